@@ -1,0 +1,6 @@
+# shellcheck shell=sh
+# Space on each writable file system.
+
+: "${disk_warning:=85}" "${disk_critical:=95}"
+percentages disk_warning disk_critical
+fullness disk

@@ -1,0 +1,41 @@
+# shellcheck shell=sh disable=SC2016
+# Memory that cannot be reclaimed, against the machine's total and any cgroup limit on this process.
+
+: "${memory_warning:=90}" "${memory_critical:=97}"
+percentages memory_warning memory_critical
+need cat
+
+conclude "$({
+    cat /proc/meminfo /proc/spl/kstat/zfs/arcstats
+    cgroup_memory $$
+    cat /proc/[0-9]*/status
+} | compute '
+$1 ~ /^(Mem|Swap)[A-Za-z]*:$/ { info[$1] = $2 * 1024 }
+$1 == "size" || $1 == "c_min" { arc[$1] = $3 }
+/^[0-9]+ [0-9]+ (\/|$)/ && $2 < info["MemTotal:"] && (!limit || $1 / $2 > held / limit) { held = $1; limit = $2 }
+$1 == "Name:" { name = substr($0, 7) }
+$1 == "Pid:" { pid = $2 }
+$1 == "VmRSS:" { resident[name " (pid " pid ")"] = $2 * 1024 }
+END {
+    total = info["MemTotal:"]
+    if (!total || !("MemAvailable:" in info)) {
+        print "unknown /proc/meminfo does not say how much memory is available"
+        exit
+    }
+    # The kernel does not count the ZFS cache as available, although it shrinks on demand.
+    available = info["MemAvailable:"] + (arc["size"] > arc["c_min"] ? arc["size"] - arc["c_min"] : 0)
+    if (available > total) available = total
+    percent = int(100 * (total - available) / total)
+    message = percent "% of memory is in use, " size(available) " of " size(total) " available"
+    if (limit) {
+        limited = int(100 * held / limit)
+        message = message "; " limited "% of the cgroup limit of " size(limit) " is in use"
+    }
+    print grade(limited > percent ? limited : percent, "memory"), message
+    swap = info["SwapTotal:"]
+    print swap ? "swap: " size(swap - info["SwapFree:"]) " of " size(swap) " in use" : "swap: none"
+    while (shown++ < 5 && (key = largest(resident)) != "") {
+        print size(resident[key]), key
+        delete resident[key]
+    }
+}')"
