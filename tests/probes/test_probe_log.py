@@ -1,0 +1,284 @@
+import gzip
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+
+
+class Log:
+    """A file, and the cursor that the product keeps between audits."""
+
+    def __init__(self, machine):
+        self.machine = machine
+        self.path = machine.folder / "app.log"
+        self.cursor = ""
+        self.clock = 1_700_000_000
+
+    def add(self, text):
+        with self.path.open("ab") as file:
+            file.write(text.encode() if isinstance(text, str) else text)
+        # The kernel's file times are too coarse to order writes as quick as these.
+        self.clock += 1
+        os.utime(self.path, (self.clock, self.clock))
+
+    def audit(self, **variables):
+        report = self.machine.run("log", self.cursor, log="app.log", **variables)
+        self.cursor = report.cursor
+        return report
+
+
+@pytest.fixture
+def log(machine):
+    return Log(machine)
+
+
+def test_each_format_of_error_is_found(log):
+    lines = (HERE / "errors.txt").read_text().splitlines()
+    for start in range(0, len(lines), 15):
+        batch = lines[start:start + 15]
+        log.add("\n".join(batch) + "\n")
+        report = log.audit()
+        assert report.message.startswith(f"app.log: {len(batch)} errors"), [
+            line for line in batch if line.replace("\t", " ") not in report.text]
+
+
+def test_a_line_that_only_holds_the_word_is_no_error(log):
+    log.add((HERE / "no-errors.txt").read_text())
+    report = log.audit()
+    assert (report.state, report.evidence) == ("ok", [])
+
+
+def test_errors_are_grouped_with_counts_and_a_sample(log):
+    for n in range(12):
+        log.add(f"2024-05-01 12:00:{n:02} ERROR job {n * 977:x}1 for 'u{'x' * n}' failed in /srv/{'y' * n}\n")
+    log.add("2024-05-01 12:01:00 INFO fine\n2024-05-01 12:01:01 FATAL out of memory\n")
+    report = log.audit()
+    assert report.state == "warning"
+    assert report.message == "app.log: 13 errors (2 patterns) in the whole file (14 lines)"
+    assert report.evidence == ["12x 2024-05-01 12:00:00 ERROR job 01 for 'u' failed in /srv/",
+                               "1x 2024-05-01 12:01:01 FATAL out of memory"]
+
+
+def test_errors_can_be_ignored(log):
+    log.add("ERROR known\nERROR old news\n")
+    report = log.audit(log_ignore="known$|^ERROR old")
+    assert report.state == "ok"
+    assert report.message == "app.log: no errors in the whole file (2 lines); 2 ignored"
+
+
+@pytest.mark.parametrize("content, sample", [
+    pytest.param(b"INFO a\r\nERROR boom\r\n", "ERROR boom", id="crlf"),
+    pytest.param(b"\xef\xbb\xbfERROR boom\n", "ERROR boom", id="bom"),
+    pytest.param(b"\x1b[1;31mERROR\x1b[0m boom\n", "ERROR boom", id="colour"),
+    pytest.param(b"INFO a\n" + b"\0" * 99999 + b"ERROR boom\n", "ERROR boom", id="nul"),
+    pytest.param(b"ERROR \xff\xc3 \xed\xa0\x80\x07boom\n", "ERROR ?? ??? boom", id="invalid"),
+    pytest.param("ERROR größe 失败 🔥\n".encode(), "ERROR größe 失败 🔥", id="utf-8"),
+    pytest.param("INFO a\r\nERROR boom\r\n".encode("utf-16"), "ERROR boom", id="utf-16"),
+    pytest.param(b"INFO a\nERROR boom", "ERROR boom", id="no-last-newline"),
+    pytest.param(b"ERROR " + b"x" * 3_000_000 + b"\n", "ERROR " + "x" * 291 + "...", id="huge-line"),
+    pytest.param(gzip.compress(b"INFO a\nERROR boom\n"), "ERROR boom", id="gzip"),
+    pytest.param(b"ERROR no db://ann:secret@db/x\n", "ERROR no db://***@db/x", id="password"),
+])
+def test_awkward_content(log, content, sample):
+    log.add(content)
+    assert log.audit().evidence == [f"1x {sample}"]
+    assert log.audit().message == "app.log: no errors in the 0 lines since the last audit"
+
+
+@pytest.mark.parametrize("name", ["-n", "my app.log", "a=b", "$(x)*'\\t&", "LINES"])
+def test_awkward_names(machine, name):
+    (machine.folder / name).write_text("ERROR boom\n")
+    assert machine.run("log", log=name).message == f"{name}: 1 error (1 pattern) in the whole file (1 line)"
+
+
+@pytest.mark.parametrize("make, words", [
+    (lambda path: None, "no such file"),
+    (os.mkdir, "not a regular file"),
+    (os.mkfifo, "not a regular file"),
+    (lambda path: path.write_bytes(gzip.compress(b"INFO a\n" * 99)[:-9]), "damaged"),
+    (lambda path: path.write_bytes(b"\xfd7zXZ\0"), "not a text or gzip file"),
+    (lambda path: path.touch(0), "access is denied"),
+])
+def test_a_log_that_cannot_be_read_is_unknown(log, make, words):
+    log.machine.unprivileged = True
+    make(log.path)
+    report = log.audit()
+    assert report.state == "unknown"
+    assert report.message.startswith("app.log: ") and words in report.message
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("closed", ["logs", "logs/app", "logs/app/app.log"])
+def test_denied_access_names_the_group(machine, closed):
+    (machine.folder / "logs/app").mkdir(parents=True)
+    (machine.folder / "logs/app/app.log").touch()
+    shutil.chown(machine.folder / closed, "daemon", "adm")
+    (machine.folder / closed).chmod(0o750)
+    shell = os.readlink(machine.bin / "sh") + (" sh" if "busybox" in os.readlink(machine.bin / "sh") else "")
+    machine.install("sh", f'exec /usr/bin/setpriv --bounding-set=-all --clear-groups {shell} "$@"')
+    report = machine.run("log", log="logs/app/app.log")
+    assert report.state == "unknown"
+    assert report.message.endswith("add this user to the group adm")
+
+
+def test_only_new_lines_are_read(log):
+    log.add("ERROR old\n")
+    log.audit()
+    log.add("INFO a\nERROR new\n")
+    report = log.audit()
+    assert report.message == "app.log: 1 error (1 pattern) in the 2 lines since the last audit"
+    assert report.evidence == ["1x ERROR new"]
+
+
+@pytest.mark.parametrize("first, second, found", [
+    ("12:00 ER", "ROR boom\n", [0, 1]), ("12:00 ERROR bo", "om\n", [1, 0]),
+    ("INFO no ", "ERROR here\n", [0, 0]),
+])
+def test_a_half_written_line_counts_once(log, first, second, found):
+    log.add("INFO a\n" + first)
+    assert len(log.audit().evidence) == found[0]
+    assert log.audit().state == "ok"
+    log.add(second)
+    assert len(log.audit().evidence) == found[1]
+
+
+def rename(path):
+    path.rename(f"{path}.1")
+
+
+def copy_and_truncate(path):
+    shutil.copy2(path, f"{path}-20240501")
+    path.write_bytes(b"")
+
+
+def compress(path):
+    rename(path)
+    subprocess.run(["gzip", f"{path}.1"], check=True)
+
+
+@pytest.mark.parametrize("before", ["ERROR old\n", ""])
+@pytest.mark.parametrize("rotate", [rename, copy_and_truncate, compress])
+def test_the_rest_of_a_rotated_log_is_read(log, rotate, before):
+    log.add("ERROR ancient\n")
+    log.path.rename(f"{log.path}.9")
+    log.add(before)
+    log.audit()
+    log.add("ERROR before\n")
+    rotate(log.path)
+    log.add("ERROR after\n")
+    report = log.audit()
+    assert report.evidence == ["1x ERROR after", "1x ERROR before"]
+    assert report.message.endswith("2 lines since the last audit, across a rotation")
+    assert log.audit().state == "ok"
+
+
+def test_two_rotations_between_audits(log):
+    log.add("ERROR old\n")
+    log.audit()
+    for text, suffix in ("ERROR a\n", 2), ("ERROR b\n", 1):
+        log.add(text)
+        log.path.rename(f"{log.path}.{suffix}")
+    log.add("")
+    assert log.audit().evidence == ["1x ERROR a", "1x ERROR b"]
+
+
+@pytest.mark.parametrize("content", ["ERROR b\n", "ERROR b\nINFO a\n", "ERROR b\nINFO much longer\n"])
+def test_a_log_rewritten_in_place_is_read_from_its_start(log, content):
+    log.add("INFO aa\nINFO a\n")
+    log.audit()
+    log.path.write_text(content)
+    report = log.audit()
+    assert report.evidence == ["1x ERROR b"]
+    assert "rotated or rewritten" in report.message
+
+
+@pytest.mark.parametrize("cursor", ["junk", "journal 1", "file 1 09 08 a 1", "file 1 $(x) 1 a 1"])
+def test_a_foreign_cursor_starts_afresh(log, cursor):
+    log.add("ERROR boom\n")
+    log.cursor = cursor
+    assert log.audit().message == "app.log: 1 error (1 pattern) in the whole file (1 line)"
+
+
+def test_only_the_tail_of_a_huge_log_is_read_at_first(log):
+    log.add("ERROR old\n")
+    os.truncate(log.path, 50 << 30)
+    log.add("\nERROR new\n")
+    report = log.audit()
+    assert report.message == "app.log: 1 error (1 pattern) in the last 4 MiB (1 line) of 50.0 GiB"
+    log.add("ERROR newer\n")
+    assert log.audit().evidence == ["1x ERROR newer"]
+
+
+def test_what_goes_unread_is_said(log):
+    log.add("INFO a\n")
+    log.audit()
+    log.add(("INFO " + "a" * 1018 + "\n") * 3072)
+    assert "1024 lines since the last audit; 2.0 MiB more went unread" in log.audit(log_limit=1).message
+
+
+def test_endless_patterns_give_bounded_evidence(log):
+    letters = str.maketrans("0123456789", "ghijklmnop")
+    log.add("".join(f"ERROR {str(n).translate(letters)}\n" for n in range(3000)))
+    report = log.audit()
+    assert "3000 errors (at least 1000 patterns)" in report.message
+    assert report.evidence[15:] == ["2985 more errors not shown"]
+
+
+@pytest.fixture
+def journal(machine):
+    """Adds (age in seconds, priority, message) entries to real journal files, for the real journalctl."""
+    folder = machine.folder / "journal"
+    folder.mkdir()
+    machine.install("journalctl", f'exec /usr/bin/env PATH=/usr/bin:/bin journalctl -D {folder} "$@"')
+
+    def add(*entries):
+        export = "".join(
+            f"__REALTIME_TIMESTAMP={(now := int((time.time() - age) * 1e6))}\n__MONOTONIC_TIMESTAMP={now}\n"
+            f"_BOOT_ID={'1' * 32}\nPRIORITY={priority}\n_HOSTNAME=web\nSYSLOG_IDENTIFIER=app\n"
+            f"MESSAGE={text}\n\n"
+            for age, priority, text in entries)
+        subprocess.run(["/lib/systemd/systemd-journal-remote", "-o", folder / "system.journal", "-"],
+                       input=export.encode(), check=True, capture_output=True)
+    return add
+
+
+def test_an_empty_journal_folder_is_skipped(machine, journal):
+    report = machine.run("log")
+    assert report.state == "skipped"
+    assert "--var logs=" in report.message
+
+
+def test_the_journal_is_read_for_a_day_and_then_from_the_last_audit(machine, journal):
+    journal((90000, 3, "too old"), (60, 3, "disk 1 failed"), (50, 2, "disk 2 failed"), (40, 4, "an error"))
+    first = machine.run("log")
+    assert (first.state, first.message) == ("warning", "journal: 2 errors (1 pattern) in the last 24 hours")
+    assert first.evidence[0].startswith("2x ") and first.evidence[0].endswith("web app: disk 2 failed")
+
+    second = machine.run("log", first.cursor)
+    assert (second.state, second.message) == ("ok", "journal: no errors in the entries since the last audit")
+
+    journal((30, 3, "fan failed"))
+    third = machine.run("log", second.cursor)
+    assert third.message == "journal: 1 error (1 pattern) in the entries since the last audit"
+    journal((20, 6, "fan is back"))
+    assert machine.run("log", third.cursor).state == "ok"
+
+
+def test_a_flooded_journal_says_what_was_read(machine, journal):
+    journal(*[(60, 3, "again")] * 20100)
+    assert machine.run("log").message == ("journal: 20000 errors (1 pattern) in the last 24 hours "
+                                          "(only the newest 20000 were read)")
+
+
+def test_a_closed_journal_names_the_group(machine, journal):
+    journal((60, 3, "boom"))
+    (machine.folder / "journal/system.journal").chmod(0)
+    machine.unprivileged = True
+    report = machine.run("log")
+    assert report.state == "unknown"
+    assert "group systemd-journal" in report.message
