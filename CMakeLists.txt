@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(squadbus VERSION 0.1.0 LANGUAGES C)
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+
+option(SQUADBUS_TESTS "Build the unit tests and the simulation" OFF)
+
+add_subdirectory(base)
+add_subdirectory(schemas)
+add_subdirectory(client)
+
+if(SQUADBUS_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

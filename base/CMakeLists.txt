@@ -1,0 +1,2 @@
+squadbus_library(base .)
+target_link_libraries(base PUBLIC PkgConfig::GLIB PkgConfig::ZMQ)

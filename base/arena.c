@@ -1,0 +1,107 @@
+#include "base/arena.h"
+
+#include <string.h>
+
+enum {
+    BLOCK_BYTES = 8192,
+    ALIGNMENT = 8,
+};
+
+typedef struct Block {
+    struct Block *next;
+    char bytes[];
+} Block;
+
+struct Arena {
+    Block *blocks;
+    char *free_at;
+    size_t free_bytes;
+};
+
+Arena *arena_new(void)
+{
+    return g_new0(Arena, 1);
+}
+
+void arena_free(Arena *arena)
+{
+    if (!arena)
+        return;
+    for (Block *block = arena->blocks, *next; block; block = next) {
+        next = block->next;
+        g_free(block);
+    }
+    g_free(arena);
+}
+
+static char *add_block(Arena *arena, size_t size)
+{
+    Block *block = g_malloc(sizeof(Block) + size);
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return block->bytes;
+}
+
+static void *reserve(Arena *arena, size_t size)
+{
+    size = (MAX(size, 1) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    if (size > BLOCK_BYTES / 4)
+        return add_block(arena, size);
+    if (size > arena->free_bytes) {
+        arena->free_at = add_block(arena, BLOCK_BYTES);
+        arena->free_bytes = BLOCK_BYTES;
+    }
+    void *piece = arena->free_at;
+    arena->free_at += size;
+    arena->free_bytes -= size;
+    return piece;
+}
+
+void *arena_alloc(Arena *arena, size_t size)
+{
+    return memset(reserve(arena, size), 0, size);
+}
+
+char *arena_copy(Arena *arena, const void *data, size_t size)
+{
+    char *copy = reserve(arena, size + 1);
+    if (size)
+        memcpy(copy, data, size);
+    copy[size] = '\0';
+    return copy;
+}
+
+char *arena_text(Arena *arena, const char *text)
+{
+    return text ? arena_copy(arena, text, strlen(text)) : NULL;
+}
+
+char *arena_take(Arena *arena, char *text)
+{
+    char *copy = arena_text(arena, text);
+    g_free(text);
+    return copy;
+}
+
+char *arena_printf(Arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return arena_take(arena, text);
+}
+
+void *arena_push(Arena *arena, void *list, size_t item_size)
+{
+    AnyList any;
+    memcpy(&any, list, sizeof any);
+    if (any.len >= any.capacity) {
+        any.capacity = MAX(2 * any.len, 2);
+        void *items = reserve(arena, any.capacity * item_size);
+        any.items = any.len ? memcpy(items, any.items, any.len * item_size) : items;
+    }
+    void *item = (char *)any.items + any.len++ * item_size;
+    memcpy(list, &any, sizeof any);
+    return memset(item, 0, item_size);
+}

@@ -1,0 +1,176 @@
+#include "base/children.h"
+
+#include <glib-unix.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/signals.h"
+
+enum {
+    READ_BYTES = 65536,
+};
+
+typedef struct Child Child;
+
+typedef struct {
+    Children *children;
+    Child *child; /* NULL once it has exited */
+    ChildStream stream;
+    int fd;
+    guint source;
+} Pipe;
+
+struct Child {
+    ChildWatcher watcher;
+    Pipe *pipes[2];
+};
+
+struct Children {
+    GHashTable *by_pid;
+    GHashTable *pipes;
+    guint signal_source;
+    char *buffer;
+    void (*reaped)(void *data);
+    void *data;
+};
+
+static ssize_t pipe_read(Pipe *pipe)
+{
+    ssize_t size = read(pipe->fd, pipe->children->buffer, READ_BYTES);
+    if (size > 0 && pipe->child)
+        pipe->child->watcher.output(pipe->child->watcher.data, pipe->stream, pipe->children->buffer,
+                                    (size_t)size);
+    return size;
+}
+
+static void pipe_free(void *data)
+{
+    Pipe *pipe = data;
+    if (pipe->child)
+        pipe->child->pipes[pipe->stream] = NULL;
+    g_source_remove(pipe->source);
+    close(pipe->fd);
+    g_free(pipe);
+}
+
+static gboolean on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    Pipe *pipe = data;
+    if (pipe_read(pipe) == 0)
+        g_hash_table_remove(pipe->children->pipes, pipe);
+    return G_SOURCE_CONTINUE;
+}
+
+/* Returns the end that the child writes to. */
+static int pipe_open(Children *children, Child *child, ChildStream stream)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    g_unix_set_fd_nonblocking(ends[0], TRUE, NULL);
+    Pipe *pipe = g_new(Pipe, 1);
+    *pipe = (Pipe){children, child, stream, ends[0],
+                   g_unix_fd_add(ends[0], G_IO_IN | G_IO_HUP, on_readable, pipe)};
+    g_hash_table_add(children->pipes, pipe);
+    child->pipes[stream] = pipe;
+    return ends[1];
+}
+
+/* Reads only what is there now: a process left in the background could keep the pipe full for ever. */
+static void pipe_drain(Pipe *pipe)
+{
+    int waiting = 0;
+    ioctl(pipe->fd, FIONREAD, &waiting);
+    for (ssize_t size = 1; waiting > 0 && size > 0; waiting -= (int)size)
+        size = pipe_read(pipe);
+}
+
+static void child_free(void *data)
+{
+    Child *child = data;
+    for (size_t i = 0; i < G_N_ELEMENTS(child->pipes); i++)
+        if (child->pipes[i])
+            child->pipes[i]->child = NULL;
+    g_free(child);
+}
+
+static void on_child_signal(void *data)
+{
+    Children *children = data;
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        Child *child = g_hash_table_lookup(children->by_pid, GINT_TO_POINTER(pid));
+        if (!child)
+            continue;
+        for (size_t i = 0; i < G_N_ELEMENTS(child->pipes); i++)
+            if (child->pipes[i])
+                pipe_drain(child->pipes[i]);
+        ChildWatcher watcher = child->watcher;
+        g_hash_table_remove(children->by_pid, GINT_TO_POINTER(pid));
+        watcher.exited(watcher.data, status);
+    }
+    if (children->reaped)
+        children->reaped(children->data);
+}
+
+Children *children_new(void (*reaped)(void *data), void *data)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    Children *children = g_new(Children, 1);
+    *children = (Children){
+        .by_pid = g_hash_table_new_full(NULL, NULL, NULL, child_free),
+        .pipes = g_hash_table_new_full(NULL, NULL, pipe_free, NULL),
+        .signal_source = signal_watch(SIGCHLD, on_child_signal, children),
+        .buffer = g_malloc(READ_BYTES),
+        .reaped = reaped,
+        .data = data,
+    };
+    return children;
+}
+
+void children_free(Children *children)
+{
+    g_source_remove(children->signal_source);
+    g_hash_table_destroy(children->by_pid);
+    g_hash_table_destroy(children->pipes);
+    g_free(children->buffer);
+    g_free(children);
+}
+
+static pid_t start_piped(Children *children, const Program *program, Child *child, GError **error)
+{
+    bool merged = child->watcher.merge_streams;
+    g_auto(Descriptor) out = pipe_open(children, child, STREAM_OUTPUT);
+    g_auto(Descriptor) err = merged ? -1 : pipe_open(children, child, STREAM_ERRORS);
+    if (out >= 0 && (merged || err >= 0))
+        return program_start(program, out, merged ? out : err, error);
+    error_set_errno(error, ERROR_FAILED, "cannot run %s", program->argv[0]);
+    return -1;
+}
+
+pid_t children_start(Children *children, const Program *program, const ChildWatcher *watcher, GError **error)
+{
+    Child *child = g_new0(Child, 1);
+    child->watcher = *watcher;
+    pid_t pid = watcher->output ? start_piped(children, program, child, error)
+                                : program_start(program, STDERR_FILENO, STDERR_FILENO, error);
+    if (pid < 0)
+        child_free(child);
+    else
+        g_hash_table_insert(children->by_pid, GINT_TO_POINTER(pid), child);
+    return pid;
+}
+
+bool children_contain(const Children *children, pid_t pid)
+{
+    return g_hash_table_contains(children->by_pid, GINT_TO_POINTER(pid));
+}
+
+bool children_remain(void)
+{
+    siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}

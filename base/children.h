@@ -1,0 +1,32 @@
+/* A daemon's children, on the main loop. The daemon becomes a subreaper, so orphans come to it too. */
+#pragma once
+
+#include "base/program.h"
+
+typedef struct Children Children;
+
+typedef enum {
+    STREAM_OUTPUT,
+    STREAM_ERRORS,
+} ChildStream;
+
+typedef struct {
+    /* NULL: the child writes to our standard error. */
+    void (*output)(void *data, ChildStream stream, const char *bytes, size_t size);
+    /* After all that the child wrote. What it left running may write on, unheard. */
+    void (*exited)(void *data, int status);
+    void *data;
+    bool merge_streams;
+} ChildWatcher;
+
+/* `reaped`, which may be NULL, is called after each round of exits, those of orphans included. */
+Children *children_new(void (*reaped)(void *data), void *data);
+void children_free(Children *children);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Children, children_free)
+
+/* Returns -1 on failure. */
+pid_t children_start(Children *children, const Program *program, const ChildWatcher *watcher, GError **error);
+/* Whether we started this process, and have not yet seen it exit. */
+bool children_contain(const Children *children, pid_t pid);
+/* Whether any process is left below us. */
+bool children_remain(void);

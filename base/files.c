@@ -1,0 +1,86 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+enum {
+    OPEN_FOLDERS = 16,
+};
+
+void descriptor_close(Descriptor fd)
+{
+    int cause = errno;
+    close(fd);
+    errno = cause;
+}
+
+bool folder_make(const char *path, GError **error)
+{
+    return g_mkdir_with_parents(path, 0700) == 0 ||
+           fail_errno(error, ERROR_STORAGE, "cannot create %s", path);
+}
+
+bool folder_sync(const char *path, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, ERROR_STORAGE, "cannot sync %s", path);
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int kind,
+                        G_GNUC_UNUSED struct FTW *position)
+{
+    return remove(path) == 0 || errno == ENOENT ? 0 : -1;
+}
+
+bool tree_remove(const char *path, GError **error)
+{
+    return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
+           fail_errno(error, ERROR_STORAGE, "cannot remove %s", path);
+}
+
+bool file_save(const char *path, const char *text, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE;
+    return g_file_set_contents_full(path, text, -1, flags, 0600, &cause) ||
+           fail(error, ERROR_STORAGE, "%s", cause->message);
+}
+
+bool write_all(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)data + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += (size_t)MAX(written, 0);
+    }
+    return true;
+}
+
+/* These are open-file-description locks: unlike flock, one can be tested without being taken. */
+int file_lock(const char *path, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    struct flock whole = {.l_type = F_WRLCK};
+    if (fd >= 0 && fcntl(fd, F_OFD_SETLK, &whole) == 0)
+        return g_steal_fd(&fd);
+    error_set_errno(error, errno == EAGAIN ? ERROR_CONFLICT : ERROR_STORAGE, "cannot lock %s", path);
+    return -1;
+}
+
+bool file_is_locked(const char *path)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct flock whole = {.l_type = F_WRLCK};
+    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
+
+char *short_path(int folder_fd, const char *name)
+{
+    return g_strdup_printf("/proc/self/fd/%d/%s", folder_fd, name);
+}

@@ -1,0 +1,29 @@
+/* Files and folders that only their owner may read. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* `g_auto(Descriptor) fd = open(...)` closes it at the end of the block. */
+typedef int Descriptor;
+void descriptor_close(Descriptor fd);
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Descriptor, descriptor_close, -1)
+
+bool folder_make(const char *path, GError **error);
+/* Makes the creation, renaming or removal of its entries durable. */
+bool folder_sync(const char *path, GError **error);
+/* Removes a file or a whole tree, following no link. What is not there counts as removed. */
+bool tree_remove(const char *path, GError **error);
+
+/* Replaces the file in one step, and syncs it. */
+bool file_save(const char *path, const char *text, GError **error);
+/* False with errno set. */
+bool write_all(int fd, const void *data, size_t size);
+
+/* Returns the descriptor that holds the lock, or -1. The error is ERROR_CONFLICT if another holds it. */
+int file_lock(const char *path, GError **error);
+bool file_is_locked(const char *path);
+
+/* A short name for a file in an open folder: the path of a socket may have only 107 bytes. */
+char *short_path(int folder_fd, const char *name);

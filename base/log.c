@@ -1,0 +1,19 @@
+#include "base/log.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+void log_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    g_autofree char *stamp = time_format(clock_wall());
+    g_autofree char *line = text_for_line(message);
+    fprintf(stderr, "%s %s[%d] %s\n", stamp, g_get_prgname(), getpid(), line);
+}

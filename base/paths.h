@@ -1,0 +1,30 @@
+/* Where squadbus keeps things, and where its programs are. Every result is the caller's to g_free. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Entries of a home. */
+#define HOME_STORE "store"
+#define HOME_BLOBS "blobs"
+#define HOME_KEYS "keys"
+#define HOME_BROKER_KEY HOME_KEYS "/broker"
+#define HOME_LEAD_KEY HOME_KEYS "/lead"
+#define HOME_HOSTS "hosts"
+#define HOME_LOGS "logs"
+#define HOME_BROKER_LOCK "broker.lock"
+#define HOME_BROKER_SOCKET "broker.sock"
+
+/* $SQUADBUS_HOME, made absolute, else the default home. It need not exist. */
+char *home_path(void);
+/* $XDG_STATE_HOME/squadbus. */
+char *home_default_path(void);
+/* Creates the home if need be, and makes it private. */
+bool home_prepare(const char *home, GError **error);
+
+/* The folder of the running program. */
+char *program_folder(void);
+/* Another of squadbus's programs, beside this one. */
+char *program_path(const char *name);
+/* A file or folder of the built-in data, in a build tree or under any install prefix. */
+char *data_path(const char *name);

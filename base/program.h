@@ -1,0 +1,37 @@
+/* Starting programs. Each gets a session of its own, default signals and only three descriptors. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct {
+    const char *const *argv;
+    char **environment;    /* NULL: ours */
+    const char *directory; /* NULL: ours */
+    const char *input;     /* the whole of standard input; NULL: empty */
+} Program;
+
+/* For daemons, which cannot wait: see children.h. An output of -1 is discarded. Returns -1 on failure. */
+pid_t program_start(const Program *program, int out_fd, int err_fd, GError **error);
+
+/* Runs it to its end. `output` is standard output and error together; `status` is as from waitpid. */
+bool program_run(const Program *program, char **output, int *status, GError **error);
+
+/*
+ * Starts a daemon that outlives us, with its standard error appended to `log_path`. It says that it is
+ * ready with daemon_ready, or why it is not with daemon_failed; `daemon_await` waits for either.
+ */
+typedef struct {
+    pid_t pid;
+    int report_fd;
+    int hold_fd; /* the daemon's standard input: it sees the end when we await it, or die */
+} Daemon;
+
+bool daemon_start(const Program *program, const char *log_path, Daemon *daemon, GError **error);
+bool daemon_await(Daemon *daemon, GError **error);
+void daemon_ready(void);
+void daemon_failed(const GError *error);
+
+/* "exited with status 3", or "was killed by SIGSEGV". */
+char *exit_describe(int status);

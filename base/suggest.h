@@ -1,0 +1,15 @@
+/* Finding the name that someone meant to type. */
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+    const char *typed;
+    const char *best; /* NULL until a candidate is near enough */
+    size_t distance;
+} Suggestion;
+
+/* Start from `(Suggestion){.typed = ...}`. The candidate must outlive the suggestion. */
+void suggestion_consider(Suggestion *suggestion, const char *candidate);
+/* "; did you mean 'x'?", or "". The caller frees it. */
+char *suggestion_phrase(const Suggestion *suggestion);

@@ -1,0 +1,7 @@
+/* Text with {{name}} in it. Values are put in once and never read as a template themselves. */
+#pragma once
+
+#include <glib.h>
+
+/* `values` maps names to texts. A name that it lacks is an error that suggests the nearest one. */
+char *template_render(const char *template, GHashTable *values, GError **error);

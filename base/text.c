@@ -1,0 +1,83 @@
+#include "base/text.h"
+
+#include <string.h>
+
+static bool is_bidi_control(gunichar letter)
+{
+    return (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
+}
+
+static bool is_continuation(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+static void append_visible(GString *out, gunichar letter)
+{
+    if (g_unichar_iscntrl(letter))
+        g_string_append_printf(out, "\\x%02x", letter);
+    else if (is_bidi_control(letter) || letter == 0x2028 || letter == 0x2029)
+        g_string_append_printf(out, "\\u%04x", letter);
+    else
+        g_string_append_unichar(out, letter);
+}
+
+char *text_for_terminal(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *out = g_string_sized_new(strlen(valid));
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        if (*at == '\n' || *at == '\t')
+            g_string_append_c(out, *at);
+        else if (at[0] != '\r' || at[1] != '\n')
+            append_visible(out, g_utf8_get_char(at));
+    }
+    return g_string_free(out, FALSE);
+}
+
+char *text_for_line(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *out = g_string_sized_new(strlen(valid));
+    bool in_gap = false;
+    for (const char *at = g_strstrip(valid); *at; at = g_utf8_next_char(at)) {
+        bool space = g_ascii_isspace(*at);
+        if (!space)
+            append_visible(out, g_utf8_get_char(at));
+        else if (!in_gap)
+            g_string_append_c(out, ' ');
+        in_gap = space;
+    }
+    return g_string_free(out, FALSE);
+}
+
+char *text_quote(const char *text, const char *mark)
+{
+    g_autofree char *plain = text_for_terminal(text);
+    GString *out = g_string_new(mark);
+    for (const char *at = g_strchomp(plain); *at; at++) {
+        g_string_append_c(out, *at);
+        if (*at == '\n')
+            g_string_append(out, mark);
+    }
+    return g_string_free(out, FALSE);
+}
+
+char *text_clip(const char *text, size_t max_bytes)
+{
+    if (strnlen(text, max_bytes + 1) <= max_bytes)
+        return g_strdup(text);
+    size_t kept = max_bytes - MIN(max_bytes, strlen("..."));
+    while (kept && is_continuation(text[kept]))
+        kept--;
+    return g_strdup_printf("%.*s...", (int)kept, text);
+}
+
+const char *text_tail(const char *text, size_t max_bytes)
+{
+    size_t size = strlen(text);
+    const char *tail = text + size - MIN(size, max_bytes);
+    while (is_continuation(*tail))
+        tail++;
+    return tail;
+}

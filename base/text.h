@@ -1,0 +1,22 @@
+/* Keeping foreign text harmless. Every result is the caller's to g_free. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+static inline bool text_is_empty(const char *text)
+{
+    return !text || !*text;
+}
+
+/* Shows control characters and bidirectional overrides as \x1b or \u202e. Keeps tabs and line ends. */
+char *text_for_terminal(const char *text);
+/* The same, on one line: each run of white space becomes one space. */
+char *text_for_line(const char *text);
+/* Puts `mark` before every line, so that the text cannot pass for what surrounds it. */
+char *text_quote(const char *text, const char *mark);
+
+/* At most `max_bytes` bytes, cut between characters, with "..." at the end if anything was cut. */
+char *text_clip(const char *text, size_t max_bytes);
+/* The last `max_bytes` bytes or fewer, from the start of a character. Points into `text`. */
+const char *text_tail(const char *text, size_t max_bytes);

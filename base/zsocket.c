@@ -1,0 +1,47 @@
+#include "base/zsocket.h"
+
+#include <zmq.h>
+
+typedef struct {
+    GSource source;
+    void *socket;
+} SocketSource;
+
+/* ZMQ_FD is edge-triggered and a send can clear it, so only ZMQ_EVENTS tells the truth. */
+static gboolean has_message(GSource *source)
+{
+    int events = 0;
+    size_t size = sizeof events;
+    zmq_getsockopt(((SocketSource *)source)->socket, ZMQ_EVENTS, &events, &size);
+    return (events & ZMQ_POLLIN) != 0;
+}
+
+static gboolean prepare(GSource *source, int *timeout)
+{
+    *timeout = -1;
+    return has_message(source);
+}
+
+static gboolean dispatch(GSource *source, GSourceFunc callback, void *data)
+{
+    return has_message(source) ? callback(data) : G_SOURCE_CONTINUE;
+}
+
+guint zsocket_watch(void *socket, GSourceFunc readable, void *data)
+{
+    static const GSourceFuncs FUNCTIONS = {.prepare = prepare, .check = has_message, .dispatch = dispatch};
+    int fd = -1;
+    size_t size = sizeof fd;
+    zmq_getsockopt(socket, ZMQ_FD, &fd, &size);
+
+    g_autoptr(GSource) source = g_source_new((GSourceFuncs *)&FUNCTIONS, sizeof(SocketSource));
+    ((SocketSource *)source)->socket = socket;
+    g_source_add_unix_fd(source, fd, G_IO_IN);
+    g_source_set_callback(source, readable, data, NULL);
+    return g_source_attach(source, NULL);
+}
+
+bool zsocket_set(void *socket, int option, int value)
+{
+    return zmq_setsockopt(socket, option, &value, sizeof value) == 0;
+}
