@@ -1,0 +1,270 @@
+#include "schemas/codec/fields.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/suggest.h"
+#include "schemas/names.h"
+
+bool field_is_text(const Field *field)
+{
+    return field->kind == KIND_TEXT || field->kind == KIND_NAME || field->kind == KIND_JSON;
+}
+
+size_t field_item_size(const Field *field)
+{
+    if (field->kind == KIND_RECORD)
+        return field->record->size;
+    return field_is_text(field) ? sizeof(char *) : sizeof(int64_t);
+}
+
+AnyList field_list(const Field *field, const void *record)
+{
+    AnyList list;
+    memcpy(&list, field_at(field, record), sizeof list);
+    return list;
+}
+
+void *field_item(const Field *field, const AnyList *list, size_t index)
+{
+    return (char *)list->items + index * field_item_size(field);
+}
+
+void *field_slot(const Field *field, void *record, Arena *arena)
+{
+    void *at = field_at(field, record);
+    if (field->list)
+        return arena_push(arena, at, field_item_size(field));
+    if (field->kind != KIND_RECORD)
+        return at;
+    return *(void **)at = arena_alloc(arena, field->record->size);
+}
+
+bool field_is_absent(const Field *field, const void *record)
+{
+    const void *at = field_at(field, record);
+    if (field->list)
+        return !field_list(field, record).len;
+    switch (field->kind) {
+    case KIND_TEXT:
+    case KIND_NAME:
+    case KIND_JSON:
+    case KIND_RECORD:
+        return !*(void *const *)at;
+    case KIND_BYTES:
+        return !((const Bytes *)at)->size;
+    case KIND_BOOL:
+        return !*(const bool *)at;
+    case KIND_MAYBE_BOOL:
+    case KIND_MAYBE_INT:
+        return !((const Maybe *)at)->set;
+    case KIND_ENUM:
+        return !*(const int *)at;
+    default:
+        return !*(const int64_t *)at;
+    }
+}
+
+const Field *field_find(const RecordType *type, const char *name, GError **error)
+{
+    for (size_t i = 0; i < type->count; i++)
+        if (g_str_equal(type->fields[i].name, name))
+            return &type->fields[i];
+
+    Suggestion nearest = {.typed = name};
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (size_t i = 0; i < type->count; i++) {
+        suggestion_consider(&nearest, type->fields[i].name);
+        g_string_append_printf(known, "%s%s", i ? ", " : "; the keys are ", type->fields[i].name);
+    }
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    error_set(error, ERROR_INVALID, "unknown key '%.80s'%s", name, nearest.best ? hint : known->str);
+    return NULL;
+}
+
+bool enum_parse(const EnumType *type, const char *text, int *value, GError **error)
+{
+    for (int i = 1; i < type->count; i++) {
+        if (g_ascii_strcasecmp(type->names[i], text) == 0) {
+            *value = i;
+            return true;
+        }
+    }
+    g_autoptr(GString) choices = g_string_new(NULL);
+    for (int i = 1; i < type->count; i++)
+        g_string_append_printf(choices, "%s%s", i > 1 ? ", " : "", type->names[i]);
+    return fail(error, ERROR_INVALID, "'%.80s' is not one of %s", text, choices->str);
+}
+
+static bool parse_bool(const char *text, bool *value, GError **error)
+{
+    static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < G_N_ELEMENTS(WORDS); i++) {
+        if (g_ascii_strcasecmp(WORDS[i], text) == 0) {
+            *value = i % 2;
+            return true;
+        }
+    }
+    return fail(error, ERROR_INVALID, "'%.80s' is not true or false", text);
+}
+
+static bool parse_int(const char *text, int64_t *value, GError **error)
+{
+    return g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, value, NULL) ||
+           fail(error, ERROR_INVALID, "'%.80s' is not a whole number", text);
+}
+
+static bool parse_id(const char *text, int64_t *value, GError **error)
+{
+    return g_ascii_string_to_signed(text + (*text == '#'), 10, 1, INT64_MAX, value, NULL) ||
+           fail(error, ERROR_INVALID, "'%.80s' is not an id; ids are 1, 2, 3 and so on", text);
+}
+
+static bool parse_time(const char *text, int64_t *value, GError **error)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
+    if (!time)
+        return fail(error, ERROR_INVALID, "'%.80s' is not a time like 2030-01-31T12:00:00Z", text);
+    *value = g_date_time_to_unix(time) * SECOND + g_date_time_get_microsecond(time) / 1000;
+    return true;
+}
+
+bool field_parse(const Field *field, const char *text, void *slot, Arena *arena, GError **error)
+{
+    bool truth = false;
+    switch (field->kind) {
+    case KIND_TEXT:
+    case KIND_NAME:
+    case KIND_JSON:
+        *(const char **)slot = arena_text(arena, text);
+        return true;
+    case KIND_BOOL:
+        return parse_bool(text, slot, error);
+    case KIND_MAYBE_BOOL:
+        if (!parse_bool(text, &truth, error))
+            return false;
+        *(Maybe *)slot = some(truth);
+        return true;
+    case KIND_MAYBE_INT:
+        ((Maybe *)slot)->set = true;
+        return parse_int(text, &((Maybe *)slot)->value, error);
+    case KIND_INT:
+        return parse_int(text, slot, error);
+    case KIND_ID:
+        return parse_id(text, slot, error);
+    case KIND_TIME:
+        return parse_time(text, slot, error);
+    case KIND_DURATION:
+        return duration_parse(text, slot, error);
+    case KIND_ENUM:
+        return enum_parse(field->choices, text, slot, error);
+    default:
+        return fail(error, ERROR_INVALID, "it takes keys and values, not text");
+    }
+}
+
+static bool check_size(const Field *field, size_t size, const char *unit, GError **error)
+{
+    if (!field->limit || size <= (size_t)field->limit)
+        return true;
+    bool large = g_str_equal(unit, "bytes") && field->limit % (1 << 20) == 0;
+    g_autofree char *readable =
+        large ? g_strdup_printf(" (%d MiB)", (int)(field->limit >> 20)) : g_strdup("");
+    return fail(error, ERROR_LIMIT, "%zu %s is over the limit of %" PRId64 "%s", size, unit, field->limit,
+                readable);
+}
+
+static bool check_range(const Field *field, int64_t value, GError **error)
+{
+    if (value < field->min)
+        return fail(error, ERROR_INVALID, "it must be at least %" PRId64 "%s", field->min,
+                    field->kind == KIND_DURATION ? "ms" : "");
+    return !field->max || value <= field->max ||
+           fail(error, ERROR_INVALID, "it must be at most %" PRId64, field->max);
+}
+
+static bool check_value(const Field *field, const void *value, GError **error)
+{
+    switch (field->kind) {
+    case KIND_NAME:
+        return name_check(*(const char *const *)value, error);
+    case KIND_TEXT:
+    case KIND_JSON:
+        if (field->required && !**(const char *const *)value)
+            return fail(error, ERROR_INVALID, "it is empty");
+        return check_size(field, strlen(*(const char *const *)value), "bytes", error);
+    case KIND_BYTES:
+        return check_size(field, ((const Bytes *)value)->size, "bytes", error);
+    case KIND_RECORD:
+        return record_check(field->record, field->list ? value : *(void *const *)value, error);
+    case KIND_MAYBE_INT:
+        return check_range(field, ((const Maybe *)value)->value, error);
+    case KIND_INT:
+    case KIND_ID:
+    case KIND_DURATION:
+        return check_range(field, *(const int64_t *)value, error);
+    default:
+        return true;
+    }
+}
+
+static bool check_items(const Field *field, const void *record, GError **error)
+{
+    AnyList list = field_list(field, record);
+    if (!field_is_text(field) && !check_size(field, list.len, "items", error))
+        return false;
+    for (size_t i = 0; i < list.len; i++)
+        if (!check_value(field, field_item(field, &list, i), error))
+            return false;
+    return true;
+}
+
+bool field_check(const Field *field, const void *record, GError **error)
+{
+    if (field_is_absent(field, record))
+        return !field->required || fail(error, ERROR_INVALID, "'%s' is missing", field->name);
+    if (field->list ? check_items(field, record, error) : check_value(field, field_at(field, record), error))
+        return true;
+    g_prefix_error(error, "%s: ", field->name);
+    return false;
+}
+
+bool record_check(const RecordType *type, const void *record, GError **error)
+{
+    for (size_t i = 0; i < type->count; i++)
+        if (!field_check(&type->fields[i], record, error))
+            return false;
+    return true;
+}
+
+static void detach_value(const Field *field, void *value, Arena *arena)
+{
+    if (field_is_text(field)) {
+        *(const char **)value = arena_text(arena, *(const char **)value);
+    } else if (field->kind == KIND_BYTES) {
+        ((Bytes *)value)->data = arena_copy(arena, ((Bytes *)value)->data, ((Bytes *)value)->size);
+    } else if (field->kind == KIND_RECORD) {
+        if (!field->list)
+            value = *(void **)value = arena_copy(arena, *(void **)value, field->record->size);
+        record_detach(field->record, value, arena);
+    }
+}
+
+void record_detach(const RecordType *type, void *record, Arena *arena)
+{
+    for (size_t i = 0; i < type->count; i++) {
+        const Field *field = &type->fields[i];
+        if (field->list) {
+            AnyList list = field_list(field, record);
+            list.items = arena_copy(arena, list.items, list.len * field_item_size(field));
+            list.capacity = list.len;
+            memcpy(field_at(field, record), &list, sizeof list);
+            for (size_t item = 0; item < list.len; item++)
+                detach_value(field, field_item(field, &list, item), arena);
+        } else if (!field_is_absent(field, record)) {
+            detach_value(field, field_at(field, record), arena);
+        }
+    }
+}

@@ -1,0 +1,33 @@
+/* What all codecs share: finding fields, reading their values from text, checking and copying records. */
+#pragma once
+
+#include "schemas/descriptors.h"
+
+static inline void *field_at(const Field *field, const void *record)
+{
+    return (char *)record + field->offset;
+}
+
+/* The size of one value, which for a list is one item. */
+size_t field_item_size(const Field *field);
+/* Lists of every item type have one layout. */
+AnyList field_list(const Field *field, const void *record);
+void *field_item(const Field *field, const AnyList *list, size_t index);
+/* Where a decoder puts the field's next value: a new item, a new record, or the field itself. */
+void *field_slot(const Field *field, void *record, Arena *arena);
+bool field_is_absent(const Field *field, const void *record);
+bool field_is_text(const Field *field);
+
+/* NULL, with an error that suggests the nearest name, if there is none. */
+const Field *field_find(const RecordType *type, const char *name, GError **error);
+/* Without regard to case. The error lists the choices. */
+bool enum_parse(const EnumType *type, const char *text, int *value, GError **error);
+/* Reads one value that is not a record, as a person would write it, into `slot`. */
+bool field_parse(const Field *field, const char *text, void *slot, Arena *arena, GError **error);
+
+/* Required fields, limits, ranges and names. The error begins with the field's name. */
+bool field_check(const Field *field, const void *record, GError **error);
+bool record_check(const RecordType *type, const void *record, GError **error);
+
+/* Copies all that the record points to into the arena, so that it no longer depends on its source. */
+void record_detach(const RecordType *type, void *record, Arena *arena);

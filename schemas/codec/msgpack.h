@@ -1,0 +1,14 @@
+/* Records as MessagePack maps, for the wire and the store. */
+#pragma once
+
+#include "schemas/descriptors.h"
+
+/* Appends to `out`. Absent fields are left out. */
+void msgpack_encode(const RecordType *type, const void *record, GByteArray *out);
+Bytes msgpack_encode_in(const RecordType *type, const void *record, Arena *arena);
+
+/*
+ * Fills `record` with copies in the arena, except that `bytes` fields point into the input. Unknown fields
+ * are ignored, and no input is fatal. It does not check limits: see record_check.
+ */
+bool msgpack_decode(const RecordType *type, Bytes input, void *record, Arena *arena, GError **error);

@@ -1,0 +1,20 @@
+/* Names of teams, members and roles. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define LEAD_NAME "lead"
+/* The sender of bounces and notices. */
+#define SYSTEM_NAME "squadbus"
+
+bool name_check(const char *name, GError **error);
+/* As name_check, and refuses the reserved names. */
+bool name_check_new(const char *name, GError **error);
+bool name_check_new_member(const char *name, GError **error);
+
+/* The form in which names are compared. The caller frees it. */
+char *name_fold(const char *name);
+/* NULL equals nothing. */
+bool name_equal(const char *a, const char *b);
+bool name_is_lead(const char *name);

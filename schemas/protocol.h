@@ -1,0 +1,30 @@
+/* Facts of the protocol that both ends need. */
+#pragma once
+
+#include "schemas/types.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    /* A check's exit code when what it checks is not there. */
+    CHECK_SKIPPED = 77,
+    SHA256_CHARS = 64,
+};
+
+#define LOCAL_HOST "local"
+
+static inline bool caller_may(unsigned callers, Caller caller)
+{
+    return (callers & (1U << caller)) != 0;
+}
+
+/* Whether it will not run, or not again, unless someone steps in. */
+static inline bool task_has_ended(const Task *task)
+{
+    return task->status != TASK_IN_PROGRESS && (task->status != TASK_PENDING || task->stuck);
+}
+
+/* Whether it will never run again, unless it is spawned anew or its team is resumed. */
+static inline bool member_has_ended(const Member *member)
+{
+    return member->lifecycle == LIFE_STOPPED || member->lifecycle == LIFE_FAILED;
+}
