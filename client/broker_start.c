@@ -1,0 +1,74 @@
+#include "client/broker_start.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/program.h"
+
+#define START_PATIENCE (2 * MINUTE)
+
+enum {
+    LOOK_AGAIN_US = 5000,
+};
+
+static bool has_entry(const char *home, const char *name)
+{
+    g_autofree char *path = g_build_filename(home, name, NULL);
+    return access(path, F_OK) == 0;
+}
+
+bool broker_is_running(const char *home)
+{
+    g_autofree char *lock = g_build_filename(home, HOME_BROKER_LOCK, NULL);
+    return file_is_locked(lock);
+}
+
+/* A broker removes its socket when it stops, and a stale one before it opens the store. */
+bool broker_has_crashed(const char *home)
+{
+    return !broker_is_running(home) && has_entry(home, HOME_BROKER_SOCKET);
+}
+
+static bool start(const char *home, Daemon *daemon, GError **error)
+{
+    g_autofree char *program = program_path("squadbus-broker");
+    g_autofree char *log = g_build_filename(home, HOME_LOGS, "broker.log", NULL);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", home, TRUE);
+    const char *argv[] = {program, "--on-demand", NULL};
+    return home_prepare(home, error) &&
+           daemon_start(&(Program){argv, environment, "/", NULL}, log, daemon, error);
+}
+
+bool broker_ensure(const char *home, GError **error)
+{
+    for (int64_t deadline = clock_monotonic() + START_PATIENCE; clock_monotonic() < deadline;) {
+        if (broker_is_running(home)) {
+            if (has_entry(home, HOME_BROKER_SOCKET))
+                return true;
+            g_usleep(LOOK_AGAIN_US);
+            continue;
+        }
+        Daemon daemon;
+        g_autoptr(GError) cause = NULL;
+        if (start(home, &daemon, &cause) && daemon_await(&daemon, &cause))
+            return true;
+        /* A conflict means that another command has just started one. */
+        if (error_code(cause) != ERROR_CONFLICT)
+            return fail(error, error_code(cause) == ERROR_STORAGE ? ERROR_STORAGE : ERROR_UNREACHABLE,
+                        "the broker cannot start: %s", cause->message);
+    }
+    return fail(error, ERROR_UNREACHABLE, "another process holds the store in %s, and does not serve it",
+                home);
+}
+
+void broker_start_detached(const char *home)
+{
+    Daemon daemon;
+    if (start(home, &daemon, NULL)) {
+        close(daemon.hold_fd);
+        close(daemon.report_fd);
+    }
+}

@@ -1,0 +1,19 @@
+/* Blocking requests, for commands and steps. They run the main loop while they wait. */
+#pragma once
+
+#include "client/client.h"
+
+/* `reply`, which may be NULL, lives in the arena. After `timeout`, unless that is 0, it fails with
+ * ERROR_TIMEOUT. */
+bool client_call(Client *client, Op op, const void *request, void *reply, int64_t timeout, Arena *arena,
+                 GError **error);
+
+/* A typed wrapper for each request: call_task_get(client, &(TaskGet){...}, &task, arena, error). */
+#define DEFINE_CALL(op, name, RequestType, ReplyType)                                                        \
+    static inline bool call_##name(Client *client, const RequestType *request, __typeof__(ReplyType) *reply, \
+                                   Arena *arena, GError **error)                                             \
+    {                                                                                                        \
+        return client_call(client, op, request, reply, 0, arena, error);                                     \
+    }
+EACH_OP(DEFINE_CALL)
+#undef DEFINE_CALL

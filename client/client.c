@@ -1,0 +1,431 @@
+#include "client/client.h"
+
+#include <sys/random.h>
+#include <zmq.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "client/broker_start.h"
+#include "client/link.h"
+#include "schemas/codec/fields.h"
+#include "schemas/codec/msgpack.h"
+
+#define IDLE_BEAT (2 * SECOND)
+#define LONGEST_BEAT (20 * SECOND)
+#define SILENCE (10 * SECOND)
+
+enum {
+    FIRST_RECONNECT_MS = 10,
+    LAST_RECONNECT_MS = 250,
+    RETRY_MS = 250,
+    /* A large request gets more time: a millisecond for each of these. */
+    BYTES_PER_MS = 1000,
+    FRAME_SLACK_BYTES = 1 << 20,
+    WRITE_WINDOW = LIMIT_UNACKNOWLEDGED / 2,
+    HANDSHAKE_TRIES = 8,
+};
+
+typedef enum {
+    CALL_UNSENT,
+    CALL_SENT,
+    CALL_DEFERRED,
+} CallState;
+
+typedef struct {
+    GList place;
+    Arena *arena;
+    Op op;
+    Request request;
+    CallState state;
+    int64_t created, sent; /* clock_boot */
+    int exposures;         /* connections on which it may have reached the broker and got no answer */
+    bool insists;
+    GError *refusal; /* found before sending */
+    Answered answered;
+    void *data;
+} Call;
+
+struct Client {
+    Arena *arena;
+    ClientOptions options;
+    TeamChoice team;
+    void *context;
+    Link *link;
+    bool connected, ever_connected;
+    int handshake_failures;
+    guint reconnect_delay;
+    int64_t identity, last_id, last_seq;
+    GQueue calls;
+    GHashTable *by_id;
+    int64_t ping;
+    int64_t heard;  /* clock_monotonic, so that sleeping is not taken for the broker's silence */
+    int64_t linked; /* when the link was opened, likewise */
+    int64_t revived;
+    int64_t lease, contact;
+    void (*renewed)(void *data);
+    void *renewed_data;
+    guint flush_source, retry_source, reconnect_source, beat_source;
+};
+
+static void schedule_flush(Client *client);
+
+static void call_free(Call *call)
+{
+    g_clear_error(&call->refusal);
+    arena_free(call->arena);
+}
+
+static void call_remove(Client *client, Call *call)
+{
+    g_queue_unlink(&client->calls, &call->place);
+    g_hash_table_remove(client->by_id, &call->request.id);
+    if (client->ping == call->request.id)
+        client->ping = 0;
+}
+
+static void call_finish(Client *client, Call *call, const void *reply, const GError *error)
+{
+    call_remove(client, call);
+    if (call->answered)
+        call->answered(call->data, reply, error);
+    call_free(call);
+}
+
+static void call_give_up(Client *client, Call *call, ErrorCode code, const char *cause)
+{
+    const char *effect = call->exposures ? "; the request may have taken effect" : "; nothing was changed";
+    bool unsettled = OPS[call->op].writes && (code == ERROR_UNREACHABLE || code == ERROR_STORAGE);
+    g_autoptr(GError) error = NULL;
+    error_set(&error, code, "%s%s", cause, unsettled ? effect : "");
+    call_finish(client, call, NULL, error);
+}
+
+/* Callbacks may add and remove calls, so the ids are noted first. */
+static void give_up_on(Client *client, bool (*picks)(const Client *, const Call *), ErrorCode code,
+                       const char *cause)
+{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (GList *at = client->calls.head; at; at = at->next)
+        if (!picks || picks(client, at->data))
+            g_array_append_val(ids, ((Call *)at->data)->request.id);
+    for (guint i = 0; i < ids->len; i++) {
+        Call *call = g_hash_table_lookup(client->by_id, &g_array_index(ids, int64_t, i));
+        if (call)
+            call_give_up(client, call, code, cause);
+    }
+}
+
+static gboolean on_retry(void *data)
+{
+    Client *client = data;
+    client->retry_source = 0;
+    for (GList *at = client->calls.head; at; at = at->next)
+        if (((Call *)at->data)->state == CALL_DEFERRED)
+            ((Call *)at->data)->state = CALL_UNSENT;
+    schedule_flush(client);
+    return G_SOURCE_REMOVE;
+}
+
+static void answer(Client *client, Call *call, const Reply *reply)
+{
+    ErrorCode code = error_code_named(reply->code);
+    call->exposures--;
+    if (reply->code && (code == ERROR_OUT_OF_ORDER || (code == ERROR_STORAGE && call->insists))) {
+        call->state = CALL_DEFERRED;
+        if (!client->retry_source)
+            client->retry_source = g_timeout_add(RETRY_MS, on_retry, client);
+    } else if (reply->code) {
+        call_give_up(client, call, code, reply->message ? reply->message : reply->code);
+    } else {
+        g_autoptr(GError) error = NULL;
+        void *record = arena_alloc(call->arena, OPS[call->op].reply->size);
+        bool sound = msgpack_decode(OPS[call->op].reply, reply->body, record, call->arena, &error);
+        g_prefix_error(&error, "the broker's reply makes no sense: ");
+        call_finish(client, call, sound ? record : NULL, error);
+    }
+}
+
+static void on_received(void *data, const Reply *reply)
+{
+    Client *client = data;
+    client->heard = clock_monotonic();
+    client->reconnect_delay = 0;
+    if (!reply->id && reply->code) {
+        give_up_on(client, NULL, error_code_named(reply->code),
+                   reply->message ? reply->message : reply->code);
+        return;
+    }
+    Call *call = g_hash_table_lookup(client->by_id, &reply->id);
+    if (!call)
+        return;
+    bool renews = error_code_named(reply->code) != ERROR_REVOKED;
+    if (renews)
+        client->contact = MAX(client->contact, call->sent);
+    answer(client, call, reply);
+    if (renews && client->renewed)
+        client->renewed(client->renewed_data);
+    if (client->calls.length >= WRITE_WINDOW)
+        schedule_flush(client);
+}
+
+static void on_connected(void *data)
+{
+    Client *client = data;
+    client->connected = client->ever_connected = true;
+    client->handshake_failures = 0;
+}
+
+static gboolean on_reconnect(void *data)
+{
+    Client *client = data;
+    client->reconnect_source = 0;
+    schedule_flush(client);
+    return G_SOURCE_REMOVE;
+}
+
+static void revive_broker(Client *client)
+{
+    const char *home = client->options.credentials.home;
+    int64_t wait = client->options.revive_after;
+    if (!wait || clock_monotonic() < MAX(client->heard, client->revived) + wait || !broker_has_crashed(home))
+        return;
+    client->revived = clock_monotonic() + SECOND;
+    broker_start_detached(home);
+}
+
+static void on_lost(void *data, LinkLoss loss)
+{
+    Client *client = data;
+    g_clear_pointer(&client->link, link_free);
+    for (GList *at = client->calls.head; at; at = at->next) {
+        Call *call = at->data;
+        call->exposures -= call->state == CALL_SENT && !client->connected;
+        call->state = CALL_UNSENT;
+    }
+    if (client->connected)
+        client->heard = MAX(client->heard, client->linked);
+    client->connected = false;
+    client->reconnect_delay = CLAMP(2 * client->reconnect_delay, FIRST_RECONNECT_MS, LAST_RECONNECT_MS);
+    client->reconnect_source = g_timeout_add(client->reconnect_delay, on_reconnect, client);
+
+    if (loss == LOSS_DENIED)
+        give_up_on(client, NULL, ERROR_REVOKED, "the broker does not know this key");
+    else if (loss == LOSS_HANDSHAKE && ++client->handshake_failures >= HANDSHAKE_TRIES)
+        give_up_on(client, NULL, ERROR_UNREACHABLE,
+                   "the broker does not have the key that this client expects");
+    else if (loss == LOSS_ABSENT)
+        revive_broker(client);
+}
+
+static int64_t acknowledged(const Client *client)
+{
+    for (GList *at = client->calls.head; at; at = at->next)
+        if (((Call *)at->data)->request.seq)
+            return ((Call *)at->data)->request.seq - 1;
+    return client->last_seq;
+}
+
+/* Returns whether it sent one. */
+static bool send_frame(Client *client)
+{
+    g_autoptr(Arena) arena = arena_new();
+    RequestFrame frame = {.client = client->identity, .ack = acknowledged(client)};
+    size_t size = 0;
+    int64_t now = clock_boot();
+    for (GList *at = client->calls.head; at && frame.requests.len < LIMIT_FRAME_REQUESTS; at = at->next) {
+        Call *call = at->data;
+        if (call->state != CALL_UNSENT || call->refusal || call->request.seq > frame.ack + WRITE_WINDOW)
+            continue;
+        size += call->request.body.size;
+        if (frame.requests.len && size > FRAME_SLACK_BYTES)
+            break;
+        call->request.age = call->insists || !call->exposures ? 0 : now - call->created;
+        call->state = CALL_SENT;
+        call->sent = now;
+        call->exposures++;
+        *LIST_PUSH(arena, &frame.requests) = call->request;
+    }
+    if (frame.requests.len)
+        link_send(client->link, &frame);
+    return frame.requests.len > 0;
+}
+
+static void report_refusals(Client *client)
+{
+    for (GList *at = client->calls.head; at;) {
+        Call *call = at->data;
+        at = at->next;
+        if (call->refusal) {
+            call_finish(client, call, NULL, call->refusal);
+            at = client->calls.head;
+        }
+    }
+}
+
+static gboolean on_flush(void *data)
+{
+    Client *client = data;
+    report_refusals(client);
+    client->flush_source = 0;
+    if (!client->link && !client->reconnect_source && client->calls.length) {
+        LinkListener listener = {on_connected, on_received, on_lost, client};
+        client->link = link_open(client->context, &client->options.credentials, &listener);
+        client->linked = clock_monotonic();
+        if (!client->link)
+            on_lost(client, LOSS_ABSENT);
+    }
+    while (client->link && send_frame(client))
+        continue;
+    return G_SOURCE_REMOVE;
+}
+
+/* Requests made in one turn of the loop travel in one frame. */
+static void schedule_flush(Client *client)
+{
+    if (!client->flush_source)
+        client->flush_source = g_idle_add_full(G_PRIORITY_DEFAULT, on_flush, client, NULL);
+}
+
+static int64_t extra_time(const Client *client)
+{
+    size_t size = 0;
+    for (GList *at = client->calls.head; at; at = at->next)
+        size += ((Call *)at->data)->request.body.size;
+    return (int64_t)(size / BYTES_PER_MS);
+}
+
+static bool runs_out_of_patience(const Client *client, const Call *call)
+{
+    return !call->insists && call->request.id != client->ping &&
+           !(OPS[call->op].waits && client->ever_connected) &&
+           clock_boot() - call->created >= client->options.patience;
+}
+
+static gboolean on_beat(void *data)
+{
+    Client *client = data;
+    int64_t now = clock_monotonic() - extra_time(client);
+    if (client->options.patience && now - client->heard >= client->options.patience)
+        give_up_on(client, runs_out_of_patience, ERROR_UNREACHABLE,
+                   "the broker does not answer; see `lead broker status`");
+    if (client->ping && client->link && now - MAX(client->heard, client->linked) >= SILENCE + LONGEST_BEAT)
+        on_lost(client, LOSS_DROPPED);
+    if (!client->ping && (client->lease || client->calls.length))
+        client->ping = client_insist(client, OP_PING, &(Ping){0}, NULL, NULL);
+    return G_SOURCE_CONTINUE;
+}
+
+Client *client_new(const ClientOptions *options)
+{
+    Client *client = g_new0(Client, 1);
+    client->arena = arena_new();
+    client->options = *options;
+    record_detach(&CREDENTIALS_TYPE, &client->options.credentials, client->arena);
+    client->context = zmq_ctx_new();
+    client->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+    client->heard = clock_monotonic();
+    if (getrandom(&client->identity, sizeof client->identity, 0) != sizeof client->identity)
+        g_error("the kernel gives no random bytes");
+    client->identity &= INT64_MAX;
+    client->beat_source = g_timeout_add(IDLE_BEAT, on_beat, client);
+    return client;
+}
+
+void client_free(Client *client)
+{
+    g_clear_handle_id(&client->flush_source, g_source_remove);
+    g_clear_handle_id(&client->retry_source, g_source_remove);
+    g_clear_handle_id(&client->reconnect_source, g_source_remove);
+    g_clear_handle_id(&client->beat_source, g_source_remove);
+    for (GList *place; (place = g_queue_pop_head_link(&client->calls));)
+        call_free(place->data);
+    g_clear_pointer(&client->link, link_free);
+    zmq_ctx_term(client->context);
+    g_hash_table_destroy(client->by_id);
+    arena_free(client->arena);
+    g_free(client);
+}
+
+const Credentials *client_credentials(const Client *client)
+{
+    return &client->options.credentials;
+}
+
+void client_choose_team(Client *client, const TeamChoice *choice)
+{
+    client->team = *choice;
+    record_detach(&TEAM_CHOICE_TYPE, &client->team, client->arena);
+}
+
+void client_keep_lease(Client *client, int64_t lease, void (*renewed)(void *data), void *data)
+{
+    client->lease = lease;
+    client->renewed = renewed;
+    client->renewed_data = data;
+    g_source_remove(client->beat_source);
+    client->beat_source = g_timeout_add((guint)MIN(lease / 3, LONGEST_BEAT), on_beat, client);
+    on_beat(client);
+}
+
+int64_t client_lease_end(const Client *client)
+{
+    return client->contact + client->lease;
+}
+
+static Call *call_add(Client *client, Op op, const void *request, Answered answered, void *data)
+{
+    Arena *arena = arena_new();
+    Call *call = ARENA_NEW(arena, Call);
+    *call = (Call){.place.data = call,
+                   .arena = arena,
+                   .op = op,
+                   .created = clock_boot(),
+                   .answered = answered,
+                   .data = data};
+    call->request = (Request){.id = ++client->last_id, .op = OPS[op].name};
+    if (OPS[op].scope != SCOPE_NO_TEAM)
+        call->request.choice = client->team;
+    if (record_check(&TEAM_CHOICE_TYPE, &call->request.choice, &call->refusal) &&
+        record_check(OPS[op].request, request, &call->refusal))
+        call->request.body = msgpack_encode_in(OPS[op].request, request, arena);
+    if (call->request.body.size > LIMIT_FRAME_BYTES - FRAME_SLACK_BYTES)
+        error_set(&call->refusal, ERROR_LIMIT, "a request is limited to %d MiB; send it in parts",
+                  (int)(LIMIT_FRAME_BYTES >> 20) - 1);
+    if (OPS[op].writes && !call->refusal)
+        call->request.seq = ++client->last_seq;
+
+    g_queue_push_tail_link(&client->calls, &call->place);
+    g_hash_table_insert(client->by_id, &call->request.id, call);
+    schedule_flush(client);
+    return call;
+}
+
+int64_t client_send(Client *client, Op op, const void *request, Answered answered, void *data)
+{
+    return call_add(client, op, request, answered, data)->request.id;
+}
+
+int64_t client_insist(Client *client, Op op, const void *request, Answered answered, void *data)
+{
+    Call *call = call_add(client, op, request, answered, data);
+    call->insists = true;
+    return call->request.id;
+}
+
+void client_forget(Client *client, int64_t id)
+{
+    Call *call = g_hash_table_lookup(client->by_id, &id);
+    if (!call)
+        return;
+    call->answered = NULL;
+    /* A write stays, because later ones wait for their turn after it. */
+    if (!call->request.seq) {
+        call_remove(client, call);
+        call_free(call);
+    }
+}
+
+bool client_is_writing(const Client *client)
+{
+    return acknowledged(client) < client->last_seq;
+}

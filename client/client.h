@@ -1,0 +1,50 @@
+/*
+ * Requests to the broker, on the default main context. A request outlives lost connections and broker
+ * restarts: it is sent again until it is answered, and takes effect once.
+ */
+#pragma once
+
+#include "schemas/protocol.h"
+
+typedef struct Client Client;
+
+typedef struct {
+    Credentials credentials;
+    /*
+     * A request fails when the broker has been silent for this long; 0 for never. One that waits is exempt
+     * once the broker has been reached.
+     */
+    int64_t patience;
+    /* Starts a broker that has crashed, when it has been away for this long; 0 for never. */
+    int64_t revive_after;
+} ClientOptions;
+
+Client *client_new(const ClientOptions *options);
+/* No callback is called. Not from within one. */
+void client_free(Client *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+const Credentials *client_credentials(const Client *client);
+/* Which team later requests mean. */
+void client_choose_team(Client *client, const TeamChoice *choice);
+
+/* From now on, beats often enough to keep a lease of this length, and calls `renewed` on each answer. */
+void client_keep_lease(Client *client, int64_t lease, void (*renewed)(void *data), void *data);
+/* When, on clock_boot, the lease runs out unless the broker answers again. */
+int64_t client_lease_end(const Client *client);
+
+/*
+ * Called once, never from within the call that sent the request. Either `reply`, of the op's reply type,
+ * or `error` is set; both end with the call. It may send, but not block.
+ */
+typedef void (*Answered)(void *data, const void *reply, const GError *error);
+
+/* Returns an id for client_forget. `answered` may be NULL. */
+int64_t client_send(Client *client, Op op, const void *request, Answered answered, void *data);
+/* For a daemon's request that is safe to repeat: it is retried however long it takes, a full disk included.
+ */
+int64_t client_insist(Client *client, Op op, const void *request, Answered answered, void *data);
+/* Its callback will not be called. A write may still take effect. */
+void client_forget(Client *client, int64_t id);
+/* Whether any write is unanswered. */
+bool client_is_writing(const Client *client);

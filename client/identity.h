@@ -1,0 +1,14 @@
+/* Who a program is to the broker of its home. */
+#pragma once
+
+#include "client/client.h"
+
+/* The credentials of whoever has the key in `key_path`. They live in the arena. */
+bool identity_load(const char *home, const char *key_path, Credentials *credentials, Arena *arena,
+                   GError **error);
+
+/*
+ * Connects as the home's lead. With `start_broker`, a broker is started if none runs, and again if it
+ * crashes; without, it is ERROR_UNREACHABLE if none runs.
+ */
+Client *lead_connect(const char *home, bool start_broker, GError **error);

@@ -1,0 +1,87 @@
+#include "client/local_host.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+
+#define EXIT_PATIENCE (5 * SECOND)
+
+enum {
+    FOLDER_NAME_CHARS = 16,
+    LOOK_AGAIN_US = 2000,
+};
+
+char *local_host_folder(const char *home, const char *public_key)
+{
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, public_key, -1);
+    name[FOLDER_NAME_CHARS] = '\0';
+    return g_build_filename(home, HOME_HOSTS, name, NULL);
+}
+
+static char *host_file(const char *home, const char *public_key, const char *name)
+{
+    g_autofree char *folder = local_host_folder(home, public_key);
+    return g_build_filename(folder, name, NULL);
+}
+
+bool local_host_prepare(const char *home, KeyPair *keys, GError **error)
+{
+    *keys = keypair_generate();
+    g_autofree char *path = host_file(home, keys->public, HOST_KEY_FILE);
+    return keypair_save(path, keys, error);
+}
+
+void local_host_discard(const char *home, const char *public_key, Daemon *daemon)
+{
+    if (daemon) {
+        kill(daemon->pid, SIGKILL);
+        waitpid(daemon->pid, NULL, 0);
+        close(daemon->hold_fd);
+        close(daemon->report_fd);
+    }
+    g_autofree char *folder = local_host_folder(home, public_key);
+    tree_remove(folder, NULL);
+}
+
+bool local_host_start(const char *home, const char *public_key, Daemon *daemon, GError **error)
+{
+    g_autofree char *program = program_path("worker-shim");
+    g_autofree char *folder = local_host_folder(home, public_key);
+    g_autofree char *log = g_build_filename(home, HOME_LOGS, "hosts.log", NULL);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", home, TRUE);
+    const char *argv[] = {program, "host", "--local", folder, NULL};
+    return daemon_start(&(Program){argv, environment, "/", NULL}, log, daemon, error);
+}
+
+bool local_host_await(Daemon *daemon, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    /* A conflict means that another command has just started it. */
+    return daemon_await(daemon, &cause) || error_code(cause) == ERROR_CONFLICT ||
+           fail(error, ERROR_FAILED, "the team's local host cannot start: %s", cause->message);
+}
+
+bool local_host_ensure(const char *home, const char *public_key, GError **error)
+{
+    g_autofree char *lock = host_file(home, public_key, HOST_LOCK_FILE);
+    Daemon daemon;
+    return file_is_locked(lock) ||
+           (local_host_start(home, public_key, &daemon, error) && local_host_await(&daemon, error));
+}
+
+void local_host_await_exit(const char *home, const char *public_key)
+{
+    g_autofree char *lock = host_file(home, public_key, HOST_LOCK_FILE);
+    g_autofree char *key = host_file(home, public_key, HOST_KEY_FILE);
+    /* One that is not running is started, to end what it left behind and to remove its folder. */
+    if (access(key, F_OK) == 0)
+        local_host_ensure(home, public_key, NULL);
+    for (int64_t deadline = clock_monotonic() + EXIT_PATIENCE;
+         file_is_locked(lock) && clock_monotonic() < deadline;)
+        g_usleep(LOOK_AGAIN_US);
+}

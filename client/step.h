@@ -1,0 +1,21 @@
+/* Jobs of several blocking steps run in a child, `worker-shim step NAME`, so that a daemon never waits. */
+#pragma once
+
+#include "base/program.h"
+#include "schemas/types.h"
+
+/* What `worker-shim step checks` exits with when a check vetoes. Its output is then the feedback. */
+enum {
+    STEP_VETOED = 2,
+};
+
+/* `worker-shim COMMAND [NAME]`, with the record on its standard input. It lives in the arena. */
+Program step_program(const char *command, const char *name, const RecordType *type, const void *job,
+                     Arena *arena);
+/* In the child: reads that record. */
+bool step_read_job(const RecordType *type, void *job, Arena *arena, GError **error);
+
+/* The commands of the team's hooks for this event. */
+TextList hooks_for(const Charter *charter, HookEvent event, Arena *arena);
+/* Runs the checks and waits. A veto is ERROR_VETOED, with the feedback. `notes` is what else they said. */
+bool checks_run(const CheckJob *job, const char **notes, Arena *arena, GError **error);

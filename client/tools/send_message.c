@@ -1,0 +1,91 @@
+#include "client/tools/send_message.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+#define EVERYONE "*"
+
+static const char *either(const char *first, const char *second)
+{
+    return first ? first : second;
+}
+
+/* Brings both forms into one, with a plain message's text as `content`. */
+static bool normalise(const SendMessageTool *given, Structured *form, Arena *arena, GError **error)
+{
+    *form = given->flat;
+    if (!given->message)
+        return true;
+    g_autoptr(json_t) message = json_parse(given->message, strlen(given->message), error);
+    if (!message)
+        return false;
+    if (json_is_string(message)) {
+        form->content = arena_text(arena, json_string_value(message));
+        return true;
+    }
+    if (!json_is_object(message) || !json_object_get(message, "type"))
+        return fail(error, ERROR_INVALID, "'message' must be text, or an object with a 'type'");
+    return json_decode(&STRUCTURED_TYPE, message, form, arena, error);
+}
+
+static bool need(bool present, const char *name, GError **error)
+{
+    return present || fail(error, ERROR_INVALID, "'%s' is missing", name);
+}
+
+static bool only_for(Caller caller, const ToolCall *call, SendKind kind, GError **error)
+{
+    return call->caller == caller ||
+           fail(error, ERROR_FORBIDDEN, "only %s may send a %s",
+                caller == CALLER_LEAD ? "the lead" : "a worker", enum_name(&SEND_KIND_TYPE, kind));
+}
+
+bool translate_send_message(ToolCall *call, Arena *arena, GError **error)
+{
+    const SendMessageTool *given = call->arguments;
+    Structured form;
+    if (!normalise(given, &form, arena, error))
+        return false;
+    const char *to = form.type == SEND_BROADCAST ? EVERYONE : either(given->to, given->recipient);
+
+    switch (form.type) {
+    case SEND_SHUTDOWN_REQUEST:
+        *TOOL_REQUEST(call, arena, OP_MEMBER_SHUTDOWN, MemberShutdown) =
+            (MemberShutdown){.name = to, .reason = either(form.reason, form.content)};
+        return only_for(CALLER_LEAD, call, form.type, error) && need(to, "to", error);
+    case SEND_SHUTDOWN_RESPONSE:
+        *TOOL_REQUEST(call, arena, OP_SHUTDOWN_ANSWER, ShutdownAnswer) =
+            (ShutdownAnswer){.request = form.request_id,
+                             .approve = form.approve.value,
+                             .reason = either(form.reason, form.content)};
+        return only_for(CALLER_WORKER, call, form.type, error) &&
+               need(form.request_id, "request_id", error) && need(form.approve.set, "approve", error);
+    case SEND_PLAN_APPROVAL_REQUEST:
+        *TOOL_REQUEST(call, arena, OP_PLAN_SUBMIT, PlanSubmit) =
+            (PlanSubmit){.fence = call->fence, .plan = either(form.plan, form.content)};
+        return only_for(CALLER_WORKER, call, form.type, error);
+    case SEND_PLAN_APPROVAL_RESPONSE:
+        *TOOL_REQUEST(call, arena, OP_APPROVAL_DECIDE, ApprovalDecide) =
+            (ApprovalDecide){.id = form.request_id,
+                             .approve = form.approve.value,
+                             .feedback = either(form.feedback, form.content)};
+        return only_for(CALLER_LEAD, call, form.type, error) && need(form.request_id, "request_id", error) &&
+               need(form.approve.set, "approve", error);
+    default:
+        *TOOL_REQUEST(call, arena, OP_MESSAGE_SEND, MessageSend) =
+            (MessageSend){.to = to, .text = form.content, .summary = given->summary};
+        return need(to, "to", error) && need(form.content, "message", error);
+    }
+}
+
+json_t *present_sent(const MessageSend *request, const MessagePage *reply)
+{
+    g_autoptr(json_t) list = json_array();
+    LIST_EACH (stored, reply->messages) {
+        Message message = *stored;
+        message.text = request->text;
+        json_array_append_new(list, json_encode(&MESSAGE_TYPE, &message));
+    }
+    return json_incref(g_str_equal(request->to, EVERYONE) ? list : json_array_get(list, 0));
+}

@@ -1,0 +1,31 @@
+/* The agents' tools, as requests to the broker. The shim and the lead share this, and each sends its own way.
+ */
+#pragma once
+
+#include "schemas/codec/json.h"
+#include "schemas/protocol.h"
+
+typedef struct {
+    Tool tool;
+    void *arguments; /* of TOOLS[tool].arguments */
+    Caller caller;
+    int64_t fence; /* the claim under which a worker acts */
+
+    /* From tool_translate. */
+    Op op;
+    const void *request;
+    HookEvent hook; /* the checks that must pass before it is sent, if any */
+} ToolCall;
+
+/* Finds the tool, sees that `caller` may use it, and decodes its arguments. `arguments` may be NULL. */
+bool tool_read(const char *name, const json_t *arguments, Caller caller, ToolCall *call, Arena *arena,
+               GError **error);
+
+/* Whether it is one request. The others, ReadInbox and the lead's own tools, are the caller's to serve. */
+bool tool_is_request(Tool tool);
+bool tool_translate(ToolCall *call, Arena *arena, GError **error);
+/* The tool's result, from the request's reply. */
+json_t *tool_present(const ToolCall *call, const void *reply);
+
+/* Each tool of this caller as MCP lists it: name, description, inputSchema and annotations. */
+json_t *tools_describe(Caller caller);
