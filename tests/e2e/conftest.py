@@ -1,0 +1,20 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from squad import Squad
+
+
+@pytest.fixture
+def squad():
+    # Not pytest's tmp_path, which another user could not enter.
+    folder = Path(tempfile.mkdtemp(prefix="squadbus-test-")).resolve()
+    squad = Squad(folder)
+    yield squad
+    try:
+        squad.close()
+    finally:
+        for log in sorted(squad.home.glob("logs/*.log")):
+            print(f"--- {log.name}\n{log.read_text(errors='replace')[-4000:]}")
+        shutil.rmtree(folder, ignore_errors=True)

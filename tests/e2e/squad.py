@@ -1,0 +1,162 @@
+"""Drives the real binaries, in a home and a working directory of their own."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("SQUADBUS_TEST_BIN", ROOT / "build" / "bin")).resolve()
+PATIENCE = 60
+
+
+def wait_for(condition, what="the condition", patience=PATIENCE):
+    """Returns the first true value of condition()."""
+    deadline = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+def process_state(pid):
+    """The letter that ps shows, or None if it is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except OSError:
+        return None
+
+
+def is_alive(pid):
+    return process_state(pid) not in (None, "Z")
+
+
+class Squad:
+    def __init__(self, folder):
+        self.folder = folder
+        self.home = folder / "state"
+        self.work = folder / "work"
+        self.user_home = folder / "user"
+        self.bin = BIN
+        self.user = None  # a uid to run everything as
+        for path in (self.work, self.user_home):
+            path.mkdir()
+        reports = f"log_path={folder}/sanitizer"
+        self.env = {
+            "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+            "HOME": str(self.user_home),
+            "LANG": "C.UTF-8",
+            "SQUADBUS_HOME": str(self.home),
+            "STARTED_BY_TEST": str(folder),
+            "ASAN_OPTIONS": reports,
+            "UBSAN_OPTIONS": f"{reports}:print_stacktrace=1",
+            "G_SLICE": "always-malloc",
+            "G_DEBUG": "fatal-criticals",
+        }
+
+    def popen(self, *argv, env=None, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        identity = {"user": self.user, "group": self.user, "extra_groups": []} if self.user else {}
+        options = {**pipes, **identity, "cwd": self.work, "encoding": "utf-8", **options}
+        return subprocess.Popen([str(word) for word in argv], env={**self.env, **(env or {})}, **options)
+
+    def start(self, *words, **options):
+        """Starts `lead WORDS` and does not wait."""
+        return self.popen(self.bin / "lead", *words, **options)
+
+    def lead(self, *words, status=0, input="", patience=PATIENCE, **options):
+        """Runs `lead WORDS` and checks its exit status, unless that is None."""
+        with self.start(*words, stdin=subprocess.PIPE, **options) as process:
+            try:
+                out, err = process.communicate(input, timeout=patience)
+            finally:
+                process.kill()
+        assert status in (None, process.returncode), f"lead {words} exited {process.returncode}\n{out}{err}"
+        return subprocess.CompletedProcess(words, process.returncode, out, err)
+
+    def json(self, *words, **options):
+        at = words.index("--") if "--" in words else len(words)
+        return json.loads(self.lead(*words[:at], "--json", *words[at:], **options).stdout)
+
+    def refused(self, *words, status=3, **options):
+        """The error, with its code and message."""
+        return self.json(*words, status=status, **options)["error"]
+
+    def events(self, *words):
+        return [json.loads(line) for line in self.lead("events", "--json", *words).stdout.splitlines()]
+
+    def team(self, *flags, name="t"):
+        return self.json("team", "create", name, *flags)
+
+    def shell(self, name, *flags):
+        return self.json("spawn", name, "--agent", "shell", *flags)
+
+    def agent(self, name, script, *flags):
+        """Spawns a `command` agent that runs this shell script for each turn."""
+        return self.json("spawn", name, "--agent", "command", *flags, "--", "sh", "-c", script)
+
+    def add(self, subject, *flags):
+        return self.json("task", "add", subject, *flags)["id"]
+
+    def task(self, task_id):
+        return self.json("task", "get", task_id)
+
+    def member(self, name):
+        return next(member for member in self.json("peers") if member["name"] == name)
+
+    def await_task(self, task_id, status):
+        return wait_for(lambda: (task := self.task(task_id))["status"] == status and task,
+                        f"task {task_id} to be {status}")
+
+    def await_member(self, name, state):
+        return wait_for(lambda: (member := self.member(name))["state"] == state and member,
+                        f"{name} to be {state}")
+
+    def await_file(self, name):
+        """The text of a file in the working directory, once it has any."""
+        path = self.work / name
+        return wait_for(lambda: path.exists() and path.read_text(), f"the file {name}")
+
+    def broker_pid(self):
+        return self.json("broker", "status")["pid"]
+
+    def processes(self):
+        """The live processes that this squad's commands started, as pid: argv."""
+        mark = f"STARTED_BY_TEST={self.folder}\0".encode()
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            try:
+                if mark in (entry / "environ").read_bytes():
+                    found[int(entry.name)] = (entry / "cmdline").read_text(errors="replace").split("\0")[:-1]
+            except OSError:
+                continue
+        return {pid: argv for pid, argv in found.items() if argv}
+
+    def workers(self):
+        """Those processes, less the broker."""
+        return {pid: argv for pid, argv in self.processes().items() if "squadbus-broker" not in argv[0]}
+
+    def host_pid(self):
+        return next(pid for pid, argv in self.processes().items() if argv[1:2] == ["host"])
+
+    def signal_all(self, number):
+        processes = self.processes()
+        for pid in processes:
+            try:
+                os.kill(pid, number)
+            except ProcessLookupError:
+                pass
+        return processes
+
+    def close(self):
+        """Ends what the test left running, gently at first so that leaks are reported."""
+        self.signal_all(signal.SIGCONT)
+        self.signal_all(signal.SIGTERM)
+        deadline = time.monotonic() + 5
+        while self.processes() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        wait_for(lambda: not self.signal_all(signal.SIGKILL), "the test's processes to end")
+        reports = [path.read_text() for path in self.folder.glob("sanitizer.*")]
+        assert not any("ERROR" in report or "runtime error" in report for report in reports), reports[0]
