@@ -95,6 +95,6 @@ class Machine:
         return Report(STATES[done.returncode], lines[0], lines[1:], cursor)
 
 
-@pytest.fixture(params=["mawk", "gawk", "busybox"])
+@pytest.fixture(params=["mawk", pytest.param("gawk", marks=pytest.mark.full), "busybox"])
 def machine(request, tmp_path):
     return Machine(Path(os.path.realpath(tmp_path)), request.param)

@@ -247,12 +247,14 @@ def journal(machine):
     return add
 
 
+@pytest.mark.full
 def test_an_empty_journal_folder_is_skipped(machine, journal):
     report = machine.run("log")
     assert report.state == "skipped"
     assert "--var logs=" in report.message
 
 
+@pytest.mark.full
 def test_the_journal_is_read_for_a_day_and_then_from_the_last_audit(machine, journal):
     journal((90000, 3, "too old"), (60, 3, "disk 1 failed"), (50, 2, "disk 2 failed"), (40, 4, "an error"))
     first = machine.run("log")
@@ -269,12 +271,14 @@ def test_the_journal_is_read_for_a_day_and_then_from_the_last_audit(machine, jou
     assert machine.run("log", third.cursor).state == "ok"
 
 
+@pytest.mark.full
 def test_a_flooded_journal_says_what_was_read(machine, journal):
     journal(*[(60, 3, "again")] * 20100)
     assert machine.run("log").message == ("journal: 20000 errors (1 pattern) in the last 24 hours "
                                           "(only the newest 20000 were read)")
 
 
+@pytest.mark.full
 def test_a_closed_journal_names_the_group(machine, journal):
     journal((60, 3, "boom"))
     (machine.folder / "journal/system.journal").chmod(0)
