@@ -38,5 +38,5 @@ void *arena_push(Arena *arena, void *list, size_t item_size) __attribute__((retu
 #define LIST_PUSH(arena, list) ((__typeof__((list)->items))arena_push(arena, list, sizeof *(list)->items))
 
 #define LIST_EACH(item, list)                                                                                \
-    for (__typeof__(*(list).items) *item = (list).items; (list).len && item < (list).items + (list).len;     \
-         item++)
+    for (__typeof__(*(list).items) *(item) = (list).items; (list).len && (item) < (list).items + (list).len; \
+         (item)++)

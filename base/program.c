@@ -114,7 +114,7 @@ static int open_log(const char *path)
     g_autofree char *previous = g_strconcat(path, ".1", NULL);
     folder_make(folder, NULL);
     if (stat(path, &status) == 0 && status.st_size > LOG_BYTES)
-        rename(path, previous);
+        (void)rename(path, previous);
     return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 }
 

@@ -1,0 +1,79 @@
+"""Checks who includes whom, directly or through other headers. Usage: includes.py ROOT"""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# What each top folder may include besides itself. The tests may include anything.
+USES: dict[str, set[str]] = {
+    "base": set(),
+    "schemas": {"base"},
+    "broker": {"base", "schemas"},
+    "client": {"base", "schemas"},
+    "git": {"base"},
+    "worker-shim": {"base", "schemas", "client", "git"},
+    "lead": {"base", "schemas", "client", "git"},
+}
+OUTSIDE_WORLD = (r"broker/server/|base/(children|files|log|paths|process_tree|program|signals|zsocket)\.h|"
+                 r"(c?zmq|time|unistd|signal|spawn|fcntl|poll|pthread|glib-unix)\.h|sys/(?!types\.h)")
+# The files that a rule is for, the headers that they may not see, and why.
+BARRED = [
+    (r"(?!broker/store/)", r"lmdb\.h", "only broker/store sees LMDB"),
+    (r"broker/store/", r"broker/(rules|server)/", "the store knows neither the rules nor the server"),
+    (r"broker/rules/", OUTSIDE_WORLD, "the rules touch no socket, clock, file or process"),
+]
+# These come in headers that the rules need for other things: glib.h and base/clock.h.
+IMPURE_CALL = re.compile(r"\b(clock_(wall|monotonic|boot)|g_get_\w+_time|g_date_time_new_now\w*|g_random_\w+|"
+                         r"g_spawn_\w+|g_usleep|g_(timeout|idle)_add\w*|keypair_generate)\s*\(")
+INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+?)[>"]', re.MULTILINE)
+
+
+class Tree:
+    def __init__(self, root: Path) -> None:
+        folders = [path for path in root.iterdir() if not re.match(r"\.|build|tests$", path.name)]
+        self.texts = {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8")
+                      for folder in folders for path in folder.rglob("*.[ch]")}
+        self.includes = {name: INCLUDE.findall(text) for name, text in self.texts.items()}
+
+    def routes(self, name: str) -> dict[str, list[str]]:
+        """Every header that the file sees, and the chain of includes that leads to it."""
+        found = {name: [name]}
+        queue = [name]
+        for current in queue:
+            for _, header in self.includes.get(current, []):
+                if header not in found:
+                    found[header] = [*found[current], header]
+                    queue.append(header)
+        return found
+
+    def faults(self, name: str) -> Iterator[str]:
+        folder = name.split("/")[0]
+        if folder not in USES:
+            yield f"{name}: no include rule covers {folder}/; add one to .ci/includes.py"
+            return
+        for bracket, header in self.includes[name]:
+            other = header.split("/")[0]
+            if ".." in header or (bracket == '"' and other not in USES):
+                yield f"{name} -> {header}: name a header by its path from the project's root"
+            elif other in USES and other != folder and other not in USES[folder]:
+                yield f"{name} -> {header}: {folder}/ may not use {other}/"
+        for header, route in self.routes(name).items():
+            for files, headers, reason in BARRED:
+                if re.match(files, name) and re.match(headers, header):
+                    yield f"{' -> '.join(route)}: {reason}"
+        if name.startswith("broker/rules/"):
+            for call in IMPURE_CALL.finditer(self.texts[name]):
+                yield f"{name}: calls {call[1]}, but time and random bytes reach the rules in a command"
+
+
+def main() -> None:
+    tree = Tree(Path(sys.argv[1]))
+    if not tree.texts:
+        sys.exit(f"no C files under {sys.argv[1]}")
+    if faults := [fault for name in sorted(tree.texts) for fault in tree.faults(name)]:
+        sys.exit("\n".join(faults))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+# shellcheck shell=sh disable=SC2034 # the lists are for the scripts that source this file
+# The Debian 12 packages that squadbus needs, and how the missing ones are installed.
+
+build_packages='gcc libc6-dev cmake ninja-build pkgconf python3
+    libglib2.0-dev libzmq3-dev liblmdb-dev libjansson-dev libyaml-dev libmsgpack-dev zlib1g-dev'
+run_packages='curl ca-certificates iproute2 bubblewrap'
+test_packages='python3-pytest python3-pytest-xdist python3-pytest-timeout python3-zmq python3-msgpack
+    libcmocka-dev strace tmux git monitoring-plugins-basic mawk busybox openssl util-linux procps'
+# These change a machine by being there: gawk becomes its awk, and the others add accounts and units.
+full_test_packages='gawk systemd systemd-journal-remote podman runc'
+lint_packages='git clang-format clang-tidy shellcheck flake8 mypy'
+
+# Prints those of the packages that are neither installed nor provided by one that is.
+missing_packages() {
+    dpkg-query --show --showformat '${db:Status-Status} ${Package} ${Provides}\n' | awk -v wanted="$*" '
+    $1 == "installed" { gsub(/,/, " "); for (i = 2; i <= NF; i++) settled[$i] = 1 }
+    END {
+        count = split(wanted, names, " ")
+        for (i = 1; i <= count; i++) if (!settled[names[i]]++) printf "%s%s", (shown++ ? " " : ""), names[i]
+    }'
+}
+
+cannot_install() {
+    printf '%s\n' "$1 Have root run this, then try again:" \
+        "  apt-get update && apt-get install --no-install-recommends $missing" >&2
+    exit 1
+}
+
+# install_packages LIST...: leaves standard input and output alone, and exits if it cannot.
+install_packages() {
+    wanted=$(printf '%s' "$*" | tr -s '\n ' '  ')
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian, so nothing is installed. It needs what Debian calls: $wanted" >&2
+        return
+    fi
+    missing=$(missing_packages "$wanted")
+    [ -n "$missing" ] || return 0
+
+    as_root=
+    if [ "$(id -u)" != 0 ]; then
+        command -v sudo >/dev/null || cannot_install "Packages are missing, and there is no sudo."
+        as_root=sudo
+    fi
+    echo "Installing${as_root:+, with sudo}: $missing" >&2
+    # One broken source fails the update, and need not fail the installation.
+    # shellcheck disable=SC2016,SC2086 # the inner shell expands it; one argument for each package
+    $as_root sh -c 'export DEBIAN_FRONTEND=noninteractive
+        apt-get -qq update
+        apt-get -qq -o DPkg::Lock::Timeout=120 install --no-install-recommends --no-remove "$@"' \
+        sh $missing </dev/null >&2 || cannot_install "The packages could not be installed."
+}
