@@ -1,0 +1,62 @@
+/*
+ * What a command is. Help comes from these descriptors.
+ *
+ * To add commands: define `const Command X_COMMANDS[]`, ending with a zeroed one, in a file of commands/,
+ * and add its line to commands/families.def.
+ */
+#pragma once
+
+#include "base/options.h"
+#include "schemas/descriptors.h"
+
+typedef struct Invocation Invocation;
+
+/* Of options with one name, a command has the first. */
+typedef struct {
+    const char *title; /* its heading in help; NULL for "Options" */
+    const Option *options;
+    /* Each field is an option too: `max_workers` is --max-workers. See flags_read_record. */
+    const RecordType *record;
+    const char *const *omitted; /* fields that are not; ends with NULL */
+} OptionGroup;
+
+/* A group for one command: `.groups = {OPTIONS({"all", NULL, "Every team", 0})}`. */
+#define OPTIONS(...) (&(const OptionGroup){.options = (const Option[]){__VA_ARGS__, {0}}})
+
+#define ANY_NUMBER SIZE_MAX
+
+enum {
+    MOST_OPTION_GROUPS = 6,
+};
+
+typedef struct {
+    const char *name; /* "status", or "task add" */
+    const char *alias;
+    const char *arguments; /* as help shows them: "TO TEXT" */
+    size_t min_words, max_words;
+    bool takes_argv;     /* what follows `--` stays in `rest`; otherwise it joins the words */
+    const char *summary; /* one line, with no full stop */
+    const char *details; /* may be NULL */
+    const char *example; /* one command line or more */
+    const OptionGroup *groups[MOST_OPTION_GROUPS + 1];
+    bool (*run)(Invocation *lead, GError **error);
+} Command;
+
+typedef struct {
+    const char *topic; /* its heading in `lead --help` */
+    const Command *commands;
+} Family;
+
+/* Ends with a zeroed one. */
+extern const Family FAMILIES[];
+/* --json, --team and --help, which every command has. */
+extern const OptionGroup COMMON_OPTIONS;
+
+/* By name or alias. NULL, with an error that suggests the nearest, if there is none. */
+const Command *command_find(const char *name, GError **error);
+/* Whether the command's name is this word and another, as "task add" is for "task". */
+bool command_is_under(const Command *command, const char *word);
+/* Whether any command is under this word. */
+bool command_is_family(const char *word);
+/* "lead send TO TEXT". */
+const char *command_usage(const Command *command, Arena *arena);

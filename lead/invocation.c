@@ -1,0 +1,54 @@
+#include "lead/invocation.h"
+
+#include "client/identity.h"
+
+const char *invocation_word(const Invocation *lead, size_t index)
+{
+    return index < lead->arguments.words.len ? lead->arguments.words.items[index] : NULL;
+}
+
+Client *invocation_client(Invocation *lead, GError **error)
+{
+    if (lead->client)
+        return lead->client;
+    lead->client = lead_connect(lead->home, true, error);
+    invocation_choose_team(lead, &lead->team);
+    return lead->client;
+}
+
+void invocation_choose_team(Invocation *lead, const TeamChoice *choice)
+{
+    lead->team = *choice;
+    if (lead->client)
+        client_choose_team(lead->client, choice);
+}
+
+void invocation_pin_team(Invocation *lead, int64_t id)
+{
+    invocation_choose_team(lead, &(TeamChoice){.team_id = id});
+}
+
+bool invocation_team(Invocation *lead, TeamView *team, GError **error)
+{
+    if (!ask_team_get(lead, &(TeamGet){0}, team, error))
+        return false;
+    invocation_pin_team(lead, team->team.id);
+    return true;
+}
+
+bool invocation_ask(Invocation *lead, Op op, const void *request, void *reply, int64_t timeout,
+                    GError **error)
+{
+    Client *client = invocation_client(lead, error);
+    return client && client_call(client, op, request, reply, timeout, lead->arena, error);
+}
+
+const char *invocation_hint(const Invocation *lead, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const char *team = option_text(&lead->arguments, "team");
+    return arena_printf(lead->arena, "lead %s%s%s", words, team ? " --team " : "", team ? team : "");
+}

@@ -1,0 +1,25 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "lead/dispatch.h"
+
+/* A closed standard descriptor would be reused for a socket or a lock, and our output would go there. */
+static void occupy_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDONLY);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close(fd);
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    g_set_prgname("lead");
+    g_log_writer_default_set_use_stderr(TRUE);
+    occupy_standard_descriptors();
+    /* `lead events | head` ends quietly, even if our parent ignores the signal. */
+    signal(SIGPIPE, SIG_DFL);
+    return (int)dispatch(argv);
+}

@@ -1,0 +1,16 @@
+/* Reading a whole list from the broker, one page in memory at a time. */
+#pragma once
+
+#include "lead/invocation.h"
+#include "lead/view/view.h"
+
+/* The item ends with the call. */
+typedef bool (*Visit)(void *data, const void *item, GError **error);
+
+/* For any list_* request. */
+bool paging_visit(Invocation *lead, Op op, const void *request, Visit visit, void *data, GError **error);
+/* Appends copies, in the invocation's arena, to `list`: a LIST_OF the request's items. */
+bool paging_collect(Invocation *lead, Op op, const void *request, void *list, GError **error);
+/* Prints them as a table or a JSON array. `if_empty` is said to a person if there is none. */
+bool paging_print(Invocation *lead, Op op, const void *request, const View *view, const char *if_empty,
+                  GError **error);

@@ -1,0 +1,24 @@
+/* How a person sees the broker's records. */
+#pragma once
+
+#include "lead/view/view.h"
+#include "schemas/types.h"
+
+extern const View TASK_VIEW, MEMBER_VIEW, TEAM_VIEW, LOCK_VIEW, STATE_FILE_VIEW;
+/* A row for each message; and each with its whole text. */
+extern const View MESSAGE_VIEW, LETTER_VIEW;
+extern const View APPROVAL_VIEW;
+
+/* Its status, or "stuck" or "blocked" in place of "pending". */
+const char *task_standing(const Task *task, Style *style);
+/* All about one task. */
+void task_print(const Screen *screen, const Task *task);
+/* "3 of 5 completed, 1 in progress, 1 stuck". The caller frees it. */
+char *task_counts_describe(const TaskCounts *counts);
+
+Style member_style(const Member *member);
+/* Its state, or its outcome once it is archived. */
+const char *team_standing(const Team *team, Style *style);
+
+/* One line. */
+void event_print(const Screen *screen, const Event *event);

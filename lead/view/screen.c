@@ -1,0 +1,140 @@
+#include "lead/view/screen.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+enum {
+    USUAL_COLUMNS = 80,
+    ZERO_WIDTH_JOINER = 0x200d,
+    EMOJI_PRESENTATION = 0xfe0f,
+    FIRST_SKIN_TONE = 0x1f3fb,
+    LAST_SKIN_TONE = 0x1f3ff,
+};
+
+static const char *const STYLE_CODES[] = {
+    [STYLE_STRONG] = "1",  [STYLE_FAINT] = "2",    [STYLE_GOOD] = "32",
+    [STYLE_ACTIVE] = "36", [STYLE_WARNING] = "33", [STYLE_BAD] = "31",
+};
+
+Screen screen_open(bool json)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
+        return (Screen){.json = json};
+    return (Screen){
+        .json = json,
+        .colour = !json && text_is_empty(g_getenv("NO_COLOR")) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+        .width = size.ws_col ? size.ws_col : USUAL_COLUMNS,
+    };
+}
+
+bool screen_flush(GError **error)
+{
+    if (fflush(stdout) != 0)
+        return fail_errno(error, ERROR_FAILED, "cannot write to standard output");
+    return !ferror(stdout) || fail(error, ERROR_FAILED, "cannot write to standard output");
+}
+
+void screen_put(const Screen *screen, Style style, const char *text)
+{
+    if (screen->colour && style != STYLE_PLAIN && *text)
+        printf("\033[%sm%s\033[0m", STYLE_CODES[style], text);
+    else
+        fputs(text, stdout);
+}
+
+void screen_heading(const Screen *screen, const char *title)
+{
+    putchar('\n');
+    screen_put(screen, STYLE_STRONG, title);
+    putchar('\n');
+}
+
+void screen_say(const Screen *screen, const char *format, ...)
+{
+    if (screen->json)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *line = text_for_line(words);
+    puts(line);
+}
+
+void screen_quote(const Screen *screen, const char *text)
+{
+    g_autofree char *quoted = text_quote(text, screen->colour ? "  \033[2m|\033[0m " : "  | ");
+    puts(quoted);
+}
+
+void screen_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *harmless = text_for_terminal(words);
+    fflush(stdout);
+    fprintf(stderr, "lead: %s\n", harmless);
+}
+
+static void print_json(json_t *json, bool indented)
+{
+    g_autofree char *text = json_print(json, indented);
+    json_decref(json);
+    puts(text);
+}
+
+void screen_document(Screen *screen, json_t *json)
+{
+    screen->has_document = true;
+    print_json(json, screen->width > 0);
+}
+
+void screen_line(json_t *json)
+{
+    print_json(json, false);
+}
+
+/* Steps over one character and all that is drawn with it, and returns their columns. */
+static size_t take_glyph(const char **at)
+{
+    size_t width = g_unichar_iswide(g_utf8_get_char(*at)) ? 2 : !g_unichar_iszerowidth(g_utf8_get_char(*at));
+    bool joined = false;
+    for (*at = g_utf8_next_char(*at); (guchar)(*at)[0] > 0x7f; *at = g_utf8_next_char(*at)) {
+        gunichar letter = g_utf8_get_char(*at);
+        bool tone = width == 2 && letter >= FIRST_SKIN_TONE && letter <= LAST_SKIN_TONE;
+        if (!joined && !tone && !g_unichar_iszerowidth(letter))
+            break;
+        width = letter == EMOJI_PRESENTATION ? 2 : width;
+        joined = width == 2 && letter == ZERO_WIDTH_JOINER;
+    }
+    return width;
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = 0;
+    while (*text)
+        width += take_glyph(&text);
+    return width;
+}
+
+char *text_fit(const char *text, size_t width)
+{
+    const char *at = text, *kept = text;
+    for (size_t used = 0; *at;) {
+        used += take_glyph(&at);
+        if (used > width)
+            return g_strdup_printf("%.*s%.*s", (int)(kept - text), text, (int)MIN(width, 3), "...");
+        if (used + strlen("...") <= width)
+            kept = at;
+    }
+    return g_strdup(text);
+}

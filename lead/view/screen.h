@@ -1,0 +1,45 @@
+/* Standard output, through stdio. The dispatcher flushes it, and sees whether every write went through. */
+#pragma once
+
+#include "schemas/codec/json.h"
+
+typedef enum {
+    STYLE_PLAIN,
+    STYLE_STRONG,
+    STYLE_FAINT,
+    STYLE_GOOD,
+    STYLE_ACTIVE,
+    STYLE_WARNING,
+    STYLE_BAD,
+} Style;
+
+typedef struct {
+    bool json;
+    bool colour;
+    size_t width;      /* of the terminal; 0 if there is none */
+    bool has_document; /* the one JSON document has begun, so an error must go to standard error */
+} Screen;
+
+Screen screen_open(bool json);
+/* For output that someone is waiting for. Fails if any write so far has failed. */
+bool screen_flush(GError **error);
+
+/* Writes the text as it is: foreign text must go through base/text.h first. */
+void screen_put(const Screen *screen, Style style, const char *text);
+/* After an empty line. */
+void screen_heading(const Screen *screen, const char *title);
+/* A line for a person, made harmless. Under --json it prints nothing. */
+void screen_say(const Screen *screen, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Foreign text of many lines, made harmless, with a mark before each. */
+void screen_quote(const Screen *screen, const char *text);
+/* A remark on standard error, made harmless. */
+void screen_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The command's one JSON document, or one line of a stream. Both take the reference. */
+void screen_document(Screen *screen, json_t *json);
+void screen_line(json_t *json);
+
+/* The columns that a text takes on a terminal. */
+size_t text_width(const char *text);
+/* At most this many columns, with "..." at the end if anything was cut. The caller frees it. */
+char *text_fit(const char *text, size_t width);
