@@ -1,5 +1,7 @@
 #include "base/paths.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +20,41 @@ char *home_path(void)
     return text_is_empty(chosen) ? home_default_path() : g_canonicalize_filename(chosen, NULL);
 }
 
+char *home_registry_path(void)
+{
+    return g_build_filename(g_get_user_state_dir(), "squadbus-homes", NULL);
+}
+
+char **homes_registered(void)
+{
+    g_autofree char *registry = home_registry_path();
+    g_autoptr(GDir) entries = g_dir_open(registry, 0, NULL);
+    g_autoptr(GStrvBuilder) homes = g_strv_builder_new();
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *link = g_build_filename(registry, name, NULL);
+        g_autofree char *home = realpath(link, NULL);
+        if (home)
+            g_strv_builder_add(homes, home);
+        else if (errno == ENOENT)
+            unlink(link);
+    }
+    return g_strv_builder_end(homes);
+}
+
+static void home_register(const char *home)
+{
+    g_autofree char *usual = home_default_path();
+    g_autofree char *real = realpath(home, NULL);
+    if (!real || g_str_equal(home, usual))
+        return;
+    g_autofree char *registry = home_registry_path();
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, real, -1);
+    g_autofree char *link = g_build_filename(registry, name, NULL);
+    /* Reading the registry drops the homes that are gone. */
+    if (folder_make(registry, NULL) && symlink(real, link) == 0)
+        g_strfreev(homes_registered());
+}
+
 bool home_prepare(const char *home, GError **error)
 {
     struct stat status;
@@ -28,6 +65,7 @@ bool home_prepare(const char *home, GError **error)
     if (status.st_uid != geteuid() || (status.st_mode & S_ISVTX))
         return fail(error, ERROR_STORAGE,
                     "%s is shared or another user's; set SQUADBUS_HOME to a folder of your own", home);
+    home_register(home);
     return (status.st_mode & 0077) == 0 || chmod(home, 0700) == 0 ||
            fail_errno(error, ERROR_STORAGE, "cannot make %s private", home);
 }

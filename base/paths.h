@@ -19,8 +19,12 @@
 char *home_path(void);
 /* $XDG_STATE_HOME/squadbus. */
 char *home_default_path(void);
-/* Creates the home if need be, and makes it private. */
+/* Creates the home if need be, makes it private, and registers it if it can. */
 bool home_prepare(const char *home, GError **error);
+/* A folder of links to the user's homes other than the default one, so that a sandbox can hide them all. */
+char *home_registry_path(void);
+/* Their real paths, for g_strfreev. */
+char **homes_registered(void);
 
 /* The folder of the running program. */
 char *program_folder(void);

@@ -49,15 +49,26 @@ static GArray *list_processes(void)
     return all;
 }
 
+typedef struct {
+    int number;
+    bool (*is_spared)(const Process *process);
+} Signal;
+
+static void send_signal(const Signal *sent, const Process *process)
+{
+    if (!sent->is_spared || !sent->is_spared(process))
+        kill(process->pid, sent->number);
+}
+
 /* Returns whether it found a process that was not in `signalled` yet. */
-static bool signal_round(int number, ProcessFilter is_root, void *data, GHashTable *signalled)
+static bool signal_round(const Signal *sent, ProcessFilter is_root, void *data, GHashTable *signalled)
 {
     g_autoptr(GArray) all = list_processes();
     guint before = g_hash_table_size(signalled);
     for (guint i = 0; i < all->len; i++) {
         const Process *process = &g_array_index(all, Process, i);
         if (is_root(process, data) && g_hash_table_add(signalled, GINT_TO_POINTER(process->pid)))
-            kill(process->pid, number);
+            send_signal(sent, process);
     }
     /* Ids wrap round, so a child can be listed before its parent. */
     for (bool grew = true; grew;) {
@@ -66,7 +77,7 @@ static bool signal_round(int number, ProcessFilter is_root, void *data, GHashTab
             const Process *process = &g_array_index(all, Process, i);
             if (g_hash_table_contains(signalled, GINT_TO_POINTER(process->parent)) &&
                 g_hash_table_add(signalled, GINT_TO_POINTER(process->pid))) {
-                kill(process->pid, number);
+                send_signal(sent, process);
                 grew = true;
             }
         }
@@ -76,9 +87,15 @@ static bool signal_round(int number, ProcessFilter is_root, void *data, GHashTab
 
 size_t process_trees_signal(int number, ProcessFilter is_root, void *data)
 {
+    return process_trees_signal_except(number, is_root, data, NULL);
+}
+
+size_t process_trees_signal_except(int number, ProcessFilter is_root, void *data,
+                                   bool (*is_spared)(const Process *process))
+{
     g_autoptr(GHashTable) signalled = g_hash_table_new(NULL, NULL);
     int rounds = number == SIGKILL || number == SIGSTOP ? MOST_ROUNDS : 1;
-    while (rounds-- && signal_round(number, is_root, data, signalled))
+    while (rounds-- && signal_round(&(Signal){number, is_spared}, is_root, data, signalled))
         continue;
     return g_hash_table_size(signalled);
 }

@@ -22,6 +22,9 @@ typedef bool (*ProcessFilter)(const Process *process, void *data);
  * until no new one has been forked. Returns how many were alive; signal 0 only counts them.
  */
 size_t process_trees_signal(int number, ProcessFilter is_root, void *data);
+/* The same, but one that `is_spared` picks is only counted. Those below it are still signalled. */
+size_t process_trees_signal_except(int number, ProcessFilter is_root, void *data,
+                                   bool (*is_spared)(const Process *process));
 
 /* Picks our own children. With a `Process` as data, only that one and those that started after it. */
 bool process_is_our_child(const Process *process, void *since);

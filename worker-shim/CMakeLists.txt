@@ -1,0 +1,2 @@
+squadbus_library(shim . host worker agents sandbox steps)
+target_link_libraries(shim PUBLIC client)

@@ -1,0 +1,171 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "worker-shim/sandbox/policy.h"
+#include "worker-shim/sandbox/runtime.h"
+
+#define BWRAP "bwrap"
+/* Where the program sees its worker's folder: short enough for the address of a socket. */
+#define INSIDE "/run/squadbus-worker"
+#define INSIDE_CACHE INSIDE "/cache"
+#define OR_UNCONFINED "or pass --sandbox none to run it unconfined"
+
+typedef struct {
+    TextList words;
+    Arena *arena;
+} Command;
+
+#define ADD(command, ...) add_words(command, (const char *[]){__VA_ARGS__, NULL})
+
+static void add_words(Command *command, const char *const *words)
+{
+    for (; *words; words++)
+        *LIST_PUSH(command->arena, &command->words) = *words;
+}
+
+/* Not one that an agent could have put on the PATH. */
+static const char *find_bwrap(const Confinement *confinement, const View *view, Arena *arena)
+{
+    const char *search_path = g_getenv("PATH");
+    g_auto(GStrv) folders = g_strsplit(search_path ? search_path : "/usr/bin", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        const char *path = arena_printf(arena, "%s/" BWRAP, *folder);
+        if (g_path_is_absolute(*folder) && access(path, X_OK) == 0 &&
+            !policy_distrusts(confinement, view, path, arena))
+            return path;
+    }
+    return NULL;
+}
+
+static bool is_folder(const char *path)
+{
+    return g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+static void add_mount(Command *command, const Mount *mount, TextList *hidden_folders)
+{
+    const char *path = mount->path;
+    switch (mount->access) {
+    case ACCESS_READ:
+        ADD(command, "--ro-bind", path, path);
+        break;
+    case ACCESS_WRITE:
+        ADD(command, "--bind", path, path);
+        break;
+    case ACCESS_PRIVATE:
+        ADD(command, "--tmpfs", path);
+        break;
+    case ACCESS_HIDDEN:
+        if (is_folder(path)) {
+            ADD(command, "--tmpfs", path);
+            *LIST_PUSH(command->arena, hidden_folders) = path;
+        } else {
+            ADD(command, "--dev-bind", "/dev/null", path);
+        }
+        break;
+    case ACCESS_DEVICES:
+        ADD(command, "--dev", path);
+        break;
+    case ACCESS_PROCESSES:
+        ADD(command, "--proc", path);
+        break;
+    case ACCESS_LINK: {
+        const char *target = arena_take(command->arena, g_file_read_link(path, NULL));
+        if (target)
+            ADD(command, "--symlink", target, path);
+        break;
+    }
+    }
+}
+
+static void add_view(Command *command, View *view)
+{
+    MountList mounts = view_mounts(view);
+    TextList hidden_folders = {0};
+    LIST_EACH (mount, mounts)
+        add_mount(command, mount, &hidden_folders);
+    /* Last, since mount points may have to be made in them. */
+    LIST_EACH (path, hidden_folders)
+        ADD(command, "--remount-ro", *path);
+}
+
+static bool add_folder(Command *command, const char *folder, Program *program, GError **error)
+{
+    const char *state = arena_printf(command->arena, "%s/" WORKER_STATE, folder);
+    const char *socket = arena_printf(command->arena, "%s/" WORKER_SOCKET, folder);
+    const char *scratchpad = arena_printf(command->arena, "%s/" WORKER_SCRATCHPAD, folder);
+    ADD(command, "--bind", state, INSIDE "/" WORKER_STATE);
+    ADD(command, "--ro-bind-try", socket, INSIDE "/" WORKER_SOCKET);
+    ADD(command, "--ro-bind-try", scratchpad, INSIDE "/" WORKER_SCRATCHPAD);
+    program_set_folder(program, INSIDE);
+    program_set_variable(program, "XDG_STATE_HOME", INSIDE "/" WORKER_STATE);
+    return folder_make(state, error);
+}
+
+/* One that may not write gets a cache of its own, or it could plant code for those that may. */
+static void add_cache(Command *command, const Confinement *confinement, Program *program)
+{
+    const char *shared = policy_shared_cache(command->arena);
+    const char *cache = INSIDE "/" WORKER_STATE "/cache";
+    if (confinement->may_write && folder_make(shared, NULL)) {
+        cache = INSIDE_CACHE;
+        ADD(command, "--bind", shared, cache);
+    }
+    program_set_variable(program, "XDG_CACHE_HOME", cache);
+    program_set_variable(program, "npm_config_cache", arena_printf(command->arena, "%s/npm", cache));
+    program_set_variable(program, "GOMODCACHE", arena_printf(command->arena, "%s/go-mod", cache));
+}
+
+static bool wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
+{
+    g_autoptr(View) view = policy_view(confinement, program, arena, error);
+    if (!view)
+        return false;
+    const char *bwrap = find_bwrap(confinement, view, arena);
+    if (!bwrap)
+        return fail(error, ERROR_FAILED,
+                    "the sandbox needs bubblewrap, and there is no bwrap on the PATH outside the workspace; "
+                    "install it (apt install bubblewrap), " OR_UNCONFINED);
+
+    Command command = {.arena = arena};
+    ADD(&command, bwrap, "--cap-drop", "ALL", "--unshare-pid", "--unshare-ipc", "--new-session",
+        "--die-with-parent");
+    add_view(&command, view);
+    program->environment = policy_strip(program->environment);
+    if (confinement->folder && !add_folder(&command, confinement->folder, program, error))
+        return false;
+    add_cache(&command, confinement, program);
+    ADD(&command, "--chdir", path_resolve(arena, confinement->workspace));
+    ADD(&command, "--");
+    add_words(&command, program->argv);
+    *LIST_PUSH(arena, &command.words) = NULL;
+    program->argv = command.words.items;
+    return true;
+}
+
+static const char *advice(const char *output)
+{
+    const char *line = g_str_has_prefix(output, BWRAP ": ") ? output : strstr(output, "\n" BWRAP ": ");
+    if (!line)
+        return NULL;
+    /* The sandbox stood, and the program is missing from it. */
+    if (strstr(line, BWRAP ": execvp "))
+        return NULL;
+    if (g_regex_match_simple("namespace|[ug]id map|Operation not permitted|make / slave", line, 0, 0))
+        return "this machine does not let bubblewrap make namespaces; allow user namespaces (sysctl "
+               "user.max_user_namespaces and kernel.unprivileged_userns_clone; on Ubuntu, an AppArmor "
+               "profile that grants bwrap userns; in a container, its seccomp and AppArmor "
+               "options), " OR_UNCONFINED;
+    return "bubblewrap could not set up the sandbox; correct what it names, " OR_UNCONFINED;
+}
+
+static bool owns(const Process *process)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/comm", process->pid);
+    g_autofree char *name = NULL;
+    return g_file_get_contents(path, &name, NULL, NULL) && g_str_equal(name, BWRAP "\n");
+}
+
+const Runtime BUBBLEWRAP_RUNTIME = {wrap, advice, owns};

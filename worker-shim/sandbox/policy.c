@@ -1,0 +1,405 @@
+#include "worker-shim/sandbox/policy.h"
+
+#include <limits.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/text.h"
+
+#define EACH_NAME(name, names)                                                                               \
+    for (const char *const *name = names; name < names + G_N_ELEMENTS(names); name++)
+
+/* Below the user's home. */
+static const char *const SECRETS[] = {
+    ".ssh",
+    ".gnupg",
+    ".netrc",
+    ".git-credentials",
+    ".git-credential-cache",
+    ".cache/git/credential",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".oci",
+    ".vault-token",
+    ".terraform.d/credentials.tfrc.json",
+    ".pypirc",
+    ".cargo/credentials.toml",
+    ".password-store",
+    ".local/share/keyrings",
+    ".local/state/squadbus",
+};
+/* Below ~/.config and $XDG_CONFIG_HOME. */
+static const char *const CONFIG_SECRETS[] = {
+    "gh",     "hub",   "glab-cli", "tea",    "git/credentials",
+    "gcloud", "doctl", "hcloud",   "rclone", "containers/auth.json",
+};
+/* Their values are paths, or lists of them. */
+static const char *const SECRET_VARIABLES[] = {
+    "GNUPGHOME",
+    "GH_CONFIG_DIR",
+    "GLAB_CONFIG_DIR",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AZURE_CONFIG_DIR",
+    "CLOUDSDK_CONFIG",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "KUBECONFIG",
+    "DOCKER_CONFIG",
+};
+static const char *const AGENT_SETTINGS[] = {
+    ".claude", ".claude.json",          ".claude/settings.json", ".codex", ".codex/config.toml",
+    ".gemini", ".gemini/settings.json", ".config/opencode",
+};
+static const char *const AGENT_SETTINGS_VARIABLES[] = {"CLAUDE_CONFIG_DIR", "CODEX_HOME", "OPENCODE_CONFIG"};
+static const char *const PROGRAMS[] = {"lead", "worker-shim", "squadbus-broker"};
+static const char *const NAME_SERVICE[] = {"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"};
+
+/* Patterns for whole entries of the environment. */
+static const char *const UNSET[] = {
+    /* Ways out */
+    "TMUX=*",
+    "TMUX_*",
+    "SSH_AUTH_SOCK=*",
+    "SSH_AGENT_PID=*",
+    "DOCKER_HOST=*",
+    "CONTAINER_HOST=*",
+    "DBUS_*",
+    "SQUADBUS_HOME=*",
+    "SQUADBUS_JOIN_TOKEN*",
+    /* Cloud and forge credentials */
+    "GH_TOKEN=*",
+    "GH_ENTERPRISE_TOKEN=*",
+    "GITHUB_TOKEN=*",
+    "GITLAB_TOKEN=*",
+    "AWS_ACCESS_KEY_ID=*",
+    "AWS_SECRET_ACCESS_KEY=*",
+    "AWS_SESSION_TOKEN=*",
+    "AZURE_CLIENT_SECRET=*",
+    "VAULT_TOKEN=*",
+    /* What an agent that runs the lead tells its own children */
+    "CLAUDECODE=*",
+    "CLAUDE_CODE_ENTRYPOINT=*",
+    "CLAUDE_CODE_SSE_PORT=*",
+    "CLAUDE_CODE_SESSION_ID=*",
+    "CLAUDE_PROJECT_DIR=*",
+    "CODEX_SANDBOX*",
+    "CODEX_THREAD_ID=*",
+    "GEMINI_CLI=*",
+    "GEMINI_CLI_IDE_*",
+    "OPENCODE=*",
+    /* It would name a place that is read-only or gone */
+    "TMPDIR=*",
+};
+
+typedef struct {
+    const Confinement *confinement;
+    const char *workspace; /* its real path */
+    View *view;
+    Arena *arena;
+} Plan;
+
+static const char *join(Arena *arena, const char *folder, const char *name)
+{
+    return arena_take(arena, g_build_filename(folder, name, NULL));
+}
+
+static void add_path(Arena *arena, TextList *paths, const char *path)
+{
+    if (path && g_path_is_absolute(path))
+        *LIST_PUSH(arena, paths) = arena_text(arena, path);
+}
+
+static void add_paths(Arena *arena, TextList *paths, const char *with_colons)
+{
+    g_auto(GStrv) parts = g_strsplit(with_colons ? with_colons : "", ":", -1);
+    for (char **part = parts; *part; part++)
+        add_path(arena, paths, *part);
+}
+
+static bool leads_through_agents_link(const char *workspace, const View *view, const char *path, Arena *arena)
+{
+    TextList links = path_links(arena, path);
+    LIST_EACH (link, links)
+        if (path_is_within(*link, workspace) || view_access(view, path_parent(arena, *link)) == ACCESS_WRITE)
+            return true;
+    return false;
+}
+
+bool policy_distrusts(const Confinement *confinement, const View *view, const char *path, Arena *arena)
+{
+    const char *workspace = path_resolve(arena, confinement->workspace);
+    const char *real = path_resolve(arena, path);
+    if (!workspace || !real)
+        return true;
+    /* Nothing lies outside a workspace of /. */
+    return workspace[1] && (path_is_within(real, workspace) || view_access(view, real) == ACCESS_WRITE ||
+                            leads_through_agents_link(workspace, view, path, arena));
+}
+
+static void reveal(const Plan *plan, const char *path)
+{
+    if (!leads_through_agents_link(plan->workspace, plan->view, path, plan->arena))
+        view_reveal(plan->view, path);
+}
+
+static bool protect(const Plan *plan, const char *path, GError **error)
+{
+    view_protect(plan->view, path);
+    return view_protect_links(plan->view, path, error);
+}
+
+static void plan_system(const Plan *plan)
+{
+    TextList places = {0};
+    add_paths(plan->arena, &places, "/tmp:/run:/var/run:/dev/shm");
+    add_path(plan->arena, &places, g_getenv("XDG_RUNTIME_DIR"));
+    LIST_EACH (place, places)
+        view_set(plan->view, *place, ACCESS_PRIVATE);
+    view_set(plan->view, "/dev", ACCESS_DEVICES);
+    view_set(plan->view, "/proc", ACCESS_PROCESSES);
+}
+
+static const char *writable_path(const Plan *plan, const char *given)
+{
+    if (path_is_within(given, "~"))
+        given = join(plan->arena, g_get_home_dir(), given + 1);
+    return arena_take(plan->arena, g_canonicalize_filename(given, plan->workspace));
+}
+
+/* Inside the workspace only may_write counts, and a link there may be an agent's. */
+static bool plan_writable(const Plan *plan, TextList *granted, GError **error)
+{
+    LIST_EACH (given, plan->confinement->writable) {
+        const char *path = writable_path(plan, *given);
+        const char *real = path_resolve(plan->arena, path);
+        if (path_is_within(path, plan->workspace) || (real && path_is_within(real, plan->workspace)))
+            continue;
+        if (!real)
+            return fail(error, ERROR_FAILED,
+                        "the writable path %s does not exist; create it, or leave it out", path);
+        view_set(plan->view, real, ACCESS_WRITE);
+        *LIST_PUSH(plan->arena, granted) = path;
+    }
+    LIST_EACH (path, *granted)
+        if (leads_through_agents_link(plan->workspace, plan->view, *path, plan->arena))
+            return fail(error, ERROR_FAILED,
+                        "the writable path %s leads through a link that an agent could change; "
+                        "give its real path",
+                        *path);
+    view_set(plan->view, plan->workspace, plan->confinement->may_write ? ACCESS_WRITE : ACCESS_READ);
+    return true;
+}
+
+static void add_users_secrets(Arena *arena, TextList *paths, const char *home)
+{
+    EACH_NAME (name, SECRETS)
+        add_path(arena, paths, join(arena, home, *name));
+    EACH_NAME (name, CONFIG_SECRETS)
+        add_path(arena, paths, join(arena, join(arena, home, ".config"), *name));
+}
+
+/* A read-only mount does not block a socket. */
+static void add_sockets(Arena *arena, TextList *paths)
+{
+    const char *tmux_folder = arena_printf(arena, "tmux-%u", getuid());
+    const char *tmux_base = g_getenv("TMUX_TMPDIR");
+    add_path(arena, paths, join(arena, "/tmp", tmux_folder));
+    if (!text_is_empty(tmux_base))
+        add_path(arena, paths, join(arena, tmux_base, tmux_folder));
+
+    /* $TMUX is SOCKET,PID,SESSION. */
+    char *tmux = arena_text(arena, g_getenv("TMUX"));
+    for (int i = 0; i < 2 && tmux && strchr(tmux, ','); i++)
+        *strrchr(tmux, ',') = '\0';
+    add_path(arena, paths, tmux);
+    add_path(arena, paths, g_getenv("SSH_AUTH_SOCK"));
+    const char *docker = g_getenv("DOCKER_HOST");
+    if (docker && g_str_has_prefix(docker, "unix://"))
+        add_path(arena, paths, docker + strlen("unix://"));
+}
+
+/* What squadbus would read later must exist to be mounted on, or an agent could make it. */
+static bool reserve(const Plan *plan, const char *folder, GError **error)
+{
+    return view_access(plan->view, folder) != ACCESS_WRITE || folder_make(folder, error);
+}
+
+static bool plan_secrets(const Plan *plan, GError **error)
+{
+    Arena *arena = plan->arena;
+    TextList paths = {0};
+    add_path(arena, &paths, arena_take(arena, home_path()));
+    add_path(arena, &paths, arena_take(arena, home_default_path()));
+    add_path(arena, &paths, arena_take(arena, home_registry_path()));
+    LIST_EACH (path, paths)
+        if (!reserve(plan, *path, error))
+            return false;
+    g_auto(GStrv) homes = homes_registered();
+    for (char **home = homes; *home; home++)
+        add_path(arena, &paths, *home);
+
+    /* ssh goes by the account, whatever $HOME says. */
+    const struct passwd *account = getpwuid(getuid());
+    if (account && !g_str_equal(account->pw_dir, g_get_home_dir()))
+        add_users_secrets(arena, &paths, account->pw_dir);
+    add_users_secrets(arena, &paths, g_get_home_dir());
+    EACH_NAME (name, CONFIG_SECRETS)
+        add_path(arena, &paths, join(arena, g_get_user_config_dir(), *name));
+    EACH_NAME (name, SECRET_VARIABLES)
+        add_paths(arena, &paths, g_getenv(*name));
+    add_sockets(arena, &paths);
+
+    LIST_EACH (path, paths)
+        view_set(plan->view, *path, ACCESS_HIDDEN);
+    LIST_EACH (path, paths)
+        if (!view_protect_links(plan->view, *path, error))
+            return false;
+    return true;
+}
+
+/* A place inside a hidden one is granted only by its real name: a link to it may be another agent's work. */
+static bool check_grant(const Plan *plan, const char *path, GError **error)
+{
+    const char *real = path_resolve(plan->arena, path);
+    bool inside_secret = real && view_access(plan->view, path_parent(plan->arena, real)) == ACCESS_HIDDEN;
+    if (view_access(plan->view, path) == ACCESS_HIDDEN || (inside_secret && !g_str_equal(real, path)))
+        return fail(error, ERROR_FAILED,
+                    "the sandbox hides %s, which holds keys or credentials; use another folder", path);
+    reveal(plan, path);
+    return true;
+}
+
+/* The path that git keeps in a small file, or NULL. */
+static const char *read_git_pointer(Arena *arena, const char *file, const char *prefix)
+{
+    struct stat status;
+    g_autofree char *text = NULL;
+    if (stat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > PATH_MAX ||
+        !g_file_get_contents(file, &text, NULL, NULL) || !g_str_has_prefix(text, prefix))
+        return NULL;
+    const char *path = g_strchomp(text + strlen(prefix));
+    return g_path_is_absolute(path) ? arena_text(arena, path) : join(arena, path_parent(arena, file), path);
+}
+
+static bool plan_git_folder(const Plan *plan, const char *path, GError **error)
+{
+    if (!path)
+        return true;
+    if (g_file_test(join(plan->arena, path, "HEAD"), G_FILE_TEST_IS_REGULAR))
+        reveal(plan, path);
+    return protect(plan, path, error);
+}
+
+static bool plan_repositories(const Plan *plan, GError **error)
+{
+    Arena *arena = plan->arena;
+    for (const char *folder = plan->workspace;; folder = path_parent(arena, folder)) {
+        const char *git = join(arena, folder, ".git");
+        const char *own = read_git_pointer(arena, git, "gitdir: ");
+        const char *common = own ? read_git_pointer(arena, join(arena, own, "commondir"), "") : NULL;
+        if (g_file_test(git, G_FILE_TEST_EXISTS))
+            reveal(plan, folder);
+        if (!plan_git_folder(plan, git, error) || !plan_git_folder(plan, common, error) ||
+            !plan_git_folder(plan, own, error))
+            return false;
+        /* One that is made or replaced counts only after `lead trust`. */
+        view_protect(plan->view, join(arena, folder, ".squadbus"));
+        if (!folder[1])
+            return true;
+    }
+}
+
+static bool plan_settings(const Plan *plan, GError **error)
+{
+    Arena *arena = plan->arena;
+    TextList agents = {0};
+    EACH_NAME (name, AGENT_SETTINGS)
+        add_path(arena, &agents, join(arena, g_get_home_dir(), *name));
+    EACH_NAME (name, AGENT_SETTINGS_VARIABLES)
+        add_path(arena, &agents, g_getenv(*name));
+    LIST_EACH (path, agents)
+        view_protect(plan->view, *path);
+
+    const char *ours = join(arena, g_get_user_config_dir(), "squadbus");
+    const char *cache = policy_shared_cache(arena);
+    return reserve(plan, ours, error) && protect(plan, ours, error) &&
+           protect(plan, join(arena, ours, "config.yaml"), error) && reserve(plan, cache, error) &&
+           protect(plan, cache, error);
+}
+
+static bool plan_our_programs(const Plan *plan, GError **error)
+{
+    const char *folder = arena_take(plan->arena, program_folder());
+    if (!g_str_equal(folder, plan->workspace))
+        view_protect(plan->view, folder);
+    EACH_NAME (name, PROGRAMS)
+        view_set(plan->view, join(plan->arena, folder, *name), ACCESS_READ);
+    return protect(plan, arena_take(plan->arena, data_path("")), error);
+}
+
+/* What a program needs in order to start may lie under /tmp or /run. */
+static void plan_needs(const Plan *plan, const Program *program)
+{
+    TextList paths = {0};
+    add_path(plan->arena, &paths, g_get_home_dir());
+    add_paths(plan->arena, &paths, g_environ_getenv(program->environment, "PATH"));
+    add_path(plan->arena, &paths, program->argv[0]);
+    EACH_NAME (name, NAME_SERVICE)
+        add_path(plan->arena, &paths, *name);
+    LIST_EACH (path, paths)
+        reveal(plan, *path);
+}
+
+View *policy_view(const Confinement *confinement, const Program *program, Arena *arena, GError **error)
+{
+    g_autoptr(View) view = view_new(arena);
+    Plan plan = {confinement, path_resolve(arena, confinement->workspace), view, arena};
+    if (!plan.workspace) {
+        error_set_errno(error, ERROR_FAILED, "cannot enter %s", confinement->workspace);
+        return NULL;
+    }
+    plan_system(&plan);
+    TextList granted = {0};
+    if (!plan_writable(&plan, &granted, error) || !plan_secrets(&plan, error))
+        return NULL;
+    *LIST_PUSH(arena, &granted) = confinement->workspace;
+    LIST_EACH (path, granted)
+        if (!check_grant(&plan, *path, error))
+            return NULL;
+    plan_needs(&plan, program);
+    bool planned =
+        plan_repositories(&plan, error) && plan_settings(&plan, error) && plan_our_programs(&plan, error);
+    return planned ? g_steal_pointer(&view) : NULL;
+}
+
+const char *policy_shared_cache(Arena *arena)
+{
+    return join(arena, g_get_user_cache_dir(), "squadbus");
+}
+
+static bool is_unset(const char *entry)
+{
+    EACH_NAME (pattern, UNSET)
+        if (g_pattern_match_simple(*pattern, entry))
+            return true;
+    return false;
+}
+
+char **policy_strip(char **environment)
+{
+    char **kept = environment;
+    for (char **entry = environment; *entry; entry++) {
+        if (is_unset(*entry))
+            g_free(*entry);
+        else
+            *kept++ = *entry;
+    }
+    *kept = NULL;
+    return environment;
+}

@@ -1,0 +1,15 @@
+/* What a confined program may see and write, and which variables it loses. */
+#pragma once
+
+#include "base/program.h"
+#include "schemas/types.h"
+#include "worker-shim/sandbox/view.h"
+
+/* NULL on failure. */
+View *policy_view(const Confinement *confinement, const Program *program, Arena *arena, GError **error);
+/* Whether an agent, this one or another in the same workspace, may have chosen what the path leads to. */
+bool policy_distrusts(const Confinement *confinement, const View *view, const char *path, Arena *arena);
+/* The package cache of all agents that write. It is never the user's own, whose contents run unconfined. */
+const char *policy_shared_cache(Arena *arena);
+/* Takes a g_malloc'd environment and returns what is left of it. */
+char **policy_strip(char **environment);

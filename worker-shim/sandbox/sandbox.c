@@ -1,0 +1,119 @@
+#include "worker-shim/sandbox/sandbox.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "worker-shim/sandbox/runtime.h"
+
+#define TOOLS_VARIABLE "SQUADBUS_TOOLS"
+#define SCRATCHPAD_VARIABLE "SQUADBUS_SCRATCHPAD"
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+
+void program_set_variable(Program *program, const char *name, const char *value)
+{
+    program->environment = g_environ_setenv(program->environment, name, value, TRUE);
+}
+
+void program_set_folder(Program *program, const char *folder)
+{
+    g_autofree char *socket = g_build_filename(folder, WORKER_SOCKET, NULL);
+    g_autofree char *scratchpad = g_build_filename(folder, WORKER_SCRATCHPAD, NULL);
+    program_set_variable(program, TOOLS_VARIABLE, socket);
+    program_set_variable(program, SCRATCHPAD_VARIABLE, scratchpad);
+}
+
+static bool wrap_plain(const Confinement *confinement, Program *program, G_GNUC_UNUSED Arena *arena,
+                       G_GNUC_UNUSED GError **error)
+{
+    if (confinement->folder)
+        program_set_folder(program, confinement->folder);
+    return true;
+}
+
+static const Runtime PLAIN_RUNTIME = {.wrap = wrap_plain};
+
+static const Runtime *const RUNTIMES[] = {
+    [SANDBOX_BUBBLEWRAP] = &BUBBLEWRAP_RUNTIME,
+    [SANDBOX_NONE] = &PLAIN_RUNTIME,
+};
+
+static bool finds_our_shim(const char *search_path)
+{
+    g_autofree char *ours = program_path("worker-shim");
+    g_auto(GStrv) folders = g_strsplit(search_path, ":", -1);
+    for (char **folder = folders; *folder && g_path_is_absolute(*folder); folder++) {
+        g_autofree char *candidate = g_build_filename(*folder, "worker-shim", NULL);
+        g_autofree char *real = realpath(candidate, NULL);
+        if (real)
+            return g_str_equal(real, ours);
+    }
+    return false;
+}
+
+static void put_shim_on_path(Program *program)
+{
+    const char *given = g_environ_getenv(program->environment, "PATH");
+    const char *search_path = text_is_empty(given) ? DEFAULT_PATH : given;
+    g_autofree char *folder = program_folder();
+    g_autofree char *result =
+        finds_our_shim(search_path) ? g_strdup(search_path) : g_strconcat(folder, ":", search_path, NULL);
+    program_set_variable(program, "PATH", result);
+}
+
+static char **environment_take(Arena *arena, char **environment)
+{
+    size_t count = g_strv_length(environment);
+    char **copy = arena_alloc(arena, (count + 1) * sizeof *copy);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = arena_take(arena, environment[i]);
+    g_free(environment);
+    return copy;
+}
+
+bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
+{
+    Confinement profile = *confinement;
+    profile.workspace = arena_take(arena, g_canonicalize_filename(confinement->workspace, NULL));
+    if (access(arena_printf(arena, "%s/.", profile.workspace), X_OK) != 0)
+        return fail_errno(error, ERROR_FAILED, "cannot enter %s", profile.workspace);
+
+    Program wrapped = *program;
+    wrapped.directory = profile.workspace;
+    wrapped.environment = program->environment ? g_strdupv(program->environment) : g_get_environ();
+    wrapped.environment = g_environ_unsetenv(wrapped.environment, TOOLS_VARIABLE);
+    wrapped.environment = g_environ_unsetenv(wrapped.environment, SCRATCHPAD_VARIABLE);
+    program_set_variable(&wrapped, "PWD", profile.workspace);
+    put_shim_on_path(&wrapped);
+
+    bool done = RUNTIMES[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
+    wrapped.environment = environment_take(arena, wrapped.environment);
+    if (done)
+        *program = wrapped;
+    return done;
+}
+
+const char *sandbox_advice(const char *output)
+{
+    const char *advice = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES) && output && !advice; i++)
+        if (RUNTIMES[i] && RUNTIMES[i]->advice)
+            advice = RUNTIMES[i]->advice(output);
+    return advice;
+}
+
+static bool is_part_of_a_sandbox(const Process *process)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++)
+        if (RUNTIMES[i] && RUNTIMES[i]->owns && RUNTIMES[i]->owns(process))
+            return true;
+    return false;
+}
+
+size_t sandbox_terminate(ProcessFilter is_root, void *data)
+{
+    return process_trees_signal_except(SIGTERM, is_root, data, is_part_of_a_sandbox);
+}

@@ -1,0 +1,43 @@
+/*
+ * Confining a program. Each runtime turns a profile and a program into another program.
+ *
+ * Under bubblewrap:
+ * - Everything inside is killed when the program's first process ends, or the thread that started it.
+ * - A death by signal N shows as an exit with status 128 + N, as in a shell. The status says "killed" only
+ *   when the sandbox itself was.
+ * - A sandbox that cannot start exits with status 1, and says why on standard error: see sandbox_advice.
+ */
+#pragma once
+
+#include "base/process_tree.h"
+#include "base/program.h"
+#include "schemas/types.h"
+
+/*
+ * Entries of Confinement.folder. The caller makes the socket and the scratchpad before the program starts,
+ * and does not replace either while it runs (the scratchpad's files may be). The state is made here.
+ */
+#define WORKER_SOCKET "tools.sock"
+#define WORKER_SCRATCHPAD "scratchpad"
+#define WORKER_STATE "state"
+
+/*
+ * Rewrites argv, environment and directory, in the arena. program->environment is set by the caller and is
+ * not changed in place. What it finds on disk goes into the result, so call it anew for each start.
+ *
+ * With a folder it sets SQUADBUS_TOOLS and SQUADBUS_SCRATCHPAD. Without a sandbox, the former may be too
+ * long for a socket's address: connect through short_path.
+ */
+bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error);
+
+/*
+ * For the output of a sandboxed program that failed to start: what to do about it, or NULL if the sandbox
+ * was not the cause. An error of sandbox_wrap has its advice in it already.
+ */
+const char *sandbox_advice(const char *output);
+
+/*
+ * Use in place of process_trees_signal(SIGTERM, ...). It spares the sandbox's own processes, whose death
+ * would kill the program before it could clean up. Any other signal goes to the whole tree as usual.
+ */
+size_t sandbox_terminate(ProcessFilter is_root, void *data);

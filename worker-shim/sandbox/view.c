@@ -1,0 +1,190 @@
+#include "worker-shim/sandbox/view.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+
+enum {
+    MOST_LINKS = 40, /* as in the kernel */
+};
+
+struct View {
+    Arena *arena;
+    GHashTable *rules; /* real path to Mount */
+};
+
+const char *path_resolve(Arena *arena, const char *path)
+{
+    return arena_take(arena, realpath(path, NULL));
+}
+
+const char *path_parent(Arena *arena, const char *path)
+{
+    return arena_take(arena, g_path_get_dirname(path));
+}
+
+static bool is_root(const char *path)
+{
+    return path[strspn(path, "/")] == '\0';
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+    size_t size = is_root(folder) ? 0 : strlen(folder);
+    return strncmp(path, folder, size) == 0 && (path[size] == '/' || path[size] == '\0');
+}
+
+TextList path_links(Arena *arena, const char *path)
+{
+    TextList links = {0};
+    const char *reached = "/";
+    for (const char *rest = path; *(rest += strspn(rest, "/")) && links.len < MOST_LINKS;) {
+        size_t size = strcspn(rest, "/");
+        const char *next = arena_take(arena, g_canonicalize_filename(arena_copy(arena, rest, size), reached));
+        g_autofree char *target = g_file_read_link(next, NULL);
+        rest += size;
+        if (!target) {
+            reached = next;
+            continue;
+        }
+        *LIST_PUSH(arena, &links) = next;
+        rest = arena_printf(arena, "%s%s", target, rest);
+        if (g_path_is_absolute(target))
+            reached = "/";
+    }
+    return links;
+}
+
+static void add_rule(View *view, const char *real, Access access)
+{
+    Mount *rule = ARENA_NEW(view->arena, Mount);
+    *rule = (Mount){real, access};
+    g_hash_table_insert(view->rules, (char *)real, rule);
+}
+
+static const Mount *rule_over(const View *view, const char *real)
+{
+    const Mount *rule;
+    while (!(rule = g_hash_table_lookup(view->rules, real)))
+        real = path_parent(view->arena, real);
+    return rule;
+}
+
+static const Mount *rule_above(const View *view, const char *real)
+{
+    return rule_over(view, path_parent(view->arena, real));
+}
+
+View *view_new(Arena *arena)
+{
+    View *view = g_new(View, 1);
+    *view = (View){arena, g_hash_table_new(g_str_hash, g_str_equal)};
+    add_rule(view, "/", ACCESS_READ);
+    return view;
+}
+
+void view_free(View *view)
+{
+    g_hash_table_destroy(view->rules);
+    g_free(view);
+}
+
+void view_set(View *view, const char *path, Access access)
+{
+    const char *real = path_resolve(view->arena, path);
+    if (real)
+        add_rule(view, real, access);
+}
+
+Access view_access(const View *view, const char *path)
+{
+    const char *real;
+    while (!(real = path_resolve(view->arena, path)))
+        path = path_parent(view->arena, path);
+    return rule_over(view, real)->access;
+}
+
+void view_protect(View *view, const char *path)
+{
+    const char *real = path_resolve(view->arena, path);
+    if (real && rule_over(view, real)->access == ACCESS_WRITE)
+        add_rule(view, real, ACCESS_READ);
+}
+
+void view_reveal(View *view, const char *path)
+{
+    const char *real = path_resolve(view->arena, path);
+    if (!real)
+        return;
+    const Mount *rule = rule_over(view, real);
+    if (rule->access == ACCESS_PRIVATE && !g_str_equal(rule->path, real))
+        add_rule(view, real, ACCESS_READ);
+    TextList links = path_links(view->arena, path);
+    LIST_EACH (link, links)
+        add_rule(view, *link, ACCESS_LINK);
+}
+
+bool view_protect_links(View *view, const char *path, GError **error)
+{
+    TextList links = path_links(view->arena, path);
+    LIST_EACH (link, links) {
+        const char *folder = path_parent(view->arena, *link);
+        const Mount *rule = rule_over(view, folder);
+        if (rule->access != ACCESS_WRITE)
+            continue;
+        if (g_str_equal(rule->path, folder))
+            return fail(error, ERROR_FAILED,
+                        "the sandbox cannot protect %s, since an agent could replace the link %s; "
+                        "put the real thing in its place, work in another folder, or pass --read-only",
+                        path, *link);
+        add_rule(view, folder, ACCESS_READ);
+    }
+    return true;
+}
+
+/* A mount point cannot be renamed, but a folder above it can, and the next sandbox would miss what moved. */
+static void pin_parents(View *view)
+{
+    g_autoptr(GList) rules = g_hash_table_get_values(view->rules);
+    for (const GList *each = rules; each; each = each->next) {
+        const Mount *rule = each->data;
+        for (const char *path = rule->path; rule->access != ACCESS_LINK && !is_root(path);) {
+            path = path_parent(view->arena, path);
+            if (rule_over(view, path)->access == ACCESS_WRITE)
+                add_rule(view, path, ACCESS_WRITE);
+        }
+    }
+}
+
+static bool changes_anything(const View *view, const Mount *rule)
+{
+    Access above = rule_above(view, rule->path)->access;
+    bool is_there = above == ACCESS_READ || above == ACCESS_WRITE;
+    switch (rule->access) {
+    case ACCESS_READ:
+        return above != ACCESS_READ || is_root(rule->path);
+    case ACCESS_HIDDEN:
+        return is_there;
+    case ACCESS_LINK:
+        return above == ACCESS_PRIVATE || above == ACCESS_HIDDEN;
+    default:
+        return true;
+    }
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    return strcmp(((const Mount *)left)->path, ((const Mount *)right)->path);
+}
+
+MountList view_mounts(View *view)
+{
+    pin_parents(view);
+    MountList mounts = {0};
+    g_autoptr(GList) rules = g_list_sort(g_hash_table_get_values(view->rules), compare_paths);
+    for (const GList *each = rules; each; each = each->next)
+        if (changes_anything(view, each->data))
+            *LIST_PUSH(view->arena, &mounts) = *(const Mount *)each->data;
+    return mounts;
+}

@@ -1,0 +1,228 @@
+#include <glib-unix.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/children.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "client/step.h"
+#include "schemas/codec/json.h"
+#include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/steps/steps.h"
+
+#define DEFAULT_TIMEOUT (30 * MINUTE)
+#define KILL_PATIENCE (10 * SECOND)
+
+enum {
+    TAIL_BYTES = 16384,
+    NOTES_BYTES = 65536,
+    SHOWN_COMMAND_BYTES = 500,
+    HOOK_VETO_STATUS = 2,
+};
+
+/*
+ * A sandbox that fails and a command that fails both exit 1. The first byte of output, written from inside
+ * just before the command runs, tells them apart.
+ */
+typedef struct {
+    const char *name;
+    const char *launcher;
+    ChildStream heard;
+} Kind;
+
+static const Kind HOOK = {"hook", "echo; exec /bin/sh -c -- \"$1\"", STREAM_ERRORS};
+static const Kind GATE = {"gate", "echo; exec /bin/sh -c -- \"$1\" 2>&1", STREAM_OUTPUT};
+
+typedef struct {
+    GString *text;
+    bool cut;
+} Tail;
+
+/* One command's run. */
+typedef struct {
+    Tail tails[2];
+    bool started, exited, timed_out;
+    int status;
+} Run;
+
+typedef struct {
+    CheckJob job;
+    Children *children;
+    GString *notes;
+    bool abandoned;
+} Checks;
+
+static void run_clear(Run *run)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(run->tails); i++)
+        g_string_free(run->tails[i].text, TRUE);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
+
+static void on_output(void *data, ChildStream stream, const char *bytes, size_t size)
+{
+    Run *run = data;
+    size_t marker = stream == STREAM_OUTPUT && !run->started;
+    run->started |= marker;
+    Tail *tail = &run->tails[stream];
+    g_string_append_len(tail->text, bytes + marker, (gssize)(size - marker));
+    if (tail->text->len > TAIL_BYTES) {
+        g_string_erase(tail->text, 0, (gssize)(tail->text->len - TAIL_BYTES));
+        tail->cut = true;
+    }
+}
+
+static void on_exited(void *data, int status)
+{
+    Run *run = data;
+    run->exited = true;
+    run->status = status;
+}
+
+static gboolean raise_flag(void *flag)
+{
+    *(bool *)flag = true;
+    return G_SOURCE_CONTINUE;
+}
+
+static void on_signal(void *flag)
+{
+    raise_flag(flag);
+}
+
+static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *flag)
+{
+    return raise_flag(flag);
+}
+
+static void end_descendants(void)
+{
+    bool given_up = false;
+    guint timer = g_timeout_add(KILL_PATIENCE, raise_flag, &given_up);
+    if (children_remain())
+        process_trees_signal(SIGKILL, process_is_our_child, NULL);
+    while (children_remain() && !given_up)
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(timer);
+}
+
+static const char *tail_text(const Tail *tail, Arena *arena)
+{
+    char *valid = arena_take(arena, g_utf8_make_valid(tail->text->str, (gssize)tail->text->len));
+    return arena_printf(arena, "%s%s", tail->cut ? "..." : "", g_strchomp(valid));
+}
+
+static bool execute(Checks *checks, Program *program, Run *run, Arena *arena, GError **error)
+{
+    ChildWatcher watcher = {.output = on_output, .exited = on_exited, .data = run};
+    if (!sandbox_wrap(checks->job.confinement, program, arena, error) ||
+        children_start(checks->children, program, &watcher, error) < 0)
+        return false;
+    bool late = false;
+    guint timer = g_timeout_add((guint)MIN(checks->job.timeout, G_MAXINT), raise_flag, &late);
+    while (!run->exited && !late && !checks->abandoned)
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(timer);
+    run->timed_out = !run->exited;
+    end_descendants();
+
+    if (checks->abandoned)
+        return fail(error, ERROR_FAILED, "it was told to stop");
+    if (run->started || run->timed_out)
+        return true;
+    const char *said = tail_text(&run->tails[STREAM_ERRORS], arena);
+    const char *advice = sandbox_advice(said);
+    return fail(error, ERROR_FAILED, "%s%s%s", *said ? said : arena_take(arena, exit_describe(run->status)),
+                advice ? "\n" : "", advice ? advice : "");
+}
+
+/* A veto is ERROR_VETOED. */
+static bool judge(Checks *checks, const Kind *kind, const char *title, const Run *run, Arena *arena,
+                  GError **error)
+{
+    if (!run->timed_out && run->status == 0)
+        return true;
+    const char *said = tail_text(&run->tails[kind->heard], arena);
+    bool hook_vetoes =
+        kind == &HOOK && WIFEXITED(run->status) && WEXITSTATUS(run->status) == HOOK_VETO_STATUS;
+    if (hook_vetoes && *said)
+        return fail(error, ERROR_VETOED, "%s", said);
+
+    const char *end = run->timed_out ? arena_printf(arena, "timed out after %s and was killed",
+                                                    arena_take(arena, duration_format(checks->job.timeout)))
+                                     : arena_take(arena, exit_describe(run->status));
+    const char *report = arena_printf(arena, "%s %s%s%s", title, end, *said ? ":\n" : "", said);
+    if (kind == &GATE || hook_vetoes || run->timed_out)
+        return fail(error, ERROR_VETOED, "%s", report);
+    if (checks->notes->len < NOTES_BYTES)
+        g_string_append_printf(checks->notes, "%s\n", report);
+    return true;
+}
+
+static bool check(Checks *checks, const Kind *kind, const char *command, const HookInput *input,
+                  GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(json_t) json = json_encode(&HOOK_INPUT_TYPE, input);
+    const char *shown = arena_take(arena, text_clip(command, SHOWN_COMMAND_BYTES));
+    const char *title = arena_printf(arena, "the %s `%s`", kind->name, shown);
+    Program program = {
+        .argv = (const char *[]){"/bin/sh", "-c", kind->launcher, "sh", command, NULL},
+        .input = arena_printf(arena, "%s\n", arena_take(arena, json_print(json, false))),
+    };
+    g_auto(Run) run = {.tails = {{.text = g_string_new(NULL)}, {.text = g_string_new(NULL)}}};
+    if (execute(checks, &program, &run, arena, error))
+        return judge(checks, kind, title, &run, arena, error);
+    g_prefix_error(error, "cannot run %s: ", title);
+    return false;
+}
+
+static bool check_all(Checks *checks, GError **error)
+{
+    LIST_EACH (input, checks->job.inputs) {
+        LIST_EACH (command, checks->job.hooks)
+            if (!check(checks, &HOOK, *command, input, error))
+                return false;
+        LIST_EACH (command, checks->job.gates)
+            if (!check(checks, &GATE, *command, input, error))
+                return false;
+    }
+    return true;
+}
+
+static bool check_while_wanted(Checks *checks, GError **error)
+{
+    guint sources[] = {
+        signal_watch(SIGTERM, on_signal, &checks->abandoned),
+        signal_watch(SIGINT, on_signal, &checks->abandoned),
+        signal_watch(SIGHUP, on_signal, &checks->abandoned),
+        /* For a parent that died before the prctl. */
+        g_unix_fd_add(STDOUT_FILENO, G_IO_ERR, on_reader_gone, &checks->abandoned),
+    };
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    bool passed = check_all(checks, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        g_source_remove(sources[i]);
+    return passed;
+}
+
+int step_checks(void)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Children) children = children_new(NULL, NULL);
+    g_autoptr(GString) notes = g_string_new(NULL);
+    Checks checks = {.children = children, .notes = notes};
+    bool read = step_read_job(&CHECK_JOB_TYPE, &checks.job, arena, &error);
+    if (!checks.job.timeout)
+        checks.job.timeout = DEFAULT_TIMEOUT;
+    if (read && check_while_wanted(&checks, &error)) {
+        fputs(notes->str, stdout);
+        return STATUS_DONE;
+    }
+    puts(error->message);
+    return error_code(error) == ERROR_VETOED ? STEP_VETOED : STATUS_FAILED;
+}
