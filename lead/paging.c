@@ -84,3 +84,21 @@ bool paging_print(Invocation *lead, Op op, const void *request, const View *view
     listing_end(listing, if_empty);
     return true;
 }
+
+bool paging_read_feed(Invocation *lead, const FeedRead *from, Visit visit, void *data, GError **error)
+{
+    TeamView team;
+    if (!invocation_team(lead, &team, error))
+        return false;
+    FeedRead next = *from;
+    for (bool more = true; more;) {
+        g_autoptr(Arena) arena = arena_new();
+        Feed feed;
+        if (!call_feed_read(lead->client, &next, &feed, arena, error) || !visit(data, &feed, error) ||
+            !screen_flush(error))
+            return false;
+        next.after = feed.cursor;
+        more = feed.more || (next.wait && !feed.ended);
+    }
+    return true;
+}

@@ -1,4 +1,4 @@
-/* Reading a whole list from the broker, one page in memory at a time. */
+/* Reading a whole list or stream from the broker, one page in memory at a time. */
 #pragma once
 
 #include "lead/invocation.h"
@@ -14,3 +14,9 @@ bool paging_collect(Invocation *lead, Op op, const void *request, void *list, GE
 /* Prints them as a table or a JSON array. `if_empty` is said to a person if there is none. */
 bool paging_print(Invocation *lead, Op op, const void *request, const View *view, const char *if_empty,
                   GError **error);
+
+/*
+ * Visits each Feed of a stream, and flushes standard output after it. With `from->wait` it goes on until the
+ * team is archived. It pins the team.
+ */
+bool paging_read_feed(Invocation *lead, const FeedRead *from, Visit visit, void *data, GError **error);

@@ -53,7 +53,7 @@ static void print_letter(const Screen *screen, const void *record)
 {
     const Message *message = record;
     g_autoptr(GString) title = g_string_new(NULL);
-    g_string_printf(title, "Message %" PRId64 " from %s", message->id, message->from);
+    g_string_printf(title, "Message %" PRId64 " from %s to %s", message->id, message->from, message->to);
     if (message_kind(message))
         g_string_append_printf(title, ", %s", message_kind(message));
     if (message->approve.set)

@@ -11,8 +11,8 @@ extern const View APPROVAL_VIEW;
 
 /* Its status, or "stuck" or "blocked" in place of "pending". */
 const char *task_standing(const Task *task, Style *style);
-/* All about one task. */
-void task_print(const Screen *screen, const Task *task);
+/* All about one task. `output_file` may be NULL. */
+void task_print(const Screen *screen, const Task *task, const char *output_file);
 /* "3 of 5 completed, 1 in progress, 1 stuck". The caller frees it. */
 char *task_counts_describe(const TaskCounts *counts);
 

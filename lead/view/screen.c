@@ -73,6 +73,14 @@ void screen_quote(const Screen *screen, const char *text)
     puts(quoted);
 }
 
+void screen_content(const Screen *screen, const char *text)
+{
+    g_autofree char *harmless = screen->width ? text_for_terminal(text) : NULL;
+    fputs(harmless ? harmless : text, stdout);
+    if (harmless && *text && !g_str_has_suffix(text, "\n"))
+        putchar('\n');
+}
+
 void screen_note(const char *format, ...)
 {
     va_list arguments;

@@ -32,6 +32,8 @@ void screen_heading(const Screen *screen, const char *title);
 void screen_say(const Screen *screen, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Foreign text of many lines, made harmless, with a mark before each. */
 void screen_quote(const Screen *screen, const char *text);
+/* A file's or a program's content: exact for a pipe or a file, harmless for a terminal. */
+void screen_content(const Screen *screen, const char *text);
 /* A remark on standard error, made harmless. */
 void screen_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

@@ -113,7 +113,7 @@ static void print_findings(const Screen *screen, ReviewFindingList findings)
     table_print(table);
 }
 
-void task_print(const Screen *screen, const Task *task)
+void task_print(const Screen *screen, const Task *task, const char *output_file)
 {
     g_autofree char *subject = text_for_line(task->spec.subject);
     g_autofree char *title = g_strdup_printf("Task %" PRId64 ": %s", task->identity.id, subject);
@@ -138,6 +138,7 @@ void task_print(const Screen *screen, const Task *task)
     print_taken(screen, "Time", running_time(task));
     print_taken(screen, "Exit code", number_if(task->end.exit_code.set, task->end.exit_code.value));
     print_fact(screen, "Verdict", STYLE_PLAIN, enum_name(&VERDICT_TYPE, task->end.verdict));
+    print_fact(screen, "Output", STYLE_PLAIN, output_file);
 
     print_section(screen, "Description", task->spec.description);
     print_section(screen, "Command", task->spec.command);

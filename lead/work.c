@@ -1,0 +1,141 @@
+#include "lead/work.h"
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "client/local_host.h"
+#include "client/step.h"
+#include "schemas/codec/fields.h"
+#include "schemas/names.h"
+
+static bool host_is_away(const char *folder)
+{
+    g_autofree char *lock = g_build_filename(folder, HOST_LOCK_FILE, NULL);
+    return !file_is_locked(lock);
+}
+
+bool work_lacks_host(const Invocation *lead, const TeamView *team)
+{
+    if (team->team.state == TEAM_ARCHIVED || !team->team.members)
+        return false;
+    g_autofree char *folder = local_host_folder(lead->home, team->host_key);
+    return host_is_away(folder);
+}
+
+static bool revive_host(const Invocation *lead, const TeamView *team, GError **error)
+{
+    return !work_lacks_host(lead, team) || local_host_ensure(lead->home, team->host_key, error);
+}
+
+static bool any_host_is_away(const char *home)
+{
+    g_autofree char *hosts = g_build_filename(home, HOME_HOSTS, NULL);
+    g_autoptr(GDir) entries = g_dir_open(hosts, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *folder = g_build_filename(hosts, name, NULL);
+        if (host_is_away(folder))
+            return true;
+    }
+    return false;
+}
+
+/* The home's folders show that all hosts run, without a request to learn which is this team's. */
+static bool revive_host_if_any_is_away(Invocation *lead, GError **error)
+{
+    TeamView team;
+    return !any_host_is_away(lead->home) ||
+           (invocation_team(lead, &team, error) && revive_host(lead, &team, error));
+}
+
+static CheckJob hook_job(const TeamView *team, HookEvent event, Arena *arena)
+{
+    Confinement *confinement = ARENA_NEW(arena, Confinement);
+    *confinement = (Confinement){
+        .sandbox = team->team.agents_write ? SANDBOX_BUBBLEWRAP : SANDBOX_NONE,
+        .workspace = team->charter.directory,
+        .may_write = true,
+        .writable = team->charter.writable,
+    };
+    return (CheckJob){.confinement = confinement, .hooks = hooks_for(&team->charter, event, arena)};
+}
+
+static HookInput hook_input(const TeamView *team, HookEvent event, int64_t task, const TaskSpec *spec)
+{
+    return (HookInput){
+        .hook_event_name = event,
+        .team_name = team->team.spec.name,
+        .teammate_name = LEAD_NAME,
+        .task_id = task,
+        .task_subject = spec->subject,
+        .task_description = spec->description,
+    };
+}
+
+static bool run_hooks(Invocation *lead, const CheckJob *job, GError **error)
+{
+    const char *notes = NULL;
+    if (!checks_run(job, &notes, lead->arena, error)) {
+        g_prefix_error(error, "the team's %s hooks did not pass: ",
+                       enum_name(&HOOK_EVENT_TYPE, job->inputs.items[0].hook_event_name));
+        return false;
+    }
+    if (!text_is_empty(notes))
+        screen_note("%s", notes);
+    return true;
+}
+
+bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList tasks, GError **error)
+{
+    CheckJob job = hook_job(team, HOOK_TASK_CREATED, lead->arena);
+    if (!job.hooks.len || !tasks.len)
+        return true;
+    LIST_EACH (task, tasks)
+        *LIST_PUSH(lead->arena, &job.inputs) = hook_input(team, HOOK_TASK_CREATED, 0, &task->spec);
+    return run_hooks(lead, &job, error);
+}
+
+static bool check_completion(Invocation *lead, const TeamView *team, int64_t id, GError **error)
+{
+    CheckJob job = hook_job(team, HOOK_TASK_COMPLETED, lead->arena);
+    Task task;
+    if (!job.hooks.len)
+        return true;
+    if (!ask_task_get(lead, &(TaskGet){.task = id}, &task, error))
+        return false;
+    *LIST_PUSH(lead->arena, &job.inputs) = hook_input(team, HOOK_TASK_COMPLETED, id, &task.spec);
+    return task.status == TASK_COMPLETED || run_hooks(lead, &job, error);
+}
+
+/* No hook runs for a request that is sure to be refused: a malformed one, or one for an archived team. */
+bool work_add_tasks(Invocation *lead, const TaskAdd *request, TasksAdded *added, GError **error)
+{
+    TeamView team;
+    if (!record_check(&TASK_ADD_TYPE, request, error) || !invocation_team(lead, &team, error))
+        return false;
+    if (team.team.state != TEAM_ARCHIVED && !work_check_new_tasks(lead, &team, request->tasks, error))
+        return false;
+    return revive_host(lead, &team, error) && ask_task_add(lead, request, added, error);
+}
+
+bool work_update_task(Invocation *lead, const TaskUpdate *request, Task *task, GError **error)
+{
+    TeamView team;
+    if (!record_check(&TASK_UPDATE_TYPE, request, error) || !invocation_team(lead, &team, error))
+        return false;
+    if (team.team.state != TEAM_ARCHIVED && request->status == TASK_COMPLETED &&
+        !check_completion(lead, &team, request->task, error))
+        return false;
+    bool takes_work_away = request->status == TASK_CANCELLED || request->status == TASK_DEFERRED;
+    return (takes_work_away || revive_host(lead, &team, error)) &&
+           ask_task_update(lead, request, task, error);
+}
+
+bool work_send(Invocation *lead, const MessageSend *request, MessagePage *sent, GError **error)
+{
+    return revive_host_if_any_is_away(lead, error) && ask_message_send(lead, request, sent, error);
+}
+
+bool work_decide(Invocation *lead, const ApprovalDecide *request, Approval *approval, GError **error)
+{
+    return revive_host_if_any_is_away(lead, error) && ask_approval_decide(lead, request, approval, error);
+}

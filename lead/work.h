@@ -1,0 +1,20 @@
+/*
+ * Requests that give a team's members work. The team's hooks may veto them first, and its local host is
+ * started again, with our environment, if it is not running.
+ */
+#pragma once
+
+#include "lead/invocation.h"
+
+/* Runs the TaskCreated hooks for each task, then adds them, all or none. It pins the team. */
+bool work_add_tasks(Invocation *lead, const TaskAdd *request, TasksAdded *added, GError **error);
+/* Runs the TaskCompleted hooks if it completes the task. It pins the team. */
+bool work_update_task(Invocation *lead, const TaskUpdate *request, Task *task, GError **error);
+/* One round trip while every local host runs. */
+bool work_send(Invocation *lead, const MessageSend *request, MessagePage *sent, GError **error);
+bool work_decide(Invocation *lead, const ApprovalDecide *request, Approval *approval, GError **error);
+
+/* Just the TaskCreated hooks, for tasks that another request adds. A veto is ERROR_VETOED. */
+bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList tasks, GError **error);
+/* Whether the team has members that need its local host, and that is not running. */
+bool work_lacks_host(const Invocation *lead, const TeamView *team);
