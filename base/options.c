@@ -7,10 +7,17 @@
 
 struct Given {
     const char *name;
-    gboolean set;
-    char **parsed;
+    bool set;
     TextList values;
 };
+
+/* Not GOption, which takes "- fix it" for the flags -f, -i and -x, and --yes=no for --yes. */
+typedef struct {
+    const Option *options;
+    struct Given *given;
+    char **next;
+    Arena *arena;
+} Parser;
 
 static TextList copy_texts(Arena *arena, char **texts)
 {
@@ -34,58 +41,77 @@ static bool refuse_unknown(const Option *options, const char *word, GError **err
     return fail(error, ERROR_INVALID, "unknown option --%s; see --help", name);
 }
 
-/* Values are read as file names, because GLib refuses other non-ASCII text in the C locale. */
-static GOptionEntry *make_entries(const Option *options, Arena *arena, struct Given **given)
+static bool has_word(const Parser *parser)
 {
-    size_t count = 0;
-    while (options[count].name)
-        count++;
-    *given = arena_alloc(arena, (count + 1) * sizeof **given);
-    GOptionEntry *entries = arena_alloc(arena, (count + 1) * sizeof *entries);
-    for (size_t i = 0; i < count; i++) {
-        struct Given *slot = &(*given)[i];
-        slot->name = options[i].name;
-        entries[i] = (GOptionEntry){
-            .long_name = options[i].name,
-            .short_name = options[i].letter,
-            .arg = options[i].value ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE,
-            .arg_data = options[i].value ? (void *)&slot->parsed : &slot->set,
-        };
+    return *parser->next && !g_str_equal(*parser->next, "--");
+}
+
+/* `attached` is what follows an equals sign, or NULL. */
+static bool take(Parser *parser, const Option *option, const char *attached, GError **error)
+{
+    struct Given *given = &parser->given[option - parser->options];
+    given->set = true;
+    if (!option->value)
+        return !attached ||
+               fail(error, ERROR_INVALID, "--%s takes no value; give it or leave it out", option->name);
+    if (!attached && !has_word(parser))
+        return fail(error, ERROR_INVALID, "--%s needs a value: --%s %s", option->name, option->name,
+                    option->value);
+    *LIST_PUSH(parser->arena, &given->values) =
+        arena_text(parser->arena, attached ? attached : *parser->next++);
+    return true;
+}
+
+static bool take_name(Parser *parser, const char *word, GError **error)
+{
+    const char *name = word + strlen("--");
+    size_t size = strcspn(name, "=");
+    for (const Option *option = parser->options; option->name; option++)
+        if (strlen(option->name) == size && strncmp(option->name, name, size) == 0)
+            return take(parser, option, name[size] ? name + size + 1 : NULL, error);
+    return refuse_unknown(parser->options, word, error);
+}
+
+static bool take_letters(Parser *parser, const char *word, GError **error)
+{
+    for (const char *letter = word + 1; *letter; letter++) {
+        const Option *option = parser->options;
+        while (option->name && option->letter != *letter)
+            option++;
+        if (!option->name)
+            return refuse_unknown(parser->options, word, error);
+        if (!take(parser, option, NULL, error))
+            return false;
     }
-    return entries;
+    return true;
+}
+
+static struct Given *make_slots(const Option *options, Arena *arena)
+{
+    LIST_OF(struct Given) slots = {0};
+    do
+        LIST_PUSH(arena, &slots)->name = options->name;
+    while (options++->name);
+    return slots.items;
 }
 
 bool options_parse(const Option *options, char **argv, Arena *arena, Arguments *arguments, GError **error)
 {
-    *arguments = (Arguments){0};
+    *arguments = (Arguments){.given = make_slots(options, arena)};
     for (char **word = argv + 1; *word; word++)
         if (!g_utf8_validate(*word, -1, NULL))
             return fail(error, ERROR_INVALID, "an argument is not UTF-8 text: '%s'",
                         arena_take(arena, g_utf8_make_valid(*word, -1)));
 
-    g_autoptr(GStrvBuilder) before_dashes = g_strv_builder_new();
-    for (; *argv && !g_str_equal(*argv, "--"); argv++)
-        g_strv_builder_add(before_dashes, *argv);
-    arguments->rest = copy_texts(arena, *argv ? argv + 1 : NULL);
-
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_help_enabled(context, FALSE);
-    g_option_context_set_ignore_unknown_options(context, TRUE);
-    g_option_context_add_main_entries(context, make_entries(options, arena, &arguments->given), NULL);
-    g_auto(GStrv) words = g_strv_builder_end(before_dashes);
-    g_autoptr(GError) cause = NULL;
-    if (!g_option_context_parse_strv(context, &words, &cause))
-        return fail(error, ERROR_INVALID, "%s", cause->message);
-
-    for (struct Given *given = arguments->given; given->name; given++) {
-        given->values = copy_texts(arena, given->parsed);
-        given->set |= given->values.len > 0;
-        g_clear_pointer(&given->parsed, g_strfreev);
+    Parser parser = {options, arguments->given, argv + 1, arena};
+    while (has_word(&parser)) {
+        const char *word = *parser.next++;
+        if (word[0] != '-' || !word[1] || word[1] == ' ')
+            *LIST_PUSH(arena, &arguments->words) = arena_text(arena, word);
+        else if (!(word[1] == '-' ? take_name : take_letters)(&parser, word, error))
+            return false;
     }
-    arguments->words = copy_texts(arena, words + 1);
-    LIST_EACH (word, arguments->words)
-        if ((*word)[0] == '-' && (*word)[1] && (*word)[1] != ' ')
-            return refuse_unknown(options, *word, error);
+    arguments->rest = copy_texts(arena, *parser.next ? parser.next + 1 : NULL);
     return true;
 }
 
