@@ -6,8 +6,6 @@
 
 #include "base/error.h"
 
-#define LONGEST_DURATION (3650 * DAY)
-
 static const struct {
     const char *name;
     int64_t length;
@@ -61,7 +59,7 @@ bool duration_parse(const char *text, int64_t *duration, GError **error)
         double count = g_ascii_strtod(at, &unit);
         size_t unit_size = strcspn(unit, "0123456789");
         int64_t length = unit_length(unit, unit_size);
-        if (!g_ascii_isdigit(*at) || !length)
+        if (!g_ascii_isdigit(*at) || unit != at + strspn(at, "0123456789.") || !length)
             return fail(error, ERROR_INVALID, "'%s' is not a duration; write it like 500ms, 30s, 5m or 2h",
                         text);
         total += count * (double)length;
@@ -71,7 +69,8 @@ bool duration_parse(const char *text, int64_t *duration, GError **error)
     }
     if (total > (double)LONGEST_DURATION)
         return fail(error, ERROR_INVALID, "'%s' is longer than the limit of ten years", text);
-    *duration = (int64_t)(total + 0.5);
+    /* Zero often means "no limit", which is the opposite of a very short one. */
+    *duration = MAX((int64_t)(2 * total + 1) / 2, total > 0);
     return true;
 }
 

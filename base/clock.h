@@ -9,6 +9,7 @@
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
+#define LONGEST_DURATION (3650 * DAY)
 
 int64_t clock_wall(void);
 /* Stands still while the machine sleeps. */

@@ -34,8 +34,11 @@ void error_set(GError **error, ErrorCode code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_propagate_error(error, g_error_new_valist(SQUADBUS_ERROR, (int)code, format, arguments));
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    /* A path need not be UTF-8, and %.80s can cut a character in two. */
+    g_autofree char *valid = g_utf8_make_valid(message, -1);
+    g_set_error_literal(error, SQUADBUS_ERROR, (int)code, valid);
 }
 
 void error_set_errno(GError **error, ErrorCode code, const char *format, ...)

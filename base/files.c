@@ -1,16 +1,14 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 
-enum {
-    OPEN_FOLDERS = 16,
-};
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 void descriptor_close(Descriptor fd)
 {
@@ -31,16 +29,26 @@ bool folder_sync(const char *path, GError **error)
     return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, ERROR_STORAGE, "cannot sync %s", path);
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int kind,
-                        G_GNUC_UNUSED struct FTW *position)
+/* Not nftw, which cannot enter or empty a folder that an agent's tools have made read-only. */
+static bool remove_at(int parent, const char *name)
 {
-    return remove(path) == 0 || errno == ENOENT ? 0 : -1;
+    if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+        return true;
+    if (errno != EISDIR)
+        return false;
+    fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    g_autoptr(DIR) folder = fd >= 0 ? fdopendir(fd) : NULL;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, "..") &&
+            !remove_at(fd, entry->d_name))
+            return false;
+    return unlinkat(parent, name, AT_REMOVEDIR) == 0 || errno == ENOENT;
 }
 
 bool tree_remove(const char *path, GError **error)
 {
-    return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
-           fail_errno(error, ERROR_STORAGE, "cannot remove %s", path);
+    return remove_at(AT_FDCWD, path) || fail_errno(error, ERROR_STORAGE, "cannot remove %s", path);
 }
 
 bool file_save(const char *path, const char *text, GError **error)

@@ -31,6 +31,20 @@ static void redirect(posix_spawn_file_actions_t *actions, int fd, int target)
         posix_spawn_file_actions_addopen(actions, target, "/dev/null", O_RDWR, 0);
 }
 
+/* posix_spawnp searches our PATH, and not the program's own. */
+static char *locate(const Program *program)
+{
+    const char *name = program->argv[0];
+    const char *search_path = strchr(name, '/') ? NULL : g_environ_getenv(program->environment, "PATH");
+    g_auto(GStrv) folders = g_strsplit(search_path ? search_path : "", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, name, NULL);
+        if (g_path_is_absolute(*folder) && access(path, X_OK) == 0 && !g_file_test(path, G_FILE_TEST_IS_DIR))
+            return g_steal_pointer(&path);
+    }
+    return g_strdup(name);
+}
+
 static pid_t start_with(const Program *program, const int fds[3], GError **error)
 {
     posix_spawn_file_actions_t actions;
@@ -52,7 +66,8 @@ static pid_t start_with(const Program *program, const int fds[3], GError **error
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
     pid_t pid;
-    int cause = posix_spawnp(&pid, program->argv[0], &actions, &attributes, (char *const *)program->argv,
+    g_autofree char *path = locate(program);
+    int cause = posix_spawnp(&pid, path, &actions, &attributes, (char *const *)program->argv,
                              program->environment ? program->environment : environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);

@@ -67,10 +67,10 @@ char *text_clip(const char *text, size_t max_bytes)
 {
     if (strnlen(text, max_bytes + 1) <= max_bytes)
         return g_strdup(text);
-    size_t kept = max_bytes - MIN(max_bytes, strlen("..."));
+    size_t dots = MIN(max_bytes, strlen("...")), kept = max_bytes - dots;
     while (kept && is_continuation(text[kept]))
         kept--;
-    return g_strdup_printf("%.*s...", (int)kept, text);
+    return g_strdup_printf("%.*s%.*s", (int)kept, text, (int)dots, "...");
 }
 
 const char *text_tail(const char *text, size_t max_bytes)
