@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "schemas/types.h"
 
+enum {
+    MOST_CHAR_BYTES = 4,
+};
+
 /* Japanese and Korean are each written in several scripts at once. */
 static GUnicodeScript writing_system(gunichar letter)
 {
@@ -14,10 +18,10 @@ static GUnicodeScript writing_system(gunichar letter)
     return east_asian ? G_UNICODE_SCRIPT_HAN : script;
 }
 
-static const char *find_flaw(const char *name)
+static const char *find_flaw(const char *name, GNormalizeMode form)
 {
     GUnicodeScript system = G_UNICODE_SCRIPT_COMMON;
-    g_autofree char *composed = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
+    g_autofree char *composed = g_utf8_normalize(name, -1, form);
     for (const char *at = composed; *at; at = g_utf8_next_char(at)) {
         gunichar letter = g_utf8_get_char(at);
         GUnicodeScript script = writing_system(letter);
@@ -38,11 +42,25 @@ static const char *find_flaw(const char *name)
     return NULL;
 }
 
-bool name_check(const char *name, GError **error)
+/* One character can stand for several, and the folded name must fit in a key of the store. */
+static bool is_too_long(const char *name)
 {
     if (g_utf8_strlen(name, -1) > LIMIT_NAME_CHARS)
+        return true;
+    g_autofree char *spelt_out = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
+    return g_utf8_strlen(spelt_out, -1) > LIMIT_NAME_CHARS;
+}
+
+bool name_check(const char *name, GError **error)
+{
+    if (!g_utf8_validate(name, -1, NULL))
+        return fail(error, ERROR_INVALID, "a name must be UTF-8 text");
+    if (is_too_long(name))
         return fail(error, ERROR_INVALID, "a name is limited to %d characters", (int)LIMIT_NAME_CHARS);
-    const char *flaw = find_flaw(name);
+    /* As it is shown, and as it is compared. */
+    const char *flaw = find_flaw(name, G_NORMALIZE_NFC);
+    if (!flaw)
+        flaw = find_flaw(name, G_NORMALIZE_NFKC);
     return !flaw || fail(error, ERROR_INVALID, "'%s' cannot be a name: %s", name, flaw);
 }
 
@@ -65,7 +83,9 @@ bool name_check_new_member(const char *name, GError **error)
 
 char *name_fold(const char *name)
 {
-    if (g_str_is_ascii(name))
+    /* What cannot be a name is not normalised: that fails on bad bytes, and can take quadratic time. */
+    if (g_str_is_ascii(name) || strlen(name) > MOST_CHAR_BYTES * LIMIT_NAME_CHARS ||
+        !g_utf8_validate(name, -1, NULL))
         return g_ascii_strdown(name, -1);
     g_autofree char *composed = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
     return g_utf8_casefold(composed, -1);

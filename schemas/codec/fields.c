@@ -181,6 +181,8 @@ static bool check_range(const Field *field, int64_t value, GError **error)
     if (value < field->min)
         return fail(error, ERROR_INVALID, "it must be at least %" PRId64 "%s", field->min,
                     field->kind == KIND_DURATION ? "ms" : "");
+    if (field->kind == KIND_DURATION && value > LONGEST_DURATION)
+        return fail(error, ERROR_INVALID, "it is longer than the limit of ten years");
     return !field->max || value <= field->max ||
            fail(error, ERROR_INVALID, "it must be at most %" PRId64, field->max);
 }

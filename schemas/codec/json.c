@@ -1,5 +1,6 @@
 #include "schemas/codec/json.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -117,7 +118,10 @@ static bool decode_value(const Field *field, const json_t *json, void *slot, Are
     if (field->kind != KIND_JSON && (json_is_object(json) || json_is_array(json) || json_is_null(json)))
         return fail(error, ERROR_INVALID, "it must be %s", field_is_text(field) ? "text" : "a single value");
 
-    g_autofree char *text = json_print(json, false);
+    /* With more digits than a double keeps, 0.1 would become 0.10000000000000001. */
+    g_autofree char *text = json_is_real(json)
+                                ? json_dumps(json, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG))
+                                : json_print(json, false);
     if (json_is_real(json) && !field_is_text(field) && g_str_has_suffix(text, ".0"))
         text[strlen(text) - 2] = '\0';
     return field_parse(field, text, slot, arena, error);
@@ -133,9 +137,11 @@ static bool decode_keyed(const Field *field, const json_t *json, void *record, A
     json_object_foreach((json_t *)json, key, value)
     {
         void *item = field_slot(field, record, arena);
-        if (!(is_pair(field->record)
-                  ? decode_value(&fields[1], value, field_at(&fields[1], item), arena, error)
-                  : decode_value(field, value, item, arena, error)))
+        bool decoded = json_is_null(value) ||
+                       (is_pair(field->record)
+                            ? decode_value(&fields[1], value, field_at(&fields[1], item), arena, error)
+                            : decode_value(field, value, item, arena, error));
+        if (!decoded)
             return false;
         *(const char **)field_at(&fields[0], item) = arena_text(arena, key);
     }

@@ -25,7 +25,10 @@ static bool unpack_record(Decoder *decoder, const RecordType *type, const msgpac
 
 static void pack_text(msgpack_packer *packer, const char *text)
 {
-    msgpack_pack_str_with_body(packer, text, strlen(text));
+    /* The decoder would refuse the whole frame, or the stored record. */
+    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    const char *valid = mended ? mended : text;
+    msgpack_pack_str_with_body(packer, valid, strlen(valid));
 }
 
 static void pack_bool(msgpack_packer *packer, bool value)

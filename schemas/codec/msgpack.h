@@ -3,7 +3,7 @@
 
 #include "schemas/descriptors.h"
 
-/* Appends to `out`. Absent fields are left out. */
+/* Appends to `out`. Absent fields are left out, and bytes of text that are not UTF-8 are replaced. */
 void msgpack_encode(const RecordType *type, const void *record, GByteArray *out);
 Bytes msgpack_encode_in(const RecordType *type, const void *record, Arena *arena);
 
