@@ -1,0 +1,26 @@
+/* What the checks of an audit found. */
+#pragma once
+
+#include "lead/view/screen.h"
+#include "schemas/types.h"
+
+/* For a check that has ended. Its host is NULL if it never ran. The texts are copied into the arena. */
+Finding finding_of(const Task *task, Arena *arena);
+/* The worst first, then in the order of their tasks. */
+void findings_sort(FindingList *findings);
+
+/* Whether it is worth a look, and whether it also fails the run. */
+bool finding_is_notable(const Finding *finding);
+bool finding_is_fatal(const Finding *finding);
+
+const char *severity_name(Severity severity);
+Style severity_style(Severity severity);
+
+/* The findings as a table of hosts by checks. Hosts and checks with the worst findings come first. */
+typedef struct {
+    TextList hosts, checks;
+    Severity *cells; /* row after row; SEVERITY_UNSET where a host lacks a check */
+} Grid;
+
+/* The findings are sorted. */
+Grid findings_grid(FindingList findings, Arena *arena);

@@ -1,0 +1,240 @@
+#include "lead/report/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "lead/report/finding.h"
+
+enum {
+    PROBLEMS_NAMED = 3,
+    SUBJECT_BYTES = 60,
+    CAUSE_BYTES = 160,
+};
+
+typedef struct {
+    Invocation *lead;
+    Report *report;
+    TaskCounts *counts;
+    int64_t last_task;   /* any later one came after the moment that is reported */
+    GHashTable *writers; /* the names of the agents that may write */
+    int64_t written, accepted;
+    int64_t writers_done; /* unlike `accepted`, without what the lead completed by hand, past the gates */
+} Survey;
+
+static bool visit_tasks(Invocation *lead, IntList chosen, bool brief, Visit visit, void *data, GError **error)
+{
+    if (!chosen.len)
+        return paging_visit(lead, OP_LIST_TASKS, &(ListTasks){.brief = brief}, visit, data, error);
+    LIST_EACH (id, chosen) {
+        g_autoptr(Arena) arena = arena_new();
+        Task task;
+        if (!call_task_get(lead->client, &(TaskGet){*id}, &task, arena, error) || !visit(data, &task, error))
+            return false;
+    }
+    return true;
+}
+
+bool report_visit_tasks(Invocation *lead, const Report *report, Visit visit, void *data, GError **error)
+{
+    return visit_tasks(lead, report->chosen, false, visit, data, error);
+}
+
+static void add_worker(DispatchList *dispatch, const Member *member, Arena *arena)
+{
+    const MemberSpec *spec = &member->spec;
+    LIST_EACH (group, *dispatch) {
+        if (group->agent == spec->agent && group->sandbox == spec->sandbox &&
+            g_str_equal(group->host, member->host)) {
+            group->workers++;
+            return;
+        }
+    }
+    *LIST_PUSH(arena, dispatch) =
+        (Dispatch){1, spec->agent, "process", spec->sandbox, arena_text(arena, member->host)};
+}
+
+static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    Survey *survey = data;
+    const Member *member = item;
+    Report *report = survey->report;
+    if (member->host)
+        add_worker(&report->dispatch, member, survey->lead->arena);
+    if (member->tokens.set)
+        report->tokens = some(report->tokens.value + member->tokens.value);
+    if (member->spec.agent != AGENT_SHELL && !member->spec.read_only) {
+        g_hash_table_add(survey->writers, g_strdup(member->spec.name));
+        survey->writers_done += member->tasks_done;
+    }
+    return true;
+}
+
+static void count_task(TaskCounts *counts, const Task *task)
+{
+    counts->tasks++;
+    counts->pending += task->status == TASK_PENDING;
+    counts->stuck += task->status == TASK_PENDING && task->stuck;
+    counts->in_progress += task->status == TASK_IN_PROGRESS;
+    counts->completed += task->status == TASK_COMPLETED;
+    counts->failed += task->status == TASK_FAILED;
+    counts->cancelled += task->status == TASK_CANCELLED;
+    counts->deferred += task->status == TASK_DEFERRED;
+}
+
+static const char *brief_line(const char *text, size_t max_bytes, Arena *arena)
+{
+    g_autofree char *line = text_for_line(text);
+    return arena_take(arena, text_clip(line, max_bytes));
+}
+
+/* An exit status alone explains little, and a program's last line is most often its complaint. */
+static char *failure_cause(const Task *task)
+{
+    g_autofree char *output = g_strchomp(g_strdup(task->end.result ? task->end.result : ""));
+    const char *last = strrchr(output, '\n') ? strrchr(output, '\n') + 1 : output;
+    const char *cause = task->end.error;
+    if (text_is_empty(cause))
+        return g_strdup(*last ? last : "no cause was given");
+    return strstr(cause, last) ? g_strdup(cause) : g_strconcat(cause, ": ", last, NULL);
+}
+
+static void add_problem(ProblemList *problems, const Task *task, Arena *arena)
+{
+    g_autofree char *cause = task->status == TASK_FAILED ? failure_cause(task) : g_strdup(task->stuck);
+    *LIST_PUSH(arena, problems) =
+        (Problem){task->identity.id, brief_line(task->spec.subject, SUBJECT_BYTES, arena),
+                  brief_line(cause, CAUSE_BYTES, arena)};
+}
+
+static bool survey_problem(Survey *survey, const Task *task, GError **error)
+{
+    Report *report = survey->report;
+    bool failed = task->status == TASK_FAILED;
+    ProblemList *problems = failed ? &report->failed : &report->stuck;
+    if (problems->len == PROBLEMS_NAMED) {
+        ++*(failed ? &report->more_failed : &report->more_stuck);
+        return true;
+    }
+    Task whole, shown = *task;
+    if (!ask_task_get(survey->lead, &(TaskGet){task->identity.id}, &whole, error))
+        return false;
+    shown.end.result = whole.end.result;
+    add_problem(problems, &shown, survey->lead->arena);
+    return true;
+}
+
+static bool survey_check(Survey *survey, int64_t id, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Task task;
+    if (!call_task_get(survey->lead->client, &(TaskGet){id}, &task, arena, error))
+        return false;
+    Report *report = survey->report;
+    Finding finding = finding_of(&task, survey->lead->arena);
+    if (!finding.host)
+        finding.host = report->dispatch.len == 1 ? report->dispatch.items[0].host : LOCAL_HOST;
+    *LIST_PUSH(survey->lead->arena, &report->findings) = finding;
+    return true;
+}
+
+/* The tasks come without their results, which are fetched only where they are shown. */
+static bool survey_task(void *data, const void *item, GError **error)
+{
+    Survey *survey = data;
+    const Task *task = item;
+    if (task->identity.id > survey->last_task)
+        return true;
+    count_task(survey->counts, task);
+    if (!task_has_ended(task))
+        return true;
+    if (task->started_at && task->owner && g_hash_table_contains(survey->writers, task->owner)) {
+        survey->written++;
+        survey->accepted += task->status == TASK_COMPLETED;
+    }
+    if (task->spec.check)
+        return survey_check(survey, task->identity.id, error);
+    return (task->status != TASK_FAILED && !task->stuck) || survey_problem(survey, task, error);
+}
+
+static void add_gates(const Survey *survey, TextList gates)
+{
+    int64_t passed = gates.len ? MIN(survey->accepted, survey->writers_done) : 0;
+    LIST_EACH (gate, gates)
+        *LIST_PUSH(survey->lead->arena, &survey->report->gates) = (GateResult){*gate, passed};
+    survey->report->untested = survey->written - passed;
+}
+
+static Outcome judge(const Report *report, const Team *team, const ReportScope *scope)
+{
+    const TaskCounts *counts = report->counts;
+    bool whole = !scope->tasks.len;
+    if (team->state != TEAM_ARCHIVED && !scope->settled)
+        return OUTCOME_RUNNING;
+    if (whole && team->outcome == OUTCOME_CANCELLED)
+        return OUTCOME_CANCELLED;
+    if (counts->failed || counts->stuck || (report->findings.len && finding_is_fatal(report->findings.items)))
+        return OUTCOME_FAILED;
+    /* A task that the lead struck from the list takes nothing from the rest, unless it was asked about. */
+    int64_t excused = whole ? counts->cancelled : 0;
+    return counts->completed + excused == counts->tasks ? OUTCOME_COMPLETED : OUTCOME_CANCELLED;
+}
+
+static const char *next_words(const Report *report, const Team *team, Arena *arena)
+{
+    bool live = team->state != TEAM_ARCHIVED;
+    const ProblemList *problems = report->failed.len ? &report->failed : &report->stuck;
+    if (report->approvals.len)
+        return "approvals";
+    if (report->outcome == OUTCOME_RUNNING)
+        return team->spec.one_run ? "attach" : "status";
+    if (problems->len && report->outcome == OUTCOME_FAILED)
+        return arena_printf(arena, "task get %" PRId64, problems->items[0].task);
+    if (!live && (report->counts->deferred || report->counts->failed))
+        return "resume";
+    if (report->findings.len)
+        return "result --format markdown";
+    if (report->counts->tasks == 1)
+        return arena_printf(arena, "task get %" PRId64, report->chosen.len ? report->chosen.items[0] : 1);
+    return "task list";
+}
+
+bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *scope, Report *report,
+                    GError **error)
+{
+    g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Survey survey = {.lead = lead,
+                     .report = report,
+                     .counts = ARENA_NEW(lead->arena, TaskCounts),
+                     .last_task = team->team.counts.tasks,
+                     .writers = writers};
+    *report = (Report){
+        .team = team->team.spec.name,
+        .blueprint = team->charter.blueprint,
+        .goal = team->charter.goal,
+        .state = team->team.state,
+        .timed_out = team->team.timed_out,
+        .created_at = team->team.created_at,
+        .ended_at = team->team.ended_at,
+        .counts = survey.counts,
+        .chosen = scope->tasks,
+    };
+    if (!paging_visit(lead, OP_LIST_MEMBERS, &(ListMembers){0}, survey_member, &survey, error) ||
+        !visit_tasks(lead, scope->tasks, true, survey_task, &survey, error) ||
+        !paging_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &report->approvals, error))
+        return false;
+
+    findings_sort(&report->findings);
+    add_gates(&survey, team->charter.gates);
+    report->outcome = judge(report, &team->team, scope);
+    report->next = arena_printf(lead->arena, "lead %s --team %s",
+                                next_words(report, &team->team, lead->arena), report->team);
+    return true;
+}
+
+ExitStatus report_status(const Report *report)
+{
+    if (report->outcome == OUTCOME_RUNNING || report->outcome == OUTCOME_COMPLETED)
+        return STATUS_DONE;
+    return report->timed_out ? STATUS_TIMEOUT : STATUS_FAILED;
+}

@@ -1,0 +1,155 @@
+#include "lead/report/summary.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "lead/report/finding.h"
+#include "lead/view/records.h"
+
+enum {
+    GATE_BYTES = 60,
+};
+
+typedef struct {
+    const Report *report;
+    Arena *arena;
+    Summary lines;
+    GString *text; /* of the line that is being written */
+} Writer;
+
+static void end_line(Writer *writer, const char *label, Style style, const char *command)
+{
+    const char *text = arena_take(writer->arena, text_for_line(writer->text->str));
+    *LIST_PUSH(writer->arena, &writer->lines) = (SummaryLine){label, style, text, command};
+    g_string_truncate(writer->text, 0);
+}
+
+static void add_count(Writer *writer, int64_t count, const char *noun)
+{
+    g_string_append(writer->text, arena_take(writer->arena, count_describe(count, noun)));
+}
+
+static void add_severities(Writer *writer)
+{
+    FindingList findings = writer->report->findings;
+    add_count(writer, (int64_t)findings.len, "check");
+    for (size_t first = 0, end = 0; first < findings.len; first = end) {
+        Severity severity = findings.items[first].severity;
+        while (end < findings.len && findings.items[end].severity == severity)
+            end++;
+        g_string_append_printf(writer->text, "%s %zu %s", first ? "," : ":", end - first,
+                               severity_name(severity));
+    }
+}
+
+static void write_outcome(Writer *writer)
+{
+    static const struct {
+        const char *label;
+        Style style;
+    } OUTCOMES[] = {
+        [OUTCOME_RUNNING] = {"Running", STYLE_ACTIVE},
+        [OUTCOME_COMPLETED] = {"Completed", STYLE_GOOD},
+        [OUTCOME_FAILED] = {"Failed", STYLE_BAD},
+        [OUTCOME_CANCELLED] = {"Cancelled", STYLE_WARNING},
+    };
+    const Report *report = writer->report;
+    g_string_append(writer->text, report->team);
+    if (report->state == TEAM_ARCHIVED)
+        g_string_append_printf(
+            writer->text, ", after %s",
+            arena_take(writer->arena, span_describe(report->ended_at - report->created_at)));
+    if (!report->findings.len || (int64_t)report->findings.len != report->counts->tasks)
+        g_string_append_printf(writer->text, "; tasks: %s",
+                               arena_take(writer->arena, task_counts_describe(report->counts)));
+    if (report->findings.len) {
+        g_string_append(writer->text, "; ");
+        add_severities(writer);
+    }
+    bool expired = report->timed_out && report->outcome == OUTCOME_CANCELLED;
+    end_line(writer, expired ? "Timed out" : OUTCOMES[report->outcome].label, OUTCOMES[report->outcome].style,
+             NULL);
+}
+
+static void write_problems(Writer *writer, const char *label, Style style, ProblemList problems, int64_t more)
+{
+    if (!problems.len)
+        return;
+    LIST_EACH (problem, problems)
+        g_string_append_printf(writer->text, "%stask %" PRId64 " (%s): %s",
+                               problem == problems.items ? "" : "; ", problem->task, problem->subject,
+                               problem->cause);
+    if (more)
+        g_string_append_printf(writer->text, "; and %" PRId64 " more", more);
+    end_line(writer, label, style, NULL);
+}
+
+static void write_tests(Writer *writer)
+{
+    const Report *report = writer->report;
+    int64_t passed = report->gates.len ? report->gates.items[0].passed : 0;
+    if (!passed && !report->untested)
+        return;
+    if (report->untested && !report->gates.len) {
+        g_string_append(writer->text, "NOT TESTED: agents could write, and the team has no --gate");
+    } else if (report->untested) {
+        g_string_append(writer->text, "NOT TESTED: ");
+        add_count(writer, report->untested, "writing task");
+        g_string_append_printf(writer->text, " ended without passing the gates%s", passed ? "; " : "");
+    }
+    if (passed) {
+        add_count(writer, passed, "writing task");
+        LIST_EACH (gate, report->gates)
+            g_string_append_printf(writer->text, "%s '%s'", gate == report->gates.items ? " passed" : ",",
+                                   arena_take(writer->arena, text_clip(gate->command, GATE_BYTES)));
+    }
+    end_line(writer, "Tests", report->untested ? STYLE_WARNING : STYLE_GOOD, NULL);
+}
+
+static void write_dispatch(Writer *writer)
+{
+    DispatchList dispatch = writer->report->dispatch;
+    bool unconfined = false;
+    LIST_EACH (group, dispatch) {
+        g_string_append(writer->text, group == dispatch.items ? "" : "; ");
+        add_count(writer, group->workers,
+                  arena_printf(writer->arena, "%s worker", enum_name(&AGENT_KIND_TYPE, group->agent)));
+        g_string_append_printf(writer->text, " on %s (%s", group->host, group->runtime);
+        if (group->sandbox != SANDBOX_NONE)
+            g_string_append_printf(writer->text, ", in %s", enum_name(&SANDBOX_KIND_TYPE, group->sandbox));
+        else if (group->agent != AGENT_SHELL)
+            g_string_append(writer->text, ", no sandbox");
+        g_string_append_c(writer->text, ')');
+        unconfined |= group->sandbox == SANDBOX_NONE && group->agent != AGENT_SHELL;
+    }
+    if (!dispatch.len)
+        g_string_append(writer->text, "none was started");
+    if (unconfined)
+        g_string_append(writer->text, "; without a sandbox, plan approval, read-only and the hiding of keys "
+                                      "are not enforced");
+    end_line(writer, "Workers", unconfined ? STYLE_WARNING : STYLE_STRONG, NULL);
+}
+
+static void write_next(Writer *writer)
+{
+    const Report *report = writer->report;
+    if (report->approvals.len) {
+        g_string_append(writer->text, "answer ");
+        add_count(writer, (int64_t)report->approvals.len, "open approval");
+        g_string_append_c(writer->text, ':');
+    }
+    end_line(writer, "Next", report->approvals.len ? STYLE_WARNING : STYLE_STRONG, report->next);
+}
+
+Summary summarise(const Report *report, Arena *arena)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    Writer writer = {.report = report, .arena = arena, .text = text};
+    write_outcome(&writer);
+    write_problems(&writer, "Cause", STYLE_BAD, report->failed, report->more_failed);
+    write_problems(&writer, "Stuck", STYLE_WARNING, report->stuck, report->more_stuck);
+    write_tests(&writer);
+    write_dispatch(&writer);
+    write_next(&writer);
+    return writer.lines;
+}

@@ -1,0 +1,17 @@
+/* The six lines, at most, that end a report. */
+#pragma once
+
+#include "lead/view/screen.h"
+#include "schemas/types.h"
+
+/* The texts are harmless to a terminal, and each is on one line. */
+typedef struct {
+    const char *label;
+    Style style; /* of the label */
+    const char *text;
+    const char *command; /* after the text; may be NULL */
+} SummaryLine;
+
+typedef LIST_OF(SummaryLine) Summary;
+
+Summary summarise(const Report *report, Arena *arena);

@@ -1,0 +1,150 @@
+#include "lead/run/vigil.h"
+
+#include <signal.h>
+
+#include "base/signals.h"
+#include "lead/run/progress.h"
+#include "schemas/codec/fields.h"
+
+typedef struct {
+    Invocation *lead;
+    Progress *progress;
+    VigilEnd *end;
+    GError *error;
+    StopMode asked;
+    int64_t wait_call, stop_call;
+    guint timer, interrupt_watch, terminate_watch, hangup_watch;
+} Vigil;
+
+static bool is_over(const Vigil *vigil)
+{
+    return vigil->end->cause != VIGIL_UNENDED || vigil->error;
+}
+
+static void on_standstill(void *data, const void *reply, const GError *error)
+{
+    Vigil *vigil = data;
+    const Standstill *standstill = reply;
+    if (is_over(vigil))
+        return;
+    if (error) {
+        vigil->error = g_error_copy(error);
+        return;
+    }
+    *vigil->end = (VigilEnd){standstill->blocked ? VIGIL_BLOCKED : VIGIL_REACHED, .team = standstill->view};
+    record_detach(&TEAM_VIEW_TYPE, &vigil->end->team, vigil->lead->arena);
+}
+
+static gboolean on_timeout(void *data)
+{
+    Vigil *vigil = data;
+    vigil->timer = 0;
+    if (!is_over(vigil))
+        vigil->end->cause = VIGIL_TIMED_OUT;
+    return G_SOURCE_REMOVE;
+}
+
+static void on_stop_answered(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
+{
+    Vigil *vigil = data;
+    /* Any other refusal means that the team has just ended by itself, which the wait is about to say. */
+    if (error && error_exit_status(error) == STATUS_BROKER && !is_over(vigil)) {
+        vigil->error = g_error_copy(error);
+        g_prefix_error(&vigil->error, "cannot stop the team: ");
+    }
+}
+
+static void ask_to_stop(Vigil *vigil, StopMode mode, const char *remark)
+{
+    Client *client = vigil->lead->client;
+    progress_remark(vigil->progress, remark);
+    vigil->asked = mode;
+    client_forget(client, vigil->stop_call);
+    vigil->stop_call = client_send(client, OP_TEAM_STOP, &(TeamStop){.mode = mode}, on_stop_answered, vigil);
+}
+
+static void leave(Vigil *vigil, int number)
+{
+    if (is_over(vigil))
+        return;
+    vigil->end->cause = VIGIL_LEFT;
+    vigil->end->signal = number;
+}
+
+static void on_terminate(void *data)
+{
+    Vigil *vigil = data;
+    if (vigil->asked != STOP_CANCEL)
+        ask_to_stop(vigil, STOP_CANCEL, "cancelling");
+}
+
+static void on_interrupt(void *data)
+{
+    Vigil *vigil = data;
+    if (vigil->asked == STOP_UNSET)
+        ask_to_stop(vigil, STOP_DRAIN, "stopping once the current tasks end; Ctrl-C again cancels them");
+    else if (vigil->asked == STOP_DRAIN)
+        on_terminate(vigil);
+    else
+        leave(vigil, SIGINT);
+}
+
+static void on_hangup(void *data)
+{
+    leave(data, SIGHUP);
+}
+
+static void take_signals(Vigil *vigil)
+{
+    vigil->interrupt_watch = signal_watch(SIGINT, on_interrupt, vigil);
+    vigil->terminate_watch = signal_watch(SIGTERM, on_terminate, vigil);
+    /* Under nohup, the report is still wanted. */
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        vigil->hangup_watch = signal_watch(SIGHUP, on_hangup, vigil);
+}
+
+/* One that came too late to be handled is dropped, so that it does not cost the report. */
+static void release_signal(int number, guint watch)
+{
+    if (!watch)
+        return;
+    g_source_remove(watch);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    sigtimedwait(&only, NULL, &(struct timespec){0});
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+}
+
+bool vigil_keep(Invocation *lead, const TeamView *team, const VigilTerms *terms, VigilEnd *end,
+                GError **error)
+{
+    Client *client = invocation_client(lead, error);
+    if (!client)
+        return false;
+    *end = (VigilEnd){.team = *team};
+    Vigil vigil = {.lead = lead, .end = end};
+    if (terms->in_charge)
+        take_signals(&vigil);
+    vigil.progress = progress_new(client, team, !terms->until.or_blocked);
+    vigil.wait_call = client_send(client, OP_TEAM_WAIT, &terms->until, on_standstill, &vigil);
+    if (terms->timeout)
+        vigil.timer = g_timeout_add((guint)MIN(terms->timeout, G_MAXINT), on_timeout, &vigil);
+
+    while (!is_over(&vigil))
+        g_main_context_iteration(NULL, TRUE);
+
+    progress_free(vigil.progress);
+    client_forget(client, vigil.wait_call);
+    client_forget(client, vigil.stop_call);
+    g_clear_handle_id(&vigil.timer, g_source_remove);
+    release_signal(SIGINT, vigil.interrupt_watch);
+    release_signal(SIGTERM, vigil.terminate_watch);
+    release_signal(SIGHUP, vigil.hangup_watch);
+    if (vigil.error) {
+        g_propagate_error(error, vigil.error);
+        return false;
+    }
+    return end->cause != VIGIL_TIMED_OUT || ask_team_get(lead, &(TeamGet){0}, &end->team, error);
+}
