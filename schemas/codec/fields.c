@@ -13,6 +13,11 @@ bool field_is_text(const Field *field)
     return field->kind == KIND_TEXT || field->kind == KIND_NAME || field->kind == KIND_JSON;
 }
 
+bool record_is_pair(const RecordType *type)
+{
+    return type->count == 2 && g_str_equal(type->fields[1].name, "value");
+}
+
 size_t field_item_size(const Field *field)
 {
     if (field->kind == KIND_RECORD)
@@ -210,6 +215,24 @@ static bool check_value(const Field *field, const void *value, GError **error)
     default:
         return true;
     }
+}
+
+bool field_read(const Field *field, const char *text, void *slot, Arena *arena, GError **error)
+{
+    if (field->kind != KIND_RECORD)
+        return field_parse(field, text, slot, arena, error) && check_value(field, slot, error);
+    const Field *parts = field->record->fields;
+    g_auto(GStrv) halves = g_strsplit(text, "=", 2);
+    if (g_strv_length(halves) != 2)
+        return fail(error, ERROR_INVALID, "'%.80s' has no '='; write it as %s=%s", text, parts[0].name,
+                    parts[1].name);
+    for (size_t i = 0; i < 2; i++) {
+        if (!field_read(&parts[i], halves[i], field_slot(&parts[i], slot, arena), arena, error)) {
+            g_prefix_error(error, "%s: ", parts[i].name);
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool check_items(const Field *field, const void *record, GError **error)

@@ -17,6 +17,8 @@ void *field_item(const Field *field, const AnyList *list, size_t index);
 void *field_slot(const Field *field, void *record, Arena *arena);
 bool field_is_absent(const Field *field, const void *record);
 bool field_is_text(const Field *field);
+/* A keyed record of just a name and a value is written as that value. */
+bool record_is_pair(const RecordType *type);
 
 /* NULL, with an error that suggests the nearest name, if there is none. */
 const Field *field_find(const RecordType *type, const char *name, GError **error);
@@ -24,6 +26,11 @@ const Field *field_find(const RecordType *type, const char *name, GError **error
 bool enum_parse(const EnumType *type, const char *text, int *value, GError **error);
 /* Reads one value that is not a record, as a person would write it, into `slot`. */
 bool field_parse(const Field *field, const char *text, void *slot, Arena *arena, GError **error);
+/*
+ * The same, and checks it at once, so that a zero which was written can be out of range. `A=B` fills the
+ * first two fields of a record.
+ */
+bool field_read(const Field *field, const char *text, void *slot, Arena *arena, GError **error);
 
 /* Required fields, limits, ranges and names. The error begins with the field's name. */
 bool field_check(const Field *field, const void *record, GError **error);

@@ -61,12 +61,6 @@ static json_t *encode_value(const Field *field, const void *value)
     }
 }
 
-/* A keyed record of just a name and a value is written as that value. */
-static bool is_pair(const RecordType *type)
-{
-    return type->count == 2 && g_str_equal(type->fields[1].name, "value");
-}
-
 static json_t *encode_field(const Field *field, const void *record)
 {
     if (!field->list) {
@@ -83,8 +77,8 @@ static json_t *encode_field(const Field *field, const void *record)
         }
         const Field *fields = field->record->fields;
         json_object_set_new(json, *(const char **)field_at(&fields[0], item),
-                            is_pair(field->record) ? encode_field(&fields[1], item)
-                                                   : encode_value(field, item));
+                            record_is_pair(field->record) ? encode_field(&fields[1], item)
+                                                          : encode_value(field, item));
     }
     return json;
 }
@@ -138,7 +132,7 @@ static bool decode_keyed(const Field *field, const json_t *json, void *record, A
     {
         void *item = field_slot(field, record, arena);
         bool decoded = json_is_null(value) ||
-                       (is_pair(field->record)
+                       (record_is_pair(field->record)
                             ? decode_value(&fields[1], value, field_at(&fields[1], item), arena, error)
                             : decode_value(field, value, item, arena, error));
         if (!decoded)
