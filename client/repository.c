@@ -1,0 +1,218 @@
+#include "client/repository.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "client/user_input.h"
+
+enum {
+    MOST_FILES = 10000,
+    MOST_BYTES = 64 << 20,
+};
+
+/* Where the agents look, in their working directory and above it, for hooks, tool servers and plugins. */
+static const char *const AGENT_SETTINGS[] = {
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".claude/agents",
+    ".claude/commands",
+    ".claude/hooks",
+    ".claude/skills",
+    ".mcp.json",
+    ".codex",
+    ".gemini",
+    "opencode.json",
+    "opencode.jsonc",
+    ".opencode/opencode.json",
+    ".opencode/opencode.jsonc",
+    ".opencode/package.json",
+    ".opencode/agent",
+    ".opencode/agents",
+    ".opencode/command",
+    ".opencode/commands",
+    ".opencode/plugin",
+    ".opencode/plugins",
+    ".opencode/tool",
+    ".opencode/tools",
+};
+
+struct Repository {
+    Arena *arena;
+    const char *root, *directory;
+    RepositoryFileList files;
+    size_t bytes;
+    bool is_read;
+};
+
+/* The folders that are being walked, innermost first: a link to one of them is not followed. */
+typedef struct Ancestor {
+    dev_t device;
+    ino_t inode;
+    const struct Ancestor *parent;
+} Ancestor;
+
+static bool has_entry(const char *folder, const char *name)
+{
+    struct stat status;
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return lstat(path, &status) == 0;
+}
+
+static const char *parent_of(const char *folder, Arena *arena)
+{
+    return g_str_equal(folder, "/") ? NULL : arena_take(arena, g_path_get_dirname(folder));
+}
+
+Repository *repository_find(const char *directory, Arena *arena)
+{
+    const char *root = directory;
+    while (root && !has_entry(root, REPOSITORY_FOLDER) && !has_entry(root, ".git"))
+        root = parent_of(root, arena);
+    Repository *repository = ARENA_NEW(arena, Repository);
+    *repository = (Repository){.arena = arena, .root = root ? root : directory, .directory = directory};
+    return repository;
+}
+
+const char *repository_root(const Repository *repository)
+{
+    return repository->root;
+}
+
+const char *repository_path(const Repository *repository, const char *path)
+{
+    return arena_take(repository->arena, g_build_filename(repository->root, path, NULL));
+}
+
+bool repository_has(const Repository *repository, const char *path)
+{
+    return has_entry(repository->root, path);
+}
+
+static TextList find_agent_settings(const Repository *repository)
+{
+    Arena *arena = repository->arena;
+    TextList found = {0};
+    size_t root_size = strlen(repository->root);
+    for (const char *folder = repository->directory; folder && strlen(folder) >= root_size;
+         folder = parent_of(folder, arena)) {
+        /* There they are the user's own settings. */
+        if (g_str_equal(folder, g_get_home_dir()))
+            continue;
+        const char *below = folder + root_size + (folder[root_size] == '/');
+        for (size_t i = 0; i < G_N_ELEMENTS(AGENT_SETTINGS); i++)
+            if (has_entry(folder, AGENT_SETTINGS[i]))
+                *LIST_PUSH(arena, &found) =
+                    arena_take(arena, g_build_filename(below, AGENT_SETTINGS[i], NULL));
+    }
+    return found;
+}
+
+bool repository_has_agent_settings(const Repository *repository)
+{
+    return find_agent_settings(repository).len > 0;
+}
+
+static bool refuse_size(const Repository *repository, const char *path, GError **error)
+{
+    return fail(
+        error, ERROR_LIMIT,
+        "the settings of %s are over the limit of %d files and %d MiB at %s; move out what is no setting",
+        repository->root, MOST_FILES, MOST_BYTES >> 20, path);
+}
+
+static void hash_text(GChecksum *hash, const char *text)
+{
+    g_checksum_update(hash, (const guchar *)text, (gssize)strlen(text) + 1);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool add_entry(Repository *repository, const char *path, const Ancestor *parent, GError **error);
+
+static bool add_folder(Repository *repository, const char *path, const Ancestor *self, GChecksum *hash,
+                       GError **error)
+{
+    for (const Ancestor *above = self->parent; above; above = above->parent)
+        if (above->device == self->device && above->inode == self->inode)
+            return true;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GDir) folder = g_dir_open(repository_path(repository, path), 0, &cause);
+    if (!folder)
+        return fail(error, ERROR_INVALID, "%s", cause->message);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; (name = g_dir_read_name(folder));)
+        g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_names);
+    for (guint i = 0; i < names->len; i++) {
+        hash_text(hash, names->pdata[i]);
+        if (!add_entry(repository, arena_printf(repository->arena, "%s/%s", path, (char *)names->pdata[i]),
+                       self, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_entry(Repository *repository, const char *path, const Ancestor *parent, GError **error)
+{
+    const char *full = repository_path(repository, path);
+    struct stat status;
+    if (stat(full, &status) != 0)
+        status = (struct stat){0};
+    if (repository->files.len >= MOST_FILES || repository->bytes + (size_t)status.st_size > MOST_BYTES)
+        return refuse_size(repository, path, error);
+
+    RepositoryFile file = {.path = path, .is_folder = S_ISDIR(status.st_mode)};
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    g_autofree char *target = g_file_read_link(full, NULL);
+    hash_text(hash, target ? target : "");
+    hash_text(hash, arena_printf(repository->arena, "%o", status.st_mode & (S_IFMT | S_IXUSR)));
+    if (file.is_folder &&
+        !add_folder(repository, path, &(Ancestor){status.st_dev, status.st_ino, parent}, hash, error))
+        return false;
+    if (S_ISREG(status.st_mode)) {
+        /* The kernel's files say that they are empty, and reading one may never end. */
+        file.content = (Bytes){"", 0};
+        if (status.st_size && !user_file_read(full, MOST_BYTES, &file.content, repository->arena, error))
+            return false;
+        g_checksum_update(hash, file.content.data, (gssize)file.content.size);
+        repository->bytes += file.content.size;
+    }
+    file.digest = arena_text(repository->arena, g_checksum_get_string(hash));
+    *LIST_PUSH(repository->arena, &repository->files) = file;
+    return true;
+}
+
+bool repository_files(Repository *repository, RepositoryFileList *files, GError **error)
+{
+    if (!repository->is_read) {
+        TextList tops = find_agent_settings(repository);
+        if (repository_has(repository, REPOSITORY_FOLDER))
+            *LIST_PUSH(repository->arena, &tops) = REPOSITORY_FOLDER;
+        repository->files.len = repository->bytes = 0;
+        LIST_EACH (top, tops)
+            if (!add_entry(repository, *top, NULL, error))
+                return false;
+        repository->is_read = true;
+    }
+    *files = repository->files;
+    return true;
+}
+
+bool repository_read(Repository *repository, const char *path, Bytes *content, GError **error)
+{
+    RepositoryFileList files;
+    if (!repository_files(repository, &files, error))
+        return false;
+    LIST_EACH (file, files) {
+        if (file->content.data && g_str_equal(file->path, path)) {
+            *content = file->content;
+            return true;
+        }
+    }
+    return fail(error, ERROR_INVALID, "%s is not a file, nor a link to one",
+                repository_path(repository, path));
+}

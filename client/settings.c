@@ -1,0 +1,286 @@
+#include "client/settings.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "client/user_input.h"
+#include "schemas/codec/fields.h"
+#include "schemas/codec/yaml.h"
+
+#define CONFIG_FILE "config.yaml"
+#define REPOSITORY_CONFIG REPOSITORY_FOLDER "/" CONFIG_FILE
+
+/* One source of settings. What it gives may be false or empty, and still hides what is below it. */
+typedef struct {
+    Settings values;
+    GHashTable *given; /* addresses in `values` */
+} Layer;
+
+enum {
+    LAYER_USER,
+    LAYER_REPOSITORY,
+    LAYER_ENVIRONMENT,
+    LAYER_FLAGS,
+    LAYER_COUNT,
+};
+
+const char *settings_user_path(const char *name, Arena *arena)
+{
+    return arena_take(arena, g_build_filename(g_get_user_config_dir(), "squadbus", name, NULL));
+}
+
+static bool expand_writable(const char **path, Arena *arena, GError **error)
+{
+    if (**path != '/' && !g_str_equal(*path, "~") && !g_str_has_prefix(*path, "~/"))
+        return fail(error, ERROR_INVALID, "sandbox.writable: '%s' must begin with / or ~/", *path);
+    *path = user_path(*path, "/", arena);
+    return true;
+}
+
+static bool read_file(const char *path, Bytes text, bool is_own, Layer *layer, Arena *arena, GError **error)
+{
+    const Source *source = yaml_decode(&SETTINGS_TYPE, path, text, &layer->values, arena, error);
+    if (!source)
+        return false;
+    for (const Field *field = SETTINGS_TYPE.fields; field < SETTINGS_TYPE.fields + SETTINGS_TYPE.count;
+         field++)
+        if (source_line(source, field_at(field, &layer->values)))
+            g_hash_table_add(layer->given, field_at(field, &layer->values));
+    LIST_EACH (writable, layer->values.team.sandbox_writable)
+        if (!expand_writable(writable, arena, error))
+            return source_blame(source, writable, NULL, error);
+    if (is_own || !layer->values.repository.trust)
+        return true;
+    error_set(error, ERROR_INVALID, "a repository cannot trust itself; remove `trust`");
+    return source_blame(source, &layer->values.repository.trust, NULL, error);
+}
+
+static bool read_user_file(Layer *layer, Arena *arena, GError **error)
+{
+    const char *path = settings_user_path(CONFIG_FILE, arena);
+    Bytes text;
+    return !g_file_test(path, G_FILE_TEST_EXISTS) ||
+           (user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) &&
+            read_file(path, text, true, layer, arena, error));
+}
+
+static bool read_repository_file(Trust *trust, Layer *layer, Arena *arena, GError **error)
+{
+    Bytes text;
+    return !repository_has(trust->repository, REPOSITORY_CONFIG) ||
+           (trust_require(trust, error) &&
+            repository_read(trust->repository, REPOSITORY_CONFIG, &text, error) &&
+            read_file(repository_path(trust->repository, REPOSITORY_CONFIG), text, false, layer, arena,
+                      error));
+}
+
+static bool read_texts(const Field *field, const char *origin, TextList texts, Layer *layer, Arena *arena,
+                       GError **error)
+{
+    void *at = field_at(field, &layer->values);
+    LIST_EACH (text, texts) {
+        void *slot = field_slot(field, &layer->values, arena);
+        if (!field_read(field, *text, slot, arena, error) ||
+            (at == &layer->values.team.sandbox_writable && !expand_writable(slot, arena, error))) {
+            g_prefix_error(error, "%s: ", origin);
+            return false;
+        }
+        g_hash_table_add(layer->given, at);
+    }
+    return true;
+}
+
+static bool split_words(const char *variable, const char *text, TextList *words, Arena *arena, GError **error)
+{
+    g_auto(GStrv) argv = NULL;
+    if (!g_shell_parse_argv(text, NULL, &argv, NULL))
+        return fail(error, ERROR_INVALID, "%s: it must be words, quoted as in a shell", variable);
+    for (char **word = argv; *word; word++)
+        *LIST_PUSH(arena, words) = arena_text(arena, *word);
+    return true;
+}
+
+static bool read_variable(const Field *field, Layer *layer, Arena *arena, GError **error)
+{
+    g_autofree char *upper = g_ascii_strup(field->name, -1), *name = g_strconcat("SQUADBUS_", upper, NULL);
+    const char *value = g_getenv(name);
+    TextList texts = {0};
+    if (text_is_empty(value))
+        return true;
+    if (!g_utf8_validate(value, -1, NULL))
+        return fail(error, ERROR_INVALID, "%s is not UTF-8 text", name);
+    if (field_at(field, &layer->values) != &layer->values.member.argv)
+        *LIST_PUSH(arena, &texts) = value;
+    else if (!split_words(name, value, &texts, arena, error))
+        return false;
+    return read_texts(field, name, texts, layer, arena, error);
+}
+
+static bool read_flag(const Field *field, const Arguments *arguments, Layer *layer, Arena *arena,
+                      GError **error)
+{
+    if (field_at(field, &layer->values) == &layer->values.member.argv)
+        return read_texts(field, "after --", arguments->rest, layer, arena, error);
+    g_autofree char *flag = g_strdelimit(g_strconcat("--", field->name, NULL), "_", '-');
+    TextList texts = option_texts(arguments, flag + 2);
+    if (!texts.len && option_is_set(arguments, flag + 2))
+        *LIST_PUSH(arena, &texts) = "true";
+    return read_texts(field, flag, texts, layer, arena, error);
+}
+
+static const char *key_of(const Field *field, const AnyList *list, size_t index)
+{
+    const Field *key = field->record->fields;
+    const void *at = field_at(key, field_item(field, list, index));
+    return key->kind == KIND_ENUM ? enum_name(key->choices, *(const int *)at) : *(const char *const *)at;
+}
+
+static void merge_keyed(const Field *field, const Settings *upper, Settings *settings, Arena *arena)
+{
+    AnyList below = field_list(field, settings), above = field_list(field, upper);
+    g_autoptr(GHashTable) hidden = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < above.len; i++)
+        g_hash_table_add(hidden, (void *)key_of(field, &above, i));
+    memset(field_at(field, settings), 0, sizeof below);
+    for (size_t i = 0; i < below.len; i++)
+        if (!g_hash_table_contains(hidden, key_of(field, &below, i)))
+            memcpy(field_slot(field, settings, arena), field_item(field, &below, i), field->record->size);
+    for (size_t i = 0; i < above.len; i++)
+        memcpy(field_slot(field, settings, arena), field_item(field, &above, i), field->record->size);
+}
+
+static size_t value_size(const Field *field)
+{
+    if (field->list)
+        return sizeof(AnyList);
+    return field->kind == KIND_BOOL   ? sizeof(bool)
+           : field->kind == KIND_ENUM ? sizeof(int)
+                                      : field_item_size(field);
+}
+
+static void merge(const Layer *layer, Settings *settings, Arena *arena)
+{
+    for (const Field *field = SETTINGS_TYPE.fields; field < SETTINGS_TYPE.fields + SETTINGS_TYPE.count;
+         field++) {
+        const void *value = field_at(field, &layer->values);
+        if (!g_hash_table_contains(layer->given, value))
+            continue;
+        if (field->keyed)
+            merge_keyed(field, &layer->values, settings, arena);
+        else if (field->kind == KIND_DURATION)
+            /* To the broker, no time at all means its default. */
+            *(int64_t *)field_at(field, settings) = MAX(*(const int64_t *)value, 1);
+        else
+            memcpy(field_at(field, settings), value, value_size(field));
+    }
+}
+
+static bool read_layers(const Arguments *arguments, Trust *trust, Layer *layers, Arena *arena, GError **error)
+{
+    for (const Field *field = SETTINGS_TYPE.fields; field < SETTINGS_TYPE.fields + SETTINGS_TYPE.count;
+         field++)
+        if ((arguments && !read_flag(field, arguments, &layers[LAYER_FLAGS], arena, error)) ||
+            !read_variable(field, &layers[LAYER_ENVIRONMENT], arena, error))
+            return false;
+    if (!read_user_file(&layers[LAYER_USER], arena, error))
+        return false;
+    Settings own = {0};
+    for (size_t i = 0; i < LAYER_COUNT; i++)
+        merge(&layers[i], &own, arena);
+    trust->granted |= own.repository.trust;
+    return read_repository_file(trust, &layers[LAYER_REPOSITORY], arena, error);
+}
+
+bool settings_load(const Arguments *arguments, Trust *trust, Preferences *preferences, Arena *arena,
+                   GError **error)
+{
+    g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
+    Layer layers[LAYER_COUNT];
+    for (size_t i = 0; i < LAYER_COUNT; i++)
+        layers[i] = (Layer){.given = given};
+    if (!read_layers(arguments, trust, layers, arena, error))
+        return false;
+    *preferences = (Preferences){0};
+    for (size_t i = 0; i < LAYER_COUNT; i++)
+        merge(&layers[i], &preferences->all, arena);
+    merge(&layers[LAYER_FLAGS], &preferences->flags, arena);
+    return true;
+}
+
+void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, Arena *arena)
+{
+    TeamSpec *spec = &request->spec;
+    spec->lease = spec->lease ? spec->lease : settings->lease;
+    spec->stall = spec->stall ? spec->stall : settings->stall;
+    spec->drain = spec->drain ? spec->drain : settings->drain;
+    spec->grace = spec->grace ? spec->grace : settings->grace;
+    spec->max_workers = spec->max_workers ? spec->max_workers : settings->max_workers;
+    LIST_EACH (hooks, settings->hook)
+        LIST_EACH (command, hooks->value)
+            *LIST_PUSH(arena, &request->charter.hooks) = (Hook){hooks->event, *command};
+    LIST_EACH (gate, settings->gate)
+        *LIST_PUSH(arena, &request->charter.gates) = *gate;
+    LIST_EACH (path, settings->sandbox_writable)
+        *LIST_PUSH(arena, &request->charter.writable) = *path;
+}
+
+MemberSettings member_settings_over(MemberSettings upper, const MemberSettings *lower)
+{
+    for (size_t i = 0; i < MEMBER_SETTINGS_TYPE.count; i++) {
+        const Field *field = &MEMBER_SETTINGS_TYPE.fields[i];
+        if (field_is_absent(field, &upper))
+            memcpy(field_at(field, &upper), field_at(field, lower), value_size(field));
+    }
+    return upper;
+}
+
+static AgentKind agent_of(const MemberSettings *settings)
+{
+    return !settings->agent && settings->argv.len ? AGENT_COMMAND : settings->agent;
+}
+
+MemberSettings member_settings_complete(MemberSettings own, const MemberSettings *defaults)
+{
+    own.agent = agent_of(&own) ? agent_of(&own) : agent_of(defaults);
+    MemberSettings for_shell = {.hosts = defaults->hosts};
+    return member_settings_over(own, own.agent == AGENT_SHELL ? &for_shell : defaults);
+}
+
+bool member_settings_check(const MemberSettings *settings, GError **error)
+{
+    if (settings->agent == AGENT_COMMAND && (!settings->argv.len || !*settings->argv.items[0]))
+        return fail(error, ERROR_INVALID, "a `command` agent needs its program: after `--`, or as `argv`");
+    if (settings->agent != AGENT_SHELL)
+        return true;
+    if (settings->argv.len)
+        return fail(
+            error, ERROR_INVALID,
+            "a `shell` member runs its tasks' commands; a program of its own needs the agent `command`");
+    return !settings->plan ||
+           fail(error, ERROR_INVALID, "a `shell` member cannot plan; that needs the agent `command`");
+}
+
+bool member_settings_require_agent(const MemberSettings *settings, GError **error)
+{
+    return settings->agent ||
+           fail(error, ERROR_INVALID,
+                "no agent is named; pass `--agent command -- PROGRAM`, or `--agent shell` for "
+                "a member that runs commands");
+}
+
+MemberSpec member_settings_spec(const char *name, const MemberSettings *settings, Arena *arena)
+{
+    return (MemberSpec){
+        .name = name,
+        .role = settings->role,
+        .agent = settings->agent,
+        .argv = settings->argv,
+        .model = settings->model,
+        .prompt = settings->prompt,
+        .plan = settings->plan,
+        .read_only = settings->read_only,
+        .sandbox = settings->sandbox,
+        .hosts = user_list(settings->hosts, arena),
+    };
+}

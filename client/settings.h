@@ -1,0 +1,34 @@
+/*
+ * Settings, each from the first of these that gives it: a flag, a SQUADBUS_* variable, the repository's
+ * config file, the user's. For a keyed list that holds key by key. schemas/settings.toml declares them.
+ */
+#pragma once
+
+#include "base/options.h"
+#include "client/trust.h"
+
+typedef struct {
+    Settings all;
+    Settings flags; /* the command line alone */
+} Preferences;
+
+/* An entry of the user's own folder of settings. */
+const char *settings_user_path(const char *name, Arena *arena);
+
+/*
+ * `arguments` is NULL if there is no command line. The repository's file needs trust, and the `trust`
+ * setting grants it for the rest of the command.
+ */
+bool settings_load(const Arguments *arguments, Trust *trust, Preferences *preferences, Arena *arena,
+                   GError **error);
+
+/* Fills in what the request leaves unset, and adds the hooks, gates and writable paths. */
+void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, Arena *arena);
+/* What `upper` sets, and the rest from `lower`. */
+MemberSettings member_settings_over(MemberSettings upper, const MemberSettings *lower);
+/* Adds the defaults that suit its agent. A program with no agent named is a `command` agent. */
+MemberSettings member_settings_complete(MemberSettings own, const MemberSettings *defaults);
+/* Refuses what its agent cannot use, and a `command` agent with no program. */
+bool member_settings_check(const MemberSettings *settings, GError **error);
+bool member_settings_require_agent(const MemberSettings *settings, GError **error);
+MemberSpec member_settings_spec(const char *name, const MemberSettings *settings, Arena *arena);

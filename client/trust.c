@@ -1,0 +1,92 @@
+#include "client/trust.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/text.h"
+
+#define HOME_TRUST "trust"
+
+enum {
+    FILES_NAMED = 8,
+};
+
+static char *record_path(const Trust *trust)
+{
+    g_autofree char *name =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, repository_root(trust->repository), -1);
+    return g_build_filename(trust->home, HOME_TRUST, name, NULL);
+}
+
+/* A record has one for each file, so that a refusal can say which has changed. */
+static char *record_line(const RepositoryFile *file)
+{
+    g_autofree char *path = g_strescape(file->path, NULL);
+    return g_strdup_printf("%s %s", file->digest, path);
+}
+
+bool trust_record(const Trust *trust, GError **error)
+{
+    RepositoryFileList files;
+    if (!repository_files(trust->repository, &files, error))
+        return false;
+    g_autoptr(GString) record = g_string_new(NULL);
+    LIST_EACH (file, files) {
+        g_autofree char *line = record_line(file);
+        g_string_append_printf(record, "%s\n", line);
+    }
+    g_autofree char *path = record_path(trust), *folder = g_path_get_dirname(path);
+    return home_prepare(trust->home, error) && folder_make(folder, error) &&
+           file_save(path, record->str, error);
+}
+
+/* Names what is not on record; a folder only if nothing else is. NULL if all is. */
+static char *describe_changes(RepositoryFileList files, const char *record)
+{
+    g_auto(GStrv) lines = g_strsplit(record, "\n", -1);
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char **line = lines; *line; line++)
+        g_hash_table_add(known, *line);
+
+    g_autoptr(GString) names = g_string_new(NULL);
+    size_t count = 0;
+    LIST_EACH (file, files) {
+        g_autofree char *line = record_line(file);
+        if (g_hash_table_contains(known, line) || (file->is_folder && count))
+            continue;
+        g_autofree char *valid = g_utf8_make_valid(file->path, -1), *name = text_for_line(valid);
+        if (++count <= FILES_NAMED)
+            g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", name);
+    }
+    if (count > FILES_NAMED)
+        g_string_append_printf(names, " and %zu more", count - FILES_NAMED);
+    return count ? g_strdup(names->str) : NULL;
+}
+
+bool trust_require(Trust *trust, GError **error)
+{
+    RepositoryFileList files;
+    if (trust->granted)
+        return true;
+    if (!repository_files(trust->repository, &files, error))
+        return false;
+    g_autofree char *path = record_path(trust), *record = NULL;
+    bool was_trusted = g_file_get_contents(path, &record, NULL, NULL);
+    g_autofree char *changes = describe_changes(files, was_trusted ? record : "");
+    if (!changes)
+        return true;
+
+    g_autofree char *warning = g_strdup_printf(
+        "%s has settings that can run commands and %s: %s", repository_root(trust->repository),
+        was_trusted ? "have changed since you trusted them" : "are not trusted yet", changes);
+    g_autofree char *question = g_strdup_printf("%s.\nTrust them?", warning);
+    if (trust->confirm && trust->confirm(question))
+        return trust_record(trust, error);
+    return fail(error, ERROR_UNTRUSTED,
+                "%s. Read them, then run `lead trust`, or pass --trust to use them once", warning);
+}
+
+bool trust_require_for_agents(Trust *trust, GError **error)
+{
+    return !repository_has_agent_settings(trust->repository) || trust_require(trust, error);
+}

@@ -1,0 +1,54 @@
+#include "client/user_input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+
+enum {
+    READ_BYTES = 65536,
+};
+
+static bool refuse_unreadable(const char *path, GError **error)
+{
+    return fail_errno(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_INVALID, "cannot read %s", path);
+}
+
+bool user_file_read(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return refuse_unreadable(path, error);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *chunk = g_malloc(READ_BYTES);
+    for (ssize_t size; (size = read(fd, chunk, READ_BYTES));) {
+        if (size < 0)
+            return refuse_unreadable(path, error);
+        if (text->len + (size_t)size > limit)
+            return fail(error, ERROR_LIMIT, "%s is over the limit of %zu MiB", path, limit >> 20);
+        g_string_append_len(text, chunk, size);
+    }
+    *content = (Bytes){arena_copy(arena, text->str, text->len), text->len};
+    return true;
+}
+
+const char *user_path(const char *path, const char *directory, Arena *arena)
+{
+    if (g_str_equal(path, "~") || g_str_has_prefix(path, "~/"))
+        path = arena_printf(arena, "%s%s", g_get_home_dir(), path + 1);
+    return arena_take(arena, g_canonicalize_filename(path, directory));
+}
+
+TextList user_list(TextList texts, Arena *arena)
+{
+    TextList items = {0};
+    LIST_EACH (text, texts) {
+        g_auto(GStrv) parts = g_strsplit(*text, ",", -1);
+        for (char **part = parts; *part; part++)
+            if (*g_strstrip(*part))
+                *LIST_PUSH(arena, &items) = arena_text(arena, *part);
+    }
+    return items;
+}
