@@ -1,0 +1,75 @@
+/* Building a team by hand. */
+#include "lead/flags.h"
+#include "lead/founding.h"
+#include "lead/preferences.h"
+#include "lead/view/view.h"
+
+static bool run_create(Invocation *lead, GError **error)
+{
+    Trust trust = preferences_trust(lead);
+    Preferences preferences;
+    if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, error))
+        return false;
+    TeamCreate request = {.spec.name = invocation_word(lead, 0), .charter.directory = lead->directory};
+    settings_apply_to_team(&preferences.all.team, &request, lead->arena);
+    TeamView team;
+    if (!found_team(lead, &request, false, &team, error))
+        return false;
+    view_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team,
+                 "Created team %s. `lead spawn NAME --agent shell --team %s` adds a member.",
+                 team.team.spec.name, team.team.spec.name);
+    return true;
+}
+
+static bool run_spawn(Invocation *lead, GError **error)
+{
+    Trust trust = preferences_trust(lead);
+    Preferences preferences;
+    if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, error))
+        return false;
+    MemberSettings settings = member_settings_complete(preferences.flags.member, &preferences.all.member);
+    if (!member_settings_check(&settings, error) || !member_settings_require_agent(&settings, error) ||
+        !text_or_input(lead, &settings.prompt, LIMIT_TEXT_BYTES, error) ||
+        (settings.agent != AGENT_SHELL && !trust_require_for_agents(&trust, error)))
+        return false;
+    MemberSpec spec = member_settings_spec(invocation_word(lead, 0), &settings, lead->arena);
+    Member member;
+    if (!found_member(lead, &spec, &member, error))
+        return false;
+    if (member.state == MEMBER_COLD)
+        view_outcome(&lead->screen, &MEMBER_TYPE, &member, "Added %s, which is cold: %s", spec.name,
+                     member.reason ? member.reason : "it starts when there is work for it");
+    else
+        view_outcome(&lead->screen, &MEMBER_TYPE, &member, "%s is ready.", spec.name);
+    return true;
+}
+
+const Command CREATE_COMMANDS[] = {
+    {
+        .name = "team create",
+        .arguments = "NAME",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Make an empty team that works in this directory",
+        .details = "It lives until `lead stop`, `lead cancel` or `lead team delete`.",
+        .example = "lead team create docs --gate 'make test'",
+        .groups = {&TEAM_OPTIONS, &TRUST_OPTIONS},
+        .run = run_create,
+    },
+    {
+        .name = "spawn",
+        .arguments = "NAME [-- ARGV...]",
+        .min_words = 1,
+        .max_words = 1,
+        .takes_argv = true,
+        .summary = "Add a member and start it",
+        .details = "It returns when the member is ready, or is cold because its host is full. A `shell` "
+                   "member runs tasks' commands. A `command` member runs ARGV once for each turn, with the "
+                   "prompt on standard input.",
+        .example = "lead spawn builder --agent shell\n"
+                   "lead spawn alice --agent command --plan -- ./my-agent --fast",
+        .groups = {&MEMBER_OPTIONS, &TRUST_OPTIONS},
+        .run = run_spawn,
+    },
+    {0},
+};

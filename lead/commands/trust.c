@@ -1,0 +1,36 @@
+/* Trusting the files of a repository that can run commands. */
+#include "lead/preferences.h"
+#include "lead/view/view.h"
+
+static bool run_trust(Invocation *lead, GError **error)
+{
+    Trust trust = preferences_trust(lead);
+    RepositoryFileList files;
+    if (!repository_files(trust.repository, &files, error) || (files.len && !trust_record(&trust, error)))
+        return false;
+    TrustedFiles trusted = {
+        .repository = arena_take(lead->arena, g_utf8_make_valid(repository_root(trust.repository), -1)),
+    };
+    LIST_EACH (file, files)
+        if (!file->is_folder)
+            *LIST_PUSH(lead->arena, &trusted.files) =
+                arena_take(lead->arena, g_utf8_make_valid(file->path, -1));
+    view_outcome(&lead->screen, &TRUSTED_FILES_TYPE, &trusted,
+                 trusted.files.len ? "Trusted these files of %s, until one changes:"
+                                   : "%s has no settings that need trust.",
+                 trusted.repository);
+    LIST_EACH (path, trusted.files)
+        screen_say(&lead->screen, "  %s", *path);
+    return true;
+}
+
+const Command TRUST_COMMANDS[] = {
+    {
+        .name = "trust",
+        .summary = "Trust this repository's settings and blueprints as they are now",
+        .details = "Its .squadbus folder and its agents' project settings can run commands. Read them first.",
+        .example = "lead trust",
+        .run = run_trust,
+    },
+    {0},
+};

@@ -1,0 +1,14 @@
+/* Making teams and members, and starting the local host that they need. */
+#pragma once
+
+#include "lead/invocation.h"
+
+/*
+ * Runs the TaskCreated hooks, creates the team and pins it. It fills in the request's host. A team with
+ * members needs nothing more of `lead` once its request is sent; for a `followed` one, Ctrl-C is from then on
+ * kept for follow_team.
+ */
+bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *team, GError **error);
+
+/* Returns when the member is ready, or cold with a reason. If it cannot start, the error says why. */
+bool found_member(Invocation *lead, const MemberSpec *spec, Member *member, GError **error);
