@@ -22,7 +22,7 @@ bool work_lacks_host(const Invocation *lead, const TeamView *team)
     return host_is_away(folder);
 }
 
-static bool revive_host(const Invocation *lead, const TeamView *team, GError **error)
+bool work_revive_host(const Invocation *lead, const TeamView *team, GError **error)
 {
     return !work_lacks_host(lead, team) || local_host_ensure(lead->home, team->host_key, error);
 }
@@ -44,7 +44,7 @@ static bool revive_host_if_any_is_away(Invocation *lead, GError **error)
 {
     TeamView team;
     return !any_host_is_away(lead->home) ||
-           (invocation_team(lead, &team, error) && revive_host(lead, &team, error));
+           (invocation_team(lead, &team, error) && work_revive_host(lead, &team, error));
 }
 
 static CheckJob hook_job(const TeamView *team, HookEvent event, Arena *arena)
@@ -114,7 +114,7 @@ bool work_add_tasks(Invocation *lead, const TaskAdd *request, TasksAdded *added,
         return false;
     if (team.team.state != TEAM_ARCHIVED && !work_check_new_tasks(lead, &team, request->tasks, error))
         return false;
-    return revive_host(lead, &team, error) && ask_task_add(lead, request, added, error);
+    return work_revive_host(lead, &team, error) && ask_task_add(lead, request, added, error);
 }
 
 bool work_update_task(Invocation *lead, const TaskUpdate *request, Task *task, GError **error)
@@ -126,7 +126,7 @@ bool work_update_task(Invocation *lead, const TaskUpdate *request, Task *task, G
         !check_completion(lead, &team, request->task, error))
         return false;
     bool takes_work_away = request->status == TASK_CANCELLED || request->status == TASK_DEFERRED;
-    return (takes_work_away || revive_host(lead, &team, error)) &&
+    return (takes_work_away || work_revive_host(lead, &team, error)) &&
            ask_task_update(lead, request, task, error);
 }
 

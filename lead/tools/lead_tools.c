@@ -6,6 +6,7 @@
 #include "lead/commands/status.h"
 #include "lead/commands/team.h"
 #include "lead/paging.h"
+#include "lead/report/formats.h"
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
 
@@ -67,10 +68,15 @@ static json_t *serve_read_logs(Invocation *lead, const void *arguments, GError *
                      (json_int_t)feed.cursor, "more", feed.more);
 }
 
+static json_t *serve_result(Invocation *lead, G_GNUC_UNUSED const void *arguments, GError **error)
+{
+    return report_json(lead, error);
+}
+
 static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Invocation *lead, const void *arguments, GError **error) = {
     [TOOL_TEAM_DELETE] = serve_team_delete, [TOOL_INTERRUPT] = serve_interrupt, [TOOL_STATUS] = serve_status,
     [TOOL_LIST_HOSTS] = serve_list_hosts,   [TOOL_APPROVALS] = serve_approvals, [TOOL_DECIDE] = serve_decide,
-    [TOOL_READ_LOGS] = serve_read_logs,
+    [TOOL_READ_LOGS] = serve_read_logs,     [TOOL_RESULT] = serve_result,
 };
 
 static json_t *serve_own(Invocation *lead, const ToolCall *call, GError **error)

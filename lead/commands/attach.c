@@ -1,0 +1,134 @@
+/* Following a team, waiting for its tasks, and reading its report. */
+#include "lead/commands/attach.h"
+
+#include "lead/flags.h"
+#include "lead/report/deliver.h"
+#include "lead/work.h"
+#include "schemas/codec/fields.h"
+
+#define REPORT_OPTION                                                                                        \
+    {                                                                                                        \
+        "report", "FILE", "Also write the report there: .md, .json, or else text", 0                         \
+    }
+
+const OptionGroup FOLLOW_OPTIONS = {
+    .title = "Following",
+    .options =
+        (const Option[]){
+            {"timeout", "DURATION", "Wait no longer than this: exit 5, and the team goes on", 0},
+            ON_BLOCKED_OPTION,
+            REPORT_OPTION,
+            {0},
+        },
+};
+
+static bool flag_choice(const Invocation *lead, const char *name, const EnumType *type, int *choice,
+                        GError **error)
+{
+    const char *text = flag_text(lead, name);
+    if (!text || enum_parse(type, text, choice, error))
+        return true;
+    g_prefix_error(error, "--%s: ", name);
+    return false;
+}
+
+bool follow_flags_read(const Invocation *lead, FollowOptions *options, GError **error)
+{
+    const EnumType choices = {(const char *const[]){NULL, "exit", "wait"}, 3};
+    int on_blocked = 0;
+    *options = (FollowOptions){.report_path = flag_text(lead, "report")};
+    if (!flag_choice(lead, "on-blocked", &choices, &on_blocked, error))
+        return false;
+    options->wait_when_blocked = on_blocked == 2;
+    return flag_duration(lead, "timeout", &options->timeout, error) && follow_options_check(options, error);
+}
+
+static bool run_attach(Invocation *lead, GError **error)
+{
+    FollowOptions options;
+    TeamView team;
+    if (!follow_flags_read(lead, &options, error) || !invocation_team(lead, &team, error))
+        return false;
+    /* A team that was put together by hand is not a run that Ctrl-C could end. */
+    options.bystander = !team.team.spec.one_run;
+    if (!options.bystander)
+        follow_hold_signals();
+    return work_revive_host(lead, &team, error) && follow_team(lead, &team, &options, error);
+}
+
+static bool read_ids(Invocation *lead, IntList *ids, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
+    LIST_EACH (word, lead->arguments.words) {
+        int64_t *id = ARENA_NEW(lead->arena, int64_t);
+        if (!id_parse(*word, id, error))
+            return false;
+        if (g_hash_table_add(seen, id))
+            *LIST_PUSH(lead->arena, ids) = *id;
+    }
+    return true;
+}
+
+static bool run_wait(Invocation *lead, GError **error)
+{
+    FollowOptions options;
+    TeamView team;
+    if (!follow_flags_read(lead, &options, error) || !read_ids(lead, &options.tasks, error) ||
+        !invocation_team(lead, &team, error))
+        return false;
+    if (work_lacks_host(lead, &team))
+        screen_note("the team's local host is not running; `%s` starts it", invocation_hint(lead, "attach"));
+    options.bystander = true;
+    return follow_team(lead, &team, &options, error);
+}
+
+static bool run_result(Invocation *lead, GError **error)
+{
+    int format = FORMAT_UNSET;
+    if (!flag_choice(lead, "format", &REPORT_FORMAT_TYPE, &format, error))
+        return false;
+    if (lead->screen.json && format != FORMAT_UNSET && format != FORMAT_JSON)
+        return fail(error, ERROR_INVALID, "--json and --format %s ask for different things; give one",
+                    enum_name(&REPORT_FORMAT_TYPE, format));
+    lead->screen.json |= format == FORMAT_JSON;
+
+    const char *path = flag_text(lead, "report");
+    TeamView team;
+    Report report;
+    if (!report_file_check(path, error) || !invocation_team(lead, &team, error) ||
+        !report_compute(lead, &team, &(ReportScope){0}, &report, error))
+        return false;
+    lead->status = report_status(&report);
+    return report_deliver(lead, &report, (ReportFormat)format, path, error);
+}
+
+const Command ATTACH_COMMANDS[] = {
+    {
+        .name = "attach",
+        .summary = "Follow a detached run to its end",
+        .details = "It starts the team's local host again if that is gone. As in `lead run`, Ctrl-C stops a "
+                   "run in order and a second one cancels it. A team from `lead team create` is left alone.",
+        .example = "lead attach",
+        .groups = {&FOLLOW_OPTIONS},
+        .run = run_attach,
+    },
+    {
+        .name = "wait",
+        .arguments = "[ID...]",
+        .max_words = ANY_NUMBER,
+        .summary = "Wait until these tasks, or all, can go no further",
+        .details = "It prints their report, and exits 1 unless they completed. Ctrl-C leaves the team alone.",
+        .example = "lead wait --timeout 10m\nlead wait 3 4",
+        .groups = {&FOLLOW_OPTIONS},
+        .run = run_wait,
+    },
+    {
+        .name = "result",
+        .summary = "Show the team's report, also after it is archived",
+        .details = "It exits as the run did, and with 0 while the team is live.",
+        .example = "lead result\nlead result --format markdown > report.md",
+        .groups = {OPTIONS({"format", "FORMAT", "text, markdown or json", 0}, REPORT_OPTION)},
+        .run = run_result,
+    },
+    {0},
+};

@@ -1,0 +1,156 @@
+/* Ending a team, and reopening it. */
+#include <string.h>
+
+#include "base/text.h"
+#include "client/local_host.h"
+#include "lead/commands/attach.h"
+#include "lead/flags.h"
+#include "lead/view/records.h"
+#include "lead/work.h"
+
+enum {
+    SUBJECT_BYTES = 120,
+};
+
+static bool end_team(Invocation *lead, const TeamStop *request, GError **error)
+{
+    FollowOptions options;
+    TeamView team;
+    if (!follow_flags_read(lead, &options, error) || !ask_team_stop(lead, request, &team, error))
+        return false;
+    /* Only now, so that it starts no work. If it cannot start, the stop waits for its lease instead. */
+    work_revive_host(lead, &team, NULL);
+    options.bystander = true;
+    return follow_stop(lead, &team, &options, error);
+}
+
+static bool run_stop(Invocation *lead, GError **error)
+{
+    TeamStop request = {.mode = flag_is_set(lead, "now") ? STOP_NOW : STOP_DRAIN,
+                        .force = flag_is_set(lead, "force")};
+    return end_team(lead, &request, error);
+}
+
+static bool run_cancel(Invocation *lead, GError **error)
+{
+    return end_team(lead, &(TeamStop){.mode = STOP_CANCEL}, error);
+}
+
+/* The first line is the subject. If there is more to it, the whole is the description. */
+static bool read_new_task(Invocation *lead, NewTaskList *tasks, GError **error)
+{
+    const char *text = invocation_word(lead, 0);
+    if (!text)
+        return true;
+    if (!text_or_input(lead, &text, LIMIT_TEXT_BYTES, error))
+        return false;
+    text = g_strstrip(arena_text(lead->arena, text));
+    if (!*text)
+        return fail(error, ERROR_INVALID, "the text is empty; say what to do next, or leave it out");
+    const char *line = arena_copy(lead->arena, text, strcspn(text, "\r\n"));
+    const char *subject = arena_take(lead->arena, text_clip(line, SUBJECT_BYTES));
+    LIST_PUSH(lead->arena, tasks)->spec =
+        (TaskSpec){.subject = subject, .description = g_str_equal(subject, text) ? NULL : text};
+    return true;
+}
+
+static bool reopen(Invocation *lead, NewTaskList tasks, TeamView *team, GError **error)
+{
+    KeyPair keys;
+    Daemon host;
+    if (!local_host_prepare(lead->home, &keys, error))
+        return false;
+    TeamResume request = {.host_key = keys.public, .host_name = g_get_host_name(), .tasks = tasks};
+    bool started = local_host_start(lead->home, keys.public, &host, error);
+    g_autoptr(GError) cause = NULL;
+    if (started && ask_team_resume(lead, &request, team, &cause))
+        return local_host_await(&host, error);
+    /* If the broker may have taken the request, the team needs this host. */
+    if (!cause || error_exit_status(cause) != STATUS_BROKER || error_code(cause) == ERROR_STORAGE)
+        local_host_discard(lead->home, keys.public, started ? &host : NULL);
+    if (cause)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+static bool check_resumable(const TeamView *team, GError **error)
+{
+    const char *name = team->team.spec.name;
+    if (team->team.state != TEAM_ARCHIVED)
+        return fail(error, ERROR_CONFLICT,
+                    "team %s is not archived but %s; `lead attach --team %s` follows it", name,
+                    enum_name(&TEAM_STATE_TYPE, team->team.state), name);
+    return g_file_test(team->charter.directory, G_FILE_TEST_IS_DIR) ||
+           fail(error, ERROR_NOT_FOUND, "team %s works in %s, which is gone; put it back first", name,
+                team->charter.directory);
+}
+
+static bool run_resume(Invocation *lead, GError **error)
+{
+    FollowOptions options;
+    NewTaskList tasks = {0};
+    TeamView team;
+    if (!follow_flags_read(lead, &options, error) || !read_new_task(lead, &tasks, error) ||
+        !invocation_team(lead, &team, error) || !check_resumable(&team, error) ||
+        !work_check_new_tasks(lead, &team, tasks, error))
+        return false;
+
+    bool detach = flag_is_set(lead, "detach"), wants_end = options.timeout || options.report_path;
+    if (detach && wants_end)
+        return fail(error, ERROR_INVALID, "--detach does not wait; give --timeout and --report to `%s`",
+                    invocation_hint(lead, "attach"));
+    bool follows = !detach && (team.team.spec.one_run || wants_end);
+    options.bystander = !team.team.spec.one_run;
+    if (team.host_key)
+        local_host_await_exit(lead->home, team.host_key);
+    if (follows && !options.bystander)
+        follow_hold_signals();
+    if (!reopen(lead, tasks, &team, error))
+        return false;
+    if (follows)
+        return follow_team(lead, &team, &options, error);
+
+    g_autofree char *counts = task_counts_describe(&team.team.counts);
+    view_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team, "Resumed team %s; tasks: %s. `%s` waits for them.",
+                 team.team.spec.name, counts, invocation_hint(lead, "wait"));
+    return true;
+}
+
+#define TIMEOUT_OPTION                                                                                       \
+    {                                                                                                        \
+        "timeout", "DURATION", "Wait no longer than this: exit 5, and the stop goes on", 0                   \
+    }
+
+const Command STOP_COMMANDS[] = {
+    {
+        .name = "stop",
+        .summary = "Let current tasks end, shut the members down and archive the team",
+        .details = "Tasks that are left are deferred, for `lead resume`. A busy member may refuse to exit; "
+                   "its second refusal becomes an approval. It returns when no process of the team is left.",
+        .example = "lead stop\nlead stop --now --force",
+        .groups = {OPTIONS({"now", NULL, "Do not wait for current tasks", 0},
+                           {"force", NULL, "Members may not refuse", 0}, TIMEOUT_OPTION, ON_BLOCKED_OPTION)},
+        .run = run_stop,
+    },
+    {
+        .name = "cancel",
+        .summary = "Kill the members at once and archive the team",
+        .details = "Results so far are kept. It returns when no process of the team is left.",
+        .example = "lead cancel",
+        .groups = {OPTIONS(TIMEOUT_OPTION)},
+        .run = run_cancel,
+    },
+    {
+        .name = "resume",
+        .arguments = "[TEXT]",
+        .max_words = 1,
+        .summary = "Reopen an archived team, and rerun what failed or was deferred",
+        .details = "TEXT, which may be `-` for standard input, is added as a task for an agent. A run is "
+                   "followed to its report, as in `lead run`. A team from `lead team create` stays up, and "
+                   "is waited for only with --timeout or --report.",
+        .example = "lead resume\nlead resume 'Also update the changelog' --detach",
+        .groups = {OPTIONS({"detach", NULL, "Return once the team is open again", 0}), &FOLLOW_OPTIONS},
+        .run = run_resume,
+    },
+    {0},
+};
