@@ -15,14 +15,15 @@ static bool check_tasks(Invocation *lead, const TeamCreate *request, GError **er
     return work_check_new_tasks(lead, &future, request->tasks, error);
 }
 
-static bool submit(Invocation *lead, const TeamCreate *request, Daemon *host, TeamView *team, GError **error)
+static bool submit(Invocation *lead, Op op, const void *request, const char *host_key, Daemon *host,
+                   TeamView *team, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
-    if (ask_team_create(lead, request, team, &refusal))
+    if (invocation_ask(lead, op, request, team, 0, &refusal))
         return true;
     /* The team may exist although no answer came. Its host then finds out for itself. */
     if (error_code(refusal) != ERROR_UNREACHABLE && error_code(refusal) != ERROR_OUTCOME_UNKNOWN)
-        local_host_discard(lead->home, request->host_key, host);
+        local_host_discard(lead->home, host_key, host);
     g_propagate_error(error, g_steal_pointer(&refusal));
     return false;
 }
@@ -31,32 +32,55 @@ static bool await_host(Daemon *host, const TeamView *team, GError **error)
 {
     if (local_host_await(host, error))
         return true;
-    g_prefix_error(error, "team %s was created, and `lead attach` tries again, but ", team->team.spec.name);
+    g_prefix_error(error, "team %s is open, and `lead attach` tries again, but ", team->team.spec.name);
     return false;
+}
+
+static bool prepare_host(Invocation *lead, const char **key, const char **name, GError **error)
+{
+    KeyPair keys;
+    if (!invocation_client(lead, error) || !local_host_prepare(lead->home, &keys, error))
+        return false;
+    *key = arena_text(lead->arena, keys.public);
+    *name = arena_take(lead->arena, g_utf8_make_valid(g_get_host_name(), -1));
+    return true;
+}
+
+/* `host` is NULL for a team with no member, which needs none yet. */
+static bool open_team(Invocation *lead, Op op, const void *request, const char *host_key, Daemon *host,
+                      bool followed, TeamView *team, GError **error)
+{
+    if (host && !local_host_start(lead->home, host_key, host, error)) {
+        local_host_discard(lead->home, host_key, NULL);
+        return false;
+    }
+    if (followed)
+        follow_hold_signals();
+    if (!submit(lead, op, request, host_key, host, team, error))
+        return false;
+    invocation_pin_team(lead, team->team.id);
+    return !host || await_host(host, team, error);
 }
 
 bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *team, GError **error)
 {
     if (!g_utf8_validate(request->charter.directory, -1, NULL))
         return fail(error, ERROR_INVALID, "the path of this directory is not UTF-8 text; rename it");
-    KeyPair keys;
-    if (!name_check_new(request->spec.name, error) || !check_tasks(lead, request, error) ||
-        !invocation_client(lead, error) || !local_host_prepare(lead->home, &keys, error))
-        return false;
-    request->host_key = arena_text(lead->arena, keys.public);
-    request->host_name = arena_take(lead->arena, g_utf8_make_valid(g_get_host_name(), -1));
-
     Daemon daemon, *host = request->members.len ? &daemon : NULL;
-    if (host && !local_host_start(lead->home, keys.public, host, error)) {
-        local_host_discard(lead->home, keys.public, NULL);
-        return false;
-    }
-    if (followed)
-        follow_hold_signals();
-    if (!submit(lead, request, host, team, error))
-        return false;
-    invocation_pin_team(lead, team->team.id);
-    return !host || await_host(host, team, error);
+    return name_check_new(request->spec.name, error) && check_tasks(lead, request, error) &&
+           prepare_host(lead, &request->host_key, &request->host_name, error) &&
+           open_team(lead, OP_TEAM_CREATE, request, request->host_key, host, followed, team, error);
+}
+
+bool found_team_again(Invocation *lead, NewTaskList tasks, bool followed, TeamView *team, GError **error)
+{
+    if (team->host_key)
+        local_host_await_exit(lead->home, team->host_key);
+    TeamResume request = {.tasks = tasks};
+    Daemon daemon, *host = team->team.members ? &daemon : NULL;
+    return work_check_new_tasks(lead, team, tasks, error) &&
+           prepare_host(lead, &request.host_key, &request.host_name, error) &&
+           open_team(lead, OP_TEAM_RESUME, &request, request.host_key, host, followed, team, error);
 }
 
 bool found_member(Invocation *lead, const MemberSpec *spec, Member *member, GError **error)

@@ -9,6 +9,8 @@
  * kept for follow_team.
  */
 bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *team, GError **error);
+/* The same for the archived team that is pinned and in `team`: reopens it, with these tasks added. */
+bool found_team_again(Invocation *lead, NewTaskList tasks, bool followed, TeamView *team, GError **error);
 
 /* Returns when the member is ready, or cold with a reason. If it cannot start, the error says why. */
 bool found_member(Invocation *lead, const MemberSpec *spec, Member *member, GError **error);

@@ -34,12 +34,11 @@ static bool flag_choice(const Invocation *lead, const char *name, const EnumType
 
 bool follow_flags_read(const Invocation *lead, FollowOptions *options, GError **error)
 {
-    const EnumType choices = {(const char *const[]){NULL, "exit", "wait"}, 3};
-    int on_blocked = 0;
+    int on_blocked = ON_BLOCKED_EXIT;
     *options = (FollowOptions){.report_path = flag_text(lead, "report")};
-    if (!flag_choice(lead, "on-blocked", &choices, &on_blocked, error))
+    if (!flag_choice(lead, "on-blocked", &ON_BLOCKED_TYPE, &on_blocked, error))
         return false;
-    options->wait_when_blocked = on_blocked == 2;
+    options->wait_when_blocked = on_blocked == ON_BLOCKED_WAIT;
     return flag_duration(lead, "timeout", &options->timeout, error) && follow_options_check(options, error);
 }
 

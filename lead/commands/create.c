@@ -1,19 +1,28 @@
 /* Building a team by hand. */
+#include "lead/commands/create.h"
+
 #include "lead/flags.h"
 #include "lead/founding.h"
 #include "lead/preferences.h"
 #include "lead/view/view.h"
 
-static bool run_create(Invocation *lead, GError **error)
+bool team_create(Invocation *lead, const Arguments *flags, TeamCreate *request, TeamView *team,
+                 GError **error)
 {
     Trust trust = preferences_trust(lead);
     Preferences preferences;
-    if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, error))
+    if (!settings_load(flags, &trust, &preferences, lead->arena, error))
         return false;
-    TeamCreate request = {.spec.name = invocation_word(lead, 0), .charter.directory = lead->directory};
-    settings_apply_to_team(&preferences.all.team, &request, lead->arena);
+    request->charter.directory = lead->directory;
+    settings_apply_to_team(&preferences.all.team, request, lead->arena);
+    return found_team(lead, request, false, team, error);
+}
+
+static bool run_create(Invocation *lead, GError **error)
+{
     TeamView team;
-    if (!found_team(lead, &request, false, &team, error))
+    if (!team_create(lead, &lead->arguments, &(TeamCreate){.spec.name = invocation_word(lead, 0)}, &team,
+                     error))
         return false;
     view_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team,
                  "Created team %s. `lead spawn NAME --agent shell --team %s` adds a member.",
@@ -21,26 +30,33 @@ static bool run_create(Invocation *lead, GError **error)
     return true;
 }
 
-static bool run_spawn(Invocation *lead, GError **error)
+bool member_spawn(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
+                  Member *member, GError **error)
 {
     Trust trust = preferences_trust(lead);
     Preferences preferences;
-    if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, error))
+    if (!settings_load(flags, &trust, &preferences, lead->arena, error))
         return false;
-    MemberSettings settings = member_settings_complete(preferences.flags.member, &preferences.all.member);
+    MemberSettings settings = member_settings_complete(member_settings_over(own, &preferences.flags.member),
+                                                       &preferences.all.member);
     if (!member_settings_check(&settings, error) || !member_settings_require_agent(&settings, error) ||
-        !text_or_input(lead, &settings.prompt, LIMIT_TEXT_BYTES, error) ||
+        (flags && !text_or_input(lead, &settings.prompt, LIMIT_TEXT_BYTES, error)) ||
         (settings.agent != AGENT_SHELL && !trust_require_for_agents(&trust, error)))
         return false;
-    MemberSpec spec = member_settings_spec(invocation_word(lead, 0), &settings, lead->arena);
+    MemberSpec spec = member_settings_spec(name, &settings, lead->arena);
+    return found_member(lead, &spec, member, error);
+}
+
+static bool run_spawn(Invocation *lead, GError **error)
+{
     Member member;
-    if (!found_member(lead, &spec, &member, error))
+    if (!member_spawn(lead, &lead->arguments, invocation_word(lead, 0), (MemberSettings){0}, &member, error))
         return false;
     if (member.state == MEMBER_COLD)
-        view_outcome(&lead->screen, &MEMBER_TYPE, &member, "Added %s, which is cold: %s", spec.name,
+        view_outcome(&lead->screen, &MEMBER_TYPE, &member, "Added %s, which is cold: %s", member.spec.name,
                      member.reason ? member.reason : "it starts when there is work for it");
     else
-        view_outcome(&lead->screen, &MEMBER_TYPE, &member, "%s is ready.", spec.name);
+        view_outcome(&lead->screen, &MEMBER_TYPE, &member, "%s is ready.", member.spec.name);
     return true;
 }
 

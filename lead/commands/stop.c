@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "client/local_host.h"
 #include "lead/commands/attach.h"
 #include "lead/flags.h"
+#include "lead/founding.h"
 #include "lead/view/records.h"
 #include "lead/work.h"
 
@@ -54,25 +54,6 @@ static bool read_new_task(Invocation *lead, NewTaskList *tasks, GError **error)
     return true;
 }
 
-static bool reopen(Invocation *lead, NewTaskList tasks, TeamView *team, GError **error)
-{
-    KeyPair keys;
-    Daemon host;
-    if (!local_host_prepare(lead->home, &keys, error))
-        return false;
-    TeamResume request = {.host_key = keys.public, .host_name = g_get_host_name(), .tasks = tasks};
-    bool started = local_host_start(lead->home, keys.public, &host, error);
-    g_autoptr(GError) cause = NULL;
-    if (started && ask_team_resume(lead, &request, team, &cause))
-        return local_host_await(&host, error);
-    /* If the broker may have taken the request, the team needs this host. */
-    if (!cause || error_exit_status(cause) != STATUS_BROKER || error_code(cause) == ERROR_STORAGE)
-        local_host_discard(lead->home, keys.public, started ? &host : NULL);
-    if (cause)
-        g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
-}
-
 static bool check_resumable(const TeamView *team, GError **error)
 {
     const char *name = team->team.spec.name;
@@ -91,8 +72,7 @@ static bool run_resume(Invocation *lead, GError **error)
     NewTaskList tasks = {0};
     TeamView team;
     if (!follow_flags_read(lead, &options, error) || !read_new_task(lead, &tasks, error) ||
-        !invocation_team(lead, &team, error) || !check_resumable(&team, error) ||
-        !work_check_new_tasks(lead, &team, tasks, error))
+        !invocation_team(lead, &team, error) || !check_resumable(&team, error))
         return false;
 
     bool detach = flag_is_set(lead, "detach"), wants_end = options.timeout || options.report_path;
@@ -101,11 +81,7 @@ static bool run_resume(Invocation *lead, GError **error)
                     invocation_hint(lead, "attach"));
     bool follows = !detach && (team.team.spec.one_run || wants_end);
     options.bystander = !team.team.spec.one_run;
-    if (team.host_key)
-        local_host_await_exit(lead->home, team.host_key);
-    if (follows && !options.bystander)
-        follow_hold_signals();
-    if (!reopen(lead, tasks, &team, error))
+    if (!found_team_again(lead, tasks, follows && !options.bystander, &team, error))
         return false;
     if (follows)
         return follow_team(lead, &team, &options, error);

@@ -1,7 +1,9 @@
 #include "lead/tools/lead_tools.h"
 
 #include "base/clock.h"
+#include "client/settings.h"
 #include "client/tools/tools.h"
+#include "lead/commands/create.h"
 #include "lead/commands/message.h"
 #include "lead/commands/status.h"
 #include "lead/commands/team.h"
@@ -9,6 +11,29 @@
 #include "lead/report/formats.h"
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
+
+static json_t *serve_team_create(Invocation *lead, const void *arguments, GError **error)
+{
+    const TeamCreateTool *given = arguments;
+    TeamCreate request = {.spec.name = given->name ? given->name : given->team_name,
+                          .charter.goal = given->description};
+    if (!request.spec.name) {
+        error_set(error, ERROR_INVALID, "TeamCreate: 'name' is missing");
+        return NULL;
+    }
+    settings_apply_to_team(&given->settings, &request, lead->arena);
+    TeamView team;
+    return team_create(lead, NULL, &request, &team, error) ? json_encode(&TEAM_VIEW_TYPE, &team) : NULL;
+}
+
+static json_t *serve_spawn(Invocation *lead, const void *arguments, GError **error)
+{
+    const SpawnTool *given = arguments;
+    Member member;
+    return member_spawn(lead, NULL, given->name, given->settings, &member, error)
+               ? json_encode(&MEMBER_TYPE, &member)
+               : NULL;
+}
 
 static json_t *serve_team_delete(Invocation *lead, G_GNUC_UNUSED const void *arguments, GError **error)
 {
@@ -74,8 +99,10 @@ static json_t *serve_result(Invocation *lead, G_GNUC_UNUSED const void *argument
 }
 
 static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Invocation *lead, const void *arguments, GError **error) = {
-    [TOOL_TEAM_DELETE] = serve_team_delete, [TOOL_INTERRUPT] = serve_interrupt, [TOOL_STATUS] = serve_status,
-    [TOOL_LIST_HOSTS] = serve_list_hosts,   [TOOL_APPROVALS] = serve_approvals, [TOOL_DECIDE] = serve_decide,
+    [TOOL_TEAM_CREATE] = serve_team_create, [TOOL_SPAWN] = serve_spawn,
+    [TOOL_TEAM_DELETE] = serve_team_delete, [TOOL_INTERRUPT] = serve_interrupt,
+    [TOOL_STATUS] = serve_status,           [TOOL_LIST_HOSTS] = serve_list_hosts,
+    [TOOL_APPROVALS] = serve_approvals,     [TOOL_DECIDE] = serve_decide,
     [TOOL_READ_LOGS] = serve_read_logs,     [TOOL_RESULT] = serve_result,
 };
 

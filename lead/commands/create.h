@@ -1,0 +1,11 @@
+/* `team create` and `spawn`, for the commands and for the lead's tools. `flags` may be NULL. */
+#pragma once
+
+#include "lead/invocation.h"
+
+/* Settings fill in what the request leaves unset. It pins the team. */
+bool team_create(Invocation *lead, const Arguments *flags, TeamCreate *request, TeamView *team,
+                 GError **error);
+/* `own` goes before the flags and the settings. */
+bool member_spawn(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
+                  Member *member, GError **error);
