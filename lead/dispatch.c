@@ -1,6 +1,7 @@
 #include "lead/dispatch.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/paths.h"
 #include "base/text.h"
@@ -44,18 +45,26 @@ static bool check_word_count(Invocation *lead, GError **error)
     const char *usage = command_usage(command, lead->arena);
     if (words->len < command->min_words)
         return fail(error, ERROR_INVALID, "an argument is missing; usage: %s", usage);
+    const char *advice = command->max_words           ? " (quote a text that has spaces)"
+                         : strchr(command->name, ' ') ? ""
+                                                      : " (a team is named with --team)";
     if (words->len > command->max_words)
         return fail(error, ERROR_INVALID, "unexpected argument '%s'%s; usage: %s",
-                    arena_take(lead->arena, text_clip(words->items[command->max_words], 80)),
-                    command->max_words ? " (quote a text that has spaces)" : "", usage);
+                    arena_take(lead->arena, text_clip(words->items[command->max_words], 80)), advice, usage);
     return true;
 }
 
-static bool run_command(Invocation *lead, char **argv, GError **error)
+static bool run_command(Invocation *lead, char **argv, bool mentions_help, GError **error)
 {
-    if (!options_parse(command_options(lead->command, lead->arena), argv, lead->arena, &lead->arguments,
-                       error))
-        return false;
+    const Command *command = lead->command;
+    if (!options_parse(command_options(command, lead->arena), argv, lead->arena, &lead->arguments,
+                       mentions_help ? NULL : error))
+        return mentions_help && help_print(lead, command->name, error);
+    /* Only now is it known whether such a word was a flag, or the value of one. */
+    lead->screen = screen_open(flag_is_set(lead, "json"));
+    if (flag_is_set(lead, "help"))
+        return help_print(lead, command->name, error);
+
     const char *team = option_text(&lead->arguments, "team");
     if (team && !*team)
         return fail(error, ERROR_INVALID, "--team is empty; `lead team list` shows the names");
@@ -93,9 +102,7 @@ static bool run_line(Invocation *lead, char **argv, GError **error)
         name = second ? arena_printf(lead->arena, "%s %s", name, second) : name;
     }
     lead->command = command_find(name ? name : DEFAULT_COMMAND, error);
-    if (!lead->command)
-        return false;
-    return wants_help ? help_print(lead, name, error) : run_command(lead, (char **)line->pdata, error);
+    return lead->command && run_command(lead, (char **)line->pdata, wants_help, error);
 }
 
 static void print_error(Screen *screen, const GError *error)

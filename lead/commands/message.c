@@ -62,7 +62,8 @@ static bool run_send(Invocation *lead, GError **error)
     };
     int64_t timeout = 0;
     if (!flag_duration(lead, "timeout", &timeout, error) ||
-        !text_or_input(lead, &request.text, LIMIT_TEXT_BYTES, error))
+        !text_or_input(lead, &request.text, LIMIT_TEXT_BYTES, error) ||
+        !text_or_input(lead, &request.summary, LIMIT_LINE_BYTES, error))
         return false;
     bool wait = timeout || flag_is_set(lead, "wait");
     TeamView team;

@@ -71,14 +71,15 @@ static bool run_resume(Invocation *lead, GError **error)
     FollowOptions options;
     NewTaskList tasks = {0};
     TeamView team;
-    if (!follow_flags_read(lead, &options, error) || !read_new_task(lead, &tasks, error) ||
-        !invocation_team(lead, &team, error) || !check_resumable(&team, error))
+    if (!follow_flags_read(lead, &options, error) || !read_new_task(lead, &tasks, error))
         return false;
-
     bool detach = flag_is_set(lead, "detach"), wants_end = options.timeout || options.report_path;
     if (detach && wants_end)
         return fail(error, ERROR_INVALID, "--detach does not wait; give --timeout and --report to `%s`",
                     invocation_hint(lead, "attach"));
+    if (!invocation_team(lead, &team, error) || !check_resumable(&team, error))
+        return false;
+
     bool follows = !detach && (team.team.spec.one_run || wants_end);
     options.bystander = !team.team.spec.one_run;
     if (!found_team_again(lead, tasks, follows && !options.bystander, &team, error))
