@@ -39,6 +39,10 @@ TextList hooks_for(const Charter *charter, HookEvent event, Arena *arena)
 bool checks_run(const CheckJob *job, const char **notes, Arena *arena, GError **error)
 {
     Program program = step_program("step", "checks", &CHECK_JOB_TYPE, job, arena);
+    g_auto(GStrv) environment = g_get_environ();
+    LIST_EACH (var, job->vars)
+        environment = g_environ_setenv(environment, var->name, var->value ? var->value : "", TRUE);
+    program.environment = environment;
     g_autofree char *output = NULL;
     int status = 0;
     if (!program_run(&program, &output, &status, error))

@@ -56,7 +56,9 @@ static CheckJob hook_job(const TeamView *team, HookEvent event, Arena *arena)
         .may_write = true,
         .writable = team->charter.writable,
     };
-    return (CheckJob){.confinement = confinement, .hooks = hooks_for(&team->charter, event, arena)};
+    return (CheckJob){.confinement = confinement,
+                      .hooks = hooks_for(&team->charter, event, arena),
+                      .vars = team->charter.vars};
 }
 
 static HookInput hook_input(const TeamView *team, HookEvent event, int64_t task, const TaskSpec *spec)
