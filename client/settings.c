@@ -91,16 +91,6 @@ static bool read_texts(const Field *field, const char *origin, TextList texts, L
     return true;
 }
 
-static bool split_words(const char *variable, const char *text, TextList *words, Arena *arena, GError **error)
-{
-    g_auto(GStrv) argv = NULL;
-    if (!g_shell_parse_argv(text, NULL, &argv, NULL))
-        return fail(error, ERROR_INVALID, "%s: it must be words, quoted as in a shell", variable);
-    for (char **word = argv; *word; word++)
-        *LIST_PUSH(arena, words) = arena_text(arena, *word);
-    return true;
-}
-
 static bool read_variable(const Field *field, Layer *layer, Arena *arena, GError **error)
 {
     g_autofree char *upper = g_ascii_strup(field->name, -1), *name = g_strconcat("SQUADBUS_", upper, NULL);
@@ -110,10 +100,12 @@ static bool read_variable(const Field *field, Layer *layer, Arena *arena, GError
         return true;
     if (!g_utf8_validate(value, -1, NULL))
         return fail(error, ERROR_INVALID, "%s is not UTF-8 text", name);
-    if (field_at(field, &layer->values) != &layer->values.member.argv)
+    if (field_at(field, &layer->values) != &layer->values.member.argv) {
         *LIST_PUSH(arena, &texts) = value;
-    else if (!split_words(name, value, &texts, arena, error))
+    } else if (!user_words(value, &texts, arena, error)) {
+        g_prefix_error(error, "%s: ", name);
         return false;
+    }
     return read_texts(field, name, texts, layer, arena, error);
 }
 

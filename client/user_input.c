@@ -16,11 +16,8 @@ static bool refuse_unreadable(const char *path, GError **error)
     return fail_errno(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_INVALID, "cannot read %s", path);
 }
 
-bool user_file_read(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error)
+static bool read_all(int fd, const char *path, size_t limit, Bytes *content, Arena *arena, GError **error)
 {
-    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return refuse_unreadable(path, error);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *chunk = g_malloc(READ_BYTES);
     for (ssize_t size; (size = read(fd, chunk, READ_BYTES));) {
@@ -32,6 +29,18 @@ bool user_file_read(const char *path, size_t limit, Bytes *content, Arena *arena
     }
     *content = (Bytes){arena_copy(arena, text->str, text->len), text->len};
     return true;
+}
+
+bool user_file_read(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? refuse_unreadable(path, error) : read_all(fd, path, limit, content, arena, error);
+}
+
+bool user_file_or_input(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error)
+{
+    return g_str_equal(path, "-") ? read_all(STDIN_FILENO, "standard input", limit, content, arena, error)
+                                  : user_file_read(path, limit, content, arena, error);
 }
 
 const char *user_path(const char *path, const char *directory, Arena *arena)
@@ -51,4 +60,15 @@ TextList user_list(TextList texts, Arena *arena)
                 *LIST_PUSH(arena, &items) = arena_text(arena, *part);
     }
     return items;
+}
+
+bool user_words(const char *text, TextList *words, Arena *arena, GError **error)
+{
+    g_auto(GStrv) argv = NULL;
+    if (!g_shell_parse_argv(text, NULL, &argv, NULL))
+        return fail(error, ERROR_INVALID, "it must be words, quoted as in a shell");
+    *words = (TextList){0};
+    for (char **word = argv; *word; word++)
+        *LIST_PUSH(arena, words) = arena_text(arena, *word);
+    return true;
 }

@@ -5,9 +5,13 @@
 
 /* The whole of a file or pipe, with a terminator after it. Past `limit` it stops reading, and refuses. */
 bool user_file_read(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error);
+/* The same, where `-` is standard input. */
+bool user_file_or_input(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error);
 
 /* Expands a leading `~`, and makes the path absolute from `directory`. */
 const char *user_path(const char *path, const char *directory, Arena *arena);
 
 /* The items of texts like "a, b", without the blanks around them and without empty ones. */
 TextList user_list(TextList texts, Arena *arena);
+/* The words of a text, quoted as in a shell. Nothing is expanded. */
+bool user_words(const char *text, TextList *words, Arena *arena, GError **error);

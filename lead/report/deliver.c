@@ -52,7 +52,7 @@ static bool print_as(Invocation *lead, const Screen *screen, const Report *repor
     return true;
 }
 
-static bool save(Invocation *lead, const Report *report, const char *path, GError **error)
+bool report_save(Invocation *lead, const Report *report, const char *path, GError **error)
 {
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0)
@@ -68,7 +68,7 @@ bool report_deliver(Invocation *lead, const Report *report, ReportFormat format,
 {
     /* The file comes first, since `| head` can end us while we print. */
     g_autoptr(GError) unsaved = NULL;
-    bool saved = !path || save(lead, report, path, &unsaved);
+    bool saved = !path || report_save(lead, report, path, &unsaved);
     lead->screen.has_document = lead->screen.json;
     if (!print_as(lead, &lead->screen, report, lead->screen.json ? FORMAT_JSON : format, error))
         return false;

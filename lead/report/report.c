@@ -165,15 +165,22 @@ static void add_gates(const Survey *survey, TextList gates)
     survey->report->untested = survey->written - passed;
 }
 
-static Outcome judge(const Report *report, const Team *team, const ReportScope *scope)
+static bool findings_fail(FindingList findings, FailOn bar)
 {
+    const Finding *worst = findings.items;
+    return findings.len && (bar == FAIL_ON_WARNING ? finding_is_notable(worst) : finding_is_fatal(worst));
+}
+
+static Outcome judge(const Report *report, const TeamView *view, const ReportScope *scope)
+{
+    const Team *team = &view->team;
     const TaskCounts *counts = report->counts;
     bool whole = !scope->tasks.len;
     if (team->state != TEAM_ARCHIVED && !scope->settled)
         return OUTCOME_RUNNING;
     if (whole && team->outcome == OUTCOME_CANCELLED)
         return OUTCOME_CANCELLED;
-    if (counts->failed || counts->stuck || (report->findings.len && finding_is_fatal(report->findings.items)))
+    if (counts->failed || counts->stuck || findings_fail(report->findings, view->charter.fail_on))
         return OUTCOME_FAILED;
     /* A task that the lead struck from the list takes nothing from the rest, unless it was asked about. */
     int64_t excused = whole ? counts->cancelled : 0;
@@ -226,7 +233,7 @@ bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *s
 
     findings_sort(&report->findings);
     add_gates(&survey, team->charter.gates);
-    report->outcome = judge(report, &team->team, scope);
+    report->outcome = judge(report, team, scope);
     report->next = arena_printf(lead->arena, "lead %s --team %s",
                                 next_words(report, &team->team, lead->arena), report->team);
     return true;

@@ -55,8 +55,11 @@ static bool conclude(Invocation *lead, const VigilEnd *end, const FollowOptions 
     }
     Report report;
     ReportScope scope = {options->tasks, .settled = end->cause == VIGIL_REACHED};
-    if (!report_compute(lead, &end->team, &scope, &report, error) ||
-        !report_deliver(lead, &report, FORMAT_TEXT, options->report_path, error))
+    if (!report_compute(lead, &end->team, &scope, &report, error))
+        return false;
+    if (options->quiet && end->cause == VIGIL_REACHED && report_status(&report) == STATUS_DONE)
+        return !options->report_path || report_save(lead, &report, options->report_path, error);
+    if (!report_deliver(lead, &report, FORMAT_TEXT, options->report_path, error))
         return false;
 
     lead->status = report_status(&report);

@@ -6,6 +6,7 @@
 typedef struct {
     const char *report_path; /* --report, or NULL */
     bool wait_when_blocked;  /* --on-blocked wait */
+    bool quiet;              /* --quiet: the report is not printed if all is well */
     int64_t timeout;         /* for the following, not for the team; 0 for none */
     IntList tasks;           /* only these; all if empty */
     bool bystander;          /* signals end this process and leave the team alone */

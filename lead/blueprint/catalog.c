@@ -1,0 +1,108 @@
+#include "lead/blueprint/catalog.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/suggest.h"
+#include "client/settings.h"
+#include "client/user_input.h"
+#include "schemas/names.h"
+
+#define FOLDER "blueprints"
+#define REPOSITORY_BLUEPRINTS REPOSITORY_FOLDER "/" FOLDER
+
+static bool is_yaml(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && (!g_ascii_strcasecmp(extension, ".yaml") || !g_ascii_strcasecmp(extension, ".yml"));
+}
+
+static BlueprintEntry entry_of(const char *path, Origin origin, Arena *arena)
+{
+    char *name = arena_take(arena, g_filename_display_basename(path));
+    if (is_yaml(name))
+        *strrchr(name, '.') = '\0';
+    return (BlueprintEntry){.name = name, .source = origin, .path = path};
+}
+
+static const BlueprintEntry *find_named(CatalogList list, const char *name)
+{
+    LIST_EACH (entry, list)
+        if (name_equal(entry->name, name))
+            return entry;
+    return NULL;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void add_folder(CatalogList *list, const char *folder, Origin origin, Arena *arena)
+{
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (is_yaml(name) && *name != '.' && g_utf8_validate(name, -1, NULL))
+            g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_names);
+    for (guint i = 0; i < names->len; i++) {
+        BlueprintEntry entry =
+            entry_of(arena_printf(arena, "%s/%s", folder, (char *)names->pdata[i]), origin, arena);
+        const BlueprintEntry *first = find_named(*list, entry.name);
+        if (first)
+            entry.error =
+                arena_printf(arena, "the name is taken by %s; run this one by its path", first->path);
+        *LIST_PUSH(arena, list) = entry;
+    }
+}
+
+CatalogList catalog_list(const Repository *repository, Arena *arena)
+{
+    CatalogList list = {0};
+    add_folder(&list, settings_user_path(FOLDER, arena), ORIGIN_USER, arena);
+    add_folder(&list, arena_take(arena, data_path(FOLDER)), ORIGIN_BUILTIN, arena);
+    add_folder(&list, repository_path(repository, REPOSITORY_BLUEPRINTS), ORIGIN_REPOSITORY, arena);
+    return list;
+}
+
+bool catalog_find(const char *word, const Repository *repository, BlueprintEntry *entry, Arena *arena,
+                  GError **error)
+{
+    bool is_path = strchr(word, '/') || is_yaml(word);
+    CatalogList list = is_path ? (CatalogList){0} : catalog_list(repository, arena);
+    const BlueprintEntry *named = find_named(list, word);
+    if (named || is_path || g_file_test(word, G_FILE_TEST_IS_REGULAR)) {
+        *entry = named ? *named : entry_of(word, ORIGIN_FILE, arena);
+        return true;
+    }
+    Suggestion nearest = {.typed = word};
+    LIST_EACH (known, list)
+        suggestion_consider(&nearest, known->name);
+    const char *file = arena_printf(arena, "%s.yaml", word);
+    if (g_file_test(file, G_FILE_TEST_IS_REGULAR))
+        nearest.best = file;
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    return fail(error, ERROR_NOT_FOUND, "there is no blueprint '%.80s'%s", word,
+                nearest.best ? hint : "; `lead blueprint list` shows the names");
+}
+
+bool blueprint_read(BlueprintFile *file, Repository *repository, Arena *arena, GError **error)
+{
+    if (file->entry.source != ORIGIN_REPOSITORY)
+        return user_file_read(file->entry.path, LIMIT_FILE_BYTES, &file->text, arena, error);
+    const char *path = arena_printf(arena, REPOSITORY_BLUEPRINTS "%s", strrchr(file->entry.path, '/'));
+    return repository_read(repository, path, &file->text, error);
+}
+
+bool blueprint_decode(BlueprintFile *file, Arena *arena, GError **error)
+{
+    file->source = yaml_decode(&BLUEPRINT_TYPE, file->entry.path, file->text, &file->blueprint, arena, error);
+    if (!file->source)
+        return false;
+    if (!file->blueprint.name)
+        file->blueprint.name = file->entry.name;
+    file->entry.description = file->blueprint.description;
+    return true;
+}

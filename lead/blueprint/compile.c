@@ -1,0 +1,94 @@
+#include "lead/blueprint/compile.h"
+
+#include "base/text.h"
+#include "lead/blueprint/compiler.h"
+#include "schemas/codec/fields.h"
+#include "schemas/names.h"
+
+enum {
+    SLUG_CHARS = 40,
+};
+
+/* Whole words, as many as fit. */
+static char *slug_of(const char *text)
+{
+    g_autofree char *lower = g_utf8_strdown(text, -1),
+                    *composed = g_utf8_normalize(lower, -1, G_NORMALIZE_NFKC);
+    g_auto(GStrv) words = g_regex_split_simple("[^\\p{L}\\p{M}\\p{Nd}]+", composed, 0, 0);
+    g_autoptr(GString) slug = g_string_new(NULL);
+    for (char **word = words; *word; word++) {
+        if (!**word)
+            continue;
+        if (slug->len && g_utf8_strlen(slug->str, -1) + g_utf8_strlen(*word, -1) >= SLUG_CHARS)
+            break;
+        size_t before = slug->len;
+        g_autofree char *start = g_utf8_substring(*word, 0, MIN(g_utf8_strlen(*word, -1), SLUG_CHARS));
+        g_string_append_printf(slug, "%s%s", before ? "-" : "", start);
+        /* A word in a second script, for one. */
+        if (!name_check(slug->str, NULL))
+            g_string_truncate(slug, before);
+    }
+    return slug->len ? g_strdup(slug->str) : NULL;
+}
+
+static const char *team_name(const Charter *charter, Arena *arena)
+{
+    g_autofree char *slug = charter->goal ? slug_of(charter->goal) : NULL;
+    if (!slug)
+        slug = slug_of(charter->blueprint);
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *date = g_date_time_format(now, "%F");
+    return arena_printf(arena, "%s-%s", date, slug ? slug : "run");
+}
+
+static bool choose_checks(Compiler *compiler, GError **error)
+{
+    const Commission *job = &compiler->job;
+    if (!job->blueprint->added_checks)
+        return !job->preferences->flags.run.check.len ||
+               fail(error, ERROR_INVALID, "--check: %s takes no added checks; the audit does",
+                    job->blueprint->name);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    compiler->added_checks = job->preferences->all.run.check;
+    LIST_EACH (check, compiler->added_checks) {
+        if (text_is_empty(check->value))
+            return fail(error, ERROR_INVALID, "--check: '%.80s' has no command", check->name);
+        if (!g_hash_table_add(seen, (void *)check->name))
+            return fail(error, ERROR_INVALID, "--check: '%.80s' is given twice; rename one", check->name);
+    }
+    return true;
+}
+
+static void compile_team(const Commission *job, TeamCreate *request, Arena *arena)
+{
+    const Settings *settings = &job->preferences->all;
+    request->charter.directory = job->directory;
+    request->charter.blueprint = job->blueprint->name;
+    request->charter.fail_on = settings->run.fail_on;
+    request->spec.name = team_name(&request->charter, arena);
+    request->spec.timeout = settings->run.timeout;
+    request->spec.one_run = request->numbered = true;
+    settings_apply_to_team(&(TeamSettings){.hook = job->blueprint->hooks, .gate = job->blueprint->gates},
+                           request, arena);
+    settings_apply_to_team(&settings->team, request, arena);
+}
+
+bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *arena, GError **error)
+{
+    g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) posts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    *compiled = (Compiled){0};
+    Compiler compiler = {
+        .job = *commission,
+        .request = &compiled->request,
+        .notes = &compiled->notes,
+        .values = values,
+        .posts_by_name = posts,
+        .arena = arena,
+    };
+    if (!vars_compile(&compiler, error) || !choose_checks(&compiler, error) ||
+        !members_compile(&compiler, error) || !tasks_compile(&compiler, error))
+        return false;
+    compile_team(commission, &compiled->request, arena);
+    return record_check(&CHARTER_TYPE, &compiled->request.charter, error);
+}

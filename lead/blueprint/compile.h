@@ -1,0 +1,22 @@
+/* From a blueprint to the one request that creates its team. It asks nobody, and changes nothing. */
+#pragma once
+
+#include "client/settings.h"
+#include "schemas/codec/yaml.h"
+
+typedef struct {
+    const Blueprint *blueprint;
+    const Source *source; /* NULL if it came from no YAML file */
+    const char *goal;     /* may be NULL */
+    const char *directory;
+    /* A var, member or check that the blueprint lacks is refused from a flag, and ignored from a setting. */
+    const Preferences *preferences;
+} Commission;
+
+typedef struct {
+    TeamCreate request; /* without its host; a member's agent is unset if nothing names one */
+    TextList notes;     /* what is allowed, but probably not meant */
+} Compiled;
+
+/* A mistake in the file begins with `FILE:LINE: `, and one in a flag with the flag. */
+bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *arena, GError **error);

@@ -1,0 +1,17 @@
+/* The items of a fan-out. */
+#pragma once
+
+#include "schemas/types.h"
+
+typedef struct {
+    const char *value; /* what a command gets */
+    const char *shown; /* what a template gets: unique in its list, and without secrets */
+} Item;
+
+typedef LIST_OF(Item) ItemList;
+
+/* Splits at commas, and leaves out empty and repeated items. Paths start from `directory`. */
+ItemList items_split(const char *text, ItemKind kind, const char *directory, Arena *arena);
+
+/* With *** for its credentials, and for query values named like a password, key or token. */
+const char *url_mask(const char *url, Arena *arena);

@@ -1,0 +1,220 @@
+/* A blueprint's members and pools. What --member says beats other flags, the blueprint and then settings. */
+#include <string.h>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "client/user_input.h"
+#include "lead/blueprint/compiler.h"
+#include "schemas/codec/fields.h"
+#include "schemas/names.h"
+
+static Post *find_post(const Compiler *compiler, const char *name, GError **error)
+{
+    g_autofree char *folded = name_fold(name);
+    Post *post = g_hash_table_lookup(compiler->posts_by_name, folded);
+    if (post)
+        return post;
+    Suggestion nearest = {.typed = name};
+    LIST_EACH (known, compiler->posts)
+        suggestion_consider(&nearest, known->written->identity.name);
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    error_set(error, ERROR_INVALID, "the blueprint has no member '%.80s'%s", name, hint);
+    return NULL;
+}
+
+Post *members_find(const Compiler *compiler, const char *const *name, GError **error)
+{
+    Post *post = find_post(compiler, *name, error);
+    if (!post)
+        blame(compiler, name, NULL, error);
+    return post;
+}
+
+static bool index_posts(Compiler *compiler, GError **error)
+{
+    LIST_EACH (member, compiler->job.blueprint->members)
+        *LIST_PUSH(compiler->arena, &compiler->posts) = (Post){.written = member, .member = *member};
+    LIST_EACH (post, compiler->posts) {
+        const BlueprintMember *written = post->written;
+        BlueprintMember *member = &post->member;
+        if (!name_check_new_member(written->identity.name, error))
+            return blame(compiler, written, NULL, error);
+        if (!g_hash_table_insert(compiler->posts_by_name, name_fold(written->identity.name), post))
+            return refuse_at(compiler, written, NULL, error,
+                             "'%s' is given twice; names match without regard to case",
+                             written->identity.name);
+        if (!vars_render(compiler, &written->settings.model, &member->settings.model, error) ||
+            !vars_render(compiler, &written->settings.prompt, &member->settings.prompt, error) ||
+            !vars_render(compiler, &written->dir, &member->dir, error))
+            return false;
+    }
+    return true;
+}
+
+static bool change_field(BlueprintMember *member, const char *key, const char *text, Arena *arena,
+                         GError **error)
+{
+    const RecordType *whole = &BLUEPRINT_MEMBER_TYPE;
+    RecordType without_name = {whole->name, whole->size, whole->count - 1, whole->fields + 1};
+    g_autofree char *name = g_strdelimit(g_ascii_strdown(key, -1), "-", '_');
+    const Field *field = field_find(&without_name, name, error);
+    if (!field)
+        return false;
+    if (field_at(field, member) == &member->settings.argv)
+        return user_words(text, &member->settings.argv, arena, error);
+    if (field->list)
+        memset(field_at(field, member), 0, sizeof(AnyList));
+    return field_read(field, text, field_slot(field, member, arena), arena, error);
+}
+
+static bool apply_change(Compiler *compiler, const Pair *change, bool must_match, GError **error)
+{
+    const char *dot = strrchr(change->name, '.');
+    if (!dot)
+        return fail(error, ERROR_INVALID, "write it as NAME.FIELD=VALUE");
+    const char *name = arena_copy(compiler->arena, change->name, (size_t)(dot - change->name));
+    Post *post = find_post(compiler, name, must_match ? error : NULL);
+    return post ? change_field(&post->member, dot + 1, change->value ? change->value : "", compiler->arena,
+                               error)
+                : !must_match;
+}
+
+static bool apply_changes(Compiler *compiler, PairList changes, bool must_match, GError **error)
+{
+    LIST_EACH (change, changes) {
+        if (!apply_change(compiler, change, must_match, error)) {
+            g_prefix_error(error, "--member %.80s: ", change->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A member keeps its own role and briefing. A `shell` member has no use for what concerns agents. */
+static MemberSettings under_flags(const MemberSettings *own, MemberSettings flags, Arena *arena)
+{
+    if (own->agent == AGENT_SHELL)
+        return member_settings_over((MemberSettings){.hosts = flags.hosts}, own);
+    if (own->role)
+        flags.role = NULL;
+    if (own->prompt && flags.prompt)
+        flags.prompt = arena_printf(arena, "%s\n\n%s", own->prompt, flags.prompt);
+    return member_settings_over(flags, own);
+}
+
+static bool configure_posts(Compiler *compiler, GError **error)
+{
+    const Preferences *preferences = compiler->job.preferences;
+    /* First so that the right defaults follow from a changed agent, and again so that none beats it. */
+    if (!apply_changes(compiler, preferences->flags.run.member, true, error) ||
+        !apply_changes(compiler, preferences->all.run.member, false, error))
+        return false;
+    LIST_EACH (post, compiler->posts) {
+        MemberSettings *settings = &post->member.settings;
+        *settings = member_settings_complete(
+            under_flags(settings, preferences->flags.member, compiler->arena), &preferences->all.member);
+        settings->plan &= !settings->read_only;
+    }
+    if (!apply_changes(compiler, preferences->all.run.member, false, error))
+        return false;
+    LIST_EACH (post, compiler->posts) {
+        if (!member_settings_check(&post->member.settings, error)) {
+            g_prefix_error(error, "%s: ", post->written->identity.name);
+            return blame(compiler, post->written, NULL, error);
+        }
+    }
+    return true;
+}
+
+/* Its plain tasks share one worker; each item of a fan-out, and each added check, can use its own. */
+static bool size_posts(Compiler *compiler, GError **error)
+{
+    const Blueprint *blueprint = compiler->job.blueprint;
+    LIST_EACH (task, blueprint->tasks) {
+        Post *post = task->member && !task->for_each ? find_post(compiler, task->member, NULL) : NULL;
+        if (post)
+            post->size = 1;
+    }
+    LIST_EACH (task, blueprint->tasks) {
+        Post *post = task->member && task->for_each ? find_post(compiler, task->member, NULL) : NULL;
+        ItemList items = {0};
+        if (post && !vars_items(compiler, task, &items, error))
+            return false;
+        if (post)
+            post->size += items.len;
+    }
+    Post *checker =
+        blueprint->added_checks ? find_post(compiler, blueprint->added_checks->member, NULL) : NULL;
+    if (checker)
+        checker->size += compiler->added_checks.len;
+    LIST_EACH (post, compiler->posts)
+        post->size = MAX(MIN(post->size, (size_t)post->member.max_count), (size_t)MAX(post->member.count, 1));
+    return true;
+}
+
+/* Only a real run needs the agent. */
+static bool check_spec(MemberSpec spec, GError **error)
+{
+    spec.agent = AGENT_COMMAND;
+    return record_check(&MEMBER_SPEC_TYPE, &spec, error);
+}
+
+static bool add_members(Compiler *compiler, const Post *post, GHashTable *taken, GError **error)
+{
+    const BlueprintMember *member = &post->member;
+    const char *name = member->identity.name;
+    MemberSpec spec = member_settings_spec(name, &member->settings, compiler->arena);
+    spec.model = text_is_empty(spec.model) ? NULL : spec.model;
+    spec.pool = post->size > 1 ? name : NULL;
+    if (!text_is_empty(member->dir))
+        spec.dir = user_path(member->dir, compiler->job.directory, compiler->arena);
+    if (compiler->request->members.len + post->size > LIMIT_BROKER_WORKERS)
+        return fail(error, ERROR_LIMIT, "the members are over the limit of %d", (int)LIMIT_BROKER_WORKERS);
+    for (size_t number = 1; number <= post->size; number++) {
+        /* The first of a pool that grows has the same name however much work there is. */
+        if (number > 1 || member->count > 1)
+            spec.name = arena_printf(compiler->arena, "%s-%zu", name, number);
+        if (!check_spec(spec, error))
+            return false;
+        if (!g_hash_table_add(taken, name_fold(spec.name)))
+            return fail(error, ERROR_INVALID, "'%s' names both a member and one of a pool; rename one",
+                        spec.name);
+        *LIST_PUSH(compiler->arena, &compiler->request->members) = spec;
+    }
+    return true;
+}
+
+/* Tasks ask for a pool as for a role, so an outsider with that role would take them. */
+static bool check_role(const Compiler *compiler, const Post *post, GError **error)
+{
+    const char *role = post->member.settings.role;
+    const Post *pool = role ? find_post(compiler, role, NULL) : NULL;
+    return !pool || pool == post || pool->size == 1 ||
+           fail(error, ERROR_INVALID, "its role '%s' is also the name of a pool; rename the pool", role);
+}
+
+static void note_unused_agent(const Compiler *compiler)
+{
+    const MemberSettings *flags = &compiler->job.preferences->flags.member;
+    LIST_EACH (post, compiler->posts)
+        if (post->member.settings.agent != AGENT_SHELL)
+            return;
+    if (flags->argv.len || flags->model || (flags->agent && flags->agent != AGENT_SHELL))
+        *LIST_PUSH(compiler->arena, compiler->notes) =
+            "no agent is used: all members of this blueprint are `shell`";
+}
+
+bool members_compile(Compiler *compiler, GError **error)
+{
+    if (!index_posts(compiler, error) || !configure_posts(compiler, error) || !size_posts(compiler, error))
+        return false;
+    note_unused_agent(compiler);
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    LIST_EACH (post, compiler->posts) {
+        if (!check_role(compiler, post, error) || !add_members(compiler, post, taken, error)) {
+            g_prefix_error(error, "%s: ", post->written->identity.name);
+            return blame(compiler, post->written, NULL, error);
+        }
+    }
+    return true;
+}

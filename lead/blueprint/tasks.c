@@ -1,0 +1,290 @@
+/* A blueprint's tasks, and the checks that --check adds. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "lead/blueprint/compiler.h"
+#include "lead/blueprint/graph.h"
+#include "lead/blueprint/probes.h"
+#include "lead/blueprint/terms.h"
+#include "schemas/codec/fields.h"
+#include "schemas/names.h"
+
+#define DEFAULT_ITEM_VARIABLE "item"
+
+static bool is_shell(const Post *post)
+{
+    return post->member.settings.agent == AGENT_SHELL;
+}
+
+/* `*name` is a field of the blueprint. A pool is asked for as a role is. */
+static bool assign(const Compiler *compiler, const char *const *name, bool has_command, const char **assignee,
+                   const char **role, GError **error)
+{
+    const Post *post = members_find(compiler, name, error);
+    if (!post)
+        return false;
+    if (has_command && !is_shell(post))
+        return refuse_at(compiler, name, NULL, error,
+                         "%s cannot run a command; give it `agent: shell`, or give the task a `prompt`",
+                         *name);
+    if (!has_command && is_shell(post))
+        return refuse_at(compiler, name, NULL, error,
+                         "%s is a `shell` member, which takes only tasks with a `command`", *name);
+    *(post->size > 1 ? role : assignee) = post->member.identity.name;
+    return true;
+}
+
+static bool check_someone_fits(const Compiler *compiler, const BlueprintTask *task, GError **error)
+{
+    const char *role = task->terms.role;
+    Suggestion nearest = {.typed = role};
+    LIST_EACH (post, compiler->posts) {
+        const char *own = post->member.settings.role;
+        if (is_shell(post) == (task->prompt != NULL))
+            continue;
+        if (!role || name_equal(role, own) ||
+            (post->size > 1 && name_equal(role, post->member.identity.name)))
+            return true;
+        if (own)
+            suggestion_consider(&nearest, own);
+    }
+    const char *kind = task->prompt ? "agent" : "`shell` member";
+    if (!role)
+        return refuse_at(compiler, task, NULL, error, "'%s' needs a member, and there is no %s",
+                         task->links.key, kind);
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    return refuse_at(compiler, &task->terms.role, task, error, "no %s has the role '%s'%s", kind, role, hint);
+}
+
+static bool check_shape(const Compiler *compiler, const BlueprintTask *task, GError **error)
+{
+    const char *work = task->prompt ? task->prompt : task->probe ? task->probe : task->terms.command;
+    if (text_is_empty(work) ||
+        (task->terms.command != NULL) + (task->prompt != NULL) + (task->probe != NULL) > 1)
+        return refuse_at(compiler, task, NULL, error,
+                         "'%s' needs exactly one of `command`, `prompt` and `probe`", task->links.key);
+    if (task->member && task->terms.role)
+        return refuse_at(compiler, &task->terms.role, task, error, "give a `member` or a `role`, not both");
+    if (task->check && task->prompt)
+        return refuse_at(compiler, &task->check, task, error, "a check needs a `command` or a `probe`");
+    if (!task->for_each && (task->as || task->items || task->run_if_empty))
+        return refuse_at(compiler, task, NULL, error, "`as`, `items` and `run_if_empty` need `for_each`");
+    if (task->as && !var_name_check(task->as, error))
+        return blame(compiler, &task->as, task, error);
+    return task->member || check_someone_fits(compiler, task, error);
+}
+
+/* Not an error: a command may be meant to fill in another tool's template. */
+static void note_placeholder(const Compiler *compiler, const char *const *command)
+{
+    if (!*command || !strstr(*command, "{{"))
+        return;
+    g_autoptr(GRegex) placeholder = g_regex_new("\\{\\{ *(\\w+) *\\}\\}", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(placeholder, *command, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        if (!g_hash_table_contains(compiler->values, name))
+            continue;
+        g_autoptr(GError) note = NULL;
+        refuse_at(compiler, command, NULL, &note, "{{%s}} stays as it is in a command, which reads \"$%s\"",
+                  name, name);
+        *LIST_PUSH(compiler->arena, compiler->notes) = arena_text(compiler->arena, note->message);
+        return;
+    }
+}
+
+/* One that comes out empty is NULL. */
+static bool render_line(const Compiler *compiler, const char *const *template, const char **line,
+                        GError **error)
+{
+    if (!vars_render(compiler, template, line, error))
+        return false;
+    g_autofree char *flat = *line ? g_strstrip(text_for_line(*line)) : NULL;
+    *line = text_is_empty(flat) ? NULL : arena_take(compiler->arena, text_clip(flat, LIMIT_LINE_BYTES));
+    return true;
+}
+
+static bool render_timeout(const Compiler *compiler, const char *const *template, int64_t *timeout,
+                           GError **error)
+{
+    const char *text;
+    if (!render_line(compiler, template, &text, error))
+        return false;
+    if (!text || (duration_parse(text, timeout, error) &&
+                  (*timeout > 0 || fail(error, ERROR_INVALID, "it must be at least 1ms"))))
+        return true;
+    g_prefix_error(error, "timeout: %s%s", g_str_equal(text, *template) ? "" : *template,
+                   g_str_equal(text, *template) ? "" : ": ");
+    return blame(compiler, template, NULL, error);
+}
+
+static bool render_follow_up(const Compiler *compiler, const BlueprintFollowUp *written, TaskSpec *spec,
+                             GError **error)
+{
+    bool has_work = !text_is_empty(written->command) != !text_is_empty(written->prompt);
+    if (written->when == TRIGGER_PROBLEM && !has_work)
+        return refuse_at(compiler, written, NULL, error,
+                         "a follow-up on `problem` needs a `command` or a `prompt`");
+    if (written->when == TRIGGER_REQUEST && (written->command || written->prompt || written->subject))
+        return refuse_at(
+            compiler, written, NULL, error,
+            "a follow-up on `request` has the worker's own words, so no `subject`, `prompt` or `command`");
+    FollowUp *follow_up = ARENA_NEW(compiler->arena, FollowUp);
+    spec->follow_up = follow_up;
+    *follow_up = (FollowUp){.when = written->when, .command = written->command, .rounds = written->rounds};
+    if (!assign(compiler, &written->member, written->command != NULL, &follow_up->assignee, &follow_up->role,
+                error) ||
+        !render_line(compiler, &written->subject, &follow_up->subject, error) ||
+        !vars_render(compiler, &written->prompt, &follow_up->description, error))
+        return false;
+    if (!follow_up->subject && written->when == TRIGGER_PROBLEM)
+        follow_up->subject = arena_take(
+            compiler->arena,
+            text_clip(arena_printf(compiler->arena, "Follow up: %s", spec->subject), LIMIT_LINE_BYTES));
+    return true;
+}
+
+static bool render_task(const Compiler *compiler, const BlueprintTask *task, const Item *item, TaskSpec *spec,
+                        GError **error)
+{
+    *spec = task_spec_of(&task->links, &task->terms, compiler->arena);
+    spec->paths = (TextList){0};
+    LIST_EACH (template, task->terms.paths) {
+        const char *path;
+        if (!vars_render(compiler, template, &path, error))
+            return false;
+        if (*path)
+            *LIST_PUSH(compiler->arena, &spec->paths) = path;
+    }
+    if ((task->member &&
+         !assign(compiler, &task->member, !task->prompt, &spec->assignee, &spec->role, error)) ||
+        !render_line(compiler, &task->subject, &spec->subject, error) ||
+        !render_line(compiler, &task->check, &spec->check, error) ||
+        !vars_render(compiler, &task->prompt, &spec->description, error) ||
+        !render_timeout(compiler, &task->timeout, &spec->timeout, error))
+        return false;
+    const char *label =
+        item && *item->shown ? arena_printf(compiler->arena, "%s %s", spec->key, item->shown) : spec->key;
+    if (task->check && !spec->check)
+        spec->check = label;
+    if (!spec->subject)
+        spec->subject =
+            spec->check ? spec->check : arena_take(compiler->arena, text_clip(label, LIMIT_LINE_BYTES));
+    return !task->follow_up || render_follow_up(compiler, task->follow_up, spec, error);
+}
+
+static const char *item_variable(const BlueprintTask *task)
+{
+    return task->as ? task->as : DEFAULT_ITEM_VARIABLE;
+}
+
+/* `item` is NULL for a task that is no fan-out. */
+static bool add_task(Compiler *compiler, const BlueprintTask *task, const Item *item, const char *probe,
+                     GError **error)
+{
+    if (compiler->request->tasks.len == LIMIT_TEAM_TASKS) {
+        error_set(error, ERROR_LIMIT, "the tasks are over the limit of %d", (int)LIMIT_TEAM_TASKS);
+        return blame(compiler, task, NULL, error);
+    }
+    if (item)
+        g_hash_table_insert(compiler->values, (void *)item_variable(task), (void *)item->shown);
+    TaskSpec *spec = &LIST_PUSH(compiler->arena, &compiler->request->tasks)->spec;
+    if (!render_task(compiler, task, item, spec, error))
+        return false;
+    if (item)
+        *LIST_PUSH(compiler->arena, &spec->env) = (Pair){item_variable(task), item->value};
+    if (probe)
+        probe_attach(spec, probe, compiler->arena);
+    return record_check(&TASK_SPEC_TYPE, spec, error) || blame(compiler, task, NULL, error);
+}
+
+static bool add_fan_out(Compiler *compiler, const BlueprintTask *task, const char *probe, GError **error)
+{
+    ItemList items;
+    if (!vars_items(compiler, task, &items, error))
+        return false;
+    const char *variable = item_variable(task), *hidden = g_hash_table_lookup(compiler->values, variable);
+    /* A trial, so that a mistake shows even while the list is empty. */
+    if (!add_task(compiler, task, &(Item){"", ""}, probe, error))
+        return false;
+    NewTaskList *tasks = &compiler->request->tasks;
+    tasks->items[--tasks->len] = (NewTask){0};
+    note_placeholder(compiler, &task->terms.command);
+    for (size_t i = 0; i < items.len; i++) {
+        if (!add_task(compiler, task, &items.items[i], probe, error))
+            return false;
+        if (*items.items[i].value)
+            tasks->items[tasks->len - 1].spec.key =
+                arena_printf(compiler->arena, "%s[%zu]", task->links.key, i + 1);
+    }
+    if (hidden)
+        g_hash_table_insert(compiler->values, (void *)variable, (void *)hidden);
+    else
+        g_hash_table_remove(compiler->values, variable);
+    return true;
+}
+
+static bool add_written(Compiler *compiler, const BlueprintTask *task, GError **error)
+{
+    if (!check_shape(compiler, task, error))
+        return false;
+    const char *probe = task->probe ? probe_load(task->probe, compiler->arena, error) : NULL;
+    if (task->probe && !probe)
+        return blame(compiler, &task->probe, task, error);
+    if (task->for_each)
+        return add_fan_out(compiler, task, probe, error);
+    note_placeholder(compiler, &task->terms.command);
+    return add_task(compiler, task, NULL, probe, error);
+}
+
+/* One with the name of a check that is there takes its place. */
+static void add_check(Compiler *compiler, const Pair *check, const TaskSpec *model)
+{
+    TaskSpec *spec = NULL;
+    LIST_EACH (task, compiler->request->tasks)
+        if (g_strcmp0(task->spec.check, check->name) == 0)
+            spec = &task->spec;
+    const char *key = spec ? spec->key : check->name;
+    if (!spec)
+        spec = &LIST_PUSH(compiler->arena, &compiler->request->tasks)->spec;
+    *spec = *model;
+    spec->key = key;
+    spec->subject = spec->check = check->name;
+    spec->command = check->value;
+    /* Reports show commands, and this one has a password in a URL. */
+    if (g_regex_match_simple("://[^/\\s]*@", check->value, G_REGEX_RAW, 0))
+        probe_attach(spec, check->value, compiler->arena);
+}
+
+static bool add_checks(Compiler *compiler, const AddedChecks *terms, GError **error)
+{
+    TaskSpec model = {0};
+    if (!assign(compiler, &terms->member, true, &model.assignee, &model.role, error) ||
+        !render_timeout(compiler, &terms->timeout, &model.timeout, error))
+        return false;
+    LIST_EACH (check, compiler->added_checks)
+        add_check(compiler, check, &model);
+    return true;
+}
+
+bool tasks_compile(Compiler *compiler, GError **error)
+{
+    const Blueprint *blueprint = compiler->job.blueprint;
+    GraphNodeList nodes = {0};
+    LIST_EACH (task, blueprint->tasks) {
+        size_t first = compiler->request->tasks.len;
+        if (text_is_empty(task->links.key))
+            return refuse_at(compiler, task, NULL, error, "a task's name is empty");
+        if (!add_written(compiler, task, error))
+            return false;
+        *LIST_PUSH(compiler->arena, &nodes) =
+            (GraphNode){&task->links, first, compiler->request->tasks.len - first};
+    }
+    GraphFault fault;
+    if (!graph_link(nodes, compiler->request->tasks, &fault, compiler->arena, error))
+        return blame(compiler, fault.value, &blueprint->tasks.items[fault.node], error);
+    return !blueprint->added_checks || add_checks(compiler, blueprint->added_checks, error);
+}

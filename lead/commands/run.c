@@ -1,0 +1,161 @@
+/* Running a blueprint from its proposal to its report. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "client/user_input.h"
+#include "lead/blueprint/catalog.h"
+#include "lead/blueprint/compile.h"
+#include "lead/blueprint/preview.h"
+#include "lead/flags.h"
+#include "lead/founding.h"
+#include "lead/preferences.h"
+#include "lead/report/deliver.h"
+#include "lead/report/diversion.h"
+#include "lead/run/follow.h"
+#include "schemas/names.h"
+
+static bool compile(Invocation *lead, Trust *trust, Preferences *preferences, TeamCreate *request,
+                    GError **error)
+{
+    BlueprintFile *file = ARENA_NEW(lead->arena, BlueprintFile);
+    Commission commission = {
+        .goal = invocation_word(lead, 1), .directory = lead->directory, .preferences = preferences};
+    if (!catalog_find(invocation_word(lead, 0), trust->repository, &file->entry, lead->arena, error) ||
+        (file->entry.source == ORIGIN_REPOSITORY && !trust_require(trust, error)) ||
+        !blueprint_read(file, trust->repository, lead->arena, error) ||
+        !blueprint_decode(file, lead->arena, error) ||
+        !text_or_input(lead, &commission.goal, LIMIT_COMMAND_BYTES, error) ||
+        !text_or_input(lead, &preferences->flags.member.prompt, LIMIT_TEXT_BYTES, error))
+        return false;
+    commission.blueprint = &file->blueprint;
+    commission.source = file->source;
+    if (commission.goal)
+        commission.goal = g_strchomp(arena_text(lead->arena, commission.goal));
+    Compiled compiled;
+    if (!blueprint_compile(&commission, &compiled, lead->arena, error))
+        return false;
+    LIST_EACH (note, compiled.notes)
+        screen_note("%s", *note);
+    *request = compiled.request;
+    if (!lead->team.team)
+        return true;
+    /* SQUADBUS_TEAM may be that of a team whose task started this run. */
+    request->spec.name = lead->team.team;
+    request->numbered = !flag_is_set(lead, "team");
+    return name_check_new(request->spec.name, error);
+}
+
+/* A program that is given by its path may be one that an earlier task builds. */
+static bool check_agent(const MemberSpec *member, GError **error)
+{
+    if (!member->agent)
+        return fail(error, ERROR_INVALID,
+                    "%s has no agent; pass `--agent command -- PROGRAM`, or name one in the "
+                    "blueprint or the settings",
+                    member->name);
+    if (!member->argv.len || member->hosts.len || strchr(member->argv.items[0], '/'))
+        return true;
+    g_autofree char *program = g_find_program_in_path(member->argv.items[0]);
+    return program || fail(error, ERROR_NOT_FOUND,
+                           "the agent of %s, '%.80s', is not on the PATH; install it, or give its path",
+                           member->name, member->argv.items[0]);
+}
+
+static bool propose(Invocation *lead, const TeamCreate *request, GError **error)
+{
+    if (!user_can_be_asked())
+        return fail(
+            error, ERROR_INVALID,
+            "this team has agents, and there is no terminal to propose it on; see it with --dry-run, and "
+            "accept it with --yes");
+    DryRun preview = preview_of(request, lead->arena);
+    Diversion errors = diversion_begin(STDERR_FILENO);
+    preview_print(&errors.screen, &preview, lead->arena);
+    diversion_end(&errors);
+    return user_confirms("\nStart this team?") ||
+           fail(error, ERROR_FORBIDDEN, "the team was not accepted, and nothing was created");
+}
+
+static bool approve(Invocation *lead, const TeamCreate *request, Trust *trust, bool accepted, GError **error)
+{
+    bool has_agents = false;
+    LIST_EACH (member, request->members) {
+        if (!check_agent(member, error))
+            return false;
+        has_agents |= member->agent != AGENT_SHELL;
+    }
+    return !has_agents ||
+           (trust_require_for_agents(trust, error) && (accepted || propose(lead, request, error)));
+}
+
+static void print_dry_run(Invocation *lead, const TeamCreate *request)
+{
+    DryRun preview = preview_of(request, lead->arena);
+    if (lead->screen.json)
+        screen_document(&lead->screen, json_encode(&DRY_RUN_TYPE, &preview));
+    else
+        preview_print(&lead->screen, &preview, lead->arena);
+}
+
+static bool print_detached(Invocation *lead, const TeamView *team, GError **error)
+{
+    const char *name = team->team.spec.name;
+    screen_say(&lead->screen, "Started team %s. To follow it: lead attach --team %s", name, name);
+    Report report;
+    return !lead->screen.json || (report_compute(lead, team, &(ReportScope){0}, &report, error) &&
+                                  report_deliver(lead, &report, FORMAT_JSON, NULL, error));
+}
+
+static bool run_run(Invocation *lead, GError **error)
+{
+    Trust trust = preferences_trust(lead);
+    Preferences preferences;
+    TeamCreate request;
+    if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, error) ||
+        !compile(lead, &trust, &preferences, &request, error))
+        return false;
+    const RunSettings *run = &preferences.all.run;
+    if (run->dry_run) {
+        print_dry_run(lead, &request);
+        return true;
+    }
+    if (run->detach && preferences.flags.run.report)
+        return fail(error, ERROR_INVALID, "a detached run writes no --report; pass that to `lead attach`");
+    FollowOptions options = {
+        .report_path = run->report && *run->report == '~'
+                           ? user_path(run->report, lead->directory, lead->arena)
+                           : run->report,
+        .wait_when_blocked = run->on_blocked == ON_BLOCKED_WAIT,
+        .quiet = run->quiet,
+    };
+    TeamView team;
+    if ((!run->detach && !follow_options_check(&options, error)) ||
+        !approve(lead, &request, &trust, run->yes, error) ||
+        !found_team(lead, &request, !run->detach, &team, error))
+        return false;
+    if (run->detach)
+        return run->quiet || print_detached(lead, &team, error);
+    return follow_team(lead, &team, &options, error);
+}
+
+const Command RUN_COMMANDS[] = {
+    {
+        .name = "run",
+        .arguments = "BLUEPRINT [GOAL] [-- ARGV...]",
+        .min_words = 1,
+        .max_words = 2,
+        .takes_argv = true,
+        .summary = "Run a blueprint to its end, and report",
+        .details =
+            "BLUEPRINT is a name from `lead blueprint list`, or a YAML file. A team with agents is proposed "
+            "first. Ctrl-C stops the run in order, and a second cancels it; it goes on if lead is killed or "
+            "the terminal is lost. --team names the new team.",
+        .example = "lead run audit --var urls=https://example.com/health\n"
+                   "lead run release.yaml 'Version 2' --yes --agent command -- ./my-agent",
+        .groups = {&(const OptionGroup){.record = &RUN_SETTINGS_TYPE}, &TEAM_OPTIONS, &MEMBER_OPTIONS,
+                   &TRUST_OPTIONS},
+        .run = run_run,
+    },
+    {0},
+};

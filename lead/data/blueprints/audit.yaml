@@ -1,0 +1,80 @@
+name: audit
+description: Check the health of this machine, and of the URLs and logs that you name.
+
+# Set each with --var NAME=VALUE. A pattern is an extended regular expression without {n} counts.
+vars:
+  check_timeout: 30s          # for each check, added ones too
+
+  urls: ''                    # with commas between them
+  url_warning: 2              # seconds for the whole answer
+  url_timeout: 10             # seconds
+  url_expect: ''              # more status codes that are ok, such as 401,403
+  url_cacert: ''              # PEM file of the authorities to trust
+  cert_warning: 14            # days left
+  cert_critical: 3
+
+  logs: ''                    # with commas between them; without any, the journal
+  log_ignore: ''              # pattern of error lines
+  log_tail: 4                 # MiB read of a file the first time
+  log_limit: 16               # MiB read at most in a later audit
+
+  disk_warning: 85            # percent
+  disk_critical: 95
+  inodes_warning: 85
+  inodes_critical: 95
+  disk_ignore: ''             # pattern of mount points
+  disk_timeout: 5             # seconds
+  memory_warning: 90          # percent
+  memory_critical: 97
+  load_warning: 2             # per CPU
+  load_critical: 16
+  units_ignore: ''            # patterns of unit names
+  units_critical: ''
+  units_timeout: 10           # seconds
+  clock_warning: 1            # seconds off
+  clock_critical: 60
+  clock_timeout: 5
+  ports_required: ''          # TCP ports, with commas between them
+  ports_allowed: ''
+
+  containers_restarts: 3
+  containers_memory: 90       # percent of a container's limit
+  containers_image_days: 365
+  containers_ignore: ''       # pattern of container names
+  containers_timeout: 8       # seconds, for each question to an engine
+
+members:
+  system-checker: {agent: shell, max_count: 8}
+  docker-checker: {agent: shell}
+  api-tester: {agent: shell, max_count: 16}
+  log-analyzer: {agent: shell, max_count: 4}
+
+tasks:
+  disk: {member: system-checker, probe: disk, check: disk, timeout: '{{check_timeout}}'}
+  inodes: {member: system-checker, probe: inodes, check: inodes, timeout: '{{check_timeout}}'}
+  memory: {member: system-checker, probe: memory, check: memory, timeout: '{{check_timeout}}'}
+  load: {member: system-checker, probe: load, check: load, timeout: '{{check_timeout}}'}
+  units: {member: system-checker, probe: units, check: units, timeout: '{{check_timeout}}'}
+  clock: {member: system-checker, probe: clock, check: clock, timeout: '{{check_timeout}}'}
+  ports: {member: system-checker, probe: ports, check: ports, timeout: '{{check_timeout}}'}
+  containers: {member: docker-checker, probe: containers, check: containers, timeout: '{{check_timeout}}'}
+  url:
+    member: api-tester
+    for_each: urls
+    as: url
+    items: url
+    run_if_empty: true
+    probe: url
+    check: url {{url}}
+    timeout: '{{check_timeout}}'
+  log:
+    member: log-analyzer
+    for_each: logs
+    as: log
+    items: path
+    run_if_empty: true
+    probe: log
+    check: log {{log}}
+    timeout: '{{check_timeout}}'
+
+added_checks: {member: system-checker, timeout: '{{check_timeout}}'}
