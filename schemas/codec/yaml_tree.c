@@ -11,6 +11,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
 
 typedef struct {
     const char *file, *text;
+    size_t size;
     Arena *arena;
     Node *root;
     int depth;
@@ -20,6 +21,16 @@ typedef struct {
 static int line_of(yaml_mark_t mark)
 {
     return (int)mark.line + 1;
+}
+
+/* The first two come with text that is copied from a web page or a chat. */
+static const char *advice(const Builder *builder)
+{
+    if (g_strstr_len(builder->text, (gssize)builder->size, "\u00a0"))
+        return "the file has no-break spaces (U+00A0), which YAML does not take for spaces";
+    if (builder->size && builder->text[0] == '`')
+        return "remove the ``` lines around it";
+    return "indent with spaces, and quote text that holds ': ' or begins with punctuation";
 }
 
 static bool refuse_syntax(const Builder *builder, const yaml_parser_t *parser, GError **error)
@@ -35,16 +46,15 @@ static bool refuse_syntax(const Builder *builder, const yaml_parser_t *parser, G
     const char *context = parser->context ? arena_printf(builder->arena, " %s from line %d", parser->context,
                                                          line_of(parser->context_mark))
                                           : "";
-    return fail(error, ERROR_INVALID,
-                "%s:%d: not valid YAML: %s%s; indent with spaces, and quote text that holds ': ' or begins "
-                "with punctuation",
-                builder->file, line, parser->problem, context);
+    return fail(error, ERROR_INVALID, "%s:%d: not valid YAML: %s%s; %s", builder->file, line, parser->problem,
+                context, advice(builder));
 }
 
 static Node *add_node(Builder *builder, NodeKind kind, const yaml_event_t *event)
 {
     Node *node = ARENA_NEW(builder->arena, Node);
     *node = (Node){.kind = kind, .line = line_of(event->start_mark)};
+    g_assert(builder->tails[builder->depth]);
     *builder->tails[builder->depth] = node;
     builder->tails[builder->depth] = &node->next;
     return node;
@@ -128,7 +138,7 @@ const Node *yaml_tree_read(const char *file, const char *text, size_t size, Aren
     g_auto(yaml_parser_t) parser;
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
-    Builder builder = {.file = file, .text = text, .arena = arena, .tails = {&builder.root}};
+    Builder builder = {.file = file, .text = text, .size = size, .arena = arena, .tails = {&builder.root}};
     if (!build(&builder, &parser, error))
         return NULL;
     return builder.root ? builder.root : &EMPTY;

@@ -87,6 +87,8 @@ TEST(a_mistake_is_named_with_its_line)
     assert_refused("max_workers: 0", ERROR_INVALID, "f.yaml:1: max_workers: it must be at least 1", arena);
     assert_refused("model: [a]", ERROR_INVALID, "f.yaml:1: model: it must be text", arena);
     assert_refused("var: [a]", ERROR_INVALID, "f.yaml:1: var: it must be names with their values", arena);
+    assert_refused("yes:\u00a0true\nmodel: a", ERROR_INVALID, "no-break spaces", arena);
+    assert_refused("```yaml\nmodel: a\n```", ERROR_INVALID, "remove the ``` lines", arena);
     assert_refused("- a", ERROR_INVALID, "f.yaml:1: it must be keys and values", arena);
     assert_refused("yes: true\nmodel: a: b", ERROR_INVALID, "f.yaml:2: not valid YAML", arena);
     assert_refused("yes: true\nmodel: caf\xe9 noir", ERROR_INVALID, "f.yaml:2: invalid", arena);
