@@ -9,6 +9,7 @@ option(SQUADBUS_TESTS "Build the unit tests and the simulation" OFF)
 
 add_subdirectory(base)
 add_subdirectory(schemas)
+add_subdirectory(broker)
 add_subdirectory(client)
 add_subdirectory(worker-shim)
 add_subdirectory(lead)

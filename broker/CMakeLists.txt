@@ -1,0 +1,10 @@
+squadbus_library(store store)
+target_link_libraries(store PUBLIC schemas PRIVATE PkgConfig::LMDB PkgConfig::ZLIB)
+
+squadbus_library(rules rules)
+target_link_libraries(rules PUBLIC store)
+
+squadbus_library(server server)
+target_link_libraries(server PUBLIC rules)
+
+squadbus_program(squadbus-broker server)

@@ -1,0 +1,130 @@
+#include "broker/rules/approval.h"
+
+#include "broker/rules/exchange.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/mail.h"
+#include "broker/rules/member.h"
+#include "broker/rules/plan.h"
+#include "broker/rules/shutdown.h"
+
+Approval *approval_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_APPROVALS, id), &APPROVAL_TYPE);
+}
+
+static Scan open_approvals(Context *ctx)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_OPEN_APPROVALS));
+}
+
+static void set_state(Context *ctx, Approval *approval, ApprovalState state)
+{
+    static const EventKind EVENTS[] = {
+        [APPROVAL_OPEN] = EVENT_APPROVAL_OPENED,
+        [APPROVAL_APPROVED] = EVENT_APPROVAL_APPROVED,
+        [APPROVAL_REJECTED] = EVENT_APPROVAL_REJECTED,
+        [APPROVAL_WITHDRAWN] = EVENT_APPROVAL_WITHDRAWN,
+    };
+    Key listed = TEAM_KEY(ctx, TABLE_OPEN_APPROVALS, approval->id);
+    approval->state = state;
+    record_changed(ctx, approval);
+    event_add(ctx, (Event){.type = EVENTS[state],
+                           .approval = approval->id,
+                           .member = approval->from,
+                           .task = approval->task,
+                           .text = state == APPROVAL_OPEN ? approval->text : approval->feedback});
+    if (state == APPROVAL_OPEN) {
+        ctx->team->open_approvals++;
+        store_put_number(ctx->store, listed, 0);
+        return;
+    }
+    ctx->team->open_approvals--;
+    store_delete(ctx->store, listed);
+    approval->closed_at = ctx->command->now;
+    mail_mark_read(ctx, approval->message);
+}
+
+Approval *approval_open(Context *ctx, const Member *member, Approval draft)
+{
+    bool is_plan = draft.question == QUESTION_PLAN;
+    draft.id = ++ctx->team->approvals;
+    draft.kind = is_plan ? APPROVAL_KIND_PLAN : APPROVAL_KIND_DECISION;
+    draft.from = member->spec.name;
+    draft.member = member->id;
+    draft.opened_at = ctx->command->now;
+    Approval *approval = record_ensure(ctx, TEAM_KEY(ctx, TABLE_APPROVALS, draft.id), &APPROVAL_TYPE);
+    *approval = draft;
+    set_state(ctx, approval, APPROVAL_OPEN);
+    approval->message = mail_post(ctx, (Message){.type = is_plan ? MAIL_PLAN_APPROVAL_REQUEST : MAIL_NOTICE,
+                                                 .sender = is_plan ? member->id : SYSTEM_ID,
+                                                 .recipient = LEAD_ID,
+                                                 .request_id = draft.id,
+                                                 .text = draft.text})
+                            ->id;
+    return approval;
+}
+
+int64_t approvals_count(Context *ctx, Question question)
+{
+    int64_t count = 0;
+    SCAN_EACH (scan, ctx->store, open_approvals(ctx))
+        count += approval_get(ctx, key_last_number(&scan.key))->question == question;
+    return count;
+}
+
+void approval_withdraw(Context *ctx, Approval *approval)
+{
+    if (approval->state == APPROVAL_OPEN)
+        set_state(ctx, approval, APPROVAL_WITHDRAWN);
+}
+
+void approval_withdraw_for(Context *ctx, int64_t member, Question question)
+{
+    SCAN_EACH (scan, ctx->store, open_approvals(ctx)) {
+        Approval *approval = approval_get(ctx, key_last_number(&scan.key));
+        if (approval->member == member && approval->question == question)
+            approval_withdraw(ctx, approval);
+    }
+}
+
+void approvals_withdraw_all(Context *ctx)
+{
+    SCAN_EACH (scan, ctx->store, open_approvals(ctx))
+        approval_withdraw(ctx, approval_get(ctx, key_last_number(&scan.key)));
+}
+
+HANDLER(approval_decide, ApprovalDecide, Approval)
+{
+    if (request->id > ctx->team->approvals)
+        return fail(error, ERROR_NOT_FOUND, "team %s has no approval %" PRId64, ctx->team->spec.name,
+                    request->id);
+    Approval *approval = approval_get(ctx, request->id);
+    if (approval->state != APPROVAL_OPEN)
+        return fail(error, ERROR_CONFLICT,
+                    "approval %" PRId64 " was %s already; `lead approvals` shows what is open", request->id,
+                    enum_name(&APPROVAL_STATE_TYPE, approval->state));
+    approval->feedback = request->feedback;
+    set_state(ctx, approval, request->approve ? APPROVAL_APPROVED : APPROVAL_REJECTED);
+    if (approval->question == QUESTION_PLAN)
+        plan_decide(ctx, approval);
+    else if (approval->question == QUESTION_EXCHANGE)
+        exchange_decide(ctx, approval->member, request->approve);
+    else if (request->approve)
+        shutdown_terminate(ctx, member_get(ctx, approval->member));
+    *reply = *approval;
+    return true;
+}
+
+HANDLER(list_approvals, ListApprovals, ApprovalPage)
+{
+    Page page = {0};
+    Key prefix = TEAM_KEY(ctx, request->all ? TABLE_APPROVALS : TABLE_OPEN_APPROVALS);
+    SCAN_EACH (scan, ctx->store, scan_after(prefix, key_with_number(prefix, request->after))) {
+        if ((reply->more = page_is_full(&page)))
+            break;
+        const Approval *approval = approval_get(ctx, key_last_number(&scan.key));
+        *LIST_PUSH(ctx->arena, &reply->approvals) = *approval;
+        page_add(&page, &APPROVAL_TYPE, approval);
+    }
+    return true;
+}

@@ -1,0 +1,86 @@
+/* What can be done with an archived team, and how a restored store's teams become archived. */
+#include "broker/rules/choice.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/host.h"
+#include "broker/rules/member.h"
+#include "broker/rules/stop.h"
+#include "broker/rules/task.h"
+#include "broker/rules/task_add.h"
+#include "broker/rules/team.h"
+
+static bool check_archived(const Context *ctx, const char *advice, GError **error)
+{
+    return ctx->team->state == TEAM_ARCHIVED ||
+           fail(error, ERROR_CONFLICT, "team %s is live; %s", ctx->team->spec.name, advice);
+}
+
+static void reopen_all(Context *ctx, TaskStatus status)
+{
+    SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, status)) {
+        Task *task = task_get(ctx, key_last_number(&scan.key));
+        if (status != TASK_CANCELLED || task->swept)
+            task_reopen(ctx, task);
+    }
+}
+
+HANDLER(team_resume, TeamResume, TeamView)
+{
+    Team *team = ctx->team;
+    if (!check_archived(ctx, "`lead attach` follows it", error) ||
+        !team_check_room(ctx, team->members, error))
+        return false;
+    record_remove(ctx, host_get(ctx, team->host));
+    if (!host_add_local(ctx, request->host_key, request->host_name, error))
+        return false;
+    team->state = TEAM_RUNNING;
+    team->outcome = OUTCOME_RUNNING;
+    team->stop = STOP_UNSET;
+    team->timed_out = team->forced = false;
+    team->ended_at = 0;
+    team_set_live(ctx, true);
+    event_add(ctx, (Event){.type = EVENT_TEAM_RESUMED});
+
+    for (int64_t id = 1; id <= team->members; id++)
+        member_revive(ctx, member_get(ctx, id));
+    reopen_all(ctx, TASK_FAILED);
+    reopen_all(ctx, TASK_DEFERRED);
+    reopen_all(ctx, TASK_CANCELLED);
+    if (!tasks_add(ctx, request->tasks, error))
+        return false;
+    team_settle(ctx);
+    *reply = team_view(ctx, team);
+    return true;
+}
+
+HANDLER(team_purge, TeamPurge, TeamView)
+{
+    Team *team = ctx->team;
+    if (!check_archived(ctx, "only an archived team can be purged, so `lead stop` it first", error))
+        return false;
+    *reply = team_view(ctx, team);
+    store_delete_all(ctx->store, KEY(team->id));
+    store_delete(ctx->store, team_name_key(ctx, team->spec.name));
+    store_delete(ctx->store, KEY(NO_TEAM, TABLE_PLACES, team->place, team->id));
+    record_remove(ctx, host_get(ctx, team->host));
+    record_remove(ctx, team);
+    notify(ctx, TOPIC_WHOLE_TEAM, 0);
+    ctx->applied->effects.purged = team->id;
+    return true;
+}
+
+HANDLER(epoch_begin, EpochBegin, Nothing)
+{
+    Root *root = root_get(ctx);
+    root->epoch++;
+    record_changed(ctx, root);
+    SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_LIVE))) {
+        team_enter(ctx, key_last_number(&scan.key));
+        stop_begin(ctx, STOP_NOW, true);
+        for (int64_t id = 1; id <= ctx->team->members; id++) {
+            Member *member = member_get(ctx, id);
+            if (member->host_id)
+                member_lose_shim(ctx, member, "the store was restored from a backup");
+        }
+    }
+    return true;
+}

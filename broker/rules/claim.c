@@ -1,0 +1,169 @@
+#include "broker/rules/claim.h"
+
+#include "base/text.h"
+#include "broker/rules/lane.h"
+#include "broker/rules/lock.h"
+#include "broker/rules/member.h"
+#include "broker/rules/plan.h"
+#include "broker/rules/task.h"
+
+enum {
+    QUOTED_BYTES = 65536,
+};
+
+bool fence_check(Context *ctx, int64_t fence, GError **error)
+{
+    return !ctx->self || !fence || fence > ctx->self->revoked ||
+           fail(error, ERROR_FENCED,
+                "the task that you were working on has been taken from you; stop working on it");
+}
+
+void claim_begin(Context *ctx, Member *member, Task *task)
+{
+    task->holder = member->id;
+    task->fence = ++ctx->team->fence;
+    task->attempts++;
+    task->host = member->host;
+    task->started_at = ctx->command->now;
+    task->owner = member->spec.name;
+    task_set_status(ctx, task, TASK_IN_PROGRESS, EVENT_TASK_CLAIMED, task->spec.subject);
+    member->claim = (Claim){task->identity.id, task->fence, 1, plan_phase(ctx, member, task)};
+    locks_declare(ctx, member, task->spec.paths);
+    member_changed(ctx, member);
+}
+
+static bool check_claimable(Context *ctx, const Task *task, GError **error)
+{
+    const Member *self = ctx->self;
+    Lane lane = lane_of(ctx, task);
+    if (task->holder)
+        return fail(error, ERROR_CONFLICT, "%s holds it", task->owner);
+    if (task->status != TASK_PENDING)
+        return fail(error, ERROR_CONFLICT, "it is %s", enum_name(&TASK_STATUS_TYPE, task->status));
+    if (!lane_fits(&lane, self))
+        return fail(error, ERROR_FORBIDDEN, "it is for %s",
+                    task->assignee_id ? task->owner : "another role, or another kind of member");
+    if (!task->queued)
+        return fail(error, ERROR_CONFLICT, "it waits for other tasks");
+    if (self->claim.task)
+        return fail(error, ERROR_CONFLICT, "you hold task %" PRId64 "; settle that first", self->claim.task);
+    if (ctx->team->state != TEAM_RUNNING || member_is_leaving(self))
+        return fail(error, ERROR_CONFLICT, "you are about to be shut down");
+    return locks_check(ctx, task->spec.paths, self->id, error);
+}
+
+bool claim_by_request(Context *ctx, Task *task, int64_t fence, GError **error)
+{
+    Member *self = ctx->self;
+    tasks_evaluate(ctx);
+    /* Write access is fixed for a turn, so a turn that has it must not take on work that needs a plan. */
+    bool turn_may_write = !self->spec.read_only && (!self->spec.plan || fence);
+    if (!check_claimable(ctx, task, error) ||
+        (turn_may_write && plan_phase(ctx, self, task) != PHASE_WORK &&
+         !fail(error, ERROR_CONFLICT,
+               "it needs an approved plan; end your turn, and it can be given to you"))) {
+        g_prefix_error(error, "cannot claim task %" PRId64 ": ", task->identity.id);
+        return false;
+    }
+    self->activity = ACTIVITY_BUSY;
+    claim_begin(ctx, self, task);
+    return true;
+}
+
+void claim_advance(Context *ctx, const Task *task, Phase phase)
+{
+    Member *member = member_get(ctx, task->holder);
+    member->claim.step++;
+    member->claim.phase = phase;
+    member_changed(ctx, member);
+}
+
+void claim_release(Context *ctx, Task *task)
+{
+    if (!task->holder)
+        return;
+    Member *member = member_get(ctx, task->holder);
+    task->holder = 0;
+    member->claim = (Claim){0};
+    locks_release_all(ctx, member->id);
+    member_changed(ctx, member);
+}
+
+void claim_revoke(Context *ctx, Task *task)
+{
+    if (!task->holder)
+        return;
+    Member *member = member_get(ctx, task->holder);
+    member->revoked = task->fence;
+    if (member->lifecycle == LIFE_RUNNING)
+        member->activity = ACTIVITY_BUSY;
+    claim_release(ctx, task);
+}
+
+void task_merge_result(Task *task, const TaskResult *given)
+{
+    TaskResult *end = &task->end;
+    end->result = given->result ? given->result : end->result;
+    end->error = given->error ? given->error : end->error;
+    end->exit_code = given->exit_code.set ? given->exit_code : end->exit_code;
+    end->output = given->output ? given->output : end->output;
+    end->verdict = given->verdict ? given->verdict : end->verdict;
+    end->findings = given->findings.len ? given->findings : end->findings;
+}
+
+void claim_complete(Context *ctx, Task *task)
+{
+    member_get(ctx, task->holder)->tasks_done++;
+    task->feedback = NULL;
+    task_end(ctx, task, TASK_COMPLETED);
+}
+
+static const char *clip(Context *ctx, const char *text)
+{
+    return arena_take(ctx->arena, text_clip(text, QUOTED_BYTES));
+}
+
+void claim_fail(Context *ctx, Task *task)
+{
+    if (!task->end.error)
+        task->end.error =
+            text_is_empty(task->end.result) ? "its worker gave up" : clip(ctx, task->end.result);
+    if (task->failures++ >= task->spec.retries) {
+        task_end(ctx, task, TASK_FAILED);
+        return;
+    }
+    task->feedback = arena_printf(ctx->arena, "The last attempt failed: %s", clip(ctx, task->end.error));
+    task_requeue(ctx, task, task->end.error);
+}
+
+void claim_lose(Context *ctx, Task *task, const char *why)
+{
+    const char *cause = arena_printf(ctx->arena, "%s did not finish: %s", task->owner, clip(ctx, why));
+    if (++task->losses < task->spec.max_attempts) {
+        task->feedback = arena_printf(ctx->arena, "An earlier attempt may have left work behind. %s", cause);
+        task_requeue(ctx, task, cause);
+        return;
+    }
+    task->end.error = arena_printf(ctx->arena, "%s (attempt %" PRId64 " of %" PRId64 ")", cause, task->losses,
+                                   task->spec.max_attempts);
+    task_end(ctx, task, TASK_FAILED);
+}
+
+bool claim_veto(Context *ctx, Task *task, const char *feedback)
+{
+    task->feedback = arena_printf(ctx->arena, "The task is not complete, because a check did not pass:\n%s",
+                                  clip(ctx, feedback));
+    record_changed(ctx, task);
+    event_add(ctx, (Event){.type = EVENT_TASK_VETOED,
+                           .task = task->identity.id,
+                           .member = task->owner,
+                           .text = feedback});
+    /* A command would only do the same again. */
+    if (!task->spec.command && ++task->vetoes < LIMIT_VETOES)
+        return true;
+    task->end.error = task->spec.command ? arena_printf(ctx->arena, "vetoed: %s", clip(ctx, feedback))
+                                         : arena_printf(ctx->arena, "vetoed %d times in a row: %s",
+                                                        (int)LIMIT_VETOES, clip(ctx, feedback));
+    claim_fail(ctx, task);
+    return false;
+}

@@ -1,0 +1,84 @@
+#include "broker/rules/followup.h"
+
+#include "broker/rules/graph.h"
+#include "broker/rules/mail.h"
+#include "broker/rules/task.h"
+#include "broker/rules/task_add.h"
+
+bool followup_check(Context *ctx, const FollowUp *template, GError **error)
+{
+    if (!template)
+        return true;
+    if (template->when == TRIGGER_REQUEST && template->command)
+        return fail(error, ERROR_INVALID, "a follow-up that a worker asks for carries no command");
+    if (template->command && !*template->command)
+        return fail(error, ERROR_INVALID, "the follow-up's command is empty");
+    return task_check_assignee(ctx, template->assignee, template->command, error);
+}
+
+static const FollowUp *next_round(Context *ctx, const FollowUp *template)
+{
+    if (template->rounds <= 1)
+        return NULL;
+    FollowUp *next = ARENA_NEW(ctx->arena, FollowUp);
+    *next = *template;
+    next->rounds--;
+    return next;
+}
+
+bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error)
+{
+    const FollowUp *template = parent->spec.follow_up;
+    if (template->assignee || template->role) {
+        task.spec.assignee = template->assignee;
+        task.spec.role = template->role;
+    }
+    task.spec.follow_up = next_round(ctx, template);
+    if (!tasks_add(ctx, (NewTaskList){&task, 1, 1}, error))
+        return false;
+    Task *added = task_get(ctx, ctx->team->counts.tasks);
+    added->parent = parent->identity.id;
+    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, added->parent)) {
+        const Task *dependent = task_get(ctx, key_last_number(&scan.key));
+        if (dependent->parent != added->parent && dependent->status != TASK_COMPLETED &&
+            !graph_link_checked(ctx, dependent->identity.id, added,
+                                (EdgeKind)store_get_number(ctx->store, scan.key), error))
+            return false;
+    }
+    graph_link(ctx, added->identity.id, parent, kind);
+    return true;
+}
+
+static bool has_problem(const Task *task)
+{
+    int64_t code = task->end.exit_code.value;
+    return task->status == TASK_FAILED ||
+           (task->status == TASK_COMPLETED && (task->end.verdict == VERDICT_REQUEST_CHANGES ||
+                                               (task->spec.check && code && code != CHECK_SKIPPED)));
+}
+
+void followup_on_end(Context *ctx, const Task *task)
+{
+    const FollowUp *template = task->spec.follow_up;
+    if (!template || template->when != TRIGGER_PROBLEM || !has_problem(task))
+        return;
+    NewTask next = {.spec = {
+                        .subject = template->subject ? template->subject : task->spec.subject,
+                        .description = template->description,
+                        .command = template->command,
+                        .env = task->spec.env,
+                        .hosts = task->spec.hosts,
+                        .plan = task->spec.plan && !template->command,
+                    }};
+    /* The parent's end stands even if the team is full, or the member has since become another kind. */
+    GError *error = NULL;
+    bool fits = ctx->team->counts.tasks < LIMIT_TEAM_TASKS ||
+                fail(&error, ERROR_LIMIT, "the team has all the tasks that it may");
+    if (fits && followup_check(ctx, template, &error) &&
+        followup_add(ctx, task, next, EDGE_AFTER_END, &error))
+        return;
+    const char *notice =
+        arena_printf(ctx->arena, "Task %" PRId64 " got no follow-up: %s", task->identity.id, error->message);
+    g_error_free(error);
+    mail_notify_lead(ctx, notice);
+}

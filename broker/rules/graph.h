@@ -1,0 +1,28 @@
+/* The edges between tasks. Each is filed under what its blocker allows now, so readiness is one lookup. */
+#pragma once
+
+#include "broker/rules/context.h"
+
+/* Worst first. The numbers are stored. */
+typedef enum {
+    PASSAGE_BARRED = 0, /* the blocker had to succeed, and has ended otherwise */
+    PASSAGE_CLOSED = 1,
+    PASSAGE_FREE = 2,
+} Passage;
+
+/* For an edge that is known to close no cycle. */
+void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind);
+bool graph_link_checked(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind, GError **error);
+/* Whether the edges that new tasks have among themselves are sound and close no cycle. */
+bool graph_check_batch(Context *ctx, NewTaskList tasks, GError **error);
+
+/* After a task has ended, or has ceased to have: refiles its edges, and has its dependents reconsidered. */
+void graph_propagate(Context *ctx, const Task *blocker);
+/* The worst passage of the task's edges, and its blocker if it has any. */
+Passage graph_passage(Context *ctx, int64_t task, int64_t *blocker);
+/* Its blockers that do not allow it, by id. */
+IntList graph_obstacles(Context *ctx, int64_t task);
+/* The last number of each key is a blocker. */
+Scan graph_blockers(Context *ctx, int64_t task);
+/* The last number of each key is a dependent, and its row holds the EdgeKind. */
+Scan graph_dependents(Context *ctx, int64_t blocker);

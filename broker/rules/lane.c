@@ -1,0 +1,201 @@
+#include "broker/rules/lane.h"
+
+#include "broker/rules/host.h"
+#include "broker/rules/lock.h"
+#include "broker/rules/member.h"
+#include "broker/rules/task.h"
+#include "schemas/names.h"
+
+enum {
+    HIGHEST_PRIORITY = 1000000,
+    NO_PATHS = 0,
+    MOST_OFFERS = 32,
+};
+
+static const char *join_lines(Context *ctx, TextList texts)
+{
+    g_autoptr(GString) joined = g_string_new(NULL);
+    LIST_EACH (text, texts)
+        g_string_append_printf(joined, "%s\n", *text);
+    return arena_text(ctx->arena, joined->str);
+}
+
+Lane lane_of(Context *ctx, const Task *task)
+{
+    Lane lane = {
+        .assignee = task->assignee_id,
+        .shell = task->spec.command != NULL,
+        .role = task->assignee_id ? NULL : task->spec.role,
+    };
+    lane.hash = lane.role
+                    ? text_hash(arena_printf(ctx->arena, "%d %s", lane.shell, context_fold(ctx, lane.role)))
+                    : lane.shell;
+    return lane;
+}
+
+bool lane_fits(const Lane *lane, const Member *member)
+{
+    if (lane->shell != (member->spec.agent == AGENT_SHELL))
+        return false;
+    if (lane->assignee)
+        return lane->assignee == member->id;
+    return !lane->role || name_equal(lane->role, member->spec.role) ||
+           name_equal(lane->role, member->spec.pool);
+}
+
+Scan lanes_of_assignee(Context *ctx, int64_t assignee)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_LANES, assignee));
+}
+
+Scan lanes_all(Context *ctx)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_LANES));
+}
+
+static Key lane_key(Context *ctx, Table table, const Lane *lane)
+{
+    return TEAM_KEY(ctx, table, lane->assignee, lane->hash);
+}
+
+static Key with_rank(Key key, const Queued *queued)
+{
+    return key_with_number(key_with_number(key, HIGHEST_PRIORITY - queued->priority), queued->task);
+}
+
+/* NULL if this member, which fits, can take tasks now or later. */
+static const char *why_unable(Context *ctx, const Member *member)
+{
+    const char *name = member->spec.name, *reason = NULL;
+    if (member->lifecycle == LIFE_FAILED)
+        return arena_printf(ctx->arena, "%s has failed: %s", name, member->reason);
+    if (member->lifecycle == LIFE_STOPPED)
+        return arena_printf(ctx->arena, "%s has stopped; spawn it again, or give the task to another", name);
+    return member->key || host_for(ctx, member, &reason) ? NULL : reason;
+}
+
+static const char *why_stuck(Context *ctx, const Lane *lane)
+{
+    const char *reason = NULL;
+    int64_t last = lane->assignee ? lane->assignee : ctx->team->members;
+    for (int64_t id = MAX(lane->assignee, 1); id <= last; id++) {
+        const Member *member = member_get(ctx, id);
+        if (lane_fits(lane, member) && !(reason = why_unable(ctx, member)))
+            return NULL;
+    }
+    if (reason)
+        return reason;
+    const char *kind = lane->shell ? "a shell member, as it has a command" : "an agent, as it has no command";
+    if (lane->role)
+        return arena_printf(ctx->arena, "no member fits: it needs the role %s, and %s", lane->role, kind);
+    return arena_printf(ctx->arena, "no member fits: it needs %s", kind);
+}
+
+static void offer(Context *ctx, const Lane *lane)
+{
+    LaneList *offered = &ctx->agenda.offered;
+    LIST_EACH (other, *offered)
+        if (other->assignee == lane->assignee && other->hash == lane->hash)
+            return;
+    if (offered->len < MOST_OFFERS)
+        *LIST_PUSH(ctx->arena, offered) = *lane;
+    else
+        ctx->agenda.reconsider = true;
+}
+
+/*
+ * Tasks with the same paths exclude each other, so only the first of them is listed as ready. Otherwise
+ * each claim would have to step over all the others.
+ */
+static void list_head(Context *ctx, const Lane *lane, Key group, bool listed)
+{
+    Scan scan = scan_all(group);
+    if (!scan_next(ctx->store, &scan))
+        return;
+    Queued head;
+    record_read(ctx, scan.key, &QUEUED_TYPE, &head);
+    Key key = with_rank(lane_key(ctx, TABLE_READY, lane), &head);
+    if (listed)
+        store_put(ctx->store, key, &QUEUED_TYPE, &head);
+    else
+        store_delete(ctx->store, key);
+}
+
+static void set_queued(Context *ctx, const Lane *lane, Task *task, bool queued)
+{
+    Queued entry = {task->identity.id, task->spec.priority, task->spec.paths};
+    int64_t paths = entry.paths.len ? text_hash(join_lines(ctx, entry.paths)) : NO_PATHS;
+    Key group = key_with_number(lane_key(ctx, TABLE_QUEUE, lane), paths);
+    Key rows[] = {with_rank(group, &entry), with_rank(lane_key(ctx, TABLE_READY, lane), &entry)};
+    if (entry.paths.len)
+        list_head(ctx, lane, group, false);
+    for (size_t i = 0; i < (entry.paths.len ? 1 : 2); i++) {
+        if (queued)
+            store_put(ctx->store, rows[i], &QUEUED_TYPE, &entry);
+        else
+            store_delete(ctx->store, rows[i]);
+    }
+    if (entry.paths.len)
+        list_head(ctx, lane, group, true);
+    task->queued = queued;
+    record_changed(ctx, task);
+}
+
+const char *lane_join(Context *ctx, Task *task)
+{
+    Lane lane = lane_of(ctx, task), stored;
+    Key key = lane_key(ctx, TABLE_LANES, &lane);
+    if (store_get(ctx->store, key, &LANE_TYPE, &stored, ctx->arena)) {
+        lane = stored;
+    } else {
+        lane.stuck = ctx->team->state == TEAM_RUNNING ? why_stuck(ctx, &lane) : NULL;
+        store_put(ctx->store, key, &LANE_TYPE, &lane);
+    }
+    if (!task->queued)
+        set_queued(ctx, &lane, task, true);
+    offer(ctx, &lane);
+    return lane.stuck;
+}
+
+void lane_leave(Context *ctx, Task *task)
+{
+    if (!task->queued)
+        return;
+    Lane lane = lane_of(ctx, task);
+    set_queued(ctx, &lane, task, false);
+    if (!store_has_any(ctx->store, lane_key(ctx, TABLE_QUEUE, &lane)))
+        store_delete(ctx->store, lane_key(ctx, TABLE_LANES, &lane));
+}
+
+/* While a team stops, its members go; that does not make the tasks that are left stuck. */
+void lanes_review(Context *ctx)
+{
+    if (!ctx->agenda.review_lanes || ctx->team->state != TEAM_RUNNING)
+        return;
+    ctx->agenda.review_lanes = false;
+    ctx->agenda.reconsider = true;
+    SCAN_EACH (scan, ctx->store, lanes_all(ctx)) {
+        Lane lane;
+        record_read(ctx, scan.key, &LANE_TYPE, &lane);
+        const char *stuck = why_stuck(ctx, &lane);
+        if (g_strcmp0(stuck, lane.stuck) == 0)
+            continue;
+        lane.stuck = stuck;
+        store_put(ctx->store, scan.key, &LANE_TYPE, &lane);
+        SCAN_EACH (queue, ctx->store, scan_all(lane_key(ctx, TABLE_QUEUE, &lane)))
+            task_reconsider(ctx, key_last_number(&queue.key));
+    }
+}
+
+int64_t lane_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t most, Queued *best)
+{
+    int64_t count = 0;
+    Scan scan = scan_all(lane_key(ctx, TABLE_READY, lane));
+    while (count < most && scan_next(ctx->store, &scan)) {
+        Queued queued;
+        record_read(ctx, scan.key, &QUEUED_TYPE, &queued);
+        if (locks_check(ctx, queued.paths, member, NULL) && !count++ && best)
+            *best = queued;
+    }
+    return count;
+}

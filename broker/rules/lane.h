@@ -1,0 +1,27 @@
+/*
+ * Tasks whose blockers allow them wait in lanes, one for each set of demands on a member, best task first.
+ * So neither finding a member's next task nor finding that none fits depends on how many tasks there are.
+ */
+#pragma once
+
+#include "broker/rules/context.h"
+
+enum {
+    ANYONE = 0,
+};
+
+Lane lane_of(Context *ctx, const Task *task);
+bool lane_fits(const Lane *lane, const Member *member);
+/* Each row is a Lane. */
+Scan lanes_of_assignee(Context *ctx, int64_t assignee);
+Scan lanes_all(Context *ctx);
+
+/* Both may be repeated. Joining returns why nobody can take the lane's tasks, if nobody can. */
+const char *lane_join(Context *ctx, Task *task);
+/* Call it before changing the task's assignee or priority. */
+void lane_leave(Context *ctx, Task *task);
+/* Decides anew which lanes are stuck, if the agenda asks for that. */
+void lanes_review(Context *ctx);
+
+/* Counts, up to `most`, the tasks that no lock but the member's holds back. `best` gets the first. */
+int64_t lane_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t most, Queued *best);

@@ -1,0 +1,211 @@
+#include "broker/rules/lock.h"
+
+#include <string.h>
+
+#include "broker/rules/claim.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/member.h"
+
+#define WILDCARDS "*?[{\\"
+
+static bool normalise(Context *ctx, const char **glob, GError **error)
+{
+    g_auto(GStrv) segments = g_strsplit(*glob, "/", -1);
+    g_autoptr(GString) clean = g_string_new(NULL);
+    if (!**glob || **glob == '/' || g_strv_contains((const char *const *)segments, ".."))
+        return fail(error, ERROR_INVALID, "'%.200s' is not a path within the workspace, such as src/*.c",
+                    *glob);
+    for (char **segment = segments; *segment; segment++)
+        if (**segment && !g_str_equal(*segment, "."))
+            g_string_append_printf(clean, "%s%s", clean->len ? "/" : "", *segment);
+    *glob = clean->len ? arena_text(ctx->arena, clean->str) : "**";
+    return true;
+}
+
+bool globs_normalise(Context *ctx, TextList *globs, GError **error)
+{
+    if (globs->len > LIMIT_REQUEST_PATHS)
+        return fail(error, ERROR_LIMIT, "paths are limited to %d at a time; use a glob",
+                    (int)LIMIT_REQUEST_PATHS);
+    TextList clean = {0};
+    LIST_EACH (glob, *globs) {
+        const char **copy = LIST_PUSH(ctx->arena, &clean);
+        *copy = *glob;
+        if (!normalise(ctx, copy, error))
+            return false;
+    }
+    *globs = clean;
+    return true;
+}
+
+/* Each segment has a `/` after it, so that `src/` does not begin `src2/`. */
+static const char *stem_of(Context *ctx, const char *glob)
+{
+    char *stem = arena_printf(ctx->arena, "%s/", glob);
+    size_t size = strcspn(stem, WILDCARDS);
+    while (size && stem[size - 1] != '/')
+        size--;
+    stem[size] = '\0';
+    return stem;
+}
+
+/* A long stem is cut to fit, so what is found under it must still be compared. */
+static Key stem_key(Context *ctx, const char *stem, size_t size, bool whole)
+{
+    Key key = key_with_text(TEAM_KEY(ctx, TABLE_LOCKS), stem, MIN(size, KEY_TEXT_BYTES));
+    return whole ? key_with_text(key, "", 1) : key;
+}
+
+static bool find_conflict_under(Context *ctx, Key prefix, const char *stem, int64_t member, Lock *lock)
+{
+    SCAN_EACH (scan, ctx->store, scan_all(prefix)) {
+        if (key_last_number(&scan.key) == member)
+            continue;
+        record_read(ctx, scan.key, &LOCK_TYPE, lock);
+        const char *other = stem_of(ctx, lock->path);
+        if (g_str_has_prefix(stem, other) || g_str_has_prefix(other, stem))
+            return true;
+    }
+    return false;
+}
+
+static bool find_conflict(Context *ctx, const char *glob, int64_t member, Lock *lock)
+{
+    const char *stem = stem_of(ctx, glob);
+    size_t size = strlen(stem);
+    for (size_t end = 0; end < MIN(size, KEY_TEXT_BYTES); end++)
+        if ((!end || stem[end - 1] == '/') &&
+            find_conflict_under(ctx, stem_key(ctx, stem, end, true), stem, member, lock))
+            return true;
+    return find_conflict_under(ctx, stem_key(ctx, stem, size, false), stem, member, lock);
+}
+
+bool locks_check(Context *ctx, TextList globs, int64_t member, GError **error)
+{
+    Lock lock;
+    LIST_EACH (glob, globs)
+        if (find_conflict(ctx, *glob, member, &lock))
+            return fail(error, ERROR_CONFLICT, "%s conflicts with %s, which %s has locked", *glob, lock.path,
+                        lock.owner);
+    return true;
+}
+
+static Key held_key(Context *ctx, int64_t member, const char *glob)
+{
+    return key_with_hash(TEAM_KEY(ctx, TABLE_MEMBER_LOCKS, member), glob);
+}
+
+static Key path_key(Context *ctx, const Lock *lock)
+{
+    const char *stem = stem_of(ctx, lock->path);
+    return key_with_number(key_with_hash(stem_key(ctx, stem, strlen(stem), true), lock->path), lock->member);
+}
+
+static void lock_event(Context *ctx, EventKind kind, const Lock *lock)
+{
+    event_add(ctx, (Event){.type = kind, .member = lock->owner, .task = lock->task, .text = lock->path});
+}
+
+static Lock take(Context *ctx, const Member *member, const char *glob, bool declared)
+{
+    Lock lock;
+    bool had = store_get(ctx->store, held_key(ctx, member->id, glob), &LOCK_TYPE, &lock, ctx->arena);
+    if (had && (lock.declared || !declared))
+        return lock;
+    ctx->team->locks += !declared - had;
+    lock = (Lock){glob, member->spec.name, member->claim.task, ctx->command->now, member->id, declared};
+    store_put(ctx->store, held_key(ctx, member->id, glob), &LOCK_TYPE, &lock);
+    store_put(ctx->store, path_key(ctx, &lock), &LOCK_TYPE, &lock);
+    lock_event(ctx, EVENT_LOCK_TAKEN, &lock);
+    return lock;
+}
+
+static void release(Context *ctx, const Lock *lock)
+{
+    ctx->team->locks -= !lock->declared;
+    store_delete(ctx->store, held_key(ctx, lock->member, lock->path));
+    store_delete(ctx->store, path_key(ctx, lock));
+    lock_event(ctx, EVENT_LOCK_RELEASED, lock);
+    ctx->agenda.reconsider = true;
+}
+
+static LockList locks_under(Context *ctx, Key prefix)
+{
+    LockList locks = {0};
+    SCAN_EACH (scan, ctx->store, scan_all(prefix))
+        record_read(ctx, scan.key, &LOCK_TYPE, LIST_PUSH(ctx->arena, &locks));
+    return locks;
+}
+
+void locks_declare(Context *ctx, const Member *member, TextList globs)
+{
+    LIST_EACH (glob, globs)
+        take(ctx, member, *glob, true);
+}
+
+void locks_release_all(Context *ctx, int64_t member)
+{
+    LockList held = locks_under(ctx, TEAM_KEY(ctx, TABLE_MEMBER_LOCKS, member));
+    LIST_EACH (lock, held)
+        release(ctx, lock);
+}
+
+HANDLER(lock_take, LockTake, LockPage)
+{
+    TextList globs = request->paths;
+    if (!fence_check(ctx, request->fence, error) || !globs_normalise(ctx, &globs, error) ||
+        !locks_check(ctx, globs, ctx->self->id, error))
+        return false;
+    LIST_EACH (glob, globs)
+        *LIST_PUSH(ctx->arena, &reply->locks) = take(ctx, ctx->self, *glob, false);
+    return ctx->team->locks <= LIMIT_TEAM_LOCKS ||
+           fail(error, ERROR_LIMIT, "a team's workers are limited to %d locks; use globs",
+                (int)LIMIT_TEAM_LOCKS);
+}
+
+static bool release_named(Context *ctx, const Member *owner, const char *glob, LockList *released,
+                          GError **error)
+{
+    const char *stem = stem_of(ctx, glob);
+    LockList found = locks_under(ctx, key_with_hash(stem_key(ctx, stem, strlen(stem), true), glob));
+    const Lock *lock = found.items;
+    if (!found.len || (owner && lock->member != owner->id))
+        return fail(error, ERROR_NOT_FOUND, "%s no lock on exactly %s",
+                    owner ? arena_printf(ctx->arena, "%s holds", owner->spec.name) : "there is", glob);
+    if (lock->declared && ctx->self)
+        return fail(error, ERROR_FORBIDDEN, "%s is one of your task's paths, and stays locked until it ends",
+                    glob);
+    release(ctx, lock);
+    *LIST_PUSH(ctx->arena, released) = *lock;
+    return true;
+}
+
+HANDLER(lock_release, LockRelease, LockPage)
+{
+    TextList globs = request->paths;
+    const Member *owner = ctx->self;
+    if (!fence_check(ctx, request->fence, error) || !globs_normalise(ctx, &globs, error) ||
+        (!owner && request->owner && !(owner = member_find(ctx, request->owner, error))))
+        return false;
+    if (!owner && !globs.len)
+        return fail(error, ERROR_INVALID, "name the paths to release, or their owner");
+    LIST_EACH (glob, globs)
+        if (!release_named(ctx, owner, *glob, &reply->locks, error))
+            return false;
+    if (globs.len)
+        return true;
+    LockList held = locks_under(ctx, TEAM_KEY(ctx, TABLE_MEMBER_LOCKS, owner->id));
+    LIST_EACH (lock, held) {
+        if (lock->declared && ctx->self)
+            continue;
+        release(ctx, lock);
+        *LIST_PUSH(ctx->arena, &reply->locks) = *lock;
+    }
+    return true;
+}
+
+HANDLER(list_locks, ListLocks, LockPage)
+{
+    reply->locks = locks_under(ctx, TEAM_KEY(ctx, TABLE_LOCKS));
+    return true;
+}

@@ -1,0 +1,15 @@
+/*
+ * Path locks. A glob's stem is its leading segments that have no wildcard, and two globs conflict when one's
+ * stem begins with the other's.
+ */
+#pragma once
+
+#include "broker/rules/context.h"
+
+/* Refuses what leads out of the workspace, and spells the rest one way. */
+bool globs_normalise(Context *ctx, TextList *globs, GError **error);
+/* Whether no member but this one holds a lock that conflicts. The error names the holder. */
+bool locks_check(Context *ctx, TextList globs, int64_t member, GError **error);
+/* Locks a task's paths for the member that has just claimed it. */
+void locks_declare(Context *ctx, const Member *member, TextList globs);
+void locks_release_all(Context *ctx, int64_t member);

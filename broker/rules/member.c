@@ -1,0 +1,266 @@
+#include "broker/rules/member.h"
+
+#include "base/clock.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "broker/rules/access.h"
+#include "broker/rules/approval.h"
+#include "broker/rules/claim.h"
+#include "broker/rules/host.h"
+#include "broker/rules/lock.h"
+#include "broker/rules/mail.h"
+#include "broker/rules/task.h"
+#include "broker/rules/timer.h"
+#include "schemas/names.h"
+
+/* A member that lived this long was not crashing in a loop. */
+#define HEALTHY_LIFE MINUTE
+
+enum {
+    FIRST_BACK_OFF_MS = 100,
+    BACK_OFF_FACTOR = 3,
+    REASON_BYTES = 4096,
+};
+
+Member *member_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_MEMBERS, id), &MEMBER_TYPE);
+}
+
+Key member_name_key(Context *ctx, const char *name)
+{
+    return key_with_hash(TEAM_KEY(ctx, TABLE_MEMBER_NAMES), context_fold(ctx, name));
+}
+
+Member *member_find(Context *ctx, const char *name, GError **error)
+{
+    int64_t found = store_get_number(ctx->store, member_name_key(ctx, name));
+    if (found)
+        return member_get(ctx, found);
+    Suggestion nearest = {.typed = name};
+    for (int64_t id = 1; id <= ctx->team->members; id++)
+        suggestion_consider(&nearest, member_get(ctx, id)->spec.name);
+    error_set(error, ERROR_NOT_FOUND, "team %s has no member named '%.80s'%s", ctx->team->spec.name, name,
+              arena_take(ctx->arena, suggestion_phrase(&nearest)));
+    return NULL;
+}
+
+Scan roster_scan(Context *ctx, Roster roster)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_ROSTERS, roster));
+}
+
+static MemberState running_state(const Member *member)
+{
+    if (member->activity == ACTIVITY_STALLED)
+        return MEMBER_STALLED;
+    if (member->claim.task && member->claim.phase != PHASE_WORK)
+        return member->claim.phase == PHASE_PLAN ? MEMBER_PLANNING : MEMBER_WAITING;
+    return member->claim.task || member->activity == ACTIVITY_BUSY ? MEMBER_BUSY : MEMBER_IDLE;
+}
+
+static MemberState state_of(const Member *member)
+{
+    if (member_has_ended(member))
+        return member->lifecycle == LIFE_FAILED ? MEMBER_FAILED : MEMBER_STOPPED;
+    if (member_is_leaving(member))
+        return MEMBER_DRAINING;
+    if (member->lifecycle == LIFE_RUNNING)
+        return running_state(member);
+    if (member->lifecycle == LIFE_STARTING)
+        return MEMBER_STARTING;
+    return member->lifecycle == LIFE_COLD && member->failures ? MEMBER_LOST : MEMBER_COLD;
+}
+
+static Roster roster_of(Context *ctx, const Member *member)
+{
+    const Mailbox *mailbox = mailbox_get(ctx, member->id);
+    bool has_turn = claim_needs_turn(&member->claim);
+    if (member_has_ended(member))
+        return ROSTER_UNSET;
+    if (member_is_leaving(member))
+        return ROSTER_WORKING;
+    if (member->lifecycle == LIFE_STARTING)
+        return ROSTER_STARTING;
+    if (member->lifecycle == LIFE_RUNNING) {
+        if (has_turn || mailbox->unread || member->activity != ACTIVITY_IDLE)
+            return ROSTER_WORKING;
+        return member->claim.task ? ROSTER_RESTING : ROSTER_IDLE;
+    }
+    if (member->deadline)
+        return ROSTER_BACKING_OFF;
+    if (has_turn || mailbox->direct || member->spawned)
+        return ROSTER_CALLING;
+    return member->claim.task ? ROSTER_UNSET : ROSTER_DORMANT;
+}
+
+static bool frees_a_wanted_seat(Context *ctx, const Member *member)
+{
+    return (member->roster == ROSTER_IDLE || member->roster == ROSTER_RESTING) && member->seated &&
+           host_is_full(host_get(ctx, member->host_id));
+}
+
+void member_relist(Context *ctx, Member *member)
+{
+    Roster roster = roster_of(ctx, member);
+    /* One that was only spawned may now have a reason to take another's seat. */
+    ctx->agenda.reconsider |= roster == ROSTER_CALLING;
+    if (roster == member->roster)
+        return;
+    if (member->roster)
+        store_delete(ctx->store, TEAM_KEY(ctx, TABLE_ROSTERS, member->roster, member->listed, member->id));
+    ctx->agenda.reconsider |= member->roster == ROSTER_STARTING || roster == ROSTER_DORMANT;
+    member->roster = roster;
+    member->listed = ctx->team->events;
+    if (roster)
+        store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_ROSTERS, roster, member->listed, member->id), 0);
+    if (roster == ROSTER_IDLE)
+        *LIST_PUSH(ctx->arena, &ctx->agenda.hungry) = member->id;
+    ctx->agenda.reconsider |= frees_a_wanted_seat(ctx, member);
+    record_changed(ctx, member);
+    team_touch(ctx);
+}
+
+void member_changed(Context *ctx, Member *member)
+{
+    member->state = state_of(member);
+    member->revision++;
+    member_relist(ctx, member);
+    record_changed(ctx, member);
+    notify(ctx, TOPIC_MEMBER, member->id);
+    team_touch(ctx);
+}
+
+void member_event(Context *ctx, const Member *member, EventKind kind, const char *text)
+{
+    event_add(ctx, (Event){.type = kind, .member = member->spec.name, .text = text});
+}
+
+void member_start(Context *ctx, Member *member, Host *host)
+{
+    if (!member->host_id) {
+        member->incarnation++;
+        host_place(ctx, host, member);
+    }
+    host_seat(ctx, member, member->spec.agent != AGENT_SHELL);
+    member->lifecycle = LIFE_STARTING;
+    member->starts++;
+    member->reason = NULL;
+    member_event(ctx, member, EVENT_MEMBER_STARTING, member->host);
+    member_changed(ctx, member);
+}
+
+void member_park(Context *ctx, Member *member)
+{
+    host_seat(ctx, member, false);
+    member->lifecycle = LIFE_PARKED;
+    member->spawned = false;
+    member->reason = "parked, so that another member can run";
+    member_event(ctx, member, EVENT_MEMBER_PARKED, NULL);
+    member_changed(ctx, member);
+}
+
+static void unplace(Context *ctx, Member *member)
+{
+    host_unplace(ctx, member);
+    member->lifecycle = LIFE_COLD;
+    member->activity = ACTIVITY_IDLE;
+    member->key = NULL;
+    member->pid = (Maybe){0};
+    ctx->agenda.review_lanes = true;
+}
+
+void member_recall(Context *ctx, Member *member)
+{
+    unplace(ctx, member);
+    member_changed(ctx, member);
+}
+
+static void clear_deadline(Context *ctx, Member *member)
+{
+    timer_move(ctx, member->lifecycle == LIFE_COLD ? TIMER_BACK_OFF : TIMER_SHUTDOWN, member->id,
+               &member->deadline, 0);
+}
+
+static void give_up_claim(Context *ctx, const Member *member, bool meant_to, const char *reason)
+{
+    Task *task = task_get(ctx, member->claim.task);
+    /* A command that was begun must not run again unless its attempts allow. */
+    bool blameless = ctx->team->state == TEAM_STOPPING || member->claim.phase == PHASE_WAIT ||
+                     (meant_to && !task->spec.command);
+    if (blameless)
+        task_requeue(ctx, task, arena_printf(ctx->arena, "%s is gone", member->spec.name));
+    else
+        claim_lose(ctx, task, meant_to ? "it was shut down" : reason);
+}
+
+static void back_off(Context *ctx, Member *member)
+{
+    int64_t delay = FIRST_BACK_OFF_MS;
+    for (int64_t i = 1; i < member->failures; i++)
+        delay *= BACK_OFF_FACTOR;
+    timer_move(ctx, TIMER_BACK_OFF, member->id, &member->deadline, delay);
+    member_changed(ctx, member);
+}
+
+void member_lose_shim(Context *ctx, Member *member, const char *reason)
+{
+    bool meant_to = member_is_leaving(member) || ctx->team->state == TEAM_STOPPING;
+    reason = arena_text(ctx->arena, text_tail(reason, REASON_BYTES));
+    if (member->key)
+        identity_revoke(ctx, member->key, meant_to ? "the worker has stopped" : reason);
+    clear_deadline(ctx, member);
+    unplace(ctx, member);
+    if (!meant_to)
+        member_event(ctx, member, EVENT_MEMBER_LOST, reason);
+    if (member->claim.task)
+        give_up_claim(ctx, member, meant_to, reason);
+    locks_release_all(ctx, member->id);
+    approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
+
+    if (member->ready_at && ctx->command->clock - member->ready_at >= HEALTHY_LIFE)
+        member->failures = 0;
+    member->ready_at = 0;
+    member->shutdown = SHUTDOWN_UNSET;
+    member->reason = reason;
+    if (meant_to)
+        member_finish(ctx, member, LIFE_STOPPED, NULL);
+    else if (++member->failures >= LIMIT_START_FAILURES)
+        member_finish(ctx, member, LIFE_FAILED, reason);
+    else
+        back_off(ctx, member);
+}
+
+void member_end_back_off(Context *ctx, Member *member)
+{
+    member->deadline = 0;
+    member_changed(ctx, member);
+}
+
+void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reason)
+{
+    bool failed = end == LIFE_FAILED;
+    clear_deadline(ctx, member);
+    member->lifecycle = end;
+    member->reason = reason;
+    ctx->team->staff--;
+    ctx->agenda.review_lanes = true;
+    member_event(ctx, member, failed ? EVENT_MEMBER_FAILED : EVENT_MEMBER_STOPPED, reason);
+    member_changed(ctx, member);
+    mail_bounce_all(ctx, member);
+    if (failed)
+        mail_notify_lead(ctx, arena_printf(ctx->arena, "%s has failed %d times in a row, and stays down: %s",
+                                           member->spec.name, (int)LIMIT_START_FAILURES, reason));
+}
+
+void member_revive(Context *ctx, Member *member)
+{
+    member->lifecycle = LIFE_COLD;
+    member->activity = ACTIVITY_IDLE;
+    member->reason = NULL;
+    member->spawned = member->forced = false;
+    member->failures = member->refusals = 0;
+    ctx->team->staff++;
+    ctx->agenda.review_lanes = true;
+    member_changed(ctx, member);
+}

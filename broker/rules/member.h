@@ -1,0 +1,36 @@
+/* A member's life: cold, started, parked, lost and ended. */
+#pragma once
+
+#include "broker/rules/context.h"
+
+Member *member_get(Context *ctx, int64_t id);
+/* For a name that a caller gave. The error suggests the nearest. */
+Member *member_find(Context *ctx, const char *name, GError **error);
+Key member_name_key(Context *ctx, const char *name);
+/* The last number of each key is a member, and those listed longest come first. */
+Scan roster_scan(Context *ctx, Roster roster);
+
+static inline bool member_is_leaving(const Member *member)
+{
+    return member->lifecycle == LIFE_ENDING || member->lifecycle == LIFE_KILLING ||
+           member->shutdown == SHUTDOWN_ASKED || member->shutdown == SHUTDOWN_AGREED;
+}
+
+/* Call it after any change: it derives the state and the roster, and tells the shim. */
+void member_changed(Context *ctx, Member *member);
+/* After a change to its mailbox. */
+void member_relist(Context *ctx, Member *member);
+void member_event(Context *ctx, const Member *member, EventKind kind, const char *text);
+
+/* Of a cold or parked member, on a host that has room. */
+void member_start(Context *ctx, Member *member, Host *host);
+void member_park(Context *ctx, Member *member);
+/* Takes back a start that its host never acted on. */
+void member_recall(Context *ctx, Member *member);
+/* Its shim is gone. It stops if it was meant to, and otherwise backs off or fails. */
+void member_lose_shim(Context *ctx, Member *member, const char *reason);
+void member_end_back_off(Context *ctx, Member *member);
+/* Of a member that has no shim. `end` is LIFE_STOPPED or LIFE_FAILED. */
+void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reason);
+/* Makes a new member, or one that has ended, cold. */
+void member_revive(Context *ctx, Member *member);

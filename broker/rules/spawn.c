@@ -1,0 +1,112 @@
+#include "broker/rules/spawn.h"
+
+#include "broker/rules/handlers.h"
+#include "broker/rules/host.h"
+#include "broker/rules/member.h"
+#include "broker/rules/team.h"
+#include "schemas/names.h"
+
+static bool check_spec(Context *ctx, const MemberSpec *spec, GError **error)
+{
+    bool shell = spec->agent == AGENT_SHELL;
+    if (spec->agent == AGENT_COMMAND && (!spec->argv.len || !*spec->argv.items[0]))
+        return fail(error, ERROR_INVALID, "%s: a command agent needs a program, after `--`", spec->name);
+    if (shell && spec->argv.len)
+        return fail(error, ERROR_INVALID, "%s: a shell member takes no program; it runs its tasks' commands",
+                    spec->name);
+    if (shell && spec->plan)
+        return fail(error, ERROR_INVALID, "%s: a shell member cannot make plans", spec->name);
+    return name_check_new_member(spec->name, error) && hosts_check(ctx, spec->hosts, error);
+}
+
+static Member *add_member(Context *ctx, const char *name)
+{
+    int64_t id = ++ctx->team->members;
+    Member *member = record_ensure(ctx, TEAM_KEY(ctx, TABLE_MEMBERS, id), &MEMBER_TYPE);
+    member->id = id;
+    store_put_number(ctx->store, member_name_key(ctx, name), id);
+    root_get(ctx)->live_members++;
+    record_changed(ctx, root_get(ctx));
+    return member;
+}
+
+Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
+{
+    if (!check_spec(ctx, spec, error))
+        return NULL;
+    int64_t namesake = store_get_number(ctx->store, member_name_key(ctx, spec->name));
+    if (!namesake && !team_check_room(ctx, 1, error))
+        return NULL;
+    Member *member = namesake ? member_get(ctx, namesake) : add_member(ctx, spec->name);
+    if (namesake && !member_has_ended(member)) {
+        error_set(error, ERROR_CONFLICT, "team %s already has a member named %s", ctx->team->spec.name,
+                  member->spec.name);
+        return NULL;
+    }
+    member->spec = *spec;
+    if (!spec->sandbox)
+        member->spec.sandbox =
+            spec->agent == AGENT_SHELL && !spec->read_only ? SANDBOX_NONE : SANDBOX_BUBBLEWRAP;
+    ctx->team->agents_write |=
+        spec->agent != AGENT_SHELL && member->spec.sandbox != SANDBOX_NONE && !spec->read_only;
+    member_event(ctx, member, EVENT_MEMBER_ADDED, spec->role);
+    member_revive(ctx, member);
+    return member;
+}
+
+HANDLER(member_spawn, MemberSpawn, Member)
+{
+    if (ctx->team->state != TEAM_RUNNING)
+        return fail(error, ERROR_CONFLICT, "team %s is stopping", ctx->team->spec.name);
+    Member *member = member_declare(ctx, &request->spec, error);
+    if (!member)
+        return false;
+    member->spawned = true;
+    member_changed(ctx, member);
+    team_settle(ctx);
+    *reply = *member;
+    return true;
+}
+
+static bool has_reached(const Member *member, Milestone milestone)
+{
+    if (milestone == MILESTONE_STARTED)
+        return member->lifecycle != LIFE_STARTING && member->roster != ROSTER_BACKING_OFF;
+    return milestone != MILESTONE_ANSWERED || !member_is_leaving(member);
+}
+
+HANDLER(member_get, MemberGet, Member)
+{
+    const Member *member = member_find(ctx, request->name, error);
+    if (!member)
+        return false;
+    *reply = *member;
+    return has_reached(member, request->until) || wait_for(ctx, TOPIC_MEMBER, member->id);
+}
+
+HANDLER(list_members, ListMembers, MemberPage)
+{
+    Page page = {0};
+    for (int64_t id = request->after; id < ctx->team->members && !(reply->more = page_is_full(&page)); id++) {
+        Member *member = LIST_PUSH(ctx->arena, &reply->members);
+        *member = *member_get(ctx, id + 1);
+        page_add(&page, &MEMBER_TYPE, member);
+        member->spec.prompt = NULL;
+    }
+    return true;
+}
+
+HANDLER(member_interrupt, MemberInterrupt, Member)
+{
+    Member *member = member_find(ctx, request->name, error);
+    if (!member)
+        return false;
+    if (member->roster != ROSTER_WORKING)
+        return fail(error, ERROR_CONFLICT, "%s is %s, so there is no turn to end", member->spec.name,
+                    enum_name(&MEMBER_STATE_TYPE, member->state));
+    member->interrupts++;
+    member_event(ctx, member, EVENT_MEMBER_INTERRUPTED, NULL);
+    member_changed(ctx, member);
+    *reply = *member;
+    return true;
+}

@@ -1,0 +1,7 @@
+/* Adding members, and what the lead asks about them. */
+#pragma once
+
+#include "broker/rules/context.h"
+
+/* Adds it cold, or replaces one of that name that has ended. NULL on failure. */
+Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error);

@@ -1,0 +1,53 @@
+/*
+ * The store's tables: the parts of each key, and what its rows hold. The numbers are part of the store's
+ * format. #x is a hash of x.
+ */
+#pragma once
+
+enum {
+    NO_TEAM = 0,
+};
+
+typedef enum {
+    /* Under NO_TEAM. */
+    TABLE_ROOT = 1,       /* -> Root */
+    TABLE_CLOCK = 2,      /* -> the broker's running time */
+    TABLE_IDENTITIES = 3, /* public key -> Identity */
+    TABLE_SESSIONS = 4,   /* client, public key -> Session */
+    TABLE_REPLIES = 5,    /* client, public key, seq -> Reply */
+    TABLE_TIMERS = 6,     /* due, kind, team, subject, public key -> Timer */
+    TABLE_TEAMS = 7,      /* team -> Team */
+    TABLE_TEAM_NAMES = 8, /* #folded name -> team */
+    TABLE_PLACES = 9,     /* #directory, team */
+    TABLE_LIVE = 10,      /* #directory, team */
+    TABLE_HOSTS = 11,     /* host -> Host */
+    TABLE_PLACED = 12,    /* host, team, member */
+    TABLE_CURSORS = 13,   /* #host's name, #check -> Pair */
+
+    /* Under a team. */
+    TABLE_CHARTER = 32,        /* -> Charter */
+    TABLE_EVENTS = 33,         /* seq -> Event */
+    TABLE_TASKS = 34,          /* task -> Task */
+    TABLE_STATUSES = 35,       /* status, task */
+    TABLE_BLOCKERS = 36,       /* task, passage, blocker */
+    TABLE_DEPENDENTS = 37,     /* blocker, task -> EdgeKind */
+    TABLE_LANES = 38,          /* assignee, #demands -> Lane */
+    TABLE_QUEUE = 39,          /* assignee, #demands, #paths, rank, task -> Queued */
+    TABLE_READY = 40,          /* assignee, #demands, rank, task -> Queued */
+    TABLE_MEMBERS = 41,        /* member -> Member */
+    TABLE_MEMBER_NAMES = 42,   /* #folded name -> member */
+    TABLE_ROSTERS = 43,        /* roster, listed, member */
+    TABLE_MESSAGES = 44,       /* message -> Message */
+    TABLE_MAILBOXES = 45,      /* recipient -> Mailbox */
+    TABLE_INBOXES = 46,        /* recipient, position, message */
+    TABLE_HELD = 47,           /* recipient, message */
+    TABLE_APPROVALS = 48,      /* approval -> Approval */
+    TABLE_OPEN_APPROVALS = 49, /* approval */
+    TABLE_LOCKS = 50,          /* stem, NUL, member, #glob -> Lock */
+    TABLE_MEMBER_LOCKS = 51,   /* member, #glob -> Lock */
+    TABLE_FILES = 52,          /* path -> StateFile, without content */
+    TABLE_CONTENTS = 53,       /* path -> StateFile, only content */
+    TABLE_FILE_CHANGES = 54,   /* revision -> StateFile, only path */
+    TABLE_TRANSCRIPTS = 55,    /* member, seq -> Entry */
+    TABLE_TRANSCRIPT_ENDS = 56 /* member -> last seq */
+} Table;

@@ -1,0 +1,200 @@
+#include "broker/rules/task.h"
+
+#include "broker/rules/claim.h"
+#include "broker/rules/followup.h"
+#include "broker/rules/graph.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/lane.h"
+#include "broker/rules/plan.h"
+
+Task *task_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_TASKS, id), &TASK_TYPE);
+}
+
+Task *task_find(Context *ctx, int64_t id, GError **error)
+{
+    if (id >= 1 && id <= ctx->team->counts.tasks)
+        return task_get(ctx, id);
+    error_set(error, ERROR_NOT_FOUND, "team %s has no task %" PRId64, ctx->team->spec.name, id);
+    return NULL;
+}
+
+Task task_view(Context *ctx, const Task *task)
+{
+    Task view = *task;
+    view.blocked_by = graph_obstacles(ctx, task->identity.id);
+    return view;
+}
+
+Scan tasks_with_status(Context *ctx, TaskStatus status)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_STATUSES, status));
+}
+
+static int64_t *counter_of(TaskCounts *counts, TaskStatus status)
+{
+    int64_t *counters[] = {
+        [TASK_PENDING] = &counts->pending,     [TASK_IN_PROGRESS] = &counts->in_progress,
+        [TASK_COMPLETED] = &counts->completed, [TASK_FAILED] = &counts->failed,
+        [TASK_CANCELLED] = &counts->cancelled, [TASK_DEFERRED] = &counts->deferred,
+    };
+    return counters[status];
+}
+
+void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind event, const char *text)
+{
+    Team *team = ctx->team;
+    int64_t id = task->identity.id;
+    bool had_ended = task->status && task_has_ended(task);
+    lane_leave(ctx, task);
+    if (task->status) {
+        --*counter_of(&team->counts, task->status);
+        store_delete(ctx->store, TEAM_KEY(ctx, TABLE_STATUSES, task->status, id));
+        team->task_changes++;
+    }
+    team->counts.stuck -= task->stuck != NULL;
+    task->stuck = NULL;
+    task->status = status;
+    ++*counter_of(&team->counts, status);
+    store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_STATUSES, status, id), 0);
+    record_changed(ctx, task);
+    event_add(ctx, (Event){.type = event, .task = id, .member = task->owner, .text = text});
+
+    if (had_ended || task_has_ended(task))
+        graph_propagate(ctx, task);
+    if (status == TASK_PENDING)
+        task_reconsider(ctx, id);
+}
+
+void task_end(Context *ctx, Task *task, TaskStatus status)
+{
+    static const EventKind EVENTS[] = {
+        [TASK_COMPLETED] = EVENT_TASK_COMPLETED,
+        [TASK_FAILED] = EVENT_TASK_FAILED,
+        [TASK_CANCELLED] = EVENT_TASK_CANCELLED,
+        [TASK_DEFERRED] = EVENT_TASK_DEFERRED,
+    };
+    claim_release(ctx, task);
+    plan_withdraw(ctx, task);
+    task->ended_at = ctx->command->now;
+    bool explained = status == TASK_FAILED && task->end.error;
+    task_set_status(ctx, task, status, EVENTS[status], explained ? task->end.error : task->spec.subject);
+    followup_on_end(ctx, task);
+}
+
+void task_requeue(Context *ctx, Task *task, const char *why)
+{
+    if (ctx->team->state == TEAM_STOPPING) {
+        task_end(ctx, task, TASK_DEFERRED);
+        return;
+    }
+    claim_release(ctx, task);
+    task->end = (TaskResult){0};
+    task->ended_at = task->vetoes = 0;
+    task_set_status(ctx, task, TASK_PENDING, EVENT_TASK_REQUEUED, why);
+    task->owner = task->spec.assignee;
+}
+
+void task_reopen(Context *ctx, Task *task)
+{
+    task->feedback = task->status == TASK_FAILED && task->end.error
+                         ? arena_printf(ctx->arena, "The last attempt failed: %s", task->end.error)
+                         : NULL;
+    task->losses = task->failures = 0;
+    task->swept = false;
+    task_requeue(ctx, task, "the lead reopened it");
+}
+
+void task_reconsider(Context *ctx, int64_t id)
+{
+    *LIST_PUSH(ctx->arena, &ctx->agenda.tasks) = id;
+}
+
+static void set_stuck(Context *ctx, Task *task, const char *reason)
+{
+    if (g_strcmp0(task->stuck, reason) == 0)
+        return;
+    int change = (reason != NULL) - (task->stuck != NULL);
+    ctx->team->counts.stuck += change;
+    task->stuck = reason;
+    record_changed(ctx, task);
+    event_add(ctx, (Event){.type = reason ? EVENT_TASK_STUCK : EVENT_TASK_UPDATED,
+                           .task = task->identity.id,
+                           .text = reason ? reason : "it is no longer stuck"});
+    if (change)
+        graph_propagate(ctx, task);
+}
+
+static const char *blame(Context *ctx, int64_t blocker)
+{
+    static const char *const FATES[] = {
+        [TASK_PENDING] = "is stuck",
+        [TASK_FAILED] = "failed",
+        [TASK_CANCELLED] = "was cancelled",
+        [TASK_DEFERRED] = "was deferred",
+    };
+    return arena_printf(ctx->arena, "it waits for task %" PRId64 ", which %s", blocker,
+                        FATES[task_get(ctx, blocker)->status]);
+}
+
+static void evaluate(Context *ctx, Task *task)
+{
+    int64_t blocker = 0;
+    Passage passage = graph_passage(ctx, task->identity.id, &blocker);
+    if (passage != PASSAGE_FREE) {
+        lane_leave(ctx, task);
+        set_stuck(ctx, task, passage == PASSAGE_BARRED ? blame(ctx, blocker) : NULL);
+        return;
+    }
+    bool unblocked = blocker && !task->queued;
+    set_stuck(ctx, task, lane_join(ctx, task));
+    if (unblocked && !task->stuck)
+        event_add(ctx,
+                  (Event){.type = EVENT_TASK_READY, .task = task->identity.id, .text = task->spec.subject});
+}
+
+void tasks_evaluate(Context *ctx)
+{
+    /* It grows meanwhile. */
+    IntList *waiting = &ctx->agenda.tasks;
+    for (size_t i = 0; i < waiting->len; i++) {
+        Task *task = task_get(ctx, waiting->items[i]);
+        if (task->status == TASK_PENDING)
+            evaluate(ctx, task);
+    }
+    waiting->len = 0;
+}
+
+HANDLER(task_get, TaskGet, Task)
+{
+    const Task *task = task_find(ctx, request->task, error);
+    if (task)
+        *reply = task_view(ctx, task);
+    return task != NULL;
+}
+
+HANDLER(list_tasks, ListTasks, TaskPage)
+{
+    Page page = {.credit = request->count};
+    Key prefix =
+        request->status ? tasks_with_status(ctx, request->status).prefix : TEAM_KEY(ctx, TABLE_TASKS);
+    int64_t last = 0;
+    SCAN_EACH (scan, ctx->store, scan_after(prefix, key_with_number(prefix, request->after))) {
+        if (page_is_full(&page)) {
+            reply->cursor = last;
+            break;
+        }
+        last = key_last_number(&scan.key);
+        Task *task = LIST_PUSH(ctx->arena, &reply->tasks);
+        *task = task_view(ctx, task_get(ctx, last));
+        /* What was read counts, not what is sent, so that a page is quick either way. */
+        page_add(&page, &TASK_TYPE, task);
+        task->spec.env = (PairList){0};
+        task->spec.follow_up = NULL;
+        task->feedback = NULL;
+        if (request->brief)
+            task->spec.description = task->spec.command = task->spec.metadata = task->end.result = NULL;
+    }
+    return true;
+}

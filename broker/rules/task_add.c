@@ -1,0 +1,139 @@
+#include "broker/rules/task_add.h"
+
+#include "base/text.h"
+#include "broker/rules/claim.h"
+#include "broker/rules/followup.h"
+#include "broker/rules/graph.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/host.h"
+#include "broker/rules/lane.h"
+#include "broker/rules/lock.h"
+#include "broker/rules/member.h"
+#include "broker/rules/task.h"
+#include "broker/rules/team.h"
+
+enum {
+    AGENT_ATTEMPTS = 3,
+    /* Fencing cannot undo what a command did to the world. */
+    COMMAND_ATTEMPTS = 1,
+};
+
+bool task_check_assignee(Context *ctx, const char *name, const char *command, GError **error)
+{
+    if (text_is_empty(name))
+        return true;
+    const Member *member = member_find(ctx, name, error);
+    if (!member || (member->spec.agent == AGENT_SHELL) == (command != NULL))
+        return member != NULL;
+    return fail(error, ERROR_INVALID,
+                command ? "%s is an agent; only a shell member takes a task with a command"
+                        : "%s is a shell member, which takes only tasks with a command",
+                member->spec.name);
+}
+
+bool task_assign(Context *ctx, Task *task, const char *name, GError **error)
+{
+    if (!task_check_assignee(ctx, name, task->spec.command, error))
+        return false;
+    const Member *member = text_is_empty(name) ? NULL : member_find(ctx, name, NULL);
+    lane_leave(ctx, task);
+    task->assignee_id = member ? member->id : ANYONE;
+    task->owner = task->spec.assignee = member ? member->spec.name : NULL;
+    /* So that a check that never runs is still reported under its host. */
+    if (member && task->spec.check)
+        task->host = host_name_for(ctx, member);
+    record_changed(ctx, task);
+    return true;
+}
+
+static bool add_one(Context *ctx, const TaskSpec *spec, GError **error)
+{
+    int64_t id = ++ctx->team->counts.tasks;
+    Task *task = record_ensure(ctx, TEAM_KEY(ctx, TABLE_TASKS, id), &TASK_TYPE);
+    *task = (Task){
+        .identity.id = id,
+        .spec = *spec,
+        .created_at = ctx->command->now,
+        .creator = ctx->self ? ctx->self->id : 0,
+    };
+    if (spec->command && !*spec->command)
+        return fail(error, ERROR_INVALID, "the command is empty");
+    if (spec->command && spec->plan)
+        return fail(error, ERROR_INVALID, "a task with a command has no plan to approve");
+    if (!spec->max_attempts)
+        task->spec.max_attempts = spec->command ? COMMAND_ATTEMPTS : AGENT_ATTEMPTS;
+    if (!globs_normalise(ctx, &task->spec.paths, error) || !hosts_check(ctx, spec->hosts, error) ||
+        !task_assign(ctx, task, spec->assignee, error) || !followup_check(ctx, spec->follow_up, error))
+        return false;
+    task_set_status(ctx, task, TASK_PENDING, EVENT_TASK_CREATED, spec->subject);
+    return true;
+}
+
+bool tasks_add(Context *ctx, NewTaskList tasks, GError **error)
+{
+    int64_t first = ctx->team->counts.tasks + 1;
+    if (ctx->team->counts.tasks + (int64_t)tasks.len > LIMIT_TEAM_TASKS)
+        return fail(error, ERROR_LIMIT, "a team is limited to %d tasks", (int)LIMIT_TEAM_TASKS);
+    if (!graph_check_batch(ctx, tasks, error))
+        return false;
+    LIST_EACH (task, tasks)
+        LIST_EACH (edge, task->blockers)
+            if (edge->task && !task_find(ctx, edge->task, error))
+                return false;
+    LIST_EACH (task, tasks) {
+        if (add_one(ctx, &task->spec, error))
+            continue;
+        if (tasks.len > 1)
+            g_prefix_error(error, "task '%.80s': ", task->spec.key ? task->spec.key : task->spec.subject);
+        return false;
+    }
+    for (size_t i = 0; i < tasks.len; i++)
+        LIST_EACH (edge, tasks.items[i].blockers)
+            graph_link(ctx, first + (int64_t)i, task_get(ctx, edge->task ? edge->task : first + edge->index),
+                       edge->kind);
+    return true;
+}
+
+/* Only the fields that a worker may choose are taken over. */
+static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
+{
+    const Member *self = ctx->self;
+    const TaskSpec *spec = &given->spec;
+    if (spec->command || spec->env.len || spec->follow_up || spec->check)
+        return fail(error, ERROR_FORBIDDEN, "a worker's task carries no command, variables or template");
+    Task *held = self->claim.task ? task_get(ctx, self->claim.task) : NULL;
+    NewTask task = {
+        .blockers = given->blockers,
+        .spec = {.subject = spec->subject,
+                 .description = spec->description,
+                 .active_form = spec->active_form,
+                 .metadata = spec->metadata,
+                 .paths = spec->paths,
+                 .assignee = spec->assignee,
+                 .role = spec->role,
+                 .hosts = self->spec.hosts,
+                 .plan = self->spec.plan || (held && held->spec.plan)},
+    };
+    if (held && held->spec.follow_up && held->spec.follow_up->when == TRIGGER_REQUEST)
+        return followup_add(ctx, held, task, EDGE_AFTER, error);
+    return tasks_add(ctx, (NewTaskList){&task, 1, 1}, error);
+}
+
+HANDLER(task_add, TaskAdd, TasksAdded)
+{
+    reply->first = ctx->team->counts.tasks + 1;
+    reply->count = (int64_t)request->tasks.len;
+    if (ctx->self && reply->count > 1)
+        return fail(error, ERROR_FORBIDDEN, "a worker adds one task at a time");
+    if (!fence_check(ctx, request->fence, error) ||
+        !(ctx->self ? add_for_worker(ctx, request->tasks.items, error)
+                    : tasks_add(ctx, request->tasks, error)))
+        return false;
+    team_settle(ctx);
+    if (reply->count == 1) {
+        Task *task = ARENA_NEW(ctx->arena, Task);
+        *task = task_view(ctx, task_get(ctx, reply->first));
+        reply->task = task;
+    }
+    return true;
+}

@@ -1,0 +1,10 @@
+/* Adding tasks. */
+#pragma once
+
+#include "broker/rules/context.h"
+
+/* They get the next ids. */
+bool tasks_add(Context *ctx, NewTaskList tasks, GError **error);
+/* NULL or an empty name takes the assignee away. */
+bool task_assign(Context *ctx, Task *task, const char *name, GError **error);
+bool task_check_assignee(Context *ctx, const char *name, const char *command, GError **error);

@@ -1,0 +1,175 @@
+/* Changing a task: what the lead may do to any, and a worker to its own. */
+#include "broker/rules/claim.h"
+#include "broker/rules/graph.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/lane.h"
+#include "broker/rules/member.h"
+#include "broker/rules/task.h"
+#include "broker/rules/task_add.h"
+#include "broker/rules/team.h"
+#include "schemas/names.h"
+
+static bool refuse_for_status(const Task *task, const char *consequence, GError **error)
+{
+    return fail(error, ERROR_CONFLICT, "task %" PRId64 " is %s%s", task->identity.id,
+                enum_name(&TASK_STATUS_TYPE, task->status), consequence);
+}
+
+static bool is_own_unclaimed(const Context *ctx, const Task *task)
+{
+    return task->creator == ctx->self->id && task->status == TASK_PENDING;
+}
+
+static bool check_may_edit(const Context *ctx, const Task *task, GError **error)
+{
+    return !ctx->self || is_own_unclaimed(ctx, task) ||
+           fail(error, ERROR_FORBIDDEN,
+                "a worker may change only unclaimed tasks that it created, and task %" PRId64 " is not one",
+                task->identity.id);
+}
+
+static bool add_edge(Context *ctx, int64_t waiter_id, int64_t blocker_id, GError **error)
+{
+    const Task *waiter = task_find(ctx, waiter_id, error);
+    const Task *blocker = waiter ? task_find(ctx, blocker_id, error) : NULL;
+    if (!blocker || !check_may_edit(ctx, waiter, error))
+        return false;
+    if (waiter->status == TASK_IN_PROGRESS || waiter->status == TASK_COMPLETED)
+        return refuse_for_status(waiter, ", so it is too late for it to wait", error);
+    return graph_link_checked(ctx, waiter_id, blocker, EDGE_AFTER, error);
+}
+
+static bool add_edges(Context *ctx, const TaskUpdate *request, GError **error)
+{
+    LIST_EACH (blocker, request->add_blocked_by)
+        if (!add_edge(ctx, request->task, *blocker, error))
+            return false;
+    LIST_EACH (waiter, request->add_blocks)
+        if (!add_edge(ctx, *waiter, request->task, error))
+            return false;
+    return true;
+}
+
+static bool reassign(Context *ctx, Task *task, const char *owner, GError **error)
+{
+    const char *holder = task->holder ? task->owner : NULL;
+    if (holder && *owner && !name_equal(owner, holder)) {
+        claim_revoke(ctx, task);
+        task_requeue(ctx, task, "the lead gave it to another member");
+        holder = NULL;
+    }
+    if (!task_assign(ctx, task, owner, error))
+        return false;
+    task->owner = holder ? holder : task->owner;
+    return true;
+}
+
+static bool edit(Context *ctx, Task *task, const TaskUpdate *request, const char *owner, GError **error)
+{
+    if (!owner && !request->subject && !request->description && !request->priority.set)
+        return true;
+    if (request->subject && !*request->subject)
+        return fail(error, ERROR_INVALID, "the subject is empty");
+    if (!check_may_edit(ctx, task, error) || (owner && !reassign(ctx, task, owner, error)))
+        return false;
+    lane_leave(ctx, task);
+    task->spec.subject = request->subject ? request->subject : task->spec.subject;
+    task->spec.description = request->description ? request->description : task->spec.description;
+    task->spec.priority = request->priority.set ? request->priority.value : task->spec.priority;
+    task_reconsider(ctx, task->identity.id);
+    return true;
+}
+
+static bool has_result(const TaskResult *end)
+{
+    return end->result || end->error || end->verdict || end->findings.len;
+}
+
+static bool change_status_as_lead(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
+{
+    TaskStatus status = request->status;
+    /* The lead holds no claim, so this can only mean that the owner should get to it. */
+    if (status == TASK_IN_PROGRESS && task->status != status && !task->assignee_id)
+        return fail(error, ERROR_INVALID, "only a worker claims a task; give it an owner instead");
+    if (status == TASK_IN_PROGRESS)
+        status = task->status == status ? status : TASK_PENDING;
+    bool changes = status && status != task->status;
+    if (changes)
+        claim_revoke(ctx, task);
+    task_merge_result(task, &request->end);
+    if (changes && status == TASK_PENDING)
+        task_reopen(ctx, task);
+    else if (changes)
+        task_end(ctx, task, status);
+    return true;
+}
+
+static bool settle_held(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
+{
+    if (request->status == TASK_CANCELLED || request->status == TASK_DEFERRED)
+        return fail(error, ERROR_FORBIDDEN,
+                    "only the lead cancels or defers a claimed task; you may fail it");
+    if (request->status == TASK_COMPLETED && ctx->self->claim.phase != PHASE_WORK)
+        return fail(error, ERROR_FORBIDDEN,
+                    "task %" PRId64 " cannot complete before the lead approves its plan", task->identity.id);
+    task_merge_result(task, &request->end);
+    if (!request->status || request->status == TASK_IN_PROGRESS)
+        return true;
+    /* Its turn goes on, and it gets no other task until that ends. */
+    ctx->self->activity = ACTIVITY_BUSY;
+    if (request->status == TASK_COMPLETED)
+        claim_complete(ctx, task);
+    else if (request->status == TASK_FAILED)
+        claim_fail(ctx, task);
+    else
+        claim_lose(ctx, task, "it gave the task back");
+    return true;
+}
+
+static bool update_as_worker(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
+{
+    const Member *self = ctx->self;
+    bool holds = task->holder == self->id;
+    /* Models also claim a task by naming themselves its owner. */
+    bool names_self = name_equal(request->owner, self->spec.name) &&
+                      (request->status == TASK_IN_PROGRESS || !is_own_unclaimed(ctx, task));
+    if (!edit(ctx, task, request, names_self ? NULL : request->owner, error) ||
+        !add_edges(ctx, request, error))
+        return false;
+    if (holds)
+        return settle_held(ctx, task, request, error);
+    if (request->status == TASK_IN_PROGRESS || (names_self && !request->status))
+        return claim_by_request(ctx, task, request->fence, error);
+    if (request->status == TASK_CANCELLED && is_own_unclaimed(ctx, task)) {
+        task_end(ctx, task, TASK_CANCELLED);
+        return true;
+    }
+    return (!request->status && !has_result(&request->end)) ||
+           fail(error, ERROR_FORBIDDEN,
+                "you do not hold task %" PRId64 "; a worker settles only what it holds", task->identity.id);
+}
+
+static bool update_as_lead(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
+{
+    return edit(ctx, task, request, request->owner, error) &&
+           change_status_as_lead(ctx, task, request, error) && add_edges(ctx, request, error);
+}
+
+HANDLER(task_update, TaskUpdate, Task)
+{
+    Task *task = fence_check(ctx, request->fence, error) ? task_find(ctx, request->task, error) : NULL;
+    if (!task)
+        return false;
+    if (task->status == TASK_COMPLETED)
+        return refuse_for_status(task, ", which is final", error);
+    TaskStatus before = task->status;
+    if (!(ctx->self ? update_as_worker : update_as_lead)(ctx, task, request, error))
+        return false;
+    record_changed(ctx, task);
+    if (task->status == before)
+        event_add(ctx,
+                  (Event){.type = EVENT_TASK_UPDATED, .task = request->task, .text = task->spec.subject});
+    team_settle(ctx);
+    *reply = task_view(ctx, task);
+    return true;
+}

@@ -1,0 +1,18 @@
+/* Teams. The other rules act on the current one, `ctx->team`. */
+#pragma once
+
+#include "broker/rules/context.h"
+
+Team *team_get(Context *ctx, int64_t id);
+/* Makes it the current one, after settling the one that was. */
+void team_enter(Context *ctx, int64_t id);
+/*
+ * Works off the agenda: tasks become ready or stuck, members get them or are started, a stop goes on. It is
+ * called after every write; a handler whose reply should show the outcome calls it first.
+ */
+void team_settle(Context *ctx);
+TeamView team_view(Context *ctx, const Team *team);
+
+/* Counts it among the live teams and starts its time-out, or undoes both. */
+void team_set_live(Context *ctx, bool live);
+bool team_check_room(Context *ctx, int64_t more_members, GError **error);

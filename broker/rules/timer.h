@@ -1,0 +1,11 @@
+/* Deadlines. */
+#pragma once
+
+#include "broker/rules/context.h"
+
+void timer_set(Store *store, const Timer *timer);
+/*
+ * For a deadline of the current team that a record keeps in `*due`: replaces it with one after `delay`, or
+ * with none if that is 0.
+ */
+void timer_move(Context *ctx, TimerKind kind, int64_t subject, int64_t *due, int64_t delay);

@@ -1,0 +1,186 @@
+/* What a shim is told, and what it reports. */
+#include <string.h>
+
+#include "base/text.h"
+#include "broker/rules/approval.h"
+#include "broker/rules/claim.h"
+#include "broker/rules/exchange.h"
+#include "broker/rules/graph.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/mail.h"
+#include "broker/rules/member.h"
+#include "broker/rules/plan.h"
+#include "broker/rules/shutdown.h"
+#include "broker/rules/task.h"
+#include "broker/rules/team.h"
+
+enum {
+    MOST_TEAMMATES = 50,
+    MOST_BLOCKERS = 200,
+};
+
+/* By the host's name, so that it outlives the team. */
+static Key cursor_key(Context *ctx, const Task *task)
+{
+    return key_with_hash(key_with_hash(KEY(NO_TEAM, TABLE_CURSORS), context_fold(ctx, task->host)),
+                         task->spec.check);
+}
+
+static PairList teammates_of(Context *ctx, const Member *self)
+{
+    PairList teammates = {0};
+    for (int64_t id = 1; id <= MIN(ctx->team->members, MOST_TEAMMATES); id++) {
+        const Member *other = member_get(ctx, id);
+        if (other != self && !member_has_ended(other) && other->spec.agent != AGENT_SHELL)
+            *LIST_PUSH(ctx->arena, &teammates) = (Pair){other->spec.name, other->spec.role};
+    }
+    return teammates;
+}
+
+/* Those that do not fit in a page come without their results, which the agent can ask for. */
+static TaskList blockers_of(Context *ctx, int64_t task)
+{
+    TaskList blockers = {0};
+    Page page = {0};
+    for (Scan scan = graph_blockers(ctx, task);
+         blockers.len < MOST_BLOCKERS && scan_next(ctx->store, &scan);) {
+        const Task *blocker = task_get(ctx, key_last_number(&scan.key));
+        Task *shown = LIST_PUSH(ctx->arena, &blockers);
+        *shown = (Task){.identity = blocker->identity,
+                        .spec.subject = blocker->spec.subject,
+                        .status = blocker->status,
+                        .owner = blocker->owner,
+                        .stuck = blocker->stuck,
+                        .end = blocker->end};
+        if (page_is_full(&page))
+            shown->end = (TaskResult){.result = "(left out for its length; TaskGet has it)"};
+        page_add(&page, &TASK_TYPE, shown);
+    }
+    return blockers;
+}
+
+static void describe_claim(Context *ctx, const Task *task, Assignment *reply)
+{
+    reply->task = task;
+    if (!task->spec.command)
+        reply->blockers = blockers_of(ctx, task->identity.id);
+    if (task->approval)
+        reply->plan = approval_get(ctx, task->approval)->text;
+    if (task->spec.check)
+        reply->cursor = ((Pair *)record_ensure(ctx, cursor_key(ctx, task), &PAIR_TYPE))->value;
+}
+
+HANDLER(worker_watch, WorkerWatch, Assignment)
+{
+    const Member *self = ctx->self;
+    if (self->revision == request->seen)
+        return wait_for(ctx, TOPIC_MEMBER, self->id);
+    reply->member = self;
+    reply->team = ctx->team;
+    if (!request->seen)
+        reply->charter = record_need(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
+    if (self->spec.agent != AGENT_SHELL)
+        reply->teammates = teammates_of(ctx, self);
+    if (self->claim.task)
+        describe_claim(ctx, task_get(ctx, self->claim.task), reply);
+    return true;
+}
+
+static bool reply_with_revision(Context *ctx, Revision *reply)
+{
+    member_changed(ctx, ctx->self);
+    team_settle(ctx);
+    reply->revision = ctx->self->revision;
+    return true;
+}
+
+HANDLER(worker_ready, WorkerReady, Revision)
+{
+    Member *self = ctx->self;
+    self->pid = some(request->pid);
+    if (self->lifecycle == LIFE_STARTING && self->starts == request->starts) {
+        self->lifecycle = LIFE_RUNNING;
+        self->activity = ACTIVITY_IDLE;
+        self->ready_at = MAX(ctx->command->clock, 1);
+        member_event(ctx, self, EVENT_MEMBER_READY, NULL);
+        notify(ctx, TOPIC_INBOX, self->id);
+    }
+    return reply_with_revision(ctx, reply);
+}
+
+HANDLER(worker_report, WorkerReport, Revision)
+{
+    Member *self = ctx->self;
+    if (request->peer_turn)
+        exchange_count_turn(ctx, self);
+    if (request->activity == ACTIVITY_STALLED && self->activity != ACTIVITY_STALLED)
+        member_event(ctx, self, EVENT_MEMBER_STALLED, request->notice);
+    if (request->notice)
+        mail_notify_lead(ctx, arena_printf(ctx->arena, "%s: %s", self->spec.name, request->notice));
+    self->activity = request->activity;
+    return reply_with_revision(ctx, reply);
+}
+
+static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GError **error)
+{
+    bool planning = ctx->self->claim.phase != PHASE_WORK;
+    if (request->outcome == (planning ? TURN_COMPLETED : TURN_PLANNED))
+        return fail(error, ERROR_FORBIDDEN, "a turn in the phase %s cannot end as %s",
+                    enum_name(&PHASE_TYPE, ctx->self->claim.phase),
+                    enum_name(&TURN_OUTCOME_TYPE, request->outcome));
+    TaskResult end = request->end;
+    const char *cause = end.error ? end.error : "no cause was given";
+    if (request->outcome == TURN_PLANNED) {
+        plan_submit(ctx, task, end.result ? end.result : "");
+        return true;
+    }
+    /* What the agent set with a tool stands, unless its answer says something too. */
+    if (task->end.result && text_is_empty(end.result))
+        end.result = NULL;
+    if (request->outcome == TURN_VETOED)
+        end.error = NULL;
+    task_merge_result(task, &end);
+    if (task->spec.check && request->cursor && request->outcome == TURN_COMPLETED)
+        store_put(ctx->store, cursor_key(ctx, task), &PAIR_TYPE, &(Pair){task->spec.check, request->cursor});
+
+    if (request->outcome == TURN_COMPLETED)
+        claim_complete(ctx, task);
+    else if (request->outcome == TURN_FAILED)
+        claim_fail(ctx, task);
+    else if (request->outcome == TURN_LOST)
+        claim_lose(ctx, task, cause);
+    else if (claim_veto(ctx, task, cause))
+        claim_advance(ctx, task, ctx->self->claim.phase);
+    return true;
+}
+
+HANDLER(turn_end, TurnEnd, Revision)
+{
+    Member *self = ctx->self;
+    const Claim *claim = &self->claim;
+    self->activity = ACTIVITY_IDLE;
+    self->failures = 0;
+    bool stands = claim->task && claim->fence == request->fence && claim->step == request->step;
+    if (stands && request->outcome && !end_claim_turn(ctx, task_get(ctx, claim->task), request, error))
+        return false;
+    shutdown_after_turn(ctx, self);
+    if (request->linger)
+        ctx->agenda.lingering = self->id;
+    return reply_with_revision(ctx, reply);
+}
+
+HANDLER(task_veto, TaskVeto, Task)
+{
+    Member *self = ctx->self;
+    if (!fence_check(ctx, request->fence, error))
+        return false;
+    if (!self->claim.task)
+        return fail(error, ERROR_CONFLICT, "you hold no task");
+    Task *task = task_get(ctx, self->claim.task);
+    self->activity = ACTIVITY_BUSY;
+    if (!claim_veto(ctx, task, request->feedback))
+        self->revoked = task->fence;
+    member_changed(ctx, self);
+    *reply = task_view(ctx, task);
+    return true;
+}

@@ -1,0 +1,241 @@
+#include "broker/server/batch.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "broker/server/service.h"
+#include "broker/store/reserve.h"
+#include "schemas/codec/fields.h"
+#include "schemas/codec/msgpack.h"
+
+enum {
+    BATCH_COMMANDS = 1024,
+    BATCH_BYTES = 8 << 20,
+    /* What one peer may be answered in a batch. It is asked to send the rest again. */
+    PEER_REPLY_BYTES = 8 << 20,
+};
+
+typedef struct {
+    Peer *peer; /* NULL for the broker's own */
+    Command command;
+    Applied applied;
+} Job;
+
+typedef LIST_OF(Job) JobList;
+
+struct Batch {
+    Server *server;
+    Arena *arena;
+    GPtrArray *frames; /* which the commands point into */
+    JobList jobs;
+};
+
+Batch *batch_new(Server *server)
+{
+    Arena *arena = arena_new();
+    Batch *batch = ARENA_NEW(arena, Batch);
+    *batch = (Batch){server, arena, g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref), {0}};
+    return batch;
+}
+
+void batch_free(Batch *batch)
+{
+    g_ptr_array_unref(batch->frames);
+    arena_free(batch->arena);
+}
+
+static Job *add_job(Batch *batch, Peer *peer, Command command)
+{
+    Job *job = LIST_PUSH(batch->arena, &batch->jobs);
+    command.key = peer ? peer->key : NULL;
+    command.now = clock_wall();
+    command.clock = batch->server->clock;
+    *job = (Job){.peer = peer, .command = command};
+    return job;
+}
+
+void batch_add_own(Batch *batch, Op op, const void *request)
+{
+    Bytes body = msgpack_encode_in(OPS[op].request, request, batch->arena);
+    add_job(batch, NULL, (Command){.request = {.op = OPS[op].name, .body = body}});
+}
+
+static Reply refusal(Batch *batch, int64_t id, ErrorCode code, const char *message)
+{
+    return (Reply){.id = id, .code = error_code_name(code), .message = arena_text(batch->arena, message)};
+}
+
+static bool read_frame(Batch *batch, GBytes *body, RequestFrame *frame, GError **error)
+{
+    if (!body)
+        return fail(error, ERROR_INVALID, "a message must be one frame");
+    g_ptr_array_add(batch->frames, g_bytes_ref(body));
+    Bytes bytes = {g_bytes_get_data(body, NULL), g_bytes_get_size(body)};
+    if (!msgpack_decode(&REQUEST_FRAME_TYPE, bytes, frame, batch->arena, error))
+        return false;
+    if (frame->version != PROTOCOL_VERSION)
+        return fail(error, ERROR_VERSION,
+                    "the broker speaks version %d of the protocol; upgrade the older side", PROTOCOL_VERSION);
+    return record_check(&REQUEST_FRAME_TYPE, frame, error);
+}
+
+static void take_frame(Batch *batch, const Arrival *arrival)
+{
+    Server *server = batch->server;
+    g_autoptr(GError) error = NULL;
+    RequestFrame frame = {0};
+    bool sound = read_frame(batch, arrival->body, &frame, &error);
+    leases_renew(server->leases, arrival->key, server->clock);
+    server->last_request = server->clock;
+    Peer *peer = peers_greet(server->peers, arrival, sound && frame.continued, server->clock);
+    if (peer && !sound) {
+        Reply reply = refusal(batch, 0, error_code(error), error->message);
+        peers_queue(server->peers, peer, &reply, batch->arena);
+    } else if (peer) {
+        LIST_EACH (request, frame.requests)
+            add_job(batch, peer, (Command){.client = frame.client, .ack = frame.ack, .request = *request});
+    }
+}
+
+void batch_gather(Batch *batch)
+{
+    size_t bytes = 0;
+    for (int frames = 0; frames < BATCH_COMMANDS && batch->jobs.len < BATCH_COMMANDS && bytes < BATCH_BYTES;
+         frames++) {
+        g_auto(Arrival) arrival = {0};
+        if (!door_receive(batch->server->door, &arrival))
+            return;
+        bytes += arrival.body ? g_bytes_get_size(arrival.body) : 0;
+        if (arrival.key)
+            take_frame(batch, &arrival);
+    }
+}
+
+static void refuse_job(Batch *batch, Job *job, ErrorCode code, const char *message)
+{
+    job->applied = (Applied){.reply = refusal(batch, job->command.request.id, code, message)};
+}
+
+static void apply_job(Batch *batch, Job *job)
+{
+    if (job->peer && job->peer->answered_bytes > PEER_REPLY_BYTES) {
+        refuse_job(batch, job, ERROR_OUT_OF_ORDER, "too much was asked at once; send it again");
+        return;
+    }
+    rules_apply(batch->server->store, &job->command, &job->applied, batch->arena);
+    if (job->peer)
+        job->peer->answered_bytes += job->applied.admitted ? LIMIT_CHUNK_BYTES : job->applied.reply.body.size;
+}
+
+static CommitResult try_commit(Batch *batch, JobList jobs, GError **error)
+{
+    Server *server = batch->server;
+    bool wrote = false;
+    LIST_EACH (job, jobs)
+        if (job->peer)
+            job->peer->answered_bytes = 0;
+    store_begin(server->store);
+    for (size_t i = 0; i < jobs.len && !store_is_spoiled(server->store); i++) {
+        apply_job(batch, &jobs.items[i]);
+        wrote |= jobs.items[i].applied.wrote;
+    }
+    if (!wrote)
+        return store_commit(server->store, error);
+
+    rules_save_clock(server->store, server->clock);
+    int64_t deadline = rules_next_deadline(server->store), live_teams = rules_live_teams(server->store);
+    CommitResult result = store_commit(server->store, error);
+    if (result == COMMIT_DONE) {
+        server->clock_saved = server->clock;
+        server->next_deadline = deadline;
+        server->live_teams = live_teams;
+    }
+    return result;
+}
+
+static bool commit(Batch *batch, JobList jobs, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    CommitResult result = COMMIT_AGAIN;
+    while (result == COMMIT_AGAIN)
+        result = try_commit(batch, jobs, &cause);
+    if (result == COMMIT_BROKEN)
+        batch->server->failure = g_error_copy(cause);
+    if (cause)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return result == COMMIT_DONE;
+}
+
+static bool is_essential(const Job *job)
+{
+    Op op = op_named(job->command.request.op);
+    return op != OP_COUNT && OPS[op].essential;
+}
+
+static void commit_alone(Batch *batch, Job *job)
+{
+    Server *server = batch->server;
+    JobList alone = {job, 1, 1};
+    g_autoptr(GError) error = NULL;
+    if (commit(batch, alone, &error))
+        return;
+    if (is_essential(job) && !server->failure) {
+        reserve_release(server->store_folder);
+        bool done = commit(batch, alone, NULL);
+        server->reserve_whole = reserve_fill(server->store_folder);
+        if (done)
+            return;
+    }
+    refuse_job(batch, job, ERROR_STORAGE, error->message);
+}
+
+static void on_woken(void *data, Peer *peer, const Command *command)
+{
+    Batch *batch = data;
+    record_detach(&REQUEST_TYPE, &add_job(batch, peer, *command)->command.request, batch->arena);
+}
+
+static void deliver(Batch *batch, Job *job)
+{
+    Server *server = batch->server;
+    Applied *applied = &job->applied;
+    LIST_EACH (change, applied->effects.leases)
+        leases_change(server->leases, *change, server->clock);
+    if (applied->effects.purged)
+        blobs_purge(server->blobs, applied->effects.purged);
+    peers_wake(server->peers, &applied->effects, on_woken, batch);
+    if (!job->peer || (applied->waits && peers_park(server->peers, job->peer, &job->command, applied->topic)))
+        return;
+    g_autoptr(GError) error = NULL;
+    if (applied->waits)
+        refuse_job(batch, job, ERROR_LIMIT, "too many requests wait on this connection");
+    else if (applied->admitted &&
+             !service_answer(server, &job->command.request, applied, batch->arena, &error))
+        refuse_job(batch, job, error_code(error), error->message);
+    peers_queue(server->peers, job->peer, &applied->reply, batch->arena);
+}
+
+bool batch_run(Batch *batch, GError **error)
+{
+    Server *server = batch->server;
+    const Reply *own_refusal = NULL;
+    if (!server->reserve_whole)
+        server->reserve_whole = reserve_fill(server->store_folder);
+    /* Each round's effects wake the requests of the next, which only read. */
+    while (batch->jobs.len && !server->failure) {
+        JobList jobs = batch->jobs;
+        batch->jobs = (JobList){0};
+        /* One command that cannot be stored must not take the others with it. */
+        if (!commit(batch, jobs, NULL))
+            for (size_t i = 0; i < jobs.len && !server->failure; i++)
+                commit_alone(batch, &jobs.items[i]);
+        for (size_t i = 0; i < jobs.len && !server->failure; i++) {
+            deliver(batch, &jobs.items[i]);
+            if (!jobs.items[i].peer && jobs.items[i].applied.reply.code)
+                own_refusal = &jobs.items[i].applied.reply;
+        }
+    }
+    peers_flush(server->peers);
+    if (server->failure)
+        return fail(error, ERROR_STORAGE, "%s", server->failure->message);
+    return !own_refusal || fail(error, error_code_named(own_refusal->code), "%s", own_refusal->message);
+}

@@ -1,0 +1,17 @@
+/* Commands that share one commit. Nothing is sent, and no effect is acted on, before that commit. */
+#pragma once
+
+#include "broker/server/server.h"
+
+typedef struct Batch Batch;
+
+Batch *batch_new(Server *server);
+void batch_free(Batch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
+
+/* Takes frames from the door until none waits or the batch is full. */
+void batch_gather(Batch *batch);
+/* A command of the broker's own. */
+void batch_add_own(Batch *batch, Op op, const void *request);
+/* Returns whether all of the broker's own commands succeeded. */
+bool batch_run(Batch *batch, GError **error);

@@ -1,0 +1,146 @@
+#include "broker/server/blobs.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+
+#define PART_SUFFIX ".part"
+
+/* The hash is computed as the chunks come, so that the last one takes no longer than the others. */
+typedef struct {
+    GChecksum *hash;
+    int64_t size;
+} Upload;
+
+struct Blobs {
+    char *folder;
+    GHashTable *uploads; /* by the path of the partial file */
+};
+
+static void upload_free(void *data)
+{
+    g_checksum_free(((Upload *)data)->hash);
+    g_free(data);
+}
+
+Blobs *blobs_new(const char *folder)
+{
+    Blobs *blobs = g_new(Blobs, 1);
+    *blobs = (Blobs){g_strdup(folder), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, upload_free)};
+    return blobs;
+}
+
+void blobs_free(Blobs *blobs)
+{
+    g_hash_table_destroy(blobs->uploads);
+    g_free(blobs->folder);
+    g_free(blobs);
+}
+
+static char *team_folder(const Blobs *blobs, int64_t team)
+{
+    return g_strdup_printf("%s/%" PRId64, blobs->folder, team);
+}
+
+/* What an earlier broker had received counts. */
+static Upload *upload_for(Blobs *blobs, const char *part, int fd)
+{
+    Upload *upload = g_hash_table_lookup(blobs->uploads, part);
+    if (upload)
+        return upload;
+    upload = g_new(Upload, 1);
+    *upload = (Upload){g_checksum_new(G_CHECKSUM_SHA256), 0};
+    g_autofree guchar *chunk = g_malloc(LIMIT_CHUNK_BYTES);
+    for (ssize_t size; (size = read(fd, chunk, LIMIT_CHUNK_BYTES)) > 0; upload->size += size)
+        g_checksum_update(upload->hash, chunk, size);
+    g_hash_table_insert(blobs->uploads, g_strdup(part), upload);
+    return upload;
+}
+
+static bool finish(Blobs *blobs, const char *part, const char *path, const BlobPut *request, GError **error)
+{
+    const Upload *upload = g_hash_table_lookup(blobs->uploads, part);
+    bool sound =
+        upload->size == request->size && g_str_equal(g_checksum_get_string(upload->hash), request->hash);
+    g_hash_table_remove(blobs->uploads, part);
+    if (!sound) {
+        unlink(part);
+        return fail(error, ERROR_INVALID, "the blob does not have the hash that names it");
+    }
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *home = g_path_get_dirname(blobs->folder);
+    return (rename(part, path) == 0 || fail_errno(error, ERROR_STORAGE, "cannot write %s", path)) &&
+           folder_sync(folder, error) && folder_sync(blobs->folder, error) && folder_sync(home, error);
+}
+
+bool blobs_put(Blobs *blobs, int64_t team, const BlobPut *request, BlobChunk *reply, GError **error)
+{
+    g_autofree char *folder = team_folder(blobs, team);
+    g_autofree char *path = g_build_filename(folder, request->hash, NULL);
+    g_autofree char *part = g_strconcat(path, PART_SUFFIX, NULL);
+    *reply = (BlobChunk){.size = request->size};
+    if (access(path, F_OK) == 0)
+        return true;
+    if (!folder_make(folder, error))
+        return false;
+    g_auto(Descriptor) fd = open(part, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return fail_errno(error, ERROR_STORAGE, "cannot write %s", part);
+    Upload *upload = upload_for(blobs, part, fd);
+    if (request->offset == upload->size) {
+        if (!write_all(fd, request->data.data, request->data.size) || fdatasync(fd) != 0) {
+            error_set_errno(error, ERROR_STORAGE, "cannot write %s", part);
+            g_hash_table_remove(blobs->uploads, part);
+            unlink(part);
+            return false;
+        }
+        g_checksum_update(upload->hash, request->data.data, (gssize)request->data.size);
+        upload->size += (int64_t)request->data.size;
+    }
+    reply->size = upload->size;
+    return upload->size < request->size || finish(blobs, part, path, request, error);
+}
+
+bool blobs_get(Blobs *blobs, int64_t team, const BlobGet *request, BlobChunk *reply, Arena *arena,
+               GError **error)
+{
+    g_autofree char *folder = team_folder(blobs, team);
+    g_autofree char *path = g_build_filename(folder, request->hash, NULL);
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return fail_errno(error, ERROR_NOT_FOUND, "cannot open the blob %s", request->hash);
+    void *chunk = arena_alloc(arena, LIMIT_CHUNK_BYTES);
+    ssize_t size = pread(fd, chunk, LIMIT_CHUNK_BYTES, MIN(request->offset, status.st_size));
+    *reply = (BlobChunk){status.st_size, {chunk, (size_t)MAX(size, 0)}};
+    return size >= 0 || fail_errno(error, ERROR_STORAGE, "cannot read %s", path);
+}
+
+static gboolean is_in_folder(void *part, G_GNUC_UNUSED void *upload, void *folder)
+{
+    g_autofree char *parent = g_path_get_dirname(part);
+    return g_str_equal(parent, folder);
+}
+
+void blobs_purge(Blobs *blobs, int64_t team)
+{
+    g_autofree char *folder = team_folder(blobs, team);
+    g_hash_table_foreach_remove(blobs->uploads, is_in_folder, folder);
+    tree_remove(folder, NULL);
+}
+
+IntList blobs_teams(Blobs *blobs, Arena *arena)
+{
+    IntList teams = {0};
+    g_autoptr(GDir) entries = g_dir_open(blobs->folder, 0, NULL);
+    gint64 team;
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (g_ascii_string_to_signed(name, 10, 1, G_MAXINT64, &team, NULL))
+            *LIST_PUSH(arena, &teams) = team;
+    return teams;
+}

@@ -1,0 +1,54 @@
+#include "broker/server/leases.h"
+
+#include "base/clock.h"
+
+#define FIRST_CONTACT (10 * SECOND)
+
+typedef struct {
+    int64_t length, end;
+} Lease;
+
+struct Leases {
+    GHashTable *by_key;
+};
+
+Leases *leases_new(void)
+{
+    Leases *leases = g_new(Leases, 1);
+    leases->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return leases;
+}
+
+void leases_free(Leases *leases)
+{
+    g_hash_table_destroy(leases->by_key);
+    g_free(leases);
+}
+
+void leases_change(Leases *leases, LeaseChange change, int64_t clock)
+{
+    if (!change.length) {
+        g_hash_table_remove(leases->by_key, change.key);
+        return;
+    }
+    Lease lease = {change.length, clock + MAX(change.length, FIRST_CONTACT)};
+    g_hash_table_insert(leases->by_key, g_strdup(change.key), g_memdup2(&lease, sizeof lease));
+}
+
+void leases_renew(Leases *leases, const char *key, int64_t clock)
+{
+    Lease *lease = g_hash_table_lookup(leases->by_key, key);
+    if (lease)
+        lease->end = clock + lease->length;
+}
+
+TextList leases_lapsed(Leases *leases, int64_t clock, Arena *arena)
+{
+    TextList keys = {0};
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, leases->by_key);
+    for (void *key, *lease; g_hash_table_iter_next(&all, &key, &lease);)
+        if (((Lease *)lease)->end < clock)
+            *LIST_PUSH(arena, &keys) = arena_text(arena, key);
+    return keys;
+}

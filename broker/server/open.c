@@ -1,0 +1,134 @@
+/* Taking over a home: its lock, keys, store and socket. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "broker/server/batch.h"
+
+static bool take_lock(Server *server, GError **error)
+{
+    g_autofree char *path = g_build_filename(server->home, HOME_BROKER_LOCK, NULL);
+    g_autoptr(GError) cause = NULL;
+    server->lock_fd = file_lock(path, &cause);
+    if (server->lock_fd < 0 && error_code(cause) == ERROR_CONFLICT)
+        return fail(error, ERROR_CONFLICT, "another broker is running for %s", server->home);
+    return server->lock_fd >= 0 || fail(error, error_code(cause), "%s", cause->message);
+}
+
+/* While the lock is held, the socket says that the broker is ready; afterwards, that it crashed. */
+static void remove_socket(const Server *server)
+{
+    g_autofree char *path = g_build_filename(server->home, HOME_BROKER_SOCKET, NULL);
+    unlink(path);
+}
+
+static bool load_or_make_keys(const Server *server, const char *entry, KeyPair *keys, GError **error)
+{
+    g_autofree char *path = g_build_filename(server->home, entry, NULL);
+    if (access(path, F_OK) == 0)
+        return keypair_load(path, keys, error);
+    *keys = keypair_generate();
+    return keypair_save(path, keys, error);
+}
+
+static bool knows_key(void *data, const char *key)
+{
+    Server *server = data;
+    store_begin(server->store);
+    bool known = rules_know_key(server->store, key);
+    store_abort(server->store);
+    return known;
+}
+
+static void on_readable(void *data)
+{
+    g_autoptr(Batch) batch = batch_new(data);
+    batch_gather(batch);
+    batch_run(batch, NULL);
+}
+
+static bool recall_state(Server *server, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Store *store = server->store;
+    store_begin(store);
+    server->clock = server->clock_saved = server->last_request = rules_load_clock(store);
+    server->next_deadline = rules_next_deadline(store);
+    server->live_teams = rules_live_teams(store);
+    LeaseChangeList leases = rules_leases(store, arena);
+    LIST_EACH (lease, leases)
+        leases_change(server->leases, *lease, server->clock);
+    /* A crash may have come between a purge and the removal of its blobs. */
+    IntList teams = blobs_teams(server->blobs, arena);
+    LIST_EACH (team, teams)
+        if (!rules_know_team(store, *team) && !store_is_spoiled(store))
+            blobs_purge(server->blobs, *team);
+    return store_commit(store, error) == COMMIT_DONE;
+}
+
+/* It writes only for a new key, so that a broker can start on a full disk. */
+static bool admit_lead(Server *server, const KeyPair *lead, GError **error)
+{
+    if (knows_key(server, lead->public))
+        return true;
+    g_autoptr(Batch) batch = batch_new(server);
+    batch_add_own(batch, OP_LEAD_ADMIT, &(LeadAdmit){.key = lead->public});
+    return batch_run(batch, error);
+}
+
+static bool start(Server *server, GError **error)
+{
+    if (!home_prepare(server->home, error) || !take_lock(server, error))
+        return false;
+    remove_socket(server);
+    KeyPair own, lead;
+    if (!(server->store = store_open(server->store_folder, error)) || !recall_state(server, error) ||
+        !load_or_make_keys(server, HOME_BROKER_KEY, &own, error) ||
+        !load_or_make_keys(server, HOME_LEAD_KEY, &lead, error) ||
+        !(server->door = door_open(server->home, &own, &(DoorKeeper){knows_key, on_readable, server}, error)))
+        return false;
+    server->peers = peers_new(server->door);
+    return admit_lead(server, &lead, error);
+}
+
+Server *server_open(const char *home, GError **error)
+{
+    g_autofree char *blobs = g_build_filename(home, HOME_BLOBS, NULL);
+    g_autoptr(Server) server = g_new(Server, 1);
+    *server = (Server){
+        .home = g_strdup(home),
+        .store_folder = g_build_filename(home, HOME_STORE, NULL),
+        .lock_fd = -1,
+        .leases = leases_new(),
+        .blobs = blobs_new(blobs),
+        .started_at = clock_wall(),
+    };
+    return start(server, error) ? g_steal_pointer(&server) : NULL;
+}
+
+void server_close(Server *server)
+{
+    /* After a failure the socket stays, so that those who wait for the broker start another. */
+    if (server->lock_fd >= 0 && !server->failure && server_owns_home(server))
+        remove_socket(server);
+    g_clear_pointer(&server->peers, peers_free);
+    g_clear_pointer(&server->door, door_close);
+    g_clear_pointer(&server->store, store_close);
+    if (server->lock_fd >= 0)
+        close(server->lock_fd);
+    leases_free(server->leases);
+    blobs_free(server->blobs);
+    g_clear_error(&server->failure);
+    g_free(server->store_folder);
+    g_free(server->home);
+    g_free(server);
+}
+
+bool server_owns_home(const Server *server)
+{
+    struct stat status;
+    return fstat(server->lock_fd, &status) == 0 && status.st_nlink > 0;
+}

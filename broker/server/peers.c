@@ -1,0 +1,234 @@
+#include "broker/server/peers.h"
+
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "schemas/codec/fields.h"
+#include "schemas/codec/msgpack.h"
+
+#define SILENCE (2 * MINUTE)
+
+enum {
+    BACKLOG_BYTES = 64 << 20,
+    HASH_FACTOR = 8191,
+};
+
+/* Bytes that ZeroMQ still holds for a peer. Its own thread counts them down. */
+struct Backlog {
+    atomic_size_t bytes;
+};
+
+typedef struct {
+    GByteArray *bytes;
+    struct Backlog *backlog;
+} Frame;
+
+typedef struct {
+    Topic topic;
+    GQueue waiters;
+} Subject;
+
+typedef struct {
+    Arena *arena;
+    Peer *peer;
+    Command command;
+    Subject *subject;
+    GList in_peer, in_subject;
+} Waiter;
+
+struct Peers {
+    Door *door;
+    GHashTable *by_address;
+    GHashTable *subjects;
+    GPtrArray *unsent, *forgotten;
+};
+
+static guint topic_hash(const void *data)
+{
+    const Topic *topic = data;
+    return ((guint)topic->team * HASH_FACTOR + (guint)topic->id) * HASH_FACTOR + topic->kind;
+}
+
+static gboolean topic_equal(const void *first, const void *second)
+{
+    const Topic *a = first, *b = second;
+    return a->kind == b->kind && a->team == b->team && a->id == b->id;
+}
+
+static void peer_free(void *data)
+{
+    Peer *peer = data;
+    g_bytes_unref(peer->address);
+    g_atomic_rc_box_release(peer->backlog);
+    g_free(peer->key);
+    g_free(peer);
+}
+
+Peers *peers_new(Door *door)
+{
+    Peers *peers = g_new(Peers, 1);
+    *peers = (Peers){
+        .door = door,
+        .by_address = g_hash_table_new(g_bytes_hash, g_bytes_equal),
+        .subjects = g_hash_table_new_full(topic_hash, topic_equal, g_free, NULL),
+        .unsent = g_ptr_array_new(),
+        .forgotten = g_ptr_array_new_with_free_func(peer_free),
+    };
+    return peers;
+}
+
+static void waiter_remove(Peers *peers, Waiter *waiter)
+{
+    g_queue_unlink(&waiter->peer->waiting, &waiter->in_peer);
+    g_queue_unlink(&waiter->subject->waiters, &waiter->in_subject);
+    if (!waiter->subject->waiters.length)
+        g_hash_table_remove(peers->subjects, waiter->subject);
+    arena_free(waiter->arena);
+}
+
+static void forget(Peers *peers, Peer *peer)
+{
+    if (peer->forgotten)
+        return;
+    peer->forgotten = true;
+    while (peer->waiting.head)
+        waiter_remove(peers, g_queue_peek_head(&peer->waiting));
+    g_hash_table_remove(peers->by_address, peer->address);
+    g_ptr_array_add(peers->forgotten, peer);
+}
+
+void peers_forget_silent(Peers *peers, int64_t clock)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(peers->by_address);
+    for (GList *at = all; at; at = at->next)
+        if (((Peer *)at->data)->heard < clock - SILENCE)
+            forget(peers, at->data);
+}
+
+void peers_free(Peers *peers)
+{
+    peers_forget_silent(peers, INT64_MAX);
+    g_hash_table_destroy(peers->by_address);
+    g_hash_table_destroy(peers->subjects);
+    g_ptr_array_unref(peers->unsent);
+    g_ptr_array_unref(peers->forgotten);
+    g_free(peers);
+}
+
+static void frame_free(void *data)
+{
+    Frame *frame = data;
+    frame->backlog->bytes -= frame->bytes->len;
+    g_atomic_rc_box_release(frame->backlog);
+    g_byte_array_unref(frame->bytes);
+    g_free(frame);
+}
+
+static bool send_frame(Peers *peers, Peer *peer, const ReplyFrame *replies)
+{
+    if (peer->backlog->bytes > BACKLOG_BYTES)
+        return false;
+    Frame *frame = g_new(Frame, 1);
+    *frame = (Frame){g_byte_array_new(), g_atomic_rc_box_acquire(peer->backlog)};
+    msgpack_encode(&REPLY_FRAME_TYPE, replies, frame->bytes);
+    peer->backlog->bytes += frame->bytes->len;
+    g_autoptr(GBytes) body =
+        g_bytes_new_with_free_func(frame->bytes->data, frame->bytes->len, frame_free, frame);
+    return door_send(peers->door, peer->address, body);
+}
+
+Peer *peers_greet(Peers *peers, const Arrival *arrival, bool continued, int64_t clock)
+{
+    Peer *peer = g_hash_table_lookup(peers->by_address, arrival->address);
+    /* Any client may take the address of one that has left, and must not get what was meant for it. */
+    if (peer && !g_str_equal(peer->key, arrival->key))
+        forget(peers, g_steal_pointer(&peer));
+    if (!peer) {
+        peer = g_new0(Peer, 1);
+        peer->address = g_bytes_ref(arrival->address);
+        peer->key = g_strdup(arrival->key);
+        peer->backlog = g_atomic_rc_box_new0(struct Backlog);
+        if (continued) {
+            send_frame(peers, peer, &(ReplyFrame){.reset = true});
+            peer_free(peer);
+            return NULL;
+        }
+        g_hash_table_insert(peers->by_address, peer->address, peer);
+    }
+    peer->heard = clock;
+    return peer;
+}
+
+void peers_queue(Peers *peers, Peer *peer, const Reply *reply, Arena *arena)
+{
+    if (!peer->outgoing.len)
+        g_ptr_array_add(peers->unsent, peer);
+    *LIST_PUSH(arena, &peer->outgoing) = *reply;
+}
+
+void peers_flush(Peers *peers)
+{
+    for (guint i = 0; i < peers->unsent->len; i++) {
+        Peer *peer = peers->unsent->pdata[i];
+        if (!peer->forgotten && !send_frame(peers, peer, &(ReplyFrame){.replies = peer->outgoing}))
+            forget(peers, peer);
+        peer->outgoing = (ReplyList){0};
+    }
+    g_ptr_array_set_size(peers->unsent, 0);
+    g_ptr_array_set_size(peers->forgotten, 0);
+}
+
+bool peers_park(Peers *peers, Peer *peer, const Command *command, Topic topic)
+{
+    if (peer->forgotten || peer->waiting.length >= LIMIT_WAITING_REQUESTS)
+        return false;
+    Subject *subject = g_hash_table_lookup(peers->subjects, &topic);
+    if (!subject) {
+        subject = g_new0(Subject, 1);
+        subject->topic = topic;
+        g_hash_table_add(peers->subjects, subject);
+    }
+    Arena *arena = arena_new();
+    Waiter *waiter = ARENA_NEW(arena, Waiter);
+    *waiter = (Waiter){arena, peer, *command, subject, {.data = waiter}, {.data = waiter}};
+    record_detach(&REQUEST_TYPE, &waiter->command.request, arena);
+    /* A name or directory could come to mean another team, or none, while it waits. */
+    waiter->command.request.choice.team_id = topic.team;
+    g_queue_push_tail_link(&peer->waiting, &waiter->in_peer);
+    g_queue_push_tail_link(&subject->waiters, &waiter->in_subject);
+    return true;
+}
+
+static void wake(Peers *peers, Waiter *waiter, Woken woken, void *data)
+{
+    woken(data, waiter->peer, &waiter->command);
+    waiter_remove(peers, waiter);
+}
+
+/* For the rare effects that no one topic covers: those of a whole team, or of a revoked key. */
+static void wake_matching(Peers *peers, int64_t team, const char *key, Woken woken, void *data)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, peers->by_address);
+    for (Peer *peer; g_hash_table_iter_next(&all, NULL, (void **)&peer);) {
+        for (GList *at = peer->waiting.head, *next; at; at = next) {
+            Waiter *waiter = at->data;
+            next = at->next;
+            if (key ? g_str_equal(peer->key, key) : waiter->subject->topic.team == team)
+                wake(peers, waiter, woken, data);
+        }
+    }
+}
+
+void peers_wake(Peers *peers, const Effects *effects, Woken woken, void *data)
+{
+    LIST_EACH (topic, effects->topics) {
+        if (topic->kind == TOPIC_WHOLE_TEAM)
+            wake_matching(peers, topic->team, NULL, woken, data);
+        for (Subject *subject; (subject = g_hash_table_lookup(peers->subjects, topic));)
+            wake(peers, g_queue_peek_head(&subject->waiters), woken, data);
+    }
+    LIST_EACH (change, effects->leases)
+        if (!change->length)
+            wake_matching(peers, 0, change->key, woken, data);
+}

@@ -1,0 +1,39 @@
+/*
+ * Connections, with their unsent replies and their requests that wait. ZeroMQ does not say when one closes,
+ * so a peer is forgotten when it is silent, or does not take its replies. If it speaks again it is told so.
+ */
+#pragma once
+
+#include "broker/rules/apply.h"
+#include "broker/server/door.h"
+
+typedef struct Peers Peers;
+
+typedef struct {
+    GBytes *address;
+    char *key;
+    int64_t heard;
+    size_t answered_bytes; /* in the current batch */
+    bool forgotten;
+    GQueue waiting;
+    ReplyList outgoing;
+    struct Backlog *backlog;
+} Peer;
+
+Peers *peers_new(Door *door);
+void peers_free(Peers *peers);
+
+/* NULL if the frame continues a connection that is forgotten. A peer stays valid until peers_flush. */
+Peer *peers_greet(Peers *peers, const Arrival *arrival, bool continued, int64_t clock);
+void peers_forget_silent(Peers *peers, int64_t clock);
+
+/* What the reply points to, and the arena, must last until peers_flush. */
+void peers_queue(Peers *peers, Peer *peer, const Reply *reply, Arena *arena);
+void peers_flush(Peers *peers);
+
+/* Keeps a copy of the command until the topic is named. False if too many wait already. */
+bool peers_park(Peers *peers, Peer *peer, const Command *command, Topic topic);
+
+/* The command ends with the call. */
+typedef void (*Woken)(void *data, Peer *peer, const Command *command);
+void peers_wake(Peers *peers, const Effects *effects, Woken woken, void *data);

@@ -1,0 +1,105 @@
+/* The broker's running clock, and all that falls due on it. */
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/signals.h"
+#include "broker/server/batch.h"
+
+#define IDLE_EXIT (10 * MINUTE)
+#define CHORE_INTERVAL (2 * SECOND)
+#define SAVE_INTERVAL MINUTE
+
+enum {
+    TICK_MS = 100,
+    /* A longer gap was a stop, a sleep or a slow commit, and nobody could be heard in it. */
+    LONGEST_TICK_MS = 2 * TICK_MS,
+    TIMERS_PER_TICK = 256,
+};
+
+typedef struct {
+    Server *server;
+    bool on_demand;
+    int64_t last_tick; /* clock_monotonic */
+    int64_t next_chores;
+} Ticker;
+
+static void end_lapsed_leases(Server *server)
+{
+    g_autoptr(Arena) arena = arena_new();
+    TextList lapsed = leases_lapsed(server->leases, server->clock, arena);
+    if (!lapsed.len)
+        return;
+    g_autoptr(Batch) batch = batch_new(server);
+    LIST_EACH (key, lapsed)
+        batch_add_own(batch, OP_LEASE_LAPSE, &(LeaseLapse){.key = *key});
+    if (batch_run(batch, NULL))
+        LIST_EACH (key, lapsed)
+            leases_change(server->leases, (LeaseChange){*key, 0}, server->clock);
+}
+
+/* Any write saves the clock, and timer_fire is harmless when nothing is due. */
+static void fire_timers(Server *server, int count)
+{
+    g_autoptr(Batch) batch = batch_new(server);
+    while (count--)
+        batch_add_own(batch, OP_TIMER_FIRE, &(TimerFire){0});
+    batch_run(batch, NULL);
+}
+
+static void do_chores(const Ticker *ticker)
+{
+    Server *server = ticker->server;
+    peers_forget_silent(server->peers, server->clock);
+    peers_flush(server->peers);
+    if (server->live_teams)
+        server->last_request = server->clock;
+    if (server->live_teams && server->reserve_whole && server->clock - server->clock_saved >= SAVE_INTERVAL)
+        fire_timers(server, 1);
+    if (!server_owns_home(server) || (ticker->on_demand && server->clock - server->last_request >= IDLE_EXIT))
+        server->stopping = true;
+}
+
+static gboolean on_tick(void *data)
+{
+    Ticker *ticker = data;
+    Server *server = ticker->server;
+    int64_t now = clock_monotonic();
+    server->clock += MIN(now - ticker->last_tick, LONGEST_TICK_MS);
+    ticker->last_tick = now;
+    end_lapsed_leases(server);
+    if (server->next_deadline <= server->clock)
+        fire_timers(server, TIMERS_PER_TICK);
+    if (server->clock >= ticker->next_chores) {
+        ticker->next_chores = server->clock + CHORE_INTERVAL;
+        do_chores(ticker);
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+static void on_stop_signal(void *server)
+{
+    ((Server *)server)->stopping = true;
+}
+
+bool server_run(Server *server, bool on_demand, GError **error)
+{
+    Ticker ticker = {server, on_demand, clock_monotonic(), 0};
+    guint sources[] = {
+        g_timeout_add(TICK_MS, on_tick, &ticker),
+        signal_watch(SIGTERM, on_stop_signal, server),
+        signal_watch(SIGINT, on_stop_signal, server),
+    };
+    log_line("started, version " SQUADBUS_VERSION);
+    while (!server->stopping && !server->failure)
+        g_main_context_iteration(NULL, TRUE);
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        g_source_remove(sources[i]);
+    if (server->failure)
+        return fail(error, ERROR_STORAGE, "%s", server->failure->message);
+    if (server->reserve_whole)
+        fire_timers(server, 1);
+    log_line("stopped");
+    return true;
+}

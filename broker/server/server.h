@@ -1,0 +1,33 @@
+/* The shell around the rules: it gives them commands, and acts on what they have committed. */
+#pragma once
+
+#include "broker/server/blobs.h"
+#include "broker/server/leases.h"
+#include "broker/server/peers.h"
+
+typedef struct {
+    char *home, *store_folder;
+    int lock_fd;
+    Store *store;
+    Door *door;
+    Peers *peers;
+    Leases *leases;
+    Blobs *blobs;
+
+    int64_t clock; /* see Command.clock */
+    int64_t clock_saved, next_deadline, live_teams;
+    int64_t started_at, last_request;
+    bool reserve_whole;
+
+    bool stopping;
+    GError *failure; /* why it cannot go on */
+} Server;
+
+/* The error is ERROR_CONFLICT if the home has a broker already. */
+Server *server_open(const char *home, GError **error);
+/* Until it is told to stop or, if `on_demand`, has long had nothing to do. */
+bool server_run(Server *server, bool on_demand, GError **error);
+/* False once its home has been removed. */
+bool server_owns_home(const Server *server);
+void server_close(Server *server);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_close)
