@@ -3,7 +3,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -91,4 +93,19 @@ bool file_is_locked(const char *path)
 char *short_path(int folder_fd, const char *name)
 {
     return g_strdup_printf("/proc/self/fd/%d/%s", folder_fd, name);
+}
+
+int socket_open(const char *path, bool listening, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_auto(Descriptor) folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    g_auto(Descriptor) fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (listening ? SOCK_NONBLOCK : 0), 0);
+    g_autofree char *nearer = short_path(folder_fd, name);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_strlcpy(address.sun_path, nearer, sizeof address.sun_path);
+    if (listening ? bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
+                  : connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+        return g_steal_fd(&fd);
+    error_set_errno(error, ERROR_UNREACHABLE, "cannot %s %s", listening ? "listen on" : "connect to", path);
+    return -1;
 }

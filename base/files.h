@@ -27,3 +27,5 @@ bool file_is_locked(const char *path);
 
 /* A short name for a file in an open folder: the path of a socket may have only 107 bytes. */
 char *short_path(int folder_fd, const char *name);
+/* A Unix socket that listens at, or is connected to, a path of any length. -1 on failure. */
+int socket_open(const char *path, bool listening, GError **error);

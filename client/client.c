@@ -209,7 +209,7 @@ static void on_lost(void *data, LinkLoss loss)
     client->reconnect_source = g_timeout_add(client->reconnect_delay, on_reconnect, client);
 
     if (loss == LOSS_DENIED)
-        give_up_on(client, NULL, ERROR_REVOKED, "the broker does not know this key");
+        give_up_on(client, NULL, ERROR_REVOKED, UNKNOWN_KEY_MESSAGE);
     else if (loss == LOSS_HANDSHAKE && ++client->handshake_failures >= HANDSHAKE_TRIES)
         give_up_on(client, NULL, ERROR_UNREACHABLE,
                    "the broker does not have the key that this client expects");

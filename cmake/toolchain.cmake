@@ -39,3 +39,18 @@ function(squadbus_program name library)
     target_link_libraries(${name} PRIVATE ${library})
     install(TARGETS ${name} DESTINATION bin)
 endfunction()
+
+# Folders of a program's built-in data. The build tree is laid out like an install prefix, so that
+# data_path() finds them in both.
+function(squadbus_data program)
+    foreach(folder ${ARGN})
+        get_filename_component(name ${folder} NAME)
+        set(copy ${PROJECT_BINARY_DIR}/share/squadbus/${name})
+        add_custom_target(data_${name}
+            COMMAND ${CMAKE_COMMAND} -E rm -rf ${copy}
+            COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${copy}
+            COMMENT "Copying the built-in ${name}")
+        add_dependencies(${program} data_${name})
+        install(DIRECTORY ${folder} DESTINATION share/squadbus)
+    endforeach()
+endfunction()

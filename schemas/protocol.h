@@ -11,6 +11,8 @@ enum {
 };
 
 #define LOCAL_HOST "local"
+/* The refusal of a key that was never admitted, or was revoked long ago. */
+#define UNKNOWN_KEY_MESSAGE "the broker does not know this key"
 
 static inline bool caller_may(unsigned callers, Caller caller)
 {

@@ -1,2 +1,4 @@
 squadbus_library(shim . host worker agents sandbox steps)
 target_link_libraries(shim PUBLIC client)
+squadbus_program(worker-shim shim)
+squadbus_data(worker-shim prompts)

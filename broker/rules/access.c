@@ -54,8 +54,7 @@ static bool identify(Context *ctx, GError **error)
     }
     const Identity *identity = identity_find(ctx, ctx->command->key);
     if (!identity || identity->revoked)
-        return fail(error, ERROR_REVOKED, "%s",
-                    identity ? identity->revoked : "the broker does not know this key");
+        return fail(error, ERROR_REVOKED, "%s", identity ? identity->revoked : UNKNOWN_KEY_MESSAGE);
     ctx->caller = *identity;
     return true;
 }

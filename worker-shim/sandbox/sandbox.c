@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "worker-shim/sandbox/runtime.h"
 
-#define TOOLS_VARIABLE "SQUADBUS_TOOLS"
 #define SCRATCHPAD_VARIABLE "SQUADBUS_SCRATCHPAD"
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 

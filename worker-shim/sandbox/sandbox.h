@@ -20,6 +20,8 @@
 #define WORKER_SOCKET "tools.sock"
 #define WORKER_SCRATCHPAD "scratchpad"
 #define WORKER_STATE "state"
+/* Where the program finds the socket. */
+#define TOOLS_VARIABLE "SQUADBUS_TOOLS"
 
 /*
  * Rewrites argv, environment and directory, in the arena. program->environment is set by the caller and is

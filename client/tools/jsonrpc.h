@@ -1,0 +1,32 @@
+/* One end of a JSON-RPC 2.0 conversation, a message to a line, on the main loop. It never blocks. */
+#pragma once
+
+#include "schemas/codec/json.h"
+
+typedef struct Rpc Rpc;
+
+enum {
+    RPC_PARSE_ERROR = -32700,
+    RPC_METHOD_NOT_FOUND = -32601,
+    RPC_INVALID_PARAMS = -32602,
+};
+
+typedef struct {
+    /* `id` is NULL for a notification. */
+    void (*called)(void *data, json_t *id, const char *method, const json_t *params);
+    /* One of `result` and `error` is NULL. */
+    void (*answered)(void *data, int64_t id, const json_t *result, const json_t *error);
+    /* The last call, and the only one in which the conversation may be freed. */
+    void (*closed)(void *data);
+    void *data;
+} RpcListener;
+
+/* Takes over the descriptor, which is a connected socket. */
+Rpc *rpc_new(int fd, const RpcListener *listener);
+void rpc_free(Rpc *rpc);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rpc, rpc_free)
+
+/* These take over `params` and `result`. A call returns the id that its answer will have. */
+int64_t rpc_call(Rpc *rpc, const char *method, json_t *params);
+void rpc_reply(Rpc *rpc, json_t *id, json_t *result);
+void rpc_refuse(Rpc *rpc, json_t *id, int code, const char *message);

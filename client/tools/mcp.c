@@ -1,0 +1,160 @@
+#include "client/tools/mcp.h"
+
+#include <glib-unix.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "client/tools/jsonrpc.h"
+
+#define OLDEST_MCP_VERSION "2024-11-05"
+
+enum {
+    MOST_CONNECTIONS = 128,
+};
+
+struct Mcp {
+    int fd;
+    guint source;
+    Caller caller;
+    ToolCalled called;
+    void *data;
+    GHashTable *connections;
+};
+
+/* Counted, as its calls may outlive it. */
+typedef struct {
+    Mcp *mcp;
+    Rpc *rpc;
+} Connection;
+
+struct McpCall {
+    Connection *connection;
+    json_t *id;
+};
+
+static void connection_close(void *data)
+{
+    Connection *connection = data;
+    g_clear_pointer(&connection->rpc, rpc_free);
+    g_rc_box_release(connection);
+}
+
+/* Tools alone are the same in every version of MCP, so the client's is as good as any. */
+static json_t *greeting(const json_t *params)
+{
+    const char *version = json_string_value(json_object_get(params, "protocolVersion"));
+    return json_pack("{s:s,s:{s:{}},s:{s:s,s:s}}", "protocolVersion", version ? version : OLDEST_MCP_VERSION,
+                     "capabilities", "tools", "serverInfo", "name", "squadbus", "version", SQUADBUS_VERSION);
+}
+
+static void call_tool(Connection *connection, json_t *id, const json_t *params)
+{
+    const char *name = json_string_value(json_object_get(params, "name"));
+    if (!name) {
+        rpc_refuse(connection->rpc, id, RPC_INVALID_PARAMS, "the tool's name is missing");
+        return;
+    }
+    McpCall *call = g_new(McpCall, 1);
+    *call = (McpCall){g_rc_box_acquire(connection), json_incref(id)};
+    connection->mcp->called(connection->mcp->data, call, name, json_object_get(params, "arguments"));
+}
+
+static void on_called(void *data, json_t *id, const char *method, const json_t *params)
+{
+    Connection *connection = data;
+    if (!id)
+        return;
+    if (g_str_equal(method, "tools/call"))
+        call_tool(connection, id, params);
+    else if (g_str_equal(method, "tools/list"))
+        rpc_reply(connection->rpc, id, json_pack("{s:o}", "tools", tools_describe(connection->mcp->caller)));
+    else if (g_str_equal(method, "initialize"))
+        rpc_reply(connection->rpc, id, greeting(params));
+    else if (g_str_equal(method, "ping"))
+        rpc_reply(connection->rpc, id, json_object());
+    else
+        rpc_refuse(connection->rpc, id, RPC_METHOD_NOT_FOUND, "there is no such method");
+}
+
+static gboolean on_incoming(int fd, GIOCondition condition, void *data);
+
+/* Past the limit, others wait in the socket's queue. */
+static void update_listening(Mcp *mcp)
+{
+    if (g_hash_table_size(mcp->connections) >= MOST_CONNECTIONS)
+        g_clear_handle_id(&mcp->source, g_source_remove);
+    else if (!mcp->source)
+        mcp->source = g_unix_fd_add(mcp->fd, G_IO_IN, on_incoming, mcp);
+}
+
+static void on_closed(void *data)
+{
+    Mcp *mcp = ((Connection *)data)->mcp;
+    g_hash_table_remove(mcp->connections, data);
+    update_listening(mcp);
+}
+
+static gboolean on_incoming(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    int accepted = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
+    if (accepted < 0)
+        return G_SOURCE_CONTINUE;
+    Connection *connection = g_rc_box_new(Connection);
+    connection->mcp = data;
+    connection->rpc =
+        rpc_new(accepted, &(RpcListener){.called = on_called, .closed = on_closed, .data = connection});
+    g_hash_table_add(connection->mcp->connections, connection);
+    update_listening(connection->mcp);
+    return G_SOURCE_CONTINUE;
+}
+
+Mcp *mcp_listen(const char *path, Caller caller, ToolCalled called, void *data, GError **error)
+{
+    unlink(path);
+    int fd = socket_open(path, true, error);
+    if (fd < 0)
+        return NULL;
+    Mcp *mcp = g_new(Mcp, 1);
+    *mcp = (Mcp){fd, 0, caller, called, data, g_hash_table_new_full(NULL, NULL, connection_close, NULL)};
+    update_listening(mcp);
+    return mcp;
+}
+
+void mcp_free(Mcp *mcp)
+{
+    g_clear_handle_id(&mcp->source, g_source_remove);
+    g_hash_table_destroy(mcp->connections);
+    close(mcp->fd);
+    g_free(mcp);
+}
+
+bool mcp_call_is_awaited(const McpCall *call)
+{
+    return call->connection->rpc != NULL;
+}
+
+void mcp_answer(McpCall *call, json_t *result, const GError *error)
+{
+    g_autoptr(json_t) answer = error ? json_encode_error(error) : result;
+    g_autofree char *text = json_print(answer, false);
+    if (mcp_call_is_awaited(call))
+        rpc_reply(call->connection->rpc, call->id,
+                  json_pack("{s:[{s:s,s:s}],s:b}", "content", "type", "text", "text", text, "isError",
+                            error != NULL));
+    g_rc_box_release(call->connection);
+    json_decref(call->id);
+    g_free(call);
+}
+
+json_t *mcp_read_result(const json_t *result, GError **error)
+{
+    const char *text = "", *code, *message;
+    json_unpack((json_t *)result, "{s:[{s:s}]}", "content", "text", &text);
+    json_t *answer = json_parse(text, strlen(text), error);
+    if (json_is_true(json_object_get(result, "isError")) &&
+        json_unpack(answer, "{s:{s:s,s:s}}", "error", "code", &code, "message", &message) == 0)
+        error_set(error, error_code_named(code), "%s", message);
+    return answer;
+}

@@ -1,0 +1,239 @@
+#include "worker-shim/host/fleet.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/keypair.h"
+#include "base/process_tree.h"
+#include "base/text.h"
+#include "client/step.h"
+#include "worker-shim/host/strays.h"
+
+#define KILL_PATIENCE (2 * SECOND)
+
+enum {
+    LAST_WORDS_BYTES = 16384,
+};
+
+typedef enum {
+    SHIM_REGISTERING,
+    SHIM_RUNNING,
+    SHIM_GONE,
+} ShimStage;
+
+typedef struct {
+    Fleet *fleet;
+    char *name;
+    Placement placement;
+    ShimStage stage;
+    KeyPair keys;
+    pid_t pid;
+    int signal; /* the last that it was sent */
+    bool wanted;
+    GString *last_words;
+} HostedShim;
+
+struct Fleet {
+    Client *client;
+    char *folder;
+    char **environment;
+    Children *children;
+    GHashTable *shims; /* by name */
+    size_t running;
+    bool dismissed;
+};
+
+static void shim_free(void *data)
+{
+    HostedShim *shim = data;
+    g_string_free(shim->last_words, TRUE);
+    g_free(shim->name);
+    g_free(shim);
+}
+
+static void on_exit_reported(void *data, G_GNUC_UNUSED const void *reply, G_GNUC_UNUSED const GError *error)
+{
+    HostedShim *shim = data;
+    g_hash_table_remove(shim->fleet->shims, shim->name);
+}
+
+static void report_exit(HostedShim *shim, const char *reason)
+{
+    shim->stage = SHIM_GONE;
+    client_insist(shim->fleet->client, OP_SHIM_EXIT, &(ShimExit){shim->placement, reason}, on_exit_reported,
+                  shim);
+}
+
+/* A shim's standard output is its last words, and its standard error is for the log. */
+static void on_output(void *data, ChildStream stream, const char *bytes, size_t size)
+{
+    HostedShim *shim = data;
+    if (stream == STREAM_ERRORS)
+        write_all(STDERR_FILENO, bytes, size);
+    else if (shim->last_words->len < LAST_WORDS_BYTES)
+        g_string_append_len(shim->last_words, bytes, (gssize)size);
+}
+
+static void on_exited(void *data, int status)
+{
+    HostedShim *shim = data;
+    shim->fleet->running--;
+    /* One that exits in order has ended all below it. */
+    if (status != 0)
+        strays_kill_adopted(shim->fleet->children);
+    g_autofree char *end = exit_describe(status);
+    g_autofree char *fate = g_strconcat("its shim ", end, NULL);
+    report_exit(shim, shim->last_words->len ? g_strchomp(shim->last_words->str) : fate);
+}
+
+static void start(HostedShim *shim)
+{
+    Fleet *fleet = shim->fleet;
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) error = NULL;
+    ShimJob job = {
+        .credentials = *client_credentials(fleet->client),
+        .path = arena_printf(arena, "%s/workers/%" PRId64 "-%" PRId64, fleet->folder, shim->placement.team,
+                             shim->placement.member),
+        .parent = getpid(),
+    };
+    job.credentials.secret = shim->keys.secret;
+    Program program = step_program("run", NULL, &SHIM_JOB_TYPE, &job, arena);
+    program.environment = fleet->environment;
+    shim->pid =
+        children_start(fleet->children, &program, &(ChildWatcher){on_output, on_exited, shim, false}, &error);
+    if (shim->pid < 0) {
+        report_exit(shim, error->message);
+        return;
+    }
+    shim->stage = SHIM_RUNNING;
+    fleet->running++;
+}
+
+static bool is_ending(const Placement *placement)
+{
+    return placement->lifecycle == LIFE_ENDING || placement->lifecycle == LIFE_KILLING;
+}
+
+static void on_registered(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
+{
+    HostedShim *shim = data;
+    if (error)
+        report_exit(shim, error->message);
+    else if (!shim->wanted || is_ending(&shim->placement) || shim->fleet->dismissed)
+        report_exit(shim, "its host was stopped");
+    else
+        start(shim);
+}
+
+static bool is_process(const Process *process, void *pid)
+{
+    return process->pid == *(pid_t *)pid;
+}
+
+static void send_signal(HostedShim *shim, int number)
+{
+    if (shim->stage != SHIM_RUNNING || shim->signal == number || shim->signal == SIGKILL)
+        return;
+    shim->signal = number;
+    if (number == SIGKILL)
+        process_trees_signal(SIGKILL, is_process, &shim->pid);
+    else
+        kill(shim->pid, number);
+}
+
+static void take_on(Fleet *fleet, const char *name, const Placement *placement)
+{
+    HostedShim *shim = g_new(HostedShim, 1);
+    *shim = (HostedShim){fleet, g_strdup(name), *placement, .wanted = true, .last_words = g_string_new(NULL)};
+    g_hash_table_insert(fleet->shims, shim->name, shim);
+    if (placement->launched) {
+        report_exit(shim, "its host was restarted");
+        return;
+    }
+    shim->keys = keypair_generate();
+    client_insist(fleet->client, OP_SHIM_LAUNCH, &(ShimLaunch){*placement, shim->keys.public}, on_registered,
+                  shim);
+}
+
+void fleet_reconcile(Fleet *fleet, PlacementList placements)
+{
+    if (fleet->dismissed)
+        return;
+    g_autoptr(GList) known = g_hash_table_get_values(fleet->shims);
+    for (GList *at = known; at; at = at->next)
+        ((HostedShim *)at->data)->wanted = false;
+    LIST_EACH (placement, placements) {
+        g_autofree char *name = g_strdup_printf("%" PRId64 "-%" PRId64 "-%" PRId64, placement->team,
+                                                placement->member, placement->incarnation);
+        HostedShim *shim = g_hash_table_lookup(fleet->shims, name);
+        if (!shim) {
+            take_on(fleet, name, placement);
+            continue;
+        }
+        shim->wanted = true;
+        shim->placement = *placement;
+    }
+    for (GList *at = known; at; at = at->next) {
+        HostedShim *shim = at->data;
+        if (!shim->wanted || shim->placement.lifecycle == LIFE_KILLING)
+            send_signal(shim, SIGKILL);
+        else if (shim->placement.lifecycle == LIFE_ENDING)
+            send_signal(shim, SIGTERM);
+    }
+}
+
+static gboolean raise_flag(void *flag)
+{
+    *(bool *)flag = true;
+    return G_SOURCE_CONTINUE;
+}
+
+static void signal_all_and_wait(Fleet *fleet, int number, int64_t patience, bool until_reported)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(fleet->shims);
+    for (GList *at = all; at; at = at->next)
+        send_signal(at->data, number);
+    bool late = false;
+    guint timer = g_timeout_add((guint)patience, raise_flag, &late);
+    while (!late && (fleet->running || (until_reported && g_hash_table_size(fleet->shims))))
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(timer);
+}
+
+void fleet_dismiss(Fleet *fleet, int64_t patience)
+{
+    fleet->dismissed = true;
+    if (patience)
+        signal_all_and_wait(fleet, SIGTERM, patience, true);
+    signal_all_and_wait(fleet, SIGKILL, KILL_PATIENCE, false);
+}
+
+Fleet *fleet_new(Client *client, const char *folder)
+{
+    g_autofree char *workers = g_build_filename(folder, "workers", NULL);
+    if (access(workers, F_OK) == 0)
+        strays_kill_marked(folder);
+    Fleet *fleet = g_new(Fleet, 1);
+    *fleet = (Fleet){
+        .client = client,
+        .folder = g_strdup(folder),
+        .environment = strays_marked_environment(folder),
+        .children = children_new(NULL, NULL),
+        .shims = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, shim_free),
+    };
+    return fleet;
+}
+
+void fleet_free(Fleet *fleet)
+{
+    g_hash_table_destroy(fleet->shims);
+    children_free(fleet->children);
+    g_strfreev(fleet->environment);
+    g_free(fleet->folder);
+    g_free(fleet);
+}

@@ -1,0 +1,14 @@
+/* The shims of one host. The broker hears of each before it starts, and after all its processes are gone. */
+#pragma once
+
+#include "client/client.h"
+
+typedef struct Fleet Fleet;
+
+/* It first ends what an earlier host left running. Each worker gets a folder within `folder`. */
+Fleet *fleet_new(Client *client, const char *folder);
+void fleet_free(Fleet *fleet);
+
+void fleet_reconcile(Fleet *fleet, PlacementList placements);
+/* Ends all shims, killing those that are left after `patience`. It runs the main loop meanwhile. */
+void fleet_dismiss(Fleet *fleet, int64_t patience);

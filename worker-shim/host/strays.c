@@ -1,0 +1,53 @@
+#include "worker-shim/host/strays.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/process_tree.h"
+
+#define MARK_VARIABLE "SQUADBUS_UNDER_HOST"
+
+static char *mark_of(const char *host_folder)
+{
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA1, host_folder, -1);
+}
+
+char **strays_marked_environment(const char *host_folder)
+{
+    g_autofree char *mark = mark_of(host_folder);
+    return g_environ_setenv(g_get_environ(), MARK_VARIABLE, mark, TRUE);
+}
+
+static bool entry_has(pid_t pid, const char *entry, const char *text)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, entry);
+    g_autofree char *content = NULL;
+    gsize size;
+    return g_file_get_contents(path, &content, &size, NULL) && memmem(content, size, text, strlen(text));
+}
+
+static bool is_marked(const Process *process, void *setting)
+{
+    return process->pid != getpid() && entry_has(process->pid, "environ", setting);
+}
+
+void strays_kill_marked(const char *host_folder)
+{
+    g_autofree char *mark = mark_of(host_folder);
+    g_autofree char *setting = g_strconcat(MARK_VARIABLE "=", mark, NULL);
+    process_trees_signal(SIGKILL, is_marked, setting);
+}
+
+/* A broker that we revived is our child too. */
+static bool is_adopted(const Process *process, void *children)
+{
+    return process->parent == getpid() && !children_contain(children, process->pid) &&
+           !(entry_has(process->pid, "comm", "squadbus-broker") &&
+             !entry_has(process->pid, "environ", MARK_VARIABLE));
+}
+
+void strays_kill_adopted(const Children *children)
+{
+    process_trees_signal(SIGKILL, is_adopted, (void *)children);
+}

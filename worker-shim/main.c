@@ -1,0 +1,136 @@
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/options.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "worker-shim/call.h"
+#include "worker-shim/host/host.h"
+#include "worker-shim/steps/steps.h"
+#include "worker-shim/worker/run.h"
+
+typedef struct {
+    const char *name, *arguments, *summary, *example;
+    size_t min_words, max_words;
+    const Option *options;
+    /* Returns the exit status. An error, if it sets one, decides that instead. */
+    int (*run)(const Arguments *arguments, GError **error);
+} Subcommand;
+
+#define HELP_OPTION                                                                                          \
+    {                                                                                                        \
+        "help", NULL, "Show this", 'h'                                                                       \
+    }
+
+static const Option NO_OPTIONS[] = {HELP_OPTION, {0}};
+static const Option HOST_OPTIONS[] = {
+    {"local", "FOLDER", "Be the local host whose key `lead` left in this folder", 0},
+    HELP_OPTION,
+    {0},
+};
+
+static int run_call(const Arguments *arguments, GError **error)
+{
+    return call_tool(arguments->words.items[0], arguments->words.len > 1 ? arguments->words.items[1] : NULL,
+                     error);
+}
+
+static int run_host(const Arguments *arguments, GError **error)
+{
+    const char *folder = option_text(arguments, "local");
+    if (folder)
+        host_run_local(folder, error);
+    else
+        error_set(error, ERROR_INVALID, "`lead` starts each team's host by itself");
+    return STATUS_DONE;
+}
+
+static int run_worker(G_GNUC_UNUSED const Arguments *arguments, GError **error)
+{
+    return worker_run(error);
+}
+
+static int run_step(const Arguments *arguments, GError **error)
+{
+    const char *name = arguments->words.items[0];
+    if (g_str_equal(name, "checks"))
+        return step_checks();
+    if (g_str_equal(name, "upload"))
+        return step_upload();
+    error_set(error, ERROR_INVALID, "there is no step named '%.80s'", name);
+    return STATUS_USAGE;
+}
+
+static const Subcommand SUBCOMMANDS[] = {
+    {"call", " TOOL [JSON]",
+     "For an agent: call one of its tools, and print the result. `-` reads standard input",
+     "call SendMessage '{\"to\": \"lead\", \"message\": \"Done\"}'", 1, 2, NO_OPTIONS, run_call},
+    {"host", "", "Start and reap the workers of a machine; `lead` starts it", "host --local FOLDER", 0, 0,
+     HOST_OPTIONS, run_host},
+    {"run", "", "Be one worker; a host starts it", "run < job.json", 0, 0, NO_OPTIONS, run_worker},
+    {"step", " checks|upload", "Do a job that blocks; a worker or `lead` starts it", "step checks < job.json",
+     1, 1, NO_OPTIONS, run_step},
+    {0},
+};
+
+static void print_overview(void)
+{
+    puts("Usage: worker-shim COMMAND\n\nRuns squadbus's workers, and gives agents their tools.\n");
+    for (const Subcommand *command = SUBCOMMANDS; command->name; command++)
+        printf("  %-6s%s\n", command->name, command->summary);
+    printf("\nExample: worker-shim %s\n", SUBCOMMANDS[0].example);
+}
+
+static int run_subcommand(const Subcommand *command, char **argv, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Arguments arguments;
+    if (!options_parse(command->options, argv, arena, &arguments, error))
+        return STATUS_USAGE;
+    if (option_is_set(&arguments, "help")) {
+        g_autofree char *options = options_describe(command->options);
+        printf("Usage: worker-shim %s%s\n\n%s.\n\n%s\nExample: worker-shim %s\n", command->name,
+               command->arguments, command->summary, options, command->example);
+        return STATUS_DONE;
+    }
+    LIST_EACH (word, arguments.rest)
+        *LIST_PUSH(arena, &arguments.words) = *word;
+    if (arguments.words.len >= command->min_words && arguments.words.len <= command->max_words)
+        return command->run(&arguments, error);
+    error_set(error, ERROR_INVALID, "usage: worker-shim %s%s", command->name, command->arguments);
+    return STATUS_USAGE;
+}
+
+static int dispatch(char **argv, GError **error)
+{
+    const char *name = argv[1] ? argv[1] : "--help";
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, name)) {
+        print_overview();
+        return argv[1] ? STATUS_DONE : STATUS_USAGE;
+    }
+    if (g_str_equal(name, "--version")) {
+        puts("worker-shim " SQUADBUS_VERSION);
+        return STATUS_DONE;
+    }
+    Suggestion nearest = {.typed = name};
+    for (const Subcommand *command = SUBCOMMANDS; command->name; command++) {
+        if (g_str_equal(command->name, name))
+            return run_subcommand(command, argv + 1, error);
+        suggestion_consider(&nearest, command->name);
+    }
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    error_set(error, ERROR_INVALID, "there is no command '%.80s'%s", name, hint);
+    return STATUS_USAGE;
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    int status = dispatch(argv, &error);
+    if (!error)
+        return status;
+    g_autofree char *message = text_for_terminal(error->message);
+    fprintf(stderr, "worker-shim: %s\n", message);
+    return (int)error_exit_status(error);
+}

@@ -1,0 +1,115 @@
+#include "worker-shim/worker/capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "schemas/types.h"
+
+#define CUT_MARK "\n[squadbus: the output is cut here, at the limit of 256 MiB]\n"
+
+enum {
+    END_BYTES = 32768,
+};
+
+struct Capture {
+    char *path;
+    int fd, failure;
+    bool is_long;
+    int64_t size;
+    GString *head; /* all of it, until it is long */
+    GString *tail;
+};
+
+Capture *capture_new(const char *path)
+{
+    Capture *capture = g_new(Capture, 1);
+    *capture =
+        (Capture){.path = g_strdup(path), .fd = -1, .head = g_string_new(NULL), .tail = g_string_new(NULL)};
+    return capture;
+}
+
+void capture_free(Capture *capture)
+{
+    if (capture->fd >= 0) {
+        close(capture->fd);
+        unlink(capture->path);
+    }
+    g_string_free(capture->head, TRUE);
+    g_string_free(capture->tail, TRUE);
+    g_free(capture->path);
+    g_free(capture);
+}
+
+static void save(Capture *capture, const char *bytes, size_t size)
+{
+    if (!capture->failure && !write_all(capture->fd, bytes, size))
+        capture->failure = errno;
+}
+
+static void keep_tail(Capture *capture, const char *bytes, size_t size)
+{
+    GString *tail = g_string_append_len(capture->tail, bytes, (gssize)size);
+    if (tail->len > END_BYTES)
+        g_string_erase(tail, 0, (gssize)(tail->len - END_BYTES));
+}
+
+static void become_long(Capture *capture)
+{
+    GString *all = capture->head;
+    capture->is_long = true;
+    capture->fd = open(capture->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    capture->failure = capture->fd < 0 ? errno : 0;
+    save(capture, all->str, all->len);
+    keep_tail(capture, all->str, all->len);
+    g_string_truncate(all, END_BYTES);
+}
+
+void capture_add(Capture *capture, const char *bytes, size_t size)
+{
+    int64_t room = LIMIT_OUTPUT_BYTES - capture->size;
+    capture->size += (int64_t)size;
+    if (!capture->is_long) {
+        g_string_append_len(capture->head, bytes, (gssize)size);
+        if (capture->size > LIMIT_TEXT_BYTES)
+            become_long(capture);
+        return;
+    }
+    keep_tail(capture, bytes, size);
+    if (room > 0)
+        save(capture, bytes, MIN(size, (size_t)room));
+}
+
+static char *valid_text(const GString *bytes)
+{
+    return g_utf8_make_valid(bytes->str, (gssize)bytes->len);
+}
+
+const char *capture_finish(Capture *capture)
+{
+    /* Each byte that is not UTF-8 becomes three. */
+    g_autofree char *text = valid_text(capture->head);
+    if (strlen(text) > LIMIT_TEXT_BYTES)
+        become_long(capture);
+    if (capture->size > LIMIT_OUTPUT_BYTES)
+        save(capture, CUT_MARK, strlen(CUT_MARK));
+    return capture->is_long && !capture->failure ? capture->path : NULL;
+}
+
+char *capture_text(const Capture *capture, const char *lost)
+{
+    g_autofree char *head = valid_text(capture->head);
+    if (!capture->is_long)
+        return g_steal_pointer(&head);
+    g_autofree char *tail = valid_text(capture->tail);
+    lost = capture->failure ? g_strerror(capture->failure) : lost;
+    const char *kept = capture->size > LIMIT_OUTPUT_BYTES ? "the output is cut at the limit of 256 MiB, and "
+                                                            "`lead task get --output` prints that much"
+                                                          : "`lead task get --output` prints it all";
+    return g_strdup_printf("%s\n[squadbus: %" PRId64 " bytes are left out here; %s%s]\n%s", head,
+                           capture->size - (int64_t)(capture->head->len + capture->tail->len),
+                           lost ? "they could not be kept: " : "", lost ? lost : kept, tail);
+}

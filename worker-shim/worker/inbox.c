@@ -1,0 +1,126 @@
+#include "worker-shim/worker/inbox.h"
+
+#include <string.h>
+
+#include "schemas/codec/fields.h"
+
+enum {
+    /* Of one prompt or tool result, unless a single message is longer. */
+    TAKEN_BYTES = 256 << 10,
+};
+
+typedef struct {
+    Arena *arena;
+    Message message;
+} Letter;
+
+struct Inbox {
+    Client *client;
+    void (*arrived)(void *data);
+    void *data;
+    GQueue letters;
+    size_t bytes;
+    int64_t cursor, newest, call;
+};
+
+static void read_on(Inbox *inbox);
+
+static size_t size_of(const Message *message)
+{
+    return message->text ? strlen(message->text) : 0;
+}
+
+static bool calls_for_turn(const Message *message)
+{
+    return message->type != MAIL_SHUTDOWN_REQUEST && message->type != MAIL_PLAN_APPROVAL_RESPONSE;
+}
+
+static void on_feed(void *data, const void *reply, const GError *error)
+{
+    Inbox *inbox = data;
+    const Feed *feed = reply;
+    /* Whatever ends the feed ends the shim's watch too, and is dealt with there. */
+    if (error || feed->ended)
+        return;
+    LIST_EACH (message, feed->messages) {
+        Arena *arena = arena_new();
+        Letter *letter = ARENA_NEW(arena, Letter);
+        *letter = (Letter){arena, *message};
+        record_detach(&MESSAGE_TYPE, &letter->message, arena);
+        g_queue_push_tail(&inbox->letters, letter);
+        inbox->bytes += size_of(message);
+        inbox->newest = MAX(inbox->newest, message->id);
+    }
+    inbox_receipt(inbox, feed->messages, RECEIPT_DELIVERED);
+    inbox->cursor = feed->cursor;
+    inbox->call = 0;
+    read_on(inbox);
+    inbox->arrived(inbox->data);
+}
+
+/* The broker keeps what there is no room for. */
+static void read_on(Inbox *inbox)
+{
+    if (!inbox->call && inbox->bytes < LIMIT_PAGE_BYTES && inbox->letters.length < LIMIT_PAGE_ITEMS)
+        inbox->call = client_insist(inbox->client, OP_FEED_READ,
+                                    &(FeedRead){.stream = FEED_INBOX, .after = inbox->cursor, .wait = true},
+                                    on_feed, inbox);
+}
+
+Inbox *inbox_new(Client *client, void (*arrived)(void *data), void *data)
+{
+    Inbox *inbox = g_new(Inbox, 1);
+    *inbox = (Inbox){.client = client, .arrived = arrived, .data = data};
+    read_on(inbox);
+    return inbox;
+}
+
+void inbox_free(Inbox *inbox)
+{
+    client_forget(inbox->client, inbox->call);
+    for (Letter *letter; (letter = g_queue_pop_head(&inbox->letters));)
+        arena_free(letter->arena);
+    g_free(inbox);
+}
+
+MailSummary inbox_summary(const Inbox *inbox)
+{
+    MailSummary summary = {.newest = inbox->newest, .any = inbox->letters.length > 0};
+    for (GList *at = inbox->letters.head; at && !summary.first; at = at->next)
+        if (calls_for_turn(&((Letter *)at->data)->message))
+            summary.first = ((Letter *)at->data)->message.id;
+    return summary;
+}
+
+MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena)
+{
+    MessageList taken = {0};
+    size_t bytes = 0;
+    for (GList *at = inbox->letters.head, *next; at && bytes < TAKEN_BYTES; at = next) {
+        Letter *letter = at->data;
+        next = at->next;
+        if (which == TAKE_FOR_TURN && taken.len && letter->message.type == MAIL_SHUTDOWN_REQUEST)
+            break;
+        if (which != TAKE_ALL && calls_for_turn(&letter->message) != (which == TAKE_FOR_TURN))
+            continue;
+        Message *message = LIST_PUSH(arena, &taken);
+        *message = letter->message;
+        record_detach(&MESSAGE_TYPE, message, arena);
+        bytes += size_of(message);
+        g_queue_delete_link(&inbox->letters, at);
+        arena_free(letter->arena);
+    }
+    inbox->bytes -= bytes;
+    read_on(inbox);
+    return taken;
+}
+
+void inbox_receipt(Inbox *inbox, MessageList messages, Receipt state)
+{
+    g_autoptr(Arena) arena = arena_new();
+    MessageMark mark = {.state = state};
+    LIST_EACH (message, messages)
+        *LIST_PUSH(arena, &mark.ids) = message->id;
+    if (mark.ids.len)
+        client_insist(inbox->client, OP_MESSAGE_MARK, &mark, NULL, NULL);
+}

@@ -1,0 +1,23 @@
+/* The messages that have reached the shim, and that its agent has not been shown. */
+#pragma once
+
+#include "client/client.h"
+#include "worker-shim/worker/machine.h"
+
+typedef struct Inbox Inbox;
+
+Inbox *inbox_new(Client *client, void (*arrived)(void *data), void *data);
+void inbox_free(Inbox *inbox);
+
+MailSummary inbox_summary(const Inbox *inbox);
+
+typedef enum {
+    TAKE_ALL,
+    /* Those before any shutdown request, less the answers to plans, which come with the task's next turn. */
+    TAKE_FOR_TURN,
+    TAKE_THE_REST,
+} Taking;
+
+/* Removes about a page of them, oldest first. They stay unread until inbox_receipt. */
+MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena);
+void inbox_receipt(Inbox *inbox, MessageList messages, Receipt state);

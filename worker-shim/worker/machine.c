@@ -1,0 +1,307 @@
+#include "worker-shim/worker/machine.h"
+
+#include "base/clock.h"
+
+#define COMMAND_TIMEOUT (30 * MINUTE)
+
+/* Each of these is answered with INPUT_ANSWERED. */
+static const unsigned REPORTS =
+    ACTION_REPORT_READY | ACTION_REPORT_END | ACTION_REPORT_IDLE | ACTION_AGREE_TO_EXIT;
+
+static const Member *member_of(const Worker *worker)
+{
+    return worker->assignment->member;
+}
+
+static bool same_step(const Claim *a, const Claim *b)
+{
+    return a->fence == b->fence && a->step == b->step;
+}
+
+/* No clock runs while it is frozen. */
+static unsigned thaw(Worker *worker, int64_t now)
+{
+    if (!worker->frozen_at)
+        return 0;
+    worker->turn.last_sign = now;
+    if (worker->turn.deadline)
+        worker->turn.deadline += now - worker->frozen_at;
+    worker->frozen_at = 0;
+    return ACTION_THAW;
+}
+
+static void end_step(Worker *worker, bool vetoed)
+{
+    if (worker->stage == STAGE_STEP) {
+        worker->stage = STAGE_AFTER_TURN;
+    } else if (worker->stage == STAGE_IDLE_HOOKS) {
+        worker->stage = STAGE_IDLE;
+        worker->idle_vetoes = vetoed ? worker->idle_vetoes + 1 : 0;
+        worker->told_to_keep_working =
+            vetoed && worker->idle_vetoes < LIMIT_VETOES && member_of(worker)->spec.agent != AGENT_SHELL;
+    }
+}
+
+static unsigned absorb(Worker *worker, const Input *input)
+{
+    Turn *turn = &worker->turn;
+    switch (input->kind) {
+    case INPUT_ASSIGNMENT:
+        if (!worker->assignment)
+            worker->interrupts_seen = input->assignment->member->interrupts;
+        worker->assignment = input->assignment;
+        break;
+    case INPUT_MAIL:
+        worker->mail = input->mail;
+        break;
+    case INPUT_MIRRORED:
+        worker->mirrored = input->number;
+        break;
+    case INPUT_ANSWERED:
+        worker->unanswered--;
+        /* After a refusal any news will do: the broker knows something that we did not. */
+        worker->awaited_revision = input->number ? input->number : worker->awaited_revision;
+        break;
+    case INPUT_AGENT_READY:
+        worker->agent = PRESENCE_READY;
+        break;
+    case INPUT_TOOLS_RUNNING:
+        worker->tools_running = input->number;
+        turn->last_sign = input->now;
+        break;
+    case INPUT_SIGN_OF_LIFE:
+        turn->last_sign = input->now;
+        break;
+    case INPUT_CLAIM_SETTLED:
+        turn->settled = true;
+        break;
+    case INPUT_CLAIM_TAKEN:
+        turn->fence = input->number;
+        break;
+    case INPUT_TURN_ENDED:
+        worker->stage = STAGE_AFTER_TURN;
+        turn->needs_upload = input->needs_upload;
+        turn->needs_checks = input->needs_checks;
+        break;
+    case INPUT_STEP_ENDED:
+        end_step(worker, input->vetoed);
+        break;
+    case INPUT_LEASE_LAPSED:
+        if (worker->frozen_at)
+            break;
+        worker->frozen_at = input->now;
+        return ACTION_FREEZE;
+    case INPUT_LEASE_RENEWED:
+        return thaw(worker, input->now);
+    case INPUT_DEADLINE:
+    case INPUT_LEAVE:
+        break;
+    }
+    return 0;
+}
+
+static unsigned leave(Worker *worker, unsigned how)
+{
+    worker->stage = STAGE_LEAVING;
+    return how;
+}
+
+static Cut reason_to_cut(Worker *worker, int64_t now)
+{
+    const Member *member = member_of(worker);
+    const Turn *turn = &worker->turn;
+    bool interrupted = member->interrupts > worker->interrupts_seen;
+    worker->interrupts_seen = member->interrupts;
+    if (turn->fence && member->revoked >= turn->fence)
+        return CUT_REVOKED;
+    if (interrupted)
+        return CUT_INTERRUPTED;
+    return worker->stage == STAGE_TURN && turn->deadline && now >= turn->deadline ? CUT_TIMED_OUT : CUT_NONE;
+}
+
+/* When its silence next counts against it. A command or a tool has only its time-out. */
+static int64_t stall_deadline(const Worker *worker)
+{
+    if (member_of(worker)->spec.agent == AGENT_SHELL || worker->tools_running)
+        return 0;
+    return worker->turn.last_sign + worker->assignment->team->spec.stall;
+}
+
+static unsigned supervise(Worker *worker, const Input *input)
+{
+    Turn *turn = &worker->turn;
+    if (turn->cut)
+        return 0;
+    if ((turn->cut = reason_to_cut(worker, input->now)))
+        return worker->stage == STAGE_TURN ? ACTION_INTERRUPT : ACTION_ABORT_STEP;
+    if (worker->stage != STAGE_TURN)
+        return 0;
+    if (turn->stalled && (input->kind == INPUT_SIGN_OF_LIFE || input->kind == INPUT_TOOLS_RUNNING)) {
+        turn->stalled = false;
+        return ACTION_REPORT_BUSY;
+    }
+    if (!stall_deadline(worker) || input->now < stall_deadline(worker))
+        return 0;
+    if (turn->stalled)
+        return leave(worker, ACTION_GIVE_UP_HUNG);
+    turn->stalled = true;
+    turn->last_sign = input->now;
+    return ACTION_REPORT_STALLED;
+}
+
+static unsigned wrap_up(Worker *worker)
+{
+    Turn *turn = &worker->turn;
+    bool stands = turn->claim.task && !turn->settled && same_step(&turn->claim, &member_of(worker)->claim);
+    worker->stage = STAGE_STEP;
+    if (stands && turn->needs_upload) {
+        turn->needs_upload = false;
+        return ACTION_UPLOAD;
+    }
+    if (stands && turn->needs_checks && !turn->cut) {
+        turn->needs_checks = false;
+        return ACTION_RUN_CHECKS;
+    }
+    worker->stage = STAGE_IDLE;
+    worker->lingering = worker->has_idle_hooks;
+    return ACTION_REPORT_END;
+}
+
+static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
+{
+    const Member *member = member_of(worker);
+    const Task *task = worker->assignment->task;
+    bool may_work = member->claim.task ? member->claim.phase == PHASE_WORK : !member->spec.plan;
+    Turn turn = {
+        .purpose = purpose,
+        .fence = member->claim.fence,
+        .may_write = may_work && !member->spec.read_only,
+        .last_sign = now,
+    };
+    if (purpose == PURPOSE_TASK || purpose == PURPOSE_PLAN) {
+        turn.claim = worker->last_claim_turn = member->claim;
+        turn.timeout = task->spec.timeout || !task->spec.command ? task->spec.timeout : COMMAND_TIMEOUT;
+        turn.deadline = turn.timeout ? now + turn.timeout : 0;
+    }
+    if (purpose != PURPOSE_KEEP_WORKING)
+        worker->idle_vetoes = 0;
+    worker->turn = turn;
+    worker->stage = STAGE_TURN;
+    worker->lingering = worker->told_to_keep_working = false;
+    return ACTION_BEGIN_TURN;
+}
+
+/* Messages go first, but cannot keep a task waiting for more than a turn. */
+static bool choose_turn(const Worker *worker, Purpose *purpose)
+{
+    const Member *member = member_of(worker);
+    const Claim *claim = &member->claim;
+    bool claim_due = claim->task && claim->phase != PHASE_WAIT && !same_step(claim, &worker->last_claim_turn);
+    bool asked_to_exit = member->shutdown == SHUTDOWN_ASKED;
+    bool mail_due = worker->mail.first && (!asked_to_exit || worker->mail.first < member->shutdown_request);
+    if (mail_due && !(claim_due && worker->turn.purpose == PURPOSE_MESSAGE))
+        *purpose = PURPOSE_MESSAGE;
+    else if (claim_due)
+        *purpose = claim->phase == PHASE_PLAN ? PURPOSE_PLAN : PURPOSE_TASK;
+    else
+        *purpose = PURPOSE_KEEP_WORKING;
+    return mail_due || claim_due || (worker->told_to_keep_working && !asked_to_exit);
+}
+
+static unsigned follow_lifecycle(Worker *worker)
+{
+    const Member *member = member_of(worker);
+    if (member->lifecycle == LIFE_PARKED && worker->agent == PRESENCE_READY) {
+        worker->agent = PRESENCE_OFF;
+        return ACTION_STOP_AGENT;
+    }
+    if (member->lifecycle != LIFE_STARTING)
+        return 0;
+    if (worker->agent == PRESENCE_OFF) {
+        worker->agent = PRESENCE_STARTING;
+        return ACTION_START_AGENT;
+    }
+    if (worker->agent != PRESENCE_READY || worker->starts_answered == member->starts)
+        return 0;
+    worker->starts_answered = member->starts;
+    return ACTION_REPORT_READY;
+}
+
+static unsigned find_work(Worker *worker, int64_t now)
+{
+    const Member *member = member_of(worker);
+    bool running = member->lifecycle == LIFE_RUNNING;
+    Purpose purpose;
+    if (member->shutdown == SHUTDOWN_AGREED)
+        return leave(worker, ACTION_EXIT);
+    if (running && choose_turn(worker, &purpose))
+        return worker->mirrored >= worker->assignment->team->scratchpad ? begin_turn(worker, purpose, now)
+                                                                        : 0;
+    worker->interrupts_seen = member->interrupts;
+    /* What was sent before the request is read first, so the request itself must have arrived. */
+    if (member->shutdown == SHUTDOWN_ASKED)
+        return !running || worker->mail.newest >= member->shutdown_request ? ACTION_AGREE_TO_EXIT : 0;
+    if (!running)
+        return follow_lifecycle(worker);
+
+    unsigned actions = worker->mail.any ? ACTION_DISMISS_MAIL : 0;
+    worker->mail.any = false;
+    bool lingering = worker->lingering;
+    worker->lingering = false;
+    if (member->activity == ACTIVITY_IDLE)
+        return actions;
+    if (!lingering || member->claim.task)
+        return actions | ACTION_REPORT_IDLE;
+    worker->stage = STAGE_IDLE_HOOKS;
+    return actions | ACTION_RUN_IDLE_HOOKS;
+}
+
+static unsigned decide(Worker *worker, const Input *input)
+{
+    Lifecycle lifecycle = member_of(worker)->lifecycle;
+    if (lifecycle == LIFE_ENDING || lifecycle == LIFE_KILLING)
+        return leave(worker, ACTION_EXIT);
+    if (worker->frozen_at)
+        return 0;
+    switch (worker->stage) {
+    case STAGE_TURN:
+    case STAGE_STEP:
+        return supervise(worker, input);
+    case STAGE_AFTER_TURN:
+        return wrap_up(worker);
+    case STAGE_IDLE:
+        /* What it knows is out of date until the broker has shown the effect of its last report. */
+        if (worker->unanswered || member_of(worker)->revision < worker->awaited_revision)
+            return 0;
+        return find_work(worker, input->now);
+    default:
+        return 0;
+    }
+}
+
+unsigned worker_step(Worker *worker, const Input *input)
+{
+    if (worker->stage == STAGE_LEAVING)
+        return 0;
+    unsigned actions = absorb(worker, input);
+    if (input->kind == INPUT_LEAVE)
+        return leave(worker, ACTION_EXIT);
+    if (worker->assignment)
+        actions |= decide(worker, input);
+    if (actions & REPORTS) {
+        worker->unanswered++;
+        worker->awaited_revision = member_of(worker)->revision + 1;
+    }
+    return actions;
+}
+
+int64_t worker_deadline(const Worker *worker)
+{
+    if (worker->stage != STAGE_TURN || worker->frozen_at || worker->turn.cut)
+        return 0;
+    /* An interrupt that came with the news of the turn is acted on at once. */
+    if (member_of(worker)->interrupts > worker->interrupts_seen)
+        return worker->turn.last_sign;
+    int64_t stall = stall_deadline(worker), end = worker->turn.deadline;
+    return stall && end ? MIN(stall, end) : stall + end;
+}

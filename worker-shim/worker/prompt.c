@@ -1,0 +1,131 @@
+#include "worker-shim/worker/prompt.h"
+
+#include <inttypes.h>
+
+#include "base/paths.h"
+#include "base/template.h"
+#include "base/text.h"
+
+#define QUOTE_MARK "> "
+
+typedef struct {
+    Arena *arena;
+    GString *text;
+    GError *error;
+} Draft;
+
+/* Appends a template as a paragraph. Names and values alternate, up to a NULL name. */
+static void add(Draft *draft, const char *name, const char *const *pairs)
+{
+    g_autofree char *path = data_path(arena_printf(draft->arena, "prompts/%s.md", name));
+    g_autofree char *template = NULL;
+    if (draft->error || !g_file_get_contents(path, &template, NULL, &draft->error))
+        return;
+    g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
+    for (; *pairs; pairs += 2)
+        g_hash_table_insert(values, (void *)pairs[0], (void *)(pairs[1] ? pairs[1] : ""));
+    g_autofree char *text = template_render(template, values, &draft->error);
+    if (text)
+        g_string_append_printf(draft->text, "%s%s\n", draft->text->len ? "\n" : "", g_strchomp(text));
+}
+
+#define ADD(draft, name, ...) add(draft, name, (const char *[]){__VA_ARGS__, NULL})
+
+static const char *quoted(Draft *draft, const char *text)
+{
+    return text_is_empty(text) ? "" : g_strchomp(arena_take(draft->arena, text_quote(text, QUOTE_MARK)));
+}
+
+static const char *one_line(Draft *draft, const char *text)
+{
+    return arena_take(draft->arena, text_for_line(text ? text : ""));
+}
+
+static const char *number(Draft *draft, int64_t value)
+{
+    return arena_printf(draft->arena, "%" PRId64, value);
+}
+
+static const char *list_teammates(Draft *draft, PairList teammates)
+{
+    g_autoptr(GString) list = g_string_new("lead");
+    LIST_EACH (teammate, teammates) {
+        g_string_append_printf(list, ", %s", teammate->name);
+        if (teammate->value)
+            g_string_append_printf(list, " (%s)", teammate->value);
+    }
+    return arena_text(draft->arena, list->str);
+}
+
+static void add_briefing(Draft *draft, const PromptFacts *facts)
+{
+    const Assignment *assignment = facts->assignment;
+    const MemberSpec *spec = &assignment->member->spec;
+    ADD(draft, "briefing", "name", spec->name, "role", spec->role ? spec->role : "worker", "team",
+        assignment->team->spec.name, "teammates", list_teammates(draft, assignment->teammates), "directory",
+        one_line(draft, facts->workspace), "access", facts->turn->may_write ? "writable" : "read-only");
+    if (!text_is_empty(facts->charter->goal))
+        ADD(draft, "goal", "goal", quoted(draft, facts->charter->goal));
+    if (!text_is_empty(spec->prompt))
+        ADD(draft, "instructions", "instructions", spec->prompt);
+}
+
+static void add_blocker(Draft *draft, const Task *blocker)
+{
+    const TaskResult *end = &blocker->end;
+    g_autoptr(GString) said = g_string_new(end->result);
+    const char *trouble = blocker->stuck ? blocker->stuck : end->error;
+    if (trouble)
+        g_string_append_printf(said, "\nError: %s", trouble);
+    if (end->verdict)
+        g_string_append_printf(said, "\nVerdict: %s", enum_name(&VERDICT_TYPE, end->verdict));
+    LIST_EACH (finding, end->findings)
+        g_string_append_printf(said, "\n- %s, %s:%" PRId64 ": %s", enum_name(&RANK_TYPE, finding->severity),
+                               finding->file ? finding->file : "", finding->line.value, finding->text);
+    ADD(draft, "blocker", "id", number(draft, blocker->identity.id), "subject",
+        one_line(draft, blocker->spec.subject), "status",
+        blocker->stuck ? "stuck" : enum_name(&TASK_STATUS_TYPE, blocker->status), "result",
+        quoted(draft, said->str));
+}
+
+static void add_task(Draft *draft, const PromptFacts *facts)
+{
+    const Assignment *assignment = facts->assignment;
+    const Task *task = assignment->task;
+    bool planning = facts->turn->purpose == PURPOSE_PLAN;
+    /* Only the lead's own words stand unquoted. */
+    ADD(draft, "task", "id", number(draft, task->identity.id), "subject", one_line(draft, task->spec.subject),
+        "description", task->creator ? quoted(draft, task->spec.description) : task->spec.description);
+    g_autoptr(GString) paths = g_string_new(NULL);
+    LIST_EACH (path, task->spec.paths)
+        g_string_append_printf(paths, "%s%s", paths->len ? ", " : "", *path);
+    if (paths->len)
+        ADD(draft, "paths", "paths", one_line(draft, paths->str));
+    LIST_EACH (blocker, assignment->blockers)
+        add_blocker(draft, blocker);
+    if (assignment->plan)
+        ADD(draft, planning ? "earlier-plan" : "approved-plan", "plan", quoted(draft, assignment->plan));
+    if (task->feedback)
+        ADD(draft, "feedback", "feedback", quoted(draft, task->feedback));
+    ADD(draft, planning ? "make-plan" : "do-task", "id", number(draft, task->identity.id));
+}
+
+const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    Draft draft = {arena, text, NULL};
+    add_briefing(&draft, facts);
+    LIST_EACH (message, facts->messages)
+        ADD(&draft, "message", "id", number(&draft, message->id), "from", message->from, "type",
+            enum_name(&MESSAGE_KIND_TYPE, message->type), "text", quoted(&draft, message->text));
+    if (facts->turn->purpose == PURPOSE_MESSAGE)
+        add(&draft, "read-messages", (const char *[]){NULL});
+    else if (facts->turn->purpose == PURPOSE_KEEP_WORKING)
+        ADD(&draft, "keep-working", "feedback", quoted(&draft, facts->veto));
+    else
+        add_task(&draft, facts);
+    if (!draft.error)
+        return arena_text(arena, text->str);
+    g_propagate_error(error, draft.error);
+    return NULL;
+}

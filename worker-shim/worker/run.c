@@ -1,0 +1,202 @@
+#include "worker-shim/worker/run.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/signals.h"
+#include "client/step.h"
+#include "schemas/codec/fields.h"
+#include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/worker/lease.h"
+#include "worker-shim/worker/mirror.h"
+#include "worker-shim/worker/tool_server.h"
+#include "worker-shim/worker/turn.h"
+
+/* When the broker ends a member, it has the host kill it in time. */
+#define ORDERED_END_PATIENCE (15 * SECOND)
+#define END_PATIENCE SECOND
+#define KILL_PATIENCE (5 * SECOND)
+#define FLUSH_PATIENCE (2 * SECOND)
+
+typedef struct {
+    Shim shim;
+    pid_t host;
+    Mirror *mirror;
+    LeaseWatch *lease;
+} Run;
+
+static void on_lease_changed(void *shim, bool stands)
+{
+    shim_feed(shim, (Input){.kind = stands ? INPUT_LEASE_RENEWED : INPUT_LEASE_LAPSED});
+}
+
+static void on_mail(void *data)
+{
+    Shim *shim = data;
+    shim_feed_mail(shim);
+    tool_server_poke(shim->tools);
+}
+
+static void on_mirrored(void *data, int64_t revision)
+{
+    Shim *shim = data;
+    shim_feed(shim, (Input){.kind = INPUT_MIRRORED, .number = revision});
+    tool_server_poke(shim->tools);
+}
+
+static void settle_in(Run *run, const Assignment *first)
+{
+    Shim *shim = &run->shim;
+    const char *dir = first->member->spec.dir;
+    shim->charter = *first->charter;
+    record_detach(&CHARTER_TYPE, &shim->charter, shim->arena);
+    shim->workspace =
+        arena_take(shim->arena, g_canonicalize_filename(dir ? dir : ".", shim->charter.directory));
+    shim->worker.has_idle_hooks = hooks_for(&shim->charter, HOOK_TEAMMATE_IDLE, shim->arena).len > 0;
+    run->lease = lease_watch_new(shim->client, first->team->spec.lease, on_lease_changed, shim);
+}
+
+static void on_assignment(void *data, const void *reply, const GError *error)
+{
+    Run *run = data;
+    Shim *shim = &run->shim;
+    if (error) {
+        shim->revoked = error_code(error) == ERROR_REVOKED;
+        shim_fail(shim, error->message);
+        return;
+    }
+    g_autoptr(Arena) outdated = shim->assignment_arena;
+    shim->assignment_arena = arena_new();
+    Assignment *assignment = (void *)arena_copy(shim->assignment_arena, reply, sizeof *assignment);
+    record_detach(&ASSIGNMENT_TYPE, assignment, shim->assignment_arena);
+    if (!shim->assignment)
+        settle_in(run, assignment);
+    shim->assignment = assignment;
+    client_insist(shim->client, OP_WORKER_WATCH, &(WorkerWatch){assignment->member->revision}, on_assignment,
+                  run);
+    shim_feed(shim, (Input){.kind = INPUT_ASSIGNMENT, .assignment = assignment});
+}
+
+static void on_terminate(void *data)
+{
+    Run *run = data;
+    shim_fail(&run->shim, getppid() == run->host ? "its shim was told to stop" : "its host has died");
+}
+
+static gboolean raise_flag(void *flag)
+{
+    *(bool *)flag = true;
+    return G_SOURCE_CONTINUE;
+}
+
+static void wait_while(bool (*condition)(const Shim *shim), const Shim *shim, int64_t patience)
+{
+    bool late = false;
+    guint timer = g_timeout_add((guint)patience, raise_flag, &late);
+    while (!late && condition(shim))
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(timer);
+}
+
+static bool has_children(G_GNUC_UNUSED const Shim *shim)
+{
+    return children_remain();
+}
+
+static bool may_still_clean_up(const Shim *shim)
+{
+    return children_remain() && !shim->revoked;
+}
+
+static bool is_ordered_to_end(const Shim *shim)
+{
+    return may_still_clean_up(shim) && shim->assignment && shim_member(shim)->lifecycle == LIFE_ENDING;
+}
+
+static bool has_more_to_say(const Shim *shim)
+{
+    return client_is_writing(shim->client) && !shim->revoked;
+}
+
+/* An agent that has no lease, or may have none, does not run again even to clean up. */
+static void end_processes(const Shim *shim)
+{
+    if (may_still_clean_up(shim) && !shim->worker.frozen_at) {
+        sandbox_terminate(process_is_our_child, NULL);
+        wait_while(may_still_clean_up, shim, END_PATIENCE);
+        wait_while(is_ordered_to_end, shim, ORDERED_END_PATIENCE);
+    }
+    if (children_remain()) {
+        process_trees_signal(SIGKILL, process_is_our_child, NULL);
+        wait_while(has_children, shim, KILL_PATIENCE);
+    }
+}
+
+static bool set_up(Run *run, GError **error)
+{
+    Shim *shim = &run->shim;
+    shim->inbox = inbox_new(shim->client, on_mail, shim);
+    return folder_make(shim->folder, error) &&
+           (run->mirror = mirror_new(shim->client, shim->folder, on_mirrored, shim, error)) &&
+           (shim->tools = tool_server_new(shim, error));
+}
+
+static void serve(Run *run)
+{
+    Shim *shim = &run->shim;
+    client_insist(shim->client, OP_WORKER_WATCH, &(WorkerWatch){0}, on_assignment, run);
+    while (!shim->leaving)
+        g_main_context_iteration(NULL, TRUE);
+    end_processes(shim);
+    transcript_flush(shim->transcript);
+    wait_while(has_more_to_say, shim, FLUSH_PATIENCE);
+}
+
+static void tear_down(Run *run)
+{
+    Shim *shim = &run->shim;
+    if (shim->agent)
+        adapter_for(shim_member(shim)->spec.agent)->stop(shim->agent);
+    g_clear_handle_id(&shim->deadline_source, g_source_remove);
+    turn_record_clear(&shim->turn);
+    g_clear_pointer(&shim->tools, tool_server_free);
+    g_clear_pointer(&run->mirror, mirror_free);
+    g_clear_pointer(&run->lease, lease_watch_free);
+    inbox_free(shim->inbox);
+    transcript_free(shim->transcript);
+    children_free(shim->children);
+    client_free(shim->client);
+    arena_free(shim->assignment_arena);
+    g_free(shim->idle_veto);
+    g_free(shim->last_words);
+}
+
+int worker_run(GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    ShimJob job;
+    if (!step_read_job(&SHIM_JOB_TYPE, &job, arena, error))
+        return STATUS_USAGE;
+    Run run = {.shim = {.arena = arena, .folder = job.path}, .host = (pid_t)job.parent};
+    Shim *shim = &run.shim;
+    signal(SIGPIPE, SIG_IGN);
+    guint watch = signal_watch(SIGTERM, on_terminate, &run);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    shim->children = children_new(NULL, NULL);
+    shim->client = client_new(&(ClientOptions){.credentials = job.credentials});
+    shim->transcript = transcript_new(shim->client);
+
+    g_autoptr(GError) cause = NULL;
+    if (getppid() == run.host && set_up(&run, &cause))
+        serve(&run);
+    if (cause || shim->last_words)
+        puts(cause ? cause->message : shim->last_words);
+    tear_down(&run);
+    g_source_remove(watch);
+    return children_remain() ? STATUS_FAILED : STATUS_DONE;
+}

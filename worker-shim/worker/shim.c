@@ -1,0 +1,187 @@
+/* Carrying out the machine's actions. */
+#include "worker-shim/worker/shim.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/process_tree.h"
+#include "worker-shim/worker/step.h"
+#include "worker-shim/worker/turn.h"
+
+void shim_fail(Shim *shim, const char *why)
+{
+    if (!shim->leaving && !shim->last_words) {
+        shim->last_words = g_strdup(why);
+        transcript_note(shim->transcript, why);
+    }
+    shim_feed(shim, (Input){.kind = INPUT_LEAVE});
+}
+
+static void on_answered(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
+{
+    shim_feed(data,
+              (Input){.kind = INPUT_ANSWERED, .number = reply ? ((const Revision *)reply)->revision : 0});
+}
+
+/* Without its end the claim would stand for ever, so the shim goes, and the task is requeued. */
+static void on_end_answered(void *data, const void *reply, const GError *error)
+{
+    if (error)
+        shim_fail(data, error->message);
+    on_answered(data, reply, error);
+}
+
+void shim_report(Shim *shim, Op op, const void *request)
+{
+    client_insist(shim->client, op, request, op == OP_TURN_END ? on_end_answered : on_answered, shim);
+}
+
+static void freeze(Shim *shim)
+{
+    if (children_remain() && process_trees_signal(SIGSTOP, process_is_our_child, NULL))
+        transcript_note(shim->transcript, "Frozen: the broker has not answered for a whole lease.");
+}
+
+static void thaw(Shim *shim)
+{
+    if (children_remain() && process_trees_signal(SIGCONT, process_is_our_child, NULL))
+        transcript_note(shim->transcript, "Thawed: the broker is back, and the lease stands.");
+}
+
+static void stop_agent(Shim *shim)
+{
+    adapter_for(shim_member(shim)->spec.agent)->stop(g_steal_pointer(&shim->agent));
+}
+
+static void report_ready(Shim *shim)
+{
+    shim_report(shim, OP_WORKER_READY, &(WorkerReady){shim->worker.starts_answered, getpid()});
+}
+
+static void dismiss_mail(Shim *shim)
+{
+    g_autoptr(Arena) arena = arena_new();
+    inbox_receipt(shim->inbox, inbox_take(shim->inbox, TAKE_THE_REST, arena), RECEIPT_READ);
+    shim_feed_mail(shim);
+}
+
+static void interrupt(Shim *shim)
+{
+    adapter_for(shim_member(shim)->spec.agent)->interrupt(shim->agent);
+}
+
+static void abort_step(Shim *shim)
+{
+    step_abort(shim->step);
+}
+
+static void report_stalled(Shim *shim)
+{
+    g_autofree char *stall = duration_format(shim->assignment->team->spec.stall);
+    g_autofree char *notice = g_strdup_printf(
+        "stalled, with no output and no tool call for %s; it is replaced after another %s", stall, stall);
+    transcript_note(shim->transcript, notice);
+    client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){ACTIVITY_STALLED, .notice = notice}, NULL,
+                  NULL);
+}
+
+static void report_busy(Shim *shim)
+{
+    client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_BUSY}, NULL, NULL);
+}
+
+static void report_idle(Shim *shim)
+{
+    g_autofree char *notice =
+        shim->idle_veto ? g_strdup_printf("goes idle although a hook objects: %.1000s", shim->idle_veto)
+                        : NULL;
+    g_clear_pointer(&shim->idle_veto, g_free);
+    shim_report(shim, OP_WORKER_REPORT, &(WorkerReport){ACTIVITY_IDLE, .notice = notice});
+}
+
+static void agree_to_exit(Shim *shim)
+{
+    shim_report(shim, OP_SHUTDOWN_ANSWER,
+                &(ShutdownAnswer){shim_member(shim)->shutdown_request, .approve = true});
+}
+
+static void give_up_hung(Shim *shim)
+{
+    g_autofree char *silence = duration_format(2 * shim->assignment->team->spec.stall);
+    g_autofree char *why =
+        g_strdup_printf("the agent stalled, with no output and no tool call for %s", silence);
+    shim_fail(shim, why);
+    shim->leaving = true;
+}
+
+static void leave(Shim *shim)
+{
+    shim->leaving = true;
+}
+
+static const struct {
+    Action action;
+    void (*perform)(Shim *shim);
+} PERFORMERS[] = {
+    {ACTION_FREEZE, freeze},
+    {ACTION_THAW, thaw},
+    {ACTION_STOP_AGENT, stop_agent},
+    {ACTION_START_AGENT, turn_start_agent},
+    {ACTION_REPORT_READY, report_ready},
+    {ACTION_DISMISS_MAIL, dismiss_mail},
+    {ACTION_BEGIN_TURN, turn_begin},
+    {ACTION_INTERRUPT, interrupt},
+    {ACTION_ABORT_STEP, abort_step},
+    {ACTION_REPORT_STALLED, report_stalled},
+    {ACTION_REPORT_BUSY, report_busy},
+    {ACTION_UPLOAD, turn_upload},
+    {ACTION_RUN_CHECKS, turn_run_checks},
+    {ACTION_REPORT_END, turn_report_end},
+    {ACTION_RUN_IDLE_HOOKS, turn_run_idle_hooks},
+    {ACTION_REPORT_IDLE, report_idle},
+    {ACTION_AGREE_TO_EXIT, agree_to_exit},
+    {ACTION_GIVE_UP_HUNG, give_up_hung},
+    {ACTION_EXIT, leave},
+};
+
+static gboolean on_deadline(void *data)
+{
+    Shim *shim = data;
+    shim->deadline_source = 0;
+    shim_feed(shim, (Input){.kind = INPUT_DEADLINE});
+    return G_SOURCE_REMOVE;
+}
+
+/* A timer that is too early is left to run: output moves the deadline all the time. */
+static void arm_deadline(Shim *shim)
+{
+    int64_t deadline = worker_deadline(&shim->worker);
+    if (!deadline || (shim->deadline_source && shim->deadline <= deadline))
+        return;
+    g_clear_handle_id(&shim->deadline_source, g_source_remove);
+    shim->deadline = deadline;
+    shim->deadline_source =
+        g_timeout_add((guint)CLAMP(deadline - clock_monotonic(), 0, G_MAXINT), on_deadline, shim);
+}
+
+void shim_feed(Shim *shim, Input input)
+{
+    g_queue_push_tail(&shim->inputs, g_memdup2(&input, sizeof input));
+    if (shim->inputs.length > 1)
+        return;
+    for (Input *next; (next = g_queue_peek_head(&shim->inputs)); g_free(g_queue_pop_head(&shim->inputs))) {
+        next->now = clock_monotonic();
+        unsigned actions = worker_step(&shim->worker, next);
+        for (size_t i = 0; i < G_N_ELEMENTS(PERFORMERS); i++)
+            if (actions & PERFORMERS[i].action)
+                PERFORMERS[i].perform(shim);
+    }
+    arm_deadline(shim);
+}
+
+void shim_feed_mail(Shim *shim)
+{
+    shim_feed(shim, (Input){.kind = INPUT_MAIL, .mail = inbox_summary(shim->inbox)});
+}

@@ -1,0 +1,59 @@
+/* What the files of a running worker share. */
+#pragma once
+
+#include "client/client.h"
+#include "worker-shim/agents/agent.h"
+#include "worker-shim/worker/capture.h"
+#include "worker-shim/worker/inbox.h"
+#include "worker-shim/worker/machine.h"
+#include "worker-shim/worker/transcript.h"
+
+/* What there is to know of the current turn, besides what the machine keeps. */
+typedef struct {
+    Arena *arena;
+    Capture *capture;
+    MessageList messages;
+    TaskSpec task;
+    const char *whole_output, *output_lost;
+    TurnEnd end;
+} TurnRecord;
+
+typedef struct {
+    Arena *arena;
+    const char *folder;
+    Client *client;
+    Children *children;
+    Worker worker;
+    GQueue inputs;
+    guint deadline_source;
+    int64_t deadline;
+
+    Arena *assignment_arena;
+    const Assignment *assignment;
+    Charter charter;
+    const char *workspace;
+
+    Agent *agent;
+    TurnRecord turn;
+    struct Step *step;
+    char *idle_veto;
+    Inbox *inbox;
+    Transcript *transcript;
+    struct ToolServer *tools;
+
+    bool leaving, revoked;
+    char *last_words;
+} Shim;
+
+/* Gives the machine an input and carries out its actions. Inputs that those cause take their turn. */
+void shim_feed(Shim *shim, Input input);
+void shim_feed_mail(Shim *shim);
+/* Leaves, and tells the host why. */
+void shim_fail(Shim *shim, const char *why);
+/* Sends one of the reports that the machine waits to have answered. */
+void shim_report(Shim *shim, Op op, const void *request);
+
+static inline const Member *shim_member(const Shim *shim)
+{
+    return shim->assignment->member;
+}

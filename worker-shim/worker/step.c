@@ -1,0 +1,131 @@
+#include "worker-shim/worker/step.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "client/step.h"
+
+struct Step {
+    pid_t pid;
+    GString *output;
+    StepEnded ended;
+    void *data;
+};
+
+static char **set_or_unset(char **environment, const char *name, const char *value)
+{
+    return value ? g_environ_setenv(environment, name, value, TRUE) : g_environ_unsetenv(environment, name);
+}
+
+static char **set_all(char **environment, PairList pairs)
+{
+    LIST_EACH (pair, pairs)
+        environment = g_environ_setenv(environment, pair->name, pair->value ? pair->value : "", TRUE);
+    return environment;
+}
+
+char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
+{
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    g_autofree char *task_id = id ? g_strdup_printf("%" PRId64, id) : NULL;
+    char **environment = set_all(g_get_environ(), shim->charter.vars);
+    if (task)
+        environment = set_all(environment, task->env);
+    environment = set_or_unset(environment, "SQUADBUS_TEAM", shim->assignment->team->spec.name);
+    environment = set_or_unset(environment, "SQUADBUS_WORKER", spec->name);
+    environment = set_or_unset(environment, "SQUADBUS_MODEL", spec->model);
+    return set_or_unset(environment, "SQUADBUS_TASK", task_id);
+}
+
+static void on_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
+{
+    g_string_append_len(((Step *)data)->output, bytes, (gssize)size);
+}
+
+static void on_exited(void *data, int status)
+{
+    Step *step = data;
+    bool vetoed = WIFEXITED(status) && WEXITSTATUS(status) == STEP_VETOED;
+    g_autofree char *output =
+        status && !step->output->len ? exit_describe(status) : g_strdup(step->output->str);
+    step->ended(step->data,
+                status == 0 ? STEP_PASSED
+                : vetoed    ? STEP_REFUSED
+                            : STEP_BROKE,
+                g_strchomp(output));
+    g_string_free(step->output, TRUE);
+    g_free(step);
+}
+
+static gboolean on_not_started(void *step)
+{
+    on_exited(step, W_EXITCODE(1, 0));
+    return G_SOURCE_REMOVE;
+}
+
+static Step *start(Shim *shim, const Program *program, StepEnded ended, void *data)
+{
+    g_autoptr(GError) error = NULL;
+    Step *step = g_new(Step, 1);
+    *step = (Step){.output = g_string_new(NULL), .ended = ended, .data = data};
+    step->pid =
+        children_start(shim->children, program, &(ChildWatcher){on_output, on_exited, step, true}, &error);
+    if (step->pid < 0) {
+        g_string_append(step->output, error->message);
+        g_idle_add(on_not_started, step);
+    }
+    return step;
+}
+
+void step_abort(Step *step)
+{
+    if (step->pid > 0)
+        kill(step->pid, SIGTERM);
+}
+
+Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *data)
+{
+    g_autoptr(Arena) arena = arena_new();
+    ShimJob job = {*client_credentials(shim->client), path, getpid()};
+    Program program = step_program("step", "upload", &SHIM_JOB_TYPE, &job, arena);
+    return start(shim, &program, ended, data);
+}
+
+/* Gates are for tasks that may have changed the workspace. */
+static TextList gates_for(const Shim *shim, HookEvent event, const TaskSpec *task)
+{
+    bool writing = event == HOOK_TASK_COMPLETED && !shim_member(shim)->spec.read_only && !task->check;
+    return writing ? shim->charter.gates : (TextList){0};
+}
+
+bool shim_has_checks(const Shim *shim, HookEvent event, const TaskSpec *task)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return hooks_for(&shim->charter, event, arena).len || gates_for(shim, event, task).len;
+}
+
+Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec *task, StepEnded ended,
+                        void *data)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Team *team = shim->assignment->team;
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    /* They may run what an agent wrote, so they are confined wherever one can write. */
+    Confinement confinement = {
+        .sandbox = team->agents_write ? SANDBOX_BUBBLEWRAP : spec->sandbox,
+        .workspace = shim->workspace,
+        .may_write = true,
+        .writable = shim->charter.writable,
+        .folder = shim->folder,
+    };
+    CheckJob job = {&confinement, .hooks = hooks_for(&shim->charter, event, arena),
+                    .gates = gates_for(shim, event, task)};
+    *LIST_PUSH(arena, &job.inputs) = (HookInput){
+        event, team->spec.name, spec->name, id, task ? task->subject : NULL, task ? task->description : NULL};
+    Program program = step_program("step", "checks", &CHECK_JOB_TYPE, &job, arena);
+    g_auto(GStrv) environment = shim_environment(shim, id, task);
+    program.environment = environment;
+    return start(shim, &program, ended, data);
+}

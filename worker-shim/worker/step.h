@@ -1,0 +1,25 @@
+/* A `worker-shim step` that runs beside the shim's main loop. */
+#pragma once
+
+#include "worker-shim/worker/shim.h"
+
+typedef struct Step Step;
+
+typedef enum {
+    STEP_PASSED,
+    STEP_REFUSED, /* a check vetoed */
+    STEP_BROKE,
+} StepResult;
+
+/* Called once, and never from within the call that started the step, which ends with it. */
+typedef void (*StepEnded)(void *data, StepResult result, const char *output);
+
+Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *data);
+/* `task` is NULL for TeammateIdle, and `id` 0 for a task that is yet to be created. */
+Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec *task, StepEnded ended,
+                        void *data);
+bool shim_has_checks(const Shim *shim, HookEvent event, const TaskSpec *task);
+void step_abort(Step *step);
+
+/* What the agent and the checks find in their environment, for g_strfreev. */
+char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task);

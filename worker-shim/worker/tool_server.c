@@ -1,0 +1,231 @@
+#include "worker-shim/worker/tool_server.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "client/tools/mcp.h"
+#include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/worker/step.h"
+
+enum {
+    MOST_CALLS = 128,
+};
+
+struct ToolServer {
+    Shim *shim;
+    Mcp *mcp;
+    GQueue calls;
+};
+
+typedef struct {
+    ToolServer *server;
+    Arena *arena;
+    GList place;
+    McpCall *asked;
+    ToolCall tool;
+    guint timer;      /* while ReadInbox waits */
+    json_t *result;   /* while it waits for the scratchpad's folder */
+    int64_t revision; /* which that must show */
+    const char *veto;
+} Call;
+
+static void count_calls(ToolServer *server)
+{
+    shim_feed(server->shim, (Input){.kind = INPUT_TOOLS_RUNNING, .number = server->calls.length});
+}
+
+static void call_free(Call *call, json_t *result, const GError *error)
+{
+    g_clear_handle_id(&call->timer, g_source_remove);
+    g_queue_unlink(&call->server->calls, &call->place);
+    mcp_answer(call->asked, result, error);
+    json_decref(call->result);
+    arena_free(call->arena);
+}
+
+static void finish(Call *call, json_t *result, const GError *error)
+{
+    ToolServer *server = call->server;
+    call_free(call, result, error);
+    count_calls(server);
+}
+
+static void refuse(Call *call, ErrorCode code, const char *message)
+{
+    g_autoptr(GError) error = NULL;
+    error_set(&error, code, "%s", message);
+    finish(call, NULL, error);
+}
+
+static void answer_with_mail(Call *call)
+{
+    Shim *shim = call->server->shim;
+    MessageList messages = {0};
+    if (mcp_call_is_awaited(call->asked))
+        messages = inbox_take(shim->inbox, TAKE_ALL, call->arena);
+    LIST_EACH (message, messages)
+        message->state = RECEIPT_READ;
+    inbox_receipt(shim->inbox, messages, RECEIPT_READ);
+    shim_feed_mail(shim);
+    finish(call, json_encode_list(&MESSAGE_TYPE, &messages), NULL);
+}
+
+static gboolean on_wait_over(void *call)
+{
+    answer_with_mail(call);
+    return G_SOURCE_REMOVE;
+}
+
+static void read_inbox(Call *call)
+{
+    int64_t seconds = ((const ReadInboxTool *)call->tool.arguments)->wait_seconds;
+    if (seconds && !inbox_summary(call->server->shim->inbox).any)
+        call->timer = g_timeout_add((guint)(seconds * SECOND), on_wait_over, call);
+    else
+        answer_with_mail(call);
+}
+
+/* The machine hears of it now, as the turn may end before the broker's next word on the member. */
+static void note_claim_change(const Call *call, const void *reply)
+{
+    Shim *shim = call->server->shim;
+    const Task *task = call->tool.op == OP_TASK_UPDATE ? reply : NULL;
+    bool held = task && task->holder == shim_member(shim)->id;
+    if (held)
+        shim_feed(shim, (Input){.kind = INPUT_CLAIM_TAKEN, .number = task->fence});
+    else if (call->tool.op == OP_PLAN_SUBMIT || (task && task->identity.id == shim->worker.turn.claim.task))
+        shim_feed(shim, (Input){.kind = INPUT_CLAIM_SETTLED});
+}
+
+static void on_answered(void *data, const void *reply, const GError *error)
+{
+    Call *call = data;
+    if (error) {
+        finish(call, NULL, error);
+        return;
+    }
+    note_claim_change(call, reply);
+    call->result = tool_present(&call->tool, reply);
+    /* So that an agent finds in the folder what it has just written. */
+    call->revision = call->tool.op == OP_STATE_PUT ? ((const StateFile *)reply)->revision : 0;
+    if (call->revision <= call->server->shim->worker.mirrored)
+        finish(call, g_steal_pointer(&call->result), NULL);
+}
+
+static void send_request(Call *call)
+{
+    client_send(call->server->shim->client, call->tool.op, call->tool.request, on_answered, call);
+}
+
+static void on_veto_counted(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
+{
+    Call *call = data;
+    if (error)
+        finish(call, NULL, error);
+    else
+        refuse(call, ERROR_VETOED, call->veto);
+}
+
+static void on_checked(void *data, StepResult result, const char *output)
+{
+    Call *call = data;
+    Shim *shim = call->server->shim;
+    if (*output)
+        transcript_note(shim->transcript, output);
+    call->veto = arena_text(call->arena, output);
+    if (result == STEP_PASSED)
+        send_request(call);
+    else if (result == STEP_REFUSED && call->tool.hook == HOOK_TASK_COMPLETED)
+        client_send(shim->client, OP_TASK_VETO, &(TaskVeto){call->tool.fence, output}, on_veto_counted, call);
+    else
+        refuse(call, result == STEP_REFUSED ? ERROR_VETOED : ERROR_FAILED, output);
+}
+
+static void on_task_known(void *data, const void *reply, const GError *error)
+{
+    Call *call = data;
+    Shim *shim = call->server->shim;
+    const Task *task = reply;
+    if (error)
+        finish(call, NULL, error);
+    else if (task->holder != shim_member(shim)->id)
+        refuse(call, ERROR_FORBIDDEN,
+               arena_printf(call->arena, "you do not hold task %" PRId64, task->identity.id));
+    else if (shim_has_checks(shim, HOOK_TASK_COMPLETED, &task->spec) && !shim->leaving)
+        step_start_checks(shim, HOOK_TASK_COMPLETED, task->identity.id, &task->spec, on_checked, call);
+    else if (!shim->leaving)
+        send_request(call);
+}
+
+static void check_and_send(Call *call)
+{
+    Shim *shim = call->server->shim;
+    HookEvent event = call->tool.hook;
+    if (!event || !shim_has_checks(shim, event, &(TaskSpec){0}))
+        send_request(call);
+    else if (event == HOOK_TASK_CREATED)
+        step_start_checks(shim, event, 0, &((const TaskAdd *)call->tool.request)->tasks.items->spec,
+                          on_checked, call);
+    else
+        client_send(shim->client, OP_TASK_GET, &(TaskGet){((const TaskUpdate *)call->tool.request)->task},
+                    on_task_known, call);
+}
+
+static bool prepare(Call *call, const char *name, const json_t *arguments, GError **error)
+{
+    const Shim *shim = call->server->shim;
+    if (call->server->calls.length > MOST_CALLS)
+        return fail(error, ERROR_LIMIT, "a worker is limited to %d tool calls at a time", MOST_CALLS);
+    if (!shim->assignment)
+        return fail(error, ERROR_CONFLICT, "the worker has not started");
+    if (!tool_read(name, arguments, CALLER_WORKER, &call->tool, call->arena, error))
+        return false;
+    call->tool.fence = shim->worker.turn.fence;
+    return !tool_is_request(call->tool.tool) || tool_translate(&call->tool, call->arena, error);
+}
+
+static void on_called(void *data, McpCall *asked, const char *name, const json_t *arguments)
+{
+    g_autoptr(GError) error = NULL;
+    Arena *arena = arena_new();
+    Call *call = ARENA_NEW(arena, Call);
+    *call = (Call){.server = data, .arena = arena, .place.data = call, .asked = asked};
+    g_queue_push_tail_link(&call->server->calls, &call->place);
+    count_calls(call->server);
+    if (!prepare(call, name, arguments, &error))
+        finish(call, NULL, error);
+    else if (call->tool.tool == TOOL_READ_INBOX)
+        read_inbox(call);
+    else
+        check_and_send(call);
+}
+
+void tool_server_poke(ToolServer *server)
+{
+    for (GList *at = server->calls.head, *next; at; at = next) {
+        Call *call = at->data;
+        next = at->next;
+        if (call->timer && inbox_summary(server->shim->inbox).any)
+            answer_with_mail(call);
+        else if (call->result && call->revision <= server->shim->worker.mirrored)
+            finish(call, g_steal_pointer(&call->result), NULL);
+    }
+}
+
+ToolServer *tool_server_new(Shim *shim, GError **error)
+{
+    g_autofree char *path = g_build_filename(shim->folder, WORKER_SOCKET, NULL);
+    g_autofree ToolServer *server = g_new0(ToolServer, 1);
+    server->shim = shim;
+    server->mcp = mcp_listen(path, CALLER_WORKER, on_called, server, error);
+    return server->mcp ? g_steal_pointer(&server) : NULL;
+}
+
+void tool_server_free(ToolServer *server)
+{
+    mcp_free(server->mcp);
+    while (server->calls.head)
+        call_free(server->calls.head->data, json_null(), NULL);
+    g_free(server);
+}
