@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -15,5 +16,5 @@ void log_line(const char *format, ...)
 
     g_autofree char *stamp = time_format(clock_wall());
     g_autofree char *line = text_for_line(message);
-    fprintf(stderr, "%s %s[%d] %s\n", stamp, g_get_prgname(), getpid(), line);
+    fprintf(stderr, "%s %s[%d] %s\n", stamp, program_invocation_short_name, getpid(), line);
 }
