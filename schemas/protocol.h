@@ -19,6 +19,14 @@ static inline bool caller_may(unsigned callers, Caller caller)
     return (callers & (1U << caller)) != 0;
 }
 
+/* The program that must be on a host's PATH; NULL if the member's argv names it, or there is none. */
+static inline const char *agent_program(AgentKind kind)
+{
+    bool named =
+        kind == AGENT_CLAUDE || kind == AGENT_CODEX || kind == AGENT_GEMINI || kind == AGENT_OPENCODE;
+    return named ? enum_name(&AGENT_KIND_TYPE, kind) : NULL;
+}
+
 /* Whether it will not run, or not again, unless someone steps in. */
 static inline bool task_has_ended(const Task *task)
 {

@@ -9,8 +9,9 @@
 static bool check_spec(Context *ctx, const MemberSpec *spec, GError **error)
 {
     bool shell = spec->agent == AGENT_SHELL;
-    if (spec->agent == AGENT_COMMAND && (!spec->argv.len || !*spec->argv.items[0]))
-        return fail(error, ERROR_INVALID, "%s: a command agent needs a program, after `--`", spec->name);
+    if (!shell && !agent_program(spec->agent) && (!spec->argv.len || !*spec->argv.items[0]))
+        return fail(error, ERROR_INVALID, "%s: a %s agent needs a program, after `--`", spec->name,
+                    enum_name(&AGENT_KIND_TYPE, spec->agent));
     if (shell && spec->argv.len)
         return fail(error, ERROR_INVALID, "%s: a shell member takes no program; it runs its tasks' commands",
                     spec->name);
