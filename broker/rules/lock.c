@@ -5,6 +5,7 @@
 #include "broker/rules/claim.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/member.h"
+#include "schemas/globs.h"
 
 #define WILDCARDS "*?[{\\"
 
@@ -12,9 +13,8 @@ static bool normalise(Context *ctx, const char **glob, GError **error)
 {
     g_auto(GStrv) segments = g_strsplit(*glob, "/", -1);
     g_autoptr(GString) clean = g_string_new(NULL);
-    if (!**glob || **glob == '/' || g_strv_contains((const char *const *)segments, ".."))
-        return fail(error, ERROR_INVALID, "'%.200s' is not a path within the workspace, such as src/*.c",
-                    *glob);
+    if (!glob_check(*glob, error))
+        return false;
     for (char **segment = segments; *segment; segment++)
         if (**segment && !g_str_equal(*segment, "."))
             g_string_append_printf(clean, "%s%s", clean->len ? "/" : "", *segment);

@@ -8,24 +8,28 @@
 #include "lead/blueprint/graph.h"
 #include "lead/blueprint/terms.h"
 #include "schemas/codec/json.h"
+#include "schemas/globs.h"
 #include "schemas/names.h"
 
 #define BOM "\xef\xbb\xbf"
 
 typedef struct {
     MemberList members;
-    GHashTable *names; /* of the members, folded */
+    GHashTable *names; /* from folded names to members */
     NewTaskList tasks;
     GraphNodeList nodes;
     IntList lines; /* of each node */
     Arena *arena;
 } Import;
 
-static bool check_owner(const Import *import, const char *owner, GError **error)
+static bool check_owner(const Import *import, const char *owner, bool has_command, GError **error)
 {
     g_autofree char *folded = name_fold(owner);
-    if (g_hash_table_contains(import->names, folded))
-        return true;
+    const Member *found = g_hash_table_lookup(import->names, folded);
+    if (found)
+        return (found->spec.agent == AGENT_SHELL) == has_command ||
+               fail(error, ERROR_INVALID, "owner: %s takes only tasks %s a command", owner,
+                    has_command ? "without" : "with");
     Suggestion nearest = {.typed = owner};
     LIST_EACH (member, import->members)
         suggestion_consider(&nearest, member->spec.name);
@@ -45,10 +49,13 @@ static bool read_task(Import *import, const char *line, GError **error)
     g_autoptr(json_t) json = json_parse(line, strlen(line), error);
     ImportedTask task;
     if (!json || !json_decode(&IMPORTED_TASK_TYPE, json, &task, import->arena, error) ||
-        (task.owner && !check_owner(import, task.owner, error)))
+        (task.owner && !check_owner(import, task.owner, task.terms.command != NULL, error)))
         return false;
     if (task.terms.command && !*task.terms.command)
         return fail(error, ERROR_INVALID, "command: it is empty");
+    LIST_EACH (path, task.terms.paths)
+        if (!glob_check(*path, error))
+            return false;
 
     const TaskLinks *links = (void *)arena_copy(import->arena, &task.links, sizeof task.links);
     *LIST_PUSH(import->arena, &import->nodes) = (GraphNode){links, import->tasks.len, 1};
@@ -86,7 +93,7 @@ bool import_read(const char *file, Bytes text, MemberList members, NewTaskList *
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     LIST_EACH (member, members)
-        g_hash_table_add(names, name_fold(member->spec.name));
+        g_hash_table_insert(names, name_fold(member->spec.name), member);
     Import import = {.members = members, .names = names, .arena = arena};
     const char *all = text.data;
     int64_t number = 1;

@@ -9,6 +9,7 @@
 #include "lead/blueprint/probes.h"
 #include "lead/blueprint/terms.h"
 #include "schemas/codec/fields.h"
+#include "schemas/globs.h"
 #include "schemas/names.h"
 
 #define DEFAULT_ITEM_VARIABLE "item"
@@ -147,20 +148,32 @@ static bool render_follow_up(const Compiler *compiler, const BlueprintFollowUp *
     return true;
 }
 
-static bool render_task(const Compiler *compiler, const BlueprintTask *task, const Item *item, TaskSpec *spec,
-                        GError **error)
+/* A path that an empty item spoils, as `{{item}}/src`, is left out. */
+static bool render_paths(const Compiler *compiler, const BlueprintTask *task, const Item *item,
+                         TextList *paths, GError **error)
 {
-    *spec = task_spec_of(&task->links, &task->terms, compiler->arena);
-    spec->paths = (TextList){0};
+    *paths = (TextList){0};
     LIST_EACH (template, task->terms.paths) {
         const char *path;
         if (!vars_render(compiler, template, &path, error))
             return false;
-        if (*path)
-            *LIST_PUSH(compiler->arena, &spec->paths) = path;
+        bool lacks_item = item && !*item->value && path != *template;
+        if (!*path || (lacks_item && !glob_check(path, NULL)))
+            continue;
+        if (!glob_check(path, error))
+            return blame(compiler, template, task, error);
+        *LIST_PUSH(compiler->arena, paths) = path;
     }
+    return true;
+}
+
+static bool render_task(const Compiler *compiler, const BlueprintTask *task, const Item *item, TaskSpec *spec,
+                        GError **error)
+{
+    *spec = task_spec_of(&task->links, &task->terms, compiler->arena);
     if ((task->member &&
          !assign(compiler, &task->member, !task->prompt, &spec->assignee, &spec->role, error)) ||
+        !render_paths(compiler, task, item, &spec->paths, error) ||
         !render_line(compiler, &task->subject, &spec->subject, error) ||
         !render_line(compiler, &task->check, &spec->check, error) ||
         !vars_render(compiler, &task->prompt, &spec->description, error) ||

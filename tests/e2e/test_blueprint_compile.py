@@ -38,7 +38,7 @@ def test_pools_and_fan_outs(squad):
           elastic: {agent: shell, max_count: 3}
         tasks:
           last: {member: pool, command: 'true', after_end: each, after: nothing}
-          each: {member: elastic, for_each: parts, as: part, command: 'true', paths: 'src/{{part}}/**'}
+          each: {member: elastic, for_each: parts, as: part, command: 'true', paths: '{{part}}/**'}
           nothing: {for_each: none, command: 'true', after: first}
           first: {command: 'true', priority: 5, attempts: 2, retries: 1}
         """)
@@ -46,8 +46,8 @@ def test_pools_and_fan_outs(squad):
     assert [m["name"] for m in shown["members"]] == ["pool-1", "pool-2", "elastic", "elastic-2"]
     last, a, b, first = shown["tasks"]
     assert (last["role"], last["after"], last["after_end"]) == ("pool", ["4"], ["2", "3"])
-    assert (a["key"], a["subject"], a["paths"]) == ("each[1]", "each a", ["src/a/**"])
-    assert b["paths"] == ["src/b/**"]
+    assert (a["key"], a["subject"], a["paths"]) == ("each[1]", "each a", ["a/**"])
+    assert b["paths"] == ["b/**"]
     assert (first["priority"], first["max_attempts"], first["retries"]) == (5, 2, 1)
     wider = plan(squad, name, "--var", "parts=a,b,c", "--var", "parts=d")
     assert (len(wider["members"]), len(wider["tasks"])) == (5, 6)
@@ -84,6 +84,7 @@ def test_flags_change_agents_and_member_changes_one(squad):
     (SHELL + "tasks:\n  a: {member: sh, prompt: x}", 3, "only tasks with a `command`"),
     (SHELL + "tasks:\n  a: {prompt: x}", 3, "there is no agent"),
     (SHELL + "tasks:\n  a: {role: qa, command: x}", 3, "has the role 'qa'"),
+    (SHELL + "tasks:\n  a:\n    command: x\n    paths: [../x]", 5, "not a path within the workspace"),
     (SHELL + "tasks:\n  a: {probe: dsik}", 3, "did you mean 'disk'"),
     (SHELL + "tasks:\n  a:\n    command: x\n    timeout: 0s", 5, "at least 1ms"),
     (SHELL + "tasks:\n  a:\n    command: x\n    subject: '{{gaol}}'", 5, "did you mean 'goal'"),

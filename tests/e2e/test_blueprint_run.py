@@ -55,7 +55,8 @@ def test_a_detached_run_returns_at_once_and_goes_on(squad):
 
 def test_a_second_run_gets_a_numbered_name(squad):
     first, second = (squad.json("run", blueprint(squad, ONE_TASK), "Tidy up")["team"] for _ in range(2))
-    assert first.endswith("-tidy-up") and second.endswith(("-tidy-up-2", "-tidy-up")) and second != first
+    same_day = first[:10] == second[:10]
+    assert (first[11:], second[11:]) == ("tidy-up", "tidy-up-2" if same_day else "tidy-up")
 
 
 def test_values_reach_commands_as_text(squad):

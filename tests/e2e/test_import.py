@@ -56,6 +56,7 @@ def test_a_bom_crlf_blank_lines_and_non_ascii_text_work_in_any_locale(squad, loc
     (b'{"subject": "B", "after": ["frist"]}', 2, "did you mean 'first'"),
     (b'{"subject": "B", "key": "b", "after": ["b"]}', 2, "cycle: b -> b"),
     (b'{"subject": "B", "attempts": 0}', 2, "at least 1"),
+    (b'{"subject": "B", "paths": ["/etc"]}', 2, "not a path within the workspace"),
     (b'{"subject": "B", "owner": "nobody"}', 3, "no member 'nobody'"),
 ])
 def test_a_broken_line_is_named_and_nothing_is_added(squad, line, status, words):
@@ -64,6 +65,13 @@ def test_a_broken_line_is_named_and_nothing_is_added(squad, line, status, words)
     message = squad.refused("task", "import", "t.jsonl", status=status)["message"]
     assert message.startswith("t.jsonl:3: ") and words in message
     assert squad.json("task", "list") == []
+
+
+def test_an_owner_that_cannot_take_its_task_is_named_with_the_line(squad):
+    squad.team()
+    squad.shell("sh")
+    error = squad.refused("task", "import", "-", input=lines({"subject": "Think", "owner": "SH"}), status=2)
+    assert error["message"] == "standard input:1: owner: SH takes only tasks with a command"
 
 
 def test_an_empty_or_missing_file_is_refused(squad):

@@ -107,6 +107,14 @@ def test_spawn_takes_its_agent_from_the_settings_and_returns_when_it_is_ready(sq
     assert squad.shell("sh")["argv"] == []
 
 
+def test_spawn_says_why_a_member_stays_cold(squad):
+    squad.team("--max-workers", "1")
+    squad.agent("first", "sleep 600")
+    squad.await_task(squad.add("Work"), "in_progress")
+    second = squad.agent("second", "true")
+    assert second["state"] == "cold" and "--max-workers" in second["reason"]
+
+
 def test_spawn_says_why_an_agent_cannot_start(squad):
     squad.team()
     error = squad.refused("spawn", "a", "--sandbox", "none", "--", "./no-such-agent", status=1)
