@@ -125,10 +125,10 @@ def test_monitoring_plugins_work_unchanged(audit, port):
 
 
 def test_a_check_that_hangs_or_is_missing_is_unknown(audit):
-    found = findings(audit("--check", "slow=sleep 600", "--check", "typo=no-such-plugin", "--var",
-                           "check_timeout=2s", status=1))
-    assert (found["slow"]["severity"], found["typo"]["severity"]) == ("unknown", "unknown")
-    assert "no-such-plugin" in found["typo"]["message"]
+    slow = findings(audit("--check", "slow=sleep 600", "--var", "check_timeout=500ms", status=1))["slow"]
+    typo = findings(audit("--check", "typo=no-such-plugin", status=1))["typo"]
+    assert (slow["severity"], typo["severity"]) == ("unknown", "unknown")
+    assert "500ms" in slow["message"] and "no-such-plugin" in typo["message"]
 
 
 def test_a_warning_fails_the_run_only_on_request_and_then_its_result_too(squad, audit):

@@ -126,9 +126,8 @@ def test_a_hook_that_vetoes_a_task_creates_no_team(squad):
 
 @pytest.mark.parametrize("answer, status, teams", [("y", 0, 1), ("", 3, 0)])
 def test_a_team_with_agents_is_proposed_on_a_terminal(squad, answer, status, teams):
-    write(squad.work / "Makefile", "all test:\n")
-    ended, shown = on_terminal(squad, answer, "run", blueprint(squad, RELEASE_CHECK), "--sandbox", "none",
-                               "--", "true")
+    name = blueprint(squad, RELEASE_CHECK.replace("make", "echo"))
+    ended, shown = on_terminal(squad, answer, "run", name, "--sandbox", "none", "--", "true")
     assert ended == status, shown
     assert "reviewer" in shown and "no sandbox" in shown and "Start this team?" in shown
     assert len(squad.json("team", "list")) == teams
