@@ -73,12 +73,11 @@ static HookInput hook_input(const TeamView *team, HookEvent event, int64_t task,
     };
 }
 
-static bool run_hooks(Invocation *lead, const CheckJob *job, GError **error)
+static bool run_hooks(Invocation *lead, HookEvent event, const CheckJob *job, GError **error)
 {
     const char *notes = NULL;
     if (!checks_run(job, &notes, lead->arena, error)) {
-        g_prefix_error(error, "the team's %s hooks did not pass: ",
-                       enum_name(&HOOK_EVENT_TYPE, job->inputs.items[0].hook_event_name));
+        g_prefix_error(error, "the team's %s hooks did not pass: ", enum_name(&HOOK_EVENT_TYPE, event));
         return false;
     }
     if (!text_is_empty(notes))
@@ -93,7 +92,7 @@ bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList ta
         return true;
     LIST_EACH (task, tasks)
         *LIST_PUSH(lead->arena, &job.inputs) = hook_input(team, HOOK_TASK_CREATED, 0, &task->spec);
-    return run_hooks(lead, &job, error);
+    return run_hooks(lead, HOOK_TASK_CREATED, &job, error);
 }
 
 static bool check_completion(Invocation *lead, const TeamView *team, int64_t id, GError **error)
@@ -105,7 +104,7 @@ static bool check_completion(Invocation *lead, const TeamView *team, int64_t id,
     if (!ask_task_get(lead, &(TaskGet){.task = id}, &task, error))
         return false;
     *LIST_PUSH(lead->arena, &job.inputs) = hook_input(team, HOOK_TASK_COMPLETED, id, &task.spec);
-    return task.status == TASK_COMPLETED || run_hooks(lead, &job, error);
+    return task.status == TASK_COMPLETED || run_hooks(lead, HOOK_TASK_COMPLETED, &job, error);
 }
 
 /* No hook runs for a request that is sure to be refused: a malformed one, or one for an archived team. */
