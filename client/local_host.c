@@ -1,6 +1,7 @@
 #include "client/local_host.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,7 +9,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/process_tree.h"
 
+#define LOCAL_FLAG "--local"
 #define EXIT_PATIENCE (5 * SECOND)
 
 enum {
@@ -54,7 +57,7 @@ bool local_host_start(const char *home, const char *public_key, Daemon *daemon, 
     g_autofree char *folder = local_host_folder(home, public_key);
     g_autofree char *log = g_build_filename(home, HOME_LOGS, "hosts.log", NULL);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", home, TRUE);
-    const char *argv[] = {program, "host", "--local", folder, NULL};
+    const char *argv[] = {program, "host", LOCAL_FLAG, folder, NULL};
     return daemon_start(&(Program){argv, environment, "/", NULL}, log, daemon, error);
 }
 
@@ -74,14 +77,34 @@ bool local_host_ensure(const char *home, const char *public_key, GError **error)
            (local_host_start(home, public_key, &daemon, error) && local_host_await(&daemon, error));
 }
 
+/* Whether its last argument is a path that ends in this name. */
+static bool serves_folder(const Process *process, void *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", process->pid), *line = NULL;
+    size_t size, wanted = strlen(name) + 1;
+    return g_file_get_contents(path, &line, &size, NULL) &&
+           memmem(line, size, LOCAL_FLAG, sizeof LOCAL_FLAG) && size >= wanted &&
+           memcmp(line + size - wanted, name, wanted) == 0;
+}
+
+/* Its lock cannot tell: a host removes its folder, lock and all, before it exits. */
+static bool has_process(const char *home, const char *public_key)
+{
+    g_autofree char *folder = local_host_folder(home, public_key);
+    return process_trees_signal(0, serves_folder, strrchr(folder, '/')) > 0;
+}
+
 void local_host_await_exit(const char *home, const char *public_key)
 {
     g_autofree char *lock = host_file(home, public_key, HOST_LOCK_FILE);
     g_autofree char *key = host_file(home, public_key, HOST_KEY_FILE);
-    /* One that is not running is started, to end what it left behind and to remove its folder. */
-    if (access(key, F_OK) == 0)
+    if (!has_process(home, public_key)) {
+        if (access(key, F_OK) != 0)
+            return;
+        /* One that is not running is started, to end what it left behind and to remove its folder. */
         local_host_ensure(home, public_key, NULL);
+    }
     for (int64_t deadline = clock_monotonic() + EXIT_PATIENCE;
-         file_is_locked(lock) && clock_monotonic() < deadline;)
+         (file_is_locked(lock) || has_process(home, public_key)) && clock_monotonic() < deadline;)
         g_usleep(LOOK_AGAIN_US);
 }
