@@ -1,0 +1,61 @@
+"""The broker that `lead` starts by itself, and `lead broker`."""
+
+import json
+import stat
+
+from squad import is_alive, wait_for
+
+
+def brokers(squad):
+    return [pid for pid, argv in squad.processes().items() if argv[0].endswith("squadbus-broker")]
+
+
+def test_status_and_stop_start_no_broker(squad):
+    status = squad.json("broker", "status")
+    assert (status["running"], status["pid"], status["endpoints"]) == (False, None, [])
+    assert "No broker runs" in squad.lead("broker", "status").stdout
+    assert squad.json("broker", "stop")["running"] is False
+    assert not squad.home.exists()
+
+
+def test_start_is_repeatable_and_stop_returns_when_the_process_is_gone(squad):
+    started = squad.json("broker", "start")
+    assert started["running"] and started["format_version"] >= 1 and brokers(squad) == [started["pid"]]
+    assert squad.json("broker", "start")["pid"] == started["pid"]
+    assert f"pid {started['pid']}," in squad.lead("broker", "status").stdout
+    assert stat.S_IMODE(squad.home.stat().st_mode) == 0o700
+
+    assert squad.json("broker", "stop")["running"] is False
+    assert not is_alive(started["pid"])
+    assert squad.json("broker", "status")["running"] is False
+
+
+def test_a_live_team_goes_on_after_a_stop(squad):
+    squad.team()
+    squad.add("kept")
+    assert "1 live team" in squad.lead("broker", "stop").stdout
+    assert squad.task("1")["subject"] == "kept"
+
+
+def test_concurrent_first_commands_get_one_broker(squad):
+    commands = [squad.start("broker", "start", "--json") for _ in range(8)]
+    pids = {json.loads(command.communicate()[0])["pid"] for command in commands}
+    assert len(pids) == 1
+    wait_for(lambda: brokers(squad) == list(pids), "the brokers that lost the race to exit")
+
+
+def test_a_very_long_home_works(squad):
+    home = squad.folder.joinpath(*["a long é name " * 10] * 8)
+    squad.env["SQUADBUS_HOME"] = str(home)
+    squad.team()
+    squad.shell("w")
+    task = squad.add("echo", "--command", "echo far away")
+    assert squad.await_task(task, "completed")["result"].strip() == "far away"
+    assert squad.json("broker", "status")["home"] == str(home)
+
+
+def test_a_home_that_cannot_be_made_is_exit_4(squad):
+    (squad.folder / "file").write_text("")
+    squad.env["SQUADBUS_HOME"] = str(squad.folder / "file" / "home")
+    error = squad.refused("team", "list", status=4)
+    assert "file/home" in error["message"]
