@@ -76,7 +76,8 @@ static json_t *encode_field(const Field *field, const void *record)
             continue;
         }
         const Field *fields = field->record->fields;
-        json_object_set_new(json, *(const char **)field_at(&fields[0], item),
+        g_autoptr(json_t) key = encode_field(&fields[0], item);
+        json_object_set_new(json, json_string_value(key),
                             record_is_pair(field->record) ? encode_field(&fields[1], item)
                                                           : encode_value(field, item));
     }
@@ -121,6 +122,8 @@ static bool decode_value(const Field *field, const json_t *json, void *slot, Are
     return field_parse(field, text, slot, arena, error);
 }
 
+static bool decode_field(const Field *field, const json_t *json, void *record, Arena *arena, GError **error);
+
 static bool decode_keyed(const Field *field, const json_t *json, void *record, Arena *arena, GError **error)
 {
     if (!json_is_object(json))
@@ -132,12 +135,10 @@ static bool decode_keyed(const Field *field, const json_t *json, void *record, A
     {
         void *item = field_slot(field, record, arena);
         bool decoded = json_is_null(value) ||
-                       (record_is_pair(field->record)
-                            ? decode_value(&fields[1], value, field_at(&fields[1], item), arena, error)
-                            : decode_value(field, value, item, arena, error));
-        if (!decoded)
+                       (record_is_pair(field->record) ? decode_field(&fields[1], value, item, arena, error)
+                                                      : decode_value(field, value, item, arena, error));
+        if (!decoded || !field_parse(&fields[0], key, field_at(&fields[0], item), arena, error))
             return false;
-        *(const char **)field_at(&fields[0], item) = arena_text(arena, key);
     }
     return true;
 }

@@ -65,6 +65,16 @@ def test_a_team_is_run_from_start_to_end_with_tools_alone(squad):
     assert call(squad, "Result") == squad.json("result")
 
 
+def test_team_create_takes_claude_codes_names_and_the_commands_settings(squad):
+    team = call(squad, "TeamCreate", team_name="crew", description="Ship it", lease="5s",
+                hook={"TaskCreated": "true", "teammateidle": ["a", "b"]})
+    assert (team["name"], team["goal"], team["lease"]) == ("crew", "Ship it", "5s")
+    assert [(hook["event"], hook["command"]) for hook in team["hooks"]] == [
+        ("TaskCreated", "true"), ("TeammateIdle", "a"), ("TeammateIdle", "b")]
+    error = call(squad, "TeamCreate", name="other", hook={"Never": "true"}, status=2)["error"]
+    assert "TaskCreated" in error["message"]
+
+
 def test_a_tool_may_name_its_team(squad):
     squad.team(name="a")
     squad.team(name="b")
