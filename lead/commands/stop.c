@@ -80,6 +80,8 @@ static bool run_resume(Invocation *lead, GError **error)
     if (!invocation_team(lead, &team, error) || !check_resumable(&team, error))
         return false;
 
+    if (team.team.spec.one_run && team.team.outcome == OUTCOME_COMPLETED && !tasks.len)
+        screen_note("no task failed or was deferred, so nothing runs again; `lead run` starts afresh");
     bool follows = !detach && (team.team.spec.one_run || wants_end);
     options.bystander = !team.team.spec.one_run;
     if (!found_team_again(lead, tasks, follows && !options.bystander, &team, error))

@@ -197,7 +197,8 @@ static const char *next_words(const Report *report, const Team *team, Arena *are
         return team->spec.one_run ? "attach" : "status";
     if (problems->len && report->outcome == OUTCOME_FAILED)
         return arena_printf(arena, "task get %" PRId64, problems->items[0].task);
-    if (!live && (report->counts->deferred || report->counts->failed))
+    bool cut_short = team->outcome == OUTCOME_CANCELLED && report->counts->cancelled;
+    if (!live && (cut_short || report->counts->deferred || report->counts->failed))
         return "resume";
     if (report->findings.len)
         return "result --format markdown";

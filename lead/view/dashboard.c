@@ -124,6 +124,9 @@ void dashboard_print(const Screen *screen, const Dashboard *dashboard, bool name
     print_title(screen, &dashboard->team);
     print_members(screen, dashboard->members, flag);
     print_troubles(screen, "Failed", dashboard->failed, team->counts.failed, flag);
+    if (dashboard->failed.len)
+        screen_say(screen, "`lead task get %" PRId64 "%s` shows what a task wrote.",
+                   dashboard->failed.items[0].identity.id, flag);
     print_troubles(screen, "Stuck", dashboard->stuck, team->counts.stuck, flag);
     print_approvals(screen, dashboard->approvals, flag);
     print_next_steps(screen, dashboard, flag);

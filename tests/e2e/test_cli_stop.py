@@ -8,6 +8,13 @@ import pytest
 from squad import PATIENCE, is_alive, wait_for
 
 HOLD = "echo > busy; until test -e go; do sleep 0.02; done"
+STUBBORN = r"""
+echo > busy
+while :; do
+    id=$(worker-shim call ReadInbox '{"wait_seconds": 25}' | grep -o '"request_id": *"[0-9]*"') &&
+    worker-shim call SendMessage \
+        "{$id, \"type\": \"shutdown_response\", \"approve\": false, \"reason\": \"half done\"}"
+done"""
 MENDABLE = """
 members:
   w: {agent: shell}
@@ -55,8 +62,23 @@ def test_cancel_returns_when_no_process_is_left_and_is_noted_in_the_plan(squad):
     assert squad.json("cancel")["outcome"] == "cancelled"
     assert squad.workers() == {}
     assert "cancel" in squad.lead("state", "get", "plan.md").stdout.lower()
-    assert squad.json("result", status=1)["outcome"] == "cancelled"
+    report = squad.json("result", status=1)
+    assert (report["outcome"], report["next"]) == ("cancelled", "lead resume --team t")
     assert "archived" in squad.refused("cancel")["message"]
+
+    (squad.work / "go").touch()
+    assert squad.json("resume", "--timeout", "1m")["counts"]["completed"] == 2
+
+
+def test_a_second_refusal_is_exit_6_and_force_ends_the_stop(squad):
+    squad.team("--drain", "100ms", "--grace", "5s")
+    squad.agent("w", STUBBORN)
+    squad.add("long")
+    squad.await_file("busy")
+    approval, = squad.json("stop", status=6)["approvals"]
+    assert "half done" in approval["text"]
+    assert squad.json("stop", "--force")["state"] == "archived"
+    assert squad.workers() == {}
 
 
 @pytest.mark.parametrize("command", ["stop", "cancel"])
@@ -83,6 +105,7 @@ def test_resume_follows_a_run_and_repeats_only_what_did_not_complete(squad):
     assert squad.json("resume", status=1)["outcome"] == "failed"
     report = squad.json("resume", env={"MENDED": "yes"})
     assert (report["team"], report["outcome"], report["state"]) == (team, "completed", "archived")
+    assert "nothing runs again" in squad.lead("resume").stderr
     assert (squad.work / "log").read_text() == "once\nlast\n"
     assert squad.workers() == {}
 

@@ -97,7 +97,8 @@ def test_the_dashboard_says_what_needs_attention(squad):
     assert [task["id"] for task in status["failed"] + status["stuck"]] == ["1", "2"]
     text = squad.lead().stdout
     for expected in ("0 of 3 completed", "1 stuck, 1 failed", status["stuck"][0]["stuck"], "Rewrite it all",
-                     status["failed"][0]["error"], "`lead approve 1`", "unread message", "`lead inbox`"):
+                     status["failed"][0]["error"], "`lead approve 1`", "unread message", "`lead inbox`",
+                     "`lead task get 1`"):
         assert expected in text
 
 
