@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from real_agents import offline  # noqa: F401 (a fixture)
 from squad import Squad
 
 

@@ -41,6 +41,7 @@ class Squad:
         self.user_home = folder / "user"
         self.bin = BIN
         self.user = None  # a uid to run everything as
+        self.prefix = []  # a program to run everything through
         for path in (self.work, self.user_home):
             path.mkdir()
         reports = f"log_path={folder}/sanitizer"
@@ -60,6 +61,7 @@ class Squad:
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         identity = {"user": self.user, "group": self.user, "extra_groups": []} if self.user else {}
         options = {**pipes, **identity, "cwd": self.work, "encoding": "utf-8", **options}
+        argv = [*self.prefix, *argv]
         return subprocess.Popen([str(word) for word in argv], env={**self.env, **(env or {})}, **options)
 
     def start(self, *words, **options):

@@ -1,0 +1,76 @@
+"""The agents' real CLIs, offline: an empty home, a dummy key, and a scripted model on a private loopback.
+
+Tests that use this are marked `full`. tests/agents/README.md has the format of the model's rules.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from squad import ROOT, wait_for
+
+KIT = ROOT / "tests" / "agents"
+AGENTS_BIN = Path(os.environ.get("SQUADBUS_TEST_AGENTS", ROOT / "build-agents/node_modules/.bin")).resolve()
+AGENTS = ("claude", "codex", "gemini", "opencode")
+# It keeps the namespace and the model's server until its input closes.
+HOLDER = "import json, os, sys; print(json.dumps(dict(os.environ)), flush=True); sys.stdin.read()"
+
+
+def call(tool, when, times=1, **arguments):
+    """A rule: on reading `when`, the model calls a tool."""
+    return {"when": when, "times": times, "tool": tool, "args": arguments}
+
+
+class Model:
+    """Moves all that `squad` starts from now on into the namespace, with the CLIs on its PATH."""
+
+    def __init__(self, squad, rules, agents):
+        state = squad.folder / "offline"
+        script = squad.folder / "script.json"
+        script.write_text(json.dumps(rules))
+        assert AGENTS_BIN.is_dir(), "the agents' CLIs are missing; run tests/agents/install.sh"
+        self.holder = subprocess.Popen(
+            [KIT / "offline.sh", "-s", script, "-d", state, ",".join(agents), sys.executable, "-c", HOLDER],
+            cwd=squad.work, env={**os.environ, "AGENTS_BIN": str(AGENTS_BIN)},
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        environment = json.loads(self.holder.stdout.readline())
+        self.log = Path(environment["MODEL_LOG"])
+        squad.env.update(environment)
+        squad.user_home = Path(environment["HOME"])
+        squad.prefix = ["nsenter", f"--net=/proc/{self.holder.pid}/ns/net"]
+
+    def close(self):
+        self.holder.communicate()
+
+    def requests(self):
+        """What the model has been asked so far, less titles and token counts."""
+        entries = map(json.loads, self.log.read_bytes().split(b"\n")[:-1])
+        return [entry for entry in entries if entry["api"] and not entry["side"]]
+
+    def told(self, text):
+        """The requests whose new input, from the user or from a tool, holds the text."""
+        return [request for request in self.requests()
+                if any(text in part for part in request["user"] + request["results"])]
+
+    def await_told(self, text):
+        return wait_for(lambda: self.told(text), f"the model to be told {text!r}")[0]
+
+
+@pytest.fixture
+def offline(squad):
+    """`model = offline(rules, *agents)`, before the squad's first command. No agents means all four."""
+    models = []
+
+    def start(rules, *agents):
+        models.append(Model(squad, rules, agents or AGENTS))
+        return models[-1]
+
+    yield start
+    for model in models:
+        for request in model.requests():
+            news = [part[-300:] for part in request["user"][-1:] + request["results"]]
+            print(request["api"], request["status"], f"rule {request['rule']}", news)
+        model.close()
