@@ -9,7 +9,7 @@
 
 static void list_tools(Screen *screen)
 {
-    static const Column COLUMNS[] = {{.title = "TOOL"}, {"DOES", .elastic = true}, {0}};
+    static const Column COLUMNS[] = {{.title = "TOOL"}, {"DOES", .elastic = true, .wraps = true}, {0}};
     if (screen->json) {
         screen_document(screen, tools_describe(CALLER_LEAD));
         return;

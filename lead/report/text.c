@@ -28,14 +28,22 @@ static void print_evidence(const Screen *screen, const Report *report, const Fin
         printf("  all of it: lead task get %" PRId64 " --team %s\n", finding->task, report->team);
 }
 
+/* "log /var/log/x" is just "log" before a message that names the file. */
+static char *check_title(const Finding *finding)
+{
+    const char *item = strchr(finding->check, ' ');
+    bool repeated = item && g_str_has_prefix(finding->message, item + 1);
+    return repeated ? g_strndup(finding->check, (size_t)(item - finding->check)) : g_strdup(finding->check);
+}
+
 static void print_finding(const Screen *screen, const Report *report, const Finding *finding, bool with_host)
 {
     g_autofree char *severity = g_ascii_strup(severity_name(finding->severity), -1);
     g_autofree char *message = text_clip(finding->message, MESSAGE_BYTES);
+    g_autofree char *check = check_title(finding);
     screen_put(screen, severity_style(finding->severity), severity);
     putchar(' ');
-    screen_say(screen, "%s%s%s: %s", finding->check, with_host ? " on " : "", with_host ? finding->host : "",
-               message);
+    screen_say(screen, "%s%s%s: %s", check, with_host ? " on " : "", with_host ? finding->host : "", message);
     print_evidence(screen, report, finding);
     putchar('\n');
 }
@@ -44,7 +52,8 @@ static void print_finding(const Screen *screen, const Report *report, const Find
 static void print_one_host(const Screen *screen, FindingList findings)
 {
     g_autofree char *host = text_for_line(findings.items[0].host);
-    const Column columns[] = {{"CHECK", .elastic = true}, {.title = host}, {"MESSAGE", .elastic = true}, {0}};
+    const Column columns[] = {
+        {"CHECK", .elastic = true}, {.title = host}, {"MESSAGE", .elastic = true, .wraps = true}, {0}};
     g_autoptr(Table) table = table_new(screen, columns);
     LIST_EACH (finding, findings) {
         table_cell(table, STYLE_PLAIN, finding->check);

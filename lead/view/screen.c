@@ -146,3 +146,16 @@ char *text_fit(const char *text, size_t width)
     }
     return g_strdup(text);
 }
+
+size_t text_first_line(const char *text, size_t width)
+{
+    const char *at = text, *gap = NULL;
+    for (size_t used = 0; *at;) {
+        const char *glyph = at;
+        gap = *glyph == ' ' && glyph > text ? glyph : gap;
+        used += take_glyph(&at);
+        if (used > width && glyph > text)
+            return (size_t)((gap ? gap : glyph) - text);
+    }
+    return (size_t)(at - text);
+}

@@ -45,3 +45,5 @@ void screen_line(json_t *json);
 size_t text_width(const char *text);
 /* At most this many columns, with "..." at the end if anything was cut. The caller frees it. */
 char *text_fit(const char *text, size_t width);
+/* The bytes of the first line when it is wrapped to this many columns, at a space if there is one. */
+size_t text_first_line(const char *text, size_t width);

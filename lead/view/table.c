@@ -86,22 +86,44 @@ static void narrow(const Table *table, size_t *widths)
     for (size_t i = 0; i < table->count; i++)
         total += widths[i] ? widths[i] + GAP : 0;
     for (; table->screen->width && total > table->screen->width + GAP; total--) {
-        size_t *widest = NULL;
-        for (size_t i = 0; i < table->count; i++)
-            if (table->columns[i].elastic && widths[i] > (widest ? *widest : NARROWEST_ELASTIC))
+        size_t *widest = NULL, most = NARROWEST_ELASTIC;
+        for (size_t i = 0; i < table->count; i++) {
+            /* A column that wraps holds what the reader came for, and gets a double share. */
+            size_t share = table->columns[i].wraps ? widths[i] / 2 : widths[i];
+            if (table->columns[i].elastic && share > most) {
                 widest = &widths[i];
+                most = share;
+            }
+        }
         if (!widest)
             return;
         (*widest)--;
     }
 }
 
+static void print_wrapped(const Screen *screen, const Cell *cell, size_t padding, size_t indent, size_t width)
+{
+    for (const char *rest = cell->text; *rest;) {
+        size_t size = text_first_line(rest, width);
+        g_autofree char *line = g_strndup(rest, size);
+        bool first = rest == cell->text;
+        printf("%s%*s", first ? "" : "\n", (int)(first ? padding : indent), "");
+        screen_put(screen, cell->style, line);
+        rest += size + (rest[size] == ' ');
+    }
+}
+
 static void print_row(const Table *table, const size_t *widths, const Cell *cells)
 {
-    size_t padding = 0;
+    size_t padding = 0, indent = 0;
     for (size_t i = 0; i < table->count; i++) {
         if (!widths[i])
             continue;
+        if (table->columns[i].wraps) {
+            print_wrapped(table->screen, &cells[i], padding, indent, widths[i]);
+            break;
+        }
+        indent += widths[i] + GAP;
         g_autofree char *text = text_fit(cells[i].text, widths[i]);
         size_t slack = widths[i] - text_width(text), before = table->columns[i].right ? slack : 0;
         padding += before;

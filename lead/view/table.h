@@ -10,6 +10,7 @@ typedef struct {
     const char *title; /* if the first is "", there is no heading */
     bool right;        /* aligned to the right */
     bool elastic;      /* it is cut when the terminal is too narrow */
+    bool wraps;        /* the last one only, if it is elastic: it goes on below instead */
     bool optional;     /* left out if all its cells are empty */
 } Column;
 

@@ -120,6 +120,22 @@ def test_a_warning_does_not_fail_the_run_and_long_evidence_is_cut_only_in_text(s
     assert "\n    100\n" in squad.lead("result", "--format", "markdown").stdout
 
 
+def test_a_narrow_terminal_wraps_messages_and_loses_no_word(squad):
+    message = "many small words " * 8 + "語" * 40 + " end"
+    squad.lead("run", checks(squad, wordy=f"echo {message}"))
+    shown = on_terminal(squad, "result", columns=60, env={"NO_COLOR": "1"})
+    heading, *rows = shown.partition("\n\n")[0].splitlines()
+    cells = [row[heading.index("MESSAGE"):] for row in rows]
+    assert "".join(cells).replace(" ", "") == message.replace(" ", "")
+    assert set(cells[0].split()) == {"many", "small", "words"}
+    assert max(len(row) + row.count("語") for row in rows) <= 60
+
+
+def test_a_finding_names_its_item_once(squad):
+    path = blueprint(squad, {"log": {"check": "log /a", "command": "echo '/a: 3 errors'; exit 1"}})
+    assert squad.lead("run", path).stdout.startswith("WARNING log: /a: 3 errors\n")
+
+
 def test_a_check_that_times_out_is_unknown(squad):
     path = blueprint(squad, {"slow": {"check": "slow", "command": "sleep 600", "timeout": "100ms"}})
     finding, = squad.json("run", path, status=1)["findings"]
