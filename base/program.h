@@ -10,6 +10,7 @@ typedef struct {
     char **environment;    /* NULL: ours */
     const char *directory; /* NULL: ours */
     const char *input;     /* the whole of standard input; NULL: empty */
+    int channel;           /* if not 0, a socket that is both its standard input and its output */
 } Program;
 
 /* For daemons, which cannot wait: see children.h. An output of -1 is discarded. Returns -1 on failure. */

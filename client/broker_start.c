@@ -39,7 +39,7 @@ static bool start(const char *home, Daemon *daemon, GError **error)
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", home, TRUE);
     const char *argv[] = {program, "--on-demand", NULL};
     return home_prepare(home, error) &&
-           daemon_start(&(Program){argv, environment, "/", NULL}, log, daemon, error);
+           daemon_start(&(Program){argv, environment, .directory = "/"}, log, daemon, error);
 }
 
 bool broker_ensure(const char *home, GError **error)

@@ -58,7 +58,7 @@ bool local_host_start(const char *home, const char *public_key, Daemon *daemon, 
     g_autofree char *log = g_build_filename(home, HOME_LOGS, "hosts.log", NULL);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", home, TRUE);
     const char *argv[] = {program, "host", LOCAL_FLAG, folder, NULL};
-    return daemon_start(&(Program){argv, environment, "/", NULL}, log, daemon, error);
+    return daemon_start(&(Program){argv, environment, .directory = "/"}, log, daemon, error);
 }
 
 bool local_host_await(Daemon *daemon, GError **error)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "worker-shim/call.h"
 #include "worker-shim/host/host.h"
+#include "worker-shim/mcp.h"
 #include "worker-shim/steps/steps.h"
 #include "worker-shim/worker/run.h"
 
@@ -34,6 +35,12 @@ static int run_call(const Arguments *arguments, GError **error)
 {
     return call_tool(arguments->words.items[0], arguments->words.len > 1 ? arguments->words.items[1] : NULL,
                      error);
+}
+
+static int run_mcp(G_GNUC_UNUSED const Arguments *arguments, GError **error)
+{
+    mcp_relay(error);
+    return STATUS_DONE;
 }
 
 static int run_host(const Arguments *arguments, GError **error)
@@ -66,6 +73,8 @@ static const Subcommand SUBCOMMANDS[] = {
     {"call", " TOOL [JSON]",
      "For an agent: call one of its tools, and print the result. `-` reads standard input",
      "call SendMessage '{\"to\": \"lead\", \"message\": \"Done\"}'", 1, 2, NO_OPTIONS, run_call},
+    {"mcp", "", "For an agent: serve its tools as MCP, on standard input and output", "mcp", 0, 0, NO_OPTIONS,
+     run_mcp},
     {"host", "", "Start and reap the workers of a machine; `lead` starts it", "host --local FOLDER", 0, 0,
      HOST_OPTIONS, run_host},
     {"run", "", "Be one worker; a host starts it", "run < job.json", 0, 0, NO_OPTIONS, run_worker},

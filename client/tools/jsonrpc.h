@@ -19,6 +19,8 @@ typedef struct {
     /* The last call, and the only one in which the conversation may be freed. */
     void (*closed)(void *data);
     void *data;
+    /* Given for a peer that is an agent: see jsonlines.h. Any other is told that its line is not JSON. */
+    void (*garbled)(void *data, const char *line, const GError *error);
 } RpcListener;
 
 /* Takes over the descriptor, which is a connected socket. */
@@ -28,5 +30,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rpc, rpc_free)
 
 /* These take over `params` and `result`. A call returns the id that its answer will have. */
 int64_t rpc_call(Rpc *rpc, const char *method, json_t *params);
+void rpc_notify(Rpc *rpc, const char *method, json_t *params);
 void rpc_reply(Rpc *rpc, json_t *id, json_t *result);
 void rpc_refuse(Rpc *rpc, json_t *id, int code, const char *message);

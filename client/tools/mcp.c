@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "client/tools/jsonrpc.h"
 
+#define WORKER_VARIABLE "SQUADBUS_WORKER"
 #define OLDEST_MCP_VERSION "2024-11-05"
 
 enum {
@@ -46,7 +47,8 @@ static json_t *greeting(const json_t *params)
 {
     const char *version = json_string_value(json_object_get(params, "protocolVersion"));
     return json_pack("{s:s,s:{s:{}},s:{s:s,s:s}}", "protocolVersion", version ? version : OLDEST_MCP_VERSION,
-                     "capabilities", "tools", "serverInfo", "name", "squadbus", "version", SQUADBUS_VERSION);
+                     "capabilities", "tools", "serverInfo", "name", MCP_SERVER_NAME, "version",
+                     SQUADBUS_VERSION);
 }
 
 static void call_tool(Connection *connection, json_t *id, const json_t *params)
@@ -157,4 +159,17 @@ json_t *mcp_read_result(const json_t *result, GError **error)
         json_unpack(answer, "{s:{s:s,s:s}}", "error", "code", &code, "message", &message) == 0)
         error_set(error, error_code_named(code), "%s", message);
     return answer;
+}
+
+/* Codex gives its servers hardly any of its environment, so the parent's counts too. */
+bool mcp_is_under_worker(void)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", getppid());
+    g_autofree char *entries = NULL;
+    size_t size = 0;
+    g_file_get_contents(path, &entries, &size, NULL);
+    for (size_t at = 0; at < size; at += strlen(entries + at) + 1)
+        if (g_str_has_prefix(entries + at, WORKER_VARIABLE "="))
+            return true;
+    return g_getenv(WORKER_VARIABLE) != NULL;
 }

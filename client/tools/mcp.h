@@ -3,6 +3,9 @@
 
 #include "client/tools/tools.h"
 
+/* A worker's server has this name in its agent, and so replaces one of that name in the user's settings. */
+#define MCP_SERVER_NAME "squadbus"
+
 typedef struct Mcp Mcp;
 typedef struct McpCall McpCall;
 
@@ -19,3 +22,6 @@ void mcp_answer(McpCall *call, json_t *result, const GError *error);
 
 /* For a client: the JSON that a `tools/call` result holds. An error in it is also put in `error`. */
 json_t *mcp_read_result(const json_t *result, GError **error);
+
+/* Whether a worker's agent started this process. If so, it must not be given the lead's tools or mail. */
+bool mcp_is_under_worker(void);

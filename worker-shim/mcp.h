@@ -1,0 +1,8 @@
+/* `worker-shim mcp`: joins standard input and output to the tools of the shim that this process runs under.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+bool mcp_relay(GError **error);
