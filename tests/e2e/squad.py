@@ -2,14 +2,18 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
 
+from puppet import Puppet
+
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("SQUADBUS_TEST_BIN", ROOT / "build" / "bin")).resolve()
 PATIENCE = 60
+NOBODY = 65534
 
 
 def wait_for(condition, what="the condition", patience=PATIENCE):
@@ -42,6 +46,7 @@ class Squad:
         self.bin = BIN
         self.user = None  # a uid to run everything as
         self.prefix = []  # a program to run everything through
+        self.puppets = []
         for path in (self.work, self.user_home):
             path.mkdir()
         reports = f"log_path={folder}/sanitizer"
@@ -56,6 +61,16 @@ class Squad:
             "G_SLICE": "always-malloc",
             "G_DEBUG": "fatal-criticals",
         }
+
+    def become_ordinary_user(self):
+        """If this is root, runs all that follows as nobody, who may be unable to read the build tree."""
+        if os.geteuid() != 0:
+            return
+        self.user = NOBODY
+        self.bin = shutil.copytree(BIN, self.folder / "prefix" / "bin")
+        shutil.copytree(BIN.parent / "share", self.folder / "prefix" / "share")
+        for path in (self.folder, *self.folder.rglob("*")):
+            os.lchown(path, NOBODY, NOBODY)
 
     def popen(self, *argv, env=None, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -99,6 +114,42 @@ class Squad:
         """Spawns a `command` agent that runs this shell script for each turn."""
         return self.json("spawn", name, "--agent", "command", *flags, "--", "sh", "-c", script)
 
+    def new_puppet(self):
+        """One that is no member yet."""
+        self.puppets.append(Puppet(self.user_home / f"puppet-{len(self.puppets)}", PATIENCE))
+        return self.puppets[-1]
+
+    def puppet(self, name, *flags):
+        """Spawns an agent that the test steers: see puppet.py."""
+        puppet = self.new_puppet()
+        self.json("spawn", name, "--agent", "command", *flags, "--", *puppet.argv)
+        return puppet
+
+    def busy(self, name, *flags):
+        """Spawns a puppet, gives it a task of its own, and returns that turn."""
+        puppet = self.puppet(name, *flags)
+        self.add(f"Work of {name}", "--owner", name)
+        return puppet.turn("plan" if "--plan" in flags else "task")
+
+    def call(self, tool, **arguments):
+        """Uses one of the lead's tools."""
+        return self.json("call", tool, "-", input=json.dumps(arguments))
+
+    def happened(self, kind):
+        return [event for event in self.events() if event["type"] == kind]
+
+    def message(self, message_id):
+        return next(message for message in self.json("messages") if message["id"] == message_id)
+
+    def await_message(self, message_id, state):
+        return wait_for(lambda: (message := self.message(message_id))["state"] == state and message,
+                        f"message {message_id} to be {state}")
+
+    def await_approval(self):
+        """The only open one."""
+        (approval,) = wait_for(lambda: self.json("approvals"), "an approval")
+        return approval
+
     def add(self, subject, *flags):
         return self.json("task", "add", subject, *flags)["id"]
 
@@ -140,11 +191,15 @@ class Squad:
         """Those processes, less the broker."""
         return {pid: argv for pid, argv in self.processes().items() if "squadbus-broker" not in argv[0]}
 
+    def pids_of(self, *argv):
+        """Of those processes, the ones with this very command line."""
+        return [pid for pid, words in self.processes().items() if tuple(words) == argv]
+
     def host_pid(self):
         return next(pid for pid, argv in self.processes().items() if argv[1:2] == ["host"])
 
-    def signal_all(self, number):
-        processes = self.processes()
+    def signal_all(self, number, processes=None):
+        processes = self.processes() if processes is None else processes
         for pid in processes:
             try:
                 os.kill(pid, number)
@@ -155,10 +210,14 @@ class Squad:
     def close(self):
         """Ends what the test left running, gently at first so that leaks are reported."""
         self.signal_all(signal.SIGCONT)
-        self.signal_all(signal.SIGTERM)
-        deadline = time.monotonic() + 5
-        while self.processes() and time.monotonic() < deadline:
-            time.sleep(0.02)
+        # The broker goes last, or a host would wait to tell it of its shims.
+        for group in (self.workers, self.processes):
+            self.signal_all(signal.SIGTERM, group())
+            deadline = time.monotonic() + 4
+            while group() and time.monotonic() < deadline:
+                time.sleep(0.02)
         wait_for(lambda: not self.signal_all(signal.SIGKILL), "the test's processes to end")
+        for puppet in self.puppets:
+            puppet.close()
         reports = [path.read_text() for path in self.folder.glob("sanitizer.*")]
         assert not any("ERROR" in report or "runtime error" in report for report in reports), reports[0]
