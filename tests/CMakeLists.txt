@@ -10,3 +10,8 @@ foreach(source ${unit_tests})
     target_link_libraries(${name} PRIVATE ${libraries} PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+file(GLOB simulation CONFIGURE_DEPENDS sim/*.c)
+add_executable(sim ${simulation})
+target_link_libraries(sim PRIVATE rules shim)
+add_test(NAME sim COMMAND sim)

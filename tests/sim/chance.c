@@ -1,0 +1,157 @@
+#include "tests/sim/chance.h"
+
+#include "base/keypair.h"
+
+int64_t between(World *world, int64_t low, int64_t high)
+{
+    return high <= low ? low : g_rand_int_range(world->random, (gint32)low, (gint32)high + 1);
+}
+
+bool percent(World *world, int chance)
+{
+    return between(world, 1, 100) <= chance;
+}
+
+static int weight_of(const World *world, const Move *moves, size_t index)
+{
+    static const int FACTORS[] = {0, 1, 1, 2, 2, 2, 3, 8};
+    uint32_t mixed = (world->seed + 1) * 2654435761U * (uint32_t)(2 * index + 1);
+    return moves[index].weight * FACTORS[mixed >> 29];
+}
+
+void make_a_move(Actor *actor, const TeamRecords *team, const Move *moves, size_t count)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += weight_of(actor->world, moves, i);
+    int64_t roll = between(actor->world, 1, total);
+    for (size_t i = 0; i < count && roll > 0; i++)
+        if ((roll -= weight_of(actor->world, moves, i)) <= 0)
+            moves[i].make(actor, team);
+}
+
+/* Digits are valid Z85. */
+const char *new_key(World *world)
+{
+    return arena_printf(world->arena, "%0*" PRId64, (int)KEY_CHARS, ++world->serial);
+}
+
+const char *new_text(World *world)
+{
+    return arena_printf(world->arena, "text %" PRId64, ++world->serial);
+}
+
+const char *any_name(World *world)
+{
+    return ONE_OF(world, const char *, "ann", "bob", "cat", "dan", "eve", "fay", "BOB");
+}
+
+const char *any_member(World *world, const TeamRecords *team)
+{
+    if (!team || !team->members.len || percent(world, 3))
+        return any_name(world);
+    return member_in(team, between(world, 1, (int64_t)team->members.len))->spec.name;
+}
+
+int64_t any_task(World *world, const TeamRecords *team)
+{
+    int64_t last = (int64_t)team->tasks.len, id = between(world, 1, last + percent(world, 10));
+    for (int tries = 0; tries < 3 && id <= last && task_in(team, id)->status == TASK_COMPLETED; tries++)
+        id = between(world, 1, last);
+    return id;
+}
+
+const char *any_role(World *world)
+{
+    return ONE_OF(world, const char *, NULL, NULL, NULL, NULL, "coder", "Coder", "tester");
+}
+
+const char *any_file(World *world)
+{
+    return ONE_OF(world, const char *, "plan.md", "plan.md", "notes", "notes/a.md", "relay/ann.md",
+                  "relay/bob.md", "../out");
+}
+
+TextList any_paths(World *world)
+{
+    TextList paths = {0};
+    for (int64_t count = between(world, 1, 2); count; count--)
+        *LIST_PUSH(world->arena, &paths) =
+            ONE_OF(world, const char *, "src/a.c", "src/a.c", "./src//b.c", "src/*.h", "src", "src2/a.c",
+                   "src/x/**", "src/x/y.c", "doc/a", "doc/b", "doc/a?", "lib", "**");
+    return paths;
+}
+
+static const FollowUp *any_template(World *world, const TeamRecords *team)
+{
+    FollowUp *template = ARENA_NEW(world->arena, FollowUp);
+    template->when = ONE_OF(world, Trigger, TRIGGER_REQUEST, TRIGGER_PROBLEM);
+    template->role = any_role(world);
+    template->rounds = between(world, 1, 2);
+    template->assignee = team &&percent(world, 20) ? any_member(world, team) : NULL;
+    template->command = template->when == TRIGGER_PROBLEM &&percent(world, 15) ? "true" : NULL;
+    return template;
+}
+
+static TaskSpec any_task_spec(World *world, const TeamRecords *team)
+{
+    TaskSpec spec = {.subject = new_text(world)};
+    spec.command = percent(world, 20) ? "true" : NULL;
+    if (team && team->members.len && percent(world, 30)) {
+        const Member *member = member_in(team, between(world, 1, (int64_t)team->members.len));
+        spec.assignee = member->spec.name;
+        spec.command = member->spec.agent == AGENT_SHELL ? "true" : NULL;
+    }
+    spec.role = any_role(world);
+    spec.paths = percent(world, 45) ? any_paths(world) : (TextList){0};
+    spec.priority = percent(world, 30) ? between(world, -2, 2) : 0;
+    spec.max_attempts = percent(world, 20) ? between(world, 1, 3) : 0;
+    spec.retries = percent(world, 25);
+    spec.plan = !spec.command && percent(world, 20);
+    spec.check = spec.command && percent(world, 30) ? "disk" : NULL;
+    spec.follow_up = percent(world, 25) ? any_template(world, team) : NULL;
+    return spec;
+}
+
+NewTaskList any_tasks(World *world, const TeamRecords *team, int64_t count)
+{
+    NewTaskList tasks = {0};
+    bool forwards = percent(world, 30);
+    for (int64_t i = 0; i < count; i++) {
+        NewTask *task = LIST_PUSH(world->arena, &tasks);
+        task->spec = any_task_spec(world, team);
+        while (percent(world, 40)) {
+            Edge edge = {.kind = ONE_OF(world, EdgeKind, EDGE_UNSET, EDGE_AFTER, EDGE_AFTER_END)};
+            edge.task = team && percent(world, 50) ? any_task(world, team) : 0;
+            edge.index = between(world, 0, count - 1);
+            if (edge.task || (forwards ? edge.index > i : edge.index < i) || percent(world, 2))
+                *LIST_PUSH(world->arena, &task->blockers) = edge;
+        }
+    }
+    return tasks;
+}
+
+TaskUpdate any_edit(World *world, const TeamRecords *team)
+{
+    TaskUpdate update = {.task = any_task(world, team)};
+    if (percent(world, 35))
+        update.owner = percent(world, 25) ? "" : any_member(world, team);
+    if (percent(world, 20))
+        update.priority = some(between(world, -2, 2));
+    update.subject = percent(world, 10) ? new_text(world) : NULL;
+    while (percent(world, 20))
+        *LIST_PUSH(world->arena, &update.add_blocked_by) = any_task(world, team);
+    while (percent(world, 15))
+        *LIST_PUSH(world->arena, &update.add_blocks) = any_task(world, team);
+    return update;
+}
+
+StatePut any_state_put(World *world)
+{
+    StatePut put = {.path = any_file(world)};
+    put.content = new_text(world);
+    put.append = percent(world, 50);
+    if (percent(world, 30))
+        put.if_version = some(between(world, 0, 3));
+    return put;
+}

@@ -1,0 +1,235 @@
+/* What any command must keep to: it takes effect once (P2), is fenced (P4) and stays within its rights (P8).
+ */
+#include <string.h>
+
+#include "tests/sim/checks.h"
+
+const Member *change_worker(const Change *change, const TeamRecords **team)
+{
+    const Actor *actor = change->packet->call->actor;
+    LIST_EACH (candidate, change->before->teams) {
+        const Member *member = actor ? member_with_key(candidate, actor->key) : NULL;
+        if (member && team)
+            *team = candidate;
+        if (member)
+            return member;
+    }
+    return NULL;
+}
+
+const void *change_request(const Change *change, const TeamRecords *team, Op op)
+{
+    const Call *call = change->packet->call;
+    bool done = call->op == op && !change->applied->reply.code && change->applied->team == team->team.id;
+    return done ? call->request : NULL;
+}
+
+static bool is_refused_as(const Reply *reply, ErrorCode code)
+{
+    return reply->code && error_code_named(reply->code) == code;
+}
+
+static bool same_reply(const Reply *first, const Reply *second)
+{
+    return g_strcmp0(first->code, second->code) == 0 && first->body.size == second->body.size &&
+           (!first->body.size || memcmp(first->body.data, second->body.data, first->body.size) == 0);
+}
+
+static void check_repeat(const Change *change)
+{
+    const Call *call = change->packet->call;
+    const Reply *reply = &change->applied->reply;
+    bool may_be_forgotten = call->finished || change->packet->age > LIMIT_RETRY_AGE;
+    change->world->tally->repeats++;
+    REQUIRE(change->world, snapshot_mark(change->before) == snapshot_mark(change->after),
+            "P2: a repeated %s took effect again", OPS[call->op].name);
+    REQUIRE(change->world,
+            same_reply(reply, call->verdict) ||
+                (may_be_forgotten && is_refused_as(reply, ERROR_OUTCOME_UNKNOWN)),
+            "P2: a repeated %s got another reply", OPS[call->op].name);
+}
+
+static void check_turn(const Change *change)
+{
+    const Call *call = change->packet->call;
+    REQUIRE(change->world, call->seq > call->actor->decided, "P2: a %s took effect after a later write",
+            OPS[call->op].name);
+    LIST_EACH (other, call->actor->open)
+        REQUIRE(change->world, !(*other)->seq || (*other)->seq >= call->seq || (*other)->verdict,
+                "P2: a %s overtook an earlier write", OPS[call->op].name);
+}
+
+/* The rights of design.md, where they hang on the kind of request alone. */
+static bool is_denied(Caller caller, Op op)
+{
+    switch (op) {
+    case OP_LEAD_ADMIT:
+    case OP_LEASE_LAPSE:
+    case OP_TIMER_FIRE:
+    case OP_EPOCH_BEGIN:
+        return true;
+    case OP_APPROVAL_DECIDE:
+    case OP_BROKER_STOP:
+    case OP_LIST_MESSAGES:
+    case OP_LIST_TEAMS:
+    case OP_MEMBER_INTERRUPT:
+    case OP_MEMBER_SHUTDOWN:
+    case OP_MEMBER_SPAWN:
+    case OP_TEAM_CREATE:
+    case OP_TEAM_PURGE:
+    case OP_TEAM_RESUME:
+    case OP_TEAM_STOP:
+        return caller != CALLER_LEAD;
+    case OP_SHIM_EXIT:
+    case OP_SHIM_LAUNCH:
+        return caller != CALLER_HOST;
+    case OP_FEED_READ:
+    case OP_LOCK_RELEASE:
+    case OP_MESSAGE_SEND:
+    case OP_STATE_PUT:
+    case OP_TASK_ADD:
+    case OP_TASK_UPDATE:
+        return caller == CALLER_HOST;
+    default:
+        return false;
+    }
+}
+
+static const TeamRecords *own_team(const Change *change)
+{
+    const TeamRecords *own = NULL;
+    change_worker(change, &own);
+    LIST_EACH (team, change->before->teams)
+        if (team->team.state != TEAM_ARCHIVED &&
+            g_str_equal(team->host.key, change->packet->call->actor->key))
+            own = team;
+    return own;
+}
+
+static void check_rights(const Change *change)
+{
+    const Call *call = change->packet->call;
+    const char *op = OPS[call->op].name, *kind = enum_name(&CALLER_TYPE, call->actor->kind);
+    REQUIRE(change->world, !is_denied(call->actor->kind, call->op), "P8: a %s was granted %s", kind, op);
+    if (call->actor->kind == CALLER_LEAD)
+        return;
+    const TeamRecords *own = own_team(change);
+    REQUIRE(change->world, own, "P8: a %s whose key has ended was granted %s", kind, op);
+    REQUIRE(change->world, !change->applied->team || change->applied->team == own->team.id,
+            "P8: a %s was granted %s in another team", kind, op);
+    LIST_EACH (team, change->before->teams)
+        REQUIRE(change->world,
+                team == own || !change->after ||
+                    team_mark(team) == team_mark(team_in(change->after, team->team.id)),
+                "P8: a %s changed another team with %s", kind, op);
+}
+
+static int64_t fence_of(const Call *call)
+{
+    const RecordType *type = OPS[call->op].request;
+    for (size_t i = 0; i < type->count; i++)
+        if (g_str_equal(type->fields[i].name, "fence"))
+            return *(const int64_t *)((const char *)call->request + type->fields[i].offset);
+    return 0;
+}
+
+/* The end of a turn is always heard; the checks of tasks see to it that its outcome does not count. */
+static void check_fence(const Change *change)
+{
+    const Call *call = change->packet->call;
+    const TeamRecords *team = NULL;
+    if (call->op != OP_TURN_END && change_worker(change, &team))
+        REQUIRE(change->world, !is_among(team->taken, fence_of(call)),
+                "P4: %s was granted under the old token %" PRId64, OPS[call->op].name, fence_of(call));
+}
+
+static void check_state_put(const Change *change, const TeamRecords *before, const TeamRecords *after)
+{
+    const StatePut *put = change_request(change, after, OP_STATE_PUT);
+    if (!put)
+        return;
+    const StateFile *old = file_in(before, put->path), *new = file_in(after, put->path);
+    const Member *worker = change_worker(change, NULL);
+    int64_t version = old ? old->version : 0;
+    g_autofree char *content = g_strconcat(old && put->append ? old->content : "", put->content, NULL);
+    g_autofree char *note = worker ? g_strconcat("relay/", worker->spec.name, ".md", NULL) : NULL;
+    REQUIRE(change->world, new &&new->version == version + 1 && g_str_equal(new->content, content),
+            "%s does not hold what was written", put->path);
+    REQUIRE(change->world, !put->if_version.set || put->if_version.value == version,
+            "%s was swapped at another version", put->path);
+    REQUIRE(change->world, g_str_equal(new->by, worker ? worker->spec.name : "lead"),
+            "P8: %s is stamped with another writer", put->path);
+    REQUIRE(change->world, !worker || !g_str_has_prefix(put->path, "relay/") || g_str_equal(put->path, note),
+            "P8: a worker wrote another's relay note");
+}
+
+static void check_approvals(const Change *change, const TeamRecords *before, const TeamRecords *after)
+{
+    const ApprovalDecide *decision = change_request(change, after, OP_APPROVAL_DECIDE);
+    LIST_EACH (approval, after->approvals) {
+        ApprovalState was = approval->id <= before->team.approvals
+                                ? before->approvals.items[approval->id - 1].state
+                                : APPROVAL_OPEN;
+        bool decided = decision && decision->id == approval->id &&
+                       approval->state == (decision->approve ? APPROVAL_APPROVED : APPROVAL_REJECTED);
+        REQUIRE(change->world,
+                approval->state == was ||
+                    (was == APPROVAL_OPEN && (decided || approval->state == APPROVAL_WITHDRAWN)),
+                "P9: approval %" PRId64 " was answered, but not by the lead", approval->id);
+    }
+}
+
+static void check_teams(const Change *change)
+{
+    static const TeamRecords NONE;
+    LIST_EACH (after, change->after->teams) {
+        const TeamRecords *before = team_in(change->before, after->team.id);
+        before = before ? before : &NONE;
+        check_task_changes(change, before, after);
+        check_mail_changes(change, before, after);
+        check_approvals(change, before, after);
+        check_state_put(change, before, after);
+    }
+    LIST_EACH (before, change->before->teams)
+        REQUIRE(change->world,
+                team_in(change->after, before->team.id) ||
+                    (change_request(change, before, OP_TEAM_PURGE) && before->team.state == TEAM_ARCHIVED &&
+                     !store_has_any(change->store, KEY(before->team.id))),
+                "team %" PRId64 " is gone, but not by a clean purge", before->team.id);
+    check_records(change);
+}
+
+bool check_command(const Change *change)
+{
+    const Call *call = change->packet->call;
+    const Reply *reply = &change->applied->reply;
+    if (call->verdict) {
+        check_repeat(change);
+        return false;
+    }
+    REQUIRE(change->world, call->actor || !reply->code, "the broker's own %s was refused: %s",
+            OPS[call->op].name, reply->message);
+    change->world->tally->fenced += is_refused_as(reply, ERROR_FENCED);
+    if (call->actor && !reply->code) {
+        check_rights(change);
+        check_fence(change);
+    }
+    if (!change->after) {
+        check_inbox_feed(change);
+        return false;
+    }
+    if (reply->code)
+        REQUIRE(change->world, snapshot_mark(change->before) == snapshot_mark(change->after),
+                "a refused %s took effect", OPS[call->op].name);
+    else
+        check_teams(change);
+
+    if (is_refused_as(reply, ERROR_OUTCOME_UNKNOWN))
+        REQUIRE(change->world, call->finished || change->world->now - call->first_sent > LIMIT_RETRY_AGE,
+                "P2: a new %s was refused as too old", OPS[call->op].name);
+    if (!call->actor || is_refused_as(reply, ERROR_OUTCOME_UNKNOWN) ||
+        is_refused_as(reply, ERROR_OUT_OF_ORDER) || is_refused_as(reply, ERROR_REVOKED))
+        return false;
+    check_turn(change);
+    return true;
+}

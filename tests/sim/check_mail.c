@@ -1,0 +1,134 @@
+/* Messages: their order, receipts and bounces (P3), and their senders (P8). */
+#include "schemas/codec/msgpack.h"
+#include "tests/sim/checks.h"
+
+static void check_mailbox(const World *world, const TeamRecords *team, int64_t owner)
+{
+    const Mailbox *kept = &team->mailboxes.items[owner];
+    const Member *member = member_in(team, owner);
+    Mailbox found = {0};
+    /* By sender, squadbus first. One that is held comes after all that are not. */
+    g_autofree int64_t *last = g_new0(int64_t, team->members.len + 2);
+    LIST_EACH (message, team->messages) {
+        if (message->recipient != owner || message->state == RECEIPT_BOUNCED)
+            continue;
+        int64_t place = message->position ? message->position : INT64_MAX;
+        REQUIRE(world, place >= last[message->sender + 1], "P3: message %" PRId64 " overtook an earlier one",
+                message->id);
+        last[message->sender + 1] = place;
+        if (is_settled(message))
+            continue;
+        REQUIRE(world, !member || (!is_gone(member) && member->spec.agent != AGENT_SHELL),
+                "P3: message %" PRId64 " waits for one that will never read it", message->id);
+        found.held += !message->position;
+        found.unread += message->position != 0;
+        found.direct += message->position && message->type == MAIL_MESSAGE;
+    }
+    REQUIRE(world, kept->unread == found.unread && kept->held == found.held && kept->direct == found.direct,
+            "the counts of mailbox %" PRId64 " are not what its messages show", owner);
+    bool asked = false;
+    LIST_EACH (approval, team->approvals)
+        asked |= approval->state == APPROVAL_OPEN && approval->question == QUESTION_EXCHANGE &&
+                 approval->member == owner;
+    REQUIRE(world, asked == (found.held > 0),
+            "P3: mail is held without a question to the lead, or the reverse");
+}
+
+void check_mail_records(const World *world, const TeamRecords *team)
+{
+    for (int64_t owner = 0; owner <= team->team.members; owner++)
+        check_mailbox(world, team, owner);
+}
+
+static bool is_from_a_sender(const Message *message)
+{
+    return message->type == MAIL_MESSAGE || message->type == MAIL_BROADCAST;
+}
+
+static bool sender_is_told(const TeamRecords *team, const Message *bounced)
+{
+    LIST_EACH (message, team->messages)
+        if (message->type == MAIL_BOUNCE && message->request_id == bounced->id)
+            return message->recipient == bounced->sender;
+    const Member *sender = member_in(team, bounced->sender);
+    return sender && (is_gone(sender) || sender->spec.agent == AGENT_SHELL);
+}
+
+static void check_receipt(const Change *change, const TeamRecords *team, const Message *old,
+                          const Message *message)
+{
+    const MessageMark *mark = change_request(change, team, OP_MESSAGE_MARK);
+    const Member *worker = change_worker(change, NULL);
+    bool marked = mark && is_among(mark->ids, message->id);
+    REQUIRE(change->world, !marked || message->recipient == (worker ? worker->id : 0),
+            "P8: another than its recipient gave a receipt for message %" PRId64, message->id);
+    REQUIRE(change->world, !marked || message->state >= mark->state,
+            "P3: the receipt for message %" PRId64 " is lost", message->id);
+    if (message->state == old->state)
+        return;
+    REQUIRE(change->world, !is_settled(old) && message->state > old->state,
+            "P3: message %" PRId64 " went back on its receipt", message->id);
+    if (is_from_a_sender(message) && message->state == RECEIPT_BOUNCED)
+        REQUIRE(change->world, sender_is_told(team, message),
+                "P3: message %" PRId64 " bounced, and its sender was not told", message->id);
+    else if (is_from_a_sender(message))
+        REQUIRE(change->world, marked, "P3: message %" PRId64 " has a receipt that nobody gave", message->id);
+}
+
+static int64_t count_readers(const TeamRecords *team)
+{
+    int64_t readers = 0;
+    LIST_EACH (member, team->members)
+        readers += !is_gone(member) && member->spec.agent != AGENT_SHELL;
+    return readers;
+}
+
+void check_mail_changes(const Change *change, const TeamRecords *before, const TeamRecords *after)
+{
+    const MessageSend *send = change_request(change, after, OP_MESSAGE_SEND);
+    const Member *worker = change_worker(change, NULL);
+    bool to_all = send && g_str_equal(send->to, "*");
+    int64_t copies = 0;
+    LIST_EACH (message, after->messages) {
+        if (message->id <= before->team.messages) {
+            check_receipt(change, after, &before->messages.items[message->id - 1], message);
+        } else if (is_from_a_sender(message)) {
+            copies++;
+            REQUIRE(change->world,
+                    send && g_str_equal(message->text, send->text) &&
+                        (to_all || g_ascii_strcasecmp(message->to, send->to) == 0),
+                    "P3: message %" PRId64 " is not what was sent", message->id);
+            REQUIRE(change->world, g_str_equal(message->from, worker ? worker->spec.name : "lead"),
+                    "P8: message %" PRId64 " is stamped with another sender", message->id);
+        }
+    }
+    /* An agent's broadcast reaches the lead in its own place. */
+    int64_t wanted = to_all ? count_readers(before) + (worker && worker->spec.agent == AGENT_SHELL) : 1;
+    REQUIRE(change->world, !send || copies == wanted,
+            "P3: a message was stored %" PRId64 " times for %" PRId64 " recipients", copies, wanted);
+}
+
+void check_inbox_feed(const Change *change)
+{
+    const TeamRecords *team = team_in(change->before, change->applied->team);
+    const FeedRead *read = team ? change_request(change, team, OP_FEED_READ) : NULL;
+    const Member *worker = change_worker(change, NULL);
+    if (!read || read->stream != FEED_INBOX || (worker && worker->lifecycle != LIFE_RUNNING))
+        return;
+    g_autoptr(Arena) arena = arena_new();
+    Feed feed = {0};
+    if (!change->applied->waits)
+        msgpack_decode(&FEED_TYPE, change->applied->reply.body, &feed, arena, NULL);
+    int64_t owner = worker ? worker->id : 0, place = read->after;
+    LIST_EACH (message, feed.messages) {
+        REQUIRE(change->world,
+                message->recipient == owner && message->position > place && !is_settled(message),
+                "P3: message %" PRId64 " was handed over out of turn", message->id);
+        place = message->position;
+    }
+    size_t due = 0;
+    LIST_EACH (message, team->messages)
+        due += message->recipient == owner && !is_settled(message) && message->position > read->after &&
+               (!feed.more || message->position <= place);
+    REQUIRE(change->world, due == feed.messages.len, "P3: an inbox's feed left a message out");
+}

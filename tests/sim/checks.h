@@ -1,0 +1,32 @@
+/* The promises, checked after every command. A broken one ends the run. */
+#pragma once
+
+#include "tests/sim/snapshot.h"
+
+/* One application of a request. */
+typedef struct {
+    World *world;
+    const Packet *packet;
+    const Applied *applied;
+    const Snapshot *before;
+    Snapshot *after; /* NULL for a request that only reads */
+    Store *store;
+} Change;
+
+/* Runs all the checks below. Returns whether this was the one time that a client's write is decided. */
+bool check_command(const Change *change);
+
+/* The member whose live key sent it, if any. `team`, unless NULL, gets its team as it was. */
+const Member *change_worker(const Change *change, const TeamRecords **team);
+/* The request, if it is of this kind and was carried out in this team. */
+const void *change_request(const Change *change, const TeamRecords *team, Op op);
+
+/* What must hold at any time. */
+void check_records(const Change *change);
+void check_task_records(const World *world, const TeamRecords *team);
+void check_mail_records(const World *world, const TeamRecords *team);
+
+/* How a team may change. `before` is empty for a new one. */
+void check_task_changes(const Change *change, const TeamRecords *before, TeamRecords *after);
+void check_mail_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
+void check_inbox_feed(const Change *change);

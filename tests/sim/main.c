@@ -1,0 +1,104 @@
+/* Runs the simulation for a range of seeds, each in a process of its own, so that a crash names its seed. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/options.h"
+#include "tests/sim/world.h"
+
+#define MEMORY_FOLDER "/dev/shm"
+
+enum {
+    MOST_FAILURES = 10,
+};
+
+static const Option OPTIONS[] = {
+    {"seed", "N", "The first seed (1)", 0},
+    {"seeds", "N", "How many to run (30; 1 with --seed)", 0},
+    {"steps", "N", "Steps with faults in each run (1000)", 0},
+    {"trace", NULL, "Print every write and its events", 0},
+    {0},
+};
+
+typedef struct {
+    guint64 first, count, steps;
+    bool traces;
+} Campaign;
+
+static bool read_number(const Arguments *arguments, const char *name, guint64 *number, GError **error)
+{
+    const char *text = option_text(arguments, name);
+    return !text || g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, number, error);
+}
+
+static bool read_campaign(char **argv, Campaign *campaign, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Arguments arguments;
+    if (!options_parse(OPTIONS, argv, arena, &arguments, error))
+        return false;
+    *campaign =
+        (Campaign){1, option_is_set(&arguments, "seed") ? 1 : 30, 1000, option_is_set(&arguments, "trace")};
+    return (!arguments.words.len || fail(error, ERROR_INVALID, "it takes only options")) &&
+           read_number(&arguments, "seed", &campaign->first, error) &&
+           read_number(&arguments, "seeds", &campaign->count, error) &&
+           read_number(&arguments, "steps", &campaign->steps, error);
+}
+
+static bool run_seed(const Campaign *campaign, uint32_t seed, Tally *tally)
+{
+    const char *parent = access(MEMORY_FOLDER, W_OK) == 0 ? MEMORY_FOLDER : g_get_tmp_dir();
+    g_autofree char *folder = g_build_filename(parent, "squadbus-sim-XXXXXX", NULL);
+    if (!g_mkdtemp(folder)) {
+        perror(folder);
+        return false;
+    }
+    g_autofree char *store = g_build_filename(folder, "store", NULL);
+    fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        world_run(seed, (int64_t)campaign->steps, store, campaign->traces, tally);
+        exit(STATUS_DONE);
+    }
+    int status = -1;
+    if (child > 0)
+        waitpid(child, &status, 0);
+    tree_remove(folder, NULL);
+    if (status)
+        printf("    to replay it: sim --seed %" PRIu32 " --steps %" G_GUINT64_FORMAT " --trace\n", seed,
+               campaign->steps);
+    return status == 0;
+}
+
+static void print_tally(const Tally *tally)
+{
+    printf("%" PRId64 " steps, %" PRId64 " commands, %" PRId64 " repeated, %" PRId64 " fenced, %" PRId64
+           " crashes of the broker\n",
+           tally->steps, tally->commands, tally->repeats, tally->fenced, tally->crashes);
+    for (Op op = 0; op < OP_COUNT; op++)
+        if (!tally->succeeded[op])
+            printf("never granted: %s\n", OPS[op].name);
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    Campaign campaign;
+    if (!read_campaign(argv, &campaign, &error)) {
+        g_autofree char *help = options_describe(OPTIONS);
+        fprintf(stderr, "sim: %s\n%s", error->message, help);
+        return STATUS_USAGE;
+    }
+    Tally *tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    g_assert(tally != MAP_FAILED);
+    int failures = 0;
+    for (guint64 i = 0; i < campaign.count && failures < MOST_FAILURES; i++)
+        failures += !run_seed(&campaign, (uint32_t)(campaign.first + i), tally);
+    if (failures)
+        return STATUS_FAILED;
+    print_tally(tally);
+    return STATUS_DONE;
+}

@@ -1,0 +1,132 @@
+/* An agent that uses its tools at random, within its rights and beyond them. */
+#include "tests/sim/chance.h"
+#include "tests/sim/models.h"
+#include "tests/sim/network.h"
+
+enum {
+    MOST_TASKS = 40,
+};
+
+static void update(Actor *shim, TaskUpdate request)
+{
+    request.fence = shim_fence(shim);
+    shim_use_tool(shim, OP_TASK_UPDATE, &request);
+}
+
+static void settle(Actor *shim, const TeamRecords *team)
+{
+    World *world = shim->world;
+    int64_t held = shim_self(shim)->claim.task;
+    TaskUpdate request = {.task = held && percent(world, 90) ? held : any_task(world, team)};
+    request.status = percent(world, 50) ? TASK_COMPLETED : (TaskStatus)between(world, 0, TASK_DEFERRED);
+    request.end.result = new_text(world);
+    request.end.verdict = percent(world, 25) ? VERDICT_REQUEST_CHANGES : VERDICT_UNSET;
+    update(shim, request);
+}
+
+static void claim(Actor *shim, const TeamRecords *team)
+{
+    TaskUpdate request = {.task = any_task(shim->world, team)};
+    LIST_EACH (task, team->tasks)
+        if (task->queued && percent(shim->world, 50))
+            request.task = task->identity.id;
+    if (percent(shim->world, 70))
+        request.status = TASK_IN_PROGRESS;
+    else
+        request.owner = shim_self(shim)->spec.name;
+    update(shim, request);
+}
+
+static void edit(Actor *shim, const TeamRecords *team)
+{
+    TaskUpdate request = any_edit(shim->world, team);
+    LIST_EACH (task, team->tasks)
+        if (task->creator == shim_self(shim)->id && task->status == TASK_PENDING && percent(shim->world, 50))
+            request.task = task->identity.id;
+    request.status =
+        ONE_OF(shim->world, TaskStatus, TASK_UNSET, TASK_UNSET, TASK_CANCELLED, TASK_IN_PROGRESS);
+    update(shim, request);
+}
+
+static void add_task(Actor *shim, const TeamRecords *team)
+{
+    TaskAdd request = {.tasks = any_tasks(shim->world, team, 1), .fence = shim_fence(shim)};
+    TaskSpec *spec = &request.tasks.items[0].spec;
+    if (percent(shim->world, 85)) {
+        spec->command = spec->check = NULL;
+        spec->follow_up = NULL;
+    }
+    if (team->tasks.len < MOST_TASKS)
+        shim_use_tool(shim, OP_TASK_ADD, &request);
+}
+
+static void send_message(Actor *shim, const TeamRecords *team)
+{
+    World *world = shim->world;
+    const char *to = percent(world, 75) ? any_member(world, team) : ONE_OF(world, const char *, "lead", "*");
+    shim_use_tool(shim, OP_MESSAGE_SEND, &(MessageSend){.to = to, .text = new_text(world)});
+}
+
+/* Stands for a long exchange, which chance alone would hardly ever keep up. */
+static void chatter(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    for (int i = 0; !shim_self(shim)->claim.task && i < LIMIT_PEER_TURNS; i++)
+        shim_use_tool(shim, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_BUSY, .peer_turn = true});
+}
+
+static void lock(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    shim_use_tool(shim, OP_LOCK_TAKE,
+                  &(LockTake){.paths = any_paths(shim->world), .fence = shim_fence(shim)});
+}
+
+static void unlock(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    TextList paths = percent(shim->world, 50) ? any_paths(shim->world) : (TextList){0};
+    shim_use_tool(shim, OP_LOCK_RELEASE, &(LockRelease){.paths = paths, .fence = shim_fence(shim)});
+}
+
+static void write_state(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    StatePut put = any_state_put(shim->world);
+    put.fence = shim_fence(shim);
+    shim_use_tool(shim, OP_STATE_PUT, &put);
+}
+
+static void submit_plan(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    shim_use_tool(shim, OP_PLAN_SUBMIT, &(PlanSubmit){.fence = shim_fence(shim), .plan = "a plan"});
+}
+
+static void be_vetoed(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    shim_use_tool(shim, OP_TASK_VETO, &(TaskVeto){.fence = shim_fence(shim), .feedback = "a test fails"});
+}
+
+static void say_something(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    Entry entry = {.type = ENTRY_OUTPUT, .text = "output"};
+    shim_use_tool(shim, OP_TRANSCRIPT_APPEND, &(TranscriptAppend){.entries = {&entry, 1, 1}});
+}
+
+static void overreach(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    ask_as_a_lead_would(shim);
+}
+
+void agent_use_any_tool(Actor *shim, const TeamRecords *team)
+{
+    static const Move MOVES[] = {
+        {8, settle},    {8, claim},         {5, edit},      {6, add_task},    {10, send_message},
+        {3, chatter},   {6, lock},          {3, unlock},    {4, write_state}, {2, submit_plan},
+        {3, be_vetoed}, {1, say_something}, {4, overreach},
+    };
+    const Member *self = shim_self(shim);
+    if (self->shutdown == SHUTDOWN_ASKED && percent(shim->world, 70))
+        shim_use_tool(shim, OP_SHUTDOWN_ANSWER,
+                      &(ShutdownAnswer){.request = self->shutdown_request,
+                                        .approve = percent(shim->world, 20),
+                                        .reason = "not yet"});
+    else
+        make_a_move(shim, team, MOVES, G_N_ELEMENTS(MOVES));
+}

@@ -1,0 +1,110 @@
+/* A host that makes its shims match its orders, and reports those that exit. */
+#include "tests/sim/chance.h"
+#include "tests/sim/models.h"
+#include "tests/sim/network.h"
+
+typedef struct {
+    Placement placement;
+    const Call *launch;
+    Actor *shim;
+    bool wanted, gone;
+} Hosted;
+
+typedef struct {
+    Actor actor;
+    LIST_OF(Hosted) hosted;
+} ModelHost;
+
+static void report_exit(Actor *actor, Hosted *hosted)
+{
+    hosted->gone = true;
+    ask(actor, 0, OP_SHIM_EXIT, &(ShimExit){.placement = hosted->placement, .reason = "it exited"}, NULL);
+}
+
+static void on_registered(Actor *actor, const Call *call, const void *reply)
+{
+    LIST_EACH (hosted, ((ModelHost *)actor)->hosted) {
+        if (hosted->launch != call)
+            continue;
+        if (reply && hosted->wanted)
+            hosted->shim =
+                shim_start(actor, ((const ShimLaunch *)call->request)->key, hosted->placement.team);
+        else
+            report_exit(actor, hosted);
+    }
+}
+
+static void follow(ModelHost *host, const Placement *placement)
+{
+    Actor *actor = &host->actor;
+    LIST_EACH (known, host->hosted) {
+        if (known->placement.member == placement->member &&
+            known->placement.incarnation == placement->incarnation) {
+            known->placement = *placement;
+            known->wanted = placement->lifecycle != LIFE_KILLING;
+            return;
+        }
+    }
+    Hosted *hosted = LIST_PUSH(actor->world->arena, &host->hosted);
+    *hosted = (Hosted){.placement = *placement, .wanted = true};
+    if (placement->launched)
+        report_exit(actor, hosted);
+    else
+        hosted->launch =
+            ask(actor, 0, OP_SHIM_LAUNCH,
+                &(ShimLaunch){.placement = *placement, .key = new_key(actor->world)}, on_registered);
+}
+
+static void on_orders(Actor *actor, G_GNUC_UNUSED const Call *call, const void *reply)
+{
+    ModelHost *host = (ModelHost *)actor;
+    const HostOrders *orders = reply;
+    REQUIRE(actor->world, orders, "a host was refused its orders");
+    if (orders->host->state == HOST_OFFLINE)
+        ask(actor, 0, OP_HOST_HELLO, NULL, NULL);
+    LIST_EACH (hosted, host->hosted)
+        hosted->wanted = false;
+    LIST_EACH (placement, orders->placements)
+        follow(host, placement);
+    ask(actor, 0, OP_HOST_WATCH, &(HostWatch){.seen = orders->host->revision}, on_orders);
+}
+
+static void act(Actor *actor)
+{
+    LIST_EACH (hosted, ((ModelHost *)actor)->hosted) {
+        if (!hosted->shim || hosted->gone)
+            continue;
+        hosted->shim->dead |= !hosted->wanted;
+        if (hosted->shim->dead)
+            report_exit(actor, hosted);
+    }
+    if (!actor->world->calm && between(actor->world, 1, 300) == 1)
+        ask_as_a_lead_would(actor);
+}
+
+static bool is_running(const World *world, const char *key)
+{
+    LIST_EACH (actor, world->actors)
+        if (!(*actor)->dead && g_str_equal((*actor)->key, key))
+            return true;
+    return false;
+}
+
+static void start(World *world, const char *key)
+{
+    LIST_EACH (leftover, world->actors)
+        (*leftover)->dead |= (*leftover)->parent && g_str_equal((*leftover)->parent->key, key);
+    Actor *actor = actor_new(world, sizeof(ModelHost), CALLER_HOST, arena_text(world->arena, key), act);
+    ask(actor, 0, OP_HOST_HELLO, NULL, NULL);
+    ask(actor, 0, OP_HOST_WATCH, NULL, on_orders);
+}
+
+void hosts_revive(World *world)
+{
+    LIST_EACH (team, world->known->teams) {
+        bool is_new = team->team.fence == 0;
+        if (team->team.state != TEAM_ARCHIVED && percent(world, is_new || world->calm ? 30 : 2) &&
+            !is_running(world, team->host.key))
+            start(world, team->host.key);
+    }
+}

@@ -1,0 +1,273 @@
+/* A lead that asks for anything while faults go on, and afterwards only sees each team to its end. */
+#include "tests/sim/chance.h"
+#include "tests/sim/models.h"
+#include "tests/sim/network.h"
+
+enum {
+    MOST_TASKS = 30,
+    MOST_OPEN_CALLS = 3,
+    MOST_WAITS = 4,
+};
+
+static void tell(Actor *actor, const TeamRecords *team, Op op, const void *request)
+{
+    ask(actor, team->team.id, op, request, NULL);
+}
+
+static MemberSpec any_member_spec(World *world, const char *name)
+{
+    MemberSpec spec = {.name = name, .agent = percent(world, 22) ? AGENT_SHELL : AGENT_COMMAND};
+    spec.role = ONE_OF(world, const char *, NULL, "coder", "coder", "tester");
+    spec.pool = percent(world, 30) ? "tester" : NULL;
+    spec.read_only = percent(world, 10);
+    if (spec.agent == AGENT_COMMAND) {
+        *LIST_PUSH(world->arena, &spec.argv) = "agent";
+        spec.plan = percent(world, 20);
+    }
+    return spec;
+}
+
+static void create_team(Actor *actor)
+{
+    static const char *const NAMES[] = {"ann", "bob", "cat", "dan", "eve"};
+    World *world = actor->world;
+    TeamCreate create = {.charter.directory = "/project", .host_key = new_key(world), .host_name = "here"};
+    create.spec.name = ONE_OF(world, const char *, "red", "blue");
+    create.spec.lease = between(world, 500, 2000);
+    create.spec.stall = percent(world, 20) ? 200 : 0;
+    create.spec.drain = between(world, 100, 3000);
+    create.spec.grace = between(world, 100, 2000);
+    create.spec.max_workers = between(world, 1, 4);
+    create.spec.timeout = percent(world, 10) ? between(world, 500, 10000) : 0;
+    create.spec.one_run = percent(world, 50);
+    create.numbered = percent(world, 50);
+    for (int64_t i = between(world, 1, 5) - 1; i >= 0; i--)
+        *LIST_PUSH(world->arena, &create.members) = any_member_spec(world, NAMES[i]);
+    create.tasks = any_tasks(world, NULL, between(world, 0, 12));
+    ask(actor, 0, OP_TEAM_CREATE, &create, NULL);
+}
+
+static void add_tasks(Actor *actor, const TeamRecords *team)
+{
+    if (team->tasks.len < MOST_TASKS)
+        tell(actor, team, OP_TASK_ADD,
+             &(TaskAdd){.tasks = any_tasks(actor->world, team, between(actor->world, 1, 4))});
+}
+
+static void update_task(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    TaskUpdate update = any_edit(world, team);
+    if (percent(world, 50))
+        update.status = percent(world, 40) ? TASK_PENDING : (TaskStatus)between(world, 1, TASK_DEFERRED);
+    tell(actor, team, OP_TASK_UPDATE, &update);
+}
+
+static void take_task_away(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    const Member *member = member_in(team, between(world, 1, team->team.members));
+    if (!member || !member->claim.task)
+        return;
+    TaskUpdate update = {.task = member->claim.task};
+    if (percent(world, 50))
+        update.owner = any_member(world, team);
+    else
+        update.status = ONE_OF(world, TaskStatus, TASK_PENDING, TASK_CANCELLED, TASK_COMPLETED);
+    tell(actor, team, OP_TASK_UPDATE, &update);
+}
+
+static void spawn(Actor *actor, const TeamRecords *team)
+{
+    tell(actor, team, OP_MEMBER_SPAWN,
+         &(MemberSpawn){.spec = any_member_spec(actor->world, any_name(actor->world))});
+}
+
+static void send_message(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    const char *to = percent(world, 20) ? "*" : any_member(world, team);
+    tell(actor, team, OP_MESSAGE_SEND, &(MessageSend){.to = to, .text = new_text(world)});
+}
+
+static void mark_message(Actor *actor, const TeamRecords *team)
+{
+    int64_t id = between(actor->world, MAX(team->team.messages - 8, 1), team->team.messages);
+    tell(actor, team, OP_MESSAGE_MARK,
+         &(MessageMark){{&id, 1, 1}, ONE_OF(actor->world, Receipt, RECEIPT_DELIVERED, RECEIPT_READ)});
+}
+
+static void decide(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    LIST_EACH (approval, team->approvals)
+        if (percent(world, approval->state == APPROVAL_OPEN ? 60 : 1))
+            tell(actor, team, OP_APPROVAL_DECIDE,
+                 &(ApprovalDecide){.id = approval->id, .approve = world->calm || percent(world, 60)});
+}
+
+static void shut_down(Actor *actor, const TeamRecords *team)
+{
+    const char *name = any_member(actor->world, team);
+    LIST_EACH (member, team->members)
+        if (member->shutdown == SHUTDOWN_REFUSED)
+            name = member->spec.name;
+    tell(actor, team, OP_MEMBER_SHUTDOWN,
+         &(MemberShutdown){.name = name, .force = percent(actor->world, 20)});
+}
+
+static void interrupt(Actor *actor, const TeamRecords *team)
+{
+    tell(actor, team, OP_MEMBER_INTERRUPT, &(MemberInterrupt){any_member(actor->world, team)});
+}
+
+static void unlock(Actor *actor, const TeamRecords *team)
+{
+    LockRelease release = {0};
+    if (percent(actor->world, 50))
+        release.owner = any_member(actor->world, team);
+    else
+        release.paths = any_paths(actor->world);
+    tell(actor, team, OP_LOCK_RELEASE, &release);
+}
+
+static void write_state(Actor *actor, const TeamRecords *team)
+{
+    StatePut put = any_state_put(actor->world);
+    tell(actor, team, OP_STATE_PUT, &put);
+}
+
+static void stop(Actor *actor, const TeamRecords *team)
+{
+    StopMode mode = (StopMode)between(actor->world, STOP_DRAIN, STOP_DELETE);
+    tell(actor, team, OP_TEAM_STOP, &(TeamStop){.mode = mode, .force = percent(actor->world, 20)});
+}
+
+static void resume_or_purge(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    if (percent(world, 45)) {
+        tell(actor, team, OP_TEAM_PURGE, NULL);
+        return;
+    }
+    TeamResume resume = {.host_key = new_key(world), .host_name = "here"};
+    resume.tasks = any_tasks(world, team, team->tasks.len < MOST_TASKS ? between(world, 0, 2) : 0);
+    tell(actor, team, OP_TEAM_RESUME, &resume);
+}
+
+static void wait_for_team(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    TeamWait wait = {.archived = percent(world, 20)};
+    wait.or_blocked = percent(world, 60);
+    while (percent(world, 30))
+        *LIST_PUSH(world->arena, &wait.tasks) = any_task(world, team);
+    tell(actor, team, OP_TEAM_WAIT, &wait);
+}
+
+static void follow_feed(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    const int64_t ends[] = {[FEED_EVENTS] = team->team.events,
+                            [FEED_INBOX] = team->mailboxes.items[0].position,
+                            [FEED_TRANSCRIPT] = 2,
+                            [FEED_SCRATCHPAD] = team->team.scratchpad};
+    FeedRead read = {.stream = (FeedStream)between(world, FEED_EVENTS, FEED_SCRATCHPAD), .wait = true};
+    read.member = any_member(world, team);
+    read.after = between(world, MAX(ends[read.stream] - 3, 0), ends[read.stream]);
+    read.credit = between(world, 0, 2);
+    tell(actor, team, OP_FEED_READ, &read);
+}
+
+static void wait_for_something(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    Milestone milestone = ONE_OF(world, Milestone, MILESTONE_STARTED, MILESTONE_ANSWERED);
+    if (actor_open_calls(actor, true) >= MOST_WAITS)
+        return;
+    if (percent(world, 35))
+        wait_for_team(actor, team);
+    else if (percent(world, 50))
+        follow_feed(actor, team);
+    else if (percent(world, 60))
+        tell(actor, team, OP_MEMBER_GET, &(MemberGet){any_member(world, team), milestone});
+    else
+        tell(actor, team, OP_MESSAGE_WAIT, &(MessageWait){MAX(team->team.messages, 1)});
+}
+
+static void look(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    const char *hash = arena_printf(world->arena, "%0*d", (int)SHA256_CHARS, 0);
+    if (percent(world, 40))
+        tell(actor, team, OP_TASK_GET, &(TaskGet){any_task(world, team)});
+    else if (percent(world, 50))
+        tell(actor, team, OP_STATE_GET, &(StateGet){any_file(world)});
+    else if (percent(world, 50))
+        tell(actor, team, OP_BLOB_PUT, &(BlobPut){.hash = hash, .size = 1});
+    else
+        tell(actor, team, OP_BLOB_GET, &(BlobGet){.hash = hash});
+}
+
+/* Any request, with no fields, but for writes that the caller may make: its own model makes those. */
+static void ask_blindly(Actor *actor, const TeamRecords *team)
+{
+    Op op = (Op)between(actor->world, 0, OP_COUNT - 1);
+    if (!OPS[op].waits && (!OPS[op].writes || !caller_may(OPS[op].callers, actor->kind)))
+        tell(actor, team, op, NULL);
+}
+
+static const TeamRecords *any_team(World *world)
+{
+    size_t count = world->known->teams.len;
+    return count ? &world->known->teams.items[between(world, 0, (int64_t)count - 1)] : NULL;
+}
+
+void ask_as_a_lead_would(Actor *actor)
+{
+    static const Move MOVES[] = {
+        {10, add_tasks},   {10, update_task}, {5, take_task_away},  {4, spawn},     {6, send_message},
+        {3, mark_message}, {14, decide},      {3, shut_down},       {1, interrupt}, {1, unlock},
+        {2, write_state},  {1, stop},         {1, resume_or_purge}, {2, look},      {10, wait_for_something},
+        {10, ask_blindly},
+    };
+    World *world = actor->world;
+    const TeamRecords *team = any_team(world);
+    if (!team || (world->known->teams.len < (size_t)world->most_teams && percent(world, 20)))
+        create_team(actor);
+    else if (team->team.state == TEAM_ARCHIVED && percent(world, 60))
+        resume_or_purge(actor, team);
+    else
+        make_a_move(actor, team, MOVES, G_N_ELEMENTS(MOVES));
+}
+
+/* A one-run team gets no help but answers. */
+static void see_to_the_end(Actor *actor, const TeamRecords *team)
+{
+    const TaskCounts *counts = &team->team.counts;
+    decide(actor, team);
+    if (team->team.state == TEAM_ARCHIVED)
+        tell(actor, team, OP_TEAM_PURGE, NULL);
+    if (team->team.spec.one_run || team->team.state != TEAM_RUNNING || counts->in_progress)
+        return;
+    if (counts->pending == counts->stuck)
+        tell(actor, team, OP_TEAM_STOP, &(TeamStop){.mode = STOP_DRAIN});
+    else if (team->locks.len)
+        tell(actor, team, OP_LOCK_RELEASE, &(LockRelease){.owner = team->locks.items[0].owner});
+}
+
+static void act(Actor *actor)
+{
+    World *world = actor->world;
+    if (actor_open_calls(actor, false) >= MOST_OPEN_CALLS)
+        return;
+    if (!world->calm && percent(world, world->lead_pace))
+        ask_as_a_lead_would(actor);
+    else if (world->calm && world->known->teams.len && percent(world, 20))
+        see_to_the_end(actor, any_team(world));
+}
+
+void lead_start(World *world)
+{
+    actor_new(world, sizeof(Actor), CALLER_LEAD, world->lead_key, act);
+}

@@ -1,0 +1,231 @@
+/* A shim around the real worker's state machine. Its agent and its steps take a random time. */
+#include "tests/sim/chance.h"
+#include "tests/sim/models.h"
+#include "tests/sim/network.h"
+#include "worker-shim/worker/machine.h"
+
+typedef struct {
+    Actor actor;
+    int64_t team;
+    Worker worker;
+    MessageList letters;
+    int64_t newest_letter;
+    IntList being_read;
+    const Call *tool;
+    TurnEnd end;
+} ModelShim;
+
+static void feed(ModelShim *shim, Input input);
+
+int64_t shim_fence(const Actor *shim)
+{
+    return ((const ModelShim *)shim)->worker.turn.fence;
+}
+
+const Member *shim_self(const Actor *shim)
+{
+    return ((const ModelShim *)shim)->worker.assignment->member;
+}
+
+static void send_request(ModelShim *shim, Op op, const void *request, Answered answered)
+{
+    ask(&shim->actor, 0, op, request, answered);
+}
+
+static bool calls_for_turn(const Message *message)
+{
+    return message->type != MAIL_SHUTDOWN_REQUEST && message->type != MAIL_PLAN_APPROVAL_RESPONSE;
+}
+
+static void feed_mail(ModelShim *shim)
+{
+    MailSummary mail = {.newest = shim->newest_letter, .any = shim->letters.len > 0};
+    LIST_EACH (letter, shim->letters)
+        if (!mail.first && calls_for_turn(letter))
+            mail.first = letter->id;
+    feed(shim, (Input){.kind = INPUT_MAIL, .mail = mail});
+}
+
+static void give_receipt(ModelShim *shim, IntList ids, Receipt state)
+{
+    if (ids.len)
+        send_request(shim, OP_MESSAGE_MARK, &(MessageMark){.ids = ids, .state = state}, NULL);
+}
+
+static IntList take_letters(ModelShim *shim, bool for_turn, bool *only_peers)
+{
+    IntList taken = {0};
+    size_t kept = 0;
+    LIST_EACH (letter, shim->letters) {
+        if (calls_for_turn(letter) != for_turn) {
+            shim->letters.items[kept++] = *letter;
+            continue;
+        }
+        *LIST_PUSH(shim->actor.world->arena, &taken) = letter->id;
+        *only_peers &= letter->sender != 0;
+    }
+    shim->letters.len = kept;
+    return taken;
+}
+
+static void on_inbox(Actor *actor, G_GNUC_UNUSED const Call *call, const void *reply)
+{
+    ModelShim *shim = (ModelShim *)actor;
+    const Feed *inbox = reply;
+    REQUIRE(actor->world, inbox, "a worker was refused its inbox");
+    IntList ids = {0};
+    LIST_EACH (message, inbox->messages) {
+        *LIST_PUSH(actor->world->arena, &shim->letters) = *message;
+        *LIST_PUSH(actor->world->arena, &ids) = message->id;
+        shim->newest_letter = MAX(shim->newest_letter, message->id);
+    }
+    give_receipt(shim, ids, RECEIPT_DELIVERED);
+    send_request(shim, OP_FEED_READ, &(FeedRead){.stream = FEED_INBOX, .after = inbox->cursor, .wait = true},
+                 on_inbox);
+    feed_mail(shim);
+}
+
+static void on_assignment(Actor *actor, G_GNUC_UNUSED const Call *call, const void *reply)
+{
+    const Assignment *assignment = reply;
+    REQUIRE(actor->world, assignment, "a worker was refused its assignment");
+    send_request((ModelShim *)actor, OP_WORKER_WATCH, &(WorkerWatch){.seen = assignment->member->revision},
+                 on_assignment);
+    feed((ModelShim *)actor, (Input){.kind = INPUT_ASSIGNMENT, .assignment = assignment});
+}
+
+static void on_reported(Actor *actor, G_GNUC_UNUSED const Call *call, const void *reply)
+{
+    const Revision *revision = reply;
+    feed((ModelShim *)actor, (Input){.kind = INPUT_ANSWERED, .number = revision ? revision->revision : 0});
+}
+
+static void on_tool_answered(Actor *actor, const Call *call, const void *reply)
+{
+    ModelShim *shim = (ModelShim *)actor;
+    if (shim->tool != call)
+        return;
+    shim->tool = NULL;
+    const Task *task = call->op == OP_TASK_UPDATE ? reply : NULL;
+    if (task && task->holder == shim_self(actor)->id)
+        feed(shim, (Input){.kind = INPUT_CLAIM_TAKEN, .number = task->fence});
+    else if (task ? task->identity.id == shim->worker.turn.claim.task : reply && call->op == OP_PLAN_SUBMIT)
+        feed(shim, (Input){.kind = INPUT_CLAIM_SETTLED});
+}
+
+void shim_use_tool(Actor *shim, Op op, const void *request)
+{
+    ((ModelShim *)shim)->tool = ask(shim, 0, op, request, on_tool_answered);
+}
+
+static void begin_turn(ModelShim *shim)
+{
+    const Turn *turn = &shim->worker.turn;
+    shim->end = (TurnEnd){.fence = turn->claim.fence, .step = turn->claim.step};
+    shim->being_read = (IntList){0};
+    if (turn->purpose != PURPOSE_MESSAGE)
+        return;
+    WorkerReport report = {.activity = ACTIVITY_BUSY, .peer_turn = true};
+    shim->being_read = take_letters(shim, true, &report.peer_turn);
+    send_request(shim, OP_WORKER_REPORT, &report, NULL);
+    feed_mail(shim);
+}
+
+static void end_turn(ModelShim *shim)
+{
+    World *world = shim->actor.world;
+    TurnEnd *end = &shim->end;
+    end->outcome = shim->worker.turn.purpose == PURPOSE_PLAN ? TURN_PLANNED : TURN_COMPLETED;
+    end->end.result = new_text(world);
+    if (!world->calm && percent(world, 15))
+        end->outcome = ONE_OF(world, TurnOutcome, TURN_FAILED, TURN_LOST);
+    if (!world->calm && percent(world, 15))
+        end->end.exit_code = some(1);
+    shim->tool = NULL;
+    feed(shim, (Input){.kind = INPUT_TURN_ENDED, .needs_checks = end->outcome == TURN_COMPLETED});
+}
+
+static void report_end(ModelShim *shim)
+{
+    if (shim->worker.turn.cut)
+        shim->end.outcome = TURN_FAILED;
+    shim->end.linger = shim->worker.lingering;
+    give_receipt(shim, shim->being_read, RECEIPT_READ);
+    send_request(shim, OP_TURN_END, &shim->end, on_reported);
+}
+
+static void feed(ModelShim *shim, Input input)
+{
+    input.now = shim->actor.world->now;
+    unsigned actions = worker_step(&shim->worker, &input);
+    if (!actions)
+        return;
+    const Member *self = shim_self(&shim->actor);
+    if (actions & ACTION_REPORT_READY)
+        send_request(shim, OP_WORKER_READY, &(WorkerReady){.starts = self->starts, .pid = 1}, on_reported);
+    if (actions & ACTION_DISMISS_MAIL)
+        give_receipt(shim, take_letters(shim, false, &(bool){false}), RECEIPT_READ);
+    if (actions & ACTION_BEGIN_TURN)
+        begin_turn(shim);
+    if (actions & ACTION_REPORT_STALLED)
+        send_request(shim, OP_WORKER_REPORT,
+                     &(WorkerReport){.activity = ACTIVITY_STALLED, .notice = "silent"}, NULL);
+    if (actions & ACTION_REPORT_BUSY)
+        send_request(shim, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_BUSY}, NULL);
+    if (actions & ACTION_REPORT_END)
+        report_end(shim);
+    if (actions & ACTION_REPORT_IDLE)
+        send_request(shim, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_IDLE}, on_reported);
+    if (actions & ACTION_AGREE_TO_EXIT)
+        send_request(shim, OP_SHUTDOWN_ANSWER,
+                     &(ShutdownAnswer){.request = self->shutdown_request, .approve = true}, on_reported);
+    if (actions & (ACTION_EXIT | ACTION_GIVE_UP_HUNG))
+        shim->actor.dead = true;
+}
+
+/* An agent that is interrupted may still get some requests in. */
+static void go_on_with_turn(ModelShim *shim)
+{
+    Actor *actor = &shim->actor;
+    World *world = actor->world;
+    const TeamRecords *team = team_in(world->known, shim->team);
+    int64_t deadline = worker_deadline(&shim->worker);
+    if (deadline && deadline <= world->now && !world->calm) {
+        feed(shim, (Input){.kind = INPUT_DEADLINE});
+    } else if (shim->tool && !shim->worker.turn.cut) {
+        return;
+    } else if (world->calm || percent(world, shim->worker.turn.cut ? 25 : world->agent_haste)) {
+        end_turn(shim);
+    } else if (team && shim_self(actor)->spec.agent != AGENT_SHELL && percent(world, world->agent_whims)) {
+        agent_use_any_tool(actor, team);
+        feed(shim, (Input){.kind = INPUT_SIGN_OF_LIFE});
+    }
+}
+
+static void act(Actor *actor)
+{
+    ModelShim *shim = (ModelShim *)actor;
+    Stage stage = shim->worker.stage;
+    bool vetoed = !actor->world->calm && percent(actor->world, 20);
+    if (shim->worker.agent == PRESENCE_STARTING) {
+        bool fails = !actor->world->calm && percent(actor->world, actor->world->failed_starts);
+        feed(shim, (Input){.kind = fails ? INPUT_LEAVE : INPUT_AGENT_READY});
+    } else if (stage == STAGE_TURN) {
+        go_on_with_turn(shim);
+    } else if (stage == STAGE_STEP || stage == STAGE_IDLE_HOOKS) {
+        shim->end.outcome = vetoed ? TURN_VETOED : shim->end.outcome;
+        feed(shim, (Input){.kind = INPUT_STEP_ENDED, .vetoed = vetoed});
+    }
+}
+
+Actor *shim_start(const Actor *host, const char *key, int64_t team)
+{
+    ModelShim *shim = actor_new(host->world, sizeof *shim, CALLER_WORKER, key, act);
+    shim->actor.parent = host;
+    shim->team = team;
+    shim->worker.has_idle_hooks = percent(host->world, 25);
+    shim->worker.mirrored = INT64_MAX;
+    send_request(shim, OP_WORKER_WATCH, NULL, on_assignment);
+    send_request(shim, OP_FEED_READ, &(FeedRead){.stream = FEED_INBOX, .wait = true}, on_inbox);
+    return &shim->actor;
+}

@@ -1,0 +1,21 @@
+/* The clients: leads that do anything at any time, hosts, shims and their agents. */
+#pragma once
+
+#include "tests/sim/snapshot.h"
+
+void lead_start(World *world);
+/* Hosts and workers use it too, to ask for what only a lead may. */
+void ask_as_a_lead_would(Actor *actor);
+
+/* Starts a host for each live team that has none, sooner or later. */
+void hosts_revive(World *world);
+
+Actor *shim_start(const Actor *host, const char *key, int64_t team);
+/* Sends a request of the agent, whose turn waits for the reply. */
+void shim_use_tool(Actor *shim, Op op, const void *request);
+/* The token under which the agent's tools act. */
+int64_t shim_fence(const Actor *shim);
+/* Its member as it last heard. */
+const Member *shim_self(const Actor *shim);
+
+void agent_use_any_tool(Actor *shim, const TeamRecords *team);

@@ -1,0 +1,18 @@
+/* The clients' side of the protocol, over a network that drops, repeats, delays and reorders. */
+#pragma once
+
+#include "tests/sim/world.h"
+
+/* Zeroed, but for the Actor that it begins with. */
+void *actor_new(World *world, size_t size, Caller kind, const char *key, void (*act)(Actor *actor));
+bool actor_is_awake(const Actor *actor);
+size_t actor_open_calls(const Actor *actor, bool waiting);
+
+/* Copies the request. */
+Call *call_new(World *world, Op op, const void *request);
+/* Sends it until it is answered. `answered` may be NULL. */
+Call *ask(Actor *actor, int64_t team, Op op, const void *request, Answered answered);
+
+void network_send(World *world, Packet packet);
+/* Sends again what is overdue, hands out replies, and returns the requests that reach the broker now. */
+PacketList network_advance(World *world, Arena *arena);

@@ -1,0 +1,218 @@
+#include "tests/sim/snapshot.h"
+
+#include <string.h>
+
+#include "broker/rules/tables.h"
+
+static void read_table(Store *store, Key prefix, const RecordType *type, void *list, Arena *arena)
+{
+    SCAN_EACH (scan, store, scan_all(prefix))
+        store_get(store, scan.key, type, arena_push(arena, list, type->size), arena);
+}
+
+bool is_settled(const Message *message)
+{
+    return message->state == RECEIPT_READ || message->state == RECEIPT_BOUNCED;
+}
+
+/* Reading all of them after every command would take most of a run's time. */
+static void read_messages(World *world, Store *store, TeamRecords *team, const TeamRecords *earlier,
+                          Arena *arena)
+{
+    for (int64_t id = 1; id <= team->team.messages; id++) {
+        Message *message = LIST_PUSH(arena, &team->messages);
+        if (earlier && id <= earlier->team.messages && is_settled(&earlier->messages.items[id - 1]) &&
+            (id + world->step) % 16) {
+            *message = earlier->messages.items[id - 1];
+            message->from = message->to = message->text = message->summary = message->reason = NULL;
+        } else if (!store_get(store, KEY(team->team.id, TABLE_MESSAGES, id), &MESSAGE_TYPE, message, arena)) {
+            violation(world, "P3: message %" PRId64 " is lost", id);
+        }
+    }
+}
+
+static IntList copy_numbers(IntList numbers, Arena *arena)
+{
+    IntList copy = {0};
+    LIST_EACH (number, numbers)
+        *LIST_PUSH(arena, &copy) = *number;
+    return copy;
+}
+
+static void read_team(World *world, Store *store, TeamRecords *team, const TeamRecords *earlier, Arena *arena)
+{
+    int64_t id = team->team.id;
+    store_get(store, KEY(NO_TEAM, TABLE_HOSTS, team->team.host), &HOST_TYPE, &team->host, arena);
+    read_table(store, KEY(id, TABLE_TASKS), &TASK_TYPE, &team->tasks, arena);
+    read_table(store, KEY(id, TABLE_MEMBERS), &MEMBER_TYPE, &team->members, arena);
+    read_table(store, KEY(id, TABLE_APPROVALS), &APPROVAL_TYPE, &team->approvals, arena);
+    read_table(store, KEY(id, TABLE_LOCKS), &LOCK_TYPE, &team->locks, arena);
+    read_table(store, KEY(id, TABLE_FILES), &STATE_FILE_TYPE, &team->files, arena);
+    read_messages(world, store, team, earlier, arena);
+    SCAN_EACH (scan, store, scan_all(KEY(id, TABLE_DEPENDENTS)))
+        *LIST_PUSH(arena, &team->edges) = (Dependency){key_number(&scan.key, 1), key_number(&scan.key, 0),
+                                                       (EdgeKind)store_get_number(store, scan.key)};
+    for (int64_t owner = 0; owner <= team->team.members; owner++)
+        store_get(store, KEY(id, TABLE_MAILBOXES, owner), &MAILBOX_TYPE, LIST_PUSH(arena, &team->mailboxes),
+                  arena);
+    LIST_EACH (file, team->files) {
+        StateFile body;
+        store_get(store, key_with_text(KEY(id, TABLE_CONTENTS), file->path, strlen(file->path)),
+                  &STATE_FILE_TYPE, &body, arena);
+        file->content = body.content ? body.content : "";
+    }
+    if (earlier) {
+        team->taken = copy_numbers(earlier->taken, arena);
+        team->unlocked = copy_numbers(earlier->unlocked, arena);
+    }
+}
+
+Snapshot *snapshot_take(World *world, Store *store, const Snapshot *earlier)
+{
+    Arena *arena = arena_new();
+    Snapshot *snapshot = ARENA_NEW(arena, Snapshot);
+    snapshot->arena = arena;
+    store_get(store, KEY(NO_TEAM, TABLE_ROOT), &ROOT_TYPE, &snapshot->root, arena);
+    SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TIMERS)))
+        if (key_number(&scan.key, 2))
+            store_get(store, scan.key, &TIMER_TYPE, LIST_PUSH(arena, &snapshot->timers), arena);
+    SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TEAMS))) {
+        TeamRecords *team = LIST_PUSH(arena, &snapshot->teams);
+        store_get(store, scan.key, &TEAM_TYPE, &team->team, arena);
+        read_team(world, store, team, earlier ? team_in(earlier, team->team.id) : NULL, arena);
+    }
+    REQUIRE(world, !store_is_spoiled(store), "the rules found the store damaged");
+    return snapshot;
+}
+
+void snapshot_free(Snapshot *snapshot)
+{
+    arena_free(snapshot->arena);
+}
+
+int64_t team_mark(const TeamRecords *team)
+{
+    int64_t mark = team->team.events + team->host.revision;
+    LIST_EACH (member, team->members)
+        mark += member->revision;
+    return mark;
+}
+
+int64_t snapshot_mark(const Snapshot *snapshot)
+{
+    int64_t mark = 0;
+    LIST_EACH (team, snapshot->teams)
+        mark += team_mark(team);
+    return mark;
+}
+
+const TeamRecords *team_in(const Snapshot *snapshot, int64_t id)
+{
+    LIST_EACH (team, snapshot->teams)
+        if (team->team.id == id)
+            return team;
+    return NULL;
+}
+
+const Task *task_in(const TeamRecords *team, int64_t id)
+{
+    return id >= 1 && (size_t)id <= team->tasks.len ? &team->tasks.items[id - 1] : NULL;
+}
+
+const Member *member_in(const TeamRecords *team, int64_t id)
+{
+    return id >= 1 && (size_t)id <= team->members.len ? &team->members.items[id - 1] : NULL;
+}
+
+const Member *member_with_key(const TeamRecords *team, const char *key)
+{
+    LIST_EACH (member, team->members)
+        if (g_strcmp0(member->key, key) == 0)
+            return member;
+    return NULL;
+}
+
+const StateFile *file_in(const TeamRecords *team, const char *path)
+{
+    LIST_EACH (file, team->files)
+        if (g_str_equal(file->path, path))
+            return file;
+    return NULL;
+}
+
+EdgeKind edge_in(const TeamRecords *team, int64_t task, int64_t blocker)
+{
+    LIST_EACH (edge, team->edges)
+        if (edge->task == task && edge->blocker == blocker)
+            return edge->kind;
+    return EDGE_UNSET;
+}
+
+bool is_among(IntList numbers, int64_t number)
+{
+    LIST_EACH (other, numbers)
+        if (*other == number)
+            return true;
+    return false;
+}
+
+bool is_over(const Task *task)
+{
+    return task->status == TASK_PENDING ? task->stuck != NULL : task->status != TASK_IN_PROGRESS;
+}
+
+bool is_gone(const Member *member)
+{
+    return member->state == MEMBER_STOPPED || member->state == MEMBER_FAILED;
+}
+
+bool blockers_allow(const TeamRecords *team, const Task *task)
+{
+    LIST_EACH (edge, team->edges) {
+        if (edge->task != task->identity.id)
+            continue;
+        const Task *blocker = task_in(team, edge->blocker);
+        if (edge->kind == EDGE_AFTER ? blocker->status != TASK_COMPLETED : !is_over(blocker))
+            return false;
+    }
+    return true;
+}
+
+static bool same_name(const char *first, const char *second)
+{
+    return second && g_ascii_strcasecmp(first, second) == 0;
+}
+
+bool fits(const Task *task, const Member *member)
+{
+    if ((task->spec.command != NULL) != (member->spec.agent == AGENT_SHELL))
+        return false;
+    if (task->spec.assignee)
+        return same_name(task->spec.assignee, member->spec.name);
+    return !task->spec.role || same_name(task->spec.role, member->spec.role) ||
+           same_name(task->spec.role, member->spec.pool);
+}
+
+bool globs_conflict(const char *first, const char *second)
+{
+    for (;;) {
+        size_t a = strcspn(first, "/"), b = strcspn(second, "/");
+        if (!a || !b || strcspn(first, "*?") < a || strcspn(second, "*?") < b)
+            return true;
+        if (a != b || strncmp(first, second, a) != 0)
+            return false;
+        first += a + (first[a] == '/');
+        second += b + (second[b] == '/');
+    }
+}
+
+bool could_claim(const TeamRecords *team, const Member *member, const Task *task)
+{
+    if (task->status != TASK_PENDING || !fits(task, member) || !blockers_allow(team, task))
+        return false;
+    LIST_EACH (lock, team->locks)
+        LIST_EACH (path, task->spec.paths)
+            if (lock->member != member->id && globs_conflict(lock->path, *path))
+                return false;
+    return true;
+}

@@ -1,0 +1,60 @@
+/*
+ * The store's records, read straight from their tables, with what the checks remember of their past. The
+ * questions at the end are answered from those records alone, as the design words them, without the rules.
+ */
+#pragma once
+
+#include "tests/sim/world.h"
+
+typedef struct {
+    int64_t task, blocker;
+    EdgeKind kind;
+} Dependency;
+
+typedef struct {
+    Team team;
+    Host host;
+    TaskList tasks;
+    LIST_OF(Dependency) edges;
+    MemberList members;
+    MessageList messages; /* those that were settled before have no texts */
+    MailboxList mailboxes;
+    ApprovalList approvals;
+    LockList locks;
+    StateFileList files;
+
+    IntList taken;    /* tokens of claims that someone other than their holder ended */
+    IntList unlocked; /* tokens of claims whose paths the lead has unlocked */
+} TeamRecords;
+
+struct Snapshot {
+    Arena *arena;
+    Root root;
+    TimerList timers; /* those of teams */
+    LIST_OF(TeamRecords) teams;
+};
+
+/* `earlier` may be NULL. */
+Snapshot *snapshot_take(World *world, Store *store, const Snapshot *earlier);
+void snapshot_free(Snapshot *snapshot);
+/* Numbers that differ after any change. */
+int64_t team_mark(const TeamRecords *team);
+int64_t snapshot_mark(const Snapshot *snapshot);
+
+/* NULL if there is none. */
+const TeamRecords *team_in(const Snapshot *snapshot, int64_t id);
+const Task *task_in(const TeamRecords *team, int64_t id);
+const Member *member_in(const TeamRecords *team, int64_t id);
+const Member *member_with_key(const TeamRecords *team, const char *key);
+const StateFile *file_in(const TeamRecords *team, const char *path);
+EdgeKind edge_in(const TeamRecords *team, int64_t task, int64_t blocker);
+bool is_among(IntList numbers, int64_t number);
+
+bool is_settled(const Message *message);
+bool is_over(const Task *task);
+bool is_gone(const Member *member);
+bool blockers_allow(const TeamRecords *team, const Task *task);
+bool fits(const Task *task, const Member *member);
+bool globs_conflict(const char *first, const char *second);
+/* It is ready, it fits, and nobody else has locked its paths. */
+bool could_claim(const TeamRecords *team, const Member *member, const Task *task);

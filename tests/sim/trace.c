@@ -1,0 +1,42 @@
+#include "tests/sim/trace.h"
+
+#include <stdio.h>
+
+#include "broker/rules/tables.h"
+#include "schemas/codec/json.h"
+
+void trace_note(const World *world, const char *note)
+{
+    if (world->traces)
+        printf("%" PRId64 ": %s\n", world->step, note);
+}
+
+static void trace_events(const Change *change, const TeamRecords *team, Arena *arena)
+{
+    const TeamRecords *before = team_in(change->before, team->team.id);
+    for (int64_t seq = before ? before->team.events + 1 : 1; seq <= team->team.events; seq++) {
+        Event event;
+        store_get(change->store, KEY(team->team.id, TABLE_EVENTS, seq), &EVENT_TYPE, &event, arena);
+        printf("      team %" PRId64 " %s member=%s task=%" PRId64 " message=%" PRId64 " %s\n", team->team.id,
+               enum_name(&EVENT_KIND_TYPE, event.type), event.member ? event.member : "", event.task,
+               event.message, event.text ? event.text : "");
+    }
+}
+
+void trace_change(const Change *change)
+{
+    const Call *call = change->packet->call;
+    if (!change->world->traces || !change->after)
+        return;
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(json_t) request = json_encode(OPS[call->op].request, call->request);
+    const Member *member = change_worker(change, NULL);
+    const char *caller = enum_name(&CALLER_TYPE, call->actor ? call->actor->kind : CALLER_BROKER);
+    printf("%" PRId64 ": %s%s %s %s\n", change->world->step, member ? member->spec.name : caller,
+           call->verdict ? " repeats" : "", OPS[call->op].name,
+           arena_take(arena, json_print(request, false)));
+    if (change->applied->reply.code)
+        printf("      %s: %s\n", change->applied->reply.code, change->applied->reply.message);
+    LIST_EACH (team, change->after->teams)
+        trace_events(change, team, arena);
+}

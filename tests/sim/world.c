@@ -1,0 +1,127 @@
+#include "tests/sim/world.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tests/sim/broker.h"
+#include "tests/sim/chance.h"
+#include "tests/sim/models.h"
+#include "tests/sim/network.h"
+#include "tests/sim/trace.h"
+
+enum {
+    LEADS = 2,
+    LONGEST_STEP_MS = 20,
+    STEPS_TO_END = 20000,
+};
+
+void violation(const World *world, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    printf("seed %" PRIu32 ", step %" PRId64 ": %s\n", world->seed, world->step, text);
+    fflush(stdout);
+    _exit(STATUS_FAILED);
+}
+
+static void kill_actor(World *world, Actor *victim)
+{
+    bool with_children = percent(world, 60);
+    victim->dead = true;
+    LIST_EACH (actor, world->actors)
+        (*actor)->dead |= with_children && (*actor)->parent == victim;
+    if (victim->kind == CALLER_LEAD)
+        lead_start(world);
+}
+
+/* No network keeps a packet for so long. */
+static void let_ages_pass(World *world, bool broker_runs)
+{
+    int64_t span = ONE_OF(world, int64_t, MINUTE, 40 * MINUTE, 2 * HOUR, 2 * DAY);
+    trace_note(world, broker_runs ? "a long time passes" : "the broker sleeps");
+    world->packets.len = 0;
+    world->now += span;
+    world->clock += broker_runs ? span : 0;
+}
+
+static void strike(World *world)
+{
+    Actor *victim = world->actors.items[between(world, 0, (int64_t)world->actors.len - 1)];
+    int64_t roll = between(world, 1, 100);
+    if (roll <= 40)
+        kill_actor(world, victim);
+    else if (roll <= 80)
+        victim->paused_until = world->now + between(world, 100, 3000);
+    else if (roll <= 88)
+        world->skew = between(world, -DAY, DAY);
+    else if (roll <= 98)
+        let_ages_pass(world, percent(world, 50));
+    else
+        broker_plan_epoch(world);
+}
+
+static void bury_the_dead(World *world)
+{
+    size_t kept = 0;
+    LIST_EACH (actor, world->actors)
+        if (!(*actor)->dead)
+            world->actors.items[kept++] = *actor;
+    world->actors.len = kept;
+}
+
+static void step(World *world)
+{
+    g_autoptr(Arena) arena = arena_new();
+    int64_t span = between(world, 1, LONGEST_STEP_MS);
+    world->step++;
+    world->tally->steps++;
+    world->now += span;
+    world->clock += span;
+    bury_the_dead(world);
+    if (!world->calm && between(world, 1, 1000) <= world->fault_rate)
+        strike(world);
+    hosts_revive(world);
+    for (size_t i = 0; i < world->actors.len; i++)
+        if (actor_is_awake(world->actors.items[i]) && percent(world, 50))
+            world->actors.items[i]->act(world->actors.items[i]);
+    broker_serve(world, network_advance(world, arena), arena);
+}
+
+static void run_to_the_end(World *world)
+{
+    trace_note(world, "faults stop");
+    world->calm = true;
+    for (int64_t left = STEPS_TO_END; world->known->teams.len; left--) {
+        const Team *team = &world->known->teams.items[0].team;
+        REQUIRE(world, left,
+                "P5: team %" PRId64 " never ends: it is %s, with %" PRId64 " tasks pending and %" PRId64
+                " in progress",
+                team->id, enum_name(&TEAM_STATE_TYPE, team->state), team->counts.pending - team->counts.stuck,
+                team->counts.in_progress);
+        step(world);
+    }
+}
+
+void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Tally *tally)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    World world = {
+        .seed = seed, .traces = traces, .tally = tally, .arena = arena, .random = random, .now = 20000 * DAY};
+    world.fault_rate = ONE_OF(&world, int, 0, 2, 5, 10, 20);
+    world.lead_pace = ONE_OF(&world, int, 3, 10, 25);
+    world.agent_whims = ONE_OF(&world, int, 15, 50, 90);
+    world.agent_haste = ONE_OF(&world, int, 3, 10, 30);
+    world.failed_starts = ONE_OF(&world, int, 0, 0, 0, 10, 70);
+    world.most_teams = ONE_OF(&world, int, 1, 1, 2);
+    world.lead_key = new_key(&world);
+    broker_open(&world, folder);
+    for (int i = 0; i < LEADS; i++)
+        lead_start(&world);
+    while (world.step < steps)
+        step(&world);
+    run_to_the_end(&world);
+    broker_close(&world);
+}

@@ -1,0 +1,94 @@
+/*
+ * One simulated run: the real rules on a real store, among model leads, hosts and shims. All chance comes
+ * from the seed, and all that the run allocates lasts as long as it does.
+ */
+#pragma once
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "broker/rules/apply.h"
+
+typedef struct World World;
+typedef struct Actor Actor;
+typedef struct Call Call;
+typedef struct Broker Broker;
+typedef struct Snapshot Snapshot;
+
+/* `reply` is NULL after a refusal. */
+typedef void (*Answered)(Actor *actor, const Call *call, const void *reply);
+
+/* A request, over all the times that it is sent. */
+struct Call {
+    Actor *actor; /* NULL for the broker's own */
+    Op op;
+    int64_t team, seq;
+    const void *request;
+    Bytes body;
+    Answered answered;
+    int64_t first_sent, last_sent;
+    bool parked, finished;
+    const Reply *verdict; /* of a write that the rules have carried out or refused */
+};
+
+typedef LIST_OF(Call *) CallList;
+
+/* A process with a connection. Each kind of model begins with one. */
+struct Actor {
+    World *world;
+    Caller kind;
+    const char *key;
+    int64_t client, seq;
+    int64_t decided; /* the last of its writes with a verdict that was committed */
+    CallList open;
+    int64_t paused_until;
+    bool dead;
+    void (*act)(Actor *actor);
+    const Actor *parent;
+};
+
+typedef struct {
+    Call *call;
+    int64_t ack, age;
+    const Reply *reply; /* NULL on the way to the broker */
+    int64_t due;
+} Packet;
+
+typedef LIST_OF(Packet) PacketList;
+
+/* What all runs together have reached. */
+typedef struct {
+    int64_t steps, commands, repeats, fenced, crashes;
+    int64_t succeeded[OP_COUNT];
+} Tally;
+
+struct World {
+    uint32_t seed;
+    bool traces;
+    Tally *tally;
+    Arena *arena;
+    GRand *random;
+
+    int64_t step;
+    int64_t now;   /* of the clients, which never goes back */
+    int64_t skew;  /* of the time of day against that */
+    int64_t clock; /* the broker's running time */
+    bool calm;     /* faults have stopped, and everyone works towards the end */
+    /* Percentages, which each seed chooses. */
+    int fault_rate, lead_pace, agent_whims, agent_haste, failed_starts;
+    int most_teams;
+
+    Broker *broker;
+    const Snapshot *known; /* the store as last committed */
+    const char *lead_key;
+    LIST_OF(Actor *) actors;
+    PacketList packets;
+    int64_t serial;
+};
+
+/* Ends the process with status 1 if a promise is broken. */
+void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Tally *tally);
+
+G_NORETURN void violation(const World *world, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define REQUIRE(world, condition, ...) ((condition) ? (void)0 : violation(world, __VA_ARGS__))
