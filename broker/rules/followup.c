@@ -26,6 +26,18 @@ static const FollowUp *next_round(Context *ctx, const FollowUp *template)
     return next;
 }
 
+/* Its follow-ups do not wait for each other. */
+static IntList waiters_of(Context *ctx, int64_t parent)
+{
+    IntList waiters = {0};
+    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, parent)) {
+        const Task *dependent = task_get(ctx, key_last_number(&scan.key));
+        if (dependent->parent != parent && dependent->status != TASK_COMPLETED)
+            *LIST_PUSH(ctx->arena, &waiters) = dependent->identity.id;
+    }
+    return waiters;
+}
+
 bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error)
 {
     const FollowUp *template = parent->spec.follow_up;
@@ -38,13 +50,11 @@ bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind,
         return false;
     Task *added = task_get(ctx, ctx->team->counts.tasks);
     added->parent = parent->identity.id;
-    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, added->parent)) {
-        const Task *dependent = task_get(ctx, key_last_number(&scan.key));
-        if (dependent->parent != added->parent && dependent->status != TASK_COMPLETED &&
-            !graph_link_checked(ctx, dependent->identity.id, added,
-                                (EdgeKind)store_get_number(ctx->store, scan.key), error))
-            return false;
-    }
+    IntList waiters = waiters_of(ctx, added->parent);
+    if (!graph_check_edges(ctx, waiters, (IntList){&added->identity.id, 1, 1}, error))
+        return false;
+    LIST_EACH (waiter, waiters)
+        graph_link(ctx, *waiter, added, graph_edge(ctx, *waiter, added->parent));
     graph_link(ctx, added->identity.id, parent, kind);
     return true;
 }

@@ -30,40 +30,86 @@ static void file_edge(Context *ctx, int64_t task, const Task *blocker, EdgeKind 
     task_reconsider(ctx, task);
 }
 
+EdgeKind graph_edge(Context *ctx, int64_t task, int64_t blocker)
+{
+    return (EdgeKind)store_get_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker, task));
+}
+
 void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
 {
-    Key key = TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker->identity.id, task);
-    EdgeKind old = (EdgeKind)store_get_number(ctx->store, key);
+    EdgeKind old = graph_edge(ctx, task, blocker->identity.id);
     /* Of two edges between the same tasks, the stricter holds. */
     kind = kind == EDGE_AFTER_END && old != EDGE_AFTER ? EDGE_AFTER_END : EDGE_AFTER;
-    store_put_number(ctx->store, key, kind);
+    store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker->identity.id, task), kind);
     file_edge(ctx, task, blocker, kind, old != EDGE_UNSET);
 }
 
-static bool leads_to(Context *ctx, int64_t from, int64_t target)
+/* A search along the edges in one direction, which can be taken one edge at a time. */
+typedef struct {
+    Scan (*edges_of)(Context *ctx, int64_t task);
+    GHashTable *origins; /* for each task reached, the one from which the search set out */
+    IntList reached;
+    size_t at; /* the task whose edges `scan` follows */
+    Scan scan;
+} Search;
+
+static int64_t origin_of(const Search *search, int64_t task)
 {
-    GHashTable *seen = context_new_set(ctx);
-    IntList reached = {0};
-    *LIST_PUSH(ctx->arena, &reached) = from;
-    for (size_t i = 0; i < reached.len; i++) {
-        if (reached.items[i] == target)
-            return true;
-        SCAN_EACH (scan, ctx->store, graph_dependents(ctx, reached.items[i]))
-            if (g_hash_table_add(seen, GINT_TO_POINTER(key_last_number(&scan.key))))
-                *LIST_PUSH(ctx->arena, &reached) = key_last_number(&scan.key);
-    }
-    g_hash_table_remove_all(seen);
-    return false;
+    return GPOINTER_TO_INT(g_hash_table_lookup(search->origins, GINT_TO_POINTER(task)));
 }
 
-bool graph_link_checked(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind, GError **error)
+static void reach(Context *ctx, Search *search, int64_t task, int64_t origin)
 {
-    if (leads_to(ctx, task, blocker->identity.id))
-        return fail(error, ERROR_CONFLICT,
-                    "task %" PRId64 " cannot wait for task %" PRId64 ": that would be a cycle", task,
-                    blocker->identity.id);
-    graph_link(ctx, task, blocker, kind);
-    return true;
+    if (origin_of(search, task))
+        return;
+    g_hash_table_insert(search->origins, GINT_TO_POINTER(task), GINT_TO_POINTER(origin));
+    *LIST_PUSH(ctx->arena, &search->reached) = task;
+}
+
+static Search search_begin(Context *ctx, IntList tasks, Scan (*edges_of)(Context *ctx, int64_t task))
+{
+    Search search = {edges_of, context_new_set(ctx), .scan = edges_of(ctx, tasks.items[0])};
+    LIST_EACH (task, tasks)
+        reach(ctx, &search, *task, *task);
+    return search;
+}
+
+/* The task at the end of the next edge; 0 if there is none. */
+static int64_t search_next(Context *ctx, Search *search)
+{
+    while (!scan_next(ctx->store, &search->scan)) {
+        if (++search->at == search->reached.len)
+            return 0;
+        search->scan = search->edges_of(ctx, search->reached.items[search->at]);
+    }
+    int64_t task = key_last_number(&search->scan.key);
+    reach(ctx, search, task, origin_of(search, search->reached.items[search->at]));
+    return task;
+}
+
+/* The two take turns, so the smaller side of the graph decides how long it takes. 0 if they do not meet. */
+static int64_t find_meeting(Context *ctx, Search sides[2])
+{
+    LIST_EACH (task, sides[0].reached)
+        if (origin_of(&sides[1], *task))
+            return *task;
+    for (int turn = 0;; turn = !turn) {
+        int64_t task = search_next(ctx, &sides[turn]);
+        if (!task || origin_of(&sides[!turn], task))
+            return task;
+    }
+}
+
+bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **error)
+{
+    if (!tasks.len || !blockers.len)
+        return true;
+    Search sides[] = {search_begin(ctx, tasks, graph_dependents),
+                      search_begin(ctx, blockers, graph_blockers)};
+    int64_t met = find_meeting(ctx, sides);
+    return !met || fail(error, ERROR_CONFLICT,
+                        "task %" PRId64 " cannot wait for task %" PRId64 ": that would be a cycle",
+                        origin_of(&sides[0], met), origin_of(&sides[1], met));
 }
 
 /* Takes away, again and again, the tasks that nothing waits for. What is left is in a cycle or before one. */

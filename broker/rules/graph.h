@@ -10,9 +10,12 @@ typedef enum {
     PASSAGE_FREE = 2,
 } Passage;
 
+/* EDGE_UNSET if there is none. */
+EdgeKind graph_edge(Context *ctx, int64_t task, int64_t blocker);
 /* For an edge that is known to close no cycle. */
 void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind);
-bool graph_link_checked(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind, GError **error);
+/* Whether each of the tasks could wait for each of the blockers without closing a cycle. */
+bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **error);
 /* Whether the edges that new tasks have among themselves are sound and close no cycle. */
 bool graph_check_batch(Context *ctx, NewTaskList tasks, GError **error);
 

@@ -166,6 +166,9 @@ HANDLER(lock_take, LockTake, LockPage)
 static bool release_named(Context *ctx, const Member *owner, const char *glob, LockList *released,
                           GError **error)
 {
+    LIST_EACH (earlier, *released)
+        if (g_str_equal(earlier->path, glob))
+            return true;
     const char *stem = stem_of(ctx, glob);
     LockList found = locks_under(ctx, key_with_hash(stem_key(ctx, stem, strlen(stem), true), glob));
     const Lock *lock = found.items;

@@ -28,26 +28,36 @@ static bool check_may_edit(const Context *ctx, const Task *task, GError **error)
                 task->identity.id);
 }
 
-static bool add_edge(Context *ctx, int64_t waiter_id, int64_t blocker_id, GError **error)
+static bool check_may_wait(Context *ctx, int64_t id, GError **error)
 {
-    const Task *waiter = task_find(ctx, waiter_id, error);
-    const Task *blocker = waiter ? task_find(ctx, blocker_id, error) : NULL;
-    if (!blocker || !check_may_edit(ctx, waiter, error))
+    const Task *waiter = task_find(ctx, id, error);
+    if (!waiter || !check_may_edit(ctx, waiter, error))
         return false;
-    if (waiter->status == TASK_IN_PROGRESS || waiter->status == TASK_COMPLETED)
-        return refuse_for_status(waiter, ", so it is too late for it to wait", error);
-    return graph_link_checked(ctx, waiter_id, blocker, EDGE_AFTER, error);
+    return (waiter->status != TASK_IN_PROGRESS && waiter->status != TASK_COMPLETED) ||
+           refuse_for_status(waiter, ", so it is too late for it to wait", error);
+}
+
+static bool link_all(Context *ctx, IntList waiters, IntList blockers, GError **error)
+{
+    LIST_EACH (blocker, blockers)
+        if (!task_find(ctx, *blocker, error))
+            return false;
+    LIST_EACH (waiter, waiters)
+        if (blockers.len && !check_may_wait(ctx, *waiter, error))
+            return false;
+    if (!graph_check_edges(ctx, waiters, blockers, error))
+        return false;
+    LIST_EACH (waiter, waiters)
+        LIST_EACH (blocker, blockers)
+            graph_link(ctx, *waiter, task_get(ctx, *blocker), EDGE_AFTER);
+    return true;
 }
 
 static bool add_edges(Context *ctx, const TaskUpdate *request, GError **error)
 {
-    LIST_EACH (blocker, request->add_blocked_by)
-        if (!add_edge(ctx, request->task, *blocker, error))
-            return false;
-    LIST_EACH (waiter, request->add_blocks)
-        if (!add_edge(ctx, *waiter, request->task, error))
-            return false;
-    return true;
+    IntList itself = {&(int64_t){request->task}, 1, 1};
+    return link_all(ctx, itself, request->add_blocked_by, error) &&
+           link_all(ctx, request->add_blocks, itself, error);
 }
 
 static bool reassign(Context *ctx, Task *task, const char *owner, GError **error)
@@ -96,6 +106,8 @@ static bool change_status_as_lead(Context *ctx, Task *task, const TaskUpdate *re
     bool changes = status && status != task->status;
     if (changes)
         claim_revoke(ctx, task);
+    if (status == TASK_COMPLETED)
+        task->end.error = NULL;
     task_merge_result(task, &request->end);
     if (changes && status == TASK_PENDING)
         task_reopen(ctx, task);
@@ -123,6 +135,9 @@ static bool settle_held(Context *ctx, Task *task, const TaskUpdate *request, GEr
         claim_fail(ctx, task);
     else
         claim_lose(ctx, task, "it gave the task back");
+    /* Another may take it now, so the rest of this turn must not go on with it. */
+    if (task->status == TASK_PENDING)
+        ctx->self->revoked = task->fence;
     return true;
 }
 

@@ -1,0 +1,156 @@
+#include "tests/rules/stage.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/keypair.h"
+#include "schemas/codec/msgpack.h"
+
+#define HOST "host"
+
+enum {
+    TEAM_ID = 1,
+};
+
+typedef struct {
+    const char *name, *key;
+    int64_t seq;
+} Party;
+
+struct Stage {
+    Arena *arena;
+    const char *folder;
+    Store *store;
+    LIST_OF(Party) parties;
+    int64_t clock, next_deadline;
+};
+
+/* Digits are valid Z85. */
+static const char *add_party(Stage *stage, const char *name)
+{
+    const char *key = arena_printf(stage->arena, "%0*zu", (int)KEY_CHARS, stage->parties.len + 1);
+    *LIST_PUSH(stage->arena, &stage->parties) = (Party){name, key, 0};
+    return key;
+}
+
+static Party *party_named(Stage *stage, const char *name)
+{
+    Party *latest = NULL;
+    LIST_EACH (party, stage->parties)
+        if (g_strcmp0(party->name, name) == 0)
+            latest = party;
+    g_assert(latest || !name);
+    return latest;
+}
+
+/* Without a name, it is the broker that asks. */
+const void *stage_try(Stage *stage, const char *who, Op op, const void *request, GError **error)
+{
+    const OpType *type = &OPS[op];
+    Party *party = party_named(stage, who);
+    Command command = {
+        .request = {.choice.team_id = TEAM_ID, .op = type->name}, .now = 1, .clock = stage->clock};
+    command.request.body = msgpack_encode_in(type->request, request, stage->arena);
+    command.key = party ? party->key : NULL;
+    if (party && type->writes) {
+        command.ack = party->seq;
+        command.request.seq = ++party->seq;
+    }
+    Applied applied;
+    CommitResult result = COMMIT_AGAIN;
+    while (result == COMMIT_AGAIN) {
+        store_begin(stage->store);
+        rules_apply(stage->store, &command, &applied, stage->arena);
+        stage->next_deadline = rules_next_deadline(stage->store);
+        result = store_commit(stage->store, error);
+    }
+    if (result != COMMIT_DONE)
+        return NULL;
+    if (applied.reply.code) {
+        error_set(error, error_code_named(applied.reply.code), "%s", applied.reply.message);
+        return NULL;
+    }
+    void *reply = arena_alloc(stage->arena, type->reply->size);
+    return msgpack_decode(type->reply, applied.reply.body, reply, stage->arena, error) ? reply : NULL;
+}
+
+const void *stage_ask(Stage *stage, const char *who, Op op, const void *request)
+{
+    GError *error = NULL;
+    const void *reply = stage_try(stage, who, op, request, &error);
+    g_assert_no_error(error);
+    g_assert(reply);
+    return reply;
+}
+
+Stage *stage_new(TeamSpec spec, const char *const *agents)
+{
+    Arena *arena = arena_new();
+    GError *error = NULL;
+    Stage *stage = ARENA_NEW(arena, Stage);
+    stage->arena = arena;
+    stage->folder = arena_take(arena, g_dir_make_tmp("squadbus-rules-XXXXXX", &error));
+    g_assert_no_error(error);
+    stage->store = store_open(arena_printf(arena, "%s/store", stage->folder), &error);
+    g_assert_no_error(error);
+    stage_ask(stage, NULL, OP_LEAD_ADMIT, &(LeadAdmit){add_party(stage, "lead")});
+
+    TeamCreate create = {.spec = spec, .charter.directory = "/project", .host_name = "here"};
+    create.spec.name = "team";
+    create.host_key = add_party(stage, HOST);
+    for (; *agents; agents++) {
+        MemberSpec *member = LIST_PUSH(arena, &create.members);
+        *member = (MemberSpec){.name = *agents, .agent = AGENT_COMMAND};
+        *LIST_PUSH(arena, &member->argv) = "agent";
+    }
+    stage_ask(stage, "lead", OP_TEAM_CREATE, &create);
+    return stage;
+}
+
+void stage_free(Stage *stage)
+{
+    store_close(stage->store);
+    tree_remove(stage->folder, NULL);
+    arena_free(stage->arena);
+}
+
+static Placement placement_of(const Member *member)
+{
+    return (Placement){.team = TEAM_ID, .member = member->id, .incarnation = member->incarnation};
+}
+
+void stage_start(Stage *stage, const char *member)
+{
+    const Member *starting = stage_member(stage, member);
+    stage_ask(stage, HOST, OP_SHIM_LAUNCH,
+              &(ShimLaunch){.placement = placement_of(starting), .key = add_party(stage, member)});
+    stage_ask(stage, member, OP_WORKER_READY, &(WorkerReady){.starts = starting->starts, .pid = 1});
+}
+
+void stage_exit(Stage *stage, const char *member)
+{
+    stage_ask(stage, HOST, OP_SHIM_EXIT, &(ShimExit){.placement = placement_of(stage_member(stage, member))});
+}
+
+void stage_pass_time(Stage *stage, int64_t span)
+{
+    stage->clock += span;
+    while (stage->next_deadline <= stage->clock)
+        stage_ask(stage, NULL, OP_TIMER_FIRE, &(TimerFire){0});
+}
+
+const Team *stage_team(Stage *stage)
+{
+    return &((const TeamView *)stage_ask(stage, "lead", OP_TEAM_GET, &(TeamGet){0}))->team;
+}
+
+const Member *stage_member(Stage *stage, const char *name)
+{
+    return stage_ask(stage, "lead", OP_MEMBER_GET, &(MemberGet){.name = name});
+}
+
+const Task *stage_task(Stage *stage, int64_t id)
+{
+    return stage_ask(stage, "lead", OP_TASK_GET, &(TaskGet){id});
+}

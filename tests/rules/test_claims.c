@@ -1,0 +1,84 @@
+/* What a worker may still do once its claim has ended, and what the task keeps of it. */
+#include "tests/rules/stage.h"
+#include "tests/unit/unit.h"
+
+/* Returns the token of ann's claim on task 1. */
+static int64_t put_ann_to_work(Stage *stage, int64_t retries)
+{
+    NewTask task = {.spec = {.subject = "work", .retries = retries}};
+    stage_ask(stage, "lead", OP_TASK_ADD, &(TaskAdd){.tasks = {&task, 1, 1}});
+    stage_start(stage, "ann");
+    return stage_member(stage, "ann")->claim.fence;
+}
+
+static void settle(Stage *stage, int64_t fence, TaskStatus status)
+{
+    stage_ask(stage, "ann", OP_TASK_UPDATE, &(TaskUpdate){.task = 1, .fence = fence, .status = status});
+}
+
+static bool may_write(Stage *stage, int64_t fence)
+{
+    GError *error = NULL;
+    if (stage_try(stage, "ann", OP_STATE_PUT, &(StatePut){.path = "output.md", .fence = fence}, &error))
+        return true;
+    assert_error(&error, ERROR_FENCED, "stop working on it");
+    return false;
+}
+
+TEST(a_worker_that_gave_its_task_back_is_fenced)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann", "bob"));
+    int64_t fence = put_ann_to_work(stage, 0);
+    settle(stage, fence, TASK_PENDING);
+    stage_start(stage, "bob");
+    assert_string_equal(stage_task(stage, 1)->owner, "bob");
+    assert_false(may_write(stage, fence));
+}
+
+TEST(a_worker_whose_failed_task_is_tried_again_is_fenced)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann", "bob"));
+    int64_t fence = put_ann_to_work(stage, 1);
+    settle(stage, fence, TASK_FAILED);
+    assert_false(may_write(stage, fence));
+}
+
+TEST(a_worker_that_completed_its_task_may_still_leave_notes)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    int64_t fence = put_ann_to_work(stage, 0);
+    settle(stage, fence, TASK_COMPLETED);
+    assert_true(may_write(stage, fence));
+}
+
+TEST(a_failed_task_that_the_lead_completes_has_no_error)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    settle(stage, put_ann_to_work(stage, 0), TASK_FAILED);
+    assert_non_null(stage_task(stage, 1)->end.error);
+    stage_ask(stage, "lead", OP_TASK_UPDATE, &(TaskUpdate){.task = 1, .status = TASK_COMPLETED});
+    assert_null(stage_task(stage, 1)->end.error);
+}
+
+TEST(a_lock_may_be_named_twice_in_one_release)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    int64_t fence = put_ann_to_work(stage, 0);
+    TextList paths = {(const char *[]){"src/a.c", "./src/a.c"}, 2, 2};
+    stage_ask(stage, "ann", OP_LOCK_TAKE, &(LockTake){.paths = paths, .fence = fence});
+    const LockPage *released =
+        stage_ask(stage, "ann", OP_LOCK_RELEASE, &(LockRelease){.paths = paths, .fence = fence});
+    assert_int_equal(released->locks.len, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_worker_that_gave_its_task_back_is_fenced),
+        cmocka_unit_test(a_worker_whose_failed_task_is_tried_again_is_fenced),
+        cmocka_unit_test(a_worker_that_completed_its_task_may_still_leave_notes),
+        cmocka_unit_test(a_failed_task_that_the_lead_completes_has_no_error),
+        cmocka_unit_test(a_lock_may_be_named_twice_in_one_release),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
