@@ -46,6 +46,12 @@ static void cancel_all(Context *ctx, TaskStatus status, const char *reason)
     }
 }
 
+static void kill_members(Context *ctx)
+{
+    for (int64_t id = ctx->team->members; id; id--)
+        shutdown_kill(ctx, member_get(ctx, id));
+}
+
 static void cancel(Context *ctx)
 {
     const char *reason = ctx->team->timed_out ? arena_printf(ctx->arena, "the team timed out after %s",
@@ -53,8 +59,7 @@ static void cancel(Context *ctx)
                                               : "the team was cancelled";
     cancel_all(ctx, TASK_PENDING, reason);
     cancel_all(ctx, TASK_IN_PROGRESS, reason);
-    for (int64_t id = ctx->team->members; id; id--)
-        shutdown_kill(ctx, member_get(ctx, id));
+    kill_members(ctx);
     const char *time = arena_take(ctx->arena, time_format(ctx->command->now));
     scratchpad_note(ctx, CANCEL_NOTE_FILE,
                     arena_printf(ctx->arena, "\nCancelled at %s: %s.\n", time, reason));
@@ -90,6 +95,17 @@ void stop_begin(Context *ctx, StopMode mode, bool force)
         cancel(ctx);
     else if (begins || newly_forced)
         dismiss(ctx);
+}
+
+void stop_time_out(Context *ctx)
+{
+    /* With no work left to cut short, the outcome is settled. */
+    if (ctx->team->state == TEAM_STOPPING && !ctx->team->counts.in_progress) {
+        kill_members(ctx);
+        return;
+    }
+    ctx->team->timed_out = true;
+    stop_begin(ctx, STOP_CANCEL, true);
 }
 
 static Outcome outcome_of(const Team *team)

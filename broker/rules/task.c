@@ -140,6 +140,11 @@ static const char *blame(Context *ctx, int64_t blocker)
 
 static void evaluate(Context *ctx, Task *task)
 {
+    /* Else a blocker that the stop defers would make it stuck, and the run a failure. */
+    if (ctx->team->state == TEAM_STOPPING && !task->stuck) {
+        task_end(ctx, task, TASK_DEFERRED);
+        return;
+    }
     int64_t blocker = 0;
     Passage passage = graph_passage(ctx, task->identity.id, &blocker);
     if (passage != PASSAGE_FREE) {

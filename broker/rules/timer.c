@@ -56,8 +56,7 @@ static void fire(Context *ctx, const Timer *timer)
         stop_begin(ctx, STOP_NOW, false);
         break;
     case TIMER_RUN:
-        ctx->team->timed_out = true;
-        stop_begin(ctx, STOP_CANCEL, true);
+        stop_time_out(ctx);
         break;
     case TIMER_UNSET:
         break;

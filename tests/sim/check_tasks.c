@@ -127,12 +127,12 @@ static void check_old_task(const Change *change, TeamRecords *after, const Task 
             "task %" PRId64 " changed after it completed", task->identity.id);
     if (by_worker)
         check_worker_change(change, after, old, task);
-    if (!claim_ended || by_worker)
-        return;
-    *LIST_PUSH(change->after->arena, &after->taken) = old->fence;
+    bool goes_on = task->status == TASK_PENDING || task->status == TASK_IN_PROGRESS;
+    if (claim_ended && (!by_worker || (goes_on && !change_request(change, after, OP_TURN_END))))
+        *LIST_PUSH(change->after->arena, &after->taken) = old->fence;
     REQUIRE(change->world,
-            (actor && actor->kind == CALLER_LEAD) || !task->spec.command || task->spec.max_attempts > 1 ||
-                (task->status != TASK_PENDING && task->status != TASK_IN_PROGRESS),
+            !claim_ended || by_worker || (actor && actor->kind == CALLER_LEAD) || !task->spec.command ||
+                task->spec.max_attempts > 1 || !goes_on,
             "P4: the command of task %" PRId64 " runs again after its only attempt", task->identity.id);
 }
 
@@ -202,6 +202,8 @@ void check_task_changes(const Change *change, const TeamRecords *before, TeamRec
             check_old_task(change, after, old, task);
         else
             check_new_task(change, before, after, task);
+        REQUIRE(change->world, before->team.state != TEAM_STOPPING || !task->stuck || (old && old->stuck),
+                "P5: the stop made task %" PRId64 " stuck, which fails the run", task->identity.id);
         if (task->fence != (old ? old->fence : 0))
             check_new_claim(change, before, after, task);
         else if (task->holder && lead_unlocks)

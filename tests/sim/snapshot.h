@@ -23,7 +23,7 @@ typedef struct {
     LockList locks;
     StateFileList files;
 
-    IntList taken;    /* tokens of claims that someone other than their holder ended */
+    IntList taken;    /* tokens of claims that were taken away, or given up for another to take */
     IntList unlocked; /* tokens of claims whose paths the lead has unlocked */
 } TeamRecords;
 
