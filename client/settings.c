@@ -7,6 +7,7 @@
 #include "client/user_input.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml.h"
+#include "schemas/protocol.h"
 
 #define CONFIG_FILE "config.yaml"
 #define REPOSITORY_CONFIG REPOSITORY_FOLDER "/" CONFIG_FILE
@@ -208,6 +209,8 @@ void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, A
     spec->drain = spec->drain ? spec->drain : settings->drain;
     spec->grace = spec->grace ? spec->grace : settings->grace;
     spec->max_workers = spec->max_workers ? spec->max_workers : settings->max_workers;
+    spec->budget = spec->budget ? spec->budget : settings->budget;
+    spec->prices = spec->prices.len ? spec->prices : settings->price;
     LIST_EACH (hooks, settings->hook)
         LIST_EACH (command, hooks->value)
             *LIST_PUSH(arena, &request->charter.hooks) = (Hook){hooks->event, *command};
@@ -236,13 +239,20 @@ MemberSettings member_settings_complete(MemberSettings own, const MemberSettings
 {
     own.agent = agent_of(&own) ? agent_of(&own) : agent_of(defaults);
     MemberSettings for_shell = {.hosts = defaults->hosts};
-    return member_settings_over(own, own.agent == AGENT_SHELL ? &for_shell : defaults);
+    MemberSettings for_agent = *defaults;
+    if (own.agent != agent_of(defaults))
+        for_agent.argv = (TextList){0};
+    if (!agent_converses(own.agent))
+        for_agent.worker_budget = NULL;
+    return member_settings_over(own, own.agent == AGENT_SHELL ? &for_shell : &for_agent);
 }
 
 bool member_settings_check(const MemberSettings *settings, GError **error)
 {
-    if (settings->agent == AGENT_COMMAND && (!settings->argv.len || !*settings->argv.items[0]))
-        return fail(error, ERROR_INVALID, "a `command` agent needs its program: after `--`, or as `argv`");
+    bool needs_program = settings->agent == AGENT_COMMAND || settings->agent == AGENT_ACP;
+    if (needs_program && (!settings->argv.len || !*settings->argv.items[0]))
+        return fail(error, ERROR_INVALID, "%s agent needs its program: after `--`, or as `argv`",
+                    settings->agent == AGENT_ACP ? "an `acp`" : "a `command`");
     if (settings->agent != AGENT_SHELL)
         return true;
     if (settings->argv.len)
@@ -269,6 +279,10 @@ MemberSpec member_settings_spec(const char *name, const MemberSettings *settings
         .agent = settings->agent,
         .argv = settings->argv,
         .model = settings->model,
+        .effort = settings->effort,
+        .permissions = settings->permissions,
+        .budget = settings->worker_budget,
+        .exclude_tools = user_list(settings->exclude_tools, arena),
         .prompt = settings->prompt,
         .plan = settings->plan,
         .read_only = settings->read_only,

@@ -27,6 +27,12 @@ static inline const char *agent_program(AgentKind kind)
     return named ? enum_name(&AGENT_KIND_TYPE, kind) : NULL;
 }
 
+/* Whether it keeps one conversation over its turns, and reports what it uses. */
+static inline bool agent_converses(AgentKind kind)
+{
+    return kind != AGENT_SHELL && kind != AGENT_COMMAND;
+}
+
 /* Whether it will not run, or not again, unless someone steps in. */
 static inline bool task_has_ended(const Task *task)
 {

@@ -1,9 +1,11 @@
 #include "broker/rules/approval.h"
 
+#include "broker/rules/budget.h"
 #include "broker/rules/exchange.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
+#include "broker/rules/permission.h"
 #include "broker/rules/plan.h"
 #include "broker/rules/shutdown.h"
 
@@ -12,12 +14,12 @@ Approval *approval_get(Context *ctx, int64_t id)
     return record_need(ctx, TEAM_KEY(ctx, TABLE_APPROVALS, id), &APPROVAL_TYPE);
 }
 
-static Scan open_approvals(Context *ctx)
+Scan approvals_open(Context *ctx)
 {
     return scan_all(TEAM_KEY(ctx, TABLE_OPEN_APPROVALS));
 }
 
-static void set_state(Context *ctx, Approval *approval, ApprovalState state)
+void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
 {
     static const EventKind EVENTS[] = {
         [APPROVAL_OPEN] = EVENT_APPROVAL_OPENED,
@@ -42,6 +44,8 @@ static void set_state(Context *ctx, Approval *approval, ApprovalState state)
     store_delete(ctx->store, listed);
     approval->closed_at = ctx->command->now;
     mail_mark_read(ctx, approval->message);
+    if (approval->question == QUESTION_PERMISSION)
+        notify(ctx, TOPIC_MEMBER, approval->member);
 }
 
 Approval *approval_open(Context *ctx, const Member *member, Approval draft)
@@ -49,12 +53,14 @@ Approval *approval_open(Context *ctx, const Member *member, Approval draft)
     bool is_plan = draft.question == QUESTION_PLAN;
     draft.id = ++ctx->team->approvals;
     draft.kind = is_plan ? APPROVAL_KIND_PLAN : APPROVAL_KIND_DECISION;
+    if (draft.question == QUESTION_PERMISSION)
+        draft.kind = APPROVAL_KIND_PERMISSION;
     draft.from = member->spec.name;
     draft.member = member->id;
     draft.opened_at = ctx->command->now;
     Approval *approval = record_ensure(ctx, TEAM_KEY(ctx, TABLE_APPROVALS, draft.id), &APPROVAL_TYPE);
     *approval = draft;
-    set_state(ctx, approval, APPROVAL_OPEN);
+    approval_set_state(ctx, approval, APPROVAL_OPEN);
     approval->message = mail_post(ctx, (Message){.type = is_plan ? MAIL_PLAN_APPROVAL_REQUEST : MAIL_NOTICE,
                                                  .sender = is_plan ? member->id : SYSTEM_ID,
                                                  .recipient = LEAD_ID,
@@ -67,7 +73,7 @@ Approval *approval_open(Context *ctx, const Member *member, Approval draft)
 int64_t approvals_count(Context *ctx, Question question)
 {
     int64_t count = 0;
-    SCAN_EACH (scan, ctx->store, open_approvals(ctx))
+    SCAN_EACH (scan, ctx->store, approvals_open(ctx))
         count += approval_get(ctx, key_last_number(&scan.key))->question == question;
     return count;
 }
@@ -75,12 +81,12 @@ int64_t approvals_count(Context *ctx, Question question)
 void approval_withdraw(Context *ctx, Approval *approval)
 {
     if (approval->state == APPROVAL_OPEN)
-        set_state(ctx, approval, APPROVAL_WITHDRAWN);
+        approval_set_state(ctx, approval, APPROVAL_WITHDRAWN);
 }
 
 void approval_withdraw_for(Context *ctx, int64_t member, Question question)
 {
-    SCAN_EACH (scan, ctx->store, open_approvals(ctx)) {
+    SCAN_EACH (scan, ctx->store, approvals_open(ctx)) {
         Approval *approval = approval_get(ctx, key_last_number(&scan.key));
         if (approval->member == member && approval->question == question)
             approval_withdraw(ctx, approval);
@@ -89,8 +95,19 @@ void approval_withdraw_for(Context *ctx, int64_t member, Question question)
 
 void approvals_withdraw_all(Context *ctx)
 {
-    SCAN_EACH (scan, ctx->store, open_approvals(ctx))
+    SCAN_EACH (scan, ctx->store, approvals_open(ctx))
         approval_withdraw(ctx, approval_get(ctx, key_last_number(&scan.key)));
+}
+
+static bool check_terms(Context *ctx, const Approval *approval, const ApprovalDecide *request, GError **error)
+{
+    if ((request->always || request->budget) && !request->approve)
+        return fail(error, ERROR_INVALID, "a rejection takes neither a budget nor `always`");
+    if (request->always && approval->question != QUESTION_PERMISSION)
+        return fail(error, ERROR_INVALID,
+                    "only a permission can be allowed always, and approval %" PRId64 " is a %s", approval->id,
+                    enum_name(&APPROVAL_KIND_TYPE, approval->kind));
+    return !request->budget || budget_check_answer(ctx, approval, request->budget, error);
 }
 
 HANDLER(approval_decide, ApprovalDecide, Approval)
@@ -103,13 +120,20 @@ HANDLER(approval_decide, ApprovalDecide, Approval)
         return fail(error, ERROR_CONFLICT,
                     "approval %" PRId64 " was %s already; `lead approvals` shows what is open", request->id,
                     enum_name(&APPROVAL_STATE_TYPE, approval->state));
+    if (!check_terms(ctx, approval, request, error))
+        return false;
     approval->feedback = request->feedback;
-    set_state(ctx, approval, request->approve ? APPROVAL_APPROVED : APPROVAL_REJECTED);
+    approval->budget = request->budget;
+    approval_set_state(ctx, approval, request->approve ? APPROVAL_APPROVED : APPROVAL_REJECTED);
     if (approval->question == QUESTION_PLAN)
         plan_decide(ctx, approval);
     else if (approval->question == QUESTION_EXCHANGE)
         exchange_decide(ctx, approval->member, request->approve);
-    else if (request->approve)
+    else if (approval->question == QUESTION_BUDGET)
+        budget_decide(ctx, approval);
+    else if (request->always)
+        permission_allow_always(ctx, approval);
+    else if (approval->question == QUESTION_SHUTDOWN && request->approve)
         shutdown_terminate(ctx, member_get(ctx, approval->member));
     *reply = *approval;
     return true;

@@ -6,6 +6,10 @@
 Approval *approval_get(Context *ctx, int64_t id);
 /* Also tells the lead in its inbox. */
 Approval *approval_open(Context *ctx, const Member *member, Approval draft);
+/* Keeps the queue and the log in step. What an answer sets off is left to the caller. */
+void approval_set_state(Context *ctx, Approval *approval, ApprovalState state);
+/* The last number of each key is an approval. */
+Scan approvals_open(Context *ctx);
 int64_t approvals_count(Context *ctx, Question question);
 
 /* These do nothing to what is not open. */

@@ -6,6 +6,7 @@
 #include "broker/rules/member.h"
 #include "broker/rules/plan.h"
 #include "broker/rules/task.h"
+#include "broker/rules/timer.h"
 
 enum {
     QUOTED_BYTES = 65536,
@@ -27,7 +28,8 @@ void claim_begin(Context *ctx, Member *member, Task *task)
     task->started_at = ctx->command->now;
     task->owner = member->spec.name;
     task_set_status(ctx, task, TASK_IN_PROGRESS, EVENT_TASK_CLAIMED, task->spec.subject);
-    member->claim = (Claim){task->identity.id, task->fence, 1, plan_phase(ctx, member, task)};
+    member->claim =
+        (Claim){task->identity.id, task->fence, .step = 1, .phase = plan_phase(ctx, member, task)};
     locks_declare(ctx, member, task->spec.paths);
     member_changed(ctx, member);
 }
@@ -70,9 +72,25 @@ bool claim_by_request(Context *ctx, Task *task, int64_t fence, GError **error)
     return true;
 }
 
+void claim_rest(Context *ctx, Member *member, int64_t patience)
+{
+    timer_move(ctx, TIMER_REST, member->id, &member->claim.rest_end, patience);
+}
+
+void claim_end_rest(Context *ctx, Member *member)
+{
+    Task *task = task_get(ctx, member->claim.task);
+    member->claim.unanswered++;
+    task->feedback = arena_printf(ctx->arena, "No message has come for %s. Go on without one if you can.",
+                                  context_duration(ctx, ctx->team->spec.stall));
+    record_changed(ctx, task);
+    claim_advance(ctx, task, member->claim.phase);
+}
+
 void claim_advance(Context *ctx, const Task *task, Phase phase)
 {
     Member *member = member_get(ctx, task->holder);
+    claim_rest(ctx, member, 0);
     member->claim.step++;
     member->claim.phase = phase;
     member_changed(ctx, member);
@@ -84,6 +102,7 @@ void claim_release(Context *ctx, Task *task)
         return;
     Member *member = member_get(ctx, task->holder);
     task->holder = 0;
+    claim_rest(ctx, member, 0);
     member->claim = (Claim){0};
     locks_release_all(ctx, member->id);
     member_changed(ctx, member);

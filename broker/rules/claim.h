@@ -5,7 +5,7 @@
 
 static inline bool claim_needs_turn(const Claim *claim)
 {
-    return claim->task && claim->phase != PHASE_WAIT;
+    return claim->task && claim->phase != PHASE_WAIT && !claim->rest_end;
 }
 
 /* Refuses a worker that acts under a claim that was taken from it. */
@@ -14,6 +14,9 @@ bool fence_check(Context *ctx, int64_t fence, GError **error);
 void claim_begin(Context *ctx, Member *member, Task *task);
 /* For the caller, in the middle of a turn. */
 bool claim_by_request(Context *ctx, Task *task, int64_t fence, GError **error);
+/* Its holder needs no turn until a message comes, or this long has passed. 0 ends that. */
+void claim_rest(Context *ctx, Member *member, int64_t patience);
+void claim_end_rest(Context *ctx, Member *member);
 /* Has its holder take another turn, or wait. */
 void claim_advance(Context *ctx, const Task *task, Phase phase);
 

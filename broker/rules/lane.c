@@ -69,6 +69,8 @@ static const char *why_unable(Context *ctx, const Member *member)
     const char *name = member->spec.name, *reason = NULL;
     if (member->lifecycle == LIFE_FAILED)
         return arena_printf(ctx->arena, "%s has failed: %s", name, member->reason);
+    if (member->lifecycle == LIFE_STOPPED && member->reason)
+        return arena_printf(ctx->arena, "%s has stopped: %s", name, member->reason);
     if (member->lifecycle == LIFE_STOPPED)
         return arena_printf(ctx->arena, "%s has stopped; spawn it again, or give the task to another", name);
     return member->key || host_for(ctx, member, &reason) ? NULL : reason;

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "broker/rules/access.h"
 #include "broker/rules/approval.h"
+#include "broker/rules/budget.h"
 #include "broker/rules/claim.h"
+#include "broker/rules/hold.h"
 #include "broker/rules/host.h"
 #include "broker/rules/lock.h"
 #include "broker/rules/mail.h"
@@ -54,6 +56,8 @@ static MemberState running_state(const Member *member)
 {
     if (member->activity == ACTIVITY_STALLED)
         return MEMBER_STALLED;
+    if (member->waiting_for && member->activity != ACTIVITY_BUSY)
+        return MEMBER_WAITING;
     if (member->claim.task && member->claim.phase != PHASE_WORK)
         return member->claim.phase == PHASE_PLAN ? MEMBER_PLANNING : MEMBER_WAITING;
     return member->claim.task || member->activity == ACTIVITY_BUSY ? MEMBER_BUSY : MEMBER_IDLE;
@@ -83,12 +87,16 @@ static Roster roster_of(Context *ctx, const Member *member)
     if (member->lifecycle == LIFE_STARTING)
         return ROSTER_STARTING;
     if (member->lifecycle == LIFE_RUNNING) {
+        if (member->hold && member->activity == ACTIVITY_IDLE)
+            return ROSTER_RESTING;
         if (has_turn || mailbox->unread || member->activity != ACTIVITY_IDLE)
             return ROSTER_WORKING;
         return member->claim.task ? ROSTER_RESTING : ROSTER_IDLE;
     }
     if (member->deadline)
         return ROSTER_BACKING_OFF;
+    if (member->hold)
+        return ROSTER_UNSET;
     if (has_turn || mailbox->direct || member->spawned)
         return ROSTER_CALLING;
     return member->claim.task ? ROSTER_UNSET : ROSTER_DORMANT;
@@ -123,6 +131,7 @@ void member_relist(Context *ctx, Member *member)
 
 void member_changed(Context *ctx, Member *member)
 {
+    hold_derive(ctx, member);
     member->state = state_of(member);
     member->revision++;
     member_relist(ctx, member);
@@ -217,6 +226,7 @@ void member_lose_shim(Context *ctx, Member *member, const char *reason)
         give_up_claim(ctx, member, meant_to, reason);
     locks_release_all(ctx, member->id);
     approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
+    approval_withdraw_for(ctx, member->id, QUESTION_PERMISSION);
 
     if (member->ready_at && ctx->command->clock - member->ready_at >= HEALTHY_LIFE)
         member->failures = 0;
@@ -242,7 +252,9 @@ void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reas
     bool failed = end == LIFE_FAILED;
     clear_deadline(ctx, member);
     member->lifecycle = end;
-    member->reason = reason;
+    member->reason = reason = reason ? reason : member->dismissal;
+    member->dismissal = NULL;
+    budget_withdraw(ctx, BUDGET_MEMBER, member->id);
     ctx->team->staff--;
     ctx->agenda.review_lanes = true;
     member_event(ctx, member, failed ? EVENT_MEMBER_FAILED : EVENT_MEMBER_STOPPED, reason);

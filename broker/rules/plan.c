@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "broker/rules/approval.h"
+#include "broker/rules/budget.h"
 #include "broker/rules/claim.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/mail.h"
@@ -20,8 +21,10 @@ Phase plan_phase(Context *ctx, const Member *member, const Task *task)
 
 void plan_withdraw(Context *ctx, const Task *task)
 {
-    if (task->approval)
-        approval_withdraw(ctx, approval_get(ctx, task->approval));
+    if (!task->approval)
+        return;
+    approval_withdraw(ctx, approval_get(ctx, task->approval));
+    budget_withdraw(ctx, BUDGET_PLAN, task->identity.id);
 }
 
 Approval *plan_submit(Context *ctx, Task *task, const char *text)

@@ -1,5 +1,6 @@
 #include "broker/rules/spawn.h"
 
+#include "broker/rules/budget.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
 #include "broker/rules/member.h"
@@ -17,7 +18,8 @@ static bool check_spec(Context *ctx, const MemberSpec *spec, GError **error)
                     spec->name);
     if (shell && spec->plan)
         return fail(error, ERROR_INVALID, "%s: a shell member cannot make plans", spec->name);
-    return name_check_new_member(spec->name, error) && hosts_check(ctx, spec->hosts, error);
+    return name_check_new_member(spec->name, error) && budget_check_member(ctx, spec, error) &&
+           hosts_check(ctx, spec->hosts, error);
 }
 
 static Member *add_member(Context *ctx, const char *name)

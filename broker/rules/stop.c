@@ -5,6 +5,7 @@
 #include "broker/rules/approval.h"
 #include "broker/rules/claim.h"
 #include "broker/rules/handlers.h"
+#include "broker/rules/hold.h"
 #include "broker/rules/host.h"
 #include "broker/rules/lock.h"
 #include "broker/rules/mail.h"
@@ -122,6 +123,7 @@ static void archive(Context *ctx)
     Team *team = ctx->team;
     defer_pending(ctx);
     approvals_withdraw_all(ctx);
+    back_offs_clear(ctx);
     team->outcome = outcome_of(team);
     team->ended_at = ctx->command->now;
     team_set_live(ctx, false);
@@ -137,6 +139,8 @@ static bool anyone_active(Context *ctx, bool only_claims)
     for (size_t i = 0; i < G_N_ELEMENTS(ROSTERS); i++) {
         SCAN_EACH (scan, ctx->store, roster_scan(ctx, ROSTERS[i])) {
             const Member *member = member_get(ctx, key_last_number(&scan.key));
+            if (member->activity == ACTIVITY_WAITING)
+                continue;
             bool reachable = member->host_id || host_for(ctx, member, NULL);
             if (reachable && (claim_needs_turn(&member->claim) ||
                               (!only_claims &&
@@ -231,7 +235,7 @@ static bool has_reached(Context *ctx, const TeamWait *request, bool *reached, GE
 
 static bool is_blocked(Context *ctx)
 {
-    if (!ctx->team->open_approvals || anyone_starting(ctx))
+    if (!ctx->team->open_approvals || anyone_starting(ctx) || back_offs_remain(ctx))
         return false;
     if (ctx->team->state != TEAM_STOPPING)
         return !anyone_active(ctx, false);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "broker/rules/budget.h"
 #include "broker/rules/choice.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
@@ -158,7 +159,8 @@ static void add_team(Context *ctx, const TeamSpec *spec, const Charter *given)
 HANDLER(team_create, TeamCreate, TeamView)
 {
     TeamSpec spec = with_defaults(request->spec);
-    if (!name_check_new(spec.name, error) || !claim_name(ctx, &spec.name, request->numbered, error))
+    if (!name_check_new(spec.name, error) || !budget_check_team(&spec, error) ||
+        !claim_name(ctx, &spec.name, request->numbered, error))
         return false;
     add_team(ctx, &spec, &request->charter);
     if (!host_add_local(ctx, request->host_key, request->host_name, error))

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "broker/rules/access.h"
+#include "broker/rules/claim.h"
 #include "broker/rules/handlers.h"
+#include "broker/rules/hold.h"
 #include "broker/rules/member.h"
 #include "broker/rules/session.h"
 #include "broker/rules/shutdown.h"
@@ -57,6 +59,12 @@ static void fire(Context *ctx, const Timer *timer)
         break;
     case TIMER_RUN:
         stop_time_out(ctx);
+        break;
+    case TIMER_RATE_LIMIT:
+        back_off_end(ctx, (AgentKind)timer->subject);
+        break;
+    case TIMER_REST:
+        claim_end_rest(ctx, member_get(ctx, timer->subject));
         break;
     case TIMER_UNSET:
         break;

@@ -7,6 +7,7 @@
 #include "broker/rules/exchange.h"
 #include "broker/rules/graph.h"
 #include "broker/rules/handlers.h"
+#include "broker/rules/hold.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
 #include "broker/rules/plan.h"
@@ -17,6 +18,7 @@
 enum {
     MOST_TEAMMATES = 50,
     MOST_BLOCKERS = 200,
+    MOST_UNANSWERED = 3,
 };
 
 /* By the host's name, so that it outlives the team. */
@@ -117,8 +119,21 @@ HANDLER(worker_report, WorkerReport, Revision)
         member_event(ctx, self, EVENT_MEMBER_STALLED, request->notice);
     if (request->notice)
         mail_notify_lead(ctx, arena_printf(ctx->arena, "%s: %s", self->spec.name, request->notice));
-    self->activity = request->activity;
+    self->activity = request->activity ? request->activity : self->activity;
+    if (request->activity == ACTIVITY_BUSY)
+        claim_rest(ctx, self, 0);
     return reply_with_revision(ctx, reply);
+}
+
+static void await_message(Context *ctx, Task *task)
+{
+    if (ctx->self->claim.unanswered < MOST_UNANSWERED) {
+        claim_rest(ctx, ctx->self, ctx->team->spec.stall);
+        return;
+    }
+    task->end.error = arena_printf(ctx->arena, "%s waited %d times for an answer, and none came",
+                                   ctx->self->spec.name, MOST_UNANSWERED);
+    claim_fail(ctx, task);
 }
 
 static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GError **error)
@@ -132,6 +147,14 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
     const char *cause = end.error ? end.error : "no cause was given";
     if (request->outcome == TURN_PLANNED) {
         plan_submit(ctx, task, end.result ? end.result : "");
+        return true;
+    }
+    if (request->outcome == TURN_AWAITING) {
+        await_message(ctx, task);
+        return true;
+    }
+    if (request->outcome == TURN_POSTPONED) {
+        claim_advance(ctx, task, ctx->self->claim.phase);
         return true;
     }
     /* What the agent set with a tool stands, unless its answer says something too. */
@@ -154,12 +177,30 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
     return true;
 }
 
+/* Before the claim is settled, so that the member is not given another task. */
+static void heed_provider(Context *ctx, const TurnEnd *request)
+{
+    Member *self = ctx->self;
+    if (request->locked_out) {
+        const char *reason = arena_printf(ctx->arena, "on %s, %s", self->host, request->locked_out);
+        mail_notify_lead(ctx, arena_printf(ctx->arena, "%s stops: %s", self->spec.name, reason));
+        member_dismiss(ctx, self, reason);
+    } else if (request->rate_limit && agent_converses(self->spec.agent)) {
+        back_off_begin(ctx, self->spec.agent, request->rate_limit, request->retry_after);
+    } else {
+        back_off_forgive(ctx, self->spec.agent);
+    }
+}
+
 HANDLER(turn_end, TurnEnd, Revision)
 {
     Member *self = ctx->self;
     const Claim *claim = &self->claim;
     self->activity = ACTIVITY_IDLE;
     self->failures = 0;
+    if (ctx->team->open_approvals && agent_converses(self->spec.agent))
+        approval_withdraw_for(ctx, self->id, QUESTION_PERMISSION);
+    heed_provider(ctx, request);
     bool stands = claim->task && claim->fence == request->fence && claim->step == request->step;
     if (stands && request->outcome && !end_claim_turn(ctx, task_get(ctx, claim->task), request, error))
         return false;

@@ -36,6 +36,8 @@ static bool run_approvals(Invocation *lead, GError **error)
 static bool decide(Invocation *lead, bool approve, GError **error)
 {
     ApprovalDecide request = {.approve = approve, .feedback = invocation_word(lead, 1)};
+    request.budget = approve ? flag_text(lead, "budget") : NULL;
+    request.always = approve && flag_is_set(lead, "always");
     Approval approval;
     if (!id_parse(invocation_word(lead, 0), &request.id, error) ||
         !text_or_input(lead, &request.feedback, LIMIT_TEXT_BYTES, error))
@@ -75,6 +77,9 @@ const Command APPROVAL_COMMANDS[] = {
         .max_words = 2,
         .summary = "Answer an approval with yes",
         .example = "lead approve 1",
+        .groups = {OPTIONS(
+            {"budget", "BUDGET", "What the plan may spend, or how much more after a spent budget", 0},
+            {"always", NULL, "Allow this permission for the whole team from now on", 0})},
         .run = run_approve,
     },
     {

@@ -50,7 +50,8 @@ bool member_spawn(Invocation *lead, const Arguments *flags, const char *name, Me
 static bool run_spawn(Invocation *lead, GError **error)
 {
     Member member;
-    if (!member_spawn(lead, &lead->arguments, invocation_word(lead, 0), (MemberSettings){0}, &member, error))
+    MemberSettings own = {.worker_budget = flag_text(lead, "budget")};
+    if (!member_spawn(lead, &lead->arguments, invocation_word(lead, 0), own, &member, error))
         return false;
     if (member.state == MEMBER_COLD)
         view_outcome(&lead->screen, &MEMBER_TYPE, &member, "Added %s, which is cold: %s", member.spec.name,
@@ -84,7 +85,8 @@ const Command CREATE_COMMANDS[] = {
                    "prompt on standard input.",
         .example = "lead spawn builder --agent shell\n"
                    "lead spawn alice --agent command --plan -- ./my-agent --fast",
-        .groups = {&MEMBER_OPTIONS, &TRUST_OPTIONS},
+        .groups = {OPTIONS({"budget", "BUDGET", "The same as --worker-budget", 0}), &MEMBER_OPTIONS,
+                   &TRUST_OPTIONS},
         .run = run_spawn,
     },
     {0},

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "lead/report/finding.h"
+#include "schemas/budget.h"
 
 enum {
     PROBLEMS_NAMED = 3,
@@ -20,6 +21,7 @@ typedef struct {
     GHashTable *writers; /* the names of the agents that may write */
     int64_t written, accepted;
     int64_t writers_done; /* unlike `accepted`, without what the lead completed by hand, past the gates */
+    int64_t micro_usd;
 } Survey;
 
 static bool visit_tasks(Invocation *lead, IntList chosen, bool brief, Visit visit, void *data, GError **error)
@@ -63,6 +65,10 @@ static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **e
         add_worker(&report->dispatch, member, survey->lead->arena);
     if (member->tokens.set)
         report->tokens = some(report->tokens.value + member->tokens.value);
+    if (member->micro_usd.set) {
+        survey->micro_usd += member->micro_usd.value;
+        report->cost = arena_take(survey->lead->arena, money_format(survey->micro_usd));
+    }
     if (member->spec.agent != AGENT_SHELL && !member->spec.read_only) {
         g_hash_table_add(survey->writers, g_strdup(member->spec.name));
         survey->writers_done += member->tasks_done;

@@ -65,7 +65,10 @@ static void add_member_row(Table *table, const void *record)
     table_cell(table, STYLE_PLAIN, member->spec.role);
     table_cell(table, STYLE_PLAIN, member->spec.model);
     table_cell(table, STYLE_PLAIN, member->host);
-    table_cell(table, STYLE_FAINT, member->reason);
+    if (member->waiting_for)
+        table_cellf(table, STYLE_FAINT, "waits for %s", member->waiting_for);
+    else
+        table_cell(table, STYLE_FAINT, member->reason);
 }
 
 const View MEMBER_VIEW = {

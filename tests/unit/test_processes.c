@@ -71,7 +71,7 @@ TEST(all_output_comes_before_the_exit)
 {
     const char *input = repeated(arena, "é\n", 400000);
     g_auto(Watched) watched;
-    pid_t pid = watch(&watched, &(Program){SHELL("cat; pwd >&2; exit 3"), NULL, "/", input}, NULL);
+    pid_t pid = watch(&watched, &(Program){SHELL("cat; pwd >&2; exit 3"), NULL, "/", .input = input}, NULL);
     assert_true(children_contain(watched.children, pid));
     await_exit(&watched);
     assert_true(g_str_equal(watched.streams[STREAM_OUTPUT]->str, input));

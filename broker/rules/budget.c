@@ -1,0 +1,195 @@
+#include "broker/rules/budget.h"
+
+#include "broker/rules/approval.h"
+#include "broker/rules/claim.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/hold.h"
+#include "broker/rules/member.h"
+#include "broker/rules/shutdown.h"
+#include "broker/rules/stop.h"
+#include "broker/rules/task.h"
+#include "schemas/budget.h"
+
+bool budget_check_team(const TeamSpec *spec, GError **error)
+{
+    LIST_EACH (pair, spec->prices)
+        if (!price_parse(pair->value, &(Price){0}, error))
+            return false;
+    return !spec->budget || budget_parse(spec->budget, &(Budget){0}, error);
+}
+
+static bool check_countable(Context *ctx, const char *text, const MemberSpec *spec, GError **error)
+{
+    Budget budget = {0};
+    if (text && !budget_parse(text, &budget, error))
+        return false;
+    bool reports_no_cost = spec->agent == AGENT_CODEX || spec->agent == AGENT_GEMINI;
+    const char *agent = enum_name(&AGENT_KIND_TYPE, spec->agent);
+    return !budget.is_money || !reports_no_cost || price_find(&ctx->team->spec, spec, &(Price){0}) ||
+           fail(error, ERROR_INVALID,
+                "%s: %s does not report its cost, so a budget of %s cannot be kept; give the budget in "
+                "tokens, "
+                "or make the team with `--price %s=INPUT/OUTPUT`",
+                spec->name, agent, text, spec->model ? spec->model : agent);
+}
+
+static bool check_own(Context *ctx, const char *text, const MemberSpec *spec, GError **error)
+{
+    if (text && !agent_converses(spec->agent))
+        return fail(error, ERROR_INVALID,
+                    "%s: a %s agent does not report what it uses, so it takes no budget", spec->name,
+                    enum_name(&AGENT_KIND_TYPE, spec->agent));
+    return check_countable(ctx, text, spec, error);
+}
+
+bool budget_check_member(Context *ctx, const MemberSpec *spec, GError **error)
+{
+    return check_own(ctx, spec->budget, spec, error) &&
+           check_countable(ctx, ctx->team->spec.budget, spec, error);
+}
+
+bool budget_check_answer(Context *ctx, const Approval *approval, const char *budget, GError **error)
+{
+    if (approval->question != QUESTION_PLAN && approval->question != QUESTION_BUDGET)
+        return fail(error, ERROR_INVALID,
+                    "a budget goes only with a plan, or with a question about a budget");
+    for (int64_t id = 1; approval->scope == BUDGET_TEAM && id <= ctx->team->members; id++)
+        if (!check_countable(ctx, budget, &member_get(ctx, id)->spec, error))
+            return false;
+    return check_own(ctx, budget, &member_get(ctx, approval->member)->spec, error);
+}
+
+static Key allowance_key(Context *ctx, BudgetScope scope, int64_t subject)
+{
+    return TEAM_KEY(ctx, TABLE_ALLOWANCES, scope, subject);
+}
+
+static int64_t subject_of(BudgetScope scope, int64_t member, int64_t task)
+{
+    return scope == BUDGET_TEAM ? 0 : scope == BUDGET_MEMBER ? member : task;
+}
+
+static Approval *open_question(Context *ctx, BudgetScope scope, int64_t subject)
+{
+    if (!ctx->team->open_approvals)
+        return NULL;
+    const Allowance *allowance = record_find(ctx, allowance_key(ctx, scope, subject), &ALLOWANCE_TYPE);
+    Approval *approval = allowance && allowance->approval ? approval_get(ctx, allowance->approval) : NULL;
+    return approval && approval->state == APPROVAL_OPEN ? approval : NULL;
+}
+
+const Approval *budget_question_for(Context *ctx, const Member *member)
+{
+    const Approval *question = NULL;
+    for (BudgetScope scope = BUDGET_TEAM; scope <= BUDGET_PLAN && !question; scope++)
+        question = open_question(ctx, scope, subject_of(scope, member->id, member->claim.task));
+    return question;
+}
+
+void budget_withdraw(Context *ctx, BudgetScope scope, int64_t subject)
+{
+    Approval *question = open_question(ctx, scope, subject);
+    if (question)
+        approval_withdraw(ctx, question);
+}
+
+static const char *declared_budget(Context *ctx, BudgetScope scope)
+{
+    if (scope != BUDGET_PLAN)
+        return scope == BUDGET_TEAM ? ctx->team->spec.budget : ctx->self->spec.budget;
+    int64_t plan = ctx->self->claim.task ? task_get(ctx, ctx->self->claim.task)->approval : 0;
+    return plan ? approval_get(ctx, plan)->budget : NULL;
+}
+
+static int64_t ask(Context *ctx, BudgetScope scope, const Allowance *allowance, bool is_money)
+{
+    const Member *self = ctx->self;
+    const char *name = self->spec.name;
+    const char *spender = scope == BUDGET_TEAM ? "The team" : name, *refusal = "the team stops";
+    if (scope == BUDGET_MEMBER)
+        refusal = arena_printf(ctx->arena, "%s stops, and gives up any task", name);
+    if (scope == BUDGET_PLAN) {
+        spender = arena_printf(ctx->arena, "The plan for task %" PRId64, self->claim.task);
+        refusal = "the task fails";
+    }
+    const char *spent = is_money ? arena_take(ctx->arena, money_format(allowance->spent))
+                                 : arena_printf(ctx->arena, "%" PRId64 " tokens", allowance->spent);
+    Approval draft = {
+        .question = QUESTION_BUDGET,
+        .scope = scope,
+        .task = self->claim.task,
+        .text = arena_printf(ctx->arena, "%s has used its budget of %s (%s), and is paused. Should it go on?",
+                             spender, allowance->granted, spent),
+        .on_approve = arena_printf(ctx->arena, "it goes on with %s more, or with what --budget gives",
+                                   allowance->granted),
+        .on_reject = refusal,
+    };
+    return approval_open(ctx, self, draft)->id;
+}
+
+static void charge(Context *ctx, BudgetScope scope, const UsageReport *usage)
+{
+    const char *declared = declared_budget(ctx, scope);
+    int64_t subject = subject_of(scope, ctx->self->id, ctx->self->claim.task);
+    if (!declared)
+        return;
+    Allowance *allowance = record_ensure(ctx, allowance_key(ctx, scope, subject), &ALLOWANCE_TYPE);
+    if (g_strcmp0(allowance->declared, declared) != 0)
+        *allowance = (Allowance){.declared = declared, .granted = declared, .approval = allowance->approval};
+    Budget budget = {0};
+    budget_parse(allowance->granted, &budget, NULL);
+    allowance->spent += budget.is_money ? usage->micro_usd.value : usage->tokens;
+    record_changed(ctx, allowance);
+    if (allowance->spent < budget.amount || open_question(ctx, scope, subject) ||
+        ctx->team->state == TEAM_STOPPING || member_is_leaving(ctx->self))
+        return;
+    allowance->approval = ask(ctx, scope, allowance, budget.is_money);
+    holds_review(ctx);
+}
+
+HANDLER(usage_report, UsageReport, Nothing)
+{
+    Member *self = ctx->self;
+    self->tokens = some(self->tokens.value + request->tokens);
+    self->compactions += request->compacted;
+    if (request->context_percent.set)
+        self->context_percent = request->context_percent;
+    if (request->micro_usd.set) {
+        self->micro_usd = some(self->micro_usd.value + request->micro_usd.value);
+        self->cost = arena_take(ctx->arena, money_format(self->micro_usd.value));
+    }
+    record_changed(ctx, self);
+    team_touch(ctx);
+    for (BudgetScope scope = BUDGET_TEAM; scope <= BUDGET_PLAN; scope++)
+        if (request->tokens || request->micro_usd.value)
+            charge(ctx, scope, request);
+    return true;
+}
+
+static void fail_task(Context *ctx, Task *task, const char *budget)
+{
+    claim_revoke(ctx, task);
+    task->end.error =
+        arena_printf(ctx->arena, "its plan used its budget of %s, and the lead gave no more", budget);
+    task_end(ctx, task, TASK_FAILED);
+}
+
+void budget_decide(Context *ctx, const Approval *approval)
+{
+    BudgetScope scope = approval->scope;
+    Allowance *allowance = record_need(
+        ctx, allowance_key(ctx, scope, subject_of(scope, approval->member, approval->task)), &ALLOWANCE_TYPE);
+    if (approval->state == APPROVAL_APPROVED) {
+        allowance->granted = approval->budget ? approval->budget : allowance->granted;
+        allowance->spent = 0;
+        record_changed(ctx, allowance);
+    } else if (scope == BUDGET_TEAM) {
+        stop_begin(ctx, STOP_NOW, true);
+    } else if (scope == BUDGET_MEMBER) {
+        member_dismiss(ctx, member_get(ctx, approval->member),
+                       arena_printf(ctx->arena, "it used its budget of %s", allowance->granted));
+    } else {
+        fail_task(ctx, task_get(ctx, approval->task), allowance->granted);
+    }
+    holds_review(ctx);
+}

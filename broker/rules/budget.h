@@ -1,0 +1,17 @@
+/* What agents spend, and the budgets of a team, a member and an approved plan. */
+#pragma once
+
+#include "broker/rules/context.h"
+
+bool budget_check_team(const TeamSpec *spec, GError **error);
+/* That its own budget is well formed, and that its cost can be known if any budget counts money. */
+bool budget_check_member(Context *ctx, const MemberSpec *spec, GError **error);
+/* For the budget that the lead gives with an answer. */
+bool budget_check_answer(Context *ctx, const Approval *approval, const char *budget, GError **error);
+
+/* The open question about a spent budget that holds this member back, or NULL. */
+const Approval *budget_question_for(Context *ctx, const Member *member);
+/* After the lead's answer to such a question. */
+void budget_decide(Context *ctx, const Approval *approval);
+/* Takes back the question about a member or a task that has ended. */
+void budget_withdraw(Context *ctx, BudgetScope scope, int64_t subject);

@@ -1,0 +1,70 @@
+#include "schemas/budget.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+#define LARGEST_AMOUNT 1e15
+#define NUMBER "(\\d+(?:\\.\\d+)?|\\.\\d+)"
+
+/* The groups of the pattern, from 1, or NULL. One that took no part is empty. */
+static GStrv match(const char *pattern, const char *text)
+{
+    GStrv parts = g_regex_split_simple(pattern, text, G_REGEX_CASELESS, 0);
+    if (g_strv_length(parts) > 1)
+        return parts;
+    g_strfreev(parts);
+    return NULL;
+}
+
+bool budget_parse(const char *text, Budget *budget, GError **error)
+{
+    static const struct {
+        const char *name;
+        double size;
+    } UNITS[] = {{"tok", 1}, {"ktok", 1e3}, {"mtok", 1e6}, {"gtok", 1e9}, {"usd", MICRO_USD}};
+    g_auto(GStrv) parts = match("^\\s*" NUMBER "\\s*(usd|[kmg]?tok)(?:ens?)?\\s*$", text);
+    for (size_t i = 0; parts && i < G_N_ELEMENTS(UNITS); i++) {
+        double amount = g_ascii_strtod(parts[1], NULL) * UNITS[i].size + 0.5;
+        if (g_ascii_strcasecmp(parts[2], UNITS[i].name) != 0 || amount < 1 || amount > LARGEST_AMOUNT)
+            continue;
+        *budget = (Budget){g_str_equal(UNITS[i].name, "usd"), (int64_t)amount};
+        return true;
+    }
+    return fail(error, ERROR_INVALID, "'%.80s' is not a budget, such as 500ktok, 2Mtok or 5usd", text);
+}
+
+char *money_format(int64_t micro_usd)
+{
+    double usd = (double)micro_usd / MICRO_USD;
+    g_autofree char *number = g_malloc(G_ASCII_DTOSTR_BUF_SIZE);
+    return g_strconcat(g_ascii_formatd(number, G_ASCII_DTOSTR_BUF_SIZE, usd < 1 ? "%.4f" : "%.2f", usd),
+                       "usd", NULL);
+}
+
+bool price_parse(const char *text, Price *price, GError **error)
+{
+    g_auto(GStrv) parts = text ? match("^" NUMBER "/" NUMBER "(?:/" NUMBER ")?$", text) : NULL;
+    if (!parts)
+        return fail(error, ERROR_INVALID,
+                    "'%.80s' is not a price; give the dollars for a million tokens as INPUT/OUTPUT or "
+                    "INPUT/OUTPUT/CACHED, such as 1.25/10/0.125",
+                    text ? text : "");
+    *price = (Price){g_ascii_strtod(parts[1], NULL), g_ascii_strtod(parts[2], NULL),
+                     g_ascii_strtod(parts[3] && *parts[3] ? parts[3] : parts[1], NULL)};
+    return true;
+}
+
+static bool find_named(const TeamSpec *team, const char *name, Price *price)
+{
+    LIST_EACH (pair, team->prices)
+        if (name && g_ascii_strcasecmp(pair->name, name) == 0)
+            return price_parse(pair->value, price, NULL);
+    return false;
+}
+
+bool price_find(const TeamSpec *team, const MemberSpec *member, Price *price)
+{
+    return find_named(team, member->model, price) ||
+           find_named(team, enum_name(&AGENT_KIND_TYPE, member->agent), price);
+}
