@@ -6,9 +6,6 @@ import re
 import signal
 
 import pytest
-from squad import wait_for
-
-RECORD_PROMPTS = "cat >> prompts"
 
 
 @pytest.fixture(autouse=True)
@@ -164,12 +161,13 @@ def test_a_message_that_a_killed_shim_had_is_shown_to_its_successor_under_the_sa
 
 
 def test_mail_for_a_member_that_is_away_comes_once_and_in_order_on_its_return(squad):
-    squad.agent("ann", RECORD_PROMPTS)
-    os.kill(squad.host_pid(), signal.SIGKILL)
-    wait_for(lambda: not squad.workers(), "the shim to follow its host")
+    shim, host = squad.agent("ann", "cat >> prompts")["pid"], squad.host_pid()
+    os.kill(host, signal.SIGSTOP)
+    os.kill(shim, signal.SIGKILL)
     for number in range(25):
         last = squad.json("send", "ann", f"note-{number}")
-    squad.shell("restarts-the-host")
+    assert {message["state"] for message in squad.json("messages")} == {"stored"}
+    os.kill(host, signal.SIGCONT)
     squad.await_message(last["id"], "read")
     assert notes_in(squad.await_file("prompts")) == list(range(25))
     assert len(squad.happened("message_delivered")) == 25
