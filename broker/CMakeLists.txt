@@ -7,4 +7,8 @@ target_link_libraries(rules PUBLIC store)
 squadbus_library(server server)
 target_link_libraries(server PUBLIC rules)
 
+squadbus_library(care care)
+target_link_libraries(care PUBLIC rules PRIVATE PkgConfig::ZLIB)
+
 squadbus_program(squadbus-broker server)
+target_link_libraries(squadbus-broker PRIVATE care)

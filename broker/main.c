@@ -1,17 +1,34 @@
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/options.h"
 #include "base/paths.h"
 #include "base/program.h"
+#include "broker/care/care.h"
 #include "broker/server/server.h"
+#include "schemas/codec/json.h"
+
+typedef struct {
+    const char *name;
+    bool needs_file;
+    bool (*run)(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error);
+} CareJob;
+
+static const CareJob CARE_JOBS[] = {
+    {"backup", true, care_backup},
+    {"restore", true, care_restore},
+    {"check", false, care_check},
+};
 
 static const Option OPTIONS[] = {
     {"on-demand", NULL, "Say on standard output when it is ready, and exit when it has long been idle", 0},
+    {"attached", NULL, "End a backup, restore or check if the process that started it ends", 0},
     {"help", NULL, "Show this", 'h'},
     {"version", NULL, "Show the version", 0},
     {0},
@@ -20,9 +37,9 @@ static const Option OPTIONS[] = {
 static void print_help(void)
 {
     g_autofree char *options = options_describe(OPTIONS);
-    printf("Usage: squadbus-broker [FLAGS]\n\n"
+    printf("Usage: squadbus-broker [FLAGS] [backup FILE | restore FILE | check [FILE]]\n\n"
            "Runs the broker of SQUADBUS_HOME in the foreground. `lead` starts one by itself when it needs "
-           "to.\n\n"
+           "to.\nWith arguments it does what `lead broker` does with them, and prints a line of JSON.\n\n"
            "%s\nExample: SQUADBUS_HOME=/var/lib/squadbus squadbus-broker\n",
            options);
 }
@@ -35,11 +52,18 @@ static void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+/* The store is mapped, so this is how a file that is cut short under a running broker shows. */
+static void on_bus_error(G_GNUC_UNUSED int number)
+{
+    static const char MESSAGE[] = "squadbus-broker: the store is cut short, or the disk cannot read it; "
+                                  "see `lead broker check`\n";
+    G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, MESSAGE, sizeof MESSAGE - 1);
+    _exit(STATUS_BROKER);
+}
+
 static bool serve(bool on_demand, GError **error)
 {
-    umask(S_IRWXG | S_IRWXO);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGBUS, on_bus_error);
     raise_descriptor_limit();
     g_autofree char *home = home_path();
     g_autoptr(Server) server = server_open(home, error);
@@ -50,7 +74,34 @@ static bool serve(bool on_demand, GError **error)
     return server && server_run(server, on_demand, error);
 }
 
-static bool run(char **argv, GError **error)
+static bool do_care(Arguments *arguments, StoreReport *report, Arena *arena, GError **error)
+{
+    TextList *words = &arguments->words;
+    LIST_EACH (word, arguments->rest)
+        *LIST_PUSH(arena, words) = *word;
+    const char *file = words->len == 2 ? words->items[1] : NULL;
+    g_autofree char *home = home_path();
+    for (const CareJob *job = CARE_JOBS; job < CARE_JOBS + G_N_ELEMENTS(CARE_JOBS); job++)
+        if (g_str_equal(job->name, words->items[0]) && (file || (words->len == 1 && !job->needs_file)))
+            return job->run(home, file, report, arena, error);
+    return fail(error, ERROR_INVALID,
+                "it takes `backup FILE`, `restore FILE`, `check [FILE]` or no arguments");
+}
+
+static ExitStatus care(Arguments *arguments, Arena *arena)
+{
+    if (option_is_set(arguments, "attached"))
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    StoreReport report;
+    g_autoptr(GError) error = NULL;
+    bool done = do_care(arguments, &report, arena, &error);
+    g_autoptr(json_t) answer = done ? json_encode(&STORE_REPORT_TYPE, &report) : json_encode_error(error);
+    g_autofree char *line = json_print(answer, false);
+    puts(line);
+    return done ? STATUS_DONE : error_exit_status(error);
+}
+
+static bool run(char **argv, ExitStatus *status, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Arguments arguments;
@@ -61,7 +112,7 @@ static bool run(char **argv, GError **error)
     else if (option_is_set(&arguments, "version"))
         puts("squadbus-broker " SQUADBUS_VERSION);
     else if (arguments.words.len || arguments.rest.len)
-        return fail(error, ERROR_INVALID, "it takes no arguments; see `squadbus-broker --help`");
+        *status = care(&arguments, arena);
     else
         return serve(option_is_set(&arguments, "on-demand"), error);
     return true;
@@ -69,9 +120,13 @@ static bool run(char **argv, GError **error)
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    umask(S_IRWXG | S_IRWXO);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     g_autoptr(GError) error = NULL;
-    if (run(argv, &error))
-        return STATUS_DONE;
+    ExitStatus status = STATUS_DONE;
+    if (run(argv, &status, &error))
+        return (int)status;
     log_line("%s", error->message);
     return (int)error_exit_status(error);
 }

@@ -68,6 +68,8 @@ LeaseChangeList rules_leases(Store *store, Arena *arena);
 int64_t rules_next_deadline(Store *store);
 int64_t rules_live_teams(Store *store);
 bool rules_know_team(Store *store, int64_t team);
+/* Whether it is draining or stopping. */
+bool rules_team_is_ending(Store *store, int64_t team);
 
 /* The server keeps `Command.clock` here between starts. */
 int64_t rules_load_clock(Store *store);

@@ -31,6 +31,14 @@ bool rules_know_team(Store *store, int64_t team)
     return store_has_any(store, KEY(NO_TEAM, TABLE_TEAMS, team));
 }
 
+bool rules_team_is_ending(Store *store, int64_t team)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Team found;
+    store_get(store, KEY(NO_TEAM, TABLE_TEAMS, team), &TEAM_TYPE, &found, arena);
+    return found.state == TEAM_DRAINING || found.state == TEAM_STOPPING;
+}
+
 int64_t rules_live_teams(Store *store)
 {
     g_autoptr(Arena) arena = arena_new();

@@ -148,6 +148,7 @@ static CommitResult try_commit(Batch *batch, JobList jobs, GError **error)
         server->clock_saved = server->clock;
         server->next_deadline = deadline;
         server->live_teams = live_teams;
+        server->reserve_whole = reserve_fill(server->store_folder);
     }
     return result;
 }
@@ -158,17 +159,28 @@ static bool commit(Batch *batch, JobList jobs, GError **error)
     CommitResult result = COMMIT_AGAIN;
     while (result == COMMIT_AGAIN)
         result = try_commit(batch, jobs, &cause);
+    if (result == COMMIT_DONE)
+        return true;
     if (result == COMMIT_BROKEN)
         batch->server->failure = g_error_copy(cause);
-    if (cause)
-        g_propagate_error(error, g_steal_pointer(&cause));
-    return result == COMMIT_DONE;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }
 
-static bool is_essential(const Job *job)
+/*
+ * Workers must not use up what a stop and a purge will need. But a client's writes are applied in order, so a
+ * stop can only proceed if whatever its workers were refused before it is now let through.
+ */
+static ReserveShare share_of_reserve(Store *store, const Job *job)
 {
     Op op = op_named(job->command.request.op);
-    return op != OP_COUNT && OPS[op].essential;
+    bool essential = op != OP_COUNT && OPS[op].essential;
+    if (essential && !caller_may(OPS[op].callers, CALLER_WORKER))
+        return RESERVE_ALL;
+    store_begin(store);
+    bool ending = rules_team_is_ending(store, job->applied.team);
+    store_abort(store);
+    return essential && ending ? RESERVE_ALL : essential || ending ? RESERVE_HALF : RESERVE_NONE;
 }
 
 static void commit_alone(Batch *batch, Job *job)
@@ -178,12 +190,10 @@ static void commit_alone(Batch *batch, Job *job)
     g_autoptr(GError) error = NULL;
     if (commit(batch, alone, &error))
         return;
-    if (is_essential(job) && !server->failure) {
-        reserve_release(server->store_folder);
-        bool done = commit(batch, alone, NULL);
-        server->reserve_whole = reserve_fill(server->store_folder);
-        if (done)
+    if (!server->failure && reserve_release(server->store_folder, share_of_reserve(server->store, job))) {
+        if (commit(batch, alone, NULL))
             return;
+        server->reserve_whole = reserve_fill(server->store_folder);
     }
     refuse_job(batch, job, ERROR_STORAGE, error->message);
 }
@@ -200,8 +210,11 @@ static void deliver(Batch *batch, Job *job)
     Applied *applied = &job->applied;
     LIST_EACH (change, applied->effects.leases)
         leases_change(server->leases, *change, server->clock);
-    if (applied->effects.purged)
+    if (applied->effects.purged) {
         blobs_purge(server->blobs, applied->effects.purged);
+        /* LMDB reuses freed pages only after one more commit, which a full disk would refuse to others. */
+        batch_add_own(batch, OP_TIMER_FIRE, &(TimerFire){0});
+    }
     peers_wake(server->peers, &applied->effects, on_woken, batch);
     if (!job->peer || (applied->waits && peers_park(server->peers, job->peer, &job->command, applied->topic)))
         return;
@@ -220,7 +233,7 @@ bool batch_run(Batch *batch, GError **error)
     const Reply *own_refusal = NULL;
     if (!server->reserve_whole)
         server->reserve_whole = reserve_fill(server->store_folder);
-    /* Each round's effects wake the requests of the next, which only read. */
+    /* Each round's effects wake the requests of the next. */
     while (batch->jobs.len && !server->failure) {
         JobList jobs = batch->jobs;
         batch->jobs = (JobList){0};

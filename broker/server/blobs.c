@@ -62,6 +62,13 @@ static Upload *upload_for(Blobs *blobs, const char *part, int fd)
     return upload;
 }
 
+static bool sync_name(const Blobs *blobs, const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *home = g_path_get_dirname(blobs->folder);
+    return folder_sync(folder, error) && folder_sync(blobs->folder, error) && folder_sync(home, error);
+}
+
 static bool finish(Blobs *blobs, const char *part, const char *path, const BlobPut *request, GError **error)
 {
     const Upload *upload = g_hash_table_lookup(blobs->uploads, part);
@@ -72,10 +79,8 @@ static bool finish(Blobs *blobs, const char *part, const char *path, const BlobP
         unlink(part);
         return fail(error, ERROR_INVALID, "the blob does not have the hash that names it");
     }
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *home = g_path_get_dirname(blobs->folder);
     return (rename(part, path) == 0 || fail_errno(error, ERROR_STORAGE, "cannot write %s", path)) &&
-           folder_sync(folder, error) && folder_sync(blobs->folder, error) && folder_sync(home, error);
+           sync_name(blobs, path, error);
 }
 
 bool blobs_put(Blobs *blobs, int64_t team, const BlobPut *request, BlobChunk *reply, GError **error)
@@ -84,24 +89,25 @@ bool blobs_put(Blobs *blobs, int64_t team, const BlobPut *request, BlobChunk *re
     g_autofree char *path = g_build_filename(folder, request->hash, NULL);
     g_autofree char *part = g_strconcat(path, PART_SUFFIX, NULL);
     *reply = (BlobChunk){.size = request->size};
+    /* A crash or a failed sync may have come after its renaming. */
     if (access(path, F_OK) == 0)
-        return true;
+        return sync_name(blobs, path, error);
     if (!folder_make(folder, error))
         return false;
     g_auto(Descriptor) fd = open(part, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (fd < 0)
         return fail_errno(error, ERROR_STORAGE, "cannot write %s", part);
     Upload *upload = upload_for(blobs, part, fd);
-    if (request->offset == upload->size) {
-        if (!write_all(fd, request->data.data, request->data.size) || fdatasync(fd) != 0) {
-            error_set_errno(error, ERROR_STORAGE, "cannot write %s", part);
-            g_hash_table_remove(blobs->uploads, part);
-            unlink(part);
-            return false;
-        }
-        g_checksum_update(upload->hash, request->data.data, (gssize)request->data.size);
-        upload->size += (int64_t)request->data.size;
+    Bytes chunk = request->offset == upload->size ? request->data : (Bytes){"", 0};
+    /* Also with nothing to add: an earlier broker may have died between a write and its sync. */
+    if (!write_all(fd, chunk.data, chunk.size) || fdatasync(fd) != 0) {
+        error_set_errno(error, ERROR_STORAGE, "cannot write %s", part);
+        g_hash_table_remove(blobs->uploads, part);
+        unlink(part);
+        return false;
     }
+    g_checksum_update(upload->hash, chunk.data, (gssize)chunk.size);
+    upload->size += (int64_t)chunk.size;
     reply->size = upload->size;
     return upload->size < request->size || finish(blobs, part, path, request, error);
 }

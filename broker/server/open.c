@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "broker/server/batch.h"
+#include "broker/store/snapshot.h"
 
 static bool take_lock(Server *server, GError **error)
 {
@@ -84,6 +85,8 @@ static bool start(Server *server, GError **error)
     if (!home_prepare(server->home, error) || !take_lock(server, error))
         return false;
     remove_socket(server);
+    if (!snapshot_probe(server->store_folder, error))
+        return false;
     KeyPair own, lead;
     if (!(server->store = store_open(server->store_folder, error)) || !recall_state(server, error) ||
         !load_or_make_keys(server, HOME_BROKER_KEY, &own, error) ||

@@ -39,6 +39,8 @@ typedef struct {
 struct Peers {
     Door *door;
     GHashTable *by_address;
+    /* By address. They outlive their peers, or being forgotten would give one a new allowance. */
+    GHashTable *backlogs;
     GHashTable *subjects;
     GPtrArray *unsent, *forgotten;
 };
@@ -70,6 +72,8 @@ Peers *peers_new(Door *door)
     *peers = (Peers){
         .door = door,
         .by_address = g_hash_table_new(g_bytes_hash, g_bytes_equal),
+        .backlogs = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                          g_atomic_rc_box_release),
         .subjects = g_hash_table_new_full(topic_hash, topic_equal, g_free, NULL),
         .unsent = g_ptr_array_new(),
         .forgotten = g_ptr_array_new_with_free_func(peer_free),
@@ -97,18 +101,26 @@ static void forget(Peers *peers, Peer *peer)
     g_ptr_array_add(peers->forgotten, peer);
 }
 
+static gboolean is_spent(void *address, void *backlog, void *peers)
+{
+    return !((struct Backlog *)backlog)->bytes &&
+           !g_hash_table_contains(((Peers *)peers)->by_address, address);
+}
+
 void peers_forget_silent(Peers *peers, int64_t clock)
 {
     g_autoptr(GList) all = g_hash_table_get_values(peers->by_address);
     for (GList *at = all; at; at = at->next)
         if (((Peer *)at->data)->heard < clock - SILENCE)
             forget(peers, at->data);
+    g_hash_table_foreach_remove(peers->backlogs, is_spent, peers);
 }
 
 void peers_free(Peers *peers)
 {
     peers_forget_silent(peers, INT64_MAX);
     g_hash_table_destroy(peers->by_address);
+    g_hash_table_destroy(peers->backlogs);
     g_hash_table_destroy(peers->subjects);
     g_ptr_array_unref(peers->unsent);
     g_ptr_array_unref(peers->forgotten);
@@ -126,7 +138,7 @@ static void frame_free(void *data)
 
 static bool send_frame(Peers *peers, Peer *peer, const ReplyFrame *replies)
 {
-    if (peer->backlog->bytes > BACKLOG_BYTES)
+    if (peer->backlog->bytes > BACKLOG_BYTES && !replies->reset)
         return false;
     Frame *frame = g_new(Frame, 1);
     *frame = (Frame){g_byte_array_new(), g_atomic_rc_box_acquire(peer->backlog)};
@@ -135,6 +147,16 @@ static bool send_frame(Peers *peers, Peer *peer, const ReplyFrame *replies)
     g_autoptr(GBytes) body =
         g_bytes_new_with_free_func(frame->bytes->data, frame->bytes->len, frame_free, frame);
     return door_send(peers->door, peer->address, body);
+}
+
+static struct Backlog *backlog_of(Peers *peers, GBytes *address)
+{
+    struct Backlog *backlog = g_hash_table_lookup(peers->backlogs, address);
+    if (!backlog) {
+        backlog = g_atomic_rc_box_new0(struct Backlog);
+        g_hash_table_insert(peers->backlogs, g_bytes_ref(address), backlog);
+    }
+    return g_atomic_rc_box_acquire(backlog);
 }
 
 Peer *peers_greet(Peers *peers, const Arrival *arrival, bool continued, int64_t clock)
@@ -147,8 +169,8 @@ Peer *peers_greet(Peers *peers, const Arrival *arrival, bool continued, int64_t 
         peer = g_new0(Peer, 1);
         peer->address = g_bytes_ref(arrival->address);
         peer->key = g_strdup(arrival->key);
-        peer->backlog = g_atomic_rc_box_new0(struct Backlog);
-        if (continued) {
+        peer->backlog = backlog_of(peers, arrival->address);
+        if (continued || peer->backlog->bytes > BACKLOG_BYTES) {
             send_frame(peers, peer, &(ReplyFrame){.reset = true});
             peer_free(peer);
             return NULL;

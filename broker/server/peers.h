@@ -23,7 +23,10 @@ typedef struct {
 Peers *peers_new(Door *door);
 void peers_free(Peers *peers);
 
-/* NULL if the frame continues a connection that is forgotten. A peer stays valid until peers_flush. */
+/*
+ * NULL if the connection is forgotten, and the frame continues it or it has yet to take its replies. A peer
+ * stays valid until peers_flush.
+ */
 Peer *peers_greet(Peers *peers, const Arrival *arrival, bool continued, int64_t clock);
 void peers_forget_silent(Peers *peers, int64_t clock);
 

@@ -22,3 +22,18 @@ struct Store {
 
 /* LMDB has no checksums, so each value ends with one, of its key and itself. This takes it off. */
 bool row_unseal(const MDB_val *key, MDB_val *value);
+
+/* Of the data file: 0 if there is none, and -1, with errno set, if it cannot be told. */
+int64_t data_size(const char *folder);
+/* Refuses a store that is emptied, or half restored. */
+bool folder_check(const char *folder, GError **error);
+bool format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error);
+
+/* Returns an errno or an LMDB code. The caller closes `env` whenever it is set. */
+int environment_open(const char *folder, unsigned flags, MDB_env **env);
+/* Makes no checks, and returns it with a batch begun. */
+Store *store_attach(const char *folder, GError **error);
+
+/* Both return false. */
+bool fail_damaged(GError **error, const char *folder, const char *how);
+bool fail_to_open(GError **error, const char *folder, int result);

@@ -1,7 +1,9 @@
 /* Creating and opening a store, and refusing one that is not sound. */
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +12,11 @@
 #include "broker/store/engine.h"
 
 #define FIRST_MAP_BYTES ((size_t)64 << 20)
+#define LOCK_FILE "lock.mdb"
+
+enum {
+    LOCK_FILE_BYTES = 8192,
+};
 
 void store_close(Store *store)
 {
@@ -20,12 +27,11 @@ void store_close(Store *store)
     g_free(store);
 }
 
-/* -1 if there is none. */
-static int64_t data_size(const char *folder)
+int64_t data_size(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, STORE_DATA_FILE, NULL);
     struct stat status;
-    return stat(path, &status) == 0 ? status.st_size : -1;
+    return stat(path, &status) == 0 ? status.st_size : errno == ENOENT ? 0 : -1;
 }
 
 int64_t store_size(const Store *store)
@@ -33,40 +39,62 @@ int64_t store_size(const Store *store)
     return data_size(store->folder);
 }
 
-static int open_environment(Store *store)
+bool fail_damaged(GError **error, const char *folder, const char *how)
 {
-    int fd = -1;
-    int result = mdb_env_create(&store->env);
-    if (!result)
-        result = mdb_env_set_mapsize(store->env, FIRST_MAP_BYTES);
-    if (!result)
-        result = mdb_env_open(store->env, store->folder, 0, 0600);
-    if (!result)
-        result = mdb_env_get_fd(store->env, &fd);
-    if (result)
-        return result;
-    fcntl(fd, F_SETFD, FD_CLOEXEC);
-    store_begin(store);
-    return store->fault ? store->fault : mdb_dbi_open(store->batch, NULL, 0, &store->rows);
+    return fail(error, ERROR_STORAGE, "the store in %s is damaged: %s; " DAMAGE_ADVICE, folder, how);
 }
 
-/* Returns it with a batch begun. */
-static Store *attach(const char *folder, GError **error)
+bool fail_to_open(GError **error, const char *folder, int result)
+{
+    if (result == MDB_INVALID || result == MDB_VERSION_MISMATCH || result == MDB_CORRUPTED)
+        return fail_damaged(error, folder, "its file does not begin as a store does");
+    return fail(error, ERROR_STORAGE, "cannot open the store in %s: %s", folder, mdb_strerror(result));
+}
+
+/* LMDB maps this file without giving it blocks, and a full disk would then show as SIGBUS. */
+static int make_lock_file(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, LOCK_FILE, NULL);
+    g_auto(Descriptor) fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int result = fd >= 0 ? posix_fallocate(fd, 0, LOCK_FILE_BYTES) : 0;
+    if (result)
+        unlink(path);
+    return result;
+}
+
+int environment_open(const char *folder, unsigned flags, MDB_env **env)
+{
+    int fd = -1;
+    int result = make_lock_file(folder);
+    if (!result)
+        result = mdb_env_create(env);
+    if (!result)
+        result = mdb_env_set_mapsize(*env, FIRST_MAP_BYTES);
+    if (!result)
+        result = mdb_env_open(*env, folder, flags, 0600);
+    if (!result)
+        result = mdb_env_get_fd(*env, &fd);
+    if (!result)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    return result;
+}
+
+Store *store_attach(const char *folder, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
     store->folder = g_strdup(folder);
     store->buffer = g_byte_array_new();
-    int result = open_environment(store);
-    if (!result)
-        return g_steal_pointer(&store);
-    error_set(error, ERROR_STORAGE, "cannot open the store in %s: %s%s", folder, mdb_strerror(result),
-              result < 0 ? "; " DAMAGE_ADVICE : "");
-    return NULL;
+    int result = environment_open(folder, 0, &store->env);
+    if (!result) {
+        store_begin(store);
+        result = store->fault ? store->fault : mdb_dbi_open(store->batch, NULL, 0, &store->rows);
+    }
+    return !result || fail_to_open(error, folder, result) ? g_steal_pointer(&store) : NULL;
 }
 
 static bool fill_new(const char *folder, GError **error)
 {
-    g_autoptr(Store) store = attach(folder, error);
+    g_autoptr(Store) store = store_attach(folder, error);
     if (!store)
         return false;
     store_put_number(store, FORMAT_KEY, STORE_FORMAT);
@@ -84,30 +112,52 @@ static bool create(const char *folder, GError **error)
            folder_sync(parent, error);
 }
 
-static bool check_format(Store *store, GError **error)
+bool format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error)
 {
-    int64_t format = store_get_number(store, FORMAT_KEY);
+    Key key = FORMAT_KEY;
+    MDB_val name = {key.size, key.bytes}, value;
+    uint64_t big_endian = 0;
+    if (mdb_get(txn, rows, &name, &value) == 0 && row_unseal(&name, &value) &&
+        value.mv_size == sizeof big_endian)
+        memcpy(&big_endian, value.mv_data, sizeof big_endian);
+    uint64_t format = GUINT64_FROM_BE(big_endian);
     if (format > STORE_FORMAT)
         return fail(error, ERROR_STORAGE,
-                    "the store in %s has format %" PRId64
-                    ", which is newer than this squadbus's %d; upgrade it",
-                    store->folder, format, STORE_FORMAT);
-    if (format < 1)
-        store_report_damage(store);
-    return store_commit(store, error) == COMMIT_DONE;
+                    "the store in %s has format %" PRIu64
+                    ", which is newer than this squadbus's %d; upgrade squadbus",
+                    folder, format, STORE_FORMAT);
+    return format > 0 || fail_damaged(error, folder, "it does not say what format it has");
+}
+
+static bool check_settled(const char *folder, GError **error)
+{
+    g_autofree char *mark = g_strconcat(folder, STORE_UNSETTLED_SUFFIX, NULL);
+    return access(mark, F_OK) != 0 ||
+           fail(error, ERROR_STORAGE, "a restore of %s did not finish; run `lead broker restore FILE` again",
+                folder);
+}
+
+bool folder_check(const char *folder, GError **error)
+{
+    if (!check_settled(folder, error))
+        return false;
+    int64_t size = data_size(folder);
+    if (size < 0)
+        return fail_errno(error, ERROR_STORAGE, "cannot open the store in %s", folder);
+    /* LMDB would take it for a new one. */
+    return size > 0 ||
+           fail(error, ERROR_STORAGE,
+                "the store in %s has been emptied; " DAMAGE_ADVICE ", or remove that folder to start anew",
+                folder);
 }
 
 Store *store_open(const char *folder, GError **error)
 {
-    if (access(folder, F_OK) != 0 && !create(folder, error))
+    if (access(folder, F_OK) != 0 && !(check_settled(folder, error) && create(folder, error)))
         return NULL;
-    /* LMDB would take it for a new one. */
-    if (data_size(folder) <= 0) {
-        error_set(error, ERROR_STORAGE,
-                  "the store in %s has been emptied; " DAMAGE_ADVICE ", or remove that folder to start anew",
-                  folder);
+    g_autoptr(Store) store = folder_check(folder, error) ? store_attach(folder, error) : NULL;
+    if (!store || !format_check(folder, store->batch, store->rows, error))
         return NULL;
-    }
-    g_autoptr(Store) store = attach(folder, error);
-    return store && check_format(store, error) ? g_steal_pointer(&store) : NULL;
+    store_abort(store);
+    return g_steal_pointer(&store);
 }

@@ -4,9 +4,12 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "broker/store/engine.h"
 
 enum {
-    RESERVE_BYTES = 2 << 20,
+    UNIT_BYTES = 2 << 20,
+    LEAST_UNITS = 2,
+    MOST_UNITS = 32,
     STEP_BYTES = 64 << 10,
 };
 
@@ -16,18 +19,30 @@ static int open_reserve(const char *folder)
     return open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 }
 
+static off_t whole_size(const char *folder)
+{
+    int64_t units = LEAST_UNITS + data_size(folder) / UNIT_BYTES;
+    return MIN(units, MOST_UNITS) * UNIT_BYTES;
+}
+
 bool reserve_fill(const char *folder)
 {
     g_auto(Descriptor) fd = open_reserve(folder);
-    off_t size = lseek(fd, 0, SEEK_END);
-    while (size >= 0 && size < RESERVE_BYTES && posix_fallocate(fd, size, STEP_BYTES) == 0)
+    off_t size = lseek(fd, 0, SEEK_END), whole = whole_size(folder);
+    while (size >= 0 && size < whole && posix_fallocate(fd, size, STEP_BYTES) == 0)
         size += STEP_BYTES;
-    return size >= RESERVE_BYTES;
+    return size >= whole;
 }
 
-void reserve_release(const char *folder)
+bool reserve_release(const char *folder, ReserveShare share)
 {
+    if (share == RESERVE_NONE)
+        return false;
     g_auto(Descriptor) fd = open_reserve(folder);
-    if (fd >= 0 && ftruncate(fd, 0) == 0)
-        fsync(fd);
+    off_t kept = share == RESERVE_HALF ? whole_size(folder) / 2 : 0;
+    if (lseek(fd, 0, SEEK_END) <= kept || ftruncate(fd, kept) != 0)
+        return false;
+    /* A journalling file system reuses the blocks only after this. */
+    fsync(fd);
+    return true;
 }

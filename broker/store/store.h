@@ -14,9 +14,12 @@ enum {
     STORE_FORMAT = 1,
 };
 
+/* While a file is named like the store's folder with this added, the store is refused as half restored. */
+#define STORE_UNSETTLED_SUFFIX ".restoring"
+
 typedef struct Store Store;
 
-/* Creates the folder, with a new store in it, only if there is no such folder. */
+/* Creates the folder, with a new store in it, only if there is no such folder. See snapshot_probe. */
 Store *store_open(const char *folder, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)

@@ -1,17 +1,20 @@
 /* Batches and their steps, and what each kind of failure means. */
 #include <errno.h>
-#include <sys/statvfs.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "broker/store/engine.h"
 
 enum {
     MAP_GROWTH = 4,
-    NEARLY_FULL_BYTES = 1 << 20,
+    PROBE_BYTES = 1 << 20,
 };
 
 void store_begin(Store *store)
 {
+    /* A backup or check that was killed would keep every page that is freed from now on. */
+    mdb_reader_check(store->env, NULL);
     store->fault = mdb_txn_begin(store->env, NULL, 0, &store->batch);
     store->current = store->batch;
 }
@@ -55,10 +58,41 @@ static CommitResult grow(Store *store, GError **error)
     return COMMIT_BROKEN;
 }
 
-static bool disk_is_full(const Store *store)
+static bool lacks_room(int fault)
 {
-    struct statvfs disk;
-    return statvfs(store->folder, &disk) == 0 && disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES;
+    return fault == ENOSPC || fault == EDQUOT || fault == EFBIG;
+}
+
+/* LMDB reports a short write as EIO, whatever cut it short. Asking for more room finds the cause. */
+static int cause_of_io_error(const Store *store)
+{
+    int fd = -1;
+    mdb_env_get_fd(store->env, &fd);
+    int cause = posix_fallocate(fd, store_size(store), PROBE_BYTES);
+    return lacks_room(cause) ? cause : EIO;
+}
+
+/* After a failed write of the page that makes a commit count, LMDB says so only to the next transaction. */
+static bool is_in_doubt(Store *store)
+{
+    int result = mdb_txn_begin(store->env, NULL, 0, &store->batch);
+    store_abort(store);
+    return result == MDB_PANIC;
+}
+
+/* A commit that ran out of room has taken all there was, perhaps the reserve too, for pages that nothing
+ * uses. */
+static void give_back_room(const Store *store)
+{
+    MDB_envinfo info;
+    MDB_stat status;
+    int fd;
+    if (mdb_env_info(store->env, &info) || mdb_env_stat(store->env, &status) ||
+        mdb_env_get_fd(store->env, &fd))
+        return;
+    off_t used = (off_t)((info.me_last_pgno + 1) * status.ms_psize);
+    if (store_size(store) > used && ftruncate(fd, used) == 0)
+        fsync(fd);
 }
 
 CommitResult store_commit(Store *store, GError **error)
@@ -66,16 +100,23 @@ CommitResult store_commit(Store *store, GError **error)
     if (!store->fault)
         store->fault = mdb_txn_commit(g_steal_pointer(&store->batch));
     store_abort(store);
-    /* LMDB reports a short write as EIO, whatever cut it short. */
-    int fault = store->fault == EIO && disk_is_full(store) ? ENOSPC : store->fault;
+    int fault = store->fault == EIO ? cause_of_io_error(store) : store->fault;
     if (!fault)
         return COMMIT_DONE;
     if (fault == MDB_MAP_FULL)
         return grow(store, error);
     if (fault == MDB_CORRUPTED || fault == MDB_PAGE_NOTFOUND)
-        error_set(error, ERROR_STORAGE, "the store in %s is damaged; " DAMAGE_ADVICE, store->folder);
+        fail_damaged(error, store->folder, "a row is missing or altered");
+    else if (lacks_room(fault))
+        error_set(error, ERROR_STORAGE,
+                  "cannot write to the store in %s: %s (make room there, or `lead team purge`)",
+                  store->folder, mdb_strerror(fault));
     else
         error_set(error, ERROR_STORAGE, "cannot write to the store in %s: %s", store->folder,
                   mdb_strerror(fault));
-    return fault == EIO || fault == MDB_PANIC ? COMMIT_BROKEN : COMMIT_REFUSED;
+    if (fault == EIO || is_in_doubt(store))
+        return COMMIT_BROKEN;
+    if (lacks_room(fault))
+        give_back_room(store);
+    return COMMIT_REFUSED;
 }

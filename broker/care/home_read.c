@@ -1,0 +1,130 @@
+/* Reading a home while its broker may be writing it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/keypair.h"
+#include "base/paths.h"
+#include "broker/care/pieces.h"
+#include "broker/store/guard.h"
+#include "broker/store/snapshot.h"
+
+#define PURGED "a team was purged while the store was being read; try again"
+
+typedef struct {
+    const char *home;
+    Sink sink;
+} Reading;
+
+bool home_check_stocked(const char *home, GError **error)
+{
+    g_autofree char *store = g_build_filename(home, HOME_STORE, NULL);
+    if (access(store, F_OK) == 0)
+        return true;
+    if (errno != ENOENT)
+        return fail_errno(error, ERROR_STORAGE, "cannot open %s", store);
+    return fail(error, ERROR_NOT_FOUND, "%s has no store; is SQUADBUS_HOME the broker's home?", home);
+}
+
+static bool read_key(Reading *reading, GError **error)
+{
+    g_autofree char *path = g_build_filename(reading->home, HOME_BROKER_KEY, NULL);
+    KeyPair keys;
+    /* Without one, the next broker makes its own. */
+    return access(path, F_OK) != 0 ||
+           (keypair_load(path, &keys, error) &&
+            sink_put(&reading->sink, &(BackupPiece){PIECE_BROKER_KEY, .text = keys.secret}, error));
+}
+
+static bool take_row(void *sink, Row row, GError **error)
+{
+    return sink_put(sink, &(BackupPiece){PIECE_ROW, .key = row.key, .data = row.value}, error);
+}
+
+/* A folder that is not there has none. */
+static bool list_folder(const char *path, TextList *names, Arena *arena, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GDir) entries = g_dir_open(path, 0, &cause);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        *LIST_PUSH(arena, names) = arena_text(arena, name);
+    return entries || cause->code == G_FILE_ERROR_NOENT || fail(error, ERROR_STORAGE, "%s", cause->message);
+}
+
+static bool read_blob(Sink *sink, const char *folder, int64_t team, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        return fail(error, ERROR_CONFLICT, PURGED);
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    g_autofree guchar *chunk = g_malloc(LIMIT_CHUNK_BYTES);
+    for (ssize_t size = 1; size > 0;) {
+        size = fd >= 0 ? read(fd, chunk, LIMIT_CHUNK_BYTES) : -1;
+        if (size < 0)
+            return fail_errno(error, ERROR_STORAGE, "cannot read %s", path);
+        g_checksum_update(hash, chunk, size);
+        BackupPiece piece = {PIECE_BLOB, .team = team, .text = name, .data = {chunk, (size_t)size}};
+        if (!sink_put(sink, &piece, error))
+            return false;
+    }
+    return g_str_equal(g_checksum_get_string(hash), name) ||
+           fail(error, ERROR_STORAGE,
+                "the blob %s is damaged: it does not have the hash that names it; remove it to go on without "
+                "it, or `lead broker restore FILE` brings back a backup",
+                path);
+}
+
+static bool read_team_blobs(Sink *sink, const char *blobs, const char *entry, GError **error)
+{
+    gint64 team;
+    if (!g_ascii_string_to_signed(entry, 10, 1, G_MAXINT64, &team, NULL))
+        return true;
+    g_autoptr(Arena) arena = arena_new();
+    const char *folder = arena_printf(arena, "%s/%s", blobs, entry);
+    TextList names = {0};
+    if (!list_folder(folder, &names, arena, error))
+        return false;
+    /* Other names are those of unfinished uploads. */
+    LIST_EACH (name, names)
+        if (blob_name_is_valid(*name) && !read_blob(sink, folder, team, *name, error))
+            return false;
+    return true;
+}
+
+/* A blob is stored before any row names it, so those found after the rows are enough, but for a purge. */
+static bool read_all(void *state, GError **error)
+{
+    Reading *reading = state;
+    Sink *sink = &reading->sink;
+    g_autoptr(Arena) arena = arena_new();
+    const char *blobs = arena_printf(arena, "%s/" HOME_BLOBS, reading->home);
+    TextList before = {0}, after = {0};
+    if (!list_folder(blobs, &before, arena, error) ||
+        !sink_put(sink, &(BackupPiece){PIECE_HEAD, .format = STORE_FORMAT, .taken_at = clock_wall()},
+                  error) ||
+        !read_key(reading, error) ||
+        !snapshot_read(arena_printf(arena, "%s/" HOME_STORE, reading->home), take_row, sink, error) ||
+        !list_folder(blobs, &after, arena, error))
+        return false;
+    LIST_EACH (entry, after)
+        if (!read_team_blobs(sink, blobs, *entry, error))
+            return false;
+    LIST_EACH (entry, before)
+        if (access(arena_printf(arena, "%s/%s", blobs, *entry), F_OK) != 0)
+            return fail(error, ERROR_CONFLICT, PURGED);
+    return sink_put(sink, &(BackupPiece){.kind = PIECE_END}, error);
+}
+
+bool home_read(const char *home, Sink *sink, GError **error)
+{
+    g_autofree char *store = g_build_filename(home, HOME_STORE, NULL);
+    Reading reading = {home, *sink};
+    bool done = guard_run(store, read_all, &reading, sizeof reading, error);
+    sink->tally = reading.sink.tally;
+    return done;
+}

@@ -1,0 +1,165 @@
+/* A backup is unpacked beside what it replaces, begins a new epoch there, and only then takes its place. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/keypair.h"
+#include "base/paths.h"
+#include "broker/care/backup_file.h"
+#include "broker/care/care.h"
+#include "broker/rules/apply.h"
+#include "broker/store/snapshot.h"
+
+#define STAGE "restore.new"
+#define ASIDE_PREFIX "before-restore-"
+
+/* The stage is laid out like a home. The lead's key is not among these: any home's own is admitted. */
+static const char *const ENTRIES[] = {HOME_STORE, HOME_BLOBS, HOME_BROKER_KEY};
+
+typedef struct {
+    Arena *arena;
+    const char *home, *stage;
+    Loader *loader;
+} Restore;
+
+static const char *under(const Restore *restore, const char *folder, const char *entry)
+{
+    return arena_take(restore->arena, g_build_filename(folder, entry, NULL));
+}
+
+static bool stage_chunk(const Restore *restore, const BackupPiece *piece, GError **error)
+{
+    g_autofree char *blobs = g_build_filename(restore->stage, HOME_BLOBS, NULL);
+    g_autofree char *folder = g_strdup_printf("%s/%" PRId64, blobs, piece->team);
+    g_autofree char *path = g_build_filename(folder, piece->text, NULL);
+    if (!folder_make(folder, error))
+        return false;
+    bool is_whole = piece->data.size == 0;
+    g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (fd < 0 || !write_all(fd, piece->data.data, piece->data.size) || (is_whole && fsync(fd) != 0))
+        return fail_errno(error, ERROR_STORAGE, "cannot write %s", path);
+    return !is_whole || (folder_sync(folder, error) && folder_sync(blobs, error));
+}
+
+static bool stage_piece(void *data, const BackupPiece *piece, GError **error)
+{
+    Restore *restore = data;
+    KeyPair keys;
+    switch (piece->kind) {
+    case PIECE_HEAD:
+        restore->loader = loader_new(under(restore, restore->stage, HOME_STORE), error);
+        return restore->loader != NULL;
+    case PIECE_BROKER_KEY:
+        keypair_from_secret(piece->text, &keys);
+        return keypair_save(under(restore, restore->stage, HOME_BROKER_KEY), &keys, error);
+    case PIECE_ROW:
+        return loader_add(restore->loader, (Row){piece->key, piece->data}, error);
+    case PIECE_BLOB:
+        return stage_chunk(restore, piece, error);
+    default:
+        return loader_finish(restore->loader, error);
+    }
+}
+
+static bool unpack(Restore *restore, const char *file, StoreReport *report, GError **error)
+{
+    Sink sink = {.take = stage_piece, .data = restore};
+    bool done = tree_remove(restore->stage, error) && backup_file_read(file, &sink, error);
+    g_clear_pointer(&restore->loader, loader_free);
+    *report = sink.tally;
+    return done;
+}
+
+static bool begin_epoch(const Restore *restore, GError **error)
+{
+    g_autoptr(Store) store = store_open(under(restore, restore->stage, HOME_STORE), error);
+    if (!store)
+        return false;
+    Applied applied;
+    CommitResult result = COMMIT_AGAIN;
+    while (result == COMMIT_AGAIN) {
+        store_begin(store);
+        Command command = {
+            .request.op = OPS[OP_EPOCH_BEGIN].name, .now = clock_wall(), .clock = rules_load_clock(store)};
+        rules_apply(store, &command, &applied, restore->arena);
+        result = store_commit(store, error);
+    }
+    return result == COMMIT_DONE && (!applied.reply.code || fail(error, error_code_named(applied.reply.code),
+                                                                 "%s", applied.reply.message));
+}
+
+static bool exists(const char *path)
+{
+    return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static bool move_entry(const Restore *restore, const char *entry, const char *from, const char *to,
+                       GError **error)
+{
+    const char *source = under(restore, from, entry), *target = under(restore, to, entry);
+    g_autofree char *left = g_path_get_dirname(source), *entered = g_path_get_dirname(target);
+    return !exists(source) || (folder_make(entered, error) &&
+                               (rename(source, target) == 0 ||
+                                fail_errno(error, ERROR_STORAGE, "cannot move %s to %s", source, target)) &&
+                               folder_sync(entered, error) && folder_sync(left, error));
+}
+
+static const char *name_aside(const Restore *restore)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *name = g_date_time_format(now, ASIDE_PREFIX "%Y%m%dT%H%M%SZ");
+    const char *first = under(restore, restore->home, name), *path = first;
+    for (int number = 2; exists(path); number++)
+        path = arena_printf(restore->arena, "%s-%d", first, number);
+    return path;
+}
+
+/* Several renames are not one step, so a mark keeps brokers away until the last is done. */
+static bool swap(const Restore *restore, StoreReport *report, GError **error)
+{
+    const char *mark = under(restore, restore->home, HOME_STORE STORE_UNSETTLED_SUFFIX);
+    const char *aside = name_aside(restore);
+    if (!file_save(mark, "", error) || !folder_sync(restore->home, error))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(ENTRIES); i++)
+        if (!move_entry(restore, ENTRIES[i], restore->home, aside, error) ||
+            !move_entry(restore, ENTRIES[i], restore->stage, restore->home, error))
+            return false;
+    report->set_aside = exists(aside) ? aside : NULL;
+    return tree_remove(mark, error) && folder_sync(restore->home, error);
+}
+
+static int take_lock(const Restore *restore, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    int fd = file_lock(under(restore, restore->home, HOME_BROKER_LOCK), &cause);
+    if (fd >= 0)
+        /* That of a crashed broker would tell commands that one is ready, and hosts to start one. */
+        unlink(under(restore, restore->home, HOME_BROKER_SOCKET));
+    else if (error_code(cause) == ERROR_CONFLICT)
+        error_set(error, ERROR_CONFLICT, "a broker or a restore is running for %s; `lead broker stop` first",
+                  restore->home);
+    else
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return fd;
+}
+
+bool care_restore(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
+{
+    Restore restore = {.arena = arena, .home = home};
+    restore.stage = under(&restore, home, STAGE);
+    g_auto(Descriptor) lock = home_prepare(home, error) ? take_lock(&restore, error) : -1;
+    if (lock < 0)
+        return false;
+    bool done = unpack(&restore, file, report, error) && begin_epoch(&restore, error) &&
+                swap(&restore, report, error);
+    tree_remove(restore.stage, NULL);
+    report->file = arena_text(arena, file);
+    return done;
+}

@@ -1,0 +1,13 @@
+/* LMDB trusts its file, so a damaged one can crash its reader. A first read is therefore made in a child. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef bool (*GuardedJob)(void *state, GError **error);
+
+/*
+ * Forks, so the caller must have no threads. The `size` bytes at `state` come back as the job left them, but
+ * nothing that it allocated does. A crash is reported as damage to the store in `folder`.
+ */
+bool guard_run(const char *folder, GuardedJob job, void *state, size_t size, GError **error);

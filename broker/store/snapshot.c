@@ -1,0 +1,143 @@
+#include "broker/store/snapshot.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "broker/store/engine.h"
+#include "broker/store/guard.h"
+
+enum {
+    /* The rows of no team come first, and those are all that a starting broker reads. */
+    PROBE_BYTES = 8 << 20,
+    /* LMDB keeps its list of free pages as database 0. */
+    FREE_PAGES = 0,
+    META_PAGES = 2,
+};
+
+typedef struct {
+    const char *folder;
+    MDB_env *env;
+    MDB_txn *txn;
+    MDB_dbi rows;
+    size_t last_page, page_bytes;
+} Snapshot;
+
+static void snapshot_clear(Snapshot *snapshot)
+{
+    g_clear_pointer(&snapshot->txn, mdb_txn_abort);
+    g_clear_pointer(&snapshot->env, mdb_env_close);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_cursor, mdb_cursor_close)
+
+static int begin(Snapshot *snapshot)
+{
+    int result = environment_open(snapshot->folder, MDB_RDONLY, &snapshot->env);
+    /* The broker may grow the map at any time. Size 0 adopts the new one. */
+    while (!result &&
+           (result = mdb_txn_begin(snapshot->env, NULL, MDB_RDONLY, &snapshot->txn)) == MDB_MAP_RESIZED)
+        result = mdb_env_set_mapsize(snapshot->env, 0);
+    if (result)
+        return result;
+    MDB_envinfo info;
+    MDB_stat status;
+    mdb_env_info(snapshot->env, &info);
+    mdb_env_stat(snapshot->env, &status);
+    snapshot->last_page = info.me_last_pgno;
+    snapshot->page_bytes = status.ms_psize;
+    return mdb_dbi_open(snapshot->txn, NULL, 0, &snapshot->rows);
+}
+
+static bool snapshot_open(Snapshot *snapshot, GError **error)
+{
+    if (!folder_check(snapshot->folder, error))
+        return false;
+    int result = begin(snapshot);
+    return result ? fail_to_open(error, snapshot->folder, result)
+                  : format_check(snapshot->folder, snapshot->txn, snapshot->rows, error);
+}
+
+/* A writer would put new rows on whatever pages this names. */
+static bool page_list_is_sound(const Snapshot *snapshot, const MDB_val *list)
+{
+    size_t count, page;
+    if (list->mv_size < sizeof count)
+        return false;
+    memcpy(&count, list->mv_data, sizeof count);
+    if (count >= list->mv_size / sizeof page)
+        return false;
+    for (size_t i = 1; i <= count; i++) {
+        memcpy(&page, (const char *)list->mv_data + i * sizeof page, sizeof page);
+        if (page < META_PAGES || page > snapshot->last_page)
+            return false;
+    }
+    return true;
+}
+
+static bool read_free_pages(const Snapshot *snapshot, GError **error)
+{
+    g_autoptr(MDB_cursor) cursor = NULL;
+    MDB_val key, list;
+    int result = mdb_cursor_open(snapshot->txn, FREE_PAGES, &cursor);
+    while (!result && !(result = mdb_cursor_get(cursor, &key, &list, MDB_NEXT)))
+        result = page_list_is_sound(snapshot, &list) ? 0 : MDB_CORRUPTED;
+    return result == MDB_NOTFOUND || fail_damaged(error, snapshot->folder, "its list of free pages is wrong");
+}
+
+bool row_is_sound(Row row)
+{
+    return row.key.size > 0 && row.key.size <= KEY_CAPACITY &&
+           row_unseal(&(MDB_val){row.key.size, (void *)row.key.data},
+                      &(MDB_val){row.value.size, (void *)row.value.data});
+}
+
+/* Stops, content, once it has read `enough` bytes. */
+static bool read_rows(const Snapshot *snapshot, size_t enough, RowVisitor visit, void *data, GError **error)
+{
+    g_autoptr(MDB_cursor) cursor = NULL;
+    MDB_val key, value, previous = {0};
+    size_t count = 0, bytes = 0;
+    int result = mdb_cursor_open(snapshot->txn, snapshot->rows, &cursor);
+    while (!result && !(result = mdb_cursor_get(cursor, &key, &value, MDB_NEXT))) {
+        Row row = {{key.mv_data, key.mv_size}, {value.mv_data, value.mv_size}};
+        if (!row_is_sound(row))
+            return fail_damaged(error, snapshot->folder, "a row does not match its checksum");
+        if (count++ && mdb_cmp(snapshot->txn, snapshot->rows, &previous, &key) >= 0)
+            return fail_damaged(error, snapshot->folder, "its rows are out of order");
+        if (visit && !visit(data, row, error))
+            return false;
+        previous = key;
+        bytes += key.mv_size + value.mv_size;
+        if (bytes >= enough)
+            return true;
+    }
+    MDB_stat status;
+    return (result == MDB_NOTFOUND && mdb_stat(snapshot->txn, snapshot->rows, &status) == 0 &&
+            status.ms_entries == count) ||
+           fail_damaged(error, snapshot->folder, "rows are missing");
+}
+
+bool snapshot_read(const char *folder, RowVisitor visit, void *data, GError **error)
+{
+    g_auto(Snapshot) snapshot = {.folder = folder};
+    return snapshot_open(&snapshot, error) && read_free_pages(&snapshot, error) &&
+           read_rows(&snapshot, SIZE_MAX, visit, data, error);
+}
+
+static bool probe(void *folder, GError **error)
+{
+    g_auto(Snapshot) snapshot = {.folder = folder};
+    if (!snapshot_open(&snapshot, error))
+        return false;
+    /* Now and then a healthy file is short too, when its last pages are free. Only reading it tells. */
+    bool is_short = (size_t)data_size(folder) / snapshot.page_bytes <= snapshot.last_page;
+    return read_free_pages(&snapshot, error) &&
+           read_rows(&snapshot, is_short ? SIZE_MAX : PROBE_BYTES, NULL, NULL, error);
+}
+
+bool snapshot_probe(const char *folder, GError **error)
+{
+    return access(folder, F_OK) != 0 || guard_run(folder, probe, (void *)folder, 0, error);
+}
