@@ -1,0 +1,67 @@
+"""A home has one broker, is private, and may be anywhere."""
+
+import json
+import shutil
+
+from squad import is_alive, wait_for
+from wire import kill_broker
+
+
+def brokers(squad):
+    return [pid for pid in squad.processes() if pid not in squad.workers()]
+
+
+def test_a_second_broker_on_one_home_is_refused_and_the_first_goes_on(squad):
+    pid = squad.json("broker", "start")["pid"]
+    second = squad.popen(squad.bin / "squadbus-broker")
+    assert "another broker is running" in second.communicate(timeout=60)[1]
+    assert second.returncode == 3
+    squad.team()
+    assert squad.broker_pid() == pid
+
+
+def test_concurrent_commands_get_one_broker_in_a_new_home_and_after_a_crash(squad):
+    for _ in range(2):
+        commands = [squad.start("broker", "start", "--json") for _ in range(12)]
+        pids = {json.loads(command.communicate(timeout=60)[0])["pid"] for command in commands}
+        assert pids == {squad.broker_pid()}
+        wait_for(lambda: set(brokers(squad)) == pids, "one broker to be left")
+        kill_broker(squad)
+
+
+def test_a_very_long_home_works(squad):
+    squad.home = squad.folder.joinpath(*["a long näme %s " * 12] * 10)
+    squad.env["SQUADBUS_HOME"] = str(squad.home)
+    squad.team()
+    squad.shell("w")
+    assert squad.await_task(squad.add("s", "--command", "echo far"), "completed")["result"].strip() == "far"
+    squad.lead("stop")
+    squad.lead("broker", "backup", "b")
+    squad.lead("broker", "stop")
+    squad.lead("broker", "restore", "b")
+    assert squad.task("1")["status"] == "completed"
+
+
+def test_the_home_is_private_whatever_the_umask(squad):
+    squad.home.mkdir()
+    squad.home.chmod(0o777)
+    squad.lead("team", "create", "t", umask=0)
+    squad.lead("broker", "backup", "b", umask=0)
+    private = [squad.home, squad.work / "b", *squad.home.rglob("*")]
+    assert {"data.mdb", "broker", "lead", "broker.sock", "broker.log"} <= {path.name for path in private}
+    assert [path for path in private if path.stat().st_mode & 0o077] == []
+
+
+def test_a_shared_folder_is_refused_as_a_home_and_left_as_it_is(squad):
+    squad.home.mkdir()
+    squad.home.chmod(0o1777)
+    assert "a folder of your own" in squad.refused("broker", "start", status=4)["message"]
+    assert squad.home.stat().st_mode & 0o7777 == 0o1777
+    assert not (squad.home / "store").exists()
+
+
+def test_a_broker_whose_home_is_removed_exits(squad):
+    pid = squad.json("broker", "start")["pid"]
+    shutil.rmtree(squad.home)
+    wait_for(lambda: not is_alive(pid), "the broker to exit")
+    assert not squad.home.exists()
