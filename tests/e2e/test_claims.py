@@ -208,3 +208,19 @@ def test_a_command_runs_again_after_its_worker_is_lost_only_if_it_asks_to(squad,
     os.kill(shim, signal.SIGKILL)
     assert squad.await_task(task, status)["attempts"] == runs
     assert squad.await_file("runs") == "run\n" * runs
+
+
+def test_a_task_that_is_claimed_in_a_message_turn_gets_a_turn_of_its_own(squad):
+    ann = squad.puppet("ann")
+    squad.lead("send", "ann", "Find something to do")
+    turn = ann.turn("message")
+    task = turn.call("TaskCreate", subject="Tidy up")["id"]
+    turn.call("TaskUpdate", taskId=task, status="in_progress")
+    turn.end("Not the result")
+    ann.turn("task").end("Tidy")
+    assert squad.await_task(task, "completed")["result"] == "Tidy"
+
+
+def test_a_task_that_is_given_back_again_and_again_fails(squad):
+    squad.agent("ann", """worker-shim call TaskUpdate '{"taskId": "1", "status": "pending"}'""")
+    assert squad.await_task(squad.add("Hot potato"), "failed")["attempts"] == 3

@@ -73,3 +73,21 @@ def test_an_exchange_in_which_tasks_change_is_not_held(squad):
         ann.call("SendMessage", to="bob", message="More")
         bob.turn("message").end()
     assert squad.json("approvals", "--all") == []
+
+
+def test_agents_that_answer_each_broadcast_with_another_are_held(squad):
+    squad.team()
+    for name in ("ann", "bob"):
+        squad.agent(name, ANSWER % "*")
+    squad.lead("send", "ann", "Greet everyone")
+    assert await_hold(squad)["kind"] == "decision" and turns_of(squad, "bob") == PEER_TURNS
+
+
+def test_an_agent_that_answers_each_bounce_with_another_try_comes_to_rest(squad):
+    squad.team()
+    squad.shell("builder")
+    squad.agent("ann", ANSWER % "builder")
+    squad.lead("send", "ann", "Greet the builder", "--wait")
+    wait_for(lambda: {m["state"] for m in squad.json("messages")} == {"read", "bounced"}, "the last turn")
+    await_rest(squad)
+    assert turns_of(squad, "ann") <= PEER_TURNS + 1

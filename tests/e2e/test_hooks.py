@@ -144,3 +144,11 @@ def test_an_idle_hook_that_always_vetoes_is_overruled_and_the_lead_is_told(squad
     assert "Mend it first" in squad.json("inbox", "--wait")[0]["text"]
     squad.await_member("ann", "idle")
     assert squad.await_file("turns").split() == ["task", "message", "message"]
+
+
+def test_a_hook_also_checks_what_the_lead_completes(squad):
+    squad.team("--hook", f"TaskCompleted={UNTIL_MENDED}")
+    task = squad.add("By hand")
+    assert "Mend it first" in squad.refused("task", "update", task, "--status", "completed")["message"]
+    (squad.work / "mended").touch()
+    assert squad.json("task", "update", task, "--status", "completed")["status"] == "completed"

@@ -121,3 +121,8 @@ def test_a_name_that_is_too_long_reserved_or_unsafe_is_refused(squad):
 def test_a_blueprint_is_limited_in_size_and_depth(squad, text, limit):
     (squad.work / "file.yaml").write_text(text)
     assert limit in squad.json("blueprint", "check", "file.yaml", status=None)["error"]["message"]
+
+
+def test_more_than_a_million_tasks_are_refused_and_none_is_added(squad):
+    error = squad.json("task", "import", "-", input='{"subject": "x"}\n' * 1000001, status=None)["error"]
+    assert "1000000" in error["message"] and squad.json("task", "list") == []

@@ -278,3 +278,21 @@ def test_members_that_go_idle_start_no_turn_and_send_no_mail(squad):
     assert squad.json("messages") == []
     squad.add("Last", "--owner", "watcher")
     watcher.turn("task")
+
+
+def test_mail_is_not_lost_to_a_read_inbox_whose_caller_gave_up(squad):
+    ann = squad.busy("ann")
+    ann.sh("""timeout 1 worker-shim call ReadInbox '{"wait_seconds": 25}'""", status=124)
+    squad.lead("send", "ann", "Still wanted")
+    assert [m["text"] for m in ann.call("ReadInbox", wait_seconds=25)] == ["Still wanted"]
+
+
+def test_a_message_is_never_cut_at_a_nul_character(squad):
+    assert squad.busy("ann").refused("SendMessage", 2, to="lead", message="Do\0 not")["code"] == "invalid"
+
+
+def test_mail_that_is_unread_when_the_team_is_cancelled_bounces(squad):
+    squad.busy("ann")
+    sent = squad.json("send", "ann", "Too late")
+    squad.lead("cancel", status=None)
+    assert squad.message(sent["id"])["state"] == "bounced"

@@ -197,3 +197,30 @@ def test_a_restarted_host_ends_what_was_left_when_it_and_its_shim_were_killed(sq
     assert is_alive(daemon)
     squad.lead("attach")
     assert not is_alive(daemon) and not squad.pids_of("sleep", "601")
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+def test_an_agent_inherits_no_descriptor_and_no_blocked_or_ignored_signal(squad, sandbox):
+    squad.team()
+    squad.agent("ann", "ls /proc/$$/fd; exec grep -E 'Sig(Blk|Ign)' /proc/self/status", "--sandbox", sandbox)
+    *descriptors, _, blocked, _, ignored = squad.await_task(squad.add("Look"), "completed")["result"].split()
+    assert descriptors == ["0", "1", "2"]
+    standard_signals = (1 << 31) - 1  # glibc keeps the next two for itself
+    assert (int(blocked, 16) | int(ignored, 16)) & standard_signals == 0
+
+
+def test_work_in_a_directory_that_is_gone_fails_and_names_it(squad):
+    squad.team()
+    squad.shell("builder")
+    squad.work.rmdir()
+    gone, squad.work = squad.work, squad.folder
+    squad.env["SQUADBUS_TEAM"] = "t"
+    assert str(gone) in squad.await_task(squad.add("Job", "--command", "true"), "failed")["error"]
+
+
+def test_a_host_that_is_told_to_end_gives_its_claims_back_first(squad):
+    squad.team(*LONG_LEASE)
+    squad.busy("ann")
+    os.kill(squad.host_pid(), signal.SIGTERM)
+    wait_for(lambda: not squad.workers(), "the host to end")
+    assert squad.task("1")["status"] == "pending"
