@@ -10,6 +10,12 @@
 #define HOME_KEYS "keys"
 #define HOME_BROKER_KEY HOME_KEYS "/broker"
 #define HOME_LEAD_KEY HOME_KEYS "/lead"
+/* Of a home that has joined another's broker, as a lead or as a host. */
+#define HOME_LEAD_MEMBERSHIP HOME_KEYS "/joined-lead"
+#define HOME_HOST_MEMBERSHIP HOME_KEYS "/joined-host"
+#define HOME_JOINED_HOST "host"
+#define HOME_WORK "work"
+#define HOME_LISTEN "listen"
 #define HOME_HOSTS "hosts"
 #define HOME_LOGS "logs"
 #define HOME_BROKER_LOCK "broker.lock"

@@ -1,6 +1,14 @@
 #include "base/zsocket.h"
 
+#include <string.h>
 #include <zmq.h>
+
+enum {
+    KEEPALIVE_IDLE_SECONDS = 60,
+    KEEPALIVE_INTERVAL_SECONDS = 10,
+    UNACKNOWLEDGED_MS = 20000,
+    CONNECT_MS = 3000,
+};
 
 typedef struct {
     GSource source;
@@ -44,4 +52,14 @@ guint zsocket_watch(void *socket, GSourceFunc readable, void *data)
 bool zsocket_set(void *socket, int option, int value)
 {
     return zmq_setsockopt(socket, option, &value, sizeof value) == 0;
+}
+
+bool zsocket_tune_tcp(void *socket, const char *endpoint)
+{
+    return zsocket_set(socket, ZMQ_IPV6, strchr(endpoint, '[') != NULL) &&
+           zsocket_set(socket, ZMQ_TCP_KEEPALIVE, 1) &&
+           zsocket_set(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_IDLE_SECONDS) &&
+           zsocket_set(socket, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_INTERVAL_SECONDS) &&
+           zsocket_set(socket, ZMQ_TCP_MAXRT, UNACKNOWLEDGED_MS) &&
+           zsocket_set(socket, ZMQ_CONNECT_TIMEOUT, CONNECT_MS);
 }

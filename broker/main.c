@@ -29,6 +29,7 @@ static const CareJob CARE_JOBS[] = {
 static const Option OPTIONS[] = {
     {"on-demand", NULL, "Say on standard output when it is ready, and exit when it has long been idle", 0},
     {"attached", NULL, "End a backup, restore or check if the process that started it ends", 0},
+    {"listen", "tcp://ADDR:PORT", "Listen there too, now and from now on; `none` ends that", 0},
     {"help", NULL, "Show this", 'h'},
     {"version", NULL, "Show the version", 0},
     {0},
@@ -61,12 +62,12 @@ static void on_bus_error(G_GNUC_UNUSED int number)
     _exit(STATUS_BROKER);
 }
 
-static bool serve(bool on_demand, GError **error)
+static bool serve(bool on_demand, const char *listen, GError **error)
 {
     signal(SIGBUS, on_bus_error);
     raise_descriptor_limit();
     g_autofree char *home = home_path();
-    g_autoptr(Server) server = server_open(home, error);
+    g_autoptr(Server) server = server_open(home, listen, error);
     if (on_demand && server)
         daemon_ready();
     else if (on_demand)
@@ -114,7 +115,7 @@ static bool run(char **argv, ExitStatus *status, GError **error)
     else if (arguments.words.len || arguments.rest.len)
         *status = care(&arguments, arena);
     else
-        return serve(option_is_set(&arguments, "on-demand"), error);
+        return serve(option_is_set(&arguments, "on-demand"), option_text(&arguments, "listen"), error);
     return true;
 }
 

@@ -48,6 +48,7 @@ typedef struct {
 struct Client {
     Arena *arena;
     ClientOptions options;
+    const char *no_answer, *wrong_broker; /* in words */
     TeamChoice team;
     void *context;
     Link *link;
@@ -187,10 +188,16 @@ static void revive_broker(Client *client)
 {
     const char *home = client->options.credentials.home;
     int64_t wait = client->options.revive_after;
-    if (!wait || clock_monotonic() < MAX(client->heard, client->revived) + wait || !broker_has_crashed(home))
+    if (!wait || !home || clock_monotonic() < MAX(client->heard, client->revived) + wait ||
+        !broker_has_crashed(home))
         return;
     client->revived = clock_monotonic() + SECOND;
     broker_start_detached(home);
+}
+
+static bool can_give_up(G_GNUC_UNUSED const Client *client, const Call *call)
+{
+    return !call->insists;
 }
 
 static void on_lost(void *data, LinkLoss loss)
@@ -211,8 +218,7 @@ static void on_lost(void *data, LinkLoss loss)
     if (loss == LOSS_DENIED)
         give_up_on(client, NULL, ERROR_REVOKED, UNKNOWN_KEY_MESSAGE);
     else if (loss == LOSS_HANDSHAKE && ++client->handshake_failures >= HANDSHAKE_TRIES)
-        give_up_on(client, NULL, ERROR_UNREACHABLE,
-                   "the broker does not have the key that this client expects");
+        give_up_on(client, can_give_up, ERROR_UNREACHABLE, client->wrong_broker);
     else if (loss == LOSS_ABSENT)
         revive_broker(client);
 }
@@ -306,8 +312,7 @@ static gboolean on_beat(void *data)
     Client *client = data;
     int64_t now = clock_monotonic() - extra_time(client);
     if (client->options.patience && now - client->heard >= client->options.patience)
-        give_up_on(client, runs_out_of_patience, ERROR_UNREACHABLE,
-                   "the broker does not answer; see `lead broker status`");
+        give_up_on(client, runs_out_of_patience, ERROR_UNREACHABLE, client->no_answer);
     if (client->ping && client->link && now - MAX(client->heard, client->linked) >= SILENCE + LONGEST_BEAT)
         on_lost(client, LOSS_DROPPED);
     if (!client->ping && (client->lease || client->calls.length))
@@ -321,6 +326,12 @@ Client *client_new(const ClientOptions *options)
     client->arena = arena_new();
     client->options = *options;
     record_detach(&CREDENTIALS_TYPE, &client->options.credentials, client->arena);
+    const char *address = options->credentials.address;
+    client->no_answer = address ? arena_printf(client->arena, "the broker at %s does not answer", address)
+                                : "the broker does not answer; see `lead broker status`";
+    client->wrong_broker =
+        arena_printf(client->arena, "what answers at %s does not have the key of the broker that is expected",
+                     address ? address : options->credentials.home);
     client->context = zmq_ctx_new();
     client->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
     client->heard = clock_monotonic();
@@ -349,6 +360,13 @@ void client_free(Client *client)
 const Credentials *client_credentials(const Client *client)
 {
     return &client->options.credentials;
+}
+
+const char *client_trouble(const Client *client)
+{
+    if (client->connected)
+        return NULL;
+    return client->handshake_failures ? client->wrong_broker : client->no_answer;
 }
 
 void client_choose_team(Client *client, const TeamChoice *choice)

@@ -25,6 +25,8 @@ void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
 const Credentials *client_credentials(const Client *client);
+/* Why it has no connection now; NULL if it has one. */
+const char *client_trouble(const Client *client);
 /* Which team later requests mean. */
 void client_choose_team(Client *client, const TeamChoice *choice);
 

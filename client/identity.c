@@ -5,6 +5,7 @@
 #include "base/keypair.h"
 #include "base/paths.h"
 #include "client/broker_start.h"
+#include "client/membership.h"
 
 #define LEAD_PATIENCE (15 * SECOND)
 
@@ -12,32 +13,68 @@ enum {
     LEAD_REVIVES_AFTER_MS = 300,
 };
 
+static bool has_entry(const char *home, const char *entry)
+{
+    g_autofree char *path = g_build_filename(home, entry, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+bool home_has_joined(const char *home)
+{
+    return has_entry(home, HOME_LEAD_MEMBERSHIP);
+}
+
+/* With the lead's secret if the home has joined, and otherwise with none. */
+static bool find_broker(const char *home, Credentials *credentials, Arena *arena, GError **error)
+{
+    Membership membership;
+    KeyPair broker;
+    if (home_has_joined(home)) {
+        if (!membership_load(arena_printf(arena, "%s/" HOME_LEAD_MEMBERSHIP, home), &membership, arena,
+                             error))
+            return false;
+        *credentials = membership.credentials;
+        return true;
+    }
+    if (!keypair_load(arena_printf(arena, "%s/" HOME_BROKER_KEY, home), &broker, error))
+        return false;
+    *credentials =
+        (Credentials){.home = arena_text(arena, home), .broker_key = arena_text(arena, broker.public)};
+    return true;
+}
+
 bool identity_load(const char *home, const char *key_path, Credentials *credentials, Arena *arena,
                    GError **error)
 {
-    g_autofree char *broker_path = g_build_filename(home, HOME_BROKER_KEY, NULL);
-    KeyPair broker, own;
-    if (!keypair_load(broker_path, &broker, error) || !keypair_load(key_path, &own, error))
+    KeyPair own;
+    if (!find_broker(home, credentials, arena, error) || !keypair_load(key_path, &own, error))
         return false;
-    *credentials = (Credentials){
-        .home = arena_text(arena, home),
-        .broker_key = arena_text(arena, broker.public),
-        .secret = arena_text(arena, own.secret),
-    };
+    credentials->secret = arena_text(arena, own.secret);
     return true;
+}
+
+static bool reach_own_broker(const char *home, bool start_broker, GError **error)
+{
+    if (!start_broker)
+        return broker_is_running(home) || fail(error, ERROR_UNREACHABLE, "no broker is running");
+    if (has_entry(home, HOME_HOST_MEMBERSHIP) && !has_entry(home, HOME_STORE))
+        return fail(
+            error, ERROR_FORBIDDEN,
+            "%s is the home of a host that has joined another broker, so it starts none of its own; use "
+            "`lead join TOKEN`, or another SQUADBUS_HOME",
+            home);
+    return broker_ensure(home, error);
 }
 
 Client *lead_connect(const char *home, bool start_broker, GError **error)
 {
-    if (start_broker && !broker_ensure(home, error))
-        return NULL;
-    if (!start_broker && !broker_is_running(home)) {
-        error_set(error, ERROR_UNREACHABLE, "no broker is running");
-        return NULL;
-    }
     g_autoptr(Arena) arena = arena_new();
-    g_autofree char *key_path = g_build_filename(home, HOME_LEAD_KEY, NULL);
     ClientOptions options = {.patience = LEAD_PATIENCE,
                              .revive_after = start_broker ? LEAD_REVIVES_AFTER_MS : 0};
-    return identity_load(home, key_path, &options.credentials, arena, error) ? client_new(&options) : NULL;
+    bool found = home_has_joined(home)
+                     ? find_broker(home, &options.credentials, arena, error)
+                     : reach_own_broker(home, start_broker, error) &&
+                           identity_load(home, arena_printf(arena, "%s/" HOME_LEAD_KEY, home),
+                                         &options.credentials, arena, error);
+    return found ? client_new(&options) : NULL;
 }

@@ -1,4 +1,4 @@
-/* Who a program is to the broker of its home. */
+/* Who a program is to the broker of its home: the home's own, or the one that it has joined. */
 #pragma once
 
 #include "client/client.h"
@@ -7,8 +7,11 @@
 bool identity_load(const char *home, const char *key_path, Credentials *credentials, Arena *arena,
                    GError **error);
 
+/* Whether `lead join` has given the home another's broker. */
+bool home_has_joined(const char *home);
+
 /*
- * Connects as the home's lead. With `start_broker`, a broker is started if none runs, and again if it
- * crashes; without, it is ERROR_UNREACHABLE if none runs.
+ * Connects as the home's lead. With `start_broker`, the home's own broker is started if none runs, and again
+ * if it crashes; without, it is ERROR_UNREACHABLE if none runs.
  */
 Client *lead_connect(const char *home, bool start_broker, GError **error);

@@ -91,13 +91,15 @@ Link *link_open(void *context, const Credentials *credentials, const LinkListene
 {
     Link *link = g_new0(Link, 1);
     link->listener = *listener;
-    link->home_fd = open(credentials->home, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    const char *address = credentials->address;
+    link->home_fd = address ? -1 : open(credentials->home, O_PATH | O_DIRECTORY | O_CLOEXEC);
     link->socket = zmq_socket(context, ZMQ_DEALER);
     g_autofree char *path = short_path(link->home_fd, HOME_BROKER_SOCKET);
-    g_autofree char *endpoint = g_strconcat("ipc://", path, NULL);
-    if (link->home_fd < 0 || !link->socket || !zsocket_set(link->socket, ZMQ_LINGER, 0) ||
-        !zsocket_set(link->socket, ZMQ_SNDHWM, 0) || !use_keys(link->socket, credentials) ||
-        !attach_monitor(link, context) || zmq_connect(link->socket, endpoint) != 0) {
+    g_autofree char *endpoint = address ? g_strdup(address) : g_strconcat("ipc://", path, NULL);
+    if ((!address && link->home_fd < 0) || !link->socket || !zsocket_set(link->socket, ZMQ_LINGER, 0) ||
+        !zsocket_set(link->socket, ZMQ_SNDHWM, 0) || (address && !zsocket_tune_tcp(link->socket, address)) ||
+        !use_keys(link->socket, credentials) || !attach_monitor(link, context) ||
+        zmq_connect(link->socket, endpoint) != 0) {
         link_free(link);
         return NULL;
     }

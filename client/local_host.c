@@ -69,11 +69,17 @@ bool local_host_await(Daemon *daemon, GError **error)
            fail(error, ERROR_FAILED, "the team's local host cannot start: %s", cause->message);
 }
 
+bool local_host_is_here(const char *home, const char *public_key)
+{
+    g_autofree char *key = host_file(home, public_key, HOST_KEY_FILE);
+    return access(key, F_OK) == 0;
+}
+
 bool local_host_ensure(const char *home, const char *public_key, GError **error)
 {
     g_autofree char *lock = host_file(home, public_key, HOST_LOCK_FILE);
     Daemon daemon;
-    return file_is_locked(lock) ||
+    return !local_host_is_here(home, public_key) || file_is_locked(lock) ||
            (local_host_start(home, public_key, &daemon, error) && local_host_await(&daemon, error));
 }
 
@@ -97,9 +103,8 @@ static bool has_process(const char *home, const char *public_key)
 void local_host_await_exit(const char *home, const char *public_key)
 {
     g_autofree char *lock = host_file(home, public_key, HOST_LOCK_FILE);
-    g_autofree char *key = host_file(home, public_key, HOST_KEY_FILE);
     if (!has_process(home, public_key)) {
-        if (access(key, F_OK) != 0)
+        if (!local_host_is_here(home, public_key))
             return;
         /* One that is not running is started, to end what it left behind and to remove its folder. */
         local_host_ensure(home, public_key, NULL);

@@ -83,7 +83,8 @@ bool found_team_again(Invocation *lead, NewTaskList tasks, bool followed, TeamVi
            open_team(lead, OP_TEAM_RESUME, &request, request.host_key, host, followed, team, error);
 }
 
-bool found_member(Invocation *lead, const MemberSpec *spec, Member *member, GError **error)
+bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitation, Member *member,
+                  GError **error)
 {
     TeamView team;
     if (!name_check_new_member(spec->name, error) || !record_check(&MEMBER_SPEC_TYPE, spec, error) ||
@@ -91,7 +92,7 @@ bool found_member(Invocation *lead, const MemberSpec *spec, Member *member, GErr
         return false;
     if (team.team.state != TEAM_ARCHIVED && !local_host_ensure(lead->home, team.host_key, error))
         return false;
-    if (!ask_member_spawn(lead, &(MemberSpawn){*spec}, member, error) ||
+    if (!ask_member_spawn(lead, &(MemberSpawn){*spec, invitation}, member, error) ||
         !ask_member_get(lead, &(MemberGet){spec->name, MILESTONE_STARTED}, member, error))
         return false;
     return !member_has_ended(member) || fail(error, ERROR_FAILED, "%s did not start: %s", spec->name,

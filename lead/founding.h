@@ -12,5 +12,7 @@ bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *
 /* The same for the archived team that is pinned and in `team`: reopens it, with these tasks added. */
 bool found_team_again(Invocation *lead, NewTaskList tasks, bool followed, TeamView *team, GError **error);
 
-/* Returns when the member is ready, or cold with a reason. If it cannot start, the error says why. */
-bool found_member(Invocation *lead, const MemberSpec *spec, Member *member, GError **error);
+/* Returns when the member is ready, or cold with a reason. If it cannot start, the error says why.
+ * `invitation` is the public key of a manual member's. */
+bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitation, Member *member,
+                  GError **error);

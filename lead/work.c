@@ -19,7 +19,7 @@ bool work_lacks_host(const Invocation *lead, const TeamView *team)
     if (team->team.state == TEAM_ARCHIVED || !team->team.members)
         return false;
     g_autofree char *folder = local_host_folder(lead->home, team->host_key);
-    return host_is_away(folder);
+    return local_host_is_here(lead->home, team->host_key) && host_is_away(folder);
 }
 
 bool work_revive_host(const Invocation *lead, const TeamView *team, GError **error)

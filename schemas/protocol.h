@@ -5,6 +5,7 @@
 
 enum {
     PROTOCOL_VERSION = 1,
+    CHECK_WARNING = 1,
     /* A check's exit code when what it checks is not there. */
     CHECK_SKIPPED = 77,
     SHA256_CHARS = 64,
@@ -13,6 +14,9 @@ enum {
 #define LOCAL_HOST "local"
 /* The refusal of a key that was never admitted, or was revoked long ago. */
 #define UNKNOWN_KEY_MESSAGE "the broker does not know this key"
+/* Revocations that a host takes as a matter of course. */
+#define FORGOTTEN_HOST_MESSAGE "its host has left"
+#define WORK_OVER_MESSAGE "its work is over"
 
 static inline bool caller_may(unsigned callers, Caller caller)
 {

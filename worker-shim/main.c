@@ -5,8 +5,9 @@
 #include "base/options.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "client/token.h"
 #include "worker-shim/call.h"
-#include "worker-shim/host/host.h"
+#include "worker-shim/host/kinds.h"
 #include "worker-shim/mcp.h"
 #include "worker-shim/steps/steps.h"
 #include "worker-shim/worker/run.h"
@@ -25,8 +26,9 @@ typedef struct {
     }
 
 static const Option NO_OPTIONS[] = {HELP_OPTION, {0}};
-static const Option HOST_OPTIONS[] = {
-    {"local", "FOLDER", "Be the local host whose key `lead` left in this folder", 0},
+static const Option RUN_OPTIONS[] = {
+    {"join", "TOKEN", "From `lead spawn NAME --manual`, or a file that holds it. Also " TOKEN_VARIABLE, 0},
+    {"job", NULL, "For a host: read the job from standard input", 0},
     HELP_OPTION,
     {0},
 };
@@ -49,13 +51,17 @@ static int run_host(const Arguments *arguments, GError **error)
     if (folder)
         host_run_local(folder, error);
     else
-        error_set(error, ERROR_INVALID, "`lead` starts each team's host by itself");
+        host_run_joined(arguments, error);
     return STATUS_DONE;
 }
 
-static int run_worker(G_GNUC_UNUSED const Arguments *arguments, GError **error)
+static int run_worker(const Arguments *arguments, GError **error)
 {
-    return worker_run(error);
+    const char *token = arguments->words.len ? arguments->words.items[0] : option_text(arguments, "join");
+    if (option_is_set(arguments, "job"))
+        return worker_run(error);
+    host_run_manual(token, error);
+    return STATUS_DONE;
 }
 
 static int run_step(const Arguments *arguments, GError **error)
@@ -75,9 +81,10 @@ static const Subcommand SUBCOMMANDS[] = {
      "call SendMessage '{\"to\": \"lead\", \"message\": \"Done\"}'", 1, 2, NO_OPTIONS, run_call},
     {"mcp", "", "For an agent: serve its tools as MCP, on standard input and output", "mcp", 0, 0, NO_OPTIONS,
      run_mcp},
-    {"host", "", "Start and reap the workers of a machine; `lead` starts it", "host --local FOLDER", 0, 0,
-     HOST_OPTIONS, run_host},
-    {"run", "", "Be one worker; a host starts it", "run < job.json", 0, 0, NO_OPTIONS, run_worker},
+    {"host", " [FLAGS]", "Run workers on this machine for a broker, in the foreground",
+     "host --join TOKEN --audit-only", 0, 0, HOST_OPTIONS, run_host},
+    {"run", " --join TOKEN", "Be one member of a team, here and in this directory", "run --join TOKEN", 0, 1,
+     RUN_OPTIONS, run_worker},
     {"step", " checks|upload", "Do a job that blocks; a worker or `lead` starts it", "step checks < job.json",
      1, 1, NO_OPTIONS, run_step},
     {0},

@@ -11,14 +11,16 @@
 #include "broker/rules/team.h"
 #include "broker/rules/timer.h"
 
-#define REVOKED_KEY_LIFE DAY
+/* How long a key that has lost its rights is still told why. Workers are many, and do not come back. */
+#define REVOKED_KEY_LIFE (7 * DAY)
+#define REVOKED_WORKER_KEY_LIFE HOUR
 
 static Key identity_key(const char *key)
 {
     return key_with_text(KEY(NO_TEAM, TABLE_IDENTITIES), key, strnlen(key, KEY_CHARS + 1));
 }
 
-static Identity *identity_find(Context *ctx, const char *key)
+Identity *identity_find(Context *ctx, const char *key)
 {
     return record_find(ctx, identity_key(key), &IDENTITY_TYPE);
 }
@@ -75,10 +77,18 @@ bool access_check(Context *ctx, const OpType *op, GError **error)
     return true;
 }
 
-void identity_start_lease(Context *ctx, const char *key, int64_t length)
+static void announce_lease(Context *ctx, const char *key, int64_t length)
 {
     *LIST_PUSH(ctx->lasting, &ctx->applied->effects.leases) =
         (LeaseChange){arena_text(ctx->lasting, key), length};
+}
+
+void identity_set_lease(Context *ctx, const char *key, int64_t length)
+{
+    Identity *identity = record_need(ctx, identity_key(key), &IDENTITY_TYPE);
+    identity->lease = length;
+    record_changed(ctx, identity);
+    announce_lease(ctx, key, length);
 }
 
 bool identity_add(Context *ctx, const Identity *identity, GError **error)
@@ -91,7 +101,7 @@ bool identity_add(Context *ctx, const Identity *identity, GError **error)
     *added = *identity;
     record_changed(ctx, added);
     if (added->lease)
-        identity_start_lease(ctx, added->key, added->lease);
+        announce_lease(ctx, added->key, added->lease);
     return true;
 }
 
@@ -100,9 +110,9 @@ void identity_revoke(Context *ctx, const char *key, const char *reason)
     Identity *identity = record_need(ctx, identity_key(key), &IDENTITY_TYPE);
     identity->revoked = reason;
     record_changed(ctx, identity);
-    identity_start_lease(ctx, key, 0);
-    timer_set(ctx->store,
-              &(Timer){.kind = TIMER_FORGET_KEY, .due = ctx->command->clock + REVOKED_KEY_LIFE, .key = key});
+    announce_lease(ctx, key, 0);
+    int64_t life = identity->caller == CALLER_WORKER ? REVOKED_WORKER_KEY_LIFE : REVOKED_KEY_LIFE;
+    timer_set(ctx->store, &(Timer){.kind = TIMER_FORGET_KEY, .due = ctx->command->clock + life, .key = key});
 }
 
 void identity_forget(Context *ctx, const char *key)
@@ -128,7 +138,7 @@ HANDLER(lease_lapse, LeaseLapse, Nothing)
     if (!identity || identity->revoked)
         return true;
     if (identity->caller == CALLER_HOST) {
-        host_go_offline(ctx, host_get(ctx, identity->host));
+        host_go_offline(ctx, host_get(ctx, identity->host), false);
     } else if (identity->caller == CALLER_WORKER) {
         team_enter(ctx, identity->team);
         member_lose_shim(ctx, member_get(ctx, identity->member),
@@ -144,6 +154,11 @@ HANDLER(ping, Ping, Nothing)
 }
 
 HANDLER(broker_status, BrokerStatus, BrokerReport)
+{
+    return true;
+}
+
+HANDLER(broker_listen, BrokerListen, BrokerReport)
 {
     return true;
 }

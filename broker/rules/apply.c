@@ -37,8 +37,8 @@ static bool perform(Context *ctx, Op op, GError **error)
         !msgpack_decode(type->request, ctx->command->request.body, request, ctx->arena, error) ||
         !record_check(type->request, request, error) || !dispatch(ctx, op, request, reply, error))
         return false;
-    if (type->writes && ctx->team)
-        team_settle(ctx);
+    if (type->writes)
+        teams_settle(ctx);
     context_save(ctx);
     ctx->applied->admitted = type->service;
     ctx->applied->team = ctx->team ? ctx->team->id : NO_TEAM;

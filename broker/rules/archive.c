@@ -2,6 +2,7 @@
 #include "broker/rules/choice.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
+#include "broker/rules/invitation.h"
 #include "broker/rules/member.h"
 #include "broker/rules/stop.h"
 #include "broker/rules/task.h"
@@ -40,8 +41,11 @@ HANDLER(team_resume, TeamResume, TeamView)
     team_set_live(ctx, true);
     event_add(ctx, (Event){.type = EVENT_TEAM_RESUMED});
 
+    /* A manual member needs a new token, which only a spawn gives. */
     for (int64_t id = 1; id <= team->members; id++)
-        member_revive(ctx, member_get(ctx, id));
+        if (!member_get(ctx, id)->spec.manual)
+            member_revive(ctx, member_get(ctx, id));
+    ctx->agenda.review_lanes = true;
     reopen_all(ctx, TASK_FAILED);
     reopen_all(ctx, TASK_DEFERRED);
     reopen_all(ctx, TASK_CANCELLED);
@@ -73,7 +77,14 @@ HANDLER(epoch_begin, EpochBegin, Nothing)
     Root *root = root_get(ctx);
     root->epoch++;
     record_changed(ctx, root);
-    SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_LIVE))) {
+    invitations_void(ctx, "this token is void, as the store was restored from a backup");
+    /* A host may have seen later revisions than the backup has. */
+    SCAN_EACH (scan, ctx->store, hosts_joined()) {
+        Host *host = host_get(ctx, key_last_number(&scan.key));
+        host->revision += ctx->command->now;
+        host_changed(ctx, host);
+    }
+    SCAN_EACH (scan, ctx->store, teams_live()) {
         team_enter(ctx, key_last_number(&scan.key));
         stop_begin(ctx, STOP_NOW, true);
         for (int64_t id = 1; id <= ctx->team->members; id++) {

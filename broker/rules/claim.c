@@ -42,9 +42,9 @@ static bool check_claimable(Context *ctx, const Task *task, GError **error)
         return fail(error, ERROR_CONFLICT, "%s holds it", task->owner);
     if (task->status != TASK_PENDING)
         return fail(error, ERROR_CONFLICT, "it is %s", enum_name(&TASK_STATUS_TYPE, task->status));
-    if (!lane_fits(&lane, self))
+    if (!lane_fits(ctx, &lane, self))
         return fail(error, ERROR_FORBIDDEN, "it is for %s",
-                    task->assignee_id ? task->owner : "another role, or another kind of member");
+                    task->assignee_id ? task->owner : "another role, host or kind of member");
     if (!task->queued)
         return fail(error, ERROR_CONFLICT, "it waits for other tasks");
     if (self->claim.task)

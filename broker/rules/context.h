@@ -33,6 +33,7 @@ typedef struct {
     Team *team;
     Member *self; /* the caller, if it is a worker */
     Agenda agenda;
+    bool fleet_changed; /* so every live team must look at its members and lanes again */
 
     GHashTable *records;
     LIST_OF(void *) changed;

@@ -1,15 +1,37 @@
 #include "broker/rules/host.h"
 
-#include "base/text.h"
+#include "base/clock.h"
 #include "broker/rules/access.h"
-#include "broker/rules/handlers.h"
 #include "broker/rules/member.h"
 #include "broker/rules/team.h"
-#include "schemas/names.h"
+#include "broker/rules/timer.h"
+
+#define REVOKED_HOST_LISTED DAY
 
 Host *host_get(Context *ctx, int64_t id)
 {
     return record_need(ctx, KEY(NO_TEAM, TABLE_HOSTS, id), &HOST_TYPE);
+}
+
+static Key name_key(Context *ctx, const char *name)
+{
+    return key_with_hash(KEY(NO_TEAM, TABLE_HOST_NAMES), context_fold(ctx, name));
+}
+
+Host *host_named(Context *ctx, const char *name)
+{
+    int64_t id = store_get_number(ctx->store, name_key(ctx, name));
+    return id ? host_get(ctx, id) : NULL;
+}
+
+Scan hosts_joined(void)
+{
+    return scan_all(KEY(NO_TEAM, TABLE_JOINED));
+}
+
+Scan host_members(const Host *host)
+{
+    return scan_all(KEY(NO_TEAM, TABLE_PLACED, host->id));
 }
 
 void host_changed(Context *ctx, Host *host)
@@ -19,93 +41,175 @@ void host_changed(Context *ctx, Host *host)
     notify(ctx, TOPIC_HOST, host->id);
 }
 
+int64_t host_lease(Context *ctx, const Host *host)
+{
+    if (!host_is_joined(host))
+        return team_get(ctx, host->team)->spec.lease;
+    return root_get(ctx)->host_lease ? root_get(ctx)->host_lease : DEFAULT_LEASE;
+}
+
+void hosts_adjust_lease(Context *ctx)
+{
+    Root *root = root_get(ctx);
+    int64_t shortest = 0;
+    SCAN_EACH (scan, ctx->store, teams_live()) {
+        const Team *team = team_get(ctx, key_last_number(&scan.key));
+        if (team->remote && (!shortest || team->spec.lease < shortest))
+            shortest = team->spec.lease;
+    }
+    if (shortest == root->host_lease)
+        return;
+    root->host_lease = shortest;
+    record_changed(ctx, root);
+    SCAN_EACH (scan, ctx->store, hosts_joined()) {
+        Host *host = host_get(ctx, key_last_number(&scan.key));
+        if (host->state == HOST_REVOKED)
+            continue;
+        identity_set_lease(ctx, host->key, host_lease(ctx, host));
+        host_changed(ctx, host);
+    }
+}
+
+Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error)
+{
+    Root *root = root_get(ctx);
+    draft.id = ++root->hosts;
+    draft.since = ctx->command->now;
+    record_changed(ctx, root);
+    Host *host = record_ensure(ctx, KEY(NO_TEAM, TABLE_HOSTS, draft.id), &HOST_TYPE);
+    *host = draft;
+    host_changed(ctx, host);
+    if (host_is_joined(host)) {
+        root->joined_hosts++;
+        store_put_number(ctx->store, key_with_number(hosts_joined().prefix, host->id), 0);
+        store_put_number(ctx->store, name_key(ctx, host->name), host->id);
+    }
+    Identity identity = {.key = host->key,
+                         .caller = CALLER_HOST,
+                         .host = host->id,
+                         .lease = host_lease(ctx, host),
+                         .invited_by = invited_by};
+    return identity_add(ctx, &identity, error) ? host : NULL;
+}
+
 bool host_add_local(Context *ctx, const char *key, const char *name, GError **error)
 {
     Team *team = ctx->team;
-    Root *root = root_get(ctx);
-    team->host = ++root->hosts;
-    record_changed(ctx, root);
-    Host *host = record_ensure(ctx, KEY(NO_TEAM, TABLE_HOSTS, team->host), &HOST_TYPE);
-    *host = (Host){
-        .id = team->host,
+    Host draft = {
         .name = name,
         .state = HOST_ONLINE,
         .capacity = team->spec.max_workers ? team->spec.max_workers : LIMIT_HOST_WORKERS,
         .team = team->id,
         .key = key,
     };
-    host_changed(ctx, host);
-    return identity_add(
-        ctx, &(Identity){.key = key, .caller = CALLER_HOST, .host = host->id, .lease = team->spec.lease},
-        error);
+    const Host *host = host_add(ctx, draft, NULL, error);
+    team->host = host ? host->id : 0;
+    return host != NULL;
 }
 
-static Scan placed_on(const Host *host)
+static void set_deadline(Context *ctx, Host *host, int64_t delay)
 {
-    return scan_all(KEY(NO_TEAM, TABLE_PLACED, host->id));
+    timer_move_for(ctx, (Timer){.kind = TIMER_FORGET_HOST, .subject = host->id}, &host->deadline, delay);
 }
 
 static void set_state(Context *ctx, Host *host, HostState state)
 {
     if (host->state == state)
         return;
-    team_enter(ctx, host->team);
     host->state = state;
+    host->since = ctx->command->now;
     host_changed(ctx, host);
+    if (host_is_joined(host)) {
+        ctx->fleet_changed = true;
+        return;
+    }
+    team_enter(ctx, host->team);
     event_add(ctx, (Event){.type = state == HOST_ONLINE ? EVENT_HOST_ONLINE : EVENT_HOST_OFFLINE,
                            .text = host->name});
     ctx->agenda.review_lanes = ctx->agenda.reconsider = true;
 }
 
-/* Shims that it did start have leases of their own. */
-void host_go_offline(Context *ctx, Host *host)
+void host_set_reachable(Context *ctx, Host *host, bool reachable)
 {
-    set_state(ctx, host, HOST_OFFLINE);
-    SCAN_EACH (scan, ctx->store, placed_on(host)) {
+    if (reachable)
+        set_deadline(ctx, host, 0);
+    set_state(ctx, host, !reachable ? HOST_OFFLINE : host->draining ? HOST_DRAINING : HOST_ONLINE);
+}
+
+static void end_manual_member(Context *ctx, const Host *host, const char *reason)
+{
+    team_enter(ctx, host->team);
+    Member *member = member_get(ctx, host->member);
+    if (member->host_id)
+        member_lose_shim(ctx, member, reason);
+    if (!member_has_ended(member))
+        member_finish(ctx, member, LIFE_STOPPED, reason);
+}
+
+void host_go_offline(Context *ctx, Host *host, bool for_good)
+{
+    if (host->member) {
+        end_manual_member(ctx, host, "the `worker-shim run` that it ran under is gone");
+        return;
+    }
+    if (host->ephemeral && for_good) {
+        host_forget(ctx, host);
+        return;
+    }
+    if (host->ephemeral && !host->deadline)
+        set_deadline(ctx, host, host_lease(ctx, host));
+    record_changed(ctx, host);
+    host_set_reachable(ctx, host, false);
+    /* Shims that it did start have leases of their own. */
+    SCAN_EACH (scan, ctx->store, host_members(host)) {
         team_enter(ctx, key_number(&scan.key, 1));
         Member *member = member_get(ctx, key_last_number(&scan.key));
-        if (!member->key)
+        if (member->host_id == host->id && !member->key)
             member_recall(ctx, member);
     }
 }
 
-bool hosts_check(Context *ctx, TextList selector, GError **error)
+void host_revoke(Context *ctx, Host *host, const char *reason)
 {
-    LIST_EACH (term, selector)
-        if (!name_equal(*term, LOCAL_HOST) && !name_equal(*term, host_get(ctx, ctx->team->host)->name))
-            return fail(error, ERROR_NOT_FOUND, "no host matches '%.80s'; this machine is `" LOCAL_HOST "`",
-                        *term);
-    return true;
+    identity_revoke(ctx, host->key, reason);
+    store_delete(ctx->store, name_key(ctx, host->name));
+    root_get(ctx)->joined_hosts--;
+    record_changed(ctx, root_get(ctx));
+    set_deadline(ctx, host, REVOKED_HOST_LISTED);
+    set_state(ctx, host, HOST_REVOKED);
+    SCAN_EACH (scan, ctx->store, host_members(host)) {
+        team_enter(ctx, key_number(&scan.key, 1));
+        Member *member = member_get(ctx, key_last_number(&scan.key));
+        if (member->host_id == host->id)
+            member_lose_shim(ctx, member, reason);
+    }
 }
 
-Host *host_for(Context *ctx, const Member *member, const char **reason)
+void host_forget(Context *ctx, Host *host)
 {
-    Host *host = host_get(ctx, member->host_id ? member->host_id : ctx->team->host);
-    if (host->state == HOST_ONLINE || member->key)
-        return host;
-    if (reason)
-        *reason = arena_printf(ctx->arena, "the host %s has sent no beat for %s; `lead attach` restarts it",
-                               host->name, context_duration(ctx, ctx->team->spec.lease));
-    return NULL;
-}
-
-const char *host_name_for(Context *ctx, const Member *member)
-{
-    return host_get(ctx, member->host_id ? member->host_id : ctx->team->host)->name;
+    if (host->state != HOST_REVOKED)
+        host_revoke(ctx, host, FORGOTTEN_HOST_MESSAGE);
+    set_deadline(ctx, host, 0);
+    store_delete(ctx->store, key_with_number(hosts_joined().prefix, host->id));
+    record_remove(ctx, host);
 }
 
 void host_place(Context *ctx, Host *host, Member *member)
 {
     member->host_id = host->id;
     member->host = host->name;
+    host->workers++;
     store_put_number(ctx->store, KEY(NO_TEAM, TABLE_PLACED, host->id, ctx->team->id, member->id), 0);
     host_changed(ctx, host);
+    /* It can no longer take tasks that must run elsewhere. */
+    ctx->agenda.review_lanes |= member->spec.hosts.len > 0;
 }
 
 void host_unplace(Context *ctx, Member *member)
 {
     Host *host = host_get(ctx, member->host_id);
     host_seat(ctx, member, false);
+    host->workers--;
     store_delete(ctx->store, KEY(NO_TEAM, TABLE_PLACED, host->id, ctx->team->id, member->id));
     member->host_id = 0;
     host_changed(ctx, host);
@@ -114,74 +218,10 @@ void host_unplace(Context *ctx, Member *member)
 void host_seat(Context *ctx, Member *member, bool seated)
 {
     Host *host = host_get(ctx, member->host_id);
-    host->seated += seated - member->seated;
+    int change = seated - member->seated;
+    ctx->fleet_changed |= change < 0 && host_is_joined(host) && host_is_full(host);
+    host->seated += change;
+    ctx->team->seated += change;
     member->seated = seated;
     record_changed(ctx, host);
-}
-
-HANDLER(host_watch, HostWatch, HostOrders)
-{
-    const Host *host = host_get(ctx, ctx->caller.host);
-    if (host->revision == request->seen)
-        return wait_for(ctx, TOPIC_HOST, host->id);
-    *reply = (HostOrders){.host = host, .lease = ctx->caller.lease};
-    SCAN_EACH (scan, ctx->store, placed_on(host)) {
-        team_enter(ctx, key_number(&scan.key, 1));
-        const Member *member = member_get(ctx, key_last_number(&scan.key));
-        *LIST_PUSH(ctx->arena, &reply->placements) = (Placement){
-            .team = ctx->team->id,
-            .member = member->id,
-            .incarnation = member->incarnation,
-            .launched = member->key != NULL,
-            .lifecycle = member->lifecycle,
-        };
-    }
-    return true;
-}
-
-HANDLER(host_hello, HostHello, Nothing)
-{
-    set_state(ctx, host_get(ctx, ctx->caller.host), HOST_ONLINE);
-    identity_start_lease(ctx, ctx->caller.key, ctx->caller.lease);
-    return true;
-}
-
-HANDLER(list_hosts, ListHosts, HostPage)
-{
-    *LIST_PUSH(ctx->arena, &reply->hosts) = *host_get(ctx, ctx->team->host);
-    return true;
-}
-
-/* NULL unless that very shim is placed on the caller. */
-static Member *placed_member(Context *ctx, const Placement *placement)
-{
-    if (!store_has_any(ctx->store,
-                       KEY(NO_TEAM, TABLE_PLACED, ctx->caller.host, placement->team, placement->member)))
-        return NULL;
-    team_enter(ctx, placement->team);
-    Member *member = member_get(ctx, placement->member);
-    return member->incarnation == placement->incarnation ? member : NULL;
-}
-
-HANDLER(shim_launch, ShimLaunch, Nothing)
-{
-    Member *member = placed_member(ctx, &request->placement);
-    if (!member || member->key)
-        return fail(error, ERROR_CONFLICT, "that worker is no longer to be started on this host");
-    member->key = request->key;
-    member_changed(ctx, member);
-    Identity identity = {.key = request->key,
-                         .caller = CALLER_WORKER,
-                         .team = ctx->team->id,
-                         .member = member->id,
-                         .lease = ctx->team->spec.lease};
-    return identity_add(ctx, &identity, error);
-}
-
-HANDLER(shim_exit, ShimExit, Nothing)
-{
-    Member *member = placed_member(ctx, &request->placement);
-    if (member)
-        member_lose_shim(ctx, member, text_is_empty(request->reason) ? "its shim exited" : request->reason);
-    return true;
 }

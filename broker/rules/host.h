@@ -1,26 +1,45 @@
-/* Hosts, and which members are placed on them. */
+/* Hosts: their records, their states, and the members that are placed on them. */
 #pragma once
 
 #include "broker/rules/context.h"
 
-Host *host_get(Context *ctx, int64_t id);
-/* Call it when what the host should run has changed. */
-void host_changed(Context *ctx, Host *host);
-bool host_add_local(Context *ctx, const char *key, const char *name, GError **error);
-void host_go_offline(Context *ctx, Host *host);
-
-/* Refuses a selector that matches no host. */
-bool hosts_check(Context *ctx, TextList selector, GError **error);
-/* Where the member runs or would. NULL, with the reason unless that is NULL, if no such host is online. */
-Host *host_for(Context *ctx, const Member *member, const char **reason);
-const char *host_name_for(Context *ctx, const Member *member);
+/* Otherwise it belongs to one team: as its local host, or for one manual member. */
+static inline bool host_is_joined(const Host *host)
+{
+    return !host->team;
+}
 
 static inline bool host_is_full(const Host *host)
 {
     return host->seated >= host->capacity;
 }
 
+Host *host_get(Context *ctx, int64_t id);
+/* A joined host that is not revoked, or NULL. */
+Host *host_named(Context *ctx, const char *name);
+/* The last number of each key is a joined host, revoked ones included. */
+Scan hosts_joined(void);
+/* The second number of each key is a team, and the last a member. */
+Scan host_members(const Host *host);
+
+/* Registers the draft's key too. NULL on failure. */
+Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error);
+bool host_add_local(Context *ctx, const char *key, const char *name, GError **error);
+/* Call it when what the host should run has changed. */
+void host_changed(Context *ctx, Host *host);
+int64_t host_lease(Context *ctx, const Host *host);
+/* Call it when a team that uses joined hosts begins or ends. */
+void hosts_adjust_lease(Context *ctx);
+
+void host_set_reachable(Context *ctx, Host *host, bool reachable);
+/* It has left, or its lease has run out. */
+void host_go_offline(Context *ctx, Host *host, bool for_good);
+/* Its workers lose their keys with it. */
+void host_revoke(Context *ctx, Host *host, const char *reason);
+/* Its deadline has come: an ephemeral host has stayed away, or a revoked one has been listed long enough. */
+void host_forget(Context *ctx, Host *host);
+
 void host_place(Context *ctx, Host *host, Member *member);
 void host_unplace(Context *ctx, Member *member);
-/* Whether a placed member counts towards its host's limit. */
+/* Whether a placed member counts towards its host's and its team's limit. */
 void host_seat(Context *ctx, Member *member, bool seated);

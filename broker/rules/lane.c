@@ -3,6 +3,7 @@
 #include "broker/rules/host.h"
 #include "broker/rules/lock.h"
 #include "broker/rules/member.h"
+#include "broker/rules/placement.h"
 #include "broker/rules/task.h"
 #include "schemas/names.h"
 
@@ -25,15 +26,19 @@ Lane lane_of(Context *ctx, const Task *task)
     Lane lane = {
         .assignee = task->assignee_id,
         .shell = task->spec.command != NULL,
+        .check = task->spec.check != NULL,
         .role = task->assignee_id ? NULL : task->spec.role,
+        .hosts = task->spec.hosts,
     };
-    lane.hash = lane.role
-                    ? text_hash(arena_printf(ctx->arena, "%d %s", lane.shell, context_fold(ctx, lane.role)))
-                    : lane.shell;
+    lane.hash = lane.shell + 2 * lane.check;
+    if (lane.role || lane.hosts.len)
+        lane.hash = text_hash(arena_printf(ctx->arena, "%" PRId64 " %s\n%s", lane.hash,
+                                           lane.role ? context_fold(ctx, lane.role) : "",
+                                           join_lines(ctx, lane.hosts)));
     return lane;
 }
 
-bool lane_fits(const Lane *lane, const Member *member)
+static bool is_for(const Lane *lane, const Member *member)
 {
     if (lane->shell != (member->spec.agent == AGENT_SHELL))
         return false;
@@ -41,6 +46,12 @@ bool lane_fits(const Lane *lane, const Member *member)
         return lane->assignee == member->id;
     return !lane->role || name_equal(lane->role, member->spec.role) ||
            name_equal(lane->role, member->spec.pool);
+}
+
+bool lane_fits(Context *ctx, const Lane *lane, const Member *member)
+{
+    return is_for(lane, member) &&
+           (!member->host_id || host_suits(ctx, host_get(ctx, member->host_id), lane));
 }
 
 Scan lanes_of_assignee(Context *ctx, int64_t assignee)
@@ -64,7 +75,7 @@ static Key with_rank(Key key, const Queued *queued)
 }
 
 /* NULL if this member, which fits, can take tasks now or later. */
-static const char *why_unable(Context *ctx, const Member *member)
+static const char *why_unable(Context *ctx, const Member *member, const Lane *lane)
 {
     const char *name = member->spec.name, *reason = NULL;
     if (member->lifecycle == LIFE_FAILED)
@@ -73,7 +84,10 @@ static const char *why_unable(Context *ctx, const Member *member)
         return arena_printf(ctx->arena, "%s has stopped: %s", name, member->reason);
     if (member->lifecycle == LIFE_STOPPED)
         return arena_printf(ctx->arena, "%s has stopped; spawn it again, or give the task to another", name);
-    return member->key || host_for(ctx, member, &reason) ? NULL : reason;
+    /* Until its token expires, the user may yet start it. */
+    if (member->spec.manual && !member->host_id)
+        return NULL;
+    return hosts_for(ctx, member, lane, &reason).len ? NULL : reason;
 }
 
 static const char *why_stuck(Context *ctx, const Lane *lane)
@@ -82,7 +96,7 @@ static const char *why_stuck(Context *ctx, const Lane *lane)
     int64_t last = lane->assignee ? lane->assignee : ctx->team->members;
     for (int64_t id = MAX(lane->assignee, 1); id <= last; id++) {
         const Member *member = member_get(ctx, id);
-        if (lane_fits(lane, member) && !(reason = why_unable(ctx, member)))
+        if (is_for(lane, member) && !(reason = why_unable(ctx, member, lane)))
             return NULL;
     }
     if (reason)

@@ -11,7 +11,8 @@ enum {
 };
 
 Lane lane_of(Context *ctx, const Task *task);
-bool lane_fits(const Lane *lane, const Member *member);
+/* A member that is not placed yet fits whatever the lane's hosts are. */
+bool lane_fits(Context *ctx, const Lane *lane, const Member *member);
 /* Each row is a Lane. */
 Scan lanes_of_assignee(Context *ctx, int64_t assignee);
 Scan lanes_all(Context *ctx);

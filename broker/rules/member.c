@@ -9,8 +9,10 @@
 #include "broker/rules/claim.h"
 #include "broker/rules/hold.h"
 #include "broker/rules/host.h"
+#include "broker/rules/invitation.h"
 #include "broker/rules/lock.h"
 #include "broker/rules/mail.h"
+#include "broker/rules/seating.h"
 #include "broker/rules/task.h"
 #include "broker/rules/timer.h"
 #include "schemas/names.h"
@@ -102,12 +104,6 @@ static Roster roster_of(Context *ctx, const Member *member)
     return member->claim.task ? ROSTER_UNSET : ROSTER_DORMANT;
 }
 
-static bool frees_a_wanted_seat(Context *ctx, const Member *member)
-{
-    return (member->roster == ROSTER_IDLE || member->roster == ROSTER_RESTING) && member->seated &&
-           host_is_full(host_get(ctx, member->host_id));
-}
-
 void member_relist(Context *ctx, Member *member)
 {
     Roster roster = roster_of(ctx, member);
@@ -124,7 +120,8 @@ void member_relist(Context *ctx, Member *member)
         store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_ROSTERS, roster, member->listed, member->id), 0);
     if (roster == ROSTER_IDLE)
         *LIST_PUSH(ctx->arena, &ctx->agenda.hungry) = member->id;
-    ctx->agenda.reconsider |= frees_a_wanted_seat(ctx, member);
+    if ((roster == ROSTER_IDLE || roster == ROSTER_RESTING) && member->seated)
+        seat_offer(ctx, member);
     record_changed(ctx, member);
     team_touch(ctx);
 }
@@ -183,6 +180,21 @@ void member_recall(Context *ctx, Member *member)
 {
     unplace(ctx, member);
     member_changed(ctx, member);
+}
+
+bool member_leave_if_drained(Context *ctx, Member *member)
+{
+    bool at_rest = member->roster == ROSTER_IDLE || member->lifecycle == LIFE_STARTING ||
+                   member->lifecycle == LIFE_PARKED;
+    if (!member->host_id || !host_get(ctx, member->host_id)->draining || !at_rest || member->claim.task ||
+        member_is_leaving(member))
+        return false;
+    if (member->key)
+        identity_revoke(ctx, member->key, "its host is draining");
+    locks_release_all(ctx, member->id);
+    member_event(ctx, member, EVENT_MEMBER_PARKED, "its host is draining");
+    member_recall(ctx, member);
+    return true;
 }
 
 static void clear_deadline(Context *ctx, Member *member)
@@ -256,6 +268,8 @@ void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reas
     member->dismissal = NULL;
     budget_withdraw(ctx, BUDGET_MEMBER, member->id);
     ctx->team->staff--;
+    if (member->spec.manual)
+        invitation_end_for_member(ctx, member);
     ctx->agenda.review_lanes = true;
     member_event(ctx, member, failed ? EVENT_MEMBER_FAILED : EVENT_MEMBER_STOPPED, reason);
     member_changed(ctx, member);

@@ -27,6 +27,8 @@ void member_start(Context *ctx, Member *member, Host *host);
 void member_park(Context *ctx, Member *member);
 /* Takes back a start that its host never acted on. */
 void member_recall(Context *ctx, Member *member);
+/* Makes it cold, to be started elsewhere, if its host is draining and it has nothing in hand. */
+bool member_leave_if_drained(Context *ctx, Member *member);
 /* Its shim is gone. It stops if it was meant to, and otherwise backs off or fails. */
 void member_lose_shim(Context *ctx, Member *member, const char *reason);
 void member_end_back_off(Context *ctx, Member *member);

@@ -1,10 +1,10 @@
 #include "broker/rules/schedule.h"
 
 #include "broker/rules/claim.h"
-#include "broker/rules/host.h"
 #include "broker/rules/lane.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
+#include "broker/rules/seating.h"
 #include "broker/rules/task.h"
 
 static Member *member_at(Context *ctx, const Scan *scan)
@@ -23,7 +23,7 @@ static void find_best(Context *ctx, const Member *member, int64_t assignee, Queu
         Lane lane;
         Queued first;
         record_read(ctx, scan.key, &LANE_TYPE, &lane);
-        if (!lane_fits(&lane, member) || !lane_claimable(ctx, &lane, member->id, 1, &first))
+        if (!lane_fits(ctx, &lane, member) || !lane_claimable(ctx, &lane, member->id, 1, &first))
             continue;
         if (!best->task || first.priority > best->priority ||
             (first.priority == best->priority && first.task < best->task))
@@ -33,7 +33,8 @@ static void find_best(Context *ctx, const Member *member, int64_t assignee, Queu
 
 static void feed(Context *ctx, Member *member)
 {
-    if (member->roster != ROSTER_IDLE || ctx->team->state != TEAM_RUNNING)
+    if (member->roster != ROSTER_IDLE || member_leave_if_drained(ctx, member) ||
+        ctx->team->state != TEAM_RUNNING)
         return;
     Queued best = {0};
     find_best(ctx, member, member->id, &best);
@@ -52,57 +53,15 @@ static void offer_to_idle(Context *ctx, const Lane *lane)
         /* A member's own locks do not hold it back, so with any of those each must look for itself. */
         if (!ctx->team->locks && !lane_claimable(ctx, lane, ANYONE, 1, NULL))
             return;
-        if (lane_fits(lane, member_at(ctx, &scan)))
+        if (lane_fits(ctx, lane, member_at(ctx, &scan)))
             feed(ctx, member_at(ctx, &scan));
     }
 }
 
-static Member *first_seated(Context *ctx, Roster roster, const Host *host)
-{
-    SCAN_EACH (scan, ctx->store, roster_scan(ctx, roster)) {
-        Member *member = member_at(ctx, &scan);
-        if (member->seated && member->host_id == host->id)
-            return member;
-    }
-    return NULL;
-}
-
-static bool make_room(Context *ctx, const Host *host)
-{
-    Member *idle = first_seated(ctx, ROSTER_IDLE, host), *resting = first_seated(ctx, ROSTER_RESTING, host);
-    Member *longest = !idle || (resting && resting->listed < idle->listed) ? resting : idle;
-    if (longest)
-        member_park(ctx, longest);
-    return longest != NULL;
-}
-
-/* Only a member that has something to do may take another's seat. */
-static bool wake(Context *ctx, Member *member, bool has_work)
-{
-    const char *reason = NULL;
-    Host *host = host_for(ctx, member, &reason);
-    if (host &&
-        (member->spec.agent == AGENT_SHELL || !host_is_full(host) || (has_work && make_room(ctx, host)))) {
-        member_start(ctx, member, host);
-        return true;
-    }
-    if (host)
-        reason = arena_printf(ctx->arena,
-                              "%s is at its limit of %" PRId64
-                              " running agents (--max-workers); it starts when it is "
-                              "needed and one is idle",
-                              host->name, host->capacity);
-    if (g_strcmp0(reason, member->reason) != 0) {
-        member->reason = reason;
-        member_changed(ctx, member);
-    }
-    return false;
-}
-
-static bool can_be_woken_for(const Lane *lane, const Member *member)
+static bool can_be_woken_for(Context *ctx, const Lane *lane, const Member *member)
 {
     return (member->roster == ROSTER_DORMANT || member->roster == ROSTER_CALLING) && !member->claim.task &&
-           lane_fits(lane, member);
+           lane_fits(ctx, lane, member);
 }
 
 /* Starts one member for each task that those who are starting already will not take. */
@@ -110,18 +69,18 @@ static void wake_for(Context *ctx, const Lane *lane)
 {
     if (lane->assignee) {
         Member *member = member_get(ctx, lane->assignee);
-        if (can_be_woken_for(lane, member) && lane_claimable(ctx, lane, member->id, 1, NULL))
-            wake(ctx, member, true);
+        if (can_be_woken_for(ctx, lane, member) && lane_claimable(ctx, lane, member->id, 1, NULL))
+            member_wake(ctx, member, lane, true);
         return;
     }
     int64_t unclaimed = lane_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL);
     for (Scan scan = roster_scan(ctx, ROSTER_STARTING); unclaimed > 0 && scan_next(ctx->store, &scan);)
-        unclaimed -= !member_at(ctx, &scan)->claim.task && lane_fits(lane, member_at(ctx, &scan));
+        unclaimed -= !member_at(ctx, &scan)->claim.task && lane_fits(ctx, lane, member_at(ctx, &scan));
     static const Roster SLEEPERS[] = {ROSTER_CALLING, ROSTER_DORMANT};
     for (size_t i = 0; i < G_N_ELEMENTS(SLEEPERS); i++)
         for (Scan scan = roster_scan(ctx, SLEEPERS[i]); unclaimed > 0 && scan_next(ctx->store, &scan);)
-            if (can_be_woken_for(lane, member_at(ctx, &scan)))
-                unclaimed -= wake(ctx, member_at(ctx, &scan), true);
+            if (can_be_woken_for(ctx, lane, member_at(ctx, &scan)))
+                unclaimed -= member_wake(ctx, member_at(ctx, &scan), lane, true);
 }
 
 static void answer_calls(Context *ctx, bool with_work)
@@ -132,7 +91,7 @@ static void answer_calls(Context *ctx, bool with_work)
         bool has_turn = claim_needs_turn(&member->claim);
         bool has_work = has_turn || mailbox_get(ctx, member->id)->direct;
         if (has_work == with_work && (running || has_turn))
-            wake(ctx, member, has_work);
+            member_wake(ctx, member, NULL, has_work);
     }
 }
 

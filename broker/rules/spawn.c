@@ -3,7 +3,9 @@
 #include "broker/rules/budget.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
+#include "broker/rules/invitation.h"
 #include "broker/rules/member.h"
+#include "broker/rules/placement.h"
 #include "broker/rules/team.h"
 #include "schemas/names.h"
 
@@ -18,6 +20,8 @@ static bool check_spec(Context *ctx, const MemberSpec *spec, GError **error)
                     spec->name);
     if (shell && spec->plan)
         return fail(error, ERROR_INVALID, "%s: a shell member cannot make plans", spec->name);
+    if (spec->manual && (spec->hosts.len || spec->runtime == RUNTIME_TMUX))
+        return fail(error, ERROR_INVALID, "%s: a manual member runs wherever you start it", spec->name);
     return name_check_new_member(spec->name, error) && budget_check_member(ctx, spec, error) &&
            hosts_check(ctx, spec->hosts, error);
 }
@@ -52,6 +56,10 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
             spec->agent == AGENT_SHELL && !spec->read_only ? SANDBOX_NONE : SANDBOX_BUBBLEWRAP;
     ctx->team->agents_write |=
         spec->agent != AGENT_SHELL && member->spec.sandbox != SANDBOX_NONE && !spec->read_only;
+    if (!ctx->team->remote && hosts_reach_beyond_local(ctx, spec->hosts)) {
+        ctx->team->remote = true;
+        hosts_adjust_lease(ctx);
+    }
     member_event(ctx, member, EVENT_MEMBER_ADDED, spec->role);
     member_revive(ctx, member);
     return member;
@@ -62,7 +70,7 @@ HANDLER(member_spawn, MemberSpawn, Member)
     if (ctx->team->state != TEAM_RUNNING)
         return fail(error, ERROR_CONFLICT, "team %s is stopping", ctx->team->spec.name);
     Member *member = member_declare(ctx, &request->spec, error);
-    if (!member)
+    if (!member || (member->spec.manual && !invitation_add_for_member(ctx, member, request->key, error)))
         return false;
     member->spawned = true;
     member_changed(ctx, member);

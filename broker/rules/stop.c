@@ -10,6 +10,7 @@
 #include "broker/rules/lock.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
+#include "broker/rules/placement.h"
 #include "broker/rules/scratchpad.h"
 #include "broker/rules/shutdown.h"
 #include "broker/rules/task.h"
@@ -113,7 +114,7 @@ static Outcome outcome_of(const Team *team)
 {
     if (team->stop == STOP_CANCEL)
         return OUTCOME_CANCELLED;
-    if (team->counts.failed || team->counts.stuck)
+    if (team->counts.failed || team->counts.stuck || team->alarms)
         return OUTCOME_FAILED;
     return team->counts.deferred ? OUTCOME_CANCELLED : OUTCOME_COMPLETED;
 }
@@ -127,7 +128,7 @@ static void archive(Context *ctx)
     team->outcome = outcome_of(team);
     team->ended_at = ctx->command->now;
     team_set_live(ctx, false);
-    identity_revoke(ctx, host_get(ctx, team->host)->key, "the team has ended");
+    identity_revoke(ctx, host_get(ctx, team->host)->key, WORK_OVER_MESSAGE);
     enter_state(ctx, TEAM_ARCHIVED, EVENT_TEAM_ARCHIVED, enum_name(&OUTCOME_TYPE, team->outcome));
     notify(ctx, TOPIC_WHOLE_TEAM, 0);
 }

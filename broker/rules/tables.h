@@ -10,19 +10,22 @@ enum {
 
 typedef enum {
     /* Under NO_TEAM. */
-    TABLE_ROOT = 1,       /* -> Root */
-    TABLE_CLOCK = 2,      /* -> the broker's running time */
-    TABLE_IDENTITIES = 3, /* public key -> Identity */
-    TABLE_SESSIONS = 4,   /* client, public key -> Session */
-    TABLE_REPLIES = 5,    /* client, public key, seq -> Reply */
-    TABLE_TIMERS = 6,     /* due, kind, team, subject, public key -> Timer */
-    TABLE_TEAMS = 7,      /* team -> Team */
-    TABLE_TEAM_NAMES = 8, /* #folded name -> team */
-    TABLE_PLACES = 9,     /* #directory, team */
-    TABLE_LIVE = 10,      /* #directory, team */
-    TABLE_HOSTS = 11,     /* host -> Host */
-    TABLE_PLACED = 12,    /* host, team, member */
-    TABLE_CURSORS = 13,   /* #host's name, #check -> Pair */
+    TABLE_ROOT = 1,         /* -> Root */
+    TABLE_CLOCK = 2,        /* -> the broker's running time */
+    TABLE_IDENTITIES = 3,   /* public key -> Identity */
+    TABLE_SESSIONS = 4,     /* client, public key -> Session */
+    TABLE_REPLIES = 5,      /* client, public key, seq -> Reply */
+    TABLE_TIMERS = 6,       /* due, kind, team, subject, public key -> Timer */
+    TABLE_TEAMS = 7,        /* team -> Team */
+    TABLE_TEAM_NAMES = 8,   /* #folded name -> team */
+    TABLE_PLACES = 9,       /* #directory, team */
+    TABLE_LIVE = 10,        /* #directory, team */
+    TABLE_HOSTS = 11,       /* host -> Host */
+    TABLE_PLACED = 12,      /* host, team, member */
+    TABLE_CURSORS = 13,     /* #host's name, #check -> Pair */
+    TABLE_JOINED = 14,      /* host */
+    TABLE_HOST_NAMES = 15,  /* #folded name -> host */
+    TABLE_INVITATIONS = 16, /* #folded name -> Invitation */
 
     /* Under a team. */
     TABLE_CHARTER = 32,         /* -> Charter */

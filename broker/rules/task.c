@@ -5,6 +5,7 @@
 #include "broker/rules/graph.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/lane.h"
+#include "broker/rules/placement.h"
 #include "broker/rules/plan.h"
 
 Task *task_get(Context *ctx, int64_t id)
@@ -14,9 +15,13 @@ Task *task_get(Context *ctx, int64_t id)
 
 Task *task_find(Context *ctx, int64_t id, GError **error)
 {
-    if (id >= 1 && id <= ctx->team->counts.tasks)
-        return task_get(ctx, id);
-    error_set(error, ERROR_NOT_FOUND, "team %s has no task %" PRId64, ctx->team->spec.name, id);
+    Task *task = id >= 1 && id <= ctx->team->counts.tasks ? task_get(ctx, id) : NULL;
+    if (task && task_is_visible(ctx, task))
+        return task;
+    if (task)
+        error_set(error, ERROR_FORBIDDEN, "task %" PRId64 " is for another host", id);
+    else
+        error_set(error, ERROR_NOT_FOUND, "team %s has no task %" PRId64, ctx->team->spec.name, id);
     return NULL;
 }
 
@@ -67,6 +72,16 @@ void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind even
         task_reconsider(ctx, id);
 }
 
+static bool raises_alarm(Context *ctx, const Task *task)
+{
+    if (!task->spec.check || task->status != TASK_COMPLETED)
+        return false;
+    const Charter *charter = record_need(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
+    Maybe code = task->end.exit_code;
+    return !code.set || (code.value == CHECK_WARNING ? charter->fail_on == FAIL_ON_WARNING
+                                                     : code.value && code.value != CHECK_SKIPPED);
+}
+
 void task_end(Context *ctx, Task *task, TaskStatus status)
 {
     static const EventKind EVENTS[] = {
@@ -80,6 +95,7 @@ void task_end(Context *ctx, Task *task, TaskStatus status)
     task->ended_at = ctx->command->now;
     bool explained = status == TASK_FAILED && task->end.error;
     task_set_status(ctx, task, status, EVENTS[status], explained ? task->end.error : task->spec.subject);
+    ctx->team->alarms += raises_alarm(ctx, task);
     followup_on_end(ctx, task);
 }
 
@@ -191,6 +207,8 @@ HANDLER(list_tasks, ListTasks, TaskPage)
             break;
         }
         last = key_last_number(&scan.key);
+        if (!task_is_visible(ctx, task_get(ctx, last)))
+            continue;
         Task *task = LIST_PUSH(ctx->arena, &reply->tasks);
         *task = task_view(ctx, task_get(ctx, last));
         /* What was read counts, not what is sent, so that a page is quick either way. */

@@ -5,10 +5,10 @@
 #include "broker/rules/followup.h"
 #include "broker/rules/graph.h"
 #include "broker/rules/handlers.h"
-#include "broker/rules/host.h"
 #include "broker/rules/lane.h"
 #include "broker/rules/lock.h"
 #include "broker/rules/member.h"
+#include "broker/rules/placement.h"
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
 

@@ -16,7 +16,6 @@
 #include "broker/rules/timer.h"
 #include "schemas/names.h"
 
-#define DEFAULT_LEASE (30 * SECOND)
 #define DEFAULT_STALL (5 * MINUTE)
 #define DEFAULT_DRAIN (5 * MINUTE)
 #define DEFAULT_GRACE (15 * SECOND)
@@ -59,13 +58,35 @@ void team_enter(Context *ctx, int64_t id)
 
 void team_settle(Context *ctx)
 {
-    if (!ctx->agenda.touched)
-        return;
-    do {
+    Agenda *agenda = &ctx->agenda;
+    bool unsettled = agenda->touched || agenda->review_lanes;
+    while (unsettled && !store_is_spoiled(ctx->store)) {
         lanes_review(ctx);
         tasks_evaluate(ctx);
         schedule(ctx);
-    } while (stop_advance(ctx) && !store_is_spoiled(ctx->store));
+        unsettled = (agenda->review_lanes && ctx->team->state == TEAM_RUNNING) || stop_advance(ctx);
+    }
+}
+
+Scan teams_live(void)
+{
+    return scan_all(KEY(NO_TEAM, TABLE_LIVE));
+}
+
+void teams_settle(Context *ctx)
+{
+    if (ctx->team)
+        team_settle(ctx);
+    while (ctx->fleet_changed) {
+        ctx->fleet_changed = false;
+        SCAN_EACH (scan, ctx->store, teams_live()) {
+            if (!team_get(ctx, key_last_number(&scan.key))->remote)
+                continue;
+            team_enter(ctx, key_last_number(&scan.key));
+            ctx->agenda.review_lanes = ctx->agenda.reconsider = true;
+            team_settle(ctx);
+        }
+    }
 }
 
 TeamView team_view(Context *ctx, const Team *team)
@@ -92,6 +113,8 @@ void team_set_live(Context *ctx, bool live)
     else
         store_delete(ctx->store, key);
     timer_move(ctx, TIMER_RUN, 0, &team->deadline, live ? team->spec.timeout : 0);
+    if (team->remote)
+        hosts_adjust_lease(ctx);
 }
 
 bool team_check_room(Context *ctx, int64_t more_members, GError **error)
@@ -173,9 +196,12 @@ HANDLER(team_create, TeamCreate, TeamView)
     add_team(ctx, &spec, &request->charter);
     if (!host_add_local(ctx, request->host_key, request->host_name, error))
         return false;
-    LIST_EACH (member, request->members)
+    LIST_EACH (member, request->members) {
+        if (member->manual)
+            return fail(error, ERROR_INVALID, "%s: only `lead spawn` adds a manual member", member->name);
         if (!member_declare(ctx, member, error))
             return false;
+    }
     if (!tasks_add(ctx, request->tasks, error))
         return false;
     team_settle(ctx);

@@ -1,7 +1,10 @@
 /* Teams. The other rules act on the current one, `ctx->team`. */
 #pragma once
 
+#include "base/clock.h"
 #include "broker/rules/context.h"
+
+#define DEFAULT_LEASE (30 * SECOND)
 
 Team *team_get(Context *ctx, int64_t id);
 /* Makes it the current one, after settling the one that was. */
@@ -11,6 +14,10 @@ void team_enter(Context *ctx, int64_t id);
  * called after every write; a handler whose reply should show the outcome calls it first.
  */
 void team_settle(Context *ctx);
+/* After the command: settles the current team and, if a joined host has changed, all the others. */
+void teams_settle(Context *ctx);
+/* The last number of each key is a team. */
+Scan teams_live(void);
 TeamView team_view(Context *ctx, const Team *team);
 
 /* Counts it among the live teams and starts its time-out, or undoes both. */

@@ -6,6 +6,8 @@
 #include "broker/rules/claim.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/hold.h"
+#include "broker/rules/host.h"
+#include "broker/rules/invitation.h"
 #include "broker/rules/member.h"
 #include "broker/rules/session.h"
 #include "broker/rules/shutdown.h"
@@ -25,7 +27,12 @@ void timer_set(Store *store, const Timer *timer)
 
 void timer_move(Context *ctx, TimerKind kind, int64_t subject, int64_t *due, int64_t delay)
 {
-    Timer timer = {.kind = kind, .due = *due, .team = ctx->team->id, .subject = subject};
+    timer_move_for(ctx, (Timer){.kind = kind, .team = ctx->team->id, .subject = subject}, due, delay);
+}
+
+void timer_move_for(Context *ctx, Timer timer, int64_t *due, int64_t delay)
+{
+    timer.due = *due;
     if (timer.due)
         store_delete(ctx->store, timer_key(&timer));
     timer.due = *due = delay ? ctx->command->clock + delay : 0;
@@ -65,6 +72,12 @@ static void fire(Context *ctx, const Timer *timer)
         break;
     case TIMER_REST:
         claim_end_rest(ctx, member_get(ctx, timer->subject));
+        break;
+    case TIMER_INVITATION:
+        invitation_expire(ctx, timer->key);
+        break;
+    case TIMER_FORGET_HOST:
+        host_forget(ctx, host_get(ctx, timer->subject));
         break;
     case TIMER_UNSET:
         break;

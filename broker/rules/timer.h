@@ -9,3 +9,5 @@ void timer_set(Store *store, const Timer *timer);
  * with none if that is 0.
  */
 void timer_move(Context *ctx, TimerKind kind, int64_t subject, int64_t *due, int64_t delay);
+/* The same, for a timer of any team or none. Its `due` is ignored. */
+void timer_move_for(Context *ctx, Timer timer, int64_t *due, int64_t delay);

@@ -161,6 +161,24 @@ void door_close(Door *door)
     g_free(door);
 }
 
+char *door_listen(Door *door, const char *endpoint, GError **error)
+{
+    size_t size = LIMIT_LINE_BYTES;
+    g_autofree char *bound = g_malloc(size);
+    if (zsocket_tune_tcp(door->router, endpoint) && zmq_bind(door->router, endpoint) == 0 &&
+        zmq_getsockopt(door->router, ZMQ_LAST_ENDPOINT, bound, &size) == 0)
+        return g_strdup(bound);
+    error_set(error, errno == EADDRINUSE ? ERROR_CONFLICT : ERROR_INVALID, "cannot listen on %s: %s",
+              endpoint,
+              errno == ENODEV ? "this machine has no such address or interface" : zmq_strerror(errno));
+    return NULL;
+}
+
+void door_stop_listening(Door *door, const char *endpoint)
+{
+    zmq_unbind(door->router, endpoint);
+}
+
 void arrival_clear(Arrival *arrival)
 {
     g_clear_pointer(&arrival->address, g_bytes_unref);

@@ -16,6 +16,9 @@ typedef struct {
 /* The caller holds the home's lock: binding removes whatever is at the socket's path. */
 Door *door_open(const char *home, const KeyPair *keys, const DoorKeeper *keeper, GError **error);
 void door_close(Door *door);
+/* Returns the endpoint with its real port, for g_free, or NULL. */
+char *door_listen(Door *door, const char *endpoint, GError **error);
+void door_stop_listening(Door *door, const char *endpoint);
 
 typedef struct {
     GBytes *address; /* of the connection; never to be sent, logged or stored */

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 
 #define FIRST_CONTACT (10 * SECOND)
+/* For its holder to hear that it has become shorter. */
+#define NOTICE (2 * SECOND)
 
 typedef struct {
     int64_t length, end;
@@ -32,6 +34,9 @@ void leases_change(Leases *leases, LeaseChange change, int64_t clock)
         return;
     }
     Lease lease = {change.length, clock + MAX(change.length, FIRST_CONTACT)};
+    const Lease *running = g_hash_table_lookup(leases->by_key, change.key);
+    if (running)
+        lease.end = MIN(running->end, clock + MAX(change.length, NOTICE));
     g_hash_table_insert(leases->by_key, g_strdup(change.key), g_memdup2(&lease, sizeof lease));
 }
 

@@ -80,7 +80,7 @@ static bool admit_lead(Server *server, const KeyPair *lead, GError **error)
     return batch_run(batch, error);
 }
 
-static bool start(Server *server, GError **error)
+static bool start(Server *server, const char *listen, GError **error)
 {
     if (!home_prepare(server->home, error) || !take_lock(server, error))
         return false;
@@ -94,10 +94,11 @@ static bool start(Server *server, GError **error)
         !(server->door = door_open(server->home, &own, &(DoorKeeper){knows_key, on_readable, server}, error)))
         return false;
     server->peers = peers_new(server->door);
-    return admit_lead(server, &lead, error);
+    return admit_lead(server, &lead, error) &&
+           listener_open(&server->listener, server->door, server->home, listen, error);
 }
 
-Server *server_open(const char *home, GError **error)
+Server *server_open(const char *home, const char *listen, GError **error)
 {
     g_autofree char *blobs = g_build_filename(home, HOME_BLOBS, NULL);
     g_autoptr(Server) server = g_new(Server, 1);
@@ -109,7 +110,7 @@ Server *server_open(const char *home, GError **error)
         .blobs = blobs_new(blobs),
         .started_at = clock_wall(),
     };
-    return start(server, error) ? g_steal_pointer(&server) : NULL;
+    return start(server, listen, error) ? g_steal_pointer(&server) : NULL;
 }
 
 void server_close(Server *server)
@@ -122,6 +123,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->store, store_close);
     if (server->lock_fd >= 0)
         close(server->lock_fd);
+    listener_clear(&server->listener);
     leases_free(server->leases);
     blobs_free(server->blobs);
     g_clear_error(&server->failure);

@@ -53,7 +53,8 @@ static void do_chores(const Ticker *ticker)
     Server *server = ticker->server;
     peers_forget_silent(server->peers, server->clock);
     peers_flush(server->peers);
-    if (server->live_teams)
+    listener_retry(&server->listener);
+    if (server->live_teams || server->listener.wanted)
         server->last_request = server->clock;
     if (server->live_teams && server->reserve_whole && server->clock - server->clock_saved >= SAVE_INTERVAL)
         fire_timers(server, 1);

@@ -3,6 +3,7 @@
 
 #include "broker/server/blobs.h"
 #include "broker/server/leases.h"
+#include "broker/server/listener.h"
 #include "broker/server/peers.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     int lock_fd;
     Store *store;
     Door *door;
+    Listener listener;
     Peers *peers;
     Leases *leases;
     Blobs *blobs;
@@ -23,8 +25,8 @@ typedef struct {
     GError *failure; /* why it cannot go on */
 } Server;
 
-/* The error is ERROR_CONFLICT if the home has a broker already. */
-Server *server_open(const char *home, GError **error);
+/* The error is ERROR_CONFLICT if the home has a broker already. For `listen`, see listener_open. */
+Server *server_open(const char *home, const char *listen, GError **error);
 /* Until it is told to stop or, if `on_demand`, has long had nothing to do. */
 bool server_run(Server *server, bool on_demand, GError **error);
 /* False once its home has been removed. */

@@ -18,6 +18,10 @@ static BrokerReport report(const Server *server, Arena *arena)
         .store_bytes = store_size(server->store),
     };
     *LIST_PUSH(arena, &report.endpoints) = arena_printf(arena, "ipc://%s/" HOME_BROKER_SOCKET, server->home);
+    if (server->listener.bound) {
+        *LIST_PUSH(arena, &report.endpoints) = arena_text(arena, server->listener.bound);
+        report.address = arena_take(arena, listener_address(&server->listener));
+    }
     return report;
 }
 
@@ -26,6 +30,11 @@ static bool serve(Server *server, Op op, int64_t team, const void *request, void
 {
     switch (op) {
     case OP_BROKER_STATUS:
+        *(BrokerReport *)reply = report(server, arena);
+        return true;
+    case OP_BROKER_LISTEN:
+        if (!listener_change(&server->listener, ((const BrokerListen *)request)->address, error))
+            return false;
         *(BrokerReport *)reply = report(server, arena);
         return true;
     case OP_BROKER_STOP:

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "client/probes.h"
 #include "lead/blueprint/compiler.h"
 #include "lead/blueprint/graph.h"
-#include "lead/blueprint/probes.h"
 #include "lead/blueprint/terms.h"
 #include "schemas/codec/fields.h"
 #include "schemas/globs.h"
@@ -210,7 +210,7 @@ static bool add_task(Compiler *compiler, const BlueprintTask *task, const Item *
     if (item)
         *LIST_PUSH(compiler->arena, &spec->env) = (Pair){item_variable(task), item->value};
     if (probe)
-        probe_attach(spec, probe, compiler->arena);
+        probe_attach(spec, task->probe, probe, compiler->arena);
     return record_check(&TASK_SPEC_TYPE, spec, error) || blame(compiler, task, NULL, error);
 }
 
@@ -269,7 +269,7 @@ static void add_check(Compiler *compiler, const Pair *check, const TaskSpec *mod
     spec->command = check->value;
     /* Reports show commands, and this one has a password in a URL. */
     if (g_regex_match_simple("://[^/\\s]*@", check->value, G_REGEX_RAW, 0))
-        probe_attach(spec, check->value, compiler->arena);
+        probe_attach(spec, NULL, check->value, compiler->arena);
 }
 
 static bool add_checks(Compiler *compiler, const AddedChecks *terms, GError **error)

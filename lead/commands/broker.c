@@ -5,7 +5,7 @@
 #include "base/process_tree.h"
 #include "client/broker_start.h"
 #include "client/identity.h"
-#include "lead/invocation.h"
+#include "lead/flags.h"
 #include "lead/view/view.h"
 
 #define EXIT_PATIENCE MINUTE
@@ -23,7 +23,7 @@ static BrokerReport no_broker(const Invocation *lead)
 static bool look(Invocation *lead, BrokerReport *report, GError **error)
 {
     *report = no_broker(lead);
-    if (!broker_is_running(lead->home))
+    if (!home_has_joined(lead->home) && !broker_is_running(lead->home))
         return true;
     lead->client = lead_connect(lead->home, false, error);
     return lead->client && ask_broker_status(lead, &(BrokerStatus){0}, report, error);
@@ -49,10 +49,20 @@ static void print_report(Invocation *lead, const BrokerReport *report)
         screen_say(screen, "It listens on %s", *endpoint);
 }
 
+/* From afar, either could leave the broker where nobody can reach it. */
+static bool check_own(const Invocation *lead, GError **error)
+{
+    return !home_has_joined(lead->home) ||
+           fail(error, ERROR_FORBIDDEN, "this home uses another machine's broker; do that on that machine");
+}
+
 static bool run_start(Invocation *lead, GError **error)
 {
     BrokerReport report;
-    if (!ask_broker_status(lead, &(BrokerStatus){0}, &report, error))
+    const char *listen = flag_text(lead, "listen");
+    if ((listen && !check_own(lead, error)) ||
+        !(listen ? ask_broker_listen(lead, &(BrokerListen){listen}, &report, error)
+                 : ask_broker_status(lead, &(BrokerStatus){0}, &report, error)))
         return false;
     print_report(lead, &report);
     return true;
@@ -82,7 +92,7 @@ static bool await_exit(const Process *broker, GError **error)
 static bool run_stop(Invocation *lead, GError **error)
 {
     BrokerReport before, after = no_broker(lead);
-    if (!look(lead, &before, error))
+    if (!check_own(lead, error) || !look(lead, &before, error))
         return false;
     if (before.running) {
         Process broker = {0};
@@ -102,9 +112,11 @@ const Command BROKER_COMMANDS[] = {
     {
         .name = "broker start",
         .summary = "Start the broker, unless it runs",
-        .details =
-            "Any command that needs a broker starts one. It exits after ten minutes with no live team.",
-        .example = "lead broker start",
+        .details = "Any command that needs a broker starts one. It exits after ten minutes with no live "
+                   "team, unless it listens for other machines.",
+        .example = "lead broker start --listen tcp://0.0.0.0:7411",
+        .groups = {OPTIONS({"listen", "tcp://ADDR:PORT",
+                            "Let other machines reach it there, now and from now on; `none` ends that", 0})},
         .run = run_start,
     },
     {

@@ -1,6 +1,7 @@
 /* Building a team by hand. */
 #include "lead/commands/create.h"
 
+#include "lead/enlisting.h"
 #include "lead/flags.h"
 #include "lead/founding.h"
 #include "lead/preferences.h"
@@ -30,8 +31,8 @@ static bool run_create(Invocation *lead, GError **error)
     return true;
 }
 
-bool member_spawn(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
-                  Member *member, GError **error)
+static bool describe_member(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
+                            MemberSpec *spec, GError **error)
 {
     Trust trust = preferences_trust(lead);
     Preferences preferences;
@@ -43,14 +44,50 @@ bool member_spawn(Invocation *lead, const Arguments *flags, const char *name, Me
         (flags && !text_or_input(lead, &settings.prompt, LIMIT_TEXT_BYTES, error)) ||
         (settings.agent != AGENT_SHELL && !trust_require_for_agents(&trust, error)))
         return false;
-    MemberSpec spec = member_settings_spec(name, &settings, lead->arena);
-    return found_member(lead, &spec, member, error);
+    *spec = member_settings_spec(name, &settings, lead->arena);
+    return true;
+}
+
+bool member_spawn(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
+                  Member *member, GError **error)
+{
+    MemberSpec spec;
+    return describe_member(lead, flags, name, own, &spec, error) &&
+           found_member(lead, &spec, NULL, member, error);
+}
+
+static bool spawn_manual(Invocation *lead, MemberSettings own, GError **error)
+{
+    MemberSpec spec;
+    Member member;
+    IssuedInvitation issued;
+    if (!describe_member(lead, &lead->arguments, invocation_word(lead, 0), own, &spec, error))
+        return false;
+    spec.manual = true;
+    if (!flag_is_set(lead, "hosts"))
+        spec.hosts = (TextList){0};
+    if (!enlist(lead, GUEST_WORKER, flag_text(lead, "address"), &issued, error) ||
+        !found_member(lead, &spec, issued.invitation.key, &member, error))
+        return false;
+    if (lead->screen.json) {
+        json_t *json = json_encode(&MEMBER_TYPE, &member);
+        json_object_update_new(json,
+                               json_pack("{s:s,s:s}", "token", issued.token, "command", issued.command));
+        screen_document(&lead->screen, json);
+    } else {
+        screen_note("Added %s. Run this within an hour, in the directory where it should work:",
+                    member.spec.name);
+    }
+    screen_say(&lead->screen, "%s", issued.command);
+    return true;
 }
 
 static bool run_spawn(Invocation *lead, GError **error)
 {
     Member member;
     MemberSettings own = {.worker_budget = flag_text(lead, "budget")};
+    if (flag_is_set(lead, "manual"))
+        return spawn_manual(lead, own, error);
     if (!member_spawn(lead, &lead->arguments, invocation_word(lead, 0), own, &member, error))
         return false;
     if (member.state == MEMBER_COLD)
@@ -85,8 +122,12 @@ const Command CREATE_COMMANDS[] = {
                    "prompt on standard input.",
         .example = "lead spawn builder --agent shell\n"
                    "lead spawn alice --agent command --plan -- ./my-agent --fast",
-        .groups = {OPTIONS({"budget", "BUDGET", "The same as --worker-budget", 0}), &MEMBER_OPTIONS,
-                   &TRUST_OPTIONS},
+        .groups = {OPTIONS(
+                       {"budget", "BUDGET", "The same as --worker-budget", 0},
+                       {"manual", NULL,
+                        "Print the command that starts it, to run in a pane or container of your own", 0},
+                       {"address", "ADDR:PORT", "With --manual: where the broker is reached from there", 0}),
+                   &MEMBER_OPTIONS, &TRUST_OPTIONS},
         .run = run_spawn,
     },
     {0},

@@ -5,6 +5,7 @@
 
 #include "base/paths.h"
 #include "client/blob.h"
+#include "client/identity.h"
 #include "lead/flags.h"
 #include "lead/paging.h"
 #include "lead/view/records.h"
@@ -97,7 +98,7 @@ static bool run_get(Invocation *lead, GError **error)
         return print_output(lead, &task, error);
 
     const char *file = NULL;
-    if (task.end.output)
+    if (task.end.output && !home_has_joined(lead->home))
         file = arena_take(lead->arena,
                           g_utf8_make_valid(arena_printf(lead->arena, "%s/" HOME_BLOBS "/%" PRId64 "/%s",
                                                          lead->home, team.team.id, task.end.output),

@@ -4,6 +4,7 @@
 #include "lead/view/view.h"
 #include "schemas/types.h"
 
+extern const View HOST_VIEW, INVITATION_VIEW;
 extern const View TASK_VIEW, MEMBER_VIEW, TEAM_VIEW, LOCK_VIEW, STATE_FILE_VIEW;
 /* A row for each message; and each with its whole text. */
 extern const View MESSAGE_VIEW, LETTER_VIEW;

@@ -39,6 +39,7 @@ typedef struct {
 
 struct Fleet {
     Client *client;
+    const Premises *premises;
     char *folder;
     char **environment;
     Children *children;
@@ -53,6 +54,17 @@ static void shim_free(void *data)
     g_string_free(shim->last_words, TRUE);
     g_free(shim->name);
     g_free(shim);
+}
+
+static char *folder_of(const HostedShim *shim)
+{
+    return g_strdup_printf("%s/workers/%" PRId64 "-%" PRId64, shim->fleet->folder, shim->placement.team,
+                           shim->placement.member);
+}
+
+static bool is_ending(const Placement *placement)
+{
+    return placement->lifecycle == LIFE_ENDING || placement->lifecycle == LIFE_KILLING;
 }
 
 static void on_exit_reported(void *data, G_GNUC_UNUSED const void *reply, G_GNUC_UNUSED const GError *error)
@@ -85,6 +97,10 @@ static void on_exited(void *data, int status)
     /* One that exits in order has ended all below it. */
     if (status != 0)
         strays_kill_adopted(shim->fleet->children);
+    /* After a crash, its successor goes on from what is there. */
+    g_autofree char *folder = folder_of(shim);
+    if (shim->wanted && (is_ending(&shim->placement) || (status == 0 && !shim->last_words->len)))
+        tree_remove(folder, NULL);
     g_autofree char *end = exit_describe(status);
     g_autofree char *fate = g_strconcat("its shim ", end, NULL);
     report_exit(shim, shim->last_words->len ? g_strchomp(shim->last_words->str) : fate);
@@ -97,12 +113,12 @@ static void start(HostedShim *shim)
     g_autoptr(GError) error = NULL;
     ShimJob job = {
         .credentials = *client_credentials(fleet->client),
-        .path = arena_printf(arena, "%s/workers/%" PRId64 "-%" PRId64, fleet->folder, shim->placement.team,
-                             shim->placement.member),
+        .path = arena_take(arena, folder_of(shim)),
+        .premises = fleet->premises,
         .parent = getpid(),
     };
     job.credentials.secret = shim->keys.secret;
-    Program program = step_program("run", NULL, &SHIM_JOB_TYPE, &job, arena);
+    Program program = step_program("run", "--job", &SHIM_JOB_TYPE, &job, arena);
     program.environment = fleet->environment;
     shim->pid =
         children_start(fleet->children, &program, &(ChildWatcher){on_output, on_exited, shim, false}, &error);
@@ -112,11 +128,6 @@ static void start(HostedShim *shim)
     }
     shim->stage = SHIM_RUNNING;
     fleet->running++;
-}
-
-static bool is_ending(const Placement *placement)
-{
-    return placement->lifecycle == LIFE_ENDING || placement->lifecycle == LIFE_KILLING;
 }
 
 static void on_registered(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
@@ -213,7 +224,7 @@ void fleet_dismiss(Fleet *fleet, int64_t patience)
     signal_all_and_wait(fleet, SIGKILL, KILL_PATIENCE, false);
 }
 
-Fleet *fleet_new(Client *client, const char *folder)
+Fleet *fleet_new(Client *client, const char *folder, const Premises *premises)
 {
     g_autofree char *workers = g_build_filename(folder, "workers", NULL);
     if (access(workers, F_OK) == 0)
@@ -221,6 +232,7 @@ Fleet *fleet_new(Client *client, const char *folder)
     Fleet *fleet = g_new(Fleet, 1);
     *fleet = (Fleet){
         .client = client,
+        .premises = premises,
         .folder = g_strdup(folder),
         .environment = strays_marked_environment(folder),
         .children = children_new(NULL, NULL),

@@ -5,8 +5,9 @@
 
 typedef struct Fleet Fleet;
 
-/* It first ends what an earlier host left running. Each worker gets a folder within `folder`. */
-Fleet *fleet_new(Client *client, const char *folder);
+/* It first ends what an earlier host left running. Each worker gets a folder within `folder`. `premises` must
+ * last. */
+Fleet *fleet_new(Client *client, const char *folder, const Premises *premises);
 void fleet_free(Fleet *fleet);
 
 void fleet_reconcile(Fleet *fleet, PlacementList placements);

@@ -11,6 +11,7 @@
 #include "base/signals.h"
 #include "client/step.h"
 #include "schemas/codec/fields.h"
+#include "worker-shim/host/house_rules.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/lease.h"
 #include "worker-shim/worker/mirror.h"
@@ -52,11 +53,11 @@ static void on_mirrored(void *data, int64_t revision)
 static void settle_in(Run *run, const Assignment *first)
 {
     Shim *shim = &run->shim;
-    const char *dir = first->member->spec.dir;
+    g_autoptr(GError) error = NULL;
     shim->charter = *first->charter;
     record_detach(&CHARTER_TYPE, &shim->charter, shim->arena);
-    shim->workspace =
-        arena_take(shim->arena, g_canonicalize_filename(dir ? dir : ".", shim->charter.directory));
+    if (!house_admit_member(shim->premises, first, &shim->charter, &shim->workspace, shim->arena, &error))
+        shim_fail(shim, error->message);
     shim->worker.has_idle_hooks = hooks_for(&shim->charter, HOOK_TEAMMATE_IDLE, shim->arena).len > 0;
     run->lease = lease_watch_new(shim->client, first->team->spec.lease, on_lease_changed, shim);
 }
@@ -76,6 +77,9 @@ static void on_assignment(void *data, const void *reply, const GError *error)
     record_detach(&ASSIGNMENT_TYPE, assignment, shim->assignment_arena);
     if (!shim->assignment)
         settle_in(run, assignment);
+    const char *refusal = house_restrict(shim->premises, assignment, shim->assignment_arena);
+    if (refusal)
+        shim_fail(shim, refusal);
     shim->assignment = assignment;
     client_insist(shim->client, OP_WORKER_WATCH, &(WorkerWatch){assignment->member->revision}, on_assignment,
                   run);
@@ -182,7 +186,8 @@ int worker_run(GError **error)
     ShimJob job;
     if (!step_read_job(&SHIM_JOB_TYPE, &job, arena, error))
         return STATUS_USAGE;
-    Run run = {.shim = {.arena = arena, .folder = job.path}, .host = (pid_t)job.parent};
+    Run run = {.shim = {.arena = arena, .folder = job.path, .premises = job.premises},
+               .host = (pid_t)job.parent};
     Shim *shim = &run.shim;
     signal(SIGPIPE, SIG_IGN);
     guint watch = signal_watch(SIGTERM, on_terminate, &run);

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const char *folder;
+    const Premises *premises;
     Client *client;
     Children *children;
     Worker worker;

@@ -88,7 +88,7 @@ void step_abort(Step *step)
 Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *data)
 {
     g_autoptr(Arena) arena = arena_new();
-    ShimJob job = {*client_credentials(shim->client), path, getpid()};
+    ShimJob job = {*client_credentials(shim->client), .path = path, .parent = getpid()};
     Program program = step_program("step", "upload", &SHIM_JOB_TYPE, &job, arena);
     return start(shim, &program, ended, data);
 }

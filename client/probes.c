@@ -1,4 +1,4 @@
-#include "lead/blueprint/probes.h"
+#include "client/probes.h"
 
 #include <string.h>
 
@@ -45,8 +45,9 @@ const char *probe_load(const char *name, Arena *arena, GError **error)
     return arena_printf(arena, "%s%s", (const char *)prelude.data, (const char *)probe.data);
 }
 
-void probe_attach(TaskSpec *task, const char *script, Arena *arena)
+void probe_attach(TaskSpec *task, const char *name, const char *script, Arena *arena)
 {
+    task->probe = name;
     task->command = "eval \"$" VARIABLE "\"";
     *LIST_PUSH(arena, &task->env) = (Pair){VARIABLE, script};
 }

@@ -5,5 +5,6 @@
 
 /* The probe's whole text, with the prelude that all share. NULL, with an error, if there is none. */
 const char *probe_load(const char *name, Arena *arena, GError **error);
-/* Makes the task run this script from a variable, which keeps it out of lists and reports. */
-void probe_attach(TaskSpec *task, const char *script, Arena *arena);
+/* Makes the task run this script from a variable, which keeps it out of lists and reports. `name` is NULL
+ * unless it is a built-in probe. */
+void probe_attach(TaskSpec *task, const char *name, const char *script, Arena *arena);

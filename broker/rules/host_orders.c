@@ -1,0 +1,90 @@
+/* What a host is told, and what it reports. */
+#include "base/text.h"
+#include "broker/rules/access.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/host.h"
+#include "broker/rules/member.h"
+#include "broker/rules/team.h"
+
+enum {
+    MOST_TERMS = 64,
+};
+
+HANDLER(host_watch, HostWatch, HostOrders)
+{
+    const Host *host = host_get(ctx, ctx->caller.host);
+    if (host->revision == request->seen)
+        return wait_for(ctx, TOPIC_HOST, host->id);
+    *reply = (HostOrders){.host = host, .lease = ctx->caller.lease};
+    SCAN_EACH (scan, ctx->store, host_members(host)) {
+        team_enter(ctx, key_number(&scan.key, 1));
+        const Member *member = member_get(ctx, key_last_number(&scan.key));
+        *LIST_PUSH(ctx->arena, &reply->placements) = (Placement){
+            .team = ctx->team->id,
+            .member = member->id,
+            .incarnation = member->incarnation,
+            .launched = member->key != NULL,
+            .lifecycle = member->lifecycle,
+            .runtime = member->spec.runtime,
+            .name = arena_printf(ctx->arena, "%s/%s", ctx->team->spec.name, member->spec.name),
+        };
+    }
+    return true;
+}
+
+HANDLER(host_hello, HostHello, Nothing)
+{
+    Host *host = host_get(ctx, ctx->caller.host);
+    if (request->terms.agents.len > MOST_TERMS || request->terms.runtimes.len > MOST_TERMS)
+        return fail(error, ERROR_LIMIT, "a host names at most %d agents and runtimes", MOST_TERMS);
+    if (host_is_joined(host)) {
+        host->terms = request->terms;
+        host->capacity = request->capacity ? request->capacity : LIMIT_HOST_WORKERS;
+        host->version = request->version;
+        record_changed(ctx, host);
+        ctx->fleet_changed = true;
+    }
+    host_set_reachable(ctx, host, true);
+    identity_set_lease(ctx, host->key, ctx->caller.lease);
+    return true;
+}
+
+HANDLER(host_leave, HostLeave, Nothing)
+{
+    host_go_offline(ctx, host_get(ctx, ctx->caller.host), true);
+    return true;
+}
+
+/* NULL unless that very shim is placed on the caller. */
+static Member *placed_member(Context *ctx, const Placement *placement)
+{
+    if (!store_has_any(ctx->store,
+                       KEY(NO_TEAM, TABLE_PLACED, ctx->caller.host, placement->team, placement->member)))
+        return NULL;
+    team_enter(ctx, placement->team);
+    Member *member = member_get(ctx, placement->member);
+    return member->incarnation == placement->incarnation ? member : NULL;
+}
+
+HANDLER(shim_launch, ShimLaunch, Nothing)
+{
+    Member *member = placed_member(ctx, &request->placement);
+    if (!member || member->key)
+        return fail(error, ERROR_CONFLICT, "that worker is no longer to be started on this host");
+    member->key = request->key;
+    member_changed(ctx, member);
+    Identity identity = {.key = request->key,
+                         .caller = CALLER_WORKER,
+                         .team = ctx->team->id,
+                         .member = member->id,
+                         .lease = ctx->team->spec.lease};
+    return identity_add(ctx, &identity, error);
+}
+
+HANDLER(shim_exit, ShimExit, Nothing)
+{
+    Member *member = placed_member(ctx, &request->placement);
+    if (member)
+        member_lose_shim(ctx, member, text_is_empty(request->reason) ? "its shim exited" : request->reason);
+    return true;
+}

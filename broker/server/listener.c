@@ -1,0 +1,113 @@
+#include "broker/server/listener.h"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <string.h>
+
+#include "base/endpoint.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/paths.h"
+
+#define NOWHERE "none"
+
+enum {
+    REBIND_TRIES = 20,
+    REBIND_PAUSE_US = 10000,
+};
+
+void listener_clear(Listener *listener)
+{
+    g_free(listener->file);
+    g_free(listener->wanted);
+    g_free(listener->bound);
+}
+
+void listener_retry(Listener *listener)
+{
+    if (listener->wanted && !listener->bound)
+        listener->bound = door_listen(listener->door, listener->wanted, NULL);
+}
+
+static void stop(Listener *listener)
+{
+    if (listener->bound)
+        door_stop_listening(listener->door, listener->bound);
+    g_clear_pointer(&listener->bound, g_free);
+}
+
+/* The old endpoint may hold the port, and libzmq's own thread closes it a moment after it is told to. */
+static char *bind_in_place(Listener *listener, const char *endpoint, GError **error)
+{
+    bool same_port = listener->bound && g_str_equal(strrchr(endpoint, ':'), strrchr(listener->bound, ':'));
+    char *bound = NULL;
+    if (same_port)
+        stop(listener);
+    for (int tries = 0;
+         same_port && tries < REBIND_TRIES && !(bound = door_listen(listener->door, endpoint, NULL)); tries++)
+        g_usleep(REBIND_PAUSE_US);
+    return bound ? bound : door_listen(listener->door, endpoint, error);
+}
+
+bool listener_change(Listener *listener, const char *endpoint, GError **error)
+{
+    if (g_ascii_strcasecmp(endpoint, NOWHERE) == 0) {
+        stop(listener);
+        g_clear_pointer(&listener->wanted, g_free);
+        return tree_remove(listener->file, error);
+    }
+    g_autofree char *clean = endpoint_parse(endpoint, true, error);
+    if (!clean || (listener->bound && g_str_equal(clean, listener->wanted)))
+        return clean != NULL;
+    char *bound = bind_in_place(listener, clean, error);
+    if (!bound)
+        return false;
+    stop(listener);
+    listener->bound = bound;
+    g_free(listener->wanted);
+    /* With the port that it got, so that hosts find it again. */
+    listener->wanted =
+        g_strdup_printf("%.*s%s", (int)(strrchr(clean, ':') - clean), clean, strrchr(bound, ':'));
+    return file_save(listener->file, listener->wanted, error);
+}
+
+bool listener_open(Listener *listener, Door *door, const char *home, const char *endpoint, GError **error)
+{
+    *listener = (Listener){.door = door, .file = g_build_filename(home, HOME_LISTEN, NULL)};
+    if (endpoint)
+        return listener_change(listener, endpoint, error);
+    g_autofree char *remembered = NULL;
+    g_autoptr(GError) cause = NULL;
+    if (g_file_get_contents(listener->file, &remembered, NULL, NULL) &&
+        (listener->wanted = endpoint_parse(g_strstrip(remembered), true, &cause)))
+        listener->bound = door_listen(door, listener->wanted, &cause);
+    if (cause)
+        log_line("%s", cause->message);
+    return true;
+}
+
+/* The first that is neither loopback nor down, else the machine's name. */
+static char *own_address(void)
+{
+    struct ifaddrs *all = NULL;
+    char text[INET_ADDRSTRLEN] = "";
+    if (getifaddrs(&all) == 0) {
+        for (const struct ifaddrs *at = all; at && !*text; at = at->ifa_next)
+            if (at->ifa_addr && at->ifa_addr->sa_family == AF_INET && at->ifa_flags & IFF_RUNNING &&
+                !(at->ifa_flags & IFF_LOOPBACK))
+                inet_ntop(AF_INET, &((const struct sockaddr_in *)at->ifa_addr)->sin_addr, text, sizeof text);
+        freeifaddrs(all);
+    }
+    return g_strdup(*text ? text : g_get_host_name());
+}
+
+char *listener_address(const Listener *listener)
+{
+    if (!g_str_has_prefix(listener->bound, "tcp://0.0.0.0:") &&
+        !g_str_has_prefix(listener->bound, "tcp://[::]:"))
+        return g_strdup(listener->bound);
+    g_autofree char *own = own_address();
+    return g_strconcat("tcp://", own, strrchr(listener->bound, ':'), NULL);
+}

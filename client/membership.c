@@ -1,0 +1,83 @@
+#include "client/membership.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/keypair.h"
+#include "client/call.h"
+#include "schemas/codec/json.h"
+
+#define JOIN_PATIENCE (6 * SECOND)
+
+bool membership_load(const char *path, Membership *membership, Arena *arena, GError **error)
+{
+    g_autofree char *text = NULL;
+    g_autoptr(GError) cause = NULL;
+    gsize size;
+    if (!g_file_get_contents(path, &text, &size, &cause))
+        return fail(error, cause->code == G_FILE_ERROR_NOENT ? ERROR_NOT_FOUND : ERROR_STORAGE, "%s",
+                    cause->message);
+    g_autoptr(json_t) json = json_parse(text, size, NULL);
+    return (json && json_decode(&MEMBERSHIP_TYPE, json, membership, arena, NULL)) ||
+           fail(error, ERROR_STORAGE, "%s is damaged; remove it, and join again with a new token", path);
+}
+
+static bool save(const char *path, const Membership *membership, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(json_t) json = json_encode(&MEMBERSHIP_TYPE, membership);
+    g_autofree char *text = json_print(json, true);
+    return folder_make(folder, error) && file_save(path, text, error);
+}
+
+static char *hash_of(const Token *token)
+{
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, token->credentials.secret, -1);
+}
+
+bool membership_is_from(const Membership *membership, const Token *token)
+{
+    g_autofree char *hash = hash_of(token);
+    return g_strcmp0(membership->invitation, hash) == 0;
+}
+
+static bool ask_to_join(const Token *token, const Join *request, Welcome *welcome, Arena *arena,
+                        GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Client) client = client_new(&(ClientOptions){token->credentials, .patience = JOIN_PATIENCE});
+    if (call_join(client, request, welcome, arena, &cause))
+        return true;
+    if (g_str_equal(cause->message, UNKNOWN_KEY_MESSAGE))
+        return fail(error, ERROR_REVOKED,
+                    "this token's key is unknown to the broker: it is long out of date, or the "
+                    "broker has a new store; ask for a new one");
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+bool membership_join(const Token *token, Join request, const char *path, Membership *membership, Arena *arena,
+                     GError **error)
+{
+    /* The key is on the disk before the broker hears of it, so that a crash cannot spend the token for
+     * nothing. */
+    const char *pending = path ? arena_printf(arena, "%s.pending", path) : NULL;
+    KeyPair keys;
+    if (!pending || !membership_load(pending, membership, arena, NULL) ||
+        !membership_is_from(membership, token) ||
+        !keypair_from_secret(membership->credentials.secret, &keys)) {
+        keys = keypair_generate();
+        *membership = (Membership){token->credentials, .invitation = arena_take(arena, hash_of(token))};
+        membership->credentials.secret = arena_text(arena, keys.secret);
+    }
+    Welcome welcome;
+    request.key = keys.public;
+    if ((pending && !save(pending, membership, error)) ||
+        !ask_to_join(token, &request, &welcome, arena, error))
+        return false;
+    membership->name = welcome.name;
+    return !path || (save(path, membership, error) && tree_remove(pending, error));
+}

@@ -1,0 +1,12 @@
+/* Tokens: an invitation's secret with the broker's address and key, as one word that can be pasted. */
+#pragma once
+
+#include "schemas/types.h"
+
+#define TOKEN_VARIABLE "SQUADBUS_JOIN_TOKEN"
+
+char *token_format(const Token *token);
+/* `given` is the token, or a file that holds it. The error says if it is mangled, or for another `kind`. */
+bool token_read(const char *given, Guest kind, Token *token, Arena *arena, GError **error);
+/* What to run with a token of this kind, up to the token. */
+const char *token_command(Guest kind);

@@ -1,0 +1,8 @@
+/* Whether a joined host's terms allow a member. The broker asks when it places one, and the host again. */
+#pragma once
+
+#include "schemas/protocol.h"
+
+/* Why not, to follow the host's name: "does not allow ...". NULL if they do. */
+const char *terms_refusal(const HostTerms *terms, const MemberSpec *member, Arena *arena);
+bool terms_allow_agent(const HostTerms *terms, AgentKind agent);

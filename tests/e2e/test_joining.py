@@ -1,0 +1,194 @@
+"""Invitations, tokens, and taking them back."""
+
+import json
+import signal
+import time
+from datetime import datetime
+
+import pytest
+from machines import Machine, await_host, host_states, invite, join, listen
+from squad import is_alive, wait_for
+
+LONG_TASK = 'echo $$ > "$HOME/pid"; sleep 600'
+
+
+@pytest.fixture(autouse=True)
+def listening(squad, request):
+    if "listen" not in request.node.name:
+        listen(squad)
+
+
+def test_an_invitation_needs_a_broker_that_listens(squad):
+    assert "--listen" in squad.refused("host", "invite", "web")["message"]
+    assert "not an address" in squad.refused("broker", "start", "--listen", "udp://x", status=2)["message"]
+
+
+def test_where_to_listen_is_remembered_until_it_is_none(squad):
+    address = listen(squad)
+    squad.lead("broker", "stop")
+    assert address in squad.json("broker", "start")["endpoints"]
+    assert squad.json("broker", "start", "--listen", address)["address"] == address
+    squad.lead("broker", "start", "--listen", "none")
+    squad.lead("broker", "stop")
+    assert len(squad.json("broker", "start")["endpoints"]) == 1
+
+
+def test_the_printed_command_is_all_of_standard_output_and_joins(squad):
+    program, *words = squad.lead("host", "invite", "Web", "--label", "role=web").stdout.split()
+    assert program == "worker-shim"
+    assert [(each["name"], each["state"]) for each in squad.json("host", "list", "--invitations")] == [("Web", "open")]
+    Machine(squad, "m").start(*words)
+    await_host(squad, "Web")
+    assert squad.json("host", "list")[0]["labels"] == {"role": "web"}
+    assert squad.json("host", "list", "--invitations") == []
+
+
+def test_each_bad_token_is_refused_with_its_own_cause(squad):
+    used = invite(squad, "first")
+    Machine(squad, "first").start("host", "--join", used)
+    await_host(squad, "first")
+    brief = squad.json("host", "invite", "brief", "--expires", "1ms")
+    wait_for(lambda: time.time() > datetime.fromisoformat(brief["expires_at"]).timestamp())
+    revoked, replaced, good = invite(squad, "gone"), invite(squad, "again"), invite(squad, "again")
+    squad.lead("host", "revoke", "gone")
+
+    other = Machine(squad, "other")
+    for token, cause in [(used, "has been used"), (brief["token"], "has expired"), (revoked, "has been revoked"),
+                         (replaced, "replaced")]:
+        assert cause in other.refused("host", "--join", token)
+    for token in (good[:-3], good[:40] + good[41:], "nonsense"):
+        assert "mangled" in other.refused("host", "--join", token, status=2)
+    assert "worker-shim host --join" in other.json("join", good, status=2)["error"]["message"]
+    assert host_states(squad) == {"first": "online"}
+
+
+def test_a_key_that_the_broker_does_not_know_is_refused(squad):
+    token = invite(squad, "web")
+    squad.lead("broker", "stop")
+    (squad.home / "store").rename(squad.home / "old")
+    squad.lead("broker", "start")
+    assert "unknown to the broker" in Machine(squad, "web").refused("host", "--join", token)
+
+
+def test_a_broker_with_another_key_is_not_trusted(squad):
+    token = invite(squad, "web")
+    squad.lead("broker", "stop")
+    (squad.home / "keys" / "broker").unlink()
+    squad.lead("broker", "start")
+    assert "does not have the key" in Machine(squad, "web").refused("host", "--join", token, status=4)
+
+
+@pytest.mark.parametrize("saved", ["{}", "\ufeff{}\r\n", "\n\n  {}\n\n"])
+def test_a_token_may_come_from_a_file_named_in_the_environment_and_reaches_no_worker(squad, saved):
+    machine = Machine(squad, "web")
+    (machine.folder / "token").write_bytes(saved.format(invite(squad, "web")).encode())
+    machine.start("host", env={"SQUADBUS_JOIN_TOKEN": "token"})
+    await_host(squad, "web")
+    squad.team()
+    squad.shell("w", "--hosts", "web")
+    task = squad.await_task(squad.add("look", "--command", "env"), "completed")
+    assert "MACHINE=web" in task["result"] and "JOIN_TOKEN" not in task["result"]
+
+
+def test_hosts_come_back_by_themselves(squad):
+    machine = join(squad, "web")
+    squad.team("--lease", "3s")
+    squad.shell("w", "--hosts", "web")
+    for ending in (signal.SIGTERM, signal.SIGKILL):
+        machine.daemon.send_signal(ending)
+        machine.daemon.wait()
+        await_host(squad, "web", "offline")
+        machine.start("host")
+        await_host(squad, "web")
+        squad.await_task(squad.add("after a restart", "--command", "true"), "completed")
+    squad.lead("broker", "stop")
+    squad.await_task(squad.add("after the broker's", "--command", "true"), "completed")
+
+
+def test_a_revoked_host_and_its_workers_end_and_its_name_is_free(squad):
+    machine = join(squad, "web")
+    squad.team()
+    squad.shell("w", "--hosts", "web")
+    task = squad.add("long", "--command", LONG_TASK)
+    pid = int(squad.await_file(machine.folder / "pid"))
+    assert squad.refused("host", "invite", "WEB")["code"] == "conflict"
+
+    assert squad.json("host", "revoke", "web")["state"] == "revoked"
+    assert "revoked" in squad.task(task)["error"]
+    assert "has been revoked" in machine.ends(3)
+    assert not is_alive(pid)
+    assert "has been revoked" in machine.refused("host")
+    assert "revoked" in squad.refused("spawn", "x", "--agent", "shell", "--hosts", "web")["message"]
+
+    machine.start("host", "--join", invite(squad, "web"))
+    await_host(squad, "web")
+
+
+def test_a_fleets_hosts_name_themselves_but_take_no_other_name(squad):
+    join(squad, "db")
+    invite(squad, "promised")
+    token = invite(squad, "pods", "--uses", "2", "--label", "pool=k8s")
+    thief = Machine(squad, "thief")
+    for name in ("DB", "promised"):
+        assert "is taken" in thief.refused("host", "--join", token, "--name", name)
+    for name in ("pod-1", "pod-2"):
+        Machine(squad, name).start("host", "--join", token, "--name", name)
+        await_host(squad, name)
+    assert [host["name"] for host in squad.json("host", "list", "--hosts", "pool=k8s")] == ["pod-1", "pod-2"]
+    assert "has been used" in thief.refused("host", "--join", token, "--name", "pod-3")
+
+
+def test_a_revoked_host_does_not_return_with_its_fleets_token(squad):
+    words = ("host", "--join", invite(squad, "pods", "--uses", "9"), "--name", "pod", "--ephemeral")
+    pod = Machine(squad, "pod")
+    pod.start(*words)
+    await_host(squad, "pod")
+    squad.lead("host", "revoke", "pod")
+    pod.ends(3)
+    assert "has been revoked" in pod.refused(*words)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_an_ephemeral_host_that_vanishes_is_forgotten_and_can_join_again(squad, ending):
+    words = ("host", "--join", invite(squad, "pods", "--uses", "9"), "--name", "pod", "--ephemeral")
+    pod = Machine(squad, "pod")
+    pod.start(*words)
+    await_host(squad, "pod")
+    squad.team("--lease", "2s")
+    squad.shell("w", "--hosts", "all")
+    pod.daemon.send_signal(ending)
+    pod.daemon.wait()
+    wait_for(lambda: host_states(squad) == {}, "the host to be forgotten")
+    pod.start(*words)
+    await_host(squad, "pod")
+    squad.await_task(squad.add("again", "--command", "true"), "completed")
+
+
+def test_a_hosts_home_has_one_daemon_and_starts_no_broker(squad):
+    machine = join(squad, "web")
+    running = machine.daemon
+    assert "already" in machine.refused("host")
+    assert "lead join" in machine.lead("status", status=3).stderr
+    assert running.poll() is None and not (machine.home / "store").exists()
+
+
+def test_a_lead_on_another_machine_runs_its_own_workers_until_it_is_revoked(squad):
+    laptop = Machine(squad, "laptop")
+    invitation = squad.json("invite", "laptop")
+    assert invitation["command"] == f"lead join {invitation['token']}"
+    laptop.lead("join", invitation["token"])
+    laptop.lead("team", "create", "afar")
+    laptop.lead("spawn", "w", "--agent", "shell")
+    laptop.lead("task", "add", "where", "--command", 'echo "$MACHINE"; seq 300000')
+    laptop.lead("wait")
+    assert laptop.lead("task", "get", "1", "--output").stdout.split() == ["laptop", *map(str, range(1, 300001))]
+    assert not (laptop.home / "store").exists()
+    assert laptop.json("broker", "status")["pid"] == squad.broker_pid()
+    assert laptop.json("broker", "stop", status=3)["error"]["code"] == "forbidden"
+
+    squad.lead("task", "add", "from the server", "--command", 'echo "$MACHINE"', "--team", "afar")
+    assert json.loads(squad.lead("wait", "--team", "afar", "--json").stdout)["tasks"][1]["result"] == "laptop\n"
+    squad.lead("host", "revoke", "laptop")
+    assert "has been revoked" in laptop.lead("status", status=3).stderr
+    laptop.lead("leave")
+    assert laptop.json("team", "list") == []

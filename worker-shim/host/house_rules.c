@@ -1,0 +1,133 @@
+#include "worker-shim/host/house_rules.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "client/probes.h"
+#include "schemas/terms.h"
+
+#define LOWER_CASE_NAME "^[a-z][a-z0-9_]*$"
+#define PLAIN_WORD "^[A-Za-z0-9_][A-Za-z0-9_.-]*$"
+
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+/* Those that steer programs and the loader are in upper case, but for a few that name proxies. */
+static PairList harmless_variables(PairList given, Arena *arena)
+{
+    PairList kept = {0};
+    LIST_EACH (pair, given)
+        if (matches(LOWER_CASE_NAME, pair->name) && !g_str_has_suffix(pair->name, "_proxy"))
+            *LIST_PUSH(arena, &kept) = *pair;
+    return kept;
+}
+
+static bool runs_anything(const HostTerms *terms)
+{
+    return !terms->audit_only && (terms->unsandboxed || terms_allow_agent(terms, AGENT_SHELL));
+}
+
+static bool is_within(const char *path, const char *folder)
+{
+    return g_str_has_prefix(path, folder) && (!path[strlen(folder)] || path[strlen(folder)] == '/');
+}
+
+static bool choose_workspace(const Premises *premises, const Assignment *assignment, const char **workspace,
+                             Arena *arena, GError **error)
+{
+    const char *dir = premises->terms.audit_only ? NULL : assignment->member->spec.dir;
+    const Team *team = assignment->team;
+    if (!dir && premises->shared)
+        dir = ".";
+    if (!dir) {
+        /* With the time, as a broker that starts anew counts its teams from 1 again. */
+        *workspace = arena_printf(arena, "%s/%" PRId64 "-%" PRId64 "-%" PRIx64, premises->workdir, team->id,
+                                  assignment->member->id, (uint64_t)team->created_at);
+        return folder_make(*workspace, error);
+    }
+    *workspace = arena_take(arena, g_canonicalize_filename(dir, premises->workdir));
+    char *real = realpath(*workspace, NULL), *root = realpath(premises->workdir, NULL);
+    bool inside = real && root && is_within(real, root);
+    free(real);
+    free(root);
+    return runs_anything(&premises->terms) || inside ||
+           fail(error, ERROR_FORBIDDEN, "this host lets members work only in folders of %s (--workdir)",
+                premises->workdir);
+}
+
+bool house_admit_member(const Premises *premises, const Assignment *assignment, Charter *charter,
+                        const char **workspace, Arena *arena, GError **error)
+{
+    const MemberSpec *spec = &assignment->member->spec;
+    if (!premises) {
+        *workspace =
+            arena_take(arena, g_canonicalize_filename(spec->dir ? spec->dir : ".", charter->directory));
+        return true;
+    }
+    const HostTerms *terms = &premises->terms;
+    /* They are paths of the lead's machine. */
+    if (!premises->shared)
+        charter->writable = (TextList){0};
+    /* Variables reach the sandbox's own program before it has confined anything. */
+    if (!runs_anything(terms))
+        charter->vars = harmless_variables(charter->vars, arena);
+    if (terms->audit_only) {
+        charter->hooks = (HookList){0};
+        charter->gates = (TextList){0};
+    }
+    return choose_workspace(premises, assignment, workspace, arena, error);
+}
+
+/* NULL unless the command is just the name of a program in the folder of checks. */
+static const char *installed_check(const Premises *premises, const TaskSpec *task, Arena *arena)
+{
+    if (!task->check || !task->command || !matches(PLAIN_WORD, task->command))
+        return NULL;
+    const char *path = arena_printf(arena, "%s/%s", premises->checks, task->command);
+    return access(path, X_OK) == 0 ? path : NULL;
+}
+
+static bool admit_task(const Premises *premises, TaskSpec *task, Arena *arena, GError **error)
+{
+    const HostTerms *terms = &premises->terms;
+    if (!runs_anything(terms))
+        task->env = harmless_variables(task->env, arena);
+    const char *check = installed_check(premises, task, arena);
+    if (check) {
+        task->command = "exec \"$SQUADBUS_CHECK\"";
+        *LIST_PUSH(arena, &task->env) = (Pair){"SQUADBUS_CHECK", check};
+        return true;
+    }
+    if (!terms->audit_only)
+        return true;
+    if (!task->probe || !task->check)
+        return fail(
+            error, ERROR_FORBIDDEN,
+            "this host is --audit-only: it runs only its own probes, and programs in %s by their names",
+            premises->checks);
+    const char *script = probe_load(task->probe, arena, error);
+    if (script)
+        probe_attach(task, task->probe, script, arena);
+    return script != NULL;
+}
+
+const char *house_restrict(const Premises *premises, Assignment *assignment, Arena *arena)
+{
+    if (!premises)
+        return NULL;
+    g_autoptr(GError) error = NULL;
+    Task *task = assignment->task ? (void *)arena_copy(arena, assignment->task, sizeof *task) : NULL;
+    assignment->task = task;
+    /* As a check, exit 3 is `unknown`. */
+    if (task && !admit_task(premises, &task->spec, arena, &error)) {
+        task->spec.command = "printf '%s\\n' \"$SQUADBUS_REFUSAL\"; exit 3";
+        *LIST_PUSH(arena, &task->spec.env) = (Pair){"SQUADBUS_REFUSAL", arena_text(arena, error->message)};
+    }
+    const char *refusal = terms_refusal(&premises->terms, &assignment->member->spec, arena);
+    return refusal ? arena_printf(arena, "this host %s", refusal) : NULL;
+}

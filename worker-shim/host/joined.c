@@ -1,0 +1,185 @@
+/* Hosts that a user starts with a token: one for a machine, or one for a single member. */
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "client/local_host.h"
+#include "client/membership.h"
+#include "client/token.h"
+#include "schemas/codec/fields.h"
+#include "worker-shim/host/host.h"
+#include "worker-shim/host/kinds.h"
+#include "worker-shim/host/premises.h"
+
+const Option HOST_OPTIONS[] = {
+    {"join", "TOKEN",
+     "From `lead host invite`, or a file that holds it; needed only once. Also " TOKEN_VARIABLE, 0},
+    {"name", "NAME", "Its name, if the token is a fleet's (this machine's)", 0},
+    {"ephemeral", NULL, "Have the broker forget this host when it is gone, as for a pod", 0},
+    {"max-workers", "N", "Agents that run at once, not counting shell (4)", 0},
+    {"allow-agent", "AGENT,...", "Run only these kinds of agent (all that are installed)", 0},
+    {"allow-unsandboxed", NULL, "Let agents run with --sandbox none", 0},
+    {"audit-only", NULL, "Run only the probes and checks that are installed here", 0},
+    {"checks", "FOLDER", "Where the installed checks are (/etc/squadbus/checks)", 0},
+    {"workdir", "FOLDER", "Where members get their folders (work, in SQUADBUS_HOME)", 0},
+    {"local", "FOLDER", "For `lead`: be the local host of one team", 0},
+    {"help", NULL, "Show this", 'h'},
+    {0},
+};
+
+typedef struct {
+    Arena *arena;
+    const char *path;
+    const Token *token; /* NULL if none was given */
+    Join request;
+    Membership membership;
+} Enrolment;
+
+static void on_ready(void *data)
+{
+    const Membership *membership = data;
+    const Credentials *broker = &membership->credentials;
+    log_line("online as %s, with the broker at %s", membership->name,
+             broker->address ? broker->address : broker->home);
+}
+
+/* The variable goes, so that no worker inherits it. */
+static bool take_token(const char *given, Guest kind, const Token **token, Arena *arena, GError **error)
+{
+    given = arena_text(arena, given ? given : g_getenv(TOKEN_VARIABLE));
+    g_unsetenv(TOKEN_VARIABLE);
+    Token *read = text_is_empty(given) ? NULL : ARENA_NEW(arena, Token);
+    *token = read;
+    return !read || token_read(given, kind, read, arena, error);
+}
+
+static bool join(Enrolment *enrolment, GError **error)
+{
+    if (membership_join(enrolment->token, enrolment->request, enrolment->path, &enrolment->membership,
+                        enrolment->arena, error))
+        return true;
+    g_prefix_error(error, "cannot join: ");
+    return false;
+}
+
+static bool enrol(Enrolment *enrolment, GError **error)
+{
+    const Token *token = enrolment->token;
+    Credentials *kept = &enrolment->membership.credentials;
+    if (access(enrolment->path, F_OK) != 0)
+        return token ? join(enrolment, error)
+                     : fail(error, ERROR_INVALID,
+                            "this machine has joined no broker; `lead host invite NAME` prints the command "
+                            "that does");
+    if (!membership_load(enrolment->path, &enrolment->membership, enrolment->arena, error))
+        return false;
+    if (token && !g_str_equal(token->credentials.broker_key, kept->broker_key))
+        return fail(
+            error, ERROR_CONFLICT,
+            "this home has joined another broker; use another SQUADBUS_HOME, or remove %s to leave that one",
+            enrolment->path);
+    /* A newer token is how a host is told that its broker has moved. */
+    if (token && !membership_is_from(&enrolment->membership, token))
+        kept->address = token->credentials.address;
+    return true;
+}
+
+/* A host that the lead has revoked does not let itself back in with its fleet's token. */
+static bool may_join_anew(const Enrolment *enrolment, const GError *refusal)
+{
+    return error_code(refusal) == ERROR_REVOKED && enrolment->token &&
+           (!membership_is_from(&enrolment->membership, enrolment->token) ||
+            g_str_equal(refusal->message, FORGOTTEN_HOST_MESSAGE));
+}
+
+static bool serve(Enrolment *enrolment, HostSetup *setup, GError **error)
+{
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        setup->client.credentials = enrolment->membership.credentials;
+        if (host_run(setup, &cause))
+            return true;
+        if (!may_join_anew(enrolment, cause))
+            return fail(error, error_code(cause), "%s%s", cause->message,
+                        error_code(cause) == ERROR_REVOKED ? "; it takes a new token to join again" : "");
+        if (!join(enrolment, error))
+            return false;
+    }
+}
+
+static bool read_capacity(const Arguments *arguments, HostHello *hello, Arena *arena, GError **error)
+{
+    const char *given = option_text(arguments, "max-workers");
+    const Field *field = field_find(&HOST_HELLO_TYPE, "capacity", NULL);
+    if (!given || (field_parse(field, given, &hello->capacity, arena, NULL) && hello->capacity &&
+                   field_check(field, hello, NULL)))
+        return true;
+    return fail(error, ERROR_INVALID, "--max-workers takes a number from 1 to %d", (int)field->max);
+}
+
+static const char *machine_name(Arena *arena)
+{
+    return arena_take(arena, g_utf8_make_valid(g_get_host_name(), -1));
+}
+
+bool host_run_joined(const Arguments *arguments, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *home = arena_take(arena, home_path()), *name = option_text(arguments, "name");
+    Enrolment enrolment = {
+        .arena = arena,
+        .path = arena_printf(arena, "%s/" HOME_HOST_MEMBERSHIP, home),
+        .request = {.name = name ? name : machine_name(arena),
+                    .ephemeral = option_is_set(arguments, "ephemeral")},
+    };
+    Premises premises;
+    HostHello hello = {0};
+    HostSetup setup = {arena_printf(arena, "%s/" HOME_JOINED_HOST, home), .premises = &premises,
+                       .ready = on_ready, .data = &enrolment.membership};
+    if (!take_token(option_text(arguments, "join"), GUEST_HOST, &enrolment.token, arena, error) ||
+        !read_capacity(arguments, &hello, arena, error) || !home_prepare(home, error) ||
+        !premises_survey(arguments, home, &premises, arena, error) || !folder_make(setup.folder, error))
+        return false;
+    setup.capacity = hello.capacity;
+    g_auto(Descriptor) lock = file_lock(arena_printf(arena, "%s/" HOST_LOCK_FILE, setup.folder), NULL);
+    if (lock < 0)
+        return fail(error, ERROR_CONFLICT,
+                    "a host is running for %s already; another needs its own SQUADBUS_HOME", home);
+    return enrol(&enrolment, error) && serve(&enrolment, &setup, error);
+}
+
+bool host_run_manual(const char *token, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) cause = NULL;
+    const char *home = arena_take(arena, home_path());
+    Enrolment enrolment = {.arena = arena, .request.name = machine_name(arena)};
+    Premises premises;
+    /* In the home, which sandboxes hide, so that no other agent finds its socket. */
+    char *folder = arena_printf(arena, "%s/manual-XXXXXX", home);
+    if (!take_token(token, GUEST_WORKER, &enrolment.token, arena, error))
+        return false;
+    if (!enrolment.token)
+        return fail(error, ERROR_INVALID,
+                    "it needs a token; `lead spawn NAME --manual` prints the whole command");
+    if (!home_prepare(home, error) || !premises_survey(NULL, home, &premises, arena, error) ||
+        !join(&enrolment, error))
+        return false;
+    if (!g_mkdtemp(folder))
+        return fail_errno(error, ERROR_STORAGE, "cannot create a folder in %s", home);
+    HostSetup setup = {folder,
+                       {.credentials = enrolment.membership.credentials},
+                       &premises,
+                       .ready = on_ready,
+                       .data = &enrolment.membership};
+    bool done = host_run(&setup, &cause) || g_str_equal(cause->message, WORK_OVER_MESSAGE);
+    tree_remove(folder, NULL);
+    if (!done)
+        return fail(error, error_code(cause) == ERROR_REVOKED ? ERROR_FAILED : error_code(cause), "%s",
+                    cause->message);
+    log_line("%s has stopped", enrolment.membership.name);
+    return true;
+}

@@ -1,0 +1,65 @@
+/* A team's local host. */
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "client/identity.h"
+#include "client/local_host.h"
+#include "worker-shim/host/host.h"
+#include "worker-shim/host/kinds.h"
+
+/* It may be started before its team is submitted, and `lead` may be killed while that is on its way. */
+#define ADMISSION_PATIENCE (10 * SECOND)
+#define REVIVE_BROKER_AFTER (3 * SECOND)
+
+static void on_ready(void *announced)
+{
+    *(bool *)announced = true;
+    daemon_ready();
+}
+
+static void await_release(void)
+{
+    char byte;
+    while (read(STDIN_FILENO, &byte, 1) > 0)
+        continue;
+}
+
+static bool run(HostSetup *setup, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *home = home_path();
+    g_auto(Descriptor) lock = file_lock(arena_printf(arena, "%s/" HOST_LOCK_FILE, setup->folder), error);
+    if (lock < 0 || !identity_load(home, arena_printf(arena, "%s/" HOST_KEY_FILE, setup->folder),
+                                   &setup->client.credentials, arena, error))
+        return false;
+    await_release();
+    if (host_run(setup, &cause))
+        return true;
+    /* That is how it learns that its team has ended. */
+    if (error_code(cause) == ERROR_REVOKED)
+        return tree_remove(setup->folder, error);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+bool host_run_local(const char *folder, GError **error)
+{
+    bool announced = false;
+    HostSetup setup = {
+        .folder = folder,
+        .client.revive_after = REVIVE_BROKER_AFTER,
+        .admission_patience = ADMISSION_PATIENCE,
+        .ready = on_ready,
+        .data = &announced,
+    };
+    bool done = run(&setup, error);
+    if (!announced && done)
+        daemon_ready();
+    else if (!announced)
+        daemon_failed(*error);
+    return done;
+}

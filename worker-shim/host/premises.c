@@ -1,0 +1,74 @@
+#include "worker-shim/host/premises.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "client/user_input.h"
+#include "schemas/codec/fields.h"
+#include "schemas/protocol.h"
+
+#define DEFAULT_CHECKS "/etc/squadbus/checks"
+
+static bool is_installed(const char *program)
+{
+    g_autofree char *path = g_find_program_in_path(program);
+    return path != NULL;
+}
+
+static bool find_agents(TextList allowed, HostTerms *terms, Arena *arena, GError **error)
+{
+    unsigned wanted = allowed.len ? 0 : ~0U;
+    LIST_EACH (name, allowed) {
+        int kind;
+        if (!enum_parse(&AGENT_KIND_TYPE, *name, &kind, error)) {
+            g_prefix_error(error, "--allow-agent: ");
+            return false;
+        }
+        wanted |= 1U << kind;
+    }
+    if (terms->audit_only)
+        wanted = 1U << AGENT_SHELL;
+    for (int kind = 1; kind < AGENT_KIND_TYPE.count; kind++) {
+        const char *program = agent_program((AgentKind)kind);
+        if (wanted & 1U << kind && (!program || is_installed(program)))
+            *LIST_PUSH(arena, &terms->agents) = enum_name(&AGENT_KIND_TYPE, kind);
+    }
+    return true;
+}
+
+static void find_runtimes(HostTerms *terms, Arena *arena)
+{
+    *LIST_PUSH(arena, &terms->runtimes) = enum_name(&RUNTIME_KIND_TYPE, RUNTIME_PROCESS);
+    if (terms->audit_only)
+        return;
+    if (is_installed("tmux"))
+        *LIST_PUSH(arena, &terms->runtimes) = enum_name(&RUNTIME_KIND_TYPE, RUNTIME_TMUX);
+    if (is_installed("podman") || is_installed("docker"))
+        *LIST_PUSH(arena, &terms->runtimes) = enum_name(&RUNTIME_KIND_TYPE, RUNTIME_CONTAINER);
+}
+
+static const char *folder_option(const Arguments *arguments, const char *name, const char *otherwise,
+                                 Arena *arena)
+{
+    const char *given = arguments ? option_text(arguments, name) : NULL;
+    return arena_take(arena, g_canonicalize_filename(given ? given : otherwise, NULL));
+}
+
+bool premises_survey(const Arguments *arguments, const char *home, Premises *premises, Arena *arena,
+                     GError **error)
+{
+    TextList allowed = arguments ? user_list(option_texts(arguments, "allow-agent"), arena) : (TextList){0};
+    *premises = (Premises){
+        .terms.audit_only = arguments && option_is_set(arguments, "audit-only"),
+        .terms.unsandboxed = !arguments || option_is_set(arguments, "allow-unsandboxed"),
+        .workdir = folder_option(arguments, "workdir",
+                                 arguments ? arena_printf(arena, "%s/" HOME_WORK, home) : ".", arena),
+        .checks = folder_option(arguments, "checks", DEFAULT_CHECKS, arena),
+        .shared = !arguments,
+    };
+    if (arguments && option_is_set(arguments, "allow-agent") && (!allowed.len || premises->terms.audit_only))
+        return fail(error, ERROR_INVALID,
+                    allowed.len ? "--audit-only allows no agent" : "--allow-agent names no agent");
+    find_runtimes(&premises->terms, arena);
+    return find_agents(allowed, &premises->terms, arena, error) && folder_make(premises->workdir, error);
+}
