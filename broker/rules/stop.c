@@ -200,11 +200,11 @@ bool stop_advance(Context *ctx)
     }
 }
 
-static bool check_deserted(Context *ctx, GError **error)
+static bool check_deserted(Context *ctx, bool host_gone, GError **error)
 {
     for (int64_t id = 1; id <= ctx->team->members; id++) {
         const Member *member = member_get(ctx, id);
-        if (member->key)
+        if (member->key && !(host_gone && member->host_id == ctx->team->host))
             return fail(error, ERROR_CONFLICT,
                         "%s is still running; `lead stop` shuts the members down first", member->spec.name);
     }
@@ -213,7 +213,7 @@ static bool check_deserted(Context *ctx, GError **error)
 
 HANDLER(team_stop, TeamStop, TeamView)
 {
-    if (request->mode == STOP_DELETE && !check_deserted(ctx, error))
+    if (request->mode == STOP_DELETE && !check_deserted(ctx, request->host_gone, error))
         return false;
     stop_begin(ctx, request->mode, request->force);
     team_settle(ctx);

@@ -5,6 +5,7 @@
 #include "lead/flags.h"
 #include "lead/paging.h"
 #include "lead/view/records.h"
+#include "lead/work.h"
 #include "schemas/names.h"
 
 static bool run_list(Invocation *lead, GError **error)
@@ -30,9 +31,12 @@ bool team_delete(Invocation *lead, TeamView *deleted, GError **error)
 {
     TeamView team;
     Standstill end;
-    if (!ask_team_stop(lead, &(TeamStop){.mode = STOP_DELETE}, &team, error))
+    if (!invocation_team(lead, &team, error))
         return false;
-    invocation_pin_team(lead, team.team.id);
+    /* A host that is started again tells the broker which shims died with it. */
+    TeamStop request = {.mode = STOP_DELETE, .host_gone = work_lacks_host(lead, &team)};
+    if (!ask_team_stop(lead, &request, &team, error) || !work_revive_host(lead, &team, error))
+        return false;
     if (!ask_team_wait(lead, &(TeamWait){.archived = true}, &end, error))
         return false;
     local_host_await_exit(lead->home, team.host_key);
