@@ -5,6 +5,7 @@ import json
 import resource
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from squad import wait_for
@@ -27,6 +28,11 @@ class Disk:
                  "env", "--chdir", squad.work]
         squad.prefix = enter
         self.filler = Path(f"/proc/{self.holder.pid}/root{squad.home}/filler")
+
+    def wired_team(self):
+        """Its wires, which are outside the namespace, see the home through the holder."""
+        self.squad.lead("broker", "start")
+        return WiredTeam(SimpleNamespace(home=self.filler.parent, work=self.squad.work))
 
     def fill(self):
         with self.filler.open("ab", buffering=0) as filler, pytest.raises(OSError) as full:
@@ -145,10 +151,8 @@ def test_a_limit_on_the_files_size_refuses_writes_as_a_full_disk_does(squad):
     assert lead.call("state_put", path="f", content=TEXT * 5)["version"] == 1
 
 
-def test_workers_cannot_use_up_the_room_that_a_cancel_needs(squad, disk):
-    squad.lead("broker", "start")
-    home, squad.home = squad.home, disk.filler.parent
-    team = WiredTeam(squad)
+def test_workers_cannot_use_up_the_room_that_a_cancel_needs(disk):
+    team = disk.wired_team()
     worker = team.worker("w")
     team.lead.call("task_add", tasks=[{"subject": "s"}] * 500)
     disk.fill()
@@ -161,7 +165,20 @@ def test_workers_cannot_use_up_the_room_that_a_cancel_needs(squad, disk):
     assert team.lead.call("team_stop", mode="cancel")["completed"] > 0
     team.host.call("shim_exit", **worker.placement)
     assert team.lead.call("team_purge")["cancelled"] > 400
-    squad.home = home
+
+
+def test_a_stop_lets_through_the_refused_write_that_a_workers_last_one_waits_behind(disk):
+    team = disk.wired_team()
+    worker = team.worker("w")
+    team.lead.call("task_add", tasks=[{"subject": "s"}])
+    claim = worker.call("worker_watch")["member"]
+    disk.fill()
+    output = worker.request("transcript_append", entries=[{"type": "output", "text": TEXT * 4}])
+    end = worker.request("turn_end", fence=claim["fence"], step=claim["step"], outcome="completed")
+    assert [worker.exchange(request).get("code") for request in (output, end)] == ["storage", "out_of_order"]
+    team.lead.call("team_stop", mode="drain")
+    assert [worker.exchange(request).get("code") for request in (output, end)] == [None, None]
+    assert team.lead.call("team_get")["state"] == "stopping"
 
 
 def test_a_broker_starts_on_a_full_disk_and_can_be_backed_up_to_another(squad, disk):
