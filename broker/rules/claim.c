@@ -49,6 +49,8 @@ static bool check_claimable(Context *ctx, const Task *task, GError **error)
         return fail(error, ERROR_CONFLICT, "it waits for other tasks");
     if (self->claim.task)
         return fail(error, ERROR_CONFLICT, "you hold task %" PRId64 "; settle that first", self->claim.task);
+    if (self->winding_down)
+        return fail(error, ERROR_CONFLICT, "your last task was taken from you; end your turn first");
     if (ctx->team->state != TEAM_RUNNING || member_is_leaving(self))
         return fail(error, ERROR_CONFLICT, "you are about to be shut down");
     return locks_check(ctx, task->spec.paths, self->id, error);
@@ -104,7 +106,8 @@ void claim_release(Context *ctx, Task *task)
     task->holder = 0;
     claim_rest(ctx, member, 0);
     member->claim = (Claim){0};
-    locks_release_all(ctx, member->id);
+    if (!member->winding_down)
+        locks_release_all(ctx, member->id);
     member_changed(ctx, member);
 }
 
@@ -114,7 +117,8 @@ void claim_revoke(Context *ctx, Task *task)
         return;
     Member *member = member_get(ctx, task->holder);
     member->revoked = task->fence;
-    if (member->lifecycle == LIFE_RUNNING)
+    member->winding_down = member->lifecycle == LIFE_RUNNING;
+    if (member->winding_down)
         member->activity = ACTIVITY_BUSY;
     claim_release(ctx, task);
 }

@@ -15,6 +15,7 @@
 typedef struct {
     IntList tasks;     /* whose blockers or lane have changed */
     IntList hungry;    /* members that have become idle */
+    IntList suspects;  /* members that may have begun or ceased to hoard locks */
     LaneList offered;  /* lanes that have a new task */
     bool review_lanes; /* who could ever take a task may have changed */
     bool reconsider;   /* who can take or be started for one now may have changed */

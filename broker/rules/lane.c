@@ -203,6 +203,15 @@ void lanes_review(Context *ctx)
     }
 }
 
+void lanes_reconsider_locking_tasks(Context *ctx)
+{
+    SCAN_EACH (lane, ctx->store, lanes_all(ctx)) {
+        Key queue = TEAM_KEY(ctx, TABLE_QUEUE, key_number(&lane.key, 0), key_number(&lane.key, 1));
+        SCAN_EACH (scan, ctx->store, scan_after(queue, key_with_number(queue, NO_PATHS + 1)))
+            task_reconsider(ctx, key_last_number(&scan.key));
+    }
+}
+
 int64_t lane_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t most, Queued *best)
 {
     int64_t count = 0;

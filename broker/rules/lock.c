@@ -4,6 +4,7 @@
 
 #include "broker/rules/claim.h"
 #include "broker/rules/handlers.h"
+#include "broker/rules/hoard.h"
 #include "broker/rules/member.h"
 #include "schemas/globs.h"
 
@@ -56,35 +57,51 @@ static Key stem_key(Context *ctx, const char *stem, size_t size, bool whole)
     return whole ? key_with_text(key, "", 1) : key;
 }
 
-static bool find_conflict_under(Context *ctx, Key prefix, const char *stem, int64_t member, Lock *lock)
+typedef struct {
+    int64_t own; /* the member whose locks do not count */
+    LockFilter counts;
+    const void *data;
+    Lock *found;
+} Search;
+
+static bool find_conflict_under(Context *ctx, Key prefix, const char *stem, const Search *search)
 {
     SCAN_EACH (scan, ctx->store, scan_all(prefix)) {
-        if (key_last_number(&scan.key) == member)
+        if (key_last_number(&scan.key) == search->own)
             continue;
-        record_read(ctx, scan.key, &LOCK_TYPE, lock);
-        const char *other = stem_of(ctx, lock->path);
-        if (g_str_has_prefix(stem, other) || g_str_has_prefix(other, stem))
+        record_read(ctx, scan.key, &LOCK_TYPE, search->found);
+        const char *other = stem_of(ctx, search->found->path);
+        if ((g_str_has_prefix(stem, other) || g_str_has_prefix(other, stem)) &&
+            (!search->counts || search->counts(ctx, search->found, search->data)))
             return true;
     }
     return false;
 }
 
-static bool find_conflict(Context *ctx, const char *glob, int64_t member, Lock *lock)
+static bool find_conflict(Context *ctx, const char *glob, const Search *search)
 {
     const char *stem = stem_of(ctx, glob);
     size_t size = strlen(stem);
     for (size_t end = 0; end < MIN(size, KEY_TEXT_BYTES); end++)
         if ((!end || stem[end - 1] == '/') &&
-            find_conflict_under(ctx, stem_key(ctx, stem, end, true), stem, member, lock))
+            find_conflict_under(ctx, stem_key(ctx, stem, end, true), stem, search))
             return true;
-    return find_conflict_under(ctx, stem_key(ctx, stem, size, false), stem, member, lock);
+    return find_conflict_under(ctx, stem_key(ctx, stem, size, false), stem, search);
+}
+
+bool locks_find(Context *ctx, TextList globs, LockFilter counts, const void *data, Lock *lock)
+{
+    LIST_EACH (glob, globs)
+        if (find_conflict(ctx, *glob, &(Search){.counts = counts, .data = data, .found = lock}))
+            return true;
+    return false;
 }
 
 bool locks_check(Context *ctx, TextList globs, int64_t member, GError **error)
 {
     Lock lock;
     LIST_EACH (glob, globs)
-        if (find_conflict(ctx, *glob, member, &lock))
+        if (find_conflict(ctx, *glob, &(Search){.own = member, .found = &lock}))
             return fail(error, ERROR_CONFLICT, "%s conflicts with %s, which %s has locked", *glob, lock.path,
                         lock.owner);
     return true;
@@ -117,6 +134,7 @@ static Lock take(Context *ctx, const Member *member, const char *glob, bool decl
     store_put(ctx->store, held_key(ctx, member->id, glob), &LOCK_TYPE, &lock);
     store_put(ctx->store, path_key(ctx, &lock), &LOCK_TYPE, &lock);
     lock_event(ctx, EVENT_LOCK_TAKEN, &lock);
+    hoard_suspect(ctx, member);
     return lock;
 }
 
@@ -126,6 +144,7 @@ static void release(Context *ctx, const Lock *lock)
     store_delete(ctx->store, held_key(ctx, lock->member, lock->path));
     store_delete(ctx->store, path_key(ctx, lock));
     lock_event(ctx, EVENT_LOCK_RELEASED, lock);
+    hoard_suspect(ctx, member_get(ctx, lock->member));
     ctx->agenda.reconsider = true;
 }
 

@@ -10,6 +10,9 @@
 bool globs_normalise(Context *ctx, TextList *globs, GError **error);
 /* Whether no member but this one holds a lock that conflicts. The error names the holder. */
 bool locks_check(Context *ctx, TextList globs, int64_t member, GError **error);
+typedef bool (*LockFilter)(Context *ctx, const Lock *lock, const void *data);
+/* The first lock that conflicts and that the filter picks. */
+bool locks_find(Context *ctx, TextList globs, LockFilter counts, const void *data, Lock *lock);
 /* Locks a task's paths for the member that has just claimed it. */
 void locks_declare(Context *ctx, const Member *member, TextList globs);
 void locks_release_all(Context *ctx, int64_t member);

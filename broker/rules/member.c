@@ -7,6 +7,7 @@
 #include "broker/rules/approval.h"
 #include "broker/rules/budget.h"
 #include "broker/rules/claim.h"
+#include "broker/rules/hoard.h"
 #include "broker/rules/hold.h"
 #include "broker/rules/host.h"
 #include "broker/rules/invitation.h"
@@ -115,6 +116,7 @@ void member_relist(Context *ctx, Member *member)
         store_delete(ctx->store, TEAM_KEY(ctx, TABLE_ROSTERS, member->roster, member->listed, member->id));
     ctx->agenda.reconsider |= member->roster == ROSTER_STARTING || roster == ROSTER_DORMANT;
     member->roster = roster;
+    hoard_suspect(ctx, member);
     member->listed = ctx->team->events;
     if (roster)
         store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_ROSTERS, roster, member->listed, member->id), 0);
@@ -128,6 +130,12 @@ void member_relist(Context *ctx, Member *member)
 
 void member_changed(Context *ctx, Member *member)
 {
+    if (member->winding_down && member->activity == ACTIVITY_IDLE) {
+        member->winding_down = false;
+        locks_release_all(ctx, member->id);
+    }
+    if (member->hoards)
+        hoard_suspect(ctx, member);
     hold_derive(ctx, member);
     member->state = state_of(member);
     member->revision++;

@@ -4,6 +4,7 @@
 #include "broker/rules/followup.h"
 #include "broker/rules/graph.h"
 #include "broker/rules/handlers.h"
+#include "broker/rules/hoard.h"
 #include "broker/rules/lane.h"
 #include "broker/rules/placement.h"
 #include "broker/rules/plan.h"
@@ -169,7 +170,8 @@ static void evaluate(Context *ctx, Task *task)
         return;
     }
     bool unblocked = blocker && !task->queued;
-    set_stuck(ctx, task, lane_join(ctx, task));
+    const char *reason = lane_join(ctx, task);
+    set_stuck(ctx, task, reason ? reason : hoard_blame(ctx, task));
     if (unblocked && !task->stuck)
         event_add(ctx,
                   (Event){.type = EVENT_TASK_READY, .task = task->identity.id, .text = task->spec.subject});

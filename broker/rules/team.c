@@ -5,6 +5,7 @@
 #include "broker/rules/budget.h"
 #include "broker/rules/choice.h"
 #include "broker/rules/handlers.h"
+#include "broker/rules/hoard.h"
 #include "broker/rules/host.h"
 #include "broker/rules/lane.h"
 #include "broker/rules/mail.h"
@@ -64,7 +65,8 @@ void team_settle(Context *ctx)
         lanes_review(ctx);
         tasks_evaluate(ctx);
         schedule(ctx);
-        unsettled = (agenda->review_lanes && ctx->team->state == TEAM_RUNNING) || stop_advance(ctx);
+        unsettled = (agenda->review_lanes && ctx->team->state == TEAM_RUNNING) || hoards_review(ctx) ||
+                    stop_advance(ctx);
     }
 }
 

@@ -131,3 +131,13 @@ def test_a_lock_taken_with_no_task_ends_with_its_worker(squad):
     assert locks(squad) == [("ann", "src")]
     os.kill(squad.member("ann")["pid"], signal.SIGKILL)
     wait_for(lambda: locks(squad) == [], "the lock to end")
+
+
+def test_a_task_behind_a_lock_that_an_idle_worker_forgot_is_stuck_until_that_is_released(squad):
+    squad.agent("ann", """worker-shim call LockPaths '{"paths": ["src"]}'""")
+    squad.lead("send", "ann", "Look at the sources", "--wait")
+    squad.shell("builder")
+    task = squad.add("Build", "--paths", "src/**", "--command", "true")
+    assert "ann is idle, and keeps src locked" in squad.json("wait", status=1)["tasks"][0]["stuck"]
+    squad.lead("lock", "release", "--owner", "ann")
+    squad.await_task(task, "completed")

@@ -57,7 +57,9 @@ static void check_locks(const World *world, const TeamRecords *team)
 {
     LIST_EACH (lock, team->locks) {
         const Member *holder = member_in(team, lock->member);
-        REQUIRE(world, holder->key && (!lock->task || lock->task == holder->claim.task),
+        REQUIRE(world,
+                holder->key && (!lock->task || lock->task == holder->claim.task ||
+                                (holder->revoked && holder->activity != ACTIVITY_IDLE)),
                 "P10: the lock on %s has outlived the claim or lease of %s", lock->path, lock->owner);
         LIST_EACH (other, team->locks)
             REQUIRE(world, other->member == lock->member || !globs_conflict(lock->path, other->path),

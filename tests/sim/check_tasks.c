@@ -35,6 +35,18 @@ static bool someone_can_take(const TeamRecords *team, const Task *task)
     return false;
 }
 
+static bool is_behind_an_idle_lock(const TeamRecords *team, const Task *task)
+{
+    LIST_EACH (lock, team->locks) {
+        const Member *holder = member_in(team, lock->member);
+        LIST_EACH (path, task->spec.paths)
+            if ((holder->roster == ROSTER_IDLE || holder->roster == ROSTER_DORMANT) && !fits(task, holder) &&
+                globs_conflict(lock->path, *path))
+                return !team->team.spec.one_run;
+    }
+    return false;
+}
+
 static void check_stuck(const World *world, const TeamRecords *team, const Task *task)
 {
     bool ready = blockers_allow(team, task);
@@ -43,7 +55,8 @@ static void check_stuck(const World *world, const TeamRecords *team, const Task 
     /* That members go while a team stops says nothing about its tasks. */
     if (ready && team->team.state != TEAM_RUNNING)
         return;
-    bool cannot_run = ready ? !someone_can_take(team, task) : is_barred(team, task);
+    bool cannot_run =
+        ready ? !someone_can_take(team, task) || is_behind_an_idle_lock(team, task) : is_barred(team, task);
     REQUIRE(world, cannot_run || !task->stuck, "P5: task %" PRId64 " is stuck without cause: %s",
             task->identity.id, task->stuck);
     REQUIRE(world, !cannot_run || task->stuck, "P5: task %" PRId64 " cannot run, and does not say so",
