@@ -263,14 +263,6 @@ bool member_settings_check(const MemberSettings *settings, GError **error)
            fail(error, ERROR_INVALID, "a `shell` member cannot plan; that needs the agent `command`");
 }
 
-bool member_settings_require_agent(const MemberSettings *settings, GError **error)
-{
-    return settings->agent ||
-           fail(error, ERROR_INVALID,
-                "no agent is named; pass `--agent command -- PROGRAM`, or `--agent shell` for "
-                "a member that runs commands");
-}
-
 MemberSpec member_settings_spec(const char *name, const MemberSettings *settings, Arena *arena)
 {
     return (MemberSpec){

@@ -30,5 +30,4 @@ MemberSettings member_settings_over(MemberSettings upper, const MemberSettings *
 MemberSettings member_settings_complete(MemberSettings own, const MemberSettings *defaults);
 /* Refuses what its agent cannot use, and a `command` agent with no program. */
 bool member_settings_check(const MemberSettings *settings, GError **error);
-bool member_settings_require_agent(const MemberSettings *settings, GError **error);
 MemberSpec member_settings_spec(const char *name, const MemberSettings *settings, Arena *arena);

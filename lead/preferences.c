@@ -11,6 +11,7 @@ const OptionGroup MEMBER_OPTIONS = {
     .record = &MEMBER_SETTINGS_TYPE,
     .omitted = (const char *const[]){"argv", NULL},
 };
+const OptionGroup MODEL_OPTIONS = {.title = "Models", .record = &MODEL_SETTINGS_TYPE};
 const OptionGroup TRUST_OPTIONS = {.title = "The repository", .record = &TRUST_SETTINGS_TYPE};
 
 bool user_can_be_asked(void)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/settings.h"
+#include "lead/roles/casting.h"
 #include "schemas/codec/yaml.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     const char *directory;
     /* A var, member or check that the blueprint lacks is refused from a flag, and ignored from a setting. */
     const Preferences *preferences;
+    Casting *casting; /* NULL leaves roles as labels, and tiers and missing agents as they are */
 } Commission;
 
 typedef struct {

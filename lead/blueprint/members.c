@@ -102,9 +102,16 @@ static MemberSettings under_flags(const MemberSettings *own, MemberSettings flag
     return member_settings_over(flags, own);
 }
 
+static bool refuse_post(const Compiler *compiler, const Post *post, GError **error)
+{
+    g_prefix_error(error, "%s: ", post->written->identity.name);
+    return blame(compiler, post->written, NULL, error);
+}
+
 static bool configure_posts(Compiler *compiler, GError **error)
 {
     const Preferences *preferences = compiler->job.preferences;
+    Casting *casting = compiler->job.casting;
     /* First so that the right defaults follow from a changed agent, and again so that none beats it. */
     if (!apply_changes(compiler, preferences->flags.run.member, true, error) ||
         !apply_changes(compiler, preferences->all.run.member, false, error))
@@ -113,16 +120,16 @@ static bool configure_posts(Compiler *compiler, GError **error)
         MemberSettings *settings = &post->member.settings;
         *settings = member_settings_complete(
             under_flags(settings, preferences->flags.member, compiler->arena), &preferences->all.member);
+        if (casting && !casting_fill(casting, settings, error))
+            return refuse_post(compiler, post, error);
         settings->plan &= !settings->read_only;
     }
     if (!apply_changes(compiler, preferences->all.run.member, false, error))
         return false;
-    LIST_EACH (post, compiler->posts) {
-        if (!member_settings_check(&post->member.settings, error)) {
-            g_prefix_error(error, "%s: ", post->written->identity.name);
-            return blame(compiler, post->written, NULL, error);
-        }
-    }
+    LIST_EACH (post, compiler->posts)
+        if (!member_settings_check(&post->member.settings, error) ||
+            (casting && !casting_finish(casting, &post->member.settings, error)))
+            return refuse_post(compiler, post, error);
     return true;
 }
 
@@ -211,10 +218,8 @@ bool members_compile(Compiler *compiler, GError **error)
     note_unused_agent(compiler);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     LIST_EACH (post, compiler->posts) {
-        if (!check_role(compiler, post, error) || !add_members(compiler, post, taken, error)) {
-            g_prefix_error(error, "%s: ", post->written->identity.name);
-            return blame(compiler, post->written, NULL, error);
-        }
+        if (!check_role(compiler, post, error) || !add_members(compiler, post, taken, error))
+            return refuse_post(compiler, post, error);
     }
     return true;
 }

@@ -25,7 +25,7 @@ static bool examine(const Invocation *lead, BlueprintFile *file, Compiled *compi
     if (!blueprint_decode(file, lead->arena, error))
         return false;
     static const Preferences NONE;
-    Commission commission = {&file->blueprint, file->source, NULL, lead->directory, &NONE};
+    Commission commission = {&file->blueprint, file->source, NULL, lead->directory, &NONE, .casting = NULL};
     return blueprint_compile(&commission, compiled, lead->arena, error);
 }
 

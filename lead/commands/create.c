@@ -5,6 +5,8 @@
 #include "lead/flags.h"
 #include "lead/founding.h"
 #include "lead/preferences.h"
+#include "lead/roles/casting.h"
+#include "lead/roles/installed.h"
 #include "lead/view/view.h"
 
 bool team_create(Invocation *lead, const Arguments *flags, TeamCreate *request, TeamView *team,
@@ -40,11 +42,18 @@ static bool describe_member(Invocation *lead, const Arguments *flags, const char
         return false;
     MemberSettings settings = member_settings_complete(member_settings_over(own, &preferences.flags.member),
                                                        &preferences.all.member);
-    if (!member_settings_check(&settings, error) || !member_settings_require_agent(&settings, error) ||
+    Casting *casting = casting_new(&trust, &preferences.all, lead->arena, error);
+    if (!casting || !member_settings_check(&settings, error) ||
         (flags && !text_or_input(lead, &settings.prompt, LIMIT_TEXT_BYTES, error)) ||
-        (settings.agent != AGENT_SHELL && !trust_require_for_agents(&trust, error)))
+        !casting_fill(casting, &settings, error) || !casting_finish(casting, &settings, error))
         return false;
     *spec = member_settings_spec(name, &settings, lead->arena);
+    spec->manual = flags && option_is_set(flags, "manual");
+    if (!agent_require(spec, error) ||
+        (spec->agent != AGENT_SHELL && !trust_require_for_agents(&trust, error)))
+        return false;
+    LIST_EACH (note, casting->notes)
+        screen_note("%s", *note);
     return true;
 }
 
@@ -63,7 +72,6 @@ static bool spawn_manual(Invocation *lead, MemberSettings own, GError **error)
     IssuedInvitation issued;
     if (!describe_member(lead, &lead->arguments, invocation_word(lead, 0), own, &spec, error))
         return false;
-    spec.manual = true;
     if (!flag_is_set(lead, "hosts"))
         spec.hosts = (TextList){0};
     if (!enlist(lead, GUEST_WORKER, flag_text(lead, "address"), &issued, error) ||
@@ -127,7 +135,7 @@ const Command CREATE_COMMANDS[] = {
                        {"manual", NULL,
                         "Print the command that starts it, to run in a pane or container of your own", 0},
                        {"address", "ADDR:PORT", "With --manual: where the broker is reached from there", 0}),
-                   &MEMBER_OPTIONS, &TRUST_OPTIONS},
+                   &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
         .run = run_spawn,
     },
     {0},

@@ -12,6 +12,7 @@
 #include "lead/preferences.h"
 #include "lead/report/deliver.h"
 #include "lead/report/diversion.h"
+#include "lead/roles/installed.h"
 #include "lead/run/follow.h"
 #include "schemas/names.h"
 
@@ -21,7 +22,8 @@ static bool compile(Invocation *lead, Trust *trust, Preferences *preferences, Te
     BlueprintFile *file = ARENA_NEW(lead->arena, BlueprintFile);
     Commission commission = {
         .goal = invocation_word(lead, 1), .directory = lead->directory, .preferences = preferences};
-    if (!catalog_find(invocation_word(lead, 0), trust->repository, &file->entry, lead->arena, error) ||
+    if (!(commission.casting = casting_new(trust, &preferences->all, lead->arena, error)) ||
+        !catalog_find(invocation_word(lead, 0), trust->repository, &file->entry, lead->arena, error) ||
         (file->entry.source == ORIGIN_REPOSITORY && !trust_require(trust, error)) ||
         !blueprint_read(file, trust->repository, lead->arena, error) ||
         !blueprint_decode(file, lead->arena, error) ||
@@ -37,6 +39,8 @@ static bool compile(Invocation *lead, Trust *trust, Preferences *preferences, Te
         return false;
     LIST_EACH (note, compiled.notes)
         screen_note("%s", *note);
+    LIST_EACH (note, commission.casting->notes)
+        screen_note("%s", *note);
     *request = compiled.request;
     if (!lead->team.team)
         return true;
@@ -49,11 +53,8 @@ static bool compile(Invocation *lead, Trust *trust, Preferences *preferences, Te
 /* A program that is given by its path may be one that an earlier task builds. */
 static bool check_agent(const MemberSpec *member, GError **error)
 {
-    if (!member->agent)
-        return fail(error, ERROR_INVALID,
-                    "%s has no agent; pass `--agent command -- PROGRAM`, or name one in the "
-                    "blueprint or the settings",
-                    member->name);
+    if (!agent_require(member, error))
+        return false;
     if (!member->argv.len || member->hosts.len || strchr(member->argv.items[0], '/'))
         return true;
     g_autofree char *program = g_find_program_in_path(member->argv.items[0]);
@@ -154,7 +155,7 @@ const Command RUN_COMMANDS[] = {
         .example = "lead run audit --var urls=https://example.com/health\n"
                    "lead run release.yaml 'Version 2' --yes --agent command -- ./my-agent",
         .groups = {&(const OptionGroup){.record = &RUN_SETTINGS_TYPE}, &TEAM_OPTIONS, &MEMBER_OPTIONS,
-                   &TRUST_OPTIONS},
+                   &MODEL_OPTIONS, &TRUST_OPTIONS},
         .run = run_run,
     },
     {0},

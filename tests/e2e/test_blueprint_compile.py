@@ -17,7 +17,8 @@ def test_a_dry_run_shows_the_team_needs_no_agent_and_changes_nothing(squad):
     assert [(t["id"], t["key"], t["owner"], t["after"]) for t in shown["tasks"]] == [
         ("1", "build", "builder", []), ("2", "test", "builder", ["1"]), ("3", "review", "critic", ["1"])]
     assert shown["tasks"][0]["command"] == 'make "$target"'
-    assert shown["tasks"][2]["prompt"] == "Review the changes for Version 2: the {{target}} fix."
+    briefing = squad.json("role", "show", "reviewer")["prompt"]
+    assert shown["tasks"][2]["prompt"] == briefing + "\n\nReview the changes for Version 2: the {{target}} fix."
     assert "$ make test" in squad.lead("run", "b.yaml", "--dry-run").stdout
     assert not squad.home.exists()
 
@@ -69,7 +70,7 @@ def test_flags_change_agents_and_member_changes_one(squad):
         ("shell", [], None, None, False, None),
         ("command", ["agent", "--fast"], "engineer", "large", True, None),
         ("command", ["agent", "--fast"], "tester", "medium", False, str(squad.work / "sub"))]
-    assert shown["tasks"][0]["prompt"] == "You work on docs.\n\nBe brief.\n\nBegin."
+    assert shown["tasks"][0]["prompt"].endswith("\n\nYou work on docs.\n\nBe brief.\n\nBegin.")
 
 
 @pytest.mark.parametrize("text, line, words", [

@@ -3,9 +3,12 @@
 import pytest
 from blueprints import RELEASE_CHECK, blueprint, by, plan, repository_config, user_config, write
 
+# With no role, whose own model and access would hide those of the settings.
+NO_ROLE = RELEASE_CHECK.replace("role: reviewer", "")
+
 
 def critic(squad, *flags, **options):
-    path = squad.work / blueprint(squad, RELEASE_CHECK)
+    path = squad.work / blueprint(squad, NO_ROLE)
     return plan(squad, path, "--trust", *flags, **options)["members"][1]
 
 
@@ -48,7 +51,7 @@ def test_keyed_settings_merge_and_apply_only_where_they_fit(squad):
 
 
 def test_settings_for_agents_leave_shell_members_alone(squad):
-    members = plan(squad, blueprint(squad, RELEASE_CHECK),
+    members = plan(squad, blueprint(squad, NO_ROLE),
                    env={"SQUADBUS_ARGV": "agent 'two words'", "SQUADBUS_PLAN": "1"})["members"]
     assert [(m["agent"], m["argv"], m["plan"]) for m in members] == [
         ("shell", [], False), ("command", ["agent", "two words"], True)]

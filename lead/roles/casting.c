@@ -1,0 +1,142 @@
+#include "lead/roles/casting.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "client/user_input.h"
+#include "lead/roles/installed.h"
+#include "lead/roles/roles.h"
+#include "schemas/codec/fields.h"
+#include "schemas/codec/yaml.h"
+#include "schemas/protocol.h"
+
+#define TIERS_FILE "roles/tiers.yaml"
+#define GENERAL_ROLE "general"
+
+static const char *model_key(AgentKind agent, Tier tier, Arena *arena)
+{
+    Tier plain = tier >= TIER_SMALL ? tier - TIER_SMALL + TIER_HAIKU : tier;
+    return arena_printf(arena, "%s.%s", enum_name(&AGENT_KIND_TYPE, agent), enum_name(&TIER_TYPE, plain));
+}
+
+static bool add_models(Casting *casting, PairList pairs, GError **error)
+{
+    LIST_EACH (pair, pairs) {
+        g_auto(GStrv) parts = g_strsplit(pair->name, ".", 2);
+        int agent, tier;
+        if (g_strv_length(parts) != 2)
+            return fail(error, ERROR_INVALID, "tier: write '%.80s' as AGENT.TIER, as in codex.opus",
+                        pair->name);
+        if (!enum_parse(&AGENT_KIND_TYPE, parts[0], &agent, error) ||
+            !enum_parse(&TIER_TYPE, parts[1], &tier, error)) {
+            g_prefix_error(error, "tier: %.80s: ", pair->name);
+            return false;
+        }
+        *LIST_PUSH(casting->arena, &casting->models) =
+            (Pair){model_key(agent, tier, casting->arena), pair->value};
+    }
+    return true;
+}
+
+Casting *casting_new(Trust *trust, const Settings *settings, Arena *arena, GError **error)
+{
+    Casting *casting = ARENA_NEW(arena, Casting);
+    *casting = (Casting){.trust = trust, .arena = arena};
+    const char *path = arena_take(arena, data_path(TIERS_FILE));
+    Bytes text;
+    ModelSettings builtin;
+    bool ready = user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) &&
+                 yaml_decode(&MODEL_SETTINGS_TYPE, path, text, &builtin, arena, error) &&
+                 add_models(casting, builtin.tier, error) &&
+                 add_models(casting, settings->models.tier, error);
+    return ready ? casting : NULL;
+}
+
+static void note(Casting *casting, const char *text)
+{
+    LIST_EACH (earlier, casting->notes)
+        if (g_str_equal(*earlier, text))
+            return;
+    *LIST_PUSH(casting->arena, &casting->notes) = text;
+}
+
+static const Role *role_of(Casting *casting, const MemberSettings *member, GError **error)
+{
+    static const Role NONE;
+    if (!member->role)
+        return &NONE;
+    if (!casting->roles.len)
+        casting->roles = roles_list(casting->trust->repository, casting->arena);
+    g_autoptr(GError) unknown = NULL;
+    const Role *role = roles_find(casting->roles, member->role, &unknown);
+    if (!role) {
+        note(casting, arena_printf(casting->arena, "using the general prompt, as %s", unknown->message));
+        role = roles_find(casting->roles, GENERAL_ROLE, error);
+    }
+    if (!role || (role->source == ORIGIN_REPOSITORY && !trust_require(casting->trust, error)))
+        return NULL;
+    if (role->error)
+        error_set(error, ERROR_INVALID, "%s", role->error);
+    return role->error ? NULL : role;
+}
+
+/* NULL if nothing says which model that is. */
+static const char *model_of(const Casting *casting, AgentKind agent, Tier tier)
+{
+    const char *model = NULL, *key = model_key(agent, tier, casting->arena);
+    LIST_EACH (pair, casting->models)
+        if (g_str_equal(pair->name, key))
+            model = pair->value;
+    return text_is_empty(model) ? NULL : model;
+}
+
+static Tier tier_named(const char *model)
+{
+    int tier;
+    return model && enum_parse(&TIER_TYPE, model, &tier, NULL) ? (Tier)tier : TIER_UNSET;
+}
+
+bool casting_fill(Casting *casting, MemberSettings *member, GError **error)
+{
+    if (member->agent == AGENT_SHELL)
+        return true;
+    const Role *role = role_of(casting, member, error);
+    if (!role)
+        return false;
+    member->agent = member->agent ? member->agent : agent_first_installed();
+    member->model = text_is_empty(member->model) ? role->header.model : member->model;
+    member->effort = member->effort ? member->effort : role->header.effort;
+    member->read_only |= role->header.read_only.value != 0;
+    /* A new list, as members may share the one that they have. */
+    member->exclude_tools = user_list(member->exclude_tools, casting->arena);
+    LIST_EACH (glob, role->header.exclude_tools)
+        *LIST_PUSH(casting->arena, &member->exclude_tools) = *glob;
+    return true;
+}
+
+bool casting_finish(Casting *casting, MemberSettings *member, GError **error)
+{
+    if (member->agent == AGENT_SHELL)
+        return true;
+    const Role *role = role_of(casting, member, error);
+    if (!role)
+        return false;
+    if (!text_is_empty(role->prompt))
+        member->prompt = text_is_empty(member->prompt)
+                             ? role->prompt
+                             : arena_printf(casting->arena, "%s\n\n%s", role->prompt, member->prompt);
+    Tier tier = member->agent ? tier_named(member->model) : TIER_UNSET;
+    const char *model = tier ? model_of(casting, member->agent, tier) : member->model;
+    /* The user's own program may know what a tier is. */
+    if (!model && member->agent == AGENT_COMMAND)
+        return true;
+    if (tier && !model && member->model != role->header.model)
+        note(casting, arena_printf(casting->arena,
+                                   "%s uses its default model for the tier %s; `--tier %s=MODEL` names one",
+                                   enum_name(&AGENT_KIND_TYPE, member->agent), member->model,
+                                   model_key(member->agent, tier, casting->arena)));
+    member->model = model;
+    return true;
+}

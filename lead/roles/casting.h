@@ -1,0 +1,22 @@
+/* What a member's role, its tier and the installed agents make of its settings. A `shell` member is left
+ * alone. */
+#pragma once
+
+#include "client/trust.h"
+
+typedef struct {
+    TextList notes; /* for the user, each once */
+    Trust *trust;
+    RoleList roles;  /* read when the first is needed */
+    PairList models; /* by AGENT.TIER, in its plainest spelling; the last counts */
+    Arena *arena;
+} Casting;
+
+/* It lives in the arena. It refuses a `tier` setting that makes no sense. */
+Casting *casting_new(Trust *trust, const Settings *settings, Arena *arena, GError **error);
+
+/* Gives it the agent, model and effort that it lacks, and its role's limits. A repository's role needs trust.
+ */
+bool casting_fill(Casting *casting, MemberSettings *member, GError **error);
+/* After the last change to it: puts its role's prompt before its own, and turns its tier into a model. */
+bool casting_finish(Casting *casting, MemberSettings *member, GError **error);

@@ -1,0 +1,55 @@
+#include "lead/roles/installed.h"
+
+#include "base/error.h"
+#include "schemas/names.h"
+#include "schemas/protocol.h"
+
+static bool is_installed(AgentKind kind)
+{
+    g_autofree char *path = g_find_program_in_path(agent_program(kind));
+    return path != NULL;
+}
+
+AgentKind agent_first_installed(void)
+{
+    for (int kind = AGENT_SHELL; kind < AGENT_KIND_TYPE.count; kind++)
+        if (agent_program(kind) && is_installed(kind))
+            return kind;
+    return AGENT_UNSET;
+}
+
+const char *agent_install_command(AgentKind kind)
+{
+    static const char *const COMMANDS[] = {
+        [AGENT_CLAUDE] = "npm install -g @anthropic-ai/claude-code",
+        [AGENT_CODEX] = "npm install -g @openai/codex",
+        [AGENT_GEMINI] = "npm install -g @google/gemini-cli",
+        [AGENT_OPENCODE] = "npm install -g opencode-ai",
+    };
+    return COMMANDS[kind];
+}
+
+/* A container, another host and the user's own pane each have a PATH of their own. */
+static bool uses_our_path(const MemberSpec *member)
+{
+    LIST_EACH (host, member->hosts)
+        if (!name_equal(*host, LOCAL_HOST))
+            return false;
+    return !member->manual && member->runtime != RUNTIME_CONTAINER;
+}
+
+bool agent_require(const MemberSpec *member, GError **error)
+{
+    if (!member->agent)
+        return fail(
+            error, ERROR_INVALID,
+            "%s has no agent: no agent is named, and none of claude, codex, gemini and opencode is on the "
+            "PATH; install one (`%s`), or pass `--agent command -- PROGRAM`",
+            member->name, agent_install_command(AGENT_CLAUDE));
+    const char *program = agent_program(member->agent);
+    return !program || !uses_our_path(member) || is_installed(member->agent) ||
+           fail(error, ERROR_NOT_FOUND,
+                "the agent of %s, '%s', is not on the PATH; install it with `%s`, or choose another with "
+                "--agent",
+                member->name, program, agent_install_command(member->agent));
+}

@@ -1,0 +1,178 @@
+#include "lead/roles/role_file.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "client/user_input.h"
+#include "schemas/codec/fields.h"
+#include "schemas/codec/yaml_tree.h"
+
+#define BOM "\xef\xbb\xbf"
+#define FENCE "---"
+/* A key at the margin begins an entry, which lasts until the next. */
+#define ENTRY "^[\"']?([A-Za-z][\\w-]*)[\"']?[ \\t]*:[ \\t]*(.*)$"
+
+static const char *const EDIT_TOOLS[] = {"Edit", "MultiEdit", "Write", "NotebookEdit", NULL};
+static const char *const OTHER_TOOLS[] = {"Bash", "Read", "Glob", "Grep", "WebFetch", "WebSearch", NULL};
+
+typedef struct {
+    Role *role;
+    bool foreign;
+    char **lines;
+    size_t at; /* the line that is being read, counted from 0 */
+    Arena *arena;
+} Reader;
+
+static bool is_fence(const char *line)
+{
+    return g_regex_match_simple("^" FENCE "\\s*$", line, 0, 0);
+}
+
+static bool is_blank(const char *line)
+{
+    return !line[strspn(line, " \t")];
+}
+
+/* `disallowedTools`, `Read-Only` and `read_only` are all spellings of a field's name. */
+static const Field *find_field(const char *key, GError **error)
+{
+    g_autoptr(GRegex) joints = g_regex_new("(?<=[a-z])(?=[A-Z])|-", 0, 0, NULL);
+    g_autofree char *joined = g_regex_replace_literal(joints, key, -1, 0, "_", 0, NULL);
+    g_autofree char *name = g_ascii_strdown(joined, -1);
+    return field_find(&ROLE_HEADER_TYPE, name, error);
+}
+
+static bool read_value(Reader *reader, const Field *field, const Node *value, GError **error)
+{
+    if (value->kind == NODE_NULL)
+        return true;
+    if (value->kind == NODE_TEXT)
+        return field_read(field, g_strstrip(arena_text(reader->arena, value->text)),
+                          field_slot(field, &reader->role->header, reader->arena), reader->arena, error);
+    if (value->kind != NODE_LIST || !field->list)
+        return fail(error, ERROR_INVALID, "it must be %s", field->list ? "a list of names" : "one value");
+    for (const Node *item = value->children; item; item = item->next)
+        if (!read_value(reader, field, item, error))
+            return false;
+    return true;
+}
+
+/* Agent files are often not quite YAML: a description holds `: `, or a glob begins with `*`. */
+static const Node *parse_value(const char *entry, const char *rest_of_line, Arena *arena)
+{
+    const Node *tree = yaml_tree_read("", entry, strlen(entry), arena, NULL);
+    if (tree && tree->kind == NODE_MAP)
+        return tree->children->next;
+    Node *plain = ARENA_NEW(arena, Node);
+    *plain = (Node){.kind = NODE_TEXT, .text = rest_of_line};
+    return plain;
+}
+
+static bool read_entry(Reader *reader, const GMatchInfo *match, const char *entry, GError **error)
+{
+    g_autofree char *key = g_match_info_fetch(match, 1), *rest = g_match_info_fetch(match, 2);
+    const Field *field = find_field(key, reader->foreign ? NULL : error);
+    if (!field)
+        return reader->foreign;
+    const Node *value = parse_value(entry, rest, reader->arena);
+    bool is_garbled = value->text == rest && (!*rest || *rest == '[') && field->list;
+    if (!field_is_absent(field, &reader->role->header))
+        return fail(error, ERROR_INVALID, "'%s' is given twice", key);
+    if (is_garbled)
+        return fail(error, ERROR_INVALID, "%s: this is not a YAML list; quote an item that begins with `*`",
+                    key);
+    if (read_value(reader, field, value, error))
+        return true;
+    g_prefix_error(error, "%s: ", key);
+    return false;
+}
+
+/* From the line after the first fence to the one after the second. */
+static bool read_header(Reader *reader, GError **error)
+{
+    g_autoptr(GRegex) start = g_regex_new(ENTRY, 0, 0, NULL);
+    char **lines = reader->lines;
+    size_t opening = reader->at++;
+    while (lines[reader->at] && !is_fence(lines[reader->at])) {
+        g_autoptr(GMatchInfo) match = NULL;
+        const char *line = lines[reader->at];
+        size_t end = reader->at + 1;
+        if (g_regex_match(start, line, 0, &match)) {
+            g_autoptr(GString) entry = g_string_new(line);
+            for (; lines[end] && !is_fence(lines[end]) && !g_regex_match(start, lines[end], 0, NULL); end++)
+                g_string_append_printf(entry, "\n%s", lines[end]);
+            if (!read_entry(reader, match, entry->str, error))
+                return false;
+        } else if (!is_blank(line) && line[strspn(line, " \t")] != '#') {
+            return fail(error, ERROR_INVALID, "write `key: value`, at the start of the line");
+        }
+        reader->at = end;
+    }
+    bool is_closed = lines[reader->at] != NULL;
+    reader->at = is_closed ? reader->at + 1 : opening;
+    return is_closed || fail(error, ERROR_INVALID, "the front matter needs a line of `" FENCE "` at its end");
+}
+
+/* `Bash(git log:*)` names Bash. */
+static bool names_tool(TextList names, const char *tool)
+{
+    size_t size = strlen(tool);
+    LIST_EACH (name, names)
+        if (g_str_equal(*name, "*") ||
+            (!g_ascii_strncasecmp(*name, tool, size) && !g_ascii_isalnum((*name)[size])))
+            return true;
+    return false;
+}
+
+/* Returns whether any of the tools is allowed. */
+static bool exclude_unlisted(RoleHeader *header, const char *const *tools, Arena *arena)
+{
+    bool any = false;
+    for (; *tools; tools++) {
+        bool is_listed = names_tool(header->tools, *tools);
+        any |= is_listed;
+        if (!is_listed)
+            *LIST_PUSH(arena, &header->exclude_tools) = *tools;
+    }
+    return any;
+}
+
+static void translate_claude_keys(RoleHeader *header, Arena *arena)
+{
+    TextList disallowed = user_list(header->disallowed_tools, arena);
+    header->tools = user_list(header->tools, arena);
+    header->exclude_tools = user_list(header->exclude_tools, arena);
+    LIST_EACH (name, disallowed)
+        *LIST_PUSH(arena, &header->exclude_tools) = *name;
+    Maybe implied = {0};
+    if (header->tools.len) {
+        implied = some(!exclude_unlisted(header, EDIT_TOOLS, arena));
+        exclude_unlisted(header, OTHER_TOOLS, arena);
+    }
+    if (g_strcmp0(header->permission_mode, "plan") == 0 ||
+        (names_tool(disallowed, "Edit") && names_tool(disallowed, "Write")))
+        implied = some(true);
+    if (!header->read_only.set)
+        header->read_only = implied;
+    if (header->model && !g_ascii_strcasecmp(header->model, "inherit"))
+        header->model = NULL;
+}
+
+bool role_decode(Role *role, Bytes content, bool foreign, Arena *arena, GError **error)
+{
+    if (!g_utf8_validate_len(content.data, content.size, NULL))
+        return fail(error, ERROR_INVALID, "%s is not UTF-8 text; save it as that", role->path);
+    const char *text = arena_copy(arena, content.data, content.size);
+    g_auto(GStrv) lines =
+        g_regex_split_simple("\r\n?|\n", g_str_has_prefix(text, BOM) ? text + strlen(BOM) : text, 0, 0);
+    Reader reader = {role, foreign, lines, 0, arena};
+    while (lines[reader.at] && is_blank(lines[reader.at]))
+        reader.at++;
+    if (lines[reader.at] && is_fence(lines[reader.at]) && !read_header(&reader, error)) {
+        g_prefix_error(error, "%s:%zu: ", role->path, reader.at + 1);
+        return false;
+    }
+    role->prompt = g_strstrip(arena_take(arena, g_strjoinv("\n", lines + reader.at)));
+    translate_claude_keys(&role->header, arena);
+    return true;
+}

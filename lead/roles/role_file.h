@@ -1,0 +1,11 @@
+/* A role's file: Markdown, whose front matter has the keys of RoleHeader. Claude Code's agent files are such.
+ */
+#pragma once
+
+#include "schemas/types.h"
+
+/*
+ * Fills in the header and the prompt of a role that has its path. A `foreign` file may have keys that mean
+ * nothing to us. Errors begin with `FILE:LINE: `, and leave the name set if it was read.
+ */
+bool role_decode(Role *role, Bytes content, bool foreign, Arena *arena, GError **error);
