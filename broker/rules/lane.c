@@ -1,15 +1,13 @@
 #include "broker/rules/lane.h"
 
 #include "broker/rules/host.h"
-#include "broker/rules/lock.h"
 #include "broker/rules/member.h"
 #include "broker/rules/placement.h"
+#include "broker/rules/queue.h"
 #include "broker/rules/task.h"
 #include "schemas/names.h"
 
 enum {
-    HIGHEST_PRIORITY = 1000000,
-    NO_PATHS = 0,
     MOST_OFFERS = 32,
 };
 
@@ -64,14 +62,9 @@ Scan lanes_all(Context *ctx)
     return scan_all(TEAM_KEY(ctx, TABLE_LANES));
 }
 
-static Key lane_key(Context *ctx, Table table, const Lane *lane)
+static Key lane_key(Context *ctx, const Lane *lane)
 {
-    return TEAM_KEY(ctx, table, lane->assignee, lane->hash);
-}
-
-static Key with_rank(Key key, const Queued *queued)
-{
-    return key_with_number(key_with_number(key, HIGHEST_PRIORITY - queued->priority), queued->task);
+    return TEAM_KEY(ctx, TABLE_LANES, lane->assignee, lane->hash);
 }
 
 /* NULL if this member, which fits, can take tasks now or later. */
@@ -119,48 +112,10 @@ static void offer(Context *ctx, const Lane *lane)
         ctx->agenda.reconsider = true;
 }
 
-/*
- * Tasks with the same paths exclude each other, so only the first of them is listed as ready. Otherwise
- * each claim would have to step over all the others.
- */
-static void list_head(Context *ctx, const Lane *lane, Key group, bool listed)
-{
-    Scan scan = scan_all(group);
-    if (!scan_next(ctx->store, &scan))
-        return;
-    Queued head;
-    record_read(ctx, scan.key, &QUEUED_TYPE, &head);
-    Key key = with_rank(lane_key(ctx, TABLE_READY, lane), &head);
-    if (listed)
-        store_put(ctx->store, key, &QUEUED_TYPE, &head);
-    else
-        store_delete(ctx->store, key);
-}
-
-static void set_queued(Context *ctx, const Lane *lane, Task *task, bool queued)
-{
-    Queued entry = {task->identity.id, task->spec.priority, task->spec.paths};
-    int64_t paths = entry.paths.len ? text_hash(join_lines(ctx, entry.paths)) : NO_PATHS;
-    Key group = key_with_number(lane_key(ctx, TABLE_QUEUE, lane), paths);
-    Key rows[] = {with_rank(group, &entry), with_rank(lane_key(ctx, TABLE_READY, lane), &entry)};
-    if (entry.paths.len)
-        list_head(ctx, lane, group, false);
-    for (size_t i = 0; i < (entry.paths.len ? 1 : 2); i++) {
-        if (queued)
-            store_put(ctx->store, rows[i], &QUEUED_TYPE, &entry);
-        else
-            store_delete(ctx->store, rows[i]);
-    }
-    if (entry.paths.len)
-        list_head(ctx, lane, group, true);
-    task->queued = queued;
-    record_changed(ctx, task);
-}
-
 const char *lane_join(Context *ctx, Task *task)
 {
     Lane lane = lane_of(ctx, task), stored;
-    Key key = lane_key(ctx, TABLE_LANES, &lane);
+    Key key = lane_key(ctx, &lane);
     if (store_get(ctx->store, key, &LANE_TYPE, &stored, ctx->arena)) {
         lane = stored;
     } else {
@@ -168,7 +123,7 @@ const char *lane_join(Context *ctx, Task *task)
         store_put(ctx->store, key, &LANE_TYPE, &lane);
     }
     if (!task->queued)
-        set_queued(ctx, &lane, task, true);
+        queue_add(ctx, &lane, task);
     offer(ctx, &lane);
     return lane.stuck;
 }
@@ -178,9 +133,9 @@ void lane_leave(Context *ctx, Task *task)
     if (!task->queued)
         return;
     Lane lane = lane_of(ctx, task);
-    set_queued(ctx, &lane, task, false);
-    if (!store_has_any(ctx->store, lane_key(ctx, TABLE_QUEUE, &lane)))
-        store_delete(ctx->store, lane_key(ctx, TABLE_LANES, &lane));
+    queue_remove(ctx, &lane, task);
+    if (!store_has_any(ctx->store, queue_scan(ctx, &lane, false).prefix))
+        store_delete(ctx->store, lane_key(ctx, &lane));
 }
 
 /* While a team stops, its members go; that does not make the tasks that are left stuck. */
@@ -198,29 +153,16 @@ void lanes_review(Context *ctx)
             continue;
         lane.stuck = stuck;
         store_put(ctx->store, scan.key, &LANE_TYPE, &lane);
-        SCAN_EACH (queue, ctx->store, scan_all(lane_key(ctx, TABLE_QUEUE, &lane)))
+        SCAN_EACH (queue, ctx->store, queue_scan(ctx, &lane, false))
             task_reconsider(ctx, key_last_number(&queue.key));
     }
 }
 
 void lanes_reconsider_locking_tasks(Context *ctx)
 {
-    SCAN_EACH (lane, ctx->store, lanes_all(ctx)) {
-        Key queue = TEAM_KEY(ctx, TABLE_QUEUE, key_number(&lane.key, 0), key_number(&lane.key, 1));
-        SCAN_EACH (scan, ctx->store, scan_after(queue, key_with_number(queue, NO_PATHS + 1)))
-            task_reconsider(ctx, key_last_number(&scan.key));
+    SCAN_EACH (scan, ctx->store, lanes_all(ctx)) {
+        Lane lane = {.assignee = key_number(&scan.key, 0), .hash = key_number(&scan.key, 1)};
+        SCAN_EACH (queue, ctx->store, queue_scan(ctx, &lane, true))
+            task_reconsider(ctx, key_last_number(&queue.key));
     }
-}
-
-int64_t lane_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t most, Queued *best)
-{
-    int64_t count = 0;
-    Scan scan = scan_all(lane_key(ctx, TABLE_READY, lane));
-    while (count < most && scan_next(ctx->store, &scan)) {
-        Queued queued;
-        record_read(ctx, scan.key, &QUEUED_TYPE, &queued);
-        if (locks_check(ctx, queued.paths, member, NULL) && !count++ && best)
-            *best = queued;
-    }
-    return count;
 }

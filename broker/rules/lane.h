@@ -25,6 +25,3 @@ void lane_leave(Context *ctx, Task *task);
 void lanes_review(Context *ctx);
 /* Has every task that waits in a lane, and has paths, evaluated anew. */
 void lanes_reconsider_locking_tasks(Context *ctx);
-
-/* Counts, up to `most`, the tasks that no lock but the member's holds back. `best` gets the first. */
-int64_t lane_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t most, Queued *best);

@@ -6,6 +6,7 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/hoard.h"
 #include "broker/rules/member.h"
+#include "broker/rules/queue.h"
 #include "schemas/globs.h"
 
 #define WILDCARDS "*?[{\\"
@@ -39,8 +40,7 @@ bool globs_normalise(Context *ctx, TextList *globs, GError **error)
     return true;
 }
 
-/* Each segment has a `/` after it, so that `src/` does not begin `src2/`. */
-static const char *stem_of(Context *ctx, const char *glob)
+const char *glob_stem(Context *ctx, const char *glob)
 {
     char *stem = arena_printf(ctx->arena, "%s/", glob);
     size_t size = strcspn(stem, WILDCARDS);
@@ -70,7 +70,7 @@ static bool find_conflict_under(Context *ctx, Key prefix, const char *stem, cons
         if (key_last_number(&scan.key) == search->own)
             continue;
         record_read(ctx, scan.key, &LOCK_TYPE, search->found);
-        const char *other = stem_of(ctx, search->found->path);
+        const char *other = glob_stem(ctx, search->found->path);
         if ((g_str_has_prefix(stem, other) || g_str_has_prefix(other, stem)) &&
             (!search->counts || search->counts(ctx, search->found, search->data)))
             return true;
@@ -80,7 +80,7 @@ static bool find_conflict_under(Context *ctx, Key prefix, const char *stem, cons
 
 static bool find_conflict(Context *ctx, const char *glob, const Search *search)
 {
-    const char *stem = stem_of(ctx, glob);
+    const char *stem = glob_stem(ctx, glob);
     size_t size = strlen(stem);
     for (size_t end = 0; end < MIN(size, KEY_TEXT_BYTES); end++)
         if ((!end || stem[end - 1] == '/') &&
@@ -114,7 +114,7 @@ static Key held_key(Context *ctx, int64_t member, const char *glob)
 
 static Key path_key(Context *ctx, const Lock *lock)
 {
-    const char *stem = stem_of(ctx, lock->path);
+    const char *stem = glob_stem(ctx, lock->path);
     return key_with_number(key_with_hash(stem_key(ctx, stem, strlen(stem), true), lock->path), lock->member);
 }
 
@@ -144,6 +144,8 @@ static void release(Context *ctx, const Lock *lock)
     store_delete(ctx->store, held_key(ctx, lock->member, lock->path));
     store_delete(ctx->store, path_key(ctx, lock));
     lock_event(ctx, EVENT_LOCK_RELEASED, lock);
+    if (lock->task)
+        queues_unshelve(ctx, lock->path);
     hoard_suspect(ctx, member_get(ctx, lock->member));
     ctx->agenda.reconsider = true;
 }
@@ -188,7 +190,7 @@ static bool release_named(Context *ctx, const Member *owner, const char *glob, L
     LIST_EACH (earlier, *released)
         if (g_str_equal(earlier->path, glob))
             return true;
-    const char *stem = stem_of(ctx, glob);
+    const char *stem = glob_stem(ctx, glob);
     LockList found = locks_under(ctx, key_with_hash(stem_key(ctx, stem, strlen(stem), true), glob));
     const Lock *lock = found.items;
     if (!found.len || (owner && lock->member != owner->id))

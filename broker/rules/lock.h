@@ -6,6 +6,8 @@
 
 #include "broker/rules/context.h"
 
+/* Each segment has a `/` after it, so that `src/` does not begin `src2/`. */
+const char *glob_stem(Context *ctx, const char *glob);
 /* Refuses what leads out of the workspace, and spells the rest one way. */
 bool globs_normalise(Context *ctx, TextList *globs, GError **error);
 /* Whether no member but this one holds a lock that conflicts. The error names the holder. */

@@ -4,6 +4,7 @@
 #include "broker/rules/lane.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
+#include "broker/rules/queue.h"
 #include "broker/rules/seating.h"
 #include "broker/rules/task.h"
 

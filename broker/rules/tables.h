@@ -35,7 +35,7 @@ typedef enum {
     TABLE_BLOCKERS = 36,        /* task, passage, blocker */
     TABLE_DEPENDENTS = 37,      /* blocker, task -> EdgeKind */
     TABLE_LANES = 38,           /* assignee, #demands -> Lane */
-    TABLE_QUEUE = 39,           /* assignee, #demands, #paths, rank, task -> Queued */
+    TABLE_QUEUE = 39,           /* assignee, #demands, whether it has paths, rank, task */
     TABLE_READY = 40,           /* assignee, #demands, rank, task -> Queued */
     TABLE_MEMBERS = 41,         /* member -> Member */
     TABLE_MEMBER_NAMES = 42,    /* #folded name -> member */
@@ -46,13 +46,14 @@ typedef enum {
     TABLE_HELD = 47,            /* recipient, message */
     TABLE_APPROVALS = 48,       /* approval -> Approval */
     TABLE_OPEN_APPROVALS = 49,  /* approval */
-    TABLE_LOCKS = 50,           /* stem, NUL, member, #glob -> Lock */
+    TABLE_LOCKS = 50,           /* stem, NUL, #glob, member -> Lock */
     TABLE_MEMBER_LOCKS = 51,    /* member, #glob -> Lock */
     TABLE_FILES = 52,           /* path -> StateFile, without content */
     TABLE_CONTENTS = 53,        /* path -> StateFile, only content */
     TABLE_FILE_CHANGES = 54,    /* revision -> StateFile, only path */
     TABLE_TRANSCRIPTS = 55,     /* member, seq -> Entry */
     TABLE_TRANSCRIPT_ENDS = 56, /* member -> last seq */
+    TABLE_SHELVES = 57,         /* stem, NUL, assignee, #demands, rank, task */
     TABLE_ALLOWANCES = 64,      /* scope, member or task -> Allowance */
     TABLE_BACK_OFFS = 65,       /* agent -> BackOff */
     TABLE_PERMITS = 66,         /* #permit -> approval */
