@@ -4,6 +4,7 @@
 
 #include "base/paths.h"
 #include "base/program.h"
+#include "client/identity.h"
 #include "lead/invocation.h"
 #include "lead/view/view.h"
 
@@ -26,6 +27,12 @@ static bool run_care(Invocation *lead, const char *job, StoreReport *report, GEr
     const char *file = invocation_word(lead, 0);
     if (file && (!*file || g_str_equal(file, "-")))
         return fail(error, ERROR_INVALID, "name a file, as in `lead broker %s squadbus.backup`", job);
+    /* Any store here is not the one that other commands show. */
+    if (home_has_joined(lead->home) && !(file && g_str_equal(job, "check")))
+        return fail(error, ERROR_FORBIDDEN,
+                    "this home has joined another broker; run `lead broker %s` on that broker's machine, or "
+                    "`lead leave` first",
+                    job);
     g_autofree char *program = program_path("squadbus-broker"), *output = NULL;
     const char *argv[] = {program, "--attached", job, "--", file, NULL};
     int status;

@@ -15,17 +15,26 @@ from pathlib import Path
 
 from backups import read_pieces
 from squad import ROOT, Squad
-from wire import LIMITS, wired_team
+from wire import LIMITS, Wire, public_of, secret_for, wired_team
 
 STORES = Path(__file__).parent / "stores"
 BLOB = b"long output\n" * 100
-READINGS = [["team", "list"], *([*words, "--team", team] for team in ("old", "live") for words in (
-    ["task", "list"], ["peers"], ["messages"], ["approvals"], ["lock", "list"], ["state", "list"]))]
+TEAM_READINGS = [["task", "list"], ["peers"], ["messages"], ["approvals"], ["lock", "list"],
+                 ["state", "list"]]
+READINGS = [["team", "list"], ["host", "list"],
+            *([*words, "--team", team] for team in ("old", "live") for words in TEAM_READINGS)]
 
 
 def end_turn(worker, **result):
     claim = worker.call("worker_watch")["member"]
     worker.call("turn_end", fence=claim["fence"], step=claim["step"], **result)
+
+
+def populate_fleet(lead):
+    for name in ("joined", "invited"):
+        lead.call("invite", name=name, kind="host", key=public_of(secret_for(name)),
+                  labels=[{"name": "role", "value": "web"}])
+    Wire(lead.squad, secret_for("joined")).call("join", key=public_of(secret_for("joined/host")))
 
 
 def populate(squad):
@@ -35,8 +44,16 @@ def populate(squad):
                                      {"subject": "a failure", "command": "false"}])
     end_turn(checker, outcome="completed", result="OK", exit_code=0, cursor="42", output=checker.upload(BLOB))
     end_turn(checker, outcome="failed", error="it exited with status 1", exit_code=1)
+    model = old.worker("model", agent="claude", budget="1Mtok")
+    model.call("usage_report", tokens=1234)
+    asked = model.call("permission_ask", tool="Bash", detail="make", is_command=True)
+    old.lead.call("approval_decide", id=asked["id"], approve=True, always=True)
+    old.lead.call("task_add", tasks=[{"subject": "rate-limited"}])
+    end_turn(model, outcome="postponed", rate_limit="too many requests", retry_after=3600000)
     old.lead.call("team_stop", mode="now")
-    old.host.call("shim_exit", **checker.placement)
+    for worker in (checker, model):
+        old.host.call("shim_exit", **worker.placement)
+    populate_fleet(old.lead)
 
     live = wired_team(squad, "live", directory="/")
     shell, alice, bob = live.worker("shell", agent="shell"), live.worker("alice"), live.worker("bob")

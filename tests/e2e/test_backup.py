@@ -8,6 +8,7 @@ import threading
 
 import pytest
 from backups import contents, read_pieces, write_pieces
+from machines import Machine, await_host, invite, join, listen
 from squad import is_alive, wait_for
 from wire import WiredTeam, Wire, wired_team
 
@@ -95,6 +96,30 @@ def test_after_a_restore_the_old_workers_end_and_resume_finishes_the_work(squad)
     (squad.work / "go").touch()
     squad.lead("resume", "--timeout", "60s")
     assert squad.task(second)["result"].strip() == "done"
+
+
+def test_joined_hosts_and_leads_reach_a_broker_that_was_restored_into_an_empty_home(squad):
+    address = listen(squad)
+    join(squad, "web")
+    laptop = Machine(squad, "laptop")
+    laptop.lead("join", squad.json("invite", "laptop")["token"])
+    unused = invite(squad, "late")
+    squad.lead("broker", "backup", "b")
+    for words in (["backup", "b"], ["restore", squad.work / "b"], ["check"]):
+        assert "joined another broker" in laptop.json("broker", *words, status=3)["error"]["message"]
+    laptop.lead("broker", "check", squad.work / "b")
+    squad.lead("broker", "stop")
+    shutil.rmtree(squad.home)
+
+    squad.lead("broker", "restore", "b")
+    squad.lead("broker", "start", "--listen", address)
+    await_host(squad, "web")
+    laptop.lead("team", "create", "t")
+    laptop.lead("spawn", "w", "--agent", "shell", "--hosts", "web")
+    laptop.lead("task", "add", "s", "--command", "echo $MACHINE", "--hosts", "web")
+    laptop.lead("wait")
+    assert laptop.json("task", "get", "1")["result"].strip() == "web"
+    assert "restored" in Machine(squad, "late").refused("host", "--join", unused)
 
 
 def test_a_backup_of_a_busy_broker_has_every_write_up_to_one_moment(squad, team):
