@@ -149,6 +149,19 @@ static void check_members(const World *world, const TeamRecords *team)
     }
 }
 
+/* A later request of the lead could hide that it had come to a standstill. */
+static void check_run_goes_on(const World *world, const TeamRecords *team)
+{
+    bool moves = !team->team.spec.one_run || team->team.state != TEAM_RUNNING;
+    LIST_EACH (member, team->members) {
+        bool asleep = member->state == MEMBER_COLD || member->state == MEMBER_LOST;
+        bool rests = asleep ? !member->deadline
+                            : member->state == MEMBER_IDLE && !team->mailboxes.items[member->id].unread;
+        moves |= member->claim.task || (!rests && !is_gone(member));
+    }
+    REQUIRE(world, moves, "P5: in a one-run team nothing will happen, and yet it does not stop");
+}
+
 static void check_deadlines(const World *world, const Snapshot *snapshot)
 {
     int64_t rows = 0, deadlines = 0;
@@ -175,6 +188,7 @@ void check_records(const Change *change)
         check_counters(world, team);
         check_members(world, team);
         check_locks(world, team);
+        check_run_goes_on(world, team);
         check_task_records(world, team);
         check_mail_records(world, team);
         live_teams += team->team.state != TEAM_ARCHIVED;

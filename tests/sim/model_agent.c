@@ -74,10 +74,13 @@ static void chatter(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
         shim_use_tool(shim, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_BUSY, .peer_turn = true});
 }
 
-static void lock(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+static void lock(Actor *shim, const TeamRecords *team)
 {
-    shim_use_tool(shim, OP_LOCK_TAKE,
-                  &(LockTake){.paths = any_paths(shim->world), .fence = shim_fence(shim)});
+    LockTake request = {.paths = any_paths(shim->world), .fence = shim_fence(shim)};
+    LIST_EACH (task, team->tasks)
+        if (task->status == TASK_PENDING && task->spec.paths.len && percent(shim->world, 40))
+            request.paths = task->spec.paths;
+    shim_use_tool(shim, OP_LOCK_TAKE, &request);
 }
 
 static void unlock(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
