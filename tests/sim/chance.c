@@ -72,6 +72,26 @@ const char *any_file(World *world)
                   "relay/bob.md", "../out");
 }
 
+const char *any_host_name(World *world)
+{
+    return ONE_OF(world, const char *, "north", "south", "west");
+}
+
+TextList any_hosts(World *world, int chance)
+{
+    TextList selector = {0};
+    if (!percent(world, chance))
+        return selector;
+    LIST_EACH (host, world->known->hosts) {
+        if (host->team || host->state == HOST_REVOKED || percent(world, 30))
+            continue;
+        const char *label = arena_printf(world->arena, "zone=%s", host->labels.items[0].value);
+        const char *name = arena_text(world->arena, host->name);
+        *LIST_PUSH(world->arena, &selector) = ONE_OF(world, const char *, name, name, label, "all", "local");
+    }
+    return selector;
+}
+
 TextList any_paths(World *world)
 {
     TextList paths = {0};
@@ -103,6 +123,7 @@ static TaskSpec any_task_spec(World *world, const TeamRecords *team)
         spec.command = member->spec.agent == AGENT_SHELL ? "true" : NULL;
     }
     spec.role = any_role(world);
+    spec.hosts = any_hosts(world, world->remoteness / 4);
     spec.paths = percent(world, 45) ? any_paths(world) : (TextList){0};
     spec.priority = percent(world, 30) ? between(world, -2, 2) : 0;
     spec.max_attempts = percent(world, 20) ? between(world, 1, 3) : 0;

@@ -25,6 +25,9 @@ const char *any_member(World *world, const TeamRecords *team);
 int64_t any_task(World *world, const TeamRecords *team);
 const char *any_role(World *world);
 const char *any_file(World *world);
+const char *any_host_name(World *world);
+/* Empty, or a selector that matches a host which has joined. */
+TextList any_hosts(World *world, int chance);
 TextList any_paths(World *world);
 /* `team` is NULL for a new one. Edges within the batch seldom make a cycle. */
 NewTaskList any_tasks(World *world, const TeamRecords *team, int64_t count);

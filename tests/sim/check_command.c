@@ -17,10 +17,19 @@ const Member *change_worker(const Change *change, const TeamRecords **team)
     return NULL;
 }
 
+static int64_t team_meant(const Change *change)
+{
+    const Call *call = change->packet->call;
+    const TeamRecords *own = NULL;
+    if (change_worker(change, &own))
+        return own->team.id;
+    return call->op == OP_TEAM_CREATE ? change->before->root.teams + 1 : call->team;
+}
+
 const void *change_request(const Change *change, const TeamRecords *team, Op op)
 {
     const Call *call = change->packet->call;
-    bool done = call->op == op && !change->applied->reply.code && change->applied->team == team->team.id;
+    bool done = call->op == op && !change->applied->reply.code && team_meant(change) == team->team.id;
     return done ? call->request : NULL;
 }
 
@@ -62,6 +71,8 @@ static void check_turn(const Change *change)
 /* The rights of design.md, where they hang on the kind of request alone. */
 static bool is_denied(Caller caller, Op op)
 {
+    if (caller == CALLER_GUEST || op == OP_JOIN)
+        return caller != CALLER_GUEST || op != OP_JOIN;
     switch (op) {
     case OP_LEAD_ADMIT:
     case OP_LEASE_LAPSE:
@@ -70,6 +81,9 @@ static bool is_denied(Caller caller, Op op)
         return true;
     case OP_APPROVAL_DECIDE:
     case OP_BROKER_STOP:
+    case OP_HOST_DRAIN:
+    case OP_INVITE:
+    case OP_REVOKE:
     case OP_LIST_MESSAGES:
     case OP_LIST_TEAMS:
     case OP_MEMBER_INTERRUPT:
@@ -111,10 +125,16 @@ static void check_rights(const Change *change)
     const Call *call = change->packet->call;
     const char *op = OPS[call->op].name, *kind = enum_name(&CALLER_TYPE, call->actor->kind);
     REQUIRE(change->world, !is_denied(call->actor->kind, call->op), "P8: a %s was granted %s", kind, op);
-    if (call->actor->kind == CALLER_LEAD)
+    if (call->actor->kind == CALLER_LEAD || call->actor->kind == CALLER_GUEST)
         return;
+    LIST_EACH (host, change->before->hosts)
+        if (!host->team && host->state != HOST_REVOKED && g_str_equal(host->key, call->actor->key))
+            return;
     const TeamRecords *own = own_team(change);
     REQUIRE(change->world, own, "P8: a %s whose key has ended was granted %s", kind, op);
+    /* Teams that share a host make room for each other. */
+    if (change->after && change->before->root.joined_hosts)
+        return;
     REQUIRE(change->world, !change->applied->team || change->applied->team == own->team.id,
             "P8: a %s was granted %s in another team", kind, op);
     LIST_EACH (team, change->before->teams)

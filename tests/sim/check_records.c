@@ -38,11 +38,11 @@ static void check_counters(const World *world, const TeamRecords *team)
     check_count(world, "stuck tasks", counts->stuck, stuck);
     check_count(world, "members", team->team.members, (int64_t)team->members.len);
     check_count(world, "members that have not ended", team->team.staff, staff);
-    check_count(world, "seats", team->host.seated, seated);
+    check_count(world, "seats", team->team.seated, seated);
     check_count(world, "open approvals", team->team.open_approvals, open);
     check_count(world, "locks", team->team.locks, locks);
     check_count(world, "scratchpad bytes", team->team.scratchpad_bytes, bytes);
-    REQUIRE(world, seated <= team->host.capacity, "a host runs more agents than its limit");
+    REQUIRE(world, seated <= team->team.spec.max_workers, "a team runs more agents than its limit");
 }
 
 static bool has_lock(const TeamRecords *team, int64_t member, const char *path)
@@ -102,7 +102,7 @@ static void check_claim(const World *world, const TeamRecords *team, const Membe
 static bool someone_starts_for(const TeamRecords *team, const Task *task)
 {
     LIST_EACH (member, team->members)
-        if (member->lifecycle == LIFE_STARTING && fits(task, member))
+        if (member->lifecycle == LIFE_STARTING && fits(task, member) && has_place(team, member, task, false))
             return true;
     return false;
 }
@@ -111,9 +111,8 @@ static void check_employment(const World *world, const TeamRecords *team, const 
 {
     const Mailbox *mailbox = &team->mailboxes.items[member->id];
     const char *name = member->spec.name;
-    bool has_room = member->spec.agent == AGENT_SHELL || team->host.seated < team->host.capacity;
     bool could_start = (member->state == MEMBER_COLD || member->state == MEMBER_LOST) && !member->deadline &&
-                       has_room && team->host.state == HOST_ONLINE;
+                       !member->hold && has_place(team, member, NULL, true);
     REQUIRE(world,
             !could_start || (!mailbox->direct && (!member->claim.task || member->claim.phase == PHASE_WAIT)),
             "%s stays cold with a message or a claim, though its host has room", name);
@@ -122,7 +121,9 @@ static void check_employment(const World *world, const TeamRecords *team, const 
             REQUIRE(world, !could_claim(team, member, task), "%s is idle, and could claim task %" PRId64,
                     name, task->identity.id);
         else if (could_start && !member->claim.task)
-            REQUIRE(world, !could_claim(team, member, task) || someone_starts_for(team, task),
+            REQUIRE(world,
+                    !could_claim(team, member, task) || !has_place(team, member, task, true) ||
+                        someone_starts_for(team, task),
                     "%s stays cold, though its host has room and it could claim task %" PRId64, name,
                     task->identity.id);
     }
@@ -143,7 +144,8 @@ static void check_members(const World *world, const TeamRecords *team)
     LIST_EACH (approval, team->approvals) {
         bool moot = approval->kind == APPROVAL_KIND_PLAN
                         ? is_over(task_in(team, approval->task)) && !task_in(team, approval->task)->stuck
-                        : approval->member && is_gone(member_in(team, approval->member));
+                        : approval->member && (!approval->scope || approval->scope == BUDGET_MEMBER) &&
+                              is_gone(member_in(team, approval->member));
         REQUIRE(world, approval->state != APPROVAL_OPEN || (!moot && team->team.state != TEAM_ARCHIVED),
                 "approval %" PRId64 " is open, though what it is about has ended", approval->id);
     }
@@ -157,7 +159,7 @@ static void check_run_goes_on(const World *world, const TeamRecords *team)
         bool asleep = member->state == MEMBER_COLD || member->state == MEMBER_LOST;
         bool rests = asleep ? !member->deadline
                             : member->state == MEMBER_IDLE && !team->mailboxes.items[member->id].unread;
-        moves |= member->claim.task || (!rests && !is_gone(member));
+        moves |= member->claim.task || member->hold || (!rests && !is_gone(member));
     }
     REQUIRE(world, moves, "P5: in a one-run team nothing will happen, and yet it does not stop");
 }
@@ -180,6 +182,22 @@ static void check_deadlines(const World *world, const Snapshot *snapshot)
     check_count(world, "members' timers", rows, deadlines);
 }
 
+static void check_host(const World *world, const Snapshot *snapshot, const Host *host)
+{
+    int64_t placed = 0, seated = 0;
+    LIST_EACH (team, snapshot->teams) {
+        LIST_EACH (member, team->members) {
+            placed += member->host_id == host->id;
+            seated += member->host_id == host->id && member->seated;
+        }
+    }
+    check_count(world, "a host's members", host->workers, placed);
+    check_count(world, "a host's seats", host->seated, seated);
+    REQUIRE(world, seated <= host->capacity, "%s runs more agents than its limit", host->name);
+    REQUIRE(world, !placed || host->state != HOST_REVOKED, "P8: %s is revoked, and keeps members",
+            host->name);
+}
+
 void check_records(const Change *change)
 {
     const World *world = change->world;
@@ -196,5 +214,7 @@ void check_records(const Change *change)
     }
     check_count(world, "live teams", change->after->root.live_teams, live_teams);
     check_count(world, "live members", change->after->root.live_members, live_members);
+    LIST_EACH (host, change->after->hosts)
+        check_host(world, change->after, host);
     check_deadlines(world, change->after);
 }

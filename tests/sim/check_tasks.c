@@ -30,7 +30,7 @@ static bool is_barred(const TeamRecords *team, const Task *task)
 static bool someone_can_take(const TeamRecords *team, const Task *task)
 {
     LIST_EACH (member, team->members)
-        if (fits(task, member) && !is_gone(member) && (member->key || team->host.state == HOST_ONLINE))
+        if (fits(task, member) && !is_gone(member) && has_place(team, member, task, false))
             return true;
     return false;
 }
@@ -94,7 +94,8 @@ static void check_new_claim(const Change *change, const TeamRecords *before, con
             "P4: the token of task %" PRId64 " did not rise", id);
     REQUIRE(world, blockers_allow(after, task), "P5: task %" PRId64 " started before its blockers allowed",
             id);
-    REQUIRE(world, holder && fits(task, holder), "P8: task %" PRId64 " went to one that does not fit", id);
+    REQUIRE(world, holder && fits(task, holder) && has_place(after, holder, task, false),
+            "P8: task %" PRId64 " went to one that does not fit", id);
     REQUIRE(world, after->team.state == TEAM_RUNNING && holder->state != MEMBER_DRAINING,
             "task %" PRId64 " was claimed during a stop", id);
     if (worker && worker->id == holder->id && change_request(change, after, OP_TASK_UPDATE))

@@ -112,6 +112,26 @@ static void say_something(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
     shim_use_tool(shim, OP_TRANSCRIPT_APPEND, &(TranscriptAppend){.entries = {&entry, 1, 1}});
 }
 
+static void spend(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    if (shim_self(shim)->spec.agent == AGENT_ACP)
+        shim_use_tool(shim, OP_USAGE_REPORT, &(UsageReport){.tokens = between(shim->world, 1, 1000)});
+}
+
+static void on_permission_asked(Actor *shim, G_GNUC_UNUSED const Call *call, const void *reply)
+{
+    const Approval *approval = reply;
+    if (approval && approval->id)
+        ask(shim, 0, OP_PERMISSION_WAIT, &(PermissionWait){.id = approval->id}, NULL);
+}
+
+static void ask_permission(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    if (shim_self(shim)->spec.agent == AGENT_ACP)
+        ask(shim, 0, OP_PERMISSION_ASK, &(PermissionAsk){.fence = shim_fence(shim), .tool = "Bash"},
+            on_permission_asked);
+}
+
 static void overreach(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 {
     ask_as_a_lead_would(shim);
@@ -122,7 +142,7 @@ void agent_use_any_tool(Actor *shim, const TeamRecords *team)
     static const Move MOVES[] = {
         {8, settle},    {8, claim},         {5, edit},      {6, add_task},    {10, send_message},
         {3, chatter},   {6, lock},          {3, unlock},    {4, write_state}, {2, submit_plan},
-        {3, be_vetoed}, {1, say_something}, {4, overreach},
+        {3, be_vetoed}, {1, say_something}, {4, overreach}, {10, spend},      {3, ask_permission},
     };
     const Member *self = shim_self(shim);
     if (self->shutdown == SHUTDOWN_ASKED && percent(shim->world, 70))

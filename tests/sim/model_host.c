@@ -38,7 +38,7 @@ static void follow(ModelHost *host, const Placement *placement)
 {
     Actor *actor = &host->actor;
     LIST_EACH (known, host->hosted) {
-        if (known->placement.member == placement->member &&
+        if (known->placement.team == placement->team && known->placement.member == placement->member &&
             known->placement.incarnation == placement->incarnation) {
             known->placement = *placement;
             known->wanted = placement->lifecycle != LIFE_KILLING;
@@ -55,13 +55,26 @@ static void follow(ModelHost *host, const Placement *placement)
                 &(ShimLaunch){.placement = *placement, .key = new_key(actor->world)}, on_registered);
 }
 
+static void say_hello(Actor *actor)
+{
+    HostHello hello = {.terms.unsandboxed = true, .capacity = 1 + g_str_hash(actor->key) % 3};
+    hello.terms.agents = (TextList){(const char *[]){"shell", "command", "acp"}, 3, 3};
+    hello.terms.runtimes = (TextList){(const char *[]){"process"}, 1, 1};
+    ask(actor, 0, OP_HOST_HELLO, &hello, NULL);
+}
+
+static void on_left(Actor *actor, G_GNUC_UNUSED const Call *call, G_GNUC_UNUSED const void *reply)
+{
+    actor->dead = true;
+}
+
 static void on_orders(Actor *actor, G_GNUC_UNUSED const Call *call, const void *reply)
 {
     ModelHost *host = (ModelHost *)actor;
     const HostOrders *orders = reply;
     REQUIRE(actor->world, orders, "a host was refused its orders");
     if (orders->host->state == HOST_OFFLINE)
-        ask(actor, 0, OP_HOST_HELLO, NULL, NULL);
+        say_hello(actor);
     LIST_EACH (hosted, host->hosted)
         hosted->wanted = false;
     LIST_EACH (placement, orders->placements)
@@ -80,6 +93,8 @@ static void act(Actor *actor)
     }
     if (!actor->world->calm && between(actor->world, 1, 300) == 1)
         ask_as_a_lead_would(actor);
+    if (!actor->world->calm && between(actor->world, 1, 1000) == 1)
+        ask(actor, 0, OP_HOST_LEAVE, NULL, on_left);
 }
 
 static bool is_running(const World *world, const char *key)
@@ -95,16 +110,17 @@ static void start(World *world, const char *key)
     LIST_EACH (leftover, world->actors)
         (*leftover)->dead |= (*leftover)->parent && g_str_equal((*leftover)->parent->key, key);
     Actor *actor = actor_new(world, sizeof(ModelHost), CALLER_HOST, arena_text(world->arena, key), act);
-    ask(actor, 0, OP_HOST_HELLO, NULL, NULL);
+    say_hello(actor);
     ask(actor, 0, OP_HOST_WATCH, NULL, on_orders);
 }
 
 void hosts_revive(World *world)
 {
-    LIST_EACH (team, world->known->teams) {
-        bool is_new = team->team.fence == 0;
-        if (team->team.state != TEAM_ARCHIVED && percent(world, is_new || world->calm ? 30 : 2) &&
-            !is_running(world, team->host.key))
-            start(world, team->host.key);
+    LIST_EACH (host, world->known->hosts) {
+        const TeamRecords *team = team_in(world->known, host->team);
+        bool is_wanted = team ? team->team.state != TEAM_ARCHIVED : host->state != HOST_REVOKED;
+        bool is_new = team ? !team->team.fence : !host->capacity;
+        if (is_wanted && percent(world, is_new || world->calm ? 30 : 2) && !is_running(world, host->key))
+            start(world, host->key);
     }
 }

@@ -20,9 +20,12 @@ static MemberSpec any_member_spec(World *world, const char *name)
     spec.role = ONE_OF(world, const char *, NULL, "coder", "coder", "tester");
     spec.pool = percent(world, 30) ? "tester" : NULL;
     spec.read_only = percent(world, 10);
+    spec.hosts = any_hosts(world, world->remoteness);
     if (spec.agent == AGENT_COMMAND) {
         *LIST_PUSH(world->arena, &spec.argv) = "agent";
         spec.plan = percent(world, 20);
+        spec.agent = percent(world, 35) ? AGENT_ACP : AGENT_COMMAND;
+        spec.budget = spec.agent == AGENT_ACP && percent(world, 40) ? "1000tok" : NULL;
     }
     return spec;
 }
@@ -40,6 +43,7 @@ static void create_team(Actor *actor)
     create.spec.max_workers = between(world, 1, 4);
     create.spec.timeout = percent(world, 10) ? between(world, 500, 10000) : 0;
     create.spec.one_run = percent(world, 50);
+    create.spec.budget = percent(world, 20) ? "3000tok" : NULL;
     create.numbered = percent(world, 50);
     for (int64_t i = between(world, 1, 5) - 1; i >= 0; i--)
         *LIST_PUSH(world->arena, &create.members) = any_member_spec(world, NAMES[i]);
@@ -233,7 +237,9 @@ void ask_as_a_lead_would(Actor *actor)
     };
     World *world = actor->world;
     const TeamRecords *team = any_team(world);
-    if (!team || (world->known->teams.len < (size_t)world->most_teams && percent(world, 20)))
+    if (percent(world, world->known->root.joined_hosts ? world->remoteness / 8 : world->remoteness))
+        fleet_manage(actor);
+    else if (!team || (world->known->teams.len < (size_t)world->most_teams && percent(world, 20)))
         create_team(actor);
     else if (team->team.state == TEAM_ARCHIVED && percent(world, 60))
         resume_or_purge(actor, team);

@@ -7,7 +7,9 @@ void lead_start(World *world);
 /* Hosts and workers use it too, to ask for what only a lead may. */
 void ask_as_a_lead_would(Actor *actor);
 
-/* Starts a host for each live team that has none, sooner or later. */
+/* Invites, drains or revokes a host. */
+void fleet_manage(Actor *actor);
+/* Starts each host that should run and does not, sooner or later. */
 void hosts_revive(World *world);
 
 Actor *shim_start(const Actor *host, const char *key, int64_t team);

@@ -73,12 +73,14 @@ Snapshot *snapshot_take(World *world, Store *store, const Snapshot *earlier)
     Snapshot *snapshot = ARENA_NEW(arena, Snapshot);
     snapshot->arena = arena;
     store_get(store, KEY(NO_TEAM, TABLE_ROOT), &ROOT_TYPE, &snapshot->root, arena);
+    read_table(store, KEY(NO_TEAM, TABLE_HOSTS), &HOST_TYPE, &snapshot->hosts, arena);
     SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TIMERS)))
         if (key_number(&scan.key, 2))
             store_get(store, scan.key, &TIMER_TYPE, LIST_PUSH(arena, &snapshot->timers), arena);
     SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TEAMS))) {
         TeamRecords *team = LIST_PUSH(arena, &snapshot->teams);
         store_get(store, scan.key, &TEAM_TYPE, &team->team, arena);
+        team->hosts = snapshot->hosts;
         read_team(world, store, team, earlier ? team_in(earlier, team->team.id) : NULL, arena);
     }
     REQUIRE(world, !store_is_spoiled(store), "the rules found the store damaged");
@@ -94,13 +96,15 @@ int64_t team_mark(const TeamRecords *team)
 {
     int64_t mark = team->team.events + team->host.revision;
     LIST_EACH (member, team->members)
-        mark += member->revision;
+        mark += member->revision + member->tokens.value;
     return mark;
 }
 
 int64_t snapshot_mark(const Snapshot *snapshot)
 {
     int64_t mark = 0;
+    LIST_EACH (host, snapshot->hosts)
+        mark += host->revision;
     LIST_EACH (team, snapshot->teams)
         mark += team_mark(team);
     return mark;
@@ -193,6 +197,41 @@ bool fits(const Task *task, const Member *member)
            same_name(task->spec.role, member->spec.pool);
 }
 
+static bool term_selects(const TeamRecords *team, const char *term, const Host *host)
+{
+    if (host->team)
+        return host->id == team->host.id && g_str_equal(term, "local");
+    LIST_EACH (label, host->labels) {
+        g_autofree char *pair = g_strconcat(label->name, "=", label->value, NULL);
+        if (g_str_equal(term, pair))
+            return true;
+    }
+    return g_str_equal(term, "all") || g_str_equal(term, host->name);
+}
+
+static bool selects(const TeamRecords *team, TextList selector, const Host *host)
+{
+    LIST_EACH (term, selector)
+        if (host->state != HOST_REVOKED && term_selects(team, *term, host))
+            return true;
+    return false;
+}
+
+bool has_place(const TeamRecords *team, const Member *member, const Task *task, bool with_room)
+{
+    bool needs_seat = with_room && member->spec.agent != AGENT_SHELL;
+    LIST_EACH (host, team->hosts) {
+        bool allowed =
+            member->spec.hosts.len ? selects(team, member->spec.hosts, host) : host->id == team->host.id;
+        bool is_full = host->seated >= host->capacity || team->team.seated >= team->team.spec.max_workers;
+        if (allowed && (!member->host_id || member->host_id == host->id) &&
+            (!task || !task->spec.hosts.len || selects(team, task->spec.hosts, host)) &&
+            (member->key || host->state == HOST_ONLINE) && !(needs_seat && is_full))
+            return true;
+    }
+    return false;
+}
+
 bool globs_conflict(const char *first, const char *second)
 {
     for (;;) {
@@ -208,7 +247,8 @@ bool globs_conflict(const char *first, const char *second)
 
 bool could_claim(const TeamRecords *team, const Member *member, const Task *task)
 {
-    if (task->status != TASK_PENDING || !fits(task, member) || !blockers_allow(team, task))
+    if (task->status != TASK_PENDING || !fits(task, member) || !blockers_allow(team, task) ||
+        !has_place(team, member, task, false))
         return false;
     LIST_EACH (lock, team->locks)
         LIST_EACH (path, task->spec.paths)

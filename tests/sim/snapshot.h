@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     Team team;
     Host host;
+    HostList hosts; /* the snapshot's */
     TaskList tasks;
     LIST_OF(Dependency) edges;
     MemberList members;
@@ -30,6 +31,7 @@ typedef struct {
 struct Snapshot {
     Arena *arena;
     Root root;
+    HostList hosts;
     TimerList timers; /* those of teams */
     LIST_OF(TeamRecords) teams;
 };
@@ -55,6 +57,8 @@ bool is_over(const Task *task);
 bool is_gone(const Member *member);
 bool blockers_allow(const TeamRecords *team, const Task *task);
 bool fits(const Task *task, const Member *member);
+/* The member is on a host where the task, if any, may run, or could be started on one. */
+bool has_place(const TeamRecords *team, const Member *member, const Task *task, bool with_room);
 bool globs_conflict(const char *first, const char *second);
-/* It is ready, it fits, and nobody else has locked its paths. */
+/* It is ready, it fits the member and its host, and nobody else has locked its paths. */
 bool could_claim(const TeamRecords *team, const Member *member, const Task *task);

@@ -115,7 +115,8 @@ void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Ta
     world.agent_whims = ONE_OF(&world, int, 15, 50, 90);
     world.agent_haste = ONE_OF(&world, int, 3, 10, 30);
     world.failed_starts = ONE_OF(&world, int, 0, 0, 0, 10, 70);
-    world.most_teams = ONE_OF(&world, int, 1, 1, 2);
+    world.remoteness = ONE_OF(&world, int, 0, 0, 30, 80);
+    world.most_teams = ONE_OF(&world, int, 1, world.remoteness ? 2 : 1, 2);
     world.lead_key = new_key(&world);
     broker_open(&world, folder);
     for (int i = 0; i < LEADS; i++)

@@ -76,7 +76,7 @@ struct World {
     int64_t clock; /* the broker's running time */
     bool calm;     /* faults have stopped, and everyone works towards the end */
     /* Percentages, which each seed chooses. */
-    int fault_rate, lead_pace, agent_whims, agent_haste, failed_starts;
+    int fault_rate, lead_pace, agent_whims, agent_haste, failed_starts, remoteness;
     int most_teams;
 
     Broker *broker;
