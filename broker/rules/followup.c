@@ -46,10 +46,13 @@ bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind,
         task.spec.role = template->role;
     }
     task.spec.follow_up = next_round(ctx, template);
-    if (!tasks_add(ctx, (NewTaskList){&task, 1, 1}, error))
+    if (!task_add_derived(ctx, task, error))
         return false;
     Task *added = task_get(ctx, ctx->team->counts.tasks);
     added->parent = parent->identity.id;
+    /* The lead wrote it, so the worker whose problem set it off may not edit or cancel it. */
+    if (template->when == TRIGGER_PROBLEM)
+        added->creator = 0;
     IntList waiters = waiters_of(ctx, added->parent);
     if (!graph_check_edges(ctx, waiters, (IntList){&added->identity.id, 1, 1}, error))
         return false;
@@ -82,10 +85,7 @@ void followup_on_end(Context *ctx, const Task *task)
                     }};
     /* The parent's end stands even if the team is full, or the member has since become another kind. */
     GError *error = NULL;
-    bool fits = ctx->team->counts.tasks < LIMIT_TEAM_TASKS ||
-                fail(&error, ERROR_LIMIT, "the team has all the tasks that it may");
-    if (fits && followup_check(ctx, template, &error) &&
-        followup_add(ctx, task, next, EDGE_AFTER_END, &error))
+    if (followup_add(ctx, task, next, EDGE_AFTER_END, &error))
         return;
     const char *notice =
         arena_printf(ctx->arena, "Task %" PRId64 " got no follow-up: %s", task->identity.id, error->message);

@@ -46,7 +46,39 @@ bool task_assign(Context *ctx, Task *task, const char *name, GError **error)
     return true;
 }
 
-static bool add_one(Context *ctx, const TaskSpec *spec, GError **error)
+static bool check_spec(Context *ctx, const TaskSpec *spec, GError **error)
+{
+    TextList paths = spec->paths;
+    if (spec->command && !*spec->command)
+        return fail(error, ERROR_INVALID, "the command is empty");
+    if (spec->command && spec->plan)
+        return fail(error, ERROR_INVALID, "a task with a command has no plan to approve");
+    return globs_normalise(ctx, &paths, error) &&
+           task_check_assignee(ctx, spec->assignee, spec->command, error) &&
+           followup_check(ctx, spec->follow_up, error);
+}
+
+static bool check_all(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, GError **error)
+{
+    if (ctx->team->counts.tasks + (int64_t)tasks.len > LIMIT_TEAM_TASKS)
+        return fail(error, ERROR_LIMIT, "a team is limited to %d tasks", (int)LIMIT_TEAM_TASKS);
+    if (!graph_check_batch(ctx, tasks, error))
+        return false;
+    LIST_EACH (task, tasks) {
+        const TaskSpec *spec = &task->spec;
+        LIST_EACH (edge, task->blockers)
+            if (edge->task && !task_find(ctx, edge->task, error))
+                return false;
+        if (check_spec(ctx, spec, error) && (hosts_are_inherited || hosts_check(ctx, spec->hosts, error)))
+            continue;
+        if (tasks.len > 1)
+            g_prefix_error(error, "task '%.80s': ", spec->key ? spec->key : spec->subject);
+        return false;
+    }
+    return true;
+}
+
+static void add_one(Context *ctx, const TaskSpec *spec)
 {
     int64_t id = ++ctx->team->counts.tasks;
     Task *task = record_ensure(ctx, TEAM_KEY(ctx, TABLE_TASKS, id), &TASK_TYPE);
@@ -56,42 +88,35 @@ static bool add_one(Context *ctx, const TaskSpec *spec, GError **error)
         .created_at = ctx->command->now,
         .creator = ctx->self ? ctx->self->id : 0,
     };
-    if (spec->command && !*spec->command)
-        return fail(error, ERROR_INVALID, "the command is empty");
-    if (spec->command && spec->plan)
-        return fail(error, ERROR_INVALID, "a task with a command has no plan to approve");
     if (!spec->max_attempts)
         task->spec.max_attempts = spec->command ? COMMAND_ATTEMPTS : AGENT_ATTEMPTS;
-    if (!globs_normalise(ctx, &task->spec.paths, error) || !hosts_check(ctx, spec->hosts, error) ||
-        !task_assign(ctx, task, spec->assignee, error) || !followup_check(ctx, spec->follow_up, error))
-        return false;
+    globs_normalise(ctx, &task->spec.paths, NULL);
+    task_assign(ctx, task, spec->assignee, NULL);
     task_set_status(ctx, task, TASK_PENDING, EVENT_TASK_CREATED, spec->subject);
-    return true;
 }
 
-bool tasks_add(Context *ctx, NewTaskList tasks, GError **error)
+static bool add_all(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, GError **error)
 {
     int64_t first = ctx->team->counts.tasks + 1;
-    if (ctx->team->counts.tasks + (int64_t)tasks.len > LIMIT_TEAM_TASKS)
-        return fail(error, ERROR_LIMIT, "a team is limited to %d tasks", (int)LIMIT_TEAM_TASKS);
-    if (!graph_check_batch(ctx, tasks, error))
+    if (!check_all(ctx, tasks, hosts_are_inherited, error))
         return false;
     LIST_EACH (task, tasks)
-        LIST_EACH (edge, task->blockers)
-            if (edge->task && !task_find(ctx, edge->task, error))
-                return false;
-    LIST_EACH (task, tasks) {
-        if (add_one(ctx, &task->spec, error))
-            continue;
-        if (tasks.len > 1)
-            g_prefix_error(error, "task '%.80s': ", task->spec.key ? task->spec.key : task->spec.subject);
-        return false;
-    }
+        add_one(ctx, &task->spec);
     for (size_t i = 0; i < tasks.len; i++)
         LIST_EACH (edge, tasks.items[i].blockers)
             graph_link(ctx, first + (int64_t)i, task_get(ctx, edge->task ? edge->task : first + edge->index),
                        edge->kind);
     return true;
+}
+
+bool tasks_add(Context *ctx, NewTaskList tasks, GError **error)
+{
+    return add_all(ctx, tasks, false, error);
+}
+
+bool task_add_derived(Context *ctx, NewTask task, GError **error)
+{
+    return add_all(ctx, (NewTaskList){&task, 1, 1}, true, error);
 }
 
 /* Only the fields that a worker may choose are taken over. */
@@ -116,7 +141,7 @@ static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
     };
     if (held && held->spec.follow_up && held->spec.follow_up->when == TRIGGER_REQUEST)
         return followup_add(ctx, held, task, EDGE_AFTER, error);
-    return tasks_add(ctx, (NewTaskList){&task, 1, 1}, error);
+    return task_add_derived(ctx, task, error);
 }
 
 HANDLER(task_add, TaskAdd, TasksAdded)

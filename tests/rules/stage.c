@@ -115,6 +115,13 @@ void stage_free(Stage *stage)
     arena_free(stage->arena);
 }
 
+void stage_join_host(Stage *stage, const char *name)
+{
+    stage_ask(stage, "lead", OP_INVITE,
+              &(Invite){.name = name, .kind = GUEST_HOST, .key = add_party(stage, "guest")});
+    stage_ask(stage, "guest", OP_JOIN, &(Join){.key = add_party(stage, name)});
+}
+
 static Placement placement_of(const Member *member)
 {
     return (Placement){.team = TEAM_ID, .member = member->id, .incarnation = member->incarnation};

@@ -18,6 +18,8 @@ const void *stage_try(Stage *stage, const char *who, Op op, const void *request,
 /* A refusal ends the program. */
 const void *stage_ask(Stage *stage, const char *who, Op op, const void *request);
 
+/* It joins, and stays offline. */
+void stage_join_host(Stage *stage, const char *name);
 /* Launches the shim of a member that is starting, and reports it ready. */
 void stage_start(Stage *stage, const char *member);
 void stage_exit(Stage *stage, const char *member);

@@ -72,7 +72,7 @@ static void check_turn(const Change *change)
 static bool is_denied(Caller caller, Op op)
 {
     if (caller == CALLER_GUEST || op == OP_JOIN)
-        return caller != CALLER_GUEST || op != OP_JOIN;
+        return caller != CALLER_GUEST || (op != OP_JOIN && op != OP_PING);
     switch (op) {
     case OP_LEAD_ADMIT:
     case OP_LEASE_LAPSE:

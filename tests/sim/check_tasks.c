@@ -40,7 +40,8 @@ static bool is_behind_an_idle_lock(const TeamRecords *team, const Task *task)
     LIST_EACH (lock, team->locks) {
         const Member *holder = member_in(team, lock->member);
         LIST_EACH (path, task->spec.paths)
-            if ((holder->roster == ROSTER_IDLE || holder->roster == ROSTER_DORMANT) && !fits(task, holder) &&
+            if ((holder->roster == ROSTER_IDLE || holder->roster == ROSTER_DORMANT) &&
+                !(fits(task, holder) && has_place(team, holder, task, false)) &&
                 globs_conflict(lock->path, *path))
                 return !team->team.spec.one_run;
     }
@@ -155,6 +156,8 @@ static void check_new_task(const Change *change, const TeamRecords *before, cons
 {
     const Member *worker = change_worker(change, NULL);
     int64_t id = task->identity.id;
+    REQUIRE(change->world, !task->creator || change_request(change, after, OP_TASK_ADD),
+            "P8: task %" PRId64 " counts as a worker's own, though none added it", id);
     if (worker && change_request(change, after, OP_TASK_ADD))
         REQUIRE(change->world, !task->spec.command && (task->spec.plan || !worker->spec.plan),
                 "P8: a worker's task %" PRId64 " has a command, or sheds the need for a plan", id);
