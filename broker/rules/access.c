@@ -107,7 +107,9 @@ bool identity_add(Context *ctx, const Identity *identity, GError **error)
 
 void identity_revoke(Context *ctx, const char *key, const char *reason)
 {
-    Identity *identity = record_need(ctx, identity_key(key), &IDENTITY_TYPE);
+    Identity *identity = identity_find(ctx, key);
+    if (!identity || identity->revoked)
+        return;
     identity->revoked = reason;
     record_changed(ctx, identity);
     announce_lease(ctx, key, 0);

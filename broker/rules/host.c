@@ -101,6 +101,7 @@ bool host_add_local(Context *ctx, const char *key, const char *name, GError **er
         .capacity = team->spec.max_workers ? team->spec.max_workers : LIMIT_HOST_WORKERS,
         .team = team->id,
         .key = key,
+        .lead_key = ctx->caller.key,
     };
     const Host *host = host_add(ctx, draft, NULL, error);
     team->host = host ? host->id : 0;
@@ -169,6 +170,28 @@ void host_go_offline(Context *ctx, Host *host, bool for_good)
     }
 }
 
+static void lose_all_shims(Context *ctx, const Host *host, const char *reason)
+{
+    SCAN_EACH (scan, ctx->store, host_members(host)) {
+        team_enter(ctx, key_number(&scan.key, 1));
+        Member *member = member_get(ctx, key_last_number(&scan.key));
+        if (member->host_id == host->id)
+            member_lose_shim(ctx, member, reason);
+    }
+}
+
+void hosts_revoke_local(Context *ctx, const char *lead_key, const char *reason)
+{
+    SCAN_EACH (scan, ctx->store, teams_live()) {
+        Host *host = host_get(ctx, team_get(ctx, key_last_number(&scan.key))->host);
+        if (g_strcmp0(host->lead_key, lead_key) != 0)
+            continue;
+        identity_revoke(ctx, host->key, reason);
+        set_state(ctx, host, HOST_REVOKED);
+        lose_all_shims(ctx, host, reason);
+    }
+}
+
 void host_revoke(Context *ctx, Host *host, const char *reason)
 {
     identity_revoke(ctx, host->key, reason);
@@ -177,12 +200,7 @@ void host_revoke(Context *ctx, Host *host, const char *reason)
     record_changed(ctx, root_get(ctx));
     set_deadline(ctx, host, REVOKED_HOST_LISTED);
     set_state(ctx, host, HOST_REVOKED);
-    SCAN_EACH (scan, ctx->store, host_members(host)) {
-        team_enter(ctx, key_number(&scan.key, 1));
-        Member *member = member_get(ctx, key_last_number(&scan.key));
-        if (member->host_id == host->id)
-            member_lose_shim(ctx, member, reason);
-    }
+    lose_all_shims(ctx, host, reason);
 }
 
 void host_forget(Context *ctx, Host *host)

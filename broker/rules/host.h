@@ -36,6 +36,8 @@ void host_set_reachable(Context *ctx, Host *host, bool reachable);
 void host_go_offline(Context *ctx, Host *host, bool for_good);
 /* Its workers lose their keys with it. */
 void host_revoke(Context *ctx, Host *host, const char *reason);
+/* The same for the local hosts on the machine of a lead that is revoked. Its teams go on without them. */
+void hosts_revoke_local(Context *ctx, const char *lead_key, const char *reason);
 /* Its deadline has come: an ephemeral host has stayed away, or a revoked one has been listed long enough. */
 void host_forget(Context *ctx, Host *host);
 

@@ -44,6 +44,7 @@ static Invitation *add(Context *ctx, Invitation draft, int64_t life, GError **er
 {
     Invitation *invitation = record_ensure(ctx, invitation_key(ctx, draft.name), &INVITATION_TYPE);
     draft.state = INVITATION_OPEN;
+    draft.issuer = ctx->caller.key;
     draft.expires_at = ctx->command->now + life;
     *invitation = draft;
     record_changed(ctx, invitation);
@@ -122,19 +123,23 @@ void invitation_end_for_member(Context *ctx, Member *member)
     member->own_host = 0;
 }
 
+static void end_unused(Context *ctx, Invitation *invitation, const char *reason)
+{
+    withdraw(ctx, invitation, reason);
+    if (invitation->kind == GUEST_WORKER && !invitation->used) {
+        team_enter(ctx, invitation->team);
+        member_finish(ctx, member_get(ctx, invitation->member), LIFE_STOPPED,
+                      "nobody started it while its token was valid");
+    }
+}
+
 void invitation_expire(Context *ctx, const char *key)
 {
     const Identity *identity = identity_find(ctx, key);
     Invitation *invitation =
         identity && !identity->revoked ? invitation_find(ctx, identity->invitation) : NULL;
-    if (!invitation || invitation->guest_key)
-        return;
-    withdraw(ctx, invitation, EXPIRED_MESSAGE);
-    if (invitation->kind == GUEST_WORKER && !invitation->used) {
-        team_enter(ctx, invitation->team);
-        member_finish(ctx, member_get(ctx, invitation->member), LIFE_STOPPED,
-                      "nobody started it before its token expired");
-    }
+    if (invitation && !invitation->guest_key)
+        end_unused(ctx, invitation, EXPIRED_MESSAGE);
 }
 
 static Scan all_invitations(void)
@@ -249,6 +254,19 @@ static Host *find_host(Context *ctx, const char *name, GError **error)
     return host;
 }
 
+/* What its machine holds or has handed out goes with it. Those who have joined by its tokens stay. */
+static void revoke_lead(Context *ctx, const Invitation *lead)
+{
+    const char *reason = arena_printf(ctx->arena, "the lead %s has been revoked", lead->name);
+    identity_revoke(ctx, lead->guest_key, reason);
+    hosts_revoke_local(ctx, lead->guest_key, reason);
+    SCAN_EACH (scan, ctx->store, all_invitations()) {
+        Invitation *issued = record_find(ctx, scan.key, &INVITATION_TYPE);
+        if (issued && issued->used < issued->uses && g_strcmp0(issued->issuer, lead->guest_key) == 0)
+            end_unused(ctx, issued, "this token has been revoked, with the lead that made it");
+    }
+}
+
 HANDLER(revoke, Revoke, FleetPage)
 {
     Invitation *invitation = strchr(request->name, '/') ? NULL : invitation_find(ctx, request->name);
@@ -263,8 +281,7 @@ HANDLER(revoke, Revoke, FleetPage)
     if (!matters)
         return true;
     if (invitation->guest_key)
-        identity_revoke(ctx, invitation->guest_key,
-                        arena_printf(ctx->arena, "the lead %s has been revoked", invitation->name));
+        revoke_lead(ctx, invitation);
     withdraw(ctx, invitation, "this token has been revoked");
     invitation->state = INVITATION_REVOKED;
     *LIST_PUSH(ctx->arena, &reply->invitations) = *invitation;

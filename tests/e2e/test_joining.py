@@ -188,7 +188,11 @@ def test_a_lead_on_another_machine_runs_its_own_workers_until_it_is_revoked(squa
 
     squad.lead("task", "add", "from the server", "--command", 'echo "$MACHINE"', "--team", "afar")
     assert json.loads(squad.lead("wait", "--team", "afar", "--json").stdout)["tasks"][1]["result"] == "laptop\n"
+    unused = laptop.json("host", "invite", "accomplice")["token"]
     squad.lead("host", "revoke", "laptop")
+    wait_for(lambda: not squad.workers(), "the laptop's host and worker to end")
+    assert "has been revoked" in Machine(squad, "accomplice").refused("host", "--join", unused)
+    squad.lead("cancel", "--team", "afar")
     assert "has been revoked" in laptop.lead("status", status=3).stderr
     laptop.lead("leave")
     assert laptop.json("team", "list") == []
