@@ -92,8 +92,11 @@ HANDLER(timer_fire, TimerFire, Nothing)
     Timer timer;
     record_read(ctx, scan.key, &TIMER_TYPE, &timer);
     store_delete(ctx->store, scan.key);
-    if (timer.team)
+    if (timer.team) {
         team_enter(ctx, timer.team);
+        /* A wait may hang on the deadline itself, also when its end changes no member or task. */
+        team_touch(ctx);
+    }
     fire(ctx, &timer);
     return true;
 }

@@ -24,6 +24,7 @@ struct Stage {
     Store *store;
     LIST_OF(Party) parties;
     int64_t clock, next_deadline;
+    Effects effects;
 };
 
 /* Digits are valid Z85. */
@@ -67,6 +68,7 @@ const void *stage_try(Stage *stage, const char *who, Op op, const void *request,
     }
     if (result != COMMIT_DONE)
         return NULL;
+    stage->effects = applied.effects;
     if (applied.reply.code) {
         error_set(error, error_code_named(applied.reply.code), "%s", applied.reply.message);
         return NULL;
@@ -145,6 +147,14 @@ void stage_pass_time(Stage *stage, int64_t span)
     stage->clock += span;
     while (stage->next_deadline <= stage->clock)
         stage_ask(stage, NULL, OP_TIMER_FIRE, &(TimerFire){0});
+}
+
+bool stage_woke(const Stage *stage, TopicKind kind)
+{
+    LIST_EACH (topic, stage->effects.topics)
+        if (topic->kind == kind)
+            return true;
+    return false;
 }
 
 const Team *stage_team(Stage *stage)

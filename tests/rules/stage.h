@@ -26,6 +26,9 @@ void stage_exit(Stage *stage, const char *member);
 /* Fires all that falls due meanwhile. */
 void stage_pass_time(Stage *stage, int64_t span);
 
+/* Whether the last request had an effect on a topic of this kind. */
+bool stage_woke(const Stage *stage, TopicKind kind);
+
 const Team *stage_team(Stage *stage);
 const Member *stage_member(Stage *stage, const char *name);
 const Task *stage_task(Stage *stage, int64_t id);

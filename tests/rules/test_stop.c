@@ -68,6 +68,20 @@ TEST(a_time_out_cancels_work_that_holds_up_a_stop)
     assert_true(stage_team(stage)->timed_out);
 }
 
+TEST(the_end_of_a_rate_limit_that_holds_nobody_still_wakes_those_who_wait)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    MemberSpec spec = {.name = "bob", .agent = AGENT_ACP, .argv = {(const char *[]){"agent"}, 1, 1}};
+    stage_ask(stage, "lead", OP_MEMBER_SPAWN, &(MemberSpawn){.spec = spec});
+    stage_start(stage, "bob");
+    stage_ask(stage, "bob", OP_TURN_END, &(TurnEnd){.rate_limit = "too many", .retry_after = MINUTE});
+    stage_ask(stage, "lead", OP_MEMBER_SHUTDOWN, &(MemberShutdown){.name = "bob", .force = true});
+    stage_exit(stage, "bob");
+    assert_int_equal(stage_member(stage, "bob")->state, MEMBER_STOPPED);
+    stage_pass_time(stage, MINUTE);
+    assert_true(stage_woke(stage, TOPIC_TEAM));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -75,6 +89,7 @@ int main(void)
         cmocka_unit_test(a_time_out_after_the_work_is_done_only_hastens_the_stop),
         cmocka_unit_test(a_team_that_the_lead_cancelled_does_not_time_out),
         cmocka_unit_test(a_time_out_cancels_work_that_holds_up_a_stop),
+        cmocka_unit_test(the_end_of_a_rate_limit_that_holds_nobody_still_wakes_those_who_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

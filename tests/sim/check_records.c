@@ -151,10 +151,21 @@ static void check_members(const World *world, const TeamRecords *team)
     }
 }
 
+static int64_t seats_on(const TeamRecords *team, const Host *host)
+{
+    int64_t seats = 0;
+    LIST_EACH (member, team->members)
+        seats += member->seated && member->host_id == host->id;
+    return seats;
+}
+
 /* A later request of the lead could hide that it had come to a standstill. */
 static void check_run_goes_on(const World *world, const TeamRecords *team)
 {
     bool moves = !team->team.spec.one_run || team->team.state != TEAM_RUNNING;
+    /* It may be waiting for a seat that another team has. */
+    LIST_EACH (host, team->hosts)
+        moves |= !host->team && host->seated > seats_on(team, host) && host->seated >= host->capacity;
     LIST_EACH (member, team->members) {
         bool asleep = member->state == MEMBER_COLD || member->state == MEMBER_LOST;
         bool rests = asleep ? !member->deadline

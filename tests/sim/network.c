@@ -14,7 +14,7 @@ void *actor_new(World *world, size_t size, Caller kind, const char *key, void (*
 {
     Actor *actor = arena_alloc(world->arena, size);
     *actor = (Actor){.world = world, .kind = kind, .key = key, .client = ++world->serial, .act = act};
-    *LIST_PUSH(world->arena, &world->actors) = actor;
+    *(Actor **)arena_push(world->arena, &world->actors, sizeof(Actor *)) = actor;
     return actor;
 }
 
@@ -73,7 +73,7 @@ Call *ask(Actor *actor, int64_t team, Op op, const void *request, Answered answe
     call->team = team;
     call->seq = OPS[op].writes ? ++actor->seq : 0;
     call->answered = answered;
-    *LIST_PUSH(actor->world->arena, &actor->open) = call;
+    *(Call **)arena_push(actor->world->arena, &actor->open, sizeof(Call *)) = call;
     transmit(call);
     return call;
 }

@@ -31,7 +31,7 @@ void trace_change(const Change *change)
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(json_t) request = json_encode(OPS[call->op].request, call->request);
     const Member *member = change_worker(change, NULL);
-    const char *caller = enum_name(&CALLER_TYPE, call->actor ? call->actor->kind : CALLER_BROKER);
+    const char *caller = call->actor ? enum_name(&CALLER_TYPE, call->actor->kind) : "broker";
     printf("%" PRId64 ": %s%s %s %s\n", change->world->step, member ? member->spec.name : caller,
            call->verdict ? " repeats" : "", OPS[call->op].name,
            arena_take(arena, json_print(request, false)));
