@@ -8,6 +8,7 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml.h"
 #include "schemas/protocol.h"
+#include "schemas/runtime.h"
 
 #define CONFIG_FILE "config.yaml"
 #define REPOSITORY_CONFIG REPOSITORY_FOLDER "/" CONFIG_FILE
@@ -244,11 +245,18 @@ MemberSettings member_settings_complete(MemberSettings own, const MemberSettings
         for_agent.argv = (TextList){0};
     if (!agent_converses(own.agent))
         for_agent.worker_budget = NULL;
-    return member_settings_over(own, own.agent == AGENT_SHELL ? &for_shell : &for_agent);
+    if (!own.runtime && (own.container.image || own.sandbox == SANDBOX_CONTAINER))
+        own.runtime = RUNTIME_CONTAINER;
+    MemberSettings *lower = own.agent == AGENT_SHELL ? &for_shell : &for_agent;
+    bool contained = (own.runtime ? own.runtime : lower->runtime) == RUNTIME_CONTAINER;
+    lower->container = contained ? defaults->container : (ContainerSpec){0};
+    return member_settings_over(own, lower);
 }
 
 bool member_settings_check(const MemberSettings *settings, GError **error)
 {
+    if (!runtime_check(settings->runtime, settings->sandbox, &settings->container, error))
+        return false;
     bool needs_program = settings->agent == AGENT_COMMAND || settings->agent == AGENT_ACP;
     if (needs_program && (!settings->argv.len || !*settings->argv.items[0]))
         return fail(error, ERROR_INVALID, "%s agent needs its program: after `--`, or as `argv`",
@@ -278,7 +286,9 @@ MemberSpec member_settings_spec(const char *name, const MemberSettings *settings
         .prompt = settings->prompt,
         .plan = settings->plan,
         .read_only = settings->read_only,
-        .sandbox = settings->sandbox,
+        .sandbox = settings->runtime == RUNTIME_CONTAINER ? SANDBOX_CONTAINER : settings->sandbox,
+        .runtime = settings->runtime,
+        .container = settings->container,
         .hosts = user_list(settings->hosts, arena),
     };
 }

@@ -51,6 +51,6 @@ function(squadbus_data program)
             COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${copy}
             COMMENT "Copying the built-in ${name}")
         add_dependencies(${program} data_${name})
-        install(DIRECTORY ${folder} DESTINATION share/squadbus)
+        install(DIRECTORY ${folder} DESTINATION share/squadbus USE_SOURCE_PERMISSIONS)
     endforeach()
 endfunction()

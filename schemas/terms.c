@@ -19,7 +19,8 @@ const char *terms_refusal(const HostTerms *terms, const MemberSpec *member, Aren
     const char *runtime = enum_name(&RUNTIME_KIND_TYPE, member->runtime ? member->runtime : RUNTIME_PROCESS);
     if (terms->audit_only && member->agent != AGENT_SHELL)
         return "runs only audits (--audit-only)";
-    if (!terms_allow_agent(terms, member->agent))
+    bool in_image = member->runtime == RUNTIME_CONTAINER && is_listed(terms->contained, agent);
+    if (!in_image && !terms_allow_agent(terms, member->agent))
         return arena_printf(arena, "does not have the agent %s, or does not allow it (--allow-agent)", agent);
     if (!is_listed(terms->runtimes, runtime))
         return arena_printf(arena, "does not have the runtime %s, or does not allow it", runtime);

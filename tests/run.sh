@@ -22,6 +22,7 @@ esac
 
 install_packages "$build_packages" "$run_packages" "$test_packages" "$more_packages"
 [ "$preset" != ci ] || tests/agents/install.sh
+[ "$preset" != ci ] || tests/deploy/install.sh
 cmake --preset "$preset" --log-level=WARNING
 cmake --build "$build"
 

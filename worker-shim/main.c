@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "client/token.h"
 #include "worker-shim/call.h"
+#include "worker-shim/enclosure/enclosure.h"
 #include "worker-shim/host/kinds.h"
 #include "worker-shim/mcp.h"
 #include "worker-shim/steps/steps.h"
@@ -75,6 +76,11 @@ static int run_step(const Arguments *arguments, GError **error)
     return STATUS_USAGE;
 }
 
+static int run_enclose(const Arguments *arguments, GError **error)
+{
+    return enclosure_run(arguments->words, error);
+}
+
 static const Subcommand SUBCOMMANDS[] = {
     {"call", " TOOL [JSON]",
      "For an agent: call one of its tools, and print the result. `-` reads standard input",
@@ -87,6 +93,8 @@ static const Subcommand SUBCOMMANDS[] = {
      RUN_OPTIONS, run_worker},
     {"step", " checks|upload", "Do a job that blocks; a worker or `lead` starts it", "step checks < job.json",
      1, 1, NO_OPTIONS, run_step},
+    {ENCLOSE_COMMAND, " PART ARGUMENT...", "Be one end of a container or pane; a host or worker starts it",
+     ENCLOSE_COMMAND " sweep FOLDER", 2, SIZE_MAX, NO_OPTIONS, run_enclose},
     {0},
 };
 
@@ -94,7 +102,7 @@ static void print_overview(void)
 {
     puts("Usage: worker-shim COMMAND\n\nRuns squadbus's workers, and gives agents their tools.\n");
     for (const Subcommand *command = SUBCOMMANDS; command->name; command++)
-        printf("  %-6s%s\n", command->name, command->summary);
+        printf("  %-9s%s\n", command->name, command->summary);
     printf("\nExample: worker-shim %s\n", SUBCOMMANDS[0].example);
 }
 

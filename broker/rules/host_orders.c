@@ -35,7 +35,8 @@ HANDLER(host_watch, HostWatch, HostOrders)
 HANDLER(host_hello, HostHello, Nothing)
 {
     Host *host = host_get(ctx, ctx->caller.host);
-    if (request->terms.agents.len > MOST_TERMS || request->terms.runtimes.len > MOST_TERMS)
+    if (request->terms.agents.len > MOST_TERMS || request->terms.runtimes.len > MOST_TERMS ||
+        request->terms.contained.len > MOST_TERMS)
         return fail(error, ERROR_LIMIT, "a host names at most %d agents and runtimes", MOST_TERMS);
     if (host_is_joined(host)) {
         host->terms = request->terms;

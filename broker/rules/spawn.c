@@ -8,6 +8,7 @@
 #include "broker/rules/placement.h"
 #include "broker/rules/team.h"
 #include "schemas/names.h"
+#include "schemas/runtime.h"
 
 static bool check_spec(Context *ctx, const MemberSpec *spec, GError **error)
 {
@@ -22,8 +23,9 @@ static bool check_spec(Context *ctx, const MemberSpec *spec, GError **error)
         return fail(error, ERROR_INVALID, "%s: a shell member cannot make plans", spec->name);
     if (spec->manual && (spec->hosts.len || spec->runtime == RUNTIME_TMUX))
         return fail(error, ERROR_INVALID, "%s: a manual member runs wherever you start it", spec->name);
-    return name_check_new_member(spec->name, error) && budget_check_member(ctx, spec, error) &&
-           hosts_check(ctx, spec->hosts, error);
+    return name_check_new_member(spec->name, error) &&
+           runtime_check(spec->runtime, spec->sandbox, &spec->container, error) &&
+           budget_check_member(ctx, spec, error) && hosts_check(ctx, spec->hosts, error);
 }
 
 static Member *add_member(Context *ctx, const char *name)
@@ -51,9 +53,7 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
         return NULL;
     }
     member->spec = *spec;
-    if (!spec->sandbox)
-        member->spec.sandbox =
-            spec->agent == AGENT_SHELL && !spec->read_only ? SANDBOX_NONE : SANDBOX_BUBBLEWRAP;
+    member->spec.sandbox = member_sandbox(spec);
     ctx->team->agents_write |=
         spec->agent != AGENT_SHELL && member->spec.sandbox != SANDBOX_NONE && !spec->read_only;
     if (!ctx->team->remote && hosts_reach_beyond_local(ctx, spec->hosts)) {

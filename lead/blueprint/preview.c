@@ -6,14 +6,7 @@
 #include "base/text.h"
 #include "lead/view/table.h"
 #include "schemas/names.h"
-
-/* What the broker makes of a member that names none. */
-static SandboxKind sandbox_of(const MemberSpec *member)
-{
-    if (member->sandbox)
-        return member->sandbox;
-    return member->agent == AGENT_SHELL ? SANDBOX_NONE : SANDBOX_BUBBLEWRAP;
-}
+#include "schemas/runtime.h"
 
 static const char *prompt_of(const TaskSpec *task, const char *owner, MemberSpecList members, Arena *arena)
 {
@@ -36,7 +29,7 @@ DryRun preview_of(const TeamCreate *request, Arena *arena)
     LIST_EACH (member, request->members) {
         MemberSpec *shown = LIST_PUSH(arena, &preview.members);
         *shown = *member;
-        shown->sandbox = sandbox_of(member);
+        shown->sandbox = member_sandbox(member);
     }
     LIST_EACH (task, request->tasks) {
         PlannedTask *shown = LIST_PUSH(arena, &preview.tasks);

@@ -45,15 +45,16 @@ bool report_visit_tasks(Invocation *lead, const Report *report, Visit visit, voi
 static void add_worker(DispatchList *dispatch, const Member *member, Arena *arena)
 {
     const MemberSpec *spec = &member->spec;
+    const char *runtime = enum_name(&RUNTIME_KIND_TYPE, spec->runtime ? spec->runtime : RUNTIME_PROCESS);
     LIST_EACH (group, *dispatch) {
         if (group->agent == spec->agent && group->sandbox == spec->sandbox &&
-            g_str_equal(group->host, member->host)) {
+            g_str_equal(group->runtime, runtime) && g_str_equal(group->host, member->host)) {
             group->workers++;
             return;
         }
     }
     *LIST_PUSH(arena, dispatch) =
-        (Dispatch){1, spec->agent, "process", spec->sandbox, arena_text(arena, member->host)};
+        (Dispatch){1, spec->agent, runtime, spec->sandbox, arena_text(arena, member->host)};
 }
 
 static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **error)

@@ -115,9 +115,9 @@ static void write_dispatch(Writer *writer)
         add_count(writer, group->workers,
                   arena_printf(writer->arena, "%s worker", enum_name(&AGENT_KIND_TYPE, group->agent)));
         g_string_append_printf(writer->text, " on %s (%s", group->host, group->runtime);
-        if (group->sandbox != SANDBOX_NONE)
+        if (group->sandbox == SANDBOX_BUBBLEWRAP)
             g_string_append_printf(writer->text, ", in %s", enum_name(&SANDBOX_KIND_TYPE, group->sandbox));
-        else if (group->agent != AGENT_SHELL)
+        else if (group->sandbox == SANDBOX_NONE && group->agent != AGENT_SHELL)
             g_string_append(writer->text, ", no sandbox");
         g_string_append_c(writer->text, ')');
         unconfined |= group->sandbox == SANDBOX_NONE && group->agent != AGENT_SHELL;

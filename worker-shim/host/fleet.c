@@ -8,9 +8,13 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/keypair.h"
+#include "base/paths.h"
 #include "base/process_tree.h"
 #include "base/text.h"
 #include "client/step.h"
+#include "worker-shim/enclosure/enclosure.h"
+#include "worker-shim/enclosure/leftovers.h"
+#include "worker-shim/host/pane.h"
 #include "worker-shim/host/strays.h"
 
 #define KILL_PATIENCE (2 * SECOND)
@@ -22,17 +26,20 @@ enum {
 typedef enum {
     SHIM_REGISTERING,
     SHIM_RUNNING,
+    SHIM_SWEEPING, /* it has exited, and its container or pane is being removed */
     SHIM_GONE,
 } ShimStage;
 
 typedef struct {
     Fleet *fleet;
     char *name;
+    char *title; /* the placement's name, which does not outlast its orders */
     Placement placement;
     ShimStage stage;
     KeyPair keys;
     pid_t pid;
     int signal; /* the last that it was sent */
+    int status; /* as from waitpid */
     bool wanted;
     GString *last_words;
 } HostedShim;
@@ -52,6 +59,7 @@ static void shim_free(void *data)
 {
     HostedShim *shim = data;
     g_string_free(shim->last_words, TRUE);
+    g_free(shim->title);
     g_free(shim->name);
     g_free(shim);
 }
@@ -90,20 +98,45 @@ static void on_output(void *data, ChildStream stream, const char *bytes, size_t 
         g_string_append_len(shim->last_words, bytes, (gssize)size);
 }
 
-static void on_exited(void *data, int status)
+static bool has_leftovers(const HostedShim *shim)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return leftovers_list(arena_take(arena, folder_of(shim)), arena).len > 0;
+}
+
+static void on_swept(void *data, G_GNUC_UNUSED int sweep_status)
 {
     HostedShim *shim = data;
+    int status = shim->status;
     shim->fleet->running--;
-    /* One that exits in order has ended all below it. */
-    if (status != 0)
-        strays_kill_adopted(shim->fleet->children);
     /* After a crash, its successor goes on from what is there. */
     g_autofree char *folder = folder_of(shim);
-    if (shim->wanted && (is_ending(&shim->placement) || (status == 0 && !shim->last_words->len)))
+    if (shim->wanted && !has_leftovers(shim) &&
+        (is_ending(&shim->placement) || (status == 0 && !shim->last_words->len)))
         tree_remove(folder, NULL);
     g_autofree char *end = exit_describe(status);
     g_autofree char *fate = g_strconcat("its shim ", end, NULL);
     report_exit(shim, shim->last_words->len ? g_strchomp(shim->last_words->str) : fate);
+}
+
+static bool start_sweep(HostedShim *shim)
+{
+    g_autofree char *program = program_path("worker-shim"), *folder = folder_of(shim);
+    Program sweep = {.argv = (const char *[]){program, ENCLOSE_COMMAND, "sweep", folder, NULL}};
+    return children_start(shim->fleet->children, &sweep, &(ChildWatcher){.exited = on_swept, .data = shim},
+                          NULL) > 0;
+}
+
+static void on_exited(void *data, int status)
+{
+    HostedShim *shim = data;
+    shim->status = status;
+    shim->stage = SHIM_SWEEPING;
+    /* One that exits in order has ended all below it. */
+    if (status != 0)
+        strays_kill_adopted(shim->fleet->children);
+    if (!has_leftovers(shim) || !start_sweep(shim))
+        on_swept(shim, 0);
 }
 
 static void start(HostedShim *shim)
@@ -111,18 +144,20 @@ static void start(HostedShim *shim)
     Fleet *fleet = shim->fleet;
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) error = NULL;
+    bool in_pane = shim->placement.runtime == RUNTIME_TMUX;
     ShimJob job = {
         .credentials = *client_credentials(fleet->client),
         .path = arena_take(arena, folder_of(shim)),
         .premises = fleet->premises,
-        .parent = getpid(),
+        .parent = in_pane ? 0 : getpid(),
     };
     job.credentials.secret = shim->keys.secret;
     Program program = step_program("run", "--job", &SHIM_JOB_TYPE, &job, arena);
     program.environment = fleet->environment;
-    shim->pid =
-        children_start(fleet->children, &program, &(ChildWatcher){on_output, on_exited, shim, false}, &error);
-    if (shim->pid < 0) {
+    if (!in_pane || pane_wrap(shim->title, job.path, &program, arena, &error))
+        shim->pid = children_start(fleet->children, &program,
+                                   &(ChildWatcher){on_output, on_exited, shim, false}, &error);
+    if (error) {
         report_exit(shim, error->message);
         return;
     }
@@ -160,7 +195,9 @@ static void send_signal(HostedShim *shim, int number)
 static void take_on(Fleet *fleet, const char *name, const Placement *placement)
 {
     HostedShim *shim = g_new(HostedShim, 1);
-    *shim = (HostedShim){fleet, g_strdup(name), *placement, .wanted = true, .last_words = g_string_new(NULL)};
+    *shim = (HostedShim){fleet,      g_strdup(name), g_strdup(placement->name),
+                         *placement, .wanted = true, .last_words = g_string_new(NULL)};
+    shim->placement.name = shim->title;
     g_hash_table_insert(fleet->shims, shim->name, shim);
     if (placement->launched) {
         report_exit(shim, "its host was restarted");
@@ -188,6 +225,7 @@ void fleet_reconcile(Fleet *fleet, PlacementList placements)
         }
         shim->wanted = true;
         shim->placement = *placement;
+        shim->placement.name = shim->title;
     }
     for (GList *at = known; at; at = at->next) {
         HostedShim *shim = at->data;
@@ -216,12 +254,24 @@ static void signal_all_and_wait(Fleet *fleet, int number, int64_t patience, bool
     g_source_remove(timer);
 }
 
+/* It waits, so it is only for when no shim runs. */
+static void sweep_all(const char *host_folder)
+{
+    g_autofree char *workers = g_build_filename(host_folder, "workers", NULL);
+    g_autoptr(GDir) entries = g_dir_open(workers, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *folder = g_build_filename(workers, name, NULL);
+        leftovers_sweep(folder, true);
+    }
+}
+
 void fleet_dismiss(Fleet *fleet, int64_t patience)
 {
     fleet->dismissed = true;
     if (patience)
         signal_all_and_wait(fleet, SIGTERM, patience, true);
     signal_all_and_wait(fleet, SIGKILL, KILL_PATIENCE, false);
+    sweep_all(fleet->folder);
 }
 
 Fleet *fleet_new(Client *client, const char *folder, const Premises *premises)
@@ -229,6 +279,7 @@ Fleet *fleet_new(Client *client, const char *folder, const Premises *premises)
     g_autofree char *workers = g_build_filename(folder, "workers", NULL);
     if (access(workers, F_OK) == 0)
         strays_kill_marked(folder);
+    sweep_all(folder);
     Fleet *fleet = g_new(Fleet, 1);
     *fleet = (Fleet){
         .client = client,

@@ -30,6 +30,8 @@ static bool find_agents(TextList allowed, HostTerms *terms, Arena *arena, GError
         wanted = 1U << AGENT_SHELL;
     for (int kind = 1; kind < AGENT_KIND_TYPE.count; kind++) {
         const char *program = agent_program((AgentKind)kind);
+        if (wanted & 1U << kind && program)
+            *LIST_PUSH(arena, &terms->contained) = enum_name(&AGENT_KIND_TYPE, kind);
         if (wanted & 1U << kind && (!program || is_installed(program)))
             *LIST_PUSH(arena, &terms->agents) = enum_name(&AGENT_KIND_TYPE, kind);
     }

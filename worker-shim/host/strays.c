@@ -6,8 +6,6 @@
 
 #include "base/process_tree.h"
 
-#define MARK_VARIABLE "SQUADBUS_UNDER_HOST"
-
 static char *mark_of(const char *host_folder)
 {
     return g_compute_checksum_for_string(G_CHECKSUM_SHA1, host_folder, -1);

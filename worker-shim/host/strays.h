@@ -3,6 +3,8 @@
 
 #include "base/children.h"
 
+#define MARK_VARIABLE "SQUADBUS_UNDER_HOST"
+
 /* The environment for a host's shims. All that they start inherits its mark. For g_strfreev. */
 char **strays_marked_environment(const char *host_folder);
 /* Kills what an earlier host in this folder left behind. */

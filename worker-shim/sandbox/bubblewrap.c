@@ -7,37 +7,8 @@
 #include "worker-shim/sandbox/runtime.h"
 
 #define BWRAP "bwrap"
-/* Where the program sees its worker's folder: short enough for the address of a socket. */
-#define INSIDE "/run/squadbus-worker"
 #define INSIDE_CACHE INSIDE "/cache"
 #define OR_UNCONFINED "or pass --sandbox none to run it unconfined"
-
-typedef struct {
-    TextList words;
-    Arena *arena;
-} Command;
-
-#define ADD(command, ...) add_words(command, (const char *[]){__VA_ARGS__, NULL})
-
-static void add_words(Command *command, const char *const *words)
-{
-    for (; *words; words++)
-        *LIST_PUSH(command->arena, &command->words) = *words;
-}
-
-/* Not one that an agent could have put on the PATH. */
-static const char *find_bwrap(const Confinement *confinement, const View *view, Arena *arena)
-{
-    const char *search_path = g_getenv("PATH");
-    g_auto(GStrv) folders = g_strsplit(search_path ? search_path : "/usr/bin", ":", -1);
-    for (char **folder = folders; *folder; folder++) {
-        const char *path = arena_printf(arena, "%s/" BWRAP, *folder);
-        if (g_path_is_absolute(*folder) && access(path, X_OK) == 0 &&
-            !policy_distrusts(confinement, view, path, arena))
-            return path;
-    }
-    return NULL;
-}
 
 static bool is_folder(const char *path)
 {
@@ -123,7 +94,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     g_autoptr(View) view = policy_view(confinement, program, arena, error);
     if (!view)
         return false;
-    const char *bwrap = find_bwrap(confinement, view, arena);
+    const char *bwrap = policy_find_program(confinement, view, BWRAP, arena);
     if (!bwrap)
         return fail(error, ERROR_FAILED,
                     "the sandbox needs bubblewrap, and there is no bwrap on the PATH outside the workspace; "

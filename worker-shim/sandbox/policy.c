@@ -142,6 +142,20 @@ bool policy_distrusts(const Confinement *confinement, const View *view, const ch
                             leads_through_agents_link(workspace, view, path, arena));
 }
 
+const char *policy_find_program(const Confinement *confinement, const View *view, const char *name,
+                                Arena *arena)
+{
+    const char *search_path = g_getenv("PATH");
+    g_auto(GStrv) folders = g_strsplit(search_path ? search_path : "/usr/bin", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        const char *path = arena_printf(arena, "%s/%s", *folder, name);
+        if (g_path_is_absolute(*folder) && access(path, X_OK) == 0 &&
+            !policy_distrusts(confinement, view, path, arena))
+            return path;
+    }
+    return NULL;
+}
+
 static void reveal(const Plan *plan, const char *path)
 {
     if (!leads_through_agents_link(plan->workspace, plan->view, path, plan->arena))

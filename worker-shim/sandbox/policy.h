@@ -9,6 +9,9 @@
 View *policy_view(const Confinement *confinement, const Program *program, Arena *arena, GError **error);
 /* Whether an agent, this one or another in the same workspace, may have chosen what the path leads to. */
 bool policy_distrusts(const Confinement *confinement, const View *view, const char *path, Arena *arena);
+/* On our PATH, but not where an agent could have put it. NULL if there is none. */
+const char *policy_find_program(const Confinement *confinement, const View *view, const char *name,
+                                Arena *arena);
 /* The package cache of all agents that write. It is never the user's own, whose contents run unconfined. */
 const char *policy_shared_cache(Arena *arena);
 /* Takes a g_malloc'd environment and returns what is left of it. */

@@ -11,7 +11,23 @@ typedef struct {
     bool (*owns)(const Process *process);
 } Runtime;
 
-extern const Runtime BUBBLEWRAP_RUNTIME;
+extern const Runtime BUBBLEWRAP_RUNTIME, CONTAINER_RUNTIME;
+
+/* Where the program sees its worker's folder: short enough for the address of a socket. */
+#define INSIDE "/run/squadbus-worker"
+
+typedef struct {
+    TextList words;
+    Arena *arena;
+} Command;
+
+#define ADD(command, ...) add_words(command, (const char *[]){__VA_ARGS__, NULL})
+
+static inline void add_words(Command *command, const char *const *words)
+{
+    for (; *words; words++)
+        *LIST_PUSH(command->arena, &command->words) = *words;
+}
 
 void program_set_variable(Program *program, const char *name, const char *value);
 /* Tells the program where it sees the entries of its worker's folder. */

@@ -38,6 +38,7 @@ static const Runtime PLAIN_RUNTIME = {.wrap = wrap_plain};
 static const Runtime *const RUNTIMES[] = {
     [SANDBOX_BUBBLEWRAP] = &BUBBLEWRAP_RUNTIME,
     [SANDBOX_NONE] = &PLAIN_RUNTIME,
+    [SANDBOX_CONTAINER] = &CONTAINER_RUNTIME,
 };
 
 static bool finds_our_shim(const char *search_path)

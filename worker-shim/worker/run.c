@@ -11,6 +11,7 @@
 #include "base/signals.h"
 #include "client/step.h"
 #include "schemas/codec/fields.h"
+#include "worker-shim/enclosure/leftovers.h"
 #include "worker-shim/host/house_rules.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/lease.h"
@@ -187,7 +188,7 @@ int worker_run(GError **error)
     if (!step_read_job(&SHIM_JOB_TYPE, &job, arena, error))
         return STATUS_USAGE;
     Run run = {.shim = {.arena = arena, .folder = job.path, .premises = job.premises},
-               .host = (pid_t)job.parent};
+               .host = job.parent ? (pid_t)job.parent : getppid()};
     Shim *shim = &run.shim;
     signal(SIGPIPE, SIG_IGN);
     guint watch = signal_watch(SIGTERM, on_terminate, &run);
@@ -202,6 +203,8 @@ int worker_run(GError **error)
     if (cause || shim->last_words)
         puts(cause ? cause->message : shim->last_words);
     tear_down(&run);
+    /* Its host may have died, and so cannot. */
+    leftovers_sweep(job.path, false);
     g_source_remove(watch);
     return children_remain() ? STATUS_FAILED : STATUS_DONE;
 }

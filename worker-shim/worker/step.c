@@ -114,7 +114,8 @@ Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec 
     const MemberSpec *spec = &shim_member(shim)->spec;
     /* They may run what an agent wrote, so they are confined wherever one can write. */
     Confinement confinement = {
-        .sandbox = team->agents_write ? SANDBOX_BUBBLEWRAP : spec->sandbox,
+        .container = spec->container,
+        .sandbox = team->agents_write && spec->sandbox == SANDBOX_NONE ? SANDBOX_BUBBLEWRAP : spec->sandbox,
         .workspace = shim->workspace,
         .may_write = true,
         .writable = shim->charter.writable,

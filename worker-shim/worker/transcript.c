@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "worker-shim/enclosure/monitor.h"
 
 enum {
     FLUSH_MS = 50,
@@ -19,18 +20,21 @@ struct Transcript {
     int64_t task;
     size_t turn_bytes;
     guint timer;
+    Monitor *monitor;
 };
 
 Transcript *transcript_new(Client *client)
 {
     Transcript *transcript = g_new(Transcript, 1);
     *transcript = (Transcript){.client = client, .arena = arena_new(), .output = g_string_new(NULL)};
+    transcript->monitor = monitor_open();
     return transcript;
 }
 
 void transcript_free(Transcript *transcript)
 {
     g_clear_handle_id(&transcript->timer, g_source_remove);
+    monitor_close(transcript->monitor);
     g_string_free(transcript->output, TRUE);
     arena_free(transcript->arena);
     g_free(transcript);
@@ -38,6 +42,7 @@ void transcript_free(Transcript *transcript)
 
 static void add_entry(Transcript *transcript, EntryKind kind, char *text)
 {
+    monitor_show(transcript->monitor, kind, text);
     *LIST_PUSH(transcript->arena, &transcript->unsent.entries) =
         (Entry){.type = kind, .task = transcript->task, .text = arena_take(transcript->arena, text)};
 }

@@ -71,7 +71,12 @@ static AgentProfile profile_of(const Shim *shim, bool may_write, char **environm
     const MemberSpec *spec = &shim_member(shim)->spec;
     return (AgentProfile){
         .spec = spec,
-        .confinement = {spec->sandbox, shim->workspace, may_write, shim->charter.writable, shim->folder},
+        .confinement = {.container = spec->container,
+                        .sandbox = spec->sandbox,
+                        .workspace = shim->workspace,
+                        .may_write = may_write,
+                        .writable = shim->charter.writable,
+                        .folder = shim->folder},
         .environment = environment,
     };
 }

@@ -1,0 +1,93 @@
+#include "worker-shim/enclosure/enclosure.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/process_tree.h"
+#include "schemas/codec/json.h"
+#include "worker-shim/enclosure/ends.h"
+#include "worker-shim/enclosure/leftovers.h"
+
+#define KEEP "keep"
+
+const char *enclosure_new_record(const char *worker_folder, Arena *arena)
+{
+    return arena_printf(arena, "%s/" WORKER_RECORDS "/squadbus-%08x%08x", worker_folder, g_random_int(),
+                        g_random_int());
+}
+
+static void push_all(Arena *arena, TextList *list, const char *prefix, const char *const *texts)
+{
+    for (; *texts; texts++)
+        *LIST_PUSH(arena, list) = arena_printf(arena, "%s%s", prefix, *texts);
+}
+
+void enclosure_wrap(const EnclosureJob *job, char **tool_environment, Program *program, Arena *arena)
+{
+    TextList argv = {0}, environment = {0};
+    g_autofree char *shim = program_path("worker-shim");
+    push_all(arena, &argv, "", (const char *[]){shim, ENCLOSE_COMMAND, KEEP, "--", NULL});
+    push_all(arena, &argv, "", program->argv);
+    *LIST_PUSH(arena, &argv) = NULL;
+
+    g_autoptr(json_t) json = json_encode(&ENCLOSURE_JOB_TYPE, job);
+    g_autofree char *text = json_print(json, false);
+    *LIST_PUSH(arena, &environment) = arena_printf(arena, JOB_VARIABLE "=%s", text);
+    push_all(arena, &environment, "", (const char *const *)tool_environment);
+    push_all(arena, &environment, ENCLOSED_PREFIX, (const char *const *)program->environment);
+    *LIST_PUSH(arena, &environment) = NULL;
+    program->argv = argv.items;
+    program->environment = (char **)environment.items;
+}
+
+static bool is_keeper(pid_t pid)
+{
+    static const char WORDS[] = "\0" ENCLOSE_COMMAND "\0" KEEP;
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+    g_autofree char *line = NULL;
+    gsize size;
+    return g_file_get_contents(path, &line, &size, NULL) && size >= strlen(line) + sizeof WORDS &&
+           memcmp(line + strlen(line), WORDS, sizeof WORDS) == 0;
+}
+
+bool enclosure_holds(pid_t pid)
+{
+    for (Process process; process_read(pid, &process) && process.parent != getpid(); pid = process.parent)
+        if (is_keeper(process.parent))
+            return true;
+    return false;
+}
+
+void enclosures_signal(const char *worker_folder, int number)
+{
+    g_autoptr(Arena) arena = arena_new();
+    TextList records = leftovers_list(worker_folder, arena);
+    LIST_EACH (record, records) {
+        const char *path = arena_printf(arena, "%s/" RECORD_SIGNALS, *record);
+        g_auto(Descriptor) signals = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+        if (signals >= 0)
+            write_all(signals, &(char){(char)number}, 1);
+    }
+}
+
+int enclosure_run(TextList words, GError **error)
+{
+    const char *part = words.items[0];
+    if (g_str_equal(part, "container") || g_str_equal(part, "pane"))
+        return inner_run(words.items[1], g_str_equal(part, "pane"), error);
+    if (g_str_equal(part, "sweep")) {
+        leftovers_sweep(words.items[1], true);
+        return STATUS_DONE;
+    }
+    if (!g_str_equal(part, KEEP) || !g_getenv(JOB_VARIABLE)) {
+        error_set(error, ERROR_INVALID, "squadbus starts this command itself");
+        return STATUS_USAGE;
+    }
+    g_autofree const char **argv = g_new0(const char *, words.len);
+    memcpy(argv, words.items + 1, (words.len - 1) * sizeof *argv);
+    return keeper_run(argv, error);
+}

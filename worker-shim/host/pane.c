@@ -1,0 +1,122 @@
+#include "worker-shim/host/pane.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "worker-shim/enclosure/enclosure.h"
+#include "worker-shim/host/strays.h"
+
+#define COLUMNS "160"
+#define ROWS "50"
+#define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
+
+enum {
+    /* The path of a socket has at most 107 bytes. */
+    NAME_BYTES = 56,
+};
+
+/* All that tmux gets of our environment, which anyone attached could read. */
+static const char *const TMUX_VARIABLES[] = {
+    "PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "TMUX_TMPDIR", MARK_VARIABLE,
+};
+
+static char **tmux_environment(char **ours)
+{
+    char **environment = g_new0(char *, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(TMUX_VARIABLES); i++) {
+        const char *value = g_environ_getenv(ours, TMUX_VARIABLES[i]);
+        if (value)
+            environment = g_environ_setenv(environment, TMUX_VARIABLES[i], value, TRUE);
+    }
+    return environment;
+}
+
+static const char *socket_path(const char *server, Arena *arena)
+{
+    const char *given = g_getenv("TMUX_TMPDIR");
+    const char *base = text_is_empty(given) ? NULL : arena_take(arena, realpath(given, NULL));
+    return arena_printf(arena, "%s/tmux-%u/%s", base ? base : "/tmp", getuid(), server);
+}
+
+/* Another home or host on this machine may have a member of the same name. */
+static const char *free_server_name(const char *session, Arena *arena)
+{
+    const char *server = session;
+    for (int number = 2; access(socket_path(server, arena), F_OK) == 0; number++)
+        server = arena_printf(arena, "%s.%d", session, number);
+    return server;
+}
+
+/* Holds the name until tmux puts its socket there, as it does in place of a dead one. */
+static const char *reserve_server_name(const char *session, Arena *arena)
+{
+    const char *server = free_server_name(session, arena), *path = socket_path(server, arena);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_auto(Descriptor) placeholder = folder_make(folder, NULL) ? socket_open(path, true, NULL) : -1;
+    return server;
+}
+
+static TextList list_of(const char *const *words, Arena *arena)
+{
+    TextList list = {0};
+    for (; *words; words++)
+        *LIST_PUSH(arena, &list) = *words;
+    return list;
+}
+
+bool pane_wrap(const char *name, const char *worker_folder, Program *program, Arena *arena, GError **error)
+{
+    const char *tmux = arena_take(arena, g_find_program_in_path("tmux"));
+    if (!tmux)
+        return fail(
+            error, ERROR_FAILED,
+            "--runtime tmux needs tmux, and there is none on the PATH; install it (apt install tmux), "
+            "or leave the flag out");
+    /* tmux reads formats and separators in a name. */
+    const char *session =
+        g_strcanon(arena_printf(arena, "squadbus-%.*s", NAME_BYTES, name ? name : ""), NAME_CHARACTERS, '-');
+    const char *server = reserve_server_name(session, arena);
+    const char *record = enclosure_new_record(worker_folder, arena);
+    const char *shim = arena_take(arena, program_path("worker-shim"));
+    const char *socket = arena_printf(arena, "%s/" RECORD_SOCKET, record);
+    const char *start[] = {tmux,
+                           "-u",
+                           "-L",
+                           server,
+                           "-f",
+                           "/dev/null",
+                           "new-session",
+                           "-d",
+                           "-s",
+                           session,
+                           "-n",
+                           "transcript",
+                           "-x",
+                           COLUMNS,
+                           "-y",
+                           ROWS,
+                           "--",
+                           shim,
+                           ENCLOSE_COMMAND,
+                           "pane",
+                           socket,
+                           NULL};
+    EnclosureJob job = {
+        .folder = worker_folder,
+        .record = record,
+        .directory = "/",
+        .start = list_of(start, arena),
+        .detaches = true,
+        .undo = list_of((const char *[]){"rm", "-f", "--", socket_path(server, arena), NULL}, arena),
+        .failure = "tmux could not start a session",
+    };
+    g_auto(GStrv) environment = tmux_environment(program->environment);
+    enclosure_wrap(&job, environment, program, arena);
+    log_line("to watch %s: tmux -L %s attach", name, server);
+    return true;
+}

@@ -1,0 +1,223 @@
+/*
+ * A Podman or Docker container as the sandbox. Of its host it sees only the workspace, the writable paths,
+ * its worker's folder and worker-shim. See enclosure.h for how the program gets there.
+ */
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "worker-shim/enclosure/enclosure.h"
+#include "worker-shim/sandbox/policy.h"
+#include "worker-shim/sandbox/runtime.h"
+
+#define ENGINE_VARIABLE "SQUADBUS_ENGINE"
+#define FAILURE "the container did not start"
+/* As in data/container/worker-shim. */
+#define INSIDE_LIB INSIDE "/lib"
+#define INSIDE_BIN INSIDE "/bin"
+#define INSIDE_SOCKET INSIDE "/keeper.sock"
+
+/* They describe the host, and would mislead the image's programs. */
+static const char *const HOST_VARIABLES[] = {
+    "LD_*",    "XDG_*",  "SHELL",      "USER",       "LOGNAME",    "HOSTNAME",  "OLDPWD",      "MAIL",
+    "LOCPATH", "*_CA_*", "SSL_CERT_*", "PYTHONHOME", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "CONTAINERS_*",
+};
+
+static const char *find_engine(const Confinement *confinement, const View *view, Arena *arena, GError **error)
+{
+    const char *chosen = g_getenv(ENGINE_VARIABLE);
+    const char *const *names =
+        text_is_empty(chosen) ? (const char *[]){"podman", "docker", NULL} : (const char *[]){chosen, NULL};
+    for (const char *const *name = names; *name; name++) {
+        const char *path = policy_find_program(confinement, view, *name, arena);
+        if (path)
+            return path;
+    }
+    error_set(
+        error, ERROR_FAILED,
+        "--runtime container needs %s, and there is none on the PATH outside the workspace; install one "
+        "(apt install podman), or leave the flag out",
+        text_is_empty(chosen) ? "podman or docker" : arena_printf(arena, "%s (" ENGINE_VARIABLE ")", chosen));
+    return NULL;
+}
+
+/* The engines read a mount as a line of CSV. */
+static const char *csv_field(const char *key, const char *value, Arena *arena)
+{
+    g_autoptr(GString) escaped = g_string_new(value);
+    g_string_replace(escaped, "\"", "\"\"", 0);
+    return arena_printf(arena, "\"%s=%s\"", key, escaped->str);
+}
+
+static void add_bind(Command *command, const char *source, const char *target, bool writable)
+{
+    Arena *arena = command->arena;
+    ADD(command, "--mount",
+        arena_printf(arena, "type=bind,%s,%s%s", csv_field("source", source, arena),
+                     csv_field("target", target, arena), writable ? "" : ",readonly=true"));
+}
+
+static bool is_within_any(const char *path, TextList folders)
+{
+    LIST_EACH (folder, folders)
+        if (path_is_within(path, *folder))
+            return true;
+    return false;
+}
+
+/* The view's rules, for the places that the container gets. `shown` becomes a list of those. */
+static void add_view(Command *command, View *view, const char *workspace, const char *empty, TextList *shown)
+{
+    MountList mounts = view_mounts(view);
+    *LIST_PUSH(command->arena, shown) = workspace;
+    add_bind(command, workspace, workspace, view_access(view, workspace) == ACCESS_WRITE);
+    LIST_EACH (mount, mounts) {
+        const char *path = mount->path;
+        if (mount->access == ACCESS_WRITE)
+            *LIST_PUSH(command->arena, shown) = path;
+        if (g_str_equal(path, workspace) || mount->access == ACCESS_LINK || !is_within_any(path, *shown))
+            continue;
+        if (mount->access == ACCESS_READ || mount->access == ACCESS_WRITE)
+            add_bind(command, path, path, mount->access == ACCESS_WRITE);
+        else
+            add_bind(command, g_file_test(path, G_FILE_TEST_IS_DIR) ? empty : "/dev/null", path, false);
+    }
+}
+
+static int add_library(struct dl_phdr_info *library, G_GNUC_UNUSED size_t size, void *data)
+{
+    Command *command = data;
+    const char *path = library->dlpi_name;
+    const char *real = g_path_is_absolute(path) ? path_resolve(command->arena, path) : NULL;
+    if (!real)
+        return 0;
+    add_bind(command, real, arena_printf(command->arena, INSIDE_LIB "%s", strrchr(path, '/')), false);
+    if (library->dlpi_addr == getauxval(AT_BASE))
+        add_bind(command, real, INSIDE_LIB "/loader", false);
+    return 0;
+}
+
+/* Adapters name worker-shim by its path on the host, so it is found there too. */
+static void add_shim(Command *command, TextList shown)
+{
+    const char *shim = arena_take(command->arena, program_path("worker-shim"));
+    const char *script = arena_take(command->arena, data_path("container/worker-shim"));
+    dl_iterate_phdr(add_library, command);
+    add_bind(command, shim, INSIDE_LIB "/worker-shim", false);
+    add_bind(command, script, INSIDE_BIN "/worker-shim", false);
+    if (!is_within_any(shim, shown))
+        add_bind(command, script, shim, false);
+}
+
+static void add_folder(Command *command, const char *folder)
+{
+    static const char *const ENTRIES[] = {WORKER_STATE, WORKER_SOCKET, WORKER_SCRATCHPAD};
+    for (size_t i = 0; i < G_N_ELEMENTS(ENTRIES); i++) {
+        const char *path = arena_printf(command->arena, "%s/%s", folder, ENTRIES[i]);
+        if (access(path, F_OK) == 0)
+            add_bind(command, path, arena_printf(command->arena, INSIDE "/%s", ENTRIES[i]),
+                     g_str_equal(ENTRIES[i], WORKER_STATE));
+    }
+}
+
+static void add_options(Command *command, const char *engine, const ContainerSpec *spec)
+{
+    Arena *arena = command->arena;
+    ADD(command, "--rm", "--pull=never", "--label=squadbus", "--log-driver=none", "--no-healthcheck",
+        "--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable", "--workdir=/",
+        arena_printf(arena, "--user=%u:%u", getuid(), getgid()));
+    /* Or rootless Podman would map us to a user that owns none of our files. */
+    if (getuid() != 0 && g_str_has_suffix(engine, "podman"))
+        ADD(command, "--userns=keep-id");
+    if (spec->memory)
+        ADD(command, arena_printf(arena, "--memory=%s", spec->memory),
+            arena_printf(arena, "--memory-swap=%s", spec->memory));
+    if (spec->cpus)
+        ADD(command, arena_printf(arena, "--cpus=%s", spec->cpus));
+}
+
+static void set_environment(Program *program, const char *workspace)
+{
+    g_auto(GStrv) all = g_strdupv(program->environment = policy_strip(program->environment));
+    for (char **name = all; *name; name++) {
+        (*name)[strcspn(*name, "=")] = '\0';
+        for (size_t i = 0; i < G_N_ELEMENTS(HOST_VARIABLES); i++)
+            if (g_pattern_match_simple(HOST_VARIABLES[i], *name))
+                program->environment = g_environ_unsetenv(program->environment, *name);
+    }
+    program_set_folder(program, INSIDE);
+    program_set_variable(program, "HOME", INSIDE "/" WORKER_STATE);
+    program_set_variable(program, "PWD", workspace);
+    /* The image's own follows it. */
+    program_set_variable(program, "PATH", INSIDE_BIN);
+}
+
+static void enclose(const EnclosureJob *job, Program *program, Arena *arena)
+{
+    g_auto(GStrv) ours = g_get_environ();
+    g_auto(GStrv) enclosed = program->environment;
+    enclosure_wrap(job, ours, program, arena);
+    program->environment = g_strdupv(program->environment);
+}
+
+static bool wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
+{
+    const char *folder = confinement->folder, *image = confinement->container.image;
+    g_autoptr(View) view = policy_view(confinement, program, arena, error);
+    const char *engine = view ? find_engine(confinement, view, arena, error) : NULL;
+    if (!engine)
+        return false;
+    const char *workspace = path_resolve(arena, confinement->workspace);
+    if (!folder || !image || !workspace || !workspace[1])
+        return fail(error, ERROR_INVALID,
+                    "a container needs a worker, an image, and a workspace other than /");
+    const char *empty = arena_printf(arena, "%s/empty", folder);
+    if (!folder_make(empty, error) || !folder_make(arena_printf(arena, "%s/" WORKER_STATE, folder), error))
+        return false;
+
+    const char *record = enclosure_new_record(folder, arena), *name = strrchr(record, '/') + 1;
+    Command start = {.arena = arena}, undo = {.arena = arena};
+    TextList shown = {0};
+    ADD(&start, engine, "run", "--name", name);
+    add_options(&start, engine, &confinement->container);
+    add_view(&start, view, workspace, empty, &shown);
+    add_folder(&start, folder);
+    add_shim(&start, shown);
+    add_bind(&start, arena_printf(arena, "%s/" RECORD_SOCKET, record), INSIDE_SOCKET, false);
+    ADD(&start, "--entrypoint", INSIDE_LIB "/loader", "--", image, "--library-path", INSIDE_LIB,
+        INSIDE_LIB "/worker-shim", ENCLOSE_COMMAND, "container", INSIDE_SOCKET);
+    ADD(&undo, engine, "rm", "--force", "--volumes", name);
+    if (g_str_has_suffix(engine, "podman"))
+        ADD(&undo, "--ignore");
+
+    set_environment(program, workspace);
+    enclose(&(EnclosureJob){.folder = folder,
+                            .record = record,
+                            .directory = workspace,
+                            .start = start.words,
+                            .undo = undo.words,
+                            .failure = FAILURE},
+            program, arena);
+    return true;
+}
+
+static const char *advice(const char *output)
+{
+    if (!strstr(output, FAILURE ": "))
+        return NULL;
+    if (g_regex_match_simple("image not known|no such image", output, G_REGEX_CASELESS, 0))
+        return "squadbus pulls no image; pull or build it on that host, as the user that runs squadbus";
+    return "check that this user can run that image with podman or docker on that host";
+}
+
+static bool owns(const Process *process)
+{
+    return enclosure_holds(process->pid);
+}
+
+const Runtime CONTAINER_RUNTIME = {wrap, advice, owns};
