@@ -91,6 +91,7 @@ static void take_frame(Batch *batch, const Arrival *arrival)
         Reply reply = refusal(batch, 0, error_code(error), error->message);
         peers_queue(server->peers, peer, &reply, batch->arena);
     } else if (peer) {
+        server->counters.requests += (int64_t)frame.requests.len;
         LIST_EACH (request, frame.requests)
             add_job(batch, peer, (Command){.client = frame.client, .ack = frame.ack, .request = *request});
     }
@@ -143,8 +144,12 @@ static CommitResult try_commit(Batch *batch, JobList jobs, GError **error)
 
     rules_save_clock(server->store, server->clock);
     int64_t deadline = rules_next_deadline(server->store), live_teams = rules_live_teams(server->store);
+    int64_t began = g_get_monotonic_time();
     CommitResult result = store_commit(server->store, error);
+    server->counters.failed_commits += result == COMMIT_REFUSED;
     if (result == COMMIT_DONE) {
+        server->counters.commits++;
+        server->counters.commit_micros += g_get_monotonic_time() - began;
         server->clock_saved = server->clock;
         server->next_deadline = deadline;
         server->live_teams = live_teams;
@@ -224,6 +229,7 @@ static void deliver(Batch *batch, Job *job)
     else if (applied->admitted &&
              !service_answer(server, &job->command.request, applied, batch->arena, &error))
         refuse_job(batch, job, error_code(error), error->message);
+    server->counters.refusals += applied->reply.code != NULL;
     peers_queue(server->peers, job->peer, &applied->reply, batch->arena);
 }
 

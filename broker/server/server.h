@@ -20,6 +20,7 @@ typedef struct {
     int64_t clock_saved, next_deadline, live_teams;
     int64_t started_at, last_request;
     bool reserve_whole;
+    BrokerCounters counters;
 
     bool stopping;
     GError *failure; /* why it cannot go on */

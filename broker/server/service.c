@@ -8,6 +8,7 @@
 static BrokerReport report(const Server *server, Arena *arena)
 {
     BrokerReport report = {
+        .counters = server->counters,
         .running = true,
         .pid = some(getpid()),
         .format_version = some(STORE_FORMAT),
