@@ -13,6 +13,7 @@ add_subdirectory(broker)
 add_subdirectory(client)
 add_subdirectory(worker-shim)
 add_subdirectory(lead)
+add_subdirectory(deploy)
 
 if(SQUADBUS_TESTS)
     enable_testing()

@@ -50,3 +50,8 @@ install_packages() {
         apt-get -qq -o DPkg::Lock::Timeout=120 install --no-install-recommends --no-remove "$@"' \
         sh $missing </dev/null >&2 || cannot_install "The packages could not be installed."
 }
+
+# library_packages PROGRAM...: prints the packages whose libraries they load.
+library_packages() {
+    ldd "$@" | awk '$2 == "=>" { print "*/" $1 }' | sort -u | xargs dpkg-query --search | cut -d: -f1 | sort -u
+}

@@ -92,6 +92,15 @@ static const char *installed_check(const Premises *premises, const TaskSpec *tas
     return access(path, X_OK) == 0 ? path : NULL;
 }
 
+/* If the node cannot be entered the check is `unknown`: nsenter's own exit status would read as a warning. */
+static void enter_node(TaskSpec *task, Arena *arena)
+{
+    *LIST_PUSH(arena, &task->env) = (Pair){"SQUADBUS_ON_NODE", task->command};
+    task->command =
+        "on_node() { nsenter --target 1 --mount --uts --ipc --net --cgroup -- /bin/sh -c \"$1\"; }; "
+        "on_node : || exit 3; on_node \"$SQUADBUS_ON_NODE\"";
+}
+
 static bool admit_task(const Premises *premises, TaskSpec *task, Arena *arena, GError **error)
 {
     const HostTerms *terms = &premises->terms;
@@ -113,6 +122,8 @@ static bool admit_task(const Premises *premises, TaskSpec *task, Arena *arena, G
     const char *script = probe_load(task->probe, arena, error);
     if (script)
         probe_attach(task, task->probe, script, arena);
+    if (script && premises->audits_node)
+        enter_node(task, arena);
     return script != NULL;
 }
 

@@ -23,6 +23,8 @@ const Option HOST_OPTIONS[] = {
     {"allow-agent", "AGENT,...", "Run only these kinds of agent (all that are installed)", 0},
     {"allow-unsandboxed", NULL, "Let agents run with --sandbox none", 0},
     {"audit-only", NULL, "Run only the probes and checks that are installed here", 0},
+    {"audit-node", NULL, "With --audit-only, in a container that shares its node's processes: probe the node",
+     0},
     {"checks", "FOLDER", "Where the installed checks are (/etc/squadbus/checks)", 0},
     {"workdir", "FOLDER", "Where members get their folders (work, in SQUADBUS_HOME)", 0},
     {"local", "FOLDER", "For `lead`: be the local host of one team", 0},

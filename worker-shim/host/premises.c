@@ -49,6 +49,20 @@ static void find_runtimes(HostTerms *terms, Arena *arena)
         *LIST_PUSH(arena, &terms->runtimes) = enum_name(&RUNTIME_KIND_TYPE, RUNTIME_CONTAINER);
 }
 
+static bool check_node(const Premises *premises, GError **error)
+{
+    if (!premises->terms.audit_only)
+        return fail(error, ERROR_INVALID, "--audit-node goes with --audit-only");
+    g_autofree char *ours = g_file_read_link("/proc/self/ns/mnt", NULL);
+    g_autofree char *first = g_file_read_link("/proc/1/ns/mnt", NULL);
+    if (!first || g_strcmp0(ours, first) == 0)
+        return fail(error, ERROR_INVALID,
+                    "--audit-node finds no node around it; it needs root in a privileged container that "
+                    "shares its node's processes (hostPID)");
+    return is_installed("nsenter") ||
+           fail(error, ERROR_FAILED, "--audit-node needs nsenter; install it (apt install util-linux)");
+}
+
 static const char *folder_option(const Arguments *arguments, const char *name, const char *otherwise,
                                  Arena *arena)
 {
@@ -66,11 +80,14 @@ bool premises_survey(const Arguments *arguments, const char *home, Premises *pre
         .workdir = folder_option(arguments, "workdir",
                                  arguments ? arena_printf(arena, "%s/" HOME_WORK, home) : ".", arena),
         .checks = folder_option(arguments, "checks", DEFAULT_CHECKS, arena),
+        .audits_node = arguments && option_is_set(arguments, "audit-node"),
         .shared = !arguments,
     };
     if (arguments && option_is_set(arguments, "allow-agent") && (!allowed.len || premises->terms.audit_only))
         return fail(error, ERROR_INVALID,
                     allowed.len ? "--audit-only allows no agent" : "--allow-agent names no agent");
+    if (premises->audits_node && !check_node(premises, error))
+        return false;
     find_runtimes(&premises->terms, arena);
     return find_agents(allowed, &premises->terms, arena, error) && folder_make(premises->workdir, error);
 }

@@ -126,8 +126,8 @@ static const char *advice(const char *output)
         return NULL;
     if (g_regex_match_simple("namespace|[ug]id map|Operation not permitted|make / slave", line, 0, 0))
         return "this machine does not let bubblewrap make namespaces; allow user namespaces (sysctl "
-               "user.max_user_namespaces and kernel.unprivileged_userns_clone; on Ubuntu, an AppArmor "
-               "profile that grants bwrap userns; in a container, its seccomp and AppArmor "
+               "user.max_user_namespaces and kernel.unprivileged_userns_clone; on Ubuntu, load the AppArmor "
+               "profile squadbus-bwrap, as deploy.md says; in a container, its seccomp and AppArmor "
                "options), " OR_UNCONFINED;
     return "bubblewrap could not set up the sandbox; correct what it names, " OR_UNCONFINED;
 }

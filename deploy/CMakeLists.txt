@@ -1,0 +1,14 @@
+# The units name the programs by their paths, and the prefix is known only when they are installed.
+foreach(unit broker host audit)
+    install(CODE "
+        set(bin \"\${CMAKE_INSTALL_PREFIX}/bin\")
+        set(unit \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/squadbus-${unit}.service\")
+        message(STATUS \"Installing: \$ENV{DESTDIR}\${unit}\")
+        configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/systemd/squadbus-${unit}.service.in\"
+                       \"\$ENV{DESTDIR}\${unit}\" @ONLY)
+        list(APPEND CMAKE_INSTALL_MANIFEST_FILES \"\${unit}\")")
+endforeach()
+install(FILES systemd/squadbus-audit.timer DESTINATION lib/systemd/system)
+install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME squadbus.conf)
+install(DIRECTORY apparmor kubernetes DESTINATION share/squadbus)
+install(FILES ../docs/deploy.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
