@@ -13,15 +13,18 @@ from puppet import Puppet
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("SQUADBUS_TEST_BIN", ROOT / "build" / "bin")).resolve()
 PATIENCE = 60
+LONG_PATIENCE = 240  # for work of many seconds, on a busy machine
 NOBODY = 65534
 
 
 def wait_for(condition, what="the condition", patience=PATIENCE):
     """Returns the first true value of condition()."""
-    deadline = time.monotonic() + patience
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+        waited = time.monotonic() - start
+        assert waited < patience, f"gave up waiting for {what}"
+        # Most conditions start a process, which takes CPU from what is waited for.
+        time.sleep(min(max(0.02, waited / 10), 0.25))
     return value
 
 

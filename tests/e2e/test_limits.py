@@ -1,8 +1,10 @@
-"""Each limit holds exactly, and its refusal names it. docs/guarantees.md says where the others are tested."""
+"""Each limit holds exactly, and its refusal names it. docs/guarantees.md lists them all."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from squad import LONG_PATIENCE
 
 MIB = 1 << 20
 
@@ -69,8 +71,8 @@ def test_appending_cannot_take_a_file_past_the_limit(squad):
 
 
 def test_a_scratchpad_holds_256_mebibytes_and_a_file_that_shrinks_makes_room(squad):
-    for number in range(256):
-        squad.lead("state", "put", f"file-{number}", "-", input="x" * MIB)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: squad.lead("state", "put", f"file-{n}", "-", input="x" * MIB), range(256)))
     assert_names_limit(squad.refused("state", "put", "more", "x"), "256 MiB")
     squad.lead("state", "put", "file-0", "Short")
     squad.lead("state", "put", "more", "x")
@@ -78,9 +80,10 @@ def test_a_scratchpad_holds_256_mebibytes_and_a_file_that_shrinks_makes_room(squ
 
 def test_a_member_has_at_most_ten_thousand_unread_messages(squad):
     ann, bob = squad.busy("ann"), squad.busy("bob")
-    ann.begin("/usr/bin/python3", "-c", CALL_MANY_TIMES, "SendMessage", 10000,
-              input=json.dumps({"to": "bob", "message": "Hello"}))
-    ann.finish()
+    for _ in range(10):
+        ann.begin("/usr/bin/python3", "-c", CALL_MANY_TIMES, "SendMessage", 1000,
+                  input=json.dumps({"to": "bob", "message": "Hello"}))
+        ann.finish()
     assert_names_limit(ann.refused("SendMessage", to="bob", message="One more"), "10000")
     ann.call("SendMessage", to="lead", message="Others can still be reached")
     squad.await_message(bob.call("ReadInbox")[-1]["id"], "read")
@@ -124,5 +127,6 @@ def test_a_blueprint_is_limited_in_size_and_depth(squad, text, limit):
 
 
 def test_more_than_a_million_tasks_are_refused_and_none_is_added(squad):
-    error = squad.json("task", "import", "-", input='{"subject": "x"}\n' * 1000001, status=None)["error"]
+    error = squad.json("task", "import", "-", input='{"subject": "x"}\n' * 1000001, status=None,
+                       patience=LONG_PATIENCE)["error"]
     assert "1000000" in error["message"] and squad.json("task", "list") == []

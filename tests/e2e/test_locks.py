@@ -141,3 +141,19 @@ def test_a_task_behind_a_lock_that_an_idle_worker_forgot_is_stuck_until_that_is_
     assert "ann is idle, and keeps src locked" in squad.json("wait", status=1)["tasks"][0]["stuck"]
     squad.lead("lock", "release", "--owner", "ann")
     squad.await_task(task, "completed")
+
+
+@pytest.mark.parametrize("how", ["cancel", "reassign"])
+def test_the_paths_of_a_task_that_is_taken_away_stay_locked_until_its_agent_has_ended(squad, how):
+    for name in ("old", "new"):
+        squad.shell(name)
+    script = """if test "$SQUADBUS_WORKER" = new; then test ! -e writing; exit; fi
+        trap 'sleep 0.5; rm writing; exit' TERM; echo yes > writing; sleep 600 & wait"""
+    task = squad.add("First", "--owner", "old", "--paths", "src", "--command", script)
+    squad.await_file("writing")
+    if how == "reassign":
+        squad.lead("task", "update", task, "--owner", "new")
+    else:
+        first, task = task, squad.add("Second", "--owner", "new", "--paths", "src", "--command", script)
+        squad.lead("task", "cancel", first)
+    squad.lead("wait", task)

@@ -1,7 +1,7 @@
 """Whatever a command prints, its task ends and as much as the limits allow is kept."""
 
 import pytest
-from squad import wait_for
+from squad import LONG_PATIENCE, wait_for
 
 MIB = 1 << 20
 
@@ -17,7 +17,8 @@ def run(squad, command, *flags, status="completed"):
 
 
 def whole_output(squad, task):
-    return squad.lead("task", "get", task["id"], "--output", encoding=None, input=b"").stdout
+    return squad.lead("task", "get", task["id"], "--output", encoding=None, input=b"",
+                      patience=LONG_PATIENCE).stdout
 
 
 def test_both_streams_are_the_result_in_order_and_standard_input_is_empty(squad):
@@ -67,7 +68,9 @@ def test_an_agent_need_not_read_its_long_prompt(squad):
 
 
 def test_output_past_the_limit_is_cut_and_marked(squad):
-    task = run(squad, f"head -c {257 * MIB} /dev/zero; echo The end")
+    squad.add("Print", "--command", f"head -c {257 * MIB} /dev/zero; echo The end")
+    squad.lead("wait", patience=LONG_PATIENCE)
+    task = squad.task("1")
     assert "256 MiB" in task["result"] and task["result"].endswith("The end\n")
     kept = whole_output(squad, task)
     assert kept.count(0) == 256 * MIB and b"cut" in kept[256 * MIB:] and len(kept) < 257 * MIB

@@ -241,3 +241,12 @@ def test_resume_runs_what_failed_or_was_deferred_and_keeps_the_rest(squad):
     squad.lead("wait")
     assert sorted(squad.await_file("runs").split()) == ["1", "2", "2", "3", "4"]
     assert {task["status"] for task in squad.json("task", "list")} == {"completed"}
+
+
+def test_a_member_that_died_with_its_host_does_not_block_delete(squad):
+    squad.team(*NO_TIMERS)
+    squad.shell("builder")
+    os.kill(squad.host_pid(), signal.SIGKILL)
+    wait_for(lambda: not squad.workers(), "the shim to follow its host")
+    squad.lead("team", "delete")
+    assert_all_is_gone(squad)
