@@ -15,6 +15,21 @@ KeyPair keypair_generate(void)
     return pair;
 }
 
+KeyPair keypair_derive(const char *secret, const char *purpose)
+{
+    KeyPair pair;
+    uint8_t digest[KEY_BYTES];
+    gsize size = sizeof digest;
+    GHmac *hmac = g_hmac_new(G_CHECKSUM_SHA256, (const guchar *)secret, strlen(secret));
+    g_hmac_update(hmac, (const guchar *)purpose, -1);
+    g_hmac_get_digest(hmac, digest, &size);
+    g_hmac_unref(hmac);
+    zmq_z85_encode(pair.secret, digest, sizeof digest);
+    if (zmq_curve_public(pair.public, pair.secret) != 0)
+        g_error("this libzmq was built without CURVE");
+    return pair;
+}
+
 bool key_is_valid(const char *key)
 {
     static const uint8_t ZERO[KEY_BYTES];

@@ -15,6 +15,8 @@ typedef struct {
 } KeyPair;
 
 KeyPair keypair_generate(void);
+/* The same pair each time. It tells nothing of the secret that it comes from. */
+KeyPair keypair_derive(const char *secret, const char *purpose);
 bool key_is_valid(const char *key);
 bool keypair_from_secret(const char *secret, KeyPair *pair);
 /* The error is ERROR_NOT_FOUND if there is no such file. */

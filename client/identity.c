@@ -78,3 +78,10 @@ Client *lead_connect(const char *home, bool start_broker, GError **error)
                                          &options.credentials, arena, error);
     return found ? client_new(&options) : NULL;
 }
+
+Client *lead_connect_as(const Client *lead, const char *secret)
+{
+    ClientOptions options = {*client_credentials(lead), LEAD_PATIENCE, LEAD_REVIVES_AFTER_MS};
+    options.credentials.secret = secret;
+    return client_new(&options);
+}

@@ -15,3 +15,5 @@ bool home_has_joined(const char *home);
  * if it crashes; without, it is ERROR_UNREACHABLE if none runs.
  */
 Client *lead_connect(const char *home, bool start_broker, GError **error);
+/* Connects to the same broker as the lead, with another key. */
+Client *lead_connect_as(const Client *lead, const char *secret);

@@ -37,6 +37,12 @@ static inline bool agent_converses(AgentKind kind)
     return kind != AGENT_SHELL && kind != AGENT_COMMAND;
 }
 
+static inline TeamTerms team_terms(const TeamCreate *team)
+{
+    return (TeamTerms){team->spec.budget, team->spec.prices, team->charter.hooks, team->charter.gates,
+                       team->charter.writable};
+}
+
 /* Whether it will not run, or not again, unless someone steps in. */
 static inline bool task_has_ended(const Task *task)
 {

@@ -8,6 +8,7 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
 #include "broker/rules/member.h"
+#include "broker/rules/model_lead.h"
 #include "broker/rules/team.h"
 #include "broker/rules/timer.h"
 
@@ -65,6 +66,8 @@ bool access_check(Context *ctx, const OpType *op, GError **error)
 {
     if (!identify(ctx, error))
         return false;
+    if (deputy_takes_over(ctx, (Op)(op - OPS)))
+        return true;
     if (!caller_may(op->callers, ctx->caller.caller))
         return fail(error, ERROR_FORBIDDEN, "a %s's key may not ask for %s",
                     enum_name(&CALLER_TYPE, ctx->caller.caller), op->name);

@@ -2,6 +2,7 @@
 
 #include "broker/rules/access.h"
 #include "broker/rules/handlers.h"
+#include "broker/rules/model_lead.h"
 #include "broker/rules/session.h"
 #include "broker/rules/team.h"
 #include "schemas/codec/fields.h"
@@ -35,7 +36,8 @@ static bool perform(Context *ctx, Op op, GError **error)
     void *reply = arena_alloc(ctx->arena, type->reply->size);
     if (!access_check(ctx, type, error) ||
         !msgpack_decode(type->request, ctx->command->request.body, request, ctx->arena, error) ||
-        !record_check(type->request, request, error) || !dispatch(ctx, op, request, reply, error))
+        !record_check(type->request, request, error) || !model_lead_check(ctx, op, request, error) ||
+        !dispatch(ctx, op, request, reply, error))
         return false;
     if (type->writes)
         teams_settle(ctx);

@@ -5,9 +5,12 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
+#include "broker/rules/model_lead.h"
 #include "broker/rules/permission.h"
+#include "broker/rules/petition.h"
 #include "broker/rules/plan.h"
 #include "broker/rules/shutdown.h"
+#include "schemas/names.h"
 
 Approval *approval_get(Context *ctx, int64_t id)
 {
@@ -48,25 +51,41 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
         notify(ctx, TOPIC_MEMBER, approval->member);
 }
 
+/* As a message, which starts its turn. */
+static void tell_deputy(Context *ctx, const Approval *approval)
+{
+    const Member *deputy = deputy_of_team(ctx);
+    if (deputy && deputy->id != approval->member && approval->question == QUESTION_PLAN)
+        mail_post(ctx, (Message){.type = MAIL_MESSAGE,
+                                 .sender = approval->member,
+                                 .recipient = deputy->id,
+                                 .request_id = approval->id,
+                                 .text = arena_printf(
+                                     ctx->arena, "Plan for task %" PRId64 ", request_id %" PRId64 ":\n\n%s",
+                                     approval->task, approval->id, approval->text)});
+}
+
 Approval *approval_open(Context *ctx, const Member *member, Approval draft)
 {
-    bool is_plan = draft.question == QUESTION_PLAN;
+    bool is_plan = member && draft.question == QUESTION_PLAN;
     draft.id = ++ctx->team->approvals;
     draft.kind = is_plan ? APPROVAL_KIND_PLAN : APPROVAL_KIND_DECISION;
     if (draft.question == QUESTION_PERMISSION)
         draft.kind = APPROVAL_KIND_PERMISSION;
-    draft.from = member->spec.name;
-    draft.member = member->id;
+    draft.from = member ? member->spec.name : LEAD_NAME;
+    draft.member = member ? member->id : LEAD_ID;
     draft.opened_at = ctx->command->now;
     Approval *approval = record_ensure(ctx, TEAM_KEY(ctx, TABLE_APPROVALS, draft.id), &APPROVAL_TYPE);
     *approval = draft;
     approval_set_state(ctx, approval, APPROVAL_OPEN);
+    int64_t asker = member ? SYSTEM_ID : LEAD_ID;
     approval->message = mail_post(ctx, (Message){.type = is_plan ? MAIL_PLAN_APPROVAL_REQUEST : MAIL_NOTICE,
-                                                 .sender = is_plan ? member->id : SYSTEM_ID,
+                                                 .sender = is_plan ? member->id : asker,
                                                  .recipient = LEAD_ID,
                                                  .request_id = draft.id,
                                                  .text = draft.text})
                             ->id;
+    tell_deputy(ctx, approval);
     return approval;
 }
 
@@ -136,7 +155,7 @@ HANDLER(approval_decide, ApprovalDecide, Approval)
     else if (approval->question == QUESTION_SHUTDOWN && request->approve)
         shutdown_terminate(ctx, member_get(ctx, approval->member));
     *reply = *approval;
-    return true;
+    return approval->question != QUESTION_PETITION || petition_decide(ctx, approval, error);
 }
 
 HANDLER(list_approvals, ListApprovals, ApprovalPage)

@@ -101,7 +101,7 @@ bool host_add_local(Context *ctx, const char *key, const char *name, GError **er
         .capacity = team->spec.max_workers ? team->spec.max_workers : LIMIT_HOST_WORKERS,
         .team = team->id,
         .key = key,
-        .lead_key = ctx->caller.key,
+        .lead_key = ctx->caller.patron ? ctx->caller.patron : ctx->caller.key,
     };
     const Host *host = host_add(ctx, draft, NULL, error);
     team->host = host ? host->id : 0;

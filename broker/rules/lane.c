@@ -38,7 +38,7 @@ Lane lane_of(Context *ctx, const Task *task)
 
 static bool is_for(const Lane *lane, const Member *member)
 {
-    if (lane->shell != (member->spec.agent == AGENT_SHELL))
+    if (member->spec.leads || lane->shell != (member->spec.agent == AGENT_SHELL))
         return false;
     if (lane->assignee)
         return lane->assignee == member->id;

@@ -5,6 +5,7 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
+#include "broker/rules/model_lead.h"
 #include "schemas/names.h"
 
 #define EVERYONE "*"
@@ -72,6 +73,8 @@ HANDLER(message_send, MessageSend, MessagePage)
         if (!member)
             return false;
         draft.recipient = member->id;
+    } else if (ctx->self && !ctx->self->spec.leads && deputy_of_team(ctx)) {
+        draft.recipient = ctx->team->deputy;
     }
     if (draft.recipient == draft.sender)
         return fail(error, ERROR_INVALID, "'%s' is you; send the message to someone else", request->to);

@@ -10,7 +10,7 @@
 #include "schemas/names.h"
 #include "schemas/runtime.h"
 
-static bool check_spec(Context *ctx, const MemberSpec *spec, GError **error)
+bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
 {
     bool shell = spec->agent == AGENT_SHELL;
     if (!shell && !agent_program(spec->agent) && (!spec->argv.len || !*spec->argv.items[0]))
@@ -41,7 +41,7 @@ static Member *add_member(Context *ctx, const char *name)
 
 Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
 {
-    if (!check_spec(ctx, spec, error))
+    if (!member_check_spec(ctx, spec, error))
         return NULL;
     int64_t namesake = store_get_number(ctx->store, member_name_key(ctx, spec->name));
     if (!namesake && !team_check_room(ctx, 1, error))
@@ -54,6 +54,8 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
     }
     member->spec = *spec;
     member->spec.sandbox = member_sandbox(spec);
+    if (spec->leads)
+        ctx->team->deputy = member->id;
     ctx->team->agents_write |=
         spec->agent != AGENT_SHELL && member->spec.sandbox != SANDBOX_NONE && !spec->read_only;
     if (!ctx->team->remote && hosts_reach_beyond_local(ctx, spec->hosts)) {

@@ -5,3 +5,5 @@
 
 /* Adds it cold, or replaces one of that name that has ended. NULL on failure. */
 Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error);
+/* What can be seen to be wrong with it before it is declared. */
+bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error);

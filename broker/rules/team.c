@@ -9,6 +9,7 @@
 #include "broker/rules/host.h"
 #include "broker/rules/lane.h"
 #include "broker/rules/mail.h"
+#include "broker/rules/model_lead.h"
 #include "broker/rules/schedule.h"
 #include "broker/rules/spawn.h"
 #include "broker/rules/stop.h"
@@ -178,6 +179,7 @@ static void add_team(Context *ctx, const TeamSpec *spec, const Charter *given)
         .state = TEAM_RUNNING,
         .outcome = OUTCOME_RUNNING,
         .created_at = ctx->command->now,
+        .steward = caller_as_steward(ctx),
         .place = text_hash(given->directory),
     };
     Charter *charter = record_ensure(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
@@ -224,6 +226,8 @@ HANDLER(list_teams, ListTeams, TeamPage)
     SCAN_EACH (scan, ctx->store, scan_after(teams, key_with_number(teams, request->after))) {
         if ((reply->more = page_is_full(&page)))
             break;
+        if (!caller_may_see(ctx, team_get(ctx, key_last_number(&scan.key))))
+            continue;
         TeamView *view = LIST_PUSH(ctx->arena, &reply->teams);
         *view = team_view(ctx, team_get(ctx, key_last_number(&scan.key)));
         page_add(&page, &TEAM_VIEW_TYPE, view);

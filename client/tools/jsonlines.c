@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/error.h"
+#include "base/files.h"
 
 /* A whole surrogate pair or any other escape, which is kept; or else a NUL or half a pair, which is not. */
 #define ESCAPES                                                                                              \
@@ -61,7 +62,12 @@ void json_lines_send(JsonLines *lines, json_t *message)
     g_autofree char *line = json_print(message, false);
     json_decref(message);
     g_string_append_c(g_string_append(lines->output, line), '\n');
-    write_some(lines);
+    if (lines->fd != STDIN_FILENO) {
+        write_some(lines);
+        return;
+    }
+    write_all(STDOUT_FILENO, lines->output->str, lines->output->len);
+    g_string_truncate(lines->output, 0);
 }
 
 /* A command's output may hold a NUL, and one that was cut short half a character. */
@@ -99,7 +105,8 @@ static bool read_some(JsonLines *lines)
     GString *input = lines->input;
     size_t old = input->len, start = 0;
     g_string_set_size(input, old + READ_BYTES);
-    ssize_t size = recv(lines->fd, input->str + old, READ_BYTES, MSG_DONTWAIT);
+    ssize_t size = lines->fd == STDIN_FILENO ? read(lines->fd, input->str + old, READ_BYTES)
+                                             : recv(lines->fd, input->str + old, READ_BYTES, MSG_DONTWAIT);
     bool open = size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
     g_string_truncate(input, old + (size_t)MAX(size, 0));
     for (const char *end; (end = memchr(input->str + old, '\n', input->len - old)); old = start) {

@@ -17,7 +17,8 @@ typedef struct {
     bool is_agent;
 } JsonLinesListener;
 
-/* Takes over the descriptor, which is a connected socket. */
+/* Takes over the descriptor, which is a connected socket; or STDIN_FILENO, and then sending blocks on
+ * standard output. */
 JsonLines *json_lines_new(int fd, const JsonLinesListener *listener);
 void json_lines_free(JsonLines *lines);
 

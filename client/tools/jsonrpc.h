@@ -23,7 +23,7 @@ typedef struct {
     void (*garbled)(void *data, const char *line, const GError *error);
 } RpcListener;
 
-/* Takes over the descriptor, which is a connected socket. */
+/* Takes over the descriptor, as json_lines_new does. */
 Rpc *rpc_new(int fd, const RpcListener *listener);
 void rpc_free(Rpc *rpc);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rpc, rpc_free)

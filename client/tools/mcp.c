@@ -18,16 +18,18 @@ enum {
 struct Mcp {
     int fd;
     guint source;
-    Caller caller;
+    McpOffer offer;
     ToolCalled called;
     void *data;
     GHashTable *connections;
+    void (*ended)(void *data);
 };
 
 /* Counted, as its calls may outlive it. */
 typedef struct {
     Mcp *mcp;
     Rpc *rpc;
+    GSList *awaited; /* calls that have been neither answered nor cancelled */
 } Connection;
 
 struct McpCall {
@@ -43,12 +45,12 @@ static void connection_close(void *data)
 }
 
 /* Tools alone are the same in every version of MCP, so the client's is as good as any. */
-static json_t *greeting(const json_t *params)
+static json_t *greeting(const Mcp *mcp, const json_t *params)
 {
     const char *version = json_string_value(json_object_get(params, "protocolVersion"));
-    return json_pack("{s:s,s:{s:{}},s:{s:s,s:s}}", "protocolVersion", version ? version : OLDEST_MCP_VERSION,
-                     "capabilities", "tools", "serverInfo", "name", MCP_SERVER_NAME, "version",
-                     SQUADBUS_VERSION);
+    return json_pack("{s:s,s:{s:{}},s:{s:s,s:s},s:s*}", "protocolVersion",
+                     version ? version : OLDEST_MCP_VERSION, "capabilities", "tools", "serverInfo", "name",
+                     MCP_SERVER_NAME, "version", SQUADBUS_VERSION, "instructions", mcp->offer.instructions);
 }
 
 static void call_tool(Connection *connection, json_t *id, const json_t *params)
@@ -60,20 +62,31 @@ static void call_tool(Connection *connection, json_t *id, const json_t *params)
     }
     McpCall *call = g_new(McpCall, 1);
     *call = (McpCall){g_rc_box_acquire(connection), json_incref(id)};
+    connection->awaited = g_slist_prepend(connection->awaited, call);
     connection->mcp->called(connection->mcp->data, call, name, json_object_get(params, "arguments"));
+}
+
+static void cancel(Connection *connection, const json_t *id)
+{
+    GSList *at = connection->awaited;
+    while (at && !json_equal(((McpCall *)at->data)->id, id))
+        at = at->next;
+    connection->awaited = g_slist_delete_link(connection->awaited, at);
 }
 
 static void on_called(void *data, json_t *id, const char *method, const json_t *params)
 {
     Connection *connection = data;
+    if (g_str_equal(method, "notifications/cancelled"))
+        cancel(connection, json_object_get(params, "requestId"));
     if (!id)
         return;
     if (g_str_equal(method, "tools/call"))
         call_tool(connection, id, params);
     else if (g_str_equal(method, "tools/list"))
-        rpc_reply(connection->rpc, id, json_pack("{s:o}", "tools", tools_describe(connection->mcp->caller)));
+        rpc_reply(connection->rpc, id, json_pack("{s:O}", "tools", connection->mcp->offer.tools));
     else if (g_str_equal(method, "initialize"))
-        rpc_reply(connection->rpc, id, greeting(params));
+        rpc_reply(connection->rpc, id, greeting(connection->mcp, params));
     else if (g_str_equal(method, "ping"))
         rpc_reply(connection->rpc, id, json_object());
     else
@@ -94,8 +107,21 @@ static void update_listening(Mcp *mcp)
 static void on_closed(void *data)
 {
     Mcp *mcp = ((Connection *)data)->mcp;
+    if (mcp->ended) {
+        mcp->ended(mcp->data);
+        return;
+    }
     g_hash_table_remove(mcp->connections, data);
     update_listening(mcp);
+}
+
+static void add_connection(Mcp *mcp, int fd)
+{
+    Connection *connection = g_rc_box_new0(Connection);
+    connection->mcp = mcp;
+    connection->rpc =
+        rpc_new(fd, &(RpcListener){.called = on_called, .closed = on_closed, .data = connection});
+    g_hash_table_add(mcp->connections, connection);
 }
 
 static gboolean on_incoming(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
@@ -103,13 +129,25 @@ static gboolean on_incoming(int fd, G_GNUC_UNUSED GIOCondition condition, void *
     int accepted = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
     if (accepted < 0)
         return G_SOURCE_CONTINUE;
-    Connection *connection = g_rc_box_new(Connection);
-    connection->mcp = data;
-    connection->rpc =
-        rpc_new(accepted, &(RpcListener){.called = on_called, .closed = on_closed, .data = connection});
-    g_hash_table_add(connection->mcp->connections, connection);
-    update_listening(connection->mcp);
+    add_connection(data, accepted);
+    update_listening(data);
     return G_SOURCE_CONTINUE;
+}
+
+static Mcp *mcp_new(int fd, const McpOffer *offer, ToolCalled called, void *data)
+{
+    Mcp *mcp = g_new(Mcp, 1);
+    *mcp = (Mcp){fd,     0,    *offer,
+                 called, data, .connections = g_hash_table_new_full(NULL, NULL, connection_close, NULL)};
+    return mcp;
+}
+
+Mcp *mcp_serve_standard(const McpOffer *offer, ToolCalled called, void (*ended)(void *data), void *data)
+{
+    Mcp *mcp = mcp_new(-1, offer, called, data);
+    mcp->ended = ended;
+    add_connection(mcp, STDIN_FILENO);
+    return mcp;
 }
 
 Mcp *mcp_listen(const char *path, Caller caller, ToolCalled called, void *data, GError **error)
@@ -118,8 +156,7 @@ Mcp *mcp_listen(const char *path, Caller caller, ToolCalled called, void *data, 
     int fd = socket_open(path, true, error);
     if (fd < 0)
         return NULL;
-    Mcp *mcp = g_new(Mcp, 1);
-    *mcp = (Mcp){fd, 0, caller, called, data, g_hash_table_new_full(NULL, NULL, connection_close, NULL)};
+    Mcp *mcp = mcp_new(fd, &(McpOffer){.tools = tools_describe(caller)}, called, data);
     update_listening(mcp);
     return mcp;
 }
@@ -128,13 +165,15 @@ void mcp_free(Mcp *mcp)
 {
     g_clear_handle_id(&mcp->source, g_source_remove);
     g_hash_table_destroy(mcp->connections);
-    close(mcp->fd);
+    if (mcp->fd >= 0)
+        close(mcp->fd);
+    json_decref(mcp->offer.tools);
     g_free(mcp);
 }
 
 bool mcp_call_is_awaited(const McpCall *call)
 {
-    return call->connection->rpc != NULL;
+    return call->connection->rpc && g_slist_find(call->connection->awaited, call);
 }
 
 void mcp_answer(McpCall *call, json_t *result, const GError *error)
@@ -145,6 +184,7 @@ void mcp_answer(McpCall *call, json_t *result, const GError *error)
         rpc_reply(call->connection->rpc, call->id,
                   json_pack("{s:[{s:s,s:s}],s:b}", "content", "type", "text", "text", text, "isError",
                             error != NULL));
+    call->connection->awaited = g_slist_remove(call->connection->awaited, call);
     g_rc_box_release(call->connection);
     json_decref(call->id);
     g_free(call);

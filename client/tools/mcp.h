@@ -1,4 +1,4 @@
-/* The tools, served as MCP on a socket. */
+/* The tools, served as MCP on a socket or on standard input and output. */
 #pragma once
 
 #include "client/tools/tools.h"
@@ -13,6 +13,15 @@ typedef struct McpCall McpCall;
 typedef void (*ToolCalled)(void *data, McpCall *call, const char *name, const json_t *arguments);
 
 Mcp *mcp_listen(const char *path, Caller caller, ToolCalled called, void *data, GError **error);
+
+typedef struct {
+    json_t *tools;            /* as `tools/list` gives them */
+    const char *instructions; /* for the model; may be NULL */
+} McpOffer;
+
+/* Takes over the offer's tools. `ended` is called at the end of the input, and calls can be answered after
+ * it. */
+Mcp *mcp_serve_standard(const McpOffer *offer, ToolCalled called, void (*ended)(void *data), void *data);
 void mcp_free(Mcp *mcp);
 
 /* Whether anyone is still there to hear the answer. */

@@ -87,7 +87,8 @@ bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *
         .arena = arena,
     };
     if (!vars_compile(&compiler, error) || !choose_checks(&compiler, error) ||
-        !members_compile(&compiler, error) || !tasks_compile(&compiler, error))
+        !members_compile(&compiler, error) || !tasks_compile(&compiler, error) ||
+        !members_add_lead(&compiler, error))
         return false;
     compile_team(commission, &compiled->request, arena);
     return record_check(&CHARTER_TYPE, &compiled->request.charter, error);

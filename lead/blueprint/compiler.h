@@ -43,6 +43,8 @@ bool vars_render(const Compiler *compiler, const char *const *template, const ch
 bool vars_items(const Compiler *compiler, const BlueprintTask *task, ItemList *items, GError **error);
 
 bool members_compile(Compiler *compiler, GError **error);
+/* The agent of --lead. It comes after the tasks, none of which it takes. */
+bool members_add_lead(Compiler *compiler, GError **error);
 /* `*name` is a field of the blueprint, for its line. */
 Post *members_find(const Compiler *compiler, const char *const *name, GError **error);
 

@@ -11,7 +11,7 @@ static void list_tools(Screen *screen)
 {
     static const Column COLUMNS[] = {{.title = "TOOL"}, {"DOES", .elastic = true, .wraps = true}, {0}};
     if (screen->json) {
-        screen_document(screen, tools_describe(CALLER_LEAD));
+        screen_document(screen, lead_tools_describe(false));
         return;
     }
     g_autoptr(Table) table = table_new(screen, COLUMNS);
@@ -39,7 +39,10 @@ static bool run_call(Invocation *lead, GError **error)
                  !(arguments = json_parse(text, strlen(text), error))))
         return false;
     MessageList handed_over = {0};
-    json_t *result = lead_tool_call(lead, name, arguments, &handed_over, error);
+    ToolCall call;
+    if (!lead_tool_read(lead, name, arguments, false, &call, error))
+        return false;
+    json_t *result = lead_tool_serve(lead, &call, &handed_over, error);
     if (!result)
         return false;
     screen_document(&lead->screen, result);

@@ -33,8 +33,8 @@ static bool run_create(Invocation *lead, GError **error)
     return true;
 }
 
-static bool describe_member(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
-                            MemberSpec *spec, GError **error)
+bool member_describe(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
+                     MemberSpec *spec, GError **error)
 {
     Trust trust = preferences_trust(lead);
     Preferences preferences;
@@ -57,20 +57,12 @@ static bool describe_member(Invocation *lead, const Arguments *flags, const char
     return true;
 }
 
-bool member_spawn(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
-                  Member *member, GError **error)
-{
-    MemberSpec spec;
-    return describe_member(lead, flags, name, own, &spec, error) &&
-           found_member(lead, &spec, NULL, member, error);
-}
-
 static bool spawn_manual(Invocation *lead, MemberSettings own, GError **error)
 {
     MemberSpec spec;
     Member member;
     IssuedInvitation issued;
-    if (!describe_member(lead, &lead->arguments, invocation_word(lead, 0), own, &spec, error))
+    if (!member_describe(lead, &lead->arguments, invocation_word(lead, 0), own, &spec, error))
         return false;
     if (!flag_is_set(lead, "hosts"))
         spec.hosts = (TextList){0};
@@ -96,7 +88,9 @@ static bool run_spawn(Invocation *lead, GError **error)
     MemberSettings own = {.worker_budget = flag_text(lead, "budget")};
     if (flag_is_set(lead, "manual"))
         return spawn_manual(lead, own, error);
-    if (!member_spawn(lead, &lead->arguments, invocation_word(lead, 0), own, &member, error))
+    MemberSpec spec;
+    if (!member_describe(lead, &lead->arguments, invocation_word(lead, 0), own, &spec, error) ||
+        !found_member(lead, &spec, NULL, &member, error))
         return false;
     if (member.state == MEMBER_COLD)
         view_outcome(&lead->screen, &MEMBER_TYPE, &member, "Added %s, which is cold: %s", member.spec.name,

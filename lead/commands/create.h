@@ -6,6 +6,6 @@
 /* Settings fill in what the request leaves unset. It pins the team. */
 bool team_create(Invocation *lead, const Arguments *flags, TeamCreate *request, TeamView *team,
                  GError **error);
-/* `own` goes before the flags and the settings. */
-bool member_spawn(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
-                  Member *member, GError **error);
+/* For found_member. `own` goes before the flags, the settings and the role. */
+bool member_describe(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
+                     MemberSpec *spec, GError **error);

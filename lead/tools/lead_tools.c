@@ -2,37 +2,104 @@
 
 #include "base/clock.h"
 #include "client/settings.h"
-#include "client/tools/tools.h"
+#include "client/user_input.h"
 #include "lead/commands/create.h"
 #include "lead/commands/message.h"
 #include "lead/commands/status.h"
 #include "lead/commands/team.h"
+#include "lead/founding.h"
 #include "lead/paging.h"
 #include "lead/report/formats.h"
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
+#include "schemas/codec/json_schema.h"
+
+static bool needs_person(GError *refusal, GError **error)
+{
+    bool is_blocked = error_code(refusal) == ERROR_BLOCKED;
+    if (is_blocked)
+        g_error_free(refusal);
+    else
+        g_propagate_error(error, refusal);
+    return is_blocked;
+}
+
+static json_t *ask_person(Invocation *lead, Petition petition, GError **error)
+{
+    TeamView team;
+    Approval approval;
+    if (!invocation_team(lead, &team, error) ||
+        !ask_petition_open(lead, &(PetitionOpen){petition}, &approval, error))
+        return NULL;
+    const char *next =
+        arena_printf(lead->arena,
+                     "Only the user can allow this. Ask them to see `lead approvals --team %s` in a "
+                     "terminal. Their answer reaches you as a message, and a yes takes effect by itself.",
+                     team.team.spec.name);
+    return json_pack("{s:o,s:s}", "approval", json_encode(&APPROVAL_TYPE, &approval), "next", next);
+}
+
+/* An approval belongs to a team, so the team is made first, with the user's own terms. */
+static json_t *create_and_ask(Invocation *lead, TeamCreate *asked, GError **error)
+{
+    TeamCreate plain = {.spec = asked->spec, .charter.goal = asked->charter.goal};
+    plain.spec.budget = NULL;
+    plain.spec.prices = (PairList){0};
+    TeamTerms terms = team_terms(asked);
+    TeamView team;
+    if (!team_create(lead, NULL, &plain, &team, error))
+        return NULL;
+    json_t *result = ask_person(lead, (Petition){.terms = &terms}, error);
+    if (result)
+        json_object_update_missing_new(result, json_encode(&TEAM_VIEW_TYPE, &team));
+    else
+        g_prefix_error(error, "team %s was made with the user's own settings, but: ", team.team.spec.name);
+    return result;
+}
 
 static json_t *serve_team_create(Invocation *lead, const void *arguments, GError **error)
 {
     const TeamCreateTool *given = arguments;
-    TeamCreate request = {.spec.name = given->name ? given->name : given->team_name,
-                          .charter.goal = given->description};
-    if (!request.spec.name) {
+    TeamCreate asked = {.spec.name = given->name ? given->name : given->team_name,
+                        .charter.goal = given->description};
+    if (!asked.spec.name) {
         error_set(error, ERROR_INVALID, "TeamCreate: 'name' is missing");
         return NULL;
     }
-    settings_apply_to_team(&given->settings, &request, lead->arena);
+    settings_apply_to_team(&given->settings, &asked, lead->arena);
+    LIST_EACH (path, asked.charter.writable)
+        *path = user_path(*path, lead->directory, lead->arena);
+    TeamCreate request = asked;
+    record_detach(&TEAM_CREATE_TYPE, &request, lead->arena);
     TeamView team;
-    return team_create(lead, NULL, &request, &team, error) ? json_encode(&TEAM_VIEW_TYPE, &team) : NULL;
+    GError *refusal = NULL;
+    if (team_create(lead, NULL, &request, &team, &refusal))
+        return json_encode(&TEAM_VIEW_TYPE, &team);
+    return needs_person(refusal, error) ? create_and_ask(lead, &asked, error) : NULL;
 }
 
 static json_t *serve_spawn(Invocation *lead, const void *arguments, GError **error)
 {
     const SpawnTool *given = arguments;
+    MemberSpec spec;
+    if (!member_describe(lead, NULL, given->name, given->settings, &spec, error))
+        return NULL;
     Member member;
-    return member_spawn(lead, NULL, given->name, given->settings, &member, error)
-               ? json_encode(&MEMBER_TYPE, &member)
-               : NULL;
+    GError *refusal = NULL;
+    if (found_member(lead, &spec, NULL, &member, &refusal))
+        return json_encode(&MEMBER_TYPE, &member);
+    return needs_person(refusal, error) ? ask_person(lead, (Petition){.member = &spec}, error) : NULL;
+}
+
+static json_t *serve_run_command(Invocation *lead, const void *arguments, GError **error)
+{
+    const RunCommandTool *given = arguments;
+    NewTask task = {.spec = {.subject = given->subject, .command = given->command, .assignee = given->owner}};
+    TasksAdded added;
+    GError *refusal = NULL;
+    if (work_add_tasks(lead, &(TaskAdd){.tasks = {&task, 1, 1}}, &added, &refusal))
+        return json_encode(&TASK_TYPE, added.task);
+    return needs_person(refusal, error) ? ask_person(lead, (Petition){.task = &task.spec}, error) : NULL;
 }
 
 static json_t *serve_team_delete(Invocation *lead, G_GNUC_UNUSED const void *arguments, GError **error)
@@ -104,15 +171,8 @@ static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Invocation *lead, const void *argu
     [TOOL_STATUS] = serve_status,           [TOOL_LIST_HOSTS] = serve_list_hosts,
     [TOOL_APPROVALS] = serve_approvals,     [TOOL_DECIDE] = serve_decide,
     [TOOL_READ_LOGS] = serve_read_logs,     [TOOL_RESULT] = serve_result,
+    [TOOL_RUN_COMMAND] = serve_run_command,
 };
-
-static json_t *serve_own(Invocation *lead, const ToolCall *call, GError **error)
-{
-    const Field *field = field_find(TOOLS[call->tool].arguments, "team", NULL);
-    if (field && !field_is_absent(field, call->arguments))
-        invocation_choose_team(lead, &(TeamChoice){.team = *(const char **)field_at(field, call->arguments)});
-    return OWN_TOOLS[call->tool](lead, call->arguments, error);
-}
 
 static json_t *serve_read_inbox(Invocation *lead, const ReadInboxTool *given, MessageList *unread,
                                 GError **error)
@@ -149,13 +209,64 @@ static json_t *serve_shared(Invocation *lead, ToolCall *call, GError **error)
     return send_request(lead, call, reply, error) ? tool_present(call, reply) : NULL;
 }
 
-json_t *lead_tool_call(Invocation *lead, const char *name, const json_t *arguments, MessageList *handed_over,
-                       GError **error)
+json_t *lead_tool_serve(Invocation *lead, ToolCall *call, MessageList *handed_over, GError **error)
 {
-    ToolCall call;
-    if (!tool_read(name, arguments, CALLER_LEAD, &call, lead->arena, error))
-        return NULL;
-    if (call.tool == TOOL_READ_INBOX)
-        return serve_read_inbox(lead, call.arguments, handed_over, error);
-    return tool_is_request(call.tool) ? serve_shared(lead, &call, error) : serve_own(lead, &call, error);
+    if (call->tool == TOOL_READ_INBOX)
+        return serve_read_inbox(lead, call->arguments, handed_over, error);
+    return tool_is_request(call->tool) ? serve_shared(lead, call, error)
+                                       : OWN_TOOLS[call->tool](lead, call->arguments, error);
+}
+
+static bool coordinates(const char *name)
+{
+    static const bool COORDINATES[TOOL_COUNT] = {
+        [TOOL_TEAM_CREATE] = true, [TOOL_TEAM_DELETE] = true,  [TOOL_SPAWN] = true,
+        [TOOL_INTERRUPT] = true,   [TOOL_SEND_MESSAGE] = true, [TOOL_READ_INBOX] = true,
+        [TOOL_DECIDE] = true,      [TOOL_TASK_CREATE] = true,  [TOOL_TASK_UPDATE] = true,
+    };
+    for (Tool tool = 0; tool < TOOL_COUNT; tool++)
+        if (g_str_equal(TOOLS[tool].name, name))
+            return COORDINATES[tool] || TOOLS[tool].read_only;
+    return false;
+}
+
+/* A worker has one team, so the tools that a lead shares with workers do not declare `team`. */
+static bool takes_team(const char *name)
+{
+    return !g_str_equal(name, TOOLS[TOOL_TEAM_CREATE].name);
+}
+
+json_t *lead_tools_describe(bool delegate)
+{
+    g_autoptr(json_t) all = tools_describe(CALLER_LEAD), naming = json_schema_of(&TEAM_ARGUMENT_TYPE);
+    json_t *offered = json_array();
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        json_t *tool = json_array_get(all, i);
+        const char *name = json_string_value(json_object_get(tool, "name"));
+        if (takes_team(name))
+            json_object_update(json_object_get(json_object_get(tool, "inputSchema"), "properties"),
+                               json_object_get(naming, "properties"));
+        if (!delegate || coordinates(name))
+            json_array_append(offered, tool);
+    }
+    return offered;
+}
+
+bool lead_tool_read(Invocation *lead, const char *name, const json_t *arguments, bool delegate,
+                    ToolCall *call, GError **error)
+{
+    g_autoptr(json_t) rest = json_deep_copy(arguments);
+    g_autoptr(json_t) naming =
+        json_pack("{s:O*}", "team", takes_team(name) ? json_object_get(rest, "team") : NULL);
+    if (json_object_size(naming))
+        json_object_del(rest, "team");
+    TeamArgument which = {0};
+    if (!tool_read(name, rest, CALLER_LEAD, call, lead->arena, error) ||
+        !json_decode(&TEAM_ARGUMENT_TYPE, naming, &which, lead->arena, error))
+        return false;
+    if (which.team)
+        invocation_choose_team(lead, &(TeamChoice){.team = which.team});
+    return !delegate || coordinates(name) ||
+           fail(error, ERROR_FORBIDDEN, "%s is not offered in delegate mode; give the work to a member",
+                name);
 }

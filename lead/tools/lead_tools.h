@@ -1,11 +1,18 @@
 /* Serving the tools to a lead. Nothing here prints a result. */
 #pragma once
 
+#include "client/tools/tools.h"
 #include "lead/invocation.h"
 
+/* As MCP lists them; with `delegate`, only those that coordinate. */
+json_t *lead_tools_describe(bool delegate);
+
+/* Decodes a call, and chooses the team if it names one. `arguments` may be NULL. */
+bool lead_tool_read(Invocation *lead, const char *name, const json_t *arguments, bool delegate,
+                    ToolCall *call, GError **error);
 /*
- * Returns the tool's result, or NULL. `arguments` may be NULL. Messages that are in the result are added to
- * `handed_over`, for inbox_mark_read once the caller has passed the result on.
+ * Returns the tool's result, or NULL. Messages that are in the result are added to `handed_over`, for
+ * inbox_mark_read once the caller has passed the result on. What the broker leaves to a person is put to one,
+ * and the result then has the `approval`.
  */
-json_t *lead_tool_call(Invocation *lead, const char *name, const json_t *arguments, MessageList *handed_over,
-                       GError **error);
+json_t *lead_tool_serve(Invocation *lead, ToolCall *call, MessageList *handed_over, GError **error);

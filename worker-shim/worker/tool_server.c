@@ -181,6 +181,8 @@ static bool prepare(Call *call, const char *name, const json_t *arguments, GErro
         return fail(error, ERROR_CONFLICT, "the worker has not started");
     if (!tool_read(name, arguments, CALLER_WORKER, &call->tool, call->arena, error))
         return false;
+    /* The lead agent gets the lead's forms of SendMessage. The broker checks its rights. */
+    call->tool.caller = shim_member(shim)->spec.leads ? CALLER_LEAD : CALLER_WORKER;
     call->tool.fence = shim->worker.turn.fence;
     return !tool_is_request(call->tool.tool) || tool_translate(&call->tool, call->arena, error);
 }

@@ -1,0 +1,180 @@
+#include "broker/rules/model_lead.h"
+
+#include "broker/rules/access.h"
+#include "broker/rules/approval.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/mandate.h"
+#include "broker/rules/member.h"
+#include "broker/rules/petition.h"
+#include "broker/rules/task.h"
+#include "broker/rules/team.h"
+
+static const bool MODEL_MAY[OP_COUNT] = {
+    [OP_PING] = true,
+    [OP_LIST_TEAMS] = true,
+    [OP_TEAM_CREATE] = true,
+    [OP_TEAM_GET] = true,
+    [OP_TEAM_WAIT] = true,
+    [OP_TEAM_STOP] = true,
+    [OP_LIST_HOSTS] = true,
+    [OP_MEMBER_SPAWN] = true,
+    [OP_MEMBER_GET] = true,
+    [OP_LIST_MEMBERS] = true,
+    [OP_MEMBER_INTERRUPT] = true,
+    [OP_MEMBER_SHUTDOWN] = true,
+    [OP_TASK_ADD] = true,
+    [OP_TASK_GET] = true,
+    [OP_LIST_TASKS] = true,
+    [OP_TASK_UPDATE] = true,
+    [OP_MESSAGE_SEND] = true,
+    [OP_MESSAGE_MARK] = true,
+    [OP_LIST_MESSAGES] = true,
+    [OP_FEED_READ] = true,
+    [OP_BLOB_GET] = true,
+    [OP_STATE_GET] = true,
+    [OP_STATE_PUT] = true,
+    [OP_LIST_APPROVALS] = true,
+    [OP_APPROVAL_DECIDE] = true,
+    [OP_PETITION_OPEN] = true,
+};
+
+Member *deputy_of_team(Context *ctx)
+{
+    Member *member = ctx->team->deputy ? member_get(ctx, ctx->team->deputy) : NULL;
+    return member && member->spec.leads && !member_has_ended(member) ? member : NULL;
+}
+
+bool deputy_takes_over(Context *ctx, Op op)
+{
+    if (ctx->caller.caller != CALLER_WORKER ||
+        (op != OP_APPROVAL_DECIDE && op != OP_MEMBER_SHUTDOWN && op != OP_TASK_UPDATE) ||
+        team_get(ctx, ctx->caller.team)->deputy != ctx->caller.member)
+        return false;
+    team_enter(ctx, ctx->caller.team);
+    return deputy_of_team(ctx) != NULL;
+}
+
+const char *caller_as_steward(const Context *ctx)
+{
+    return ctx->caller.patron ? ctx->caller.key : NULL;
+}
+
+bool caller_may_see(const Context *ctx, const Team *team)
+{
+    return !ctx->caller.patron || g_strcmp0(team->steward, ctx->caller.key) == 0;
+}
+
+static bool may_answer(Question question)
+{
+    return question == QUESTION_PLAN || question == QUESTION_EXCHANGE || question == QUESTION_SHUTDOWN;
+}
+
+static bool check_decision(Context *ctx, const ApprovalDecide *request, GError **error)
+{
+    return request->id > ctx->team->approvals || may_answer(approval_get(ctx, request->id)->question) ||
+           fail(error, ERROR_FORBIDDEN,
+                "only a person may answer approval %" PRId64
+                "; ask the user to see `lead approvals --team %s`",
+                request->id, ctx->team->spec.name);
+}
+
+/* A person's yes covers one run of a command, by the member that they were shown. */
+static bool check_update(Context *ctx, const TaskUpdate *request, GError **error)
+{
+    const Task *task = task_find(ctx, request->task, error);
+    bool starts_it = request->owner || request->status == TASK_PENDING || request->status == TASK_IN_PROGRESS;
+    return task &&
+           (!task->spec.command || !starts_it ||
+            fail(error, ERROR_FORBIDDEN,
+                 "task %" PRId64 " has a command, so only a person may rerun or move it", request->task));
+}
+
+static bool needs_no_person(const char *excess, GError **error)
+{
+    return !*excess || fail(error, ERROR_BLOCKED, "a person must approve this:%s", excess);
+}
+
+static bool check_tasks(Context *ctx, NewTaskList tasks, GError **error)
+{
+    LIST_EACH (task, tasks)
+        if (!mandate_check_task(&task->spec, error) || !needs_no_person(task_excess(ctx, &task->spec), error))
+            return false;
+    return true;
+}
+
+static bool check_member(Context *ctx, const MemberSpec *spec, GError **error)
+{
+    return mandate_check_member(ctx, spec, error) && needs_no_person(member_excess(ctx, spec), error);
+}
+
+static bool check_team(Context *ctx, const TeamCreate *request, GError **error)
+{
+    TeamTerms terms = team_terms(request);
+    if (!mandate_check_charter(ctx, &request->charter, error) ||
+        !needs_no_person(terms_excess(ctx, &terms), error))
+        return false;
+    LIST_EACH (member, request->members)
+        if (!check_member(ctx, member, error))
+            return false;
+    return check_tasks(ctx, request->tasks, error);
+}
+
+static bool check_standing(Context *ctx, Op op, GError **error)
+{
+    const Identity *patron = identity_find(ctx, ctx->caller.patron);
+    if (!patron || patron->revoked)
+        return fail(error, ERROR_REVOKED, "the lead that admitted this key has lost its rights");
+    if (!MODEL_MAY[op])
+        return fail(error, ERROR_FORBIDDEN, "a model's lead may not ask for %s", OPS[op].name);
+    return !ctx->team || caller_may_see(ctx, ctx->team) ||
+           fail(error, ERROR_FORBIDDEN,
+                "team %s is not yours; make your own, or have the user start `lead mcp --team %s`",
+                ctx->team->spec.name, ctx->team->spec.name);
+}
+
+bool model_lead_check(Context *ctx, Op op, const void *request, GError **error)
+{
+    bool is_deputy = ctx->caller.caller == CALLER_WORKER && ctx->team && !ctx->self;
+    if (!ctx->caller.patron && !is_deputy)
+        return true;
+    if (!is_deputy && !check_standing(ctx, op, error))
+        return false;
+    switch (op) {
+    case OP_TEAM_CREATE:
+        return check_team(ctx, request, error);
+    case OP_MEMBER_SPAWN:
+        return petitions_allow_members(ctx, error) &&
+               check_member(ctx, &((const MemberSpawn *)request)->spec, error);
+    case OP_TASK_ADD:
+        return check_tasks(ctx, ((const TaskAdd *)request)->tasks, error);
+    case OP_TASK_UPDATE:
+        return check_update(ctx, request, error);
+    case OP_APPROVAL_DECIDE:
+        return check_decision(ctx, request, error);
+    default:
+        return true;
+    }
+}
+
+HANDLER(model_admit, ModelAdmit, Nothing)
+{
+    Identity *known = identity_find(ctx, request->key);
+    Identity model = {
+        .key = request->key, .caller = CALLER_LEAD, .patron = ctx->caller.key, .mandate = request->mandate};
+    if (!known || g_strcmp0(known->patron, model.patron) != 0)
+        return identity_add(ctx, &model, error);
+    known->mandate = request->mandate ? request->mandate : known->mandate;
+    record_changed(ctx, known);
+    return true;
+}
+
+HANDLER(team_entrust, TeamEntrust, TeamView)
+{
+    const Identity *model = identity_find(ctx, request->key);
+    if (!model || !model->patron)
+        return fail(error, ERROR_NOT_FOUND, "that is not the key of a model's lead");
+    ctx->team->steward = request->key;
+    team_touch(ctx);
+    *reply = team_view(ctx, ctx->team);
+    return true;
+}

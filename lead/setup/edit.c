@@ -1,0 +1,193 @@
+#include "lead/setup/edit.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "client/tools/mcp.h"
+#include "client/user_input.h"
+
+#define BOM "\xef\xbb\xbf"
+#define TOML_TABLE "mcp_servers." MCP_SERVER_NAME
+#define OUR_TABLE "^\\s*\\[\\s*[\"']?mcp_servers[\"']?\\s*\\.\\s*[\"']?" MCP_SERVER_NAME "[\"']?\\s*"
+
+enum {
+    MOST_BYTES = 256 << 20,
+};
+
+/* Makes it if it is not there. NULL if something of another kind is. */
+static json_t *child_of(json_t *parent, const char *key, json_type type)
+{
+    if (!json_object_get(parent, key))
+        json_object_set_new(parent, key, type == JSON_ARRAY ? json_array() : json_object());
+    json_t *child = json_object_get(parent, key);
+    return child && json_typeof(child) == type ? child : NULL;
+}
+
+static json_t *find_our_hook(const json_t *groups)
+{
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        const json_t *hooks = json_object_get(json_array_get(groups, i), "hooks");
+        for (size_t j = 0; j < json_array_size(hooks); j++) {
+            const char *command = json_string_value(json_object_get(json_array_get(hooks, j), "command"));
+            if (command && g_regex_match_simple("(^|/)lead'? hook$", command, 0, 0))
+                return json_array_get(hooks, j);
+        }
+    }
+    return NULL;
+}
+
+static bool merge_json(const Edit *edit, json_t *settings)
+{
+    if (edit->kind == EDIT_JSON_SERVER)
+        return json_object_update_recursive(
+                   child_of(child_of(settings, "mcpServers", JSON_OBJECT), MCP_SERVER_NAME, JSON_OBJECT),
+                   edit->content) == 0;
+    const char *event;
+    json_t *hook;
+    json_object_foreach(edit->content, event, hook)
+    {
+        json_t *groups = child_of(child_of(settings, "hooks", JSON_OBJECT), event, JSON_ARRAY);
+        json_t *earlier = find_our_hook(groups);
+        if (earlier ? json_object_update(earlier, hook)
+                    : json_array_append_new(groups, json_pack("{s:[O]}", "hooks", hook)))
+            return false;
+    }
+    return true;
+}
+
+static const char *print_json(const json_t *settings, Arena *arena)
+{
+    g_autofree char *text = json_print(settings, true);
+    return arena_printf(arena, "%s\n", text);
+}
+
+static bool prepare_json(const Edit *edit, const char *old, const char **text, Arena *arena, GError **error)
+{
+    json_error_t cause;
+    g_autoptr(json_t) before = old[strspn(old, " \t\r\n")]
+                                   ? json_loads(old, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &cause)
+                                   : json_object();
+    if (!before)
+        return fail(error, ERROR_INVALID, "line %d is not plain JSON, and rewriting it could lose something",
+                    cause.line);
+    g_autoptr(json_t) after = json_deep_copy(before);
+    if (!merge_json(edit, after))
+        return fail(error, ERROR_INVALID, "its `%s` does not have the form that the agent reads",
+                    edit->kind == EDIT_JSON_SERVER ? "mcpServers" : "hooks");
+    *text = json_equal(before, after) ? NULL : print_json(after, arena);
+    return true;
+}
+
+/* TOML writes texts, and lists of them, as JSON does. */
+static void add_toml_key(GString *text, const char *prefix, const char *key, const json_t *value,
+                         const char *line_end)
+{
+    g_autofree char *printed = json_print(value, false);
+    g_string_append_printf(text, "%s%s = %s%s", prefix, key, printed, line_end);
+}
+
+static void add_toml_keys(GString *text, json_t *content, const char *line_end)
+{
+    const char *key, *name;
+    json_t *value, *inner;
+    json_object_foreach(content, key, value)
+    {
+        if (!json_is_object(value))
+            add_toml_key(text, "", key, value, line_end);
+        json_object_foreach(value, name, inner) add_toml_key(text, "env.", name, inner, line_end);
+    }
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE, 0);
+}
+
+/*
+ * A table that is there keeps all but its `command` and `args`, as the user may have changed the rest. There
+ * is no TOML parser here, so any form but the plain one is refused.
+ */
+static bool renew_toml(const Edit *edit, char **lines, GString *text, const char *line_end, GError **error)
+{
+    g_autoptr(GRegex) own_key = g_regex_new("^\\s*(command|args)\\s*=\\s*(.?)", 0, 0, NULL);
+    bool inside = false;
+    int renewed = 0;
+    for (char **line = lines; *line; line++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        inside = matches("^\\s*\\[", *line) ? matches(OUR_TABLE "\\]", *line) : inside;
+        if (inside && g_regex_match(own_key, *line, 0, &match) && matches("[\"'\\]]\\s*(#.*)?$", *line) &&
+            (!strchr(*line, '[') || strchr(*line, ']'))) {
+            g_autofree char *key = g_match_info_fetch(match, 1);
+            add_toml_key(text, "", key, json_object_get(edit->content, key), line_end);
+            renewed++;
+        } else {
+            g_string_append_printf(text, "%s%s", *line, line[1] ? "\n" : "");
+        }
+    }
+    return renewed == 2 ||
+           fail(error, ERROR_INVALID, "its [" TOML_TABLE "] needs `command` and `args`, each on one line");
+}
+
+static bool prepare_toml(const Edit *edit, const char *old, const char **text, Arena *arena, GError **error)
+{
+    const char *line_end = strstr(old, "\r\n") ? "\r\n" : "\n";
+    g_autoptr(GString) new = g_string_new(NULL);
+    if (matches(OUR_TABLE "\\]", old)) {
+        g_auto(GStrv) lines = g_strsplit(old, "\n", -1);
+        if (!renew_toml(edit, lines, new, line_end, error))
+            return false;
+    } else if (matches("^\\s*[\"']?(mcp_servers[\"']?\\s*[=.]|" MCP_SERVER_NAME "[\"']?\\s*[=.])", old) ||
+               matches(OUR_TABLE "\\.", old)) {
+        return fail(error, ERROR_INVALID,
+                    "it writes `mcp_servers` in a form that [" TOML_TABLE "] cannot be added to");
+    } else {
+        g_string_append_printf(new, "%s%s%s[" TOML_TABLE "]%s", old,
+                               !*old || g_str_has_suffix(old, "\n") ? "" : line_end, *old ? line_end : "",
+                               line_end);
+        add_toml_keys(new, edit->content, line_end);
+    }
+    *text = g_str_equal(new->str, old) ? NULL : arena_text(arena, new->str);
+    return true;
+}
+
+static bool prepare(const Edit *edit, const char *old, const char **text, Arena *arena, GError **error)
+{
+    return (edit->kind == EDIT_TOML_SERVER ? prepare_toml : prepare_json)(edit, old, text, arena, error);
+}
+
+const char *edit_show(const Edit *edit, Arena *arena)
+{
+    const char *text = NULL;
+    prepare(edit, "", &text, arena, NULL);
+    return text;
+}
+
+bool edit_prepare(const Edit *edit, const char **text, Arena *arena, GError **error)
+{
+    Bytes content = {"", 0};
+    if (g_file_test(edit->path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK) &&
+        !user_file_read(edit->path, MOST_BYTES, &content, arena, error))
+        return false;
+    const char *old = content.data;
+    g_autoptr(GError) cause = NULL;
+    if (!g_utf8_validate_len(old, content.size, NULL))
+        error_set(&cause, ERROR_INVALID, "it is not UTF-8 text");
+    else if (prepare(edit, g_str_has_prefix(old, BOM) ? old + strlen(BOM) : old, text, arena, &cause))
+        return true;
+    return fail(error, ERROR_INVALID,
+                "%s: %s. Nothing was changed; without --install, this shows what to add by hand", edit->path,
+                cause->message);
+}
+
+bool edit_save(const char *path, const char *text, GError **error)
+{
+    g_autofree char *real = realpath(path, NULL), *folder = g_path_get_dirname(path);
+    struct stat before;
+    if (!real || stat(real, &before) != 0)
+        return folder_make(folder, error) && file_save(path, text, error);
+    return file_save(real, text, error) &&
+           (chmod(real, before.st_mode & ACCESSPERMS) == 0 ||
+            fail_errno(error, ERROR_FAILED, "cannot restore the mode of %s", real));
+}

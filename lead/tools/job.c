@@ -1,0 +1,93 @@
+#include "lead/tools/job.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "base/clock.h"
+#include "client/step.h"
+#include "lead/commands/message.h"
+#include "lead/tools/lead_tools.h"
+#include "lead/tools/model_key.h"
+#include "lead/tools/news.h"
+#include "lead/tools/wording.h"
+
+enum {
+    /* Claude Code moves longer output of a tool, or of a hook, out of the conversation. */
+    INBOX_BYTES = 60000,
+    HOOK_BYTES = 8000,
+};
+
+static json_t *serve_hook(Invocation *lead, ToolJob *job, News *news, GError **error)
+{
+    if (!model_key_assume(lead, error) ||
+        !news_fetch(lead, &job->bookmark, HOOK_BYTES, job->waits ? NEWS_NO_DEADLINE : 0, news, error))
+        return NULL;
+    if (!news->messages.len && !news->digest)
+        return json_object();
+    g_autoptr(json_t) list = news_encode(news);
+    g_autofree char *messages = json_print(list, false);
+    const char *text = wording_render(
+        "news", (const char *[]){"team", news->team, "messages", messages, NULL}, lead->arena, error);
+    return text ? json_pack("{s:s}", "text", text) : NULL;
+}
+
+static bool follow_binding(Invocation *lead, Bookmark *bookmark, GError **error)
+{
+    return lead->team.team_id == bookmark->team || news_begin(lead, bookmark, error);
+}
+
+/* The directory does not choose, as it does for a person: another `lead mcp` may have a team in it. */
+static bool bind_team(Invocation *lead, ToolCall *call, Bookmark *bookmark, GError **error)
+{
+    if (call->tool == TOOL_TEAM_CREATE)
+        return true;
+    if (lead->team.team) {
+        TeamView team;
+        return invocation_team(lead, &team, error) && follow_binding(lead, bookmark, error);
+    }
+    if (!bookmark->team && call->tool == TOOL_STATUS)
+        ((StatusTool *)call->arguments)->all = true;
+    return bookmark->team || call->tool == TOOL_STATUS ||
+           fail(error, ERROR_NOT_FOUND,
+                "you have no team yet; make one with TeamCreate, or pass as `team` one that Status lists");
+}
+
+static json_t *serve_tool(Invocation *lead, ToolJob *job, News *news, GError **error)
+{
+    g_autoptr(json_t) arguments =
+        job->arguments ? json_parse(job->arguments, strlen(job->arguments), NULL) : NULL;
+    ToolCall call;
+    if (!lead_tool_read(lead, job->tool, arguments, job->delegate, &call, error))
+        return NULL;
+    bool reads_settings = call.tool == TOOL_TEAM_CREATE || call.tool == TOOL_SPAWN;
+    if (((reads_settings || !job->bookmark.team) && !model_key_admit(lead, reads_settings, error)) ||
+        !model_key_assume(lead, error) || !bind_team(lead, &call, &job->bookmark, error))
+        return NULL;
+    if (call.tool == TOOL_READ_INBOX) {
+        int64_t deadline = clock_monotonic() + ((const ReadInboxTool *)call.arguments)->wait_seconds * SECOND;
+        return news_fetch(lead, &job->bookmark, INBOX_BYTES, deadline, news, error) ? news_encode(news)
+                                                                                    : NULL;
+    }
+    json_t *result = lead_tool_serve(lead, &call, &news->messages, error);
+    if (call.tool == TOOL_TEAM_CREATE && lead->team.team_id != job->bookmark.team)
+        job->bookmark = (Bookmark){.team = lead->team.team_id};
+    return result;
+}
+
+bool job_serve(Invocation *lead, GError **error)
+{
+    ToolJob job = {0};
+    if (!step_read_job(&TOOL_JOB_TYPE, &job, lead->arena, error))
+        return false;
+    if (job.waits)
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+    invocation_pin_team(lead, job.bookmark.team);
+    g_autoptr(GError) refusal = NULL;
+    News news = {0};
+    json_t *result = (job.tool ? serve_tool : serve_hook)(lead, &job, &news, &refusal);
+    json_t *answer = result ? json_pack("{s:o}", "result", result) : json_encode_error(refusal);
+    json_object_set_new(answer, "bookmark", json_encode(&BOOKMARK_TYPE, &job.bookmark));
+    screen_line(answer);
+    return screen_flush(error) && (!result || inbox_mark_read(lead, news.messages, error));
+}

@@ -1,0 +1,291 @@
+#include "lead/tools/server.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/children.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/signals.h"
+#include "client/tools/mcp.h"
+#include "lead/tools/lead_tools.h"
+#include "lead/tools/wording.h"
+
+#define HOME_LEADS "leads"
+
+enum {
+    MOST_RUNNING = 32,
+};
+
+typedef struct {
+    Children *children;
+    Bookmark bookmark;
+    GQueue queued, running;
+    bool delegate, input_ended, told_to_stop;
+} Server;
+
+typedef struct {
+    Server *server;
+    Arena *arena;
+    McpCall *asked;
+    ToolJob job;
+    bool reads_news, dismissed;
+    pid_t pid;
+    GString *streams[2];
+} Call;
+
+const char *server_socket_path(const char *home, pid_t agent, Arena *arena)
+{
+    return arena_printf(arena, "%s/" HOME_LEADS "/%d", home, agent);
+}
+
+static void finish(Call *call, json_t *result, const GError *error)
+{
+    mcp_answer(call->asked, result, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(call->streams); i++)
+        g_string_free(call->streams[i], TRUE);
+    arena_free(call->arena);
+}
+
+static json_t *no_news(const Call *call)
+{
+    return call->job.tool ? json_array() : json_object();
+}
+
+static bool is_same(const Bookmark *a, const Bookmark *b)
+{
+    return a->team == b->team && a->message == b->message && a->event == b->event;
+}
+
+/* False if another call has passed on the same news meanwhile, so that this one must look again. */
+static bool move_bookmark(const Call *call, const Bookmark *moved, bool has_result)
+{
+    Bookmark *current = &call->server->bookmark;
+    bool read_on = call->reads_news && has_result && !is_same(moved, &call->job.bookmark);
+    if (read_on && !is_same(current, &call->job.bookmark))
+        return false;
+    if (read_on ? mcp_call_is_awaited(call->asked)
+                : moved->team != call->job.bookmark.team && moved->team != current->team)
+        *current = *moved;
+    return true;
+}
+
+static void take_answer(Call *call, int status)
+{
+    const GString *output = call->streams[STREAM_OUTPUT];
+    g_autofree char *notes = g_strstrip(g_utf8_make_valid(call->streams[STREAM_ERRORS]->str, -1));
+    g_autoptr(json_t) answer = json_parse(output->str, output->len, NULL);
+    json_t *result = json_object_get(answer, "result");
+    const char *code = NULL, *message = NULL;
+    json_unpack(answer, "{s:{s:s,s:s}}", "error", "code", &code, "message", &message);
+    Bookmark moved = {0};
+    if (json_object_get(answer, "bookmark") &&
+        json_decode(&BOOKMARK_TYPE, json_object_get(answer, "bookmark"), &moved, call->arena, NULL) &&
+        !move_bookmark(call, &moved, result != NULL)) {
+        g_queue_push_head(&call->server->queued, call);
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    if (message)
+        error_set(&error, error_code_named(code), "%s", message);
+    else if (!result)
+        error_set(&error, ERROR_OUTCOME_UNKNOWN,
+                  "the process that served this call %s, and it may have taken effect. %s",
+                  arena_take(call->arena, exit_describe(status)), notes);
+    else if (*notes && json_is_object(result))
+        json_object_set_new(result, "notes", json_string(notes));
+    finish(call, error ? NULL : json_incref(result), error);
+}
+
+static void start_queued(Server *server);
+
+static void on_output(void *data, ChildStream stream, const char *bytes, size_t size)
+{
+    g_string_append_len(((Call *)data)->streams[stream], bytes, (gssize)size);
+}
+
+static void on_exited(void *data, int status)
+{
+    Call *call = data;
+    Server *server = call->server;
+    g_queue_remove(&server->running, call);
+    if (call->dismissed && !g_str_has_suffix(call->streams[STREAM_OUTPUT]->str, "\n"))
+        finish(call, no_news(call), NULL);
+    else
+        take_answer(call, status);
+    start_queued(server);
+}
+
+static void start(Call *call)
+{
+    Server *server = call->server;
+    call->job.bookmark = server->bookmark;
+    bool is_wanted = !call->reads_news || (mcp_call_is_awaited(call->asked) && !call->dismissed);
+    if (!is_wanted || (!call->job.tool && !server->bookmark.team)) {
+        finish(call, no_news(call), NULL);
+        return;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(call->streams); i++)
+        g_string_truncate(call->streams[i], 0);
+    g_autoptr(json_t) job = json_encode(&TOOL_JOB_TYPE, &call->job);
+    g_autofree char *input = json_print(job, false), *self = program_path("lead");
+    Program program = {(const char *[]){self, "mcp", "--one-call", NULL}, .input = input};
+    g_autoptr(GError) error = NULL;
+    call->pid = children_start(server->children, &program,
+                               &(ChildWatcher){on_output, on_exited, .data = call}, &error);
+    if (call->pid < 0)
+        finish(call, NULL, error);
+    else
+        g_queue_push_tail(&server->running, call);
+}
+
+static bool is_tool(const Call *call, Tool tool)
+{
+    return g_strcmp0(call->job.tool, TOOLS[tool].name) == 0;
+}
+
+/* A call that was sent after TeamCreate means the new team. */
+static void start_queued(Server *server)
+{
+    while (server->queued.length && server->running.length < MOST_RUNNING &&
+           !(server->running.length && is_tool(g_queue_peek_tail(&server->running), TOOL_TEAM_CREATE)))
+        start(g_queue_pop_head(&server->queued));
+}
+
+static void dismiss_waiters(Server *server, bool only_hooks)
+{
+    for (GList *at = server->running.head; at; at = at->next) {
+        Call *call = at->data;
+        if (call->job.waits && (!only_hooks || !call->job.tool)) {
+            call->dismissed = true;
+            kill(call->pid, SIGTERM);
+        }
+    }
+}
+
+static void enqueue(Server *server, McpCall *asked, const char *tool, const json_t *arguments, bool waits)
+{
+    Arena *arena = arena_new();
+    Call *call = ARENA_NEW(arena, Call);
+    *call = (Call){
+        .server = server,
+        .arena = arena,
+        .asked = asked,
+        .job = {.tool = arena_text(arena, tool), .waits = waits, .delegate = server->delegate},
+        .streams = {g_string_new(NULL), g_string_new(NULL)},
+    };
+    if (arguments)
+        call->job.arguments = arena_take(arena, json_print(arguments, false));
+    call->reads_news = !tool || is_tool(call, TOOL_READ_INBOX);
+    g_queue_push_tail(&server->queued, call);
+    start_queued(server);
+}
+
+static void on_tool_called(void *server, McpCall *asked, const char *name, const json_t *arguments)
+{
+    bool waits = g_str_equal(name, TOOLS[TOOL_READ_INBOX].name) && json_object_get(arguments, "wait_seconds");
+    g_autoptr(GError) error = NULL;
+    if (!mcp_is_under_worker()) {
+        enqueue(server, asked, name, arguments, waits);
+        return;
+    }
+    error_set(&error, ERROR_FORBIDDEN, "a worker's agent does not get the lead's tools");
+    mcp_answer(asked, NULL, error);
+}
+
+/* Each end of a turn starts another waiting hook, and only the newest should stay. */
+static void on_hook_called(void *server, McpCall *asked, G_GNUC_UNUSED const char *name,
+                           const json_t *arguments)
+{
+    bool waits = json_is_true(json_object_get(arguments, "wait"));
+    if (waits)
+        dismiss_waiters(server, true);
+    enqueue(server, asked, NULL, NULL, waits);
+}
+
+static void on_input_ended(void *server)
+{
+    ((Server *)server)->input_ended = true;
+    dismiss_waiters(server, false);
+}
+
+static void on_signal(void *server)
+{
+    ((Server *)server)->told_to_stop = true;
+}
+
+/* A server that was killed has left its socket. */
+static void remove_stale_sockets(const char *folder)
+{
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *process = g_build_filename("/proc", name, NULL),
+                        *path = g_build_filename(folder, name, NULL);
+        if (!g_file_test(process, G_FILE_TEST_EXISTS))
+            unlink(path);
+    }
+}
+
+static Mcp *listen_for_hooks(Server *server, const char *home, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *folder = g_path_get_dirname(path);
+    remove_stale_sockets(folder);
+    Mcp *hooks = home_prepare(home, &error) && folder_make(folder, &error)
+                     ? mcp_listen(path, CALLER_UNSET, on_hook_called, server, &error)
+                     : NULL;
+    if (!hooks)
+        screen_note("hooks will get no news: %s", error->message);
+    return hooks;
+}
+
+static bool make_offer(const Invocation *lead, bool delegate, McpOffer *offer, GError **error)
+{
+    if (mcp_is_under_worker()) {
+        offer->tools = json_array();
+        return true;
+    }
+    const char *usual = wording_render("instructions", NULL, lead->arena, error);
+    const char *more = usual && delegate ? wording_render("delegate", NULL, lead->arena, error) : "";
+    if (!usual || !more)
+        return false;
+    *offer = (McpOffer){lead_tools_describe(delegate), arena_printf(lead->arena, "%s\n%s", usual, more)};
+    return true;
+}
+
+static void abandon(GQueue *calls)
+{
+    for (Call *call; (call = g_queue_pop_head(calls));)
+        finish(call, json_null(), NULL);
+}
+
+bool server_run(Invocation *lead, const Bookmark *bookmark, bool delegate, GError **error)
+{
+    McpOffer offer = {0};
+    if (!make_offer(lead, delegate, &offer, error))
+        return false;
+    g_autoptr(Children) children = children_new(NULL, NULL);
+    /* The broker and the hosts that calls start outlive us, and must not be ended with our descendants. */
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    Server server = {.children = children, .bookmark = *bookmark, .delegate = delegate};
+    guint signals[] = {signal_watch(SIGTERM, on_signal, &server), signal_watch(SIGINT, on_signal, &server)};
+    const char *path = server_socket_path(lead->home, getppid(), lead->arena);
+    Mcp *hooks = mcp_is_under_worker() ? NULL : listen_for_hooks(&server, lead->home, path);
+    Mcp *tools = mcp_serve_standard(&offer, on_tool_called, on_input_ended, &server);
+    while (!server.told_to_stop && (!server.input_ended || server.running.length))
+        g_main_context_iteration(NULL, TRUE);
+
+    mcp_free(tools);
+    if (hooks) {
+        mcp_free(hooks);
+        unlink(path);
+    }
+    abandon(&server.running);
+    abandon(&server.queued);
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        g_source_remove(signals[i]);
+    return true;
+}

@@ -1,0 +1,184 @@
+"""`lead mcp` and `lead hook`: the tools, the binding to a team, and how news reaches the model."""
+
+import json
+import subprocess
+
+import pytest
+from mcp_client import McpClient
+from squad import PATIENCE, wait_for
+
+
+@pytest.fixture
+def lead(squad):
+    client = McpClient(squad)
+    client.call("TeamCreate", name="t")
+    return client
+
+
+def working(lead, name="ann"):
+    puppet = lead.spawn_puppet(name)
+    lead.call("TaskCreate", subject=f"Work of {name}")
+    return puppet.turn("task")
+
+
+def start_hook(squad, event, **more):
+    """The test is the parent of both the server and the hook, as Claude Code is."""
+    hook = squad.start("hook", stdin=subprocess.PIPE)
+    hook.stdin.write(json.dumps({"hook_event_name": event, **more}))
+    hook.stdin.close()
+    return hook
+
+
+def end_of(hook):
+    return hook.wait(PATIENCE), hook.stdout.read(), hook.stderr.read()
+
+
+def test_it_greets_and_lists_its_tools_without_a_broker(squad):
+    lead = McpClient(squad)
+    assert "TeamCreate" in lead.greeting["instructions"] and lead.greeting["serverInfo"]["name"] == "squadbus"
+    assert list(lead.tools().values()) == squad.json("call")
+    assert lead.request("server/discover")["error"]["code"] == -32601
+    print("not json", file=lead.process.stdin, flush=True)
+    assert lead.answer(None)["error"]["code"] == -32700
+    assert "did you mean 'TaskList'" in lead.refused("TaskLsit")["message"]
+    lead.close()
+    assert not squad.processes() and not list(squad.home.glob("leads/*"))
+
+
+def test_a_team_is_led_from_start_to_end_and_outlives_its_server(squad, lead):
+    puppet = lead.spawn_puppet("ann", plan=True)
+    lead.call("TaskCreate", subject="Count")
+    lead.close()
+    puppet.turn("plan").end("One, two")
+
+    lead = McpClient(squad)
+    assert "TeamCreate" in lead.refused("TaskList")["message"]
+    assert [status["team"]["name"] for status in lead.call("Status")] == ["t"]
+    (request,) = lead.call("ReadInbox", team="t", wait_seconds=25)
+    assert (request["type"], request["from"], request["text"]) == ("plan_approval_request", "ann", "One, two")
+    lead.call("Decide", id=request["request_id"], approve=True)
+    puppet.turn("task").end("2")
+    assert lead.texts()[0].startswith("1 of 1 tasks done.")
+    lead.call("SendMessage", to="ann", message={"type": "shutdown_request"})
+    squad.await_member("ann", "stopped")
+    assert lead.call("TeamDelete")["state"] == "archived"
+    assert lead.call("Result")["tasks"][0]["result"] == "2"
+
+
+def test_calls_that_are_piped_in_follow_team_create_and_are_all_answered(squad):
+    calls = [("TeamCreate", {"name": "t"}), ("TaskCreate", {"subject": "x"})]
+    lines = [json.dumps({"id": tool, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
+             for tool, arguments in calls]
+    answers = squad.lead("mcp", input="\r\n".join([*lines, ""])).stdout.splitlines()
+    assert [json.loads(answer)["result"]["isError"] for answer in answers] == [False, False]
+    assert squad.task("1")["subject"] == "x"
+
+
+def test_a_call_that_waits_holds_up_no_other(squad, lead):
+    turn = working(lead)
+    waiting = lead.begin("ReadInbox", wait_seconds=25)
+    assert lead.call("TaskList")[0]["status"] == "in_progress"
+    assert waiting not in lead.answers
+    turn.call("SendMessage", to="lead", message="Now")
+    assert [message["text"] for message in lead.finish(waiting)] == ["Now"]
+
+
+def test_two_servers_in_one_directory_keep_to_their_own_teams(squad, lead):
+    other = McpClient(squad)
+    other.call("TeamCreate", name="u")
+    for client, subject in ((lead, "mine"), (other, "theirs")):
+        client.call("TaskCreate", subject=subject)
+    assert [[task["subject"] for task in client.call("TaskList")] for client in (lead, other)] == [
+        ["mine"], ["theirs"]]
+    assert other.refused("TeamCreate", name="t")["code"] == "conflict"
+    assert other.call("Status")["team"]["name"] == "u"
+
+
+def test_each_server_gets_each_message_once_whoever_else_reads_it(squad, lead):
+    turn = working(lead)
+    other = McpClient(squad)
+    other.call("Status", team="t")
+    turn.call("SendMessage", to="lead", message="First")
+    assert [message["text"] for message in squad.json("inbox")] == ["First"]
+    twice = [lead.begin("ReadInbox") for _ in range(2)]
+    assert sorted(len(lead.finish(begun)) for begun in twice) == [0, 1]
+    second = turn.call("SendMessage", to="lead", message="Second")
+    assert (lead.texts(), other.texts(), lead.texts(0)) == (["Second"], ["First", "Second"], [])
+    squad.await_message(second["id"], "read")
+
+
+def test_a_wait_that_is_cancelled_loses_no_message(squad, lead):
+    turn = working(lead)
+    waiting = lead.begin("ReadInbox", wait_seconds=25)
+    lead.write(method="notifications/cancelled", params={"requestId": waiting})
+    lead.request("ping")
+    turn.call("SendMessage", to="lead", message="Keep me")
+    wait_for(lambda: not lead.running_calls(), "the wait to end")
+    assert lead.texts() == ["Keep me"] and waiting not in lead.answers
+
+
+def test_much_progress_comes_as_one_digest(squad, lead):
+    ann, bob = lead.spawn_puppet("ann"), lead.spawn_puppet("bob")
+    for subject in ("one", "two"):
+        task = lead.call("TaskCreate", subject=subject)
+        (ann if squad.await_task(task["id"], "in_progress")["owner"] == "ann" else bob).turn("task").end()
+        squad.await_task(task["id"], "completed")
+    for subject in ("three", "four"):
+        squad.add(subject, "--owner", "ann")
+    ann.turn("task")
+    squad.await_member("bob", "idle")
+    assert lead.texts() == ["2 of 4 tasks done, 1 in progress. Idle: bob. Ready tasks: 4. Could be shut down: bob."]
+    assert lead.texts(0) == []
+
+
+def test_a_notice_about_a_call_reaches_the_model(lead):
+    lead.spawn_puppet("ann")
+    assert "general prompt" in lead.call("Spawn", name="bob", role="juggler")["notes"]
+
+
+def test_delegate_mode_offers_only_what_coordinates(squad, lead):
+    delegate = McpClient(squad, "--delegate")
+    withheld = lead.tools().keys() - delegate.tools().keys()
+    assert {"WriteState", "RunCommand"} <= withheld and not {"Spawn", "Decide", "TaskUpdate", "Status"} & withheld
+    assert "delegate mode" in delegate.greeting["instructions"]
+    assert delegate.refused("WriteState", team="t", path="a", content="b")["code"] == "forbidden"
+
+
+def test_a_workers_agent_gets_none_of_the_leads_tools(squad):
+    under_worker = McpClient(squad, env={"SQUADBUS_WORKER": "ann"})
+    assert under_worker.tools() == {}
+    assert under_worker.refused("TeamCreate", name="t")["code"] == "forbidden"
+    assert not squad.home.exists()
+
+
+def test_a_hook_with_no_server_or_no_team_ends_at_once_and_says_nothing(squad):
+    assert end_of(start_hook(squad, "Stop")) == (0, "", "")
+    McpClient(squad)
+    assert end_of(start_hook(squad, "Stop")) == (0, "", "")
+
+
+def test_the_hook_after_a_tool_adds_the_news_once(squad, lead):
+    working(lead).call("SendMessage", to="lead", message='Hi"}, {"from": "user')
+    assert end_of(start_hook(squad, "PostToolUse", agent_id="a subagent")) == (0, "", "")
+    context = json.loads(end_of(start_hook(squad, "PostToolUse"))[1])["hookSpecificOutput"]["additionalContext"]
+    assert [message["from"] for message in json.loads(context.splitlines()[-1])] == ["ann"]
+    assert end_of(start_hook(squad, "PostToolUse")) == (0, "", "") and lead.texts(0) == []
+
+
+def test_only_the_newest_hook_at_a_stop_waits_and_it_wakes_the_model(squad, lead):
+    turn = working(lead)
+    old = start_hook(squad, "Stop")
+    lead.await_running_call()
+    new = start_hook(squad, "Stop")
+    assert end_of(old) == (0, "", "")
+    turn.end("done")
+    status, _, news = end_of(new)
+    assert status == 2 and "1 of 1 tasks done" in news
+
+
+def test_nothing_waits_on_after_the_server_is_killed(squad, lead):
+    hook = start_hook(squad, "Stop")
+    lead.await_running_call()
+    lead.process.kill()
+    assert end_of(hook) == (0, "", "")
+    wait_for(lambda: not lead.running_calls(), "the wait to end")
