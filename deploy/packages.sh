@@ -8,7 +8,7 @@ test_packages='python3-pytest python3-pytest-xdist python3-pytest-timeout python
     libcmocka-dev strace tmux git monitoring-plugins-basic mawk busybox openssl util-linux procps'
 # These change a machine by being there: gawk becomes its awk, and the others add accounts and units.
 full_test_packages='gawk systemd systemd-journal-remote podman runc nodejs npm
-    apparmor docker-compose python3-yaml'
+    apparmor docker-compose python3-yaml libfaketime nftables tcpdump'
 lint_packages='git clang-format clang-tidy shellcheck flake8 mypy'
 
 # Prints those of the packages that are neither installed nor provided by one that is.

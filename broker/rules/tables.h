@@ -26,6 +26,7 @@ typedef enum {
     TABLE_JOINED = 14,      /* host */
     TABLE_HOST_NAMES = 15,  /* #folded name -> host */
     TABLE_INVITATIONS = 16, /* #folded name -> Invitation */
+    TABLE_SEVERITIES = 24,  /* #host's name, #check -> the Severity that it last found */
 
     /* Under a team. */
     TABLE_CHARTER = 32,         /* -> Charter */

@@ -6,6 +6,7 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/hoard.h"
 #include "broker/rules/lane.h"
+#include "broker/rules/last_audit.h"
 #include "broker/rules/placement.h"
 #include "broker/rules/plan.h"
 
@@ -97,6 +98,7 @@ void task_end(Context *ctx, Task *task, TaskStatus status)
     bool explained = status == TASK_FAILED && task->end.error;
     task_set_status(ctx, task, status, EVENTS[status], explained ? task->end.error : task->spec.subject);
     ctx->team->alarms += raises_alarm(ctx, task);
+    last_audit_note(ctx, task);
     followup_on_end(ctx, task);
 }
 
@@ -135,6 +137,7 @@ static void set_stuck(Context *ctx, Task *task, const char *reason)
     int change = (reason != NULL) - (task->stuck != NULL);
     ctx->team->counts.stuck += change;
     task->stuck = reason;
+    last_audit_note(ctx, task);
     record_changed(ctx, task);
     event_add(ctx, (Event){.type = reason ? EVENT_TASK_STUCK : EVENT_TASK_UPDATED,
                            .task = task->identity.id,

@@ -8,6 +8,7 @@
 #include "broker/rules/graph.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/hold.h"
+#include "broker/rules/last_audit.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
 #include "broker/rules/plan.h"
@@ -20,13 +21,6 @@ enum {
     MOST_BLOCKERS = 200,
     MOST_UNANSWERED = 3,
 };
-
-/* By the host's name, so that it outlives the team. */
-static Key cursor_key(Context *ctx, const Task *task)
-{
-    return key_with_hash(key_with_hash(KEY(NO_TEAM, TABLE_CURSORS), context_fold(ctx, task->host)),
-                         task->spec.check);
-}
 
 static PairList teammates_of(Context *ctx, const Member *self)
 {
@@ -69,7 +63,8 @@ static void describe_claim(Context *ctx, const Task *task, Assignment *reply)
     if (task->approval)
         reply->plan = approval_get(ctx, task->approval)->text;
     if (task->spec.check)
-        reply->cursor = ((Pair *)record_ensure(ctx, cursor_key(ctx, task), &PAIR_TYPE))->value;
+        reply->cursor =
+            ((Pair *)record_ensure(ctx, last_audit_key(ctx, TABLE_CURSORS, task), &PAIR_TYPE))->value;
 }
 
 HANDLER(worker_watch, WorkerWatch, Assignment)
@@ -100,6 +95,7 @@ HANDLER(worker_ready, WorkerReady, Revision)
 {
     Member *self = ctx->self;
     self->pid = some(request->pid);
+    self->ran = true;
     if (self->lifecycle == LIFE_STARTING && self->starts == request->starts) {
         self->lifecycle = LIFE_RUNNING;
         self->activity = ACTIVITY_IDLE;
@@ -164,7 +160,8 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
         end.error = NULL;
     task_merge_result(task, &end);
     if (task->spec.check && request->cursor && request->outcome == TURN_COMPLETED)
-        store_put(ctx->store, cursor_key(ctx, task), &PAIR_TYPE, &(Pair){task->spec.check, request->cursor});
+        store_put(ctx->store, last_audit_key(ctx, TABLE_CURSORS, task), &PAIR_TYPE,
+                  &(Pair){task->spec.check, request->cursor});
 
     if (request->outcome == TURN_COMPLETED)
         claim_complete(ctx, task);

@@ -1,7 +1,8 @@
-/* From a blueprint to the one request that creates its team. It asks nobody, and changes nothing. */
+/* From a blueprint to the one request that creates its team. It changes nothing. */
 #pragma once
 
 #include "client/settings.h"
+#include "lead/blueprint/hosts.h"
 #include "lead/roles/casting.h"
 #include "schemas/codec/yaml.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     /* A var, member or check that the blueprint lacks is refused from a flag, and ignored from a setting. */
     const Preferences *preferences;
     Casting *casting; /* NULL leaves roles as labels, and tiers and missing agents as they are */
+    HostFinder hosts;
 } Commission;
 
 typedef struct {

@@ -5,11 +5,24 @@
 #include "lead/blueprint/compile.h"
 #include "lead/blueprint/items.h"
 
+/* One host of a member with `each_host`, or wherever any other member runs. */
+typedef struct {
+    const char *host; /* NULL without `each_host` */
+    bool is_local;    /* so the lead's paths hold there */
+    bool is_named;    /* its members and tasks have the host in their names */
+    PairList vars;    /* those that differ here */
+    PairList checks;  /* the added ones */
+    TextList skip;    /* tasks that are left out */
+    size_t size;      /* of the member there; more than one makes it a pool */
+} Site;
+
+typedef struct Config Config;
+
 /* A member of the blueprint, with its flags and settings applied. */
 typedef struct {
     const BlueprintMember *written;
     BlueprintMember member;
-    size_t size; /* more than one makes it a pool */
+    LIST_OF(Site) sites;
 } Post;
 
 typedef struct {
@@ -20,6 +33,8 @@ typedef struct {
     LIST_OF(Post) posts;
     GHashTable *posts_by_name; /* folded */
     PairList added_checks;
+    Config *config;   /* NULL without --config */
+    const Site *site; /* see site_enter */
     Arena *arena;
 } Compiler;
 
@@ -47,5 +62,32 @@ bool members_compile(Compiler *compiler, GError **error);
 bool members_add_lead(Compiler *compiler, GError **error);
 /* `*name` is a field of the blueprint, for its line. */
 Post *members_find(const Compiler *compiler, const char *const *name, GError **error);
+
+Pair *pairs_find(PairList pairs, const char *name);
+void pairs_set(PairList *pairs, const char *name, const char *value, Arena *arena);
+
+bool sites_compile(Compiler *compiler, GError **error);
+/* The post's site for work at `other`. NULL if it has one on each of its hosts, and none on that. */
+const Site *site_on(const Post *post, const Site *other);
+bool site_skips(const Site *site, const char *task);
+/* What the member or pool `name` of this post is called there. */
+const char *site_member_name(const Post *post, const Site *site, const char *name, Arena *arena);
+/* From now on templates and fan-outs see this site's vars, or with NULL the team's. */
+void site_enter(Compiler *compiler, const Site *site);
+
+bool config_load(Compiler *compiler, GError **error);
+/* Adds what the file says for the site's host. */
+void config_apply(const Compiler *compiler, Site *site);
+
+/* A task of the request: where it was written, and its host if it is one of several copies. */
+typedef struct {
+    const BlueprintTask *written;
+    const char *host;
+} Copy;
+
+typedef LIST_OF(Copy) CopyList;
+
+/* Of the copies of a task that it waits for, each keeps those on its own host, if there are any. */
+void copies_keep_to_hosts(CopyList copies, NewTaskList tasks, Arena *arena);
 
 bool tasks_compile(Compiler *compiler, GError **error);

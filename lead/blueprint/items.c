@@ -50,14 +50,15 @@ ItemList items_split(const char *text, ItemKind kind, const char *directory, Are
     g_autoptr(GHashTable) uses = g_hash_table_new(g_str_hash, g_str_equal);
     ItemList items = {0};
     LIST_EACH (part, parts) {
-        const char *value = kind == ITEM_PATH ? user_path(*part, directory, arena) : *part;
+        const char *value = kind == ITEM_PATH && directory ? user_path(*part, directory, arena) : *part;
         if (!g_hash_table_add(values, (void *)value))
             continue;
         const char *shown = kind == ITEM_URL ? url_mask(value, arena) : value;
         int use = GPOINTER_TO_INT(g_hash_table_lookup(uses, shown)) + 1;
         g_hash_table_insert(uses, (void *)shown, GINT_TO_POINTER(use));
+        size_t number = items.len + 1;
         *LIST_PUSH(arena, &items) =
-            (Item){value, use > 1 ? arena_printf(arena, "%s (%d)", shown, use) : shown};
+            (Item){value, use > 1 ? arena_printf(arena, "%s (%d)", shown, use) : shown, number};
     }
     return items;
 }

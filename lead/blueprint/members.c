@@ -134,28 +134,36 @@ static bool configure_posts(Compiler *compiler, GError **error)
 }
 
 /* Its plain tasks share one worker; each item of a fan-out, and each added check, can use its own. */
-static bool size_posts(Compiler *compiler, GError **error)
+static bool size_site(Compiler *compiler, const Post *post, Site *site, GError **error)
 {
     const Blueprint *blueprint = compiler->job.blueprint;
+    size_t plain = 0, apart = 0;
+    site_enter(compiler, site);
     LIST_EACH (task, blueprint->tasks) {
-        Post *post = task->member && !task->for_each ? find_post(compiler, task->member, NULL) : NULL;
-        if (post)
-            post->size = 1;
-    }
-    LIST_EACH (task, blueprint->tasks) {
-        Post *post = task->member && task->for_each ? find_post(compiler, task->member, NULL) : NULL;
         ItemList items = {0};
-        if (post && !vars_items(compiler, task, &items, error))
+        if (!task->member || find_post(compiler, task->member, NULL) != post)
+            continue;
+        if (task->for_each && !vars_items(compiler, task, &items, error))
             return false;
-        if (post)
-            post->size += items.len;
+        plain |= !task->for_each;
+        apart += items.len;
     }
-    Post *checker =
-        blueprint->added_checks ? find_post(compiler, blueprint->added_checks->member, NULL) : NULL;
-    if (checker)
-        checker->size += compiler->added_checks.len;
-    LIST_EACH (post, compiler->posts)
-        post->size = MAX(MIN(post->size, (size_t)post->member.max_count), (size_t)MAX(post->member.count, 1));
+    site_enter(compiler, NULL);
+    if (blueprint->added_checks && find_post(compiler, blueprint->added_checks->member, NULL) == post)
+        apart += site->checks.len;
+    site->size = MAX(MIN(plain + apart, (size_t)post->member.max_count), (size_t)MAX(post->member.count, 1));
+    return true;
+}
+
+static bool size_posts(Compiler *compiler, GError **error)
+{
+    LIST_EACH (post, compiler->posts) {
+        LIST_EACH (site, post->sites) {
+            site->size = (size_t)MAX(post->member.count, 1);
+            if (post->member.max_count && !size_site(compiler, post, site, error))
+                return false;
+        }
+    }
     return true;
 }
 
@@ -166,21 +174,26 @@ static bool check_spec(MemberSpec spec, GError **error)
     return record_check(&MEMBER_SPEC_TYPE, &spec, error);
 }
 
-static bool add_members(Compiler *compiler, const Post *post, GHashTable *taken, GError **error)
+static bool add_members(Compiler *compiler, const Post *post, const Site *site, GHashTable *taken,
+                        GError **error)
 {
+    Arena *arena = compiler->arena;
     const BlueprintMember *member = &post->member;
     const char *name = member->identity.name;
-    MemberSpec spec = member_settings_spec(name, &member->settings, compiler->arena);
+    MemberSpec spec =
+        member_settings_spec(site_member_name(post, site, name, arena), &member->settings, arena);
     spec.model = text_is_empty(spec.model) ? NULL : spec.model;
-    spec.pool = post->size > 1 ? name : NULL;
+    spec.pool = site->size > 1 ? spec.name : NULL;
+    if (site->is_named)
+        spec.hosts = user_list((TextList){(const char **)&site->host, 1, 1}, arena);
     if (!text_is_empty(member->dir))
-        spec.dir = user_path(member->dir, compiler->job.directory, compiler->arena);
-    if (compiler->request->members.len + post->size > LIMIT_BROKER_WORKERS)
+        spec.dir = site->is_local ? user_path(member->dir, compiler->job.directory, arena) : member->dir;
+    if (compiler->request->members.len + site->size > LIMIT_BROKER_WORKERS)
         return fail(error, ERROR_LIMIT, "the members are over the limit of %d", (int)LIMIT_BROKER_WORKERS);
-    for (size_t number = 1; number <= post->size; number++) {
+    for (size_t number = 1; number <= site->size; number++) {
         /* The first of a pool that grows has the same name however much work there is. */
         if (number > 1 || member->count > 1)
-            spec.name = arena_printf(compiler->arena, "%s-%zu", name, number);
+            spec.name = site_member_name(post, site, arena_printf(arena, "%s-%zu", name, number), arena);
         if (!check_spec(spec, error))
             return false;
         if (!g_hash_table_add(taken, name_fold(spec.name)))
@@ -196,7 +209,7 @@ static bool check_role(const Compiler *compiler, const Post *post, GError **erro
 {
     const char *role = post->member.settings.role;
     const Post *pool = role ? find_post(compiler, role, NULL) : NULL;
-    return !pool || pool == post || pool->size == 1 ||
+    return !pool || pool == post || pool->sites.items[0].size == 1 ||
            fail(error, ERROR_INVALID, "its role '%s' is also the name of a pool; rename the pool", role);
 }
 
@@ -213,13 +226,17 @@ static void note_unused_agent(const Compiler *compiler)
 
 bool members_compile(Compiler *compiler, GError **error)
 {
-    if (!index_posts(compiler, error) || !configure_posts(compiler, error) || !size_posts(compiler, error))
+    if (!index_posts(compiler, error) || !configure_posts(compiler, error) ||
+        !sites_compile(compiler, error) || !size_posts(compiler, error))
         return false;
     note_unused_agent(compiler);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     LIST_EACH (post, compiler->posts) {
-        if (!check_role(compiler, post, error) || !add_members(compiler, post, taken, error))
+        if (!check_role(compiler, post, error))
             return refuse_post(compiler, post, error);
+        LIST_EACH (site, post->sites)
+            if (!add_members(compiler, post, site, taken, error))
+                return refuse_post(compiler, post, error);
     }
     return true;
 }

@@ -3,7 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/paths.h"
 #include "base/text.h"
+#include "client/identity.h"
+#include "lead/blueprint/hosts.h"
 #include "lead/view/table.h"
 #include "schemas/names.h"
 #include "schemas/runtime.h"
@@ -23,9 +26,22 @@ static const char *prompt_of(const TaskSpec *task, const char *owner, MemberSpec
     return task->description;
 }
 
+static const char *notice_for(MemberSpecList members)
+{
+    bool is_local = true;
+    LIST_EACH (member, members)
+        is_local &= hosts_are_local(member->hosts);
+    g_autofree char *home = home_path();
+    if (is_local || home_has_joined(home))
+        return NULL;
+    return "The broker is on this machine, so work on other hosts stops while it sleeps or is offline. "
+           "`lead join` uses a broker on a server.";
+}
+
 DryRun preview_of(const TeamCreate *request, Arena *arena)
 {
-    DryRun preview = {.charter = request->charter, .team = request->spec.name};
+    DryRun preview = {
+        .charter = request->charter, .team = request->spec.name, .notice = notice_for(request->members)};
     LIST_EACH (member, request->members) {
         MemberSpec *shown = LIST_PUSH(arena, &preview.members);
         *shown = *member;
@@ -148,4 +164,6 @@ void preview_print(const Screen *screen, const DryRun *preview, Arena *arena)
     print_members(screen, preview->members);
     putchar('\n');
     print_tasks(screen, preview, arena);
+    if (preview->notice)
+        screen_say(screen, "\n%s", preview->notice);
 }

@@ -14,6 +14,11 @@
 
 #define DEFAULT_ITEM_VARIABLE "item"
 
+static const char *item_variable(const BlueprintTask *task)
+{
+    return task->as ? task->as : DEFAULT_ITEM_VARIABLE;
+}
+
 static bool is_shell(const Post *post)
 {
     return post->member.settings.agent == AGENT_SHELL;
@@ -33,7 +38,13 @@ static bool assign(const Compiler *compiler, const char *const *name, bool has_c
     if (!has_command && is_shell(post))
         return refuse_at(compiler, name, NULL, error,
                          "%s is a `shell` member, which takes only tasks with a `command`", *name);
-    *(post->size > 1 ? role : assignee) = post->member.identity.name;
+    const Site *site = site_on(post, compiler->site);
+    if (!site)
+        return refuse_at(compiler, name, NULL, error,
+                         "%s has `each_host`, so it follows up only tasks of such members on its own hosts",
+                         *name);
+    *(site->size > 1 ? role : assignee) =
+        site_member_name(post, site, post->member.identity.name, compiler->arena);
     return true;
 }
 
@@ -46,7 +57,8 @@ static bool check_someone_fits(const Compiler *compiler, const BlueprintTask *ta
         if (is_shell(post) == (task->prompt != NULL))
             continue;
         if (!role || name_equal(role, own) ||
-            (post->size > 1 && name_equal(role, post->member.identity.name)))
+            (!post->member.each_host && post->sites.items[0].size > 1 &&
+             name_equal(role, post->member.identity.name)))
             return true;
         if (own)
             suggestion_consider(&nearest, own);
@@ -78,8 +90,9 @@ static bool check_shape(const Compiler *compiler, const BlueprintTask *task, GEr
 }
 
 /* Not an error: a command may be meant to fill in another tool's template. */
-static void note_placeholder(const Compiler *compiler, const char *const *command)
+static void note_placeholder(const Compiler *compiler, const BlueprintTask *task)
 {
+    const char *const *command = &task->terms.command;
     if (!*command || !strstr(*command, "{{"))
         return;
     g_autoptr(GRegex) placeholder = g_regex_new("\\{\\{ *(\\w+) *\\}\\}", G_REGEX_RAW, 0, NULL);
@@ -87,7 +100,8 @@ static void note_placeholder(const Compiler *compiler, const char *const *comman
     for (g_regex_match(placeholder, *command, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_autofree char *name = g_match_info_fetch(match, 1);
-        if (!g_hash_table_contains(compiler->values, name))
+        if (!g_hash_table_contains(compiler->values, name) &&
+            !(task->for_each && g_str_equal(name, item_variable(task))))
             continue;
         g_autoptr(GError) note = NULL;
         refuse_at(compiler, command, NULL, &note, "{{%s}} stays as it is in a command, which reads \"$%s\"",
@@ -189,9 +203,24 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
     return !task->follow_up || render_follow_up(compiler, task->follow_up, spec, error);
 }
 
-static const char *item_variable(const BlueprintTask *task)
+/* What is for one host goes with its tasks: the team's vars reach every host. */
+static void bind_to_site(const Compiler *compiler, TaskSpec *spec, bool follow_up_moves)
 {
-    return task->as ? task->as : DEFAULT_ITEM_VARIABLE;
+    const Site *site = compiler->site;
+    Arena *arena = compiler->arena;
+    LIST_EACH (var, site->vars)
+        *LIST_PUSH(arena, &spec->env) = *var;
+    if (!site->host)
+        return;
+    /* A follow-up inherits its task's hosts. The task's own member holds it to the site anyway. */
+    spec->hosts = (TextList){0};
+    if (!site->is_named)
+        return;
+    if (!follow_up_moves)
+        *LIST_PUSH(arena, &spec->hosts) = site->host;
+    spec->key = arena_printf(arena, "%s@%s", spec->key, site->host);
+    spec->subject = arena_take(
+        arena, text_clip(arena_printf(arena, "%s on %s", spec->subject, site->host), LIMIT_LINE_BYTES));
 }
 
 /* `item` is NULL for a task that is no fan-out. */
@@ -207,8 +236,13 @@ static bool add_task(Compiler *compiler, const BlueprintTask *task, const Item *
     TaskSpec *spec = &LIST_PUSH(compiler->arena, &compiler->request->tasks)->spec;
     if (!render_task(compiler, task, item, spec, error))
         return false;
+    if (item && *item->value)
+        spec->key = arena_printf(compiler->arena, "%s[%zu]", task->links.key, item->number);
+    bind_to_site(compiler, spec,
+                 task->follow_up &&
+                     !members_find(compiler, &task->follow_up->member, NULL)->member.each_host);
     if (item)
-        *LIST_PUSH(compiler->arena, &spec->env) = (Pair){item_variable(task), item->value};
+        pairs_set(&spec->env, item_variable(task), item->value, compiler->arena);
     if (probe)
         probe_attach(spec, task->probe, probe, compiler->arena);
     return record_check(&TASK_SPEC_TYPE, spec, error) || blame(compiler, task, NULL, error);
@@ -221,18 +255,13 @@ static bool add_fan_out(Compiler *compiler, const BlueprintTask *task, const cha
         return false;
     const char *variable = item_variable(task), *hidden = g_hash_table_lookup(compiler->values, variable);
     /* A trial, so that a mistake shows even while the list is empty. */
-    if (!add_task(compiler, task, &(Item){"", ""}, probe, error))
+    if (!add_task(compiler, task, &(Item){"", "", 0}, probe, error))
         return false;
     NewTaskList *tasks = &compiler->request->tasks;
     tasks->items[--tasks->len] = (NewTask){0};
-    note_placeholder(compiler, &task->terms.command);
-    for (size_t i = 0; i < items.len; i++) {
-        if (!add_task(compiler, task, &items.items[i], probe, error))
+    LIST_EACH (item, items)
+        if (!add_task(compiler, task, item, probe, error))
             return false;
-        if (*items.items[i].value)
-            tasks->items[tasks->len - 1].spec.key =
-                arena_printf(compiler->arena, "%s[%zu]", task->links.key, i + 1);
-    }
     if (hidden)
         g_hash_table_insert(compiler->values, (void *)variable, (void *)hidden);
     else
@@ -240,46 +269,83 @@ static bool add_fan_out(Compiler *compiler, const BlueprintTask *task, const cha
     return true;
 }
 
-static bool add_written(Compiler *compiler, const BlueprintTask *task, GError **error)
+static bool add_at_site(Compiler *compiler, const BlueprintTask *task, const Site *site, const char *probe,
+                        CopyList *copies, GError **error)
+{
+    site_enter(compiler, site);
+    bool added = task->for_each ? add_fan_out(compiler, task, probe, error)
+                                : add_task(compiler, task, NULL, probe, error);
+    site_enter(compiler, NULL);
+    while (copies->len < compiler->request->tasks.len)
+        *LIST_PUSH(compiler->arena, copies) = (Copy){task, site->host};
+    return added;
+}
+
+static bool add_written(Compiler *compiler, const BlueprintTask *task, CopyList *copies, GError **error)
 {
     if (!check_shape(compiler, task, error))
         return false;
     const char *probe = task->probe ? probe_load(task->probe, compiler->arena, error) : NULL;
     if (task->probe && !probe)
         return blame(compiler, &task->probe, task, error);
-    if (task->for_each)
-        return add_fan_out(compiler, task, probe, error);
-    note_placeholder(compiler, &task->terms.command);
-    return add_task(compiler, task, NULL, probe, error);
+    note_placeholder(compiler, task);
+    if (!task->member) {
+        bool is_local = true;
+        LIST_EACH (post, compiler->posts)
+            LIST_EACH (site, post->sites)
+                is_local &= site->is_local;
+        return add_at_site(compiler, task, &(Site){.is_local = is_local}, probe, copies, error);
+    }
+    const Post *post = members_find(compiler, &task->member, error);
+    TextList hosts = {0};
+    if (!post || (post->member.each_host && task->terms.hosts.len &&
+                  !hosts_resolve(&compiler->job.hosts, task->terms.hosts, &hosts, compiler->arena, error)))
+        return false;
+    LIST_EACH (site, post->sites)
+        if (!site_skips(site, task->links.key) && (!hosts.len || hosts_include(hosts, site->host)) &&
+            !add_at_site(compiler, task, site, probe, copies, error))
+            return false;
+    return true;
 }
 
 /* One with the name of a check that is there takes its place. */
-static void add_check(Compiler *compiler, const Pair *check, const TaskSpec *model)
+static void add_check(Compiler *compiler, const Pair *check, const TaskSpec *model, CopyList copies)
 {
+    const char *host = compiler->site->host;
     TaskSpec *spec = NULL;
-    LIST_EACH (task, compiler->request->tasks)
-        if (g_strcmp0(task->spec.check, check->name) == 0)
-            spec = &task->spec;
-    const char *key = spec ? spec->key : check->name;
+    for (size_t i = 0; i < copies.len; i++)
+        if (g_strcmp0(compiler->request->tasks.items[i].spec.check, check->name) == 0 &&
+            (!host || g_strcmp0(copies.items[i].host, host) == 0))
+            spec = &compiler->request->tasks.items[i].spec;
+    const char *key = spec ? spec->key : NULL;
     if (!spec)
         spec = &LIST_PUSH(compiler->arena, &compiler->request->tasks)->spec;
     *spec = *model;
-    spec->key = key;
-    spec->subject = spec->check = check->name;
+    spec->key = spec->subject = spec->check = check->name;
     spec->command = check->value;
+    bind_to_site(compiler, spec, false);
+    spec->key = key ? key : spec->key;
     /* Reports show commands, and this one has a password in a URL. */
     if (g_regex_match_simple("://[^/\\s]*@", check->value, G_REGEX_RAW, 0))
         probe_attach(spec, NULL, check->value, compiler->arena);
 }
 
-static bool add_checks(Compiler *compiler, const AddedChecks *terms, GError **error)
+static bool add_checks(Compiler *compiler, const AddedChecks *terms, CopyList copies, GError **error)
 {
-    TaskSpec model = {0};
-    if (!assign(compiler, &terms->member, true, &model.assignee, &model.role, error) ||
-        !render_timeout(compiler, &terms->timeout, &model.timeout, error))
+    const Post *post = members_find(compiler, &terms->member, error);
+    if (!post)
         return false;
-    LIST_EACH (check, compiler->added_checks)
-        add_check(compiler, check, &model);
+    LIST_EACH (site, post->sites) {
+        TaskSpec model = {0};
+        site_enter(compiler, site);
+        if (!assign(compiler, &terms->member, true, &model.assignee, &model.role, error) ||
+            !render_timeout(compiler, &terms->timeout, &model.timeout, error))
+            return false;
+        LIST_EACH (check, site->checks)
+            if (!site_skips(site, check->name))
+                add_check(compiler, check, &model, copies);
+    }
+    site_enter(compiler, NULL);
     return true;
 }
 
@@ -287,11 +353,12 @@ bool tasks_compile(Compiler *compiler, GError **error)
 {
     const Blueprint *blueprint = compiler->job.blueprint;
     GraphNodeList nodes = {0};
+    CopyList copies = {0};
     LIST_EACH (task, blueprint->tasks) {
         size_t first = compiler->request->tasks.len;
         if (text_is_empty(task->links.key))
             return refuse_at(compiler, task, NULL, error, "a task's name is empty");
-        if (!add_written(compiler, task, error))
+        if (!add_written(compiler, task, &copies, error))
             return false;
         *LIST_PUSH(compiler->arena, &nodes) =
             (GraphNode){&task->links, first, compiler->request->tasks.len - first};
@@ -299,5 +366,6 @@ bool tasks_compile(Compiler *compiler, GError **error)
     GraphFault fault;
     if (!graph_link(nodes, compiler->request->tasks, &fault, compiler->arena, error))
         return blame(compiler, fault.value, &blueprint->tasks.items[fault.node], error);
-    return !blueprint->added_checks || add_checks(compiler, blueprint->added_checks, error);
+    copies_keep_to_hosts(copies, compiler->request->tasks, compiler->arena);
+    return !blueprint->added_checks || add_checks(compiler, blueprint->added_checks, copies, error);
 }

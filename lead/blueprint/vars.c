@@ -76,6 +76,9 @@ bool vars_compile(Compiler *compiler, GError **error)
             return blame(compiler, var, NULL, error);
         set(compiler, var->name, var->value);
     }
+    LIST_EACH (name, job->blueprint->patterns)
+        if (!g_hash_table_contains(compiler->values, *name))
+            return refuse_unknown(compiler, *name, error) || blame(compiler, name, NULL, error);
     LIST_EACH (var, job->preferences->all.run.var)
         if (g_hash_table_contains(compiler->values, var->name))
             set(compiler, var->name, var->value);
@@ -112,8 +115,9 @@ bool vars_items(const Compiler *compiler, const BlueprintTask *task, ItemList *i
         refuse_unknown(compiler, task->for_each, error);
         return blame(compiler, &task->for_each, task, error);
     }
-    *items = items_split(list, task->items, compiler->job.directory, compiler->arena);
+    const char *directory = compiler->site->is_local ? compiler->job.directory : NULL;
+    *items = items_split(list, task->items, directory, compiler->arena);
     if (!items->len && task->run_if_empty)
-        *LIST_PUSH(compiler->arena, items) = (Item){"", ""};
+        *LIST_PUSH(compiler->arena, items) = (Item){"", "", 1};
     return true;
 }

@@ -9,6 +9,7 @@
 #include "lead/blueprint/preview.h"
 #include "lead/flags.h"
 #include "lead/founding.h"
+#include "lead/host_finder.h"
 #include "lead/preferences.h"
 #include "lead/report/deliver.h"
 #include "lead/report/diversion.h"
@@ -20,8 +21,10 @@ static bool compile(Invocation *lead, Trust *trust, Preferences *preferences, Te
                     GError **error)
 {
     BlueprintFile *file = ARENA_NEW(lead->arena, BlueprintFile);
-    Commission commission = {
-        .goal = invocation_word(lead, 1), .directory = lead->directory, .preferences = preferences};
+    Commission commission = {.goal = invocation_word(lead, 1),
+                             .directory = lead->directory,
+                             .preferences = preferences,
+                             .hosts = host_finder(lead, preferences->all.run.dry_run)};
     if (!(commission.casting = casting_new(trust, &preferences->all, lead->arena, error)) ||
         !catalog_find(invocation_word(lead, 0), trust->repository, &file->entry, lead->arena, error) ||
         (file->entry.source == ORIGIN_REPOSITORY && !trust_require(trust, error)) ||
@@ -38,9 +41,11 @@ static bool compile(Invocation *lead, Trust *trust, Preferences *preferences, Te
     if (!blueprint_compile(&commission, &compiled, lead->arena, error))
         return false;
     LIST_EACH (note, compiled.notes)
-        screen_note("%s", *note);
+        if (!preferences->all.run.quiet)
+            screen_note("%s", *note);
     LIST_EACH (note, commission.casting->notes)
-        screen_note("%s", *note);
+        if (!preferences->all.run.quiet)
+            screen_note("%s", *note);
     *request = compiled.request;
     if (!lead->team.team)
         return true;
@@ -153,6 +158,7 @@ const Command RUN_COMMANDS[] = {
             "first. Ctrl-C stops the run in order, and a second cancels it; it goes on if lead is killed or "
             "the terminal is lost. --team names the new team.",
         .example = "lead run audit --var urls=https://example.com/health\n"
+                   "lead run audit --hosts all --config servers.yaml --quiet\n"
                    "lead run release.yaml 'Version 2' --yes --agent command -- ./my-agent",
         .groups = {&(const OptionGroup){.record = &RUN_SETTINGS_TYPE}, &TEAM_OPTIONS, &MEMBER_OPTIONS,
                    &MODEL_OPTIONS, &TRUST_OPTIONS},

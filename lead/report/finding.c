@@ -4,25 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "schemas/protocol.h"
-
-static Severity severity_of(const Task *task)
-{
-    if (task->status != TASK_COMPLETED || !task->end.exit_code.set)
-        return SEVERITY_UNKNOWN;
-    switch (task->end.exit_code.value) {
-    case 0:
-        return SEVERITY_OK;
-    case 1:
-        return SEVERITY_WARNING;
-    case 2:
-        return SEVERITY_CRITICAL;
-    case CHECK_SKIPPED:
-        return SEVERITY_SKIPPED;
-    default:
-        return SEVERITY_UNKNOWN;
-    }
-}
+#include "schemas/severity.h"
 
 /* NULL if the check answered for itself. */
 static const char *why_unanswered(const Task *task, Arena *arena)
@@ -46,11 +28,20 @@ static const char *take_message(const char **output, Arena *arena)
     return g_strchomp(arena_copy(arena, line, strcspn(line, "|\n")));
 }
 
+/* Hosts differ in their URLs and logs, and those names are long. */
+static const char *column_of(const TaskSpec *task)
+{
+    bool has_item =
+        task->probe && g_str_has_prefix(task->check, task->probe) && task->check[strlen(task->probe)] == ' ';
+    return has_item ? task->probe : task->check;
+}
+
 Finding finding_of(const Task *task, Arena *arena)
 {
     const char *output = task->end.result ? task->end.result : "";
     const char *message = arena_text(arena, why_unanswered(task, arena));
-    if (!message)
+    bool answered = !message;
+    if (answered)
         message = take_message(&output, arena);
     if (!*message)
         message =
@@ -58,10 +49,14 @@ Finding finding_of(const Task *task, Arena *arena)
     return (Finding){
         .host = arena_text(arena, task->host),
         .check = arena_text(arena, task->spec.check),
-        .severity = severity_of(task),
+        .severity = task_severity(task),
         .message = message,
         .evidence = g_strchomp(arena_text(arena, output + strspn(output, "\r\n"))),
         .task = task->identity.id,
+        .previous = task->previous,
+        .changed = task->previous && task->previous != task_severity(task),
+        .answered = answered,
+        .column = arena_text(arena, column_of(&task->spec)),
     };
 }
 
@@ -88,6 +83,16 @@ bool finding_is_fatal(const Finding *finding)
     return finding->severity == SEVERITY_CRITICAL || finding->severity == SEVERITY_UNKNOWN;
 }
 
+bool finding_is_news(const Finding *finding)
+{
+    return finding_is_notable(finding) || finding_is_notable(&(Finding){.severity = finding->previous});
+}
+
+const char *finding_change(const Finding *finding, Arena *arena)
+{
+    return finding->changed ? arena_printf(arena, " (was %s)", severity_name(finding->previous)) : "";
+}
+
 const char *severity_name(Severity severity)
 {
     return enum_name(&SEVERITY_TYPE, severity);
@@ -100,36 +105,4 @@ Style severity_style(Severity severity)
         [SEVERITY_OK] = STYLE_GOOD,      [SEVERITY_SKIPPED] = STYLE_FAINT,
     };
     return STYLES[severity];
-}
-
-/* Where the name is in the list. A new one is appended. */
-static size_t place_of(const char *name, TextList *list, GHashTable *places, Arena *arena)
-{
-    size_t *place = g_hash_table_lookup(places, name);
-    if (!place) {
-        place = ARENA_NEW(arena, size_t);
-        *place = list->len;
-        *LIST_PUSH(arena, list) = name;
-        g_hash_table_insert(places, (char *)name, place);
-    }
-    return *place;
-}
-
-Grid findings_grid(FindingList findings, Arena *arena)
-{
-    Grid grid = {0};
-    g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) columns = g_hash_table_new(g_str_hash, g_str_equal);
-    LIST_EACH (finding, findings) {
-        place_of(finding->host, &grid.hosts, rows, arena);
-        place_of(finding->check, &grid.checks, columns, arena);
-    }
-    grid.cells = arena_alloc(arena, grid.hosts.len * grid.checks.len * sizeof *grid.cells);
-    LIST_EACH (finding, findings) {
-        Severity *cell = &grid.cells[place_of(finding->host, &grid.hosts, rows, arena) * grid.checks.len +
-                                     place_of(finding->check, &grid.checks, columns, arena)];
-        if (*cell == SEVERITY_UNSET)
-            *cell = finding->severity;
-    }
-    return grid;
 }

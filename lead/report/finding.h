@@ -12,15 +12,10 @@ void findings_sort(FindingList *findings);
 /* Whether it is worth a look, and whether it also fails the run. */
 bool finding_is_notable(const Finding *finding);
 bool finding_is_fatal(const Finding *finding);
+/* Whether it is notable, or has just ceased to be. */
+bool finding_is_news(const Finding *finding);
+/* As " (was ok)", or empty. */
+const char *finding_change(const Finding *finding, Arena *arena);
 
 const char *severity_name(Severity severity);
 Style severity_style(Severity severity);
-
-/* The findings as a table of hosts by checks. Hosts and checks with the worst findings come first. */
-typedef struct {
-    TextList hosts, checks;
-    Severity *cells; /* row after row; SEVERITY_UNSET where a host lacks a check */
-} Grid;
-
-/* The findings are sorted. */
-Grid findings_grid(FindingList findings, Arena *arena);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "lead/report/finding.h"
 #include "lead/report/formats.h"
+#include "lead/report/overview.h"
 #include "lead/report/summary.h"
 
 /* Only for the inside of a line: what would start a block at its beginning is left as it is. */
@@ -26,10 +27,11 @@ static void put_cell(const char *text)
     printf(" |");
 }
 
-static void print_finding(const Finding *finding)
+static void print_finding(const Finding *finding, Arena *arena)
 {
     printf("**%s** ", severity_name(finding->severity));
-    g_autofree char *title = g_strdup_printf("%s on %s: %s", finding->check, finding->host, finding->message);
+    g_autofree char *title = g_strdup_printf("%s on %s%s: %s", finding->check, finding->host,
+                                             finding_change(finding, arena), finding->message);
     put_escaped(title);
     printf("\n\n");
     if (*finding->evidence) {
@@ -39,7 +41,7 @@ static void print_finding(const Finding *finding)
     }
 }
 
-static void print_one_host(FindingList findings)
+static void print_one_host(FindingList findings, Arena *arena)
 {
     printf("| Check |");
     put_cell(findings.items[0].host);
@@ -47,7 +49,8 @@ static void print_one_host(FindingList findings)
     LIST_EACH (finding, findings) {
         putchar('|');
         put_cell(finding->check);
-        put_cell(severity_name(finding->severity));
+        put_cell(
+            arena_printf(arena, "%s%s", severity_name(finding->severity), finding_change(finding, arena)));
         put_cell(finding->message);
         putchar('\n');
     }
@@ -56,17 +59,18 @@ static void print_one_host(FindingList findings)
 static void print_grid(const Grid *grid)
 {
     printf("| Host |");
-    LIST_EACH (check, grid->checks)
+    LIST_EACH (check, grid->columns)
         put_cell(*check);
     printf("\n|");
-    for (size_t i = 0; i <= grid->checks.len; i++)
+    for (size_t i = 0; i <= grid->columns.len; i++)
         printf("---|");
-    const Severity *cell = grid->cells;
+    const GridCell *cell = grid->cells;
     LIST_EACH (host, grid->hosts) {
         printf("\n|");
         put_cell(*host);
-        for (size_t i = 0; i < grid->checks.len; i++)
-            put_cell(severity_name(*cell++));
+        for (size_t i = 0; i < grid->columns.len; i++, cell++)
+            printf(" %s%s |", cell->severity ? severity_name(cell->severity) : "",
+                   cell->changed ? " (changed)" : "");
     }
     putchar('\n');
 }
@@ -75,11 +79,11 @@ static void print_findings(FindingList findings, Arena *arena)
 {
     printf("## Findings\n\n");
     LIST_EACH (finding, findings)
-        if (finding_is_notable(finding))
-            print_finding(finding);
+        if (finding_is_news(finding))
+            print_finding(finding, arena);
     Grid grid = findings_grid(findings, arena);
     if (grid.hosts.len == 1)
-        print_one_host(findings);
+        print_one_host(findings, arena);
     else
         print_grid(&grid);
     printf("\n## Summary\n\n");

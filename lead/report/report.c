@@ -19,6 +19,8 @@ typedef struct {
     TaskCounts *counts;
     int64_t last_task;   /* any later one came after the moment that is reported */
     GHashTable *writers; /* the names of the agents that may write */
+    GHashTable *members; /* from names to how they run */
+    GHashTable *stays;   /* the members and hosts that the dispatch has counted */
     int64_t written, accepted;
     int64_t writers_done; /* unlike `accepted`, without what the lead completed by hand, past the gates */
     int64_t micro_usd;
@@ -42,19 +44,23 @@ bool report_visit_tasks(Invocation *lead, const Report *report, Visit visit, voi
     return visit_tasks(lead, report->chosen, false, visit, data, error);
 }
 
-static void add_worker(DispatchList *dispatch, const Member *member, Arena *arena)
+/* A member that has moved counts once on each host. */
+static void add_worker(Survey *survey, const char *name, const char *host)
 {
-    const MemberSpec *spec = &member->spec;
+    const MemberSpec *spec = g_hash_table_lookup(survey->members, name);
+    if (!spec || !g_hash_table_add(survey->stays, g_strconcat(name, " ", host, NULL)))
+        return;
+    Arena *arena = survey->lead->arena;
+    DispatchList *dispatch = &survey->report->dispatch;
     const char *runtime = enum_name(&RUNTIME_KIND_TYPE, spec->runtime ? spec->runtime : RUNTIME_PROCESS);
     LIST_EACH (group, *dispatch) {
         if (group->agent == spec->agent && group->sandbox == spec->sandbox &&
-            g_str_equal(group->runtime, runtime) && g_str_equal(group->host, member->host)) {
+            g_str_equal(group->runtime, runtime) && g_str_equal(group->host, host)) {
             group->workers++;
             return;
         }
     }
-    *LIST_PUSH(arena, dispatch) =
-        (Dispatch){1, spec->agent, runtime, spec->sandbox, arena_text(arena, member->host)};
+    *LIST_PUSH(arena, dispatch) = (Dispatch){1, spec->agent, runtime, spec->sandbox, arena_text(arena, host)};
 }
 
 static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **error)
@@ -62,8 +68,12 @@ static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **e
     Survey *survey = data;
     const Member *member = item;
     Report *report = survey->report;
-    if (member->host)
-        add_worker(&report->dispatch, member, survey->lead->arena);
+    MemberSpec *kind = ARENA_NEW(survey->lead->arena, MemberSpec);
+    *kind = (MemberSpec){
+        .agent = member->spec.agent, .sandbox = member->spec.sandbox, .runtime = member->spec.runtime};
+    g_hash_table_insert(survey->members, arena_text(survey->lead->arena, member->spec.name), kind);
+    if (member->host && member->ran)
+        add_worker(survey, member->spec.name, member->host);
     if (member->tokens.set)
         report->tokens = some(report->tokens.value + member->tokens.value);
     if (member->micro_usd.set) {
@@ -153,6 +163,8 @@ static bool survey_task(void *data, const void *item, GError **error)
     if (task->identity.id > survey->last_task)
         return true;
     count_task(survey->counts, task);
+    if (task->started_at && task->status != TASK_PENDING && task->owner && task->host)
+        add_worker(survey, task->owner, task->host);
     if (!task_has_ended(task))
         return true;
     if (task->started_at && task->owner && g_hash_table_contains(survey->writers, task->owner)) {
@@ -218,11 +230,15 @@ bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *s
                     GError **error)
 {
     g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) members = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) stays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Survey survey = {.lead = lead,
                      .report = report,
                      .counts = ARENA_NEW(lead->arena, TaskCounts),
                      .last_task = team->team.counts.tasks,
-                     .writers = writers};
+                     .writers = writers,
+                     .members = members,
+                     .stays = stays};
     *report = (Report){
         .team = team->team.spec.name,
         .blueprint = team->charter.blueprint,

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "lead/report/finding.h"
+#include "lead/report/overview.h"
 #include "lead/view/records.h"
 
 enum {
@@ -40,6 +41,11 @@ static void add_severities(Writer *writer)
         g_string_append_printf(writer->text, "%s %zu %s", first ? "," : ":", end - first,
                                severity_name(severity));
     }
+    size_t changed = 0;
+    LIST_EACH (finding, findings)
+        changed += finding->changed;
+    if (changed)
+        g_string_append_printf(writer->text, "; %zu changed since the last audit", changed);
 }
 
 static void write_outcome(Writer *writer)
@@ -106,15 +112,39 @@ static void write_tests(Writer *writer)
     end_line(writer, "Tests", report->untested ? STYLE_WARNING : STYLE_GOOD, NULL);
 }
 
+static bool ran_alike(const Dispatch *a, const Dispatch *b)
+{
+    return a->agent == b->agent && a->sandbox == b->sandbox && g_str_equal(a->runtime, b->runtime);
+}
+
+/* Writes how many ran as `first` did, and where. False if an earlier group has been written with it. */
+static bool add_workers(Writer *writer, const Dispatch *first)
+{
+    TextList hosts = {0};
+    int64_t workers = 0;
+    LIST_EACH (group, writer->report->dispatch) {
+        if (!ran_alike(group, first))
+            continue;
+        if (group < first)
+            return false;
+        workers += group->workers;
+        *LIST_PUSH(writer->arena, &hosts) = group->host;
+    }
+    g_string_append(writer->text, writer->text->len ? "; " : "");
+    add_count(writer, workers,
+              arena_printf(writer->arena, "%s worker", enum_name(&AGENT_KIND_TYPE, first->agent)));
+    g_string_append_printf(writer->text, " on %s", hosts_describe(hosts, writer->arena));
+    return true;
+}
+
 static void write_dispatch(Writer *writer)
 {
     DispatchList dispatch = writer->report->dispatch;
     bool unconfined = false;
     LIST_EACH (group, dispatch) {
-        g_string_append(writer->text, group == dispatch.items ? "" : "; ");
-        add_count(writer, group->workers,
-                  arena_printf(writer->arena, "%s worker", enum_name(&AGENT_KIND_TYPE, group->agent)));
-        g_string_append_printf(writer->text, " on %s (%s", group->host, group->runtime);
+        if (!add_workers(writer, group))
+            continue;
+        g_string_append_printf(writer->text, " (%s", group->runtime);
         if (group->sandbox == SANDBOX_BUBBLEWRAP)
             g_string_append_printf(writer->text, ", in %s", enum_name(&SANDBOX_KIND_TYPE, group->sandbox));
         else if (group->sandbox == SANDBOX_NONE && group->agent != AGENT_SHELL)

@@ -6,12 +6,17 @@
 #include "base/text.h"
 #include "lead/report/finding.h"
 #include "lead/report/formats.h"
+#include "lead/report/overview.h"
 #include "lead/report/summary.h"
 
 enum {
     EVIDENCE_LINES = 20,
     EVIDENCE_LINE_BYTES = 400,
     MESSAGE_BYTES = 1000,
+    COLUMN_GAP = 2,
+    WIDEST_TITLE = 20,
+    WIDEST_CELL = 5,
+    WIDTH_OF_MAIL = 120,
 };
 
 static void print_evidence(const Screen *screen, const Report *report, const Finding *finding)
@@ -36,20 +41,25 @@ static char *check_title(const Finding *finding)
     return repeated ? g_strndup(finding->check, (size_t)(item - finding->check)) : g_strdup(finding->check);
 }
 
-static void print_finding(const Screen *screen, const Report *report, const Finding *finding, bool with_host)
+static void print_headline(const Screen *screen, const Report *report, const Headline *headline,
+                           bool with_hosts, Arena *arena)
 {
+    const Finding *finding = headline->first;
     g_autofree char *severity = g_ascii_strup(severity_name(finding->severity), -1);
     g_autofree char *message = text_clip(finding->message, MESSAGE_BYTES);
-    g_autofree char *check = check_title(finding);
+    g_autofree char *check =
+        headline->checks > 1 ? g_strdup_printf("%zu checks", headline->checks) : check_title(finding);
     screen_put(screen, severity_style(finding->severity), severity);
     putchar(' ');
-    screen_say(screen, "%s%s%s: %s", check, with_host ? " on " : "", with_host ? finding->host : "", message);
-    print_evidence(screen, report, finding);
-    putchar('\n');
+    screen_say(screen, "%s%s%s%s: %s", check, with_hosts ? " on " : "",
+               with_hosts ? hosts_describe(headline->hosts, arena) : "", headline_change(headline, arena),
+               message);
+    if (headline->with_evidence)
+        print_evidence(screen, report, finding);
 }
 
 /* One host leaves room for the messages. */
-static void print_one_host(const Screen *screen, FindingList findings)
+static void print_one_host(const Screen *screen, FindingList findings, Arena *arena)
 {
     g_autofree char *host = text_for_line(findings.items[0].host);
     const Column columns[] = {
@@ -57,39 +67,66 @@ static void print_one_host(const Screen *screen, FindingList findings)
     g_autoptr(Table) table = table_new(screen, columns);
     LIST_EACH (finding, findings) {
         table_cell(table, STYLE_PLAIN, finding->check);
-        table_cell(table, severity_style(finding->severity), severity_name(finding->severity));
+        table_cellf(table, severity_style(finding->severity), "%s%s", severity_name(finding->severity),
+                    finding_change(finding, arena));
         table_cell(table, finding->severity == SEVERITY_SKIPPED ? STYLE_FAINT : STYLE_PLAIN,
                    finding->message);
     }
     table_print(table);
 }
 
-static void print_grid(const Screen *screen, const Grid *grid, Arena *arena)
+/* Prints the columns from `first` on that fit side by side, and returns the next. */
+static size_t print_band(const Screen *screen, const Grid *grid, size_t first, Arena *arena)
 {
-    Column *columns = arena_alloc(arena, (grid->checks.len + 2) * sizeof *columns);
+    static const char *const SIGNS[] = {
+        [SEVERITY_UNSET] = "",       [SEVERITY_CRITICAL] = "CRIT", [SEVERITY_UNKNOWN] = "?",
+        [SEVERITY_WARNING] = "WARN", [SEVERITY_OK] = "ok",         [SEVERITY_SKIPPED] = "-",
+    };
+    Column *columns = arena_alloc(arena, (grid->columns.len + 2) * sizeof *columns);
     columns[0].title = "HOST";
-    for (size_t i = 0; i < grid->checks.len; i++)
-        columns[i + 1] = (Column){arena_take(arena, text_for_line(grid->checks.items[i])), .elastic = true};
+    size_t width = text_width(columns[0].title), end = first;
+    LIST_EACH (host, grid->hosts)
+        width = MAX(width, text_width(*host));
+    for (; end < grid->columns.len; end++) {
+        g_autofree char *line = text_for_line(grid->columns.items[end]);
+        const char *title = arena_take(arena, text_fit(line, WIDEST_TITLE));
+        width += COLUMN_GAP + MAX(text_width(title), WIDEST_CELL);
+        if (end > first && width > (screen->width ? screen->width : WIDTH_OF_MAIL))
+            break;
+        columns[end - first + 1].title = title;
+    }
     g_autoptr(Table) table = table_new(screen, columns);
-    const Severity *cell = grid->cells;
-    LIST_EACH (host, grid->hosts) {
-        table_cell(table, STYLE_PLAIN, *host);
-        for (size_t i = 0; i < grid->checks.len; i++, cell++)
-            table_cell(table, severity_style(*cell), severity_name(*cell));
+    for (size_t row = 0; row < grid->hosts.len; row++) {
+        table_cell(table, STYLE_PLAIN, grid->hosts.items[row]);
+        for (size_t i = first; i < end; i++) {
+            const GridCell *cell = &grid->cells[row * grid->columns.len + i];
+            table_cellf(table, severity_style(cell->severity), "%s%s", SIGNS[cell->severity],
+                        cell->changed ? "*" : "");
+        }
     }
     table_print(table);
+    putchar('\n');
+    return end;
 }
 
 static void print_findings(const Screen *screen, const Report *report, Arena *arena)
 {
     Grid grid = findings_grid(report->findings, arena);
-    LIST_EACH (finding, report->findings)
-        if (finding_is_notable(finding))
-            print_finding(screen, report, finding, grid.hosts.len > 1);
-    if (grid.hosts.len == 1)
-        print_one_host(screen, report->findings);
-    else
-        print_grid(screen, &grid, arena);
+    HeadlineList headlines = findings_headlines(report->findings, arena);
+    LIST_EACH (headline, headlines) {
+        print_headline(screen, report, headline, grid.hosts.len > 1, arena);
+        if (headline == &headlines.items[headlines.len - 1] || headline->with_evidence ||
+            headline[1].with_evidence)
+            putchar('\n');
+    }
+    if (grid.hosts.len == 1) {
+        print_one_host(screen, report->findings, arena);
+    } else {
+        for (size_t column = 0; column < grid.columns.len;)
+            column = print_band(screen, &grid, column, arena);
+        screen_put(screen, STYLE_FAINT, "? unknown   - skipped   * changed since the last audit");
+        putchar('\n');
+    }
     putchar('\n');
 }
 

@@ -1,7 +1,8 @@
 name: audit
-description: Check the health of this machine, and of the URLs and logs that you name.
+description: Check the health of this machine or your hosts, and of the URLs and logs that you name.
 
-# Set each with --var NAME=VALUE. A pattern is an extended regular expression without {n} counts.
+# Set each with --var NAME=VALUE, or for some hosts with --config FILE.
+# A pattern is an extended regular expression without {n} counts.
 vars:
   check_timeout: 30s          # for each check, added ones too
 
@@ -43,11 +44,13 @@ vars:
   containers_ignore: ''       # pattern of container names
   containers_timeout: 8       # seconds, for each question to an engine
 
+patterns: [log_ignore, disk_ignore, units_ignore, units_critical, containers_ignore]
+
 members:
-  system-checker: {agent: shell, max_count: 8}
-  docker-checker: {agent: shell}
-  api-tester: {agent: shell, max_count: 16}
-  log-analyzer: {agent: shell, max_count: 4}
+  system-checker: {agent: shell, each_host: true, max_count: 8}
+  docker-checker: {agent: shell, each_host: true}
+  api-tester: {agent: shell, each_host: true, max_count: 16}
+  log-analyzer: {agent: shell, each_host: true, max_count: 4}
 
 tasks:
   disk: {member: system-checker, probe: disk, check: disk, timeout: '{{check_timeout}}'}

@@ -1,0 +1,20 @@
+/* How the compiler learns which hosts a selector means. */
+#pragma once
+
+#include "schemas/types.h"
+
+typedef struct {
+    /* The names of the joined hosts that it matches. A term that matches none is ERROR_NOT_FOUND. */
+    bool (*find)(void *data, TextList selector, TextList *names, GError **error);
+    void *data;
+} HostFinder;
+
+/* Whether it is empty, or says only `local`. */
+bool hosts_are_local(TextList selector);
+/*
+ * LOCAL_HOST if the selector has it, and then the names of the joined hosts in natural order. Without a
+ * `find` function, as when a blueprint is only checked, each term stands for one host.
+ */
+bool hosts_resolve(const HostFinder *finder, TextList selector, TextList *names, Arena *arena,
+                   GError **error);
+bool hosts_include(TextList names, const char *name);

@@ -1,0 +1,35 @@
+/* The findings of many hosts, made short enough to read. They come sorted, the worst first. */
+#pragma once
+
+#include "schemas/types.h"
+
+typedef struct {
+    Severity severity; /* the worst there; SEVERITY_UNSET where a host lacks the check */
+    bool changed;
+} GridCell;
+
+/* Hosts with the worst findings come first. Columns are in the order of their tasks. */
+typedef struct {
+    TextList hosts, columns;
+    GridCell *cells; /* row after row */
+} Grid;
+
+Grid findings_grid(FindingList findings, Arena *arena);
+
+/* A finding that is news, with its like: the same on other hosts, or a host's other unanswered checks. */
+typedef struct {
+    const Finding *first;
+    TextList hosts;
+    size_t checks;
+    size_t changed;     /* how many of them have */
+    bool with_evidence; /* only the first few of one check and severity show theirs */
+} Headline;
+
+typedef LIST_OF(Headline) HeadlineList;
+
+HeadlineList findings_headlines(FindingList findings, Arena *arena);
+/* As finding_change. */
+const char *headline_change(const Headline *headline, Arena *arena);
+
+/* "a", "a, b and c", or "a, b, c, d and 46 more hosts". */
+const char *hosts_describe(TextList hosts, Arena *arena);
