@@ -45,7 +45,7 @@ def test_a_bind_mount_is_counted_once(machine):
 
 def test_a_hung_mount_is_unknown_and_hides_no_other(machine):
     variables = volume(machine, "size=1m", "mkdir -p 'dead data'; mount -t tmpfs none 'dead data'")
-    machine.install("stat", 'case $* in *"dead data") exec sleep 100 ;; esac; exec /usr/bin/stat "$@"')
+    machine.install("stat", 'case $* in *"dead data"*) exec sleep 100 ;; esac; exec /usr/bin/stat "$@"')
     report = machine.run("disk", disk_timeout=2, **variables)
     assert report.state == "unknown"
     assert "dead data: no answer in 2 s" in report.message
@@ -78,7 +78,7 @@ def test_memory_goes_by_what_is_available(machine, available, state):
     assert report.message == (f"{100 - available}% of memory is in use, "
                               f"{available}.0 GiB of 100.0 GiB available")
     assert report.evidence[0] == "swap: 1.0 MiB of 2.0 MiB in use"
-    assert "(pid " in report.evidence[1]
+    assert ("(pid " in report.text) == (state != "ok")
 
 
 @pytest.mark.parametrize("cache_mib, state, percent", [(0, "critical", 99), (500, "ok", 49)])

@@ -2,6 +2,8 @@
 # Errors in one log file, or in the journal, since the last audit.
 
 : "${log:=}" "${log_tail:=4}" "${log_limit:=16}" "${SQUADBUS_CURSOR:=}"
+# The lead cannot know this host's home.
+case $log in \~/*) log=$HOME/${log#??} ;; esac
 positives log_tail log_limit
 patterns log_ignore
 need cut head tail timeout tr

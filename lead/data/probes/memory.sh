@@ -8,14 +8,10 @@ need cat
 conclude "$({
     cat /proc/meminfo /proc/spl/kstat/zfs/arcstats
     cgroup_memory $$
-    cat /proc/[0-9]*/status
 } | compute '
 $1 ~ /^(Mem|Swap)[A-Za-z]*:$/ { info[$1] = $2 * 1024 }
 $1 == "size" || $1 == "c_min" { arc[$1] = $3 }
 /^[0-9]+ [0-9]+ (\/|$)/ && $2 < info["MemTotal:"] && (!limit || $1 / $2 > held / limit) { held = $1; limit = $2 }
-$1 == "Name:" { name = substr($0, 7) }
-$1 == "Pid:" { pid = $2 }
-$1 == "VmRSS:" { resident[name " (pid " pid ")"] = $2 * 1024 }
 END {
     total = info["MemTotal:"]
     if (!total || !("MemAvailable:" in info)) {
@@ -31,9 +27,16 @@ END {
         limited = int(100 * held / limit)
         message = message "; " limited "% of the cgroup limit of " size(limit) " is in use"
     }
-    print grade(limited > percent ? limited : percent, "memory"), message
+    state = grade(limited > percent ? limited : percent, "memory")
+    print state, message
     swap = info["SwapTotal:"]
     print swap ? "swap: " size(swap - info["SwapFree:"]) " of " size(swap) " in use" : "swap: none"
+    # Reading every process costs more than all the rest, so only a problem gets its culprits.
+    while (state != "ok" && ("cat /proc/[0-9]*/status" | getline) > 0) {
+        if ($1 == "Name:") name = substr($0, 7)
+        else if ($1 == "Pid:") pid = $2
+        else if ($1 == "VmRSS:") resident[name " (pid " pid ")"] = $2 * 1024
+    }
     while (shown++ < 5 && (key = largest(resident)) != "") {
         print size(resident[key]), key
         delete resident[key]

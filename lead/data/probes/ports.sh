@@ -8,24 +8,26 @@ need od sort
 # Prints "PROTOCOL PORT ADDRESS". The kernel writes addresses as 32-bit words in the machine's byte order.
 listeners() {
     for table in tcp tcp6 udp udp6; do
-        awk -v protocol="${table%6}" -v order="$(printf '\001\000' | od -An -tu2)" '
-        function number(hex,    i, n) {
-            for (i = 1; i <= length(hex); i++) n = 16 * n + index("123456789ABCDEF", substr(hex, i, 1))
-            return n
-        }
-        function address(hex,    i, n, byte, text) {
-            n = length(hex) / 2
-            for (i = 0; i < n; i++) byte[i] = number(substr(hex, 2 * (order == 1 ? i + 3 - 2 * (i % 4) : i) + 1, 2))
-            for (i = 0; i < n; i += 2) text = text sprintf(":%x", 256 * byte[i] + byte[i + 1])
-            if (n == 4 || text ~ /^:0:0:0:0:0:ffff:/) return byte[n - 4] "." byte[n - 3] "." byte[n - 2] "." byte[n - 1]
-            if (!sub(/:0(:0)+$/, "::", text)) sub(/:0(:0)+:/, "::", text)
-            return "[" (text ~ /^::/ ? text : substr(text, 2)) "]"
-        }
-        $4 == (protocol == "tcp" ? "0A" : "07") {
-            split($2, socket, ":")
-            print protocol, number(socket[2]), address(socket[1])
-        }' "/proc/net/$table"
-    done | sort -u | sort -k1,1 -k2,2n
+        [ ! -r "/proc/net/$table" ] || set -- "$@" "/proc/net/$table"
+    done
+    awk -v order="$(printf '\001\000' | od -An -tu2)" '
+    function number(hex,    i, n) {
+        for (i = 1; i <= length(hex); i++) n = 16 * n + index("123456789ABCDEF", substr(hex, i, 1))
+        return n
+    }
+    function address(hex,    i, n, byte, text) {
+        n = length(hex) / 2
+        for (i = 0; i < n; i++) byte[i] = number(substr(hex, 2 * (order == 1 ? i + 3 - 2 * (i % 4) : i) + 1, 2))
+        for (i = 0; i < n; i += 2) text = text sprintf(":%x", 256 * byte[i] + byte[i + 1])
+        if (n == 4 || text ~ /^:0:0:0:0:0:ffff:/) return byte[n - 4] "." byte[n - 3] "." byte[n - 2] "." byte[n - 1]
+        if (!sub(/:0(:0)+$/, "::", text)) sub(/:0(:0)+:/, "::", text)
+        return "[" (text ~ /^::/ ? text : substr(text, 2)) "]"
+    }
+    { protocol = substr(FILENAME, length("/proc/net/") + 1, 3) }
+    $4 == (protocol == "tcp" ? "0A" : "07") {
+        split($2, socket, ":")
+        print protocol, number(socket[2]), address(socket[1])
+    }' "$@" | sort -u -k1,1 -k2,2n -k3
 }
 
 conclude "$(listeners | compute '

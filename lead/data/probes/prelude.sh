@@ -15,10 +15,17 @@ need() {
     done
 }
 need awk
+# It starts in a third of gawk's time, and starting is most of what awk does here.
+command -v mawk >/dev/null && alias awk=mawk
+
+newline='
+'
 
 # Makes a report safe to show: bounded, valid UTF-8, no control characters, no passwords in URLs.
+# The lines before $end_of_message become one.
+end_of_message=squadbus-evidence:
 tidy() {
-    awk '
+    awk -v end="$end_of_message" '
     function valid(text,    kept) {
         while (match(text, /[\200-\377]/)) {
             kept = kept substr(text, 1, RSTART - 1)
@@ -38,22 +45,28 @@ tidy() {
         utf8 = "^(\302[\240-\277]|([\303-\337]|\340[\240-\277]|[\341-\354\356\357]" more "|\355[\200-\237]|" \
             "(\360[\220-\277]|[\361-\363]" more "|\364[\200-\217])" more ")" more ")"
     }
-    NR > 41 { next }
+    !lines && $0 != end { if (length(message) <= 1000) message = message (NR > 1 ? " " : "") $0; next }
+    !lines++ { $0 = message }
+    lines > 41 { next }
     NF {
         gsub(/[\001-\037\177]/, " ")
         gsub(/:\/\/[^\/ "]*@/, "://***@")
         # To a monitoring plugin, a bar in the message starts performance data.
-        if (NR == 1) gsub(/[|]/, "\302\246")
-        width = NR == 1 ? 1000 : 300
+        if (lines == 1) gsub(/[|]/, "\302\246")
+        width = lines == 1 ? 1000 : 300
         print valid(length($0) > width ? substr($0, 1, width) "..." : $0)
     }
-    END { if (NR > 41) print "... and " NR - 41 " more lines" }'
+    END { if (lines > 41) print "... and " lines - 41 " more lines" }'
 }
 
 # finish STATE MESSAGE [EVIDENCE]: reports and exits.
 next_cursor=
 finish() {
-    { printf %s "$2" | awk '{ printf "%s%s", (NR > 1 ? " " : ""), $0 }'; printf '\n%s\n' "${3:-}"; } | tidy
+    tidy <<END
+$2
+$end_of_message
+${3:-}
+END
     [ -z "$next_cursor" ] || printf 'squadbus-cursor: %s\n' "$next_cursor"
     case $1 in
     ok) exit 0 ;;
@@ -67,8 +80,6 @@ finish() {
 # conclude TEXT: finishes with "STATE MESSAGE" and the lines after it. The state travels as text
 # because a failing awk exits 2, which would read as critical.
 conclude() {
-    newline='
-'
     first=${1%%"$newline"*}
     rest=${1#"$first"}
     case ${first%% *} in
@@ -78,30 +89,29 @@ conclude() {
     finish unknown "the check gave no result" "$1"
 }
 
-# accept REGEX DESCRIPTION NAME...: checks variables and exports them for awk.
+# accept TEST DESCRIPTION NAME...: checks variables and exports them for awk. The test sees each as $value.
 accept() {
     form=$1 description=$2
     shift 2
     for variable; do
         export "${variable?}"
-        awk -v name="$variable" -v form="^($form)\$" 'BEGIN { exit ENVIRON[name] !~ form }' ||
-            finish unknown "$variable must be $description, not '$(setting "$variable")'"
+        eval "value=\${$variable:-}"
+        "$form" || finish unknown "$variable must be $description, not '$value'"
     done
 }
 
-setting() { awk -v name="$1" 'BEGIN { print ENVIRON[name] }'; }
-numbers() { accept '[0-9]+([.][0-9]+)?' 'a number' "$@"; }
-percentages() { accept '[0-9]?[0-9]([.][0-9]+)?|100' 'a number from 0 to 100' "$@"; }
-positives() { accept '[1-9][0-9]*' 'a whole number above 0' "$@"; }
-lists() { accept '( *[0-9]+ *(, *[0-9]+ *)*)?' 'numbers with commas between them' "$@"; }
+is_number() { case $value in '' | *[!0-9.]* | .* | *. | *.*.*) return 1 ;; esac; }
+is_percentage() { is_number && case $value in 100) ;; [0-9][0-9][0-9]*) return 1 ;; esac; }
+is_positive() { case $value in '' | 0* | *[!0-9]*) return 1 ;; esac; }
+is_list() { [ -z "$value" ] || value=$value awk 'BEGIN { exit ENVIRON["value"] !~ /^ *[0-9]+ *(, *[0-9]+ *)*$/ }'; }
+# Empty, or an extended regular expression that every awk reads alike.
+is_pattern() { [ -z "$value" ] || re=$value awk 'BEGIN { match("", ENVIRON["re"]); exit ENVIRON["re"] ~ /[{][0-9]/ }'; }
 
-# patterns NAME...: each is empty or an extended regular expression that every awk reads alike.
-patterns() {
-    for variable; do
-        awk -v name="$variable" 'BEGIN { re = ENVIRON[name]; if (re != "") match("", re); exit re ~ /[{][0-9]/ }' ||
-            finish unknown "$variable must be a regular expression without {n}, not '$(setting "$variable")'"
-    done
-}
+numbers() { accept is_number 'a number' "$@"; }
+percentages() { accept is_percentage 'a number from 0 to 100' "$@"; }
+positives() { accept is_positive 'a whole number above 0' "$@"; }
+lists() { accept is_list 'numbers with commas between them' "$@"; }
+patterns() { accept is_pattern 'a regular expression without {n}' "$@"; }
 
 # within SECONDS COMMAND...: the status is 137 when the time ran out.
 within() { timeout -s KILL "$@"; }
@@ -181,6 +191,40 @@ writable_mounts() {
     END { for (point in device) print device[point], point }' /proc/self/mountinfo
 }
 
+# Both print "STATUS DEVICE MOUNT_POINT FIGURES" for each of $mounts, with tabs between them.
+figures='%S %b %f %a %c %d'
+
+# With one process. It prints nothing, and fails, unless every mount answers at once.
+measure_together() {
+    set --
+    while read -r device point; do
+        case $point in *\\*) point=$(printf %b "$point") ;; esac
+        set -- "$@" "$point"
+    done <<END
+$mounts
+END
+    answers=$(within 1 stat -f -c "$figures" "$@") || return
+    while read -r device point; do
+        printf '0\t%s\t%s\t%s\n' "$device" "$point" "${answers%%"$newline"*}"
+        answers=${answers#*"$newline"}
+    done <<END
+$mounts
+END
+}
+
+# Side by side, so that dead network mounts cost one time-out and hide nothing else.
+measure_apart() {
+    while read -r device point; do
+        [ -z "$point" ] || {
+            answer=$(within "$disk_timeout" stat -f -c "$figures" "$(printf %b "$point")" 2>&1)
+            printf '%s\t%s\t%s\t%s\n' "$?" "$device" "$point" "${answer##*: }"
+        } &
+    done <<END
+$mounts
+END
+    wait
+}
+
 # fullness disk|inodes: the whole of those two probes.
 fullness() {
     need stat timeout
@@ -188,16 +232,8 @@ fullness() {
     positives disk_timeout
     patterns disk_ignore
     [ -r /proc/self/mountinfo ] || finish unknown "cannot read /proc/self/mountinfo"
-    # Side by side, so that dead network mounts cost one time-out and hide nothing else.
-    conclude "$(writable_mounts | {
-        while read -r device point; do
-            {
-                answer=$(within "$disk_timeout" stat -f -c '%S %b %f %a %c %d' "$(printf %b "$point")" 2>&1)
-                printf '%s\t%s\t%s\t%s\n' "$?" "$device" "$point" "${answer##*: }"
-            } &
-        done
-        wait
-    } | kind=$1 compute '
+    mounts=$(writable_mounts)
+    conclude "$({ measure_together || measure_apart; } | kind=$1 compute '
     BEGIN { FS = "\t"; kind = ENVIRON["kind"]; state = "ok" }
     { gsub(/\\0040/, " ", $3) }
     $1 != 0 {
