@@ -22,11 +22,12 @@ static bool stands(const LeaseWatch *watch)
     return client_lease_end(watch->client) > clock_boot();
 }
 
+/* Not an absolute time, which libfaketime shifts by its offset whatever the clock. */
 static void arm(const LeaseWatch *watch)
 {
-    int64_t end = client_lease_end(watch->client);
-    struct itimerspec when = {.it_value = {end / SECOND, end % SECOND * NANOSECONDS_PER_MS}};
-    timerfd_settime(watch->fd, TFD_TIMER_ABSTIME, &when, NULL);
+    int64_t left = MAX(client_lease_end(watch->client) - clock_boot(), 1);
+    struct itimerspec when = {.it_value = {left / SECOND, left % SECOND * NANOSECONDS_PER_MS}};
+    timerfd_settime(watch->fd, 0, &when, NULL);
 }
 
 static gboolean on_timer(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
