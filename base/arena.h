@@ -35,7 +35,8 @@ typedef LIST_OF(int64_t) IntList;
 
 /* Appends a zeroed item and returns it. Earlier items may move. */
 void *arena_push(Arena *arena, void *list, size_t item_size) __attribute__((returns_nonnull));
-#define LIST_PUSH(arena, list) ((__typeof__((list)->items))arena_push(arena, list, sizeof *(list)->items))
+#define LIST_PUSH(arena, list)                                                                               \
+    ((__typeof__((list)->items))arena_push(arena, list, sizeof(__typeof__(*(list)->items))))
 
 #define LIST_EACH(item, list)                                                                                \
     for (__typeof__(*(list).items) *(item) = (list).items; (list).len && (item) < (list).items + (list).len; \

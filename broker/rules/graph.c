@@ -8,6 +8,9 @@ static Passage passage_of(const Task *blocker, EdgeKind kind)
 {
     if (!task_has_ended(blocker))
         return PASSAGE_CLOSED;
+    /* What it let start could be just what sets the idle member going, and so frees the blocker. */
+    if (blocker->held_up)
+        return PASSAGE_BARRED;
     return kind == EDGE_AFTER_END || blocker->status == TASK_COMPLETED ? PASSAGE_FREE : PASSAGE_BARRED;
 }
 

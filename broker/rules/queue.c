@@ -116,6 +116,12 @@ static void shelve(Context *ctx, const Lane *lane, const Queued *queued)
         store_put_number(ctx->store, with_rank(shelf_key(ctx, lane, *glob), task), 0);
         return;
     }
+    /* It stays listed, so it must not keep back those behind it on the shelf that it came from. */
+    Task *task = task_get(ctx, queued->task);
+    if (task->shelf) {
+        unlist(ctx, lane, task);
+        list_as_ready(ctx, lane, task);
+    }
 }
 
 int64_t lane_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t most, Queued *best)

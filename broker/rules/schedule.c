@@ -74,6 +74,14 @@ static void wake_for(Context *ctx, const Lane *lane)
             member_wake(ctx, member, lane, true);
         return;
     }
+    /* A parked member's own locks do not hold it back. */
+    for (int64_t id = 1; ctx->team->locks && id <= ctx->team->members; id++) {
+        Member *member = member_get(ctx, id);
+        if (member->key && can_be_woken_for(ctx, lane, member) &&
+            lane_claimable(ctx, lane, id, ctx->team->staff, NULL) >
+                lane_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL))
+            member_wake(ctx, member, lane, true);
+    }
     int64_t unclaimed = lane_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL);
     for (Scan scan = roster_scan(ctx, ROSTER_STARTING); unclaimed > 0 && scan_next(ctx->store, &scan);)
         unclaimed -= !member_at(ctx, &scan)->claim.task && lane_fits(ctx, lane, member_at(ctx, &scan));

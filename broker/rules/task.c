@@ -62,6 +62,7 @@ void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind even
     }
     team->counts.stuck -= task->stuck != NULL;
     task->stuck = NULL;
+    task->held_up = false;
     task->status = status;
     ++*counter_of(&team->counts, status);
     store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_STATUSES, status, id), 0);
@@ -130,19 +131,21 @@ void task_reconsider(Context *ctx, int64_t id)
     *LIST_PUSH(ctx->arena, &ctx->agenda.tasks) = id;
 }
 
-static void set_stuck(Context *ctx, Task *task, const char *reason)
+static void set_stuck(Context *ctx, Task *task, const char *reason, bool held_up)
 {
-    if (g_strcmp0(task->stuck, reason) == 0)
+    if (g_strcmp0(task->stuck, reason) == 0 && task->held_up == held_up)
         return;
     int change = (reason != NULL) - (task->stuck != NULL);
     ctx->team->counts.stuck += change;
+    bool matters_to_others = change || task->held_up != held_up;
     task->stuck = reason;
+    task->held_up = held_up;
     last_audit_note(ctx, task);
     record_changed(ctx, task);
     event_add(ctx, (Event){.type = reason ? EVENT_TASK_STUCK : EVENT_TASK_UPDATED,
                            .task = task->identity.id,
                            .text = reason ? reason : "it is no longer stuck"});
-    if (change)
+    if (matters_to_others)
         graph_propagate(ctx, task);
 }
 
@@ -169,12 +172,14 @@ static void evaluate(Context *ctx, Task *task)
     Passage passage = graph_passage(ctx, task->identity.id, &blocker);
     if (passage != PASSAGE_FREE) {
         lane_leave(ctx, task);
-        set_stuck(ctx, task, passage == PASSAGE_BARRED ? blame(ctx, blocker) : NULL);
+        bool barred = passage == PASSAGE_BARRED;
+        set_stuck(ctx, task, barred ? blame(ctx, blocker) : NULL, barred && task_get(ctx, blocker)->held_up);
         return;
     }
     bool unblocked = blocker && !task->queued;
     const char *reason = lane_join(ctx, task);
-    set_stuck(ctx, task, reason ? reason : hoard_blame(ctx, task));
+    const char *hoarded = reason ? NULL : hoard_blame(ctx, task);
+    set_stuck(ctx, task, reason ? reason : hoarded, hoarded != NULL);
     if (unblocked && !task->stuck)
         event_add(ctx,
                   (Event){.type = EVENT_TASK_READY, .task = task->identity.id, .text = task->spec.subject});

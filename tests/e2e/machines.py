@@ -20,13 +20,15 @@ class Machine:
     def start(self, *words, env=None):
         """Starts `worker-shim WORDS` as its daemon, with the output in its log."""
         with self.log.open("a") as log:
-            self.daemon = self.squad.popen(*self.prefix, self.squad.bin / "worker-shim", *words, cwd=self.folder,
-                                           env={**self.env, **(env or {})}, stdout=log, stderr=subprocess.STDOUT)
+            self.daemon = self.squad.popen(*self.prefix, self.squad.bin / "worker-shim", *words,
+                                           cwd=self.folder, env={**self.env, **(env or {})},
+                                           stdout=log, stderr=subprocess.STDOUT)
         return self.daemon
 
     def ends(self, status):
         """What its daemon said, once that has exited with this status."""
-        assert wait_for(lambda: self.daemon.poll() is not None) and self.daemon.returncode == status, self.said()
+        wait_for(lambda: self.daemon.poll() is not None, "the daemon to exit")
+        assert self.daemon.returncode == status, self.said()
         return self.said()
 
     def refused(self, *words, status=3):

@@ -1,6 +1,5 @@
 """Invitations, tokens, and taking them back."""
 
-import json
 import signal
 import time
 from datetime import datetime
@@ -36,7 +35,8 @@ def test_where_to_listen_is_remembered_until_it_is_none(squad):
 def test_the_printed_command_is_all_of_standard_output_and_joins(squad):
     program, *words = squad.lead("host", "invite", "Web", "--label", "role=web").stdout.split()
     assert program == "worker-shim"
-    assert [(each["name"], each["state"]) for each in squad.json("host", "list", "--invitations")] == [("Web", "open")]
+    [invitation] = squad.json("host", "list", "--invitations")
+    assert (invitation["name"], invitation["state"]) == ("Web", "open")
     Machine(squad, "m").start(*words)
     await_host(squad, "Web")
     assert squad.json("host", "list")[0]["labels"] == {"role": "web"}
@@ -53,8 +53,8 @@ def test_each_bad_token_is_refused_with_its_own_cause(squad):
     squad.lead("host", "revoke", "gone")
 
     other = Machine(squad, "other")
-    for token, cause in [(used, "has been used"), (brief["token"], "has expired"), (revoked, "has been revoked"),
-                         (replaced, "replaced")]:
+    for token, cause in [(used, "has been used"), (brief["token"], "has expired"),
+                         (revoked, "has been revoked"), (replaced, "replaced")]:
         assert cause in other.refused("host", "--join", token)
     for token in (good[:-3], good[:40] + good[41:], "nonsense"):
         assert "mangled" in other.refused("host", "--join", token, status=2)
@@ -181,13 +181,14 @@ def test_a_lead_on_another_machine_runs_its_own_workers_until_it_is_revoked(squa
     laptop.lead("spawn", "w", "--agent", "shell")
     laptop.lead("task", "add", "where", "--command", 'echo "$MACHINE"; seq 300000')
     laptop.lead("wait")
-    assert laptop.lead("task", "get", "1", "--output").stdout.split() == ["laptop", *map(str, range(1, 300001))]
+    output = laptop.lead("task", "get", "1", "--output").stdout
+    assert output.split() == ["laptop", *map(str, range(1, 300001))]
     assert not (laptop.home / "store").exists()
     assert laptop.json("broker", "status")["pid"] == squad.broker_pid()
     assert laptop.json("broker", "stop", status=3)["error"]["code"] == "forbidden"
 
     squad.lead("task", "add", "from the server", "--command", 'echo "$MACHINE"', "--team", "afar")
-    assert json.loads(squad.lead("wait", "--team", "afar", "--json").stdout)["tasks"][1]["result"] == "laptop\n"
+    assert squad.json("wait", "--team", "afar")["tasks"][1]["result"] == "laptop\n"
     unused = laptop.json("host", "invite", "accomplice")["token"]
     squad.lead("host", "revoke", "laptop")
     wait_for(lambda: not squad.workers(), "the laptop's host and worker to end")

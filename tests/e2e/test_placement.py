@@ -126,11 +126,11 @@ def test_a_worker_cannot_read_another_hosts_commands(squad):
     squad.team()
     squad.shell("on-a", "--hosts", "a")
     squad.shell("on-b", "--hosts", "b")
-    secret = squad.await_task(squad.add("private", "--command", "echo hunter2", "--owner", "on-a"), "completed")
-    ask = f'\'{{"taskId": "{secret["id"]}"}}\''
-    spy = f"worker-shim call TaskList; worker-shim call TaskGet {ask} 2>&-; worker-shim call TaskUpdate {ask} 2>&-; true"
-    listed, *refusals = map(json.loads, squad.await_task(squad.add("spy", "--command", spy, "--owner", "on-b"),
-                                                         "completed")["result"].splitlines())
+    squad.await_task(squad.add("private", "--command", "echo hunter2", "--owner", "on-a"), "completed")
+    spy = """worker-shim call TaskList
+             for tool in TaskGet TaskUpdate; do worker-shim call $tool '{"taskId": 1}' 2>/dev/null; done; :"""
+    seen = squad.await_task(squad.add("spy", "--command", spy, "--owner", "on-b"), "completed")["result"]
+    listed, *refusals = map(json.loads, seen.splitlines())
     assert [task["subject"] for task in listed] == ["spy"]
     assert [refusal["error"]["code"] for refusal in refusals] == ["forbidden", "forbidden"]
 

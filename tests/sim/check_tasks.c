@@ -20,8 +20,8 @@ static bool is_barred(const TeamRecords *team, const Task *task)
 {
     LIST_EACH (edge, team->edges) {
         const Task *blocker = task_in(team, edge->blocker);
-        if (edge->task == task->identity.id && edge->kind == EDGE_AFTER && is_over(blocker) &&
-            blocker->status != TASK_COMPLETED)
+        if (edge->task == task->identity.id && (edge->kind == EDGE_AFTER || blocker->held_up) &&
+            is_over(blocker) && blocker->status != TASK_COMPLETED)
             return true;
     }
     return false;
@@ -58,6 +58,8 @@ static void check_stuck(const World *world, const TeamRecords *team, const Task 
         return;
     bool cannot_run =
         ready ? !someone_can_take(team, task) || is_behind_an_idle_lock(team, task) : is_barred(team, task);
+    REQUIRE(world, !task->held_up || !ready || is_behind_an_idle_lock(team, task),
+            "P5: no idle lock holds up task %" PRId64, task->identity.id);
     REQUIRE(world, cannot_run || !task->stuck, "P5: task %" PRId64 " is stuck without cause: %s",
             task->identity.id, task->stuck);
     REQUIRE(world, !cannot_run || task->stuck, "P5: task %" PRId64 " cannot run, and does not say so",

@@ -176,7 +176,8 @@ bool blockers_allow(const TeamRecords *team, const Task *task)
         if (edge->task != task->identity.id)
             continue;
         const Task *blocker = task_in(team, edge->blocker);
-        if (edge->kind == EDGE_AFTER ? blocker->status != TASK_COMPLETED : !is_over(blocker))
+        if (edge->kind == EDGE_AFTER ? blocker->status != TASK_COMPLETED
+                                     : !is_over(blocker) || blocker->held_up)
             return false;
     }
     return true;
