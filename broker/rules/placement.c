@@ -175,7 +175,7 @@ HostChoices hosts_for(Context *ctx, const Member *member, const Lane *lane, cons
         suited_any |= !unsuited;
     }
     if (hosts.len)
-        qsort(hosts.items, hosts.len, sizeof(Host *), compare_hosts);
+        qsort(hosts.items, hosts.len, sizeof(void *), compare_hosts);
     else if (reason)
         *reason = candidates.len < 2
                       ? why

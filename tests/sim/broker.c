@@ -81,7 +81,7 @@ static void crash(World *world)
 {
     Broker *broker = world->broker;
     trace_note(world, "the broker crashes");
-    world->tally->crashes++;
+    world->coverage->crashes++;
     store_close(broker->store);
     set_latest(broker, broker->committed);
     LIST_EACH (waiter, broker->waiters)
@@ -113,8 +113,8 @@ static void apply(World *world, Job *job, Arena *arena)
     Call *call = job->packet.call;
     Command command = command_for(world, &job->packet);
     rules_apply(broker->store, &command, &job->applied, arena);
-    world->tally->commands++;
-    world->tally->succeeded[call->op] += !job->applied.reply.code;
+    world->coverage->commands++;
+    world->coverage->succeeded[call->op] += !job->applied.reply.code;
     Snapshot *after = OPS[call->op].writes ? snapshot_take(world, broker->store, broker->latest) : NULL;
     Change change = {world, &job->packet, &job->applied, broker->latest, after, broker->store};
     trace_change(&change);

@@ -49,7 +49,7 @@ static void check_repeat(const Change *change)
     const Call *call = change->packet->call;
     const Reply *reply = &change->applied->reply;
     bool may_be_forgotten = call->finished || change->packet->age > LIMIT_RETRY_AGE;
-    change->world->tally->repeats++;
+    change->world->coverage->repeats++;
     REQUIRE(change->world, snapshot_mark(change->before) == snapshot_mark(change->after),
             "P2: a repeated %s took effect again", OPS[call->op].name);
     REQUIRE(change->world,
@@ -229,7 +229,7 @@ bool check_command(const Change *change)
     }
     REQUIRE(change->world, call->actor || !reply->code, "the broker's own %s was refused: %s",
             OPS[call->op].name, reply->message);
-    change->world->tally->fenced += is_refused_as(reply, ERROR_FENCED);
+    change->world->coverage->fenced += is_refused_as(reply, ERROR_FENCED);
     if (call->actor && !reply->code) {
         check_rights(change);
         check_fence(change);

@@ -48,7 +48,7 @@ static bool read_campaign(char **argv, Campaign *campaign, GError **error)
            read_number(&arguments, "steps", &campaign->steps, error);
 }
 
-static bool run_seed(const Campaign *campaign, uint32_t seed, Tally *tally)
+static bool run_seed(const Campaign *campaign, uint32_t seed, Coverage *coverage)
 {
     const char *parent = access(MEMORY_FOLDER, W_OK) == 0 ? MEMORY_FOLDER : g_get_tmp_dir();
     g_autofree char *folder = g_build_filename(parent, "squadbus-sim-XXXXXX", NULL);
@@ -60,7 +60,7 @@ static bool run_seed(const Campaign *campaign, uint32_t seed, Tally *tally)
     fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
-        world_run(seed, (int64_t)campaign->steps, store, campaign->traces, tally);
+        world_run(seed, (int64_t)campaign->steps, store, campaign->traces, coverage);
         exit(STATUS_DONE);
     }
     int status = -1;
@@ -73,13 +73,13 @@ static bool run_seed(const Campaign *campaign, uint32_t seed, Tally *tally)
     return status == 0;
 }
 
-static void print_tally(const Tally *tally)
+static void print_coverage(const Coverage *coverage)
 {
     printf("%" PRId64 " steps, %" PRId64 " commands, %" PRId64 " repeated, %" PRId64 " fenced, %" PRId64
            " crashes of the broker\n",
-           tally->steps, tally->commands, tally->repeats, tally->fenced, tally->crashes);
+           coverage->steps, coverage->commands, coverage->repeats, coverage->fenced, coverage->crashes);
     for (Op op = 0; op < OP_COUNT; op++)
-        if (!tally->succeeded[op])
+        if (!coverage->succeeded[op])
             printf("never granted: %s\n", OPS[op].name);
 }
 
@@ -92,13 +92,14 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         fprintf(stderr, "sim: %s\n%s", error->message, help);
         return STATUS_USAGE;
     }
-    Tally *tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    g_assert(tally != MAP_FAILED);
+    Coverage *coverage =
+        mmap(NULL, sizeof *coverage, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    g_assert(coverage != MAP_FAILED);
     int failures = 0;
     for (guint64 i = 0; i < campaign.count && failures < MOST_FAILURES; i++)
-        failures += !run_seed(&campaign, (uint32_t)(campaign.first + i), tally);
+        failures += !run_seed(&campaign, (uint32_t)(campaign.first + i), coverage);
     if (failures)
         return STATUS_FAILED;
-    print_tally(tally);
+    print_coverage(coverage);
     return STATUS_DONE;
 }

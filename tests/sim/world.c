@@ -76,7 +76,7 @@ static void step(World *world)
     g_autoptr(Arena) arena = arena_new();
     int64_t span = between(world, 1, LONGEST_STEP_MS);
     world->step++;
-    world->tally->steps++;
+    world->coverage->steps++;
     world->now += span;
     world->clock += span;
     bury_the_dead(world);
@@ -104,12 +104,16 @@ static void run_to_the_end(World *world)
     }
 }
 
-void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Tally *tally)
+void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Coverage *coverage)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    World world = {
-        .seed = seed, .traces = traces, .tally = tally, .arena = arena, .random = random, .now = 20000 * DAY};
+    World world = {.seed = seed,
+                   .traces = traces,
+                   .coverage = coverage,
+                   .arena = arena,
+                   .random = random,
+                   .now = 20000 * DAY};
     world.fault_rate = ONE_OF(&world, int, 0, 2, 5, 10, 20);
     world.lead_pace = ONE_OF(&world, int, 3, 10, 25);
     world.agent_whims = ONE_OF(&world, int, 15, 50, 90);

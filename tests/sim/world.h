@@ -61,12 +61,12 @@ typedef LIST_OF(Packet) PacketList;
 typedef struct {
     int64_t steps, commands, repeats, fenced, crashes;
     int64_t succeeded[OP_COUNT];
-} Tally;
+} Coverage;
 
 struct World {
     uint32_t seed;
     bool traces;
-    Tally *tally;
+    Coverage *coverage;
     Arena *arena;
     GRand *random;
 
@@ -88,7 +88,7 @@ struct World {
 };
 
 /* Ends the process with status 1 if a promise is broken. */
-void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Tally *tally);
+void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Coverage *coverage);
 
 G_NORETURN void violation(const World *world, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define REQUIRE(world, condition, ...) ((condition) ? (void)0 : violation(world, __VA_ARGS__))
