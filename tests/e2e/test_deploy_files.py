@@ -1,0 +1,123 @@
+"""The units, profile, image and Compose file in deploy/, before the tools that read them."""
+
+import json
+import re
+import shlex
+import signal
+import subprocess
+
+import pytest
+from deployed import DEPLOY, assert_confines_agents, fleet_token, private_network, start_broker, start_host
+from engine import output_of
+from machines import host_states
+from squad import BIN, ROOT, wait_for
+
+# What the units' CapabilityBoundingSet and NoNewPrivileges do.
+UNPRIVILEGED = ["setpriv", "--no-new-privs", "--bounding-set=-all", "--reuid=65534", "--regid=65534",
+                "--clear-groups"]
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a prefix")
+    output_of("cmake", "--install", BIN.parent, "--prefix", folder)
+    return folder
+
+
+def unit_lines(prefix, name):
+    text = (prefix / "lib/systemd/system" / f"squadbus-{name}.service").read_text()
+    return re.findall(r"^(\w+)=(.*)$", text, re.MULTILINE)
+
+
+def unit_argv(prefix, name, **settings):
+    lines = unit_lines(prefix, name)
+    variables = {**dict(value.split("=", 1) for key, value in lines if key == "Environment"), **settings}
+    return shlex.split(re.sub(r"\$\{?(\w+)\}?", lambda found: variables[found[1]], dict(lines)["ExecStart"]))
+
+
+def test_a_prefix_gets_units_that_name_its_own_programs(prefix):
+    for name, program in (("broker", "squadbus-broker"), ("host", "worker-shim"), ("audit", "lead")):
+        assert unit_argv(prefix, name)[0] == str(prefix / "bin" / program)
+        assert f"u {dict(unit_lines(prefix, name))['User']} " in (prefix / "lib/sysusers.d/squadbus.conf").read_text()
+    assert (prefix / "share/squadbus/apparmor/squadbus-bwrap").exists()
+    assert (prefix / "share/squadbus/container/worker-shim").stat().st_mode & 0o111 == 0o111
+
+
+@pytest.mark.parametrize("name", ["host", "audit"])
+def test_no_unit_that_runs_probes_changes_what_they_see(prefix, name):
+    hiding = "Protect|Private|ProcSubset|ReadOnly|Inaccessible|Bind|Temporary|Root|Dynamic|RestrictNamespaces|Memory"
+    assert [key for key, _ in unit_lines(prefix, name) if re.match(hiding, key)] == []
+
+
+@pytest.mark.full
+def test_systemd_accepts_the_units_and_the_accounts(prefix, tmp_path):
+    units = sorted((prefix / "lib/systemd/system").iterdir())
+    done = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, encoding="utf-8")
+    assert (len(units), done.returncode, done.stdout + done.stderr) == (4, 0, "")
+    (tmp_path / "etc").mkdir()
+    output_of("systemd-sysusers", "--root", tmp_path, prefix / "lib/sysusers.d/squadbus.conf")
+    assert ":/var/lib/squadbus-host:" in (tmp_path / "etc/passwd").read_text()
+
+
+@pytest.mark.full
+def test_the_units_commands_audit_a_host_and_run_agents_without_privileges(squad, prefix):
+    squad.become_ordinary_user()
+    squad.user = None
+    (squad.folder / "machines").mkdir()
+    with private_network() as network:
+        squad.prefix = [*network, *UNPRIVILEGED]
+        broker = start_broker(squad, unit_argv(prefix, "broker"))
+        token = {"SQUADBUS_JOIN_TOKEN": fleet_token(squad)}
+        for name, flags in (("web", "--audit-only"), ("builder", "")):
+            env = {**token, "HOME": str(squad.user_home), "SQUADBUS_HOME": str(squad.user_home / name)}
+            start_host(squad, unit_argv(prefix, "host", FLAGS=f"{flags} --name {name}"), env, name)
+        assert unit_argv(prefix, "host")[1:] == ["host", "--audit-only"]
+
+        # Whether this machine is healthy is not the question.
+        assert squad.lead(*unit_argv(prefix, "audit", FLAGS="--hosts web")[1:], status=None).returncode in (0, 1)
+        assert re.search(r"is \d+% full", (squad.work / "audit.md").read_text())
+        assert_confines_agents(squad, "builder")
+        broker.send_signal(signal.SIGTERM)
+        assert broker.wait() == 0
+
+
+@pytest.mark.full
+def test_apparmor_parses_the_profile():
+    profile = (DEPLOY / "apparmor/squadbus-bwrap").read_text()
+    if int(re.search(r"version (\d+)", output_of("/sbin/apparmor_parser", "--version"))[1]) < 4:
+        profile, newer_lines = re.subn(r"^(abi <abi/4\.0>|  userns),$", "", profile, flags=re.MULTILINE)
+        assert newer_lines == 2
+    done = subprocess.run(["/sbin/apparmor_parser", "--skip-kernel-load", "--skip-cache", "--stdout"],
+                          input=profile.encode(), capture_output=True)
+    assert done.returncode == 0 and b"squadbus-bwrap" in done.stdout, done.stderr
+
+
+@pytest.mark.full
+def test_the_images_recipe_finds_its_files_and_libraries_and_starts_a_broker(squad):
+    recipe = (DEPLOY / "container/Containerfile").read_text()
+    assert all((ROOT / source).exists() for source in re.findall(r"^COPY ([^-]\S*) ", recipe, re.MULTILINE))
+    packages = output_of("sh", "-c", '. "$0"; library_packages "$@"', DEPLOY / "packages.sh", *BIN.iterdir())
+    assert {"libzmq5", "liblmdb0", "libjansson4"} <= set(packages.split())
+    with private_network() as squad.prefix:
+        start_broker(squad, json.loads(re.search(r"^CMD (.*)", recipe, re.MULTILINE)[1]))
+        assert squad.json("broker", "status")["address"].endswith(re.search(r"EXPOSE (\d+)", recipe)[1])
+
+
+@pytest.mark.full
+def test_compose_accepts_the_file_and_its_hosts_join_work_and_vanish(squad):
+    import yaml  # only the full tests have it
+
+    def services(**env):
+        command = ["/usr/bin/docker-compose", "--file", DEPLOY / "container/compose.yaml", "config"]
+        return yaml.safe_load(output_of(*command, env={**squad.env, **env}))["services"]
+
+    broker = services()["broker"]
+    assert (ROOT / broker["build"]["dockerfile"]).exists() and broker["build"]["context"] == str(ROOT)
+    with private_network() as squad.prefix:
+        start_broker(squad, broker["command"])
+        host = services(SQUADBUS_JOIN_TOKEN=fleet_token(squad))["host"]
+        named = ["unshare", "--uts", "sh", "-c", 'busybox hostname 3f2a9c1b7d4e && exec "$@"', "sh"]
+        machine = start_host(squad, host["command"], host["environment"], "3f2a9c1b7d4e", named)
+        assert_confines_agents(squad, "3f2a9c1b7d4e")
+        machine.daemon.terminate()
+        wait_for(lambda: host_states(squad) == {}, "the host to be forgotten")
