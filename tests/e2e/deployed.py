@@ -1,4 +1,4 @@
-"""Runs the command lines of deploy/ as they are written, in a network of the test's that has only loopback."""
+"""Runs the command lines of deploy/ as written, in a network of the test's that has only loopback."""
 
 import contextlib
 import subprocess

@@ -61,7 +61,8 @@ class Engine:
         self.folder.mkdir()
         self.service = None
         self.env = {"PATH": squad.env["PATH"], "HOME": str(self.folder)}
-        for variable, text in (("CONTAINERS_CONF", CONTAINERS_CONF), ("CONTAINERS_STORAGE_CONF", STORAGE_CONF)):
+        files = {"CONTAINERS_CONF": CONTAINERS_CONF, "CONTAINERS_STORAGE_CONF": STORAGE_CONF}
+        for variable, text in files.items():
             (self.folder / variable).write_text(text.format(folder=self.folder))
             self.env[variable] = squad.env[variable] = str(self.folder / variable)
         self.podman("import", "--change", "ENV PATH=/bin", "--change", "ENV FLAVOUR=bare",
@@ -71,7 +72,7 @@ class Engine:
         return output_of("podman", *words, env=self.env)
 
     def serve_docker(self):
-        """From now on the squad uses Docker's client. As with its daemon, no container is a shim's descendant."""
+        """The squad now uses Docker's client. As with its daemon, no container is a shim's descendant."""
         socket = self.folder / "api.sock"
         self.service = subprocess.Popen(["podman", "system", "service", "--time=300", f"unix://{socket}"],
                                         env=self.env, stdin=subprocess.DEVNULL)

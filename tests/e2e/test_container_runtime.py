@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -42,7 +43,8 @@ def linger(squad, *flags, script="sleep 301"):
 def test_an_agent_works_in_the_image_and_has_its_tools(squad, engine):
     squad.env.update(MODEL_KEY=SECRET, TOOL_HOME=str(squad.user_home), GITHUB_TOKEN="forge")
     squad.team()
-    squad.agent("ann", """grep -q owls && worker-shim call SendMessage '{"to": "lead", "message": "Inside"}' >&2
+    squad.agent("ann", """grep -q owls &&
+        worker-shim call SendMessage '{"to": "lead", "message": "Inside"}' >&2
         echo made >made; echo $(cat /etc/flavour) $FLAVOUR $TOOL_HOME $MODEL_KEY "[$GITHUB_TOKEN]" "$PWD"
         grep CapEff /proc/self/status; find /lib* -name 'libglib*'; ls $SQUADBUS_SCRATCHPAD""", *CONTAINED)
     result = squad.await_task(squad.add("Count the owls"), "completed")["result"]
@@ -79,6 +81,15 @@ def test_it_sees_its_workspace_under_the_sandboxs_rules_and_nothing_else(squad, 
     seen = output(squad, f"touch made .git/hook {cache}/made; cat .ssh/id .netrc; ls {squad.folder}")
     assert SECRET not in seen and ".git/hook: Read-only" in seen and seen.endswith("cache\nwork\n")
     assert (squad.work / "made").exists() and (cache / "made").exists()
+
+
+@pytest.mark.full
+def test_worker_shim_works_by_its_own_path_even_if_that_is_in_the_workspace(squad, podman):
+    shutil.copytree(squad.bin.parent / "share", squad.work / "share")
+    squad.bin = shutil.copytree(squad.bin, squad.work / "bin")
+    squad.team()
+    squad.shell("sh", *CONTAINED)
+    assert output(squad, f"{squad.bin}/worker-shim --version").startswith("worker-shim 0")
 
 
 @pytest.mark.full

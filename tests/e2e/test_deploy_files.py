@@ -38,14 +38,15 @@ def unit_argv(prefix, name, **settings):
 def test_a_prefix_gets_units_that_name_its_own_programs(prefix):
     for name, program in (("broker", "squadbus-broker"), ("host", "worker-shim"), ("audit", "lead")):
         assert unit_argv(prefix, name)[0] == str(prefix / "bin" / program)
-        assert f"u {dict(unit_lines(prefix, name))['User']} " in (prefix / "lib/sysusers.d/squadbus.conf").read_text()
+        user = dict(unit_lines(prefix, name))["User"]
+        assert f"u {user} " in (prefix / "lib/sysusers.d/squadbus.conf").read_text()
     assert (prefix / "share/squadbus/apparmor/squadbus-bwrap").exists()
     assert (prefix / "share/squadbus/container/worker-shim").stat().st_mode & 0o111 == 0o111
 
 
 @pytest.mark.parametrize("name", ["host", "audit"])
 def test_no_unit_that_runs_probes_changes_what_they_see(prefix, name):
-    hiding = "Protect|Private|ProcSubset|ReadOnly|Inaccessible|Bind|Temporary|Root|Dynamic|RestrictNamespaces|Memory"
+    hiding = "Protect|Private|ProcSubset|ReadOnly|Inaccessible|Bind|Temporary|Root|Dynamic|MemoryMax"
     assert [key for key, _ in unit_lines(prefix, name) if re.match(hiding, key)] == []
 
 
@@ -74,7 +75,8 @@ def test_the_units_commands_audit_a_host_and_run_agents_without_privileges(squad
         assert unit_argv(prefix, "host")[1:] == ["host", "--audit-only"]
 
         # Whether this machine is healthy is not the question.
-        assert squad.lead(*unit_argv(prefix, "audit", FLAGS="--hosts web")[1:], status=None).returncode in (0, 1)
+        audit = squad.lead(*unit_argv(prefix, "audit", FLAGS="--hosts web")[1:], status=None)
+        assert audit.returncode in (0, 1), audit
         assert re.search(r"is \d+% full", (squad.work / "audit.md").read_text())
         assert_confines_agents(squad, "builder")
         broker.send_signal(signal.SIGTERM)

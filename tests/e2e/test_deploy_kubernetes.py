@@ -23,20 +23,22 @@ def kubectl(squad):
     output_of("openssl", "genrsa", "-out", folder / "accounts.key", "2048")
     (folder / "tokens.csv").write_text("open-sesame,admin,1,system:masters\n")
     with private_network() as squad.prefix, (folder / "cluster.log").open("w") as log:
-        squad.popen(TOOLS / "etcd", "--data-dir", folder / "etcd", "--listen-client-urls=http://127.0.0.1:2379",
+        squad.popen(TOOLS / "etcd", "--data-dir", folder / "etcd",
+                    "--listen-client-urls=http://127.0.0.1:2379",
                     "--advertise-client-urls=http://127.0.0.1:2379", stdout=log, stderr=log)
         server = squad.popen(
             TOOLS / "kube-apiserver", "--etcd-servers=http://127.0.0.1:2379", "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--allow-privileged",
             "--service-cluster-ip-range=10.0.0.0/24", "--service-account-issuer=squadbus-test",
             f"--service-account-key-file={folder}/accounts.key", f"--cert-dir={folder}/certificates",
-            f"--service-account-signing-key-file={folder}/accounts.key", f"--token-auth-file={folder}/tokens.csv",
-            stdout=log, stderr=log)
+            f"--service-account-signing-key-file={folder}/accounts.key",
+            f"--token-auth-file={folder}/tokens.csv", stdout=log, stderr=log)
 
         def run(*words, input=""):
             assert server.poll() is None, (folder / "cluster.log").read_text()[-3000:]
-            command = [*squad.prefix, TOOLS / "kubectl", "--server=https://127.0.0.1:6443", "--token=open-sesame",
-                       f"--certificate-authority={folder}/certificates/apiserver.crt", *words]
+            command = [*squad.prefix, TOOLS / "kubectl", "--server=https://127.0.0.1:6443",
+                       f"--certificate-authority={folder}/certificates/apiserver.crt",
+                       "--token=open-sesame", *words]
             return subprocess.run(command, env=squad.env, input=input, capture_output=True, encoding="utf-8")
 
         wait_for(lambda: run("get", "--raw=/readyz").returncode == 0, "the API server", patience=200)
@@ -75,7 +77,7 @@ def test_the_api_server_accepts_the_manifests_and_their_pods_strictly(kubectl):
 
     def admit(spec):
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}, "spec": spec}
-        return kubectl("-n", "squadbus", "create", *strictly, "--dry-run=server", "-f-", input=json.dumps(pod))
+        return kubectl("-nsquadbus", "create", *strictly, "--dry-run=server", "-f-", input=json.dumps(pod))
 
     assert [admit(spec).stderr for spec in pods.values()] == [""] * 3
     assert "unknown field" in admit({**pods["DaemonSet"], "hostPid": True}).stderr
@@ -107,7 +109,8 @@ def test_an_audit_pod_reports_its_node_and_not_itself(squad):
         pod = ["nsenter", "--target", node, "--pid", "--mount", "unshare", "--mount", "sh", "-c",
                f'umount {log.parent} && exec "$@"', "sh"]
         start_host(squad, *as_kubelet_runs("audit.yaml", fleet_token(squad)), name, pod)
-        report = squad.lead("run", "audit", "--hosts", name, "--var", f"logs={log}", "--json", status=None).stdout
+        report = squad.lead("run", "audit", "--hosts", name, f"--var=logs={log}", "--json",
+                            status=None).stdout
     assert "ERROR on the node" in report and "1 TCP port listening, 1 beyond loopback: 4711" in report
 
 

@@ -21,8 +21,8 @@ class Tmux:
         squad.env.update(TMUX_TMPDIR=str(base), MODEL_KEY=SECRET)
 
     def run(self, server, *words):
-        return subprocess.run(["tmux", "-L", server, *words], env=self.squad.env, check=True, encoding="utf-8",
-                              capture_output=True, stdin=subprocess.DEVNULL).stdout
+        return subprocess.run(["tmux", "-L", server, *words], env=self.squad.env, check=True,
+                              encoding="utf-8", capture_output=True, stdin=subprocess.DEVNULL).stdout
 
     def servers(self):
         return sorted(path.name for path in self.sockets.glob("*"))
@@ -82,7 +82,8 @@ def test_the_users_configuration_and_sessions_play_no_part(squad, tmux):
     tmux.run("default", "-f", "/dev/null", "new-session", "-d", "-s", "mine", "sleep", "300")
     squad.env["TMUX"] = f"{tmux.sockets}/default,1,0"
     (squad.user_home / ".tmux.conf").write_text(
-        "set -g destroy-unattached on\nset -g remain-on-exit on\nset -g default-shell /bin/false\nno command\n")
+        "set -g destroy-unattached on\nset -g remain-on-exit on\n"
+        "set -g default-shell /bin/false\nno command\n")
     squad.team()
     squad.shell("sh", "--runtime", "tmux")
     assert squad.await_task(squad.add("Echo", "--command", "echo hi"), "completed")["result"] == "hi\n"

@@ -250,10 +250,11 @@ int keeper_run(const char *const *argv, GError **error)
                        signal_watch(SIGHUP, on_orphaned, &keeper)};
     prctl(PR_SET_PDEATHSIG, SIGHUP);
     keeper.orphan_source = g_unix_fd_add(STDERR_FILENO, G_IO_ERR, on_reader_gone, &keeper);
-    g_autoptr(Children) children = keeper.children = children_new(NULL, NULL);
+    keeper.children = children_new(NULL, NULL);
     leftovers_sweep(keeper.job.folder, false);
     keep(&keeper, arena);
 
+    children_free(keeper.children);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         g_source_remove(sources[i]);
     g_clear_handle_id(&keeper.orphan_source, g_source_remove);

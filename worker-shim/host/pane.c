@@ -57,7 +57,9 @@ static const char *reserve_server_name(const char *session, Arena *arena)
 {
     const char *server = free_server_name(session, arena), *path = socket_path(server, arena);
     g_autofree char *folder = g_path_get_dirname(path);
-    g_auto(Descriptor) placeholder = folder_make(folder, NULL) ? socket_open(path, true, NULL) : -1;
+    int placeholder = folder_make(folder, NULL) ? socket_open(path, true, NULL) : -1;
+    if (placeholder >= 0)
+        close(placeholder);
     return server;
 }
 

@@ -7,12 +7,14 @@
 
 #include "base/process_tree.h"
 
-/* With the inode: a host may see the processes of containers whose own hosts have a folder at the same path. */
+/* With the inode: a host may see the processes of containers whose own hosts have a folder at the same path.
+ */
 static char *mark_of(const char *host_folder)
 {
     struct stat status = {0};
     stat(host_folder, &status);
-    g_autofree char *identity = g_strdup_printf("%ju %ju %s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino, host_folder);
+    g_autofree char *identity =
+        g_strdup_printf("%ju %ju %s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino, host_folder);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA1, identity, -1);
 }
 

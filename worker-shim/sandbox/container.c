@@ -70,17 +70,20 @@ static bool is_within_any(const char *path, TextList folders)
     return false;
 }
 
-/* The view's rules, for the places that the container gets. `shown` becomes a list of those. */
-static void add_view(Command *command, View *view, const char *workspace, const char *empty, TextList *shown)
+/* The view's rules, for the places that the container gets. worker-shim has a mount of its own. */
+static void add_view(Command *command, View *view, const char *workspace, const char *empty)
 {
+    g_autofree char *shim = program_path("worker-shim");
+    TextList shown = {0};
     MountList mounts = view_mounts(view);
-    *LIST_PUSH(command->arena, shown) = workspace;
+    *LIST_PUSH(command->arena, &shown) = workspace;
     add_bind(command, workspace, workspace, view_access(view, workspace) == ACCESS_WRITE);
     LIST_EACH (mount, mounts) {
         const char *path = mount->path;
         if (mount->access == ACCESS_WRITE)
-            *LIST_PUSH(command->arena, shown) = path;
-        if (g_str_equal(path, workspace) || mount->access == ACCESS_LINK || !is_within_any(path, *shown))
+            *LIST_PUSH(command->arena, &shown) = path;
+        if (g_str_equal(path, workspace) || mount->access == ACCESS_LINK || g_str_equal(path, shim) ||
+            !is_within_any(path, shown))
             continue;
         if (mount->access == ACCESS_READ || mount->access == ACCESS_WRITE)
             add_bind(command, path, path, mount->access == ACCESS_WRITE);
@@ -103,15 +106,14 @@ static int add_library(struct dl_phdr_info *library, G_GNUC_UNUSED size_t size, 
 }
 
 /* Adapters name worker-shim by its path on the host, so it is found there too. */
-static void add_shim(Command *command, TextList shown)
+static void add_shim(Command *command)
 {
     const char *shim = arena_take(command->arena, program_path("worker-shim"));
     const char *script = arena_take(command->arena, data_path("container/worker-shim"));
     dl_iterate_phdr(add_library, command);
     add_bind(command, shim, INSIDE_LIB "/worker-shim", false);
     add_bind(command, script, INSIDE_BIN "/worker-shim", false);
-    if (!is_within_any(shim, shown))
-        add_bind(command, script, shim, false);
+    add_bind(command, script, shim, false);
 }
 
 static void add_folder(Command *command, const char *folder)
@@ -145,6 +147,9 @@ static void set_environment(Program *program, const char *workspace)
 {
     g_auto(GStrv) all = g_strdupv(program->environment = policy_strip(program->environment));
     for (char **name = all; *name; name++) {
+        /* An adapter has chosen it. */
+        if (strstr(*name, "=" INSIDE "/"))
+            continue;
         (*name)[strcspn(*name, "=")] = '\0';
         for (size_t i = 0; i < G_N_ELEMENTS(HOST_VARIABLES); i++)
             if (g_pattern_match_simple(HOST_VARIABLES[i], *name))
@@ -160,8 +165,9 @@ static void set_environment(Program *program, const char *workspace)
 static void enclose(const EnclosureJob *job, Program *program, Arena *arena)
 {
     g_auto(GStrv) ours = g_get_environ();
-    g_auto(GStrv) enclosed = program->environment;
+    char **enclosed = program->environment;
     enclosure_wrap(job, ours, program, arena);
+    g_strfreev(enclosed);
     program->environment = g_strdupv(program->environment);
 }
 
@@ -182,12 +188,11 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
 
     const char *record = enclosure_new_record(folder, arena), *name = strrchr(record, '/') + 1;
     Command start = {.arena = arena}, undo = {.arena = arena};
-    TextList shown = {0};
     ADD(&start, engine, "run", "--name", name);
     add_options(&start, engine, &confinement->container);
-    add_view(&start, view, workspace, empty, &shown);
+    add_view(&start, view, workspace, empty);
     add_folder(&start, folder);
-    add_shim(&start, shown);
+    add_shim(&start);
     add_bind(&start, arena_printf(arena, "%s/" RECORD_SOCKET, record), INSIDE_SOCKET, false);
     ADD(&start, "--entrypoint", INSIDE_LIB "/loader", "--", image, "--library-path", INSIDE_LIB,
         INSIDE_LIB "/worker-shim", ENCLOSE_COMMAND, "container", INSIDE_SOCKET);
