@@ -126,7 +126,8 @@ static Diagnosis examine_sandbox(const Invocation *lead)
     if (!program)
         return (Diagnosis){"sandbox", HEALTH_MISSING, "bwrap is not on the PATH",
                            "apt install bubblewrap; without it, agents run only with --sandbox none"};
-    CheckJob job = {.confinement = &(Confinement){.sandbox = SANDBOX_BUBBLEWRAP, .workspace = lead->directory},
+    CheckJob job = {.confinement =
+                        &(Confinement){.sandbox = SANDBOX_BUBBLEWRAP, .workspace = lead->directory},
                     .timeout = PROBE_PATIENCE};
     LIST_PUSH(lead->arena, &job.inputs)->hook_event_name = HOOK_TASK_COMPLETED;
     *LIST_PUSH(lead->arena, &job.gates) = "true";

@@ -54,7 +54,8 @@ static void add_edit(const Invocation *lead, EditList *edits, EditKind kind, con
 static void plan_claude(const Invocation *lead, const char *program, EditList *edits)
 {
     json_t *server = server_entry(lead, program);
-    json_object_set_new(server, "type", json_string("stdio"));
+    /* Or the model would see the tools only after a search for them. */
+    json_object_update_new(server, json_pack("{s:s,s:b}", "type", "stdio", "alwaysLoad", true));
     add_edit(lead, edits, EDIT_JSON_SERVER, settings_path(lead, "CLAUDE_CONFIG_DIR", "~", ".claude.json"),
              server);
 

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "client/step.h"
@@ -80,8 +81,8 @@ bool job_serve(Invocation *lead, GError **error)
     ToolJob job = {0};
     if (!step_read_job(&TOOL_JOB_TYPE, &job, lead->arena, error))
         return false;
-    if (job.waits)
-        prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (job.waits && (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != job.parent))
+        return fail(error, ERROR_FAILED, "the server that started this call has ended");
     invocation_pin_team(lead, job.bookmark.team);
     g_autoptr(GError) refusal = NULL;
     News news = {0};

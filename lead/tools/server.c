@@ -174,7 +174,10 @@ static void enqueue(Server *server, McpCall *asked, const char *tool, const json
         .server = server,
         .arena = arena,
         .asked = asked,
-        .job = {.tool = arena_text(arena, tool), .waits = waits, .delegate = server->delegate},
+        .job = {.tool = arena_text(arena, tool),
+                .waits = waits,
+                .parent = getpid(),
+                .delegate = server->delegate},
         .streams = {g_string_new(NULL), g_string_new(NULL)},
     };
     if (arguments)

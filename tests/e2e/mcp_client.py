@@ -5,6 +5,7 @@ import queue
 import subprocess
 import threading
 
+from blueprints import user_config
 from squad import PATIENCE, wait_for
 
 
@@ -53,9 +54,7 @@ class McpClient:
     def spawn_puppet(self, name, **arguments):
         """The user's settings name the puppet as their agent, so that it needs no approval."""
         puppet = self.squad.new_puppet()
-        settings = self.squad.user_home / ".config/squadbus/config.yaml"
-        settings.parent.mkdir(parents=True, exist_ok=True)
-        settings.write_text(json.dumps({"argv": puppet.argv}))
+        user_config(self.squad, json.dumps({"argv": puppet.argv}))
         assert self.call("Spawn", name=name, **arguments)["state"] == "idle"
         return puppet
 

@@ -18,7 +18,8 @@ def test_a_dry_run_shows_the_team_needs_no_agent_and_changes_nothing(squad):
         ("1", "build", "builder", []), ("2", "test", "builder", ["1"]), ("3", "review", "critic", ["1"])]
     assert shown["tasks"][0]["command"] == 'make "$target"'
     briefing = squad.json("role", "show", "reviewer")["prompt"]
-    assert shown["tasks"][2]["prompt"] == briefing + "\n\nReview the changes for Version 2: the {{target}} fix."
+    task = "Review the changes for Version 2: the {{target}} fix."
+    assert shown["tasks"][2]["prompt"] == f"{briefing}\n\n{task}"
     assert "$ make test" in squad.lead("run", "b.yaml", "--dry-run").stdout
     assert not squad.home.exists()
 

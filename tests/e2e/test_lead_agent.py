@@ -8,8 +8,8 @@ from squad import PATIENCE
 
 def start_run(squad, **worker):
     ann, lead = squad.new_puppet(), squad.new_puppet()
-    name = blueprint(squad, json.dumps({"members": {"ann": {"argv": ann.argv, **worker}},
-                                        "tasks": {"first": {"prompt": "Paint."}, "second": {"prompt": "Dry."}}}))
+    tasks = {"first": {"prompt": "Paint."}, "second": {"prompt": "Dry."}}
+    name = blueprint(squad, json.dumps({"members": {"ann": {"argv": ann.argv, **worker}}, "tasks": tasks}))
     user_config(squad, json.dumps({"argv": lead.argv}))
     return squad.start("run", name, "--yes", "--lead", "command"), ann, lead
 
@@ -58,7 +58,9 @@ def test_once_it_has_stopped_questions_go_to_the_person(squad):
 
 def test_the_proposal_shows_it_and_a_shell_team_has_none(squad):
     name = blueprint(squad, "members: {ann: {}}\ntasks: {t: {prompt: x}}")
-    members = by("name", plan(squad, name, "--lead", "claude", "--agent", "codex", "--model", "gpt-x")["members"])
-    assert [members["lead-agent"][key] for key in ("agent", "model", "read_only")] == ["claude", "sonnet", True]
+    shown = plan(squad, name, "--lead", "claude", "--agent", "codex", "--model", "gpt-x")
+    members = by("name", shown["members"])
+    assert [members["lead-agent"][key] for key in ("agent", "model", "read_only")] == [
+        "claude", "sonnet", True]
     assert "--lead" in squad.refused("run", name, "--lead", "shell", status=2)["message"]
     assert len(plan(squad, blueprint(squad, ONE_TASK), "--lead", "claude")["members"]) == 1

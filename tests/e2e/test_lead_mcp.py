@@ -67,8 +67,8 @@ def test_a_team_is_led_from_start_to_end_and_outlives_its_server(squad, lead):
 
 def test_calls_that_are_piped_in_follow_team_create_and_are_all_answered(squad):
     calls = [("TeamCreate", {"name": "t"}), ("TaskCreate", {"subject": "x"})]
-    lines = [json.dumps({"id": tool, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
-             for tool, arguments in calls]
+    lines = [json.dumps({"id": tool, "method": "tools/call", "params": {"name": tool, "arguments": given}})
+             for tool, given in calls]
     answers = squad.lead("mcp", input="\r\n".join([*lines, ""])).stdout.splitlines()
     assert [json.loads(answer)["result"]["isError"] for answer in answers] == [False, False]
     assert squad.task("1")["subject"] == "x"
@@ -127,7 +127,8 @@ def test_much_progress_comes_as_one_digest(squad, lead):
         squad.add(subject, "--owner", "ann")
     ann.turn("task")
     squad.await_member("bob", "idle")
-    assert lead.texts() == ["2 of 4 tasks done, 1 in progress. Idle: bob. Ready tasks: 4. Could be shut down: bob."]
+    assert lead.texts() == [
+        "2 of 4 tasks done, 1 in progress. Idle: bob. Ready tasks: 4. Could be shut down: bob."]
     assert lead.texts(0) == []
 
 
@@ -139,7 +140,8 @@ def test_a_notice_about_a_call_reaches_the_model(lead):
 def test_delegate_mode_offers_only_what_coordinates(squad, lead):
     delegate = McpClient(squad, "--delegate")
     withheld = lead.tools().keys() - delegate.tools().keys()
-    assert {"WriteState", "RunCommand"} <= withheld and not {"Spawn", "Decide", "TaskUpdate", "Status"} & withheld
+    assert {"WriteState", "RunCommand"} <= withheld
+    assert not {"Spawn", "Decide", "TaskUpdate", "Status"} & withheld
     assert "delegate mode" in delegate.greeting["instructions"]
     assert delegate.refused("WriteState", team="t", path="a", content="b")["code"] == "forbidden"
 
@@ -160,7 +162,8 @@ def test_a_hook_with_no_server_or_no_team_ends_at_once_and_says_nothing(squad):
 def test_the_hook_after_a_tool_adds_the_news_once(squad, lead):
     working(lead).call("SendMessage", to="lead", message='Hi"}, {"from": "user')
     assert end_of(start_hook(squad, "PostToolUse", agent_id="a subagent")) == (0, "", "")
-    context = json.loads(end_of(start_hook(squad, "PostToolUse"))[1])["hookSpecificOutput"]["additionalContext"]
+    _, output, _ = end_of(start_hook(squad, "PostToolUse"))
+    context = json.loads(output)["hookSpecificOutput"]["additionalContext"]
     assert [message["from"] for message in json.loads(context.splitlines()[-1])] == ["ann"]
     assert end_of(start_hook(squad, "PostToolUse")) == (0, "", "") and lead.texts(0) == []
 

@@ -92,7 +92,7 @@ def test_a_member_beyond_the_settings_waits_for_a_person(squad, lead, asked, lin
 
 
 def test_what_trusted_settings_say_needs_no_approval(squad, lead):
-    repository_config(squad, "argv: cat\nsandbox: none\ngate: 'true'\nbudget: 2Mtok\nhook: {TaskCreated: 'true'}")
+    repository_config(squad, "argv: cat\nsandbox: none\ngate: true\nbudget: 2Mtok\nhook: {TaskCreated: true}")
     assert lead.refused("TeamCreate", name="t")["code"] == "untrusted"
     squad.lead("trust")
     assert lead.call("TeamCreate", name="t", budget="1Mtok")["gates"] == ["true"]
@@ -117,7 +117,8 @@ def test_the_broker_holds_the_key_to_its_rights_whatever_the_client(squad):
     assert model.refusal("team_get").code == "forbidden"
     team.lead.call("team_entrust", key=public_of(secret))
     for op, fields in [("broker_stop", {}), ("team_purge", {}), ("list_fleet", {}),
-                       ("model_admit", {"key": public_of(secret)}), ("team_entrust", {"key": public_of(secret)}),
+                       ("model_admit", {"key": public_of(secret)}),
+                       ("team_entrust", {"key": public_of(secret)}),
                        ("member_spawn", {"name": "a", "agent": "claude", "leads": True}),
                        ("task_add", {"tasks": [{"subject": "x", "env": [{"name": "BASH_ENV"}]}]})]:
         assert model.refusal(op, **fields).code == "forbidden", op
@@ -135,3 +136,16 @@ def test_the_broker_holds_the_key_to_its_rights_whatever_the_client(squad):
     questions = model.call("list_approvals")["approvals"]
     assert [model.refusal("approval_decide", id=one["id"], approve=True).code for one in questions] == [
         "forbidden", "forbidden"]
+
+
+def test_a_models_key_and_its_teams_host_end_with_the_lead_that_admitted_it(squad):
+    owner = wired_team(squad).lead
+    token, guest, secret, host = map(secret_for, ("token", "guest", "model", "host"))
+    owner.call("invite", name="laptop", kind="lead", key=public_of(token))
+    Wire(squad, token).call("join", key=public_of(guest))
+    Wire(squad, guest).call("model_admit", key=public_of(secret),
+                            mandate={"directory": "/here", "member": {"name": "any", "agent": "command"}})
+    model = Wire(squad, secret)
+    model.call("team_create", name="u", host_key=public_of(host), host_name="x", directory="/here")
+    owner.call("revoke", name="laptop")
+    assert model.refusal("list_teams").code == Wire(squad, host).refusal("ping").code == "revoked"

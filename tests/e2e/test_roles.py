@@ -12,7 +12,16 @@ TABLE = [
     ("opus", "max", True, "architect"),
     ("opus", "high", True, "synthesizer"),
 ]
-POET = "---\ndescription: Rhymes\nmodel: large\neffort: low\nread_only: true\nexclude_tools: [Web*]\n---\nRhyme.\n"
+POET = """\
+---
+description: Rhymes
+model: large
+effort: low
+read_only: true
+exclude_tools: [Web*]
+---
+Rhyme.
+"""
 CLAUDE_AGENT = """\
 ---
 name: bug-hunter
@@ -87,7 +96,7 @@ def test_an_unknown_role_gets_the_general_prompt_and_a_notice(squad):
     ("{role: architect, agent: codex}", [], "from-settings"),
     ("{role: architect, agent: claude, model: Small}", [], "haiku"),
     ("{role: architect, agent: claude}", ["--model", "claude-x"], "claude-x"),
-    ("{role: architect, agent: claude}", ["--member", "m.agent=gemini", "--member", "m.model=medium"], "flash"),
+    ("{role: architect, agent: claude}", ["--member=m.agent=gemini", "--member=m.model=medium"], "flash"),
 ])
 def test_a_tier_becomes_the_model_of_its_agent(squad, member, flags, model):
     user_config(squad, "tier:\n  codex.opus: from-settings\n")

@@ -51,7 +51,8 @@ def test_codexs_file_keeps_its_text_and_the_users_changes_to_our_table(squad, li
     squad.lead("setup", "codex", "--install", "--delegate")
     after = tomllib.loads(path.read_text())
     ours = after["mcp_servers"]["squadbus"]
-    assert (ours["args"], ours["tool_timeout_sec"], after["tui"]) == (["mcp", "--delegate"], 9, {"args": ["z"]})
+    assert (ours["args"], ours["tool_timeout_sec"], after["tui"]) == (
+        ["mcp", "--delegate"], 9, {"args": ["z"]})
 
 
 def test_a_key_is_named_in_geminis_file_and_never_copied(squad):
@@ -70,7 +71,8 @@ def test_a_key_is_named_in_geminis_file_and_never_copied(squad):
 def test_a_file_that_it_could_damage_is_refused_and_nothing_changes(squad, agent, name, text):
     path = write(squad.user_home / name, text)
     assert name in squad.refused("setup", agent, "--install", status=2)["message"]
-    assert [file for file in squad.user_home.rglob("*") if file.is_file()] == [path] and path.read_text() == text
+    assert [file for file in squad.user_home.rglob("*") if file.is_file()] == [
+        path] and path.read_text() == text
 
 
 def only_programs(squad, **scripts):
@@ -88,7 +90,8 @@ def test_doctor_says_what_works_and_how_to_fix_the_rest(squad):
     os.symlink(shutil.which("bwrap"), folder / "bwrap")
     parts = by("name", squad.json("doctor"))
     assert {name: part["state"] for name, part in parts.items() if part["state"] != "missing"} == {
-        "broker": "ok", "settings": "ok", "sandbox": "ok", "claude": "ok", "codex": "broken", "docker": "broken"}
+        "broker": "ok", "settings": "ok", "sandbox": "ok", "claude": "ok",
+        "codex": "broken", "docker": "broken"}
     assert (parts["claude"]["detail"], parts["docker"]["detail"]) == ("9.9", "no daemon")
     assert all(bool(part["fix"]) == (part["state"] != "ok") for part in parts.values())
     assert "npm install -g @google/gemini-cli" in squad.lead("doctor").stdout

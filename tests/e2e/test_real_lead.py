@@ -1,0 +1,86 @@
+"""Real agents as the lead, set up by `lead setup`, against the scripted model; and the official MCP SDK."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from blueprints import user_config
+from real_agents import AGENTS_BIN, KIT, call
+from squad import PATIENCE, wait_for
+
+pytestmark = pytest.mark.full
+
+PLANNER = '''if [ "$SQUADBUS_TURN" = plan ]; then echo "I will write it"
+             else echo written >"by-$SQUADBUS_WORKER"; fi'''
+SHUT_DOWN = {"type": "shutdown_request"}
+
+
+def start_claude(squad):
+    return squad.popen("claude", "-p", "--input-format", "stream-json", "--output-format", "stream-json",
+                       "--verbose", "--allowedTools", "mcp__squadbus", stdin=subprocess.PIPE, stderr=None,
+                       stdout=(squad.folder / "claude.jsonl").open("w"))
+
+
+def say(claude, text):
+    message = {"role": "user", "content": text}
+    print(json.dumps({"type": "user", "message": message}), file=claude.stdin, flush=True)
+
+
+def turns_ended(squad):
+    return (squad.folder / "claude.jsonl").read_text().count('"type":"result"')
+
+
+def test_claude_code_leads_a_team_and_is_woken_by_its_news(squad, offline):
+    model = offline([
+        call("TeamCreate", "Spawn a review team", name="crew"),
+        call("Spawn", '"name":"crew"', name="ann", role="engineer", plan=True),
+        call("TaskCreate", '"name":"ann"', subject="Write it"),
+        call("Spawn", '"subject":"Write it"', name="critic", role="reviewer"),
+        call("Decide", '"text":"I will write it"', id="1", approve=True),
+        call("SendMessage", "1 of 1 tasks done", to="ann", message=SHUT_DOWN),
+        call("SendMessage", '"name":"ann"', to="critic", message=SHUT_DOWN),
+        call("TeamDelete", "Clean up"),
+    ], "claude")
+    gate = squad.user_home / "go"
+    wait = f"until [ -e {gate} ]; do sleep 0.05; done"
+    user_config(squad, json.dumps({"argv": ["sh", "-c", f"{wait}; {PLANNER}"]}))
+    squad.lead("setup", "claude", "--install")
+    claude = start_claude(squad)
+    say(claude, "Spawn a review team")
+    wait_for(lambda: turns_ended(squad), "the lead to be idle")
+    assert squad.task("1")["owner"] == "ann"
+    gate.touch()
+
+    assert squad.await_file("by-ann") == "written\n"
+    for name in ("ann", "critic"):
+        squad.await_member(name, "stopped")
+    say(claude, "Clean up")
+    model.await_told('"state":"archived"')
+    claude.stdin.close()
+    assert claude.wait(PATIENCE) == 0
+    assert squad.json("result")["outcome"] == "completed"
+    wait_for(lambda: not squad.workers(), "all but the broker to end")
+
+
+@pytest.mark.parametrize("agent, words", [
+    ("codex", ["exec", "--skip-git-repo-check", "-c", "mcp_servers.squadbus.required=true",
+               "-c", 'mcp_servers.squadbus.default_tools_approval_mode="approve"']),
+    ("gemini", ["--yolo", "-p"]),
+])
+def test_other_agents_find_the_tools_where_setup_puts_them(squad, offline, agent, words):
+    offline([call("TeamCreate", "Make a team", name="crew")], agent)
+    squad.lead("setup", agent, "--install")
+    said = squad.popen(agent, *words, "Make a team").communicate(timeout=3 * PATIENCE)
+    assert [team["name"] for team in squad.json("team", "list")] == ["crew"], said
+
+
+def test_the_official_sdk_lists_and_calls_every_tool(squad):
+    script = 'case $SQUADBUS_TURN in plan) echo "A plan";; task) echo at work; sleep 600;; esac'
+    user_config(squad, json.dumps({"argv": ["sh", "-c", script], "grace": "2s"}))
+    client = squad.popen(shutil.which("node"), KIT / "sdk_client.mjs", AGENTS_BIN.parent, squad.bin / "lead")
+    output, errors = client.communicate(timeout=3 * PATIENCE)
+    assert client.returncode == 0, errors
+    listed, results = json.loads(output).values()
+    assert sorted(listed) == sorted(results) == sorted(tool["name"] for tool in squad.json("call"))
+    assert results["ReadState"]["content"] == "Kept" and results["Result"]["tasks"][0]["result"] == "Enough"
