@@ -1,5 +1,7 @@
 #include "schemas/globs.h"
 
+#include <string.h>
+
 #include "base/error.h"
 
 bool glob_check(const char *glob, GError **error)
@@ -9,4 +11,47 @@ bool glob_check(const char *glob, GError **error)
         return fail(error, ERROR_INVALID, "'%.200s' is not a path within the workspace, such as src/*.c",
                     glob);
     return true;
+}
+
+/* One wildcard or character of a glob, as a regular expression. Returns what follows it. */
+static const char *translate_one(const char *at, GString *pattern, int *braces)
+{
+    const char *class_end = *at == '[' && at[1] ? strchr(at + 2, ']') : NULL;
+    if (g_str_has_prefix(at, "**")) {
+        g_string_append(pattern, at[2] == '/' ? "(?:.*/)?" : ".*");
+        return at + 2 + (at[2] == '/');
+    }
+    if (class_end) {
+        g_string_append(pattern, at[1] == '!' ? "[^" : "[");
+        at += at[1] == '!' ? 2 : 1;
+        g_string_append_len(pattern, at, class_end + 1 - at);
+        return class_end + 1;
+    }
+    if (*at == '*' || *at == '?') {
+        g_string_append(pattern, *at == '*' ? "[^/]*" : "[^/]");
+    } else if (*at == '{' || (*braces && (*at == ',' || *at == '}'))) {
+        *braces += (*at == '{') - (*at == '}');
+        g_string_append(pattern, *at == '{' ? "(?:" : *at == ',' ? "|" : ")");
+    } else {
+        at += *at == '\\' && at[1];
+        if (g_ascii_ispunct(*at))
+            g_string_append_c(pattern, '\\');
+        g_string_append_c(pattern, *at);
+    }
+    return at + 1;
+}
+
+bool glob_covers(const char *glob, const char *path)
+{
+    /* A name such as `[id].tsx` is locked as it is written. */
+    if (g_str_has_prefix(path, glob) && (path[strlen(glob)] == '/' || !path[strlen(glob)]))
+        return true;
+    g_autoptr(GString) pattern = g_string_new("^(?:");
+    int braces = 0;
+    for (const char *at = glob; *at;)
+        at = translate_one(at, pattern, &braces);
+    g_string_append(pattern, ")(?:/|$)");
+    g_autofree char *valid = g_utf8_make_valid(path, -1);
+    g_autoptr(GRegex) regex = g_regex_new(pattern->str, G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+    return regex && g_regex_match(regex, valid, 0, NULL);
 }

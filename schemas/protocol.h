@@ -31,6 +31,18 @@ static inline const char *agent_program(AgentKind kind)
     return named ? enum_name(&AGENT_KIND_TYPE, kind) : NULL;
 }
 
+/* For one that has such a program. */
+static inline const char *agent_install_command(AgentKind kind)
+{
+    static const char *const COMMANDS[] = {
+        [AGENT_CLAUDE] = "npm install -g @anthropic-ai/claude-code",
+        [AGENT_CODEX] = "npm install -g @openai/codex",
+        [AGENT_GEMINI] = "npm install -g @google/gemini-cli",
+        [AGENT_OPENCODE] = "npm install -g opencode-ai",
+    };
+    return COMMANDS[kind];
+}
+
 /* Whether it keeps one conversation over its turns, and reports what it uses. */
 static inline bool agent_converses(AgentKind kind)
 {

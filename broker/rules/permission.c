@@ -43,7 +43,7 @@ HANDLER(permission_ask, PermissionAsk, Approval)
     const Member *self = ctx->self;
     const char *name = self->spec.name, *detail = request->detail ? request->detail : "";
     const char *use = arena_printf(ctx->arena, "%s%s%s", request->tool, *detail ? ": " : "", detail);
-    const char *permit = request->is_command ? use : request->tool;
+    const char *permit = request->is_exact ? use : request->tool;
     if (!fence_check(ctx, request->fence, error))
         return false;
     if (is_always_allowed(ctx, permit)) {
@@ -58,7 +58,7 @@ HANDLER(permission_ask, PermissionAsk, Approval)
         .permit = permit,
         .text = arena_printf(ctx->arena, "%s asks to use %s", name, use),
         .on_approve = arena_printf(ctx->arena, "%s does it; with --always, the team may %s without asking",
-                                   name, request->is_command ? "run this very command" : "use this tool"),
+                                   name, request->is_exact ? "do exactly this" : "use this tool"),
         .on_reject = arena_printf(ctx->arena, "%s is refused, and goes on", name),
     };
     *reply = *approval_open(ctx, self, draft);

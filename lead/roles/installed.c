@@ -18,17 +18,6 @@ AgentKind agent_first_installed(void)
     return AGENT_UNSET;
 }
 
-const char *agent_install_command(AgentKind kind)
-{
-    static const char *const COMMANDS[] = {
-        [AGENT_CLAUDE] = "npm install -g @anthropic-ai/claude-code",
-        [AGENT_CODEX] = "npm install -g @openai/codex",
-        [AGENT_GEMINI] = "npm install -g @google/gemini-cli",
-        [AGENT_OPENCODE] = "npm install -g opencode-ai",
-    };
-    return COMMANDS[kind];
-}
-
 /* A container, another host and the user's own pane each have a PATH of their own. */
 static bool uses_our_path(const MemberSpec *member)
 {

@@ -2,20 +2,58 @@
 #pragma once
 
 #include "base/children.h"
-#include "schemas/types.h"
+#include "schemas/protocol.h"
+
+typedef enum {
+    TROUBLE_NONE,
+    TROUBLE_RATE_LIMIT, /* or an overload, or a usage limit */
+    TROUBLE_LOGIN,      /* or no credit */
+    TROUBLE_OTHER,
+} Trouble;
 
 typedef struct {
-    int status;      /* as from waitpid */
-    const char *end; /* in words, with the last of what it said on standard error */
+    int status;      /* of an agent that does not converse, as from waitpid */
+    const char *end; /* how it went wrong, in words */
+    /* The rest is for one that converses. */
+    const char *answer; /* what it said after its last tool call */
+    Trouble trouble;    /* with the model's provider */
+    int64_t retry_after;
 } TurnReport;
+
+/* Tokens and cost are those since the last report. A correction may be negative. */
+typedef struct {
+    int64_t input, cached, output; /* `input` leaves out `cached` */
+    Maybe micro_usd;
+    int64_t context, window; /* 0 if unknown */
+    bool compacted;
+} Usage;
+
+/* Agents name their tools differently. These two are called so in all of them. */
+#define SHELL_TOOL "Bash"
+#define EDIT_TOOL "Edit"
+
+typedef struct {
+    const char *tool, *detail;
+    TextList edits; /* the files that it would change */
+    bool asks;      /* it needs permission; otherwise it only lets the shim object */
+} ToolUse;
 
 /* None of these is called from within a function of the adapter. */
 typedef struct {
-    void (*ready)(void *data);
+    /* `conversation` is NULL for an agent that has none. */
+    void (*ready)(void *data, const char *conversation);
     /* All of it goes to the transcript, and what `is_answer` also makes the turn's result. */
     void (*output)(void *data, const char *bytes, size_t size, bool is_answer);
+    /* A sign of life, with the number of its tools that are running. */
+    void (*working)(void *data, int64_t tools);
+    /* The text with this ticket has gone into a request to the model. */
+    void (*read)(void *data, int64_t ticket);
+    void (*usage)(void *data, const Usage *usage);
+    /* It waits for `answer` with this id, unless the turn ends first. */
+    void (*permission)(void *data, int64_t id, const ToolUse *use);
+    /* It is idle, and will never read what it has not read by now. */
     void (*turn_ended)(void *data, const TurnReport *report);
-    /* It has crashed, or could not start. */
+    /* It has crashed, could not start or was closed. The only call in which it may be stopped. */
     void (*exited)(void *data, const char *why);
     void *data;
 } AgentListener;
@@ -25,6 +63,8 @@ typedef struct {
     const MemberSpec *spec;
     Confinement confinement;
     char **environment;
+    const char *conversation; /* to resume, or NULL */
+    int64_t micro_usd;        /* what that has cost so far */
 } AgentProfile;
 
 typedef struct Agent Agent;
@@ -33,12 +73,26 @@ typedef struct {
     /* NULL on failure. Starting runs no turn. */
     Agent *(*start)(Children *children, const AgentProfile *profile, const AgentListener *listener,
                     GError **error);
-    /* For a `shell` agent the text is a command. */
-    bool (*prompt)(Agent *agent, const AgentProfile *profile, const char *text, GError **error);
+    /* For a `shell` agent the text is a command. One that converses needs no profile: it keeps its first. */
+    bool (*prompt)(Agent *agent, const AgentProfile *profile, const char *text, int64_t ticket,
+                   GError **error);
     /* `turn_ended` follows. */
     void (*interrupt)(Agent *agent);
-    /* Frees an agent that is between turns, or whose processes are gone. */
+    /* Frees an agent that has no process. */
     void (*stop)(Agent *agent);
+
+    /* The rest is for one that converses. */
+    /* Adds to the running turn. NULL if the agent does not allow that. */
+    void (*steer)(Agent *agent, const char *text, int64_t ticket);
+    /* Allows the tool if `refusal` is NULL. Returns false if the model could not be told the refusal. */
+    bool (*answer)(Agent *agent, int64_t id, const char *refusal);
+    /* Between turns: lets it save its conversation and exit. `exited` follows. */
+    void (*close)(Agent *agent);
+    /* What a person does about TROUBLE_LOGIN. */
+    const char *login_advice;
 } Adapter;
+
+extern const Adapter ONESHOT_ADAPTER, CLAUDE_ADAPTER, CODEX_ADAPTER, GEMINI_ADAPTER, OPENCODE_ADAPTER,
+    ACP_ADAPTER;
 
 const Adapter *adapter_for(AgentKind kind);

@@ -139,4 +139,4 @@ static bool owns(const Process *process)
     return g_file_get_contents(path, &name, NULL, NULL) && g_str_equal(name, BWRAP "\n");
 }
 
-const Runtime BUBBLEWRAP_RUNTIME = {wrap, advice, owns};
+const Runtime BUBBLEWRAP_RUNTIME = {wrap, advice, owns, INSIDE};

@@ -225,4 +225,4 @@ static bool owns(const Process *process)
     return enclosure_holds(process->pid);
 }
 
-const Runtime CONTAINER_RUNTIME = {wrap, advice, owns};
+const Runtime CONTAINER_RUNTIME = {wrap, advice, owns, INSIDE};

@@ -11,6 +11,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 
+#define NPM_FOLDER "/node_modules"
 #define EACH_NAME(name, names)                                                                               \
     for (const char *const *name = names; name < names + G_N_ELEMENTS(names); name++)
 
@@ -56,7 +57,8 @@ static const char *const AGENT_SETTINGS[] = {
     ".claude", ".claude.json",          ".claude/settings.json", ".codex", ".codex/config.toml",
     ".gemini", ".gemini/settings.json", ".config/opencode",
 };
-static const char *const AGENT_SETTINGS_VARIABLES[] = {"CLAUDE_CONFIG_DIR", "CODEX_HOME", "OPENCODE_CONFIG"};
+static const char *const AGENT_SETTINGS_VARIABLES[] = {"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME",
+                                                       "OPENCODE_CONFIG"};
 static const char *const PROGRAMS[] = {"lead", "worker-shim", "squadbus-broker"};
 static const char *const NAME_SERVICE[] = {"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"};
 
@@ -337,8 +339,10 @@ static bool plan_settings(const Plan *plan, GError **error)
         add_path(arena, &agents, join(arena, g_get_home_dir(), *name));
     EACH_NAME (name, AGENT_SETTINGS_VARIABLES)
         add_path(arena, &agents, g_getenv(*name));
-    LIST_EACH (path, agents)
+    LIST_EACH (path, agents) {
+        reveal(plan, *path);
         view_protect(plan->view, *path);
+    }
 
     const char *ours = join(arena, g_get_user_config_dir(), "squadbus");
     const char *cache = policy_shared_cache(arena);
@@ -357,6 +361,17 @@ static bool plan_our_programs(const Plan *plan, GError **error)
     return protect(plan, arena_take(plan->arena, data_path("")), error);
 }
 
+/* npm installs a link to a file that needs its package, and the packages beside that. */
+static void add_installation(Arena *arena, TextList *paths, const char *name)
+{
+    const char *found = arena_take(arena, g_find_program_in_path(name));
+    char *real = found ? arena_text(arena, path_resolve(arena, found)) : NULL;
+    char *packages = real ? strstr(real, NPM_FOLDER "/") : NULL;
+    if (packages)
+        packages[strlen(NPM_FOLDER)] = '\0';
+    add_path(arena, paths, real);
+}
+
 /* What a program needs in order to start may lie under /tmp or /run. */
 static void plan_needs(const Plan *plan, const Program *program)
 {
@@ -364,6 +379,7 @@ static void plan_needs(const Plan *plan, const Program *program)
     add_path(plan->arena, &paths, g_get_home_dir());
     add_paths(plan->arena, &paths, g_environ_getenv(program->environment, "PATH"));
     add_path(plan->arena, &paths, program->argv[0]);
+    add_installation(plan->arena, &paths, program->argv[0]);
     EACH_NAME (name, NAME_SERVICE)
         add_path(plan->arena, &paths, *name);
     LIST_EACH (path, paths)

@@ -9,6 +9,7 @@ typedef struct {
     /* These may be NULL. */
     const char *(*advice)(const char *output);
     bool (*owns)(const Process *process);
+    const char *folder; /* where the program sees its worker's folder, if not where it is */
 } Runtime;
 
 extern const Runtime BUBBLEWRAP_RUNTIME, CONTAINER_RUNTIME;

@@ -96,6 +96,12 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
     return done;
 }
 
+const char *sandbox_folder(const Confinement *confinement)
+{
+    const char *inside = RUNTIMES[confinement->sandbox]->folder;
+    return inside ? inside : confinement->folder;
+}
+
 const char *sandbox_advice(const char *output)
 {
     const char *advice = NULL;

@@ -32,6 +32,9 @@
  */
 bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error);
 
+/* Where the program sees Confinement.folder. */
+const char *sandbox_folder(const Confinement *confinement);
+
 /*
  * For the output of a sandboxed program that failed to start: what to do about it, or NULL if the sandbox
  * was not the cause. An error of sandbox_wrap has its advice in it already.

@@ -35,6 +35,23 @@ static bool calls_for_turn(const Message *message)
     return message->type != MAIL_SHUTDOWN_REQUEST && message->type != MAIL_PLAN_APPROVAL_RESPONSE;
 }
 
+static bool is_taken(const Message *message, Taking which)
+{
+    if (which == TAKE_FOR_STEERING)
+        return message->type != MAIL_PLAN_APPROVAL_RESPONSE;
+    return which == TAKE_ALL || calls_for_turn(message) == (which == TAKE_FOR_TURN);
+}
+
+static Letter *letter_new(Inbox *inbox, const Message *message)
+{
+    Arena *arena = arena_new();
+    Letter *letter = ARENA_NEW(arena, Letter);
+    *letter = (Letter){arena, *message};
+    record_detach(&MESSAGE_TYPE, &letter->message, arena);
+    inbox->bytes += size_of(message);
+    return letter;
+}
+
 static void on_feed(void *data, const void *reply, const GError *error)
 {
     Inbox *inbox = data;
@@ -43,12 +60,7 @@ static void on_feed(void *data, const void *reply, const GError *error)
     if (error || feed->ended)
         return;
     LIST_EACH (message, feed->messages) {
-        Arena *arena = arena_new();
-        Letter *letter = ARENA_NEW(arena, Letter);
-        *letter = (Letter){arena, *message};
-        record_detach(&MESSAGE_TYPE, &letter->message, arena);
-        g_queue_push_tail(&inbox->letters, letter);
-        inbox->bytes += size_of(message);
+        g_queue_push_tail(&inbox->letters, letter_new(inbox, message));
         inbox->newest = MAX(inbox->newest, message->id);
     }
     inbox_receipt(inbox, feed->messages, RECEIPT_DELIVERED);
@@ -86,9 +98,11 @@ void inbox_free(Inbox *inbox)
 MailSummary inbox_summary(const Inbox *inbox)
 {
     MailSummary summary = {.newest = inbox->newest, .any = inbox->letters.length > 0};
-    for (GList *at = inbox->letters.head; at && !summary.first; at = at->next)
-        if (calls_for_turn(&((Letter *)at->data)->message))
-            summary.first = ((Letter *)at->data)->message.id;
+    for (GList *at = inbox->letters.head; at && !summary.first; at = at->next) {
+        const Message *message = &((Letter *)at->data)->message;
+        summary.first = calls_for_turn(message) ? message->id : 0;
+        summary.for_steering |= is_taken(message, TAKE_FOR_STEERING);
+    }
     return summary;
 }
 
@@ -101,7 +115,7 @@ MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena)
         next = at->next;
         if (which == TAKE_FOR_TURN && taken.len && letter->message.type == MAIL_SHUTDOWN_REQUEST)
             break;
-        if (which != TAKE_ALL && calls_for_turn(&letter->message) != (which == TAKE_FOR_TURN))
+        if (!is_taken(&letter->message, which))
             continue;
         Message *message = LIST_PUSH(arena, &taken);
         *message = letter->message;
@@ -113,6 +127,12 @@ MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena)
     inbox->bytes -= bytes;
     read_on(inbox);
     return taken;
+}
+
+void inbox_put_back(Inbox *inbox, MessageList messages)
+{
+    for (size_t i = messages.len; i > 0; i--)
+        g_queue_push_head(&inbox->letters, letter_new(inbox, &messages.items[i - 1]));
 }
 
 void inbox_receipt(Inbox *inbox, MessageList messages, Receipt state)

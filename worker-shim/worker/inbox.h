@@ -15,9 +15,13 @@ typedef enum {
     TAKE_ALL,
     /* Those before any shutdown request, less the answers to plans, which come with the task's next turn. */
     TAKE_FOR_TURN,
+    /* All but the answers to plans. */
+    TAKE_FOR_STEERING,
     TAKE_THE_REST,
 } Taking;
 
 /* Removes about a page of them, oldest first. They stay unread until inbox_receipt. */
 MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena);
+/* For messages that were taken and never read. */
+void inbox_put_back(Inbox *inbox, MessageList messages);
 void inbox_receipt(Inbox *inbox, MessageList messages, Receipt state);

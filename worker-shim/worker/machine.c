@@ -3,6 +3,7 @@
 #include "base/clock.h"
 
 #define COMMAND_TIMEOUT (30 * MINUTE)
+#define INTERRUPT_PATIENCE (30 * SECOND)
 
 /* Each of these is answered with INPUT_ANSWERED. */
 static const unsigned REPORTS =
@@ -24,10 +25,33 @@ static unsigned thaw(Worker *worker, int64_t now)
     if (!worker->frozen_at)
         return 0;
     worker->turn.last_sign = now;
-    if (worker->turn.deadline)
+    if (worker->turn.deadline && !worker->turn.asking_since)
         worker->turn.deadline += now - worker->frozen_at;
+    if (worker->turn.cut)
+        worker->turn.cut_at = now;
     worker->frozen_at = 0;
     return ACTION_THAW;
+}
+
+/* Nor does one while the lead is asked. */
+static unsigned note_asking(Worker *worker, bool asking, int64_t now)
+{
+    Turn *turn = &worker->turn;
+    if (worker->stage != STAGE_TURN || asking == (turn->asking_since != 0))
+        return 0;
+    if (!asking && turn->deadline)
+        turn->deadline += now - turn->asking_since;
+    turn->asking_since = asking ? now : 0;
+    turn->last_sign = now;
+    return asking ? ACTION_REPORT_WAITING : ACTION_REPORT_BUSY;
+}
+
+static bool shows_life(const Worker *worker, const Input *input)
+{
+    bool is_sign = input->kind == INPUT_SIGN_OF_LIFE || input->kind == INPUT_AGENT_WORKING ||
+                   input->kind == INPUT_TOOLS_RUNNING;
+    /* What an interrupt makes it say does not count. */
+    return is_sign && !worker->turn.probing;
 }
 
 static void end_step(Worker *worker, bool vetoed)
@@ -45,6 +69,8 @@ static void end_step(Worker *worker, bool vetoed)
 static unsigned absorb(Worker *worker, const Input *input)
 {
     Turn *turn = &worker->turn;
+    if (shows_life(worker, input))
+        turn->last_sign = input->now;
     switch (input->kind) {
     case INPUT_ASSIGNMENT:
         if (!worker->assignment)
@@ -65,12 +91,16 @@ static unsigned absorb(Worker *worker, const Input *input)
     case INPUT_AGENT_READY:
         worker->agent = PRESENCE_READY;
         break;
+    case INPUT_AGENT_GONE:
+        worker->agent = PRESENCE_OFF;
+        break;
+    case INPUT_AGENT_WORKING:
+        turn->agent_tools = input->number;
+        break;
+    case INPUT_ASKING_LEAD:
+        return note_asking(worker, input->number > 0, input->now);
     case INPUT_TOOLS_RUNNING:
         worker->tools_running = input->number;
-        turn->last_sign = input->now;
-        break;
-    case INPUT_SIGN_OF_LIFE:
-        turn->last_sign = input->now;
         break;
     case INPUT_CLAIM_SETTLED:
         turn->settled = true;
@@ -82,6 +112,9 @@ static unsigned absorb(Worker *worker, const Input *input)
         worker->stage = STAGE_AFTER_TURN;
         turn->needs_upload = input->needs_upload;
         turn->needs_checks = input->needs_checks;
+        turn->ending = input->ending;
+        worker->mail = input->mail;
+        turn->agent_tools = turn->asking_since = 0;
         break;
     case INPUT_STEP_ENDED:
         end_step(worker, input->vetoed);
@@ -93,6 +126,7 @@ static unsigned absorb(Worker *worker, const Input *input)
         return ACTION_FREEZE;
     case INPUT_LEASE_RENEWED:
         return thaw(worker, input->now);
+    case INPUT_SIGN_OF_LIFE:
     case INPUT_DEADLINE:
     case INPUT_LEAVE:
         break;
@@ -116,27 +150,33 @@ static Cut reason_to_cut(Worker *worker, int64_t now)
         return CUT_REVOKED;
     if (interrupted)
         return CUT_INTERRUPTED;
-    return worker->stage == STAGE_TURN && turn->deadline && now >= turn->deadline ? CUT_TIMED_OUT : CUT_NONE;
+    if (worker->stage != STAGE_TURN)
+        return CUT_NONE;
+    if (member->hold == HOLD_BUDGET)
+        return CUT_BUDGET;
+    return turn->deadline && !turn->asking_since && now >= turn->deadline ? CUT_TIMED_OUT : CUT_NONE;
 }
 
 /* When its silence next counts against it. A command or a tool has only its time-out. */
 static int64_t stall_deadline(const Worker *worker)
 {
-    if (member_of(worker)->spec.agent == AGENT_SHELL || worker->tools_running)
+    const Turn *turn = &worker->turn;
+    int64_t stall = worker->assignment->team->spec.stall;
+    if (member_of(worker)->spec.agent == AGENT_SHELL || worker->tools_running || turn->asking_since)
         return 0;
-    return worker->turn.last_sign + worker->assignment->team->spec.stall;
+    return turn->last_sign + (turn->agent_tools && !turn->stalled ? MAX(stall, COMMAND_TIMEOUT) : stall);
 }
 
-static unsigned supervise(Worker *worker, const Input *input)
+/* The others are killed if they ignore an interrupt. */
+static int64_t interrupt_deadline(const Worker *worker)
+{
+    return worker->converses && worker->stage == STAGE_TURN ? worker->turn.cut_at + INTERRUPT_PATIENCE : 0;
+}
+
+static unsigned watch_for_stall(Worker *worker, const Input *input)
 {
     Turn *turn = &worker->turn;
-    if (turn->cut)
-        return 0;
-    if ((turn->cut = reason_to_cut(worker, input->now)))
-        return worker->stage == STAGE_TURN ? ACTION_INTERRUPT : ACTION_ABORT_STEP;
-    if (worker->stage != STAGE_TURN)
-        return 0;
-    if (turn->stalled && (input->kind == INPUT_SIGN_OF_LIFE || input->kind == INPUT_TOOLS_RUNNING)) {
+    if (turn->stalled && shows_life(worker, input)) {
         turn->stalled = false;
         return ACTION_REPORT_BUSY;
     }
@@ -145,15 +185,65 @@ static unsigned supervise(Worker *worker, const Input *input)
     if (turn->stalled)
         return leave(worker, ACTION_GIVE_UP_HUNG);
     turn->stalled = true;
+    turn->probing = worker->converses;
     turn->last_sign = input->now;
-    return ACTION_REPORT_STALLED;
+    return ACTION_REPORT_STALLED | (turn->probing ? ACTION_INTERRUPT : 0);
 }
 
-static unsigned wrap_up(Worker *worker)
+static unsigned supervise(Worker *worker, const Input *input)
+{
+    Turn *turn = &worker->turn;
+    if (turn->cut)
+        return interrupt_deadline(worker) && input->now >= interrupt_deadline(worker)
+                   ? leave(worker, ACTION_GIVE_UP_HUNG)
+                   : 0;
+    if ((turn->cut = reason_to_cut(worker, input->now))) {
+        turn->cut_at = input->now;
+        return worker->stage == STAGE_TURN ? ACTION_INTERRUPT : ACTION_ABORT_STEP;
+    }
+    if (worker->stage != STAGE_TURN)
+        return 0;
+    unsigned actions = watch_for_stall(worker, input);
+    if (!worker->steers || !worker->mail.for_steering || turn->probing || worker->stage != STAGE_TURN)
+        return actions;
+    worker->mail.for_steering = false;
+    return actions | ACTION_STEER;
+}
+
+static bool is_asked_to_exit(const Member *member)
+{
+    return member->shutdown == SHUTDOWN_ASKED || member->shutdown == SHUTDOWN_AGREED;
+}
+
+/* A second prompt within the turn. A message that waits does as well as a reminder, in the claim's next turn.
+ */
+static unsigned follow_up(Worker *worker, bool stands, int64_t now)
+{
+    const Member *member = member_of(worker);
+    Turn *turn = &worker->turn;
+    bool probed = turn->probing;
+    turn->probing = false;
+    if (turn->cut || turn->settled || turn->ending >= ENDING_LIMITED || member->hold ||
+        is_asked_to_exit(member))
+        return 0;
+    if (probed)
+        return ACTION_ASK_STATUS;
+    if (!stands || turn->ending != ENDING_OPEN || worker->mail.first)
+        return 0;
+    turn->neglected = turn->reminded;
+    turn->reminded = true;
+    turn->last_sign = now;
+    return turn->neglected ? 0 : ACTION_REMIND;
+}
+
+static unsigned wrap_up(Worker *worker, int64_t now)
 {
     Turn *turn = &worker->turn;
     bool stands = turn->claim.task && !turn->settled && same_step(&turn->claim, &member_of(worker)->claim);
-    worker->stage = STAGE_STEP;
+    unsigned prompt = follow_up(worker, stands, now);
+    worker->stage = prompt ? STAGE_TURN : STAGE_STEP;
+    if (prompt)
+        return prompt;
     if (stands && turn->needs_upload) {
         turn->needs_upload = false;
         return ACTION_UPLOAD;
@@ -164,18 +254,24 @@ static unsigned wrap_up(Worker *worker)
     }
     worker->stage = STAGE_IDLE;
     worker->lingering = worker->has_idle_hooks;
+    worker->cut_short = !turn->claim.task && (turn->ending == ENDING_LIMITED || turn->cut == CUT_BUDGET);
     return ACTION_REPORT_END;
+}
+
+static bool may_write(const Member *member)
+{
+    bool may_work = member->claim.task ? member->claim.phase == PHASE_WORK : !member->spec.plan;
+    return may_work && !member->spec.read_only;
 }
 
 static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
 {
     const Member *member = member_of(worker);
     const Task *task = worker->assignment->task;
-    bool may_work = member->claim.task ? member->claim.phase == PHASE_WORK : !member->spec.plan;
     Turn turn = {
         .purpose = purpose,
         .fence = member->claim.fence,
-        .may_write = may_work && !member->spec.read_only,
+        .may_write = may_write(member),
         .last_sign = now,
     };
     if (purpose == PURPOSE_TASK || purpose == PURPOSE_PLAN) {
@@ -187,40 +283,63 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
         worker->idle_vetoes = 0;
     worker->turn = turn;
     worker->stage = STAGE_TURN;
-    worker->lingering = worker->told_to_keep_working = false;
+    worker->lingering = worker->told_to_keep_working = worker->cut_short = false;
     return ACTION_BEGIN_TURN;
 }
 
-/* Messages go first, but cannot keep a task waiting for more than a turn. */
+/*
+ * Messages go first, but cannot keep a task waiting for more than a turn. An agent that converses gets them
+ * with its task, and one that waits for a message takes up its task again when one comes.
+ */
 static bool choose_turn(const Worker *worker, Purpose *purpose)
 {
     const Member *member = member_of(worker);
     const Claim *claim = &member->claim;
-    bool claim_due = claim->task && claim->phase != PHASE_WAIT && !same_step(claim, &worker->last_claim_turn);
     bool asked_to_exit = member->shutdown == SHUTDOWN_ASKED;
     bool mail_due = worker->mail.first && (!asked_to_exit || worker->mail.first < member->shutdown_request);
-    if (mail_due && !(claim_due && worker->turn.purpose == PURPOSE_MESSAGE))
+    bool claim_due = claim->task && claim->phase != PHASE_WAIT && !(worker->converses && asked_to_exit) &&
+                     (claim->rest_end ? mail_due : !same_step(claim, &worker->last_claim_turn));
+    if (mail_due && !(claim_due && (worker->converses || worker->turn.purpose == PURPOSE_MESSAGE)))
         *purpose = PURPOSE_MESSAGE;
     else if (claim_due)
         *purpose = claim->phase == PHASE_PLAN ? PURPOSE_PLAN : PURPOSE_TASK;
     else
-        *purpose = PURPOSE_KEEP_WORKING;
-    return mail_due || claim_due || (worker->told_to_keep_working && !asked_to_exit);
+        *purpose = worker->cut_short ? PURPOSE_GO_ON : PURPOSE_KEEP_WORKING;
+    bool has_more = (worker->told_to_keep_working || worker->cut_short) && !asked_to_exit;
+    return !member->hold && (mail_due || claim_due || has_more);
+}
+
+static unsigned start_agent(Worker *worker)
+{
+    worker->agent = PRESENCE_STARTING;
+    worker->agent_writes = may_write(member_of(worker));
+    return ACTION_START_AGENT;
+}
+
+static unsigned stop_agent(Worker *worker)
+{
+    worker->agent = PRESENCE_STOPPING;
+    return ACTION_STOP_AGENT;
+}
+
+static unsigned prepare_turn(Worker *worker, Purpose purpose, int64_t now)
+{
+    if (worker->agent != PRESENCE_READY)
+        return 0;
+    if (worker->converses && worker->agent_writes != may_write(member_of(worker)))
+        return stop_agent(worker);
+    return worker->mirrored >= worker->assignment->team->scratchpad ? begin_turn(worker, purpose, now) : 0;
 }
 
 static unsigned follow_lifecycle(Worker *worker)
 {
     const Member *member = member_of(worker);
-    if (member->lifecycle == LIFE_PARKED && worker->agent == PRESENCE_READY) {
-        worker->agent = PRESENCE_OFF;
-        return ACTION_STOP_AGENT;
-    }
+    if (member->lifecycle == LIFE_PARKED && worker->agent == PRESENCE_READY)
+        return stop_agent(worker);
     if (member->lifecycle != LIFE_STARTING)
         return 0;
-    if (worker->agent == PRESENCE_OFF) {
-        worker->agent = PRESENCE_STARTING;
-        return ACTION_START_AGENT;
-    }
+    if (worker->agent == PRESENCE_OFF)
+        return start_agent(worker);
     if (worker->agent != PRESENCE_READY || worker->starts_answered == member->starts)
         return 0;
     worker->starts_answered = member->starts;
@@ -234,9 +353,10 @@ static unsigned find_work(Worker *worker, int64_t now)
     Purpose purpose;
     if (member->shutdown == SHUTDOWN_AGREED)
         return leave(worker, ACTION_EXIT);
+    if (running && worker->agent == PRESENCE_OFF)
+        return start_agent(worker);
     if (running && choose_turn(worker, &purpose))
-        return worker->mirrored >= worker->assignment->team->scratchpad ? begin_turn(worker, purpose, now)
-                                                                        : 0;
+        return prepare_turn(worker, purpose, now);
     worker->interrupts_seen = member->interrupts;
     /* What was sent before the request is read first, so the request itself must have arrived. */
     if (member->shutdown == SHUTDOWN_ASKED)
@@ -268,7 +388,7 @@ static unsigned decide(Worker *worker, const Input *input)
     case STAGE_STEP:
         return supervise(worker, input);
     case STAGE_AFTER_TURN:
-        return wrap_up(worker);
+        return wrap_up(worker, input->now);
     case STAGE_IDLE:
         /* What it knows is out of date until the broker has shown the effect of its last report. */
         if (worker->unanswered || member_of(worker)->revision < worker->awaited_revision)
@@ -297,11 +417,13 @@ unsigned worker_step(Worker *worker, const Input *input)
 
 int64_t worker_deadline(const Worker *worker)
 {
-    if (worker->stage != STAGE_TURN || worker->frozen_at || worker->turn.cut)
+    if (worker->stage != STAGE_TURN || worker->frozen_at)
         return 0;
+    if (worker->turn.cut)
+        return interrupt_deadline(worker);
     /* An interrupt that came with the news of the turn is acted on at once. */
     if (member_of(worker)->interrupts > worker->interrupts_seen)
         return worker->turn.last_sign;
-    int64_t stall = stall_deadline(worker), end = worker->turn.deadline;
+    int64_t stall = stall_deadline(worker), end = worker->turn.asking_since ? 0 : worker->turn.deadline;
     return stall && end ? MIN(stall, end) : stall + end;
 }

@@ -12,6 +12,9 @@ typedef enum {
     INPUT_MIRRORED, /* number: the revision of the scratchpad that its folder shows */
     INPUT_ANSWERED, /* number: the revision that shows a report's effect, or 0 if that was refused */
     INPUT_AGENT_READY,
+    INPUT_AGENT_GONE,    /* it was stopped, or could not resume */
+    INPUT_AGENT_WORKING, /* a sign of life; number: its own tools that are running */
+    INPUT_ASKING_LEAD,   /* number: its requests for permission that wait for the lead */
     INPUT_SIGN_OF_LIFE,
     INPUT_TOOLS_RUNNING, /* number: how many */
     INPUT_CLAIM_SETTLED, /* by a tool */
@@ -28,15 +31,25 @@ typedef struct {
     int64_t first;  /* the first waiting message that calls for a turn, if any */
     int64_t newest; /* the highest id that has ever arrived */
     bool any;
+    bool for_steering; /* one waits that a running turn should hear of */
 } MailSummary;
+
+/* How an agent that converses has left a turn. */
+typedef enum {
+    ENDING_DONE,
+    ENDING_OPEN,    /* with its task unsettled or its plan unmade, and no question asked */
+    ENDING_LIMITED, /* by a rate limit */
+    ENDING_FAILED,  /* by any other error of its provider */
+} Ending;
 
 typedef struct {
     InputKind kind;
     int64_t now, number;
-    const Assignment *assignment; /* which must last until the next one */
-    MailSummary mail;
+    const Assignment *assignment;    /* which must last until the next one */
+    MailSummary mail;                /* also after a turn, which may give back what the agent did not read */
     bool needs_upload, needs_checks; /* after a turn */
-    bool vetoed;                     /* after a step */
+    Ending ending;
+    bool vetoed; /* after a step */
 } Input;
 
 typedef enum {
@@ -47,18 +60,22 @@ typedef enum {
     ACTION_REPORT_READY = 1 << 4,
     ACTION_DISMISS_MAIL = 1 << 5,
     ACTION_BEGIN_TURN = 1 << 6,
-    ACTION_INTERRUPT = 1 << 7,
-    ACTION_ABORT_STEP = 1 << 8,
-    ACTION_REPORT_STALLED = 1 << 9,
-    ACTION_REPORT_BUSY = 1 << 10,
-    ACTION_UPLOAD = 1 << 11,
-    ACTION_RUN_CHECKS = 1 << 12,
-    ACTION_REPORT_END = 1 << 13,
-    ACTION_RUN_IDLE_HOOKS = 1 << 14,
-    ACTION_REPORT_IDLE = 1 << 15,
-    ACTION_AGREE_TO_EXIT = 1 << 16,
-    ACTION_GIVE_UP_HUNG = 1 << 17,
-    ACTION_EXIT = 1 << 18,
+    ACTION_REMIND = 1 << 7,
+    ACTION_ASK_STATUS = 1 << 8,
+    ACTION_STEER = 1 << 9,
+    ACTION_INTERRUPT = 1 << 10,
+    ACTION_ABORT_STEP = 1 << 11,
+    ACTION_REPORT_STALLED = 1 << 12,
+    ACTION_REPORT_WAITING = 1 << 13,
+    ACTION_REPORT_BUSY = 1 << 14,
+    ACTION_UPLOAD = 1 << 15,
+    ACTION_RUN_CHECKS = 1 << 16,
+    ACTION_REPORT_END = 1 << 17,
+    ACTION_RUN_IDLE_HOOKS = 1 << 18,
+    ACTION_REPORT_IDLE = 1 << 19,
+    ACTION_AGREE_TO_EXIT = 1 << 20,
+    ACTION_GIVE_UP_HUNG = 1 << 21,
+    ACTION_EXIT = 1 << 22,
 } Action;
 
 typedef enum {
@@ -66,6 +83,7 @@ typedef enum {
     PURPOSE_PLAN,
     PURPOSE_MESSAGE,
     PURPOSE_KEEP_WORKING, /* a TeammateIdle hook has vetoed */
+    PURPOSE_GO_ON,        /* a limit cut short a turn that was for no claim */
 } Purpose;
 
 typedef enum {
@@ -73,6 +91,7 @@ typedef enum {
     CUT_INTERRUPTED,
     CUT_TIMED_OUT,
     CUT_REVOKED,
+    CUT_BUDGET,
 } Cut;
 
 /* The current turn, or the last. */
@@ -83,9 +102,13 @@ typedef struct {
     bool may_write;
     int64_t timeout;
     Cut cut;
+    bool neglected; /* its claim was left open even after a reminder */
 
     int64_t deadline, last_sign;
     bool stalled, settled, needs_upload, needs_checks;
+    int64_t agent_tools, asking_since, cut_at;
+    Ending ending;
+    bool reminded, probing; /* `probing`: it was interrupted to be asked for its status */
 } Turn;
 
 typedef enum {
@@ -101,23 +124,27 @@ typedef enum {
     PRESENCE_OFF,
     PRESENCE_STARTING,
     PRESENCE_READY,
+    PRESENCE_STOPPING,
 } Presence;
 
-/* Begins zeroed, but for `has_idle_hooks`. */
+/* Begins zeroed, but for the first three. */
 typedef struct {
     bool has_idle_hooks;
+    bool converses; /* its agent stays between turns, and must be restarted to gain or lose write access */
+    bool steers;    /* its agent takes messages in mid-turn */
     const Assignment *assignment;
     MailSummary mail;
     int64_t mirrored, tools_running;
 
     Stage stage;
     Presence agent;
+    bool agent_writes; /* the access that its agent was started with */
     Turn turn;
     Claim last_claim_turn;
     int64_t starts_answered, interrupts_seen;
     int64_t unanswered, awaited_revision;
     int64_t frozen_at;
-    bool lingering, told_to_keep_working;
+    bool lingering, told_to_keep_working, cut_short;
     int idle_vetoes;
 } Worker;
 

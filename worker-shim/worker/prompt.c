@@ -57,13 +57,24 @@ static const char *list_teammates(Draft *draft, PairList teammates)
     return arena_text(draft->arena, list->str);
 }
 
+static bool converses(const PromptFacts *facts)
+{
+    return agent_converses(facts->assignment->member->spec.agent);
+}
+
+static const char *access_of(const PromptFacts *facts)
+{
+    return facts->turn->may_write ? "writable" : "read-only";
+}
+
 static void add_briefing(Draft *draft, const PromptFacts *facts)
 {
     const Assignment *assignment = facts->assignment;
     const MemberSpec *spec = &assignment->member->spec;
-    ADD(draft, "briefing", "name", spec->name, "role", spec->role ? spec->role : "worker", "team",
-        assignment->team->spec.name, "teammates", list_teammates(draft, assignment->teammates), "directory",
-        one_line(draft, facts->workspace), "access", facts->turn->may_write ? "writable" : "read-only");
+    ADD(draft, converses(facts) ? "briefing-mcp" : "briefing", "name", spec->name, "role",
+        spec->role ? spec->role : "worker", "team", assignment->team->spec.name, "teammates",
+        list_teammates(draft, assignment->teammates), "directory", one_line(draft, facts->workspace),
+        "access", access_of(facts));
     if (!text_is_empty(facts->charter->goal))
         ADD(draft, "goal", "goal", quoted(draft, facts->charter->goal));
     if (!text_is_empty(spec->prompt))
@@ -105,27 +116,77 @@ static void add_task(Draft *draft, const PromptFacts *facts)
         add_blocker(draft, blocker);
     if (assignment->plan)
         ADD(draft, planning ? "earlier-plan" : "approved-plan", "plan", quoted(draft, assignment->plan));
-    if (task->feedback)
+}
+
+static void add_claim(Draft *draft, const PromptFacts *facts)
+{
+    const Task *task = facts->assignment->task;
+    const char *id = number(draft, task->identity.id);
+    bool planning = facts->turn->purpose == PURPOSE_PLAN;
+    if (!facts->knows_task)
+        add_task(draft, facts);
+    if (task->feedback && (!facts->nudge || !facts->knows_task))
         ADD(draft, "feedback", "feedback", quoted(draft, task->feedback));
-    ADD(draft, planning ? "make-plan" : "do-task", "id", number(draft, task->identity.id));
+    if (facts->nudge == NUDGE_REMIND)
+        ADD(draft, "remind", "id", id, "duty", planning ? "given a plan" : "settled it with TaskUpdate");
+    else
+        ADD(draft,
+            planning           ? "make-plan"
+            : converses(facts) ? "settle-task"
+                               : "do-task",
+            "id", id, "access", access_of(facts));
+}
+
+static void add_plain(Draft *draft, const char *name)
+{
+    add(draft, name, (const char *[]){NULL});
+}
+
+static void add_messages(Draft *draft, MessageList messages)
+{
+    LIST_EACH (message, messages) {
+        ADD(draft, "message", "id", number(draft, message->id), "from", message->from, "type",
+            enum_name(&MESSAGE_KIND_TYPE, message->type), "text", quoted(draft, message->text));
+        if (message->type == MAIL_SHUTDOWN_REQUEST)
+            ADD(draft, "shutdown", "id", number(draft, message->request_id));
+    }
+}
+
+static const char *finish(Draft *draft, GError **error)
+{
+    if (!draft->error)
+        return arena_take(draft->arena, g_utf8_make_valid(draft->text->str, -1));
+    g_propagate_error(error, draft->error);
+    return NULL;
 }
 
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     Draft draft = {arena, text, NULL};
-    add_briefing(&draft, facts);
-    LIST_EACH (message, facts->messages)
-        ADD(&draft, "message", "id", number(&draft, message->id), "from", message->from, "type",
-            enum_name(&MESSAGE_KIND_TYPE, message->type), "text", quoted(&draft, message->text));
-    if (facts->turn->purpose == PURPOSE_MESSAGE)
-        add(&draft, "read-messages", (const char *[]){NULL});
-    else if (facts->turn->purpose == PURPOSE_KEEP_WORKING)
+    Purpose purpose = facts->turn->purpose;
+    if (!facts->is_briefed)
+        add_briefing(&draft, facts);
+    if (facts->refusal)
+        ADD(&draft, "refusal", "refusal", quoted(&draft, facts->refusal));
+    if (facts->nudge == NUDGE_ASK_STATUS)
+        add_plain(&draft, "ask-status");
+    add_messages(&draft, facts->messages);
+    if (facts->turn->claim.task && facts->assignment->task)
+        add_claim(&draft, facts);
+    else if (purpose == PURPOSE_KEEP_WORKING && !facts->nudge)
         ADD(&draft, "keep-working", "feedback", quoted(&draft, facts->veto));
-    else
-        add_task(&draft, facts);
-    if (!draft.error)
-        return arena_text(arena, text->str);
-    g_propagate_error(error, draft.error);
-    return NULL;
+    else if (facts->messages.len || !facts->nudge)
+        add_plain(&draft, purpose == PURPOSE_GO_ON ? "go-on" : "read-messages");
+    return finish(&draft, error);
+}
+
+const char *prompt_compose_mid_turn(MessageList messages, Arena *arena, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    Draft draft = {arena, text, NULL};
+    add_messages(&draft, messages);
+    if (messages.items[messages.len - 1].type != MAIL_SHUTDOWN_REQUEST)
+        add_plain(&draft, "mid-turn");
+    return finish(&draft, error);
 }

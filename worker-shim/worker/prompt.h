@@ -3,6 +3,13 @@
 
 #include "worker-shim/worker/machine.h"
 
+/* Why a prompt follows another within a turn. */
+typedef enum {
+    NUDGE_NONE,
+    NUDGE_REMIND,
+    NUDGE_ASK_STATUS,
+} Nudge;
+
 typedef struct {
     const Assignment *assignment;
     const Charter *charter;
@@ -10,7 +17,13 @@ typedef struct {
     const Turn *turn;
     MessageList messages;
     const char *veto; /* for PURPOSE_KEEP_WORKING */
+
+    /* For an agent that converses, which is not told again what it knows. */
+    bool is_briefed, knows_task;
+    Nudge nudge;
+    const char *refusal;
 } PromptFacts;
 
-/* NULL if a template cannot be read. */
+/* These return NULL if a template cannot be read. */
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error);
+const char *prompt_compose_mid_turn(MessageList messages, Arena *arena, GError **error);

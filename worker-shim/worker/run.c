@@ -14,8 +14,10 @@
 #include "worker-shim/enclosure/leftovers.h"
 #include "worker-shim/host/house_rules.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/lease.h"
 #include "worker-shim/worker/mirror.h"
+#include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/tool_server.h"
 #include "worker-shim/worker/turn.h"
 
@@ -40,8 +42,9 @@ static void on_lease_changed(void *shim, bool stands)
 static void on_mail(void *data)
 {
     Shim *shim = data;
-    shim_feed_mail(shim);
+    /* A ReadInbox that waits has the first call on it. */
     tool_server_poke(shim->tools);
+    shim_feed_mail(shim);
 }
 
 static void on_mirrored(void *data, int64_t revision)
@@ -60,6 +63,8 @@ static void settle_in(Run *run, const Assignment *first)
     if (!house_admit_member(shim->premises, first, &shim->charter, &shim->workspace, shim->arena, &error))
         shim_fail(shim, error->message);
     shim->worker.has_idle_hooks = hooks_for(&shim->charter, HOOK_TEAMMATE_IDLE, shim->arena).len > 0;
+    shim->worker.converses = agent_converses(first->member->spec.agent);
+    shim->worker.steers = adapter_for(first->member->spec.agent)->steer != NULL;
     run->lease = lease_watch_new(shim->client, first->team->spec.lease, on_lease_changed, shim);
 }
 
@@ -166,7 +171,9 @@ static void tear_down(Run *run)
 {
     Shim *shim = &run->shim;
     if (shim->agent)
-        adapter_for(shim_member(shim)->spec.agent)->stop(shim->agent);
+        shim_adapter(shim)->stop(shim->agent);
+    permissions_drop(shim);
+    conversation_clear(&shim->conversation);
     g_clear_handle_id(&shim->deadline_source, g_source_remove);
     turn_record_clear(&shim->turn);
     g_clear_pointer(&shim->tools, tool_server_free);

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/process_tree.h"
 #include "worker-shim/enclosure/enclosure.h"
+#include "worker-shim/worker/conversation.h"
+#include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/step.h"
 #include "worker-shim/worker/turn.h"
 
@@ -53,11 +55,6 @@ static void thaw(Shim *shim)
         transcript_note(shim->transcript, "Thawed: the broker is back, and the lease stands.");
 }
 
-static void stop_agent(Shim *shim)
-{
-    adapter_for(shim_member(shim)->spec.agent)->stop(g_steal_pointer(&shim->agent));
-}
-
 static void report_ready(Shim *shim)
 {
     shim_report(shim, OP_WORKER_READY, &(WorkerReady){shim->worker.starts_answered, getpid()});
@@ -72,7 +69,8 @@ static void dismiss_mail(Shim *shim)
 
 static void interrupt(Shim *shim)
 {
-    adapter_for(shim_member(shim)->spec.agent)->interrupt(shim->agent);
+    if (shim->turn.is_running)
+        shim_adapter(shim)->interrupt(shim->agent);
 }
 
 static void abort_step(Shim *shim)
@@ -88,6 +86,11 @@ static void report_stalled(Shim *shim)
     transcript_note(shim->transcript, notice);
     client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){ACTIVITY_STALLED, .notice = notice}, NULL,
                   NULL);
+}
+
+static void report_waiting(Shim *shim)
+{
+    client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_WAITING}, NULL, NULL);
 }
 
 static void report_busy(Shim *shim)
@@ -115,7 +118,8 @@ static void give_up_hung(Shim *shim)
     g_autofree char *silence = duration_format(2 * shim->assignment->team->spec.stall);
     g_autofree char *why =
         g_strdup_printf("the agent stalled, with no output and no tool call for %s", silence);
-    shim_fail(shim, why);
+    conversation_forget(shim);
+    shim_fail(shim, shim->worker.turn.cut ? "the agent did not heed an interrupt" : why);
     shim->leaving = true;
 }
 
@@ -130,14 +134,18 @@ static const struct {
 } PERFORMERS[] = {
     {ACTION_FREEZE, freeze},
     {ACTION_THAW, thaw},
-    {ACTION_STOP_AGENT, stop_agent},
-    {ACTION_START_AGENT, turn_start_agent},
+    {ACTION_STOP_AGENT, conversation_stop_agent},
+    {ACTION_START_AGENT, conversation_start_agent},
     {ACTION_REPORT_READY, report_ready},
     {ACTION_DISMISS_MAIL, dismiss_mail},
     {ACTION_BEGIN_TURN, turn_begin},
+    {ACTION_REMIND, turn_remind},
+    {ACTION_ASK_STATUS, turn_ask_status},
+    {ACTION_STEER, delivery_steer},
     {ACTION_INTERRUPT, interrupt},
     {ACTION_ABORT_STEP, abort_step},
     {ACTION_REPORT_STALLED, report_stalled},
+    {ACTION_REPORT_WAITING, report_waiting},
     {ACTION_REPORT_BUSY, report_busy},
     {ACTION_UPLOAD, turn_upload},
     {ACTION_RUN_CHECKS, turn_run_checks},

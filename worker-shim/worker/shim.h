@@ -8,6 +8,14 @@
 #include "worker-shim/worker/machine.h"
 #include "worker-shim/worker/transcript.h"
 
+/* A text that an agent that converses was given. */
+typedef struct {
+    int64_t ticket;
+    MessageList messages; /* in it, and not yet read */
+    bool is_prompt;
+} Delivery;
+typedef LIST_OF(Delivery) DeliveryList;
+
 /* What there is to know of the current turn, besides what the machine keeps. */
 typedef struct {
     Arena *arena;
@@ -16,7 +24,21 @@ typedef struct {
     TaskSpec task;
     const char *whole_output, *output_lost;
     TurnEnd end;
+
+    DeliveryList deliveries;
+    bool is_running;
+    bool has_sent, has_asked; /* a message, and one with a question, since it last got one */
 } TurnRecord;
+
+/* What outlasts the agent's process. */
+typedef struct {
+    char *id;
+    bool briefed;
+    int64_t known_fence; /* the claim whose task it has been told of */
+    char *refusal;       /* of a tool, if the model is yet to be told why */
+    int64_t micro_usd, unreported_tokens;
+    double unreported_cost;
+} Conversation;
 
 typedef struct {
     Arena *arena;
@@ -35,7 +57,10 @@ typedef struct {
     const char *workspace;
 
     Agent *agent;
+    Conversation conversation;
     TurnRecord turn;
+    int64_t last_ticket;
+    GQueue permissions;
     struct Step *step;
     char *idle_veto;
     Inbox *inbox;
@@ -57,4 +82,9 @@ void shim_report(Shim *shim, Op op, const void *request);
 static inline const Member *shim_member(const Shim *shim)
 {
     return shim->assignment->member;
+}
+
+static inline const Adapter *shim_adapter(const Shim *shim)
+{
+    return adapter_for(shim_member(shim)->spec.agent);
 }

@@ -6,7 +6,11 @@
 #include "base/error.h"
 #include "client/tools/mcp.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/worker/delivery.h"
+#include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/step.h"
+
+#define QUESTION_MARKS "\\?\\B|[\\x{ff1f}\\x{61f}]"
 
 enum {
     MOST_CALLS = 128,
@@ -67,6 +71,7 @@ static void answer_with_mail(Call *call)
     LIST_EACH (message, messages)
         message->state = RECEIPT_READ;
     inbox_receipt(shim->inbox, messages, RECEIPT_READ);
+    shim->turn.has_asked &= !messages.len;
     shim_feed_mail(shim);
     finish(call, json_encode_list(&MESSAGE_TYPE, &messages), NULL);
 }
@@ -80,7 +85,9 @@ static gboolean on_wait_over(void *call)
 static void read_inbox(Call *call)
 {
     int64_t seconds = ((const ReadInboxTool *)call->tool.arguments)->wait_seconds;
-    if (seconds && !inbox_summary(call->server->shim->inbox).any)
+    const Shim *shim = call->server->shim;
+    /* What is on its way to the model gets there only when this call has returned. */
+    if (seconds && !inbox_summary(shim->inbox).any && !delivery_is_under_way(shim))
         call->timer = g_timeout_add((guint)(seconds * SECOND), on_wait_over, call);
     else
         answer_with_mail(call);
@@ -98,6 +105,17 @@ static void note_claim_change(const Call *call, const void *reply)
         shim_feed(shim, (Input){.kind = INPUT_CLAIM_SETTLED});
 }
 
+/* Only a question is taken to await an answer: agents also say that they are done, and forget the task. */
+static void note_message(const Call *call)
+{
+    TurnRecord *record = &call->server->shim->turn;
+    if (call->tool.op != OP_MESSAGE_SEND)
+        return;
+    record->has_sent = true;
+    record->has_asked |=
+        g_regex_match_simple(QUESTION_MARKS, ((const MessageSend *)call->tool.request)->text, 0, 0);
+}
+
 static void on_answered(void *data, const void *reply, const GError *error)
 {
     Call *call = data;
@@ -106,6 +124,7 @@ static void on_answered(void *data, const void *reply, const GError *error)
         return;
     }
     note_claim_change(call, reply);
+    note_message(call);
     call->result = tool_present(&call->tool, reply);
     /* So that an agent finds in the folder what it has just written. */
     call->revision = call->tool.op == OP_STATE_PUT ? ((const StateFile *)reply)->revision : 0;
@@ -147,11 +166,16 @@ static void on_task_known(void *data, const void *reply, const GError *error)
     Call *call = data;
     Shim *shim = call->server->shim;
     const Task *task = reply;
+    /* Checks can write, so an agent that may not must not set them off. */
+    bool may_complete = shim->worker.turn.may_write || shim_member(shim)->spec.read_only;
     if (error)
         finish(call, NULL, error);
     else if (task->holder != shim_member(shim)->id)
         refuse(call, ERROR_FORBIDDEN,
                arena_printf(call->arena, "you do not hold task %" PRId64, task->identity.id));
+    else if (!may_complete)
+        refuse(call, ERROR_FORBIDDEN,
+               "the task needs an approved plan first; give your plan, and end your turn");
     else if (shim_has_checks(shim, HOOK_TASK_COMPLETED, &task->spec) && !shim->leaving)
         step_start_checks(shim, HOOK_TASK_COMPLETED, task->identity.id, &task->spec, on_checked, call);
     else if (!shim->leaving)
@@ -183,6 +207,8 @@ static bool prepare(Call *call, const char *name, const json_t *arguments, GErro
         return false;
     /* The lead agent gets the lead's forms of SendMessage. The broker checks its rights. */
     call->tool.caller = shim_member(shim)->spec.leads ? CALLER_LEAD : CALLER_WORKER;
+    if (tool_is_excluded(&shim_member(shim)->spec, name))
+        return fail(error, ERROR_FORBIDDEN, "your role may not use %s", name);
     call->tool.fence = shim->worker.turn.fence;
     return !tool_is_request(call->tool.tool) || tool_translate(&call->tool, call->arena, error);
 }

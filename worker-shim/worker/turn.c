@@ -6,8 +6,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "schemas/codec/fields.h"
-#include "schemas/names.h"
-#include "worker-shim/worker/prompt.h"
+#include "worker-shim/worker/conversation.h"
+#include "worker-shim/worker/delivery.h"
+#include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/step.h"
 
 /* A check's last line, which says where its next run should go on from. */
@@ -20,12 +21,7 @@ void turn_record_clear(TurnRecord *record)
     *record = (TurnRecord){0};
 }
 
-static void on_ready(void *data)
-{
-    shim_feed(data, (Input){.kind = INPUT_AGENT_READY});
-}
-
-static void on_output(void *data, const char *bytes, size_t size, bool is_answer)
+void turn_on_output(void *data, const char *bytes, size_t size, bool is_answer)
 {
     Shim *shim = data;
     transcript_output(shim->transcript, bytes, size);
@@ -49,48 +45,76 @@ static void judge(Shim *shim, const TurnReport *report)
     end->end.error = arena_text(record->arena, report->end);
 }
 
-static void on_turn_ended(void *data, const TurnReport *report)
+static Ending judge_trouble(Shim *shim, const TurnReport *report)
+{
+    TurnRecord *record = &shim->turn;
+    TurnEnd *end = &record->end;
+    const char *cause = arena_text(record->arena, report->end);
+    const char *agent = enum_name(&AGENT_KIND_TYPE, shim_member(shim)->spec.agent);
+    /* Gemini CLI forgets the input of a turn that failed. */
+    shim->conversation.known_fence = 0;
+    end->outcome = report->trouble == TROUBLE_OTHER ? TURN_LOST : TURN_POSTPONED;
+    end->end.error = arena_printf(record->arena, "%s's request failed: %s", agent, cause);
+    if (report->trouble == TROUBLE_RATE_LIMIT) {
+        end->rate_limit = cause;
+        end->retry_after = MIN(report->retry_after, LONGEST_DURATION);
+        return ENDING_LIMITED;
+    }
+    if (report->trouble == TROUBLE_LOGIN)
+        end->locked_out = arena_printf(record->arena, "%s was refused: %s. There, %s; then spawn it again",
+                                       agent, cause, shim_adapter(shim)->login_advice);
+    else if (!shim->worker.turn.claim.task)
+        client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.notice = end->end.error}, NULL, NULL);
+    return ENDING_FAILED;
+}
+
+/* An agent that converses settles its task with a tool. Its last words count only as a plan. */
+static Ending judge_conversation(Shim *shim, const TurnReport *report)
+{
+    TurnRecord *record = &shim->turn;
+    TurnEnd *end = &record->end;
+    if (*report->answer || !end->end.result)
+        end->end.result = arena_take(record->arena, text_clip(report->answer, LIMIT_TEXT_BYTES));
+    if (report->trouble)
+        return judge_trouble(shim, report);
+    bool planned = shim->worker.turn.purpose == PURPOSE_PLAN && *report->answer && !shim->worker.turn.probing;
+    end->outcome = record->has_asked ? TURN_AWAITING : planned ? TURN_PLANNED : TURN_POSTPONED;
+    return end->outcome == TURN_POSTPONED ? ENDING_OPEN : ENDING_DONE;
+}
+
+static void end_conversation_turn(Shim *shim, const TurnReport *report)
+{
+    const Turn *turn = &shim->worker.turn;
+    permissions_drop(shim);
+    bool excused = turn->cut || turn->probing || report->trouble == TROUBLE_RATE_LIMIT ||
+                   report->trouble == TROUBLE_LOGIN;
+    /* The same messages would only start the same turn again. */
+    if (delivery_take_back(shim) && !excused) {
+        shim_fail(shim, arena_printf(shim->turn.arena, "the agent did not read its messages%s%s",
+                                     report->trouble ? ": " : "", report->trouble ? report->end : ""));
+        return;
+    }
+    Ending ending = judge_conversation(shim, report);
+    MailSummary mail = inbox_summary(shim->inbox);
+    shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED, .ending = ending, .mail = mail});
+}
+
+void turn_on_ended(void *data, const TurnReport *report)
 {
     Shim *shim = data;
     TurnRecord *record = &shim->turn;
+    record->is_running = false;
+    if (shim->worker.converses) {
+        end_conversation_turn(shim, report);
+        return;
+    }
     judge(shim, report);
     record->whole_output = record->capture ? capture_finish(record->capture) : NULL;
     shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED,
+                            .mail = inbox_summary(shim->inbox),
                             .needs_upload = record->whole_output != NULL,
                             .needs_checks = record->capture && record->end.outcome == TURN_COMPLETED &&
                                             shim_has_checks(shim, HOOK_TASK_COMPLETED, &record->task)});
-}
-
-static void on_agent_exited(void *data, const char *why)
-{
-    shim_fail(data, why);
-}
-
-static AgentProfile profile_of(const Shim *shim, bool may_write, char **environment)
-{
-    const MemberSpec *spec = &shim_member(shim)->spec;
-    return (AgentProfile){
-        .spec = spec,
-        .confinement = {.container = spec->container,
-                        .sandbox = spec->sandbox,
-                        .workspace = shim->workspace,
-                        .may_write = may_write,
-                        .writable = shim->charter.writable,
-                        .folder = shim->folder},
-        .environment = environment,
-    };
-}
-
-void turn_start_agent(Shim *shim)
-{
-    g_autoptr(GError) error = NULL;
-    g_auto(GStrv) environment = shim_environment(shim, 0, NULL);
-    const MemberSpec *spec = &shim_member(shim)->spec;
-    AgentProfile profile = profile_of(shim, !spec->read_only && !spec->plan, environment);
-    AgentListener listener = {on_ready, on_output, on_turn_ended, on_agent_exited, shim};
-    shim->agent = adapter_for(spec->agent)->start(shim->children, &profile, &listener, &error);
-    if (!shim->agent)
-        shim_fail(shim, error->message);
 }
 
 static char **turn_environment(const Shim *shim)
@@ -110,44 +134,57 @@ static char **turn_environment(const Shim *shim)
     return g_environ_setenv(environment, "SQUADBUS_TURN", NAMES[shim->worker.turn.purpose], TRUE);
 }
 
-static void take_messages(Shim *shim)
-{
-    TurnRecord *record = &shim->turn;
-    WorkerReport report = {.activity = ACTIVITY_BUSY, .peer_turn = true};
-    record->messages = inbox_take(shim->inbox, TAKE_FOR_TURN, record->arena);
-    LIST_EACH (message, record->messages)
-        report.peer_turn &= !name_is_lead(message->from);
-    client_insist(shim->client, OP_WORKER_REPORT, &report, NULL, NULL);
-    shim_feed_mail(shim);
-}
-
-void turn_begin(Shim *shim)
+static void run_program(Shim *shim)
 {
     const Turn *turn = &shim->worker.turn;
     TurnRecord *record = &shim->turn;
-    turn_record_clear(record);
-    record->arena = arena_new();
-    record->end = (TurnEnd){.fence = turn->claim.fence, .step = turn->claim.step};
     if (turn->claim.task) {
         record->task = shim->assignment->task->spec;
         record_detach(&TASK_SPEC_TYPE, &record->task, record->arena);
         record->capture = capture_new(arena_printf(record->arena, "%s/output", shim->folder));
     } else if (turn->purpose == PURPOSE_MESSAGE) {
-        take_messages(shim);
+        record->messages = inbox_take(shim->inbox, TAKE_FOR_TURN, record->arena);
+        delivery_report(shim, record->messages, true);
+        shim_feed_mail(shim);
     }
 
     g_autoptr(GError) error = NULL;
     g_autofree char *veto = g_steal_pointer(&shim->idle_veto);
-    PromptFacts facts = {shim->assignment, &shim->charter, shim->workspace, turn, record->messages, veto};
+    PromptFacts facts = {shim->assignment, &shim->charter, shim->workspace, turn,
+                         record->messages, .veto = veto};
     const char *prompt =
         record->task.command ? record->task.command : prompt_compose(&facts, record->arena, &error);
     g_auto(GStrv) environment = turn_environment(shim);
-    AgentProfile profile = profile_of(shim, turn->may_write, environment);
+    AgentProfile profile = conversation_profile(shim, turn->may_write, environment);
     if (prompt)
         transcript_begin_turn(shim->transcript, turn->claim.task,
                               record->task.check ? record->task.subject : prompt);
-    if (!prompt || !adapter_for(profile.spec->agent)->prompt(shim->agent, &profile, prompt, &error))
+    if (!prompt || !shim_adapter(shim)->prompt(shim->agent, &profile, prompt, 0, &error))
         shim_fail(shim, error->message);
+}
+
+void turn_begin(Shim *shim)
+{
+    const Claim *claim = &shim->worker.turn.claim;
+    turn_record_clear(&shim->turn);
+    shim->turn = (TurnRecord){
+        .arena = arena_new(), .end = {.fence = claim->fence, .step = claim->step}, .is_running = true};
+    if (shim->worker.converses)
+        delivery_prompt(shim, NUDGE_NONE);
+    else
+        run_program(shim);
+}
+
+void turn_remind(Shim *shim)
+{
+    shim->turn.is_running = true;
+    delivery_prompt(shim, NUDGE_REMIND);
+}
+
+void turn_ask_status(Shim *shim)
+{
+    shim->turn.is_running = true;
+    delivery_prompt(shim, NUDGE_ASK_STATUS);
 }
 
 static void end_step(Shim *shim, bool vetoed)
@@ -224,19 +261,48 @@ static const char *describe_cut(const Turn *turn, Arena *arena)
     return turn->cut == CUT_INTERRUPTED ? "the lead interrupted it" : "the task was taken from this worker";
 }
 
-void turn_report_end(Shim *shim)
+/* NULL unless the attempt has failed. */
+static const char *conclude_program(const Turn *turn, TurnRecord *record)
 {
-    const Turn *turn = &shim->worker.turn;
-    TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
     if (record->capture) {
         char *result = arena_take(record->arena, capture_text(record->capture, record->output_lost));
         end->cursor = record->task.check ? take_cursor(result) : NULL;
         end->end.result = result;
     }
-    const char *failure = turn->cut ? describe_cut(turn, record->arena) : NULL;
-    if (!failure && end->outcome == TURN_PLANNED && !turn->settled && !*g_strstrip((char *)end->end.result))
-        failure = "the agent gave no plan";
+    if (turn->cut)
+        return describe_cut(turn, record->arena);
+    bool no_plan = end->outcome == TURN_PLANNED && !turn->settled && !*g_strstrip((char *)end->end.result);
+    return no_plan ? "the agent gave no plan" : NULL;
+}
+
+/* An interrupt leaves the task with it, as the lead's next words are likely to be about that. */
+static const char *conclude_conversation(Shim *shim)
+{
+    const Turn *turn = &shim->worker.turn;
+    TurnRecord *record = &shim->turn;
+    TurnEnd *end = &record->end;
+    if (turn->cut == CUT_TIMED_OUT || turn->cut == CUT_REVOKED)
+        return describe_cut(turn, record->arena);
+    if (turn->cut) {
+        end->outcome = turn->cut == CUT_BUDGET ? TURN_POSTPONED : TURN_AWAITING;
+        transcript_note(shim->transcript,
+                        turn->cut == CUT_BUDGET ? "Paused: a budget is used up." : "Interrupted.");
+    }
+    if (!turn->neglected)
+        return NULL;
+    if (turn->purpose == PURPOSE_PLAN)
+        return "the agent gave no plan, even after a reminder";
+    return arena_printf(record->arena, "the agent left it open, even after a reminder. Its last words: %s",
+                        arena_take(record->arena, text_clip(end->end.result, LIMIT_LINE_BYTES)));
+}
+
+void turn_report_end(Shim *shim)
+{
+    TurnRecord *record = &shim->turn;
+    TurnEnd *end = &record->end;
+    const char *failure =
+        shim->worker.converses ? conclude_conversation(shim) : conclude_program(&shim->worker.turn, record);
     if (failure) {
         end->outcome = TURN_FAILED;
         end->end.error = failure;

@@ -3,11 +3,16 @@
 
 #include "worker-shim/worker/shim.h"
 
-void turn_start_agent(Shim *shim);
 void turn_begin(Shim *shim);
+void turn_remind(Shim *shim);
+void turn_ask_status(Shim *shim);
 void turn_upload(Shim *shim);
 void turn_run_checks(Shim *shim);
 void turn_report_end(Shim *shim);
 void turn_run_idle_hooks(Shim *shim);
+
+/* For the AgentListener. */
+void turn_on_output(void *shim, const char *bytes, size_t size, bool is_answer);
+void turn_on_ended(void *shim, const TurnReport *report);
 
 void turn_record_clear(TurnRecord *record);

@@ -1,0 +1,327 @@
+#include "worker-shim/agents/acp.h"
+
+#include "client/tools/jsonrpc.h"
+#include "client/tools/mcp.h"
+#include "worker-shim/agents/acp_session.h"
+#include "worker-shim/agents/trouble.h"
+
+/* Gemini CLI tells of a failed request only as a thought. */
+#define RETRY_MARK "[Retry "
+/* How agents name a tool of our server, in a call's id or title. */
+#define OUR_TOOL "^(mcp_+)?" MCP_SERVER_NAME "[_./]"
+
+enum {
+    AUTH_REQUIRED = -32000,
+};
+
+typedef struct {
+    int64_t call, ticket;
+    bool begins_turn;
+} OpenPrompt;
+
+struct Agent {
+    Resident resident;
+    AcpDialect dialect;
+    Rpc *rpc;
+    AcpSession *session;
+    GArray *prompts; /* OpenPrompt */
+    json_t *calls;   /* by id, all that has been said of each tool call */
+    int64_t counted, micro_usd;
+    bool usage_counted;
+};
+
+Resident *acp_resident(Agent *agent)
+{
+    return &agent->resident;
+}
+
+void acp_steer(Agent *agent, const char *text, int64_t ticket)
+{
+    json_t *params = json_pack("{s:s,s:[{s:s,s:s}]}", "sessionId", acp_session_id(agent->session), "prompt",
+                               "type", "text", "text", text);
+    OpenPrompt prompt = {rpc_call(agent->rpc, "session/prompt", params), ticket, !agent->prompts->len};
+    g_array_append_val(agent->prompts, prompt);
+}
+
+bool acp_prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const char *text, int64_t ticket,
+                G_GNUC_UNUSED GError **error)
+{
+    resident_begin_turn(&agent->resident);
+    json_object_clear(agent->calls);
+    agent->counted = 0;
+    agent->usage_counted = false;
+    acp_steer(agent, text, ticket);
+    return true;
+}
+
+static void reply_with_option(Agent *agent, const json_t *question, const char *kind)
+{
+    json_t *chosen = NULL;
+    JSON_EACH(option, json_at(question, "options"))
+    if (kind && is_at(option, "kind", kind))
+        chosen = json_at(option, "optionId");
+    rpc_reply(agent->rpc, json_at(question, "id"),
+              json_pack("{s:{s:s,s:O*}}", "outcome", "outcome", chosen ? "selected" : "cancelled", "optionId",
+                        chosen));
+}
+
+/* A cancel has no effect while a question is open. */
+void acp_interrupt(Agent *agent)
+{
+    const char *key;
+    json_t *question;
+    agent->resident.interrupted = true;
+    rpc_notify(agent->rpc, "session/cancel", json_pack("{s:s}", "sessionId", acp_session_id(agent->session)));
+    json_object_foreach(agent->resident.questions, key, question) reply_with_option(agent, question, NULL);
+    json_object_clear(agent->resident.questions);
+}
+
+/* A refusal takes no reason, so that goes before it as a message, if the agent takes one now. */
+bool acp_answer(Agent *agent, int64_t id, const char *refusal)
+{
+    g_autoptr(json_t) question = resident_take_question(&agent->resident, id);
+    bool tells = question && refusal && agent->dialect.steers && agent->resident.in_turn &&
+                 !agent->resident.interrupted;
+    if (tells)
+        acp_steer(agent, refusal, 0);
+    if (question)
+        reply_with_option(agent, question, refusal ? "reject_once" : "allow_once");
+    return tells || !refusal;
+}
+
+/* An update holds only what has changed. */
+static const json_t *remember_call(Agent *agent, json_t *news)
+{
+    const char *id = text_at(news, "toolCallId");
+    if (!json_object_get(agent->calls, id))
+        json_object_set_new(agent->calls, id, json_object());
+    json_object_update(json_object_get(agent->calls, id), news);
+    return json_object_get(agent->calls, id);
+}
+
+static void add_edit(ToolUse *use, const char *path, Arena *arena)
+{
+    LIST_EACH (known, use->edits)
+        if (g_str_equal(*known, path))
+            return;
+    if (!*path)
+        return;
+    use->detail = use->edits.len ? arena_printf(arena, "%s, %s", use->detail, path) : path;
+    *LIST_PUSH(arena, &use->edits) = path;
+}
+
+static ToolUse describe_call(const json_t *call, Arena *arena)
+{
+    const char *title = text_at(call, "title"), *command = text_at(call, "rawInput.command");
+    const json_t *input = json_at(call, "rawInput");
+    if (is_at(call, "kind", "execute"))
+        return (ToolUse){SHELL_TOOL, *command ? command : title, .asks = true};
+    if (is_at(call, "kind", "fetch"))
+        return (ToolUse){"WebFetch", title, .asks = true};
+    if (!g_strv_contains((const char *[]){"edit", "delete", "move", NULL}, text_at(call, "kind")))
+        return (ToolUse){*title ? title : "a tool",
+                         json_object_size(input) ? arena_take(arena, json_print(input, false)) : "",
+                         .asks = true};
+    ToolUse use = {EDIT_TOOL, title, .asks = true};
+    JSON_EACH(location, json_at(call, "locations"))
+    add_edit(&use, text_at(location, "path"), arena);
+    JSON_EACH(content, json_at(call, "content"))
+    add_edit(&use, text_at(content, "path"), arena);
+    return use;
+}
+
+static bool is_ours(const json_t *call, const ToolUse *use)
+{
+    return !g_str_equal(use->tool, SHELL_TOOL) && !g_str_equal(use->tool, EDIT_TOOL) &&
+           (g_regex_match_simple(OUR_TOOL, text_at(call, "toolCallId"), 0, 0) ||
+            g_regex_match_simple(OUR_TOOL, use->tool, 0, 0));
+}
+
+static void on_permission(Agent *agent, json_t *id, const json_t *params)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const json_t *call = remember_call(agent, json_at(params, "toolCall"));
+    ToolUse use = describe_call(call, arena);
+    g_autoptr(json_t) question = json_pack("{s:O,s:O?}", "id", id, "options", json_at(params, "options"));
+    resident_tool_began(&agent->resident, text_at(call, "toolCallId"), use.tool, use.detail);
+    if (agent->resident.interrupted || is_ours(call, &use))
+        reply_with_option(agent, question, agent->resident.interrupted ? NULL : "allow_once");
+    else
+        resident_ask(&agent->resident, g_steal_pointer(&question), &use);
+}
+
+static void on_tool_call(Agent *agent, json_t *update)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const json_t *call = remember_call(agent, update);
+    const char *id = text_at(update, "toolCallId");
+    ToolUse use = describe_call(call, arena);
+    /* A pending call may not have its arguments yet. */
+    if (!is_at(call, "status", "pending"))
+        resident_tool_began(&agent->resident, id, use.tool, use.detail);
+    if (!is_at(call, "status", "completed") && !is_at(call, "status", "failed"))
+        return;
+    resident_tool_ended(&agent->resident, id,
+                        text_at(json_array_get(json_at(call, "content"), 0), "content.text"));
+    json_object_del(agent->calls, id);
+}
+
+static void on_usage(Agent *agent, const json_t *update)
+{
+    Usage usage = {.context = number_at(update, "used"), .window = number_at(update, "size")};
+    Maybe total = micro_usd_at(update, "cost.amount");
+    if (total.set && is_at(update, "cost.currency", "USD")) {
+        usage.micro_usd = some(total.value - (total.value >= agent->micro_usd ? agent->micro_usd : 0));
+        agent->micro_usd = total.value;
+    }
+    if (agent->dialect.counts_each_request && agent->resident.in_turn)
+        agent->counted += usage.input = usage.context;
+    agent->resident.listener.usage(agent->resident.listener.data, &usage);
+}
+
+/* It would retry by itself for minutes, while the rest of the team ran into the same limit. */
+static void on_retry(Agent *agent, const char *text)
+{
+    resident_remark(&agent->resident, text);
+    if (agent->resident.interrupted || trouble_classify(0, text) != TROUBLE_RATE_LIMIT)
+        return;
+    resident_note_trouble(&agent->resident, TROUBLE_RATE_LIMIT, text, 0);
+    acp_interrupt(agent);
+}
+
+/* The protocol has no receipts, but a model that speaks has read the prompt. */
+static void note_model_spoke(Agent *agent)
+{
+    OpenPrompt *first = (OpenPrompt *)(void *)agent->prompts->data;
+    if (agent->prompts->len && first->begins_turn && first->ticket) {
+        int64_t ticket = first->ticket;
+        first->ticket = 0;
+        resident_read(&agent->resident, ticket);
+    }
+    resident_alive(&agent->resident);
+}
+
+static void on_update(Agent *agent, json_t *update)
+{
+    const char *kind = text_at(update, "sessionUpdate"), *text = text_at(update, "content.text");
+    bool is_thought = g_str_equal(kind, "agent_thought_chunk");
+    if (g_str_equal(kind, "usage_update")) {
+        on_usage(agent, update);
+    } else if (!agent->resident.in_turn) {
+        return;
+    } else if (is_thought && g_str_has_prefix(text, RETRY_MARK)) {
+        on_retry(agent, text);
+    } else if (is_thought || g_str_equal(kind, "agent_message_chunk")) {
+        note_model_spoke(agent);
+        resident_say(&agent->resident, is_thought ? "" : text, false);
+    } else if (g_str_has_prefix(kind, "tool_call")) {
+        note_model_spoke(agent);
+        on_tool_call(agent, update);
+    }
+}
+
+static void on_called(void *data, json_t *id, const char *method, const json_t *params)
+{
+    Agent *agent = data;
+    if (id && g_str_equal(method, "session/request_permission"))
+        on_permission(agent, id, params);
+    else if (id)
+        rpc_refuse(agent->rpc, id, RPC_METHOD_NOT_FOUND, "there is no such method");
+    else if (g_str_equal(method, "session/update"))
+        on_update(agent, json_at(params, "update"));
+}
+
+/* Prompts that ended together all give the same figures. */
+static void count_turn(Agent *agent, const json_t *counts)
+{
+    Usage usage = {.cached = number_at(counts, "cachedReadTokens"),
+                   .output = number_at(counts, "outputTokens")};
+    int64_t total = number_at(counts, "totalTokens");
+    if (!total || agent->usage_counted)
+        return;
+    agent->usage_counted = true;
+    usage.input = total - usage.cached - usage.output - agent->counted;
+    agent->resident.listener.usage(agent->resident.listener.data, &usage);
+}
+
+static void note_failure(Agent *agent, const json_t *error)
+{
+    const char *details = text_at(error, "data.details");
+    g_autofree char *cause = g_strconcat(text_at(error, "message"), *details ? ": " : "", details, NULL);
+    Trouble trouble = trouble_classify(number_at(error, "code"), cause);
+    bool needs_login =
+        json_integer_value(json_at(error, "code")) == AUTH_REQUIRED && trouble == TROUBLE_OTHER;
+    resident_note_trouble(&agent->resident, needs_login ? TROUBLE_LOGIN : trouble, cause, 0);
+}
+
+static void on_answered(void *data, int64_t id, const json_t *result, const json_t *error)
+{
+    Agent *agent = data;
+    guint index = 0;
+    while (index < agent->prompts->len && g_array_index(agent->prompts, OpenPrompt, index).call != id)
+        index++;
+    if (index == agent->prompts->len) {
+        acp_session_answered(agent->session, id, result, error);
+        return;
+    }
+    if (error && !agent->resident.interrupted)
+        note_failure(agent, error);
+    if (agent->dialect.steers || (result && !is_at(result, "stopReason", "cancelled")))
+        resident_read(&agent->resident, g_array_index(agent->prompts, OpenPrompt, index).ticket);
+    count_turn(agent, json_at(result, "usage"));
+    g_array_remove_index(agent->prompts, index);
+    if (!agent->prompts->len)
+        resident_end_turn(&agent->resident);
+}
+
+Agent *acp_new(Children *children, const AgentProfile *profile, const AgentListener *listener,
+               AcpDialect dialect)
+{
+    Agent *agent = g_new(Agent, 1);
+    *agent = (Agent){.dialect = dialect,
+                     .prompts = g_array_new(FALSE, FALSE, sizeof(OpenPrompt)),
+                     .calls = json_object(),
+                     .micro_usd = profile->micro_usd};
+    resident_init(&agent->resident, children, listener);
+    return agent;
+}
+
+bool acp_launch(Agent *agent, Launch *launch, GError **error)
+{
+    Resident *resident = &agent->resident;
+    if (!resident_start(resident, launch, error))
+        return false;
+    agent->rpc = rpc_new(resident->channel,
+                         &(RpcListener){on_called, on_answered, resident_hung_up, agent, resident_garbled});
+    agent->session =
+        acp_session_open(resident, agent->rpc, launch->profile, !agent->dialect.takes_model_flag);
+    return true;
+}
+
+void acp_stop(Agent *agent)
+{
+    g_clear_pointer(&agent->session, acp_session_free);
+    g_clear_pointer(&agent->rpc, rpc_free);
+    g_array_unref(agent->prompts);
+    json_decref(agent->calls);
+    resident_clear(&agent->resident);
+    g_free(agent);
+}
+
+static Agent *start(Children *children, const AgentProfile *profile, const AgentListener *listener,
+                    GError **error)
+{
+    g_auto(Launch) launch = launch_begin(profile);
+    Agent *agent = acp_new(children, profile, listener, (AcpDialect){0});
+    if (acp_launch(agent, &launch, error))
+        return agent;
+    acp_stop(agent);
+    return NULL;
+}
+
+const Adapter ACP_ADAPTER = {
+    start,          acp_prompt,
+    acp_interrupt,  acp_stop,
+    NULL,           acp_answer,
+    resident_close, .login_advice = "log in with the agent's own program, or check its API key and credit",
+};

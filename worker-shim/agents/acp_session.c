@@ -1,0 +1,153 @@
+#include "worker-shim/agents/acp_session.h"
+
+#include "client/tools/mcp.h"
+#include "worker-shim/sandbox/sandbox.h"
+
+enum {
+    ACP_VERSION = 1,
+};
+
+typedef enum {
+    OPENING_GREETING,
+    OPENING_SESSION,
+    OPENING_MODEL,
+    OPENING_EFFORT,
+    OPENING_DONE,
+} Opening;
+
+struct AcpSession {
+    Resident *resident;
+    Rpc *rpc;
+    Opening stage;
+    int64_t call;
+    json_t *params, *options;
+    const char *id, *model;
+    Effort effort;
+};
+
+const char *acp_session_id(const AcpSession *session)
+{
+    return session->id;
+}
+
+static void call(AcpSession *session, Opening stage, const char *method, json_t *params)
+{
+    session->stage = stage;
+    session->call = rpc_call(session->rpc, method, params);
+}
+
+static void open_session(AcpSession *session, const json_t *greeting)
+{
+    const char *method = "session/new";
+    if (session->id && json_is_object(json_at(greeting, "agentCapabilities.sessionCapabilities.resume")))
+        method = "session/resume";
+    else if (session->id && json_is_true(json_at(greeting, "agentCapabilities.loadSession")))
+        method = "session/load";
+    else
+        session->id = NULL;
+    if (session->id)
+        json_object_set_new(session->params, "sessionId", json_string(session->id));
+    call(session, OPENING_SESSION, method, json_incref(session->params));
+}
+
+static const json_t *find_option(const AcpSession *session, const char *category, const char *id)
+{
+    JSON_EACH(option, session->options)
+    if (is_at(option, "category", category) || is_at(option, "id", id))
+        return option;
+    return NULL;
+}
+
+static void set_option(AcpSession *session, Opening stage, const json_t *option, const char *value)
+{
+    call(session, stage, "session/set_config_option",
+         json_pack("{s:s,s:s,s:s}", "sessionId", session->id, "configId", text_at(option, "id"), "value",
+                   value));
+}
+
+static void set_model(AcpSession *session)
+{
+    const json_t *option = find_option(session, "model", "model");
+    if (option)
+        set_option(session, OPENING_MODEL, option, session->model);
+    else
+        call(session, OPENING_MODEL, "session/set_model",
+             json_pack("{s:s,s:s}", "sessionId", session->id, "modelId", session->model));
+}
+
+/* Each model has its own levels, if any. This takes the nearest, and the lower of two. */
+static bool set_effort(AcpSession *session)
+{
+    const json_t *option = find_option(session, "thought_level", "effort");
+    int wanted = (int)session->effort, best = 0;
+    for (int level = 1; wanted && level < EFFORT_TYPE.count; level++)
+        JSON_EACH(choice, json_at(option, "options"))
+    if (is_at(choice, "value", effort_name(level)) && (!best || ABS(level - wanted) < ABS(best - wanted)))
+        best = level;
+    if (best)
+        set_option(session, OPENING_EFFORT, option, effort_name(best));
+    return best;
+}
+
+static void give_up(const AcpSession *session, const json_t *error)
+{
+    const char *details = text_at(error, "data.details");
+    resident_give_up(session->resident, "the agent would not %s%s: %s%s%s",
+                     session->stage == OPENING_MODEL ? "use the model " : "start",
+                     session->stage == OPENING_MODEL ? session->model : "", text_at(error, "message"),
+                     *details ? ": " : "", details);
+}
+
+void acp_session_answered(AcpSession *session, int64_t id, const json_t *result, const json_t *error)
+{
+    Opening stage = session->stage;
+    if (id != session->call || stage == OPENING_DONE)
+        return;
+    if (error) {
+        give_up(session, error);
+        return;
+    }
+    if (stage == OPENING_GREETING) {
+        open_session(session, result);
+        return;
+    }
+    if (!session->id)
+        session->id = arena_text(session->resident->arena, text_at(result, "sessionId"));
+    if (json_at(result, "configOptions")) {
+        json_decref(session->options);
+        session->options = json_incref(json_at(result, "configOptions"));
+    }
+    if (stage == OPENING_SESSION && session->model) {
+        set_model(session);
+    } else if (stage == OPENING_EFFORT || !set_effort(session)) {
+        session->stage = OPENING_DONE;
+        resident_ready(session->resident, session->id);
+    }
+}
+
+AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *profile, bool sets_model)
+{
+    ToolsAccess tools = tools_access(profile, resident->arena);
+    AcpSession *session = g_new(AcpSession, 1);
+    *session = (AcpSession){
+        .resident = resident,
+        .rpc = rpc,
+        .params = json_pack("{s:s,s:[{s:s,s:s,s:[s],s:[{s:s,s:s}]}]}", "cwd", profile->confinement.workspace,
+                            "mcpServers", "name", MCP_SERVER_NAME, "command", tools.command, "args", "mcp",
+                            "env", "name", TOOLS_VARIABLE, "value", tools.socket),
+        .id = arena_text(resident->arena, profile->conversation),
+        .model = sets_model ? arena_text(resident->arena, profile->spec->model) : NULL,
+        .effort = profile->spec->effort,
+    };
+    call(session, OPENING_GREETING, "initialize",
+         json_pack("{s:i,s:{},s:{s:s,s:s}}", "protocolVersion", ACP_VERSION, "clientCapabilities",
+                   "clientInfo", "name", "squadbus", "version", SQUADBUS_VERSION));
+    return session;
+}
+
+void acp_session_free(AcpSession *session)
+{
+    json_decref(session->params);
+    json_decref(session->options);
+    g_free(session);
+}

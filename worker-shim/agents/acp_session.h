@@ -1,0 +1,15 @@
+/* The opening of an ACP conversation: the greeting, a new or resumed session, and its model and effort. */
+#pragma once
+
+#include "client/tools/jsonrpc.h"
+#include "worker-shim/agents/resident.h"
+
+typedef struct AcpSession AcpSession;
+
+/* It ends with resident_ready or resident_give_up. */
+AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *profile, bool sets_model);
+void acp_session_free(AcpSession *session);
+
+/* Give it every answer that is not a prompt's. */
+void acp_session_answered(AcpSession *session, int64_t id, const json_t *result, const json_t *error);
+const char *acp_session_id(const AcpSession *session);

@@ -1,0 +1,392 @@
+/* Claude Code, over stream-json. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "client/tools/jsonlines.h"
+#include "client/tools/mcp.h"
+#include "worker-shim/agents/resident.h"
+#include "worker-shim/agents/trouble.h"
+#include "worker-shim/sandbox/sandbox.h"
+
+/* Left out: those for messages, tasks, subagents and schedules, which would compete with the team's. */
+#define OWN_TOOLS "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,WebFetch,WebSearch,Skill"
+/* The ids of our requests. */
+#define INITIALIZE "initialize"
+#define COST_SO_FAR "cost-so-far"
+#define COST "cost"
+#define INTERRUPT "interrupt"
+
+enum {
+    GUARD_PATIENCE_SECONDS = 86400,
+    /* It renews an expired token before its first retry. */
+    LOGIN_RETRIES = 2,
+};
+
+static const HomeLayout HOME = {
+    .variable = "CLAUDE_CONFIG_DIR",
+    .usual_value = ".claude",
+    .login = ".credentials.json",
+    .links = (const char *const[]){"settings.json", "CLAUDE.md", "rules", "agents", "commands", "skills",
+                                   "plugins", "hooks", "output-styles", NULL},
+    .copied = ".claude.json",
+};
+
+struct Agent {
+    Resident resident;
+    JsonLines *lines;
+    const char *session;
+    bool resumed, idle;
+    json_t *unfinished; /* by uuid, the tickets of texts that it has not finished with */
+    char *last_message;
+    Usage counted; /* of this run of the model, before its result says it all */
+    int64_t micro_usd, context, window, reset_at;
+    bool asking_cost, subscribed;
+};
+
+static void request(Agent *agent, const char *id, json_t *body)
+{
+    json_lines_send(agent->lines,
+                    json_pack("{s:s,s:s,s:o}", "type", "control_request", "request_id", id, "request", body));
+}
+
+static void respond(Agent *agent, const json_t *id, json_t *body)
+{
+    json_lines_send(agent->lines, json_pack("{s:s,s:{s:s,s:O?,s:o}}", "type", "control_response", "response",
+                                            "subtype", "success", "request_id", id, "response", body));
+}
+
+static void steer(Agent *agent, const char *text, int64_t ticket)
+{
+    g_autofree char *uuid = g_uuid_string_random();
+    json_object_set_new(agent->unfinished, uuid, json_integer(ticket));
+    /* `client_composed` keeps @path and /command from being acted on. */
+    json_lines_send(agent->lines,
+                    json_pack("{s:s,s:s,s:b,s:{s:s,s:s}}", "type", "user", "uuid", uuid, "client_composed",
+                              true, "message", "role", "user", "content", text));
+}
+
+static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const char *text, int64_t ticket,
+                   G_GNUC_UNUSED GError **error)
+{
+    resident_begin_turn(&agent->resident);
+    steer(agent, text, ticket);
+    return true;
+}
+
+static void interrupt(Agent *agent)
+{
+    agent->resident.interrupted = true;
+    request(agent, INTERRUPT, json_pack("{s:s,s:b}", "subtype", "interrupt", "cancel_queued", true));
+}
+
+/* A text that came too late for one run of the model starts another, which belongs to the same turn. */
+static void end_turn_if_done(Agent *agent)
+{
+    if (agent->idle && !json_object_size(agent->unfinished))
+        resident_end_turn(&agent->resident);
+}
+
+static void report(Agent *agent, Usage usage, Maybe total_cost)
+{
+    if (total_cost.set && total_cost.value >= agent->micro_usd) {
+        usage.micro_usd = some(total_cost.value - agent->micro_usd);
+        agent->micro_usd = total_cost.value;
+    }
+    agent->counted.input += usage.input;
+    agent->counted.cached += usage.cached;
+    agent->counted.output += usage.output;
+    usage.context = agent->context;
+    usage.window = agent->window;
+    agent->resident.listener.usage(agent->resident.listener.data, &usage);
+}
+
+static Usage usage_of(const json_t *counts)
+{
+    return (Usage){.input =
+                       number_at(counts, "input_tokens") + number_at(counts, "cache_creation_input_tokens"),
+                   .cached = number_at(counts, "cache_read_input_tokens"),
+                   .output = number_at(counts, "output_tokens")};
+}
+
+static const char *describe_input(const json_t *input, Arena *arena)
+{
+    static const char *const TELLING[] = {"command", "file_path", "notebook_path", "url", "pattern", "query"};
+    for (size_t i = 0; i < G_N_ELEMENTS(TELLING); i++)
+        if (*text_at(input, TELLING[i]))
+            return text_at(input, TELLING[i]);
+    return json_object_size(input) ? arena_take(arena, json_print(input, false)) : "";
+}
+
+static const char *short_name(const char *tool)
+{
+    const char *ours = "mcp__" MCP_SERVER_NAME "__";
+    return g_str_has_prefix(tool, ours) ? tool + strlen(ours) : tool;
+}
+
+/* A message comes as one line for each of its blocks, all with the same counts. */
+static void count_request(Agent *agent, const json_t *message)
+{
+    Usage usage = usage_of(json_at(message, "usage"));
+    if (g_strcmp0(agent->last_message, text_at(message, "id")) == 0 || !(usage.input + usage.cached))
+        return;
+    g_free(agent->last_message);
+    agent->last_message = g_strdup(text_at(message, "id"));
+    agent->context = usage.input + usage.cached;
+    report(agent, usage, (Maybe){0});
+}
+
+static void on_assistant(Agent *agent, const json_t *line)
+{
+    g_autoptr(Arena) arena = arena_new();
+    /* It words an error of the API as if the model had. */
+    if (json_is_string(json_at(line, "error")))
+        return;
+    JSON_EACH(block, json_at(line, "message.content"))
+    {
+        if (is_at(block, "type", "text"))
+            resident_say(&agent->resident, text_at(block, "text"), true);
+        else if (is_at(block, "type", "tool_use"))
+            resident_tool_began(&agent->resident, text_at(block, "id"), short_name(text_at(block, "name")),
+                                describe_input(json_at(block, "input"), arena));
+    }
+    count_request(agent, json_at(line, "message"));
+}
+
+static void on_user(Agent *agent, const json_t *line)
+{
+    JSON_EACH(block, json_at(line, "message.content"))
+    {
+        const json_t *content = json_at(block, "content");
+        resident_tool_ended(&agent->resident, text_at(block, "tool_use_id"),
+                            json_is_array(content) ? text_at(json_array_get(content, 0), "text")
+                                                   : text_at(block, "content"));
+    }
+    /* A budget cannot wait for the turn's end. Under a subscription, asking would also call its server. */
+    if (agent->resident.in_turn && !agent->asking_cost && !agent->subscribed) {
+        agent->asking_cost = true;
+        request(agent, COST, json_pack("{s:s}", "subtype", "get_usage"));
+    }
+}
+
+static int64_t time_to_reset(const Agent *agent)
+{
+    return MAX(agent->reset_at - clock_wall(), 0);
+}
+
+static void on_result(Agent *agent, const json_t *line)
+{
+    Resident *resident = &agent->resident;
+    Usage whole = usage_of(json_at(line, "usage")), counted = agent->counted;
+    const char *model;
+    json_t *figures;
+    json_object_foreach(json_at(line, "modelUsage"), model, figures) agent->window =
+        MAX(agent->window, number_at(figures, "contextWindow"));
+    report(agent,
+           (Usage){.input = MAX(whole.input - counted.input, 0),
+                   .cached = MAX(whole.cached - counted.cached, 0),
+                   .output = MAX(whole.output - counted.output, 0)},
+           micro_usd_at(line, "total_cost_usd"));
+    agent->counted = (Usage){0};
+
+    const char *cause = *text_at(line, "result") ? text_at(line, "result") : text_at(line, "subtype");
+    if (!json_is_true(json_at(line, "is_error")))
+        resident->trouble = TROUBLE_NONE;
+    else if (!resident->interrupted)
+        resident_note_trouble(resident,
+                              time_to_reset(agent)
+                                  ? TROUBLE_RATE_LIMIT
+                                  : trouble_classify(number_at(line, "api_error_status"), cause),
+                              cause, time_to_reset(agent));
+}
+
+/* It would retry by itself for minutes, while the rest of the team ran into the same limit. */
+static void on_retry(Agent *agent, const json_t *line)
+{
+    int64_t status = number_at(line, "error_status");
+    g_autofree char *cause =
+        status ? g_strdup_printf("API error %" PRId64 " (%s)", status, text_at(line, "error"))
+               : g_strdup_printf("the API cannot be reached (%s)", text_at(line, "error"));
+    Trouble trouble = trouble_classify(status, cause);
+    bool hopeless = trouble == TROUBLE_LOGIN && number_at(line, "attempt") >= LOGIN_RETRIES;
+    resident_remark(&agent->resident, cause);
+    if (agent->resident.interrupted || (trouble != TROUBLE_RATE_LIMIT && !hopeless))
+        return;
+    resident_note_trouble(&agent->resident, trouble, cause,
+                          MAX(number_at(line, "retry_delay_ms"), time_to_reset(agent)));
+    interrupt(agent);
+}
+
+static void on_system(Agent *agent, const json_t *line)
+{
+    if (is_at(line, "subtype", "api_retry")) {
+        on_retry(agent, line);
+    } else if (is_at(line, "subtype", "compact_boundary")) {
+        agent->context = number_at(line, "compact_metadata.post_tokens");
+        report(agent, (Usage){.compacted = true}, (Maybe){0});
+    } else if (is_at(line, "subtype", "session_state_changed")) {
+        agent->idle = is_at(line, "state", "idle");
+        end_turn_if_done(agent);
+    }
+}
+
+static void on_lifecycle(Agent *agent, const json_t *line)
+{
+    const char *uuid = text_at(line, "command_uuid");
+    if (is_at(line, "state", "started"))
+        resident_read(&agent->resident, json_integer_value(json_object_get(agent->unfinished, uuid)));
+    else if (!is_at(line, "state", "queued") && json_object_del(agent->unfinished, uuid) == 0)
+        end_turn_if_done(agent);
+}
+
+static void on_quota(Agent *agent, const json_t *line)
+{
+    bool refused = is_at(line, "rate_limit_info.status", "rejected");
+    agent->reset_at = refused ? number_at(line, "rate_limit_info.resetsAt") * SECOND : 0;
+}
+
+static void on_stream(Agent *agent, G_GNUC_UNUSED const json_t *line)
+{
+    resident_alive(&agent->resident);
+}
+
+/* Our hook sees every tool call. What the user's settings neither allow nor deny is then asked about. */
+static void on_request(Agent *agent, const json_t *line)
+{
+    g_autoptr(Arena) arena = arena_new();
+    bool asks = is_at(line, "request.subtype", "can_use_tool");
+    if (!asks && !is_at(line, "request.subtype", "hook_callback")) {
+        respond(agent, json_at(line, "request_id"), json_object());
+        return;
+    }
+    const json_t *call = json_at(line, asks ? "request" : "request.input");
+    const json_t *input = json_at(call, asks ? "input" : "tool_input");
+    ToolUse use = {short_name(text_at(call, "tool_name")), describe_input(input, arena), .asks = asks};
+    if (g_strv_contains((const char *[]){"Write", "Edit", "NotebookEdit", NULL}, use.tool))
+        *LIST_PUSH(arena, &use.edits) = text_at(input, *use.tool == 'N' ? "notebook_path" : "file_path");
+    agent->window = MAX(agent->window, number_at(call, "context_window.context_window_size"));
+    resident_ask(&agent->resident, json_pack("{s:O?,s:b}", "id", json_at(line, "request_id"), "asks", asks),
+                 &use);
+}
+
+static json_t *verdict(bool asks, const char *refusal)
+{
+    if (asks)
+        return json_pack("{s:s,s:s*}", "behavior", refusal ? "deny" : "allow", "message", refusal);
+    if (!refusal)
+        return json_object();
+    return json_pack("{s:{s:s,s:s,s:s}}", "hookSpecificOutput", "hookEventName", "PreToolUse",
+                     "permissionDecision", "deny", "permissionDecisionReason", refusal);
+}
+
+static bool answer(Agent *agent, int64_t id, const char *refusal)
+{
+    g_autoptr(json_t) question = resident_take_question(&agent->resident, id);
+    if (question)
+        respond(agent, json_at(question, "id"), verdict(json_is_true(json_at(question, "asks")), refusal));
+    return true;
+}
+
+static void on_response(Agent *agent, const json_t *line)
+{
+    const json_t *response = json_at(line, "response");
+    Maybe cost = micro_usd_at(response, "response.session.total_cost_usd");
+    if (is_at(response, "request_id", COST)) {
+        agent->asking_cost = false;
+        agent->subscribed = !cost.set || json_is_true(json_at(response, "response.rate_limits_available"));
+        report(agent, (Usage){0}, cost);
+    } else if (is_at(response, "request_id", COST_SO_FAR)) {
+        /* The total goes on after a clean exit, and starts again after a kill. */
+        agent->micro_usd = cost.value;
+        resident_ready(&agent->resident, agent->session);
+    } else if (!is_at(response, "request_id", INITIALIZE)) {
+        return;
+    } else if (!is_at(response, "subtype", "success")) {
+        resident_give_up(&agent->resident, "Claude Code would not start: %s", text_at(response, "error"));
+    } else if (agent->resumed) {
+        request(agent, COST_SO_FAR, json_pack("{s:s}", "subtype", "get_usage"));
+    } else {
+        resident_ready(&agent->resident, agent->session);
+    }
+}
+
+static void on_line(void *data, json_t *line)
+{
+    static const struct {
+        const char *type;
+        void (*handle)(Agent *agent, const json_t *line);
+    } HANDLERS[] = {
+        {"stream_event", on_stream},    {"assistant", on_assistant},     {"user", on_user},
+        {"result", on_result},          {"system", on_system},           {"command_lifecycle", on_lifecycle},
+        {"rate_limit_event", on_quota}, {"control_request", on_request}, {"control_response", on_response},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(HANDLERS); i++)
+        if (is_at(line, "type", HANDLERS[i].type))
+            HANDLERS[i].handle(data, line);
+}
+
+static void describe_launch(const Agent *agent, Launch *launch)
+{
+    const MemberSpec *spec = launch->profile->spec;
+    ToolsAccess tools = tools_access(launch->profile, launch->arena);
+    g_autoptr(json_t) servers =
+        json_pack("{s:{s:{s:s,s:[s],s:{s:s},s:b}}}", "mcpServers", MCP_SERVER_NAME, "command", tools.command,
+                  "args", "mcp", "env", TOOLS_VARIABLE, tools.socket, "alwaysLoad", true);
+    LAUNCH_ADD(launch, "-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose",
+               "--include-partial-messages", "--permission-prompt-tool=stdio", "--permission-mode=default");
+    launch_option(launch, "--tools", OWN_TOOLS);
+    launch_option(launch, "--allowedTools", "mcp__" MCP_SERVER_NAME);
+    launch_option(launch, "--mcp-config", arena_take(launch->arena, json_print(servers, false)));
+    launch_option(launch, agent->resumed ? "--resume" : "--session-id", agent->session);
+    launch_option(launch, "--model", spec->model);
+    launch_option(launch, "--effort", effort_name(spec->effort));
+    /* Its own sandbox cannot start inside ours. */
+    if (spec->sandbox != SANDBOX_NONE)
+        launch_option(launch, "--settings", "{\"sandbox\":{\"enabled\":false}}");
+    launch_set(launch, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
+    /* The end of a background command would start a turn that nobody asked for. */
+    launch_set(launch, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+    launch_set(launch, "DISABLE_AUTOUPDATER", "1");
+}
+
+static void stop(Agent *agent)
+{
+    g_clear_pointer(&agent->lines, json_lines_free);
+    json_decref(agent->unfinished);
+    g_free(agent->last_message);
+    resident_clear(&agent->resident);
+    g_free(agent);
+}
+
+static Agent *start(Children *children, const AgentProfile *profile, const AgentListener *listener,
+                    GError **error)
+{
+    Agent *agent = g_new(Agent, 1);
+    *agent = (Agent){.resumed = profile->conversation != NULL, .idle = true, .unfinished = json_object()};
+    Resident *resident = &agent->resident;
+    resident_init(resident, children, listener);
+    agent->session = agent->resumed ? arena_text(resident->arena, profile->conversation)
+                                    : arena_take(resident->arena, g_uuid_string_random());
+    g_auto(Launch) launch = launch_begin(profile);
+    describe_launch(agent, &launch);
+    if (!resident_move_home(resident, &HOME, &launch, error) || !resident_start(resident, &launch, error)) {
+        stop(agent);
+        return NULL;
+    }
+    agent->lines = json_lines_new(
+        resident->channel, &(JsonLinesListener){on_line, resident_garbled, resident_hung_up, agent, true});
+    request(agent, INITIALIZE,
+            json_pack("{s:s,s:{s:[{s:[s],s:i}]}}", "subtype", "initialize", "hooks", "PreToolUse",
+                      "hookCallbackIds", "guard", "timeout", GUARD_PATIENCE_SECONDS));
+    return agent;
+}
+
+const Adapter CLAUDE_ADAPTER = {
+    start,
+    prompt,
+    interrupt,
+    stop,
+    steer,
+    answer,
+    resident_close,
+    .login_advice = "run `claude` and log in with /login, or check ANTHROPIC_API_KEY and its credit",
+};

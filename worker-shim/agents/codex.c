@@ -1,0 +1,369 @@
+/* Codex, over its app server. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "client/tools/jsonrpc.h"
+#include "client/tools/mcp.h"
+#include "worker-shim/agents/resident.h"
+#include "worker-shim/agents/trouble.h"
+#include "worker-shim/sandbox/sandbox.h"
+
+enum {
+    FULL_PERCENT = 100,
+    /* It renews an expired token before its first retry. */
+    LOGIN_RETRIES = 2,
+};
+
+static const HomeLayout HOME = {
+    .variable = "CODEX_HOME",
+    .usual_value = ".codex",
+    .login = "auth.json",
+    .links = (const char *const[]){"config.toml", "AGENTS.md", "AGENTS.override.md", "rules", "prompts",
+                                   "skills", "hooks.json", ".env", NULL},
+};
+
+struct Agent {
+    Resident resident;
+    Rpc *rpc;
+    json_t *opening; /* the parameters with which the thread is started or resumed */
+    const char *thread, *effort;
+    char *turn;
+    json_t *early;   /* what was steered before the turn had an id */
+    json_t *changes; /* by item, as the request to approve them does not name them */
+    int64_t initializing, opening_call, starting_turn;
+    int64_t total_tokens, reset_at, retries;
+};
+
+static json_t *input_of(const Agent *agent, const char *text, int64_t ticket)
+{
+    g_autofree char *id = g_strdup_printf("%" PRId64, ticket);
+    return json_pack("{s:s,s:s,s:[{s:s,s:s}]}", "threadId", agent->thread, "clientUserMessageId", id, "input",
+                     "type", "text", "text", text);
+}
+
+static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const char *text, int64_t ticket,
+                   G_GNUC_UNUSED GError **error)
+{
+    json_t *params = input_of(agent, text, ticket);
+    if (agent->effort)
+        json_object_set_new(params, "effort", json_string(agent->effort));
+    resident_begin_turn(&agent->resident);
+    agent->retries = 0;
+    agent->starting_turn = rpc_call(agent->rpc, "turn/start", params);
+    return true;
+}
+
+/* If the turn has just ended this is refused, and the text is never read. */
+static void send_steer(Agent *agent, json_t *params)
+{
+    json_object_set_new(params, "expectedTurnId", json_string(agent->turn));
+    rpc_call(agent->rpc, "turn/steer", params);
+}
+
+static void steer(Agent *agent, const char *text, int64_t ticket)
+{
+    if (agent->turn)
+        send_steer(agent, input_of(agent, text, ticket));
+    else
+        json_array_append_new(agent->early, input_of(agent, text, ticket));
+}
+
+static void interrupt(Agent *agent)
+{
+    agent->resident.interrupted = true;
+    if (agent->turn)
+        rpc_call(agent->rpc, "turn/interrupt",
+                 json_pack("{s:s,s:s}", "threadId", agent->thread, "turnId", agent->turn));
+}
+
+static void on_turn_started(Agent *agent, const json_t *params)
+{
+    g_free(agent->turn);
+    agent->turn = g_strdup(text_at(params, "turn.id"));
+    if (agent->resident.interrupted)
+        interrupt(agent);
+    for (size_t i = 0; i < json_array_size(agent->early) && !agent->resident.interrupted; i++)
+        send_steer(agent, json_incref(json_array_get(agent->early, i)));
+    json_array_clear(agent->early);
+}
+
+static void end_turn(Agent *agent)
+{
+    g_clear_pointer(&agent->turn, g_free);
+    json_array_clear(agent->early);
+    json_object_clear(agent->changes);
+    /* An interrupt leaves its commands running. */
+    if (agent->resident.interrupted)
+        rpc_call(agent->rpc, "thread/backgroundTerminals/clean",
+                 json_pack("{s:s}", "threadId", agent->thread));
+    resident_end_turn(&agent->resident);
+}
+
+/* `codexErrorInfo` is a word, or an object with one key, under which the status is. */
+static Trouble classify(const json_t *error, char **cause)
+{
+    json_t *info = json_at(error, "codexErrorInfo");
+    const char *details = text_at(error, "additionalDetails");
+    *cause = g_strdup(*details ? details : text_at(error, "message"));
+    g_autofree char *words = g_strconcat(text_at(error, "codexErrorInfo"), " ", *cause, NULL);
+    return trouble_classify(number_at(json_object_iter_value(json_object_iter(info)), "httpStatusCode"),
+                            words);
+}
+
+static int64_t time_to_reset(const Agent *agent)
+{
+    return MAX(agent->reset_at - clock_wall(), 0);
+}
+
+static void on_turn_completed(Agent *agent, const json_t *params)
+{
+    g_autofree char *cause = NULL;
+    Trouble trouble = classify(json_at(params, "turn.error"), &cause);
+    if (is_at(params, "turn.status", "failed"))
+        resident_note_trouble(&agent->resident, trouble, cause, time_to_reset(agent));
+    else if (is_at(params, "turn.status", "completed"))
+        agent->resident.trouble = TROUBLE_NONE;
+    end_turn(agent);
+}
+
+/* It would retry by itself, while the rest of the team ran into the same limit. */
+static void on_error(Agent *agent, const json_t *params)
+{
+    g_autofree char *cause = NULL;
+    Trouble trouble = classify(json_at(params, "error"), &cause);
+    if (!json_is_true(json_at(params, "willRetry")) || agent->resident.interrupted)
+        return;
+    resident_remark(&agent->resident, cause);
+    if (trouble == TROUBLE_OTHER || (trouble == TROUBLE_LOGIN && ++agent->retries < LOGIN_RETRIES))
+        return;
+    resident_note_trouble(&agent->resident, trouble, cause, time_to_reset(agent));
+    interrupt(agent);
+}
+
+static void on_quota(Agent *agent, const json_t *params)
+{
+    const json_t *windows[] = {json_at(params, "rateLimits.primary"),
+                               json_at(params, "rateLimits.secondary")};
+    agent->reset_at = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(windows); i++)
+        if (number_at(windows[i], "usedPercent") >= FULL_PERCENT)
+            agent->reset_at = MAX(agent->reset_at, number_at(windows[i], "resetsAt") * SECOND);
+}
+
+/* It repeats its figures at times, as after a resume. */
+static void on_usage(Agent *agent, const json_t *params)
+{
+    const json_t *last = json_at(params, "tokenUsage.last");
+    int64_t total = number_at(params, "tokenUsage.total.totalTokens");
+    Usage usage = {.context = number_at(last, "totalTokens"),
+                   .window = number_at(params, "tokenUsage.modelContextWindow")};
+    if (total != agent->total_tokens && agent->turn && is_at(params, "turnId", agent->turn)) {
+        usage.cached = number_at(last, "cachedInputTokens");
+        usage.input = number_at(last, "inputTokens") - usage.cached;
+        usage.output = number_at(last, "outputTokens");
+    }
+    agent->total_tokens = total;
+    agent->resident.listener.usage(agent->resident.listener.data, &usage);
+}
+
+static ToolUse describe_changes(const json_t *changes, Arena *arena)
+{
+    ToolUse use = {EDIT_TOOL, .asks = true};
+    g_autoptr(GString) paths = g_string_new(NULL);
+    JSON_EACH(change, changes)
+    {
+        *LIST_PUSH(arena, &use.edits) = text_at(change, "path");
+        if (*text_at(change, "kind.move_path"))
+            *LIST_PUSH(arena, &use.edits) = text_at(change, "kind.move_path");
+    }
+    LIST_EACH (path, use.edits)
+        g_string_append_printf(paths, "%s%s", paths->len ? ", " : "", *path);
+    use.detail = arena_text(arena, paths->str);
+    return use;
+}
+
+static void on_item_started(Agent *agent, const json_t *params)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const json_t *item = json_at(params, "item"), *arguments = json_at(item, "arguments");
+    const char *id = text_at(item, "id");
+    if (is_at(item, "type", "commandExecution")) {
+        resident_tool_began(&agent->resident, id, SHELL_TOOL, text_at(item, "command"));
+    } else if (is_at(item, "type", "fileChange")) {
+        json_object_set(agent->changes, id, json_at(item, "changes"));
+        resident_tool_began(&agent->resident, id, EDIT_TOOL,
+                            describe_changes(json_at(item, "changes"), arena).detail);
+    } else if (is_at(item, "type", "mcpToolCall")) {
+        resident_tool_began(&agent->resident, id, text_at(item, "tool"),
+                            json_object_size(arguments) ? arena_take(arena, json_print(arguments, false))
+                                                        : "");
+    } else if (is_at(item, "type", "webSearch")) {
+        resident_tool_began(&agent->resident, id, "WebSearch", text_at(item, "query"));
+    }
+}
+
+static void on_item_completed(Agent *agent, const json_t *params)
+{
+    Resident *resident = &agent->resident;
+    const json_t *item = json_at(params, "item"),
+                 *result = json_array_get(json_at(item, "result.content"), 0);
+    if (is_at(item, "type", "userMessage"))
+        resident_read(resident, g_ascii_strtoll(text_at(item, "clientId"), NULL, 10));
+    else if (is_at(item, "type", "agentMessage"))
+        resident_say(resident, text_at(item, "text"), true);
+    else if (is_at(item, "type", "contextCompaction"))
+        resident->listener.usage(resident->listener.data, &(Usage){.compacted = true});
+    else
+        resident_tool_ended(resident, text_at(item, "id"),
+                            result ? text_at(result, "text") : text_at(item, "aggregatedOutput"));
+}
+
+static void on_request(Agent *agent, json_t *id, const char *method, const json_t *params)
+{
+    g_autoptr(Arena) arena = arena_new();
+    ToolUse use = {SHELL_TOOL, text_at(params, "command"), .asks = true};
+    bool for_server = g_str_equal(method, "mcpServer/elicitation/request") &&
+                      is_at(params, "_meta.codex_approval_kind", "mcp_tool_call");
+    if (for_server) {
+        use.tool = arena_printf(arena, "mcp__%s", text_at(params, "serverName"));
+        use.detail = text_at(params, "message");
+    } else if (g_str_equal(method, "item/fileChange/requestApproval")) {
+        use = describe_changes(json_object_get(agent->changes, text_at(params, "itemId")), arena);
+    } else if (!g_str_equal(method, "item/commandExecution/requestApproval")) {
+        rpc_refuse(agent->rpc, id, RPC_METHOD_NOT_FOUND, "nobody is here to answer; ask with SendMessage");
+        return;
+    }
+    resident_ask(&agent->resident,
+                 json_pack("{s:O,s:s}", "id", id, "key", for_server ? "action" : "decision"), &use);
+}
+
+/* A refusal takes no reason, so that goes before it as a message. */
+static bool answer(Agent *agent, int64_t id, const char *refusal)
+{
+    g_autoptr(json_t) question = resident_take_question(&agent->resident, id);
+    if (question && refusal && agent->turn && !agent->resident.interrupted)
+        steer(agent, refusal, 0);
+    if (question)
+        rpc_reply(agent->rpc, json_at(question, "id"),
+                  json_pack("{s:s}", text_at(question, "key"), refusal ? "decline" : "accept"));
+    return true;
+}
+
+static void on_called(void *data, json_t *id, const char *method, const json_t *params)
+{
+    static const struct {
+        const char *method;
+        void (*handle)(Agent *agent, const json_t *params);
+    } HANDLERS[] = {
+        {"turn/started", on_turn_started},
+        {"turn/completed", on_turn_completed},
+        {"item/started", on_item_started},
+        {"item/completed", on_item_completed},
+        {"thread/tokenUsage/updated", on_usage},
+        {"account/rateLimits/updated", on_quota},
+        {"error", on_error},
+    };
+    Agent *agent = data;
+    if (id) {
+        on_request(agent, id, method, params);
+        return;
+    }
+    if (agent->thread && json_at(params, "threadId") && !is_at(params, "threadId", agent->thread))
+        return;
+    if (g_str_has_prefix(method, "item/") && !is_at(params, "item.type", "userMessage"))
+        resident_alive(&agent->resident);
+    for (size_t i = 0; i < G_N_ELEMENTS(HANDLERS); i++)
+        if (g_str_equal(method, HANDLERS[i].method))
+            HANDLERS[i].handle(agent, params);
+}
+
+static void on_answered(void *data, int64_t id, const json_t *result, const json_t *error)
+{
+    Agent *agent = data;
+    Resident *resident = &agent->resident;
+    const char *cause = text_at(error, "message");
+    if (!id)
+        return;
+    if (id == agent->starting_turn && error) {
+        resident_note_trouble(resident, trouble_classify(0, cause), cause, 0);
+        end_turn(agent);
+    } else if ((id == agent->initializing || id == agent->opening_call) && error) {
+        resident_give_up(resident, "Codex would not start: %s", cause);
+    } else if (id == agent->initializing) {
+        rpc_notify(agent->rpc, "initialized", NULL);
+        agent->opening_call =
+            rpc_call(agent->rpc, json_at(agent->opening, "threadId") ? "thread/resume" : "thread/start",
+                     json_incref(agent->opening));
+    } else if (id == agent->opening_call) {
+        agent->thread = arena_text(resident->arena, text_at(result, "thread.id"));
+        resident_ready(resident, agent->thread);
+    }
+}
+
+/* Its own sandbox cannot start inside ours. */
+static const char *own_sandbox(const Confinement *confinement)
+{
+    if (confinement->sandbox != SANDBOX_NONE)
+        return "danger-full-access";
+    return confinement->may_write ? "workspace-write" : "read-only";
+}
+
+static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
+{
+    ToolsAccess tools = tools_access(profile, arena);
+    const char *workspace = profile->confinement.workspace;
+    json_t *server = json_pack("{s:s,s:[s],s:{s:s},s:b,s:b,s:s,s:[s]}", "command", tools.command, "args",
+                               "mcp", "env", TOOLS_VARIABLE, tools.socket, "enabled", true, "required", true,
+                               "default_tools_approval_mode", "approve", "omit_tools_from", "deferred");
+    json_t *config = json_pack("{s:{s:b},s:{s:o},s:{s:{s:s}}}", "agents", "enabled", false, "mcp_servers",
+                               MCP_SERVER_NAME, server, "projects", workspace, "trust_level", "trusted");
+    /* Only under `untrusted` does it ask before each edit. */
+    json_t *params =
+        json_pack("{s:s,s:s*,s:s,s:s,s:s,s:o,s:s*}", "cwd", workspace, "model", profile->spec->model,
+                  "approvalPolicy", "untrusted", "approvalsReviewer", "user", "sandbox",
+                  own_sandbox(&profile->confinement), "config", config, "threadId", profile->conversation);
+    if (profile->conversation)
+        json_object_set_new(params, "excludeTurns", json_true());
+    return params;
+}
+
+static void stop(Agent *agent)
+{
+    g_clear_pointer(&agent->rpc, rpc_free);
+    json_decref(agent->opening);
+    json_decref(agent->early);
+    json_decref(agent->changes);
+    g_free(agent->turn);
+    resident_clear(&agent->resident);
+    g_free(agent);
+}
+
+static Agent *start(Children *children, const AgentProfile *profile, const AgentListener *listener,
+                    GError **error)
+{
+    g_auto(Launch) launch = launch_begin(profile);
+    Agent *agent = g_new(Agent, 1);
+    *agent = (Agent){.opening = describe_thread(profile, launch.arena),
+                     .effort = effort_name(profile->spec->effort),
+                     .early = json_array(),
+                     .changes = json_object()};
+    Resident *resident = &agent->resident;
+    resident_init(resident, children, listener);
+    LAUNCH_ADD(&launch, "app-server");
+    if (!resident_move_home(resident, &HOME, &launch, error) || !resident_start(resident, &launch, error)) {
+        stop(agent);
+        return NULL;
+    }
+    agent->rpc = rpc_new(resident->channel,
+                         &(RpcListener){on_called, on_answered, resident_hung_up, agent, resident_garbled});
+    agent->initializing =
+        rpc_call(agent->rpc, "initialize",
+                 json_pack("{s:{s:s,s:s},s:{s:b}}", "clientInfo", "name", "squadbus", "version",
+                           SQUADBUS_VERSION, "capabilities", "experimentalApi", true));
+    return agent;
+}
+
+const Adapter CODEX_ADAPTER = {
+    start, prompt, interrupt,      stop,
+    steer, answer, resident_close, .login_advice = "run `codex login`, or check the API key and its credit",
+};

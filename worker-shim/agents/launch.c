@@ -1,0 +1,78 @@
+#include "worker-shim/agents/launch.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "worker-shim/sandbox/sandbox.h"
+
+Launch launch_begin(const AgentProfile *profile)
+{
+    Launch launch = {profile, arena_new(), .environment = g_strdupv(profile->environment)};
+    LAUNCH_ADD(&launch, agent_program(profile->spec->agent));
+    return launch;
+}
+
+void launch_clear(Launch *launch)
+{
+    arena_free(launch->arena);
+    g_strfreev(launch->environment);
+}
+
+void launch_add_words(Launch *launch, const char *const *words)
+{
+    for (; *words; words++)
+        *LIST_PUSH(launch->arena, &launch->words) = *words;
+}
+
+/* In one word, so that a value cannot pass for another option. */
+void launch_option(Launch *launch, const char *option, const char *value)
+{
+    if (value)
+        LAUNCH_ADD(launch, arena_printf(launch->arena, "%s=%s", option, value));
+}
+
+void launch_set(Launch *launch, const char *variable, const char *value)
+{
+    launch->environment = g_environ_setenv(launch->environment, variable, value, TRUE);
+}
+
+/* A container has a PATH of its own. */
+static bool check_installed(const MemberSpec *spec, const char *name, GError **error)
+{
+    g_autofree char *found = g_find_program_in_path(name);
+    if (found || strchr(name, '/') || spec->sandbox == SANDBOX_CONTAINER)
+        return true;
+    if (!agent_program(spec->agent))
+        return fail(error, ERROR_NOT_FOUND, "%s: not found on the PATH of %s", name, g_get_host_name());
+    return fail(error, ERROR_NOT_FOUND, "%s: not found on the PATH of %s; install it with `%s`", name,
+                g_get_host_name(), agent_install_command(spec->agent));
+}
+
+bool launch_finish(Launch *launch, Program *program, GError **error)
+{
+    const MemberSpec *spec = launch->profile->spec;
+    LIST_EACH (word, spec->argv)
+        LAUNCH_ADD(launch, *word);
+    *LIST_PUSH(launch->arena, &launch->words) = NULL;
+    *program = (Program){.argv = launch->words.items, .environment = launch->environment};
+    return check_installed(spec, program->argv[0], error);
+}
+
+const char *effort_name(Effort effort)
+{
+    return enum_name(&EFFORT_TYPE, effort);
+}
+
+static const char *as_json_text(Arena *arena, const char *path)
+{
+    return arena_take(arena, g_utf8_make_valid(path, -1));
+}
+
+ToolsAccess tools_access(const AgentProfile *profile, Arena *arena)
+{
+    return (ToolsAccess){
+        as_json_text(arena, arena_take(arena, program_path("worker-shim"))),
+        as_json_text(arena, arena_printf(arena, "%s/" WORKER_SOCKET, sandbox_folder(&profile->confinement))),
+    };
+}

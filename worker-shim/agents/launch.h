@@ -1,0 +1,34 @@
+/* The command line and environment with which an agent that converses is started. */
+#pragma once
+
+#include "worker-shim/agents/home.h"
+
+typedef struct {
+    const AgentProfile *profile;
+    Arena *arena;
+    TextList words;
+    char **environment;
+} Launch;
+
+/* Begins with the agent's program, if it has a usual one. */
+Launch launch_begin(const AgentProfile *profile);
+void launch_clear(Launch *launch);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
+
+void launch_add_words(Launch *launch, const char *const *words);
+#define LAUNCH_ADD(launch, ...) launch_add_words(launch, (const char *[]){__VA_ARGS__, NULL})
+/* Does nothing if the value is NULL. */
+void launch_option(Launch *launch, const char *option, const char *value);
+void launch_set(Launch *launch, const char *variable, const char *value);
+/* With the member's own words at the end. Fails if the program is not installed, and says how to get it. */
+bool launch_finish(Launch *launch, Program *program, GError **error);
+
+/* NULL if none is given. */
+const char *effort_name(Effort effort);
+
+/* How an agent starts `worker-shim mcp`. The texts are in the arena. */
+typedef struct {
+    const char *command, *socket;
+} ToolsAccess;
+
+ToolsAccess tools_access(const AgentProfile *profile, Arena *arena);

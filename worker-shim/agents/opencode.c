@@ -1,0 +1,173 @@
+/*
+ * OpenCode, over ACP. It uses tools without asking unless its settings say otherwise, and the last rule that
+ * matches wins. So the user's rules are read first, and what they deny is said again after our "ask".
+ */
+#include "base/files.h"
+#include "base/keypair.h"
+#include "schemas/codec/fields.h"
+#include "worker-shim/agents/acp.h"
+
+#define SETTINGS_VARIABLE "OPENCODE_CONFIG_CONTENT"
+#define OUR_AGENT "squadbus"
+
+static const HomeLayout HOME = {
+    .variable = "XDG_DATA_HOME",
+    .usual_value = ".local/share",
+    .below = "opencode",
+    .login = "auth.json",
+    .links = (const char *const[]){"mcp-auth.json", NULL},
+};
+
+/* What is kept while `opencode debug config` runs, in the agent's arena. */
+typedef struct {
+    Agent *agent;
+    AgentProfile profile;
+    MemberSpec spec;
+    TextList output;
+} Survey;
+
+static bool denies(const json_t *action)
+{
+    return g_strcmp0(json_string_value(action), "deny") == 0;
+}
+
+/* A rule is an action, or an object of actions by pattern. */
+static void repeat_rule(json_t *rules, json_t *rule)
+{
+    g_autoptr(json_t) actions = json_is_string(rule) ? json_pack("{s:O}", "*", rule) : json_incref(rule);
+    const char *pattern;
+    json_t *action;
+    json_object_foreach(actions, pattern, action)
+    {
+        json_object_del(rules, pattern);
+        json_object_set_new(rules, pattern, json_string(denies(action) ? "deny" : "ask"));
+    }
+}
+
+static json_t *rules_for(const json_t *users, const char *tool)
+{
+    const json_t *layers[] = {json_at(users, "permission"), json_at(users, "agent.build.permission")};
+    g_autoptr(json_t) rules = json_pack("{s:s}", "*", "ask");
+    for (size_t i = 0; i < G_N_ELEMENTS(layers); i++) {
+        const char *tools;
+        json_t *rule;
+        json_object_foreach((json_t *)layers[i], tools, rule) if (g_pattern_match_simple(tools, tool))
+            repeat_rule(rules, rule);
+    }
+    return rules;
+}
+
+static char *compose_settings(const json_t *users, const char *given)
+{
+    g_autoptr(json_t) settings = given ? json_parse(given, strlen(given), NULL) : NULL;
+    g_autoptr(json_t) permission = json_object();
+    json_object_update(permission, json_at(users, "agent.build.permission"));
+    for (const char *const *tool = (const char *[]){"edit", "bash", "webfetch", NULL}; *tool; tool++) {
+        json_object_del(permission, *tool);
+        json_object_set_new(permission, *tool, rules_for(users, *tool));
+    }
+    /* Subagents would compete with the team, and would not ask. */
+    json_object_set_new(permission, "task", json_string("deny"));
+    g_autoptr(json_t) ours =
+        json_pack("{s:s,s:{s:{s:s,s:O}},s:{s:b}}", "default_agent", OUR_AGENT, "agent", OUR_AGENT, "mode",
+                  "primary", "permission", permission, "experimental", "continue_loop_on_deny", true);
+    return json_print(json_object_update_recursive(settings, ours) == 0 ? settings : ours, false);
+}
+
+static json_t *read_survey(const Survey *survey)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    LIST_EACH (piece, survey->output)
+        g_string_append(text, *piece);
+    const char *start = strchr(text->str, '{');
+    return start ? json_parse(start, strlen(start), NULL) : NULL;
+}
+
+static void on_survey_output(void *data, ChildStream stream, const char *bytes, size_t size)
+{
+    Survey *survey = data;
+    Resident *resident = acp_resident(survey->agent);
+    if (stream == STREAM_OUTPUT)
+        *LIST_PUSH(resident->arena, &survey->output) = arena_copy(resident->arena, bytes, size);
+    else
+        agent_process_complain(&resident->process, bytes, size);
+}
+
+static void on_surveyed(void *data, int status)
+{
+    Survey *survey = data;
+    Resident *resident = acp_resident(survey->agent);
+    g_autoptr(json_t) users = status == 0 ? read_survey(survey) : NULL;
+    g_autofree char *said = agent_process_words(&resident->process, true);
+    g_autoptr(GError) error = NULL;
+    g_auto(Launch) launch = launch_begin(&survey->profile);
+    g_autofree char *settings =
+        compose_settings(users, g_environ_getenv(launch.environment, SETTINGS_VARIABLE));
+    KeyPair random = keypair_generate();
+    g_autofree char *password = g_compute_checksum_for_string(G_CHECKSUM_SHA256, random.secret, -1);
+    LAUNCH_ADD(&launch, "acp");
+    launch_set(&launch, SETTINGS_VARIABLE, settings);
+    /* It also serves HTTP, to any user of the machine unless there is a password. */
+    launch_set(&launch, "OPENCODE_SERVER_PASSWORD", password);
+    if (users && acp_launch(survey->agent, &launch, &error))
+        return;
+    g_autofree char *why =
+        users ? g_strdup(error->message) : g_strconcat("OpenCode cannot read its settings: ", said, NULL);
+    resident->listener.exited(resident->listener.data, why);
+}
+
+static Survey *survey_new(Agent *agent, const Launch *launch)
+{
+    Arena *arena = acp_resident(agent)->arena;
+    Survey *survey = ARENA_NEW(arena, Survey);
+    *survey = (Survey){agent, *launch->profile, .spec = *launch->profile->spec};
+    record_detach(&MEMBER_SPEC_TYPE, &survey->spec, arena);
+    record_detach(&CONFINEMENT_TYPE, &survey->profile.confinement, arena);
+    survey->profile.spec = &survey->spec;
+    survey->profile.conversation = arena_text(arena, survey->profile.conversation);
+    survey->profile.environment =
+        arena_alloc(arena, (g_strv_length(launch->environment) + 1) * sizeof(char *));
+    for (size_t i = 0; launch->environment[i]; i++)
+        survey->profile.environment[i] = arena_text(arena, launch->environment[i]);
+    return survey;
+}
+
+/* On its first run it makes this file, and it will not start where it cannot, as in the sandbox. */
+static void prepare_first_run(void)
+{
+    g_autofree char *folder = g_build_filename(g_get_user_config_dir(), "opencode", NULL);
+    g_autofree char *path = g_build_filename(folder, ".gitignore", NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) && folder_make(folder, NULL))
+        file_save(path, "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n", NULL);
+}
+
+static Agent *start(Children *children, const AgentProfile *profile, const AgentListener *listener,
+                    GError **error)
+{
+    g_auto(Launch) launch = launch_begin(profile);
+    Agent *agent = acp_new(children, profile, listener, (AcpDialect){.steers = true});
+    Resident *resident = acp_resident(agent);
+    Program program;
+    launch_set(&launch, "OPENCODE_DISABLE_AUTOUPDATE", "1");
+    if (resident_move_home(resident, &HOME, &launch, error) && launch_finish(&launch, &program, error)) {
+        prepare_first_run();
+        program.argv = (const char *[]){program.argv[0], "debug", "config", NULL};
+        ChildWatcher watcher = {on_survey_output, on_surveyed, survey_new(agent, &launch), false};
+        if (agent_process_start(&resident->process, children, &profile->confinement, program, &watcher,
+                                error))
+            return agent;
+    }
+    acp_stop(agent);
+    return NULL;
+}
+
+const Adapter OPENCODE_ADAPTER = {
+    start,
+    acp_prompt,
+    acp_interrupt,
+    acp_stop,
+    acp_steer,
+    acp_answer,
+    resident_close,
+    .login_advice = "run `opencode auth login`, or check the provider's API key and its credit",
+};

@@ -1,0 +1,67 @@
+#include "worker-shim/agents/process.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "worker-shim/sandbox/sandbox.h"
+
+enum {
+    COMPLAINT_BYTES = 2048,
+    SIGNAL_STATUS_BASE = 128,
+};
+
+bool agent_process_start(AgentProcess *process, Children *children, const Confinement *confinement,
+                         Program program, const ChildWatcher *watcher, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    agent_process_clear(process);
+    *process =
+        (AgentProcess){.sandboxed = confinement->sandbox != SANDBOX_NONE, .complaint = g_string_new(NULL)};
+    if (!sandbox_wrap(confinement, &program, arena, error))
+        return false;
+    pid_t pid = children_start(children, &program, watcher, error);
+    process->process = (Process){.pid = pid};
+    if (pid > 0)
+        process_read(pid, &process->process);
+    return pid > 0;
+}
+
+void agent_process_clear(AgentProcess *process)
+{
+    if (process->complaint)
+        g_string_free(g_steal_pointer(&process->complaint), TRUE);
+}
+
+void agent_process_complain(AgentProcess *process, const char *bytes, size_t size)
+{
+    GString *complaint = g_string_append_len(process->complaint, bytes, (gssize)size);
+    if (complaint->len > COMPLAINT_BYTES)
+        g_string_erase(complaint, 0, (gssize)(complaint->len - COMPLAINT_BYTES));
+}
+
+void agent_process_terminate(AgentProcess *process)
+{
+    sandbox_terminate(process_is_our_child, &process->process);
+}
+
+void agent_process_kill(AgentProcess *process)
+{
+    process_trees_signal(SIGKILL, process_is_our_child, &process->process);
+}
+
+/* A sandbox shows a death by signal as a shell does. Only the signals of a crash or a kill are taken so. */
+int agent_process_status(const AgentProcess *process, int raw_status)
+{
+    static const int FATAL[] = {SIGKILL, SIGTERM, SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE};
+    for (size_t i = 0; process->sandboxed && WIFEXITED(raw_status) && i < G_N_ELEMENTS(FATAL); i++)
+        if (WEXITSTATUS(raw_status) == SIGNAL_STATUS_BASE + FATAL[i])
+            return W_EXITCODE(0, FATAL[i]);
+    return raw_status;
+}
+
+char *agent_process_words(const AgentProcess *process, bool with_advice)
+{
+    g_autofree char *said = g_utf8_make_valid(process->complaint->str, (gssize)process->complaint->len);
+    const char *advice = with_advice ? sandbox_advice(said) : NULL;
+    return g_strconcat(g_strstrip(said), advice ? "\n" : NULL, advice, NULL);
+}

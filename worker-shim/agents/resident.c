@@ -1,0 +1,277 @@
+#include "worker-shim/agents/resident.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "worker-shim/agents/trouble.h"
+
+#define START_PATIENCE (3 * MINUTE)
+/* Gemini CLI stays after its input has ended. */
+#define CLOSE_PATIENCE SECOND
+#define TERMINATE_PATIENCE (5 * SECOND)
+
+enum {
+    CAUSE_BYTES = 1000,
+    SHOWN_BYTES = 400,
+};
+
+void resident_init(Resident *resident, Children *children, const AgentListener *listener)
+{
+    *resident = (Resident){
+        .listener = *listener,
+        .children = children,
+        .arena = arena_new(),
+        .answer = g_string_new(NULL),
+        .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .questions = json_object(),
+    };
+}
+
+void resident_clear(Resident *resident)
+{
+    g_clear_handle_id(&resident->timer, g_source_remove);
+    g_clear_pointer(&resident->home, agent_home_free);
+    agent_process_clear(&resident->process);
+    g_string_free(resident->answer, TRUE);
+    g_hash_table_destroy(resident->running);
+    json_decref(resident->questions);
+    g_free(resident->failure);
+    g_free(resident->cause);
+    arena_free(resident->arena);
+}
+
+bool resident_move_home(Resident *resident, const HomeLayout *layout, Launch *launch, GError **error)
+{
+    const Confinement *confinement = &launch->profile->confinement;
+    return confinement->sandbox == SANDBOX_NONE ||
+           (resident->home = agent_home_new(layout, confinement, &launch->environment, error));
+}
+
+static void set_timer(Resident *resident, int64_t delay, GSourceFunc fire)
+{
+    g_clear_handle_id(&resident->timer, g_source_remove);
+    resident->timer = g_timeout_add((guint)delay, fire, resident);
+}
+
+static void on_complaint(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
+{
+    agent_process_complain(&((Resident *)data)->process, bytes, size);
+}
+
+static void on_exited(void *data, int raw_status)
+{
+    Resident *resident = data;
+    g_clear_handle_id(&resident->timer, g_source_remove);
+    agent_process_kill(&resident->process);
+    resident->in_turn = false;
+    g_autofree char *fate = exit_describe(agent_process_status(&resident->process, raw_status));
+    g_autofree char *said = agent_process_words(&resident->process, true);
+    g_autofree char *why = resident->failure ? g_strdup(resident->failure)
+                                             : g_strconcat("the agent ", fate, *said ? ": " : "", said, NULL);
+    resident->listener.exited(resident->listener.data, why);
+}
+
+static gboolean on_never_ready(void *data)
+{
+    Resident *resident = data;
+    g_autofree char *said = agent_process_words(&resident->process, true);
+    resident->timer = 0;
+    resident_give_up(resident, "the agent did not become ready in %d minutes%s%s",
+                     (int)(START_PATIENCE / MINUTE), *said ? ": " : "", said);
+    return G_SOURCE_REMOVE;
+}
+
+bool resident_start(Resident *resident, Launch *launch, GError **error)
+{
+    Program program;
+    int ends[2];
+    if (!launch_finish(launch, &program, error))
+        return false;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_errno(error, ERROR_FAILED, "cannot run %s", program.argv[0]);
+    g_auto(Descriptor) ours = ends[0], theirs = ends[1];
+    program.channel = theirs;
+    if (!agent_process_start(&resident->process, resident->children, &launch->profile->confinement, program,
+                             &(ChildWatcher){on_complaint, on_exited, resident, false}, error))
+        return false;
+    resident->channel = g_steal_fd(&ours);
+    set_timer(resident, START_PATIENCE, on_never_ready);
+    return true;
+}
+
+void resident_ready(Resident *resident, const char *conversation)
+{
+    g_clear_handle_id(&resident->timer, g_source_remove);
+    resident->listener.ready(resident->listener.data, conversation);
+}
+
+void resident_give_up(Resident *resident, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!resident->failure)
+        resident->failure = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    agent_process_kill(&resident->process);
+}
+
+static gboolean on_still_running(void *data)
+{
+    Resident *resident = data;
+    resident->timer = 0;
+    agent_process_kill(&resident->process);
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean on_close_ignored(void *data)
+{
+    Resident *resident = data;
+    agent_process_terminate(&resident->process);
+    set_timer(resident, TERMINATE_PATIENCE, on_still_running);
+    return G_SOURCE_REMOVE;
+}
+
+void resident_close(Agent *agent)
+{
+    Resident *resident = (Resident *)agent;
+    shutdown(resident->channel, SHUT_WR);
+    set_timer(resident, CLOSE_PATIENCE, on_close_ignored);
+}
+
+void resident_garbled(void *agent, const char *line, const GError *error)
+{
+    Resident *resident = agent;
+    g_autofree char *words = g_strconcat(*line ? text_tail(line, CAUSE_BYTES) : error->message, "\n", NULL);
+    agent_process_complain(&resident->process, words, strlen(words));
+    resident_remark(resident, words);
+}
+
+/* Its exit is what counts, so this only sees to it that there is one. */
+void resident_hung_up(void *agent)
+{
+    set_timer(agent, TERMINATE_PATIENCE, on_still_running);
+}
+
+void resident_begin_turn(Resident *resident)
+{
+    resident->in_turn = true;
+    resident->interrupted = false;
+    resident->trouble = TROUBLE_NONE;
+    resident->retry_after = 0;
+    g_string_truncate(resident->answer, 0);
+    g_string_truncate(resident->process.complaint, 0);
+}
+
+static void write_out(Resident *resident, const char *text, bool as_line)
+{
+    const AgentListener *listener = &resident->listener;
+    size_t size = strlen(text);
+    if (as_line && resident->mid_line)
+        listener->output(listener->data, "\n", 1, false);
+    resident->mid_line = size ? text[size - 1] != '\n' : resident->mid_line && !as_line;
+    if (size)
+        listener->output(listener->data, text, size, false);
+    if (as_line && resident->mid_line)
+        write_out(resident, "", true);
+}
+
+void resident_end_turn(Resident *resident)
+{
+    if (!resident->in_turn)
+        return;
+    write_out(resident, "", true);
+    resident->in_turn = false;
+    g_hash_table_remove_all(resident->running);
+    json_object_clear(resident->questions);
+    g_autofree char *answer = g_strstrip(g_strdup(resident->answer->str));
+    g_autofree char *cause = g_steal_pointer(&resident->cause);
+    resident->listener.turn_ended(resident->listener.data,
+                                  &(TurnReport){.end = cause,
+                                                .answer = answer,
+                                                .trouble = resident->trouble,
+                                                .retry_after = resident->retry_after});
+}
+
+void resident_note_trouble(Resident *resident, Trouble trouble, const char *cause, int64_t retry_after)
+{
+    g_autofree char *clipped = text_clip(cause, CAUSE_BYTES);
+    resident->trouble = trouble;
+    resident->retry_after =
+        MAX(resident->retry_after, retry_after ? retry_after : trouble_named_wait(clipped));
+    g_free(resident->cause);
+    resident->cause = text_for_line(clipped);
+}
+
+void resident_alive(Resident *resident)
+{
+    if (resident->in_turn)
+        resident->listener.working(resident->listener.data, g_hash_table_size(resident->running));
+}
+
+void resident_read(Resident *resident, int64_t ticket)
+{
+    if (resident->in_turn && ticket)
+        resident->listener.read(resident->listener.data, ticket);
+}
+
+void resident_say(Resident *resident, const char *text, bool is_whole)
+{
+    if (!resident->in_turn || !*text)
+        return;
+    if (resident->answer->len < LIMIT_OUTPUT_BYTES)
+        g_string_append(g_string_append(resident->answer, text), is_whole ? "\n\n" : "");
+    write_out(resident, text, is_whole);
+}
+
+static void show(Resident *resident, const char *mark, const char *text)
+{
+    g_autofree char *clipped = text_clip(text, SHOWN_BYTES);
+    g_autofree char *lines = text_quote(g_strstrip(clipped), mark);
+    if (resident->in_turn && *clipped)
+        write_out(resident, lines, true);
+}
+
+void resident_remark(Resident *resident, const char *text)
+{
+    show(resident, "! ", text);
+}
+
+void resident_tool_began(Resident *resident, const char *id, const char *tool, const char *detail)
+{
+    if (!resident->in_turn || !g_hash_table_add(resident->running, g_strdup(id)))
+        return;
+    g_autofree char *clipped = text_clip(detail, SHOWN_BYTES);
+    g_autofree char *call = g_strconcat(tool, *detail ? ": " : "", clipped, NULL);
+    g_autofree char *line = text_for_line(call);
+    g_string_truncate(resident->answer, 0);
+    show(resident, "* ", line);
+    resident_alive(resident);
+}
+
+void resident_tool_ended(Resident *resident, const char *id, const char *output)
+{
+    if (!g_hash_table_remove(resident->running, id))
+        return;
+    show(resident, "  | ", output);
+    resident_alive(resident);
+}
+
+void resident_ask(Resident *resident, json_t *handle, const ToolUse *use)
+{
+    g_autofree char *key = g_strdup_printf("%" PRId64, ++resident->last_question);
+    json_object_set_new(resident->questions, key, handle);
+    resident->listener.permission(resident->listener.data, resident->last_question, use);
+}
+
+json_t *resident_take_question(Resident *resident, int64_t id)
+{
+    g_autofree char *key = g_strdup_printf("%" PRId64, id);
+    json_t *handle = json_incref(json_object_get(resident->questions, key));
+    json_object_del(resident->questions, key);
+    return handle;
+}

@@ -1,0 +1,45 @@
+#include "worker-shim/agents/trouble.h"
+
+#include "base/clock.h"
+
+#define NO_CREDIT "credit balance|insufficient[_ ](quota|credits|balance)|billing_error|out of credits"
+#define BAD_LOGIN                                                                                            \
+    "\\b40[12]\\b|unauthori[sz]ed|unauthenticated|authenticat|not logged in|/login|(log|sign) ?in again|"    \
+    "(invalid|incorrect|missing)[_ ](x-)?api[-_ ]?key|api[-_ ]?key (is )?(not "                              \
+    "valid|invalid|missing|expired)|"                                                                        \
+    "token (has |is |was )?(expired|revoked)"
+#define TOO_MUCH                                                                                             \
+    "\\b(429|503|529)\\b|rate[-_ ]?limit|too many requests|overloaded|usage[_ ]?limit|quota|exhausted"
+
+enum {
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_PAYMENT_REQUIRED = 402,
+    HTTP_TOO_MANY_REQUESTS = 429,
+    HTTP_UNAVAILABLE = 503,
+    HTTP_OVERLOADED = 529,
+};
+
+static bool says(const char *text, const char *pattern)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS, 0);
+}
+
+Trouble trouble_classify(int64_t http_status, const char *text)
+{
+    /* OpenAI reports that the credit is gone with a 429. */
+    if (says(text, NO_CREDIT) || http_status == HTTP_UNAUTHORIZED || http_status == HTTP_PAYMENT_REQUIRED)
+        return TROUBLE_LOGIN;
+    if (http_status == HTTP_TOO_MANY_REQUESTS || http_status == HTTP_UNAVAILABLE ||
+        http_status == HTTP_OVERLOADED || says(text, TOO_MUCH))
+        return TROUBLE_RATE_LIMIT;
+    return says(text, BAD_LOGIN) ? TROUBLE_LOGIN : TROUBLE_OTHER;
+}
+
+int64_t trouble_named_wait(const char *text)
+{
+    g_auto(GStrv) parts =
+        g_regex_split_simple("(?:again|retry|retrying|resets?) (?:in|after) ((?:[\\d.]+(?:ms|[smh]))+)", text,
+                             G_REGEX_CASELESS, 0);
+    int64_t wait = 0;
+    return g_strv_length(parts) > 1 && duration_parse(parts[1], &wait, NULL) ? wait : 0;
+}

@@ -1,0 +1,194 @@
+#include "worker-shim/worker/conversation.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "schemas/budget.h"
+#include "schemas/codec/json.h"
+#include "worker-shim/worker/delivery.h"
+#include "worker-shim/worker/permission.h"
+#include "worker-shim/worker/step.h"
+#include "worker-shim/worker/turn.h"
+
+#define CONVERSATION_FILE "conversation.json"
+
+enum {
+    /* After so many crashes in a row, the conversation itself may be the cause. */
+    SUSPECT_CRASHES = 2,
+    PERCENT = 100,
+};
+
+static char *file_of(const Shim *shim)
+{
+    return g_build_filename(shim->folder, CONVERSATION_FILE, NULL);
+}
+
+/* A member that is spawned anew as something else needs a new briefing. */
+static char *identity_of(const Shim *shim)
+{
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    g_autofree char *all = g_strdup_printf("%d\n%s\n%s\n%s", spec->agent, shim->workspace,
+                                           spec->role ? spec->role : "", spec->prompt ? spec->prompt : "");
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
+}
+
+static void save(const Shim *shim)
+{
+    const Conversation *conversation = &shim->conversation;
+    g_autofree char *path = file_of(shim), *identity = identity_of(shim);
+    g_autoptr(json_t) saved = json_encode(
+        &SAVED_CONVERSATION_TYPE, &(SavedConversation){conversation->id, identity, conversation->micro_usd});
+    g_autofree char *text = json_print(saved, false);
+    g_autoptr(GError) error = NULL;
+    if (conversation->briefed && !file_save(path, text, &error))
+        g_warning("a successor will not resume this conversation: %s", error->message);
+}
+
+static void load(Shim *shim)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autofree char *path = file_of(shim), *identity = identity_of(shim), *text = NULL;
+    g_autoptr(json_t) json =
+        g_file_get_contents(path, &text, NULL, NULL) ? json_parse(text, strlen(text), NULL) : NULL;
+    SavedConversation saved;
+    if (!json || !json_decode(&SAVED_CONVERSATION_TYPE, json, &saved, arena, NULL) ||
+        !g_str_equal(saved.identity, identity) || shim_member(shim)->failures >= SUSPECT_CRASHES)
+        return;
+    conversation_clear(&shim->conversation);
+    shim->conversation = (Conversation){g_strdup(saved.id), .briefed = true, .micro_usd = saved.micro_usd};
+}
+
+void conversation_clear(Conversation *conversation)
+{
+    g_free(conversation->id);
+    g_free(conversation->refusal);
+    *conversation = (Conversation){0};
+}
+
+void conversation_forget(Shim *shim)
+{
+    g_autofree char *path = file_of(shim);
+    tree_remove(path, NULL);
+    conversation_clear(&shim->conversation);
+}
+
+void conversation_note_briefed(Shim *shim)
+{
+    if (shim->conversation.briefed)
+        return;
+    shim->conversation.briefed = true;
+    save(shim);
+}
+
+static void on_ready(void *data, const char *id)
+{
+    Shim *shim = data;
+    if (id && g_strcmp0(id, shim->conversation.id) != 0) {
+        conversation_forget(shim);
+        shim->conversation.id = g_strdup(id);
+    }
+    shim_feed(shim, (Input){.kind = INPUT_AGENT_READY});
+}
+
+static void on_working(void *data, int64_t tools)
+{
+    shim_feed(data, (Input){.kind = INPUT_AGENT_WORKING, .number = tools});
+}
+
+/* A price that the user gave wins over the agent's own figure. */
+static bool add_cost(Shim *shim, const Usage *usage)
+{
+    Conversation *conversation = &shim->conversation;
+    Price price;
+    if (usage->micro_usd.value) {
+        conversation->micro_usd += usage->micro_usd.value;
+        save(shim);
+    }
+    bool priced = price_find(&shim->assignment->team->spec, &shim_member(shim)->spec, &price);
+    conversation->unreported_cost += priced ? price.input * (double)usage->input +
+                                                  price.cached * (double)usage->cached +
+                                                  price.output * (double)usage->output
+                                            : (double)usage->micro_usd.value;
+    return priced || usage->micro_usd.set;
+}
+
+/* The broker's totals only rise, so a correction downwards is set against what comes next. */
+static void on_usage(void *data, const Usage *usage)
+{
+    Shim *shim = data;
+    Conversation *conversation = &shim->conversation;
+    conversation->unreported_tokens += usage->input + usage->cached + usage->output;
+    UsageReport report = {.tokens = MAX(conversation->unreported_tokens, 0), .compacted = usage->compacted};
+    if (add_cost(shim, usage))
+        report.micro_usd = some((int64_t)CLAMP(conversation->unreported_cost, 0, G_MAXINT32));
+    if (usage->context && usage->window)
+        report.context_percent = some(MIN(usage->context * PERCENT / usage->window, PERCENT));
+    conversation->unreported_tokens -= report.tokens;
+    conversation->unreported_cost -= (double)report.micro_usd.value;
+    client_insist(shim->client, OP_USAGE_REPORT, &report, NULL, NULL);
+    if (usage->compacted)
+        transcript_note(shim->transcript, "The agent has compacted its conversation.");
+}
+
+static void on_gone(Shim *shim)
+{
+    shim_adapter(shim)->stop(g_steal_pointer(&shim->agent));
+    shim_feed(shim, (Input){.kind = INPUT_AGENT_GONE});
+}
+
+static void on_exited(void *data, const char *why)
+{
+    Shim *shim = data;
+    bool was_resuming =
+        shim->worker.agent == PRESENCE_STARTING && shim->conversation.briefed && !shim->leaving;
+    if (was_resuming) {
+        g_autofree char *note =
+            g_strconcat("It starts afresh, as it could not resume its conversation: ", why, NULL);
+        transcript_note(shim->transcript, note);
+        conversation_forget(shim);
+    }
+    if (was_resuming || shim->worker.agent == PRESENCE_STOPPING)
+        on_gone(shim);
+    else
+        shim_fail(shim, why);
+}
+
+AgentProfile conversation_profile(const Shim *shim, bool may_write, char **environment)
+{
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    return (AgentProfile){
+        .spec = spec,
+        .confinement = {.container = spec->container,
+                        .sandbox = spec->sandbox,
+                        .workspace = shim->workspace,
+                        .may_write = may_write,
+                        .writable = shim->charter.writable,
+                        .folder = shim->folder},
+        .environment = environment,
+        .conversation = shim->conversation.briefed ? shim->conversation.id : NULL,
+        .micro_usd = shim->conversation.micro_usd,
+    };
+}
+
+void conversation_start_agent(Shim *shim)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) environment = shim_environment(shim, 0, NULL);
+    if (shim->worker.converses && !shim->conversation.id)
+        load(shim);
+    AgentProfile profile = conversation_profile(shim, shim->worker.agent_writes, environment);
+    AgentListener listener = {on_ready,         turn_on_output, on_working,
+                              delivery_on_read, on_usage,       permission_on_asked,
+                              turn_on_ended,    on_exited,      shim};
+    shim->agent = shim_adapter(shim)->start(shim->children, &profile, &listener, &error);
+    if (!shim->agent)
+        shim_fail(shim, error->message);
+}
+
+void conversation_stop_agent(Shim *shim)
+{
+    if (shim_adapter(shim)->close)
+        shim_adapter(shim)->close(shim->agent);
+    else
+        on_gone(shim);
+}

@@ -1,0 +1,106 @@
+#include "worker-shim/worker/delivery.h"
+
+#include "schemas/names.h"
+#include "worker-shim/worker/conversation.h"
+
+void delivery_report(Shim *shim, MessageList messages, bool begins_turn)
+{
+    WorkerReport report = {.activity = begins_turn ? ACTIVITY_BUSY : ACTIVITY_UNSET,
+                           .peer_turn = messages.len > 0};
+    LIST_EACH (message, messages)
+        report.peer_turn &= !name_is_lead(message->from);
+    /* Two agents can answer each other for ever without ending a turn. */
+    if (begins_turn || (report.peer_turn && shim->turn.has_sent))
+        client_insist(shim->client, OP_WORKER_REPORT, &report, NULL, NULL);
+    shim->turn.has_sent = false;
+}
+
+static Delivery take(Shim *shim, Taking which)
+{
+    TurnRecord *record = &shim->turn;
+    Delivery delivery = {++shim->last_ticket, inbox_take(shim->inbox, which, record->arena),
+                         .is_prompt = which == TAKE_FOR_TURN};
+    *LIST_PUSH(record->arena, &record->deliveries) = delivery;
+    record->has_asked &= !delivery.messages.len;
+    shim_feed_mail(shim);
+    return delivery;
+}
+
+void delivery_prompt(Shim *shim, Nudge nudge)
+{
+    const Turn *turn = &shim->worker.turn;
+    Conversation *conversation = &shim->conversation;
+    Delivery delivery = take(shim, TAKE_FOR_TURN);
+    delivery_report(shim, delivery.messages, !nudge);
+    g_autofree char *veto = g_steal_pointer(&shim->idle_veto),
+                    *refusal = g_steal_pointer(&conversation->refusal);
+    PromptFacts facts = {shim->assignment,
+                         &shim->charter,
+                         shim->workspace,
+                         turn,
+                         delivery.messages,
+                         veto,
+                         .is_briefed = conversation->briefed,
+                         .knows_task = conversation->known_fence == turn->claim.fence,
+                         .nudge = nudge,
+                         .refusal = refusal};
+    g_autoptr(GError) error = NULL;
+    const char *prompt = prompt_compose(&facts, shim->turn.arena, &error);
+    if (prompt)
+        transcript_begin_turn(shim->transcript, turn->claim.task, prompt);
+    if (!prompt || !shim_adapter(shim)->prompt(shim->agent, NULL, prompt, delivery.ticket, &error))
+        shim_fail(shim, error->message);
+}
+
+void delivery_steer(Shim *shim)
+{
+    if (!shim->turn.is_running)
+        return;
+    Delivery delivery = take(shim, TAKE_FOR_STEERING);
+    if (!delivery.messages.len)
+        return;
+    g_autoptr(GError) error = NULL;
+    const char *text = prompt_compose_mid_turn(delivery.messages, shim->turn.arena, &error);
+    if (!text) {
+        shim_fail(shim, error->message);
+        return;
+    }
+    delivery_report(shim, delivery.messages, false);
+    transcript_begin_turn(shim->transcript, shim->worker.turn.claim.task, text);
+    shim_adapter(shim)->steer(shim->agent, text, delivery.ticket);
+}
+
+void delivery_on_read(void *data, int64_t ticket)
+{
+    Shim *shim = data;
+    LIST_EACH (delivery, shim->turn.deliveries) {
+        if (delivery->ticket != ticket)
+            continue;
+        inbox_receipt(shim->inbox, delivery->messages, RECEIPT_READ);
+        delivery->messages.len = 0;
+        if (delivery->is_prompt && shim->worker.turn.claim.task)
+            shim->conversation.known_fence = shim->worker.turn.claim.fence;
+        if (delivery->is_prompt)
+            conversation_note_briefed(shim);
+    }
+}
+
+bool delivery_is_under_way(const Shim *shim)
+{
+    LIST_EACH (delivery, shim->turn.deliveries)
+        if (delivery->messages.len)
+            return true;
+    return false;
+}
+
+bool delivery_take_back(Shim *shim)
+{
+    DeliveryList *deliveries = &shim->turn.deliveries;
+    bool prompt_unread = false;
+    for (; deliveries->len; deliveries->len--) {
+        const Delivery *last = &deliveries->items[deliveries->len - 1];
+        inbox_put_back(shim->inbox, last->messages);
+        prompt_unread |= last->is_prompt && last->messages.len;
+    }
+    return prompt_unread;
+}

@@ -1,0 +1,18 @@
+/* What an agent that converses is told in a turn, and which of it its model has read. */
+#pragma once
+
+#include "worker-shim/worker/prompt.h"
+#include "worker-shim/worker/shim.h"
+
+/* The turn's first prompt, or one that follows it. Each takes along the messages that wait. */
+void delivery_prompt(Shim *shim, Nudge nudge);
+void delivery_steer(Shim *shim);
+void delivery_on_read(void *shim, int64_t ticket);
+
+/* Whether the agent holds messages that its model has yet to read. */
+bool delivery_is_under_way(const Shim *shim);
+/* When the agent has gone idle: puts those back in the inbox. Returns whether its prompt itself had any. */
+bool delivery_take_back(Shim *shim);
+
+/* Tells the broker that a turn begins, or only that `messages` keep one going. */
+void delivery_report(Shim *shim, MessageList messages, bool begins_turn);

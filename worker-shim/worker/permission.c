@@ -1,0 +1,201 @@
+#include "worker-shim/worker/permission.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "schemas/globs.h"
+#include "worker-shim/sandbox/view.h"
+
+enum {
+    TOOL_NAME_BYTES = 200,
+    MOST_LINKS = 40,
+};
+
+typedef struct {
+    Shim *shim;
+    Arena *arena;
+    GList place;
+    int64_t id, call;
+    PermissionAsk question;
+    TextList edits; /* those within the workspace, relative to it */
+    bool needs_lead, is_with_lead;
+} ToolQuery;
+
+bool tool_is_excluded(const MemberSpec *spec, const char *tool)
+{
+    g_autofree char *name = g_ascii_strdown(tool, -1);
+    LIST_EACH (glob, spec->exclude_tools) {
+        g_autofree char *pattern = g_ascii_strdown(*glob, -1);
+        if (g_pattern_match_simple(pattern, name))
+            return true;
+    }
+    return false;
+}
+
+static void set_with_lead(ToolQuery *query, bool is_with_lead)
+{
+    int64_t count = 0;
+    query->is_with_lead = is_with_lead;
+    for (GList *at = query->shim->permissions.head; at; at = at->next)
+        count += ((ToolQuery *)at->data)->is_with_lead;
+    shim_feed(query->shim, (Input){.kind = INPUT_ASKING_LEAD, .number = count});
+}
+
+static void query_free(ToolQuery *query)
+{
+    g_queue_unlink(&query->shim->permissions, &query->place);
+    arena_free(query->arena);
+}
+
+static void settle(ToolQuery *query, const char *refusal)
+{
+    Shim *shim = query->shim;
+    g_autofree char *words =
+        refusal ? g_strdup_printf("squadbus refused %s: %s", query->question.tool, refusal) : NULL;
+    int64_t id = query->id;
+    query_free(query);
+    if (words)
+        transcript_note(shim->transcript, words);
+    if (shim_adapter(shim)->answer(shim->agent, id, words))
+        return;
+    g_free(shim->conversation.refusal);
+    shim->conversation.refusal = g_steal_pointer(&words);
+}
+
+static void check_locks(ToolQuery *query);
+
+static void on_verdict(void *data, const void *reply, const GError *error)
+{
+    ToolQuery *query = data;
+    const Approval *approval = reply;
+    if (approval && approval->state == APPROVAL_OPEN) {
+        query->call = client_insist(query->shim->client, OP_PERMISSION_WAIT, &(PermissionWait){approval->id},
+                                    on_verdict, query);
+        set_with_lead(query, true);
+        return;
+    }
+    set_with_lead(query, false);
+    query->needs_lead = false;
+    if (!approval)
+        settle(query, error->message);
+    else if (approval->state == APPROVAL_APPROVED)
+        check_locks(query); /* again: the lead may have taken its time */
+    else
+        settle(query, arena_printf(query->arena, "the lead said no. %s",
+                                   approval->feedback ? approval->feedback : ""));
+}
+
+static void ask_or_allow(ToolQuery *query)
+{
+    if (query->needs_lead)
+        query->call =
+            client_send(query->shim->client, OP_PERMISSION_ASK, &query->question, on_verdict, query);
+    else
+        settle(query, NULL);
+}
+
+static const char *find_locked(const ToolQuery *query, LockList locks)
+{
+    LIST_EACH (lock, locks)
+        LIST_EACH (path, query->edits)
+            if (lock->member != shim_member(query->shim)->id && glob_covers(lock->path, *path))
+                return arena_printf(query->arena,
+                                    "%s is locked by %s. Ask them with SendMessage, or leave it alone.",
+                                    arena_take(query->arena, text_for_line(*path)), lock->owner);
+    return NULL;
+}
+
+static void on_locks(void *data, const void *reply, const GError *error)
+{
+    const char *refusal = reply ? find_locked(data, ((const LockPage *)reply)->locks) : error->message;
+    if (refusal)
+        settle(data, refusal);
+    else
+        ask_or_allow(data);
+}
+
+static void check_locks(ToolQuery *query)
+{
+    if (query->edits.len)
+        query->call = client_insist(query->shim->client, OP_LIST_LOCKS, &(ListLocks){0}, on_locks, query);
+    else
+        ask_or_allow(query);
+}
+
+/* Where a write would land. The file need not exist, nor its folders, nor what a link to it names. */
+static const char *destination(Arena *arena, const char *path, int links_left)
+{
+    const char *real = path_resolve(arena, path);
+    if (real || !path[1])
+        return real ? real : path;
+    const char *folder = destination(arena, path_parent(arena, path), links_left);
+    const char *target = links_left ? arena_take(arena, g_file_read_link(path, NULL)) : NULL;
+    const char *name = target ? target : arena_take(arena, g_path_get_basename(path));
+    const char *joined = arena_take(arena, g_canonicalize_filename(name, folder));
+    return target ? destination(arena, joined, links_left - 1) : joined;
+}
+
+static TextList edits_in_workspace(const Shim *shim, TextList paths, Arena *arena)
+{
+    TextList inside = {0};
+    const char *workspace = destination(arena, shim->workspace, 0);
+    LIST_EACH (path, paths) {
+        const char *real =
+            destination(arena, arena_take(arena, g_canonicalize_filename(*path, workspace)), MOST_LINKS);
+        const char *rest = path_is_within(real, workspace) ? real + strlen(workspace) : NULL;
+        if (rest)
+            *LIST_PUSH(arena, &inside) = rest + (*rest == '/');
+    }
+    return inside;
+}
+
+static const char *refusal_by_rule(const ToolQuery *query, const ToolUse *use)
+{
+    const Shim *shim = query->shim;
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    if (!shim->turn.is_running || shim->worker.turn.cut)
+        return "your turn has ended.";
+    if (tool_is_excluded(spec, use->tool) || (use->edits.len && tool_is_excluded(spec, EDIT_TOOL)))
+        return "your role may not use this tool.";
+    if (query->edits.len && !shim->worker.turn.may_write)
+        return spec->read_only ? "your role does not change files."
+                               : "you may write only under an approved plan.";
+    return NULL;
+}
+
+void permission_on_asked(void *data, int64_t id, const ToolUse *use)
+{
+    Shim *shim = data;
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    Arena *arena = arena_new();
+    ToolQuery *query = ARENA_NEW(arena, ToolQuery);
+    *query = (ToolQuery){
+        .shim = shim,
+        .arena = arena,
+        .place.data = query,
+        .id = id,
+        .question = {.fence = shim->worker.turn.fence,
+                     .tool = arena_take(arena, text_clip(use->tool, TOOL_NAME_BYTES)),
+                     .detail = arena_text(arena, use->detail),
+                     .is_exact = g_str_equal(use->tool, SHELL_TOOL)},
+        .edits = edits_in_workspace(shim, use->edits, arena),
+        .needs_lead = use->asks && (spec->sandbox == SANDBOX_NONE || spec->permissions == PERMISSIONS_ASK),
+    };
+    /* A yes for good to edits within the workspace says nothing of those outside it. */
+    query->question.is_exact |= query->edits.len < use->edits.len;
+    g_queue_push_tail_link(&shim->permissions, &query->place);
+    const char *refusal = refusal_by_rule(query, use);
+    if (refusal)
+        settle(query, refusal);
+    else
+        check_locks(query);
+}
+
+void permissions_drop(Shim *shim)
+{
+    while (shim->permissions.head) {
+        ToolQuery *query = shim->permissions.head->data;
+        client_forget(shim->client, query->call);
+        query_free(query);
+    }
+}
