@@ -152,3 +152,9 @@ def test_a_hook_also_checks_what_the_lead_completes(squad):
     assert "Mend it first" in squad.refused("task", "update", task, "--status", "completed")["message"]
     (squad.work / "mended").touch()
     assert squad.json("task", "update", task, "--status", "completed")["status"] == "completed"
+
+
+def test_an_agent_with_no_approved_plan_cannot_set_off_a_gate(squad):
+    squad.team("--gate", "touch gated")
+    error = squad.busy("ann", "--plan").refused("TaskUpdate", taskId="1", status="completed")
+    assert error["code"] == "forbidden" and not (squad.work / "gated").exists()

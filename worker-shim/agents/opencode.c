@@ -54,7 +54,8 @@ static json_t *rules_for(const json_t *users, const char *tool)
         json_object_foreach((json_t *)layers[i], tools, rule) if (g_pattern_match_simple(tools, tool))
             repeat_rule(rules, rule);
     }
-    return rules;
+    /* Some tools take no patterns. */
+    return json_incref(json_object_size(rules) == 1 ? json_object_get(rules, "*") : rules);
 }
 
 static char *compose_settings(const json_t *users, const char *given)
