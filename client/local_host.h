@@ -24,7 +24,7 @@ void local_host_discard(const char *home, const char *public_key, Daemon *daemon
 bool local_host_start(const char *home, const char *public_key, Daemon *daemon, GError **error);
 bool local_host_await(Daemon *daemon, GError **error);
 
-/* If not, the team has ended, or was made by a lead on another machine. */
+/* If not, the team has ended or was made on another machine, or the folder has been removed. */
 bool local_host_is_here(const char *home, const char *public_key);
 /* For a live team: starts its host unless that runs, and waits until it is online. */
 bool local_host_ensure(const char *home, const char *public_key, GError **error);

@@ -90,7 +90,7 @@ bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitati
     if (!name_check_new_member(spec->name, error) || !record_check(&MEMBER_SPEC_TYPE, spec, error) ||
         !invocation_team(lead, &team, error))
         return false;
-    if (team.team.state != TEAM_ARCHIVED && !local_host_ensure(lead->home, team.host_key, error))
+    if (!work_ensure_host(lead, &team, error))
         return false;
     if (!ask_member_spawn(lead, &(MemberSpawn){*spec, invitation}, member, error) ||
         !ask_member_get(lead, &(MemberGet){spec->name, MILESTONE_STARTED}, member, error))

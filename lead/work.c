@@ -19,12 +19,35 @@ bool work_lacks_host(const Invocation *lead, const TeamView *team)
     if (team->team.state == TEAM_ARCHIVED || !team->team.members)
         return false;
     g_autofree char *folder = local_host_folder(lead->home, team->host_key);
-    return local_host_is_here(lead->home, team->host_key) && host_is_away(folder);
+    return local_host_is_here(lead->home, team->host_key) ? host_is_away(folder) : team->host_is_near;
 }
 
-bool work_revive_host(const Invocation *lead, const TeamView *team, GError **error)
+/* The key went with the host's folder. Of several commands that do this at once, one's new key is taken. */
+static bool replace_host_key(Invocation *lead, TeamView *team, GError **error)
 {
-    return !work_lacks_host(lead, team) || local_host_ensure(lead->home, team->host_key, error);
+    KeyPair keys;
+    TeamRekey request = {.lost_key = team->host_key, .host_key = keys.public};
+    invocation_pin_team(lead, team->team.id);
+    if (!local_host_prepare(lead->home, &keys, error) || !ask_team_rekey(lead, &request, team, error))
+        return false;
+    if (!g_str_equal(team->host_key, keys.public))
+        local_host_discard(lead->home, keys.public, NULL);
+    local_host_await_exit(lead->home, request.lost_key);
+    local_host_discard(lead->home, request.lost_key, NULL);
+    return true;
+}
+
+bool work_ensure_host(Invocation *lead, TeamView *team, GError **error)
+{
+    bool key_is_lost = team->host_is_near && !local_host_is_here(lead->home, team->host_key);
+    if (team->team.state != TEAM_ARCHIVED && key_is_lost && !replace_host_key(lead, team, error))
+        return false;
+    return team->team.state == TEAM_ARCHIVED || local_host_ensure(lead->home, team->host_key, error);
+}
+
+bool work_revive_host(Invocation *lead, TeamView *team, GError **error)
+{
+    return !work_lacks_host(lead, team) || work_ensure_host(lead, team, error);
 }
 
 static bool any_host_is_away(const char *home)

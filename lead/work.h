@@ -18,5 +18,7 @@ bool work_decide(Invocation *lead, const ApprovalDecide *request, Approval *appr
 bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList tasks, GError **error);
 /* Whether the team has members that need its local host, and that is not running. */
 bool work_lacks_host(const Invocation *lead, const TeamView *team);
-/* Starts it again if so, and waits until it is online. */
-bool work_revive_host(const Invocation *lead, const TeamView *team, GError **error);
+/* Starts it again if so, and waits until it is online. If its folder is gone, `team` gets a new host key. */
+bool work_revive_host(Invocation *lead, TeamView *team, GError **error);
+/* The same for a team that may have no member yet. */
+bool work_ensure_host(Invocation *lead, TeamView *team, GError **error);

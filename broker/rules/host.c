@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "broker/rules/access.h"
+#include "broker/rules/handlers.h"
 #include "broker/rules/member.h"
 #include "broker/rules/team.h"
 #include "broker/rules/timer.h"
@@ -70,6 +71,16 @@ void hosts_adjust_lease(Context *ctx)
     }
 }
 
+static bool admit(Context *ctx, const Host *host, const char *invited_by, GError **error)
+{
+    Identity identity = {.key = host->key,
+                         .caller = CALLER_HOST,
+                         .host = host->id,
+                         .lease = host_lease(ctx, host),
+                         .invited_by = invited_by};
+    return identity_add(ctx, &identity, error);
+}
+
 Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error)
 {
     Root *root = root_get(ctx);
@@ -84,12 +95,7 @@ Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error)
         store_put_number(ctx->store, key_with_number(hosts_joined().prefix, host->id), 0);
         store_put_number(ctx->store, name_key(ctx, host->name), host->id);
     }
-    Identity identity = {.key = host->key,
-                         .caller = CALLER_HOST,
-                         .host = host->id,
-                         .lease = host_lease(ctx, host),
-                         .invited_by = invited_by};
-    return identity_add(ctx, &identity, error) ? host : NULL;
+    return admit(ctx, host, invited_by, error) ? host : NULL;
 }
 
 bool host_add_local(Context *ctx, const char *key, const char *name, GError **error)
@@ -106,6 +112,28 @@ bool host_add_local(Context *ctx, const char *key, const char *name, GError **er
     const Host *host = host_add(ctx, draft, NULL, error);
     team->host = host ? host->id : 0;
     return host != NULL;
+}
+
+bool host_is_near(Context *ctx, const Host *host)
+{
+    return host->state != HOST_REVOKED && g_strcmp0(host->lead_key, ctx->caller.key) == 0;
+}
+
+HANDLER(team_rekey, TeamRekey, TeamView)
+{
+    Host *host = host_get(ctx, ctx->team->host);
+    if (!host_is_near(ctx, host))
+        return fail(error, ERROR_FORBIDDEN, "team %s has its local host on %s; start it from there",
+                    ctx->team->spec.name, host->name);
+    if (ctx->team->state != TEAM_ARCHIVED && g_str_equal(host->key, request->lost_key)) {
+        identity_revoke(ctx, host->key, "the host has been given a new key");
+        host->key = request->host_key;
+        host_changed(ctx, host);
+        if (!admit(ctx, host, NULL, error))
+            return false;
+    }
+    *reply = team_view(ctx, ctx->team);
+    return true;
 }
 
 static void set_deadline(Context *ctx, Host *host, int64_t delay)

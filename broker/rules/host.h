@@ -25,6 +25,8 @@ Scan host_members(const Host *host);
 /* Registers the draft's key too. NULL on failure. */
 Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error);
 bool host_add_local(Context *ctx, const char *key, const char *name, GError **error);
+/* Whether this local host belongs on the machine of the person who calls. */
+bool host_is_near(Context *ctx, const Host *host);
 /* Call it when what the host should run has changed. */
 void host_changed(Context *ctx, Host *host);
 int64_t host_lease(Context *ctx, const Host *host);

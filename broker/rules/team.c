@@ -99,6 +99,7 @@ TeamView team_view(Context *ctx, const Team *team)
         .team = *team,
         .charter = *(Charter *)record_need(ctx, KEY(team->id, TABLE_CHARTER), &CHARTER_TYPE),
         .host_key = host_get(ctx, team->host)->key,
+        .host_is_near = host_is_near(ctx, host_get(ctx, team->host)),
         .unread = lead->unread,
     };
 }

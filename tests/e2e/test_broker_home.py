@@ -65,3 +65,18 @@ def test_a_broker_whose_home_is_removed_exits(squad):
     shutil.rmtree(squad.home)
     wait_for(lambda: not is_alive(pid), "the broker to exit")
     assert not squad.home.exists()
+
+
+def test_a_team_whose_host_folder_is_removed_gets_one_new_host(squad):
+    squad.team()
+    shutil.rmtree(squad.home / "hosts")
+    first = squad.shell("a")["pid"]
+    shutil.rmtree(squad.home / "hosts")
+    adding = [squad.start("task", "add", "Work", "--command", "true") for _ in range(3)]
+    assert [(process.communicate(timeout=60)[1], process.returncode) for process in adding] == [("", 0)] * 3
+    assert squad.json("wait")["counts"]["completed"] == 3
+    assert not is_alive(first)
+    assert len(list((squad.home / "hosts").iterdir())) == 1
+    shutil.rmtree(squad.home / "hosts")
+    squad.lead("stop")
+    assert squad.workers() == {}
