@@ -23,8 +23,9 @@ typedef enum {
 } Reach;
 
 /* An entry of `hosts`, or the top of the file. */
-typedef struct {
+typedef struct ConfigEntry {
     const char *selector;
+    struct ConfigEntry *next;
     PairList checks;
     TextList skip;
     AnyList entries;             /* only at the top */
@@ -35,7 +36,7 @@ typedef struct {
 
 struct Config {
     const Source *source;
-    LIST_OF(ConfigEntry *) entries; /* the top first */
+    ConfigEntry *top; /* the others follow it */
 };
 
 static Field list_field(const char *name, size_t offset, const RecordType *keyed)
@@ -79,12 +80,15 @@ static bool decode(Config *config, const char *path, PairList vars, Arena *arena
         g_prefix_error(error, "--config: ");
         return false;
     }
+    /* As a failed export leaves it. Going on would drop its checks without a word. */
+    if (!text.size)
+        return fail(error, ERROR_INVALID, "--config: %s is empty; write `{}` in it if that is meant", path);
     if (!(config->source = yaml_decode(type, path, text, top, arena, error)))
         return false;
     top->for_all = true;
-    *LIST_PUSH(arena, &config->entries) = top;
-    for (size_t i = 0; i < top->entries.len; i++)
-        *LIST_PUSH(arena, &config->entries) = (void *)((char *)top->entries.items + i * entry_type->size);
+    ConfigEntry *last = config->top = top;
+    for (size_t i = 0; i < top->entries.len; i++, last = last->next)
+        last->next = (void *)((char *)top->entries.items + i * entry_type->size);
     return true;
 }
 
@@ -122,8 +126,8 @@ static bool check_skipped(const Compiler *compiler, const char *name, GError **e
         *LIST_PUSH(compiler->arena, &known) = task->links.key;
     LIST_EACH (check, compiler->added_checks)
         *LIST_PUSH(compiler->arena, &known) = check->name;
-    LIST_EACH (entry, compiler->config->entries)
-        LIST_EACH (check, (*entry)->checks)
+    for (ConfigEntry *entry = compiler->config->top; entry; entry = entry->next)
+        LIST_EACH (check, entry->checks)
             *LIST_PUSH(compiler->arena, &known) = check->name;
     Suggestion nearest = {.typed = name};
     LIST_EACH (other, known) {
@@ -174,8 +178,8 @@ bool config_load(Compiler *compiler, GError **error)
     if (!decode(compiler->config, *path == '~' ? user_path(path, job->directory, compiler->arena) : path,
                 job->blueprint->vars, compiler->arena, error))
         return false;
-    LIST_EACH (entry, compiler->config->entries)
-        if (!check_entry(compiler, *entry, error))
+    for (ConfigEntry *entry = compiler->config->top; entry; entry = entry->next)
+        if (!check_entry(compiler, entry, error))
             return false;
     return true;
 }
@@ -228,7 +232,7 @@ static bool reaches(const ConfigEntry *entry, Reach reach, const char *host)
 void config_apply(const Compiler *compiler, Site *site)
 {
     for (Reach reach = REACH_ALL; compiler->config && reach < REACH_COUNT; reach++)
-        LIST_EACH (entry, compiler->config->entries)
-            if (reaches(*entry, reach, site->host))
-                apply_entry(compiler, *entry, site);
+        for (ConfigEntry *entry = compiler->config->top; entry; entry = entry->next)
+            if (reaches(entry, reach, site->host))
+                apply_entry(compiler, entry, site);
 }

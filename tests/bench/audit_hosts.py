@@ -1,4 +1,4 @@
-"""Times `lead run audit` over hosts in network namespaces. As root: tests/bench/audit_hosts.py [HOSTS [RUNS]]"""
+"""Times `lead run audit` over hosts in network namespaces. It takes root. Arguments: [HOSTS [RUNS]]"""
 
 import os
 import shutil
@@ -32,8 +32,8 @@ def measure(squad, hosts):
     wait_for(lambda: len(squad.workers()) == hosts, "the shims to end")
     used = cpu_seconds(squad) - before
     parts = ", ".join(f"{name} {seconds:.2f}" for name, seconds in used.most_common())
-    print(f"{hosts} hosts, {len(report['findings'])} checks: {elapsed:.2f} s; CPU {used.total():.2f} s ({parts}); "
-          f"load {os.getloadavg()[0]:.1f}", flush=True)
+    print(f"{hosts} hosts, {len(report['findings'])} checks: {elapsed:.2f} s; "
+          f"CPU {used.total():.2f} s ({parts}); load {os.getloadavg()[0]:.1f}", flush=True)
 
 
 def main(hosts=50, runs=3):

@@ -77,7 +77,8 @@ class Network:
         self.servers = []
         (squad.folder / "machines").mkdir()
         self.hub = Namespace('mount -t tmpfs hidden "$1"', squad.folder / "machines")
-        self.hub.sh('ip link add hub type bridge; ip address add "$1" dev hub; ip link set hub up', f"{BROKER}/24")
+        self.hub.sh('ip link add hub type bridge; ip address add "$1" dev hub; ip link set hub up',
+                    f"{BROKER}/24")
         squad.prefix = self.hub.prefix(squad.work)
         listen(squad, f"{BROKER}:7400")
 

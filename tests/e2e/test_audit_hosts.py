@@ -16,12 +16,13 @@ STATE = 'state=echo "state of $MACHINE"; exit "$(cat "$HOME/state.txt" 2>&- || e
 @pytest.fixture
 def machines(squad):
     listen(squad)
-    return {name: join(squad, name, labels=[f"role={name.rstrip('0123456789')}"]) for name in ("web10", "web2", "db")}
+    return {name: join(squad, name, labels=[f"role={name.rstrip('0123456789')}"])
+            for name in ("web10", "web2", "db")}
 
 
 def audit(squad, config, *flags, hosts="all", **options):
-    return squad.json("run", "audit", "--hosts", hosts, "--config", write(squad.work / "c.yaml", config), *flags,
-                      **options)
+    return squad.json("run", "audit", "--hosts", hosts, "--config", write(squad.work / "c.yaml", config),
+                      *flags, **options)
 
 
 def cells(report, field="severity"):
@@ -48,7 +49,8 @@ def test_a_dry_run_starts_no_broker(squad):
     assert not squad.home.exists()
     squad.lead("broker", "start")
     squad.lead("broker", "stop")
-    assert "lead broker start" in squad.refused("run", "audit", "--hosts", "all", "--dry-run", status=4)["message"]
+    refusal = squad.refused("run", "audit", "--hosts", "all", "--dry-run", status=4)
+    assert "lead broker start" in refusal["message"]
 
 
 def test_changes_are_marked_for_good_and_outlive_a_purge(squad, machines):
@@ -64,8 +66,8 @@ def test_changes_are_marked_for_good_and_outlive_a_purge(squad, machines):
     assert text.startswith("CRITICAL state on web2 (was ok): state of web2\n")
     assert re.search(r"^HOST +state\nweb2 +CRIT\*\n", text, re.M) and "1 changed since the last audit" in text
     assert re.search(r"^Workers: 4 shell workers on .+, db, web2 and web10 \(process\)$", text, re.M)
-    assert "| web2 | critical (changed) |" in squad.lead("result", "--team", broken["team"], "--format", "markdown",
-                                                         status=1).stdout
+    markdown = squad.lead("result", "--team", broken["team"], "--format", "markdown", status=1).stdout
+    assert "| web2 | critical (changed) |" in markdown
 
     squad.lead("team", "purge", "--older-than", "1ms")
     assert squad.json("team", "list") == []
@@ -78,7 +80,8 @@ def test_an_offline_host_is_unknown_for_each_check_also_those_of_a_pool(squad, m
     machines["db"].daemon.terminate()
     await_host(squad, "db", "offline")
     report = audit(squad, "{}", "--check", "own=true", "--var", "logs=/a,/b", hosts="db", status=1)
-    assert cells(report) == {("db", check): "unknown" for check in [*BUILT_IN[:-1], "log /a", "log /b", "own"]}
+    checks = [*BUILT_IN[:-1], "log /a", "log /b", "own"]
+    assert cells(report) == {("db", check): "unknown" for check in checks}
     assert report["dispatch"] == []
     assert squad.lead("result", status=1).stdout.startswith("UNKNOWN 12 checks: the host db is offline\n")
 
@@ -87,7 +90,8 @@ def test_a_run_that_times_out_names_the_host_and_leaves_its_last_audit(squad, ma
     audit(squad, NO_PROBES, "--check", "own=true", hosts="db")
     late = audit(squad, NO_PROBES, "--check", "own=sleep 600", "--timeout", "1ms", hosts="db", status=5)
     assert cells(late) == {("db", "own"): "unknown"}
-    assert cells(audit(squad, NO_PROBES, "--check", "own=true", hosts="db"), "previous") == {("db", "own"): "ok"}
+    again = audit(squad, NO_PROBES, "--check", "own=true", hosts="db")
+    assert cells(again, "previous") == {("db", "own"): "ok"}
 
 
 def test_cron_hears_only_of_what_fails_the_run(squad, machines):
@@ -120,7 +124,8 @@ hosts:
 
 def test_a_time_out_is_for_its_own_host(squad, machines):
     config = write(squad.work / "c.yaml", "hosts: {db: {check_timeout: 2m}}")
-    tasks = by("key", plan(squad, "audit", "--hosts", "all", "--config", config, "--check", "own=true")["tasks"])
+    planned = plan(squad, "audit", "--hosts", "all", "--config", config, "--check", "own=true")
+    tasks = by("key", planned["tasks"])
     assert tasks["own@db"]["timeout"] == tasks["disk@db"]["timeout"] != tasks["disk@web2"]["timeout"]
 
 
@@ -139,10 +144,11 @@ hosts:
 
 
 @pytest.mark.parametrize("text, complaint", [
-    ("hosts:\n  local:\n    disk_warnig: 3", "c.yaml:3: hosts: local: unknown key 'disk_warnig'; did you mean"),
+    ("hosts:\n  local:\n    disk_warnig: 3", "c.yaml:3: hosts: local: unknown key 'disk_warnig'; did you"),
     ("\nskip: [dsk]", "c.yaml:2: skip: there is no check 'dsk'; did you mean 'disk'"),
     ("checks: {own: ''}", "c.yaml:1: checks: 'own' has no command"),
     ("hosts: [web]", "c.yaml:1: hosts: it must be names with their values"),
+    ("", "c.yaml is empty"),
     ("check_timeout: soon", "check_timeout"),
 ])
 def test_a_mistake_in_the_config_is_refused_with_its_place(squad, text, complaint):
@@ -151,7 +157,8 @@ def test_a_mistake_in_the_config_is_refused_with_its_place(squad, text, complain
 
 
 def test_a_config_as_windows_saves_it_reads_alike(squad):
-    config = write(squad.work / "c.yaml", b"\xef\xbb\xbf\r\nHosts:\r\n  Local:\r\n    URLs:\r\n    - http://a/\r\n")
+    config = write(squad.work / "c.yaml",
+                   b"\xef\xbb\xbf\r\nHosts:\r\n  Local:\r\n    URLs:\r\n    - http://a/\r\n")
     assert "url http://a/" in by("check", plan(squad, "audit", "--config", config)["tasks"])
 
 
@@ -189,7 +196,8 @@ def test_a_copy_waits_for_its_own_host_and_any_other_task_for_all(squad, machine
           server: {agent: shell, each_host: true, hosts: role=web}
           desk: {agent: shell}
         tasks:
-          fetch: {member: server, command: 'test $host = web2', follow_up: {when: problem, member: desk, command: ':'}}
+          fetch: {member: server, command: 'test $host = web2',
+                  follow_up: {when: problem, member: desk, command: ':'}}
           start: {member: server, command: 'echo $MACHINE', after: fetch}
           extra: {member: server, command: ':', hosts: web2}
           tell: {member: desk, command: ':', after_end: start}"""), status=1)

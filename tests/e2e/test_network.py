@@ -2,7 +2,6 @@
 
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -78,8 +77,8 @@ def test_an_audit_of_50_hosts_blames_the_one_with_the_fault(squad, network):
     for server in servers:
         (server.space.root / "var/log/app.log").write_text("INFO started\n")
     faulty = servers[36]
-    faulty.space.sh("mkdir /var/data; mount -t tmpfs -o size=4k data /var/data; head -c 4096 /dev/zero >/var/data/x;"
-                    "echo 'ERROR no space left' >> /var/log/app.log")
+    faulty.space.sh("mkdir /var/data; mount -t tmpfs -o size=4k data /var/data; "
+                    "head -c 4096 /dev/zero >/var/data/x; echo 'ERROR no space left' >> /var/log/app.log")
     assert faulty.space.sh('cd "$1"; echo * machines/*', squad.folder) == "machines machines/web37\n"
 
     report = audit(squad, "--var", "logs=/var/log/app.log", "--var", "check_timeout=3m", "--lease", "2m",
@@ -145,7 +144,8 @@ def test_a_cut_moves_the_task_and_the_old_result_is_refused_whatever_the_clocks_
     (new.folder / "go").touch()
     ended = squad.await_task(task, "completed")
     squad.lead("send", "w", "letter-4", "--wait")
-    assert (ended["result"], ended["attempts"], len(squad.happened("task_completed"))) == ("done on new\n", 2, 1)
+    assert (ended["result"], ended["attempts"]) == ("done on new\n", 2)
+    assert len(squad.happened("task_completed")) == 1
     assert mail_of(old, new) == ["letter-1", "letter-2", "letter-3", "letter-4"]
     assert said_to_lead(squad) == ["begun on old", "begun on new"]
 
@@ -155,7 +155,8 @@ def test_clocks_an_hour_apart_change_nothing_in_an_audit(squad, network):
     for name, offset in (("ahead", "+1h"), ("behind", "-1h")):
         network.join(name, env=clock(offset))
     report = audit(squad, *LEASE, "--check", "now=date +%s", status=0)
-    now = {finding["host"]: int(finding["message"]) for finding in report["findings"] if finding["check"] == "now"}
+    now = {finding["host"]: int(finding["message"]) for finding in report["findings"]
+           if finding["check"] == "now"}
     assert round((now["ahead"] - now["behind"]) / 3600) == 2
     assert all(report["created_at"] <= task["started_at"] <= task["ended_at"] <= report["ended_at"]
                for task in report["tasks"])
@@ -175,7 +176,8 @@ def test_a_request_whose_answer_is_lost_takes_effect_once(squad, network):
     # A reset, so that TCP cannot bring the answer after all.
     server.firewall(incoming="iif eth0 drop", outgoing="oif eth0 ip protocol tcp reject with tcp reset")
     (shim,) = shims_of(squad, server)
-    wait_for(lambda: f"pid={shim}," not in server.space.sh("ss -Htp state established"), "the connection to end")
+    wait_for(lambda: f"pid={shim}," not in server.space.sh("ss -Htp state established"),
+             "the connection to end")
     server.heal()
     assert squad.await_task(task, "completed")["attempts"] == 1
     squad.lead("send", "w", "letter-2", "--wait")
@@ -208,11 +210,12 @@ def test_bad_tokens_and_revoked_hosts_are_told_which_they_are(squad, network):
     (server,) = network.join("web")
     stranger = Server(squad, "stranger", network.hub, len(network.servers))
     network.servers.append(stranger)
-    used, expired, whole = server.daemon.args[-1], invite(squad, "late", "--expires", "1ms"), invite(squad, "cut")
+    used, expired = server.daemon.args[-1], invite(squad, "late", "--expires", "1ms")
+    whole, fleet = invite(squad, "cut"), invite(squad, "fleet", "--uses", "2")
     assert "has been used" in stranger.refused("host", "--join", used)
     assert "expired" in stranger.refused("host", "--join", expired)
     assert "mangled" in stranger.refused("host", "--join", whole[:-9], status=2)
-    assert "taken" in stranger.refused("host", "--join", invite(squad, "fleet", "--uses", "2"), "--name", "WEB")
+    assert "taken" in stranger.refused("host", "--join", fleet, "--name", "WEB")
 
     squad.team()
     squad.shell("w", "--hosts", "web")
@@ -228,8 +231,8 @@ def test_bad_tokens_and_revoked_hosts_are_told_which_they_are(squad, network):
 def test_a_capture_of_the_link_shows_a_plain_text_and_no_task(squad, network):
     (server,) = network.join("web")
     capture = squad.folder / "link.pcap"
-    dump = squad.popen("tcpdump", "-i", server.link, "--immediate-mode", "-B", "65536", "-U", "-Z", "root", "-w", capture,
-                       stderr=subprocess.PIPE)
+    dump = squad.popen("tcpdump", "-i", server.link, "--immediate-mode", "-B", "65536", "-U", "-Z", "root",
+                       "-w", capture)
     assert "listening on" in dump.stderr.readline()
     squad.team()
     squad.shell("w", "--hosts", "web")
