@@ -52,7 +52,7 @@ struct Client {
     TeamChoice team;
     void *context;
     Link *link;
-    bool connected, ever_connected;
+    bool connected, ever_connected, ever_answered;
     int handshake_failures;
     guint reconnect_delay;
     int64_t identity, last_id, last_seq;
@@ -151,6 +151,7 @@ static void on_received(void *data, const Reply *reply)
     Client *client = data;
     client->heard = clock_monotonic();
     client->reconnect_delay = 0;
+    client->ever_answered = true;
     if (!reply->id && reply->code) {
         give_up_on(client, NULL, error_code_named(reply->code),
                    reply->message ? reply->message : reply->code);
@@ -188,8 +189,11 @@ static void revive_broker(Client *client)
 {
     const char *home = client->options.credentials.home;
     int64_t wait = client->options.revive_after;
-    if (!wait || !home || clock_monotonic() < MAX(client->heard, client->revived) + wait ||
-        !broker_has_crashed(home))
+    if (!wait || !home || clock_monotonic() < MAX(client->heard, client->revived) + wait)
+        return;
+    /* A command that found a broker in its last moments is the next one that needs a broker. */
+    bool just_missed = client->options.patience && !client->ever_answered && !broker_is_running(home);
+    if (!just_missed && !broker_has_crashed(home))
         return;
     client->revived = clock_monotonic() + SECOND;
     broker_start_detached(home);
@@ -302,8 +306,9 @@ static int64_t extra_time(const Client *client)
 
 static bool runs_out_of_patience(const Client *client, const Call *call)
 {
-    return !call->insists && call->request.id != client->ping &&
-           !(OPS[call->op].waits && client->ever_connected) &&
+    const char *home = client->options.credentials.home;
+    bool may_be_answered = client->ever_connected && (!home || broker_is_running(home));
+    return !call->insists && call->request.id != client->ping && !(OPS[call->op].waits && may_be_answered) &&
            clock_boot() - call->created >= client->options.patience;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     Credentials credentials;
     /*
      * A request fails when the broker has been silent for this long; 0 for never. One that waits is exempt
-     * once the broker has been reached.
+     * once the broker has been reached, unless that is the home's own and no longer runs.
      */
     int64_t patience;
     /* Starts a broker that has crashed, when it has been away for this long; 0 for never. */

@@ -1,6 +1,8 @@
 """The broker that `lead` starts by itself, and `lead broker`."""
 
 import json
+import os
+import signal
 import stat
 
 from squad import is_alive, wait_for
@@ -59,3 +61,23 @@ def test_a_home_that_cannot_be_made_is_exit_4(squad):
     squad.env["SQUADBUS_HOME"] = str(squad.folder / "file" / "home")
     error = squad.refused("team", "list", status=4)
     assert "file/home" in error["message"]
+
+
+def test_a_wait_ends_with_exit_4_if_the_broker_is_stopped_for_good(squad):
+    squad.team()
+    follower = squad.start("events", "--follow")
+    assert "team_created" in follower.stdout.readline()
+    squad.lead("broker", "stop")
+    assert "lead broker status" in follower.communicate(timeout=120)[1]
+    assert follower.returncode == 4
+
+
+def test_a_command_that_meets_a_broker_on_its_way_out_starts_another(squad):
+    old = squad.json("broker", "start")["pid"]
+    os.kill(old, signal.SIGSTOP)
+    command = squad.start("team", "create", "t")
+    wait_for(lambda: len(os.listdir(f"/proc/{command.pid}/task")) > 1, "the command to connect")
+    os.kill(old, signal.SIGTERM)
+    os.kill(old, signal.SIGCONT)
+    assert (command.communicate(timeout=60)[1], command.returncode) == ("", 0)
+    assert [team["name"] for team in squad.json("team", "list")] == ["t"]
