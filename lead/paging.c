@@ -1,6 +1,9 @@
 #include "lead/paging.h"
 
+#include <glib-unix.h>
+#include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "schemas/codec/fields.h"
 
@@ -85,11 +88,21 @@ bool paging_print(Invocation *lead, Op op, const void *request, const View *view
     return true;
 }
 
+static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition,
+                               G_GNUC_UNUSED void *data)
+{
+    raise(SIGPIPE);
+    return G_SOURCE_REMOVE;
+}
+
 bool paging_read_feed(Invocation *lead, const FeedRead *from, Visit visit, void *data, GError **error)
 {
     TeamView team;
     if (!invocation_team(lead, &team, error))
         return false;
+    /* So that `--follow | grep -m1` ends with its reader, and not only at the next thing to write. */
+    if (from->wait)
+        g_unix_fd_add(STDOUT_FILENO, G_IO_ERR | G_IO_HUP, on_reader_gone, NULL);
     FeedRead next = *from;
     for (bool more = true; more;) {
         g_autoptr(Arena) arena = arena_new();

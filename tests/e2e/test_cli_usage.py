@@ -125,3 +125,14 @@ def test_a_closed_pipe_ends_quietly(squad):
         os.close(writer)
         errors = process.stderr.read()
     assert (process.returncode, errors) == (-signal.SIGPIPE, "")
+
+
+def test_following_ends_with_its_reader_although_nothing_more_happens(squad):
+    squad.team()
+    with squad.start("events", "--follow") as follower:
+        assert "team_created" in follower.stdout.readline()
+        follower.stdout.close()
+        try:
+            assert follower.wait(timeout=60) == -signal.SIGPIPE
+        finally:
+            follower.kill()
