@@ -72,7 +72,8 @@ static const char *why_unable(Context *ctx, const Member *member, const Lane *la
 {
     const char *name = member->spec.name, *reason = NULL;
     if (member->lifecycle == LIFE_FAILED)
-        return arena_printf(ctx->arena, "%s has failed: %s", name, member->reason);
+        return arena_printf(ctx->arena, "%s has failed, and stays down until it is spawned again: %s", name,
+                            member->reason);
     if (member->lifecycle == LIFE_STOPPED && member->reason)
         return arena_printf(ctx->arena, "%s has stopped: %s", name, member->reason);
     if (member->lifecycle == LIFE_STOPPED)
@@ -95,6 +96,9 @@ static const char *why_stuck(Context *ctx, const Lane *lane)
     if (reason)
         return reason;
     const char *kind = lane->shell ? "a shell member, as it has a command" : "an agent, as it has no command";
+    if (lane->assignee)
+        return arena_printf(ctx->arena, "its owner, %s, cannot take it: it needs %s",
+                            member_get(ctx, lane->assignee)->spec.name, kind);
     if (lane->role)
         return arena_printf(ctx->arena, "no member fits: it needs the role %s, and %s", lane->role, kind);
     return arena_printf(ctx->arena, "no member fits: it needs %s", kind);

@@ -144,3 +144,12 @@ def test_following_shows_things_as_they_happen_and_ends_with_the_team(squad):
     assert (events.returncode, logs.returncode) == (0, 0)
     entries = [json.loads(line) for line in squad.lead("logs", "w", "--json").stdout.splitlines()]
     assert "".join(entry["text"] for entry in entries if entry["type"] == "output") == "one\ntwo\n"
+
+
+def test_a_task_says_so_when_its_owner_comes_back_as_another_kind_of_member(squad):
+    squad.shell("other")
+    squad.shell("w")
+    squad.lead("shutdown", "w")
+    task = squad.add("Build", "--command", "true", "--owner", "w")
+    squad.agent("w", "true", "--sandbox", "none")
+    assert "its owner, w, cannot take it: it needs a shell member" in squad.task(task)["stuck"]
