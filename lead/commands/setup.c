@@ -48,7 +48,7 @@ static const char *settings_path(const Invocation *lead, const char *variable, c
 static void add_edit(const Invocation *lead, EditList *edits, EditKind kind, const char *path,
                      json_t *content)
 {
-    *LIST_PUSH(lead->arena, edits) = (Edit){kind, path, content};
+    *LIST_PUSH(lead->arena, edits) = (Edit){kind, path, .content = content};
 }
 
 static void plan_claude(const Invocation *lead, const char *program, EditList *edits)
@@ -112,18 +112,15 @@ static bool plan_edits(const Invocation *lead, EditList *edits, GError **error)
 }
 
 /* Every file is read before any is written, so a refusal changes nothing. */
-static bool install(Invocation *lead, EditList edits, SetupFileList files, GError **error)
+static bool install(Invocation *lead, EditList edits, GError **error)
 {
-    TextList texts = {0};
     LIST_EACH (edit, edits)
-        if (!edit_prepare(edit, LIST_PUSH(lead->arena, &texts), lead->arena, error))
+        if (!edit_prepare(edit, &edit->text, lead->arena, error))
             return false;
-    for (size_t i = 0; i < edits.len; i++) {
-        SetupFile *file = &files.items[i];
-        file->changed = texts.items[i] != NULL;
-        if (file->changed && !edit_save(file->path, texts.items[i], error))
+    LIST_EACH (edit, edits) {
+        if (edit->text && !edit_save(edit->path, edit->text, error))
             return false;
-        screen_say(&lead->screen, file->changed ? "Updated %s" : "%s has it already", file->path);
+        screen_say(&lead->screen, edit->text ? "Updated %s" : "%s has it already", edit->path);
     }
     screen_say(&lead->screen, "Start %s anew, and ask it to spawn a team.", invocation_word(lead, 0));
     return true;
@@ -146,11 +143,12 @@ static bool run_setup(Invocation *lead, GError **error)
     EditList edits = {0};
     if (!plan_edits(lead, &edits, error))
         return false;
+    bool installs = flag_is_set(lead, "install"), done = !installs || install(lead, edits, error);
     SetupFileList files = {0};
     LIST_EACH (edit, edits)
-        *LIST_PUSH(lead->arena, &files) = (SetupFile){edit->path, .text = edit_show(edit, lead->arena)};
-    bool done = !flag_is_set(lead, "install") || install(lead, edits, files, error);
-    if (!flag_is_set(lead, "install"))
+        *LIST_PUSH(lead->arena, &files) =
+            (SetupFile){edit->path, edit_show(edit, lead->arena), edit->text != NULL};
+    if (!installs)
         show(lead, files);
     if (done && lead->screen.json)
         screen_document(&lead->screen, json_encode_list(&SETUP_FILE_TYPE, &files));

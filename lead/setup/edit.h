@@ -13,6 +13,7 @@ typedef struct {
     EditKind kind;
     const char *path;
     json_t *content;
+    const char *text; /* for the caller to keep what edit_prepare gives */
 } Edit;
 
 typedef LIST_OF(Edit) EditList;

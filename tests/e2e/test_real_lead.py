@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from blueprints import user_config
+from blueprints import blueprint, user_config
 from real_agents import AGENTS_BIN, KIT, call
 from squad import PATIENCE, wait_for
 
@@ -84,3 +84,20 @@ def test_the_official_sdk_lists_and_calls_every_tool(squad):
     listed, results = json.loads(output).values()
     assert sorted(listed) == sorted(results) == sorted(tool["name"] for tool in squad.json("call"))
     assert results["ReadState"]["content"] == "Kept" and results["Result"]["tasks"][0]["result"] == "Enough"
+
+
+def test_a_real_lead_agent_answers_a_real_worker_which_gets_none_of_the_leads_tools(squad, offline):
+    model = offline([
+        call("SendMessage", "Paint the fence", to="lead", message="Which colour?"),
+        call("ReadInbox", '"text":"Which colour?"', wait_seconds=25),
+        call("SendMessage", "> Which colour?", to="ann", message="Ultramarine"),
+        {"when": '"state":"stored"', "from": "tool", "text": "Answered."},
+        call("TaskUpdate", "Ultramarine", taskId="1", status="completed"),
+    ], "claude")
+    squad.lead("setup", "claude", "--install")
+    name = blueprint(squad, "members: {ann: {role: engineer}}\ntasks: {paint: {prompt: Paint the fence}}")
+    squad.lead("run", name, "--yes", "--lead", "claude", patience=3 * PATIENCE)
+    assert [(one["from"], one["to"], one["state"]) for one in squad.json("messages")[:2]] == [
+        ("ann", "lead-agent", "read"), ("lead-agent", "ann", "read")]
+    offered = json.dumps([request["tools"] for request in model.requests()])
+    assert "TaskUpdate" in offered and "TeamCreate" not in offered
