@@ -227,6 +227,24 @@ def test_bad_tokens_and_revoked_hosts_are_told_which_they_are(squad, network):
     assert "revoked" in server.refused("host")
     assert host_states(squad) == {"web": "revoked"}
 
+    squad.lead("broker", "stop")
+    (squad.home / "store").rename(squad.home / "old")
+    squad.lead("broker", "start")
+    assert "unknown to the broker" in stranger.refused("host", "--join", whole)
+
+
+def test_one_host_cannot_read_anothers_task(squad, network):
+    squad.team()
+    for server in network.join("a", "b"):
+        squad.shell(f"on-{server.name}", "--hosts", server.name)
+    private = squad.add("private", "--command", "echo hunter2", "--owner", "on-a")
+    ask = f"worker-shim call TaskGet '{{\"taskId\": \"{private}\"}}'"
+    own, other = (squad.add("ask", "--command", ask, "--owner", owner, "--after", private)
+                  for owner in ("on-a", "on-b"))
+    assert "hunter2" in squad.await_task(own, "completed")["result"]
+    refusal = squad.await_task(other, "failed")["result"]
+    assert "for another host" in refusal and "hunter2" not in refusal
+
 
 def test_a_capture_of_the_link_shows_a_plain_text_and_no_task(squad, network):
     (server,) = network.join("web")
