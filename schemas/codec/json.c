@@ -186,7 +186,9 @@ json_t *json_parse(const char *text, size_t size, GError **error)
     size_t skip = size >= strlen(BOM) && g_str_has_prefix(text, BOM) ? strlen(BOM) : 0;
     json_error_t cause;
     json_t *json = json_loadb(text + skip, size - skip, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &cause);
-    if (!json) {
+    if (!json && json_error_code(&cause) == json_error_null_character) {
+        error_set(error, ERROR_INVALID, "a text may not hold \\u0000; remove it");
+    } else if (!json) {
         g_autofree char *words = g_utf8_make_valid(cause.text, -1);
         error_set(error, ERROR_INVALID, "not valid JSON: %s", words);
     }

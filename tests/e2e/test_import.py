@@ -49,6 +49,7 @@ def test_a_bom_crlf_blank_lines_and_non_ascii_text_work_in_any_locale(squad, loc
 @pytest.mark.parametrize("line, status, words", [
     (b'{"subjcet": "B"}', 2, "did you mean 'subject'"),
     (b'{"key": "b"}', 2, "'subject' is missing"),
+    (b'{"subject": "B\\u0000"}', 2, "may not hold \\u0000"),
     (b'{"subject": "B",}', 2, "JSON"),
     (b'[{"subject": "B"}]', 2, "one whole JSON object"),
     (b'{"subject": "caf\xe9"}', 2, "not UTF-8"),
