@@ -54,12 +54,13 @@ static bool any_host_is_away(const char *home)
 {
     g_autofree char *hosts = g_build_filename(home, HOME_HOSTS, NULL);
     g_autoptr(GDir) entries = g_dir_open(hosts, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+    bool has_none = true;
+    for (const char *name; entries && (name = g_dir_read_name(entries)); has_none = false) {
         g_autofree char *folder = g_build_filename(hosts, name, NULL);
         if (host_is_away(folder))
             return true;
     }
-    return false;
+    return has_none;
 }
 
 /* The home's folders show that all hosts run, without a request to learn which is this team's. */
@@ -162,4 +163,15 @@ bool work_send(Invocation *lead, const MessageSend *request, MessagePage *sent, 
 bool work_decide(Invocation *lead, const ApprovalDecide *request, Approval *approval, GError **error)
 {
     return revive_host_if_any_is_away(lead, error) && ask_approval_decide(lead, request, approval, error);
+}
+
+bool work_shut_down(Invocation *lead, const MemberShutdown *request, Member *member, GError **error)
+{
+    TeamView team;
+    if (!invocation_team(lead, &team, error) || !ask_member_shutdown(lead, request, member, error))
+        return false;
+    /* Only now, so that it does not start the member. If it cannot start, the member's lease ends it. */
+    if (!member_has_ended(member))
+        work_revive_host(lead, &team, NULL);
+    return true;
 }

@@ -10,9 +10,11 @@
 bool work_add_tasks(Invocation *lead, const TaskAdd *request, TasksAdded *added, GError **error);
 /* Runs the TaskCompleted hooks if it completes the task. It pins the team. */
 bool work_update_task(Invocation *lead, const TaskUpdate *request, Task *task, GError **error);
-/* One round trip while every local host runs. */
+/* One round trip while the home has local hosts, and they all run. */
 bool work_send(Invocation *lead, const MessageSend *request, MessagePage *sent, GError **error);
 bool work_decide(Invocation *lead, const ApprovalDecide *request, Approval *approval, GError **error);
+/* It pins the team. A host that is started again tells the broker if the member died with it. */
+bool work_shut_down(Invocation *lead, const MemberShutdown *request, Member *member, GError **error);
 
 /* Just the TaskCreated hooks, for tasks that another request adds. A veto is ERROR_VETOED. */
 bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList tasks, GError **error);

@@ -130,8 +130,11 @@ static const char *why_unavailable(Context *ctx, const Host *host, const Member 
     if (host->state != HOST_ONLINE && host_is_joined(host))
         return arena_printf(ctx->arena, "the host %s is offline", host->name);
     if (host->state != HOST_ONLINE)
-        return arena_printf(ctx->arena, "the host %s has sent no beat for %s; `lead attach` restarts it",
-                            host->name, context_duration(ctx, ctx->team->spec.lease));
+        return arena_printf(
+            ctx->arena,
+            "the host %s has sent no beat for %s; `lead attach` restarts it, or `lead resume` "
+            "if the team has ended",
+            host->name, context_duration(ctx, ctx->team->spec.lease));
     const char *refusal =
         host_is_joined(host) ? terms_refusal(&host->terms, &member->spec, ctx->arena) : NULL;
     return refusal ? arena_printf(ctx->arena, "the host %s %s", host->name, refusal) : NULL;

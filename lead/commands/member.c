@@ -2,6 +2,7 @@
 #include "lead/flags.h"
 #include "lead/paging.h"
 #include "lead/view/records.h"
+#include "lead/work.h"
 
 static bool run_peers(Invocation *lead, GError **error)
 {
@@ -27,11 +28,10 @@ static bool run_shutdown(Invocation *lead, GError **error)
         .force = flag_is_set(lead, "force"),
     };
     int64_t timeout = 0;
-    TeamView team;
     Member member;
     if (!flag_duration(lead, "timeout", &timeout, error) ||
         !text_or_input(lead, &request.reason, LIMIT_TEXT_BYTES, error) ||
-        !invocation_team(lead, &team, error) || !ask_member_shutdown(lead, &request, &member, error))
+        !work_shut_down(lead, &request, &member, error))
         return false;
     const char *name = member.spec.name;
     MemberGet answer = {.name = name, .until = MILESTONE_ANSWERED};

@@ -77,6 +77,10 @@ def test_a_team_whose_host_folder_is_removed_gets_one_new_host(squad):
     assert squad.json("wait")["counts"]["completed"] == 3
     assert not is_alive(first)
     assert len(list((squad.home / "hosts").iterdir())) == 1
+    squad.agent("b", "true", "--sandbox", "none")
+    shutil.rmtree(squad.home / "hosts")
+    wait_for(lambda: not squad.workers(), "the host to leave")
+    squad.lead("send", "b", "Hello", "--wait")
     shutil.rmtree(squad.home / "hosts")
     squad.lead("stop")
     assert squad.workers() == {}

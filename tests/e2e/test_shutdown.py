@@ -250,3 +250,11 @@ def test_a_member_that_died_with_its_host_does_not_block_delete(squad):
     wait_for(lambda: not squad.workers(), "the shim to follow its host")
     squad.lead("team", "delete")
     assert_all_is_gone(squad)
+
+
+def test_shutting_down_a_member_that_died_with_its_host_waits_for_no_lease(squad):
+    squad.team(*NO_TIMERS)
+    squad.shell("builder")
+    os.kill(squad.host_pid(), signal.SIGKILL)
+    wait_for(lambda: not squad.workers(), "the shim to follow its host")
+    assert squad.json("shutdown", "builder")["state"] == "stopped"
