@@ -124,17 +124,20 @@ static bool names_tool(TextList names, const char *tool)
     return false;
 }
 
-/* Returns whether any of the tools is allowed. */
-static bool exclude_unlisted(RoleHeader *header, const char *const *tools, Arena *arena)
+/* To the adapters every change to a file is an `Edit`, so one edit tool stands for all. */
+static bool names_edit_tool(TextList names)
 {
-    bool any = false;
-    for (; *tools; tools++) {
-        bool is_listed = names_tool(header->tools, *tools);
-        any |= is_listed;
-        if (!is_listed)
+    for (const char *const *tool = EDIT_TOOLS; *tool; tool++)
+        if (names_tool(names, *tool))
+            return true;
+    return false;
+}
+
+static void exclude_unlisted(RoleHeader *header, const char *const *tools, Arena *arena)
+{
+    for (; *tools; tools++)
+        if (!names_tool(header->tools, *tools))
             *LIST_PUSH(arena, &header->exclude_tools) = *tools;
-    }
-    return any;
 }
 
 static void translate_claude_keys(RoleHeader *header, Arena *arena)
@@ -146,7 +149,9 @@ static void translate_claude_keys(RoleHeader *header, Arena *arena)
         *LIST_PUSH(arena, &header->exclude_tools) = *name;
     Maybe implied = {0};
     if (header->tools.len) {
-        implied = some(!exclude_unlisted(header, EDIT_TOOLS, arena));
+        implied = some(!names_edit_tool(header->tools));
+        if (implied.value)
+            exclude_unlisted(header, EDIT_TOOLS, arena);
         exclude_unlisted(header, OTHER_TOOLS, arena);
     }
     if (g_strcmp0(header->permission_mode, "plan") == 0 ||

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from blueprints import blueprint, user_config
+from blueprints import blueprint, user_config, write
 from real_agents import AGENTS_BIN, KIT, call
 from squad import PATIENCE, wait_for
 
@@ -101,3 +101,17 @@ def test_a_real_lead_agent_answers_a_real_worker_which_gets_none_of_the_leads_to
         ("ann", "lead-agent", "read"), ("lead-agent", "ann", "read")]
     offered = json.dumps([request["tools"] for request in model.requests()])
     assert "TaskUpdate" in offered and "TeamCreate" not in offered
+
+
+def test_a_role_from_an_agent_file_sets_claude_codes_prompt_model_and_tools(squad, offline):
+    secret = write(squad.work / "notes.txt", "unreadable words")
+    model = offline([call("Read", "Look around", file_path=str(secret))], "claude")
+    write(squad.user_home / ".claude/agents/scout.md",
+          "---\nname: scout\ntools: Grep\nmodel: small\n---\nTread softly.")
+    squad.team()
+    squad.lead("spawn", "ann", "--role", "scout")
+    squad.lead("send", "ann", "Look around")
+    wait_for(lambda: len(model.requests()) > 1, "the tool's result")
+    first = model.requests()[0]
+    assert "haiku" in first["model"] and "Tread softly." in json.dumps(first["body"])
+    assert not model.told("unreadable words")

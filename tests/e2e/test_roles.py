@@ -154,6 +154,12 @@ def test_a_claude_code_agent_file_is_a_role(squad):
     assert not {"Bash", "Read"} & set(member["exclude_tools"])
 
 
+def test_an_agent_file_with_one_edit_tool_may_change_files(squad):
+    write(squad.user_home / ".claude/agents/scribe.md", "---\nname: scribe\ntools: Write\n---\nWrite.")
+    member = cast(squad, "{role: scribe}")
+    assert not member["read_only"] and "Edit" not in member["exclude_tools"]
+
+
 @pytest.mark.parametrize("folder", [".squadbus/roles", ".claude/agents"])
 def test_a_repositorys_role_is_used_only_while_it_is_trusted(squad, folder):
     path = write(squad.work / folder / "poet.md", POET)
