@@ -2,10 +2,11 @@
 
 import re
 import shutil
+import signal
 import subprocess
 import tarfile
 
-from squad import ROOT, wait_for
+from squad import NOBODY, ROOT, wait_for
 
 IMAGE = "localhost/bare:1"
 TOOLS = ROOT / "build-tools" / "bin"
@@ -55,21 +56,38 @@ def pack_root(folder):
 
 
 class Engine:
-    def __init__(self, squad):
+    def __init__(self, squad, rootless=False):
         self.squad = squad
         self.folder = squad.folder / "podman"
         self.folder.mkdir()
         self.service = None
-        self.env = {"PATH": squad.env["PATH"], "HOME": str(self.folder)}
+        self.prefix = []
+        self.env = {"PATH": squad.env["PATH"], "HOME": squad.env["HOME"]}
         files = {"CONTAINERS_CONF": CONTAINERS_CONF, "CONTAINERS_STORAGE_CONF": STORAGE_CONF}
         for variable, text in files.items():
             (self.folder / variable).write_text(text.format(folder=self.folder))
             self.env[variable] = squad.env[variable] = str(self.folder / variable)
+        archive = pack_root(self.folder)
+        if rootless:
+            self.become_rootless()
         self.podman("import", "--change", "ENV PATH=/bin", "--change", "ENV FLAVOUR=bare",
-                    "--change", "ENV TOOL_HOME=/etc", pack_root(self.folder), IMAGE)
+                    "--change", "ENV TOOL_HOME=/etc", archive, IMAGE)
+
+    def become_rootless(self):
+        """All runs as nobody, who has ranges of ids only in these commands' own view of /etc."""
+        squad, ranges = self.squad, self.folder / "ranges"
+        ranges.write_text("nobody:200000:65536\n")
+        (self.folder / "session").mkdir()
+        self.env["XDG_RUNTIME_DIR"] = squad.env["XDG_RUNTIME_DIR"] = str(self.folder / "session")
+        self.env["STARTED_BY_TEST"] = squad.env["STARTED_BY_TEST"]
+        squad.become_ordinary_user()
+        squad.user = None
+        script = 'mount --bind "$0" /etc/subuid && mount --bind "$0" /etc/subgid && exec "$@"'
+        squad.prefix = self.prefix = ["unshare", "--mount", "sh", "-c", script, ranges, "setpriv",
+                                      f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 
     def podman(self, *words):
-        return output_of("podman", *words, env=self.env)
+        return output_of(*self.prefix, "podman", *words, env=self.env, cwd=self.folder)
 
     def serve_docker(self):
         """The squad now uses Docker's client. As with its daemon, no container is a shim's descendant."""
@@ -89,6 +107,8 @@ class Engine:
             self.squad.close()
         finally:
             self.podman("rm", "--all", "--force", "--time=0")
+            # Rootless Podman leaves a process that holds its namespace.
+            self.squad.signal_all(signal.SIGKILL)
             if self.service:
                 self.service.terminate()
                 self.service.wait()

@@ -22,10 +22,12 @@ def podman(squad):
 
 
 @pytest.fixture(params=["podman", "docker"])
-def engine(podman, request):
+def engine(squad, request):
+    engine = Engine(squad, rootless=request.param == "rootless")
     if request.param == "docker":
-        podman.serve_docker()
-    return podman
+        engine.serve_docker()
+    yield engine
+    engine.close()
 
 
 def output(squad, command):
@@ -39,7 +41,9 @@ def linger(squad, *flags, script="sleep 301"):
     return wait_for(lambda: squad.pids_of("sleep", "301"), "the command")[0]
 
 
+# Rootless only here: with these tests' settings, it takes Podman 4.3 twenty seconds to notice each exit.
 @pytest.mark.full
+@pytest.mark.parametrize("engine", ["podman", "rootless", "docker"], indirect=True)
 def test_an_agent_works_in_the_image_and_has_its_tools(squad, engine):
     squad.env.update(MODEL_KEY=SECRET, TOOL_HOME=str(squad.user_home), GITHUB_TOKEN="forge")
     squad.team()
