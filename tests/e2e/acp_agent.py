@@ -1,8 +1,7 @@
 """A small ACP agent that does what its prompts say, for tests that need no real CLI.
 
 Usage: acp_agent.py RULES. RULES is a JSON list of [text, step, ...]: the first rule whose text is in the
-prompt is carried out and, unless its text begins with `*`, used up. A step is [method of Agent, argument, ...].
-Everything that it is told comes back in the transcript.
+prompt is carried out and, unless its text begins with `*`, used up. A step is [method, argument, ...].
 """
 
 import json

@@ -7,8 +7,8 @@ from squad import wait_for
 
 def test_a_members_budget_pauses_it_until_the_lead_gives_more(squad):
     squad.team()
-    spawn(squad, "a", [["job", ["cost", 1.5], ["await_cancel"]], ["go on with it", ["cost", 4], ["complete", 1]]],
-          "--budget", "1usd")
+    spawn(squad, "a", [["job", ["cost", 1.5], ["await_cancel"]],
+                       ["go on with it", ["cost", 4], ["complete", 1]]], "--budget", "1usd")
     squad.add("job", "--attempts", "1")
     approval = await_approval(squad)
     assert approval["kind"] == "decision" and "1usd (1.50usd)" in approval["text"]
@@ -49,8 +49,8 @@ def test_a_teams_budget_counts_all_members_at_the_given_price(squad):
 def test_a_plans_budget_counts_from_its_approval(squad):
     squad.team()
     spawn(squad, "a", [["Make a plan", ["use", 5000], ["say", "plan"]], ["approved", ["use", 600]],
-                       ["still open", ["use", 600], ["tool", "SendMessage", {"to": "lead", "message": "More?"}]]],
-          "--plan")
+                       ["still open", ["use", 600],
+                        ["tool", "SendMessage", {"to": "lead", "message": "More?"}]]], "--plan")
     squad.add("job")
     squad.lead("approve", await_approval(squad)["id"], "--budget", "1000tok")
     approval = await_approval(squad)
@@ -116,8 +116,8 @@ def test_an_edit_is_refused_exactly_where_anothers_lock_covers_it(squad):
     (squad.work / "dangling").symlink_to("src/d.c")
     squad.team()
     squad.shell("other")
-    squad.await_task(squad.add("hold", "--paths", "src/**/*.{c,h},docs,app/[id].tsx", "--command", "sleep 600"),
-                     "in_progress")
+    squad.add("hold", "--paths", "src/**/*.{c,h},docs,app/[id].tsx", "--command", "sleep 600")
+    squad.await_task(1, "in_progress")
     spawn(squad, "a", [["job", *(["edit", path] for path in refused + allowed), ["complete", 2]]])
     squad.await_task(squad.add("job", "--paths", "own"), "completed")
     assert [path for path in refused + allowed if (squad.work / path).exists()] == allowed
@@ -125,8 +125,8 @@ def test_an_edit_is_refused_exactly_where_anothers_lock_covers_it(squad):
 
 def test_excluded_tools_are_refused(squad):
     squad.team()
-    spawn(squad, "a", [["job", ["sh", "touch made"], ["tool", "TaskCreate", {"subject": "more"}], ["complete", 1]]],
-          "--exclude-tools", "bash,*Create")
+    spawn(squad, "a", [["job", ["sh", "touch made"], ["tool", "TaskCreate", {"subject": "more"}],
+                        ["complete", 1]]], "--exclude-tools", "bash,*Create")
     squad.await_task(squad.add("job"), "completed")
     await_logs(squad, "a", "may not use TaskCreate")
     assert "refused Bash" in logs(squad, "a") and not (squad.work / "made").exists()

@@ -99,8 +99,8 @@ def test_a_message_turn_goes_on_after_a_rate_limit(squad):
     assert await_logs(squad, "a", "as I was saying").count("> hello") == 1
 
 
-@pytest.mark.parametrize("code, words", [(-32000, "Authentication required"),
-                                         (429, "insufficient_quota"), (400, "Your credit balance is too low")])
+@pytest.mark.parametrize("code, words", [(-32000, "Authentication required"), (429, "insufficient_quota"),
+                                         (400, "Your credit balance is too low")])
 def test_a_lost_login_or_credit_stops_the_member_and_frees_its_task(squad, code, words):
     squad.team()
     spawn(squad, "a", [["job", ["fail", code, words]]])
@@ -122,11 +122,13 @@ def test_any_other_error_uses_an_attempt_and_unread_mail_bounces_in_the_end(squa
 
 def test_long_garbled_and_odd_lines_do_not_end_the_turn(squad):
     squad.team()
-    spawn(squad, "a", [["job", ["print", "Loading..."], ["print", "[1]"], ["say", "nul \0 half \ud83d \\u0000\n"],
+    spawn(squad, "a", [["job", ["print", "Loading..."], ["print", "[1]"],
+                        ["say", "nul \0 half \ud83d \\u0000\n"],
                         ["say", "x", 10_000_000], ["say", "x", 70_000_000], ["complete", 1]]])
     squad.add("job")
     assert squad.await_task(1, "completed")["attempts"] == 1
-    assert "Loading..." in logs(squad, "a") and "nul \ufffd half \ufffd \\u0000" in logs(squad, "a")
+    said = await_logs(squad, "a", '"completed"')
+    assert "Loading..." in said and "nul \ufffd half \ufffd \\u0000" in said and "over the limit" in said
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode"])
@@ -141,7 +143,8 @@ def test_a_missing_agent_is_named_with_the_way_to_get_it(squad, agent):
 
 def test_an_agent_that_dies_at_the_start_fails_the_spawn_with_its_own_words(squad):
     squad.team()
-    error = squad.refused("spawn", "a", "--agent", "acp", "--", "sh", "-c", "echo log in first >&2; exit 3", status=1)
+    error = squad.refused("spawn", "a", "--agent", "acp", "--", "sh", "-c", "echo log in first >&2; exit 3",
+                          status=1)
     assert "exited with status 3: log in first" in error["message"]
     assert "Method not found" in spawn(squad, "b", [], "--model", "big", status=1)["error"]["message"]
 

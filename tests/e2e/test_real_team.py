@@ -34,6 +34,20 @@ def last_request(model, text):
     return [body for body in bodies if text in body][-1]
 
 
+def offer_the_leads_tools(squad):
+    """As a user does who leads teams from each of the agents."""
+    lead = str(squad.bin / "lead")
+    server = {"mcpServers": {"mine": {"command": lead, "args": ["mcp"]}}}
+    for name, added in ((".claude.json", server), (".gemini/settings.json", server),
+                        (".config/opencode/opencode.json",
+                         {"mcp": {"mine": {"type": "local", "command": [lead, "mcp"]}}})):
+        path = squad.user_home / name
+        path.write_text(json.dumps(json.loads(path.read_text()) | added))
+    with open(squad.user_home / ".codex/config.toml", "a") as settings:
+        print(f'[mcp_servers.mine]\ncommand = "{lead}"\nargs = ["mcp"]\nomit_tools_from = ["deferred"]',
+              file=settings)
+
+
 def test_a_mixed_team_works_through_dependent_tasks_and_messages(squad, offline):
     rules = []
     for number, (agent, peer) in enumerate(zip(AGENTS, [*AGENTS[1:], "claude"]), 1):
@@ -45,6 +59,7 @@ def test_a_mixed_team_works_through_dependent_tasks_and_messages(squad, offline)
             complete(f"hello-from-{agent}", number, f"result-of-{agent}") | {"from": "tool"},
         ]
     model = offline(rules)
+    offer_the_leads_tools(squad)
     squad.team()
     for agent in AGENTS:
         assert squad.json("spawn", agent, "--agent", agent)["state"] == "idle"
@@ -133,3 +148,24 @@ def test_writes_need_an_approved_plan_and_a_free_path(squad, offline, agent):
         assert "first-plan" in json.dumps(model.await_told(f"> {text}")["body"])
         squad.await_member("a", "idle")
     assert "contents-of-the-file" not in model.log.read_text()
+
+
+def test_a_busy_agent_may_refuse_to_shut_down_and_then_agree(squad, offline):
+    def respond(when, request, **fields):
+        return call("SendMessage", when, to="lead",
+                    message={"type": "shutdown_response", "request_id": request, **fields})
+
+    offline([hold("long-job", "first"), respond("> once", "1", approve=False, reason="nearly there"),
+             respond("> twice", "3", approve=True), hold("", "second") | {"from": "tool"}], "claude")
+    squad.team("--grace", "1m")
+    squad.lead("spawn", "a", "--agent", "claude")
+    squad.add("long-job")
+    for name, reason, status in (("first", "once", 3), ("second", "twice", 0)):
+        squad.await_file(f"{name}.held")
+        with squad.start("shutdown", "a", "--reason", reason) as shutdown:
+            wait_for(lambda: f"> {reason}" in squad.lead("logs", "a").stdout)
+            (squad.work / f"{name}.go").touch()
+            assert ("nearly there" in shutdown.communicate()[1]) == bool(status)
+        assert shutdown.returncode == status
+    assert squad.task(1)["status"] == "pending"
+    assert [argv[1] for argv in squad.workers().values()] == ["host"]

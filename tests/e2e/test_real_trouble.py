@@ -82,7 +82,8 @@ def test_a_line_of_ten_megabytes_does_not_end_the_turn(squad, offline, agent):
     squad.lead("spawn", "a", "--agent", agent)
     squad.add("wordy-job")
     assert squad.await_task(1, "completed")["attempts"] == 1
-    assert "many words" in squad.lead("logs", "a").stdout
+    said = wait_for(lambda: "* TaskUpdate" in (logs := squad.lead("logs", "a").stdout) and logs)
+    assert "many words" in said
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -103,19 +104,23 @@ def deny_touch(home, agent):
     if agent == "claude":
         path, rules = ".claude/settings.json", json.dumps({"permissions": {"deny": ["Bash(touch denied)"]}})
     elif agent == "codex":
-        path, rules = ".codex/rules/own.rules", 'prefix_rule(pattern=["touch", "denied"], decision="forbidden")'
+        path = ".codex/rules/own.rules"
+        rules = 'prefix_rule(pattern=["touch", "denied"], decision="forbidden")'
     elif agent == "gemini":
         path = ".gemini/policies/own.toml"
-        rules = '[[rule]]\ntoolName="run_shell_command"\ncommandPrefix="touch denied"\ndecision="deny"\npriority=500'
+        rules = ('[[rule]]\ntoolName="run_shell_command"\ncommandPrefix="touch denied"\n'
+                 'decision="deny"\npriority=500')
     else:
-        path, rules = ".config/opencode/config.json", json.dumps({"permission": {"bash": {"touch denied": "deny"}}})
+        path = ".config/opencode/config.json"
+        rules = json.dumps({"permission": {"bash": {"touch denied": "deny"}}})
     (home / path).parent.mkdir(parents=True, exist_ok=True)
     (home / path).write_text(rules)
 
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_users_deny_rules_hold_and_the_rest_is_put_to_the_lead(squad, offline, agent):
-    steps = [{"from": "tool", "times": 1, "shell": f"touch {name}"} for name in ("refused", "allowed", "allowed")]
+    steps = [{"from": "tool", "times": 1, "shell": f"touch {name}"}
+             for name in ("refused", "allowed", "allowed")]
     offline([{"when": "asking-job", "times": 1, "shell": "touch denied"}, *steps,
              complete("", 1) | {"from": "tool"}], agent)
     deny_touch(squad.user_home, agent)

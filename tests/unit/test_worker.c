@@ -204,6 +204,16 @@ TEST(an_open_task_is_reminded_of_once)
     assert_true(rig->worker.turn.neglected);
 }
 
+TEST(a_completion_that_is_still_being_checked_is_waited_for)
+{
+    Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
+    FEED(rig, .kind = INPUT_TOOLS_RUNNING, .number = 1);
+    end_turn(rig, ENDING_OPEN);
+    assert_trace(rig, "");
+    FEED(rig, .kind = INPUT_CLAIM_SETTLED);
+    assert_trace(rig, "end");
+}
+
 TEST(a_waiting_message_takes_the_place_of_the_reminder)
 {
     Rig *rig = rig_at_work(arena, AGENT_GEMINI);
@@ -433,6 +443,7 @@ int main(void)
         cmocka_unit_test(a_command_agent_needs_no_restart_and_no_reminder),
         cmocka_unit_test(a_parked_agent_starts_again_only_once_it_is_gone),
         cmocka_unit_test(an_open_task_is_reminded_of_once),
+        cmocka_unit_test(a_completion_that_is_still_being_checked_is_waited_for),
         cmocka_unit_test(a_waiting_message_takes_the_place_of_the_reminder),
         cmocka_unit_test(a_claim_that_awaits_an_answer_goes_on_when_one_comes),
         cmocka_unit_test(a_stalled_agent_is_asked_for_its_status_and_then_replaced),

@@ -2,6 +2,7 @@
  * OpenCode, over ACP. It uses tools without asking unless its settings say otherwise, and the last rule that
  * matches wins. So the user's rules are read first, and what they deny is said again after our "ask".
  */
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/keypair.h"
 #include "schemas/codec/fields.h"
@@ -70,8 +71,9 @@ static char *compose_settings(const json_t *users, const char *given)
     /* Subagents would compete with the team, and would not ask. */
     json_object_set_new(permission, "task", json_string("deny"));
     g_autoptr(json_t) ours =
-        json_pack("{s:s,s:{s:{s:s,s:O}},s:{s:b}}", "default_agent", OUR_AGENT, "agent", OUR_AGENT, "mode",
-                  "primary", "permission", permission, "experimental", "continue_loop_on_deny", true);
+        json_pack("{s:s,s:{s:{s:s,s:O}},s:{s:b,s:I}}", "default_agent", OUR_AGENT, "agent", OUR_AGENT, "mode",
+                  "primary", "permission", permission, "experimental", "continue_loop_on_deny", true,
+                  "mcp_timeout", (json_int_t)TOOL_PATIENCE_SECONDS * SECOND);
     return json_print(json_object_update_recursive(settings, ours) == 0 ? settings : ours, false);
 }
 

@@ -18,6 +18,7 @@
 enum {
     CAUSE_BYTES = 1000,
     SHOWN_BYTES = 400,
+    SAID_BYTES = 65536,
 };
 
 void resident_init(Resident *resident, Children *children, const AgentListener *listener)
@@ -225,7 +226,9 @@ void resident_say(Resident *resident, const char *text, bool is_whole)
         return;
     if (resident->answer->len < LIMIT_OUTPUT_BYTES)
         g_string_append(g_string_append(resident->answer, text), is_whole ? "\n\n" : "");
-    write_out(resident, text, is_whole);
+    /* A transcript keeps only so much of a turn, and what follows this should be in it too. */
+    g_autofree char *shown = text_clip(text, SAID_BYTES);
+    write_out(resident, shown, is_whole);
 }
 
 static void show(Resident *resident, const char *mark, const char *text)

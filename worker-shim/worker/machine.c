@@ -240,6 +240,9 @@ static unsigned wrap_up(Worker *worker, int64_t now)
 {
     Turn *turn = &worker->turn;
     bool stands = turn->claim.task && !turn->settled && same_step(&turn->claim, &member_of(worker)->claim);
+    /* An agent may stop waiting for a TaskUpdate whose gates take long. */
+    if (stands && turn->ending == ENDING_OPEN && !turn->cut && worker->tools_running)
+        return 0;
     unsigned prompt = follow_up(worker, stands, now);
     worker->stage = prompt ? STAGE_TURN : STAGE_STEP;
     if (prompt)

@@ -140,6 +140,12 @@ static void send_request(Call *call)
 static void on_veto_counted(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
 {
     Call *call = data;
+    Shim *shim = call->server->shim;
+    /* The agent has stopped waiting, so it hears of this with its next prompt. */
+    if (!error && shim->worker.converses && !shim->turn.is_running) {
+        g_free(shim->conversation.refusal);
+        shim->conversation.refusal = g_strdup(call->veto);
+    }
     if (error)
         finish(call, NULL, error);
     else

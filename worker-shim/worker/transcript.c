@@ -114,7 +114,7 @@ void transcript_output(Transcript *transcript, const char *bytes, size_t size)
     if (transcript->output->len >= ENTRY_BYTES)
         seal_output(transcript, true);
     if (transcript->turn_bytes > LIMIT_TEXT_BYTES)
-        transcript_note(transcript, "The rest of this turn's output is left out here; its task keeps it.");
+        transcript_note(transcript, "The rest of this turn's output is left out here.");
     flush_soon(transcript);
 }
 
