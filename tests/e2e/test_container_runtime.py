@@ -224,3 +224,22 @@ def test_a_configured_image_is_for_the_members_that_run_in_a_container(squad):
     boxed, plain = squad.json("run", "b.yaml", "--dry-run")["members"]
     assert (boxed["sandbox"], boxed["image"], boxed["cpus"]) == ("container", "ours:2", "1.5")
     assert (plain["sandbox"], plain["image"], plain["cpus"]) == ("none", None, None)
+
+
+@pytest.mark.full
+def test_an_agent_that_converses_is_restarted_in_a_container_that_may_write(squad, podman):
+    squad.team()
+    squad.lead("spawn", "ann", "--agent", "acp", "--plan", *CONTAINED, "--", "sh", "-c", """
+        read -r greeting; echo '{"id": 1, "result": {}}'
+        read -r session; echo '{"id": 2, "result": {"sessionId": "s"}}'
+        read -r prompt
+        if echo made >made; then worker-shim call TaskUpdate '{"taskId": 1, "status": "completed"}'
+        else worker-shim call SendMessage '{"type": "plan_approval_request", "plan": "Make it"}'; fi >&2
+        echo '{"id": 3, "result": {"stopReason": "end_turn"}}'; read -r nothing""")
+    squad.add("Make a file")
+    approval = wait_for(lambda: squad.json("approvals"), "the plan")[0]
+    assert not (squad.work / "made").exists()
+    squad.lead("approve", approval["id"])
+    assert squad.await_task(1, "completed")["attempts"] == 1
+    squad.lead("stop")
+    assert podman.containers() == []

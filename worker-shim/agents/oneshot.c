@@ -79,7 +79,7 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
         .probing = true,
     };
     const char *program = agent->is_shell ? "/bin/sh" : profile->spec->argv.items[0];
-    const char *argv[] = {"/bin/sh", "-c", FIND_PROGRAM, "sh", program, NULL};
+    const char *argv[] = {"/bin/sh", "-c", (FIND_PROGRAM), "sh", program, NULL};
     if (run(agent, profile, (Program){.argv = argv}, error))
         return agent;
     stop(agent);

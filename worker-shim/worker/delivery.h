@@ -7,7 +7,8 @@
 /* The turn's first prompt, or one that follows it. Each takes along the messages that wait. */
 void delivery_prompt(Shim *shim, Nudge nudge);
 void delivery_steer(Shim *shim);
-void delivery_on_read(void *shim, int64_t ticket);
+/* For the AgentListener, whose data is the shim. */
+void delivery_on_read(void *data, int64_t ticket);
 
 /* Whether the agent holds messages that its model has yet to read. */
 bool delivery_is_under_way(const Shim *shim);

@@ -7,7 +7,8 @@
 
 #include "worker-shim/worker/shim.h"
 
-void permission_on_asked(void *shim, int64_t id, const ToolUse *use);
+/* For the AgentListener, whose data is the shim. */
+void permission_on_asked(void *data, int64_t id, const ToolUse *use);
 /* At the end of a turn, when the agent no longer waits for any answer. */
 void permissions_drop(Shim *shim);
 

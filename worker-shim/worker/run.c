@@ -77,7 +77,7 @@ static void on_assignment(void *data, const void *reply, const GError *error)
         shim_fail(shim, error->message);
         return;
     }
-    g_autoptr(Arena) outdated = shim->assignment_arena;
+    G_GNUC_UNUSED g_autoptr(Arena) outdated = shim->assignment_arena;
     shim->assignment_arena = arena_new();
     Assignment *assignment = (void *)arena_copy(shim->assignment_arena, reply, sizeof *assignment);
     record_detach(&ASSIGNMENT_TYPE, assignment, shim->assignment_arena);

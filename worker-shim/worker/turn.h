@@ -11,8 +11,8 @@ void turn_run_checks(Shim *shim);
 void turn_report_end(Shim *shim);
 void turn_run_idle_hooks(Shim *shim);
 
-/* For the AgentListener. */
-void turn_on_output(void *shim, const char *bytes, size_t size, bool is_answer);
-void turn_on_ended(void *shim, const TurnReport *report);
+/* For the AgentListener, whose data is the shim. */
+void turn_on_output(void *data, const char *bytes, size_t size, bool is_answer);
+void turn_on_ended(void *data, const TurnReport *report);
 
 void turn_record_clear(TurnRecord *record);
