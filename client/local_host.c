@@ -1,7 +1,9 @@
 #include "client/local_host.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -78,6 +80,11 @@ bool local_host_is_here(const char *home, const char *public_key)
 bool local_host_ensure(const char *home, const char *public_key, GError **error)
 {
     g_autofree char *lock = host_file(home, public_key, HOST_LOCK_FILE);
+    g_autofree char *folder = local_host_folder(home, public_key);
+    /* Commands take turns: until a new host has reported its dead shims, a task could be given to one. */
+    g_auto(Descriptor) turn = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (turn >= 0)
+        flock(turn, LOCK_EX);
     Daemon daemon;
     return !local_host_is_here(home, public_key) || file_is_locked(lock) ||
            (local_host_start(home, public_key, &daemon, error) && local_host_await(&daemon, error));

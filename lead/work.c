@@ -47,7 +47,7 @@ bool work_ensure_host(Invocation *lead, TeamView *team, GError **error)
 
 bool work_revive_host(Invocation *lead, TeamView *team, GError **error)
 {
-    return !work_lacks_host(lead, team) || work_ensure_host(lead, team, error);
+    return !team->team.members || work_ensure_host(lead, team, error);
 }
 
 static bool any_host_is_away(const char *home)

@@ -1,7 +1,9 @@
 """A home has one broker, is private, and may be anywhere."""
 
 import json
+import os
 import shutil
+import signal
 
 from squad import is_alive, wait_for
 from wire import kill_broker
@@ -84,3 +86,14 @@ def test_a_team_whose_host_folder_is_removed_gets_one_new_host(squad):
     shutil.rmtree(squad.home / "hosts")
     squad.lead("stop")
     assert squad.workers() == {}
+
+
+def test_commands_that_find_the_host_dead_at_once_give_no_task_to_its_dead_shims(squad):
+    squad.team("--lease", "1h")
+    squad.shell("a")
+    for _ in range(3):
+        os.kill(squad.host_pid(), signal.SIGKILL)
+        wait_for(lambda: not squad.workers(), "the shim to follow its host")
+        for process in [squad.start("task", "add", "Work", "--command", "true") for _ in range(8)]:
+            assert (process.communicate(timeout=60)[1], process.returncode) == ("", 0)
+        assert squad.json("wait")["outcome"] == "completed"
