@@ -44,6 +44,13 @@ bool membership_is_from(const Membership *membership, const Token *token)
     return g_strcmp0(membership->invitation, hash) == 0;
 }
 
+bool membership_adopt(const Token *token, const char *path, Membership *membership, Arena *arena,
+                      GError **error)
+{
+    membership->invitation = arena_take(arena, hash_of(token));
+    return save(path, membership, error);
+}
+
 static bool ask_to_join(const Token *token, const Join *request, Welcome *welcome, Arena *arena,
                         GError **error)
 {

@@ -7,6 +7,9 @@
 bool membership_load(const char *path, Membership *membership, Arena *arena, GError **error);
 /* Whether it came from this very token. */
 bool membership_is_from(const Membership *membership, const Token *token);
+/* From now on it counts as having come from this token, which is not spent. */
+bool membership_adopt(const Token *token, const char *path, Membership *membership, Arena *arena,
+                      GError **error);
 
 /*
  * Makes a key, has the broker accept it, and keeps it in `path` unless that is NULL. It fills in the

@@ -197,3 +197,30 @@ def test_a_lead_on_another_machine_runs_its_own_workers_until_it_is_revoked(squa
     assert "has been revoked" in laptop.lead("status", status=3).stderr
     laptop.lead("leave")
     assert laptop.json("team", "list") == []
+
+
+def restart(machine, *words):
+    """Returns once the new daemon says that it is online."""
+    machine.daemon.terminate()
+    machine.ends(0)
+    machine.log.unlink()
+    machine.start("host", *words)
+    wait_for(lambda: "online as" in machine.said(), "the host to be online")
+
+
+def test_a_newer_token_that_a_host_holds_does_not_undo_its_revocation(squad):
+    machine = join(squad, "web")
+    words = ("--join", invite(squad, "pods", "--uses", "9"), "--name", "web")
+    restart(machine, *words)
+    assert "was not spent" in machine.said()
+    squad.lead("host", "revoke", "web")
+    assert "has been revoked" in machine.ends(3)
+    assert "has been revoked" in machine.refused("host", *words)
+
+
+def test_a_host_keeps_the_address_of_a_newer_token(squad):
+    machine = join(squad, "web")
+    address = listen(squad, "127.0.0.2:0")
+    restart(machine, "--join", invite(squad, "moved"))
+    restart(machine)
+    assert f"online as web, with the broker at {address}" in machine.said()

@@ -40,10 +40,23 @@ typedef struct {
     Membership membership;
 } Enrolment;
 
+/* Its address is kept for a start without a token, and it cannot undo a later revocation. */
+static void adopt_token(Enrolment *enrolment)
+{
+    g_autoptr(GError) error = NULL;
+    log_line("this home has joined already, so the token was not spent");
+    if (!membership_adopt(enrolment->token, enrolment->path, &enrolment->membership, enrolment->arena,
+                          &error))
+        log_line("%s", error->message);
+}
+
 static void on_ready(void *data)
 {
-    const Membership *membership = data;
+    Enrolment *enrolment = data;
+    const Membership *membership = &enrolment->membership;
     const Credentials *broker = &membership->credentials;
+    if (enrolment->token && !membership_is_from(membership, enrolment->token))
+        adopt_token(enrolment);
     log_line("online as %s, with the broker at %s", membership->name,
              broker->address ? broker->address : broker->home);
 }
@@ -140,7 +153,7 @@ bool host_run_joined(const Arguments *arguments, GError **error)
     Premises premises;
     HostHello hello = {0};
     HostSetup setup = {arena_printf(arena, "%s/" HOME_JOINED_HOST, home), .premises = &premises,
-                       .ready = on_ready, .data = &enrolment.membership};
+                       .ready = on_ready, .data = &enrolment};
     if (!take_token(option_text(arguments, "join"), GUEST_HOST, &enrolment.token, arena, error) ||
         !read_capacity(arguments, &hello, arena, error) || !home_prepare(home, error) ||
         !premises_survey(arguments, home, &premises, arena, error) || !folder_make(setup.folder, error))
@@ -176,7 +189,7 @@ bool host_run_manual(const char *token, GError **error)
                        {.credentials = enrolment.membership.credentials},
                        &premises,
                        .ready = on_ready,
-                       .data = &enrolment.membership};
+                       .data = &enrolment};
     bool done = host_run(&setup, &cause) || g_str_equal(cause->message, WORK_OVER_MESSAGE);
     tree_remove(folder, NULL);
     if (!done)
