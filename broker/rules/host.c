@@ -175,6 +175,15 @@ static void end_manual_member(Context *ctx, const Host *host, const char *reason
         member_finish(ctx, member, LIFE_STOPPED, reason);
 }
 
+/* Its own lease is the shortest of any team, and forgetting it ends the work of all. */
+static int64_t longest_lease(Context *ctx, const Host *host)
+{
+    int64_t longest = host_lease(ctx, host);
+    SCAN_EACH (scan, ctx->store, host_members(host))
+        longest = MAX(longest, team_get(ctx, key_number(&scan.key, 1))->spec.lease);
+    return longest;
+}
+
 void host_go_offline(Context *ctx, Host *host, bool for_good)
 {
     if (host->member) {
@@ -186,7 +195,7 @@ void host_go_offline(Context *ctx, Host *host, bool for_good)
         return;
     }
     if (host->ephemeral && !host->deadline)
-        set_deadline(ctx, host, host_lease(ctx, host));
+        set_deadline(ctx, host, longest_lease(ctx, host));
     record_changed(ctx, host);
     host_set_reachable(ctx, host, false);
     /* Shims that it did start have leases of their own. */

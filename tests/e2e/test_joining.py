@@ -224,3 +224,17 @@ def test_a_host_keeps_the_address_of_a_newer_token(squad):
     restart(machine, "--join", invite(squad, "moved"))
     restart(machine)
     assert f"online as web, with the broker at {address}" in machine.said()
+
+
+def test_one_teams_short_lease_does_not_cost_another_its_ephemeral_host(squad):
+    pod, witness = (join(squad, name, "--ephemeral") for name in ("pod", "witness"))
+    for team, lease in (("slow", "5m"), ("fast", "2s")):
+        squad.team("--lease", lease, name=team)
+        squad.shell("w", "--hosts", "pod", "--team", team)
+    pod.daemon.send_signal(signal.SIGSTOP)
+    await_host(squad, "pod", "offline")
+    witness.daemon.kill()
+    wait_for(lambda: "witness" not in host_states(squad), "a host that went later to be forgotten")
+    assert host_states(squad) == {"pod": "offline"}
+    pod.daemon.send_signal(signal.SIGCONT)
+    await_host(squad, "pod")
