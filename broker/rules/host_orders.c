@@ -5,6 +5,7 @@
 #include "broker/rules/host.h"
 #include "broker/rules/member.h"
 #include "broker/rules/team.h"
+#include "schemas/terms.h"
 
 enum {
     MOST_TERMS = 64,
@@ -32,6 +33,19 @@ HANDLER(host_watch, HostWatch, HostOrders)
     return true;
 }
 
+/* They were placed by the terms of an earlier command line. */
+static void recall_misplaced(Context *ctx, const Host *host)
+{
+    SCAN_EACH (scan, ctx->store, host_members(host)) {
+        team_enter(ctx, key_number(&scan.key, 1));
+        Member *member = member_get(ctx, key_last_number(&scan.key));
+        bool surplus = member->seated && host->seated > host->capacity;
+        if (member->host_id == host->id && !member->key &&
+            (surplus || terms_refusal(&host->terms, &member->spec, ctx->arena)))
+            member_recall(ctx, member);
+    }
+}
+
 HANDLER(host_hello, HostHello, Nothing)
 {
     Host *host = host_get(ctx, ctx->caller.host);
@@ -44,6 +58,7 @@ HANDLER(host_hello, HostHello, Nothing)
         host->version = request->version;
         record_changed(ctx, host);
         ctx->fleet_changed = true;
+        recall_misplaced(ctx, host);
     }
     host_set_reachable(ctx, host, true);
     identity_set_lease(ctx, host->key, ctx->caller.lease);

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from machines import Machine, await_host, join, listen
-from squad import wait_for
+from squad import PATIENCE, wait_for
 
 WHERE = 'echo "$MACHINE"'
 HOLD = 'echo > "$HOME/busy"; until test -e "$HOME/go"; do sleep 0.02; done'
@@ -184,3 +184,28 @@ def test_a_manual_member_stops_with_its_process(squad, ending):
     squad.await_member("w", "stopped")
     assert "w has stopped" in squad.task(squad.add("x", "--command", "true"))["stuck"]
     wait_for(lambda: not any("run" in argv for argv in squad.workers().values()))
+
+
+def test_a_host_that_returns_with_a_lower_limit_starts_no_more_than_that(squad):
+    machine = join(squad, "web")
+    squad.team("--lease", "5m")
+    machine.daemon.kill()
+    machine.daemon.wait()
+    spawns = [squad.start("spawn", name, "--agent", "command", "--hosts", "web", "--", "true") for name in "abc"]
+    wait_for(lambda: squad.json("host", "list")[0]["seated"] == 3, "all to be placed")
+    machine.start("host", "--max-workers", "1")
+    for spawn in spawns:
+        spawn.communicate(timeout=PATIENCE)
+    assert sorted(member["state"] for member in squad.json("peers")) == ["cold", "cold", "idle"]
+
+
+def test_a_restore_does_not_bring_back_a_hosts_earlier_limits(squad):
+    machine = join(squad, "web")
+    squad.lead("broker", "backup", "backup")
+    machine.daemon.terminate()
+    machine.ends(0)
+    machine.start("host", "--max-workers", "1")
+    await_host(squad, "web")
+    squad.lead("broker", "stop")
+    squad.lead("broker", "restore", "backup")
+    wait_for(lambda: squad.json("host", "list")[0]["capacity"] == 1, "the limit to be known again")

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "client/call.h"
+#include "schemas/codec/json.h"
 #include "worker-shim/host/fleet.h"
 
 #define EXIT_PATIENCE (3 * SECOND)
@@ -55,6 +56,17 @@ static void say_hello(const HostDaemon *host)
     client_insist(host->client, OP_HOST_HELLO, &hello, NULL, NULL);
 }
 
+/* As after a restore, which brings back the terms of an earlier command line. */
+static bool is_outdated(const Host *record, const HostSetup *setup)
+{
+    if (record->team || !setup->premises)
+        return false;
+    g_autoptr(json_t) recorded = json_encode(&HOST_TERMS_TYPE, &record->terms);
+    g_autoptr(json_t) actual = json_encode(&HOST_TERMS_TYPE, &setup->premises->terms);
+    return !json_equal(recorded, actual) ||
+           record->capacity != (setup->capacity ? setup->capacity : LIMIT_HOST_WORKERS);
+}
+
 static void on_orders(void *data, const void *reply, const GError *error)
 {
     HostDaemon *host = data;
@@ -67,7 +79,8 @@ static void on_orders(void *data, const void *reply, const GError *error)
         client_keep_lease(host->client, host->lease = orders->lease, NULL, NULL);
     /* A joined host's terms may have changed with its command line. */
     if (!host->told_to_stop &&
-        (orders->host->state == HOST_OFFLINE || (!host->seen && host->setup->premises)))
+        (orders->host->state == HOST_OFFLINE || (!host->seen && host->setup->premises) ||
+         is_outdated(orders->host, host->setup)))
         say_hello(host);
     fleet_reconcile(host->fleet, orders->placements);
     host->seen = orders->host->revision;
