@@ -118,6 +118,9 @@ static bool run_run(Invocation *lead, GError **error)
     Trust trust = preferences_trust(lead);
     Preferences preferences;
     TeamCreate request;
+    /* An unset shell variable would otherwise have this machine stand in for the servers. */
+    if (flag_is_set(lead, "hosts") && !flag_list(lead, "hosts").len)
+        return fail(error, ERROR_INVALID, "--hosts names no host; write `local` for this machine");
     if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, error) ||
         !compile(lead, &trust, &preferences, &request, error))
         return false;

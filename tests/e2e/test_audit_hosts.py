@@ -222,3 +222,8 @@ def test_the_proposal_warns_if_remote_work_depends_on_this_machine(squad, machin
     laptop = Machine(squad, "laptop")
     laptop.lead("join", squad.json("invite", "laptop")["token"])
     assert laptop.json("run", "audit", "--hosts", "db", "--dry-run")["notice"] is None
+
+
+@pytest.mark.parametrize("selector", ["", " , "])
+def test_an_empty_selector_does_not_audit_this_machine_instead(squad, selector):
+    assert "names no host" in squad.refused("run", "audit", "--hosts", selector, status=2)["message"]
