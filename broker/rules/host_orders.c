@@ -28,6 +28,7 @@ HANDLER(host_watch, HostWatch, HostOrders)
             .lifecycle = member->lifecycle,
             .runtime = member->spec.runtime,
             .name = arena_printf(ctx->arena, "%s/%s", ctx->team->spec.name, member->spec.name),
+            .created_at = ctx->team->created_at,
         };
     }
     return true;

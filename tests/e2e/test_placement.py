@@ -209,3 +209,14 @@ def test_a_restore_does_not_bring_back_a_hosts_earlier_limits(squad):
     squad.lead("broker", "stop")
     squad.lead("broker", "restore", "backup")
     wait_for(lambda: squad.json("host", "list")[0]["capacity"] == 1, "the limit to be known again")
+
+
+def test_a_members_folder_stays_only_if_it_holds_something(squad):
+    machine = join(squad, "web")
+    squad.team()
+    for name in ("tidy", "writer"):
+        squad.shell(name, "--hosts", "web")
+    squad.await_task(squad.add("write", "--command", "touch work.txt", "--owner", "writer"), "completed")
+    squad.lead("stop")
+    [kept] = (machine.home / "work").iterdir()
+    assert (kept / "work.txt").exists()

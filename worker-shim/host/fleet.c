@@ -14,6 +14,7 @@
 #include "client/step.h"
 #include "worker-shim/enclosure/enclosure.h"
 #include "worker-shim/enclosure/leftovers.h"
+#include "worker-shim/host/house_rules.h"
 #include "worker-shim/host/pane.h"
 #include "worker-shim/host/strays.h"
 
@@ -104,16 +105,26 @@ static bool has_leftovers(const HostedShim *shim)
     return leftovers_list(arena_take(arena, folder_of(shim)), arena).len > 0;
 }
 
+static void remove_folders(const HostedShim *shim)
+{
+    const Premises *premises = shim->fleet->premises;
+    g_autofree char *folder = folder_of(shim);
+    g_autofree char *workspace = premises ? house_own_workspace(premises, &shim->placement) : NULL;
+    tree_remove(folder, NULL);
+    /* Only an empty one goes, as each audit leaves: what a member wrote is work. */
+    if (workspace)
+        rmdir(workspace);
+}
+
 static void on_swept(void *data, G_GNUC_UNUSED int sweep_status)
 {
     HostedShim *shim = data;
     int status = shim->status;
     shim->fleet->running--;
     /* After a crash, its successor goes on from what is there. */
-    g_autofree char *folder = folder_of(shim);
     if (shim->wanted && !has_leftovers(shim) &&
         (is_ending(&shim->placement) || (status == 0 && !shim->last_words->len)))
-        tree_remove(folder, NULL);
+        remove_folders(shim);
     g_autofree char *end = exit_describe(status);
     g_autofree char *fate = g_strconcat("its shim ", end, NULL);
     report_exit(shim, shim->last_words->len ? g_strchomp(shim->last_words->str) : fate);

@@ -37,6 +37,13 @@ static bool is_within(const char *path, const char *folder)
     return g_str_has_prefix(path, folder) && (!path[strlen(folder)] || path[strlen(folder)] == '/');
 }
 
+/* With the time, as a broker that starts anew counts its teams from 1 again. */
+char *house_own_workspace(const Premises *premises, const Placement *placement)
+{
+    return g_strdup_printf("%s/%" PRId64 "-%" PRId64 "-%" PRIx64, premises->workdir, placement->team,
+                           placement->member, (uint64_t)placement->created_at);
+}
+
 static bool choose_workspace(const Premises *premises, const Assignment *assignment, const char **workspace,
                              Arena *arena, GError **error)
 {
@@ -45,9 +52,9 @@ static bool choose_workspace(const Premises *premises, const Assignment *assignm
     if (!dir && premises->shared)
         dir = ".";
     if (!dir) {
-        /* With the time, as a broker that starts anew counts its teams from 1 again. */
-        *workspace = arena_printf(arena, "%s/%" PRId64 "-%" PRId64 "-%" PRIx64, premises->workdir, team->id,
-                                  assignment->member->id, (uint64_t)team->created_at);
+        Placement placement = {
+            .team = team->id, .member = assignment->member->id, .created_at = team->created_at};
+        *workspace = arena_take(arena, house_own_workspace(premises, &placement));
         return folder_make(*workspace, error);
     }
     *workspace = arena_take(arena, g_canonicalize_filename(dir, premises->workdir));

@@ -6,6 +6,8 @@
 
 #include "schemas/types.h"
 
+/* Where a member works that names no folder. */
+char *house_own_workspace(const Premises *premises, const Placement *placement);
 /* Once: drops from the charter what does not hold here, and finds or makes the member's workspace. */
 bool house_admit_member(const Premises *premises, const Assignment *assignment, Charter *charter,
                         const char **workspace, Arena *arena, GError **error);
