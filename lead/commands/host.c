@@ -114,6 +114,20 @@ static bool check_own_broker_is_idle(Invocation *lead, GError **error)
                  "another SQUADBUS_HOME, or stop those and `lead broker stop` first"));
 }
 
+/* The token that it has joined with is good for another `lead join`, as long as the key is. */
+static bool join_once(Invocation *lead, const Token *token, Membership *membership, GError **error)
+{
+    bool joined = membership_load(membership_path(lead), membership, lead->arena, NULL);
+    if (joined && g_strcmp0(membership->credentials.broker_key, token->credentials.broker_key) != 0)
+        return fail(
+            error, ERROR_CONFLICT,
+            "this home has joined another broker, at %s; `lead leave` it, or use another SQUADBUS_HOME",
+            membership->credentials.address);
+    if (joined && membership_is_from(membership, token))
+        return ask_broker_status(lead, &(BrokerStatus){0}, &(BrokerReport){0}, error);
+    return membership_join(token, (Join){0}, membership_path(lead), membership, lead->arena, error);
+}
+
 static bool run_join(Invocation *lead, GError **error)
 {
     Token token;
@@ -121,8 +135,7 @@ static bool run_join(Invocation *lead, GError **error)
     const char *given = invocation_word(lead, 0);
     if (!text_or_input(lead, &given, LIMIT_LINE_BYTES, error) ||
         !token_read(given, GUEST_LEAD, &token, lead->arena, error) || !home_prepare(lead->home, error) ||
-        !check_own_broker_is_idle(lead, error) ||
-        !membership_join(&token, (Join){0}, membership_path(lead), &membership, lead->arena, error))
+        !check_own_broker_is_idle(lead, error) || !join_once(lead, &token, &membership, error))
         return false;
     const char *address = membership.credentials.address;
     if (lead->screen.json)

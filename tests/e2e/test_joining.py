@@ -238,3 +238,14 @@ def test_one_teams_short_lease_does_not_cost_another_its_ephemeral_host(squad):
     assert host_states(squad) == {"pod": "offline"}
     pod.daemon.send_signal(signal.SIGCONT)
     await_host(squad, "pod")
+
+
+def test_a_lead_may_join_twice_but_does_not_drop_its_key_for_another_broker(squad):
+    laptop, server = Machine(squad, "laptop"), Machine(squad, "server")
+    server.lead("broker", "start", "--listen", "tcp://127.0.0.1:0")
+    token = squad.json("invite", "laptop")["token"]
+    assert laptop.json("join", token) == laptop.json("join", token)
+    assert "lead leave" in laptop.lead("join", server.json("invite", "laptop")["token"], status=3).stderr
+    assert laptop.json("broker", "status")["pid"] == squad.broker_pid()
+    squad.lead("host", "revoke", "laptop")
+    assert "has been revoked" in laptop.lead("join", token, status=3).stderr
