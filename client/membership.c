@@ -82,9 +82,16 @@ bool membership_join(const Token *token, Join request, const char *path, Members
     }
     Welcome welcome;
     request.key = keys.public;
-    if ((pending && !save(pending, membership, error)) ||
-        !ask_to_join(token, &request, &welcome, arena, error))
+    g_autoptr(GError) refusal = NULL;
+    if (pending && !save(pending, membership, error))
         return false;
+    if (!ask_to_join(token, &request, &welcome, arena, &refusal)) {
+        /* The broker may have accepted the key unheard, and have forgotten that host since. */
+        if (pending && error_code(refusal) == ERROR_CONFLICT)
+            tree_remove(pending, NULL);
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return false;
+    }
     membership->name = welcome.name;
     return !path || (save(path, membership, error) && tree_remove(pending, error));
 }

@@ -249,3 +249,17 @@ def test_a_lead_may_join_twice_but_does_not_drop_its_key_for_another_broker(squa
     assert laptop.json("broker", "status")["pid"] == squad.broker_pid()
     squad.lead("host", "revoke", "laptop")
     assert "has been revoked" in laptop.lead("join", token, status=3).stderr
+
+
+def test_a_pod_that_was_forgotten_before_it_heard_its_welcome_is_not_locked_out(squad):
+    words = ("host", "--join", invite(squad, "pods", "--uses", "9"), "--name", "pod", "--ephemeral")
+    pod = Machine(squad, "pod")
+    pod.start(*words)
+    await_host(squad, "pod")
+    pod.daemon.terminate()
+    pod.ends(0)
+    assert "has forgotten this host" in pod.refused("host")
+    (pod.home / "keys" / "joined-host").rename(pod.home / "keys" / "joined-host.pending")
+    pod.refused(*words)
+    pod.start(*words)
+    await_host(squad, "pod")

@@ -117,9 +117,13 @@ static bool serve(Enrolment *enrolment, HostSetup *setup, GError **error)
         setup->client.credentials = enrolment->membership.credentials;
         if (host_run(setup, &cause))
             return true;
+        const char *reason = g_str_equal(cause->message, FORGOTTEN_HOST_MESSAGE)
+                                 ? "the broker has forgotten this host, which was --ephemeral"
+                                 : cause->message;
         if (!may_join_anew(enrolment, cause))
-            return fail(error, error_code(cause), "%s%s", cause->message,
+            return fail(error, error_code(cause), "%s%s", reason,
                         error_code(cause) == ERROR_REVOKED ? "; it takes a new token to join again" : "");
+        log_line("%s; joining again", reason);
         if (!join(enrolment, error))
             return false;
     }
