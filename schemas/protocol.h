@@ -23,6 +23,12 @@ static inline bool caller_may(unsigned callers, Caller caller)
     return (callers & (1U << caller)) != 0;
 }
 
+/* The others compact only by themselves, or have no conversation. */
+static inline bool agent_compacts_on_request(AgentKind kind)
+{
+    return kind == AGENT_CLAUDE || kind == AGENT_CODEX || kind == AGENT_OPENCODE;
+}
+
 /* The program that must be on a host's PATH; NULL if the member's argv names it, or there is none. */
 static inline const char *agent_program(AgentKind kind)
 {

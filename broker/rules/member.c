@@ -217,10 +217,12 @@ static void give_up_claim(Context *ctx, const Member *member, bool meant_to, con
     /* A command that was begun must not run again unless its attempts allow. */
     bool blameless = ctx->team->state == TEAM_STOPPING || member->claim.phase == PHASE_WAIT ||
                      (meant_to && !task->spec.command);
-    if (blameless)
-        task_requeue(ctx, task, arena_printf(ctx->arena, "%s is gone", member->spec.name));
-    else
+    if (!blameless) {
         claim_lose(ctx, task, meant_to ? "it was shut down" : reason);
+        return;
+    }
+    task->attempts -= !task->spec.command;
+    task_requeue(ctx, task, arena_printf(ctx->arena, "%s is gone", member->spec.name));
 }
 
 static void back_off(Context *ctx, Member *member)

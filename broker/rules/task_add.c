@@ -1,5 +1,7 @@
 #include "broker/rules/task_add.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "broker/rules/claim.h"
 #include "broker/rules/followup.h"
@@ -49,6 +51,8 @@ bool task_assign(Context *ctx, Task *task, const char *name, GError **error)
 static bool check_spec(Context *ctx, const TaskSpec *spec, GError **error)
 {
     TextList paths = spec->paths;
+    if (!spec->subject[strspn(spec->subject, " \t\r\n")])
+        return fail(error, ERROR_INVALID, "the subject is empty");
     if (spec->command && !*spec->command)
         return fail(error, ERROR_INVALID, "the command is empty");
     if (spec->command && spec->plan)

@@ -27,13 +27,13 @@ static bool translate_task_update(ToolCall *call, Arena *arena, G_GNUC_UNUSED GE
     *TOOL_REQUEST(call, arena, OP_TASK_UPDATE, TaskUpdate) = (TaskUpdate){
         .task = given->task_id,
         .fence = call->fence,
-        .status = given->status,
+        .status = given->status == WANTED_DELETED ? TASK_CANCELLED : (TaskStatus)given->status,
         .owner = given->owner,
         .add_blocked_by = given->add_blocked_by,
         .add_blocks = given->add_blocks,
         .end = {.result = given->result, .verdict = given->verdict, .findings = given->findings},
     };
-    call->hook = given->status == TASK_COMPLETED ? HOOK_TASK_COMPLETED : HOOK_UNSET;
+    call->hook = given->status == WANTED_COMPLETED ? HOOK_TASK_COMPLETED : HOOK_UNSET;
     return true;
 }
 

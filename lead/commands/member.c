@@ -20,6 +20,18 @@ static bool run_interrupt(Invocation *lead, GError **error)
     return true;
 }
 
+static bool run_compact(Invocation *lead, GError **error)
+{
+    MemberPage asked;
+    if (!ask_member_compact(lead, &(MemberCompact){invocation_word(lead, 0)}, &asked, error))
+        return false;
+    if (lead->screen.json)
+        view_list(&lead->screen, &MEMBER_VIEW, &asked.members, NULL);
+    LIST_EACH (member, asked.members)
+        screen_say(&lead->screen, "%s compacts its conversation before its next turn.", member->spec.name);
+    return true;
+}
+
 static bool run_shutdown(Invocation *lead, GError **error)
 {
     MemberShutdown request = {
@@ -63,6 +75,15 @@ const Command MEMBER_COMMANDS[] = {
         .summary = "End a member's current turn",
         .example = "lead interrupt alice",
         .run = run_interrupt,
+    },
+    {
+        .name = "compact",
+        .arguments = "[NAME]",
+        .max_words = 1,
+        .summary = "Have an agent, or all that can, compact its conversation",
+        .details = "For Claude Code, Codex and OpenCode. One that is in a turn finishes that first.",
+        .example = "lead compact alice",
+        .run = run_compact,
     },
     {
         .name = "shutdown",

@@ -194,6 +194,8 @@ static bool send_request(Invocation *lead, const ToolCall *call, void *reply, GE
         return work_update_task(lead, call->request, reply, error);
     case OP_MESSAGE_SEND:
         return work_send(lead, call->request, reply, error);
+    case OP_MEMBER_SHUTDOWN:
+        return work_shut_down(lead, call->request, reply, error);
     case OP_APPROVAL_DECIDE:
         return work_decide(lead, call->request, reply, error);
     default:

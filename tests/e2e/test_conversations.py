@@ -108,6 +108,7 @@ def test_a_lost_login_or_credit_stops_the_member_and_frees_its_task(squad, code,
     assert words in squad.await_member("a", "stopped")["reason"]
     spawn(squad, "b", [["job", ["complete", 1]]])
     squad.await_task(1, "completed")
+    assert squad.task("1")["attempts"] == 0
 
 
 def test_any_other_error_uses_an_attempt_and_unread_mail_bounces_in_the_end(squad):

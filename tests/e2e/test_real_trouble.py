@@ -168,3 +168,23 @@ def test_claude_code_uses_the_users_login_in_the_sandbox(squad, offline):
     squad.lead("spawn", "in", "--agent", "claude")
     squad.lead("send", "in", "hello again")
     assert model.await_told("hello again")["status"] == 200
+
+
+def test_the_lead_has_conversations_compacted_and_the_agents_are_briefed_again(squad, offline):
+    able = ("claude", "codex", "opencode")
+    model = offline([], *able)
+    squad.team()
+    squad.agent("plain", "true")
+    for agent in able:
+        squad.json("spawn", agent, "--agent", agent)
+    assert "no turn yet" in squad.refused("compact", "claude")["message"]
+    assert "kind of agent" in squad.refused("compact", "plain")["message"]
+    for agent in able:
+        squad.lead("send", agent, "first words")
+        wait_for(lambda: (member := squad.member(agent))["tokens"] and member["state"] == "idle")
+
+    assert [member["name"] for member in squad.json("compact")] == list(able)
+    for agent in able:
+        squad.lead("send", agent, f"later words for {agent}", "--wait")
+        assert f"You are {agent}" in "".join(model.await_told(f"later words for {agent}")["user"])
+        assert squad.member(agent)["compactions"] == 1

@@ -57,6 +57,12 @@ def test_what_an_agent_settled_stands_however_it_exits(squad, ann, status, exit_
     assert (task["status"], task["result"], task["attempts"]) == (status, "By the tool", 1)
 
 
+def test_deleted_means_cancelled_and_a_subject_of_spaces_is_refused(ann):
+    mine = ann.call("TaskCreate", subject="Never mind")["id"]
+    assert ann.call("TaskUpdate", taskId=mine, status="deleted")["status"] == "cancelled"
+    assert "subject is empty" in ann.refused("TaskCreate", subject=" \t")["message"]
+
+
 def test_a_review_keeps_its_verdict_and_findings(squad, ann):
     finding = {"file": "a.c", "line": 3, "severity": "critical", "text": "Overflow"}
     ann.call("TaskUpdate", taskId="1", status="completed", verdict="request_changes", findings=[finding])

@@ -27,7 +27,7 @@ struct Agent {
     GArray *prompts; /* OpenPrompt */
     json_t *calls;   /* by id, all that has been said of each tool call */
     int64_t counted, micro_usd;
-    bool usage_counted;
+    bool usage_counted, compacting;
 };
 
 Resident *acp_resident(Agent *agent)
@@ -49,9 +49,15 @@ bool acp_prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const c
     resident_begin_turn(&agent->resident);
     json_object_clear(agent->calls);
     agent->counted = 0;
-    agent->usage_counted = false;
+    agent->usage_counted = agent->compacting = false;
     acp_steer(agent, text, ticket);
     return true;
+}
+
+void acp_compact(Agent *agent)
+{
+    acp_prompt(agent, NULL, "/compact", 0, NULL);
+    agent->compacting = true;
 }
 
 static void reply_with_option(Agent *agent, const json_t *question, const char *kind)
@@ -269,6 +275,8 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
     if (agent->dialect.steers || (result && !is_at(result, "stopReason", "cancelled")))
         resident_read(&agent->resident, g_array_index(agent->prompts, OpenPrompt, index).ticket);
     count_turn(agent, json_at(result, "usage"));
+    if (agent->compacting && result && !is_at(result, "stopReason", "cancelled"))
+        agent->resident.listener.usage(agent->resident.listener.data, &(Usage){.compacted = true});
     g_array_remove_index(agent->prompts, index);
     if (!agent->prompts->len)
         resident_end_turn(&agent->resident);

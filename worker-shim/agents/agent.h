@@ -90,6 +90,8 @@ typedef struct {
     void (*close)(Agent *agent);
     /* What a person does about TROUBLE_LOGIN. */
     const char *login_advice;
+    /* Between turns, if agent_compacts_on_request. It runs as a turn, so `turn_ended` follows. */
+    void (*compact)(Agent *agent);
 } Adapter;
 
 extern const Adapter ONESHOT_ADAPTER, CLAUDE_ADAPTER, CODEX_ADAPTER, GEMINI_ADAPTER, OPENCODE_ADAPTER,

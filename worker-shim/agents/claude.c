@@ -55,14 +55,25 @@ static void respond(Agent *agent, const json_t *id, json_t *body)
                                             "subtype", "success", "request_id", id, "response", body));
 }
 
-static void steer(Agent *agent, const char *text, int64_t ticket)
+/* `client_composed` keeps @path and /command from being acted on. */
+static void send_text(Agent *agent, const char *text, int64_t ticket, bool is_command)
 {
     g_autofree char *uuid = g_uuid_string_random();
     json_object_set_new(agent->unfinished, uuid, json_integer(ticket));
-    /* `client_composed` keeps @path and /command from being acted on. */
     json_lines_send(agent->lines,
-                    json_pack("{s:s,s:s,s:b,s:{s:s,s:s}}", "type", "user", "uuid", uuid, "client_composed",
-                              true, "message", "role", "user", "content", text));
+                    json_pack("{s:s,s:s,s:o*,s:{s:s,s:s}}", "type", "user", "uuid", uuid, "client_composed",
+                              is_command ? NULL : json_true(), "message", "role", "user", "content", text));
+}
+
+static void steer(Agent *agent, const char *text, int64_t ticket)
+{
+    send_text(agent, text, ticket, false);
+}
+
+static void compact(Agent *agent)
+{
+    resident_begin_turn(&agent->resident);
+    send_text(agent, "/compact", 0, true);
 }
 
 static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const char *text, int64_t ticket,
@@ -389,4 +400,5 @@ const Adapter CLAUDE_ADAPTER = {
     answer,
     resident_close,
     .login_advice = "run `claude` and log in with /login, or check ANTHROPIC_API_KEY and its credit",
+    .compact = compact,
 };

@@ -53,6 +53,14 @@ static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, cons
     return true;
 }
 
+static void compact(Agent *agent)
+{
+    resident_begin_turn(&agent->resident);
+    agent->retries = 0;
+    agent->starting_turn =
+        rpc_call(agent->rpc, "thread/compact/start", json_pack("{s:s}", "threadId", agent->thread));
+}
+
 /* If the turn has just ended this is refused, and the text is never read. */
 static void send_steer(Agent *agent, json_t *params)
 {
@@ -365,6 +373,13 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
 }
 
 const Adapter CODEX_ADAPTER = {
-    start, prompt, interrupt,      stop,
-    steer, answer, resident_close, .login_advice = "run `codex login`, or check the API key and its credit",
+    start,
+    prompt,
+    interrupt,
+    stop,
+    steer,
+    answer,
+    resident_close,
+    .login_advice = "run `codex login`, or check the API key and its credit",
+    .compact = compact,
 };

@@ -173,4 +173,5 @@ const Adapter OPENCODE_ADAPTER = {
     acp_answer,
     resident_close,
     .login_advice = "run `opencode auth login`, or check the provider's API key and its credit",
+    .compact = acp_compact,
 };

@@ -74,6 +74,7 @@ void conversation_forget(Shim *shim)
 
 void conversation_note_briefed(Shim *shim)
 {
+    shim->conversation.compacted = false;
     if (shim->conversation.briefed)
         return;
     shim->conversation.briefed = true;
@@ -126,8 +127,12 @@ static void on_usage(void *data, const Usage *usage)
     conversation->unreported_tokens -= report.tokens;
     conversation->unreported_cost -= (double)report.micro_usd.value;
     client_insist(shim->client, OP_USAGE_REPORT, &report, NULL, NULL);
-    if (usage->compacted)
-        transcript_note(shim->transcript, "The agent has compacted its conversation.");
+    if (!usage->compacted)
+        return;
+    transcript_note(shim->transcript, "The agent has compacted its conversation.");
+    /* A summary may have lost who it is and what its task says. */
+    conversation->compacted = true;
+    conversation->known_fence = 0;
 }
 
 static void on_gone(Shim *shim)

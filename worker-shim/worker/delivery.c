@@ -40,7 +40,7 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                          turn,
                          delivery.messages,
                          veto,
-                         .is_briefed = conversation->briefed,
+                         .is_briefed = conversation->briefed && !conversation->compacted,
                          .knows_task = conversation->known_fence == turn->claim.fence,
                          .nudge = nudge,
                          .refusal = refusal};

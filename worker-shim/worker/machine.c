@@ -73,8 +73,10 @@ static unsigned absorb(Worker *worker, const Input *input)
         turn->last_sign = input->now;
     switch (input->kind) {
     case INPUT_ASSIGNMENT:
-        if (!worker->assignment)
+        if (!worker->assignment) {
             worker->interrupts_seen = input->assignment->member->interrupts;
+            worker->compacts_seen = input->assignment->member->compacts_asked;
+        }
         worker->assignment = input->assignment;
         break;
     case INPUT_MAIL:
@@ -204,7 +206,8 @@ static unsigned supervise(Worker *worker, const Input *input)
     if (worker->stage != STAGE_TURN)
         return 0;
     unsigned actions = watch_for_stall(worker, input);
-    if (!worker->steers || !worker->mail.for_steering || turn->probing || worker->stage != STAGE_TURN)
+    if (!worker->steers || !worker->mail.for_steering || turn->probing || worker->stage != STAGE_TURN ||
+        turn->purpose == PURPOSE_COMPACT)
         return actions;
     worker->mail.for_steering = false;
     return actions | ACTION_STEER;
@@ -256,6 +259,8 @@ static unsigned wrap_up(Worker *worker, int64_t now)
         return ACTION_RUN_CHECKS;
     }
     worker->stage = STAGE_IDLE;
+    if (turn->purpose == PURPOSE_COMPACT)
+        return ACTION_REPORT_END;
     worker->lingering = worker->has_idle_hooks;
     worker->cut_short = !turn->claim.task && (turn->ending == ENDING_LIMITED || turn->cut == CUT_BUDGET);
     return ACTION_REPORT_END;
@@ -282,10 +287,15 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
         turn.timeout = task->spec.timeout || !task->spec.command ? task->spec.timeout : COMMAND_TIMEOUT;
         turn.deadline = turn.timeout ? now + turn.timeout : 0;
     }
-    if (purpose != PURPOSE_KEEP_WORKING)
-        worker->idle_vetoes = 0;
     worker->turn = turn;
     worker->stage = STAGE_TURN;
+    /* Whatever else was due is still due after a compaction. */
+    if (purpose == PURPOSE_COMPACT) {
+        worker->compacts_seen = member->compacts_asked;
+        return ACTION_BEGIN_TURN;
+    }
+    if (purpose != PURPOSE_KEEP_WORKING)
+        worker->idle_vetoes = 0;
     worker->lingering = worker->told_to_keep_working = worker->cut_short = false;
     return ACTION_BEGIN_TURN;
 }
@@ -302,14 +312,18 @@ static bool choose_turn(const Worker *worker, Purpose *purpose)
     bool mail_due = worker->mail.first && (!asked_to_exit || worker->mail.first < member->shutdown_request);
     bool claim_due = claim->task && claim->phase != PHASE_WAIT && !(worker->converses && asked_to_exit) &&
                      (claim->rest_end ? mail_due : !same_step(claim, &worker->last_claim_turn));
-    if (mail_due && !(claim_due && (worker->converses || worker->turn.purpose == PURPOSE_MESSAGE)))
+    bool compaction_due = member->compacts_asked > worker->compacts_seen && !asked_to_exit &&
+                          agent_compacts_on_request(member->spec.agent);
+    if (compaction_due)
+        *purpose = PURPOSE_COMPACT;
+    else if (mail_due && !(claim_due && (worker->converses || worker->turn.purpose == PURPOSE_MESSAGE)))
         *purpose = PURPOSE_MESSAGE;
     else if (claim_due)
         *purpose = claim->phase == PHASE_PLAN ? PURPOSE_PLAN : PURPOSE_TASK;
     else
         *purpose = worker->cut_short ? PURPOSE_GO_ON : PURPOSE_KEEP_WORKING;
     bool has_more = (worker->told_to_keep_working || worker->cut_short) && !asked_to_exit;
-    return !member->hold && (mail_due || claim_due || has_more);
+    return !member->hold && (compaction_due || mail_due || claim_due || has_more);
 }
 
 static unsigned start_agent(Worker *worker)

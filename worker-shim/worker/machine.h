@@ -84,6 +84,7 @@ typedef enum {
     PURPOSE_MESSAGE,
     PURPOSE_KEEP_WORKING, /* a TeammateIdle hook has vetoed */
     PURPOSE_GO_ON,        /* a limit cut short a turn that was for no claim */
+    PURPOSE_COMPACT,
 } Purpose;
 
 typedef enum {
@@ -141,7 +142,7 @@ typedef struct {
     bool agent_writes; /* the access that its agent was started with */
     Turn turn;
     Claim last_claim_turn;
-    int64_t starts_answered, interrupts_seen;
+    int64_t starts_answered, interrupts_seen, compacts_seen;
     int64_t unanswered, awaited_revision;
     int64_t frozen_at;
     bool lingering, told_to_keep_working, cut_short;

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     char *id;
     bool briefed;
+    bool compacted;      /* since it was last briefed */
     int64_t known_fence; /* the claim whose task it has been told of */
     char *refusal;       /* of a tool, if the model is yet to be told why */
     int64_t micro_usd, unreported_tokens;

@@ -163,13 +163,22 @@ static void run_program(Shim *shim)
         shim_fail(shim, error->message);
 }
 
+static void compact(Shim *shim)
+{
+    delivery_report(shim, (MessageList){0}, true);
+    transcript_begin_turn(shim->transcript, 0, "Compact the conversation.");
+    shim_adapter(shim)->compact(shim->agent);
+}
+
 void turn_begin(Shim *shim)
 {
     const Claim *claim = &shim->worker.turn.claim;
     turn_record_clear(&shim->turn);
     shim->turn = (TurnRecord){
         .arena = arena_new(), .end = {.fence = claim->fence, .step = claim->step}, .is_running = true};
-    if (shim->worker.converses)
+    if (shim->worker.turn.purpose == PURPOSE_COMPACT)
+        compact(shim);
+    else if (shim->worker.converses)
         delivery_prompt(shim, NUDGE_NONE);
     else
         run_program(shim);
