@@ -7,8 +7,8 @@
 
 /* A field that is not listed needs a person unless the settings give it, so a new one is safe from the start.
  */
-static const char *const FREE_FIELDS[] = {"name",   "role", "pool",      "agent", "model",         "effort",
-                                          "prompt", "plan", "read_only", "hosts", "exclude_tools", NULL};
+static const char *const FREE_FIELDS[] = {"name",   "role", "pool",      "agent", "model", "effort",
+                                          "prompt", "plan", "read_only", "hosts", NULL};
 
 static bool require_mandate(const Context *ctx, GError **error)
 {
@@ -82,6 +82,18 @@ const char *terms_describe(Context *ctx, const TeamTerms *terms)
     return lines;
 }
 
+static bool includes_all(TextList list, TextList wanted)
+{
+    LIST_EACH (text, wanted) {
+        bool found = false;
+        LIST_EACH (item, list)
+            found |= g_str_equal(*item, *text);
+        if (!found)
+            return false;
+    }
+    return true;
+}
+
 static bool is_allowed(const Field *field, const MemberSpec *spec, const MemberSpec *own, bool is_same)
 {
     const void *at = field_at(field, spec);
@@ -92,6 +104,8 @@ static bool is_allowed(const Field *field, const MemberSpec *spec, const MemberS
     /* A `shell` member runs only the commands that a person gave or approved. */
     if (at == &spec->sandbox)
         return spec->sandbox != SANDBOX_NONE || spec->agent == AGENT_SHELL || is_same;
+    if (at == &spec->exclude_tools)
+        return spec->agent == AGENT_SHELL || includes_all(spec->exclude_tools, own->exclude_tools);
     if (at == &spec->argv)
         return !spec->argv.len || (is_same && spec->agent == own->agent);
     return is_same || field_is_absent(field, spec) || g_strv_contains(FREE_FIELDS, field->name);

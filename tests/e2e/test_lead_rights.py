@@ -91,6 +91,15 @@ def test_a_member_beyond_the_settings_waits_for_a_person(squad, lead, asked, lin
     assert squad.json("peers") == []
 
 
+def test_it_may_exclude_more_tools_than_the_user_but_not_fewer(squad, lead):
+    user_config(squad, "argv: cat\nexclude_tools: Bash,Web*")
+    lead.call("TeamCreate", name="t")
+    approval = lead.call("Spawn", name="ann", exclude_tools=["Bash"])["approval"]
+    assert 'exclude_tools: ["Bash"]' in approval["text"]
+    assert lead.call("Spawn", name="bob", exclude_tools=["Edit", "Web*", "Bash"])["state"] == "idle"
+    assert lead.call("Spawn", name="cat")["exclude_tools"] == ["Bash", "Web*"]
+
+
 def test_what_trusted_settings_say_needs_no_approval(squad, lead):
     repository_config(squad, "argv: cat\nsandbox: none\ngate: true\nbudget: 2Mtok\nhook: {TaskCreated: true}")
     assert lead.refused("TeamCreate", name="t")["code"] == "untrusted"
