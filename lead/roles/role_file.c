@@ -9,6 +9,7 @@
 
 #define BOM "\xef\xbb\xbf"
 #define FENCE "---"
+#define MCP_PREFIX "mcp__"
 /* A key at the margin begins an entry, which lasts until the next. */
 #define ENTRY "^[\"']?([A-Za-z][\\w-]*)[\"']?[ \\t]*:[ \\t]*(.*)$"
 
@@ -140,13 +141,23 @@ static void exclude_unlisted(RoleHeader *header, const char *const *tools, Arena
             *LIST_PUSH(arena, &header->exclude_tools) = *tools;
 }
 
+/* `Bash(rm:*)` takes away all of Bash, as the shim knows no rules for arguments, and `mcp__db` all its tools.
+ */
+static void exclude_named(RoleHeader *header, const char *name, Arena *arena)
+{
+    const char *tool = g_strchomp(arena_take(arena, g_strndup(name, strcspn(name, "("))));
+    *LIST_PUSH(arena, &header->exclude_tools) = tool;
+    if (g_str_has_prefix(tool, MCP_PREFIX) && !strstr(tool + strlen(MCP_PREFIX), "__"))
+        *LIST_PUSH(arena, &header->exclude_tools) = arena_printf(arena, "%s__*", tool);
+}
+
 static void translate_claude_keys(RoleHeader *header, Arena *arena)
 {
     TextList disallowed = user_list(header->disallowed_tools, arena);
     header->tools = user_list(header->tools, arena);
     header->exclude_tools = user_list(header->exclude_tools, arena);
     LIST_EACH (name, disallowed)
-        *LIST_PUSH(arena, &header->exclude_tools) = *name;
+        exclude_named(header, *name, arena);
     Maybe implied = {0};
     if (header->tools.len) {
         implied = some(!names_edit_tool(header->tools));

@@ -154,6 +154,12 @@ def test_a_claude_code_agent_file_is_a_role(squad):
     assert not {"Bash", "Read"} & set(member["exclude_tools"])
 
 
+def test_a_disallowed_tool_is_excluded_however_the_agent_file_names_it(squad):
+    write(squad.user_home / ".claude/agents/tame.md",
+          "---\nname: tame\ndisallowedTools: Bash(git push:*), mcp__db, mcp__web__post\n---\nBe careful.")
+    assert cast(squad, "{role: tame}")["exclude_tools"] == ["Bash", "mcp__db", "mcp__db__*", "mcp__web__post"]
+
+
 def test_an_agent_file_with_one_edit_tool_may_change_files(squad):
     write(squad.user_home / ".claude/agents/scribe.md", "---\nname: scribe\ntools: Write\n---\nWrite.")
     member = cast(squad, "{role: scribe}")
