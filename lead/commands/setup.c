@@ -9,8 +9,6 @@
 #include "lead/setup/edit.h"
 #include "schemas/codec/fields.h"
 
-#define HOME_VARIABLE "SQUADBUS_HOME"
-
 enum {
     /* In seconds. A hook that has timed out wakes nobody. */
     HOOK_PATIENCE = 86400,

@@ -40,10 +40,12 @@ static json_t *find_our_hook(const json_t *groups)
 
 static bool merge_json(const Edit *edit, json_t *settings)
 {
-    if (edit->kind == EDIT_JSON_SERVER)
-        return json_object_update_recursive(
-                   child_of(child_of(settings, "mcpServers", JSON_OBJECT), MCP_SERVER_NAME, JSON_OBJECT),
-                   edit->content) == 0;
+    if (edit->kind == EDIT_JSON_SERVER) {
+        json_t *server =
+            child_of(child_of(settings, "mcpServers", JSON_OBJECT), MCP_SERVER_NAME, JSON_OBJECT);
+        json_object_del(json_object_get(server, "env"), HOME_VARIABLE);
+        return json_object_update_recursive(server, edit->content) == 0;
+    }
     const char *event;
     json_t *hook;
     json_object_foreach(edit->content, event, hook)
@@ -105,29 +107,55 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE, 0);
 }
 
+/* `own_env` is the server's `env` if the user wrote that as a table, to which no dotted key can add. */
+static bool place_home(const json_t *home, const char *own_env, GString *text, gsize place,
+                       const char *line_end, GError **error)
+{
+    g_autofree char *printed = home ? json_print(home, false) : NULL;
+    if (*own_env)
+        return (home ? strstr(own_env, printed) != NULL : !strstr(own_env, HOME_VARIABLE)) ||
+               fail(error, ERROR_INVALID, "the `env` of its [" TOML_TABLE "] needs another " HOME_VARIABLE);
+    g_autofree char *line = home ? g_strconcat("env." HOME_VARIABLE " = ", printed, line_end, NULL) : NULL;
+    if (line)
+        g_string_insert(text, (gssize)place, line);
+    return true;
+}
+
 /*
- * A table that is there keeps all but its `command` and `args`, as the user may have changed the rest. There
- * is no TOML parser here, so any form but the plain one is refused.
+ * A table that is there keeps all but its `command`, `args` and home, as the user may have changed the rest.
+ * There is no TOML parser here, so any form but the plain one is refused.
  */
 static bool renew_toml(const Edit *edit, char **lines, GString *text, const char *line_end, GError **error)
 {
     g_autoptr(GRegex) own_key = g_regex_new("^\\s*(command|args)\\s*=\\s*(.?)", 0, 0, NULL);
-    bool inside = false;
+    const json_t *home = json_object_get(json_object_get(edit->content, "env"), HOME_VARIABLE);
+    g_autoptr(GString) own_env = g_string_new(NULL);
+    bool inside = false, in_env_table = false;
     int renewed = 0;
+    gsize env_place = 0;
     for (char **line = lines; *line; line++) {
         g_autoptr(GMatchInfo) match = NULL;
         inside = matches("^\\s*\\[", *line) ? matches(OUR_TABLE "\\]", *line) : inside;
+        in_env_table =
+            matches("^\\s*\\[", *line) ? matches(OUR_TABLE "\\.\\s*env\\s*\\]", *line) : in_env_table;
+        if (in_env_table || (inside && matches("^\\s*env\\s*=", *line)))
+            g_string_append_printf(own_env, "%s\n", *line);
+        if (inside && matches("^\\s*env\\." HOME_VARIABLE "\\s*=", *line))
+            continue;
         if (inside && g_regex_match(own_key, *line, 0, &match) && matches("[\"'\\]]\\s*(#.*)?$", *line) &&
             (!strchr(*line, '[') || strchr(*line, ']'))) {
             g_autofree char *key = g_match_info_fetch(match, 1);
             add_toml_key(text, "", key, json_object_get(edit->content, key), line_end);
             renewed++;
+            env_place = text->len;
         } else {
             g_string_append_printf(text, "%s%s", *line, line[1] ? "\n" : "");
         }
     }
-    return renewed == 2 ||
-           fail(error, ERROR_INVALID, "its [" TOML_TABLE "] needs `command` and `args`, each on one line");
+    if (renewed != 2)
+        return fail(error, ERROR_INVALID,
+                    "its [" TOML_TABLE "] needs `command` and `args`, each on one line");
+    return place_home(home, own_env->str, text, env_place, line_end, error);
 }
 
 static bool prepare_toml(const Edit *edit, const char *old, const char **text, Arena *arena, GError **error)

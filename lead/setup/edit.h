@@ -3,6 +3,8 @@
 
 #include "schemas/codec/json.h"
 
+#define HOME_VARIABLE "SQUADBUS_HOME"
+
 typedef enum {
     EDIT_JSON_SERVER, /* the content is our entry of `mcpServers` */
     EDIT_JSON_HOOKS,  /* our hook for each event */

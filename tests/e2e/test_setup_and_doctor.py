@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tomllib
+from pathlib import Path
 
 import pytest
 from blueprints import by, user_config, write
@@ -55,6 +56,16 @@ def test_codexs_file_keeps_its_text_and_the_users_changes_to_our_table(squad, li
         ["mcp", "--delegate"], 9, {"args": ["z"]})
 
 
+@pytest.mark.parametrize("agent, parse", [("claude", json.loads), ("codex", tomllib.loads)])
+def test_another_install_names_the_home_that_is_in_use_now(squad, agent, parse):
+    for home in (str(squad.home), str(squad.folder / "other"), None, str(squad.home)):
+        env = {"SQUADBUS_HOME": home or ""}
+        path = Path(squad.json("setup", agent, "--install", env=env)[0]["path"])
+        (servers,) = parse(path.read_text()).values()
+        assert servers["squadbus"].get("env", {}).get("SQUADBUS_HOME") == home
+        assert not squad.json("setup", agent, "--install", env=env)[0]["changed"]
+
+
 def test_a_key_is_named_in_geminis_file_and_never_copied(squad):
     squad.lead("setup", "gemini", "--install", env={"GEMINI_API_KEY": "hush"})
     text = (squad.user_home / ".gemini/settings.json").read_text()
@@ -67,6 +78,7 @@ def test_a_key_is_named_in_geminis_file_and_never_copied(squad):
     ("claude", ".claude.json", "[]"),
     ("codex", ".codex/config.toml", 'mcp_servers = {other = {command = "x"}}'),
     ("codex", ".codex/config.toml", '[mcp_servers.squadbus]\ncommand = "x"\nargs = [\n  "mcp",\n]'),
+    ("codex", ".codex/config.toml", '[mcp_servers.squadbus]\ncommand = "x"\nargs = []\nenv = {A = "b"}'),
 ])
 def test_a_file_that_it_could_damage_is_refused_and_nothing_changes(squad, agent, name, text):
     path = write(squad.user_home / name, text)
