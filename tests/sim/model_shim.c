@@ -215,6 +215,8 @@ static void act(Actor *actor)
     if (shim->worker.agent == PRESENCE_STARTING) {
         bool fails = !actor->world->calm && percent(actor->world, actor->world->failed_starts);
         feed(shim, (Input){.kind = fails ? INPUT_LEAVE : INPUT_AGENT_READY});
+    } else if (shim->worker.agent == PRESENCE_STOPPING) {
+        feed(shim, (Input){.kind = INPUT_AGENT_GONE});
     } else if (stage == STAGE_TURN) {
         go_on_with_turn(shim);
     } else if (stage == STAGE_STEP || stage == STAGE_IDLE_HOOKS) {
