@@ -37,13 +37,18 @@ static bool calls_for_turn(const Message *message)
     return message->type != MAIL_SHUTDOWN_REQUEST && message->type != MAIL_PLAN_APPROVAL_RESPONSE;
 }
 
-static void feed_mail(ModelShim *shim)
+static MailSummary mail_of(const ModelShim *shim)
 {
     MailSummary mail = {.newest = shim->newest_letter, .any = shim->letters.len > 0};
     LIST_EACH (letter, shim->letters)
         if (!mail.first && calls_for_turn(letter))
             mail.first = letter->id;
-    feed(shim, (Input){.kind = INPUT_MAIL, .mail = mail});
+    return mail;
+}
+
+static void feed_mail(ModelShim *shim)
+{
+    feed(shim, (Input){.kind = INPUT_MAIL, .mail = mail_of(shim)});
 }
 
 static void give_receipt(ModelShim *shim, IntList ids, Receipt state)
@@ -147,7 +152,9 @@ static void end_turn(ModelShim *shim)
         end->retry_after = between(world, 0, 3000);
     }
     shim->tool = NULL;
-    feed(shim, (Input){.kind = INPUT_TURN_ENDED, .needs_checks = end->outcome == TURN_COMPLETED});
+    feed(shim, (Input){.kind = INPUT_TURN_ENDED,
+                       .needs_checks = end->outcome == TURN_COMPLETED,
+                       .mail = mail_of(shim)});
 }
 
 static void report_end(ModelShim *shim)
