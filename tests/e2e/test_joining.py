@@ -263,3 +263,14 @@ def test_a_pod_that_was_forgotten_before_it_heard_its_welcome_is_not_locked_out(
     pod.refused(*words)
     pod.start(*words)
     await_host(squad, "pod")
+
+
+def test_a_host_leaves_in_order_when_its_terminal_hangs_up_unless_under_nohup(squad):
+    plain, lasting = Machine(squad, "plain"), Machine(squad, "lasting")
+    plain.prefix, lasting.prefix = ["env", "--default-signal=HUP"], ["nohup"]
+    for machine in (lasting, plain):
+        machine.start("host", "--join", invite(squad, machine.name))
+        await_host(squad, machine.name)
+        machine.daemon.send_signal(signal.SIGHUP)
+    plain.ends(0)
+    assert host_states(squad) == {"plain": "offline", "lasting": "online"}

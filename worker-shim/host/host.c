@@ -121,6 +121,14 @@ static void serve(HostDaemon *host)
         client_call(host->client, OP_HOST_LEAVE, &(HostLeave){0}, NULL, EXIT_PATIENCE, arena, NULL);
 }
 
+/* As when the ssh session that it was pasted into ends. Under nohup it goes on. */
+static guint watch_hangup(HostDaemon *host)
+{
+    struct sigaction action;
+    sigaction(SIGHUP, NULL, &action);
+    return action.sa_handler == SIG_IGN ? 0 : signal_watch(SIGHUP, on_stop_signal, host);
+}
+
 bool host_run(const HostSetup *setup, GError **error)
 {
     signal(SIGPIPE, SIG_IGN);
@@ -129,11 +137,12 @@ bool host_run(const HostSetup *setup, GError **error)
     guint sources[] = {
         signal_watch(SIGTERM, on_stop_signal, &host),
         signal_watch(SIGINT, on_stop_signal, &host),
+        watch_hangup(&host),
         g_timeout_add(CHECK_MS, check_surroundings, &host),
     };
     serve(&host);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
-        g_source_remove(sources[i]);
+        g_clear_handle_id(&sources[i], g_source_remove);
     g_clear_handle_id(&host.retry_source, g_source_remove);
     fleet_free(host.fleet);
     client_free(host.client);
