@@ -25,6 +25,15 @@ const char *token_command(Guest kind)
     return COMMANDS[kind];
 }
 
+void token_conceal(char **argv)
+{
+    for (; *argv; argv++) {
+        char *token = strstr(*argv, PREFIX);
+        if (token)
+            memset(token, '*', strlen(token));
+    }
+}
+
 static char *check_of(const char *body, size_t size)
 {
     char *check = g_compute_checksum_for_string(G_CHECKSUM_SHA256, body, (gssize)size);

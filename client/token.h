@@ -8,5 +8,7 @@
 char *token_format(const Token *token);
 /* `given` is the token, or a file that holds it. The error says if it is mangled, or for another `kind`. */
 bool token_read(const char *given, Guest kind, Token *token, Arena *arena, GError **error);
+/* Overwrites any token among a process's own arguments, which every user can read. */
+void token_conceal(char **argv);
 /* What to run with a token of this kind, up to the token. */
 const char *token_command(Guest kind);

@@ -112,6 +112,7 @@ static int run_subcommand(const Subcommand *command, char **argv, GError **error
     Arguments arguments;
     if (!options_parse(command->options, argv, arena, &arguments, error))
         return STATUS_USAGE;
+    token_conceal(argv);
     if (option_is_set(&arguments, "help")) {
         g_autofree char *options = options_describe(command->options);
         printf("Usage: worker-shim %s%s\n\n%s.\n\n%s\nExample: worker-shim %s\n", command->name,

@@ -274,3 +274,12 @@ def test_a_host_leaves_in_order_when_its_terminal_hangs_up_unless_under_nohup(sq
         machine.daemon.send_signal(signal.SIGHUP)
     plain.ends(0)
     assert host_states(squad) == {"plain": "offline", "lasting": "online"}
+
+
+def test_a_token_does_not_stay_among_a_hosts_arguments(squad):
+    token = invite(squad, "pods", "--uses", "9")
+    for name, words in (("apart", ["--join", token]), ("attached", [f"--join={token}"])):
+        daemon = Machine(squad, name).start("host", *words, "--name", name)
+        await_host(squad, name)
+        shown = " ".join(squad.processes()[daemon.pid])
+        assert token.split(".")[1] not in shown and shown.endswith(f"--name {name}")
