@@ -191,7 +191,8 @@ def test_a_host_that_returns_with_a_lower_limit_starts_no_more_than_that(squad):
     squad.team("--lease", "5m")
     machine.daemon.kill()
     machine.daemon.wait()
-    spawns = [squad.start("spawn", name, "--agent", "command", "--hosts", "web", "--", "true") for name in "abc"]
+    spawns = [squad.start("spawn", name, "--agent", "command", "--hosts", "web", "--", "true")
+              for name in "abc"]
     wait_for(lambda: squad.json("host", "list")[0]["seated"] == 3, "all to be placed")
     machine.start("host", "--max-workers", "1")
     for spawn in spawns:
