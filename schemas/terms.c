@@ -16,7 +16,8 @@ bool terms_allow_agent(const HostTerms *terms, AgentKind agent)
 const char *terms_refusal(const HostTerms *terms, const MemberSpec *member, Arena *arena)
 {
     const char *agent = enum_name(&AGENT_KIND_TYPE, member->agent);
-    const char *runtime = enum_name(&RUNTIME_KIND_TYPE, member->runtime ? (int)member->runtime : RUNTIME_PROCESS);
+    const char *runtime =
+        enum_name(&RUNTIME_KIND_TYPE, member->runtime ? (int)member->runtime : RUNTIME_PROCESS);
     if (terms->audit_only && member->agent != AGENT_SHELL)
         return "runs only audits (--audit-only)";
     bool in_image = member->runtime == RUNTIME_CONTAINER && is_listed(terms->contained, agent);

@@ -46,7 +46,7 @@ TEST(an_id_may_be_a_number_or_text)
     TaskUpdateTool update;
     const char *text = "{\"taskId\": 7, \"addBlocks\": [\"8\", \"#9\"], \"status\": \"COMPLETED\"}";
     assert_true(decode(&TASK_UPDATE_TOOL_TYPE, text, &update, arena, NULL));
-    assert_true(update.task_id == 7 && update.status == TASK_COMPLETED);
+    assert_true(update.task_id == 7 && update.status == WANTED_COMPLETED);
     assert_memory_equal(update.add_blocks.items, ((int64_t[]){8, 9}), 2 * sizeof(int64_t));
 }
 
