@@ -75,6 +75,29 @@ def test_a_rate_limit_an_interrupt_a_kill_and_a_bad_key(squad, offline, agent):
     assert [argv[1] for argv in squad.workers().values()] == ["host"]
 
 
+def test_gemini_is_told_again_what_it_forgot_with_a_cancelled_turn(squad, offline):
+    def await_conversation(text):
+        body = json.dumps(model.await_told(text)["body"])
+        squad.await_member("a", "idle")
+        return [body.count(part) for part in ("You are a,", "> first-order", "> second-order")]
+
+    model = offline([{"when": "first-order", "times": 1, "shell": "true"},
+                     {"from": "tool", "times": 1, "status": 429},
+                     {"when": "second-order", "times": 1, "shell": "echo on >held; sleep 600"}], "gemini")
+    squad.team()
+    squad.lead("spawn", "a", "--agent", "gemini")
+    squad.lead("send", "a", "first-order")
+    assert await_conversation("cut short by a limit") == [1, 1, 0]
+
+    # It keeps a turn that is cancelled within a tool.
+    squad.lead("send", "a", "second-order")
+    squad.await_file("held")
+    squad.lead("interrupt", "a")
+    squad.await_member("a", "idle")
+    squad.lead("send", "a", "third-order")
+    assert await_conversation("third-order") == [1, 1, 1]
+
+
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_line_of_ten_megabytes_does_not_end_the_turn(squad, offline, agent):
     offline([complete("wordy-job", 1) | {"text": "many words " * 1_000_000}], agent)

@@ -76,6 +76,9 @@ void acp_interrupt(Agent *agent)
 {
     const char *key;
     json_t *question;
+    if (!agent->resident.interrupted)
+        agent->resident.forgotten =
+            agent->dialect.forgets_cancelled && !g_hash_table_size(agent->resident.running);
     agent->resident.interrupted = true;
     rpc_notify(agent->rpc, "session/cancel", json_pack("{s:s}", "sessionId", acp_session_id(agent->session)));
     json_object_foreach(agent->resident.questions, key, question) reply_with_option(agent, question, NULL);
@@ -274,6 +277,9 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
         note_failure(agent, error);
     if (agent->dialect.steers || (result && !is_at(result, "stopReason", "cancelled")))
         resident_read(&agent->resident, g_array_index(agent->prompts, OpenPrompt, index).ticket);
+    /* The cancel came too late. */
+    if (result && !is_at(result, "stopReason", "cancelled"))
+        agent->resident.forgotten = false;
     count_turn(agent, json_at(result, "usage"));
     if (agent->compacting && result && !is_at(result, "stopReason", "cancelled"))
         agent->resident.listener.usage(agent->resident.listener.data, &(Usage){.compacted = true});

@@ -8,6 +8,7 @@ typedef struct {
     bool steers;              /* a second prompt joins the turn, and input is kept whatever becomes of that */
     bool takes_model_flag;    /* so the model is not set through the protocol */
     bool counts_each_request; /* each usage_update is one request, and its `used` that request's tokens */
+    bool forgets_cancelled;   /* a turn that is cancelled while no tool runs leaves no trace */
 } AcpDialect;
 
 /* It has no process until acp_launch. */

@@ -18,6 +18,7 @@ typedef struct {
     const char *answer; /* what it said after its last tool call */
     Trouble trouble;    /* with the model's provider */
     int64_t retry_after;
+    bool forgotten; /* it has dropped the whole turn from its conversation, the prompt too */
 } TurnReport;
 
 /* Tokens and cost are those since the last report. A correction may be negative. */

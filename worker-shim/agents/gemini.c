@@ -22,8 +22,9 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     launch_set(&launch, "GEMINI_CLI_TRUST_WORKSPACE", "true");
     /* Its own sandbox would be a container, which cannot reach the tools. */
     launch_set(&launch, "GEMINI_SANDBOX", "false");
-    Agent *agent = acp_new(children, profile, listener,
-                           (AcpDialect){.takes_model_flag = true, .counts_each_request = true});
+    Agent *agent = acp_new(
+        children, profile, listener,
+        (AcpDialect){.takes_model_flag = true, .counts_each_request = true, .forgets_cancelled = true});
     if (resident_move_home(acp_resident(agent), &HOME, &launch, error) && acp_launch(agent, &launch, error))
         return agent;
     acp_stop(agent);

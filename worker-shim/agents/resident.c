@@ -161,7 +161,7 @@ void resident_hung_up(void *agent)
 void resident_begin_turn(Resident *resident)
 {
     resident->in_turn = true;
-    resident->interrupted = false;
+    resident->interrupted = resident->forgotten = false;
     resident->trouble = TROUBLE_NONE;
     resident->retry_after = 0;
     g_string_truncate(resident->answer, 0);
@@ -191,11 +191,11 @@ void resident_end_turn(Resident *resident)
     json_object_clear(resident->questions);
     g_autofree char *answer = g_strstrip(g_strdup(resident->answer->str));
     g_autofree char *cause = g_steal_pointer(&resident->cause);
-    resident->listener.turn_ended(resident->listener.data,
-                                  &(TurnReport){.end = cause,
-                                                .answer = answer,
-                                                .trouble = resident->trouble,
-                                                .retry_after = resident->retry_after});
+    resident->listener.turn_ended(resident->listener.data, &(TurnReport){.end = cause,
+                                                                         .answer = answer,
+                                                                         .trouble = resident->trouble,
+                                                                         .retry_after = resident->retry_after,
+                                                                         .forgotten = resident->forgotten});
 }
 
 void resident_note_trouble(Resident *resident, Trouble trouble, const char *cause, int64_t retry_after)

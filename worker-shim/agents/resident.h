@@ -18,7 +18,7 @@ typedef struct {
     guint timer;
     char *failure;
 
-    bool in_turn, interrupted;
+    bool in_turn, interrupted, forgotten;
     GString *answer;
     Trouble trouble;
     char *cause;

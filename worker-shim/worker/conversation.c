@@ -62,6 +62,7 @@ void conversation_clear(Conversation *conversation)
 {
     g_free(conversation->id);
     g_free(conversation->refusal);
+    arena_free(conversation->forgotten_arena);
     *conversation = (Conversation){0};
 }
 
@@ -74,7 +75,7 @@ void conversation_forget(Shim *shim)
 
 void conversation_note_briefed(Shim *shim)
 {
-    shim->conversation.compacted = false;
+    shim->conversation.lost_briefing = false;
     if (shim->conversation.briefed)
         return;
     shim->conversation.briefed = true;
@@ -131,7 +132,7 @@ static void on_usage(void *data, const Usage *usage)
         return;
     transcript_note(shim->transcript, "The agent has compacted its conversation.");
     /* A summary may have lost who it is and what its task says. */
-    conversation->compacted = true;
+    conversation->lost_briefing = true;
     conversation->known_fence = 0;
 }
 

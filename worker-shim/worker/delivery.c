@@ -1,5 +1,6 @@
 #include "worker-shim/worker/delivery.h"
 
+#include "schemas/codec/fields.h"
 #include "schemas/names.h"
 #include "worker-shim/worker/conversation.h"
 
@@ -15,11 +16,17 @@ void delivery_report(Shim *shim, MessageList messages, bool begins_turn)
     shim->turn.has_sent = false;
 }
 
+static bool is_briefed(const Conversation *conversation)
+{
+    return conversation->briefed && !conversation->lost_briefing;
+}
+
 static Delivery take(Shim *shim, Taking which)
 {
     TurnRecord *record = &shim->turn;
     Delivery delivery = {++shim->last_ticket, inbox_take(shim->inbox, which, record->arena),
-                         .is_prompt = which == TAKE_FOR_TURN};
+                         .is_prompt = which == TAKE_FOR_TURN,
+                         .briefs = which == TAKE_FOR_TURN && !is_briefed(&shim->conversation)};
     *LIST_PUSH(record->arena, &record->deliveries) = delivery;
     record->has_asked &= !delivery.messages.len;
     shim_feed_mail(shim);
@@ -40,10 +47,11 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                          turn,
                          delivery.messages,
                          veto,
-                         .is_briefed = conversation->briefed && !conversation->compacted,
+                         .is_briefed = !delivery.briefs,
                          .knows_task = conversation->known_fence == turn->claim.fence,
                          .nudge = nudge,
-                         .refusal = refusal};
+                         .refusal = refusal,
+                         .forgotten = conversation->forgotten};
     g_autoptr(GError) error = NULL;
     const char *prompt = prompt_compose(&facts, shim->turn.arena, &error);
     if (prompt)
@@ -74,10 +82,10 @@ void delivery_on_read(void *data, int64_t ticket)
 {
     Shim *shim = data;
     LIST_EACH (delivery, shim->turn.deliveries) {
-        if (delivery->ticket != ticket)
+        if (delivery->ticket != ticket || delivery->is_read)
             continue;
         inbox_receipt(shim->inbox, delivery->messages, RECEIPT_READ);
-        delivery->messages.len = 0;
+        delivery->is_read = true;
         if (delivery->is_prompt && shim->worker.turn.claim.task)
             shim->conversation.known_fence = shim->worker.turn.claim.fence;
         if (delivery->is_prompt)
@@ -88,19 +96,43 @@ void delivery_on_read(void *data, int64_t ticket)
 bool delivery_is_under_way(const Shim *shim)
 {
     LIST_EACH (delivery, shim->turn.deliveries)
-        if (delivery->messages.len)
+        if (!delivery->is_read && delivery->messages.len)
             return true;
     return false;
 }
 
-bool delivery_take_back(Shim *shim)
+static void note_forgotten(Conversation *conversation, const Delivery *delivery)
+{
+    conversation->known_fence = 0;
+    conversation->lost_briefing |= delivery->briefs;
+    if (!conversation->forgotten_arena)
+        conversation->forgotten_arena = arena_new();
+    LIST_EACH (message, delivery->messages) {
+        Message *kept = LIST_PUSH(conversation->forgotten_arena, &conversation->forgotten);
+        *kept = *message;
+        record_detach(&MESSAGE_TYPE, kept, conversation->forgotten_arena);
+    }
+}
+
+static void note_remembered(Conversation *conversation)
+{
+    g_clear_pointer(&conversation->forgotten_arena, arena_free);
+    conversation->forgotten = (MessageList){0};
+}
+
+bool delivery_take_back(Shim *shim, bool forgotten)
 {
     DeliveryList *deliveries = &shim->turn.deliveries;
     bool prompt_unread = false;
     for (; deliveries->len; deliveries->len--) {
         const Delivery *last = &deliveries->items[deliveries->len - 1];
-        inbox_put_back(shim->inbox, last->messages);
-        prompt_unread |= last->is_prompt && last->messages.len;
+        if (!last->is_read)
+            inbox_put_back(shim->inbox, last->messages);
+        else if (forgotten)
+            note_forgotten(&shim->conversation, last);
+        else if (last->is_prompt)
+            note_remembered(&shim->conversation);
+        prompt_unread |= last->is_prompt && !last->is_read && last->messages.len;
     }
     return prompt_unread;
 }

@@ -12,8 +12,11 @@ void delivery_on_read(void *data, int64_t ticket);
 
 /* Whether the agent holds messages that its model has yet to read. */
 bool delivery_is_under_way(const Shim *shim);
-/* When the agent has gone idle: puts those back in the inbox. Returns whether its prompt itself had any. */
-bool delivery_take_back(Shim *shim);
+/*
+ * When the agent has gone idle: puts those back in the inbox, and returns whether its prompt itself had any.
+ * If it has forgotten the turn, its next prompt repeats what it had read.
+ */
+bool delivery_take_back(Shim *shim, bool forgotten);
 
 /* Tells the broker that a turn begins, or only that `messages` keep one going. */
 void delivery_report(Shim *shim, MessageList messages, bool begins_turn);

@@ -167,6 +167,9 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     Purpose purpose = facts->turn->purpose;
     if (!facts->is_briefed)
         add_briefing(&draft, facts);
+    if (facts->forgotten.len)
+        ADD(&draft, "forgotten", "last", number(&draft, facts->forgotten.items[facts->forgotten.len - 1].id));
+    add_messages(&draft, facts->forgotten);
     if (facts->refusal)
         ADD(&draft, "refusal", "refusal", quoted(&draft, facts->refusal));
     if (facts->nudge == NUDGE_ASK_STATUS)

@@ -22,6 +22,7 @@ typedef struct {
     bool is_briefed, knows_task;
     Nudge nudge;
     const char *refusal;
+    MessageList forgotten;
 } PromptFacts;
 
 /* These return NULL if a template cannot be read. */

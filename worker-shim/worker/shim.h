@@ -11,8 +11,8 @@
 /* A text that an agent that converses was given. */
 typedef struct {
     int64_t ticket;
-    MessageList messages; /* in it, and not yet read */
-    bool is_prompt;
+    MessageList messages;
+    bool is_prompt, briefs, is_read;
 } Delivery;
 typedef LIST_OF(Delivery) DeliveryList;
 
@@ -34,11 +34,13 @@ typedef struct {
 typedef struct {
     char *id;
     bool briefed;
-    bool compacted;      /* since it was last briefed */
+    bool lost_briefing;  /* to a compaction, or with a turn that it forgot */
     int64_t known_fence; /* the claim whose task it has been told of */
     char *refusal;       /* of a tool, if the model is yet to be told why */
     int64_t micro_usd, unreported_tokens;
     double unreported_cost;
+    MessageList forgotten; /* read in a turn that it forgot, and to be repeated in its next prompt */
+    Arena *forgotten_arena;
 } Conversation;
 
 typedef struct {

@@ -89,7 +89,7 @@ static void end_conversation_turn(Shim *shim, const TurnReport *report)
     bool excused = turn->cut || turn->probing || report->trouble == TROUBLE_RATE_LIMIT ||
                    report->trouble == TROUBLE_LOGIN;
     /* The same messages would only start the same turn again. */
-    if (delivery_take_back(shim) && !excused) {
+    if (delivery_take_back(shim, report->forgotten) && !excused) {
         shim_fail(shim, arena_printf(shim->turn.arena, "the agent did not read its messages%s%s",
                                      report->trouble ? ": " : "", report->trouble ? report->end : ""));
         return;
