@@ -108,6 +108,16 @@ def test_a_read_only_member_cannot_edit(squad, sandbox):
     assert list(squad.work.iterdir()) == []
 
 
+def test_a_plans_approval_ends_with_its_task_although_the_turn_goes_on(squad):
+    squad.team()
+    spawn(squad, "a", [["approved your", ["edit", "covered"], ["complete", 1], ["edit", "late"],
+                        ["sh", "touch later"], ["say", "all tried"]]], "--plan")
+    squad.add("job")
+    squad.lead("approve", await_approval(squad)["id"])
+    assert "has ended with its task" in await_logs(squad, "a", "all tried")
+    assert [path.name for path in squad.work.iterdir()] == ["covered"]
+
+
 def test_an_edit_is_refused_exactly_where_anothers_lock_covers_it(squad):
     refused = ["src/a.c", "src/deep/b.h", "docs/new/page.md", "app/[id].tsx", "link/c.c", "dangling"]
     allowed = ["src/a.md", "docs2/page.md", "own/file"]

@@ -153,11 +153,16 @@ static const char *refusal_by_rule(const ToolQuery *query, const ToolUse *use)
 {
     const Shim *shim = query->shim;
     const MemberSpec *spec = &shim_member(shim)->spec;
-    if (!shim->turn.is_running || shim->worker.turn.cut)
+    const Turn *turn = &shim->worker.turn;
+    if (!shim->turn.is_running || turn->cut)
         return "your turn has ended.";
     if (tool_is_excluded(spec, use->tool) || (use->edits.len && tool_is_excluded(spec, EDIT_TOOL)))
         return "your role may not use this tool.";
-    if (query->edits.len && !shim->worker.turn.may_write)
+    /* The sandbox stays writable until the turn ends. */
+    if (spec->plan && turn->may_write && turn->settled &&
+        (query->edits.len || g_str_equal(use->tool, SHELL_TOOL)))
+        return "the approval of your plan has ended with its task; end your turn.";
+    if (query->edits.len && !turn->may_write)
         return spec->read_only ? "your role does not change files."
                                : "you may write only under an approved plan.";
     return NULL;
