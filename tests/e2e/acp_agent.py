@@ -119,7 +119,8 @@ class Agent:
         return {"sessionId": session}
 
     def serve(self):
-        methods = {"initialize": lambda params: {"agentCapabilities": {"loadSession": True}},
+        loads = "ACP_CANNOT_LOAD" not in os.environ
+        methods = {"initialize": lambda params: {"agentCapabilities": {"loadSession": loads}},
                    "session/new": self.open_session, "session/load": self.open_session,
                    "session/prompt": self.prompt}
         for message in map(json.loads, sys.stdin):

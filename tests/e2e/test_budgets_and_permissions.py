@@ -60,6 +60,18 @@ def test_a_plans_budget_counts_from_its_approval(squad):
     squad.await_member("a", "idle")
 
 
+@pytest.mark.parametrize("resumes, cost", [(True, "3.00usd"), (False, "4.00usd")])
+def test_an_agents_total_cost_goes_on_only_in_the_same_conversation(squad, resumes, cost):
+    squad.env |= {} if resumes else {"ACP_CANNOT_LOAD": "1"}
+    squad.team()
+    spawn(squad, "a", [["Make a plan", ["say", "plan"], ["cost", 1]],
+                       ["approved", ["cost", 3], ["complete", 1]]], "--plan")
+    squad.add("job")
+    squad.lead("approve", await_approval(squad)["id"])
+    squad.await_task(1, "completed")
+    assert squad.await_member("a", "idle")["cost"] == cost
+
+
 def test_a_budget_that_cannot_be_kept_is_refused(squad):
     def refusal(*words):
         return squad.refused(*words, status=2)["message"]

@@ -27,6 +27,7 @@ struct Agent {
     GArray *prompts; /* OpenPrompt */
     json_t *calls;   /* by id, all that has been said of each tool call */
     int64_t counted, micro_usd;
+    const char *costed; /* the session whose total `micro_usd` is */
     bool usage_counted, compacting;
 };
 
@@ -180,6 +181,9 @@ static void on_usage(Agent *agent, const json_t *update)
     Usage usage = {.context = number_at(update, "used"), .window = number_at(update, "size")};
     Maybe total = micro_usd_at(update, "cost.amount");
     if (total.set && is_at(update, "cost.currency", "USD")) {
+        if (g_strcmp0(agent->costed, acp_session_id(agent->session)) != 0)
+            agent->micro_usd = 0;
+        agent->costed = acp_session_id(agent->session);
         usage.micro_usd = some(total.value - (total.value >= agent->micro_usd ? agent->micro_usd : 0));
         agent->micro_usd = total.value;
     }
@@ -297,6 +301,7 @@ Agent *acp_new(Children *children, const AgentProfile *profile, const AgentListe
                      .calls = json_object(),
                      .micro_usd = profile->micro_usd};
     resident_init(&agent->resident, children, listener);
+    agent->costed = arena_text(agent->resident.arena, profile->conversation);
     return agent;
 }
 
