@@ -116,7 +116,8 @@ static void on_surveyed(void *data, int status)
         return;
     g_autofree char *why =
         users ? g_strdup(error->message) : g_strconcat("OpenCode cannot read its settings: ", said, NULL);
-    resident->listener.exited(resident->listener.data, why);
+    resident->listener.exited(resident->listener.data,
+                              resident->failure ? arena_text(launch.arena, resident->failure) : why);
 }
 
 static Survey *survey_new(Agent *agent, const Launch *launch)
@@ -154,6 +155,7 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     launch_set(&launch, "OPENCODE_DISABLE_AUTOUPDATE", "1");
     if (resident_move_home(resident, &HOME, &launch, error) && launch_finish(&launch, &program, error)) {
         prepare_first_run();
+        resident_await_ready(resident);
         program.argv = (const char *[]){program.argv[0], "debug", "config", NULL};
         ChildWatcher watcher = {on_survey_output, on_surveyed, survey_new(agent, &launch), false};
         if (agent_process_start(&resident->process, children, &profile->confinement, program, &watcher,

@@ -87,6 +87,11 @@ static gboolean on_never_ready(void *data)
     return G_SOURCE_REMOVE;
 }
 
+void resident_await_ready(Resident *resident)
+{
+    set_timer(resident, START_PATIENCE, on_never_ready);
+}
+
 bool resident_start(Resident *resident, Launch *launch, GError **error)
 {
     Program program;
@@ -101,7 +106,7 @@ bool resident_start(Resident *resident, Launch *launch, GError **error)
                              &(ChildWatcher){on_complaint, on_exited, resident, false}, error))
         return false;
     resident->channel = g_steal_fd(&ours);
-    set_timer(resident, START_PATIENCE, on_never_ready);
+    resident_await_ready(resident);
     return true;
 }
 

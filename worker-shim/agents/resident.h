@@ -33,7 +33,9 @@ void resident_init(Resident *resident, Children *children, const AgentListener *
 void resident_clear(Resident *resident);
 /* In a sandbox, gives the agent a folder of its own. */
 bool resident_move_home(Resident *resident, const HomeLayout *layout, Launch *launch, GError **error);
-/* Sets `channel`. Unless resident_ready follows in time, it gives up. */
+/* Unless resident_ready follows in time, it gives up. */
+void resident_await_ready(Resident *resident);
+/* Sets `channel`, and awaits that. */
 bool resident_start(Resident *resident, Launch *launch, GError **error);
 void resident_ready(Resident *resident, const char *conversation);
 /* Kills it. `exited` follows, with this cause. */
