@@ -106,9 +106,9 @@ def test_a_lost_login_or_credit_stops_the_member_and_frees_its_task(squad, code,
     spawn(squad, "a", [["job", ["fail", code, words]]])
     squad.add("job", "--attempts", "1")
     assert words in squad.await_member("a", "stopped")["reason"]
+    assert squad.await_task(1, "pending")["attempts"] == 0
     spawn(squad, "b", [["job", ["complete", 1]]])
-    squad.await_task(1, "completed")
-    assert squad.task("1")["attempts"] == 0
+    assert squad.await_task(1, "completed")["attempts"] == 1
 
 
 def test_any_other_error_uses_an_attempt_and_unread_mail_bounces_in_the_end(squad):
