@@ -70,18 +70,12 @@ TEST(a_refusal_names_the_field_and_the_cause)
 TEST(malformed_json_is_an_error_and_never_fatal)
 {
     const char *texts[] = {
-        "",
-        "{\"a\": 1, \"a\": 2}",
-        "\"\xff\"",
-        "\"\\ud83d\"",
-        "\"\\u0000\"",
-        "NaN",
-        "9223372036854775808",
-        "{} {}",
-        repeated(arena, "[", 100000),
+        "",    "{\"a\": 1, \"a\": 2}", "\"\xff\"", "\"\\ud83d\"",
+        "NaN", "9223372036854775808",  "{} {}",    repeated(arena, "[", 100000),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         assert_refused(texts[i], ERROR_INVALID, "not valid JSON", arena);
+    assert_refused("\"\\u0000\"", ERROR_INVALID, "may not hold \\u0000", arena);
 }
 
 TEST(absent_fields_are_printed_and_ids_are_texts)
