@@ -60,6 +60,17 @@ static bool is_same(const Bookmark *a, const Bookmark *b)
     return a->team == b->team && a->message == b->message && a->event == b->event;
 }
 
+static void dismiss_waiters(Server *server, bool only_hooks)
+{
+    for (GList *at = server->running.head; at; at = at->next) {
+        Call *call = at->data;
+        if (call->job.waits && (!only_hooks || !call->job.tool)) {
+            call->dismissed = true;
+            kill(call->pid, SIGTERM);
+        }
+    }
+}
+
 /* False if another call has passed on the same news meanwhile, so that this one must look again. */
 static bool move_bookmark(const Call *call, const Bookmark *moved, bool has_result)
 {
@@ -67,9 +78,13 @@ static bool move_bookmark(const Call *call, const Bookmark *moved, bool has_resu
     bool read_on = call->reads_news && has_result && !is_same(moved, &call->job.bookmark);
     if (read_on && !is_same(current, &call->job.bookmark))
         return false;
-    if (read_on ? mcp_call_is_awaited(call->asked)
-                : moved->team != call->job.bookmark.team && moved->team != current->team)
-        *current = *moved;
+    bool changes_team = moved->team != call->job.bookmark.team && moved->team != current->team;
+    if (read_on ? !mcp_call_is_awaited(call->asked) : !changes_team)
+        return true;
+    /* A hook that waits on the old team would mark its next message as read, and nobody would get it. */
+    if (changes_team)
+        dismiss_waiters(call->server, true);
+    *current = *moved;
     return true;
 }
 
@@ -153,17 +168,6 @@ static void start_queued(Server *server)
     while (server->queued.length && server->running.length < MOST_RUNNING &&
            !(server->running.length && is_tool(g_queue_peek_tail(&server->running), TOOL_TEAM_CREATE)))
         start(g_queue_pop_head(&server->queued));
-}
-
-static void dismiss_waiters(Server *server, bool only_hooks)
-{
-    for (GList *at = server->running.head; at; at = at->next) {
-        Call *call = at->data;
-        if (call->job.waits && (!only_hooks || !call->job.tool)) {
-            call->dismissed = true;
-            kill(call->pid, SIGTERM);
-        }
-    }
 }
 
 static void enqueue(Server *server, McpCall *asked, const char *tool, const json_t *arguments, bool waits)

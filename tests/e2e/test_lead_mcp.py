@@ -179,6 +179,16 @@ def test_only_the_newest_hook_at_a_stop_waits_and_it_wakes_the_model(squad, lead
     assert status == 2 and "1 of 1 tasks done" in news
 
 
+def test_a_hook_that_waits_takes_no_message_of_a_team_that_the_model_has_left(squad, lead):
+    turn = working(lead)
+    hook = start_hook(squad, "Stop")
+    lead.await_running_call()
+    lead.call("TeamCreate", name="u")
+    assert end_of(hook) == (0, "", "")
+    turn.call("SendMessage", to="lead", message="Keep me")
+    assert [message["text"] for message in lead.call("ReadInbox", team="t")] == ["Keep me"]
+
+
 def test_nothing_waits_on_after_the_server_is_killed(squad, lead):
     hook = start_hook(squad, "Stop")
     lead.await_running_call()
