@@ -54,6 +54,7 @@ TEST(a_providers_error_is_told_by_its_status_or_its_words)
     assert_int_equal(trouble_classify(0, "usageLimitExceeded"), TROUBLE_RATE_LIMIT);
     assert_int_equal(trouble_classify(429, "insufficient_quota"), TROUBLE_LOGIN);
     assert_int_equal(trouble_classify(400, "API key not valid"), TROUBLE_LOGIN);
+    assert_int_equal(trouble_classify(403, "OAuth token has been revoked"), TROUBLE_LOGIN);
     assert_int_equal(trouble_classify(400, "prompt is too long: 204290 tokens"), TROUBLE_OTHER);
     assert_int_equal(trouble_named_wait("Please try again in 1m30s."), 90 * SECOND);
     assert_int_equal(trouble_named_wait("Please try again later."), 0);

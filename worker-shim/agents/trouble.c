@@ -7,7 +7,7 @@
     "\\b40[12]\\b|unauthori[sz]ed|unauthenticated|authenticat|not logged in|/login|(log|sign) ?in again|"    \
     "(invalid|incorrect|missing)[_ ](x-)?api[-_ ]?key|api[-_ ]?key (is )?(not "                              \
     "valid|invalid|missing|expired)|"                                                                        \
-    "token (has |is |was )?(expired|revoked)"
+    "token (has |has been |is |was )?(expired|revoked)"
 #define TOO_MUCH                                                                                             \
     "\\b(429|503|529)\\b|rate[-_ ]?limit|too many requests|overloaded|usage[_ ]?limit|quota|exhausted"
 
