@@ -67,7 +67,7 @@ static const char *print_json(const json_t *settings, Arena *arena)
 
 static bool prepare_json(const Edit *edit, const char *old, const char **text, Arena *arena, GError **error)
 {
-    json_error_t cause;
+    json_error_t cause = {0};
     g_autoptr(json_t) before = old[strspn(old, " \t\r\n")]
                                    ? json_loads(old, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &cause)
                                    : json_object();
