@@ -142,6 +142,16 @@ def test_a_missing_agent_is_named_with_the_way_to_get_it(squad, agent):
     assert all(argv[1] == "host" for argv in squad.workers().values())
 
 
+def test_an_agent_that_only_its_host_lacks_is_named_too(squad):
+    (squad.folder / "empty").mkdir()
+    squad.env["PATH"] = str(squad.folder / "empty")
+    squad.team()
+    squad.shell("starts-the-host")
+    install_as(squad, "gemini", [])
+    message = squad.refused("spawn", "a", "--agent", "gemini", status=1)["message"]
+    assert "gemini: not found on the PATH" in message and "npm install -g" in message
+
+
 def test_an_agent_that_dies_at_the_start_fails_the_spawn_with_its_own_words(squad):
     squad.team()
     error = squad.refused("spawn", "a", "--agent", "acp", "--", "sh", "-c", "echo log in first >&2; exit 3",

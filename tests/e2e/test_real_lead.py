@@ -75,6 +75,17 @@ def test_other_agents_find_the_tools_where_setup_puts_them(squad, offline, agent
     assert [team["name"] for team in squad.json("team", "list")] == ["crew"], said
 
 
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
+def test_after_setup_a_reviewer_still_has_a_workers_tools_and_cannot_write(squad, offline, agent):
+    model = offline([{"when": "review-job", "times": 1, "shell": "echo x >made; echo tried"},
+                     call("TaskUpdate", "Read-only file system", taskId="1", status="completed")], agent)
+    squad.lead("setup", agent, "--install")
+    squad.team()
+    squad.lead("spawn", "a", "--agent", agent, "--role", "reviewer")
+    squad.await_task(squad.add("review-job"), "completed")
+    assert list(squad.work.iterdir()) == [] and "TeamCreate" not in model.log.read_text()
+
+
 def test_the_official_sdk_lists_and_calls_every_tool(squad):
     script = 'case $SQUADBUS_TURN in plan) echo "A plan";; task) echo at work; sleep 600;; esac'
     user_config(squad, json.dumps({"argv": ["sh", "-c", script], "grace": "2s"}))
