@@ -130,7 +130,7 @@ def test_a_worker_and_a_host_act_only_in_their_own_team(squad, team):
     there = {"team": "other", "team_id": other.id}
     assert worker.call("team_get", there)["name"] == "t"
     assert worker.refusal("state_get", there, path="f").code == "not_found"
-    assert worker.refusal("blob_get", there, hash=blob).code == "not_found"
+    assert worker.refusal("blob_get", there, hash=blob).code == "forbidden"
     assert worker.refusal("message_send", there, to="theirs", text="hello").code == "not_found"
     team.host.call("shim_exit", there, **theirs.placement)
     assert theirs.call("worker_watch")["member"]["state"] == "idle"

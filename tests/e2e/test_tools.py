@@ -60,7 +60,7 @@ def test_what_an_agent_settled_stands_however_it_exits(squad, ann, status, exit_
 def test_deleted_means_cancelled_and_a_subject_of_spaces_is_refused(ann):
     mine = ann.call("TaskCreate", subject="Never mind")["id"]
     assert ann.call("TaskUpdate", taskId=mine, status="deleted")["status"] == "cancelled"
-    assert "subject is empty" in ann.refused("TaskCreate", subject=" \t")["message"]
+    assert "subject is empty" in ann.refused("TaskCreate", exit_status=2, subject=" \t")["message"]
 
 
 def test_a_review_keeps_its_verdict_and_findings(squad, ann):
