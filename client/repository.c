@@ -11,8 +11,7 @@ enum {
     MOST_BYTES = 64 << 20,
 };
 
-/* Where the agents look, in their working directory and above it, for hooks, tool servers and plugins. */
-static const char *const AGENT_SETTINGS[] = {
+const char *const PROJECT_AGENT_SETTINGS[] = {
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".claude/agents",
@@ -35,6 +34,7 @@ static const char *const AGENT_SETTINGS[] = {
     ".opencode/plugins",
     ".opencode/tool",
     ".opencode/tools",
+    NULL,
 };
 
 struct Repository {
@@ -100,10 +100,10 @@ static TextList find_agent_settings(const Repository *repository)
         if (g_str_equal(folder, g_get_home_dir()))
             continue;
         const char *below = folder + root_size + (folder[root_size] == '/');
-        for (size_t i = 0; i < G_N_ELEMENTS(AGENT_SETTINGS); i++)
-            if (has_entry(folder, AGENT_SETTINGS[i]))
+        for (size_t i = 0; PROJECT_AGENT_SETTINGS[i]; i++)
+            if (has_entry(folder, PROJECT_AGENT_SETTINGS[i]))
                 *LIST_PUSH(arena, &found) =
-                    arena_take(arena, g_build_filename(below, AGENT_SETTINGS[i], NULL));
+                    arena_take(arena, g_build_filename(below, PROJECT_AGENT_SETTINGS[i], NULL));
     }
     return found;
 }

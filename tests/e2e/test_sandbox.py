@@ -133,6 +133,16 @@ def test_an_agent_that_may_write_can_change_only_its_workspace(squad, user):
     assert not (squad.folder / "in-its-own-tmp").exists()
 
 
+def test_an_agent_cannot_plant_hooks_in_the_projects_agent_settings(squad, user):
+    outside(squad, "mkdir .claude .gemini; echo {} | tee .claude/settings.json .mcp.json")
+    squad.team()
+    turn = squad.busy("ann", "--trust")
+    for path in (".claude/settings.json", ".claude/settings.local.json", ".gemini/new", ".mcp.json"):
+        assert fails(turn, f"echo changed > {path}"), path
+    assert fails(turn, "mv .claude moved") and fails(turn, "rm .mcp.json")
+    turn.sh("touch CLAUDE.md")
+
+
 def test_a_read_only_member_never_writes(squad, user):
     squad.team()
     assert fails(squad.busy("ann", "--read-only"), "touch new")

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "client/repository.h"
 
 #define NPM_FOLDER "/node_modules"
 #define EACH_NAME(name, names)                                                                               \
@@ -326,6 +327,10 @@ static bool plan_repositories(const Plan *plan, GError **error)
             return false;
         /* One that is made or replaced counts only after `lead trust`. */
         view_protect(plan->view, join(arena, folder, ".squadbus"));
+        /* The user's own agent runs what these say, unconfined. All of .claude, so that none is added. */
+        view_protect(plan->view, join(arena, folder, ".claude"));
+        for (const char *const *name = PROJECT_AGENT_SETTINGS; *name; name++)
+            view_protect(plan->view, join(arena, folder, *name));
         if (!folder[1])
             return true;
     }
