@@ -19,6 +19,13 @@ void descriptor_close(Descriptor fd)
     errno = cause;
 }
 
+bool folder_has(const char *folder, const char *name)
+{
+    struct stat status;
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return lstat(path, &status) == 0;
+}
+
 bool folder_make(const char *path, GError **error)
 {
     return g_mkdir_with_parents(path, 0700) == 0 ||

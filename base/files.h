@@ -10,6 +10,8 @@ typedef int Descriptor;
 void descriptor_close(Descriptor fd);
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Descriptor, descriptor_close, -1)
 
+/* A link counts, wherever it leads. */
+bool folder_has(const char *folder, const char *name);
 bool folder_make(const char *path, GError **error);
 /* Makes the creation, renaming or removal of its entries durable. */
 bool folder_sync(const char *path, GError **error);

@@ -14,12 +14,6 @@ enum {
     LOOK_AGAIN_US = 5000,
 };
 
-static bool has_entry(const char *home, const char *name)
-{
-    g_autofree char *path = g_build_filename(home, name, NULL);
-    return access(path, F_OK) == 0;
-}
-
 bool broker_is_running(const char *home)
 {
     g_autofree char *lock = g_build_filename(home, HOME_BROKER_LOCK, NULL);
@@ -29,7 +23,7 @@ bool broker_is_running(const char *home)
 /* A broker removes its socket when it stops, and a stale one before it opens the store. */
 bool broker_has_crashed(const char *home)
 {
-    return !broker_is_running(home) && has_entry(home, HOME_BROKER_SOCKET);
+    return !broker_is_running(home) && folder_has(home, HOME_BROKER_SOCKET);
 }
 
 static bool start(const char *home, Daemon *daemon, GError **error)
@@ -46,7 +40,7 @@ bool broker_ensure(const char *home, GError **error)
 {
     for (int64_t deadline = clock_monotonic() + START_PATIENCE; clock_monotonic() < deadline;) {
         if (broker_is_running(home)) {
-            if (has_entry(home, HOME_BROKER_SOCKET))
+            if (folder_has(home, HOME_BROKER_SOCKET))
                 return true;
             g_usleep(LOOK_AGAIN_US);
             continue;

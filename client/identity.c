@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/keypair.h"
 #include "base/paths.h"
 #include "client/broker_start.h"
@@ -13,15 +14,9 @@ enum {
     LEAD_REVIVES_AFTER_MS = 300,
 };
 
-static bool has_entry(const char *home, const char *entry)
-{
-    g_autofree char *path = g_build_filename(home, entry, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
 bool home_has_joined(const char *home)
 {
-    return has_entry(home, HOME_LEAD_MEMBERSHIP);
+    return folder_has(home, HOME_LEAD_MEMBERSHIP);
 }
 
 /* With the lead's secret if the home has joined, and otherwise with none. */
@@ -57,7 +52,7 @@ static bool reach_own_broker(const char *home, bool start_broker, GError **error
 {
     if (!start_broker)
         return broker_is_running(home) || fail(error, ERROR_UNREACHABLE, "no broker is running");
-    if (has_entry(home, HOME_HOST_MEMBERSHIP) && !has_entry(home, HOME_STORE))
+    if (folder_has(home, HOME_HOST_MEMBERSHIP) && !folder_has(home, HOME_STORE))
         return fail(
             error, ERROR_FORBIDDEN,
             "%s is the home of a host that has joined another broker, so it starts none of its own; use "

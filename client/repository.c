@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "client/user_input.h"
 
 enum {
@@ -52,13 +53,6 @@ typedef struct Ancestor {
     const struct Ancestor *parent;
 } Ancestor;
 
-static bool has_entry(const char *folder, const char *name)
-{
-    struct stat status;
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return lstat(path, &status) == 0;
-}
-
 static const char *parent_of(const char *folder, Arena *arena)
 {
     return g_str_equal(folder, "/") ? NULL : arena_take(arena, g_path_get_dirname(folder));
@@ -67,7 +61,7 @@ static const char *parent_of(const char *folder, Arena *arena)
 Repository *repository_find(const char *directory, Arena *arena)
 {
     const char *root = directory;
-    while (root && !has_entry(root, REPOSITORY_FOLDER) && !has_entry(root, ".git"))
+    while (root && !folder_has(root, REPOSITORY_FOLDER) && !folder_has(root, ".git"))
         root = parent_of(root, arena);
     Repository *repository = ARENA_NEW(arena, Repository);
     *repository = (Repository){.arena = arena, .root = root ? root : directory, .directory = directory};
@@ -86,7 +80,7 @@ const char *repository_path(const Repository *repository, const char *path)
 
 bool repository_has(const Repository *repository, const char *path)
 {
-    return has_entry(repository->root, path);
+    return folder_has(repository->root, path);
 }
 
 static TextList find_agent_settings(const Repository *repository)
@@ -101,7 +95,7 @@ static TextList find_agent_settings(const Repository *repository)
             continue;
         const char *below = folder + root_size + (folder[root_size] == '/');
         for (size_t i = 0; PROJECT_AGENT_SETTINGS[i]; i++)
-            if (has_entry(folder, PROJECT_AGENT_SETTINGS[i]))
+            if (folder_has(folder, PROJECT_AGENT_SETTINGS[i]))
                 *LIST_PUSH(arena, &found) =
                     arena_take(arena, g_build_filename(below, PROJECT_AGENT_SETTINGS[i], NULL));
     }

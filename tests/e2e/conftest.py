@@ -1,10 +1,15 @@
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 from real_agents import offline  # noqa: F401 (a fixture)
 from squad import Squad
+
+# Under `&` or nohup these are ignored, which the programs that the tests signal would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture

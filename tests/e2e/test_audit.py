@@ -115,12 +115,16 @@ def test_a_later_audit_reads_only_what_is_new_in_a_log(squad, audit):
 
 def test_monitoring_plugins_work_unchanged(audit, port):
     http = f"{PLUGINS}/check_http -H 127.0.0.1 -p {port}"
-    report = audit("--check", f"disk={PLUGINS}/check_disk -w 0 -c 0 -p /", "--check", f"web={http}",
+    disk = f"{PLUGINS}/check_disk -w 0 -c 0 -p /"
+    # It finds no file system on a machine without /etc/mtab.
+    verdict = "ok" if Path("/etc/mtab").exists() else "critical"
+    report = audit("--check", f"disk={disk}", "--check", f"web={http}",
                    "--check", f"api={http} -u /broken", status=1)
     found = findings(report)
     assert len(found) == len(report["findings"])
-    assert [found[check]["severity"] for check in ("disk", "web", "api")] == ["ok", "ok", "critical"]
-    assert found["disk"]["message"].startswith("DISK OK") and "|" not in found["disk"]["message"]
+    assert [found[check]["severity"] for check in ("disk", "web", "api")] == [verdict, "ok", "critical"]
+    assert found["disk"]["message"].startswith(f"DISK {verdict.upper()}")
+    assert "|" not in found["disk"]["message"]
     assert "500" in found["api"]["message"]
 
 

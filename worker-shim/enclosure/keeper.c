@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/patience.h"
 #include "base/process_tree.h"
 #include "base/signals.h"
 #include "schemas/codec/json.h"
@@ -154,12 +155,6 @@ static bool start_tool(Keeper *keeper, Arena *arena, GError **error)
     return children_start(keeper->children, &tool, &watcher, error) > 0;
 }
 
-static gboolean raise_flag(void *flag)
-{
-    *(bool *)flag = true;
-    return G_SOURCE_CONTINUE;
-}
-
 /* With no keeper to hear it, an inner end exits. Returns whether the tool has removed all that it made. */
 static bool await_tool(Keeper *keeper)
 {
@@ -167,11 +162,10 @@ static bool await_tool(Keeper *keeper)
     g_clear_handle_id(&keeper->line_source, g_source_remove);
     if (keeper->line >= 0)
         close(g_steal_fd(&keeper->line));
-    bool late = false;
-    guint timer = g_timeout_add(keeper->job.detaches ? SERVER_PATIENCE : ENGINE_PATIENCE, raise_flag, &late);
-    while (!late && !tool_is_gone(keeper))
-        g_main_context_iteration(NULL, TRUE);
-    g_source_remove(timer);
+    g_auto(Patience) patience = {.limit = keeper->job.detaches ? SERVER_PATIENCE : ENGINE_PATIENCE};
+    while (!tool_is_gone(keeper) && patience_wait(&patience))
+        continue;
+    bool late = patience.is_over;
     if (late)
         process_trees_signal(SIGKILL, process_is_our_child, NULL);
     return !late && !keeper->job.detaches && keeper->tool_status == 0;

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/keypair.h"
 #include "base/paths.h"
+#include "base/patience.h"
 #include "base/process_tree.h"
 #include "base/text.h"
 #include "client/step.h"
@@ -247,22 +248,14 @@ void fleet_reconcile(Fleet *fleet, PlacementList placements)
     }
 }
 
-static gboolean raise_flag(void *flag)
-{
-    *(bool *)flag = true;
-    return G_SOURCE_CONTINUE;
-}
-
 static void signal_all_and_wait(Fleet *fleet, int number, int64_t patience, bool until_reported)
 {
     g_autoptr(GList) all = g_hash_table_get_values(fleet->shims);
     for (GList *at = all; at; at = at->next)
         send_signal(at->data, number);
-    bool late = false;
-    guint timer = g_timeout_add((guint)patience, raise_flag, &late);
-    while (!late && (fleet->running || (until_reported && g_hash_table_size(fleet->shims))))
-        g_main_context_iteration(NULL, TRUE);
-    g_source_remove(timer);
+    g_auto(Patience) waiting = {.limit = patience};
+    while ((fleet->running || (until_reported && g_hash_table_size(fleet->shims))) && patience_wait(&waiting))
+        continue;
 }
 
 /* It waits, so it is only for when no shim runs. */

@@ -6,6 +6,7 @@
 #include "base/children.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/patience.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "client/step.h"
@@ -82,31 +83,24 @@ static void on_exited(void *data, int status)
     run->status = status;
 }
 
-static gboolean raise_flag(void *flag)
-{
-    *(bool *)flag = true;
-    return G_SOURCE_CONTINUE;
-}
-
 static void on_signal(void *flag)
 {
-    raise_flag(flag);
+    *(bool *)flag = true;
 }
 
 static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *flag)
 {
-    return raise_flag(flag);
+    on_signal(flag);
+    return G_SOURCE_CONTINUE;
 }
 
 static void end_descendants(void)
 {
-    bool given_up = false;
-    guint timer = g_timeout_add(KILL_PATIENCE, raise_flag, &given_up);
+    g_auto(Patience) patience = {.limit = KILL_PATIENCE};
     if (children_remain())
         process_trees_signal(SIGKILL, process_is_our_child, NULL);
-    while (children_remain() && !given_up)
-        g_main_context_iteration(NULL, TRUE);
-    g_source_remove(timer);
+    while (children_remain() && patience_wait(&patience))
+        continue;
 }
 
 static const char *tail_text(const Tail *tail, Arena *arena)
@@ -121,11 +115,9 @@ static bool execute(Checks *checks, Program *program, Run *run, Arena *arena, GE
     if (!sandbox_wrap(checks->job.confinement, program, arena, error) ||
         children_start(checks->children, program, &watcher, error) < 0)
         return false;
-    bool late = false;
-    guint timer = g_timeout_add((guint)MIN(checks->job.timeout, G_MAXINT), raise_flag, &late);
-    while (!run->exited && !late && !checks->abandoned)
-        g_main_context_iteration(NULL, TRUE);
-    g_source_remove(timer);
+    g_auto(Patience) patience = {.limit = checks->job.timeout};
+    while (!run->exited && !checks->abandoned && patience_wait(&patience))
+        continue;
     run->timed_out = !run->exited;
     end_descendants();
 
