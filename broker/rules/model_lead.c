@@ -83,10 +83,18 @@ static bool check_update(Context *ctx, const TaskUpdate *request, GError **error
 {
     const Task *task = task_find(ctx, request->task, error);
     bool starts_it = request->owner || request->status == TASK_PENDING || request->status == TASK_IN_PROGRESS;
-    return task &&
-           (!task->spec.command || !starts_it ||
-            fail(error, ERROR_FORBIDDEN,
-                 "task %" PRId64 " has a command, so only a person may rerun or move it", request->task));
+    if (!task)
+        return false;
+    if (task->spec.command && starts_it)
+        return fail(error, ERROR_FORBIDDEN,
+                    "task %" PRId64 " has a command, so only a person may rerun or move it", request->task);
+    bool has_set_off_command =
+        task->status == TASK_FAILED && task->spec.follow_up && task->spec.follow_up->command;
+    return !has_set_off_command || !request->status || request->status == TASK_FAILED ||
+           fail(error, ERROR_FORBIDDEN,
+                "each failure of task %" PRId64
+                " sets off a command, so only a person may change its status now",
+                request->task);
 }
 
 static bool needs_no_person(const char *excess, GError **error)
@@ -174,6 +182,8 @@ HANDLER(team_entrust, TeamEntrust, TeamView)
     if (!model || !model->patron)
         return fail(error, ERROR_NOT_FOUND, "that is not the key of a model's lead");
     ctx->team->steward = request->key;
+    /* The model that had it must hear that it waits in vain. */
+    notify(ctx, TOPIC_WHOLE_TEAM, 0);
     team_touch(ctx);
     *reply = team_view(ctx, ctx->team);
     return true;

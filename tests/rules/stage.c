@@ -117,6 +117,13 @@ void stage_free(Stage *stage)
     arena_free(stage->arena);
 }
 
+void stage_entrust(Stage *stage, const char *model)
+{
+    const char *key = add_party(stage, model);
+    stage_ask(stage, "lead", OP_MODEL_ADMIT, &(ModelAdmit){.key = key});
+    stage_ask(stage, "lead", OP_TEAM_ENTRUST, &(TeamEntrust){key});
+}
+
 void stage_join_host(Stage *stage, const char *name)
 {
     stage_ask(stage, "lead", OP_INVITE,

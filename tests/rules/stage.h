@@ -18,6 +18,8 @@ const void *stage_try(Stage *stage, const char *who, Op op, const void *request,
 /* A refusal ends the program. */
 const void *stage_ask(Stage *stage, const char *who, Op op, const void *request);
 
+/* Admits a model as a lead, under this name, and gives it the team. */
+void stage_entrust(Stage *stage, const char *model);
 /* It joins, and stays offline. */
 void stage_join_host(Stage *stage, const char *name);
 /* Launches the shim of a member that is starting, and reports it ready. */

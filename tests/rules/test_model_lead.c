@@ -1,0 +1,42 @@
+/* The rights of a model as the lead. */
+#include "tests/rules/stage.h"
+#include "tests/unit/unit.h"
+
+TEST(one_that_waits_is_woken_when_its_team_goes_to_another)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    stage_entrust(stage, "first");
+    stage_entrust(stage, "second");
+    assert_true(stage_woke(stage, TOPIC_WHOLE_TEAM));
+    GError *error = NULL;
+    stage_try(stage, "first", OP_FEED_READ, &(FeedRead){.stream = FEED_INBOX, .wait = true}, &error);
+    assert_error(&error, ERROR_FORBIDDEN, "is not yours");
+}
+
+TEST(it_cannot_set_off_the_command_of_a_follow_up_twice)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    NewTask task = {
+        .spec = {.subject = "work", .follow_up = &(FollowUp){.when = TRIGGER_PROBLEM, .command = "undo"}}};
+    stage_ask(stage, "lead", OP_TASK_ADD, &(TaskAdd){.tasks = {&task, 1, 1}});
+    stage_entrust(stage, "model");
+    stage_ask(stage, "model", OP_TASK_UPDATE, &(TaskUpdate){.task = 1, .status = TASK_FAILED});
+    const TaskStatus others[] = {TASK_PENDING, TASK_CANCELLED, TASK_COMPLETED};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        GError *error = NULL;
+        stage_try(stage, "model", OP_TASK_UPDATE, &(TaskUpdate){.task = 1, .status = others[i]}, &error);
+        assert_error(&error, ERROR_FORBIDDEN, "sets off a command");
+    }
+    stage_ask(stage, "model", OP_TASK_UPDATE, &(TaskUpdate){.task = 1, .status = TASK_FAILED});
+    assert_int_equal(stage_team(stage)->counts.tasks, 2);
+    stage_ask(stage, "lead", OP_TASK_UPDATE, &(TaskUpdate){.task = 1, .status = TASK_PENDING});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_that_waits_is_woken_when_its_team_goes_to_another),
+        cmocka_unit_test(it_cannot_set_off_the_command_of_a_follow_up_twice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
