@@ -26,16 +26,13 @@ static const FollowUp *next_round(Context *ctx, const FollowUp *template)
     return next;
 }
 
-/* Its follow-ups do not wait for each other. */
-static IntList waiters_of(Context *ctx, int64_t parent)
+static IntList without_completed(Context *ctx, IntList tasks)
 {
-    IntList waiters = {0};
-    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, parent)) {
-        const Task *dependent = task_get(ctx, key_last_number(&scan.key));
-        if (dependent->parent != parent && dependent->status != TASK_COMPLETED)
-            *LIST_PUSH(ctx->arena, &waiters) = dependent->identity.id;
-    }
-    return waiters;
+    IntList left = {0};
+    LIST_EACH (id, tasks)
+        if (task_get(ctx, *id)->status != TASK_COMPLETED)
+            *LIST_PUSH(ctx->arena, &left) = *id;
+    return left;
 }
 
 bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error)
@@ -46,6 +43,8 @@ bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind,
         task.spec.role = template->role;
     }
     task.spec.follow_up = next_round(ctx, template);
+    /* Its follow-ups do not wait for each other. */
+    IntList all_waiters = graph_waiters(ctx, parent);
     if (!task_add_derived(ctx, task, error))
         return false;
     Task *added = task_get(ctx, ctx->team->counts.tasks);
@@ -53,12 +52,14 @@ bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind,
     /* The lead wrote it, so the worker whose problem set it off may not edit or cancel it. */
     if (template->when == TRIGGER_PROBLEM)
         added->creator = 0;
-    IntList waiters = waiters_of(ctx, added->parent);
+    IntList waiters = without_completed(ctx, all_waiters);
     if (!graph_check_edges(ctx, waiters, (IntList){&added->identity.id, 1, 1}, error))
         return false;
     LIST_EACH (waiter, waiters)
         graph_link(ctx, *waiter, added, graph_edge(ctx, *waiter, added->parent));
     graph_link(ctx, added->identity.id, parent, kind);
+    if (template->when == TRIGGER_REQUEST)
+        graph_note_waiters(ctx, added->parent, &all_waiters);
     return true;
 }
 

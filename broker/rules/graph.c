@@ -4,6 +4,12 @@
 
 #include "broker/rules/task.h"
 
+enum {
+    /* It keeps a task's record small. With more, their new edges cost a follow-up more than finding them
+     * does. */
+    MOST_NOTED_WAITERS = 500,
+};
+
 static Passage passage_of(const Task *blocker, EdgeKind kind)
 {
     if (!task_has_ended(blocker))
@@ -38,6 +44,25 @@ EdgeKind graph_edge(Context *ctx, int64_t task, int64_t blocker)
     return (EdgeKind)store_get_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker, task));
 }
 
+IntList graph_waiters(Context *ctx, const Task *blocker)
+{
+    if (blocker->knows_waiters)
+        return blocker->waiters;
+    IntList waiters = {0};
+    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, blocker->identity.id))
+        if (task_get(ctx, key_last_number(&scan.key))->parent != blocker->identity.id)
+            *LIST_PUSH(ctx->arena, &waiters) = key_last_number(&scan.key);
+    return waiters;
+}
+
+void graph_note_waiters(Context *ctx, int64_t blocker, const IntList *waiters)
+{
+    Task *task = task_get(ctx, blocker);
+    task->knows_waiters = waiters && waiters->len <= MOST_NOTED_WAITERS;
+    task->waiters = task->knows_waiters ? *waiters : (IntList){0};
+    record_changed(ctx, task);
+}
+
 void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
 {
     EdgeKind old = graph_edge(ctx, task, blocker->identity.id);
@@ -45,6 +70,8 @@ void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
     kind = kind == EDGE_AFTER_END && old != EDGE_AFTER ? EDGE_AFTER_END : EDGE_AFTER;
     store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker->identity.id, task), kind);
     file_edge(ctx, task, blocker, kind, old != EDGE_UNSET);
+    if (blocker->knows_waiters)
+        graph_note_waiters(ctx, blocker->identity.id, NULL);
 }
 
 /* A search along the edges in one direction, which can be taken one edge at a time. */

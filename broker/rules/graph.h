@@ -19,6 +19,11 @@ bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **e
 /* Whether the edges that new tasks have among themselves are sound and close no cycle. */
 bool graph_check_batch(Context *ctx, NewTaskList tasks, GError **error);
 
+/* Its dependents, but for its follow-ups. */
+IntList graph_waiters(Context *ctx, const Task *blocker);
+/* Saves graph_waiters the walk past all follow-ups, until the next edge to the blocker. NULL forgets them. */
+void graph_note_waiters(Context *ctx, int64_t blocker, const IntList *waiters);
+
 /* After a task has ended, or has ceased to have: refiles its edges, and has its dependents reconsidered. */
 void graph_propagate(Context *ctx, const Task *blocker);
 /* The worst passage of the task's edges, and its blocker if it has any. */
