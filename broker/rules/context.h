@@ -15,12 +15,16 @@
 typedef struct {
     IntList tasks;     /* whose blockers or lane have changed */
     IntList hungry;    /* members that have become idle */
+    IntList started;   /* members that were starting, and now run */
     IntList suspects;  /* members that may have begun or ceased to hoard locks */
     LaneList offered;  /* lanes that have a new task */
     bool review_lanes; /* who could ever take a task may have changed */
     bool reconsider;   /* who can take or be started for one now may have changed */
     int64_t lingering; /* a member that stays busy unless it gets a task */
     bool touched;
+
+    GHashTable *by_role; /* see candidates.h; NULL until it is needed, and after a member is declared */
+    int64_t passed_over;
 } Agenda;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "broker/rules/access.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/member.h"
+#include "broker/rules/placement.h"
 #include "broker/rules/team.h"
 #include "broker/rules/timer.h"
 
@@ -257,7 +258,7 @@ void host_place(Context *ctx, Host *host, Member *member)
     store_put_number(ctx->store, KEY(NO_TEAM, TABLE_PLACED, host->id, ctx->team->id, member->id), 0);
     host_changed(ctx, host);
     /* It can no longer take tasks that must run elsewhere. */
-    ctx->agenda.review_lanes |= member->spec.hosts.len > 0;
+    ctx->agenda.review_lanes |= selector_leaves_a_choice(member->spec.hosts);
 }
 
 void host_unplace(Context *ctx, Member *member)

@@ -1,10 +1,13 @@
 /* What a host is told, and what it reports. */
+#include <string.h>
+
 #include "base/text.h"
 #include "broker/rules/access.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
 #include "broker/rules/member.h"
 #include "broker/rules/team.h"
+#include "schemas/codec/msgpack.h"
 #include "schemas/terms.h"
 
 enum {
@@ -47,6 +50,13 @@ static void recall_misplaced(Context *ctx, const Host *host)
     }
 }
 
+static bool are_same_terms(Context *ctx, const HostTerms *first, const HostTerms *second)
+{
+    Bytes a = msgpack_encode_in(&HOST_TERMS_TYPE, first, ctx->arena);
+    Bytes b = msgpack_encode_in(&HOST_TERMS_TYPE, second, ctx->arena);
+    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
 HANDLER(host_hello, HostHello, Nothing)
 {
     Host *host = host_get(ctx, ctx->caller.host);
@@ -54,11 +64,14 @@ HANDLER(host_hello, HostHello, Nothing)
         request->terms.contained.len > MOST_TERMS)
         return fail(error, ERROR_LIMIT, "a host names at most %d agents and runtimes", MOST_TERMS);
     if (host_is_joined(host)) {
+        int64_t capacity = request->capacity ? request->capacity : LIMIT_HOST_WORKERS;
+        /* After a restart of the broker every host says hello, and most have nothing new to say. */
+        ctx->fleet_changed |=
+            capacity != host->capacity || !are_same_terms(ctx, &host->terms, &request->terms);
         host->terms = request->terms;
-        host->capacity = request->capacity ? request->capacity : LIMIT_HOST_WORKERS;
+        host->capacity = capacity;
         host->version = request->version;
         record_changed(ctx, host);
-        ctx->fleet_changed = true;
         recall_misplaced(ctx, host);
     }
     host_set_reachable(ctx, host, true);

@@ -1,11 +1,11 @@
 #include "broker/rules/lane.h"
 
+#include "broker/rules/candidates.h"
 #include "broker/rules/host.h"
 #include "broker/rules/member.h"
 #include "broker/rules/placement.h"
 #include "broker/rules/queue.h"
 #include "broker/rules/task.h"
-#include "schemas/names.h"
 
 enum {
     MOST_OFFERS = 32,
@@ -42,8 +42,7 @@ static bool is_for(const Lane *lane, const Member *member)
         return false;
     if (lane->assignee)
         return lane->assignee == member->id;
-    return !lane->role || name_equal(lane->role, member->spec.role) ||
-           name_equal(lane->role, member->spec.pool);
+    return member_has_role(member, lane->role);
 }
 
 bool lane_fits(Context *ctx, const Lane *lane, const Member *member)
@@ -86,34 +85,52 @@ static const char *why_unable(Context *ctx, const Member *member, const Lane *la
 
 static const char *why_stuck(Context *ctx, const Lane *lane)
 {
+    const char *kind = lane->shell ? "a shell member, as it has a command" : "an agent, as it has no command";
+    if (lane->assignee) {
+        const Member *owner = member_get(ctx, lane->assignee);
+        return is_for(lane, owner) ? why_unable(ctx, owner, lane)
+                                   : arena_printf(ctx->arena, "its owner, %s, cannot take it: it needs %s",
+                                                  owner->spec.name, kind);
+    }
     const char *reason = NULL;
-    int64_t last = lane->assignee ? lane->assignee : ctx->team->members;
-    for (int64_t id = MAX(lane->assignee, 1); id <= last; id++) {
-        const Member *member = member_get(ctx, id);
+    Candidates walk = candidates_begin(ctx, lane, ROSTER_UNSET);
+    for (const Member *member; (member = candidates_next(ctx, &walk));)
         if (is_for(lane, member) && !(reason = why_unable(ctx, member, lane)))
             return NULL;
-    }
     if (reason)
         return reason;
-    const char *kind = lane->shell ? "a shell member, as it has a command" : "an agent, as it has no command";
-    if (lane->assignee)
-        return arena_printf(ctx->arena, "its owner, %s, cannot take it: it needs %s",
-                            member_get(ctx, lane->assignee)->spec.name, kind);
     if (lane->role)
         return arena_printf(ctx->arena, "no member fits: it needs the role %s, and %s", lane->role, kind);
     return arena_printf(ctx->arena, "no member fits: it needs %s", kind);
+}
+
+static bool is_same(const Lane *first, const Lane *second)
+{
+    return first->assignee == second->assignee && first->hash == second->hash;
 }
 
 static void offer(Context *ctx, const Lane *lane)
 {
     LaneList *offered = &ctx->agenda.offered;
     LIST_EACH (other, *offered)
-        if (other->assignee == lane->assignee && other->hash == lane->hash)
+        if (is_same(other, lane))
             return;
     if (offered->len < MOST_OFFERS)
         *LIST_PUSH(ctx->arena, offered) = *lane;
     else
         ctx->agenda.reconsider = true;
+}
+
+void lanes_offer_passed_by(Context *ctx, const Member *member)
+{
+    Lane served =
+        member->claim.task ? lane_of(ctx, task_get(ctx, member->claim.task)) : (Lane){.assignee = member->id};
+    SCAN_EACH (scan, ctx->store, lanes_of_assignee(ctx, ANYONE)) {
+        Lane lane;
+        record_read(ctx, scan.key, &LANE_TYPE, &lane);
+        if (!is_same(&lane, &served) && lane_fits(ctx, &lane, member))
+            offer(ctx, &lane);
+    }
 }
 
 const char *lane_join(Context *ctx, Task *task)

@@ -21,6 +21,8 @@ Scan lanes_all(Context *ctx);
 const char *lane_join(Context *ctx, Task *task);
 /* Call it before changing the task's assignee or priority. */
 void lane_leave(Context *ctx, Task *task);
+/* After a member has started and been fed: the other lanes that counted on it may need someone else. */
+void lanes_offer_passed_by(Context *ctx, const Member *member);
 /* Decides anew which lanes are stuck, if the agenda asks for that. */
 void lanes_review(Context *ctx);
 /* Has every task that waits in a lane, and has paths, evaluated anew. */

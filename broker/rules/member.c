@@ -114,7 +114,10 @@ void member_relist(Context *ctx, Member *member)
         return;
     if (member->roster)
         store_delete(ctx->store, TEAM_KEY(ctx, TABLE_ROSTERS, member->roster, member->listed, member->id));
-    ctx->agenda.reconsider |= member->roster == ROSTER_STARTING || roster == ROSTER_DORMANT;
+    bool has_started = member->roster == ROSTER_STARTING && roster == ROSTER_IDLE;
+    if (has_started)
+        *LIST_PUSH(ctx->arena, &ctx->agenda.started) = member->id;
+    ctx->agenda.reconsider |= (member->roster == ROSTER_STARTING && !has_started) || roster == ROSTER_DORMANT;
     member->roster = roster;
     hoard_suspect(ctx, member);
     member->listed = ctx->team->events;

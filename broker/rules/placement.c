@@ -47,6 +47,12 @@ bool host_matches(Context *ctx, const Host *host, TextList selector)
     return !selector.len;
 }
 
+bool selector_leaves_a_choice(TextList selector)
+{
+    return selector.len > 1 ||
+           (selector.len && !is_name(*selector.items) && !name_equal(*selector.items, LOCAL_HOST));
+}
+
 static void add_once(Context *ctx, HostChoices *hosts, Host *host, TextList earlier_terms)
 {
     if (!earlier_terms.len || !host_matches(ctx, host, earlier_terms))

@@ -27,3 +27,5 @@ const char *host_name_for(Context *ctx, const Member *member);
 
 /* A worker on a joined host sees no command that is another host's, and no task that must run elsewhere. */
 bool task_is_visible(Context *ctx, const Task *task);
+/* Whether it could match more than one host. */
+bool selector_leaves_a_choice(TextList selector);

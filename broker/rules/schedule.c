@@ -1,5 +1,6 @@
 #include "broker/rules/schedule.h"
 
+#include "broker/rules/candidates.h"
 #include "broker/rules/claim.h"
 #include "broker/rules/lane.h"
 #include "broker/rules/mail.h"
@@ -50,19 +51,29 @@ static void offer_to_idle(Context *ctx, const Lane *lane)
         feed(ctx, member_get(ctx, lane->assignee));
         return;
     }
-    SCAN_EACH (scan, ctx->store, roster_scan(ctx, ROSTER_IDLE)) {
-        /* A member's own locks do not hold it back, so with any of those each must look for itself. */
-        if (!ctx->team->locks && !lane_claimable(ctx, lane, ANYONE, 1, NULL))
-            return;
-        if (lane_fits(ctx, lane, member_at(ctx, &scan)))
-            feed(ctx, member_at(ctx, &scan));
-    }
+    Candidates walk = candidates_begin(ctx, lane, ROSTER_IDLE);
+    /* A member's own locks do not hold it back, so with any of those each must look for itself. */
+    for (Member *member; (ctx->team->locks || lane_claimable(ctx, lane, ANYONE, 1, NULL)) &&
+                         (member = candidates_next(ctx, &walk));)
+        if (lane_fits(ctx, lane, member))
+            feed(ctx, member);
 }
 
 static bool can_be_woken_for(Context *ctx, const Lane *lane, const Member *member)
 {
     return (member->roster == ROSTER_DORMANT || member->roster == ROSTER_CALLING) && !member->claim.task &&
            lane_fits(ctx, lane, member);
+}
+
+/* A parked member's own locks do not hold it back. */
+static void wake_lock_holders(Context *ctx, const Lane *lane)
+{
+    Candidates walk = candidates_begin(ctx, lane, ROSTER_UNSET);
+    for (Member *member; (member = candidates_next(ctx, &walk));)
+        if (member->key && can_be_woken_for(ctx, lane, member) &&
+            lane_claimable(ctx, lane, member->id, ctx->team->staff, NULL) >
+                lane_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL))
+            member_wake(ctx, member, lane, true);
 }
 
 /* Starts one member for each task that those who are starting already will not take. */
@@ -74,22 +85,19 @@ static void wake_for(Context *ctx, const Lane *lane)
             member_wake(ctx, member, lane, true);
         return;
     }
-    /* A parked member's own locks do not hold it back. */
-    for (int64_t id = 1; ctx->team->locks && id <= ctx->team->members; id++) {
-        Member *member = member_get(ctx, id);
-        if (member->key && can_be_woken_for(ctx, lane, member) &&
-            lane_claimable(ctx, lane, id, ctx->team->staff, NULL) >
-                lane_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL))
-            member_wake(ctx, member, lane, true);
-    }
+    if (ctx->team->locks)
+        wake_lock_holders(ctx, lane);
     int64_t unclaimed = lane_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL);
-    for (Scan scan = roster_scan(ctx, ROSTER_STARTING); unclaimed > 0 && scan_next(ctx->store, &scan);)
-        unclaimed -= !member_at(ctx, &scan)->claim.task && lane_fits(ctx, lane, member_at(ctx, &scan));
+    Candidates walk = candidates_begin(ctx, lane, ROSTER_STARTING);
+    for (const Member *member; unclaimed > 0 && (member = candidates_next(ctx, &walk));)
+        unclaimed -= !member->claim.task && lane_fits(ctx, lane, member);
     static const Roster SLEEPERS[] = {ROSTER_CALLING, ROSTER_DORMANT};
-    for (size_t i = 0; i < G_N_ELEMENTS(SLEEPERS); i++)
-        for (Scan scan = roster_scan(ctx, SLEEPERS[i]); unclaimed > 0 && scan_next(ctx->store, &scan);)
-            if (can_be_woken_for(ctx, lane, member_at(ctx, &scan)))
-                unclaimed -= member_wake(ctx, member_at(ctx, &scan), lane, true);
+    for (size_t i = 0; i < G_N_ELEMENTS(SLEEPERS); i++) {
+        walk = candidates_begin(ctx, lane, SLEEPERS[i]);
+        for (Member *member; unclaimed > 0 && (member = candidates_next(ctx, &walk));)
+            if (can_be_woken_for(ctx, lane, member))
+                unclaimed -= member_wake(ctx, member, lane, true);
+    }
 }
 
 static void answer_calls(Context *ctx, bool with_work)
@@ -130,9 +138,12 @@ void schedule(Context *ctx)
 {
     Agenda *agenda = &ctx->agenda;
     feed_hungry(ctx);
-    bool reconsider = agenda->reconsider, running = ctx->team->state == TEAM_RUNNING;
     bool any_idle = !roster_is_empty(ctx, ROSTER_IDLE);
     bool any_asleep = !roster_is_empty(ctx, ROSTER_DORMANT) || !roster_is_empty(ctx, ROSTER_CALLING);
+    for (size_t i = 0; any_asleep && !agenda->reconsider && i < agenda->started.len; i++)
+        lanes_offer_passed_by(ctx, member_get(ctx, agenda->started.items[i]));
+    agenda->started.len = 0;
+    bool reconsider = agenda->reconsider, running = ctx->team->state == TEAM_RUNNING;
     LaneList lanes = {0};
     if (running && (any_idle || any_asleep))
         lanes = reconsider ? all_lanes(ctx) : agenda->offered;

@@ -53,6 +53,7 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
         return NULL;
     }
     member->spec = *spec;
+    ctx->agenda.by_role = NULL;
     member->spec.sandbox = member_sandbox(spec);
     if (spec->leads)
         ctx->team->deputy = member->id;
