@@ -176,3 +176,26 @@ StatePut any_state_put(World *world)
         put.if_version = some(between(world, 0, 3));
     return put;
 }
+
+MemberSpec any_member_spec(World *world, const char *name)
+{
+    MemberSpec spec = {.name = name, .agent = percent(world, 22) ? AGENT_SHELL : AGENT_COMMAND};
+    spec.role = ONE_OF(world, const char *, NULL, "coder", "coder", "tester");
+    spec.pool = percent(world, 30) ? "tester" : NULL;
+    spec.read_only = percent(world, 10);
+    spec.hosts = any_hosts(world, world->remoteness);
+    if (spec.agent == AGENT_COMMAND) {
+        spec.plan = percent(world, 20);
+        spec.agent = percent(world, 45) ? ONE_OF(world, AgentKind, AGENT_ACP, AGENT_CLAUDE) : AGENT_COMMAND;
+        if (!agent_program(spec.agent))
+            *LIST_PUSH(world->arena, &spec.argv) = "agent";
+        spec.budget = agent_converses(spec.agent) && percent(world, 40) ? "1000tok" : NULL;
+    }
+    return spec;
+}
+
+const TeamRecords *any_team(World *world)
+{
+    size_t count = world->known->teams.len;
+    return count ? &world->known->teams.items[between(world, 0, (int64_t)count - 1)] : NULL;
+}

@@ -33,3 +33,6 @@ TextList any_paths(World *world);
 NewTaskList any_tasks(World *world, const TeamRecords *team, int64_t count);
 TaskUpdate any_edit(World *world, const TeamRecords *team);
 StatePut any_state_put(World *world);
+MemberSpec any_member_spec(World *world, const char *name);
+/* NULL if there is none. */
+const TeamRecords *any_team(World *world);

@@ -86,10 +86,15 @@ static bool is_denied(Caller caller, Op op)
     case OP_REVOKE:
     case OP_LIST_MESSAGES:
     case OP_LIST_TEAMS:
+    case OP_MEMBER_COMPACT:
     case OP_MEMBER_INTERRUPT:
     case OP_MEMBER_SHUTDOWN:
     case OP_MEMBER_SPAWN:
+    case OP_MODEL_ADMIT:
+    case OP_PETITION_OPEN:
     case OP_TEAM_CREATE:
+    case OP_TEAM_ENTRUST:
+    case OP_TEAM_REKEY:
     case OP_TEAM_PURGE:
     case OP_TEAM_RESUME:
     case OP_TEAM_STOP:
@@ -207,6 +212,7 @@ static void check_teams(const Change *change)
         before = before ? before : &NONE;
         check_task_changes(change, before, after);
         check_mail_changes(change, before, after);
+        check_steward_changes(change, before, after);
         check_approvals(change, before, after);
         check_state_put(change, before, after);
     }
@@ -232,6 +238,7 @@ bool check_command(const Change *change)
     change->world->coverage->fenced += is_refused_as(reply, ERROR_FENCED);
     if (call->actor && !reply->code) {
         check_rights(change);
+        check_steward_rights(change);
         check_fence(change);
     }
     if (!change->after) {

@@ -136,7 +136,6 @@ static void check_worker_change(const Change *change, const TeamRecords *after, 
 
 static void check_old_task(const Change *change, TeamRecords *after, const Task *old, const Task *task)
 {
-    const Actor *actor = change->packet->call->actor;
     bool by_worker = change_worker(change, NULL) != NULL;
     bool claim_ended = old->holder && (!task->holder || task->fence != old->fence);
     REQUIRE(change->world,
@@ -148,7 +147,7 @@ static void check_old_task(const Change *change, TeamRecords *after, const Task 
     if (claim_ended && (!by_worker || (goes_on && !change_request(change, after, OP_TURN_END))))
         *LIST_PUSH(change->after->arena, &after->taken) = old->fence;
     REQUIRE(change->world,
-            !claim_ended || by_worker || (actor && actor->kind == CALLER_LEAD) || !task->spec.command ||
+            !claim_ended || by_worker || change_is_by_person(change) || !task->spec.command ||
                 task->spec.max_attempts > 1 || !goes_on,
             "P4: the command of task %" PRId64 " runs again after its only attempt", task->identity.id);
 }

@@ -18,8 +18,12 @@ bool check_command(const Change *change);
 
 /* The member whose live key sent it, if any. `team`, unless NULL, gets its team as it was. */
 const Member *change_worker(const Change *change, const TeamRecords **team);
+bool change_is_by_person(const Change *change);
 /* The request, if it is of this kind and was carried out in this team. */
 const void *change_request(const Change *change, const TeamRecords *team, Op op);
+
+/* For a request that was granted. */
+void check_steward_rights(const Change *change);
 
 /* What must hold at any time. */
 void check_records(const Change *change);
@@ -29,4 +33,5 @@ void check_mail_records(const World *world, const TeamRecords *team);
 /* How a team may change. `before` is empty for a new one. */
 void check_task_changes(const Change *change, const TeamRecords *before, TeamRecords *after);
 void check_mail_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
+void check_steward_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_inbox_feed(const Change *change);

@@ -26,6 +26,7 @@ static const Option OPTIONS[] = {
 typedef struct {
     guint64 first, count, steps;
     bool traces;
+    bool is_default; /* so it must reach every request */
 } Campaign;
 
 static bool read_number(const Arguments *arguments, const char *name, guint64 *number, GError **error)
@@ -40,8 +41,14 @@ static bool read_campaign(char **argv, Campaign *campaign, GError **error)
     Arguments arguments;
     if (!options_parse(OPTIONS, argv, arena, &arguments, error))
         return false;
-    *campaign =
-        (Campaign){1, option_is_set(&arguments, "seed") ? 1 : 30, 1000, option_is_set(&arguments, "trace")};
+    bool has_seed = option_is_set(&arguments, "seed");
+    *campaign = (Campaign){
+        .first = 1,
+        .count = has_seed ? 1 : 30,
+        .steps = 1000,
+        .traces = option_is_set(&arguments, "trace"),
+        .is_default = !has_seed && !option_is_set(&arguments, "seeds") && !option_is_set(&arguments, "steps"),
+    };
     return (!arguments.words.len || fail(error, ERROR_INVALID, "it takes only options")) &&
            read_number(&arguments, "seed", &campaign->first, error) &&
            read_number(&arguments, "seeds", &campaign->count, error) &&
@@ -73,14 +80,20 @@ static bool run_seed(const Campaign *campaign, uint32_t seed, Coverage *coverage
     return status == 0;
 }
 
-static void print_coverage(const Coverage *coverage)
+/* Returns whether every request that the rules answer was granted at least once. */
+static bool report_coverage(const Coverage *coverage)
 {
     printf("%" PRId64 " steps, %" PRId64 " commands, %" PRId64 " repeated, %" PRId64 " fenced, %" PRId64
            " crashes of the broker\n",
            coverage->steps, coverage->commands, coverage->repeats, coverage->fenced, coverage->crashes);
-    for (Op op = 0; op < OP_COUNT; op++)
-        if (!coverage->succeeded[op])
-            printf("never granted: %s\n", OPS[op].name);
+    bool is_whole = true;
+    for (Op op = 0; op < OP_COUNT; op++) {
+        if (coverage->succeeded[op] || OPS[op].service)
+            continue;
+        printf("never granted: %s\n", OPS[op].name);
+        is_whole = false;
+    }
+    return is_whole;
 }
 
 int main(G_GNUC_UNUSED int argc, char **argv)
@@ -100,6 +113,8 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         failures += !run_seed(&campaign, (uint32_t)(campaign.first + i), coverage);
     if (failures)
         return STATUS_FAILED;
-    print_coverage(coverage);
-    return STATUS_DONE;
+    if (report_coverage(coverage) || !campaign.is_default)
+        return STATUS_DONE;
+    puts("each request needs a move in tests/sim that the rules grant; add one, or give it more weight");
+    return STATUS_FAILED;
 }

@@ -114,7 +114,7 @@ static void say_something(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 
 static void spend(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 {
-    if (shim_self(shim)->spec.agent == AGENT_ACP)
+    if (agent_converses(shim_self(shim)->spec.agent))
         shim_use_tool(shim, OP_USAGE_REPORT, &(UsageReport){.tokens = between(shim->world, 1, 1000)});
 }
 
@@ -127,7 +127,7 @@ static void on_permission_asked(Actor *shim, G_GNUC_UNUSED const Call *call, con
 
 static void ask_permission(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 {
-    if (shim_self(shim)->spec.agent == AGENT_ACP)
+    if (agent_converses(shim_self(shim)->spec.agent))
         ask(shim, 0, OP_PERMISSION_ASK, &(PermissionAsk){.fence = shim_fence(shim), .tool = "Bash"},
             on_permission_asked);
 }

@@ -58,7 +58,7 @@ static void follow(ModelHost *host, const Placement *placement)
 static void say_hello(Actor *actor)
 {
     HostHello hello = {.terms.unsandboxed = true, .capacity = 1 + g_str_hash(actor->key) % 3};
-    hello.terms.agents = (TextList){(const char *[]){"shell", "command", "acp"}, 3, 3};
+    hello.terms.agents = (TextList){(const char *[]){"shell", "command", "acp", "claude"}, 4, 4};
     hello.terms.runtimes = (TextList){(const char *[]){"process"}, 1, 1};
     ask(actor, 0, OP_HOST_HELLO, &hello, NULL);
 }
@@ -97,14 +97,6 @@ static void act(Actor *actor)
         ask(actor, 0, OP_HOST_LEAVE, NULL, on_left);
 }
 
-static bool is_running(const World *world, const char *key)
-{
-    LIST_EACH (actor, world->actors)
-        if (!(*actor)->dead && g_str_equal((*actor)->key, key))
-            return true;
-    return false;
-}
-
 static void start(World *world, const char *key)
 {
     LIST_EACH (leftover, world->actors)
@@ -120,7 +112,7 @@ void hosts_revive(World *world)
         const TeamRecords *team = team_in(world->known, host->team);
         bool is_wanted = team ? team->team.state != TEAM_ARCHIVED : host->state != HOST_REVOKED;
         bool is_new = team ? !team->team.fence : !host->capacity;
-        if (is_wanted && percent(world, is_new || world->calm ? 30 : 2) && !is_running(world, host->key))
+        if (is_wanted && percent(world, is_new || world->calm ? 30 : 2) && !key_is_in_use(world, host->key))
             start(world, host->key);
     }
 }

@@ -14,22 +14,6 @@ static void tell(Actor *actor, const TeamRecords *team, Op op, const void *reque
     ask(actor, team->team.id, op, request, NULL);
 }
 
-static MemberSpec any_member_spec(World *world, const char *name)
-{
-    MemberSpec spec = {.name = name, .agent = percent(world, 22) ? AGENT_SHELL : AGENT_COMMAND};
-    spec.role = ONE_OF(world, const char *, NULL, "coder", "coder", "tester");
-    spec.pool = percent(world, 30) ? "tester" : NULL;
-    spec.read_only = percent(world, 10);
-    spec.hosts = any_hosts(world, world->remoteness);
-    if (spec.agent == AGENT_COMMAND) {
-        *LIST_PUSH(world->arena, &spec.argv) = "agent";
-        spec.plan = percent(world, 20);
-        spec.agent = percent(world, 35) ? AGENT_ACP : AGENT_COMMAND;
-        spec.budget = spec.agent == AGENT_ACP && percent(world, 40) ? "1000tok" : NULL;
-    }
-    return spec;
-}
-
 static void create_team(Actor *actor)
 {
     static const char *const NAMES[] = {"ann", "bob", "cat", "dan", "eve"};
@@ -123,6 +107,19 @@ static void shut_down(Actor *actor, const TeamRecords *team)
 static void interrupt(Actor *actor, const TeamRecords *team)
 {
     tell(actor, team, OP_MEMBER_INTERRUPT, &(MemberInterrupt){any_member(actor->world, team)});
+}
+
+static void compact(Actor *actor, const TeamRecords *team)
+{
+    const char *name = percent(actor->world, 30) ? any_member(actor->world, team) : NULL;
+    tell(actor, team, OP_MEMBER_COMPACT, &(MemberCompact){name});
+}
+
+static void rekey(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    const char *lost = percent(world, 60) ? team->host.key : new_key(world);
+    tell(actor, team, OP_TEAM_REKEY, &(TeamRekey){.lost_key = lost, .host_key = new_key(world)});
 }
 
 static void unlock(Actor *actor, const TeamRecords *team)
@@ -221,19 +218,29 @@ static void ask_blindly(Actor *actor, const TeamRecords *team)
         tell(actor, team, op, NULL);
 }
 
-static const TeamRecords *any_team(World *world)
-{
-    size_t count = world->known->teams.len;
-    return count ? &world->known->teams.items[between(world, 0, (int64_t)count - 1)] : NULL;
-}
-
 void ask_as_a_lead_would(Actor *actor)
 {
     static const Move MOVES[] = {
-        {10, add_tasks},   {10, update_task}, {5, take_task_away},  {4, spawn},     {6, send_message},
-        {3, mark_message}, {14, decide},      {3, shut_down},       {1, interrupt}, {1, unlock},
-        {2, write_state},  {1, stop},         {1, resume_or_purge}, {2, look},      {10, wait_for_something},
+        {10, add_tasks},
+        {10, update_task},
+        {5, take_task_away},
+        {4, spawn},
+        {6, send_message},
+        {3, mark_message},
+        {14, decide},
+        {3, shut_down},
+        {1, interrupt},
+        {1, unlock},
+        {2, write_state},
+        {1, stop},
+        {1, resume_or_purge},
+        {2, look},
+        {10, wait_for_something},
         {10, ask_blindly},
+        {3, compact},
+        {1, rekey},
+        {5, steward_admit},
+        {5, steward_entrust},
     };
     World *world = actor->world;
     const TeamRecords *team = any_team(world);

@@ -146,7 +146,7 @@ static void end_turn(ModelShim *shim)
         end->outcome = ONE_OF(world, TurnOutcome, TURN_FAILED, TURN_LOST);
     if (!world->calm && percent(world, 15))
         end->end.exit_code = some(1);
-    if (!world->calm && shim_self(&shim->actor)->spec.agent == AGENT_ACP && percent(world, 8)) {
+    if (!world->calm && agent_converses(shim_self(&shim->actor)->spec.agent) && percent(world, 8)) {
         end->outcome = TURN_POSTPONED;
         *(percent(world, 80) ? &end->rate_limit : &end->locked_out) = "the provider says no";
         end->retry_after = between(world, 0, 3000);

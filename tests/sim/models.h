@@ -7,6 +7,10 @@ void lead_start(World *world);
 /* Hosts and workers use it too, to ask for what only a lead may. */
 void ask_as_a_lead_would(Actor *actor);
 
+/* Admits a model as a lead, which then begins to act. */
+void steward_admit(Actor *actor, const TeamRecords *team);
+void steward_entrust(Actor *actor, const TeamRecords *team);
+
 /* Invites, drains or revokes a host. */
 void fleet_manage(Actor *actor);
 /* Starts each host that should run and does not, sooner or later. */

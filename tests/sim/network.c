@@ -23,6 +23,14 @@ bool actor_is_awake(const Actor *actor)
     return !actor->dead && (actor->world->calm || actor->paused_until <= actor->world->now);
 }
 
+bool key_is_in_use(const World *world, const char *key)
+{
+    LIST_EACH (actor, world->actors)
+        if (!(*actor)->dead && g_str_equal((*actor)->key, key))
+            return true;
+    return false;
+}
+
 size_t actor_open_calls(const Actor *actor, bool waiting)
 {
     size_t count = 0;

@@ -6,6 +6,7 @@
 /* Zeroed, but for the Actor that it begins with. */
 void *actor_new(World *world, size_t size, Caller kind, const char *key, void (*act)(Actor *actor));
 bool actor_is_awake(const Actor *actor);
+bool key_is_in_use(const World *world, const char *key);
 size_t actor_open_calls(const Actor *actor, bool waiting);
 
 /* Copies the request. */

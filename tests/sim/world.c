@@ -32,7 +32,7 @@ static void kill_actor(World *world, Actor *victim)
     victim->dead = true;
     LIST_EACH (actor, world->actors)
         (*actor)->dead |= with_children && (*actor)->parent == victim;
-    if (victim->kind == CALLER_LEAD)
+    if (g_str_equal(victim->key, world->lead_key))
         lead_start(world);
 }
 
@@ -122,6 +122,8 @@ void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Co
     world.remoteness = ONE_OF(&world, int, 0, 0, 30, 80);
     world.most_teams = ONE_OF(&world, int, 1, world.remoteness ? 2 : 1, 2);
     world.lead_key = new_key(&world);
+    for (size_t i = 0; i < G_N_ELEMENTS(world.model_keys); i++)
+        world.model_keys[i] = new_key(&world);
     broker_open(&world, folder);
     for (int i = 0; i < LEADS; i++)
         lead_start(&world);

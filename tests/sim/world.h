@@ -80,8 +80,9 @@ struct World {
     int most_teams;
 
     Broker *broker;
-    const Snapshot *known; /* the store as last committed */
-    const char *lead_key;
+    const Snapshot *known;     /* the store as last committed */
+    const char *lead_key;      /* the person's */
+    const char *model_keys[2]; /* of the models that it may admit as leads */
     LIST_OF(Actor *) actors;
     PacketList packets;
     int64_t serial;
