@@ -381,7 +381,8 @@ static unsigned find_work(Worker *worker, int64_t now)
     if (!running)
         return follow_lifecycle(worker);
 
-    unsigned actions = worker->mail.any ? ACTION_DISMISS_MAIL : 0;
+    /* Mail that waits out a hold stays in the inbox, so dismissing would never end. */
+    unsigned actions = worker->mail.any && !worker->mail.first ? ACTION_DISMISS_MAIL : 0;
     worker->mail.any = false;
     bool lingering = worker->lingering;
     worker->lingering = false;
