@@ -1,6 +1,7 @@
 """The four real CLIs at work, against a scripted model."""
 
 import json
+import time
 
 import pytest
 from real_agents import AGENTS, call
@@ -8,6 +9,7 @@ from squad import wait_for
 
 pytestmark = pytest.mark.full
 STEERED = ("claude", "codex", "opencode")
+IDLE_SECONDS = 5
 
 
 def hold(when, name):
@@ -82,6 +84,11 @@ def test_a_mixed_team_works_through_dependent_tasks_and_messages(squad, offline)
     wait_for(lambda: set(message_states(squad).values()) == {"read"}, "all messages to be read")
     members = [squad.await_member(agent, "idle") for agent in AGENTS]
     asked = len(model.requests())
+    # Nothing is to happen, so there is no condition to wait for. The whole log has titles and counts too.
+    logged = model.log.read_bytes()
+    time.sleep(IDLE_SECONDS)
+    assert model.log.read_bytes() == logged
+    assert [squad.member(agent)["state"] for agent in AGENTS] == ["idle"] * len(AGENTS)
     for agent, earlier in zip(AGENTS, ("opencode", *AGENTS)):
         conversation = last_request(model, f"You are {agent},")
         assert conversation.count(f"You are {agent},") == 1
