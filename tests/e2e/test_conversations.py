@@ -99,6 +99,14 @@ def test_a_message_turn_goes_on_after_a_rate_limit(squad):
     assert await_logs(squad, "a", "as I was saying").count("> hello") == 1
 
 
+def test_mail_that_waits_out_a_rate_limit_does_not_cost_the_member_its_lease(squad):
+    squad.team()
+    spawn(squad, "a", [["hello", ["fail", 429, "Slow down"]], ["hello", ["say", "hello to you"]]])
+    squad.lead("send", "a", "hello")
+    await_logs(squad, "a", "hello to you")
+    assert "member_lost" not in [event["type"] for event in squad.events()]
+
+
 @pytest.mark.parametrize("code, words", [(-32000, "Authentication required"), (429, "insufficient_quota"),
                                          (400, "Your credit balance is too low")])
 def test_a_lost_login_or_credit_stops_the_member_and_frees_its_task(squad, code, words):
@@ -117,7 +125,8 @@ def test_any_other_error_uses_an_attempt_and_unread_mail_bounces_in_the_end(squa
     squad.add("job", "--attempts", "2")
     assert "no such model (attempt 2 of 2)" in squad.await_task(1, "failed")["error"]
     squad.lead("send", "a", "hello")
-    assert "no such model" in squad.await_member("a", "failed")["reason"]
+    assert "no such model" in squad.await_member("a", "stopped")["reason"]
+    assert logs(squad, "a").count("> hello") == 3
     assert [message["state"] for message in squad.json("messages") if message["to"] == "a"] == ["bounced"]
 
 

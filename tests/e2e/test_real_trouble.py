@@ -2,6 +2,8 @@
 
 import json
 import os
+import random
+import re
 import signal
 
 import pytest
@@ -75,6 +77,68 @@ def test_a_rate_limit_an_interrupt_a_kill_and_a_bad_key(squad, offline, agent):
     assert [argv[1] for argv in squad.workers().values()] == ["host"]
 
 
+def state_of(squad, text):
+    return next(message["state"] for message in squad.json("messages") if message["text"] == text)
+
+
+def await_bounce(squad, text):
+    wait_for(lambda: state_of(squad, text) == "bounced", f"{text!r} to bounce")
+    assert any(message["type"] == "bounce" and message["to"] == "lead" and text in message["text"]
+               for message in squad.json("messages"))
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_message_is_read_only_when_a_model_has_answered_it(squad, offline, agent):
+    def await_read_once(text):
+        wait_for(lambda: state_of(squad, text) == "read", f"{text!r} to be read")
+        last = model.requests()[-1]
+        assert last["status"] == 200 and json.dumps(last["body"]).count(f"> {text}") == 1
+        squad.await_member("a", "idle")
+
+    model = offline([
+        {"when": "> limited", "status": 429, "retry_after": 1, "times": 6 if agent == "opencode" else 1},
+        {"when": "> slow", "times": 1, "wait": 600},
+        {"when": "> refused-once", "times": 1, "status": 400},
+        {"when": "> locked-out", "status": 401, "text": "invalid x-api-key"},
+    ], agent)
+    squad.team()
+    squad.lead("spawn", "a", "--agent", agent)
+    squad.lead("send", "a", "limited")
+    await_read_once("limited")
+
+    squad.lead("send", "a", "slow")
+    model.await_told("> slow")
+    assert state_of(squad, "slow") == "delivered"
+    squad.lead("interrupt", "a")
+    await_read_once("slow")
+    assert model.requests()[-1]["rule"] is None
+
+    squad.lead("send", "a", "refused-once")
+    await_read_once("refused-once")
+
+    squad.lead("send", "a", "locked-out")
+    await_bounce(squad, "locked-out")
+    assert "was refused" in squad.await_member("a", "stopped")["reason"]
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
+def test_a_message_in_mid_turn_that_is_always_refused_bounces(squad, offline, agent):
+    model = offline([{"when": "> start", "times": 1,
+                      "shell": "echo on >held; until [ -e go ]; do sleep 0.1; done"},
+                     {"when": "> unwelcome", "status": 400, "text": "not with this model"}], agent)
+    squad.team()
+    squad.lead("spawn", "a", "--agent", agent)
+    squad.lead("send", "a", "start")
+    squad.await_file("held")
+    wait_for(lambda: state_of(squad, "start") == "read")
+    squad.lead("send", "a", "unwelcome")
+    wait_for(lambda: "> unwelcome" in squad.lead("logs", "a").stdout)
+    (squad.work / "go").touch()
+    await_bounce(squad, "unwelcome")
+    assert "not with this model" in squad.await_member("a", "stopped")["reason"]
+    assert json.dumps(model.requests()[-1]["body"]).count("> unwelcome") == 1
+
+
 def test_gemini_is_told_again_what_it_forgot_with_a_cancelled_turn(squad, offline):
     def await_conversation(text):
         body = json.dumps(model.await_told(text)["body"])
@@ -98,15 +162,17 @@ def test_gemini_is_told_again_what_it_forgot_with_a_cancelled_turn(squad, offlin
     assert await_conversation("third-order") == [1, 1, 1]
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.parametrize("agent", AGENTS)
 def test_a_line_of_ten_megabytes_does_not_end_the_turn(squad, offline, agent):
-    offline([complete("wordy-job", 1) | {"text": "many words " * 1_000_000}], agent)
+    # Gemini CLI takes repeated text for a loop, and cuts it off.
+    line = "many words " + random.Random(0).randbytes(5_000_000).hex(" ", 8)
+    offline([complete("wordy-job", 1) | {"text": line}], agent)
     squad.team()
     squad.lead("spawn", "a", "--agent", agent)
     squad.add("wordy-job")
     assert squad.await_task(1, "completed")["attempts"] == 1
-    said = wait_for(lambda: "* TaskUpdate" in (logs := squad.lead("logs", "a").stdout) and logs)
-    assert "many words" in said
+    said = wait_for(lambda: re.search(r"\* .*TaskUpdate", logs := squad.lead("logs", "a").stdout) and logs)
+    assert "many words" in said and "is still open" not in said
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])

@@ -209,7 +209,8 @@ static void note_model_spoke(Agent *agent)
     if (agent->prompts->len && first->begins_turn && first->ticket) {
         int64_t ticket = first->ticket;
         first->ticket = 0;
-        resident_read(&agent->resident, ticket);
+        resident_kept(&agent->resident, ticket);
+        resident_answered(&agent->resident);
     }
     resident_alive(&agent->resident);
 }
@@ -279,13 +280,16 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
     }
     if (error && !agent->resident.interrupted)
         note_failure(agent, error);
-    if (agent->dialect.steers || (result && !is_at(result, "stopReason", "cancelled")))
-        resident_read(&agent->resident, g_array_index(agent->prompts, OpenPrompt, index).ticket);
-    /* The cancel came too late. */
-    if (result && !is_at(result, "stopReason", "cancelled"))
+    bool finished = result && !is_at(result, "stopReason", "cancelled");
+    if (agent->dialect.steers || finished)
+        resident_kept(&agent->resident, g_array_index(agent->prompts, OpenPrompt, index).ticket);
+    if (finished) {
+        resident_answered(&agent->resident);
+        /* Any cancel came too late. */
         agent->resident.forgotten = false;
+    }
     count_turn(agent, json_at(result, "usage"));
-    if (agent->compacting && result && !is_at(result, "stopReason", "cancelled"))
+    if (agent->compacting && finished)
         agent->resident.listener.usage(agent->resident.listener.data, &(Usage){.compacted = true});
     g_array_remove_index(agent->prompts, index);
     if (!agent->prompts->len)

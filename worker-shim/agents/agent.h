@@ -47,12 +47,14 @@ typedef struct {
     void (*output)(void *data, const char *bytes, size_t size, bool is_answer);
     /* A sign of life, with the number of its tools that are running. */
     void (*working)(void *data, int64_t tools);
-    /* The text with this ticket has gone into a request to the model. */
-    void (*read)(void *data, int64_t ticket);
+    /* The text with this ticket is in the conversation, and stays there even if its request fails. */
+    void (*kept)(void *data, int64_t ticket);
+    /* The model has answered a request that holds all that is kept so far. */
+    void (*answered)(void *data);
     void (*usage)(void *data, const Usage *usage);
     /* It waits for `answer` with this id, unless the turn ends first. */
     void (*permission)(void *data, int64_t id, const ToolUse *use);
-    /* It is idle, and will never read what it has not read by now. */
+    /* It is idle, and has dropped any text that it has not kept by now. */
     void (*turn_ended)(void *data, const TurnReport *report);
     /* It has crashed, could not start or was closed. The only call in which it may be stopped. */
     void (*exited)(void *data, const char *why);

@@ -152,6 +152,8 @@ static void on_assistant(Agent *agent, const json_t *line)
     /* It words an error of the API as if the model had. */
     if (json_is_string(json_at(line, "error")))
         return;
+    if (!is_at(line, "message.model", "<synthetic>"))
+        resident_answered(&agent->resident);
     JSON_EACH(block, json_at(line, "message.content"))
     {
         if (is_at(block, "type", "text"))
@@ -200,7 +202,10 @@ static void on_result(Agent *agent, const json_t *line)
     agent->counted = (Usage){0};
 
     const char *cause = *text_at(line, "result") ? text_at(line, "result") : text_at(line, "subtype");
-    if (!json_is_true(json_at(line, "is_error")))
+    bool failed = json_is_true(json_at(line, "is_error"));
+    if (!failed && !resident->interrupted)
+        resident_answered(resident);
+    if (!failed)
         resident->trouble = TROUBLE_NONE;
     else if (!resident->interrupted)
         resident_note_trouble(resident,
@@ -244,7 +249,7 @@ static void on_lifecycle(Agent *agent, const json_t *line)
 {
     const char *uuid = text_at(line, "command_uuid");
     if (is_at(line, "state", "started"))
-        resident_read(&agent->resident, json_integer_value(json_object_get(agent->unfinished, uuid)));
+        resident_kept(&agent->resident, json_integer_value(json_object_get(agent->unfinished, uuid)));
     else if (!is_at(line, "state", "queued") && json_object_del(agent->unfinished, uuid) == 0)
         end_turn_if_done(agent);
 }
@@ -255,8 +260,10 @@ static void on_quota(Agent *agent, const json_t *line)
     agent->reset_at = refused ? number_at(line, "rate_limit_info.resetsAt") * SECOND : 0;
 }
 
-static void on_stream(Agent *agent, G_GNUC_UNUSED const json_t *line)
+static void on_stream(Agent *agent, const json_t *line)
 {
+    if (is_at(line, "event.type", "content_block_start"))
+        resident_answered(&agent->resident);
     resident_alive(&agent->resident);
 }
 

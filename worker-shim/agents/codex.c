@@ -127,10 +127,12 @@ static void on_turn_completed(Agent *agent, const json_t *params)
 {
     g_autofree char *cause = NULL;
     Trouble trouble = classify(json_at(params, "turn.error"), &cause);
-    if (is_at(params, "turn.status", "failed"))
+    if (is_at(params, "turn.status", "failed")) {
         resident_note_trouble(&agent->resident, trouble, cause, time_to_reset(agent));
-    else if (is_at(params, "turn.status", "completed"))
+    } else if (is_at(params, "turn.status", "completed")) {
         agent->resident.trouble = TROUBLE_NONE;
+        resident_answered(&agent->resident);
+    }
     end_turn(agent);
 }
 
@@ -192,9 +194,14 @@ static ToolUse describe_changes(const json_t *changes, Arena *arena)
 
 static void on_item_started(Agent *agent, const json_t *params)
 {
+    static const char *const FROM_THE_MODEL[] = {"agentMessage",     "reasoning",  "plan",
+                                                 "commandExecution", "fileChange", "mcpToolCall",
+                                                 "webSearch",        NULL};
     g_autoptr(Arena) arena = arena_new();
     const json_t *item = json_at(params, "item"), *arguments = json_at(item, "arguments");
     const char *id = text_at(item, "id");
+    if (g_strv_contains(FROM_THE_MODEL, text_at(item, "type")))
+        resident_answered(&agent->resident);
     if (is_at(item, "type", "commandExecution")) {
         resident_tool_began(&agent->resident, id, SHELL_TOOL, text_at(item, "command"));
     } else if (is_at(item, "type", "fileChange")) {
@@ -216,7 +223,7 @@ static void on_item_completed(Agent *agent, const json_t *params)
     const json_t *item = json_at(params, "item"),
                  *result = json_array_get(json_at(item, "result.content"), 0);
     if (is_at(item, "type", "userMessage"))
-        resident_read(resident, g_ascii_strtoll(text_at(item, "clientId"), NULL, 10));
+        resident_kept(resident, g_ascii_strtoll(text_at(item, "clientId"), NULL, 10));
     else if (is_at(item, "type", "agentMessage"))
         resident_say(resident, text_at(item, "text"), true);
     else if (is_at(item, "type", "contextCompaction"))

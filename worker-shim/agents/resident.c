@@ -219,10 +219,16 @@ void resident_alive(Resident *resident)
         resident->listener.working(resident->listener.data, g_hash_table_size(resident->running));
 }
 
-void resident_read(Resident *resident, int64_t ticket)
+void resident_kept(Resident *resident, int64_t ticket)
 {
     if (resident->in_turn && ticket)
-        resident->listener.read(resident->listener.data, ticket);
+        resident->listener.kept(resident->listener.data, ticket);
+}
+
+void resident_answered(Resident *resident)
+{
+    if (resident->in_turn)
+        resident->listener.answered(resident->listener.data);
 }
 
 void resident_say(Resident *resident, const char *text, bool is_whole)

@@ -54,7 +54,8 @@ void resident_note_trouble(Resident *resident, Trouble trouble, const char *caus
 
 /* These tell the listener, and do nothing between turns. */
 void resident_alive(Resident *resident);
-void resident_read(Resident *resident, int64_t ticket);
+void resident_kept(Resident *resident, int64_t ticket);
+void resident_answered(Resident *resident);
 /* `is_whole`: a message, and not a piece of one. */
 void resident_say(Resident *resident, const char *text, bool is_whole);
 /* A line for the transcript that is not the model's. */

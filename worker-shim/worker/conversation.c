@@ -63,6 +63,7 @@ void conversation_clear(Conversation *conversation)
     g_free(conversation->id);
     g_free(conversation->refusal);
     arena_free(conversation->forgotten_arena);
+    g_clear_pointer(&conversation->unanswered, g_hash_table_destroy);
     *conversation = (Conversation){0};
 }
 
@@ -131,7 +132,8 @@ static void on_usage(void *data, const Usage *usage)
     if (!usage->compacted)
         return;
     transcript_note(shim->transcript, "The agent has compacted its conversation.");
-    /* A summary may have lost who it is and what its task says. */
+    /* A summary may have lost who it is, what its task says and what it was sent. */
+    g_clear_pointer(&conversation->unanswered, g_hash_table_destroy);
     conversation->lost_briefing = true;
     conversation->known_fence = 0;
 }
@@ -183,9 +185,9 @@ void conversation_start_agent(Shim *shim)
     if (shim->worker.converses && !shim->conversation.id)
         load(shim);
     AgentProfile profile = conversation_profile(shim, shim->worker.agent_writes, environment);
-    AgentListener listener = {on_ready,         turn_on_output, on_working,
-                              delivery_on_read, on_usage,       permission_on_asked,
-                              turn_on_ended,    on_exited,      shim};
+    AgentListener listener = {
+        on_ready, turn_on_output,      on_working,    delivery_on_kept, delivery_on_answered,
+        on_usage, permission_on_asked, turn_on_ended, on_exited,        shim};
     shim->agent = shim_adapter(shim)->start(shim->children, &profile, &listener, &error);
     if (!shim->agent)
         shim_fail(shim, error->message);

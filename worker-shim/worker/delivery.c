@@ -33,25 +33,43 @@ static Delivery take(Shim *shim, Taking which)
     return delivery;
 }
 
+/* Leaves out those that the conversation holds already, and sets `unanswered` to the last of them. */
+static MessageList new_to_agent(Shim *shim, MessageList messages, int64_t *unanswered)
+{
+    GHashTable *held = shim->conversation.unanswered;
+    MessageList news = {0};
+    *unanswered = 0;
+    LIST_EACH (message, messages) {
+        if (held && g_hash_table_contains(held, &message->id))
+            *unanswered = message->id;
+        else
+            *LIST_PUSH(shim->turn.arena, &news) = *message;
+    }
+    return news;
+}
+
 void delivery_prompt(Shim *shim, Nudge nudge)
 {
     const Turn *turn = &shim->worker.turn;
     Conversation *conversation = &shim->conversation;
     Delivery delivery = take(shim, TAKE_FOR_TURN);
-    delivery_report(shim, delivery.messages, !nudge);
+    int64_t unanswered;
+    MessageList news = new_to_agent(shim, delivery.messages, &unanswered);
+    delivery_report(shim, news, !nudge);
     g_autofree char *veto = g_steal_pointer(&shim->idle_veto),
                     *refusal = g_steal_pointer(&conversation->refusal);
     PromptFacts facts = {shim->assignment,
                          &shim->charter,
                          shim->workspace,
                          turn,
-                         delivery.messages,
+                         news,
                          veto,
                          .is_briefed = !delivery.briefs,
                          .knows_task = conversation->known_fence == turn->claim.fence,
                          .nudge = nudge,
                          .refusal = refusal,
-                         .forgotten = conversation->forgotten};
+                         .forgotten = conversation->forgotten,
+                         .unanswered = unanswered};
     g_autoptr(GError) error = NULL;
     const char *prompt = prompt_compose(&facts, shim->turn.arena, &error);
     if (prompt)
@@ -68,28 +86,50 @@ void delivery_steer(Shim *shim)
     if (!delivery.messages.len)
         return;
     g_autoptr(GError) error = NULL;
-    const char *text = prompt_compose_mid_turn(delivery.messages, shim->turn.arena, &error);
+    int64_t unanswered;
+    MessageList news = new_to_agent(shim, delivery.messages, &unanswered);
+    const char *text = prompt_compose_mid_turn(news, unanswered, shim->turn.arena, &error);
     if (!text) {
         shim_fail(shim, error->message);
         return;
     }
-    delivery_report(shim, delivery.messages, false);
+    delivery_report(shim, news, false);
     transcript_begin_turn(shim->transcript, shim->worker.turn.claim.task, text);
     shim_adapter(shim)->steer(shim->agent, text, delivery.ticket);
 }
 
-void delivery_on_read(void *data, int64_t ticket)
+void delivery_on_kept(void *data, int64_t ticket)
 {
     Shim *shim = data;
+    Conversation *conversation = &shim->conversation;
+    if (!conversation->unanswered)
+        conversation->unanswered = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     LIST_EACH (delivery, shim->turn.deliveries) {
-        if (delivery->ticket != ticket || delivery->is_read)
+        if (delivery->ticket != ticket || delivery->is_kept)
+            continue;
+        delivery->is_kept = true;
+        LIST_EACH (message, delivery->messages)
+            g_hash_table_add(conversation->unanswered, g_memdup2(&message->id, sizeof message->id));
+        if (delivery->is_prompt && shim->worker.turn.claim.task)
+            conversation->known_fence = shim->worker.turn.claim.fence;
+        if (delivery->is_prompt)
+            conversation_note_briefed(shim);
+    }
+}
+
+void delivery_on_answered(void *data)
+{
+    Shim *shim = data;
+    Conversation *conversation = &shim->conversation;
+    LIST_EACH (delivery, shim->turn.deliveries) {
+        if (!delivery->is_kept || delivery->is_read)
             continue;
         inbox_receipt(shim->inbox, delivery->messages, RECEIPT_READ);
         delivery->is_read = true;
-        if (delivery->is_prompt && shim->worker.turn.claim.task)
-            shim->conversation.known_fence = shim->worker.turn.claim.fence;
-        if (delivery->is_prompt)
-            conversation_note_briefed(shim);
+        conversation->fruitless_turns = 0;
+        LIST_EACH (message, delivery->messages)
+            if (conversation->unanswered)
+                g_hash_table_remove(conversation->unanswered, &message->id);
     }
 }
 

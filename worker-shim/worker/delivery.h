@@ -8,12 +8,14 @@
 void delivery_prompt(Shim *shim, Nudge nudge);
 void delivery_steer(Shim *shim);
 /* For the AgentListener, whose data is the shim. */
-void delivery_on_read(void *data, int64_t ticket);
+void delivery_on_kept(void *data, int64_t ticket);
+void delivery_on_answered(void *data);
 
 /* Whether the agent holds messages that its model has yet to read. */
 bool delivery_is_under_way(const Shim *shim);
 /*
  * When the agent has gone idle: puts those back in the inbox, and returns whether its prompt itself had any.
+ * Those that it has kept call for a turn like any other, whose prompt only points to them.
  * If it has forgotten the turn, its next prompt repeats what it had read.
  */
 bool delivery_take_back(Shim *shim, bool forgotten);

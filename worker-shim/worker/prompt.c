@@ -160,6 +160,12 @@ static const char *finish(Draft *draft, GError **error)
     return NULL;
 }
 
+static void add_unanswered(Draft *draft, int64_t last)
+{
+    if (last)
+        ADD(draft, "unanswered", "last", number(draft, last));
+}
+
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -170,6 +176,7 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     if (facts->forgotten.len)
         ADD(&draft, "forgotten", "last", number(&draft, facts->forgotten.items[facts->forgotten.len - 1].id));
     add_messages(&draft, facts->forgotten);
+    add_unanswered(&draft, facts->unanswered);
     if (facts->refusal)
         ADD(&draft, "refusal", "refusal", quoted(&draft, facts->refusal));
     if (facts->nudge == NUDGE_ASK_STATUS)
@@ -184,12 +191,13 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     return finish(&draft, error);
 }
 
-const char *prompt_compose_mid_turn(MessageList messages, Arena *arena, GError **error)
+const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     Draft draft = {arena, text, NULL};
+    add_unanswered(&draft, unanswered);
     add_messages(&draft, messages);
-    if (messages.items[messages.len - 1].type != MAIL_SHUTDOWN_REQUEST)
+    if (messages.len && messages.items[messages.len - 1].type != MAIL_SHUTDOWN_REQUEST)
         add_plain(&draft, "mid-turn");
     return finish(&draft, error);
 }

@@ -23,8 +23,9 @@ typedef struct {
     Nudge nudge;
     const char *refusal;
     MessageList forgotten;
+    int64_t unanswered; /* the last message that it holds from a turn that was cut short, if any */
 } PromptFacts;
 
 /* These return NULL if a template cannot be read. */
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error);
-const char *prompt_compose_mid_turn(MessageList messages, Arena *arena, GError **error);
+const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error);

@@ -12,7 +12,7 @@
 typedef struct {
     int64_t ticket;
     MessageList messages;
-    bool is_prompt, briefs, is_read;
+    bool is_prompt, briefs, is_kept, is_read;
 } Delivery;
 typedef LIST_OF(Delivery) DeliveryList;
 
@@ -41,6 +41,8 @@ typedef struct {
     double unreported_cost;
     MessageList forgotten; /* read in a turn that it forgot, and to be repeated in its next prompt */
     Arena *forgotten_arena;
+    GHashTable *unanswered; /* the ids of messages that it holds, and that no model has answered */
+    int fruitless_turns;    /* in a row, that failed before a model answered their messages */
 } Conversation;
 
 typedef struct {

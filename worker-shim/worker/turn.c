@@ -14,6 +14,10 @@
 /* A check's last line, which says where its next run should go on from. */
 #define CURSOR_PREFIX "squadbus-cursor: "
 
+enum {
+    MOST_FRUITLESS_TURNS = 3,
+};
+
 void turn_record_clear(TurnRecord *record)
 {
     g_clear_pointer(&record->capture, capture_free);
@@ -82,19 +86,28 @@ static Ending judge_conversation(Shim *shim, const TurnReport *report)
     return end->outcome == TURN_POSTPONED ? ENDING_OPEN : ENDING_DONE;
 }
 
+/* The same messages would start the same turn for ever. The member stops, so they bounce. */
+static Ending give_up_on_mail(Shim *shim, const TurnReport *report)
+{
+    shim->turn.end.locked_out =
+        arena_printf(shim->turn.arena,
+                     "no model answered its messages in %d turns: %s. Put that right; then spawn it again",
+                     MOST_FRUITLESS_TURNS, report->trouble ? report->end : "the agent gave no cause");
+    /* The conversation itself may be what is refused. */
+    conversation_forget(shim);
+    return ENDING_FAILED;
+}
+
 static void end_conversation_turn(Shim *shim, const TurnReport *report)
 {
     const Turn *turn = &shim->worker.turn;
     permissions_drop(shim);
     bool excused = turn->cut || turn->probing || report->trouble == TROUBLE_RATE_LIMIT ||
                    report->trouble == TROUBLE_LOGIN;
-    /* The same messages would only start the same turn again. */
-    if (delivery_take_back(shim, report->forgotten) && !excused) {
-        shim_fail(shim, arena_printf(shim->turn.arena, "the agent did not read its messages%s%s",
-                                     report->trouble ? ": " : "", report->trouble ? report->end : ""));
-        return;
-    }
+    bool fruitless = delivery_take_back(shim, report->forgotten) && !excused;
     Ending ending = judge_conversation(shim, report);
+    if (fruitless && ++shim->conversation.fruitless_turns >= MOST_FRUITLESS_TURNS)
+        ending = give_up_on_mail(shim, report);
     MailSummary mail = inbox_summary(shim->inbox);
     shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED, .ending = ending, .mail = mail});
 }
