@@ -253,7 +253,9 @@ void member_lose_shim(Context *ctx, Member *member, const char *reason)
     approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
     approval_withdraw_for(ctx, member->id, QUESTION_PERMISSION);
 
-    if (member->ready_at && ctx->command->clock - member->ready_at >= HEALTHY_LIFE)
+    /* Mail has no attempts, so one that hangs on a message would be replaced for ever. */
+    if (member->ready_at && ctx->command->clock - member->ready_at >= HEALTHY_LIFE &&
+        !mailbox_get(ctx, member->id)->unread)
         member->failures = 0;
     member->ready_at = 0;
     member->shutdown = SHUTDOWN_UNSET;

@@ -1,4 +1,5 @@
 /* What a worker may still do once its claim has ended, and what the task keeps of it. */
+#include "base/clock.h"
 #include "tests/rules/stage.h"
 #include "tests/unit/unit.h"
 
@@ -71,6 +72,19 @@ TEST(a_lock_may_be_named_twice_in_one_release)
     assert_int_equal(released->locks.len, 1);
 }
 
+TEST(a_member_that_hangs_on_a_message_for_long_each_time_fails_in_the_end)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    stage_ask(stage, "lead", OP_MESSAGE_SEND, &(MessageSend){.to = "ann", .text = "Hang"});
+    for (int i = 0; i < LIMIT_START_FAILURES; i++) {
+        stage_start(stage, "ann");
+        stage_pass_time(stage, 10 * MINUTE);
+        stage_exit(stage, "ann");
+        stage_pass_time(stage, 10 * SECOND);
+    }
+    assert_int_equal(stage_member(stage, "ann")->state, MEMBER_FAILED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -79,6 +93,7 @@ int main(void)
         cmocka_unit_test(a_worker_that_completed_its_task_may_still_leave_notes),
         cmocka_unit_test(a_failed_task_that_the_lead_completes_has_no_error),
         cmocka_unit_test(a_lock_may_be_named_twice_in_one_release),
+        cmocka_unit_test(a_member_that_hangs_on_a_message_for_long_each_time_fails_in_the_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/patience.h"
 #include "base/signals.h"
 #include "client/step.h"
 #include "schemas/codec/fields.h"
@@ -98,19 +99,11 @@ static void on_terminate(void *data)
     shim_fail(&run->shim, getppid() == run->host ? "its shim was told to stop" : "its host has died");
 }
 
-static gboolean raise_flag(void *flag)
-{
-    *(bool *)flag = true;
-    return G_SOURCE_CONTINUE;
-}
-
 static void wait_while(bool (*condition)(const Shim *shim), const Shim *shim, int64_t patience)
 {
-    bool late = false;
-    guint timer = g_timeout_add((guint)patience, raise_flag, &late);
-    while (!late && condition(shim))
-        g_main_context_iteration(NULL, TRUE);
-    g_source_remove(timer);
+    g_auto(Patience) waiting = {.limit = patience};
+    while (condition(shim) && patience_wait(&waiting))
+        continue;
 }
 
 static bool has_children(G_GNUC_UNUSED const Shim *shim)
