@@ -79,7 +79,7 @@ HeadlineList findings_headlines(FindingList findings, Arena *arena)
         if (!finding_is_news(finding))
             continue;
         size_t place = place_of(likeness(finding, arena), &keys, places, arena);
-        bool is_new = place == headlines.len;
+        bool is_new = place >= headlines.len;
         if (is_new)
             *LIST_PUSH(arena, &headlines) =
                 (Headline){finding, .with_evidence = shows_evidence(finding, counts, arena)};

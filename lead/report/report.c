@@ -52,7 +52,7 @@ static void add_worker(Survey *survey, const char *name, const char *host)
         return;
     Arena *arena = survey->lead->arena;
     DispatchList *dispatch = &survey->report->dispatch;
-    const char *runtime = enum_name(&RUNTIME_KIND_TYPE, spec->runtime ? spec->runtime : RUNTIME_PROCESS);
+    const char *runtime = enum_name(&RUNTIME_KIND_TYPE, spec->runtime ? (int)spec->runtime : RUNTIME_PROCESS);
     LIST_EACH (group, *dispatch) {
         if (group->agent == spec->agent && group->sandbox == spec->sandbox &&
             g_str_equal(group->runtime, runtime) && g_str_equal(group->host, host)) {

@@ -57,10 +57,13 @@ def populate(squad):
 
     live = wired_team(squad, "live", directory="/")
     shell, alice, bob = live.worker("shell", agent="shell"), live.worker("alice"), live.worker("bob")
+    live.worker("other", agent="shell")
     live.lead.call("task_add", tasks=[
-        {"subject": "claimed", "command": "echo one", "paths": ["src/**"], "max_attempts": 2},
+        {"subject": "claimed", "command": "echo one", "paths": ["src/**"], "max_attempts": 2,
+         "assignee": "shell"},
         {"subject": "blocked", "command": "echo two", "blockers": [{"index": 0}]},
-        {"subject": "ready, and not ASCII: größe", "command": "echo three"},
+        {"subject": "ready, and not ASCII: größe", "command": "echo three", "assignee": "shell"},
+        {"subject": "behind a lock", "command": "echo four", "paths": ["src/a"]},
     ])
     shell.call("transcript_append", entries=[{"type": "output", "task": 1, "text": "so far\n"}])
     alice.call("lock_take", paths=["docs/*.md"])

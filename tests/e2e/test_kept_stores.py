@@ -19,7 +19,7 @@ def unpack(squad, kept):
 def assert_finishes(squad):
     squad.lead("wait", "--team", "live")
     results = [task["result"].strip() for task in squad.json("task", "list", "--team", "live")]
-    assert results == ["one", "two", "three"]
+    assert results == ["one", "two", "three", "four"]
     assert squad.lead("state", "get", "notes/plan.md", "--team", "live").stdout == "the plan\n"
     assert Wire(squad, team="old").download(hashlib.sha256(BLOB).hexdigest()) == BLOB
     squad.lead("broker", "check")

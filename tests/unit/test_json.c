@@ -17,6 +17,13 @@ static void assert_refused(const char *text, ErrorCode code, const char *words, 
     assert_error(&error, code, words);
 }
 
+static void decode_valid(const RecordType *type, const char *text, void *record, Arena *arena)
+{
+    g_autoptr(json_t) json = json_parse(text, strlen(text), NULL);
+    assert_non_null(json);
+    assert_true(json_decode(type, json, record, arena, NULL));
+}
+
 static char *printed(const RecordType *type, const void *record)
 {
     g_autoptr(json_t) json = json_encode(type, record);
@@ -30,7 +37,7 @@ TEST(what_people_and_models_write_is_understood)
         "\uFEFF{\"subject\": 12, \"description\": 0.1, \"priority\": \"-3\", \"retries\": 2.0,\r\n"
         "\"plan\": \"Yes\", \"paths\": \"a\", \"role\": null, \"timeout\": \"2s\",\r\n"
         "\"metadata\": {\"a\": [1]}, \"env\": {\"A\": 1, \"B\": null}}\r\n";
-    assert_true(decode(&TASK_SPEC_TYPE, text, &task, arena, NULL));
+    decode_valid(&TASK_SPEC_TYPE, text, &task, arena);
     assert_string_equal(task.subject, "12");
     assert_string_equal(task.description, "0.1");
     assert_true(task.priority == -3 && task.retries == 2 && task.plan && !task.role && task.timeout == 2000);
@@ -45,7 +52,7 @@ TEST(an_id_may_be_a_number_or_text)
 {
     TaskUpdateTool update;
     const char *text = "{\"taskId\": 7, \"addBlocks\": [\"8\", \"#9\"], \"status\": \"COMPLETED\"}";
-    assert_true(decode(&TASK_UPDATE_TOOL_TYPE, text, &update, arena, NULL));
+    decode_valid(&TASK_UPDATE_TOOL_TYPE, text, &update, arena);
     assert_true(update.task_id == 7 && update.status == WANTED_COMPLETED);
     assert_memory_equal(update.add_blocks.items, ((int64_t[]){8, 9}), 2 * sizeof(int64_t));
 }

@@ -14,7 +14,7 @@
 
 #define NPM_FOLDER "/node_modules"
 #define EACH_NAME(name, names)                                                                               \
-    for (const char *const *name = names; name < names + G_N_ELEMENTS(names); name++)
+    for (const char *const *(name) = (names); (name) < (names) + G_N_ELEMENTS(names); (name)++)
 
 /* Below the user's home. */
 static const char *const SECRETS[] = {
