@@ -208,12 +208,12 @@ void host_go_offline(Context *ctx, Host *host, bool for_good)
     }
 }
 
-static void lose_all_shims(Context *ctx, const Host *host, const char *reason)
+void host_lose_shims(Context *ctx, const Host *host, const char *reason, bool only_launched)
 {
     SCAN_EACH (scan, ctx->store, host_members(host)) {
         team_enter(ctx, key_number(&scan.key, 1));
         Member *member = member_get(ctx, key_last_number(&scan.key));
-        if (member->host_id == host->id)
+        if (member->host_id == host->id && (member->key || !only_launched))
             member_lose_shim(ctx, member, reason);
     }
 }
@@ -226,7 +226,7 @@ void hosts_revoke_local(Context *ctx, const char *lead_key, const char *reason)
             continue;
         identity_revoke(ctx, host->key, reason);
         set_state(ctx, host, HOST_REVOKED);
-        lose_all_shims(ctx, host, reason);
+        host_lose_shims(ctx, host, reason, false);
     }
 }
 
@@ -238,7 +238,7 @@ void host_revoke(Context *ctx, Host *host, const char *reason)
     record_changed(ctx, root_get(ctx));
     set_deadline(ctx, host, REVOKED_HOST_LISTED);
     set_state(ctx, host, HOST_REVOKED);
-    lose_all_shims(ctx, host, reason);
+    host_lose_shims(ctx, host, reason, false);
 }
 
 void host_forget(Context *ctx, Host *host)

@@ -36,6 +36,8 @@ void hosts_adjust_lease(Context *ctx);
 void host_set_reachable(Context *ctx, Host *host, bool reachable);
 /* It has left, or its lease has run out. */
 void host_go_offline(Context *ctx, Host *host, bool for_good);
+/* All at once, so that the scheduler gives none of them what another has left. */
+void host_lose_shims(Context *ctx, const Host *host, const char *reason, bool only_launched);
 /* Its workers lose their keys with it. */
 void host_revoke(Context *ctx, Host *host, const char *reason);
 /* The same for the local hosts on the machine of a lead that is revoked. Its teams go on without them. */

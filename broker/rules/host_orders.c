@@ -113,8 +113,11 @@ HANDLER(shim_launch, ShimLaunch, Nothing)
 
 HANDLER(shim_exit, ShimExit, Nothing)
 {
-    Member *member = placed_member(ctx, &request->placement);
+    const char *reason = text_is_empty(request->reason) ? "its shim exited" : request->reason;
+    Member *member = request->all ? NULL : placed_member(ctx, &request->placement);
     if (member)
-        member_lose_shim(ctx, member, text_is_empty(request->reason) ? "its shim exited" : request->reason);
+        member_lose_shim(ctx, member, reason);
+    if (request->all)
+        host_lose_shims(ctx, host_get(ctx, ctx->caller.host), reason, true);
     return true;
 }

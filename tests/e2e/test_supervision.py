@@ -224,3 +224,16 @@ def test_a_host_that_is_told_to_end_gives_its_claims_back_first(squad):
     os.kill(squad.host_pid(), signal.SIGTERM)
     wait_for(lambda: not squad.workers(), "the host to end")
     assert squad.task("1")["status"] == "pending"
+
+
+def test_a_restarted_host_does_not_hand_one_dead_workers_task_to_another(squad):
+    squad.team(*LONG_LEASE)
+    for name in ("busy", "idle"):
+        squad.shell(name)
+    squad.add("Holds the paths", "--owner", "busy", "--paths", "src", "--command", "echo > held; sleep 600")
+    squad.await_file("held")
+    waiting = squad.add("Has one attempt", "--paths", "src", "--command", "true")
+    os.kill(squad.host_pid(), signal.SIGKILL)
+    wait_for(lambda: not squad.workers(), "the shims to follow their host")
+    squad.lead("attach", status=1)
+    assert squad.task(waiting)["status"] == "completed"

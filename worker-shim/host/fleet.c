@@ -20,6 +20,7 @@
 #include "worker-shim/host/strays.h"
 
 #define KILL_PATIENCE (2 * SECOND)
+#define RESTARTED "its host was restarted"
 
 enum {
     LAST_WORDS_BYTES = 16384,
@@ -54,7 +55,7 @@ struct Fleet {
     Children *children;
     GHashTable *shims; /* by name */
     size_t running;
-    bool dismissed;
+    bool has_had_orders, dismissed;
 };
 
 static void shim_free(void *data)
@@ -86,8 +87,8 @@ static void on_exit_reported(void *data, G_GNUC_UNUSED const void *reply, G_GNUC
 static void report_exit(HostedShim *shim, const char *reason)
 {
     shim->stage = SHIM_GONE;
-    client_insist(shim->fleet->client, OP_SHIM_EXIT, &(ShimExit){shim->placement, reason}, on_exit_reported,
-                  shim);
+    client_insist(shim->fleet->client, OP_SHIM_EXIT, &(ShimExit){shim->placement, .reason = reason},
+                  on_exit_reported, shim);
 }
 
 /* A shim's standard output is its last words, and its standard error is for the log. */
@@ -212,7 +213,7 @@ static void take_on(Fleet *fleet, const char *name, const Placement *placement)
     shim->placement.name = shim->title;
     g_hash_table_insert(fleet->shims, shim->name, shim);
     if (placement->launched) {
-        report_exit(shim, "its host was restarted");
+        report_exit(shim, RESTARTED);
         return;
     }
     shim->keys = keypair_generate();
@@ -220,10 +221,23 @@ static void take_on(Fleet *fleet, const char *name, const Placement *placement)
                   shim);
 }
 
+/* Those that an earlier host launched have all died with it. */
+static void report_predecessors(Fleet *fleet, PlacementList placements)
+{
+    bool any = false;
+    LIST_EACH (placement, placements)
+        any |= placement->launched;
+    if (any)
+        client_insist(fleet->client, OP_SHIM_EXIT, &(ShimExit){.reason = RESTARTED, .all = true}, NULL, NULL);
+}
+
 void fleet_reconcile(Fleet *fleet, PlacementList placements)
 {
     if (fleet->dismissed)
         return;
+    if (!fleet->has_had_orders)
+        report_predecessors(fleet, placements);
+    fleet->has_had_orders = true;
     g_autoptr(GList) known = g_hash_table_get_values(fleet->shims);
     for (GList *at = known; at; at = at->next)
         ((HostedShim *)at->data)->wanted = false;
