@@ -77,8 +77,9 @@ class Network:
         self.servers = []
         (squad.folder / "machines").mkdir()
         self.hub = Namespace('mount -t tmpfs hidden "$1"', squad.folder / "machines")
-        self.hub.sh('ip link add hub type bridge; ip address add "$1" dev hub; ip link set hub up',
-                    f"{BROKER}/24")
+        # Without an address of its own, a bridge takes its lowest port's, cutting off who knew the last.
+        self.hub.sh('ip link add hub address 02:77:00:00:00:01 type bridge; ip address add "$1" dev hub; '
+                    "ip link set hub up", f"{BROKER}/24")
         squad.prefix = self.hub.prefix(squad.work)
         listen(squad, f"{BROKER}:7400")
 
@@ -89,8 +90,13 @@ class Network:
             self.servers.append(Server(self.squad, name, self.hub, len(self.servers)))
             self.servers[-1].env.update(env or {})
             self.servers[-1].start("host", "--join", invite(self.squad, name), *flags)
-        wait_for(lambda: {(name, "online") for name in names} <= host_states(self.squad).items(), "the hosts")
+        wait_for(lambda: self.are_online(self.servers[first:]), "the hosts")
         return self.servers[first:]
+
+    def are_online(self, servers):
+        for server in servers:
+            assert server.daemon.poll() is None, f"{server.name} has exited: {server.said()}"
+        return {(server.name, "online") for server in servers} <= host_states(self.squad).items()
 
     def close(self):
         """After the squad has been closed."""
