@@ -1,4 +1,6 @@
 /* Starting and stopping the home's broker. */
+#include "lead/commands/broker.h"
+
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -9,6 +11,7 @@
 #include "lead/view/view.h"
 
 #define EXIT_PATIENCE MINUTE
+#define FIRST_LOOK SECOND
 
 enum {
     LOOK_AGAIN_US = 2000,
@@ -19,14 +22,26 @@ static BrokerReport no_broker(const Invocation *lead)
     return (BrokerReport){.home = lead->home};
 }
 
-/* Asks a broker that runs, and starts none. */
-static bool look(Invocation *lead, BrokerReport *report, GError **error)
+static bool is_absent(const Invocation *lead)
 {
-    *report = no_broker(lead);
-    if (!home_has_joined(lead->home) && !broker_is_running(lead->home))
+    return !home_has_joined(lead->home) && !broker_is_running(lead->home);
+}
+
+/* One that is dying holds its lock for a moment longer, and never answers. */
+bool broker_look(Invocation *lead, BrokerReport *report, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (!is_absent(lead))
+        lead->client = lead_connect(lead->home, false, &cause);
+    if (lead->client && invocation_ask(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, FIRST_LOOK, NULL))
         return true;
-    lead->client = lead_connect(lead->home, false, error);
-    return lead->client && ask_broker_status(lead, &(BrokerStatus){0}, report, error);
+    if (lead->client && !is_absent(lead) && ask_broker_status(lead, &(BrokerStatus){0}, report, &cause))
+        return true;
+    *report = no_broker(lead);
+    if (!cause || is_absent(lead))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }
 
 static void print_report(Invocation *lead, const BrokerReport *report)
@@ -71,7 +86,7 @@ static bool run_start(Invocation *lead, GError **error)
 static bool run_status(Invocation *lead, GError **error)
 {
     BrokerReport report;
-    if (!look(lead, &report, error))
+    if (!broker_look(lead, &report, error))
         return false;
     print_report(lead, &report);
     return true;
@@ -92,7 +107,7 @@ static bool await_exit(const Process *broker, GError **error)
 static bool run_stop(Invocation *lead, GError **error)
 {
     BrokerReport before, after = no_broker(lead);
-    if (!check_own(lead, error) || !look(lead, &before, error))
+    if (!check_own(lead, error) || !broker_look(lead, &before, error))
         return false;
     if (before.running) {
         Process broker = {0};

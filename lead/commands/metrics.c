@@ -3,8 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "client/broker_start.h"
-#include "client/identity.h"
+#include "lead/commands/broker.h"
 #include "lead/invocation.h"
 
 #define PREFIX "squadbus_"
@@ -67,12 +66,9 @@ static bool run_metrics(Invocation *lead, GError **error)
 {
     BrokerReport report = {0};
     Census census = {0};
-    if (home_has_joined(lead->home) || broker_is_running(lead->home)) {
-        lead->client = lead_connect(lead->home, false, error);
-        if (!lead->client || !ask_broker_census(lead, &(BrokerCensus){0}, &census, error) ||
-            !ask_broker_status(lead, &(BrokerStatus){0}, &report, error))
-            return false;
-    }
+    if (!broker_look(lead, &report, error) ||
+        (report.running && !ask_broker_census(lead, &(BrokerCensus){0}, &census, error)))
+        return false;
     if (lead->screen.json) {
         print_document(&lead->screen, &report, &census);
         return true;

@@ -81,3 +81,13 @@ def test_a_command_that_meets_a_broker_on_its_way_out_starts_another(squad):
     os.kill(old, signal.SIGCONT)
     assert (command.communicate(timeout=60)[1], command.returncode) == ("", 0)
     assert [team["name"] for team in squad.json("team", "list")] == ["t"]
+
+
+def test_a_broker_that_dies_while_it_is_asked_is_not_running(squad):
+    pid = squad.json("broker", "start")["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    with squad.start("broker", "status", "--json") as asking:
+        wait_for(lambda: len(os.listdir(f"/proc/{asking.pid}/task")) > 1, "it to connect")
+        os.kill(pid, signal.SIGKILL)
+        assert json.load(asking.stdout)["running"] is False
+    assert asking.returncode == 0
