@@ -2,10 +2,12 @@
 # The Debian 12 packages that squadbus needs, and how the missing ones are installed.
 
 build_packages='gcc libc6-dev cmake ninja-build pkgconf python3
-    libglib2.0-dev libzmq3-dev liblmdb-dev libjansson-dev libyaml-dev libmsgpack-dev zlib1g-dev'
-run_packages='curl ca-certificates iproute2 bubblewrap'
+    libglib2.0-dev libzmq3-dev liblmdb-dev libjansson-dev libyaml-dev libmsgpack-dev zlib1g-dev
+    libncurses-dev libcmark-gfm-dev libcmark-gfm-extensions-dev'
+run_packages='curl ca-certificates iproute2 bubblewrap git'
 test_packages='python3-pytest python3-pytest-xdist python3-pytest-timeout python3-zmq python3-msgpack
-    libcmocka-dev strace tmux git monitoring-plugins-basic mawk busybox openssl util-linux procps'
+    libcmocka-dev strace tmux monitoring-plugins-basic mawk busybox openssl util-linux procps
+    man-db zsh bash-completion make'
 # These change a machine by being there: gawk becomes its awk, and the others add accounts and units.
 full_test_packages='gawk systemd systemd-journal-remote podman runc uidmap nodejs npm
     apparmor docker-compose python3-yaml libfaketime nftables tcpdump'

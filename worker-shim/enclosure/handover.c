@@ -19,18 +19,18 @@ typedef struct {
     struct iovec data;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(FDS_BYTES)];
     struct msghdr message;
-} Parcel;
+} Packet;
 
-static struct msghdr *parcel_init(Parcel *parcel)
+static struct msghdr *parcel_init(Packet *packet)
 {
-    *parcel = (Parcel){
-        .data = {&parcel->byte, 1},
-        .message = {.msg_iov = &parcel->data,
+    *packet = (Packet){
+        .data = {&packet->byte, 1},
+        .message = {.msg_iov = &packet->data,
                     .msg_iovlen = 1,
-                    .msg_control = parcel->control,
-                    .msg_controllen = sizeof parcel->control},
+                    .msg_control = packet->control,
+                    .msg_controllen = sizeof packet->control},
     };
-    return &parcel->message;
+    return &packet->message;
 }
 
 bool handover_send(int socket, const Program *program, int signals, GError **error)
@@ -39,22 +39,22 @@ bool handover_send(int socket, const Program *program, int signals, GError **err
         g_variant_new("(^aay^aay^ay)", program->argv, program->environment, program->directory));
     g_auto(Descriptor) file = memfd_create("words", MFD_CLOEXEC);
     int fds[HANDED_COUNT] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, signals, file};
-    Parcel parcel;
-    struct cmsghdr *header = CMSG_FIRSTHDR(parcel_init(&parcel));
+    Packet packet;
+    struct cmsghdr *header = CMSG_FIRSTHDR(parcel_init(&packet));
     header->cmsg_len = CMSG_LEN(FDS_BYTES);
     header->cmsg_level = SOL_SOCKET;
     header->cmsg_type = SCM_RIGHTS;
     memcpy(CMSG_DATA(header), fds, FDS_BYTES);
     return (file >= 0 && write_all(file, g_variant_get_data(words), g_variant_get_size(words)) &&
-            sendmsg(socket, &parcel.message, MSG_NOSIGNAL) == 1) ||
+            sendmsg(socket, &packet.message, MSG_NOSIGNAL) == 1) ||
            fail_errno(error, ERROR_FAILED, "cannot hand over %s", program->argv[0]);
 }
 
 bool handover_receive(int socket, Handover *handover, GError **error)
 {
-    Parcel parcel;
-    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, parcel_init(&parcel), MSG_CMSG_CLOEXEC));
-    const struct cmsghdr *header = size == 1 ? CMSG_FIRSTHDR(&parcel.message) : NULL;
+    Packet packet;
+    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, parcel_init(&packet), MSG_CMSG_CLOEXEC));
+    const struct cmsghdr *header = size == 1 ? CMSG_FIRSTHDR(&packet.message) : NULL;
     if (!header || header->cmsg_len != CMSG_LEN(FDS_BYTES))
         return fail(error, ERROR_FAILED, "it was handed no program");
     memcpy(handover->fds, CMSG_DATA(header), FDS_BYTES);

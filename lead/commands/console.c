@@ -1,0 +1,5 @@
+#include "lead/command.h"
+
+const Command CONSOLE_COMMANDS[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+#include "lead/command.h"
+
+const Command LAUNCH_COMMANDS[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+#include "lead/command.h"
+
+const Command MERGE_COMMANDS[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+#include "lead/command.h"
+
+const Command PR_COMMANDS[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+#include "lead/command.h"
+
+const Command SESSION_COMMANDS[] = {
+    {0},
+};

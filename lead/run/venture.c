@@ -1,0 +1,161 @@
+#include "lead/run/venture.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "client/user_input.h"
+#include "lead/blueprint/preview.h"
+#include "lead/flags.h"
+#include "lead/founding.h"
+#include "lead/host_finder.h"
+#include "lead/preferences.h"
+#include "lead/report/deliver.h"
+#include "lead/report/diversion.h"
+#include "lead/roles/installed.h"
+#include "lead/run/follow.h"
+#include "schemas/names.h"
+
+bool venture_open(Invocation *lead, const char *goal, Venture *venture, GError **error)
+{
+    Preferences *preferences = &venture->preferences;
+    *venture = (Venture){.trust = preferences_trust(lead)};
+    /* An unset shell variable would otherwise have this machine stand in for the servers. */
+    if (flag_is_set(lead, "hosts") && !flag_list(lead, "hosts").len)
+        return fail(error, ERROR_INVALID, "--hosts names no host; write `local` for this machine");
+    if (!settings_load(&lead->arguments, &venture->trust, preferences, lead->arena, error) ||
+        !text_or_input(lead, &goal, LIMIT_COMMAND_BYTES, error) ||
+        !text_or_input(lead, &preferences->flags.member.prompt, LIMIT_TEXT_BYTES, error))
+        return false;
+    venture->commission = (Commission){
+        .goal = goal ? g_strchomp(arena_text(lead->arena, goal)) : NULL,
+        .directory = lead->directory,
+        .preferences = preferences,
+        .hosts = host_finder(lead, preferences->all.run.dry_run),
+        .casting = casting_new(&venture->trust, &preferences->all, lead->arena, error),
+    };
+    return venture->commission.casting != NULL;
+}
+
+bool venture_choose(Invocation *lead, const char *blueprint, Venture *venture, GError **error)
+{
+    BlueprintFile *file = &venture->file;
+    Trust *trust = &venture->trust;
+    *file = (BlueprintFile){0};
+    if (!catalog_find(blueprint, trust->repository, &file->entry, lead->arena, error) ||
+        (file->entry.source == ORIGIN_REPOSITORY && !trust_require(trust, error)) ||
+        !blueprint_read(file, trust->repository, lead->arena, error) ||
+        !blueprint_decode(file, lead->arena, error))
+        return false;
+    venture->commission.blueprint = &file->blueprint;
+    venture->commission.source = file->source;
+    return true;
+}
+
+static void print_notes(const Venture *venture, TextList notes)
+{
+    LIST_EACH (note, notes)
+        if (!venture->preferences.all.run.quiet)
+            screen_note("%s", *note);
+}
+
+bool venture_compile(Invocation *lead, Venture *venture, GError **error)
+{
+    TeamCreate *request = &venture->request;
+    Compiled compiled;
+    if (!blueprint_compile(&venture->commission, &compiled, lead->arena, error))
+        return false;
+    print_notes(venture, compiled.notes);
+    print_notes(venture, venture->commission.casting->notes);
+    *request = compiled.request;
+    if (!lead->team.team)
+        return true;
+    /* SQUADBUS_TEAM may be that of a team whose task started this run. */
+    request->spec.name = lead->team.team;
+    request->numbered = !flag_is_set(lead, "team");
+    return name_check_new(request->spec.name, error);
+}
+
+/* A program that is given by its path may be one that an earlier task builds. */
+static bool check_agent(const MemberSpec *member, GError **error)
+{
+    if (!agent_require(member, error))
+        return false;
+    if (!member->argv.len || member->hosts.len || strchr(member->argv.items[0], '/'))
+        return true;
+    g_autofree char *program = g_find_program_in_path(member->argv.items[0]);
+    return program || fail(error, ERROR_NOT_FOUND,
+                           "the agent of %s, '%.80s', is not on the PATH; install it, or give its path",
+                           member->name, member->argv.items[0]);
+}
+
+static bool propose(Invocation *lead, const TeamCreate *request, GError **error)
+{
+    if (!user_can_be_asked())
+        return fail(
+            error, ERROR_INVALID,
+            "this team has agents, and there is no terminal to propose it on; see it with --dry-run, and "
+            "accept it with --yes");
+    DryRun preview = preview_of(request, lead->arena);
+    Diversion errors = diversion_begin(STDERR_FILENO);
+    preview_print(&errors.screen, &preview, lead->arena);
+    diversion_end(&errors);
+    return user_confirms("\nStart this team?") ||
+           fail(error, ERROR_FORBIDDEN, "the team was not accepted, and nothing was created");
+}
+
+static bool approve(Invocation *lead, const TeamCreate *request, Trust *trust, bool accepted, GError **error)
+{
+    bool has_agents = false;
+    LIST_EACH (member, request->members) {
+        if (!check_agent(member, error))
+            return false;
+        has_agents |= member->agent != AGENT_SHELL;
+    }
+    return !has_agents ||
+           (trust_require_for_agents(trust, error) && (accepted || propose(lead, request, error)));
+}
+
+static void print_dry_run(Invocation *lead, const TeamCreate *request)
+{
+    DryRun preview = preview_of(request, lead->arena);
+    if (lead->screen.json)
+        screen_document(&lead->screen, json_encode(&DRY_RUN_TYPE, &preview));
+    else
+        preview_print(&lead->screen, &preview, lead->arena);
+}
+
+static bool print_detached(Invocation *lead, const TeamView *team, GError **error)
+{
+    const char *name = team->team.spec.name;
+    screen_say(&lead->screen, "Started team %s. To follow it: lead attach --team %s", name, name);
+    Report report;
+    return !lead->screen.json || (report_compute(lead, team, &(ReportScope){0}, &report, error) &&
+                                  report_deliver(lead, &report, FORMAT_JSON, NULL, error));
+}
+
+bool venture_start(Invocation *lead, Venture *venture, GError **error)
+{
+    const RunSettings *run = &venture->preferences.all.run;
+    if (run->dry_run) {
+        print_dry_run(lead, &venture->request);
+        return true;
+    }
+    if (run->detach && venture->preferences.flags.run.report)
+        return fail(error, ERROR_INVALID, "a detached run writes no --report; pass that to `lead attach`");
+    FollowOptions options = {
+        .report_path = run->report && *run->report == '~'
+                           ? user_path(run->report, lead->directory, lead->arena)
+                           : run->report,
+        .wait_when_blocked = run->on_blocked == ON_BLOCKED_WAIT,
+        .quiet = run->quiet,
+    };
+    TeamView team;
+    if ((!run->detach && !follow_options_check(&options, error)) ||
+        !approve(lead, &venture->request, &venture->trust, run->yes, error) ||
+        !found_team(lead, &venture->request, !run->detach, &team, error))
+        return false;
+    if (run->detach)
+        return run->quiet || print_detached(lead, &team, error);
+    return follow_team(lead, &team, &options, error);
+}
