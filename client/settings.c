@@ -212,6 +212,7 @@ void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, A
     spec->max_workers = spec->max_workers ? spec->max_workers : settings->max_workers;
     spec->budget = spec->budget ? spec->budget : settings->budget;
     spec->prices = spec->prices.len ? spec->prices : settings->price;
+    request->charter.notify = request->charter.notify ? request->charter.notify : settings->notify;
     LIST_EACH (hooks, settings->hook)
         LIST_EACH (command, hooks->value)
             *LIST_PUSH(arena, &request->charter.hooks) = (Hook){hooks->event, *command};

@@ -57,8 +57,14 @@ static inline bool agent_converses(AgentKind kind)
 
 static inline TeamTerms team_terms(const TeamCreate *team)
 {
-    return (TeamTerms){team->spec.budget, team->spec.prices, team->charter.hooks, team->charter.gates,
-                       team->charter.writable};
+    return (TeamTerms){
+        .notify = team->charter.notify,
+        .budget = team->spec.budget,
+        .prices = team->spec.prices,
+        .hooks = team->charter.hooks,
+        .gates = team->charter.gates,
+        .writable = team->charter.writable,
+    };
 }
 
 /* Whether it will not run, or not again, unless someone steps in. */

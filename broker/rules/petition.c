@@ -95,6 +95,7 @@ static bool amend(Context *ctx, const TeamTerms *terms, GError **error)
         *LIST_PUSH(ctx->arena, &charter->gates) = *gate;
     LIST_EACH (path, terms->writable)
         *LIST_PUSH(ctx->arena, &charter->writable) = *path;
+    charter->notify = terms->notify ? terms->notify : charter->notify;
     record_changed(ctx, charter);
     TeamSpec *spec = &ctx->team->spec;
     spec->budget = terms->budget ? terms->budget : spec->budget;

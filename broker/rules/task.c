@@ -221,6 +221,9 @@ HANDLER(list_tasks, ListTasks, TaskPage)
             continue;
         Task *task = LIST_PUSH(ctx->arena, &reply->tasks);
         *task = task_view(ctx, task_get(ctx, last));
+        if (request->edges)
+            SCAN_EACH (edge, ctx->store, graph_blockers(ctx, last))
+                *LIST_PUSH(ctx->arena, &task->blockers) = key_last_number(&edge.key);
         /* What was read counts, not what is sent, so that a page is quick either way. */
         page_add(&page, &TASK_TYPE, task);
         task->spec.env = (PairList){0};
