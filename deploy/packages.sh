@@ -11,7 +11,9 @@ test_packages='python3-pytest python3-pytest-xdist python3-pytest-timeout python
 # These change a machine by being there: gawk becomes its awk, and the others add accounts and units.
 full_test_packages='gawk systemd systemd-journal-remote podman runc uidmap nodejs npm
     apparmor docker-compose python3-yaml libfaketime nftables tcpdump'
-lint_packages='git clang-format clang-tidy shellcheck flake8 mypy'
+bench_packages='libhiredis-dev redis-tools make python3-zmq python3-msgpack'
+bench_servers='redis-server beanstalkd'
+lint_packages='git clang-format clang-tidy shellcheck flake8 mypy libhiredis-dev'
 
 # Prints those of the packages that are neither installed nor provided by one that is.
 missing_packages() {
@@ -51,6 +53,18 @@ install_packages() {
         apt-get -qq update
         apt-get -qq -o DPkg::Lock::Timeout=120 install --no-install-recommends --no-remove "$@"' \
         sh $missing </dev/null >&2 || cannot_install "The packages could not be installed."
+}
+
+# Debian starts a server that it installs, and the benchmarks start their own. One that was there is left alone.
+install_bench_packages() {
+    new_servers=
+    ! command -v dpkg-query >/dev/null || new_servers=$(missing_packages "$bench_servers")
+    install_packages "$bench_packages" "$bench_servers"
+    for server in $new_servers; do
+        $as_root update-rc.d "$server" disable >&2
+        [ ! -d /run/systemd/system ] || $as_root systemctl disable --now "$server" >&2
+        $as_root invoke-rc.d "$server" stop >&2
+    done
 }
 
 # library_packages PROGRAM...: prints the packages whose libraries they load.

@@ -21,6 +21,7 @@ case $* in
 esac
 
 install_packages "$build_packages" "$run_packages" "$test_packages" "$more_packages"
+[ "$preset" != ci ] || install_bench_packages
 [ "$preset" != ci ] || tests/agents/install.sh
 [ "$preset" != ci ] || tests/deploy/install.sh
 cmake --preset "$preset" --log-level=WARNING

@@ -1,0 +1,82 @@
+/* Messages through squadbus: pair N is the workers w(2N) and w(2N+1). */
+#include <string.h>
+
+#include "tests/bench/load/messages.h"
+#include "tests/bench/load/wire.h"
+
+typedef struct {
+    Route *route;
+    char *recipient;
+    Wire *sender, *receiver;
+    GQueue receipts; /* how many messages each unanswered one is for */
+} Ends;
+
+static void read_on(Ends *ends, int64_t cursor)
+{
+    wire_add(ends->receiver, OP_FEED_READ, &(FeedRead){.stream = FEED_INBOX, .after = cursor, .wait = true});
+}
+
+static void take_feed(Ends *ends, const Feed *feed)
+{
+    g_autofree int64_t *ids = g_new(int64_t, feed->messages.len);
+    MessageMark mark = {.ids.items = ids, .state = RECEIPT_READ};
+    LIST_EACH (message, feed->messages) {
+        route_received(ends->route, message->text, strlen(message->text));
+        ids[mark.ids.len++] = message->id;
+    }
+    wire_add(ends->receiver, OP_MESSAGE_MARK, &mark);
+    g_queue_push_tail(&ends->receipts, g_memdup2(&mark.ids.len, sizeof mark.ids.len));
+    read_on(ends, feed->cursor);
+}
+
+static void on_answered(void *data, Op op, const void *reply)
+{
+    Ends *ends = data;
+    if (op == OP_FEED_READ) {
+        take_feed(ends, reply);
+    } else if (op == OP_MESSAGE_MARK) {
+        g_autofree size_t *count = g_queue_pop_head(&ends->receipts);
+        route_acknowledged(ends->route, (int64_t)*count);
+    } else {
+        route_confirmed(ends->route);
+    }
+}
+
+static void on_drained(void *ends)
+{
+    route_advance(((Ends *)ends)->route);
+}
+
+static void *open_ends(Loop *loop, Route *route, int number)
+{
+    Ends *ends = g_new(Ends, 1);
+    *ends = (Ends){.route = route, .recipient = g_strdup_printf("w%d", 2 * number + 1)};
+    WireListener listener = {on_answered, on_drained, ends};
+    ends->sender = wire_open(loop, 2 * number, listener);
+    ends->receiver = wire_open(loop, 2 * number + 1, listener);
+    read_on(ends, 0);
+    wire_flush(ends->receiver);
+    return ends;
+}
+
+static void add(void *data, const char *body)
+{
+    Ends *ends = data;
+    wire_add(ends->sender, OP_MESSAGE_SEND, &(MessageSend){.to = ends->recipient, .text = body});
+}
+
+static void flush(void *ends)
+{
+    wire_flush(((Ends *)ends)->sender);
+}
+
+static void close_ends(void *data)
+{
+    Ends *ends = data;
+    wire_close(ends->sender);
+    wire_close(ends->receiver);
+    g_free(ends->recipient);
+    g_free(ends);
+}
+
+const Carrier SQUADBUS_CARRIER = {open_ends, add, flush, close_ends};

@@ -1,0 +1,191 @@
+"""What each row measures, and its target. docs/benchmarks.md explains the method."""
+
+import json
+import os
+import re
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean, median
+
+from servers import BODY, beanstalkd, expect, real_squad, redis, squadbus
+
+MB = 1e6
+
+
+@dataclass(frozen=True)
+class Effort:
+    rounds: int
+    seconds: float  # of each round of messages
+    tasks: int  # of each round of claims
+    commands: int  # whole processes in each round
+    idle_seconds: float
+    scale: float = 1  # of the sizes that the targets name
+
+    def scaled(self, size):
+        return max(2, round(size * self.scale))
+
+
+def interleave(rounds, *sides):
+    """The median of each side's figures. They take turns, and turns at going first."""
+    figures = {side: [] for side in sides}
+    for number in range(rounds):
+        for side in sides[::-1] if number % 2 else sides:
+            figures[side].append(side())
+    return [median(figures[side]) for side in sides]
+
+
+def at_most(factor, ours, peer, unit, against):
+    return {"ours": ours, "peer": peer, "ratio": ours / peer, "met": ours <= factor * peer, "unit": unit,
+            "against": against, "target": f"at most {factor}×"}
+
+
+def at_least(factor, ours, peer, unit, against):
+    return {**at_most(factor, ours, peer, unit, against), "met": ours >= factor * peer,
+            "target": f"at least {factor}×"}
+
+
+def rate(done):
+    return done["count"] / done["seconds"]
+
+
+def milliseconds(squad, *argv):
+    """From the start of a process to its end."""
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    start = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawn(argv[0], argv, squad.env, file_actions=quiet), 0)
+    elapsed = time.perf_counter() - start
+    expect(status, 0, f"the wait status of {argv[0]}")
+    return elapsed * 1000
+
+
+def lead_milliseconds(squad, *words):
+    return milliseconds(squad, squad.bin / "lead", *words, "--team", "t")
+
+
+def compare_messages(build, effort, pairs, in_flight, figure):
+    with squadbus(build, 2 * pairs) as ours, redis(build, pairs) as peer:
+        return interleave(effort.rounds, lambda: figure(ours.messages(pairs, in_flight, effort.seconds)),
+                          lambda: figure(peer.messages(pairs, in_flight, effort.seconds)))
+
+
+def latency(build, effort):
+    return at_most(2.5, *compare_messages(build, effort, 1, 1, lambda done: done["median_us"]), "µs", "Redis")
+
+
+def fan(build, effort):
+    return at_least(0.5, *compare_messages(build, effort, effort.scaled(64), 1, rate), "messages/s", "Redis")
+
+
+def pipelined(build, effort):
+    return at_least(1.2, *compare_messages(build, effort, effort.scaled(64), 32, rate), "messages/s", "Redis")
+
+
+def claims(build, effort):
+    def drain(server):
+        server.add_tasks(effort.tasks)
+        return rate(server.claims(16, effort.tasks))
+
+    with squadbus(build, 16) as ours, beanstalkd(build) as peer:
+        rates = interleave(effort.rounds, lambda: drain(ours), lambda: drain(peer))
+    return at_least(1, *rates, "tasks/s", "beanstalkd")
+
+
+def chain(build, effort):
+    length = effort.scaled(200)
+    with real_squad(build) as squad:
+        tasks, makefile = squad.work / "chain.jsonl", squad.work / "Makefile"
+        links = [(f"t{number}", [f"t{number - 1}"] * (number > 0)) for number in range(length)]
+        tasks.write_text("\n".join(json.dumps(dict(subject=key, key=key, command="true", after=after))
+                                   for key, after in links))
+        makefile.write_text("".join(f"{key}: {' '.join(after)}\n\ttrue\n" for key, after in reversed(links)))
+        squad.team()
+        squad.shell("one")
+        squad.shell("two")
+        times = interleave(
+            effort.rounds,
+            lambda: lead_milliseconds(squad, "task", "import", tasks) + lead_milliseconds(squad, "wait"),
+            lambda: milliseconds(squad, shutil.which("make"), "-j2", "-C", squad.work))
+        ran = [task for task in squad.json("task", "list", "--status", "completed") if task["exit_code"] == 0]
+        expect(len(ran), length * effort.rounds, "commands that ran")
+    return at_most(3, *times, "ms", "make")
+
+
+def oneshot(build, effort):
+    count = effort.rounds * effort.commands
+    with squadbus(build, 1) as ours, redis(build, 1) as peer:
+        times = interleave(count, lambda: lead_milliseconds(ours.squad, "send", "w0", BODY),
+                           lambda: milliseconds(ours.squad, *peer.cli, "XADD", "s0", "*", "b", BODY))
+        expect([ours.record()["messages"], peer.stored_messages()], [count, count], "messages stored")
+    return at_most(2.5, *times, "ms", "redis-cli")
+
+
+def growth(build, effort):
+    """The figures are those of whichever of the three has slowed the most."""
+    few, many = effort.scaled(1000), effort.scaled(100000)
+    measures = {
+        "claim": lambda server: server.claims(1, few // 2 // effort.rounds)["median_us"],
+        "send": lambda server: server.messages(1, 1, effort.seconds / 4)["median_us"],
+        "status": lambda server: 1000 * median(lead_milliseconds(server.squad, "status")
+                                               for _ in range(effort.commands // 2)),
+    }
+    with squadbus(build, 2) as large, squadbus(build, 2) as small:
+        large.add_tasks(many)
+        small.add_tasks(few)
+        times = {name: interleave(effort.rounds, lambda: measure(large), lambda: measure(small))
+                 for name, measure in measures.items()}
+    ratios = {name: ours / peer for name, (ours, peer) in times.items()}
+    return {**at_most(1.5, *times[max(ratios, key=ratios.get)], "µs", f"{few:,} tasks"),
+            "detail": ", ".join(f"{name} {ratio:.2f}×" for name, ratio in ratios.items())}
+
+
+def proc_number(pid, file, name):
+    return int(re.search(rf"^{name}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text(), re.MULTILINE)[1])
+
+
+def cpu_seconds(pid):
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def idle(build, effort):
+    workers = effort.scaled(1000)
+    # A lease of 0 is the default one. The host beats as often as the workers.
+    with squadbus(build, workers, lease=0) as ours:
+        pid, beat = ours.squad.broker_pid(), ours.record()["lease"] / 3000
+
+        def used():
+            ours.team.host.call("ping")
+            commits = ours.team.lead.call("broker_status")["commits"]
+            return time.monotonic(), cpu_seconds(pid), proc_number(pid, "io", "write_bytes"), commits
+
+        ours.team.host.call("ping")
+        with ours.start_load("idle", workers, int(beat * 1000), int(effort.idle_seconds * 1000)) as output:
+            expect(output.readline(), "connected\n", "the load generator's first line")
+            before = used()
+            while (left := before[0] + effort.idle_seconds - time.monotonic()) > 0:
+                ours.team.host.call("ping")
+                memory = proc_number(pid, "status", "VmRSS") * 1024 / MB
+                time.sleep(min(left, beat))
+            seconds, cpu, written, commits = (now - then for now, then in zip(used(), before))
+        expect([peer["state"] for peer in ours.squad.json("peers")].count("idle"), workers, "idle workers")
+    share = 100 * cpu / seconds
+    return {**at_most(1, share, 2, "% of a core", "the limit"), "target": "under 2 % and 150 MB; no writes",
+            "met": share < 2 and memory < 150 and not written and not commits,
+            "detail": f"{memory:.0f} MB, {written} bytes written in {seconds:.0f} s"}
+
+
+def shim(build, effort):
+    count = effort.scaled(100)
+    with real_squad(build) as squad:
+        squad.team("--max-workers", str(count))
+        for number in range(count):
+            squad.agent(f"w{number}", "cat", "--sandbox", "none")
+        shims = [member["pid"] for member in squad.json("peers") if member["state"] == "idle"]
+        expect(len(shims), count, "idle shims")
+        size = mean(proc_number(pid, "smaps_rollup", "Pss") for pid in shims) * 1024 / MB
+    return {**at_most(1, size, 2, "MB", "the limit"), "target": "under 2 MB"}
+
+
+ROWS = {row.__name__: row for row in (latency, fan, pipelined, claims, chain, oneshot, growth, idle, shim)}

@@ -1,0 +1,30 @@
+"""The benchmarks run. Their figures are not judged."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from squad import BIN, ROOT
+
+
+def bench(*words):
+    argv = [sys.executable, "-B", ROOT / "tests/bench/bench.py", "--build", BIN.parent, *words]
+    return subprocess.run(argv, capture_output=True, text=True)
+
+
+@pytest.mark.full
+def test_every_row_is_measured_beside_its_peer():
+    done = bench("--smoke", "--json")
+    assert done.returncode == 0, done.stderr
+    results = json.loads(done.stdout)
+    assert [result["row"] for result in results] == [
+        "latency", "fan", "pipelined", "claims", "chain", "oneshot", "growth", "idle", "shim"]
+    for result in results:
+        assert result["ours"] > 0 and result["ratio"] == pytest.approx(result["ours"] / result["peer"])
+        assert isinstance(result["met"], bool)
+
+
+def test_an_unknown_row_is_refused_with_the_names_of_the_rows():
+    done = bench("latancy")
+    assert done.returncode == 2 and "the rows are latency, fan" in done.stderr
