@@ -8,15 +8,14 @@
 #include "lead/report/diversion.h"
 #include "lead/report/formats.h"
 
-/* FORMAT_UNSET for one that promises what we cannot write. */
 static ReportFormat format_of(const char *path)
 {
     static const struct {
         const char *extension;
         ReportFormat format;
     } KNOWN[] = {
-        {".json", FORMAT_JSON},  {".md", FORMAT_MARKDOWN}, {".markdown", FORMAT_MARKDOWN},
-        {".html", FORMAT_UNSET}, {".htm", FORMAT_UNSET},
+        {".json", FORMAT_JSON}, {".md", FORMAT_MARKDOWN}, {".markdown", FORMAT_MARKDOWN},
+        {".html", FORMAT_HTML}, {".htm", FORMAT_HTML},
     };
     const char *extension = strrchr(path, '.');
     for (size_t i = 0; extension && i < G_N_ELEMENTS(KNOWN); i++)
@@ -29,9 +28,6 @@ bool report_file_check(const char *path, GError **error)
 {
     if (!path)
         return true;
-    if (format_of(path) == FORMAT_UNSET)
-        return fail(error, ERROR_INVALID,
-                    "--report: there is no HTML report; name a .md, .json or .txt file");
     if (!*path || g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR))
         return fail(error, ERROR_INVALID, "--report: '%s' does not name a file", path);
     g_autofree char *parent = g_path_get_dirname(path);
@@ -45,10 +41,11 @@ static bool print_as(Invocation *lead, const Screen *screen, const Report *repor
 {
     if (format == FORMAT_JSON)
         return report_print_json(lead, screen, report, error);
+    if (format == FORMAT_HTML)
+        return report_print_html(lead, report, error);
     if (format == FORMAT_MARKDOWN)
-        report_print_markdown(report);
-    else
-        report_print_text(screen, report);
+        return report_print_markdown(lead, report, error);
+    report_print_text(screen, report);
     return true;
 }
 

@@ -2,9 +2,18 @@
 #pragma once
 
 #include "lead/report/report.h"
+#include "lead/report/summary.h"
+
+/* Whether the line belongs in a document for others. The next command does only while work is left. */
+static inline bool report_line_travels(const Report *report, const SummaryLine *line)
+{
+    return line->command != report->next || report->state != TEAM_ARCHIVED ||
+           report->counts->completed < report->counts->tasks;
+}
 
 void report_print_text(const Screen *screen, const Report *report);
-void report_print_markdown(const Report *report);
+bool report_print_markdown(Invocation *lead, const Report *report, GError **error);
+bool report_print_html(Invocation *lead, const Report *report, GError **error);
 /* With `tasks`, which are printed as they are read. */
 bool report_print_json(Invocation *lead, const Screen *screen, const Report *report, GError **error);
 

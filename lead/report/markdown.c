@@ -1,4 +1,5 @@
-/* The report as GitHub-flavoured Markdown. */
+/* The report as GitHub-flavoured Markdown, short enough for a pull request. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,6 +8,13 @@
 #include "lead/report/formats.h"
 #include "lead/report/overview.h"
 #include "lead/report/summary.h"
+#include "lead/view/records.h"
+
+enum {
+    ROWS = 50,
+    CELL_BYTES = 160,
+    GOAL_BYTES = 2000,
+};
 
 /* Only for the inside of a line: what would start a block at its beginning is left as it is. */
 static void put_escaped(const char *text)
@@ -25,6 +33,17 @@ static void put_cell(const char *text)
     putchar(' ');
     put_escaped(text ? text : "");
     printf(" |");
+}
+
+/* In a span that has more backticks than any run of them in the text. */
+static void put_code(const char *text)
+{
+    g_autofree char *line = text_for_line(text);
+    size_t longest = 0;
+    for (const char *at = line; (at = strchr(at, '`')); at += strspn(at, "`"))
+        longest = MAX(longest, strspn(at, "`"));
+    g_autofree char *ticks = g_strnfill(longest + 1, '`');
+    printf("%s%s%s%s%s", ticks, longest ? " " : "", line, longest ? " " : "", ticks);
 }
 
 static void print_finding(const Finding *finding, Arena *arena)
@@ -77,7 +96,7 @@ static void print_grid(const Grid *grid)
 
 static void print_findings(FindingList findings, Arena *arena)
 {
-    printf("## Findings\n\n");
+    printf("\n## Findings\n\n");
     LIST_EACH (finding, findings)
         if (finding_is_news(finding))
             print_finding(finding, arena);
@@ -86,23 +105,134 @@ static void print_findings(FindingList findings, Arena *arena)
         print_one_host(findings, arena);
     else
         print_grid(&grid);
-    printf("\n## Summary\n\n");
 }
 
-void report_print_markdown(const Report *report)
+static void print_summary(const Report *report, Arena *arena)
+{
+    if (!text_is_empty(report->goal)) {
+        printf("**Goal:** ");
+        put_escaped(arena_take(arena, text_clip(report->goal, GOAL_BYTES)));
+        printf("\n\n");
+    }
+    Summary summary = summarise(report, arena);
+    LIST_EACH (line, summary) {
+        if (!report_line_travels(report, line))
+            continue;
+        printf("- **%s:**%s", line->label, *line->text ? " " : "");
+        put_escaped(line->text);
+        if (line->command) {
+            putchar(' ');
+            put_code(line->command);
+        }
+        putchar('\n');
+    }
+    if (report->tokens.set)
+        printf("- **Spend:** %" PRId64 " tokens%s%s\n", report->tokens.value, report->cost ? ", " : "",
+               report->cost ? report->cost : "");
+}
+
+static void print_review(const Report *report, Arena *arena)
+{
+    printf("\n## Review\n");
+    if (report->verdict)
+        printf("\nVerdict: **%s**\n",
+               g_strdelimit(arena_text(arena, enum_name(&VERDICT_TYPE, report->verdict)), "_", ' '));
+    LIST_EACH (finding, report->review_findings) {
+        printf("%s- **%s** ", finding == report->review_findings.items ? "\n" : "",
+               enum_name(&RANK_TYPE, finding->severity));
+        if (!text_is_empty(finding->file)) {
+            put_code(finding->line.set
+                         ? arena_printf(arena, "%s:%" PRId64, finding->file, finding->line.value)
+                         : finding->file);
+            putchar(' ');
+        }
+        put_escaped(finding->text);
+        putchar('\n');
+    }
+}
+
+static void print_changes(const Report *report)
+{
+    printf("\n## Changes\n");
+    if (report->branch) {
+        printf("\nOn ");
+        put_code(report->branch);
+        printf("%s\n", report->files.len ? ":" : ".");
+    }
+    for (size_t i = 0; i < MIN(report->files.len, ROWS); i++) {
+        printf("%s- ", i ? "" : "\n");
+        put_code(report->files.items[i]);
+        putchar('\n');
+    }
+    if (report->files.len > ROWS)
+        printf("- and %zu more\n", report->files.len - ROWS);
+}
+
+static void print_gates(const Report *report)
+{
+    printf("\n## Gates\n\n");
+    LIST_EACH (gate, report->gates) {
+        printf("- [%c] ", gate->passed ? 'x' : ' ');
+        put_code(gate->command);
+        putchar('\n');
+    }
+}
+
+/* Tasks that did not complete have the first claim to a row. */
+typedef struct {
+    int64_t rows, room_for_completed, left_out;
+} TaskTable;
+
+static bool print_task(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    TaskTable *table = data;
+    const Task *task = item;
+    bool completed = task->status == TASK_COMPLETED;
+    if (task->spec.check)
+        return true;
+    if (table->rows == ROWS || (completed && table->room_for_completed-- <= 0)) {
+        table->left_out++;
+        return true;
+    }
+    if (!table->rows++)
+        printf("\n## Tasks\n\n| Id | Task | Status | Worker | Result |\n|--:|---|---|---|---|\n");
+    Style style;
+    const char *result = task->stuck ? task->stuck : task->end.error ? task->end.error : task->end.result;
+    g_autofree char *subject = text_clip(task->spec.subject, CELL_BYTES);
+    g_autofree char *gist = text_clip(result ? result : "", CELL_BYTES);
+    printf("| %" PRId64 " |", task->identity.id);
+    put_cell(subject);
+    put_cell(task_standing(task, &style));
+    put_cell(task->owner);
+    put_cell(gist);
+    putchar('\n');
+    return true;
+}
+
+static bool print_tasks(Invocation *lead, const Report *report, GError **error)
+{
+    TaskTable table = {.room_for_completed = ROWS - (report->counts->tasks - report->counts->completed)};
+    if (!report_visit_tasks(lead, report, print_task, &table, error))
+        return false;
+    if (table.left_out)
+        printf("\nAnd %" PRId64 " more.\n", table.left_out);
+    return true;
+}
+
+bool report_print_markdown(Invocation *lead, const Report *report, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     printf("# ");
     put_escaped(report->team);
     printf("\n\n");
+    print_summary(report, arena);
+    if (report->verdict || report->review_findings.len)
+        print_review(report, arena);
     if (report->findings.len)
         print_findings(report->findings, arena);
-    Summary summary = summarise(report, arena);
-    LIST_EACH (line, summary) {
-        printf("- **%s:**%s", line->label, *line->text ? " " : "");
-        put_escaped(line->text);
-        if (line->command)
-            printf(" `%s`", line->command);
-        putchar('\n');
-    }
+    if (report->branch || report->files.len)
+        print_changes(report);
+    if (report->gates.len)
+        print_gates(report);
+    return print_tasks(lead, report, error);
 }

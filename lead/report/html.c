@@ -1,0 +1,274 @@
+/* The report as one HTML file that needs nothing else. */
+#include "lead/report/html.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "lead/report/finding.h"
+#include "lead/report/formats.h"
+#include "lead/report/summary.h"
+#include "lead/view/records.h"
+
+enum {
+    MESSAGES_LISTED = 2000,
+    FILES_OPENED = 20,
+};
+
+static const char *date_of(Page *page, int64_t time)
+{
+    g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(time / SECOND);
+    return page_take(page, g_date_time_format(date, "%F %T %Z"));
+}
+
+static const char *spoken(Page *page, const char *name)
+{
+    return page_take(page, g_strdelimit(g_strdup(name), "_", ' '));
+}
+
+static void put_tiles(const Sheet *sheet)
+{
+    const Report *report = sheet->report;
+    Page *page = sheet->page;
+    int64_t workers = 0, end = report->state == TEAM_ARCHIVED ? report->ended_at : clock_wall();
+    LIST_EACH (member, sheet->members)
+        workers += member->ran;
+    size_t notable = 0;
+    LIST_EACH (finding, report->findings)
+        notable += finding_is_notable(finding);
+    if (report->findings.len)
+        PAGE_PUT(page, "tile", "label", "checks found a problem", "figure",
+                 page_text(page, "%zu of %zu", notable, report->findings.len));
+    if ((int64_t)report->findings.len != report->counts->tasks || !report->findings.len)
+        PAGE_PUT(
+            page, "tile", "label", "tasks completed", "figure",
+            page_text(page, "%" PRId64 " of %" PRId64, report->counts->completed, report->counts->tasks));
+    PAGE_PUT(page, "tile", "label", report->state == TEAM_ARCHIVED ? "in all" : "so far", "figure",
+             page_take(page, span_describe(end - report->created_at)));
+    PAGE_PUT(page, "tile", "label", workers == 1 ? "worker" : "workers", "figure",
+             page_number(page, workers));
+    if (report->tokens.set)
+        PAGE_PUT(page, "tile", "label", "tokens", "figure", page_number(page, report->tokens.value));
+    if (report->cost)
+        PAGE_PUT(page, "tile", "label", "spent", "figure", report->cost);
+}
+
+static void put_outcome(const Sheet *sheet)
+{
+    const Report *report = sheet->report;
+    Page *page = sheet->page;
+    Summary summary = summarise(report, sheet->lead->arena);
+    const SummaryLine *outcome = summary.items;
+    PAGE_PUT(page, "page", "team", report->team, "outcome", outcome->label);
+    page_put_style_sheet(page);
+    PAGE_PUT(page, "header", "blueprint",
+             report->blueprint ? page_text(page, "Blueprint %s", report->blueprint) : "Team", "started",
+             date_of(page, report->created_at), "team", report->team, "tone", page_tone(outcome->style),
+             "outcome", outcome->label, "goal", report->goal);
+    put_tiles(sheet);
+    PAGE_PUT(page, "summary");
+    LIST_EACH (line, summary)
+        if (report_line_travels(report, line))
+            PAGE_PUT(page, "summary-line", "tone", page_tone(line->style), "label", line->label, "text",
+                     line->text, "command", line->command);
+}
+
+static bool put_approvals(Sheet *sheet, G_GNUC_UNUSED GError **error)
+{
+    Page *page = sheet->page;
+    LIST_EACH (approval, sheet->report->approvals)
+        PAGE_PUT(
+            page, "letter", "tone", page_tone(STYLE_WARNING), "title",
+            page_text(page, "Approval %" PRId64, approval->id), "remark",
+            page_text(page, "%s from %s", enum_name(&APPROVAL_KIND_TYPE, approval->kind), approval->from),
+            "text", page_excerpt(page, approval->text, sheet_share(sheet->report->approvals.len)));
+    return true;
+}
+
+static bool put_review(Sheet *sheet, G_GNUC_UNUSED GError **error)
+{
+    static const Style STYLES[] = {[RANK_CRITICAL] = STYLE_BAD,
+                                   [RANK_IMPORTANT] = STYLE_WARNING,
+                                   [RANK_MINOR] = STYLE_ACTIVE,
+                                   [RANK_INFO] = STYLE_FAINT};
+    const Report *report = sheet->report;
+    Page *page = sheet->page;
+    if (report->verdict)
+        PAGE_PUT(page, "verdict", "tone",
+                 page_tone(report->verdict == VERDICT_APPROVE ? STYLE_GOOD : STYLE_BAD), "verdict",
+                 spoken(page, enum_name(&VERDICT_TYPE, report->verdict)));
+    LIST_EACH (finding, report->review_findings)
+        PAGE_PUT(page, "finding", "tone", page_tone(STYLES[finding->severity]), "severity",
+                 enum_name(&RANK_TYPE, finding->severity), "title", finding->file, "remark",
+                 finding->line.set ? page_text(page, "line %" PRId64, finding->line.value) : "", "text",
+                 finding->text, "evidence", "");
+    return true;
+}
+
+static bool put_changes(Sheet *sheet, G_GNUC_UNUSED GError **error)
+{
+    const Report *report = sheet->report;
+    Page *page = sheet->page;
+    if (report->branch)
+        PAGE_PUT(page, "branch", "label", "The work is on", "branch", report->branch);
+    if (!report->files.len)
+        return true;
+    PAGE_PUT(page, "files", "open", report->files.len <= FILES_OPENED ? "open" : "", "title",
+             page_take(page, count_describe((int64_t)report->files.len, "file")));
+    LIST_EACH (path, report->files)
+        PAGE_PUT(page, "file", "path", *path);
+    PAGE_PUT(page, "files-end");
+    return true;
+}
+
+static bool put_gates(Sheet *sheet, G_GNUC_UNUSED GError **error)
+{
+    Page *page = sheet->page;
+    LIST_EACH (gate, sheet->report->gates)
+        PAGE_PUT(page, "gate", "tone", page_tone(gate->passed ? STYLE_GOOD : STYLE_WARNING), "standing",
+                 gate->passed ? "passed" : "not passed", "command", gate->command, "remark",
+                 gate->passed
+                     ? page_text(page, "by %s", page_take(page, count_describe(gate->passed, "writing task")))
+                     : "");
+    return true;
+}
+
+static bool put_workers(Sheet *sheet, G_GNUC_UNUSED GError **error)
+{
+    static const char *const TITLES[] = {"Worker", "Host",  "Agent",  "Model",
+                                         "Role",   "Tasks", "Tokens", "Cost"};
+    static const size_t FIRST_FIGURE = 5;
+    const Report *report = sheet->report;
+    Page *page = sheet->page;
+    bool shown[G_N_ELEMENTS(TITLES)] = {true,        true, true, false, false, true, report->tokens.set,
+                                        report->cost};
+    LIST_EACH (member, sheet->members) {
+        shown[3] |= member->spec.model != NULL;
+        shown[4] |= member->spec.role != NULL;
+    }
+    PAGE_PUT(page, "table", "kind", "");
+    for (size_t i = 0; i < G_N_ELEMENTS(TITLES); i++)
+        if (shown[i])
+            PAGE_PUT(page, "table-title", "kind", i < FIRST_FIGURE ? "" : "figure", "text", TITLES[i]);
+    LIST_EACH (member, sheet->members) {
+        const MemberSpec *spec = &member->spec;
+        g_autofree char *tasks = g_strdup_printf("%" PRId64, member->tasks_done);
+        g_autofree char *tokens =
+            member->tokens.set ? g_strdup_printf("%" PRId64, member->tokens.value) : NULL;
+        const char *cells[] = {spec->name,
+                               member->ran ? member->host : "not started",
+                               enum_name(&AGENT_KIND_TYPE, spec->agent),
+                               spec->model,
+                               spec->role,
+                               tasks,
+                               tokens,
+                               member->cost};
+        PAGE_PUT(page, "table-row");
+        for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
+            if (shown[i])
+                PAGE_PUT(page, "table-cell", "kind", i < FIRST_FIGURE ? "" : "figure", "text", cells[i]);
+    }
+    PAGE_PUT(page, "table-end");
+    if (!report->tokens.set && !report->cost)
+        PAGE_PUT(page, "note", "text", "No worker reported tokens or cost.");
+    return true;
+}
+
+static bool put_message(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    const Sheet *sheet = data;
+    const Message *message = item;
+    Page *page = sheet->page;
+    g_autoptr(GString) remark = g_string_new(date_of(page, message->sent_at));
+    if (message->type != MAIL_MESSAGE)
+        g_string_append_printf(remark, ", %s", spoken(page, enum_name(&MESSAGE_KIND_TYPE, message->type)));
+    if (message->approve.set)
+        g_string_append(remark, message->approve.value ? ": yes" : ": no");
+    g_string_append_printf(remark, ", %s", enum_name(&RECEIPT_TYPE, message->state));
+    if (message->reason)
+        g_string_append_printf(remark, ": %s", message->reason);
+    PAGE_PUT(page, "letter", "tone", page_tone(message->state == RECEIPT_BOUNCED ? STYLE_BAD : STYLE_PLAIN),
+             "title", page_text(page, "%s to %s", message->from, message->to), "remark", remark->str, "text",
+             page_excerpt(page, message->text,
+                          sheet_share((size_t)MIN(sheet->team.team.messages, MESSAGES_LISTED))));
+    return true;
+}
+
+/* Each worker of a run is asked to exit, and agrees. That is no news. */
+static bool is_formality(const Message *message)
+{
+    return message->type == MAIL_SHUTDOWN_REQUEST ||
+           (message->type == MAIL_SHUTDOWN_RESPONSE && message->approve.value);
+}
+
+static bool put_unless_formality(void *data, const void *message, GError **error)
+{
+    Sheet *sheet = data;
+    sheet->messages += !is_formality(message);
+    return is_formality(message) || put_message(data, message, error);
+}
+
+static bool put_messages(Sheet *sheet, GError **error)
+{
+    ListMessages latest = {.after = MAX(sheet->team.team.messages - MESSAGES_LISTED, 0)};
+    if (latest.after)
+        PAGE_PUT(sheet->page, "note", "text",
+                 page_text(sheet->page, "The first %" PRId64 " are left out; lead messages has them all.",
+                           latest.after));
+    if (!paging_visit(sheet->lead, OP_LIST_MESSAGES, &latest, put_unless_formality, sheet, error))
+        return false;
+    if (!sheet->messages && !latest.after)
+        PAGE_PUT(sheet->page, "note", "text", "None was sent.");
+    return true;
+}
+
+static bool put_sections(Sheet *sheet, GError **error)
+{
+    const Report *report = sheet->report;
+    const struct {
+        const char *id, *title;
+        bool present;
+        bool (*put)(Sheet *sheet, GError **error);
+    } sections[] = {
+        {"approvals", "Open approvals", report->approvals.len, put_approvals},
+        {"review", "Review", report->verdict || report->review_findings.len, put_review},
+        {"findings", "Findings", report->findings.len, html_findings},
+        {"changes", "Changes", report->branch || report->files.len, put_changes},
+        {"gates", "Gates", report->gates.len, put_gates},
+        {"timeline", "Timeline", report->dispatch.len, html_timeline},
+        {"graph", "Task graph", sheet->edges, html_graph},
+        {"tasks", "Tasks", sheet->outlines.len, html_tasks},
+        {"spend", "Workers and spend", sheet->members.len, put_workers},
+        {"messages", "Messages", true, put_messages},
+    };
+    PAGE_PUT(sheet->page, "contents");
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+        if (sections[i].present)
+            PAGE_PUT(sheet->page, "contents-link", "id", sections[i].id, "title", sections[i].title);
+    PAGE_PUT(sheet->page, "main");
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+        if (!sections[i].present)
+            continue;
+        PAGE_PUT(sheet->page, "section", "id", sections[i].id, "title", sections[i].title);
+        if (!sections[i].put(sheet, error))
+            return false;
+        PAGE_PUT(sheet->page, "section-end");
+    }
+    PAGE_PUT(sheet->page, "page-end", "version", SQUADBUS_VERSION, "now", date_of(sheet->page, clock_wall()));
+    return true;
+}
+
+bool report_print_html(Invocation *lead, const Report *report, GError **error)
+{
+    Sheet sheet = {.lead = lead, .report = report};
+    if (!invocation_team(lead, &sheet.team, error) ||
+        !paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &sheet.members, error) ||
+        !html_outline_tasks(&sheet, error))
+        return false;
+    sheet.page = page_open(lead->arena, error);
+    if (!sheet.page)
+        return false;
+    put_outcome(&sheet);
+    bool written = put_sections(&sheet, error);
+    return page_close(sheet.page, written ? error : NULL) && written;
+}

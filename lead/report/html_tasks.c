@@ -1,0 +1,161 @@
+/* The HTML report's list of tasks, with their results. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "lead/report/finding.h"
+#include "lead/report/html.h"
+#include "lead/view/records.h"
+
+enum {
+    SUBJECT_BYTES = 200,
+    TASKS_LISTED = 20000,
+    TASKS_OPENED = 10,
+    BLOCKERS_LINKED = 30,
+    SECTION_BYTES = 8 << 20,
+    LEAST_SHARE = 400,
+    GREATEST_SHARE = 256 << 10,
+};
+
+size_t sheet_share(size_t texts)
+{
+    return CLAMP(SECTION_BYTES / MAX(texts, 1), LEAST_SHARE, GREATEST_SHARE);
+}
+
+/* An outline begins with its id. */
+static int compare_ids(const void *first, const void *second)
+{
+    int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
+    return (a > b) - (a < b);
+}
+
+const Outline *sheet_outline(const Sheet *sheet, int64_t task)
+{
+    return sheet->outlines.len
+               ? bsearch(&task, sheet->outlines.items, sheet->outlines.len, sizeof(Outline), compare_ids)
+               : NULL;
+}
+
+static bool is_chosen(const Report *report, int64_t task)
+{
+    LIST_EACH (id, report->chosen)
+        if (*id == task)
+            return true;
+    return !report->chosen.len;
+}
+
+static bool add_outline(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    Sheet *sheet = data;
+    const Task *task = item;
+    Arena *arena = sheet->lead->arena;
+    if (!is_chosen(sheet->report, task->identity.id))
+        return true;
+    Outline *outline = LIST_PUSH(arena, &sheet->outlines);
+    g_autofree char *subject = text_for_line(task->spec.subject);
+    outline->id = task->identity.id;
+    outline->subject = arena_take(arena, text_clip(subject, SUBJECT_BYTES));
+    outline->standing = task_standing(task, &outline->style);
+    if (task->end.verdict && task->end.verdict != VERDICT_APPROVE) {
+        outline->standing = enum_name(&VERDICT_TYPE, task->end.verdict);
+        outline->style = STYLE_WARNING;
+    }
+    outline->standing = g_strdelimit(arena_text(arena, outline->standing), "_", ' ');
+    outline->style = outline->style ? outline->style : STYLE_FAINT;
+    LIST_EACH (blocker, task->blockers)
+        if (is_chosen(sheet->report, *blocker))
+            *LIST_PUSH(arena, &outline->blockers) = *blocker;
+    sheet->edges += outline->blockers.len;
+    return true;
+}
+
+bool html_outline_tasks(Sheet *sheet, GError **error)
+{
+    ListTasks request = {.brief = true, .edges = true};
+    if (!paging_visit(sheet->lead, OP_LIST_TASKS, &request, add_outline, sheet, error))
+        return false;
+    LIST_EACH (finding, sheet->report->findings) {
+        Outline *outline = (Outline *)sheet_outline(sheet, finding->task);
+        if (outline) {
+            outline->standing = severity_name(finding->severity);
+            outline->style = severity_style(finding->severity);
+        }
+    }
+    return true;
+}
+
+typedef struct {
+    Sheet *sheet;
+    size_t troubled;      /* tasks that did not end well */
+    size_t room_for_rest; /* of the list, once those have theirs */
+    size_t listed, opened;
+} Roll;
+
+static bool is_troubled(const Outline *outline)
+{
+    return outline->style == STYLE_BAD || outline->style == STYLE_WARNING;
+}
+
+static const char *describe_run(Page *page, const Task *task)
+{
+    GString *text = g_string_new(task->owner);
+    if (task->owner && task->host)
+        g_string_append_printf(text, " on %s", task->host);
+    if (task->started_at && task->ended_at)
+        g_string_append_printf(text, ", %s",
+                               page_take(page, span_describe(task->ended_at - task->started_at)));
+    if (task->attempts > 1)
+        g_string_append_printf(text, ", %" PRId64 " attempts", task->attempts);
+    return page_take(page, g_string_free(text, FALSE));
+}
+
+static void put_blockers(Page *page, IntList blockers)
+{
+    if (!blockers.len)
+        return;
+    size_t linked = MIN(blockers.len, BLOCKERS_LINKED);
+    PAGE_PUT(page, "task-blockers");
+    for (size_t i = 0; i < linked; i++)
+        PAGE_PUT(page, "task-blocker", "task", page_number(page, blockers.items[i]));
+    PAGE_PUT(page, "task-blockers-end", "more",
+             linked < blockers.len ? page_text(page, "and %zu more", blockers.len - linked) : "");
+}
+
+static bool put_task(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    Roll *roll = data;
+    const Task *task = item;
+    Page *page = roll->sheet->page;
+    const Outline *outline = sheet_outline(roll->sheet, task->identity.id);
+    if (!outline || roll->listed == TASKS_LISTED || (!is_troubled(outline) && !roll->room_for_rest))
+        return true;
+    roll->listed++;
+    roll->room_for_rest -= !is_troubled(outline);
+    bool opens = task->status == TASK_FAILED && !task->spec.check && roll->opened++ < TASKS_OPENED;
+    size_t share = sheet_share(is_troubled(outline) ? roll->troubled : roll->sheet->outlines.len);
+    const char *result = text_is_empty(task->end.result) && task->ended_at ? "(no output)" : task->end.result;
+
+    PAGE_PUT(page, "task", "open", opens ? "open" : "", "task", page_number(page, outline->id), "tone",
+             page_tone(outline->style), "standing", outline->standing, "subject", outline->subject, "remark",
+             describe_run(page, task));
+    put_blockers(page, outline->blockers);
+    PAGE_PUT(page, "task-end", "trouble",
+             page_excerpt(page, task->stuck ? task->stuck : task->end.error, share), "result",
+             page_excerpt(page, result, share));
+    return true;
+}
+
+bool html_tasks(Sheet *sheet, GError **error)
+{
+    Roll roll = {.sheet = sheet};
+    LIST_EACH (outline, sheet->outlines)
+        roll.troubled += is_troubled(outline);
+    roll.room_for_rest = TASKS_LISTED - MIN(roll.troubled, TASKS_LISTED);
+    if (sheet->outlines.len > TASKS_LISTED)
+        PAGE_PUT(sheet->page, "note", "text",
+                 page_text(sheet->page,
+                           "%d of %zu tasks are listed, those with a problem before any other. "
+                           "lead result --json has them all.",
+                           TASKS_LISTED, sheet->outlines.len));
+    return report_visit_tasks(sheet->lead, sheet->report, put_task, &roll, error);
+}
