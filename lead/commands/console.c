@@ -1,5 +1,34 @@
-#include "lead/command.h"
+/* The commands that take over the terminal. */
+#include "lead/console/terminal.h"
+#include "lead/console/viewer.h"
+
+static bool require_terminal(const Invocation *lead, const char *instead, GError **error)
+{
+    return (terminal_is_present() && !lead->screen.json) ||
+           fail(error, ERROR_INVALID, "`lead %s` needs a terminal, and prints no JSON; use `%s`",
+                lead->command->name, instead);
+}
+
+static bool run_view(Invocation *lead, GError **error)
+{
+    const char *name = invocation_word(lead, 0);
+    return require_terminal(lead, invocation_hint(lead, "logs %s --follow", name), error) &&
+           viewer_run(lead, name, error);
+}
 
 const Command CONSOLE_COMMANDS[] = {
+    {
+        .name = "view",
+        .arguments = "NAME",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Watch a member's transcript, and write to it",
+        .details =
+            "Enter sends the line, Escape interrupts the member's turn, the arrows and page keys scroll, "
+            "and Ctrl+C leaves, which stops nothing. It ends by itself when the member has stopped or "
+            "failed, or the team is archived.",
+        .example = "lead view alice",
+        .run = run_view,
+    },
     {0},
 };

@@ -180,6 +180,18 @@ static void follow_feed(Actor *actor, const TeamRecords *team)
     tell(actor, team, OP_FEED_READ, &read);
 }
 
+static void watch(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    if (percent(world, 40))
+        tell(actor, team, OP_TEAM_WATCH,
+             &(TeamWatch){.member = percent(world, 50) ? any_member(world, team) : NULL});
+    else if (percent(world, 70))
+        tell(actor, team, OP_TASK_NEIGHBOURS, &(TaskNeighbours){any_task(world, team)});
+    else if (actor_open_calls(actor, true) < MOST_WAITS)
+        tell(actor, team, OP_TEAM_AWAIT, &(TeamAwait){world->known->root.teams - percent(world, 90)});
+}
+
 static void wait_for_something(Actor *actor, const TeamRecords *team)
 {
     World *world = actor->world;
@@ -221,25 +233,10 @@ static void ask_blindly(Actor *actor, const TeamRecords *team)
 void ask_as_a_lead_would(Actor *actor)
 {
     static const Move MOVES[] = {
-        {10, add_tasks},
-        {10, update_task},
-        {5, take_task_away},
-        {4, spawn},
-        {6, send_message},
-        {3, mark_message},
-        {14, decide},
-        {3, shut_down},
-        {1, interrupt},
-        {1, unlock},
-        {2, write_state},
-        {1, stop},
-        {1, resume_or_purge},
-        {2, look},
-        {10, wait_for_something},
-        {10, ask_blindly},
-        {3, compact},
-        {1, rekey},
-        {5, steward_admit},
+        {10, add_tasks},          {10, update_task}, {5, take_task_away},  {4, spawn},     {6, send_message},
+        {3, mark_message},        {14, decide},      {3, shut_down},       {1, interrupt}, {1, unlock},
+        {2, write_state},         {1, stop},         {1, resume_or_purge}, {2, look},      {2, watch},
+        {10, wait_for_something}, {10, ask_blindly}, {3, compact},         {1, rekey},     {5, steward_admit},
         {5, steward_entrust},
     };
     World *world = actor->world;

@@ -1,0 +1,49 @@
+#include "lead/console/figures.h"
+
+#include <inttypes.h>
+
+#include "schemas/budget.h"
+
+enum {
+    CROWDED_PERCENT = 70,
+    FULL_PERCENT = 90,
+    THOUSAND = 1000,
+    MILLION = 1000000,
+};
+
+const char *figure_spend(Maybe micro_usd, Maybe tokens, Arena *arena)
+{
+    if (micro_usd.set)
+        return arena_printf(arena, "$%.2f", (double)micro_usd.value / MICRO_USD);
+    if (!tokens.set)
+        return NULL;
+    if (tokens.value >= MILLION)
+        return arena_printf(arena, "%.1fM tok", (double)tokens.value / MILLION);
+    bool many = tokens.value >= THOUSAND;
+    return arena_printf(arena, "%" PRId64 "%s tok", tokens.value / (many ? THOUSAND : 1), many ? "k" : "");
+}
+
+const char *figure_context(const Member *member, Style *style, Arena *arena)
+{
+    int64_t percent = member->context_percent.value;
+    *style = percent >= FULL_PERCENT ? STYLE_BAD : percent >= CROWDED_PERCENT ? STYLE_WARNING : STYLE_PLAIN;
+    return member->context_percent.set ? arena_printf(arena, "%" PRId64 "%%", percent) : NULL;
+}
+
+const char *figure_note(const Member *member, Arena *arena)
+{
+    if (member->waiting_for)
+        return arena_printf(arena, "waits for %s", member->waiting_for);
+    return member->claim.task && member->claim.phase == PHASE_WAIT ? "waits for its plan's approval"
+                                                                   : member->reason;
+}
+
+const char *figure_number(int64_t number, Arena *arena)
+{
+    return number ? arena_printf(arena, "%" PRId64, number) : NULL;
+}
+
+const char *figure_separator(void)
+{
+    return paint_symbol(" · ", " - ");
+}

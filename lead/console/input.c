@@ -1,0 +1,147 @@
+#include "lead/console/input.h"
+
+#include <string.h>
+
+#include "lead/console/terminal.h"
+#include "schemas/types.h"
+
+struct Input {
+    GString *text;
+    size_t cursor; /* in bytes */
+};
+
+Input *input_new(void)
+{
+    Input *input = g_new0(Input, 1);
+    input->text = g_string_new(NULL);
+    return input;
+}
+
+void input_free(Input *input)
+{
+    g_string_free(input->text, TRUE);
+    g_free(input);
+}
+
+const char *input_text(const Input *input)
+{
+    return input->text->str;
+}
+
+bool input_is_blank(const Input *input)
+{
+    return !input->text->str[strspn(input->text->str, " \t\n")];
+}
+
+void input_set(Input *input, const char *text)
+{
+    g_string_assign(input->text, text);
+    input->cursor = input->text->len;
+}
+
+char *input_take(Input *input)
+{
+    char *text = g_strdup(input->text->str);
+    input_set(input, "");
+    return text;
+}
+
+static size_t before(const Input *input, size_t at)
+{
+    return at ? (size_t)(g_utf8_prev_char(input->text->str + at) - input->text->str) : 0;
+}
+
+static size_t after(const Input *input, size_t at)
+{
+    return at < input->text->len ? (size_t)(g_utf8_next_char(input->text->str + at) - input->text->str) : at;
+}
+
+static size_t word_start(const Input *input)
+{
+    size_t at = input->cursor;
+    while (at && g_ascii_isspace(input->text->str[at - 1]))
+        at--;
+    while (at && !g_ascii_isspace(input->text->str[at - 1]))
+        at--;
+    return at;
+}
+
+static bool cut(Input *input, size_t from, size_t to)
+{
+    g_string_erase(input->text, (gssize)from, (gssize)(to - from));
+    input->cursor = from;
+    return true;
+}
+
+static bool go(Input *input, size_t to)
+{
+    input->cursor = to;
+    return true;
+}
+
+static bool insert(Input *input, const char *text)
+{
+    if (input->text->len + strlen(text) > LIMIT_TEXT_BYTES) {
+        terminal_ring();
+        return true;
+    }
+    g_string_insert(input->text, (gssize)input->cursor, text);
+    return go(input, input->cursor + strlen(text));
+}
+
+bool input_edit(Input *input, const Press *press)
+{
+    size_t at = input->cursor;
+    switch (press->key) {
+    case PRESS_LEFT:
+    case CONTROL('b'):
+        return go(input, before(input, at));
+    case PRESS_RIGHT:
+    case CONTROL('f'):
+        return go(input, after(input, at));
+    case PRESS_HOME:
+    case CONTROL('a'):
+        return go(input, 0);
+    case PRESS_END:
+    case CONTROL('e'):
+        return go(input, input->text->len);
+    case PRESS_BACKSPACE:
+        return cut(input, before(input, at), at);
+    case PRESS_DELETE:
+    case CONTROL('d'):
+        return cut(input, at, after(input, at));
+    case CONTROL('u'):
+        return cut(input, 0, at);
+    case CONTROL('k'):
+        return cut(input, at, input->text->len);
+    case CONTROL('w'):
+        return cut(input, word_start(input), at);
+    default:
+        return press->text && insert(input, press->text);
+    }
+}
+
+static void put_part(Pen *pen, const char *text, size_t size)
+{
+    g_autoptr(GString) part = g_string_new_len(text, (gssize)size);
+    g_string_replace(part, "\n", paint_symbol("↵", "$"), 0);
+    pen_put(pen, STYLE_PLAIN, g_strdelimit(part->str, "\t", ' '));
+}
+
+void input_draw(const Input *input, Pen pen, const char *placeholder, bool has_focus)
+{
+    const char *text = input->text->str;
+    size_t start = input->cursor, end = input->cursor;
+    int room = pen.end - pen.x;
+    /* Two columns stay free: for the cursor, and in case the first letter is wide. */
+    for (int used = 2; start && used < room; used += paint_letter_width(g_utf8_get_char(text + start)))
+        start = before(input, start);
+    for (int letters = 0; letters < room; letters++)
+        end = after(input, end);
+    put_part(&pen, text + start, input->cursor - start);
+    if (has_focus)
+        pen_show_cursor(&pen);
+    put_part(&pen, text + input->cursor, end - input->cursor);
+    if (!*text)
+        pen_line(&pen, STYLE_FAINT, placeholder);
+}

@@ -1,0 +1,41 @@
+/* What the user presses or pastes. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define CONTROL(letter) ((letter) - 'a' + 1)
+
+/* A key is a character, or one of these. */
+enum {
+    PRESS_TAB = '\t',
+    PRESS_ENTER = '\n',
+    PRESS_ESCAPE = 0x1b,
+    PRESS_UP = 0x110000,
+    PRESS_DOWN,
+    PRESS_LEFT,
+    PRESS_RIGHT,
+    PRESS_SHIFT_UP,
+    PRESS_SHIFT_DOWN,
+    PRESS_SHIFT_TAB,
+    PRESS_PAGE_UP,
+    PRESS_PAGE_DOWN,
+    PRESS_HOME,
+    PRESS_END,
+    PRESS_BACKSPACE,
+    PRESS_DELETE,
+    PRESS_PASTE,
+};
+
+typedef struct {
+    int key;
+    const char *text; /* of a printable character or a paste; it lasts until the next press */
+} Press;
+
+typedef struct Keyboard Keyboard;
+
+/* Once curses has started. */
+Keyboard *keyboard_new(void);
+void keyboard_free(Keyboard *keyboard);
+/* False when nothing more has come. */
+bool keyboard_read(Keyboard *keyboard, Press *press);

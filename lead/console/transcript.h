@@ -1,0 +1,14 @@
+/* The latest part of a member's transcript, as it grows. */
+#pragma once
+
+#include "client/client.h"
+#include "lead/console/document.h"
+#include "lead/console/terminal.h"
+
+typedef struct Transcript Transcript;
+
+Transcript *transcript_follow(Client *client, Terminal *terminal, const char *member);
+void transcript_free(Transcript *transcript);
+
+Document *transcript_document(const Transcript *transcript);
+void transcript_draw(Transcript *transcript, Area area);

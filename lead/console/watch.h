@@ -1,0 +1,16 @@
+/* Hearing of every change to the client's team, or to one member, and of a lost connection. */
+#pragma once
+
+#include "client/client.h"
+
+typedef struct Watch Watch;
+
+/* After an error, which is the broker's refusal, the watch is over. It may not free the watch. */
+typedef void (*Changed)(void *data, const Outlook *outlook, const GError *error);
+
+/* Calls back once at the start. Changes that come close together are told as one. `member` may be NULL. */
+Watch *watch_new(Client *client, const char *member, Changed changed, void *data);
+void watch_free(Watch *watch);
+
+/* Calls back whenever client_trouble changes. Returns the id of the source. */
+guint watch_connection(Client *client, GSourceFunc changed, void *data);
