@@ -5,10 +5,9 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "lead/console/terminal.h"
 #include "lead/flags.h"
 #include "lead/help.h"
-
-#define DEFAULT_COMMAND "status"
 
 static bool has_flag(char **argv, const char *flag)
 {
@@ -101,7 +100,12 @@ static bool run_line(Invocation *lead, char **argv, GError **error)
             return help_print(lead, name, error);
         name = second ? arena_printf(lead->arena, "%s %s", name, second) : name;
     }
-    lead->command = command_find(name ? name : DEFAULT_COMMAND, error);
+    /* Flags other than --team are those of `status`. */
+    bool is_bare = line->len == 1 || (line->len == 3 && has_flag(argv, "--team")) ||
+                   (line->len == 2 && g_str_has_prefix(line->pdata[1], "--team="));
+    if (!name)
+        name = is_bare && terminal_is_present() ? "console" : "status";
+    lead->command = command_find(name, error);
     return lead->command && run_command(lead, (char **)line->pdata, wants_help, error);
 }
 

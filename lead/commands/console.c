@@ -1,4 +1,5 @@
 /* The commands that take over the terminal. */
+#include "lead/console/console.h"
 #include "lead/console/terminal.h"
 #include "lead/console/viewer.h"
 
@@ -9,6 +10,11 @@ static bool require_terminal(const Invocation *lead, const char *instead, GError
                 lead->command->name, instead);
 }
 
+static bool run_console(Invocation *lead, GError **error)
+{
+    return require_terminal(lead, invocation_hint(lead, "status"), error) && console_run(lead, error);
+}
+
 static bool run_view(Invocation *lead, GError **error)
 {
     const char *name = invocation_word(lead, 0);
@@ -17,6 +23,14 @@ static bool run_view(Invocation *lead, GError **error)
 }
 
 const Command CONSOLE_COMMANDS[] = {
+    {
+        .name = "console",
+        .summary = "Watch and steer the team on a full screen",
+        .details = "It shows the members, tasks, messages and approvals as they change; `?` lists the keys. "
+                   "Quitting leaves the team running. On a terminal, `lead` alone opens it.",
+        .example = "lead\nlead console --team docs",
+        .run = run_console,
+    },
     {
         .name = "view",
         .arguments = "NAME",

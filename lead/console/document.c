@@ -59,8 +59,12 @@ void document_free(Document *document)
     g_free(document);
 }
 
-void document_clear(Document *document)
+void document_clear(Document *document, bool keep_place)
 {
+    if (!keep_place) {
+        document->top = document->height = 0;
+        g_clear_pointer(&document->sought, g_free);
+    }
     g_array_set_size(document->lines, 0);
     g_array_set_size(document->rows, 0);
     document->wrapped = 0;
@@ -202,6 +206,12 @@ static void wrap(Document *document, int width)
     }
 }
 
+int document_height(Document *document, int width)
+{
+    wrap(document, width);
+    return (int)document->rows->len;
+}
+
 static int last_top(const Document *document)
 {
     return MAX((int)document->rows->len - document->height, 0);
@@ -248,14 +258,7 @@ static void scroll_to(Document *document, int top)
 
 bool document_scroll(Document *document, int key)
 {
-    int page = MAX(document->height - 1, 1), all = (int)document->rows->len;
-    int rows = key == PRESS_UP          ? -1
-               : key == PRESS_DOWN      ? 1
-               : key == PRESS_PAGE_UP   ? -page
-               : key == PRESS_PAGE_DOWN ? page
-               : key == PRESS_HOME      ? -all - 1
-               : key == PRESS_END       ? all + 1
-                                        : 0;
+    int rows = (int)key_distance(key, document->height, document->rows->len);
     if (rows)
         scroll_to(document, document->top + rows);
     return rows != 0;

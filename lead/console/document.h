@@ -9,8 +9,8 @@ typedef struct Document Document;
 /* One that `follows` shows its end, unless the reader has scrolled away, and forgets its oldest lines. */
 Document *document_new(bool follows);
 void document_free(Document *document);
-/* The reader keeps the place, as if the same text were to come again. */
-void document_clear(Document *document);
+/* With `keep_place`, the reader stays where they are, as for a new version of the same text. */
+void document_clear(Document *document, bool keep_place);
 
 /* Whole lines. `mark` stands before every row, so that the text cannot pass for what surrounds it. */
 void document_add(Document *document, const char *mark, Style style, const char *text);
@@ -24,6 +24,8 @@ void document_gap(Document *document);
 const char *document_quote_mark(void);
 bool document_is_empty(const Document *document);
 
+/* The rows that it takes at this width. */
+int document_height(Document *document, int width);
 void document_draw(Document *document, Area area);
 /* As it was last drawn. */
 bool document_shows_end(const Document *document);

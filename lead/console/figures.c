@@ -43,7 +43,10 @@ const char *figure_number(int64_t number, Arena *arena)
     return number ? arena_printf(arena, "%" PRId64, number) : NULL;
 }
 
-const char *figure_separator(void)
+void figure_put(Pen *pen, Style style, const char *text)
 {
-    return paint_symbol(" · ", " - ");
+    if (!text)
+        return;
+    pen_put(pen, STYLE_FAINT, paint_symbol(" · ", " - "));
+    pen_line(pen, style, text);
 }

@@ -11,5 +11,5 @@ const char *figure_context(const Member *member, Style *style, Arena *arena);
 /* What it waits for, or why it does not run; NULL if there is nothing to say. */
 const char *figure_note(const Member *member, Arena *arena);
 const char *figure_number(int64_t number, Arena *arena);
-/* What stands between facts on a line. */
-const char *figure_separator(void);
+/* Adds one to a line of them, unless it is NULL. */
+void figure_put(Pen *pen, Style style, const char *text);

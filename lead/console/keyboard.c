@@ -142,3 +142,13 @@ bool keyboard_read(Keyboard *keyboard, Press *press)
             return true;
     return false;
 }
+
+int64_t key_distance(int key, int page, int64_t rows)
+{
+    int64_t direction = key == PRESS_UP || key == PRESS_PAGE_UP || key == PRESS_HOME ? -1 : 1;
+    if (key == PRESS_PAGE_UP || key == PRESS_PAGE_DOWN)
+        return direction * MAX(page - 1, 1);
+    if (key == PRESS_HOME || key == PRESS_END)
+        return direction * (rows + 1);
+    return key == PRESS_UP || key == PRESS_DOWN ? direction : 0;
+}

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #define CONTROL(letter) ((letter) - 'a' + 1)
 
@@ -39,3 +40,6 @@ Keyboard *keyboard_new(void);
 void keyboard_free(Keyboard *keyboard);
 /* False when nothing more has come. */
 bool keyboard_read(Keyboard *keyboard, Press *press);
+
+/* How far an arrow, a page key, Home or End moves in this many rows; 0 for any other key. */
+int64_t key_distance(int key, int page, int64_t rows);

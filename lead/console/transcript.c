@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "client/feed.h"
+#include "lead/console/watch.h"
 #include "lead/view/view.h"
 
 enum {
@@ -12,8 +14,8 @@ struct Transcript {
     Client *client;
     Terminal *terminal;
     Document *document;
-    FeedRead next;
-    int64_t call;
+    char *member;
+    Follower *follower;
     int64_t task;
     bool begun, has_none;
 };
@@ -40,55 +42,49 @@ static void add_entry(Transcript *transcript, const Entry *entry)
         document_add(document, "* ", STYLE_WARNING, entry->text);
 }
 
-/* Not feed_follow, which gives up on a broker that stays away. */
-static void on_entries(void *data, const void *reply, const GError *error)
+static void on_entries(void *data, const Feed *feed, const GError *error)
 {
     Transcript *transcript = data;
-    const Feed *feed = reply;
-    terminal_touch(transcript->terminal);
-    if (error) {
+    if (error)
         document_add(transcript->document, "* ", STYLE_BAD, error->message);
-        return;
-    }
-    LIST_EACH (entry, feed->entries)
-        add_entry(transcript, entry);
-    transcript->next.after = feed->cursor;
-    if (!feed->ended)
-        transcript->call =
-            client_insist(transcript->client, OP_FEED_READ, &transcript->next, on_entries, data);
+    else
+        LIST_EACH (entry, feed->entries)
+            add_entry(transcript, entry);
+    terminal_touch(transcript->terminal);
 }
 
-static void on_measured(void *data, const void *reply, const GError *error)
+static void on_measured(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
     Transcript *transcript = data;
     int64_t entries = reply ? ((const Outlook *)reply)->entries : 0;
-    transcript->has_none = !entries;
-    if (entries > LATEST_ENTRIES) {
-        g_autofree char *note =
-            g_strdup_printf("`lead logs %s` has what came before.", transcript->next.member);
+    FeedRead from = {FEED_TRANSCRIPT, transcript->member, .after = MAX(entries - LATEST_ENTRIES, 0)};
+    g_autofree char *note = g_strdup_printf("`lead logs %s` has what came before.", transcript->member);
+    if (from.after)
         document_add(transcript->document, "* ", STYLE_FAINT, note);
-    }
-    on_entries(data, &(Feed){.cursor = MAX(entries - LATEST_ENTRIES, 0)}, error);
+    transcript->has_none = !entries;
+    transcript->follower = feed_follow(transcript->client, &from, on_entries, transcript);
+    terminal_touch(transcript->terminal);
 }
 
-Transcript *transcript_follow(Client *client, Terminal *terminal, const char *member)
+Transcript *transcript_follow(const Client *like, int64_t team, const char *member, Terminal *terminal)
 {
     Transcript *transcript = g_new(Transcript, 1);
     *transcript = (Transcript){
-        .client = client,
+        .client = watch_connect(like, team),
         .terminal = terminal,
         .document = document_new(true),
-        .next = {.stream = FEED_TRANSCRIPT, .member = g_strdup(member), .wait = true},
-        .call = client_insist(client, OP_TEAM_WATCH, &(TeamWatch){.member = member}, on_measured, transcript),
+        .member = g_strdup(member),
     };
+    client_send(transcript->client, OP_TEAM_WATCH, &(TeamWatch){.member = member}, on_measured, transcript);
     return transcript;
 }
 
 void transcript_free(Transcript *transcript)
 {
-    client_forget(transcript->client, transcript->call);
+    g_clear_pointer(&transcript->follower, follower_free);
+    client_free(transcript->client);
     document_free(transcript->document);
-    g_free((char *)transcript->next.member);
+    g_free(transcript->member);
     g_free(transcript);
 }
 
@@ -102,5 +98,5 @@ void transcript_draw(Transcript *transcript, Area area)
     document_draw(transcript->document, area);
     Pen pen = pen_at(area, 0);
     if (transcript->has_none && document_is_empty(transcript->document))
-        pen_putf(&pen, STYLE_FAINT, "%s has had no turn yet.", transcript->next.member);
+        pen_putf(&pen, STYLE_FAINT, "%s has had no turn yet.", transcript->member);
 }

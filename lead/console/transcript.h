@@ -7,7 +7,8 @@
 
 typedef struct Transcript Transcript;
 
-Transcript *transcript_follow(Client *client, Terminal *terminal, const char *member);
+/* It has a connection of its own. */
+Transcript *transcript_follow(const Client *like, int64_t team, const char *member, Terminal *terminal);
 void transcript_free(Transcript *transcript);
 
 Document *transcript_document(const Transcript *transcript);

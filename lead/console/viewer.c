@@ -87,14 +87,6 @@ static void on_pressed(void *data, const Press *press)
     }
 }
 
-static void put_fact(Pen *pen, Style style, const char *text)
-{
-    if (!text)
-        return;
-    pen_put(pen, STYLE_FAINT, figure_separator());
-    pen_line(pen, style, text);
-}
-
 static void draw_title(const Viewer *viewer, Pen pen)
 {
     const Member *member = viewer->outlook.member;
@@ -109,11 +101,11 @@ static void draw_title(const Viewer *viewer, Pen pen)
     else
         pen_putf(&pen, member_style(member), " %s", enum_name(&MEMBER_STATE_TYPE, member->state));
     if (member->claim.task)
-        put_fact(&pen, STYLE_PLAIN, arena_printf(arena, "task %" PRId64, member->claim.task));
-    put_fact(&pen, STYLE_WARNING, figure_note(member, arena));
-    put_fact(&pen, style, context ? arena_printf(arena, "context %s", context) : NULL);
-    put_fact(&pen, STYLE_PLAIN, figure_spend(member->micro_usd, member->tokens, arena));
-    put_fact(&pen, STYLE_FAINT, member->host);
+        figure_put(&pen, STYLE_PLAIN, arena_printf(arena, "task %" PRId64, member->claim.task));
+    figure_put(&pen, STYLE_WARNING, figure_note(member, arena));
+    figure_put(&pen, style, context ? arena_printf(arena, "context %s", context) : NULL);
+    figure_put(&pen, STYLE_PLAIN, figure_spend(member->micro_usd, member->tokens, arena));
+    figure_put(&pen, STYLE_FAINT, member->host);
 }
 
 static void on_draw(void *data, Area screen)
@@ -140,7 +132,8 @@ static bool show(Viewer *viewer, GError **error)
     const char *name = viewer->outlook.member->spec.name;
     viewer->input = input_new();
     viewer->errands = errands_new(on_errand_ended, viewer);
-    viewer->transcript = transcript_follow(viewer->client, viewer->terminal, name);
+    viewer->transcript =
+        transcript_follow(viewer->client, viewer->outlook.view.team.id, name, viewer->terminal);
     Watch *watch = watch_new(viewer->client, name, on_changed, viewer);
     guint connection = watch_connection(viewer->client, on_connection, viewer);
 
@@ -163,8 +156,9 @@ bool viewer_run(Invocation *lead, const char *name, GError **error)
     Outlook first;
     if (!ask_team_watch(lead, &(TeamWatch){.member = name}, &first, error))
         return false;
-    invocation_pin_team(lead, first.view.team.id);
-    Viewer viewer = {.client = lead->client};
+    g_autoptr(Client) client = watch_connect(lead->client, first.view.team.id);
+    g_clear_pointer(&lead->client, client_free);
+    Viewer viewer = {.client = client};
     keep(&viewer, &first);
     bool shown = is_over(&first) || show(&viewer, error);
     const Member *member = viewer.outlook.member;

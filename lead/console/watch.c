@@ -23,7 +23,7 @@ static gboolean ask(void *data)
 {
     Watch *watch = data;
     watch->rest = 0;
-    watch->call = client_insist(watch->client, OP_TEAM_WATCH, &watch->next, on_answered, watch);
+    watch->call = client_send(watch->client, OP_TEAM_WATCH, &watch->next, on_answered, watch);
     return G_SOURCE_REMOVE;
 }
 
@@ -55,6 +55,15 @@ void watch_free(Watch *watch)
     g_free(watch);
 }
 
+Client *watch_connect(const Client *like, int64_t team)
+{
+    Client *client = client_new(&(ClientOptions){*client_credentials(like), .revive_after = SECOND});
+    client_choose_team(client, &(TeamChoice){.team_id = team});
+    /* A lead has no lease. This makes the keep-alive as rare as it can be. */
+    client_keep_lease(client, MINUTE, NULL, NULL);
+    return client;
+}
+
 typedef struct {
     GSource source;
     Client *client;
@@ -79,8 +88,6 @@ static gboolean tell(GSource *source, GSourceFunc changed, void *data)
 guint watch_connection(Client *client, GSourceFunc changed, void *data)
 {
     static const GSourceFuncs FUNCTIONS = {.prepare = has_changed, .dispatch = tell};
-    /* A lead has no lease. This makes the client's keep-alive as rare as it can be. */
-    client_keep_lease(client, MINUTE, NULL, NULL);
     g_autoptr(GSource) source = g_source_new((GSourceFuncs *)&FUNCTIONS, sizeof(Connection));
     ((Connection *)source)->client = client;
     g_source_set_callback(source, changed, data, NULL);

@@ -12,5 +12,10 @@ typedef void (*Changed)(void *data, const Outlook *outlook, const GError *error)
 Watch *watch_new(Client *client, const char *member, Changed changed, void *data);
 void watch_free(Watch *watch);
 
+/*
+ * Another connection like this one, to one team, that never gives up on the broker. Only closing it takes
+ * back its waiting requests, of which the broker allows a connection few.
+ */
+Client *watch_connect(const Client *like, int64_t team);
 /* Calls back whenever client_trouble changes. Returns the id of the source. */
 guint watch_connection(Client *client, GSourceFunc changed, void *data);

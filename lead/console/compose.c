@@ -1,0 +1,131 @@
+/* What the user writes: messages, and new tasks, members and teams. */
+#include <string.h>
+
+#include "base/text.h"
+#include "client/user_input.h"
+#include "lead/console/state.h"
+
+enum {
+    SUBJECT_BYTES = 200,
+};
+
+void compose_begin(Console *console)
+{
+    console->writing = console->current == TAB_MEMBERS && members_chosen(console);
+}
+
+/* A long text keeps its first words as the subject, and all of them as the description. */
+static void delegate(Console *console, const Member *member, const char *text)
+{
+    g_autofree char *first_line = g_strndup(text, strcspn(text, "\n"));
+    g_autofree char *subject = text_clip(first_line, SUBJECT_BYTES);
+    const char *body = member->spec.agent == AGENT_SHELL ? "--command" : "--description";
+    const char *words[] = {"task", "add", "--owner", member->spec.name, body, "-", "--", subject, NULL};
+    console_do(console, (Errand){.words = words, .input = text, .in_order = true, .typed = text});
+}
+
+void compose_submit(Console *console)
+{
+    const Member *member = members_chosen(console);
+    if (!member)
+        return;
+    g_autofree char *text = g_strstrip(input_take(console->line));
+    if (console->delegates)
+        delegate(console, member, text);
+    else
+        errands_send(console->errands, console->board->view.team.spec.name, member->spec.name, text);
+    if (console_document(console))
+        document_scroll(console_document(console), PRESS_END);
+}
+
+void compose_draw(Console *console, Pen pen)
+{
+    const Member *member = members_chosen(console);
+    bool is_shell = member->spec.agent == AGENT_SHELL;
+    const char *kind = !console->delegates ? "" : is_shell ? "command for " : "task for ";
+    const char *advice =
+        is_shell && !console->delegates ? "a shell reads no message; Shift+Tab gives it commands" : NULL;
+    Style style = !console->writing ? STYLE_FAINT : console->delegates ? STYLE_WARNING : STYLE_ACTIVE;
+    pen_putf(&pen, style, " %s%s> ", kind, member->spec.name);
+    input_draw(console->line, pen, console->writing ? advice : "m writes here", console->writing);
+}
+
+static void ask_for_team(Console *console, const Prompt *prompt)
+{
+    if (console->board)
+        prompt_open(console, prompt);
+    else
+        console_tell(console, STYLE_WARNING, "That needs a team: choose one, or press n to make one.");
+}
+
+static void on_broadcast(Console *console, G_GNUC_UNUSED const char *about, const char *text)
+{
+    const char *words[] = {"send", "*", "-", NULL};
+    console_do(console, (Errand){NULL, words, text, .in_order = true, text, DRAFT_BROADCAST});
+}
+
+void compose_broadcast(Console *console)
+{
+    ask_for_team(console, &(Prompt){"To all: ", .draft = DRAFT_BROADCAST, .answered = on_broadcast});
+}
+
+/* Runs the errand's words followed by those that were typed, which are quoted as in a shell. */
+static void do_with_typed(Console *console, Errand errand)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) error = NULL;
+    TextList words = {0}, typed = {0};
+    if (*errand.typed && !user_words(errand.typed, &typed, arena, &error)) {
+        console_ended(console, &errand, false, error->message);
+        return;
+    }
+    for (const char *const *word = errand.words; *word; word++)
+        *LIST_PUSH(arena, &words) = *word;
+    LIST_EACH (word, typed)
+        *LIST_PUSH(arena, &words) = *word;
+    *LIST_PUSH(arena, &words) = NULL;
+    errand.words = words.items;
+    console_tell(console, STYLE_FAINT, "Working on it...");
+    console_do(console, errand);
+}
+
+static void on_task_options(Console *console, const char *subject, const char *options)
+{
+    const char *words[] = {"task", "add", "-", NULL};
+    do_with_typed(console, (Errand){NULL, words, subject, .in_order = true, options, DRAFT_TASK_OPTIONS});
+}
+
+static void on_subject(Console *console, G_GNUC_UNUSED const char *about, const char *subject)
+{
+    prompt_open(console,
+                &(Prompt){"Options, if any: ", "--owner NAME --after 1,2 --command 'make test'", subject,
+                          DRAFT_TASK_OPTIONS, .may_be_blank = true, .answered = on_task_options});
+}
+
+void compose_task(Console *console)
+{
+    ask_for_team(console,
+                 &(Prompt){"New task: ", "its subject", .draft = DRAFT_SUBJECT, .answered = on_subject});
+}
+
+static void on_member(Console *console, G_GNUC_UNUSED const char *about, const char *text)
+{
+    do_with_typed(console, (Errand){.words = (const char *[]){"spawn", NULL}, .typed = text, DRAFT_MEMBER});
+}
+
+void compose_member(Console *console)
+{
+    ask_for_team(console, &(Prompt){"New member: ", "NAME --agent claude --role reviewer",
+                                    .draft = DRAFT_MEMBER, .answered = on_member});
+}
+
+static void on_team(Console *console, G_GNUC_UNUSED const char *about, const char *text)
+{
+    do_with_typed(console,
+                  (Errand){.words = (const char *[]){"team", "create", NULL}, .typed = text, DRAFT_TEAM});
+}
+
+void compose_team(Console *console)
+{
+    prompt_open(console, &(Prompt){"New team: ", "its name", .draft = DRAFT_TEAM, .answered = on_team});
+}

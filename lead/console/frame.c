@@ -1,0 +1,285 @@
+/* The whole screen: the team's line, the tabs, what must not be missed, the panes and the bottom lines. */
+#include "lead/console/state.h"
+
+enum {
+    SIDE_BY_SIDE_COLUMNS = 150,
+    LIST_PERCENT = 54,
+    BAR_COLUMNS = 12,
+    GLANCE_ROWS = 5,
+    NOTICE_ROWS = 4,
+    HINT_GAP = 2,
+};
+
+static void draw_progress(Pen *pen, const TaskCounts *counts, int columns)
+{
+    const struct {
+        int64_t count;
+        Style style;
+        const char *symbol;
+    } parts[] = {
+        {counts->completed, STYLE_GOOD, paint_symbol("━", "#")},
+        {counts->failed, STYLE_BAD, paint_symbol("━", "x")},
+        {counts->in_progress, STYLE_ACTIVE, paint_symbol("╍", "+")},
+    };
+    Pen bar = pen_take(pen, columns);
+    int start = bar.x;
+    int64_t sum = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        sum += parts[i].count;
+        Pen part = pen_take(&bar, start + (int)(sum * columns / counts->tasks) - bar.x);
+        pen_fill(&part, parts[i].style, parts[i].symbol);
+    }
+    pen_fill(&bar, STYLE_FAINT, paint_symbol("─", "."));
+    pen_putf(pen, STYLE_PLAIN, " %" PRId64 "/%" PRId64 " done", counts->completed, counts->tasks);
+}
+
+static const char *total_spend(const Catalog *members, Arena *arena)
+{
+    Maybe money = {0}, tokens = {0};
+    for (size_t i = 0; i < catalog_count(members); i++) {
+        const Member *member = catalog_item(members, i);
+        money = member->micro_usd.set ? some(money.value + member->micro_usd.value) : money;
+        tokens = member->tokens.set ? some(tokens.value + member->tokens.value) : tokens;
+    }
+    return figure_spend(money, tokens, arena);
+}
+
+static void put_count(Pen *pen, Style style, int64_t count, const char *what, Arena *arena)
+{
+    figure_put(pen, style, count ? arena_printf(arena, "%" PRId64 " %s", count, what) : NULL);
+}
+
+static void draw_team(const Console *console, Pen pen, Arena *arena)
+{
+    const TeamView *view = console->board ? &console->board->view : NULL;
+    int width = pen.end;
+    Pen name = pen;
+    name.inverse = true;
+    name.end = width / 3;
+    pen_put(&name, STYLE_STRONG, " ");
+    pen_line(&name, STYLE_STRONG, view ? view->team.spec.name : "squadbus");
+    pen_put(&name, STYLE_STRONG, " ");
+    if (!view)
+        return;
+    const TaskCounts *counts = &view->team.counts;
+    Style style;
+    const char *standing = team_standing(&view->team, &style);
+    pen_take(&pen, name.x);
+    pen_putf(&pen, style, view->team.state == TEAM_ARCHIVED ? " archived, %s" : " %s", standing);
+    if (counts->tasks) {
+        pen_take(&pen, 2);
+        draw_progress(&pen, counts, MAX(BAR_COLUMNS, width / 8));
+    }
+    put_count(&pen, STYLE_BAD, counts->failed, "failed", arena);
+    put_count(&pen, STYLE_WARNING, counts->stuck, "stuck", arena);
+    const char *spend = total_spend(console->board->members, arena), *budget = view->team.spec.budget;
+    figure_put(&pen, STYLE_PLAIN, spend && budget ? arena_printf(arena, "%s of %s", spend, budget) : spend);
+    if (pen.end - pen.x > width / 4)
+        figure_put(&pen, STYLE_FAINT, view->charter.goal);
+}
+
+static void draw_tabs(const Console *console, Pen pen)
+{
+    const TeamView *view = console->board ? &console->board->view : NULL;
+    const int64_t badges[TAB_COUNT] = {
+        [TAB_MESSAGES] = view ? view->unread : 0, [TAB_APPROVALS] = view ? view->team.open_approvals : 0};
+    if (console->delegates) {
+        Pen mode = pen_take_end(&pen, paint_width(" delegate "));
+        mode.inverse = true;
+        pen_put(&mode, STYLE_WARNING, " delegate ");
+    }
+    for (TabId id = 0; view && id < TAB_COUNT; id++) {
+        pen.inverse = id == console->current;
+        pen_putf(&pen, pen.inverse ? STYLE_ACTIVE : STYLE_FAINT, " %d ", id + 1);
+        pen_put(&pen, pen.inverse ? STYLE_ACTIVE : STYLE_PLAIN, console->tabs[id].kind->title);
+        if (badges[id])
+            pen_putf(&pen, pen.inverse ? STYLE_ACTIVE : STYLE_WARNING, " (%" PRId64 ")", badges[id]);
+        pen_put(&pen, STYLE_ACTIVE, " ");
+    }
+}
+
+static void draw_banner(Area *area, Style style, const char *text, const char *action)
+{
+    Pen pen = pen_at(area_take_top(area, 1), 0);
+    pen.inverse = true;
+    Pen ground = pen, end = pen_take_end(&pen, paint_width(action) + 2);
+    pen_fill(&ground, style, " ");
+    pen_put(&pen, style, " ");
+    pen_line(&pen, style, text);
+    pen_putf(&end, style, " %s", action);
+}
+
+static void draw_banners(Console *console, Area *area, Arena *arena)
+{
+    const Board *board = console->board;
+    size_t open = board ? catalog_count(board->approvals) : 0;
+    bool is_local = client_credentials(console->client)->home != NULL;
+    if (console->was_connected && client_trouble(console->client))
+        draw_banner(area, STYLE_BAD, "The broker is away: reconnecting...", is_local ? "R starts it" : "");
+    else if (board && board->lacks_host)
+        draw_banner(area, STYLE_BAD, "The team's local host is not running.", "`lead attach` starts it");
+    if (!open || (console->current == TAB_APPROVALS && !console->help))
+        return;
+    const char *first = approval_caption(catalog_item(board->approvals, 0), arena);
+    const char *more = open > 1 ? arena_printf(arena, ", and %zu more", open - 1) : "";
+    draw_banner(area, STYLE_WARNING, arena_printf(arena, "Waiting for you: %s%s", first, more),
+                console->writing ? "Tab, then a, reads it" : "a reads it");
+}
+
+static void put_hint(Pen *pen, const char *label, const char *hint)
+{
+    if (paint_width(label) + paint_width(hint) + HINT_GAP + 1 > pen->end - pen->x)
+        return;
+    pen_putf(pen, STYLE_ACTIVE, " %s", label);
+    pen_putf(pen, STYLE_FAINT, " %s ", hint);
+}
+
+static void put_bindings(Pen *pen, const Binding *bindings)
+{
+    for (; bindings->label; bindings++)
+        if (bindings->hint)
+            put_hint(pen, bindings->label, bindings->hint);
+}
+
+static void draw_hints(const Console *console, Pen pen)
+{
+    if (console->prompt.answered) {
+        put_hint(&pen, console->prompt.yes_or_no ? "y" : "Enter", "confirm");
+        put_hint(&pen, "Esc", "cancel");
+    } else if (console->writing) {
+        put_hint(&pen, "Enter",
+                 !input_is_blank(console->line) ? "send"
+                 : console->zoomed              ? "back"
+                                                : "transcript");
+        put_hint(&pen, "Tab", "leave the line");
+        put_hint(&pen, "Esc", "interrupt");
+        put_hint(&pen, "Shift+Tab", console->delegates ? "messages" : "delegate");
+    } else if (console->help) {
+        put_hint(&pen, "j k", "scroll");
+        put_hint(&pen, "q", "back");
+    } else {
+        Pen end = pen_take_end(&pen, paint_width(" ? help  q quit "));
+        put_hint(&end, "?", "help");
+        put_hint(&end, "q", console->zoomed ? "back" : "quit");
+        put_bindings(&pen, console->tabs[console->current].kind->bindings);
+        if (console->board)
+            put_bindings(&pen, GLOBAL_BINDINGS);
+    }
+}
+
+static void draw_foot(Console *console, Area *area)
+{
+    draw_hints(console, pen_at(area_take_bottom(area, 1), 0));
+    if (console->prompt.answered)
+        prompt_draw(console, pen_at(area_take_bottom(area, 1), 0));
+    else if (console->current == TAB_MEMBERS && members_chosen(console) && !console->help)
+        compose_draw(console, pen_at(area_take_bottom(area, 1), 0));
+    int rows = MIN(document_height(console->notice, area->width), NOTICE_ROWS);
+    if (rows)
+        document_draw(console->notice, area_take_bottom(area, rows));
+    else
+        paint_rule(area_take_bottom(area, 1), NULL, NULL);
+}
+
+static bool is_searching(const Console *console)
+{
+    return (console->current == TAB_TASKS && ledger_is_searching(console->board->tasks)) ||
+           (console->current == TAB_MESSAGES && ledger_is_searching(console->board->messages));
+}
+
+static void draw_list(Console *console, Area area, Arena *arena)
+{
+    Tab *tab = &console->tabs[console->current];
+    int64_t rows = tab->kind->rows(console);
+    const char *title = tab->sought ? arena_printf(arena, "%s with '%s'%s", tab->kind->title, tab->sought,
+                                                   is_searching(console) ? ", searching..." : "")
+                                    : tab->kind->title;
+    const char *place = arena_printf(arena, "%" PRId64 " of %" PRId64, tab->cursor.row + 1, rows);
+    paint_rule(area_take_top(&area, 1), title, rows && tab->cursor.row >= 0 ? place : NULL);
+    Grid grid = {.arena = arena};
+    int64_t end = cursor_frame(&tab->cursor, area, rows);
+    tab->kind->fill(console, &grid, tab->cursor.top, end);
+    Pen pen = pen_at(area, 1);
+    pen_take(&pen, 2);
+    if (rows)
+        grid_draw(&grid, area, &tab->cursor);
+    else if (tab->sought)
+        pen_line(&pen, STYLE_FAINT, is_searching(console) ? NULL : "Nothing matches. Esc ends the search.");
+    else if (!console->board || catalog_is_loaded(console->board->members))
+        pen_line(&pen, STYLE_FAINT, tab->kind->if_empty);
+}
+
+static Area inside(Area pane)
+{
+    return (Area){pane.x + 1, pane.y + 1, pane.width - 2, MAX(pane.height - 1, 0)};
+}
+
+static void draw_document_rule(const Document *document, Area pane, const char *title)
+{
+    g_autofree char *remark = document_remark(document);
+    paint_rule(pane, title, remark);
+}
+
+static void draw_detail(Console *console, Area pane, const char *title)
+{
+    if (console->current == TAB_MEMBERS)
+        transcript_draw(console->board->transcript, inside(pane));
+    else
+        document_draw(console_document(console), inside(pane));
+    draw_document_rule(console_document(console), pane, title);
+}
+
+static void draw_panes(Console *console, Area area, Arena *arena)
+{
+    Tab *tab = &console->tabs[console->current];
+    int64_t rows = tab->kind->rows(console);
+    const char *title = tab->kind->describe(console, arena);
+    if (!title || console->zoomed) {
+        console->zoomed = title != NULL;
+        if (title)
+            draw_detail(console, area, title);
+        else
+            draw_list(console, area, arena);
+        return;
+    }
+    bool is_wide = area.width >= SIDE_BY_SIDE_COLUMNS;
+    int needed = (int)MIN(rows, area.height) + 2;
+    Area list = is_wide ? area_take_left(&area, area.width * LIST_PERCENT / 100)
+                        : area_take_top(&area, MIN(needed, area.height * 3 / 5));
+    if (is_wide)
+        paint_upright(area_take_left(&area, 1));
+    int64_t tasks = console->current == TAB_MEMBERS ? console->board->view.team.counts.tasks : 0;
+    int spare = is_wide ? MAX(list.height - needed - 1, list.height / 3) : area.height / 3;
+    if (tasks && spare >= GLANCE_ROWS)
+        tasks_glance(console,
+                     is_wide ? area_take_bottom(&list, spare)
+                             : area_take_top(&area, (int)MIN(spare, tasks + 2)),
+                     arena);
+    draw_list(console, list, arena);
+    draw_detail(console, area, title);
+}
+
+void frame_draw(void *data, Area screen)
+{
+    Console *console = data;
+    g_autoptr(Arena) arena = arena_new();
+    if (console->board && console->board->is_gone)
+        console_bind(console, NULL);
+    draw_team(console, pen_at(area_take_top(&screen, 1), 0), arena);
+    if (console->board)
+        draw_tabs(console, pen_at(area_take_top(&screen, 1), 0));
+    draw_banners(console, &screen, arena);
+    draw_foot(console, &screen);
+    if (console->help) {
+        document_draw(console->help, inside(screen));
+        draw_document_rule(console->help, screen, "Keys");
+    } else if (console->board || catalog_count(console->teams)) {
+        draw_panes(console, screen, arena);
+    } else if (catalog_is_loaded(console->teams)) {
+        teams_welcome(screen);
+    }
+    if (console->board) {
+        ledger_settle(console->board->tasks);
+        ledger_settle(console->board->messages);
+    }
+}

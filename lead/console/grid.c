@@ -1,0 +1,114 @@
+#include "lead/console/grid.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "lead/console/keyboard.h"
+
+enum {
+    GAP = 2,
+    MARGIN = 2,
+    /* What a cell's text keeps, however long its note. */
+    LEAST_TEXT_PERCENT = 60,
+};
+
+bool cursor_move(Cursor *cursor, int key, int64_t rows)
+{
+    int64_t distance = key_distance(key, cursor->height, rows);
+    if (distance && rows)
+        cursor->row = CLAMP(cursor->row + distance, 0, rows - 1);
+    return distance != 0;
+}
+
+int64_t cursor_frame(Cursor *cursor, Area area, int64_t rows)
+{
+    cursor->height = MAX(area.height - 1, 1);
+    if (cursor->row >= 0)
+        cursor->top = CLAMP(cursor->top, cursor->row - cursor->height + 1, cursor->row);
+    cursor->top = MAX(MIN(cursor->top, rows - cursor->height), 0);
+    return MIN(cursor->top + cursor->height, rows);
+}
+
+static size_t count_columns(const Grid *grid)
+{
+    size_t count = 1;
+    while (grid->headings[count].title)
+        count++;
+    return count;
+}
+
+void grid_add(Grid *grid, Style style, const char *text)
+{
+    *LIST_PUSH(grid->arena, &grid->cells) = (Cell){style, text, NULL};
+}
+
+void grid_end_row(Grid *grid, Style style, const char *text, const char *note)
+{
+    size_t columns = count_columns(grid);
+    while (grid->cells.len % columns != columns - 1)
+        grid_add(grid, STYLE_PLAIN, NULL);
+    *LIST_PUSH(grid->arena, &grid->cells) = (Cell){style, text, note};
+}
+
+static int measure(const Grid *grid, size_t column, int room)
+{
+    const Heading *heading = &grid->headings[column];
+    int width = 0;
+    for (size_t i = column, step = count_columns(grid); i < grid->cells.len; i += step)
+        if (grid->cells.items[i].text)
+            width = MAX(width, paint_width(grid->cells.items[i].text));
+    if (!width || room < heading->needs)
+        return 0;
+    width = MAX(width, paint_width(heading->title));
+    return heading->most ? MIN(width, MIN(heading->most, room / 5)) : width;
+}
+
+static void draw_last(Pen *pen, const Cell *cell)
+{
+    int room = pen->end - pen->x;
+    int wanted = text_is_empty(cell->note) ? 0 : (int)strnlen(cell->note, (size_t)room) + GAP;
+    Pen text = *pen;
+    text.end = pen->x + MAX(room - wanted, room * LEAST_TEXT_PERCENT / 100);
+    pen_line(&text, cell->style, cell->text);
+    pen_take(pen, text.x - pen->x + (cell->text ? GAP : 0));
+    pen_line(pen, pen->inverse ? STYLE_PLAIN : STYLE_FAINT, cell->note);
+}
+
+static void draw_row(const Grid *grid, Pen pen, const int *widths, const Cell *cells)
+{
+    size_t last = count_columns(grid) - 1;
+    Pen ground = pen;
+    if (pen.inverse) {
+        pen_put(&ground, STYLE_PLAIN, paint_symbol("›", ">"));
+        pen_fill(&ground, STYLE_PLAIN, " ");
+    }
+    pen_take(&pen, MARGIN);
+    for (size_t column = 0; column <= last; column++) {
+        Cell cell = cells ? cells[column] : (Cell){STYLE_FAINT, grid->headings[column].title, NULL};
+        cell.style = pen.inverse ? STYLE_PLAIN : cell.style;
+        if (column == last) {
+            draw_last(&pen, &cell);
+        } else if (widths[column]) {
+            Pen part = pen_take(&pen, widths[column]);
+            if (grid->headings[column].right && cell.text)
+                pen_take(&part, widths[column] - paint_width(cell.text));
+            pen_line(&part, cell.style, cell.text);
+            pen_take(&pen, GAP);
+        }
+    }
+}
+
+void grid_draw(const Grid *grid, Area area, const Cursor *cursor)
+{
+    size_t columns = count_columns(grid);
+    int *widths = arena_alloc(grid->arena, columns * sizeof(int));
+    for (size_t column = 0; column + 1 < columns; column++)
+        widths[column] = measure(grid, column, area.width);
+    if (area.height > 1)
+        draw_row(grid, pen_at(area_take_top(&area, 1), 0), widths, NULL);
+    for (size_t row = 0; row < grid->cells.len / columns; row++) {
+        Pen pen = pen_at(area, (int)row);
+        pen.inverse = cursor->top + (int64_t)row == cursor->row;
+        draw_row(grid, pen, widths, &grid->cells.items[row * columns]);
+    }
+}

@@ -1,0 +1,180 @@
+/* The members by host, and the chosen one's transcript. */
+#include <string.h>
+
+#include "lead/console/state.h"
+
+static const Heading HEADINGS[] = {
+    {"HOST", .most = 20},
+    {"MEMBER", .most = 24},
+    {.title = "STATE"},
+    {"AGENT", .most = 18, .needs = 100},
+    {"DONE", .right = true, .needs = 100},
+    {"CTX", .right = true, .needs = 60},
+    {"SPEND", .right = true, .needs = 60},
+    {.title = "TASK"},
+    {0},
+};
+
+const Member *members_chosen(const Console *console)
+{
+    return tab_item(&console->tabs[TAB_MEMBERS]);
+}
+
+static int64_t count_rows(const Console *console)
+{
+    return console->tabs[TAB_MEMBERS].shown->len;
+}
+
+static void moved(Console *console)
+{
+    const Member *member = members_chosen(console);
+    console->tabs[TAB_MEMBERS].chosen = member ? member->id : 0;
+}
+
+bool members_choose(Console *console, const char *name)
+{
+    Tab *tab = &console->tabs[TAB_MEMBERS];
+    for (guint row = 0; name && row < tab->shown->len; row++)
+        if (g_str_equal(((const Member *)tab->shown->pdata[row])->spec.name, name)) {
+            console_show(console, TAB_MEMBERS);
+            tab->cursor.row = row;
+            moved(console);
+            return true;
+        }
+    return false;
+}
+
+int64_t members_first_task(const Console *console)
+{
+    int64_t first = 0;
+    for (size_t i = 0; i < catalog_count(console->board->members); i++) {
+        int64_t task = ((const Member *)catalog_item(console->board->members, i))->claim.task;
+        first = task && (!first || task < first) ? task : first;
+    }
+    return first;
+}
+
+/* Those that have not run anywhere come last. */
+static int compare_places(const void *first, const void *second)
+{
+    const Member *one = *(const Member *const *)first, *other = *(const Member *const *)second;
+    int order = one->host && other->host ? strverscmp(one->host, other->host) : !one->host - !other->host;
+    return order ? order : (int)(one->id - other->id);
+}
+
+static bool matches(const Member *member, const char *sought)
+{
+    return text_mentions(member->spec.name, sought) || text_mentions(member->host, sought) ||
+           text_mentions(member->spec.role, sought) || text_mentions(member->spec.model, sought) ||
+           text_mentions(enum_name(&MEMBER_STATE_TYPE, member->state), sought);
+}
+
+static void sift(Console *console)
+{
+    Tab *tab = &console->tabs[TAB_MEMBERS];
+    const Catalog *members = console->board->members;
+    g_ptr_array_set_size(tab->shown, 0);
+    for (size_t i = 0; i < catalog_count(members); i++) {
+        const Member *member = catalog_item(members, i);
+        /* A line that is being written must not go to another because its member's state has changed. */
+        if (!tab->sought || matches(member, tab->sought) || (console->writing && member->id == tab->chosen))
+            g_ptr_array_add(tab->shown, (void *)member);
+    }
+    g_ptr_array_sort(tab->shown, compare_places);
+    tab->cursor.row = 0;
+    for (guint row = 0; row < tab->shown->len; row++)
+        if (((const Member *)tab->shown->pdata[row])->id == tab->chosen)
+            tab->cursor.row = row;
+    moved(console);
+}
+
+static const char *task_of(Console *console, const Member *member, Arena *arena)
+{
+    const Task *task = ledger_item(console->board->tasks, member->claim.task);
+    const char *doing = !task ? "" : task->spec.active_form ? task->spec.active_form : task->spec.subject;
+    return member->claim.task ? arena_printf(arena, "#%" PRId64 " %s", member->claim.task, doing) : NULL;
+}
+
+static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
+{
+    const Member *above = NULL;
+    grid->headings = HEADINGS;
+    for (int64_t row = first; row < end; row++) {
+        const Member *member = console->tabs[TAB_MEMBERS].shown->pdata[row];
+        const MemberSpec *spec = &member->spec;
+        bool begins_host = !above || g_strcmp0(above->host, member->host) != 0;
+        Style style;
+        const char *context = figure_context(member, &style, grid->arena);
+        grid_add(grid, STYLE_PLAIN, !begins_host ? NULL : member->host ? member->host : "-");
+        grid_add(grid, STYLE_STRONG, spec->name);
+        grid_add(grid, member_style(member), enum_name(&MEMBER_STATE_TYPE, member->state));
+        grid_add(grid, STYLE_FAINT, spec->model ? spec->model : enum_name(&AGENT_KIND_TYPE, spec->agent));
+        grid_add(grid, STYLE_PLAIN, figure_number(member->tasks_done, grid->arena));
+        grid_add(grid, style, context);
+        grid_add(grid, STYLE_PLAIN, figure_spend(member->micro_usd, member->tokens, grid->arena));
+        grid_end_row(grid, STYLE_PLAIN, task_of(console, member, grid->arena),
+                     figure_note(member, grid->arena));
+        above = member;
+    }
+}
+
+static const char *describe(Console *console, Arena *arena)
+{
+    Tab *tab = &console->tabs[TAB_MEMBERS];
+    Board *board = console->board;
+    const Member *member = members_chosen(console);
+    if (!member)
+        return NULL;
+    const MemberSpec *spec = &member->spec;
+    if (tab->described != member->id) {
+        g_clear_pointer(&board->transcript, transcript_free);
+        board->transcript =
+            transcript_follow(board->client, board->view.team.id, spec->name, console->terminal);
+        tab->described = member->id;
+    }
+    const char *note = figure_note(member, arena);
+    return arena_printf(arena, "%s%s%s: %s%s%s", spec->name, spec->role ? ", " : "",
+                        spec->role ? spec->role : "", enum_name(&MEMBER_STATE_TYPE, member->state),
+                        note ? ", " : "", note ? note : "");
+}
+
+void members_interrupt(Console *console)
+{
+    const Member *member = members_chosen(console);
+    if (member)
+        errands_interrupt(console->errands, console->board->view.team.spec.name, member->spec.name);
+}
+
+static void on_shut_down(Console *console, const char *name, G_GNUC_UNUSED const char *answer)
+{
+    console_tell(console, STYLE_FAINT, "Asking %s to exit...", name);
+    console_do(console, (Errand){.words = (const char *[]){"shutdown", "--timeout", "1m", "--", name, NULL}});
+}
+
+static void shut_down(Console *console)
+{
+    const Member *member = members_chosen(console);
+    if (!member)
+        return;
+    g_autofree char *label = g_strdup_printf("Shut %s down? ", member->spec.name);
+    prompt_open(console,
+                &(Prompt){label, .about = member->spec.name, .yes_or_no = true, .answered = on_shut_down});
+}
+
+const TabKind MEMBERS_TAB = {
+    .title = "Members",
+    .if_empty = "No members. s adds one.",
+    .bindings =
+        (const Binding[]){
+            {{'m'}, "m", "write", "Write to the member", compose_begin},
+            {{0}, "Enter", "transcript", "Open its transcript on the whole screen", NULL},
+            {{'i'}, "i", "interrupt", "Interrupt its turn; also Esc", members_interrupt},
+            {{'x'}, "x", NULL, "Ask it to shut down", shut_down},
+            {.label = NULL},
+        },
+    .rows = count_rows,
+    .fill = fill,
+    .describe = describe,
+    .sift = sift,
+    .moved = moved,
+};

@@ -1,0 +1,119 @@
+/* The broker's teams, to switch between them. */
+#include "lead/console/state.h"
+
+static const Heading HEADINGS[] = {
+    {"TEAM", .most = 48},
+    {.title = "STATE"},
+    {"MEMBERS", .right = true, .needs = 70},
+    {"DONE", .right = true},
+    {"APPROVALS", .right = true},
+    {.title = "DIRECTORY"},
+    {0},
+};
+
+static int64_t count_rows(const Console *console)
+{
+    return console->tabs[TAB_TEAMS].shown->len;
+}
+
+static void moved(Console *console)
+{
+    const TeamView *view = tab_item(&console->tabs[TAB_TEAMS]);
+    console->tabs[TAB_TEAMS].chosen = view ? view->team.id : 0;
+}
+
+/* Live teams first, and the newest first. */
+static int compare_teams(const void *first, const void *second)
+{
+    const Team *one = &(*(const TeamView *const *)first)->team,
+               *other = &(*(const TeamView *const *)second)->team;
+    int order = (one->state == TEAM_ARCHIVED) - (other->state == TEAM_ARCHIVED);
+    return order ? order : (other->id > one->id) - (other->id < one->id);
+}
+
+static void sift(Console *console)
+{
+    Tab *tab = &console->tabs[TAB_TEAMS];
+    g_ptr_array_set_size(tab->shown, 0);
+    for (size_t i = 0; i < catalog_count(console->teams); i++) {
+        const TeamView *view = catalog_item(console->teams, i);
+        if (!tab->sought || text_mentions(view->team.spec.name, tab->sought) ||
+            text_mentions(view->charter.directory, tab->sought) ||
+            text_mentions(view->charter.goal, tab->sought))
+            g_ptr_array_add(tab->shown, (void *)view);
+    }
+    g_ptr_array_sort(tab->shown, compare_teams);
+    tab->cursor.row = 0;
+    for (guint row = 0; row < tab->shown->len; row++)
+        if (((const TeamView *)tab->shown->pdata[row])->team.id == tab->chosen)
+            tab->cursor.row = row;
+}
+
+static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
+{
+    grid->headings = HEADINGS;
+    for (int64_t row = first; row < end; row++) {
+        const TeamView *view = console->tabs[TAB_TEAMS].shown->pdata[row];
+        const Team *team = &view->team;
+        bool is_shown = console->board && console->board->view.team.id == team->id;
+        Style style;
+        const char *standing = team_standing(team, &style);
+        grid_add(grid, is_shown ? STYLE_STRONG : STYLE_PLAIN, team->spec.name);
+        grid_add(grid, style, standing);
+        grid_add(grid, STYLE_PLAIN, figure_number(team->members, grid->arena));
+        grid_add(
+            grid, STYLE_PLAIN,
+            arena_printf(grid->arena, "%" PRId64 "/%" PRId64, team->counts.completed, team->counts.tasks));
+        grid_add(grid, STYLE_WARNING, figure_number(team->open_approvals, grid->arena));
+        grid_end_row(grid, STYLE_PLAIN, view->charter.directory, view->charter.goal);
+    }
+}
+
+static const char *describe(G_GNUC_UNUSED Console *console, G_GNUC_UNUSED Arena *arena)
+{
+    return NULL;
+}
+
+static void switch_team(Console *console)
+{
+    const TeamView *view = tab_item(&console->tabs[TAB_TEAMS]);
+    if (view)
+        console_bind(console, view);
+}
+
+void teams_welcome(Area area)
+{
+    static const char *const STEPS[][2] = {
+        {"n", "Make an empty team here"},
+        {"lead run audit", "Check this machine's health with a squad"},
+        {"lead launch GOAL", "Have a squad chosen for what you want"},
+        {"lead blueprint list", "See which squads are ready to run"},
+    };
+    const int width = 64, label_width = 22, height = G_N_ELEMENTS(STEPS) + 4;
+    area_take_top(&area, (area.height - height) / 2);
+    area_take_left(&area, (area.width - width) / 2);
+    Pen title = pen_at(area_take_top(&area, 2), 0), last = pen_at(area, G_N_ELEMENTS(STEPS) + 1);
+    pen_put(&title, STYLE_STRONG, "There is no team yet.");
+    for (size_t i = 0; i < G_N_ELEMENTS(STEPS); i++) {
+        Pen pen = pen_at(area, (int)i), label = pen_take(&pen, label_width);
+        pen_put(&label, STYLE_ACTIVE, STEPS[i][0]);
+        pen_put(&pen, STYLE_PLAIN, STEPS[i][1]);
+    }
+    pen_put(&last, STYLE_FAINT, "A team that is made in this directory appears here by itself.");
+}
+
+const TabKind TEAMS_TAB = {
+    .title = "Teams",
+    .if_empty = "There is no team. n makes one.",
+    .bindings =
+        (const Binding[]){
+            {{PRESS_ENTER, 'o'}, "Enter", "switch", "Switch to the team", switch_team},
+            {{'n'}, "n", "new team", "Make an empty team in this directory", compose_team},
+            {.label = NULL},
+        },
+    .rows = count_rows,
+    .fill = fill,
+    .describe = describe,
+    .sift = sift,
+    .moved = moved,
+};
