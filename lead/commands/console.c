@@ -39,7 +39,8 @@ const Command CONSOLE_COMMANDS[] = {
         .summary = "Watch a member's transcript, and write to it",
         .details =
             "Enter sends the line, Escape interrupts the member's turn, the arrows and page keys scroll, "
-            "and Ctrl+C leaves, which stops nothing. It ends by itself when the member has stopped or "
+            "Ctrl+O shows prompts whole, and Ctrl+C leaves, which stops nothing. It ends by itself when the "
+            "member has stopped or "
             "failed, or the team is archived.",
         .example = "lead view alice",
         .run = run_view,

@@ -38,6 +38,10 @@ void console_show(Console *console, TabId tab)
     console->zoomed = console->writing = false;
     if (tab == TAB_TEAMS)
         catalog_refresh(console->teams);
+    if (tab == TAB_APPROVALS && console->tabs[tab].cursor.row < 0) {
+        console->tabs[tab].cursor.row = 0;
+        APPROVALS_TAB.moved(console);
+    }
     if (tab == TAB_TASKS && !console->tabs[tab].described)
         console->tabs[tab].cursor.row = MAX(members_first_task(console) - 1, 0);
     terminal_touch(console->terminal);

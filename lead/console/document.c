@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 enum {
-    LABEL_COLUMNS = 12,
+    LABEL_COLUMNS = 13,
     TAB_COLUMNS = 4,
     MOST_FOLLOWED_BYTES = 2 << 20,
     /* What a line counts for besides its text, so that empty ones are bounded too. */
@@ -63,6 +63,7 @@ void document_clear(Document *document, bool keep_place)
 {
     if (!keep_place) {
         document->top = document->height = 0;
+        document->at_end = document->follows;
         g_clear_pointer(&document->sought, g_free);
     }
     g_array_set_size(document->lines, 0);

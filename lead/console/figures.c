@@ -34,8 +34,7 @@ const char *figure_note(const Member *member, Arena *arena)
 {
     if (member->waiting_for)
         return arena_printf(arena, "waits for %s", member->waiting_for);
-    return member->claim.task && member->claim.phase == PHASE_WAIT ? "waits for its plan's approval"
-                                                                   : member->reason;
+    return member->claim.task && member->claim.phase == PHASE_WAIT ? "needs approval" : member->reason;
 }
 
 const char *figure_number(int64_t number, Arena *arena)

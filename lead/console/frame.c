@@ -1,11 +1,12 @@
 /* The whole screen: the team's line, the tabs, what must not be missed, the panes and the bottom lines. */
 #include "lead/console/state.h"
+#include "schemas/budget.h"
 
 enum {
     SIDE_BY_SIDE_COLUMNS = 150,
     LIST_PERCENT = 54,
     BAR_COLUMNS = 12,
-    GLANCE_ROWS = 5,
+    GLANCE_ROWS = 6,
     NOTICE_ROWS = 4,
     HINT_GAP = 2,
 };
@@ -33,15 +34,21 @@ static void draw_progress(Pen *pen, const TaskCounts *counts, int columns)
     pen_putf(pen, STYLE_PLAIN, " %" PRId64 "/%" PRId64 " done", counts->completed, counts->tasks);
 }
 
-static const char *total_spend(const Catalog *members, Arena *arena)
+static const char *total_spend(const Board *board, Arena *arena)
 {
+    const Catalog *members = board->members;
     Maybe money = {0}, tokens = {0};
     for (size_t i = 0; i < catalog_count(members); i++) {
         const Member *member = catalog_item(members, i);
         money = member->micro_usd.set ? some(money.value + member->micro_usd.value) : money;
         tokens = member->tokens.set ? some(tokens.value + member->tokens.value) : tokens;
     }
-    return figure_spend(money, tokens, arena);
+    Budget budget;
+    if (!board->view.team.spec.budget || !budget_parse(board->view.team.spec.budget, &budget, NULL))
+        return figure_spend(money, tokens, arena);
+    return arena_printf(arena, "%s of %s",
+                        figure_spend((Maybe){budget.is_money, money.value}, some(tokens.value), arena),
+                        figure_spend((Maybe){budget.is_money, budget.amount}, some(budget.amount), arena));
 }
 
 static void put_count(Pen *pen, Style style, int64_t count, const char *what, Arena *arena)
@@ -72,8 +79,7 @@ static void draw_team(const Console *console, Pen pen, Arena *arena)
     }
     put_count(&pen, STYLE_BAD, counts->failed, "failed", arena);
     put_count(&pen, STYLE_WARNING, counts->stuck, "stuck", arena);
-    const char *spend = total_spend(console->board->members, arena), *budget = view->team.spec.budget;
-    figure_put(&pen, STYLE_PLAIN, spend && budget ? arena_printf(arena, "%s of %s", spend, budget) : spend);
+    figure_put(&pen, STYLE_PLAIN, total_spend(console->board, arena));
     if (pen.end - pen.x > width / 4)
         figure_put(&pen, STYLE_FAINT, view->charter.goal);
 }
@@ -161,7 +167,9 @@ static void draw_hints(const Console *console, Pen pen)
         Pen end = pen_take_end(&pen, paint_width(" ? help  q quit "));
         put_hint(&end, "?", "help");
         put_hint(&end, "q", console->zoomed ? "back" : "quit");
-        put_bindings(&pen, console->tabs[console->current].kind->bindings);
+        const TabKind *kind = console->tabs[console->current].kind;
+        if (kind->rows(console))
+            put_bindings(&pen, kind->bindings);
         if (console->board)
             put_bindings(&pen, GLOBAL_BINDINGS);
     }
@@ -249,7 +257,7 @@ static void draw_panes(Console *console, Area area, Arena *arena)
     if (is_wide)
         paint_upright(area_take_left(&area, 1));
     int64_t tasks = console->current == TAB_MEMBERS ? console->board->view.team.counts.tasks : 0;
-    int spare = is_wide ? MAX(list.height - needed - 1, list.height / 3) : area.height / 3;
+    int spare = is_wide ? MAX(list.height - needed - 1, list.height / 3) : area.height * 2 / 5;
     if (tasks && spare >= GLANCE_ROWS)
         tasks_glance(console,
                      is_wide ? area_take_bottom(&list, spare)

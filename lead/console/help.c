@@ -12,7 +12,7 @@ static const Binding MOVES[] = {
 static const Binding IN_LINE[] = {
     {.label = "Enter", .help = "Send it; when it is empty, open or close the transcript"},
     {.label = "Tab", .help = "Leave it, so that letters are keys again"},
-    {.label = "Esc", .help = "Interrupt the member's turn"},
+    {.label = "Esc", .help = "Interrupt the member, if it works; else leave the line"},
     {.label = "Ctrl+U", .help = "Erase it; Ctrl+A, E, K and W work as in a shell too"},
     {.label = NULL},
 };

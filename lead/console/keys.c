@@ -52,9 +52,8 @@ static void go_back(Console *console)
 
 static void escape(Console *console)
 {
-    if (console->current == TAB_MEMBERS && (console->zoomed || !current(console)->sought))
-        members_interrupt(console);
-    else
+    bool ends_search = current(console)->sought && !console->zoomed;
+    if (console->current != TAB_MEMBERS || ends_search || !members_escape(console))
         go_back(console);
 }
 
@@ -105,7 +104,7 @@ static void start_broker(Console *console)
 const Binding GLOBAL_BINDINGS[] = {
     {{PRESS_ENTER, 'o'}, "Enter o", NULL, "Open the row on the whole screen, and close it again", zoom},
     {{PRESS_LEFT, 'h'}, "Left h", NULL, "Go back, or end a search", go_back},
-    {{PRESS_ESCAPE}, "Esc", NULL, "Interrupt the member that is shown; elsewhere, go back", escape},
+    {{PRESS_ESCAPE}, "Esc", NULL, "Interrupt the member that is shown, if it works; else go back", escape},
     {{PRESS_TAB}, "Tab 1-5", NULL, "Go to the next tab, or to that one", next_tab},
     {{CONTROL('t'), 't'}, "Ctrl+T t", NULL, "Show the tasks, and go back", toggle_tasks},
     {{'a'}, "a", NULL, "Read the next approval", approvals_read_next},
@@ -183,12 +182,13 @@ static void press_in_line(Console *console, const Press *press)
     else if (key == CONTROL('c'))
         input_set(console->line, "");
     else if (key == PRESS_ESCAPE)
-        members_interrupt(console);
+        console->writing = members_escape(console);
     else if (key == PRESS_ENTER && !input_is_blank(console->line))
         compose_submit(console);
     else if (key == PRESS_PAGE_UP || key == PRESS_PAGE_DOWN)
         scroll_document(console, key);
-    else if (!input_edit(console->line, press) && !navigate(console, key))
+    else if (!input_edit(console->line, press) && !navigate(console, key) &&
+             !obey(console, MEMBERS_TAB.bindings, key))
         obey(console, GLOBAL_BINDINGS, key);
 }
 

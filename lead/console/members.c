@@ -138,11 +138,26 @@ static const char *describe(Console *console, Arena *arena)
                         note ? ", " : "", note ? note : "");
 }
 
-void members_interrupt(Console *console)
+static void interrupt(Console *console)
 {
     const Member *member = members_chosen(console);
     if (member)
         errands_interrupt(console->errands, console->board->view.team.spec.name, member->spec.name);
+}
+
+bool members_escape(Console *console)
+{
+    const Member *member = members_chosen(console);
+    bool has_turn = member && member->roster == ROSTER_WORKING;
+    if (has_turn)
+        interrupt(console);
+    return has_turn;
+}
+
+static void toggle_prompts(Console *console)
+{
+    if (console->board->transcript)
+        transcript_toggle_prompts(console->board->transcript);
 }
 
 static void on_shut_down(Console *console, const char *name, G_GNUC_UNUSED const char *answer)
@@ -168,7 +183,8 @@ const TabKind MEMBERS_TAB = {
         (const Binding[]){
             {{'m'}, "m", "write", "Write to the member", compose_begin},
             {{0}, "Enter", "transcript", "Open its transcript on the whole screen", NULL},
-            {{'i'}, "i", "interrupt", "Interrupt its turn; also Esc", members_interrupt},
+            {{'i'}, "i", "interrupt", "Interrupt its turn; also Esc", interrupt},
+            {{CONTROL('o'), 'p'}, "Ctrl+O p", NULL, "Show prompts whole, or only their gist", toggle_prompts},
             {{'x'}, "x", NULL, "Ask it to shut down", shut_down},
             {.label = NULL},
         },

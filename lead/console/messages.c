@@ -1,4 +1,5 @@
 /* The team's messages, with their receipts. */
+#include "base/text.h"
 #include "lead/console/state.h"
 #include "schemas/names.h"
 
@@ -72,7 +73,7 @@ static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
         grid_add(grid, RECEIPT_STYLES[message->state], enum_name(&RECEIPT_TYPE, message->state));
         grid_end_row(grid, is_unread(message) ? STYLE_STRONG : STYLE_PLAIN,
                      message->summary ? message->summary : message->text,
-                     message->reason ? message->reason : kind_of(message));
+                     message->reason || !text_is_empty(message->text) ? message->reason : kind_of(message));
     }
 }
 

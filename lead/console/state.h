@@ -162,7 +162,8 @@ void compose_team(Console *console);
 const Member *members_chosen(const Console *console);
 /* Returns whether it is among the rows. */
 bool members_choose(Console *console, const char *name);
-void members_interrupt(Console *console);
+/* Interrupts the chosen one if it is in a turn, and returns whether it is. */
+bool members_escape(Console *console);
 /* The lowest id of a task that is being worked on, or 0. */
 int64_t members_first_task(const Console *console);
 

@@ -20,8 +20,7 @@
 
 enum {
     FRAME_MS = 25,
-    LEAST_COLUMNS = 20,
-    LEAST_ROWS = 4,
+    LEAST_COLUMNS = 12,
 };
 
 static const int FATAL_SIGNALS[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,
@@ -77,7 +76,7 @@ static void draw(Terminal *terminal)
     g_clear_handle_id(&terminal->frame, g_source_remove);
     Area screen = {0, 0, COLS, LINES};
     paint_begin();
-    if (COLS < LEAST_COLUMNS || LINES < LEAST_ROWS)
+    if (COLS < LEAST_COLUMNS)
         pen_put(&(Pen){.end = COLS}, STYLE_FAINT, "Too small");
     else
         terminal->user.draw(terminal->user.data, screen);

@@ -1,6 +1,7 @@
 #include "lead/console/transcript.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "client/feed.h"
 #include "lead/console/watch.h"
@@ -8,6 +9,7 @@
 
 enum {
     LATEST_ENTRIES = 500,
+    LINES_OF_A_PART = 6,
 };
 
 struct Transcript {
@@ -17,8 +19,35 @@ struct Transcript {
     char *member;
     Follower *follower;
     int64_t task;
-    bool begun, has_none;
+    int64_t team, call;
+    bool begun, has_none, whole_prompts;
 };
+
+/* Most of a prompt is standing instructions. What is new is in its headings and in what it quotes. */
+static char *gist_of(const char *prompt)
+{
+    g_auto(GStrv) lines = g_strsplit(prompt ? prompt : "", "\n", -1);
+    g_autoptr(GString) gist = g_string_new(NULL);
+    size_t closing = 0; /* where a heading begins that has nothing under it, which at the end is the advice */
+    int quoted = 0;
+    for (char **line = lines; *line; line++) {
+        if (g_str_has_prefix(*line, "## ")) {
+            closing = gist->len;
+            quoted = 0;
+            g_string_append_printf(gist, "%s\n", *line + strlen("## "));
+        } else if (**line == '>' && quoted++ <= LINES_OF_A_PART) {
+            closing = 0;
+            g_string_append_printf(gist, " %s\n", quoted > LINES_OF_A_PART ? " ..." : *line + 1);
+        }
+    }
+    return gist->len ? g_strndup(gist->str, closing ? closing : gist->len) : g_strdup(prompt);
+}
+
+static void add_prompt(Transcript *transcript, const char *prompt)
+{
+    g_autofree char *gist = transcript->whole_prompts ? NULL : gist_of(prompt);
+    document_add(transcript->document, "> ", STYLE_FAINT, gist ? gist : prompt);
+}
 
 /* The marks are those of `lead logs`. */
 static void add_entry(Transcript *transcript, const Entry *entry)
@@ -37,7 +66,7 @@ static void add_entry(Transcript *transcript, const Entry *entry)
     if (entry->type == ENTRY_OUTPUT)
         document_stream(document, document_quote_mark(), STYLE_PLAIN, entry->text);
     else if (entry->type == ENTRY_PROMPT)
-        document_add(document, "> ", STYLE_FAINT, entry->text);
+        add_prompt(transcript, entry->text);
     else
         document_add(document, "* ", STYLE_WARNING, entry->text);
 }
@@ -66,16 +95,37 @@ static void on_measured(void *data, const void *reply, G_GNUC_UNUSED const GErro
     terminal_touch(transcript->terminal);
 }
 
+static void start(Transcript *transcript)
+{
+    TeamWatch request = {.member = transcript->member};
+    transcript->call = client_send(transcript->client, OP_TEAM_WATCH, &request, on_measured, transcript);
+}
+
+void transcript_toggle_prompts(Transcript *transcript)
+{
+    client_forget(transcript->client, transcript->call);
+    g_clear_pointer(&transcript->follower, follower_free);
+    /* See watch_connect. */
+    Client *old = transcript->client;
+    transcript->client = watch_connect(old, transcript->team);
+    client_free(old);
+    document_clear(transcript->document, false);
+    transcript->whole_prompts = !transcript->whole_prompts;
+    transcript->begun = false;
+    start(transcript);
+}
+
 Transcript *transcript_follow(const Client *like, int64_t team, const char *member, Terminal *terminal)
 {
     Transcript *transcript = g_new(Transcript, 1);
     *transcript = (Transcript){
         .client = watch_connect(like, team),
         .terminal = terminal,
+        .team = team,
         .document = document_new(true),
         .member = g_strdup(member),
     };
-    client_send(transcript->client, OP_TEAM_WATCH, &(TeamWatch){.member = member}, on_measured, transcript);
+    start(transcript);
     return transcript;
 }
 

@@ -12,4 +12,6 @@ Transcript *transcript_follow(const Client *like, int64_t team, const char *memb
 void transcript_free(Transcript *transcript);
 
 Document *transcript_document(const Transcript *transcript);
+/* Prompts are cut down to their headings and the start of what they quote, or else whole. */
+void transcript_toggle_prompts(Transcript *transcript);
 void transcript_draw(Transcript *transcript, Area area);

@@ -10,6 +10,10 @@
 #include "lead/view/records.h"
 #include "schemas/codec/fields.h"
 
+enum {
+    ROWS_FOR_A_RULE = 6,
+};
+
 typedef struct {
     Client *client;
     Terminal *terminal;
@@ -76,6 +80,8 @@ static void on_pressed(void *data, const Press *press)
         terminal_quit(viewer->terminal);
     } else if (press->key == CONTROL('c')) {
         input_set(viewer->input, "");
+    } else if (press->key == CONTROL('o')) {
+        transcript_toggle_prompts(viewer->transcript);
     } else if (press->key == PRESS_ESCAPE) {
         errands_interrupt(viewer->errands, team, name);
     } else if (press->key == PRESS_ENTER && !input_is_blank(viewer->input)) {
@@ -113,7 +119,7 @@ static void on_draw(void *data, Area screen)
     Viewer *viewer = data;
     draw_title(viewer, pen_at(area_take_top(&screen, 1), 0));
     Pen line = pen_at(area_take_bottom(&screen, 1), 0);
-    Area rule = area_take_bottom(&screen, 1);
+    Area rule = area_take_bottom(&screen, viewer->notice || screen.height >= ROWS_FOR_A_RULE);
     transcript_draw(viewer->transcript, screen);
     g_autofree char *remark = document_remark(transcript_document(viewer->transcript));
     Pen notice = pen_at(rule, 0);

@@ -97,7 +97,7 @@ def main(target=ROOT / "docs" / "console.svg"):
     squad = Squad(Path(tempfile.mkdtemp(prefix="squadbus-picture-")).resolve())
     try:
         stage(squad)
-        screen = Screen(squad, 110, 36).lead()
+        screen = Screen(squad, 110, 34).lead()
         screen.expect("Waiting for you", "burst allowance", "$4.18", "waits for #3 #4")
         Path(target).write_text(svg(screen))
     finally:
