@@ -46,6 +46,11 @@ static bool has_word(const Parser *parser)
     return *parser->next && !g_str_equal(*parser->next, "--");
 }
 
+static bool lacks_optional_value(const Parser *parser, const Option *option)
+{
+    return *option->value == '[' && (!has_word(parser) || **parser->next == '-');
+}
+
 /* `attached` is what follows an equals sign, or NULL. */
 static bool take(Parser *parser, const Option *option, const char *attached, GError **error)
 {
@@ -54,6 +59,8 @@ static bool take(Parser *parser, const Option *option, const char *attached, GEr
     if (!option->value)
         return !attached ||
                fail(error, ERROR_INVALID, "--%s takes no value; give it or leave it out", option->name);
+    if (!attached && lacks_optional_value(parser, option))
+        return true;
     if (!attached && !has_word(parser))
         return fail(error, ERROR_INVALID, "--%s needs a value: --%s %s", option->name, option->name,
                     option->value);

@@ -9,7 +9,7 @@
 /* A list of options ends with a zeroed one. */
 typedef struct {
     const char *name;
-    const char *value; /* what stands for its value in help; NULL for a switch */
+    const char *value; /* what stands for its value in help; NULL for a switch; "[X]" if it is optional */
     const char *help;
     char letter;
 } Option;

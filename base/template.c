@@ -12,7 +12,7 @@ static gboolean substitute(const GMatchInfo *match, GString *out, void *data)
 {
     Rendering *rendering = data;
     g_autofree char *name = g_match_info_fetch(match, 1);
-    const char *value = g_hash_table_lookup(rendering->values, name);
+    const char *value = name && *name ? g_hash_table_lookup(rendering->values, name) : "{{";
     if (value)
         g_string_append(out, value);
     else
@@ -22,7 +22,8 @@ static gboolean substitute(const GMatchInfo *match, GString *out, void *data)
 
 char *template_render(const char *template, GHashTable *values, GError **error)
 {
-    g_autoptr(GRegex) placeholder = g_regex_new("\\{\\{ *([A-Za-z_]\\w*) *\\}\\}", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) placeholder =
+        g_regex_new("\\{{4}|\\{\\{ *([A-Za-z_]\\w*) *\\}\\}", G_REGEX_RAW, 0, NULL);
     Rendering rendering = {.values = values};
     g_autofree char *text =
         g_regex_replace_eval(placeholder, template, -1, 0, 0, substitute, &rendering, error);
@@ -37,4 +38,10 @@ char *template_render(const char *template, GHashTable *values, GError **error)
     g_autofree char *hint = suggestion_phrase(&nearest);
     error_set(error, ERROR_INVALID, "{{%s}} has no value%s", missing, hint);
     return NULL;
+}
+
+char *template_escape(const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "{{", -1);
+    return g_strjoinv("{{{{", parts);
 }

@@ -5,3 +5,5 @@
 
 /* `values` maps names to texts. A name that it lacks is an error that suggests the nearest one. */
 char *template_render(const char *template, GHashTable *values, GError **error);
+/* The template that renders as this very text: `{{{{` stands for `{{`. */
+char *template_escape(const char *text);

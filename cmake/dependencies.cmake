@@ -10,3 +10,6 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(CMARK REQUIRED IMPORTED_TARGET libcmark-gfm)
+# Its extensions are a library with no pkg-config file.
+find_library(CMARK_EXTENSIONS cmark-gfm-extensions HINTS ${CMARK_LIBRARY_DIRS} REQUIRED)
+set_property(TARGET PkgConfig::CMARK PROPERTY INTERFACE_LINK_LIBRARIES ${CMARK_EXTENSIONS} ${CMARK_LINK_LIBRARIES})

@@ -2,13 +2,14 @@
 #include "lead/commands/attach.h"
 
 #include "lead/flags.h"
+#include "lead/plans/write_back.h"
 #include "lead/report/deliver.h"
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
 
 #define REPORT_OPTION                                                                                        \
     {                                                                                                        \
-        "report", "FILE", "Also write the report there: .md, .json, or else text", 0                         \
+        "report", "FILE", "Also write the report there: .html, .md, .json, or else text", 0                  \
     }
 
 const OptionGroup FOLLOW_OPTIONS = {
@@ -97,6 +98,7 @@ static bool run_result(Invocation *lead, GError **error)
     if (!report_file_check(path, error) || !invocation_team(lead, &team, error) ||
         !report_compute(lead, &team, &(ReportScope){0}, &report, error))
         return false;
+    write_back_end(write_back_begin(lead, &team), true);
     lead->status = report_status(&report);
     return report_deliver(lead, &report, (ReportFormat)format, path, error);
 }
@@ -126,7 +128,7 @@ const Command ATTACH_COMMANDS[] = {
         .summary = "Show the team's report, also after it is archived",
         .details = "It exits as the run did, and with 0 while the team is live.",
         .example = "lead result\nlead result --format markdown > report.md",
-        .groups = {OPTIONS({"format", "FORMAT", "text, markdown or json", 0}, REPORT_OPTION)},
+        .groups = {OPTIONS({"format", "FORMAT", "text, markdown, html or json", 0}, REPORT_OPTION)},
         .run = run_result,
     },
     {0},

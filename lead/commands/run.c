@@ -1,13 +1,26 @@
 /* Running a blueprint from its proposal to its report. */
+#include "lead/commands/run.h"
+
+#include "lead/plans/plans.h"
 #include "lead/preferences.h"
 #include "lead/run/venture.h"
+
+const OptionGroup RUN_OPTIONS = {
+    .options =
+        (const Option[]){
+            {"aa-ma", "[TASK]", "Work on the active milestone of this AA-MA task, or of the only one", 0},
+            {0},
+        },
+    .record = &RUN_SETTINGS_TYPE,
+};
 
 static bool run_run(Invocation *lead, GError **error)
 {
     Venture venture;
     return venture_open(lead, invocation_word(lead, 1), &venture, error) &&
            venture_choose(lead, invocation_word(lead, 0), &venture, error) &&
-           venture_compile(lead, &venture, error) && venture_start(lead, &venture, error);
+           plans_apply(lead, &venture, error) && venture_compile(lead, &venture, error) &&
+           venture_start(lead, &venture, error);
 }
 
 const Command RUN_COMMANDS[] = {
@@ -24,9 +37,9 @@ const Command RUN_COMMANDS[] = {
             "the terminal is lost. --team names the new team.",
         .example = "lead run audit --var urls=https://example.com/health\n"
                    "lead run audit --hosts all --config servers.yaml --quiet\n"
+                   "lead run implement --plan-file plan.md --sub-plan sp3\n"
                    "lead run release.yaml 'Version 2' --yes --agent command -- ./my-agent",
-        .groups = {&(const OptionGroup){.record = &RUN_SETTINGS_TYPE}, &TEAM_OPTIONS, &MEMBER_OPTIONS,
-                   &MODEL_OPTIONS, &TRUST_OPTIONS},
+        .groups = {&RUN_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
         .run = run_run,
     },
     {0},

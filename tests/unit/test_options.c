@@ -87,6 +87,16 @@ TEST(a_switch_is_not_turned_on_by_saying_no)
     assert_refused(ARGV("--yes=false"), "--yes takes no value", arena);
 }
 
+TEST(an_optional_value_may_be_left_out)
+{
+    const Option options[] = {{"task", "[NAME]", "Which", 0}, OPTIONS[0], {0}};
+    Arguments given;
+    assert_true(
+        options_parse(options, ARGV("--task", "--yes", "--task", "a", "--task"), arena, &given, NULL));
+    assert_string_equal(joined(option_texts(&given, "task"), arena), "[a]");
+    assert_true(option_is_set(&given, "yes") && !given.words.len);
+}
+
 TEST(help_is_aligned)
 {
     assert_made(options_describe(OPTIONS), "  -y, --yes        Accept\n"
@@ -104,6 +114,7 @@ int main(void)
         cmocka_unit_test(other_text_that_begins_with_a_dash_is_refused_whole),
         cmocka_unit_test(a_mistake_is_named),
         cmocka_unit_test(a_switch_is_not_turned_on_by_saying_no),
+        cmocka_unit_test(an_optional_value_may_be_left_out),
         cmocka_unit_test(help_is_aligned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,241 @@
+#include "lead/plans/aama.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "lead/plans/phrases.h"
+
+enum {
+    TITLE_BYTES = 200,
+};
+
+static const char *const STATUS_NAMES[] = {"PENDING", "ACTIVE",  "IN_PROGRESS", "COMPLETE",
+                                           "BLOCKED", "SKIPPED", "DEFERRED",    "UNKNOWN"};
+
+/* In both patterns a group's number, less one, is a value of the enumeration. */
+#define STATUS_PATTERN                                                                                       \
+    "^" ORNAMENT "(?:(pending|todo|not started)|(active)|(in[_ -]?progress)|(completed?|done)|(blocked)|"    \
+    "(skipped)|(deferred))(?![\\p{L}\\p{N}])"
+#define FIELD_PATTERN                                                                                        \
+    "^[*_\\s]*+(?:(status)|(dependenc(?:y|ies)|depends[ _-]on)|(complexity)|(gate)|"                         \
+    "(acceptance(?:[ _-]criteri(?:a|on))?)|(results?[ _-]?log)|(model)|(files|paths))"                       \
+    "[*_]*+\\s*+:(?:[*_]{1,2}(?=\\s|$)|(?<=:)\\*\\*(?![^*]*+\\*\\*))?\\s*+"
+
+typedef struct {
+    TasksFile *tasks;
+    Arena *arena;
+    GRegex *heading, *field, *any_field, *status;
+    Step *milestone, *step; /* `step` gets the pieces, and may be the milestone */
+    StepField *field_at;    /* which the next piece may continue */
+} Reader;
+
+const char *step_status_name(StepStatus status)
+{
+    return STATUS_NAMES[status];
+}
+
+bool step_is_done(const Step *step)
+{
+    return step->status == STEP_COMPLETE || step->status == STEP_SKIPPED;
+}
+
+int step_line(const Step *step)
+{
+    return step->pieces.items[0]->line;
+}
+
+const char *step_number(const char *written, Arena *arena)
+{
+    char *number = arena_text(arena, written), *end = number;
+    for (const char *at = written; *at; at++)
+        if (*at != '0' || !g_ascii_isdigit(at[1]) || (end > number && end[-1] != '.'))
+            *end++ = g_ascii_tolower(*at);
+    *end = '\0';
+    return number;
+}
+
+static int level_of(const Step *step)
+{
+    return step->pieces.items[0]->level;
+}
+
+/* NULL if the heading names neither a milestone nor a step. */
+static Step *begin_step(Reader *reader, const Piece *heading)
+{
+    Arena *arena = reader->arena;
+    const char *word = phrase_find(reader->heading, heading->text, 1, arena);
+    if (!word)
+        return NULL;
+    const char *number = step_number(phrase_find(reader->heading, heading->text, 2, arena), arena);
+    bool is_dotted = strchr(number, '.'),
+         is_under = reader->milestone && heading->level > level_of(reader->milestone);
+    bool is_milestone = g_ascii_tolower(*word) == 'm' ? word[1] || !is_dotted : !is_dotted && !is_under;
+    if (!*word && !(is_dotted && is_under))
+        return NULL;
+    Step *step = ARENA_NEW(arena, Step);
+    step->title =
+        arena_take(arena, text_clip(phrase_find(reader->heading, heading->text, 3, arena), TITLE_BYTES));
+    step->number =
+        is_milestone || is_dotted ? number : arena_printf(arena, "%s.%s", reader->milestone->number, number);
+    for (size_t i = 0; i < STEP_FIELD_COUNT; i++)
+        step->fields[i].value = "";
+    if (is_milestone)
+        reader->milestone = *LIST_PUSH(arena, &reader->tasks->milestones) = step;
+    else if ((step->milestone = reader->milestone))
+        *LIST_PUSH(arena, &reader->milestone->steps) = step;
+    return step;
+}
+
+static void read_status(const Reader *reader, Step *step)
+{
+    const StepField *field = &step->fields[STEP_STATUS];
+    g_autoptr(GMatchInfo) match = NULL;
+    int start = 0, end = (int)strlen(field->value);
+    step->status = end ? STEP_UNKNOWN : STEP_PENDING;
+    if (g_regex_match(reader->status, field->value, 0, &match)) {
+        int group = g_match_info_get_match_count(match) - 1;
+        step->status = (StepStatus)(group - 1);
+        g_match_info_fetch_pos(match, group, &start, &end);
+    }
+    step->status_offset = field->offset + (size_t)start;
+    step->status_size = (size_t)(end - start);
+}
+
+/* Short fields may share a line, with `|` between them. Of a field that is given twice, the first counts. */
+static bool read_fields(Reader *reader, const Piece *line)
+{
+    bool found = false;
+    const char *text = line->text;
+    for (int count = 0; text && count < STEP_FIELD_COUNT; count++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (!g_regex_match(reader->field, text, 0, &match)) {
+            text = found && strchr(text, '|') ? strchr(text, '|') + 1 : NULL;
+            continue;
+        }
+        int kind = g_match_info_get_match_count(match) - 2, end;
+        g_match_info_fetch_pos(match, 0, NULL, &end);
+        const char *value = text + end;
+        const char *bar = kind == STEP_CRITERIA || kind == STEP_RESULT_LOG ? NULL : strchr(value, '|');
+        StepField *field = &reader->step->fields[kind];
+        found = true;
+        text = bar ? bar + 1 : NULL;
+        reader->field_at = field->pieces.len ? NULL : field;
+        if (!reader->field_at)
+            continue;
+        *LIST_PUSH(reader->arena, &field->pieces) = line;
+        field->value = bar ? g_strchomp(arena_copy(reader->arena, value, (size_t)(bar - value))) : value;
+        field->offset = line->offset + (size_t)(value - line->text);
+        if (kind == STEP_STATUS)
+            read_status(reader, reader->step);
+    }
+    return found;
+}
+
+static bool continues_field(const Reader *reader, const Piece *piece)
+{
+    const Piece *first = reader->field_at->pieces.items[0];
+    if (piece->depth > first->depth)
+        return first->depth ||
+               (!*reader->field_at->value && !g_regex_match(reader->field, piece->text, 0, NULL));
+    return piece->depth == first->depth && piece->kind == BLOCK_LINE && !piece->opens_paragraph &&
+           !g_regex_match(reader->any_field, piece->text, 0, NULL);
+}
+
+static bool read_piece(Reader *reader, const Piece *piece, GError **error)
+{
+    Step *begun = piece->kind == BLOCK_HEADING ? begin_step(reader, piece) : NULL;
+    if (begun && !reader->milestone)
+        return markdown_refuse(&reader->tasks->markdown, piece->line, error,
+                               "this step is in no milestone; put `## Milestone 1: Title` above it");
+    if (begun || (reader->step && piece->kind == BLOCK_HEADING && piece->level <= level_of(reader->step)))
+        reader->step = begun ? begun : piece->level > level_of(reader->milestone) ? reader->milestone : NULL;
+    if (!reader->step)
+        return true;
+    *LIST_PUSH(reader->arena, &reader->step->pieces) = piece;
+    if (piece->kind == BLOCK_HEADING && !g_ascii_strcasecmp(piece->text, "acceptance criteria"))
+        reader->step->fields[STEP_CRITERIA].value = piece->text;
+    if (reader->field_at && piece->kind != BLOCK_HEADING && continues_field(reader, piece))
+        *LIST_PUSH(reader->arena, &reader->field_at->pieces) = piece;
+    else if (piece->kind != BLOCK_LINE || !read_fields(reader, piece))
+        reader->field_at = NULL;
+    return true;
+}
+
+bool aama_parse(const char *file, Bytes text, TasksFile *tasks, Arena *arena, GError **error)
+{
+    *tasks = (TasksFile){0};
+    if (!markdown_read(file, text, &tasks->markdown, arena, error))
+        return false;
+    g_autoptr(GRegex) heading =
+        phrase_new("^" ORNAMENT "(milestone|(?:sub[ _-]?)?(?:step|task)|m|)[\\s#-]*+m?"
+                   "([0-9]{1,9}(?:\\.[0-9]{1,9}){0,8}+[a-z]?+)(?![\\p{L}\\p{N}])" SEPARATOR "(.*)");
+    g_autoptr(GRegex) field = phrase_new(FIELD_PATTERN);
+    g_autoptr(GRegex) any_field = phrase_new("^[*_]*+\\p{L}[\\w -]{0,30}+[*_]*+:");
+    g_autoptr(GRegex) status = phrase_new(STATUS_PATTERN);
+    Reader reader = {tasks, arena, heading, field, any_field, status, NULL, NULL, NULL};
+    LIST_EACH (piece, tasks->markdown.pieces)
+        if (!read_piece(&reader, *piece, error))
+            return false;
+    return tasks->milestones.len ||
+           markdown_refuse(&tasks->markdown, tasks->markdown.lines, error,
+                           "there is no milestone; add a heading such as `## Milestone 1: Title`");
+}
+
+const Step *aama_active(const TasksFile *tasks, GError **error)
+{
+    const Step *active = NULL, *open = NULL;
+    LIST_EACH (each, tasks->milestones) {
+        const Step *milestone = *each;
+        if (active && milestone->status == STEP_ACTIVE && active->status == STEP_ACTIVE) {
+            (void)markdown_refuse(&tasks->markdown, step_line(milestone), error,
+                                  "milestones %s and %s are both ACTIVE; set one to PENDING", active->number,
+                                  milestone->number);
+            return NULL;
+        }
+        if (milestone->status == STEP_ACTIVE || (!active && milestone->status == STEP_IN_PROGRESS))
+            active = milestone;
+        open = open || step_is_done(milestone) ? open : milestone;
+    }
+    if (!active && open)
+        (void)markdown_refuse(&tasks->markdown, step_line(open), error,
+                              "no milestone is ACTIVE; to begin milestone %s, give it `Status: ACTIVE`",
+                              open->number);
+    else if (!active)
+        (void)markdown_refuse(&tasks->markdown, tasks->markdown.lines, error,
+                              "no milestone is ACTIVE, as all are complete; add one");
+    return active;
+}
+
+const Step *aama_find(const TasksFile *tasks, const char *number, bool is_milestone)
+{
+    LIST_EACH (milestone, tasks->milestones) {
+        if (is_milestone && g_str_equal((*milestone)->number, number))
+            return *milestone;
+        LIST_EACH (step, (*milestone)->steps)
+            if (!is_milestone && g_str_equal((*step)->number, number))
+                return *step;
+    }
+    return NULL;
+}
+
+const char *step_field_text(const StepField *field, Arena *arena)
+{
+    GString *text = g_string_new(field->value);
+    for (size_t i = 1; i < field->pieces.len; i++)
+        g_string_append_printf(text, "\n%s", field->pieces.items[i]->text);
+    return arena_take(arena, g_strstrip(g_string_free(text, FALSE)));
+}
+
+const char *step_digest(const TasksFile *tasks, const Step *step)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    LIST_EACH (piece, step->pieces) {
+        for (int number = (*piece)->line; number <= (*piece)->last; number++) {
+            Span line = markdown_line(&tasks->markdown, number);
+            for (size_t at = 0; at < line.size; at++)
+                if (!g_ascii_isspace(line.data[at]))
+                    g_checksum_update(sum, (const guchar *)line.data + at, 1);
+        }
+    }
+    return arena_text(tasks->markdown.arena, g_checksum_get_string(sum));
+}

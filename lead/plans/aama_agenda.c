@@ -1,0 +1,226 @@
+#include "lead/plans/aama_agenda.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "lead/plans/phrases.h"
+
+#define NUMBER "([0-9]{1,9}(?:\\.[0-9]{1,9}){0,8}+[a-z]?+)(?![\\p{L}\\p{N}])"
+#define KIND "(milestone|(?:sub[ _-]?)?(?:step|task)|m|)s?[\\s#-]*+m?"
+
+enum {
+    LONGEST_RANGE = 100,
+    QUOTED_BYTES = 80,
+    HIGH_COMPLEXITY = 80,
+};
+
+typedef struct {
+    const TasksFile *tasks;
+    Agenda *agenda;
+    GRegex *reference, *range;
+    GHashTable *milestones, *steps; /* by number; the place of each in its list */
+    Arena *arena;
+} Planner;
+
+typedef LIST_OF(const Step *) StepList;
+
+static bool refuse_field(const Planner *planner, const StepField *field, const char *value,
+                         const char *complaint, GError **error)
+{
+    g_autofree char *quoted = text_clip(value, QUOTED_BYTES);
+    return markdown_refuse(&planner->tasks->markdown, field->pieces.items[0]->line, error, "'%s' %s", quoted,
+                           complaint);
+}
+
+/* "Step 2" is one of the same milestone, and a plain "2" is a milestone. */
+static Step *const *resolve(const Planner *planner, const Step *from, const char *kind, const char *written)
+{
+    const char *number = step_number(written, planner->arena);
+    bool says_milestone = g_ascii_tolower(*kind) == 'm';
+    if (strchr(number, '.') && !(says_milestone && kind[1]))
+        return g_hash_table_lookup(planner->steps, number);
+    Step *const *step = NULL;
+    if (*kind && !says_milestone && from->milestone)
+        step = g_hash_table_lookup(planner->steps,
+                                   arena_printf(planner->arena, "%s.%s", from->milestone->number, number));
+    return step || (*kind && !says_milestone && from->milestone)
+               ? step
+               : g_hash_table_lookup(planner->milestones, number);
+}
+
+/* False if the item names nothing that the file has. */
+static bool add_named(const Planner *planner, const Step *from, const char *item, StepList *named)
+{
+    Arena *arena = planner->arena;
+    const char *kind = phrase_find(planner->reference, item, 1, arena);
+    if (!kind)
+        return false;
+    const char *until = phrase_find(planner->range, item, 1, arena);
+    Step *const *first = resolve(planner, from, kind, phrase_find(planner->reference, item, 2, arena));
+    Step *const *last = until ? resolve(planner, from, kind, until) : first;
+    if (!first || !last || (*first)->milestone != (*last)->milestone || last < first ||
+        last - first > LONGEST_RANGE)
+        return false;
+    for (; first <= last; first++)
+        *LIST_PUSH(arena, named) = *first;
+    return true;
+}
+
+static bool read_dependencies(const Planner *planner, const Step *step, StepList *open, GError **error)
+{
+    const StepField *field = &step->fields[STEP_DEPENDENCIES];
+    TextList items = phrase_items(step_field_text(field, planner->arena), planner->arena);
+    StepList named = {0};
+    LIST_EACH (item, items)
+        if (!add_named(planner, step, *item, &named))
+            return refuse_field(planner, field, *item,
+                                "is an unknown dependency; name a step or milestone of this file", error);
+    LIST_EACH (other, named)
+        if (!step_is_done(*other) && *other != step->milestone)
+            *LIST_PUSH(planner->arena, open) = *other;
+    return true;
+}
+
+static bool begins(const char *text, const char *word)
+{
+    return !g_ascii_strncasecmp(text, word, strlen(word));
+}
+
+/* A slip here must not pass for a soft gate. */
+static bool read_gate(const Planner *planner, const Step *step, bool *gated, GError **error)
+{
+    const StepField *field = &step->fields[STEP_GATE];
+    const char *value = phrase_bare(field->value, planner->arena);
+    *gated = begins(value, "hard");
+    return *gated || begins(value, "soft") || phrase_is_nothing(value) ||
+           refuse_field(planner, field, value, "is not a gate; write HARD or SOFT", error);
+}
+
+static bool read_complexity(const Planner *planner, const Step *step, int *percent, GError **error)
+{
+    const StepField *field = &step->fields[STEP_COMPLEXITY];
+    const char *value = phrase_bare(field->value, planner->arena), *digits = strpbrk(value, G_CSET_DIGITS);
+    char *end = NULL;
+    double number = digits ? g_ascii_strtod(digits, &end) : 0;
+    if (digits && *end == '/')
+        number = number * 100 / MAX(g_ascii_strtod(end + 1, NULL), 1);
+    else if (digits && number < 1 && !strchr(end, '%'))
+        number *= 100;
+    if (digits)
+        *percent = (int)MIN(number, 100);
+    else if (begins(value, "high") || begins(value, "low") || begins(value, "medium"))
+        *percent = begins(value, "high") ? HIGH_COMPLEXITY : 0;
+    else if (!phrase_is_nothing(value))
+        return refuse_field(planner, field, value, "is not a complexity; write a percentage, as in 60%",
+                            error);
+    return true;
+}
+
+static bool index_steps(Planner *planner, GError **error)
+{
+    LIST_EACH (milestone, planner->tasks->milestones) {
+        if (!g_hash_table_contains(planner->milestones, (*milestone)->number))
+            g_hash_table_insert(planner->milestones, (void *)(*milestone)->number, milestone);
+        else if (*milestone == planner->agenda->milestone)
+            return markdown_refuse(&planner->tasks->markdown, step_line(*milestone), error,
+                                   "there is a milestone %s already; renumber one", (*milestone)->number);
+        LIST_EACH (step, (*milestone)->steps) {
+            if (!g_hash_table_contains(planner->steps, (*step)->number))
+                g_hash_table_insert(planner->steps, (void *)(*step)->number, step);
+            else if (*milestone == planner->agenda->milestone)
+                return markdown_refuse(&planner->tasks->markdown, step_line(*step), error,
+                                       "there is a step %s already; renumber one", (*step)->number);
+        }
+    }
+    return true;
+}
+
+static const char *name_of(const Step *step, Arena *arena)
+{
+    return arena_printf(arena, "%s %s", step->milestone ? "step" : "milestone", step->number);
+}
+
+static bool add_item(Planner *planner, const Step *step, int complexity, GError **error)
+{
+    Arena *arena = planner->arena;
+    const StepField *status = &step->fields[STEP_STATUS];
+    if (step->status == STEP_UNKNOWN)
+        return refuse_field(planner, status, status->value,
+                            "is not a status; write PENDING, ACTIVE, IN_PROGRESS, COMPLETE, BLOCKED, SKIPPED "
+                            "or DEFERRED",
+                            error);
+    AgendaItem *item = LIST_PUSH(arena, &planner->agenda->items);
+    *item = (AgendaItem){.step = step, .complexity = complexity};
+    StepList open = {0};
+    if (!read_dependencies(planner, step, &open, error) || !read_gate(planner, step, &item->gated, error) ||
+        !read_complexity(planner, step, &item->complexity, error))
+        return false;
+    if (step->status == STEP_BLOCKED || step->status == STEP_DEFERRED)
+        item->left_out = arena_printf(arena, "it is %s", step_status_name(step->status));
+    LIST_EACH (other, open) {
+        if ((*other)->milestone == step->milestone)
+            *LIST_PUSH(arena, &item->after) = *other;
+        else if (!item->left_out)
+            item->left_out = arena_printf(arena, "it depends on %s, which is %s", name_of(*other, arena),
+                                          step_status_name((*other)->status));
+    }
+    return true;
+}
+
+/* What waits for a step that is left out is left out too. */
+static void spread_omissions(Agenda *agenda, Arena *arena)
+{
+    g_autoptr(GHashTable) waiters =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) omitted = g_ptr_array_new();
+    LIST_EACH (item, agenda->items) {
+        g_hash_table_insert(waiters, (void *)item->step, g_ptr_array_new());
+        if (item->left_out)
+            g_ptr_array_add(omitted, item);
+    }
+    LIST_EACH (item, agenda->items)
+        LIST_EACH (other, item->after)
+            g_ptr_array_add(g_hash_table_lookup(waiters, *other), item);
+    for (guint next = 0; next < omitted->len; next++) {
+        const Step *step = ((AgendaItem *)omitted->pdata[next])->step;
+        const GPtrArray *waiting = g_hash_table_lookup(waiters, step);
+        for (guint i = 0; i < waiting->len; i++) {
+            AgendaItem *item = waiting->pdata[i];
+            if (item->left_out)
+                continue;
+            item->left_out = arena_printf(arena, "it depends on step %s, which is left out", step->number);
+            g_ptr_array_add(omitted, item);
+        }
+    }
+}
+
+bool agenda_make(const TasksFile *tasks, Agenda *agenda, Arena *arena, GError **error)
+{
+    const Step *milestone = aama_active(tasks, error);
+    *agenda = (Agenda){.milestone = milestone};
+    if (!milestone)
+        return false;
+    g_autoptr(GRegex) reference = phrase_new("^" ORNAMENT KIND NUMBER);
+    g_autoptr(GRegex) range =
+        phrase_new("^[^0-9]*+[0-9.a-z]++(?:\\s*+[–-]\\s*+| to | through )(?:[a-z -]*+)" NUMBER "\\W*+$");
+    g_autoptr(GHashTable) milestones = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) steps = g_hash_table_new(g_str_hash, g_str_equal);
+    Planner planner = {tasks, agenda, reference, range, milestones, steps, arena};
+    StepList open = {0};
+    int complexity = 0;
+    if (!index_steps(&planner, error) || !read_dependencies(&planner, milestone, &open, error) ||
+        !read_gate(&planner, milestone, &agenda->gated, error) ||
+        !read_complexity(&planner, milestone, &complexity, error))
+        return false;
+    if (open.len)
+        return markdown_refuse(&tasks->markdown, milestone->fields[STEP_DEPENDENCIES].pieces.items[0]->line,
+                               error, "milestone %s depends on %s, which is %s; finish that first",
+                               milestone->number, name_of(open.items[0], arena),
+                               step_status_name(open.items[0]->status));
+    LIST_EACH (step, milestone->steps)
+        if (!step_is_done(*step) && !add_item(&planner, *step, complexity, error))
+            return false;
+    spread_omissions(agenda, arena);
+    return true;
+}

@@ -1,0 +1,138 @@
+#include "lead/plans/aama_edit.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "lead/plans/phrases.h"
+
+enum {
+    WORDS_BYTES = 1000,
+};
+
+typedef struct {
+    size_t offset, size;
+    const char *text;
+} Splice;
+
+static size_t end_of_line(const Markdown *markdown, int number)
+{
+    Span line = markdown_line(markdown, number);
+    return (size_t)(line.data - markdown->text.data) + line.size;
+}
+
+/* A line for a field that the step lacks, after the line `after`, written as its last field is. */
+static Splice add_field(const Markdown *markdown, const Step *step, int after, const char *name,
+                        const char *value, Arena *arena)
+{
+    const Piece *model = NULL;
+    for (size_t i = 0; i < STEP_FIELD_COUNT; i++)
+        if (step->fields[i].pieces.len && (!model || step->fields[i].pieces.items[0]->line > model->line))
+            model = step->fields[i].pieces.items[0];
+    Span line = model ? markdown_line(markdown, model->line) : (Span){"- ", strlen("- ")};
+    size_t marks = model ? (size_t)(markdown->text.data + model->offset - line.data) : line.size;
+    const char *bold = model && g_str_has_prefix(model->text, "**") ? "**" : "";
+    return (Splice){end_of_line(markdown, after), 0,
+                    arena_printf(arena, "%s%.*s%s%s:%s %s", line_end_of(markdown->text), (int)marks,
+                                 line.data, bold, name, bold, value)};
+}
+
+/* The line before its fields, or their last one. */
+static int edge_of_fields(const Step *step, bool is_before)
+{
+    int line = 0;
+    for (size_t i = 0; i < STEP_FIELD_COUNT; i++) {
+        PieceList pieces = step->fields[i].pieces;
+        if (pieces.len && is_before)
+            line = MIN(line ? line : G_MAXINT, pieces.items[0]->line - 1);
+        else if (pieces.len)
+            line = MAX(line, pieces.items[pieces.len - 1]->last);
+    }
+    return line ? line : step->pieces.items[0]->last;
+}
+
+static Splice replace_value(const Markdown *markdown, size_t offset, size_t size, const char *value,
+                            Arena *arena)
+{
+    bool needs_blank = !size && !g_ascii_isspace(markdown->text.data[offset - 1]);
+    return (Splice){offset, size, arena_printf(arena, "%s%s", needs_blank ? " " : "", value)};
+}
+
+static Splice splice_status(const Markdown *markdown, const Step *step, StepStatus status, Arena *arena)
+{
+    const char *name = step_status_name(status);
+    if (step->fields[STEP_STATUS].pieces.len)
+        return replace_value(markdown, step->status_offset, step->status_size, name, arena);
+    return add_field(markdown, step, edge_of_fields(step, true), "Status", name, arena);
+}
+
+static Splice splice_log(const Markdown *markdown, const Step *step, const char *entry, Arena *arena)
+{
+    const StepField *log = &step->fields[STEP_RESULT_LOG];
+    if (!log->pieces.len)
+        return add_field(markdown, step, edge_of_fields(step, false), "Result Log", entry, arena);
+    if (!*log->value && log->pieces.len > 1 && log->pieces.items[1]->opens_item) {
+        const Piece *item = log->pieces.items[1];
+        Span line = markdown_line(markdown, item->line);
+        return (Splice){end_of_line(markdown, log->pieces.items[log->pieces.len - 1]->last), 0,
+                        arena_printf(arena, "%s%.*sThen: %s", line_end_of(markdown->text),
+                                     (int)(markdown->text.data + item->offset - line.data), line.data,
+                                     entry)};
+    }
+    if (log->pieces.len == 1 && phrase_is_nothing(log->value))
+        return replace_value(markdown, log->offset, strlen(log->value), entry, arena);
+    const Piece *last = log->pieces.items[0];
+    for (size_t i = 1; i < log->pieces.len && log->pieces.items[i]->depth == last->depth; i++)
+        last = log->pieces.items[i];
+    return (Splice){last->offset + strlen(last->text), 0, arena_printf(arena, " Then: %s", entry)};
+}
+
+Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, const char *entry, Arena *arena)
+{
+    const Markdown *markdown = &tasks->markdown;
+    Splice first = splice_status(markdown, step, status, arena);
+    Splice second = entry ? splice_log(markdown, step, entry, arena) : (Splice){markdown->text.size, 0, ""};
+    const Splice *splices[] = {&first, &second};
+    g_autoptr(GString) text = g_string_new_len(markdown->text.data, (gssize)markdown->text.size);
+    /* The later one first, so that the other's offset holds. */
+    for (size_t i = 0, later = first.offset <= second.offset; i < G_N_ELEMENTS(splices); i++) {
+        const Splice *splice = splices[later ^ i];
+        g_string_erase(text, (gssize)splice->offset, (gssize)splice->size);
+        g_string_insert(text, (gssize)splice->offset, splice->text);
+    }
+    return (Span){arena_copy(arena, text->str, text->len), text->len};
+}
+
+bool aama_is_settled(const Step *step, StepStatus status, const char *entry)
+{
+    bool has_entry = !entry;
+    LIST_EACH (piece, step->pieces)
+        has_entry = has_entry || strstr((*piece)->text, entry);
+    return has_entry && step->status == status;
+}
+
+Span log_append(Span text, const char *lines, bool is_block, Arena *arena)
+{
+    const char *end = line_end_of(text);
+    g_autoptr(GString) added = g_string_new(lines);
+    g_string_replace(added, "\n", end, 0);
+    if (memmem(text.data, text.size, added->str, added->len))
+        return text;
+    g_autoptr(GString) whole = g_string_new_len(text.data, (gssize)text.size);
+    size_t size = text.size;
+    int ends = 0;
+    for (; size && (text.data[size - 1] == '\n' || text.data[size - 1] == '\r'); size--)
+        ends += text.data[size - 1] == *end;
+    for (; size && ends < 1 + is_block; ends++)
+        g_string_append(whole, end);
+    g_string_append_printf(whole, "%s%s", added->str, end);
+    return (Span){arena_copy(arena, whole->str, whole->len), whole->len};
+}
+
+const char *log_words(const char *text, Arena *arena)
+{
+    g_autofree char *line = g_strstrip(text_for_line(text ? text : "")),
+                    *start = text_clip(line, WORDS_BYTES);
+    g_autoptr(GString) words = g_string_new(start);
+    g_string_replace(words, "<!--", "&lt;!--", 0);
+    return arena_text(arena, words->str);
+}

@@ -1,0 +1,16 @@
+/* The changes that write-back makes, on texts in memory. Every other byte stays as it is. */
+#pragma once
+
+#include "lead/plans/aama.h"
+
+/* The file with that status for the step, and with `entry`, unless NULL, added to its Result Log. */
+Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, const char *entry,
+                 Arena *arena);
+/* Whether aama_settle has been done. */
+bool aama_is_settled(const Step *step, StepStatus status, const char *entry);
+
+/* The text with `lines` at its end, in its own line ends, unless it has them. A block follows an empty line.
+ */
+Span log_append(Span text, const char *lines, bool is_block, Arena *arena);
+/* An agent's words, as part of one line in which they open no comment. */
+const char *log_words(const char *text, Arena *arena);

@@ -1,0 +1,252 @@
+/* From an AA-MA task's active milestone to a task for each open step, then its acceptance and its gate. */
+#include <string.h>
+
+#include "base/text.h"
+#include "client/user_input.h"
+#include "lead/plans/aama_agenda.h"
+#include "lead/plans/importers.h"
+#include "lead/plans/origin.h"
+#include "lead/plans/phrases.h"
+#include "lead/plans/staffing.h"
+
+#define IMPLEMENTER "implementer"
+#define REVIEWER "reviewer"
+
+enum {
+    PLANNED_COMPLEXITY = 80,
+    BACKGROUND_BYTES = 32768, /* of each file in a briefing */
+};
+
+typedef struct {
+    Staffing staffing;
+    TasksFile tasks;
+    Agenda agenda;
+    BlueprintMember reviewer;
+    GHashTable *last_keys; /* by step: the task that ends it */
+    TextList ends;         /* what the milestone's next task waits for */
+} Importer;
+
+const char *aama_file(const char *folder, const char *ending, Arena *arena)
+{
+    g_autofree char *task = g_path_get_basename(folder);
+    return arena_printf(arena, "%s/%s-%s", folder, task, ending);
+}
+
+/* A worktree may lack the file, as `.claude` is often not committed. */
+static const char *background(const char *folder, const char *ending, Arena *arena, GError **error)
+{
+    const char *path = aama_file(folder, ending, arena);
+    Bytes text;
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return "(There is none.)";
+    if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error))
+        return NULL;
+    g_autofree char *valid = g_utf8_make_valid(text.data, -1), *start = text_clip(valid, BACKGROUND_BYTES);
+    g_autoptr(GString) plain = g_string_new(start);
+    g_string_replace(plain, "\xef\xbb\xbf", "", 1);
+    g_string_replace(plain, "\r\n", "\n", 0);
+    return g_strstrip(arena_text(arena, plain->str));
+}
+
+/* Code after the Result Log is a record, and no instruction. */
+static const char *excerpt(const Importer *importer, const Step *step)
+{
+    PieceList pieces = step->pieces, log = step->fields[STEP_RESULT_LOG].pieces;
+    while (log.len && pieces.items[pieces.len - 1]->kind == BLOCK_VERBATIM &&
+           pieces.items[pieces.len - 1]->line > log.items[0]->line)
+        pieces.len--;
+    return markdown_excerpt(&importer->tasks.markdown, pieces);
+}
+
+static const char *criteria_of(const Step *step, Arena *arena)
+{
+    const char *text = step_field_text(&step->fields[STEP_CRITERIA], arena);
+    return phrase_is_nothing(text) ? NULL : text;
+}
+
+static const char *title_of(const Step *step, Arena *arena)
+{
+    return arena_printf(arena, "%s %s%s%s", step->milestone ? "Step" : "Milestone", step->number,
+                        *step->title ? ": " : "", step->title);
+}
+
+static bool add_gate(Importer *importer, const Step *step, const char *key, TextList after, GError **error)
+{
+    Staffing *staffing = &importer->staffing;
+    const char *title = title_of(step, staffing->arena), *criteria = criteria_of(step, staffing->arena);
+    BlueprintTask *task = staffing_add_task(
+        staffing, key, arena_printf(staffing->arena, "Hard gate of %s", title), step_line(step));
+    task->links.after = after;
+    task->gate =
+        staffing_wording(staffing, "gate", VALUES("what", title, "criteria", criteria ? criteria : ""),
+                         step_line(step), error);
+    staffing_explain(staffing, "%s needs your approval: its gate is HARD", title);
+    return task->gate != NULL;
+}
+
+static void add_locks(Staffing *staffing, const StepField *files, BlueprintTask *task)
+{
+    LIST_EACH (piece, files->pieces) {
+        TextList paths = {0};
+        phrase_add_paths(piece == files->pieces.items ? files->value : (*piece)->text, (*piece)->codes,
+                         &paths, staffing->arena);
+        LIST_EACH (path, paths)
+            staffing_lock(staffing, *path, (*piece)->line, &task->terms.paths);
+    }
+}
+
+static bool add_step(Importer *importer, const AgendaItem *item, GError **error)
+{
+    Staffing *staffing = &importer->staffing;
+    Arena *arena = staffing->arena;
+    const Step *step = item->step;
+    const char *key = arena_printf(arena, KEY_STEP "%s", step->number);
+    const char *last_key = g_hash_table_lookup(importer->last_keys, step);
+    BlueprintTask *task = staffing_add_task(staffing, key, title_of(step, arena), step_line(step));
+    task->member = IMPLEMENTER;
+    task->prompt =
+        staffing_wording(staffing, "step", VALUES("step", excerpt(importer, step)), step_line(step), error);
+    if (!task->prompt)
+        return false;
+    LIST_EACH (other, item->after)
+        *LIST_PUSH(arena, &task->links.after) = g_hash_table_lookup(importer->last_keys, *other);
+    add_locks(staffing, &step->fields[STEP_FILES], task);
+    const char *model = phrase_bare(step->fields[STEP_MODEL].value, arena);
+    staffing_route(staffing, task, step->title, phrase_is_nothing(model) ? NULL : model);
+    task->plan = item->complexity >= PLANNED_COMPLEXITY;
+    if (task->plan)
+        staffing_explain(staffing, "%s needs plan approval: its complexity is %d%%", key, item->complexity);
+    *LIST_PUSH(arena, &staffing->origin.parts) =
+        (PlanPart){.id = step->number, .digest = step_digest(&importer->tasks, step), .gated = item->gated};
+    *LIST_PUSH(arena, &importer->ends) = last_key;
+    TextList own = {0};
+    *LIST_PUSH(arena, &own) = key;
+    return !item->gated || add_gate(importer, step, last_key, own, error);
+}
+
+static bool add_steps(Importer *importer, GError **error)
+{
+    Staffing *staffing = &importer->staffing;
+    LIST_EACH (item, importer->agenda.items)
+        g_hash_table_insert(importer->last_keys, (void *)item->step,
+                            arena_printf(staffing->arena, "%s%s", item->gated ? KEY_STEP_GATE : KEY_STEP,
+                                         item->step->number));
+    staffing->origin.finishes = true;
+    LIST_EACH (item, importer->agenda.items) {
+        if (item->left_out) {
+            staffing_explain(staffing, "step %s is left out, so the milestone stays open: %s",
+                             item->step->number, item->left_out);
+            staffing->origin.finishes = false;
+        } else if (!add_step(importer, item, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_acceptance(Importer *importer, const char *briefing, GError **error)
+{
+    Staffing *staffing = &importer->staffing;
+    Arena *arena = staffing->arena;
+    const Step *milestone = importer->agenda.milestone;
+    g_autoptr(GString) steps = g_string_new(NULL);
+    LIST_EACH (step, milestone->steps)
+        if (criteria_of(*step, arena) && (*step)->status != STEP_SKIPPED)
+            g_string_append_printf(steps, "%s\n\n", excerpt(importer, *step));
+    if (!steps->len && !criteria_of(milestone, arena))
+        return true;
+    importer->reviewer.identity.name = REVIEWER;
+    importer->reviewer.settings.prompt = briefing;
+    importer->reviewer.count = importer->reviewer.max_count = 0;
+    *LIST_PUSH(arena, &staffing->blueprint->members) = importer->reviewer;
+    BlueprintTask *task = staffing_add_task(
+        staffing, KEY_ACCEPTANCE,
+        arena_printf(arena, "Check the acceptance criteria of milestone %s", milestone->number),
+        step_line(milestone));
+    task->member = REVIEWER;
+    task->links.after = importer->ends;
+    static const BlueprintVerdict VERDICT = {.fixer = IMPLEMENTER};
+    task->review = &VERDICT;
+    task->prompt = staffing_wording(
+        staffing, "acceptance",
+        VALUES("number", milestone->number, "steps", steps->len ? g_strchomp(steps->str) : "(None has any.)"),
+        step_line(milestone), error);
+    importer->ends = (TextList){0};
+    *LIST_PUSH(arena, &importer->ends) = KEY_ACCEPTANCE;
+    return task->prompt != NULL;
+}
+
+static const char *brief(const Importer *importer, const char *shown_folder, GError **error)
+{
+    const Staffing *staffing = &importer->staffing;
+    const PlanOrigin *origin = &staffing->origin;
+    const Step *milestone = importer->agenda.milestone;
+    const char *plan = background(origin->folder, "plan.md", staffing->arena, error);
+    const char *reference = plan ? background(origin->folder, "reference.md", staffing->arena, error) : NULL;
+    return reference
+               ? staffing_wording(staffing, "milestone",
+                                  VALUES("task", origin->task, "folder", shown_folder, "milestone",
+                                         excerpt(importer, milestone), "plan", plan, "reference", reference),
+                                  step_line(milestone), error)
+               : NULL;
+}
+
+static bool add_team(Importer *importer, const char *briefing, GError **error)
+{
+    Staffing *staffing = &importer->staffing;
+    const Step *milestone = importer->agenda.milestone;
+    if (!add_steps(importer, error))
+        return false;
+    BlueprintMember *pool = LIST_PUSH(staffing->arena, &staffing->blueprint->members);
+    *pool = staffing->engineer;
+    pool->identity.name = IMPLEMENTER;
+    pool->settings.prompt = briefing;
+    pool->count = CLAMP((int64_t)staffing->origin.parts.len, 1, LIMIT_HOST_WORKERS);
+    if (staffing->origin.finishes &&
+        (!add_acceptance(importer, briefing, error) ||
+         (importer->agenda.gated &&
+          !add_gate(importer, milestone, KEY_MILESTONE_GATE, importer->ends, error))))
+        return false;
+    return staffing->blueprint->tasks.len ||
+           markdown_refuse(
+               &importer->tasks.markdown, step_line(milestone), error,
+               "milestone %s has no step that can be done; add one or set one to PENDING, or make "
+               "another milestone ACTIVE",
+               milestone->number);
+}
+
+bool aama_import(const char *folder, Venture *venture, Arena *arena, GError **error)
+{
+    g_autoptr(GHashTable) last_keys = g_hash_table_new(NULL, NULL);
+    const BlueprintMember *reviewer = staffing_member_as(&venture->file.blueprint, "reviewer");
+    Importer importer = {
+        .last_keys = last_keys,
+        .reviewer = reviewer ? *reviewer
+                             : (BlueprintMember){.settings.role = "reviewer", .workspace = WORKSPACE_REPO}};
+    Staffing *staffing = &importer.staffing;
+    const char *path = aama_file(folder, "tasks.md", arena);
+    Bytes text;
+    if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
+        !aama_parse(path, text, &importer.tasks, arena, error) ||
+        !agenda_make(&importer.tasks, &importer.agenda, arena, error) ||
+        !staffing_begin(staffing, venture, &importer.tasks.markdown, arena, error))
+        return false;
+    const Step *milestone = importer.agenda.milestone;
+    PlanOrigin *origin = &staffing->origin;
+    origin->folder = folder;
+    origin->task = arena_take(arena, g_path_get_basename(folder));
+    PlanPart *whole = ARENA_NEW(arena, PlanPart);
+    origin->milestone = whole;
+    *whole = (PlanPart){.id = milestone->number,
+                        .title = milestone->title,
+                        .digest = step_digest(&importer.tasks, milestone)};
+    staffing_explain(staffing, "the work is %s of the AA-MA task %s, and its results are written to %s",
+                     title_of(milestone, arena), origin->task, origin->path);
+    const char *shown_folder = staffing_show_path(staffing, folder);
+    const char *briefing = brief(&importer, shown_folder, error);
+    return briefing && add_team(&importer, briefing, error) &&
+           staffing_end(staffing,
+                        arena_printf(arena, "%s: %s", origin->task,
+                                     *milestone->title ? milestone->title : title_of(milestone, arena)),
+                        error);
+}

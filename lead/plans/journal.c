@@ -1,0 +1,220 @@
+#include "lead/plans/journal.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "lead/plans/aama_edit.h"
+#include "lead/plans/importers.h"
+#include "lead/plans/phrases.h"
+#include "lead/plans/revise.h"
+#include "schemas/codec/json.h"
+
+enum {
+    MOST_REMARKS = 50, /* facts, or decisions, of one step */
+};
+
+bool journal_load_cursor(Journal *journal, GError **error)
+{
+    g_autofree char *text = NULL;
+    size_t size;
+    journal->cursor = (WriteBackCursor){0};
+    if (!g_file_test(journal->cursor_path, G_FILE_TEST_EXISTS))
+        return true;
+    if (!g_file_get_contents(journal->cursor_path, &text, &size, error))
+        return false;
+    g_autoptr(json_t) json = json_parse(text, size, error);
+    if (json && json_decode(&WRITE_BACK_CURSOR_TYPE, json, &journal->cursor, journal->arena, error))
+        return true;
+    g_prefix_error(error, "%s is damaged, and can be removed: ", journal->cursor_path);
+    return false;
+}
+
+bool journal_save_cursor(const Journal *journal, GError **error)
+{
+    g_autoptr(json_t) json = json_encode(&WRITE_BACK_CURSOR_TYPE, &journal->cursor);
+    g_autofree char *text = json_print(json, false), *folder = g_path_get_dirname(journal->cursor_path);
+    return folder_make(folder, error) && file_save(journal->cursor_path, text, error);
+}
+
+const char *journal_name(const Journal *journal, const PlanPart *part)
+{
+    return arena_printf(journal->arena, "%s %s", part == journal->origin->milestone ? "Milestone" : "Step",
+                        part->id);
+}
+
+static const char *moment(int64_t at, Arena *arena)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(at / SECOND);
+    return arena_take(arena, g_date_time_format(time, "%F %R"));
+}
+
+static const char *source_of(const Journal *journal, const Settlement *settlement)
+{
+    GString *source = g_string_new(NULL);
+    g_string_printf(source, "(team %s", journal->team);
+    if (settlement->task)
+        g_string_append_printf(source, ", task %" PRId64, settlement->task);
+    if (settlement->commit)
+        g_string_append_printf(source, ", commit %.12s", settlement->commit);
+    return arena_take(journal->arena, g_string_free(g_string_append_c(source, ')'), FALSE));
+}
+
+typedef struct {
+    const char *summary;
+    TextList facts, decisions;
+} Remarks;
+
+static Remarks remarks_of(const char *report, Arena *arena)
+{
+    g_autoptr(GRegex) labelled = phrase_new("^[-*_\\s]*+(fact|decision)[*_]*+:[*_]*+(.*)");
+    g_auto(GStrv) lines = g_strsplit(report ? report : "", "\n", -1);
+    g_autoptr(GString) summary = g_string_new(NULL);
+    Remarks remarks = {0};
+    for (char **line = lines; *line; line++) {
+        const char *label = phrase_find(labelled, *line, 1, arena);
+        TextList *list = label && g_ascii_tolower(*label) == 'f' ? &remarks.facts : &remarks.decisions;
+        if (!label)
+            g_string_append_printf(summary, "%s\n", *line);
+        else if (list->len < MOST_REMARKS)
+            *LIST_PUSH(arena, list) = log_words(phrase_find(labelled, *line, 2, arena), arena);
+    }
+    remarks.summary = log_words(summary->str, arena);
+    return remarks;
+}
+
+typedef struct {
+    const char *lines;
+    bool is_block;
+} Addition;
+
+static bool add_to_end(void *data, Span text, Span *revised, Arena *arena, G_GNUC_UNUSED GError **error)
+{
+    const Addition *addition = data;
+    *revised = log_append(text, addition->lines, addition->is_block, arena);
+    return true;
+}
+
+static bool append(const Journal *journal, const char *ending, const char *lines, bool is_block,
+                   GError **error)
+{
+    Addition addition = {lines, is_block};
+    return file_revise(aama_file(journal->origin->folder, ending, journal->arena), add_to_end, &addition,
+                       error);
+}
+
+static const char *bullets(const char *name, TextList texts, Arena *arena)
+{
+    GString *list = g_string_new(NULL);
+    LIST_EACH (text, texts)
+        g_string_append_printf(list, "%s- %s: %s", list->len ? "\n" : "", name, *text);
+    return arena_take(arena, g_string_free(list, FALSE));
+}
+
+static bool log_decisions(const Journal *journal, const char *about, TextList decisions, int64_t at,
+                          GError **error)
+{
+    Arena *arena = journal->arena;
+    return append(journal, "context-log.md",
+                  arena_printf(arena, "## %s\n%s", moment(at, arena), bullets(about, decisions, arena)), true,
+                  error);
+}
+
+bool journal_log_decision(const Journal *journal, const char *about, const char *decision, int64_t at,
+                          GError **error)
+{
+    decision = log_words(decision, journal->arena);
+    return log_decisions(journal, about, (TextList){&decision, 1, 1}, at, error);
+}
+
+bool journal_log(const Journal *journal, const Settlement *settlement, GError **error)
+{
+    Arena *arena = journal->arena;
+    const char *name = journal_name(journal, settlement->part);
+    Remarks remarks = remarks_of(settlement->status == STEP_COMPLETE ? settlement->report : NULL, arena);
+    return (!remarks.facts.len ||
+            append(journal, "reference.md", bullets(name, remarks.facts, arena), false, error)) &&
+           (!remarks.decisions.len ||
+            log_decisions(journal, name, remarks.decisions, settlement->at, error)) &&
+           append(journal, "provenance.log",
+                  arena_printf(arena, "[%s] %s %s %s", moment(settlement->at, arena), name,
+                               settlement->ending, source_of(journal, settlement)),
+                  false, error);
+}
+
+typedef struct {
+    Journal *journal;
+    const Settlement *settlement;
+    const char *path, *entry;
+    bool overrule;
+    int held_at;
+} Change;
+
+static bool is_untouched(const Change *change, const TasksFile *tasks, const Step *step)
+{
+    LIST_EACH (own, step->steps)
+        if (!step_is_done(*own))
+            return false;
+    const char *digest = step_digest(tasks, step);
+    LIST_EACH (written, change->journal->cursor.written)
+        if (g_str_equal(*written, digest))
+            return true;
+    return !g_strcmp0(change->settlement->part->digest, digest);
+}
+
+static bool find_step(const Change *change, Span text, TasksFile *tasks, const Step **step, Arena *arena,
+                      GError **error)
+{
+    const PlanPart *part = change->settlement->part;
+    if (!aama_parse(change->path, (Bytes){text.data, text.size}, tasks, arena, error))
+        return false;
+    *step = aama_find(tasks, part->id, part == change->journal->origin->milestone);
+    return true;
+}
+
+static bool change_step(void *data, Span text, Span *revised, Arena *arena, GError **error)
+{
+    Change *change = data;
+    Journal *journal = change->journal;
+    StepStatus status = change->settlement->status;
+    TasksFile tasks;
+    const Step *step;
+    if (!find_step(change, text, &tasks, &step, arena, error))
+        return false;
+    change->held_at = step ? 0 : -1;
+    if (!step || aama_is_settled(step, status, change->entry))
+        return true;
+    if (!change->overrule && !is_untouched(change, &tasks, step)) {
+        change->held_at = step->status == status ? 0 : step_line(step);
+        return true;
+    }
+    *revised = aama_settle(&tasks, step, status, change->entry, arena);
+    if (status == STEP_COMPLETE)
+        return true;
+    /* A retry may settle it again. Saved first, so that no crash makes this write look like the user's. */
+    if (!find_step(change, *revised, &tasks, &step, arena, error))
+        return false;
+    if (step)
+        *LIST_PUSH(journal->arena, &journal->cursor.written) =
+            arena_text(journal->arena, step_digest(&tasks, step));
+    return journal_save_cursor(journal, error);
+}
+
+bool journal_settle(Journal *journal, const Settlement *settlement, bool overrule, int *held_at,
+                    GError **error)
+{
+    Arena *arena = journal->arena;
+    Change change = {journal, settlement, aama_file(journal->origin->folder, "tasks.md", arena),
+                     .overrule = overrule};
+    if (settlement->report) {
+        const char *summary = remarks_of(settlement->report, arena).summary;
+        change.entry =
+            arena_printf(arena, "%s %s", *summary ? summary : "Done.", source_of(journal, settlement));
+    }
+    bool is_done =
+        settlement->status == STEP_UNKNOWN || file_revise(change.path, change_step, &change, error);
+    *held_at = change.held_at;
+    return is_done;
+}

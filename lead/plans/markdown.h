@@ -1,0 +1,75 @@
+/* A Markdown file as a flat list of pieces that know their lines. Comments yield no piece. */
+#pragma once
+
+#include "base/error.h"
+#include "schemas/descriptors.h"
+
+typedef struct {
+    const char *data;
+    size_t size;
+} Span;
+
+typedef enum {
+    BLOCK_HEADING, /* outside any list or quotation */
+    BLOCK_LINE,    /* one line of a paragraph */
+    BLOCK_ROW,     /* of a table's body */
+    BLOCK_VERBATIM,
+} BlockKind;
+
+typedef enum {
+    BOX_NONE,
+    BOX_OPEN,
+    BOX_TICKED,
+} Box;
+
+typedef struct {
+    const char *text; /* without markup */
+    TextList codes;   /* its code spans */
+} Cell;
+
+typedef LIST_OF(Cell) CellList;
+
+typedef struct {
+    int line;
+    CellList cells;
+} TableHead;
+
+typedef struct {
+    BlockKind kind;
+    int line, last; /* counted from 1 */
+    int level;      /* of a heading */
+    int depth;      /* the list items that it is in */
+    Box box;
+    bool opens_item, opens_paragraph;
+    const char *text; /* a line as written, less its indentation and marks; else without markup */
+    size_t offset;    /* of a line's `text` in the file */
+    TextList codes;
+    CellList cells;
+    const TableHead *head;
+} Piece;
+
+typedef LIST_OF(const Piece *) PieceList;
+
+typedef struct {
+    const char *file; /* for messages */
+    Span text;        /* the caller's */
+    PieceList pieces;
+    int lines;
+    uint32_t *starts; /* see markdown_line */
+    Arena *arena;
+} Markdown;
+
+/* Refuses what is not UTF-8, or is over the limits on size and depth. Errors begin with `FILE:LINE: `. */
+bool markdown_read(const char *file, Bytes text, Markdown *markdown, Arena *arena, GError **error);
+
+/* A line of the file, without its end. */
+Span markdown_line(const Markdown *markdown, int line);
+/* Those pieces as they were written, with LF for line ends, and with their tables' heads. */
+const char *markdown_excerpt(const Markdown *markdown, PieceList pieces);
+/* Whether a later piece is part of the list item that `item` opens. */
+bool piece_is_within(const Piece *piece, const Piece *item);
+/* The file's first line end, else "\n". */
+const char *line_end_of(Span text);
+
+#define markdown_refuse(markdown, line, error, format, ...)                                                  \
+    fail(error, ERROR_INVALID, "%s:%d: " format, (markdown)->file, line, ##__VA_ARGS__)

@@ -1,0 +1,351 @@
+/* Finding a master plan's sections, and the sub-plans that each of their pieces belongs to. */
+#include <string.h>
+
+#include "base/text.h"
+#include "lead/plans/master_reader.h"
+
+#define ID "(?:sp|sub-?plan)[-_ ]?([0-9]{1,9}[a-z]?)(?![\\p{L}\\p{N}])"
+
+enum {
+    MOST_OWNERS = 32, /* of one piece */
+    DEEPEST_HEADING = 6,
+    TITLE_BYTES = 200,
+};
+
+typedef struct {
+    SubPlan sub_plan;
+    ShareList schedule;
+    bool is_listed; /* in B, F or N */
+} Draft;
+
+typedef struct {
+    MasterPlan *plan;
+    Arena *arena;
+    GRegex *lettered, *leading_id, *next_id, *any_id, *rest, *wave;
+    PhaseReader *phases;
+    GHashTable *drafts; /* by id */
+    char section;       /* its letter; 0 outside any */
+    /* What holds for the pieces that follow. */
+    Owners of_heading, of_label, of_item;
+    int heading_level, wave_level;
+    const Piece *item;
+    const char *current_wave;
+} Reader;
+
+static void reader_clear(Reader *reader)
+{
+    GRegex *patterns[] = {reader->lettered, reader->leading_id, reader->next_id,
+                          reader->any_id,   reader->rest,       reader->wave};
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        g_regex_unref(patterns[i]);
+    phase_reader_free(reader->phases);
+    g_hash_table_unref(reader->drafts);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+
+const char *sub_plan_id(const char *text, Arena *arena)
+{
+    static const char *const PREFIXES[] = {"sub-plan", "subplan", "sp"};
+    for (size_t i = 0; i < G_N_ELEMENTS(PREFIXES); i++)
+        if (!g_ascii_strncasecmp(text, PREFIXES[i], strlen(PREFIXES[i])))
+            text += strlen(PREFIXES[i]);
+    text += strspn(text, "-_ ");
+    while (*text == '0' && g_ascii_isdigit(text[1]))
+        text++;
+    int size = (int)strspn(text, G_CSET_DIGITS);
+    if (!size)
+        return NULL;
+    size += g_ascii_isalpha(text[size]);
+    char *id = arena_printf(arena, "sp%.*s", size, text);
+    id[strlen(id) - 1] = g_ascii_tolower(id[strlen(id) - 1]);
+    return id;
+}
+
+static void add_owner(Reader *reader, const char *number, Owners *owners)
+{
+    const char *id = sub_plan_id(number, reader->arena);
+    Draft *draft = g_hash_table_lookup(reader->drafts, id);
+    if (!draft) {
+        draft = ARENA_NEW(reader->arena, Draft);
+        draft->sub_plan.id = id;
+        g_hash_table_insert(reader->drafts, (void *)id, draft);
+    }
+    LIST_EACH (owner, *owners)
+        if (*owner == &draft->sub_plan)
+            return;
+    *LIST_PUSH(reader->arena, owners) = &draft->sub_plan;
+}
+
+/* The ids that the text begins with. It is left with what follows them. */
+static Owners take_label(Reader *reader, const char **text)
+{
+    Owners owners = {0};
+    for (int count = 0; count < MOST_OWNERS; count++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        int end;
+        if (!g_regex_match(count ? reader->next_id : reader->leading_id, *text, 0, &match))
+            break;
+        g_autofree char *number = g_match_info_fetch(match, 1);
+        add_owner(reader, number, &owners);
+        g_match_info_fetch_pos(match, 0, NULL, &end);
+        *text += end;
+    }
+    if (owners.len)
+        *text = phrase_find(reader->rest, *text, 1, reader->arena);
+    return owners;
+}
+
+/* As in "Orders API (sp1)". */
+static Owners find_tag(Reader *reader, const char *text)
+{
+    Owners owners = {0};
+    const char *number = phrase_find(reader->any_id, text, 1, reader->arena);
+    if (number)
+        add_owner(reader, number, &owners);
+    return owners;
+}
+
+static void name_owners(Reader *reader, Owners owners, const char *title)
+{
+    title = phrase_bare(title, reader->arena);
+    if (owners.len == 1 && *title && !owners.items[0]->title)
+        owners.items[0]->title = arena_take(reader->arena, text_clip(title, TITLE_BYTES));
+}
+
+static Owners owners_of_heading(Reader *reader, Share *share)
+{
+    const Piece *heading = share->piece;
+    const char *wave = phrase_find(reader->wave, heading->text, 1, reader->arena);
+    if (wave || heading->level <= reader->wave_level) {
+        reader->current_wave = wave;
+        reader->wave_level = wave ? heading->level : 0;
+    }
+    reader->of_label = (Owners){0};
+    if (reader->of_heading.len && heading->level > reader->heading_level)
+        return reader->of_heading;
+    reader->heading_level = heading->level;
+    reader->of_heading = take_label(reader, &share->text);
+    if (!reader->of_heading.len)
+        reader->of_heading = find_tag(reader, heading->text);
+    share->is_label = g_ascii_strncasecmp(share->text, "phase ", strlen("phase ")) != 0;
+    if (share->is_label && strchr("BFN", reader->section))
+        name_owners(reader, reader->of_heading, share->text);
+    return reader->of_heading;
+}
+
+static Owners owners_of_row(Reader *reader, const Piece *row)
+{
+    const Cell *named = ROW_CELL(row, "sub-plan", "subplan", "sub plan", "sp");
+    const Cell *needs = ROW_CELL(row, "depends", "dependencies", "after", "requires", "blocked");
+    Owners owners = {0};
+    if (named && g_ascii_isdigit(*named->text) && strlen(named->text) < strlen("1000"))
+        add_owner(reader, named->text, &owners);
+    LIST_EACH (cell, row->cells) {
+        const char *text = cell->text;
+        if (owners.len || (named ? cell != named : cell == needs))
+            continue;
+        Owners found = take_label(reader, &text);
+        /* Elsewhere a text that goes on may be a path or a sentence. */
+        if (named || !*text || (cell == row->cells.items && !reader->of_heading.len))
+            owners = found;
+    }
+    return owners.len ? owners : reader->of_heading.len ? reader->of_heading : reader->of_label;
+}
+
+static Owners owners_of_line(Reader *reader, Share *share, const Piece *next)
+{
+    const Piece *line = share->piece;
+    if (reader->of_heading.len)
+        return reader->of_heading;
+    if (reader->item)
+        return reader->of_item;
+    Owners owners = take_label(reader, &share->text);
+    bool is_led = owners.len;
+    if (!is_led && reader->of_label.len)
+        return reader->of_label;
+    if (!is_led)
+        owners = find_tag(reader, line->text);
+    if (owners.len && line->opens_item) {
+        reader->item = line;
+        reader->of_item = owners;
+        share->is_label = is_led && next && next->opens_item && next->depth > line->depth && !line->box &&
+                          g_ascii_strncasecmp(share->text, "phase ", strlen("phase ")) != 0;
+    } else if (is_led) {
+        reader->of_label = owners;
+        share->is_label = true;
+    }
+    if (share->is_label && !line->codes.len && reader->section == 'N')
+        name_owners(reader, owners, share->text);
+    return owners;
+}
+
+static void add_paths(Reader *reader, const Share *share, SubPlan *sub_plan)
+{
+    const Piece *piece = share->piece;
+    const Cell *column = piece->head ? ROW_CELL(piece, "path", "paths", "file", "files") : NULL;
+    TextList paths = {0};
+    LIST_EACH (cell, piece->cells)
+        if (column ? cell == column : cell->codes.len || strpbrk(cell->text, "/."))
+            phrase_add_paths(cell->text, cell->codes, &paths, reader->arena);
+    if (piece->kind == BLOCK_LINE && (piece->codes.len || !share->is_label || strchr(share->text, '/')) &&
+        !is_fact(reader->phases, share->text))
+        phrase_add_paths(share->text, piece->codes, &paths, reader->arena);
+    for (int line = piece->line; piece->kind == BLOCK_VERBATIM && line <= piece->last; line++) {
+        Span text = markdown_line(&reader->plan->markdown, line);
+        char *listed = g_strstrip(arena_copy(reader->arena, text.data, text.size));
+        if (strpbrk(listed, "/.") && *listed != '<')
+            phrase_add_paths(listed, (TextList){0}, &paths, reader->arena);
+    }
+    LIST_EACH (path, paths)
+        *LIST_PUSH(reader->arena, &sub_plan->paths) = (Mention){*path, piece->line};
+}
+
+static void give(Reader *reader, const Share *share, SubPlan *sub_plan)
+{
+    Draft *draft = (Draft *)sub_plan;
+    char section = reader->section;
+    sub_plan->wave = sub_plan->wave ? sub_plan->wave : reader->current_wave;
+    facts_read(reader->phases, share, sub_plan);
+    if (!strchr("BFN", section))
+        return;
+    if (!draft->is_listed)
+        *LIST_PUSH(reader->arena, &reader->plan->sub_plans) = sub_plan;
+    draft->is_listed = true;
+    PieceList *pieces = section == 'B'   ? &sub_plan->inventory
+                        : section == 'F' ? &sub_plan->files
+                                         : &sub_plan->schedule;
+    *LIST_PUSH(reader->arena, pieces) = share->piece;
+    if (section == 'F')
+        add_paths(reader, share, sub_plan);
+    if (section == 'N')
+        *LIST_PUSH(reader->arena, &draft->schedule) = *share;
+}
+
+static bool read_piece(Reader *reader, const Piece *piece, const Piece *next, GError **error)
+{
+    Share share = {piece, piece->text, false};
+    if (reader->item && !piece_is_within(piece, reader->item))
+        reader->item = NULL;
+    Owners owners = piece->kind == BLOCK_HEADING ? owners_of_heading(reader, &share)
+                    : piece->kind == BLOCK_ROW   ? owners_of_row(reader, piece)
+                                                 : owners_of_line(reader, &share, next);
+    if (!owners.len && reader->section == 'N' && piece->box == BOX_OPEN)
+        return markdown_refuse(&reader->plan->markdown, piece->line, error,
+                               "this phase belongs to no sub-plan; put it under a heading such as `### sp1`");
+    LIST_EACH (owner, owners)
+        give(reader, &share, *owner);
+    return true;
+}
+
+static char letter_of(const Reader *reader, const Piece *piece)
+{
+    const char *letter =
+        piece->kind == BLOCK_HEADING ? phrase_find(reader->lettered, piece->text, 1, reader->arena) : NULL;
+    return g_ascii_toupper(*(letter ? letter : ""));
+}
+
+/* The level that has most letters. Deeper headings may be lettered too, and so may the title. */
+static int section_level(const Reader *reader)
+{
+    unsigned letters[DEEPEST_HEADING + 1] = {0};
+    LIST_EACH (piece, reader->plan->markdown.pieces) {
+        char letter = letter_of(reader, *piece);
+        if (letter && strchr("ABFN", letter))
+            letters[(*piece)->level] |= 1U << (letter - 'A');
+    }
+    int best = 1;
+    for (int level = 1; level <= DEEPEST_HEADING; level++)
+        best = __builtin_popcount(letters[level]) > __builtin_popcount(letters[best]) ? level : best;
+    return best;
+}
+
+/* `lines` has the line of each letter's section. A missing one is blamed on where it would stand. */
+static bool check_sections(const Markdown *markdown, const int *lines, GError **error)
+{
+    static const char *const NEEDED[] = {"A. Vision", "B. Inventory", "F. Files", "N. Phases"};
+    for (size_t i = 0; i < G_N_ELEMENTS(NEEDED); i++) {
+        char letter = *NEEDED[i], later = letter;
+        while (later <= 'Z' && !lines[later - 'A'])
+            later++;
+        if (later != letter)
+            return markdown_refuse(markdown, later <= 'Z' ? lines[later - 'A'] : markdown->lines, error,
+                                   "section %c is missing; add a heading such as `## %s`", letter, NEEDED[i]);
+    }
+    return true;
+}
+
+static bool read_sections(Reader *reader, GError **error)
+{
+    MasterPlan *plan = reader->plan;
+    PieceList pieces = plan->markdown.pieces;
+    int level = section_level(reader), lines['Z' - 'A' + 1] = {0};
+    for (size_t i = 0; i < pieces.len; i++) {
+        const Piece *piece = pieces.items[i];
+        if (piece->kind == BLOCK_HEADING && piece->level <= level) {
+            reader->section = letter_of(reader, piece);
+            reader->of_heading = reader->of_label = (Owners){0};
+            reader->current_wave = NULL;
+            reader->item = NULL;
+            if (g_ascii_isupper(reader->section))
+                lines[reader->section - 'A'] = piece->line;
+            else if (!plan->title)
+                plan->title = arena_take(reader->arena, text_clip(piece->text, TITLE_BYTES));
+        } else if (reader->section == 'A') {
+            *LIST_PUSH(reader->arena, &plan->vision) = piece;
+        } else if (reader->section &&
+                   !read_piece(reader, piece, i + 1 < pieces.len ? pieces.items[i + 1] : NULL, error)) {
+            return false;
+        }
+    }
+    return check_sections(&plan->markdown, lines, error) &&
+           (plan->sub_plans.len ||
+            markdown_refuse(&plan->markdown, lines['N' - 'A'], error,
+                            "the plan has no sub-plan; give each a heading such as `### sp1 - Title`"));
+}
+
+static bool finish(Reader *reader, SubPlan *sub_plan, GError **error)
+{
+    phases_read(reader->phases, ((Draft *)sub_plan)->schedule, sub_plan);
+    const Piece *row = sub_plan->inventory.len ? sub_plan->inventory.items[0] : NULL;
+    const Cell *title = row && row->head ? ROW_CELL(row, "title", "name", "artifact") : NULL;
+    if (title)
+        name_owners(reader, (Owners){&sub_plan, 1, 1}, title->text);
+    LIST_EACH (need, sub_plan->needs) {
+        const char *id = sub_plan_id(need->text, reader->arena);
+        const Draft *needed = id ? g_hash_table_lookup(reader->drafts, id) : NULL;
+        if (!needed || !needed->is_listed)
+            return markdown_refuse(&reader->plan->markdown, need->line, error,
+                                   "%s depends on '%s', which is not a sub-plan of this plan", sub_plan->id,
+                                   arena_take(reader->arena, text_clip(need->text, TITLE_BYTES)));
+        need->text = id;
+    }
+    return true;
+}
+
+bool master_parse(const char *file, Bytes text, MasterPlan *plan, Arena *arena, GError **error)
+{
+    *plan = (MasterPlan){0};
+    if (!markdown_read(file, text, &plan->markdown, arena, error))
+        return false;
+    g_auto(Reader) reader = {
+        .plan = plan,
+        .arena = arena,
+        .lettered = phrase_new("^" ORNAMENT "(?|(?:section|part)\\s++([a-z])\\b(?!\\.[0-9])|"
+                               "([a-z])(?:\\s*+[.:)\\]](?![0-9])|\\s*+[—–]|\\s++-|$)|"
+                               "([a-z])\\s++(?:vision|inventory|(?:critical )?files|phases)$)"),
+        .leading_id = phrase_new("^[\\s*_\\[(]*+`?" ID "(?![/]|[._-]\\w)"),
+        .next_id = phrase_new("^[\\s*_`]*+(?:[,/&+]|and)[\\s*_`]*+" ID),
+        .any_id = phrase_new("(?<![\\w/.-])" ID "(?![/]|[._-]\\w)"),
+        .rest = phrase_new("^[*_`\\])]*+\\s*+(?:[:.—–-]++[*_]*+\\s)?(.*)"),
+        .wave = phrase_new("^" ORNAMENT "wave\\s++([0-9]{1,9}|[a-z]\\b)"),
+        .phases = phase_reader_new(arena),
+        .drafts = g_hash_table_new(g_str_hash, g_str_equal),
+    };
+    if (!read_sections(&reader, error))
+        return false;
+    LIST_EACH (sub_plan, plan->sub_plans)
+        if (!finish(&reader, *sub_plan, error))
+            return false;
+    return true;
+}

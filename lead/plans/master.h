@@ -1,0 +1,38 @@
+/* A master plan: lettered sections, whose rows belong to sub-plans. */
+#pragma once
+
+#include "lead/plans/markdown.h"
+
+typedef struct {
+    const char *text;
+    int line;
+} Mention;
+
+typedef LIST_OF(Mention) MentionList;
+
+typedef struct {
+    const char *title;
+    const char *model; /* its own, or NULL */
+    bool done;
+    PieceList pieces; /* the first names it */
+} PlanPhase;
+
+typedef struct SubPlan {
+    const char *id;                                /* "sp3", however it was written */
+    const char *title, *gate_score, *wave, *model; /* each may be NULL */
+    PieceList inventory, files, schedule;          /* its share of B, F and N */
+    MentionList paths, needs;                      /* `needs` are the ids of sub-plans */
+    LIST_OF(PlanPhase) phases;
+} SubPlan;
+
+typedef struct {
+    Markdown markdown;
+    const char *title; /* may be NULL */
+    PieceList vision;
+    LIST_OF(SubPlan *) sub_plans;
+} MasterPlan;
+
+/* It lives in the arena, and points into the text. Errors begin with `FILE:LINE: `. */
+bool master_parse(const char *file, Bytes text, MasterPlan *plan, Arena *arena, GError **error);
+/* "sp3" for `SP-03`, `sub-plan 3` or `3`. NULL if the text does not begin with an id. */
+const char *sub_plan_id(const char *text, Arena *arena);

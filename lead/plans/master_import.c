@@ -1,0 +1,226 @@
+/* From a master plan to a member for each sub-plan, and a task for each of its open phases. */
+#include <string.h>
+
+#include "base/text.h"
+#include "client/user_input.h"
+#include "lead/plans/importers.h"
+#include "lead/plans/master.h"
+#include "lead/plans/staffing.h"
+
+enum {
+    TOKEN_BYTES = 4,
+    /* Each briefing repeats the vision, and each task its sub-plan's files. */
+    MOST_REPEATED_BYTES = 8 * LIMIT_FILE_BYTES,
+};
+
+typedef struct {
+    Staffing staffing;
+    const MasterPlan *plan;
+    const char *vision;
+    GHashTable *by_id;
+    GHashTable *chosen; /* ids; all if empty */
+    size_t repeated;
+} Slicer;
+
+static const char *key_of(const SubPlan *sub_plan, const PlanPhase *phase, Arena *arena)
+{
+    return arena_printf(arena, "%s.%td", sub_plan->id, phase - sub_plan->phases.items + 1);
+}
+
+static bool is_chosen(const Slicer *slicer, const SubPlan *sub_plan)
+{
+    return !g_hash_table_size(slicer->chosen) || g_hash_table_contains(slicer->chosen, sub_plan->id);
+}
+
+static const PlanPhase *last_open_phase(const SubPlan *sub_plan)
+{
+    for (size_t i = sub_plan->phases.len; i--;)
+        if (!sub_plan->phases.items[i].done)
+            return &sub_plan->phases.items[i];
+    return NULL;
+}
+
+static int line_of(const SubPlan *sub_plan)
+{
+    PieceList pieces = sub_plan->schedule.len ? sub_plan->schedule
+                       : sub_plan->files.len  ? sub_plan->files
+                                              : sub_plan->inventory;
+    return pieces.items[0]->line;
+}
+
+static bool choose(Slicer *slicer, GError **error)
+{
+    Arena *arena = slicer->staffing.arena;
+    LIST_EACH (sub_plan, slicer->plan->sub_plans)
+        g_hash_table_insert(slicer->by_id, (void *)(*sub_plan)->id, *sub_plan);
+    const Preferences *preferences = &slicer->staffing.venture->preferences;
+    TextList wanted = user_list(preferences->all.run.sub_plan, arena);
+    if (preferences->flags.run.sub_plan.len && !wanted.len)
+        return fail(error, ERROR_INVALID, "--sub-plan names no sub-plan; leave it out for all of them");
+    LIST_EACH (word, wanted) {
+        const char *id = sub_plan_id(*word, arena);
+        if (id && g_hash_table_contains(slicer->by_id, id)) {
+            g_hash_table_add(slicer->chosen, (void *)id);
+            continue;
+        }
+        g_autoptr(GString) known = g_string_new(NULL);
+        LIST_EACH (sub_plan, slicer->plan->sub_plans)
+            g_string_append_printf(known, "%s%s", known->len ? ", " : "", (*sub_plan)->id);
+        return fail(error, ERROR_INVALID, "--sub-plan: %s has no sub-plan '%s'; it has %.400s",
+                    slicer->plan->markdown.file, *word, known->str);
+    }
+    return true;
+}
+
+static const char *excerpt(const Slicer *slicer, PieceList pieces)
+{
+    return pieces.len ? markdown_excerpt(&slicer->plan->markdown, pieces) : "(The plan lists none.)";
+}
+
+static bool count_repeated(Slicer *slicer, const SubPlan *sub_plan, size_t size, GError **error)
+{
+    slicer->repeated += size;
+    return slicer->repeated <= MOST_REPEATED_BYTES ||
+           fail(error, ERROR_LIMIT,
+                "%s:%d: the briefings are over the limit of %d MiB; pick some with --sub-plan",
+                slicer->plan->markdown.file, line_of(sub_plan), MOST_REPEATED_BYTES >> 20);
+}
+
+static const char *brief(Slicer *slicer, const SubPlan *sub_plan, GError **error)
+{
+    Staffing *staffing = &slicer->staffing;
+    const char *inventory = excerpt(slicer, sub_plan->inventory), *files = excerpt(slicer, sub_plan->files),
+               *phases = excerpt(slicer, sub_plan->schedule);
+    size_t size = strlen(slicer->vision) + strlen(inventory) + strlen(files) + strlen(phases);
+    const char *tokens = arena_printf(staffing->arena, "%zu", size / TOKEN_BYTES + 1),
+               *whole =
+                   arena_printf(staffing->arena, "%zu", slicer->plan->markdown.text.size / TOKEN_BYTES + 1);
+    if (!count_repeated(slicer, sub_plan, size, error))
+        return NULL;
+    staffing_explain(staffing, "%s has a member, briefed with about %s of the %s tokens of %s", sub_plan->id,
+                     tokens, whole, staffing->origin.path);
+    return staffing_wording(staffing, "sub-plan",
+                            VALUES("id", sub_plan->id, "size", tokens, "whole", whole, "path",
+                                   staffing->origin.path, "vision", slicer->vision, "inventory", inventory,
+                                   "files", files, "phases", phases),
+                            line_of(sub_plan), error);
+}
+
+static bool read_locks(Slicer *slicer, const SubPlan *sub_plan, TextList *locks, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (path, sub_plan->paths) {
+        if (!g_hash_table_add(seen, (void *)path->text))
+            continue;
+        staffing_lock(&slicer->staffing, path->text, path->line, locks);
+        if (locks->len > LIMIT_REQUEST_PATHS)
+            return fail(error, ERROR_LIMIT, "%s:%d: the files of %s are over the limit of %d; list folders",
+                        slicer->plan->markdown.file, path->line, sub_plan->id, (int)LIMIT_REQUEST_PATHS);
+        if (!count_repeated(slicer, sub_plan, strlen(path->text) * sub_plan->phases.len, error))
+            return false;
+    }
+    return true;
+}
+
+static TextList first_blockers(Slicer *slicer, const SubPlan *sub_plan)
+{
+    Staffing *staffing = &slicer->staffing;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    TextList keys = {0};
+    LIST_EACH (need, sub_plan->needs) {
+        const SubPlan *other = g_hash_table_lookup(slicer->by_id, need->text);
+        const PlanPhase *last =
+            other != sub_plan && g_hash_table_add(seen, (void *)other->id) ? last_open_phase(other) : NULL;
+        if (last && is_chosen(slicer, other))
+            *LIST_PUSH(staffing->arena, &keys) = key_of(other, last, staffing->arena);
+        else if (last)
+            staffing_explain(staffing, "%s depends on %s, which has open phases and is not in this run",
+                             sub_plan->id, other->id);
+    }
+    return keys;
+}
+
+static bool add_phases(Slicer *slicer, const SubPlan *sub_plan, BlueprintMember *member, GError **error)
+{
+    Staffing *staffing = &slicer->staffing;
+    Arena *arena = staffing->arena;
+    TextList locks = {0}, after = first_blockers(slicer, sub_plan);
+    const char *shared_model = NULL;
+    if (!read_locks(slicer, sub_plan, &locks, error))
+        return false;
+    LIST_EACH (phase, sub_plan->phases) {
+        int line = phase->pieces.items[0]->line;
+        if (phase->done)
+            continue;
+        BlueprintTask *task =
+            staffing_add_task(staffing, key_of(sub_plan, phase, arena),
+                              arena_printf(arena, "%s: %s", sub_plan->id, phase->title), line);
+        task->member = sub_plan->id;
+        task->terms.paths = locks;
+        task->links.after = after;
+        task->prompt = staffing_wording(staffing, "phase",
+                                        VALUES("id", sub_plan->id, "phase", excerpt(slicer, phase->pieces)),
+                                        line, error);
+        if (!task->prompt)
+            return false;
+        staffing_route(staffing, task, phase->title, phase->model ? phase->model : sub_plan->model);
+        bool is_routed = task->model && !phase->model;
+        shared_model =
+            is_routed && (!shared_model || g_str_equal(shared_model, task->model)) ? task->model : "";
+        after = (TextList){0};
+        *LIST_PUSH(arena, &after) = task->links.key;
+    }
+    /* So that its other turns need no change of model. */
+    if (!text_is_empty(shared_model))
+        member->settings.model = shared_model;
+    return true;
+}
+
+static bool add_sub_plan(Slicer *slicer, const SubPlan *sub_plan, GError **error)
+{
+    Staffing *staffing = &slicer->staffing;
+    if (!last_open_phase(sub_plan)) {
+        staffing_explain(staffing, "%s has no member: %s", sub_plan->id,
+                         sub_plan->phases.len ? "all its phases are ticked" : "section N gives it no phase");
+        return true;
+    }
+    BlueprintMember *member = LIST_PUSH(staffing->arena, &staffing->blueprint->members);
+    *member = staffing->engineer;
+    member->identity.name = sub_plan->id;
+    member->settings.prompt = brief(slicer, sub_plan, error);
+    *LIST_PUSH(staffing->arena, &staffing->origin.parts) = (PlanPart){.id = sub_plan->id,
+                                                                      .title = sub_plan->title,
+                                                                      .gate_score = sub_plan->gate_score,
+                                                                      .wave = sub_plan->wave};
+    return member->settings.prompt && add_phases(slicer, sub_plan, member, error);
+}
+
+static const char *goal_of(const Slicer *slicer)
+{
+    const PlanOrigin *origin = &slicer->staffing.origin;
+    const PlanPart *only = origin->parts.len == 1 ? origin->parts.items : NULL;
+    if (only && only->title)
+        return arena_printf(slicer->staffing.arena, "%s: %s", only->id, only->title);
+    return only ? only->id : text_is_empty(slicer->plan->title) ? origin->path : slicer->plan->title;
+}
+
+bool master_import(const char *path, Venture *venture, Arena *arena, GError **error)
+{
+    Bytes text;
+    MasterPlan plan;
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
+    Slicer slicer = {.plan = &plan, .by_id = by_id, .chosen = chosen};
+    if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
+        !master_parse(path, text, &plan, arena, error) ||
+        !staffing_begin(&slicer.staffing, venture, &plan.markdown, arena, error) || !choose(&slicer, error))
+        return false;
+    slicer.vision = excerpt(&slicer, plan.vision);
+    LIST_EACH (sub_plan, plan.sub_plans)
+        if (is_chosen(&slicer, *sub_plan) && !add_sub_plan(&slicer, *sub_plan, error))
+            return false;
+    if (!slicer.staffing.origin.parts.len)
+        return fail(error, ERROR_INVALID, "%s: there is nothing to do: section N has no open phase%s", path,
+                    g_hash_table_size(chosen) ? " for those sub-plans" : "");
+    return staffing_end(&slicer.staffing, goal_of(&slicer), error);
+}

@@ -1,0 +1,34 @@
+/* What the parts of the master plan's parser share. */
+#pragma once
+
+#include "lead/plans/master.h"
+#include "lead/plans/phrases.h"
+
+/* The sub-plans that a piece is about. */
+typedef LIST_OF(SubPlan *) Owners;
+
+/* A piece, and what it says after any label of sub-plans. */
+typedef struct {
+    const Piece *piece;
+    const char *text;
+    bool is_label; /* it only says whose the pieces after it are */
+} Share;
+
+typedef LIST_OF(Share) ShareList;
+
+/* The cell under the first column whose title begins with one of these words, or NULL. */
+const Cell *row_cell(const Piece *row, const char *const *words);
+#define ROW_CELL(row, ...) row_cell(row, (const char *const[]){__VA_ARGS__, NULL})
+
+typedef struct PhaseReader PhaseReader;
+
+PhaseReader *phase_reader_new(Arena *arena);
+void phase_reader_free(PhaseReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PhaseReader, phase_reader_free)
+
+/* Whether the text is a fact such as `Wave: 2`, and no more. */
+bool is_fact(const PhaseReader *reader, const char *text);
+/* Takes the gate score, wave and dependencies that the piece gives. */
+void facts_read(const PhaseReader *reader, const Share *share, SubPlan *sub_plan);
+/* From all of a sub-plan's share of section N. */
+void phases_read(const PhaseReader *reader, ShareList shares, SubPlan *sub_plan);

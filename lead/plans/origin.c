@@ -1,0 +1,36 @@
+#include "lead/plans/origin.h"
+
+#include <string.h>
+
+#include "base/template.h"
+
+#define ORIGIN_FILE "plan-origin.json"
+
+void origin_store(const PlanOrigin *origin, Blueprint *blueprint, Arena *arena)
+{
+    g_autoptr(json_t) json = json_encode(&PLAN_ORIGIN_TYPE, origin);
+    g_autofree char *text = json_print(json, false);
+    *LIST_PUSH(arena, &blueprint->scratchpad) = (Pair){ORIGIN_FILE, arena_take(arena, template_escape(text))};
+}
+
+bool origin_load(Invocation *lead, const TeamView *team, PlanOrigin *origin, GError **error)
+{
+    *origin = (PlanOrigin){0};
+    g_autoptr(GError) cause = NULL;
+    StateFile file;
+    if (!team->team.scratchpad)
+        return true;
+    if (!ask_state_get(lead, &(StateGet){.path = ORIGIN_FILE}, &file, &cause)) {
+        if (error_code(cause) == ERROR_NOT_FOUND)
+            return true;
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    /* It says which of the user's files are written, and any member can write the scratchpad. */
+    if (file.version != 1 || file.updated_at != team->team.created_at)
+        return fail(error, ERROR_FORBIDDEN,
+                    "the team's plan is not known, as " ORIGIN_FILE " was written after the team was made");
+    const char *text = file.content ? file.content : "";
+    g_autoptr(json_t) json = json_parse(text, strlen(text), error);
+    return json && json_decode(&PLAN_ORIGIN_TYPE, json, origin, lead->arena, error);
+}

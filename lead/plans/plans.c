@@ -1,0 +1,161 @@
+#include "lead/plans/plans.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "client/user_input.h"
+#include "lead/flags.h"
+#include "lead/plans/aama.h"
+#include "lead/plans/importers.h"
+#include "lead/plans/staffing.h"
+#include "schemas/names.h"
+
+/* The settings spell a flag that has no value so. */
+#define ANY_TASK "true"
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool is_task(const char *folder, Arena *arena)
+{
+    return g_utf8_validate(folder, -1, NULL) &&
+           g_file_test(aama_file(folder, "tasks.md", arena), G_FILE_TEST_IS_REGULAR);
+}
+
+static TextList tasks_under(const char *top, Arena *arena)
+{
+    const char *active = arena_take(arena, g_build_filename(top, AAMA_FOLDER, NULL));
+    g_autoptr(GDir) entries = g_dir_open(active, 0, NULL);
+    TextList folders = {0};
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        const char *folder = arena_printf(arena, "%s/%s", active, name);
+        if (is_task(folder, arena))
+            *LIST_PUSH(arena, &folders) = folder;
+    }
+    if (folders.len)
+        qsort(folders.items, folders.len, sizeof *folders.items, compare_paths);
+    return folders;
+}
+
+static TextList task_folders(const Invocation *lead, const Venture *venture)
+{
+    TextList here = tasks_under(lead->directory, lead->arena);
+    return here.len ? here : tasks_under(repository_root(venture->trust.repository), lead->arena);
+}
+
+static const char *name_of(const char *folder)
+{
+    return strrchr(folder, '/') + 1;
+}
+
+static const char *names_of(TextList folders, Arena *arena)
+{
+    GString *names = g_string_new(NULL);
+    LIST_EACH (folder, folders)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", name_of(*folder));
+    return arena_take(arena, g_string_free(names, FALSE));
+}
+
+/* By its name or its folder; with neither, the only one. */
+static const char *find_task(const Invocation *lead, const Venture *venture, GError **error)
+{
+    Arena *arena = lead->arena;
+    const char *wanted = venture->preferences.all.run.aa_ma, *found = NULL;
+    bool is_any = text_is_empty(wanted) || g_str_equal(wanted, ANY_TASK);
+    TextList folders = task_folders(lead, venture);
+    if (is_any && folders.len == 1)
+        return folders.items[0];
+    LIST_EACH (folder, folders)
+        if (!is_any && (found ? g_str_equal(name_of(*folder), wanted) : name_equal(name_of(*folder), wanted)))
+            found = *folder;
+    if (!found && !is_any && is_task(user_path(wanted, lead->directory, arena), arena))
+        found = user_path(wanted, lead->directory, arena);
+    if (found)
+        return found;
+    if (!folders.len)
+        error_set(error, ERROR_NOT_FOUND,
+                  "--aa-ma: there is no AA-MA task here; one has a file " AAMA_FOLDER "/TASK/TASK-tasks.md");
+    else if (is_any)
+        error_set(error, ERROR_INVALID, "--aa-ma: there are several tasks; name one of %s",
+                  names_of(folders, arena));
+    else
+        error_set(error, ERROR_NOT_FOUND, "--aa-ma: there is no task '%s'; " AAMA_FOLDER " has %s", wanted,
+                  names_of(folders, arena));
+    return NULL;
+}
+
+const char *plans_active_milestone(Invocation *lead, const Venture *venture)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *folder = find_task(lead, venture, NULL);
+    const char *path = folder ? aama_file(folder, "tasks.md", arena) : NULL;
+    Bytes text;
+    TasksFile tasks;
+    if (!path || !user_file_read(path, LIMIT_FILE_BYTES, &text, arena, NULL) ||
+        !aama_parse(path, text, &tasks, arena, NULL))
+        return NULL;
+    const Step *milestone = aama_active(&tasks, NULL);
+    return milestone ? arena_text(lead->arena, milestone->title) : NULL;
+}
+
+static bool names_task(const RunSettings *run)
+{
+    return !text_is_empty(run->aa_ma) && !g_str_equal(run->aa_ma, "false");
+}
+
+bool plans_are_asked_for(const Venture *venture)
+{
+    const RunSettings *run = &venture->preferences.all.run;
+    return !text_is_empty(run->plan_file) || names_task(run);
+}
+
+static void mention_tasks(Invocation *lead, Venture *venture)
+{
+    TextList folders = task_folders(lead, venture);
+    if (folders.len)
+        *LIST_PUSH(lead->arena, &venture->reasons) = arena_printf(
+            lead->arena,
+            "this run does not use the AA-MA %s %s; `lead run implement --aa-ma %s` works on the "
+            "active milestone",
+            folders.len == 1 ? "task" : "tasks", names_of(folders, lead->arena),
+            folders.len == 1 ? name_of(folders.items[0]) : "TASK");
+}
+
+/* An unset shell variable must not turn the run into another one. */
+static bool check_flags(const Invocation *lead, const Venture *venture, GError **error)
+{
+    const RunSettings *flags = &venture->preferences.flags.run;
+    static const char *const NAMES[] = {"plan-file", "aa-ma"};
+    for (size_t i = 0; i < G_N_ELEMENTS(NAMES); i++)
+        if (!g_strcmp0(flag_text(lead, NAMES[i]), ""))
+            return fail(error, ERROR_INVALID, "--%s has an empty value", NAMES[i]);
+    if (flags->plan_file && flags->aa_ma)
+        return fail(error, ERROR_INVALID, "--plan-file and --aa-ma are two plans; give one");
+    if (flags->sub_plan.len && (flags->aa_ma || text_is_empty(venture->preferences.all.run.plan_file)))
+        return fail(error, ERROR_INVALID, "--sub-plan needs a master plan; name it with --plan-file");
+    return !(flags->plan_file || flags->aa_ma) || staffing_member_as(&venture->file.blueprint, "engineer") ||
+           fail(error, ERROR_INVALID, "%s has no engineer to carry out a plan; use `lead run implement`",
+                venture->file.blueprint.name);
+}
+
+bool plans_apply(Invocation *lead, Venture *venture, GError **error)
+{
+    const RunSettings *run = &venture->preferences.all.run;
+    if (!check_flags(lead, venture, error))
+        return false;
+    if (!plans_are_asked_for(venture) || !staffing_member_as(&venture->file.blueprint, "engineer")) {
+        mention_tasks(lead, venture);
+        return true;
+    }
+    if (text_is_empty(run->plan_file) || venture->preferences.flags.run.aa_ma) {
+        const char *folder = find_task(lead, venture, error);
+        return folder && aama_import(folder, venture, lead->arena, error);
+    }
+    mention_tasks(lead, venture);
+    const char *path =
+        *run->plan_file == '~' ? user_path(run->plan_file, lead->directory, lead->arena) : run->plan_file;
+    return master_import(path, venture, lead->arena, error);
+}

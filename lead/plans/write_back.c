@@ -1,0 +1,285 @@
+#include "lead/plans/write_back.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "client/feed.h"
+#include "lead/paging.h"
+#include "lead/plans/journal.h"
+#include "lead/plans/origin.h"
+#include "lead/preferences.h"
+
+#define HOME_CURSORS "write-back"
+
+struct WriteBack {
+    Invocation *lead;
+    TeamView team;
+    PlanOrigin origin;
+    Journal journal;
+    Follower *follower;
+    guint idle;
+    bool has_news;
+};
+
+static const PlanPart *part_of(const WriteBack *back, const char *key, const char *prefix)
+{
+    LIST_EACH (part, back->origin.parts)
+        if (key && g_str_has_prefix(key, prefix) && !g_strcmp0(key + strlen(prefix), part->id))
+            return part;
+    return NULL;
+}
+
+/* Each step's gate is the task after its own. `settlement->part` stays NULL if there is nothing to say. */
+static bool judge_task(WriteBack *back, int64_t id, Settlement *settlement, GError **error)
+{
+    Invocation *lead = back->lead;
+    Task task, work;
+    *settlement = (Settlement){0};
+    if (!ask_task_get(lead, &(TaskGet){.task = id}, &task, error))
+        return false;
+    const PlanPart *gated = part_of(back, task.spec.key, KEY_STEP_GATE);
+    const PlanPart *part = gated ? gated : part_of(back, task.spec.key, KEY_STEP);
+    work = task;
+    if (!part || task.creator || task.parent || task.status == TASK_PENDING ||
+        task.status == TASK_IN_PROGRESS || (task.status == TASK_COMPLETED && part->gated && !gated))
+        return true;
+    if (gated && !ask_task_get(lead, &(TaskGet){.task = id - 1}, &work, error))
+        return false;
+    *settlement = (Settlement){
+        .part = part,
+        .status = STEP_UNKNOWN,
+        .ending = arena_take(lead->arena, g_ascii_strup(enum_name(&TASK_STATUS_TYPE, task.status), -1)),
+        .task = work.identity.id,
+        .at = task.ended_at ? task.ended_at : task.created_at,
+    };
+    if (task.status == TASK_COMPLETED) {
+        settlement->status = STEP_COMPLETE;
+        settlement->ending = step_status_name(STEP_COMPLETE);
+        settlement->report = work.end.result ? work.end.result : "";
+        settlement->commit = work.commit;
+    } else if (task.status == TASK_FAILED) {
+        settlement->status = STEP_BLOCKED;
+        settlement->report = arena_printf(lead->arena, "Failed: %s", task.end.error ? task.end.error : "");
+    }
+    return true;
+}
+
+static void set_held(Journal *journal, int64_t task, bool is_held)
+{
+    IntList held = {0};
+    LIST_EACH (id, journal->cursor.held)
+        if (*id != task)
+            *LIST_PUSH(journal->arena, &held) = *id;
+    if (is_held)
+        *LIST_PUSH(journal->arena, &held) = task;
+    journal->cursor.held = held;
+}
+
+/* It writes the task as it is now, not as it was then, so that a replay ends in the same way. */
+static bool record_task(WriteBack *back, int64_t id, GError **error)
+{
+    Settlement settlement;
+    int held_at;
+    if (!judge_task(back, id, &settlement, error))
+        return false;
+    if (!settlement.part)
+        return true;
+    if (!journal_settle(&back->journal, &settlement, false, &held_at, error))
+        return false;
+    set_held(&back->journal, id, held_at);
+    return journal_log(&back->journal, &settlement, error);
+}
+
+static bool record_answer(WriteBack *back, const Event *event, GError **error)
+{
+    ApprovalPage page;
+    Task task;
+    if (!ask_list_approvals(back->lead, &(ListApprovals){.after = event->approval - 1, .all = true}, &page,
+                            error))
+        return false;
+    const Approval *approval = page.approvals.len ? page.approvals.items : NULL;
+    if (!approval || !approval->task || approval->kind == APPROVAL_KIND_PERMISSION)
+        return true;
+    if (!ask_task_get(back->lead, &(TaskGet){.task = approval->task}, &task, error))
+        return false;
+    const char *decision = arena_printf(
+        back->journal.arena, "%s %s%s%s (%s)", enum_name(&APPROVAL_KIND_TYPE, approval->kind),
+        enum_name(&APPROVAL_STATE_TYPE, approval->state), text_is_empty(approval->feedback) ? "" : ": ",
+        approval->feedback ? approval->feedback : "", task.spec.subject);
+    return journal_log_decision(&back->journal, journal_name(&back->journal, back->origin.milestone),
+                                decision, event->at, error);
+}
+
+static bool is_end(const Event *event)
+{
+    return event->type == EVENT_TASK_COMPLETED || event->type == EVENT_TASK_FAILED ||
+           event->type == EVENT_TASK_CANCELLED || event->type == EVENT_TASK_DEFERRED;
+}
+
+static bool is_answer(const Event *event)
+{
+    return event->type == EVENT_APPROVAL_APPROVED || event->type == EVENT_APPROVAL_REJECTED;
+}
+
+static bool record_events(WriteBack *back, GError **error)
+{
+    WriteBackCursor *cursor = &back->journal.cursor;
+    for (Feed feed = {.more = true}; feed.more;) {
+        if (!ask_feed_read(back->lead, &(FeedRead){.stream = FEED_EVENTS, .after = cursor->after}, &feed,
+                           error))
+            return false;
+        LIST_EACH (event, feed.events) {
+            if ((is_end(event) && !record_task(back, event->task, error)) ||
+                (is_answer(event) && !record_answer(back, event, error)))
+                return false;
+            cursor->after = event->seq;
+            if ((is_end(event) || is_answer(event)) && !journal_save_cursor(&back->journal, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Sets `*is_open` if it is still to be asked about. */
+static bool settle_or_ask(WriteBack *back, const Settlement *settlement, bool *is_open, GError **error)
+{
+    Journal *journal = &back->journal;
+    const char *name = journal_name(journal, settlement->part),
+               *status = step_status_name(settlement->status);
+    int line;
+    *is_open = false;
+    if (!journal_settle(journal, settlement, false, &line, error))
+        return false;
+    if (line < 0)
+        screen_note("%s is no longer in %s, so it is not marked %s", name, back->origin.path, status);
+    if (line <= 0)
+        return true;
+    const char *news = arena_printf(journal->arena, "%s:%d: %s %s", back->origin.path, line, name,
+                                    settlement->report ? "was changed during the run"
+                                                       : "was changed during the run, or has an open step");
+    if (user_can_be_asked())
+        return !user_confirms(arena_printf(journal->arena, "%s. Mark it %s all the same?", news, status)) ||
+               journal_settle(journal, settlement, true, &line, error);
+    screen_note("%s, so it is not marked %s; `lead result --team %s` on a terminal asks you", news, status,
+                back->team.team.spec.name);
+    *is_open = true;
+    return true;
+}
+
+static bool ask_about_held(WriteBack *back, GError **error)
+{
+    IntList held = back->journal.cursor.held;
+    LIST_EACH (id, held) {
+        Settlement settlement;
+        bool is_open = false;
+        if (!judge_task(back, *id, &settlement, error) ||
+            (settlement.part && !settle_or_ask(back, &settlement, &is_open, error)))
+            return false;
+        set_held(&back->journal, *id, is_open);
+        if (!journal_save_cursor(&back->journal, error))
+            return false;
+    }
+    return true;
+}
+
+/* Its steps, acceptance, gate and merge are all tasks, and none may have been cancelled or put off. */
+static bool close_milestone(WriteBack *back, GError **error)
+{
+    Journal *journal = &back->journal;
+    const Team *team = &back->team.team;
+    if (!back->origin.finishes || journal->cursor.closed || journal->cursor.held.len ||
+        team->outcome != OUTCOME_COMPLETED || team->counts.completed != team->counts.tasks)
+        return true;
+    Settlement settlement = {back->origin.milestone, STEP_COMPLETE, step_status_name(STEP_COMPLETE),
+                             .at = team->ended_at};
+    bool is_open;
+    int line;
+    if (!settle_or_ask(back, &settlement, &is_open, error) ||
+        !journal_settle(journal, &settlement, false, &line, error) ||
+        (!line && !journal_log(journal, &settlement, error)))
+        return false;
+    journal->cursor.closed = !is_open;
+    return journal_save_cursor(journal, error);
+}
+
+/* The folder is locked, as several leads may follow one team, or teams of one task. */
+static bool catch_up_now(WriteBack *back, bool is_last, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    back->journal.arena = arena;
+    g_auto(Descriptor) folder = open(back->origin.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (!journal_load_cursor(&back->journal, error))
+        return false;
+    /* A finished task is often moved away. */
+    if (back->journal.cursor.closed)
+        return true;
+    if (folder < 0 || flock(folder, is_last ? LOCK_EX : LOCK_EX | LOCK_NB) != 0)
+        return fail_errno(error, ERROR_FAILED, "cannot open %s", back->origin.folder);
+    return journal_load_cursor(&back->journal, error) &&
+           (!is_last || ask_team_get(back->lead, &(TeamGet){0}, &back->team, error)) &&
+           record_events(back, error) &&
+           (!is_last || (ask_about_held(back, error) && close_milestone(back, error)));
+}
+
+/* What fails here is tried again with the next event, and reported at the end. */
+static gboolean on_idle(void *data)
+{
+    WriteBack *back = data;
+    back->has_news = false;
+    catch_up_now(back, false, NULL);
+    if (!back->has_news)
+        back->idle = 0;
+    return back->has_news;
+}
+
+/* The client's callbacks may not wait for the broker, so the work is left to an idle one. */
+static void on_events(void *data, const Feed *feed, G_GNUC_UNUSED const GError *error)
+{
+    WriteBack *back = data;
+    if (!feed)
+        return;
+    LIST_EACH (event, feed->events)
+        back->has_news |= is_end(event) || is_answer(event);
+    if (back->has_news && !back->idle)
+        back->idle = g_idle_add(on_idle, back);
+}
+
+WriteBack *write_back_begin(Invocation *lead, const TeamView *team)
+{
+    g_autoptr(GError) error = NULL;
+    PlanOrigin origin;
+    if (!origin_load(lead, team, &origin, &error))
+        screen_note("%s", error->message);
+    if (error || !origin.folder || !origin.milestone)
+        return NULL;
+    WriteBack *back = g_new(WriteBack, 1);
+    *back = (WriteBack){.lead = lead, .team = *team, .origin = origin, .has_news = true};
+    back->journal = (Journal){
+        .origin = &back->origin,
+        .team = team->team.spec.name,
+        .cursor_path = arena_printf(lead->arena, "%s/" HOME_CURSORS "/%" PRId64 "-%" PRId64 ".json",
+                                    lead->home, team->team.id, team->team.created_at),
+    };
+    back->idle = g_idle_add(on_idle, back);
+    back->follower = feed_follow(lead->client, &(FeedRead){.stream = FEED_EVENTS, .after = team->team.events},
+                                 on_events, back);
+    return back;
+}
+
+void write_back_end(WriteBack *back, bool catch_up)
+{
+    if (!back)
+        return;
+    follower_free(back->follower);
+    g_clear_handle_id(&back->idle, g_source_remove);
+    g_autoptr(GError) error = NULL;
+    if (catch_up && !catch_up_now(back, true, &error))
+        screen_note("the results are not all written to the AA-MA task %s: %s; `lead result --team %s` tries "
+                    "again",
+                    back->origin.task, error->message, back->team.team.spec.name);
+    g_free(back);
+}
