@@ -15,7 +15,7 @@ typedef struct Block {
 struct Arena {
     Block *blocks;
     char *free_at;
-    size_t free_bytes;
+    size_t free_bytes, size;
 };
 
 Arena *arena_new(void)
@@ -34,11 +34,17 @@ void arena_free(Arena *arena)
     g_free(arena);
 }
 
+size_t arena_size(const Arena *arena)
+{
+    return arena->size;
+}
+
 static char *add_block(Arena *arena, size_t size)
 {
     Block *block = g_malloc(sizeof(Block) + size);
     block->next = arena->blocks;
     arena->blocks = block;
+    arena->size += size;
     return block->bytes;
 }
 

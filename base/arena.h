@@ -9,6 +9,8 @@ typedef struct Arena Arena;
 Arena *arena_new(void);
 void arena_free(Arena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arena, arena_free)
+/* How much memory it has taken. */
+size_t arena_size(const Arena *arena);
 
 /* Zeroed, and aligned for pointers and 64-bit integers. */
 void *arena_alloc(Arena *arena, size_t size) G_GNUC_MALLOC __attribute__((returns_nonnull));

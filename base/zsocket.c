@@ -13,6 +13,7 @@ enum {
 typedef struct {
     GSource source;
     void *socket;
+    void *signal; /* the tag of ZMQ_FD */
 } SocketSource;
 
 /* ZMQ_FD is edge-triggered and a send can clear it, so only ZMQ_EVENTS tells the truth. */
@@ -30,6 +31,12 @@ static gboolean prepare(GSource *source, int *timeout)
     return has_message(source);
 }
 
+/* Asking takes two system calls, and since `prepare` found nothing, only a signal can have brought news. */
+static gboolean check(GSource *source)
+{
+    return g_source_query_unix_fd(source, ((SocketSource *)source)->signal) != 0;
+}
+
 static gboolean dispatch(GSource *source, GSourceFunc callback, void *data)
 {
     return has_message(source) ? callback(data) : G_SOURCE_CONTINUE;
@@ -37,14 +44,16 @@ static gboolean dispatch(GSource *source, GSourceFunc callback, void *data)
 
 guint zsocket_watch(void *socket, GSourceFunc readable, void *data)
 {
-    static const GSourceFuncs FUNCTIONS = {.prepare = prepare, .check = has_message, .dispatch = dispatch};
+    static const GSourceFuncs FUNCTIONS = {.prepare = prepare, .check = check, .dispatch = dispatch};
     int fd = -1;
     size_t size = sizeof fd;
     zmq_getsockopt(socket, ZMQ_FD, &fd, &size);
 
     g_autoptr(GSource) source = g_source_new((GSourceFuncs *)&FUNCTIONS, sizeof(SocketSource));
     ((SocketSource *)source)->socket = socket;
-    g_source_add_unix_fd(source, fd, G_IO_IN);
+    ((SocketSource *)source)->signal = g_source_add_unix_fd(source, fd, G_IO_IN);
+    /* No callback runs the loop. Guarding against that would cost GLib a wake-up for each dispatch. */
+    g_source_set_can_recurse(source, TRUE);
     g_source_set_callback(source, readable, data, NULL);
     return g_source_attach(source, NULL);
 }

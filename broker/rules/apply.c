@@ -10,8 +10,8 @@
 
 Op op_named(const char *name)
 {
-    Op op = 0;
-    while (op < OP_COUNT && g_strcmp0(OPS[op].name, name) != 0)
+    Op op = name ? 0 : OP_COUNT;
+    while (op < OP_COUNT && (*OPS[op].name != *name || !g_str_equal(OPS[op].name, name)))
         op++;
     return op;
 }
@@ -89,7 +89,7 @@ void rules_apply(Store *store, const Command *command, Applied *applied, Arena *
         execute(store, command, op, applied, arena);
     } else if (session_admit(store, command, &applied->reply, arena, &error)) {
         execute(store, command, op, applied, arena);
-        if (error_code_named(applied->reply.code) == ERROR_REVOKED)
+        if (applied->reply.code && error_code_named(applied->reply.code) == ERROR_REVOKED)
             applied->wrote = false;
         else
             session_record(store, command, &applied->reply, arena);

@@ -66,6 +66,8 @@ bool rules_know_key(Store *store, const char *key);
 LeaseChangeList rules_leases(Store *store, Arena *arena);
 /* When timer_fire is next due; INT64_MAX for never. */
 int64_t rules_next_deadline(Store *store);
+/* Whether anyone would notice if a crash set the clock back: a timer runs that does more than tidy up. */
+bool rules_keep_time(Store *store);
 int64_t rules_live_teams(Store *store);
 bool rules_know_team(Store *store, int64_t team);
 /* Whether it is draining or stopping. */

@@ -9,7 +9,6 @@
 
 enum {
     EVENT_TEXT_BYTES = 300,
-    HASH_FACTOR = 33,
 };
 
 typedef struct {
@@ -18,21 +17,6 @@ typedef struct {
     bool changed, absent;
     int64_t record[];
 } Shared;
-
-static guint hash_key(const void *data)
-{
-    const Bytes *key = data;
-    guint hash = 0;
-    for (size_t i = 0; i < key->size; i++)
-        hash = hash * HASH_FACTOR * HASH_FACTOR + ((const uint8_t *)key->data)[i];
-    return hash;
-}
-
-static gboolean keys_equal(const void *first, const void *second)
-{
-    const Bytes *a = first, *b = second;
-    return a->size == b->size && memcmp(a->data, b->data, a->size) == 0;
-}
 
 Context *context_new(Store *store, const Command *command, Applied *applied, Arena *lasting)
 {
@@ -43,7 +27,7 @@ Context *context_new(Store *store, const Command *command, Applied *applied, Are
     ctx->command = command;
     ctx->applied = applied;
     ctx->lasting = lasting;
-    ctx->records = g_hash_table_new(hash_key, keys_equal);
+    ctx->records = key_table_new();
     ctx->sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
     return ctx;
 }
@@ -59,7 +43,9 @@ void context_save(Context *ctx)
 {
     LIST_EACH (entry, ctx->changed) {
         const Shared *shared = *entry;
-        Key key = key_with_text((Key){0}, shared->key.data, shared->key.size);
+        Key key;
+        key.size = shared->key.size;
+        memcpy(key.bytes, shared->key.data, key.size);
         if (shared->absent)
             store_delete(ctx->store, key);
         else

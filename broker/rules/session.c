@@ -23,15 +23,15 @@ bool session_admit(Store *store, const Command *command, Reply *reply, Arena *ar
     int64_t seq = command->request.seq;
     if (!seq)
         return fail(error, ERROR_INVALID, "a request that writes needs a 'seq'");
+    Session session;
+    store_get(store, client_key(TABLE_SESSIONS, command->client, command->key), &SESSION_TYPE, &session,
+              arena);
     Reply earlier;
-    if (store_get(store, reply_key(command, seq), &REPLY_TYPE, &earlier, arena)) {
+    if (seq <= session.applied && store_get(store, reply_key(command, seq), &REPLY_TYPE, &earlier, arena)) {
         earlier.id = reply->id;
         *reply = earlier;
         return false;
     }
-    Session session;
-    store_get(store, client_key(TABLE_SESSIONS, command->client, command->key), &SESSION_TYPE, &session,
-              arena);
     int64_t last = MAX(session.applied, command->ack);
     if (seq <= last || command->request.age > LIMIT_RETRY_AGE)
         return fail(error, ERROR_OUTCOME_UNKNOWN,
@@ -57,11 +57,8 @@ void session_record(Store *store, const Command *command, const Reply *reply, Ar
     Session session;
     if (!store_get(store, key, &SESSION_TYPE, &session, arena))
         expire_at(store, command->clock, command->client, command->key);
-    SCAN_EACH (scan, store, scan_all(client_key(TABLE_REPLIES, command->client, command->key))) {
-        if (key_last_number(&scan.key) > command->ack)
-            break;
-        store_delete(store, scan.key);
-    }
+    for (int64_t seq = session.acknowledged; seq < MIN(command->ack, session.applied); seq++)
+        store_delete(store, reply_key(command, seq + 1));
     session.applied = command->request.seq;
     session.acknowledged = MAX(session.acknowledged, command->ack);
     session.seen = command->clock;

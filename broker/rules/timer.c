@@ -46,6 +46,16 @@ int64_t rules_next_deadline(Store *store)
     return scan_next(store, &scan) ? key_number(&scan.key, 0) : INT64_MAX;
 }
 
+bool rules_keep_time(Store *store)
+{
+    SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TIMERS))) {
+        int64_t kind = key_number(&scan.key, 1);
+        if (kind != TIMER_SESSION && kind != TIMER_FORGET_KEY)
+            return true;
+    }
+    return false;
+}
+
 static void fire(Context *ctx, const Timer *timer)
 {
     switch (timer->kind) {

@@ -130,7 +130,7 @@ static void apply_job(Batch *batch, Job *job)
 static CommitResult try_commit(Batch *batch, JobList jobs, GError **error)
 {
     Server *server = batch->server;
-    bool wrote = false;
+    bool wrote = false, any_own = false;
     LIST_EACH (job, jobs)
         if (job->peer)
             job->peer->answered_bytes = 0;
@@ -138,11 +138,15 @@ static CommitResult try_commit(Batch *batch, JobList jobs, GError **error)
     for (size_t i = 0; i < jobs.len && !store_is_spoiled(server->store); i++) {
         apply_job(batch, &jobs.items[i]);
         wrote |= jobs.items[i].applied.wrote;
+        any_own |= !jobs.items[i].peer;
     }
     if (!wrote)
         return store_commit(server->store, error);
 
-    rules_save_clock(server->store, server->clock);
+    /* It moves only once in a tick, and its page is one more to sync. The broker's own jobs count on a write.
+     */
+    if (any_own || server->clock != server->clock_saved)
+        rules_save_clock(server->store, server->clock);
     int64_t deadline = rules_next_deadline(server->store), live_teams = rules_live_teams(server->store);
     int64_t began = g_get_monotonic_time();
     CommitResult result = store_commit(server->store, error);

@@ -22,7 +22,7 @@ typedef struct {
     Server *server;
     bool on_demand;
     int64_t last_tick; /* clock_monotonic */
-    int64_t next_chores;
+    int64_t next_chores, save_considered;
 } Ticker;
 
 static void end_lapsed_leases(Server *server)
@@ -48,7 +48,22 @@ static void fire_timers(Server *server, int count)
     batch_run(batch, NULL);
 }
 
-static void do_chores(const Ticker *ticker)
+/* With no deadline at stake it writes nothing, so that an idle machine's disk can rest. */
+static void save_clock(Ticker *ticker)
+{
+    Server *server = ticker->server;
+    if (!server->live_teams || !server->reserve_whole ||
+        server->clock - MAX(server->clock_saved, ticker->save_considered) < SAVE_INTERVAL)
+        return;
+    ticker->save_considered = server->clock;
+    store_begin(server->store);
+    bool matters = rules_keep_time(server->store);
+    store_abort(server->store);
+    if (matters)
+        fire_timers(server, 1);
+}
+
+static void do_chores(Ticker *ticker)
 {
     Server *server = ticker->server;
     peers_forget_silent(server->peers, server->clock);
@@ -56,8 +71,7 @@ static void do_chores(const Ticker *ticker)
     listener_retry(&server->listener);
     if (server->live_teams || server->listener.wanted)
         server->last_request = server->clock;
-    if (server->live_teams && server->reserve_whole && server->clock - server->clock_saved >= SAVE_INTERVAL)
-        fire_timers(server, 1);
+    save_clock(ticker);
     if (!server_owns_home(server) || (ticker->on_demand && server->clock - server->last_request >= IDLE_EXIT))
         server->stopping = true;
 }
@@ -86,7 +100,7 @@ static void on_stop_signal(void *server)
 
 bool server_run(Server *server, bool on_demand, GError **error)
 {
-    Ticker ticker = {server, on_demand, clock_monotonic(), 0};
+    Ticker ticker = {server, on_demand, .last_tick = clock_monotonic()};
     guint sources[] = {
         g_timeout_add(TICK_MS, on_tick, &ticker),
         signal_watch(SIGTERM, on_stop_signal, server),

@@ -3,6 +3,7 @@
 
 #include <lmdb.h>
 
+#include "broker/store/cache.h"
 #include "broker/store/store.h"
 
 #define STORE_DATA_FILE "data.mdb"
@@ -10,18 +11,39 @@
 #define FORMAT_KEY KEY(0, 0)
 #define DAMAGE_ADVICE "`lead broker restore FILE` brings back a backup"
 
+enum {
+    STORE_CURSORS = 32,
+};
+
+typedef struct {
+    MDB_val key, value; /* the value has no data if there was no such row */
+} Former;
+
+/* What the rows that a step has written held before. */
+typedef struct {
+    Arena *arena; /* NULL outside a step */
+    LIST_OF(Former) rows;
+} Undo;
+
 struct Store {
     char *folder;
     MDB_env *env;
     MDB_dbi rows;
     MDB_txn *batch;
-    MDB_txn *current; /* the batch, or a step in it */
-    int fault;        /* what spoiled the batch: an errno or an LMDB code */
+    MDB_txn *current; /* the batch, or a large step in it */
+    MDB_cursor *cursors[STORE_CURSORS];
+    Undo undo;
+    Cache *cache;
+    bool changed; /* by this batch */
+    int fault;    /* what spoiled the batch: an errno or an LMDB code */
     GByteArray *buffer;
 };
 
 /* LMDB has no checksums, so each value ends with one, of its key and itself. This takes it off. */
 bool row_unseal(const MDB_val *key, MDB_val *value);
+
+/* Writes the changes that wait in the cache. */
+void rows_save(Store *store);
 
 /* Of the data file: 0 if there is none, and -1, with errno set, if it cannot be told. */
 int64_t data_size(const char *folder);

@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+/* 2^64 over the golden ratio, which spreads numbers that are near each other. */
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 enum {
-    HEAD_BYTES = sizeof(int64_t) + 1,
+    HEAD_BYTES = KEY_TABLE_OFFSET + 1,
     DIGEST_BYTES = 32,
     HASH_BYTES = 16,
 };
@@ -26,18 +29,6 @@ static int64_t read_number(const uint8_t *bytes)
     uint64_t big_endian;
     memcpy(&big_endian, bytes, sizeof big_endian);
     return (int64_t)GUINT64_FROM_BE(big_endian);
-}
-
-Key key_of(const int64_t *parts, size_t count)
-{
-    Key key = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (i == 1)
-            append(&key, &(uint8_t){(uint8_t)parts[i]}, 1);
-        else
-            append_number(&key, parts[i]);
-    }
-    return key;
 }
 
 Key key_with_number(Key key, int64_t number)
@@ -82,4 +73,34 @@ int64_t key_number(const Key *key, size_t index)
 int64_t key_last_number(const Key *key)
 {
     return read_number(key->bytes + key->size - sizeof(int64_t));
+}
+
+static uint64_t mix(uint64_t hash, uint64_t part)
+{
+    hash = (hash ^ part) * HASH_FACTOR;
+    return hash ^ hash >> 32;
+}
+
+static guint hash_bytes(const void *data)
+{
+    const Bytes *key = data;
+    const uint8_t *bytes = key->data;
+    uint64_t hash = 0;
+    size_t at = 0;
+    for (; at + sizeof(int64_t) <= key->size; at += sizeof(int64_t))
+        hash = mix(hash, (uint64_t)read_number(bytes + at));
+    for (; at < key->size; at++)
+        hash = mix(hash, bytes[at]);
+    return (guint)hash;
+}
+
+static gboolean bytes_equal(const void *first, const void *second)
+{
+    const Bytes *a = first, *b = second;
+    return a->size == b->size && memcmp(a->data, b->data, a->size) == 0;
+}
+
+GHashTable *key_table_new(void)
+{
+    return g_hash_table_new(hash_bytes, bytes_equal);
 }

@@ -1,12 +1,13 @@
 /* A row's key: its team (0 for none), its table, then parts that sort as they compare. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <string.h>
+
+#include "schemas/descriptors.h"
 
 enum {
     KEY_CAPACITY = 440,
+    KEY_TABLE_OFFSET = sizeof(int64_t),
     /* The most that key_with_text takes. */
     KEY_TEXT_BYTES = 380,
 };
@@ -19,7 +20,19 @@ typedef struct {
 /* KEY(team, table, numbers...). No number may be negative. */
 #define KEY(...) key_of((int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
 /* With the team alone, the prefix of all its rows. */
-Key key_of(const int64_t *parts, size_t count);
+static inline Key key_of(const int64_t *parts, size_t count)
+{
+    Key key;
+    key.size = 0;
+    g_assert(count * sizeof *parts <= KEY_CAPACITY);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t big_endian = GUINT64_TO_BE((uint64_t)parts[i]);
+        size_t size = i == 1 ? 1 : sizeof big_endian;
+        memcpy(key.bytes + key.size, (uint8_t *)&big_endian + sizeof big_endian - size, size);
+        key.size += size;
+    }
+    return key;
+}
 
 Key key_with_number(Key key, int64_t number);
 Key key_with_text(Key key, const char *text, size_t size);
@@ -31,3 +44,6 @@ int64_t text_hash(const char *text);
 /* The numbers after the table, counted from 0. */
 int64_t key_number(const Key *key, size_t index);
 int64_t key_last_number(const Key *key);
+
+/* A set of structs that begin with the Bytes of a key. */
+GHashTable *key_table_new(void);

@@ -22,6 +22,7 @@ void store_close(Store *store)
 {
     store_abort(store);
     g_clear_pointer(&store->env, mdb_env_close);
+    cache_free(store->cache);
     g_byte_array_unref(store->buffer);
     g_free(store->folder);
     g_free(store);
@@ -83,6 +84,7 @@ Store *store_attach(const char *folder, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
     store->folder = g_strdup(folder);
+    store->cache = cache_new();
     store->buffer = g_byte_array_new();
     int result = environment_open(folder, 0, &store->env);
     if (!result) {

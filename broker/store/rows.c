@@ -1,61 +1,28 @@
-/* Reading and writing rows. */
+/*
+ * Reading and writing rows. A row comes into LMDB or leaves it at once, so a scan needs nothing else. A
+ * change to a record that is in the cache waits there for the commit.
+ */
 #include <string.h>
-#include <zlib.h>
 
-#include "broker/store/engine.h"
+#include "broker/store/tree.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
-static MDB_val value_of(Key *key)
+static Bytes bytes_of(const Key *key)
 {
-    return (MDB_val){key->size, key->bytes};
+    return (Bytes){key->bytes, key->size};
 }
 
-static uint32_t checksum(const MDB_val *key, const void *data, size_t size)
+static void write_record(Store *store, Bytes key, const RecordType *type, const void *record)
 {
-    uLong sum = crc32_z(0, key->mv_data, key->mv_size);
-    return GUINT32_TO_BE((uint32_t)(size ? crc32_z(sum, data, size) : sum));
+    msgpack_encode(type, record, store->buffer);
+    tree_put_buffer(store, key);
 }
 
-bool row_unseal(const MDB_val *key, MDB_val *value)
+void rows_save(Store *store)
 {
-    uint32_t stored;
-    if (value->mv_size < sizeof stored)
-        return false;
-    value->mv_size -= sizeof stored;
-    memcpy(&stored, (const char *)value->mv_data + value->mv_size, sizeof stored);
-    return stored == checksum(key, value->mv_data, value->mv_size);
-}
-
-static bool succeeds(Store *store, int result)
-{
-    if (result && result != MDB_NOTFOUND && !store->fault)
-        store->fault = result;
-    return !result;
-}
-
-void store_report_damage(Store *store)
-{
-    succeeds(store, MDB_CORRUPTED);
-}
-
-static bool read_row(Store *store, Key *key, MDB_val *value)
-{
-    MDB_val name = value_of(key);
-    return !store->fault && succeeds(store, mdb_get(store->current, store->rows, &name, value)) &&
-           succeeds(store, row_unseal(&name, value) ? 0 : MDB_CORRUPTED);
-}
-
-static void write_buffer(Store *store, Key *key)
-{
-    GByteArray *buffer = store->buffer;
-    MDB_val name = value_of(key);
-    uint32_t sum = checksum(&name, buffer->data, buffer->len);
-    g_byte_array_append(buffer, (const guint8 *)&sum, sizeof sum);
-    if (!store->fault)
-        succeeds(store,
-                 mdb_put(store->current, store->rows, &name, &(MDB_val){buffer->len, buffer->data}, 0));
-    g_byte_array_set_size(buffer, 0);
+    for (const Cached *row; (row = cache_take_unsaved(store->cache));)
+        write_record(store, row->key, row->known.type, row->known.record);
 }
 
 static bool has_bytes(const RecordType *type)
@@ -66,32 +33,58 @@ static bool has_bytes(const RecordType *type)
     return false;
 }
 
-bool store_get(Store *store, Key key, const RecordType *type, void *record, Arena *arena)
+static bool read_record(Store *store, Bytes key, const RecordType *type, void *record, Arena *arena)
 {
-    MDB_val value;
-    if (read_row(store, &key, &value)) {
-        /* A decoded `bytes` field points into its input. */
-        const void *data = has_bytes(type) ? arena_copy(arena, value.mv_data, value.mv_size) : value.mv_data;
-        if (msgpack_decode(type, (Bytes){data, value.mv_size}, record, arena, NULL))
-            return true;
-        store_report_damage(store);
-    }
-    memset(record, 0, type->size);
+    Bytes value;
+    if (!tree_get(store, key, &value))
+        return false;
+    /* A decoded `bytes` field points into its input. */
+    if (has_bytes(type))
+        value.data = arena_copy(arena, value.data, value.size);
+    if (msgpack_decode(type, value, record, arena, NULL))
+        return true;
+    store_report_damage(store);
     return false;
 }
 
+bool store_get(Store *store, Key key, const RecordType *type, void *record, Arena *arena)
+{
+    Cached *row = cache_find(store->cache, bytes_of(&key));
+    bool found;
+    if (row && row->known.type) {
+        g_assert(row->known.type == type);
+        found = row->known.record && !store->fault;
+        if (found)
+            record_detach(type, memcpy(record, row->known.record, type->size), arena);
+    } else {
+        found = read_record(store, bytes_of(&key), type, record, arena);
+        if (!store->fault && !cache_is_full(store->cache))
+            cache_set(store->cache, row ? row : cache_add(store->cache, bytes_of(&key)),
+                      (Known){type, found ? record : NULL, false});
+    }
+    if (!found)
+        memset(record, 0, type->size);
+    return found;
+}
+
+/* What nobody has looked for, such as an event, is not cached. */
 void store_put(Store *store, Key key, const RecordType *type, const void *record)
 {
-    msgpack_encode(type, record, store->buffer);
-    write_buffer(store, &key);
+    Cached *row = cache_find(store->cache, bytes_of(&key));
+    bool keeps = row && !cache_is_full(store->cache), waits = keeps && row->known.record;
+    store->changed = true;
+    if (!waits)
+        write_record(store, bytes_of(&key), type, record);
+    if (row)
+        cache_set(store->cache, row, keeps ? (Known){type, record, waits} : (Known){0});
 }
 
 int64_t store_get_number(Store *store, Key key)
 {
-    MDB_val value;
+    Bytes value;
     uint64_t big_endian = 0;
-    if (read_row(store, &key, &value) && value.mv_size == sizeof big_endian)
-        memcpy(&big_endian, value.mv_data, sizeof big_endian);
+    if (tree_get(store, bytes_of(&key), &value) && value.size == sizeof big_endian)
+        memcpy(&big_endian, value.data, sizeof big_endian);
     return (int64_t)GUINT64_FROM_BE(big_endian);
 }
 
@@ -100,13 +93,15 @@ void store_put_number(Store *store, Key key, int64_t number)
     uint64_t big_endian = GUINT64_TO_BE((uint64_t)number);
     if (number)
         g_byte_array_append(store->buffer, (const guint8 *)&big_endian, sizeof big_endian);
-    write_buffer(store, &key);
+    tree_put_buffer(store, bytes_of(&key));
 }
 
 bool store_delete(Store *store, Key key)
 {
-    MDB_val name = value_of(&key);
-    return !store->fault && succeeds(store, mdb_del(store->current, store->rows, &name, NULL));
+    Cached *row = cache_find(store->cache, bytes_of(&key));
+    if (row)
+        cache_set(store->cache, row, (Known){.type = row->known.type});
+    return tree_delete(store, bytes_of(&key));
 }
 
 void store_delete_all(Store *store, Key prefix)
@@ -125,34 +120,29 @@ Scan scan_after(Key prefix, Key last)
     return (Scan){prefix, last, true};
 }
 
-static bool begins_with(const MDB_val *name, const Key *prefix)
+static bool seek(Store *store, const Key *prefix, const Key *from, bool beyond, Bytes *found)
 {
-    return name->mv_size >= prefix->size && memcmp(name->mv_data, prefix->bytes, prefix->size) == 0;
+    return tree_seek(store, bytes_of(from), beyond, found) && found->size >= prefix->size &&
+           memcmp(found->data, prefix->bytes, prefix->size) == 0;
 }
 
-/* It seeks anew each time, so that no cursor has to survive the writes in between. */
+/* It seeks anew each time, so that it does not matter what was written in between. */
 bool scan_next(Store *store, Scan *scan)
 {
-    MDB_cursor *cursor;
-    if (store->fault || !succeeds(store, mdb_cursor_open(store->current, store->rows, &cursor)))
+    Bytes found;
+    if (!seek(store, &scan->prefix, &scan->key, scan->beyond, &found))
         return false;
-    MDB_val name = value_of(&scan->key), value;
-    bool found = succeeds(store, mdb_cursor_get(cursor, &name, &value, MDB_SET_RANGE));
-    if (found && scan->beyond && name.mv_size == scan->key.size && begins_with(&name, &scan->key))
-        found = succeeds(store, mdb_cursor_get(cursor, &name, &value, MDB_NEXT));
-    found = found && begins_with(&name, &scan->prefix) &&
-            succeeds(store, name.mv_size <= KEY_CAPACITY ? 0 : MDB_CORRUPTED);
-    if (found) {
-        memmove(scan->key.bytes, name.mv_data, name.mv_size);
-        scan->key.size = name.mv_size;
-        scan->beyond = true;
+    if (found.size > KEY_CAPACITY) {
+        store_report_damage(store);
+        return false;
     }
-    mdb_cursor_close(cursor);
-    return found;
+    memmove(scan->key.bytes, found.data, found.size);
+    scan->key.size = found.size;
+    scan->beyond = true;
+    return true;
 }
 
 bool store_has_any(Store *store, Key prefix)
 {
-    Scan scan = scan_all(prefix);
-    return scan_next(store, &scan);
+    return seek(store, &prefix, &prefix, false, &(Bytes){0});
 }

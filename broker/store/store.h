@@ -1,6 +1,6 @@
 /*
- * The broker's rows, in LMDB. A batch is one transaction and one sync; each command in it is a step that can
- * be undone alone. Whatever is read is copied out.
+ * The broker's rows, in LMDB, each of which holds a number or one type of record. A batch is one transaction
+ * and one sync; each command in it is a step that can be undone alone. Whatever is read is copied out.
  *
  * A read or write that fails spoils the batch: from then on reads find nothing and writes do nothing, and
  * store_commit gives the cause. So callers need not check each one.

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "broker/store/engine.h"
+#include "broker/store/tree.h"
 
 enum {
     MAP_GROWTH = 4,
@@ -15,13 +15,18 @@ void store_begin(Store *store)
 {
     /* A backup or check that was killed would keep every page that is freed from now on. */
     mdb_reader_check(store->env, NULL);
+    cache_trim(store->cache);
     store->fault = mdb_txn_begin(store->env, NULL, 0, &store->batch);
     store->current = store->batch;
 }
 
 void store_abort(Store *store)
 {
+    tree_close_cursors(store);
     g_clear_pointer(&store->batch, mdb_txn_abort);
+    if (store->changed)
+        cache_clear(store->cache);
+    store->changed = false;
     store->current = NULL;
 }
 
@@ -32,19 +37,14 @@ bool store_is_spoiled(const Store *store)
 
 void store_step_begin(Store *store)
 {
-    if (!store->fault)
-        store->fault = mdb_txn_begin(store->env, store->batch, 0, &store->current);
+    cache_step_begin(store->cache);
+    tree_step_begin(store);
 }
 
 void store_step_end(Store *store, bool keep)
 {
-    if (store->current == store->batch)
-        return;
-    if (keep && !store->fault)
-        store->fault = mdb_txn_commit(store->current);
-    else
-        mdb_txn_abort(store->current);
-    store->current = store->batch;
+    cache_step_end(store->cache, keep);
+    tree_step_end(store, keep);
 }
 
 static CommitResult grow(Store *store, GError **error)
@@ -97,8 +97,11 @@ static void give_back_room(const Store *store)
 
 CommitResult store_commit(Store *store, GError **error)
 {
+    rows_save(store);
+    tree_close_cursors(store);
     if (!store->fault)
         store->fault = mdb_txn_commit(g_steal_pointer(&store->batch));
+    store->changed = store->fault != 0;
     store_abort(store);
     int fault = store->fault == EIO ? cause_of_io_error(store) : store->fault;
     if (!fault)

@@ -25,13 +25,6 @@ size_t field_item_size(const Field *field)
     return field_is_text(field) ? sizeof(char *) : sizeof(int64_t);
 }
 
-AnyList field_list(const Field *field, const void *record)
-{
-    AnyList list;
-    memcpy(&list, field_at(field, record), sizeof list);
-    return list;
-}
-
 void *field_item(const Field *field, const AnyList *list, size_t index)
 {
     return (char *)list->items + index * field_item_size(field);
@@ -45,31 +38,6 @@ void *field_slot(const Field *field, void *record, Arena *arena)
     if (field->kind != KIND_RECORD)
         return at;
     return *(void **)at = arena_alloc(arena, field->record->size);
-}
-
-bool field_is_absent(const Field *field, const void *record)
-{
-    const void *at = field_at(field, record);
-    if (field->list)
-        return !field_list(field, record).len;
-    switch (field->kind) {
-    case KIND_TEXT:
-    case KIND_NAME:
-    case KIND_JSON:
-    case KIND_RECORD:
-        return !*(void *const *)at;
-    case KIND_BYTES:
-        return !((const Bytes *)at)->size;
-    case KIND_BOOL:
-        return !*(const bool *)at;
-    case KIND_MAYBE_BOOL:
-    case KIND_MAYBE_INT:
-        return !((const Maybe *)at)->set;
-    case KIND_ENUM:
-        return !*(const int *)at;
-    default:
-        return !*(const int64_t *)at;
-    }
 }
 
 const Field *field_find(const RecordType *type, const char *name, GError **error)
@@ -264,6 +232,11 @@ bool record_check(const RecordType *type, const void *record, GError **error)
     return true;
 }
 
+static bool is_pointer(const Field *field)
+{
+    return field_is_text(field) || field->kind == KIND_BYTES || field->kind == KIND_RECORD;
+}
+
 static void detach_value(const Field *field, void *value, Arena *arena)
 {
     if (field_is_text(field)) {
@@ -279,16 +252,15 @@ static void detach_value(const Field *field, void *value, Arena *arena)
 
 void record_detach(const RecordType *type, void *record, Arena *arena)
 {
-    for (size_t i = 0; i < type->count; i++) {
-        const Field *field = &type->fields[i];
+    for (const Field *field = type->fields, *end = field + type->count; field < end; field++) {
         if (field->list) {
             AnyList list = field_list(field, record);
-            list.items = arena_copy(arena, list.items, list.len * field_item_size(field));
+            list.items = list.len ? arena_copy(arena, list.items, list.len * field_item_size(field)) : NULL;
             list.capacity = list.len;
             memcpy(field_at(field, record), &list, sizeof list);
             for (size_t item = 0; item < list.len; item++)
                 detach_value(field, field_item(field, &list, item), arena);
-        } else if (!field_is_absent(field, record)) {
+        } else if (is_pointer(field) && !field_is_absent(field, record)) {
             detach_value(field, field_at(field, record), arena);
         }
     }

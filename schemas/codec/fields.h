@@ -1,6 +1,8 @@
 /* What all codecs share: finding fields, reading their values from text, checking and copying records. */
 #pragma once
 
+#include <string.h>
+
 #include "schemas/descriptors.h"
 
 static inline void *field_at(const Field *field, const void *record)
@@ -8,14 +10,44 @@ static inline void *field_at(const Field *field, const void *record)
     return (char *)record + field->offset;
 }
 
+/* Lists of every item type have one layout. */
+static inline AnyList field_list(const Field *field, const void *record)
+{
+    AnyList list;
+    memcpy(&list, field_at(field, record), sizeof list);
+    return list;
+}
+
+static inline bool field_is_absent(const Field *field, const void *record)
+{
+    const void *at = field_at(field, record);
+    if (field->list)
+        return !field_list(field, record).len;
+    switch (field->kind) {
+    case KIND_TEXT:
+    case KIND_NAME:
+    case KIND_JSON:
+    case KIND_RECORD:
+        return !*(void *const *)at;
+    case KIND_BYTES:
+        return !((const Bytes *)at)->size;
+    case KIND_BOOL:
+        return !*(const bool *)at;
+    case KIND_MAYBE_BOOL:
+    case KIND_MAYBE_INT:
+        return !((const Maybe *)at)->set;
+    case KIND_ENUM:
+        return !*(const int *)at;
+    default:
+        return !*(const int64_t *)at;
+    }
+}
+
 /* The size of one value, which for a list is one item. */
 size_t field_item_size(const Field *field);
-/* Lists of every item type have one layout. */
-AnyList field_list(const Field *field, const void *record);
 void *field_item(const Field *field, const AnyList *list, size_t index);
 /* Where a decoder puts the field's next value: a new item, a new record, or the field itself. */
 void *field_slot(const Field *field, void *record, Arena *arena);
-bool field_is_absent(const Field *field, const void *record);
 bool field_is_text(const Field *field);
 /* A keyed record of just a name and a value is written as that value. */
 bool record_is_pair(const RecordType *type);

@@ -12,6 +12,7 @@ enum {
     /* An empty map is one byte on the wire and a whole struct in memory. */
     MOST_BYTES_PER_INPUT_BYTE = 32,
     FREE_BYTES = 1 << 20,
+    STRIDE_BYTES = 500,
 };
 
 typedef struct {
@@ -19,16 +20,34 @@ typedef struct {
     size_t allowance;
 } Decoder;
 
+typedef struct {
+    GByteArray *array;
+    size_t used;
+} Output;
+
 static void pack_record(msgpack_packer *packer, const RecordType *type, const void *record);
 static bool unpack_record(Decoder *decoder, const RecordType *type, const msgpack_object *object,
                           void *record, GError **error);
 
+/* GLib looks at one byte at a time, and nearly all text is ASCII. A NUL is not valid. */
+static bool is_valid_text(const char *text, size_t size)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX, high_bits = ones << 7;
+    size_t at = 0;
+    for (uint64_t eight; at + sizeof eight <= size; at += sizeof eight) {
+        memcpy(&eight, text + at, sizeof eight);
+        if ((eight | (eight - ones)) & high_bits)
+            break;
+    }
+    return g_utf8_validate_len(text + at, size - at, NULL);
+}
+
 static void pack_text(msgpack_packer *packer, const char *text)
 {
+    size_t size = strlen(text);
     /* The decoder would refuse the whole frame, or the stored record. */
-    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    const char *valid = mended ? mended : text;
-    msgpack_pack_str_with_body(packer, valid, strlen(valid));
+    g_autofree char *mended = is_valid_text(text, size) ? NULL : g_utf8_make_valid(text, -1);
+    msgpack_pack_str_with_body(packer, mended ? mended : text, mended ? strlen(mended) : size);
 }
 
 static void pack_bool(msgpack_packer *packer, bool value)
@@ -91,17 +110,25 @@ static void pack_record(msgpack_packer *packer, const RecordType *type, const vo
     }
 }
 
-static int append(void *out, const char *bytes, size_t size)
+/* The pieces are a few bytes each, so the array is lengthened in larger strides and cut back at the end. */
+static int append(void *data, const char *bytes, size_t size)
 {
-    g_byte_array_append(out, (const guint8 *)bytes, (guint)size);
+    Output *output = data;
+    if (output->used + size > output->array->len)
+        g_byte_array_set_size(output->array, (guint)(output->used + size + STRIDE_BYTES));
+    if (size)
+        memcpy(output->array->data + output->used, bytes, size);
+    output->used += size;
     return 0;
 }
 
 void msgpack_encode(const RecordType *type, const void *record, GByteArray *out)
 {
     msgpack_packer packer;
-    msgpack_packer_init(&packer, out, append);
+    Output output = {out, out->len};
+    msgpack_packer_init(&packer, &output, append);
     pack_record(&packer, type, record);
+    g_byte_array_set_size(out, (guint)output.used);
 }
 
 Bytes msgpack_encode_in(const RecordType *type, const void *record, Arena *arena)
@@ -115,7 +142,7 @@ static bool unpack_text(const msgpack_object *object, const char **text, Arena *
 {
     if (object->type != MSGPACK_OBJECT_STR)
         return fail(error, ERROR_INVALID, "it must be text");
-    if (!g_utf8_validate_len(object->via.str.ptr, object->via.str.size, NULL))
+    if (!is_valid_text(object->via.str.ptr, object->via.str.size))
         return fail(error, ERROR_INVALID, "it is not UTF-8, or holds a NUL");
     *text = arena_copy(arena, object->via.str.ptr, object->via.str.size);
     return true;

@@ -1,0 +1,107 @@
+#include "broker/store/cache.h"
+
+#include "schemas/codec/fields.h"
+
+enum {
+    MOST_BYTES = 8 << 20,
+};
+
+typedef struct {
+    Cached *row;
+    Known before;
+} Change;
+
+/* A record in the arena is never changed, so going back to an earlier one is all that an undo takes. */
+struct Cache {
+    Arena *arena;
+    GHashTable *rows;
+    GPtrArray *unsaved; /* may hold a row twice, or one that no longer is */
+    LIST_OF(Change) changes;
+    bool in_step;
+};
+
+Cache *cache_new(void)
+{
+    Cache *cache = g_new(Cache, 1);
+    *cache = (Cache){arena_new(), key_table_new(), .unsaved = g_ptr_array_new()};
+    return cache;
+}
+
+void cache_free(Cache *cache)
+{
+    g_hash_table_destroy(cache->rows);
+    g_ptr_array_unref(cache->unsaved);
+    arena_free(cache->arena);
+    g_free(cache);
+}
+
+void cache_clear(Cache *cache)
+{
+    g_hash_table_remove_all(cache->rows);
+    g_ptr_array_set_size(cache->unsaved, 0);
+    arena_free(cache->arena);
+    *cache = (Cache){arena_new(), cache->rows, .unsaved = cache->unsaved};
+}
+
+void cache_trim(Cache *cache)
+{
+    if (arena_size(cache->arena) > MOST_BYTES / 2)
+        cache_clear(cache);
+}
+
+bool cache_is_full(const Cache *cache)
+{
+    return arena_size(cache->arena) > MOST_BYTES;
+}
+
+Cached *cache_find(Cache *cache, Bytes key)
+{
+    return g_hash_table_lookup(cache->rows, &key);
+}
+
+Cached *cache_add(Cache *cache, Bytes key)
+{
+    Cached *row = ARENA_NEW(cache->arena, Cached);
+    row->key = (Bytes){arena_copy(cache->arena, key.data, key.size), key.size};
+    g_hash_table_add(cache->rows, row);
+    return row;
+}
+
+void cache_set(Cache *cache, Cached *row, Known known)
+{
+    if (cache->in_step)
+        *LIST_PUSH(cache->arena, &cache->changes) = (Change){row, row->known};
+    if (known.unsaved && !row->known.unsaved)
+        g_ptr_array_add(cache->unsaved, row);
+    if (known.record) {
+        void *copy = arena_copy(cache->arena, known.record, known.type->size);
+        record_detach(known.type, copy, cache->arena);
+        known.record = copy;
+    }
+    row->known = known;
+}
+
+const Cached *cache_take_unsaved(Cache *cache)
+{
+    while (cache->unsaved->len) {
+        Cached *row = g_ptr_array_steal_index(cache->unsaved, cache->unsaved->len - 1);
+        if (row->known.unsaved) {
+            row->known.unsaved = false;
+            return row;
+        }
+    }
+    return NULL;
+}
+
+void cache_step_begin(Cache *cache)
+{
+    cache->in_step = true;
+}
+
+void cache_step_end(Cache *cache, bool keep)
+{
+    for (size_t i = cache->changes.len; !keep && i > 0; i--)
+        cache->changes.items[i - 1].row->known = cache->changes.items[i - 1].before;
+    cache->changes.len = 0;
+    cache->in_step = false;
+}

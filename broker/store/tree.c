@@ -1,0 +1,174 @@
+/*
+ * A nested transaction copies each page that it touches, which costs more than a usual command does. So a
+ * step notes what each row held, and only one that has changed much goes on in a nested transaction.
+ */
+#include "broker/store/tree.h"
+
+#include <string.h>
+#include <zlib.h>
+
+enum {
+    MOST_UNDO_BYTES = 256 << 10,
+};
+
+static MDB_val value_of(Bytes bytes)
+{
+    return (MDB_val){bytes.size, (void *)bytes.data};
+}
+
+static uint32_t checksum(const MDB_val *key, const void *data, size_t size)
+{
+    uLong sum = crc32_z(0, key->mv_data, key->mv_size);
+    return GUINT32_TO_BE((uint32_t)(size ? crc32_z(sum, data, size) : sum));
+}
+
+bool row_unseal(const MDB_val *key, MDB_val *value)
+{
+    uint32_t stored;
+    if (value->mv_size < sizeof stored)
+        return false;
+    value->mv_size -= sizeof stored;
+    memcpy(&stored, (const char *)value->mv_data + value->mv_size, sizeof stored);
+    return stored == checksum(key, value->mv_data, value->mv_size);
+}
+
+static bool succeeds(Store *store, int result)
+{
+    if (result && result != MDB_NOTFOUND && !store->fault)
+        store->fault = result;
+    return !result;
+}
+
+void store_report_damage(Store *store)
+{
+    succeeds(store, MDB_CORRUPTED);
+}
+
+/* One for each table: LMDB does not search from the root for a key in the page that a cursor is on. */
+static MDB_cursor *cursor_for(Store *store, Bytes key)
+{
+    uint8_t table = key.size > KEY_TABLE_OFFSET ? ((const uint8_t *)key.data)[KEY_TABLE_OFFSET] : 0;
+    MDB_cursor **cursor = &store->cursors[table % G_N_ELEMENTS(store->cursors)];
+    if (!store->fault && !*cursor)
+        succeeds(store, mdb_cursor_open(store->current, store->rows, cursor));
+    return store->fault ? NULL : *cursor;
+}
+
+void tree_close_cursors(Store *store)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(store->cursors); i++)
+        g_clear_pointer(&store->cursors[i], mdb_cursor_close);
+}
+
+static bool is_noting(const Store *store)
+{
+    return store->undo.arena && store->current == store->batch;
+}
+
+static void note(Store *store, Bytes key, const MDB_val *held)
+{
+    if (!is_noting(store))
+        return;
+    Arena *arena = store->undo.arena;
+    Former *former = LIST_PUSH(arena, &store->undo.rows);
+    former->key = (MDB_val){key.size, arena_copy(arena, key.data, key.size)};
+    if (held)
+        former->value = (MDB_val){held->mv_size, arena_copy(arena, held->mv_data, held->mv_size)};
+}
+
+static MDB_cursor *cursor_for_writing(Store *store, Bytes key)
+{
+    if (!store->fault && is_noting(store) && arena_size(store->undo.arena) > MOST_UNDO_BYTES) {
+        tree_close_cursors(store);
+        succeeds(store, mdb_txn_begin(store->env, store->batch, 0, &store->current));
+    }
+    store->changed = true;
+    return cursor_for(store, key);
+}
+
+bool tree_get(Store *store, Bytes key, Bytes *value)
+{
+    MDB_cursor *cursor = cursor_for(store, key);
+    MDB_val name = value_of(key), held;
+    if (!cursor || !succeeds(store, mdb_cursor_get(cursor, &name, &held, MDB_SET)) ||
+        !succeeds(store, row_unseal(&name, &held) ? 0 : MDB_CORRUPTED))
+        return false;
+    *value = (Bytes){held.mv_data, held.mv_size};
+    return true;
+}
+
+static void put(Store *store, Bytes key, MDB_val value)
+{
+    MDB_cursor *cursor = cursor_for_writing(store, key);
+    if (!cursor)
+        return;
+    MDB_val name = value_of(key), held = value;
+    int result = mdb_cursor_put(cursor, &name, &held, is_noting(store) ? MDB_NOOVERWRITE : 0);
+    note(store, key, result == MDB_KEYEXIST ? &held : NULL);
+    succeeds(store, result == MDB_KEYEXIST ? mdb_cursor_put(cursor, &name, &value, 0) : result);
+}
+
+void tree_put_buffer(Store *store, Bytes key)
+{
+    GByteArray *buffer = store->buffer;
+    MDB_val name = value_of(key);
+    uint32_t sum = checksum(&name, buffer->data, buffer->len);
+    g_byte_array_append(buffer, (const guint8 *)&sum, sizeof sum);
+    put(store, key, (MDB_val){buffer->len, buffer->data});
+    g_byte_array_set_size(buffer, 0);
+}
+
+bool tree_delete(Store *store, Bytes key)
+{
+    MDB_cursor *cursor = cursor_for_writing(store, key);
+    MDB_val name = value_of(key), held;
+    if (!cursor || !succeeds(store, mdb_cursor_get(cursor, &name, &held, MDB_SET)))
+        return false;
+    note(store, key, &held);
+    return succeeds(store, mdb_cursor_del(cursor, 0));
+}
+
+bool tree_seek(Store *store, Bytes key, bool beyond, Bytes *found)
+{
+    MDB_cursor *cursor = cursor_for(store, key);
+    MDB_val name = value_of(key), held;
+    if (!cursor || !succeeds(store, mdb_cursor_get(cursor, &name, &held, MDB_SET_RANGE)))
+        return false;
+    if (beyond && name.mv_size == key.size && memcmp(name.mv_data, key.data, key.size) == 0 &&
+        !succeeds(store, mdb_cursor_get(cursor, &name, &held, MDB_NEXT)))
+        return false;
+    *found = (Bytes){name.mv_data, name.mv_size};
+    return true;
+}
+
+void tree_step_begin(Store *store)
+{
+    store->undo = (Undo){.arena = arena_new()};
+}
+
+static void end_nested(Store *store, bool keep)
+{
+    tree_close_cursors(store);
+    if (keep && !store->fault)
+        succeeds(store, mdb_txn_commit(store->current));
+    else
+        mdb_txn_abort(store->current);
+    store->current = store->batch;
+}
+
+void tree_step_end(Store *store, bool keep)
+{
+    if (store->current != store->batch)
+        end_nested(store, keep);
+    Undo undo = store->undo;
+    store->undo = (Undo){0};
+    for (size_t i = undo.rows.len; !keep && i > 0; i--) {
+        const Former *former = &undo.rows.items[i - 1];
+        Bytes key = {former->key.mv_data, former->key.mv_size};
+        if (former->value.mv_data)
+            put(store, key, former->value);
+        else
+            tree_delete(store, key);
+    }
+    arena_free(undo.arena);
+}
