@@ -1,6 +1,7 @@
 #include "lead/founding.h"
 
 #include "client/local_host.h"
+#include "lead/display/notifier.h"
 #include "lead/run/follow.h"
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
@@ -56,7 +57,14 @@ static bool open_team(Invocation *lead, Op op, const void *request, const char *
     }
     if (followed)
         follow_hold_signals();
-    if (!submit(lead, op, request, host_key, host, team, error))
+    Daemon notifier;
+    if (op == OP_TEAM_CREATE)
+        notifier_start(lead, &((const TeamCreate *)request)->charter, NULL, host_key, &notifier);
+    else
+        notifier_start(lead, &team->charter, team, host_key, &notifier);
+    bool opened = submit(lead, op, request, host_key, host, team, error);
+    notifier_release(&notifier);
+    if (!opened)
         return false;
     invocation_pin_team(lead, team->team.id);
     return !host || await_host(host, team, error);

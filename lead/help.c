@@ -102,7 +102,8 @@ static void print_family(Invocation *lead, const char *word)
 
 static void print_overview(Invocation *lead)
 {
-    puts("Usage: lead COMMAND\n\nRuns squads of agents and commands. With no command, it shows the status.");
+    puts("Usage: lead COMMAND\n\nRuns squads of agents and commands. With no command, it opens the console "
+         "on a terminal,\nand otherwise shows the status.");
     for (const Family *family = FAMILIES; family->commands; family++) {
         if (family == FAMILIES || !g_str_equal(family->topic, family[-1].topic))
             screen_heading(&lead->screen, family->topic);
@@ -113,15 +114,35 @@ static void print_overview(Invocation *lead)
     print_examples(&lead->screen, "lead run audit\nlead help task add\nlead --version");
 }
 
+static const char *topic_of(const Command *wanted)
+{
+    for (const Family *family = FAMILIES; family->commands; family++)
+        for (const Command *command = family->commands; command->name; command++)
+            if (command == wanted)
+                return family->topic;
+    return NULL;
+}
+
+static const char *group_title_of(const Command *command, const Option *wanted, Arena *arena)
+{
+    for (const OptionGroup *const *group = command->groups; *group; group++)
+        for (const Option *option = group_options(*group, arena); option->name; option++)
+            if (g_str_equal(option->name, wanted->name))
+                return (*group)->title;
+    return COMMON_OPTIONS.title;
+}
+
 static json_t *describe(const Command *command, Arena *arena)
 {
     json_t *options = json_array();
     for (const Option *option = command_options(command, arena); option->name; option++)
-        json_array_append_new(options, json_pack("{s:s,s:s?,s:s}", "name", option->name, "value",
-                                                 option->value, "help", option->help));
-    return json_pack("{s:s,s:s?,s:s?,s:s,s:s?,s:s,s:o}", "name", command->name, "alias", command->alias,
-                     "arguments", command->arguments, "summary", command->summary, "details",
-                     command->details, "example", command->example, "options", options);
+        json_array_append_new(options, json_pack("{s:s,s:s?,s:s,s:s,s:s?}", "name", option->name, "value",
+                                                 option->value, "help", option->help, "label",
+                                                 option_label(option, arena), "group",
+                                                 group_title_of(command, option, arena)));
+    return json_pack("{s:s,s:s?,s:s,s:s?,s:s,s:s?,s:s,s:o}", "name", command->name, "alias", command->alias,
+                     "topic", topic_of(command), "arguments", command->arguments, "summary", command->summary,
+                     "details", command->details, "example", command->example, "options", options);
 }
 
 static json_t *describe_all(const char *word, Arena *arena)

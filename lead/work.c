@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/local_host.h"
 #include "client/step.h"
+#include "lead/display/notifier.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
 
@@ -42,6 +43,7 @@ bool work_ensure_host(Invocation *lead, TeamView *team, GError **error)
     bool key_is_lost = team->host_is_near && !local_host_is_here(lead->home, team->host_key);
     if (team->team.state != TEAM_ARCHIVED && key_is_lost && !replace_host_key(lead, team, error))
         return false;
+    notifier_ensure(lead, team);
     return team->team.state == TEAM_ARCHIVED || local_host_ensure(lead->home, team->host_key, error);
 }
 

@@ -19,6 +19,8 @@ const OptionGroup FOLLOW_OPTIONS = {
             {"timeout", "DURATION", "Wait no longer than this: exit 5, and the team goes on", 0},
             ON_BLOCKED_OPTION,
             REPORT_OPTION,
+            {"display", "DISPLAY",
+             "tmux, for a pane for each worker; in-process; or auto, which is tmux inside tmux", 0},
             {0},
         },
 };
@@ -35,10 +37,12 @@ static bool flag_choice(const Invocation *lead, const char *name, const EnumType
 
 bool follow_flags_read(const Invocation *lead, FollowOptions *options, GError **error)
 {
-    int on_blocked = ON_BLOCKED_EXIT;
+    int on_blocked = ON_BLOCKED_EXIT, display = DISPLAY_UNSET;
     *options = (FollowOptions){.report_path = flag_text(lead, "report")};
-    if (!flag_choice(lead, "on-blocked", &ON_BLOCKED_TYPE, &on_blocked, error))
+    if (!flag_choice(lead, "on-blocked", &ON_BLOCKED_TYPE, &on_blocked, error) ||
+        !flag_choice(lead, "display", &DISPLAY_TYPE, &display, error))
         return false;
+    options->display = (Display)display;
     options->wait_when_blocked = on_blocked == ON_BLOCKED_WAIT;
     return flag_duration(lead, "timeout", &options->timeout, error) && follow_options_check(options, error);
 }

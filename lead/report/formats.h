@@ -22,3 +22,8 @@ bool report_print_json(Invocation *lead, const Screen *screen, const Report *rep
  * `counts` says how many there are.
  */
 json_t *report_json(Invocation *lead, GError **error);
+
+/* Only for the inside of a line: what would start a block at its beginning is left as it is. */
+void markdown_put_text(const char *text);
+/* In a span that has more backticks than any run of them in the text. */
+void markdown_put_code(const char *text);

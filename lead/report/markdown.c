@@ -16,8 +16,7 @@ enum {
     GOAL_BYTES = 2000,
 };
 
-/* Only for the inside of a line: what would start a block at its beginning is left as it is. */
-static void put_escaped(const char *text)
+void markdown_put_text(const char *text)
 {
     g_autofree char *line = text_for_line(text);
     for (const char *at = line; *at; at++) {
@@ -31,12 +30,11 @@ static void put_escaped(const char *text)
 static void put_cell(const char *text)
 {
     putchar(' ');
-    put_escaped(text ? text : "");
+    markdown_put_text(text ? text : "");
     printf(" |");
 }
 
-/* In a span that has more backticks than any run of them in the text. */
-static void put_code(const char *text)
+void markdown_put_code(const char *text)
 {
     g_autofree char *line = text_for_line(text);
     size_t longest = 0;
@@ -51,7 +49,7 @@ static void print_finding(const Finding *finding, Arena *arena)
     printf("**%s** ", severity_name(finding->severity));
     g_autofree char *title = g_strdup_printf("%s on %s%s: %s", finding->check, finding->host,
                                              finding_change(finding, arena), finding->message);
-    put_escaped(title);
+    markdown_put_text(title);
     printf("\n\n");
     if (*finding->evidence) {
         /* Unlike a fence, indentation cannot be closed by what it holds. */
@@ -111,7 +109,7 @@ static void print_summary(const Report *report, Arena *arena)
 {
     if (!text_is_empty(report->goal)) {
         printf("**Goal:** ");
-        put_escaped(arena_take(arena, text_clip(report->goal, GOAL_BYTES)));
+        markdown_put_text(arena_take(arena, text_clip(report->goal, GOAL_BYTES)));
         printf("\n\n");
     }
     Summary summary = summarise(report, arena);
@@ -119,10 +117,10 @@ static void print_summary(const Report *report, Arena *arena)
         if (!report_line_travels(report, line))
             continue;
         printf("- **%s:**%s", line->label, *line->text ? " " : "");
-        put_escaped(line->text);
+        markdown_put_text(line->text);
         if (line->command) {
             putchar(' ');
-            put_code(line->command);
+            markdown_put_code(line->command);
         }
         putchar('\n');
     }
@@ -141,12 +139,12 @@ static void print_review(const Report *report, Arena *arena)
         printf("%s- **%s** ", finding == report->review_findings.items ? "\n" : "",
                enum_name(&RANK_TYPE, finding->severity));
         if (!text_is_empty(finding->file)) {
-            put_code(finding->line.set
-                         ? arena_printf(arena, "%s:%" PRId64, finding->file, finding->line.value)
-                         : finding->file);
+            markdown_put_code(finding->line.set
+                                  ? arena_printf(arena, "%s:%" PRId64, finding->file, finding->line.value)
+                                  : finding->file);
             putchar(' ');
         }
-        put_escaped(finding->text);
+        markdown_put_text(finding->text);
         putchar('\n');
     }
 }
@@ -156,12 +154,12 @@ static void print_changes(const Report *report)
     printf("\n## Changes\n");
     if (report->branch) {
         printf("\nOn ");
-        put_code(report->branch);
+        markdown_put_code(report->branch);
         printf("%s\n", report->files.len ? ":" : ".");
     }
     for (size_t i = 0; i < MIN(report->files.len, ROWS); i++) {
         printf("%s- ", i ? "" : "\n");
-        put_code(report->files.items[i]);
+        markdown_put_code(report->files.items[i]);
         putchar('\n');
     }
     if (report->files.len > ROWS)
@@ -173,7 +171,7 @@ static void print_gates(const Report *report)
     printf("\n## Gates\n\n");
     LIST_EACH (gate, report->gates) {
         printf("- [%c] ", gate->passed ? 'x' : ' ');
-        put_code(gate->command);
+        markdown_put_code(gate->command);
         putchar('\n');
     }
 }
@@ -223,7 +221,7 @@ bool report_print_markdown(Invocation *lead, const Report *report, GError **erro
 {
     g_autoptr(Arena) arena = arena_new();
     printf("# ");
-    put_escaped(report->team);
+    markdown_put_text(report->team);
     printf("\n\n");
     print_summary(report, arena);
     if (report->verdict || report->review_findings.len)

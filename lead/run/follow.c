@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "client/local_host.h"
+#include "lead/display/display.h"
+#include "lead/plans/write_back.h"
 #include "lead/report/deliver.h"
 #include "lead/run/vigil.h"
 #include "lead/view/records.h"
@@ -14,7 +16,7 @@
 
 bool follow_options_check(const FollowOptions *options, GError **error)
 {
-    return report_file_check(options->report_path, error);
+    return report_file_check(options->report_path, error) && display_check(options->display, error);
 }
 
 void follow_hold_signals(void)
@@ -36,9 +38,13 @@ static bool await_team(Invocation *lead, const TeamView *team, const FollowOptio
                   .or_blocked = !attended && !options->wait_when_blocked},
         .timeout = options->timeout,
         .in_charge = !options->bystander,
+        .quiet = options->quiet,
     };
     invocation_pin_team(lead, team->team.id);
-    if (!vigil_keep(lead, team, &terms, end, error))
+    WriteBack *back = write_back_begin(lead, team);
+    bool kept = vigil_keep(lead, team, &terms, end, error);
+    write_back_end(back, kept && end->cause != VIGIL_LEFT);
+    if (!kept)
         return false;
     if (end->cause != VIGIL_LEFT && end->team.team.state == TEAM_ARCHIVED)
         local_host_await_exit(lead->home, team->host_key);
@@ -76,15 +82,26 @@ static bool conclude(Invocation *lead, const VigilEnd *end, const FollowOptions 
 
 bool follow_team(Invocation *lead, const TeamView *team, const FollowOptions *options, GError **error)
 {
+    Display display = options->display || options->bystander ? options->display : display_preferred(lead);
+    Panes panes =
+        display_open(lead, team, options->quiet && display == DISPLAY_AUTO ? DISPLAY_IN_PROCESS : display);
+    /* The session lasts as long as the team, and so must the wait. */
+    bool to_its_end = team->team.spec.one_run && !options->tasks.len;
+    display_visit(&panes, to_its_end && !options->timeout);
+    TeamView now = *team;
     VigilEnd end;
-    return await_team(lead, team, options, team->team.spec.one_run && !options->tasks.len, &end, error) &&
-           conclude(lead, &end, options, error);
+    bool awaited = (!panes.session || ask_team_get(lead, &(TeamGet){0}, &now, error)) &&
+                   await_team(lead, &now, options, to_its_end, &end, error);
+    display_close(&panes);
+    return awaited && conclude(lead, &end, options, error);
 }
 
 bool follow_stop(Invocation *lead, const TeamView *team, const FollowOptions *options, GError **error)
 {
     VigilEnd end;
-    if (!await_team(lead, team, options, true, &end, error))
+    FollowOptions hushed = *options;
+    hushed.quiet = true;
+    if (!await_team(lead, team, &hushed, true, &end, error))
         return false;
     if (end.cause != VIGIL_REACHED)
         return conclude(lead, &end, options, error);

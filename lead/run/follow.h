@@ -10,7 +10,7 @@ typedef struct {
     int64_t timeout;         /* for the following, not for the team; 0 for none */
     IntList tasks;           /* only these; all if empty */
     bool bystander;          /* signals end this process and leave the team alone */
-    Display display;         /* --display; if unset, there are no panes */
+    Display display;         /* --display; if unset, as the settings say, unless a bystander */
 } FollowOptions;
 
 /* Before the team is submitted: refuses a --report that could not be written. */

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/signals.h"
+#include "lead/run/baseline.h"
 #include "lead/run/progress.h"
 #include "schemas/codec/fields.h"
 
@@ -94,6 +95,11 @@ static void on_hangup(void *data)
     leave(data, SIGHUP);
 }
 
+static void on_baseline_failed(void *data, const char *notice)
+{
+    progress_remark(((Vigil *)data)->progress, notice);
+}
+
 static void take_signals(Vigil *vigil)
 {
     vigil->interrupt_watch = signal_watch(SIGINT, on_interrupt, vigil);
@@ -128,6 +134,7 @@ bool vigil_keep(Invocation *lead, const TeamView *team, const VigilTerms *terms,
     if (terms->in_charge)
         take_signals(&vigil);
     vigil.progress = progress_new(client, team, !terms->until.or_blocked);
+    Baseline *baseline = terms->quiet ? NULL : baseline_watch(client, team, on_baseline_failed, &vigil);
     vigil.wait_call = client_send(client, OP_TEAM_WAIT, &terms->until, on_standstill, &vigil);
     if (terms->timeout)
         vigil.timer = g_timeout_add((guint)MIN(terms->timeout, G_MAXINT), on_timeout, &vigil);
@@ -135,6 +142,8 @@ bool vigil_keep(Invocation *lead, const TeamView *team, const VigilTerms *terms,
     while (!is_over(&vigil))
         g_main_context_iteration(NULL, TRUE);
 
+    if (baseline)
+        baseline_end(baseline, end->cause == VIGIL_REACHED || end->cause == VIGIL_BLOCKED);
     progress_free(vigil.progress);
     client_forget(client, vigil.wait_call);
     client_forget(client, vigil.stop_call);

@@ -8,6 +8,7 @@ typedef struct {
     int64_t timeout; /* 0 for none */
     /* Ctrl-C stops the team; a second, or SIGTERM, cancels it; a third, or SIGHUP, leaves. */
     bool in_charge;
+    bool quiet; /* no notice of a gate that fails on the base */
 } VigilTerms;
 
 typedef enum {

@@ -1,0 +1,29 @@
+#include "lead/display/companion.h"
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "client/identity.h"
+
+bool companion_start(const Invocation *lead, const char *const *words, Daemon *daemon, GError **error)
+{
+    TextList argv = {0};
+    *LIST_PUSH(lead->arena, &argv) = arena_take(lead->arena, program_path("lead"));
+    do
+        *LIST_PUSH(lead->arena, &argv) = *words;
+    while (*words++);
+    g_autofree char *log = g_build_filename(lead->home, HOME_LOGS, "display.log", NULL);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", lead->home, TRUE);
+    return daemon_start(&(Program){argv.items, environment, .directory = "/"}, log, daemon, error);
+}
+
+bool companion_connect(Invocation *lead, GError **error)
+{
+    lead->client = lead_connect(lead->home, false, error);
+    invocation_choose_team(lead, &lead->team);
+    return lead->client != NULL;
+}
+
+bool companion_may_retry(const Invocation *lead, const GError *error)
+{
+    return error_code(error) == ERROR_UNREACHABLE && folder_has(lead->home, HOME_KEYS);
+}

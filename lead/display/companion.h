@@ -1,0 +1,19 @@
+/* Small `lead` processes of one team, which go on beside the command that started them. */
+#pragma once
+
+#include "base/program.h"
+#include "lead/invocation.h"
+
+/*
+ * Starts `lead WORDS` in our environment, logging to `logs/display.log`. It is held as
+ * any daemon is: see base/program.h.
+ */
+bool companion_start(const Invocation *lead, const char *const *words, Daemon *daemon, GError **error);
+
+/*
+ * In a companion: connects the invocation to a broker that it never starts, and that may stay away for a
+ * while.
+ */
+bool companion_connect(Invocation *lead, GError **error);
+/* Whether the error only says that the broker is away. */
+bool companion_may_retry(const Invocation *lead, const GError *error);

@@ -1,0 +1,173 @@
+#include "lead/display/display.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "lead/display/companion.h"
+#include "lead/display/tmux.h"
+#include "lead/preferences.h"
+
+enum {
+    CLOSE_PATIENCE_MS = 5000,
+};
+
+bool display_check(Display display, GError **error)
+{
+    g_autofree char *tmux = display == DISPLAY_TMUX ? g_find_program_in_path("tmux") : NULL;
+    return display != DISPLAY_TMUX || tmux ||
+           fail(error, ERROR_NOT_FOUND, "tmux is not on the PATH; install it, or use --display in-process");
+}
+
+Display display_preferred(Invocation *lead)
+{
+    Trust trust = preferences_trust(lead);
+    Preferences preferences;
+    trust.confirm = NULL;
+    if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, NULL))
+        return DISPLAY_IN_PROCESS;
+    return preferences.all.run.display ? preferences.all.run.display : DISPLAY_AUTO;
+}
+
+/* NULL inside tmux. A dot would name a pane. */
+static const char *session_for(const TeamView *team, Arena *arena)
+{
+    return tmux_own_pane() ? NULL
+                           : g_strdelimit(arena_printf(arena, "squadbus-%s", team->team.spec.name), ".", '_');
+}
+
+static bool session_exists(const char *session, Arena *arena)
+{
+    return session &&
+           tmux_run(TMUX_WORDS("has-session", "-t", arena_printf(arena, "=%s", session)), NULL, arena, NULL);
+}
+
+static bool start_keeper(Invocation *lead, const TeamView *team, Display display, bool tied, Panes *panes,
+                         GError **error)
+{
+    Arena *arena = lead->arena;
+    *panes = (Panes){.tie = -1, .session = session_for(team, arena)};
+    if (!display_check(DISPLAY_TMUX, error))
+        return false;
+    if (session_exists(panes->session, arena))
+        return true;
+    TextList words = {0};
+    *LIST_PUSH(arena, &words) = "panes";
+    *LIST_PUSH(arena, &words) = arena_printf(arena, "--team=%s", team->team.spec.name);
+    *LIST_PUSH(arena, &words) = arena_printf(arena, "--keep=%s", display == DISPLAY_AUTO ? "auto" : "tmux");
+    if (tied)
+        *LIST_PUSH(arena, &words) = "--tied";
+    if (panes->session)
+        *LIST_PUSH(arena, &words) = arena_printf(arena, "--session=%s", panes->session);
+    struct winsize size;
+    if (panes->session && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col && size.ws_row > 1) {
+        *LIST_PUSH(arena, &words) = arena_printf(arena, "--columns=%d", size.ws_col);
+        *LIST_PUSH(arena, &words) = arena_printf(arena, "--rows=%d", size.ws_row - 1);
+    }
+    *LIST_PUSH(arena, &words) = NULL;
+    Daemon keeper;
+    if (!companion_start(lead, words.items, &keeper, error))
+        return false;
+    g_auto(Descriptor) tie = tied ? fcntl(keeper.hold_fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (!daemon_await(&keeper, error))
+        return false;
+    panes->keeper = keeper.pid;
+    panes->tie = g_steal_fd(&tie);
+    return true;
+}
+
+Panes display_open(Invocation *lead, const TeamView *team, Display display)
+{
+    bool wanted =
+        display == DISPLAY_TMUX || (display == DISPLAY_AUTO && tmux_own_pane() && user_can_be_asked());
+    g_autoptr(GError) error = NULL;
+    Panes panes;
+    if (wanted && team->team.state != TEAM_ARCHIVED &&
+        start_keeper(lead, team, display, true, &panes, &error))
+        return panes;
+    if (error && display == DISPLAY_TMUX)
+        screen_note("the workers get no panes: %s", error->message);
+    return (Panes){0};
+}
+
+static void say_where(const char *session)
+{
+    screen_note("the workers' panes are in a tmux session; to see them: tmux attach -t %s", session);
+}
+
+static void unblock_signals(G_GNUC_UNUSED void *data)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* A signal that asks us to end is left pending, for whoever follows the team next. */
+static void await_client(pid_t client, const sigset_t *awaited)
+{
+    while (waitpid(client, NULL, WNOHANG) == 0) {
+        int number = sigwaitinfo(awaited, NULL);
+        if (number == SIGINT || number == SIGTERM) {
+            kill(client, SIGTERM);
+            waitpid(client, NULL, 0);
+            raise(number);
+            return;
+        }
+    }
+}
+
+void display_visit(const Panes *panes, bool may_block)
+{
+    if (!panes->session)
+        return;
+    g_autoptr(Arena) arena = arena_new();
+    const char *argv[] = {"tmux", "attach-session", "-t", arena_printf(arena, "=%s", panes->session), NULL};
+    sigset_t awaited, before;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SIGINT);
+    sigaddset(&awaited, SIGTERM);
+    sigprocmask(SIG_BLOCK, &awaited, &before);
+    /* Unlike our other children it needs the terminal, and so our session. */
+    GPid client;
+    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN;
+    if (may_block && user_can_be_asked() && isatty(STDOUT_FILENO) &&
+        g_spawn_async(NULL, (char **)argv, NULL, flags, unblock_signals, NULL, &client, NULL))
+        await_client(client, &awaited);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    if (session_exists(panes->session, arena))
+        say_where(panes->session);
+}
+
+void display_close(const Panes *panes)
+{
+    if (!panes->keeper)
+        return;
+    g_auto(Descriptor) keeper = pidfd_open(panes->keeper, 0);
+    close(panes->tie);
+    if (keeper >= 0)
+        poll(&(struct pollfd){.fd = keeper, .events = POLLIN}, 1, CLOSE_PATIENCE_MS);
+    waitpid(panes->keeper, NULL, WNOHANG);
+}
+
+bool display_leave_open(Invocation *lead, const TeamView *team, GError **error)
+{
+    Panes panes;
+    if (!start_keeper(lead, team, DISPLAY_TMUX, false, &panes, error))
+        return false;
+    if (panes.session)
+        say_where(panes.session);
+    return true;
+}
+
+void display_open_detached(Invocation *lead, const TeamView *team, Display display)
+{
+    g_autoptr(GError) error = NULL;
+    if (display == DISPLAY_TMUX && !display_leave_open(lead, team, &error))
+        screen_note("the workers get no panes: %s", error->message);
+}

@@ -1,0 +1,221 @@
+#include "lead/display/keeper.h"
+
+#include <glib-unix.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/signals.h"
+#include "client/feed.h"
+#include "lead/display/companion.h"
+#include "lead/display/layout.h"
+#include "lead/paging.h"
+
+enum {
+    MOST_PANES = 24,
+    SHELL_DELAY_MS = 3000,
+};
+
+/* It stays after the user has closed the pane, which so stays closed. */
+typedef struct {
+    char *pane;
+    int64_t incarnation;
+    bool wanted, parked;
+} Seat;
+
+typedef struct {
+    Invocation *lead;
+    const KeeperTerms *terms;
+    TeamView team;
+    Layout *layout;
+    const char *own_pane; /* the lead's, in a session that we made */
+    GHashTable *seats;    /* by member */
+    GPtrArray *unseated;
+    bool shows_shells, stale, ended;
+    guint shell_timer;
+} Keeper;
+
+/* What makes a new pane run `lead WORD`. The server's environment is not ours. */
+static const char *const *pane_command(const Keeper *keeper, const char *word, const char *member,
+                                       Arena *arena)
+{
+    const char *command[] = {"-e",
+                             arena_printf(arena, "SQUADBUS_HOME=%s", keeper->lead->home),
+                             "-e",
+                             "SQUADBUS_DISPLAY=in-process",
+                             arena_take(arena, program_path("lead")),
+                             word,
+                             "--team",
+                             keeper->team.team.spec.name,
+                             "--",
+                             member,
+                             NULL};
+    return (const char *const *)arena_copy(arena, command, sizeof command);
+}
+
+static void seat_free(void *data)
+{
+    Seat *seat = data;
+    g_free(seat->pane);
+    g_free(seat);
+}
+
+static bool note_member(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    Keeper *keeper = data;
+    const Member *member = item;
+    if (member_has_ended(member) || member->lifecycle == LIFE_COLD ||
+        (member->spec.agent == AGENT_SHELL && !keeper->shows_shells))
+        return true;
+    Seat *seat = g_hash_table_lookup(keeper->seats, member->spec.name);
+    bool parked = member->lifecycle == LIFE_PARKED;
+    if (seat && (seat->incarnation == member->incarnation || !seat->incarnation))
+        *seat =
+            (Seat){seat->pane, member->lifecycle == LIFE_STARTING ? 0 : member->incarnation, true, parked};
+    else if (!parked && member->lifecycle != LIFE_ENDING && member->lifecycle != LIFE_KILLING)
+        g_ptr_array_add(keeper->unseated, g_strdup(member->spec.name));
+    return true;
+}
+
+/* A parked member keeps its pane, unless one that runs needs the place. */
+static bool free_seats(Keeper *keeper)
+{
+    GHashTableIter each;
+    Seat *seat;
+    bool any = false;
+    g_hash_table_iter_init(&each, keeper->seats);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&seat)) {
+        bool crowded = g_hash_table_size(keeper->seats) + keeper->unseated->len > MOST_PANES;
+        if (seat->wanted && !(seat->parked && crowded)) {
+            seat->wanted = false;
+            continue;
+        }
+        layout_remove(keeper->layout, seat->pane);
+        g_hash_table_iter_remove(&each);
+        any = true;
+    }
+    return any;
+}
+
+static bool match_members(Keeper *keeper, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GPtrArray) unseated = keeper->unseated = g_ptr_array_new_with_free_func(g_free);
+    if (!paging_visit(keeper->lead, OP_LIST_MEMBERS, &(ListMembers){0}, note_member, keeper, error) ||
+        (free_seats(keeper) && !layout_tidy(keeper->layout, error)))
+        return false;
+    for (guint i = 0; i < unseated->len && g_hash_table_size(keeper->seats) < MOST_PANES; i++) {
+        const char *name = unseated->pdata[i];
+        Seat seat = {.pane =
+                         layout_add(keeper->layout, name, pane_command(keeper, "view", name, arena), error)};
+        if (!seat.pane)
+            return false;
+        g_hash_table_insert(keeper->seats, g_strdup(name), g_memdup2(&seat, sizeof seat));
+    }
+    return true;
+}
+
+static void on_events(void *data, const Feed *feed, const GError *error)
+{
+    Keeper *keeper = data;
+    keeper->ended |= !feed || feed->ended;
+    if (!feed) {
+        log_line("the panes of team %s are closed: %s", keeper->team.team.spec.name, error->message);
+        return;
+    }
+    LIST_EACH (event, feed->events) {
+        keeper->stale |= g_str_has_prefix(enum_name(&EVENT_KIND_TYPE, event->type), "member_");
+    }
+}
+
+static gboolean on_shells_due(void *data)
+{
+    Keeper *keeper = data;
+    keeper->shell_timer = 0;
+    keeper->shows_shells = keeper->stale = true;
+    return G_SOURCE_REMOVE;
+}
+
+static void on_signal(void *keeper)
+{
+    ((Keeper *)keeper)->ended = true;
+}
+
+static gboolean on_untied(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *keeper)
+{
+    on_signal(keeper);
+    return G_SOURCE_REMOVE;
+}
+
+static bool is_audit(Keeper *keeper)
+{
+    Task first;
+    return ask_task_get(keeper->lead, &(TaskGet){1}, &first, NULL) && first.spec.check;
+}
+
+static bool keep(Keeper *keeper, GError **error)
+{
+    g_autoptr(GHashTable) seats = keeper->seats =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, seat_free);
+    FeedRead from = {.stream = FEED_EVENTS, .after = keeper->team.team.events};
+    G_GNUC_UNUSED g_autoptr(Follower) follower = feed_follow(keeper->lead->client, &from, on_events, keeper);
+    if (keeper->terms->tied)
+        g_unix_fd_add(STDIN_FILENO, G_IO_HUP | G_IO_ERR, on_untied, keeper);
+    if (keeper->terms->sparing && !is_audit(keeper))
+        keeper->shell_timer = g_timeout_add(SHELL_DELAY_MS, on_shells_due, keeper);
+    bool kept = true;
+    while (kept && !keeper->ended) {
+        bool due = keeper->stale;
+        keeper->stale = false;
+        if (due)
+            kept = match_members(keeper, error);
+        else
+            g_main_context_iteration(NULL, TRUE);
+    }
+    g_clear_handle_id(&keeper->shell_timer, g_source_remove);
+    return kept;
+}
+
+/* Returns the lead's pane. */
+static const char *open_session(const Keeper *keeper, GError **error)
+{
+    Arena *arena = keeper->lead->arena;
+    const KeeperTerms *terms = keeper->terms;
+    return tmux_run(TMUX_WORDS("new-session", "-dP", "-F", "#{pane_id}", "-s", terms->session, "-n", "lead",
+                               "-x", terms->columns ? terms->columns : "160", "-y",
+                               terms->rows ? terms->rows : "48"),
+                    pane_command(keeper, "attach", NULL, arena), arena, error);
+}
+
+static bool prepare(Keeper *keeper, GError **error)
+{
+    if (!companion_connect(keeper->lead, error) || !invocation_team(keeper->lead, &keeper->team, error))
+        return false;
+    if (!keeper->terms->session && !tmux_own_pane())
+        return fail(error, ERROR_INVALID, "this is not a tmux pane; give --session");
+    const char *lead_pane = keeper->terms->session ? open_session(keeper, error) : tmux_own_pane();
+    keeper->layout = lead_pane ? layout_new(lead_pane, keeper->team.team.spec.name) : NULL;
+    keeper->own_pane = keeper->terms->session ? lead_pane : NULL;
+    return lead_pane && layout_tidy(keeper->layout, error);
+}
+
+bool keeper_run(Invocation *lead, const KeeperTerms *terms, GError **error)
+{
+    Keeper keeper = {.lead = lead, .terms = terms, .shows_shells = !terms->sparing, .stale = true};
+    guint watches[] = {signal_watch(SIGTERM, on_signal, &keeper), signal_watch(SIGINT, on_signal, &keeper),
+                       signal_watch(SIGHUP, on_signal, &keeper)};
+    bool prepared = prepare(&keeper, error);
+    if (prepared)
+        daemon_ready();
+    else
+        daemon_failed(*error);
+    bool kept = prepared && keep(&keeper, error);
+    if (keeper.layout)
+        layout_free(keeper.layout);
+    if (keeper.own_pane)
+        tmux_run(TMUX_WORDS("kill-pane", "-t", keeper.own_pane), NULL, lead->arena, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(watches); i++)
+        g_source_remove(watches[i]);
+    return kept;
+}

@@ -1,0 +1,128 @@
+"""The `notify` setting."""
+
+import json
+import os
+import signal
+
+import pytest
+from blueprints import ONE_TASK, blueprint, repository_config, user_config
+from mcp_client import McpClient
+from squad import wait_for
+
+RECORD = "cat >>notices"
+HOSTILE = "$(touch pwned) `touch pwned` '; touch pwned #\nsecond line"
+
+
+def notices(squad, count):
+    path = squad.work / "notices"
+    wait_for(lambda: path.exists() and path.read_text().count("\n") >= count, f"{count} notices")
+    return sorted(map(json.loads, path.read_text().splitlines()), key=lambda notice: notice["seq"])
+
+
+def notifiers(squad):
+    return [pid for pid, argv in squad.processes().items() if argv[1:2] == ["notifier"]]
+
+
+def all_notices(squad):
+    wait_for(lambda: not notifiers(squad), "the notifier to end")
+    return [(notice["event"], notice["outcome"]) for notice in notices(squad, 1)]
+
+
+def test_the_facts_come_as_variables_and_json_and_are_never_run(squad):
+    squad.team("--notify", f'printf %s "$SQUADBUS_NOTIFY_EVENT $SQUADBUS_TEAM $SQUADBUS_NOTIFY_APPROVAL '
+                           f'$SQUADBUS_NOTIFY_TEXT" >said; {RECORD}')
+    squad.busy("ann", "--plan").end(HOSTILE)
+    notice, = notices(squad, 1)
+    assert (notice["kind"], notice["member"], notice["task"], notice["text"]) == ("plan", "ann", "1", HOSTILE)
+    assert notice["summary"].startswith("t: approval 1") and "\n" not in notice["summary"]
+    assert (squad.work / "said").read_text() == f"approval_opened t 1 {HOSTILE}"
+    squad.lead("cancel")
+    assert all_notices(squad) == [("approval_opened", None), ("run_ended", "cancelled")]
+    assert not (squad.work / "pwned").exists() and list((squad.home / "notify").iterdir()) == []
+
+
+def test_a_stall_is_told(squad):
+    squad.team("--notify", RECORD, "--stall", "300ms")
+    squad.busy("ann")
+    notice = notices(squad, 1)[0]
+    assert (notice["event"], notice["member"]) == ("member_stalled", "ann")
+
+
+def test_each_end_of_a_run_is_told_once_whoever_follows_it(squad):
+    user_config(squad, f"notify: {RECORD}")
+    path = blueprint(squad, """
+        members: {w: {agent: shell}}
+        tasks: {only: {command: 'echo >busy; until test -e go; do sleep 0.02; done; test -e fixed'}}""")
+    with squad.start("run", path) as run:
+        squad.await_file("busy")
+        run.kill()
+    squad.lead("attach", "--timeout", "10ms", status=5)
+    (squad.work / "go").touch()
+    squad.lead("attach", status=1)
+    (squad.work / "fixed").touch()
+    squad.lead("resume", "--detach")
+    notices(squad, 2)
+    assert all_notices(squad) == [("run_ended", "failed"), ("run_ended", "completed")]
+
+
+def test_a_killed_notifier_is_started_again_and_neither_misses_nor_repeats(squad):
+    squad.team("--notify", RECORD)
+    ann, bob = squad.busy("ann", "--plan"), squad.busy("bob", "--plan")
+    ann.end("First")
+    notices(squad, 1)
+    for pid in notifiers(squad):
+        os.kill(pid, signal.SIGKILL)
+    wait_for(lambda: not notifiers(squad))
+    bob.end("Second")
+    wait_for(lambda: len(squad.json("approvals")) == 2)
+    squad.lead("attach", status=6)
+    assert [notice["text"] for notice in notices(squad, 2)] == ["First", "Second"]
+    os.kill(squad.broker_pid(), signal.SIGKILL)
+    squad.lead("cancel")
+    assert len(all_notices(squad)) == 3
+
+
+def test_a_command_that_hangs_or_fails_holds_nothing_up(squad):
+    hang_or_fail = '[ "$SQUADBUS_NOTIFY_EVENT" = run_ended ] && exit 7; exec sleep 600'
+    squad.team("--notify", f"{RECORD}; {hang_or_fail}")
+    squad.busy("ann", "--plan").end("A plan")
+    notices(squad, 1)
+    squad.lead("cancel")
+    assert notices(squad, 2)[1]["event"] == "run_ended" and squad.pids_of("sleep", "600")
+    wait_for(lambda: "exited with status 7" in (squad.home / "logs/display.log").read_text())
+
+
+def test_a_refused_team_leaves_no_notifier(squad):
+    squad.team()
+    squad.refused("team", "create", "t", "--notify", RECORD)
+    wait_for(lambda: not notifiers(squad), "the notifier to end")
+    assert not (squad.work / "notices").exists()
+
+
+def test_a_repositorys_command_needs_trust(squad):
+    repository_config(squad, f"notify: {RECORD}")
+    path = blueprint(squad, ONE_TASK)
+    assert squad.refused("run", path)["code"] == "untrusted" and not notifiers(squad)
+    squad.lead("run", path, "--trust")
+    assert all_notices(squad) == [("run_ended", "completed")]
+
+
+@pytest.mark.parametrize("answer", [["approve", "1"], ["reject", "1", "No"]])
+def test_a_models_command_runs_only_after_a_persons_yes(squad, answer):
+    lead = McpClient(squad)
+    assert f'notify: "{RECORD}"' in lead.call("TeamCreate", name="t", notify=RECORD)["approval"]["text"]
+    wait_for(lambda: not notifiers(squad), "that of the refused team to end")
+    squad.lead(*answer)
+    lead.call("Spawn", name="sh", agent="shell")
+    assert bool(notifiers(squad)) == (answer[0] == "approve")
+    squad.lead("stop")
+    wait_for(lambda: not notifiers(squad), "the notifier to end")
+    assert (squad.work / "notices").exists() == (answer[0] == "approve")
+
+
+def test_a_models_team_has_the_users_own_command(squad):
+    user_config(squad, f"notify: {RECORD}")
+    lead = McpClient(squad)
+    assert "approval" not in lead.call("TeamCreate", name="t")
+    lead.call("Spawn", name="ann", argv=["cat"])
+    assert notices(squad, 1)[0]["event"] == "approval_opened"
