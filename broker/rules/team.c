@@ -95,9 +95,12 @@ void teams_settle(Context *ctx)
 TeamView team_view(Context *ctx, const Team *team)
 {
     const Mailbox *lead = record_ensure(ctx, KEY(team->id, TABLE_MAILBOXES, LEAD_ID), &MAILBOX_TYPE);
+    Charter charter = *(Charter *)record_need(ctx, KEY(team->id, TABLE_CHARTER), &CHARTER_TYPE);
+    /* It often holds a webhook's secret, which a worker's host has no use for. */
+    charter.notify = ctx->self ? NULL : charter.notify;
     return (TeamView){
         .team = *team,
-        .charter = *(Charter *)record_need(ctx, KEY(team->id, TABLE_CHARTER), &CHARTER_TYPE),
+        .charter = charter,
         .host_key = host_get(ctx, team->host)->key,
         .host_is_near = host_is_near(ctx, host_get(ctx, team->host)),
         .unread = lead->unread,

@@ -74,8 +74,11 @@ HANDLER(worker_watch, WorkerWatch, Assignment)
         return wait_for(ctx, TOPIC_MEMBER, self->id);
     reply->member = self;
     reply->team = ctx->team;
-    if (!request->seen)
-        reply->charter = record_need(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
+    if (!request->seen) {
+        Charter *charter = ARENA_NEW(ctx->arena, Charter);
+        *charter = team_view(ctx, ctx->team).charter;
+        reply->charter = charter;
+    }
     if (self->spec.agent != AGENT_SHELL)
         reply->teammates = teammates_of(ctx, self);
     if (self->claim.task)

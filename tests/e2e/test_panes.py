@@ -86,11 +86,16 @@ def test_no_pane_outlives_a_killed_lead_and_attach_brings_them_back(squad):
     await_panes(screen, "w0", "w1")
 
 
+def test_commands_that_run_for_a_while_get_panes_too(squad):
+    screen = terminal(squad).lead("run", held(squad, 2, "shell"))
+    await_panes(screen, "w0", "w1")
+
+
 def test_workers_that_do_not_fit_get_further_windows(squad):
     screen = terminal(squad, 80, 24)
     screen.lead("run", held(squad, 10, "shell"), "--display", "tmux")
     lead, others = await_panes(screen, *(f"w{n}" for n in range(10)))
-    assert len([pane for pane in others if pane.window == lead.window]) == 4
+    assert len([pane for pane in others if pane.window == lead.window]) == 5
     assert min(pane.height for pane in others) >= 4 and screen.fact("window_id") == lead.window
     squad.lead("cancel")
     await_panes(screen)
