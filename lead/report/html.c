@@ -37,7 +37,7 @@ static void put_tiles(const Sheet *sheet)
     LIST_EACH (finding, report->findings)
         notable += finding_is_notable(finding);
     if (report->findings.len)
-        PAGE_PUT(page, "tile", "label", "checks found a problem", "figure",
+        PAGE_PUT(page, "tile", "label", "checks flagged", "figure",
                  page_text(page, "%zu of %zu", notable, report->findings.len));
     if ((int64_t)report->findings.len != report->counts->tasks || !report->findings.len)
         PAGE_PUT(

@@ -5,6 +5,7 @@
 
 enum {
     HEADLINES = 20,
+    HEADLINES_ALIKE = 3,
     GRID_CELLS = 20000,
     HEADLINE_EVIDENCE_BYTES = 2000,
     TITLE_COLUMNS = 24,
@@ -15,9 +16,17 @@ typedef LIST_OF(const Finding *) Findings;
 static void put_headlines(Page *page, FindingList findings, Arena *arena)
 {
     HeadlineList headlines = findings_headlines(findings, arena);
-    for (size_t i = 0; i < MIN(headlines.len, HEADLINES); i++) {
-        const Headline *headline = &headlines.items[i];
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    size_t shown = 0;
+    LIST_EACH (headline, headlines) {
         const Finding *first = headline->first;
+        /* One check that complains everywhere must not crowd out the others. */
+        char *kind = arena_printf(arena, "%d %s", first->severity, first->check);
+        size_t alike = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, kind)) + 1;
+        g_hash_table_insert(counts, kind, GSIZE_TO_POINTER(alike));
+        if (alike > HEADLINES_ALIKE || shown == HEADLINES)
+            continue;
+        shown++;
         PAGE_PUT(page, "finding", "tone", page_tone(severity_style(first->severity)), "severity",
                  severity_name(first->severity), "title",
                  headline->checks > 1 ? page_text(page, "%zu checks", headline->checks) : first->check,
@@ -27,9 +36,9 @@ static void put_headlines(Page *page, FindingList findings, Arena *arena)
                  "text", page_excerpt(page, first->message, HEADLINE_EVIDENCE_BYTES), "evidence",
                  headline->with_evidence ? page_excerpt(page, first->evidence, HEADLINE_EVIDENCE_BYTES) : "");
     }
-    if (headlines.len > HEADLINES)
+    if (headlines.len > shown)
         PAGE_PUT(page, "note", "text",
-                 page_text(page, "%zu more are under their hosts.", headlines.len - HEADLINES));
+                 page_text(page, "%zu more are under their hosts.", headlines.len - shown));
 }
 
 static void put_grid(Page *page, const Grid *grid)

@@ -10,6 +10,8 @@
 enum {
     SUBJECT_BYTES = 200,
     TASKS_LISTED = 20000,
+    TASKS_UNFOLDED = 100,
+    FOLD_TASKS = 500,
     TASKS_OPENED = 10,
     BLOCKERS_LINKED = 30,
     SECTION_BYTES = 8 << 20,
@@ -84,11 +86,19 @@ bool html_outline_tasks(Sheet *sheet, GError **error)
     return true;
 }
 
+/* A long list has the tasks with a problem first, and then the rest in folds. */
+typedef enum {
+    PASS_ALL,
+    PASS_TROUBLED,
+    PASS_REST,
+} Pass;
+
 typedef struct {
     Sheet *sheet;
-    size_t troubled;      /* tasks that did not end well */
-    size_t room_for_rest; /* of the list, once those have theirs */
+    Pass pass;
+    size_t troubled;
     size_t listed, opened;
+    int64_t fold_end; /* the last id of the fold that is open; 0 if none is */
 } Roll;
 
 static bool is_troubled(const Outline *outline)
@@ -121,16 +131,37 @@ static void put_blockers(Page *page, IntList blockers)
              linked < blockers.len ? page_text(page, "and %zu more", blockers.len - linked) : "");
 }
 
+static void end_fold(Roll *roll)
+{
+    if (roll->fold_end)
+        PAGE_PUT(roll->sheet->page, "fold-end");
+    roll->fold_end = 0;
+}
+
+static void fold(Roll *roll, int64_t task)
+{
+    if (task <= roll->fold_end)
+        return;
+    end_fold(roll);
+    const Sheet *sheet = roll->sheet;
+    roll->fold_end = MIN((task + FOLD_TASKS - 1) / FOLD_TASKS * FOLD_TASKS,
+                         sheet->outlines.items[sheet->outlines.len - 1].id);
+    PAGE_PUT(sheet->page, "fold", "first", page_number(sheet->page, task), "last",
+             page_number(sheet->page, roll->fold_end));
+}
+
 static bool put_task(void *data, const void *item, G_GNUC_UNUSED GError **error)
 {
     Roll *roll = data;
     const Task *task = item;
     Page *page = roll->sheet->page;
     const Outline *outline = sheet_outline(roll->sheet, task->identity.id);
-    if (!outline || roll->listed == TASKS_LISTED || (!is_troubled(outline) && !roll->room_for_rest))
+    if (!outline || roll->listed == TASKS_LISTED ||
+        (roll->pass != PASS_ALL && is_troubled(outline) != (roll->pass == PASS_TROUBLED)))
         return true;
+    if (roll->pass == PASS_REST || roll->listed >= TASKS_UNFOLDED)
+        fold(roll, outline->id);
     roll->listed++;
-    roll->room_for_rest -= !is_troubled(outline);
     bool opens = task->status == TASK_FAILED && !task->spec.check && roll->opened++ < TASKS_OPENED;
     size_t share = sheet_share(is_troubled(outline) ? roll->troubled : roll->sheet->outlines.len);
     const char *result = text_is_empty(task->end.result) && task->ended_at ? "(no output)" : task->end.result;
@@ -145,17 +176,30 @@ static bool put_task(void *data, const void *item, G_GNUC_UNUSED GError **error)
     return true;
 }
 
+static bool put_pass(Roll *roll, Pass pass, const char *title, GError **error)
+{
+    roll->pass = pass;
+    if (title)
+        PAGE_PUT(roll->sheet->page, "heading", "text", title);
+    bool listed = report_visit_tasks(roll->sheet->lead, roll->sheet->report, put_task, roll, error);
+    end_fold(roll);
+    return listed;
+}
+
 bool html_tasks(Sheet *sheet, GError **error)
 {
     Roll roll = {.sheet = sheet};
     LIST_EACH (outline, sheet->outlines)
         roll.troubled += is_troubled(outline);
-    roll.room_for_rest = TASKS_LISTED - MIN(roll.troubled, TASKS_LISTED);
     if (sheet->outlines.len > TASKS_LISTED)
         PAGE_PUT(sheet->page, "note", "text",
                  page_text(sheet->page,
                            "%d of %zu tasks are listed, those with a problem before any other. "
                            "lead result --json has them all.",
                            TASKS_LISTED, sheet->outlines.len));
-    return report_visit_tasks(sheet->lead, sheet->report, put_task, &roll, error);
+    if (sheet->outlines.len <= TASKS_UNFOLDED)
+        return put_pass(&roll, PASS_ALL, NULL, error);
+    return (!roll.troubled || put_pass(&roll, PASS_TROUBLED, "With a problem", error)) &&
+           (roll.troubled == sheet->outlines.len ||
+            put_pass(&roll, PASS_REST, roll.troubled ? "The rest" : NULL, error));
 }

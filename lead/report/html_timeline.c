@@ -9,7 +9,8 @@ enum {
     /* A lane is measured in hundredths of a per cent. */
     WHOLE = 10000,
     /* Bars that are thinner than this, and as near to each other, are drawn as one. */
-    GRAIN = 40,
+    GRAIN = 100,
+    THINNEST = 30,
     LABELLED_WIDTH = 500,
 };
 
@@ -133,7 +134,7 @@ static void put_bar(const Timeline *timeline, const Bar *bar)
                         : bar->attempts > 1    ? page_text(page, "%" PRId64 " tasks", bar->attempts)
                                                : task->subject;
     PAGE_PUT(page, "bar", "tone", bar->approval ? "asking" : page_tone(bar->style), "task",
-             page_number(page, bar->task), "left", per_cent(page, MIN(left, WHOLE - GRAIN)), "width",
+             page_number(page, bar->task), "left", per_cent(page, MIN(left, WHOLE - THINNEST)), "width",
              per_cent(page, width), "title",
              page_text(page, "%s: %s", label, page_take(page, span_describe(to - bar->from))), "label",
              width >= LABELLED_WIDTH && !bar->approval ? label : "");

@@ -92,7 +92,8 @@ def test_a_large_graph_becomes_a_table_of_stages_and_markdown_stays_short(squad)
     rows = [{"key": str(n), "subject": f"Step {n}", "after": [str(n + 1)] * (n < 2000)} for n in range(1, 2001)]
     squad.lead("task", "import", "-", input="\n".join(map(json.dumps, rows)))
     page = page_of(squad)
-    assert "1901 to 2000" in page.text["graph"] and len(page.find("tasks", "details")) == 2000
+    assert "1901 to 2000" in page.text["graph"] and "Tasks 1501 to 2000" in page.text["tasks"]
+    assert len([each for each in page.find("tasks", "div") if "id" in each]) == 2000
     markdown = squad.lead("result", "--format", "markdown").stdout
     assert "| 50 | Step 50 |" in markdown and markdown.endswith("And 1950 more.\n")
 
