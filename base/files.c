@@ -116,3 +116,12 @@ int socket_open(const char *path, bool listening, GError **error)
     error_set_errno(error, ERROR_UNREACHABLE, "cannot %s %s", listening ? "listen on" : "connect to", path);
     return -1;
 }
+
+int file_lock_waiting(const char *path, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) == 0)
+        return g_steal_fd(&fd);
+    error_set_errno(error, ERROR_FAILED, "cannot lock %s", path);
+    return -1;
+}

@@ -26,6 +26,8 @@ bool write_all(int fd, const void *data, size_t size);
 /* Returns the descriptor that holds the lock, or -1. The error is ERROR_CONFLICT if another holds it. */
 int file_lock(const char *path, GError **error);
 bool file_is_locked(const char *path);
+/* The same, but it waits for its turn. */
+int file_lock_waiting(const char *path, GError **error);
 
 /* A short name for a file in an open folder: the path of a socket may have only 107 bytes. */
 char *short_path(int folder_fd, const char *name);

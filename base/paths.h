@@ -15,6 +15,8 @@
 #define HOME_HOST_MEMBERSHIP HOME_KEYS "/joined-host"
 #define HOME_JOINED_HOST "host"
 #define HOME_WORK "work"
+#define HOME_MIRRORS "mirrors"
+#define HOME_WORKTREES "worktrees"
 #define HOME_LISTEN "listen"
 #define HOME_HOSTS "hosts"
 #define HOME_LOGS "logs"

@@ -84,6 +84,8 @@ pid_t program_start(const Program *program, int out_fd, int err_fd, GError **err
 {
     if (program->channel)
         return start_with(program, (int[]){program->channel, program->channel, err_fd}, error);
+    if (program->input_fd)
+        return start_with(program, (int[]){program->input_fd, out_fd, err_fd}, error);
     /* A file in memory, unlike a pipe, takes input of any size without anyone waiting. */
     g_auto(Descriptor) input = program->input ? memfd_create("input", MFD_CLOEXEC) : -1;
     if (program->input && (input < 0 || !write_all(input, program->input, strlen(program->input)) ||

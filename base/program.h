@@ -11,6 +11,7 @@ typedef struct {
     const char *directory; /* NULL: ours */
     const char *input;     /* the whole of standard input; NULL: empty */
     int channel;           /* if not 0, a socket that is both its standard input and its output */
+    int input_fd;          /* if not 0, a file that is its standard input */
 } Program;
 
 /* For daemons, which cannot wait: see children.h. An output of -1 is discarded. Returns -1 on failure. */

@@ -1,10 +1,16 @@
 #include "client/step.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/paths.h"
 #include "schemas/codec/json.h"
+#include "base/text.h"
+
+enum {
+    SHOWN_COMMAND_BYTES = 500,
+};
 
 Program step_program(const char *command, const char *name, const RecordType *type, const void *job,
                      Arena *arena)
@@ -15,6 +21,13 @@ Program step_program(const char *command, const char *name, const RecordType *ty
         .argv = (void *)arena_copy(arena, argv, sizeof argv),
         .input = arena_take(arena, json_print(json, false)),
     };
+}
+
+Program code_step_program(const char *name, const Client *client, CodeJob job, Arena *arena)
+{
+    job.credentials = *client_credentials(client);
+    job.parent = getpid();
+    return step_program("step", name, &CODE_JOB_TYPE, &job, arena);
 }
 
 bool step_read_job(const RecordType *type, void *job, Arena *arena, GError **error)
@@ -34,6 +47,11 @@ TextList hooks_for(const Charter *charter, HookEvent event, Arena *arena)
         if (hook->event == event)
             *LIST_PUSH(arena, &commands) = hook->command;
     return commands;
+}
+
+const char *check_title(const char *kind, const char *command, Arena *arena)
+{
+    return arena_printf(arena, "the %s `%s`", kind, arena_take(arena, text_clip(command, SHOWN_COMMAND_BYTES)));
 }
 
 bool checks_run(const CheckJob *job, const char **notes, Arena *arena, GError **error)

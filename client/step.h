@@ -2,20 +2,25 @@
 #pragma once
 
 #include "base/program.h"
-#include "schemas/types.h"
+#include "client/client.h"
 
 /* What `worker-shim step checks` exits with when a check vetoes. Its output is then the feedback. */
 enum {
     STEP_VETOED = 2,
+    STEP_CONFLICTED = 3, /* `prepare`: the commits that a task starts from do not merge */
 };
 
 /* `worker-shim COMMAND [NAME]`, with the record on its standard input. It lives in the arena. */
 Program step_program(const char *command, const char *name, const RecordType *type, const void *job,
                      Arena *arena);
+/* One of the steps that move commits, which acts as this client. */
+Program code_step_program(const char *name, const Client *client, CodeJob job, Arena *arena);
 /* In the child: reads that record. */
 bool step_read_job(const RecordType *type, void *job, Arena *arena, GError **error);
 
 /* The commands of the team's hooks for this event. */
 TextList hooks_for(const Charter *charter, HookEvent event, Arena *arena);
+/* How feedback names a check: "the gate `make test`". */
+const char *check_title(const char *kind, const char *command, Arena *arena);
 /* Runs the checks and waits. A veto is ERROR_VETOED, with the feedback. `notes` is what else they said. */
 bool checks_run(const CheckJob *job, const char **notes, Arena *arena, GError **error);

@@ -18,7 +18,7 @@ const char *terms_refusal(const HostTerms *terms, const MemberSpec *member, Aren
     const char *agent = enum_name(&AGENT_KIND_TYPE, member->agent);
     const char *runtime =
         enum_name(&RUNTIME_KIND_TYPE, member->runtime ? (int)member->runtime : RUNTIME_PROCESS);
-    if (terms->audit_only && member->agent != AGENT_SHELL)
+    if (terms->audit_only && (member->agent != AGENT_SHELL || member->worktree))
         return "runs only audits (--audit-only)";
     bool in_image = member->runtime == RUNTIME_CONTAINER && is_listed(terms->contained, agent);
     if (!in_image && !terms_allow_agent(terms, member->agent))

@@ -65,15 +65,12 @@ static int run_worker(const Arguments *arguments, GError **error)
     return STATUS_DONE;
 }
 
-static int run_step(const Arguments *arguments, GError **error)
+static int run_step(const Arguments *arguments, G_GNUC_UNUSED GError **error)
 {
     const char *name = arguments->words.items[0];
     if (g_str_equal(name, "checks"))
         return step_checks();
-    if (g_str_equal(name, "upload"))
-        return step_upload();
-    error_set(error, ERROR_INVALID, "there is no step named '%.80s'", name);
-    return STATUS_USAGE;
+    return g_str_equal(name, "upload") ? step_upload() : step_code(name);
 }
 
 static int run_enclose(const Arguments *arguments, GError **error)
@@ -91,7 +88,7 @@ static const Subcommand SUBCOMMANDS[] = {
      "host --join TOKEN --audit-only", 0, 0, HOST_OPTIONS, run_host},
     {"run", " --join TOKEN", "Be one member of a team, here and in this directory", "run --join TOKEN", 0, 1,
      RUN_OPTIONS, run_worker},
-    {"step", " checks|upload", "Do a job that blocks; a worker or `lead` starts it", "step checks < job.json",
+    {"step", " NAME", "Do a job that blocks; a worker or `lead` starts it", "step checks < job.json",
      1, 1, NO_OPTIONS, run_step},
     {ENCLOSE_COMMAND, " PART ARGUMENT...", "Be one end of a container or pane; a host or worker starts it",
      ENCLOSE_COMMAND " sweep FOLDER", 2, SIZE_MAX, NO_OPTIONS, run_enclose},

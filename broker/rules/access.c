@@ -11,6 +11,7 @@
 #include "broker/rules/model_lead.h"
 #include "broker/rules/team.h"
 #include "broker/rules/timer.h"
+#include "broker/rules/parcel.h"
 
 /* How long a key that has lost its rights is still told why. Workers are many, and do not come back. */
 #define REVOKED_KEY_LIFE (7 * DAY)
@@ -62,6 +63,17 @@ static bool identify(Context *ctx, GError **error)
     return true;
 }
 
+/* By id alone, so that no refusal names a team. */
+static bool enter_as_host(Context *ctx, GError **error)
+{
+    int64_t team = ctx->command->request.choice.team_id;
+    if (!team || !rules_know_team(ctx->store, team))
+        return fail(error, ERROR_NOT_FOUND, "the team has been purged");
+    team_enter(ctx, team);
+    return parcels_admit_host(ctx, ctx->caller.host) ||
+           fail(error, ERROR_FORBIDDEN, "this host has had no worktree of that team");
+}
+
 bool access_check(Context *ctx, const OpType *op, GError **error)
 {
     if (!identify(ctx, error))
@@ -73,6 +85,8 @@ bool access_check(Context *ctx, const OpType *op, GError **error)
                     enum_name(&CALLER_TYPE, ctx->caller.caller), op->name);
     if (op->scope == SCOPE_NO_TEAM)
         return true;
+    if (ctx->caller.caller == CALLER_HOST)
+        return enter_as_host(ctx, error);
     if (ctx->caller.caller != CALLER_WORKER)
         return team_choose(ctx, &ctx->command->request.choice, op->scope, error);
     team_enter(ctx, ctx->caller.team);
@@ -146,7 +160,7 @@ HANDLER(lease_lapse, LeaseLapse, Nothing)
         host_go_offline(ctx, host_get(ctx, identity->host), false);
     } else if (identity->caller == CALLER_WORKER) {
         team_enter(ctx, identity->team);
-        member_lose_shim(ctx, member_get(ctx, identity->member),
+        member_fence_out(ctx, member_get(ctx, identity->member),
                          arena_printf(ctx->arena, "its lease ran out: it sent no beat for %s",
                                       context_duration(ctx, identity->lease)));
     }
@@ -189,5 +203,7 @@ HANDLER(blob_put, BlobPut, BlobChunk)
 
 HANDLER(blob_get, BlobGet, BlobChunk)
 {
+    if (ctx->self && !ctx->self->spec.worktree)
+        return fail(error, ERROR_FORBIDDEN, "only a member with a worktree downloads blobs");
     return check_hash(request->hash, error);
 }

@@ -11,6 +11,8 @@
 #include "broker/rules/plan.h"
 #include "broker/rules/shutdown.h"
 #include "schemas/names.h"
+#include "broker/rules/question.h"
+#include "broker/rules/task.h"
 
 Approval *approval_get(Context *ctx, int64_t id)
 {
@@ -72,13 +74,15 @@ Approval *approval_open(Context *ctx, const Member *member, Approval draft)
     draft.kind = is_plan ? APPROVAL_KIND_PLAN : APPROVAL_KIND_DECISION;
     if (draft.question == QUESTION_PERMISSION)
         draft.kind = APPROVAL_KIND_PERMISSION;
+    if (draft.question == QUESTION_GATE)
+        draft.kind = APPROVAL_KIND_GATE;
     draft.from = member ? member->spec.name : LEAD_NAME;
     draft.member = member ? member->id : LEAD_ID;
     draft.opened_at = ctx->command->now;
     Approval *approval = record_ensure(ctx, TEAM_KEY(ctx, TABLE_APPROVALS, draft.id), &APPROVAL_TYPE);
     *approval = draft;
     approval_set_state(ctx, approval, APPROVAL_OPEN);
-    int64_t asker = member ? SYSTEM_ID : LEAD_ID;
+    int64_t asker = member || draft.task ? SYSTEM_ID : LEAD_ID;
     approval->message = mail_post(ctx, (Message){.type = is_plan ? MAIL_PLAN_APPROVAL_REQUEST : MAIL_NOTICE,
                                                  .sender = is_plan ? member->id : asker,
                                                  .recipient = LEAD_ID,
@@ -150,6 +154,8 @@ HANDLER(approval_decide, ApprovalDecide, Approval)
         exchange_decide(ctx, approval->member, request->approve);
     else if (approval->question == QUESTION_BUDGET)
         budget_decide(ctx, approval);
+    else if (approval->task && task_get(ctx, approval->task)->question == approval->id)
+        question_decide(ctx, approval);
     else if (request->always)
         permission_allow_always(ctx, approval);
     else if (approval->question == QUESTION_SHUTDOWN && request->approve)

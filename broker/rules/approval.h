@@ -4,7 +4,7 @@
 #include "broker/rules/context.h"
 
 Approval *approval_get(Context *ctx, int64_t id);
-/* Also tells the lead in its inbox. `member` is NULL for a question from the lead model. */
+/* Also tells the lead in its inbox. `member` is NULL for a question from the lead model, or a gate. */
 Approval *approval_open(Context *ctx, const Member *member, Approval draft);
 /* Keeps the queue and the log in step. What an answer sets off is left to the caller. */
 void approval_set_state(Context *ctx, Approval *approval, ApprovalState state);

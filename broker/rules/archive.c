@@ -1,4 +1,5 @@
-/* What can be done with an archived team, and how a restored store's teams become archived. */
+#include "broker/rules/archive.h"
+
 #include "broker/rules/choice.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
@@ -8,6 +9,8 @@
 #include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
 #include "broker/rules/team.h"
+#include "broker/rules/merge.h"
+#include "broker/rules/parcel.h"
 
 static bool check_archived(const Context *ctx, const char *advice, GError **error)
 {
@@ -24,20 +27,24 @@ static void reopen_all(Context *ctx, TaskStatus status)
     }
 }
 
-HANDLER(team_resume, TeamResume, TeamView)
+bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GError **error)
 {
     Team *team = ctx->team;
     if (!check_archived(ctx, "`lead attach` follows it", error) ||
         !team_check_room(ctx, team->members, error))
         return false;
     record_remove(ctx, host_get(ctx, team->host));
-    if (!host_add_local(ctx, request->host_key, request->host_name, error))
+    if (!host_add_local(ctx, host_key, host_name, error))
         return false;
     team->state = TEAM_RUNNING;
     team->outcome = OUTCOME_RUNNING;
     team->stop = STOP_UNSET;
     team->timed_out = team->forced = false;
     team->ended_at = 0;
+    team->merging_after = OUTCOME_UNSET;
+    /* So that an upload that failed is tried again. */
+    if (team->base_parcel && !parcel_get(ctx, team->base_parcel)->commit)
+        team->base_parcel = 0;
     team_set_live(ctx, true);
     event_add(ctx, (Event){.type = EVENT_TEAM_RESUMED});
 
@@ -46,10 +53,19 @@ HANDLER(team_resume, TeamResume, TeamView)
         if (!member_get(ctx, id)->spec.manual)
             member_revive(ctx, member_get(ctx, id));
     ctx->agenda.review_lanes = true;
+    return true;
+}
+
+HANDLER(team_resume, TeamResume, TeamView)
+{
+    Team *team = ctx->team;
+    int64_t first = team->counts.tasks + 1;
+    if (!team_reopen(ctx, request->host_key, request->host_name, error))
+        return false;
     reopen_all(ctx, TASK_FAILED);
     reopen_all(ctx, TASK_DEFERRED);
     reopen_all(ctx, TASK_CANCELLED);
-    if (!tasks_add(ctx, request->tasks, error))
+    if (!tasks_add(ctx, request->tasks, error) || !merge_extend(ctx, first, error))
         return false;
     team_settle(ctx);
     *reply = team_view(ctx, team);

@@ -7,9 +7,13 @@
 #include "broker/rules/plan.h"
 #include "broker/rules/task.h"
 #include "broker/rules/timer.h"
+#include "broker/rules/parcel.h"
+#include "broker/rules/question.h"
+#include "broker/rules/task_add.h"
 
 enum {
     QUOTED_BYTES = 65536,
+    LADDER_RETRIES = 2,
 };
 
 bool fence_check(Context *ctx, int64_t fence, GError **error)
@@ -30,6 +34,7 @@ void claim_begin(Context *ctx, Member *member, Task *task)
     task_set_status(ctx, task, TASK_IN_PROGRESS, EVENT_TASK_CLAIMED, task->spec.subject);
     member->claim =
         (Claim){task->identity.id, task->fence, .step = 1, .phase = plan_phase(ctx, member, task)};
+    parcels_begin_claim(ctx, task, member);
     locks_declare(ctx, member, task->spec.paths);
     member_changed(ctx, member);
 }
@@ -49,6 +54,9 @@ static bool check_claimable(Context *ctx, const Task *task, GError **error)
         return fail(error, ERROR_CONFLICT, "it waits for other tasks");
     if (self->claim.task)
         return fail(error, ERROR_CONFLICT, "you hold task %" PRId64 "; settle that first", self->claim.task);
+    if (self->spec.worktree)
+        return fail(error, ERROR_CONFLICT,
+                    "your worktree must be brought to its commits; end your turn, and it can be given to you");
     if (self->winding_down)
         return fail(error, ERROR_CONFLICT, "your last task was taken from you; end your turn first");
     if (ctx->team->state != TEAM_RUNNING || member_is_leaving(self))
@@ -104,6 +112,7 @@ void claim_release(Context *ctx, Task *task)
         return;
     Member *member = member_get(ctx, task->holder);
     task->holder = 0;
+    task->draft_fence = task->fence;
     claim_rest(ctx, member, 0);
     member->claim = (Claim){0};
     if (!member->winding_down)
@@ -121,6 +130,8 @@ void claim_revoke(Context *ctx, Task *task)
     if (member->winding_down)
         member->activity = ACTIVITY_BUSY;
     claim_release(ctx, task);
+    if (ctx->team->state != TEAM_STOPPING)
+        task->draft_fence = 0;
 }
 
 void task_merge_result(Task *task, const TaskResult *given)
@@ -146,15 +157,33 @@ static const char *clip(Context *ctx, const char *text)
     return arena_take(ctx->arena, text_clip(text, QUOTED_BYTES));
 }
 
+static void give_up(Context *ctx, Task *task)
+{
+    if (task->spec.escalates && ctx->team->state == TEAM_RUNNING)
+        question_ask_to_retry(ctx, task);
+    else
+        task_end(ctx, task, TASK_FAILED);
+}
+
+/* The agent that failed it knows most about it. If it fails again, what it knows may be the trouble. */
+static void escalate(Context *ctx, Task *task)
+{
+    Member *member = member_get(ctx, task->holder);
+    task_assign(ctx, task, member->spec.name, NULL);
+    member->renewals += task->failures > 1;
+}
+
 void claim_fail(Context *ctx, Task *task)
 {
     if (!task->end.error)
         task->end.error =
             text_is_empty(task->end.result) ? "its worker gave up" : clip(ctx, task->end.result);
-    if (task->failures++ >= task->spec.retries) {
-        task_end(ctx, task, TASK_FAILED);
+    if (task->failures++ >= MAX(task->spec.retries, task->spec.escalates ? LADDER_RETRIES : 0)) {
+        give_up(ctx, task);
         return;
     }
+    if (task->spec.escalates)
+        escalate(ctx, task);
     task->feedback = arena_printf(ctx->arena, "The last attempt failed: %s", clip(ctx, task->end.error));
     task_requeue(ctx, task, task->end.error);
 }
@@ -169,7 +198,7 @@ void claim_lose(Context *ctx, Task *task, const char *why)
     }
     task->end.error = arena_printf(ctx->arena, "%s (attempt %" PRId64 " of %" PRId64 ")", cause, task->losses,
                                    task->spec.max_attempts);
-    task_end(ctx, task, TASK_FAILED);
+    give_up(ctx, task);
 }
 
 bool claim_veto(Context *ctx, Task *task, const char *feedback)

@@ -4,6 +4,7 @@
 #include "broker/rules/mail.h"
 #include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
+#include "broker/rules/review.h"
 
 bool followup_check(Context *ctx, const FollowUp *template, GError **error)
 {
@@ -35,6 +36,25 @@ static IntList without_completed(Context *ctx, IntList tasks)
     return left;
 }
 
+Task *followup_attach(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error)
+{
+    /* Its follow-ups do not wait for each other. */
+    IntList all_waiters = graph_waiters(ctx, parent);
+    if (!task_add_derived(ctx, task, error))
+        return NULL;
+    Task *added = task_get(ctx, ctx->team->counts.tasks);
+    added->parent = parent->identity.id;
+    IntList waiters = without_completed(ctx, all_waiters);
+    if (!graph_check_edges(ctx, waiters, (IntList){&added->identity.id, 1, 1}, error))
+        return NULL;
+    LIST_EACH (waiter, waiters)
+        graph_link(ctx, *waiter, added, graph_edge(ctx, *waiter, added->parent));
+    graph_link(ctx, added->identity.id, parent, kind);
+    if (parent->holder)
+        graph_note_waiters(ctx, added->parent, &all_waiters);
+    return added;
+}
+
 bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error)
 {
     const FollowUp *template = parent->spec.follow_up;
@@ -43,24 +63,12 @@ bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind,
         task.spec.role = template->role;
     }
     task.spec.follow_up = next_round(ctx, template);
-    /* Its follow-ups do not wait for each other. */
-    IntList all_waiters = graph_waiters(ctx, parent);
-    if (!task_add_derived(ctx, task, error))
-        return false;
-    Task *added = task_get(ctx, ctx->team->counts.tasks);
-    added->parent = parent->identity.id;
-    /* The lead wrote it, so the worker whose problem set it off may not edit or cancel it. */
-    if (template->when == TRIGGER_PROBLEM)
-        added->creator = 0;
-    IntList waiters = without_completed(ctx, all_waiters);
-    if (!graph_check_edges(ctx, waiters, (IntList){&added->identity.id, 1, 1}, error))
-        return false;
-    LIST_EACH (waiter, waiters)
-        graph_link(ctx, *waiter, added, graph_edge(ctx, *waiter, added->parent));
-    graph_link(ctx, added->identity.id, parent, kind);
-    if (template->when == TRIGGER_REQUEST)
-        graph_note_waiters(ctx, added->parent, &all_waiters);
-    return true;
+    task.spec.escalates = parent->spec.escalates && !task.spec.command;
+    Task *added = followup_attach(ctx, parent, task, kind, error);
+    /* Of a problem's follow-up the lead wrote all, so the worker may not edit or cancel it. */
+    if (added && template->when == TRIGGER_REQUEST)
+        added->creator = ctx->self->id;
+    return added && (!template->review || review_order(ctx, added, template->review, error));
 }
 
 static bool has_problem(const Task *task)

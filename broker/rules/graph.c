@@ -17,7 +17,8 @@ static Passage passage_of(const Task *blocker, EdgeKind kind)
     /* What it let start could be just what sets the idle member going, and so frees the blocker. */
     if (blocker->held_up)
         return PASSAGE_BARRED;
-    return kind == EDGE_AFTER_END || blocker->status == TASK_COMPLETED ? PASSAGE_FREE : PASSAGE_BARRED;
+    bool succeeded = blocker->status == TASK_COMPLETED && !blocker->objects;
+    return kind == EDGE_AFTER_END || succeeded ? PASSAGE_FREE : PASSAGE_BARRED;
 }
 
 Scan graph_blockers(Context *ctx, int64_t task)

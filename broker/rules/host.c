@@ -256,6 +256,8 @@ void host_place(Context *ctx, Host *host, Member *member)
     member->host = host->name;
     host->workers++;
     store_put_number(ctx->store, KEY(NO_TEAM, TABLE_PLACED, host->id, ctx->team->id, member->id), 0);
+    if (member->spec.worktree)
+        store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host->id, member->id), 0);
     host_changed(ctx, host);
     /* It can no longer take tasks that must run elsewhere. */
     ctx->agenda.review_lanes |= selector_leaves_a_choice(member->spec.hosts);

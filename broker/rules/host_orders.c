@@ -20,6 +20,9 @@ HANDLER(host_watch, HostWatch, HostOrders)
     if (host->revision == request->seen)
         return wait_for(ctx, TOPIC_HOST, host->id);
     *reply = (HostOrders){.host = host, .lease = ctx->caller.lease};
+    const Team *own = host->team && !host->member ? team_get(ctx, host->team) : NULL;
+    if (own && own->needs_base && !own->base_parcel)
+        reply->share = team_view(ctx, own).charter.code;
     SCAN_EACH (scan, ctx->store, host_members(host)) {
         team_enter(ctx, key_number(&scan.key, 1));
         const Member *member = member_get(ctx, key_last_number(&scan.key));
@@ -30,6 +33,7 @@ HANDLER(host_watch, HostWatch, HostOrders)
             .launched = member->key != NULL,
             .lifecycle = member->lifecycle,
             .runtime = member->spec.runtime,
+            .worktree = member->spec.worktree,
             .name = arena_printf(ctx->arena, "%s/%s", ctx->team->spec.name, member->spec.name),
             .created_at = ctx->team->created_at,
         };

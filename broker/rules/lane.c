@@ -42,7 +42,7 @@ static bool is_for(const Lane *lane, const Member *member)
         return false;
     if (lane->assignee)
         return lane->assignee == member->id;
-    return member_has_role(member, lane->role);
+    return !member->spec.on_call && member_has_role(member, lane->role);
 }
 
 bool lane_fits(Context *ctx, const Lane *lane, const Member *member)

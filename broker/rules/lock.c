@@ -158,6 +158,16 @@ static LockList locks_under(Context *ctx, Key prefix)
     return locks;
 }
 
+PairList locks_of_others(Context *ctx, int64_t member)
+{
+    LockList all = locks_under(ctx, TEAM_KEY(ctx, TABLE_LOCKS));
+    PairList others = {0};
+    LIST_EACH (lock, all)
+        if (lock->member != member)
+            *LIST_PUSH(ctx->arena, &others) = (Pair){lock->path, lock->owner};
+    return others;
+}
+
 void locks_declare(Context *ctx, const Member *member, TextList globs)
 {
     LIST_EACH (glob, globs)

@@ -18,3 +18,5 @@ bool locks_find(Context *ctx, TextList globs, LockFilter counts, const void *dat
 /* Locks a task's paths for the member that has just claimed it. */
 void locks_declare(Context *ctx, const Member *member, TextList globs);
 void locks_release_all(Context *ctx, int64_t member);
+/* Each glob with its holder. */
+PairList locks_of_others(Context *ctx, int64_t member);

@@ -36,7 +36,7 @@ bool mandate_check_member(Context *ctx, const MemberSpec *spec, GError **error)
 
 bool mandate_check_task(const TaskSpec *spec, GError **error)
 {
-    return (!spec->env.len && !spec->follow_up && !spec->check) ||
+    return (!spec->env.len && !spec->follow_up && !spec->check && !spec->duty) ||
            fail(error, ERROR_FORBIDDEN, "a model's task carries no variables, template or check");
 }
 

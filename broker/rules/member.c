@@ -268,6 +268,14 @@ void member_lose_shim(Context *ctx, Member *member, const char *reason)
         back_off(ctx, member);
 }
 
+void member_fence_out(Context *ctx, Member *member, const char *reason)
+{
+    Task *task = member->claim.task ? task_get(ctx, member->claim.task) : NULL;
+    member_lose_shim(ctx, member, reason);
+    if (task)
+        task->draft_fence = 0;
+}
+
 void member_end_back_off(Context *ctx, Member *member)
 {
     member->deadline = 0;

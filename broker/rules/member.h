@@ -31,6 +31,8 @@ void member_recall(Context *ctx, Member *member);
 bool member_leave_if_drained(Context *ctx, Member *member);
 /* Its shim is gone. It stops if it was meant to, and otherwise backs off or fails. */
 void member_lose_shim(Context *ctx, Member *member, const char *reason);
+/* The same for a shim that may still run. Nobody goes on from what it saves. */
+void member_fence_out(Context *ctx, Member *member, const char *reason);
 void member_end_back_off(Context *ctx, Member *member);
 /* Of a member that has no shim. `end` is LIFE_STOPPED or LIFE_FAILED. */
 void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reason);

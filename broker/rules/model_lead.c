@@ -8,6 +8,7 @@
 #include "broker/rules/petition.h"
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
+#include "schemas/duties.h"
 
 static const bool MODEL_MAY[OP_COUNT] = {
     [OP_PING] = true,
@@ -88,6 +89,9 @@ static bool check_update(Context *ctx, const TaskUpdate *request, GError **error
     if (task->spec.command && starts_it)
         return fail(error, ERROR_FORBIDDEN,
                     "task %" PRId64 " has a command, so only a person may rerun or move it", request->task);
+    if (task_is_question(&task->spec) || task->spec.review || task->question)
+        return fail(error, ERROR_FORBIDDEN, "only a person may change task %" PRId64 ", which guards the work",
+                    request->task);
     bool has_set_off_command =
         task->status == TASK_FAILED && task->spec.follow_up && task->spec.follow_up->command;
     return !has_set_off_command || !request->status || request->status == TASK_FAILED ||

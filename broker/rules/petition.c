@@ -10,6 +10,7 @@
 #include "broker/rules/spawn.h"
 #include "broker/rules/task_add.h"
 #include "schemas/names.h"
+#include "broker/rules/team.h"
 
 enum {
     MOST_OPEN = 64,
@@ -88,7 +89,8 @@ static bool amend(Context *ctx, const TeamTerms *terms, GError **error)
 {
     if (ctx->team->members)
         return fail(error, ERROR_CONFLICT, "the team has members by now, so its settings cannot change");
-    Charter *charter = record_need(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
+    Charter *charter = team_charter(ctx);
+    charter->setup = terms->setup ? terms->setup : charter->setup;
     LIST_EACH (hook, terms->hooks)
         *LIST_PUSH(ctx->arena, &charter->hooks) = *hook;
     LIST_EACH (gate, terms->gates)

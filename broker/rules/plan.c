@@ -8,6 +8,7 @@
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
 #include "broker/rules/task.h"
+#include "broker/rules/review.h"
 
 Phase plan_phase(Context *ctx, const Member *member, const Task *task)
 {
@@ -46,6 +47,7 @@ Approval *plan_submit(Context *ctx, Task *task, const char *text)
     task->feedback = NULL;
     record_changed(ctx, task);
     claim_advance(ctx, task, PHASE_WAIT);
+    review_plan(ctx, approval);
     return approval;
 }
 

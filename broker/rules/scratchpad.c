@@ -30,7 +30,7 @@ bool scratchpad_read(Context *ctx, const char *path, StateFile *file)
 }
 
 /* Shims and `state export` make real files of these. */
-static bool check_path(const char *path, GError **error)
+bool scratchpad_check_path(const char *path, GError **error)
 {
     g_auto(GStrv) segments = g_strsplit(path, "/", -1);
     g_autofree char *shown = text_for_line(path);
@@ -105,16 +105,22 @@ void scratchpad_note(Context *ctx, const char *path, const char *text)
     put(ctx, &(StatePut){.path = path, .content = text, .append = true}, SYSTEM_NAME, &(StateFile){0}, NULL);
 }
 
+bool scratchpad_write(Context *ctx, const char *path, const char *text, const char *by, GError **error)
+{
+    return scratchpad_check_path(path, error) &&
+           put(ctx, &(StatePut){.path = path, .content = text}, by, &(StateFile){0}, error);
+}
+
 HANDLER(state_put, StatePut, StateFile)
 {
-    return fence_check(ctx, request->fence, error) && check_path(request->path, error) &&
+    return fence_check(ctx, request->fence, error) && scratchpad_check_path(request->path, error) &&
            check_may_write(ctx, request->path, error) &&
            put(ctx, request, ctx->self ? ctx->self->spec.name : LEAD_NAME, reply, error);
 }
 
 HANDLER(state_get, StateGet, StateFile)
 {
-    return check_path(request->path, error) &&
+    return scratchpad_check_path(request->path, error) &&
            (scratchpad_read(ctx, request->path, reply) ||
             fail(error, ERROR_NOT_FOUND, "the scratchpad has no file %s", request->path));
 }

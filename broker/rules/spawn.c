@@ -23,6 +23,9 @@ bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
         return fail(error, ERROR_INVALID, "%s: a shell member cannot make plans", spec->name);
     if (spec->manual && (spec->hosts.len || spec->runtime == RUNTIME_TMUX))
         return fail(error, ERROR_INVALID, "%s: a manual member runs wherever you start it", spec->name);
+    if (spec->worktree && (!ctx->team->has_code || spec->dir))
+        return fail(error, ERROR_INVALID, "%s: a worktree needs the team's repository, and no `dir`",
+                    spec->name);
     return name_check_new_member(spec->name, error) &&
            runtime_check(spec->runtime, spec->sandbox, &spec->container, error) &&
            budget_check_member(ctx, spec, error) && hosts_check(ctx, spec->hosts, error);
@@ -62,6 +65,10 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
     if (!ctx->team->remote && hosts_reach_beyond_local(ctx, spec->hosts)) {
         ctx->team->remote = true;
         hosts_adjust_lease(ctx);
+    }
+    if (spec->worktree && (spec->manual || hosts_reach_beyond_local(ctx, spec->hosts))) {
+        ctx->team->needs_base = true;
+        host_changed(ctx, host_get(ctx, ctx->team->host));
     }
     member_event(ctx, member, EVENT_MEMBER_ADDED, spec->role);
     member_revive(ctx, member);

@@ -112,7 +112,7 @@ void stop_time_out(Context *ctx)
 
 static Outcome outcome_of(const Team *team)
 {
-    if (team->stop == STOP_CANCEL)
+    if (team->stop == STOP_CANCEL || team->merging_after == OUTCOME_CANCELLED)
         return OUTCOME_CANCELLED;
     if (team->counts.failed || team->counts.stuck || team->alarms)
         return OUTCOME_FAILED;
@@ -184,7 +184,7 @@ bool stop_advance(Context *ctx)
 {
     switch (ctx->team->state) {
     case TEAM_RUNNING:
-        return ctx->team->spec.one_run && advance_run(ctx);
+        return (ctx->team->spec.one_run || ctx->team->merging_after) && advance_run(ctx);
     case TEAM_DRAINING:
         if (anyone_active(ctx, true))
             return false;

@@ -58,4 +58,6 @@ typedef enum {
     TABLE_ALLOWANCES = 64,      /* scope, member or task -> Allowance */
     TABLE_BACK_OFFS = 65,       /* agent -> BackOff */
     TABLE_PERMITS = 66,         /* #permit -> approval */
+    TABLE_PARCELS = 67,         /* parcel -> Parcel */
+    TABLE_GUESTS = 68,          /* host, member that has had a worktree there */
 } Table;

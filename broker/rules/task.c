@@ -9,6 +9,13 @@
 #include "broker/rules/last_audit.h"
 #include "broker/rules/placement.h"
 #include "broker/rules/plan.h"
+#include "broker/rules/parcel.h"
+#include "broker/rules/question.h"
+#include "broker/rules/review.h"
+#include "broker/rules/scratchpad.h"
+#include "schemas/duties.h"
+#include "schemas/names.h"
+#include "broker/rules/team.h"
 
 Task *task_get(Context *ctx, int64_t id)
 {
@@ -55,6 +62,7 @@ void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind even
     int64_t id = task->identity.id;
     bool had_ended = task->status && task_has_ended(task);
     lane_leave(ctx, task);
+    question_withdraw(ctx, task);
     if (task->status) {
         --*counter_of(&team->counts, task->status);
         store_delete(ctx->store, TEAM_KEY(ctx, TABLE_STATUSES, task->status, id));
@@ -79,10 +87,21 @@ static bool raises_alarm(Context *ctx, const Task *task)
 {
     if (!task->spec.check || task->status != TASK_COMPLETED)
         return false;
-    const Charter *charter = record_need(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
+    const Charter *charter = team_charter(ctx);
     Maybe code = task->end.exit_code;
     return !code.set || (code.value == CHECK_WARNING ? charter->fail_on == FAIL_ON_WARNING
                                                      : code.value && code.value != CHECK_SKIPPED);
+}
+
+/* What its worker has written there itself stands. */
+static void save_result(Context *ctx, const Task *task)
+{
+    StateFile file;
+    const char *by = task->owner ? task->owner : LEAD_NAME;
+    if (!task->spec.saves || (scratchpad_read(ctx, task->spec.saves, &file) && name_equal(file.by, by) &&
+                              file.updated_at >= task->started_at))
+        return;
+    scratchpad_write(ctx, task->spec.saves, task->end.result, by, NULL);
 }
 
 void task_end(Context *ctx, Task *task, TaskStatus status)
@@ -93,6 +112,7 @@ void task_end(Context *ctx, Task *task, TaskStatus status)
         [TASK_CANCELLED] = EVENT_TASK_CANCELLED,
         [TASK_DEFERRED] = EVENT_TASK_DEFERRED,
     };
+    parcels_end_task(ctx, task, status);
     claim_release(ctx, task);
     plan_withdraw(ctx, task);
     task->ended_at = ctx->command->now;
@@ -101,6 +121,10 @@ void task_end(Context *ctx, Task *task, TaskStatus status)
     ctx->team->alarms += raises_alarm(ctx, task);
     last_audit_note(ctx, task);
     followup_on_end(ctx, task);
+    if (status != TASK_COMPLETED)
+        return;
+    save_result(ctx, task);
+    review_conclude(ctx, task);
 }
 
 void task_requeue(Context *ctx, Task *task, const char *why)
@@ -121,7 +145,7 @@ void task_reopen(Context *ctx, Task *task)
     task->feedback = task->status == TASK_FAILED && task->end.error
                          ? arena_printf(ctx->arena, "The last attempt failed: %s", task->end.error)
                          : NULL;
-    task->losses = task->failures = 0;
+    task->losses = task->failures = task->conflicts = 0;
     task->swept = false;
     task_requeue(ctx, task, "the lead reopened it");
 }
@@ -153,6 +177,7 @@ static const char *blame(Context *ctx, int64_t blocker)
 {
     static const char *const FATES[] = {
         [TASK_PENDING] = "is stuck",
+        [TASK_COMPLETED] = "is a review that did not approve",
         [TASK_FAILED] = "failed",
         [TASK_CANCELLED] = "was cancelled",
         [TASK_DEFERRED] = "was deferred",
@@ -172,8 +197,14 @@ static void evaluate(Context *ctx, Task *task)
     Passage passage = graph_passage(ctx, task->identity.id, &blocker);
     if (passage != PASSAGE_FREE) {
         lane_leave(ctx, task);
+        if (task_is_question(&task->spec))
+            question_withdraw(ctx, task);
         bool barred = passage == PASSAGE_BARRED;
         set_stuck(ctx, task, barred ? blame(ctx, blocker) : NULL, barred && task_get(ctx, blocker)->held_up);
+        return;
+    }
+    if (question_holds(ctx, task)) {
+        set_stuck(ctx, task, NULL, false);
         return;
     }
     bool unblocked = blocker && !task->queued;
@@ -228,6 +259,7 @@ HANDLER(list_tasks, ListTasks, TaskPage)
         page_add(&page, &TASK_TYPE, task);
         task->spec.env = (PairList){0};
         task->spec.follow_up = NULL;
+        task->barred = (PairList){0};
         task->feedback = NULL;
         if (request->brief)
             task->spec.description = task->spec.command = task->spec.metadata = task->end.result = NULL;

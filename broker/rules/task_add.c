@@ -13,6 +13,7 @@
 #include "broker/rules/placement.h"
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
+#include "broker/rules/scratchpad.h"
 
 enum {
     AGENT_ATTEMPTS = 3,
@@ -57,7 +58,7 @@ static bool check_spec(Context *ctx, const TaskSpec *spec, GError **error)
         return fail(error, ERROR_INVALID, "the command is empty");
     if (spec->command && spec->plan)
         return fail(error, ERROR_INVALID, "a task with a command has no plan to approve");
-    return globs_normalise(ctx, &paths, error) &&
+    return globs_normalise(ctx, &paths, error) && (!spec->saves || scratchpad_check_path(spec->saves, error)) &&
            task_check_assignee(ctx, spec->assignee, spec->command, error) &&
            followup_check(ctx, spec->follow_up, error);
 }
@@ -90,7 +91,6 @@ static void add_one(Context *ctx, const TaskSpec *spec)
         .identity.id = id,
         .spec = *spec,
         .created_at = ctx->command->now,
-        .creator = ctx->self ? ctx->self->id : 0,
     };
     if (!spec->max_attempts)
         task->spec.max_attempts = spec->command ? COMMAND_ATTEMPTS : AGENT_ATTEMPTS;
@@ -145,7 +145,10 @@ static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
     };
     if (held && held->spec.follow_up && held->spec.follow_up->when == TRIGGER_REQUEST)
         return followup_add(ctx, held, task, EDGE_AFTER, error);
-    return task_add_derived(ctx, task, error);
+    if (!task_add_derived(ctx, task, error))
+        return false;
+    task_get(ctx, ctx->team->counts.tasks)->creator = self->id;
+    return true;
 }
 
 HANDLER(task_add, TaskAdd, TasksAdded)

@@ -125,6 +125,11 @@ static bool settle_held(Context *ctx, Task *task, const TaskUpdate *request, GEr
         return fail(error, ERROR_FORBIDDEN,
                     "task %" PRId64 " cannot complete before the lead approves its plan", task->identity.id);
     task_merge_result(task, &request->end);
+    if (request->status == TASK_COMPLETED && (task->spec.review || task->judged) && !task->end.verdict)
+        return fail(error, ERROR_INVALID,
+                    "task %" PRId64 " is a review, so it needs a `verdict`: approve, request_changes or "
+                    "needs_discussion",
+                    task->identity.id);
     if (!request->status || request->status == TASK_IN_PROGRESS)
         return true;
     /* Its turn goes on, and it gets no other task until that ends. */
@@ -141,6 +146,28 @@ static bool settle_held(Context *ctx, Task *task, const TaskUpdate *request, GEr
     return true;
 }
 
+/* It completes, so that what waits for it goes on. So does the review that was to follow it. */
+static void waive(Context *ctx, Task *task, const char *why)
+{
+    task->end.result = arena_printf(ctx->arena, "%s found that this is not needed.%s%s", ctx->self->spec.name,
+                                    why ? " " : "", why ? why : "");
+    task->spec.review = NULL;
+    task_end(ctx, task, TASK_COMPLETED);
+    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, task->identity.id)) {
+        Task *next = task_get(ctx, key_last_number(&scan.key));
+        if (next->parent == task->identity.id && next->status == TASK_PENDING)
+            waive(ctx, next, NULL);
+    }
+}
+
+static bool may_waive(Context *ctx, const Task *task)
+{
+    int64_t held = ctx->self->claim.task;
+    bool is_own_part = ctx->team->has_code && task->parent == held && is_own_unclaimed(ctx, task);
+    return held && task->status == TASK_PENDING && graph_edge(ctx, task->identity.id, held) &&
+           (task->spec.optional || is_own_part);
+}
+
 static bool update_as_worker(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
 {
     const Member *self = ctx->self;
@@ -155,6 +182,10 @@ static bool update_as_worker(Context *ctx, Task *task, const TaskUpdate *request
         return settle_held(ctx, task, request, error);
     if (request->status == TASK_IN_PROGRESS || (names_self && !request->status))
         return claim_by_request(ctx, task, request->fence, error);
+    if (request->status == TASK_CANCELLED && may_waive(ctx, task)) {
+        waive(ctx, task, request->end.result);
+        return true;
+    }
     if (request->status == TASK_CANCELLED && is_own_unclaimed(ctx, task)) {
         task_end(ctx, task, TASK_CANCELLED);
         return true;

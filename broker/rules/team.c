@@ -17,6 +17,7 @@
 #include "broker/rules/task_add.h"
 #include "broker/rules/timer.h"
 #include "schemas/names.h"
+#include "broker/rules/scratchpad.h"
 
 #define DEFAULT_STALL (5 * MINUTE)
 #define DEFAULT_DRAIN (5 * MINUTE)
@@ -90,6 +91,11 @@ void teams_settle(Context *ctx)
             team_settle(ctx);
         }
     }
+}
+
+Charter *team_charter(Context *ctx)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
 }
 
 TeamView team_view(Context *ctx, const Team *team)
@@ -185,6 +191,7 @@ static void add_team(Context *ctx, const TeamSpec *spec, const Charter *given)
         .created_at = ctx->command->now,
         .steward = caller_as_steward(ctx),
         .place = text_hash(given->directory),
+        .has_code = given->code != NULL,
     };
     Charter *charter = record_ensure(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
     *charter = *given;
@@ -210,6 +217,9 @@ HANDLER(team_create, TeamCreate, TeamView)
         if (!member_declare(ctx, member, error))
             return false;
     }
+    LIST_EACH (file, request->scratchpad)
+        if (!scratchpad_write(ctx, file->name, file->value, LEAD_NAME, error))
+            return false;
     if (!tasks_add(ctx, request->tasks, error))
         return false;
     team_settle(ctx);

@@ -7,6 +7,7 @@
 #define DEFAULT_LEASE (30 * SECOND)
 
 Team *team_get(Context *ctx, int64_t id);
+Charter *team_charter(Context *ctx);
 /* Makes it the current one, after settling the one that was. */
 void team_enter(Context *ctx, int64_t id);
 /*

@@ -15,6 +15,7 @@
 #include "broker/rules/shutdown.h"
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
+#include "broker/rules/merge.h"
 
 enum {
     MOST_TEAMMATES = 50,
@@ -43,10 +44,12 @@ static TaskList blockers_of(Context *ctx, int64_t task)
         const Task *blocker = task_get(ctx, key_last_number(&scan.key));
         Task *shown = LIST_PUSH(ctx->arena, &blockers);
         *shown = (Task){.identity = blocker->identity,
-                        .spec.subject = blocker->spec.subject,
+                        .spec = {.subject = blocker->spec.subject, .duty = blocker->spec.duty},
                         .status = blocker->status,
                         .owner = blocker->owner,
                         .stuck = blocker->stuck,
+                        .commit = blocker->commit,
+                        .since = blocker->since,
                         .end = blocker->end};
         if (page_is_full(&page))
             shown->end = (TaskResult){.result = "(left out for its length; TaskGet has it)"};
@@ -154,6 +157,17 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
     }
     if (request->outcome == TURN_POSTPONED) {
         claim_advance(ctx, task, ctx->self->claim.phase);
+        return true;
+    }
+    if (request->outcome == TURN_CONFLICTED) {
+        merge_on_conflict(ctx, task, cause);
+        return true;
+    }
+    /* The work may be meant to make that gate pass. */
+    if (request->outcome == TURN_VETOED && task->spec.duty == DUTY_BASELINE) {
+        task->end.error = cause;
+        mail_notify_lead(ctx, arena_printf(ctx->arena, "Before any work, %s", cause));
+        claim_complete(ctx, task);
         return true;
     }
     /* What the agent set with a tool stands, unless its answer says something too. */

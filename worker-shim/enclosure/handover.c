@@ -21,7 +21,7 @@ typedef struct {
     struct msghdr message;
 } Packet;
 
-static struct msghdr *parcel_init(Packet *packet)
+static struct msghdr *packet_init(Packet *packet)
 {
     *packet = (Packet){
         .data = {&packet->byte, 1},
@@ -40,7 +40,7 @@ bool handover_send(int socket, const Program *program, int signals, GError **err
     g_auto(Descriptor) file = memfd_create("words", MFD_CLOEXEC);
     int fds[HANDED_COUNT] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, signals, file};
     Packet packet;
-    struct cmsghdr *header = CMSG_FIRSTHDR(parcel_init(&packet));
+    struct cmsghdr *header = CMSG_FIRSTHDR(packet_init(&packet));
     header->cmsg_len = CMSG_LEN(FDS_BYTES);
     header->cmsg_level = SOL_SOCKET;
     header->cmsg_type = SCM_RIGHTS;
@@ -53,7 +53,7 @@ bool handover_send(int socket, const Program *program, int signals, GError **err
 bool handover_receive(int socket, Handover *handover, GError **error)
 {
     Packet packet;
-    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, parcel_init(&packet), MSG_CMSG_CLOEXEC));
+    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, packet_init(&packet), MSG_CMSG_CLOEXEC));
     const struct cmsghdr *header = size == 1 ? CMSG_FIRSTHDR(&packet.message) : NULL;
     if (!header || header->cmsg_len != CMSG_LEN(FDS_BYTES))
         return fail(error, ERROR_FAILED, "it was handed no program");

@@ -18,6 +18,7 @@
 #include "worker-shim/host/house_rules.h"
 #include "worker-shim/host/pane.h"
 #include "worker-shim/host/strays.h"
+#include "worker-shim/code/records.h"
 
 #define KILL_PATIENCE (2 * SECOND)
 #define RESTARTED "its host was restarted"
@@ -28,8 +29,9 @@ enum {
 
 typedef enum {
     SHIM_REGISTERING,
+    SHIM_QUEUED, /* behind its member's last shim, whose worktree it would share */
     SHIM_RUNNING,
-    SHIM_SWEEPING, /* it has exited, and its container or pane is being removed */
+    SHIM_SWEEPING, /* it has exited, and its container, pane or worktree is being removed */
     SHIM_GONE,
 } ShimStage;
 
@@ -101,6 +103,15 @@ static void on_output(void *data, ChildStream stream, const char *bytes, size_t 
         g_string_append_len(shim->last_words, bytes, (gssize)size);
 }
 
+bool fleet_start_step(Fleet *fleet, const char *name, CodeJob job, void (*exited)(void *data, int status),
+                      void *data)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Program step = code_step_program(name, fleet->client, job, arena);
+    step.environment = fleet->environment;
+    return children_start(fleet->children, &step, &(ChildWatcher){.exited = exited, .data = data}, NULL) > 0;
+}
+
 static bool has_leftovers(const HostedShim *shim)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -118,7 +129,39 @@ static void remove_folders(const HostedShim *shim)
         rmdir(workspace);
 }
 
-static void on_swept(void *data, G_GNUC_UNUSED int sweep_status)
+static void start(HostedShim *shim);
+
+/* Another shim of the same member, at a stage from `first` to `last`. */
+static HostedShim *find_namesake(const HostedShim *shim, ShimStage first, ShimStage last)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(shim->fleet->shims);
+    for (GList *at = all; at; at = at->next) {
+        HostedShim *other = at->data;
+        if (other != shim && other->placement.team == shim->placement.team &&
+            other->placement.member == shim->placement.member && other->stage >= first && other->stage <= last)
+            return other;
+    }
+    return NULL;
+}
+
+static const char *worktree_of(const HostedShim *shim, Arena *arena)
+{
+    const Placement *placement = &shim->placement;
+    return worktree_name(placement->team, placement->member, placement->created_at, !shim->fleet->premises,
+                         arena);
+}
+
+static void start_if_wanted(HostedShim *shim)
+{
+    if (!shim->wanted || is_ending(&shim->placement) || shim->fleet->dismissed)
+        report_exit(shim, "its host was stopped");
+    else if (shim->placement.worktree && find_namesake(shim, SHIM_RUNNING, SHIM_SWEEPING))
+        shim->stage = SHIM_QUEUED;
+    else
+        start(shim);
+}
+
+static void on_salvaged(void *data, G_GNUC_UNUSED int salvage_status)
 {
     HostedShim *shim = data;
     int status = shim->status;
@@ -130,6 +173,20 @@ static void on_swept(void *data, G_GNUC_UNUSED int sweep_status)
     g_autofree char *end = exit_describe(status);
     g_autofree char *fate = g_strconcat("its shim ", end, NULL);
     report_exit(shim, shim->last_words->len ? g_strchomp(shim->last_words->str) : fate);
+    for (HostedShim *next; shim->placement.worktree && !find_namesake(shim, SHIM_RUNNING, SHIM_SWEEPING) &&
+                           (next = find_namesake(shim, SHIM_QUEUED, SHIM_QUEUED));)
+        start_if_wanted(next);
+}
+
+/* Before the exit is reported, so that the task's next attempt finds the saved work. */
+static void on_swept(void *data, G_GNUC_UNUSED int sweep_status)
+{
+    HostedShim *shim = data;
+    g_autoptr(Arena) arena = arena_new();
+    const char *name = worktree_of(shim, arena);
+    if (!worktree_is_recorded(name) ||
+        !fleet_start_step(shim->fleet, "salvage", (CodeJob){.names = {&name, 1, 1}}, on_salvaged, shim))
+        on_salvaged(shim, 0);
 }
 
 static bool start_sweep(HostedShim *shim)
@@ -183,10 +240,8 @@ static void on_registered(void *data, G_GNUC_UNUSED const void *reply, const GEr
     HostedShim *shim = data;
     if (error)
         report_exit(shim, error->message);
-    else if (!shim->wanted || is_ending(&shim->placement) || shim->fleet->dismissed)
-        report_exit(shim, "its host was stopped");
     else
-        start(shim);
+        start_if_wanted(shim);
 }
 
 static bool is_process(const Process *process, void *pid)

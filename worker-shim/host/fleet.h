@@ -13,3 +13,6 @@ void fleet_free(Fleet *fleet);
 void fleet_reconcile(Fleet *fleet, PlacementList placements);
 /* Ends all shims, killing those that are left after `patience`. It runs the main loop meanwhile. */
 void fleet_dismiss(Fleet *fleet, int64_t patience);
+/* A step that moves commits, with the host's key. What it says goes to the log. False if it cannot start. */
+bool fleet_start_step(Fleet *fleet, const char *name, CodeJob job, void (*exited)(void *data, int status),
+                      void *data);

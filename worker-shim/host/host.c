@@ -1,6 +1,7 @@
 #include "worker-shim/host/host.h"
 
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -10,6 +11,7 @@
 #include "client/call.h"
 #include "schemas/codec/json.h"
 #include "worker-shim/host/fleet.h"
+#include "worker-shim/code/records.h"
 
 #define EXIT_PATIENCE (3 * SECOND)
 
@@ -25,6 +27,7 @@ typedef struct {
     int64_t started, seen, lease;
     guint retry_source;
     bool announced, cut_off, told_to_stop;
+    bool has_salvaged, is_sharing;
     GError *failure;
 } HostDaemon;
 
@@ -67,6 +70,32 @@ static bool is_outdated(const Host *record, const HostSetup *setup)
            record->capacity != (setup->capacity ? setup->capacity : LIMIT_HOST_WORKERS);
 }
 
+static void on_salvaged(void *host, G_GNUC_UNUSED int status)
+{
+    watch_orders(host);
+}
+
+/* What the shims of an earlier host left is saved before their tasks go to others. */
+static bool begin_salvage(HostDaemon *host, const Host *record)
+{
+    if (host->has_salvaged || record->member)
+        return false;
+    host->has_salvaged = true;
+    g_autoptr(Arena) arena = arena_new();
+    CodeJob job = {.names = worktrees_recorded(record->team, arena)};
+    return job.names.len && fleet_start_step(host->fleet, "salvage", job, on_salvaged, host);
+}
+
+static void on_shared(void *data, int status)
+{
+    HostDaemon *host = data;
+    /* Unless it was killed, it has recorded the base or why there is none. */
+    if (!WIFSIGNALED(status))
+        return;
+    if (!host->failure)
+        error_set(&host->failure, ERROR_FAILED, "the upload of the team's repository was killed");
+}
+
 static void on_orders(void *data, const void *reply, const GError *error)
 {
     HostDaemon *host = data;
@@ -77,6 +106,11 @@ static void on_orders(void *data, const void *reply, const GError *error)
     }
     if (orders->lease != host->lease)
         client_keep_lease(host->client, host->lease = orders->lease, NULL, NULL);
+    if (begin_salvage(host, orders->host))
+        return;
+    if (orders->share && !host->is_sharing)
+        host->is_sharing = fleet_start_step(
+            host->fleet, "share", (CodeJob){.team = orders->host->team, .code = orders->share}, on_shared, host);
     /* A joined host's terms may have changed with its command line. */
     if (!host->told_to_stop &&
         (orders->host->state == HOST_OFFLINE || (!host->seen && host->setup->premises) ||

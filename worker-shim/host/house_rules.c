@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "client/probes.h"
 #include "schemas/terms.h"
+#include "worker-shim/sandbox/view.h"
 
 #define LOWER_CASE_NAME "^[a-z][a-z0-9_]*$"
 #define PLAIN_WORD "^[A-Za-z0-9_][A-Za-z0-9_.-]*$"
@@ -32,11 +33,6 @@ static bool runs_anything(const HostTerms *terms)
     return !terms->audit_only && (terms->unsandboxed || terms_allow_agent(terms, AGENT_SHELL));
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    return g_str_has_prefix(path, folder) && (!path[strlen(folder)] || path[strlen(folder)] == '/');
-}
-
 /* With the time, as a broker that starts anew counts its teams from 1 again. */
 char *house_own_workspace(const Premises *premises, const Placement *placement)
 {
@@ -59,7 +55,7 @@ static bool choose_workspace(const Premises *premises, const Assignment *assignm
     }
     *workspace = arena_take(arena, g_canonicalize_filename(dir, premises->workdir));
     char *real = realpath(*workspace, NULL), *root = realpath(premises->workdir, NULL);
-    bool inside = real && root && is_within(real, root);
+    bool inside = real && root && path_is_within(real, root);
     free(real);
     free(root);
     return runs_anything(&premises->terms) || inside ||
@@ -87,6 +83,8 @@ bool house_admit_member(const Premises *premises, const Assignment *assignment, 
         charter->hooks = (HookList){0};
         charter->gates = (TextList){0};
     }
+    if (spec->worktree)
+        return !terms->audit_only || fail(error, ERROR_FORBIDDEN, "this host runs only audits (--audit-only)");
     return choose_workspace(premises, assignment, workspace, arena, error);
 }
 

@@ -190,7 +190,9 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     Command start = {.arena = arena}, undo = {.arena = arena};
     ADD(&start, engine, "run", "--name", name);
     add_options(&start, engine, &confinement->container);
-    add_view(&start, view, workspace, empty);
+    add_view(&start, view, path_resolve(arena, policy_tree(confinement)), empty);
+    if (confinement->mirror)
+        add_bind(&start, confinement->mirror, confinement->mirror, false);
     add_folder(&start, folder);
     add_shim(&start);
     add_bind(&start, arena_printf(arena, "%s/" RECORD_SOCKET, record), INSIDE_SOCKET, false);

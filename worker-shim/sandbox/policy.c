@@ -102,7 +102,7 @@ static const char *const UNSET[] = {
 
 typedef struct {
     const Confinement *confinement;
-    const char *workspace; /* its real path */
+    const char *workspace; /* its real path, or that of the whole worktree */
     View *view;
     Arena *arena;
 } Plan;
@@ -136,7 +136,7 @@ static bool leads_through_agents_link(const char *workspace, const View *view, c
 
 bool policy_distrusts(const Confinement *confinement, const View *view, const char *path, Arena *arena)
 {
-    const char *workspace = path_resolve(arena, confinement->workspace);
+    const char *workspace = path_resolve(arena, policy_tree(confinement));
     const char *real = path_resolve(arena, path);
     if (!workspace || !real)
         return true;
@@ -313,10 +313,27 @@ static bool plan_git_folder(const Plan *plan, const char *path, GError **error)
     return protect(plan, path, error);
 }
 
+static void protect_project_settings(const Plan *plan, const char *folder)
+{
+    /* One that is made or replaced counts only after `lead trust`. */
+    view_protect(plan->view, join(plan->arena, folder, ".squadbus"));
+    /* The user's own agent runs what these say, unconfined. All of .claude, so that none is added. */
+    view_protect(plan->view, join(plan->arena, folder, ".claude"));
+    for (const char *const *name = PROJECT_AGENT_SETTINGS; *name; name++)
+        view_protect(plan->view, join(plan->arena, folder, *name));
+}
+
+/* A worktree's .git is its own to write: git runs there only in a sandbox. */
 static bool plan_repositories(const Plan *plan, GError **error)
 {
     Arena *arena = plan->arena;
-    for (const char *folder = plan->workspace;; folder = path_parent(arena, folder)) {
+    const Confinement *confinement = plan->confinement;
+    if (confinement->checkout && !confinement->checks_out) {
+        protect_project_settings(plan, plan->workspace);
+        protect_project_settings(plan, confinement->workspace);
+    }
+    for (const char *folder = confinement->checkout ? path_parent(arena, plan->workspace) : plan->workspace;;
+         folder = path_parent(arena, folder)) {
         const char *git = join(arena, folder, ".git");
         const char *own = read_git_pointer(arena, git, "gitdir: ");
         const char *common = own ? read_git_pointer(arena, join(arena, own, "commondir"), "") : NULL;
@@ -325,12 +342,7 @@ static bool plan_repositories(const Plan *plan, GError **error)
         if (!plan_git_folder(plan, git, error) || !plan_git_folder(plan, common, error) ||
             !plan_git_folder(plan, own, error))
             return false;
-        /* One that is made or replaced counts only after `lead trust`. */
-        view_protect(plan->view, join(arena, folder, ".squadbus"));
-        /* The user's own agent runs what these say, unconfined. All of .claude, so that none is added. */
-        view_protect(plan->view, join(arena, folder, ".claude"));
-        for (const char *const *name = PROJECT_AGENT_SETTINGS; *name; name++)
-            view_protect(plan->view, join(arena, folder, *name));
+        protect_project_settings(plan, folder);
         if (!folder[1])
             return true;
     }
@@ -394,7 +406,7 @@ static void plan_needs(const Plan *plan, const Program *program)
 View *policy_view(const Confinement *confinement, const Program *program, Arena *arena, GError **error)
 {
     g_autoptr(View) view = view_new(arena);
-    Plan plan = {confinement, path_resolve(arena, confinement->workspace), view, arena};
+    Plan plan = {confinement, path_resolve(arena, policy_tree(confinement)), view, arena};
     if (!plan.workspace) {
         error_set_errno(error, ERROR_FAILED, "cannot enter %s", confinement->workspace);
         return NULL;
@@ -403,7 +415,9 @@ View *policy_view(const Confinement *confinement, const Program *program, Arena 
     TextList granted = {0};
     if (!plan_writable(&plan, &granted, error) || !plan_secrets(&plan, error))
         return NULL;
-    *LIST_PUSH(arena, &granted) = confinement->workspace;
+    *LIST_PUSH(arena, &granted) = policy_tree(confinement);
+    if (confinement->mirror)
+        view_set(view, confinement->mirror, ACCESS_READ);
     LIST_EACH (path, granted)
         if (!check_grant(&plan, *path, error))
             return NULL;

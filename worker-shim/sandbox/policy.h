@@ -5,6 +5,12 @@
 #include "schemas/types.h"
 #include "worker-shim/sandbox/view.h"
 
+/* All that counts as its workspace. */
+static inline const char *policy_tree(const Confinement *confinement)
+{
+    return confinement->checkout ? confinement->checkout : confinement->workspace;
+}
+
 /* NULL on failure. */
 View *policy_view(const Confinement *confinement, const Program *program, Arena *arena, GError **error);
 /* Whether an agent, this one or another in the same workspace, may have chosen what the path leads to. */

@@ -20,7 +20,6 @@
 enum {
     TAIL_BYTES = 16384,
     NOTES_BYTES = 65536,
-    SHOWN_COMMAND_BYTES = 500,
     HOOK_VETO_STATUS = 2,
 };
 
@@ -36,6 +35,7 @@ typedef struct {
 
 static const Kind HOOK = {"hook", "echo; exec /bin/sh -c -- \"$1\"", STREAM_ERRORS};
 static const Kind GATE = {"gate", "echo; exec /bin/sh -c -- \"$1\" 2>&1", STREAM_OUTPUT};
+static const Kind SETUP = {"setup", "echo; exec /bin/sh -c -- \"$1\" 2>&1", STREAM_OUTPUT};
 
 typedef struct {
     GString *text;
@@ -147,7 +147,7 @@ static bool judge(Checks *checks, const Kind *kind, const char *title, const Run
                                                     arena_take(arena, duration_format(checks->job.timeout)))
                                      : arena_take(arena, exit_describe(run->status));
     const char *report = arena_printf(arena, "%s %s%s%s", title, end, *said ? ":\n" : "", said);
-    if (kind == &GATE || hook_vetoes || run->timed_out)
+    if (kind != &HOOK || hook_vetoes || run->timed_out)
         return fail(error, ERROR_VETOED, "%s", report);
     if (checks->notes->len < NOTES_BYTES)
         g_string_append_printf(checks->notes, "%s\n", report);
@@ -159,8 +159,7 @@ static bool check(Checks *checks, const Kind *kind, const char *command, const H
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(json_t) json = json_encode(&HOOK_INPUT_TYPE, input);
-    const char *shown = arena_take(arena, text_clip(command, SHOWN_COMMAND_BYTES));
-    const char *title = arena_printf(arena, "the %s `%s`", kind->name, shown);
+    const char *title = check_title(kind->name, command, arena);
     Program program = {
         .argv = (const char *[]){"/bin/sh", "-c", kind->launcher, "sh", command, NULL},
         .input = arena_printf(arena, "%s\n", arena_take(arena, json_print(json, false))),
@@ -175,6 +174,8 @@ static bool check(Checks *checks, const Kind *kind, const char *command, const H
 static bool check_all(Checks *checks, GError **error)
 {
     LIST_EACH (input, checks->job.inputs) {
+        if (checks->job.setup && !check(checks, &SETUP, checks->job.setup, input, error))
+            return false;
         LIST_EACH (command, checks->job.hooks)
             if (!check(checks, &HOOK, *command, input, error))
                 return false;

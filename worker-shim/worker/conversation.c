@@ -166,12 +166,7 @@ AgentProfile conversation_profile(const Shim *shim, bool may_write, char **envir
     const MemberSpec *spec = &shim_member(shim)->spec;
     return (AgentProfile){
         .spec = spec,
-        .confinement = {.container = spec->container,
-                        .sandbox = spec->sandbox,
-                        .workspace = shim->workspace,
-                        .may_write = may_write,
-                        .writable = shim->charter.writable,
-                        .folder = shim->folder},
+        .confinement = shim_confinement(shim, may_write),
         .environment = environment,
         .conversation = shim->conversation.briefed ? shim->conversation.id : NULL,
         .micro_usd = shim->conversation.micro_usd,

@@ -7,7 +7,7 @@
 
 /* Each of these is answered with INPUT_ANSWERED. */
 static const unsigned REPORTS =
-    ACTION_REPORT_READY | ACTION_REPORT_END | ACTION_REPORT_IDLE | ACTION_AGREE_TO_EXIT;
+    ACTION_REPORT_READY | ACTION_REPORT_UNPREPARED | ACTION_REPORT_END | ACTION_REPORT_IDLE | ACTION_AGREE_TO_EXIT;
 
 static const Member *member_of(const Worker *worker)
 {
@@ -66,6 +66,17 @@ static void end_step(Worker *worker, bool vetoed)
     }
 }
 
+static unsigned end_preparing(Worker *worker, bool failed)
+{
+    worker->stage = STAGE_IDLE;
+    worker->has_checkout = true;
+    if (!failed)
+        return 0;
+    worker->last_claim_turn = worker->prepared;
+    worker->prepared = (Claim){0};
+    return ACTION_REPORT_UNPREPARED;
+}
+
 static unsigned absorb(Worker *worker, const Input *input)
 {
     Turn *turn = &worker->turn;
@@ -76,6 +87,7 @@ static unsigned absorb(Worker *worker, const Input *input)
         if (!worker->assignment) {
             worker->interrupts_seen = input->assignment->member->interrupts;
             worker->compacts_seen = input->assignment->member->compacts_asked;
+            worker->renewals_seen = input->assignment->member->renewals;
         }
         worker->assignment = input->assignment;
         break;
@@ -121,6 +133,8 @@ static unsigned absorb(Worker *worker, const Input *input)
     case INPUT_STEP_ENDED:
         end_step(worker, input->vetoed);
         break;
+    case INPUT_PREPARED:
+        return end_preparing(worker, input->vetoed);
     case INPUT_LEASE_LAPSED:
         if (worker->frozen_at)
             break;
@@ -326,11 +340,27 @@ static bool choose_turn(const Worker *worker, Purpose *purpose)
     return !member->hold && (compaction_due || mail_due || claim_due || has_more);
 }
 
+static unsigned prepare_worktree(Worker *worker, Claim claim)
+{
+    worker->stage = STAGE_PREPARING;
+    worker->prepared = claim;
+    return ACTION_PREPARE;
+}
+
+static bool needs_renewal(const Worker *worker)
+{
+    return worker->converses && member_of(worker)->renewals > worker->renewals_seen;
+}
+
 static unsigned start_agent(Worker *worker)
 {
+    if (worker->has_worktree && !worker->has_checkout)
+        return prepare_worktree(worker, (Claim){0});
+    unsigned forget = needs_renewal(worker) ? ACTION_FORGET : 0;
+    worker->renewals_seen = member_of(worker)->renewals;
     worker->agent = PRESENCE_STARTING;
     worker->agent_writes = may_write(member_of(worker));
-    return ACTION_START_AGENT;
+    return forget | ACTION_START_AGENT;
 }
 
 static unsigned stop_agent(Worker *worker)
@@ -343,8 +373,11 @@ static unsigned prepare_turn(Worker *worker, Purpose purpose, int64_t now)
 {
     if (worker->agent != PRESENCE_READY)
         return 0;
-    if (worker->converses && worker->agent_writes != may_write(member_of(worker)))
+    const Member *member = member_of(worker);
+    if (needs_renewal(worker) || (worker->converses && worker->agent_writes != may_write(member)))
         return stop_agent(worker);
+    if (worker->has_worktree && member->claim.task && member->claim.fence != worker->prepared.fence)
+        return prepare_worktree(worker, member->claim);
     return worker->mirrored >= worker->assignment->team->scratchpad ? begin_turn(worker, purpose, now) : 0;
 }
 

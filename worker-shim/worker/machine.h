@@ -21,6 +21,7 @@ typedef enum {
     INPUT_CLAIM_TAKEN,   /* by a tool; number: its fence */
     INPUT_TURN_ENDED,
     INPUT_STEP_ENDED,
+    INPUT_PREPARED, /* `vetoed`: it could not be */
     INPUT_LEASE_LAPSED,
     INPUT_LEASE_RENEWED,
     INPUT_DEADLINE,
@@ -56,26 +57,29 @@ typedef enum {
     ACTION_FREEZE = 1 << 0,
     ACTION_THAW = 1 << 1,
     ACTION_STOP_AGENT = 1 << 2,
-    ACTION_START_AGENT = 1 << 3,
-    ACTION_REPORT_READY = 1 << 4,
-    ACTION_DISMISS_MAIL = 1 << 5,
-    ACTION_BEGIN_TURN = 1 << 6,
-    ACTION_REMIND = 1 << 7,
-    ACTION_ASK_STATUS = 1 << 8,
-    ACTION_STEER = 1 << 9,
-    ACTION_INTERRUPT = 1 << 10,
-    ACTION_ABORT_STEP = 1 << 11,
-    ACTION_REPORT_STALLED = 1 << 12,
-    ACTION_REPORT_WAITING = 1 << 13,
-    ACTION_REPORT_BUSY = 1 << 14,
-    ACTION_UPLOAD = 1 << 15,
-    ACTION_RUN_CHECKS = 1 << 16,
-    ACTION_REPORT_END = 1 << 17,
-    ACTION_RUN_IDLE_HOOKS = 1 << 18,
-    ACTION_REPORT_IDLE = 1 << 19,
-    ACTION_AGREE_TO_EXIT = 1 << 20,
-    ACTION_GIVE_UP_HUNG = 1 << 21,
-    ACTION_EXIT = 1 << 22,
+    ACTION_FORGET = 1 << 3,
+    ACTION_START_AGENT = 1 << 4,
+    ACTION_REPORT_READY = 1 << 5,
+    ACTION_DISMISS_MAIL = 1 << 6,
+    ACTION_PREPARE = 1 << 7,
+    ACTION_REPORT_UNPREPARED = 1 << 8,
+    ACTION_BEGIN_TURN = 1 << 9,
+    ACTION_REMIND = 1 << 10,
+    ACTION_ASK_STATUS = 1 << 11,
+    ACTION_STEER = 1 << 12,
+    ACTION_INTERRUPT = 1 << 13,
+    ACTION_ABORT_STEP = 1 << 14,
+    ACTION_REPORT_STALLED = 1 << 15,
+    ACTION_REPORT_WAITING = 1 << 16,
+    ACTION_REPORT_BUSY = 1 << 17,
+    ACTION_UPLOAD = 1 << 18,
+    ACTION_RUN_CHECKS = 1 << 19,
+    ACTION_REPORT_END = 1 << 20,
+    ACTION_RUN_IDLE_HOOKS = 1 << 21,
+    ACTION_REPORT_IDLE = 1 << 22,
+    ACTION_AGREE_TO_EXIT = 1 << 23,
+    ACTION_GIVE_UP_HUNG = 1 << 24,
+    ACTION_EXIT = 1 << 25,
 } Action;
 
 typedef enum {
@@ -114,6 +118,7 @@ typedef struct {
 
 typedef enum {
     STAGE_IDLE,
+    STAGE_PREPARING, /* its worktree */
     STAGE_TURN,
     STAGE_AFTER_TURN,
     STAGE_STEP,
@@ -128,9 +133,9 @@ typedef enum {
     PRESENCE_STOPPING,
 } Presence;
 
-/* Begins zeroed, but for the first three. */
+/* Begins zeroed, but for the first four. */
 typedef struct {
-    bool has_idle_hooks;
+    bool has_idle_hooks, has_worktree;
     bool converses; /* its agent stays between turns, and must be restarted to gain or lose write access */
     bool steers;    /* its agent takes messages in mid-turn */
     const Assignment *assignment;
@@ -142,7 +147,9 @@ typedef struct {
     bool agent_writes; /* the access that its agent was started with */
     Turn turn;
     Claim last_claim_turn;
-    int64_t starts_answered, interrupts_seen, compacts_seen;
+    bool has_checkout;
+    Claim prepared; /* that its worktree was, or is being, prepared for */
+    int64_t starts_answered, interrupts_seen, compacts_seen, renewals_seen;
     int64_t unanswered, awaited_revision;
     int64_t frozen_at;
     bool lingering, told_to_keep_working, cut_short;

@@ -31,6 +31,11 @@ static void add(Draft *draft, const char *name, const char *const *pairs)
 
 #define ADD(draft, name, ...) add(draft, name, (const char *[]){__VA_ARGS__, NULL})
 
+static void add_plain(Draft *draft, const char *name)
+{
+    add(draft, name, (const char *[]){NULL});
+}
+
 static const char *quoted(Draft *draft, const char *text)
 {
     return text_is_empty(text) ? "" : g_strchomp(arena_take(draft->arena, text_quote(text, QUOTE_MARK)));
@@ -81,7 +86,7 @@ static void add_briefing(Draft *draft, const PromptFacts *facts)
         ADD(draft, "instructions", "instructions", spec->prompt);
 }
 
-static void add_blocker(Draft *draft, const Task *blocker)
+static void add_blocker(Draft *draft, const Task *blocker, bool has_worktree)
 {
     const TaskResult *end = &blocker->end;
     g_autoptr(GString) said = g_string_new(end->result);
@@ -97,6 +102,17 @@ static void add_blocker(Draft *draft, const Task *blocker)
         one_line(draft, blocker->spec.subject), "status",
         blocker->stuck ? "stuck" : enum_name(&TASK_STATUS_TYPE, blocker->status), "result",
         quoted(draft, said->str));
+    if (has_worktree && blocker->commit && blocker->since)
+        ADD(draft, "blocker-commits", "since", blocker->since, "commit", blocker->commit);
+}
+
+static void add_worktree(Draft *draft, const PromptFacts *facts)
+{
+    ADD(draft, "worktree", "base", facts->charter->code->base);
+    if (facts->turn->may_write)
+        add_plain(draft, "worktree-writing");
+    if (facts->setup_trouble)
+        ADD(draft, "setup-failed", "trouble", quoted(draft, facts->setup_trouble));
 }
 
 static void add_task(Draft *draft, const PromptFacts *facts)
@@ -106,14 +122,21 @@ static void add_task(Draft *draft, const PromptFacts *facts)
     bool planning = facts->turn->purpose == PURPOSE_PLAN;
     /* Only the lead's own words stand unquoted. */
     ADD(draft, "task", "id", number(draft, task->identity.id), "subject", one_line(draft, task->spec.subject),
-        "description", task->creator ? quoted(draft, task->spec.description) : task->spec.description);
+        "description", task->creator || task->spec.duty ? quoted(draft, task->spec.description) : task->spec.description);
+    if (task->spec.duty)
+        add_plain(draft, task->spec.duty == DUTY_JUDGE ? "judge" : "resolve");
+    if (task->spec.review || task->spec.duty == DUTY_JUDGE)
+        ADD(draft, "verdict", "id", number(draft, task->identity.id));
+    if (assignment->member->spec.worktree)
+        add_worktree(draft, facts);
     g_autoptr(GString) paths = g_string_new(NULL);
     LIST_EACH (path, task->spec.paths)
         g_string_append_printf(paths, "%s%s", paths->len ? ", " : "", *path);
     if (paths->len)
         ADD(draft, "paths", "paths", one_line(draft, paths->str));
     LIST_EACH (blocker, assignment->blockers)
-        add_blocker(draft, blocker);
+        if (blocker->spec.duty != DUTY_BASELINE || blocker->end.error)
+            add_blocker(draft, blocker, assignment->member->spec.worktree);
     if (assignment->plan)
         ADD(draft, planning ? "earlier-plan" : "approved-plan", "plan", quoted(draft, assignment->plan));
 }
@@ -135,11 +158,6 @@ static void add_claim(Draft *draft, const PromptFacts *facts)
             : converses(facts) ? "settle-task"
                                : "do-task",
             "id", id, "access", access_of(facts));
-}
-
-static void add_plain(Draft *draft, const char *name)
-{
-    add(draft, name, (const char *[]){NULL});
 }
 
 static void add_messages(Draft *draft, MessageList messages)

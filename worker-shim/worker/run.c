@@ -21,6 +21,7 @@
 #include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/tool_server.h"
 #include "worker-shim/worker/turn.h"
+#include "worker-shim/worker/worktree.h"
 
 /* When the broker ends a member, it has the host kill it in time. */
 #define ORDERED_END_PATIENCE (15 * SECOND)
@@ -63,7 +64,10 @@ static void settle_in(Run *run, const Assignment *first)
     record_detach(&CHARTER_TYPE, &shim->charter, shim->arena);
     if (!house_admit_member(shim->premises, first, &shim->charter, &shim->workspace, shim->arena, &error))
         shim_fail(shim, error->message);
-    shim->worker.has_idle_hooks = hooks_for(&shim->charter, HOOK_TEAMMATE_IDLE, shim->arena).len > 0;
+    else if (first->member->spec.worktree)
+        worktree_settle_in(shim, first);
+    shim->worker.has_idle_hooks =
+        !first->member->spec.merges && hooks_for(&shim->charter, HOOK_TEAMMATE_IDLE, shim->arena).len > 0;
     shim->worker.converses = agent_converses(first->member->spec.agent);
     shim->worker.steers = adapter_for(first->member->spec.agent)->steer != NULL;
     run->lease = lease_watch_new(shim->client, first->team->spec.lease, on_lease_changed, shim);
@@ -178,6 +182,7 @@ static void tear_down(Run *run)
     client_free(shim->client);
     arena_free(shim->assignment_arena);
     g_free(shim->idle_veto);
+    g_free(shim->setup_trouble);
     g_free(shim->last_words);
 }
 

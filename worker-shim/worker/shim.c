@@ -12,6 +12,7 @@
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/step.h"
 #include "worker-shim/worker/turn.h"
+#include "worker-shim/worker/worktree.h"
 
 void shim_fail(Shim *shim, const char *why)
 {
@@ -135,9 +136,12 @@ static const struct {
     {ACTION_FREEZE, freeze},
     {ACTION_THAW, thaw},
     {ACTION_STOP_AGENT, conversation_stop_agent},
+    {ACTION_FORGET, conversation_forget},
     {ACTION_START_AGENT, conversation_start_agent},
     {ACTION_REPORT_READY, report_ready},
     {ACTION_DISMISS_MAIL, dismiss_mail},
+    {ACTION_PREPARE, worktree_prepare},
+    {ACTION_REPORT_UNPREPARED, worktree_report_unprepared},
     {ACTION_BEGIN_TURN, turn_begin},
     {ACTION_REMIND, turn_remind},
     {ACTION_ASK_STATUS, turn_ask_status},

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "client/step.h"
+#include "git/git.h"
 
 struct Step {
     pid_t pid;
@@ -31,12 +32,41 @@ char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
     const MemberSpec *spec = &shim_member(shim)->spec;
     g_autofree char *task_id = id ? g_strdup_printf("%" PRId64, id) : NULL;
     char **environment = set_all(g_get_environ(), shim->charter.vars);
+    if (shim->worktree)
+        environment = git_environment_clean(environment);
     if (task)
         environment = set_all(environment, task->env);
     environment = set_or_unset(environment, "SQUADBUS_TEAM", shim->assignment->team->spec.name);
     environment = set_or_unset(environment, "SQUADBUS_WORKER", spec->name);
     environment = set_or_unset(environment, "SQUADBUS_MODEL", spec->model);
     return set_or_unset(environment, "SQUADBUS_TASK", task_id);
+}
+
+static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_write)
+{
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    bool is_raised = !only_if_asked && shim->assignment->team->agents_write && spec->sandbox == SANDBOX_NONE;
+    return (Confinement){
+        .container = spec->container,
+        .sandbox = is_raised ? SANDBOX_BUBBLEWRAP : spec->sandbox,
+        .workspace = shim->workspace,
+        .may_write = may_write,
+        .writable = shim->charter.writable,
+        .folder = shim->folder,
+        .checkout = shim->checkout,
+        .mirror = shim->mirror,
+    };
+}
+
+/* The commands of a `shell` member with a worktree run among the agents' commits. */
+Confinement shim_confinement(const Shim *shim, bool may_write)
+{
+    return confined_by(shim, !shim->worktree || shim_member(shim)->spec.agent != AGENT_SHELL, may_write);
+}
+
+Confinement shim_check_confinement(const Shim *shim)
+{
+    return confined_by(shim, false, true);
 }
 
 static void on_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
@@ -47,13 +77,14 @@ static void on_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *
 static void on_exited(void *data, int status)
 {
     Step *step = data;
-    bool vetoed = WIFEXITED(status) && WEXITSTATUS(status) == STEP_VETOED;
+    int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     g_autofree char *output =
         status && !step->output->len ? exit_describe(status) : g_strdup(step->output->str);
     step->ended(step->data,
-                status == 0 ? STEP_PASSED
-                : vetoed    ? STEP_REFUSED
-                            : STEP_BROKE,
+                code == 0                 ? STEP_PASSED
+                : code == STEP_VETOED     ? STEP_REFUSED
+                : code == STEP_CONFLICTED ? STEP_CONFLICTING
+                                          : STEP_BROKE,
                 g_strchomp(output));
     g_string_free(step->output, TRUE);
     g_free(step);
@@ -93,17 +124,33 @@ Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *dat
     return start(shim, &program, ended, data);
 }
 
-/* Gates are for tasks that may have changed the workspace. */
-static TextList gates_for(const Shim *shim, HookEvent event, const TaskSpec *task)
+static Step *start_for_task(Shim *shim, Program program, int64_t id, const TaskSpec *task, StepEnded ended,
+                            void *data)
 {
-    bool writing = event == HOOK_TASK_COMPLETED && !shim_member(shim)->spec.read_only && !task->check;
-    return writing ? shim->charter.gates : (TextList){0};
+    g_auto(GStrv) environment = program.environment = shim_environment(shim, id, task);
+    return start(shim, &program, ended, data);
+}
+
+Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec *task, StepEnded ended,
+                      void *data)
+{
+    g_autoptr(Arena) arena = arena_new();
+    job.team = shim->assignment->team->id;
+    job.names = (TextList){&shim->worktree, 1, 1};
+    return start_for_task(shim, code_step_program(name, shim->client, job, arena), job.task, task, ended, data);
+}
+
+/* Whether it ends a task that may have changed the workspace. */
+static bool ends_writing(const Shim *shim, HookEvent event, const TaskSpec *task)
+{
+    return event == HOOK_TASK_COMPLETED && !shim_member(shim)->spec.read_only && !task->check;
 }
 
 bool shim_has_checks(const Shim *shim, HookEvent event, const TaskSpec *task)
 {
     g_autoptr(Arena) arena = arena_new();
-    return hooks_for(&shim->charter, event, arena).len || gates_for(shim, event, task).len;
+    return hooks_for(&shim->charter, event, arena).len ||
+           (ends_writing(shim, event, task) && (shim->charter.gates.len || shim->worktree));
 }
 
 Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec *task, StepEnded ended,
@@ -112,21 +159,13 @@ Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec 
     g_autoptr(Arena) arena = arena_new();
     const Team *team = shim->assignment->team;
     const MemberSpec *spec = &shim_member(shim)->spec;
-    /* They may run what an agent wrote, so they are confined wherever one can write. */
-    Confinement confinement = {
-        .container = spec->container,
-        .sandbox = team->agents_write && spec->sandbox == SANDBOX_NONE ? SANDBOX_BUBBLEWRAP : spec->sandbox,
-        .workspace = shim->workspace,
-        .may_write = true,
-        .writable = shim->charter.writable,
-        .folder = shim->folder,
-    };
+    Confinement confinement = shim_check_confinement(shim);
     CheckJob job = {&confinement, .hooks = hooks_for(&shim->charter, event, arena),
-                    .gates = gates_for(shim, event, task)};
+                    .gates = ends_writing(shim, event, task) ? shim->charter.gates : (TextList){0}};
     *LIST_PUSH(arena, &job.inputs) = (HookInput){
         event, team->spec.name, spec->name, id, task ? task->subject : NULL, task ? task->description : NULL};
-    Program program = step_program("step", "checks", &CHECK_JOB_TYPE, &job, arena);
-    g_auto(GStrv) environment = shim_environment(shim, id, task);
-    program.environment = environment;
-    return start(shim, &program, ended, data);
+    if (shim->worktree && ends_writing(shim, event, task))
+        return step_start_code(shim, "submit", (CodeJob){.task = id, .checks = &job}, task, ended, data);
+    return start_for_task(shim, step_program("step", "checks", &CHECK_JOB_TYPE, &job, arena), id, task, ended,
+                          data);
 }

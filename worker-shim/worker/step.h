@@ -8,6 +8,7 @@ typedef struct Step Step;
 typedef enum {
     STEP_PASSED,
     STEP_REFUSED, /* a check vetoed */
+    STEP_CONFLICTING,
     STEP_BROKE,
 } StepResult;
 
@@ -15,6 +16,9 @@ typedef enum {
 typedef void (*StepEnded)(void *data, StepResult result, const char *output);
 
 Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *data);
+/* On its own worktree. `task` may be NULL. */
+Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec *task, StepEnded ended,
+                      void *data);
 /* `task` is NULL for TeammateIdle, and `id` 0 for a task that is yet to be created. */
 Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec *task, StepEnded ended,
                         void *data);
@@ -23,3 +27,7 @@ void step_abort(Step *step);
 
 /* What the agent and the checks find in their environment, for g_strfreev. */
 char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task);
+/* For its agent. */
+Confinement shim_confinement(const Shim *shim, bool may_write);
+/* For commands that may run what an agent wrote. */
+Confinement shim_check_confinement(const Shim *shim);

@@ -1,0 +1,134 @@
+#include "broker/rules/merge.h"
+
+#include "broker/rules/archive.h"
+#include "broker/rules/claim.h"
+#include "broker/rules/graph.h"
+#include "broker/rules/handlers.h"
+#include "broker/rules/member.h"
+#include "broker/rules/parcel.h"
+#include "broker/rules/spawn.h"
+#include "broker/rules/task.h"
+#include "broker/rules/task_add.h"
+#include "broker/rules/team.h"
+#include "schemas/duties.h"
+
+enum {
+    MOST_CONFLICTS = 3,
+};
+
+static Task *add_resolving(Context *ctx, const Task *task, const Member *resolver, const char *conflict)
+{
+    NewTask resolving = {.spec = {
+                             .subject = arena_printf(ctx->arena, "Resolve the merge conflict before task %" PRId64,
+                                                     task->identity.id),
+                             .description = conflict,
+                             .assignee = resolver->spec.name,
+                             .duty = DUTY_RESOLVE,
+                             .escalates = ctx->team->spec.one_run,
+                         }};
+    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id)) {
+        int64_t blocker = key_last_number(&scan.key);
+        *LIST_PUSH(ctx->arena, &resolving.blockers) = (Edge){EDGE_AFTER_END, .task = blocker};
+    }
+    if (!task_add_derived(ctx, resolving, NULL))
+        return NULL;
+    Task *added = task_get(ctx, ctx->team->counts.tasks);
+    added->target = task->target;
+    return added;
+}
+
+void merge_on_conflict(Context *ctx, Task *task, const char *conflict)
+{
+    const Member *resolver = ++task->conflicts <= MOST_CONFLICTS ? parcels_author(ctx, task->sources) : NULL;
+    event_add(ctx, (Event){.type = EVENT_TASK_CONFLICTED, .task = task->identity.id, .text = conflict});
+    const Task *resolving = resolver ? add_resolving(ctx, task, resolver, conflict) : NULL;
+    if (!resolving) {
+        task->end.error = conflict;
+        task_end(ctx, task, TASK_FAILED);
+        return;
+    }
+    task->attempts--;
+    task_requeue(ctx, task, conflict);
+    graph_link(ctx, task->identity.id, resolving, EDGE_AFTER);
+}
+
+static const Member *find_merger(Context *ctx)
+{
+    for (int64_t id = 1; id <= ctx->team->members; id++)
+        if (member_get(ctx, id)->spec.merges && !member_has_ended(member_get(ctx, id)))
+            return member_get(ctx, id);
+    return NULL;
+}
+
+/* No merge gets past a review or a question, unless the lead has cancelled that itself. */
+static bool holds_up_merge(const Context *ctx, const Task *task)
+{
+    if (task->status == TASK_CANCELLED && !task->swept)
+        return false;
+    return task->commit || task->spec.review || task_is_question(&task->spec) ||
+           (ctx->team->spec.one_run && (task->status == TASK_PENDING || task->status == TASK_IN_PROGRESS));
+}
+
+static Task *add_merge(Context *ctx, const Member *merger, GError **error)
+{
+    NewTask merge = {.spec = duty_task(DUTY_MERGE, merger->spec.name)};
+    for (int64_t id = 1; id <= ctx->team->counts.tasks; id++) {
+        Task *task = task_get(ctx, id);
+        if (task->spec.duty == DUTY_MERGE && task->status != TASK_COMPLETED) {
+            claim_revoke(ctx, task);
+            task->swept = false;
+            task->end.error = "a later merge has taken its place";
+            task_end(ctx, task, TASK_CANCELLED);
+        } else if (holds_up_merge(ctx, task)) {
+            *LIST_PUSH(ctx->arena, &merge.blockers) = (Edge){.task = id};
+        }
+    }
+    return task_add_derived(ctx, merge, error) ? task_get(ctx, ctx->team->counts.tasks) : NULL;
+}
+
+bool merge_extend(Context *ctx, int64_t first, GError **error)
+{
+    const Member *merger = ctx->team->spec.one_run ? find_merger(ctx) : NULL;
+    if (!merger || first > ctx->team->counts.tasks)
+        return true;
+    const Member *author = parcels_author(ctx, (IntList){0});
+    for (int64_t id = first; id <= ctx->team->counts.tasks; id++) {
+        Task *task = task_get(ctx, id);
+        if (author && !task->spec.command && !task->assignee_id && !task->spec.role)
+            task_assign(ctx, task, author->spec.name, NULL);
+        for (int64_t earlier = 1; earlier < first; earlier++)
+            if (task_get(ctx, earlier)->commit)
+                graph_link(ctx, id, task_get(ctx, earlier), EDGE_AFTER);
+    }
+    return add_merge(ctx, merger, error) != NULL;
+}
+
+HANDLER(team_merge, TeamMerge, Task)
+{
+    Team *team = ctx->team;
+    Outcome ended = team->outcome;
+    if (!team->has_code)
+        return fail(error, ERROR_CONFLICT, "team %s has nothing to merge, as no member has had a worktree",
+                    team->spec.name);
+    if (request->target > team->parcels ||
+        (request->target && parcel_get(ctx, request->target)->kind != PARCEL_TARGET) ||
+        !request->merger->merges)
+        return fail(error, ERROR_INVALID, "a merge needs a member that merges, and no target but the lead's");
+    if (team->state == TEAM_ARCHIVED && request->host_key && request->host_name) {
+        if (!team_reopen(ctx, request->host_key, request->host_name, error))
+            return false;
+        team->merging_after = ended;
+    }
+    if (team->state != TEAM_RUNNING)
+        return fail(error, ERROR_CONFLICT, "team %s is stopping; merge once it has stopped", team->spec.name);
+    const Member *merger = find_merger(ctx);
+    if (!merger && !(merger = member_declare(ctx, request->merger, error)))
+        return false;
+    Task *merge = add_merge(ctx, merger, error);
+    if (!merge)
+        return false;
+    merge->target = request->target;
+    team_settle(ctx);
+    *reply = task_view(ctx, merge);
+    return true;
+}

@@ -1,0 +1,2 @@
+squadbus_library(git .)
+target_link_libraries(git PUBLIC base)

@@ -1,0 +1,146 @@
+#include "git/git.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+enum {
+    COMPLAINT_BYTES = 4096,
+};
+
+char **git_environment_clean(char **environment)
+{
+    static const char *const NAMES[] = {
+        "GIT_DIR",       "GIT_WORK_TREE",        "GIT_INDEX_FILE", "GIT_COMMON_DIR",
+        "GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(NAMES); i++)
+        environment = g_environ_unsetenv(environment, NAMES[i]);
+    return environment;
+}
+
+static void adopt_environment(Git *git, char **environment)
+{
+    size_t count = g_strv_length(environment);
+    git->environment = arena_alloc(git->arena, (count + 1) * sizeof *environment);
+    for (size_t i = 0; i < count; i++)
+        git->environment[i] = arena_take(git->arena, environment[i]);
+    g_free(environment);
+}
+
+void git_set_variable(Git *git, const char *name, const char *value)
+{
+    adopt_environment(git, g_environ_setenv(g_strdupv(git->environment), name, value, TRUE));
+}
+
+Git git_in(const char *directory, Arena *arena)
+{
+    Git git = {directory, .arena = arena};
+    char **environment = git_environment_clean(g_get_environ());
+    environment = g_environ_setenv(environment, "GIT_TERMINAL_PROMPT", "0", TRUE);
+    /* Or `git status` would write the user's index. */
+    environment = g_environ_setenv(environment, "GIT_OPTIONAL_LOCKS", "0", TRUE);
+    adopt_environment(&git, g_environ_setenv(environment, "LC_ALL", "C", TRUE));
+    return git;
+}
+
+static GitOutput read_back(int fd, Arena *arena)
+{
+    off_t size = MAX(lseek(fd, 0, SEEK_END), 0);
+    GitOutput output = {.text = arena_alloc(arena, (size_t)size + 1)};
+    output.size = (size_t)MAX(pread(fd, output.text, (size_t)size, 0), 0);
+    if (output.size && output.text[output.size - 1] == '\n')
+        output.text[--output.size] = '\0';
+    return output;
+}
+
+bool git_call_through(const Program *program, const GitCall *call, GitOutput *output, Arena *arena,
+                      GError **error)
+{
+    g_auto(Descriptor) said = memfd_create("output", MFD_CLOEXEC), complaint = memfd_create("errors", MFD_CLOEXEC);
+    if (said < 0 || complaint < 0)
+        return fail_errno(error, ERROR_FAILED, "cannot run git");
+    int status = 0;
+    pid_t pid = program_start(program, call->output_fd ? call->output_fd : said, complaint, error);
+    if (pid < 0)
+        return false;
+    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) != pid)
+        return fail_errno(error, ERROR_FAILED, "lost track of git");
+    bool said_no = call->may_say_no && WIFEXITED(status) && WEXITSTATUS(status) == 1;
+    if (status && !said_no) {
+        g_autofree char *words = g_utf8_make_valid(read_back(complaint, arena).text, -1);
+        g_autofree char *end = exit_describe(status);
+        return fail(error, ERROR_FAILED, "%s", *words ? text_tail(words, COMPLAINT_BYTES) : end);
+    }
+    if (output) {
+        *output = read_back(said, arena);
+        output->said_no = said_no;
+    }
+    return true;
+}
+
+bool git_call(const Git *git, const GitCall *call, GitOutput *output, GError **error)
+{
+    TextList argv = {0};
+    *LIST_PUSH(git->arena, &argv) = "git";
+    for (const char *const *word = call->words; *word; word++)
+        *LIST_PUSH(git->arena, &argv) = *word;
+    LIST_EACH (word, call->more)
+        *LIST_PUSH(git->arena, &argv) = *word;
+    *LIST_PUSH(git->arena, &argv) = NULL;
+    Program program = {argv.items, git->environment, git->directory, call->input, .input_fd = call->input_fd};
+    if (git_call_through(&program, call, output, git->arena, error))
+        return true;
+    g_prefix_error(error, "git %s: ", call->words[0]);
+    return false;
+}
+
+const char *git_text(const Git *git, const char *const *words, GError **error)
+{
+    GitOutput output;
+    return git_call(git, &(GitCall){.words = words}, &output, error) ? output.text : NULL;
+}
+
+TextList git_records(const GitOutput *output, Arena *arena)
+{
+    TextList records = {0};
+    for (const char *at = output->text; at < output->text + output->size; at += strlen(at) + 1)
+        *LIST_PUSH(arena, &records) = at;
+    return records;
+}
+
+bool git_list(const Git *git, const char *const *words, TextList *records, GError **error)
+{
+    GitOutput output;
+    if (!git_call(git, &(GitCall){.words = words}, &output, error))
+        return false;
+    *records = git_records(&output, git->arena);
+    return true;
+}
+
+TextList git_lines(const char *text, Arena *arena)
+{
+    GitOutput lines = {g_strdelimit(arena_text(arena, text), "\n", '\0'), .size = strlen(text)};
+    return git_records(&lines, arena);
+}
+
+bool git_has_commit(const Git *git, const char *commit)
+{
+    return git_is_object_name(commit) &&
+           GIT(git, NULL, "cat-file", "-e", arena_printf(git->arena, "%s^{commit}", commit));
+}
+
+bool git_contains(const Git *git, const char *tip, const char *commit)
+{
+    return GIT(git, NULL, "merge-base", "--is-ancestor", commit, tip) != NULL;
+}
+
+bool git_is_object_name(const char *text)
+{
+    return text && g_regex_match_simple("^([0-9a-f]{40}|[0-9a-f]{64})$", text, G_REGEX_DOLLAR_ENDONLY, 0);
+}

@@ -1,0 +1,149 @@
+#include "git/mirror.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+
+enum {
+    SHA1_CHARS = 40,
+};
+
+static const char *entry(const Git *git, const char *name)
+{
+    return arena_printf(git->arena, "%s/%s", git->directory, name);
+}
+
+static const char *ref_of(const Git *mirror, const char *commit)
+{
+    return arena_printf(mirror->arena, "refs/squadbus/%s", commit);
+}
+
+static const char *format_option(const char *sample)
+{
+    return strlen(sample) == SHA1_CHARS ? "--object-format=sha1" : "--object-format=sha256";
+}
+
+static const char *lines_of(TextList texts, const char *mark, Arena *arena)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    LIST_EACH (text, texts)
+        g_string_append_printf(lines, "%s%s\n", mark, *text);
+    return arena_text(arena, lines->str);
+}
+
+bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mirror, Arena *arena,
+                 GError **error)
+{
+    *mirror = git_in(path, arena);
+    /* The same merge must give the same commit on every host. */
+    git_set_variable(mirror, "GIT_CONFIG_GLOBAL", "/dev/null");
+    git_set_variable(mirror, "GIT_CONFIG_NOSYSTEM", "1");
+    git_set_variable(mirror, "GIT_DIR", path);
+    const char *made = entry(mirror, "made");
+    if (access(made, F_OK) == 0)
+        return true;
+    g_auto(Descriptor) turn = folder_make(path, error) ? file_lock_waiting(entry(mirror, "lock"), error) : -1;
+    /* Worktrees borrow objects that no ref here names, so nothing may ever be pruned. */
+    return turn >= 0 && GIT(mirror, error, "init", "--quiet", "--bare", "--template=", format_option(sample)) &&
+           GIT(mirror, error, "config", "gc.auto", "0") &&
+           (!shallow.len || file_save(entry(mirror, "shallow"), lines_of(shallow, "", arena), error)) &&
+           file_save(made, "", error);
+}
+
+bool mirror_has(const Git *mirror, const char *commit)
+{
+    return git_is_object_name(commit) &&
+           GIT(mirror, NULL, "rev-parse", "--verify", "--quiet", ref_of(mirror, commit));
+}
+
+bool mirror_keep(const Git *mirror, const char *commit, GError **error)
+{
+    if (!git_has_commit(mirror, commit))
+        return fail(error, ERROR_FAILED, "the commit %.80s is not among those that came", commit);
+    /* Another worker may be keeping the same commit. */
+    return GIT(mirror, error, "rev-list", "--objects", "--quiet", commit, "--not", "--all") &&
+           GIT(mirror, error, "-c", "core.filesRefLockTimeout=10000", "update-ref", ref_of(mirror, commit),
+               commit);
+}
+
+int mirror_scratch_file(const Git *mirror, GError **error)
+{
+    char *path = arena_text(mirror->arena, entry(mirror, "scratch-XXXXXX"));
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0)
+        error_set_errno(error, ERROR_FAILED, "cannot write in %s", mirror->directory);
+    unlink(path);
+    return fd;
+}
+
+static bool take_pack(const Git *git, int fd, bool checked, GError **error)
+{
+    GitCall call = {GIT_WORDS("index-pack", "--stdin", "--fix-thin", checked ? "--strict" : NULL),
+                    .input_fd = fd};
+    return git_call(git, &call, NULL, error);
+}
+
+bool mirror_take_pack(const Git *mirror, int fd, const char *commit, bool checked, GError **error)
+{
+    return take_pack(mirror, fd, checked, error) && mirror_keep(mirror, commit, error);
+}
+
+static const char *range_of(const char *tip, TextList known, Arena *arena)
+{
+    return arena_printf(arena, "%s\n%s", tip, lines_of(known, "^", arena));
+}
+
+bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *commit, TextList known,
+                 GError **error)
+{
+    g_auto(Descriptor) pack = mirror_scratch_file(mirror, error);
+    GitCall packing = {GIT_WORDS("pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"),
+                       .input = range_of(commit, known, mirror->arena), .output_fd = pack};
+    return pack >= 0 && git_call(from, &packing, NULL, error) && lseek(pack, 0, SEEK_SET) == 0 &&
+           take_pack(to, pack, false, error) && (to != mirror || mirror_keep(mirror, commit, error));
+}
+
+bool bundle_is_needed(const Git *mirror, const char *commit, TextList known)
+{
+    GitOutput first;
+    GitCall call = {GIT_WORDS("rev-list", "-1", "--stdin"), .input = range_of(commit, known, mirror->arena)};
+    return !git_call(mirror, &call, &first, NULL) || first.size;
+}
+
+bool bundle_write(const Git *mirror, const char *path, const char *commit, TextList known, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    GitCall call = {GIT_WORDS("bundle", "create", "--quiet", "-", "--stdin"),
+                    .input = range_of(ref_of(mirror, commit), known, mirror->arena), .output_fd = fd};
+    return fd >= 0 ? git_call(mirror, &call, NULL, error)
+                   : fail_errno(error, ERROR_FAILED, "cannot write %s", path);
+}
+
+/* `git fetch` checks no object of a bundle before git 2.46, so its pack is read here. */
+bool bundle_take(const Git *mirror, const char *path, const char *commit, bool checked, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(error, ERROR_FAILED, "cannot read %s", path);
+    /* Its header ends with an empty line. */
+    for (char byte = 0, last = 0; read(fd, &byte, 1) == 1 && (byte != '\n' || last != '\n');)
+        last = byte;
+    return mirror_take_pack(mirror, fd, commit, checked, error);
+}
+
+/* By hand, as `git clone --shared` copies a shallow repository, and takes all its refs along. */
+bool mirror_clone(const Git *mirror, const char *path, const char *sample, GError **error)
+{
+    Git clone = git_in(path, mirror->arena);
+    g_autofree char *shallow = NULL;
+    g_file_get_contents(entry(mirror, "shallow"), &shallow, NULL, NULL);
+    return folder_make(path, error) &&
+           GIT(&clone, error, "init", "--quiet", "--template=", format_option(sample)) &&
+           folder_make(entry(&clone, ".git/hooks"), error) &&
+           file_save(entry(&clone, ".git/objects/info/alternates"), entry(mirror, "objects\n"), error) &&
+           (!shallow || file_save(entry(&clone, ".git/shallow"), shallow, error));
+}

@@ -1,0 +1,40 @@
+/* The tasks that squadbus adds for itself. */
+#pragma once
+
+#include "schemas/protocol.h"
+
+#define MERGER_NAME "merge"
+
+/* A person answers it, and no member claims it. */
+static inline bool task_is_question(const TaskSpec *task)
+{
+    return task->duty == DUTY_GATE || task->duty == DUTY_DECISION;
+}
+
+/* A baseline or a merge. All its work is what comes before and after any task in a worktree. */
+static inline TaskSpec duty_task(Duty duty, const char *merger)
+{
+    return (TaskSpec){
+        .key = duty == DUTY_MERGE ? "merge" : "baseline",
+        .subject = duty == DUTY_MERGE ? "Merge the accepted work" : "Try the gates on the base commit",
+        .command = "true",
+        .assignee = merger,
+        .max_attempts = 3,
+        .duty = duty,
+    };
+}
+
+/* It runs what `writer` wrote, so it is confined as that is. */
+static inline MemberSpec merger_for(const MemberSpec *writer)
+{
+    return (MemberSpec){
+        .container = writer->container,
+        .name = MERGER_NAME,
+        .agent = AGENT_SHELL,
+        .sandbox = member_sandbox(writer),
+        .runtime = writer->runtime == RUNTIME_CONTAINER ? RUNTIME_CONTAINER : RUNTIME_UNSET,
+        .worktree = true,
+        .merges = true,
+        .on_call = true,
+    };
+}

@@ -1,0 +1,27 @@
+/* The files of one worktree. Once an agent may have been there, git runs there only in its sandbox. */
+#pragma once
+
+#include "worker-shim/code/depot.h"
+
+typedef struct {
+    const char *name;
+    Worktree record;
+    Depot depot;
+    Arena *arena;
+} Checkout;
+
+/* For a worktree that is recorded, or with `terms` one to make. The caller holds its lock. */
+bool checkout_open(Checkout *checkout, const char *name, const WorktreeTerms *terms, Client *client,
+                   Arena *arena, GError **error);
+const char *checkout_path(const Checkout *checkout);
+
+/* Commits what is left, and takes its commits into the mirror. Returns their tip, or NULL. */
+const char *checkout_collect(const Checkout *checkout, const char *message, GError **error);
+/* Discards what is there, but for ignored files. */
+bool checkout_move(Checkout *checkout, const char *commit, GError **error);
+/* Runs the job's setup, unless it has run on this commit. A failure of the command is ERROR_VETOED. */
+bool checkout_set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **error);
+
+/* Notes that the files of this commit need no saving, and stores the record. */
+bool checkout_settle(Checkout *checkout, const char *commit, GError **error);
+bool checkout_is_settled(const Checkout *checkout, const char *commit);

@@ -1,0 +1,163 @@
+/* Branches in the user's repository. Nothing else there is touched, and no branch loses a commit. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "client/call.h"
+#include "git/mirror.h"
+#include "worker-shim/code/records.h"
+#include "worker-shim/code/steps.h"
+
+typedef LIST_OF(Parcel) Parcels;
+
+typedef struct {
+    const CodeStep *step;
+    Depot depot;
+    Git user;
+    const char *team;
+    Parcels parcels;      /* those that hold work */
+    const Parcel *result; /* the last merge, if any */
+} Delivery;
+
+static bool read_parcels(Delivery *delivery, GError **error)
+{
+    const CodeStep *step = delivery->step;
+    ListParcels request = {0};
+    for (ParcelPage page = {.more = true}; page.more;) {
+        if (!call_list_parcels(step->client, &request, &page, step->arena, error))
+            return false;
+        LIST_EACH (parcel, page.parcels) {
+            request.after = parcel->id;
+            /* Work that was offered and then not accepted counts as saved once the team has ended. */
+            bool holds_work = parcel->kind == PARCEL_SAVED || parcel->kind == PARCEL_WORK ||
+                              (parcel->kind == PARCEL_MERGED && parcel->accepted);
+            if (holds_work && parcel->commit)
+                *LIST_PUSH(step->arena, &delivery->parcels) = *parcel;
+        }
+    }
+    LIST_EACH (parcel, delivery->parcels)
+        if (parcel->kind == PARCEL_MERGED)
+            delivery->result = parcel;
+    return true;
+}
+
+static const char *tip_of(const Delivery *delivery, const char *branch)
+{
+    return GIT(&delivery->user, NULL, "rev-parse", "--verify", "--quiet",
+               arena_printf(delivery->step->arena, "refs/heads/%s", branch));
+}
+
+static bool mark(const Delivery *delivery, IntList parcels, const char *branch, GError **error)
+{
+    return !parcels.len ||
+           call_parcel_mark(delivery->step->client, &(ParcelMark){parcels, branch}, NULL, delivery->step->arena,
+                            error);
+}
+
+/* A branch of that name that has other commits, or is checked out, stays as it is. */
+static bool make_branch(const Delivery *delivery, const Parcel *parcel, const char *name, GError **error)
+{
+    const Git *user = &delivery->user, *mirror = &delivery->depot.mirror;
+    const char *base = delivery->depot.code->base, *commit = parcel->commit, *branch = name, *tip;
+    if (!mirror_copy(mirror, mirror, user, commit, (TextList){&base, 1, 1}, error))
+        return false;
+    for (int number = 2; (tip = tip_of(delivery, branch)) && !git_contains(user, tip, commit); number++) {
+        if (git_contains(user, commit, tip) && GIT(user, NULL, "branch", "--force", "--no-track", branch, commit))
+            break;
+        branch = arena_printf(user->arena, "%s-%d", name, number);
+    }
+    return (tip || GIT(user, error, "branch", "--no-track", branch, commit)) &&
+           mark(delivery, (IntList){&(int64_t){parcel->id}, 1, 1}, branch, error);
+}
+
+static bool fetch(const Delivery *delivery, IntList ids, TextList *commits, GError **error)
+{
+    return depot_fetch_base(&delivery->depot, error) && depot_fetch(&delivery->depot, ids, commits, error);
+}
+
+/* Once the result has it, a branch of saved work that the user has left alone is only clutter. */
+static bool retire_branches(const Delivery *delivery, GError **error)
+{
+    LIST_EACH (parcel, delivery->parcels) {
+        if (parcel->kind != PARCEL_MERGED && parcel->branch &&
+            git_contains(&delivery->user, delivery->result->commit, parcel->commit) &&
+            g_strcmp0(tip_of(delivery, parcel->branch), parcel->commit) == 0 &&
+            GIT(&delivery->user, NULL, "branch", "-D", parcel->branch) &&
+            !mark(delivery, (IntList){&parcel->id, 1, 1}, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+static bool deliver_result(const Delivery *delivery, GError **error)
+{
+    const Parcel *result = delivery->result;
+    if (!result || result->delivered)
+        return true;
+    return fetch(delivery, (IntList){&(int64_t){result->id}, 1, 1}, &(TextList){0}, error) &&
+           make_branch(delivery, result, arena_printf(delivery->step->arena, "squad/%s", delivery->team),
+                       error) &&
+           retire_branches(delivery, error);
+}
+
+static bool is_due(const Delivery *delivery, const Parcel *parcel)
+{
+    return !parcel->delivered && parcel->kind != PARCEL_MERGED &&
+           (delivery->step->job.everything || parcel->kind == PARCEL_SAVED);
+}
+
+/* Its newest work gets its name, and a branch is made only for what no other has. */
+static bool deliver_member(const Delivery *delivery, const char *member, GError **error)
+{
+    Arena *arena = delivery->step->arena;
+    IntList ids = {0}, contained = {0};
+    TextList commits = {0}, tips;
+    if (delivery->result)
+        *LIST_PUSH(arena, &ids) = delivery->result->id;
+    LIST_EACH (parcel, delivery->parcels)
+        if (is_due(delivery, parcel) && g_str_equal(parcel->member, member))
+            *LIST_PUSH(arena, &ids) = parcel->id;
+    if (!fetch(delivery, ids, &commits, error) || !history_tips(&delivery->depot.mirror, commits, &tips, error))
+        return false;
+    g_autoptr(GHashTable) unplaced = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (tip, tips)
+        if (!delivery->result || !g_str_equal(*tip, delivery->result->commit))
+            g_hash_table_add(unplaced, (void *)*tip);
+    const char *branch = arena_printf(arena, "squad-saved/%s/%s", delivery->team, member);
+    for (size_t i = delivery->parcels.len; i--;) {
+        Parcel *parcel = &delivery->parcels.items[i];
+        if (!is_due(delivery, parcel) || !g_str_equal(parcel->member, member))
+            continue;
+        parcel->delivered = true;
+        if (!g_hash_table_remove(unplaced, parcel->commit))
+            *LIST_PUSH(arena, &contained) = parcel->id;
+        else if (!make_branch(delivery, parcel, branch, error))
+            return false;
+    }
+    return mark(delivery, contained, NULL, error);
+}
+
+bool code_deliver(const CodeStep *step, GError **error)
+{
+    TeamView team;
+    if (!call_team_get(step->client, &(TeamGet){0}, &team, step->arena, error))
+        return false;
+    /* Its local host may have lost its key before it had saved all. */
+    CodeStep leftovers = *step;
+    leftovers.job.names = worktrees_recorded(step->job.team, step->arena);
+    if (team.team.state == TEAM_ARCHIVED)
+        code_salvage(&leftovers, error);
+    client_choose_team(step->client, &(TeamChoice){.team_id = step->job.team});
+
+    Delivery delivery = {step, .user = git_in(step->job.code->root, step->arena), .team = team.team.spec.name};
+    if (!depot_open(&delivery.depot, step->client, step->job.code, true, step->arena, error))
+        return false;
+    g_auto(Descriptor) turn =
+        file_lock_waiting(arena_printf(step->arena, "%s/delivering", delivery.depot.mirror.directory), error);
+    if (turn < 0 || !read_parcels(&delivery, error) || !deliver_result(&delivery, error))
+        return false;
+    LIST_EACH (parcel, delivery.parcels)
+        if (is_due(&delivery, parcel) && !deliver_member(&delivery, parcel->member, error))
+            return false;
+    return true;
+}

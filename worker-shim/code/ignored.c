@@ -1,0 +1,103 @@
+#include "worker-shim/code/ignored.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "client/settings.h"
+#include "worker-shim/sandbox/view.h"
+
+#define PATTERNS ".worktreeinclude"
+
+enum {
+    MOST_FILES = 5000,
+    COPY_BYTES = 1 << 30,
+};
+
+static bool list_matching(const Git *git, const char *option, TextList *files, GError **error)
+{
+    return git_list(git, GIT_WORDS("ls-files", "-z", "--others", "--ignored", option), files, error);
+}
+
+/* A file that the patterns name but that git does not ignore is the user's unfinished work. */
+static bool keep_ignored(const Git *git, TextList *files, GError **error)
+{
+    g_autofree char *name = NULL;
+    g_auto(Descriptor) input = g_file_open_tmp(NULL, &name, error);
+    if (input < 0)
+        return false;
+    unlink(name);
+    LIST_EACH (file, *files)
+        write_all(input, *file, strlen(*file) + 1);
+    lseek(input, 0, SEEK_SET);
+    GitOutput output;
+    GitCall call = {GIT_WORDS("check-ignore", "-z", "--stdin"), .input_fd = input, .may_say_no = true};
+    if (!git_call(git, &call, &output, error))
+        return false;
+    *files = git_records(&output, git->arena);
+    return true;
+}
+
+static bool list_files(const Depot *depot, const char *checkout, const char **from, TextList *files,
+                       GError **error)
+{
+    Arena *arena = depot->arena;
+    g_autofree char *project = g_path_get_basename(depot->code->root);
+    *from = depot->is_local ? depot->code->root
+                            : settings_user_path(arena_printf(arena, "include/%s", project), arena);
+    const char *patterns = arena_printf(arena, "%s/" PATTERNS, depot->is_local ? *from : checkout);
+    if (!g_file_test(patterns, G_FILE_TEST_IS_REGULAR) || !g_file_test(*from, G_FILE_TEST_IS_DIR))
+        return true;
+    Git git = depot->is_local ? git_in(*from, arena) : depot->mirror;
+    git.directory = *from;
+    git_set_variable(&git, "GIT_WORK_TREE", *from);
+    return list_matching(&git, arena_printf(arena, "--exclude-from=%s", patterns), files, error) &&
+           (!depot->is_local || keep_ignored(&git, files, error));
+}
+
+static bool copy_file(const char *from, const char *to, Arena *arena, GError **error)
+{
+    struct stat status;
+    g_auto(Descriptor) source = open(from, O_RDONLY | O_CLOEXEC);
+    if (source < 0 || fstat(source, &status) != 0)
+        return fail_errno(error, ERROR_FAILED, "cannot read %s, which " PATTERNS " names", from);
+    g_mkdir_with_parents(path_parent(arena, to), 0777);
+    g_auto(Descriptor) copy = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0777);
+    ssize_t count = copy < 0 ? -1 : 1;
+    while (count > 0)
+        count = sendfile(copy, source, NULL, COPY_BYTES);
+    return count == 0 || fail_errno(error, ERROR_FAILED, "cannot write %s", to);
+}
+
+bool ignored_files_copy(const Depot *depot, const char *checkout, TextList *copied, GError **error)
+{
+    Arena *arena = depot->arena;
+    const char *from;
+    TextList files = {0};
+    if (!list_files(depot, checkout, &from, &files, error))
+        return false;
+    if (files.len > MOST_FILES)
+        return fail(error, ERROR_LIMIT,
+                    PATTERNS " names %zu files, and is limited to %d; have --setup make the others", files.len,
+                    MOST_FILES);
+    g_autoptr(GString) excluded = g_string_new(NULL);
+    g_autoptr(GRegex) special = g_regex_new("[][\\\\*? ]", 0, 0, NULL);
+    LIST_EACH (file, files) {
+        const char *source = arena_printf(arena, "%s/%s", from, *file);
+        /* The base may track what the user's index no longer does. */
+        if (!g_file_test(source, G_FILE_TEST_IS_REGULAR) || folder_has(checkout, *file))
+            continue;
+        if (!g_utf8_validate(*file, -1, NULL))
+            return fail(error, ERROR_INVALID, PATTERNS " names a file whose name is not UTF-8 text; rename it");
+        if (!copy_file(source, arena_printf(arena, "%s/%s", checkout, *file), arena, error))
+            return false;
+        g_autofree char *pattern = g_regex_replace(special, *file, -1, 0, "\\\\\\0", 0, NULL);
+        g_string_append_printf(excluded, "/%s\n", pattern);
+        *LIST_PUSH(arena, copied) = *file;
+    }
+    return file_save(arena_printf(arena, "%s/.git/info/exclude", checkout), excluded->str, error);
+}

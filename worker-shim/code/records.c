@@ -1,0 +1,82 @@
+#include "worker-shim/code/records.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "schemas/codec/json.h"
+#include "worker-shim/sandbox/view.h"
+
+#define RECORD_SUFFIX ".json"
+#define LOCK_SUFFIX ".lock"
+
+const char *worktree_name(int64_t team, int64_t member, int64_t created_at, bool is_local, Arena *arena)
+{
+    return arena_printf(arena, "%s-%" PRId64 "-%" PRId64 "-%" PRIx64, is_local ? "local" : "joined", team,
+                        member, (uint64_t)created_at);
+}
+
+const char *worktree_path(const char *name, const Premises *premises, Arena *arena)
+{
+    const char *folder = premises && !premises->shared
+                             ? premises->workdir
+                             : arena_printf(arena, "%s/" HOME_WORK, arena_take(arena, home_path()));
+    folder_make(folder, NULL);
+    /* The sandbox grants a place in the home only by its real name. */
+    const char *real = path_resolve(arena, folder);
+    return arena_printf(arena, "%s/%s", real ? real : folder, name);
+}
+
+static char *file_of(const char *name, const char *suffix)
+{
+    g_autofree char *home = home_path();
+    return g_strconcat(home, "/" HOME_WORKTREES "/", name, suffix, NULL);
+}
+
+bool worktree_is_recorded(const char *name)
+{
+    g_autofree char *path = file_of(name, RECORD_SUFFIX);
+    return access(path, F_OK) == 0;
+}
+
+TextList worktrees_recorded(int64_t local_team, Arena *arena)
+{
+    const char *prefix = local_team ? arena_printf(arena, "local-%" PRId64 "-", local_team) : "joined-";
+    g_autofree char *folder = file_of("", "");
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    TextList names = {0};
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (g_str_has_prefix(name, prefix) && g_str_has_suffix(name, RECORD_SUFFIX))
+            *LIST_PUSH(arena, &names) = arena_copy(arena, name, strlen(name) - strlen(RECORD_SUFFIX));
+    return names;
+}
+
+int worktree_lock(const char *name, GError **error)
+{
+    g_autofree char *folder = file_of("", ""), *path = file_of(name, LOCK_SUFFIX);
+    return folder_make(folder, error) ? file_lock_waiting(path, error) : -1;
+}
+
+bool worktree_load(const char *name, Worktree *worktree, Arena *arena, GError **error)
+{
+    g_autofree char *path = file_of(name, RECORD_SUFFIX), *text = NULL;
+    g_autoptr(json_t) json =
+        g_file_get_contents(path, &text, NULL, error) ? json_parse(text, strlen(text), error) : NULL;
+    return json && json_decode(&WORKTREE_TYPE, json, worktree, arena, error);
+}
+
+bool worktree_store(const char *name, const Worktree *worktree, GError **error)
+{
+    g_autoptr(json_t) json = json_encode(&WORKTREE_TYPE, worktree);
+    g_autofree char *path = file_of(name, RECORD_SUFFIX), *text = json_print(json, false);
+    return file_save(path, text, error);
+}
+
+void worktree_forget(const char *name)
+{
+    g_autofree char *path = file_of(name, RECORD_SUFFIX), *lock = file_of(name, LOCK_SUFFIX);
+    unlink(path);
+    unlink(lock);
+}

@@ -1,0 +1,19 @@
+/* Where a host's worktrees are, and the record that it keeps of each. */
+#pragma once
+
+#include "schemas/types.h"
+
+/* With the time, as a broker that starts anew counts its teams from 1 again. */
+const char *worktree_name(int64_t team, int64_t member, int64_t created_at, bool is_local, Arena *arena);
+/* `premises` is NULL on a team's local host. */
+const char *worktree_path(const char *name, const Premises *premises, Arena *arena);
+
+bool worktree_is_recorded(const char *name);
+/* Those of one team's local host; with 0, those of the joined host. */
+TextList worktrees_recorded(int64_t local_team, Arena *arena);
+/* Held while a step works on it. -1 on failure. */
+int worktree_lock(const char *name, GError **error);
+
+bool worktree_load(const char *name, Worktree *worktree, Arena *arena, GError **error);
+bool worktree_store(const char *name, const Worktree *worktree, GError **error);
+void worktree_forget(const char *name);

@@ -1,0 +1,151 @@
+/* What must hold before a task in a worktree completes: its work is committed, checked and stored. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "client/call.h"
+#include "client/step.h"
+#include "schemas/globs.h"
+#include "worker-shim/code/records.h"
+#include "worker-shim/code/steps.h"
+
+enum {
+    MOST_LISTED_FILES = 1000,
+};
+
+static bool changed_files(const Checkout *checkout, const char *from, const char *to, TextList *files,
+                          GError **error)
+{
+    return git_list(&checkout->depot.mirror, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", from, to), files,
+                    error);
+}
+
+/* Locks go by the team's directory, and git by the top of the repository. */
+static bool check_locks(const Checkout *checkout, const Task *task, const char *tip, GError **error)
+{
+    const char *prefix = checkout->depot.code->prefix ? checkout->depot.code->prefix : "";
+    TextList files = {0};
+    if (task->barred.len && !changed_files(checkout, checkout->record.start, tip, &files, error))
+        return false;
+    LIST_EACH (file, files) {
+        LIST_EACH (lock, task->barred) {
+            if (!g_str_has_prefix(*file, prefix) || !glob_covers(lock->name, *file + strlen(prefix)))
+                continue;
+            g_autofree char *shown = text_for_line(*file + strlen(prefix));
+            return fail(error, ERROR_VETOED,
+                        "the work changes %s, which %s had locked as %s when this task began; undo that "
+                        "change, and ask them to make it",
+                        shown, lock->value, lock->name);
+        }
+    }
+    return true;
+}
+
+static bool check_resolved(const Checkout *checkout, const char *tip, GError **error)
+{
+    GitCall call = {GIT_WORDS("--literal-pathspecs", "grep", "-l", "-E", "^(<{7}|>{7}) ", tip, "--"),
+                    .more = checkout->record.conflicted, .may_say_no = true};
+    GitOutput found = {0};
+    if (call.more.len && !git_call(&checkout->depot.mirror, &call, &found, error))
+        return false;
+    return !found.size || fail(error, ERROR_VETOED, "the merge conflict is not resolved: %s still has its markers",
+                               git_lines(found.text, checkout->arena).items[0] + strlen(tip) + 1);
+}
+
+static bool check_work(const Checkout *checkout, const Task *task, const char *tip, GError **error)
+{
+    const char *nested = work_nested_repository(checkout, tip);
+    if (nested)
+        return fail(error, ERROR_VETOED,
+                    "%s is a git repository of its own, and submodules are not supported; remove its .git and "
+                    "run `git rm --cached` on it",
+                    nested);
+    return check_resolved(checkout, tip, error) &&
+           (task->spec.duty == DUTY_RESOLVE || check_locks(checkout, task, tip, error));
+}
+
+static bool has_checks(const CheckJob *checks)
+{
+    return checks->hooks.len || checks->gates.len;
+}
+
+static bool run_checks(const CodeStep *step, GError **error)
+{
+    const char *notes = "";
+    if (has_checks(step->job.checks) && !checks_run(step->job.checks, &notes, step->arena, error))
+        return false;
+    return fputs(notes, stdout) >= 0;
+}
+
+/* All of them, as the lead is told which fail. */
+static bool try_gates(const CodeStep *step, GError **error)
+{
+    g_autoptr(GString) failures = g_string_new(NULL);
+    LIST_EACH (gate, step->job.checks->gates) {
+        CheckJob one = {step->job.checks->confinement, step->job.checks->inputs, .gates = {gate, 1, 1}};
+        const char *notes;
+        g_autoptr(GError) cause = NULL;
+        if (checks_run(&one, &notes, step->arena, &cause))
+            continue;
+        if (error_code(cause) != ERROR_VETOED)
+            return fail(error, ERROR_FAILED, "%s", cause->message);
+        g_string_append_printf(failures, "%son the base commit, %s", failures->len ? "\n" : "", cause->message);
+    }
+    return !failures->len || fail(error, ERROR_VETOED, "%s", failures->str);
+}
+
+static bool submit_merge(const CodeStep *step, const Checkout *checkout, GError **error)
+{
+    const char *base = checkout->depot.code->base;
+    Parcel parcel = {.kind = PARCEL_MERGED, .commit = checkout->record.start};
+    TextList files;
+    if (g_str_equal(parcel.commit, base))
+        return true;
+    if (!run_checks(step, error) || !changed_files(checkout, base, parcel.commit, &files, error))
+        return false;
+    LIST_EACH (file, files) {
+        g_autofree char *valid = g_utf8_make_valid(*file, -1);
+        if (parcel.files.len < MOST_LISTED_FILES)
+            *LIST_PUSH(step->arena, &parcel.files) = arena_take(step->arena, text_clip(valid, LIMIT_LINE_BYTES));
+        else
+            parcel.more_files++;
+    }
+    return work_send(checkout, parcel, error);
+}
+
+static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *task, GError **error)
+{
+    const Worktree *record = &checkout->record;
+    const char *message = task->spec.subject, *tip = checkout_collect(checkout, message, error);
+    TextList files;
+    if (!tip || !check_work(checkout, task, tip, error) || !run_checks(step, error) ||
+        !changed_files(checkout, record->start, tip, &files, error))
+        return false;
+    if (files.len || record->conflicted.len) {
+        const char *tidied = work_tidy(checkout, tip, message, error);
+        if (!tidied || !work_send(checkout, (Parcel){.kind = PARCEL_WORK, .commit = tidied}, error))
+            return false;
+    }
+    /* What the gates have left behind is no work to save. */
+    const char *after_gates = has_checks(step->job.checks) ? checkout_collect(checkout, message, NULL) : NULL;
+    return checkout_settle(checkout, after_gates ? after_gates : tip, error);
+}
+
+bool code_submit(const CodeStep *step, GError **error)
+{
+    const char *name = step->job.names.items[0];
+    g_auto(Descriptor) lock = worktree_lock(name, error);
+    Checkout checkout;
+    Task task;
+    if (lock < 0 || !checkout_open(&checkout, name, NULL, step->client, step->arena, error) ||
+        !call_task_get(step->client, &(TaskGet){step->job.task}, &task, step->arena, error))
+        return false;
+    if (checkout.record.task != step->job.task || checkout.record.fence != task.fence || !task.holder)
+        return fail(error, ERROR_FENCED, "the task that this work was for has been taken from you");
+    if (task.spec.duty == DUTY_BASELINE)
+        return try_gates(step, error);
+    return task.spec.duty == DUTY_MERGE ? submit_merge(step, &checkout, error)
+                                        : submit_work(step, &checkout, &task, error);
+}

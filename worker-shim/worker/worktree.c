@@ -1,0 +1,69 @@
+#include "worker-shim/worker/worktree.h"
+
+#include "base/text.h"
+#include "worker-shim/code/records.h"
+#include "worker-shim/worker/step.h"
+#include "worker-shim/code/depot.h"
+
+void worktree_settle_in(Shim *shim, const Assignment *first)
+{
+    const char *prefix = shim->charter.code->prefix;
+    shim->worker.has_worktree = true;
+    shim->worktree =
+        worktree_name(first->team->id, first->member->id, first->team->created_at, !shim->premises, shim->arena);
+    shim->checkout = worktree_path(shim->worktree, shim->premises, shim->arena);
+    shim->mirror = depot_mirror_path(shim->charter.code, shim->arena);
+    /* Taken as from the root first, so that no `..` leads out. */
+    g_autofree char *inside = g_canonicalize_filename(prefix ? prefix : "", "/");
+    shim->workspace = arena_printf(shim->arena, "%s%s", shim->checkout, inside[1] ? inside : "");
+}
+
+static void on_prepared(void *data, StepResult result, const char *output)
+{
+    Shim *shim = data;
+    const Claim *claim = &shim->worker.prepared;
+    shim->step = NULL;
+    /* The host then saves the worktree and removes it, so that the next shim begins with a sound one. */
+    if (result == STEP_BROKE || (result != STEP_PASSED && !claim->task)) {
+        shim_fail(shim, output);
+        return;
+    }
+    if (*output)
+        transcript_note(shim->transcript, output);
+    g_free(shim->setup_trouble);
+    shim->setup_trouble = *output ? g_strdup(output) : NULL;
+    shim->unprepared = (TurnEnd){.end.error = shim->setup_trouble,
+                                 .fence = claim->fence,
+                                 .step = claim->step,
+                                 .outcome = result == STEP_CONFLICTING ? TURN_CONFLICTED : TURN_FAILED};
+    shim_feed(shim, (Input){.kind = INPUT_PREPARED, .vetoed = result != STEP_PASSED});
+}
+
+void worktree_report_unprepared(Shim *shim)
+{
+    shim_report(shim, OP_TURN_END, &shim->unprepared);
+}
+
+void worktree_prepare(Shim *shim)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Member *member = shim_member(shim);
+    const Team *team = shim->assignment->team;
+    const Claim *claim = &shim->worker.prepared;
+    Confinement confinement = shim_check_confinement(shim);
+    WorktreeTerms terms = {
+        .team = team->id,
+        .member = member->spec.name,
+        .branch = arena_printf(arena, "squad-work/%s/%s", team->spec.name, member->spec.name),
+        .code = shim->charter.code,
+        .confinement = &confinement,
+        .holds_work = !member->spec.read_only && !member->spec.merges,
+        .runs_code = !member->spec.read_only && !shim->charter.code->foreign,
+        .is_local = !shim->premises,
+    };
+    /* One that was started for a task is about to move to that task's commit. */
+    CheckJob setup = {&confinement, .setup = claim->task || member->spawned ? shim->charter.setup : NULL};
+    *LIST_PUSH(arena, &setup.inputs) = (HookInput){.team_name = team->spec.name, .teammate_name = terms.member};
+    CodeJob job = {.terms = &terms, .task = claim->task, .fence = claim->fence, .checks = &setup};
+    shim->step = step_start_code(shim, "prepare", job, NULL, on_prepared, shim);
+}
