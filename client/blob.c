@@ -15,7 +15,8 @@ static bool measure(int fd, int64_t start, int64_t most, GChecksum *hash, int64_
 {
     g_autofree guchar *buffer = g_malloc(LIMIT_CHUNK_BYTES);
     ssize_t count;
-    for (*size = 0; (count = pread(fd, buffer, (size_t)MIN(LIMIT_CHUNK_BYTES, most - *size), start + *size)) > 0;
+    for (*size = 0;
+         (count = pread(fd, buffer, (size_t)MIN(LIMIT_CHUNK_BYTES, most - *size), start + *size)) > 0;
          *size += count)
         g_checksum_update(hash, buffer, count);
     return count == 0;
@@ -30,7 +31,8 @@ static char *upload_part(Client *client, const char *path, int64_t start, int64_
     ssize_t count = fd >= 0 && measure(fd, start, most, hash, &chunk.size) ? 0 : -1;
     chunk.hash = g_checksum_get_string(hash);
     while (count >= 0 && chunk.offset < chunk.size) {
-        count = pread(fd, buffer, (size_t)MIN(LIMIT_CHUNK_BYTES, chunk.size - chunk.offset), start + chunk.offset);
+        count = pread(fd, buffer, (size_t)MIN(LIMIT_CHUNK_BYTES, chunk.size - chunk.offset),
+                      start + chunk.offset);
         if (count <= 0)
             break;
         g_autoptr(Arena) arena = arena_new();
@@ -57,7 +59,8 @@ bool pieces_upload(Client *client, const char *path, TextList *blobs, Arena *are
     if (stat(path, &status) != 0)
         return fail_errno(error, ERROR_FAILED, "cannot read %s", path);
     for (int64_t start = 0; start < status.st_size; start += PIECE_BYTES)
-        if (!(*LIST_PUSH(arena, blobs) = arena_take(arena, upload_part(client, path, start, PIECE_BYTES, error))))
+        if (!(*LIST_PUSH(arena, blobs) =
+                  arena_take(arena, upload_part(client, path, start, PIECE_BYTES, error))))
             return false;
     return true;
 }

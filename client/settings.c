@@ -217,7 +217,12 @@ void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, A
         LIST_EACH (command, hooks->value)
             *LIST_PUSH(arena, &request->charter.hooks) = (Hook){hooks->event, *command};
     LIST_EACH (gate, settings->gate)
-        *LIST_PUSH(arena, &request->charter.gates) = *gate;
+        if (!text_is_empty(*gate))
+            *LIST_PUSH(arena, &request->charter.gates) = *gate;
+    if (!text_is_empty(settings->setup))
+        request->charter.setup = settings->setup;
+    if (settings->base)
+        request->charter.base = settings->base;
     LIST_EACH (path, settings->sandbox_writable)
         *LIST_PUSH(arena, &request->charter.writable) = *path;
 }
@@ -287,6 +292,7 @@ MemberSpec member_settings_spec(const char *name, const MemberSettings *settings
         .prompt = settings->prompt,
         .plan = settings->plan,
         .read_only = settings->read_only,
+        .worktree = settings->worktree,
         .sandbox = settings->runtime == RUNTIME_CONTAINER ? SANDBOX_CONTAINER : settings->sandbox,
         .runtime = settings->runtime,
         .container = settings->container,

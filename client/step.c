@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/paths.h"
-#include "schemas/codec/json.h"
 #include "base/text.h"
+#include "schemas/codec/json.h"
 
 enum {
     SHOWN_COMMAND_BYTES = 500,
@@ -51,7 +51,8 @@ TextList hooks_for(const Charter *charter, HookEvent event, Arena *arena)
 
 const char *check_title(const char *kind, const char *command, Arena *arena)
 {
-    return arena_printf(arena, "the %s `%s`", kind, arena_take(arena, text_clip(command, SHOWN_COMMAND_BYTES)));
+    return arena_printf(arena, "the %s `%s`", kind,
+                        arena_take(arena, text_clip(command, SHOWN_COMMAND_BYTES)));
 }
 
 bool checks_run(const CheckJob *job, const char **notes, Arena *arena, GError **error)

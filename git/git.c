@@ -43,6 +43,7 @@ Git git_in(const char *directory, Arena *arena)
     Git git = {directory, .arena = arena};
     char **environment = git_environment_clean(g_get_environ());
     environment = g_environ_setenv(environment, "GIT_TERMINAL_PROMPT", "0", TRUE);
+    environment = g_environ_setenv(environment, "GIT_LFS_SKIP_SMUDGE", "1", TRUE);
     /* Or `git status` would write the user's index. */
     environment = g_environ_setenv(environment, "GIT_OPTIONAL_LOCKS", "0", TRUE);
     adopt_environment(&git, g_environ_setenv(environment, "LC_ALL", "C", TRUE));
@@ -62,7 +63,8 @@ static GitOutput read_back(int fd, Arena *arena)
 bool git_call_through(const Program *program, const GitCall *call, GitOutput *output, Arena *arena,
                       GError **error)
 {
-    g_auto(Descriptor) said = memfd_create("output", MFD_CLOEXEC), complaint = memfd_create("errors", MFD_CLOEXEC);
+    g_auto(Descriptor) said = memfd_create("output", MFD_CLOEXEC),
+                       complaint = memfd_create("errors", MFD_CLOEXEC);
     if (said < 0 || complaint < 0)
         return fail_errno(error, ERROR_FAILED, "cannot run git");
     int status = 0;

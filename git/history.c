@@ -91,11 +91,17 @@ bool history_merge(const Git *mirror, const Signature *by, TextList commits, Mer
     return mirror_keep(mirror, merged->commit, error);
 }
 
+const char *history_commit(const Git *git, const Signature *by, const char *tree, TextList parents,
+                           const char *message, GError **error)
+{
+    Git signing = signed_by(git, by->name, by->email, NULL);
+    return commit(&signing, tree, parents, with_trailer(by, message, git->arena), error);
+}
+
 const char *history_squash(const Git *mirror, const Signature *by, const char *tip, TextList parents,
                            const char *message, GError **error)
 {
-    Git git = signed_by(mirror, by->name, by->email, NULL);
-    const char *made = commit(&git, tip, parents, with_trailer(by, message, mirror->arena), error);
+    const char *made = history_commit(mirror, by, tip, parents, message, error);
     return made && mirror_keep(mirror, made, error) ? made : NULL;
 }
 
@@ -129,7 +135,8 @@ const char *history_sign(const Git *mirror, const Signature *by, const char *sta
 {
     if (!by->trailer)
         return tip;
-    const char *listing = GIT(mirror, error, "rev-list", "--reverse", "--topo-order", "--parents", tip, "--not", start);
+    const char *listing =
+        GIT(mirror, error, "rev-list", "--reverse", "--topo-order", "--parents", tip, "--not", start);
     if (!listing)
         return NULL;
     g_autoptr(GHashTable) copies = g_hash_table_new(g_str_hash, g_str_equal);

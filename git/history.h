@@ -18,6 +18,9 @@ typedef struct {
 bool history_tips(const Git *git, TextList commits, TextList *tips, GError **error);
 /* The same commits in the same order give the same commit, on any host. */
 bool history_merge(const Git *mirror, const Signature *by, TextList commits, Merged *merged, GError **error);
+/* Of a tree, or of another commit's. It moves no ref, so it suits any repository. NULL on failure. */
+const char *history_commit(const Git *git, const Signature *by, const char *tree, TextList parents,
+                           const char *message, GError **error);
 /* One commit with the files of `tip`, on top of these parents. NULL on failure. */
 const char *history_squash(const Git *mirror, const Signature *by, const char *tip, TextList parents,
                            const char *message, GError **error);

@@ -48,7 +48,8 @@ bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mi
         return true;
     g_auto(Descriptor) turn = folder_make(path, error) ? file_lock_waiting(entry(mirror, "lock"), error) : -1;
     /* Worktrees borrow objects that no ref here names, so nothing may ever be pruned. */
-    return turn >= 0 && GIT(mirror, error, "init", "--quiet", "--bare", "--template=", format_option(sample)) &&
+    return turn >= 0 &&
+           GIT(mirror, error, "init", "--quiet", "--bare", "--template=", format_option(sample)) &&
            GIT(mirror, error, "config", "gc.auto", "0") &&
            (!shallow.len || file_save(entry(mirror, "shallow"), lines_of(shallow, "", arena), error)) &&
            file_save(made, "", error);

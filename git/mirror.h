@@ -15,7 +15,8 @@ bool mirror_keep(const Git *mirror, const char *commit, GError **error);
 
 /* A file for git's input or output that has no name. -1 on failure. */
 int mirror_scratch_file(const Git *mirror, GError **error);
-/* Takes in a pack, from the file's offset on. `checked` refuses malformed objects, which old histories have. */
+/* Takes in a pack, from the file's offset on. `checked` refuses malformed objects, which old histories have.
+ */
 bool mirror_take_pack(const Git *mirror, int fd, const char *commit, bool checked, GError **error);
 /* Copies a commit from one repository to another that has those in `known`. One of the two is the mirror. */
 bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *commit, TextList known,
@@ -26,5 +27,6 @@ bool bundle_is_needed(const Git *mirror, const char *commit, TextList known);
 bool bundle_write(const Git *mirror, const char *path, const char *commit, TextList known, GError **error);
 bool bundle_take(const Git *mirror, const char *path, const char *commit, bool checked, GError **error);
 
-/* Makes a repository in an empty or missing folder that borrows the mirror's objects, with nothing checked out. */
+/* Makes a repository in an empty or missing folder that borrows the mirror's objects, with nothing checked
+ * out. */
 bool mirror_clone(const Git *mirror, const char *path, const char *sample, GError **error);

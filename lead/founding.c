@@ -2,6 +2,7 @@
 
 #include "client/local_host.h"
 #include "lead/display/notifier.h"
+#include "lead/code/branches.h"
 #include "lead/run/follow.h"
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
@@ -74,6 +75,12 @@ bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *
 {
     if (!g_utf8_validate(request->charter.directory, -1, NULL))
         return fail(error, ERROR_INVALID, "the path of this directory is not UTF-8 text; rename it");
+    if (request->charter.code) {
+        Codebase *code = (void *)arena_copy(lead->arena, request->charter.code, sizeof *code);
+        request->charter.code = code;
+        if (!branches_find_earlier_base(lead, code, error))
+            return false;
+    }
     Daemon daemon, *host = request->members.len ? &daemon : NULL;
     return name_check_new(request->spec.name, error) && check_tasks(lead, request, error) &&
            prepare_host(lead, &request->host_key, &request->host_name, error) &&
@@ -91,6 +98,28 @@ bool found_team_again(Invocation *lead, NewTaskList tasks, bool followed, TeamVi
            open_team(lead, OP_TEAM_RESUME, &request, request.host_key, host, followed, team, error);
 }
 
+bool found_team_for_merge(Invocation *lead, TeamMerge *request, TeamView *team, GError **error)
+{
+    Daemon host;
+    local_host_await_exit(lead->home, team->host_key);
+    return prepare_host(lead, &request->host_key, &request->host_name, error) &&
+           open_team(lead, OP_TEAM_MERGE, request, request->host_key, &host, false, team, error);
+}
+
+/* A team that is made by hand starts from the commit of the moment when it first needs one. */
+static bool ensure_codebase(Invocation *lead, const TeamView *team, GError **error)
+{
+    Project project;
+    if (team->charter.code)
+        return true;
+    if (!project_survey(team->charter.directory, team->charter.base, &project, lead->arena, error) ||
+        !project_check_portable(&project, error) || !branches_find_earlier_base(lead, &project.code, error))
+        return false;
+    if (project_count_uncommitted(&project))
+        screen_note("worktrees start from commit %.12s, without your uncommitted changes", project.code.base);
+    return ask_codebase_set(lead, &(CodebaseSet){&project.code}, NULL, error);
+}
+
 bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitation, Member *member,
                   GError **error)
 {
@@ -98,7 +127,7 @@ bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitati
     if (!name_check_new_member(spec->name, error) || !record_check(&MEMBER_SPEC_TYPE, spec, error) ||
         !invocation_team(lead, &team, error))
         return false;
-    if (!work_ensure_host(lead, &team, error))
+    if ((spec->worktree && !ensure_codebase(lead, &team, error)) || !work_ensure_host(lead, &team, error))
         return false;
     if (!ask_member_spawn(lead, &(MemberSpawn){*spec, invitation}, member, error) ||
         !ask_member_get(lead, &(MemberGet){spec->name, MILESTONE_STARTED}, member, error))

@@ -11,6 +11,7 @@
 bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *team, GError **error);
 /* The same for the archived team that is pinned and in `team`: reopens it, with these tasks added. */
 bool found_team_again(Invocation *lead, NewTaskList tasks, bool followed, TeamView *team, GError **error);
+bool found_team_for_merge(Invocation *lead, TeamMerge *request, TeamView *team, GError **error);
 
 /* Returns when the member is ready, or cold with a reason. If it cannot start, the error says why.
  * `invitation` is the public key of a manual member's. */

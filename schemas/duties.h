@@ -3,8 +3,6 @@
 
 #include "schemas/protocol.h"
 
-#define MERGER_NAME "merge"
-
 /* A person answers it, and no member claims it. */
 static inline bool task_is_question(const TaskSpec *task)
 {
@@ -24,17 +22,5 @@ static inline TaskSpec duty_task(Duty duty, const char *merger)
     };
 }
 
-/* It runs what `writer` wrote, so it is confined as that is. */
-static inline MemberSpec merger_for(const MemberSpec *writer)
-{
-    return (MemberSpec){
-        .container = writer->container,
-        .name = MERGER_NAME,
-        .agent = AGENT_SHELL,
-        .sandbox = member_sandbox(writer),
-        .runtime = writer->runtime == RUNTIME_CONTAINER ? RUNTIME_CONTAINER : RUNTIME_UNSET,
-        .worktree = true,
-        .merges = true,
-        .on_call = true,
-    };
-}
+/* For a team with these members. It runs what they wrote, so it runs where and as the first writer does. */
+MemberSpec merger_of(MemberSpecList members, Arena *arena);

@@ -64,7 +64,8 @@ static inline TeamTerms team_terms(const TeamCreate *team)
         .hooks = team->charter.hooks,
         .gates = team->charter.gates,
         .writable = team->charter.writable,
-    , team->charter.setup};
+        .setup = team->charter.setup,
+    };
 }
 
 /* Whether it will not run, or not again, unless someone steps in. */

@@ -21,12 +21,13 @@ const char *terms_refusal(const HostTerms *terms, const MemberSpec *member, Aren
     if (terms->audit_only && (member->agent != AGENT_SHELL || member->worktree))
         return "runs only audits (--audit-only)";
     bool in_image = member->runtime == RUNTIME_CONTAINER && is_listed(terms->contained, agent);
-    if (!in_image && !terms_allow_agent(terms, member->agent))
+    /* It runs only gates, confined as the agents are. */
+    if (!in_image && !member->merges && !terms_allow_agent(terms, member->agent))
         return arena_printf(arena, "does not have the agent %s, or does not allow it (--allow-agent)", agent);
     if (!is_listed(terms->runtimes, runtime))
         return arena_printf(arena, "does not have the runtime %s, or does not allow it", runtime);
     bool unconfined = member->sandbox == SANDBOX_NONE && member->runtime != RUNTIME_CONTAINER;
-    if (unconfined && member->agent != AGENT_SHELL && !terms->unsandboxed)
+    if (unconfined && (member->agent != AGENT_SHELL || member->merges) && !terms->unsandboxed)
         return "does not allow an agent without a sandbox (--allow-unsandboxed)";
     return NULL;
 }

@@ -1,4 +1,4 @@
-squadbus_library(shim . host worker agents sandbox enclosure steps)
-target_link_libraries(shim PUBLIC client)
+squadbus_library(shim . host worker code agents sandbox enclosure steps)
+target_link_libraries(shim PUBLIC client git)
 squadbus_program(worker-shim shim)
-squadbus_data(worker-shim prompts data/container)
+squadbus_data(worker-shim prompts data/container data/git)

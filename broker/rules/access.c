@@ -9,9 +9,9 @@
 #include "broker/rules/host.h"
 #include "broker/rules/member.h"
 #include "broker/rules/model_lead.h"
+#include "broker/rules/parcel.h"
 #include "broker/rules/team.h"
 #include "broker/rules/timer.h"
-#include "broker/rules/parcel.h"
 
 /* How long a key that has lost its rights is still told why. Workers are many, and do not come back. */
 #define REVOKED_KEY_LIFE (7 * DAY)

@@ -9,10 +9,10 @@
 #include "broker/rules/permission.h"
 #include "broker/rules/petition.h"
 #include "broker/rules/plan.h"
-#include "broker/rules/shutdown.h"
-#include "schemas/names.h"
 #include "broker/rules/question.h"
+#include "broker/rules/shutdown.h"
 #include "broker/rules/task.h"
+#include "schemas/names.h"
 
 Approval *approval_get(Context *ctx, int64_t id)
 {

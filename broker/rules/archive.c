@@ -5,12 +5,12 @@
 #include "broker/rules/host.h"
 #include "broker/rules/invitation.h"
 #include "broker/rules/member.h"
+#include "broker/rules/merge.h"
+#include "broker/rules/parcel.h"
 #include "broker/rules/stop.h"
 #include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
 #include "broker/rules/team.h"
-#include "broker/rules/merge.h"
-#include "broker/rules/parcel.h"
 
 static bool check_archived(const Context *ctx, const char *advice, GError **error)
 {

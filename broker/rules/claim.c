@@ -4,12 +4,12 @@
 #include "broker/rules/lane.h"
 #include "broker/rules/lock.h"
 #include "broker/rules/member.h"
-#include "broker/rules/plan.h"
-#include "broker/rules/task.h"
-#include "broker/rules/timer.h"
 #include "broker/rules/parcel.h"
+#include "broker/rules/plan.h"
 #include "broker/rules/question.h"
+#include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
+#include "broker/rules/timer.h"
 
 enum {
     QUOTED_BYTES = 65536,
@@ -55,8 +55,9 @@ static bool check_claimable(Context *ctx, const Task *task, GError **error)
     if (self->claim.task)
         return fail(error, ERROR_CONFLICT, "you hold task %" PRId64 "; settle that first", self->claim.task);
     if (self->spec.worktree)
-        return fail(error, ERROR_CONFLICT,
-                    "your worktree must be brought to its commits; end your turn, and it can be given to you");
+        return fail(
+            error, ERROR_CONFLICT,
+            "your worktree must be brought to its commits; end your turn, and it can be given to you");
     if (self->winding_down)
         return fail(error, ERROR_CONFLICT, "your last task was taken from you; end your turn first");
     if (ctx->team->state != TEAM_RUNNING || member_is_leaving(self))

@@ -2,9 +2,9 @@
 
 #include "broker/rules/graph.h"
 #include "broker/rules/mail.h"
+#include "broker/rules/review.h"
 #include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
-#include "broker/rules/review.h"
 
 bool followup_check(Context *ctx, const FollowUp *template, GError **error)
 {

@@ -18,14 +18,15 @@ enum {
 
 static Task *add_resolving(Context *ctx, const Task *task, const Member *resolver, const char *conflict)
 {
-    NewTask resolving = {.spec = {
-                             .subject = arena_printf(ctx->arena, "Resolve the merge conflict before task %" PRId64,
-                                                     task->identity.id),
-                             .description = conflict,
-                             .assignee = resolver->spec.name,
-                             .duty = DUTY_RESOLVE,
-                             .escalates = ctx->team->spec.one_run,
-                         }};
+    NewTask resolving = {
+        .spec = {
+            .subject = arena_printf(ctx->arena, "Resolve the merge conflict before task %" PRId64,
+                                    task->identity.id),
+            .description = conflict,
+            .assignee = resolver->spec.name,
+            .duty = DUTY_RESOLVE,
+            .escalates = ctx->team->spec.one_run,
+        }};
     SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id)) {
         int64_t blocker = key_last_number(&scan.key);
         *LIST_PUSH(ctx->arena, &resolving.blockers) = (Edge){EDGE_AFTER_END, .task = blocker};
@@ -103,7 +104,7 @@ bool merge_extend(Context *ctx, int64_t first, GError **error)
     return add_merge(ctx, merger, error) != NULL;
 }
 
-HANDLER(team_merge, TeamMerge, Task)
+HANDLER(team_merge, TeamMerge, TeamView)
 {
     Team *team = ctx->team;
     Outcome ended = team->outcome;
@@ -129,6 +130,6 @@ HANDLER(team_merge, TeamMerge, Task)
         return false;
     merge->target = request->target;
     team_settle(ctx);
-    *reply = task_view(ctx, merge);
+    *reply = team_view(ctx, team);
     return true;
 }

@@ -32,6 +32,9 @@ static const bool MODEL_MAY[OP_COUNT] = {
     [OP_LIST_MESSAGES] = true,
     [OP_FEED_READ] = true,
     [OP_BLOB_GET] = true,
+    [OP_PARCEL_GET] = true,
+    [OP_LIST_PARCELS] = true,
+    [OP_PARCEL_MARK] = true,
     [OP_STATE_GET] = true,
     [OP_STATE_PUT] = true,
     [OP_LIST_APPROVALS] = true,
@@ -90,8 +93,8 @@ static bool check_update(Context *ctx, const TaskUpdate *request, GError **error
         return fail(error, ERROR_FORBIDDEN,
                     "task %" PRId64 " has a command, so only a person may rerun or move it", request->task);
     if (task_is_question(&task->spec) || task->spec.review || task->question)
-        return fail(error, ERROR_FORBIDDEN, "only a person may change task %" PRId64 ", which guards the work",
-                    request->task);
+        return fail(error, ERROR_FORBIDDEN,
+                    "only a person may change task %" PRId64 ", which guards the work", request->task);
     bool has_set_off_command =
         task->status == TASK_FAILED && task->spec.follow_up && task->spec.follow_up->command;
     return !has_set_off_command || !request->status || request->status == TASK_FAILED ||

@@ -9,8 +9,8 @@
 #include "broker/rules/member.h"
 #include "broker/rules/spawn.h"
 #include "broker/rules/task_add.h"
-#include "schemas/names.h"
 #include "broker/rules/team.h"
+#include "schemas/names.h"
 
 enum {
     MOST_OPEN = 64,

@@ -7,8 +7,8 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
-#include "broker/rules/task.h"
 #include "broker/rules/review.h"
+#include "broker/rules/task.h"
 
 Phase plan_phase(Context *ctx, const Member *member, const Task *task)
 {

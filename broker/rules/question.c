@@ -60,8 +60,8 @@ void question_decide(Context *ctx, const Approval *approval)
     Task *task = task_get(ctx, approval->task);
     bool yes = approval->state == APPROVAL_APPROVED;
     if (approval->question == QUESTION_RETRY && yes) {
-        const char *again = arena_printf(ctx->arena, "The last attempt failed: %s\nThe lead asks for another try",
-                                         task->end.error);
+        const char *again = arena_printf(
+            ctx->arena, "The last attempt failed: %s\nThe lead asks for another try", task->end.error);
         task_reopen(ctx, task);
         task->feedback = with_feedback(ctx, again, approval);
         return;
@@ -69,10 +69,10 @@ void question_decide(Context *ctx, const Approval *approval)
     if (yes)
         task->end.result = with_feedback(ctx, "The lead approved", approval);
     else if (approval->question != QUESTION_RETRY)
-        task->end.error = with_feedback(
-            ctx,
-            approval->question == QUESTION_GATE ? "the lead rejected the gate"
-                                                : "the review did not approve, and neither did the lead",
-            approval);
+        task->end.error = with_feedback(ctx,
+                                        approval->question == QUESTION_GATE
+                                            ? "the lead rejected the gate"
+                                            : "the review did not approve, and neither did the lead",
+                                        approval);
     task_end(ctx, task, yes ? TASK_COMPLETED : TASK_FAILED);
 }

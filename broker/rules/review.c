@@ -68,11 +68,12 @@ static bool ask_lead(Context *ctx, const Task *review)
 {
     const char *verdict = review->end.verdict ? enum_name(&VERDICT_TYPE, review->end.verdict) : "no verdict";
     const char *words = words_of(ctx, review);
-    NewTask decision = {
-        .spec = {.subject = subject_line(ctx, "Decide after the review", first_round(ctx, review)->spec.subject),
-                 .description = arena_printf(ctx->arena, "The review in task %" PRId64 " did not approve (%s).%s%s",
-                                             review->identity.id, verdict, *words ? "\n\n" : "", words),
-                 .duty = DUTY_DECISION}};
+    NewTask decision = {.spec = {.subject = subject_line(ctx, "Decide after the review",
+                                                         first_round(ctx, review)->spec.subject),
+                                 .description = arena_printf(
+                                     ctx->arena, "The review in task %" PRId64 " did not approve (%s).%s%s",
+                                     review->identity.id, verdict, *words ? "\n\n" : "", words),
+                                 .duty = DUTY_DECISION}};
     return followup_attach(ctx, review, decision, EDGE_AFTER, NULL) != NULL;
 }
 
@@ -89,9 +90,13 @@ static void judge(Context *ctx, const Task *task)
 
 void review_conclude(Context *ctx, Task *task)
 {
+    static const ReviewTerms HALTS = {.halts = true};
     const ReviewTerms *terms = task->spec.review;
     if (task->judged)
         judge(ctx, task);
+    /* Nothing is merged past an objection, even one that nobody asked for. */
+    if (!terms && task->end.verdict && ctx->team->has_code && !task->judged && !task->spec.follow_up)
+        terms = &HALTS;
     if (!terms || task->end.verdict == VERDICT_APPROVE)
         return;
     bool has_round = task->end.verdict == VERDICT_REQUEST_CHANGES && terms->rounds;

@@ -7,15 +7,15 @@
 #include "broker/rules/hoard.h"
 #include "broker/rules/lane.h"
 #include "broker/rules/last_audit.h"
+#include "broker/rules/parcel.h"
 #include "broker/rules/placement.h"
 #include "broker/rules/plan.h"
-#include "broker/rules/parcel.h"
 #include "broker/rules/question.h"
 #include "broker/rules/review.h"
 #include "broker/rules/scratchpad.h"
+#include "broker/rules/team.h"
 #include "schemas/duties.h"
 #include "schemas/names.h"
-#include "broker/rules/team.h"
 
 Task *task_get(Context *ctx, int64_t id)
 {
@@ -176,10 +176,8 @@ static void set_stuck(Context *ctx, Task *task, const char *reason, bool held_up
 static const char *blame(Context *ctx, int64_t blocker)
 {
     static const char *const FATES[] = {
-        [TASK_PENDING] = "is stuck",
-        [TASK_COMPLETED] = "is a review that did not approve",
-        [TASK_FAILED] = "failed",
-        [TASK_CANCELLED] = "was cancelled",
+        [TASK_PENDING] = "is stuck",      [TASK_COMPLETED] = "is a review that did not approve",
+        [TASK_FAILED] = "failed",         [TASK_CANCELLED] = "was cancelled",
         [TASK_DEFERRED] = "was deferred",
     };
     return arena_printf(ctx->arena, "it waits for task %" PRId64 ", which %s", blocker,

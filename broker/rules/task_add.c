@@ -11,9 +11,9 @@
 #include "broker/rules/lock.h"
 #include "broker/rules/member.h"
 #include "broker/rules/placement.h"
+#include "broker/rules/scratchpad.h"
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
-#include "broker/rules/scratchpad.h"
 
 enum {
     AGENT_ATTEMPTS = 3,
@@ -58,7 +58,8 @@ static bool check_spec(Context *ctx, const TaskSpec *spec, GError **error)
         return fail(error, ERROR_INVALID, "the command is empty");
     if (spec->command && spec->plan)
         return fail(error, ERROR_INVALID, "a task with a command has no plan to approve");
-    return globs_normalise(ctx, &paths, error) && (!spec->saves || scratchpad_check_path(spec->saves, error)) &&
+    return globs_normalise(ctx, &paths, error) &&
+           (!spec->saves || scratchpad_check_path(spec->saves, error)) &&
            task_check_assignee(ctx, spec->assignee, spec->command, error) &&
            followup_check(ctx, spec->follow_up, error);
 }

@@ -11,13 +11,13 @@
 #include "broker/rules/mail.h"
 #include "broker/rules/model_lead.h"
 #include "broker/rules/schedule.h"
+#include "broker/rules/scratchpad.h"
 #include "broker/rules/spawn.h"
 #include "broker/rules/stop.h"
 #include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
 #include "broker/rules/timer.h"
 #include "schemas/names.h"
-#include "broker/rules/scratchpad.h"
 
 #define DEFAULT_STALL (5 * MINUTE)
 #define DEFAULT_DRAIN (5 * MINUTE)

@@ -11,11 +11,12 @@
 #include "broker/rules/last_audit.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
+#include "broker/rules/merge.h"
 #include "broker/rules/plan.h"
 #include "broker/rules/shutdown.h"
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
-#include "broker/rules/merge.h"
+#include "schemas/severity.h"
 
 enum {
     MOST_TEAMMATES = 50,
@@ -34,27 +35,40 @@ static PairList teammates_of(Context *ctx, const Member *self)
     return teammates;
 }
 
-/* Those that do not fit in a page come without their results, which the agent can ask for. */
+/* One that does not fit in the page comes without its result, which the agent can ask for. */
+static Task as_blocker(const Task *task, Page *page)
+{
+    Task shown = {.identity = task->identity,
+                  .spec = {.subject = task->spec.subject, .check = task->spec.check, .duty = task->spec.duty},
+                  .status = task->status,
+                  .owner = task->owner,
+                  .stuck = task->stuck,
+                  .commit = task->commit,
+                  .since = task->since,
+                  .end = task->end};
+    if (page_is_full(page))
+        shown.end = (TaskResult){.result = "(left out for its length; TaskGet has it)",
+                                 .exit_code = task->end.exit_code};
+    page_add(page, &TASK_TYPE, &shown);
+    return shown;
+}
+
+/* Checks that found nothing come last, so that they crowd out no other. */
 static TaskList blockers_of(Context *ctx, int64_t task)
 {
     TaskList blockers = {0};
+    IntList quiet = {0};
     Page page = {0};
     for (Scan scan = graph_blockers(ctx, task);
          blockers.len < MOST_BLOCKERS && scan_next(ctx->store, &scan);) {
         const Task *blocker = task_get(ctx, key_last_number(&scan.key));
-        Task *shown = LIST_PUSH(ctx->arena, &blockers);
-        *shown = (Task){.identity = blocker->identity,
-                        .spec = {.subject = blocker->spec.subject, .duty = blocker->spec.duty},
-                        .status = blocker->status,
-                        .owner = blocker->owner,
-                        .stuck = blocker->stuck,
-                        .commit = blocker->commit,
-                        .since = blocker->since,
-                        .end = blocker->end};
-        if (page_is_full(&page))
-            shown->end = (TaskResult){.result = "(left out for its length; TaskGet has it)"};
-        page_add(&page, &TASK_TYPE, shown);
+        if (blocker->spec.check && task_severity(blocker) >= SEVERITY_OK)
+            *LIST_PUSH(ctx->arena, &quiet) = blocker->identity.id;
+        else
+            *LIST_PUSH(ctx->arena, &blockers) = as_blocker(blocker, &page);
     }
+    for (size_t i = 0; i < quiet.len && blockers.len < MOST_BLOCKERS; i++)
+        *LIST_PUSH(ctx->arena, &blockers) = as_blocker(task_get(ctx, quiet.items[i]), &page);
     return blockers;
 }
 

@@ -7,10 +7,15 @@
 #include "base/suggest.h"
 #include "client/settings.h"
 #include "client/user_input.h"
+#include "lead/blueprint/stages.h"
 #include "schemas/names.h"
 
 #define FOLDER "blueprints"
 #define REPOSITORY_BLUEPRINTS REPOSITORY_FOLDER "/" FOLDER
+
+enum {
+    DEEPEST_STAGE = 4,
+};
 
 static bool is_yaml(const char *path)
 {
@@ -63,7 +68,8 @@ CatalogList catalog_list(const Repository *repository, Arena *arena)
     CatalogList list = {0};
     add_folder(&list, settings_user_path(FOLDER, arena), ORIGIN_USER, arena);
     add_folder(&list, arena_take(arena, data_path(FOLDER)), ORIGIN_BUILTIN, arena);
-    add_folder(&list, repository_path(repository, REPOSITORY_BLUEPRINTS), ORIGIN_REPOSITORY, arena);
+    if (repository)
+        add_folder(&list, repository_path(repository, REPOSITORY_BLUEPRINTS), ORIGIN_REPOSITORY, arena);
     return list;
 }
 
@@ -96,7 +102,39 @@ bool blueprint_read(BlueprintFile *file, Repository *repository, Arena *arena, G
     return repository_read(repository, path, &file->text, error);
 }
 
+static bool decode(BlueprintFile *file, int depth, Arena *arena, GError **error);
+
+/* None comes from the repository, which would need trust. */
+static bool read_stages(BlueprintFile *file, int depth, Arena *arena, GError **error)
+{
+    Stages stages = {0};
+    LIST_EACH (name, file->blueprint.stages) {
+        const BlueprintEntry *entry = find_named(catalog_list(NULL, arena), *name);
+        BlueprintFile *stage = ARENA_NEW(arena, BlueprintFile);
+        if (!entry || depth == DEEPEST_STAGE) {
+            error_set(error, ERROR_INVALID,
+                      entry ? "the stage %s leads back to itself"
+                            : "the stage %s is no built-in blueprint, nor one of your own",
+                      *name);
+            source_blame(file->source, name, NULL, error);
+            return false;
+        }
+        stage->entry = *entry;
+        if (!blueprint_read(stage, NULL, arena, error) || !decode(stage, depth + 1, arena, error))
+            return false;
+        *LIST_PUSH(arena, &stages) = stage->blueprint;
+    }
+    if (stages.len)
+        stages_join(stages, &file->blueprint, arena);
+    return true;
+}
+
 bool blueprint_decode(BlueprintFile *file, Arena *arena, GError **error)
+{
+    return decode(file, 0, arena, error);
+}
+
+static bool decode(BlueprintFile *file, int depth, Arena *arena, GError **error)
 {
     file->source = yaml_decode(&BLUEPRINT_TYPE, file->entry.path, file->text, &file->blueprint, arena, error);
     if (!file->source)
@@ -104,5 +142,5 @@ bool blueprint_decode(BlueprintFile *file, Arena *arena, GError **error)
     if (!file->blueprint.name)
         file->blueprint.name = file->entry.name;
     file->entry.description = file->blueprint.description;
-    return true;
+    return read_stages(file, depth, arena, error);
 }

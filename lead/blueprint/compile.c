@@ -68,9 +68,22 @@ static void compile_team(const Commission *job, TeamCreate *request, Arena *aren
     request->spec.name = team_name(&request->charter, arena);
     request->spec.timeout = settings->run.timeout;
     request->spec.one_run = request->numbered = true;
-    settings_apply_to_team(&(TeamSettings){.hook = job->blueprint->hooks, .gate = job->blueprint->gates},
+    settings_apply_to_team(&(TeamSettings){.hook = job->blueprint->hooks,
+                                           .gate = job->blueprint->gates,
+                                           .setup = job->blueprint->setup},
                            request, arena);
     settings_apply_to_team(&settings->team, request, arena);
+}
+
+static bool compile_scratchpad(const Compiler *compiler, GError **error)
+{
+    LIST_EACH (file, compiler->job.blueprint->scratchpad) {
+        Pair *rendered = LIST_PUSH(compiler->arena, &compiler->request->scratchpad);
+        rendered->name = file->name;
+        if (!vars_render(compiler, &file->value, &rendered->value, error))
+            return false;
+    }
+    return true;
 }
 
 bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *arena, GError **error)
@@ -82,14 +95,20 @@ bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *
         .job = *commission,
         .request = &compiled->request,
         .notes = &compiled->notes,
+        .reasons = &compiled->reasons,
         .values = values,
         .posts_by_name = posts,
         .arena = arena,
     };
+    const Blueprint *blueprint = commission->blueprint;
+    if (!blueprint->members.len || !blueprint->tasks.len)
+        return refuse_at(&compiler, blueprint, NULL, error, "%s is required",
+                         blueprint->members.len ? "tasks" : "members");
     if (!vars_compile(&compiler, error) || !choose_checks(&compiler, error) ||
         !members_compile(&compiler, error) || !tasks_compile(&compiler, error) ||
-        !members_add_lead(&compiler, error))
+        !members_add_lead(&compiler, error) || !compile_scratchpad(&compiler, error))
         return false;
     compile_team(commission, &compiled->request, arena);
-    return record_check(&CHARTER_TYPE, &compiled->request.charter, error);
+    return workspaces_add_merge(&compiler, error) &&
+           record_check(&CHARTER_TYPE, &compiled->request.charter, error);
 }

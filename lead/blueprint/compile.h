@@ -15,11 +15,14 @@ typedef struct {
     const Preferences *preferences;
     Casting *casting; /* NULL leaves roles as labels, and tiers and missing agents as they are */
     HostFinder hosts;
+    bool sees_repository; /* false when a blueprint is only checked */
+    const char *trailer;  /* for every commit; may be NULL */
 } Commission;
 
 typedef struct {
     TeamCreate request; /* without its host; a member's agent is unset if nothing names one */
     TextList notes;     /* what is allowed, but probably not meant */
+    TextList reasons;   /* for the proposal */
 } Compiled;
 
 /* A mistake in the file begins with `FILE:LINE: `, and one in a flag with the flag. */

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "lead/blueprint/compile.h"
 #include "lead/blueprint/items.h"
+#include "lead/code/project.h"
 
 /* One host of a member with `each_host`, or wherever any other member runs. */
 typedef struct {
@@ -23,20 +24,27 @@ typedef struct {
     const BlueprintMember *written;
     BlueprintMember member;
     LIST_OF(Site) sites;
+    bool is_absent; /* it is `on_request`, and was not asked for */
 } Post;
 
 typedef struct {
     Commission job;
     TeamCreate *request;
-    TextList *notes;
+    TextList *notes, *reasons;
     GHashTable *values; /* of the vars and the goal, for templates */
     LIST_OF(Post) posts;
     GHashTable *posts_by_name; /* folded */
     PairList added_checks;
+    IntList last_tasks; /* by their index */
+    Project *project;   /* NULL if no member has a worktree */
+    bool merges;
     Config *config;   /* NULL without --config */
     const Site *site; /* see site_enter */
     Arena *arena;
 } Compiler;
+
+#define CHANGES_VAR "changes"
+#define PLAN_JUDGE "plan-reviewer"
 
 /* Puts the line of `value`, else that of `owner`, before the error. Returns false. */
 static inline bool blame(const Compiler *compiler, const void *value, const void *owner, GError **error)
@@ -62,6 +70,8 @@ bool members_compile(Compiler *compiler, GError **error);
 bool members_add_lead(Compiler *compiler, GError **error);
 /* `*name` is a field of the blueprint, for its line. */
 Post *members_find(const Compiler *compiler, const char *const *name, GError **error);
+/* `number` counts from 1. */
+const char *members_name_in_pool(const Post *post, const Site *site, size_t number, Arena *arena);
 
 Pair *pairs_find(PairList pairs, const char *name);
 void pairs_set(PairList *pairs, const char *name, const char *value, Arena *arena);
@@ -91,3 +101,17 @@ typedef LIST_OF(Copy) CopyList;
 void copies_keep_to_hosts(CopyList copies, NewTaskList tasks, Arena *arena);
 
 bool tasks_compile(Compiler *compiler, GError **error);
+/* `*name` is a field of the blueprint. A pool is asked for as a role is. */
+bool tasks_assign(const Compiler *compiler, const char *const *name, bool has_command, const char **assignee,
+                  const char **role, GError **error);
+/* One that comes out empty is NULL. */
+bool tasks_render_line(const Compiler *compiler, const char *const *template, const char **line,
+                       GError **error);
+
+/* What may come of a task: its follow-ups, its verdict and its retries. */
+bool sequels_compile(const Compiler *compiler, const BlueprintTask *task, TaskSpec *spec, GError **error);
+
+/* Decides which members get a worktree, and of which commit. */
+bool workspaces_compile(Compiler *compiler, GError **error);
+/* After the tasks and the team's gates: the member that merges, and its tasks. */
+bool workspaces_add_merge(Compiler *compiler, GError **error);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/suggest.h"
+#include "base/template.h"
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/blueprint/compiler.h"
@@ -30,10 +31,42 @@ Post *members_find(const Compiler *compiler, const char *const *name, GError **e
     return post;
 }
 
+static void add_plan_judge(Compiler *compiler)
+{
+    const char *criteria = compiler->job.preferences->all.run.plan_criteria;
+    bool has_agents = false;
+    LIST_EACH (post, compiler->posts)
+        has_agents |= post->written->settings.agent != AGENT_SHELL && !post->written->on_request;
+    if (text_is_empty(criteria) || !has_agents)
+        return;
+    BlueprintMember *judge = ARENA_NEW(compiler->arena, BlueprintMember);
+    g_autofree char *literal = template_escape(criteria);
+    *judge = (BlueprintMember){
+        .identity.name = compiler->request->spec.plan_judge = PLAN_JUDGE,
+        .settings = {.role = PLAN_JUDGE,
+                     .read_only = true,
+                     .prompt = arena_printf(compiler->arena, "The criteria for every plan:\n\n%s", literal)}};
+    *LIST_PUSH(compiler->arena, &compiler->posts) = (Post){.written = judge, .member = *judge};
+}
+
+/* Criteria on the command line would come to nothing if nobody planned. */
+static void require_plans(const Compiler *compiler)
+{
+    bool anyone_plans = !compiler->job.preferences->flags.run.plan_criteria;
+    LIST_EACH (post, compiler->posts)
+        anyone_plans |= post->member.settings.plan;
+    LIST_EACH (task, compiler->job.blueprint->tasks)
+        anyone_plans |= task->plan;
+    LIST_EACH (post, compiler->posts)
+        if (!anyone_plans && post->member.settings.agent != AGENT_SHELL)
+            post->member.settings.plan = !post->member.settings.read_only;
+}
+
 static bool index_posts(Compiler *compiler, GError **error)
 {
     LIST_EACH (member, compiler->job.blueprint->members)
         *LIST_PUSH(compiler->arena, &compiler->posts) = (Post){.written = member, .member = *member};
+    add_plan_judge(compiler);
     LIST_EACH (post, compiler->posts) {
         const BlueprintMember *written = post->written;
         BlueprintMember *member = &post->member;
@@ -118,8 +151,17 @@ static bool configure_posts(Compiler *compiler, GError **error)
         return false;
     LIST_EACH (post, compiler->posts) {
         MemberSettings *settings = &post->member.settings;
-        *settings = member_settings_complete(
-            under_flags(settings, preferences->flags.member, compiler->arena), &preferences->all.member);
+        const MemberSettings *flags = &preferences->flags.member;
+        post->is_absent =
+            post->member.on_request && (flags->agent ? flags->agent == AGENT_SHELL : !flags->argv.len);
+        if (post->is_absent)
+            continue;
+        TextList own_hosts = settings->hosts;
+        *settings = member_settings_complete(under_flags(settings, *flags, compiler->arena),
+                                             &preferences->all.member);
+        /* --hosts says what the others look at. */
+        if (post->member.on_request)
+            settings->hosts = own_hosts;
         if (casting && !casting_fill(casting, settings, error))
             return refuse_post(compiler, post, error);
         settings->plan &= !settings->read_only;
@@ -127,9 +169,10 @@ static bool configure_posts(Compiler *compiler, GError **error)
     if (!apply_changes(compiler, preferences->all.run.member, false, error))
         return false;
     LIST_EACH (post, compiler->posts)
-        if (!member_settings_check(&post->member.settings, error) ||
-            (casting && !casting_finish(casting, &post->member.settings, error)))
+        if (!post->is_absent && (!member_settings_check(&post->member.settings, error) ||
+                                 (casting && !casting_finish(casting, &post->member.settings, error))))
             return refuse_post(compiler, post, error);
+    require_plans(compiler);
     return true;
 }
 
@@ -146,7 +189,7 @@ static bool size_site(Compiler *compiler, const Post *post, Site *site, GError *
         if (task->for_each && !vars_items(compiler, task, &items, error))
             return false;
         plain |= !task->for_each;
-        apart += items.len;
+        apart = task->one_each ? MAX(apart, items.len) : apart + items.len;
     }
     site_enter(compiler, NULL);
     if (blueprint->added_checks && find_post(compiler, blueprint->added_checks->member, NULL) == post)
@@ -174,6 +217,15 @@ static bool check_spec(MemberSpec spec, GError **error)
     return record_check(&MEMBER_SPEC_TYPE, &spec, error);
 }
 
+/* The first of a pool that grows has the same name however much work there is. */
+const char *members_name_in_pool(const Post *post, const Site *site, size_t number, Arena *arena)
+{
+    const char *name = post->member.identity.name;
+    bool is_numbered = number > 1 || post->member.count > 1;
+    return site_member_name(post, site, is_numbered ? arena_printf(arena, "%s-%zu", name, number) : name,
+                            arena);
+}
+
 static bool add_members(Compiler *compiler, const Post *post, const Site *site, GHashTable *taken,
                         GError **error)
 {
@@ -184,6 +236,7 @@ static bool add_members(Compiler *compiler, const Post *post, const Site *site, 
         member_settings_spec(site_member_name(post, site, name, arena), &member->settings, arena);
     spec.model = text_is_empty(spec.model) ? NULL : spec.model;
     spec.pool = site->size > 1 ? spec.name : NULL;
+    spec.on_call = name_equal(name, compiler->request->spec.plan_judge);
     if (site->is_named)
         spec.hosts = user_list((TextList){(const char **)&site->host, 1, 1}, arena);
     if (!text_is_empty(member->dir))
@@ -191,9 +244,7 @@ static bool add_members(Compiler *compiler, const Post *post, const Site *site, 
     if (compiler->request->members.len + site->size > LIMIT_BROKER_WORKERS)
         return fail(error, ERROR_LIMIT, "the members are over the limit of %d", (int)LIMIT_BROKER_WORKERS);
     for (size_t number = 1; number <= site->size; number++) {
-        /* The first of a pool that grows has the same name however much work there is. */
-        if (number > 1 || member->count > 1)
-            spec.name = site_member_name(post, site, arena_printf(arena, "%s-%zu", name, number), arena);
+        spec.name = members_name_in_pool(post, site, number, arena);
         if (!check_spec(spec, error))
             return false;
         if (!g_hash_table_add(taken, name_fold(spec.name)))
@@ -217,7 +268,7 @@ static void note_unused_agent(const Compiler *compiler)
 {
     const MemberSettings *flags = &compiler->job.preferences->flags.member;
     LIST_EACH (post, compiler->posts)
-        if (post->member.settings.agent != AGENT_SHELL)
+        if (!post->is_absent && post->member.settings.agent != AGENT_SHELL)
             return;
     if (flags->argv.len || flags->model || (flags->agent && flags->agent != AGENT_SHELL))
         *LIST_PUSH(compiler->arena, compiler->notes) =
@@ -227,7 +278,8 @@ static void note_unused_agent(const Compiler *compiler)
 bool members_compile(Compiler *compiler, GError **error)
 {
     if (!index_posts(compiler, error) || !configure_posts(compiler, error) ||
-        !sites_compile(compiler, error) || !size_posts(compiler, error))
+        !sites_compile(compiler, error) || !size_posts(compiler, error) ||
+        !workspaces_compile(compiler, error))
         return false;
     note_unused_agent(compiler);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -235,7 +287,7 @@ bool members_compile(Compiler *compiler, GError **error)
         if (!check_role(compiler, post, error))
             return refuse_post(compiler, post, error);
         LIST_EACH (site, post->sites)
-            if (!add_members(compiler, post, site, taken, error))
+            if (!post->is_absent && !add_members(compiler, post, site, taken, error))
                 return refuse_post(compiler, post, error);
     }
     return true;

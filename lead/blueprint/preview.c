@@ -13,7 +13,7 @@
 
 static const char *prompt_of(const TaskSpec *task, const char *owner, MemberSpecList members, Arena *arena)
 {
-    if (task->command)
+    if (task->command || task->duty)
         return NULL;
     LIST_EACH (member, members) {
         if (member->agent == AGENT_SHELL)
@@ -117,6 +117,8 @@ static void print_members(const Screen *screen, MemberSpecList members)
 /* A probe is an environment variable that its command only names. */
 static const char *work_of(const TaskSpec *task, Arena *arena)
 {
+    if (task->command && task->duty)
+        return NULL;
     if (task->command && task->check && task->env.len && g_str_has_prefix(task->command, "eval "))
         return NULL;
     return task->command ? arena_printf(arena, "$ %s", task->command) : task->description;
@@ -156,6 +158,8 @@ void preview_print(const Screen *screen, const DryRun *preview, Arena *arena)
         screen_say(screen, "Goal: %s", arena_take(arena, text_for_line(charter->goal)));
     LIST_EACH (gate, charter->gates)
         screen_say(screen, "Gate: %s", *gate);
+    if (charter->setup)
+        screen_say(screen, "Setup: %s", charter->setup);
     LIST_EACH (hook, charter->hooks)
         screen_say(screen, "Hook on %s: %s", enum_name(&HOOK_EVENT_TYPE, hook->event), hook->command);
     LIST_EACH (path, charter->writable)
@@ -164,6 +168,10 @@ void preview_print(const Screen *screen, const DryRun *preview, Arena *arena)
     print_members(screen, preview->members);
     putchar('\n');
     print_tasks(screen, preview, arena);
+    if (preview->reasons.len)
+        putchar('\n');
+    LIST_EACH (reason, preview->reasons)
+        screen_say(screen, "%s", *reason);
     if (preview->notice)
         screen_say(screen, "\n%s", preview->notice);
 }

@@ -24,9 +24,8 @@ static bool is_shell(const Post *post)
     return post->member.settings.agent == AGENT_SHELL;
 }
 
-/* `*name` is a field of the blueprint. A pool is asked for as a role is. */
-static bool assign(const Compiler *compiler, const char *const *name, bool has_command, const char **assignee,
-                   const char **role, GError **error)
+bool tasks_assign(const Compiler *compiler, const char *const *name, bool has_command, const char **assignee,
+                  const char **role, GError **error)
 {
     const Post *post = members_find(compiler, name, error);
     if (!post)
@@ -54,7 +53,7 @@ static bool check_someone_fits(const Compiler *compiler, const BlueprintTask *ta
     Suggestion nearest = {.typed = role};
     LIST_EACH (post, compiler->posts) {
         const char *own = post->member.settings.role;
-        if (is_shell(post) == (task->prompt != NULL))
+        if (post->is_absent || is_shell(post) == (task->prompt != NULL))
             continue;
         if (!role || name_equal(role, own) ||
             (!post->member.each_host && post->sites.items[0].size > 1 &&
@@ -73,6 +72,15 @@ static bool check_someone_fits(const Compiler *compiler, const BlueprintTask *ta
 
 static bool check_shape(const Compiler *compiler, const BlueprintTask *task, GError **error)
 {
+    if (task->gate)
+        return (*task->gate && !task->prompt && !task->probe && !task->terms.command && !task->member &&
+                !task->terms.role && !task->review && !task->follow_up && !task->check) ||
+               refuse_at(compiler, task, NULL, error,
+                         "a `gate` is a question for a person, and has no work or member");
+    if (!task->prompt && (task->review || task->plan || task->model))
+        return refuse_at(compiler, task, NULL, error, "`review`, `plan` and `model` need a `prompt`");
+    if (task->one_each && (!task->for_each || !task->member))
+        return refuse_at(compiler, task, NULL, error, "`one_each` needs `for_each` and a `member`");
     const char *work = task->prompt ? task->prompt : task->probe ? task->probe : task->terms.command;
     if (text_is_empty(work) ||
         (task->terms.command != NULL) + (task->prompt != NULL) + (task->probe != NULL) > 1)
@@ -111,9 +119,8 @@ static void note_placeholder(const Compiler *compiler, const BlueprintTask *task
     }
 }
 
-/* One that comes out empty is NULL. */
-static bool render_line(const Compiler *compiler, const char *const *template, const char **line,
-                        GError **error)
+bool tasks_render_line(const Compiler *compiler, const char *const *template, const char **line,
+                       GError **error)
 {
     if (!vars_render(compiler, template, line, error))
         return false;
@@ -126,7 +133,7 @@ static bool render_timeout(const Compiler *compiler, const char *const *template
                            GError **error)
 {
     const char *text;
-    if (!render_line(compiler, template, &text, error))
+    if (!tasks_render_line(compiler, template, &text, error))
         return false;
     if (!text || (duration_parse(text, timeout, error) &&
                   (*timeout > 0 || fail(error, ERROR_INVALID, "it must be at least 1ms"))))
@@ -134,32 +141,6 @@ static bool render_timeout(const Compiler *compiler, const char *const *template
     g_prefix_error(error, "timeout: %s%s", g_str_equal(text, *template) ? "" : *template,
                    g_str_equal(text, *template) ? "" : ": ");
     return blame(compiler, template, NULL, error);
-}
-
-static bool render_follow_up(const Compiler *compiler, const BlueprintFollowUp *written, TaskSpec *spec,
-                             GError **error)
-{
-    bool has_work = !text_is_empty(written->command) != !text_is_empty(written->prompt);
-    if (written->when == TRIGGER_PROBLEM && !has_work)
-        return refuse_at(compiler, written, NULL, error,
-                         "a follow-up on `problem` needs a `command` or a `prompt`");
-    if (written->when == TRIGGER_REQUEST && (written->command || written->prompt || written->subject))
-        return refuse_at(
-            compiler, written, NULL, error,
-            "a follow-up on `request` has the worker's own words, so no `subject`, `prompt` or `command`");
-    FollowUp *follow_up = ARENA_NEW(compiler->arena, FollowUp);
-    spec->follow_up = follow_up;
-    *follow_up = (FollowUp){.when = written->when, .command = written->command, .rounds = written->rounds};
-    if (!assign(compiler, &written->member, written->command != NULL, &follow_up->assignee, &follow_up->role,
-                error) ||
-        !render_line(compiler, &written->subject, &follow_up->subject, error) ||
-        !vars_render(compiler, &written->prompt, &follow_up->description, error))
-        return false;
-    if (!follow_up->subject && written->when == TRIGGER_PROBLEM)
-        follow_up->subject = arena_take(
-            compiler->arena,
-            text_clip(arena_printf(compiler->arena, "Follow up: %s", spec->subject), LIMIT_LINE_BYTES));
-    return true;
 }
 
 /* A path that an empty item spoils, as `{{item}}/src`, is left out. */
@@ -186,11 +167,12 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
 {
     *spec = task_spec_of(&task->links, &task->terms, compiler->arena);
     if ((task->member &&
-         !assign(compiler, &task->member, !task->prompt, &spec->assignee, &spec->role, error)) ||
+         !tasks_assign(compiler, &task->member, !task->prompt, &spec->assignee, &spec->role, error)) ||
         !render_paths(compiler, task, item, &spec->paths, error) ||
-        !render_line(compiler, &task->subject, &spec->subject, error) ||
-        !render_line(compiler, &task->check, &spec->check, error) ||
-        !vars_render(compiler, &task->prompt, &spec->description, error) ||
+        !tasks_render_line(compiler, &task->subject, &spec->subject, error) ||
+        !tasks_render_line(compiler, &task->check, &spec->check, error) ||
+        !vars_render(compiler, task->gate ? &task->gate : &task->prompt, &spec->description, error) ||
+        !tasks_render_line(compiler, &task->model, &spec->model, error) ||
         !render_timeout(compiler, &task->timeout, &spec->timeout, error))
         return false;
     const char *label =
@@ -200,7 +182,12 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
     if (!spec->subject)
         spec->subject =
             spec->check ? spec->check : arena_take(compiler->arena, text_clip(label, LIMIT_LINE_BYTES));
-    return !task->follow_up || render_follow_up(compiler, task->follow_up, spec, error);
+    spec->plan = task->plan;
+    spec->optional = task->optional;
+    spec->saves = task->saves;
+    spec->reports = task->reports;
+    spec->duty = task->gate ? DUTY_GATE : DUTY_UNSET;
+    return sequels_compile(compiler, task, spec, error);
 }
 
 /* What is for one host goes with its tasks: the team's vars reach every host. */
@@ -223,6 +210,14 @@ static void bind_to_site(const Compiler *compiler, TaskSpec *spec, bool follow_u
         arena, text_clip(arena_printf(arena, "%s on %s", spec->subject, site->host), LIMIT_LINE_BYTES));
 }
 
+static void pin_to_member(const Compiler *compiler, const BlueprintTask *task, size_t number, TaskSpec *spec)
+{
+    const Post *post = members_find(compiler, &task->member, NULL);
+    const Site *site = site_on(post, compiler->site);
+    spec->assignee = members_name_in_pool(post, site, (number - 1) % site->size + 1, compiler->arena);
+    spec->role = NULL;
+}
+
 /* `item` is NULL for a task that is no fan-out. */
 static bool add_task(Compiler *compiler, const BlueprintTask *task, const Item *item, const char *probe,
                      GError **error)
@@ -238,6 +233,10 @@ static bool add_task(Compiler *compiler, const BlueprintTask *task, const Item *
         return false;
     if (item && *item->value)
         spec->key = arena_printf(compiler->arena, "%s[%zu]", task->links.key, item->number);
+    if (task->one_each && item && item->number)
+        pin_to_member(compiler, task, item->number, spec);
+    if (task->last && (!item || item->number))
+        *LIST_PUSH(compiler->arena, &compiler->last_tasks) = (int64_t)compiler->request->tasks.len - 1;
     bind_to_site(compiler, spec,
                  task->follow_up &&
                      !members_find(compiler, &task->follow_up->member, NULL)->member.each_host);
@@ -298,6 +297,8 @@ static bool add_written(Compiler *compiler, const BlueprintTask *task, CopyList 
     }
     const Post *post = members_find(compiler, &task->member, error);
     TextList hosts = {0};
+    if (post && post->is_absent)
+        return true;
     if (!post || (post->member.each_host && task->terms.hosts.len &&
                   !hosts_resolve(&compiler->job.hosts, task->terms.hosts, &hosts, compiler->arena, error)))
         return false;
@@ -338,7 +339,7 @@ static bool add_checks(Compiler *compiler, const AddedChecks *terms, CopyList co
     LIST_EACH (site, post->sites) {
         TaskSpec model = {0};
         site_enter(compiler, site);
-        if (!assign(compiler, &terms->member, true, &model.assignee, &model.role, error) ||
+        if (!tasks_assign(compiler, &terms->member, true, &model.assignee, &model.role, error) ||
             !render_timeout(compiler, &terms->timeout, &model.timeout, error))
             return false;
         LIST_EACH (check, site->checks)
@@ -347,6 +348,24 @@ static bool add_checks(Compiler *compiler, const AddedChecks *terms, CopyList co
     }
     site_enter(compiler, NULL);
     return true;
+}
+
+static void link_last_tasks(const Compiler *compiler)
+{
+    NewTaskList tasks = compiler->request->tasks;
+    g_autofree bool *is_last = g_new0(bool, tasks.len + 1);
+    LIST_EACH (index, compiler->last_tasks)
+        is_last[*index] = true;
+    LIST_EACH (index, compiler->last_tasks) {
+        /* The copies of a task share their list. */
+        EdgeList own = tasks.items[*index].blockers, *all = &tasks.items[*index].blockers;
+        *all = (EdgeList){0};
+        LIST_EACH (edge, own)
+            *LIST_PUSH(compiler->arena, all) = *edge;
+        for (size_t i = 0; i < tasks.len; i++)
+            if (!is_last[i])
+                *LIST_PUSH(compiler->arena, all) = (Edge){EDGE_AFTER_END, .index = (int64_t)i};
+    }
 }
 
 bool tasks_compile(Compiler *compiler, GError **error)
@@ -367,5 +386,8 @@ bool tasks_compile(Compiler *compiler, GError **error)
     if (!graph_link(nodes, compiler->request->tasks, &fault, compiler->arena, error))
         return blame(compiler, fault.value, &blueprint->tasks.items[fault.node], error);
     copies_keep_to_hosts(copies, compiler->request->tasks, compiler->arena);
-    return !blueprint->added_checks || add_checks(compiler, blueprint->added_checks, copies, error);
+    if (blueprint->added_checks && !add_checks(compiler, blueprint->added_checks, copies, error))
+        return false;
+    link_last_tasks(compiler);
+    return true;
 }

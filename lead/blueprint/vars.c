@@ -71,6 +71,8 @@ bool vars_compile(Compiler *compiler, GError **error)
 {
     const Commission *job = &compiler->job;
     set(compiler, GOAL, "");
+    if (job->blueprint->reviews_changes)
+        set(compiler, CHANGES_VAR, "");
     LIST_EACH (var, job->blueprint->vars) {
         if (!var_name_check(var->name, error))
             return blame(compiler, var, NULL, error);
@@ -88,6 +90,9 @@ bool vars_compile(Compiler *compiler, GError **error)
         set(compiler, GOAL, job->goal);
 
     const char *goal = g_hash_table_lookup(compiler->values, GOAL);
+    if (!*goal && job->blueprint->needs_goal && job->sees_repository)
+        return fail(error, ERROR_INVALID, "%s needs a goal; say what it is for, as in: lead run %s 'TEXT'",
+                    job->blueprint->name, job->blueprint->name);
     compiler->request->charter.goal = *goal ? goal : NULL;
     export(compiler, GOAL);
     LIST_EACH (var, job->blueprint->vars)

@@ -1,4 +1,5 @@
 /* The members that a team has. */
+#include "lead/code/branches.h"
 #include "lead/flags.h"
 #include "lead/paging.h"
 #include "lead/view/records.h"
@@ -56,7 +57,7 @@ static bool run_shutdown(Invocation *lead, GError **error)
                     member.reason ? member.reason : "it gave no reason",
                     invocation_hint(lead, "shutdown %s --force", name));
     view_outcome(&lead->screen, &MEMBER_TYPE, &member, "%s has shut down.", name);
-    return true;
+    return !member.spec.worktree || branches_announce(lead, error);
 }
 
 const Command MEMBER_COMMANDS[] = {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "lead/code/branches.h"
 #include "lead/commands/attach.h"
 #include "lead/flags.h"
 #include "lead/founding.h"
@@ -21,7 +22,8 @@ static bool end_team(Invocation *lead, const TeamStop *request, GError **error)
     /* Only now, so that it starts no work. If it cannot start, the stop waits for its lease instead. */
     work_revive_host(lead, &team, NULL);
     options.bystander = true;
-    return follow_stop(lead, &team, &options, error);
+    return follow_stop(lead, &team, &options, error) &&
+           (!team.charter.code || branches_announce(lead, error));
 }
 
 static bool run_stop(Invocation *lead, GError **error)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "client/local_host.h"
+#include "lead/code/branches.h"
 #include "lead/flags.h"
 #include "lead/paging.h"
 #include "lead/view/records.h"
@@ -41,7 +42,7 @@ bool team_delete(Invocation *lead, TeamView *deleted, GError **error)
         return false;
     local_host_await_exit(lead->home, team.host_key);
     *deleted = end.view;
-    return true;
+    return !team.charter.code || branches_announce(lead, error);
 }
 
 static bool run_delete(Invocation *lead, GError **error)
@@ -86,6 +87,13 @@ static bool run_purge(Invocation *lead, GError **error)
         if (view->team.state == TEAM_ARCHIVED && view->host_key)
             local_host_await_exit(lead->home, view->host_key);
         invocation_pin_team(lead, view->team.id);
+        Branches branches;
+        if (!branches_update(lead, view, &branches, error))
+            return false;
+        if (branches.trouble && !flag_is_set(lead, "force"))
+            return fail(error, ERROR_CONFLICT,
+                        "team %s has work that is not in your repository yet: %s. --force erases it anyway",
+                        view->team.spec.name, branches.trouble);
         if (!ask_team_purge(lead, &(TeamPurge){0}, NULL, error))
             return false;
         if (lead->screen.json)
@@ -122,7 +130,8 @@ const Command TEAM_COMMANDS[] = {
         .details = "It erases the team that NAME, --team or SQUADBUS_TEAM names; with none of them, every "
                    "archived team.",
         .example = "lead team purge --older-than 30d",
-        .groups = {OPTIONS({"older-than", "DURATION", "Only those archived at least this long ago", 0})},
+        .groups = {OPTIONS({"older-than", "DURATION", "Only those archived at least this long ago", 0},
+                           {"force", NULL, "Also work that cannot be brought to its repository first", 0})},
         .run = run_purge,
     },
     {0},

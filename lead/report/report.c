@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "lead/report/finding.h"
+#include "lead/report/shipment.h"
 #include "schemas/budget.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
 typedef struct {
     Invocation *lead;
     Report *report;
+    Shipment *shipment;
     TaskCounts *counts;
     int64_t last_task;   /* any later one came after the moment that is reported */
     GHashTable *writers; /* the names of the agents that may write */
@@ -68,6 +70,8 @@ static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **e
     Survey *survey = data;
     const Member *member = item;
     Report *report = survey->report;
+    if (member->spec.merges)
+        return true;
     MemberSpec *kind = ARENA_NEW(survey->lead->arena, MemberSpec);
     *kind = (MemberSpec){
         .agent = member->spec.agent, .sandbox = member->spec.sandbox, .runtime = member->spec.runtime};
@@ -118,7 +122,7 @@ static char *failure_cause(const Task *task)
 
 static void add_problem(ProblemList *problems, const Task *task, Arena *arena)
 {
-    g_autofree char *cause = task->status == TASK_FAILED ? failure_cause(task) : g_strdup(task->stuck);
+    g_autofree char *cause = !task->stuck ? failure_cause(task) : g_strdup(task->stuck);
     *LIST_PUSH(arena, problems) =
         (Problem){task->identity.id, brief_line(task->spec.subject, SUBJECT_BYTES, arena),
                   brief_line(cause, CAUSE_BYTES, arena)};
@@ -127,7 +131,7 @@ static void add_problem(ProblemList *problems, const Task *task, Arena *arena)
 static bool survey_problem(Survey *survey, const Task *task, GError **error)
 {
     Report *report = survey->report;
-    bool failed = task->status == TASK_FAILED;
+    bool failed = !task->stuck;
     ProblemList *problems = failed ? &report->failed : &report->stuck;
     if (problems->len == PROBLEMS_NAMED) {
         ++*(failed ? &report->more_failed : &report->more_stuck);
@@ -165,6 +169,11 @@ static bool survey_task(void *data, const void *item, GError **error)
     count_task(survey->counts, task);
     if (task->started_at && task->status != TASK_PENDING && task->owner && task->host)
         add_worker(survey, task->owner, task->host);
+    if (!shipment_survey(survey->shipment, task, error))
+        return false;
+    /* It has failed again and again, and the lead is asked. */
+    if (task->question && task->end.error)
+        return survey_problem(survey, task, error);
     if (!task_has_ended(task))
         return true;
     if (task->started_at && task->owner && g_hash_table_contains(survey->writers, task->owner)) {
@@ -176,11 +185,11 @@ static bool survey_task(void *data, const void *item, GError **error)
     return (task->status != TASK_FAILED && !task->stuck) || survey_problem(survey, task, error);
 }
 
-static void add_gates(const Survey *survey, TextList gates)
+static void count_passes(const Survey *survey)
 {
-    int64_t passed = gates.len ? MIN(survey->accepted, survey->writers_done) : 0;
-    LIST_EACH (gate, gates)
-        *LIST_PUSH(survey->lead->arena, &survey->report->gates) = (GateResult){*gate, passed};
+    int64_t passed = survey->report->gates.len ? MIN(survey->accepted, survey->writers_done) : 0;
+    LIST_EACH (gate, survey->report->gates)
+        gate->passed = passed;
     survey->report->untested = survey->written - passed;
 }
 
@@ -199,11 +208,17 @@ static Outcome judge(const Report *report, const TeamView *view, const ReportSco
         return OUTCOME_RUNNING;
     if (whole && team->outcome == OUTCOME_CANCELLED)
         return OUTCOME_CANCELLED;
-    if (counts->failed || counts->stuck || findings_fail(report->findings, view->charter.fail_on))
+    if (counts->failed || counts->stuck || report->objected ||
+        findings_fail(report->findings, view->charter.fail_on))
         return OUTCOME_FAILED;
     /* A task that the lead struck from the list takes nothing from the rest, unless it was asked about. */
     int64_t excused = whole ? counts->cancelled : 0;
     return counts->completed + excused == counts->tasks ? OUTCOME_COMPLETED : OUTCOME_CANCELLED;
+}
+
+static const char *shell_word(const char *text, Arena *arena)
+{
+    return g_regex_match_simple("^[\\w./-]+$", text, 0, 0) ? text : arena_take(arena, g_shell_quote(text));
 }
 
 static const char *next_words(const Report *report, const Team *team, Arena *arena)
@@ -216,10 +231,13 @@ static const char *next_words(const Report *report, const Team *team, Arena *are
         return team->spec.one_run ? "attach" : "status";
     if (problems->len && report->outcome == OUTCOME_FAILED)
         return arena_printf(arena, "task get %" PRId64, problems->items[0].task);
+    if (report->branch && report->outcome == OUTCOME_COMPLETED)
+        return arena_printf(arena, "merge --into %s",
+                            report->into ? shell_word(report->into, arena) : "BRANCH");
     bool cut_short = team->outcome == OUTCOME_CANCELLED && report->counts->cancelled;
     if (!live && (cut_short || report->counts->deferred || report->counts->failed))
         return "resume";
-    if (report->findings.len)
+    if (report->findings.len || report->answers.len)
         return "result --format markdown";
     if (report->counts->tasks == 1)
         return arena_printf(arena, "task get %" PRId64, report->chosen.len ? report->chosen.items[0] : 1);
@@ -250,13 +268,17 @@ bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *s
         .counts = survey.counts,
         .chosen = scope->tasks,
     };
+    LIST_EACH (gate, team->charter.gates)
+        LIST_PUSH(lead->arena, &report->gates)->command = *gate;
+    g_autoptr(Shipment) shipment = survey.shipment = shipment_new(lead, report);
     if (!paging_visit(lead, OP_LIST_MEMBERS, &(ListMembers){0}, survey_member, &survey, error) ||
         !visit_tasks(lead, scope->tasks, true, survey_task, &survey, error) ||
-        !paging_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &report->approvals, error))
+        !paging_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &report->approvals, error) ||
+        !shipment_conclude(shipment, team, error))
         return false;
 
     findings_sort(&report->findings);
-    add_gates(&survey, team->charter.gates);
+    count_passes(&survey);
     report->outcome = judge(report, team, scope);
     report->next = arena_printf(lead->arena, "lead %s --team %s",
                                 next_words(report, &team->team, lead->arena), report->team);
@@ -265,7 +287,7 @@ bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *s
 
 ExitStatus report_status(const Report *report)
 {
-    if (report->outcome == OUTCOME_RUNNING || report->outcome == OUTCOME_COMPLETED)
+    if (report->outcome == OUTCOME_RUNNING || (report->outcome == OUTCOME_COMPLETED && !report->undelivered))
         return STATUS_DONE;
     return report->timed_out ? STATUS_TIMEOUT : STATUS_FAILED;
 }

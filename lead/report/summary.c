@@ -1,6 +1,7 @@
 #include "lead/report/summary.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "lead/report/finding.h"
@@ -9,6 +10,9 @@
 
 enum {
     GATE_BYTES = 60,
+    CONCERN_BYTES = 120,
+    NAMED_FILES = 4,
+    MOST_LINES = 6,
 };
 
 typedef struct {
@@ -90,10 +94,60 @@ static void write_problems(Writer *writer, const char *label, Style style, Probl
     end_line(writer, label, style, NULL);
 }
 
+static void write_review(Writer *writer)
+{
+    const Report *report = writer->report;
+    ReviewFindingList findings = report->review_findings;
+    if (!report->verdict && !report->unreviewed)
+        return;
+    g_string_append(writer->text, report->verdict ? enum_name(&VERDICT_TYPE, report->verdict)
+                                                  : "no verdict, which is no approval");
+    for (size_t first = 0, end = 0; first < findings.len; first = end) {
+        while (end < findings.len && findings.items[end].severity == findings.items[first].severity)
+            end++;
+        g_string_append_printf(writer->text, "%s %zu %s", first ? "," : "; findings:", end - first,
+                               enum_name(&RANK_TYPE, findings.items[first].severity));
+    }
+    if (findings.len && !report->answers.len)
+        g_string_append_printf(
+            writer->text, "; %s",
+            arena_take(writer->arena,
+                       text_clip(review_finding_describe(findings.items, writer->arena), CONCERN_BYTES)));
+    end_line(writer, "Review", report->verdict == VERDICT_APPROVE ? STYLE_GOOD : STYLE_BAD, NULL);
+}
+
+static void add_gate(Writer *writer, const char *before, const GateResult *gate)
+{
+    g_string_append_printf(writer->text, "%s '%s'", before,
+                           arena_take(writer->arena, text_clip(gate->command, GATE_BYTES)));
+    if (gate->fails_on_base)
+        g_string_append(writer->text, " (which fails on the base commit)");
+}
+
+static bool write_merged_tests(Writer *writer)
+{
+    GateResultList gates = writer->report->gates;
+    LIST_EACH (gate, gates) {
+        if (gate->merged != GATE_STATUS_FAILED)
+            continue;
+        add_gate(writer, "the merged result FAILED", gate);
+        end_line(writer, "Tests", STYLE_BAD, NULL);
+        return true;
+    }
+    if (!gates.len || !gates.items[0].merged)
+        return false;
+    LIST_EACH (gate, gates)
+        add_gate(writer, gate == gates.items ? "the merged result passed" : ",", gate);
+    end_line(writer, "Tests", STYLE_GOOD, NULL);
+    return true;
+}
+
 static void write_tests(Writer *writer)
 {
     const Report *report = writer->report;
     int64_t passed = report->gates.len ? report->gates.items[0].passed : 0;
+    if (write_merged_tests(writer))
+        return;
     if (!passed && !report->untested)
         return;
     if (report->untested && !report->gates.len) {
@@ -106,10 +160,45 @@ static void write_tests(Writer *writer)
     if (passed) {
         add_count(writer, passed, "writing task");
         LIST_EACH (gate, report->gates)
-            g_string_append_printf(writer->text, "%s '%s'", gate == report->gates.items ? " passed" : ",",
-                                   arena_take(writer->arena, text_clip(gate->command, GATE_BYTES)));
+            add_gate(writer, gate == report->gates.items ? " passed" : ",", gate);
     }
     end_line(writer, "Tests", report->untested ? STYLE_WARNING : STYLE_GOOD, NULL);
+}
+
+static void add_names(Writer *writer, TextList names, int64_t more)
+{
+    for (size_t i = 0; i < MIN(names.len, NAMED_FILES); i++)
+        g_string_append_printf(writer->text, "%s%s", i ? ", " : "", names.items[i]);
+    more += (int64_t)(names.len - MIN(names.len, NAMED_FILES));
+    if (more)
+        g_string_append_printf(writer->text, " and %" PRId64 " more", more);
+}
+
+static void write_branch(Writer *writer)
+{
+    const Report *report = writer->report;
+    if (!report->commit && !report->changed_nothing && !report->saved.len && !report->undelivered)
+        return;
+    if (report->branch) {
+        g_string_append_printf(writer->text, "%s changes ", report->branch);
+        add_count(writer, (int64_t)report->files.len + report->more_files, "file");
+        g_string_append(writer->text, report->files.len ? ": " : "");
+        add_names(writer, report->files, report->more_files);
+    } else {
+        g_string_append(writer->text, report->changed_nothing && !report->commit
+                                          ? "none, as no task changed a file"
+                                          : "none");
+    }
+    if (report->conflicts) {
+        g_string_append(writer->text, "; ");
+        add_count(writer, report->conflicts, "merge conflict");
+        g_string_append(writer->text, " resolved");
+    }
+    g_string_append(writer->text, report->saved.len ? "; saved, not merged: " : "");
+    add_names(writer, report->saved, 0);
+    if (report->undelivered)
+        g_string_append_printf(writer->text, "; not in your repository yet: %s", report->undelivered);
+    end_line(writer, "Branch", report->branch && !report->undelivered ? STYLE_GOOD : STYLE_WARNING, NULL);
 }
 
 static bool ran_alike(const Dispatch *a, const Dispatch *b)
@@ -171,6 +260,29 @@ static void write_next(Writer *writer)
     end_line(writer, "Next", report->approvals.len ? STYLE_WARNING : STYLE_STRONG, report->next);
 }
 
+/* What is stuck follows from the cause or the review, and goes first. Then the cause joins the first line. */
+static void shorten(Writer *writer)
+{
+    Summary *summary = &writer->lines;
+    while (summary->len > MOST_LINES) {
+        SummaryLine *first = summary->items, *gone = first + 1;
+        if (writer->report->failed.len && g_str_equal(gone[1].label, "Stuck"))
+            gone++;
+        else if (writer->report->failed.len || !writer->report->objected)
+            first->text = arena_printf(writer->arena, "%s; %s", first->text, gone->text);
+        memmove(gone, gone + 1, (size_t)(first + --summary->len - gone) * sizeof *gone);
+    }
+}
+
+const char *review_finding_describe(const ReviewFinding *finding, Arena *arena)
+{
+    if (text_is_empty(finding->file))
+        return finding->text;
+    return finding->line.set
+               ? arena_printf(arena, "%s:%" PRId64 ": %s", finding->file, finding->line.value, finding->text)
+               : arena_printf(arena, "%s: %s", finding->file, finding->text);
+}
+
 Summary summarise(const Report *report, Arena *arena)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -178,8 +290,11 @@ Summary summarise(const Report *report, Arena *arena)
     write_outcome(&writer);
     write_problems(&writer, "Cause", STYLE_BAD, report->failed, report->more_failed);
     write_problems(&writer, "Stuck", STYLE_WARNING, report->stuck, report->more_stuck);
+    write_review(&writer);
     write_tests(&writer);
+    write_branch(&writer);
     write_dispatch(&writer);
     write_next(&writer);
+    shorten(&writer);
     return writer.lines;
 }

@@ -130,11 +130,30 @@ static void print_findings(const Screen *screen, const Report *report, Arena *ar
     putchar('\n');
 }
 
+static void print_answers(const Screen *screen, const Report *report, Arena *arena)
+{
+    LIST_EACH (answer, report->answers) {
+        screen_put(screen, STYLE_STRONG, arena_take(arena, text_for_line(answer->subject)));
+        putchar('\n');
+        screen_quote(screen, g_strchomp(arena_text(arena, answer->text ? answer->text : "")));
+        putchar('\n');
+    }
+    LIST_EACH (finding, report->review_findings) {
+        screen_put(screen, finding->severity <= RANK_IMPORTANT ? STYLE_BAD : STYLE_WARNING,
+                   arena_take(arena, g_ascii_strup(enum_name(&RANK_TYPE, finding->severity), -1)));
+        printf(" %s\n", arena_take(arena, text_for_line(review_finding_describe(finding, arena))));
+    }
+    if (report->review_findings.len)
+        putchar('\n');
+}
+
 void report_print_text(const Screen *screen, const Report *report)
 {
     g_autoptr(Arena) arena = arena_new();
     if (report->findings.len)
         print_findings(screen, report, arena);
+    if (report->answers.len)
+        print_answers(screen, report, arena);
     Summary summary = summarise(report, arena);
     LIST_EACH (line, summary) {
         screen_put(screen, line->style, arena_printf(arena, "%s:", line->label));

@@ -30,6 +30,7 @@ bool venture_open(Invocation *lead, const char *goal, Venture *venture, GError *
     venture->commission = (Commission){
         .goal = goal ? g_strchomp(arena_text(lead->arena, goal)) : NULL,
         .directory = lead->directory,
+        .sees_repository = true,
         .preferences = preferences,
         .hosts = host_finder(lead, preferences->all.run.dry_run),
         .casting = casting_new(&venture->trust, &preferences->all, lead->arena, error),
@@ -68,6 +69,8 @@ bool venture_compile(Invocation *lead, Venture *venture, GError **error)
     print_notes(venture, compiled.notes);
     print_notes(venture, venture->commission.casting->notes);
     *request = compiled.request;
+    LIST_EACH (reason, compiled.reasons)
+        *LIST_PUSH(lead->arena, &venture->reasons) = *reason;
     if (!lead->team.team)
         return true;
     /* SQUADBUS_TEAM may be that of a team whose task started this run. */
@@ -89,14 +92,21 @@ static bool check_agent(const MemberSpec *member, GError **error)
                            member->name, member->argv.items[0]);
 }
 
-static bool propose(Invocation *lead, const TeamCreate *request, GError **error)
+static DryRun preview_venture(const Invocation *lead, const Venture *venture)
+{
+    DryRun preview = preview_of(&venture->request, lead->arena);
+    preview.reasons = venture->reasons;
+    return preview;
+}
+
+static bool propose(Invocation *lead, const Venture *venture, GError **error)
 {
     if (!user_can_be_asked())
         return fail(
             error, ERROR_INVALID,
             "this team has agents, and there is no terminal to propose it on; see it with --dry-run, and "
             "accept it with --yes");
-    DryRun preview = preview_of(request, lead->arena);
+    DryRun preview = preview_venture(lead, venture);
     Diversion errors = diversion_begin(STDERR_FILENO);
     preview_print(&errors.screen, &preview, lead->arena);
     diversion_end(&errors);
@@ -104,21 +114,27 @@ static bool propose(Invocation *lead, const TeamCreate *request, GError **error)
            fail(error, ERROR_FORBIDDEN, "the team was not accepted, and nothing was created");
 }
 
-static bool approve(Invocation *lead, const TeamCreate *request, Trust *trust, bool accepted, GError **error)
+static bool approve(Invocation *lead, Venture *venture, GError **error)
 {
     bool has_agents = false;
-    LIST_EACH (member, request->members) {
+    LIST_EACH (member, venture->request.members) {
         if (!check_agent(member, error))
             return false;
         has_agents |= member->agent != AGENT_SHELL;
     }
-    return !has_agents ||
-           (trust_require_for_agents(trust, error) && (accepted || propose(lead, request, error)));
+    if (!has_agents)
+        return true;
+    if (!trust_require_for_agents(&venture->trust, error))
+        return false;
+    if (!venture->preferences.all.run.yes)
+        return propose(lead, venture, error);
+    print_notes(venture, venture->reasons);
+    return true;
 }
 
-static void print_dry_run(Invocation *lead, const TeamCreate *request)
+static void print_dry_run(Invocation *lead, const Venture *venture)
 {
-    DryRun preview = preview_of(request, lead->arena);
+    DryRun preview = preview_venture(lead, venture);
     if (lead->screen.json)
         screen_document(&lead->screen, json_encode(&DRY_RUN_TYPE, &preview));
     else
@@ -138,7 +154,7 @@ bool venture_start(Invocation *lead, Venture *venture, GError **error)
 {
     const RunSettings *run = &venture->preferences.all.run;
     if (run->dry_run) {
-        print_dry_run(lead, &venture->request);
+        print_dry_run(lead, venture);
         return true;
     }
     if (run->detach && venture->preferences.flags.run.report)
@@ -151,8 +167,7 @@ bool venture_start(Invocation *lead, Venture *venture, GError **error)
         .quiet = run->quiet,
     };
     TeamView team;
-    if ((!run->detach && !follow_options_check(&options, error)) ||
-        !approve(lead, &venture->request, &venture->trust, run->yes, error) ||
+    if ((!run->detach && !follow_options_check(&options, error)) || !approve(lead, venture, error) ||
         !found_team(lead, &venture->request, !run->detach, &team, error))
         return false;
     if (run->detach)

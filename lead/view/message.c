@@ -105,6 +105,7 @@ static Style event_style(EventKind kind)
         return STYLE_BAD;
     case EVENT_TASK_STUCK:
     case EVENT_TASK_VETOED:
+    case EVENT_TASK_CONFLICTED:
     case EVENT_TASK_REQUEUED:
     case EVENT_APPROVAL_OPENED:
     case EVENT_SHUTDOWN_REFUSED:

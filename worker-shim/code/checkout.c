@@ -19,7 +19,8 @@ const char *checkout_path(const Checkout *checkout)
 
 static const char *tree_of(const Checkout *checkout, const char *commit, GError **error)
 {
-    return GIT(&checkout->depot.mirror, error, "rev-parse", arena_printf(checkout->arena, "%s^{tree}", commit));
+    return GIT(&checkout->depot.mirror, error, "rev-parse",
+               arena_printf(checkout->arena, "%s^{tree}", commit));
 }
 
 bool checkout_settle(Checkout *checkout, const char *commit, GError **error)
@@ -33,7 +34,8 @@ bool checkout_is_settled(const Checkout *checkout, const char *commit)
     return g_strcmp0(tree_of(checkout, commit, NULL), checkout->record.settled) == 0;
 }
 
-/* No agent has been there yet, so git needs no sandbox. Without a record, what is there is from a cut start. */
+/* No agent has been there yet, so git needs no sandbox. Without a record, what is there is from a cut start.
+ */
 static bool create(Checkout *checkout, GError **error)
 {
     Worktree *record = &checkout->record;
@@ -47,7 +49,8 @@ static bool create(Checkout *checkout, GError **error)
            GIT(&git, error, "config", "--", "user.name", code->author) &&
            GIT(&git, error, "config", "--", "user.email", code->email) &&
            /* The sandbox hides the keys, and would end what git leaves running. */
-           GIT(&git, error, "config", "commit.gpgSign", "false") && GIT(&git, error, "config", "gc.auto", "0") &&
+           GIT(&git, error, "config", "commit.gpgSign", "false") &&
+           GIT(&git, error, "config", "gc.auto", "0") &&
            GIT(&git, error, "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "-B", terms->branch,
                code->base) &&
            (!terms->runs_code || ignored_files_copy(&checkout->depot, path, &record->private, error)) &&

@@ -49,9 +49,8 @@ static const char *tip_of(const Delivery *delivery, const char *branch)
 
 static bool mark(const Delivery *delivery, IntList parcels, const char *branch, GError **error)
 {
-    return !parcels.len ||
-           call_parcel_mark(delivery->step->client, &(ParcelMark){parcels, branch}, NULL, delivery->step->arena,
-                            error);
+    return !parcels.len || call_parcel_mark(delivery->step->client, &(ParcelMark){parcels, branch}, NULL,
+                                            delivery->step->arena, error);
 }
 
 /* A branch of that name that has other commits, or is checked out, stays as it is. */
@@ -62,7 +61,8 @@ static bool make_branch(const Delivery *delivery, const Parcel *parcel, const ch
     if (!mirror_copy(mirror, mirror, user, commit, (TextList){&base, 1, 1}, error))
         return false;
     for (int number = 2; (tip = tip_of(delivery, branch)) && !git_contains(user, tip, commit); number++) {
-        if (git_contains(user, commit, tip) && GIT(user, NULL, "branch", "--force", "--no-track", branch, commit))
+        if (git_contains(user, commit, tip) &&
+            GIT(user, NULL, "branch", "--force", "--no-track", branch, commit))
             break;
         branch = arena_printf(user->arena, "%s-%d", name, number);
     }
@@ -94,10 +94,14 @@ static bool deliver_result(const Delivery *delivery, GError **error)
     const Parcel *result = delivery->result;
     if (!result || result->delivered)
         return true;
+    IntList earlier = {0};
+    LIST_EACH (parcel, delivery->parcels)
+        if (parcel->kind == PARCEL_MERGED && parcel != result && !parcel->delivered)
+            *LIST_PUSH(delivery->step->arena, &earlier) = parcel->id;
     return fetch(delivery, (IntList){&(int64_t){result->id}, 1, 1}, &(TextList){0}, error) &&
            make_branch(delivery, result, arena_printf(delivery->step->arena, "squad/%s", delivery->team),
                        error) &&
-           retire_branches(delivery, error);
+           mark(delivery, earlier, NULL, error) && retire_branches(delivery, error);
 }
 
 static bool is_due(const Delivery *delivery, const Parcel *parcel)
@@ -117,7 +121,8 @@ static bool deliver_member(const Delivery *delivery, const char *member, GError 
     LIST_EACH (parcel, delivery->parcels)
         if (is_due(delivery, parcel) && g_str_equal(parcel->member, member))
             *LIST_PUSH(arena, &ids) = parcel->id;
-    if (!fetch(delivery, ids, &commits, error) || !history_tips(&delivery->depot.mirror, commits, &tips, error))
+    if (!fetch(delivery, ids, &commits, error) ||
+        !history_tips(&delivery->depot.mirror, commits, &tips, error))
         return false;
     g_autoptr(GHashTable) unplaced = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (tip, tips)
@@ -149,7 +154,8 @@ bool code_deliver(const CodeStep *step, GError **error)
         code_salvage(&leftovers, error);
     client_choose_team(step->client, &(TeamChoice){.team_id = step->job.team});
 
-    Delivery delivery = {step, .user = git_in(step->job.code->root, step->arena), .team = team.team.spec.name};
+    Delivery delivery = {step, .user = git_in(step->job.code->root, step->arena),
+                         .team = team.team.spec.name};
     if (!depot_open(&delivery.depot, step->client, step->job.code, true, step->arena, error))
         return false;
     g_auto(Descriptor) turn =

@@ -24,7 +24,8 @@ bool depot_open(Depot *depot, Client *client, const Codebase *code, bool is_loca
                      .arena = arena};
     if (!git_is_object_name(code->base) || !code->author || !code->email)
         return fail(error, ERROR_INVALID, "the team's record of its repository is not sound");
-    return mirror_open(depot_mirror_path(code, arena), code->base, code->shallow, &depot->mirror, arena, error);
+    return mirror_open(depot_mirror_path(code, arena), code->base, code->shallow, &depot->mirror, arena,
+                       error);
 }
 
 static const char *mirror_entry(const Depot *depot, const char *name, const char *suffix)
@@ -61,8 +62,8 @@ bool depot_import(const Depot *depot, const char *commit, GError **error)
         return turn >= 0;
     Git user = git_in(code->root, depot->arena);
     if (!git_has_commit(&user, commit))
-        return fail(error, ERROR_FAILED, "the repository %s is gone, or no longer has the commit %s", code->root,
-                    commit);
+        return fail(error, ERROR_FAILED, "the repository %s is gone, or no longer has the commit %s",
+                    code->root, commit);
     TextList known = {0};
     const char *candidates[] = {code->base, code->earlier_base};
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
@@ -125,8 +126,8 @@ bool depot_fetch(const Depot *depot, IntList parcels, TextList *commits, GError 
     }
     sort_parcels(missing);
     LIST_EACH (parcel, missing)
-        if (!download(depot, parcel->blobs, parcel->commit ? parcel->commit : "", parcel->kind != PARCEL_TARGET,
-                      error))
+        if (!download(depot, parcel->blobs, parcel->commit ? parcel->commit : "",
+                      parcel->kind != PARCEL_TARGET, error))
             return false;
     sort_parcels(asked);
     LIST_EACH (parcel, asked)
@@ -134,7 +135,8 @@ bool depot_fetch(const Depot *depot, IntList parcels, TextList *commits, GError 
     return true;
 }
 
-/* The file outlasts a cut upload: git might not write the same bytes again, and the upload could not resume. */
+/* The file outlasts a cut upload: git might not write the same bytes again, and the upload could not resume.
+ */
 bool depot_upload(const Depot *depot, const char *commit, TextList known, TextList *blobs, GError **error)
 {
     if (!bundle_is_needed(&depot->mirror, commit, known))
@@ -145,7 +147,8 @@ bool depot_upload(const Depot *depot, const char *commit, TextList known, TextLi
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, range->str, -1);
     const char *path = mirror_entry(depot, name, ".outgoing"), *draft = mirror_entry(depot, name, ".draft");
     /* Two teams may send the same base. */
-    g_auto(Descriptor) turn = file_lock_waiting(mirror_entry(depot, known.len ? "sending" : "sharing", ""), error);
+    g_auto(Descriptor) turn =
+        file_lock_waiting(mirror_entry(depot, known.len ? "sending" : "sharing", ""), error);
     if (turn < 0)
         return false;
     if (access(path, F_OK) != 0 &&

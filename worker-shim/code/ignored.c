@@ -82,8 +82,8 @@ bool ignored_files_copy(const Depot *depot, const char *checkout, TextList *copi
         return false;
     if (files.len > MOST_FILES)
         return fail(error, ERROR_LIMIT,
-                    PATTERNS " names %zu files, and is limited to %d; have --setup make the others", files.len,
-                    MOST_FILES);
+                    PATTERNS " names %zu files, and is limited to %d; have --setup make the others",
+                    files.len, MOST_FILES);
     g_autoptr(GString) excluded = g_string_new(NULL);
     g_autoptr(GRegex) special = g_regex_new("[][\\\\*? ]", 0, 0, NULL);
     LIST_EACH (file, files) {
@@ -92,7 +92,8 @@ bool ignored_files_copy(const Depot *depot, const char *checkout, TextList *copi
         if (!g_file_test(source, G_FILE_TEST_IS_REGULAR) || folder_has(checkout, *file))
             continue;
         if (!g_utf8_validate(*file, -1, NULL))
-            return fail(error, ERROR_INVALID, PATTERNS " names a file whose name is not UTF-8 text; rename it");
+            return fail(error, ERROR_INVALID,
+                        PATTERNS " names a file whose name is not UTF-8 text; rename it");
         if (!copy_file(source, arena_printf(arena, "%s/%s", checkout, *file), arena, error))
             return false;
         g_autofree char *pattern = g_regex_replace(special, *file, -1, 0, "\\\\\\0", 0, NULL);

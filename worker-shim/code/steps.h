@@ -13,8 +13,8 @@ typedef struct {
 } CodeStep;
 
 /*
- * Makes the worktree if need be and, for a task, checks out what that starts from. ERROR_CONFLICT if that does
- * not merge, and ERROR_VETOED if the setup fails.
+ * Makes the worktree if need be and, for a task, checks out what that starts from. ERROR_CONFLICT if that
+ * does not merge, and ERROR_VETOED if the setup fails.
  */
 bool code_prepare(const CodeStep *step, GError **error);
 /* Commits a task's work, checks it and uploads it. A refusal is ERROR_VETOED. */
@@ -30,7 +30,8 @@ bool code_deliver(const CodeStep *step, GError **error);
 
 /* Uploads what the worktree has that is nowhere else. `whole` is whether that was all that it holds. */
 bool work_save(Checkout *checkout, bool *whole, GError **error);
-/* The agent's commits as they go out: on top of the start, with no private file, and signed. NULL on failure. */
+/* The agent's commits as they go out: on top of the start, with no private file, and signed. NULL on failure.
+ */
 const char *work_tidy(const Checkout *checkout, const char *tip, const char *message, GError **error);
 /* Uploads the commit and records the parcel, of which the caller has set the kind. */
 bool work_send(const Checkout *checkout, Parcel parcel, GError **error);

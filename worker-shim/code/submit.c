@@ -18,8 +18,8 @@ enum {
 static bool changed_files(const Checkout *checkout, const char *from, const char *to, TextList *files,
                           GError **error)
 {
-    return git_list(&checkout->depot.mirror, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", from, to), files,
-                    error);
+    return git_list(&checkout->depot.mirror, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", from, to),
+                    files, error);
 }
 
 /* Locks go by the team's directory, and git by the top of the repository. */
@@ -50,18 +50,20 @@ static bool check_resolved(const Checkout *checkout, const char *tip, GError **e
     GitOutput found = {0};
     if (call.more.len && !git_call(&checkout->depot.mirror, &call, &found, error))
         return false;
-    return !found.size || fail(error, ERROR_VETOED, "the merge conflict is not resolved: %s still has its markers",
-                               git_lines(found.text, checkout->arena).items[0] + strlen(tip) + 1);
+    return !found.size ||
+           fail(error, ERROR_VETOED, "the merge conflict is not resolved: %s still has its markers",
+                git_lines(found.text, checkout->arena).items[0] + strlen(tip) + 1);
 }
 
 static bool check_work(const Checkout *checkout, const Task *task, const char *tip, GError **error)
 {
     const char *nested = work_nested_repository(checkout, tip);
     if (nested)
-        return fail(error, ERROR_VETOED,
-                    "%s is a git repository of its own, and submodules are not supported; remove its .git and "
-                    "run `git rm --cached` on it",
-                    nested);
+        return fail(
+            error, ERROR_VETOED,
+            "%s is a git repository of its own, and submodules are not supported; remove its .git and "
+            "run `git rm --cached` on it",
+            nested);
     return check_resolved(checkout, tip, error) &&
            (task->spec.duty == DUTY_RESOLVE || check_locks(checkout, task, tip, error));
 }
@@ -91,7 +93,8 @@ static bool try_gates(const CodeStep *step, GError **error)
             continue;
         if (error_code(cause) != ERROR_VETOED)
             return fail(error, ERROR_FAILED, "%s", cause->message);
-        g_string_append_printf(failures, "%son the base commit, %s", failures->len ? "\n" : "", cause->message);
+        g_string_append_printf(failures, "%son the base commit, %s", failures->len ? "\n" : "",
+                               cause->message);
     }
     return !failures->len || fail(error, ERROR_VETOED, "%s", failures->str);
 }
@@ -108,7 +111,8 @@ static bool submit_merge(const CodeStep *step, const Checkout *checkout, GError 
     LIST_EACH (file, files) {
         g_autofree char *valid = g_utf8_make_valid(*file, -1);
         if (parcel.files.len < MOST_LISTED_FILES)
-            *LIST_PUSH(step->arena, &parcel.files) = arena_take(step->arena, text_clip(valid, LIMIT_LINE_BYTES));
+            *LIST_PUSH(step->arena, &parcel.files) =
+                arena_take(step->arena, text_clip(valid, LIMIT_LINE_BYTES));
         else
             parcel.more_files++;
     }

@@ -14,8 +14,8 @@
 const char *work_nested_repository(const Checkout *checkout, const char *tip)
 {
     TextList changes = {0};
-    git_list(&checkout->depot.mirror, GIT_WORDS("diff-tree", "-r", "-z", checkout->record.start, tip), &changes,
-             NULL);
+    git_list(&checkout->depot.mirror, GIT_WORDS("diff-tree", "-r", "-z", checkout->record.start, tip),
+             &changes, NULL);
     for (size_t i = 0; i + 1 < changes.len; i += 2)
         if (g_regex_match_simple("^:\\d+ 160000 ", changes.items[i], 0, 0))
             return arena_take(checkout->arena, g_utf8_make_valid(changes.items[i + 1], -1));
@@ -93,12 +93,12 @@ static bool set_aside(const Checkout *checkout, const char *why, GError **error)
     if (rename(path, kept) != 0)
         return fail_errno(error, ERROR_FAILED, "cannot rename %s", path);
     worktree_forget(checkout->name);
-    const char *note = arena_printf(checkout->arena, "its files are kept in %s on %s, as %s", kept,
-                                    g_get_host_name(), why);
-    return work_send(checkout,
-                     (Parcel){.kind = PARCEL_SAVED,
-                              .error = arena_take(checkout->arena, g_utf8_make_valid(note, -1))},
-                     error);
+    const char *note =
+        arena_printf(checkout->arena, "its files are kept in %s on %s, as %s", kept, g_get_host_name(), why);
+    return work_send(
+        checkout,
+        (Parcel){.kind = PARCEL_SAVED, .error = arena_take(checkout->arena, g_utf8_make_valid(note, -1))},
+        error);
 }
 
 static bool salvage(const CodeStep *step, const char *name, GError **error)

@@ -13,12 +13,12 @@
 #include "base/process_tree.h"
 #include "base/text.h"
 #include "client/step.h"
+#include "worker-shim/code/records.h"
 #include "worker-shim/enclosure/enclosure.h"
 #include "worker-shim/enclosure/leftovers.h"
 #include "worker-shim/host/house_rules.h"
 #include "worker-shim/host/pane.h"
 #include "worker-shim/host/strays.h"
-#include "worker-shim/code/records.h"
 
 #define KILL_PATIENCE (2 * SECOND)
 #define RESTARTED "its host was restarted"
@@ -138,7 +138,8 @@ static HostedShim *find_namesake(const HostedShim *shim, ShimStage first, ShimSt
     for (GList *at = all; at; at = at->next) {
         HostedShim *other = at->data;
         if (other != shim && other->placement.team == shim->placement.team &&
-            other->placement.member == shim->placement.member && other->stage >= first && other->stage <= last)
+            other->placement.member == shim->placement.member && other->stage >= first &&
+            other->stage <= last)
             return other;
     }
     return NULL;

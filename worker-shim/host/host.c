@@ -10,8 +10,8 @@
 #include "base/signals.h"
 #include "client/call.h"
 #include "schemas/codec/json.h"
-#include "worker-shim/host/fleet.h"
 #include "worker-shim/code/records.h"
+#include "worker-shim/host/fleet.h"
 
 #define EXIT_PATIENCE (3 * SECOND)
 
@@ -109,8 +109,9 @@ static void on_orders(void *data, const void *reply, const GError *error)
     if (begin_salvage(host, orders->host))
         return;
     if (orders->share && !host->is_sharing)
-        host->is_sharing = fleet_start_step(
-            host->fleet, "share", (CodeJob){.team = orders->host->team, .code = orders->share}, on_shared, host);
+        host->is_sharing =
+            fleet_start_step(host->fleet, "share",
+                             (CodeJob){.team = orders->host->team, .code = orders->share}, on_shared, host);
     /* A joined host's terms may have changed with its command line. */
     if (!host->told_to_stop &&
         (orders->host->state == HOST_OFFLINE || (!host->seen && host->setup->premises) ||

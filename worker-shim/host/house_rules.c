@@ -84,7 +84,8 @@ bool house_admit_member(const Premises *premises, const Assignment *assignment, 
         charter->gates = (TextList){0};
     }
     if (spec->worktree)
-        return !terms->audit_only || fail(error, ERROR_FORBIDDEN, "this host runs only audits (--audit-only)");
+        return !terms->audit_only ||
+               fail(error, ERROR_FORBIDDEN, "this host runs only audits (--audit-only)");
     return choose_workspace(premises, assignment, workspace, arena, error);
 }
 

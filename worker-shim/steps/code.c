@@ -30,7 +30,8 @@ static bool run(const char *name, Arena *arena, GError **error)
         return false;
     if (step.job.parent != getppid())
         return fail(error, ERROR_FAILED, "the process that asked for this has ended");
-    g_autoptr(Client) client = step.client = client_new(&(ClientOptions){.credentials = step.job.credentials});
+    g_autoptr(Client) client = step.client =
+        client_new(&(ClientOptions){.credentials = step.job.credentials});
     client_choose_team(client, &(TeamChoice){.team_id = step.job.team});
     return STEPS[at].run(&step, error);
 }

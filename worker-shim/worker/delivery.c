@@ -64,6 +64,7 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                          turn,
                          news,
                          veto,
+                         .setup_trouble = shim->setup_trouble,
                          .is_briefed = !delivery.briefs,
                          .knows_task = conversation->known_fence == turn->claim.fence,
                          .nudge = nudge,

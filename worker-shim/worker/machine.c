@@ -6,8 +6,8 @@
 #define INTERRUPT_PATIENCE (30 * SECOND)
 
 /* Each of these is answered with INPUT_ANSWERED. */
-static const unsigned REPORTS =
-    ACTION_REPORT_READY | ACTION_REPORT_UNPREPARED | ACTION_REPORT_END | ACTION_REPORT_IDLE | ACTION_AGREE_TO_EXIT;
+static const unsigned REPORTS = ACTION_REPORT_READY | ACTION_REPORT_UNPREPARED | ACTION_REPORT_END |
+                                ACTION_REPORT_IDLE | ACTION_AGREE_TO_EXIT;
 
 static const Member *member_of(const Worker *worker)
 {

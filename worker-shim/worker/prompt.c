@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "base/template.h"
 #include "base/text.h"
+#include "schemas/severity.h"
 
 #define QUOTE_MARK "> "
 
@@ -86,6 +87,13 @@ static void add_briefing(Draft *draft, const PromptFacts *facts)
         ADD(draft, "instructions", "instructions", spec->prompt);
 }
 
+static const char *standing_of(const Task *task)
+{
+    if (task->spec.check)
+        return enum_name(&SEVERITY_TYPE, task_severity(task));
+    return task->stuck ? "stuck" : enum_name(&TASK_STATUS_TYPE, task->status);
+}
+
 static void add_blocker(Draft *draft, const Task *blocker, bool has_worktree)
 {
     const TaskResult *end = &blocker->end;
@@ -99,8 +107,7 @@ static void add_blocker(Draft *draft, const Task *blocker, bool has_worktree)
         g_string_append_printf(said, "\n- %s, %s:%" PRId64 ": %s", enum_name(&RANK_TYPE, finding->severity),
                                finding->file ? finding->file : "", finding->line.value, finding->text);
     ADD(draft, "blocker", "id", number(draft, blocker->identity.id), "subject",
-        one_line(draft, blocker->spec.subject), "status",
-        blocker->stuck ? "stuck" : enum_name(&TASK_STATUS_TYPE, blocker->status), "result",
+        one_line(draft, blocker->spec.subject), "status", standing_of(blocker), "result",
         quoted(draft, said->str));
     if (has_worktree && blocker->commit && blocker->since)
         ADD(draft, "blocker-commits", "since", blocker->since, "commit", blocker->commit);
@@ -122,7 +129,8 @@ static void add_task(Draft *draft, const PromptFacts *facts)
     bool planning = facts->turn->purpose == PURPOSE_PLAN;
     /* Only the lead's own words stand unquoted. */
     ADD(draft, "task", "id", number(draft, task->identity.id), "subject", one_line(draft, task->spec.subject),
-        "description", task->creator || task->spec.duty ? quoted(draft, task->spec.description) : task->spec.description);
+        "description",
+        task->creator || task->spec.duty ? quoted(draft, task->spec.description) : task->spec.description);
     if (task->spec.duty)
         add_plain(draft, task->spec.duty == DUTY_JUDGE ? "judge" : "resolve");
     if (task->spec.review || task->spec.duty == DUTY_JUDGE)

@@ -17,6 +17,7 @@ typedef struct {
     const Turn *turn;
     MessageList messages;
     const char *veto; /* for PURPOSE_KEEP_WORKING */
+    const char *setup_trouble;
 
     /* For an agent that converses, which is not told again what it knows. */
     bool is_briefed, knows_task;

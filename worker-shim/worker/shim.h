@@ -61,8 +61,8 @@ typedef struct {
     Charter charter;
     const char *workspace;
     const char *worktree, *checkout, *mirror; /* its name, top folder and objects, if it has one */
-    TurnEnd unprepared;              /* why that could not be prepared; */
-    char *setup_trouble;             /* which the agent is told of */
+    TurnEnd unprepared;                       /* why that could not be prepared; */
+    char *setup_trouble;                      /* which the agent is told of */
 
     Agent *agent;
     Conversation conversation;

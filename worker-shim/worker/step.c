@@ -137,7 +137,8 @@ Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec 
     g_autoptr(Arena) arena = arena_new();
     job.team = shim->assignment->team->id;
     job.names = (TextList){&shim->worktree, 1, 1};
-    return start_for_task(shim, code_step_program(name, shim->client, job, arena), job.task, task, ended, data);
+    return start_for_task(shim, code_step_program(name, shim->client, job, arena), job.task, task, ended,
+                          data);
 }
 
 /* Whether it ends a task that may have changed the workspace. */

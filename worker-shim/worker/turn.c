@@ -163,8 +163,13 @@ static void run_program(Shim *shim)
 
     g_autoptr(GError) error = NULL;
     g_autofree char *veto = g_steal_pointer(&shim->idle_veto);
-    PromptFacts facts = {shim->assignment, &shim->charter, shim->workspace, turn,
-                         record->messages, .veto = veto, .setup_trouble = shim->setup_trouble};
+    PromptFacts facts = {shim->assignment,
+                         &shim->charter,
+                         shim->workspace,
+                         turn,
+                         record->messages,
+                         .veto = veto,
+                         .setup_trouble = shim->setup_trouble};
     const char *prompt =
         record->task.command ? record->task.command : prompt_compose(&facts, record->arena, &error);
     g_auto(GStrv) environment = turn_environment(shim);

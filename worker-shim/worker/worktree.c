@@ -1,16 +1,16 @@
 #include "worker-shim/worker/worktree.h"
 
 #include "base/text.h"
+#include "worker-shim/code/depot.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/worker/step.h"
-#include "worker-shim/code/depot.h"
 
 void worktree_settle_in(Shim *shim, const Assignment *first)
 {
     const char *prefix = shim->charter.code->prefix;
     shim->worker.has_worktree = true;
-    shim->worktree =
-        worktree_name(first->team->id, first->member->id, first->team->created_at, !shim->premises, shim->arena);
+    shim->worktree = worktree_name(first->team->id, first->member->id, first->team->created_at,
+                                   !shim->premises, shim->arena);
     shim->checkout = worktree_path(shim->worktree, shim->premises, shim->arena);
     shim->mirror = depot_mirror_path(shim->charter.code, shim->arena);
     /* Taken as from the root first, so that no `..` leads out. */
@@ -63,7 +63,8 @@ void worktree_prepare(Shim *shim)
     };
     /* One that was started for a task is about to move to that task's commit. */
     CheckJob setup = {&confinement, .setup = claim->task || member->spawned ? shim->charter.setup : NULL};
-    *LIST_PUSH(arena, &setup.inputs) = (HookInput){.team_name = team->spec.name, .teammate_name = terms.member};
+    *LIST_PUSH(arena, &setup.inputs) =
+        (HookInput){.team_name = team->spec.name, .teammate_name = terms.member};
     CodeJob job = {.terms = &terms, .task = claim->task, .fence = claim->fence, .checks = &setup};
     shim->step = step_start_code(shim, "prepare", job, NULL, on_prepared, shim);
 }

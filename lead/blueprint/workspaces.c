@@ -1,0 +1,200 @@
+/* Which of a blueprint's members get a worktree, and the merge that then ends the run. */
+#include "base/text.h"
+#include "lead/blueprint/compiler.h"
+#include "lead/code/changes.h"
+#include "lead/view/records.h"
+#include "schemas/duties.h"
+
+static void explain(const Compiler *compiler, const char *reason)
+{
+    *LIST_PUSH(compiler->arena, compiler->reasons) = reason;
+}
+
+static bool is_shell(const Post *post)
+{
+    return post->member.settings.agent == AGENT_SHELL;
+}
+
+static bool writes(const Post *post)
+{
+    return !post->is_absent && !post->member.settings.read_only;
+}
+
+static bool is_local(const Post *post)
+{
+    bool all = true;
+    LIST_EACH (site, post->sites)
+        all &= site->is_local;
+    return all;
+}
+
+static Workspace workspace_of(const Post *post)
+{
+    if (post->is_absent)
+        return WORKSPACE_DIRECTORY;
+    if (post->member.workspace)
+        return post->member.workspace;
+    if (post->member.settings.worktree)
+        return WORKSPACE_REPO;
+    return is_shell(post) || !text_is_empty(post->member.dir) ? WORKSPACE_DIRECTORY : WORKSPACE_UNSET;
+}
+
+/* Members that say nothing go with the others: they must see each other's files. */
+static bool wants_worktrees(const Compiler *compiler)
+{
+    bool asked = false, has_writer = false, works_in_place = false;
+    LIST_EACH (post, compiler->posts) {
+        asked |= workspace_of(post) == WORKSPACE_REPO;
+        has_writer |= writes(post) && !workspace_of(post);
+        works_in_place |= writes(post) && workspace_of(post) == WORKSPACE_DIRECTORY;
+    }
+    return asked || (has_writer && !works_in_place);
+}
+
+static bool has_named_changes(const Compiler *compiler)
+{
+    return compiler->job.blueprint->reviews_changes && changes_are_named(compiler->request->charter.goal);
+}
+
+/* Returns whether any of them cannot do without. */
+static bool hand_out_worktrees(Compiler *compiler)
+{
+    bool by_default = wants_worktrees(compiler), is_spread = by_default || has_named_changes(compiler);
+    bool required = false;
+    LIST_EACH (post, compiler->posts)
+        is_spread |= workspace_of(post) == WORKSPACE_PROJECT && !is_local(post);
+    LIST_EACH (post, compiler->posts) {
+        Workspace workspace = workspace_of(post);
+        bool needs = workspace == WORKSPACE_REPO || (workspace == WORKSPACE_PROJECT && is_spread);
+        post->member.settings.worktree = needs || (!workspace && by_default);
+        compiler->merges |= post->member.settings.worktree && writes(post);
+        required |= needs;
+    }
+    return required;
+}
+
+static bool has_worktrees(const Compiler *compiler)
+{
+    bool any = false;
+    LIST_EACH (post, compiler->posts)
+        any |= post->member.settings.worktree;
+    return any;
+}
+
+static void explain_base(const Compiler *compiler, const Project *project)
+{
+    const Codebase *code = &project->code;
+    Arena *arena = compiler->arena;
+    const char *start = code->branch ? arena_printf(arena, "%s (%.12s)", code->branch, code->base)
+                                     : arena_printf(arena, "commit %.12s", code->base);
+    size_t count = project_count_uncommitted(project);
+    explain(compiler,
+            arena_printf(arena, "Members work in checkouts of their own, from %s.%s", start,
+                         compiler->merges ? " The result is a new branch; yours stays as it is." : ""));
+    if (count)
+        explain(
+            compiler,
+            arena_printf(arena,
+                         "Your uncommitted changes (%s) stay as they are, and the team does not see them; "
+                         "commit first what it should build on.",
+                         arena_take(arena, count_describe((int64_t)count, "path"))));
+}
+
+static bool describe_changes(Compiler *compiler, Project *project, GError **error)
+{
+    const char *changes = changes_in_place(project);
+    if (compiler->project && !changes_check_out(project, compiler->request->charter.goal,
+                                                compiler->job.preferences->all.run.dry_run, &changes, error))
+        return false;
+    g_hash_table_insert(compiler->values, CHANGES_VAR, (void *)changes);
+    if (has_named_changes(compiler))
+        explain(compiler,
+                "The changes are read in a checkout that has your agents' settings, not their author's.");
+    else if (project)
+        explain(compiler, compiler->project
+                              ? "Your uncommitted changes are read, and are sent to the hosts for that."
+                              : "Your uncommitted changes are read where they are.");
+    return true;
+}
+
+bool workspaces_compile(Compiler *compiler, GError **error)
+{
+    const Commission *job = &compiler->job;
+    bool required = hand_out_worktrees(compiler), wanted = has_worktrees(compiler);
+    LIST_EACH (post, compiler->posts)
+        if (post->member.settings.worktree && !text_is_empty(post->member.dir))
+            return refuse_at(compiler, post->written, NULL, error,
+                             "%s works in a worktree, so it takes no `dir`", post->member.identity.name);
+    if (!job->sees_repository || (!wanted && !job->blueprint->reviews_changes))
+        return true;
+    Project *project = ARENA_NEW(compiler->arena, Project);
+    g_autoptr(GError) lack = NULL;
+    if (!project_survey(job->directory, job->preferences->all.team.base, project, compiler->arena, &lack) ||
+        (compiler->merges && !project_check_portable(project, &lack))) {
+        if (required || error_code(lack) != ERROR_NOT_FOUND)
+            return fail(error, ERROR_INVALID, "%s", lack->message);
+        if (wanted)
+            explain(compiler,
+                    arena_printf(compiler->arena, "Agents edit this directory itself: %s.", lack->message));
+        LIST_EACH (post, compiler->posts)
+            post->member.settings.worktree = false;
+        compiler->merges = wanted = false;
+        project = NULL;
+    }
+    if (wanted) {
+        compiler->project = project;
+        project->code.trailer = job->trailer;
+        compiler->request->charter.code = &project->code;
+    }
+    if (job->blueprint->reviews_changes)
+        return describe_changes(compiler, project, error);
+    if (wanted)
+        explain_base(compiler, project);
+    return true;
+}
+
+static bool offer_gate(const Compiler *compiler, GError **error)
+{
+    Charter *charter = &compiler->request->charter;
+    ProjectKind kind;
+    /* An empty --gate declines the offer. */
+    if (charter->gates.len || compiler->job.preferences->all.team.gate.len || !compiler->project)
+        return true;
+    if (!project_recognise(compiler->project, &kind, error))
+        return false;
+    if (!kind.gate) {
+        explain(compiler, "No test command was found, so the result will be NOT TESTED; --gate names one.");
+        return true;
+    }
+    *LIST_PUSH(compiler->arena, &charter->gates) = kind.gate;
+    if (!charter->setup && !compiler->job.preferences->all.team.setup)
+        charter->setup = kind.setup;
+    explain(compiler,
+            arena_printf(compiler->arena, "The gate `%s` comes from %s; --gate names another, or '' none.",
+                         kind.gate, kind.file));
+    return true;
+}
+
+bool workspaces_add_merge(Compiler *compiler, GError **error)
+{
+    TeamCreate *request = compiler->request;
+    Arena *arena = compiler->arena;
+    if (!compiler->merges)
+        return true;
+    if (!offer_gate(compiler, error))
+        return false;
+    MemberSpec merger = merger_of(request->members, arena);
+    *LIST_PUSH(arena, &request->members) = merger;
+    size_t count = request->tasks.len;
+    NewTask merge = {.spec = duty_task(DUTY_MERGE, merger.name)};
+    for (size_t i = 0; i < count; i++)
+        *LIST_PUSH(arena, &merge.blockers) = (Edge){.index = (int64_t)i};
+    *LIST_PUSH(arena, &request->tasks) = merge;
+    if (!request->charter.gates.len && !request->charter.setup)
+        return true;
+    for (size_t i = 0; i < count; i++)
+        if (!request->tasks.items[i].blockers.len)
+            *LIST_PUSH(arena, &request->tasks.items[i].blockers) = (Edge){.index = (int64_t)count + 1};
+    LIST_PUSH(arena, &request->tasks)->spec = duty_task(DUTY_BASELINE, merger.name);
+    return true;
+}

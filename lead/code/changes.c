@@ -1,0 +1,153 @@
+#include "lead/code/changes.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "client/repository.h"
+#include "git/history.h"
+
+#define PULL_REQUEST "(?:\\b(?:PR|MR|pull request)\\s*[#!]?\\s*|^#)([0-9]{1,9})\\b"
+#define RANGE "^(?!\\.*$)((?:[^\\s.]|\\.(?!\\.))*)(\\.{2,3})(?!/)((?:[^\\s.]|\\.(?!\\.))*)$"
+
+static GStrv match(const char *pattern, const char *goal)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) found = NULL;
+    return goal && g_regex_match(regex, goal, 0, &found) ? g_match_info_fetch_all(found) : NULL;
+}
+
+bool changes_are_named(const char *goal)
+{
+    g_auto(GStrv) request = match(PULL_REQUEST, goal), range = match(RANGE, goal);
+    return request || range;
+}
+
+const char *changes_in_place(const Project *project)
+{
+    if (!project)
+        return "the files in your directory";
+    return project_count_uncommitted(project) ? "the uncommitted changes in your directory: `git diff HEAD`, "
+                                                "and the files that `git status` "
+                                                "lists as untracked"
+                                              : "the code in your directory, which has no uncommitted "
+                                                "changes; `git show` has the latest commit";
+}
+
+/* A commit on top of `parent`, with the files that `staging` makes of its own, in an index of ours. */
+static const char *snapshot(const Project *project, const char *parent, const GitCall *staging,
+                            const char *message, GError **error)
+{
+    Git git = project->git;
+    g_autofree char *folder = g_dir_make_tmp("squadbus-index-XXXXXX", error);
+    if (!folder)
+        return NULL;
+    git_set_variable(&git, "GIT_INDEX_FILE", arena_printf(git.arena, "%s/index", folder));
+    const char *tree = GIT(&git, error, "-c", "core.splitIndex=false", "read-tree", parent) &&
+                               git_call(&git, staging, NULL, error)
+                           ? GIT(&git, error, "write-tree")
+                           : NULL;
+    tree_remove(folder, NULL);
+    if (!tree ||
+        g_strcmp0(tree, GIT(&git, NULL, "rev-parse", arena_printf(git.arena, "%s^{tree}", parent))) == 0)
+        return tree ? parent : NULL;
+    Signature by = {project->code.author, project->code.email, NULL};
+    return history_commit(&git, &by, tree, (TextList){&parent, 1, 1}, message, error);
+}
+
+/* They would have the reviewers run the author's hooks and tool servers, or follow the author's instructions.
+ */
+static const char *with_own_settings(const Project *project, const char *tip, GError **error)
+{
+    Arena *arena = project->git.arena;
+    GitCall restoring = {.words = GIT_WORDS("reset", "--quiet", "--no-refresh", project->code.base, "--")};
+    const char *const *lists[] = {PROJECT_AGENT_SETTINGS,
+                                  GIT_WORDS(".claude", ".opencode", REPOSITORY_FOLDER, "CLAUDE.md",
+                                            "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md",
+                                            ".env")};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (const char *const *name = lists[i]; *name; name++) {
+            *LIST_PUSH(arena, &restoring.more) = arena_printf(arena, ":(glob)**/%s", *name);
+            *LIST_PUSH(arena, &restoring.more) = arena_printf(arena, ":(glob)**/%s/**", *name);
+        }
+    }
+    return snapshot(project, tip, &restoring, "Use the reviewer's own agent settings", error);
+}
+
+static const char *fetch_request(const Project *project, const char *number, GError **error)
+{
+    const Git *git = &project->git;
+    const char *listing =
+        GIT(git, error, "ls-remote", "origin", arena_printf(git->arena, "refs/pull/%s/head", number),
+            arena_printf(git->arena, "refs/merge-requests/%s/head", number));
+    if (!listing) {
+        g_prefix_error(error, "cannot look up pull request %s: ", number);
+        return NULL;
+    }
+    const char *tip = arena_copy(git->arena, listing, strcspn(listing, "\t"));
+    if (!git_is_object_name(tip)) {
+        error_set(error, ERROR_NOT_FOUND, "the remote `origin` has no pull request %s", number);
+        return NULL;
+    }
+    return git_has_commit(git, tip) ||
+                   GIT(git, error, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc",
+                       "--no-recurse-submodules", "origin", tip)
+               ? tip
+               : NULL;
+}
+
+static bool use_range(Project *project, const char *from, const char *tip, bool is_dry_run,
+                      const char **description, GError **error)
+{
+    const char *fork = GIT(&project->git, NULL, "merge-base", from, tip);
+    if (!fork)
+        return fail(error, ERROR_INVALID, "%.12s and %.12s have no history in common here", from, tip);
+    if (g_str_equal(fork, tip))
+        return fail(error, ERROR_INVALID, "there is nothing to review: %.12s has all that %.12s has", from,
+                    tip);
+    *description = arena_printf(
+        project->git.arena, "the changes that `git diff %s %s` shows, which your directory has checked out",
+        fork, tip);
+    project->code.foreign = true;
+    project->code.branch = NULL;
+    return (project->code.base = is_dry_run ? tip : with_own_settings(project, tip, error)) != NULL;
+}
+
+static bool use_request(Project *project, const char *number, bool is_dry_run, const char **description,
+                        GError **error)
+{
+    *description = arena_printf(project->git.arena, "pull request %s", number);
+    if (is_dry_run)
+        return true;
+    const char *tip = fetch_request(project, number, error), *from = project->code.base;
+    const char *upstream = project_commit(project, "refs/remotes/origin/HEAD");
+    /* The user may have the request itself checked out. */
+    if (tip && upstream && !git_contains(&project->git, upstream, tip))
+        from = upstream;
+    return tip && use_range(project, from, tip, false, description, error);
+}
+
+bool changes_check_out(Project *project, const char *goal, bool is_dry_run, const char **description,
+                       GError **error)
+{
+    g_auto(GStrv) request = match(PULL_REQUEST, goal), range = match(RANGE, goal);
+    if (request)
+        return use_request(project, request[1], is_dry_run, description, error);
+    if (range) {
+        const char *from = project_commit(project, *range[1] ? range[1] : "HEAD");
+        const char *tip = project_commit(project, range[3] && *range[3] ? range[3] : "HEAD");
+        return from && tip ? use_range(project, from, tip, is_dry_run, description, error)
+                           : fail(error, ERROR_INVALID, "'%.80s' is no commit of this repository",
+                                  from ? range[3] : range[1]);
+    }
+    const char *head = project->code.base;
+    *description = changes_in_place(project);
+    if (is_dry_run || !project_count_uncommitted(project))
+        return true;
+    project->code.base =
+        snapshot(project, head, &(GitCall){.words = GIT_WORDS("add", "--all")}, "Uncommitted changes", error);
+    *description = arena_printf(project->git.arena,
+                                "the user's uncommitted changes, which `git diff %s HEAD` shows", head);
+    return project->code.base != NULL;
+}

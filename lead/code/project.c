@@ -1,0 +1,162 @@
+#include "lead/code/project.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "client/user_input.h"
+#include "schemas/codec/yaml.h"
+
+#define KINDS_FILE "projects/kinds.yaml"
+
+enum {
+    MIRROR_NAME_CHARS = 24,
+};
+
+const char *project_commit(const Project *project, const char *name)
+{
+    return GIT(&project->git, NULL, "rev-parse", "--verify", "--quiet", "--end-of-options",
+               arena_printf(project->git.arena, "%s^{commit}", name));
+}
+
+static bool find_root(const char *directory, Project *project, Arena *arena, GError **error)
+{
+    g_autofree char *program = g_find_program_in_path("git");
+    if (!program)
+        return fail(error, ERROR_NOT_FOUND, "worktrees need git, which is not on the PATH; apt install git");
+    Git here = git_in(directory, arena);
+    g_autoptr(GError) cause = NULL;
+    const char *root = GIT(&here, &cause, "rev-parse", "--show-toplevel");
+    if (!root && strstr(cause->message, "not a git repository"))
+        return fail(error, ERROR_NOT_FOUND,
+                    "%s is not in a git repository, and worktrees need one; run `git init` and commit",
+                    directory);
+    if (!root)
+        return fail(error, ERROR_NOT_FOUND, "%s", cause->message);
+    const char *prefix = GIT(&here, error, "rev-parse", "--show-prefix");
+    *project =
+        (Project){git_in(root, arena), {.root = root, .prefix = text_is_empty(prefix) ? NULL : prefix}};
+    return prefix != NULL;
+}
+
+static bool find_base(Project *project, const char *base, GError **error)
+{
+    Codebase *code = &project->code;
+    code->base = project_commit(project, base ? base : "HEAD");
+    if (!code->base && base)
+        return fail(error, ERROR_INVALID, "--base: '%.80s' is no commit of the repository %s", base,
+                    code->root);
+    if (!code->base)
+        return fail(error, ERROR_NOT_FOUND,
+                    "the repository %s has no commit yet, and worktrees start from one; commit first",
+                    code->root);
+    const char *ref = GIT(&project->git, NULL, "rev-parse", "--symbolic-full-name", "--verify", "--quiet",
+                          "--end-of-options", base ? base : "HEAD");
+    if (ref && g_str_has_prefix(ref, "refs/heads/") && g_utf8_validate(ref, -1, NULL))
+        code->branch = ref + strlen("refs/heads/");
+    return true;
+}
+
+/* A mirror is as shallow as the repository was when it was made, so a deepened one gets another. */
+static bool name_mirror(Project *project, GError **error)
+{
+    Arena *arena = project->git.arena;
+    const char *common = GIT(&project->git, error, "rev-parse", "--path-format=absolute", "--git-common-dir");
+    if (!common)
+        return false;
+    g_autofree char *shallow = NULL;
+    if (g_file_get_contents(arena_printf(arena, "%s/shallow", common), &shallow, NULL, NULL))
+        project->code.shallow = git_lines(shallow, arena);
+    const char *identity = arena_printf(arena, "%s\n%s\n%zu\n%s", g_get_host_name(), common,
+                                        strlen(project->code.base), shallow ? shallow : "");
+    char *name = arena_take(arena, g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1));
+    name[MIRROR_NAME_CHARS] = '\0';
+    project->code.repository = name;
+    return true;
+}
+
+static void find_author(Project *project)
+{
+    Arena *arena = project->git.arena;
+    const char *ident = GIT(&project->git, NULL, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT");
+    g_autofree char *valid = g_utf8_make_valid(ident ? ident : "squadbus <squadbus@localhost>", -1);
+    g_auto(GStrv) parts = g_strsplit_set(valid, "<>", 3);
+    project->code.author = arena_text(arena, g_strchomp(parts[0]));
+    project->code.email = arena_text(arena, parts[1]);
+}
+
+bool project_survey(const char *directory, const char *base, Project *project, Arena *arena, GError **error)
+{
+    if (!find_root(directory, project, arena, error) || !find_base(project, base, error) ||
+        !name_mirror(project, error))
+        return false;
+    if (GIT(&project->git, NULL, "config", "--get-regexp",
+            "^(remote\\..*\\.promisor|extensions\\.partialclone)$"))
+        return fail(
+            error, ERROR_NOT_FOUND,
+            "%s is a partial clone, which lacks objects that worktrees need; clone it without --filter",
+            project->code.root);
+    find_author(project);
+    return true;
+}
+
+bool project_check_portable(const Project *project, GError **error)
+{
+    const char *base = project->code.base;
+    TextList entries;
+    if (!git_list(&project->git, GIT_WORDS("ls-tree", "-r", "-z", "-d", base), &entries, error))
+        return false;
+    LIST_EACH (entry, entries)
+        if (g_str_has_prefix(*entry, "160000 "))
+            return fail(error, ERROR_NOT_FOUND,
+                        "worktrees do not support submodules, and the repository has one at %s",
+                        strchr(*entry, '\t') + 1);
+    const char *found = GIT(&project->git, NULL, "grep", "-l", "-E", "^[^#]*filter=lfs", base, "--",
+                            ":(glob)**/.gitattributes");
+    return !found || fail(error, ERROR_NOT_FOUND, "worktrees do not support Git LFS, which %s turns on",
+                          git_lines(found, project->git.arena).items[0] + strlen(base) + 1);
+}
+
+size_t project_count_uncommitted(const Project *project)
+{
+    TextList entries = {0};
+    git_list(&project->git,
+             GIT_WORDS("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"), &entries,
+             NULL);
+    return entries.len;
+}
+
+static bool fits(const Project *project, const char *folder, GHashTable *names, const ProjectKind *kind)
+{
+    if (!g_hash_table_contains(names, kind->file) ||
+        (kind->beside && !g_hash_table_contains(names, kind->beside)))
+        return false;
+    const char *object = arena_printf(project->git.arena, "%s%s", folder, kind->file);
+    const char *text = kind->holding ? GIT(&project->git, NULL, "cat-file", "blob", object) : NULL;
+    return !kind->holding ||
+           (text && g_regex_match_simple(kind->holding, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0));
+}
+
+bool project_recognise(const Project *project, ProjectKind *kind, GError **error)
+{
+    Arena *arena = project->git.arena;
+    const Codebase *code = &project->code;
+    const char *path = arena_take(arena, data_path(KINDS_FILE));
+    Bytes text;
+    ProjectKinds known;
+    if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
+        !yaml_decode(&PROJECT_KINDS_TYPE, path, text, &known, arena, error))
+        return false;
+    const char *folder = arena_printf(arena, "%s:%s", code->base, code->prefix ? code->prefix : "");
+    TextList files = {0};
+    git_list(&project->git, GIT_WORDS("ls-tree", "-z", "--name-only", folder), &files, NULL);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (file, files)
+        g_hash_table_add(names, (void *)*file);
+    *kind = (ProjectKind){0};
+    LIST_EACH (candidate, known.kinds)
+        if (!kind->gate && fits(project, folder, names, candidate))
+            *kind = *candidate;
+    return true;
+}

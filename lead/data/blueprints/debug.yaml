@@ -1,0 +1,95 @@
+name: debug
+description: Find the cause of a bug, make the smallest fix, add a regression test, review it and merge it.
+needs_goal: true
+on_failure: escalate
+
+members:
+  architect: {role: architect, workspace: repo}
+  researcher: {role: researcher, model: sonnet, workspace: repo}
+  fixer: {role: engineer, workspace: repo}
+  tester: {role: tester, workspace: repo}
+  reviewer: {role: reviewer, workspace: repo}
+
+tasks:
+  hypothesis:
+    member: architect
+    subject: Form hypotheses
+    prompt: |
+      The bug: {{goal}}
+
+      Read the code on its path, and name up to three causes that would explain all of the symptoms, the most
+      likely first. Create no tasks, and propose no fix yet.
+
+      Hand over each with the observation that would confirm it and the one that would rule it out. You are
+      done when the researcher knows exactly where to look.
+  investigate:
+    member: researcher
+    subject: Investigate
+    after: hypothesis
+    prompt: |
+      The bug: {{goal}}
+
+      Test the architect's hypotheses below against evidence: reproduce it, read the logs, and find the change
+      that brought it with `git log -S` and `git blame`. Your checkout is read-only, so to run `git bisect` or
+      to try something, clone it into /tmp first.
+
+      Hand over, for each hypothesis, whether it is confirmed, ruled out or open, with the evidence; the
+      shortest way to reproduce the bug; and anything that fits none of them. You are done when one cause is
+      confirmed, or you can say what it would take.
+  refine:
+    member: architect
+    subject: Settle the cause
+    after: [hypothesis, investigate]
+    saves: plan.md
+    prompt: |
+      The bug: {{goal}}
+
+      Weigh the researcher's evidence below against your hypotheses, and drop what it does not support. Create
+      no tasks.
+
+      Hand over the cause, with its file and line; the smallest change that removes the cause and not only the
+      symptom; other places with the same mistake; and what a regression test must show. You are done when the
+      fixer could begin without asking you.
+  fix:
+    member: fixer
+    subject: Fix the bug
+    after: [investigate, refine]
+    prompt: |
+      The bug: {{goal}}
+
+      Make the smallest change that removes the cause named below. Tidy nothing else. Reproduce the bug before
+      your change and after it; if the cause turns out to be another, fix that one and say so.
+
+      Hand over the change, why it works, and what you saw before and after. You are done when the bug no
+      longer shows and the existing tests pass.
+  test:
+    member: tester
+    subject: Add a regression test
+    after: [refine, fix]
+    prompt: |
+      The bug, which your checkout has a fix for: {{goal}}
+
+      Add a regression test in this project's own way. Show that it fails without the fix, by taking the fix
+      out for a moment, and that it passes with it.
+
+      Hand over the test, and the commands that you ran with their results. You are done when the fix is back
+      in place and the whole suite passes.
+  review:
+    member: reviewer
+    subject: Review the fix
+    after: [refine, fix, test]
+    review:
+      fixer: fixer
+      fix: |
+        Make the changes that the review below asks for: every critical and important finding, and the minor
+        ones that are quick. If you think that a finding is wrong, leave the code as it is and say why. Hand
+        over what you did about each finding. You are done when each has an answer and the tests pass.
+    prompt: |
+      Review the fix and its test for: {{goal}}
+
+      Your inputs are the cause and the reports below, and the diff from the commit that the team began at.
+      Judge whether it removes the cause, whether it changes more than it must, and whether the test would catch
+      the bug's return. If an earlier review is among your inputs, check first that its findings have been dealt
+      with. Nothing is merged unless you approve.
+
+      Hand over your findings and your verdict. You are done when you have read the whole diff.

@@ -1,0 +1,130 @@
+#include "lead/report/shipment.h"
+
+#include <string.h>
+
+#include "client/step.h"
+#include "lead/code/branches.h"
+#include "schemas/codec/fields.h"
+
+struct Shipment {
+    Invocation *lead;
+    Report *report;
+    TaskList reviews;
+    GHashTable *parents, *replaced;
+};
+
+Shipment *shipment_new(Invocation *lead, Report *report)
+{
+    Shipment *shipment = g_new(Shipment, 1);
+    *shipment = (Shipment){lead, report, .parents = g_hash_table_new(NULL, NULL),
+                           .replaced = g_hash_table_new(NULL, NULL)};
+    return shipment;
+}
+
+void shipment_free(Shipment *shipment)
+{
+    g_hash_table_destroy(shipment->parents);
+    g_hash_table_destroy(shipment->replaced);
+    g_free(shipment);
+}
+
+static bool names_gate(const Task *task, const GateResult *gate, Arena *arena)
+{
+    return task->end.error && strstr(task->end.error, check_title("gate", gate->command, arena));
+}
+
+/* Gates run in order, and the first that fails ends that. */
+static void survey_merge(const Shipment *shipment, const Task *task)
+{
+    GateResultList gates = shipment->report->gates;
+    size_t failed = 0;
+    while (failed < gates.len && !names_gate(task, &gates.items[failed], shipment->lead->arena))
+        failed++;
+    if (!task->commit && (task->status != TASK_FAILED || failed == gates.len)) {
+        shipment->report->changed_nothing |= task->status == TASK_COMPLETED;
+        return;
+    }
+    for (size_t i = 0; i < gates.len; i++)
+        gates.items[i].merged = i < failed    ? GATE_STATUS_PASSED
+                                : i == failed ? GATE_STATUS_FAILED
+                                              : GATE_STATUS_UNSET;
+}
+
+/* A later round follows up the changes that followed up the round before. */
+static void survey_review(Shipment *shipment, const Task *task)
+{
+    Task *kept = LIST_PUSH(shipment->lead->arena, &shipment->reviews);
+    *kept = (Task){.identity = task->identity,
+                   .end = {.verdict = task->end.verdict, .findings = task->end.findings}};
+    record_detach(&TASK_TYPE, kept, shipment->lead->arena);
+    g_hash_table_add(shipment->replaced,
+                     g_hash_table_lookup(shipment->parents, GINT_TO_POINTER(task->parent)));
+    shipment->report->objected |= task->objects;
+}
+
+bool shipment_survey(Shipment *shipment, const Task *task, GError **error)
+{
+    Report *report = shipment->report;
+    Arena *arena = shipment->lead->arena;
+    int64_t id = task->identity.id;
+    if (task->parent)
+        g_hash_table_insert(shipment->parents, GINT_TO_POINTER(id), GINT_TO_POINTER(task->parent));
+    if (task->spec.duty == DUTY_MERGE)
+        survey_merge(shipment, task);
+    if (task->status != TASK_COMPLETED)
+        return true;
+    if (task->spec.duty == DUTY_BASELINE)
+        LIST_EACH (gate, report->gates)
+            gate->fails_on_base = names_gate(task, gate, arena);
+    report->conflicts += task->spec.duty == DUTY_RESOLVE;
+    if (!task->judged && (task->spec.review || task->end.verdict))
+        survey_review(shipment, task);
+    Task whole;
+    if (!task->spec.reports)
+        return true;
+    if (!ask_task_get(shipment->lead, &(TaskGet){id}, &whole, error))
+        return false;
+    *LIST_PUSH(arena, &report->answers) = (Answer){id, whole.spec.subject, whole.end.result};
+    return true;
+}
+
+static void conclude_reviews(const Shipment *shipment)
+{
+    static const int GRAVITY[] = {
+        [VERDICT_APPROVE] = 1, [VERDICT_NEEDS_DISCUSSION] = 2, [VERDICT_REQUEST_CHANGES] = 3};
+    Report *report = shipment->report;
+    for (Rank rank = RANK_CRITICAL; rank <= RANK_INFO; rank++) {
+        LIST_EACH (review, shipment->reviews) {
+            if (g_hash_table_contains(shipment->replaced, GINT_TO_POINTER(review->identity.id)))
+                continue;
+            if (GRAVITY[review->end.verdict] > GRAVITY[report->verdict])
+                report->verdict = review->end.verdict;
+            report->unreviewed += rank == RANK_CRITICAL && !review->end.verdict;
+            LIST_EACH (finding, review->end.findings)
+                if (finding->severity == rank)
+                    *LIST_PUSH(shipment->lead->arena, &report->review_findings) = *finding;
+        }
+    }
+    if (report->unreviewed && report->verdict == VERDICT_APPROVE)
+        report->verdict = VERDICT_UNSET;
+}
+
+bool shipment_conclude(Shipment *shipment, const TeamView *team, GError **error)
+{
+    Report *report = shipment->report;
+    Branches branches;
+    conclude_reviews(shipment);
+    if (!branches_update(shipment->lead, team, &branches, error))
+        return false;
+    report->saved = branches.saved;
+    report->undelivered = branches.trouble;
+    if (!branches.result)
+        return true;
+    report->base = team->charter.code->base;
+    report->into = team->charter.code->branch;
+    report->branch = branches.result->branch;
+    report->commit = branches.result->commit;
+    report->files = branches.result->files;
+    report->more_files = branches.result->more_files;
+    return true;
+}

@@ -1,0 +1,35 @@
+#include "schemas/duties.h"
+
+#include "schemas/names.h"
+
+static bool is_taken(MemberSpecList members, const char *name)
+{
+    LIST_EACH (member, members)
+        if (name_equal(member->name, name) && !member->merges)
+            return true;
+    return false;
+}
+
+MemberSpec merger_of(MemberSpecList members, Arena *arena)
+{
+    const MemberSpec *writer = NULL;
+    bool any_local = false;
+    LIST_EACH (member, members) {
+        if (!member->worktree || member->read_only || member->merges)
+            continue;
+        if (!writer || (writer->agent == AGENT_SHELL && member->agent != AGENT_SHELL))
+            writer = member;
+        any_local |= !member->hosts.len;
+    }
+    MemberSpec merger = {
+        .name = "merge", .agent = AGENT_SHELL, .worktree = true, .merges = true, .on_call = true};
+    for (int number = 2; is_taken(members, merger.name); number++)
+        merger.name = arena_printf(arena, "merge-%d", number);
+    if (!writer)
+        return merger;
+    merger.sandbox = member_sandbox(writer);
+    merger.container = writer->container;
+    merger.runtime = writer->runtime == RUNTIME_CONTAINER ? RUNTIME_CONTAINER : RUNTIME_UNSET;
+    merger.hosts = any_local ? (TextList){0} : writer->hosts;
+    return merger;
+}
