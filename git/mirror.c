@@ -145,6 +145,7 @@ bool mirror_clone(const Git *mirror, const char *path, const char *sample, GErro
     return folder_make(path, error) &&
            GIT(&clone, error, "init", "--quiet", "--template=", format_option(sample)) &&
            folder_make(entry(&clone, ".git/hooks"), error) &&
+           folder_make(entry(&clone, ".git/info"), error) &&
            file_save(entry(&clone, ".git/objects/info/alternates"), entry(mirror, "objects\n"), error) &&
            (!shallow || file_save(entry(&clone, ".git/shallow"), shallow, error));
 }

@@ -1,6 +1,7 @@
 #include "schemas/duties.h"
 
 #include "schemas/names.h"
+#include "schemas/runtime.h"
 
 static bool is_taken(MemberSpecList members, const char *name)
 {

@@ -17,11 +17,11 @@ enum {
 typedef struct {
     json_t *result;
     GError *error;
-} Answer;
+} Response;
 
 static void on_answered(void *data, G_GNUC_UNUSED int64_t id, const json_t *result, const json_t *error)
 {
-    Answer *answer = data;
+    Response *answer = data;
     const char *message = json_string_value(json_object_get(error, "message"));
     if (result)
         answer->result = mcp_read_result(result, &answer->error);
@@ -31,7 +31,7 @@ static void on_answered(void *data, G_GNUC_UNUSED int64_t id, const json_t *resu
 
 static void on_closed(void *data)
 {
-    error_set(&((Answer *)data)->error, ERROR_UNREACHABLE,
+    error_set(&((Response *)data)->error, ERROR_UNREACHABLE,
               "the worker has ended; the call may have taken effect");
 }
 
@@ -49,7 +49,7 @@ static json_t *read_arguments(const char *given, GError **error)
     return NULL;
 }
 
-static void ask(const char *name, const char *given, Answer *answer)
+static void ask(const char *name, const char *given, Response *answer)
 {
     const char *socket = g_getenv(TOOLS_VARIABLE);
     if (text_is_empty(socket)) {
@@ -69,7 +69,7 @@ static void ask(const char *name, const char *given, Answer *answer)
 
 int call_tool(const char *name, const char *arguments, GError **error)
 {
-    Answer answer = {0};
+    Response answer = {0};
     ask(name, arguments, &answer);
     g_autoptr(json_t) result = answer.result ? answer.result : json_encode_error(answer.error);
     g_autofree char *text = json_print(result, false);

@@ -26,6 +26,7 @@ typedef struct {
     int64_t written, accepted;
     int64_t writers_done; /* unlike `accepted`, without what the lead completed by hand, past the gates */
     int64_t micro_usd;
+    bool has_root_cause;
 } Survey;
 
 static bool visit_tasks(Invocation *lead, IntList chosen, bool brief, Visit visit, void *data, GError **error)
@@ -133,6 +134,13 @@ static bool survey_problem(Survey *survey, const Task *task, GError **error)
     Report *report = survey->report;
     bool failed = !task->stuck;
     ProblemList *problems = failed ? &report->failed : &report->stuck;
+    /* The others are stuck only because of such a one. */
+    bool goes_first = !failed && !task->blocked_by.len && !survey->has_root_cause;
+    survey->has_root_cause |= goes_first;
+    if (goes_first) {
+        report->more_stuck += (int64_t)problems->len;
+        problems->len = 0;
+    }
     if (problems->len == PROBLEMS_NAMED) {
         ++*(failed ? &report->more_failed : &report->more_stuck);
         return true;
