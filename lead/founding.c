@@ -1,8 +1,8 @@
 #include "lead/founding.h"
 
 #include "client/local_host.h"
-#include "lead/display/notifier.h"
 #include "lead/code/branches.h"
+#include "lead/display/notifier.h"
 #include "lead/run/follow.h"
 #include "lead/work.h"
 #include "schemas/codec/fields.h"

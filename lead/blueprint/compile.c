@@ -102,7 +102,7 @@ bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *
     };
     const Blueprint *blueprint = commission->blueprint;
     if (!blueprint->members.len || !blueprint->tasks.len)
-        return refuse_at(&compiler, blueprint, NULL, error, "%s is required",
+        return refuse_at(&compiler, blueprint, NULL, error, "'%s' is missing",
                          blueprint->members.len ? "tasks" : "members");
     if (!vars_compile(&compiler, error) || !choose_checks(&compiler, error) ||
         !members_compile(&compiler, error) || !tasks_compile(&compiler, error) ||

@@ -11,19 +11,24 @@
 #include "schemas/names.h"
 #include "schemas/runtime.h"
 
-static const char *prompt_of(const TaskSpec *task, const char *owner, MemberSpecList members, Arena *arena)
+static void file_under(GHashTable *index, const char *name, const MemberSpec *member)
+{
+    char *folded = name ? name_fold(name) : NULL;
+    if (folded && !g_hash_table_contains(index, folded))
+        g_hash_table_insert(index, folded, (void *)member);
+    else
+        g_free(folded);
+}
+
+/* `agents` has the first agent that each name, or each role and pool, stands for. Under "" is any. */
+static const char *prompt_of(const TaskSpec *task, const char *owner, GHashTable *agents, Arena *arena)
 {
     if (task->command || task->duty)
         return NULL;
-    LIST_EACH (member, members) {
-        if (member->agent == AGENT_SHELL)
-            continue;
-        if (task->assignee ? name_equal(owner, member->name)
-                           : !owner || name_equal(owner, member->pool) || name_equal(owner, member->role))
-            return member->prompt ? arena_printf(arena, "%s\n\n%s", member->prompt, task->description)
-                                  : task->description;
-    }
-    return task->description;
+    g_autofree char *folded = name_fold(owner ? owner : "");
+    const MemberSpec *member = g_hash_table_lookup(agents, folded);
+    return member && member->prompt ? arena_printf(arena, "%s\n\n%s", member->prompt, task->description)
+                                    : task->description;
 }
 
 static const char *notice_for(MemberSpecList members)
@@ -42,7 +47,15 @@ DryRun preview_of(const TeamCreate *request, Arena *arena)
 {
     DryRun preview = {
         .charter = request->charter, .team = request->spec.name, .notice = notice_for(request->members)};
+    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_role = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     LIST_EACH (member, request->members) {
+        if (member->agent != AGENT_SHELL) {
+            file_under(by_name, member->name, member);
+            file_under(by_role, member->role, member);
+            file_under(by_role, member->pool, member);
+            file_under(by_role, "", member);
+        }
         MemberSpec *shown = LIST_PUSH(arena, &preview.members);
         *shown = *member;
         shown->sandbox = member_sandbox(member);
@@ -52,7 +65,7 @@ DryRun preview_of(const TeamCreate *request, Arena *arena)
         shown->identity.id = (int64_t)preview.tasks.len;
         shown->spec = task->spec;
         shown->owner = task->spec.assignee ? task->spec.assignee : task->spec.role;
-        shown->prompt = prompt_of(&task->spec, shown->owner, request->members, arena);
+        shown->prompt = prompt_of(&task->spec, shown->owner, task->spec.assignee ? by_name : by_role, arena);
         LIST_EACH (edge, task->blockers)
             *LIST_PUSH(arena, edge->kind == EDGE_AFTER_END ? &shown->after_end : &shown->after) =
                 edge->index + 1;

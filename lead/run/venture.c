@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/blueprint/preview.h"
+#include "lead/display/display.h"
 #include "lead/flags.h"
 #include "lead/founding.h"
 #include "lead/host_finder.h"
@@ -165,12 +166,14 @@ bool venture_start(Invocation *lead, Venture *venture, GError **error)
                            : run->report,
         .wait_when_blocked = run->on_blocked == ON_BLOCKED_WAIT,
         .quiet = run->quiet,
+        .display = run->display ? run->display : DISPLAY_AUTO,
     };
     TeamView team;
-    if ((!run->detach && !follow_options_check(&options, error)) || !approve(lead, venture, error) ||
-        !found_team(lead, &venture->request, !run->detach, &team, error))
+    if ((!run->detach && !follow_options_check(&options, error)) || !display_check(run->display, error) ||
+        !approve(lead, venture, error) || !found_team(lead, &venture->request, !run->detach, &team, error))
         return false;
-    if (run->detach)
-        return run->quiet || print_detached(lead, &team, error);
-    return follow_team(lead, &team, &options, error);
+    if (!run->detach)
+        return follow_team(lead, &team, &options, error);
+    display_open_detached(lead, &team, run->display);
+    return run->quiet || print_detached(lead, &team, error);
 }
