@@ -186,6 +186,14 @@ static bool read_layers(const Arguments *arguments, Trust *trust, Layer *layers,
     return read_repository_file(trust, &layers[LAYER_REPOSITORY], arena, error);
 }
 
+static void expand_force_haiku(Layer *layer)
+{
+    if (!layer->values.models.force_haiku)
+        return;
+    layer->values.member.model = "haiku";
+    g_hash_table_add(layer->given, &layer->values.member.model);
+}
+
 bool settings_load(const Arguments *arguments, Trust *trust, Preferences *preferences, Arena *arena,
                    GError **error)
 {
@@ -196,8 +204,10 @@ bool settings_load(const Arguments *arguments, Trust *trust, Preferences *prefer
     if (!read_layers(arguments, trust, layers, arena, error))
         return false;
     *preferences = (Preferences){0};
-    for (size_t i = 0; i < LAYER_COUNT; i++)
+    for (size_t i = 0; i < LAYER_COUNT; i++) {
+        expand_force_haiku(&layers[i]);
         merge(&layers[i], &preferences->all, arena);
+    }
     merge(&layers[LAYER_FLAGS], &preferences->flags, arena);
     return true;
 }

@@ -134,7 +134,7 @@ static bool add_steps(Importer *importer, GError **error)
     staffing->origin.finishes = true;
     LIST_EACH (item, importer->agenda.items) {
         if (item->left_out) {
-            staffing_explain(staffing, "step %s is left out, so the milestone stays open: %s",
+            staffing_explain(staffing, "Step %s is left out, so the milestone stays open: %s",
                              item->step->number, item->left_out);
             staffing->origin.finishes = false;
         } else if (!add_step(importer, item, error)) {
@@ -157,6 +157,7 @@ static bool add_acceptance(Importer *importer, const char *briefing, GError **er
         return true;
     importer->reviewer.identity.name = REVIEWER;
     importer->reviewer.settings.prompt = briefing;
+    importer->reviewer.workspace = staffing->engineer.workspace;
     importer->reviewer.count = importer->reviewer.max_count = 0;
     *LIST_PUSH(arena, &staffing->blueprint->members) = importer->reviewer;
     BlueprintTask *task = staffing_add_task(
@@ -219,10 +220,8 @@ bool aama_import(const char *folder, Venture *venture, Arena *arena, GError **er
 {
     g_autoptr(GHashTable) last_keys = g_hash_table_new(NULL, NULL);
     const BlueprintMember *reviewer = staffing_member_as(&venture->file.blueprint, "reviewer");
-    Importer importer = {
-        .last_keys = last_keys,
-        .reviewer = reviewer ? *reviewer
-                             : (BlueprintMember){.settings.role = "reviewer", .workspace = WORKSPACE_REPO}};
+    Importer importer = {.last_keys = last_keys,
+                         .reviewer = reviewer ? *reviewer : (BlueprintMember){.settings.role = "reviewer"}};
     Staffing *staffing = &importer.staffing;
     const char *path = aama_file(folder, "tasks.md", arena);
     Bytes text;
@@ -240,10 +239,11 @@ bool aama_import(const char *folder, Venture *venture, Arena *arena, GError **er
     *whole = (PlanPart){.id = milestone->number,
                         .title = milestone->title,
                         .digest = step_digest(&importer.tasks, milestone)};
-    staffing_explain(staffing, "the work is %s of the AA-MA task %s, and its results are written to %s",
+    staffing_explain(staffing, "The work is %s of the AA-MA task %s, and its results are written to %s",
                      title_of(milestone, arena), origin->task, origin->path);
     const char *shown_folder = staffing_show_path(staffing, folder);
     const char *briefing = brief(&importer, shown_folder, error);
+    venture->commission.trailer = arena_printf(arena, "[AA-MA Plan] %s %s", origin->task, shown_folder);
     return briefing && add_team(&importer, briefing, error) &&
            staffing_end(staffing,
                         arena_printf(arena, "%s: %s", origin->task,

@@ -9,6 +9,7 @@ enum {
     TAB_COLUMNS = 4,
     MOST_COLUMNS = 200,
     MOST_CELLS = 2000000,
+    MOST_REREAD_BYTES = 4 * LIMIT_FILE_BYTES,
 };
 
 bool markdown_check_size(const Markdown *markdown, GError **error)
@@ -56,15 +57,51 @@ static size_t table_width(Span line)
     return count_of(line, "|:- \t>") == line.size && count_of(line, "-") ? count_of(line, "|") : 0;
 }
 
+static bool has_at(Span line, size_t at, const char *text)
+{
+    return line.size - at >= strlen(text) && !memcmp(line.data + at, text, strlen(text));
+}
+
+/* For each of these cmark may read its whole paragraph again. */
+typedef struct {
+    size_t marks, bytes; /* of this paragraph */
+    size_t earlier;      /* their products, for those before */
+    bool in_image;
+} Rereading;
+
+static bool count_rereading(Rereading *count, Span line)
+{
+    if (count_of(line, " \t") == line.size || has_at(line, 0, "# ") ||
+        (has_at(line, 0, "- ") && !table_width(line) && count_of(line, "- \t") < line.size))
+        *count = (Rereading){.earlier = count->earlier + count->marks * count->bytes};
+    count->bytes += line.size + 1;
+    count->marks += table_width(line) || (count_of(line, ":- \t>") == line.size && count_of(line, ":"));
+    for (size_t at = 0; at < line.size; at++) {
+        if (line.data[at] == '<')
+            count->marks += has_at(line, at, "<?") || (has_at(line, at, "<!") && !has_at(line, at, "<!--"));
+        if (line.data[at] != '[' && line.data[at] != ']')
+            continue;
+        count->marks += count->in_image && line.data[at] == '[';
+        count->in_image = at && has_at(line, at - 1, "![");
+    }
+    return count->earlier + count->marks * count->bytes <= MOST_REREAD_BYTES;
+}
+
 bool markdown_check_lines(const Markdown *markdown, GError **error)
 {
     size_t width = 0, cells = 0;
+    Rereading rereading = {0};
     for (int number = 1; number <= markdown->lines; number++) {
         Span line = markdown_line(markdown, number);
         if (!g_utf8_validate_len(line.data, line.size, NULL))
             return markdown_refuse(markdown, number, error, "this is not UTF-8 text; save it as UTF-8");
         if (!markdown_check_depth(markdown, number, least_depth(line), error))
             return false;
+        if (!count_rereading(&rereading, line))
+            return fail(
+                error, ERROR_LIMIT,
+                "%s:%d: this paragraph has too many of `<?`, `<!`, `![[` or `|-|`; split it with empty lines",
+                markdown->file, number);
         width = count_of(line, " \t") == line.size ? 0 : MAX(width, table_width(line));
         cells += width;
         if (width > MOST_COLUMNS || cells > MOST_CELLS)

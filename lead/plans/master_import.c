@@ -9,6 +9,7 @@
 
 enum {
     TOKEN_BYTES = 4,
+    MOST_SUB_PLANS = 1000, /* in one run */
     /* Each briefing repeats the vision, and each task its sub-plan's files. */
     MOST_REPEATED_BYTES = 8 * LIMIT_FILE_BYTES,
 };
@@ -184,6 +185,9 @@ static bool add_sub_plan(Slicer *slicer, const SubPlan *sub_plan, GError **error
                          sub_plan->phases.len ? "all its phases are ticked" : "section N gives it no phase");
         return true;
     }
+    if (staffing->blueprint->members.len == MOST_SUB_PLANS)
+        return fail(error, ERROR_LIMIT, "%s:%d: a run is limited to %d sub-plans; pick some with --sub-plan",
+                    slicer->plan->markdown.file, line_of(sub_plan), MOST_SUB_PLANS);
     BlueprintMember *member = LIST_PUSH(staffing->arena, &staffing->blueprint->members);
     *member = staffing->engineer;
     member->identity.name = sub_plan->id;

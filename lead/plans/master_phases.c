@@ -99,7 +99,7 @@ static PlanPhase phase_of_row(const PhaseReader *reader, const Piece *row)
     const Cell *work = ROW_CELL(row, "title", "task", "description", "work", "name", "goal", "deliverable");
     PlanPhase phase = {.model = text_of(ROW_CELL(row, "model")),
                        .done = status && says(reader->done, status->text)};
-    const Cell *longest = row->cells.items;
+    const Cell *longest = &(const Cell){.text = ""};
     LIST_EACH (cell, row->cells) {
         phase.done |= says(reader->done_mark, cell->text);
         longest = strlen(cell->text) > strlen(longest->text) ? cell : longest;

@@ -118,8 +118,8 @@ static void mention_tasks(Invocation *lead, Venture *venture)
     if (folders.len)
         *LIST_PUSH(lead->arena, &venture->reasons) = arena_printf(
             lead->arena,
-            "this run does not use the AA-MA %s %s; `lead run implement --aa-ma %s` works on the "
-            "active milestone",
+            "This run does not use the AA-MA %s %s; `lead run implement --aa-ma %s` works on the "
+            "active milestone.",
             folders.len == 1 ? "task" : "tasks", names_of(folders, lead->arena),
             folders.len == 1 ? name_of(folders.items[0]) : "TASK");
 }

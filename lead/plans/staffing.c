@@ -38,7 +38,7 @@ bool staffing_begin(Staffing *staffing, Venture *venture, const Markdown *markdo
         .venture = venture,
         .blueprint = blueprint,
         .engineer = *staffing_member_as(blueprint, "engineer"),
-        .pinned = settings->models.force_haiku ? "haiku" : settings->member.model,
+        .pinned = settings->member.model,
         .markdown = markdown,
         .arena = arena,
     };
@@ -85,9 +85,9 @@ void staffing_explain(Staffing *staffing, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    *LIST_PUSH(staffing->arena, &staffing->venture->reasons) =
-        arena_take(staffing->arena, g_strdup_vprintf(format, arguments));
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    *LIST_PUSH(staffing->arena, &staffing->venture->reasons) = arena_printf(staffing->arena, "%s.", reason);
 }
 
 const char *staffing_show_path(const Staffing *staffing, const char *path)

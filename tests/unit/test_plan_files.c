@@ -108,6 +108,9 @@ TEST(size_and_depth_are_limited)
     assert_error(&error, ERROR_LIMIT, "p.md:33: this is nested deeper than the limit of 32");
     assert_false(markdown_read("p.md", bytes_of(repeated(arena, ">", 100000)), &markdown, arena, &error));
     assert_error(&error, ERROR_LIMIT, "p.md:1: this is nested deeper");
+    assert_false(
+        markdown_read("p.md", bytes_of(repeated(arena, "![[]()", 100000)), &markdown, arena, &error));
+    assert_error(&error, ERROR_LIMIT, "p.md:1: this paragraph has too many");
     assert_true(
         markdown_read("p.md", bytes_of(repeated(arena, "x", LIMIT_FILE_BYTES)), &markdown, arena, NULL));
     assert_false(markdown_read("p.md", bytes_of(repeated(arena, "x", LIMIT_FILE_BYTES + 1)), &markdown, arena,

@@ -1,0 +1,32 @@
+/* Where a repository's remote is hosted, and opening a pull request there. */
+#pragma once
+
+#include "schemas/types.h"
+
+typedef enum {
+    FORGE_UNKNOWN,
+    FORGE_GITEA, /* or Forgejo */
+    FORGE_GITHUB,
+} ForgeKind;
+
+typedef struct {
+    ForgeKind kind;
+    const char *root, *remote; /* the repository, and the remote's name in it */
+    const char *host;          /* NULL for a remote that is a path */
+    const char *address;       /* of the forge's pages, with no slash at the end; NULL if it is not known */
+    const char *project;       /* "owner/name" */
+    const char *token;         /* only if the user said that it is for `address` */
+    bool is_http;              /* the remote is */
+    Arena *arena;
+} Forge;
+
+/* From the remote's URL and the environment. It contacts nothing. */
+bool forge_find(const char *root, const char *remote, Forge *forge, Arena *arena, GError **error);
+/* What goes before a path of that branch to make its link. NULL if it is not known. */
+const char *forge_files_url(const Forge *forge, const char *branch);
+/* Pushes the request's branch, without force, opens it, and sets its URL. One that is open already counts. */
+bool forge_open(const Forge *forge, PullRequest *request, GError **error);
+
+/* For the forge's own files. The output, less its last line end; NULL if it fails. No child gets a token. */
+const char *forge_run(const Forge *forge, const char *const *argv, const char *const *variables,
+                      const char *input, GError **error);
