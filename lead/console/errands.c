@@ -90,6 +90,11 @@ Errands *errands_new(ErrandEnded ended, void *data)
 void errands_finish(Errands *errands)
 {
     errands->ended = NULL;
+    for (GList *at = errands->jobs.head; at; at = at->next) {
+        const Errand *errand = &((Job *)at->data)->errand;
+        if (!errand->in_order)
+            screen_note("waiting for `lead %s` to end; Ctrl+C leaves it running", errand->words[0]);
+    }
     while (errands->jobs.length)
         g_main_context_iteration(NULL, TRUE);
     children_free(errands->children);

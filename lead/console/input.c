@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "lead/console/terminal.h"
 #include "schemas/types.h"
 
 struct Input {
     GString *text;
     size_t cursor; /* in bytes */
+    bool has_refused;
 };
 
 Input *input_new(void)
@@ -36,6 +36,7 @@ bool input_is_blank(const Input *input)
 void input_set(Input *input, const char *text)
 {
     g_string_assign(input->text, text);
+    input->has_refused = false;
     input->cursor = input->text->len;
 }
 
@@ -81,10 +82,9 @@ static bool go(Input *input, size_t to)
 
 static bool insert(Input *input, const char *text)
 {
-    if (input->text->len + strlen(text) > LIMIT_TEXT_BYTES) {
-        terminal_ring();
+    input->has_refused = input->text->len + strlen(text) > LIMIT_TEXT_BYTES;
+    if (input->has_refused)
         return true;
-    }
     g_string_insert(input->text, (gssize)input->cursor, text);
     return go(input, input->cursor + strlen(text));
 }
@@ -92,6 +92,7 @@ static bool insert(Input *input, const char *text)
 bool input_edit(Input *input, const Press *press)
 {
     size_t at = input->cursor;
+    input->has_refused = false;
     switch (press->key) {
     case PRESS_LEFT:
     case CONTROL('b'):
@@ -130,6 +131,8 @@ static void put_part(Pen *pen, const char *text, size_t size)
 
 void input_draw(const Input *input, Pen pen, const char *placeholder, bool has_focus)
 {
+    if (input->has_refused)
+        pen_putf(&pen, STYLE_BAD, "That is too long: the limit is %d MiB. ", (int)(LIMIT_TEXT_BYTES >> 20));
     const char *text = input->text->str;
     size_t start = input->cursor, end = input->cursor;
     int room = pen.end - pen.x;

@@ -43,8 +43,12 @@ static const Terminal *volatile taken;
 
 static void on_fatal_signal(int number)
 {
-    G_GNUC_UNUSED ssize_t written = write(STDOUT_FILENO, taken->farewell->str, taken->farewell->len);
-    tcsetattr(STDIN_FILENO, TCSANOW, &taken->modes);
+    /* After Ctrl+Z the terminal is the shell's, and touching it would stop us again. */
+    pid_t owner = tcgetpgrp(STDIN_FILENO);
+    if (owner < 0 || owner == getpgrp()) {
+        G_GNUC_UNUSED ssize_t written = write(STDOUT_FILENO, taken->farewell->str, taken->farewell->len);
+        tcsetattr(STDIN_FILENO, TCSANOW, &taken->modes);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
         sigaction(FATAL_SIGNALS[i], &taken->earlier[i], NULL);
     (void)raise(number);
@@ -217,6 +221,7 @@ void terminal_close(Terminal *terminal)
     endwin();
     for (size_t i = 0; i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
         sigaction(FATAL_SIGNALS[i], &terminal->earlier[i], NULL);
+    taken = NULL;
     delscreen(terminal->screen);
     keyboard_free(terminal->keyboard);
     g_string_free(terminal->farewell, TRUE);

@@ -40,7 +40,9 @@ class Screen:
         self.press("Enter")
 
     def paste(self, text):
-        self.tmux("set-buffer", "--", text, ";", "paste-buffer", "-p")
+        path = self.squad.folder / "pasted"
+        path.write_text(text)
+        self.tmux("load-buffer", path, ";", "paste-buffer", "-p")
 
     def resize(self, columns, rows):
         self.tmux("resize-window", "-x", columns, "-y", rows)

@@ -281,3 +281,19 @@ def test_a_line_that_is_entered_just_before_quitting_is_sent(squad):
     screen.press("m", "1", "Enter", "2", "Enter", "3", "Enter", "Tab", "q")
     screen.expect("status=0")
     assert [message["text"] for message in squad.json("messages")] == ["1", "2", "3"]
+
+
+def test_a_permission_is_allowed_for_good_all_are_told_and_a_member_is_shut_down(squad):
+    squad.team()
+    rules = [["Job", ["sh", "true"], ["sh", "true"], ["complete", "1"]]]
+    acp.spawn(squad, "ann", rules, "--permissions", "ask")
+    squad.add("Job")
+    screen = Screen(squad).lead()
+    screen.expect("Waiting for you: permission from ann")
+    screen.press("a", "Y", "y")
+    screen.expect("1/1 done", "ann: idle")
+    screen.enter("*Thank you")
+    screen.expect("to ann")
+    assert squad.json("messages")[-1]["type"] == "broadcast"
+    screen.press("x", "y")
+    screen.expect("ann has shut down.", "ann: stopped")

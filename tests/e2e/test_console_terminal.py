@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from screens import PROMPT, Screen
-from squad import process_state, wait_for
+from squad import is_alive, process_state, wait_for
 
 COLOUR = re.compile(r"\x1b\[(\d+;)*[349][0-7]m")
 
@@ -128,6 +128,13 @@ def test_ctrl_z_gives_the_terminal_back_until_fg(squad):
     screen.press("2")
     screen.expect("No tasks")
 
+    pid = screen.pid()
+    screen.press("C-z")
+    wait_for(lambda: process_state(pid) == "T", "the console to stop")
+    os.kill(pid, signal.SIGTERM)
+    os.kill(pid, signal.SIGCONT)
+    wait_for(lambda: not is_alive(pid), "the console to end")
+
 
 def test_it_ends_when_its_terminal_is_closed(squad):
     squad.team()
@@ -136,7 +143,7 @@ def test_it_ends_when_its_terminal_is_closed(squad):
     screen.lead().expect("No members")
     pid = screen.pid()
     screen.tmux("kill-server")
-    wait_for(lambda: process_state(pid) in (None, "Z"), "the console to end")
+    wait_for(lambda: not is_alive(pid), "the console to end")
 
 
 def wakeups(pid):

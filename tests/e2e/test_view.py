@@ -1,6 +1,7 @@
 """`lead view`, in a real tmux."""
 
 import pytest
+from machines import join, listen
 from screens import Screen
 
 
@@ -40,3 +41,27 @@ def test_it_needs_a_terminal_and_a_member(squad):
     squad.shell("ann")
     assert "lead logs ann --follow" in squad.lead("view", "ann", status=2).stderr
     Screen(squad).lead("view", "anne").expect("did you mean", "status=3")
+
+
+def test_a_remote_member_is_shown_in_a_pane_of_three_rows(squad):
+    listen(squad)
+    join(squad, "far")
+    squad.team()
+    squad.agent("ann", "echo Heard on $MACHINE", "--hosts", "far")
+    screen = Screen(squad, 50, 3).lead("view", "ann")
+    screen.expect("ann  idle · far")
+    squad.lead("send", "ann", "Hello")
+    screen.expect("│ Heard on far")
+
+
+def test_a_paste_past_the_limit_is_refused_and_one_below_it_is_sent_whole(squad):
+    squad.team()
+    ann = squad.puppet("ann")
+    screen = Screen(squad).lead("view", "ann")
+    screen.expect("ann  idle")
+    screen.paste("x" * (2**20 + 1))
+    screen.expect("too long")
+    screen.paste("好 line\n" * 10_000 + "end")
+    screen.press("Enter")
+    ann.turn("message")
+    assert squad.message("1")["text"] == "好 line\n" * 10_000 + "end"
