@@ -54,8 +54,9 @@ def browse(screen, state):
 def measure(squad):
     (squad.work / "big.yaml").write_text(BLUEPRINT)
     squad.lead("run", "big.yaml", "--detach")
-    jobs = ({"subject": f"Job {number}.", "command": "sleep 2", "after": ["gate"]} for number in range(3, TASKS + 1))
-    gate = {"key": "gate", "subject": "Gate", "command": "until test -e go; do sleep 1; done", "owner": "first"}
+    jobs = ({"subject": f"Job {number}.", "command": "sleep 2", "after": ["gate"]}
+            for number in range(3, TASKS + 1))
+    gate = {"key": "gate", "subject": "Gate", "command": "true", "owner": "first"}
     squad.lead("task", "import", "-", input="\n".join(map(json.dumps, [gate, *jobs])))
     screen = Screen(squad, 200, 60)
     screen.type(str(squad.bin / "lead"))

@@ -1,4 +1,4 @@
-"""Makes docs/console.svg from the real console, in tmux, on a team of scripted agents on three hosts.
+"""Makes docs/console.svg from the real console, in tmux, on a team of scripted agents on two hosts.
 
 Usage: /usr/bin/python3 tests/e2e/make_console_picture.py [FILE]
 """
@@ -37,18 +37,15 @@ def stage(squad):
         join(squad, host, "--allow-unsandboxed")
     squad.team("--budget", "20usd", name="rate-limits")
 
-    def member(name, host, model, *steps, flags=()):
-        rules = [["*Survey", ["cost", 0.31], ["say", "Done."], ["complete", "1"]],
-                 ["*Design", ["cost", 1.84], ["say", "Done."], ["complete", "2"]], ["*", *steps]]
-        acp.spawn(squad, name, rules[{"researcher": 0, "architect": 1}.get(name, 2):], "--hosts", host,
-                  "--model", model, "--sandbox", "none", *flags)
+    def member(name, host, *steps, flags=()):
+        acp.spawn(squad, name, [["*", *steps]], "--hosts", host, "--sandbox", "none", *flags)
 
-    member("backend", "build-1", "sonnet", ["cost", 1.12], ["say", WORK], ["await_cancel"])
-    member("database", "build-1", "sonnet", ["cost", 0.27], ["say", PLAN], flags=["--plan"])
-    member("frontend", "build-2", "sonnet", ["cost", 0.64], ["await_cancel"])
-    member("tester", "build-2", "sonnet")
-    member("researcher", "build-2", "haiku")
-    member("architect", "build-1", "opus")
+    member("backend", "build-1", ["cost", 1.12], ["say", WORK], ["await_cancel"])
+    member("database", "build-1", ["cost", 0.27], ["say", PLAN], flags=["--plan"])
+    member("frontend", "build-2", ["cost", 0.64], ["await_cancel"])
+    member("tester", "build-2")
+    member("researcher", "build-2", ["cost", 0.31], ["complete", "1"])
+    member("architect", "build-1", ["cost", 1.84], ["complete", "2"])
     squad.add("Survey how the API is called today", "--owner", "researcher")
     squad.add("Design the limits", "--owner", "architect", "--after", "1")
     squad.add("Limit requests for each API key", "--owner", "backend", "--after", "2")

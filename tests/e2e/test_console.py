@@ -6,6 +6,7 @@ import signal
 import acp
 from machines import join, listen
 from screens import Screen
+from squad import is_alive, wait_for
 
 
 def test_members_are_shown_by_host_with_state_task_context_and_spend(squad):
@@ -99,6 +100,7 @@ def test_a_plan_is_read_rejected_with_feedback_and_approved(squad):
     screen.press("2")
     ann.turn("plan").end("First plan")
     screen.expect("Waiting for you: plan from ann for task 1", "Approvals (1)")
+    assert screen.fact("window_bell_flag") == "1"
     screen.press("y", "a")
     screen.expect("│ First plan", "If approved", "If rejected")
     screen.press("n", "Enter")
@@ -125,7 +127,8 @@ def test_a_plan_is_read_rejected_with_feedback_and_approved(squad):
 def test_a_key_meant_for_an_approval_that_has_gone_answers_no_other(squad):
     squad.team()
     for name in ("ann", "bob"):
-        acp.spawn(squad, name, [["Make a plan", ["say", f"Plan of {name}"]], ["*", ["await_cancel"]]], "--plan")
+        rules = [["Make a plan", ["say", f"Plan of {name}"]], ["*", ["await_cancel"]]]
+        acp.spawn(squad, name, rules, "--plan")
         squad.add("Job", "--owner", name)
         squad.await_member(name, "waiting")
     screen = Screen(squad).lead()
@@ -262,7 +265,9 @@ def test_it_says_reconnecting_while_the_broker_is_away_and_then_goes_on(squad):
     turn.say("Before\n")
     for shown in (screen, view):
         shown.expect("│ Before")
-    os.kill(squad.broker_pid(), signal.SIGTERM)
+    broker = squad.broker_pid()
+    os.kill(broker, signal.SIGTERM)
+    wait_for(lambda: not is_alive(broker), "the broker to exit")
     for shown in (screen, view):
         shown.expect("reconnecting", "│ Before")
     screen.press("R")
@@ -271,6 +276,18 @@ def test_it_says_reconnecting_while_the_broker_is_away_and_then_goes_on(squad):
         assert shown.expect("│ After", "idle").count("Before") == 1
         shown.expect_gone("reconnecting")
     screen.expect("1/1 done")
+
+
+def test_it_starts_a_broker_that_has_crashed(squad):
+    squad.team()
+    screen = Screen(squad).lead()
+    screen.expect("No members")
+    crashed = squad.broker_pid()
+    os.kill(crashed, signal.SIGKILL)
+    wait_for(lambda: any(pid != crashed and "squadbus-broker" in argv[0]
+                         for pid, argv in squad.processes().items()), "a new broker")
+    squad.shell("ann")
+    screen.expect("ann: idle")
 
 
 def test_a_line_that_is_entered_just_before_quitting_is_sent(squad):

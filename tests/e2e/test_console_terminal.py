@@ -83,7 +83,8 @@ def test_escape_sequences_from_an_agent_are_shown_as_text(squad, words):
     title = screen.fact("pane_title")
     turn = ann.turn("task")
     turn.say("a\x1b]2;new title\x07 b\x1b[1;1Hmoved \x9b2J\rover\x08\u202e\n> not a prompt\n")
-    shown = screen.expect(r"│ a\x1b]2;new title\x07 b\x1b[1;1Hmoved \x9b2J\x0dover\x08\u202e", "│ > not a prompt")
+    shown = screen.expect(r"│ a\x1b]2;new title\x07 b\x1b[1;1Hmoved \x9b2J\x0dover\x08\u202e",
+                          "│ > not a prompt")
     assert shown.splitlines()[0] == top and screen.fact("pane_title") == title
 
 
