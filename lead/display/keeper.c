@@ -156,7 +156,7 @@ static bool is_audit(Keeper *keeper)
 
 static bool keep(Keeper *keeper, GError **error)
 {
-    g_autoptr(GHashTable) seats = keeper->seats =
+    G_GNUC_UNUSED g_autoptr(GHashTable) seats = keeper->seats =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, seat_free);
     FeedRead from = {.stream = FEED_EVENTS, .after = keeper->team.team.events};
     G_GNUC_UNUSED g_autoptr(Follower) follower = feed_follow(keeper->lead->client, &from, on_events, keeper);

@@ -233,7 +233,8 @@ bool notifier_run(Invocation *lead, GError **error)
                     "team %s has no notify command; give one with --notify when a team is made",
                     notifier.team.team.spec.name);
     const char *since = flag_text(lead, "since");
-    g_autoptr(Herald) herald = notifier.herald = herald_new(&notifier.team.charter);
+    g_autoptr(Herald) herald = herald_new(&notifier.team.charter);
+    notifier.herald = herald;
     notifier.mark_path = mark_path(lead, &notifier.team.team);
     notifier.cursor = notifier.since = since ? g_ascii_strtoll(since, NULL, 10) : notifier.team.team.events;
     return follow_events(&notifier, error);

@@ -37,9 +37,9 @@ def page_name(command: str) -> str:
 class Page:
     def __init__(self, name: str, summary: str, synopsis: str, version: str) -> None:
         self.name = name
-        self.lines = [f'.TH "{escape(name.upper())}" 1 "" "squadbus {version}" "squadbus manual"', 
+        self.lines = [f'.TH "{escape(name.upper())}" 1 "" "squadbus {version}" "squadbus manual"',
                       ".nr HY 0", ".nh", ".ad l"]
-        self.section("NAME", f"{escape(name)} \\- {escape(summary[0].lower() + summary[1:].replace('`', ''))}")
+        self.section("NAME", escape(f"{name} - {summary[0].lower()}{summary[1:]}".replace("`", "")))
         self.section("SYNOPSIS", usage(synopsis))
 
     def section(self, title: str, *lines: str) -> None:
@@ -81,7 +81,7 @@ class Manual:
         synopsis = " ".join(filter(None, ["lead", name, "[OPTION...]", command["arguments"]]))
         page = Page(page_name(name), command["summary"], synopsis, self.version)
         alias = command["alias"] and f"Also called `lead {command['alias']}`."
-        paragraphs = filter(None, [command["summary"] + ".", command["details"], alias])
+        paragraphs = [text for text in (command["summary"] + ".", command["details"], alias) if text]
         page.section("DESCRIPTION", "\n.PP\n".join(map(prose, paragraphs)))
         self.add_options(page, command["options"])
         page.section("EXAMPLES")
@@ -100,8 +100,9 @@ class Manual:
         page.save(self.folder, "lead")
 
     def write_lead(self) -> None:
-        before, after = Path(__file__).with_name("lead.1.in").read_text(encoding="utf-8").split("@COMMANDS@\n")
-        page = Page("lead", "Run squads of coding agents and commands", "lead [COMMAND] [OPTION...]", self.version)
+        frame = Path(__file__).with_name("lead.1.in").read_text(encoding="utf-8")
+        before, after = frame.split("@COMMANDS@\n")
+        page = Page("lead", "Run squads of agents and commands", "lead [COMMAND] [OPTION...]", self.version)
         page.lines.append(before.rstrip())
         page.section("COMMANDS")
         for topic in dict.fromkeys(command["topic"] for command in self.commands):
@@ -114,7 +115,8 @@ class Manual:
         """The usage, the description, the two columns and the example of a --help."""
         first, description, table, example = self.ask(*argv, "--help").strip().split("\n\n")
         rows = re.findall(r"(?m)^ +(\S.*?)  +(\S.*)$", table)
-        return first.removeprefix("Usage: "), " ".join(description.split()), rows, example.removeprefix("Example: ")
+        return (first.removeprefix("Usage: "), " ".join(description.split()), rows,
+                example.removeprefix("Example: "))
 
     def write_shim(self) -> None:
         synopsis, description, commands, _ = self.read_help("worker-shim")
@@ -130,7 +132,7 @@ class Manual:
 
     def write_broker(self) -> None:
         synopsis, description, options, example = self.read_help("squadbus-broker")
-        page = Page("squadbus-broker", "Keep the teams, tasks and messages of squadbus", synopsis, self.version)
+        page = Page("squadbus-broker", "Keep the records of squadbus's teams", synopsis, self.version)
         page.section("DESCRIPTION", prose(description))
         page.section("OPTIONS")
         page.entries(None, [(usage(label), text) for label, text in options])

@@ -18,8 +18,9 @@ HOLD = 'echo "at work: $SQUADBUS_WORKER"; until test -e go; do sleep 0.05; done'
 def held(squad, count, agent="command"):
     member = {"agent": "shell"} if agent == "shell" else {"agent": agent, "argv": ["sh", "-c", HOLD]}
     work = {"command": HOLD} if agent == "shell" else {"prompt": "Work"}
-    return blueprint(squad, json.dumps({"members": {f"w{n}": member for n in range(count)},
-                                        "tasks": {f"t{n}": {"member": f"w{n}", **work} for n in range(count)}}))
+    members = {f"w{n}": member for n in range(count)}
+    tasks = {f"t{n}": {"member": f"w{n}", **work} for n in range(count)}
+    return blueprint(squad, json.dumps({"members": members, "tasks": tasks}))
 
 
 def terminal(squad, columns=200, rows=50):
@@ -55,7 +56,8 @@ def test_four_workers_are_stacked_to_the_right_of_the_lead_until_the_stop(squad,
     screen.lead("run", held(squad, 4), "--yes", "--grace", "1ms")
     lead, column = await_panes(screen, "w0", "w1", "w2", "w3")
     assert (lead.left, lead.height, lead.active) == (0, rows, 1) and 0.55 <= lead.width / columns <= 0.6
-    assert {(pane.window, pane.left) for pane in column} == {(lead.window, lead.width + 1)} and is_even(column)
+    assert {(pane.window, pane.left) for pane in column} == {(lead.window, lead.width + 1)}
+    assert is_even(column)
     squad.lead("stop", "--now", "--force")
     screen.expect("status=1")
     assert panes(screen) == [lead._replace(width=columns)]
@@ -106,7 +108,8 @@ def test_a_team_made_by_hand_gets_panes_for_remote_workers_and_the_users_own_pan
     machines.join(squad, "far")
     squad.team()
     screen = terminal(squad)
-    screen.tmux("split-window", "-d", "-v", "-l", 10, "cat", ";", "select-pane", "-t", "{bottom}", "-T", "mine")
+    screen.tmux("split-window", "-d", "-v", "-l", 10, "cat")
+    screen.tmux("select-pane", "-t", "{bottom}", "-T", "mine")
     mine = panes(screen)[1]
     screen.lead("panes").expect("status=0")
     squad.shell("remote", "--hosts", "far")
@@ -135,4 +138,4 @@ def test_outside_tmux_the_run_is_shown_in_a_session_of_its_own_and_reports_here(
     screen.expect("at work: w0", "at work: w1", "2 in progress")
     (squad.work / "go").touch()
     screen.expect("Completed: v1.2", "status=0")
-    wait_for(lambda: not [argv for argv in squad.workers().values() if "squadbus-v1_2" in argv], "tmux to end")
+    wait_for(lambda: all("squadbus-v1_2" not in argv for argv in squad.workers().values()), "tmux to end")

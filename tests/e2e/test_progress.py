@@ -33,7 +33,8 @@ def test_each_running_member_has_a_line_and_none_stays_behind(squad):
     (squad.work / "go").touch()
     screen.expect("status=0")
     shown = screen.text("-J", "-S-")
-    assert "lead run" in shown and "Completed: " in shown and "busy" not in shown and "in progress" not in shown
+    assert "lead run" in shown and "Completed: " in shown
+    assert "busy" not in shown and "in progress" not in shown
 
 
 def test_no_asks_for_feedback_and_yes_approves(squad):

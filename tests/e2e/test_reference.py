@@ -72,7 +72,8 @@ def test_completion_has_the_live_names_of_the_team_that_the_line_means(squad):
     squad.add("First")
     squad.team(name="two")
     squad.shell("bob", "--team", "two")
-    assert candidates(squad, "lead status --team ") == candidates(squad, "lead team delete ") == ["one", "two"]
+    assert candidates(squad, "lead status --team ") == ["one", "two"]
+    assert candidates(squad, "lead team delete ") == ["one", "two"]
     assert candidates(squad, "lead --team two view ") == ["bob"]
     assert candidates(squad, "lead send --team=ONE A") == ["ann"]
     assert candidates(squad, "lead wait --team one 1 ") == ["1"]

@@ -50,7 +50,8 @@ def test_the_page_has_the_outcome_each_attempt_each_edge_and_each_result(squad):
     assert len([path for path in page.find("graph", "path") if path.get("class") == "edge"]) == 3
     columns = [int(re.search(r"\d+", node["transform"])[0]) for node in page.find("graph", "g")]
     assert columns[0] < columns[1] < columns[2]
-    assert all(text in page.text["tasks"] for text in ("built | well", "two tests failed", "waits for task 2"))
+    for text in ("built | well", "two tests failed", "waits for task 2"):
+        assert text in page.text["tasks"]
     assert "ann" in page.text["spend"] and "bob" in page.text["spend"]
 
 
@@ -59,7 +60,8 @@ def test_the_page_needs_nothing_from_outside_and_its_links_lead_somewhere(squad)
     html = squad.lead("result", "--format", "html", status=1).stdout
     elements = Page(html).elements
     assert not re.search(r"https?:|@import|<script|<link| src=", html)
-    assert {each["href"] for each in elements if "href" in each} <= {f"#{each.get('id')}" for each in elements}
+    places = {f"#{each['id']}" for each in elements if "id" in each}
+    assert {each["href"] for each in elements if "href" in each} <= places
 
 
 def test_markup_from_a_check_an_agent_or_the_user_stays_text(squad):
@@ -89,7 +91,8 @@ def test_a_live_teams_page_has_its_messages_and_its_open_approval(squad):
 def test_a_large_graph_becomes_a_table_of_stages_and_markdown_stays_short(squad):
     squad.team()
     # Each waits for the next, so that the order of the ids is no help.
-    rows = [{"key": str(n), "subject": f"Step {n}", "after": [str(n + 1)] * (n < 2000)} for n in range(1, 2001)]
+    rows = [{"key": str(n), "subject": f"Step {n}", "after": [str(n + 1)] * (n < 2000)}
+            for n in range(1, 2001)]
     squad.lead("task", "import", "-", input="\n".join(map(json.dumps, rows)))
     page = page_of(squad)
     assert "1901 to 2000" in page.text["graph"] and "Tasks 1501 to 2000" in page.text["tasks"]
