@@ -162,7 +162,7 @@ static int64_t seats_on(const TeamRecords *team, const Host *host)
 /* A later request of the lead could hide that it had come to a standstill. */
 static void check_run_goes_on(const World *world, const TeamRecords *team)
 {
-    bool moves = !team->team.spec.one_run || team->team.state != TEAM_RUNNING;
+    bool moves = !ends_by_itself(team) || team->team.state != TEAM_RUNNING;
     /* It may be waiting for a seat that another team has. */
     LIST_EACH (host, team->hosts)
         moves |= !host->team && host->seated > seats_on(team, host) && host->seated >= host->capacity;

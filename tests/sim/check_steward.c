@@ -103,8 +103,10 @@ static void check_new_command(const Change *change, const TeamRecords *after, co
                                                      change_request(change, after, OP_TEAM_RESUME));
     bool was_shown = granted && granted->task && !task->spec.follow_up &&
                      g_strcmp0(granted->task->command, task->spec.command) == 0;
-    bool is_inherited = parent && g_strcmp0(parent->spec.follow_up->command, task->spec.command) == 0;
-    REQUIRE(change->world, was_given || was_shown || is_inherited,
+    bool is_inherited = parent && parent->spec.follow_up &&
+                        g_strcmp0(parent->spec.follow_up->command, task->spec.command) == 0;
+    bool is_merge = task->spec.duty == DUTY_MERGE && g_str_equal(task->spec.command, "true");
+    REQUIRE(change->world, was_given || was_shown || is_inherited || is_merge,
             "P8: no person gave or approved the command of task %" PRId64, task->identity.id);
 }
 

@@ -21,7 +21,7 @@ static bool is_barred(const TeamRecords *team, const Task *task)
     LIST_EACH (edge, team->edges) {
         const Task *blocker = task_in(team, edge->blocker);
         if (edge->task == task->identity.id && (edge->kind == EDGE_AFTER || blocker->held_up) &&
-            is_over(blocker) && blocker->status != TASK_COMPLETED)
+            is_over(blocker) && !has_succeeded(blocker))
             return true;
     }
     return false;

@@ -237,7 +237,7 @@ void ask_as_a_lead_would(Actor *actor)
         {3, mark_message},        {14, decide},      {3, shut_down},       {1, interrupt}, {1, unlock},
         {2, write_state},         {1, stop},         {1, resume_or_purge}, {2, look},      {2, watch},
         {10, wait_for_something}, {10, ask_blindly}, {3, compact},         {1, rekey},     {5, steward_admit},
-        {5, steward_entrust},
+        {5, steward_entrust},     {10, code_manage},
     };
     World *world = actor->world;
     const TeamRecords *team = any_team(world);
@@ -258,7 +258,7 @@ static void see_to_the_end(Actor *actor, const TeamRecords *team)
     decide(actor, team);
     if (team->team.state == TEAM_ARCHIVED)
         tell(actor, team, OP_TEAM_PURGE, NULL);
-    if (team->team.spec.one_run || team->team.state != TEAM_RUNNING || counts->in_progress)
+    if (ends_by_itself(team) || team->team.state != TEAM_RUNNING || counts->in_progress)
         return;
     if (counts->pending == counts->stuck)
         tell(actor, team, OP_TEAM_STOP, &(TeamStop){.mode = STOP_DRAIN});

@@ -11,6 +11,14 @@ void ask_as_a_lead_would(Actor *actor);
 void steward_admit(Actor *actor, const TeamRecords *team);
 void steward_entrust(Actor *actor, const TeamRecords *team);
 
+const Codebase *any_codebase(World *world);
+/* Seldom of another kind. */
+ParcelPut any_parcel_put(World *world, const TeamRecords *team, ParcelKind kind);
+/* Records a base, a target or saved work. */
+void code_record(Actor *actor, const TeamRecords *team);
+/* Gives the team a repository, merges, or looks after its parcels. */
+void code_manage(Actor *actor, const TeamRecords *team);
+
 /* Invites, drains or revokes a host. */
 void fleet_manage(Actor *actor);
 /* Starts each host that should run and does not, sooner or later. */

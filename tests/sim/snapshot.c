@@ -165,6 +165,16 @@ bool is_over(const Task *task)
     return task->status == TASK_PENDING ? task->stuck != NULL : task->status != TASK_IN_PROGRESS;
 }
 
+bool has_succeeded(const Task *task)
+{
+    return task->status == TASK_COMPLETED && !task->objects;
+}
+
+bool ends_by_itself(const TeamRecords *team)
+{
+    return team->team.spec.one_run || team->team.merging_after;
+}
+
 bool is_gone(const Member *member)
 {
     return member->state == MEMBER_STOPPED || member->state == MEMBER_FAILED;
@@ -176,8 +186,7 @@ bool blockers_allow(const TeamRecords *team, const Task *task)
         if (edge->task != task->identity.id)
             continue;
         const Task *blocker = task_in(team, edge->blocker);
-        if (edge->kind == EDGE_AFTER ? blocker->status != TASK_COMPLETED
-                                     : !is_over(blocker) || blocker->held_up)
+        if (edge->kind == EDGE_AFTER ? !has_succeeded(blocker) : !is_over(blocker) || blocker->held_up)
             return false;
     }
     return true;

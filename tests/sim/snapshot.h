@@ -54,6 +54,9 @@ bool is_among(IntList numbers, int64_t number);
 
 bool is_settled(const Message *message);
 bool is_over(const Task *task);
+bool has_succeeded(const Task *task);
+/* It is one run, or was reopened for a merge. */
+bool ends_by_itself(const TeamRecords *team);
 bool is_gone(const Member *member);
 bool blockers_allow(const TeamRecords *team, const Task *task);
 bool fits(const Task *task, const Member *member);

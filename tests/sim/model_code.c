@@ -1,0 +1,79 @@
+/* Commits on their way through a team: what leads, hosts and shims record, by right or not. */
+#include "tests/sim/chance.h"
+#include "tests/sim/models.h"
+#include "tests/sim/network.h"
+
+enum {
+    MOST_PARCELS = 60,
+    MOST_TASKS = 40,
+};
+
+static int64_t any_parcel(World *world, const TeamRecords *team)
+{
+    return between(world, 1, team->team.parcels + percent(world, 5));
+}
+
+static const char *new_commit(World *world)
+{
+    return arena_printf(world->arena, "c%" PRId64, ++world->serial);
+}
+
+const Codebase *any_codebase(World *world)
+{
+    Codebase *code = ARENA_NEW(world->arena, Codebase);
+    *code = (Codebase){.repository = "project", .root = "/project", .base = new_commit(world)};
+    return code;
+}
+
+ParcelPut any_parcel_put(World *world, const TeamRecords *team, ParcelKind kind)
+{
+    ParcelPut put = {.parcel = {.kind = kind, .commit = percent(world, 97) ? new_commit(world) : NULL}};
+    put.parcel.accepted = percent(world, 5);
+    if (percent(world, 5))
+        put.parcel.kind = (ParcelKind)between(world, PARCEL_BASE, PARCEL_TARGET);
+    if (team->team.parcels && percent(world, 20))
+        *LIST_PUSH(world->arena, &put.parcel.needs) = any_parcel(world, team);
+    return put;
+}
+
+static void merge(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    MemberSpec merger = {.name = "merger", .agent = AGENT_SHELL, .worktree = true};
+    merger.merges = percent(world, 95);
+    TeamMerge request = {.merger = &merger, .host_key = new_key(world), .host_name = "here"};
+    request.target = team->team.parcels && percent(world, 30) ? team->team.parcels : 0;
+    if (team->tasks.len < MOST_TASKS)
+        ask(actor, team->team.id, OP_TEAM_MERGE, &request, NULL);
+}
+
+void code_record(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    ParcelKind usual = actor->kind == CALLER_HOST ? PARCEL_BASE : PARCEL_TARGET;
+    ParcelPut put = any_parcel_put(world, team, percent(world, 40) ? usual : PARCEL_SAVED);
+    put.parcel.member = any_member(world, team);
+    put.parcel.task = any_task(world, team);
+    const Task *task = task_in(team, put.parcel.task);
+    put.fence = task ? between(world, MAX(task->fence - 1, 0), task->fence) : 0;
+    if (team->team.parcels < MOST_PARCELS)
+        ask(actor, team->team.id, OP_PARCEL_PUT, &put, NULL);
+}
+
+void code_manage(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    int64_t id = team->team.id, parcel = any_parcel(world, team);
+    if (percent(world, team->team.has_code ? 3 : 60))
+        ask(actor, id, OP_CODEBASE_SET, &(CodebaseSet){any_codebase(world)}, NULL);
+    else if (percent(world, 40))
+        merge(actor, team);
+    else if (percent(world, 50))
+        code_record(actor, team);
+    else if (percent(world, 40))
+        ask(actor, id, OP_PARCEL_MARK, &(ParcelMark){{&parcel, 1, 1}, "squad/red"}, NULL);
+    else if (percent(world, 50))
+        ask(actor, id, OP_LIST_PARCELS, NULL, NULL);
+    else if (!actor_open_calls(actor, true))
+        ask(actor, id, OP_PARCEL_GET, &(ParcelGet){percent(world, 50) ? parcel : 0}, NULL);
+}
