@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "lead/report/finding.h"
 #include "lead/report/formats.h"
+#include "lead/report/gate.h"
 #include "lead/report/summary.h"
 #include "lead/view/records.h"
 
@@ -32,7 +33,7 @@ static void put_tiles(const Sheet *sheet)
     Page *page = sheet->page;
     int64_t workers = 0, end = report->state == TEAM_ARCHIVED ? report->ended_at : clock_wall();
     LIST_EACH (member, sheet->members)
-        workers += member->ran;
+        workers += member->ran && !member->spec.merges;
     size_t notable = 0;
     LIST_EACH (finding, report->findings)
         notable += finding_is_notable(finding);
@@ -105,31 +106,48 @@ static bool put_review(Sheet *sheet, G_GNUC_UNUSED GError **error)
     return true;
 }
 
+static bool put_answers(Sheet *sheet, G_GNUC_UNUSED GError **error)
+{
+    LIST_EACH (answer, sheet->report->answers)
+        PAGE_PUT(sheet->page, "letter", "tone", page_tone(STYLE_PLAIN), "title", answer->subject, "remark",
+                 page_text(sheet->page, "task %" PRId64, answer->task), "text", answer->text);
+    return true;
+}
+
+static void put_files(Page *page, TextList files, int64_t more)
+{
+    PAGE_PUT(page, "files", "open", files.len <= FILES_OPENED ? "open" : "", "title",
+             page_take(page, count_describe((int64_t)files.len + more, "file")));
+    LIST_EACH (path, files)
+        PAGE_PUT(page, "file", "path", *path);
+    if (more)
+        PAGE_PUT(page, "file", "path", page_text(page, "and %" PRId64 " more", more));
+    PAGE_PUT(page, "files-end");
+}
+
 static bool put_changes(Sheet *sheet, G_GNUC_UNUSED GError **error)
 {
     const Report *report = sheet->report;
     Page *page = sheet->page;
     if (report->branch)
-        PAGE_PUT(page, "branch", "label", "The work is on", "branch", report->branch);
-    if (!report->files.len)
-        return true;
-    PAGE_PUT(page, "files", "open", report->files.len <= FILES_OPENED ? "open" : "", "title",
-             page_take(page, count_describe((int64_t)report->files.len, "file")));
-    LIST_EACH (path, report->files)
-        PAGE_PUT(page, "file", "path", *path);
-    PAGE_PUT(page, "files-end");
+        PAGE_PUT(page, "branch", "label", "The work is on", "branch", report->branch, "remark",
+                 report->commit && report->base
+                     ? page_text(page, "%.10s..%.10s", report->base, report->commit)
+                     : "");
+    if (report->files.len)
+        put_files(page, report->files, report->more_files);
+    LIST_EACH (branch, report->saved)
+        PAGE_PUT(page, "branch", "label", "Saved, and not merged:", "branch", *branch, "remark", "");
     return true;
 }
 
 static bool put_gates(Sheet *sheet, G_GNUC_UNUSED GError **error)
 {
-    Page *page = sheet->page;
-    LIST_EACH (gate, sheet->report->gates)
-        PAGE_PUT(page, "gate", "tone", page_tone(gate->passed ? STYLE_GOOD : STYLE_WARNING), "standing",
-                 gate->passed ? "passed" : "not passed", "command", gate->command, "remark",
-                 gate->passed
-                     ? page_text(page, "by %s", page_take(page, count_describe(gate->passed, "writing task")))
-                     : "");
+    LIST_EACH (gate, sheet->report->gates) {
+        GateStanding standing = gate_standing(gate, sheet->lead->arena);
+        PAGE_PUT(sheet->page, "gate", "tone", page_tone(standing.style), "standing", standing.word, "command",
+                 gate->command, "remark", standing.detail);
+    }
     return true;
 }
 
@@ -231,9 +249,10 @@ static bool put_sections(Sheet *sheet, GError **error)
         bool (*put)(Sheet *sheet, GError **error);
     } sections[] = {
         {"approvals", "Open approvals", report->approvals.len, put_approvals},
+        {"answers", "Answers", report->answers.len, put_answers},
         {"review", "Review", report->verdict || report->review_findings.len, put_review},
         {"findings", "Findings", report->findings.len, html_findings},
-        {"changes", "Changes", report->branch || report->files.len, put_changes},
+        {"changes", "Changes", report->branch || report->files.len || report->saved.len, put_changes},
         {"gates", "Gates", report->gates.len, put_gates},
         {"timeline", "Timeline", report->dispatch.len, html_timeline},
         {"graph", "Task graph", sheet->edges, html_graph},

@@ -7,8 +7,9 @@ enum {
     STAGE_ROWS = 20,
     NODE_WIDTH = 156,
     NODE_HEIGHT = 61,
-    COLUMN_GAP = 36,
+    STAGE_GAP = 32,
     ROW_GAP = 16,
+    STAGES_ABREAST = 6,
     MARGIN = 2,
     LABEL_COLUMNS = 20,
 };
@@ -46,60 +47,109 @@ static size_t find_stages(const Sheet *sheet, Place *places)
     return stages;
 }
 
-static int left_of(const Place *place)
+/* Stages go from left to right, or downwards if there are many. */
+typedef struct {
+    bool downwards;
+    int length, breadth; /* of a node, along the stages and across them */
+} Flow;
+
+typedef struct {
+    int along, across;
+} Point;
+
+static Point corner_of(const Flow *flow, const Place *place)
 {
-    return MARGIN + (int)place->stage * (NODE_WIDTH + COLUMN_GAP);
+    return (Point){MARGIN + (int)place->stage * (flow->length + STAGE_GAP), MARGIN + (int)place->row * (flow->breadth + ROW_GAP)};
 }
 
-static int top_of(const Place *place)
+static int x_of(const Flow *flow, Point point)
 {
-    return MARGIN + (int)place->row * (NODE_HEIGHT + ROW_GAP);
+    return flow->downwards ? point.across : point.along;
 }
 
-static void add_bend(GString *path, int x, int from_y, int to_y)
+static int y_of(const Flow *flow, Point point)
 {
-    int middle = x + COLUMN_GAP / 2;
-    g_string_append_printf(path, "C%d %d %d %d %d %d", middle, from_y, middle, to_y, x + COLUMN_GAP, to_y);
+    return flow->downwards ? point.along : point.across;
+}
+
+static void add_point(GString *path, const char *command, const Flow *flow, Point point)
+{
+    g_string_append_printf(path, "%s%d %d", command, x_of(flow, point), y_of(flow, point));
+}
+
+/* Over the gap to the next stage. */
+static void add_bend(GString *path, const Flow *flow, Point from, int across)
+{
+    add_point(path, "C", flow, (Point){from.along + STAGE_GAP / 2, from.across});
+    add_point(path, " ", flow, (Point){from.along + STAGE_GAP / 2, across});
+    add_point(path, " ", flow, (Point){from.along + STAGE_GAP, across});
 }
 
 /* One that skips a stage runs between two rows, so that it does not seem to touch the tasks there. */
-static void put_edge(Page *page, const Place *from, const Place *to)
+static void put_edge(Page *page, const Flow *flow, const Place *from, const Place *to)
 {
-    int x = left_of(from) + NODE_WIDTH, y = top_of(from) + NODE_HEIGHT / 2;
+    Point start = corner_of(flow, from), end = corner_of(flow, to);
+    Point at = {start.along + flow->length, start.across + flow->breadth / 2};
     g_autoptr(GString) path = g_string_new(NULL);
-    g_string_printf(path, "M%d %d", x, y);
+    add_point(path, "M", flow, at);
     if (to->stage > from->stage + 1) {
-        int gutter = top_of(from) + NODE_HEIGHT + ROW_GAP / 2;
-        add_bend(path, x, y, gutter);
-        x = left_of(to) - COLUMN_GAP;
-        y = gutter;
-        g_string_append_printf(path, "H%d", x);
+        int gutter = start.across + flow->breadth + ROW_GAP / 2;
+        add_bend(path, flow, at, gutter);
+        at = (Point){end.along - STAGE_GAP, gutter};
+        add_point(path, "L", flow, at);
     }
-    add_bend(path, x, y, top_of(to) + NODE_HEIGHT / 2);
+    add_bend(path, flow, at, end.across + flow->breadth / 2);
     PAGE_PUT(page, "edge", "path", path->str);
+}
+
+static bool waits_for(const Outline *task, int64_t blocker)
+{
+    LIST_EACH (id, task->blockers)
+        if (*id == blocker)
+            return true;
+    return false;
+}
+
+/* `earlier[a][b]` becomes whether a waits for b by way of some other task. Such an edge needs no line. */
+static void find_detours(const Sheet *sheet, const Place *places, size_t stages, bool (*earlier)[TASKS_DRAWN])
+{
+    const Outline *tasks = sheet->outlines.items;
+    for (size_t stage = 0; stage < stages; stage++) {
+        for (size_t a = 0; a < sheet->outlines.len; a++) {
+            for (size_t i = 0; places[a].stage == stage && i < tasks[a].blockers.len; i++) {
+                const Outline *between = sheet_outline(sheet, tasks[a].blockers.items[i]);
+                for (size_t b = 0; between && b < sheet->outlines.len; b++)
+                    earlier[a][b] |= earlier[between - tasks][b] || waits_for(between, tasks[b].id);
+            }
+        }
+    }
 }
 
 static void draw(const Sheet *sheet, Place *places, size_t stages)
 {
     Page *page = sheet->page;
     g_autofree size_t *heights = g_new0(size_t, stages);
+    bool earlier[TASKS_DRAWN][TASKS_DRAWN] = {0};
+    find_detours(sheet, places, stages, earlier);
     Place corner = {.stage = stages};
     for (size_t i = 0; i < sheet->outlines.len; i++) {
         places[i].row = heights[places[i].stage]++;
         corner.row = MAX(corner.row, places[i].row + 1);
     }
-    PAGE_PUT(page, "graph", "width", page_number(page, left_of(&corner) - COLUMN_GAP + MARGIN), "height",
-             page_number(page, top_of(&corner)));
+    Flow flow = stages > STAGES_ABREAST && stages > corner.row ? (Flow){true, NODE_HEIGHT, NODE_WIDTH} : (Flow){false, NODE_WIDTH, NODE_HEIGHT};
+    Point size = corner_of(&flow, &corner);
+    size.along += MARGIN - STAGE_GAP;
+    PAGE_PUT(page, "graph", "width", page_number(page, x_of(&flow, size)), "height", page_number(page, y_of(&flow, size)));
     LIST_EACH (task, sheet->outlines) {
         const Place *place = &places[task - sheet->outlines.items];
         LIST_EACH (id, task->blockers) {
             const Outline *blocker = sheet_outline(sheet, *id);
-            if (blocker)
-                put_edge(page, &places[blocker - sheet->outlines.items], place);
+            if (blocker && !earlier[task - sheet->outlines.items][blocker - sheet->outlines.items])
+                put_edge(page, &flow, &places[blocker - sheet->outlines.items], place);
         }
         size_t first_line = text_first_line(task->subject, LABEL_COLUMNS);
         PAGE_PUT(page, "node", "task", page_number(page, task->id), "tone", page_tone(task->style), "x",
-                 page_number(page, left_of(place)), "y", page_number(page, top_of(place)), "width",
+                 page_number(page, x_of(&flow, corner_of(&flow, place))), "y", page_number(page, y_of(&flow, corner_of(&flow, place))), "width",
                  page_number(page, NODE_WIDTH), "height", page_number(page, NODE_HEIGHT), "subject",
                  task->subject, "label", page_take(page, g_strndup(task->subject, first_line)), "more",
                  page_take(page, text_fit(task->subject + first_line, LABEL_COLUMNS)), "standing",

@@ -58,6 +58,10 @@ static bool add_outline(void *data, const void *item, G_GNUC_UNUSED GError **err
     outline->id = task->identity.id;
     outline->subject = arena_take(arena, text_clip(subject, SUBJECT_BYTES));
     outline->standing = task_standing(task, &outline->style);
+    if (task->spec.duty == DUTY_BASELINE && task->status == TASK_COMPLETED && task->end.error) {
+        outline->standing = "a gate fails";
+        outline->style = STYLE_WARNING;
+    }
     if (task->end.verdict && task->end.verdict != VERDICT_APPROVE) {
         outline->standing = enum_name(&VERDICT_TYPE, task->end.verdict);
         outline->style = STYLE_WARNING;

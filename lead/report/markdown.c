@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "lead/report/finding.h"
 #include "lead/report/formats.h"
+#include "lead/report/gate.h"
 #include "lead/report/overview.h"
 #include "lead/report/summary.h"
 #include "lead/view/records.h"
@@ -14,6 +15,7 @@ enum {
     ROWS = 50,
     CELL_BYTES = 160,
     GOAL_BYTES = 2000,
+    ANSWER_COLUMNS = 100,
 };
 
 void markdown_put_text(const char *text)
@@ -149,6 +151,18 @@ static void print_review(const Report *report, Arena *arena)
     }
 }
 
+static void print_names(TextList names, int64_t more)
+{
+    for (size_t i = 0; i < MIN(names.len, ROWS); i++) {
+        printf("%s- ", i ? "" : "\n");
+        markdown_put_code(names.items[i]);
+        putchar('\n');
+    }
+    more += (int64_t)(names.len - MIN(names.len, ROWS));
+    if (more)
+        printf("- and %" PRId64 " more\n", more);
+}
+
 static void print_changes(const Report *report)
 {
     printf("\n## Changes\n");
@@ -157,22 +171,36 @@ static void print_changes(const Report *report)
         markdown_put_code(report->branch);
         printf("%s\n", report->files.len ? ":" : ".");
     }
-    for (size_t i = 0; i < MIN(report->files.len, ROWS); i++) {
-        printf("%s- ", i ? "" : "\n");
-        markdown_put_code(report->files.items[i]);
-        putchar('\n');
-    }
-    if (report->files.len > ROWS)
-        printf("- and %zu more\n", report->files.len - ROWS);
+    print_names(report->files, report->more_files);
+    if (report->saved.len)
+        printf("\nSaved, and not merged:\n");
+    print_names(report->saved, 0);
 }
 
-static void print_gates(const Report *report)
+static void print_gates(const Report *report, Arena *arena)
 {
     printf("\n## Gates\n\n");
     LIST_EACH (gate, report->gates) {
-        printf("- [%c] ", gate->passed ? 'x' : ' ');
+        GateStanding standing = gate_standing(gate, arena);
+        printf("- [%c] ", standing.style == STYLE_GOOD ? 'x' : ' ');
         markdown_put_code(gate->command);
-        putchar('\n');
+        printf(": %s %s\n", standing.word, standing.detail);
+    }
+}
+
+/* As a code block, so that it stays text. Such a block does not wrap by itself. */
+static void print_answer(const Answer *answer)
+{
+    printf("\n## ");
+    markdown_put_text(answer->subject);
+    printf("\n\n");
+    g_autofree char *text = text_for_terminal(answer->text ? answer->text : "");
+    for (char *rest = g_strchomp(text), *line; (line = strsep(&rest, "\n"));) {
+        do {
+            size_t size = text_first_line(line, ANSWER_COLUMNS);
+            printf("    %.*s\n", (int)size, line);
+            line += size + (line[size] == ' ');
+        } while (*line);
     }
 }
 
@@ -224,13 +252,15 @@ bool report_print_markdown(Invocation *lead, const Report *report, GError **erro
     markdown_put_text(report->team);
     printf("\n\n");
     print_summary(report, arena);
+    LIST_EACH (answer, report->answers)
+        print_answer(answer);
     if (report->verdict || report->review_findings.len)
         print_review(report, arena);
     if (report->findings.len)
         print_findings(report->findings, arena);
-    if (report->branch || report->files.len)
+    if (report->branch || report->files.len || report->saved.len)
         print_changes(report);
     if (report->gates.len)
-        print_gates(report);
+        print_gates(report, arena);
     return print_tasks(lead, report, error);
 }

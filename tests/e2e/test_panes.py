@@ -95,7 +95,7 @@ def test_commands_that_run_for_a_while_get_panes_too(squad):
 
 def test_workers_that_do_not_fit_get_further_windows(squad):
     screen = terminal(squad, 80, 24)
-    screen.lead("run", held(squad, 10, "shell"), "--display", "tmux")
+    screen.lead("run", held(squad, 10, "shell"), "--display", "tmux", "--detach")
     lead, others = await_panes(screen, *(f"w{n}" for n in range(10)))
     assert len([pane for pane in others if pane.window == lead.window]) == 5
     assert min(pane.height for pane in others) >= 4 and screen.fact("window_id") == lead.window
@@ -139,3 +139,8 @@ def test_outside_tmux_the_run_is_shown_in_a_session_of_its_own_and_reports_here(
     (squad.work / "go").touch()
     screen.expect("Completed: v1.2", "status=0")
     wait_for(lambda: all("squadbus-v1_2" not in argv for argv in squad.workers().values()), "tmux to end")
+
+
+def test_without_tmux_it_is_refused_before_any_team_is_made(squad):
+    refusal = squad.refused("run", held(squad, 1, "shell"), "--display", "tmux", env={"PATH": "/nowhere"})
+    assert "install it" in refusal["message"] and squad.json("team", "list") == []

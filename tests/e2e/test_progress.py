@@ -1,6 +1,8 @@
 """What a followed run shows on a terminal, and answering approvals there."""
 
+import pytest
 from blueprints import blueprint
+from crew import Crew, Repository
 from screens import Screen
 
 QUESTION = "Approve? [y]es"
@@ -91,3 +93,24 @@ def test_a_job_in_the_background_is_not_stopped_and_asks_once_it_is_in_front(squ
     screen.expect(QUESTION)
     screen.enter("y")
     screen.expect("Approved: ")
+
+
+BASELINE_NOTICE = "lead: on the base commit, before any work, "
+
+
+def test_a_gate_that_fails_on_the_base_is_noted_while_the_work_goes_on(squad):
+    Repository.create(squad)
+    crew = Crew(squad).start("pipeline", "Add it", "--gate", "test -f new.txt")
+    assert any(line.startswith(BASELINE_NOTICE) and "test -f new.txt" in line for line in crew.lead.stderr)
+    crew.turn("researcher")
+    Screen(squad, 120).lead("attach").expect(BASELINE_NOTICE, "1 in progress")
+
+
+@pytest.mark.parametrize("gate, flags", [("true", []), ("false", ["--quiet"])])
+def test_no_gate_is_noted_that_passes_or_in_a_quiet_run(squad, gate, flags):
+    Repository.create(squad)
+    crew = Crew(squad).start("pipeline", "Add it", "--gate", gate, *flags)
+    crew.turn("researcher")
+    squad.lead("cancel")
+    crew.report(status=1)
+    assert BASELINE_NOTICE not in crew.notes

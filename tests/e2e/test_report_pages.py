@@ -5,6 +5,7 @@ import re
 from html.parser import HTMLParser
 
 from blueprints import blueprint
+from crew import Crew, Repository, writes
 
 HOSTILE = '<script>alert(1)</script><img src=x onerror="y"> &amp; "quoted"'
 CHAIN = """
@@ -47,7 +48,8 @@ def test_the_page_has_the_outcome_each_attempt_each_edge_and_each_result(squad):
     assert "Failed" in page.text[""] and "Version 2" in page.text[""] and "1 of 3" in page.text[""]
     bars = [(bar["href"], bar["class"]) for bar in page.find("timeline", "a")]
     assert bars == [("#task-1", "good"), ("#task-2", "warning"), ("#task-2", "bad")]
-    assert len([path for path in page.find("graph", "path") if path.get("class") == "edge"]) == 3
+    # That ship waits for build follows from the other two edges.
+    assert len([path for path in page.find("graph", "path") if path.get("class") == "edge"]) == 2
     columns = [int(re.search(r"\d+", node["transform"])[0]) for node in page.find("graph", "g")]
     assert columns[0] < columns[1] < columns[2]
     for text in ("built | well", "two tests failed", "waits for task 2"):
@@ -104,6 +106,43 @@ def test_a_large_graph_becomes_a_table_of_stages_and_markdown_stays_short(squad)
 def test_markdown_has_the_goal_the_gates_and_a_row_for_each_task(squad):
     squad.lead("run", blueprint(squad, CHAIN), "Version *2*", "--gate", "test -z `true`", status=1)
     markdown = squad.lead("result", "--format", "markdown", status=1).stdout
-    assert "\n**Goal:** Version \\*2\\*\n" in markdown and "- [ ] `` test -z `true` ``\n" in markdown
+    assert "\n**Goal:** Version \\*2\\*\n" in markdown and "- [ ] `` test -z `true` ``: " in markdown
     assert "| 1 | build | completed | ann | built \\| well |\n" in markdown
     assert "| 3 | ship | stuck | ann | it waits for task 2, which failed |\n" in markdown
+
+
+def test_both_have_the_review_the_branch_its_files_and_the_gates(squad):
+    def reviewer(turn):
+        finding = {"file": "new`.txt", "line": 3, "severity": "minor", "text": HOSTILE}
+        turn.call("TaskUpdate", taskId=turn.task, verdict="approve", findings=[finding])
+
+    Repository.create(squad)
+    crew = Crew(squad).start("pipeline", "Add it", "--gate", "test -f new*")
+    crew.play({"coder": writes("new`.txt"), "reviewer": reviewer}).report()
+    page = page_of(squad)
+    assert all(text in page.text["review"] for text in ("approve", "minor", "line 3", HOSTILE))
+    assert "squad/t" in page.text["changes"] and "new`.txt" in page.text["changes"]
+    assert "on the merged result; it fails on the base commit" in page.text["gates"]
+    markdown = squad.lead("result", "--format", "markdown").stdout
+    assert "Verdict: **approve**\n\n- **minor** `` new`.txt:3 `` \\<script\\>" in markdown
+    assert "On `squad/t`:\n\n- `` new`.txt ``\n" in markdown
+    assert "- [x] `test -f new*`: passed on the merged result" in markdown
+
+
+def test_both_name_the_branch_of_work_that_was_saved(squad):
+    Repository.create(squad)
+    crew = Crew(squad).start("pipeline", "Add it")
+    crew.turn("researcher").end("Known")
+    writes("half.txt")(crew.turn("coder"))
+    squad.lead("cancel")
+    branch, = crew.report(status=1)["saved"]
+    assert branch in page_of(squad, status=1).text["changes"]
+    assert f"not merged:\n\n- `{branch}`\n" in squad.lead("result", "--format", "markdown", status=1).stdout
+
+
+def test_both_have_a_squads_answer_whole_and_as_text(squad):
+    answer = f"# All is well\n\n{HOSTILE}\n" + "word " * 30
+    Crew(squad).start("jarvis").play({"synthesizer": lambda turn: answer}).report()
+    assert answer.strip() in page_of(squad).text["answers"]
+    markdown = squad.lead("result", "--format", "markdown").stdout
+    assert f"\n\n    # All is well\n    \n    {HOSTILE}\n    {'word ' * 19}word\n    word " in markdown
