@@ -59,7 +59,8 @@ typedef struct {
 
 static Point corner_of(const Flow *flow, const Place *place)
 {
-    return (Point){MARGIN + (int)place->stage * (flow->length + STAGE_GAP), MARGIN + (int)place->row * (flow->breadth + ROW_GAP)};
+    return (Point){MARGIN + (int)place->stage * (flow->length + STAGE_GAP),
+                   MARGIN + (int)place->row * (flow->breadth + ROW_GAP)};
 }
 
 static int x_of(const Flow *flow, Point point)
@@ -136,10 +137,12 @@ static void draw(const Sheet *sheet, Place *places, size_t stages)
         places[i].row = heights[places[i].stage]++;
         corner.row = MAX(corner.row, places[i].row + 1);
     }
-    Flow flow = stages > STAGES_ABREAST && stages > corner.row ? (Flow){true, NODE_HEIGHT, NODE_WIDTH} : (Flow){false, NODE_WIDTH, NODE_HEIGHT};
+    Flow flow = stages > STAGES_ABREAST && stages > corner.row ? (Flow){true, NODE_HEIGHT, NODE_WIDTH}
+                                                               : (Flow){false, NODE_WIDTH, NODE_HEIGHT};
     Point size = corner_of(&flow, &corner);
     size.along += MARGIN - STAGE_GAP;
-    PAGE_PUT(page, "graph", "width", page_number(page, x_of(&flow, size)), "height", page_number(page, y_of(&flow, size)));
+    PAGE_PUT(page, "graph", "width", page_number(page, x_of(&flow, size)), "height",
+             page_number(page, y_of(&flow, size)));
     LIST_EACH (task, sheet->outlines) {
         const Place *place = &places[task - sheet->outlines.items];
         LIST_EACH (id, task->blockers) {
@@ -149,7 +152,8 @@ static void draw(const Sheet *sheet, Place *places, size_t stages)
         }
         size_t first_line = text_first_line(task->subject, LABEL_COLUMNS);
         PAGE_PUT(page, "node", "task", page_number(page, task->id), "tone", page_tone(task->style), "x",
-                 page_number(page, x_of(&flow, corner_of(&flow, place))), "y", page_number(page, y_of(&flow, corner_of(&flow, place))), "width",
+                 page_number(page, x_of(&flow, corner_of(&flow, place))), "y",
+                 page_number(page, y_of(&flow, corner_of(&flow, place))), "width",
                  page_number(page, NODE_WIDTH), "height", page_number(page, NODE_HEIGHT), "subject",
                  task->subject, "label", page_take(page, g_strndup(task->subject, first_line)), "more",
                  page_take(page, text_fit(task->subject + first_line, LABEL_COLUMNS)), "standing",

@@ -195,7 +195,8 @@ static void on_members(void *data, const void *reply, G_GNUC_UNUSED const GError
         if (member->claim.task)
             add_row(&ticker->coming, member);
     LIST_EACH (member, members)
-        if (!member->claim.task && !member->spec.merges && member->state != MEMBER_COLD && !member_has_ended(member))
+        if (!member->claim.task && !member->spec.merges && member->state != MEMBER_COLD &&
+            !member_has_ended(member))
             add_row(&ticker->coming, member);
     ListTasks request = {.status = TASK_IN_PROGRESS, .count = TASKS_ASKED, .brief = true};
     ticker->call = client_send(ticker->client, OP_LIST_TASKS, &request, on_tasks, ticker);
