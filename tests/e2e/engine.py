@@ -1,4 +1,4 @@
-"""A real Podman with storage of its own, no network and one image, which holds only BusyBox and its libc."""
+"""A real Podman with storage of its own, no network and one image, which holds only BusyBox and git."""
 
 import re
 import shutil
@@ -46,7 +46,8 @@ def pack_root(folder):
     shutil.copy(busybox, root / "bin")
     for applet in set(output_of(busybox, "--list").split()) - {"busybox"}:
         (root / "bin" / applet).symlink_to("busybox")
-    for library in re.findall(r"(/\S+) \(0x", output_of("ldd", busybox)):
+    shutil.copy(shutil.which("git"), root / "bin")
+    for library in re.findall(r"(/\S+) \(0x", output_of("ldd", busybox, shutil.which("git"))):
         (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(library, root / library[1:])
     (root / "etc" / "flavour").write_text("bare\n")

@@ -75,7 +75,8 @@ def test_ignored_files_come_from_a_hosts_own_folder_and_a_review_gets_the_uncomm
     assert squad.await_task(squad.add("Look"), "completed")["result"] == "the host's\n"
     squad.lead("stop")
     before = repository.state()
-    report = squad.json("run", "review", "--yes", "--hosts", "one", "--", "sh", "-c", "cat .env draft.txt", status=1)
+    report = squad.json("run", "review", "--yes", "--hosts", "one", "--", "sh", "-c", "test ! -e .env && cat draft.txt",
+                        status=1)
     assert report["tasks"][0]["result"] == "uncommitted\n" and repository.state() == before
 
 
@@ -145,7 +146,7 @@ def test_a_large_repository_travels_once_and_holds_up_nothing(squad, link):
     repository = Repository.create(squad, {f"data/{number}": chance.randbytes(10 * MB) for number in range(20)})
     far = join_by(squad, link, "far")
     squad.team()
-    squad.agent("local", "cat >/dev/null")
+    squad.agent("near", "cat >/dev/null")
     link.limit = 60 * MB
     spawning = squad.start("spawn", "ann", "--worktree", "--hosts", "far", "--", "sh", "-c",
                            'cat data/* | wc -c >"size-$SQUADBUS_TASK"')
@@ -154,7 +155,7 @@ def test_a_large_repository_travels_once_and_holds_up_nothing(squad, link):
     def talk_until(condition):
         def has_come():
             heaps.append(heap_of(broker))
-            squad.lead("send", "local", "Still there?", "--wait")
+            squad.lead("send", "near", "Still there?", "--wait")
             return condition()
         wait_for(has_come, patience=LONG_PATIENCE)
 

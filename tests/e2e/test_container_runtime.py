@@ -6,6 +6,7 @@ import shutil
 import signal
 
 import pytest
+from crew import Repository
 from engine import IMAGE, Engine
 from machines import join, listen
 from squad import is_alive, process_state, wait_for
@@ -243,3 +244,14 @@ def test_an_agent_that_converses_is_restarted_in_a_container_that_may_write(squa
     assert squad.await_task(1, "completed")["attempts"] == 1
     squad.lead("stop")
     assert podman.containers() == []
+
+
+@pytest.mark.full
+def test_a_container_gets_its_worktree_and_cannot_write_the_mirror(squad, podman):
+    repository = Repository.create(squad)
+    squad.team("--gate", "test -e /etc/flavour")
+    squad.agent("ann", """cp /etc/flavour . && git add . && git commit --quiet --message Mine && echo more >more &&
+                          ! touch "$(cat .git/objects/info/alternates)/planted" """, "--worktree", *CONTAINED)
+    squad.await_task(squad.add("Work"), "completed")
+    assert squad.json("merge")["gates"][0]["merged"] == "passed"
+    assert repository.files("squad/t") == ["README.md", "flavour", "more"]
