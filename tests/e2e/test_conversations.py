@@ -192,3 +192,12 @@ def test_a_refreshed_login_reaches_the_user_and_the_other_way_but_a_logout_does_
     squad.lead("stop")
     assert json.loads(login.read_text()) == {"refresh_token": "third"}
     assert login.stat().st_mode & 0o077 == 0
+
+
+def test_a_task_that_escalates_gets_the_same_agent_and_then_a_fresh_one(squad):
+    install_as(squad, "gemini", [["*Do task 1", ["tool", "TaskUpdate", {"taskId": "1", "status": "failed"}]]])
+    (squad.work / "b.yaml").write_text("on_failure: escalate\nmembers: {a: {}}\ntasks: {hard: {prompt: Try}}\n")
+    squad.lead("run", "b.yaml", "--yes", "--agent", "gemini", status=6)
+    prompts = logs(squad, "a").split("Do task 1")[:-1]
+    assert [("You are a," in text, "The last attempt failed" in text) for text in prompts] == [
+        (True, False), (False, True), (True, True)]

@@ -120,6 +120,14 @@ def test_included_files_are_there_and_in_no_commit_even_if_an_agent_adds_them(sq
     assert "SECRET" not in repository.git("log", "--patch", "--all")
 
 
+def test_the_users_ignored_settings_for_agents_hold_in_every_worktree(squad):
+    Repository.create(squad, {".gitignore": "*.local.json\n"})
+    write(squad.work / ".claude/settings.local.json", '{"permissions": {"deny": ["WebFetch"]}}')
+    squad.lead("trust")
+    squad.team()
+    assert "WebFetch" in squad.busy("ann", "--worktree", "--read-only").sh("cat .claude/settings.local.json").stdout
+
+
 def test_what_setup_and_gates_leave_is_neither_committed_nor_saved(squad):
     repository = Repository.create(squad)
     report = run_writer(squad, "test -f 'my deps/lib'; echo new >new.txt", "--gate", "date +%N >gate.log",

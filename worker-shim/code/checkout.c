@@ -53,7 +53,7 @@ static bool create(Checkout *checkout, GError **error)
            GIT(&git, error, "config", "gc.auto", "0") &&
            GIT(&git, error, "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "-B", terms->branch,
                code->base) &&
-           (!terms->runs_code || ignored_files_copy(&checkout->depot, path, &record->private, error)) &&
+           ignored_files_copy(&checkout->depot, path, terms->runs_code, &record->private, error) &&
            (access(terms->confinement->workspace, F_OK) == 0 ||
             folder_make(terms->confinement->workspace, error)) &&
            checkout_settle(checkout, code->base, error);

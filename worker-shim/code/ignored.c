@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "client/repository.h"
 #include "client/settings.h"
 #include "worker-shim/sandbox/view.h"
 
@@ -42,21 +43,42 @@ static bool keep_ignored(const Git *git, TextList *files, GError **error)
     return true;
 }
 
-static bool list_files(const Depot *depot, const char *checkout, const char **from, TextList *files,
+static bool list_files(const Depot *depot, const char *checkout, const char *from, TextList *files,
                        GError **error)
 {
     Arena *arena = depot->arena;
-    g_autofree char *project = g_path_get_basename(depot->code->root);
-    *from = depot->is_local ? depot->code->root
-                            : settings_user_path(arena_printf(arena, "include/%s", project), arena);
-    const char *patterns = arena_printf(arena, "%s/" PATTERNS, depot->is_local ? *from : checkout);
-    if (!g_file_test(patterns, G_FILE_TEST_IS_REGULAR) || !g_file_test(*from, G_FILE_TEST_IS_DIR))
+    const char *patterns = arena_printf(arena, "%s/" PATTERNS, depot->is_local ? from : checkout);
+    if (!g_file_test(patterns, G_FILE_TEST_IS_REGULAR) || !g_file_test(from, G_FILE_TEST_IS_DIR))
         return true;
-    Git git = depot->is_local ? git_in(*from, arena) : depot->mirror;
-    git.directory = *from;
-    git_set_variable(&git, "GIT_WORK_TREE", *from);
+    Git git = depot->is_local ? git_in(from, arena) : depot->mirror;
+    git.directory = from;
+    git_set_variable(&git, "GIT_WORK_TREE", from);
     return list_matching(&git, arena_printf(arena, "--exclude-from=%s", patterns), files, error) &&
            (!depot->is_local || keep_ignored(&git, files, error));
+}
+
+/* Such as .claude/settings.local.json, whose deny rules must hold in a worktree too. */
+static bool list_own_settings(const Depot *depot, TextList *files, GError **error)
+{
+    Git git = git_in(depot->code->root, depot->arena);
+    GitCall call = {.words = GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--ignored",
+                                       "--exclude-standard", "--")};
+    const char *const *lists[] = {PROJECT_AGENT_SETTINGS, GIT_WORDS("CLAUDE.local.md", "AGENTS.override.md")};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (const char *const *name = lists[i]; *name; name++) {
+            *LIST_PUSH(git.arena, &call.more) = *name;
+            if (depot->code->prefix)
+                *LIST_PUSH(git.arena, &call.more) =
+                    arena_printf(git.arena, "%s%s", depot->code->prefix, *name);
+        }
+    }
+    GitOutput output;
+    if (!git_call(&git, &call, &output, error))
+        return false;
+    TextList found = git_records(&output, git.arena);
+    LIST_EACH (file, found)
+        *LIST_PUSH(git.arena, files) = *file;
+    return true;
 }
 
 static bool copy_file(const char *from, const char *to, Arena *arena, GError **error)
@@ -73,12 +95,17 @@ static bool copy_file(const char *from, const char *to, Arena *arena, GError **e
     return count == 0 || fail_errno(error, ERROR_FAILED, "cannot write %s", to);
 }
 
-bool ignored_files_copy(const Depot *depot, const char *checkout, TextList *copied, GError **error)
+bool ignored_files_copy(const Depot *depot, const char *checkout, bool runs_code, TextList *copied,
+                        GError **error)
 {
     Arena *arena = depot->arena;
-    const char *from;
+    g_autofree char *project = g_path_get_basename(depot->code->root);
+    const char *from = depot->is_local
+                           ? depot->code->root
+                           : settings_user_path(arena_printf(arena, "include/%s", project), arena);
     TextList files = {0};
-    if (!list_files(depot, checkout, &from, &files, error))
+    if ((runs_code && !list_files(depot, checkout, from, &files, error)) ||
+        (depot->is_local && !list_own_settings(depot, &files, error)))
         return false;
     if (files.len > MOST_FILES)
         return fail(error, ERROR_LIMIT,
