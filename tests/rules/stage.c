@@ -164,6 +164,16 @@ bool stage_woke(const Stage *stage, TopicKind kind)
     return false;
 }
 
+Store *stage_store(Stage *stage)
+{
+    return stage->store;
+}
+
+const char *stage_key(Stage *stage, const char *who)
+{
+    return party_named(stage, who)->key;
+}
+
 const Team *stage_team(Stage *stage)
 {
     return &((const TeamView *)stage_ask(stage, "lead", OP_TEAM_GET, &(TeamGet){0}))->team;

@@ -31,6 +31,8 @@ void stage_pass_time(Stage *stage, int64_t span);
 /* Whether the last request had an effect on a topic of this kind. */
 bool stage_woke(const Stage *stage, TopicKind kind);
 
+Store *stage_store(Stage *stage);
+const char *stage_key(Stage *stage, const char *who);
 const Team *stage_team(Stage *stage);
 const Member *stage_member(Stage *stage, const char *name);
 const Task *stage_task(Stage *stage, int64_t id);
