@@ -42,7 +42,7 @@ def figure(value):
 
 
 def cells(result):
-    detail = f" ({result['detail']})" if "detail" in result else ""
+    detail = f" ({result['detail']})" if result["detail"] else ""
     return [result["row"], f"{figure(result['ours'])} {result['unit']}{detail}",
             f"{result['against']}: {figure(result['peer'])}", f"{result['ratio']:.2f}×", result["target"],
             "met" if result["met"] else "missed"]

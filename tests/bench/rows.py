@@ -36,13 +36,13 @@ def interleave(rounds, *sides):
     return [median(figures[side]) for side in sides]
 
 
-def at_most(factor, ours, peer, unit, against):
+def at_most(factor, unit, against, ours, peer, detail=""):
     return {"ours": ours, "peer": peer, "ratio": ours / peer, "met": ours <= factor * peer, "unit": unit,
-            "against": against, "target": f"at most {factor}×"}
+            "against": against, "target": f"at most {factor}×", "detail": detail}
 
 
-def at_least(factor, ours, peer, unit, against):
-    return {**at_most(factor, ours, peer, unit, against), "met": ours >= factor * peer,
+def at_least(factor, unit, against, ours, peer, detail):
+    return {**at_most(factor, unit, against, ours, peer, detail), "met": ours >= factor * peer,
             "target": f"at least {factor}×"}
 
 
@@ -66,20 +66,21 @@ def lead_milliseconds(squad, *words):
 
 def compare_messages(build, effort, pairs, in_flight, figure):
     with squadbus(build, 2 * pairs) as ours, redis(build, pairs) as peer:
-        return interleave(effort.rounds, lambda: figure(ours.messages(pairs, in_flight, effort.seconds)),
-                          lambda: figure(peer.messages(pairs, in_flight, effort.seconds)))
+        figures = interleave(effort.rounds, lambda: figure(ours.messages(pairs, in_flight, effort.seconds)),
+                             lambda: figure(peer.messages(pairs, in_flight, effort.seconds)))
+    return *figures, ours.commit_profile()
 
 
 def latency(build, effort):
-    return at_most(2.5, *compare_messages(build, effort, 1, 1, lambda done: done["median_us"]), "µs", "Redis")
+    return at_most(2.5, "µs", "Redis", *compare_messages(build, effort, 1, 1, lambda done: done["median_us"]))
 
 
 def fan(build, effort):
-    return at_least(0.5, *compare_messages(build, effort, effort.scaled(64), 1, rate), "messages/s", "Redis")
+    return at_least(0.5, "messages/s", "Redis", *compare_messages(build, effort, effort.scaled(64), 1, rate))
 
 
 def pipelined(build, effort):
-    return at_least(1.2, *compare_messages(build, effort, effort.scaled(64), 32, rate), "messages/s", "Redis")
+    return at_least(1.2, "messages/s", "Redis", *compare_messages(build, effort, effort.scaled(64), 32, rate))
 
 
 def claims(build, effort):
@@ -89,7 +90,7 @@ def claims(build, effort):
 
     with squadbus(build, 16) as ours, beanstalkd(build) as peer:
         rates = interleave(effort.rounds, lambda: drain(ours), lambda: drain(peer))
-    return at_least(1, *rates, "tasks/s", "beanstalkd")
+    return at_least(1, "tasks/s", "beanstalkd", *rates, ours.commit_profile())
 
 
 def chain(build, effort):
@@ -109,7 +110,7 @@ def chain(build, effort):
             lambda: milliseconds(squad, shutil.which("make"), "-j2", "-C", squad.work))
         ran = [task for task in squad.json("task", "list", "--status", "completed") if task["exit_code"] == 0]
         expect(len(ran), length * effort.rounds, "commands that ran")
-    return at_most(3, *times, "ms", "make")
+    return at_most(3, "ms", "make", *times)
 
 
 def oneshot(build, effort):
@@ -118,7 +119,7 @@ def oneshot(build, effort):
         times = interleave(count, lambda: lead_milliseconds(ours.squad, "send", "w0", BODY),
                            lambda: milliseconds(ours.squad, *peer.cli, "XADD", "s0", "*", "b", BODY))
         expect([ours.record()["messages"], peer.stored_messages()], [count, count], "messages stored")
-    return at_most(2.5, *times, "ms", "redis-cli")
+    return at_most(2.5, "ms", "redis-cli", *times)
 
 
 def growth(build, effort):
@@ -136,8 +137,8 @@ def growth(build, effort):
         times = {name: interleave(effort.rounds, lambda: measure(large), lambda: measure(small))
                  for name, measure in measures.items()}
     ratios = {name: ours / peer for name, (ours, peer) in times.items()}
-    return {**at_most(1.5, *times[max(ratios, key=ratios.get)], "µs", f"{few:,} tasks"),
-            "detail": ", ".join(f"{name} {ratio:.2f}×" for name, ratio in ratios.items())}
+    return at_most(1.5, "µs", f"{few:,} tasks", *times[max(ratios, key=ratios.get)],
+                   ", ".join(f"{name} {ratio:.2f}×" for name, ratio in ratios.items()))
 
 
 def proc_number(pid, file, name):
@@ -171,7 +172,7 @@ def idle(build, effort):
             seconds, cpu, written, commits = (now - then for now, then in zip(used(), before))
         expect([peer["state"] for peer in ours.squad.json("peers")].count("idle"), workers, "idle workers")
     share = 100 * cpu / seconds
-    return {**at_most(1, share, 2, "% of a core", "the limit"), "target": "under 2 % and 150 MB; no writes",
+    return {**at_most(1, "% of a core", "the limit", share, 2), "target": "under 2 % and 150 MB; no writes",
             "met": share < 2 and memory < 150 and not written and not commits,
             "detail": f"{memory:.0f} MB, {written} bytes written in {seconds:.0f} s"}
 
@@ -185,7 +186,7 @@ def shim(build, effort):
         shims = [member["pid"] for member in squad.json("peers") if member["state"] == "idle"]
         expect(len(shims), count, "idle shims")
         size = mean(proc_number(pid, "smaps_rollup", "Pss") for pid in shims) * 1024 / MB
-    return {**at_most(1, size, 2, "MB", "the limit"), "target": "under 2 MB"}
+    return {**at_most(1, "MB", "the limit", size, 2), "met": size < 2, "target": "under 2 MB"}
 
 
 ROWS = {row.__name__: row for row in (latency, fan, pipelined, claims, chain, oneshot, growth, idle, shim)}

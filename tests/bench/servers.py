@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from collections import Counter
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -94,6 +95,7 @@ class Squadbus(Server):
         super().__init__(build, "squadbus", squad.home / "broker.sock")
         squad.lead("broker", "start")
         self.squad, self.team = squad, WiredTeam(squad, max_workers=workers, **settings)
+        self.totals = Counter()
         self.secrets = [secret_for(f"w{number}") for number in range(workers)]
         self.keys = "\n".join([public_of((squad.home / "keys/broker").read_text().strip()), *self.secrets])
         agent = {"agent": "command", "argv": ["cat"], "sandbox": "none"}
@@ -104,6 +106,20 @@ class Squadbus(Server):
         for member, secret in zip(members, self.secrets):
             with closing(Wire(squad, secret)) as worker:
                 worker.call("worker_ready", starts=member["starts"])
+
+    def load(self, work, *numbers):
+        before = self.team.lead.call("broker_status")
+        done = super().load(work, *numbers)
+        after = self.team.lead.call("broker_status")
+        self.totals.update({name: after[name] - before[name] for name in ("commits", "commit_micros")},
+                           seconds=done["seconds"])
+        return done
+
+    def commit_profile(self):
+        """Of all its loads."""
+        micros = self.totals["commit_micros"]
+        share = micros / 1e4 / self.totals["seconds"]
+        return f"{share:.0f} % of the time in commits of {micros / self.totals['commits']:,.0f} µs"
 
     def record(self):
         return self.team.lead.call("team_get")
