@@ -47,7 +47,8 @@ static bool finds_our_shim(const char *search_path)
     g_auto(GStrv) folders = g_strsplit(search_path, ":", -1);
     for (char **folder = folders; *folder && g_path_is_absolute(*folder); folder++) {
         g_autofree char *candidate = g_build_filename(*folder, "worker-shim", NULL);
-        g_autofree char *real = realpath(candidate, NULL);
+        /* This runs for each command, and realpath makes a system call for each part of a path. */
+        g_autofree char *real = access(candidate, F_OK) == 0 ? realpath(candidate, NULL) : NULL;
         if (real)
             return g_str_equal(real, ours);
     }
