@@ -27,13 +27,15 @@ struct Batch {
     Arena *arena;
     GPtrArray *frames; /* which the commands point into */
     JobList jobs;
+    bool gathers; /* it takes in what arrives, until it first commits */
+    size_t frame_count, frame_bytes;
 };
 
 Batch *batch_new(Server *server)
 {
     Arena *arena = arena_new();
     Batch *batch = ARENA_NEW(arena, Batch);
-    *batch = (Batch){server, arena, g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref), {0}};
+    *batch = (Batch){server, arena, .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
     return batch;
 }
 
@@ -99,13 +101,13 @@ static void take_frame(Batch *batch, const Arrival *arrival)
 
 void batch_gather(Batch *batch)
 {
-    size_t bytes = 0;
-    for (int frames = 0; frames < BATCH_COMMANDS && batch->jobs.len < BATCH_COMMANDS && bytes < BATCH_BYTES;
-         frames++) {
+    batch->gathers = true;
+    while (MAX(batch->frame_count, batch->jobs.len) < BATCH_COMMANDS && batch->frame_bytes < BATCH_BYTES) {
         g_auto(Arrival) arrival = {0};
         if (!door_receive(batch->server->door, &arrival))
             return;
-        bytes += arrival.body ? g_bytes_get_size(arrival.body) : 0;
+        batch->frame_count++;
+        batch->frame_bytes += arrival.body ? g_bytes_get_size(arrival.body) : 0;
         if (arrival.key)
             take_frame(batch, &arrival);
     }
@@ -127,25 +129,43 @@ static void apply_job(Batch *batch, Job *job)
         job->peer->answered_bytes += job->applied.admitted ? LIMIT_CHUNK_BYTES : job->applied.reply.body.size;
 }
 
-static CommitResult try_commit(Batch *batch, JobList jobs, GError **error)
+/* Returns whether any of them wrote. */
+static bool apply_jobs(Batch *batch, JobList *jobs)
 {
-    Server *server = batch->server;
-    bool wrote = false, any_own = false;
-    LIST_EACH (job, jobs)
+    bool wrote = false;
+    LIST_EACH (job, *jobs)
         if (job->peer)
             job->peer->answered_bytes = 0;
-    store_begin(server->store);
-    for (size_t i = 0; i < jobs.len && !store_is_spoiled(server->store); i++) {
-        apply_job(batch, &jobs.items[i]);
-        wrote |= jobs.items[i].applied.wrote;
-        any_own |= !jobs.items[i].peer;
+    for (size_t i = 0; i < jobs->len && !store_is_spoiled(batch->server->store); i++) {
+        apply_job(batch, &jobs->items[i]);
+        wrote |= jobs->items[i].applied.wrote;
+        /* What has come meanwhile shares this sync, instead of waiting for it and then for its own. */
+        if (wrote && batch->gathers && i + 1 == jobs->len)
+            batch_gather(batch);
     }
+    batch->gathers = false;
+    return wrote;
+}
+
+static bool has_own_job(JobList jobs)
+{
+    LIST_EACH (job, jobs)
+        if (!job->peer)
+            return true;
+    return false;
+}
+
+static CommitResult try_commit(Batch *batch, JobList *jobs, GError **error)
+{
+    Server *server = batch->server;
+    store_begin(server->store);
+    bool wrote = apply_jobs(batch, jobs);
     if (!wrote)
         return store_commit(server->store, error);
 
     /* It moves only once in a tick, and its page is one more to sync. The broker's own jobs count on a write.
      */
-    if (any_own || server->clock != server->clock_saved)
+    if (has_own_job(*jobs) || server->clock != server->clock_saved)
         rules_save_clock(server->store, server->clock);
     int64_t deadline = rules_next_deadline(server->store), live_teams = rules_live_teams(server->store);
     int64_t began = g_get_monotonic_time();
@@ -162,7 +182,7 @@ static CommitResult try_commit(Batch *batch, JobList jobs, GError **error)
     return result;
 }
 
-static bool commit(Batch *batch, JobList jobs, GError **error)
+static bool commit(Batch *batch, JobList *jobs, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     CommitResult result = COMMIT_AGAIN;
@@ -197,10 +217,10 @@ static void commit_alone(Batch *batch, Job *job)
     Server *server = batch->server;
     JobList alone = {job, 1, 1};
     g_autoptr(GError) error = NULL;
-    if (commit(batch, alone, &error))
+    if (commit(batch, &alone, &error))
         return;
     if (!server->failure && reserve_release(server->store_folder, share_of_reserve(server->store, job))) {
-        if (commit(batch, alone, NULL))
+        if (commit(batch, &alone, NULL))
             return;
         server->reserve_whole = reserve_fill(server->store_folder);
     }
@@ -245,10 +265,11 @@ bool batch_run(Batch *batch, GError **error)
         server->reserve_whole = reserve_fill(server->store_folder);
     /* Each round's effects wake the requests of the next. */
     while (batch->jobs.len && !server->failure) {
+        bool stored = commit(batch, &batch->jobs, NULL);
         JobList jobs = batch->jobs;
         batch->jobs = (JobList){0};
         /* One command that cannot be stored must not take the others with it. */
-        if (!commit(batch, jobs, NULL))
+        if (!stored)
             for (size_t i = 0; i < jobs.len && !server->failure; i++)
                 commit_alone(batch, &jobs.items[i]);
         for (size_t i = 0; i < jobs.len && !server->failure; i++) {

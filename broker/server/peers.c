@@ -195,6 +195,7 @@ void peers_flush(Peers *peers)
         if (!peer->forgotten && !send_frame(peers, peer, &(ReplyFrame){.replies = peer->outgoing}))
             forget(peers, peer);
         peer->outgoing = (ReplyList){0};
+        peer->answered_bytes = 0;
     }
     g_ptr_array_set_size(peers->unsent, 0);
     g_ptr_array_set_size(peers->forgotten, 0);
