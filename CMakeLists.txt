@@ -16,6 +16,7 @@ add_subdirectory(git)
 add_subdirectory(worker-shim)
 add_subdirectory(lead)
 add_subdirectory(deploy)
+include(deploy/debian/package.cmake)
 
 if(SQUADBUS_TESTS)
     enable_testing()

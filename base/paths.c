@@ -88,3 +88,8 @@ char *data_path(const char *name)
     g_autofree char *prefix = g_path_get_dirname(folder);
     return g_build_filename(prefix, "share", "squadbus", name, NULL);
 }
+
+char *machine_name(void)
+{
+    return g_utf8_make_valid(g_get_host_name(), -1);
+}

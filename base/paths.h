@@ -40,3 +40,6 @@ char *program_folder(void);
 char *program_path(const char *name);
 /* A file or folder of the built-in data, in a build tree or under any install prefix. */
 char *data_path(const char *name);
+
+/* This machine's name, as valid UTF-8. */
+char *machine_name(void);

@@ -3,10 +3,17 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 static inline bool text_is_empty(const char *text)
 {
     return !text || !*text;
+}
+
+/* For sorting an array of texts. */
+static inline int text_compare(const void *first, const void *second)
+{
+    return strcmp(*(char *const *)first, *(char *const *)second);
 }
 
 /* Shows control characters and bidirectional overrides as \x1b or \u202e. Keeps tabs and line ends. */

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "client/user_input.h"
 
 enum {
@@ -120,11 +121,6 @@ static void hash_text(GChecksum *hash, const char *text)
     g_checksum_update(hash, (const guchar *)text, (gssize)strlen(text) + 1);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool add_entry(Repository *repository, const char *path, const Ancestor *parent, GError **error);
 
 static bool add_folder(Repository *repository, const char *path, const Ancestor *self, GChecksum *hash,
@@ -140,7 +136,7 @@ static bool add_folder(Repository *repository, const char *path, const Ancestor 
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (const char *name; (name = g_dir_read_name(folder));)
         g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare);
     for (guint i = 0; i < names->len; i++) {
         hash_text(hash, names->pdata[i]);
         if (!add_entry(repository, arena_printf(repository->arena, "%s/%s", path, (char *)names->pdata[i]),

@@ -1,5 +1,6 @@
 #include "lead/founding.h"
 
+#include "base/paths.h"
 #include "client/local_host.h"
 #include "lead/code/branches.h"
 #include "lead/display/notifier.h"
@@ -44,7 +45,7 @@ static bool prepare_host(Invocation *lead, const char **key, const char **name, 
     if (!invocation_client(lead, error) || !local_host_prepare(lead->home, &keys, error))
         return false;
     *key = arena_text(lead->arena, keys.public);
-    *name = arena_take(lead->arena, g_utf8_make_valid(g_get_host_name(), -1));
+    *name = arena_take(lead->arena, machine_name());
     return true;
 }
 

@@ -20,7 +20,7 @@ case $* in
 *) echo "$usage" >&2; exit 2 ;;
 esac
 
-install_packages "$build_packages" "$run_packages" "$test_packages" "$more_packages"
+install_packages "$build_packages" "$run_packages" "$test_packages" "$packaging_packages" "$more_packages"
 [ "$preset" != ci ] || install_bench_packages
 [ "$preset" != ci ] || tests/agents/install.sh
 [ "$preset" != ci ] || tests/deploy/install.sh

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "client/settings.h"
 #include "client/user_input.h"
 #include "lead/blueprint/stages.h"
@@ -39,11 +40,6 @@ static const BlueprintEntry *find_named(CatalogList list, const char *name)
     return NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void add_folder(CatalogList *list, const char *folder, Origin origin, Arena *arena)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
@@ -51,7 +47,7 @@ static void add_folder(CatalogList *list, const char *folder, Origin origin, Are
     for (const char *name; entries && (name = g_dir_read_name(entries));)
         if (is_yaml(name) && *name != '.' && g_utf8_validate(name, -1, NULL))
             g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare);
     for (guint i = 0; i < names->len; i++) {
         BlueprintEntry entry =
             entry_of(arena_printf(arena, "%s/%s", folder, (char *)names->pdata[i]), origin, arena);

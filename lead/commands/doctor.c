@@ -9,6 +9,7 @@
 #include "client/broker_start.h"
 #include "client/identity.h"
 #include "client/step.h"
+#include "lead/commands/broker.h"
 #include "lead/preferences.h"
 #include "lead/roles/casting.h"
 #include "lead/roles/installed.h"
@@ -172,18 +173,17 @@ static Diagnosis examine_home(const Invocation *lead)
         arena_printf(lead->arena, "not running; it starts in %s when it is needed", lead->home), NULL};
 }
 
-static Diagnosis examine_broker(const Invocation *lead)
+static Diagnosis examine_broker(Invocation *lead)
 {
     bool has_joined = home_has_joined(lead->home);
-    if (!has_joined && !broker_is_running(lead->home))
-        return examine_home(lead);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Client) client = lead_connect(lead->home, false, &error);
     BrokerReport report;
-    if (!client || !call_broker_status(client, &(BrokerStatus){0}, &report, lead->arena, &error))
+    if (!broker_look(lead, &report, &error))
         return (Diagnosis){"broker", HEALTH_BROKEN, arena_text(lead->arena, error->message),
                            has_joined ? "check the machine that this home has joined"
                                       : arena_printf(lead->arena, "see the logs in %s", lead->home)};
+    if (!report.running)
+        return examine_home(lead);
     return (Diagnosis){"broker", HEALTH_OK,
                        arena_printf(lead->arena, "version %s is running, with %s", report.version,
                                     arena_take(lead->arena, count_describe(report.live_teams, "live team"))),

@@ -7,6 +7,7 @@
 #include "client/identity.h"
 #include "client/membership.h"
 #include "client/token.h"
+#include "lead/commands/broker.h"
 #include "lead/enlisting.h"
 #include "lead/flags.h"
 #include "lead/view/records.h"
@@ -105,9 +106,9 @@ static const char *membership_path(const Invocation *lead)
 static bool check_own_broker_is_idle(Invocation *lead, GError **error)
 {
     BrokerReport report = {0};
-    if (home_has_joined(lead->home) || !broker_is_running(lead->home))
+    if (home_has_joined(lead->home))
         return true;
-    return ask_broker_status(lead, &(BrokerStatus){0}, &report, error) &&
+    return broker_look(lead, &report, error) &&
            (!(report.live_teams || report.address) ||
             fail(error, ERROR_CONFLICT,
                  "this home's own broker has live teams, or listens for other machines; use "

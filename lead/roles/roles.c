@@ -70,11 +70,6 @@ static void add_file(Search *search, const Shelf *shelf, const char *path)
         inherit(earlier, &role);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void add_folder(Search *search, const Shelf *shelf, const char *folder, int depth)
 {
     g_autoptr(GDir) entries = g_dir_open(full_path(search, shelf, folder), 0, NULL);
@@ -82,7 +77,7 @@ static void add_folder(Search *search, const Shelf *shelf, const char *folder, i
     for (const char *name; entries && (name = g_dir_read_name(entries));)
         if (*name != '.')
             g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-    g_ptr_array_sort(paths, compare_names);
+    g_ptr_array_sort(paths, text_compare);
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i], *extension = strrchr(path, '.');
         if (extension && !g_ascii_strcasecmp(extension, EXTENSION) &&

@@ -139,11 +139,6 @@ static bool read_capacity(const Arguments *arguments, HostHello *hello, Arena *a
     return fail(error, ERROR_INVALID, "--max-workers takes a number from 1 to %d", (int)field->max);
 }
 
-static const char *machine_name(Arena *arena)
-{
-    return arena_take(arena, g_utf8_make_valid(g_get_host_name(), -1));
-}
-
 bool host_run_joined(const Arguments *arguments, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -151,7 +146,7 @@ bool host_run_joined(const Arguments *arguments, GError **error)
     Enrolment enrolment = {
         .arena = arena,
         .path = arena_printf(arena, "%s/" HOME_HOST_MEMBERSHIP, home),
-        .request = {.name = name ? name : machine_name(arena),
+        .request = {.name = name ? name : arena_take(arena, machine_name()),
                     .ephemeral = option_is_set(arguments, "ephemeral")},
     };
     Premises premises;
@@ -175,7 +170,7 @@ bool host_run_manual(const char *token, GError **error)
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) cause = NULL;
     const char *home = arena_take(arena, home_path());
-    Enrolment enrolment = {.arena = arena, .request.name = machine_name(arena)};
+    Enrolment enrolment = {.arena = arena, .request.name = arena_take(arena, machine_name())};
     Premises premises;
     /* In the home, which sandboxes hide, so that no other agent finds its socket. */
     char *folder = arena_printf(arena, "%s/manual-XXXXXX", home);
