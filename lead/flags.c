@@ -101,18 +101,22 @@ static size_t item_size(const char *text)
     return size;
 }
 
+void flag_split(const char *value, TextList *items, Arena *arena)
+{
+    for (const char *at = value; *at; at += *at == ',') {
+        size_t size = item_size(at);
+        char *item = g_strstrip(arena_copy(arena, at, size));
+        if (*item)
+            *LIST_PUSH(arena, items) = item;
+        at += size;
+    }
+}
+
 TextList flag_list(const Invocation *lead, const char *name)
 {
     TextList values = option_texts(&lead->arguments, name), items = {0};
-    LIST_EACH (value, values) {
-        for (const char *at = *value; *at; at += *at == ',') {
-            size_t size = item_size(at);
-            char *item = g_strstrip(arena_copy(lead->arena, at, size));
-            if (*item)
-                *LIST_PUSH(lead->arena, &items) = item;
-            at += size;
-        }
-    }
+    LIST_EACH (value, values)
+        flag_split(*value, &items, lead->arena);
     return items;
 }
 

@@ -15,6 +15,8 @@ bool flag_is_set(const Invocation *lead, const char *name);
 const char *flag_text(const Invocation *lead, const char *name);
 /* The items of `--name A,B --name C`. A comma between braces, as in `*.{c,h}`, does not separate. */
 TextList flag_list(const Invocation *lead, const char *name);
+/* Adds the items of one such value, which may come from a setting. */
+void flag_split(const char *value, TextList *items, Arena *arena);
 bool flag_ids(const Invocation *lead, const char *name, IntList *ids, GError **error);
 /* Refuses 0, which could mean "at once" or "never". */
 bool flag_duration(const Invocation *lead, const char *name, int64_t *duration, GError **error);

@@ -1,6 +1,7 @@
 /* Running a blueprint from its proposal to its report. */
 #include "lead/commands/run.h"
 
+#include "lead/launch/tailor.h"
 #include "lead/plans/plans.h"
 #include "lead/preferences.h"
 #include "lead/run/venture.h"
@@ -19,8 +20,8 @@ static bool run_run(Invocation *lead, GError **error)
     Venture venture;
     return venture_open(lead, invocation_word(lead, 1), &venture, error) &&
            venture_choose(lead, invocation_word(lead, 0), &venture, error) &&
-           plans_apply(lead, &venture, error) && venture_compile(lead, &venture, error) &&
-           venture_start(lead, &venture, error);
+           plans_apply(lead, &venture, error) && tailor_venture(lead, &venture, error) &&
+           venture_compile(lead, &venture, error) && venture_start(lead, &venture, error);
 }
 
 const Command RUN_COMMANDS[] = {

@@ -1,7 +1,6 @@
 #include "lead/run/venture.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "client/user_input.h"
@@ -12,9 +11,10 @@
 #include "lead/host_finder.h"
 #include "lead/preferences.h"
 #include "lead/report/deliver.h"
-#include "lead/report/diversion.h"
 #include "lead/roles/installed.h"
+#include "lead/roles/payers.h"
 #include "lead/run/follow.h"
+#include "lead/run/proposal.h"
 #include "schemas/names.h"
 
 bool venture_open(Invocation *lead, const char *goal, Venture *venture, GError **error)
@@ -28,6 +28,7 @@ bool venture_open(Invocation *lead, const char *goal, Venture *venture, GError *
         !text_or_input(lead, &goal, LIMIT_COMMAND_BYTES, error) ||
         !text_or_input(lead, &preferences->flags.member.prompt, LIMIT_TEXT_BYTES, error))
         return false;
+    venture->type = preferences->all.run.type;
     venture->commission = (Commission){
         .goal = goal ? g_strchomp(arena_text(lead->arena, goal)) : NULL,
         .directory = lead->directory,
@@ -93,49 +94,50 @@ static bool check_agent(const MemberSpec *member, GError **error)
                            member->name, member->argv.items[0]);
 }
 
-static DryRun preview_venture(const Invocation *lead, const Venture *venture)
+bool venture_check_agents(const Venture *venture, GError **error)
 {
-    DryRun preview = preview_of(&venture->request, lead->arena);
-    preview.reasons = venture->reasons;
-    return preview;
+    LIST_EACH (member, venture->request.members)
+        if (!check_agent(member, error))
+            return false;
+    return true;
 }
 
-static bool propose(Invocation *lead, const Venture *venture, GError **error)
+void venture_explain(Invocation *lead, Venture *venture, const char *format, ...)
 {
-    if (!user_can_be_asked())
-        return fail(
-            error, ERROR_INVALID,
-            "this team has agents, and there is no terminal to propose it on; see it with --dry-run, and "
-            "accept it with --yes");
-    DryRun preview = preview_venture(lead, venture);
-    Diversion errors = diversion_begin(STDERR_FILENO);
-    preview_print(&errors.screen, &preview, lead->arena);
-    diversion_end(&errors);
-    return user_confirms("\nStart this team?") ||
-           fail(error, ERROR_FORBIDDEN, "the team was not accepted, and nothing was created");
+    va_list arguments;
+    va_start(arguments, format);
+    *LIST_PUSH(lead->arena, &venture->reasons) = arena_take(lead->arena, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+DryRun venture_preview(Invocation *lead, const Venture *venture)
+{
+    DryRun preview = preview_of(&venture->request, lead->arena);
+    preview.type = venture->type;
+    preview.scope = venture->scope;
+    preview.reasons = venture->reasons;
+    preview.payers = payers_find(lead, venture->request.members);
+    return preview;
 }
 
 static bool approve(Invocation *lead, Venture *venture, GError **error)
 {
     bool has_agents = false;
-    LIST_EACH (member, venture->request.members) {
-        if (!check_agent(member, error))
-            return false;
+    LIST_EACH (member, venture->request.members)
         has_agents |= member->agent != AGENT_SHELL;
-    }
     if (!has_agents)
         return true;
-    if (!trust_require_for_agents(&venture->trust, error))
+    if (!venture_check_agents(venture, error) || !trust_require_for_agents(&venture->trust, error))
         return false;
     if (!venture->preferences.all.run.yes)
-        return propose(lead, venture, error);
+        return proposal_make(lead, venture, error);
     print_notes(venture, venture->reasons);
     return true;
 }
 
 static void print_dry_run(Invocation *lead, const Venture *venture)
 {
-    DryRun preview = preview_venture(lead, venture);
+    DryRun preview = venture_preview(lead, venture);
     if (lead->screen.json)
         screen_document(&lead->screen, json_encode(&DRY_RUN_TYPE, &preview));
     else

@@ -30,13 +30,13 @@ def on_terminal(squad, *words, columns=80, env=None):
 class Console:
     """`lead` as a person runs it: the terminal controls it, and is all three of its streams."""
 
-    def __init__(self, squad, *words):
+    def __init__(self, squad, *words, columns=200, env=None):
         self.master, slave = pty.openpty()
-        termios.tcsetwinsize(slave, (24, 200))
+        termios.tcsetwinsize(slave, (24, columns))
         os.set_blocking(self.master, False)
         self.shown = b""
-        self.process = squad.popen("setsid", "--ctty", squad.bin / "lead", *words, env={"NO_COLOR": "1"},
-                                   stdin=slave, stdout=slave, stderr=slave)
+        self.process = squad.popen("setsid", "--ctty", squad.bin / "lead", *words,
+                                   env={"NO_COLOR": "1", **(env or {})}, stdin=slave, stdout=slave, stderr=slave)
         os.close(slave)
 
     def text(self):

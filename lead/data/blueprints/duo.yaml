@@ -1,0 +1,34 @@
+name: duo
+description: An engineer makes a change to a few files, and a tester proves it.
+needs_goal: true
+on_failure: escalate
+
+members:
+  engineer: {role: engineer, workspace: repo}
+  tester: {role: tester, workspace: repo}
+
+tasks:
+  build:
+    member: engineer
+    subject: Make the change
+    prompt: |
+      Make this change: {{goal}}
+
+      It is small, so there is no architect: read the files and their callers, and decide how to do it. The
+      tester writes the new tests after you.
+
+      Hand over what you changed and why, how to call it, and what the tester should prove. You are done when
+      the change is complete and the existing tests pass.
+  test:
+    member: tester
+    subject: Test the change
+    after: build
+    prompt: |
+      Your checkout has the engineer's work on: {{goal}}
+
+      Begin from the engineer's report below, and read the diff: nobody reviews after you. Write tests in this
+      project's own way for the goal, the failures and the edges. Mend a small fault yourself, and say that you
+      did. If the change does not do what was asked, fail the task and say what you saw.
+
+      Hand over the tests that you added, the commands that you ran with their results, and what is still
+      untested. You are done when the whole suite passes, and your tests would fail without the change.

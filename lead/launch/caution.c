@@ -1,0 +1,162 @@
+/* Adaptive plan approval: a member plans first if others depend on its files. */
+#include <inttypes.h>
+
+#include "lead/launch/fitting.h"
+#include "lead/launch/imports.h"
+#include "lead/plans/plans.h"
+#include "schemas/names.h"
+
+#define FRONTEND_MEMBER "frontend"
+#define BACKEND_MEMBER "backend"
+#define TESTER_ROLE "tester"
+
+enum {
+    SHARED_IMPORTERS = 3,
+    SHOWN_RISKS = 3,
+};
+
+typedef struct {
+    BlueprintMember *member;
+    TextList files;
+} Writer;
+
+typedef LIST_OF(Writer) WriterList;
+
+/* A role that cannot be read is left for the compiler to refuse. */
+static bool writes_code(const Fitting *fitting, const BlueprintMember *member)
+{
+    const Venture *venture = fitting->venture;
+    MemberSettings settings = member->settings;
+    return settings.agent != AGENT_SHELL && !member->on_request &&
+           !venture->preferences.all.member.read_only &&
+           casting_fill(venture->commission.casting, &settings, NULL) && !settings.read_only;
+}
+
+/* From each member's folded name to the paths of its tasks, as a plan gives them. */
+static GHashTable *index_task_paths(const Fitting *fitting)
+{
+    Arena *arena = fitting->lead->arena;
+    GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!plans_are_asked_for(fitting->venture))
+        return paths;
+    LIST_EACH (task, fitting->venture->file.blueprint.tasks) {
+        if (!task->member || !task->terms.paths.len)
+            continue;
+        char *name = arena_take(arena, name_fold(task->member));
+        TextList *list = g_hash_table_lookup(paths, name);
+        if (!list)
+            g_hash_table_insert(paths, name, list = ARENA_NEW(arena, TextList));
+        LIST_EACH (path, task->terms.paths)
+            *LIST_PUSH(arena, list) = *path;
+    }
+    return paths;
+}
+
+static bool has_sides(const Blueprint *blueprint)
+{
+    bool front = false, back = false;
+    LIST_EACH (member, blueprint->members) {
+        front |= name_equal(member->identity.name, FRONTEND_MEMBER);
+        back |= name_equal(member->identity.name, BACKEND_MEMBER);
+    }
+    return front && back;
+}
+
+static TextList files_of_side(const Fitting *fitting, bool is_front)
+{
+    TextList files = {0};
+    LIST_EACH (file, fitting->scope.files)
+        if (lore_is_frontend(fitting->lore, *file) == is_front)
+            *LIST_PUSH(fitting->lead->arena, &files) = *file;
+    return files;
+}
+
+static WriterList find_writers(const Fitting *fitting)
+{
+    Blueprint *blueprint = &fitting->venture->file.blueprint;
+    g_autoptr(GHashTable) task_paths = index_task_paths(fitting);
+    bool is_split = has_sides(blueprint);
+    WriterList writers = {0};
+    LIST_EACH (member, blueprint->members) {
+        const char *name = member->identity.name, *role = member->settings.role;
+        if ((role && name_equal(role, TESTER_ROLE)) || !writes_code(fitting, member))
+            continue;
+        g_autofree char *folded = name_fold(name);
+        const TextList *own = g_hash_table_lookup(task_paths, folded);
+        bool is_front = name_equal(name, FRONTEND_MEMBER);
+        bool has_side = is_split && (is_front || name_equal(name, BACKEND_MEMBER));
+        *LIST_PUSH(fitting->lead->arena, &writers) = (Writer){
+            member,
+            own        ? scope_of(&fitting->tree, *own).files
+            : has_side ? files_of_side(fitting, is_front)
+                       : fitting->scope.files,
+        };
+    }
+    return writers;
+}
+
+/* From each file that calls for a plan to why it does. */
+static GHashTable *assess(const Fitting *fitting, WriterList writers)
+{
+    static const char *const RISKS[FILE_FRONTEND + 1] = {
+        [FILE_CONTRACT] = "an API contract",
+        [FILE_SCHEMA] = "a database schema",
+        [FILE_CONFIGURATION] = "configuration",
+    };
+    Arena *arena = fitting->lead->arena;
+    GHashTable *risks = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    TextList modules = {0};
+    LIST_EACH (writer, writers)
+        LIST_EACH (file, writer->files) {
+            FileKind kind =
+                g_hash_table_add(seen, (void *)*file) ? lore_kind(fitting->lore, *file) : FILE_TEST;
+            if (RISKS[kind])
+                g_hash_table_insert(risks, (void *)*file,
+                                    arena_printf(arena, "%s is %s", *file, RISKS[kind]));
+            else if (kind != FILE_TEST)
+                *LIST_PUSH(arena, &modules) = *file;
+        }
+    IntList importers = imports_count(&fitting->tree, fitting->lore, modules);
+    for (size_t i = 0; i < modules.len; i++)
+        if (importers.items[i] >= SHARED_IMPORTERS)
+            g_hash_table_insert(
+                risks, (void *)modules.items[i],
+                arena_printf(arena, "%" PRId64 " files import %s", importers.items[i], modules.items[i]));
+    return risks;
+}
+
+static bool require_plan(const Fitting *fitting, const Writer *writer, GHashTable *risks)
+{
+    g_autoptr(GString) why = g_string_new(NULL);
+    size_t count = 0;
+    LIST_EACH (file, writer->files) {
+        const char *risk = g_hash_table_lookup(risks, *file);
+        if (risk && ++count <= SHOWN_RISKS)
+            g_string_append_printf(why, "%s%s", why->len ? "; " : "", risk);
+    }
+    if (!count)
+        return false;
+    if (count > SHOWN_RISKS)
+        g_string_append_printf(why, "; and %zu more", count - SHOWN_RISKS);
+    writer->member->settings.plan = true;
+    venture_explain(fitting->lead, fitting->venture, "%s needs an approved plan: %s.",
+                    writer->member->identity.name, why->str);
+    return true;
+}
+
+void caution_apply(const Fitting *fitting)
+{
+    WriterList writers = find_writers(fitting);
+    g_autoptr(GHashTable) risks = assess(fitting, writers);
+    bool anyone = false, has_files = false;
+    LIST_EACH (writer, writers) {
+        anyone |= require_plan(fitting, writer, risks) || writer->member->settings.plan;
+        has_files |= writer->files.len > 0;
+    }
+    if (has_files && !anyone && !fitting->venture->preferences.flags.run.plan_criteria)
+        venture_explain(fitting->lead, fitting->venture,
+                        "The files call for no plan approval: none is an API contract, a database schema, "
+                        "configuration, or a module that %d or more files import.",
+                        SHARED_IMPORTERS);
+}
