@@ -116,7 +116,8 @@ static void print_terms(const Page *page)
 {
     const DryRun *preview = page->preview;
     const Charter *charter = &preview->charter;
-    if (!charter->gates.len && !charter->setup && !charter->hooks.len && !has_agents(preview))
+    if (!charter->gates.len && !charter->setup && !charter->hooks.len && !charter->writable.len &&
+        !has_agents(preview))
         return;
     putchar('\n');
     print_fact(page, "Setup", charter->setup);
@@ -129,7 +130,9 @@ static void print_terms(const Page *page)
             page, hook == charter->hooks.items ? "Hooks" : "",
             arena_printf(page->arena, "%s: %s", enum_name(&HOOK_EVENT_TYPE, hook->event), hook->command));
     if (charter->writable.len)
-        print_fact(page, "Writable", join(page, charter->writable, ", ", SIZE_MAX));
+        print_fact(page, "Sandbox",
+                   arena_printf(page->arena, "Agents may also write: %s",
+                                join(page, charter->writable, ", ", SIZE_MAX)));
     if (has_agents(preview))
         print_fact(page, "Budget", preview->budget ? preview->budget : "no limit; --budget sets one");
     print_payers(page);
@@ -184,7 +187,7 @@ static const char *budget_of(const Page *page G_GNUC_UNUSED, const MemberSpec *m
 static const char *warning_of(const Page *page G_GNUC_UNUSED, const MemberSpec *member)
 {
     return member->agent != AGENT_SHELL && member->sandbox == SANDBOX_NONE
-               ? "no sandbox, so nothing enforces where it writes, or whether"
+               ? "no sandbox, so it can write anywhere, in any mode"
                : NULL;
 }
 

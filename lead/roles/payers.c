@@ -54,7 +54,7 @@ static void judge_here(Payer *payer, Arena *arena)
     }
     payer->detail = found->len
                         ? arena_printf(arena, "%s%s", found->str, is_mixed ? ", as its settings say" : "")
-                        : "no login file or API key was found; log in, or set a key";
+                        : "not known; no login file or API key was found";
 }
 
 static Payer payer_on(const char *host, const MemberSpec *member, Arena *arena)

@@ -57,7 +57,7 @@ static void write_in_flags(const Venture *venture, BlueprintMember *member, Aren
             return;
         member->on_request = false;
         flags.hosts = own->hosts;
-        if (!flags.hosts.len)
+        if (!flags.hosts.len && usual.hosts.len)
             *LIST_PUSH(arena, &flags.hosts) = LOCAL_HOST;
     }
     flags.role = own->role ? NULL : flags.role;

@@ -110,7 +110,7 @@ def test_files_are_found_in_the_goal_as_people_write_them(squad):
 def test_files_are_found_without_git(squad):
     for name in APP:
         write(squad.work / name, "")
-    assert agents(dry(squad, "launch", "Fix auth.py and mail.py")) == ["engineer", "tester"]
+    assert dry(squad, "launch", "Explore auth.py and web/")["scope"] == ["web", "app/auth.py"]
 
 
 def test_a_member_plans_first_if_its_files_are_a_contract_a_schema_or_configuration(squad):
@@ -172,7 +172,7 @@ def test_a_plans_members_plan_first_by_their_own_files(squad):
     shutil.copy(ROOT / "tests/e2e/samples/master-plan.md", squad.work)
     shown = dry(squad, "launch", "--plan-file", "master-plan.md")
     assert shown["type"] == "implementation"
-    assert planners(shown) == ["sp1"], reasons(shown)
+    assert planners(shown) == ["sp10"] and "db/audit.sql is a database schema" in reasons(shown)
 
 
 def test_the_users_own_patterns_count_and_a_bad_one_is_named_with_its_line(squad):

@@ -134,8 +134,6 @@ def test_the_draft_alone_makes_the_team_that_was_proposed(squad, words):
     user.finish()
     proposed = squad.json("run", *words, "--dry-run", "--", "sh", "-c", "sleep 600")
     drafted = squad.json("run", squad.user_home / "seen-0", "--dry-run")
-    for member in proposed["members"]:
-        member["hosts"] = member["hosts"] or ["local"] * (member["name"] == "investigator")
     for field in ["members", "tasks", "gates", "goal", "blueprint"]:
         assert drafted[field] == proposed[field]
 
