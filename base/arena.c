@@ -50,6 +50,10 @@ static char *add_block(Arena *arena, size_t size)
 
 static void *reserve(Arena *arena, size_t size)
 {
+#ifdef SQUADBUS_FUZZ
+    /* ASan sees an overrun only at the end of a block. */
+    return add_block(arena, size);
+#endif
     size = (MAX(size, 1) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (size > BLOCK_BYTES / 4)
         return add_block(arena, size);

@@ -57,13 +57,13 @@ static bool decode(const char *text, Token *token, Arena *arena)
 {
     const char *body = text + strlen(PREFIX), *end = strchr(body, '.');
     g_autofree char *check = end ? check_of(body, (size_t)(end - body)) : NULL;
-    if (!check || !g_str_equal(check, end + 1))
+    if (!check || end == body || !g_str_equal(check, end + 1))
         return false;
     int size = (int)(end - body);
     char *padded = arena_printf(arena, "%.*s%.*s", size, body, (4 - size % 4) % 4, "===");
     gsize packed_size;
     g_base64_decode_inplace(g_strdelimit(g_strdelimit(padded, "-", '+'), "_", '/'), &packed_size);
-    return size && msgpack_decode(&TOKEN_TYPE, (Bytes){padded, packed_size}, token, arena, NULL) &&
+    return msgpack_decode(&TOKEN_TYPE, (Bytes){padded, packed_size}, token, arena, NULL) &&
            record_check(&TOKEN_TYPE, token, NULL) && (token->credentials.home || token->credentials.address);
 }
 

@@ -14,6 +14,7 @@ full_test_packages='gawk systemd systemd-journal-remote podman runc uidmap nodej
     apparmor docker-compose python3-yaml libfaketime nftables tcpdump'
 bench_packages='libhiredis-dev redis-tools make python3-zmq python3-msgpack'
 bench_servers='redis-server beanstalkd'
+fuzz_packages='clang libclang-rt-14-dev llvm-14 libcmocka-dev'
 lint_packages='git clang-format clang-tidy shellcheck flake8 mypy libhiredis-dev'
 
 # Prints those of the packages that are neither installed nor provided by one that is.

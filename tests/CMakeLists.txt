@@ -18,3 +18,5 @@ file(GLOB simulation CONFIGURE_DEPENDS sim/*.c)
 add_executable(sim ${simulation})
 target_link_libraries(sim PRIVATE rules shim)
 add_test(NAME sim COMMAND sim)
+
+add_subdirectory(fuzz)

@@ -1,0 +1,22 @@
+# With libFuzzer each target searches for inputs. Without it, the same program replays those that are kept.
+set(targets frames tokens blueprints plans agents)
+set(fuzzed stage client leading leading shim)
+foreach(target library IN ZIP_LISTS targets fuzzed)
+    add_executable(fuzz_${target} ${target}.c)
+    target_link_libraries(fuzz_${target} PRIVATE ${library})
+    if(SQUADBUS_FUZZ)
+        target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_sources(fuzz_${target} PRIVATE replay.c)
+        file(GLOB seeds CONFIGURE_DEPENDS seeds/${target}/*)
+        add_test(NAME fuzz_${target} COMMAND fuzz_${target} ${seeds})
+    endif()
+endforeach()
+
+add_dependencies(fuzz_blueprints data_blueprints)
+add_dependencies(fuzz_plans data_blueprints data_plans data_keywords)
+if(SQUADBUS_FUZZ)
+    target_sources(fuzz_frames PRIVATE frame_mutator.c)
+endif()
+target_link_options(fuzz_agents PRIVATE
+    LINKER:--wrap=agent_process_start,--wrap=agent_process_kill,--wrap=g_uuid_string_random)

@@ -1,0 +1,183 @@
+/*
+ * Agents' streams, through the real adapters. The first line names the agent, and a line that begins with `!`
+ * is something that the shim does. The agent says all the others.
+ */
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "tests/fuzz/fuzz.h"
+#include "worker-shim/agents/acp.h"
+
+typedef struct {
+    const Adapter *adapter;
+    Agent *agent;
+    bool ready, in_turn;
+    int64_t ticket, question;
+} Shim;
+
+static Descriptor agents_end = -1;
+
+/* The linker puts these in the place of the agent's process, and of ids that no input could guess. */
+bool keep_channel(AgentProcess *process, Children *children, const Confinement *confinement, Program program,
+                  const ChildWatcher *watcher, GError **error) __asm__("__wrap_agent_process_start");
+void kill_nothing(AgentProcess *process) __asm__("__wrap_agent_process_kill");
+char *known_uuid(void) __asm__("__wrap_g_uuid_string_random");
+
+bool keep_channel(AgentProcess *process, G_GNUC_UNUSED Children *children,
+                  G_GNUC_UNUSED const Confinement *confinement, Program program,
+                  G_GNUC_UNUSED const ChildWatcher *watcher, G_GNUC_UNUSED GError **error)
+{
+    process->complaint = g_string_new(NULL);
+    agents_end = dup(program.channel);
+    return true;
+}
+
+void kill_nothing(G_GNUC_UNUSED AgentProcess *process)
+{
+}
+
+char *known_uuid(void)
+{
+    return g_strdup("uuid");
+}
+
+static void assert_text(const char *text)
+{
+    g_assert(text && g_utf8_validate(text, -1, NULL));
+}
+
+static void on_ready(void *data, const char *conversation)
+{
+    assert_text(conversation);
+    ((Shim *)data)->ready = true;
+}
+
+static void on_output(void *data, const char *bytes, size_t size, G_GNUC_UNUSED bool is_answer)
+{
+    g_assert(((Shim *)data)->in_turn && g_utf8_validate_len(bytes, size, NULL));
+}
+
+static void on_progress(void *data, G_GNUC_UNUSED int64_t number)
+{
+    g_assert(((Shim *)data)->in_turn);
+}
+
+static void on_answered(void *data)
+{
+    g_assert(((Shim *)data)->in_turn);
+}
+
+static void on_usage(G_GNUC_UNUSED void *data, const Usage *usage)
+{
+    g_assert(usage->context >= 0 && usage->window >= 0 && usage->micro_usd.value >= 0);
+}
+
+static void on_permission(void *data, int64_t id, const ToolUse *use)
+{
+    assert_text(use->tool);
+    assert_text(use->detail);
+    LIST_EACH (path, use->edits)
+        assert_text(*path);
+    ((Shim *)data)->question = id;
+}
+
+static void on_turn_ended(void *data, const TurnReport *report)
+{
+    Shim *shim = data;
+    g_assert(shim->in_turn && report->retry_after >= 0);
+    assert_text(report->answer);
+    if (report->trouble)
+        assert_text(report->end);
+    shim->in_turn = false;
+}
+
+/* Only what the shim may do in this state. */
+static void act(Shim *shim, const char *verb, const AgentProfile *profile)
+{
+    const Adapter *adapter = shim->adapter;
+    if (!shim->ready)
+        return;
+    if (*verb == 'a' || *verb == 'd') {
+        adapter->answer(shim->agent, shim->question, *verb == 'd' ? "denied" : NULL);
+    } else if (!shim->in_turn) {
+        shim->in_turn = true;
+        if (*verb == 'c' && adapter->compact)
+            adapter->compact(shim->agent);
+        else
+            adapter->prompt(shim->agent, profile, "a task", ++shim->ticket, NULL);
+    } else if (*verb == 's' && adapter->steer) {
+        adapter->steer(shim->agent, "a message", ++shim->ticket);
+    } else if (*verb == 'i') {
+        adapter->interrupt(shim->agent);
+    }
+}
+
+static void say(const char *line, size_t size)
+{
+    enum {
+        PIECE_BYTES = 16384
+    };
+    char heard[PIECE_BYTES];
+    for (size_t said = 0; said < size; said += PIECE_BYTES) {
+        g_assert_true(write_all(agents_end, line + said, MIN(size - said, PIECE_BYTES)));
+        do
+            while (recv(agents_end, heard, sizeof heard, MSG_DONTWAIT) > 0)
+                continue;
+        while (g_main_context_iteration(NULL, FALSE));
+    }
+}
+
+/* Its own `start` first asks the installed program about itself. */
+static Agent *start_opencode(const AgentProfile *profile, const AgentListener *listener)
+{
+    g_auto(Launch) launch = launch_begin(profile);
+    Agent *agent = acp_new(NULL, profile, listener, (AcpDialect){.steers = true});
+    g_assert_true(acp_launch(agent, &launch, NULL));
+    return agent;
+}
+
+/* "codex", which may be followed by "resumed" and "tuned". */
+static bool describe(const char *heading, MemberSpec *spec, AgentProfile *profile)
+{
+    for (int kind = 1; kind < AGENT_KIND_TYPE.count; kind++)
+        if (agent_converses(kind) && g_str_has_prefix(heading, enum_name(&AGENT_KIND_TYPE, kind)))
+            spec->agent = kind;
+    profile->conversation = strstr(heading, "resumed") ? "earlier" : NULL;
+    spec->model = strstr(heading, "tuned") ? "model" : NULL;
+    spec->effort = spec->model ? EFFORT_HIGH : 0;
+    return spec->agent;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *text = arena_copy(arena, data, size), *end = text + size;
+    /* A container's programs are not looked for on this machine. */
+    MemberSpec spec = {.name = "fuzzed", .sandbox = SANDBOX_CONTAINER};
+    *LIST_PUSH(arena, &spec.argv) = "agent";
+    AgentProfile profile = {&spec,
+                            {.sandbox = SANDBOX_NONE, .workspace = "/project", .folder = "/worker"},
+                            .environment = (char *[]){NULL}};
+    const char *line = text + strcspn(text, "\n");
+    if (!describe(arena_copy(arena, text, (size_t)(line - text)), &spec, &profile))
+        return 0;
+
+    Shim shim = {.adapter = adapter_for(spec.agent)};
+    AgentListener listener = {on_ready, on_output,     on_progress,   on_progress, on_answered,
+                              on_usage, on_permission, on_turn_ended, NULL,        &shim};
+    shim.agent = spec.agent == AGENT_OPENCODE ? start_opencode(&profile, &listener)
+                                              : shim.adapter->start(NULL, &profile, &listener, NULL);
+    g_assert(shim.agent);
+    for (const char *next; line < end; line = next) {
+        next = memchr(line, '\n', (size_t)(end - line));
+        next = next ? next + 1 : end;
+        if (*line == '!')
+            act(&shim, line + 1, &profile);
+        else
+            say(line, (size_t)(next - line));
+    }
+    shim.adapter->stop(shim.agent);
+    descriptor_close(agents_end);
+    return 0;
+}

@@ -1,0 +1,99 @@
+/* The input as a master plan and as an AA-MA tasks file: imported, compiled, and written back to. */
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "lead/plans/aama_edit.h"
+#include "lead/plans/importers.h"
+#include "tests/fuzz/fuzz.h"
+
+#define ENTRY "It was done. (task 1)"
+
+enum {
+    SETTLED_STEPS = 3,
+};
+
+static char *folder;
+
+static void remove_folder(void)
+{
+    tree_remove(folder, NULL);
+}
+
+typedef bool (*Importer)(const char *path, Venture *venture, Arena *arena, GError **error);
+
+static void import(Importer importer, const char *path, Arena *arena)
+{
+    Venture venture = {.trust.repository = repository_find(folder, arena), .file.blueprint.name = "fuzzed"};
+    venture.commission = (Commission){&venture.file.blueprint, .directory = folder,
+                                      .preferences = &venture.preferences, .sees_repository = false};
+    LIST_PUSH(arena, &venture.file.blueprint.members)->settings.role = "engineer";
+    GError *error = NULL;
+    Compiled compiled;
+    if (is_taken(importer(path, &venture, arena, &error), &error) &&
+        is_taken(blueprint_compile(&venture.commission, &compiled, arena, &error), &error))
+        assert_travels(&TEAM_CREATE_TYPE, &compiled.request, arena);
+}
+
+static void assert_others_stay(const TasksFile *before, const TasksFile *after, const Step *settled)
+{
+    g_assert_cmpuint(before->milestones.len, ==, after->milestones.len);
+    for (size_t m = 0; m < before->milestones.len; m++) {
+        const Step *was = before->milestones.items[m], *is = after->milestones.items[m];
+        g_assert(was == settled || was->status == is->status);
+        g_assert_cmpuint(was->steps.len, ==, is->steps.len);
+        for (size_t s = 0; s < was->steps.len; s++)
+            g_assert(was->steps.items[s] == settled ||
+                     was->steps.items[s]->status == is->steps.items[s]->status);
+    }
+}
+
+/* Were it not seen as settled afterwards, each write-back would add to it again. */
+static void settle(const TasksFile *tasks, const Step *step, Arena *arena)
+{
+    bool is_milestone = !step->milestone;
+    const char *entry = is_milestone ? NULL : ENTRY;
+    if (aama_find(tasks, step->number, is_milestone) != step)
+        return;
+    g_assert(step_digest(tasks, step));
+    Span text = aama_settle(tasks, step, STEP_COMPLETE, entry, arena);
+    TasksFile revised;
+    GError *error = NULL;
+    aama_parse("tasks.md", (Bytes){text.data, text.size}, &revised, arena, &error);
+    g_assert_no_error(error);
+    assert_others_stay(tasks, &revised, step);
+    g_assert(aama_is_settled(aama_find(&revised, step->number, is_milestone), STEP_COMPLETE, entry));
+}
+
+static void write_back(Bytes text, Arena *arena)
+{
+    Span log = log_append((Span){text.data, text.size}, "## Title\nline", true, arena);
+    g_assert_cmpuint(log_append(log, "## Title\nline", true, arena).size, ==, log.size);
+    g_assert(!strpbrk(log_words(text.data, arena), "\r\n"));
+
+    TasksFile tasks;
+    if (!aama_parse("tasks.md", text, &tasks, arena, NULL) || !tasks.milestones.len)
+        return;
+    const Step *milestone = tasks.milestones.items[text.size % tasks.milestones.len];
+    settle(&tasks, milestone, arena);
+    for (size_t i = 0; i < MIN(milestone->steps.len, SETTLED_STEPS); i++)
+        settle(&tasks, milestone->steps.items[i], arena);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(Arena) arena = arena_new();
+    GError *error = NULL;
+    if (!folder) {
+        folder = g_dir_make_tmp("squadbus-fuzz-XXXXXX", &error);
+        g_assert_no_error(error);
+        atexit(remove_folder);
+    }
+    Bytes text = {arena_copy(arena, data, size), size};
+    const char *path = aama_file(folder, "tasks.md", arena);
+    g_file_set_contents_full(path, text.data, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, &error);
+    g_assert_no_error(error);
+    import(master_import, path, arena);
+    import(aama_import, folder, arena);
+    write_back(text, arena);
+    return 0;
+}

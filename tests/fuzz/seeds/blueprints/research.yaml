@@ -1,0 +1,1 @@
+../../../../lead/data/blueprints/research.yaml
