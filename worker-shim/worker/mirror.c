@@ -8,12 +8,12 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "client/feed.h"
 #include "worker-shim/sandbox/sandbox.h"
 
 struct Mirror {
     char *folder, *draft;
-    Follower *follower;
+    Client *client;
+    int64_t call;
     void (*advanced)(void *data, int64_t revision);
     void *data;
 };
@@ -36,11 +36,23 @@ static bool copy_file(const Mirror *mirror, const StateFile *file, GError **erro
     return false;
 }
 
-static void on_feed(void *data, const Feed *feed, const GError *error)
+static void on_feed(void *data, const void *reply, const GError *error);
+
+/* It never gives up, as no turn begins until the mirror has caught up. */
+static void read_on(Mirror *mirror, int64_t cursor)
+{
+    FeedRead request = {.stream = FEED_SCRATCHPAD, .after = cursor, .wait = true};
+    mirror->call = client_insist(mirror->client, OP_FEED_READ, &request, on_feed, mirror);
+}
+
+static void on_feed(void *data, const void *reply, const GError *error)
 {
     Mirror *mirror = data;
+    const Feed *feed = reply;
     if (error)
         return;
+    if (!feed->ended)
+        read_on(mirror, feed->cursor);
     LIST_EACH (file, feed->files) {
         g_autoptr(GError) cause = NULL;
         if (!copy_file(mirror, file, &cause))
@@ -56,14 +68,14 @@ Mirror *mirror_new(Client *client, const char *worker_folder, void (*advanced)(v
     if (!tree_remove(folder, error) || !folder_make(folder, error))
         return NULL;
     Mirror *mirror = g_new(Mirror, 1);
-    *mirror = (Mirror){g_strdup(folder), g_strconcat(folder, ".draft", NULL), NULL, advanced, data};
-    mirror->follower = feed_follow(client, &(FeedRead){.stream = FEED_SCRATCHPAD}, on_feed, mirror);
+    *mirror = (Mirror){g_strdup(folder), g_strconcat(folder, ".draft", NULL), client, 0, advanced, data};
+    read_on(mirror, 0);
     return mirror;
 }
 
 void mirror_free(Mirror *mirror)
 {
-    follower_free(mirror->follower);
+    client_forget(mirror->client, mirror->call);
     g_free(mirror->folder);
     g_free(mirror->draft);
     g_free(mirror);
