@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "client/step.h"
 #include "worker-shim/code/steps.h"
+#include "worker-shim/code/upkeep.h"
 #include "worker-shim/steps/steps.h"
 
 static const struct {
@@ -33,7 +34,11 @@ static bool run(const char *name, Arena *arena, GError **error)
     g_autoptr(Client) client = step.client =
         client_new(&(ClientOptions){.credentials = step.job.credentials});
     client_choose_team(client, &(TeamChoice){.team_id = step.job.team});
-    return STEPS[at].run(&step, error);
+    bool done = STEPS[at].run(&step, error);
+    /* As each member with a worktree ends. */
+    if (STEPS[at].run == code_salvage)
+        mirrors_consolidate(arena);
+    return done;
 }
 
 int step_code(const char *name)
