@@ -13,7 +13,8 @@ class Link:
         self.carried = {"up": 0, "down": 0}
         self.limit = None  # once this much has gone down, every connection is broken and none is made
         self.is_cut = threading.Event()
-        self.ends = []
+        self.turned_away = 0
+        self.ends = set()
         threading.Thread(target=self._serve, daemon=True).start()
 
     def _serve(self):
@@ -23,10 +24,15 @@ class Link:
             except OSError:
                 return
             if self.is_cut.is_set():
+                self.turned_away += 1
                 near.close()
                 continue
-            far = socket.create_connection(self.broker)
-            self.ends += [near, far]
+            try:
+                far = socket.create_connection(self.broker)
+            except OSError:
+                near.close()
+                continue
+            self.ends.update((near, far))
             for source, sink, way in ((near, far, "up"), (far, near, "down")):
                 sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 threading.Thread(target=self._carry, args=(source, sink, way), daemon=True).start()
@@ -41,6 +47,7 @@ class Link:
         except OSError:
             pass
         self._break(source, sink)
+        self.ends.difference_update((source, sink))
 
     @staticmethod
     def _break(*ends):

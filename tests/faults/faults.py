@@ -1,0 +1,66 @@
+"""Runs the fault run or the soak, and prints its figures. See docs/fault-testing.md."""
+
+import argparse
+import dataclasses
+import random
+import sys
+import time
+
+from ledger import violations
+from rig import own_squad
+from soak import Soak
+from storm import Size, Storm
+
+SHOWN = 10
+
+
+def run_storm(squad, options):
+    print(f"seed: {options.seed}", flush=True)
+    storm = Storm(squad, Size(options.kills, options.tasks, options.messages, options.teams), options.seed)
+    evidence = storm.run()
+    for name, figure in storm.figures(evidence).items():
+        print(f"{name}: {figure}")
+    for causes in storm.work.resumed:
+        print(f"resumed after: {causes}")
+    return [f"{check}: {line}" for check, found in violations(evidence).items() for line in found[:SHOWN]]
+
+
+def run_soak(squad, options):
+    soak = Soak(squad, options.hours)
+    soak.run(max(options.rounds, 3))
+    for (whose, what), peaks in soak.peaks().items():
+        print(f"{whose} {what}: {peaks}")
+    return [f"the {whose}'s {what} grew: {peaks}" for (whose, what), peaks in soak.growth().items()]
+
+
+def positive(text):
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="tests/faults/run", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    storm = commands.add_parser("storm", help="kills, link cuts and disk faults during work")
+    storm.set_defaults(run=run_storm)
+    storm.add_argument("--seed", type=int, default=random.randrange(10**6), help="(random)")
+    for size in dataclasses.fields(Size):
+        storm.add_argument(f"--{size.name}", type=positive, default=size.default, help="(%(default)s)")
+    soak = commands.add_parser("soak", help="teams created, run and purged")
+    soak.set_defaults(run=run_soak)
+    soak.add_argument("--rounds", type=positive, default=150, help="of two teams (%(default)s)")
+    soak.add_argument("--hours", type=positive, default=3, help="that pass after each (%(default)s)")
+    options = parser.parse_args()
+
+    began = time.monotonic()
+    with own_squad() as squad:
+        failures = options.run(squad, options)
+        print(f"seconds: {time.monotonic() - began:.0f}")
+        if failures:
+            sys.exit("\n".join(failures))
+    print("Every check passed.")
+
+
+if __name__ == "__main__":
+    main()
