@@ -1,5 +1,6 @@
 /* The questions that wait for the lead. No key answers one that the user has not chosen and been shown. */
 #include "lead/console/state.h"
+#include "schemas/names.h"
 
 static const Heading HEADINGS[] = {
     {"ID", .right = true},   {.title = "KIND"}, {"FROM", .most = 24},
@@ -9,7 +10,7 @@ static const Heading HEADINGS[] = {
 const char *approval_caption(const Approval *approval, Arena *arena)
 {
     GString *caption = g_string_new(enum_name(&APPROVAL_KIND_TYPE, approval->kind));
-    if (approval->from)
+    if (approval->from && !g_str_equal(approval->from, LEAD_NAME))
         g_string_append_printf(caption, " from %s", approval->from);
     if (approval->task)
         g_string_append_printf(caption, " for task %" PRId64, approval->task);
@@ -21,6 +22,16 @@ const char *approval_caption(const Approval *approval, Arena *arena)
 static const Approval *chosen(const Console *console)
 {
     return tab_item(&console->tabs[TAB_APPROVALS]);
+}
+
+const Approval *approvals_of_task(const Console *console, int64_t task)
+{
+    for (size_t i = 0; i < catalog_count(console->board->approvals); i++) {
+        const Approval *approval = catalog_item(console->board->approvals, i);
+        if (approval->task == task)
+            return approval;
+    }
+    return NULL;
 }
 
 static int64_t count_rows(const Console *console)
@@ -114,11 +125,13 @@ static void ask(Console *console, Prompt prompt, const char *ending)
     }
     const Tab *tab = &console->tabs[TAB_APPROVALS];
     g_autofree char *id = g_strdup_printf("%" PRId64, approval->id);
-    g_autofree char *label =
-        g_strdup_printf("%s %s%s ", prompt.label, id, ending ? ending : ", unread to its end?");
+    bool was_read = tab->described == approval->id && document_shows_end(tab->document);
+    const char *doubt = was_read ? "?" : ", unread to its end?";
+    g_autofree char *label = g_strdup_printf("%s %s%s ", prompt.label, id, ending ? ending : doubt);
     prompt.label = label;
     prompt.about = id;
-    if (!ending && tab->described == approval->id && document_shows_end(tab->document))
+    /* An "okay" that is typed outside the input line presses `a` and `y`. */
+    if (!ending && was_read && !keys_spell_a_word(console))
         prompt.answered(console, id, "");
     else
         prompt_open(console, &prompt);
@@ -157,6 +170,18 @@ static void approve_with_budget(Console *console)
         " with a budget of:");
 }
 
+static void on_advice(Console *console, const char *id, const char *feedback)
+{
+    const char *words[] = {"approve", id, "-", NULL};
+    console_do(console, (Errand){.words = words, .input = feedback, .typed = feedback, DRAFT_ADVICE});
+}
+
+static void approve_with_feedback(Console *console)
+{
+    ask(console, (Prompt){"Approve", "what to bear in mind", .draft = DRAFT_ADVICE, .answered = on_advice},
+        ", with feedback:");
+}
+
 static void on_feedback(Console *console, const char *id, const char *feedback)
 {
     const char *words[] = {"reject", id, "-", NULL};
@@ -169,6 +194,19 @@ static void reject(Console *console)
         ", with feedback:");
 }
 
+static bool offers(const Console *console, int key)
+{
+    const Approval *approval = chosen(console);
+    if (key == 'a')
+        return !approval || !console->zoomed || count_rows(console) > 1;
+    if (!approval)
+        return false;
+    if (key == '$')
+        return approval->question == QUESTION_PLAN || approval->question == QUESTION_BUDGET;
+    bool is_permission = approval->kind == APPROVAL_KIND_PERMISSION;
+    return key == 'Y' ? is_permission : key != 'F' || !is_permission;
+}
+
 const TabKind APPROVALS_TAB = {
     .title = "Approvals",
     .if_empty = "Nothing waits for your approval.",
@@ -176,9 +214,10 @@ const TabKind APPROVALS_TAB = {
         (const Binding[]){
             {{'y'}, "y", "approve", "Approve; it asks again if you have not seen the end", approve},
             {{'n'}, "n", "reject", "Reject, with feedback", reject},
+            {{'F'}, "F", "yes, and...", "Approve, with feedback", approve_with_feedback},
             {{'a'}, "a", "next", "Read the next one", approvals_read_next},
             {{'$'}, "$", "budget", "Approve, with a budget", approve_with_budget},
-            {{'Y'}, "Y", NULL, "Allow a permission for the whole team from now on", approve_always},
+            {{'Y'}, "Y", "always", "Allow a permission for the whole team from now on", approve_always},
             {.label = NULL},
         },
     .rows = count_rows,
@@ -186,4 +225,5 @@ const TabKind APPROVALS_TAB = {
     .describe = describe,
     .sift = sift,
     .moved = moved,
+    .offers = offers,
 };

@@ -11,7 +11,7 @@ enum {
 
 void compose_begin(Console *console)
 {
-    console->writing = console->current == TAB_MEMBERS && members_chosen(console);
+    console->writing = console->current == TAB_MEMBERS && members_addressee(console);
 }
 
 /* A long text keeps its first words as the subject, and all of them as the description. */
@@ -26,7 +26,7 @@ static void delegate(Console *console, const Member *member, const char *text)
 
 void compose_submit(Console *console)
 {
-    const Member *member = members_chosen(console);
+    const Member *member = members_addressee(console);
     if (!member)
         return;
     g_autofree char *text = g_strstrip(input_take(console->line));

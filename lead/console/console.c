@@ -38,12 +38,14 @@ void console_show(Console *console, TabId tab)
     console->zoomed = console->writing = false;
     if (tab == TAB_TEAMS)
         catalog_refresh(console->teams);
+    else
+        lookouts_dismiss(console);
     if (tab == TAB_APPROVALS && console->tabs[tab].cursor.row < 0) {
         console->tabs[tab].cursor.row = 0;
         APPROVALS_TAB.moved(console);
     }
     if (tab == TAB_TASKS && !console->tabs[tab].described)
-        console->tabs[tab].cursor.row = MAX(members_first_task(console) - 1, 0);
+        console->tabs[tab].cursor.row = MAX(tasks_foremost(console) - 1, 0);
     terminal_touch(console->terminal);
 }
 
@@ -95,6 +97,8 @@ static void on_teams(void *data)
 {
     Console *console = data;
     TEAMS_TAB.sift(console);
+    if (console->current == TAB_TEAMS)
+        lookouts_post(console);
     terminal_touch(console->terminal);
 }
 
@@ -142,6 +146,7 @@ static void run(Console *console, const TeamView *team)
     terminal_run(console->terminal);
 
     g_source_remove(connection);
+    lookouts_dismiss(console);
     g_clear_pointer(&console->board, board_free);
     g_clear_pointer(&console->help, document_free);
     prompt_close(console);

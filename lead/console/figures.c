@@ -34,6 +34,8 @@ const char *figure_note(const Member *member, Arena *arena)
 {
     if (member->waiting_for)
         return arena_printf(arena, "waits for %s", member->waiting_for);
+    if (member->spec.merges && !member->claim.task && !member->reason)
+        return "built in: merges, and runs the gates";
     return member->claim.task && member->claim.phase == PHASE_WAIT ? "needs approval" : member->reason;
 }
 

@@ -1,4 +1,5 @@
 /* The whole screen: the team's line, the tabs, what must not be missed, the panes and the bottom lines. */
+#include "base/text.h"
 #include "lead/console/state.h"
 #include "schemas/budget.h"
 
@@ -9,6 +10,7 @@ enum {
     GLANCE_ROWS = 6,
     NOTICE_ROWS = 4,
     HINT_GAP = 2,
+    GIST_BYTES = 400,
 };
 
 static void draw_progress(Pen *pen, const TaskCounts *counts, int columns)
@@ -126,9 +128,11 @@ static void draw_banners(Console *console, Area *area, Arena *arena)
         draw_banner(area, STYLE_BAD, "The team's local host is not running.", "`lead attach` starts it");
     if (!open || (console->current == TAB_APPROVALS && !console->help))
         return;
-    const char *first = approval_caption(catalog_item(board->approvals, 0), arena);
+    const Approval *first = catalog_item(board->approvals, 0);
+    g_autofree char *gist = text_clip(first->text, GIST_BYTES);
     const char *more = open > 1 ? arena_printf(arena, ", and %zu more", open - 1) : "";
-    draw_banner(area, STYLE_WARNING, arena_printf(arena, "Waiting for you: %s%s", first, more),
+    draw_banner(area, STYLE_WARNING,
+                arena_printf(arena, "Waiting for you: %s%s: %s", approval_caption(first, arena), more, gist),
                 console->writing ? "Tab, then a, reads it" : "a reads it");
 }
 
@@ -140,10 +144,12 @@ static void put_hint(Pen *pen, const char *label, const char *hint)
     pen_putf(pen, STYLE_FAINT, " %s ", hint);
 }
 
-static void put_bindings(Pen *pen, const Binding *bindings)
+static void put_bindings(Pen *pen, const Console *console, const Binding *bindings)
 {
+    const TabKind *kind = console->tabs[console->current].kind;
+    bool are_all_of_use = bindings != kind->bindings || !kind->offers;
     for (; bindings->label; bindings++)
-        if (bindings->hint)
+        if (bindings->hint && (are_all_of_use || kind->offers(console, bindings->keys[0])))
             put_hint(pen, bindings->label, bindings->hint);
 }
 
@@ -169,9 +175,9 @@ static void draw_hints(const Console *console, Pen pen)
         put_hint(&end, "q", console->zoomed ? "back" : "quit");
         const TabKind *kind = console->tabs[console->current].kind;
         if (kind->rows(console))
-            put_bindings(&pen, kind->bindings);
+            put_bindings(&pen, console, kind->bindings);
         if (console->board)
-            put_bindings(&pen, GLOBAL_BINDINGS);
+            put_bindings(&pen, console, GLOBAL_BINDINGS);
     }
 }
 
@@ -180,7 +186,7 @@ static void draw_foot(Console *console, Area *area)
     draw_hints(console, pen_at(area_take_bottom(area, 1), 0));
     if (console->prompt.answered)
         prompt_draw(console, pen_at(area_take_bottom(area, 1), 0));
-    else if (console->current == TAB_MEMBERS && members_chosen(console) && !console->help)
+    else if (console->current == TAB_MEMBERS && members_addressee(console) && !console->help)
         compose_draw(console, pen_at(area_take_bottom(area, 1), 0));
     int rows = MIN(document_height(console->notice, area->width), NOTICE_ROWS);
     if (rows)

@@ -1,6 +1,12 @@
 /* Where a key goes: to a question, the help, the input line, the tab, or the console as a whole. */
+#include "base/clock.h"
 #include "client/broker_start.h"
 #include "lead/console/state.h"
+
+enum {
+    WORD_LETTERS = 4,
+    WORD_PAUSE_MS = 1000,
+};
 
 static Tab *current(Console *console)
 {
@@ -192,10 +198,27 @@ static void press_in_line(Console *console, const Press *press)
         obey(console, GLOBAL_BINDINGS, key);
 }
 
+/* A key that is held down, as to scroll, counts once. Going to a tab, or to the end, is no slip. */
+static void note_letter(Console *console, int key)
+{
+    Spell *spell = &console->spell;
+    int64_t now = clock_monotonic();
+    bool is_prose = key >= ' ' && key <= '~' && !g_ascii_isdigit(key) && key != 'G';
+    bool is_letter = is_prose && !console->writing && !console->prompt.answered;
+    int before = now - spell->at < WORD_PAUSE_MS ? spell->letters : 0;
+    *spell = (Spell){is_letter ? before + (key != spell->last) : 0, key, now};
+}
+
+bool keys_spell_a_word(const Console *console)
+{
+    return console->spell.letters >= WORD_LETTERS;
+}
+
 void keys_press(void *data, const Press *press)
 {
     Console *console = data;
     int key = without_letters(press->key);
+    note_letter(console, press->key);
     document_clear(console->notice, false);
     if (console->prompt.answered) {
         prompt_press(console, press);

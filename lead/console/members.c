@@ -20,6 +20,12 @@ const Member *members_chosen(const Console *console)
     return tab_item(&console->tabs[TAB_MEMBERS]);
 }
 
+const Member *members_addressee(const Console *console)
+{
+    const Member *member = members_chosen(console);
+    return member && !member->spec.merges ? member : NULL;
+}
+
 static int64_t count_rows(const Console *console)
 {
     return console->tabs[TAB_MEMBERS].shown->len;
@@ -54,10 +60,12 @@ int64_t members_first_task(const Console *console)
     return first;
 }
 
-/* Those that have not run anywhere come last. */
+/* Those that have not run anywhere come last, but for the merger. */
 static int compare_places(const void *first, const void *second)
 {
     const Member *one = *(const Member *const *)first, *other = *(const Member *const *)second;
+    if (one->spec.merges != other->spec.merges)
+        return one->spec.merges - other->spec.merges;
     int order = one->host && other->host ? strverscmp(one->host, other->host) : !one->host - !other->host;
     return order ? order : (int)(one->id - other->id);
 }
@@ -133,9 +141,9 @@ static const char *describe(Console *console, Arena *arena)
         tab->described = member->id;
     }
     const char *note = figure_note(member, arena);
-    return arena_printf(arena, "%s%s%s: %s%s%s", spec->name, spec->role ? ", " : "",
-                        spec->role ? spec->role : "", enum_name(&MEMBER_STATE_TYPE, member->state),
-                        note ? ", " : "", note ? note : "");
+    const char *role = g_strcmp0(spec->role, spec->name) != 0 ? spec->role : NULL;
+    return arena_printf(arena, "%s%s%s: %s%s%s", spec->name, role ? ", " : "", role ? role : "",
+                        enum_name(&MEMBER_STATE_TYPE, member->state), note ? ", " : "", note ? note : "");
 }
 
 static void interrupt(Console *console)
@@ -176,6 +184,11 @@ static void shut_down(Console *console)
                 &(Prompt){label, .about = member->spec.name, .yes_or_no = true, .answered = on_shut_down});
 }
 
+static bool offers(const Console *console, int key)
+{
+    return key != 'm' || members_addressee(console);
+}
+
 const TabKind MEMBERS_TAB = {
     .title = "Members",
     .if_empty = "No members. s adds one.",
@@ -193,4 +206,5 @@ const TabKind MEMBERS_TAB = {
     .describe = describe,
     .sift = sift,
     .moved = moved,
+    .offers = offers,
 };

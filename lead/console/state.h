@@ -46,6 +46,8 @@ typedef struct {
     void (*sift)(Console *console);
     /* After the user has moved the cursor. May be NULL. */
     void (*moved)(Console *console);
+    /* Whether the key is of use on the chosen row, and so is hinted at. May be NULL. */
+    bool (*offers)(const Console *console, int key);
 } TabKind;
 
 extern const TabKind MEMBERS_TAB, TASKS_TAB, MESSAGES_TAB, APPROVALS_TAB, TEAMS_TAB;
@@ -70,6 +72,7 @@ typedef enum {
     DRAFT_MEMBER,
     DRAFT_TEAM,
     DRAFT_FEEDBACK,
+    DRAFT_ADVICE,
     DRAFT_BUDGET,
     DRAFT_COUNT,
 } Draft;
@@ -82,6 +85,12 @@ typedef struct {
     bool yes_or_no, may_be_blank;
     void (*answered)(Console *console, const char *about, const char *answer);
 } Prompt;
+
+/* The letters that were last pressed as keys, one straight after the other. */
+typedef struct {
+    int letters, last;
+    int64_t at;
+} Spell;
 
 /* All that ends with a switch to another team. */
 typedef struct {
@@ -105,12 +114,14 @@ struct Console {
     Terminal *terminal;
     Errands *errands;
     Catalog *teams;
-    Board *board; /* NULL while there is no team */
+    GHashTable *lookouts; /* NULL unless the teams are shown */
+    Board *board;         /* NULL while there is no team */
     bool was_connected;
 
     Tab tabs[TAB_COUNT];
     TabId current;
     bool zoomed, writing, delegates;
+    Spell spell;
     Input *line, *answer;
     Prompt prompt; /* open if it has `answered` */
     Arena *prompt_arena;
@@ -139,6 +150,8 @@ void frame_draw(void *data, Area screen);
 /* keys.c */
 extern const Binding GLOBAL_BINDINGS[];
 void keys_press(void *data, const Press *press);
+/* Whether the last keys look like a word, which was meant for the input line. */
+bool keys_spell_a_word(const Console *console);
 
 /* help.c */
 void help_open(Console *console);
@@ -166,9 +179,13 @@ bool members_choose(Console *console, const char *name);
 bool members_escape(Console *console);
 /* The lowest id of a task that is being worked on, or 0. */
 int64_t members_first_task(const Console *console);
+/* The chosen one, unless it is the built-in merger, which takes no orders. */
+const Member *members_addressee(const Console *console);
 
 /* tasks.c */
 bool task_matches(const void *item, const char *sought);
+/* The first that is worked on, else one that waits for the user; else 0. */
+int64_t tasks_foremost(const Console *console);
 /* The tasks around those that run, with no cursor. */
 void tasks_glance(Console *console, Area area, Arena *arena);
 
@@ -178,6 +195,12 @@ bool message_matches(const void *item, const char *sought);
 /* approvals.c */
 const char *approval_caption(const Approval *approval, Arena *arena);
 void approvals_read_next(Console *console);
+/* The first open one about this task, or NULL. */
+const Approval *approvals_of_task(const Console *console, int64_t task);
+
+/* lookouts.c */
+void lookouts_post(Console *console);
+void lookouts_dismiss(Console *console);
 
 /* teams.c */
 void teams_welcome(Area area);

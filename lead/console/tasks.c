@@ -42,10 +42,20 @@ static void sift(Console *console)
     ledger_search(console->board->tasks, console->tabs[TAB_TASKS].sought);
 }
 
+int64_t tasks_foremost(const Console *console)
+{
+    const Catalog *approvals = console->board->approvals;
+    int64_t running = members_first_task(console);
+    return running || !catalog_count(approvals) ? running
+                                                : ((const Approval *)catalog_item(approvals, 0))->task;
+}
+
 static const char *obstacle(const Task *task, Arena *arena)
 {
     if (task->status == TASK_FAILED || task->stuck)
         return task->stuck ? task->stuck : task->end.error;
+    if (task->end.verdict && task->end.verdict != VERDICT_APPROVE)
+        return enum_name(&VERDICT_TYPE, task->end.verdict);
     if (task->status != TASK_PENDING || !task->blocked_by.len)
         return NULL;
     GString *text = g_string_new("waits for");
@@ -73,10 +83,11 @@ static void add_row(Console *console, Grid *grid, int64_t id)
     }
     Style style;
     const char *standing = task_standing(task, &style);
-    grid_add(grid, style, standing);
+    bool asks = approvals_of_task(console, id);
+    grid_add(grid, asks ? STYLE_WARNING : style, standing);
     grid_add(grid, STYLE_PLAIN, task->owner);
     grid_add(grid, STYLE_FAINT, time_taken(task, grid->arena));
-    grid_end_row(grid, STYLE_PLAIN, task->spec.subject, obstacle(task, grid->arena));
+    grid_end_row(grid, STYLE_PLAIN, task->spec.subject, asks ? "waits for you" : obstacle(task, grid->arena));
 }
 
 static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
@@ -94,7 +105,7 @@ static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
 void tasks_glance(Console *console, Area area, Arena *arena)
 {
     const TaskCounts *counts = &console->board->view.team.counts;
-    int64_t running = members_first_task(console);
+    int64_t running = tasks_foremost(console);
     Cursor cursor = {.row = -1, .top = (running ? running - 1 : counts->completed) - ROWS_BEFORE_THE_RUNNING};
     Grid grid = {.headings = HEADINGS, .arena = arena};
     paint_rule(area_take_top(&area, 1), "Tasks", arena_take(arena, task_counts_describe(counts)));

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
@@ -10,6 +9,7 @@
 
 #include "base/files.h"
 #include "lead/display/companion.h"
+#include "lead/display/takeover.h"
 #include "lead/display/tmux.h"
 #include "lead/preferences.h"
 
@@ -30,7 +30,7 @@ Display display_preferred(Invocation *lead)
     Preferences preferences;
     trust.confirm = NULL;
     if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, NULL))
-        return DISPLAY_IN_PROCESS;
+        return DISPLAY_UNSET;
     return preferences.all.run.display ? preferences.all.run.display : DISPLAY_AUTO;
 }
 
@@ -100,46 +100,14 @@ static void say_where(const char *session)
     screen_note("the workers' panes are in a tmux session; to see them: tmux attach -t %s", session);
 }
 
-static void unblock_signals(G_GNUC_UNUSED void *data)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
-/* A signal that asks us to end is left pending, for whoever follows the team next. */
-static void await_client(pid_t client, const sigset_t *awaited)
-{
-    while (waitpid(client, NULL, WNOHANG) == 0) {
-        int number = sigwaitinfo(awaited, NULL);
-        if (number == SIGINT || number == SIGTERM) {
-            kill(client, SIGTERM);
-            waitpid(client, NULL, 0);
-            raise(number);
-            return;
-        }
-    }
-}
-
 void display_visit(const Panes *panes, bool may_block)
 {
     if (!panes->session)
         return;
     g_autoptr(Arena) arena = arena_new();
     const char *argv[] = {"tmux", "attach-session", "-t", arena_printf(arena, "=%s", panes->session), NULL};
-    sigset_t awaited, before;
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SIGCHLD);
-    sigaddset(&awaited, SIGINT);
-    sigaddset(&awaited, SIGTERM);
-    sigprocmask(SIG_BLOCK, &awaited, &before);
-    /* Unlike our other children it needs the terminal, and so our session. */
-    GPid client;
-    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN;
-    if (may_block && user_can_be_asked() && isatty(STDOUT_FILENO) &&
-        g_spawn_async(NULL, (char **)argv, NULL, flags, unblock_signals, NULL, &client, NULL))
-        await_client(client, &awaited);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    if (may_block && takeover_is_possible())
+        takeover_run(argv);
     if (session_exists(panes->session, arena))
         say_where(panes->session);
 }

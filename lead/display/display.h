@@ -1,12 +1,11 @@
-/* --display: whether a team's workers get tmux panes, and for how long. Trouble with them never fails a run.
- */
+/* Whether a team's workers get tmux panes, and for how long. Trouble with them never fails a run. */
 #pragma once
 
 #include "lead/invocation.h"
 
 /* Before the team is submitted: refuses `tmux` where there is none. */
 bool display_check(Display display, GError **error);
-/* What the flags and settings say, without asking for trust. */
+/* What the flags and settings say, without asking for trust; unset if they cannot be read. */
 Display display_preferred(Invocation *lead);
 
 typedef struct {

@@ -3,13 +3,11 @@
 #include <signal.h>
 
 #include "base/children.h"
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "schemas/codec/json.h"
 
 #define VARIABLE_PREFIX "SQUADBUS_NOTIFY_"
-#define PATIENCE MINUTE
 
 enum {
     AT_ONCE = 32,
@@ -19,6 +17,7 @@ enum {
 
 struct Herald {
     const Charter *charter;
+    int64_t patience;
     Children *children;
     GQueue waiting;
     size_t running;
@@ -101,7 +100,7 @@ static void start_call(Call *call)
     if (call->pid < 0)
         end_call(call, error->message);
     else
-        call->timer = g_timeout_add(PATIENCE, on_overdue, call);
+        call->timer = g_timeout_add((guint)MIN(herald->patience, G_MAXINT), on_overdue, call);
 }
 
 static void start_waiting_calls(Herald *herald)
@@ -110,10 +109,10 @@ static void start_waiting_calls(Herald *herald)
         start_call(g_queue_pop_head(&herald->waiting));
 }
 
-Herald *herald_new(const Charter *charter)
+Herald *herald_new(const Charter *charter, int64_t patience)
 {
     Herald *herald = g_new(Herald, 1);
-    *herald = (Herald){.charter = charter, .children = children_new(NULL, NULL)};
+    *herald = (Herald){.charter = charter, .patience = patience, .children = children_new(NULL, NULL)};
     return herald;
 }
 

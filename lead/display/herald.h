@@ -5,8 +5,8 @@
 
 typedef struct Herald Herald;
 
-/* The charter must outlive it. */
-Herald *herald_new(const Charter *charter);
+/* The charter must outlive it. A command is killed when it has run for `patience`. */
+Herald *herald_new(const Charter *charter, int64_t patience);
 /* Runs the main loop until every command has ended or run out of time. */
 void herald_free(Herald *herald);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Herald, herald_free)

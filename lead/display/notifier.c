@@ -29,6 +29,7 @@ const OptionGroup NOTIFIER_OPTIONS = {
     .options = (const Option[]){{"host", "KEY",
                                  "The team whose local host has this key, once standard input ends", 0},
                                 {"since", "SEQ", "With --host: begin after this event", 0},
+                                {"timeout", "DURATION", "Kill a command that has run for this long (1m)", 0},
                                 {0}},
 };
 
@@ -223,7 +224,8 @@ static bool follow_events(Notifier *notifier, GError **error)
 bool notifier_run(Invocation *lead, GError **error)
 {
     Notifier notifier = {.lead = lead, .host_key = flag_text(lead, "host")};
-    if (!companion_connect(lead, error) ||
+    int64_t patience = MINUTE;
+    if (!flag_duration(lead, "timeout", &patience, error) || !companion_connect(lead, error) ||
         !(notifier.host_key ? find_team(&notifier, error) : invocation_team(lead, &notifier.team, error)))
         return false;
     if (!notifier.team.team.id)
@@ -233,7 +235,7 @@ bool notifier_run(Invocation *lead, GError **error)
                     "team %s has no notify command; give one with --notify when a team is made",
                     notifier.team.team.spec.name);
     const char *since = flag_text(lead, "since");
-    g_autoptr(Herald) herald = herald_new(&notifier.team.charter);
+    g_autoptr(Herald) herald = herald_new(&notifier.team.charter, patience);
     notifier.herald = herald;
     notifier.mark_path = mark_path(lead, &notifier.team.team);
     notifier.cursor = notifier.since = since ? g_ascii_strtoll(since, NULL, 10) : notifier.team.team.events;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "lead/report/html.h"
 #include "lead/view/view.h"
+#include "schemas/names.h"
 
 enum {
     /* A lane is measured in hundredths of a per cent. */
@@ -140,6 +141,17 @@ static void put_bar(const Timeline *timeline, const Bar *bar)
              width >= LABELLED_WIDTH && !bar->approval ? label : "");
 }
 
+static void put_lane(const Timeline *timeline, const char *name, const char *host)
+{
+    const Track *track = g_hash_table_lookup(timeline->tracks, name);
+    PAGE_PUT(timeline->sheet->page, "lane", "worker", name, "host", host);
+    LIST_EACH (bar, track->work)
+        put_bar(timeline, bar);
+    LIST_EACH (bar, track->waits)
+        put_bar(timeline, bar);
+    PAGE_PUT(timeline->sheet->page, "lane-end");
+}
+
 bool html_timeline(Sheet *sheet, GError **error)
 {
     const Report *report = sheet->report;
@@ -150,6 +162,9 @@ bool html_timeline(Sheet *sheet, GError **error)
     Timeline timeline = {sheet, tracks, claimants, report->created_at, MAX(end - report->created_at, 1)};
     LIST_EACH (member, sheet->members)
         g_hash_table_insert(tracks, (void *)member->spec.name, ARENA_NEW(sheet->lead->arena, Track));
+    /* For the questions that concern no member, such as a hard gate. */
+    Track leads = {0};
+    g_hash_table_insert(tracks, LEAD_NAME, &leads);
     if (!paging_read_feed(sheet->lead, &(FeedRead){.stream = FEED_EVENTS}, take_feed, &timeline, error))
         return false;
 
@@ -161,13 +176,10 @@ bool html_timeline(Sheet *sheet, GError **error)
             continue;
         bool names_host =
             member->host && g_str_has_suffix(member->spec.name, page_text(page, ".%s", member->host));
-        PAGE_PUT(page, "lane", "worker", member->spec.name, "host", names_host ? "" : member->host);
-        LIST_EACH (bar, track->work)
-            put_bar(&timeline, bar);
-        LIST_EACH (bar, track->waits)
-            put_bar(&timeline, bar);
-        PAGE_PUT(page, "lane-end");
+        put_lane(&timeline, member->spec.name, names_host ? "" : member->host);
     }
+    if (leads.waits.len)
+        put_lane(&timeline, LEAD_NAME, "");
     PAGE_PUT(page, "timeline-end");
     return true;
 }

@@ -11,6 +11,8 @@
 #include "lead/report/summary.h"
 #include "lead/view/records.h"
 
+#define WORD_JOINER "&#8288;"
+
 enum {
     ROWS = 50,
     CELL_BYTES = 160,
@@ -26,6 +28,9 @@ void markdown_put_text(const char *text)
         if (strchr("\\`*_[]<>|&~#$", *at) && !inside_word)
             putchar('\\');
         putchar(*at);
+        /* GitHub would notify whoever has that name, and heeds no backslash there. */
+        if (*at == '@' && g_ascii_isalnum(at[1]) && (at == line || !g_ascii_isalnum(at[-1])))
+            printf(WORD_JOINER);
     }
 }
 

@@ -19,13 +19,14 @@ typedef enum {
     STAGE_NONE,
     STAGE_CHOICE,
     STAGE_FEEDBACK,
+    STAGE_ADVICE, /* feedback that goes with a yes */
     STAGE_SENT,
 } Stage;
 
 typedef struct {
     Arena *arena;
     Approval approval;
-    bool put_off;
+    bool put_off, has_rung;
 } Item;
 
 struct Asking {
@@ -59,13 +60,16 @@ static void prompt(const Asking *asking)
 {
     if (can_ask(asking))
         tcflush(STDIN_FILENO, TCIFLUSH);
-    if (asking->stage == STAGE_FEEDBACK) {
-        screen_put(asking->screen, STYLE_WARNING, "What should change?");
+    if (asking->stage != STAGE_CHOICE) {
+        screen_put(asking->screen, STYLE_WARNING,
+                   asking->stage == STAGE_FEEDBACK ? "What should change?"
+                                                   : "What feedback goes with your yes?");
         printf(" (nothing goes back) ");
     } else {
         screen_put(asking->screen, STYLE_WARNING, "Waiting for you. Approve?");
-        printf(" [y]es, %s[n]o with feedback, [l]ater: ",
-               asking->current->approval.kind == APPROVAL_KIND_PERMISSION ? "[a]lways, " : "");
+        printf(" [y]es, %s[n]o, [l]ater: ", asking->current->approval.kind == APPROVAL_KIND_PERMISSION
+                                                ? "[a]lways, "
+                                                : "yes with [f]eedback, ");
     }
     fflush(stdout);
 }
@@ -95,6 +99,9 @@ static void ask_next(Asking *asking)
         asking->current = item;
         asking->stage = STAGE_CHOICE;
         ticker_hide(asking->ticker);
+        if (!item->has_rung)
+            putchar('\a');
+        item->has_rung = true;
         APPROVAL_VIEW.print_block(asking->screen, &item->approval);
         prompt(asking);
     }
@@ -149,15 +156,17 @@ static bool means(const char *answer, const char *word)
 
 static void take_answer(Asking *asking, const char *answer)
 {
-    bool always = asking->current->approval.kind == APPROVAL_KIND_PERMISSION && means(answer, "always");
-    if (asking->stage == STAGE_FEEDBACK && *answer) {
-        decide(asking, (ApprovalDecide){.feedback = answer});
+    bool is_permission = asking->current->approval.kind == APPROVAL_KIND_PERMISSION;
+    bool always = is_permission && means(answer, "always");
+    if (asking->stage != STAGE_CHOICE && *answer) {
+        decide(asking, (ApprovalDecide){.approve = asking->stage == STAGE_ADVICE, .feedback = answer});
     } else if (always || means(answer, "yes")) {
         decide(asking, (ApprovalDecide){.approve = true, .always = always});
     } else if (means(answer, "later")) {
         put_off(asking);
     } else {
-        asking->stage = means(answer, "no") ? STAGE_FEEDBACK : STAGE_CHOICE;
+        bool advises = !is_permission && means(answer, "feedback");
+        asking->stage = means(answer, "no") ? STAGE_FEEDBACK : advises ? STAGE_ADVICE : STAGE_CHOICE;
         prompt(asking);
     }
 }
@@ -273,7 +282,7 @@ void asking_take_event(Asking *asking, const Event *event)
 
 bool asking_is_waiting(const Asking *asking)
 {
-    return asking && (asking->stage == STAGE_CHOICE || asking->stage == STAGE_FEEDBACK);
+    return asking && asking->stage != STAGE_NONE && asking->stage != STAGE_SENT;
 }
 
 /* Half an answer must reach neither the next question nor the shell. */

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "client/local_host.h"
 #include "lead/display/display.h"
+#include "lead/display/takeover.h"
 #include "lead/plans/write_back.h"
 #include "lead/report/deliver.h"
 #include "lead/run/vigil.h"
@@ -38,6 +39,7 @@ static bool await_team(Invocation *lead, const TeamView *team, const FollowOptio
                   .or_blocked = !attended && !options->wait_when_blocked},
         .timeout = options->timeout,
         .in_charge = !options->bystander,
+        .in_console = options->display == DISPLAY_IN_PROCESS && takeover_is_possible(),
         .quiet = options->quiet,
     };
     invocation_pin_team(lead, team->team.id);
@@ -82,16 +84,19 @@ static bool conclude(Invocation *lead, const VigilEnd *end, const FollowOptions 
 
 bool follow_team(Invocation *lead, const TeamView *team, const FollowOptions *options, GError **error)
 {
-    Display display = options->display || options->bystander ? options->display : display_preferred(lead);
-    Panes panes =
-        display_open(lead, team, options->quiet && display == DISPLAY_AUTO ? DISPLAY_IN_PROCESS : display);
+    FollowOptions chosen = *options;
+    if (!options->display && !options->bystander)
+        chosen.display = display_preferred(lead);
+    if (options->quiet && chosen.display != DISPLAY_TMUX)
+        chosen.display = DISPLAY_UNSET;
+    Panes panes = display_open(lead, team, chosen.display);
     /* The session lasts as long as the team, and so must the wait. */
     bool to_its_end = team->team.spec.one_run && !options->tasks.len;
     display_visit(&panes, to_its_end && !options->timeout);
     TeamView now = *team;
     VigilEnd end;
     bool awaited = (!panes.session || ask_team_get(lead, &(TeamGet){0}, &now, error)) &&
-                   await_team(lead, &now, options, to_its_end, &end, error);
+                   await_team(lead, &now, &chosen, to_its_end, &end, error);
     display_close(&panes);
     return awaited && conclude(lead, &end, options, error);
 }
@@ -101,6 +106,7 @@ bool follow_stop(Invocation *lead, const TeamView *team, const FollowOptions *op
     VigilEnd end;
     FollowOptions hushed = *options;
     hushed.quiet = true;
+    hushed.display = DISPLAY_UNSET;
     if (!await_team(lead, team, &hushed, true, &end, error))
         return false;
     if (end.cause != VIGIL_REACHED)

@@ -3,13 +3,18 @@
 #include <signal.h>
 
 #include "base/signals.h"
+#include "lead/display/takeover.h"
 #include "lead/run/baseline.h"
 #include "lead/run/progress.h"
 #include "schemas/codec/fields.h"
 
 typedef struct {
     Invocation *lead;
-    Progress *progress;
+    const TeamView *team;
+    const VigilTerms *terms;
+    Takeover *console;
+    TextList remarks;   /* they wait while the console is open */
+    Progress *progress; /* NULL meanwhile */
     VigilEnd *end;
     GError *error;
     StopMode asked;
@@ -20,6 +25,39 @@ typedef struct {
 static bool is_over(const Vigil *vigil)
 {
     return vigil->end->cause != VIGIL_UNENDED || vigil->error;
+}
+
+static void remark(void *data, const char *text)
+{
+    Vigil *vigil = data;
+    if (vigil->progress)
+        progress_remark(vigil->progress, text);
+    else
+        *LIST_PUSH(vigil->lead->arena, &vigil->remarks) = arena_text(vigil->lead->arena, text);
+}
+
+static void close_console(Vigil *vigil)
+{
+    g_clear_pointer(&vigil->console, takeover_end);
+    LIST_EACH (text, vigil->remarks)
+        screen_note("%s", *text);
+    vigil->remarks.len = 0;
+}
+
+static void show_progress(Vigil *vigil)
+{
+    vigil->progress = progress_new(vigil->lead->client, vigil->team, !vigil->terms->until.or_blocked);
+}
+
+static void on_console_left(void *data)
+{
+    Vigil *vigil = data;
+    close_console(vigil);
+    if (is_over(vigil))
+        return;
+    screen_note("the team goes on, and is still followed here; Ctrl-C %s",
+                vigil->terms->in_charge ? "stops it" : "leaves it alone");
+    show_progress(vigil);
 }
 
 static void on_standstill(void *data, const void *reply, const GError *error)
@@ -55,10 +93,10 @@ static void on_stop_answered(void *data, G_GNUC_UNUSED const void *reply, const 
     }
 }
 
-static void ask_to_stop(Vigil *vigil, StopMode mode, const char *remark)
+static void ask_to_stop(Vigil *vigil, StopMode mode, const char *what)
 {
     Client *client = vigil->lead->client;
-    progress_remark(vigil->progress, remark);
+    remark(vigil, what);
     vigil->asked = mode;
     client_forget(client, vigil->stop_call);
     vigil->stop_call = client_send(client, OP_TEAM_STOP, &(TeamStop){.mode = mode}, on_stop_answered, vigil);
@@ -95,11 +133,6 @@ static void on_hangup(void *data)
     leave(data, SIGHUP);
 }
 
-static void on_baseline_failed(void *data, const char *notice)
-{
-    progress_remark(((Vigil *)data)->progress, notice);
-}
-
 static void take_signals(Vigil *vigil)
 {
     vigil->interrupt_watch = signal_watch(SIGINT, on_interrupt, vigil);
@@ -130,11 +163,14 @@ bool vigil_keep(Invocation *lead, const TeamView *team, const VigilTerms *terms,
     if (!client)
         return false;
     *end = (VigilEnd){.team = *team};
-    Vigil vigil = {.lead = lead, .end = end};
+    Vigil vigil = {.lead = lead, .team = team, .terms = terms, .end = end};
     if (terms->in_charge)
         take_signals(&vigil);
-    vigil.progress = progress_new(client, team, !terms->until.or_blocked);
-    Baseline *baseline = terms->quiet ? NULL : baseline_watch(client, team, on_baseline_failed, &vigil);
+    if (terms->in_console && team->team.state != TEAM_ARCHIVED)
+        vigil.console = takeover_console(lead, team->team.spec.name, on_console_left, &vigil);
+    if (!vigil.console)
+        show_progress(&vigil);
+    Baseline *baseline = terms->quiet ? NULL : baseline_watch(client, team, remark, &vigil);
     vigil.wait_call = client_send(client, OP_TEAM_WAIT, &terms->until, on_standstill, &vigil);
     if (terms->timeout)
         vigil.timer = g_timeout_add((guint)MIN(terms->timeout, G_MAXINT), on_timeout, &vigil);
@@ -144,7 +180,8 @@ bool vigil_keep(Invocation *lead, const TeamView *team, const VigilTerms *terms,
 
     if (baseline)
         baseline_end(baseline, end->cause == VIGIL_REACHED || end->cause == VIGIL_BLOCKED);
-    progress_free(vigil.progress);
+    close_console(&vigil);
+    g_clear_pointer(&vigil.progress, progress_free);
     client_forget(client, vigil.wait_call);
     client_forget(client, vigil.stop_call);
     g_clear_handle_id(&vigil.timer, g_source_remove);

@@ -8,7 +8,8 @@ typedef struct {
     int64_t timeout; /* 0 for none */
     /* Ctrl-C stops the team; a second, or SIGTERM, cancels it; a third, or SIGHUP, leaves. */
     bool in_charge;
-    bool quiet; /* no notice of a gate that fails on the base */
+    bool in_console; /* the console has the terminal, until the user leaves it */
+    bool quiet;      /* no notice of a gate that fails on the base */
 } VigilTerms;
 
 typedef enum {

@@ -4,9 +4,18 @@ import os
 import signal
 
 import acp
+from blueprints import write
+from crew import Crew, Repository, fails, request_changes, writes
 from machines import join, listen
 from screens import Screen
 from squad import is_alive, wait_for
+
+GATED = """
+on_failure: escalate
+members: {ann: {role: engineer}}
+tasks:
+  work: {prompt: Work}
+  ship: {gate: 'Ship it?', after: work}"""
 
 
 def test_members_are_shown_by_host_with_state_task_context_and_spend(squad):
@@ -307,10 +316,77 @@ def test_a_permission_is_allowed_for_good_all_are_told_and_a_member_is_shut_down
     squad.add("Job")
     screen = Screen(squad).lead()
     screen.expect("Waiting for you: permission from ann")
-    screen.press("a", "Y", "y")
+    screen.press("a")
+    screen.expect("y approve  n reject  Y always")
+    screen.press("Y", "y")
     screen.expect("1/1 done", "ann: idle")
     screen.enter("*Thank you")
     screen.expect("to ann")
     assert squad.json("messages")[-1]["type"] == "broadcast"
     screen.press("x", "y")
     screen.expect("ann has shut down.", "ann: stopped")
+
+
+def test_a_retry_and_a_hard_gate_are_answered_and_the_merger_takes_no_orders(squad):
+    repository = Repository.create(squad)
+    crew = Crew(squad).start(write(squad.user_home / "b.yaml", GATED), "--on-blocked", "wait")
+    crew.play({"ann": fails}, until=lambda: crew.told and squad.json("approvals"))
+    screen = Screen(squad, 100).lead()
+    screen.expect("Waiting for you: decision from ann for task 1: Task 1 (work) has failed")
+    screen.press("a", "F")
+    screen.enter("Try the other port")
+    turn = crew.turn("ann")
+    assert "Try the other port" in turn.prompt
+    writes("a")(turn)
+    turn.end("Done")
+
+    screen.expect("Waiting for you: gate for task 2: Ship it?")
+    screen.press("G", "m")
+    assert "merge>" not in screen.expect_line("^›.* merge .* built in")
+    screen.press("t")
+    screen.expect_line("^› +2 +pending .* ship +waits for you")
+    screen.press("Tab", "Tab", "Enter")
+    assert "$ budget" not in screen.expect("If approved")
+    screen.press("y")
+    screen.expect("archived, completed")
+    assert crew.report()["files"] == ["a"] and "squad/t" in repository.branches()
+
+
+def test_a_word_that_is_typed_outside_the_input_line_approves_nothing(squad):
+    squad.team()
+    squad.busy("ann", "--plan").end("Drop the table")
+    screen = Screen(squad).lead()
+    screen.expect("Waiting for you")
+    screen.press("a")
+    screen.expect("If rejected")
+    screen.type("okay")
+    screen.expect("Approve 1? y or n")
+    screen.press("Enter")
+    screen.expect_gone("y or n")
+    assert squad.await_approval()["id"] == "1"
+
+
+def test_the_list_of_teams_follows_those_that_are_not_shown(squad):
+    squad.team(name="other")
+    turn = squad.busy("ann", "--plan")
+    squad.team(name="mine")
+    screen = Screen(squad).lead("--team", "mine")
+    screen.expect("No members")
+    screen.press("T")
+    screen.expect_line("other +running +1 +0/1 +/")
+    turn.end("A plan")
+    screen.expect_line("other +running +1 +0/1 +1 +/")
+    squad.lead("cancel", "--team", "other")
+    screen.expect_line("other +cancelled")
+
+
+def test_a_review_that_did_not_approve_says_so_in_the_list(squad):
+    squad.team()
+    turn = squad.busy("ann")
+    request_changes(turn, "Off by one")
+    turn.end("See the finding")
+    screen = Screen(squad).lead()
+    screen.expect("1/1 done")
+    screen.press("t")
+    screen.expect_line("completed +ann +Work of ann +request_changes")
+    screen.expect("a.txt: Off by one")

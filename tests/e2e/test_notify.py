@@ -1,5 +1,6 @@
 """The `notify` setting."""
 
+import glob
 import json
 import os
 import signal
@@ -7,7 +8,7 @@ import signal
 import pytest
 from blueprints import ONE_TASK, blueprint, repository_config, user_config
 from mcp_client import McpClient
-from squad import wait_for
+from squad import PATIENCE, wait_for
 
 RECORD = "cat >>notices"
 HOSTILE = "$(touch pwned) `touch pwned` '; touch pwned #\nsecond line"
@@ -21,6 +22,10 @@ def notices(squad, count):
 
 def notifiers(squad):
     return [pid for pid, argv in squad.processes().items() if argv[1:2] == ["notifier"]]
+
+
+def holds_a_mark(squad, pid):
+    return any(f"{squad.home}/notify/" in os.path.realpath(link) for link in glob.glob(f"/proc/{pid}/fd/*"))
 
 
 def all_notices(squad):
@@ -126,3 +131,15 @@ def test_a_models_team_has_the_users_own_command(squad):
     assert "approval" not in lead.call("TeamCreate", name="t")
     lead.call("Spawn", name="ann", argv=["cat"])
     assert notices(squad, 1)[0]["event"] == "approval_opened"
+
+
+def test_a_command_that_runs_out_of_time_is_killed_with_its_children(squad):
+    squad.team("--notify", "sleep 600 & sleep 601")
+    wait_for(lambda: list(squad.home.glob("notify/*")), "the notifier's mark")
+    squad.signal_all(signal.SIGKILL, notifiers(squad))
+    wait_for(lambda: not notifiers(squad))
+    with squad.start("notifier", "--timeout", "200ms") as notifier:
+        wait_for(lambda: holds_a_mark(squad, notifier.pid), "the notifier to begin")
+        squad.lead("cancel")
+        assert "for run_ended: ran out of time" in notifier.communicate(timeout=PATIENCE)[1]
+    wait_for(lambda: not squad.workers(), "its processes to end")

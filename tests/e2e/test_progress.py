@@ -1,9 +1,14 @@
 """What a followed run shows on a terminal, and answering approvals there."""
 
+import os
+import signal
+
+import acp
 import pytest
 from blueprints import blueprint
 from crew import Crew, Repository
 from screens import Screen
+from squad import wait_for
 
 QUESTION = "Approve? [y]es"
 
@@ -114,3 +119,70 @@ def test_no_gate_is_noted_that_passes_or_in_a_quiet_run(squad, gate, flags):
     squad.lead("cancel")
     crew.report(status=1)
     assert BASELINE_NOTICE not in crew.notes
+
+
+def test_a_question_rings_the_bell_and_a_yes_can_have_feedback(squad):
+    screen, turn = planning(squad, "ann")
+    turn.end("Drop the table")
+    screen.expect("yes with [f]eedback")
+    assert screen.fact("window_bell_flag") == "1"
+    screen.enter("f")
+    screen.expect("What feedback goes with your yes?")
+    screen.enter("no hurry")
+    assert "no hurry" in squad.puppets[0].turn("task").prompt
+    assert states(squad) == [("approved", "no hurry")]
+
+
+def test_always_allows_a_permission_for_good(squad):
+    squad.team()
+    rules = [["Job", ["sh", "true"], ["sh", "true"], ["complete", "1"]]]
+    acp.spawn(squad, "ann", rules, "--permissions", "ask")
+    squad.add("Job")
+    screen = Screen(squad, 100, 40).lead("attach")
+    screen.expect("[a]lways")
+    screen.enter("a")
+    screen.expect("status=0")
+    assert states(squad) == [("approved", None)]
+
+
+def in_the_console(squad, *flags):
+    path = blueprint(squad, """
+        members: {ann: {agent: shell}}
+        tasks:
+          work: {command: 'echo at work; until test -e go; do sleep 0.02; done'}
+          ship: {gate: 'Ship it?', after: work}""")
+    screen = Screen(squad, 100).lead("run", path, "--display", "in-process", *flags)
+    screen.expect("1 Members", "│ at work")
+    return screen
+
+
+def test_in_process_is_the_console_until_the_report(squad):
+    screen = in_the_console(squad)
+    (squad.work / "go").touch()
+    screen.expect("Waiting for you: gate")
+    screen.press("a")
+    screen.expect("If approved")
+    screen.press("y")
+    screen.expect("Completed: ", "status=0")
+    assert screen.fact("alternate_on") == "0"
+    screen.enter("echo $((6 * 7))")
+    screen.expect("echo $((6 * 7))\n42")
+
+
+def test_after_the_console_is_left_the_run_is_followed_and_asks_in_place(squad):
+    screen = in_the_console(squad)
+    (squad.work / "go").touch()
+    screen.expect("Waiting for you: gate")
+    screen.press("C-c")
+    screen.expect("the team goes on", QUESTION)
+    screen.enter("y")
+    screen.expect("Completed: ", "status=0")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_the_console_ends_with_the_run_that_opened_it(squad, number):
+    screen = in_the_console(squad)
+    os.kill(screen.pid(), number)
+    wait_for(lambda: all(argv[1:2] != ["console"] for argv in squad.processes().values()), "the console to end")
+    if number == signal.SIGTERM:
+        screen.expect("cancelling", "Cancelled: ", "status=1")

@@ -4,8 +4,10 @@ import json
 import re
 from html.parser import HTMLParser
 
+import acp
 from blueprints import blueprint
 from crew import Crew, Repository, writes
+from squad import wait_for
 
 HOSTILE = '<script>alert(1)</script><img src=x onerror="y"> &amp; "quoted"'
 CHAIN = """
@@ -146,3 +148,29 @@ def test_both_have_a_squads_answer_whole_and_as_text(squad):
     assert answer.strip() in page_of(squad).text["answers"]
     markdown = squad.lead("result", "--format", "markdown").stdout
     assert f"\n\n    # All is well\n    \n    {HOSTILE}\n    {'word ' * 19}word\n    word " in markdown
+
+
+def test_the_page_has_each_workers_tokens_and_cost(squad):
+    squad.team()
+    for task, (name, tokens, usd) in enumerate([("ann", 1200, 1.25), ("bob", 34, 0.5)], 1):
+        acp.spawn(squad, name, [["Job", ["use", tokens], ["cost", usd], ["complete", str(task)]]])
+        squad.add("Job", "--owner", name)
+        wait_for(lambda: squad.member(name)["tokens"], "its use to be reported")
+    page = page_of(squad)
+    assert re.search(r"Tokens\s*Cost.*ann.*1200\s*1\.25usd.*bob.*34\s*0\.50?usd", page.text["spend"], re.S)
+    assert "1234" in page.text[""] and "1.75usd" in page.text[""]
+
+
+def test_the_wait_at_a_hard_gate_is_on_the_timeline(squad):
+    squad.lead("run", blueprint(squad, """
+        members: {ann: {agent: shell}}
+        tasks: {work: {command: 'true'}, ship: {gate: 'Ship it?', after: work}}"""), status=6)
+    page = page_of(squad)
+    assert [bar["class"] for bar in page.find("timeline", "a")] == ["good", "asking"]
+    assert "lead" in page.text["timeline"]
+
+
+def test_markdown_mentions_nobody(squad):
+    squad.team()
+    squad.add("Ask @octocat, or ann@example.com")
+    assert "| Ask @&#8288;octocat, or ann@example.com |" in squad.lead("result", "--format", "markdown").stdout
