@@ -19,8 +19,8 @@ const OptionGroup FOLLOW_OPTIONS = {
             {"timeout", "DURATION", "Wait no longer than this: exit 5, and the team goes on", 0},
             ON_BLOCKED_OPTION,
             REPORT_OPTION,
-            {"display", "DISPLAY",
-             "tmux, for a pane for each worker; in-process; or auto, which is tmux inside tmux", 0},
+            {"display", "DISPLAY", "tmux, for a pane for each worker; in-process, for the console; or auto",
+             0},
             {0},
         },
 };

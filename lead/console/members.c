@@ -176,7 +176,7 @@ static void on_shut_down(Console *console, const char *name, G_GNUC_UNUSED const
 
 static void shut_down(Console *console)
 {
-    const Member *member = members_chosen(console);
+    const Member *member = members_addressee(console);
     if (!member)
         return;
     g_autofree char *label = g_strdup_printf("Shut %s down? ", member->spec.name);

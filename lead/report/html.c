@@ -10,6 +10,7 @@
 #include "lead/report/gate.h"
 #include "lead/report/summary.h"
 #include "lead/view/records.h"
+#include "schemas/budget.h"
 
 enum {
     MESSAGES_LISTED = 2000,
@@ -27,13 +28,23 @@ static const char *spoken(Page *page, const char *name)
     return page_take(page, g_strdelimit(g_strdup(name), "_", ' '));
 }
 
+/* In cents, unless that would show nothing. */
+static const char *dollars(Page *page, Maybe micro_usd)
+{
+    int places = micro_usd.value && micro_usd.value < MICRO_USD / 100 ? 4 : 2;
+    return micro_usd.set ? page_text(page, "$%.*f", places, (double)micro_usd.value / MICRO_USD) : NULL;
+}
+
 static void put_tiles(const Sheet *sheet)
 {
     const Report *report = sheet->report;
     Page *page = sheet->page;
     int64_t workers = 0, end = report->state == TEAM_ARCHIVED ? report->ended_at : clock_wall();
-    LIST_EACH (member, sheet->members)
+    int64_t spent = 0;
+    LIST_EACH (member, sheet->members) {
         workers += member->ran && !member->spec.merges;
+        spent += member->micro_usd.value;
+    }
     size_t notable = 0;
     LIST_EACH (finding, report->findings)
         notable += finding_is_notable(finding);
@@ -51,7 +62,7 @@ static void put_tiles(const Sheet *sheet)
     if (report->tokens.set)
         PAGE_PUT(page, "tile", "label", "tokens", "figure", page_number(page, report->tokens.value));
     if (report->cost)
-        PAGE_PUT(page, "tile", "label", "spent", "figure", report->cost);
+        PAGE_PUT(page, "tile", "label", "spent", "figure", dollars(page, some(spent)));
 }
 
 static void put_outcome(const Sheet *sheet)
@@ -180,7 +191,7 @@ static bool put_workers(Sheet *sheet, G_GNUC_UNUSED GError **error)
                                spec->role,
                                tasks,
                                tokens,
-                               member->cost};
+                               dollars(page, member->micro_usd)};
         PAGE_PUT(page, "table-row");
         for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
             if (shown[i])

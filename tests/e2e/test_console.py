@@ -341,7 +341,7 @@ def test_a_retry_and_a_hard_gate_are_answered_and_the_merger_takes_no_orders(squ
     turn.end("Done")
 
     screen.expect("Waiting for you: gate for task 2: Ship it?")
-    screen.press("G", "m")
+    screen.press("G", "m", "x")
     assert "merge>" not in screen.expect_line("^›.* merge .* built in")
     screen.press("t")
     screen.expect_line("^› +2 +pending .* ship +waits for you")

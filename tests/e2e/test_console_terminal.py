@@ -187,8 +187,10 @@ def test_200_members_and_100000_tasks_are_browsed_and_searched(squad):
         "name: big\nmembers:\n  pool: {agent: shell, count: 199}\n  first: {agent: shell}\n"
         "tasks:\n  hold: {member: first, command: sleep 600}\n")
     squad.lead("run", "big.yaml", "--detach")
-    jobs = "".join(json.dumps({"subject": f"Job {number}."}) + "\n" for number in range(2, 100_001))
-    squad.lead("task", "import", "-", input=jobs)
+    jobs = [json.dumps({"subject": f"Job {number}."}) for number in range(2, 100_001)]
+    # In parts, as on a busy machine one request for all can outlast lead's patience.
+    for first in range(0, len(jobs), 10_000):
+        squad.lead("task", "import", "-", input="\n".join(jobs[first:first + 10_000]))
     screen = Screen(squad).lead()
     screen.expect("of 200", "0/100000 done")
     screen.press("G")

@@ -91,7 +91,7 @@ def test_a_command_that_hangs_or_fails_holds_nothing_up(squad):
     hang_or_fail = '[ "$SQUADBUS_NOTIFY_EVENT" = run_ended ] && exit 7; exec sleep 600'
     squad.team("--notify", f"{RECORD}; {hang_or_fail}")
     squad.busy("ann", "--plan").end("A plan")
-    notices(squad, 1)
+    wait_for(lambda: squad.pids_of("sleep", "600"), "the command to hang")
     squad.lead("cancel")
     assert notices(squad, 2)[1]["event"] == "run_ended" and squad.pids_of("sleep", "600")
     wait_for(lambda: "exited with status 7" in (squad.home / "logs/display.log").read_text())

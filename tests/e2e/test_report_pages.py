@@ -157,8 +157,8 @@ def test_the_page_has_each_workers_tokens_and_cost(squad):
         squad.add("Job", "--owner", name)
         wait_for(lambda: squad.member(name)["tokens"], "its use to be reported")
     page = page_of(squad)
-    assert re.search(r"Tokens\s*Cost.*ann.*1200\s*1\.25usd.*bob.*34\s*0\.50?usd", page.text["spend"], re.S)
-    assert "1234" in page.text[""] and "1.75usd" in page.text[""]
+    assert re.search(r"Tokens\s*Cost.*ann.*1200\s*\$1\.25.*bob.*34\s*\$0\.50\n", page.text["spend"], re.S)
+    assert "1234" in page.text[""] and "$1.75" in page.text[""]
 
 
 def test_the_wait_at_a_hard_gate_is_on_the_timeline(squad):
