@@ -107,8 +107,7 @@ bool found_team_for_merge(Invocation *lead, TeamMerge *request, TeamView *team, 
            open_team(lead, OP_TEAM_MERGE, request, request->host_key, &host, false, team, error);
 }
 
-/* A team that is made by hand starts from the commit of the moment when it first needs one. */
-static bool ensure_codebase(Invocation *lead, const TeamView *team, GError **error)
+bool found_codebase(Invocation *lead, const TeamView *team, GError **error)
 {
     Project project;
     if (team->charter.code)
@@ -128,7 +127,7 @@ bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitati
     if (!name_check_new_member(spec->name, error) || !record_check(&MEMBER_SPEC_TYPE, spec, error) ||
         !invocation_team(lead, &team, error))
         return false;
-    if ((spec->worktree && !ensure_codebase(lead, &team, error)) || !work_ensure_host(lead, &team, error))
+    if ((spec->worktree && !found_codebase(lead, &team, error)) || !work_ensure_host(lead, &team, error))
         return false;
     if (!ask_member_spawn(lead, &(MemberSpawn){*spec, invitation}, member, error) ||
         !ask_member_get(lead, &(MemberGet){spec->name, MILESTONE_STARTED}, member, error))

@@ -13,6 +13,8 @@ bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *
 bool found_team_again(Invocation *lead, NewTaskList tasks, bool followed, TeamView *team, GError **error);
 bool found_team_for_merge(Invocation *lead, TeamMerge *request, TeamView *team, GError **error);
 
+/* A team that is made by hand starts from the commit of the moment when it first needs one. */
+bool found_codebase(Invocation *lead, const TeamView *team, GError **error);
 /* Returns when the member is ready, or cold with a reason. If it cannot start, the error says why.
  * `invitation` is the public key of a manual member's. */
 bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitation, Member *member,

@@ -16,6 +16,7 @@ struct Invocation {
     TeamChoice team;       /* --team, else SQUADBUS_TEAM, else the directory; the broker resolves it */
     ExitStatus status;     /* for a handler that has no error to give, and yet is not done */
     bool has_read_input;
+    bool is_model;  /* `client` has the key of a model's lead */
     Client *client; /* use invocation_client */
 };
 

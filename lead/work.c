@@ -1,10 +1,13 @@
 #include "lead/work.h"
 
+#include <inttypes.h>
+
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "client/local_host.h"
 #include "client/step.h"
+#include "lead/code/merging.h"
 #include "lead/display/notifier.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
@@ -162,9 +165,30 @@ bool work_send(Invocation *lead, const MessageSend *request, MessagePage *sent, 
     return revive_host_if_any_is_away(lead, error) && ask_message_send(lead, request, sent, error);
 }
 
+/* The broker knows no git, so whoever says yes to a merge into a branch makes it. */
+static bool approve_merge(Invocation *lead, ApprovalDecide request, Approval *approval, GError **error)
+{
+    ApprovalPage page;
+    if (!ask_list_approvals(lead, &(ListApprovals){.after = request.id - 1, .all = true}, &page, error))
+        return false;
+    const MergeInto *into = page.approvals.len ? approval_into(page.approvals.items) : NULL;
+    if (into && !merge_grant(lead, into, error)) {
+        g_prefix_error(error, "approval %" PRId64 " stays open, and can be rejected: ", request.id);
+        return false;
+    }
+    request.carried_out = into != NULL;
+    return ask_approval_decide(lead, &request, approval, error);
+}
+
 bool work_decide(Invocation *lead, const ApprovalDecide *request, Approval *approval, GError **error)
 {
-    return revive_host_if_any_is_away(lead, error) && ask_approval_decide(lead, request, approval, error);
+    g_autoptr(GError) refusal = NULL;
+    if (revive_host_if_any_is_away(lead, &refusal) && ask_approval_decide(lead, request, approval, &refusal))
+        return true;
+    if (error_code(refusal) == ERROR_BLOCKED)
+        return approve_merge(lead, *request, approval, error);
+    g_propagate_error(error, g_steal_pointer(&refusal));
+    return false;
 }
 
 bool work_shut_down(Invocation *lead, const MemberShutdown *request, Member *member, GError **error)

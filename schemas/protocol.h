@@ -68,6 +68,12 @@ static inline TeamTerms team_terms(const TeamCreate *team)
     };
 }
 
+/* NULL unless it asks for a merge into a branch of the user's. */
+static inline const MergeInto *approval_into(const Approval *approval)
+{
+    return approval->petition ? approval->petition->into : NULL;
+}
+
 /* Whether it will not run, or not again, unless someone steps in. */
 static inline bool task_has_ended(const Task *task)
 {

@@ -118,8 +118,11 @@ void approval_withdraw_for(Context *ctx, int64_t member, Question question)
 
 void approvals_withdraw_all(Context *ctx)
 {
-    SCAN_EACH (scan, ctx->store, approvals_open(ctx))
-        approval_withdraw(ctx, approval_get(ctx, key_last_number(&scan.key)));
+    SCAN_EACH (scan, ctx->store, approvals_open(ctx)) {
+        Approval *approval = approval_get(ctx, key_last_number(&scan.key));
+        if (!approval_into(approval))
+            approval_withdraw(ctx, approval);
+    }
 }
 
 static bool check_terms(Context *ctx, const Approval *approval, const ApprovalDecide *request, GError **error)
@@ -130,7 +133,12 @@ static bool check_terms(Context *ctx, const Approval *approval, const ApprovalDe
         return fail(error, ERROR_INVALID,
                     "only a permission can be allowed always, and approval %" PRId64 " is a %s", approval->id,
                     enum_name(&APPROVAL_KIND_TYPE, approval->kind));
-    return !request->budget || budget_check_answer(ctx, approval, request->budget, error);
+    if (request->budget && !budget_check_answer(ctx, approval, request->budget, error))
+        return false;
+    return !request->approve || !approval_into(approval) || request->carried_out ||
+           fail(error, ERROR_BLOCKED,
+                "this changes a branch of yours; `lead approve %" PRId64 " --team %s` does that",
+                approval->id, ctx->team->spec.name);
 }
 
 HANDLER(approval_decide, ApprovalDecide, Approval)

@@ -15,4 +15,5 @@ int64_t approvals_count(Context *ctx, Question question);
 /* These do nothing to what is not open. */
 void approval_withdraw(Context *ctx, Approval *approval);
 void approval_withdraw_for(Context *ctx, int64_t member, Question question);
+/* But not those for a merge into a branch, which need no live team. */
 void approvals_withdraw_all(Context *ctx);

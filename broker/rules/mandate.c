@@ -4,11 +4,12 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/json.h"
 #include "schemas/protocol.h"
+#include "schemas/runtime.h"
 
 /* A field that is not listed needs a person unless the settings give it, so a new one is safe from the start.
  */
-static const char *const FREE_FIELDS[] = {"name",   "role", "pool",      "agent", "model", "effort",
-                                          "prompt", "plan", "read_only", "hosts", NULL};
+static const char *const FREE_FIELDS[] = {"name",   "role", "pool",      "agent", "model",    "effort",
+                                          "prompt", "plan", "read_only", "hosts", "worktree", NULL};
 
 static bool require_mandate(const Context *ctx, GError **error)
 {
@@ -19,8 +20,9 @@ static bool require_mandate(const Context *ctx, GError **error)
 bool mandate_check_charter(Context *ctx, const Charter *charter, GError **error)
 {
     return require_mandate(ctx, error) &&
-           ((g_str_equal(charter->directory, ctx->caller.mandate->directory) && !charter->vars.len) ||
-            fail(error, ERROR_FORBIDDEN, "a model's team works in %s, and sets no variables",
+           ((g_str_equal(charter->directory, ctx->caller.mandate->directory) && !charter->vars.len &&
+             !charter->code) ||
+            fail(error, ERROR_FORBIDDEN, "a model's team works in %s, and names no variables or repository",
                  ctx->caller.mandate->directory));
 }
 
@@ -104,6 +106,9 @@ static bool is_allowed(const Field *field, const MemberSpec *spec, const MemberS
     /* A `shell` member runs only the commands that a person gave or approved. */
     if (at == &spec->sandbox)
         return spec->sandbox != SANDBOX_NONE || spec->agent == AGENT_SHELL || is_same;
+    /* Setup and gates would run outside the sandbox, on commits of the model's choice. */
+    if (at == &spec->worktree && spec->agent == AGENT_SHELL)
+        return !spec->worktree || member_sandbox(spec) != SANDBOX_NONE;
     if (at == &spec->exclude_tools)
         return spec->agent == AGENT_SHELL || includes_all(spec->exclude_tools, own->exclude_tools);
     if (at == &spec->argv)

@@ -8,6 +8,7 @@
 #include "broker/rules/petition.h"
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
+#include "schemas/codec/json.h"
 #include "schemas/duties.h"
 
 static const bool MODEL_MAY[OP_COUNT] = {
@@ -17,6 +18,7 @@ static const bool MODEL_MAY[OP_COUNT] = {
     [OP_TEAM_GET] = true,
     [OP_TEAM_WAIT] = true,
     [OP_TEAM_STOP] = true,
+    [OP_TEAM_MERGE] = true,
     [OP_LIST_HOSTS] = true,
     [OP_MEMBER_SPAWN] = true,
     [OP_MEMBER_GET] = true,
@@ -82,17 +84,45 @@ static bool check_decision(Context *ctx, const ApprovalDecide *request, GError *
                 request->id, ctx->team->spec.name);
 }
 
+/* Its retry is with a person, or they said no, or the team was stopped before they could answer. */
+static bool is_given_up(const Task *task)
+{
+    bool is_left_undone = task->status == TASK_FAILED || task->status == TASK_DEFERRED || task->swept;
+    return task->spec.escalates && (task->failures || task->losses) && (task->question || is_left_undone);
+}
+
+static bool guards_work(const Task *task)
+{
+    return task_is_question(&task->spec) || task->spec.review || task->question ||
+           task->spec.duty == DUTY_MERGE || is_given_up(task);
+}
+
+/* A task starts from its blockers' commits, so a new one would put work into a merge that is under way. */
+static bool check_waiters(Context *ctx, IntList waiters, GError **error)
+{
+    LIST_EACH (id, waiters) {
+        const Task *waiter = task_find(ctx, *id, error);
+        if (!waiter)
+            return false;
+        if (waiter->spec.duty == DUTY_MERGE || task_is_question(&waiter->spec) || waiter->question)
+            return fail(error, ERROR_FORBIDDEN, "only a person may change what task %" PRId64 " waits for",
+                        *id);
+    }
+    return true;
+}
+
 /* A person's yes covers one run of a command, by the member that they were shown. */
 static bool check_update(Context *ctx, const TaskUpdate *request, GError **error)
 {
     const Task *task = task_find(ctx, request->task, error);
     bool starts_it = request->owner || request->status == TASK_PENDING || request->status == TASK_IN_PROGRESS;
-    if (!task)
+    if (!task || !check_waiters(ctx, request->add_blocks, error))
         return false;
-    if (task->spec.command && starts_it)
+    if (task->spec.command && (starts_it || request->status == TASK_COMPLETED))
         return fail(error, ERROR_FORBIDDEN,
-                    "task %" PRId64 " has a command, so only a person may rerun or move it", request->task);
-    if (task_is_question(&task->spec) || task->spec.review || task->question)
+                    "task %" PRId64 " has a command, so only a person may rerun, move or complete it",
+                    request->task);
+    if (guards_work(task))
         return fail(error, ERROR_FORBIDDEN,
                     "only a person may change task %" PRId64 ", which guards the work", request->task);
     bool has_set_off_command =
@@ -120,6 +150,42 @@ static bool check_tasks(Context *ctx, NewTaskList tasks, GError **error)
 static bool check_member(Context *ctx, const MemberSpec *spec, GError **error)
 {
     return mandate_check_member(ctx, spec, error) && needs_no_person(member_excess(ctx, spec), error);
+}
+
+static bool check_spawn(Context *ctx, const MemberSpec *spec, GError **error)
+{
+    if (spec->agent == AGENT_SHELL && ctx->team->spec.one_run)
+        return fail(
+            error, ERROR_FORBIDDEN,
+            "only a person may add a `shell` member to a run, as it could take the blueprint's commands");
+    return petitions_allow_members(ctx, error) && check_member(ctx, spec, error);
+}
+
+static bool is_usual_merger(Context *ctx, const MemberSpec *merger)
+{
+    MemberSpecList members = {0};
+    for (int64_t id = 1; id <= ctx->team->members; id++)
+        *LIST_PUSH(ctx->arena, &members) = member_get(ctx, id)->spec;
+    MemberSpec usual = merger_of(members, ctx->arena);
+    usual.hosts = (TextList){0};
+    g_autoptr(json_t) asked = json_encode(&MEMBER_SPEC_TYPE, merger),
+                      allowed = json_encode(&MEMBER_SPEC_TYPE, &usual);
+    return json_equal(asked, allowed) && merger->on_call && !merger->leads;
+}
+
+static bool check_merge(Context *ctx, const TeamMerge *request, GError **error)
+{
+    if (request->target || !is_usual_merger(ctx, request->merger))
+        return fail(error, ERROR_FORBIDDEN, "only a person may choose a merge's target or its member");
+    for (int64_t id = 1; id <= ctx->team->counts.tasks; id++) {
+        const Task *task = task_get(ctx, id);
+        if (is_given_up(task))
+            return fail(error, ERROR_FORBIDDEN,
+                        "task %" PRId64 " has failed, so only a person may merge without it; ask the "
+                        "user to see `lead result --team %s`",
+                        id, ctx->team->spec.name);
+    }
+    return true;
 }
 
 static bool check_team(Context *ctx, const TeamCreate *request, GError **error)
@@ -158,8 +224,9 @@ bool model_lead_check(Context *ctx, Op op, const void *request, GError **error)
     case OP_TEAM_CREATE:
         return check_team(ctx, request, error);
     case OP_MEMBER_SPAWN:
-        return petitions_allow_members(ctx, error) &&
-               check_member(ctx, &((const MemberSpawn *)request)->spec, error);
+        return check_spawn(ctx, &((const MemberSpawn *)request)->spec, error);
+    case OP_TEAM_MERGE:
+        return check_merge(ctx, request, error);
     case OP_TASK_ADD:
         return check_tasks(ctx, ((const TaskAdd *)request)->tasks, error);
     case OP_TASK_UPDATE:

@@ -7,6 +7,7 @@
 #include "broker/rules/mail.h"
 #include "broker/rules/mandate.h"
 #include "broker/rules/member.h"
+#include "broker/rules/parcel.h"
 #include "broker/rules/spawn.h"
 #include "broker/rules/task_add.h"
 #include "broker/rules/team.h"
@@ -68,17 +69,44 @@ static bool describe_terms(Context *ctx, const TeamTerms *terms, Approval *draft
     return budget_check_team(&(TeamSpec){.budget = terms->budget, .prices = terms->prices}, error);
 }
 
+/* A later request for a branch takes the place of an earlier one. */
+static bool describe_into(Context *ctx, const MergeInto *into, Approval *draft, GError **error)
+{
+    const Parcel *result = into->result <= ctx->team->parcels ? parcel_get(ctx, into->result) : NULL;
+    if (!result || result->kind != PARCEL_MERGED || !result->accepted)
+        return fail(error, ERROR_INVALID, "parcel %" PRId64 " is no merge that has passed", into->result);
+    SCAN_EACH (scan, ctx->store, approvals_open(ctx)) {
+        Approval *earlier = approval_get(ctx, key_last_number(&scan.key));
+        if (approval_into(earlier) && g_str_equal(approval_into(earlier)->branch, into->branch))
+            approval_withdraw(ctx, earlier);
+    }
+    const char *branch = arena_take(ctx->arena, text_for_line(into->branch));
+    draft->text =
+        arena_printf(ctx->arena,
+                     "The lead model asks to merge the team's work into your branch %s. To read it: "
+                     "git diff %.12s %.12s",
+                     branch, team_charter(ctx)->code->base, result->commit);
+    draft->on_approve = arena_printf(
+        ctx->arena, "%s gets the team's work, and so do its files where it is checked out", branch);
+    draft->on_reject = arena_printf(ctx->arena, "%s stays as it is", branch);
+    return true;
+}
+
 HANDLER(petition_open, PetitionOpen, Approval)
 {
     Petition *petition = ARENA_NEW(ctx->arena, Petition);
     *petition = request->petition;
-    if (!!petition->member + !!petition->task + !!petition->terms != 1)
-        return fail(error, ERROR_INVALID, "a petition is for one member, one task or the team's terms");
+    if (!!petition->member + !!petition->task + !!petition->terms + !!petition->into != 1)
+        return fail(error, ERROR_INVALID,
+                    "a petition is for one member, one task, one branch or the team's terms");
+    if (!petition->into && ctx->team->state == TEAM_ARCHIVED)
+        return fail(error, ERROR_CONFLICT, "team %s is archived", ctx->team->spec.name);
     if (approvals_count(ctx, QUESTION_PETITION) >= MOST_OPEN)
         return fail(error, ERROR_LIMIT, "a model's lead is limited to %d open requests", MOST_OPEN);
     Approval draft = {.question = QUESTION_PETITION, .petition = petition};
     if (!(petition->member ? describe_member(ctx, petition->member, &draft, error)
           : petition->task ? describe_task(ctx, petition->task, &draft, error)
+          : petition->into ? describe_into(ctx, petition->into, &draft, error)
                            : describe_terms(ctx, petition->terms, &draft, error)))
         return false;
     *reply = *approval_open(ctx, NULL, draft);
@@ -118,7 +146,7 @@ static bool carry_out(Context *ctx, const Petition *petition, GError **error)
 bool petition_decide(Context *ctx, const Approval *approval, GError **error)
 {
     bool approved = approval->state == APPROVAL_APPROVED;
-    if (approved && !carry_out(ctx, approval->petition, error)) {
+    if (approved && !approval_into(approval) && !carry_out(ctx, approval->petition, error)) {
         g_prefix_error(error, "approval %" PRId64 " stays open, and can be rejected: ", approval->id);
         return false;
     }

@@ -24,6 +24,12 @@ bool changes_are_named(const char *goal)
     return request || range;
 }
 
+bool changes_need_fetch(const char *goal)
+{
+    g_auto(GStrv) request = match(PULL_REQUEST, goal);
+    return request != NULL;
+}
+
 const char *changes_in_place(const Project *project)
 {
     if (!project)

@@ -8,6 +8,8 @@
 
 /* Whether the goal names a pull request, or is written as a range. */
 bool changes_are_named(const char *goal);
+/* Whether it names a pull request. */
+bool changes_need_fetch(const char *goal);
 /* Makes the project's base a commit that has the changes, and says where to read them. A dry run only says.
  */
 bool changes_check_out(Project *project, const char *goal, bool is_dry_run, const char **description,

@@ -1,23 +1,29 @@
 #include "lead/code/merging.h"
 
 #include "base/text.h"
+#include "client/local_host.h"
 #include "lead/founding.h"
 #include "lead/paging.h"
 #include "lead/work.h"
 #include "schemas/duties.h"
 #include "schemas/names.h"
 
-bool merge_is_due(const Branches *branches)
+static bool lacks_work(const Parcel *result, const Branches *branches)
 {
     g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
-    if (branches->result)
-        LIST_EACH (id, branches->result->needs)
+    if (result)
+        LIST_EACH (id, result->needs)
             g_hash_table_add(merged, GINT_TO_POINTER(*id));
     LIST_EACH (parcel, branches->parcels)
         if (parcel->kind == PARCEL_WORK && parcel->accepted &&
             !g_hash_table_contains(merged, GINT_TO_POINTER(parcel->id)))
             return true;
     return false;
+}
+
+bool merge_is_due(const Branches *branches)
+{
+    return lacks_work(branches->result, branches);
 }
 
 static const char *branch_tip(const Project *project, const char *branch, GError **error)
@@ -63,7 +69,8 @@ static bool describe_merger(Invocation *lead, MemberSpec *merger, GError **error
     return true;
 }
 
-bool merge_begin(Invocation *lead, TeamView *team, const char *into, int64_t *task, GError **error)
+/* `task` is 0 if there is nothing to do; else `team` is live, and the task is to be waited for. */
+static bool merge_begin(Invocation *lead, TeamView *team, const char *into, int64_t *task, GError **error)
 {
     Branches branches;
     MemberSpec merger;
@@ -92,7 +99,8 @@ bool merge_begin(Invocation *lead, TeamView *team, const char *into, int64_t *ta
     return true;
 }
 
-bool merge_into(Invocation *lead, const TeamView *team, const char *into, GError **error)
+/* Only ever a fast-forward, so the branch gets exactly what passed the gates. */
+static bool merge_into(Invocation *lead, const TeamView *team, const char *into, GError **error)
 {
     Branches branches;
     Project project;
@@ -117,4 +125,61 @@ bool merge_into(Invocation *lead, const TeamView *team, const char *into, GError
         return true;
     return fail(error, ERROR_CONFLICT, "%s stays as it was, and %s has the result. %s", into,
                 branches.result->branch, cause->message);
+}
+
+bool merge_await(Invocation *lead, TeamView *team, int64_t id, VigilTerms terms, MergeEnd *end,
+                 GError **error)
+{
+    terms.until.archived = team->team.merging_after != OUTCOME_UNSET;
+    terms.until.tasks = (IntList){&id, 1, 1};
+    VigilEnd reached;
+    Task task;
+    if (!vigil_keep(lead, team, &terms, &reached, error) || !ask_task_get(lead, &(TaskGet){id}, &task, error))
+        return false;
+    *team = reached.team;
+    *end = (MergeEnd){reached.cause, task.status == TASK_COMPLETED};
+    if (team->team.state == TEAM_ARCHIVED)
+        local_host_await_exit(lead->home, team->host_key);
+    return true;
+}
+
+bool merge_run(Invocation *lead, TeamView *team, const char *into, VigilTerms terms, MergeEnd *end,
+               GError **error)
+{
+    int64_t task;
+    *end = (MergeEnd){VIGIL_REACHED, true};
+    return merge_begin(lead, team, into, &task, error) &&
+           (!task || merge_await(lead, team, task, terms, end, error)) &&
+           (!end->is_merged || !into || merge_into(lead, team, into, error));
+}
+
+bool merge_branch_has(Invocation *lead, const TeamView *team, const char *into, const Parcel *result,
+                      bool *has, GError **error)
+{
+    Project project;
+    const char *tip = branches_find_repository(lead, team->charter.code, &project, error)
+                          ? branch_tip(&project, into, error)
+                          : NULL;
+    *has = tip && result && git_contains(&project.git, tip, result->commit);
+    return tip != NULL;
+}
+
+bool merge_grant(Invocation *lead, const MergeInto *into, GError **error)
+{
+    TeamView team;
+    Branches branches;
+    Parcel shown;
+    MergeEnd end;
+    if (!invocation_team(lead, &team, error) || !branches_update(lead, &team, &branches, error) ||
+        !ask_parcel_get(lead, &(ParcelGet){into->result}, &shown, error))
+        return false;
+    if (lacks_work(&shown, &branches))
+        return fail(error, ERROR_CONFLICT,
+                    "the team has done more work than this shows; `lead merge --into` merges all of it");
+    return merge_run(lead, &team, into->branch, (VigilTerms){.quiet = true, .until.or_blocked = true}, &end,
+                     error) &&
+           (end.is_merged ||
+            fail(error, ERROR_FAILED,
+                 "%s has moved on, and the merge with it has not passed; see `lead result --team %s`",
+                 into->branch, team.team.spec.name));
 }

@@ -2,13 +2,27 @@
 #pragma once
 
 #include "lead/code/branches.h"
+#include "lead/run/vigil.h"
+
+typedef struct {
+    VigilCause cause;
+    bool is_merged;
+} MergeEnd;
 
 /* Whether some accepted work is not in the result. */
 bool merge_is_due(const Branches *branches);
 /*
- * Has the team merge, with the branch `into` too unless that is NULL. `task` is 0 if there is nothing to do;
- * else `team` is live, and the task is to be waited for.
+ * Has the team merge, if there is a need, and waits on these terms. `into` may be NULL; else that branch is
+ * merged too, and then gets the result. `team` is kept up to date.
  */
-bool merge_begin(Invocation *lead, TeamView *team, const char *into, int64_t *task, GError **error);
-/* Only ever a fast-forward, so the branch gets exactly what passed the gates. */
-bool merge_into(Invocation *lead, const TeamView *team, const char *into, GError **error);
+bool merge_run(Invocation *lead, TeamView *team, const char *into, VigilTerms terms, MergeEnd *end,
+               GError **error);
+/* Only the wait, for a merge task that is there already. */
+bool merge_await(Invocation *lead, TeamView *team, int64_t id, VigilTerms terms, MergeEnd *end,
+                 GError **error);
+
+/* It fails if the repository has no such branch. `result` may be NULL. */
+bool merge_branch_has(Invocation *lead, const TeamView *team, const char *into, const Parcel *result,
+                      bool *has, GError **error);
+/* Makes the merge that a person has said yes to, of no more work than they were shown. */
+bool merge_grant(Invocation *lead, const MergeInto *into, GError **error);

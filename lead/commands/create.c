@@ -17,6 +17,10 @@ bool team_create(Invocation *lead, const Arguments *flags, TeamCreate *request, 
     if (!settings_load(flags, &trust, &preferences, lead->arena, error))
         return false;
     request->charter.directory = lead->directory;
+    if (request->charter.setup)
+        preferences.all.team.setup = NULL;
+    if (request->charter.base)
+        preferences.all.team.base = NULL;
     settings_apply_to_team(&preferences.all.team, request, lead->arena);
     return found_team(lead, request, false, team, error);
 }

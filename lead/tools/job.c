@@ -41,7 +41,7 @@ static bool follow_binding(Invocation *lead, Bookmark *bookmark, GError **error)
 /* The directory does not choose, as it does for a person: another `lead mcp` may have a team in it. */
 static bool bind_team(Invocation *lead, ToolCall *call, Bookmark *bookmark, GError **error)
 {
-    if (call->tool == TOOL_TEAM_CREATE)
+    if (lead_tool_makes_team(TOOLS[call->tool].name))
         return true;
     if (lead->team.team) {
         TeamView team;
@@ -51,7 +51,8 @@ static bool bind_team(Invocation *lead, ToolCall *call, Bookmark *bookmark, GErr
         ((StatusTool *)call->arguments)->all = true;
     return bookmark->team || call->tool == TOOL_STATUS ||
            fail(error, ERROR_NOT_FOUND,
-                "you have no team yet; make one with TeamCreate, or pass as `team` one that Status lists");
+                "you have no team yet; make one with TeamCreate or RunBlueprint, or pass as `team` one that "
+                "Status lists");
 }
 
 static json_t *serve_tool(Invocation *lead, ToolJob *job, News *news, GError **error)
@@ -61,7 +62,8 @@ static json_t *serve_tool(Invocation *lead, ToolJob *job, News *news, GError **e
     ToolCall call;
     if (!lead_tool_read(lead, job->tool, arguments, job->delegate, &call, error))
         return NULL;
-    bool reads_settings = call.tool == TOOL_TEAM_CREATE || call.tool == TOOL_SPAWN;
+    bool makes_team = lead_tool_makes_team(job->tool);
+    bool reads_settings = makes_team || call.tool == TOOL_SPAWN;
     if (((reads_settings || !job->bookmark.team) && !model_key_admit(lead, reads_settings, error)) ||
         !model_key_assume(lead, error) || !bind_team(lead, &call, &job->bookmark, error))
         return NULL;
@@ -71,7 +73,7 @@ static json_t *serve_tool(Invocation *lead, ToolJob *job, News *news, GError **e
                                                                                     : NULL;
     }
     json_t *result = lead_tool_serve(lead, &call, &news->messages, error);
-    if (call.tool == TOOL_TEAM_CREATE && lead->team.team_id != job->bookmark.team)
+    if (makes_team && lead->team.team_id != job->bookmark.team)
         job->bookmark = (Bookmark){.team = lead->team.team_id};
     return result;
 }

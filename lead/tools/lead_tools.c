@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "client/settings.h"
 #include "client/user_input.h"
+#include "lead/code/branches.h"
 #include "lead/commands/create.h"
 #include "lead/commands/message.h"
 #include "lead/commands/status.h"
@@ -10,6 +11,10 @@
 #include "lead/founding.h"
 #include "lead/paging.h"
 #include "lead/report/formats.h"
+#include "lead/tools/merge_tool.h"
+#include "lead/tools/model_key.h"
+#include "lead/tools/petition.h"
+#include "lead/tools/run_tool.h"
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/json_schema.h"
@@ -24,25 +29,11 @@ static bool needs_person(GError *refusal, GError **error)
     return is_blocked;
 }
 
-static json_t *ask_person(Invocation *lead, Petition petition, GError **error)
-{
-    TeamView team;
-    Approval approval;
-    if (!invocation_team(lead, &team, error) ||
-        !ask_petition_open(lead, &(PetitionOpen){petition}, &approval, error))
-        return NULL;
-    const char *next =
-        arena_printf(lead->arena,
-                     "Only the user can allow this. Ask them to see `lead approvals --team %s` in a "
-                     "terminal. Their answer reaches you as a message, and a yes takes effect by itself.",
-                     team.team.spec.name);
-    return json_pack("{s:o,s:s}", "approval", json_encode(&APPROVAL_TYPE, &approval), "next", next);
-}
-
 /* An approval belongs to a team, so the team is made first, with the user's own terms. */
 static json_t *create_and_ask(Invocation *lead, TeamCreate *asked, GError **error)
 {
-    TeamCreate plain = {.spec = asked->spec, .charter.goal = asked->charter.goal};
+    TeamCreate plain = {.spec = asked->spec,
+                        .charter = {.goal = asked->charter.goal, .base = asked->charter.base}};
     plain.spec.budget = NULL;
     plain.spec.prices = (PairList){0};
     TeamTerms terms = team_terms(asked);
@@ -78,11 +69,22 @@ static json_t *serve_team_create(Invocation *lead, const void *arguments, GError
     return needs_person(refusal, error) ? create_and_ask(lead, &asked, error) : NULL;
 }
 
+/* All that describes the repository is read from it, so a model chooses none of it. */
+static bool find_repository(Invocation *lead, GError **error)
+{
+    TeamView team;
+    if (!invocation_team(lead, &team, error))
+        return false;
+    g_auto(Person) person = person_begin(lead);
+    return found_codebase(&person, &team, error);
+}
+
 static json_t *serve_spawn(Invocation *lead, const void *arguments, GError **error)
 {
     const SpawnTool *given = arguments;
     MemberSpec spec;
-    if (!member_describe(lead, NULL, given->name, given->settings, &spec, error))
+    if (!member_describe(lead, NULL, given->name, given->settings, &spec, error) ||
+        (spec.worktree && lead->is_model && !find_repository(lead, error)))
         return NULL;
     Member member;
     GError *refusal = NULL;
@@ -117,7 +119,25 @@ static json_t *serve_interrupt(Invocation *lead, const void *arguments, GError *
 
 static json_t *serve_status(Invocation *lead, const void *arguments, GError **error)
 {
-    return status_describe(lead, ((const StatusTool *)arguments)->all, error);
+    bool all = ((const StatusTool *)arguments)->all;
+    g_autoptr(json_t) status = status_describe(lead, all, error);
+    if (!status || all || !lead->team.team_id)
+        return g_steal_pointer(&status);
+    TeamView team;
+    Branches branches;
+    if (!invocation_team(lead, &team, error) || !branches_update(lead, &team, &branches, error))
+        return NULL;
+    if (branches.trouble)
+        screen_note("some work is not in the repository yet: %s", branches.trouble);
+    json_t *saved = json_array();
+    LIST_EACH (branch, branches.saved)
+        json_array_append_new(saved, json_string(*branch));
+    if (team.charter.code)
+        json_object_update_new(status,
+                               json_pack("{s:s?,s:O}", "branch",
+                                         branches.result ? branches.result->branch : NULL, "saved", saved));
+    json_decref(saved);
+    return g_steal_pointer(&status);
 }
 
 static json_t *serve_list_hosts(Invocation *lead, G_GNUC_UNUSED const void *arguments, GError **error)
@@ -171,7 +191,8 @@ static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Invocation *lead, const void *argu
     [TOOL_STATUS] = serve_status,           [TOOL_LIST_HOSTS] = serve_list_hosts,
     [TOOL_APPROVALS] = serve_approvals,     [TOOL_DECIDE] = serve_decide,
     [TOOL_READ_LOGS] = serve_read_logs,     [TOOL_RESULT] = serve_result,
-    [TOOL_RUN_COMMAND] = serve_run_command,
+    [TOOL_RUN_COMMAND] = serve_run_command, [TOOL_RUN_BLUEPRINT] = run_tool_serve,
+    [TOOL_MERGE] = merge_tool_serve,
 };
 
 static json_t *serve_read_inbox(Invocation *lead, const ReadInboxTool *given, MessageList *unread,
@@ -222,9 +243,10 @@ json_t *lead_tool_serve(Invocation *lead, ToolCall *call, MessageList *handed_ov
 static bool coordinates(const char *name)
 {
     static const bool COORDINATES[TOOL_COUNT] = {
-        [TOOL_TEAM_CREATE] = true, [TOOL_TEAM_DELETE] = true,  [TOOL_SPAWN] = true,
-        [TOOL_INTERRUPT] = true,   [TOOL_SEND_MESSAGE] = true, [TOOL_READ_INBOX] = true,
-        [TOOL_DECIDE] = true,      [TOOL_TASK_CREATE] = true,  [TOOL_TASK_UPDATE] = true,
+        [TOOL_TEAM_CREATE] = true,   [TOOL_TEAM_DELETE] = true,  [TOOL_SPAWN] = true,
+        [TOOL_INTERRUPT] = true,     [TOOL_SEND_MESSAGE] = true, [TOOL_READ_INBOX] = true,
+        [TOOL_DECIDE] = true,        [TOOL_TASK_CREATE] = true,  [TOOL_TASK_UPDATE] = true,
+        [TOOL_RUN_BLUEPRINT] = true,
     };
     for (Tool tool = 0; tool < TOOL_COUNT; tool++)
         if (g_str_equal(TOOLS[tool].name, name))
@@ -232,10 +254,16 @@ static bool coordinates(const char *name)
     return false;
 }
 
+bool lead_tool_makes_team(const char *name)
+{
+    return g_strcmp0(name, TOOLS[TOOL_TEAM_CREATE].name) == 0 ||
+           g_strcmp0(name, TOOLS[TOOL_RUN_BLUEPRINT].name) == 0;
+}
+
 /* A worker has one team, so the tools that a lead shares with workers do not declare `team`. */
 static bool takes_team(const char *name)
 {
-    return !g_str_equal(name, TOOLS[TOOL_TEAM_CREATE].name);
+    return !lead_tool_makes_team(name);
 }
 
 json_t *lead_tools_describe(bool delegate)

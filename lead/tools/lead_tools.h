@@ -7,6 +7,9 @@
 /* As MCP lists them; with `delegate`, only those that coordinate. */
 json_t *lead_tools_describe(bool delegate);
 
+/* Whether later calls may mean a team that this one makes. `name` may be NULL. */
+bool lead_tool_makes_team(const char *name);
+
 /* Decodes a call, and chooses the team if it names one. `arguments` may be NULL. */
 bool lead_tool_read(Invocation *lead, const char *name, const json_t *arguments, bool delegate,
                     ToolCall *call, GError **error);

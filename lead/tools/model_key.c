@@ -49,6 +49,20 @@ bool model_key_assume(Invocation *lead, GError **error)
         return false;
     KeyPair pair = model_key(lead);
     lead->client = lead_connect_as(person, pair.secret);
+    lead->is_model = true;
     invocation_choose_team(lead, &lead->team);
     return true;
+}
+
+Person person_begin(const Invocation *lead)
+{
+    Person person = *lead;
+    person.client = NULL;
+    person.is_model = false;
+    return person;
+}
+
+void person_end(Person *person)
+{
+    g_clear_pointer(&person->client, client_free);
 }

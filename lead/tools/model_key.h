@@ -14,3 +14,9 @@ bool model_key_entrust(Invocation *lead, GError **error);
 
 /* From now on the invocation has only the model's rights. */
 bool model_key_assume(Invocation *lead, GError **error);
+
+/* The same invocation with the person's key again. The broker checks nothing of it, so the caller must. */
+typedef Invocation Person;
+Person person_begin(const Invocation *lead);
+void person_end(Person *person);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Person, person_end)

@@ -162,11 +162,12 @@ static bool is_tool(const Call *call, Tool tool)
     return g_strcmp0(call->job.tool, TOOLS[tool].name) == 0;
 }
 
-/* A call that was sent after TeamCreate means the new team. */
+/* A call that was sent after TeamCreate or RunBlueprint means the new team. */
 static void start_queued(Server *server)
 {
     while (server->queued.length && server->running.length < MOST_RUNNING &&
-           !(server->running.length && is_tool(g_queue_peek_tail(&server->running), TOOL_TEAM_CREATE)))
+           !(server->running.length &&
+             lead_tool_makes_team(((Call *)g_queue_peek_tail(&server->running))->job.tool)))
         start(g_queue_pop_head(&server->queued));
 }
 

@@ -42,5 +42,7 @@ await call("SendMessage", { to: "ann", message: { type: "shutdown_request" } });
 await until("ListPeers", {}, ([ann]) => ann.state === "stopped");
 await call("TeamDelete");
 await call("Result");
+await call("RunBlueprint", { blueprint: "writer", confirm: true });
+await until("Merge", {}, ({ merge }) => merge !== "running");
 await client.close();
 console.log(JSON.stringify({ listed, results }));

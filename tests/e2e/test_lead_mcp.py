@@ -140,8 +140,7 @@ def test_a_notice_about_a_call_reaches_the_model(lead):
 def test_delegate_mode_offers_only_what_coordinates(squad, lead):
     delegate = McpClient(squad, "--delegate")
     withheld = lead.tools().keys() - delegate.tools().keys()
-    assert {"WriteState", "RunCommand"} <= withheld
-    assert not {"Spawn", "Decide", "TaskUpdate", "Status"} & withheld
+    assert withheld == {"WriteState", "RunCommand", "Merge"}
     assert "delegate mode" in delegate.greeting["instructions"]
     assert delegate.refused("WriteState", team="t", path="a", content="b")["code"] == "forbidden"
 

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from blueprints import blueprint, user_config, write
+from crew import Repository
 from real_agents import AGENTS_BIN, KIT, call
 from squad import PATIENCE, wait_for
 
@@ -89,12 +90,16 @@ def test_after_setup_a_reviewer_still_has_a_workers_tools_and_cannot_write(squad
 def test_the_official_sdk_lists_and_calls_every_tool(squad):
     script = 'case $SQUADBUS_TURN in plan) echo "A plan";; task) echo at work; sleep 600;; esac'
     user_config(squad, json.dumps({"argv": ["sh", "-c", script], "grace": "2s"}))
+    write(squad.user_home / ".config/squadbus/blueprints/writer.yaml",
+          "members: {sh: {agent: shell, workspace: repo}}\ntasks: {t: {member: sh, command: touch new}}")
+    Repository.create(squad)
     client = squad.popen(shutil.which("node"), KIT / "sdk_client.mjs", AGENTS_BIN.parent, squad.bin / "lead")
     output, errors = client.communicate(timeout=3 * PATIENCE)
     assert client.returncode == 0, errors
     listed, results = json.loads(output).values()
     assert sorted(listed) == sorted(results) == sorted(tool["name"] for tool in squad.json("call"))
     assert results["ReadState"]["content"] == "Kept" and results["Result"]["tasks"][0]["result"] == "Enough"
+    assert results["Merge"]["files"] == ["new"]
 
 
 def test_a_real_lead_agent_answers_a_real_worker_which_gets_none_of_the_leads_tools(squad, offline):
