@@ -38,6 +38,8 @@ bool mandate_check_member(Context *ctx, const MemberSpec *spec, GError **error)
 
 bool mandate_check_task(const TaskSpec *spec, GError **error)
 {
+    if (spec->command && (spec->escalates || spec->review))
+        return fail(error, ERROR_FORBIDDEN, "a model's command is no review, and does not escalate");
     return (!spec->env.len && !spec->follow_up && !spec->check && !spec->duty) ||
            fail(error, ERROR_FORBIDDEN, "a model's task carries no variables, template or check");
 }

@@ -8,22 +8,41 @@
 #include "schemas/duties.h"
 #include "schemas/names.h"
 
-static bool lacks_work(const Parcel *result, const Branches *branches)
+typedef LIST_OF(const Parcel *) Work;
+
+static Work work_outside(const Parcel *result, const Branches *branches, Arena *arena)
 {
     g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
+    Work work = {0};
     if (result)
         LIST_EACH (id, result->needs)
             g_hash_table_add(merged, GINT_TO_POINTER(*id));
     LIST_EACH (parcel, branches->parcels)
         if (parcel->kind == PARCEL_WORK && parcel->accepted &&
             !g_hash_table_contains(merged, GINT_TO_POINTER(parcel->id)))
-            return true;
-    return false;
+            *LIST_PUSH(arena, &work) = parcel;
+    return work;
 }
 
 bool merge_is_due(const Branches *branches)
 {
-    return lacks_work(branches->result, branches);
+    g_autoptr(Arena) arena = arena_new();
+    return work_outside(branches->result, branches, arena).len > 0;
+}
+
+/* A conflict with the user's branch has to be resolved after they have said yes. */
+static bool check_nothing_new(Invocation *lead, const Parcel *shown, const Branches *branches, GError **error)
+{
+    Work work = work_outside(shown, branches, lead->arena);
+    LIST_EACH (parcel, work) {
+        Task task;
+        if (!ask_task_get(lead, &(TaskGet){(*parcel)->task}, &task, error))
+            return false;
+        if (task.spec.duty != DUTY_RESOLVE)
+            return fail(error, ERROR_CONFLICT,
+                        "the team has done more work than this shows; `lead merge --into` merges all of it");
+    }
+    return true;
 }
 
 static const char *branch_tip(const Project *project, const char *branch, GError **error)
@@ -100,11 +119,13 @@ static bool merge_begin(Invocation *lead, TeamView *team, const char *into, int6
 }
 
 /* Only ever a fast-forward, so the branch gets exactly what passed the gates. */
-static bool merge_into(Invocation *lead, const TeamView *team, const char *into, GError **error)
+static bool merge_into(Invocation *lead, const TeamView *team, const char *into, const Parcel *shown,
+                       GError **error)
 {
     Branches branches;
     Project project;
     if (!branches_update(lead, team, &branches, error) ||
+        (shown && !check_nothing_new(lead, shown, &branches, error)) ||
         !branches_find_repository(lead, team->charter.code, &project, error))
         return false;
     if (!branches.result || !branches.result->delivered)
@@ -150,7 +171,7 @@ bool merge_run(Invocation *lead, TeamView *team, const char *into, VigilTerms te
     *end = (MergeEnd){VIGIL_REACHED, true};
     return merge_begin(lead, team, into, &task, error) &&
            (!task || merge_await(lead, team, task, terms, end, error)) &&
-           (!end->is_merged || !into || merge_into(lead, team, into, error));
+           (!end->is_merged || !into || merge_into(lead, team, into, NULL, error));
 }
 
 bool merge_branch_has(Invocation *lead, const TeamView *team, const char *into, const Parcel *result,
@@ -169,17 +190,18 @@ bool merge_grant(Invocation *lead, const MergeInto *into, GError **error)
     TeamView team;
     Branches branches;
     Parcel shown;
-    MergeEnd end;
+    int64_t task;
+    MergeEnd end = {VIGIL_REACHED, true};
+    VigilTerms terms = {.quiet = true, .until.or_blocked = true};
     if (!invocation_team(lead, &team, error) || !branches_update(lead, &team, &branches, error) ||
-        !ask_parcel_get(lead, &(ParcelGet){into->result}, &shown, error))
+        !ask_parcel_get(lead, &(ParcelGet){into->result}, &shown, error) ||
+        !check_nothing_new(lead, &shown, &branches, error) ||
+        !merge_begin(lead, &team, into->branch, &task, error) ||
+        (task && !merge_await(lead, &team, task, terms, &end, error)))
         return false;
-    if (lacks_work(&shown, &branches))
-        return fail(error, ERROR_CONFLICT,
-                    "the team has done more work than this shows; `lead merge --into` merges all of it");
-    return merge_run(lead, &team, into->branch, (VigilTerms){.quiet = true, .until.or_blocked = true}, &end,
-                     error) &&
-           (end.is_merged ||
-            fail(error, ERROR_FAILED,
-                 "%s has moved on, and the merge with it has not passed; see `lead result --team %s`",
-                 into->branch, team.team.spec.name));
+    if (!end.is_merged)
+        return fail(error, ERROR_FAILED,
+                    "%s has moved on, and the merge with it has not passed; see `lead result --team %s`",
+                    into->branch, team.team.spec.name);
+    return merge_into(lead, &team, into->branch, &shown, error);
 }

@@ -131,6 +131,8 @@ def test_the_broker_holds_the_key_to_its_rights_whatever_the_client(squad):
                        ("member_spawn", {"name": "a", "agent": "claude", "leads": True}),
                        ("task_add", {"tasks": [{"subject": "x", "env": [{"name": "BASH_ENV"}]}]})]:
         assert model.refusal(op, **fields).code == "forbidden", op
+    repeated = {"subject": "x", "command": "x", "escalates": True}
+    assert model.refusal("petition_open", task=repeated).code == "forbidden"
     assert model.refusal("member_spawn", name="a", agent="claude", dir="/etc").code == "blocked"
     new = {"name": "u", "host_key": public_of(secret_for("host")), "host_name": "x", "directory": "/here"}
     assert model.refusal("team_create", **new).code == "blocked"

@@ -6,7 +6,7 @@ import pytest
 from blueprints import user_config, write
 from crew import Crew, Repository, fails, writes
 from mcp_client import McpClient
-from squad import wait_for
+from squad import PATIENCE, wait_for
 from wire import Wire, public_of, secret_for, wired_team
 
 GATED = """
@@ -183,6 +183,28 @@ def test_a_yes_to_a_merge_covers_only_the_work_that_was_shown(squad, lead):
     squad.lead("reject", second, "Not now")
     assert repository.files("main") == ["README.md"]
     assert any("Not now" in text for text in lead.texts())
+
+
+@pytest.mark.parametrize("adds_work", [False, True])
+def test_while_a_yes_is_carried_out_a_conflict_is_resolved_but_no_work_gets_in(squad, lead, adds_work):
+    repository, puppet = team_with_work(squad, lead)
+    approval = merged(lead, into="main")["approval"]
+    squad.lead("stop")
+    repository.commit({"a.txt": "mine\n"})
+    approving = squad.start("approve", approval["id"])
+    resolving = puppet.turn("task")
+    if adds_work:
+        lead.call("TaskCreate", subject="Something else")
+    writes("a.txt", "both")(resolving)
+    resolving.end()
+    if adds_work:
+        other = puppet.turn("task")
+        writes("b.txt", "new")(other)
+        wait_for(lambda: len([task for task in lead.call("TaskList") if task["status"] == "completed"]) == 4)
+        other.end()
+    _, said = approving.communicate(timeout=PATIENCE)
+    assert ("more work" in said, approving.returncode) == (adds_work, 3 * adds_work)
+    assert (squad.work / "a.txt").read_text() == ("mine\n" if adds_work else "both\n")
 
 
 def test_a_setup_and_an_unsandboxed_worktree_wait_for_a_person(squad, lead):
