@@ -1,7 +1,7 @@
 /* A blueprint has commands, so a model's run is made with the person's key, once run_limits has passed it. */
 #include "lead/tools/run_tool.h"
 
-#include "lead/blueprint/preview.h"
+#include "lead/launch/tailor.h"
 #include "lead/plans/plans.h"
 #include "lead/tools/model_key.h"
 #include "lead/tools/run_limits.h"
@@ -27,10 +27,9 @@ static void take_arguments(const RunBlueprintTool *given, Venture *venture)
 }
 
 /* Each prompt repeats its member's briefing, and a probe's command is a whole script. */
-static json_t *describe(const Venture *venture, Arena *arena)
+static json_t *describe(Invocation *person, Venture *venture)
 {
-    DryRun preview = preview_of(&venture->request, arena);
-    preview.reasons = venture->reasons;
+    DryRun preview = venture_preview(person, venture);
     LIST_EACH (task, preview.tasks) {
         task->prompt = NULL;
         task->spec.command = task->spec.probe ? NULL : task->spec.command;
@@ -64,10 +63,11 @@ json_t *run_tool_serve(Invocation *lead, const void *arguments, GError **error)
         (lead->is_model && !run_limits_check(given, &venture, lead->arena, error)))
         return NULL;
     take_arguments(given, &venture);
-    if (!plans_apply(&person, &venture, error) || !venture_compile(&person, &venture, error))
+    if (!plans_apply(&person, &venture, error) || !tailor_venture(&person, &venture, error) ||
+        !venture_compile(&person, &venture, error))
         return NULL;
     if (!given->confirm)
-        return describe(&venture, lead->arena);
+        return describe(&person, &venture);
     /* The team may exist although its host did not start. */
     bool started = start(&person, &venture, error);
     if (!person.team.team_id || (lead->is_model && !model_key_entrust(&person, started ? error : NULL)))
