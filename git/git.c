@@ -89,7 +89,9 @@ bool git_call_through(const Program *program, const GitCall *call, GitOutput *ou
 bool git_call(const Git *git, const GitCall *call, GitOutput *output, GError **error)
 {
     TextList argv = {0};
-    *LIST_PUSH(git->arena, &argv) = "git";
+    /* The user's hooks may be files of the repository, as Husky's are, and so an agent's work. */
+    for (const char *const *word = GIT_WORDS("git", "-c", "core.hooksPath=/dev/null"); *word; word++)
+        *LIST_PUSH(git->arena, &argv) = *word;
     for (const char *const *word = call->words; *word; word++)
         *LIST_PUSH(git->arena, &argv) = *word;
     LIST_EACH (word, call->more)

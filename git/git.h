@@ -26,7 +26,7 @@ typedef struct {
 
 #define GIT_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* With the user's own settings. */
+/* With the user's own settings, but none of their hooks. */
 Git git_in(const char *directory, Arena *arena);
 void git_set_variable(Git *git, const char *name, const char *value);
 /* Takes a g_malloc'd environment, and returns it without what would point git at another repository. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "git/mirror.h"
 
 bool history_tips(const Git *git, TextList commits, TextList *tips, GError **error)
@@ -79,16 +80,33 @@ static bool merge_next(const Git *mirror, const Signature *by, const char *next,
     return (merged->commit = commit(&git, records.items[0], parents, message, error)) != NULL;
 }
 
+/* Git reads how a file is to be merged only from .gitattributes that are checked out. */
+static bool merge_all(const Git *mirror, const Signature *by, Merged *merged, GError **error)
+{
+    Git git = *mirror;
+    const char *folder = arena_take(git.arena, g_dir_make_tmp("squadbus-merge-XXXXXX", error));
+    if (!folder)
+        return false;
+    git.directory = arena_printf(git.arena, "%s/files", folder);
+    git_set_variable(&git, "GIT_WORK_TREE", git.directory);
+    git_set_variable(&git, "GIT_INDEX_FILE", arena_printf(git.arena, "%s/index", folder));
+    GitCall restoring = {GIT_WORDS("restore", "--source", merged->commit, "--", ":(glob)**/.gitattributes"),
+                         .may_say_no = true};
+    bool done = folder_make(git.directory, error) && git_call(&git, &restoring, NULL, error);
+    for (size_t i = 1; done && i < merged->parents.len; i++)
+        done = merge_next(&git, by, merged->parents.items[i], merged, error);
+    tree_remove(folder, NULL);
+    return done;
+}
+
 bool history_merge(const Git *mirror, const Signature *by, TextList commits, Merged *merged, GError **error)
 {
     *merged = (Merged){0};
     if (!history_tips(mirror, commits, &merged->parents, error))
         return false;
     merged->commit = merged->parents.items[0];
-    for (size_t i = 1; i < merged->parents.len; i++)
-        if (!merge_next(mirror, by, merged->parents.items[i], merged, error))
-            return false;
-    return mirror_keep(mirror, merged->commit, error);
+    return (merged->parents.len == 1 || merge_all(mirror, by, merged, error)) &&
+           mirror_keep(mirror, merged->commit, error);
 }
 
 const char *history_commit(const Git *git, const Signature *by, const char *tree, TextList parents,

@@ -42,6 +42,8 @@ bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mi
     /* The same merge must give the same commit on every host. */
     git_set_variable(mirror, "GIT_CONFIG_GLOBAL", "/dev/null");
     git_set_variable(mirror, "GIT_CONFIG_NOSYSTEM", "1");
+    git_set_variable(mirror, "GIT_ATTR_NOSYSTEM", "1");
+    git_set_variable(mirror, "XDG_CONFIG_HOME", "/dev/null");
     git_set_variable(mirror, "GIT_DIR", path);
     const char *made = entry(mirror, "made");
     if (access(made, F_OK) == 0)

@@ -157,18 +157,26 @@ static bool offer_gate(const Compiler *compiler, GError **error)
 {
     Charter *charter = &compiler->request->charter;
     ProjectKind kind;
-    /* An empty --gate declines the offer. */
-    if (charter->gates.len || compiler->job.preferences->all.team.gate.len || !compiler->project)
+    bool is_given = compiler->job.preferences->all.team.gate.len > 0;
+    /* An empty --gate declines the offer, and a blueprint that has gates says itself what they need. */
+    if (is_given != (charter->gates.len > 0) || !compiler->project)
         return true;
     if (!project_recognise(compiler->project, &kind, error))
         return false;
+    if (kind.setup && !charter->setup && !compiler->job.preferences->all.team.setup) {
+        charter->setup = kind.setup;
+        explain(compiler, arena_printf(compiler->arena,
+                                       "A checkout has no dependencies until `%s` has run there; "
+                                       "--setup names another command, or '' none.",
+                                       kind.setup));
+    }
+    if (is_given)
+        return true;
     if (!kind.gate) {
         explain(compiler, "No test command was found, so the result will be NOT TESTED; --gate names one.");
         return true;
     }
     *LIST_PUSH(compiler->arena, &charter->gates) = kind.gate;
-    if (!charter->setup && !compiler->job.preferences->all.team.setup)
-        charter->setup = kind.setup;
     explain(compiler,
             arena_printf(compiler->arena, "The gate `%s` comes from %s; --gate names another, or '' none.",
                          kind.gate, kind.file));

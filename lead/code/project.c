@@ -104,6 +104,14 @@ bool project_survey(const char *directory, const char *base, Project *project, A
 bool project_check_portable(const Project *project, GError **error)
 {
     const char *base = project->code.base;
+    const char *prefix = project->code.prefix;
+    if (prefix &&
+        GIT(&project->git, NULL, "check-ignore", "--quiet", arena_printf(project->git.arena, "./%s", prefix)))
+        return fail(
+            error, ERROR_NOT_FOUND,
+            "the repository %s ignores %s, so no work there could be committed; run `git init` there, or "
+            "work from another folder",
+            project->code.root, prefix);
     TextList entries;
     if (!git_list(&project->git, GIT_WORDS("ls-tree", "-r", "-z", "-d", base), &entries, error))
         return false;
@@ -112,8 +120,8 @@ bool project_check_portable(const Project *project, GError **error)
             return fail(error, ERROR_NOT_FOUND,
                         "worktrees do not support submodules, and the repository has one at %s",
                         strchr(*entry, '\t') + 1);
-    const char *found = GIT(&project->git, NULL, "grep", "-l", "-E", "^[^#]*filter=lfs", base, "--",
-                            ":(glob)**/.gitattributes");
+    const char *found = GIT(&project->git, NULL, "grep", "--no-color", "-l", "-E", "^[^#]*filter=lfs", base,
+                            "--", ":(glob)**/.gitattributes");
     return !found || fail(error, ERROR_NOT_FOUND, "worktrees do not support Git LFS, which %s turns on",
                           git_lines(found, project->git.arena).items[0] + strlen(base) + 1);
 }
@@ -155,8 +163,13 @@ bool project_recognise(const Project *project, ProjectKind *kind, GError **error
     LIST_EACH (file, files)
         g_hash_table_add(names, (void *)*file);
     *kind = (ProjectKind){0};
-    LIST_EACH (candidate, known.kinds)
-        if (!kind->gate && fits(project, folder, names, candidate))
+    LIST_EACH (candidate, known.kinds) {
+        if (kind->setup || !fits(project, folder, names, candidate))
+            continue;
+        /* A Makefile may be in front of a package manager. */
+        if (!kind->gate)
             *kind = *candidate;
+        kind->setup = candidate->setup;
+    }
     return true;
 }

@@ -249,11 +249,82 @@ def test_into_leaves_uncommitted_changes_and_a_branch_of_the_users_alone(squad, 
     ({"Makefile": "test:\n\ttrue\n"}, ["make test"], None),
     ({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": "{}"}, ["npm test"], "npm ci"),
     ({"package.json": '{"scripts": {"test": "echo \\"Error: no test\\" && exit 1"}}'}, [], None),
+    ({"Makefile": "test:\n\tnpm test\n", "package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": "{}"},
+     ["make test"], "npm ci"),
+    ({"Makefile": "test := 1\n"}, [], None),
     ({"go.mod": "module x\n"}, ["go test ./..."], None),
 ])
 def test_the_proposal_offers_the_test_command_that_it_detects(squad, files, gates, setup):
     Repository.create(squad, files)
     offered = plan(squad, "feature", "Work")
     assert (offered["gates"], offered["setup"]) == (gates, setup)
-    assert plan(squad, "feature", "Work", "--gate", "")["gates"] == []
-    assert plan(squad, "feature", "Work", "--gate", "mine")["gates"] == ["mine"]
+    for flags, expected in [([""], ([], None)), (["mine"], (["mine"], setup)),
+                            (["mine", "--setup", ""], (["mine"], None))]:
+        given = plan(squad, "feature", "Work", "--gate", *flags)
+        assert (given["gates"], given["setup"]) == expected
+
+
+def test_the_repositorys_attributes_say_how_a_file_is_merged(squad):
+    repository = Repository.create(squad, {"doc/.gitattributes": "news merge=union\nsums -merge\n", "doc/news": "",
+                                           "doc/sums": "ann\n1\n2\n3\nbob\n"})
+    conflicts = []
+
+    def part(turn):
+        if "Resolve" in turn.prompt:
+            conflicts.extend(line for line in turn.prompt.splitlines() if line.startswith("> merge conflict"))
+        else:
+            turn.sh('echo $1 >>doc/news; sed -i "s/$1/new/" doc/sums', turn.worker)
+
+    start(squad, PAIR).play({"ann": part, "bob": part}).report()
+    assert sorted(repository.show("squad/t", "doc/news").split()) == ["ann", "bob"]
+    assert conflicts == ["> merge conflict in doc/sums"]
+
+
+@pytest.mark.parametrize("ann, bob, half, refusal, rest", [
+    ("echo a >x", "mkdir x; echo b >x/y", ":", "git has set x~", "mv x~* x/z"),
+    ("echo a >x", "echo b >x", "mv x y", "y still has its markers", "echo ab >y"),
+    (r"echo a >$(printf 'x\377')", r"echo b >$(printf 'x\377')", ":", "still has its markers", "rm x*; echo ab >y"),
+], ids=["file and folder", "renamed", "not UTF-8"])
+def test_a_conflict_that_is_half_resolved_is_sent_back(squad, repository, ann, bob, half, refusal, rest):
+    def part(turn):
+        if "Resolve" not in turn.prompt:
+            turn.sh({"ann": ann, "bob": bob}[turn.worker])
+            return
+        turn.sh(half)
+        said = turn.refused("TaskUpdate", taskId=turn.task, status="completed", exit_status=None)
+        assert refusal in said["message"]
+        turn.sh(rest)
+
+    assert start(squad, PAIR).play({"ann": part, "bob": part}).report()["conflicts"] == 1
+
+
+def test_a_task_that_an_agent_adds_builds_on_its_work_and_is_reviewed_and_merged(squad, repository):
+    def ann(turn):
+        if turn.task == "1":
+            turn.call("TaskCreate", subject="The rest", description="Finish it")
+            writes("first.txt")(turn)
+        else:
+            turn.sh("cp first.txt rest.txt")
+
+    def critic(turn):
+        turn.sh("test -f rest.txt")
+        approve(turn)
+
+    report = start(squad, REVIEWED).play({"ann": ann, "critic": critic}).report()
+    assert (report["files"], report["saved"]) == (["first.txt", "rest.txt"], [])
+
+
+def test_into_runs_no_hook_that_an_agent_has_committed(squad, repository):
+    repository.git("config", "core.hooksPath", ".husky")
+    script = """mkdir .husky; printf '#!/bin/sh\\ntouch "$HOME/escaped"\\n' >.husky/post-merge
+        chmod +x .husky/post-merge"""
+    start(squad, PAIR).play({"ann": lambda turn: turn.sh(script)}).report()
+    squad.lead("merge", "--into", "main")
+    assert (squad.work / ".husky/post-merge").exists() and not (squad.user_home / "escaped").exists()
+
+
+@pytest.mark.parametrize("own, branch", [("squad", "squad-t"), ("squad/t", "squad/t-2"), ("squad/t/x", "squad/t-2")])
+def test_the_result_makes_way_for_a_branch_of_the_users(squad, repository, own, branch):
+    repository.git("branch", own)
+    assert start(squad, PAIR).play({"ann": writes("new.txt")}).report()["branch"] == branch
+    assert "new.txt" in repository.files(branch) and "new.txt" not in repository.files(own)

@@ -135,6 +135,67 @@ def test_what_setup_and_gates_leave_is_neither_committed_nor_saved(squad):
     assert (report["files"], repository.branches()) == (["new.txt"], ["main", "squad/t"])
 
 
+def test_work_in_a_folder_that_the_setup_made_is_committed(squad):
+    Repository.create(squad)
+    setup = "mkdir -p docs deps; touch 'docs/made [1]'; cd deps; seq 300 | xargs touch"
+    assert run_writer(squad, "touch docs/mine deps/more", "--setup", setup)["files"] == ["docs/mine"]
+
+
+def test_what_a_failing_gate_leaves_is_not_committed_with_the_next_try(squad):
+    Repository.create(squad)
+    gate = "mkdir -p out/cache; touch gate.log out/cache/x; chmod -R a-w out; test -f second"
+    assert run_writer(squad, "test ! -f first || touch second; touch first", "--gate", gate)["files"] == [
+        "first", "second"]
+
+
+def test_what_a_setup_that_was_cut_has_left_is_no_work(squad):
+    repository = Repository.create(squad)
+    crew = Crew(squad).start(write(squad.user_home / "b.yaml", WRITER), "--setup",
+                             'test "$SQUADBUS_WORKER" = merge || { touch half-installed; sleep 600; }')
+    wait_for(lambda: list(squad.home.glob("work/*/half-installed")), "the setup to begin")
+    squad.lead("cancel")
+    assert crew.report(status=1)["saved"] == [] and repository.branches() == ["main"]
+
+
+def test_a_folder_that_the_repository_ignores_is_edited_in_place(squad):
+    Repository.create(squad, {".gitignore": "/projects/\n"})
+    folder = write(squad.work / "projects/new/old.txt", "old\n").parent
+    run_writer(squad, "cp old.txt new.txt", cwd=folder)
+    assert (folder / "new.txt").exists()
+    assert "ignores projects/new/" in squad.refused("run", "feature", "Work", cwd=folder, status=2)["message"]
+
+
+def test_the_users_git_settings_neither_hide_work_nor_let_ignored_files_in(squad):
+    repository = Repository.create(squad, {"a.txt": "one\n", ".gitattributes": "*.txt text\na.txt export-ignore\n"})
+    repository.git("config", "core.autocrlf", "false")
+    write(squad.work / ".git/info/exclude", "*.tmp")
+    hook = write(squad.user_home / "hooks/reference-transaction", "#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    write(squad.user_home / ".gitconfig", f"""[core]
+        autocrlf = true\nsafecrlf = true\nignoreStat = true\nhooksPath = {hook.parent}
+        [commit]\ngpgSign = true\n[color]\nui = always\n[init]\ntemplateDir = {squad.user_home}\n""")
+    script = r"""test "$(cat a.txt)" = one; echo two >>a.txt; printf 'x\r\n' >b.txt; touch junk.tmp"""
+    assert run_writer(squad, script)["files"] == ["a.txt", "b.txt"]
+    assert repository.show("squad/t", "a.txt") == "one\ntwo"
+
+
+def test_patterns_that_git_cannot_read_are_refused(squad):
+    Repository.create(squad, {".worktreeinclude": ".env\n".encode("utf-16")})
+    assert ".worktreeinclude is not UTF-8" in json.dumps(run_writer(squad, "true", status=1))
+
+
+def test_the_locks_of_a_git_that_was_killed_do_not_hold_up_the_work(squad):
+    Repository.create(squad)
+    script = 'touch new .git/index.lock .git/HEAD.lock ".git/$(git symbolic-ref HEAD).lock"'
+    assert run_writer(squad, script)["files"] == ["new"]
+
+
+def test_an_agent_is_told_what_keeps_git_from_committing_and_can_mend_it(squad):
+    Repository.create(squad)
+    script = "if [ -d inner ]; then rm -rf inner/.git; else git init --quiet inner; touch inner/x; fi"
+    assert run_writer(squad, script)["files"] == ["inner/x"]
+
+
 def test_a_setup_that_fails_stops_the_run_before_any_agent(squad):
     Repository.create(squad)
     report = run_writer(squad, "true", "--setup", "echo no such package; exit 7", status=1)

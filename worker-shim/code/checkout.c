@@ -34,6 +34,26 @@ bool checkout_is_settled(const Checkout *checkout, const char *commit)
     return g_strcmp0(tree_of(checkout, commit, NULL), checkout->record.settled) == 0;
 }
 
+static bool configure(const Checkout *checkout, const Git *git, GError **error)
+{
+    const Codebase *code = checkout->depot.code;
+    Git user = git_in(code->root, checkout->arena);
+    const Pair settings[] = {
+        {"user.name", code->author},
+        {"user.email", code->email},
+        /* The sandbox hides the keys, and would end what git leaves running. */
+        {"commit.gpgSign", "false"},
+        {"gc.auto", "0"},
+        /* Or git would overlook what the agent changes. */
+        {"core.ignoreStat", "false"},
+        {"core.autocrlf", checkout->depot.is_local ? GIT(&user, NULL, "config", "core.autocrlf") : NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+        if (settings[i].value && !GIT(git, error, "config", "--", settings[i].name, settings[i].value))
+            return false;
+    return true;
+}
+
 /* No agent has been there yet, so git needs no sandbox. Without a record, what is there is from a cut start.
  */
 static bool create(Checkout *checkout, GError **error)
@@ -44,15 +64,11 @@ static bool create(Checkout *checkout, GError **error)
     const char *path = checkout_path(checkout);
     Git git = git_in(path, checkout->arena);
     record->start = *LIST_PUSH(checkout->arena, &record->parents) = code->base;
+    record->in_flux = true;
     return depot_fetch_base(&checkout->depot, error) && tree_remove(path, error) &&
            mirror_clone(&checkout->depot.mirror, path, code->base, error) &&
-           GIT(&git, error, "config", "--", "user.name", code->author) &&
-           GIT(&git, error, "config", "--", "user.email", code->email) &&
-           /* The sandbox hides the keys, and would end what git leaves running. */
-           GIT(&git, error, "config", "commit.gpgSign", "false") &&
-           GIT(&git, error, "config", "gc.auto", "0") &&
-           GIT(&git, error, "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "-B", terms->branch,
-               code->base) &&
+           configure(checkout, &git, error) &&
+           GIT(&git, error, "checkout", "--quiet", "-B", terms->branch, code->base) &&
            ignored_files_copy(&checkout->depot, path, terms->runs_code, &record->private, error) &&
            (access(terms->confinement->workspace, F_OK) == 0 ||
             folder_make(terms->confinement->workspace, error)) &&
@@ -74,12 +90,23 @@ bool checkout_open(Checkout *checkout, const char *name, const WorktreeTerms *te
            (!is_new || create(checkout, error));
 }
 
+/* NULL on failure. */
+static const char *read_script(const char *name, Arena *arena, GError **error)
+{
+    g_autofree char *path = data_path(arena_printf(arena, "git/%s.sh", name));
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, error);
+    return arena_take(arena, text);
+}
+
 static bool run_script(const Checkout *checkout, const char *name, const GitCall *call, GError **error)
 {
     Arena *arena = checkout->arena;
-    g_autofree char *path = data_path(arena_printf(arena, "git/%s.sh", name)), *script = NULL;
-    if (!g_file_get_contents(path, &script, NULL, error))
+    const char *common = read_script("common", arena, error);
+    const char *own = common ? read_script(name, arena, error) : NULL;
+    if (!own)
         return false;
+    const char *script = arena_printf(arena, "%s%s", common, own);
     TextList argv = {0};
     for (const char *const *word = GIT_WORDS("/bin/sh", "-c", script, name); *word; word++)
         *LIST_PUSH(arena, &argv) = *word;
@@ -131,20 +158,37 @@ bool checkout_move(Checkout *checkout, const char *commit, GError **error)
     return run_script(checkout, "move", &call, error) && checkout_settle(checkout, commit, error);
 }
 
-bool checkout_set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **error)
+bool checkout_sweep(const Checkout *checkout, GError **error)
+{
+    GitCall call = {.words = GIT_WORDS(checkout->record.terms.confinement->workspace)};
+    return run_script(checkout, "sweep", &call, error);
+}
+
+/* `failure` is that of the command. */
+static bool set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **failure,
+                   GError **error)
 {
     Worktree *record = &checkout->record;
     if (!job || !job->setup || !record->terms.runs_code || g_strcmp0(record->set_up, commit) == 0)
         return true;
     const char *notes;
+    record->set_up = NULL;
+    if (!worktree_store(checkout->name, record, error))
+        return false;
+    if (checks_run(job, &notes, checkout->arena, failure))
+        record->set_up = commit;
+    return run_script(checkout, "forget-setup", &(GitCall){0}, error);
+}
+
+bool checkout_renew(Checkout *checkout, const char *commit, const CheckJob *job, GError **error)
+{
+    Worktree *record = &checkout->record;
     g_autoptr(GError) failure = NULL;
-    bool passed = checks_run(job, &notes, checkout->arena, &failure);
-    if (!run_script(checkout, "forget-setup", &(GitCall){0}, error))
+    record->in_flux = true;
+    if (!worktree_store(checkout->name, record, error) || !checkout_move(checkout, commit, error) ||
+        !set_up(checkout, commit, job, &failure, error))
         return false;
-    if (!passed) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return false;
-    }
-    record->set_up = commit;
-    return worktree_store(checkout->name, record, error);
+    record->in_flux = false;
+    return worktree_store(checkout->name, record, error) &&
+           (!failure || fail(error, error_code(failure), "%s", failure->message));
 }

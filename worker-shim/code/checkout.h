@@ -19,8 +19,10 @@ const char *checkout_path(const Checkout *checkout);
 const char *checkout_collect(const Checkout *checkout, const char *message, GError **error);
 /* Discards what is there, but for ignored files. */
 bool checkout_move(Checkout *checkout, const char *commit, GError **error);
-/* Runs the job's setup, unless it has run on this commit. A failure of the command is ERROR_VETOED. */
-bool checkout_set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **error);
+/* Moves, and runs the job's setup unless it has run on this commit. A failure of that is ERROR_VETOED. */
+bool checkout_renew(Checkout *checkout, const char *commit, const CheckJob *job, GError **error);
+/* Removes the files that have been made since the last collecting, but for ignored ones. */
+bool checkout_sweep(const Checkout *checkout, GError **error);
 
 /* Notes that the files of this commit need no saving, and stores the record. */
 bool checkout_settle(Checkout *checkout, const char *commit, GError **error);

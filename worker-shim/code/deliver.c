@@ -53,20 +53,75 @@ static bool mark(const Delivery *delivery, IntList parcels, const char *branch, 
                                             delivery->step->arena, error);
 }
 
-/* A branch of that name that has other commits, or is checked out, stays as it is. */
-static bool make_branch(const Delivery *delivery, const Parcel *parcel, const char *name, GError **error)
+/* The user's branches of that name, in that folder, or with a suffix, that pass `filter`. NULL on failure. */
+static GHashTable *find_branches(const Delivery *delivery, const char *name, const char *filter,
+                                 GError **error)
+{
+    Arena *arena = delivery->step->arena;
+    const char *listing =
+        GIT(&delivery->user, error, "for-each-ref", filter, "--format=%(refname:lstrip=2)",
+            arena_printf(arena, "refs/heads/%s", name), arena_printf(arena, "refs/heads/%s-*", name),
+            arena_printf(arena, "refs/heads/%s-*/**", name));
+    if (!listing)
+        return NULL;
+    GHashTable *found = g_hash_table_new(g_str_hash, g_str_equal);
+    TextList branches = git_lines(listing, arena);
+    LIST_EACH (branch, branches)
+        g_hash_table_add(found, (void *)*branch);
+    return found;
+}
+
+/* A folder of branches takes its name too. */
+static GHashTable *find_taken_names(const Delivery *delivery, const char *name, GError **error)
+{
+    GHashTable *taken = find_branches(delivery, name, "--sort=refname", error);
+    g_autofree const char **branches =
+        taken ? (const char **)g_hash_table_get_keys_as_array(taken, NULL) : NULL;
+    for (const char **branch = branches; branch && *branch; branch++)
+        g_hash_table_add(taken, arena_copy(delivery->step->arena, *branch,
+                                           strlen(name) + strcspn(*branch + strlen(name), "/")));
+    return taken;
+}
+
+/* Git can have no `squad/TEAM` beside a branch `squad`. */
+static const char *possible_name(const Delivery *delivery, const char *name)
+{
+    Arena *arena = delivery->step->arena;
+    for (const char *slash = name; (slash = strchr(slash + 1, '/'));)
+        if (tip_of(delivery, arena_copy(arena, name, (size_t)(slash - name))))
+            return g_strdelimit(arena_text(arena, name), "/", '-');
+    return name;
+}
+
+/* Only a branch that was made for this team, and that the user has left alone and has not checked out. */
+static bool advance(const Delivery *delivery, const char *branch, const char *commit)
+{
+    const char *tip = tip_of(delivery, branch);
+    LIST_EACH (parcel, delivery->parcels)
+        if (g_strcmp0(parcel->branch, branch) == 0 && g_strcmp0(parcel->commit, tip) == 0)
+            return GIT(&delivery->user, NULL, "branch", "--force", "--no-track", branch, commit) != NULL;
+    return false;
+}
+
+static bool make_branch(const Delivery *delivery, const Parcel *parcel, const char *wanted, GError **error)
 {
     const Git *user = &delivery->user, *mirror = &delivery->depot.mirror;
-    const char *base = delivery->depot.code->base, *commit = parcel->commit, *branch = name, *tip;
-    if (!mirror_copy(mirror, mirror, user, commit, (TextList){&base, 1, 1}, error))
+    const char *base = delivery->depot.code->base, *commit = parcel->commit;
+    const char *name = possible_name(delivery, wanted), *branch = name;
+    g_autoptr(GHashTable) taken = NULL, ahead = NULL, behind = NULL;
+    if (!mirror_copy(mirror, mirror, user, commit, (TextList){&base, 1, 1}, error) ||
+        !(taken = find_taken_names(delivery, name, error)) ||
+        !(ahead = find_branches(delivery, name, arena_printf(user->arena, "--contains=%s", commit), error)) ||
+        !(behind = find_branches(delivery, name, arena_printf(user->arena, "--merged=%s", commit), error)))
         return false;
-    for (int number = 2; (tip = tip_of(delivery, branch)) && !git_contains(user, tip, commit); number++) {
-        if (git_contains(user, commit, tip) &&
-            GIT(user, NULL, "branch", "--force", "--no-track", branch, commit))
+    for (int number = 2; g_hash_table_contains(taken, branch) && !g_hash_table_contains(ahead, branch);
+         number++) {
+        if (g_hash_table_contains(behind, branch) && advance(delivery, branch, commit))
             break;
         branch = arena_printf(user->arena, "%s-%d", name, number);
     }
-    return (tip || GIT(user, error, "branch", "--no-track", branch, commit)) &&
+    return (g_hash_table_contains(taken, branch) ||
+            GIT(user, error, "branch", "--no-track", branch, commit)) &&
            mark(delivery, (IntList){&(int64_t){parcel->id}, 1, 1}, branch, error);
 }
 

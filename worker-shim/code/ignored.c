@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "client/repository.h"
 #include "client/settings.h"
+#include "client/user_input.h"
 #include "worker-shim/sandbox/view.h"
 
 #define PATTERNS ".worktreeinclude"
@@ -50,6 +51,12 @@ static bool list_files(const Depot *depot, const char *checkout, const char *fro
     const char *patterns = arena_printf(arena, "%s/" PATTERNS, depot->is_local ? from : checkout);
     if (!g_file_test(patterns, G_FILE_TEST_IS_REGULAR) || !g_file_test(from, G_FILE_TEST_IS_DIR))
         return true;
+    Bytes text;
+    if (!user_file_read(patterns, LIMIT_FILE_BYTES, &text, arena, error))
+        return false;
+    /* Git would take it to name nothing. */
+    if (memchr(text.data, '\0', text.size))
+        return fail(error, ERROR_INVALID, PATTERNS " is not UTF-8 text; save it as that");
     Git git = depot->is_local ? git_in(from, arena) : depot->mirror;
     git.directory = from;
     git_set_variable(&git, "GIT_WORK_TREE", from);
@@ -79,6 +86,17 @@ static bool list_own_settings(const Depot *depot, TextList *files, GError **erro
     LIST_EACH (file, found)
         *LIST_PUSH(git.arena, files) = *file;
     return true;
+}
+
+/* What the user's clone ignores besides its .gitignore files. */
+static const char *own_patterns(const Depot *depot)
+{
+    Git git = git_in(depot->code->root, depot->arena);
+    const char *path = GIT(&git, NULL, "rev-parse", "--path-format=absolute", "--git-path", "info/exclude");
+    char *text = NULL;
+    return path && g_file_get_contents(path, &text, NULL, NULL)
+               ? arena_printf(git.arena, "%s\n", arena_take(git.arena, text))
+               : NULL;
 }
 
 static bool copy_file(const char *from, const char *to, Arena *arena, GError **error)
@@ -111,7 +129,7 @@ bool ignored_files_copy(const Depot *depot, const char *checkout, bool runs_code
         return fail(error, ERROR_LIMIT,
                     PATTERNS " names %zu files, and is limited to %d; have --setup make the others",
                     files.len, MOST_FILES);
-    g_autoptr(GString) excluded = g_string_new(NULL);
+    g_autoptr(GString) excluded = g_string_new(depot->is_local ? own_patterns(depot) : NULL);
     g_autoptr(GRegex) special = g_regex_new("[][\\\\*? ]", 0, 0, NULL);
     LIST_EACH (file, files) {
         const char *source = arena_printf(arena, "%s/%s", from, *file);

@@ -78,12 +78,12 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
         .set_up = record->set_up,
     };
     const char *commit;
-    if (!choose_commit(checkout, &task, &commit, error) || !checkout_move(checkout, commit, error))
+    if (!choose_commit(checkout, &task, &commit, error))
         return false;
     /* The setup may stumble over the very conflict, or the very mistake, that the agent is there to mend. */
     g_autoptr(GError) cause = NULL;
     bool is_base = g_str_equal(commit, depot->code->base);
-    if (checkout_set_up(checkout, commit, step->job.checks, &cause))
+    if (checkout_renew(checkout, commit, step->job.checks, &cause))
         return true;
     if (error_code(cause) == ERROR_VETOED && !is_base && !task.spec.command)
         return puts(cause->message) >= 0;
@@ -98,8 +98,9 @@ bool code_prepare(const CodeStep *step, GError **error)
     Checkout checkout;
     if (lock < 0 || !checkout_open(&checkout, name, step->job.terms, step->client, step->arena, error))
         return false;
-    if (step->job.task)
-        return prepare_task(step, &checkout, error);
-    /* One that an earlier shim left may hold work that is not saved yet. */
-    return checkout.record.task || checkout_set_up(&checkout, checkout.record.start, step->job.checks, error);
+    /* Any other that an earlier shim left may hold work that is not saved yet. */
+    if (checkout.record.in_flux &&
+        !checkout_renew(&checkout, checkout.record.start, step->job.task ? NULL : step->job.checks, error))
+        return false;
+    return !step->job.task || prepare_task(step, &checkout, error);
 }

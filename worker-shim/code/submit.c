@@ -43,16 +43,42 @@ static bool check_locks(const Checkout *checkout, const Task *task, const char *
     return true;
 }
 
+/* `search` is a `git grep -l` in the commit. */
+static bool check_no_markers(const Checkout *checkout, const char *tip, const GitCall *search, GError **error)
+{
+    GitOutput found;
+    return git_call(&checkout->depot.mirror, search, &found, error) &&
+           (!found.size ||
+            fail(error, ERROR_VETOED, "the merge conflict is not resolved: %s still has its markers",
+                 git_lines(found.text, checkout->arena).items[0] + strlen(tip) + 1));
+}
+
 static bool check_resolved(const Checkout *checkout, const char *tip, GError **error)
 {
-    GitCall call = {GIT_WORDS("--literal-pathspecs", "grep", "-l", "-E", "^(<{7}|>{7}) ", tip, "--"),
-                    .more = checkout->record.conflicted, .may_say_no = true};
-    GitOutput found = {0};
-    if (call.more.len && !git_call(&checkout->depot.mirror, &call, &found, error))
-        return false;
-    return !found.size ||
-           fail(error, ERROR_VETOED, "the merge conflict is not resolved: %s still has its markers",
-                git_lines(found.text, checkout->arena).items[0] + strlen(tip) + 1);
+    const Worktree *record = &checkout->record;
+    if (!record->conflicted.len)
+        return true;
+    LIST_EACH (file, record->conflicted) {
+        const char *suffix = strrchr(*file, '~');
+        if (suffix && git_is_object_name(suffix + 1) &&
+            GIT(&checkout->depot.mirror, NULL, "cat-file", "-e",
+                arena_printf(checkout->arena, "%s:%s", tip, *file)))
+            return fail(
+                error, ERROR_VETOED,
+                "the merge conflict is not resolved: git has set %s aside, as something else has its name; "
+                "rename or remove it",
+                *file);
+    }
+    /* A file may have been renamed since, and its markers still name the commits that met. */
+    g_autoptr(GString) labels = g_string_new(NULL);
+    LIST_EACH (parent, record->parents)
+        g_string_append_printf(labels, ">>> %s\n", *parent);
+    GitCall in_place = {GIT_WORDS("--literal-pathspecs", "grep", "-l", "-E", "^(<{7}|>{7}) ", tip, "--"),
+                        .more = record->conflicted, .may_say_no = true};
+    GitCall anywhere = {GIT_WORDS("grep", "-l", "-F", "-f", "-", tip), .input = labels->str,
+                        .may_say_no = true};
+    return check_no_markers(checkout, tip, &in_place, error) &&
+           check_no_markers(checkout, tip, &anywhere, error);
 }
 
 static bool check_work(const Checkout *checkout, const Task *task, const char *tip, GError **error)
@@ -122,19 +148,27 @@ static bool submit_merge(const CodeStep *step, const Checkout *checkout, GError 
 static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *task, GError **error)
 {
     const Worktree *record = &checkout->record;
-    const char *message = task->spec.subject, *tip = checkout_collect(checkout, message, error);
+    g_autoptr(GError) cause = NULL;
+    const char *message = task->spec.subject, *tip = checkout_collect(checkout, message, &cause);
     TextList files;
-    if (!tip || !check_work(checkout, task, tip, error) || !run_checks(step, error) ||
+    /* Mostly it is something that the agent has left there, and can mend. */
+    if (!tip)
+        return fail(error, ERROR_VETOED, "the work cannot be committed: %s", cause->message);
+    if (!check_work(checkout, task, tip, error) ||
         !changed_files(checkout, record->start, tip, &files, error))
         return false;
+    /* What the gates leave behind is no work, neither for the next try nor to save. */
+    if (!run_checks(step, error)) {
+        checkout_sweep(checkout, NULL);
+        return false;
+    }
     if (files.len || record->conflicted.len) {
         const char *tidied = work_tidy(checkout, tip, message, error);
         if (!tidied || !work_send(checkout, (Parcel){.kind = PARCEL_WORK, .commit = tidied}, error))
             return false;
     }
-    /* What the gates have left behind is no work to save. */
-    const char *after_gates = has_checks(step->job.checks) ? checkout_collect(checkout, message, NULL) : NULL;
-    return checkout_settle(checkout, after_gates ? after_gates : tip, error);
+    return has_checks(step->job.checks) ? checkout_move(checkout, tip, error)
+                                        : checkout_settle(checkout, tip, error);
 }
 
 bool code_submit(const CodeStep *step, GError **error)

@@ -78,7 +78,7 @@ static bool save_commit(Checkout *checkout, const char *tip, GError **error)
 bool work_save(Checkout *checkout, bool *whole, GError **error)
 {
     *whole = true;
-    if (!checkout->record.terms.holds_work)
+    if (!checkout->record.terms.holds_work || checkout->record.in_flux)
         return true;
     const char *tip = checkout_collect(checkout, unfinished(checkout), error);
     *whole = tip && !work_nested_repository(checkout, tip);

@@ -1,7 +1,8 @@
-# The test command that a proposal offers where no gate is given. The first kind that fits counts.
+# The test command that a proposal offers where no gate is given. The first kind that fits gives it, and
+# the first that fits and has a setup gives that.
 kinds:
-  - {file: Makefile, holding: '^test *:', gate: make test}
-  - {file: Makefile, holding: '^check *:', gate: make check}
+  - {file: Makefile, holding: '^test *:(?!=)', gate: make test}
+  - {file: Makefile, holding: '^check *:(?!=)', gate: make check}
   - file: package.json
     holding: '"test"\s*:\s*"(?!echo )'
     beside: pnpm-lock.yaml

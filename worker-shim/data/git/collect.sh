@@ -1,12 +1,9 @@
 # shellcheck shell=sh
 # In a worktree: commits what is left, then prints the commit and a pack of what came after the start.
 # Arguments: the start, the message, and the files that no commit may have.
-set -eu
 start=$1 message=$2
 shift 2
-git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false --literal-pathspecs "$@"; }
 
-rm -f .git/index.lock
 git add --all
 [ $# = 0 ] || git rm -r --cached --force --quiet --ignore-unmatch -- "$@"
 tree=$(git write-tree)
