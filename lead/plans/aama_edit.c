@@ -86,6 +86,28 @@ static Splice splice_log(const Markdown *markdown, const Step *step, const char 
     return (Splice){last->offset + strlen(last->text), 0, arena_printf(arena, " Then: %s", entry)};
 }
 
+static bool reads_as_meant(const Step *was, const Step *is, const Step *settled, StepStatus status)
+{
+    bool is_same = g_str_equal(was->number, is->number) && was->steps.len == is->steps.len &&
+                   is->status == (was == settled ? status : was->status);
+    for (size_t i = 0; is_same && i < was->steps.len; i++)
+        is_same = reads_as_meant(was->steps.items[i], is->steps.items[i], settled, status);
+    return is_same;
+}
+
+/* In Markdown a new line can give its neighbours another meaning. */
+static bool is_sound(const TasksFile *tasks, Span revised, const Step *step, StepStatus status)
+{
+    g_autoptr(Arena) arena = arena_new();
+    TasksFile after;
+    bool is_same =
+        aama_parse(tasks->markdown.file, (Bytes){revised.data, revised.size}, &after, arena, NULL) &&
+        after.milestones.len == tasks->milestones.len;
+    for (size_t i = 0; is_same && i < after.milestones.len; i++)
+        is_same = reads_as_meant(tasks->milestones.items[i], after.milestones.items[i], step, status);
+    return is_same;
+}
+
 Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, const char *entry, Arena *arena)
 {
     const Markdown *markdown = &tasks->markdown;
@@ -99,7 +121,8 @@ Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, co
         g_string_erase(text, (gssize)splice->offset, (gssize)splice->size);
         g_string_insert(text, (gssize)splice->offset, splice->text);
     }
-    return (Span){arena_copy(arena, text->str, text->len), text->len};
+    Span revised = {arena_copy(arena, text->str, text->len), text->len};
+    return is_sound(tasks, revised, step, status) ? revised : (Span){0};
 }
 
 bool aama_is_settled(const Step *step, StepStatus status, const char *entry)

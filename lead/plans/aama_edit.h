@@ -3,7 +3,10 @@
 
 #include "lead/plans/aama.h"
 
-/* The file with that status for the step, and with `entry`, unless NULL, added to its Result Log. */
+/*
+ * The file with that status for the step, and with `entry`, unless NULL, added to its Result Log. Its `data`
+ * is NULL if the file would then have other steps, or other statuses than that.
+ */
 Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, const char *entry,
                  Arena *arena);
 /* Whether aama_settle has been done. */

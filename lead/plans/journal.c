@@ -183,14 +183,19 @@ static bool change_step(void *data, Span text, Span *revised, Arena *arena, GErr
     const Step *step;
     if (!find_step(change, text, &tasks, &step, arena, error))
         return false;
-    change->held_at = step ? 0 : -1;
+    change->held_at = step ? 0 : HELD_GONE;
     if (!step || aama_is_settled(step, status, change->entry))
         return true;
     if (!change->overrule && !is_untouched(change, &tasks, step)) {
         change->held_at = step->status == status ? 0 : step_line(step);
         return true;
     }
-    *revised = aama_settle(&tasks, step, status, change->entry, arena);
+    Span settled = aama_settle(&tasks, step, status, change->entry, arena);
+    if (!settled.data) {
+        change->held_at = HELD_UNFIT;
+        return true;
+    }
+    *revised = settled;
     if (status == STEP_COMPLETE)
         return true;
     /* A retry may settle it again. Saved first, so that no crash makes this write look like the user's. */

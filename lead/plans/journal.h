@@ -32,9 +32,14 @@ bool journal_log(const Journal *journal, const Settlement *settlement, GError **
 bool journal_log_decision(const Journal *journal, const char *about, const char *decision, int64_t at,
                           GError **error);
 
+enum {
+    HELD_GONE = -1,
+    HELD_UNFIT = -2, /* see aama_settle */
+};
+
 /*
  * The tasks file. Unless `overrule`, it leaves a step that the user changed, or a milestone that has an open
- * step, and sets `*held_at` to its line. One that is gone is always left, with -1.
+ * step, and sets `*held_at` to its line. Or it sets one of the above, for a step that is always left.
  */
 bool journal_settle(Journal *journal, const Settlement *settlement, bool overrule, int *held_at,
                     GError **error);

@@ -154,7 +154,11 @@ static bool settle_or_ask(WriteBack *back, const Settlement *settlement, bool *i
     *is_open = false;
     if (!journal_settle(journal, settlement, false, &line, error))
         return false;
-    if (line < 0)
+    if (line == HELD_UNFIT)
+        screen_note("%s in %s is not marked %s, as that would change how the lines around it read; mark it "
+                    "yourself",
+                    name, back->origin.path, status);
+    if (line == HELD_GONE)
         screen_note("%s is no longer in %s, so it is not marked %s", name, back->origin.path, status);
     if (line <= 0)
         return true;

@@ -56,6 +56,8 @@ static void settle(const TasksFile *tasks, const Step *step, Arena *arena)
         return;
     g_assert(step_digest(tasks, step));
     Span text = aama_settle(tasks, step, STEP_COMPLETE, entry, arena);
+    if (!text.data)
+        return;
     TasksFile revised;
     GError *error = NULL;
     aama_parse("tasks.md", (Bytes){text.data, text.size}, &revised, arena, &error);
