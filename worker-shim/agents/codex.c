@@ -283,7 +283,7 @@ static void on_called(void *data, json_t *id, const char *method, const json_t *
         on_request(agent, id, method, params);
         return;
     }
-    if (agent->thread && json_at(params, "threadId") && !is_at(params, "threadId", agent->thread))
+    if (!agent->thread || (json_at(params, "threadId") && !is_at(params, "threadId", agent->thread)))
         return;
     if (g_str_has_prefix(method, "item/") && !is_at(params, "item.type", "userMessage"))
         resident_alive(&agent->resident);
