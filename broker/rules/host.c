@@ -260,7 +260,7 @@ void host_place(Context *ctx, Host *host, Member *member)
         store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host->id, member->id), 0);
     host_changed(ctx, host);
     /* It can no longer take tasks that must run elsewhere. */
-    ctx->agenda.review_lanes |= selector_leaves_a_choice(member->spec.hosts);
+    ctx->agenda.review_lanes |= member->spec.manual || selector_leaves_a_choice(member->spec.hosts);
 }
 
 void host_unplace(Context *ctx, Member *member)

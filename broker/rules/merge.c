@@ -6,6 +6,7 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/member.h"
 #include "broker/rules/parcel.h"
+#include "broker/rules/review.h"
 #include "broker/rules/spawn.h"
 #include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
@@ -70,6 +71,12 @@ static bool holds_up_merge(const Context *ctx, const Task *task)
            (ctx->team->spec.one_run && (task->status == TASK_PENDING || task->status == TASK_IN_PROGRESS));
 }
 
+/* It is final, so without a decision about it the team could never merge. */
+static bool is_unasked_objection(const Task *task)
+{
+    return task->objects && !task->spec.review;
+}
+
 static Task *add_merge(Context *ctx, const Member *merger, GError **error)
 {
     NewTask merge = {.spec = duty_task(DUTY_MERGE, merger->spec.name)};
@@ -80,6 +87,10 @@ static Task *add_merge(Context *ctx, const Member *merger, GError **error)
             task->swept = false;
             task->end.error = "a later merge has taken its place";
             task_end(ctx, task, TASK_CANCELLED);
+        } else if (is_unasked_objection(task)) {
+            if (!review_refer_objection(ctx, task, error))
+                return NULL;
+            *LIST_PUSH(ctx->arena, &merge.blockers) = (Edge){EDGE_AFTER_END, .task = id};
         } else if (holds_up_merge(ctx, task)) {
             *LIST_PUSH(ctx->arena, &merge.blockers) = (Edge){.task = id};
         }

@@ -144,10 +144,15 @@ static void keep_as_draft(Context *ctx, const Parcel *parcel, const Member *make
     if (!parcel->commit || !fence || !parcel->task || parcel->task > ctx->team->counts.tasks)
         return;
     Task *task = task_get(ctx, parcel->task);
-    if ((task->holder == maker->id && task->fence == fence) || task->draft_fence == fence) {
-        task->draft = parcel->id;
-        record_changed(ctx, task);
-    }
+    bool holds = task->holder == maker->id;
+    bool had_last_claim = task->draft_fence == fence && (holds || !task->holder);
+    if (!had_last_claim && !(holds && task->fence == fence))
+        return;
+    task->draft = parcel->id;
+    /* What the earlier claim left must not take the place of this. */
+    if (!had_last_claim)
+        task->draft_fence = 0;
+    record_changed(ctx, task);
 }
 
 HANDLER(parcel_put, ParcelPut, Parcel)

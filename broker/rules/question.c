@@ -15,6 +15,11 @@ static void ask(Context *ctx, Task *task, const Member *member, Approval draft)
 
 bool question_holds(Context *ctx, Task *task)
 {
+    /* The team's end withdraws even the question of a task that stays pending. */
+    if (task->question && approval_get(ctx, task->question)->state != APPROVAL_OPEN) {
+        task->question = 0;
+        record_changed(ctx, task);
+    }
     if (task->question || !task_is_question(&task->spec))
         return task->question != 0;
     bool is_gate = task->spec.duty == DUTY_GATE;

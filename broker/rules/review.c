@@ -9,6 +9,8 @@
 #include "broker/rules/plan.h"
 #include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
+#include "schemas/duties.h"
+#include "schemas/names.h"
 
 enum {
     /* After so many of a task's plans, the lead decides. */
@@ -56,6 +58,7 @@ static bool add_round(Context *ctx, const Task *review)
     NewTask again = {.spec = review->spec};
     terms->rounds--;
     again.spec.key = NULL;
+    again.spec.optional = false;
     again.spec.subject = subject_line(ctx, "Once more", first->spec.subject);
     again.spec.review = terms;
     *LIST_PUSH(ctx->arena, &again.blockers) = (Edge){.task = review->identity.id};
@@ -64,7 +67,7 @@ static bool add_round(Context *ctx, const Task *review)
     return fixing && followup_attach(ctx, fixing, again, EDGE_AFTER, NULL);
 }
 
-static bool ask_lead(Context *ctx, const Task *review)
+static bool ask_lead(Context *ctx, const Task *review, GError **error)
 {
     const char *verdict = review->end.verdict ? enum_name(&VERDICT_TYPE, review->end.verdict) : "no verdict";
     const char *words = words_of(ctx, review);
@@ -74,7 +77,7 @@ static bool ask_lead(Context *ctx, const Task *review)
                                      ctx->arena, "The review in task %" PRId64 " did not approve (%s).%s%s",
                                      review->identity.id, verdict, *words ? "\n\n" : "", words),
                                  .duty = DUTY_DECISION}};
-    return followup_attach(ctx, review, decision, EDGE_AFTER, NULL) != NULL;
+    return followup_attach(ctx, review, decision, EDGE_AFTER_END, error) != NULL;
 }
 
 static void judge(Context *ctx, const Task *task)
@@ -83,7 +86,8 @@ static void judge(Context *ctx, const Task *task)
     bool approves = task->end.verdict == VERDICT_APPROVE;
     if (plan->state != APPROVAL_OPEN || (!approves && task->end.verdict != VERDICT_REQUEST_CHANGES))
         return;
-    plan->feedback = arena_printf(ctx->arena, "%s decided: %s", task->owner, words_of(ctx, task));
+    plan->feedback = arena_printf(ctx->arena, "%s decided: %s", task->owner ? task->owner : LEAD_NAME,
+                                  words_of(ctx, task));
     approval_set_state(ctx, plan, approves ? APPROVAL_APPROVED : APPROVAL_REJECTED);
     plan_decide(ctx, plan);
 }
@@ -100,11 +104,39 @@ void review_conclude(Context *ctx, Task *task)
     if (!terms || task->end.verdict == VERDICT_APPROVE)
         return;
     bool has_round = task->end.verdict == VERDICT_REQUEST_CHANGES && terms->rounds;
-    if (!terms->halts && ((has_round && add_round(ctx, task)) || ask_lead(ctx, task)))
+    if (!terms->halts && ((has_round && add_round(ctx, task)) || ask_lead(ctx, task, NULL)))
         return;
     task->objects = true;
     ctx->team->alarms++;
     graph_propagate(ctx, task);
+}
+
+bool review_refer_objection(Context *ctx, const Task *task, GError **error)
+{
+    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, task->identity.id)) {
+        const Task *next = task_get(ctx, key_last_number(&scan.key));
+        if (next->parent == task->identity.id && next->spec.duty == DUTY_DECISION)
+            return true;
+    }
+    return ask_lead(ctx, task, error);
+}
+
+const Task *review_guard_of(Context *ctx, const Task *task)
+{
+    GHashTable *seen = context_new_set(ctx);
+    IntList reached = {0};
+    *LIST_PUSH(ctx->arena, &reached) = task->identity.id;
+    for (size_t i = 0; i < reached.len; i++) {
+        IntList obstacles = graph_obstacles(ctx, reached.items[i]);
+        LIST_EACH (id, obstacles) {
+            const Task *obstacle = task_get(ctx, *id);
+            if (obstacle->spec.review || obstacle->objects || task_is_question(&obstacle->spec))
+                return obstacle;
+            if (g_hash_table_add(seen, GINT_TO_POINTER(*id)))
+                *LIST_PUSH(ctx->arena, &reached) = *id;
+        }
+    }
+    return NULL;
 }
 
 bool review_order(Context *ctx, const Task *work, const ReviewOrder *order, GError **error)

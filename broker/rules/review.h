@@ -9,3 +9,7 @@ void review_conclude(Context *ctx, Task *task);
 bool review_order(Context *ctx, const Task *work, const ReviewOrder *order, GError **error);
 /* Has the team's judge, if it has one, decide on a plan. */
 void review_plan(Context *ctx, const Approval *plan);
+/* Adds a decision about an objection that nobody asked for, unless it has one. */
+bool review_refer_objection(Context *ctx, const Task *task, GError **error);
+/* A review, gate or decision that the task still waits for, directly or not. NULL if there is none. */
+const Task *review_guard_of(Context *ctx, const Task *task);

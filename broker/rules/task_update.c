@@ -4,6 +4,7 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/lane.h"
 #include "broker/rules/member.h"
+#include "broker/rules/review.h"
 #include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
 #include "broker/rules/team.h"
@@ -95,6 +96,17 @@ static bool has_result(const TaskResult *end)
     return end->result || end->error || end->verdict || end->findings.len;
 }
 
+/* Or what waits for the task would get round that guard. */
+static bool check_may_skip(Context *ctx, const Task *task, GError **error)
+{
+    bool is_person = ctx->caller.caller == CALLER_LEAD && !ctx->caller.patron;
+    const Task *guard = is_person ? NULL : review_guard_of(ctx, task);
+    return !guard || fail(error, ERROR_FORBIDDEN,
+                          "task %" PRId64 " waits for task %" PRId64
+                          ", which guards the work, so only a person may complete it now",
+                          task->identity.id, guard->identity.id);
+}
+
 static bool change_status_as_lead(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
 {
     TaskStatus status = request->status;
@@ -103,6 +115,8 @@ static bool change_status_as_lead(Context *ctx, Task *task, const TaskUpdate *re
         return fail(error, ERROR_INVALID, "only a worker claims a task; give it an owner instead");
     if (status == TASK_IN_PROGRESS)
         status = task->status == status ? status : TASK_PENDING;
+    if (status == TASK_COMPLETED && !check_may_skip(ctx, task, error))
+        return false;
     bool changes = status && status != task->status;
     if (changes)
         claim_revoke(ctx, task);
@@ -146,12 +160,29 @@ static bool settle_held(Context *ctx, Task *task, const TaskUpdate *request, GEr
     return true;
 }
 
+/* What waits for the task goes on waiting for all that the task did, such as a gate or a review. */
+static void hand_on_obstacles(Context *ctx, int64_t task)
+{
+    IntList obstacles = graph_obstacles(ctx, task);
+    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, task)) {
+        int64_t waiter = key_last_number(&scan.key);
+        TaskStatus status = task_get(ctx, waiter)->status;
+        if (status == TASK_IN_PROGRESS || status == TASK_COMPLETED)
+            continue;
+        bool needs_success = graph_edge(ctx, waiter, task) == EDGE_AFTER;
+        LIST_EACH (id, obstacles)
+            graph_link(ctx, waiter, task_get(ctx, *id),
+                       needs_success ? graph_edge(ctx, task, *id) : EDGE_AFTER_END);
+    }
+}
+
 /* It completes, so that what waits for it goes on. So does the review that was to follow it. */
 static void waive(Context *ctx, Task *task, const char *why)
 {
     task->end.result = arena_printf(ctx->arena, "%s found that this is not needed.%s%s", ctx->self->spec.name,
                                     why ? " " : "", why ? why : "");
     task->spec.review = NULL;
+    hand_on_obstacles(ctx, task->identity.id);
     task_end(ctx, task, TASK_COMPLETED);
     SCAN_EACH (scan, ctx->store, graph_dependents(ctx, task->identity.id)) {
         Task *next = task_get(ctx, key_last_number(&scan.key));
@@ -164,8 +195,8 @@ static bool may_waive(Context *ctx, const Task *task)
 {
     int64_t held = ctx->self->claim.task;
     bool is_own_part = ctx->team->has_code && task->parent == held && is_own_unclaimed(ctx, task);
-    return held && task->status == TASK_PENDING && graph_edge(ctx, task->identity.id, held) &&
-           (task->spec.optional || is_own_part);
+    return held && task->status == TASK_PENDING && !task->spec.duty &&
+           graph_edge(ctx, task->identity.id, held) && (task->spec.optional || is_own_part);
 }
 
 static bool update_as_worker(Context *ctx, Task *task, const TaskUpdate *request, GError **error)

@@ -28,7 +28,7 @@ struct Stage {
 };
 
 /* Digits are valid Z85. */
-static const char *add_party(Stage *stage, const char *name)
+const char *stage_add_party(Stage *stage, const char *name)
 {
     const char *key = arena_printf(stage->arena, "%0*zu", (int)KEY_CHARS, stage->parties.len + 1);
     *LIST_PUSH(stage->arena, &stage->parties) = (Party){name, key, 0};
@@ -96,11 +96,11 @@ Stage *stage_new(TeamSpec spec, const char *const *agents)
     g_assert_no_error(error);
     stage->store = store_open(arena_printf(arena, "%s/store", stage->folder), &error);
     g_assert_no_error(error);
-    stage_ask(stage, NULL, OP_LEAD_ADMIT, &(LeadAdmit){add_party(stage, "lead")});
+    stage_ask(stage, NULL, OP_LEAD_ADMIT, &(LeadAdmit){stage_add_party(stage, "lead")});
 
     TeamCreate create = {.spec = spec, .charter.directory = "/project", .host_name = "here"};
     create.spec.name = "team";
-    create.host_key = add_party(stage, HOST);
+    create.host_key = stage_add_party(stage, HOST);
     for (; *agents; agents++) {
         MemberSpec *member = LIST_PUSH(arena, &create.members);
         *member = (MemberSpec){.name = *agents, .agent = AGENT_COMMAND};
@@ -119,16 +119,22 @@ void stage_free(Stage *stage)
 
 void stage_entrust(Stage *stage, const char *model)
 {
-    const char *key = add_party(stage, model);
+    const char *key = stage_add_party(stage, model);
     stage_ask(stage, "lead", OP_MODEL_ADMIT, &(ModelAdmit){.key = key});
     stage_ask(stage, "lead", OP_TEAM_ENTRUST, &(TeamEntrust){key});
+}
+
+void stage_give_code(Stage *stage)
+{
+    stage_ask(stage, "lead", OP_CODEBASE_SET,
+              &(CodebaseSet){&(Codebase){.repository = "project", .root = "/project", .base = "c0"}});
 }
 
 void stage_join_host(Stage *stage, const char *name)
 {
     stage_ask(stage, "lead", OP_INVITE,
-              &(Invite){.name = name, .kind = GUEST_HOST, .key = add_party(stage, "guest")});
-    stage_ask(stage, "guest", OP_JOIN, &(Join){.key = add_party(stage, name)});
+              &(Invite){.name = name, .kind = GUEST_HOST, .key = stage_add_party(stage, "guest")});
+    stage_ask(stage, "guest", OP_JOIN, &(Join){.key = stage_add_party(stage, name)});
 }
 
 static Placement placement_of(const Member *member)
@@ -140,7 +146,7 @@ void stage_start(Stage *stage, const char *member)
 {
     const Member *starting = stage_member(stage, member);
     stage_ask(stage, HOST, OP_SHIM_LAUNCH,
-              &(ShimLaunch){.placement = placement_of(starting), .key = add_party(stage, member)});
+              &(ShimLaunch){.placement = placement_of(starting), .key = stage_add_party(stage, member)});
     stage_ask(stage, member, OP_WORKER_READY, &(WorkerReady){.starts = starting->starts, .pid = 1});
 }
 

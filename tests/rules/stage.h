@@ -20,6 +20,9 @@ const void *stage_ask(Stage *stage, const char *who, Op op, const void *request)
 
 /* Admits a model as a lead, under this name, and gives it the team. */
 void stage_entrust(Stage *stage, const char *model);
+void stage_give_code(Stage *stage);
+/* Returns a new key, which this name stands for from now on. */
+const char *stage_add_party(Stage *stage, const char *name);
 /* It joins, and stays offline. */
 void stage_join_host(Stage *stage, const char *name);
 /* Launches the shim of a member that is starting, and reports it ready. */

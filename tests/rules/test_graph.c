@@ -67,12 +67,31 @@ TEST(a_follow_up_cannot_wait_for_what_waits_for_its_parent)
     assert_int_equal(stage_task(stage, 2)->blocked_by.len, 2);
 }
 
+TEST(a_task_that_a_manual_member_turns_out_not_to_suit_is_stuck)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, (const char *const[]){NULL});
+    stage_join_host(stage, "north");
+    MemberSpec spec = {.name = "ann", .agent = AGENT_SHELL, .manual = true};
+    stage_ask(stage, "lead", OP_MEMBER_SPAWN, &(MemberSpawn){spec, .key = stage_add_party(stage, "token")});
+    NewTask task = {
+        .spec = {.subject = "work", .command = "true", .hosts = {(const char *[]){"north"}, 1, 1}}};
+    stage_ask(stage, "lead", OP_TASK_ADD, &(TaskAdd){.tasks = {&task, 1, 1}});
+    stage_ask(stage, "token", OP_JOIN, &(Join){.key = stage_add_party(stage, "laptop")});
+    HostHello hello = {.capacity = 1, .terms.unsandboxed = true};
+    hello.terms.agents = (TextList){(const char *[]){"shell"}, 1, 1};
+    hello.terms.runtimes = (TextList){(const char *[]){"process"}, 1, 1};
+    stage_ask(stage, "laptop", OP_HOST_HELLO, &hello);
+    assert_int_equal(stage_member(stage, "ann")->state, MEMBER_STARTING);
+    assert_non_null(stage_task(stage, 1)->stuck);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cycle_is_refused_naming_the_edge_that_closes_it),
         cmocka_unit_test(edges_that_close_no_cycle_are_all_added),
         cmocka_unit_test(a_follow_up_cannot_wait_for_what_waits_for_its_parent),
+        cmocka_unit_test(a_task_that_a_manual_member_turns_out_not_to_suit_is_stuck),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,128 @@
+/* Reviews, hard gates and decisions: who can get round them, and that they are always asked. */
+#include "schemas/duties.h"
+#include "tests/rules/stage.h"
+#include "tests/unit/unit.h"
+
+/* Each waits for the one before. Ann is started, and holds the first. */
+static Stage *stage_chain(const TaskSpec *specs, size_t count)
+{
+    Stage *stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    for (size_t i = 0; i < count; i++) {
+        NewTask task = {.spec = specs[i], .blockers = {&(Edge){.task = (int64_t)i}, i > 0, 1}};
+        task.spec.subject = "work";
+        stage_ask(stage, "lead", OP_TASK_ADD, &(TaskAdd){.tasks = {&task, 1, 1}});
+    }
+    stage_start(stage, "ann");
+    return stage;
+}
+#define CHAIN(...)                                                                                           \
+    stage_chain((TaskSpec[]){__VA_ARGS__}, sizeof((TaskSpec[]){__VA_ARGS__}) / sizeof(TaskSpec))
+
+static const TaskSpec WORK = {0}, GATE = {.duty = DUTY_GATE};
+
+static void end_turn(Stage *stage, TurnOutcome outcome, Verdict verdict)
+{
+    Claim claim = stage_member(stage, "ann")->claim;
+    stage_ask(
+        stage, "ann", OP_TURN_END,
+        &(TurnEnd){.end.verdict = verdict, .fence = claim.fence, .step = claim.step, .outcome = outcome});
+}
+
+static void approve(Stage *stage, int64_t task)
+{
+    stage_ask(stage, "lead", OP_APPROVAL_DECIDE,
+              &(ApprovalDecide){.id = stage_task(stage, task)->question, .approve = true});
+}
+
+static void assert_cannot_waive(Stage *stage, int64_t task)
+{
+    GError *error = NULL;
+    stage_try(stage, "ann", OP_TASK_UPDATE, &(TaskUpdate){.task = task, .status = TASK_CANCELLED}, &error);
+    assert_error(&error, ERROR_FORBIDDEN, "settles only what it holds");
+}
+
+TEST(a_worker_cannot_waive_a_gate)
+{
+    g_autoptr(Stage) stage = CHAIN(WORK, {.duty = DUTY_GATE, .optional = true});
+    assert_cannot_waive(stage, 2);
+}
+
+TEST(a_fixer_cannot_waive_the_next_round_of_an_optional_review)
+{
+    g_autoptr(Stage) stage = CHAIN({.review = &(ReviewTerms){.fixer = "ann", .rounds = 1}, .optional = true});
+    end_turn(stage, TURN_COMPLETED, VERDICT_REQUEST_CHANGES);
+    assert_int_equal(stage_member(stage, "ann")->claim.task, 2);
+    assert_non_null(stage_task(stage, 3)->spec.review);
+    assert_cannot_waive(stage, 3);
+}
+
+TEST(what_waits_for_a_waived_task_still_waits_for_its_gate)
+{
+    g_autoptr(Stage) stage = CHAIN(WORK, {.optional = true}, WORK);
+    NewTask gate = {.spec = {.subject = "gate", .duty = DUTY_GATE}};
+    stage_ask(stage, "lead", OP_TASK_ADD, &(TaskAdd){.tasks = {&gate, 1, 1}});
+    stage_ask(stage, "lead", OP_TASK_UPDATE,
+              &(TaskUpdate){.task = 2, .add_blocked_by = {&(int64_t){4}, 1, 1}});
+    stage_ask(stage, "ann", OP_TASK_UPDATE, &(TaskUpdate){.task = 2, .status = TASK_CANCELLED});
+    end_turn(stage, TURN_COMPLETED, VERDICT_UNSET);
+    assert_int_equal(stage_task(stage, 2)->status, TASK_COMPLETED);
+    assert_int_equal(stage_task(stage, 3)->status, TASK_PENDING);
+    approve(stage, 4);
+    assert_int_equal(stage_task(stage, 3)->status, TASK_IN_PROGRESS);
+}
+
+TEST(only_a_person_completes_a_task_that_is_behind_a_gate)
+{
+    g_autoptr(Stage) stage = CHAIN(WORK, GATE, WORK, WORK);
+    stage_entrust(stage, "model");
+    TaskUpdate skip = {.task = 4, .status = TASK_COMPLETED};
+    GError *error = NULL;
+    stage_try(stage, "model", OP_TASK_UPDATE, &skip, &error);
+    assert_error(&error, ERROR_FORBIDDEN, "waits for task 2, which guards the work");
+    stage_ask(stage, "lead", OP_TASK_UPDATE, &skip);
+}
+
+TEST(a_task_whose_retry_was_never_answered_runs_after_a_resume)
+{
+    g_autoptr(Stage) stage = CHAIN({.escalates = true, .max_attempts = 1}, WORK);
+    NewTask other = {.spec = {.subject = "other", .role = "nobody"}};
+    end_turn(stage, TURN_LOST, VERDICT_UNSET);
+    assert_int_not_equal(stage_task(stage, 1)->question, 0);
+    stage_ask(stage, "lead", OP_TASK_ADD, &(TaskAdd){.tasks = {&other, 1, 1}});
+    stage_ask(stage, "lead", OP_TASK_UPDATE,
+              &(TaskUpdate){.task = 1, .add_blocked_by = {&(int64_t){3}, 1, 1}});
+    stage_ask(stage, "lead", OP_TEAM_STOP, &(TeamStop){.mode = STOP_NOW, .force = true});
+    stage_exit(stage, "ann");
+    stage_ask(stage, "lead", OP_TEAM_RESUME,
+              &(TeamResume){.host_key = stage_add_party(stage, "host"), .host_name = "here"});
+    stage_ask(stage, "lead", OP_TASK_UPDATE, &(TaskUpdate){.task = 3, .status = TASK_COMPLETED});
+    assert_true(stage_task(stage, 1)->queued);
+}
+
+TEST(a_merge_past_an_objection_that_nobody_asked_for_needs_a_decision)
+{
+    g_autoptr(Stage) stage = CHAIN(WORK);
+    stage_give_code(stage);
+    end_turn(stage, TURN_COMPLETED, VERDICT_REQUEST_CHANGES);
+    MemberSpec merger = merger_of((MemberSpecList){0}, arena);
+    for (int times = 0; times < 2; times++)
+        stage_ask(stage, "lead", OP_TEAM_MERGE, &(TeamMerge){.merger = &merger});
+    assert_int_equal(stage_team(stage)->open_approvals, 1);
+    assert_int_equal(stage_task(stage, 4)->spec.duty, DUTY_MERGE);
+    assert_false(stage_task(stage, 4)->queued);
+    approve(stage, 2);
+    assert_true(stage_task(stage, 4)->queued);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_worker_cannot_waive_a_gate),
+        cmocka_unit_test(a_fixer_cannot_waive_the_next_round_of_an_optional_review),
+        cmocka_unit_test(what_waits_for_a_waived_task_still_waits_for_its_gate),
+        cmocka_unit_test(only_a_person_completes_a_task_that_is_behind_a_gate),
+        cmocka_unit_test(a_task_whose_retry_was_never_answered_runs_after_a_resume),
+        cmocka_unit_test(a_merge_past_an_objection_that_nobody_asked_for_needs_a_decision),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
