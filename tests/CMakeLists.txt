@@ -14,9 +14,6 @@ foreach(source ${unit_tests})
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-file(GLOB simulation CONFIGURE_DEPENDS sim/*.c)
-add_executable(sim ${simulation})
-target_link_libraries(sim PRIVATE rules shim)
-add_test(NAME sim COMMAND sim)
+include(sim/targets.cmake)
 
 add_subdirectory(fuzz)

@@ -102,6 +102,34 @@ TextList any_paths(World *world)
     return paths;
 }
 
+const ReviewTerms *any_review_terms(World *world)
+{
+    ReviewTerms *terms = ARENA_NEW(world->arena, ReviewTerms);
+    terms->fixer = percent(world, 20) ? any_name(world) : NULL;
+    terms->fixer_role = any_role(world);
+    terms->rounds = between(world, 0, 2);
+    terms->halts = percent(world, 15);
+    return terms;
+}
+
+const ReviewOrder *any_review_order(World *world)
+{
+    ReviewOrder *order = ARENA_NEW(world->arena, ReviewOrder);
+    *order = (ReviewOrder){.role = "tester", .terms = any_review_terms(world)};
+    return order;
+}
+
+void give_any_verdict(World *world, TaskResult *end)
+{
+    end->verdict = world->calm && percent(world, 50)
+                       ? VERDICT_APPROVE
+                       : ONE_OF(world, Verdict, VERDICT_APPROVE, VERDICT_APPROVE, VERDICT_REQUEST_CHANGES,
+                                VERDICT_REQUEST_CHANGES, VERDICT_NEEDS_DISCUSSION, VERDICT_UNSET);
+    if (percent(world, 30))
+        *LIST_PUSH(world->arena, &end->findings) =
+            (ReviewFinding){.file = percent(world, 50) ? "a.c" : NULL, .severity = RANK_MINOR, .text = "odd"};
+}
+
 static const FollowUp *any_template(World *world, const TeamRecords *team)
 {
     FollowUp *template = ARENA_NEW(world->arena, FollowUp);
@@ -110,6 +138,7 @@ static const FollowUp *any_template(World *world, const TeamRecords *team)
     template->rounds = between(world, 1, 2);
     template->assignee = team &&percent(world, 20) ? any_member(world, team) : NULL;
     template->command = template->when == TRIGGER_PROBLEM &&percent(world, 15) ? "true" : NULL;
+    template->review = percent(world, 25) ? any_review_order(world) : NULL;
     return template;
 }
 
@@ -131,6 +160,11 @@ static TaskSpec any_task_spec(World *world, const TeamRecords *team)
     spec.plan = !spec.command && percent(world, 20);
     spec.check = spec.command && percent(world, 30) ? "disk" : NULL;
     spec.follow_up = percent(world, 25) ? any_template(world, team) : NULL;
+    spec.review = !spec.command && percent(world, 12) ? any_review_terms(world) : NULL;
+    spec.duty = !spec.command && !spec.review && percent(world, 8) ? DUTY_GATE : DUTY_UNSET;
+    spec.optional = percent(world, 20);
+    spec.escalates = percent(world, 20);
+    spec.saves = percent(world, 10) ? "result.md" : NULL;
     return spec;
 }
 
@@ -159,6 +193,7 @@ TaskUpdate any_edit(World *world, const TeamRecords *team)
         update.owner = percent(world, 25) ? "" : any_member(world, team);
     if (percent(world, 20))
         update.priority = some(between(world, -2, 2));
+    update.description = percent(world, 5) ? new_text(world) : NULL;
     update.subject = percent(world, 10) ? new_text(world) : NULL;
     while (percent(world, 20))
         *LIST_PUSH(world->arena, &update.add_blocked_by) = any_task(world, team);
@@ -182,10 +217,12 @@ MemberSpec any_member_spec(World *world, const char *name)
     MemberSpec spec = {.name = name, .agent = percent(world, 22) ? AGENT_SHELL : AGENT_COMMAND};
     spec.role = ONE_OF(world, const char *, NULL, "coder", "coder", "tester");
     spec.pool = percent(world, 30) ? "tester" : NULL;
+    spec.on_call = percent(world, 5);
     spec.read_only = percent(world, 10);
     spec.hosts = any_hosts(world, world->remoteness);
     if (spec.agent == AGENT_COMMAND) {
         spec.plan = percent(world, 20);
+        spec.leads = percent(world, 6);
         spec.agent = percent(world, 45) ? ONE_OF(world, AgentKind, AGENT_ACP, AGENT_CLAUDE) : AGENT_COMMAND;
         if (!agent_program(spec.agent))
             *LIST_PUSH(world->arena, &spec.argv) = "agent";

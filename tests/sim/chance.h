@@ -31,6 +31,9 @@ TextList any_hosts(World *world, int chance);
 TextList any_paths(World *world);
 /* `team` is NULL for a new one. Edges within the batch seldom make a cycle. */
 NewTaskList any_tasks(World *world, const TeamRecords *team, int64_t count);
+const ReviewTerms *any_review_terms(World *world);
+const ReviewOrder *any_review_order(World *world);
+void give_any_verdict(World *world, TaskResult *end);
 TaskUpdate any_edit(World *world, const TeamRecords *team);
 StatePut any_state_put(World *world);
 MemberSpec any_member_spec(World *world, const char *name);

@@ -4,7 +4,7 @@
 
 #include "tests/sim/checks.h"
 
-const Member *change_worker(const Change *change, const TeamRecords **team)
+static const Member *sender_of(const Change *change, const TeamRecords **team)
 {
     const Actor *actor = change->packet->call->actor;
     LIST_EACH (candidate, change->before->teams) {
@@ -17,11 +17,25 @@ const Member *change_worker(const Change *change, const TeamRecords **team)
     return NULL;
 }
 
+bool change_is_by_deputy(const Change *change)
+{
+    const TeamRecords *team = NULL;
+    const Member *member = sender_of(change, &team);
+    Op op = change->packet->call->op;
+    return member && member->spec.leads && member->id == team->team.deputy &&
+           (op == OP_APPROVAL_DECIDE || op == OP_MEMBER_SHUTDOWN || op == OP_TASK_UPDATE);
+}
+
+const Member *change_worker(const Change *change, const TeamRecords **team)
+{
+    return change_is_by_deputy(change) ? NULL : sender_of(change, team);
+}
+
 static int64_t team_meant(const Change *change)
 {
     const Call *call = change->packet->call;
     const TeamRecords *own = NULL;
-    if (change_worker(change, &own))
+    if (sender_of(change, &own))
         return own->team.id;
     return call->op == OP_TEAM_CREATE ? change->before->root.teams + 1 : call->team;
 }
@@ -50,7 +64,7 @@ static void check_repeat(const Change *change)
     const Reply *reply = &change->applied->reply;
     bool may_be_forgotten = call->finished || change->packet->age > LIMIT_RETRY_AGE;
     change->world->coverage->repeats++;
-    REQUIRE(change->world, snapshot_mark(change->before) == snapshot_mark(change->after),
+    REQUIRE(change->world, snapshot_mark(change->before) == store_mark(change->world, change->store),
             "P2: a repeated %s took effect again", OPS[call->op].name);
     REQUIRE(change->world,
             same_reply(reply, call->verdict) ||
@@ -81,6 +95,7 @@ static bool is_denied(Caller caller, Op op)
         return true;
     case OP_APPROVAL_DECIDE:
     case OP_BROKER_STOP:
+    case OP_CODEBASE_SET:
     case OP_HOST_DRAIN:
     case OP_INVITE:
     case OP_REVOKE:
@@ -94,6 +109,7 @@ static bool is_denied(Caller caller, Op op)
     case OP_PETITION_OPEN:
     case OP_TEAM_CREATE:
     case OP_TEAM_ENTRUST:
+    case OP_TEAM_MERGE:
     case OP_TEAM_REKEY:
     case OP_TEAM_PURGE:
     case OP_TEAM_RESUME:
@@ -117,11 +133,12 @@ static bool is_denied(Caller caller, Op op)
 static const TeamRecords *own_team(const Change *change)
 {
     const TeamRecords *own = NULL;
-    change_worker(change, &own);
+    sender_of(change, &own);
     LIST_EACH (team, change->before->teams)
-        if (team->team.state != TEAM_ARCHIVED &&
-            g_str_equal(team->host.key, change->packet->call->actor->key))
-            own = team;
+        LIST_EACH (host, team->hosts)
+            if (team->team.state != TEAM_ARCHIVED && host->team == team->team.id &&
+                g_str_equal(host->key, change->packet->call->actor->key))
+                own = team;
     return own;
 }
 
@@ -129,7 +146,8 @@ static void check_rights(const Change *change)
 {
     const Call *call = change->packet->call;
     const char *op = OPS[call->op].name, *kind = enum_name(&CALLER_TYPE, call->actor->kind);
-    REQUIRE(change->world, !is_denied(call->actor->kind, call->op), "P8: a %s was granted %s", kind, op);
+    REQUIRE(change->world, !is_denied(call->actor->kind, call->op) || change_is_by_deputy(change),
+            "P8: a %s was granted %s", kind, op);
     if (call->actor->kind == CALLER_LEAD || call->actor->kind == CALLER_GUEST)
         return;
     LIST_EACH (host, change->before->hosts)
@@ -158,12 +176,12 @@ static int64_t fence_of(const Call *call)
     return 0;
 }
 
-/* The end of a turn is always heard; the checks of tasks see to it that its outcome does not count. */
+/* The end of a turn is always heard and saved work is always kept; other checks see that neither counts. */
 static void check_fence(const Change *change)
 {
     const Call *call = change->packet->call;
     const TeamRecords *team = NULL;
-    if (call->op != OP_TURN_END && change_worker(change, &team))
+    if (call->op != OP_TURN_END && call->op != OP_PARCEL_PUT && change_worker(change, &team))
         REQUIRE(change->world, !is_among(team->taken, fence_of(call)),
                 "P4: %s was granted under the old token %" PRId64, OPS[call->op].name, fence_of(call));
 }
@@ -188,6 +206,29 @@ static void check_state_put(const Change *change, const TeamRecords *before, con
             "P8: a worker wrote another's relay note");
 }
 
+static void check_first_files(const Change *change, const TeamRecords *after)
+{
+    const TeamCreate *create = change_request(change, after, OP_TEAM_CREATE);
+    if (!create)
+        return;
+    LIST_EACH (given, create->scratchpad) {
+        const StateFile *file = file_in(after, given->name);
+        REQUIRE(change->world, file && g_str_equal(file->content, given->value),
+                "a new team's %s does not hold what it was given", given->name);
+    }
+}
+
+/* The team's judge, or whom a lead gave its task to, has given a verdict on this very plan. */
+static bool is_judged(const TeamRecords *before, const TeamRecords *after, const Approval *plan)
+{
+    Verdict wanted = plan->state == APPROVAL_APPROVED ? VERDICT_APPROVE : VERDICT_REQUEST_CHANGES;
+    LIST_EACH (task, after->tasks)
+        if (task->judged == plan->id && task->status == TASK_COMPLETED && task->end.verdict == wanted &&
+            task_in(before, task->identity.id)->status != TASK_COMPLETED)
+            return plan->kind == APPROVAL_KIND_PLAN && after->team.spec.plan_judge;
+    return false;
+}
+
 static void check_approvals(const Change *change, const TeamRecords *before, const TeamRecords *after)
 {
     const ApprovalDecide *decision = change_request(change, after, OP_APPROVAL_DECIDE);
@@ -197,9 +238,11 @@ static void check_approvals(const Change *change, const TeamRecords *before, con
                                 : APPROVAL_OPEN;
         bool decided = decision && decision->id == approval->id &&
                        approval->state == (decision->approve ? APPROVAL_APPROVED : APPROVAL_REJECTED);
+        decided |= decision && decision->always && approval->question == QUESTION_PERMISSION;
         REQUIRE(change->world,
                 approval->state == was ||
-                    (was == APPROVAL_OPEN && (decided || approval->state == APPROVAL_WITHDRAWN)),
+                    (was == APPROVAL_OPEN && (decided || is_judged(before, after, approval) ||
+                                              approval->state == APPROVAL_WITHDRAWN)),
                 "P9: approval %" PRId64 " was answered, but not by the lead", approval->id);
     }
 }
@@ -211,6 +254,9 @@ static void check_teams(const Change *change)
         const TeamRecords *before = team_in(change->before, after->team.id);
         before = before ? before : &NONE;
         check_task_changes(change, before, after);
+        check_code_changes(change, before, after);
+        check_guard_changes(change, before, after);
+        check_first_files(change, after);
         check_mail_changes(change, before, after);
         check_steward_changes(change, before, after);
         check_approvals(change, before, after);
@@ -241,12 +287,12 @@ bool check_command(const Change *change)
         check_steward_rights(change);
         check_fence(change);
     }
-    if (!change->after) {
+    if (!OPS[call->op].writes) {
         check_inbox_feed(change);
         return false;
     }
     if (reply->code)
-        REQUIRE(change->world, snapshot_mark(change->before) == snapshot_mark(change->after),
+        REQUIRE(change->world, snapshot_mark(change->before) == store_mark(change->world, change->store),
                 "a refused %s took effect", OPS[call->op].name);
     else
         check_teams(change);

@@ -92,11 +92,12 @@ void check_mail_changes(const Change *change, const TeamRecords *before, const T
     LIST_EACH (message, after->messages) {
         if (message->id <= before->team.messages) {
             check_receipt(change, after, &before->messages.items[message->id - 1], message);
-        } else if (is_from_a_sender(message)) {
+        } else if (is_from_a_sender(message) && !message->request_id) {
             copies++;
             REQUIRE(change->world,
                     send && g_str_equal(message->text, send->text) &&
-                        (to_all || g_ascii_strcasecmp(message->to, send->to) == 0),
+                        (to_all || g_ascii_strcasecmp(message->to, send->to) == 0 ||
+                         (g_str_equal(send->to, "lead") && message->recipient == after->team.deputy)),
                     "P3: message %" PRId64 " is not what was sent", message->id);
             REQUIRE(change->world, g_str_equal(message->from, worker ? worker->spec.name : "lead"),
                     "P8: message %" PRId64 " is stamped with another sender", message->id);

@@ -114,7 +114,8 @@ static void check_employment(const World *world, const TeamRecords *team, const 
     bool could_start = (member->state == MEMBER_COLD || member->state == MEMBER_LOST) && !member->deadline &&
                        !member->hold && has_place(team, member, NULL, true);
     REQUIRE(world,
-            !could_start || (!mailbox->direct && (!member->claim.task || member->claim.phase == PHASE_WAIT)),
+            !could_start || (!mailbox->direct && (!member->claim.task || member->claim.phase == PHASE_WAIT ||
+                                                  member->claim.rest_end)),
             "%s stays cold with a message or a claim, though its host has room", name);
     LIST_EACH (task, team->tasks) {
         if (member->state == MEMBER_IDLE && !mailbox->unread)
@@ -144,9 +145,12 @@ static void check_members(const World *world, const TeamRecords *team)
     LIST_EACH (approval, team->approvals) {
         bool moot = approval->kind == APPROVAL_KIND_PLAN
                         ? is_over(task_in(team, approval->task)) && !task_in(team, approval->task)->stuck
-                        : approval->member && (!approval->scope || approval->scope == BUDGET_MEMBER) &&
+                        : approval->member && approval->question != QUESTION_RETRY &&
+                              (!approval->scope || approval->scope == BUDGET_MEMBER) &&
                               is_gone(member_in(team, approval->member));
-        REQUIRE(world, approval->state != APPROVAL_OPEN || (!moot && team->team.state != TEAM_ARCHIVED),
+        REQUIRE(world,
+                approval->state != APPROVAL_OPEN || (approval->petition && approval->petition->into) ||
+                    (!moot && team->team.state != TEAM_ARCHIVED),
                 "approval %" PRId64 " is open, though what it is about has ended", approval->id);
     }
 }
@@ -166,11 +170,13 @@ static void check_run_goes_on(const World *world, const TeamRecords *team)
     /* It may be waiting for a seat that another team has. */
     LIST_EACH (host, team->hosts)
         moves |= !host->team && host->seated > seats_on(team, host) && host->seated >= host->capacity;
+    LIST_EACH (task, team->tasks)
+        moves |= task->question && !task->stuck;
     LIST_EACH (member, team->members) {
         bool asleep = member->state == MEMBER_COLD || member->state == MEMBER_LOST;
         bool rests = asleep ? !member->deadline
                             : member->state == MEMBER_IDLE && !team->mailboxes.items[member->id].unread;
-        moves |= member->claim.task || member->hold || (!rests && !is_gone(member));
+        moves |= member->claim.task || member->hold || is_expected(member) || (!rests && !is_gone(member));
     }
     REQUIRE(world, moves, "P5: in a one-run team nothing will happen, and yet it does not stop");
 }
@@ -219,6 +225,7 @@ void check_records(const Change *change)
         check_locks(world, team);
         check_run_goes_on(world, team);
         check_task_records(world, team);
+        check_question_records(world, team);
         check_mail_records(world, team);
         live_teams += team->team.state != TEAM_ARCHIVED;
         live_members += team->team.state != TEAM_ARCHIVED ? team->team.members : 0;

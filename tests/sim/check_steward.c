@@ -5,7 +5,10 @@
 bool change_is_by_person(const Change *change)
 {
     const Actor *actor = change->packet->call->actor;
-    return actor && g_str_equal(actor->key, change->world->lead_key);
+    for (size_t i = 0; actor && i < G_N_ELEMENTS(change->world->model_keys); i++)
+        if (g_str_equal(actor->key, change->world->model_keys[i]))
+            return false;
+    return actor && actor->kind == CALLER_LEAD;
 }
 
 static bool is_by_model(const Change *change)
@@ -98,6 +101,10 @@ static void check_new_command(const Change *change, const TeamRecords *after, co
                               const Petition *granted)
 {
     const Task *parent = task_in(after, task->parent);
+    /* A later round is a copy of the review that asked for its parent's changes. */
+    const Task *earlier = parent && task->spec.review ? task_in(after, parent->parent) : NULL;
+    if (earlier && has_command_to_follow(earlier) && !task->spec.command)
+        return;
     bool was_given = change_is_by_person(change) && (change_request(change, after, OP_TASK_ADD) ||
                                                      change_request(change, after, OP_TEAM_CREATE) ||
                                                      change_request(change, after, OP_TEAM_RESUME));
@@ -132,7 +139,7 @@ void check_steward_changes(const Change *change, const TeamRecords *before, cons
         const Task *old = task_in(before, task->identity.id);
         if (!old && has_command(task))
             check_new_command(change, after, task, granted);
-        else if (old && has_command(task) && is_by_model(change))
+        else if (old && has_command(task) && (is_by_model(change) || change_is_by_deputy(change)))
             check_old_command(change, old, task);
     }
     REQUIRE(change->world,

@@ -30,7 +30,8 @@ static bool is_barred(const TeamRecords *team, const Task *task)
 static bool someone_can_take(const TeamRecords *team, const Task *task)
 {
     LIST_EACH (member, team->members)
-        if (fits(task, member) && !is_gone(member) && has_place(team, member, task, false))
+        if (fits(task, member) && !is_gone(member) &&
+            (is_expected(member) || has_place(team, member, task, false)))
             return true;
     return false;
 }
@@ -56,8 +57,9 @@ static void check_stuck(const World *world, const TeamRecords *team, const Task 
     /* That members go while a team stops says nothing about its tasks. */
     if (ready && team->team.state != TEAM_RUNNING)
         return;
-    bool cannot_run =
-        ready ? !someone_can_take(team, task) || is_behind_an_idle_lock(team, task) : is_barred(team, task);
+    bool cannot_run = ready ? !is_for_a_person(task) &&
+                                  (!someone_can_take(team, task) || is_behind_an_idle_lock(team, task))
+                            : is_barred(team, task);
     REQUIRE(world, !task->held_up || !ready || is_behind_an_idle_lock(team, task),
             "P5: no idle lock holds up task %" PRId64, task->identity.id);
     REQUIRE(world, cannot_run || !task->stuck, "P5: task %" PRId64 " is stuck without cause: %s",
@@ -113,13 +115,28 @@ static bool same_result(const Task *old, const Task *task)
     return g_strcmp0(old->end.result, task->end.result) == 0 && old->end.verdict == task->end.verdict;
 }
 
+static bool may_waive(const TeamRecords *before, const TeamRecords *after, const Member *worker,
+                      const Task *old)
+{
+    const Task *parent = task_in(before, old->parent);
+    if (edge_in(before, old->identity.id, worker->claim.task) &&
+        (old->spec.optional || (old->creator == worker->id && old->parent == worker->claim.task)))
+        return true;
+    return parent && parent->status == TASK_PENDING && task_in(after, old->parent)->status == TASK_COMPLETED;
+}
+
 static void check_worker_change(const Change *change, const TeamRecords *after, const Task *old,
                                 const Task *task)
 {
+    const TeamRecords *before = team_in(change->before, after->team.id);
     const Member *worker = change_worker(change, NULL);
+    if (old->status == TASK_PENDING && task->status == TASK_COMPLETED &&
+        may_waive(before, after, worker, old))
+        return;
     const TurnEnd *end = change_request(change, after, OP_TURN_END);
     bool holds = old->holder == worker->id && (!end || end->fence == old->fence);
     bool made = old->creator == worker->id && old->status == TASK_PENDING;
+    bool stays_with_it = holds && task->spec.escalates && task->assignee_id == worker->id;
     bool moved = old->status == TASK_PENDING
                      ? task->status == TASK_COMPLETED || task->status == TASK_FAILED ||
                            (task->status == TASK_CANCELLED && !made)
@@ -128,10 +145,35 @@ static void check_worker_change(const Change *change, const TeamRecords *after, 
             "P4: %s settled task %" PRId64 " without its claim", worker->spec.name, task->identity.id);
     REQUIRE(change->world,
             made || (g_str_equal(old->spec.subject, task->spec.subject) &&
-                     old->spec.priority == task->spec.priority && old->assignee_id == task->assignee_id),
+                     old->spec.priority == task->spec.priority &&
+                     (old->assignee_id == task->assignee_id || stays_with_it)),
             "P8: %s edited task %" PRId64, worker->spec.name, task->identity.id);
     REQUIRE(change->world, !holds || task->status != TASK_COMPLETED || worker->claim.phase == PHASE_WORK,
             "P9: task %" PRId64 " completed before its plan was approved", task->identity.id);
+}
+
+/* After three failures it is not tried again without a person, unless it asks for more retries. */
+static void check_ladder(const Change *change, const Task *old, const Task *task)
+{
+    if (!task->spec.escalates || task->failures <= old->failures)
+        return;
+    bool is_spent = task->failures > MAX(task->spec.retries, 2);
+    bool goes_on = task->status == TASK_IN_PROGRESS || (task->status == TASK_PENDING && !task->question);
+    REQUIRE(change->world, is_spent ? !goes_on : goes_on || task->status == TASK_DEFERRED,
+            "task %" PRId64 " has left the retry ladder after %" PRId64 " failures", task->identity.id,
+            task->failures);
+}
+
+static void check_saved_result(const Change *change, const TeamRecords *after, const Task *old,
+                               const Task *task)
+{
+    if (!task->spec.saves || old->status == TASK_COMPLETED || task->status != TASK_COMPLETED)
+        return;
+    const StateFile *file = file_in(after, task->spec.saves);
+    REQUIRE(change->world,
+            file && (g_str_equal(file->content, task->end.result ? task->end.result : "") ||
+                     g_ascii_strcasecmp(file->by, task->owner ? task->owner : "lead") == 0 || !old->holder),
+            "the result of task %" PRId64 " is not in %s", task->identity.id, task->spec.saves);
 }
 
 static void check_old_task(const Change *change, TeamRecords *after, const Task *old, const Task *task)
@@ -146,9 +188,16 @@ static void check_old_task(const Change *change, TeamRecords *after, const Task 
     bool goes_on = task->status == TASK_PENDING || task->status == TASK_IN_PROGRESS;
     if (claim_ended && (!by_worker || (goes_on && !change_request(change, after, OP_TURN_END))))
         *LIST_PUSH(change->after->arena, &after->taken) = old->fence;
+    bool by_lead =
+        change_request(change, after, OP_TASK_UPDATE) || change_request(change, after, OP_TEAM_MERGE);
+    if (claim_ended && !by_worker && by_lead &&
+        team_in(change->before, after->team.id)->team.state != TEAM_STOPPING)
+        *LIST_PUSH(change->after->arena, &after->revoked) = old->fence;
+    check_ladder(change, old, task);
+    check_saved_result(change, after, old, task);
     REQUIRE(change->world,
             !claim_ended || by_worker || change_is_by_person(change) || !task->spec.command ||
-                task->spec.max_attempts > 1 || !goes_on,
+                task->spec.max_attempts > 1 || task->question || !goes_on,
             "P4: the command of task %" PRId64 " runs again after its only attempt", task->identity.id);
 }
 
@@ -160,7 +209,8 @@ static void check_new_task(const Change *change, const TeamRecords *before, cons
     REQUIRE(change->world, !task->creator || change_request(change, after, OP_TASK_ADD),
             "P8: task %" PRId64 " counts as a worker's own, though none added it", id);
     if (worker && change_request(change, after, OP_TASK_ADD))
-        REQUIRE(change->world, !task->spec.command && (task->spec.plan || !worker->spec.plan),
+        REQUIRE(change->world,
+                !task->spec.command && (task->spec.plan || !worker->spec.plan || task->spec.review),
                 "P8: a worker's task %" PRId64 " has a command, or sheds the need for a plan", id);
     LIST_EACH (edge, before->edges) {
         const Task *waiter = task_in(before, edge->task);
@@ -214,6 +264,8 @@ void check_task_changes(const Change *change, const TeamRecords *before, TeamRec
 {
     bool lead_unlocks = change_request(change, after, OP_LOCK_RELEASE) && !change_worker(change, NULL);
     check_edges(change, before, after);
+    while ((int64_t)after->claimants.len < after->team.fence)
+        *LIST_PUSH(change->after->arena, &after->claimants) = 0;
     LIST_EACH (task, after->tasks) {
         const Task *old = task_in(before, task->identity.id);
         if (old)
@@ -222,9 +274,11 @@ void check_task_changes(const Change *change, const TeamRecords *before, TeamRec
             check_new_task(change, before, after, task);
         REQUIRE(change->world, before->team.state != TEAM_STOPPING || !task->stuck || (old && old->stuck),
                 "P5: the stop made task %" PRId64 " stuck, which fails the run", task->identity.id);
-        if (task->fence != (old ? old->fence : 0))
+        if (task->fence != (old ? old->fence : 0)) {
             check_new_claim(change, before, after, task);
-        else if (task->holder && lead_unlocks)
+            after->claimants.items[task->fence - 1] = task->holder;
+        } else if (task->holder && lead_unlocks) {
             *LIST_PUSH(change->after->arena, &after->unlocked) = task->fence;
+        }
     }
 }

@@ -9,15 +9,18 @@ typedef struct {
     const Packet *packet;
     const Applied *applied;
     const Snapshot *before;
-    Snapshot *after; /* NULL for a request that only reads */
+    Snapshot *after; /* NULL if nothing may have changed: for a read, a refusal or a repeat */
     Store *store;
 } Change;
 
 /* Runs all the checks below. Returns whether this was the one time that a client's write is decided. */
 bool check_command(const Change *change);
 
-/* The member whose live key sent it, if any. `team`, unless NULL, gets its team as it was. */
+/* The member whose live key sent it, if any, unless that acts as the lead. `team`, unless NULL, gets its team
+ * as it was. */
 const Member *change_worker(const Change *change, const TeamRecords **team);
+/* The lead agent of a team asks for some things with the rights of a model's lead. */
+bool change_is_by_deputy(const Change *change);
 bool change_is_by_person(const Change *change);
 /* The request, if it is of this kind and was carried out in this team. */
 const void *change_request(const Change *change, const TeamRecords *team, Op op);
@@ -28,10 +31,13 @@ void check_steward_rights(const Change *change);
 /* What must hold at any time. */
 void check_records(const Change *change);
 void check_task_records(const World *world, const TeamRecords *team);
+void check_question_records(const World *world, const TeamRecords *team);
 void check_mail_records(const World *world, const TeamRecords *team);
 
 /* How a team may change. `before` is empty for a new one. */
 void check_task_changes(const Change *change, const TeamRecords *before, TeamRecords *after);
+void check_code_changes(const Change *change, const TeamRecords *before, TeamRecords *after);
+void check_guard_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_mail_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_steward_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_inbox_feed(const Change *change);

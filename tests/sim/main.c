@@ -11,20 +11,17 @@
 
 #define MEMORY_FOLDER "/dev/shm"
 
-enum {
-    MOST_FAILURES = 10,
-};
-
 static const Option OPTIONS[] = {
     {"seed", "N", "The first seed (1)", 0},
     {"seeds", "N", "How many to run (30; 1 with --seed)", 0},
     {"steps", "N", "Steps with faults in each run (1000)", 0},
+    {"failures", "N", "Stop when so many seeds have failed (10)", 0},
     {"trace", NULL, "Print every write and its events", 0},
     {0},
 };
 
 typedef struct {
-    guint64 first, count, steps;
+    guint64 first, count, steps, failures;
     bool traces;
     bool is_default; /* so it must reach every request */
 } Campaign;
@@ -46,12 +43,14 @@ static bool read_campaign(char **argv, Campaign *campaign, GError **error)
         .first = 1,
         .count = has_seed ? 1 : 30,
         .steps = 1000,
+        .failures = 10,
         .traces = option_is_set(&arguments, "trace"),
         .is_default = !has_seed && !option_is_set(&arguments, "seeds") && !option_is_set(&arguments, "steps"),
     };
     return (!arguments.words.len || fail(error, ERROR_INVALID, "it takes only options")) &&
            read_number(&arguments, "seed", &campaign->first, error) &&
            read_number(&arguments, "seeds", &campaign->count, error) &&
+           read_number(&arguments, "failures", &campaign->failures, error) &&
            read_number(&arguments, "steps", &campaign->steps, error);
 }
 
@@ -63,11 +62,11 @@ static bool run_seed(const Campaign *campaign, uint32_t seed, Coverage *coverage
         perror(folder);
         return false;
     }
-    g_autofree char *store = g_build_filename(folder, "store", NULL);
+    g_autofree char *home = g_build_filename(folder, "home", NULL);
     fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
-        world_run(seed, (int64_t)campaign->steps, store, campaign->traces, coverage);
+        world_run(seed, (int64_t)campaign->steps, home, campaign->traces, coverage);
         exit(STATUS_DONE);
     }
     int status = -1;
@@ -84,8 +83,9 @@ static bool run_seed(const Campaign *campaign, uint32_t seed, Coverage *coverage
 static bool report_coverage(const Coverage *coverage)
 {
     printf("%" PRId64 " steps, %" PRId64 " commands, %" PRId64 " repeated, %" PRId64 " fenced, %" PRId64
-           " crashes of the broker\n",
-           coverage->steps, coverage->commands, coverage->repeats, coverage->fenced, coverage->crashes);
+           " crashes of the broker, %" PRId64 " failed commits\n",
+           coverage->steps, coverage->commands, coverage->repeats, coverage->fenced, coverage->crashes,
+           coverage->refusals);
     bool is_whole = true;
     for (Op op = 0; op < OP_COUNT; op++) {
         if (coverage->succeeded[op] || OPS[op].service)
@@ -108,8 +108,8 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     Coverage *coverage =
         mmap(NULL, sizeof *coverage, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     g_assert(coverage != MAP_FAILED);
-    int failures = 0;
-    for (guint64 i = 0; i < campaign.count && failures < MOST_FAILURES; i++)
+    guint64 failures = 0;
+    for (guint64 i = 0; i < campaign.count && failures < campaign.failures; i++)
         failures += !run_seed(&campaign, (uint32_t)(campaign.first + i), coverage);
     if (failures)
         return STATUS_FAILED;

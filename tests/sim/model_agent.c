@@ -20,7 +20,11 @@ static void settle(Actor *shim, const TeamRecords *team)
     TaskUpdate request = {.task = held && percent(world, 90) ? held : any_task(world, team)};
     request.status = percent(world, 50) ? TASK_COMPLETED : (TaskStatus)between(world, 0, TASK_DEFERRED);
     request.end.result = new_text(world);
-    request.end.verdict = percent(world, 25) ? VERDICT_REQUEST_CHANGES : VERDICT_UNSET;
+    const Task *task = task_in(team, request.task);
+    if (percent(world, task && (task->spec.review || task->judged) ? 90 : team->team.has_code ? 5 : 25))
+        give_any_verdict(world, &request.end);
+    if (request.status == TASK_COMPLETED)
+        shim_record_work(shim, PARCEL_WORK);
     update(shim, request);
 }
 
@@ -46,6 +50,14 @@ static void edit(Actor *shim, const TeamRecords *team)
     request.status =
         ONE_OF(shim->world, TaskStatus, TASK_UNSET, TASK_UNSET, TASK_CANCELLED, TASK_IN_PROGRESS);
     update(shim, request);
+}
+
+/* Whatever waits for its task, needed or not. */
+static void waive(Actor *shim, const TeamRecords *team)
+{
+    LIST_EACH (edge, team->edges)
+        if (edge->blocker == shim_self(shim)->claim.task && percent(shim->world, 60))
+            update(shim, (TaskUpdate){.task = edge->task, .status = TASK_CANCELLED});
 }
 
 static void add_task(Actor *shim, const TeamRecords *team)
@@ -143,6 +155,7 @@ void agent_use_any_tool(Actor *shim, const TeamRecords *team)
         {8, settle},    {8, claim},         {5, edit},      {6, add_task},    {10, send_message},
         {3, chatter},   {6, lock},          {3, unlock},    {4, write_state}, {2, submit_plan},
         {3, be_vetoed}, {1, say_something}, {4, overreach}, {10, spend},      {3, ask_permission},
+        {10, waive},    {2, code_record},
     };
     const Member *self = shim_self(shim);
     if (self->shutdown == SHUTDOWN_ASKED && percent(shim->world, 70))
@@ -150,6 +163,8 @@ void agent_use_any_tool(Actor *shim, const TeamRecords *team)
                       &(ShutdownAnswer){.request = self->shutdown_request,
                                         .approve = percent(shim->world, 20),
                                         .reason = "not yet"});
+    else if (self->spec.leads && percent(shim->world, 60))
+        ask_as_a_lead_would(shim);
     else
         make_a_move(shim, team, MOVES, G_N_ELEMENTS(MOVES));
 }

@@ -1,4 +1,5 @@
 /* Commits on their way through a team: what leads, hosts and shims record, by right or not. */
+#include "schemas/duties.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/models.h"
 #include "tests/sim/network.h"
@@ -39,7 +40,11 @@ ParcelPut any_parcel_put(World *world, const TeamRecords *team, ParcelKind kind)
 static void merge(Actor *actor, const TeamRecords *team)
 {
     World *world = actor->world;
-    MemberSpec merger = {.name = "merger", .agent = AGENT_SHELL, .worktree = true};
+    MemberSpecList members = {0};
+    LIST_EACH (member, team->members)
+        *LIST_PUSH(world->arena, &members) = member->spec;
+    MemberSpec merger = merger_of(members, world->arena);
+    merger.hosts = percent(world, 50) ? merger.hosts : (TextList){0};
     merger.merges = percent(world, 95);
     TeamMerge request = {.merger = &merger, .host_key = new_key(world), .host_name = "here"};
     request.target = team->team.parcels && percent(world, 30) ? team->team.parcels : 0;

@@ -8,31 +8,53 @@ static void on_joined(Actor *guest, G_GNUC_UNUSED const Call *call, G_GNUC_UNUSE
     guest->dead = true;
 }
 
+static void on_joined_as_lead(Actor *guest, const Call *call, const void *reply)
+{
+    guest->dead = true;
+    if (reply)
+        lead_start(guest->world, ((const Join *)call->request)->key);
+}
+
 static void overreach(Actor *guest)
 {
     if (!guest->world->calm && percent(guest->world, 10))
         ask_as_a_lead_would(guest);
 }
 
-static void on_invited(Actor *actor, const Call *call, const void *reply)
+void fleet_join(Actor *actor, const Call *call, const void *reply)
 {
     World *world = actor->world;
-    if (!reply)
-        return;
-    Actor *guest =
-        actor_new(world, sizeof(Actor), CALLER_GUEST, ((const Invite *)call->request)->key, overreach);
-    ask(guest, 0, OP_JOIN, &(Join){.key = new_key(world), .ephemeral = percent(world, 30)}, on_joined);
+    const Invite *invite = call->op == OP_INVITE ? call->request : NULL;
+    const char *token = invite ? invite->key : ((const MemberSpawn *)call->request)->key;
+    for (int guests = reply ? ONE_OF(world, int, 0, 1, 1, 1, 1, 2) : 0; guests; guests--) {
+        Actor *guest = actor_new(world, sizeof(Actor), CALLER_GUEST, token, overreach);
+        Join join = {.key = new_key(world), .name = any_host_name(world), .ephemeral = percent(world, 30)};
+        if (percent(world, 10))
+            ask(guest, 0, OP_JOIN, &join, NULL);
+        ask(guest, 0, OP_JOIN, &join, invite && invite->kind == GUEST_LEAD ? on_joined_as_lead : on_joined);
+    }
+}
+
+static void invite(Actor *actor, const char *name)
+{
+    World *world = actor->world;
+    Invite request = {
+        .name = name, .kind = percent(world, 10) ? GUEST_LEAD : GUEST_HOST, .key = new_key(world)};
+    Pair zone = {"zone", ONE_OF(world, const char *, "a", "a", "a", "b", "b", "b", "a,b")};
+    request.labels = (PairList){&zone, request.kind == GUEST_HOST || percent(world, 10), 1};
+    request.uses = request.kind == GUEST_HOST && percent(world, 20) ? 2 : 0;
+    request.expires = percent(world, 20) ? between(world, 1, 500) : 0;
+    ask(actor, 0, OP_INVITE, &request, fleet_join);
 }
 
 void fleet_manage(Actor *actor)
 {
     World *world = actor->world;
     const char *name = any_host_name(world);
-    Pair zone = {"zone", ONE_OF(world, const char *, "a", "b")};
     if (percent(world, 55))
-        ask(actor, 0, OP_INVITE,
-            &(Invite){.name = name, .kind = GUEST_HOST, .key = new_key(world), .labels = {&zone, 1, 1}},
-            on_invited);
+        invite(actor, name);
+    else if (percent(world, 15))
+        ask(actor, 0, OP_LIST_FLEET, &(ListFleet){any_hosts(world, 50)}, NULL);
     else if (percent(world, 75))
         ask(actor, 0, OP_HOST_DRAIN, &(HostDrain){.name = name, .undo = percent(world, 50)}, NULL);
     else

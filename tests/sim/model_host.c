@@ -17,7 +17,10 @@ typedef struct {
 
 static void report_exit(Actor *actor, Hosted *hosted)
 {
+    ParcelPut saved;
     hosted->gone = true;
+    if (hosted->shim && shim_leftovers(hosted->shim, &saved))
+        ask(actor, hosted->placement.team, OP_PARCEL_PUT, &saved, NULL);
     ask(actor, 0, OP_SHIM_EXIT, &(ShimExit){.placement = hosted->placement, .reason = "it exited"}, NULL);
 }
 
@@ -93,6 +96,9 @@ static void act(Actor *actor)
     }
     if (!actor->world->calm && between(actor->world, 1, 300) == 1)
         ask_as_a_lead_would(actor);
+    const TeamRecords *team = any_team(actor->world);
+    if (team && team->team.has_code && !actor->world->calm && percent(actor->world, 1))
+        code_record(actor, team);
     if (!actor->world->calm && between(actor->world, 1, 1000) == 1)
         ask(actor, 0, OP_HOST_LEAVE, NULL, on_left);
 }
@@ -110,7 +116,7 @@ void hosts_revive(World *world)
 {
     LIST_EACH (host, world->known->hosts) {
         const TeamRecords *team = team_in(world->known, host->team);
-        bool is_wanted = team ? team->team.state != TEAM_ARCHIVED : host->state != HOST_REVOKED;
+        bool is_wanted = host->state != HOST_REVOKED && (!team || team->team.state != TEAM_ARCHIVED);
         bool is_new = team ? !team->team.fence : !host->capacity;
         if (is_wanted && percent(world, is_new || world->calm ? 30 : 2) && !key_is_in_use(world, host->key))
             start(world, host->key);

@@ -14,24 +14,37 @@ static void tell(Actor *actor, const TeamRecords *team, Op op, const void *reque
     ask(actor, team->team.id, op, request, NULL);
 }
 
-static void create_team(Actor *actor)
+static void improvise(World *world, TeamCreate *create)
 {
     static const char *const NAMES[] = {"ann", "bob", "cat", "dan", "eve"};
+    create->spec.one_run = percent(world, 50);
+    create->charter.code = percent(world, 30) ? any_codebase(world) : NULL;
+    for (int64_t i = between(world, 1, 5) - 1; i >= 0; i--) {
+        MemberSpec *member = LIST_PUSH(world->arena, &create->members);
+        *member = any_member_spec(world, NAMES[i]);
+        member->worktree = create->charter.code && percent(world, 80);
+    }
+    create->tasks = any_tasks(world, NULL, between(world, 0, 12));
+}
+
+static void create_team(Actor *actor)
+{
     World *world = actor->world;
     TeamCreate create = {.charter.directory = "/project", .host_key = new_key(world), .host_name = "here"};
     create.spec.name = ONE_OF(world, const char *, "red", "blue");
     create.spec.lease = between(world, 500, 2000);
-    create.spec.stall = percent(world, 20) ? 200 : 0;
+    create.spec.stall = ONE_OF(world, int64_t, 200, 1000, 3000, 0, 0);
     create.spec.drain = between(world, 100, 3000);
     create.spec.grace = between(world, 100, 2000);
     create.spec.max_workers = between(world, 1, 4);
     create.spec.timeout = percent(world, 10) ? between(world, 500, 10000) : 0;
-    create.spec.one_run = percent(world, 50);
+    create.spec.plan_judge = percent(world, 40) ? any_name(world) : NULL;
     create.spec.budget = percent(world, 20) ? "3000tok" : NULL;
     create.numbered = percent(world, 50);
-    for (int64_t i = between(world, 1, 5) - 1; i >= 0; i--)
-        *LIST_PUSH(world->arena, &create.members) = any_member_spec(world, NAMES[i]);
-    create.tasks = any_tasks(world, NULL, between(world, 0, 12));
+    create.charter.fail_on = percent(world, 30) ? FAIL_ON_WARNING : FAIL_ON_UNSET;
+    if (percent(world, 30))
+        *LIST_PUSH(world->arena, &create.scratchpad) = (Pair){any_file(world), new_text(world)};
+    (percent(world, world->squads) ? squad_compile : improvise)(world, &create);
     ask(actor, 0, OP_TEAM_CREATE, &create, NULL);
 }
 
@@ -48,6 +61,8 @@ static void update_task(Actor *actor, const TeamRecords *team)
     TaskUpdate update = any_edit(world, team);
     if (percent(world, 50))
         update.status = percent(world, 40) ? TASK_PENDING : (TaskStatus)between(world, 1, TASK_DEFERRED);
+    if (percent(world, 15))
+        give_any_verdict(world, &update.end);
     tell(actor, team, OP_TASK_UPDATE, &update);
 }
 
@@ -65,10 +80,22 @@ static void take_task_away(Actor *actor, const TeamRecords *team)
     tell(actor, team, OP_TASK_UPDATE, &update);
 }
 
+/* Completes a task that is not yet due, as one would who is tired of waiting. */
+static void skip_task(Actor *actor, const TeamRecords *team)
+{
+    const Task *task = task_in(team, any_task(actor->world, team));
+    if (task && !blockers_allow(team, task))
+        tell(actor, team, OP_TASK_UPDATE, &(TaskUpdate){.task = task->identity.id, .status = TASK_COMPLETED});
+}
+
 static void spawn(Actor *actor, const TeamRecords *team)
 {
-    tell(actor, team, OP_MEMBER_SPAWN,
-         &(MemberSpawn){.spec = any_member_spec(actor->world, any_name(actor->world))});
+    World *world = actor->world;
+    MemberSpawn request = {.spec = any_member_spec(world, any_name(world))};
+    request.spec.worktree = percent(world, team->team.has_code ? 70 : 3);
+    request.spec.manual = percent(world, 15);
+    request.key = request.spec.manual ? new_key(world) : NULL;
+    ask(actor, team->team.id, OP_MEMBER_SPAWN, &request, request.spec.manual ? fleet_join : NULL);
 }
 
 static void send_message(Actor *actor, const TeamRecords *team)
@@ -91,7 +118,16 @@ static void decide(Actor *actor, const TeamRecords *team)
     LIST_EACH (approval, team->approvals)
         if (percent(world, approval->state == APPROVAL_OPEN ? 60 : 1))
             tell(actor, team, OP_APPROVAL_DECIDE,
-                 &(ApprovalDecide){.id = approval->id, .approve = world->calm || percent(world, 60)});
+                 &(ApprovalDecide){
+                     .id = approval->id,
+                     .approve = world->calm || percent(world, 70),
+                     .carried_out = percent(world, 80),
+                     .feedback = percent(world, 30) ? new_text(world) : NULL,
+                     .always =
+                         !world->calm && percent(world, approval->question == QUESTION_PERMISSION ? 40 : 2),
+                     .budget = !world->calm && percent(world, approval->question == QUESTION_BUDGET ? 50 : 2)
+                                   ? ONE_OF(world, const char *, "10tok", "9000tok", "5", "much")
+                                   : NULL});
 }
 
 static void shut_down(Actor *actor, const TeamRecords *team)
@@ -222,6 +258,17 @@ static void look(Actor *actor, const TeamRecords *team)
         tell(actor, team, OP_BLOB_GET, &(BlobGet){.hash = hash});
 }
 
+static void list_something(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    ListTasks tasks = {
+        .after = between(world, 0, 3), .count = between(world, 0, 3), .brief = true, .edges = true};
+    tasks.status = (TaskStatus)between(world, TASK_UNSET, TASK_COMPLETED);
+    Op op = ONE_OF(world, Op, OP_LIST_TASKS, OP_LIST_STATE, OP_LIST_MESSAGES, OP_LIST_MEMBERS,
+                   OP_LIST_APPROVALS, OP_LIST_LOCKS, OP_LIST_HOSTS, OP_LIST_TEAMS, OP_TEAM_GET, OP_PING);
+    tell(actor, team, op, op == OP_LIST_TASKS ? &tasks : NULL);
+}
+
 /* Any request, with no fields, but for writes that the caller may make: its own model makes those. */
 static void ask_blindly(Actor *actor, const TeamRecords *team)
 {
@@ -233,11 +280,12 @@ static void ask_blindly(Actor *actor, const TeamRecords *team)
 void ask_as_a_lead_would(Actor *actor)
 {
     static const Move MOVES[] = {
-        {10, add_tasks},          {10, update_task}, {5, take_task_away},  {4, spawn},     {6, send_message},
-        {3, mark_message},        {14, decide},      {3, shut_down},       {1, interrupt}, {1, unlock},
-        {2, write_state},         {1, stop},         {1, resume_or_purge}, {2, look},      {2, watch},
-        {10, wait_for_something}, {10, ask_blindly}, {3, compact},         {1, rekey},     {5, steward_admit},
-        {5, steward_entrust},     {10, code_manage},
+        {10, add_tasks},      {10, update_task}, {5, take_task_away}, {4, spawn},
+        {6, send_message},    {3, mark_message}, {14, decide},        {3, shut_down},
+        {1, interrupt},       {1, unlock},       {2, write_state},    {1, stop},
+        {1, resume_or_purge}, {2, look},         {2, watch},          {10, wait_for_something},
+        {10, ask_blindly},    {3, compact},      {1, rekey},          {5, steward_admit},
+        {5, steward_entrust}, {10, code_manage}, {4, skip_task},      {5, list_something},
     };
     World *world = actor->world;
     const TeamRecords *team = any_team(world);
@@ -246,18 +294,21 @@ void ask_as_a_lead_would(Actor *actor)
     else if (!team || (world->known->teams.len < (size_t)world->most_teams && percent(world, 20)))
         create_team(actor);
     else if (team->team.state == TEAM_ARCHIVED && percent(world, 60))
-        resume_or_purge(actor, team);
+        (team->team.has_code && percent(world, 30) ? code_manage : resume_or_purge)(actor, team);
     else
         make_a_move(actor, team, MOVES, G_N_ELEMENTS(MOVES));
 }
 
-/* A one-run team gets no help but answers. */
+/* A one-run team gets no help but answers, and the dismissal of members that nobody has started. */
 static void see_to_the_end(Actor *actor, const TeamRecords *team)
 {
     const TaskCounts *counts = &team->team.counts;
     decide(actor, team);
     if (team->team.state == TEAM_ARCHIVED)
         tell(actor, team, OP_TEAM_PURGE, NULL);
+    LIST_EACH (member, team->members)
+        if (is_expected(member))
+            tell(actor, team, OP_MEMBER_SHUTDOWN, &(MemberShutdown){.name = member->spec.name});
     if (ends_by_itself(team) || team->team.state != TEAM_RUNNING || counts->in_progress)
         return;
     if (counts->pending == counts->stuck)
@@ -277,7 +328,7 @@ static void act(Actor *actor)
         see_to_the_end(actor, any_team(world));
 }
 
-void lead_start(World *world)
+void lead_start(World *world, const char *key)
 {
-    actor_new(world, sizeof(Actor), CALLER_LEAD, world->lead_key, act);
+    actor_new(world, sizeof(Actor), CALLER_LEAD, key, act);
 }

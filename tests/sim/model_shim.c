@@ -13,6 +13,7 @@ typedef struct {
     IntList being_read;
     const Call *tool;
     TurnEnd end;
+    Claim checked_out; /* whose work is in its worktree */
 } ModelShim;
 
 static void feed(ModelShim *shim, Input input);
@@ -30,6 +31,28 @@ const Member *shim_self(const Actor *shim)
 static void send_request(ModelShim *shim, Op op, const void *request, Answered answered)
 {
     ask(&shim->actor, 0, op, request, answered);
+}
+
+bool shim_leftovers(const Actor *actor, ParcelPut *put)
+{
+    const ModelShim *shim = (const ModelShim *)actor;
+    const TeamRecords *team = team_in(actor->world->known, shim->team);
+    if (!team || !shim->checked_out.task || shim_self(actor)->spec.read_only)
+        return false;
+    *put = any_parcel_put(actor->world, team, PARCEL_SAVED);
+    put->parcel.member = shim_self(actor)->spec.name;
+    put->parcel.task = shim->checked_out.task;
+    put->fence = shim->checked_out.fence;
+    return true;
+}
+
+void shim_record_work(Actor *shim, ParcelKind kind)
+{
+    ParcelPut put;
+    if (!shim_leftovers(shim, &put) || percent(shim->world, 20))
+        return;
+    put.parcel.kind = kind;
+    ask(shim, 0, OP_PARCEL_PUT, &put, NULL);
 }
 
 static bool calls_for_turn(const Message *message)
@@ -94,6 +117,8 @@ static void on_assignment(Actor *actor, G_GNUC_UNUSED const Call *call, const vo
 {
     const Assignment *assignment = reply;
     REQUIRE(actor->world, assignment, "a worker was refused its assignment");
+    ((ModelShim *)actor)->worker.converses = agent_converses(assignment->member->spec.agent);
+    ((ModelShim *)actor)->worker.has_worktree = assignment->member->spec.worktree;
     send_request((ModelShim *)actor, OP_WORKER_WATCH, &(WorkerWatch){.seen = assignment->member->revision},
                  on_assignment);
     feed((ModelShim *)actor, (Input){.kind = INPUT_ASSIGNMENT, .assignment = assignment});
@@ -142,10 +167,19 @@ static void end_turn(ModelShim *shim)
     TurnEnd *end = &shim->end;
     end->outcome = shim->worker.turn.purpose == PURPOSE_PLAN ? TURN_PLANNED : TURN_COMPLETED;
     end->end.result = new_text(world);
-    if (!world->calm && percent(world, 15))
-        end->outcome = ONE_OF(world, TurnOutcome, TURN_FAILED, TURN_LOST);
-    if (!world->calm && percent(world, 15))
-        end->end.exit_code = some(1);
+    const Task *task = shim->worker.assignment->task;
+    if (task && (task->spec.review || task->judged))
+        give_any_verdict(world, &end->end);
+    if (task && task->spec.check)
+        end->cursor = new_text(world);
+    if (!world->calm && percent(world, task && task->failures ? 50 : 15))
+        end->outcome = ONE_OF(world, TurnOutcome, TURN_FAILED, TURN_FAILED, TURN_LOST);
+    /* The default time that it would wait is longer than a run. */
+    if (!world->calm && shim->worker.converses && shim->worker.assignment->team->spec.stall < MINUTE &&
+        percent(world, shim_self(&shim->actor)->claim.unanswered ? 70 : 5))
+        end->outcome = TURN_AWAITING;
+    if (!world->calm && percent(world, 30))
+        end->end.exit_code = some(between(world, 0, 3));
     if (!world->calm && agent_converses(shim_self(&shim->actor)->spec.agent) && percent(world, 8)) {
         end->outcome = TURN_POSTPONED;
         *(percent(world, 80) ? &end->rate_limit : &end->locked_out) = "the provider says no";
@@ -163,7 +197,29 @@ static void report_end(ModelShim *shim)
         shim->end.outcome = TURN_FAILED;
     shim->end.linger = shim->worker.lingering;
     give_receipt(shim, shim->being_read, RECEIPT_READ);
+    if (shim->end.outcome == TURN_COMPLETED || percent(shim->actor.world, 30))
+        shim_record_work(&shim->actor, shim->end.outcome == TURN_COMPLETED ? PARCEL_WORK : PARCEL_SAVED);
     send_request(shim, OP_TURN_END, &shim->end, on_reported);
+}
+
+/* It first saves what an earlier claim has left there. */
+static void prepare(ModelShim *shim)
+{
+    World *world = shim->actor.world;
+    const Claim *claim = &shim->worker.prepared;
+    const Task *task = shim->worker.assignment->task;
+    bool may_conflict = task && task->sources.len && task->spec.duty != DUTY_RESOLVE;
+    bool conflicts = may_conflict && !world->calm && percent(world, task->conflicts ? 60 : 15);
+    bool fails = conflicts || (claim->task && !world->calm && percent(world, 3));
+    if (percent(world, 20))
+        shim_record_work(&shim->actor, PARCEL_SAVED);
+    if (!fails)
+        shim->checked_out = *claim;
+    shim->end = (TurnEnd){.end.error = "it cannot be checked out",
+                          .fence = claim->fence,
+                          .step = claim->step,
+                          .outcome = conflicts ? TURN_CONFLICTED : TURN_FAILED};
+    feed(shim, (Input){.kind = INPUT_PREPARED, .vetoed = fails});
 }
 
 static void feed(ModelShim *shim, Input input)
@@ -177,6 +233,8 @@ static void feed(ModelShim *shim, Input input)
         send_request(shim, OP_WORKER_READY, &(WorkerReady){.starts = self->starts, .pid = 1}, on_reported);
     if (actions & ACTION_DISMISS_MAIL)
         give_receipt(shim, take_letters(shim, false, &(bool){false}), RECEIPT_READ);
+    if (actions & ACTION_REPORT_UNPREPARED)
+        send_request(shim, OP_TURN_END, &shim->end, on_reported);
     if (actions & ACTION_BEGIN_TURN)
         begin_turn(shim);
     if (actions & ACTION_REPORT_STALLED)
@@ -224,6 +282,8 @@ static void act(Actor *actor)
         feed(shim, (Input){.kind = fails ? INPUT_LEAVE : INPUT_AGENT_READY});
     } else if (shim->worker.agent == PRESENCE_STOPPING) {
         feed(shim, (Input){.kind = INPUT_AGENT_GONE});
+    } else if (stage == STAGE_PREPARING) {
+        prepare(shim);
     } else if (stage == STAGE_TURN) {
         go_on_with_turn(shim);
     } else if (stage == STAGE_STEP || stage == STAGE_IDLE_HOOKS) {

@@ -23,6 +23,11 @@ static void petition(Actor *actor, const TeamRecords *team)
     TeamTerms terms = {.budget = "5000tok"};
     Petition asked = ONE_OF(world, Petition, {.task = &task}, {.task = &task}, {.member = &member},
                             {.terms = &terms}, {.task = &task, .member = &member});
+    MergeInto into = {"main", 1};
+    LIST_EACH (parcel, team->parcels)
+        into.result = parcel->kind == PARCEL_MERGED ? parcel->id : into.result;
+    if (percent(world, into.result > 1 ? 70 : 5))
+        asked = (Petition){.into = &into};
     if (team->approvals.len < MOST_APPROVALS)
         ask(actor, team->team.id, OP_PETITION_OPEN, &(PetitionOpen){asked}, NULL);
 }

@@ -3,13 +3,16 @@
 
 #include "tests/sim/snapshot.h"
 
-void lead_start(World *world);
+void lead_start(World *world, const char *key);
 /* Hosts and workers use it too, to ask for what only a lead may. */
 void ask_as_a_lead_would(Actor *actor);
 
 /* Admits a model as a lead, which then begins to act. */
 void steward_admit(Actor *actor, const TeamRecords *team);
 void steward_entrust(Actor *actor, const TeamRecords *team);
+
+/* Gives a new team the members, repository and tasks of a squad. */
+void squad_compile(World *world, TeamCreate *create);
 
 const Codebase *any_codebase(World *world);
 /* Seldom of another kind. */
@@ -21,6 +24,8 @@ void code_manage(Actor *actor, const TeamRecords *team);
 
 /* Invites, drains or revokes a host. */
 void fleet_manage(Actor *actor);
+/* Joins with the token that this request, an invitation or the spawn of a manual member, was granted. */
+void fleet_join(Actor *actor, const Call *call, const void *reply);
 /* Starts each host that should run and does not, sooner or later. */
 void hosts_revive(World *world);
 
@@ -29,6 +34,10 @@ Actor *shim_start(const Actor *host, const char *key, int64_t team);
 void shim_use_tool(Actor *shim, Op op, const void *request);
 /* The token under which the agent's tools act. */
 int64_t shim_fence(const Actor *shim);
+/* Records its work for the claim of its turn, if it has a worktree to write. */
+void shim_record_work(Actor *shim, ParcelKind kind);
+/* What its host would save from its worktree. False if it has none. */
+bool shim_leftovers(const Actor *shim, ParcelPut *put);
 /* Its member as it last heard. */
 const Member *shim_self(const Actor *shim);
 

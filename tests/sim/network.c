@@ -23,6 +23,13 @@ bool actor_is_awake(const Actor *actor)
     return !actor->dead && (actor->world->calm || actor->paused_until <= actor->world->now);
 }
 
+void actor_reconnect(Actor *actor)
+{
+    actor->connected = false;
+    LIST_EACH (call, actor->open)
+        (*call)->parked = false;
+}
+
 bool key_is_in_use(const World *world, const char *key)
 {
     LIST_EACH (actor, world->actors)
@@ -60,7 +67,9 @@ static void transmit(Call *call)
         if ((*other)->seq)
             ack = MIN(ack, (*other)->seq - 1);
     call->last_sent = world->now;
-    network_send(world, (Packet){.call = call, .ack = ack, .age = world->now - call->first_sent});
+    network_send(
+        world,
+        (Packet){.sender = call->actor, .call = call, .ack = ack, .age = world->now - call->first_sent});
 }
 
 Call *call_new(World *world, Op op, const void *request)
@@ -74,9 +83,26 @@ Call *call_new(World *world, Op op, const void *request)
     return call;
 }
 
+Call *call_with_id(const World *world, int64_t id)
+{
+    return world->calls.items[id - 1];
+}
+
+Request request_of(const Call *call, int64_t age)
+{
+    return (Request){.id = call->id,
+                     .choice.team_id = call->team,
+                     .op = OPS[call->op].name,
+                     .seq = call->seq,
+                     .age = age,
+                     .body = call->body};
+}
+
 Call *ask(Actor *actor, int64_t team, Op op, const void *request, Answered answered)
 {
     Call *call = call_new(actor->world, op, request);
+    *(Call **)arena_push(actor->world->arena, &actor->world->calls, sizeof(Call *)) = call;
+    call->id = (int64_t)actor->world->calls.len;
     call->actor = actor;
     call->team = team;
     call->seq = OPS[op].writes ? ++actor->seq : 0;
@@ -101,10 +127,10 @@ static void receive(World *world, Call *call, const Reply *reply)
 {
     Actor *actor = call->actor;
     ErrorCode code = reply->code ? error_code_named(reply->code) : ERROR_FAILED;
-    if (call->finished || !actor_is_awake(actor) || code == ERROR_OUT_OF_ORDER)
+    if (call->finished || !actor_is_awake(actor) || code == ERROR_OUT_OF_ORDER || code == ERROR_STORAGE)
         return;
     finish(call);
-    if (actor->kind != CALLER_LEAD && (code == ERROR_REVOKED || code == ERROR_OUTCOME_UNKNOWN))
+    if (code == ERROR_REVOKED || (actor->kind != CALLER_LEAD && code == ERROR_OUTCOME_UNKNOWN))
         actor->dead = true;
     if (actor->dead || !call->answered)
         return;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "broker/rules/tables.h"
+#include "schemas/duties.h"
 
 static void read_table(Store *store, Key prefix, const RecordType *type, void *list, Arena *arena)
 {
@@ -42,12 +43,11 @@ static IntList copy_numbers(IntList numbers, Arena *arena)
 static void read_team(World *world, Store *store, TeamRecords *team, const TeamRecords *earlier, Arena *arena)
 {
     int64_t id = team->team.id;
-    store_get(store, KEY(NO_TEAM, TABLE_HOSTS, team->team.host), &HOST_TYPE, &team->host, arena);
     read_table(store, KEY(id, TABLE_TASKS), &TASK_TYPE, &team->tasks, arena);
-    read_table(store, KEY(id, TABLE_MEMBERS), &MEMBER_TYPE, &team->members, arena);
     read_table(store, KEY(id, TABLE_APPROVALS), &APPROVAL_TYPE, &team->approvals, arena);
     read_table(store, KEY(id, TABLE_LOCKS), &LOCK_TYPE, &team->locks, arena);
     read_table(store, KEY(id, TABLE_FILES), &STATE_FILE_TYPE, &team->files, arena);
+    read_table(store, KEY(id, TABLE_PARCELS), &PARCEL_TYPE, &team->parcels, arena);
     read_messages(world, store, team, earlier, arena);
     SCAN_EACH (scan, store, scan_all(KEY(id, TABLE_DEPENDENTS)))
         *LIST_PUSH(arena, &team->edges) = (Dependency){key_number(&scan.key, 1), key_number(&scan.key, 0),
@@ -64,25 +64,50 @@ static void read_team(World *world, Store *store, TeamRecords *team, const TeamR
     if (earlier) {
         team->taken = copy_numbers(earlier->taken, arena);
         team->unlocked = copy_numbers(earlier->unlocked, arena);
+        team->revoked = copy_numbers(earlier->revoked, arena);
+        team->claimants = copy_numbers(earlier->claimants, arena);
+        team->parcel_fences = copy_numbers(earlier->parcel_fences, arena);
     }
 }
 
-Snapshot *snapshot_take(World *world, Store *store, const Snapshot *earlier)
+/* Only what its mark is made of. */
+static Snapshot *take_outline(World *world, Store *store)
 {
     Arena *arena = arena_new();
     Snapshot *snapshot = ARENA_NEW(arena, Snapshot);
     snapshot->arena = arena;
-    store_get(store, KEY(NO_TEAM, TABLE_ROOT), &ROOT_TYPE, &snapshot->root, arena);
     read_table(store, KEY(NO_TEAM, TABLE_HOSTS), &HOST_TYPE, &snapshot->hosts, arena);
-    SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TIMERS)))
-        if (key_number(&scan.key, 2))
-            store_get(store, scan.key, &TIMER_TYPE, LIST_PUSH(arena, &snapshot->timers), arena);
     SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TEAMS))) {
         TeamRecords *team = LIST_PUSH(arena, &snapshot->teams);
         store_get(store, scan.key, &TEAM_TYPE, &team->team, arena);
         team->hosts = snapshot->hosts;
-        read_team(world, store, team, earlier ? team_in(earlier, team->team.id) : NULL, arena);
+        LIST_EACH (host, snapshot->hosts)
+            if (host->id == team->team.host)
+                team->host = *host;
+        read_table(store, KEY(team->team.id, TABLE_MEMBERS), &MEMBER_TYPE, &team->members, arena);
     }
+    REQUIRE(world, !store_is_spoiled(store), "the rules found the store damaged");
+    return snapshot;
+}
+
+int64_t store_mark(World *world, Store *store)
+{
+    Snapshot *outline = take_outline(world, store);
+    int64_t mark = snapshot_mark(outline);
+    snapshot_free(outline);
+    return mark;
+}
+
+Snapshot *snapshot_take(World *world, Store *store, const Snapshot *earlier)
+{
+    Snapshot *snapshot = take_outline(world, store);
+    Arena *arena = snapshot->arena;
+    store_get(store, KEY(NO_TEAM, TABLE_ROOT), &ROOT_TYPE, &snapshot->root, arena);
+    SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TIMERS)))
+        if (key_number(&scan.key, 2))
+            store_get(store, scan.key, &TIMER_TYPE, LIST_PUSH(arena, &snapshot->timers), arena);
+    LIST_EACH (team, snapshot->teams)
+        read_team(world, store, team, earlier ? team_in(earlier, team->team.id) : NULL, arena);
     REQUIRE(world, !store_is_spoiled(store), "the rules found the store damaged");
     return snapshot;
 }
@@ -94,7 +119,7 @@ void snapshot_free(Snapshot *snapshot)
 
 int64_t team_mark(const TeamRecords *team)
 {
-    int64_t mark = team->team.events + team->host.revision;
+    int64_t mark = team->team.events + team->team.parcels + team->host.revision;
     LIST_EACH (member, team->members)
         mark += member->revision + member->tokens.value;
     return mark;
@@ -152,6 +177,11 @@ EdgeKind edge_in(const TeamRecords *team, int64_t task, int64_t blocker)
     return EDGE_UNSET;
 }
 
+int64_t claimant_in(const TeamRecords *team, int64_t fence)
+{
+    return fence >= 1 && (size_t)fence <= team->claimants.len ? team->claimants.items[fence - 1] : 0;
+}
+
 bool is_among(IntList numbers, int64_t number)
 {
     LIST_EACH (other, numbers)
@@ -163,6 +193,11 @@ bool is_among(IntList numbers, int64_t number)
 bool is_over(const Task *task)
 {
     return task->status == TASK_PENDING ? task->stuck != NULL : task->status != TASK_IN_PROGRESS;
+}
+
+bool is_for_a_person(const Task *task)
+{
+    return task_is_question(&task->spec) || task->question;
 }
 
 bool has_succeeded(const Task *task)
@@ -178,6 +213,11 @@ bool ends_by_itself(const TeamRecords *team)
 bool is_gone(const Member *member)
 {
     return member->state == MEMBER_STOPPED || member->state == MEMBER_FAILED;
+}
+
+bool is_expected(const Member *member)
+{
+    return member->spec.manual && !member->host_id && !is_gone(member);
 }
 
 bool blockers_allow(const TeamRecords *team, const Task *task)
@@ -199,10 +239,13 @@ static bool same_name(const char *first, const char *second)
 
 bool fits(const Task *task, const Member *member)
 {
-    if ((task->spec.command != NULL) != (member->spec.agent == AGENT_SHELL))
+    if (is_for_a_person(task) || member->spec.leads ||
+        (task->spec.command != NULL) != (member->spec.agent == AGENT_SHELL))
         return false;
     if (task->spec.assignee)
         return same_name(task->spec.assignee, member->spec.name);
+    if (member->spec.on_call)
+        return false;
     return !task->spec.role || same_name(task->spec.role, member->spec.role) ||
            same_name(task->spec.role, member->spec.pool);
 }
@@ -231,8 +274,9 @@ bool has_place(const TeamRecords *team, const Member *member, const Task *task, 
 {
     bool needs_seat = with_room && member->spec.agent != AGENT_SHELL;
     LIST_EACH (host, team->hosts) {
-        bool allowed =
-            member->spec.hosts.len ? selects(team, member->spec.hosts, host) : host->id == team->host.id;
+        bool allowed = member->spec.manual      ? host->id == member->own_host
+                       : member->spec.hosts.len ? selects(team, member->spec.hosts, host)
+                                                : host->id == team->host.id;
         bool is_full = host->seated >= host->capacity || team->team.seated >= team->team.spec.max_workers;
         if (allowed && (!member->host_id || member->host_id == host->id) &&
             (!task || !task->spec.hosts.len || selects(team, task->spec.hosts, host)) &&

@@ -23,9 +23,13 @@ typedef struct {
     ApprovalList approvals;
     LockList locks;
     StateFileList files;
+    ParcelList parcels;
 
-    IntList taken;    /* tokens of claims that were taken away, or given up for another to take */
-    IntList unlocked; /* tokens of claims whose paths the lead has unlocked */
+    IntList taken;         /* tokens of claims that were taken away, or given up for another to take */
+    IntList unlocked;      /* tokens of claims whose paths the lead has unlocked */
+    IntList revoked;       /* tokens of claims that a lead took away from a team that was not stopping */
+    IntList claimants;     /* the member that got each token */
+    IntList parcel_fences; /* the token that each parcel came with */
 } TeamRecords;
 
 struct Snapshot {
@@ -42,6 +46,8 @@ void snapshot_free(Snapshot *snapshot);
 /* Numbers that differ after any change. */
 int64_t team_mark(const TeamRecords *team);
 int64_t snapshot_mark(const Snapshot *snapshot);
+/* The mark that a snapshot of it would have. */
+int64_t store_mark(World *world, Store *store);
 
 /* NULL if there is none. */
 const TeamRecords *team_in(const Snapshot *snapshot, int64_t id);
@@ -50,13 +56,19 @@ const Member *member_in(const TeamRecords *team, int64_t id);
 const Member *member_with_key(const TeamRecords *team, const char *key);
 const StateFile *file_in(const TeamRecords *team, const char *path);
 EdgeKind edge_in(const TeamRecords *team, int64_t task, int64_t blocker);
+/* The member that got this token; 0 if none did. */
+int64_t claimant_in(const TeamRecords *team, int64_t fence);
 bool is_among(IntList numbers, int64_t number);
 
 bool is_settled(const Message *message);
 bool is_over(const Task *task);
+/* No member takes it until a person has answered. */
+bool is_for_a_person(const Task *task);
 bool has_succeeded(const Task *task);
 /* It is one run, or was reopened for a merge. */
 bool ends_by_itself(const TeamRecords *team);
+/* It is manual, and the user may yet start it. */
+bool is_expected(const Member *member);
 bool is_gone(const Member *member);
 bool blockers_allow(const TeamRecords *team, const Task *task);
 bool fits(const Task *task, const Member *member);

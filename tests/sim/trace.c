@@ -26,7 +26,7 @@ static void trace_events(const Change *change, const TeamRecords *team, Arena *a
 void trace_change(const Change *change)
 {
     const Call *call = change->packet->call;
-    if (!change->world->traces || !change->after)
+    if (!change->world->traces || !OPS[call->op].writes)
         return;
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(json_t) request = json_encode(OPS[call->op].request, call->request);
@@ -37,6 +37,8 @@ void trace_change(const Change *change)
            arena_take(arena, json_print(request, false)));
     if (change->applied->reply.code)
         printf("      %s: %s\n", change->applied->reply.code, change->applied->reply.message);
+    if (!change->after)
+        return;
     LIST_EACH (team, change->after->teams)
         trace_events(change, team, arena);
 }

@@ -33,7 +33,7 @@ static void kill_actor(World *world, Actor *victim)
     LIST_EACH (actor, world->actors)
         (*actor)->dead |= with_children && (*actor)->parent == victim;
     if (g_str_equal(victim->key, world->lead_key))
-        lead_start(world);
+        lead_start(world, world->lead_key);
 }
 
 /* No network keeps a packet for so long. */
@@ -43,7 +43,8 @@ static void let_ages_pass(World *world, bool broker_runs)
     trace_note(world, broker_runs ? "a long time passes" : "the broker sleeps");
     world->packets.len = 0;
     world->now += span;
-    world->clock += broker_runs ? span : 0;
+    if (broker_runs)
+        broker_run_for(world, span);
 }
 
 static void strike(World *world)
@@ -59,7 +60,7 @@ static void strike(World *world)
     else if (roll <= 98)
         let_ages_pass(world, percent(world, 50));
     else
-        broker_plan_epoch(world);
+        world->broker->begins_epoch = true;
 }
 
 static void bury_the_dead(World *world)
@@ -71,14 +72,26 @@ static void bury_the_dead(World *world)
     world->actors.len = kept;
 }
 
-static void step(World *world)
+static void check_end(World *world)
+{
+    world->over = !world->known->teams.len;
+    if (world->over)
+        return;
+    const Team *team = &world->known->teams.items[0].team;
+    REQUIRE(world, world->step < world->steps_with_faults + STEPS_TO_END,
+            "P5: team %" PRId64 " never ends: it is %s, with %" PRId64 " tasks pending and %" PRId64
+            " in progress",
+            team->id, enum_name(&TEAM_STATE_TYPE, team->state), team->counts.pending - team->counts.stuck,
+            team->counts.in_progress);
+}
+
+void world_step(World *world)
 {
     g_autoptr(Arena) arena = arena_new();
     int64_t span = between(world, 1, LONGEST_STEP_MS);
     world->step++;
     world->coverage->steps++;
     world->now += span;
-    world->clock += span;
     bury_the_dead(world);
     if (!world->calm && between(world, 1, 1000) <= world->fault_rate)
         strike(world);
@@ -87,21 +100,12 @@ static void step(World *world)
         if (actor_is_awake(world->actors.items[i]) && percent(world, 50))
             world->actors.items[i]->act(world->actors.items[i]);
     broker_serve(world, network_advance(world, arena), arena);
-}
-
-static void run_to_the_end(World *world)
-{
-    trace_note(world, "faults stop");
-    world->calm = true;
-    for (int64_t left = STEPS_TO_END; world->known->teams.len; left--) {
-        const Team *team = &world->known->teams.items[0].team;
-        REQUIRE(world, left,
-                "P5: team %" PRId64 " never ends: it is %s, with %" PRId64 " tasks pending and %" PRId64
-                " in progress",
-                team->id, enum_name(&TEAM_STATE_TYPE, team->state), team->counts.pending - team->counts.stuck,
-                team->counts.in_progress);
-        step(world);
+    if (world->step == world->steps_with_faults) {
+        trace_note(world, "faults stop");
+        world->calm = true;
     }
+    if (world->calm)
+        check_end(world);
 }
 
 void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Coverage *coverage)
@@ -110,6 +114,7 @@ void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Co
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     World world = {.seed = seed,
                    .traces = traces,
+                   .steps_with_faults = steps,
                    .coverage = coverage,
                    .arena = arena,
                    .random = random,
@@ -120,15 +125,12 @@ void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Co
     world.agent_haste = ONE_OF(&world, int, 3, 10, 30);
     world.failed_starts = ONE_OF(&world, int, 0, 0, 0, 10, 70);
     world.remoteness = ONE_OF(&world, int, 0, 0, 30, 80);
+    world.squads = ONE_OF(&world, int, 0, 30, 90);
     world.most_teams = ONE_OF(&world, int, 1, world.remoteness ? 2 : 1, 2);
     world.lead_key = new_key(&world);
     for (size_t i = 0; i < G_N_ELEMENTS(world.model_keys); i++)
         world.model_keys[i] = new_key(&world);
-    broker_open(&world, folder);
     for (int i = 0; i < LEADS; i++)
-        lead_start(&world);
-    while (world.step < steps)
-        step(&world);
-    run_to_the_end(&world);
-    broker_close(&world);
+        lead_start(&world, world.lead_key);
+    broker_run(&world, folder);
 }

@@ -1,6 +1,6 @@
 /*
- * One simulated run: the real rules on a real store, among model leads, hosts and shims. All chance comes
- * from the seed, and all that the run allocates lasts as long as it does.
+ * One simulated run: the real server and rules on a real store, among model leads, hosts and shims. All
+ * chance comes from the seed, and all that the run allocates lasts as long as it does.
  */
 #pragma once
 
@@ -23,12 +23,13 @@ typedef void (*Answered)(Actor *actor, const Call *call, const void *reply);
 struct Call {
     Actor *actor; /* NULL for the broker's own */
     Op op;
-    int64_t team, seq;
+    int64_t id, team, seq;
     const void *request;
     Bytes body;
     Answered answered;
     int64_t first_sent, last_sent;
     bool parked, finished;
+    bool confirmed;       /* the broker has sent that it took effect */
     const Reply *verdict; /* of a write that the rules have carried out or refused */
 };
 
@@ -43,13 +44,15 @@ struct Actor {
     int64_t decided; /* the last of its writes with a verdict that was committed */
     CallList open;
     int64_t paused_until;
-    bool dead;
+    int64_t heard; /* the step in which the broker last took a frame of it */
+    bool connected, dead;
     void (*act)(Actor *actor);
     const Actor *parent;
 };
 
 typedef struct {
-    Call *call;
+    Actor *sender; /* of a request */
+    Call *call;    /* NULL for a beat */
     int64_t ack, age;
     const Reply *reply; /* NULL on the way to the broker */
     int64_t due;
@@ -59,7 +62,7 @@ typedef LIST_OF(Packet) PacketList;
 
 /* What all runs together have reached. */
 typedef struct {
-    int64_t steps, commands, repeats, fenced, crashes;
+    int64_t steps, commands, repeats, fenced, crashes, refusals;
     int64_t succeeded[OP_COUNT];
 } Coverage;
 
@@ -70,13 +73,13 @@ struct World {
     Arena *arena;
     GRand *random;
 
-    int64_t step;
-    int64_t now;   /* of the clients, which never goes back */
-    int64_t skew;  /* of the time of day against that */
-    int64_t clock; /* the broker's running time */
-    bool calm;     /* faults have stopped, and everyone works towards the end */
+    int64_t step, steps_with_faults;
+    int64_t now;  /* of the clients, which never goes back */
+    int64_t skew; /* of the time of day against that */
+    bool calm;    /* faults have stopped, and everyone works towards the end */
+    bool over;
     /* Percentages, which each seed chooses. */
-    int fault_rate, lead_pace, agent_whims, agent_haste, failed_starts, remoteness;
+    int fault_rate, lead_pace, agent_whims, agent_haste, failed_starts, remoteness, squads;
     int most_teams;
 
     Broker *broker;
@@ -85,11 +88,14 @@ struct World {
     const char *model_keys[2]; /* of the models that it may admit as leads */
     LIST_OF(Actor *) actors;
     PacketList packets;
+    CallList calls; /* by id */
     int64_t serial;
 };
 
 /* Ends the process with status 1 if a promise is broken. */
 void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Coverage *coverage);
+
+void world_step(World *world);
 
 G_NORETURN void violation(const World *world, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define REQUIRE(world, condition, ...) ((condition) ? (void)0 : violation(world, __VA_ARGS__))

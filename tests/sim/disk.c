@@ -1,0 +1,202 @@
+/* Between the server and the store: each command is checked, and a commit may fail or be lost in a crash. */
+#include "schemas/codec/fields.h"
+#include "schemas/codec/msgpack.h"
+#include "tests/sim/broker.h"
+#include "tests/sim/chance.h"
+#include "tests/sim/check_leases.h"
+#include "tests/sim/checks.h"
+#include "tests/sim/network.h"
+#include "tests/sim/seams.h"
+#include "tests/sim/trace.h"
+
+enum {
+    CRASH_ODDS = 2000,
+    FAULT_ODDS = 2000,
+};
+
+static void set_latest(Broker *broker, Snapshot *snapshot)
+{
+    if (broker->latest != broker->committed)
+        snapshot_free(broker->latest);
+    broker->latest = snapshot;
+}
+
+bool sim_snapshot_probe(G_GNUC_UNUSED const char *folder, G_GNUC_UNUSED GError **error)
+{
+    return true;
+}
+
+bool sim_reserve_fill(G_GNUC_UNUSED const char *folder)
+{
+    return true;
+}
+
+bool sim_reserve_release(G_GNUC_UNUSED const char *folder, ReserveShare share)
+{
+    return share != RESERVE_NONE;
+}
+
+Store *sim_store_open(const char *folder, GError **error)
+{
+    World *world = broker_world();
+    Broker *broker = world->broker;
+    Store *store = store_open(folder, error);
+    if (!store)
+        return NULL;
+    store_begin(store);
+    Snapshot *found = snapshot_take(world, store, NULL);
+    store_abort(store);
+    if (!broker->committed) {
+        world->known = broker->committed = broker->latest = found;
+        return store;
+    }
+    REQUIRE(world, snapshot_mark(found) == snapshot_mark(broker->committed),
+            "P1: after a crash, the store is not as it was last committed");
+    snapshot_free(found);
+    return store;
+}
+
+static Call *call_of(World *world, const Command *command, Arena *arena)
+{
+    if (command->key)
+        return call_with_id(world, command->request.id);
+    Op op = op_named(command->request.op);
+    void *request = arena_alloc(arena, OPS[op].request->size);
+    msgpack_decode(OPS[op].request, command->request.body, request, arena, NULL);
+    return call_new(world, op, request);
+}
+
+static Uncommitted check_and_note(Change *change)
+{
+    World *world = change->world;
+    Call *call = change->packet->call;
+    Uncommitted note = {.call = call};
+    LIST_EACH (lease, change->applied->effects.leases)
+        *LIST_PUSH(world->arena, &note.leases) =
+            (LeaseChange){arena_text(world->arena, lease->key), lease->length};
+    trace_change(change);
+    if (!check_command(change))
+        return note;
+    Reply *verdict = ARENA_NEW(world->arena, Reply);
+    *verdict = change->applied->reply;
+    record_detach(&REPLY_TYPE, verdict, world->arena);
+    call->verdict = verdict;
+    note.decided = call;
+    return note;
+}
+
+void sim_rules_apply(Store *store, const Command *command, Applied *applied, Arena *arena)
+{
+    World *world = broker_world();
+    Broker *broker = world->broker;
+    /* The server fires timers by the hundred, without looking how many are due. */
+    bool is_idle = !command->key && op_named(command->request.op) == OP_TIMER_FIRE &&
+                   rules_next_deadline(store) > command->clock;
+    rules_apply(store, command, applied, arena);
+    if (broker->down || is_idle)
+        return;
+    Call *call = call_of(world, command, arena);
+    call->parked = applied->waits;
+    world->coverage->commands++;
+    world->coverage->succeeded[call->op] += !applied->reply.code;
+    broker->batch_wrote |= applied->wrote;
+    bool may_change = OPS[call->op].writes && !applied->reply.code && !call->verdict;
+    Snapshot *after = may_change ? snapshot_take(world, store, broker->latest) : NULL;
+    Packet packet = {.call = call, .age = command->request.age};
+    Uncommitted note = check_and_note(&(Change){world, &packet, applied, broker->latest, after, store});
+    if (OPS[call->op].writes)
+        *LIST_PUSH(world->arena, &broker->batch) = note;
+    if (after)
+        set_latest(broker, after);
+}
+
+static void keep_batch(World *world)
+{
+    Broker *broker = world->broker;
+    broker->step_changed |= broker->latest != broker->committed;
+    if (broker->latest != broker->committed)
+        snapshot_free(broker->committed);
+    world->known = broker->committed = broker->latest;
+
+    LIST_EACH (note, broker->batch) {
+        if (note->decided)
+            note->decided->actor->decided = note->decided->seq;
+        check_lease_changes(world, note->call, note->leases);
+    }
+}
+
+static void lose_batch(World *world, Store *store)
+{
+    Broker *broker = world->broker;
+    store_abort(store);
+    set_latest(broker, broker->committed);
+    LIST_EACH (note, broker->batch) {
+        if (!note->decided)
+            continue;
+        REQUIRE(world, !note->decided->confirmed, "P1: a %s was confirmed, and is lost",
+                OPS[note->call->op].name);
+        note->decided->verdict = NULL;
+    }
+}
+
+/* A disk that has refused one commit is likely to refuse the next. */
+static CommitResult choose_fate(World *world)
+{
+    Broker *broker = world->broker;
+    if (broker->down || (broker->batch_wrote && broker_may_crash(world, CRASH_ODDS)))
+        return COMMIT_BROKEN;
+    if (!broker->batch_wrote || !broker->server || world->calm)
+        return COMMIT_DONE;
+    if (broker->has_refused ? percent(world, 40) : between(world, 1, FAULT_ODDS) <= world->fault_rate)
+        return ONE_OF(world, CommitResult, COMMIT_REFUSED, COMMIT_REFUSED, COMMIT_AGAIN);
+    return COMMIT_DONE;
+}
+
+CommitResult sim_store_commit(Store *store, GError **error)
+{
+    World *world = broker_world();
+    Broker *broker = world->broker;
+    g_autoptr(GError) cause = NULL;
+    CommitResult fate = choose_fate(world);
+    if (fate == COMMIT_DONE) {
+        REQUIRE(world, store_commit(store, &cause) == COMMIT_DONE, "%s",
+                cause ? cause->message : "the run has outgrown the store's first map; use fewer steps");
+        keep_batch(world);
+    } else {
+        trace_note(world, "the batch is lost");
+        lose_batch(world, store);
+    }
+    if (fate == COMMIT_DONE && broker->batch_wrote)
+        broker_may_crash(world, CRASH_ODDS);
+    if (fate == COMMIT_REFUSED || fate == COMMIT_BROKEN)
+        error_set(error, ERROR_STORAGE, "the disk has failed");
+    broker->has_refused |= fate == COMMIT_REFUSED;
+    world->coverage->refusals += fate == COMMIT_REFUSED;
+    broker->batch.len = 0;
+    broker->batch_wrote = false;
+    return fate;
+}
+
+static void check_waiter(World *world, const Call *call, Arena *arena)
+{
+    const Server *server = world->broker->server;
+    Applied applied;
+    Command command = {.key = call->actor->key,
+                       .client = call->actor->client,
+                       .request = request_of(call, 0),
+                       .now = sim_clock_wall(),
+                       .clock = server->clock};
+    rules_apply(server->store, &command, &applied, arena);
+    REQUIRE(world, applied.waits, "a waiting %s has its answer, and no effect woke it", command.request.op);
+}
+
+/* Whoever was not heard in this step may have been forgotten, and is yet to be told. */
+void check_waiters(World *world, Arena *arena)
+{
+    store_begin(world->broker->server->store);
+    LIST_EACH (actor, world->actors)
+        LIST_EACH (call, (*actor)->open)
+            if ((*call)->parked && (*actor)->heard == world->step && !(*actor)->dead)
+                check_waiter(world, *call, arena);
+    store_abort(world->broker->server->store);
+}

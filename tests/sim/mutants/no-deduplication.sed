@@ -1,0 +1,2 @@
+# A write that was applied before is applied again.
+/^ *Reply earlier;/i if (seq <= session.applied) return true;
