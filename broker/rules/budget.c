@@ -8,6 +8,7 @@
 #include "broker/rules/shutdown.h"
 #include "broker/rules/stop.h"
 #include "broker/rules/task.h"
+#include "broker/rules/upkeep.h"
 #include "schemas/budget.h"
 
 bool budget_check_team(const TeamSpec *spec, GError **error)
@@ -23,9 +24,9 @@ static bool check_countable(Context *ctx, const char *text, const MemberSpec *sp
     Budget budget = {0};
     if (text && !budget_parse(text, &budget, error))
         return false;
-    bool reports_no_cost = spec->agent == AGENT_CODEX || spec->agent == AGENT_GEMINI;
     const char *agent = enum_name(&AGENT_KIND_TYPE, spec->agent);
-    return !budget.is_money || !reports_no_cost || price_find(&ctx->team->spec, spec, &(Price){0}) ||
+    return !budget.is_money || agent_reports_cost(spec->agent) ||
+           price_find(&ctx->team->spec, spec, &(Price){0}) ||
            fail(error, ERROR_INVALID,
                 "%s: %s does not report its cost, so a budget of %s cannot be kept; give the budget in "
                 "tokens, "
@@ -151,9 +152,7 @@ HANDLER(usage_report, UsageReport, Nothing)
 {
     Member *self = ctx->self;
     self->tokens = some(self->tokens.value + request->tokens);
-    self->compactions += request->compacted;
-    if (request->context_percent.set)
-        self->context_percent = request->context_percent;
+    upkeep_on_usage(ctx, self, request);
     if (request->micro_usd.set) {
         self->micro_usd = some(self->micro_usd.value + request->micro_usd.value);
         self->cost = arena_take(ctx->arena, money_format(self->micro_usd.value));

@@ -16,6 +16,7 @@
 #include "broker/rules/seating.h"
 #include "broker/rules/task.h"
 #include "broker/rules/timer.h"
+#include "broker/rules/upkeep.h"
 #include "schemas/names.h"
 
 /* A member that lived this long was not crashing in a loop. */
@@ -247,6 +248,7 @@ void member_lose_shim(Context *ctx, Member *member, const char *reason)
     unplace(ctx, member);
     if (!meant_to)
         member_event(ctx, member, EVENT_MEMBER_LOST, reason);
+    upkeep_on_shim_lost(ctx, member, meant_to);
     if (member->claim.task)
         give_up_claim(ctx, member, meant_to, reason);
     locks_release_all(ctx, member->id);

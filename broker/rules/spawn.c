@@ -93,6 +93,8 @@ static bool has_reached(const Member *member, Milestone milestone)
 {
     if (milestone == MILESTONE_STARTED)
         return member->lifecycle != LIFE_STARTING && member->roster != ROSTER_BACKING_OFF;
+    if (milestone == MILESTONE_RELAYED)
+        return !member->upkeep.relay_due || member->lifecycle != LIFE_RUNNING || member->waiting_for;
     return milestone != MILESTONE_ANSWERED || !member_is_leaving(member);
 }
 
@@ -115,35 +117,6 @@ HANDLER(list_members, ListMembers, MemberPage)
         member->spec.prompt = NULL;
     }
     return true;
-}
-
-static const char *why_not_compactable(const Member *member)
-{
-    if (!agent_compacts_on_request(member->spec.agent))
-        return "its kind of agent cannot be asked to";
-    if (member->lifecycle != LIFE_RUNNING || member_is_leaving(member))
-        return "its agent is not running";
-    return member->tokens.value ? NULL : "it has had no turn yet";
-}
-
-HANDLER(member_compact, MemberCompact, MemberPage)
-{
-    const Member *named = request->name ? member_find(ctx, request->name, error) : NULL;
-    if (request->name && !named)
-        return false;
-    if (named && why_not_compactable(named))
-        return fail(error, ERROR_CONFLICT, "%s cannot compact: %s", named->spec.name,
-                    why_not_compactable(named));
-    for (int64_t id = named ? named->id : 1; id <= (named ? named->id : ctx->team->members); id++) {
-        Member *member = member_get(ctx, id);
-        if (why_not_compactable(member))
-            continue;
-        member->compacts_asked++;
-        member_changed(ctx, member);
-        *LIST_PUSH(ctx->arena, &reply->members) = *member;
-    }
-    return reply->members.len ||
-           fail(error, ERROR_CONFLICT, "no running member has a conversation that can be compacted");
 }
 
 HANDLER(member_interrupt, MemberInterrupt, Member)

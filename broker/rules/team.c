@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "broker/rules/budget.h"
 #include "broker/rules/choice.h"
+#include "broker/rules/chronicle.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/hoard.h"
 #include "broker/rules/host.h"
@@ -67,6 +68,7 @@ void team_settle(Context *ctx)
         lanes_review(ctx);
         tasks_evaluate(ctx);
         schedule(ctx);
+        chronicle_catch_up(ctx);
         unsettled = (agenda->review_lanes && ctx->team->state == TEAM_RUNNING) || hoards_review(ctx) ||
                     stop_advance(ctx);
     }
@@ -104,6 +106,7 @@ TeamView team_view(Context *ctx, const Team *team)
     Charter charter = *(Charter *)record_need(ctx, KEY(team->id, TABLE_CHARTER), &CHARTER_TYPE);
     /* It often holds a webhook's secret, which a worker's host has no use for. */
     charter.notify = ctx->self ? NULL : charter.notify;
+    charter.reserves = ctx->self ? (MemberSpecList){0} : charter.reserves;
     return (TeamView){
         .team = *team,
         .charter = charter,

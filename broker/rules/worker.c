@@ -16,7 +16,9 @@
 #include "broker/rules/shutdown.h"
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
+#include "broker/rules/upkeep.h"
 #include "schemas/severity.h"
+#include "schemas/tiers.h"
 
 enum {
     MOST_TEAMMATES = 50,
@@ -77,6 +79,8 @@ static void describe_claim(Context *ctx, const Task *task, Assignment *reply)
     reply->task = task;
     if (!task->spec.command)
         reply->blockers = blockers_of(ctx, task->identity.id);
+    if (task->spec.model)
+        reply->model = task_model(team_charter(ctx)->tiers, &ctx->self->spec, &task->spec, ctx->arena);
     if (task->approval)
         reply->plan = approval_get(ctx, task->approval)->text;
     if (task->spec.check)
@@ -232,6 +236,7 @@ HANDLER(turn_end, TurnEnd, Revision)
     bool stands = claim->task && claim->fence == request->fence && claim->step == request->step;
     if (stands && request->outcome && !end_claim_turn(ctx, task_get(ctx, claim->task), request, error))
         return false;
+    upkeep_on_turn_end(ctx, self, request);
     shutdown_after_turn(ctx, self);
     if (request->linger)
         ctx->agenda.lingering = self->id;

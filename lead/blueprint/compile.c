@@ -65,6 +65,8 @@ static void compile_team(const Commission *job, TeamCreate *request, Arena *aren
     request->charter.directory = job->directory;
     request->charter.blueprint = job->blueprint->name;
     request->charter.fail_on = settings->run.fail_on;
+    if (job->casting)
+        request->charter.tiers = job->casting->models;
     request->spec.name = team_name(&request->charter, arena);
     request->spec.timeout = settings->run.timeout;
     request->spec.one_run = request->numbered = true;
@@ -101,7 +103,7 @@ bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *
         .arena = arena,
     };
     const Blueprint *blueprint = commission->blueprint;
-    if (!blueprint->members.len || !blueprint->tasks.len)
+    if (!blueprint->members.len || (!blueprint->tasks.len && !commission->is_session))
         return refuse_at(&compiler, blueprint, NULL, error, "'%s' is missing",
                          blueprint->members.len ? "tasks" : "members");
     if (!vars_compile(&compiler, error) || !choose_checks(&compiler, error) ||

@@ -16,6 +16,7 @@ typedef struct {
     Casting *casting; /* NULL leaves roles as labels, and tiers and missing agents as they are */
     HostFinder hosts;
     bool sees_repository; /* false when a blueprint is only checked */
+    bool is_session;      /* so it needs no tasks */
     const char *trailer;  /* for every commit; may be NULL */
 } Commission;
 

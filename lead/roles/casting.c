@@ -11,15 +11,10 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml.h"
 #include "schemas/protocol.h"
+#include "schemas/tiers.h"
 
 #define TIERS_FILE "roles/tiers.yaml"
 #define GENERAL_ROLE "general"
-
-static const char *model_key(AgentKind agent, Tier tier, Arena *arena)
-{
-    Tier plain = tier >= TIER_SMALL ? tier - TIER_SMALL + TIER_HAIKU : tier;
-    return arena_printf(arena, "%s.%s", enum_name(&AGENT_KIND_TYPE, agent), enum_name(&TIER_TYPE, plain));
-}
 
 static bool add_models(Casting *casting, PairList pairs, GError **error)
 {
@@ -35,7 +30,7 @@ static bool add_models(Casting *casting, PairList pairs, GError **error)
             return false;
         }
         *LIST_PUSH(casting->arena, &casting->models) =
-            (Pair){model_key(agent, tier, casting->arena), pair->value};
+            (Pair){tier_key(agent, tier, casting->arena), pair->value};
     }
     return true;
 }
@@ -82,22 +77,6 @@ static const Role *role_of(Casting *casting, const MemberSettings *member, GErro
     return role->error ? NULL : role;
 }
 
-/* NULL if nothing says which model that is. */
-static const char *model_of(const Casting *casting, AgentKind agent, Tier tier)
-{
-    const char *model = NULL, *key = model_key(agent, tier, casting->arena);
-    LIST_EACH (pair, casting->models)
-        if (g_str_equal(pair->name, key))
-            model = pair->value;
-    return text_is_empty(model) ? NULL : model;
-}
-
-static Tier tier_named(const char *model)
-{
-    int tier;
-    return model && enum_parse(&TIER_TYPE, model, &tier, NULL) ? (Tier)tier : TIER_UNSET;
-}
-
 bool casting_fill(Casting *casting, MemberSettings *member, GError **error)
 {
     if (member->agent == AGENT_SHELL)
@@ -128,7 +107,8 @@ bool casting_finish(Casting *casting, MemberSettings *member, GError **error)
                              ? role->prompt
                              : arena_printf(casting->arena, "%s\n\n%s", role->prompt, member->prompt);
     Tier tier = member->agent ? tier_named(member->model) : TIER_UNSET;
-    const char *model = tier ? model_of(casting, member->agent, tier) : member->model;
+    const char *model =
+        tier ? tier_model(casting->models, member->agent, tier, casting->arena) : member->model;
     /* The user's own program may know what a tier is. */
     if (!model && member->agent == AGENT_COMMAND)
         return true;
@@ -136,7 +116,7 @@ bool casting_finish(Casting *casting, MemberSettings *member, GError **error)
         note(casting, arena_printf(casting->arena,
                                    "%s uses its default model for the tier %s; `--tier %s=MODEL` names one",
                                    enum_name(&AGENT_KIND_TYPE, member->agent), member->model,
-                                   model_key(member->agent, tier, casting->arena)));
+                                   tier_key(member->agent, tier, casting->arena)));
     member->model = model;
     return true;
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "lead/session/status.h"
 
 enum {
     MOST_MEMBERS = 24,
@@ -14,13 +15,14 @@ enum {
 
 json_t *dashboard_encode(const Dashboard *dashboard)
 {
-    return json_pack("{s:o,s:o,s:o,s:o,s:o,s:I}", "team",
+    json_t *session = dashboard->team.team.spec.session ? json_encode(&SESSION_STATUS_TYPE, &dashboard->session) : NULL;
+    return json_pack("{s:o,s:o,s:o,s:o,s:o,s:I,s:o*}", "team",
                      dashboard->team.team.id ? json_encode(&TEAM_VIEW_TYPE, &dashboard->team) : json_null(),
                      "members", json_encode_list(&MEMBER_TYPE, &dashboard->members), "stuck",
                      json_encode_list(&TASK_TYPE, &dashboard->stuck), "failed",
                      json_encode_list(&TASK_TYPE, &dashboard->failed), "approvals",
                      json_encode_list(&APPROVAL_TYPE, &dashboard->approvals), "unread",
-                     (json_int_t)dashboard->team.unread);
+                     (json_int_t)dashboard->team.unread, "session", session);
 }
 
 static void print_title(const Screen *screen, const TeamView *view)
@@ -51,11 +53,11 @@ static void print_rest(const Screen *screen, int64_t left, const char *command, 
         screen_say(screen, "%" PRId64 " more: `lead %s%s`", left, command, team);
 }
 
-static void print_members(const Screen *screen, MemberList members, const char *team)
+static void print_members(const Screen *screen, const View *view, MemberList members, const char *team)
 {
-    g_autoptr(Table) table = table_new(screen, MEMBER_VIEW.columns);
+    g_autoptr(Table) table = table_new(screen, view->columns);
     for (size_t i = 0; i < MIN(members.len, MOST_MEMBERS); i++)
-        MEMBER_VIEW.add_row(table, &members.items[i]);
+        view->add_row(table, &members.items[i]);
     if (members.len)
         putchar('\n');
     table_print(table);
@@ -122,7 +124,9 @@ void dashboard_print(const Screen *screen, const Dashboard *dashboard, bool name
     const Team *team = &dashboard->team.team;
     g_autofree char *flag = name_team ? g_strconcat(" --team ", team->spec.name, NULL) : g_strdup("");
     print_title(screen, &dashboard->team);
-    print_members(screen, dashboard->members, flag);
+    print_members(screen, team->spec.session ? &SESSION_MEMBER_VIEW : &MEMBER_VIEW, dashboard->members, flag);
+    if (team->spec.session)
+        session_status_print(screen, team, &dashboard->session);
     print_troubles(screen, "Failed", dashboard->failed, team->counts.failed, flag);
     if (dashboard->failed.len)
         screen_say(screen, "`lead task get %" PRId64 "%s` shows what a task wrote.",

@@ -8,6 +8,7 @@ typedef struct {
     MemberList members;
     TaskList stuck, failed; /* the first few; the team's counters say how many there are */
     ApprovalList approvals;
+    SessionStatus session; /* if the team is one */
     bool lacks_host;
 } Dashboard;
 

@@ -55,7 +55,7 @@ bool acp_prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const c
     return true;
 }
 
-void acp_compact(Agent *agent)
+void acp_compact(Agent *agent, G_GNUC_UNUSED const char *advice)
 {
     acp_prompt(agent, NULL, "/compact", 0, NULL);
     agent->compacting = true;

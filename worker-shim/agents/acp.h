@@ -19,7 +19,7 @@ bool acp_launch(Agent *agent, Launch *launch, GError **error);
 
 bool acp_prompt(Agent *agent, const AgentProfile *profile, const char *text, int64_t ticket, GError **error);
 /* For an agent that has the command `/compact`. */
-void acp_compact(Agent *agent);
+void acp_compact(Agent *agent, const char *advice);
 void acp_interrupt(Agent *agent);
 void acp_stop(Agent *agent);
 void acp_steer(Agent *agent, const char *text, int64_t ticket);

@@ -136,7 +136,7 @@ AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *p
                             "mcpServers", "name", MCP_SERVER_NAME, "command", tools.command, "args", "mcp",
                             "env", "name", TOOLS_VARIABLE, "value", tools.socket),
         .id = arena_text(resident->arena, profile->conversation),
-        .model = sets_model ? arena_text(resident->arena, profile->spec->model) : NULL,
+        .model = sets_model ? arena_text(resident->arena, profile->model) : NULL,
         .effort = profile->spec->effort,
     };
     call(session, OPENING_GREETING, "initialize",

@@ -64,6 +64,7 @@ typedef struct {
 /* How the agent is confined, and what it finds in its environment. The adapter copies what it keeps. */
 typedef struct {
     const MemberSpec *spec;
+    const char *model; /* its task's or its member's; NULL for the agent's default */
     Confinement confinement;
     char **environment;
     const char *conversation; /* to resume, or NULL */
@@ -93,8 +94,11 @@ typedef struct {
     void (*close)(Agent *agent);
     /* What a person does about TROUBLE_LOGIN. */
     const char *login_advice;
-    /* Between turns, if agent_compacts_on_request. It runs as a turn, so `turn_ended` follows. */
-    void (*compact)(Agent *agent);
+    /*
+     * Between turns, if agent_compacts_on_request. It runs as a turn, so `turn_ended` follows. `advice` says
+     * what to keep; it may be empty, and not every agent takes it.
+     */
+    void (*compact)(Agent *agent, const char *advice);
 } Adapter;
 
 extern const Adapter ONESHOT_ADAPTER, CLAUDE_ADAPTER, CODEX_ADAPTER, GEMINI_ADAPTER, OPENCODE_ADAPTER,

@@ -70,10 +70,11 @@ static void steer(Agent *agent, const char *text, int64_t ticket)
     send_text(agent, text, ticket, false);
 }
 
-static void compact(Agent *agent)
+static void compact(Agent *agent, const char *advice)
 {
+    g_autofree char *command = g_strchomp(g_strconcat("/compact ", advice, NULL));
     resident_begin_turn(&agent->resident);
-    send_text(agent, "/compact", 0, true);
+    send_text(agent, command, 0, true);
 }
 
 static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const char *text, int64_t ticket,
@@ -355,7 +356,7 @@ static void describe_launch(const Agent *agent, Launch *launch)
     launch_option(launch, "--allowedTools", "mcp__" MCP_SERVER_NAME);
     launch_option(launch, "--mcp-config", arena_take(launch->arena, json_print(servers, false)));
     launch_option(launch, agent->resumed ? "--resume" : "--session-id", agent->session);
-    launch_option(launch, "--model", spec->model);
+    launch_option(launch, "--model", launch->profile->model);
     launch_option(launch, "--effort", effort_name(spec->effort));
     /* Its own sandbox cannot start inside ours. */
     if (spec->sandbox != SANDBOX_NONE)

@@ -53,7 +53,7 @@ static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, cons
     return true;
 }
 
-static void compact(Agent *agent)
+static void compact(Agent *agent, G_GNUC_UNUSED const char *advice)
 {
     resident_begin_turn(&agent->resident);
     agent->retries = 0;
@@ -335,7 +335,7 @@ static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
                                MCP_SERVER_NAME, server, "projects", workspace, "trust_level", "trusted");
     /* Only under `untrusted` does it ask before each edit. */
     json_t *params =
-        json_pack("{s:s,s:s*,s:s,s:s,s:s,s:o,s:s*}", "cwd", workspace, "model", profile->spec->model,
+        json_pack("{s:s,s:s*,s:s,s:s,s:s,s:o,s:s*}", "cwd", workspace, "model", profile->model,
                   "approvalPolicy", "untrusted", "approvalsReviewer", "user", "sandbox",
                   own_sandbox(&profile->confinement), "config", config, "threadId", profile->conversation);
     if (profile->conversation)

@@ -16,7 +16,7 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
 {
     g_auto(Launch) launch = launch_begin(profile);
     LAUNCH_ADD(&launch, "--acp", "--approval-mode=default");
-    launch_option(&launch, "--model", profile->spec->model);
+    launch_option(&launch, "--model", profile->model);
     launch_set(&launch, "GEMINI_CLI_NO_RELAUNCH", "true");
     /* `lead trust` has decided that. In a folder that it does not trust, it has no MCP tools. */
     launch_set(&launch, "GEMINI_CLI_TRUST_WORKSPACE", "true");

@@ -1,5 +1,6 @@
 #include "worker-shim/worker/conversation.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -23,12 +24,13 @@ static char *file_of(const Shim *shim)
     return g_build_filename(shim->folder, CONVERSATION_FILE, NULL);
 }
 
-/* A member that is spawned anew as something else needs a new briefing. */
+/* A member that is spawned anew as something else needs a new briefing, as does one that was renewed. */
 static char *identity_of(const Shim *shim)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
-    g_autofree char *all = g_strdup_printf("%d\n%s\n%s\n%s", spec->agent, shim->workspace,
-                                           spec->role ? spec->role : "", spec->prompt ? spec->prompt : "");
+    g_autofree char *all =
+        g_strdup_printf("%d\n%" PRId64 "\n%s\n%s\n%s", spec->agent, shim->worker.renewals_seen,
+                        shim->workspace, spec->role ? spec->role : "", spec->prompt ? spec->prompt : "");
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
 }
 
@@ -98,6 +100,16 @@ static void on_working(void *data, int64_t tools)
     shim_feed(data, (Input){.kind = INPUT_AGENT_WORKING, .number = tools});
 }
 
+/* A task's model that has no price of its own costs what its member's does, so that a budget still holds. */
+static bool find_price(const Shim *shim, Price *price)
+{
+    const TeamSpec *team = &shim->assignment->team->spec;
+    MemberSpec running = shim_member(shim)->spec;
+    running.model = g_quark_to_string(shim->worker.agent_model);
+    return price_find(team, &running, price) ||
+           (!agent_reports_cost(running.agent) && price_find(team, &shim_member(shim)->spec, price));
+}
+
 /* A price that the user gave wins over the agent's own figure. */
 static bool add_cost(Shim *shim, const Usage *usage)
 {
@@ -107,7 +119,7 @@ static bool add_cost(Shim *shim, const Usage *usage)
         conversation->micro_usd += usage->micro_usd.value;
         save(shim);
     }
-    bool priced = price_find(&shim->assignment->team->spec, &shim_member(shim)->spec, &price);
+    bool priced = find_price(shim, &price);
     conversation->unreported_cost += priced ? price.input * (double)usage->input +
                                                   price.cached * (double)usage->cached +
                                                   price.output * (double)usage->output
@@ -166,6 +178,7 @@ AgentProfile conversation_profile(const Shim *shim, bool may_write, char **envir
     const MemberSpec *spec = &shim_member(shim)->spec;
     return (AgentProfile){
         .spec = spec,
+        .model = g_quark_to_string(shim->worker.agent_model),
         .confinement = shim_confinement(shim, may_write),
         .environment = environment,
         .conversation = shim->conversation.briefed ? shim->conversation.id : NULL,

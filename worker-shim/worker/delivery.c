@@ -3,6 +3,7 @@
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
 #include "worker-shim/worker/conversation.h"
+#include "worker-shim/worker/recall.h"
 
 void delivery_report(Shim *shim, MessageList messages, bool begins_turn)
 {
@@ -24,7 +25,9 @@ static bool is_briefed(const Conversation *conversation)
 static Delivery take(Shim *shim, Taking which)
 {
     TurnRecord *record = &shim->turn;
-    Delivery delivery = {++shim->last_ticket, inbox_take(shim->inbox, which, record->arena),
+    bool takes_mail = !purpose_is_upkeep(shim->worker.turn.purpose);
+    Delivery delivery = {++shim->last_ticket,
+                         takes_mail ? inbox_take(shim->inbox, which, record->arena) : (MessageList){0},
                          .is_prompt = which == TAKE_FOR_TURN,
                          .briefs = which == TAKE_FOR_TURN && !is_briefed(&shim->conversation)};
     *LIST_PUSH(record->arena, &record->deliveries) = delivery;
@@ -65,6 +68,7 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                          news,
                          veto,
                          .setup_trouble = shim->setup_trouble,
+                         .recall = recall_gather(shim, shim->turn.arena),
                          .is_briefed = !delivery.briefs,
                          .knows_task = conversation->known_fence == turn->claim.fence,
                          .nudge = nudge,

@@ -14,6 +14,11 @@ static const Member *member_of(const Worker *worker)
     return worker->assignment->member;
 }
 
+const char *assignment_model(const Assignment *assignment)
+{
+    return assignment->model ? assignment->model : assignment->member->spec.model;
+}
+
 static bool same_step(const Claim *a, const Claim *b)
 {
     return a->fence == b->fence && a->step == b->step;
@@ -221,7 +226,7 @@ static unsigned supervise(Worker *worker, const Input *input)
         return 0;
     unsigned actions = watch_for_stall(worker, input);
     if (!worker->steers || !worker->mail.for_steering || turn->probing || worker->stage != STAGE_TURN ||
-        turn->purpose == PURPOSE_COMPACT)
+        purpose_is_upkeep(turn->purpose))
         return actions;
     worker->mail.for_steering = false;
     return actions | ACTION_STEER;
@@ -273,7 +278,7 @@ static unsigned wrap_up(Worker *worker, int64_t now)
         return ACTION_RUN_CHECKS;
     }
     worker->stage = STAGE_IDLE;
-    if (turn->purpose == PURPOSE_COMPACT)
+    if (purpose_is_upkeep(turn->purpose))
         return ACTION_REPORT_END;
     worker->lingering = worker->has_idle_hooks;
     worker->cut_short = !turn->claim.task && (turn->ending == ENDING_LIMITED || turn->cut == CUT_BUDGET);
@@ -303,8 +308,8 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
     }
     worker->turn = turn;
     worker->stage = STAGE_TURN;
-    /* Whatever else was due is still due after a compaction. */
-    if (purpose == PURPOSE_COMPACT) {
+    /* Whatever else was due is still due afterwards, but for a compaction: a relay does as well. */
+    if (purpose_is_upkeep(purpose)) {
         worker->compacts_seen = member->compacts_asked;
         return ACTION_BEGIN_TURN;
     }
@@ -312,6 +317,15 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
         worker->idle_vetoes = 0;
     worker->lingering = worker->told_to_keep_working = worker->cut_short = false;
     return ACTION_BEGIN_TURN;
+}
+
+static bool choose_upkeep(const Worker *worker, Purpose *purpose)
+{
+    const Member *member = member_of(worker);
+    *purpose = member->upkeep.relay_due                        ? PURPOSE_RELAY
+               : agent_compacts_on_request(member->spec.agent) ? PURPOSE_COMPACT
+                                                               : PURPOSE_SUMMARISE;
+    return member->upkeep.relay_due || member->compacts_asked > worker->compacts_seen;
 }
 
 /*
@@ -326,18 +340,16 @@ static bool choose_turn(const Worker *worker, Purpose *purpose)
     bool mail_due = worker->mail.first && (!asked_to_exit || worker->mail.first < member->shutdown_request);
     bool claim_due = claim->task && claim->phase != PHASE_WAIT && !(worker->converses && asked_to_exit) &&
                      (claim->rest_end ? mail_due : !same_step(claim, &worker->last_claim_turn));
-    bool compaction_due = member->compacts_asked > worker->compacts_seen && !asked_to_exit &&
-                          agent_compacts_on_request(member->spec.agent);
-    if (compaction_due)
-        *purpose = PURPOSE_COMPACT;
-    else if (mail_due && !(claim_due && (worker->converses || worker->turn.purpose == PURPOSE_MESSAGE)))
+    if (!asked_to_exit && choose_upkeep(worker, purpose))
+        return !member->hold;
+    if (mail_due && !(claim_due && (worker->converses || worker->turn.purpose == PURPOSE_MESSAGE)))
         *purpose = PURPOSE_MESSAGE;
     else if (claim_due)
         *purpose = claim->phase == PHASE_PLAN ? PURPOSE_PLAN : PURPOSE_TASK;
     else
         *purpose = worker->cut_short ? PURPOSE_GO_ON : PURPOSE_KEEP_WORKING;
     bool has_more = (worker->told_to_keep_working || worker->cut_short) && !asked_to_exit;
-    return !member->hold && (compaction_due || mail_due || claim_due || has_more);
+    return !member->hold && (mail_due || claim_due || has_more);
 }
 
 static unsigned prepare_worktree(Worker *worker, Claim claim)
@@ -360,6 +372,7 @@ static unsigned start_agent(Worker *worker)
     worker->renewals_seen = member_of(worker)->renewals;
     worker->agent = PRESENCE_STARTING;
     worker->agent_writes = may_write(member_of(worker));
+    worker->agent_model = g_quark_from_string(assignment_model(worker->assignment));
     return forget | ACTION_START_AGENT;
 }
 
@@ -369,12 +382,20 @@ static unsigned stop_agent(Worker *worker)
     return ACTION_STOP_AGENT;
 }
 
+/* Upkeep is not worth a change of model. */
+static bool needs_other_profile(const Worker *worker, Purpose purpose)
+{
+    GQuark model = g_quark_from_string(assignment_model(worker->assignment));
+    return worker->converses && (worker->agent_writes != may_write(member_of(worker)) ||
+                                 (worker->agent_model != model && !purpose_is_upkeep(purpose)));
+}
+
 static unsigned prepare_turn(Worker *worker, Purpose purpose, int64_t now)
 {
     if (worker->agent != PRESENCE_READY)
         return 0;
     const Member *member = member_of(worker);
-    if (needs_renewal(worker) || (worker->converses && worker->agent_writes != may_write(member)))
+    if (needs_renewal(worker) || needs_other_profile(worker, purpose))
         return stop_agent(worker);
     if (worker->has_worktree && member->claim.task && member->claim.fence != worker->prepared.fence)
         return prepare_worktree(worker, member->claim);
@@ -407,6 +428,9 @@ static unsigned find_work(Worker *worker, int64_t now)
         return start_agent(worker);
     if (running && choose_turn(worker, &purpose))
         return prepare_turn(worker, purpose, now);
+    /* Now, so that the next task finds it warm. */
+    if (running && !member->shutdown && worker->agent == PRESENCE_READY && needs_renewal(worker))
+        return stop_agent(worker);
     worker->interrupts_seen = member->interrupts;
     /* What was sent before the request is read first, so the request itself must have arrived. */
     if (member->shutdown == SHUTDOWN_ASKED)

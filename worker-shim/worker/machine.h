@@ -88,8 +88,16 @@ typedef enum {
     PURPOSE_MESSAGE,
     PURPOSE_KEEP_WORKING, /* a TeammateIdle hook has vetoed */
     PURPOSE_GO_ON,        /* a limit cut short a turn that was for no claim */
-    PURPOSE_COMPACT,
+    PURPOSE_COMPACT,      /* by the agent's own means */
+    PURPOSE_SUMMARISE,    /* for an agent that has none: a fresh one starts from its summary */
+    PURPOSE_RELAY,
 } Purpose;
+
+/* Such a turn is for no claim, and takes no messages. */
+static inline bool purpose_is_upkeep(Purpose purpose)
+{
+    return purpose >= PURPOSE_COMPACT;
+}
 
 typedef enum {
     CUT_NONE,
@@ -144,7 +152,8 @@ typedef struct {
 
     Stage stage;
     Presence agent;
-    bool agent_writes; /* the access that its agent was started with */
+    bool agent_writes;  /* the access that its agent was started with */
+    GQuark agent_model; /* and the model */
     Turn turn;
     Claim last_claim_turn;
     bool has_checkout;
@@ -156,6 +165,8 @@ typedef struct {
     int idle_vetoes;
 } Worker;
 
+/* The model that its next turn needs. */
+const char *assignment_model(const Assignment *assignment);
 /* Returns a set of Actions. */
 unsigned worker_step(Worker *worker, const Input *input);
 /* When it wants INPUT_DEADLINE; 0 for never. */

@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "base/template.h"
 #include "base/text.h"
+#include "schemas/session_files.h"
 #include "schemas/severity.h"
 
 #define QUOTE_MARK "> "
@@ -85,6 +86,39 @@ static void add_briefing(Draft *draft, const PromptFacts *facts)
         ADD(draft, "goal", "goal", quoted(draft, facts->charter->goal));
     if (!text_is_empty(spec->prompt))
         ADD(draft, "instructions", "instructions", spec->prompt);
+    if (!assignment->team->spec.session)
+        return;
+    add_plain(draft, "session");
+    add_plain(draft, "compact");
+}
+
+static void add_focus(Draft *draft, const Recall *recall)
+{
+    if (recall->focus)
+        ADD(draft, "focus", "focus", quoted(draft, recall->focus));
+}
+
+static void add_inheritance(Draft *draft, const PromptFacts *facts)
+{
+    const Recall *recall = &facts->recall;
+    if (recall->relay_note)
+        ADD(draft, "relay-note", "note", quoted(draft, recall->relay_note));
+    if (recall->takes_over)
+        add_plain(draft, "take-over");
+    if (recall->own_note)
+        ADD(draft, "own-note", "path", facts->assignment->member->upkeep.last_note, "note",
+            quoted(draft, recall->own_note));
+    if (recall->summary)
+        ADD(draft, "summary", "summary", quoted(draft, recall->summary));
+}
+
+static void add_upkeep(Draft *draft, const PromptFacts *facts)
+{
+    bool relays = facts->turn->purpose == PURPOSE_RELAY;
+    add_focus(draft, &facts->recall);
+    ADD(draft, relays ? "write-relay-note" : "write-summary", "words", number(draft, RELAY_NOTE_WORDS));
+    if (!relays)
+        add_plain(draft, "compact");
 }
 
 static const char *standing_of(const Task *task)
@@ -127,10 +161,15 @@ static void add_task(Draft *draft, const PromptFacts *facts)
     const Assignment *assignment = facts->assignment;
     const Task *task = assignment->task;
     bool planning = facts->turn->purpose == PURPOSE_PLAN;
+    add_focus(draft, &facts->recall);
     /* Only the lead's own words stand unquoted. */
     ADD(draft, "task", "id", number(draft, task->identity.id), "subject", one_line(draft, task->spec.subject),
         "description",
         task->creator || task->spec.duty ? quoted(draft, task->spec.description) : task->spec.description);
+    if (facts->recall.domain_note)
+        ADD(draft, "last-note", "domain", task->spec.domain, "path", facts->recall.domain_note);
+    if (assignment->team->spec.session && !planning)
+        add_plain(draft, "task-note");
     if (task->spec.duty)
         add_plain(draft, task->spec.duty == DUTY_JUDGE ? "judge" : "resolve");
     if (task->spec.review || task->spec.duty == DUTY_JUDGE)
@@ -199,6 +238,8 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     Purpose purpose = facts->turn->purpose;
     if (!facts->is_briefed)
         add_briefing(&draft, facts);
+    if (!facts->nudge)
+        add_inheritance(&draft, facts);
     if (facts->forgotten.len)
         ADD(&draft, "forgotten", "last", number(&draft, facts->forgotten.items[facts->forgotten.len - 1].id));
     add_messages(&draft, facts->forgotten);
@@ -210,10 +251,21 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     add_messages(&draft, facts->messages);
     if (facts->turn->claim.task && facts->assignment->task)
         add_claim(&draft, facts);
+    else if (purpose == PURPOSE_RELAY || purpose == PURPOSE_SUMMARISE)
+        add_upkeep(&draft, facts);
     else if (purpose == PURPOSE_KEEP_WORKING && !facts->nudge)
         ADD(&draft, "keep-working", "feedback", quoted(&draft, facts->veto));
     else if (facts->messages.len || !facts->nudge)
         add_plain(&draft, purpose == PURPOSE_GO_ON ? "go-on" : "read-messages");
+    return finish(&draft, error);
+}
+
+const char *prompt_compose_advice(const Recall *recall, Arena *arena, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    Draft draft = {arena, text, NULL};
+    add_plain(&draft, "compact");
+    add_focus(&draft, recall);
     return finish(&draft, error);
 }
 

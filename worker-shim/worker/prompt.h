@@ -10,6 +10,14 @@ typedef enum {
     NUDGE_ASK_STATUS,
 } Nudge;
 
+/* What is repeated from the scratchpad. Any text may be NULL. */
+typedef struct {
+    const char *focus, *domain_note; /* the second is a path */
+    const char *relay_note, *summary;
+    bool takes_over; /* from an agent that left no relay note */
+    const char *own_note;
+} Recall;
+
 typedef struct {
     const Assignment *assignment;
     const Charter *charter;
@@ -18,6 +26,7 @@ typedef struct {
     MessageList messages;
     const char *veto; /* for PURPOSE_KEEP_WORKING */
     const char *setup_trouble;
+    Recall recall;
 
     /* For an agent that converses, which is not told again what it knows. */
     bool is_briefed, knows_task;
@@ -29,4 +38,6 @@ typedef struct {
 
 /* These return NULL if a template cannot be read. */
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error);
+/* What an agent's own compaction should keep. */
+const char *prompt_compose_advice(const Recall *recall, Arena *arena, GError **error);
 const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error);

@@ -38,7 +38,7 @@ char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
         environment = set_all(environment, task->env);
     environment = set_or_unset(environment, "SQUADBUS_TEAM", shim->assignment->team->spec.name);
     environment = set_or_unset(environment, "SQUADBUS_WORKER", spec->name);
-    environment = set_or_unset(environment, "SQUADBUS_MODEL", spec->model);
+    environment = set_or_unset(environment, "SQUADBUS_MODEL", assignment_model(shim->assignment));
     return set_or_unset(environment, "SQUADBUS_TASK", task_id);
 }
 

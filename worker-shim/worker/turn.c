@@ -9,6 +9,7 @@
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/permission.h"
+#include "worker-shim/worker/recall.h"
 #include "worker-shim/worker/step.h"
 
 /* A check's last line, which says where its next run should go on from. */
@@ -133,14 +134,14 @@ void turn_on_ended(void *data, const TurnReport *report)
 static char **turn_environment(const Shim *shim)
 {
     static const char *const NAMES[] = {
-        [PURPOSE_TASK] = "task",
-        [PURPOSE_PLAN] = "plan",
-        [PURPOSE_MESSAGE] = "message",
-        [PURPOSE_KEEP_WORKING] = "message",
+        [PURPOSE_TASK] = "task",       [PURPOSE_PLAN] = "plan",
+        [PURPOSE_MESSAGE] = "message", [PURPOSE_KEEP_WORKING] = "message",
+        [PURPOSE_GO_ON] = "message",   [PURPOSE_SUMMARISE] = "compact",
+        [PURPOSE_RELAY] = "relay",
     };
     const Assignment *assignment = shim->assignment;
-    char **environment = shim_environment(shim, assignment->member->claim.task,
-                                          assignment->task ? &assignment->task->spec : NULL);
+    int64_t task = purpose_is_upkeep(shim->worker.turn.purpose) ? 0 : assignment->member->claim.task;
+    char **environment = shim_environment(shim, task, assignment->task ? &assignment->task->spec : NULL);
     if (assignment->task && assignment->task->spec.check)
         environment = g_environ_setenv(environment, "SQUADBUS_CURSOR",
                                        assignment->cursor ? assignment->cursor : "", TRUE);
@@ -151,10 +152,13 @@ static void run_program(Shim *shim)
 {
     const Turn *turn = &shim->worker.turn;
     TurnRecord *record = &shim->turn;
+    if (turn->claim.task || purpose_is_upkeep(turn->purpose))
+        record->capture = capture_new(arena_printf(record->arena, "%s/output", shim->folder));
     if (turn->claim.task) {
         record->task = shim->assignment->task->spec;
         record_detach(&TASK_SPEC_TYPE, &record->task, record->arena);
-        record->capture = capture_new(arena_printf(record->arena, "%s/output", shim->folder));
+    } else if (purpose_is_upkeep(turn->purpose)) {
+        delivery_report(shim, (MessageList){0}, true);
     } else if (turn->purpose == PURPOSE_MESSAGE) {
         record->messages = inbox_take(shim->inbox, TAKE_FOR_TURN, record->arena);
         delivery_report(shim, record->messages, true);
@@ -169,7 +173,8 @@ static void run_program(Shim *shim)
                          turn,
                          record->messages,
                          .veto = veto,
-                         .setup_trouble = shim->setup_trouble};
+                         .setup_trouble = shim->setup_trouble,
+                         .recall = record->task.command ? (Recall){0} : recall_gather(shim, record->arena)};
     const char *prompt =
         record->task.command ? record->task.command : prompt_compose(&facts, record->arena, &error);
     g_auto(GStrv) environment = turn_environment(shim);
@@ -183,9 +188,17 @@ static void run_program(Shim *shim)
 
 static void compact(Shim *shim)
 {
+    g_autoptr(GError) error = NULL;
+    Recall recall = recall_gather(shim, shim->turn.arena);
+    const char *advice =
+        shim->assignment->team->spec.session ? prompt_compose_advice(&recall, shim->turn.arena, &error) : "";
+    if (!advice) {
+        shim_fail(shim, error->message);
+        return;
+    }
     delivery_report(shim, (MessageList){0}, true);
     transcript_begin_turn(shim->transcript, 0, "Compact the conversation.");
-    shim_adapter(shim)->compact(shim->agent);
+    shim_adapter(shim)->compact(shim->agent, advice);
 }
 
 void turn_begin(Shim *shim)
@@ -324,6 +337,23 @@ static const char *conclude_conversation(Shim *shim)
                         arena_take(record->arena, text_clip(end->end.result, LIMIT_LINE_BYTES)));
 }
 
+/* A relay that a limit or a lost claim has cut short is still due. */
+static void conclude_upkeep(Shim *shim)
+{
+    const Turn *turn = &shim->worker.turn;
+    TurnEnd *end = &shim->turn.end;
+    if (turn->purpose == PURPOSE_RELAY && turn->cut == CUT_INTERRUPTED)
+        end->upkeep = UPKEEP_DROPPED;
+    if (turn->cut || end->rate_limit || end->locked_out)
+        return;
+    if (end->end.error)
+        end->end.result = NULL;
+    if (turn->purpose == PURPOSE_RELAY)
+        end->upkeep = UPKEEP_RELAYED;
+    else if (turn->purpose == PURPOSE_SUMMARISE && !end->end.error)
+        end->upkeep = UPKEEP_SUMMARISED;
+}
+
 void turn_report_end(Shim *shim)
 {
     TurnRecord *record = &shim->turn;
@@ -334,6 +364,7 @@ void turn_report_end(Shim *shim)
         end->outcome = TURN_FAILED;
         end->end.error = failure;
     }
+    conclude_upkeep(shim);
     if (end->end.error)
         transcript_note(shim->transcript, end->end.error);
     end->linger = shim->worker.lingering;

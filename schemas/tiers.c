@@ -1,0 +1,35 @@
+#include "schemas/tiers.h"
+
+#include "base/text.h"
+#include "schemas/codec/fields.h"
+
+Tier tier_named(const char *model)
+{
+    int tier;
+    return model && enum_parse(&TIER_TYPE, model, &tier, NULL) ? (Tier)tier : TIER_UNSET;
+}
+
+const char *tier_key(AgentKind agent, Tier tier, Arena *arena)
+{
+    Tier plain = tier >= TIER_SMALL ? tier - TIER_SMALL + TIER_HAIKU : tier;
+    return arena_printf(arena, "%s.%s", enum_name(&AGENT_KIND_TYPE, agent), enum_name(&TIER_TYPE, plain));
+}
+
+const char *tier_model(PairList table, AgentKind agent, Tier tier, Arena *arena)
+{
+    const char *model = NULL, *key = tier_key(agent, tier, arena);
+    LIST_EACH (pair, table)
+        if (g_str_equal(pair->name, key))
+            model = pair->value;
+    return text_is_empty(model) ? NULL : model;
+}
+
+const char *task_model(PairList table, const MemberSpec *member, const TaskSpec *task, Arena *arena)
+{
+    if (text_is_empty(task->model))
+        return member->model;
+    Tier tier = tier_named(task->model);
+    const char *model = tier ? tier_model(table, member->agent, tier, arena) : task->model;
+    /* The user's own program may know what a tier is. */
+    return model ? model : member->agent == AGENT_COMMAND ? task->model : member->model;
+}

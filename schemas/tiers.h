@@ -1,0 +1,15 @@
+/* Which model a tier stands for. A table has pairs like `claude.opus`; of two with one name the last counts.
+ */
+#pragma once
+
+#include "schemas/types.h"
+
+/* TIER_UNSET for the name of a model, and for NULL. */
+Tier tier_named(const char *model);
+/* In its plainest spelling. */
+const char *tier_key(AgentKind agent, Tier tier, Arena *arena);
+/* NULL if the table does not say. */
+const char *tier_model(PairList table, AgentKind agent, Tier tier, Arena *arena);
+
+/* The model for this member's turns on this task. NULL is its agent's default. */
+const char *task_model(PairList table, const MemberSpec *member, const TaskSpec *task, Arena *arena);
