@@ -62,8 +62,8 @@ static bool find_session(Invocation *lead, TeamView *team, GError **error)
     const char *name = team->team.spec.name;
     if (!team->team.spec.session)
         return fail(error, ERROR_CONFLICT,
-                    "team %s is not a session; `lead session feature` opens one, and `%s` adds a task here", name,
-                    invocation_hint(lead, "task add SUBJECT"));
+                    "team %s is not a session; `lead session feature` opens one, and `%s` adds a task here",
+                    name, invocation_hint(lead, "task add SUBJECT"));
     return team->team.state == TEAM_RUNNING ||
            fail(error, ERROR_CONFLICT, "the session %s is %s; `%s` opens it again once it is archived", name,
                 enum_name(&TEAM_STATE_TYPE, team->team.state), invocation_hint(lead, "resume --detach"));
@@ -92,7 +92,8 @@ static bool add_task(Invocation *lead, Task *task, TeamView *team, GError **erro
     if (!read_text(lead, "task", LIMIT_TEXT_BYTES, &text, error) || !find_session(lead, team, error) ||
         !route_choose(lead, team, text, flag_text(lead, "to"), &route, error))
         return false;
-    const char *subject = arena_take(arena, text_clip(arena_copy(arena, text, strcspn(text, "\r\n")), SUBJECT_BYTES));
+    const char *subject =
+        arena_take(arena, text_clip(arena_copy(arena, text, strcspn(text, "\r\n")), SUBJECT_BYTES));
     *spec = (TaskSpec){.subject = subject,
                        .description = g_str_equal(subject, text) ? NULL : text,
                        .assignee = route.member,
@@ -113,13 +114,15 @@ static bool reroute_task(Invocation *lead, Task *task, TeamView *team, GError **
     TaskUpdate request = {0};
     Route route;
     if (invocation_word(lead, 0) || flag_is_set(lead, "model") || flag_is_set(lead, "paths"))
-        return fail(error, ERROR_INVALID, "--reroute moves a task as it is, so it takes no TASK, --model or --paths");
+        return fail(error, ERROR_INVALID,
+                    "--reroute moves a task as it is, so it takes no TASK, --model or --paths");
     if (!id_parse(flag_text(lead, "reroute"), &request.task, error) || !find_session(lead, team, error) ||
         !ask_task_get(lead, &(TaskGet){.task = request.task}, task, error))
         return false;
     if (task->status == TASK_COMPLETED)
-        return fail(error, ERROR_CONFLICT, "task %" PRId64 " is completed, which is final; `%s` adds a new one",
-                    request.task, invocation_hint(lead, "do TASK --to NAME"));
+        return fail(error, ERROR_CONFLICT,
+                    "task %" PRId64 " is completed, which is final; `%s` adds a new one", request.task,
+                    invocation_hint(lead, "do TASK --to NAME"));
     if (!route_choose(lead, team, NULL, flag_text(lead, "to"), &route, error) ||
         !route_staff(lead, team, &route, error))
         return false;
@@ -151,7 +154,8 @@ static void print_end(Invocation *lead, const Task *task, VigilCause cause)
         screen_note("task %" PRId64 " waits for an approval: `%s`", id, invocation_hint(lead, "approvals"));
         lead->status = STATUS_BLOCKED;
     } else {
-        screen_note("task %" PRId64 " goes on; `%s` waits for it", id, invocation_hint(lead, "wait %" PRId64, id));
+        screen_note("task %" PRId64 " goes on; `%s` waits for it", id,
+                    invocation_hint(lead, "wait %" PRId64, id));
         lead->status = STATUS_TIMEOUT;
     }
 }
@@ -179,7 +183,8 @@ static bool run_do(Invocation *lead, GError **error)
         .quiet = true,
     };
     VigilEnd end;
-    if (!vigil_keep(lead, &team, &terms, &end, error) || !ask_task_get(lead, &(TaskGet){.task = id}, &task, error))
+    if (!vigil_keep(lead, &team, &terms, &end, error) ||
+        !ask_task_get(lead, &(TaskGet){.task = id}, &task, error))
         return false;
     print_end(lead, &task, end.cause);
     return true;
@@ -194,14 +199,16 @@ static bool run_focus(Invocation *lead, GError **error)
     g_autoptr(GError) refusal = NULL;
     if (!read_text(lead, "focus", FOCUS_BYTES, &text, error) || !find_session(lead, &team, error))
         return false;
-    StatePut request = {FOCUS_FILE, arena_printf(lead->arena, "%s\n", text)};
+    StatePut request = {.path = FOCUS_FILE, .content = arena_printf(lead->arena, "%s\n", text)};
     if (!ask_state_put(lead, &request, &file, error))
         return false;
     /* A conflict only says that no agent is warm. */
-    if (!ask_member_compact(lead, &(MemberCompact){0}, &asked, &refusal) && error_code(refusal) != ERROR_CONFLICT)
-        return fail(error, error_code(refusal), "the focus is set, but no agent compacts: %s", refusal->message);
-    view_outcome(&lead->screen, &STATE_FILE_TYPE, &file, "The focus is in %s, and goes with every task from now on.",
-                 FOCUS_FILE);
+    if (!ask_member_compact(lead, &(MemberCompact){0}, &asked, &refusal) &&
+        error_code(refusal) != ERROR_CONFLICT)
+        return fail(error, error_code(refusal), "the focus is set, but no agent compacts: %s",
+                    refusal->message);
+    view_outcome(&lead->screen, &STATE_FILE_TYPE, &file,
+                 "The focus is in %s, and goes with every task from now on.", FOCUS_FILE);
     LIST_EACH (member, asked.members)
         screen_say(&lead->screen, "%s compacts its conversation before its next turn.", member->spec.name);
     return true;
@@ -226,7 +233,8 @@ static bool run_relay(Invocation *lead, GError **error)
                        invocation_hint(lead, "state get " RELAY_NOTE_PATTERN, name));
         else
             screen_say(&lead->screen,
-                       member->upkeep.relay_due ? "%s hands over before its next turn." : "%s did not hand over.",
+                       member->upkeep.relay_due ? "%s hands over before its next turn."
+                                                : "%s did not hand over.",
                        name);
     }
     if (lead->screen.json)
@@ -242,8 +250,9 @@ const Command SESSION_COMMANDS[] = {
         .max_words = 2,
         .takes_argv = true,
         .summary = "Open a team that stays warm, for `lead do`",
-        .details = "It has the blueprint's members, all cold, and none of its tasks. They work in this directory "
-                   "itself. It lives until `lead stop`.",
+        .details =
+            "It has the blueprint's members, all cold, and none of its tasks. They work in this directory "
+            "itself. It lives until `lead stop`.",
         .example = "lead session feature\nlead session debug 'The checkout times out' --agent codex --yes",
         .groups = {&OPENING_OPTIONS, &UPKEEP_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS,
                    &TRUST_OPTIONS},
@@ -254,17 +263,19 @@ const Command SESSION_COMMANDS[] = {
         .arguments = "TASK",
         .max_words = 1,
         .summary = "Give a task to the session's member for it, and print the result",
-        .details = "The domain with the most words in the task wins; a tie, or none, is asked about. Ctrl-C ends "
-                   "only the wait: `lead task cancel ID` takes the task back.",
+        .details =
+            "The domain with the most words in the task wins; a tie, or none, is asked about. Ctrl-C ends "
+            "only the wait: `lead task cancel ID` takes the task back.",
         .example = "lead do 'Add an endpoint for invoices'\nlead do 'Look over my changes' --to reviewer\n"
                    "lead do --reroute 7 --to frontend",
-        .groups = {OPTIONS({"to", "NAME", "The member, domain or role that takes it", 0},
-                           {"reroute", "ID", "Take this task back, and give it to another member", 0},
-                           {"model", "MODEL", "A tier or model for this task alone", 0},
-                           {"paths", "GLOB,...", "Lock these while it runs", 0},
-                           {"detach", NULL, "Return once it is routed", 0},
-                           {"timeout", "DURATION", "Wait no longer than this: exit 5, and the task goes on", 0},
-                           ON_BLOCKED_OPTION)},
+        .groups = {OPTIONS(
+            {"to", "NAME", "The member, domain or role that takes it", 0},
+            {"reroute", "ID", "Take this task back, and give it to another member", 0},
+            {"model", "MODEL", "A tier or model for this task alone", 0},
+            {"paths", "GLOB,...", "Lock these while it runs", 0},
+            {"detach", NULL, "Return once it is routed", 0},
+            {"timeout", "DURATION", "Wait no longer than this: exit 5, and the task goes on", 0},
+            ON_BLOCKED_OPTION)},
         .run = run_do,
     },
     {

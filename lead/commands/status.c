@@ -39,7 +39,8 @@ static bool gather(Invocation *lead, const TeamView *view, Dashboard *dashboard,
     *dashboard = (Dashboard){.team = *view, .lacks_host = work_lacks_host(lead, view)};
     invocation_pin_team(lead, team->id);
     return paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &dashboard->members, error) &&
-           (!team->spec.session || session_status_gather(lead, team, dashboard->members, &dashboard->session, error)) &&
+           (!team->spec.session ||
+            session_status_gather(lead, team, dashboard->members, &dashboard->session, error)) &&
            find_troubled(lead, TASK_PENDING, team->counts.stuck, &dashboard->stuck, error) &&
            find_troubled(lead, TASK_FAILED, team->counts.failed, &dashboard->failed, error) &&
            (!team->open_approvals ||

@@ -129,9 +129,10 @@ bool session_compile(Invocation *lead, Venture *venture, GError **error)
     Arena *arena = lead->arena;
     Keywords keywords;
     if (venture->preferences.flags.member.worktree)
-        return fail(error, ERROR_INVALID,
-                    "--worktree: a session works in this directory; open it in a `git worktree` of your own, or "
-                    "use `lead run`");
+        return fail(
+            error, ERROR_INVALID,
+            "--worktree: a session works in this directory; open it in a `git worktree` of your own, or "
+            "use `lead run`");
     if (!keywords_load(&keywords, arena, error))
         return false;
     Blueprint *blueprint = ARENA_NEW(arena, Blueprint);

@@ -82,8 +82,9 @@ static bool resolve(const Directory *directory, const char *choice, Route *route
             return true;
     Suggestion nearest = {.typed = choice};
     const char *choices = list_choices(directory, &nearest);
-    return fail(error, ERROR_NOT_FOUND, "the session has no agent, domain or role named '%.80s'%s (it has %s)",
-                choice, arena_take(directory->arena, suggestion_phrase(&nearest)), choices);
+    return fail(error, ERROR_NOT_FOUND,
+                "the session has no agent, domain or role named '%.80s'%s (it has %s)", choice,
+                arena_take(directory->arena, suggestion_phrase(&nearest)), choices);
 }
 
 static bool ask_user(const Directory *directory, const char *doubt, Route *route, GError **error)
@@ -189,7 +190,8 @@ bool route_staff(Invocation *lead, TeamView *team, const Route *route, GError **
         return true;
     }
     /* Another `lead do` may have been first. */
-    if (ask_member_get(lead, &(MemberGet){.name = route->member}, &member, NULL) && !member_has_ended(&member))
+    if (ask_member_get(lead, &(MemberGet){.name = route->member}, &member, NULL) &&
+        !member_has_ended(&member))
         return true;
     g_propagate_error(error, g_steal_pointer(&refusal));
     return false;

@@ -105,8 +105,8 @@ void session_status_print(const Screen *screen, const Team *team, const SessionS
         g_string_append_printf(spent, ", %s", status->cost);
     putchar('\n');
     screen_say(screen, "Phase: %s", status->phase);
-    screen_say(screen, "Totals: %" PRId64 " of %" PRId64 " members warm, %s, %s%s", status->warm, team->members,
-               compactions, relays, spent->str);
+    screen_say(screen, "Totals: %" PRId64 " of %" PRId64 " members warm, %s, %s%s", status->warm,
+               team->members, compactions, relays, spent->str);
     screen_say(screen, "Open approvals: %" PRId64, team->open_approvals);
     screen_say(screen, "Scratchpad: %s, %s (`lead state list`)", files, size);
     screen_say(screen, "Last update: %s", age);

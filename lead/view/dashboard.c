@@ -15,7 +15,8 @@ enum {
 
 json_t *dashboard_encode(const Dashboard *dashboard)
 {
-    json_t *session = dashboard->team.team.spec.session ? json_encode(&SESSION_STATUS_TYPE, &dashboard->session) : NULL;
+    json_t *session =
+        dashboard->team.team.spec.session ? json_encode(&SESSION_STATUS_TYPE, &dashboard->session) : NULL;
     return json_pack("{s:o,s:o,s:o,s:o,s:o,s:I,s:o*}", "team",
                      dashboard->team.team.id ? json_encode(&TEAM_VIEW_TYPE, &dashboard->team) : json_null(),
                      "members", json_encode_list(&MEMBER_TYPE, &dashboard->members), "stuck",

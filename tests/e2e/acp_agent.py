@@ -80,6 +80,9 @@ class Agent:
     def cost(self, usd):
         self.update("usage_update", used=50, size=200, cost={"amount": usd, "currency": "USD"})
 
+    def fill(self, percent):
+        self.update("usage_update", used=percent, size=100)
+
     def await_cancel(self):
         self.receive()
 
@@ -123,6 +126,8 @@ class Agent:
         methods = {"initialize": lambda params: {"agentCapabilities": {"loadSession": loads}},
                    "session/new": self.open_session, "session/load": self.open_session,
                    "session/prompt": self.prompt}
+        if "ACP_HAS_MODELS" in os.environ:
+            methods["session/set_model"] = lambda params: {}
         for message in map(json.loads, sys.stdin):
             try:
                 if message.get("method") in methods:
