@@ -33,6 +33,7 @@ static bool run_session(Invocation *lead, GError **error)
         !venture_choose(lead, invocation_word(lead, 0), &venture, error) ||
         !session_compile(lead, &venture, error))
         return false;
+    venture.recompile = session_compile;
     RunSettings *run = &venture.preferences.all.run;
     bool quiet = run->quiet;
     /* There is nothing to follow, and what a detached run prints does not fit. */
