@@ -98,6 +98,15 @@ static void set_reserves_aside(TeamCreate *request, TextList reserves, Arena *ar
     request->members = members;
 }
 
+/* When the user modifies the team, the flags go into the file, which has no members in reserve. */
+static void keep_as_proposed(MemberSpecList reserves, MemberSpecList proposed)
+{
+    LIST_EACH (reserve, reserves)
+        LIST_EACH (earlier, proposed)
+            if (name_equal(earlier->name, reserve->name))
+                *reserve = *earlier;
+}
+
 static void explain(Venture *venture, TextList reserves, Arena *arena)
 {
     g_autoptr(GString) routes = g_string_new(NULL);
@@ -135,11 +144,12 @@ bool session_compile(Invocation *lead, Venture *venture, GError **error)
             "use `lead run`");
     if (!keywords_load(&keywords, arena, error))
         return false;
-    Blueprint *blueprint = ARENA_NEW(arena, Blueprint);
-    *blueprint = venture->file.blueprint;
-    blueprint->tasks = (BlueprintTaskList){0};
-    blueprint->added_checks = NULL;
-    blueprint->needs_goal = blueprint->reviews_changes = false;
+    Blueprint *written = &venture->file.blueprint, *blueprint = ARENA_NEW(arena, Blueprint);
+    written->tasks = (BlueprintTaskList){0};
+    written->added_checks = NULL;
+    written->needs_goal = written->reviews_changes = false;
+    *blueprint = *written;
+    MemberSpecList proposed = venture->request.charter.reserves;
     TextList reserves = {0};
     PairList routes = plan_routes(blueprint, keywords.domains, &reserves, arena);
     LIST_EACH (member, blueprint->members)
@@ -156,6 +166,7 @@ bool session_compile(Invocation *lead, Venture *venture, GError **error)
     request->spec.terms = venture->preferences.all.session;
     request->charter.routes = routes;
     set_reserves_aside(request, reserves, arena);
+    keep_as_proposed(request->charter.reserves, proposed);
     add_file(request, FOCUS_FILE, text_is_empty(goal) ? "" : arena_printf(arena, "%s\n", goal), arena);
     add_file(request, DECISIONS_FILE, "", arena);
     add_file(request, ERRORS_FILE, "", arena);

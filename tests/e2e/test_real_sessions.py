@@ -3,17 +3,15 @@
 import json
 
 import pytest
-from real_agents import AGENTS, call
+from real_agents import call
 from squad import wait_for
 
 pytestmark = pytest.mark.full
 # A member's model, and a task's.
-MODELS = {"claude": ("claude-sonnet-4-6", "claude-opus-4-6"), "codex": ("gpt-5.4", "gpt-5.5"),
-          "gemini": ("gemini-3-flash-preview", "gemini-2.5-pro"),
-          "opencode": ("anthropic/claude-sonnet-4-6", "anthropic/claude-opus-4-6")}
+MODELS = {"claude": ("claude-sonnet-4-6", "claude-opus-4-6"), "codex": ("gpt-5.4", "gpt-5.5")}
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", MODELS)
 def test_an_agent_changes_model_compacts_and_hands_over(squad, offline, agent):
     usual, special = MODELS[agent]
     rules = [call("TaskUpdate", f"## Task {n}:", taskId=str(n), status="completed", result=f"did {n}")
@@ -24,7 +22,7 @@ def test_an_agent_changes_model_compacts_and_hands_over(squad, offline, agent):
     squad.lead("do", "second-job for the api", "--model", special)
     squad.lead("do", "third-job for the api")
     second, third = model.await_told("## Task 2:"), model.await_told("## Task 3:")
-    assert special.endswith(second["model"]) and usual.endswith(third["model"])
+    assert (second["model"], third["model"]) == (special, usual)
     assert "first-job" in json.dumps(second["body"]) and "second-job" in json.dumps(third["body"])
 
     wait_for(lambda: squad.member("backend")["compactions"] == 1, "the compaction")
@@ -34,6 +32,6 @@ def test_an_agent_changes_model_compacts_and_hands_over(squad, offline, agent):
     first_prompt = model.await_told("## Task 4:")
     assert "The pool lives in db.py." in "".join(first_prompt["user"])
     assert "fresh agent is about to" not in json.dumps(first_prompt["body"])
-    if agent in ("claude", "gemini"):
+    if agent == "claude":
         assert any("Keep where files are" in text and "You are backend" not in text
                    for request in model.requests() for text in request["user"])

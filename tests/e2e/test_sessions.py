@@ -236,6 +236,17 @@ def test_the_proposal_says_where_members_work_and_who_gets_what(squad, blueprint
     assert not squad.home.exists()
 
 
+def test_a_modified_proposal_is_still_a_session(squad):
+    squad.env["EDITOR"] = "sed -i s/reviewer:/critic:/"
+    console = Console(squad, "session", "feature", "Invoices", "--model", "mine", "--agent", "command", "--", "true")
+    console.expect("Start this team?")
+    os.write(console.master, b"m\ny\n")
+    assert console.finish()[0] == 0
+    assert squad.json("do", "Look", "--to", "critic")["id"] == "1"
+    assert squad.member(squad.json("do", "Search the docs")["owner"])["model"] == "mine"
+    assert state(squad, "context.md") == "Invoices\n"
+
+
 def test_a_task_is_taken_back_and_rerouted(squad):
     puppet = open_with_puppet(squad)
     with squad.start("do", "Add an api", "--json") as waiting:

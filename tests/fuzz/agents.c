@@ -103,7 +103,7 @@ static void act(Shim *shim, const char *verb, const AgentProfile *profile)
     } else if (!shim->in_turn) {
         shim->in_turn = true;
         if (*verb == 'c' && adapter->compact)
-            adapter->compact(shim->agent);
+            adapter->compact(shim->agent, "");
         else
             adapter->prompt(shim->agent, profile, "a task", ++shim->ticket, NULL);
     } else if (*verb == 's' && adapter->steer) {
@@ -156,9 +156,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* A container's programs are not looked for on this machine. */
     MemberSpec spec = {.name = "fuzzed", .sandbox = SANDBOX_CONTAINER};
     *LIST_PUSH(arena, &spec.argv) = "agent";
-    AgentProfile profile = {&spec,
-                            {.sandbox = SANDBOX_NONE, .workspace = "/project", .folder = "/worker"},
-                            .environment = (char *[]){NULL}};
+    AgentProfile profile = {
+        &spec, .confinement = {.sandbox = SANDBOX_NONE, .workspace = "/project", .folder = "/worker"},
+        .environment = (char *[]){NULL}};
     const char *line = text + strcspn(text, "\n");
     if (!describe(arena_copy(arena, text, (size_t)(line - text)), &spec, &profile))
         return 0;
