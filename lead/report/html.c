@@ -29,10 +29,12 @@ static const char *spoken(Page *page, const char *name)
 }
 
 /* In cents, unless that would show nothing. */
-static const char *dollars(Page *page, Maybe micro_usd)
+static const char *dollars(const Sheet *sheet, Maybe micro_usd)
 {
     int places = micro_usd.value && micro_usd.value < MICRO_USD / 100 ? 4 : 2;
-    return micro_usd.set ? page_text(page, "$%.*f", places, (double)micro_usd.value / MICRO_USD) : NULL;
+    return micro_usd.set
+               ? arena_printf(sheet->lead->arena, "$%.*f", places, (double)micro_usd.value / MICRO_USD)
+               : NULL;
 }
 
 static void put_tiles(const Sheet *sheet)
@@ -62,7 +64,7 @@ static void put_tiles(const Sheet *sheet)
     if (report->tokens.set)
         PAGE_PUT(page, "tile", "label", "tokens", "figure", page_number(page, report->tokens.value));
     if (report->cost)
-        PAGE_PUT(page, "tile", "label", "spent", "figure", dollars(page, some(spent)));
+        PAGE_PUT(page, "tile", "label", "spent", "figure", dollars(sheet, some(spent)));
 }
 
 static void put_outcome(const Sheet *sheet)
@@ -191,7 +193,7 @@ static bool put_workers(Sheet *sheet, G_GNUC_UNUSED GError **error)
                                spec->role,
                                tasks,
                                tokens,
-                               dollars(page, member->micro_usd)};
+                               dollars(sheet, member->micro_usd)};
         PAGE_PUT(page, "table-row");
         for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
             if (shown[i])
