@@ -12,6 +12,7 @@ from statistics import mean, median
 from servers import BODY, beanstalkd, expect, real_squad, redis, squadbus
 
 MB = 1e6
+BEAT_MILLISECONDS = 10000  # a third of the default lease
 
 
 @dataclass(frozen=True)
@@ -152,29 +153,25 @@ def cpu_seconds(pid):
 
 def idle(build, effort):
     workers = effort.scaled(1000)
-    # A lease of 0 is the default one. The host beats as often as the workers.
-    with squadbus(build, workers, lease=0) as ours:
-        pid, beat = ours.squad.broker_pid(), ours.record()["lease"] / 3000
+    with squadbus(build, workers) as ours:
+        pid = ours.squad.broker_pid()
 
         def used():
-            ours.team.host.call("ping")
             commits = ours.team.lead.call("broker_status")["commits"]
             return time.monotonic(), cpu_seconds(pid), proc_number(pid, "io", "write_bytes"), commits
 
-        ours.team.host.call("ping")
-        with ours.start_load("idle", workers, int(beat * 1000), int(effort.idle_seconds * 1000)) as output:
+        with ours.start_load("idle", workers, BEAT_MILLISECONDS, int(effort.idle_seconds * 1000)) as output:
             expect(output.readline(), "connected\n", "the load generator's first line")
             before = used()
-            while (left := before[0] + effort.idle_seconds - time.monotonic()) > 0:
-                ours.team.host.call("ping")
-                memory = proc_number(pid, "status", "VmRSS") * 1024 / MB
-                time.sleep(min(left, beat))
+            time.sleep(effort.idle_seconds / 2)
+            memory = proc_number(pid, "status", "VmRSS") * 1024 / MB
+            time.sleep(effort.idle_seconds / 2)
             seconds, cpu, written, commits = (now - then for now, then in zip(used(), before))
         expect([peer["state"] for peer in ours.squad.json("peers")].count("idle"), workers, "idle workers")
     share = 100 * cpu / seconds
     return {**at_most(1, "% of a core", "the limit", share, 2), "target": "under 2 % and 150 MB; no writes",
             "met": share < 2 and memory < 150 and not written and not commits,
-            "detail": f"{memory:.0f} MB, {written} bytes written in {seconds:.0f} s"}
+            "detail": f"{memory:.0f} MB, {commits} commits and {written} bytes written in {seconds:.0f} s"}
 
 
 def shim(build, effort):

@@ -91,10 +91,10 @@ def pipeline(wire, op, bodies):
 class Squadbus(Server):
     """A broker with one team, whose agents w0, w1 and so on are played by the load generator."""
 
-    def __init__(self, build, squad, workers, **settings):
+    def __init__(self, build, squad, workers):
         super().__init__(build, "squadbus", squad.home / "broker.sock")
         squad.lead("broker", "start")
-        self.squad, self.team = squad, WiredTeam(squad, max_workers=workers, **settings)
+        self.squad, self.team = squad, WiredTeam(squad, max_workers=workers)
         self.totals = Counter()
         self.secrets = [secret_for(f"w{number}") for number in range(workers)]
         self.keys = "\n".join([public_of((squad.home / "keys/broker").read_text().strip()), *self.secrets])
@@ -136,9 +136,9 @@ class Squadbus(Server):
 
 
 @contextmanager
-def squadbus(build, workers, **settings):
+def squadbus(build, workers):
     with real_squad(build) as squad:
-        yield Squadbus(build, squad, workers, **settings)
+        yield Squadbus(build, squad, workers)
 
 
 @contextmanager
