@@ -19,6 +19,9 @@ static bool require_mandate(const Context *ctx, GError **error)
 
 bool mandate_check_charter(Context *ctx, const Charter *charter, GError **error)
 {
+    /* A person's `lead do` would spawn them unseen. */
+    if (charter->reserves.len)
+        return fail(error, ERROR_FORBIDDEN, "only a person may keep members in reserve");
     return require_mandate(ctx, error) &&
            ((g_str_equal(charter->directory, ctx->caller.mandate->directory) && !charter->vars.len &&
              !charter->code) ||

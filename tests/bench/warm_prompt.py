@@ -38,7 +38,8 @@ def measure(agent, tasks):
         finally:
             squad.close()
     cold, warm = waits[0], sorted(waits[1:])
-    print(f"{agent[0]:8} cold {cold:4.0f} ms; warm: median {statistics.median(warm):.1f} ms, "
+    print(f"{agent[0]:8} cold {cold:4.0f} ms; warm: best {warm[0]:.1f} ms, "
+          f"median {statistics.median(warm):.1f} ms, "
           f"95th percentile {warm[len(warm) * 95 // 100]:.1f} ms, worst {warm[-1]:.1f} ms")
 
 

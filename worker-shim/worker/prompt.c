@@ -150,7 +150,7 @@ static void add_blocker(Draft *draft, const Task *blocker, bool has_worktree)
 static void add_worktree(Draft *draft, const PromptFacts *facts)
 {
     ADD(draft, "worktree", "base", facts->charter->code->base);
-    if (facts->turn->may_write)
+    if (facts->turn->may_write && !facts->assignment->task->spec.discards)
         add_plain(draft, "worktree-writing");
     if (facts->setup_trouble)
         ADD(draft, "setup-failed", "trouble", quoted(draft, facts->setup_trouble));
