@@ -132,8 +132,8 @@ def test_a_model_sets_vars_for_prompts_and_nothing_that_the_tool_does_not_offer(
     crew_of_the_user(squad)
     proposal = lead.call("RunBlueprint", blueprint="research", goal="Why?", vars={"hypotheses": "cats,dogs"})
     assert "dogs" in json.dumps(proposal["tasks"])
-    for more in ({"sandbox": "none"}, {"argv": ["sh"]}, {"budget": "9usd"}, {"gate": ["true"]}, {"trust": True},
-                 {"vars": {"goal": "PR#1"}}):
+    for more in ({"sandbox": "none"}, {"argv": ["sh"]}, {"budget": "9usd"}, {"gate": ["true"]},
+                 {"trust": True}, {"vars": {"goal": "PR#1"}}):
         assert lead.refused("RunBlueprint", blueprint="review", **more)["code"] == "invalid"
 
 
@@ -210,7 +210,8 @@ def test_while_a_yes_is_carried_out_a_conflict_is_resolved_but_no_work_gets_in(s
 def test_a_setup_and_an_unsandboxed_worktree_wait_for_a_person(squad, lead):
     Repository.create(squad)
     crew = crew_of_the_user(squad, setup="touch usual")
-    assert 'setup: "touch other"' in lead.call("TeamCreate", name="t", setup="touch other")["approval"]["text"]
+    approval = lead.call("TeamCreate", name="t", setup="touch other")["approval"]
+    assert 'setup: "touch other"' in approval["text"]
     squad.lead("approve", "1")
     assert "worktree: true" in lead.call("Spawn", name="sh", agent="shell", worktree=True)["approval"]["text"]
     lead.call("Spawn", name="ann", worktree=True)

@@ -9,7 +9,8 @@ from squad import LONG_PATIENCE
 
 pytestmark = pytest.mark.full
 CASTS = [
-    {"architect": "codex", "backend": "claude", "frontend": "gemini", "tester": "codex", "reviewer": "claude"},
+    {"architect": "codex", "backend": "claude", "frontend": "gemini", "tester": "codex",
+     "reviewer": "claude"},
     {"architect": "gemini", "backend": "codex", "frontend": "opencode", "tester": "claude",
      "reviewer": "opencode"},
 ]
@@ -59,7 +60,8 @@ def test_feature_runs_to_its_end_with_mixed_agents(squad, offline, cast):
         ("reviewer", ["architect", "backend", "frontend", "tester"], "README.md core.txt test.txt ui.txt"),
     ]:
         told = json.dumps(first[member]["body"])
-        assert f"You are {member}," in told and "Add rate limiting" in told and "git checkout of your own" in told
+        assert f"You are {member}," in told and "Add rate limiting" in told
+        assert "git checkout of your own" in told
         assert [other for other in CUES if f"> result-of-{other}" in told] == inputs
         assert first[member]["api"] == APIS.get(cast[member], first[member]["api"])
         assert model.told(f"{member} sees: {files} .")
