@@ -124,11 +124,13 @@ bool task_add_derived(Context *ctx, NewTask task, GError **error)
     return add_all(ctx, (NewTaskList){&task, 1, 1}, true, error);
 }
 
-/* Then what its worker adds must reach the reviews and the merge too. From a review, it would get past that.
+/* Then what its worker adds must reach the reviews and the merge too. From a review on, it would get past
+ * that.
  */
 static bool hands_on_code(const Context *ctx, const Task *held)
 {
-    return held && ctx->team->spec.one_run && ctx->team->has_code && !held->spec.review && !held->spec.duty;
+    return held && ctx->team->spec.one_run && ctx->team->has_code && !held->spec.review &&
+           !held->spec.discards && !held->spec.duty;
 }
 
 /* Only the fields that a worker may choose are taken over. */
@@ -153,6 +155,9 @@ static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
     };
     if (held && held->spec.follow_up && held->spec.follow_up->when == TRIGGER_REQUEST)
         return followup_add(ctx, held, task, EDGE_AFTER, error);
+    /* Or an idle member that cannot write would take it. */
+    if (hands_on_code(ctx, held) && !self->spec.read_only && !spec->assignee && !spec->role)
+        task.spec.assignee = self->spec.name;
     if (hands_on_code(ctx, held) ? !followup_attach(ctx, held, task, EDGE_AFTER, error)
                                  : !task_add_derived(ctx, task, error))
         return false;

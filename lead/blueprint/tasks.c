@@ -186,6 +186,7 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
     spec->optional = task->optional;
     spec->saves = task->saves;
     spec->reports = task->reports;
+    spec->discards = task->discards;
     spec->duty = task->gate ? DUTY_GATE : DUTY_UNSET;
     return sequels_compile(compiler, task, spec, error);
 }

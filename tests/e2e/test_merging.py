@@ -310,7 +310,12 @@ def test_a_task_that_an_agent_adds_builds_on_its_work_and_is_reviewed_and_merged
         turn.sh("test -f rest.txt")
         approve(turn)
 
-    report = start(squad, REVIEWED).play({"ann": ann, "critic": critic}).report()
+    text = REVIEWED.replace("prompt: Work}", "prompt: Work, after: look}") + """
+      look: {member: critic, prompt: Look around}"""
+    crew = start(squad, text)
+    crew.turn("critic").end()
+    report = crew.play({"ann": ann, "critic": critic}).report()
+    assert crew.order() == ["critic", "ann", "ann", "critic"]
     assert (report["files"], report["saved"]) == (["first.txt", "rest.txt"], [])
 
 

@@ -149,6 +149,14 @@ def test_pipeline_hands_over_through_the_scratchpad(squad):
                      "review.md": "Result 3 of reviewer", "verify.md": "Result 4 of verifier"}
 
 
+def test_what_the_verifier_changes_after_the_review_is_not_merged(squad):
+    repository = Repository.create(squad)
+    parts = {"verifier": lambda turn: turn.sh("echo late >change.txt; git commit -qam Late; touch built")}
+    _, report = run(squad, "pipeline", "--gate", "! grep late change.txt", parts=parts)
+    assert (report["files"], report["saved"]) == (["change.txt"], [])
+    assert repository.show("squad/t", "change.txt") == "coder"
+
+
 @pytest.mark.parametrize("reviewer", [request_changes, lambda turn: None])
 def test_pipeline_halts_before_verification_without_approval(squad, reviewer):
     repository = Repository.create(squad)

@@ -171,6 +171,14 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
                                         : checkout_settle(checkout, tip, error);
 }
 
+/* The gates judge what it was given. */
+static bool submit_nothing(const CodeStep *step, Checkout *checkout, GError **error)
+{
+    const char *start = checkout->record.start;
+    return checkout_move(checkout, start, error) && run_checks(step, error) &&
+           checkout_move(checkout, start, error);
+}
+
 bool code_submit(const CodeStep *step, GError **error)
 {
     const char *name = step->job.names.items[0];
@@ -184,6 +192,8 @@ bool code_submit(const CodeStep *step, GError **error)
         return fail(error, ERROR_FENCED, "the task that this work was for has been taken from you");
     if (task.spec.duty == DUTY_BASELINE)
         return try_gates(step, error);
+    if (task.spec.discards)
+        return submit_nothing(step, &checkout, error);
     return task.spec.duty == DUTY_MERGE ? submit_merge(step, &checkout, error)
                                         : submit_work(step, &checkout, &task, error);
 }

@@ -65,12 +65,13 @@ tasks:
     subject: Verify the change
     after: [code, review]
     saves: verify.md
+    discards: true
     prompt: |
       Verify that the approved change does this: {{goal}}
 
       Your inputs are output.md and review.md, both below. Build it, run the tests, and try the behaviour itself
-      as a user would. Change no file, since nobody reviews after you. If it does not work, fail the task and
-      say what you saw.
+      as a user would. Nobody reviews after you, so whatever you change is thrown away. If it does not work,
+      mend nothing: fail the task and say what you saw.
 
       Hand over as your result, which becomes verify.md: each command that you ran, and what it showed. You are
       done when you have seen each part of the goal work.
