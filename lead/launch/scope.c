@@ -10,6 +10,10 @@
 #define WORD_ENDS ":#"
 #define FILE_PATTERN "\\.[\\w*{]|/|^[A-Z]\\w*file$"
 
+enum {
+    MOST_GOAL_GLOBS = 10, /* each is tried on every file, and a pasted text may be full of stars */
+};
+
 static void add_path(Scope *scope, const Tree *tree, const char *path)
 {
     *LIST_PUSH(tree->arena, &scope->paths) = *path ? path : ".";
@@ -101,20 +105,23 @@ Scope scope_of_words(const Tree *tree, const Lore *lore, TextList words)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) unplaced = g_hash_table_new(g_str_hash, g_str_equal);
-    TextList paths = {0};
+    TextList paths = {0}, sought = {0};
+    size_t globs = 0;
     LIST_EACH (word, words) {
-        if (!g_hash_table_add(seen, (void *)*word))
+        if (!g_hash_table_add(seen, (void *)*word) ||
+            (strpbrk(*word, TREE_WILDCARDS) && ++globs > MOST_GOAL_GLOBS))
             continue;
         const char *here = tree_place(tree, *word);
         const char *path = means_files(tree, here) ? here : means_files(tree, *word) ? *word : NULL;
         if (path)
             *LIST_PUSH(tree->arena, &paths) = path;
-        else if (here)
-            g_hash_table_add(unplaced, (void *)*word);
+        else if (here && g_hash_table_add(unplaced, (void *)*word))
+            *LIST_PUSH(tree->arena, &sought) = *word;
     }
     add_by_ending(tree, unplaced, &paths);
-    LIST_EACH (word, words)
-        if (g_hash_table_contains(unplaced, *word) && !strchr(*word, ' ') && lore_takes_for_file(lore, *word))
+    LIST_EACH (word, sought)
+        if (g_hash_table_contains(unplaced, *word) && !g_strrstr(*word, " ") &&
+            lore_takes_for_file(lore, *word))
             *LIST_PUSH(tree->arena, &paths) = tree_place(tree, *word);
     return scope_of(tree, paths);
 }

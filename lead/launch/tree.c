@@ -8,8 +8,6 @@
 #include "git/git.h"
 #include "schemas/globs.h"
 
-#define WILDCARDS "*?[{"
-
 enum {
     MOST_WALKED = 200000, /* entries outside a repository, where the directory may be a whole home */
 };
@@ -104,7 +102,7 @@ bool tree_has(const Tree *tree, const char *path)
 static size_t add_from(const Tree *tree, const char *start, const char *glob, TextList *files)
 {
     const char *tail = glob ? glob + strlen(glob) : NULL;
-    while (glob && tail > glob && !strchr(WILDCARDS "]}\\/", tail[-1]))
+    while (glob && tail > glob && !strchr(TREE_WILDCARDS "]}\\/", tail[-1]))
         tail--;
     size_t before = files->len;
     for (size_t i = rank_of(tree, start); i < tree->files.len; i++) {
@@ -125,8 +123,8 @@ size_t tree_expand(const Tree *tree, const char *path, TextList *files)
     }
     g_autofree char *folder = g_strconcat(path, *path && !g_str_has_suffix(path, "/") ? "/" : "", NULL);
     size_t count = add_from(tree, folder, NULL, files);
-    if (count || !strpbrk(path, WILDCARDS))
+    if (count || !strpbrk(path, TREE_WILDCARDS))
         return count;
-    g_autofree char *start = g_strndup(path, strcspn(path, WILDCARDS "\\"));
+    g_autofree char *start = g_strndup(path, strcspn(path, TREE_WILDCARDS "\\"));
     return add_from(tree, start, path, files);
 }

@@ -5,6 +5,8 @@
 
 #include "base/arena.h"
 
+#define TREE_WILDCARDS "*?[{"
+
 typedef struct {
     const char *top;  /* of the git repository, or else the directory */
     const char *here; /* the directory */

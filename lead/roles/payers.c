@@ -35,7 +35,7 @@ static const char *find_sign(const PaymentSign *sign, Arena *arena)
 static void judge_here(Payer *payer, Arena *arena)
 {
     const char *path = arena_take(arena, data_path(SIGNS_FILE));
-    Bytes text;
+    Bytes text = {0};
     PaymentSigns known = {0};
     if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, NULL) ||
         !yaml_decode(&PAYMENT_SIGNS_TYPE, path, text, &known, arena, NULL))

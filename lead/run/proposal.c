@@ -23,10 +23,10 @@ static char ask(const Venture *venture)
     static const Choice CHOICES[] = {
         {"o", "one"}, {"y", "yes"}, {"y", "approve"}, {"m", "modify"}, {"c", "cancel"}, {"n", "no"}, {0},
     };
-    return venture->offers_solo
-               ? *answer_choose("\nStart this team? [y]es, [o]ne agent instead, [m]odify, [N]o:", CHOICES)
-                      ->key
-               : *answer_choose("\nStart this team? [y]es, [m]odify, [N]o:", CHOICES + 1)->key;
+    const char *question = venture->offers_solo
+                               ? "\nStart this team? [y]es, [o]ne agent instead, [m]odify, [N]o:"
+                               : "\nStart this team? [y]es, [m]odify, [N]o:";
+    return *answer_choose(question, venture->offers_solo ? CHOICES : CHOICES + 1)->key;
 }
 
 static bool wants_to_mend(void)

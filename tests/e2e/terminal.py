@@ -36,7 +36,8 @@ class Console:
         os.set_blocking(self.master, False)
         self.shown = b""
         self.process = squad.popen("setsid", "--ctty", squad.bin / "lead", *words,
-                                   env={"NO_COLOR": "1", **(env or {})}, stdin=slave, stdout=slave, stderr=slave)
+                                   env={"NO_COLOR": "1", **(env or {})},
+                                   stdin=slave, stdout=slave, stderr=slave)
         os.close(slave)
 
     def text(self):

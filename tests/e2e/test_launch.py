@@ -91,7 +91,7 @@ def test_the_files_decide_the_size(squad):
         assert agents(shown) == launched if launched else shown["blueprint"] == "implement"
     kept = dry(squad, "run", "feature", "X", "--paths", "web", "--member", "reviewer.model=opus")
     assert agents(kept) == FEATURE
-    assert "outside" in squad.refused("launch", "Fix it", "--paths", "../else", "--dry-run", status=2)["message"]
+    assert "outside" in squad.refused("launch", "Fix it", "--paths", "../else", status=2)["message"]
 
 
 def test_files_are_found_in_the_goal_as_people_write_them(squad):
@@ -141,14 +141,17 @@ IMPORTS = {
                               "js/lib/b.js": 'const m = require("./money/index.js")',
                               "js/c.vue": "import('@/lib/money')", "js/d.ts": "import './money'"},
     "c/include/money.h": {"c/a.c": '#include "money.h"', "c/b.cpp": "# include <include/money.h>",
-                          "c/x/c.h": '#include "../include/money.h"', "c/include/money.c": '#include "money.h"'},
-    "go/money/cent.go": {"a.go": 'import "example.com/m/go/money"', "go/d.go": 'import "example.com/m/go/tax"',
+                          "c/x/c.h": '#include "../include/money.h"',
+                          "c/include/money.c": '#include "money.h"'},
+    "go/money/cent.go": {"a.go": 'import "example.com/m/go/money"',
+                         "go/d.go": 'import "example.com/m/go/tax"',
                          "go/b.go": 'import (\r\n\t"fmt"\r\n\tm "example.com/m/go/money"\r\n)',
                          "go/c/c.go": 'import (\n\t"example.com/m/go/money" // cents\n)'},
     "rs/src/money.rs": {"rs/src/a.rs": "use crate::money::Cent;", "rs/src/b.rs": "use crate::{tax, money};",
                         "rs/src/c/mod.rs": "pub use super::money::{Cent, Euro};"},
     "java/com/x/Money.java": {"java/A.java": "import com.x.Money;", "java/B.kt": "import com.x.Money",
-                              "java/C.java": "import static com.x.Money.cent;", "java/D.java": "import com.x.Tax;"},
+                              "java/C.java": "import static com.x.Money.cent;",
+                              "java/D.java": "import com.x.Tax;"},
     "cs/Money/Cent.cs": {f"cs/{name}.cs": "\ufeffusing Shop.Money;" for name in "ABC"},
     "lib/shop/money.rb": {"a.rb": "require 'shop/money'", "lib/shop/b.rb": 'require_relative "money"',
                           "bin/c.rb": "require_relative '../lib/shop/money.rb'"},
@@ -208,5 +211,6 @@ def test_a_launched_team_is_told_its_paths_and_ships_a_branch(squad):
 
 def test_paths_stay_text_and_leave_the_briefing_of_the_settings(squad):
     Repository.create(squad, {"{{goal}}.py": ""})
-    shown = dry(squad, "run", "solo", "Do it", "--paths", "{{goal}}.py", env={"SQUADBUS_PROMPT": "Be {{brief}}."})
+    shown = dry(squad, "run", "solo", "Do it", "--paths", "{{goal}}.py",
+                env={"SQUADBUS_PROMPT": "Be {{brief}}."})
     assert "Be {{brief}}." in shown["tasks"][0]["prompt"] and "- {{goal}}.py" in shown["tasks"][0]["prompt"]

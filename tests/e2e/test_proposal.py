@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from blueprints import write
 from crew import Repository
+from machines import join, listen
 from squad import wait_for
 from terminal import Console
 
@@ -25,7 +26,8 @@ class User(Console):
             write(self.folder / f"edit-{number}", script)
         editor = self.folder / "my editor"
         write(editor, 'n=$(ls ~ | grep -c ^seen); cp "$2" ~/seen-$n; test -t 0 && sed -i -f ~/edit-$n "$2"\n')
-        env = {"VISUAL": f"sh '{editor}' --wait", "EDITOR": "false", "TMPDIR": str(self.folder), **(env or {})}
+        env = {"VISUAL": f"sh '{editor}' --wait", "EDITOR": "false", "TMPDIR": str(self.folder),
+               **(env or {})}
         super().__init__(squad, *words, columns=80, env=env)
         self.answered = 0
 
@@ -55,7 +57,8 @@ def test_the_proposal_has_every_term_and_fits_80_columns(squad):
     shown = user.answer(QUESTION, "")
     assert max(map(len, shown.splitlines())) <= 80 and len(shown.splitlines()) < 70 and "\x1b" not in shown
     for line in [r"Team +t", r"Type +implementation, from the blueprint pipeline", r"Scope +db/schema.sql",
-                 r"coder +engineer +command +sonnet +plans first", r"reviewer +reviewer +command +sonnet +read-only",
+                 r"coder +engineer +command +sonnet +plans first",
+                 r"reviewer +reviewer +command +sonnet +read-only",
                  r" 2 +coder +Make the change \(after 1\)", r"Gates +make test", r"Budget +2Mtok",
                  r"Pays +command on local: not known", r"- coder needs an approved plan"]:
         assert re.search(f"^{line}", shown, re.MULTILINE), shown
@@ -101,14 +104,16 @@ def test_an_offered_gate_that_is_removed_stays_away(squad):
 
 def test_a_mistake_is_named_with_its_line_and_loses_no_edit(squad):
     Repository.create(squad, PROJECT)
-    edits = ["s/make test/make mine/; s/role: tester/rol: tester/", "s/rol:/role:/; s/member: tester/member: testr/"]
+    edits = ["s/make test/make mine/; s/role: tester/rol: tester/",
+             "s/rol:/role:/; s/member: tester/member: testr/"]
     user = propose(squad, "run", "duo", "X", edits=edits)
     user.answer(QUESTION, "modify")
     first = user.answer(MEND, "")
     second = user.answer(MEND, "c")
     assert user.finish()[0] == 3
     (draft,) = user.drafts()
-    assert f"{draft}:{user.seen(1).splitlines().index('    rol: tester') + 1}: " in first and "'role'" in first
+    assert f"{draft}:{user.seen(1).splitlines().index('    rol: tester') + 1}: " in first
+    assert "'role'" in first
     assert f"{draft}:{draft.read_text().splitlines().index('    member: testr') + 1}: " in second
     assert "make mine" in draft.read_text() and not squad.home.exists()
 
@@ -122,7 +127,8 @@ def test_an_editor_that_fails_leaves_the_proposal_as_it_was(squad, editor, said)
 
 
 @pytest.mark.parametrize("words", [
-    ["hybrid", "null"], ["feature", "Say: {{x}} # 'é' 🚀\n  two", "--paths", "db", "--prompt", "Be {{brief}}."],
+    ["hybrid", "null"],
+    ["feature", "Say: {{x}} # 'é' 🚀\n  two", "--paths", "db", "--prompt", "Be {{brief}}."],
     ["review", "--member", "synthesizer.model=small"], ["audit", "--var", "urls=a,b"],
     ["implement", "--plan-file", Path(__file__).parent / "samples/master-plan.md"],
 ])
@@ -157,3 +163,11 @@ def test_it_says_whether_a_login_or_a_key_pays(squad):
     assert payers(squad, "codex", CODEX_HOME=str(squad.user_home / "codex")) == [("local", "api_key")]
     write(squad.user_home / ".gemini/oauth_creds.json", "{}")
     assert payers(squad, "gemini", GEMINI_API_KEY="SECRET") == [("local", "unknown")]
+
+
+def test_it_does_not_guess_what_pays_on_another_host(squad):
+    Repository.create(squad)
+    listen(squad)
+    join(squad, "far", labels=["role=build"])
+    assert payers(squad, "claude", "--hosts", "local,role=build", ANTHROPIC_API_KEY="SECRET") == [
+        ("local", "api_key"), ("far", "unknown")]

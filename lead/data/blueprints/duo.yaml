@@ -27,8 +27,8 @@ tasks:
       Your checkout has the engineer's work on: {{goal}}
 
       Begin from the engineer's report below, and read the diff: nobody reviews after you. Write tests in this
-      project's own way for the goal, the failures and the edges. Mend a small fault yourself, and say that you
-      did. If the change does not do what was asked, fail the task and say what you saw.
+      project's own way for the goal, the failures and the edges. Mend a small fault yourself, and say that
+      you did. If the change does not do what was asked, fail the task and say what you saw.
 
       Hand over the tests that you added, the commands that you ran with their results, and what is still
       untested. You are done when the whole suite passes, and your tests would fail without the change.

@@ -30,7 +30,8 @@ kinds:
     - (^|/)(app)?settings(\.\w+)*\.(py|json)$
     - (^|/)(\.env(\.[^/]*)?|\.\w+rc(\.\w+)?)$
     - (^|/)(package|composer|[tj]sconfig[^/]*)\.json$
-    - (^|/)(Dockerfile|Containerfile|Makefile|Gemfile|CMakeLists\.txt|go\.mod|pom\.xml|setup\.py|build\.gradle\.kts)$
+    - (^|/)(Dockerfile|Containerfile|Makefile|Gemfile|CMakeLists\.txt)$
+    - (^|/)(go\.mod|pom\.xml|setup\.py|build\.gradle\.kts)$
     - (^|/)requirements[^/]*\.txt$
   frontend:
     - \.(tsx|jsx|vue|svelte|astro|html?|css|scss|sass|less|erb|hbs|twig|jinja2?|cshtml|razor)$
@@ -62,7 +63,7 @@ languages:
     folders: true
     prefixed: true
     imports:
-      - '^[ \t]*+(?:import[ \t]++)?(?:(?!return\b)[\w.]++[ \t]++)?"(?<module>[\w.~-]++/[\w./~-]++)"[ \t\r]*+(?://|$)'
+      - '^[ \t]*+(?:(?!return\b)[\w.]++[ \t]++){0,2}"(?<module>[\w.~-]++/[\w./~-]++)"[ \t\r]*+(?://|$)'
   rust:
     extensions: rs
     separator: '::'

@@ -7,7 +7,12 @@ signs:
   - {agent: claude, by: login, variable: CLAUDE_CODE_OAUTH_TOKEN, wins: true}
   - {agent: claude, by: login, variable: CLAUDE_CONFIG_DIR, folder: ~/.claude, file: .credentials.json}
 
-  - {agent: codex, by: login, variable: CODEX_HOME, folder: ~/.codex, file: auth.json, holding: '"tokens"\s*:\s*\{'}
+  - agent: codex
+    by: login
+    variable: CODEX_HOME
+    folder: ~/.codex
+    file: auth.json
+    holding: '"tokens"\s*:\s*\{'
   - agent: codex
     by: api_key
     variable: CODEX_HOME
