@@ -13,6 +13,7 @@ static const char *const PAYMENT_WORDS[] = {
     [PAYMENT_LOGIN] = "your login",
     [PAYMENT_API_KEY] = "an API key",
     [PAYMENT_CLOUD] = "your cloud account",
+    [PAYMENT_UNKNOWN] = "another account",
 };
 
 /* The variable or file that shows it, or NULL. */
