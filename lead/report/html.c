@@ -31,7 +31,7 @@ static const char *spoken(Page *page, const char *name)
 /* In cents, unless that would show nothing. */
 static const char *dollars(const Sheet *sheet, Maybe micro_usd)
 {
-    int places = micro_usd.value && micro_usd.value < MICRO_USD / 100 ? 4 : 2;
+    int places = micro_usd.value && (double)micro_usd.value < MICRO_USD / 100 ? 4 : 2;
     return micro_usd.set
                ? arena_printf(sheet->lead->arena, "$%.*f", places, (double)micro_usd.value / MICRO_USD)
                : NULL;

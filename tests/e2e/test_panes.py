@@ -119,8 +119,9 @@ def test_a_team_made_by_hand_gets_panes_for_remote_workers_and_the_users_own_pan
 
 
 @pytest.mark.parametrize("line", ["run audit", "run b.yaml --yes --display in-process",
+                                  "run b.yaml --yes --display progress",
                                   "run b.yaml --yes </dev/null 2>/dev/null"])
-def test_no_pane_opens_for_an_audit_in_process_or_without_a_terminal(squad, line):
+def test_no_pane_opens_for_an_audit_another_display_or_without_a_terminal(squad, line):
     held(squad, 1)
     (squad.work / "go").touch()
     screen = terminal(squad)

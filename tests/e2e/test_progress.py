@@ -183,6 +183,6 @@ def test_after_the_console_is_left_the_run_is_followed_and_asks_in_place(squad):
 def test_the_console_ends_with_the_run_that_opened_it(squad, number):
     screen = in_the_console(squad)
     os.kill(screen.pid(), number)
-    wait_for(lambda: all(argv[1:2] != ["console"] for argv in squad.processes().values()), "the console to end")
+    wait_for(lambda: all(argv[1:2] != ["console"] for argv in squad.processes().values()), "its end")
     if number == signal.SIGTERM:
         screen.expect("cancelling", "Cancelled: ", "status=1")

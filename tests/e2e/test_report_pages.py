@@ -173,4 +173,5 @@ def test_the_wait_at_a_hard_gate_is_on_the_timeline(squad):
 def test_markdown_mentions_nobody(squad):
     squad.team()
     squad.add("Ask @octocat, or ann@example.com")
-    assert "| Ask @&#8288;octocat, or ann@example.com |" in squad.lead("result", "--format", "markdown").stdout
+    markdown = squad.lead("result", "--format", "markdown").stdout
+    assert "| Ask @&#8288;octocat, or ann@example.com |" in markdown
