@@ -131,7 +131,7 @@ static const char *describe_matches(KeywordMatches matches, Arena *arena)
 
 static bool share_a_member(const Directory *directory, KeywordMatches matches)
 {
-    bool all = matches.len > 0;
+    bool all = true;
     LIST_EACH (match, matches)
         all &= name_equal(member_of_domain(directory, match->group->name),
                           member_of_domain(directory, matches.items[0].group->name));
@@ -148,7 +148,7 @@ bool route_choose(Invocation *lead, const TeamView *team, const char *text, cons
     if (!keywords_load(&keywords, arena, error))
         return false;
     KeywordMatches best = best_matches(&directory, keywords_match(keywords.domains, text ? text : "", arena));
-    if (!to && share_a_member(&directory, best)) {
+    if (!to && best.len && share_a_member(&directory, best)) {
         route->domain = best.items[0].group->name;
         route->member = member_of_domain(&directory, route->domain);
         route->reason = arena_printf(arena, "its words point to %s", describe_matches(best, arena));

@@ -53,7 +53,7 @@ def decisions(squad, kind):
 
 
 def await_count(squad, name, counter, count):
-    return wait_for(lambda: (member := squad.member(name))[counter] == count and member, f"{name}'s {counter}")
+    return wait_for(lambda: (member := squad.member(name))[counter] == count and member, counter)
 
 
 def test_twenty_tasks_start_three_agents_that_compact_and_relay(squad):
@@ -198,8 +198,8 @@ def test_the_domain_with_most_words_wins_and_doubt_is_not_guessed(squad):
     assert "empty" in squad.refused("do", " ", status=2)["message"]
     assert "did you mean 'reviewer'" in squad.refused("do", "Look", "--to", "reviwer")["message"]
     assert len(squad.json("task", "list")) == 1
-    assert [squad.json("do", "Test the api", "--to", to)["owner"] for to in ("Reviewer", "test", "engineer")] == [
-        "reviewer", "tester", "backend"]
+    for choice, member in (("Reviewer", "reviewer"), ("test", "tester"), ("engineer", "backend")):
+        assert squad.json("do", "Test the api", "--to", choice)["owner"] == member
 
 
 def test_a_person_is_asked_who_takes_a_doubtful_task(squad):
@@ -238,7 +238,8 @@ def test_the_proposal_says_where_members_work_and_who_gets_what(squad, blueprint
 
 def test_a_modified_proposal_is_still_a_session(squad):
     squad.env["EDITOR"] = "sed -i s/reviewer:/critic:/"
-    console = Console(squad, "session", "feature", "Invoices", "--model", "mine", "--agent", "command", "--", "true")
+    console = Console(squad, "session", "feature", "Invoices", "--model", "mine",
+                      "--agent", "command", "--", "true")
     console.expect("Start this team?")
     os.write(console.master, b"m\ny\n")
     assert console.finish()[0] == 0
@@ -293,7 +294,7 @@ def test_a_new_focus_has_agents_compact_and_goes_with_each_task(squad):
     status = squad.json("status")["session"]
     assert (status["phase"], status["warm"], status["relays"]) == ("idle", 2, 1)
     shown = squad.lead("status").stdout
-    assert all(part in shown for part in ("architect", "Phase: idle", "Scratchpad: ", "Last update: ", ", up "))
+    assert all(part in shown for part in ("architect", "Phase: idle", "Scratchpad", "Last update", ", up "))
 
 
 def test_a_session_outlives_its_broker_and_its_stop(squad):

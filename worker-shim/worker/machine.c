@@ -481,8 +481,9 @@ unsigned worker_step(Worker *worker, const Input *input)
     unsigned actions = absorb(worker, input);
     if (input->kind == INPUT_LEAVE)
         return leave(worker, ACTION_EXIT);
-    if (worker->assignment)
-        actions |= decide(worker, input);
+    if (!worker->assignment)
+        return actions;
+    actions |= decide(worker, input);
     if (actions & REPORTS) {
         worker->unanswered++;
         worker->awaited_revision = member_of(worker)->revision + 1;
