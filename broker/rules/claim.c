@@ -114,6 +114,7 @@ void claim_release(Context *ctx, Task *task)
     Member *member = member_get(ctx, task->holder);
     task->holder = 0;
     task->draft_fence = task->fence;
+    task->draft_maker = member->id;
     claim_rest(ctx, member, 0);
     member->claim = (Claim){0};
     if (!member->winding_down)

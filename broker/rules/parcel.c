@@ -145,7 +145,8 @@ static void keep_as_draft(Context *ctx, const Parcel *parcel, const Member *make
         return;
     Task *task = task_get(ctx, parcel->task);
     bool holds = task->holder == maker->id;
-    bool had_last_claim = task->draft_fence == fence && (holds || !task->holder);
+    bool had_last_claim =
+        task->draft_fence == fence && task->draft_maker == maker->id && (holds || !task->holder);
     if (!had_last_claim && !(holds && task->fence == fence))
         return;
     task->draft = parcel->id;

@@ -36,6 +36,7 @@ TEST(a_lost_workers_save_counts_until_another_has_the_task)
     spawn(stage, "bob");
     assert_string_equal(stage_task(stage, 1)->owner, "bob");
     assert_false(save(stage, "ann", 1));
+    assert_false(save(stage, "bob", 1));
     assert_true(save(stage, "bob", 2));
 }
 

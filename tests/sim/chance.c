@@ -164,6 +164,9 @@ static TaskSpec any_task_spec(World *world, const TeamRecords *team)
     spec.duty = !spec.command && !spec.review && percent(world, 8) ? DUTY_GATE : DUTY_UNSET;
     spec.optional = percent(world, 20);
     spec.escalates = percent(world, 20);
+    spec.domain = percent(world, 30) ? "api" : NULL;
+    spec.routing = spec.domain && percent(world, 50) ? "it is about the API" : NULL;
+    spec.model = percent(world, 5) ? "haiku" : NULL;
     spec.saves = percent(world, 10) ? "result.md" : NULL;
     return spec;
 }

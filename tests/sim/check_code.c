@@ -42,8 +42,8 @@ static void check_draft(const Change *change, const TeamRecords *after, const Ta
     const Member *maker = member_in(after, claimant_in(after, fence));
     REQUIRE(change->world, draft->kind == PARCEL_SAVED && draft->task == task->identity.id && draft->commit,
             "task %" PRId64 " has a draft that is not its saved work", task->identity.id);
-    if (g_ascii_strcasecmp(maker->spec.name, draft->member) != 0)
-        return;
+    REQUIRE(change->world, maker && g_ascii_strcasecmp(maker->spec.name, draft->member) == 0,
+            "P8: the draft of task %" PRId64 " is by another than had its claim", task->identity.id);
     REQUIRE(change->world, !is_among(after->revoked, fence) && claimant_in(after, task->fence) == maker->id,
             "P4: what %s saved after it was fenced out is the draft of task %" PRId64, maker->spec.name,
             task->identity.id);

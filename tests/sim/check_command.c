@@ -103,6 +103,7 @@ static bool is_denied(Caller caller, Op op)
     case OP_LIST_TEAMS:
     case OP_MEMBER_COMPACT:
     case OP_MEMBER_INTERRUPT:
+    case OP_MEMBER_RELAY:
     case OP_MEMBER_SHUTDOWN:
     case OP_MEMBER_SPAWN:
     case OP_MODEL_ADMIT:

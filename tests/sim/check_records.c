@@ -41,6 +41,9 @@ static void check_counters(const World *world, const TeamRecords *team)
     check_count(world, "seats", team->team.seated, seated);
     check_count(world, "open approvals", team->team.open_approvals, open);
     check_count(world, "locks", team->team.locks, locks);
+    /* Another team may park a member on a host that they share, which is noted with the next event. */
+    if (team->team.spec.session && team->team.state != TEAM_ARCHIVED && !team->team.remote)
+        check_count(world, "events in a session's notes", team->team.chronicled, team->team.events);
     check_count(world, "scratchpad bytes", team->team.scratchpad_bytes, bytes);
     REQUIRE(world, seated <= team->team.spec.max_workers, "a team runs more agents than its limit");
 }

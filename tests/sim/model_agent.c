@@ -127,7 +127,11 @@ static void say_something(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 static void spend(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 {
     if (agent_converses(shim_self(shim)->spec.agent))
-        shim_use_tool(shim, OP_USAGE_REPORT, &(UsageReport){.tokens = between(shim->world, 1, 1000)});
+        shim_use_tool(
+            shim, OP_USAGE_REPORT,
+            &(UsageReport){.tokens = between(shim->world, 1, 1000),
+                           .compacted = percent(shim->world, 10),
+                           .context_percent = {percent(shim->world, 30), between(shim->world, 0, 90)}});
 }
 
 static void on_permission_asked(Actor *shim, G_GNUC_UNUSED const Call *call, const void *reply)

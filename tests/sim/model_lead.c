@@ -27,6 +27,14 @@ static void improvise(World *world, TeamCreate *create)
     create->tasks = any_tasks(world, NULL, between(world, 0, 12));
 }
 
+static void make_session(World *world, TeamCreate *create)
+{
+    create->spec.session = true;
+    create->spec.terms =
+        (SessionTerms){between(world, 0, 2), ONE_OF(world, int64_t, 0, 15), between(world, 0, 3) * SECOND};
+    *LIST_PUSH(world->arena, &create->charter.routes) = (Pair){"api", any_name(world)};
+}
+
 static void create_team(Actor *actor)
 {
     World *world = actor->world;
@@ -44,6 +52,8 @@ static void create_team(Actor *actor)
     create.charter.fail_on = percent(world, 30) ? FAIL_ON_WARNING : FAIL_ON_UNSET;
     if (percent(world, 30))
         *LIST_PUSH(world->arena, &create.scratchpad) = (Pair){any_file(world), new_text(world)};
+    if (percent(world, 25))
+        make_session(world, &create);
     (percent(world, world->squads) ? squad_compile : improvise)(world, &create);
     ask(actor, 0, OP_TEAM_CREATE, &create, NULL);
 }
@@ -148,7 +158,10 @@ static void interrupt(Actor *actor, const TeamRecords *team)
 static void compact(Actor *actor, const TeamRecords *team)
 {
     const char *name = percent(actor->world, 30) ? any_member(actor->world, team) : NULL;
-    tell(actor, team, OP_MEMBER_COMPACT, &(MemberCompact){name});
+    if (percent(actor->world, 50))
+        tell(actor, team, OP_MEMBER_COMPACT, &(MemberCompact){name});
+    else
+        tell(actor, team, OP_MEMBER_RELAY, &(MemberRelay){name});
 }
 
 static void rekey(Actor *actor, const TeamRecords *team)
@@ -231,7 +244,7 @@ static void watch(Actor *actor, const TeamRecords *team)
 static void wait_for_something(Actor *actor, const TeamRecords *team)
 {
     World *world = actor->world;
-    Milestone milestone = ONE_OF(world, Milestone, MILESTONE_STARTED, MILESTONE_ANSWERED);
+    Milestone milestone = ONE_OF(world, Milestone, MILESTONE_STARTED, MILESTONE_ANSWERED, MILESTONE_RELAYED);
     if (actor_open_calls(actor, true) >= MOST_WAITS)
         return;
     if (percent(world, 35))
@@ -284,7 +297,7 @@ void ask_as_a_lead_would(Actor *actor)
         {6, send_message},    {3, mark_message}, {14, decide},        {3, shut_down},
         {1, interrupt},       {1, unlock},       {2, write_state},    {1, stop},
         {1, resume_or_purge}, {2, look},         {2, watch},          {10, wait_for_something},
-        {10, ask_blindly},    {3, compact},      {1, rekey},          {5, steward_admit},
+        {10, ask_blindly},    {5, compact},      {1, rekey},          {5, steward_admit},
         {5, steward_entrust}, {10, code_manage}, {4, skip_task},      {5, list_something},
     };
     World *world = actor->world;

@@ -195,6 +195,11 @@ static void report_end(ModelShim *shim)
 {
     if (shim->worker.turn.cut)
         shim->end.outcome = TURN_FAILED;
+    Purpose purpose = shim->worker.turn.purpose;
+    if (purpose == PURPOSE_SUMMARISE)
+        shim->end.upkeep = UPKEEP_SUMMARISED;
+    if (purpose == PURPOSE_RELAY)
+        shim->end.upkeep = shim->worker.turn.cut ? UPKEEP_DROPPED : UPKEEP_RELAYED;
     shim->end.linger = shim->worker.lingering;
     give_receipt(shim, shim->being_read, RECEIPT_READ);
     if (shim->end.outcome == TURN_COMPLETED || percent(shim->actor.world, 30))

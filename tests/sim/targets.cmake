@@ -13,6 +13,7 @@ target_link_libraries(simulation PUBLIC simulated_server shim)
 add_executable(sim)
 target_link_libraries(sim PRIVATE simulation)
 add_test(NAME sim COMMAND sim)
+add_test(NAME sim-more-seeds COMMAND sim --seed 31 --seeds 200 --steps 400)
 
 # The simulation with an altered copy of one source, which the linker takes in place of the library's. Its test
 # passes only if the simulation reports the broken promise.
