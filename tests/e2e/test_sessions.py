@@ -257,6 +257,7 @@ def test_a_task_is_taken_back_and_rerouted(squad):
         puppet.turn("task").end("cannot", status=1)
         task = json.loads(waiting.communicate()[0])
     assert waiting.returncode == 1 and (task["owner"], task["domain"]) == ("frontend", "frontend")
+    assert task["result"] == "cannot" and "cannot" in state(squad, "tasks/task-001.md")
     assert "frontend, task 1" in state(squad, "errors.md")
     squad.lead("do", "--reroute", 1, "--to", "tester", "--timeout", "1ms", status=5)
     puppet.turn("task").end("done")

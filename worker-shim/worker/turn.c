@@ -364,7 +364,8 @@ void turn_report_end(Shim *shim)
         end->outcome = TURN_FAILED;
         end->end.error = failure;
     }
-    conclude_upkeep(shim);
+    if (purpose_is_upkeep(shim->worker.turn.purpose))
+        conclude_upkeep(shim);
     if (end->end.error)
         transcript_note(shim->transcript, end->end.error);
     end->linger = shim->worker.lingering;
