@@ -346,7 +346,7 @@ static void conclude_upkeep(Shim *shim)
         end->upkeep = UPKEEP_DROPPED;
     if (turn->cut || end->rate_limit || end->locked_out)
         return;
-    if (end->end.error)
+    if (end->end.error && turn->purpose == PURPOSE_RELAY)
         end->end.result = NULL;
     if (turn->purpose == PURPOSE_RELAY)
         end->upkeep = UPKEEP_RELAYED;
