@@ -83,6 +83,18 @@ class Schema:
         for field, declared in self.structs[name].get("fields", {}).items():
             yield field, path + snake(field), declared
 
+    def on_the_wire(self) -> set[str]:
+        """The records and enumerations that a client can meet."""
+        queue = ["RequestFrame", "ReplyFrame", "Token"]
+        for name, request in self.requests.items():
+            queue += [camel(name), request.get("reply", "Nothing")]
+        found: set[str] = set()
+        for name in queue:
+            if name not in found and name in self.structs:
+                queue += [item_type(field) for _, _, field in self.flat_fields(name)]
+            found.add(name)
+        return found
+
     def include_depth(self, name: str) -> int:
         included = self.structs[name].get("include", {}).values()
         return max((self.include_depth(other) + 1 for other in included), default=0)
@@ -185,12 +197,14 @@ def page(schema: Schema) -> Iterator[str]:
                          f"reply: `{request.get('reply', 'Nothing')}`.\n"])
         yield from field_table(schema, camel(name))
     yield "## Records\n"
-    for name, record in schema.records.items():
-        yield f"### `{name}`\n\n{record['doc']}\n"
+    met = schema.on_the_wire()
+    for name in filter(met.__contains__, schema.records):
+        yield f"### `{name}`\n\n{schema.records[name]['doc']}\n"
         yield from field_table(schema, name)
     yield "## Enumerations\n\n| Name | Meaning | Values |\n|---|---|---|"
     for name, enum in schema.enums.items():
-        yield f"| `{name}` | {enum['doc']} | {', '.join(f'`{value}`' for value in enum['values'])} |"
+        if name in met:
+            yield f"| `{name}` | {enum['doc']} | {', '.join(f'`{value}`' for value in enum['values'])} |"
     yield "\n## Limits\n\n| What | Limit |\n|---|---|"
     for limit in schema.limits.values():
         yield f"| {limit['doc']} | {limit['value']:,} |"

@@ -160,8 +160,9 @@ static CommitResult try_commit(Batch *batch, JobList *jobs, GError **error)
     Server *server = batch->server;
     store_begin(server->store);
     bool wrote = apply_jobs(batch, jobs);
+    /* Ending a transaction changes LMDB's lock file, so an idle broker's beats would reach the disk. */
     if (!wrote)
-        return store_commit(server->store, error);
+        return store_is_spoiled(server->store) ? store_commit(server->store, error) : COMMIT_DONE;
 
     /* It moves only once in a tick, and its page is one more to sync. The broker's own jobs count on a write.
      */

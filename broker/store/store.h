@@ -35,6 +35,7 @@ typedef enum {
     COMMIT_BROKEN,
 } CommitResult;
 
+/* A batch that has only read may be left open, and this goes on with it. */
 void store_begin(Store *store);
 CommitResult store_commit(Store *store, GError **error);
 void store_abort(Store *store);

@@ -16,6 +16,8 @@ void store_begin(Store *store)
     /* A backup or check that was killed would keep every page that is freed from now on. */
     mdb_reader_check(store->env, NULL);
     cache_trim(store->cache);
+    if (store->batch)
+        return;
     store->fault = mdb_txn_begin(store->env, NULL, 0, &store->batch);
     store->current = store->batch;
 }
