@@ -4,7 +4,7 @@
 #include "lead/console/state.h"
 
 enum {
-    WORD_LETTERS = 4,
+    WORD_LETTERS = 3,
     WORD_PAUSE_MS = 1000,
 };
 

@@ -84,13 +84,14 @@ static gboolean on_overdue(void *data)
 static void start_call(Call *call)
 {
     Herald *herald = call->herald;
-    const char *directory = herald->charter->directory;
+    /* It has no sandbox, so it does not run where agents write. */
+    const char *directory = g_get_home_dir();
     g_auto(GStrv) environment = environment_for(call);
     g_autofree char *json = json_print(call->facts, false), *input = g_strconcat(json, "\n", NULL);
     Program program = {
         .argv = (const char *const[]){"/bin/sh", "-c", herald->charter->notify, NULL},
         .environment = environment,
-        .directory = g_file_test(directory, G_FILE_TEST_IS_DIR) ? directory : NULL,
+        .directory = g_file_test(directory, G_FILE_TEST_IS_DIR) ? directory : "/",
         .input = input,
     };
     g_autoptr(GError) error = NULL;

@@ -15,7 +15,7 @@ HOSTILE = "$(touch pwned) `touch pwned` '; touch pwned #\nsecond line"
 
 
 def notices(squad, count):
-    path = squad.work / "notices"
+    path = squad.user_home / "notices"
     wait_for(lambda: path.exists() and path.read_text().count("\n") >= count, f"{count} notices")
     return sorted(map(json.loads, path.read_text().splitlines()), key=lambda notice: notice["seq"])
 
@@ -40,10 +40,10 @@ def test_the_facts_come_as_variables_and_json_and_are_never_run(squad):
     notice, = notices(squad, 1)
     assert (notice["kind"], notice["member"], notice["task"], notice["text"]) == ("plan", "ann", "1", HOSTILE)
     assert notice["summary"].startswith("t: approval 1") and "\n" not in notice["summary"]
-    assert (squad.work / "said").read_text() == f"approval_opened t 1 {HOSTILE}"
+    assert (squad.user_home / "said").read_text() == f"approval_opened t 1 {HOSTILE}"
     squad.lead("cancel")
     assert all_notices(squad) == [("approval_opened", None), ("run_ended", "cancelled")]
-    assert not (squad.work / "pwned").exists() and list((squad.home / "notify").iterdir()) == []
+    assert not (squad.user_home / "pwned").exists() and list((squad.home / "notify").iterdir()) == []
 
 
 def test_a_stall_is_told(squad):
@@ -101,7 +101,7 @@ def test_a_refused_team_leaves_no_notifier(squad):
     squad.team()
     squad.refused("team", "create", "t", "--notify", RECORD)
     wait_for(lambda: not notifiers(squad), "the notifier to end")
-    assert not (squad.work / "notices").exists()
+    assert not (squad.user_home / "notices").exists()
 
 
 def test_a_repositorys_command_needs_trust(squad):
@@ -122,7 +122,7 @@ def test_a_models_command_runs_only_after_a_persons_yes(squad, answer):
     assert bool(notifiers(squad)) == (answer[0] == "approve")
     squad.lead("stop")
     wait_for(lambda: not notifiers(squad), "the notifier to end")
-    assert (squad.work / "notices").exists() == (answer[0] == "approve")
+    assert (squad.user_home / "notices").exists() == (answer[0] == "approve")
 
 
 def test_a_models_team_has_the_users_own_command(squad):
