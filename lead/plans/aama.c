@@ -16,17 +16,23 @@ static const char *const STATUS_NAMES[] = {"PENDING", "ACTIVE",  "IN_PROGRESS", 
 #define STATUS_PATTERN                                                                                       \
     "^" ORNAMENT "(?:(pending|todo|not started)|(active)|(in[_ -]?progress)|(completed?|done)|(blocked)|"    \
     "(skipped)|(deferred))(?![\\p{L}\\p{N}])"
-#define FIELD_PATTERN                                                                                        \
-    "^[*_\\s]*+(?:(status)|(dependenc(?:y|ies)|depends[ _-]on)|(complexity)|(gate)|"                         \
+#define FIELD_NAME                                                                                           \
+    "(?:(status)|(dependenc(?:y|ies)|depends[ _-]on)|(complexity)|(gate)|"                                   \
     "(acceptance(?:[ _-]criteri(?:a|on))?)|(results?[ _-]?log)|(model)|(files|paths))"                       \
-    "[*_]*+\\s*+:(?:[*_]{1,2}(?=\\s|$)|(?<=:)\\*\\*(?![^*]*+\\*\\*))?\\s*+"
+    "[*_]*+\\s*+:"
+#define FIELD_PATTERN                                                                                        \
+    "^[*_\\s\\p{So}\\x{fe0f}]*+" FIELD_NAME "(?:[*_]{1,2}(?=\\s|$)|(?<=:)\\*\\*(?![^*]*+\\*\\*))?\\s*+"
+/* What ends a short field's value. */
+#define FIELD_END "[|·•]|(?:[,;] ?|\\s(?=\\*\\*))(?=[*_]{0,2}" FIELD_NAME ")"
+#define CRITERIA_LABEL "^" ORNAMENT "acceptance[ _-]criteri(?:a|on)(?: \\([^)]*+\\))?[*_:\\s]*+$"
 
 typedef struct {
     TasksFile *tasks;
     Arena *arena;
-    GRegex *heading, *field, *any_field, *status;
+    GRegex *heading, *field, *field_end, *any_field, *status, *criteria, *done;
     Step *milestone, *step; /* `step` gets the pieces, and may be the milestone */
     StepField *field_at;    /* which the next piece may continue */
+    bool in_criteria;       /* after a heading or label that only says "Acceptance Criteria" */
 } Reader;
 
 const char *step_status_name(StepStatus status)
@@ -79,6 +85,8 @@ static Step *begin_step(Reader *reader, const Piece *heading)
         is_milestone || is_dotted ? number : arena_printf(arena, "%s.%s", reader->milestone->number, number);
     for (size_t i = 0; i < STEP_FIELD_COUNT; i++)
         step->fields[i].value = "";
+    /* Until a field says otherwise. */
+    step->status = phrase_is_in(reader->done, heading->text) ? STEP_COMPLETE : STEP_PENDING;
     if (is_milestone)
         reader->milestone = *LIST_PUSH(arena, &reader->tasks->milestones) = step;
     else if ((step->milestone = reader->milestone))
@@ -101,7 +109,20 @@ static void read_status(const Reader *reader, Step *step)
     step->status_size = (size_t)(end - start);
 }
 
-/* Short fields may share a line, with `|` between them. Of a field that is given twice, the first counts. */
+/* Where a value ends, or NULL if with its line. `*rest` is what follows. */
+static const char *end_of_value(const Reader *reader, const char *value, const char **rest)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    int start, end;
+    *rest = NULL;
+    if (!g_regex_match(reader->field_end, value, 0, &match) ||
+        !g_match_info_fetch_pos(match, 0, &start, &end))
+        return NULL;
+    *rest = value + end;
+    return value + start;
+}
+
+/* Short fields may share a line. Of a field that is given twice, the first counts. */
 static bool read_fields(Reader *reader, const Piece *line)
 {
     bool found = false;
@@ -109,21 +130,25 @@ static bool read_fields(Reader *reader, const Piece *line)
     for (int count = 0; text && count < STEP_FIELD_COUNT; count++) {
         g_autoptr(GMatchInfo) match = NULL;
         if (!g_regex_match(reader->field, text, 0, &match)) {
-            text = found && strchr(text, '|') ? strchr(text, '|') + 1 : NULL;
+            /* After a field of another name, a comma may be part of a sentence. */
+            const char *stop = end_of_value(reader, text, &text);
+            if (!found && stop && (strchr(",;", *stop) || !phrase_is_in(reader->any_field, line->text)))
+                break;
             continue;
         }
         int kind = g_match_info_get_match_count(match) - 2, end;
         g_match_info_fetch_pos(match, 0, NULL, &end);
         const char *value = text + end;
-        const char *bar = kind == STEP_CRITERIA || kind == STEP_RESULT_LOG ? NULL : strchr(value, '|');
+        text = NULL;
+        const char *stop =
+            kind == STEP_CRITERIA || kind == STEP_RESULT_LOG ? NULL : end_of_value(reader, value, &text);
         StepField *field = &reader->step->fields[kind];
         found = true;
-        text = bar ? bar + 1 : NULL;
         reader->field_at = field->pieces.len ? NULL : field;
         if (!reader->field_at)
             continue;
         *LIST_PUSH(reader->arena, &field->pieces) = line;
-        field->value = bar ? g_strchomp(arena_copy(reader->arena, value, (size_t)(bar - value))) : value;
+        field->value = stop ? g_strchomp(arena_copy(reader->arena, value, (size_t)(stop - value))) : value;
         field->offset = line->offset + (size_t)(value - line->text);
         if (kind == STEP_STATUS)
             read_status(reader, reader->step);
@@ -135,10 +160,9 @@ static bool continues_field(const Reader *reader, const Piece *piece)
 {
     const Piece *first = reader->field_at->pieces.items[0];
     if (piece->depth > first->depth)
-        return first->depth ||
-               (!*reader->field_at->value && !g_regex_match(reader->field, piece->text, 0, NULL));
+        return first->depth || (!*reader->field_at->value && !phrase_is_in(reader->field, piece->text));
     return piece->depth == first->depth && piece->kind == BLOCK_LINE && !piece->opens_paragraph &&
-           !g_regex_match(reader->any_field, piece->text, 0, NULL);
+           !phrase_is_in(reader->any_field, piece->text);
 }
 
 static bool read_piece(Reader *reader, const Piece *piece, GError **error)
@@ -152,12 +176,17 @@ static bool read_piece(Reader *reader, const Piece *piece, GError **error)
     if (!reader->step)
         return true;
     *LIST_PUSH(reader->arena, &reader->step->pieces) = piece;
-    if (piece->kind == BLOCK_HEADING && !g_ascii_strcasecmp(piece->text, "acceptance criteria"))
-        reader->step->fields[STEP_CRITERIA].value = piece->text;
+    bool is_field = false;
     if (reader->field_at && piece->kind != BLOCK_HEADING && continues_field(reader, piece))
         *LIST_PUSH(reader->arena, &reader->field_at->pieces) = piece;
-    else if (piece->kind != BLOCK_LINE || !read_fields(reader, piece))
+    else if (piece->kind != BLOCK_LINE || !(is_field = read_fields(reader, piece)))
         reader->field_at = NULL;
+    if (phrase_is_in(reader->criteria, piece->text))
+        reader->in_criteria = true;
+    else if (is_field || piece->kind == BLOCK_HEADING)
+        reader->in_criteria = false;
+    else if (reader->in_criteria)
+        *LIST_PUSH(reader->arena, &reader->step->criteria) = piece;
     return true;
 }
 
@@ -172,7 +201,10 @@ bool aama_parse(const char *file, Bytes text, TasksFile *tasks, Arena *arena, GE
     g_autoptr(GRegex) field = phrase_new(FIELD_PATTERN);
     g_autoptr(GRegex) any_field = phrase_new("^[*_]*+\\p{L}[\\w -]{0,30}+[*_]*+:");
     g_autoptr(GRegex) status = phrase_new(STATUS_PATTERN);
-    Reader reader = {tasks, arena, heading, field, any_field, status, NULL, NULL, NULL};
+    g_autoptr(GRegex) field_end = phrase_new(FIELD_END);
+    g_autoptr(GRegex) criteria = phrase_new(CRITERIA_LABEL);
+    g_autoptr(GRegex) done = phrase_new(DONE_MARK);
+    Reader reader = {tasks, arena, heading, field, field_end, any_field, status, criteria, .done = done};
     LIST_EACH (piece, tasks->markdown.pieces)
         if (!read_piece(&reader, *piece, error))
             return false;

@@ -38,6 +38,7 @@ typedef struct Step {
     StepStatus status;
     size_t status_offset, status_size; /* of that word in the file */
     PieceList pieces;                  /* its heading first; a milestone's lack its steps' */
+    PieceList criteria;                /* what stands under a heading or label for them */
     StepField fields[STEP_FIELD_COUNT];
     const struct Step *milestone; /* NULL for one itself */
     LIST_OF(struct Step *) steps;

@@ -18,7 +18,7 @@ enum {
 typedef struct {
     const TasksFile *tasks;
     Agenda *agenda;
-    GRegex *reference, *range;
+    GRegex *reference, *range, *none, *remark, *hard_gate;
     GHashTable *milestones, *steps; /* by number; the place of each in its list */
     Arena *arena;
 } Planner;
@@ -72,10 +72,15 @@ static bool read_dependencies(const Planner *planner, const Step *step, StepList
     const StepField *field = &step->fields[STEP_DEPENDENCIES];
     TextList items = phrase_items(step_field_text(field, planner->arena), planner->arena);
     StepList named = {0};
-    LIST_EACH (item, items)
-        if (!add_named(planner, step, *item, &named))
+    bool in_remark = false;
+    LIST_EACH (item, items) {
+        bool is_prose =
+            in_remark ? !phrase_is_in(planner->reference, *item) : phrase_is_in(planner->none, *item);
+        if (!is_prose && !add_named(planner, step, *item, &named))
             return refuse_field(planner, field, *item,
                                 "is an unknown dependency; name a step or milestone of this file", error);
+        in_remark = (in_remark && is_prose) || phrase_is_in(planner->remark, *item);
+    }
     LIST_EACH (other, named)
         if (!step_is_done(*other) && *other != step->milestone)
             *LIST_PUSH(planner->arena, open) = *other;
@@ -92,7 +97,11 @@ static bool read_gate(const Planner *planner, const Step *step, bool *gated, GEr
 {
     const StepField *field = &step->fields[STEP_GATE];
     const char *value = phrase_bare(field->value, planner->arena);
+    while (*value && !g_unichar_isalnum(g_utf8_get_char(value)))
+        value = g_utf8_next_char(value);
     *gated = begins(value, "hard");
+    LIST_EACH (piece, step->pieces)
+        *gated |= !field->pieces.len && phrase_is_in(planner->hard_gate, (*piece)->text);
     return *gated || begins(value, "soft") || phrase_is_nothing(value) ||
            refuse_field(planner, field, value, "is not a gate; write HARD or SOFT", error);
 }
@@ -114,6 +123,21 @@ static bool read_complexity(const Planner *planner, const Step *step, int *perce
     else if (!phrase_is_nothing(value))
         return refuse_field(planner, field, value, "is not a complexity; write a percentage, as in 60%",
                             error);
+    return true;
+}
+
+/* Else a step that is done would be done again, and a hard gate be missed. */
+static bool check_tables(const Planner *planner, const Step *step, GError **error)
+{
+    static const char *const NAMES[] = {
+        [STEP_STATUS] = "Status", [STEP_DEPENDENCIES] = "Dependencies", [STEP_GATE] = "Gate"};
+    LIST_EACH (piece, step->pieces)
+        for (size_t i = 0; (*piece)->cells.len == 2 && i < G_N_ELEMENTS(NAMES); i++)
+            if (NAMES[i] && !step->fields[STEP_STATUS].pieces.len &&
+                !g_ascii_strcasecmp((*piece)->cells.items[0].text, NAMES[i]))
+                return markdown_refuse(&planner->tasks->markdown, (*piece)->line, error,
+                                       "a field in a table is not read; give it a line such as `- %s: ...`",
+                                       NAMES[i]);
     return true;
 }
 
@@ -153,7 +177,8 @@ static bool add_item(Planner *planner, const Step *step, int complexity, GError 
     AgendaItem *item = LIST_PUSH(arena, &planner->agenda->items);
     *item = (AgendaItem){.step = step, .complexity = complexity};
     StepList open = {0};
-    if (!read_dependencies(planner, step, &open, error) || !read_gate(planner, step, &item->gated, error) ||
+    if (!check_tables(planner, step, error) || !read_dependencies(planner, step, &open, error) ||
+        !read_gate(planner, step, &item->gated, error) ||
         !read_complexity(planner, step, &item->complexity, error))
         return false;
     if (step->status == STEP_BLOCKED || step->status == STEP_DEFERRED)
@@ -203,10 +228,14 @@ bool agenda_make(const TasksFile *tasks, Agenda *agenda, Arena *arena, GError **
         return false;
     g_autoptr(GRegex) reference = phrase_new("^" ORNAMENT KIND NUMBER);
     g_autoptr(GRegex) range =
-        phrase_new("^[^0-9]*+[0-9.a-z]++(?:\\s*+[–-]\\s*+| to | through )(?:[a-z -]*+)" NUMBER "\\W*+$");
+        phrase_new("^[^0-9]*+[0-9.a-z]++(?:\\s*+[–-]\\s*+| to | through )(?:[a-z -]*+)" NUMBER
+                   "(?: (?:are )?(?:completed?|done))?\\W*+$");
     g_autoptr(GHashTable) milestones = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) steps = g_hash_table_new(g_str_hash, g_str_equal);
-    Planner planner = {tasks, agenda, reference, range, milestones, steps, arena};
+    g_autoptr(GRegex) none = phrase_new("^" ORNAMENT "(?:none|n/a)[*_]*+(?:[.:]|\\s*+[—–-])");
+    g_autoptr(GRegex) remark = phrase_new("(?:[—–.:]|\\s-)\\s++\\p{L}");
+    g_autoptr(GRegex) hard_gate = phrase_new("\\bgate[*_]*+ ?:[^\\p{L}]{0,9}hard\\b");
+    Planner planner = {tasks, agenda, reference, range, none, remark, hard_gate, milestones, steps, arena};
     StepList open = {0};
     int complexity = 0;
     if (!index_steps(&planner, error) || !read_dependencies(&planner, milestone, &open, error) ||

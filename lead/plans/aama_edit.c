@@ -155,7 +155,10 @@ const char *log_words(const char *text, Arena *arena)
 {
     g_autofree char *line = g_strstrip(text_for_line(text ? text : "")),
                     *start = text_clip(line, WORDS_BYTES);
-    g_autoptr(GString) words = g_string_new(start);
+    /* A tag such as <details> would hide the rest of the file from whoever views it. */
+    g_autoptr(GRegex) tag = phrase_new("(`++)[^`]++\\1(?!`)(*SKIP)(*FAIL)|<(?=[a-z/?!])");
+    g_autofree char *plain = g_regex_replace_literal(tag, start, -1, 0, "&lt;", 0, NULL);
+    g_autoptr(GString) words = g_string_new(plain ? plain : start);
     g_string_replace(words, "<!--", "&lt;!--", 0);
     return arena_text(arena, words->str);
 }

@@ -58,9 +58,10 @@ static const char *excerpt(const Importer *importer, const Step *step)
     return markdown_excerpt(&importer->tasks.markdown, pieces);
 }
 
-static const char *criteria_of(const Step *step, Arena *arena)
+static const char *criteria_of(const Importer *importer, const Step *step)
 {
-    const char *text = step_field_text(&step->fields[STEP_CRITERIA], arena);
+    const char *text = step_field_text(&step->fields[STEP_CRITERIA], importer->staffing.arena);
+    text = *text ? text : markdown_excerpt(&importer->tasks.markdown, step->criteria);
     return phrase_is_nothing(text) ? NULL : text;
 }
 
@@ -73,7 +74,7 @@ static const char *title_of(const Step *step, Arena *arena)
 static bool add_gate(Importer *importer, const Step *step, const char *key, TextList after, GError **error)
 {
     Staffing *staffing = &importer->staffing;
-    const char *title = title_of(step, staffing->arena), *criteria = criteria_of(step, staffing->arena);
+    const char *title = title_of(step, staffing->arena), *criteria = criteria_of(importer, step);
     BlueprintTask *task = staffing_add_task(
         staffing, key, arena_printf(staffing->arena, "Hard gate of %s", title), step_line(step));
     task->links.after = after;
@@ -151,9 +152,9 @@ static bool add_acceptance(Importer *importer, const char *briefing, GError **er
     const Step *milestone = importer->agenda.milestone;
     g_autoptr(GString) steps = g_string_new(NULL);
     LIST_EACH (step, milestone->steps)
-        if (criteria_of(*step, arena) && (*step)->status != STEP_SKIPPED)
+        if (criteria_of(importer, *step) && (*step)->status != STEP_SKIPPED)
             g_string_append_printf(steps, "%s\n\n", excerpt(importer, *step));
-    if (!steps->len && !criteria_of(milestone, arena))
+    if (!steps->len && !criteria_of(importer, milestone))
         return true;
     importer->reviewer.identity.name = REVIEWER;
     importer->reviewer.settings.prompt = briefing;

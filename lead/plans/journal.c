@@ -69,17 +69,19 @@ typedef struct {
 
 static Remarks remarks_of(const char *report, Arena *arena)
 {
-    g_autoptr(GRegex) labelled = phrase_new("^[-*_\\s]*+(fact|decision)[*_]*+:[*_]*+(.*)");
+    g_autoptr(GRegex) labelled =
+        phrase_new("^(?:[0-9]{1,3}[.)])?[-+*_`\\s]*+(fact|decision)[*_`]*+:(?:[*_]++|`(?= ))?(.*)");
     g_auto(GStrv) lines = g_strsplit(report ? report : "", "\n", -1);
     g_autoptr(GString) summary = g_string_new(NULL);
     Remarks remarks = {0};
     for (char **line = lines; *line; line++) {
         const char *label = phrase_find(labelled, *line, 1, arena);
+        const char *remark = phrase_find(labelled, *line, 2, arena);
         TextList *list = label && g_ascii_tolower(*label) == 'f' ? &remarks.facts : &remarks.decisions;
         if (!label)
             g_string_append_printf(summary, "%s\n", *line);
-        else if (list->len < MOST_REMARKS)
-            *LIST_PUSH(arena, list) = log_words(phrase_find(labelled, *line, 2, arena), arena);
+        else if (list->len < MOST_REMARKS && !phrase_is_nothing(remark))
+            *LIST_PUSH(arena, list) = log_words(remark, arena);
     }
     remarks.summary = log_words(summary->str, arena);
     return remarks;

@@ -177,6 +177,22 @@ static void add_table(Markdown *markdown, cmark_node *table, int depth)
     }
 }
 
+/* An open fence hides the rest of the file, which would then pass for done. */
+static bool check_fence(const Markdown *markdown, cmark_node *node, GError **error)
+{
+    int length, offset, first = cmark_node_get_start_line(node), last = first;
+    char mark;
+    const char *text = cmark_node_get_literal(node);
+    if (cmark_node_get_type(cmark_node_parent(node)) != CMARK_NODE_DOCUMENT ||
+        !cmark_node_get_fenced(node, &length, &offset, &mark) || !strstr(text, "\n##"))
+        return true;
+    for (; *text; text++)
+        last += *text == '\n';
+    return last < markdown->lines ||
+           markdown_refuse(markdown, first, error,
+                           "this code fence is not closed, and hides the headings below it");
+}
+
 static void add_verbatim(Markdown *markdown, cmark_node *node, int depth)
 {
     const char *text = cmark_node_get_literal(node);
@@ -197,6 +213,8 @@ static bool add_blocks(Markdown *markdown, cmark_node *parent, int depth, int ne
         return false;
     for (cmark_node *node = cmark_node_first_child(parent); node; node = cmark_node_next(node)) {
         cmark_node_type type = cmark_node_get_type(node);
+        if (type == CMARK_NODE_CODE_BLOCK && !check_fence(markdown, node, error))
+            return false;
         if (type == CMARK_NODE_HEADING)
             add_heading(markdown, node, depth);
         else if (type == CMARK_NODE_PARAGRAPH && cmark_node_get_start_line(node))

@@ -18,24 +18,31 @@ typedef struct {
     bool is_listed; /* in B, F or N */
 } Draft;
 
+/* What a heading says of all that is under it. */
+typedef struct {
+    Owners owners;
+    bool is_firm; /* it is one sub-plan's, so that other ids under it are only mentions */
+    bool is_done;
+    const char *wave;
+} Heading;
+
 typedef struct {
     MasterPlan *plan;
     Arena *arena;
-    GRegex *lettered, *leading_id, *next_id, *any_id, *rest, *wave;
+    GRegex *lettered, *leading_id, *next_id, *any_id, *tag, *rest, *wave, *shared;
     PhaseReader *phases;
     GHashTable *drafts; /* by id */
     char section;       /* its letter; 0 outside any */
     /* What holds for the pieces that follow. */
-    Owners of_heading, of_label, of_item;
-    int heading_level, wave_level;
+    Heading headings[DEEPEST_HEADING + 1]; /* by level; one that is left out repeats the one above */
+    Owners of_label, of_item;
     const Piece *item;
-    const char *current_wave;
 } Reader;
 
 static void reader_clear(Reader *reader)
 {
-    GRegex *patterns[] = {reader->lettered, reader->leading_id, reader->next_id,
-                          reader->any_id,   reader->rest,       reader->wave};
+    GRegex *patterns[] = {reader->lettered, reader->leading_id, reader->next_id, reader->any_id,
+                          reader->rest,     reader->wave,       reader->tag,     reader->shared};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         g_regex_unref(patterns[i]);
     phase_reader_free(reader->phases);
@@ -96,14 +103,27 @@ static Owners take_label(Reader *reader, const char **text)
     return owners;
 }
 
-/* As in "Orders API (sp1)". */
+/* The ids from where the pattern's first group begins. */
+static Owners find_ids(Reader *reader, const GRegex *pattern, const char *text)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    int start;
+    if (!g_regex_match(pattern, text, 0, &match) || !g_match_info_fetch_pos(match, 1, &start, NULL))
+        return (Owners){0};
+    text += start;
+    return take_label(reader, &text);
+}
+
+/* As in "Orders API (sp1, sp2)", or else "Files of sp1". */
 static Owners find_tag(Reader *reader, const char *text)
 {
-    Owners owners = {0};
-    const char *number = phrase_find(reader->any_id, text, 1, reader->arena);
-    if (number)
-        add_owner(reader, number, &owners);
-    return owners;
+    Owners tagged = find_ids(reader, reader->tag, text);
+    return tagged.len ? tagged : find_ids(reader, reader->any_id, text);
+}
+
+static const Heading *heading_above(const Reader *reader)
+{
+    return &reader->headings[DEEPEST_HEADING];
 }
 
 static void name_owners(Reader *reader, Owners owners, const char *title)
@@ -113,30 +133,48 @@ static void name_owners(Reader *reader, Owners owners, const char *title)
         owners.items[0]->title = arena_take(reader->arena, text_clip(title, TITLE_BYTES));
 }
 
+static bool names_phase(const Share *share)
+{
+    return !g_ascii_strncasecmp(share->text, "phase ", strlen("phase "));
+}
+
 static Owners owners_of_heading(Reader *reader, Share *share)
 {
-    const Piece *heading = share->piece;
-    const char *wave = phrase_find(reader->wave, heading->text, 1, reader->arena);
-    if (wave || heading->level <= reader->wave_level) {
-        reader->current_wave = wave;
-        reader->wave_level = wave ? heading->level : 0;
+    const Piece *piece = share->piece;
+    Heading heading = reader->headings[piece->level - 1];
+    const char *wave = phrase_find(reader->wave, piece->text, 1, reader->arena);
+    share->is_done = heading.is_done;
+    heading.wave = wave ? wave : heading.wave;
+    heading.is_done |= is_marked_done(reader->phases, piece->text);
+    if (!heading.is_firm) {
+        Owners own = take_label(reader, &share->text);
+        bool is_led = own.len;
+        own = is_led ? own : find_tag(reader, piece->text);
+        heading.is_firm = own.len == 1 && (is_led || (!wave && !names_phase(share)));
+        heading.owners = own.len ? own : heading.owners;
+        share->is_label = own.len && !names_phase(share);
+        if (share->is_label && !wave && strchr("BFN", reader->section))
+            name_owners(reader, own, share->text);
     }
+    for (int level = piece->level; level <= DEEPEST_HEADING; level++)
+        reader->headings[level] = heading;
     reader->of_label = (Owners){0};
-    if (reader->of_heading.len && heading->level > reader->heading_level)
-        return reader->of_heading;
-    reader->heading_level = heading->level;
-    reader->of_heading = take_label(reader, &share->text);
-    if (!reader->of_heading.len)
-        reader->of_heading = find_tag(reader, heading->text);
-    share->is_label = g_ascii_strncasecmp(share->text, "phase ", strlen("phase ")) != 0;
-    if (share->is_label && strchr("BFN", reader->section))
-        name_owners(reader, reader->of_heading, share->text);
-    return reader->of_heading;
+    return heading.owners;
+}
+
+static const Cell *owner_cell(const Piece *row)
+{
+    return ROW_CELL(row, "sub-plan", "sub-plans", "subplan", "subplans", "sub plan", "sp");
+}
+
+static Owners owners_around(const Reader *reader)
+{
+    return reader->of_label.len ? reader->of_label : heading_above(reader)->owners;
 }
 
 static Owners owners_of_row(Reader *reader, const Piece *row)
 {
-    const Cell *named = ROW_CELL(row, "sub-plan", "subplan", "sub plan", "sp");
+    const Cell *named = owner_cell(row);
     const Cell *needs = ROW_CELL(row, "depends", "dependencies", "after", "requires", "blocked");
     Owners owners = {0};
     if (named && g_ascii_isdigit(*named->text) && strlen(named->text) < strlen("1000"))
@@ -147,30 +185,33 @@ static Owners owners_of_row(Reader *reader, const Piece *row)
             continue;
         Owners found = take_label(reader, &text);
         /* Elsewhere a text that goes on may be a path or a sentence. */
-        if (named || !*text || (cell == row->cells.items && !reader->of_heading.len))
+        if (named || !*text || (cell == row->cells.items && !heading_above(reader)->is_firm))
             owners = found;
     }
-    return owners.len ? owners : reader->of_heading.len ? reader->of_heading : reader->of_label;
+    return owners.len ? owners : owners_around(reader);
 }
 
 static Owners owners_of_line(Reader *reader, Share *share, const Piece *next)
 {
     const Piece *line = share->piece;
-    if (reader->of_heading.len)
-        return reader->of_heading;
+    if (heading_above(reader)->is_firm)
+        return heading_above(reader)->owners;
     if (reader->item)
         return reader->of_item;
     Owners owners = take_label(reader, &share->text);
     bool is_led = owners.len;
-    if (!is_led && reader->of_label.len)
-        return reader->of_label;
+    if (!is_led && !line->depth && phrase_is_in(reader->shared, line->text))
+        reader->of_label = (Owners){0};
     if (!is_led)
-        owners = find_tag(reader, line->text);
-    if (owners.len && line->opens_item) {
+        owners = owners_around(reader).len ? find_ids(reader, reader->tag, line->text)
+                                           : find_tag(reader, line->text);
+    if (!owners.len)
+        return owners_around(reader);
+    if (line->opens_item) {
         reader->item = line;
         reader->of_item = owners;
         share->is_label = is_led && next && next->opens_item && next->depth > line->depth && !line->box &&
-                          g_ascii_strncasecmp(share->text, "phase ", strlen("phase ")) != 0;
+                          !names_phase(share);
     } else if (is_led) {
         reader->of_label = owners;
         share->is_label = true;
@@ -205,7 +246,7 @@ static void give(Reader *reader, const Share *share, SubPlan *sub_plan)
 {
     Draft *draft = (Draft *)sub_plan;
     char section = reader->section;
-    sub_plan->wave = sub_plan->wave ? sub_plan->wave : reader->current_wave;
+    sub_plan->wave = sub_plan->wave ? sub_plan->wave : heading_above(reader)->wave;
     facts_read(reader->phases, share, sub_plan);
     if (!strchr("BFN", section))
         return;
@@ -224,7 +265,7 @@ static void give(Reader *reader, const Share *share, SubPlan *sub_plan)
 
 static bool read_piece(Reader *reader, const Piece *piece, const Piece *next, GError **error)
 {
-    Share share = {piece, piece->text, false};
+    Share share = {piece, piece->text, .is_done = heading_above(reader)->is_done};
     if (reader->item && !piece_is_within(piece, reader->item))
         reader->item = NULL;
     Owners owners = piece->kind == BLOCK_HEADING ? owners_of_heading(reader, &share)
@@ -233,6 +274,9 @@ static bool read_piece(Reader *reader, const Piece *piece, const Piece *next, GE
     if (!owners.len && reader->section == 'N' && piece->box == BOX_OPEN)
         return markdown_refuse(&reader->plan->markdown, piece->line, error,
                                "this phase belongs to no sub-plan; put it under a heading such as `### sp1`");
+    if (!owners.len && reader->section == 'N' && piece->head && owner_cell(piece) &&
+        !reader->plan->stray_line)
+        reader->plan->stray_line = piece->line;
     LIST_EACH (owner, owners)
         give(reader, &share, *owner);
     return true;
@@ -282,10 +326,12 @@ static bool read_sections(Reader *reader, GError **error)
     int level = section_level(reader), lines['Z' - 'A' + 1] = {0};
     for (size_t i = 0; i < pieces.len; i++) {
         const Piece *piece = pieces.items[i];
-        if (piece->kind == BLOCK_HEADING && piece->level <= level) {
+        /* A sub-plan's heading may be no deeper than its section's. */
+        if (piece->kind == BLOCK_HEADING && piece->level <= level &&
+            !(reader->section && reader->section != 'A' && phrase_is_in(reader->leading_id, piece->text))) {
             reader->section = letter_of(reader, piece);
-            reader->of_heading = reader->of_label = (Owners){0};
-            reader->current_wave = NULL;
+            memset(reader->headings, 0, sizeof reader->headings);
+            reader->of_label = (Owners){0};
             reader->item = NULL;
             if (g_ascii_isupper(reader->section))
                 lines[reader->section - 'A'] = piece->line;
@@ -336,7 +382,11 @@ bool master_parse(const char *file, Bytes text, MasterPlan *plan, Arena *arena, 
                                "([a-z])\\s++(?:vision|inventory|(?:critical )?files|phases)$)"),
         .leading_id = phrase_new("^[\\s*_\\[(]*+`?" ID "(?![/]|[._-]\\w)"),
         .next_id = phrase_new("^[\\s*_`]*+(?:[,/&+]|and)[\\s*_`]*+" ID),
-        .any_id = phrase_new("(?<![\\w/.-])" ID "(?![/]|[._-]\\w)"),
+        .any_id = phrase_new("\\b(?:after|before|depends on|blocked "
+                             "by|needs|requires)[\\s:*_`]++(?=sp|sub)[^()]*+(*SKIP)(*FAIL)|"
+                             "(?<![\\w/.-])(" ID ")(?![/]|[._-]\\w)"),
+        .tag = phrase_new("[(\\[][*_`]*+(" ID ")[*_` ]*+(?:[)\\],;&+]|/ ?sp|and )"),
+        .shared = phrase_new("^" ORNAMENT "(?:shared|common|all sub-?plans)\\b"),
         .rest = phrase_new("^[*_`\\])]*+\\s*+(?:[:.—–-]++[*_]*+\\s)?(.*)"),
         .wave = phrase_new("^" ORNAMENT "wave\\s++([0-9]{1,9}|[a-z]\\b)"),
         .phases = phase_reader_new(arena),

@@ -30,6 +30,7 @@ typedef struct {
     const char *title; /* may be NULL */
     PieceList vision;
     LIST_OF(SubPlan *) sub_plans;
+    int stray_line; /* of the first row of section N that names no sub-plan where it should; else 0 */
 } MasterPlan;
 
 /* It lives in the arena, and points into the text. Errors begin with `FILE:LINE: `. */

@@ -219,6 +219,10 @@ bool master_import(const char *path, Venture *venture, Arena *arena, GError **er
         !master_parse(path, text, &plan, arena, error) ||
         !staffing_begin(&slicer.staffing, venture, &plan.markdown, arena, error) || !choose(&slicer, error))
         return false;
+    if (plan.stray_line)
+        staffing_explain(&slicer.staffing,
+                         "%s:%d: this row names no sub-plan, so it is no task, nor is any other such row",
+                         path, plan.stray_line);
     slicer.vision = excerpt(&slicer, plan.vision);
     LIST_EACH (sub_plan, plan.sub_plans)
         if (is_chosen(&slicer, *sub_plan) && !add_sub_plan(&slicer, *sub_plan, error))

@@ -1,4 +1,5 @@
 /* What a master plan says of one sub-plan: its phases, and facts such as its wave. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "lead/plans/master_reader.h"
@@ -7,9 +8,13 @@
 #define FACT_IS "[*_]{0,2} ?[:=][*_`\\s]*+"
 #define NEEDS "(?:depends(?: on)?|dependencies|blocked by)"
 
+enum {
+    LONGEST_RANGE = 100,
+};
+
 struct PhaseReader {
     Arena *arena;
-    GRegex *fact, *gate_score, *wave, *needs, *id, *model, *numbered, *done, *done_mark;
+    GRegex *fact, *gate_score, *wave, *needs, *id, *range, *model, *numbered, *done, *done_mark;
 };
 
 PhaseReader *phase_reader_new(Arena *arena)
@@ -24,19 +29,20 @@ PhaseReader *phase_reader_new(Arena *arena)
                                        "((?:(?![,;] ?[\\w *]{1,20}:)[^()|·\\]])*+)"),
         .model = phrase_new(FACT_START "model" FACT_IS "([\\w./:-]{0,100}\\w)[*`\\s]*+(?:[)\\],;|]|$)"),
         .id = phrase_new("^(?:(?:sp|sub-?plan)[-_ ]?[0-9]|[0-9]++$)"),
+        .range = phrase_new(
+            "^\\D*+([0-9]{1,9})(?:\\s*+(?:[–-]|\\.\\.)\\s*+| to | through )(?:sp-?)?([0-9]{1,9})\\W*+$"),
         .numbered = phrase_new("^" ORNAMENT "phase\\s++(?:[0-9]|[a-z]\\b|[ivx]++\\b)"),
         .done = phrase_new("^\\s*+(?:\\[x\\]|x$|yes$|[✅✓✔☑]|done|complete|merged|shipped|skipped)"),
-        .done_mark = phrase_new("^\\[x\\]|^~~|[✅✓✔☑]|[(\\[](?:done|completed?)[)\\]]|"
-                                "^" ORNAMENT "status" FACT_IS "(?:done|complete)"),
+        .done_mark = phrase_new(DONE_MARK "|^" ORNAMENT "status" FACT_IS "(?:done|complete)"),
     };
     return reader;
 }
 
 void phase_reader_free(PhaseReader *reader)
 {
-    GRegex *patterns[] = {reader->fact,  reader->gate_score, reader->wave,
-                          reader->needs, reader->model,      reader->numbered,
-                          reader->done,  reader->done_mark,  reader->id};
+    GRegex *patterns[] = {reader->fact,  reader->gate_score, reader->wave, reader->needs,
+                          reader->model, reader->numbered,   reader->done, reader->done_mark,
+                          reader->id,    reader->range};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         g_regex_unref(patterns[i]);
 }
@@ -55,14 +61,14 @@ const Cell *row_cell(const Piece *row, const char *const *words)
     return NULL;
 }
 
-static bool says(const GRegex *phrase, const char *text)
-{
-    return g_regex_match(phrase, text, 0, NULL);
-}
-
 bool is_fact(const PhaseReader *reader, const char *text)
 {
-    return says(reader->fact, text);
+    return phrase_is_in(reader->fact, text);
+}
+
+bool is_marked_done(const PhaseReader *reader, const char *text)
+{
+    return phrase_is_in(reader->done_mark, text);
 }
 
 static const char *text_of(const Cell *cell)
@@ -73,6 +79,19 @@ static const char *text_of(const Cell *cell)
 static void keep_first(const char **fact, const char *value)
 {
     *fact = *fact ? *fact : value;
+}
+
+/* Of "sp1-sp3", all three. */
+static void add_needs(const PhaseReader *reader, const char *item, int line, SubPlan *sub_plan)
+{
+    Arena *arena = reader->arena;
+    const char *from = phrase_find(reader->range, item, 1, arena);
+    *LIST_PUSH(arena, &sub_plan->needs) = (Mention){item, line};
+    if (!from)
+        return;
+    long first = strtol(from, NULL, 10), last = strtol(phrase_find(reader->range, item, 2, arena), NULL, 10);
+    for (long number = first + 1; number <= MIN(last, first + LONGEST_RANGE); number++)
+        *LIST_PUSH(arena, &sub_plan->needs) = (Mention){arena_printf(arena, "sp%ld", number), line};
 }
 
 void facts_read(const PhaseReader *reader, const Share *share, SubPlan *sub_plan)
@@ -86,11 +105,11 @@ void facts_read(const PhaseReader *reader, const Share *share, SubPlan *sub_plan
                row ? text_of(ROW_CELL(row, "wave")) : phrase_find(reader->wave, text, 1, arena));
     const char *needs = row ? text_of(ROW_CELL(row, "depends", "dependencies", "blocked by"))
                             : phrase_find(reader->needs, text, 1, arena);
-    TextList items = phrase_items(needs ? needs : "", arena);
+    TextList items = needs ? phrase_items(needs, arena) : (TextList){0};
     /* Its own phases are in order anyway, and the rest may be libraries or services. */
     LIST_EACH (item, items)
-        if (says(reader->id, *item))
-            *LIST_PUSH(arena, &sub_plan->needs) = (Mention){*item, share->piece->line};
+        if (phrase_is_in(reader->id, *item))
+            add_needs(reader, *item, share->piece->line, sub_plan);
 }
 
 static PlanPhase phase_of_row(const PhaseReader *reader, const Piece *row)
@@ -98,10 +117,11 @@ static PlanPhase phase_of_row(const PhaseReader *reader, const Piece *row)
     const Cell *number = ROW_CELL(row, "phase"), *status = ROW_CELL(row, "status", "done", "state");
     const Cell *work = ROW_CELL(row, "title", "task", "description", "work", "name", "goal", "deliverable");
     PlanPhase phase = {.model = text_of(ROW_CELL(row, "model")),
-                       .done = status && says(reader->done, status->text)};
+                       .done = status && phrase_is_in(reader->done, status->text)};
     const Cell *longest = &(const Cell){.text = ""};
     LIST_EACH (cell, row->cells) {
-        phase.done |= says(reader->done_mark, cell->text);
+        /* A tick under "Reviewed" does not overrule the status. */
+        phase.done |= (!status || cell == status) && phrase_is_in(reader->done_mark, cell->text);
         longest = strlen(cell->text) > strlen(longest->text) ? cell : longest;
     }
     bool is_number = number && g_ascii_isdigit(*number->text) && !strchr(number->text, ' ');
@@ -121,7 +141,7 @@ static PlanPhase phase_of(const PhaseReader *reader, const Share *share)
     g_string_replace(title, "**", "", 0);
     return (PlanPhase){.title = arena_take(reader->arena, g_string_free(title, FALSE)),
                        .done = share->piece->box ? share->piece->box == BOX_TICKED
-                                                 : says(reader->done_mark, share->text)};
+                                                 : phrase_is_in(reader->done_mark, share->text)};
 }
 
 /* A box or the word "Phase" marks one. Only where there is neither does any item or row count. */
@@ -132,7 +152,8 @@ static bool is_phase(const PhaseReader *reader, const Share *share, bool is_mark
         return false;
     if (piece->kind == BLOCK_ROW)
         return !is_marked || ROW_CELL(piece, "phase");
-    return piece->box || (says(reader->numbered, share->text) && (piece->opens_item || !piece->depth)) ||
+    return piece->box ||
+           (phrase_is_in(reader->numbered, share->text) && (piece->opens_item || !piece->depth)) ||
            (!is_marked && piece->opens_item && !is_fact(reader, share->text));
 }
 
@@ -143,7 +164,7 @@ static bool belongs_to(const PhaseReader *reader, const Share *share, const Piec
         return piece_is_within(piece, first);
     if (piece->kind == BLOCK_HEADING)
         return first->kind == BLOCK_HEADING && piece->level > first->level;
-    return !share->is_label && !says(reader->numbered, share->text);
+    return !share->is_label && !phrase_is_in(reader->numbered, share->text);
 }
 
 /* One with no box of its own is done when all the boxes under it are ticked. */
@@ -168,10 +189,11 @@ void phases_read(const PhaseReader *reader, ShareList shares, SubPlan *sub_plan)
         if (phase && !belongs_to(reader, share, phase->pieces.items[0]))
             phase = NULL;
         if (phase && !phase->pieces.items[0]->box && is_fact(reader, share->text))
-            phase->done |= says(reader->done_mark, share->text);
+            phase->done |= phrase_is_in(reader->done_mark, share->text);
         if (!phase && is_phase(reader, share, is_marked)) {
             phase = LIST_PUSH(arena, &sub_plan->phases);
             *phase = phase_of(reader, share);
+            phase->done |= share->is_done && share->piece->box != BOX_OPEN;
         }
         keep_first(phase ? &phase->model : &sub_plan->model,
                    phrase_find(reader->model, share->text, 1, arena));

@@ -12,6 +12,7 @@ typedef struct {
     const Piece *piece;
     const char *text;
     bool is_label; /* it only says whose the pieces after it are */
+    bool is_done;  /* a heading above it says so */
 } Share;
 
 typedef LIST_OF(Share) ShareList;
@@ -28,6 +29,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PhaseReader, phase_reader_free)
 
 /* Whether the text is a fact such as `Wave: 2`, and no more. */
 bool is_fact(const PhaseReader *reader, const char *text);
+bool is_marked_done(const PhaseReader *reader, const char *text);
 /* Takes the gate score, wave and dependencies that the piece gives. */
 void facts_read(const PhaseReader *reader, const Share *share, SubPlan *sub_plan);
 /* From all of a sub-plan's share of section N. */

@@ -9,6 +9,11 @@ GRegex *phrase_new(const char *pattern)
     return g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
 }
 
+bool phrase_is_in(const GRegex *phrase, const char *text)
+{
+    return g_regex_match(phrase, text, 0, NULL);
+}
+
 const char *phrase_find(const GRegex *phrase, const char *text, int group, Arena *arena)
 {
     g_autoptr(GMatchInfo) match = NULL;
@@ -41,6 +46,10 @@ const char *phrase_bare(const char *text, Arena *arena)
 
 TextList phrase_items(const char *text, Arena *arena)
 {
+    g_autoptr(GRegex) joint = phrase_new("(?<=[0-9])(?:\\s*+(?:/|→|->)|\\s++(?:or|then)\\b|"
+                                         "\\s++(?=sp-?[0-9]|step [0-9]|[0-9]++\\.[0-9]))");
+    g_autofree char *listed = g_regex_replace_literal(joint, text, -1, 0, ",", 0, NULL);
+    text = listed ? listed : text;
     TextList items = {0};
     g_autoptr(GString) item = g_string_new(NULL);
     int brackets = 0;
@@ -90,6 +99,20 @@ static const char *first_word(const char *text, Arena *arena)
     return is_bold ? arena_copy(arena, text + bold, size - 2 * bold) : arena_copy(arena, text, size);
 }
 
+/* As in "NEW: api/a.py", or "Modify api/a.py". */
+static const char *past_verb(const char *text)
+{
+    static const char *const VERBS[] = {"new",  "create", "add",    "modify", "modified",
+                                        "edit", "update", "change", "delete", "remove"};
+    const char *word = text + strspn(text, MARKS "[(");
+    size_t size = strspn(word, G_CSET_A_2_Z G_CSET_a_2_z), marks = strspn(word + size, "*_:])");
+    for (size_t i = 0; i < G_N_ELEMENTS(VERBS); i++)
+        if (size == strlen(VERBS[i]) && !g_ascii_strncasecmp(word, VERBS[i], size) &&
+            word[size + marks] == ' ')
+            return word + size + marks;
+    return text;
+}
+
 void phrase_add_paths(const char *text, TextList codes, TextList *paths, Arena *arena)
 {
     /* As "Makefile" is, and "**New:**" is not. */
@@ -101,7 +124,7 @@ void phrase_add_paths(const char *text, TextList codes, TextList *paths, Arena *
         return;
     g_auto(GStrv) items = g_strsplit(text, ", ", -1);
     for (char **item = items; *item; item++) {
-        const char *word = first_word(*item, arena);
+        const char *word = first_word(past_verb(*item), arena);
         if (is_alone || looks_like_path(word))
             add_path(word, paths, arena);
     }

@@ -141,6 +141,18 @@ def test_a_tasks_file_reads_the_same_however_it_is_saved(squad, change):
     assert shape_of(imported(squad, text=change(TASKS))) == shape_of(imported(squad))
 
 
+@pytest.mark.parametrize("criteria", ["**Acceptance Criteria**\n- It is fast", "#### Acceptance Criteria:\nIt is fast",
+                                      "**Acceptance Criteria:**\n\nIt is fast", "- Acceptance Criteria:\n- [ ] It is fast"])
+def test_criteria_under_a_heading_or_label_are_checked_and_shown_at_the_gate(squad, criteria):
+    tasks = work_of(imported(squad, text=f"## M1\nStatus: ACTIVE\nGate: HARD\n\n{criteria}\n### Step 1.1: Go\n"))
+    assert list(tasks) == ["step-1.1", "acceptance", "gate"] and "It is fast" in json.dumps(tasks["gate"])
+
+
+def test_a_row_of_no_sub_plan_is_not_dropped_in_silence(squad):
+    run = sliced(squad, text=MASTER_PLAN + "### Last\n| Sub-plan | Task |\n|-|-|\n| all | Release |\n")
+    assert "plan.md:45: this row names no sub-plan" in " ".join(run["reasons"])
+
+
 def test_any_proposal_mentions_a_task_that_is_there(squad):
     add_task(squad)
     assert "--aa-ma rate-limit" in squad.lead("run", "feature", "Add it", "--dry-run").stdout

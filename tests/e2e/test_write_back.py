@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 
 import pytest
 from blueprints import on_terminal
@@ -33,6 +34,10 @@ def repository(squad):
 
 def files_of(tasks):
     return {path.name.removeprefix("rate-limit-"): path.read_bytes() for path in tasks.parent.iterdir()}
+
+
+def inodes_of(tasks):
+    return {path.name: path.stat().st_ino for path in tasks.parent.glob("rate-limit-*")}
 
 
 def statuses(tasks):
@@ -124,6 +129,34 @@ def test_an_edit_made_during_the_run_is_kept_and_a_changed_step_is_asked_about(s
     assert status == 0 and "Mark it COMPLETE all the same?" in shown
     assert statuses(tasks) == ["COMPLETE", "COMPLETE", "COMPLETE", "PENDING"]
     assert re.match(r"(?s)A note\..*Second, and faster.*Result Log: Two\.", tasks.read_text())
+
+
+def test_results_are_written_once_although_lead_is_killed_as_it_writes(squad):
+    tasks = add_task(squad, TWO_STEPS)
+    squad.lead("run", "implement", "--aa-ma", "--team", "t", "--detach", *WITH_AGENT)
+    await_end(squad)
+    for _ in range(10):
+        before = inodes_of(tasks)
+        with squad.start("attach", "--team", "t") as lead:
+            while lead.poll() is None and inodes_of(tasks) == before:
+                time.sleep(0.001)
+            lead.kill()
+    squad.lead("result", "--team", "t")
+    files = files_of(tasks)
+    assert len(files) == 5 and statuses(tasks) == ["COMPLETE", "COMPLETE", "COMPLETE", "PENDING"]
+    assert [files[name].count(words) for name, words in (
+        ("tasks.md", b"Built it."), ("reference.md", b"It holds"), ("context-log.md", b"Kept it"),
+        ("provenance.log", b"(team t"))] == [2, 2, 2, 3]
+
+
+def test_facts_are_found_in_any_list_and_empty_ones_are_left_out(squad):
+    tasks = add_task(squad, TWO_STEPS)
+    squad.lead("run", "implement", "--aa-ma", "--yes", "--agent", "command", "--", "printf",
+               r"Done.\n1. Fact: One.\n`Fact:` Two.\nFact:\nDecision: None.\n")
+    files = files_of(tasks)
+    assert files["reference.md"].endswith(b"key.\n- Step 1.1: One.\n- Step 1.1: Two.\n"
+                                          b"- Step 1.2: One.\n- Step 1.2: Two.\n")
+    assert b"Step 1" not in files["context-log.md"]
 
 
 def test_a_failed_step_is_blocked_until_it_succeeds(squad):

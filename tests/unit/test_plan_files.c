@@ -77,6 +77,44 @@ TEST(facts_come_from_any_section)
         "sp1(1)(14/15); sp2(2)(9) >sp1");
 }
 
+TEST(a_heading_or_label_for_several_gives_none_what_is_anothers)
+{
+    static const char *const SCHEDULES[] = {
+        "### Wave 1 (sp1, sp2)\n#### sp1\n- [ ] One\n#### sp2\n- [ ] Two\n",
+        "### sp1 & sp2\n- [ ] sp1: One\n- [ ] sp2: Two\n",
+        "### sp1\n- [ ] One\n### Later (after sp1)\n#### sp2\n- [ ] Two\n",
+        "### sp1\n- [ ] One\n## sp2\n- [ ] Two\n",
+        "| Sub-plans | Task | Reviewed | Status |\n|-|-|-|-|\n| sp1 (API) | One | ✅ | todo |\n| sp2 | Two "
+        "|\n",
+    };
+    g_autoptr(GRegex) facts = g_regex_new("\\(.\\)", 0, 0, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(SCHEDULES); i++) {
+        const char *plan = sliced(arena_printf(arena, SECTIONS "## N. When\n%s", SCHEDULES[i]), arena);
+        assert_made(g_regex_replace_literal(facts, plan, -1, 0, "", 0, NULL), "sp1 [One]; sp2 [Two]");
+    }
+    assert_string_equal(
+        sliced(SECTIONS "sp1 goes first.\n\n- `a.c` (sp1, sp2)\n- `b.c` calls sp1 (sp2)\n\n"
+                        "**sp3**\n- NEW: c.c\n- `d.c` (sp1 reads it)\n\n**Shared:**\n- `e.c`\n## N. When\n",
+               arena),
+        "sp1 a.c; sp2 a.c b.c; sp3 c.c d.c");
+}
+
+TEST(a_phase_is_done_if_its_title_or_a_heading_above_says_so)
+{
+    assert_string_equal(sliced(SECTIONS "## N. When\n### Phase 1 ✅\n- sp1: A\n### Phase 2\n- sp1: B — DONE\n"
+                                        "- sp1: Auto-complete (done when fast)\n### sp2 ✅\n- [ ] C\n",
+                               arena),
+                        "sp1 {A} {B — DONE} [Auto-complete (done when fast)]; sp2(✅) [C]");
+}
+
+TEST(no_sub_plan_in_a_list_of_dependencies_is_missed)
+{
+    assert_string_equal(sliced(SECTIONS "## N. When\n### sp1\n### sp2\n### sp3\nDepends on: sp1 / sp2\n"
+                                        "### sp4\nDepends on: sp1-sp3\n",
+                               arena),
+                        "sp1; sp2; sp3 >sp1 >sp2; sp4 >sp1 >sp2 >sp3");
+}
+
 TEST(a_mistake_in_a_master_plan_has_its_line)
 {
     assert_string_equal(sliced("## A. x\n## B. x\n```\n## F. x\n```\n## N. x\n", arena),
@@ -151,6 +189,40 @@ TEST(steps_are_read_in_each_spelling)
         "hard; 1.1(A) 90% hard; 1.2(B) >1.1; 1.3(Été) >1.1 >1.2");
 }
 
+TEST(a_hard_gate_is_found_wherever_it_stands)
+{
+    static const char *const LINES[] = {
+        "- Gate: 🔒 HARD",
+        "#### Gate: HARD",
+        "- Mode: HITL | Gate: HARD",
+        "- Complexity: low, Gate: HARD",
+        "**Complexity:** low **Gate:** HARD",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(LINES); i++)
+        assert_string_equal(planned(arena_printf(arena, ACTIVE "%s\n", LINES[i]), arena), "hard");
+}
+
+TEST(a_step_that_is_done_is_not_done_again)
+{
+    assert_string_equal(planned(ACTIVE
+                                "### Step 1.1: A ✅\n### Step 1.2: B\n- Mode: AFK | Status: COMPLETE\n"
+                                "### Step 1.3: C\n- ✅ Status: COMPLETE\n### Step 1.4: ✅\n- Status: PENDING\n"
+                                "### Step 1.5: E\n- Returns: 200, status: done\n",
+                                arena),
+                        "1.4(✅); 1.5(E)");
+}
+
+TEST(no_step_in_a_list_of_dependencies_is_missed)
+{
+    static const char *const LISTS[] = {"Step 1.1 / Step 1.2", "1.1 1.2", "1.1 → 1.2",
+                                        "Steps 1.1–1.2 complete", "1.1 — its schema, for the tests, 1.2"};
+    const char *steps = ACTIVE "### Step 1.1: A\n- Dependencies: None — first, and alone\n### Step 1.2: B\n"
+                               "### Step 1.3: C\n- Dependencies: ";
+    for (size_t i = 0; i < G_N_ELEMENTS(LISTS); i++)
+        assert_string_equal(planned(arena_printf(arena, "%s%s\n", steps, LISTS[i]), arena),
+                            "1.1(A); 1.2(B); 1.3(C) >1.1 >1.2");
+}
+
 TEST(what_waits_for_a_step_that_cannot_run_is_left_out)
 {
     assert_string_equal(planned(ACTIVE
@@ -172,6 +244,8 @@ TEST(a_mistake_in_a_tasks_file_has_its_line)
         {ACTIVE "## M2\nStatus: ACTIVE\n", "t.md:3: milestones 1 and 2 are both ACTIVE"},
         {ACTIVE "- Dependencies: M2\n## M2\n",
          "t.md:3: milestone 1 depends on milestone 2, which is PENDING"},
+        {ACTIVE "### Step 1.1: A\n```sh\nmake\n### Step 1.2: B\n", "t.md:4: this code fence is not closed"},
+        {ACTIVE "### Step 1.1: A\n| a | b |\n|-|-|\n| Status | DONE |\n", "t.md:6: a field in a table"},
         {"# Tasks\n## M1\n", "t.md:2: no milestone is ACTIVE"},
         {"### Step 1.1: A\n", "t.md:1: this step is in no milestone"},
     };
@@ -198,6 +272,8 @@ TEST(settling_a_step_changes_its_status_and_log_alone)
 {
     assert_settles("\r\n- **Status:** pending <!-- c -->  \n- **Result Log:**\r\n\r\nText",
                    "\r\n- **Status:** COMPLETE <!-- c -->  \n- **Result Log:** Fine.\r\n\r\nText", arena);
+    assert_settles("\nMode: AFK · Status: PENDING, Gate: SOFT\nResult Log:",
+                   "\nMode: AFK · Status: COMPLETE, Gate: SOFT\nResult Log: Fine.", arena);
     assert_settles("\nResult Log: _TBD_\nStatus: **PENDING**", "\nResult Log: Fine.\nStatus: **COMPLETE**",
                    arena);
     assert_settles("\n- Status:\n- Result Log: Tried\n  twice.\n",
@@ -221,6 +297,7 @@ TEST(a_log_gets_each_entry_once)
     assert_string_equal(log_append(text, "## c\nd", true, arena).data, text.data);
     assert_string_equal(log_append((Span){"", 0}, "e", true, arena).data, "e\n");
     assert_string_equal(log_words("x\n### Step 9.9 <!-- y", arena), "x ### Step 9.9 &lt;!-- y");
+    assert_string_equal(log_words("a <details> b `Vec<T>` 1 < 2", arena), "a &lt;details> b `Vec<T>` 1 < 2");
 }
 
 TEST(an_escaped_template_renders_as_its_text)
@@ -237,9 +314,15 @@ int main(void)
         cmocka_unit_test(sub_plans_are_known_by_heading_label_row_or_tag),
         cmocka_unit_test(phases_may_be_boxes_rows_headings_or_plain_items),
         cmocka_unit_test(facts_come_from_any_section),
+        cmocka_unit_test(a_heading_or_label_for_several_gives_none_what_is_anothers),
+        cmocka_unit_test(a_phase_is_done_if_its_title_or_a_heading_above_says_so),
+        cmocka_unit_test(no_sub_plan_in_a_list_of_dependencies_is_missed),
         cmocka_unit_test(a_mistake_in_a_master_plan_has_its_line),
         cmocka_unit_test(size_and_depth_are_limited),
         cmocka_unit_test(steps_are_read_in_each_spelling),
+        cmocka_unit_test(a_hard_gate_is_found_wherever_it_stands),
+        cmocka_unit_test(a_step_that_is_done_is_not_done_again),
+        cmocka_unit_test(no_step_in_a_list_of_dependencies_is_missed),
         cmocka_unit_test(what_waits_for_a_step_that_cannot_run_is_left_out),
         cmocka_unit_test(a_mistake_in_a_tasks_file_has_its_line),
         cmocka_unit_test(settling_a_step_changes_its_status_and_log_alone),
