@@ -5,8 +5,9 @@
 #include "base/error.h"
 
 /* What may surround a file's name in a sentence, and what may follow it: `a.py:12`, `a.py::test`, `a.py's`.
- */
-#define WORD_PATTERN "[`\"]([^`\"\\n]{1,300}\\.\\w{1,9})[`\"]|([^\\s`\"'\u2018\u2019\u201C\u201D,;()<>]+)"
+ * A call such as `res.json()` keeps its bracket, and so is no file. */
+#define WORD_PATTERN                                                                                         \
+    "[`\"]([^`\"\\n]{1,300}\\.\\w{1,9})[`\"]|([^\\s`\"'\u2018\u2019\u201C\u201D,;()<>]++(?:\\((?![0-9]))?)"
 #define WORD_ENDS ":#"
 #define FILE_PATTERN "\\.[\\w*{]|/|^[A-Z]\\w*file$"
 
@@ -55,11 +56,17 @@ bool scope_of_typed(const Tree *tree, TextList typed, Scope *scope, GError **err
     return true;
 }
 
-static void trim(char *word)
+static const char *trim(char *word)
 {
     word[strcspn(word, WORD_ENDS)] = '\0';
     for (size_t size = strlen(word); size && strchr(".!?", word[size - 1]);)
         word[--size] = '\0';
+    size_t size = strlen(word), bold = strlen("**");
+    if (size <= 2 * bold || !g_str_has_prefix(word, "**") || !g_str_has_suffix(word, "**") ||
+        word[bold] == '/')
+        return word;
+    word[size - bold] = '\0';
+    return word + bold;
 }
 
 TextList goal_file_words(const char *goal, Arena *arena)
@@ -74,9 +81,9 @@ TextList goal_file_words(const char *goal, Arena *arena)
         g_autofree char *word = g_match_info_fetch(match, g_match_info_get_match_count(match) - 1);
         if (strstr(word, "://"))
             continue;
-        trim(word);
-        if (g_regex_match(file, word, 0, NULL))
-            *LIST_PUSH(arena, &found) = arena_text(arena, word + (*word == '@'));
+        const char *name = trim(word);
+        if (g_regex_match(file, name, 0, NULL))
+            *LIST_PUSH(arena, &found) = arena_text(arena, name + (*name == '@'));
     }
     return found;
 }
