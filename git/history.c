@@ -104,6 +104,8 @@ bool history_merge(const Git *mirror, const Signature *by, TextList commits, Mer
     *merged = (Merged){0};
     if (!history_tips(mirror, commits, &merged->parents, error))
         return false;
+    if (!merged->parents.len)
+        return fail(error, ERROR_FAILED, "git found no commit to merge");
     merged->commit = merged->parents.items[0];
     return (merged->parents.len == 1 || merge_all(mirror, by, merged, error)) &&
            mirror_keep(mirror, merged->commit, error);

@@ -61,7 +61,8 @@ def test_feature_runs_from_a_shallow_clone_on_hosts_that_allow_only_agents(squad
     listen(squad)
     machines = [join(squad, name, "--allow-agent", "command") for name in ("one", "two")]
     run_feature(squad, repository)
-    wait_for(lambda: not [path for machine in machines for path in machine.home.glob("work/*")], "the clean-up")
+    wait_for(lambda: not [path for machine in machines for path in machine.home.glob("work/*")],
+             "the clean-up")
 
 
 def test_ignored_files_come_from_a_hosts_own_folder_and_a_review_gets_the_uncommitted_ones(squad):
@@ -75,7 +76,8 @@ def test_ignored_files_come_from_a_hosts_own_folder_and_a_review_gets_the_uncomm
     assert squad.await_task(squad.add("Look"), "completed")["result"] == "the host's\n"
     squad.lead("stop")
     before = repository.state()
-    report = squad.json("run", "review", "--yes", "--hosts", "one", "--", "sh", "-c", "test ! -e .env && cat draft.txt",
+    report = squad.json("run", "review", "--yes", "--hosts", "one", "--", "sh", "-c",
+                        "test ! -e .env && cat draft.txt",
                         status=1)
     assert report["tasks"][0]["result"] == "uncommitted\n" and repository.state() == before
 
@@ -99,7 +101,8 @@ def test_a_fenced_out_workers_commits_never_reach_the_result(squad, link):
     repository = Repository.create(squad)
     far = join_by(squad, link, "far")
     squad.team("--lease", "4s")
-    squad.agent("ann", "echo ann >mine.txt; git add .; git commit -qm Mine; touch ready; sleep 300", "--worktree",
+    squad.agent("ann", "echo ann >mine.txt; git add .; git commit -qm Mine; touch ready; sleep 300",
+                "--worktree",
                 "--hosts", "far")
     task = squad.add("Write it")
     wait_for(lambda: list(far.home.glob("work/*/ready")), "the commit")
@@ -143,7 +146,8 @@ def test_a_large_repository_travels_once_and_holds_up_nothing(squad, link):
     link.broker = ("127.0.0.1", int(squad.json("broker", "status")["address"].rsplit(":", 1)[1]))
     chance = random.Random(6)
     write(squad.user_home / ".gitconfig", "[core]\ncompression = 0\n[pack]\nwindow = 0\n")
-    repository = Repository.create(squad, {f"data/{number}": chance.randbytes(10 * MB) for number in range(20)})
+    repository = Repository.create(squad,
+                                   {f"data/{number}": chance.randbytes(10 * MB) for number in range(20)})
     far = join_by(squad, link, "far")
     squad.team()
     squad.agent("near", "cat >/dev/null")
@@ -178,5 +182,6 @@ def test_a_large_repository_travels_once_and_holds_up_nothing(squad, link):
     assert int(repository.show("main", "size-2")) == 200 * MB
     squad.team(name="next")
     squad.json("spawn", "bob", "--agent", "shell", "--worktree", "--hosts", "far", patience=LONG_PATIENCE)
-    assert squad.await_task(squad.add("List", "--command", "echo size-*"), "completed")["result"] == "size-1 size-2\n"
+    assert (squad.await_task(squad.add("List", "--command", "echo size-*"), "completed")["result"]
+            == "size-1 size-2\n")
     assert sum(link.carried.values()) < MB

@@ -58,7 +58,8 @@ def test_a_conflict_between_blockers_is_resolved_before_the_task_starts(squad, r
     seen = []
     text = PAIR.replace("members: {", "members: {critic: {role: reviewer}, ")
     crew = start(squad, text + "\n      c: {member: critic, prompt: Look, after: [a, b]}")
-    crew.play({"ann": resolve, "bob": resolve, "critic": lambda turn: seen.append(turn.sh("cat shared.txt").stdout)})
+    crew.play({"ann": resolve, "bob": resolve,
+               "critic": lambda turn: seen.append(turn.sh("cat shared.txt").stdout)})
     assert (seen, by("key", crew.report()["tasks"])["c"]["attempts"]) == (["both\n"], 1)
 
 
@@ -72,15 +73,18 @@ def test_a_conflict_that_is_left_stops_the_merge(squad, repository):
     assert "the merge conflict is not resolved: shared.txt still has its markers" in summary(squad)
     report = follow(crew, "reject", "1", "Leave it").report(status=1)
     assert report["branch"] is None and "squad/t" not in repository.branches()
-    assert [repository.show(f"squad-saved/t/{name}", "shared.txt") for name in ("ann", "bob")] == ["ann", "bob"]
+    assert ([repository.show(f"squad-saved/t/{name}", "shared.txt") for name in ("ann", "bob")]
+            == ["ann", "bob"])
 
 
 def test_a_gate_that_fails_only_on_the_merged_result_stops_the_merge(squad, repository):
     gate = "! { test -e a && test -e b; } || { echo They clash; false; }"
-    report = start(squad, PAIR, "--gate", gate).play({"ann": writes("a"), "bob": writes("b")}).report(status=1)
+    report = start(squad, PAIR, "--gate",
+                   gate).play({"ann": writes("a"), "bob": writes("b")}).report(status=1)
     assert (report["branch"], report["gates"][0]["merged"]) == (None, "failed")
     assert repository.branches() == ["main", "squad-saved/t/ann", "squad-saved/t/bob"]
-    assert "Tests: the merged result FAILED '! { test -e a" in summary(squad) and "They clash" in summary(squad)
+    assert ("Tests: the merged result FAILED '! { test -e a" in summary(squad)
+            and "They clash" in summary(squad))
 
     crew = Crew(squad)
     crew.puppet, crew.lead = squad.puppets[0], squad.start("resume", "Remove b", "--json")
@@ -96,7 +100,8 @@ def test_a_gate_that_fails_on_the_base_is_reported_before_any_agent_starts(squad
     report = crew.play({"ann": writes("fixed", "yes"), "bob": writes("fixed", "yes")}).report()
     events = [(event["type"], event["member"]) for event in squad.events()]
     assert events.index(("task_completed", "merge")) < events.index(("member_starting", "ann"))
-    assert [(gate["fails_on_base"], gate["merged"]) for gate in report["gates"]] == [(True, "passed"), (False, "passed")]
+    assert ([(gate["fails_on_base"], gate["merged"]) for gate in report["gates"]]
+            == [(True, "passed"), (False, "passed")])
     assert "on the base commit, the gate `test -e fixed`" in crew.told[0].prompt
 
 
@@ -121,7 +126,8 @@ def test_changes_are_requested_for_two_rounds_and_then_the_lead_decides(squad, r
     assert crew.order() == ["ann", "critic"] * 3
     assert "Mend it" in crew.told[2].prompt and "> - important, a.txt:1: It is wrong" in crew.told[2].prompt
     assert [approval["kind"] for approval in report["approvals"]] == ["decision"]
-    assert (report["verdict"], len(report["review_findings"]), report["branch"]) == ("request_changes", 1, None)
+    assert ((report["verdict"], len(report["review_findings"]), report["branch"])
+            == ("request_changes", 1, None))
     assert "Review: request_changes; findings: 1 important; a.txt:1: It is wrong" in summary(squad)
     assert repository.show("squad-saved/t/ann", "a.txt") == "round\nround\nround"
     assert follow(crew, "approve", "1").report()["branch"] == "squad/t"
@@ -129,7 +135,8 @@ def test_changes_are_requested_for_two_rounds_and_then_the_lead_decides(squad, r
 
 
 @pytest.mark.parametrize("critic", [lambda turn: None,
-                                    lambda turn: turn.call("TaskUpdate", taskId="2", verdict="needs_discussion")])
+                                    lambda turn: turn.call("TaskUpdate", taskId="2",
+                                                           verdict="needs_discussion")])
 def test_no_verdict_is_no_approval(squad, repository, critic):
     crew = start(squad, REVIEWED).play({"ann": writes("a.txt"), "critic": critic})
     crew.report(status=6)
@@ -145,7 +152,8 @@ def test_a_review_cannot_be_completed_by_tool_without_a_verdict(squad, repositor
         assert "needs a `verdict`" in turn.refused("TaskUpdate", 2, taskId="2", status="completed")["message"]
         approve(turn)
 
-    assert start(squad, REVIEWED).play({"ann": writes("a.txt"), "critic": critic}).report()["verdict"] == "approve"
+    assert (start(squad, REVIEWED).play({"ann": writes("a.txt"), "critic": critic}).report()["verdict"]
+            == "approve")
 
 
 def test_an_objection_stops_the_merge_although_nobody_asked_for_a_verdict(squad, repository):
@@ -158,7 +166,8 @@ def test_a_failure_goes_to_the_same_worker_twice_and_then_to_the_user(squad, rep
         turn.sh("echo try >>tries.txt")
         return None if "Use a lock" in turn.prompt else fails(turn)
 
-    crew = start(squad, "on_failure: escalate\nmembers: {ann: {role: engineer, count: 2}}\ntasks: {a: {prompt: Go}}")
+    crew = start(squad,
+                 "on_failure: escalate\nmembers: {ann: {role: engineer, count: 2}}\ntasks: {a: {prompt: Go}}")
     report = crew.play({"ann": tries}).report(status=6)
     assert len(crew.told) == 3 and len(set(crew.order())) == 1
     assert ["The last attempt failed" in turn.prompt for turn in crew.told] == [False, True, True]
@@ -249,7 +258,8 @@ def test_into_leaves_uncommitted_changes_and_a_branch_of_the_users_alone(squad, 
     ({"Makefile": "test:\n\ttrue\n"}, ["make test"], None),
     ({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": "{}"}, ["npm test"], "npm ci"),
     ({"package.json": '{"scripts": {"test": "echo \\"Error: no test\\" && exit 1"}}'}, [], None),
-    ({"Makefile": "test:\n\tnpm test\n", "package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": "{}"},
+    ({"Makefile": "test:\n\tnpm test\n", "package.json": '{"scripts": {"test": "jest"}}',
+      "package-lock.json": "{}"},
      ["make test"], "npm ci"),
     ({"Makefile": "test := 1\n"}, [], None),
     ({"go.mod": "module x\n"}, ["go test ./..."], None),
@@ -265,8 +275,9 @@ def test_the_proposal_offers_the_test_command_that_it_detects(squad, files, gate
 
 
 def test_the_repositorys_attributes_say_how_a_file_is_merged(squad):
-    repository = Repository.create(squad, {"doc/.gitattributes": "news merge=union\nsums -merge\n", "doc/news": "",
-                                           "doc/sums": "ann\n1\n2\n3\nbob\n"})
+    repository = Repository.create(squad,
+                                   {"doc/.gitattributes": "news merge=union\nsums -merge\n", "doc/news": "",
+                                    "doc/sums": "ann\n1\n2\n3\nbob\n"})
     conflicts = []
 
     def part(turn):
@@ -283,7 +294,8 @@ def test_the_repositorys_attributes_say_how_a_file_is_merged(squad):
 @pytest.mark.parametrize("ann, bob, half, refusal, rest", [
     ("echo a >x", "mkdir x; echo b >x/y", ":", "git has set x~", "mv x~* x/z"),
     ("echo a >x", "echo b >x", "mv x y", "y still has its markers", "echo ab >y"),
-    (r"echo a >$(printf 'x\377')", r"echo b >$(printf 'x\377')", ":", "still has its markers", "rm x*; echo ab >y"),
+    (r"echo a >$(printf 'x\377')", r"echo b >$(printf 'x\377')", ":", "still has its markers",
+     "rm x*; echo ab >y"),
 ], ids=["file and folder", "renamed", "not UTF-8"])
 def test_a_conflict_that_is_half_resolved_is_sent_back(squad, repository, ann, bob, half, refusal, rest):
     def part(turn):
@@ -328,7 +340,8 @@ def test_into_runs_no_hook_that_an_agent_has_committed(squad, repository):
     assert (squad.work / ".husky/post-merge").exists() and not (squad.user_home / "escaped").exists()
 
 
-@pytest.mark.parametrize("own, branch", [("squad", "squad-t"), ("squad/t", "squad/t-2"), ("squad/t/x", "squad/t-2")])
+@pytest.mark.parametrize("own, branch",
+                         [("squad", "squad-t"), ("squad/t", "squad/t-2"), ("squad/t/x", "squad/t-2")])
 def test_the_result_makes_way_for_a_branch_of_the_users(squad, repository, own, branch):
     repository.git("branch", own)
     assert start(squad, PAIR).play({"ann": writes("new.txt")}).report()["branch"] == branch

@@ -8,7 +8,8 @@ from squad import wait_for
 
 def create_two(turn):
     for name in "ab":
-        turn.call("TaskCreate", subject=f"Part {name}", description=f"Write {name}.txt", paths=[f"{name}.txt"])
+        turn.call("TaskCreate", subject=f"Part {name}", description=f"Write {name}.txt",
+                  paths=[f"{name}.txt"])
     return "The design"
 
 
@@ -75,24 +76,29 @@ def test_feature_plans_builds_tests_reviews_and_merges(squad):
     crew, report = run(squad, "feature", "--gate", "test -f README.md",
                        parts={"architect": lambda turn: "THE PLAN", "tester": tester, "reviewer": reviewer})
     order = crew.order()
-    assert (order[0], sorted(order[1:3]), order[3:]) == ("architect", ["backend", "frontend"], ["tester", "reviewer"])
+    assert ((order[0], sorted(order[1:3]), order[3:])
+            == ("architect", ["backend", "frontend"], ["tester", "reviewer"]))
     assert "Plan how this repository gets: Add rate limiting" in crew.prompts("architect")[0]
     assert all("> THE PLAN" in turn.prompt for turn in crew.told[1:])
-    assert "> Result 2 of backend" in crew.prompts("tester")[0] and "> Result 3 of frontend" in crew.prompts("tester")[0]
+    assert ("> Result 2 of backend" in crew.prompts("tester")[0]
+            and "> Result 3 of frontend" in crew.prompts("tester")[0])
     assert "> Result 4 of tester" in crew.prompts("reviewer")[0]
     assert seen == {"tester": ["README.md", "core.txt", "ui.txt"],
                     "reviewer": ["README.md", "core.txt", "test.txt", "ui.txt"]}
     assert squad.lead("state", "get", "plan.md").stdout == "THE PLAN"
     assert repository.files("squad/t") == ["README.md", "core.txt", "test.txt", "ui.txt"]
-    assert set(repository.git("log", "--format=%an <%ae>", "squad/t").splitlines()) == {"The Lead <lead@example.com>"}
+    assert (set(repository.git("log", "--format=%an <%ae>", "squad/t").splitlines())
+            == {"The Lead <lead@example.com>"})
     assert repository.state() == before and repository.branches() == ["main", "squad/t"]
     assert "Your uncommitted changes (1 path) stay as they are, and the team does not see them" in crew.notes
     assert (report["verdict"], report["gates"][0]["merged"]) == ("approve", "passed")
     lines = squad.lead("result").stdout.splitlines()
-    assert [line.split(":")[0] for line in lines] == ["Completed", "Review", "Tests", "Branch", "Workers", "Next"]
+    assert ([line.split(":")[0] for line in lines]
+            == ["Completed", "Review", "Tests", "Branch", "Workers", "Next"])
     assert lines[2:4] == ["Tests: the merged result passed 'test -f README.md'",
                           "Branch: squad/t changes 3 files: core.txt, test.txt, ui.txt"]
-    assert lines[4].startswith("Workers: 5 command workers on ") and lines[4].endswith("(process, in bubblewrap)")
+    assert (lines[4].startswith("Workers: 5 command workers on ")
+            and lines[4].endswith("(process, in bubblewrap)"))
     assert lines[5] == "Next: lead merge --into main --team t"
 
 
@@ -126,7 +132,8 @@ def test_jarvis_briefs_from_four_read_only_reports(squad):
     reporters = ["analyst", "coordinator", "engineer", "researcher"]
     crew = Crew(squad).start("jarvis")
     crew.waiting = [crew.turn(name) for name in reporters]
-    crew.play(dict.fromkeys(reporters, tries_to_write) | {"synthesizer": lambda turn: "All is well.\x1b[2J"}).report()
+    crew.play(dict.fromkeys(reporters,
+                            tries_to_write) | {"synthesizer": lambda turn: "All is well.\x1b[2J"}).report()
     assert crew.order()[4:] == ["synthesizer"]
     assert all(f"of {name}" in crew.prompts("synthesizer")[0] for name in reporters)
     text = squad.lead("result").stdout
@@ -143,7 +150,8 @@ def test_pipeline_hands_over_through_the_scratchpad(squad):
 
     crew, _ = run(squad, "pipeline", parts={"coder": coder})
     assert crew.order() == ["researcher", "coder", "reviewer", "verifier"]
-    files = {file["path"]: squad.lead("state", "get", file["path"]).stdout for file in squad.json("state", "list")}
+    files = {file["path"]: squad.lead("state", "get", file["path"]).stdout
+             for file in squad.json("state", "list")}
     assert "Add rate limiting" in files.pop("plan.md")
     assert files == {"context.md": "Result 1 of researcher", "output.md": "My own words",
                      "review.md": "Result 3 of reviewer", "verify.md": "Result 4 of verifier"}
@@ -169,10 +177,12 @@ def test_pipeline_halts_before_verification_without_approval(squad, reviewer):
     assert repository.branches() == ["main", "squad-saved/t/coder"]
 
 
-@pytest.mark.parametrize("flags, count", [((), 3), (("--var", "hypotheses=a,b"), 2), (("--var", "hypotheses=a,b,c,d"), 4)])
+@pytest.mark.parametrize("flags, count",
+                         [((), 3), (("--var", "hypotheses=a,b"), 2), (("--var", "hypotheses=a,b,c,d"), 4)])
 def test_research_has_one_round_of_debate(squad, flags, count):
     def researcher(turn):
-        return f"CHALLENGE from {turn.worker}" if "This is the only round" in turn.prompt else f"FINDING of {turn.worker}"
+        return (f"CHALLENGE from {turn.worker}" if "This is the only round" in turn.prompt
+                else f"FINDING of {turn.worker}")
 
     crew, report = run(squad, "research", *flags, parts={"researcher": researcher})
     names = [f"researcher-{number}" for number in range(1, count + 1)]
@@ -207,12 +217,15 @@ def test_implement_reviews_each_task_that_the_architect_creates(squad):
     def implementer(turn):
         (writes("a.txt", "mended") if "It is wrong" in turn.prompt else implement)(turn)
 
-    crew, report = run(squad, "implement", parts={"architect": architect, "reviewer": reviewer, "implementer": implementer})
+    crew, report = run(squad, "implement",
+                       parts={"architect": architect, "reviewer": reviewer, "implementer": implementer})
     assert sorted(reviewed) == ["a.txt", "a.txt", "b.txt"]
-    author, *_, fixer = [turn for turn in crew.told if "Write a.txt" in turn.prompt or "Make the changes: " in turn.prompt
+    author, *_, fixer = [turn for turn in crew.told if "Write a.txt" in turn.prompt
+                         or "Make the changes: " in turn.prompt
                          and turn.worker != "reviewer"]
     assert "> The design" in author.prompt and fixer.worker == author.worker
-    assert (repository.show("squad/t", "a.txt"), report["verdict"], report["review_findings"]) == ("mended", "approve", [])
+    assert ((repository.show("squad/t", "a.txt"), report["verdict"], report["review_findings"])
+            == ("mended", "approve", []))
 
 
 def test_hybrid_implements_what_the_research_concludes(squad):

@@ -36,7 +36,8 @@ def test_odd_paths_and_binary_files_travel_from_a_subfolder_on_a_detached_head(s
     script = r"""test "${PWD##*/}" = ü; git mv 'old é.txt' '名 前.txt'; printf '\0\377\r\n' >'a "b".bin'
         chmod +x 'a "b".bin'; ln -s ../../top.txt link; echo more >>../../top.txt"""
     report = run_writer(squad, script, "--gate", "test -L link", cwd=repository.path / "sub dir" / "ü")
-    assert repository.files("squad/t") == ['sub dir/ü/a "b".bin', "sub dir/ü/link", "sub dir/ü/名 前.txt", "top.txt"]
+    assert (repository.files("squad/t")
+            == ['sub dir/ü/a "b".bin', "sub dir/ü/link", "sub dir/ü/名 前.txt", "top.txt"])
     assert sorted(report["files"]) == sorted([*repository.files("squad/t"), "sub dir/ü/old é.txt"])
     assert repository.state() == before
     repository.git("checkout", "--quiet", "squad/t")
@@ -87,7 +88,8 @@ def test_what_a_worktree_cannot_carry_is_refused_by_name(squad):
 
 def test_agents_stay_in_the_directory_where_a_worktree_would_hide_their_work(squad):
     def worktrees(text):
-        return [member["name"] for member in plan(squad, blueprint(squad, text))["members"] if member["worktree"]]
+        return [member["name"] for member in plan(squad, blueprint(squad, text))["members"]
+                if member["worktree"]]
 
     assert worktrees(WRITER) == []
     Repository.create(squad)
@@ -109,9 +111,11 @@ def test_a_shell_member_with_a_checkout_runs_the_agents_work_in_the_sandbox(squa
     assert not (squad.user_home / "escaped").exists()
 
 
-@pytest.mark.parametrize("patterns", [b".env\nkeys/\nnotes.txt\n", b"\xef\xbb\xbf.env\r\n\r\nkeys/\r\nnotes.txt"])
+@pytest.mark.parametrize("patterns",
+                         [b".env\nkeys/\nnotes.txt\n", b"\xef\xbb\xbf.env\r\n\r\nkeys/\r\nnotes.txt"])
 def test_included_files_are_there_and_in_no_commit_even_if_an_agent_adds_them(squad, patterns):
-    repository = Repository.create(squad, {".gitignore": ".env\nkeys/\n*.log\n", ".worktreeinclude": patterns})
+    repository = Repository.create(squad,
+                                   {".gitignore": ".env\nkeys/\n*.log\n", ".worktreeinclude": patterns})
     for name in (".env", "keys/a [1].pem", "build.log", "notes.txt"):
         write(squad.work / name, "TOP SECRET\n")
     run_writer(squad, """grep -q SECRET .env 'keys/a [1].pem'; test ! -e build.log; test ! -e notes.txt
@@ -125,7 +129,8 @@ def test_the_users_ignored_settings_for_agents_hold_in_every_worktree(squad):
     write(squad.work / ".claude/settings.local.json", '{"permissions": {"deny": ["WebFetch"]}}')
     squad.lead("trust")
     squad.team()
-    assert "WebFetch" in squad.busy("ann", "--worktree", "--read-only").sh("cat .claude/settings.local.json").stdout
+    assert ("WebFetch"
+            in squad.busy("ann", "--worktree", "--read-only").sh("cat .claude/settings.local.json").stdout)
 
 
 def test_what_setup_and_gates_leave_is_neither_committed_nor_saved(squad):
@@ -166,7 +171,8 @@ def test_a_folder_that_the_repository_ignores_is_edited_in_place(squad):
 
 
 def test_the_users_git_settings_neither_hide_work_nor_let_ignored_files_in(squad):
-    repository = Repository.create(squad, {"a.txt": "one\n", ".gitattributes": "*.txt text\na.txt export-ignore\n"})
+    repository = Repository.create(squad,
+                                   {"a.txt": "one\n", ".gitattributes": "*.txt text\na.txt export-ignore\n"})
     repository.git("config", "core.autocrlf", "false")
     write(squad.work / ".git/info/exclude", "*.tmp")
     hook = write(squad.user_home / "hooks/reference-transaction", "#!/bin/sh\nexit 1\n")
@@ -199,7 +205,8 @@ def test_an_agent_is_told_what_keeps_git_from_committing_and_can_mend_it(squad):
 def test_a_setup_that_fails_stops_the_run_before_any_agent(squad):
     Repository.create(squad)
     report = run_writer(squad, "true", "--setup", "echo no such package; exit 7", status=1)
-    assert "the setup `echo no such package; exit 7` exited with status 7: no such" in report["failed"][0]["cause"]
+    assert ("the setup `echo no such package; exit 7` exited with status 7: no such"
+            in report["failed"][0]["cause"])
     assert [event["member"] for event in squad.happened("member_starting")] == ["merge"]
 
 
@@ -318,8 +325,9 @@ def test_work_on_a_task_that_was_given_to_another_is_saved_and_not_merged(squad)
     assert "half.txt" in repository.files("squad-saved/t/ann")
 
 
-@pytest.mark.parametrize("damage", ["rm -rf .git", "git init --quiet inner; echo x >inner/x; git -C inner add x; "
-                                    "git -C inner -c user.name=a -c user.email=a@example.com commit --quiet -m x"])
+@pytest.mark.parametrize("damage",
+                         ["rm -rf .git", "git init --quiet inner; echo x >inner/x; git -C inner add x; "
+                          "git -C inner -c user.name=a -c user.email=a@example.com commit --quiet -m x"])
 def test_a_worktree_that_git_cannot_save_stays_on_the_disk(squad, damage):
     _, turn = begin(squad)
     turn.sh(damage)
@@ -345,7 +353,8 @@ def test_an_npm_project_is_set_up_tested_and_committed_in_the_sandbox(squad):
     write(squad.work / "package.json", json.dumps({"name": "app", "scripts": {"test": "node --test"},
                                                    "dependencies": {"twice": "file:twice-1.0.0.tgz"}}))
     npm("install", "--package-lock-only", cwd=squad.work)
-    repository = Repository.create(squad, {".gitignore": "node_modules\n.env\n", ".worktreeinclude": ".env\n"})
+    repository = Repository.create(squad,
+                                   {".gitignore": "node_modules\n.env\n", ".worktreeinclude": ".env\n"})
     write(squad.work / ".env", "FACTOR=21\n")
 
     def coder(turn):
