@@ -77,16 +77,21 @@ bool local_host_is_here(const char *home, const char *public_key)
     return access(key, F_OK) == 0;
 }
 
-bool local_host_ensure(const char *home, const char *public_key, GError **error)
+bool local_host_is_dead(const char *home, const char *public_key)
 {
     g_autofree char *lock = host_file(home, public_key, HOST_LOCK_FILE);
+    return local_host_is_here(home, public_key) && !file_is_locked(lock);
+}
+
+bool local_host_ensure(const char *home, const char *public_key, GError **error)
+{
     g_autofree char *folder = local_host_folder(home, public_key);
     /* Commands take turns: until a new host has reported its dead shims, a task could be given to one. */
     g_auto(Descriptor) turn = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (turn >= 0)
         flock(turn, LOCK_EX);
     Daemon daemon;
-    return !local_host_is_here(home, public_key) || file_is_locked(lock) ||
+    return !local_host_is_dead(home, public_key) ||
            (local_host_start(home, public_key, &daemon, error) && local_host_await(&daemon, error));
 }
 

@@ -26,6 +26,8 @@ bool local_host_await(Daemon *daemon, GError **error);
 
 /* If not, the team has ended or was made on another machine, or the folder has been removed. */
 bool local_host_is_here(const char *home, const char *public_key);
+/* It is here, and does not run. */
+bool local_host_is_dead(const char *home, const char *public_key);
 /* For a live team: starts its host unless that runs, and waits until it is online. */
 bool local_host_ensure(const char *home, const char *public_key, GError **error);
 /* Waits until the host of an archived team has exited. */

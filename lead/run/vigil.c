@@ -5,6 +5,7 @@
 #include "base/signals.h"
 #include "lead/display/takeover.h"
 #include "lead/run/baseline.h"
+#include "lead/run/caretaker.h"
 #include "lead/run/progress.h"
 #include "schemas/codec/fields.h"
 
@@ -171,6 +172,8 @@ bool vigil_keep(Invocation *lead, const TeamView *team, const VigilTerms *terms,
     if (!vigil.console)
         show_progress(&vigil);
     Baseline *baseline = terms->quiet ? NULL : baseline_watch(client, team, remark, &vigil);
+    Caretaker *caretaker =
+        terms->in_charge ? caretaker_new(lead->home, team->host_key, remark, &vigil) : NULL;
     vigil.wait_call = client_send(client, OP_TEAM_WAIT, &terms->until, on_standstill, &vigil);
     if (terms->timeout)
         vigil.timer = g_timeout_add((guint)MIN(terms->timeout, G_MAXINT), on_timeout, &vigil);
@@ -178,6 +181,7 @@ bool vigil_keep(Invocation *lead, const TeamView *team, const VigilTerms *terms,
     while (!is_over(&vigil))
         g_main_context_iteration(NULL, TRUE);
 
+    g_clear_pointer(&caretaker, caretaker_free);
     if (baseline)
         baseline_end(baseline, end->cause == VIGIL_REACHED || end->cause == VIGIL_BLOCKED);
     close_console(&vigil);

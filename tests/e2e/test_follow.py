@@ -167,6 +167,16 @@ def test_attach_restarts_a_dead_host_with_its_own_environment(squad):
     assert squad.workers() == {}
 
 
+def test_a_run_that_is_followed_restarts_its_killed_host(squad):
+    run = squad.start("run", "held.yaml", "--json")
+    squad.await_file("busy")
+    os.kill(squad.host_pid(), signal.SIGKILL)
+    wait_for(lambda: squad.task("1")["attempts"] == 2, "the second attempt")
+    release(squad)
+    status, report = finish(run)
+    assert (status, statuses(report), squad.workers()) == (0, ["completed", "completed"], {})
+
+
 def test_following_outlives_a_killed_broker(squad):
     run = squad.start("run", "held.yaml", "--json")
     squad.await_file("busy")
