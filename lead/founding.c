@@ -1,5 +1,6 @@
 #include "lead/founding.h"
 
+#include "base/clock.h"
 #include "base/paths.h"
 #include "client/local_host.h"
 #include "lead/code/branches.h"
@@ -8,6 +9,8 @@
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
+
+#define SPAWN_PATIENCE (200 * SECOND)
 
 static bool check_tasks(Invocation *lead, const TeamCreate *request, GError **error)
 {
@@ -120,8 +123,23 @@ bool found_codebase(Invocation *lead, const TeamView *team, GError **error)
     return ask_codebase_set(lead, &(CodebaseSet){&project.code}, NULL, error);
 }
 
-bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitation, Member *member,
-                  GError **error)
+static bool await_start(Invocation *lead, const char *name, int64_t patience, Member *member, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (invocation_ask(lead, OP_MEMBER_GET, &(MemberGet){name, MILESTONE_STARTED}, member, patience, &cause))
+        return true;
+    if (error_code(cause) == ERROR_TIMEOUT)
+        return fail(
+            error, ERROR_TIMEOUT,
+            "%s is not ready after %s, and goes on starting. `%s` shows what it has said; `%s` ends it", name,
+            arena_take(lead->arena, duration_format(patience)), invocation_hint(lead, "logs %s", name),
+            invocation_hint(lead, "shutdown %s --force", name));
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitation, int64_t patience,
+                  Member *member, GError **error)
 {
     TeamView team;
     if (!name_check_new_member(spec->name, error) || !record_check(&MEMBER_SPEC_TYPE, spec, error) ||
@@ -130,7 +148,7 @@ bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitati
     if ((spec->worktree && !found_codebase(lead, &team, error)) || !work_ensure_host(lead, &team, error))
         return false;
     if (!ask_member_spawn(lead, &(MemberSpawn){*spec, invitation}, member, error) ||
-        !ask_member_get(lead, &(MemberGet){spec->name, MILESTONE_STARTED}, member, error))
+        !await_start(lead, spec->name, patience ? patience : SPAWN_PATIENCE, member, error))
         return false;
     return !member_has_ended(member) || fail(error, ERROR_FAILED, "%s did not start: %s", spec->name,
                                              member->reason ? member->reason : "it was stopped");

@@ -71,7 +71,7 @@ static bool spawn_manual(Invocation *lead, MemberSettings own, GError **error)
     if (!flag_is_set(lead, "hosts"))
         spec.hosts = (TextList){0};
     if (!enlist(lead, GUEST_WORKER, flag_text(lead, "address"), &issued, error) ||
-        !found_member(lead, &spec, issued.invitation.key, &member, error))
+        !found_member(lead, &spec, issued.invitation.key, 0, &member, error))
         return false;
     if (lead->screen.json) {
         json_t *json = json_encode(&MEMBER_TYPE, &member);
@@ -93,8 +93,10 @@ static bool run_spawn(Invocation *lead, GError **error)
     if (flag_is_set(lead, "manual"))
         return spawn_manual(lead, own, error);
     MemberSpec spec;
-    if (!member_describe(lead, &lead->arguments, invocation_word(lead, 0), own, &spec, error) ||
-        !found_member(lead, &spec, NULL, &member, error))
+    int64_t patience = 0;
+    if (!flag_duration(lead, "timeout", &patience, error) ||
+        !member_describe(lead, &lead->arguments, invocation_word(lead, 0), own, &spec, error) ||
+        !found_member(lead, &spec, NULL, patience, &member, error))
         return false;
     if (member.state == MEMBER_COLD)
         view_outcome(&lead->screen, &MEMBER_TYPE, &member, "Added %s, which is cold: %s", member.spec.name,
@@ -130,6 +132,8 @@ const Command CREATE_COMMANDS[] = {
                    "lead spawn alice --agent command --plan -- ./my-agent --fast",
         .groups = {OPTIONS(
                        {"budget", "BUDGET", "The same as --worker-budget", 0},
+                       {"timeout", "DURATION",
+                        "Wait no longer than this (200s): exit 5, and it goes on starting", 0},
                        {"manual", NULL,
                         "Print the command that starts it, to run in a pane or container of your own", 0},
                        {"address", "ADDR:PORT", "With --manual: where the broker is reached from there", 0}),

@@ -88,7 +88,7 @@ static json_t *serve_spawn(Invocation *lead, const void *arguments, GError **err
         return NULL;
     Member member;
     GError *refusal = NULL;
-    if (found_member(lead, &spec, NULL, &member, &refusal))
+    if (found_member(lead, &spec, NULL, 0, &member, &refusal))
         return json_encode(&MEMBER_TYPE, &member);
     return needs_person(refusal, error) ? ask_person(lead, (Petition){.member = &spec}, error) : NULL;
 }
