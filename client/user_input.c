@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -41,6 +42,15 @@ bool user_file_or_input(const char *path, size_t limit, Bytes *content, Arena *a
 {
     return g_str_equal(path, "-") ? read_all(STDIN_FILENO, "standard input", limit, content, arena, error)
                                   : user_file_read(path, limit, content, arena, error);
+}
+
+Bytes user_text_as_utf8(Bytes text, Arena *arena)
+{
+    if (text.size < 2 || (memcmp(text.data, "\xff\xfe", 2) != 0 && memcmp(text.data, "\xfe\xff", 2) != 0))
+        return text;
+    size_t size = 0;
+    char *converted = g_convert(text.data, (gssize)text.size, "UTF-8", "UTF-16", NULL, &size, NULL);
+    return converted ? (Bytes){arena_take(arena, converted), size} : text;
 }
 
 const char *user_path(const char *path, const char *directory, Arena *arena)

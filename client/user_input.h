@@ -8,6 +8,10 @@ bool user_file_read(const char *path, size_t limit, Bytes *content, Arena *arena
 /* The same, where `-` is standard input. */
 bool user_file_or_input(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error);
 
+/* Converts UTF-16 that begins with a byte order mark, as PowerShell writes. Other text is returned as it is.
+ */
+Bytes user_text_as_utf8(Bytes text, Arena *arena);
+
 /* Expands a leading `~`, and makes the path absolute from `directory`. */
 const char *user_path(const char *path, const char *directory, Arena *arena);
 

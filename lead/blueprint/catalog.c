@@ -90,12 +90,20 @@ bool catalog_find(const char *word, const Repository *repository, BlueprintEntry
                 nearest.best ? hint : "; `lead blueprint list` shows the names");
 }
 
-bool blueprint_read(BlueprintFile *file, Repository *repository, Arena *arena, GError **error)
+static bool read_bytes(BlueprintFile *file, Repository *repository, Arena *arena, GError **error)
 {
     if (file->entry.source != ORIGIN_REPOSITORY)
         return user_file_read(file->entry.path, LIMIT_FILE_BYTES, &file->text, arena, error);
     const char *path = arena_printf(arena, REPOSITORY_BLUEPRINTS "%s", strrchr(file->entry.path, '/'));
     return repository_read(repository, path, &file->text, error);
+}
+
+bool blueprint_read(BlueprintFile *file, Repository *repository, Arena *arena, GError **error)
+{
+    if (!read_bytes(file, repository, arena, error))
+        return false;
+    file->text = user_text_as_utf8(file->text, arena);
+    return true;
 }
 
 static bool decode(BlueprintFile *file, int depth, Arena *arena, GError **error);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "client/user_input.h"
 #include "lead/blueprint/graph.h"
 #include "lead/blueprint/terms.h"
 #include "schemas/codec/json.h"
@@ -95,10 +96,12 @@ bool import_read(const char *file, Bytes text, MemberList members, NewTaskList *
     LIST_EACH (member, members)
         g_hash_table_insert(names, name_fold(member->spec.name), member);
     Import import = {.members = members, .names = names, .arena = arena};
+    text = user_text_as_utf8(text, arena);
     const char *all = text.data;
+    char line_end = memchr(all, '\n', text.size) ? '\n' : '\r';
     int64_t number = 1;
     for (size_t at = 0; at < text.size; number++) {
-        const char *end = memchr(all + at, '\n', text.size - at);
+        const char *end = memchr(all + at, line_end, text.size - at);
         size_t size = end ? (size_t)(end - all) - at : text.size - at;
         if (!read_line(&import, all + at, size, number, error))
             return blame(file, number, error);

@@ -176,11 +176,14 @@ static void translate_claude_keys(RoleHeader *header, Arena *arena)
 
 bool role_decode(Role *role, Bytes content, bool foreign, Arena *arena, GError **error)
 {
+    content = user_text_as_utf8(content, arena);
     if (!g_utf8_validate_len(content.data, content.size, NULL))
         return fail(error, ERROR_INVALID, "%s is not UTF-8 text; save it as that", role->path);
     const char *text = arena_copy(arena, content.data, content.size);
     g_auto(GStrv) lines =
         g_regex_split_simple("\r\n?|\n", g_str_has_prefix(text, BOM) ? text + strlen(BOM) : text, 0, 0);
+    for (char **line = lines; *line; line++)
+        g_strchomp(*line);
     Reader reader = {role, foreign, lines, 0, arena};
     while (lines[reader.at] && is_blank(lines[reader.at]))
         reader.at++;

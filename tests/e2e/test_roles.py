@@ -138,7 +138,7 @@ def test_a_role_that_replaces_a_built_in_one_keeps_what_it_does_not_set(squad):
     ("---\nmodel: a\nmodel: b\n---\n", "bad.md:3: .*twice"),
     ("---\nexclude_tools: [*x]\n---\n", "bad.md:2: .*quote"),
     ("---\nmodel: x\n", "bad.md:1: .*at its end"),
-    ("Hello".encode("utf-16"), "bad.md is not UTF-8"),
+    ("Café".encode("latin-1"), "bad.md is not UTF-8"),
 ])
 def test_a_mistake_in_a_role_stops_only_those_who_use_it(squad, text, cause):
     own_role(squad, "bad.md", text)
