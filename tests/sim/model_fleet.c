@@ -28,7 +28,9 @@ void fleet_join(Actor *actor, const Call *call, const void *reply)
     const char *token = invite ? invite->key : ((const MemberSpawn *)call->request)->key;
     for (int guests = reply ? ONE_OF(world, int, 0, 1, 1, 1, 1, 2) : 0; guests; guests--) {
         Actor *guest = actor_new(world, sizeof(Actor), CALLER_GUEST, token, overreach);
-        Join join = {.key = new_key(world), .name = any_host_name(world), .ephemeral = percent(world, 30)};
+        Join join = {.key = new_key(world),
+                     .name = invite ? any_host_name(world) : "laptop",
+                     .ephemeral = percent(world, 30)};
         if (percent(world, 10))
             ask(guest, 0, OP_JOIN, &join, NULL);
         ask(guest, 0, OP_JOIN, &join, invite && invite->kind == GUEST_LEAD ? on_joined_as_lead : on_joined);

@@ -253,7 +253,7 @@ bool fits(const Task *task, const Member *member)
 static bool term_selects(const TeamRecords *team, const char *term, const Host *host)
 {
     if (host->team)
-        return host->id == team->host.id && g_str_equal(term, "local");
+        return host->team == team->team.id && g_str_equal(term, "local");
     LIST_EACH (label, host->labels) {
         g_autofree char *pair = g_strconcat(label->name, "=", label->value, NULL);
         if (g_str_equal(term, pair))
@@ -275,7 +275,7 @@ bool has_place(const TeamRecords *team, const Member *member, const Task *task, 
     bool needs_seat = with_room && member->spec.agent != AGENT_SHELL;
     LIST_EACH (host, team->hosts) {
         bool allowed = member->spec.manual      ? host->id == member->own_host
-                       : member->spec.hosts.len ? selects(team, member->spec.hosts, host)
+                       : member->spec.hosts.len ? !host->member && selects(team, member->spec.hosts, host)
                                                 : host->id == team->host.id;
         bool is_full = host->seated >= host->capacity || team->team.seated >= team->team.spec.max_workers;
         if (allowed && (!member->host_id || member->host_id == host->id) &&
