@@ -15,7 +15,7 @@ typedef struct Invocation Invocation;
 typedef struct {
     const char *title; /* its heading in help; NULL for "Options" */
     const Option *options;
-    /* Each field is an option too: `max_workers` is --max-workers. See flags_read_record. */
+    /* Each field is an option too: `max_workers` is --max-workers. settings_load reads them. */
     const RecordType *record;
     const char *const *omitted; /* fields that are not; ends with NULL */
 } OptionGroup;

@@ -150,6 +150,12 @@ bool flag_duration(const Invocation *lead, const char *name, int64_t *duration, 
     return *duration > 0 || fail(error, ERROR_INVALID, "--%s: it must be at least 1ms", name);
 }
 
+bool flag_choice(const Invocation *lead, const char *name, const EnumType *type, int *choice, GError **error)
+{
+    const char *text = flag_text(lead, name);
+    return !text || enum_parse(type, text, choice, error) || blame(name, error);
+}
+
 static bool parse_value(const Field *field, const char *text, void *record, Arena *arena, GError **error)
 {
     void *slot = field_slot(field, record, arena);
@@ -181,17 +187,6 @@ bool flag_field(const Invocation *lead, const char *name, const RecordType *type
                     field.kind == KIND_DURATION ? "ms" : "");
     field.name = arena_printf(lead->arena, "--%s", name);
     return field_check(&field, record, error);
-}
-
-bool flags_read_record(const Invocation *lead, const OptionGroup *group, void *record, GError **error)
-{
-    for (size_t i = 0; i < group->record->count; i++) {
-        const Field *field = &group->record->fields[i];
-        if (is_flag(group, field) &&
-            !flag_field(lead, flag_name(field, lead->arena), group->record, field->name, record, error))
-            return false;
-    }
-    return true;
 }
 
 bool text_or_input(Invocation *lead, const char **text, size_t limit, GError **error)

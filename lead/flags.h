@@ -18,6 +18,7 @@ TextList flag_list(const Invocation *lead, const char *name);
 /* Adds the items of one such value, which may come from a setting. */
 void flag_split(const char *value, TextList *items, Arena *arena);
 bool flag_ids(const Invocation *lead, const char *name, IntList *ids, GError **error);
+bool flag_choice(const Invocation *lead, const char *name, const EnumType *type, int *choice, GError **error);
 /* Refuses 0, which could mean "at once" or "never". */
 bool flag_duration(const Invocation *lead, const char *name, int64_t *duration, GError **error);
 
@@ -27,8 +28,6 @@ bool flag_duration(const Invocation *lead, const char *name, int64_t *duration, 
  */
 bool flag_field(const Invocation *lead, const char *name, const RecordType *type, const char *field_name,
                 void *record, GError **error);
-/* Reads each flag that comes from the group's record. */
-bool flags_read_record(const Invocation *lead, const OptionGroup *group, void *record, GError **error);
 
 bool id_parse(const char *text, int64_t *id, GError **error);
 /* If `*text` is "-", replaces it with standard input, which must be UTF-8 of at most `limit` bytes. */

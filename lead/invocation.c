@@ -7,13 +7,23 @@ const char *invocation_word(const Invocation *lead, size_t index)
     return index < lead->arguments.words.len ? lead->arguments.words.items[index] : NULL;
 }
 
-Client *invocation_client(Invocation *lead, GError **error)
+static Client *connect_once(Invocation *lead, bool may_start, GError **error)
 {
     if (lead->client)
         return lead->client;
-    lead->client = lead_connect(lead->home, true, error);
+    lead->client = lead_connect(lead->home, may_start, error);
     invocation_choose_team(lead, &lead->team);
     return lead->client;
+}
+
+Client *invocation_client(Invocation *lead, GError **error)
+{
+    return connect_once(lead, true, error);
+}
+
+Client *invocation_client_if_running(Invocation *lead, GError **error)
+{
+    return connect_once(lead, false, error);
 }
 
 void invocation_choose_team(Invocation *lead, const TeamChoice *choice)

@@ -25,6 +25,8 @@ const char *invocation_word(const Invocation *lead, size_t index);
 
 /* Connects on first use, starting a broker if none runs. The invocation owns it. */
 Client *invocation_client(Invocation *lead, GError **error);
+/* The same, but it starts none. */
+Client *invocation_client_if_running(Invocation *lead, GError **error);
 void invocation_choose_team(Invocation *lead, const TeamChoice *choice);
 /* Later requests mean this team, whatever becomes of its name or of other teams in the directory. */
 void invocation_pin_team(Invocation *lead, int64_t id);

@@ -1,6 +1,7 @@
 #include "lead/work.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "base/paths.h"
@@ -11,6 +12,10 @@
 #include "lead/display/notifier.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
+
+enum {
+    SUBJECT_BYTES = 120,
+};
 
 static bool host_is_away(const char *folder)
 {
@@ -200,4 +205,11 @@ bool work_shut_down(Invocation *lead, const MemberShutdown *request, Member *mem
     if (!member_has_ended(member))
         work_revive_host(lead, &team, NULL);
     return true;
+}
+
+TaskSpec work_task_of_text(const char *text, Arena *arena)
+{
+    const char *line = arena_copy(arena, text, strcspn(text, "\r\n"));
+    const char *subject = arena_take(arena, text_clip(line, SUBJECT_BYTES));
+    return (TaskSpec){.subject = subject, .description = g_str_equal(subject, text) ? NULL : text};
 }

@@ -16,6 +16,9 @@ bool work_decide(Invocation *lead, const ApprovalDecide *request, Approval *appr
 /* It pins the team. A host that is started again tells the broker if the member died with it. */
 bool work_shut_down(Invocation *lead, const MemberShutdown *request, Member *member, GError **error);
 
+/* The text's first line is the subject. If there is more to it, the whole is the description. */
+TaskSpec work_task_of_text(const char *text, Arena *arena);
+
 /* Just the TaskCreated hooks, for tasks that another request adds. A veto is ERROR_VETOED. */
 bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList tasks, GError **error);
 /* Whether the team has members that need its local host, and that is not running. */

@@ -114,3 +114,11 @@ bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *
     return workspaces_add_merge(&compiler, error) &&
            record_check(&CHARTER_TYPE, &compiled->request.charter, error);
 }
+
+bool members_have_agents(MemberSpecList members)
+{
+    LIST_EACH (member, members)
+        if (member->agent != AGENT_SHELL)
+            return true;
+    return false;
+}

@@ -28,3 +28,6 @@ typedef struct {
 
 /* A mistake in the file begins with `FILE:LINE: `, and one in a flag with the flag. */
 bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *arena, GError **error);
+
+/* Whether any is not a `shell` member. */
+bool members_have_agents(MemberSpecList members);

@@ -11,8 +11,11 @@ static char *replace(const char *text, const char *pattern, const char *replacem
     return replaced ? arena_take(arena, replaced) : arena_text(arena, "***");
 }
 
-/* A password may hold any character, also those that make the URL invalid, so no URL parser will do. */
-const char *url_mask(const char *url, Arena *arena)
+/*
+ * With *** for its credentials, and for query values named like a password, key or token. A password may hold
+ * any character, also those that make the URL invalid, so no URL parser will do.
+ */
+static const char *url_mask(const char *url, Arena *arena)
 {
 #define SCHEME "^((?:[a-z][a-z0-9+.-]*://)?+)"
 #define NO_PLAIN_HOST "(?!(?:[^/?#:@]*|\\[[^/@]*\\])(?::[0-9]+)?(?:[/?#]|$))"

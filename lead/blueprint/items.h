@@ -11,9 +11,8 @@ typedef struct {
 
 typedef LIST_OF(Item) ItemList;
 
-/* Splits at commas, and leaves out empty and repeated items. Paths start from `directory`, unless that is
- * NULL. */
+/*
+ * Splits at commas, and leaves out empty and repeated items. Paths start from `directory`, unless that is
+ * NULL.
+ */
 ItemList items_split(const char *text, ItemKind kind, const char *directory, Arena *arena);
-
-/* With *** for its credentials, and for query values named like a password, key or token. */
-const char *url_mask(const char *url, Arena *arena);

@@ -6,14 +6,6 @@
 #define LEAD_AGENT_NAME "lead-agent"
 #define LEAD_ROLE "lead"
 
-static bool has_agents(MemberSpecList members)
-{
-    LIST_EACH (member, members)
-        if (member->agent != AGENT_SHELL)
-            return true;
-    return false;
-}
-
 static bool describe(const Compiler *compiler, MemberSettings *lead, GError **error)
 {
     const Settings *settings = &compiler->job.preferences->all;
@@ -42,7 +34,7 @@ bool members_add_lead(Compiler *compiler, GError **error)
     MemberSettings settings;
     if (!compiler->job.preferences->all.run.lead)
         return true;
-    if (!has_agents(compiler->request->members)) {
+    if (!members_have_agents(compiler->request->members)) {
         if (compiler->job.preferences->flags.run.lead)
             *LIST_PUSH(compiler->arena, compiler->notes) =
                 "no lead agent is started: `shell` members ask nothing";

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/blueprint/compiler.h"
+#include "lead/blueprint/overrides.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
 
@@ -84,22 +85,6 @@ static bool index_posts(Compiler *compiler, GError **error)
     return true;
 }
 
-static bool change_field(BlueprintMember *member, const char *key, const char *text, Arena *arena,
-                         GError **error)
-{
-    const RecordType *whole = &BLUEPRINT_MEMBER_TYPE;
-    RecordType without_name = {whole->name, whole->size, whole->count - 1, whole->fields + 1};
-    g_autofree char *name = g_strdelimit(g_ascii_strdown(key, -1), "-", '_');
-    const Field *field = field_find(&without_name, name, error);
-    if (!field)
-        return false;
-    if (field_at(field, member) == &member->settings.argv)
-        return user_words(text, &member->settings.argv, arena, error);
-    if (field->list)
-        memset(field_at(field, member), 0, sizeof(AnyList));
-    return field_read(field, text, field_slot(field, member, arena), arena, error);
-}
-
 static bool apply_change(Compiler *compiler, const Pair *change, bool must_match, GError **error)
 {
     const char *dot = strrchr(change->name, '.');
@@ -107,9 +92,11 @@ static bool apply_change(Compiler *compiler, const Pair *change, bool must_match
         return fail(error, ERROR_INVALID, "write it as NAME.FIELD=VALUE");
     const char *name = arena_copy(compiler->arena, change->name, (size_t)(dot - change->name));
     Post *post = find_post(compiler, name, must_match ? error : NULL);
-    return post ? change_field(&post->member, dot + 1, change->value ? change->value : "", compiler->arena,
-                               error)
-                : !must_match;
+    if (!post)
+        return !must_match;
+    const Field *field = override_find_field(dot + 1, error);
+    return field &&
+           override_field(&post->member, field, change->value ? change->value : "", compiler->arena, error);
 }
 
 static bool apply_changes(Compiler *compiler, PairList changes, bool must_match, GError **error)
@@ -121,18 +108,6 @@ static bool apply_changes(Compiler *compiler, PairList changes, bool must_match,
         }
     }
     return true;
-}
-
-/* A member keeps its own role and briefing. A `shell` member has no use for what concerns agents. */
-static MemberSettings under_flags(const MemberSettings *own, MemberSettings flags, Arena *arena)
-{
-    if (own->agent == AGENT_SHELL)
-        return member_settings_over((MemberSettings){.hosts = flags.hosts}, own);
-    if (own->role)
-        flags.role = NULL;
-    if (own->prompt && flags.prompt)
-        flags.prompt = arena_printf(arena, "%s\n\n%s", own->prompt, flags.prompt);
-    return member_settings_over(flags, own);
 }
 
 static bool refuse_post(const Compiler *compiler, const Post *post, GError **error)
@@ -152,12 +127,11 @@ static bool configure_posts(Compiler *compiler, GError **error)
     LIST_EACH (post, compiler->posts) {
         MemberSettings *settings = &post->member.settings;
         const MemberSettings *flags = &preferences->flags.member;
-        post->is_absent =
-            post->member.on_request && (flags->agent ? flags->agent == AGENT_SHELL : !flags->argv.len);
+        post->is_absent = post->member.on_request && !override_names_agent(flags);
         if (post->is_absent)
             continue;
         TextList own_hosts = settings->hosts;
-        *settings = member_settings_complete(under_flags(settings, *flags, compiler->arena),
+        *settings = member_settings_complete(override_with_flags(settings, *flags, compiler->arena),
                                              &preferences->all.member);
         /* --hosts says what the others look at. */
         if (post->member.on_request)

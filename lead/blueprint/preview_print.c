@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "lead/blueprint/compile.h"
 #include "lead/blueprint/preview.h"
 #include "lead/view/table.h"
+#include "lead/view/view.h"
 #include "schemas/names.h"
 #include "schemas/protocol.h"
 
@@ -26,12 +28,7 @@ typedef struct {
 
 static const char *join(const Page *page, TextList texts, const char *separator, size_t most)
 {
-    GString *joined = g_string_new(NULL);
-    for (size_t i = 0; i < MIN(texts.len, most); i++)
-        g_string_append_printf(joined, "%s%s", i ? separator : "", texts.items[i]);
-    if (texts.len > most)
-        g_string_append_printf(joined, " and %zu more", texts.len - most);
-    return arena_take(page->arena, g_string_free(joined, FALSE));
+    return arena_take(page->arena, texts_describe(texts, separator, most));
 }
 
 static size_t room_after(size_t width, size_t indent)
@@ -86,14 +83,6 @@ static void print_payers(const Page *page)
     }
 }
 
-static bool has_agents(const DryRun *preview)
-{
-    LIST_EACH (member, preview->members)
-        if (member->agent != AGENT_SHELL)
-            return true;
-    return false;
-}
-
 static void print_heading(const Page *page)
 {
     const DryRun *preview = page->preview;
@@ -117,7 +106,7 @@ static void print_terms(const Page *page)
     const DryRun *preview = page->preview;
     const Charter *charter = &preview->charter;
     if (!charter->gates.len && !charter->setup && !charter->hooks.len && !charter->writable.len &&
-        !has_agents(preview))
+        !members_have_agents(preview->members))
         return;
     putchar('\n');
     print_fact(page, "Setup", charter->setup);
@@ -133,7 +122,7 @@ static void print_terms(const Page *page)
         print_fact(page, "Sandbox",
                    arena_printf(page->arena, "Agents may also write: %s",
                                 join(page, charter->writable, ", ", SIZE_MAX)));
-    if (has_agents(preview))
+    if (members_have_agents(preview->members))
         print_fact(page, "Budget", preview->budget ? preview->budget : "no limit; --budget sets one");
     print_payers(page);
 }

@@ -26,16 +26,6 @@ const OptionGroup FOLLOW_OPTIONS = {
         },
 };
 
-static bool flag_choice(const Invocation *lead, const char *name, const EnumType *type, int *choice,
-                        GError **error)
-{
-    const char *text = flag_text(lead, name);
-    if (!text || enum_parse(type, text, choice, error))
-        return true;
-    g_prefix_error(error, "--%s: ", name);
-    return false;
-}
-
 bool follow_flags_read(const Invocation *lead, FollowOptions *options, GError **error)
 {
     int on_blocked = ON_BLOCKED_EXIT, display = DISPLAY_UNSET;

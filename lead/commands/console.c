@@ -40,8 +40,7 @@ const Command CONSOLE_COMMANDS[] = {
         .details =
             "Enter sends the line, Escape interrupts the member's turn, the arrows and page keys scroll, "
             "Ctrl+O shows prompts whole, and Ctrl+C leaves, which stops nothing. It ends by itself when the "
-            "member has stopped or "
-            "failed, or the team is archived.",
+            "member has stopped or failed, or the team is archived.",
         .example = "lead view alice",
         .run = run_view,
     },

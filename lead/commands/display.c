@@ -46,10 +46,10 @@ const Command DISPLAY_COMMANDS[] = {
     {
         .name = "panes",
         .summary = "Give each running member a tmux pane, until the team ends",
-        .details = "It does for any live team what --display tmux does for a run, and returns at once. Each "
-                   "pane runs "
-                   "`lead view`, and closing one stops nothing. Outside tmux it makes a session, and says "
-                   "how to attach.",
+        .details =
+            "It does for any live team what --display tmux does for a run, and returns at once. Each "
+            "pane runs `lead view`, and closing one stops nothing. Outside tmux it makes a session, and says "
+            "how to attach.",
         .example = "lead panes",
         .groups = {&KEEPER_OPTIONS},
         .run = run_panes,
@@ -58,8 +58,7 @@ const Command DISPLAY_COMMANDS[] = {
         .name = "notifier",
         .summary = "Run the team's notify command for its events; lead starts this by itself",
         .details = "It ends with the team, or at once if the team has a notifier. One that was killed is "
-                   "started again by "
-                   "`lead attach`, and goes on where it was.",
+                   "started again by `lead attach`, and goes on where it was.",
         .example = "lead notifier --team build",
         .groups = {&NOTIFIER_OPTIONS},
         .run = notifier_run,

@@ -226,9 +226,9 @@ const Command DOCTOR_COMMANDS[] = {
     {
         .name = "doctor",
         .summary = "Show what works on this machine, and how to fix the rest",
-        .details = "It asks each agent only for its version, so it spends nothing and does not test a login. "
-                   "It exits 1 "
-                   "if the broker or the settings cannot be used; a team can do without any other part.",
+        .details =
+            "It asks each agent only for its version, so it spends nothing and does not test a login. "
+            "It exits 1 if the broker or the settings cannot be used; a team can do without any other part.",
         .example = "lead doctor",
         .run = run_doctor,
     },

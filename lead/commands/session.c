@@ -15,7 +15,6 @@
 #include "schemas/session_files.h"
 
 enum {
-    SUBJECT_BYTES = 120,
     FOCUS_BYTES = 32768,
 };
 
@@ -93,15 +92,12 @@ static bool add_task(Invocation *lead, Task *task, TeamView *team, GError **erro
     if (!read_text(lead, "task", LIMIT_TEXT_BYTES, &text, error) || !find_session(lead, team, error) ||
         !route_choose(lead, team, text, flag_text(lead, "to"), &route, error))
         return false;
-    const char *subject =
-        arena_take(arena, text_clip(arena_copy(arena, text, strcspn(text, "\r\n")), SUBJECT_BYTES));
-    *spec = (TaskSpec){.subject = subject,
-                       .description = g_str_equal(subject, text) ? NULL : text,
-                       .assignee = route.member,
-                       .domain = route.domain,
-                       .routing = route.reason,
-                       .paths = flag_list(lead, "paths"),
-                       .model = flag_text(lead, "model")};
+    *spec = work_task_of_text(text, arena);
+    spec->assignee = route.member;
+    spec->domain = route.domain;
+    spec->routing = route.reason;
+    spec->paths = flag_list(lead, "paths");
+    spec->model = flag_text(lead, "model");
     TasksAdded added;
     if (!record_check(&TASK_SPEC_TYPE, spec, error) || !route_staff(lead, team, &route, error) ||
         !work_add_tasks(lead, &request, &added, error))

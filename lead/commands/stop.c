@@ -1,17 +1,11 @@
 /* Ending a team, and reopening it. */
-#include <string.h>
 
-#include "base/text.h"
 #include "lead/code/branches.h"
 #include "lead/commands/attach.h"
 #include "lead/flags.h"
 #include "lead/founding.h"
 #include "lead/view/records.h"
 #include "lead/work.h"
-
-enum {
-    SUBJECT_BYTES = 120,
-};
 
 static bool end_team(Invocation *lead, const TeamStop *request, GError **error)
 {
@@ -38,7 +32,6 @@ static bool run_cancel(Invocation *lead, GError **error)
     return end_team(lead, &(TeamStop){.mode = STOP_CANCEL}, error);
 }
 
-/* The first line is the subject. If there is more to it, the whole is the description. */
 static bool read_new_task(Invocation *lead, NewTaskList *tasks, GError **error)
 {
     const char *text = invocation_word(lead, 0);
@@ -49,10 +42,7 @@ static bool read_new_task(Invocation *lead, NewTaskList *tasks, GError **error)
     text = g_strstrip(arena_text(lead->arena, text));
     if (!*text)
         return fail(error, ERROR_INVALID, "the text is empty; say what to do next, or leave it out");
-    const char *line = arena_copy(lead->arena, text, strcspn(text, "\r\n"));
-    const char *subject = arena_take(lead->arena, text_clip(line, SUBJECT_BYTES));
-    LIST_PUSH(lead->arena, tasks)->spec =
-        (TaskSpec){.subject = subject, .description = g_str_equal(subject, text) ? NULL : text};
+    LIST_PUSH(lead->arena, tasks)->spec = work_task_of_text(text, lead->arena);
     return true;
 }
 

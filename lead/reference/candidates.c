@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "client/identity.h"
 #include "lead/blueprint/catalog.h"
 #include "lead/roles/roles.h"
 #include "schemas/codec/fields.h"
@@ -31,11 +30,8 @@ void candidates_offer(Candidates *candidates, const char *word, const char *abou
 static bool ask(Candidates *candidates, Op op, const void *request, void *reply)
 {
     Invocation *lead = candidates->lead;
-    if (!lead->client) {
-        lead->client = lead_connect(lead->home, false, NULL);
-        invocation_choose_team(lead, &lead->team);
-    }
-    return lead->client && invocation_ask(lead, op, request, reply, PATIENCE_MS, NULL);
+    return invocation_client_if_running(lead, NULL) &&
+           invocation_ask(lead, op, request, reply, PATIENCE_MS, NULL);
 }
 
 static void offer_id(Candidates *candidates, int64_t id, const char *about)

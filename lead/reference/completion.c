@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/paths.h"
+#include "lead/builtin.h"
 #include "lead/flags.h"
 #include "lead/reference/candidates.h"
 
@@ -133,8 +133,9 @@ static bool run_completion(Invocation *lead, GError **error)
         print_candidates(lead, line);
         return true;
     }
-    g_autofree char *path = data_path(arena_printf(lead->arena, "completion/lead.%s", shell)), *script = NULL;
-    if (!g_file_get_contents(path, &script, NULL, error))
+    const char *script =
+        builtin_text(arena_printf(lead->arena, "completion/lead.%s", shell), lead->arena, error);
+    if (!script)
         return false;
     fputs(script, stdout);
     return true;
@@ -149,8 +150,8 @@ const Command COMPLETION_COMMANDS[] = {
         .summary = "Print the script that completes lead's commands in bash or zsh",
         .details =
             "An installation puts it where the shell finds it. The script passes the LINE up to the cursor, "
-            "and "
-            "gets the commands, flags, teams, members or tasks that fit there. That never starts a broker.",
+            "and gets the commands, flags, teams, members or tasks that fit there. That never starts a "
+            "broker.",
         .example = "source <(lead completion bash)\nsource <(lead completion zsh)",
         .run = run_completion,
     },

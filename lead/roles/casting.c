@@ -3,13 +3,12 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "client/user_input.h"
+#include "lead/builtin.h"
 #include "lead/roles/installed.h"
 #include "lead/roles/roles.h"
 #include "schemas/codec/fields.h"
-#include "schemas/codec/yaml.h"
 #include "schemas/protocol.h"
 #include "schemas/tiers.h"
 
@@ -39,11 +38,8 @@ Casting *casting_new(Trust *trust, const Settings *settings, Arena *arena, GErro
 {
     Casting *casting = ARENA_NEW(arena, Casting);
     *casting = (Casting){.trust = trust, .arena = arena};
-    const char *path = arena_take(arena, data_path(TIERS_FILE));
-    Bytes text;
     ModelSettings builtin;
-    bool ready = user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) &&
-                 yaml_decode(&MODEL_SETTINGS_TYPE, path, text, &builtin, arena, error) &&
+    bool ready = builtin_decode(&MODEL_SETTINGS_TYPE, TIERS_FILE, &builtin, arena, error) &&
                  add_models(casting, builtin.tier, error) &&
                  add_models(casting, settings->models.tier, error);
     return ready ? casting : NULL;

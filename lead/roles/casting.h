@@ -1,5 +1,7 @@
-/* What a member's role, its tier and the installed agents make of its settings. A `shell` member is left
- * alone. */
+/*
+ * What a member's role, its tier and the installed agents make of its settings. A `shell` member is left
+ * alone.
+ */
 #pragma once
 
 #include "client/trust.h"

@@ -1,7 +1,7 @@
 #include "lead/roles/installed.h"
 
 #include "base/error.h"
-#include "schemas/names.h"
+#include "lead/blueprint/hosts.h"
 #include "schemas/protocol.h"
 
 static bool is_installed(AgentKind kind)
@@ -21,10 +21,7 @@ AgentKind agent_first_installed(void)
 /* A container, another host and the user's own pane each have a PATH of their own. */
 static bool uses_our_path(const MemberSpec *member)
 {
-    LIST_EACH (host, member->hosts)
-        if (!name_equal(*host, LOCAL_HOST))
-            return false;
-    return !member->manual && member->runtime != RUNTIME_CONTAINER;
+    return hosts_are_local(member->hosts) && !member->manual && member->runtime != RUNTIME_CONTAINER;
 }
 
 bool agent_require(const MemberSpec *member, GError **error)

@@ -1,10 +1,9 @@
 #include "lead/roles/payers.h"
 
-#include "base/paths.h"
 #include "base/text.h"
 #include "client/user_input.h"
+#include "lead/builtin.h"
 #include "lead/host_finder.h"
-#include "schemas/codec/yaml.h"
 #include "schemas/names.h"
 
 #define SIGNS_FILE "launch/payment.yaml"
@@ -35,11 +34,8 @@ static const char *find_sign(const PaymentSign *sign, Arena *arena)
 
 static void judge_here(Payer *payer, Arena *arena)
 {
-    const char *path = arena_take(arena, data_path(SIGNS_FILE));
-    Bytes text = {0};
     PaymentSigns known = {0};
-    if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, NULL) ||
-        !yaml_decode(&PAYMENT_SIGNS_TYPE, path, text, &known, arena, NULL))
+    if (!builtin_decode(&PAYMENT_SIGNS_TYPE, SIGNS_FILE, &known, arena, NULL))
         known.signs.len = 0;
     g_autoptr(GString) found = g_string_new(NULL);
     bool is_mixed = false;

@@ -3,6 +3,8 @@
 
 #include "lead/invocation.h"
 
-/* Reads a ToolJob on standard input, and prints an object with the new `bookmark` and a `result` or an
- * `error`. */
+/*
+ * Reads a ToolJob on standard input, and prints an object with the new `bookmark` and a `result` or an
+ * `error`.
+ */
 bool job_serve(Invocation *lead, GError **error);

@@ -1,7 +1,7 @@
 #include "lead/tools/wording.h"
 
-#include "base/paths.h"
 #include "base/template.h"
+#include "lead/builtin.h"
 
 const char *wording_render(const char *name, const char *const *values, Arena *arena, GError **error)
 {
@@ -11,8 +11,8 @@ const char *wording_render(const char *name, const char *const *values, Arena *a
 const char *wording_render_from(const char *folder, const char *name, const char *const *values, Arena *arena,
                                 GError **error)
 {
-    g_autofree char *path = data_path(arena_printf(arena, "%s/%s.md", folder, name)), *template = NULL;
-    if (!g_file_get_contents(path, &template, NULL, error))
+    const char *template = builtin_text(arena_printf(arena, "%s/%s.md", folder, name), arena, error);
+    if (!template)
         return NULL;
     g_autoptr(GHashTable) table = g_hash_table_new(g_str_hash, g_str_equal);
     for (; values && *values; values += 2)

@@ -14,10 +14,7 @@ static char *join_labels(PairList labels)
 
 static char *describe_offer(const HostTerms *terms)
 {
-    GString *text = g_string_new(terms->audit_only ? "audits only" : NULL);
-    for (size_t i = 0; !terms->audit_only && i < terms->agents.len; i++)
-        g_string_append_printf(text, "%s%s", i ? "," : "", terms->agents.items[i]);
-    return g_string_free(text, FALSE);
+    return terms->audit_only ? g_strdup("audits only") : texts_describe(terms->agents, ",", SIZE_MAX);
 }
 
 static void add_host_row(Table *table, const void *record)

@@ -5,8 +5,7 @@
 #include "base/text.h"
 #include "lead/view/records.h"
 
-/* NULL for a plain message. */
-static const char *message_kind(const Message *message)
+const char *message_kind(const Message *message)
 {
     return message->type == MAIL_MESSAGE ? NULL : enum_name(&MESSAGE_KIND_TYPE, message->type);
 }

@@ -21,5 +21,8 @@ Style member_style(const Member *member);
 /* Its state, or its outcome once it is archived. */
 const char *team_standing(const Team *team, Style *style);
 
+/* NULL for a plain message. */
+const char *message_kind(const Message *message);
+
 /* One line. */
 void event_print(const Screen *screen, const Event *event);

@@ -27,14 +27,6 @@ static char *join_ids(const char *prefix, IntList ids)
     return g_string_free(text, FALSE);
 }
 
-static char *join_texts(TextList texts)
-{
-    GString *text = g_string_new(NULL);
-    LIST_EACH (item, texts)
-        g_string_append_printf(text, "%s%s", text->len ? ", " : "", *item);
-    return g_string_free(text, FALSE);
-}
-
 static char *running_time(const Task *task)
 {
     int64_t end = task->status == TASK_IN_PROGRESS ? clock_wall() : task->ended_at;
@@ -129,8 +121,9 @@ void task_print(const Screen *screen, const Task *task, const char *output_file)
     print_fact(screen, "Key", STYLE_PLAIN, task->spec.key);
     print_fact(screen, "Owner", STYLE_PLAIN, task->owner);
     print_fact(screen, "Role", STYLE_PLAIN, task->spec.role);
-    print_taken(screen, "Host", task->host ? g_strdup(task->host) : join_texts(task->spec.hosts));
-    print_taken(screen, "Paths", join_texts(task->spec.paths));
+    print_taken(screen, "Host",
+                task->host ? g_strdup(task->host) : texts_describe(task->spec.hosts, ", ", SIZE_MAX));
+    print_taken(screen, "Paths", texts_describe(task->spec.paths, ", ", SIZE_MAX));
     print_taken(screen, "Priority", number_if(task->spec.priority, task->spec.priority));
     print_taken(screen, "Attempts", number_if(task->attempts, task->attempts));
     print_taken(screen, "Added", moment_describe(task->created_at));

@@ -122,3 +122,13 @@ char *count_describe(int64_t count, const char *noun)
 {
     return g_strdup_printf("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
+
+char *texts_describe(TextList texts, const char *separator, size_t most)
+{
+    GString *joined = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(texts.len, most); i++)
+        g_string_append_printf(joined, "%s%s", i ? separator : "", texts.items[i]);
+    if (texts.len > most)
+        g_string_append_printf(joined, " and %zu more", texts.len - most);
+    return g_string_free(joined, FALSE);
+}

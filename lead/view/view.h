@@ -36,3 +36,5 @@ char *age_describe(int64_t time);
 char *moment_describe(int64_t time);
 /* "1 task", "2 tasks". */
 char *count_describe(int64_t count, const char *noun);
+/* "a, b and 3 more", if there are more than `most`. */
+char *texts_describe(TextList texts, const char *separator, size_t most);
