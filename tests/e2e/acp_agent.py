@@ -46,6 +46,11 @@ class Agent:
         print(json.dumps(request), file=self.server.stdin, flush=True)
         self.say(json.loads(self.server.stdout.readline())["result"]["content"][0]["text"] + "\n")
 
+    def complete_without_waiting(self, task):
+        request = {"jsonrpc": "2.0", "id": "y", "method": "tools/call",
+                   "params": {"name": "TaskUpdate", "arguments": {"taskId": task, "status": "completed"}}}
+        print(json.dumps(request), file=self.server.stdin, flush=True)
+
     def complete(self, task):
         self.tool("TaskUpdate", {"taskId": task, "status": "completed"})
 

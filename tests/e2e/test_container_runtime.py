@@ -250,8 +250,9 @@ def test_an_agent_that_converses_is_restarted_in_a_container_that_may_write(squa
 def test_a_container_gets_its_worktree_and_cannot_write_the_mirror(squad, podman):
     repository = Repository.create(squad)
     squad.team("--gate", "test -e /etc/flavour")
-    squad.agent("ann", """cp /etc/flavour . && git add . && git commit --quiet --message Mine && echo more >more &&
-                          ! touch "$(cat .git/objects/info/alternates)/planted" """, "--worktree", *CONTAINED)
+    squad.agent("ann", """cp /etc/flavour . && git add . && git commit --quiet --message Mine &&
+                          echo more >more && ! touch "$(cat .git/objects/info/alternates)/planted" """,
+                "--worktree", *CONTAINED)
     squad.await_task(squad.add("Work"), "completed")
     assert squad.json("merge")["gates"][0]["merged"] == "passed"
     assert repository.files("squad/t") == ["README.md", "flavour", "more"]

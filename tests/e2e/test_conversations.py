@@ -196,7 +196,8 @@ def test_a_refreshed_login_reaches_the_user_and_the_other_way_but_a_logout_does_
 
 def test_a_task_that_escalates_gets_the_same_agent_and_then_a_fresh_one(squad):
     install_as(squad, "gemini", [["*Do task 1", ["tool", "TaskUpdate", {"taskId": "1", "status": "failed"}]]])
-    (squad.work / "b.yaml").write_text("on_failure: escalate\nmembers: {a: {}}\ntasks: {hard: {prompt: Try}}\n")
+    (squad.work / "b.yaml").write_text(
+        "on_failure: escalate\nmembers: {a: {}}\ntasks: {hard: {prompt: Try}}\n")
     squad.lead("run", "b.yaml", "--yes", "--agent", "gemini", status=6)
     prompts = logs(squad, "a").split("Do task 1")[:-1]
     assert [("You are a," in text, "The last attempt failed" in text) for text in prompts] == [

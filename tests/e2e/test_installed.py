@@ -8,9 +8,9 @@ from crew import Repository
 from network import LENIENT
 from squad import BIN, NOBODY, ROOT
 
-EXTRAS = ["lib/systemd/system/squadbus-host.service", "lib/sysusers.d/squadbus.conf", "share/doc/squadbus/protocol.md",
-          "share/doc/squadbus/code.md", "share/squadbus/apparmor/squadbus-bwrap",
-          "share/bash-completion/completions/lead"]
+EXTRAS = ["lib/systemd/system/squadbus-host.service", "lib/sysusers.d/squadbus.conf",
+          "share/doc/squadbus/protocol.md", "share/doc/squadbus/code.md",
+          "share/squadbus/apparmor/squadbus-bwrap", "share/bash-completion/completions/lead"]
 
 
 def run(*argv, **options):

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 
+import acp
 import pytest
 from blueprints import blueprint, plan, write
 from crew import Crew, Repository, writes
@@ -200,6 +201,17 @@ def test_an_agent_is_told_what_keeps_git_from_committing_and_can_mend_it(squad):
     Repository.create(squad)
     script = "if [ -d inner ]; then rm -rf inner/.git; else git init --quiet inner; touch inner/x; fi"
     assert run_writer(squad, script)["files"] == ["inner/x"]
+
+
+def test_what_an_agent_writes_while_its_gate_runs_is_saved(squad):
+    repository = Repository.create(squad)
+    squad.team("--gate", "touch begun; until test -e done; do sleep 0.02; done")
+    acp.spawn(squad, "ann", [["Do task 1", ["edit", "first.txt"], ["complete_without_waiting", 1],
+                              ["sh", "until test -e begun; do sleep 0.02; done"], ["edit", "late.txt"],
+                              ["sh", "true"], ["edit", "done"]]], "--worktree")
+    squad.await_task(squad.add("Work"), "completed")
+    squad.lead("stop")
+    assert "late.txt" in repository.files("squad-saved/t/ann")
 
 
 def test_a_setup_that_fails_stops_the_run_before_any_agent(squad):

@@ -3,6 +3,9 @@
 
 #include "schemas/types.h"
 
+/* In a worker's folder: its agent has used tools of its own while a check ran, so what is new may be work. */
+#define WORKER_WENT_ON "went-on"
+
 /* With the time, as a broker that starts anew counts its teams from 1 again. */
 const char *worktree_name(int64_t team, int64_t member, int64_t created_at, bool is_local, Arena *arena);
 /* `premises` is NULL on a team's local host. */

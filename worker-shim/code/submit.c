@@ -1,6 +1,7 @@
 /* What must hold before a task in a worktree completes: its work is committed, checked and stored. */
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -148,6 +149,8 @@ static bool submit_merge(const CodeStep *step, const Checkout *checkout, GError 
 static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *task, GError **error)
 {
     const Worktree *record = &checkout->record;
+    const char *went_on = arena_printf(step->arena, "%s/" WORKER_WENT_ON, record->terms.confinement->folder);
+    unlink(went_on);
     g_autoptr(GError) cause = NULL;
     const char *message = task->spec.subject, *tip = checkout_collect(checkout, message, &cause);
     TextList files;
@@ -159,7 +162,8 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
         return false;
     /* What the gates leave behind is no work, neither for the next try nor to save. */
     if (!run_checks(step, error)) {
-        checkout_sweep(checkout, NULL);
+        if (access(went_on, F_OK) != 0)
+            checkout_sweep(checkout, NULL);
         return false;
     }
     if (files.len || record->conflicted.len) {
@@ -167,8 +171,8 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
         if (!tidied || !work_send(checkout, (Parcel){.kind = PARCEL_WORK, .commit = tidied}, error))
             return false;
     }
-    return has_checks(step->job.checks) ? checkout_move(checkout, tip, error)
-                                        : checkout_settle(checkout, tip, error);
+    return has_checks(step->job.checks) && access(went_on, F_OK) != 0 ? checkout_move(checkout, tip, error)
+                                                                      : checkout_settle(checkout, tip, error);
 }
 
 /* The gates judge what it was given. */

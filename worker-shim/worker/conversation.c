@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "schemas/budget.h"
 #include "schemas/codec/json.h"
+#include "worker-shim/code/records.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/step.h"
@@ -97,7 +98,12 @@ static void on_ready(void *data, const char *id)
 
 static void on_working(void *data, int64_t tools)
 {
-    shim_feed(data, (Input){.kind = INPUT_AGENT_WORKING, .number = tools});
+    Shim *shim = data;
+    if (shim->worktree && shim->worker.tools_running && tools != shim->worker.turn.agent_tools) {
+        g_autofree char *mark = g_build_filename(shim->folder, WORKER_WENT_ON, NULL);
+        g_file_set_contents_full(mark, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    }
+    shim_feed(shim, (Input){.kind = INPUT_AGENT_WORKING, .number = tools});
 }
 
 /* A task's model that has no price of its own costs what its member's does, so that a budget still holds. */
