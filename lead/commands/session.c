@@ -7,6 +7,7 @@
 #include "lead/flags.h"
 #include "lead/preferences.h"
 #include "lead/run/vigil.h"
+#include "lead/session/finding.h"
 #include "lead/session/opening.h"
 #include "lead/session/routing.h"
 #include "lead/view/records.h"
@@ -56,7 +57,7 @@ static bool run_session(Invocation *lead, GError **error)
 static bool find_session(Invocation *lead, TeamView *team, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (!invocation_team(lead, team, &cause))
+    if (!session_choose(lead, team, &cause))
         return fail(error, error_code(cause), "%s%s", cause->message,
                     error_code(cause) == ERROR_NOT_FOUND ? "\n`lead session feature` opens a session" : "");
     const char *name = team->team.spec.name;

@@ -93,6 +93,8 @@ static bool ask_user(const Directory *directory, const char *doubt, Route *route
     if (!user_can_be_asked())
         return fail(error, ERROR_INVALID, "%s; say who takes it with --to: %s", doubt, choices);
     screen_note("%s", doubt);
+    /* The task itself may have been typed, and ended with Ctrl-D. */
+    clearerr(stdin);
     g_autofree char *line = NULL;
     for (size_t size = 0;;) {
         g_autoptr(GError) mistake = NULL;

@@ -212,6 +212,15 @@ def test_a_person_is_asked_who_takes_a_doubtful_task(squad):
     assert squad.task(1)["owner"] == "frontend"
 
 
+def test_a_task_that_was_typed_to_its_end_is_still_asked_about(squad):
+    open_session(squad)
+    console = Console(squad, "do", "-")
+    os.write(console.master, b"Test the api\n\x04")
+    console.expect("Who takes it?")
+    os.write(console.master, b"frontend\n")
+    assert console.finish()[0] == 0 and squad.task(1)["owner"] == "frontend"
+
+
 def test_a_missing_role_is_added_and_a_stopped_member_comes_back(squad):
     open_session(squad, "--model", "opus")
     assert "coordinator" not in [member["name"] for member in squad.json("peers")]
@@ -308,6 +317,15 @@ def test_a_session_outlives_its_broker_and_its_stop(squad):
     squad.lead("resume", "--detach")
     squad.lead("do", TASKS[0])
     assert "note of backend" in prompt(squad, "backend-task-2")
+
+
+def test_the_only_session_is_found_beside_another_live_team(squad):
+    open_session(squad)
+    squad.team()
+    assert squad.lead("do", TASKS[0]).stdout.startswith("did 1")
+    squad.lead("focus", "Refunds")
+    open_session(squad, "--team", "second")
+    assert "choose with --team" in squad.refused("do", TASKS[0])["message"]
 
 
 def test_only_a_session_takes_these_commands(squad):
