@@ -17,7 +17,9 @@ enum {
     HTTP_CREATED = 201,
     HTTP_UNAUTHORIZED = 401,
     HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
     HTTP_CONFLICT = 409,
+    MOST_TRIES = 10,
     MESSAGE_BYTES = 300,
 };
 
@@ -125,6 +127,12 @@ static bool open_on_gitea(const Forge *forge, const char *header, PullRequest *r
 {
     g_autoptr(json_t) reply = NULL;
     int status = post_request(forge, header, request, &reply, error);
+    /* It takes in a push from a queue, and until then may not know the branch. */
+    for (int tries = 1; status == HTTP_NOT_FOUND && tries < MOST_TRIES; tries++) {
+        g_usleep(G_USEC_PER_SEC);
+        g_clear_pointer(&reply, json_decref);
+        status = post_request(forge, header, request, &reply, error);
+    }
     if (!status)
         return false;
     request->url = status == HTTP_CREATED    ? text_in(reply, "html_url", forge->arena)

@@ -15,7 +15,8 @@
 
 enum {
     TITLE_BYTES = 200,
-    MOST_ITEMS = 100, /* of a list; forges limit the size of a body */
+    MOST_ITEMS = 100,   /* of a list; forges limit the size of a body */
+    BODY_BYTES = 65000, /* GitHub refuses one of over 65,536 characters */
     COMMAND_BYTES = 500,
 };
 
@@ -211,7 +212,13 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
     LIST_EACH (answer, answers)
         if (answer->title && !answer->is_placed && *answer->markdown)
             g_string_append_printf(body, "### %s\n\n%s\n\n", answer->title, answer->markdown);
-    request->body = arena_printf(arena, "%s%s\n", body->str, report);
+    g_string_append(body, report);
+    if (body->len > BODY_BYTES) {
+        const char *end = memrchr(body->str, '\n', BODY_BYTES);
+        g_string_truncate(body, end ? (size_t)(end - body->str) : 0);
+        g_string_append(body, "\n\n(The rest is left out for its length; `lead result` has it.)");
+    }
+    request->body = arena_printf(arena, "%s\n", body->str);
     g_autofree char *title = text_for_line(writer->report.goal ? writer->report.goal : request->team);
     request->title =
         arena_take(arena, text_clip(arena_printf(arena, "%s%s", title_start, title), TITLE_BYTES));

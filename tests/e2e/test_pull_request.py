@@ -62,6 +62,17 @@ def test_any_team_with_a_branch_has_one(squad):
     assert "has no branch" in squad.refused("pr")["message"]
 
 
+def test_a_long_body_is_cut_to_what_forges_take(squad):
+    make_repository(squad)
+    members = {"sh": {"agent": "shell", "workspace": "repo"}, "plain": {"agent": "shell"}}
+    tasks = {f"t{n}": {"member": "plain", "command": "true " + "x" * 500, "subject": "_" * 160}
+             for n in range(99)}
+    tasks["change"] = {"member": "sh", "command": "touch b"}
+    squad.lead("run", blueprint(squad, json.dumps({"members": members, "tasks": tasks})))
+    body = squad.json("pr")["body"]
+    assert 60_000 < len(body) < 65_536 and body.endswith("`lead result` has it.)\n")
+
+
 def test_it_pushes_only_when_told_and_opens_through_gh(squad):
     run_sub_plan(squad)
     git(squad, "init", "-q", "--bare", "../remote.git")
