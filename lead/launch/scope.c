@@ -6,8 +6,7 @@
 
 /* What may surround a file's name in a sentence, and what may follow it: `a.py:12`, `a.py::test`, `a.py's`.
  * A call such as `res.json()` keeps its bracket, and so is no file. */
-#define WORD_PATTERN                                                                                         \
-    "[`\"]([^`\"\\n]{1,300}\\.\\w{1,9})[`\"]|([^\\s`\"'\u2018\u2019\u201C\u201D,;()<>]++(?:\\((?![0-9]))?)"
+#define WORD_PATTERN "[`\"]([^`\"\\n]{1,300}\\.\\w{1,9})[`\"]|([^\\s`\"',;()<>]++(?:\\((?![0-9]))?)"
 #define WORD_ENDS ":#"
 #define FILE_PATTERN "\\.[\\w*{]|/|^[A-Z]\\w*file$"
 
@@ -71,12 +70,15 @@ static const char *trim(char *word)
 
 TextList goal_file_words(const char *goal, Arena *arena)
 {
-    g_autoptr(GRegex) words = g_regex_new(WORD_PATTERN, 0, 0, NULL);
+    /* Raw, or the whole goal is checked for UTF-8 again at each word. */
+    g_autoptr(GRegex) words = g_regex_new(WORD_PATTERN, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) quotes = g_regex_new("‘|’|“|”", G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) file = g_regex_new(FILE_PATTERN, 0, 0, NULL);
     g_autofree char *valid = g_utf8_make_valid(goal ? goal : "", -1);
+    g_autofree char *plain = g_regex_replace_literal(quotes, valid, -1, 0, "'", 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     TextList found = {0};
-    for (g_regex_match(words, valid, 0, &match); g_match_info_matches(match);
+    for (g_regex_match(words, plain, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_autofree char *word = g_match_info_fetch(match, g_match_info_get_match_count(match) - 1);
         if (strstr(word, "://"))

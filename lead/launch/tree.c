@@ -12,16 +12,11 @@ enum {
     MOST_WALKED = 200000, /* entries outside a repository, where the directory may be a whole home */
 };
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void paths_sort(TextList *paths)
 {
     if (!paths->len)
         return;
-    qsort(paths->items, paths->len, sizeof *paths->items, compare_paths);
+    qsort(paths->items, paths->len, sizeof *paths->items, text_compare);
     size_t kept = 1;
     for (size_t i = 1; i < paths->len; i++)
         if (!g_str_equal(paths->items[i], paths->items[kept - 1]))

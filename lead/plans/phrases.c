@@ -46,8 +46,10 @@ const char *phrase_bare(const char *text, Arena *arena)
 
 TextList phrase_items(const char *text, Arena *arena)
 {
-    g_autoptr(GRegex) joint = phrase_new("(?<=[0-9])(?:\\s*+(?:/|→|->)|\\s++(?:or|then)\\b|"
-                                         "\\s++(?=sp-?[0-9]|step [0-9]|[0-9]++\\.[0-9]))");
+    /* Raw, or the whole text is checked for UTF-8 again at each match. */
+    g_autoptr(GRegex) joint = g_regex_new("(?<=[0-9])(?: *+(?:/|→|->)| ++(?:or|then)\\b|"
+                                          " ++(?=sp-?[0-9]|step [0-9]|[0-9]++\\.[0-9]))",
+                                          G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     g_autofree char *listed = g_regex_replace_literal(joint, text, -1, 0, ",", 0, NULL);
     text = listed ? listed : text;
     TextList items = {0};

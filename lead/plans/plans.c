@@ -14,11 +14,6 @@
 /* The settings spell a flag that has no value so. */
 #define ANY_TASK "true"
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool is_task(const char *folder, Arena *arena)
 {
     return g_utf8_validate(folder, -1, NULL) &&
@@ -36,7 +31,7 @@ static TextList tasks_under(const char *top, Arena *arena)
             *LIST_PUSH(arena, &folders) = folder;
     }
     if (folders.len)
-        qsort(folders.items, folders.len, sizeof *folders.items, compare_paths);
+        qsort(folders.items, folders.len, sizeof *folders.items, text_compare);
     return folders;
 }
 

@@ -51,6 +51,7 @@ bool staffing_begin(Staffing *staffing, Venture *venture, const Markdown *markdo
         .vars = blueprint->vars,
         .hooks = blueprint->hooks,
         .gates = blueprint->gates,
+        .setup = blueprint->setup,
         .on_failure = blueprint->on_failure,
     };
     venture->commission.source = NULL;

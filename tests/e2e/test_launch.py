@@ -101,6 +101,7 @@ def test_files_are_found_in_the_goal_as_people_write_them(squad):
         ("Fix `docs/my notes.md` and the Makefile", ["Makefile", "docs/my notes.md"]),
         ("Create app/limits.py for web/", ["app/limits.py", "web"]),
         ("Fix how **app/auth.py** calls res.json() and `db.sql(query)`", ["app/auth.py"]),
+        ("Fix “auth.py” à " + "la " * 5000 + "mail.py’s", ["app/auth.py", "app/mail.py"]),
         ("Fix it for Node.js 2.0, e.g. and/or /api/users at https://example.com/a.js", []),
     ]:
         assert sorted(dry(squad, "launch", goal)["scope"]) == scope

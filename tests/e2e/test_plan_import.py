@@ -103,6 +103,12 @@ def test_a_users_keywords_replace_the_built_in_table(squad):
     assert "keywords.yaml:2: " in refusal(squad, "--plan-file", "plan.md")
 
 
+def test_a_blueprints_setup_stays_with_its_gates(squad):
+    name = write(squad.work / "b.yaml", "members: {dev: {role: engineer, workspace: repo}}\n"
+                 "tasks: {a: {prompt: Go}}\nsetup: make fixtures\ngates: [make test]\n").name
+    assert "make fixtures" in squad.lead("run", name, "--plan-file", "plan.md", "--dry-run").stdout
+
+
 def test_a_plans_text_is_no_template(squad):
     text = MASTER_PLAN.replace("paging", "{{goal}} {{x}}").replace("support", "{{y}}")
     task = work_of(sliced(squad, text=text.replace("api/orders", "{{z}}/orders")))["sp1.2"]
