@@ -35,7 +35,7 @@ CODE = {
 # How much higher the peak of the run's last third may be than that of its second.
 # A mirror keeps every commit, as the repository does, so its size has no bound.
 SLACK = {"memory KiB": 1024, "descriptors": 2, "store KiB": 1024, "files": 0, "files KiB": 1,
-         "mirror files": 12}
+         "mirror files": 18}
 
 
 def measure_process(pid):

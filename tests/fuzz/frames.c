@@ -43,8 +43,12 @@ static void apply(Store *store, const Command *command, Arena *arena)
     g_assert(!store_is_spoiled(store));
     if (applied.reply.code) {
         g_assert(applied.reply.message && *applied.reply.message);
-    } else if (!applied.waits) {
-        const RecordType *type = OPS[op_named(command->request.op)].reply;
+        return;
+    }
+    /* A write that reuses a `seq` gets the first one's reply, whatever that was for. */
+    const OpType *op = &OPS[op_named(command->request.op)];
+    if (!applied.waits && applied.wrote == op->writes) {
+        const RecordType *type = op->reply;
         void *reply = arena_alloc(arena, type->size);
         GError *error = NULL;
         msgpack_decode(type, applied.reply.body, reply, arena, &error);
