@@ -204,6 +204,12 @@ static bool can_give_up(G_GNUC_UNUSED const Client *client, const Call *call)
     return !call->insists;
 }
 
+/* A tunnel whose far end is down fails the handshake too, and that is an outage like any other. */
+static bool may_be_misled(const Client *client)
+{
+    return client->options.patience && !client->ever_connected;
+}
+
 static void on_lost(void *data, LinkLoss loss)
 {
     Client *client = data;
@@ -221,7 +227,8 @@ static void on_lost(void *data, LinkLoss loss)
 
     if (loss == LOSS_DENIED)
         give_up_on(client, NULL, ERROR_REVOKED, UNKNOWN_KEY_MESSAGE);
-    else if (loss == LOSS_HANDSHAKE && ++client->handshake_failures >= HANDSHAKE_TRIES)
+    else if (loss == LOSS_HANDSHAKE && ++client->handshake_failures >= HANDSHAKE_TRIES &&
+             may_be_misled(client))
         give_up_on(client, can_give_up, ERROR_UNREACHABLE, client->wrong_broker);
     else if (loss == LOSS_ABSENT)
         revive_broker(client);
@@ -403,6 +410,7 @@ static Call *call_add(Client *client, Op op, const void *request, Answered answe
                    .arena = arena,
                    .op = op,
                    .created = clock_boot(),
+                   .insists = client->options.insists,
                    .answered = answered,
                    .data = data};
     call->request = (Request){.id = ++client->last_id, .op = OPS[op].name};

@@ -17,6 +17,7 @@ typedef struct {
     int64_t patience;
     /* Starts a broker that has crashed, when it has been away for this long; 0 for never. */
     int64_t revive_after;
+    bool insists; /* on every request: see client_insist */
 } ClientOptions;
 
 Client *client_new(const ClientOptions *options);

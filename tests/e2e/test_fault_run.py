@@ -1,13 +1,16 @@
 """The short fault run and soak of tests/faults, that their checks can fail, and what the long ones found."""
 
 import copy
+import errno
 
+from blueprints import write
+from crew import Crew, Repository, writes
 from ledger import CHECKS, violations
 from link import Link
 from machines import Machine, await_host, invite, listen
 from soak import Soak
 from squad import wait_for
-from storm import Size, Storm
+from storm import Size, Storm, make_disk_shaky
 
 
 def first(evidence, verb):
@@ -83,10 +86,36 @@ def test_all_levels_off_as_teams_are_created_run_and_purged(squad):
     assert set(soak.growth()) == {measure for measure in soak.peaks() if measure[1] != "mirror files KiB"}
 
 
-def test_a_worker_goes_on_after_its_tunnel_has_led_nowhere_for_a_while(squad):
+def join_through_tunnel(squad):
     link = Link(listen(squad))
-    Machine(squad, "far").start("host", "--join", invite(squad, "far", "--address", link.address))
+    token = invite(squad, "far", "--address", link.address)
+    Machine(squad, "far").start("host", "--join", token, "--allow-unsandboxed")
     await_host(squad, "far")
+    return link
+
+
+def test_work_in_a_worktree_is_handed_in_after_a_cut_and_a_full_disk(squad):
+    order, failures = make_disk_shaky(squad)
+    repository = Repository.create(squad)
+    link = join_through_tunnel(squad)
+    text = "members: {ann: {role: engineer, hosts: far}}\ntasks: {work: {prompt: Work}}"
+    crew = Crew(squad).start(write(squad.user_home / "b.yaml", text), "--sandbox", "none")
+    turn = crew.turn("ann")
+    writes("a.txt")(turn)
+    link.cut()
+    turn.end("Done")
+    wait_for(lambda: link.turned_away > 45, "the host, the shim and its step to try again and again")
+    order.symlink_to(f"write {errno.ENOSPC}")
+    link.heal()
+    wait_for(lambda: failures.stat().st_size > 20 or crew.lead.poll() is not None, "writes to be refused")
+    order.unlink()
+    crew.report()
+    assert repository.show("squad/t", "a.txt") == "ann"
+    link.close()
+
+
+def test_a_worker_goes_on_after_its_tunnel_has_led_nowhere_for_a_while(squad):
+    link = join_through_tunnel(squad)
     squad.team()
     squad.shell("w", "--hosts", "far")
     link.cut()

@@ -31,6 +31,15 @@ class Size:
     teams: int = 10
 
 
+def make_disk_shaky(squad):
+    """Returns the two paths of shaky_disk.c."""
+    order, count = squad.folder / "disk-order", squad.folder / "disk-count"
+    count.touch()
+    squad.env.update(SHAKY_DISK=str(order), SHAKY_DISK_COUNT=str(count))
+    preload(squad, "shaky_disk")
+    return order, count
+
+
 class Storm:
     def __init__(self, squad, size, seed):
         self.squad, self.size = squad, size
@@ -38,10 +47,7 @@ class Storm:
         self.faults = Counter()
         self.watched, self.completed = [], 0
         self.machines, self.links, self.healers = [], [], []
-        self.disk_order, self.disk_count = squad.folder / "disk-order", squad.folder / "disk-count"
-        self.disk_count.touch()
-        squad.env.update(SHAKY_DISK=str(self.disk_order), SHAKY_DISK_COUNT=str(self.disk_count))
-        preload(squad, "shaky_disk")
+        self.disk_order, self.disk_count = make_disk_shaky(squad)
         self.work = Workload(squad, size)
         self.next_care = 0
 

@@ -201,9 +201,11 @@ class Workload:
         # A conflict says that an earlier try took effect.
         wait_for(lambda: self.lead(*start, also=[3]) in (0, 3), f"{team} to start", LONG_PATIENCE)
         while status := self.lead("attach", "--team", team, also=[1]):
-            # As when its host was cut off, or a member was killed too often.
+            # As when its host was away, or a member was killed too often. No fault may fail its work.
             if status == 1:
                 tasks = Persistent(self.squad, team=team).read_all("list_tasks", "tasks")
+                assert not [task for task in tasks
+                            if task["status"] == "failed" and task.get("key", "").startswith(team)], tasks
                 self.resumed.append([task.get("error") or task.get("stuck") for task in tasks
                                      if task["status"] != "completed"])
                 assert len(self.resumed) < 10 + self.size.kills, self.resumed

@@ -12,9 +12,10 @@
 static const struct {
     const char *name;
     bool (*run)(const CodeStep *step, GError **error);
+    bool waits_for_room; /* as a task would fail otherwise; the rest are tried again later */
 } STEPS[] = {
-    {"prepare", code_prepare}, {"submit", code_submit},   {"salvage", code_salvage},
-    {"share", code_share},     {"deliver", code_deliver},
+    {"prepare", code_prepare, true}, {"submit", code_submit, true},    {"salvage", code_salvage, false},
+    {"share", code_share, true},     {"deliver", code_deliver, false},
 };
 
 static bool run(const char *name, Arena *arena, GError **error)
@@ -31,8 +32,8 @@ static bool run(const char *name, Arena *arena, GError **error)
         return false;
     if (step.job.parent != getppid())
         return fail(error, ERROR_FAILED, "the process that asked for this has ended");
-    g_autoptr(Client) client = step.client =
-        client_new(&(ClientOptions){.credentials = step.job.credentials});
+    g_autoptr(Client) client = step.client = client_new(
+        &(ClientOptions){.credentials = step.job.credentials, .insists = STEPS[at].waits_for_room});
     client_choose_team(client, &(TeamChoice){.team_id = step.job.team});
     bool done = STEPS[at].run(&step, error);
     /* As each member with a worktree ends. */
