@@ -76,7 +76,8 @@ Client *lead_connect(const char *home, bool start_broker, GError **error)
 
 Client *lead_connect_as(const Client *lead, const char *secret)
 {
-    ClientOptions options = {*client_credentials(lead), .patience = LEAD_PATIENCE, .revive_after = LEAD_REVIVES_AFTER_MS};
+    ClientOptions options = {*client_credentials(lead), .patience = LEAD_PATIENCE,
+                             .revive_after = LEAD_REVIVES_AFTER_MS};
     options.credentials.secret = secret;
     return client_new(&options);
 }

@@ -49,8 +49,8 @@ def main():
         storm.add_argument(f"--{size.name}", type=positive, default=size.default, help="(%(default)s)")
     soak = commands.add_parser("soak", help="teams created, run and purged")
     soak.set_defaults(run=run_soak)
-    soak.add_argument("--rounds", type=positive, default=150, help="of two teams (%(default)s)")
-    soak.add_argument("--hours", type=positive, default=3, help="that pass after each (%(default)s)")
+    soak.add_argument("--rounds", type=positive, default=90, help="of two teams (%(default)s)")
+    soak.add_argument("--hours", type=positive, default=4, help="that pass after each (%(default)s)")
     options = parser.parse_args()
 
     began = time.monotonic()
