@@ -81,7 +81,7 @@ bool token_read(const char *given, Guest kind, Token *token, Arena *arena, GErro
     if (!g_str_has_prefix(text, PREFIX) &&
         (strchr(given, '/') || g_str_equal(given, "-") || g_file_test(given, G_FILE_TEST_EXISTS))) {
         Bytes content;
-        if (!user_file_read(given, TOKEN_FILE_BYTES, &content, arena, error))
+        if (!user_file_or_input(given, TOKEN_FILE_BYTES, &content, arena, error))
             return false;
         text = without_spaces(content.data, arena);
     }

@@ -6,7 +6,7 @@
 #define TOKEN_VARIABLE "SQUADBUS_JOIN_TOKEN"
 
 char *token_format(const Token *token);
-/* `given` is the token, or a file that holds it. The error says if it is mangled, or for another `kind`. */
+/* `given` is the token, a file that holds it, or `-`. Refuses one that is mangled, or for another `kind`. */
 bool token_read(const char *given, Guest kind, Token *token, Arena *arena, GError **error);
 /* Overwrites any token among a process's own arguments, which every user can read. */
 void token_conceal(char **argv);

@@ -90,6 +90,14 @@ def test_a_token_may_come_from_a_file_named_in_the_environment_and_reaches_no_wo
     assert "MACHINE=web" in task["result"] and "JOIN_TOKEN" not in task["result"]
 
 
+def test_a_token_may_come_from_standard_input(squad):
+    machine = Machine(squad, "web")
+    (machine.folder / "token").write_text(invite(squad, "web") + "\n")
+    machine.prefix = ["sh", "-c", 'exec "$@" <token', "sh"]
+    machine.start("host", "--join", "-")
+    await_host(squad, "web")
+
+
 def test_hosts_come_back_by_themselves(squad):
     machine = join(squad, "web")
     squad.team("--lease", "3s")
