@@ -107,8 +107,7 @@ bool options_parse(const Option *options, char **argv, Arena *arena, Arguments *
     *arguments = (Arguments){.given = make_slots(options, arena)};
     for (char **word = argv + 1; *word; word++)
         if (!g_utf8_validate(*word, -1, NULL))
-            return fail(error, ERROR_INVALID, "an argument is not UTF-8 text: '%s'",
-                        arena_take(arena, g_utf8_make_valid(*word, -1)));
+            return fail(error, ERROR_INVALID, "an argument is not UTF-8 text: '%s'", *word);
 
     Parser parser = {options, arguments->given, argv + 1, arena};
     while (has_word(&parser)) {

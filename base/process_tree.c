@@ -17,11 +17,18 @@ enum {
     MOST_ROUNDS = 100,
 };
 
+char *process_file(pid_t pid, const char *name, size_t *size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *content = NULL;
+    g_file_get_contents(path, &content, size, NULL);
+    return content;
+}
+
 bool process_read(pid_t pid, Process *process)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *stat = NULL;
-    const char *name_end = g_file_get_contents(path, &stat, NULL, NULL) ? strrchr(stat, ')') : NULL;
+    g_autofree char *stat = process_file(pid, "stat", NULL);
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
     if (!name_end || !name_end[1])
         return false;
     g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", STAT_STARTED + 2);

@@ -14,6 +14,8 @@ typedef struct {
 } Process;
 
 bool process_read(pid_t pid, Process *process);
+/* A file of /proc/PID, for g_free, or NULL. `size` may be NULL. */
+char *process_file(pid_t pid, const char *name, size_t *size);
 
 typedef bool (*ProcessFilter)(const Process *process, void *data);
 

@@ -81,3 +81,12 @@ const char *text_tail(const char *text, size_t max_bytes)
         tail++;
     return tail;
 }
+
+bool text_keep_tail(GString *tail, const char *bytes, size_t size, size_t max_bytes)
+{
+    g_string_append_len(tail, bytes, (gssize)size);
+    if (tail->len <= max_bytes)
+        return false;
+    g_string_erase(tail, 0, (gssize)(tail->len - max_bytes));
+    return true;
+}

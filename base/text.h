@@ -27,3 +27,5 @@ char *text_quote(const char *text, const char *mark);
 char *text_clip(const char *text, size_t max_bytes);
 /* The last `max_bytes` bytes or fewer, from the start of a character. Points into `text`. */
 const char *text_tail(const char *text, size_t max_bytes);
+/* Appends, and drops from the front what is then over `max_bytes`. Returns whether it dropped anything. */
+bool text_keep_tail(GString *tail, const char *bytes, size_t size, size_t max_bytes);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/patience.h"
 #include "schemas/codec/fields.h"
 
 typedef struct {
@@ -11,8 +12,7 @@ typedef struct {
     void *reply;
     Arena *arena;
     GError *error;
-    guint timer;
-    bool answered, timed_out;
+    bool answered;
 } Wait;
 
 static void on_answered(void *data, const void *reply, const GError *error)
@@ -25,24 +25,18 @@ static void on_answered(void *data, const void *reply, const GError *error)
         record_detach(wait->type, memcpy(wait->reply, reply, wait->type->size), wait->arena);
 }
 
-static gboolean on_timeout(void *data)
-{
-    Wait *wait = data;
-    wait->timed_out = true;
-    wait->timer = 0;
-    return G_SOURCE_REMOVE;
-}
-
 bool client_call(Client *client, Op op, const void *request, void *reply, int64_t timeout, Arena *arena,
                  GError **error)
 {
     Wait wait = {.type = OPS[op].reply, .reply = reply, .arena = arena};
     int64_t id = client_send(client, op, request, on_answered, &wait);
-    if (timeout)
-        wait.timer = g_timeout_add((guint)MIN(timeout, G_MAXINT), on_timeout, &wait);
-    while (!wait.answered && !wait.timed_out)
-        g_main_context_iteration(NULL, TRUE);
-    g_clear_handle_id(&wait.timer, g_source_remove);
+    g_auto(Patience) patience = {.limit = timeout};
+    while (!wait.answered && !patience.is_over) {
+        if (timeout)
+            patience_wait(&patience);
+        else
+            g_main_context_iteration(NULL, TRUE);
+    }
 
     if (!wait.answered) {
         client_forget(client, id);

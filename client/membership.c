@@ -20,8 +20,7 @@ bool membership_load(const char *path, Membership *membership, Arena *arena, GEr
     if (!g_file_get_contents(path, &text, &size, &cause))
         return fail(error, cause->code == G_FILE_ERROR_NOENT ? ERROR_NOT_FOUND : ERROR_STORAGE, "%s",
                     cause->message);
-    g_autoptr(json_t) json = json_parse(text, size, NULL);
-    return (json && json_decode(&MEMBERSHIP_TYPE, json, membership, arena, NULL)) ||
+    return json_parse_record(&MEMBERSHIP_TYPE, text, size, membership, arena, NULL) ||
            fail(error, ERROR_STORAGE, "%s is damaged; remove it, and join again with a new token", path);
 }
 

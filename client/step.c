@@ -16,10 +16,9 @@ Program step_program(const char *command, const char *name, const RecordType *ty
                      Arena *arena)
 {
     const char *argv[] = {arena_take(arena, program_path("worker-shim")), command, name, NULL};
-    g_autoptr(json_t) json = json_encode(type, job);
     return (Program){
         .argv = (void *)arena_copy(arena, argv, sizeof argv),
-        .input = arena_take(arena, json_print(json, false)),
+        .input = arena_take(arena, json_print_record(type, job)),
     };
 }
 
@@ -40,6 +39,13 @@ bool step_read_job(const RecordType *type, void *job, Arena *arena, GError **err
     return json_decode(type, json, job, arena, error);
 }
 
+char **environment_with(char **environment, PairList variables)
+{
+    LIST_EACH (pair, variables)
+        environment = g_environ_setenv(environment, pair->name, pair->value ? pair->value : "", TRUE);
+    return environment;
+}
+
 TextList hooks_for(const Charter *charter, HookEvent event, Arena *arena)
 {
     TextList commands = {0};
@@ -58,9 +64,7 @@ const char *check_title(const char *kind, const char *command, Arena *arena)
 bool checks_run(const CheckJob *job, const char **notes, Arena *arena, GError **error)
 {
     Program program = step_program("step", "checks", &CHECK_JOB_TYPE, job, arena);
-    g_auto(GStrv) environment = g_get_environ();
-    LIST_EACH (var, job->vars)
-        environment = g_environ_setenv(environment, var->name, var->value ? var->value : "", TRUE);
+    g_auto(GStrv) environment = environment_with(g_get_environ(), job->vars);
     program.environment = environment;
     g_autofree char *output = NULL;
     int status = 0;

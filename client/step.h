@@ -18,6 +18,9 @@ Program code_step_program(const char *name, const Client *client, CodeJob job, A
 /* In the child: reads that record. */
 bool step_read_job(const RecordType *type, void *job, Arena *arena, GError **error);
 
+/* Sets them in a g_malloc'd environment, and returns that. */
+char **environment_with(char **environment, PairList variables);
+
 /* The commands of the team's hooks for this event. */
 TextList hooks_for(const Charter *charter, HookEvent event, Arena *arena);
 /* How feedback names a check: "the gate `make test`". */

@@ -54,7 +54,7 @@ static char *describe_changes(RepositoryFileList files, const char *record)
         g_autofree char *line = record_line(file);
         if (g_hash_table_contains(known, line) || (file->is_folder && count))
             continue;
-        g_autofree char *valid = g_utf8_make_valid(file->path, -1), *name = text_for_line(valid);
+        g_autofree char *name = text_for_line(file->path);
         if (++count <= FILES_NAMED)
             g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", name);
     }

@@ -1,6 +1,8 @@
 /* Facts of the protocol that both ends need. */
 #pragma once
 
+#include <string.h>
+
 #include "schemas/types.h"
 
 enum {
@@ -12,6 +14,8 @@ enum {
 };
 
 #define LOCAL_HOST "local"
+/* The recipient of a broadcast. */
+#define EVERYONE "*"
 /* The refusal of a key that was never admitted, or was revoked long ago. */
 #define UNKNOWN_KEY_MESSAGE "the broker does not know this key"
 /* Revocations that a host takes as a matter of course. */
@@ -21,6 +25,11 @@ enum {
 static inline bool caller_may(unsigned callers, Caller caller)
 {
     return (callers & (1U << caller)) != 0;
+}
+
+static inline bool blob_name_is_valid(const char *name)
+{
+    return name && strlen(name) == SHA256_CHARS && strspn(name, "0123456789abcdef") == SHA256_CHARS;
 }
 
 /* The others compact only by themselves, or have no conversation. */

@@ -6,3 +6,4 @@
 /* Why not, to follow the host's name: "does not allow ...". NULL if they do. */
 const char *terms_refusal(const HostTerms *terms, const MemberSpec *member, Arena *arena);
 bool terms_allow_agent(const HostTerms *terms, AgentKind agent);
+bool terms_equal(const HostTerms *first, const HostTerms *second);

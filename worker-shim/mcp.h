@@ -1,5 +1,4 @@
-/* `worker-shim mcp`: joins standard input and output to the tools of the shim that this process runs under.
- */
+/* `worker-shim mcp`: joins standard input and output to the tools of the shim that it runs under. */
 #pragma once
 
 #include <glib.h>

@@ -8,6 +8,7 @@
 #include "base/keypair.h"
 #include "broker/store/snapshot.h"
 #include "schemas/codec/msgpack.h"
+#include "schemas/protocol.h"
 
 #define FIRST_LINE "squadbus backup\n"
 /* The fastest, because the store cannot reuse its free pages while it is being read. */

@@ -12,6 +12,7 @@
 #include "broker/care/pieces.h"
 #include "broker/store/guard.h"
 #include "broker/store/snapshot.h"
+#include "schemas/protocol.h"
 
 #define PURGED "a team was purged while the store was being read; try again"
 

@@ -4,7 +4,6 @@
 
 #include "broker/rules/tables.h"
 #include "broker/store/key.h"
-#include "schemas/protocol.h"
 
 static bool is_in_table(Bytes key, Table table)
 {
@@ -23,9 +22,4 @@ bool sink_put(Sink *sink, const BackupPiece *piece, GError **error)
     tally->blobs += piece->kind == PIECE_BLOB && !piece->data.size;
     tally->bytes += (int64_t)(piece->key.size + piece->data.size);
     return !sink->take || sink->take(sink->data, piece, error);
-}
-
-bool blob_name_is_valid(const char *name)
-{
-    return name && strlen(name) == SHA256_CHARS && strspn(name, "0123456789abcdef") == SHA256_CHARS;
 }

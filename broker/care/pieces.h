@@ -22,5 +22,3 @@ bool home_check_stocked(const char *home, GError **error);
  * if a purge came between, and reading again will help.
  */
 bool home_read(const char *home, Sink *sink, GError **error);
-
-bool blob_name_is_valid(const char *name);

@@ -29,8 +29,7 @@ static bool check_countable(Context *ctx, const char *text, const MemberSpec *sp
            price_find(&ctx->team->spec, spec, &(Price){0}) ||
            fail(error, ERROR_INVALID,
                 "%s: %s does not report its cost, so a budget of %s cannot be kept; give the budget in "
-                "tokens, "
-                "or make the team with `--price %s=INPUT/OUTPUT`",
+                "tokens, or make the team with `--price %s=INPUT/OUTPUT`",
                 spec->name, agent, text, spec->model ? spec->model : agent);
 }
 

@@ -48,9 +48,7 @@ void chronicle_error(Context *ctx, const char *member, int64_t task, const char 
 static void decide(Context *ctx, const char *type, const char *member, int64_t task, const char *text)
 {
     Decision decision = {ctx->command->now, type, member, task, clipped(ctx, text, LINE_BYTES)};
-    json_t *json = json_encode(&DECISION_TYPE, &decision);
-    const char *line = arena_take(ctx->arena, json_print(json, false));
-    json_decref(json);
+    const char *line = arena_take(ctx->arena, json_print_record(&DECISION_TYPE, &decision));
     scratchpad_note(ctx, DECISIONS_FILE, arena_printf(ctx->arena, "%s\n", line));
 }
 

@@ -4,7 +4,6 @@
 #include "broker/rules/budget.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
-#include "broker/rules/shutdown.h"
 #include "broker/rules/timer.h"
 
 #define FIRST_WAIT (2 * SECOND)
@@ -117,11 +116,4 @@ void back_offs_clear(Context *ctx)
         back_off->strikes = 0;
         record_changed(ctx, back_off);
     }
-}
-
-void member_dismiss(Context *ctx, Member *member, const char *reason)
-{
-    member->dismissal = reason;
-    record_changed(ctx, member);
-    shutdown_terminate(ctx, member);
 }

@@ -16,6 +16,3 @@ void back_off_forgive(Context *ctx, AgentKind agent);
 bool back_offs_remain(Context *ctx);
 /* For a team that ends. */
 void back_offs_clear(Context *ctx);
-
-/* Stops a member that cannot go on, through no fault of its task. It keeps the reason. */
-void member_dismiss(Context *ctx, Member *member, const char *reason);

@@ -1,5 +1,4 @@
 /* What a host is told, and what it reports. */
-#include <string.h>
 
 #include "base/text.h"
 #include "broker/rules/access.h"
@@ -7,7 +6,6 @@
 #include "broker/rules/host.h"
 #include "broker/rules/member.h"
 #include "broker/rules/team.h"
-#include "schemas/codec/msgpack.h"
 #include "schemas/terms.h"
 
 enum {
@@ -54,13 +52,6 @@ static void recall_misplaced(Context *ctx, const Host *host)
     }
 }
 
-static bool are_same_terms(Context *ctx, const HostTerms *first, const HostTerms *second)
-{
-    Bytes a = msgpack_encode_in(&HOST_TERMS_TYPE, first, ctx->arena);
-    Bytes b = msgpack_encode_in(&HOST_TERMS_TYPE, second, ctx->arena);
-    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
-}
-
 HANDLER(host_hello, HostHello, Nothing)
 {
     Host *host = host_get(ctx, ctx->caller.host);
@@ -70,8 +61,7 @@ HANDLER(host_hello, HostHello, Nothing)
     if (host_is_joined(host)) {
         int64_t capacity = request->capacity ? request->capacity : LIMIT_HOST_WORKERS;
         /* After a restart of the broker every host says hello, and most have nothing new to say. */
-        ctx->fleet_changed |=
-            capacity != host->capacity || !are_same_terms(ctx, &host->terms, &request->terms);
+        ctx->fleet_changed |= capacity != host->capacity || !terms_equal(&host->terms, &request->terms);
         host->terms = request->terms;
         host->capacity = capacity;
         host->version = request->version;

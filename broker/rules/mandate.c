@@ -1,13 +1,13 @@
 #include "broker/rules/mandate.h"
 
+#include "base/text_list.h"
 #include "schemas/budget.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/json.h"
 #include "schemas/protocol.h"
 #include "schemas/runtime.h"
 
-/* A field that is not listed needs a person unless the settings give it, so a new one is safe from the start.
- */
+/* A field that is not listed needs a person unless the settings give it, so a new one is safe. */
 static const char *const FREE_FIELDS[] = {"name",   "role", "pool",      "agent", "model",    "effort",
                                           "prompt", "plan", "read_only", "hosts", "worktree", NULL};
 
@@ -91,13 +91,9 @@ const char *terms_describe(Context *ctx, const TeamTerms *terms)
 
 static bool includes_all(TextList list, TextList wanted)
 {
-    LIST_EACH (text, wanted) {
-        bool found = false;
-        LIST_EACH (item, list)
-            found |= g_str_equal(*item, *text);
-        if (!found)
+    LIST_EACH (text, wanted)
+        if (!text_list_has(list, *text))
             return false;
-    }
     return true;
 }
 

@@ -39,7 +39,8 @@ static bool term_matches(Context *ctx, const Host *host, const char *term)
                              : name_equal(term, ALL_HOSTS) || name_equal(term, host->name);
 }
 
-bool host_matches(Context *ctx, const Host *host, TextList selector)
+/* An empty selector matches every host. */
+static bool host_matches(Context *ctx, const Host *host, TextList selector)
 {
     LIST_EACH (term, selector)
         if (term_matches(ctx, host, *term))

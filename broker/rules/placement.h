@@ -11,8 +11,6 @@ typedef LIST_OF(Host *) HostChoices;
 /* Refuses a term that matches no host. */
 bool hosts_check(Context *ctx, TextList selector, GError **error);
 bool hosts_reach_beyond_local(Context *ctx, TextList selector);
-/* An empty selector matches every host. */
-bool host_matches(Context *ctx, const Host *host, TextList selector);
 bool host_suits(Context *ctx, const Host *host, const Lane *lane);
 
 /*

@@ -8,8 +8,6 @@
 #include "broker/rules/model_lead.h"
 #include "schemas/names.h"
 
-#define EVERYONE "*"
-
 static const char *why_full(Context *ctx, int64_t recipient)
 {
     const Mailbox *mailbox = mailbox_get(ctx, recipient);

@@ -49,6 +49,13 @@ void shutdown_kill(Context *ctx, Member *member)
     end(ctx, member, LIFE_KILLING, 0);
 }
 
+void member_dismiss(Context *ctx, Member *member, const char *reason)
+{
+    member->dismissal = reason;
+    record_changed(ctx, member);
+    shutdown_terminate(ctx, member);
+}
+
 void shutdown_ask(Context *ctx, Member *member, const char *reason, bool forced)
 {
     if (!has_shim_to_stop(ctx, member))

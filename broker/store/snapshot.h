@@ -13,8 +13,7 @@ bool row_is_sound(Row row);
 /* The row ends with the call. */
 typedef bool (*RowVisitor)(void *data, Row row, GError **error);
 
-/* Verifies each row, then visits it, in the order of the keys. It holds no writer up. Call it in guard_run.
- */
+/* Verifies and visits each row, in the order of the keys. It holds no writer up. Call it in guard_run. */
 bool snapshot_read(const char *folder, RowVisitor visit, void *data, GError **error);
 
 /*

@@ -12,8 +12,7 @@ typedef struct {
     /* The last call, and the only one in which the stream may be freed. */
     void (*closed)(void *data);
     void *data;
-    /* The peer is an agent. It is read even while it does not read, and text that jansson refuses is mended.
-     */
+    /* The peer is an agent. It is read even while it does not read, and what jansson refuses is mended. */
     bool is_agent;
 } JsonLinesListener;
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/process_tree.h"
 #include "client/tools/jsonrpc.h"
 
 #define WORKER_VARIABLE "SQUADBUS_WORKER"
@@ -204,10 +205,8 @@ json_t *mcp_read_result(const json_t *result, GError **error)
 /* Codex gives its servers hardly any of its environment, so the parent's counts too. */
 bool mcp_is_under_worker(void)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/environ", getppid());
-    g_autofree char *entries = NULL;
     size_t size = 0;
-    g_file_get_contents(path, &entries, &size, NULL);
+    g_autofree char *entries = process_file(getppid(), "environ", &size);
     for (size_t at = 0; at < size; at += strlen(entries + at) + 1)
         if (g_str_has_prefix(entries + at, WORKER_VARIABLE "="))
             return true;

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-
-#define EVERYONE "*"
+#include "schemas/protocol.h"
 
 static const char *either(const char *first, const char *second)
 {

@@ -1,5 +1,4 @@
-/* The agents' tools, as requests to the broker. The shim and the lead share this, and each sends its own way.
- */
+/* The agents' tools, as requests to the broker. The shim and the lead each send them their own way. */
 #pragma once
 
 #include "schemas/codec/json.h"

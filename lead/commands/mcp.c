@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/process_tree.h"
 #include "client/tools/jsonrpc.h"
 #include "client/tools/mcp.h"
 #include "lead/flags.h"
@@ -31,9 +32,8 @@ static bool run_mcp(Invocation *lead, GError **error)
 
 static pid_t grandparent(void)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", getppid()), *status = NULL;
-    const char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nPPid:") : NULL;
-    return line ? (pid_t)g_ascii_strtoll(line + strlen("\nPPid:"), NULL, 10) : 0;
+    Process parent;
+    return process_read(getppid(), &parent) ? parent.parent : 0;
 }
 
 /* The agent that started `lead mcp` also runs its hooks, through a shell that may still be there. */

@@ -211,3 +211,16 @@ char *json_print(const json_t *json, bool indented)
     free(dumped);
     return g_string_free(out, FALSE);
 }
+
+char *json_print_record(const RecordType *type, const void *record)
+{
+    g_autoptr(json_t) json = json_encode(type, record);
+    return json_print(json, false);
+}
+
+bool json_parse_record(const RecordType *type, const char *text, size_t size, void *record, Arena *arena,
+                       GError **error)
+{
+    g_autoptr(json_t) json = json_parse(text, size, error);
+    return json && json_decode(type, json, record, arena, error);
+}

@@ -23,3 +23,9 @@ bool json_decode(const RecordType *type, const json_t *json, void *record, Arena
 json_t *json_parse(const char *text, size_t size, GError **error);
 /* The caller frees it with g_free. Characters that could steer a terminal are escaped. */
 char *json_print(const json_t *json, bool indented);
+
+/* json_encode and json_print, on one line. The caller frees it with g_free. */
+char *json_print_record(const RecordType *type, const void *record);
+/* json_parse and json_decode. */
+bool json_parse_record(const RecordType *type, const char *text, size_t size, void *record, Arena *arena,
+                       GError **error);

@@ -1,6 +1,7 @@
 #include "base/suggest.h"
 #include "base/template.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "tests/unit/unit.h"
 
 #define RIGHT_TO_LEFT 0x202e
@@ -100,6 +101,24 @@ TEST(a_name_without_a_value_is_an_error)
     assert_error(&error, ERROR_INVALID, "{{gaol}} has no value; did you mean 'goal'?");
 }
 
+TEST(a_tail_keeps_the_last_bytes_and_says_when_it_drops_any)
+{
+    g_autoptr(GString) tail = g_string_new(NULL);
+    assert_false(text_keep_tail(tail, "abcd", 4, 4));
+    assert_true(text_keep_tail(tail, "ef", 2, 4));
+    assert_string_equal(tail->str, "cdef");
+}
+
+TEST(a_list_of_texts_is_filled_searched_and_joined)
+{
+    TextList list = {0};
+    assert_string_equal(text_list_join(arena, list), "");
+    text_list_add_all(arena, &list, (const char *[]){"a", "bc", NULL});
+    assert_true(text_list_has(list, "bc"));
+    assert_false(text_list_has(list, "b"));
+    assert_string_equal(text_list_join(arena, list), "a, bc");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +131,8 @@ int main(void)
         cmocka_unit_test(the_nearest_name_is_suggested_if_it_is_near),
         cmocka_unit_test(a_value_is_put_in_once_and_as_it_is),
         cmocka_unit_test(a_name_without_a_value_is_an_error),
+        cmocka_unit_test(a_tail_keeps_the_last_bytes_and_says_when_it_drops_any),
+        cmocka_unit_test(a_list_of_texts_is_filled_searched_and_joined),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

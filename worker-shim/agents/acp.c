@@ -1,5 +1,6 @@
 #include "worker-shim/agents/acp.h"
 
+#include "base/text_list.h"
 #include "client/tools/jsonrpc.h"
 #include "client/tools/mcp.h"
 #include "worker-shim/agents/acp_session.h"
@@ -111,10 +112,7 @@ static const json_t *remember_call(Agent *agent, json_t *news)
 
 static void add_edit(ToolUse *use, const char *path, Arena *arena)
 {
-    LIST_EACH (known, use->edits)
-        if (g_str_equal(*known, path))
-            return;
-    if (!*path)
+    if (!*path || text_list_has(use->edits, path))
         return;
     use->detail = use->edits.len ? arena_printf(arena, "%s, %s", use->detail, path) : path;
     *LIST_PUSH(arena, &use->edits) = path;

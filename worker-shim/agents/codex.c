@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/text_list.h"
 #include "client/tools/jsonrpc.h"
 #include "client/tools/mcp.h"
 #include "worker-shim/agents/resident.h"
@@ -179,16 +180,13 @@ static void on_usage(Agent *agent, const json_t *params)
 static ToolUse describe_changes(const json_t *changes, Arena *arena)
 {
     ToolUse use = {EDIT_TOOL, .asks = true};
-    g_autoptr(GString) paths = g_string_new(NULL);
     JSON_EACH(change, changes)
     {
         *LIST_PUSH(arena, &use.edits) = text_at(change, "path");
         if (*text_at(change, "kind.move_path"))
             *LIST_PUSH(arena, &use.edits) = text_at(change, "kind.move_path");
     }
-    LIST_EACH (path, use.edits)
-        g_string_append_printf(paths, "%s%s", paths->len ? ", " : "", *path);
-    use.detail = arena_text(arena, paths->str);
+    use.detail = text_list_join(arena, use.edits);
     return use;
 }
 

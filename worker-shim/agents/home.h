@@ -12,8 +12,7 @@ typedef struct {
     const char *below;        /* the CLI's folder within that place, or NULL if it is the place itself */
     const char *login;        /* a file of the folder */
     const char *const *links; /* the entries that hold settings */
-    /* A file with settings that the CLI must write. It lies in the variable's place, else in the user's home.
-     */
+    /* A settings file that the CLI must write. It is in the variable's place, else in the user's home. */
     const char *copied;
 } HomeLayout;
 

@@ -19,12 +19,6 @@ void launch_clear(Launch *launch)
     g_strfreev(launch->environment);
 }
 
-void launch_add_words(Launch *launch, const char *const *words)
-{
-    for (; *words; words++)
-        *LIST_PUSH(launch->arena, &launch->words) = *words;
-}
-
 /* In one word, so that a value cannot pass for another option. */
 void launch_option(Launch *launch, const char *option, const char *value)
 {

@@ -1,6 +1,7 @@
 /* The command line and environment with which an agent that converses is started. */
 #pragma once
 
+#include "base/text_list.h"
 #include "worker-shim/agents/home.h"
 
 typedef struct {
@@ -15,8 +16,8 @@ Launch launch_begin(const AgentProfile *profile);
 void launch_clear(Launch *launch);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
 
-void launch_add_words(Launch *launch, const char *const *words);
-#define LAUNCH_ADD(launch, ...) launch_add_words(launch, (const char *[]){__VA_ARGS__, NULL})
+#define LAUNCH_ADD(launch, ...)                                                                              \
+    text_list_add_all((launch)->arena, &(launch)->words, (const char *[]){__VA_ARGS__, NULL})
 /* Does nothing if the value is NULL. */
 void launch_option(Launch *launch, const char *option, const char *value);
 void launch_set(Launch *launch, const char *variable, const char *value);

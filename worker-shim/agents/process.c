@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "base/text.h"
 #include "worker-shim/sandbox/sandbox.h"
 
 enum {
@@ -34,9 +35,7 @@ void agent_process_clear(AgentProcess *process)
 
 void agent_process_complain(AgentProcess *process, const char *bytes, size_t size)
 {
-    GString *complaint = g_string_append_len(process->complaint, bytes, (gssize)size);
-    if (complaint->len > COMPLAINT_BYTES)
-        g_string_erase(complaint, 0, (gssize)(complaint->len - COMPLAINT_BYTES));
+    text_keep_tail(process->complaint, bytes, size, COMPLAINT_BYTES);
 }
 
 void agent_process_terminate(AgentProcess *process)

@@ -5,8 +5,8 @@
 #define NO_CREDIT "credit balance|insufficient[_ ](quota|credits|balance)|billing_error|out of credits"
 #define BAD_LOGIN                                                                                            \
     "\\b40[12]\\b|unauthori[sz]ed|unauthenticated|authenticat|not logged in|/login|(log|sign) ?in again|"    \
-    "(invalid|incorrect|missing)[_ ](x-)?api[-_ ]?key|api[-_ ]?key (is )?(not "                              \
-    "valid|invalid|missing|expired)|"                                                                        \
+    "(invalid|incorrect|missing)[_ ](x-)?api[-_ ]?key|"                                                      \
+    "api[-_ ]?key (is )?(not valid|invalid|missing|expired)|"                                                \
     "token (has |has been |is |was )?(expired|revoked)"
 #define TOO_MUCH                                                                                             \
     "\\b(429|503|529)\\b|rate[-_ ]?limit|too many requests|overloaded|usage[_ ]?limit|quota|exhausted"

@@ -34,8 +34,7 @@ void enclosure_wrap(const EnclosureJob *job, char **tool_environment, Program *p
     push_all(arena, &argv, "", program->argv);
     *LIST_PUSH(arena, &argv) = NULL;
 
-    g_autoptr(json_t) json = json_encode(&ENCLOSURE_JOB_TYPE, job);
-    g_autofree char *text = json_print(json, false);
+    g_autofree char *text = json_print_record(&ENCLOSURE_JOB_TYPE, job);
     *LIST_PUSH(arena, &environment) = arena_printf(arena, JOB_VARIABLE "=%s", text);
     push_all(arena, &environment, "", (const char *const *)tool_environment);
     push_all(arena, &environment, ENCLOSED_PREFIX, (const char *const *)program->environment);
@@ -47,10 +46,9 @@ void enclosure_wrap(const EnclosureJob *job, char **tool_environment, Program *p
 static bool is_keeper(pid_t pid)
 {
     static const char WORDS[] = "\0" ENCLOSE_COMMAND "\0" KEEP;
-    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
-    g_autofree char *line = NULL;
-    gsize size;
-    return g_file_get_contents(path, &line, &size, NULL) && size >= strlen(line) + sizeof WORDS &&
+    size_t size;
+    g_autofree char *line = process_file(pid, "cmdline", &size);
+    return line && size >= strlen(line) + sizeof WORDS &&
            memcmp(line + strlen(line), WORDS, sizeof WORDS) == 0;
 }
 

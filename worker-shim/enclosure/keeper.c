@@ -15,6 +15,7 @@
 #include "base/patience.h"
 #include "base/process_tree.h"
 #include "base/signals.h"
+#include "base/text.h"
 #include "schemas/codec/json.h"
 #include "worker-shim/enclosure/ends.h"
 #include "worker-shim/enclosure/leftovers.h"
@@ -108,10 +109,7 @@ static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition 
 
 static void on_tool_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
 {
-    GString *complaint = ((Keeper *)data)->complaint;
-    g_string_append_len(complaint, bytes, (gssize)size);
-    if (complaint->len > COMPLAINT_BYTES)
-        g_string_erase(complaint, 0, (gssize)(complaint->len - COMPLAINT_BYTES));
+    text_keep_tail(((Keeper *)data)->complaint, bytes, size, COMPLAINT_BYTES);
 }
 
 static void on_tool_exited(void *data, int status)
@@ -195,8 +193,7 @@ static void keep(Keeper *keeper, Arena *arena)
 static bool unpack(Keeper *keeper, Arena *arena, GError **error)
 {
     const char *text = g_getenv(JOB_VARIABLE);
-    g_autoptr(json_t) json = json_parse(text, strlen(text), error);
-    if (!json || !json_decode(&ENCLOSURE_JOB_TYPE, json, &keeper->job, arena, error))
+    if (!json_parse_record(&ENCLOSURE_JOB_TYPE, text, strlen(text), &keeper->job, arena, error))
         return false;
     g_unsetenv(JOB_VARIABLE);
     TextList enclosed = {0};

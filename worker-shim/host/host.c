@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "client/call.h"
-#include "schemas/codec/json.h"
+#include "schemas/terms.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/host/fleet.h"
 
@@ -64,9 +64,7 @@ static bool is_outdated(const Host *record, const HostSetup *setup)
 {
     if (record->team || !setup->premises)
         return false;
-    g_autoptr(json_t) recorded = json_encode(&HOST_TERMS_TYPE, &record->terms);
-    g_autoptr(json_t) actual = json_encode(&HOST_TERMS_TYPE, &setup->premises->terms);
-    return !json_equal(recorded, actual) ||
+    return !terms_equal(&record->terms, &setup->premises->terms) ||
            record->capacity != (setup->capacity ? setup->capacity : LIMIT_HOST_WORKERS);
 }
 

@@ -15,5 +15,5 @@ typedef struct {
     void *data;
 } HostSetup;
 
-/* Until SIGTERM or SIGINT. If its key is revoked, it ends all its shims and fails with ERROR_REVOKED. */
+/* Until it is signalled. If its key is revoked, it ends all its shims and fails with ERROR_REVOKED. */
 bool host_run(const HostSetup *setup, GError **error);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "worker-shim/enclosure/enclosure.h"
 #include "worker-shim/host/strays.h"
 
@@ -63,14 +64,6 @@ static const char *reserve_server_name(const char *session, Arena *arena)
     return server;
 }
 
-static TextList list_of(const char *const *words, Arena *arena)
-{
-    TextList list = {0};
-    for (; *words; words++)
-        *LIST_PUSH(arena, &list) = *words;
-    return list;
-}
-
 bool pane_wrap(const char *name, const char *worker_folder, Program *program, Arena *arena, GError **error)
 {
     const char *tmux = arena_take(arena, g_find_program_in_path("tmux"));
@@ -112,11 +105,11 @@ bool pane_wrap(const char *name, const char *worker_folder, Program *program, Ar
         .folder = worker_folder,
         .record = record,
         .directory = "/",
-        .start = list_of(start, arena),
         .detaches = true,
-        .undo = list_of((const char *[]){"rm", "-f", "--", socket_path(server, arena), NULL}, arena),
         .failure = "tmux could not start a session",
     };
+    text_list_add_all(arena, &job.start, start);
+    text_list_add_all(arena, &job.undo, (const char *[]){"rm", "-f", "--", socket_path(server, arena), NULL});
     g_auto(GStrv) environment = tmux_environment(program->environment);
     enclosure_wrap(&job, environment, program, arena);
     log_line("to watch %s: tmux -L %s attach", name, server);

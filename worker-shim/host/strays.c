@@ -7,8 +7,7 @@
 
 #include "base/process_tree.h"
 
-/* With the inode: a host may see the processes of containers whose own hosts have a folder at the same path.
- */
+/* With the inode: a host may see the processes of containers whose own hosts have the same path. */
 static char *mark_of(const char *host_folder)
 {
     struct stat status = {0};
@@ -26,10 +25,9 @@ char **strays_marked_environment(const char *host_folder)
 
 static bool entry_has(pid_t pid, const char *entry, const char *text)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, entry);
-    g_autofree char *content = NULL;
-    gsize size;
-    return g_file_get_contents(path, &content, &size, NULL) && memmem(content, size, text, strlen(text));
+    size_t size;
+    g_autofree char *content = process_file(pid, entry, &size);
+    return content && memmem(content, size, text, strlen(text));
 }
 
 static bool is_marked(const Process *process, void *setting)

@@ -110,7 +110,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     add_cache(&command, confinement, program);
     ADD(&command, "--chdir", path_resolve(arena, confinement->workspace));
     ADD(&command, "--");
-    add_words(&command, program->argv);
+    text_list_add_all(arena, &command.words, program->argv);
     *LIST_PUSH(arena, &command.words) = NULL;
     program->argv = command.words.items;
     return true;
@@ -134,9 +134,8 @@ static const char *advice(const char *output)
 
 static bool owns(const Process *process)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/comm", process->pid);
-    g_autofree char *name = NULL;
-    return g_file_get_contents(path, &name, NULL, NULL) && g_str_equal(name, BWRAP "\n");
+    g_autofree char *name = process_file(process->pid, "comm", NULL);
+    return g_strcmp0(name, BWRAP "\n") == 0;
 }
 
 const Runtime BUBBLEWRAP_RUNTIME = {wrap, advice, owns, INSIDE};

@@ -1,6 +1,7 @@
 /* What each kind of sandbox provides. */
 #pragma once
 
+#include "base/text_list.h"
 #include "worker-shim/sandbox/sandbox.h"
 
 typedef struct {
@@ -22,13 +23,8 @@ typedef struct {
     Arena *arena;
 } Command;
 
-#define ADD(command, ...) add_words(command, (const char *[]){__VA_ARGS__, NULL})
-
-static inline void add_words(Command *command, const char *const *words)
-{
-    for (; *words; words++)
-        *LIST_PUSH(command->arena, &command->words) = *words;
-}
+#define ADD(command, ...)                                                                                    \
+    text_list_add_all((command)->arena, &(command)->words, (const char *[]){__VA_ARGS__, NULL})
 
 void program_set_variable(Program *program, const char *name, const char *value);
 /* Tells the program where it sees the entries of its worker's folder. */

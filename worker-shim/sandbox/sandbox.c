@@ -120,7 +120,7 @@ static bool is_part_of_a_sandbox(const Process *process)
     return false;
 }
 
-size_t sandbox_terminate(ProcessFilter is_root, void *data)
+void sandbox_terminate(ProcessFilter is_root, void *data)
 {
-    return process_trees_signal_except(SIGTERM, is_root, data, is_part_of_a_sandbox);
+    process_trees_signal_except(SIGTERM, is_root, data, is_part_of_a_sandbox);
 }

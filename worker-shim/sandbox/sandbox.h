@@ -28,7 +28,7 @@
  * not changed in place. What it finds on disk goes into the result, so call it anew for each start.
  *
  * With a folder it sets SQUADBUS_TOOLS and SQUADBUS_SCRATCHPAD. Without a sandbox, the former may be too
- * long for a socket's address: connect through short_path.
+ * long for a socket's address: connect with socket_open.
  */
 bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error);
 
@@ -45,4 +45,4 @@ const char *sandbox_advice(const char *output);
  * Use in place of process_trees_signal(SIGTERM, ...). It spares the sandbox's own processes, whose death
  * would kill the program before it could clean up. Any other signal goes to the whole tree as usual.
  */
-size_t sandbox_terminate(ProcessFilter is_root, void *data);
+void sandbox_terminate(ProcessFilter is_root, void *data);

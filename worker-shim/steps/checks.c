@@ -69,11 +69,7 @@ static void on_output(void *data, ChildStream stream, const char *bytes, size_t 
     size_t marker = stream == STREAM_OUTPUT && !run->started;
     run->started |= marker;
     Tail *tail = &run->tails[stream];
-    g_string_append_len(tail->text, bytes + marker, (gssize)(size - marker));
-    if (tail->text->len > TAIL_BYTES) {
-        g_string_erase(tail->text, 0, (gssize)(tail->text->len - TAIL_BYTES));
-        tail->cut = true;
-    }
+    tail->cut |= text_keep_tail(tail->text, bytes + marker, size - marker, TAIL_BYTES);
 }
 
 static void on_exited(void *data, int status)
@@ -158,11 +154,10 @@ static bool check(Checks *checks, const Kind *kind, const char *command, const H
                   GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(json_t) json = json_encode(&HOOK_INPUT_TYPE, input);
     const char *title = check_title(kind->name, command, arena);
     Program program = {
         .argv = (const char *[]){"/bin/sh", "-c", kind->launcher, "sh", command, NULL},
-        .input = arena_printf(arena, "%s\n", arena_take(arena, json_print(json, false))),
+        .input = arena_printf(arena, "%s\n", arena_take(arena, json_print_record(&HOOK_INPUT_TYPE, input))),
     };
     g_auto(Run) run = {.tails = {{.text = g_string_new(NULL)}, {.text = g_string_new(NULL)}}};
     if (execute(checks, &program, &run, arena, error))

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "schemas/types.h"
 
 #define CUT_MARK "\n[squadbus: the output is cut here, at the limit of 256 MiB]\n"
@@ -50,13 +51,6 @@ static void save(Capture *capture, const char *bytes, size_t size)
         capture->failure = errno;
 }
 
-static void keep_tail(Capture *capture, const char *bytes, size_t size)
-{
-    GString *tail = g_string_append_len(capture->tail, bytes, (gssize)size);
-    if (tail->len > END_BYTES)
-        g_string_erase(tail, 0, (gssize)(tail->len - END_BYTES));
-}
-
 static void become_long(Capture *capture)
 {
     GString *all = capture->head;
@@ -64,7 +58,7 @@ static void become_long(Capture *capture)
     capture->fd = open(capture->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     capture->failure = capture->fd < 0 ? errno : 0;
     save(capture, all->str, all->len);
-    keep_tail(capture, all->str, all->len);
+    text_keep_tail(capture->tail, all->str, all->len, END_BYTES);
     g_string_truncate(all, END_BYTES);
 }
 
@@ -78,7 +72,7 @@ void capture_add(Capture *capture, const char *bytes, size_t size)
             become_long(capture);
         return;
     }
-    keep_tail(capture, bytes, size);
+    text_keep_tail(capture->tail, bytes, size, END_BYTES);
     if (room > 0)
         save(capture, bytes, MIN(size, (size_t)room));
 }

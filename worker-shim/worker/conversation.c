@@ -39,9 +39,8 @@ static void save(const Shim *shim)
 {
     const Conversation *conversation = &shim->conversation;
     g_autofree char *path = file_of(shim), *identity = identity_of(shim);
-    g_autoptr(json_t) saved = json_encode(
+    g_autofree char *text = json_print_record(
         &SAVED_CONVERSATION_TYPE, &(SavedConversation){conversation->id, identity, conversation->micro_usd});
-    g_autofree char *text = json_print(saved, false);
     g_autoptr(GError) error = NULL;
     if (conversation->briefed && !file_save(path, text, &error))
         g_warning("a successor will not resume this conversation: %s", error->message);
@@ -51,10 +50,9 @@ static void load(Shim *shim)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autofree char *path = file_of(shim), *identity = identity_of(shim), *text = NULL;
-    g_autoptr(json_t) json =
-        g_file_get_contents(path, &text, NULL, NULL) ? json_parse(text, strlen(text), NULL) : NULL;
     SavedConversation saved;
-    if (!json || !json_decode(&SAVED_CONVERSATION_TYPE, json, &saved, arena, NULL) ||
+    if (!g_file_get_contents(path, &text, NULL, NULL) ||
+        !json_parse_record(&SAVED_CONVERSATION_TYPE, text, strlen(text), &saved, arena, NULL) ||
         !g_str_equal(saved.identity, identity) || shim_member(shim)->failures >= SUSPECT_CRASHES)
         return;
     conversation_clear(&shim->conversation);

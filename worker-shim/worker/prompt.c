@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "base/template.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "schemas/session_files.h"
 #include "schemas/severity.h"
 
@@ -176,11 +177,8 @@ static void add_task(Draft *draft, const PromptFacts *facts)
         ADD(draft, "verdict", "id", number(draft, task->identity.id));
     if (assignment->member->spec.worktree)
         add_worktree(draft, facts);
-    g_autoptr(GString) paths = g_string_new(NULL);
-    LIST_EACH (path, task->spec.paths)
-        g_string_append_printf(paths, "%s%s", paths->len ? ", " : "", *path);
-    if (paths->len)
-        ADD(draft, "paths", "paths", one_line(draft, paths->str));
+    if (task->spec.paths.len)
+        ADD(draft, "paths", "paths", one_line(draft, text_list_join(draft->arena, task->spec.paths)));
     LIST_EACH (blocker, assignment->blockers)
         if (blocker->spec.duty != DUTY_BASELINE || blocker->end.error)
             add_blocker(draft, blocker, assignment->member->spec.worktree);

@@ -20,22 +20,15 @@ static char **set_or_unset(char **environment, const char *name, const char *val
     return value ? g_environ_setenv(environment, name, value, TRUE) : g_environ_unsetenv(environment, name);
 }
 
-static char **set_all(char **environment, PairList pairs)
-{
-    LIST_EACH (pair, pairs)
-        environment = g_environ_setenv(environment, pair->name, pair->value ? pair->value : "", TRUE);
-    return environment;
-}
-
 char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
     g_autofree char *task_id = id ? g_strdup_printf("%" PRId64, id) : NULL;
-    char **environment = set_all(g_get_environ(), shim->charter.vars);
+    char **environment = environment_with(g_get_environ(), shim->charter.vars);
     if (shim->worktree)
         environment = git_environment_clean(environment);
     if (task)
-        environment = set_all(environment, task->env);
+        environment = environment_with(environment, task->env);
     environment = set_or_unset(environment, "SQUADBUS_TEAM", shim->assignment->team->spec.name);
     environment = set_or_unset(environment, "SQUADBUS_WORKER", spec->name);
     environment = set_or_unset(environment, "SQUADBUS_MODEL", assignment_model(shim->assignment));

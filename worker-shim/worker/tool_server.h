@@ -1,5 +1,4 @@
-/* The agent's tools, on the worker's private socket. The shim adds its key and its claim, and runs the hooks.
- */
+/* The agent's tools, on the worker's private socket. The shim adds its key and claim, and runs the hooks. */
 #pragma once
 
 #include "worker-shim/worker/shim.h"

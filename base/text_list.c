@@ -1,0 +1,23 @@
+#include "base/text_list.h"
+
+void text_list_add_all(Arena *arena, TextList *list, const char *const *texts)
+{
+    for (; *texts; texts++)
+        *LIST_PUSH(arena, list) = *texts;
+}
+
+bool text_list_has(TextList list, const char *text)
+{
+    LIST_EACH (item, list)
+        if (g_strcmp0(*item, text) == 0)
+            return true;
+    return false;
+}
+
+char *text_list_join(Arena *arena, TextList list)
+{
+    g_autoptr(GString) joined = g_string_new(NULL);
+    LIST_EACH (item, list)
+        g_string_append_printf(joined, "%s%s", joined->len ? ", " : "", *item);
+    return arena_text(arena, joined->str);
+}

@@ -1,0 +1,12 @@
+/* Lists of texts. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+
+/* Up to a NULL. The texts themselves are not copied. */
+void text_list_add_all(Arena *arena, TextList *list, const char *const *texts);
+bool text_list_has(TextList list, const char *text);
+/* With commas, as in "a, b". */
+char *text_list_join(Arena *arena, TextList list);
