@@ -12,7 +12,7 @@ enum {
 /* Whole words, as many as fit. */
 static char *slug_of(const char *text)
 {
-    g_autofree char *lower = g_utf8_strdown(text, -1),
+    g_autofree char *opening = text_clip(text, LIMIT_LINE_BYTES), *lower = g_utf8_strdown(opening, -1),
                     *composed = g_utf8_normalize(lower, -1, G_NORMALIZE_NFKC);
     g_auto(GStrv) words = g_regex_split_simple("[^\\p{L}\\p{M}\\p{Nd}]+", composed, 0, 0);
     g_autoptr(GString) slug = g_string_new(NULL);

@@ -147,10 +147,11 @@ def test_a_tasks_file_reads_the_same_however_it_is_saved(squad, change):
     assert shape_of(imported(squad, text=change(TASKS))) == shape_of(imported(squad))
 
 
-@pytest.mark.parametrize("criteria", ["**Acceptance Criteria**\n- It is fast", "#### Acceptance Criteria:\nIt is fast",
-                                      "**Acceptance Criteria:**\n\nIt is fast", "- Acceptance Criteria:\n- [ ] It is fast"])
-def test_criteria_under_a_heading_or_label_are_checked_and_shown_at_the_gate(squad, criteria):
-    tasks = work_of(imported(squad, text=f"## M1\nStatus: ACTIVE\nGate: HARD\n\n{criteria}\n### Step 1.1: Go\n"))
+@pytest.mark.parametrize("label", ["**Acceptance Criteria**\n- ", "#### Acceptance Criteria:\n",
+                                   "**Acceptance Criteria:**\n\n", "- Acceptance Criteria:\n- [ ] "])
+def test_criteria_under_a_heading_or_label_are_checked_and_shown_at_the_gate(squad, label):
+    text = f"## M1\nStatus: ACTIVE\nGate: HARD\n\n{label}It is fast\n### Step 1.1: Go\n"
+    tasks = work_of(imported(squad, text=text))
     assert list(tasks) == ["step-1.1", "acceptance", "gate"] and "It is fast" in json.dumps(tasks["gate"])
 
 

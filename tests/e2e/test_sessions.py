@@ -181,9 +181,9 @@ def test_an_interrupt_calls_a_relay_off(squad):
 
 def test_an_agent_relays_once_it_has_worked_long_enough(squad):
     open_session(squad, "--relay-after", "1ms")
-    squad.lead("do", TASKS[0])
-    squad.lead("do", TASKS[0])
-    assert "note of backend" in prompt(squad, "backend-task-2")
+    # The broker's clock moves in ticks, and several tasks may fit into one.
+    wait_for(lambda: squad.lead("do", TASKS[0]) and squad.member("backend")["relays"], "a relay")
+    assert "note of backend" in prompt(squad, f"backend-task-{squad.json('do', TASKS[0])['id']}")
     assert "worked for 1ms" in decisions(squad, "relay")[0]["text"]
 
 

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from blueprints import on_terminal
+from crew import Crew, approve, request_changes, writes
 from plan_files import TASK_FOLDER, TASKS, WITH_AGENT, add_task, as_windows_saves, git, make_repository
 from squad import wait_for
 
@@ -174,6 +175,19 @@ def test_a_failed_step_is_blocked_until_it_succeeds(squad):
     await_end(squad)
     squad.lead("result", "--team", "t")
     assert statuses(tasks) == ["COMPLETE", "COMPLETE", "COMPLETE", "PENDING"]
+
+
+def test_work_that_is_sent_back_is_mended_before_the_milestone_is_complete(squad):
+    tasks = add_task(squad, TWO_STEPS.replace("ACTIVE", "ACTIVE\n- Acceptance Criteria: It is right."))
+    verdicts, seen = [request_changes, approve], []
+
+    def review(turn):
+        seen.append(statuses(tasks)[0])
+        verdicts.pop(0)(turn)
+
+    crew = Crew(squad).start("implement", "--aa-ma")
+    crew.play({"reviewer": review, "implementer": lambda turn: writes(f"work-{turn.task}")(turn)}).report()
+    assert seen == ["ACTIVE", "ACTIVE"] and statuses(tasks) == ["COMPLETE", "COMPLETE", "COMPLETE", "PENDING"]
 
 
 def test_a_rejected_gate_keeps_its_step_and_milestone_open(squad):
