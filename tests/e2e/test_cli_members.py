@@ -156,7 +156,8 @@ def test_a_task_says_so_when_its_owner_comes_back_as_another_kind_of_member(squa
 
 
 def test_spawn_does_not_wait_for_ever_for_an_agent_that_never_becomes_ready(squad):
-    error = squad.refused("spawn", "mute", "--timeout", "200ms", "--agent", "acp", "--", "sleep", "600", status=5)
+    error = squad.refused("spawn", "mute", "--timeout", "200ms", "--agent", "acp", "--", "sleep", "600",
+                          status=5)
     assert "mute is not ready after 200ms" in error["message"] and "lead logs mute" in error["message"]
     assert squad.member("mute")["state"] == "starting"
     squad.lead("shutdown", "mute", "--force")
