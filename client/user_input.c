@@ -17,6 +17,13 @@ static bool refuse_unreadable(const char *path, GError **error)
     return fail_errno(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_INVALID, "cannot read %s", path);
 }
 
+static bool refuse_size(const char *path, size_t limit, GError **error)
+{
+    size_t mebibytes = limit >> 20;
+    return fail(error, ERROR_LIMIT, "%s is over the limit of %zu %s", path,
+                mebibytes ? mebibytes : limit >> 10, mebibytes ? "MiB" : "KiB");
+}
+
 static bool read_all(int fd, const char *path, size_t limit, Bytes *content, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -25,7 +32,7 @@ static bool read_all(int fd, const char *path, size_t limit, Bytes *content, Are
         if (size < 0)
             return refuse_unreadable(path, error);
         if (text->len + (size_t)size > limit)
-            return fail(error, ERROR_LIMIT, "%s is over the limit of %zu MiB", path, limit >> 20);
+            return refuse_size(path, limit, error);
         g_string_append_len(text, chunk, size);
     }
     *content = (Bytes){arena_copy(arena, text->str, text->len), text->len};
