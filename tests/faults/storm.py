@@ -100,9 +100,9 @@ class Storm:
         choice = self.random.random()
 
         def hit():
-            found = self.candidates(kind)
-            if not found and kind == "lead":
+            if kind == "lead" and not self.work.leads:
                 self.work.send_one_more()
+            found = self.candidates(kind)
             pid = found and found[int(choice * len(found))]
             return pid and is_alive(pid) and self.squad.signal_all(signal.SIGKILL, [pid]) and pid
         pid = hit() or self.until(hit, f"a {kind} to kill")
