@@ -1,9 +1,9 @@
 #include "lead/preferences.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "lead/run/answer.h"
 
 const OptionGroup TEAM_OPTIONS = {.title = "The team", .record = &TEAM_SETTINGS_TYPE};
 const OptionGroup MEMBER_OPTIONS = {
@@ -21,16 +21,9 @@ bool user_can_be_asked(void)
 
 bool user_confirms(const char *question)
 {
-    static const char *const YES[] = {"y", "yes", NULL};
-    g_autofree char *shown = text_for_terminal(question), *line = NULL;
-    size_t size = 0;
-    fprintf(stderr, "%s [y/N] ", shown);
-    if (getline(&line, &size, stdin) < 0) {
-        fputc('\n', stderr);
-        return false;
-    }
-    g_autofree char *answer = g_ascii_strdown(g_strstrip(line), -1);
-    return g_strv_contains(YES, answer);
+    g_autofree char *shown = text_for_terminal(question), *asked = g_strconcat(shown, " [y/N]", NULL);
+    g_autofree char *answer = answer_read(asked);
+    return answer && (!g_ascii_strcasecmp(answer, "y") || !g_ascii_strcasecmp(answer, "yes"));
 }
 
 Trust preferences_trust(const Invocation *lead)

@@ -3,17 +3,23 @@
 #include <glib.h>
 #include <stdio.h>
 
-const Choice *answer_choose(const char *question, const Choice *choices)
+char *answer_read(const char *question)
 {
     g_autofree char *line = NULL;
     size_t size = 0;
+    /* A text that was typed for `-` ended with Ctrl-D. */
+    clearerr(stdin);
+    fprintf(stderr, "%s ", question);
+    if (getline(&line, &size, stdin) >= 0)
+        return g_strdup(g_strstrip(line));
+    fputc('\n', stderr);
+    return NULL;
+}
+
+const Choice *answer_choose(const char *question, const Choice *choices)
+{
     for (;;) {
-        /* A goal that was typed as `-` ended with Ctrl-D. */
-        clearerr(stdin);
-        fprintf(stderr, "%s ", question);
-        const char *typed = getline(&line, &size, stdin) < 0 ? NULL : g_strstrip(line);
-        if (!typed)
-            fputc('\n', stderr);
+        g_autofree char *typed = answer_read(question);
         for (const Choice *choice = choices; choice->key; choice++) {
             if (!typed || !*typed
                     ? !choice[1].key

@@ -80,3 +80,10 @@ def test_a_terminal_is_asked_and_a_yes_is_remembered(squad, answer, status):
     ended, shown = on_terminal(squad, answer, "run", "audit", "--dry-run")
     assert ended == status and "Trust them? [y/N]" in shown
     squad.lead("run", "audit", "--dry-run", status=status)
+
+
+def test_the_question_is_still_asked_after_a_text_that_ended_with_ctrl_d(squad):
+    write(squad.work / ".mcp.json", "{}")
+    squad.lead("team", "create", "t")
+    ended, shown = on_terminal(squad, "Be brief\n\x04yes", "spawn", "a", "--prompt", "-", "--", "true")
+    assert ended == 0 and "Trust them? [y/N]" in shown, shown
