@@ -27,6 +27,8 @@ bool bundle_is_needed(const Git *mirror, const char *commit, TextList known);
 bool bundle_write(const Git *mirror, const char *path, const char *commit, TextList known, GError **error);
 bool bundle_take(const Git *mirror, const char *path, const char *commit, bool checked, GError **error);
 
-/* Makes a repository in an empty or missing folder that borrows the mirror's objects, with nothing checked
- * out. */
+/*
+ * Makes a repository in an empty or missing folder that borrows the mirror's objects, with nothing checked
+ * out.
+ */
 bool mirror_clone(const Git *mirror, const char *path, const char *sample, GError **error);

@@ -27,6 +27,11 @@ typedef struct {
     bool is_absent; /* it is `on_request`, and was not asked for */
 } Post;
 
+static inline bool post_is_shell(const Post *post)
+{
+    return post->member.settings.agent == AGENT_SHELL;
+}
+
 typedef struct {
     Commission job;
     TeamCreate *request;

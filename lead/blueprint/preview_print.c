@@ -8,6 +8,7 @@
 #include "lead/blueprint/preview.h"
 #include "lead/view/table.h"
 #include "lead/view/view.h"
+#include "lead/view/width.h"
 #include "schemas/names.h"
 #include "schemas/protocol.h"
 

@@ -19,22 +19,17 @@ static const char *item_variable(const BlueprintTask *task)
     return task->as ? task->as : DEFAULT_ITEM_VARIABLE;
 }
 
-static bool is_shell(const Post *post)
-{
-    return post->member.settings.agent == AGENT_SHELL;
-}
-
 bool tasks_assign(const Compiler *compiler, const char *const *name, bool has_command, const char **assignee,
                   const char **role, GError **error)
 {
     const Post *post = members_find(compiler, name, error);
     if (!post)
         return false;
-    if (has_command && !is_shell(post))
+    if (has_command && !post_is_shell(post))
         return refuse_at(compiler, name, NULL, error,
                          "%s cannot run a command; give it `agent: shell`, or give the task a `prompt`",
                          *name);
-    if (!has_command && is_shell(post))
+    if (!has_command && post_is_shell(post))
         return refuse_at(compiler, name, NULL, error,
                          "%s is a `shell` member, which takes only tasks with a `command`", *name);
     const Site *site = site_on(post, compiler->site);
@@ -53,7 +48,7 @@ static bool check_someone_fits(const Compiler *compiler, const BlueprintTask *ta
     Suggestion nearest = {.typed = role};
     LIST_EACH (post, compiler->posts) {
         const char *own = post->member.settings.role;
-        if (post->is_absent || is_shell(post) == (task->prompt != NULL))
+        if (post->is_absent || post_is_shell(post) == (task->prompt != NULL))
             continue;
         if (!role || name_equal(role, own) ||
             (!post->member.each_host && post->sites.items[0].size > 1 &&

@@ -10,11 +10,6 @@ static void explain(const Compiler *compiler, const char *reason)
     *LIST_PUSH(compiler->arena, compiler->reasons) = reason;
 }
 
-static bool is_shell(const Post *post)
-{
-    return post->member.settings.agent == AGENT_SHELL;
-}
-
 static bool writes(const Post *post)
 {
     return !post->is_absent && !post->member.settings.read_only;
@@ -36,7 +31,7 @@ static Workspace workspace_of(const Post *post)
         return post->member.workspace;
     if (post->member.settings.worktree)
         return WORKSPACE_REPO;
-    return is_shell(post) || !text_is_empty(post->member.dir) ? WORKSPACE_DIRECTORY : WORKSPACE_UNSET;
+    return post_is_shell(post) || !text_is_empty(post->member.dir) ? WORKSPACE_DIRECTORY : WORKSPACE_UNSET;
 }
 
 /* Members that say nothing go with the others: they must see each other's files. */

@@ -34,11 +34,10 @@ const char *changes_in_place(const Project *project)
 {
     if (!project)
         return "the files in your directory";
-    return project_count_uncommitted(project) ? "the uncommitted changes in your directory: `git diff HEAD`, "
-                                                "and the files that `git status` "
-                                                "lists as untracked"
-                                              : "the code in your directory, which has no uncommitted "
-                                                "changes; `git show` has the latest commit";
+    if (project_count_uncommitted(project))
+        return "the uncommitted changes in your directory: `git diff HEAD`, and the files that `git status` "
+               "lists as untracked";
+    return "the code in your directory, which has no uncommitted changes; `git show` has the latest commit";
 }
 
 /* A commit on top of `parent`, with the files that `staging` makes of its own, in an index of ours. */

@@ -24,7 +24,8 @@ static Work work_outside(const Parcel *result, const Branches *branches, Arena *
     return work;
 }
 
-bool merge_is_due(const Branches *branches)
+/* Whether some accepted work is not in the result. */
+static bool merge_is_due(const Branches *branches)
 {
     g_autoptr(Arena) arena = arena_new();
     return work_outside(branches->result, branches, arena).len > 0;

@@ -9,8 +9,6 @@ typedef struct {
     bool is_merged;
 } MergeEnd;
 
-/* Whether some accepted work is not in the result. */
-bool merge_is_due(const Branches *branches);
 /*
  * Has the team merge, if there is a need, and waits on these terms. `into` may be NULL; else that branch is
  * merged too, and then gets the result. `team` is kept up to date.

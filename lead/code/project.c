@@ -3,10 +3,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/paths.h"
 #include "base/text.h"
-#include "client/user_input.h"
-#include "schemas/codec/yaml.h"
+#include "lead/builtin.h"
 
 #define KINDS_FILE "projects/kinds.yaml"
 
@@ -150,11 +148,8 @@ bool project_recognise(const Project *project, ProjectKind *kind, GError **error
 {
     Arena *arena = project->git.arena;
     const Codebase *code = &project->code;
-    const char *path = arena_take(arena, data_path(KINDS_FILE));
-    Bytes text;
     ProjectKinds known;
-    if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
-        !yaml_decode(&PROJECT_KINDS_TYPE, path, text, &known, arena, error))
+    if (!builtin_decode(&PROJECT_KINDS_TYPE, KINDS_FILE, &known, arena, error))
         return false;
     const char *folder = arena_printf(arena, "%s:%s", code->base, code->prefix ? code->prefix : "");
     TextList files = {0};

@@ -1,6 +1,7 @@
 /* The team's messages, with their receipts. */
 #include "base/text.h"
 #include "lead/console/state.h"
+#include "lead/view/records.h"
 #include "schemas/names.h"
 
 static const Heading HEADINGS[] = {
@@ -52,11 +53,6 @@ static bool is_unread(const Message *message)
     return g_strcmp0(message->to, LEAD_NAME) == 0 && message->state < RECEIPT_READ;
 }
 
-static const char *kind_of(const Message *message)
-{
-    return message->type == MAIL_MESSAGE ? NULL : enum_name(&MESSAGE_KIND_TYPE, message->type);
-}
-
 static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
 {
     Ledger *messages = console->board->messages;
@@ -73,7 +69,8 @@ static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
         grid_add(grid, RECEIPT_STYLES[message->state], enum_name(&RECEIPT_TYPE, message->state));
         grid_end_row(grid, is_unread(message) ? STYLE_STRONG : STYLE_PLAIN,
                      message->summary ? message->summary : message->text,
-                     message->reason || !text_is_empty(message->text) ? message->reason : kind_of(message));
+                     message->reason || !text_is_empty(message->text) ? message->reason
+                                                                      : message_kind(message));
     }
 }
 
@@ -84,7 +81,7 @@ static void add_letter(Document *document, const Message *message)
         g_strdup_printf("%s; sent at %s", enum_name(&RECEIPT_TYPE, message->state), moment);
     document_fact(document, "Receipt", RECEIPT_STYLES[message->state], receipt);
     document_fact(document, "Because", STYLE_PLAIN, message->reason);
-    document_fact(document, "Type", STYLE_PLAIN, kind_of(message));
+    document_fact(document, "Type", STYLE_PLAIN, message_kind(message));
     document_fact(document, "Answer", STYLE_PLAIN,
                   !message->approve.set    ? NULL
                   : message->approve.value ? "yes"

@@ -3,11 +3,12 @@
 
 #include <inttypes.h>
 
+#include "lead/console/catalog.h"
 #include "lead/console/errands.h"
 #include "lead/console/figures.h"
 #include "lead/console/grid.h"
 #include "lead/console/input.h"
-#include "lead/console/lists.h"
+#include "lead/console/ledger.h"
 #include "lead/console/transcript.h"
 #include "lead/console/watch.h"
 #include "lead/invocation.h"

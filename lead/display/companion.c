@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/paths.h"
-#include "client/identity.h"
 
 bool companion_start(const Invocation *lead, const char *const *words, Daemon *daemon, GError **error)
 {
@@ -14,13 +13,6 @@ bool companion_start(const Invocation *lead, const char *const *words, Daemon *d
     g_autofree char *log = g_build_filename(lead->home, HOME_LOGS, "display.log", NULL);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", lead->home, TRUE);
     return daemon_start(&(Program){argv.items, environment, .directory = "/"}, log, daemon, error);
-}
-
-bool companion_connect(Invocation *lead, GError **error)
-{
-    lead->client = lead_connect(lead->home, false, error);
-    invocation_choose_team(lead, &lead->team);
-    return lead->client != NULL;
 }
 
 bool companion_may_retry(const Invocation *lead, const GError *error)

@@ -10,10 +10,5 @@
  */
 bool companion_start(const Invocation *lead, const char *const *words, Daemon *daemon, GError **error);
 
-/*
- * In a companion: connects the invocation to a broker that it never starts, and that may stay away for a
- * while.
- */
-bool companion_connect(Invocation *lead, GError **error);
-/* Whether the error only says that the broker is away. */
+/* A companion starts no broker. Whether the error only says that it is away for a while. */
 bool companion_may_retry(const Invocation *lead, const GError *error);

@@ -6,9 +6,9 @@
 
 #include "base/log.h"
 #include "base/paths.h"
+#include "base/program.h"
 #include "base/signals.h"
 #include "client/feed.h"
-#include "lead/display/companion.h"
 #include "lead/display/layout.h"
 #include "lead/paging.h"
 
@@ -190,7 +190,8 @@ static const char *open_session(const Keeper *keeper, GError **error)
 
 static bool prepare(Keeper *keeper, GError **error)
 {
-    if (!companion_connect(keeper->lead, error) || !invocation_team(keeper->lead, &keeper->team, error))
+    if (!invocation_client_if_running(keeper->lead, error) ||
+        !invocation_team(keeper->lead, &keeper->team, error))
         return false;
     if (!keeper->terms->session && !tmux_own_pane())
         return fail(error, ERROR_INVALID, "this is not a tmux pane; give --session");

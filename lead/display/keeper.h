@@ -1,5 +1,7 @@
-/* `lead panes --keep`: the companion that gives each running member a pane, and takes them all away at its
- * end. */
+/*
+ * `lead panes --keep`: the companion that gives each running member a pane, and takes them all away at its
+ * end.
+ */
 #pragma once
 
 #include "lead/invocation.h"

@@ -225,7 +225,7 @@ bool notifier_run(Invocation *lead, GError **error)
 {
     Notifier notifier = {.lead = lead, .host_key = flag_text(lead, "host")};
     int64_t patience = MINUTE;
-    if (!flag_duration(lead, "timeout", &patience, error) || !companion_connect(lead, error) ||
+    if (!flag_duration(lead, "timeout", &patience, error) || !invocation_client_if_running(lead, error) ||
         !(notifier.host_key ? find_team(&notifier, error) : invocation_team(lead, &notifier.team, error)))
         return false;
     if (!notifier.team.team.id)

@@ -2,6 +2,7 @@
 #include "lead/report/finding.h"
 #include "lead/report/html.h"
 #include "lead/report/overview.h"
+#include "lead/view/width.h"
 
 enum {
     HEADLINES = 20,

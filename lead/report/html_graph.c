@@ -1,5 +1,6 @@
 /* The HTML report's task graph: a drawing, or for a large one a table of its stages. */
 #include "lead/report/html.h"
+#include "lead/view/width.h"
 
 enum {
     TASKS_DRAWN = 100,

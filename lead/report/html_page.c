@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/paths.h"
 #include "base/template.h"
 #include "base/text.h"
+#include "lead/builtin.h"
 
 #define PART_OPENS "<!-- part: "
 #define PART_NAME_ENDS " -->\n"
@@ -18,17 +18,10 @@ struct Page {
     GError *error;
 };
 
-static const char *read_data(const char *name, Arena *arena, GError **error)
-{
-    g_autofree char *path = data_path(name);
-    char *text;
-    return g_file_get_contents(path, &text, NULL, error) ? arena_take(arena, text) : NULL;
-}
-
 Page *page_open(Arena *arena, GError **error)
 {
-    const char *parts = read_data("report/parts.html", arena, error);
-    const char *style_sheet = parts ? read_data("report/style.css", arena, error) : NULL;
+    const char *parts = builtin_text("report/parts.html", arena, error);
+    const char *style_sheet = parts ? builtin_text("report/style.css", arena, error) : NULL;
     if (!style_sheet)
         return NULL;
     Page *page = ARENA_NEW(arena, Page);

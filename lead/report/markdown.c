@@ -10,6 +10,7 @@
 #include "lead/report/overview.h"
 #include "lead/report/summary.h"
 #include "lead/view/records.h"
+#include "lead/view/width.h"
 
 #define WORD_JOINER "&#8288;"
 

@@ -8,6 +8,7 @@
 #include "lead/report/formats.h"
 #include "lead/report/overview.h"
 #include "lead/report/summary.h"
+#include "lead/view/width.h"
 
 enum {
     EVIDENCE_LINES = 20,

@@ -11,6 +11,7 @@
 #include "base/template.h"
 #include "base/text.h"
 #include "client/user_input.h"
+#include "lead/blueprint/overrides.h"
 #include "lead/tools/wording.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml_write.h"
@@ -30,18 +31,11 @@ static void write_in_changes(BlueprintMember *member, PairList changes, Arena *a
     LIST_EACH (change, changes) {
         const char *dot = strrchr(change->name, '.'), *value = change->value ? change->value : "";
         g_autofree char *name = g_strndup(change->name, (size_t)(dot - change->name));
-        g_autofree char *key = g_strdelimit(g_ascii_strdown(dot + 1, -1), "-", '_');
-        const Field *field = field_find(&BLUEPRINT_MEMBER_TYPE, key, NULL);
-        if (!field || !name_equal(name, member->identity.name))
-            continue;
-        void *at = field_at(field, member);
-        if (field->list)
-            memset(at, 0, sizeof(AnyList));
-        if (at == &member->settings.argv)
-            user_words(value, at, arena, NULL);
-        else
-            field_read(field, field->kind == KIND_TEXT && !field->list ? literal(value, arena) : value,
-                       field_slot(field, member, arena), arena, NULL);
+        const Field *field = override_find_field(dot + 1, NULL);
+        if (field && name_equal(name, member->identity.name))
+            override_field(member, field,
+                           field->kind == KIND_TEXT && !field->list ? literal(value, arena) : value, arena,
+                           NULL);
     }
 }
 
@@ -53,23 +47,18 @@ static void write_in_flags(const Venture *venture, BlueprintMember *member, Aren
                    usual = preferences->all.member;
     write_in_changes(member, preferences->all.run.member, arena);
     if (member->on_request) {
-        if (flags.agent ? flags.agent == AGENT_SHELL : !flags.argv.len)
+        if (!override_names_agent(&flags))
             return;
         member->on_request = false;
         flags.hosts = own->hosts;
         if (!flags.hosts.len && usual.hosts.len)
             *LIST_PUSH(arena, &flags.hosts) = LOCAL_HOST;
     }
-    flags.role = own->role ? NULL : flags.role;
     flags.model = literal(flags.model, arena);
     flags.prompt = literal(flags.prompt, arena);
-    if (own->prompt && flags.prompt)
-        flags.prompt = arena_printf(arena, "%s\n\n%s", own->prompt, flags.prompt);
     usual.model = literal(usual.model, arena);
     usual.prompt = literal(usual.prompt, arena);
-    *own = member_settings_complete(
-        member_settings_over(own->agent == AGENT_SHELL ? (MemberSettings){.hosts = flags.hosts} : flags, own),
-        &usual);
+    *own = member_settings_complete(override_with_flags(own, flags, arena), &usual);
     MemberSettings cast = *own;
     if (casting_fill(venture->commission.casting, &cast, NULL)) {
         own->agent = cast.agent;

@@ -1,13 +1,13 @@
 #include "lead/run/follow.h"
 
 #include <signal.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "client/local_host.h"
 #include "lead/display/display.h"
 #include "lead/display/takeover.h"
 #include "lead/plans/write_back.h"
+#include "lead/preferences.h"
 #include "lead/report/deliver.h"
 #include "lead/run/vigil.h"
 #include "lead/view/records.h"
@@ -32,11 +32,10 @@ void follow_hold_signals(void)
 static bool await_team(Invocation *lead, const TeamView *team, const FollowOptions *options, bool archived,
                        VigilEnd *end, GError **error)
 {
-    bool attended = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
     VigilTerms terms = {
         .until = {.tasks = options->tasks,
                   .archived = archived,
-                  .or_blocked = !attended && !options->wait_when_blocked},
+                  .or_blocked = !user_can_be_asked() && !options->wait_when_blocked},
         .timeout = options->timeout,
         .in_charge = !options->bystander,
         .in_console = options->display == DISPLAY_IN_PROCESS && takeover_is_possible(),

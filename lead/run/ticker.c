@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "lead/view/records.h"
+#include "lead/view/width.h"
 #include "schemas/codec/fields.h"
 
 enum {

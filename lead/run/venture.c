@@ -122,10 +122,7 @@ DryRun venture_preview(Invocation *lead, const Venture *venture)
 
 static bool approve(Invocation *lead, Venture *venture, GError **error)
 {
-    bool has_agents = false;
-    LIST_EACH (member, venture->request.members)
-        has_agents |= member->agent != AGENT_SHELL;
-    if (!has_agents)
+    if (!members_have_agents(venture->request.members))
         return true;
     if (!venture_check_agents(venture, error) || !trust_require_for_agents(&venture->trust, error))
         return false;

@@ -40,10 +40,3 @@ void screen_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The command's one JSON document, or one line of a stream. Both take the reference. */
 void screen_document(Screen *screen, json_t *json);
 void screen_line(json_t *json);
-
-/* The columns that a text takes on a terminal. */
-size_t text_width(const char *text);
-/* At most this many columns, with "..." at the end if anything was cut. The caller frees it. */
-char *text_fit(const char *text, size_t width);
-/* The bytes of the first line when it is wrapped to this many columns, at a space if there is one. */
-size_t text_first_line(const char *text, size_t width);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "lead/view/width.h"
 
 enum {
     GAP = 2,

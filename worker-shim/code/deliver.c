@@ -8,14 +8,12 @@
 #include "worker-shim/code/records.h"
 #include "worker-shim/code/steps.h"
 
-typedef LIST_OF(Parcel) Parcels;
-
 typedef struct {
     const CodeStep *step;
     Depot depot;
     Git user;
     const char *team;
-    Parcels parcels;      /* those that hold work */
+    ParcelList parcels;   /* those that hold work */
     const Parcel *result; /* the last merge, if any */
 } Delivery;
 

@@ -88,8 +88,6 @@ bool depot_fetch_base(const Depot *depot, GError **error)
     return download(depot, is_near ? base.shortcut : base.blobs, code->base, false, error);
 }
 
-typedef LIST_OF(Parcel) Parcels;
-
 static int compare_ids(const void *first, const void *second)
 {
     int64_t a = ((const Parcel *)first)->id, b = ((const Parcel *)second)->id;
@@ -97,7 +95,7 @@ static int compare_ids(const void *first, const void *second)
 }
 
 /* A parcel needs only older ones, so by id they are in an order in which each can be taken. */
-static void sort_parcels(Parcels parcels)
+static void sort_parcels(ParcelList parcels)
 {
     if (parcels.len)
         qsort(parcels.items, parcels.len, sizeof *parcels.items, compare_ids);
@@ -106,7 +104,7 @@ static void sort_parcels(Parcels parcels)
 bool depot_fetch(const Depot *depot, IntList parcels, TextList *commits, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    Parcels asked = {0}, missing = {0};
+    ParcelList asked = {0}, missing = {0};
     IntList wanted = {0};
     LIST_EACH (id, parcels)
         *LIST_PUSH(depot->arena, &wanted) = *id;

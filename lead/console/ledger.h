@@ -1,22 +1,9 @@
-/* The broker's lists, read without waiting: a short one whole, and of a long one only what is on the screen.
- */
+/* Tasks or messages, whose ids are 1, 2 and so on. Only those on the screen are read, without waiting. */
 #pragma once
 
 #include "client/client.h"
 #include "lead/console/terminal.h"
 
-/* For members, approvals and teams. */
-typedef struct Catalog Catalog;
-
-/* `replaced` is called when a new version is complete; items of the old one have then ended. */
-Catalog *catalog_new(Client *client, Op op, void (*replaced)(void *data), void *data);
-void catalog_free(Catalog *catalog);
-void catalog_refresh(Catalog *catalog);
-bool catalog_is_loaded(const Catalog *catalog);
-size_t catalog_count(const Catalog *catalog);
-const void *catalog_item(const Catalog *catalog, size_t index);
-
-/* For tasks and messages, whose ids are 1, 2 and so on. */
 typedef struct Ledger Ledger;
 typedef bool (*Matches)(const void *item, const char *sought);
 

@@ -1,118 +1,12 @@
-#include "lead/console/lists.h"
+#include "lead/console/ledger.h"
 
-#include <string.h>
-
-#include "schemas/codec/fields.h"
+#include "lead/console/pages.h"
 
 enum {
     MOST_KEPT = 400,
     /* Wanted items this close together are fetched in one page. */
     WIDEST_GAP = 16,
 };
-
-/* A page's first field is its items. */
-static const Field *items_field(Op op)
-{
-    return &OPS[op].reply->fields[0];
-}
-
-static int64_t id_of(Op op, const void *item)
-{
-    return *(const int64_t *)field_at(field_find(items_field(op)->record, "id", NULL), item);
-}
-
-static void *copy_of(Op op, const void *item, Arena *arena)
-{
-    const RecordType *type = items_field(op)->record;
-    void *copy = memcpy(arena_alloc(arena, type->size), item, type->size);
-    record_detach(type, copy, arena);
-    return copy;
-}
-
-static int64_t ask_page(Client *client, Op op, int64_t after, int64_t count, Answered answered, void *data)
-{
-    if (op == OP_LIST_TASKS)
-        return client_send(client, op, &(ListTasks){after, .count = count, .brief = true}, answered, data);
-    g_autofree void *request = g_malloc0(OPS[op].request->size);
-    *(int64_t *)field_at(field_find(OPS[op].request, "after", NULL), request) = after;
-    return client_send(client, op, request, answered, data);
-}
-
-typedef struct {
-    Arena *arena;
-    LIST_OF(const void *) items;
-} Version;
-
-struct Catalog {
-    Client *client;
-    Op op;
-    void (*replaced)(void *data);
-    void *data;
-    Version shown, coming;
-    int64_t call;
-    bool is_outdated; /* even the version that is coming */
-};
-
-static void on_catalog_page(void *data, const void *page, G_GNUC_UNUSED const GError *error)
-{
-    Catalog *catalog = data;
-    const Field *field = items_field(catalog->op);
-    Version *coming = &catalog->coming;
-    AnyList items = page ? field_list(field, page) : (AnyList){0};
-    for (size_t i = 0; i < items.len; i++)
-        *LIST_PUSH(coming->arena, &coming->items) =
-            copy_of(catalog->op, field_item(field, &items, i), coming->arena);
-    if (items.len && !field_is_absent(field + 1, page)) {
-        int64_t last = id_of(catalog->op, field_item(field, &items, items.len - 1));
-        catalog->call = ask_page(catalog->client, catalog->op, last, 0, on_catalog_page, catalog);
-        return;
-    }
-    g_clear_pointer(&catalog->shown.arena, arena_free);
-    catalog->shown = *coming;
-    *coming = (Version){0};
-    if (catalog->is_outdated)
-        catalog_refresh(catalog);
-    catalog->replaced(catalog->data);
-}
-
-Catalog *catalog_new(Client *client, Op op, void (*replaced)(void *data), void *data)
-{
-    Catalog *catalog = g_new(Catalog, 1);
-    *catalog = (Catalog){.client = client, .op = op, .replaced = replaced, .data = data};
-    return catalog;
-}
-
-void catalog_free(Catalog *catalog)
-{
-    client_forget(catalog->client, catalog->call);
-    g_clear_pointer(&catalog->shown.arena, arena_free);
-    g_clear_pointer(&catalog->coming.arena, arena_free);
-    g_free(catalog);
-}
-
-void catalog_refresh(Catalog *catalog)
-{
-    catalog->is_outdated = catalog->coming.arena != NULL;
-    if (catalog->is_outdated)
-        return;
-    catalog->coming.arena = arena_new();
-    catalog->call = ask_page(catalog->client, catalog->op, 0, 0, on_catalog_page, catalog);
-}
-
-bool catalog_is_loaded(const Catalog *catalog)
-{
-    return catalog->shown.arena != NULL;
-}
-
-size_t catalog_count(const Catalog *catalog)
-{
-    return catalog->shown.items.len;
-}
-
-const void *catalog_item(const Catalog *catalog, size_t index)
-{
-    return catalog->shown.items.items[index];
-}
 
 typedef struct {
     int64_t id;
@@ -183,17 +77,17 @@ static void fetch_next(Ledger *ledger);
 static void on_fetched(void *data, const void *page, G_GNUC_UNUSED const GError *error)
 {
     Ledger *ledger = data;
-    const Field *field = items_field(ledger->op);
+    const Field *field = pages_items_field(ledger->op);
     AnyList items = page ? field_list(field, page) : (AnyList){0};
     ledger->fetch = 0;
     for (size_t i = 0; i < items.len; i++) {
         const void *item = field_item(field, &items, i);
-        Slot *slot = g_hash_table_lookup(ledger->slots, &(int64_t){id_of(ledger->op, item)});
+        Slot *slot = g_hash_table_lookup(ledger->slots, &(int64_t){pages_id_of(ledger->op, item)});
         if (!slot)
             continue;
         g_clear_pointer(&slot->arena, arena_free);
         slot->arena = arena_new();
-        slot->item = copy_of(ledger->op, item, slot->arena);
+        slot->item = pages_copy_item(ledger->op, item, slot->arena);
         slot->edition = ledger->fetched_edition;
     }
     if (!items.len)
@@ -225,7 +119,7 @@ static void fetch_next(Ledger *ledger)
             last = id;
     ledger->fetched_edition = ledger->edition;
     ledger->fetch =
-        ask_page(ledger->client, ledger->op, first->id - 1, last - first->id + 1, on_fetched, ledger);
+        pages_ask(ledger->client, ledger->op, first->id - 1, last - first->id + 1, on_fetched, ledger);
 }
 
 static gboolean is_unwanted(G_GNUC_UNUSED void *id, void *slot, void *ledger)
@@ -246,7 +140,7 @@ static void search_on(Ledger *ledger);
 static void on_searched(void *data, const void *page, G_GNUC_UNUSED const GError *error)
 {
     Ledger *ledger = data;
-    const Field *field = items_field(ledger->op);
+    const Field *field = pages_items_field(ledger->op);
     AnyList items = page ? field_list(field, page) : (AnyList){0};
     ledger->search = 0;
     for (size_t i = 0; i < items.len; i++) {
@@ -262,7 +156,7 @@ static void on_searched(void *data, const void *page, G_GNUC_UNUSED const GError
 static void search_on(Ledger *ledger)
 {
     if (ledger->sought && !ledger->search && ledger->searched < ledger->total)
-        ledger->search = ask_page(ledger->client, ledger->op, ledger->searched, 0, on_searched, ledger);
+        ledger->search = pages_ask(ledger->client, ledger->op, ledger->searched, 0, on_searched, ledger);
 }
 
 void ledger_refresh(Ledger *ledger, int64_t total)
