@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/text_list.h"
 
 enum {
     COMPLAINT_BYTES = 4096,
@@ -90,10 +91,8 @@ bool git_call(const Git *git, const GitCall *call, GitOutput *output, GError **e
 {
     TextList argv = {0};
     /* The user's hooks may be files of the repository, as Husky's are, and so an agent's work. */
-    for (const char *const *word = GIT_WORDS("git", "-c", "core.hooksPath=/dev/null"); *word; word++)
-        *LIST_PUSH(git->arena, &argv) = *word;
-    for (const char *const *word = call->words; *word; word++)
-        *LIST_PUSH(git->arena, &argv) = *word;
+    text_list_add_all(git->arena, &argv, GIT_WORDS("git", "-c", "core.hooksPath=/dev/null"));
+    text_list_add_all(git->arena, &argv, call->words);
     LIST_EACH (word, call->more)
         *LIST_PUSH(git->arena, &argv) = *word;
     *LIST_PUSH(git->arena, &argv) = NULL;

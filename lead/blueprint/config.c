@@ -6,6 +6,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/user_input.h"
 #include "lead/blueprint/compiler.h"
 #include "schemas/codec/fields.h"
@@ -226,7 +227,7 @@ static void apply_entry(const Compiler *compiler, const ConfigEntry *entry, Site
 
 static bool reaches(const ConfigEntry *entry, Reach reach, const char *host)
 {
-    return reach == REACH_ALL ? entry->for_all : hosts_include(entry->hosts[reach], host);
+    return reach == REACH_ALL ? entry->for_all : text_list_has(entry->hosts[reach], host);
 }
 
 void config_apply(const Compiler *compiler, Site *site)

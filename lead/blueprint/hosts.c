@@ -15,14 +15,6 @@ bool hosts_are_local(TextList selector)
     return true;
 }
 
-bool hosts_include(TextList names, const char *name)
-{
-    LIST_EACH (known, names)
-        if (g_str_equal(*known, name))
-            return true;
-    return false;
-}
-
 static int compare_names(const void *first, const void *second)
 {
     return strverscmp(*(const char *const *)first, *(const char *const *)second);

@@ -17,4 +17,3 @@ bool hosts_are_local(TextList selector);
  */
 bool hosts_resolve(const HostFinder *finder, TextList selector, TextList *names, Arena *arena,
                    GError **error);
-bool hosts_include(TextList names, const char *name);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/probes.h"
 #include "lead/blueprint/compiler.h"
 #include "lead/blueprint/graph.h"
@@ -299,7 +300,7 @@ static bool add_written(Compiler *compiler, const BlueprintTask *task, CopyList 
                   !hosts_resolve(&compiler->job.hosts, task->terms.hosts, &hosts, compiler->arena, error)))
         return false;
     LIST_EACH (site, post->sites)
-        if (!site_skips(site, task->links.key) && (!hosts.len || hosts_include(hosts, site->host)) &&
+        if (!site_skips(site, task->links.key) && (!hosts.len || text_list_has(hosts, site->host)) &&
             !add_at_site(compiler, task, site, probe, copies, error))
             return false;
     return true;

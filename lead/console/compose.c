@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/user_input.h"
 #include "lead/console/state.h"
 
@@ -79,8 +80,7 @@ static void do_with_typed(Console *console, Errand errand)
         console_ended(console, &errand, false, error->message);
         return;
     }
-    for (const char *const *word = errand.words; *word; word++)
-        *LIST_PUSH(arena, &words) = *word;
+    text_list_add_all(arena, &words, errand.words);
     LIST_EACH (word, typed)
         *LIST_PUSH(arena, &words) = *word;
     *LIST_PUSH(arena, &words) = NULL;

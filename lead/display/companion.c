@@ -2,14 +2,14 @@
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/text_list.h"
 
 bool companion_start(const Invocation *lead, const char *const *words, Daemon *daemon, GError **error)
 {
     TextList argv = {0};
     *LIST_PUSH(lead->arena, &argv) = arena_take(lead->arena, program_path("lead"));
-    do
-        *LIST_PUSH(lead->arena, &argv) = *words;
-    while (*words++);
+    text_list_add_all(lead->arena, &argv, words);
+    *LIST_PUSH(lead->arena, &argv) = NULL;
     g_autofree char *log = g_build_filename(lead->home, HOME_LOGS, "display.log", NULL);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", lead->home, TRUE);
     return daemon_start(&(Program){argv.items, environment, .directory = "/"}, log, daemon, error);

@@ -2,10 +2,10 @@
 
 #include "base/template.h"
 #include "base/text.h"
+#include "lead/builtin.h"
 #include "lead/flags.h"
 #include "lead/launch/fitting.h"
 #include "lead/plans/plans.h"
-#include "lead/tools/wording.h"
 
 enum {
     BRIEFED_PATHS = 200,
@@ -70,7 +70,7 @@ static bool brief(const Fitting *fitting, GError **error)
     if (fitting->is_from_goal || !fitting->scope.paths.len)
         return true;
     g_autofree char *list = list_paths(fitting->scope.paths, BRIEFED_PATHS, "\n- ");
-    const char *words = wording_render_from(
+    const char *words = builtin_wording(
         "launch", "scope", (const char *const[]){"paths", arena_printf(arena, "- %s", list), NULL}, arena,
         error);
     if (!words)

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "lead/plans/aama_edit.h"
 #include "lead/plans/importers.h"
 #include "lead/plans/phrases.h"
@@ -160,10 +161,8 @@ static bool is_untouched(const Change *change, const TasksFile *tasks, const Ste
         if (!step_is_done(*own))
             return false;
     const char *digest = step_digest(tasks, step);
-    LIST_EACH (written, change->journal->cursor.written)
-        if (g_str_equal(*written, digest))
-            return true;
-    return !g_strcmp0(change->settlement->part->digest, digest);
+    return text_list_has(change->journal->cursor.written, digest) ||
+           !g_strcmp0(change->settlement->part->digest, digest);
 }
 
 static bool find_step(const Change *change, Span text, TasksFile *tasks, const Step **step, Arena *arena,

@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/plans/origin.h"
-#include "lead/report/diversion.h"
 #include "lead/report/formats.h"
+#include "lead/view/diversion.h"
 #include "lead/view/records.h"
 
 enum {

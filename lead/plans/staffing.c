@@ -5,8 +5,8 @@
 #include "base/template.h"
 #include "base/text.h"
 #include "lead/blueprint/graph.h"
+#include "lead/builtin.h"
 #include "lead/plans/origin.h"
-#include "lead/tools/wording.h"
 #include "schemas/globs.h"
 #include "schemas/names.h"
 
@@ -102,7 +102,7 @@ const char *staffing_show_path(const Staffing *staffing, const char *path)
 const char *staffing_wording(const Staffing *staffing, const char *name, const char *const *values, int line,
                              GError **error)
 {
-    const char *text = wording_render_from("plans", name, values, staffing->arena, error);
+    const char *text = builtin_wording("plans", name, values, staffing->arena, error);
     if (text && strlen(text) > LIMIT_TEXT_BYTES) {
         error_set(error, ERROR_LIMIT, "%s:%d: this makes a prompt over the limit of %d MiB; split it",
                   staffing->markdown->file, line, (int)(LIMIT_TEXT_BYTES >> 20));

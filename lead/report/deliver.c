@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "lead/report/diversion.h"
 #include "lead/report/formats.h"
+#include "lead/view/diversion.h"
 
 static ReportFormat format_of(const char *path)
 {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/user_input.h"
 #include "lead/builtin.h"
 #include "lead/roles/installed.h"
@@ -47,10 +48,8 @@ Casting *casting_new(Trust *trust, const Settings *settings, Arena *arena, GErro
 
 static void note(Casting *casting, const char *text)
 {
-    LIST_EACH (earlier, casting->notes)
-        if (g_str_equal(*earlier, text))
-            return;
-    *LIST_PUSH(casting->arena, &casting->notes) = text;
+    if (!text_list_has(casting->notes, text))
+        *LIST_PUSH(casting->arena, &casting->notes) = text;
 }
 
 static const Role *role_of(Casting *casting, const MemberSettings *member, GError **error)

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/blueprint/overrides.h"
-#include "lead/tools/wording.h"
+#include "lead/builtin.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml_write.h"
 #include "schemas/names.h"
@@ -100,7 +100,7 @@ static char *render(const Venture *venture, Arena *arena, GError **error)
         g_str_has_prefix(work_text, "{}") ? "" : work_text,
         NULL,
     };
-    return g_strdup(wording_render_from("launch", "draft", values, arena, error));
+    return g_strdup(builtin_wording("launch", "draft", values, arena, error));
 }
 
 bool draft_begin(Invocation *lead, const Venture *venture, Draft *draft, GError **error)

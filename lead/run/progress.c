@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "client/feed.h"
-#include "lead/report/diversion.h"
 #include "lead/run/asking.h"
+#include "lead/view/diversion.h"
 #include "lead/view/records.h"
 #include "schemas/codec/fields.h"
 

@@ -6,9 +6,9 @@
 #include "lead/blueprint/preview.h"
 #include "lead/launch/tailor.h"
 #include "lead/preferences.h"
-#include "lead/report/diversion.h"
 #include "lead/run/answer.h"
 #include "lead/run/draft.h"
+#include "lead/view/diversion.h"
 
 static void show(Invocation *lead, const Venture *venture)
 {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/suggest.h"
+#include "base/text_list.h"
 #include "lead/launch/keywords.h"
 #include "lead/paging.h"
 #include "lead/preferences.h"
@@ -56,7 +57,6 @@ static const char *member_of_domain(const Directory *directory, const char *doma
 
 static const char *list_choices(const Directory *directory, Suggestion *nearest)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
     TextList all = {0};
     LIST_EACH (member, directory->members)
         if (takes_prompts(&member->spec))
@@ -64,12 +64,10 @@ static const char *list_choices(const Directory *directory, Suggestion *nearest)
     LIST_EACH (reserve, directory->charter->reserves)
         if (!member_named(directory, reserve->name))
             *LIST_PUSH(directory->arena, &all) = reserve->name;
-    LIST_EACH (name, all) {
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", *name);
+    LIST_EACH (name, all)
         if (nearest)
             suggestion_consider(nearest, *name);
-    }
-    return arena_text(directory->arena, names->str);
+    return text_list_join(directory->arena, all);
 }
 
 static bool resolve(const Directory *directory, const char *choice, Route *route, GError **error)

@@ -7,11 +7,11 @@
 
 #include "base/clock.h"
 #include "client/step.h"
+#include "lead/builtin.h"
 #include "lead/commands/message.h"
 #include "lead/tools/lead_tools.h"
 #include "lead/tools/model_key.h"
 #include "lead/tools/news.h"
-#include "lead/tools/wording.h"
 
 enum {
     /* Claude Code moves longer output of a tool, or of a hook, out of the conversation. */
@@ -28,8 +28,9 @@ static json_t *serve_hook(Invocation *lead, ToolJob *job, News *news, GError **e
         return json_object();
     g_autoptr(json_t) list = news_encode(news);
     g_autofree char *messages = json_print(list, false);
-    const char *text = wording_render(
-        "news", (const char *[]){"team", news->team, "messages", messages, NULL}, lead->arena, error);
+    const char *text =
+        builtin_wording("leading", "news", (const char *[]){"team", news->team, "messages", messages, NULL},
+                        lead->arena, error);
     return text ? json_pack("{s:s}", "text", text) : NULL;
 }
 

@@ -11,8 +11,8 @@
 #include "base/paths.h"
 #include "base/signals.h"
 #include "client/tools/mcp.h"
+#include "lead/builtin.h"
 #include "lead/tools/lead_tools.h"
-#include "lead/tools/wording.h"
 
 #define HOME_LEADS "leads"
 
@@ -256,8 +256,9 @@ static bool make_offer(const Invocation *lead, bool delegate, McpOffer *offer, G
         offer->tools = json_array();
         return true;
     }
-    const char *usual = wording_render("instructions", NULL, lead->arena, error);
-    const char *more = usual && delegate ? wording_render("delegate", NULL, lead->arena, error) : "";
+    const char *usual = builtin_wording("leading", "instructions", NULL, lead->arena, error);
+    const char *more =
+        usual && delegate ? builtin_wording("leading", "delegate", NULL, lead->arena, error) : "";
     if (!usual || !more)
         return false;
     *offer = (McpOffer){lead_tools_describe(delegate), arena_printf(lead->arena, "%s\n%s", usual, more)};

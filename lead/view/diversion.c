@@ -1,4 +1,4 @@
-#include "lead/report/diversion.h"
+#include "lead/view/diversion.h"
 
 #include <errno.h>
 #include <fcntl.h>
