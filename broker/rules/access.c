@@ -154,6 +154,7 @@ HANDLER(lead_admit, LeadAdmit, Nothing)
 HANDLER(lease_lapse, LeaseLapse, Nothing)
 {
     const Identity *identity = identity_find(ctx, request->key);
+    announce_lease(ctx, request->key, 0);
     if (!identity || identity->revoked)
         return true;
     if (identity->caller == CALLER_HOST) {

@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     const char *key;
-    int64_t length; /* 0: the key is revoked, so what it waits for is looked at again */
+    int64_t length; /* 0: it has ended, or the key is revoked, so what it waits for is looked at again */
 } LeaseChange;
 
 typedef LIST_OF(LeaseChange) LeaseChangeList;

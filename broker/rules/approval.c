@@ -53,18 +53,22 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
         notify(ctx, TOPIC_MEMBER, approval->member);
 }
 
-/* As a message, which starts its turn. */
+/* As a message, which starts its turn. It does not overtake those that are held. */
 static void tell_deputy(Context *ctx, const Approval *approval)
 {
     const Member *deputy = deputy_of_team(ctx);
-    if (deputy && deputy->id != approval->member && approval->question == QUESTION_PLAN)
-        mail_post(ctx, (Message){.type = MAIL_MESSAGE,
-                                 .sender = approval->member,
-                                 .recipient = deputy->id,
-                                 .request_id = approval->id,
-                                 .text = arena_printf(
-                                     ctx->arena, "Plan for task %" PRId64 ", request_id %" PRId64 ":\n\n%s",
-                                     approval->task, approval->id, approval->text)});
+    if (!deputy || deputy->id == approval->member || approval->question != QUESTION_PLAN)
+        return;
+    Message *message = mail_store(
+        ctx,
+        (Message){.type = MAIL_MESSAGE,
+                  .sender = approval->member,
+                  .recipient = deputy->id,
+                  .request_id = approval->id,
+                  .text = arena_printf(ctx->arena, "Plan for task %" PRId64 ", request_id %" PRId64 ":\n\n%s",
+                                       approval->task, approval->id, approval->text)});
+    if (!mailbox_get(ctx, deputy->id)->held || exchange_admit(ctx, deputy, message))
+        mail_enqueue(ctx, message);
 }
 
 Approval *approval_open(Context *ctx, const Member *member, Approval draft)

@@ -260,6 +260,13 @@ static void revoke_lead(Context *ctx, const Invitation *lead)
     const char *reason = arena_printf(ctx->arena, "the lead %s has been revoked", lead->name);
     identity_revoke(ctx, lead->guest_key, reason);
     hosts_revoke_local(ctx, lead->guest_key, reason);
+    /* The models that it admitted must hear that they wait in vain. */
+    SCAN_EACH (scan, ctx->store, teams_live()) {
+        if (!team_get(ctx, key_last_number(&scan.key))->steward)
+            continue;
+        team_enter(ctx, key_last_number(&scan.key));
+        notify(ctx, TOPIC_WHOLE_TEAM, 0);
+    }
     SCAN_EACH (scan, ctx->store, all_invitations()) {
         Invitation *issued = record_find(ctx, scan.key, &INVITATION_TYPE);
         if (issued && issued->used < issued->uses && g_strcmp0(issued->issuer, lead->guest_key) == 0)

@@ -34,9 +34,7 @@ static void end_lapsed_leases(Server *server)
     g_autoptr(Batch) batch = batch_new(server);
     LIST_EACH (key, lapsed)
         batch_add_own(batch, OP_LEASE_LAPSE, &(LeaseLapse){.key = *key});
-    if (batch_run(batch, NULL))
-        LIST_EACH (key, lapsed)
-            leases_change(server->leases, (LeaseChange){*key, 0}, server->clock);
+    batch_run(batch, NULL);
 }
 
 /* Any write saves the clock, and timer_fire is harmless when nothing is due. */

@@ -56,8 +56,6 @@ void check_lease_changes(World *world, const Call *call, LeaseChangeList changes
     }
     LIST_EACH (change, changes)
         change_lease(world, *change);
-    if (lapse)
-        change_lease(world, (LeaseChange){lapse->key, 0});
 }
 
 void check_leases_end(const World *world)
@@ -65,7 +63,7 @@ void check_leases_end(const World *world)
     LIST_EACH (lease, world->broker->leases) {
         int64_t silence = world->broker->running - lease->heard;
         REQUIRE(world, silence <= MAX(lease->longest, lease->renewed ? 0 : FIRST_CONTACT),
-                "P6: a lease of %" PRId64 " ms stands after a silence of %" PRId64 " ms", lease->longest,
-                silence);
+                "P6: the lease of %s, of %" PRId64 " ms, stands after a silence of %" PRId64 " ms",
+                lease->key, lease->longest, silence);
     }
 }
