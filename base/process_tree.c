@@ -20,9 +20,8 @@ enum {
 char *process_file(pid_t pid, const char *name, size_t *size)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *content = NULL;
-    g_file_get_contents(path, &content, size, NULL);
-    return content;
+    char *content;
+    return g_file_get_contents(path, &content, size, NULL) ? content : NULL;
 }
 
 bool process_read(pid_t pid, Process *process)

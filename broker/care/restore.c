@@ -90,8 +90,9 @@ static bool begin_epoch(const Restore *restore, GError **error)
         rules_apply(store, &command, &applied, restore->arena);
         result = store_commit(store, error);
     }
-    return result == COMMIT_DONE && (!applied.reply.code || fail(error, error_code_named(applied.reply.code),
-                                                                 "%s", applied.reply.message));
+    return result == COMMIT_DONE && store_checkpoint(store, error) == COMMIT_DONE &&
+           (!applied.reply.code ||
+            fail(error, error_code_named(applied.reply.code), "%s", applied.reply.message));
 }
 
 static bool exists(const char *path)

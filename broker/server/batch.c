@@ -160,12 +160,10 @@ static CommitResult try_commit(Batch *batch, JobList *jobs, GError **error)
     Server *server = batch->server;
     store_begin(server->store);
     bool wrote = apply_jobs(batch, jobs);
-    /* Ending a transaction changes LMDB's lock file, so an idle broker's beats would reach the disk. */
     if (!wrote)
-        return store_is_spoiled(server->store) ? store_commit(server->store, error) : COMMIT_DONE;
+        return store_commit(server->store, error);
 
-    /* It moves only once in a tick, and its page is one more to sync. The broker's own jobs count on a write.
-     */
+    /* It moves only once in a tick. The broker's own jobs count on a write. */
     if (has_own_job(*jobs) || server->clock != server->clock_saved)
         rules_save_clock(server->store, server->clock);
     int64_t deadline = rules_next_deadline(server->store), live_teams = rules_live_teams(server->store);

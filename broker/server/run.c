@@ -61,6 +61,14 @@ static void save_clock(Ticker *ticker)
         fire_timers(server, 1);
 }
 
+/* One that is refused loses nothing, and is tried again. */
+static void checkpoint(Server *server)
+{
+    g_autoptr(GError) error = NULL;
+    if (!server->failure && store_checkpoint(server->store, &error) == COMMIT_BROKEN)
+        server->failure = g_steal_pointer(&error);
+}
+
 static void do_chores(Ticker *ticker)
 {
     Server *server = ticker->server;
@@ -70,6 +78,7 @@ static void do_chores(Ticker *ticker)
     if (server->live_teams || server->listener.wanted)
         server->last_request = server->clock;
     save_clock(ticker);
+    checkpoint(server);
     if (!server_owns_home(server) || (ticker->on_demand && server->clock - server->last_request >= IDLE_EXIT))
         server->stopping = true;
 }
@@ -109,10 +118,11 @@ bool server_run(Server *server, bool on_demand, GError **error)
         g_main_context_iteration(NULL, TRUE);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         g_source_remove(sources[i]);
+    if (server->reserve_whole && !server->failure)
+        fire_timers(server, 1);
+    checkpoint(server);
     if (server->failure)
         return fail(error, ERROR_STORAGE, "%s", server->failure->message);
-    if (server->reserve_whole)
-        fire_timers(server, 1);
     log_line("stopped");
     return true;
 }

@@ -4,6 +4,7 @@
 #include <lmdb.h>
 
 #include "broker/store/cache.h"
+#include "broker/store/journal.h"
 #include "broker/store/store.h"
 
 #define STORE_DATA_FILE "data.mdb"
@@ -15,26 +16,29 @@ enum {
     STORE_CURSORS = 32,
 };
 
-typedef struct {
-    MDB_val key, value; /* the value has no data if there was no such row */
-} Former;
-
-/* What the rows that a step has written held before. */
+/* The changes that would take a step back, in the order of its writes. */
 typedef struct {
     Arena *arena; /* NULL outside a step */
-    LIST_OF(Former) rows;
+    LIST_OF(Row) rows;
+    guint changes; /* the length of the store's when it began */
 } Undo;
 
 struct Store {
     char *folder;
     MDB_env *env;
     MDB_dbi rows;
-    MDB_txn *batch;
-    MDB_txn *current; /* the batch, or a large step in it */
+    MDB_txn *span;    /* from one checkpoint to the next */
+    MDB_txn *current; /* the span, or a large step in it */
+    Journal *journal;
+    GByteArray *changes;   /* since the checkpoint: those that the journal has, and then the batch's */
+    guint journalled;      /* the length of the former */
+    bool unlisted;         /* the batch has changes that are not among them */
+    bool needs_checkpoint; /* the journal takes no more */
     MDB_cursor *cursors[STORE_CURSORS];
+    bool is_recovered; /* the file that an earlier broker left has been read */
     Undo undo;
     Cache *cache;
-    bool changed; /* by this batch */
+    bool changed; /* by this batch, perhaps only in the cache */
     int fault;    /* what spoiled the batch: an errno or an LMDB code */
     GByteArray *buffer;
 };
@@ -44,6 +48,9 @@ bool row_unseal(const MDB_val *key, MDB_val *value);
 
 /* Writes the changes that wait in the cache. */
 void rows_save(Store *store);
+/* A checkpoint that has the batch too. */
+CommitResult span_commit(Store *store, GError **error);
+void span_drop(Store *store);
 
 /* Of the data file: 0 if there is none, and -1, with errno set, if it cannot be told. */
 int64_t data_size(const char *folder);

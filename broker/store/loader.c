@@ -20,7 +20,6 @@ Loader *loader_new(const char *folder, GError **error)
     Store *store = folder_make(folder, error) ? store_attach(folder, error) : NULL;
     if (!store)
         return NULL;
-    store_abort(store);
     Loader *loader = g_new(Loader, 1);
     *loader = (Loader){.store = store, .arena = arena_new()};
     return loader;
@@ -42,9 +41,9 @@ static bool flush(Loader *loader, GError **error)
         LIST_EACH (row, loader->rows)
             if (!store->fault)
                 store->fault =
-                    mdb_put(store->batch, store->rows, &(MDB_val){row->key.size, (void *)row->key.data},
+                    mdb_put(store->span, store->rows, &(MDB_val){row->key.size, (void *)row->key.data},
                             &(MDB_val){row->value.size, (void *)row->value.data}, MDB_APPEND);
-        result = store_commit(store, error);
+        result = span_commit(store, error);
     }
     arena_free(loader->arena);
     *loader = (Loader){.store = store, .arena = arena_new()};

@@ -20,8 +20,12 @@ enum {
 
 void store_close(Store *store)
 {
-    store_abort(store);
+    span_drop(store);
     g_clear_pointer(&store->env, mdb_env_close);
+    if (store->is_recovered && !store->journalled)
+        journal_remove(store->journal);
+    journal_free(store->journal);
+    g_byte_array_unref(store->changes);
     cache_free(store->cache);
     g_byte_array_unref(store->buffer);
     g_free(store->folder);
@@ -86,10 +90,12 @@ Store *store_attach(const char *folder, GError **error)
     store->folder = g_strdup(folder);
     store->cache = cache_new();
     store->buffer = g_byte_array_new();
+    store->journal = journal_new(folder);
+    store->changes = g_byte_array_new();
     int result = environment_open(folder, 0, &store->env);
     if (!result) {
         store_begin(store);
-        result = store->fault ? store->fault : mdb_dbi_open(store->batch, NULL, 0, &store->rows);
+        result = store->fault ? store->fault : mdb_dbi_open(store->span, NULL, 0, &store->rows);
     }
     return !result || fail_to_open(error, folder, result) ? g_steal_pointer(&store) : NULL;
 }
@@ -100,7 +106,7 @@ static bool fill_new(const char *folder, GError **error)
     if (!store)
         return false;
     store_put_number(store, FORMAT_KEY, STORE_FORMAT);
-    return store_commit(store, error) == COMMIT_DONE;
+    return span_commit(store, error) == COMMIT_DONE;
 }
 
 /* It appears whole or not at all, so a store without a format can only be a damaged one. */
@@ -153,13 +159,31 @@ bool folder_check(const char *folder, GError **error)
                 folder);
 }
 
+/* On a full disk the journal has to do until there is room. Its last entry may never have been synced. */
+static bool recover(Store *store, GError **error)
+{
+    g_autoptr(JournalCopy) copy = journal_copy(store->folder, error);
+    if (!copy || !journal_recover(copy, mdb_txn_id(store->span), store->changes, error))
+        return false;
+    store->journalled = store->changes->len;
+    store->is_recovered = true;
+    if (!store->journalled)
+        return true;
+    span_drop(store);
+    g_autoptr(GError) cause = NULL;
+    CommitResult result = store_checkpoint(store, &cause);
+    if (result == COMMIT_BROKEN)
+        return fail(error, ERROR_STORAGE, "%s", cause->message);
+    store->needs_checkpoint = result != COMMIT_DONE;
+    return result == COMMIT_DONE || journal_sync(store->folder, error);
+}
+
 Store *store_open(const char *folder, GError **error)
 {
     if (access(folder, F_OK) != 0 && !(check_settled(folder, error) && create(folder, error)))
         return NULL;
     g_autoptr(Store) store = folder_check(folder, error) ? store_attach(folder, error) : NULL;
-    if (!store || !format_check(folder, store->batch, store->rows, error))
+    if (!store || !format_check(folder, store->span, store->rows, error) || !recover(store, error))
         return NULL;
-    store_abort(store);
     return g_steal_pointer(&store);
 }

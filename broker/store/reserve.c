@@ -22,7 +22,8 @@ static int open_reserve(const char *folder)
 static off_t whole_size(const char *folder)
 {
     int64_t units = LEAST_UNITS + data_size(folder) / UNIT_BYTES;
-    return MIN(units, MOST_UNITS) * UNIT_BYTES;
+    /* What the journal holds takes more room in pages, and a stop's checkpoint has to write that too. */
+    return MIN(units, MOST_UNITS) * UNIT_BYTES + 2 * journal_size(folder) / STEP_BYTES * STEP_BYTES;
 }
 
 bool reserve_fill(const char *folder)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "broker/store/engine.h"
 #include "broker/store/guard.h"
+#include "broker/store/overlay.h"
 
 enum {
     /* The rows of no team come first, and those are all that a starting broker reads. */
@@ -21,12 +22,14 @@ typedef struct {
     MDB_txn *txn;
     MDB_dbi rows;
     size_t last_page, page_bytes;
+    GByteArray *changes; /* the journal's */
 } Snapshot;
 
 static void snapshot_clear(Snapshot *snapshot)
 {
     g_clear_pointer(&snapshot->txn, mdb_txn_abort);
     g_clear_pointer(&snapshot->env, mdb_env_close);
+    g_clear_pointer(&snapshot->changes, g_byte_array_unref);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)
@@ -52,11 +55,16 @@ static int begin(Snapshot *snapshot)
 
 static bool snapshot_open(Snapshot *snapshot, GError **error)
 {
-    if (!folder_check(snapshot->folder, error))
+    const char *folder = snapshot->folder;
+    g_autoptr(JournalCopy) journal = folder_check(folder, error) ? journal_copy(folder, error) : NULL;
+    if (!journal)
         return false;
     int result = begin(snapshot);
-    return result ? fail_to_open(error, snapshot->folder, result)
-                  : format_check(snapshot->folder, snapshot->txn, snapshot->rows, error);
+    if (result)
+        return fail_to_open(error, folder, result);
+    snapshot->changes = g_byte_array_new();
+    return format_check(folder, snapshot->txn, snapshot->rows, error) &&
+           journal_recover(journal, mdb_txn_id(snapshot->txn) + 1, snapshot->changes, error);
 }
 
 /* A writer would put new rows on whatever pages this names. */
@@ -122,8 +130,12 @@ static bool read_rows(const Snapshot *snapshot, size_t enough, RowVisitor visit,
 bool snapshot_read(const char *folder, RowVisitor visit, void *data, GError **error)
 {
     g_auto(Snapshot) snapshot = {.folder = folder};
-    return snapshot_open(&snapshot, error) && read_free_pages(&snapshot, error) &&
-           read_rows(&snapshot, SIZE_MAX, visit, data, error);
+    if (!snapshot_open(&snapshot, error))
+        return false;
+    g_autoptr(Overlay) overlay =
+        overlay_new((Bytes){snapshot.changes->data, snapshot.changes->len}, visit, data);
+    return read_free_pages(&snapshot, error) &&
+           read_rows(&snapshot, SIZE_MAX, overlay_pass, overlay, error) && overlay_finish(overlay, error);
 }
 
 static bool probe(void *folder, GError **error)

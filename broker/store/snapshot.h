@@ -1,17 +1,10 @@
 /* All of a store's rows at one moment: reading them beside a running broker, and making a store of them. */
 #pragma once
 
+#include "broker/store/changes.h"
 #include "broker/store/store.h"
 
-/* As it is stored: the value ends with its checksum. */
-typedef struct {
-    Bytes key, value;
-} Row;
-
 bool row_is_sound(Row row);
-
-/* The row ends with the call. */
-typedef bool (*RowVisitor)(void *data, Row row, GError **error);
 
 /* Verifies and visits each row, in the order of the keys. It holds no writer up. Call it in guard_run. */
 bool snapshot_read(const char *folder, RowVisitor visit, void *data, GError **error);

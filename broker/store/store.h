@@ -1,6 +1,7 @@
 /*
- * The broker's rows, in LMDB, each of which holds a number or one type of record. A batch is one transaction
- * and one sync; each command in it is a step that can be undone alone. Whatever is read is copied out.
+ * The broker's rows, in LMDB, each of which holds a number or one type of record. A batch is stored whole or
+ * not at all, with one sync; each command in it is a step that can be undone alone. Whatever is read is
+ * copied.
  *
  * A read or write that fails spoils the batch: from then on reads find nothing and writes do nothing, and
  * store_commit gives the cause. So callers need not check each one.
@@ -35,15 +36,17 @@ typedef enum {
     COMMIT_BROKEN,
 } CommitResult;
 
-/* A batch that has only read may be left open, and this goes on with it. */
 void store_begin(Store *store);
 CommitResult store_commit(Store *store, GError **error);
 void store_abort(Store *store);
+/* Between batches: moves what the journal has into LMDB. Never COMMIT_AGAIN. See journal.h. */
+CommitResult store_checkpoint(Store *store, GError **error);
 bool store_is_spoiled(const Store *store);
 /* For a row that must be there and is not. */
 void store_report_damage(Store *store);
 
 void store_step_begin(Store *store);
+/* Does nothing if none was begun. */
 void store_step_end(Store *store, bool keep);
 
 /* Zeroes `record` if there is no such row. */

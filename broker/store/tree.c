@@ -62,7 +62,7 @@ void tree_close_cursors(Store *store)
 
 static bool is_noting(const Store *store)
 {
-    return store->undo.arena && store->current == store->batch;
+    return store->undo.arena && store->current == store->span;
 }
 
 static void note(Store *store, Bytes key, const MDB_val *held)
@@ -70,17 +70,26 @@ static void note(Store *store, Bytes key, const MDB_val *held)
     if (!is_noting(store))
         return;
     Arena *arena = store->undo.arena;
-    Former *former = LIST_PUSH(arena, &store->undo.rows);
-    former->key = (MDB_val){key.size, arena_copy(arena, key.data, key.size)};
+    Row *former = LIST_PUSH(arena, &store->undo.rows);
+    former->key = (Bytes){arena_copy(arena, key.data, key.size), key.size};
     if (held)
-        former->value = (MDB_val){held->mv_size, arena_copy(arena, held->mv_data, held->mv_size)};
+        former->value = (Bytes){arena_copy(arena, held->mv_data, held->mv_size), held->mv_size};
+}
+
+/* Past the journal's size the list is of no use, as the batch will be stored by a checkpoint. */
+static void list_change(Store *store, Row change)
+{
+    if (store->changes->len + change.value.size > JOURNAL_BYTES)
+        store->unlisted = true;
+    else
+        changes_add(store->changes, change);
 }
 
 static MDB_cursor *cursor_for_writing(Store *store, Bytes key)
 {
     if (!store->fault && is_noting(store) && arena_size(store->undo.arena) > MOST_UNDO_BYTES) {
         tree_close_cursors(store);
-        succeeds(store, mdb_txn_begin(store->env, store->batch, 0, &store->current));
+        succeeds(store, mdb_txn_begin(store->env, store->span, 0, &store->current));
     }
     store->changed = true;
     return cursor_for(store, key);
@@ -115,10 +124,11 @@ void tree_put_buffer(Store *store, Bytes key)
     uint32_t sum = checksum(&name, buffer->data, buffer->len);
     g_byte_array_append(buffer, (const guint8 *)&sum, sizeof sum);
     put(store, key, (MDB_val){buffer->len, buffer->data});
+    list_change(store, (Row){key, {buffer->data, buffer->len}});
     g_byte_array_set_size(buffer, 0);
 }
 
-bool tree_delete(Store *store, Bytes key)
+static bool delete_row(Store *store, Bytes key)
 {
     MDB_cursor *cursor = cursor_for_writing(store, key);
     MDB_val name = value_of(key), held;
@@ -126,6 +136,22 @@ bool tree_delete(Store *store, Bytes key)
         return false;
     note(store, key, &held);
     return succeeds(store, mdb_cursor_del(cursor, 0));
+}
+
+bool tree_delete(Store *store, Bytes key)
+{
+    bool found = delete_row(store, key);
+    if (found)
+        list_change(store, (Row){.key = key});
+    return found;
+}
+
+void tree_redo(Store *store, Row change)
+{
+    if (change.value.size)
+        put(store, change.key, value_of(change.value));
+    else
+        delete_row(store, change.key);
 }
 
 bool tree_seek(Store *store, Bytes key, bool beyond, Bytes *found)
@@ -143,7 +169,7 @@ bool tree_seek(Store *store, Bytes key, bool beyond, Bytes *found)
 
 void tree_step_begin(Store *store)
 {
-    store->undo = (Undo){.arena = arena_new()};
+    store->undo = (Undo){.arena = arena_new(), .changes = store->changes->len};
 }
 
 static void end_nested(Store *store, bool keep)
@@ -153,22 +179,20 @@ static void end_nested(Store *store, bool keep)
         succeeds(store, mdb_txn_commit(store->current));
     else
         mdb_txn_abort(store->current);
-    store->current = store->batch;
+    store->current = store->span;
 }
 
 void tree_step_end(Store *store, bool keep)
 {
-    if (store->current != store->batch)
+    if (!store->undo.arena)
+        return;
+    if (store->current != store->span)
         end_nested(store, keep);
     Undo undo = store->undo;
     store->undo = (Undo){0};
-    for (size_t i = undo.rows.len; !keep && i > 0; i--) {
-        const Former *former = &undo.rows.items[i - 1];
-        Bytes key = {former->key.mv_data, former->key.mv_size};
-        if (former->value.mv_data)
-            put(store, key, former->value);
-        else
-            tree_delete(store, key);
-    }
+    for (size_t i = undo.rows.len; !keep && i > 0; i--)
+        tree_redo(store, undo.rows.items[i - 1]);
+    if (!keep)
+        g_byte_array_set_size(store->changes, undo.changes);
     arena_free(undo.arena);
 }

@@ -9,6 +9,8 @@ bool tree_get(Store *store, Bytes key, Bytes *value);
 void tree_put_buffer(Store *store, Bytes key);
 /* Returns whether it was there. */
 bool tree_delete(Store *store, Bytes key);
+/* Makes a change that was made before, and does not list it. */
+void tree_redo(Store *store, Row change);
 /* The first key from this one on, or else after it. It is good until the next write. */
 bool tree_seek(Store *store, Bytes key, bool beyond, Bytes *found);
 

@@ -13,6 +13,7 @@ from servers import BODY, beanstalkd, expect, real_squad, redis, squadbus
 
 MB = 1e6
 BEAT_MILLISECONDS = 10000  # a third of the default lease
+CHECKPOINT_SECONDS = 2.5  # by then the store has all that setting up wrote
 
 
 @dataclass(frozen=True)
@@ -160,8 +161,10 @@ def idle(build, effort):
             commits = ours.team.lead.call("broker_status")["commits"]
             return time.monotonic(), cpu_seconds(pid), proc_number(pid, "io", "write_bytes"), commits
 
-        with ours.start_load("idle", workers, BEAT_MILLISECONDS, int(effort.idle_seconds * 1000)) as output:
+        duration = int((CHECKPOINT_SECONDS + effort.idle_seconds) * 1000)
+        with ours.start_load("idle", workers, BEAT_MILLISECONDS, duration) as output:
             expect(output.readline(), "connected\n", "the load generator's first line")
+            time.sleep(CHECKPOINT_SECONDS)
             before = used()
             time.sleep(effort.idle_seconds / 2)
             memory = proc_number(pid, "status", "VmRSS") * 1024 / MB

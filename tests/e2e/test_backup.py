@@ -160,8 +160,9 @@ def test_a_stalled_backup_holds_nobody_up_and_a_killed_one_leaves_nothing(squad,
 
     def growth():
         before = squad.json("broker", "status")["store_bytes"]
+        # Enough for several checkpoints.
         for number in range(60):
-            team.lead.call("state_put", path="busy", content=str(number))
+            team.lead.call("state_put", path="busy", content=f"{number:02}" * 200000)
         return squad.json("broker", "status")["store_bytes"] - before
 
     pinned = growth()

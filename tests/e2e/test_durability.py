@@ -12,6 +12,9 @@ from squad import wait_for
 from wire import Wire, body_of, kill_broker, wired_team
 
 TASKS = 2000
+# A large batch does not fit in the journal, so LMDB commits it.
+SIZES = {"small": lambda subject: [{"subject": subject}],
+         "large": lambda subject: [{"subject": subject, "description": "x" * 900000}] * 5}
 
 
 def test_racing_workers_run_each_task_once_while_the_broker_is_killed_five_times(squad):
@@ -66,17 +69,21 @@ def end_traced(squad, broker):
     return (squad.folder / "trace").read_text()
 
 
-def test_the_sync_comes_before_the_reply(squad):
+# An entry and its sync; or pages, their sync and the page that makes them count. Only then the reply.
+# A checkpoint, which is the latter, may come at any time.
+@pytest.mark.parametrize("size, write", [("small", "(p+sm)?ey"), ("large", "p+sm")])
+def test_the_sync_comes_before_the_reply(squad, size, write):
     # The delays give a reply that left early the time to overtake.
-    broker, lead = start_traced(squad, "-e", "trace=openat,pwrite64,writev,fdatasync,sendto",
-                                "-e", "inject=fdatasync,pwrite64:delay_enter=50ms")
+    broker, lead = start_traced(squad, "-e", "trace=openat,pwrite64,pwritev,writev,fdatasync,sendto",
+                                "-e", "inject=fdatasync,pwritev:delay_enter=50ms")
     for number in range(5):
-        lead.call("task_add", tasks=[{"subject": str(number)}])
+        lead.call("task_add", tasks=SIZES[size](str(number)))
     trace = end_traced(squad, broker)
 
     synchronous = re.findall(r"data\.mdb.*O_DSYNC.* = (\d+)<", trace)[-1]
     letters = {rf"pwrite64\({synchronous}<": "m", r"(pwrite64|writev)\(\d+<.*data\.mdb>": "p",
-               r"fdatasync\(\d+<.*data\.mdb>": "s", r"sendto\(": "R"}
+               r"fdatasync\(\d+<.*data\.mdb>": "s", r"sendto\(": "R",
+               r"pwritev\(\d+<.*/journal>": "e", r"fdatasync\(\d+<.*/journal>": "y"}
     story, begun = "", {}
     for line in trace.splitlines():
         pid, call = line.split(None, 1)
@@ -85,22 +92,26 @@ def test_the_sync_comes_before_the_reply(squad):
             begun[pid] = letter
         else:
             story += begun.pop(pid, "") if "resumed>" in call else letter
-    # Pages, their sync, the page that makes them count, and only then the reply.
-    assert re.fullmatch(r"R+(p+smR){5}", story)
+    assert re.fullmatch(rf"R+({write}R){{5}}(p+(sm?)?)?", story)
 
 
-FAULTS = ["fdatasync:error=EIO:when=3+", "fdatasync:error=ENOSPC:when=3+", "fdatasync:error=ENOSPC:when=3",
-          "pwrite64,writev:error=EIO:when=3+", "pwrite64,writev:error=EDQUOT:when=3+",
-          *(f"pwrite64:error=ENOSPC:when={first}+" for first in range(1, 5))]
+STORE_FAULTS = ["fdatasync:error=EIO:when=3+", "fdatasync:error=ENOSPC:when=3+",
+                "fdatasync:error=ENOSPC:when=3", "pwrite64,writev,pwritev:error=EIO:when=3+",
+                "pwrite64,writev,pwritev:error=EDQUOT:when=3+",
+                *(f"pwrite64:error=ENOSPC:when={first}+" for first in range(1, 5))]
+FAULTS = [*(("large", fault) for fault in STORE_FAULTS),
+          *(("small", fault) for fault in [*STORE_FAULTS[:6], "pwritev:error=ENOSPC:when=3",
+                                           "pwritev:retval=20:when=3"])]
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_nothing_is_confirmed_that_could_not_be_written_and_synced(squad, fault):
-    broker, lead = start_traced(squad, "-P", squad.home / "store/data.mdb", "-e", f"inject={fault}")
+@pytest.mark.parametrize("size, fault", FAULTS)
+def test_nothing_is_confirmed_that_could_not_be_written_and_synced(squad, size, fault):
+    broker, lead = start_traced(squad, "-P", squad.home / "store/data.mdb", "-P", squad.home / "store/journal",
+                                "-e", f"inject={fault}")
     confirmed, unanswered = [], None
     for number in range(8):
         ack = lead.seq
-        request = lead.request("task_add", tasks=[{"subject": str(number)}])
+        request = lead.request("task_add", tasks=SIZES[size](str(number)))
         lead.send(request, ack=ack)
         wait_for(lambda: lead.socket.poll(0) or broker.poll() is not None, "an answer or the broker's end")
         if not lead.socket.poll(0):
@@ -122,7 +133,7 @@ def test_nothing_is_confirmed_that_could_not_be_written_and_synced(squad, fault)
     if unanswered:
         body_of(lead.exchange(unanswered, ack=ack))
         confirmed.append(str(number))
-    assert lead.subjects() == confirmed
+    assert lead.subjects() == [task["subject"] for subject in confirmed for task in SIZES[size](subject)]
     squad.lead("broker", "check")
 
 
@@ -136,3 +147,42 @@ def test_a_blob_is_not_confirmed_until_it_and_its_name_are_synced(squad):
     assert lead.call("blob_put", **blob)["size"] == 4
     assert lead.download(blob["hash"]) == b"data"
     end_traced(squad, broker)
+
+
+def crash_before_a_checkpoint(squad):
+    """Returns the subjects that were confirmed, of which the last three are only in the journal."""
+    wired_team(squad)
+    subjects = []
+
+    def attempt():
+        squad.lead("broker", "start")
+        with contextlib.closing(Wire(squad, team="t")) as lead:
+            for _ in range(3):
+                subjects.append(f"needle {len(subjects)}.")
+                lead.call("task_add", tasks=[{"subject": subjects[-1]}])
+        kill_broker(squad)
+        return subjects[-3].encode() not in (squad.home / "store/data.mdb").read_bytes()
+
+    wait_for(attempt, "a kill between two checkpoints")
+    return subjects
+
+
+def test_a_backup_after_a_crash_has_what_only_the_journal_held(squad):
+    subjects = crash_before_a_checkpoint(squad)
+    squad.lead("broker", "backup", "b")
+    assert subjects[-1].encode() not in (squad.home / "store/data.mdb").read_bytes()
+    squad.lead("broker", "restore", "b")
+    assert [task["subject"] for task in squad.json("task", "list")] == subjects
+
+
+def test_a_damaged_journal_is_refused_and_a_stopped_store_has_none(squad):
+    subjects = crash_before_a_checkpoint(squad)
+    journal = squad.home / "store/journal"
+    sound = journal.read_bytes()
+    journal.write_bytes(sound.replace(subjects[-2].encode(), subjects[-2].upper().encode()))
+    for command in (["team", "list"], ["broker", "check"]):
+        assert "its journal does not match its checksum" in squad.refused(*command, status=4)["message"]
+    journal.write_bytes(sound)
+    assert [task["subject"] for task in squad.json("task", "list")] == subjects
+    squad.lead("broker", "stop")
+    assert not journal.exists() and subjects[-1].encode() in (squad.home / "store/data.mdb").read_bytes()

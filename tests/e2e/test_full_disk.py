@@ -9,18 +9,20 @@ from types import SimpleNamespace
 
 import pytest
 from squad import wait_for
-from wire import Refused, WiredTeam, wired_team
+from wire import Refused, WiredTeam, kill_broker, wired_team
 
 TEXT = "x" * 200000
+# Only the larger has the room that the journal asks for.
+with_and_without_journal = pytest.mark.parametrize("disk", ["16m", "160m"], indirect=True)
 
 
 class Disk:
     """A small tmpfs as the home, in a mount namespace in which all the squad's commands then run."""
 
-    def __init__(self, squad):
+    def __init__(self, squad, size):
         self.squad = squad
         squad.home.mkdir()
-        script = 'mount -t tmpfs -o size=16m,mode=700 small "$1" && echo mounted && exec sleep 300'
+        script = f'mount -t tmpfs -o size={size},mode=700 small "$1" && echo mounted && exec sleep 300'
         self.holder = squad.popen("unshare", "--map-root-user", "--mount", "sh", "-c", script, "-",
                                   squad.home)
         assert self.holder.stdout.readline() == "mounted\n", self.holder.stderr.read()
@@ -60,8 +62,8 @@ class Disk:
 
 
 @pytest.fixture
-def disk(squad):
-    disk = Disk(squad)
+def disk(squad, request):
+    disk = Disk(squad, getattr(request, "param", "16m"))
     yield disk
     disk.holder.kill()
     disk.holder.communicate()
@@ -80,6 +82,7 @@ def hold_task(squad):
     return task
 
 
+@with_and_without_journal
 def test_nothing_is_lost_and_work_goes_on_once_there_is_room(squad, disk):
     squad.team("--lease", "3s")
     first = hold_task(squad)
@@ -104,6 +107,7 @@ def test_nothing_is_lost_and_work_goes_on_once_there_is_room(squad, disk):
     squad.lead("broker", "check")
 
 
+@with_and_without_journal
 def test_a_stop_drains_and_archives_on_a_full_disk(squad, disk):
     squad.team()
     held = hold_task(squad)
@@ -199,3 +203,31 @@ def test_a_new_home_on_a_full_disk_says_so_and_works_later(squad, disk):
     assert "No space left" in squad.refused("broker", "start", status=4)["message"]
     disk.filler.unlink()
     assert squad.team()["state"] == "running"
+
+
+@pytest.mark.parametrize("disk", ["160m"], indirect=True)
+def test_what_the_journal_took_before_the_disk_filled_survives_a_crash_and_lets_a_cancel_through(squad, disk):
+    team = disk.wired_team()
+    confirmed = ["0"]
+
+    def overdraws():
+        """The journal's file is made large, and unless a checkpoint comes between, it goes on taking writes."""
+        disk.filler.unlink(missing_ok=True)
+        for _ in range(25):
+            team.lead.call("state_put", path="0", content=TEXT)
+        disk.fill()
+        before = len(confirmed)
+        with pytest.raises(Refused, match="No space left"):
+            while True:
+                team.lead.call("state_put", path=str(len(confirmed)), content=TEXT)
+                confirmed.append(str(len(confirmed)))
+        return len(confirmed) - before > 5
+
+    wait_for(overdraws, "writes for which the store has no room")
+    kill_broker(squad)
+    assert paths(squad) == sorted(confirmed)
+    assert squad.json("broker", "status")["store_bytes"] < len(confirmed) * len(TEXT)
+    team.lead.reconnect()
+    team.lead.call("team_stop", mode="cancel")
+    assert paths(squad, "--team", "t") == [*sorted(confirmed), "plan.md"]
+    squad.lead("broker", "check")

@@ -41,6 +41,11 @@ ssize_t writev(int fd, const struct iovec *iovec, int count)
     return fails("write") ? -1 : REAL(writev)(fd, iovec, count);
 }
 
+ssize_t pwritev(int fd, const struct iovec *iovec, int count, off_t offset)
+{
+    return fails("write") ? -1 : REAL(pwritev)(fd, iovec, count, offset);
+}
+
 int fdatasync(int fildes)
 {
     return fails("sync") ? -1 : REAL(fdatasync)(fildes);

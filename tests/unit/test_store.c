@@ -1,6 +1,8 @@
-/* The store against a plain array, through undone steps, aborted batches, a full cache and reopening. */
+/* The store against a plain array, through undone steps, aborted batches, a full cache, checkpoints and
+ * crashes. */
 #include "base/files.h"
-#include "broker/store/store.h"
+#include "broker/store/snapshot.h"
+#include "schemas/codec/msgpack.h"
 #include "schemas/types.h"
 #include "tests/unit/unit.h"
 
@@ -80,10 +82,41 @@ static void batch(Trial *trial, int moves, int longest)
         step(trial, moves, longest);
     if (g_rand_int_range(trial->chance, 0, 5)) {
         assert_int_equal(store_commit(trial->store, NULL), COMMIT_DONE);
-        return;
+    } else {
+        store_abort(trial->store);
+        trial->model = before;
     }
-    store_abort(trial->store);
-    trial->model = before;
+    if (!g_rand_int_range(trial->chance, 0, 15))
+        assert_int_equal(store_checkpoint(trial->store, NULL), COMMIT_DONE);
+}
+
+typedef struct {
+    Model model;
+    int64_t last;
+} Reading;
+
+static bool note_row(void *data, Row row, GError **error)
+{
+    Reading *reading = data;
+    g_autoptr(Arena) arena = arena_new();
+    Key key = {row.key.size, {0}};
+    memcpy(key.bytes, row.key.data, row.key.size);
+    if (key.size != key_for(0).size)
+        return true;
+    Pair pair;
+    assert_true(row_is_sound(row) && key_last_number(&key) > reading->last);
+    row.value.size -= sizeof(uint32_t);
+    assert_true(msgpack_decode(&PAIR_TYPE, row.value, &pair, arena, error));
+    reading->last = key_last_number(&key);
+    reading->model.rows[reading->last] = strlen(pair.value) + 1;
+    return true;
+}
+
+static void check_snapshot(const char *folder, const Model *model)
+{
+    Reading reading = {.last = -1};
+    assert_true(snapshot_read(folder, note_row, &reading, NULL));
+    assert_memory_equal(&reading.model, model, sizeof *model);
 }
 
 static void try_store(Arena *arena, int batches, int moves, int longest)
@@ -93,13 +126,16 @@ static void try_store(Arena *arena, int batches, int moves, int longest)
     g_autoptr(GRand) chance = g_rand_new_with_seed(1);
     Trial trial = {.chance = chance, .text = repeated(arena, "x", LONG_TEXT_BYTES)};
     for (int opening = 0; opening < 4; opening++) {
-        g_autoptr(Store) store = trial.store = store_open(folder, NULL);
+        Store *store = trial.store = store_open(folder, NULL);
         store_begin(store);
         for (int row = 0; row < ROWS; row++)
             check_row(&trial, row);
         store_abort(store);
         for (int i = 0; i < batches; i++)
             batch(&trial, moves, longest);
+        /* This makes no checkpoint, so it leaves what a crash would. */
+        store_close(store);
+        check_snapshot(folder, &trial.model);
     }
     assert_true(tree_remove(parent, NULL));
 }

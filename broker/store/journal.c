@@ -1,0 +1,214 @@
+#include "broker/store/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/uio.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "broker/store/engine.h"
+
+#define JOURNAL_FILE "journal"
+/* The file's first line has its salt, twice. */
+#define FIRST_LINE "squadbus journal %016" PRIx64 " %016" PRIx64 "\n"
+
+enum {
+    FIRST_LINE_BYTES = 51,
+    SALT_OFFSET = 17,
+    GROWTH_BYTES = 128 << 10,
+    /* With less, a write could be confirmed that a checkpoint then has no room for. */
+    LEAST_FREE_BYTES = 128 << 20,
+};
+
+/* Its changes follow it. */
+typedef struct {
+    /* The salt and the transaction. Old entries are overwritten, and no text in them may pass for a new one.
+     */
+    uint64_t mark;
+    uint32_t size, checksum;
+} Entry;
+
+struct Journal {
+    int folder_fd, fd;
+    char *folder, *path; /* by way of the descriptor: a removed home's name may be another broker's */
+    uint64_t salt, transaction;
+    size_t end, size; /* of the transaction's entries, and of the file */
+};
+
+struct JournalCopy {
+    char *folder;
+    GBytes *earlier, *later; /* two readings, or NULL if there is no file */
+};
+
+Journal *journal_new(const char *folder)
+{
+    int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    Journal *journal = g_new(Journal, 1);
+    *journal = (Journal){fd, -1, short_path(fd, "."), .path = short_path(fd, JOURNAL_FILE)};
+    return journal;
+}
+
+void journal_free(Journal *journal)
+{
+    descriptor_close(journal->fd);
+    descriptor_close(journal->folder_fd);
+    g_free(journal->path);
+    g_free(journal->folder);
+    g_free(journal);
+}
+
+void journal_remove(Journal *journal)
+{
+    descriptor_close(g_steal_fd(&journal->fd));
+    unlink(journal->path);
+}
+
+bool journal_sync(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, JOURNAL_FILE, NULL);
+    g_auto(Descriptor) fd = open(path, O_WRONLY | O_CLOEXEC);
+    return (fd >= 0 && fdatasync(fd) == 0) || fail_errno(error, ERROR_STORAGE, "cannot sync %s", path);
+}
+
+int64_t journal_size(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, JOURNAL_FILE, NULL);
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
+static bool disk_has_room(const Journal *journal)
+{
+    struct statvfs disk;
+    return statvfs(journal->folder, &disk) == 0 && disk.f_bavail * disk.f_frsize >= LEAST_FREE_BYTES;
+}
+
+static bool create(Journal *journal)
+{
+    journal->salt = (uint64_t)g_random_int() << 32 | g_random_int();
+    journal->size = FIRST_LINE_BYTES;
+    g_autofree char *line = g_strdup_printf(FIRST_LINE, journal->salt, journal->salt);
+    if (file_save(journal->path, line, NULL) && folder_sync(journal->folder, NULL))
+        journal->fd = open(journal->path, O_WRONLY | O_CLOEXEC);
+    return journal->fd >= 0;
+}
+
+/* A sync is quickest for blocks that have been written before, so the file grows by zeroes, many at a time.
+ */
+static bool grow(Journal *journal, size_t least)
+{
+    size_t size = (least + GROWTH_BYTES - 1) / GROWTH_BYTES * GROWTH_BYTES, more = size - journal->size;
+    g_autofree void *zeroes = g_malloc0(more);
+    if (pwrite(journal->fd, zeroes, more, (off_t)journal->size) != (ssize_t)more)
+        return false;
+    journal->size = size;
+    return true;
+}
+
+static Entry entry_for(uint64_t mark, size_t offset, Bytes changes)
+{
+    return (Entry){mark, (uint32_t)changes.size, (uint32_t)crc32_z(offset, changes.data, changes.size)};
+}
+
+AppendResult journal_append(Journal *journal, uint64_t transaction, Bytes changes)
+{
+    if (transaction != journal->transaction) {
+        if (!disk_has_room(journal) || (journal->fd < 0 && !create(journal)))
+            return APPEND_DECLINED;
+        journal->transaction = transaction;
+        journal->end = FIRST_LINE_BYTES;
+    }
+    size_t size = sizeof(Entry) + changes.size, end = journal->end + size;
+    if (end > JOURNAL_BYTES || (end > journal->size && !grow(journal, end)))
+        return APPEND_DECLINED;
+
+    Entry entry = entry_for(journal->salt ^ transaction, journal->end, changes);
+    struct iovec parts[] = {{&entry, sizeof entry}, {(void *)changes.data, changes.size}};
+    ssize_t written = pwritev(journal->fd, parts, G_N_ELEMENTS(parts), (off_t)journal->end);
+    if (written < 0)
+        return APPEND_DECLINED;
+    errno = ENOSPC; /* for a short write, which sets none */
+    if ((size_t)written < size || fdatasync(journal->fd) != 0)
+        return APPEND_IN_DOUBT;
+    journal->end = end;
+    return APPEND_DONE;
+}
+
+static bool read_file(const char *path, GBytes **bytes, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    char *data;
+    gsize size;
+    if (g_file_get_contents(path, &data, &size, &cause))
+        *bytes = g_bytes_new_take(data, size);
+    return !cause || cause->code == G_FILE_ERROR_NOENT || fail(error, ERROR_STORAGE, "%s", cause->message);
+}
+
+JournalCopy *journal_copy(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, JOURNAL_FILE, NULL);
+    g_autoptr(JournalCopy) copy = g_new0(JournalCopy, 1);
+    copy->folder = g_strdup(folder);
+    bool done = read_file(path, &copy->earlier, error) && read_file(path, &copy->later, error);
+    return done ? g_steal_pointer(&copy) : NULL;
+}
+
+void journal_copy_free(JournalCopy *copy)
+{
+    g_bytes_unref(copy->earlier);
+    g_bytes_unref(copy->later);
+    g_free(copy->folder);
+    g_free(copy);
+}
+
+static bool read_salt(Bytes file, uint64_t *salt)
+{
+    if (file.size < FIRST_LINE_BYTES)
+        return false;
+    *salt = g_ascii_strtoull((const char *)file.data + SALT_OFFSET, NULL, 16);
+    g_autofree char *line = g_strdup_printf(FIRST_LINE, *salt, *salt);
+    return memcmp(file.data, line, FIRST_LINE_BYTES) == 0;
+}
+
+/* Returns where the whole entries end. */
+static size_t read_entries(Bytes file, uint64_t mark, GByteArray *changes)
+{
+    size_t at = FIRST_LINE_BYTES;
+    for (Entry entry; file.size - at >= sizeof entry; at += sizeof entry + entry.size) {
+        memcpy(&entry, (const char *)file.data + at, sizeof entry);
+        Bytes held = {(const char *)file.data + at + sizeof entry, entry.size};
+        if (entry.mark != mark || held.size > file.size - at - sizeof entry ||
+            entry.checksum != entry_for(mark, at, held).checksum)
+            break;
+        g_byte_array_append(changes, held.data, entry.size);
+    }
+    return at;
+}
+
+static Bytes contents(GBytes *bytes)
+{
+    return bytes ? (Bytes){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)} : (Bytes){0};
+}
+
+bool journal_recover(const JournalCopy *copy, uint64_t transaction, GByteArray *changes, GError **error)
+{
+    uint64_t salt;
+    if (!copy->later)
+        return true;
+    if (!read_salt(contents(copy->later), &salt))
+        return fail_damaged(error, copy->folder, "its journal does not begin as one does");
+    uint64_t mark = salt ^ transaction;
+    size_t beyond = read_entries(contents(copy->later), mark, changes) + 1;
+    /* An entry is begun once those before it are synced. If the earlier reading has it, the later has those.
+     */
+    Bytes earlier = contents(copy->earlier);
+    return earlier.size <= beyond ||
+           !memmem((const char *)earlier.data + beyond, earlier.size - beyond, &mark, sizeof mark) ||
+           fail_damaged(error, copy->folder, "an entry in its journal does not match its checksum");
+}
