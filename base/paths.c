@@ -82,6 +82,12 @@ char *program_path(const char *name)
     return g_build_filename(folder, name, NULL);
 }
 
+bool program_is_installed(const char *name)
+{
+    g_autofree char *path = g_find_program_in_path(name);
+    return path != NULL;
+}
+
 char *data_path(const char *name)
 {
     g_autofree char *folder = program_folder();

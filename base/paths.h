@@ -38,6 +38,8 @@ char **homes_registered(void);
 char *program_folder(void);
 /* Another of squadbus's programs, beside this one. */
 char *program_path(const char *name);
+/* Whether the PATH has this program. */
+bool program_is_installed(const char *name);
 /* A file or folder of the built-in data, in a build tree or under any install prefix. */
 char *data_path(const char *name);
 

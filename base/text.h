@@ -3,7 +3,17 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
+
+/* What some editors put at the start of a UTF-8 file. */
+#define BOM "\xef\xbb\xbf"
+
+/* How many of a text's first `size` bytes are a BOM. A text that ends with a NUL may give SIZE_MAX. */
+static inline size_t text_bom_size(const char *text, size_t size)
+{
+    return size >= strlen(BOM) && !strncmp(text, BOM, strlen(BOM)) ? strlen(BOM) : 0;
+}
 
 static inline bool text_is_empty(const char *text)
 {

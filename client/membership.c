@@ -8,28 +8,25 @@
 #include "base/files.h"
 #include "base/keypair.h"
 #include "client/call.h"
-#include "schemas/codec/json.h"
+#include "schemas/codec/json_file.h"
 
 #define JOIN_PATIENCE (6 * SECOND)
 
 bool membership_load(const char *path, Membership *membership, Arena *arena, GError **error)
 {
-    g_autofree char *text = NULL;
     g_autoptr(GError) cause = NULL;
-    gsize size;
-    if (!g_file_get_contents(path, &text, &size, &cause))
-        return fail(error, cause->code == G_FILE_ERROR_NOENT ? ERROR_NOT_FOUND : ERROR_STORAGE, "%s",
-                    cause->message);
-    return json_parse_record(&MEMBERSHIP_TYPE, text, size, membership, arena, NULL) ||
-           fail(error, ERROR_STORAGE, "%s is damaged; remove it, and join again with a new token", path);
+    if (json_file_load(&MEMBERSHIP_TYPE, path, membership, arena, &cause))
+        return true;
+    if (error_code(cause) == ERROR_INVALID)
+        return fail(error, ERROR_STORAGE, "%s is damaged; remove it, and join again with a new token", path);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }
 
 static bool save(const char *path, const Membership *membership, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autoptr(json_t) json = json_encode(&MEMBERSHIP_TYPE, membership);
-    g_autofree char *text = json_print(json, true);
-    return folder_make(folder, error) && file_save(path, text, error);
+    return folder_make(folder, error) && json_file_save(&MEMBERSHIP_TYPE, path, membership, error);
 }
 
 static char *hash_of(const Token *token)

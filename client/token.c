@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "client/user_input.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
 #define PREFIX "sqb1."
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     CHECK_CHARS = 8,
@@ -70,8 +70,7 @@ static bool decode(const char *text, Token *token, Arena *arena)
 /* A terminal or a mail may have wrapped it, and an editor put a mark before it. */
 static const char *without_spaces(const char *text, Arena *arena)
 {
-    g_auto(GStrv) pieces =
-        g_strsplit_set(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? 3 : 0), " \t\r\n", -1);
+    g_auto(GStrv) pieces = g_strsplit_set(text + text_bom_size(text, SIZE_MAX), " \t\r\n", -1);
     return arena_take(arena, g_strjoinv("", pieces));
 }
 

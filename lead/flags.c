@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "schemas/codec/fields.h"
-
-#define BOM "\xef\xbb\xbf"
 
 typedef LIST_OF(Option) OptionList;
 
@@ -203,7 +202,7 @@ bool text_or_input(Invocation *lead, const char **text, size_t limit, GError **e
     if (ferror(stdin))
         return fail_errno(error, ERROR_INVALID, "cannot read standard input");
     input[size] = '\0';
-    size_t skip = g_str_has_prefix(input, BOM) ? strlen(BOM) : 0;
+    size_t skip = text_bom_size(input, size);
     if (size - skip > limit) {
         g_autofree char *readable = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
         return fail(error, ERROR_LIMIT, "standard input is over the limit of %zu bytes (%s)", limit,

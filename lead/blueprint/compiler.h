@@ -112,6 +112,14 @@ bool tasks_assign(const Compiler *compiler, const char *const *name, bool has_co
 /* One that comes out empty is NULL. */
 bool tasks_render_line(const Compiler *compiler, const char *const *template, const char **line,
                        GError **error);
+/* One that comes out empty leaves `*timeout` as it is. */
+bool tasks_render_timeout(const Compiler *compiler, const char *const *template, int64_t *timeout,
+                          GError **error);
+/* What is for the current site goes with its tasks: the team's vars reach every host. */
+void tasks_bind_to_site(const Compiler *compiler, TaskSpec *spec, bool follow_up_moves);
+
+/* After the written tasks, of which `copies` has one entry each. */
+bool checks_compile(Compiler *compiler, const AddedChecks *terms, CopyList copies, GError **error);
 
 /* What may come of a task: its follow-ups, its verdict and its retries. */
 bool sequels_compile(const Compiler *compiler, const BlueprintTask *task, TaskSpec *spec, GError **error);

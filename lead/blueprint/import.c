@@ -5,14 +5,13 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "client/user_input.h"
 #include "lead/blueprint/graph.h"
 #include "lead/blueprint/terms.h"
 #include "schemas/codec/json.h"
 #include "schemas/globs.h"
 #include "schemas/names.h"
-
-#define BOM "\xef\xbb\xbf"
 
 typedef struct {
     MemberList members;
@@ -76,7 +75,7 @@ static bool read_line(Import *import, const char *start, size_t size, int64_t nu
         return fail(error, ERROR_INVALID, "this is not UTF-8 text; save the file as UTF-8");
     g_autofree char *copy = g_strndup(start, size);
     /* Files that were joined with `cat` have one at each seam. */
-    const char *line = g_strstrip(copy + (g_str_has_prefix(copy, BOM) ? strlen(BOM) : 0));
+    const char *line = g_strstrip(copy + text_bom_size(copy, SIZE_MAX));
     if (!*line)
         return true;
     *LIST_PUSH(import->arena, &import->lines) = number;

@@ -1,4 +1,4 @@
-/* A blueprint's tasks, and the checks that --check adds. */
+/* A blueprint's tasks. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -125,8 +125,8 @@ bool tasks_render_line(const Compiler *compiler, const char *const *template, co
     return true;
 }
 
-static bool render_timeout(const Compiler *compiler, const char *const *template, int64_t *timeout,
-                           GError **error)
+bool tasks_render_timeout(const Compiler *compiler, const char *const *template, int64_t *timeout,
+                          GError **error)
 {
     const char *text;
     if (!tasks_render_line(compiler, template, &text, error))
@@ -169,7 +169,7 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
         !tasks_render_line(compiler, &task->check, &spec->check, error) ||
         !vars_render(compiler, task->gate ? &task->gate : &task->prompt, &spec->description, error) ||
         !tasks_render_line(compiler, &task->model, &spec->model, error) ||
-        !render_timeout(compiler, &task->timeout, &spec->timeout, error))
+        !tasks_render_timeout(compiler, &task->timeout, &spec->timeout, error))
         return false;
     const char *label =
         item && *item->shown ? arena_printf(compiler->arena, "%s %s", spec->key, item->shown) : spec->key;
@@ -187,8 +187,7 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
     return sequels_compile(compiler, task, spec, error);
 }
 
-/* What is for one host goes with its tasks: the team's vars reach every host. */
-static void bind_to_site(const Compiler *compiler, TaskSpec *spec, bool follow_up_moves)
+void tasks_bind_to_site(const Compiler *compiler, TaskSpec *spec, bool follow_up_moves)
 {
     const Site *site = compiler->site;
     Arena *arena = compiler->arena;
@@ -234,9 +233,9 @@ static bool add_task(Compiler *compiler, const BlueprintTask *task, const Item *
         pin_to_member(compiler, task, item->number, spec);
     if (task->last && (!item || item->number))
         *LIST_PUSH(compiler->arena, &compiler->last_tasks) = (int64_t)compiler->request->tasks.len - 1;
-    bind_to_site(compiler, spec,
-                 task->follow_up &&
-                     !members_find(compiler, &task->follow_up->member, NULL)->member.each_host);
+    tasks_bind_to_site(compiler, spec,
+                       task->follow_up &&
+                           !members_find(compiler, &task->follow_up->member, NULL)->member.each_host);
     if (item)
         pairs_set(&spec->env, item_variable(task), item->value, compiler->arena);
     if (probe)
@@ -306,47 +305,6 @@ static bool add_written(Compiler *compiler, const BlueprintTask *task, CopyList 
     return true;
 }
 
-/* One with the name of a check that is there takes its place. */
-static void add_check(Compiler *compiler, const Pair *check, const TaskSpec *model, CopyList copies)
-{
-    const char *host = compiler->site->host;
-    TaskSpec *spec = NULL;
-    for (size_t i = 0; i < copies.len; i++)
-        if (g_strcmp0(compiler->request->tasks.items[i].spec.check, check->name) == 0 &&
-            (!host || g_strcmp0(copies.items[i].host, host) == 0))
-            spec = &compiler->request->tasks.items[i].spec;
-    const char *key = spec ? spec->key : NULL;
-    if (!spec)
-        spec = &LIST_PUSH(compiler->arena, &compiler->request->tasks)->spec;
-    *spec = *model;
-    spec->key = spec->subject = spec->check = check->name;
-    spec->command = check->value;
-    bind_to_site(compiler, spec, false);
-    spec->key = key ? key : spec->key;
-    /* Reports show commands, and this one has a password in a URL. */
-    if (g_regex_match_simple("://[^/\\s]*@", check->value, G_REGEX_RAW, 0))
-        probe_attach(spec, NULL, check->value, compiler->arena);
-}
-
-static bool add_checks(Compiler *compiler, const AddedChecks *terms, CopyList copies, GError **error)
-{
-    const Post *post = members_find(compiler, &terms->member, error);
-    if (!post)
-        return false;
-    LIST_EACH (site, post->sites) {
-        TaskSpec model = {0};
-        site_enter(compiler, site);
-        if (!tasks_assign(compiler, &terms->member, true, &model.assignee, &model.role, error) ||
-            !render_timeout(compiler, &terms->timeout, &model.timeout, error))
-            return false;
-        LIST_EACH (check, site->checks)
-            if (!site_skips(site, check->name))
-                add_check(compiler, check, &model, copies);
-    }
-    site_enter(compiler, NULL);
-    return true;
-}
-
 static void link_last_tasks(const Compiler *compiler)
 {
     NewTaskList tasks = compiler->request->tasks;
@@ -383,7 +341,7 @@ bool tasks_compile(Compiler *compiler, GError **error)
     if (!graph_link(nodes, compiler->request->tasks, &fault, compiler->arena, error))
         return blame(compiler, fault.value, &blueprint->tasks.items[fault.node], error);
     copies_keep_to_hosts(copies, compiler->request->tasks, compiler->arena);
-    if (blueprint->added_checks && !add_checks(compiler, blueprint->added_checks, copies, error))
+    if (blueprint->added_checks && !checks_compile(compiler, blueprint->added_checks, copies, error))
         return false;
     link_last_tasks(compiler);
     return true;

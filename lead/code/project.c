@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "lead/builtin.h"
 
@@ -20,8 +21,7 @@ const char *project_commit(const Project *project, const char *name)
 
 static bool find_root(const char *directory, Project *project, Arena *arena, GError **error)
 {
-    g_autofree char *program = g_find_program_in_path("git");
-    if (!program)
+    if (!program_is_installed("git"))
         return fail(error, ERROR_NOT_FOUND, "worktrees need git, which is not on the PATH; apt install git");
     Git here = git_in(directory, arena);
     g_autoptr(GError) cause = NULL;

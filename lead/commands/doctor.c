@@ -5,6 +5,7 @@
 
 #include "base/children.h"
 #include "base/clock.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "client/broker_start.h"
 #include "client/identity.h"
@@ -123,8 +124,7 @@ static void examine_programs(Arena *arena, DiagnosisList *found)
 /* The way that a gate runs, which is the way that an agent does. */
 static Diagnosis examine_sandbox(const Invocation *lead)
 {
-    g_autofree char *program = g_find_program_in_path("bwrap");
-    if (!program)
+    if (!program_is_installed("bwrap"))
         return (Diagnosis){"sandbox", HEALTH_MISSING, "bwrap is not on the PATH",
                            "apt install bubblewrap; without it, agents run only with --sandbox none"};
     CheckJob job = {.confinement =

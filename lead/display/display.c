@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "lead/display/companion.h"
 #include "lead/display/takeover.h"
 #include "lead/display/tmux.h"
@@ -19,8 +20,7 @@ enum {
 
 bool display_check(Display display, GError **error)
 {
-    g_autofree char *tmux = display == DISPLAY_TMUX ? g_find_program_in_path("tmux") : NULL;
-    return display != DISPLAY_TMUX || tmux ||
+    return display != DISPLAY_TMUX || program_is_installed("tmux") ||
            fail(error, ERROR_NOT_FOUND, "tmux is not on the PATH; install it, or use --display in-process");
 }
 

@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "base/text.h"
 
-#define BOM "\xEF\xBB\xBF"
 #define NAME_CHARS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.:\\"
 
 enum {
@@ -189,7 +188,7 @@ static void read_importer(const Index *index, const char *path, char *buffer)
     if (size <= 0)
         return;
     buffer[size] = '\0';
-    size_t skipped = g_str_has_prefix(buffer, BOM) ? strlen(BOM) : 0;
+    size_t skipped = text_bom_size(buffer, (size_t)size);
     g_autofree char *folder = g_ascii_strdown(path, -1);
     cut_last(folder);
     Importer importer = {path, folder, module_of(index, path)};

@@ -42,8 +42,7 @@ static const char *background(const char *folder, const char *ending, Arena *are
     if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error))
         return NULL;
     g_autofree char *valid = g_utf8_make_valid(text.data, -1), *start = text_clip(valid, BACKGROUND_BYTES);
-    g_autoptr(GString) plain = g_string_new(start);
-    g_string_replace(plain, "\xef\xbb\xbf", "", 1);
+    g_autoptr(GString) plain = g_string_new(start + text_bom_size(start, SIZE_MAX));
     g_string_replace(plain, "\r\n", "\n", 0);
     return g_strstrip(arena_text(arena, plain->str));
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "lead/plans/forge.h"
 #include "schemas/codec/json.h"
@@ -169,17 +170,11 @@ static bool open_with_gh(const Forge *forge, PullRequest *request, GError **erro
     return request->url || fail(error, ERROR_FAILED, "%s", refusal->message);
 }
 
-static bool has_program(const char *name)
-{
-    g_autofree char *path = g_find_program_in_path(name);
-    return path != NULL;
-}
-
 /* One that is unknown may be a GitHub server, if gh is logged in to it. */
 static bool is_for_gh(const Forge *forge)
 {
     return forge->kind == FORGE_GITHUB ||
-           (!forge->kind && has_program("gh") &&
+           (!forge->kind && program_is_installed("gh") &&
             (!forge->host ||
              forge_run(forge, WORDS("gh", "auth", "status", "--hostname", forge->host), NULL, NULL, NULL)));
 }
@@ -202,7 +197,7 @@ bool forge_open(const Forge *forge, PullRequest *request, GError **error)
     const char *header = uses_gh ? NULL : authorization(forge), *program = uses_gh ? "gh" : "curl";
     if (!uses_gh && !header)
         return refuse_unknown(forge, error);
-    if (!has_program(program))
+    if (!program_is_installed(program))
         return fail(error, ERROR_NOT_FOUND, "--create needs %s for this remote; install it", program);
     if (!push(forge, request->branch, header, error))
         return false;

@@ -11,7 +11,7 @@
 #include "lead/plans/importers.h"
 #include "lead/plans/phrases.h"
 #include "lead/plans/revise.h"
-#include "schemas/codec/json.h"
+#include "schemas/codec/json_file.h"
 
 enum {
     MOST_REMARKS = 50, /* facts, or decisions, of one step */
@@ -19,25 +19,20 @@ enum {
 
 bool journal_load_cursor(Journal *journal, GError **error)
 {
-    g_autofree char *text = NULL;
-    size_t size;
+    g_autoptr(GError) cause = NULL;
     journal->cursor = (WriteBackCursor){0};
-    if (!g_file_test(journal->cursor_path, G_FILE_TEST_EXISTS))
-        return true;
-    if (!g_file_get_contents(journal->cursor_path, &text, &size, error))
-        return false;
-    g_autoptr(json_t) json = json_parse(text, size, error);
-    if (json && json_decode(&WRITE_BACK_CURSOR_TYPE, json, &journal->cursor, journal->arena, error))
-        return true;
-    g_prefix_error(error, "%s is damaged, and can be removed: ", journal->cursor_path);
-    return false;
+    return json_file_load(&WRITE_BACK_CURSOR_TYPE, journal->cursor_path, &journal->cursor, journal->arena,
+                          &cause) ||
+           error_code(cause) == ERROR_NOT_FOUND ||
+           fail(error, error_code(cause), "%s%s", cause->message,
+                error_code(cause) == ERROR_INVALID ? "; it can be removed" : "");
 }
 
 bool journal_save_cursor(const Journal *journal, GError **error)
 {
-    g_autoptr(json_t) json = json_encode(&WRITE_BACK_CURSOR_TYPE, &journal->cursor);
-    g_autofree char *text = json_print(json, false), *folder = g_path_get_dirname(journal->cursor_path);
-    return folder_make(folder, error) && file_save(journal->cursor_path, text, error);
+    g_autofree char *folder = g_path_get_dirname(journal->cursor_path);
+    return folder_make(folder, error) &&
+           json_file_save(&WRITE_BACK_CURSOR_TYPE, journal->cursor_path, &journal->cursor, error);
 }
 
 const char *journal_name(const Journal *journal, const PlanPart *part)

@@ -3,9 +3,8 @@
 #include <cmark-gfm-core-extensions.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "lead/plans/markdown_limits.h"
-
-#define BOM "\xef\xbb\xbf"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cmark_node, cmark_node_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cmark_parser, cmark_parser_free)
@@ -43,7 +42,7 @@ static void index_lines(Markdown *markdown)
         markdown->lines += ends_line(text, at);
     uint32_t *start = arena_alloc(markdown->arena, ((size_t)markdown->lines + 1) * sizeof *start);
     markdown->starts = start;
-    *start++ = text.size >= strlen(BOM) && !memcmp(text.data, BOM, strlen(BOM)) ? strlen(BOM) : 0;
+    *start++ = (uint32_t)text_bom_size(text.data, text.size);
     for (size_t at = 0; at + 1 < text.size; at++)
         if (ends_line(text, at))
             *start++ = (uint32_t)at + 1;

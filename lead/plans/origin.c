@@ -8,8 +8,7 @@
 
 void origin_store(const PlanOrigin *origin, Blueprint *blueprint, Arena *arena)
 {
-    g_autoptr(json_t) json = json_encode(&PLAN_ORIGIN_TYPE, origin);
-    g_autofree char *text = json_print(json, false);
+    g_autofree char *text = json_print_record(&PLAN_ORIGIN_TYPE, origin);
     *LIST_PUSH(arena, &blueprint->scratchpad) = (Pair){ORIGIN_FILE, arena_take(arena, template_escape(text))};
 }
 
@@ -31,6 +30,5 @@ bool origin_load(Invocation *lead, const TeamView *team, PlanOrigin *origin, GEr
         return fail(error, ERROR_FORBIDDEN,
                     "the team's plan is not known, as " ORIGIN_FILE " was written after the team was made");
     const char *text = file.content ? file.content : "";
-    g_autoptr(json_t) json = json_parse(text, strlen(text), error);
-    return json && json_decode(&PLAN_ORIGIN_TYPE, json, origin, lead->arena, error);
+    return json_parse_record(&PLAN_ORIGIN_TYPE, text, strlen(text), origin, lead->arena, error);
 }

@@ -1,19 +1,14 @@
 #include "lead/roles/installed.h"
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "lead/blueprint/hosts.h"
 #include "schemas/protocol.h"
-
-static bool is_installed(AgentKind kind)
-{
-    g_autofree char *path = g_find_program_in_path(agent_program(kind));
-    return path != NULL;
-}
 
 AgentKind agent_first_installed(void)
 {
     for (int kind = AGENT_SHELL; kind < AGENT_KIND_TYPE.count; kind++)
-        if (agent_program(kind) && is_installed(kind))
+        if (agent_program(kind) && program_is_installed(agent_program(kind)))
             return kind;
     return AGENT_UNSET;
 }
@@ -33,7 +28,7 @@ bool agent_require(const MemberSpec *member, GError **error)
             "PATH; install one (`%s`), or pass `--agent command -- PROGRAM`",
             member->name, agent_install_command(AGENT_CLAUDE));
     const char *program = agent_program(member->agent);
-    return !program || !uses_our_path(member) || is_installed(member->agent) ||
+    return !program || !uses_our_path(member) || program_is_installed(program) ||
            fail(error, ERROR_NOT_FOUND,
                 "the agent of %s, '%s', is not on the PATH; install it with `%s`, or choose another with "
                 "--agent",

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "client/user_input.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml_tree.h"
 
-#define BOM "\xef\xbb\xbf"
 #define FENCE "---"
 #define MCP_PREFIX "mcp__"
 /* A key at the margin begins an entry, which lasts until the next. */
@@ -180,8 +180,7 @@ bool role_decode(Role *role, Bytes content, bool foreign, Arena *arena, GError *
     if (!g_utf8_validate_len(content.data, content.size, NULL))
         return fail(error, ERROR_INVALID, "%s is not UTF-8 text; save it as that", role->path);
     const char *text = arena_copy(arena, content.data, content.size);
-    g_auto(GStrv) lines =
-        g_regex_split_simple("\r\n?|\n", g_str_has_prefix(text, BOM) ? text + strlen(BOM) : text, 0, 0);
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", text + text_bom_size(text, SIZE_MAX), 0, 0);
     for (char **line = lines; *line; line++)
         g_strchomp(*line);
     Reader reader = {role, foreign, lines, 0, arena};

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/blueprint/preview.h"
@@ -88,10 +89,10 @@ static bool check_agent(const MemberSpec *member, GError **error)
         return false;
     if (!member->argv.len || member->hosts.len || strchr(member->argv.items[0], '/'))
         return true;
-    g_autofree char *program = g_find_program_in_path(member->argv.items[0]);
-    return program || fail(error, ERROR_NOT_FOUND,
-                           "the agent of %s, '%.80s', is not on the PATH; install it, or give its path",
-                           member->name, member->argv.items[0]);
+    return program_is_installed(member->argv.items[0]) ||
+           fail(error, ERROR_NOT_FOUND,
+                "the agent of %s, '%.80s', is not on the PATH; install it, or give its path", member->name,
+                member->argv.items[0]);
 }
 
 bool venture_check_agents(const Venture *venture, GError **error)

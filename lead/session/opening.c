@@ -1,6 +1,7 @@
 #include "lead/session/opening.h"
 
 #include "base/text.h"
+#include "base/text_list.h"
 #include "lead/launch/keywords.h"
 #include "schemas/names.h"
 #include "schemas/session_files.h"
@@ -80,19 +81,11 @@ static PairList plan_routes(Blueprint *blueprint, KeywordGroupList domains, Text
     return routes;
 }
 
-static bool is_listed(TextList names, const char *name)
-{
-    LIST_EACH (listed, names)
-        if (name_equal(*listed, name))
-            return true;
-    return false;
-}
-
 static void set_reserves_aside(TeamCreate *request, TextList reserves, Arena *arena)
 {
     MemberSpecList members = {0};
     LIST_EACH (member, request->members) {
-        MemberSpecList *list = is_listed(reserves, member->name) ? &request->charter.reserves : &members;
+        MemberSpecList *list = text_list_has(reserves, member->name) ? &request->charter.reserves : &members;
         *LIST_PUSH(arena, list) = *member;
     }
     request->members = members;
@@ -112,7 +105,7 @@ static void explain(Venture *venture, TextList reserves, Arena *arena)
     g_autoptr(GString) routes = g_string_new(NULL);
     LIST_EACH (route, venture->request.charter.routes)
         g_string_append_printf(routes, "%s%s to %s%s", routes->len ? ", " : "", route->name, route->value,
-                               is_listed(reserves, route->value) ? " (added when first needed)" : "");
+                               text_list_has(reserves, route->value) ? " (added when first needed)" : "");
     *LIST_PUSH(arena, &venture->reasons) =
         "Members work in this directory itself: you see each change at once, and they see yours.";
     bool is_local = true;

@@ -5,10 +5,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "client/tools/mcp.h"
 #include "client/user_input.h"
 
-#define BOM "\xef\xbb\xbf"
 #define TOML_TABLE "mcp_servers." MCP_SERVER_NAME
 #define OUR_TABLE "^\\s*\\[\\s*[\"']?mcp_servers[\"']?\\s*\\.\\s*[\"']?" MCP_SERVER_NAME "[\"']?\\s*"
 
@@ -202,7 +202,7 @@ bool edit_prepare(const Edit *edit, const char **text, Arena *arena, GError **er
     g_autoptr(GError) cause = NULL;
     if (!g_utf8_validate_len(old, content.size, NULL))
         error_set(&cause, ERROR_INVALID, "it is not UTF-8 text");
-    else if (prepare(edit, g_str_has_prefix(old, BOM) ? old + strlen(BOM) : old, text, arena, &cause))
+    else if (prepare(edit, old + text_bom_size(old, SIZE_MAX), text, arena, &cause))
         return true;
     return fail(error, ERROR_INVALID,
                 "%s: %s. Nothing was changed; without --install, this shows what to add by hand", edit->path,

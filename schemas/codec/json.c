@@ -6,9 +6,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "schemas/codec/fields.h"
-
-#define BOM "\xef\xbb\xbf"
 
 static bool decode_record(const RecordType *type, const json_t *json, void *record, Arena *arena,
                           GError **error);
@@ -183,7 +182,7 @@ bool json_decode(const RecordType *type, const json_t *json, void *record, Arena
 
 json_t *json_parse(const char *text, size_t size, GError **error)
 {
-    size_t skip = size >= strlen(BOM) && g_str_has_prefix(text, BOM) ? strlen(BOM) : 0;
+    size_t skip = text_bom_size(text, size);
     json_error_t cause;
     json_t *json = json_loadb(text + skip, size - skip, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &cause);
     if (!json && json_error_code(&cause) == json_error_null_character) {

@@ -34,8 +34,7 @@ void launch_set(Launch *launch, const char *variable, const char *value)
 /* A container has a PATH of its own. */
 static bool check_installed(const MemberSpec *spec, const char *name, GError **error)
 {
-    g_autofree char *found = g_find_program_in_path(name);
-    if (found || strchr(name, '/') || spec->sandbox == SANDBOX_CONTAINER)
+    if (program_is_installed(name) || strchr(name, '/') || spec->sandbox == SANDBOX_CONTAINER)
         return true;
     if (!agent_program(spec->agent))
         return fail(error, ERROR_NOT_FOUND, "%s: not found on the PATH of %s", name, g_get_host_name());

@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/paths.h"
-#include "schemas/codec/json.h"
+#include "schemas/codec/json_file.h"
 #include "worker-shim/sandbox/view.h"
 
 #define RECORD_SUFFIX ".json"
@@ -61,17 +61,14 @@ int worktree_lock(const char *name, GError **error)
 
 bool worktree_load(const char *name, Worktree *worktree, Arena *arena, GError **error)
 {
-    g_autofree char *path = file_of(name, RECORD_SUFFIX), *text = NULL;
-    g_autoptr(json_t) json =
-        g_file_get_contents(path, &text, NULL, error) ? json_parse(text, strlen(text), error) : NULL;
-    return json && json_decode(&WORKTREE_TYPE, json, worktree, arena, error);
+    g_autofree char *path = file_of(name, RECORD_SUFFIX);
+    return json_file_load(&WORKTREE_TYPE, path, worktree, arena, error);
 }
 
 bool worktree_store(const char *name, const Worktree *worktree, GError **error)
 {
-    g_autoptr(json_t) json = json_encode(&WORKTREE_TYPE, worktree);
-    g_autofree char *path = file_of(name, RECORD_SUFFIX), *text = json_print(json, false);
-    return file_save(path, text, error);
+    g_autofree char *path = file_of(name, RECORD_SUFFIX);
+    return json_file_save(&WORKTREE_TYPE, path, worktree, error);
 }
 
 void worktree_forget(const char *name)

@@ -9,12 +9,6 @@
 
 #define DEFAULT_CHECKS "/etc/squadbus/checks"
 
-static bool is_installed(const char *program)
-{
-    g_autofree char *path = g_find_program_in_path(program);
-    return path != NULL;
-}
-
 static bool find_agents(TextList allowed, HostTerms *terms, Arena *arena, GError **error)
 {
     unsigned wanted = allowed.len ? 0 : ~0U;
@@ -32,7 +26,7 @@ static bool find_agents(TextList allowed, HostTerms *terms, Arena *arena, GError
         const char *program = agent_program((AgentKind)kind);
         if (wanted & 1U << kind && program)
             *LIST_PUSH(arena, &terms->contained) = enum_name(&AGENT_KIND_TYPE, kind);
-        if (wanted & 1U << kind && (!program || is_installed(program)))
+        if (wanted & 1U << kind && (!program || program_is_installed(program)))
             *LIST_PUSH(arena, &terms->agents) = enum_name(&AGENT_KIND_TYPE, kind);
     }
     return true;
@@ -43,9 +37,9 @@ static void find_runtimes(HostTerms *terms, Arena *arena)
     *LIST_PUSH(arena, &terms->runtimes) = enum_name(&RUNTIME_KIND_TYPE, RUNTIME_PROCESS);
     if (terms->audit_only)
         return;
-    if (is_installed("tmux"))
+    if (program_is_installed("tmux"))
         *LIST_PUSH(arena, &terms->runtimes) = enum_name(&RUNTIME_KIND_TYPE, RUNTIME_TMUX);
-    if (is_installed("podman") || is_installed("docker"))
+    if (program_is_installed("podman") || program_is_installed("docker"))
         *LIST_PUSH(arena, &terms->runtimes) = enum_name(&RUNTIME_KIND_TYPE, RUNTIME_CONTAINER);
 }
 
@@ -59,7 +53,7 @@ static bool check_node(const Premises *premises, GError **error)
         return fail(error, ERROR_INVALID,
                     "--audit-node finds no node around it; it needs root in a privileged container that "
                     "shares its node's processes (hostPID)");
-    return is_installed("nsenter") ||
+    return program_is_installed("nsenter") ||
            fail(error, ERROR_FAILED, "--audit-node needs nsenter; install it (apt install util-linux)");
 }
 

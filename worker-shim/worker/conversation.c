@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "schemas/budget.h"
-#include "schemas/codec/json.h"
+#include "schemas/codec/json_file.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/permission.h"
@@ -39,20 +39,18 @@ static void save(const Shim *shim)
 {
     const Conversation *conversation = &shim->conversation;
     g_autofree char *path = file_of(shim), *identity = identity_of(shim);
-    g_autofree char *text = json_print_record(
-        &SAVED_CONVERSATION_TYPE, &(SavedConversation){conversation->id, identity, conversation->micro_usd});
+    SavedConversation saved = {conversation->id, identity, conversation->micro_usd};
     g_autoptr(GError) error = NULL;
-    if (conversation->briefed && !file_save(path, text, &error))
+    if (conversation->briefed && !json_file_save(&SAVED_CONVERSATION_TYPE, path, &saved, &error))
         g_warning("a successor will not resume this conversation: %s", error->message);
 }
 
 static void load(Shim *shim)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autofree char *path = file_of(shim), *identity = identity_of(shim), *text = NULL;
+    g_autofree char *path = file_of(shim), *identity = identity_of(shim);
     SavedConversation saved;
-    if (!g_file_get_contents(path, &text, NULL, NULL) ||
-        !json_parse_record(&SAVED_CONVERSATION_TYPE, text, strlen(text), &saved, arena, NULL) ||
+    if (!json_file_load(&SAVED_CONVERSATION_TYPE, path, &saved, arena, NULL) ||
         !g_str_equal(saved.identity, identity) || shim_member(shim)->failures >= SUSPECT_CRASHES)
         return;
     conversation_clear(&shim->conversation);
