@@ -217,6 +217,7 @@ void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, A
     TeamSpec *spec = &request->spec;
     spec->lease = spec->lease ? spec->lease : settings->lease;
     spec->stall = spec->stall ? spec->stall : settings->stall;
+    spec->start_timeout = spec->start_timeout ? spec->start_timeout : settings->start_timeout;
     spec->drain = spec->drain ? spec->drain : settings->drain;
     spec->grace = spec->grace ? spec->grace : settings->grace;
     spec->max_workers = spec->max_workers ? spec->max_workers : settings->max_workers;

@@ -259,12 +259,15 @@ void member_lose_shim(Context *ctx, Member *member, const char *reason)
     if (member->ready_at && ctx->command->clock - member->ready_at >= HEALTHY_LIFE &&
         !mailbox_get(ctx, member->id)->unread)
         member->failures = 0;
+    /* A crash costs a moment, but each start that hangs would cost the whole time-out again. */
+    bool is_hopeless = member->timed_out;
+    member->timed_out = false;
     member->ready_at = 0;
     member->shutdown = SHUTDOWN_UNSET;
     member->reason = reason;
     if (meant_to)
         member_finish(ctx, member, LIFE_STOPPED, NULL);
-    else if (++member->failures >= LIMIT_START_FAILURES)
+    else if (++member->failures >= LIMIT_START_FAILURES || is_hopeless)
         member_finish(ctx, member, LIFE_FAILED, reason);
     else
         back_off(ctx, member);
@@ -299,9 +302,14 @@ void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reas
     member_event(ctx, member, failed ? EVENT_MEMBER_FAILED : EVENT_MEMBER_STOPPED, reason);
     member_changed(ctx, member);
     mail_bounce_all(ctx, member);
-    if (failed)
-        mail_notify_lead(ctx, arena_printf(ctx->arena, "%s has failed %d times in a row, and stays down: %s",
-                                           member->spec.name, (int)LIMIT_START_FAILURES, reason));
+    if (!failed)
+        return;
+    const char *how =
+        member->failures < LIMIT_START_FAILURES
+            ? "did not start"
+            : arena_printf(ctx->arena, "has failed %d times in a row", (int)LIMIT_START_FAILURES);
+    mail_notify_lead(ctx,
+                     arena_printf(ctx->arena, "%s %s, and stays down: %s", member->spec.name, how, reason));
 }
 
 void member_revive(Context *ctx, Member *member)

@@ -120,6 +120,7 @@ HANDLER(worker_ready, WorkerReady, Revision)
     Member *self = ctx->self;
     self->pid = some(request->pid);
     self->ran = true;
+    self->timed_out = false;
     if (self->lifecycle == LIFE_STARTING && self->starts == request->starts) {
         self->lifecycle = LIFE_RUNNING;
         self->activity = ACTIVITY_IDLE;
@@ -139,6 +140,7 @@ HANDLER(worker_report, WorkerReport, Revision)
         member_event(ctx, self, EVENT_MEMBER_STALLED, request->notice);
     if (request->notice)
         mail_notify_lead(ctx, arena_printf(ctx->arena, "%s: %s", self->spec.name, request->notice));
+    self->timed_out |= request->timed_out && !self->ready_at;
     self->activity = request->activity ? request->activity : self->activity;
     if (request->activity == ACTIVITY_BUSY)
         claim_rest(ctx, self, 0);

@@ -122,6 +122,17 @@ static bool read_some(JsonLines *lines)
     return open && lines->listener.is_agent;
 }
 
+/* Half a message is dropped, but an agent's last words may lack only their line end. */
+static void take_last_words(JsonLines *lines)
+{
+    g_autofree char *words = g_strstrip(g_utf8_make_valid(lines->input->str, (gssize)lines->input->len));
+    if (!lines->listener.is_agent || lines->skipping || !*words || *words == '{')
+        return;
+    g_autoptr(GError) error = NULL;
+    error_set(&error, ERROR_INVALID, "the last line has no end");
+    lines->listener.garbled(lines->listener.data, words, error);
+}
+
 static gboolean on_ready(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     JsonLines *lines = data;
@@ -131,6 +142,7 @@ static gboolean on_ready(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condit
     if (may_read && !read_some(lines)) {
         g_clear_handle_id(&lines->source, g_source_remove);
         lines->closed = true;
+        take_last_words(lines);
         lines->listener.closed(lines->listener.data);
     }
     return G_SOURCE_CONTINUE;

@@ -169,6 +169,16 @@ def test_an_agent_that_dies_at_the_start_fails_the_spawn_with_its_own_words(squa
     assert "Method not found" in spawn(squad, "b", [], "--model", "big", status=1)["error"]["message"]
 
 
+def test_a_run_whose_agent_never_becomes_ready_fails_after_one_start_with_its_words(squad):
+    (squad.work / "b.yaml").write_text("members: {a: {}}\ntasks: {only: {member: a, prompt: Go.}}\n")
+    script = "echo 'No login.' >&2; printf 'Paste your code: '; exec sleep 600"
+    ended = squad.lead("run", "b.yaml", "--yes", "--start-timeout", "3s", "--agent", "acp", "--", "sh", "-c",
+                       script, status=1)
+    for words in ("did not become ready in 3s", "No login.", "Paste your code:"):
+        assert words in ended.stdout
+    assert len(squad.happened("member_starting")) == 1 and squad.member("a")["state"] == "failed"
+
+
 def test_a_refreshed_login_reaches_the_user_and_the_other_way_but_a_logout_does_not(squad):
     copy = "$GEMINI_CLI_HOME/.gemini/oauth_creds.json"
     login, secret = squad.user_home / ".gemini/oauth_creds.json", squad.user_home / ".ssh/key.json"

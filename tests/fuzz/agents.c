@@ -164,8 +164,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     Shim shim = {.adapter = adapter_for(spec.agent)};
-    AgentListener listener = {on_ready, on_output,     on_progress,   on_progress, on_answered,
-                              on_usage, on_permission, on_turn_ended, NULL,        &shim};
+    AgentListener listener = {on_ready,      on_output,     on_progress, on_progress, on_answered, on_usage,
+                              on_permission, on_turn_ended, NULL,        NULL,        &shim};
     shim.agent = spec.agent == AGENT_OPENCODE ? start_opencode(&profile, &listener)
                                               : shim.adapter->start(NULL, &profile, &listener, NULL);
     g_assert(shim.agent);

@@ -302,7 +302,7 @@ Agent *acp_new(Children *children, const AgentProfile *profile, const AgentListe
                      .prompts = g_array_new(FALSE, FALSE, sizeof(OpenPrompt)),
                      .calls = json_object(),
                      .micro_usd = profile->micro_usd};
-    resident_init(&agent->resident, children, listener);
+    resident_init(&agent->resident, children, profile, listener);
     agent->costed = arena_text(agent->resident.arena, profile->conversation);
     return agent;
 }

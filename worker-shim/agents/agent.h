@@ -56,6 +56,8 @@ typedef struct {
     void (*permission)(void *data, int64_t id, const ToolUse *use);
     /* It is idle, and has dropped any text that it has not kept by now. */
     void (*turn_ended)(void *data, const TurnReport *report);
+    /* It has not become ready in time, and is being killed. `exited` follows. */
+    void (*timed_out)(void *data);
     /* It has crashed, could not start or was closed. The only call in which it may be stopped. */
     void (*exited)(void *data, const char *why);
     void *data;
@@ -69,6 +71,7 @@ typedef struct {
     char **environment;
     const char *conversation; /* to resume, or NULL */
     int64_t micro_usd;        /* what that has cost so far */
+    int64_t start_timeout;    /* 0 for the default */
 } AgentProfile;
 
 typedef struct Agent Agent;

@@ -382,7 +382,7 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     Agent *agent = g_new(Agent, 1);
     *agent = (Agent){.resumed = profile->conversation != NULL, .idle = true, .unfinished = json_object()};
     Resident *resident = &agent->resident;
-    resident_init(resident, children, listener);
+    resident_init(resident, children, profile, listener);
     agent->session = agent->resumed ? arena_text(resident->arena, profile->conversation)
                                     : arena_take(resident->arena, g_uuid_string_random());
     g_auto(Launch) launch = launch_begin(profile);

@@ -362,7 +362,7 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
                      .early = json_array(),
                      .changes = json_object()};
     Resident *resident = &agent->resident;
-    resident_init(resident, children, listener);
+    resident_init(resident, children, profile, listener);
     LAUNCH_ADD(&launch, "app-server");
     if (!resident_move_home(resident, &HOME, &launch, error) || !resident_start(resident, &launch, error)) {
         stop(agent);

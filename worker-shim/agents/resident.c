@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "worker-shim/agents/trouble.h"
 
-#define START_PATIENCE (3 * MINUTE)
+#define DEFAULT_START_TIMEOUT MINUTE
 /* Gemini CLI stays after its input has ended. */
 #define CLOSE_PATIENCE SECOND
 #define TERMINATE_PATIENCE (5 * SECOND)
@@ -21,12 +21,14 @@ enum {
     SAID_BYTES = 65536,
 };
 
-void resident_init(Resident *resident, Children *children, const AgentListener *listener)
+void resident_init(Resident *resident, Children *children, const AgentProfile *profile,
+                   const AgentListener *listener)
 {
     *resident = (Resident){
         .listener = *listener,
         .children = children,
         .arena = arena_new(),
+        .start_timeout = profile->start_timeout ? profile->start_timeout : DEFAULT_START_TIMEOUT,
         .answer = g_string_new(NULL),
         .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .questions = json_object(),
@@ -64,10 +66,23 @@ static void on_complaint(void *data, G_GNUC_UNUSED ChildStream stream, const cha
     agent_process_complain(&((Resident *)data)->process, bytes, size);
 }
 
+static void give_up_late(Resident *resident)
+{
+    g_autofree char *said = agent_process_words(&resident->process, true);
+    g_autofree char *patience = duration_format(resident->start_timeout);
+    resident->is_late = false;
+    resident_give_up(resident, "the agent did not become ready in %s (--start-timeout)%s%s", patience,
+                     *said ? ": " : ", and has said nothing; see whether it starts when you run it yourself",
+                     said);
+    resident->listener.timed_out(resident->listener.data);
+}
+
 static void on_exited(void *data, int raw_status)
 {
     Resident *resident = data;
     g_clear_handle_id(&resident->timer, g_source_remove);
+    if (resident->is_late)
+        give_up_late(resident);
     agent_process_kill(&resident->process);
     resident->in_turn = false;
     g_autofree char *fate = exit_describe(agent_process_status(&resident->process, raw_status));
@@ -77,19 +92,20 @@ static void on_exited(void *data, int raw_status)
     resident->listener.exited(resident->listener.data, why);
 }
 
+/* A question that it waits at has no line end, so the stream gives that up only when it is closed. */
 static gboolean on_never_ready(void *data)
 {
     Resident *resident = data;
-    g_autofree char *said = agent_process_words(&resident->process, true);
     resident->timer = 0;
-    resident_give_up(resident, "the agent did not become ready in %d minutes%s%s",
-                     (int)(START_PATIENCE / MINUTE), *said ? ": " : "", said);
+    resident->is_late = true;
+    if (!resident->channel || shutdown(resident->channel, SHUT_RD) != 0)
+        give_up_late(resident);
     return G_SOURCE_REMOVE;
 }
 
 void resident_await_ready(Resident *resident)
 {
-    set_timer(resident, START_PATIENCE, on_never_ready);
+    set_timer(resident, MIN(resident->start_timeout, G_MAXINT), on_never_ready);
 }
 
 bool resident_start(Resident *resident, Launch *launch, GError **error)
@@ -112,6 +128,8 @@ bool resident_start(Resident *resident, Launch *launch, GError **error)
 
 void resident_ready(Resident *resident, const char *conversation)
 {
+    if (resident->is_late)
+        return;
     g_clear_handle_id(&resident->timer, g_source_remove);
     resident->listener.ready(resident->listener.data, conversation);
 }
@@ -160,7 +178,10 @@ void resident_garbled(void *agent, const char *line, const GError *error)
 /* Its exit is what counts, so this only sees to it that there is one. */
 void resident_hung_up(void *agent)
 {
-    set_timer(agent, TERMINATE_PATIENCE, on_still_running);
+    Resident *resident = agent;
+    if (resident->is_late)
+        give_up_late(resident);
+    set_timer(resident, TERMINATE_PATIENCE, on_still_running);
 }
 
 void resident_begin_turn(Resident *resident)

@@ -16,6 +16,8 @@ typedef struct {
     AgentHome *home;
     int channel; /* the adapter's stream owns it */
     guint timer;
+    int64_t start_timeout;
+    bool is_late; /* it has timed out, and the rest of its output is being read */
     char *failure;
 
     bool in_turn, interrupted, forgotten;
@@ -29,7 +31,8 @@ typedef struct {
     bool mid_line;
 } Resident;
 
-void resident_init(Resident *resident, Children *children, const AgentListener *listener);
+void resident_init(Resident *resident, Children *children, const AgentProfile *profile,
+                   const AgentListener *listener);
 void resident_clear(Resident *resident);
 /* In a sandbox, gives the agent a folder of its own. */
 bool resident_move_home(Resident *resident, const HomeLayout *layout, Launch *launch, GError **error);

@@ -158,6 +158,14 @@ static void on_gone(Shim *shim)
     shim_feed(shim, (Input){.kind = INPUT_AGENT_GONE});
 }
 
+/* One that was frozen meanwhile has not had its time. */
+static void on_timed_out(void *data)
+{
+    const Shim *shim = data;
+    if (!shim->worker.frozen_at)
+        client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.timed_out = true}, NULL, NULL);
+}
+
 static void on_exited(void *data, const char *why)
 {
     Shim *shim = data;
@@ -185,6 +193,7 @@ AgentProfile conversation_profile(const Shim *shim, bool may_write, char **envir
         .environment = environment,
         .conversation = shim->conversation.briefed ? shim->conversation.id : NULL,
         .micro_usd = shim->conversation.micro_usd,
+        .start_timeout = shim->assignment->team->spec.start_timeout,
     };
 }
 
@@ -197,7 +206,8 @@ void conversation_start_agent(Shim *shim)
     AgentProfile profile = conversation_profile(shim, shim->worker.agent_writes, environment);
     AgentListener listener = {
         on_ready, turn_on_output,      on_working,    delivery_on_kept, delivery_on_answered,
-        on_usage, permission_on_asked, turn_on_ended, on_exited,        shim};
+        on_usage, permission_on_asked, turn_on_ended, on_timed_out,     on_exited,
+        shim};
     shim->agent = shim_adapter(shim)->start(shim->children, &profile, &listener, &error);
     if (!shim->agent)
         shim_fail(shim, error->message);
