@@ -56,7 +56,7 @@ HANDLER(host_hello, HostHello, Nothing)
 {
     Host *host = host_get(ctx, ctx->caller.host);
     if (request->terms.agents.len > MOST_TERMS || request->terms.runtimes.len > MOST_TERMS ||
-        request->terms.contained.len > MOST_TERMS)
+        request->terms.contained.len > MOST_TERMS || request->payers.len > MOST_TERMS)
         return fail(error, ERROR_LIMIT, "a host names at most %d agents and runtimes", MOST_TERMS);
     if (host_is_joined(host)) {
         int64_t capacity = request->capacity ? request->capacity : LIMIT_HOST_WORKERS;
@@ -65,6 +65,7 @@ HANDLER(host_hello, HostHello, Nothing)
         host->terms = request->terms;
         host->capacity = capacity;
         host->version = request->version;
+        host->payers = request->payers;
         record_changed(ctx, host);
         recall_misplaced(ctx, host);
     }

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "lead/builtin.h"
+#include "client/builtin.h"
 
 #define KINDS_FILE "projects/kinds.yaml"
 

@@ -2,7 +2,7 @@
 
 #include "base/template.h"
 #include "base/text.h"
-#include "lead/builtin.h"
+#include "client/builtin.h"
 #include "lead/flags.h"
 #include "lead/launch/fitting.h"
 #include "lead/plans/plans.h"

@@ -4,8 +4,8 @@
 
 #include "base/template.h"
 #include "base/text.h"
+#include "client/builtin.h"
 #include "lead/blueprint/graph.h"
-#include "lead/builtin.h"
 #include "lead/plans/origin.h"
 #include "schemas/globs.h"
 #include "schemas/names.h"

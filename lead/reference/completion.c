@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lead/builtin.h"
+#include "client/builtin.h"
 #include "lead/flags.h"
 #include "lead/reference/candidates.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/template.h"
 #include "base/text.h"
-#include "lead/builtin.h"
+#include "client/builtin.h"
 
 #define PART_OPENS "<!-- part: "
 #define PART_NAME_ENDS " -->\n"

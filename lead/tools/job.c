@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "client/builtin.h"
 #include "client/step.h"
-#include "lead/builtin.h"
 #include "lead/commands/message.h"
 #include "lead/tools/lead_tools.h"
 #include "lead/tools/model_key.h"

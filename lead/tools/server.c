@@ -10,8 +10,8 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/signals.h"
+#include "client/builtin.h"
 #include "client/tools/mcp.h"
-#include "lead/builtin.h"
 #include "lead/tools/lead_tools.h"
 
 #define HOME_LEADS "leads"

@@ -8,7 +8,10 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/signals.h"
+#include "base/text_list.h"
 #include "client/call.h"
+#include "client/payment.h"
+#include "schemas/codec/json.h"
 #include "schemas/terms.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/host/fleet.h"
@@ -28,6 +31,8 @@ typedef struct {
     guint retry_source;
     bool announced, cut_off, told_to_stop;
     bool has_salvaged, is_sharing;
+    PaymentSigns signs;
+    char *payers_told; /* as JSON */
     GError *failure;
 } HostDaemon;
 
@@ -50,13 +55,44 @@ static void on_refused(HostDaemon *host, const GError *error)
         host->failure = g_error_copy(error);
 }
 
-static void say_hello(const HostDaemon *host)
+/* Its `contained` agents are all that it allows and that have a provider. */
+static PayerList find_payers(const HostDaemon *host, Arena *arena)
+{
+    PayerList payers = {0};
+    const Premises *premises = host->setup->premises;
+    for (int kind = 1; premises && kind < AGENT_KIND_TYPE.count; kind++)
+        if (text_list_has(premises->terms.contained, enum_name(&AGENT_KIND_TYPE, kind)))
+            *LIST_PUSH(arena, &payers) = payment_judge(&host->signs, (AgentKind)kind, "the host's", arena);
+    return payers;
+}
+
+static char *print_payers(PayerList payers)
+{
+    return json_print_record(&HOST_HELLO_TYPE, &(HostHello){.payers = payers});
+}
+
+static void say_hello(HostDaemon *host)
 {
     const HostSetup *setup = host->setup;
-    HostHello hello = {.capacity = setup->capacity, .version = SQUADBUS_VERSION};
+    g_autoptr(Arena) arena = arena_new();
+    HostHello hello = {
+        .capacity = setup->capacity, .version = SQUADBUS_VERSION, .payers = find_payers(host, arena)};
     if (setup->premises)
         hello.terms = setup->premises->terms;
+    g_free(host->payers_told);
+    host->payers_told = print_payers(hello.payers);
     client_insist(host->client, OP_HOST_HELLO, &hello, NULL, NULL);
+}
+
+/* People often log an agent in after its host has started. */
+static void report_new_payers(HostDaemon *host)
+{
+    if (!host->signs.signs.len || !host->payers_told || host->cut_off || host->told_to_stop)
+        return;
+    g_autoptr(Arena) arena = arena_new();
+    g_autofree char *payers = print_payers(find_payers(host, arena));
+    if (!g_str_equal(payers, host->payers_told))
+        say_hello(host);
 }
 
 /* As after a restore, which brings back the terms of an earlier command line. */
@@ -132,6 +168,7 @@ static gboolean check_surroundings(void *data)
     if (host->setup->client.credentials.address && host->cut_off != (trouble != NULL))
         log_line("%s%s", trouble ? trouble : "the broker is back", trouble ? "; trying again" : "");
     host->cut_off = trouble != NULL;
+    report_new_payers(host);
     if (access(host->setup->folder, F_OK) != 0 && !host->failure)
         error_set(&host->failure, ERROR_NOT_FOUND, "its folder, %s, has been removed", host->setup->folder);
     return G_SOURCE_CONTINUE;
@@ -166,6 +203,9 @@ bool host_run(const HostSetup *setup, GError **error)
 {
     signal(SIGPIPE, SIG_IGN);
     HostDaemon host = {.setup = setup, .client = client_new(&setup->client), .started = clock_monotonic()};
+    g_autoptr(Arena) arena = arena_new();
+    if (setup->premises && setup->premises->terms.contained.len)
+        host.signs = payment_signs(arena);
     host.fleet = fleet_new(host.client, setup->folder, setup->premises);
     guint sources[] = {
         signal_watch(SIGTERM, on_stop_signal, &host),
@@ -179,6 +219,7 @@ bool host_run(const HostSetup *setup, GError **error)
     g_clear_handle_id(&host.retry_source, g_source_remove);
     fleet_free(host.fleet);
     client_free(host.client);
+    g_free(host.payers_told);
     if (host.failure && !host.told_to_stop) {
         g_propagate_error(error, host.failure);
         return false;

@@ -1,4 +1,4 @@
-#include "lead/builtin.h"
+#include "client/builtin.h"
 
 #include "base/paths.h"
 #include "base/template.h"
