@@ -68,3 +68,39 @@ bool price_find(const TeamSpec *team, const MemberSpec *member, Price *price)
     return find_named(team, member->model, price) ||
            find_named(team, enum_name(&AGENT_KIND_TYPE, member->agent), price);
 }
+
+bool budget_check_team(const TeamSpec *team, GError **error)
+{
+    LIST_EACH (pair, team->prices)
+        if (!price_parse(pair->value, &(Price){0}, error))
+            return false;
+    return !team->budget || budget_parse(team->budget, &(Budget){0}, error);
+}
+
+bool budget_check_countable(const TeamSpec *team, const char *text, const MemberSpec *member, GError **error)
+{
+    Budget budget = {0};
+    if (text && !budget_parse(text, &budget, error))
+        return false;
+    const char *agent = enum_name(&AGENT_KIND_TYPE, member->agent);
+    return !budget.is_money || agent_reports_cost(member->agent) || price_find(team, member, &(Price){0}) ||
+           fail(error, ERROR_INVALID,
+                "%s: %s does not report its cost, so a budget of %s cannot be kept; give the budget in "
+                "tokens, or make the team with `--price %s=INPUT/OUTPUT`",
+                member->name, agent, text, member->model ? member->model : agent);
+}
+
+bool budget_check_own(const TeamSpec *team, const char *text, const MemberSpec *member, GError **error)
+{
+    if (text && !agent_converses(member->agent))
+        return fail(error, ERROR_INVALID,
+                    "%s: a %s agent does not report what it uses, so it takes no budget", member->name,
+                    enum_name(&AGENT_KIND_TYPE, member->agent));
+    return budget_check_countable(team, text, member, error);
+}
+
+bool budget_check_member(const TeamSpec *team, const MemberSpec *member, GError **error)
+{
+    return budget_check_own(team, member->budget, member, error) &&
+           budget_check_countable(team, team->budget, member, error);
+}

@@ -28,3 +28,13 @@ static inline bool agent_reports_cost(AgentKind kind)
 bool price_parse(const char *text, Price *price, GError **error);
 /* The team's price for the member's model, or else for its agent. False if there is none. */
 bool price_find(const TeamSpec *team, const MemberSpec *member, Price *price);
+
+/* What the broker refuses. The lead asks too, so that a mistake shows before the proposal. */
+bool budget_check_team(const TeamSpec *team, GError **error);
+/* That a budget, which may be NULL, is well formed, and that the member's cost can be known if it is money.
+ */
+bool budget_check_countable(const TeamSpec *team, const char *text, const MemberSpec *member, GError **error);
+/* The same for one that is the member's alone. */
+bool budget_check_own(const TeamSpec *team, const char *text, const MemberSpec *member, GError **error);
+/* Both its own and the team's. */
+bool budget_check_member(const TeamSpec *team, const MemberSpec *member, GError **error);

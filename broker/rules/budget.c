@@ -11,52 +11,15 @@
 #include "broker/rules/upkeep.h"
 #include "schemas/budget.h"
 
-bool budget_check_team(const TeamSpec *spec, GError **error)
-{
-    LIST_EACH (pair, spec->prices)
-        if (!price_parse(pair->value, &(Price){0}, error))
-            return false;
-    return !spec->budget || budget_parse(spec->budget, &(Budget){0}, error);
-}
-
-static bool check_countable(Context *ctx, const char *text, const MemberSpec *spec, GError **error)
-{
-    Budget budget = {0};
-    if (text && !budget_parse(text, &budget, error))
-        return false;
-    const char *agent = enum_name(&AGENT_KIND_TYPE, spec->agent);
-    return !budget.is_money || agent_reports_cost(spec->agent) ||
-           price_find(&ctx->team->spec, spec, &(Price){0}) ||
-           fail(error, ERROR_INVALID,
-                "%s: %s does not report its cost, so a budget of %s cannot be kept; give the budget in "
-                "tokens, or make the team with `--price %s=INPUT/OUTPUT`",
-                spec->name, agent, text, spec->model ? spec->model : agent);
-}
-
-static bool check_own(Context *ctx, const char *text, const MemberSpec *spec, GError **error)
-{
-    if (text && !agent_converses(spec->agent))
-        return fail(error, ERROR_INVALID,
-                    "%s: a %s agent does not report what it uses, so it takes no budget", spec->name,
-                    enum_name(&AGENT_KIND_TYPE, spec->agent));
-    return check_countable(ctx, text, spec, error);
-}
-
-bool budget_check_member(Context *ctx, const MemberSpec *spec, GError **error)
-{
-    return check_own(ctx, spec->budget, spec, error) &&
-           check_countable(ctx, ctx->team->spec.budget, spec, error);
-}
-
 bool budget_check_answer(Context *ctx, const Approval *approval, const char *budget, GError **error)
 {
     if (approval->question != QUESTION_PLAN && approval->question != QUESTION_BUDGET)
         return fail(error, ERROR_INVALID,
                     "a budget goes only with a plan, or with a question about a budget");
     for (int64_t id = 1; approval->scope == BUDGET_TEAM && id <= ctx->team->members; id++)
-        if (!check_countable(ctx, budget, &member_get(ctx, id)->spec, error))
+        if (!budget_check_countable(&ctx->team->spec, budget, &member_get(ctx, id)->spec, error))
             return false;
-    return check_own(ctx, budget, &member_get(ctx, approval->member)->spec, error);
+    return budget_check_own(&ctx->team->spec, budget, &member_get(ctx, approval->member)->spec, error);
 }
 
 static Key allowance_key(Context *ctx, BudgetScope scope, int64_t subject)

@@ -3,9 +3,6 @@
 
 #include "broker/rules/context.h"
 
-bool budget_check_team(const TeamSpec *spec, GError **error);
-/* That its own budget is well formed, and that its cost can be known if any budget counts money. */
-bool budget_check_member(Context *ctx, const MemberSpec *spec, GError **error);
 /* For the budget that the lead gives with an answer. */
 bool budget_check_answer(Context *ctx, const Approval *approval, const char *budget, GError **error);
 

@@ -11,6 +11,7 @@
 #include "broker/rules/spawn.h"
 #include "broker/rules/task_add.h"
 #include "broker/rules/team.h"
+#include "schemas/budget.h"
 #include "schemas/names.h"
 
 enum {

@@ -7,6 +7,7 @@
 #include "broker/rules/member.h"
 #include "broker/rules/placement.h"
 #include "broker/rules/team.h"
+#include "schemas/budget.h"
 #include "schemas/names.h"
 #include "schemas/runtime.h"
 
@@ -28,7 +29,7 @@ bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
                     spec->name);
     return name_check_new_member(spec->name, error) &&
            runtime_check(spec->runtime, spec->sandbox, &spec->container, error) &&
-           budget_check_member(ctx, spec, error) && hosts_check(ctx, spec->hosts, error);
+           budget_check_member(&ctx->team->spec, spec, error) && hosts_check(ctx, spec->hosts, error);
 }
 
 static Member *add_member(Context *ctx, const char *name)

@@ -18,6 +18,7 @@
 #include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
 #include "broker/rules/timer.h"
+#include "schemas/budget.h"
 #include "schemas/names.h"
 
 #define DEFAULT_STALL (5 * MINUTE)
