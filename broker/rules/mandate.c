@@ -22,6 +22,9 @@ bool mandate_check_charter(Context *ctx, const Charter *charter, GError **error)
     /* A person's `lead do` would spawn them unseen. */
     if (charter->reserves.len)
         return fail(error, ERROR_FORBIDDEN, "only a person may keep members in reserve");
+    /* And a person's `lead stop` would write it. */
+    if (charter->report)
+        return fail(error, ERROR_FORBIDDEN, "only a person may name a file for the report");
     return require_mandate(ctx, error) &&
            ((g_str_equal(charter->directory, ctx->caller.mandate->directory) && !charter->vars.len &&
              !charter->code) ||

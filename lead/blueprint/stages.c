@@ -53,6 +53,7 @@ static void add_stage(Blueprint *whole, const Blueprint *stage, Arena *arena)
     APPEND(arena, whole->hooks, stage->hooks);
     APPEND(arena, whole->gates, stage->gates);
     whole->added_checks = stage->added_checks ? stage->added_checks : whole->added_checks;
+    whole->type = stage->type ? stage->type : whole->type;
     whole->setup = stage->setup ? stage->setup : whole->setup;
     whole->on_failure = stage->on_failure ? stage->on_failure : whole->on_failure;
     whole->needs_goal |= stage->needs_goal;

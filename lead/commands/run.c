@@ -10,6 +10,7 @@ const OptionGroup RUN_OPTIONS = {
     .options =
         (const Option[]){
             {"aa-ma", "[TASK]", "Work on the active milestone of this AA-MA task, or of the only one", 0},
+            {"manual", NULL, "Refused: it is for `lead spawn`", 0},
             {0},
         },
     .record = &RUN_SETTINGS_TYPE,

@@ -10,6 +10,7 @@
 #include "lead/session/finding.h"
 #include "lead/session/opening.h"
 #include "lead/session/routing.h"
+#include "lead/session/terms.h"
 #include "lead/view/records.h"
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
@@ -19,10 +20,26 @@ enum {
     FOCUS_BYTES = 32768,
 };
 
+/* These mean something else here than to a run. */
 static const OptionGroup OPENING_OPTIONS = {
+    .options =
+        (const Option[]){
+            {"on-blocked", "exit|wait", "The default of its `lead do`, `wait` and `stop`", 0},
+            {"report", "FILE", "Write the report there after each `lead do`, and when it is stopped", 0},
+            {"paths", "PATH,...", "The files that the work involves, for each briefing and for plan approval",
+             0},
+            {"plan-file", "FILE", "A master plan to brief the members with", 0},
+            {"sub-plan", "ID,...", "Also brief them with the rows of these sub-plans, as in sp3", 0},
+            {"aa-ma", "[TASK]", "Brief them with the active milestone of this AA-MA task, or of the only one",
+             0},
+            {"type", "TYPE", "Refused: it is for `lead launch`", 0},
+            {"manual", NULL, "Refused: it is for `lead spawn`", 0},
+            {"check", "NAME=COMMAND", "Refused: it is for `lead run audit`", 0},
+            {"config", "FILE", "Refused: it is for `lead run audit`", 0},
+            {"fail-on", "SEVERITY", "Refused: it is for `lead run audit`", 0},
+            {0},
+        },
     .record = &RUN_SETTINGS_TYPE,
-    .omitted = (const char *const[]){"on_blocked", "report", "check", "config", "fail_on", "type", "paths",
-                                     "plan_file", "sub_plan", "aa_ma", NULL},
 };
 static const OptionGroup UPKEEP_OPTIONS = {.title = "Conversations", .record = &SESSION_TERMS_TYPE};
 
@@ -30,10 +47,10 @@ static bool run_session(Invocation *lead, GError **error)
 {
     Venture venture;
     if (!venture_open(lead, invocation_word(lead, 1), &venture, error) ||
+        !session_terms_read(lead, &venture, error) ||
         !venture_choose(lead, invocation_word(lead, 0), &venture, error) ||
         !session_compile(lead, &venture, error))
         return false;
-    venture.recompile = session_compile;
     RunSettings *run = &venture.preferences.all.run;
     bool quiet = run->quiet;
     /* There is nothing to follow, and what a detached run prints does not fit. */
@@ -175,6 +192,7 @@ static bool run_do(Invocation *lead, GError **error)
         return true;
     }
     screen_note("task %s", news);
+    session_terms_inherit(lead, &team, &options);
     VigilTerms terms = {
         .until = {.tasks = {&id, 1, 1}, .or_blocked = !user_can_be_asked() && !options.wait_when_blocked},
         .timeout = options.timeout,
@@ -184,6 +202,7 @@ static bool run_do(Invocation *lead, GError **error)
     if (!vigil_keep(lead, &team, &terms, &end, error) ||
         !ask_task_get(lead, &(TaskGet){.task = id}, &task, error))
         return false;
+    session_save_report(lead, &team);
     print_end(lead, &task, end.cause);
     return true;
 }

@@ -72,6 +72,9 @@ static bool run_resume(Invocation *lead, GError **error)
     if (!invocation_team(lead, &team, error) || !check_resumable(&team, error))
         return false;
 
+    /* A run that ships no branch has only its words to show. */
+    LIST_EACH (task, tasks)
+        task->spec.reports = team.team.spec.one_run && !team.charter.code;
     if (team.team.spec.one_run && team.team.outcome == OUTCOME_COMPLETED && !tasks.len)
         screen_note("no task failed or was deferred, so nothing runs again; `lead run` starts afresh");
     bool follows = !detach && (team.team.spec.one_run || wants_end);

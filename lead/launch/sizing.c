@@ -7,6 +7,7 @@
 
 #define SOLO "solo"
 #define DUO "duo"
+#define HYBRID_DUO "hybrid-duo"
 #define SMALL_IMPLEMENTATION "pipeline"
 
 enum {
@@ -54,7 +55,8 @@ static bool try_duo(const Fitting *fitting, const char *files, GError **error)
     Venture *venture = fitting->venture;
     Blueprint whole = venture->file.blueprint;
     const char *word = venture->file.entry.name;
-    if (!venture_choose(fitting->lead, DUO, venture, error))
+    bool researches = venture->is_classified && venture->type == GOAL_HYBRID;
+    if (!venture_choose(fitting->lead, researches ? HYBRID_DUO : DUO, venture, error))
         return false;
     const char *missed = member_missed(fitting, &whole);
     if (missed) {
@@ -65,9 +67,9 @@ static bool try_duo(const Fitting *fitting, const char *files, GError **error)
     /* Scripts find the run under the blueprint that they asked for. */
     venture->file.blueprint.name = whole.name;
     explain(fitting,
-            "The team is cut down to an engineer and a tester, with no review: %s, on one side of the stack. "
+            "%s team is cut down to an engineer and a tester, with no review: %s, on one side of the stack. "
             "--paths '' keeps it whole.",
-            files);
+            researches ? "After the research, the" : "The", files);
     return true;
 }
 
@@ -76,7 +78,7 @@ static bool is_sized(const Venture *venture)
     if (plans_are_asked_for(venture))
         return false;
     if (venture->is_classified)
-        return venture->type == GOAL_IMPLEMENTATION;
+        return venture->type == GOAL_IMPLEMENTATION || venture->type == GOAL_HYBRID;
     return venture->file.entry.source == ORIGIN_BUILTIN && g_str_equal(venture->file.entry.name, "feature");
 }
 
@@ -98,7 +100,7 @@ bool sizing_apply(const Fitting *fitting, GError **error)
         explain(fitting, "The team is whole: %s.", files);
         return true;
     }
-    if (venture->is_classified) {
+    if (venture->is_classified && venture->type == GOAL_IMPLEMENTATION) {
         explain(fitting, "The change is small, so it is a " SMALL_IMPLEMENTATION ": %s.", files);
         if (!venture_choose(fitting->lead, SMALL_IMPLEMENTATION, venture, error))
             return false;
@@ -115,8 +117,9 @@ bool sizing_apply(const Fitting *fitting, GError **error)
 
 bool sizing_take_solo(const Fitting *fitting, GError **error)
 {
-    /* They are for members that it lacks. */
-    fitting->venture->preferences.flags.run.member = (PairList){0};
+    /* They are for members and vars that it lacks. */
+    RunSettings *flags = &fitting->venture->preferences.flags.run;
+    flags->member = flags->var = (PairList){0};
     fitting->venture->offers_solo = false;
     explain(fitting, "The team is one agent: you chose that.");
     return venture_choose(fitting->lead, SOLO, fitting->venture, error);

@@ -62,11 +62,24 @@ static char *list_paths(TextList paths, size_t most, const char *separator)
     return g_string_free(list, FALSE);
 }
 
+void tailor_brief(Venture *venture, const char *template, Arena *arena)
+{
+    const Preferences *preferences = &venture->preferences;
+    /* A member with a briefing of its own no longer gets that of the settings. */
+    const char *usual = preferences->flags.member.prompt ? NULL : preferences->all.member.prompt;
+    g_autofree char *usual_escaped = usual ? template_escape(usual) : NULL;
+    LIST_EACH (member, venture->file.blueprint.members) {
+        const char *own = member->settings.prompt ? member->settings.prompt : usual_escaped;
+        if (member->settings.agent != AGENT_SHELL)
+            member->settings.prompt =
+                arena_printf(arena, "%s%s%s", own ? own : "", own ? "\n\n" : "", template);
+    }
+}
+
 /* The paths are no locks: members that share them must still run side by side. */
 static bool brief(const Fitting *fitting, GError **error)
 {
     Arena *arena = fitting->lead->arena;
-    const Preferences *preferences = &fitting->venture->preferences;
     if (fitting->is_from_goal || !fitting->scope.paths.len)
         return true;
     g_autofree char *list = list_paths(fitting->scope.paths, BRIEFED_PATHS, "\n- ");
@@ -75,16 +88,8 @@ static bool brief(const Fitting *fitting, GError **error)
         error);
     if (!words)
         return false;
-    /* A member with a briefing of its own no longer gets that of the settings. */
-    const char *usual = preferences->flags.member.prompt ? NULL : preferences->all.member.prompt;
     g_autofree char *escaped = g_strchomp(template_escape(words));
-    g_autofree char *usual_escaped = usual ? template_escape(usual) : NULL;
-    LIST_EACH (member, fitting->venture->file.blueprint.members) {
-        const char *own = member->settings.prompt ? member->settings.prompt : usual_escaped;
-        if (member->settings.agent != AGENT_SHELL)
-            member->settings.prompt =
-                arena_printf(arena, "%s%s%s", own ? own : "", own ? "\n\n" : "", escaped);
-    }
+    tailor_brief(fitting->venture, escaped, arena);
     return true;
 }
 
@@ -114,7 +119,7 @@ static bool fit(Fitting *fitting, bool (*size)(const Fitting *fitting, GError **
 {
     Invocation *lead = fitting->lead;
     Venture *venture = fitting->venture;
-    if (!survey(fitting, error) || !size(fitting, error))
+    if (!survey(fitting, error) || (size && !size(fitting, error)))
         return false;
     venture->scope = fitting->scope.paths;
     if (!has_agents(&venture->file.blueprint))
@@ -144,6 +149,11 @@ bool tailor_venture(Invocation *lead, Venture *venture, GError **error)
 {
     venture->untailored_reasons = venture->reasons.len;
     return tailor(lead, venture, sizing_apply, error);
+}
+
+bool tailor_whole(Invocation *lead, Venture *venture, GError **error)
+{
+    return tailor(lead, venture, NULL, error);
 }
 
 bool tailor_to_solo(Invocation *lead, Venture *venture, GError **error)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/plans/aama_agenda.h"
+#include "lead/plans/aama_unmerged.h"
 #include "lead/plans/importers.h"
 #include "lead/plans/origin.h"
 #include "lead/plans/phrases.h"
@@ -156,7 +157,7 @@ static bool add_acceptance(Importer *importer, const char *briefing, GError **er
     if (!steps->len && !criteria_of(importer, milestone))
         return true;
     importer->reviewer.identity.name = REVIEWER;
-    importer->reviewer.settings.prompt = briefing;
+    staffing_brief(staffing, &importer->reviewer, briefing);
     importer->reviewer.workspace = staffing->engineer.workspace;
     importer->reviewer.count = importer->reviewer.max_count = 0;
     *LIST_PUSH(arena, &staffing->blueprint->members) = importer->reviewer;
@@ -177,19 +178,18 @@ static bool add_acceptance(Importer *importer, const char *briefing, GError **er
     return task->prompt != NULL;
 }
 
-static const char *brief(const Importer *importer, const char *shown_folder, GError **error)
+static const char *brief(const Staffing *staffing, const char *wording, const Step *milestone,
+                         const char *text, GError **error)
 {
-    const Staffing *staffing = &importer->staffing;
     const PlanOrigin *origin = &staffing->origin;
-    const Step *milestone = importer->agenda.milestone;
     const char *plan = background(origin->folder, "plan.md", staffing->arena, error);
     const char *reference = plan ? background(origin->folder, "reference.md", staffing->arena, error) : NULL;
-    return reference
-               ? staffing_wording(staffing, "milestone",
-                                  VALUES("task", origin->task, "folder", shown_folder, "milestone",
-                                         excerpt(importer, milestone), "plan", plan, "reference", reference),
-                                  step_line(milestone), error)
-               : NULL;
+    return reference ? staffing_wording(staffing, wording,
+                                        VALUES("task", origin->task, "folder",
+                                               staffing_show_path(staffing, origin->folder), "milestone",
+                                               text, "plan", plan, "reference", reference),
+                                        step_line(milestone), error)
+                     : NULL;
 }
 
 static bool add_team(Importer *importer, const char *briefing, GError **error)
@@ -201,7 +201,7 @@ static bool add_team(Importer *importer, const char *briefing, GError **error)
     BlueprintMember *pool = LIST_PUSH(staffing->arena, &staffing->blueprint->members);
     *pool = staffing->engineer;
     pool->identity.name = IMPLEMENTER;
-    pool->settings.prompt = briefing;
+    staffing_brief(staffing, pool, briefing);
     pool->count = CLAMP((int64_t)staffing->origin.parts.len, 1, LIMIT_HOST_WORKERS);
     if (staffing->origin.finishes &&
         (!add_acceptance(importer, briefing, error) ||
@@ -216,6 +216,14 @@ static bool add_team(Importer *importer, const char *briefing, GError **error)
                milestone->number);
 }
 
+static bool read_tasks(const char *folder, TasksFile *tasks, Arena *arena, GError **error)
+{
+    const char *path = aama_file(folder, "tasks.md", arena);
+    Bytes text;
+    return user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) &&
+           aama_parse(path, text, tasks, arena, error);
+}
+
 bool aama_import(const char *folder, Venture *venture, Arena *arena, GError **error)
 {
     g_autoptr(GHashTable) last_keys = g_hash_table_new(NULL, NULL);
@@ -223,10 +231,7 @@ bool aama_import(const char *folder, Venture *venture, Arena *arena, GError **er
     Importer importer = {.last_keys = last_keys,
                          .reviewer = reviewer ? *reviewer : (BlueprintMember){.settings.role = "reviewer"}};
     Staffing *staffing = &importer.staffing;
-    const char *path = aama_file(folder, "tasks.md", arena);
-    Bytes text;
-    if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
-        !aama_parse(path, text, &importer.tasks, arena, error) ||
+    if (!read_tasks(folder, &importer.tasks, arena, error) ||
         !agenda_make(&importer.tasks, &importer.agenda, arena, error) ||
         !staffing_begin(staffing, venture, &importer.tasks.markdown, arena, error))
         return false;
@@ -242,11 +247,34 @@ bool aama_import(const char *folder, Venture *venture, Arena *arena, GError **er
     staffing_explain(staffing, "The work is %s of the AA-MA task %s, and its results are written to %s",
                      title_of(milestone, arena), origin->task, origin->path);
     const char *shown_folder = staffing_show_path(staffing, folder);
-    const char *briefing = brief(&importer, shown_folder, error);
+    aama_explain_unmerged(staffing, &importer.tasks, milestone);
+    const char *briefing = brief(staffing, "milestone", milestone, excerpt(&importer, milestone), error);
     venture->commission.trailer = arena_printf(arena, "[AA-MA Plan] %s %s", origin->task, shown_folder);
     return briefing && add_team(&importer, briefing, error) &&
            staffing_end(staffing,
                         arena_printf(arena, "%s: %s", origin->task,
                                      *milestone->title ? milestone->title : title_of(milestone, arena)),
                         error);
+}
+
+const char *aama_context(const char *folder, Venture *venture, Arena *arena, GError **error)
+{
+    Importer importer = {0};
+    Staffing *staffing = &importer.staffing;
+    const Step *milestone =
+        read_tasks(folder, &importer.tasks, arena, error) ? aama_active(&importer.tasks, error) : NULL;
+    if (!milestone)
+        return NULL;
+    staffing_open(staffing, venture, &importer.tasks.markdown, arena);
+    staffing->origin.folder = folder;
+    staffing->origin.task = arena_take(arena, g_path_get_basename(folder));
+    g_autoptr(GString) text = g_string_new(excerpt(&importer, milestone));
+    LIST_EACH (step, milestone->steps)
+        g_string_append_printf(text, "\n\n%s", excerpt(&importer, *step));
+    staffing_explain(staffing,
+                     "Members are briefed with %s of the AA-MA task %s. Its steps are no tasks here, and "
+                     "nothing is written back: `lead run implement --aa-ma` does both",
+                     title_of(milestone, arena), staffing->origin.task);
+    aama_explain_unmerged(staffing, &importer.tasks, milestone);
+    return brief(staffing, "session-milestone", milestone, text->str, error);
 }

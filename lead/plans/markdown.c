@@ -192,6 +192,44 @@ static bool check_fence(const Markdown *markdown, cmark_node *node, GError **err
                            "this code fence is not closed, and hides the headings below it");
 }
 
+static bool opens_with(const char *html, const char *pattern)
+{
+    return g_regex_match_simple(pattern, html, G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_ANCHORED, 0);
+}
+
+/* How many lines come before the first that looks like a heading and is in no code fence, or -1. */
+static int lines_before_heading(const char *text)
+{
+    bool in_fence = false;
+    for (int count = 0; *text; count++) {
+        const char *start = text + MIN(strspn(text, " "), strlen("   "));
+        size_t marks = strspn(start, "#");
+        in_fence ^= g_str_has_prefix(start, "```") || g_str_has_prefix(start, "~~~");
+        if (!in_fence && marks && marks <= strlen("######") && g_ascii_isspace(start[marks]))
+            return count;
+        text += strcspn(text, "\n");
+        text += *text == '\n';
+    }
+    return -1;
+}
+
+/* HTML runs on to the next empty line, or to the end of a `<pre>`, and takes any heading with it. */
+static bool check_html(const Markdown *markdown, cmark_node *node, GError **error)
+{
+    const char *text = cmark_node_get_literal(node);
+    int first = cmark_node_get_start_line(node), before = lines_before_heading(text);
+    if (cmark_node_get_type(cmark_node_parent(node)) != CMARK_NODE_DOCUMENT || before < 0 ||
+        opens_with(text, " *<!--"))
+        return true;
+    if (!opens_with(text, " *<(pre|script|style)[\\s>]"))
+        return markdown_refuse(markdown, first, error,
+                               "this HTML hides the heading on line %d; put an empty line before that",
+                               first + before);
+    return g_regex_match_simple("</(pre|script|style)>", text, G_REGEX_RAW | G_REGEX_CASELESS, 0) ||
+           markdown_refuse(markdown, first, error,
+                           "this HTML is not closed, and hides the headings below it");
+}
+
 static void add_verbatim(Markdown *markdown, cmark_node *node, int depth)
 {
     const char *text = cmark_node_get_literal(node);
@@ -213,6 +251,8 @@ static bool add_blocks(Markdown *markdown, cmark_node *parent, int depth, int ne
     for (cmark_node *node = cmark_node_first_child(parent); node; node = cmark_node_next(node)) {
         cmark_node_type type = cmark_node_get_type(node);
         if (type == CMARK_NODE_CODE_BLOCK && !check_fence(markdown, node, error))
+            return false;
+        if (type == CMARK_NODE_HTML_BLOCK && !check_html(markdown, node, error))
             return false;
         if (type == CMARK_NODE_HEADING)
             add_heading(markdown, node, depth);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/builtin.h"
 #include "client/user_input.h"
 #include "lead/plans/importers.h"
 #include "lead/plans/master.h"
@@ -191,12 +192,15 @@ static bool add_sub_plan(Slicer *slicer, const SubPlan *sub_plan, GError **error
     BlueprintMember *member = LIST_PUSH(staffing->arena, &staffing->blueprint->members);
     *member = staffing->engineer;
     member->identity.name = sub_plan->id;
-    member->settings.prompt = brief(slicer, sub_plan, error);
+    const char *briefing = brief(slicer, sub_plan, error);
+    if (!briefing)
+        return false;
+    staffing_brief(staffing, member, briefing);
     *LIST_PUSH(staffing->arena, &staffing->origin.parts) = (PlanPart){.id = sub_plan->id,
                                                                       .title = sub_plan->title,
                                                                       .gate_score = sub_plan->gate_score,
                                                                       .wave = sub_plan->wave};
-    return member->settings.prompt && add_phases(slicer, sub_plan, member, error);
+    return add_phases(slicer, sub_plan, member, error);
 }
 
 static const char *goal_of(const Slicer *slicer)
@@ -231,4 +235,53 @@ bool master_import(const char *path, Venture *venture, Arena *arena, GError **er
         return fail(error, ERROR_INVALID, "%s: there is nothing to do: section N has no open phase%s", path,
                     g_hash_table_size(chosen) ? " for those sub-plans" : "");
     return staffing_end(&slicer.staffing, goal_of(&slicer), error);
+}
+
+/* All of a chosen sub-plan's rows; with none chosen, a line for each. */
+static bool add_to_context(Slicer *slicer, const SubPlan *sub_plan, GString *parts, GError **error)
+{
+    const char *title = sub_plan->title ? sub_plan->title : "";
+    if (!g_hash_table_size(slicer->chosen)) {
+        g_string_append_printf(parts, "- %s%s%s%s\n", sub_plan->id, *title ? ": " : "", title,
+                               sub_plan->phases.len && !last_open_phase(sub_plan) ? " (done)" : "");
+        return true;
+    }
+    const char *part = builtin_wording(
+        "plans", "session-sub-plan",
+        VALUES("id", sub_plan->id, "inventory", excerpt(slicer, sub_plan->inventory), "files",
+               excerpt(slicer, sub_plan->files), "phases", excerpt(slicer, sub_plan->schedule)),
+        slicer->staffing.arena, error);
+    if (part)
+        g_string_append_printf(parts, "%s\n", part);
+    return part && count_repeated(slicer, sub_plan, strlen(part), error);
+}
+
+const char *master_context(const char *path, Venture *venture, Arena *arena, GError **error)
+{
+    Bytes text;
+    MasterPlan plan;
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) parts = g_string_new(NULL);
+    Slicer slicer = {.plan = &plan, .by_id = by_id, .chosen = chosen};
+    Staffing *staffing = &slicer.staffing;
+    if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
+        !master_parse(path, text, &plan, arena, error))
+        return NULL;
+    staffing_open(staffing, venture, &plan.markdown, arena);
+    if (!choose(&slicer, error))
+        return NULL;
+    LIST_EACH (sub_plan, plan.sub_plans)
+        if (is_chosen(&slicer, *sub_plan) && !add_to_context(&slicer, *sub_plan, parts, error))
+            return NULL;
+    staffing_explain(staffing,
+                     "Members are briefed with the vision of %s, and %s. Its phases are no tasks here: `lead "
+                     "run implement --plan-file` carries them out",
+                     staffing->origin.path,
+                     g_hash_table_size(chosen) ? "the rows of what --sub-plan names"
+                                               : "the titles of its sub-plans; --sub-plan adds their rows");
+    return staffing_wording(
+        staffing, "session-plan",
+        VALUES("path", staffing->origin.path, "vision", excerpt(&slicer, plan.vision), "parts", parts->str),
+        1, error);
 }

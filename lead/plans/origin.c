@@ -9,7 +9,13 @@
 void origin_store(const PlanOrigin *origin, Blueprint *blueprint, Arena *arena)
 {
     g_autofree char *text = json_print_record(&PLAN_ORIGIN_TYPE, origin);
-    *LIST_PUSH(arena, &blueprint->scratchpad) = (Pair){ORIGIN_FILE, arena_take(arena, template_escape(text))};
+    /* A modified team that was saved has the origin of its first run. */
+    PairList files = {0};
+    LIST_EACH (file, blueprint->scratchpad)
+        if (!g_str_equal(file->name, ORIGIN_FILE))
+            *LIST_PUSH(arena, &files) = *file;
+    *LIST_PUSH(arena, &files) = (Pair){ORIGIN_FILE, arena_take(arena, template_escape(text))};
+    blueprint->scratchpad = files;
 }
 
 bool origin_load(Invocation *lead, const TeamView *team, PlanOrigin *origin, GError **error)

@@ -131,9 +131,12 @@ static bool check_flags(const Invocation *lead, const Venture *venture, GError *
         return fail(error, ERROR_INVALID, "--plan-file and --aa-ma are two plans; give one");
     if (flags->sub_plan.len && (flags->aa_ma || text_is_empty(venture->preferences.all.run.plan_file)))
         return fail(error, ERROR_INVALID, "--sub-plan needs a master plan; name it with --plan-file");
-    return !(flags->plan_file || flags->aa_ma) || staffing_member_as(&venture->file.blueprint, "engineer") ||
-           fail(error, ERROR_INVALID, "%s has no engineer to carry out a plan; use `lead run implement`",
-                venture->file.blueprint.name);
+    return true;
+}
+
+static const char *plan_path(const Invocation *lead, const RunSettings *run)
+{
+    return *run->plan_file == '~' ? user_path(run->plan_file, lead->directory, lead->arena) : run->plan_file;
 }
 
 bool plans_apply(Invocation *lead, Venture *venture, GError **error)
@@ -141,7 +144,12 @@ bool plans_apply(Invocation *lead, Venture *venture, GError **error)
     const RunSettings *run = &venture->preferences.all.run;
     if (!check_flags(lead, venture, error))
         return false;
-    if (!plans_are_asked_for(venture) || !staffing_member_as(&venture->file.blueprint, "engineer")) {
+    const RunSettings *flags = &venture->preferences.flags.run;
+    bool has_engineer = staffing_member_as(&venture->file.blueprint, "engineer") != NULL;
+    if (!has_engineer && (flags->plan_file || flags->aa_ma))
+        return fail(error, ERROR_INVALID, "%s has no engineer to carry out a plan; use `lead run implement`",
+                    venture->file.blueprint.name);
+    if (!plans_are_asked_for(venture) || !has_engineer) {
         mention_tasks(lead, venture);
         return true;
     }
@@ -150,7 +158,19 @@ bool plans_apply(Invocation *lead, Venture *venture, GError **error)
         return folder && aama_import(folder, venture, lead->arena, error);
     }
     mention_tasks(lead, venture);
-    const char *path =
-        *run->plan_file == '~' ? user_path(run->plan_file, lead->directory, lead->arena) : run->plan_file;
-    return master_import(path, venture, lead->arena, error);
+    return master_import(plan_path(lead, run), venture, lead->arena, error);
+}
+
+bool plans_read_out(Invocation *lead, Venture *venture, const char **briefing, GError **error)
+{
+    const RunSettings *run = &venture->preferences.all.run;
+    *briefing = NULL;
+    if (!check_flags(lead, venture, error))
+        return false;
+    if (!plans_are_asked_for(venture))
+        return true;
+    if (!text_is_empty(run->plan_file))
+        return (*briefing = master_context(plan_path(lead, run), venture, lead->arena, error)) != NULL;
+    const char *folder = find_task(lead, venture, error);
+    return folder && (*briefing = aama_context(folder, venture, lead->arena, error));
 }

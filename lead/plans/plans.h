@@ -8,6 +8,8 @@
  * goal that of the plan. With neither, it only adds a reason if an AA-MA task is there.
  */
 bool plans_apply(Invocation *lead, Venture *venture, GError **error);
+/* In its place, for a session: the plan as a briefing, which is a template. NULL if none is asked for. */
+bool plans_read_out(Invocation *lead, Venture *venture, const char **briefing, GError **error);
 
 /* Whether --plan-file or --aa-ma is set. */
 bool plans_are_asked_for(const Venture *venture);

@@ -29,26 +29,33 @@ const BlueprintMember *staffing_member_as(const Blueprint *blueprint, const char
     return NULL;
 }
 
-bool staffing_begin(Staffing *staffing, Venture *venture, const Markdown *markdown, Arena *arena,
-                    GError **error)
+void staffing_open(Staffing *staffing, Venture *venture, const Markdown *markdown, Arena *arena)
 {
-    const Settings *settings = &venture->preferences.all;
-    Blueprint *blueprint = &venture->file.blueprint;
     *staffing = (Staffing){
         .venture = venture,
-        .blueprint = blueprint,
-        .engineer = *staffing_member_as(blueprint, "engineer"),
-        .pinned = settings->member.model,
+        .blueprint = &venture->file.blueprint,
+        .pinned = venture->preferences.all.member.model,
         .markdown = markdown,
         .arena = arena,
     };
     staffing->origin.path = staffing_show_path(staffing, markdown->file);
-    staffing->engineer.settings.prompt = NULL;
+}
+
+bool staffing_begin(Staffing *staffing, Venture *venture, const Markdown *markdown, Arena *arena,
+                    GError **error)
+{
+    staffing_open(staffing, venture, markdown, arena);
+    Blueprint *blueprint = staffing->blueprint;
+    staffing->engineer = *staffing_member_as(blueprint, "engineer");
     staffing->engineer.count = staffing->engineer.max_count = 0;
     *blueprint = (Blueprint){
         .name = blueprint->name,
         .description = blueprint->description,
+        .type = GOAL_IMPLEMENTATION,
         .vars = blueprint->vars,
+        .patterns = blueprint->patterns,
+        /* That of a built-in blueprint describes its own tasks. */
+        .scratchpad = venture->file.entry.source == ORIGIN_BUILTIN ? (PairList){0} : blueprint->scratchpad,
         .hooks = blueprint->hooks,
         .gates = blueprint->gates,
         .setup = blueprint->setup,
@@ -56,6 +63,12 @@ bool staffing_begin(Staffing *staffing, Venture *venture, const Markdown *markdo
     };
     venture->commission.source = NULL;
     return keywords_load(&staffing->keywords, arena, error);
+}
+
+void staffing_brief(const Staffing *staffing, BlueprintMember *member, const char *briefing)
+{
+    const char *own = member->settings.prompt;
+    member->settings.prompt = own ? arena_printf(staffing->arena, "%s\n\n%s", own, briefing) : briefing;
 }
 
 static bool check_graph(const Staffing *staffing, GError **error)

@@ -19,9 +19,13 @@ typedef struct {
 
 /* The blueprint's first member with this role, or NULL. */
 const BlueprintMember *staffing_member_as(const Blueprint *blueprint, const char *role);
-/* Empties the blueprint of members and tasks. It must have an engineer. */
+/* Leaves the blueprint as it is, for a plan that is only read out. */
+void staffing_open(Staffing *staffing, Venture *venture, const Markdown *markdown, Arena *arena);
+/* Also empties the blueprint of members and tasks. It must have an engineer. */
 bool staffing_begin(Staffing *staffing, Venture *venture, const Markdown *markdown, Arena *arena,
                     GError **error);
+/* The briefing follows the one that the blueprint gave the member. */
+void staffing_brief(const Staffing *staffing, BlueprintMember *member, const char *briefing);
 /* Refuses a cycle with its line, and stores the origin. The goal is for a venture that has none. */
 bool staffing_end(Staffing *staffing, const char *goal, GError **error);
 

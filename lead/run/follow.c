@@ -10,6 +10,7 @@
 #include "lead/preferences.h"
 #include "lead/report/deliver.h"
 #include "lead/run/vigil.h"
+#include "lead/session/terms.h"
 #include "lead/view/records.h"
 
 /* As a shell reports a death by that signal. */
@@ -47,6 +48,8 @@ static bool await_team(Invocation *lead, const TeamView *team, const FollowOptio
     write_back_end(back, kept && end->cause != VIGIL_LEFT);
     if (!kept)
         return false;
+    if (end->cause != VIGIL_LEFT)
+        session_save_report(lead, team);
     if (end->cause != VIGIL_LEFT && end->team.team.state == TEAM_ARCHIVED)
         local_host_await_exit(lead->home, team->host_key);
     return true;
@@ -84,6 +87,7 @@ static bool conclude(Invocation *lead, const VigilEnd *end, const FollowOptions 
 bool follow_team(Invocation *lead, const TeamView *team, const FollowOptions *options, GError **error)
 {
     FollowOptions chosen = *options;
+    session_terms_inherit(lead, team, &chosen);
     if (!options->display && !options->bystander)
         chosen.display = display_preferred(lead);
     if (options->quiet && chosen.display != DISPLAY_TMUX)
@@ -104,6 +108,7 @@ bool follow_stop(Invocation *lead, const TeamView *team, const FollowOptions *op
 {
     VigilEnd end;
     FollowOptions hushed = *options;
+    session_terms_inherit(lead, team, &hushed);
     hushed.quiet = true;
     hushed.display = DISPLAY_UNSET;
     if (!await_team(lead, team, &hushed, true, &end, error))

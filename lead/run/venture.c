@@ -16,6 +16,7 @@
 #include "lead/roles/payers.h"
 #include "lead/run/follow.h"
 #include "lead/run/proposal.h"
+#include "schemas/budget.h"
 #include "schemas/names.h"
 
 bool venture_open(Invocation *lead, const char *goal, Venture *venture, GError **error)
@@ -25,6 +26,11 @@ bool venture_open(Invocation *lead, const char *goal, Venture *venture, GError *
     /* An unset shell variable would otherwise have this machine stand in for the servers. */
     if (flag_is_set(lead, "hosts") && !flag_list(lead, "hosts").len)
         return fail(error, ERROR_INVALID, "--hosts names no host; write `local` for this machine");
+    if (flag_is_set(lead, "manual"))
+        return fail(
+            error, ERROR_INVALID,
+            "--manual prints the command of one member, and a blueprint's are started by their hosts; "
+            "`lead spawn NAME --manual` adds one to a running team, and --hosts runs them elsewhere");
     if (!settings_load(&lead->arguments, &venture->trust, preferences, lead->arena, error) ||
         !text_or_input(lead, &goal, LIMIT_COMMAND_BYTES, error) ||
         !text_or_input(lead, &preferences->flags.member.prompt, LIMIT_TEXT_BYTES, error))
@@ -63,11 +69,22 @@ static void print_notes(const Venture *venture, TextList notes)
             screen_note("%s", *note);
 }
 
+static bool check_budgets(const TeamCreate *request, GError **error)
+{
+    if (!budget_check_team(&request->spec, error))
+        return false;
+    LIST_EACH (member, request->members)
+        if (member->agent && !budget_check_member(&request->spec, member, error))
+            return false;
+    return true;
+}
+
 bool venture_compile(Invocation *lead, Venture *venture, GError **error)
 {
     TeamCreate *request = &venture->request;
     Compiled compiled;
-    if (!blueprint_compile(&venture->commission, &compiled, lead->arena, error))
+    if (!blueprint_compile(&venture->commission, &compiled, lead->arena, error) ||
+        !check_budgets(&compiled.request, error))
         return false;
     print_notes(venture, compiled.notes);
     print_notes(venture, venture->commission.casting->notes);
@@ -114,7 +131,9 @@ void venture_explain(Invocation *lead, Venture *venture, const char *format, ...
 DryRun venture_preview(Invocation *lead, const Venture *venture)
 {
     DryRun preview = preview_of(&venture->request, lead->arena);
-    preview.type = venture->type;
+    /* The setting `type` is for `launch`, and says nothing of a blueprint that was named. */
+    bool is_chosen = venture->is_classified || venture->preferences.flags.run.type;
+    preview.type = is_chosen ? venture->type : venture->file.blueprint.type;
     preview.scope = venture->scope;
     preview.reasons = venture->reasons;
     preview.payers = payers_find(lead, venture->request.members);

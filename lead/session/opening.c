@@ -3,6 +3,9 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "lead/launch/keywords.h"
+#include "lead/launch/tailor.h"
+#include "lead/plans/plans.h"
+#include "lead/session/terms.h"
 #include "schemas/names.h"
 #include "schemas/session_files.h"
 
@@ -126,7 +129,23 @@ static void add_file(TeamCreate *request, const char *path, const char *text, Ar
     *LIST_PUSH(arena, &request->scratchpad) = (Pair){path, text};
 }
 
-bool session_compile(Invocation *lead, Venture *venture, GError **error)
+/* Those in reserve are briefed too, but stay out of the blueprint that the user may modify. */
+static bool brief(Invocation *lead, Venture *venture, Blueprint *whole, GError **error)
+{
+    BlueprintMemberList *members = &venture->file.blueprint.members;
+    size_t written = members->len;
+    const char *plan;
+    *members = whole->members;
+    if (!plans_read_out(lead, venture, &plan, error) ||
+        (venture->preferences.all.run.paths.len && !tailor_whole(lead, venture, error)))
+        return false;
+    if (plan)
+        tailor_brief(venture, plan, lead->arena);
+    members->len = written;
+    return true;
+}
+
+static bool compile(Invocation *lead, Venture *venture, bool is_briefed, GError **error)
 {
     Arena *arena = lead->arena;
     Keywords keywords;
@@ -149,7 +168,7 @@ bool session_compile(Invocation *lead, Venture *venture, GError **error)
         member->workspace = WORKSPACE_DIRECTORY;
     venture->commission.blueprint = blueprint;
     venture->commission.is_session = true;
-    if (!venture_compile(lead, venture, error))
+    if ((!is_briefed && !brief(lead, venture, blueprint, error)) || !venture_compile(lead, venture, error))
         return false;
 
     TeamCreate *request = &venture->request;
@@ -164,5 +183,17 @@ bool session_compile(Invocation *lead, Venture *venture, GError **error)
     add_file(request, DECISIONS_FILE, "", arena);
     add_file(request, ERRORS_FILE, "", arena);
     explain(venture, reserves, arena);
+    session_terms_keep(lead, venture);
     return true;
+}
+
+static bool recompile(Invocation *lead, Venture *venture, GError **error)
+{
+    return compile(lead, venture, true, error);
+}
+
+bool session_compile(Invocation *lead, Venture *venture, GError **error)
+{
+    venture->recompile = recompile;
+    return compile(lead, venture, false, error);
 }

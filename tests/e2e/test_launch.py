@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from blueprints import write
+from blueprints import by, write
 from crew import Crew, Repository, writes
 from squad import ROOT
 
@@ -92,6 +92,27 @@ def test_the_files_decide_the_size(squad):
     kept = dry(squad, "run", "feature", "X", "--paths", "web", "--member", "reviewer.model=opus")
     assert agents(kept) == FEATURE
     assert "outside" in squad.refused("launch", "Fix it", "--paths", "../else", status=2)["message"]
+
+
+def test_a_hybrid_is_sized_after_its_research(squad):
+    Repository.create(squad, APP)
+    research = ["researcher-1", "researcher-2", "researcher-3", "synthesizer"]
+    small = dry(squad, "launch", "Investigate and fix app/auth.py and app/mail.py")
+    assert (small["type"], small["blueprint"]) == ("hybrid", "hybrid")
+    assert agents(small) == [*research, "engineer", "tester"]
+    tasks = by("key", small["tasks"])
+    assert tasks["build"]["after"] == [tasks["synthesize"]["id"]]
+    assert "one agent is faster" in reasons(dry(squad, "launch", "Investigate and fix app/auth.py"))
+    assert "architect" in agents(dry(squad, "launch", "Investigate and fix app/auth.py and web/Cart.tsx"))
+
+
+def test_a_named_blueprint_has_its_own_type(squad):
+    Repository.create(squad)
+    write(squad.work / "own.yaml", "stages: [research, review]\n")
+    for name, kind in {"feature": "implementation", "jarvis": "research", "audit": "review",
+                       "hybrid": "hybrid", "own.yaml": "review"}.items():
+        assert dry(squad, "run", name, "It", env={"SQUADBUS_TYPE": "hybrid"})["type"] == kind
+    assert all(dry(squad, "run", entry["name"], "It")["type"] for entry in squad.json("blueprint", "list"))
 
 
 def test_files_are_found_in_the_goal_as_people_write_them(squad):

@@ -159,7 +159,7 @@ def test_every_command_and_flag_that_is_named_exists(squad):
 
 def test_every_setting_is_listed(squad):
     known = known_flags(squad)
-    flags = (known["lead", "run"] | known["lead", "session"]) - {"--team", "--json", "--help"}
+    flags = (known["lead", "run"] | known["lead", "session"]) - {"--team", "--json", "--help", "--manual"}
     table = PAGES["settings.md"].prose.partition("## The settings")[2].replace("_", "-").replace(".", "-")
     assert sorted(flag for flag in flags if f"`{flag[2:]}`" not in table) == []
 

@@ -109,6 +109,41 @@ def test_a_blueprints_setup_stays_with_its_gates(squad):
     assert "make fixtures" in squad.lead("run", name, "--plan-file", "plan.md", "--dry-run").stdout
 
 
+@pytest.mark.parametrize("flags", [("--plan-file", "plan.md"), ("--aa-ma",)])
+def test_a_blueprints_scratchpad_and_briefing_stay(squad, flags):
+    add_task(squad)
+    write(squad.work / "b.yaml", """\
+        vars: {skip: old}
+        patterns: [skip]
+        scratchpad: {rules.md: 'Leave {{skip}} alone.'}
+        members: {coder: {role: engineer, prompt: Use tabs.}}
+        tasks: {work: {member: coder, prompt: Go.}}
+        """)
+    squad.json("run", "b.yaml", *flags, "--detach", "--yes", "--agent", "command", "--", "sleep", "600")
+    assert squad.lead("state", "get", "rules.md").stdout.strip() == "Leave old alone."
+    assert "Use tabs.\n\nYou " in plan(squad, "b.yaml", *flags)["tasks"][0]["prompt"]
+
+
+def test_a_blueprints_patterns_still_collect_the_values_of_a_config(squad):
+    write(squad.work / "b.yaml", """\
+        vars: {spare: ''}
+        patterns: [spare]
+        members: {coder: {role: engineer, each_host: true}}
+        tasks: {work: {member: coder, prompt: Go.}}
+        """)
+    write(squad.work / "hosts.yaml", "spare: [old, tmp]\n")
+    report = squad.json("run", "b.yaml", "--plan-file", "plan.md", "--sub-plan", "sp2", "--config",
+                        "hosts.yaml", "--yes", "--", "sh", "-c", 'printf %s "$spare" | tee spared')
+    assert report["tasks"][0]["result"] == "old|tmp"
+
+
+def test_html_that_hides_a_heading_is_refused_with_its_line(squad):
+    hiding = MASTER_PLAN.replace("\n### sp2 — Orders page\n- [", "\n</details>\n### sp2\n- [")
+    write(squad.work / "plan.md", hiding)
+    message = squad.refused("run", "implement", "--plan-file", "plan.md", "--dry-run", status=2)["message"]
+    assert "plan.md:37: this HTML hides the heading on line 38" in message
+
+
 def test_a_plans_text_is_no_template(squad):
     text = MASTER_PLAN.replace("paging", "{{goal}} {{x}}").replace("support", "{{y}}")
     task = work_of(sliced(squad, text=text.replace("api/orders", "{{z}}/orders")))["sp1.2"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from blueprints import write
 from crew import Repository
-from machines import join, listen
+from machines import Machine, invite, listen
 from squad import wait_for
 from terminal import Console
 
@@ -148,6 +148,12 @@ def test_a_missing_agent_is_an_error_that_says_how_to_get_one(squad):
     assert "npm install" in squad.refused("launch", "Explore it", "--yes", status=2)["message"]
 
 
+def test_a_budget_that_cannot_be_kept_is_refused_before_the_proposal(squad):
+    for flags, cause in [(("--budget", "5"), "is not a budget"), (("--price", "codex=x"), "is not a price"),
+                         (("--budget", "5usd", "--agent", "codex"), "does not report its cost")]:
+        assert cause in squad.refused("launch", "Explore it", "--dry-run", *flags, status=2)["message"]
+
+
 def payers(squad, agent, *flags, **env):
     shown = squad.json("launch", "Explore it", "--dry-run", "--agent", agent, *flags, env=env)
     assert "SECRET" not in json.dumps(shown)
@@ -165,9 +171,18 @@ def test_it_says_whether_a_login_or_a_key_pays(squad):
     assert payers(squad, "gemini", GEMINI_API_KEY="SECRET") == [("local", "unknown")]
 
 
-def test_it_does_not_guess_what_pays_on_another_host(squad):
+def test_another_host_reports_what_pays_there_and_never_the_key(squad):
     Repository.create(squad)
     listen(squad)
-    join(squad, "far", labels=["role=build"])
-    assert payers(squad, "claude", "--hosts", "local,role=build", ANTHROPIC_API_KEY="SECRET") == [
+    far = Machine(squad, "far")
+    far.start("host", "--join", invite(squad, "far", "--label=role=build"), env={"GEMINI_API_KEY": "SECRET"})
+    wait_for(lambda: any(host["payers"] for host in squad.json("host", "list")), "the host's report")
+    both = ("--hosts", "local,role=build")
+    assert payers(squad, "gemini", *both) == [("local", "unknown"), ("far", "api_key")]
+    assert payers(squad, "claude", *both, ANTHROPIC_API_KEY="SECRET") == [
         ("local", "api_key"), ("far", "unknown")]
+    write(far.folder / ".claude/.credentials.json", "SECRET")
+    wait_for(lambda: payers(squad, "claude", "--hosts", "far") == [("far", "login")], "the new login")
+    shown = squad.lead("launch", "Explore it", "--dry-run", "--agent", "claude", "--hosts", "far").stdout
+    assert "claude on far: the host's login (~/.claude/.credentials.json)" in shown
+    assert not any(b"SECRET" in path.read_bytes() for path in (squad.home / "store").iterdir())

@@ -235,6 +235,11 @@ def test_hybrid_implements_what_the_research_concludes(squad):
     assert "> USE A TOKEN BUCKET" in crew.prompts("architect")[0]
 
 
+def test_a_question_that_a_finished_run_is_resumed_with_gets_its_answer(squad):
+    squad.lead("run", "jarvis", "--yes", "--agent", "command", "--", "sh", "-c", "echo Answer $SQUADBUS_TASK")
+    assert "| Answer 6" in squad.lead("resume", "And the tests?").stdout
+
+
 def test_the_audit_uses_a_model_only_when_told_to(squad):
     flags = [*LENIENT, "--check", "queue=echo The queue is long; exit 1"]
     assert all(member["agent"] == "shell" for member in squad.json("run", "audit", "--dry-run")["members"])
@@ -249,4 +254,4 @@ def test_the_audit_uses_a_model_only_when_told_to(squad):
 def test_a_blueprint_that_needs_a_goal_says_so(squad):
     Repository.create(squad)
     assert "feature needs a goal" in squad.refused("run", "feature", "--dry-run", status=2)["message"]
-    assert [entry["error"] for entry in squad.json("blueprint", "list")] == [None] * 11
+    assert [entry["error"] for entry in squad.json("blueprint", "list")] == [None] * 12

@@ -222,3 +222,28 @@ def test_a_rewritten_origin_is_not_believed(squad):
     puppet.turn("task").end("Two.")
     assert "was written after the team was made" in squad.lead("attach", "--team", "t").stderr
     assert tasks.read_text() == TWO_STEPS
+
+
+def unmerged(squad, *flags):
+    reasons = squad.json("run", "implement", "--aa-ma", "--dry-run", *flags)["reasons"]
+    return "\n".join(reason for reason in reasons if "lead merge" in reason)
+
+
+def test_the_next_run_is_told_of_complete_steps_that_its_base_lacks(squad):
+    tasks = add_task(squad, TWO_STEPS + "\n### Step 2.1: Third\n")
+    squad.lead("run", "implement", "--aa-ma", "--team", "t", *WITH_AGENT)
+    tasks.write_text(tasks.read_text().replace("PENDING", "ACTIVE"))
+    warning = unmerged(squad)
+    assert "Steps 1.1, 1.2 are COMPLETE, but main lacks" in warning
+    assert unmerged(squad, "--base", "squad/t") == ""
+    squad.lead(*re.search(r"`lead (merge .*)`", warning)[1].split())
+    assert (squad.work / "work-2").exists() and unmerged(squad) == ""
+
+
+def test_a_step_of_the_active_milestone_whose_commit_never_came_is_named_too(squad):
+    def done(number):
+        return (f"### Step {number}\n- Status: COMPLETE\n"
+                f"- Result Log: Done. (team t, task 1, commit {'a' * 12})\n")
+
+    add_task(squad, f"## M1\nStatus: COMPLETE\n{done(1.1)}## M2\nStatus: ACTIVE\n{done(2.1)}### Step 2.2\n")
+    assert unmerged(squad).startswith("Step 2.1 is COMPLETE")

@@ -1,5 +1,6 @@
 name: audit
 description: Check the health of this machine or your hosts, and of the URLs and logs that you name.
+type: review
 
 # Set each with --var NAME=VALUE, or for some hosts with --config FILE.
 # A pattern is an extended regular expression without {n} counts.

@@ -1,5 +1,6 @@
 name: duo
 description: An engineer makes a change to a few files, and a tester proves it.
+type: implementation
 needs_goal: true
 on_failure: escalate
 

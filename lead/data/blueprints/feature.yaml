@@ -1,5 +1,6 @@
 name: feature
 description: Plan a feature, build its two sides in parallel, test it, review it and merge it.
+type: implementation
 needs_goal: true
 on_failure: escalate
 

@@ -1,5 +1,6 @@
 name: implement
 description: An architect splits the work into tasks, implementers do them in parallel, and each is reviewed.
+type: implementation
 needs_goal: true
 on_failure: escalate
 

@@ -1,5 +1,6 @@
 name: jarvis
 description: 'A brief on the state of this project: its history, its code, its numbers, and its CI and services.'
+type: research
 on_failure: escalate
 
 members:

@@ -1,5 +1,6 @@
 name: pipeline
 description: Research, code, review and verify a small change, one after the other.
+type: implementation
 needs_goal: true
 on_failure: escalate
 

@@ -1,5 +1,6 @@
 name: research
 description: Researchers each pursue one hypothesis, challenge each other's findings, and one answer is drawn.
+type: research
 needs_goal: true
 on_failure: escalate
 

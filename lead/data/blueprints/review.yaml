@@ -1,5 +1,6 @@
 name: review
 description: Review the working tree, a range such as main..topic, or PR#42, for bugs and for security.
+type: review
 reviews_changes: true
 on_failure: escalate
 

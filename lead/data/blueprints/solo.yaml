@@ -1,5 +1,6 @@
 name: solo
 description: One engineer makes a change to one file, and tests it. The gates are its only check.
+type: implementation
 needs_goal: true
 on_failure: escalate
 

@@ -1,0 +1,8 @@
+/* A step is COMPLETE when its task ends, which is before the user takes in its branch. */
+#pragma once
+
+#include "lead/plans/aama.h"
+#include "lead/plans/staffing.h"
+
+/* Adds a reason for each earlier team whose COMPLETE steps have commits that the base lacks. */
+void aama_explain_unmerged(Staffing *staffing, const TasksFile *tasks, const Step *active);
