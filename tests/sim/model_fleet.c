@@ -25,6 +25,7 @@ void fleet_join(Actor *actor, const Call *call, const void *reply)
 {
     World *world = actor->world;
     const Invite *invite = call->op == OP_INVITE ? call->request : NULL;
+    g_assert(call->request);
     const char *token = invite ? invite->key : ((const MemberSpawn *)call->request)->key;
     for (int guests = reply ? ONE_OF(world, int, 0, 1, 1, 1, 1, 2) : 0; guests; guests--) {
         Actor *guest = actor_new(world, sizeof(Actor), CALLER_GUEST, token, overreach);

@@ -120,7 +120,8 @@ Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *dat
 static Step *start_for_task(Shim *shim, Program program, int64_t id, const TaskSpec *task, StepEnded ended,
                             void *data)
 {
-    g_auto(GStrv) environment = program.environment = shim_environment(shim, id, task);
+    g_auto(GStrv) environment = shim_environment(shim, id, task);
+    program.environment = environment;
     return start(shim, &program, ended, data);
 }
 
