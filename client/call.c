@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/patience.h"
 #include "schemas/codec/fields.h"
+#include "schemas/codec/msgpack.h"
 
 typedef struct {
     const RecordType *type;
@@ -47,4 +48,9 @@ bool client_call(Client *client, Op op, const void *request, void *reply, int64_
         return true;
     g_propagate_error(error, wait.error);
     return false;
+}
+
+Rehearse rehearsal_of(Op op, const void *request, int64_t team, Arena *arena)
+{
+    return (Rehearse){OPS[op].name, msgpack_encode_in(OPS[op].request, request, arena), team};
 }

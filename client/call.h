@@ -8,6 +8,9 @@
 bool client_call(Client *client, Op op, const void *request, void *reply, int64_t timeout, Arena *arena,
                  GError **error);
 
+/* Asks whether this write would be refused. Only a lead names its team. */
+Rehearse rehearsal_of(Op op, const void *request, int64_t team, Arena *arena);
+
 /* A typed wrapper for each request: call_task_get(client, &(TaskGet){...}, &task, arena, error). */
 #define DEFINE_CALL(op, name, RequestType, ReplyType)                                                        \
     static inline bool call_##name(Client *client, const RequestType *request, __typeof__(ReplyType) *reply, \

@@ -12,13 +12,23 @@
 
 #define SPAWN_PATIENCE (200 * SECOND)
 
+/* For a rehearsal: the local host gets its folder and key only once the hooks have passed. */
+static const char *stand_in_key(Arena *arena)
+{
+    KeyPair keys = keypair_generate();
+    return arena_text(arena, keys.public);
+}
+
 static bool check_tasks(Invocation *lead, const TeamCreate *request, GError **error)
 {
     TeamView future = {.team.spec = request->spec, .charter = request->charter};
     LIST_EACH (member, request->members)
         future.team.agents_write |=
             member->agent != AGENT_SHELL && member->sandbox != SANDBOX_NONE && !member->read_only;
-    return work_check_new_tasks(lead, &future, request->tasks, error);
+    TeamCreate rehearsed = *request;
+    rehearsed.host_key = stand_in_key(lead->arena);
+    rehearsed.host_name = arena_take(lead->arena, machine_name());
+    return work_check_new_tasks(lead, &future, request->tasks, OP_TEAM_CREATE, &rehearsed, error);
 }
 
 static bool submit(Invocation *lead, Op op, const void *request, const char *host_key, Daemon *host,
@@ -95,9 +105,11 @@ bool found_team_again(Invocation *lead, NewTaskList tasks, bool followed, TeamVi
 {
     if (team->host_key)
         local_host_await_exit(lead->home, team->host_key);
-    TeamResume request = {.tasks = tasks};
+    TeamResume request = {.tasks = tasks,
+                          .host_key = stand_in_key(lead->arena),
+                          .host_name = arena_take(lead->arena, machine_name())};
     Daemon daemon, *host = team->team.members ? &daemon : NULL;
-    return work_check_new_tasks(lead, team, tasks, error) &&
+    return work_check_new_tasks(lead, team, tasks, OP_TEAM_RESUME, &request, error) &&
            prepare_host(lead, &request.host_key, &request.host_name, error) &&
            open_team(lead, OP_TEAM_RESUME, &request, request.host_key, host, followed, team, error);
 }
@@ -116,7 +128,8 @@ bool found_codebase(Invocation *lead, const TeamView *team, GError **error)
     if (team->charter.code)
         return true;
     if (!project_survey(team->charter.directory, team->charter.base, &project, lead->arena, error) ||
-        !project_check_portable(&project, error) || !branches_find_earlier_base(lead, &project.code, error))
+        !project_check_portable(&project, error) ||
+        !branches_find_earlier_base(lead, &project.code, error))
         return false;
     if (project_count_uncommitted(&project))
         screen_note("worktrees start from commit %.12s, without your uncommitted changes", project.code.base);

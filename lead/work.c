@@ -119,37 +119,45 @@ static bool run_hooks(Invocation *lead, HookEvent event, const CheckJob *job, GE
     return true;
 }
 
-bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList tasks, GError **error)
+static bool rehearse(Invocation *lead, const TeamView *team, Op op, const void *request, GError **error)
+{
+    Rehearse rehearsal = rehearsal_of(op, request, team->team.id, lead->arena);
+    return record_check(OPS[op].request, request, error) && ask_rehearse(lead, &rehearsal, NULL, error);
+}
+
+bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList tasks, Op op,
+                          const void *request, GError **error)
 {
     CheckJob job = hook_job(team, HOOK_TASK_CREATED, lead->arena);
     if (!job.hooks.len || !tasks.len)
         return true;
+    if (!rehearse(lead, team, op, request, error))
+        return false;
     LIST_EACH (task, tasks)
         *LIST_PUSH(lead->arena, &job.inputs) = hook_input(team, HOOK_TASK_CREATED, 0, &task->spec);
     return run_hooks(lead, HOOK_TASK_CREATED, &job, error);
 }
 
-static bool check_completion(Invocation *lead, const TeamView *team, int64_t id, GError **error)
+static bool check_completion(Invocation *lead, const TeamView *team, const TaskUpdate *request,
+                             GError **error)
 {
     CheckJob job = hook_job(team, HOOK_TASK_COMPLETED, lead->arena);
     Task task;
     if (!job.hooks.len)
         return true;
-    if (!ask_task_get(lead, &(TaskGet){.task = id}, &task, error))
+    if (!rehearse(lead, team, OP_TASK_UPDATE, request, error) ||
+        !ask_task_get(lead, &(TaskGet){request->task}, &task, error))
         return false;
-    *LIST_PUSH(lead->arena, &job.inputs) = hook_input(team, HOOK_TASK_COMPLETED, id, &task.spec);
-    return task.status == TASK_COMPLETED || run_hooks(lead, HOOK_TASK_COMPLETED, &job, error);
+    *LIST_PUSH(lead->arena, &job.inputs) = hook_input(team, HOOK_TASK_COMPLETED, request->task, &task.spec);
+    return run_hooks(lead, HOOK_TASK_COMPLETED, &job, error);
 }
 
-/* No hook runs for a request that is sure to be refused: a malformed one, or one for an archived team. */
 bool work_add_tasks(Invocation *lead, const TaskAdd *request, TasksAdded *added, GError **error)
 {
     TeamView team;
-    if (!record_check(&TASK_ADD_TYPE, request, error) || !invocation_team(lead, &team, error))
-        return false;
-    if (team.team.state != TEAM_ARCHIVED && !work_check_new_tasks(lead, &team, request->tasks, error))
-        return false;
-    return work_revive_host(lead, &team, error) && ask_task_add(lead, request, added, error);
+    return record_check(&TASK_ADD_TYPE, request, error) && invocation_team(lead, &team, error) &&
+           work_check_new_tasks(lead, &team, request->tasks, OP_TASK_ADD, request, error) &&
+           work_revive_host(lead, &team, error) && ask_task_add(lead, request, added, error);
 }
 
 bool work_update_task(Invocation *lead, const TaskUpdate *request, Task *task, GError **error)
@@ -157,8 +165,7 @@ bool work_update_task(Invocation *lead, const TaskUpdate *request, Task *task, G
     TeamView team;
     if (!record_check(&TASK_UPDATE_TYPE, request, error) || !invocation_team(lead, &team, error))
         return false;
-    if (team.team.state != TEAM_ARCHIVED && request->status == TASK_COMPLETED &&
-        !check_completion(lead, &team, request->task, error))
+    if (request->status == TASK_COMPLETED && !check_completion(lead, &team, request, error))
         return false;
     bool takes_work_away = request->status == TASK_CANCELLED || request->status == TASK_DEFERRED;
     return (takes_work_away || work_revive_host(lead, &team, error)) &&

@@ -19,8 +19,12 @@ bool work_shut_down(Invocation *lead, const MemberShutdown *request, Member *mem
 /* The text's first line is the subject. If there is more to it, the whole is the description. */
 TaskSpec work_task_of_text(const char *text, Arena *arena);
 
-/* Just the TaskCreated hooks, for tasks that another request adds. A veto is ERROR_VETOED. */
-bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList tasks, GError **error);
+/*
+ * Just the TaskCreated hooks, for the tasks that this request would add. None runs if the broker would refuse
+ * it. A veto is ERROR_VETOED.
+ */
+bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList tasks, Op op,
+                          const void *request, GError **error);
 /* Whether the team has members that need its local host, and that is not running. */
 bool work_lacks_host(const Invocation *lead, const TeamView *team);
 /* Starts it again if so, and waits until it is online. If its folder is gone, `team` gets a new host key. */

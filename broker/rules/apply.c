@@ -29,15 +29,34 @@ static bool dispatch(Context *ctx, Op op, const void *request, void *reply, GErr
     }
 }
 
-static bool perform(Context *ctx, Op op, GError **error)
+static bool check_and_handle(Context *ctx, Op op, void *reply, GError **error)
 {
     const OpType *type = &OPS[op];
     void *request = arena_alloc(ctx->arena, type->request->size);
+    return access_check(ctx, type, error) &&
+           msgpack_decode(type->request, ctx->command->request.body, request, ctx->arena, error) &&
+           record_check(type->request, request, error) && model_lead_check(ctx, op, request, error) &&
+           dispatch(ctx, op, request, reply, error);
+}
+
+/* The write is really made, so that no refusal is foreseen by a rule of its own; `execute` then undoes it. */
+HANDLER(rehearse, Rehearse, Nothing)
+{
+    Op op = op_named(request->op);
+    if (op == OP_COUNT || op == OP_REHEARSE || !OPS[op].writes)
+        return fail(error, ERROR_INVALID, "'%.80s' is no write that can be rehearsed", request->op);
+    Command *staged = (void *)arena_copy(ctx->arena, ctx->command, sizeof *staged);
+    staged->request.choice = (TeamChoice){.team_id = request->team_id};
+    staged->request.body = request->body;
+    ctx->command = staged;
+    return check_and_handle(ctx, op, arena_alloc(ctx->arena, OPS[op].reply->size), error);
+}
+
+static bool perform(Context *ctx, Op op, GError **error)
+{
+    const OpType *type = &OPS[op];
     void *reply = arena_alloc(ctx->arena, type->reply->size);
-    if (!access_check(ctx, type, error) ||
-        !msgpack_decode(type->request, ctx->command->request.body, request, ctx->arena, error) ||
-        !record_check(type->request, request, error) || !model_lead_check(ctx, op, request, error) ||
-        !dispatch(ctx, op, request, reply, error))
+    if (!check_and_handle(ctx, op, reply, error))
         return false;
     if (type->writes)
         teams_settle(ctx);
@@ -70,10 +89,12 @@ static void execute(Store *store, const Command *command, Op op, Applied *applie
     if (OPS[op].writes)
         store_step_begin(store);
     bool done = perform_or_escape(ctx, op, &error);
-    store_step_end(store, done);
+    store_step_end(store, done && op != OP_REHEARSE);
     context_free(ctx);
     if (!done)
         refuse(applied, error, arena);
+    else if (op == OP_REHEARSE)
+        *applied = (Applied){.reply = applied->reply};
     applied->wrote = OPS[op].writes;
 }
 

@@ -13,6 +13,7 @@
 
 static const bool MODEL_MAY[OP_COUNT] = {
     [OP_PING] = true,
+    [OP_REHEARSE] = true,
     [OP_LIST_TEAMS] = true,
     [OP_TEAM_CREATE] = true,
     [OP_TEAM_GET] = true,

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from blueprints import ONE_TASK, blueprint
 from squad import wait_for
 
 UNTIL_MENDED = "test -e mended || { echo Mend it first >&2; exit 2; }"
@@ -158,3 +159,15 @@ def test_an_agent_with_no_approved_plan_cannot_set_off_a_gate(squad):
     squad.team("--gate", "touch gated")
     error = squad.busy("ann", "--plan").refused("TaskUpdate", taskId="1", status="completed")
     assert error["code"] == "forbidden" and not (squad.work / "gated").exists()
+
+
+def test_no_hook_or_gate_runs_for_a_request_that_is_refused(squad):
+    squad.team("--hook", "TaskCreated=echo created >>ran", "--hook", "TaskCompleted=echo completed >>ran")
+    ann = squad.busy("ann")
+    squad.refused("task", "add", "Job", "--owner", "nobody")
+    squad.refused("task", "add", "Job", "--after", "9")
+    ann.refused("TaskCreate", 2, subject=" ", description="Nothing")
+    ann.refused("TaskUpdate", taskId="1", status="completed", addBlockedBy=["1"])
+    squad.refused("run", blueprint(squad, ONE_TASK), "--team", "t", "--hook", "TaskCreated=echo run >>ran")
+    assert (squad.work / "ran").read_text() == "created\n"
+    assert squad.add("Job") == "2" and len(squad.happened("task_created")) == 2

@@ -160,3 +160,17 @@ def test_a_models_key_and_its_teams_host_end_with_the_lead_that_admitted_it(squa
     model.call("team_create", name="u", host_key=public_of(host), host_name="x", directory="/here")
     owner.call("revoke", name="laptop")
     assert model.refusal("list_teams").code == Wire(squad, host).refusal("ping").code == "revoked"
+
+
+def test_the_users_hooks_run_only_for_what_the_broker_would_grant(squad):
+    created = "TaskCreated=echo created >>ran; ! grep -q Vague || exit 2"
+    squad.team("--hook", created, "--hook", "TaskCompleted=echo completed >>ran")
+    task = squad.add("Build", "--command", "true")
+    (squad.work / "ran").unlink()
+    lead = McpClient(squad, "--team", "t")
+    assert lead.refused("TaskUpdate", taskId=task, status="completed")["code"] == "forbidden"
+    assert lead.refused("RunCommand", subject="Job", command="true", owner="nobody")["code"] == "not_found"
+    assert not (squad.work / "ran").exists()
+    assert lead.refused("RunCommand", subject="Vague", command="true")["code"] == "vetoed"
+    squad.lead("approve", lead.call("RunCommand", subject="Job", command="true")["approval"]["id"])
+    assert (squad.work / "ran").read_text() == "created\n" * 2

@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "client/call.h"
 #include "client/tools/mcp.h"
+#include "schemas/codec/fields.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/permission.h"
@@ -31,6 +33,7 @@ typedef struct {
     guint timer;      /* while ReadInbox waits */
     json_t *result;   /* while it waits for the scratchpad's folder */
     int64_t revision; /* which that must show */
+    Task checked;     /* what the hooks and gates are about */
     const char *veto;
 } Call;
 
@@ -167,6 +170,26 @@ static void on_checked(void *data, StepResult result, const char *output)
         refuse(call, result == STEP_REFUSED ? ERROR_VETOED : ERROR_FAILED, output);
 }
 
+static void on_rehearsed(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
+{
+    Call *call = data;
+    Shim *shim = call->server->shim;
+    if (error)
+        finish(call, NULL, error);
+    else if (!shim->leaving)
+        step_start_checks(shim, call->tool.hook, call->checked.identity.id, &call->checked.spec, on_checked,
+                          call);
+}
+
+/* No check runs for a request that the broker would refuse. */
+static void check_if_allowed(Call *call, int64_t task, const TaskSpec *spec)
+{
+    call->checked = (Task){.identity.id = task, .spec = *spec};
+    record_detach(&TASK_TYPE, &call->checked, call->arena);
+    Rehearse rehearsal = rehearsal_of(call->tool.op, call->tool.request, 0, call->arena);
+    client_send(call->server->shim->client, OP_REHEARSE, &rehearsal, on_rehearsed, call);
+}
+
 static void on_task_known(void *data, const void *reply, const GError *error)
 {
     Call *call = data;
@@ -183,7 +206,7 @@ static void on_task_known(void *data, const void *reply, const GError *error)
         refuse(call, ERROR_FORBIDDEN,
                "the task needs an approved plan first; give your plan, and end your turn");
     else if (shim_has_checks(shim, HOOK_TASK_COMPLETED, &task->spec) && !shim->leaving)
-        step_start_checks(shim, HOOK_TASK_COMPLETED, task->identity.id, &task->spec, on_checked, call);
+        check_if_allowed(call, task->identity.id, &task->spec);
     else if (!shim->leaving)
         send_request(call);
 }
@@ -195,8 +218,7 @@ static void check_and_send(Call *call)
     if (!event || !shim_has_checks(shim, event, &(TaskSpec){0}))
         send_request(call);
     else if (event == HOOK_TASK_CREATED)
-        step_start_checks(shim, event, 0, &((const TaskAdd *)call->tool.request)->tasks.items->spec,
-                          on_checked, call);
+        check_if_allowed(call, 0, &((const TaskAdd *)call->tool.request)->tasks.items->spec);
     else
         client_send(shim->client, OP_TASK_GET, &(TaskGet){((const TaskUpdate *)call->tool.request)->task},
                     on_task_known, call);
