@@ -36,6 +36,7 @@ static Task *add_resolving(Context *ctx, const Task *task, const Member *resolve
         return NULL;
     Task *added = task_get(ctx, ctx->team->counts.tasks);
     added->target = task->target;
+    added->unplanned = true;
     return added;
 }
 
@@ -98,11 +99,51 @@ static Task *add_merge(Context *ctx, const Member *merger, GError **error)
     return task_add_derived(ctx, merge, error) ? task_get(ctx, ctx->team->counts.tasks) : NULL;
 }
 
+static const Task *latest_merge(Context *ctx)
+{
+    for (int64_t id = ctx->team->counts.tasks; id; id--)
+        if (task_get(ctx, id)->spec.duty == DUTY_MERGE)
+            return task_get(ctx, id);
+    return NULL;
+}
+
+bool merge_take_in(Context *ctx, const Task *work, GError **error)
+{
+    const Task *last = latest_merge(ctx);
+    if (!last)
+        return true;
+    int64_t merge = last->identity.id, id = work->identity.id;
+    if (last->status != TASK_IN_PROGRESS && last->status != TASK_COMPLETED &&
+        graph_check_edges(ctx, (IntList){&merge, 1, 1}, (IntList){&id, 1, 1}, NULL)) {
+        graph_link(ctx, merge, work, EDGE_AFTER);
+        return true;
+    }
+    NewTask again = {.spec = duty_task(DUTY_MERGE, last->spec.assignee)};
+    *LIST_PUSH(ctx->arena, &again.blockers) = (Edge){.task = merge};
+    *LIST_PUSH(ctx->arena, &again.blockers) = (Edge){.task = id};
+    return task_add_derived(ctx, again, error);
+}
+
+/* Its objection is final, so no work that followed could be merged. */
+static bool check_not_halted(Context *ctx, GError **error)
+{
+    for (int64_t id = 1; id <= ctx->team->counts.tasks; id++)
+        if (task_get(ctx, id)->objects && !is_unasked_objection(task_get(ctx, id)))
+            return fail(error, ERROR_CONFLICT,
+                        "the review in task %" PRId64
+                        " has ended this run, so no more work can be merged; start "
+                        "another with --base and the saved branch that `lead result --team %s` names",
+                        id, ctx->team->spec.name);
+    return true;
+}
+
 bool merge_extend(Context *ctx, int64_t first, GError **error)
 {
     const Member *merger = ctx->team->spec.one_run ? find_merger(ctx) : NULL;
     if (!merger || first > ctx->team->counts.tasks)
         return true;
+    if (!check_not_halted(ctx, error))
+        return false;
     const Member *author = parcels_author(ctx, (IntList){0});
     for (int64_t id = first; id <= ctx->team->counts.tasks; id++) {
         Task *task = task_get(ctx, id);

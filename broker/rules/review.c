@@ -92,6 +92,13 @@ static void judge(Context *ctx, const Task *task)
     plan_decide(ctx, plan);
 }
 
+void review_object(Context *ctx, Task *task)
+{
+    ctx->team->alarms += !task->objects;
+    task->objects = true;
+    graph_propagate(ctx, task);
+}
+
 void review_conclude(Context *ctx, Task *task)
 {
     static const ReviewTerms HALTS = {.halts = true};
@@ -106,9 +113,7 @@ void review_conclude(Context *ctx, Task *task)
     bool has_round = task->end.verdict == VERDICT_REQUEST_CHANGES && terms->rounds;
     if (!terms->halts && ((has_round && add_round(ctx, task)) || ask_lead(ctx, task, NULL)))
         return;
-    task->objects = true;
-    ctx->team->alarms++;
-    graph_propagate(ctx, task);
+    review_object(ctx, task);
 }
 
 bool review_refer_objection(Context *ctx, const Task *task, GError **error)
@@ -163,6 +168,9 @@ void review_plan(Context *ctx, const Approval *plan)
                              .description = plan->text,
                              .assignee = member->spec.name,
                              .duty = DUTY_JUDGE}};
-    if (task_add_derived(ctx, task, NULL))
-        task_get(ctx, ctx->team->counts.tasks)->judged = plan->id;
+    if (!task_add_derived(ctx, task, NULL))
+        return;
+    Task *added = task_get(ctx, ctx->team->counts.tasks);
+    added->judged = plan->id;
+    added->unplanned = true;
 }

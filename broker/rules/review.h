@@ -5,6 +5,8 @@
 
 /* For a task that has completed. */
 void review_conclude(Context *ctx, Task *task);
+/* Bars what waits for a task that has completed, and fails the run. */
+void review_object(Context *ctx, Task *task);
 /* Adds the review of a follow-up. */
 bool review_order(Context *ctx, const Task *work, const ReviewOrder *order, GError **error);
 /* Has the team's judge, if it has one, decide on a plan. */

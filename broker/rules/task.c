@@ -14,6 +14,7 @@
 #include "broker/rules/review.h"
 #include "broker/rules/scratchpad.h"
 #include "broker/rules/team.h"
+#include "broker/rules/unplanned.h"
 #include "schemas/duties.h"
 #include "schemas/names.h"
 
@@ -124,6 +125,7 @@ void task_end(Context *ctx, Task *task, TaskStatus status)
     if (status != TASK_COMPLETED)
         return;
     save_result(ctx, task);
+    unplanned_conclude(ctx, task);
     review_conclude(ctx, task);
 }
 

@@ -114,9 +114,28 @@ static bool add_all(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, G
     return true;
 }
 
+static bool ships_code(const Context *ctx)
+{
+    return ctx->team->spec.one_run && ctx->team->has_code;
+}
+
+/* The user has asked for the work so far, perhaps in a branch of their own. */
+static bool check_not_merging(const Context *ctx, GError **error)
+{
+    return !ships_code(ctx) || !ctx->team->merging_after ||
+           fail(error, ERROR_CONFLICT,
+                "team %s is open only for a merge; once that has ended, `lead resume TEXT` adds a task",
+                ctx->team->spec.name);
+}
+
 bool tasks_add(Context *ctx, NewTaskList tasks, GError **error)
 {
-    return add_all(ctx, tasks, false, error);
+    int64_t first = ctx->team->counts.tasks + 1;
+    if (!check_not_merging(ctx, error) || !add_all(ctx, tasks, false, error))
+        return false;
+    for (int64_t id = first; first > 1 && id <= ctx->team->counts.tasks; id++)
+        task_get(ctx, id)->unplanned = ships_code(ctx);
+    return true;
 }
 
 bool task_add_derived(Context *ctx, NewTask task, GError **error)
@@ -124,13 +143,22 @@ bool task_add_derived(Context *ctx, NewTask task, GError **error)
     return add_all(ctx, (NewTaskList){&task, 1, 1}, true, error);
 }
 
-/* Then what its worker adds must reach the reviews and the merge too. From a review on, it would get past
- * that.
- */
-static bool hands_on_code(const Context *ctx, const Task *held)
+/* Those who judge work do not order more: it would count neither in their verdict nor in its rounds. */
+static bool check_may_add(const Context *ctx, const Task *held, GError **error)
 {
-    return held && ctx->team->spec.one_run && ctx->team->has_code && !held->spec.review &&
-           !held->spec.discards && !held->spec.duty;
+    if (!held || !ships_code(ctx))
+        return check_not_merging(ctx, error);
+    if (held->spec.review || held->judged)
+        return fail(error, ERROR_FORBIDDEN,
+                    "task %" PRId64 " is a review, which creates no tasks; to have something changed, call "
+                    "TaskUpdate with the verdict `request_changes` and your findings",
+                    held->identity.id);
+    return !held->spec.discards ||
+           fail(error, ERROR_FORBIDDEN,
+                "task %" PRId64
+                " only tries the work, and creates no tasks; if something must change, fail it "
+                "and say what you saw",
+                held->identity.id);
 }
 
 /* Only the fields that a worker may choose are taken over. */
@@ -155,13 +183,18 @@ static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
     };
     if (held && held->spec.follow_up && held->spec.follow_up->when == TRIGGER_REQUEST)
         return followup_add(ctx, held, task, EDGE_AFTER, error);
-    /* Or an idle member that cannot write would take it. */
-    if (hands_on_code(ctx, held) && !self->spec.read_only && !spec->assignee && !spec->role)
-        task.spec.assignee = self->spec.name;
-    if (hands_on_code(ctx, held) ? !followup_attach(ctx, held, task, EDGE_AFTER, error)
-                                 : !task_add_derived(ctx, task, error))
+    if (!check_may_add(ctx, held, error))
         return false;
-    task_get(ctx, ctx->team->counts.tasks)->creator = self->id;
+    bool hands_on_code = held && ships_code(ctx) && (!held->spec.duty || held->spec.duty == DUTY_RESOLVE);
+    /* Or an idle member that cannot write would take it. */
+    if (hands_on_code && !self->spec.read_only && !spec->assignee && !spec->role)
+        task.spec.assignee = self->spec.name;
+    if (hands_on_code ? !followup_attach(ctx, held, task, EDGE_AFTER, error)
+                      : !task_add_derived(ctx, task, error))
+        return false;
+    Task *added = task_get(ctx, ctx->team->counts.tasks);
+    added->creator = self->id;
+    added->unplanned = ships_code(ctx);
     return true;
 }
 

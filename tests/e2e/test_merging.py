@@ -1,5 +1,7 @@
 """What stands between a task's work and the result: conflicts, gates, reviews, locks and people."""
 
+import re
+
 import pytest
 from blueprints import by, plan, write
 from crew import Crew, Repository, approve, fails, request_changes, writes
@@ -14,6 +16,14 @@ REVIEWED = """
     tasks:
       work: {member: ann, prompt: Work}
       review: {member: critic, prompt: Review, after: work, review: {fix: Mend it}}"""
+
+EACH_REVIEWED = """
+    members: {ann: {role: engineer}, bob: {role: engineer}, critic: {role: reviewer}}
+    tasks:
+      a: {member: ann, prompt: Do a}
+      b: {member: bob, prompt: Do b}
+      review-a: {member: critic, prompt: Judge it, after: a, review: {fix: Mend it}}
+      review-b: {member: critic, prompt: Judge it, after: b, review: {fix: Mend it}}"""
 
 
 @pytest.fixture
@@ -61,6 +71,112 @@ def test_a_conflict_between_blockers_is_resolved_before_the_task_starts(squad, r
     crew.play({"ann": resolve, "bob": resolve,
                "critic": lambda turn: seen.append(turn.sh("cat shared.txt").stdout)})
     assert (seen, by("key", crew.report()["tasks"])["c"]["attempts"]) == (["both\n"], 1)
+
+
+def test_a_resolution_is_reviewed_and_mended_before_it_is_merged(squad, repository):
+    def engineer(turn):
+        return writes("shared.txt", "mended")(turn) if "Mend it" in turn.prompt else resolve(turn)
+
+    def critic(turn):
+        if turn.sh("cat shared.txt").stdout != "both\n":
+            return approve(turn)
+        assert "Judge it" in turn.prompt and "squad/t" not in repository.branches()
+        assert "+both" in turn.sh(re.search("`(git show -m .*?)`", turn.prompt)[1]).stdout
+        return request_changes(turn)
+
+    crew = start(squad, EACH_REVIEWED).play({"ann": engineer, "bob": engineer, "critic": critic})
+    assert crew.report()["verdict"] == "approve" and len(crew.prompts("critic")) == 4
+    assert repository.show("squad/t", "shared.txt") == "mended"
+
+
+def test_a_resolution_that_a_later_review_reads_gets_no_review_of_its_own(squad, repository):
+    text = PAIR.replace("members: {", "members: {critic: {role: reviewer}, cat: {role: tester}, ") + """
+      c: {member: cat, prompt: Test, after: [a, b]}
+      review: {member: critic, prompt: Review, after: c, review: {}}"""
+    crew = start(squad, text).play({"ann": resolve, "bob": resolve})
+    (prompt,) = crew.prompts("critic")
+    assert crew.report()["branch"] and "It resolved a merge conflict" in prompt
+
+
+def test_a_conflict_with_the_users_branch_is_reviewed_before_it_gets_there(squad, repository):
+    def critic(turn):
+        turn.call("TaskUpdate", taskId=turn.task, verdict="needs_discussion")
+
+    crew = start(squad, REVIEWED).play({"ann": writes("shared.txt")})
+    crew.report()
+    mine = repository.commit({"shared.txt": "bob\n"})
+    crew.lead = squad.start("merge", "--into", "main", "--json")
+    (approval,) = crew.play({"ann": resolve, "critic": critic}).report(status=6)["approvals"]
+    assert repository.git("rev-parse", "main") == mine and repository.show("squad/t", "shared.txt") == "ann"
+    assert "open only for a merge" in squad.refused("task", "add", "More")["message"]
+    follow(crew, "approve", approval["id"]).report()
+    squad.lead("merge", "--into", "main")
+    assert (squad.work / "shared.txt").read_text() == "both\n"
+
+
+def test_what_a_resume_adds_is_reviewed_before_it_is_merged(squad, repository):
+    def critic(turn):
+        assert "Add b" in turn.prompt
+        turn.sh("test -f a.txt -a -f b.txt")
+        turn.call("TaskUpdate", taskId=turn.task, verdict="needs_discussion")
+
+    crew = start(squad, REVIEWED).play({"ann": writes("a.txt")})
+    crew.report()
+    crew.lead = squad.start("resume", "Add b", "--json")
+    crew.play({"ann": writes("b.txt"), "critic": critic}).report(status=6)
+    assert "b.txt" not in repository.files("squad/t")
+    assert follow(crew, "approve", "1").report()["files"] == ["a.txt", "b.txt"]
+
+
+def test_a_run_that_a_review_has_halted_takes_no_work_that_it_could_not_merge(squad, repository):
+    crew = start(squad, REVIEWED.replace("fix: Mend it", "halts: true"))
+    crew.play({"ann": writes("a.txt"), "critic": request_changes}).report(status=1)
+    assert "another with --base" in squad.refused("resume", "Mend it")["message"]
+    assert squad.json("result", status=1)["saved"] == ["squad-saved/t/ann"]
+
+
+@pytest.mark.parametrize("key, advice", [("review: {}", "request_changes"), ("discards: true", "fail it")])
+def test_one_who_judges_the_work_creates_no_task_and_is_told_what_to_do(squad, repository, key, advice):
+    def critic(turn):
+        assert advice in turn.refused("TaskCreate", subject="Mend it", description="Now")["message"]
+        approve(turn)
+
+    crew = start(squad, REVIEWED.replace("review: {fix: Mend it}", key))
+    assert len(crew.play({"ann": writes("a.txt"), "critic": critic}).report()["tasks"]) == 3
+
+
+@pytest.mark.parametrize("is_late", [False, True], ids=["before the merge", "after the merge"])
+def test_a_task_that_the_lead_adds_during_a_review_is_reviewed_and_merged(squad, repository, is_late):
+    crew = start(squad, REVIEWED)
+    work = crew.turn("ann")
+    writes("a.txt")(work)
+    work.end()
+    review = crew.turn("critic")
+    squad.add("Also b", "--owner", "ann")
+    extra = crew.turn("ann")
+    writes("b.txt")(extra)
+    approve(review)
+    first, awaited, second = (review, "3", extra) if is_late else (extra, extra.task, review)
+    first.end()
+    squad.await_task(awaited, "completed")
+    second.end()
+    report = crew.play().report()
+    assert (report["files"], report["saved"]) == (["a.txt", "b.txt"], [])
+    assert "Also b" in crew.prompts("critic")[1]
+
+
+def test_a_task_that_an_implementer_adds_gets_a_review_of_its_own(squad, repository):
+    def implementer(turn):
+        if "Part" in turn.prompt.partition("Earlier task")[0]:
+            turn.call("TaskCreate", subject="Leftover", description="Finish it")
+        writes(f"{turn.task}.txt")(turn)
+
+    def architect(turn):
+        turn.call("TaskCreate", subject="Part", description="Do it")
+
+    crew = Crew(squad).start("implement", "Work").play({"architect": architect, "implementer": implementer})
+    assert len(crew.report()["files"]) == 2
+    assert sorted("Review: Leftover" in prompt for prompt in crew.prompts("reviewer")) == [False, True]
 
 
 def test_a_conflict_that_is_left_stops_the_merge(squad, repository):

@@ -129,7 +129,7 @@ static const char *standing_of(const Task *task)
     return task->stuck ? "stuck" : enum_name(&TASK_STATUS_TYPE, task->status);
 }
 
-static void add_blocker(Draft *draft, const Task *blocker, bool has_worktree)
+static void add_blocker(Draft *draft, const Task *blocker, const Assignment *assignment)
 {
     const TaskResult *end = &blocker->end;
     g_autoptr(GString) said = g_string_new(end->result);
@@ -144,8 +144,15 @@ static void add_blocker(Draft *draft, const Task *blocker, bool has_worktree)
     ADD(draft, "blocker", "id", number(draft, blocker->identity.id), "subject",
         one_line(draft, blocker->spec.subject), "status", standing_of(blocker), "result",
         quoted(draft, said->str));
-    if (has_worktree && blocker->commit && blocker->since)
+    if (!assignment->member->spec.worktree || !blocker->commit || !blocker->since)
+        return;
+    /* A resolution starts from a commit with conflict markers, which is in no history. */
+    if (blocker->spec.duty == DUTY_RESOLVE)
+        ADD(draft, "blocker-resolution", "commit", blocker->commit);
+    else
         ADD(draft, "blocker-commits", "since", blocker->since, "commit", blocker->commit);
+    if (blocker->unplanned && assignment->task->spec.review)
+        add_plain(draft, "blocker-unplanned");
 }
 
 static void add_worktree(Draft *draft, const PromptFacts *facts)
@@ -181,7 +188,7 @@ static void add_task(Draft *draft, const PromptFacts *facts)
         ADD(draft, "paths", "paths", one_line(draft, text_list_join(draft->arena, task->spec.paths)));
     LIST_EACH (blocker, assignment->blockers)
         if (blocker->spec.duty != DUTY_BASELINE || blocker->end.error)
-            add_blocker(draft, blocker, assignment->member->spec.worktree);
+            add_blocker(draft, blocker, assignment);
     if (assignment->plan)
         ADD(draft, planning ? "earlier-plan" : "approved-plan", "plan", quoted(draft, assignment->plan));
 }
