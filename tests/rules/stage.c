@@ -170,6 +170,11 @@ bool stage_woke(const Stage *stage, TopicKind kind)
     return false;
 }
 
+LeaseChangeList stage_lease_changes(const Stage *stage)
+{
+    return stage->effects.leases;
+}
+
 Store *stage_store(Stage *stage)
 {
     return stage->store;

@@ -33,6 +33,7 @@ void stage_pass_time(Stage *stage, int64_t span);
 
 /* Whether the last request had an effect on a topic of this kind. */
 bool stage_woke(const Stage *stage, TopicKind kind);
+LeaseChangeList stage_lease_changes(const Stage *stage);
 
 Store *stage_store(Stage *stage);
 const char *stage_key(Stage *stage, const char *who);

@@ -85,6 +85,17 @@ TEST(a_member_that_hangs_on_a_message_for_long_each_time_fails_in_the_end)
     assert_int_equal(stage_member(stage, "ann")->state, MEMBER_FAILED);
 }
 
+/* So the server takes it in order with a renewal in the same batch. */
+TEST(the_end_of_a_hosts_lease_is_an_effect_of_its_lapse)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    stage_ask(stage, NULL, OP_LEASE_LAPSE, &(LeaseLapse){stage_key(stage, "host")});
+    LeaseChangeList changes = stage_lease_changes(stage);
+    assert_int_not_equal(changes.len, 0);
+    assert_string_equal(changes.items[0].key, stage_key(stage, "host"));
+    assert_int_equal(changes.items[0].length, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -94,6 +105,7 @@ int main(void)
         cmocka_unit_test(a_failed_task_that_the_lead_completes_has_no_error),
         cmocka_unit_test(a_lock_may_be_named_twice_in_one_release),
         cmocka_unit_test(a_member_that_hangs_on_a_message_for_long_each_time_fails_in_the_end),
+        cmocka_unit_test(the_end_of_a_hosts_lease_is_an_effect_of_its_lapse),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,6 +13,19 @@ TEST(one_that_waits_is_woken_when_its_team_goes_to_another)
     assert_error(&error, ERROR_FORBIDDEN, "is not yours");
 }
 
+TEST(one_that_waits_is_woken_when_the_lead_that_admitted_it_is_revoked)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    stage_ask(stage, "lead", OP_INVITE,
+              &(Invite){.name = "laptop", .kind = GUEST_LEAD, .key = stage_add_party(stage, "guest")});
+    stage_ask(stage, "guest", OP_JOIN, &(Join){.key = stage_add_party(stage, "laptop")});
+    const char *key = stage_add_party(stage, "model");
+    stage_ask(stage, "laptop", OP_MODEL_ADMIT, &(ModelAdmit){.key = key});
+    stage_ask(stage, "laptop", OP_TEAM_ENTRUST, &(TeamEntrust){key});
+    stage_ask(stage, "lead", OP_REVOKE, &(Revoke){"laptop"});
+    assert_true(stage_woke(stage, TOPIC_WHOLE_TEAM));
+}
+
 TEST(it_cannot_set_off_the_command_of_a_follow_up_twice)
 {
     g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
@@ -55,6 +68,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_that_waits_is_woken_when_its_team_goes_to_another),
+        cmocka_unit_test(one_that_waits_is_woken_when_the_lead_that_admitted_it_is_revoked),
         cmocka_unit_test(it_cannot_set_off_the_command_of_a_follow_up_twice),
         cmocka_unit_test(a_plan_does_not_overtake_the_mail_that_is_held_for_a_lead_agent),
     };

@@ -289,12 +289,16 @@ bool check_command(const Change *change)
         check_fence(change);
     }
     if (!OPS[call->op].writes) {
+        check_choice(change);
         check_inbox_feed(change);
         return false;
     }
-    if (reply->code)
-        REQUIRE(change->world, snapshot_mark(change->before) == store_mark(change->world, change->store),
-                "a refused %s took effect", OPS[call->op].name);
+    const Effects *effects = &change->applied->effects;
+    if (reply->code || call->op == OP_REHEARSE)
+        REQUIRE(change->world,
+                snapshot_mark(change->before) == store_mark(change->world, change->store) &&
+                    !effects->topics.len && !effects->leases.len && !effects->purged,
+                "a %s took effect, though it was refused or only rehearsed", OPS[call->op].name);
     else
         check_teams(change);
 

@@ -127,12 +127,59 @@ static void check_new_merge(const World *world, const TeamRecords *team, int64_t
     }
 }
 
+/* The blueprint's tasks end with its merge. 0 if it has none. */
+static int64_t end_of_blueprint(const TeamRecords *team)
+{
+    LIST_EACH (task, team->tasks)
+        if (task->spec.duty == DUTY_MERGE)
+            return task->identity.id;
+    return 0;
+}
+
+static bool is_reviewed_run(const TeamRecords *team)
+{
+    for (int64_t id = 1, end = end_of_blueprint(team); id < end; id++) {
+        const Task *task = task_in(team, id);
+        if ((task->spec.review && task->status != TASK_CANCELLED) ||
+            (task->spec.follow_up && task->spec.follow_up->review))
+            return true;
+    }
+    return false;
+}
+
+static bool is_unforeseen(const TeamRecords *team, const Task *task)
+{
+    const Task *parent = task_in(team, task->parent);
+    if (!parent)
+        return task->identity.id > end_of_blueprint(team) && task->spec.duty != DUTY_MERGE &&
+               !task->spec.review;
+    return task->creator && (!parent->spec.follow_up || parent->spec.follow_up->when != TRIGGER_REQUEST);
+}
+
+/* A resolved conflict, or what a lead or a worker has added to a run. */
+static void check_unforeseen_work(const World *world, const TeamRecords *team, const Task *work)
+{
+    int64_t id = work->identity.id;
+    if (!work->commit || work->objects || !team->team.spec.one_run || !end_of_blueprint(team) ||
+        !is_unforeseen(team, work))
+        return;
+    bool is_merged = false, is_reviewed = !is_reviewed_run(team);
+    LIST_EACH (task, team->tasks) {
+        bool is_next = edge_in(team, task->identity.id, id) == EDGE_AFTER && task->status != TASK_COMPLETED;
+        is_merged |= is_next && task->spec.duty == DUTY_MERGE;
+        is_reviewed |= is_next && task->spec.review && !task->spec.optional;
+    }
+    REQUIRE(world, is_merged, "P9: no merge waits for the work of task %" PRId64, id);
+    REQUIRE(world, is_reviewed, "P9: no review waits for the work of task %" PRId64, id);
+}
+
 static void check_completion(const Change *change, const TeamRecords *before, const TeamRecords *after,
                              const Task *old)
 {
     const Member *worker = change_worker(change, NULL);
     if (is_guard(old))
         check_lifted(change, before, after, old);
+    check_unforeseen_work(change->world, after, task_in(after, old->identity.id));
     if (change_is_by_person(change) || (worker && old->holder == worker->id))
         return;
     REQUIRE(change->world, old->spec.duty != DUTY_MERGE,

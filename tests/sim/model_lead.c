@@ -14,6 +14,15 @@ static void tell(Actor *actor, const TeamRecords *team, Op op, const void *reque
     ask(actor, team->team.id, op, request, NULL);
 }
 
+/* Now and then it asks first, as a client does that has hooks to run. */
+static void rehearse_and_tell(Actor *actor, int64_t team, Op op, const void *request)
+{
+    if (percent(actor->world, 10))
+        ask(actor, 0, OP_REHEARSE, &(Rehearse){OPS[op].name, call_new(actor->world, op, request)->body, team},
+            NULL);
+    ask(actor, team, op, request, NULL);
+}
+
 static void improvise(World *world, TeamCreate *create)
 {
     static const char *const NAMES[] = {"ann", "bob", "cat", "dan", "eve"};
@@ -38,7 +47,8 @@ static void make_session(World *world, TeamCreate *create)
 static void create_team(Actor *actor)
 {
     World *world = actor->world;
-    TeamCreate create = {.charter.directory = "/project", .host_key = new_key(world), .host_name = "here"};
+    TeamCreate create = {.host_key = new_key(world), .host_name = "here"};
+    create.charter.directory = percent(world, 85) ? "/project" : "/other";
     create.spec.name = ONE_OF(world, const char *, "red", "blue");
     create.spec.lease = between(world, 500, 2000);
     create.spec.stall = ONE_OF(world, int64_t, 200, 1000, 3000, 0, 0);
@@ -55,14 +65,14 @@ static void create_team(Actor *actor)
     if (percent(world, 25))
         make_session(world, &create);
     (percent(world, world->squads) ? squad_compile : improvise)(world, &create);
-    ask(actor, 0, OP_TEAM_CREATE, &create, NULL);
+    rehearse_and_tell(actor, 0, OP_TEAM_CREATE, &create);
 }
 
 static void add_tasks(Actor *actor, const TeamRecords *team)
 {
     if (team->tasks.len < MOST_TASKS)
-        tell(actor, team, OP_TASK_ADD,
-             &(TaskAdd){.tasks = any_tasks(actor->world, team, between(actor->world, 1, 4))});
+        rehearse_and_tell(actor, team->team.id, OP_TASK_ADD,
+                          &(TaskAdd){.tasks = any_tasks(actor->world, team, between(actor->world, 1, 4))});
 }
 
 static void update_task(Actor *actor, const TeamRecords *team)
@@ -73,7 +83,7 @@ static void update_task(Actor *actor, const TeamRecords *team)
         update.status = percent(world, 40) ? TASK_PENDING : (TaskStatus)between(world, 1, TASK_DEFERRED);
     if (percent(world, 15))
         give_any_verdict(world, &update.end);
-    tell(actor, team, OP_TASK_UPDATE, &update);
+    rehearse_and_tell(actor, team->team.id, OP_TASK_UPDATE, &update);
 }
 
 static void take_task_away(Actor *actor, const TeamRecords *team)
@@ -197,12 +207,12 @@ static void resume_or_purge(Actor *actor, const TeamRecords *team)
 {
     World *world = actor->world;
     if (percent(world, 45)) {
-        tell(actor, team, OP_TEAM_PURGE, NULL);
+        rehearse_and_tell(actor, team->team.id, OP_TEAM_PURGE, NULL);
         return;
     }
     TeamResume resume = {.host_key = new_key(world), .host_name = "here"};
     resume.tasks = any_tasks(world, team, team->tasks.len < MOST_TASKS ? between(world, 0, 2) : 0);
-    tell(actor, team, OP_TEAM_RESUME, &resume);
+    rehearse_and_tell(actor, team->team.id, OP_TEAM_RESUME, &resume);
 }
 
 static void wait_for_team(Actor *actor, const TeamRecords *team)
@@ -282,6 +292,17 @@ static void list_something(Actor *actor, const TeamRecords *team)
     tell(actor, team, op, op == OP_LIST_TASKS ? &tasks : NULL);
 }
 
+/* By name or by directory, as each command does before it knows the team's id. */
+static void find_team(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    TeamChoice choice = {.directory = ONE_OF(world, const char *, "/project", "/project", "/other", "/none")};
+    if (percent(world, 50))
+        choice.team = team && percent(world, 50) ? arena_text(world->arena, team->team.spec.name)
+                                                 : ONE_OF(world, const char *, "RED", "bleu", "nothing");
+    ask(actor, 0, OP_TEAM_GET, NULL, NULL)->choice = choice;
+}
+
 /* Any request, with no fields, but for writes that the caller may make: its own model makes those. */
 static void ask_blindly(Actor *actor, const TeamRecords *team)
 {
@@ -304,6 +325,8 @@ void ask_as_a_lead_would(Actor *actor)
     const TeamRecords *team = any_team(world);
     if (percent(world, world->known->root.joined_hosts ? world->remoteness / 8 : world->remoteness))
         fleet_manage(actor);
+    else if (percent(world, 4))
+        find_team(actor, team);
     else if (!team || (world->known->teams.len < (size_t)world->most_teams && percent(world, 20)))
         create_team(actor);
     else if (team->team.state == TEAM_ARCHIVED && percent(world, 60))

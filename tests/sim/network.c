@@ -91,7 +91,7 @@ Call *call_with_id(const World *world, int64_t id)
 Request request_of(const Call *call, int64_t age)
 {
     return (Request){.id = call->id,
-                     .choice.team_id = call->team,
+                     .choice = call->team ? (TeamChoice){.team_id = call->team} : call->choice,
                      .op = OPS[call->op].name,
                      .seq = call->seq,
                      .age = age,

@@ -14,9 +14,6 @@ add_executable(sim)
 target_link_libraries(sim PRIVATE simulation)
 add_test(NAME sim COMMAND sim)
 add_test(NAME sim-more-seeds COMMAND sim --seed 31 --seeds 200 --steps 400)
-# A lease that is renewed in the batch in which it lapsed, and a model that waits while its lead is revoked.
-add_test(NAME sim-lapse-and-renewal COMMAND sim --seed 1717)
-add_test(NAME sim-revoked-patron COMMAND sim --seed 2815)
 
 # The simulation with an altered copy of one source, which the linker takes in place of the library's. Its test
 # passes only if the simulation reports the broken promise.

@@ -24,6 +24,7 @@ struct Call {
     Actor *actor; /* NULL for the broker's own */
     Op op;
     int64_t id, team, seq;
+    TeamChoice choice; /* in place of the team's id */
     const void *request;
     Bytes body;
     Answered answered;
