@@ -4,6 +4,7 @@
 #include "base/paths.h"
 #include "client/local_host.h"
 #include "lead/code/branches.h"
+#include "lead/code/filters.h"
 #include "lead/display/notifier.h"
 #include "lead/run/follow.h"
 #include "lead/work.h"
@@ -128,7 +129,7 @@ bool found_codebase(Invocation *lead, const TeamView *team, GError **error)
     if (team->charter.code)
         return true;
     if (!project_survey(team->charter.directory, team->charter.base, &project, lead->arena, error) ||
-        !project_check_portable(&project, error) ||
+        !project_check_portable(&project, error) || !filters_check(&project, error) ||
         !branches_find_earlier_base(lead, &project.code, error))
         return false;
     if (project_count_uncommitted(&project))

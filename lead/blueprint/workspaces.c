@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "lead/blueprint/compiler.h"
 #include "lead/code/changes.h"
+#include "lead/code/filters.h"
 #include "lead/view/records.h"
 #include "schemas/duties.h"
 
@@ -125,7 +126,7 @@ bool workspaces_compile(Compiler *compiler, GError **error)
     Project *project = ARENA_NEW(compiler->arena, Project);
     g_autoptr(GError) lack = NULL;
     if (!project_survey(job->directory, job->preferences->all.team.base, project, compiler->arena, &lack) ||
-        (compiler->merges && !project_check_portable(project, &lack))) {
+        (compiler->merges && (!project_check_portable(project, &lack) || !filters_check(project, &lack)))) {
         if (required || error_code(lack) != ERROR_NOT_FOUND)
             return fail(error, ERROR_INVALID, "%s", lack->message);
         if (wanted)
@@ -140,6 +141,9 @@ bool workspaces_compile(Compiler *compiler, GError **error)
         compiler->project = project;
         project->code.trailer = job->trailer;
         compiler->request->charter.code = &project->code;
+        if (!compiler->merges && !filters_check(project, &lack))
+            explain(compiler, arena_printf(compiler->arena, "Some files may be unreadable to the team: %s.",
+                                           lack->message));
     }
     if (job->blueprint->reviews_changes)
         return describe_changes(compiler, project, error);

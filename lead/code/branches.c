@@ -138,3 +138,11 @@ bool branches_find_earlier_base(Invocation *lead, Codebase *code, GError **error
     return paging_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, consider_team, &(Search){code, lead->arena},
                         error);
 }
+
+bool branches_drop_mirror(Invocation *lead, const Codebase *code, GError **error)
+{
+    Codebase other = {.repository = code->repository};
+    const char *said;
+    return branches_find_earlier_base(lead, &other, error) &&
+           (other.earlier_base || run_step(lead, "prune", (CodeJob){.code = code}, &said, error));
+}

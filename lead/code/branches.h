@@ -23,3 +23,5 @@ bool branches_upload_target(Invocation *lead, const TeamView *team, const Projec
                             const char *commit, int64_t *parcel, GError **error);
 /* Looks up the base of the last team in this repository, which spares hosts a whole download. */
 bool branches_find_earlier_base(Invocation *lead, Codebase *code, GError **error);
+/* After a purge: removes this machine's mirror of the repository, unless a remaining team has it too. */
+bool branches_drop_mirror(Invocation *lead, const Codebase *code, GError **error);

@@ -70,6 +70,19 @@ static bool find_purgeable(Invocation *lead, int64_t age, TeamViewList *found, G
     return true;
 }
 
+/* Once for each repository, as each time looks at all teams. */
+static bool drop_mirrors(Invocation *lead, TeamViewList purged, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (view, purged) {
+        const Codebase *code = view->charter.code;
+        if (code && g_hash_table_add(seen, (void *)code->repository) &&
+            !branches_drop_mirror(lead, code, error))
+            return false;
+    }
+    return true;
+}
+
 static bool run_purge(Invocation *lead, GError **error)
 {
     const char *older = flag_text(lead, "older-than");
@@ -101,6 +114,9 @@ static bool run_purge(Invocation *lead, GError **error)
         screen_say(&lead->screen, "Erased team %s.", view->team.spec.name);
     }
     listing_end(listing, teams.len ? NULL : "No archived team to erase.");
+    g_autoptr(GError) cause = NULL;
+    if (!drop_mirrors(lead, teams, &cause))
+        screen_note("a repository's mirror stays: %s", cause->message);
     return true;
 }
 
@@ -128,7 +144,7 @@ const Command TEAM_COMMANDS[] = {
         .max_words = 1,
         .summary = "Erase archived teams for good",
         .details = "It erases the team that NAME, --team or SQUADBUS_TEAM names; with none of them, every "
-                   "archived team.",
+                   "archived team. This machine's mirror of a repository goes with its last team.",
         .example = "lead team purge --older-than 30d",
         .groups = {OPTIONS({"older-than", "DURATION", "Only those archived at least this long ago", 0},
                            {"force", NULL, "Also work that cannot be brought to its repository first", 0})},

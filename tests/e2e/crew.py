@@ -8,6 +8,8 @@ import time
 from blueprints import write
 from squad import PATIENCE
 
+WRITER = "members: {ann: {role: engineer}}\ntasks: {work: {prompt: Work}}\n"
+
 
 class Repository:
     def __init__(self, squad, path=None):
@@ -52,6 +54,12 @@ class Repository:
                 if path.is_file() and ".git" not in path.relative_to(self.path).parts}
         git = self.path / ".git"
         return self.git("rev-parse", "HEAD"), (git / "HEAD").read_text(), (git / "index").read_bytes(), tree
+
+
+def run_writer(squad, script, *flags, text=WRITER, status=0, **options):
+    path = write(squad.user_home / "b.yaml", text)
+    return squad.json("run", path, "--team", "t", "--yes", *flags, "--", "sh", "-ec", script, status=status,
+                      **options)
 
 
 def approve(turn):

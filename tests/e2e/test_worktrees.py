@@ -8,16 +8,8 @@ import signal
 import acp
 import pytest
 from blueprints import blueprint, plan, write
-from crew import Crew, Repository, writes
+from crew import WRITER, Crew, Repository, run_writer, writes
 from squad import wait_for
-
-WRITER = "members: {ann: {role: engineer}}\ntasks: {work: {prompt: Work}}\n"
-
-
-def run_writer(squad, script, *flags, text=WRITER, status=0, **options):
-    path = write(squad.user_home / "b.yaml", text)
-    return squad.json("run", path, "--team", "t", "--yes", *flags, "--", "sh", "-ec", script, status=status,
-                      **options)
 
 
 def begin(squad, *flags):
@@ -113,7 +105,8 @@ def test_a_shell_member_with_a_checkout_runs_the_agents_work_in_the_sandbox(squa
 
 
 @pytest.mark.parametrize("patterns",
-                         [b".env\nkeys/\nnotes.txt\n", b"\xef\xbb\xbf.env\r\n\r\nkeys/\r\nnotes.txt"])
+                         [b".env\nkeys/\nnotes.txt\n", b"\xef\xbb\xbf.env\r\n\r\nkeys/\r\nnotes.txt",
+                          b"# Secrets\r.env\rkeys/\r", ".env\r\nkeys/\r\n".encode("utf-16")])
 def test_included_files_are_there_and_in_no_commit_even_if_an_agent_adds_them(squad, patterns):
     repository = Repository.create(squad,
                                    {".gitignore": ".env\nkeys/\n*.log\n", ".worktreeinclude": patterns})
@@ -187,7 +180,7 @@ def test_the_users_git_settings_neither_hide_work_nor_let_ignored_files_in(squad
 
 
 def test_patterns_that_git_cannot_read_are_refused(squad):
-    Repository.create(squad, {".worktreeinclude": ".env\n".encode("utf-16")})
+    Repository.create(squad, {".worktreeinclude": ".env\n".encode("utf-16-le")})
     assert ".worktreeinclude is not UTF-8" in json.dumps(run_writer(squad, "true", status=1))
 
 

@@ -10,6 +10,7 @@
 #include "git/mirror.h"
 #include "worker-shim/code/ignored.h"
 #include "worker-shim/code/records.h"
+#include "worker-shim/code/upkeep.h"
 #include "worker-shim/sandbox/sandbox.h"
 
 const char *checkout_path(const Checkout *checkout)
@@ -66,6 +67,7 @@ static bool create(Checkout *checkout, GError **error)
     record->start = *LIST_PUSH(checkout->arena, &record->parents) = code->base;
     record->in_flux = true;
     return depot_fetch_base(&checkout->depot, error) && tree_remove(path, error) &&
+           mirror_lend(checkout->depot.mirror.directory, checkout->name, path, checkout->arena, error) &&
            mirror_clone(&checkout->depot.mirror, path, code->base, error) &&
            configure(checkout, &git, error) &&
            GIT(&git, error, "checkout", "--quiet", "-B", terms->branch, code->base) &&

@@ -9,6 +9,7 @@
 #include "client/blob.h"
 #include "client/call.h"
 #include "git/mirror.h"
+#include "worker-shim/code/upkeep.h"
 #include "worker-shim/sandbox/view.h"
 
 const char *depot_mirror_path(const Codebase *code, Arena *arena)
@@ -24,8 +25,9 @@ bool depot_open(Depot *depot, Client *client, const Codebase *code, bool is_loca
                      .arena = arena};
     if (!git_is_object_name(code->base) || !code->author || !code->email)
         return fail(error, ERROR_INVALID, "the team's record of its repository is not sound");
-    return mirror_open(depot_mirror_path(code, arena), code->base, code->shallow, &depot->mirror, arena,
-                       error);
+    const char *path = depot_mirror_path(code, arena);
+    return mirror_hold(path, is_local, arena, error) &&
+           mirror_open(path, code->base, code->shallow, &depot->mirror, arena, error);
 }
 
 static const char *mirror_entry(const Depot *depot, const char *name, const char *suffix)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,22 +21,45 @@ enum {
     COPY_BYTES = 1 << 30,
 };
 
-static bool list_matching(const Git *git, const char *option, TextList *files, GError **error)
+/* A file without a name, for git's input. -1 on failure. */
+static int input_of(const char *data, size_t size, GError **error)
 {
-    return git_list(git, GIT_WORDS("ls-files", "-z", "--others", "--ignored", option), files, error);
+    g_auto(Descriptor) input = memfd_create("input", MFD_CLOEXEC);
+    if (input >= 0 && write_all(input, data, size) && lseek(input, 0, SEEK_SET) == 0)
+        return g_steal_fd(&input);
+    error_set_errno(error, ERROR_FAILED, "cannot run git");
+    return -1;
+}
+
+/* Git would take UTF-16, or lines that end with a CR alone, to name nothing. */
+static bool list_matching(const Git *git, const char *patterns, TextList *files, GError **error)
+{
+    Bytes text;
+    if (!user_file_read(patterns, LIMIT_FILE_BYTES, &text, git->arena, error))
+        return false;
+    text = user_text_as_utf8(text, git->arena);
+    if (memchr(text.data, '\0', text.size))
+        return fail(error, ERROR_INVALID, PATTERNS " is not UTF-8 text; save it as that");
+    const char *lines = g_strdelimit(arena_copy(git->arena, text.data, text.size), "\r", '\n');
+    g_auto(Descriptor) input = input_of(lines, text.size, error);
+    GitOutput output;
+    GitCall call = {GIT_WORDS("ls-files", "-z", "--others", "--ignored", "--exclude-from=/proc/self/fd/0"),
+                    .input_fd = input};
+    if (input < 0 || !git_call(git, &call, &output, error))
+        return false;
+    *files = git_records(&output, git->arena);
+    return true;
 }
 
 /* A file that the patterns name but that git does not ignore is the user's unfinished work. */
 static bool keep_ignored(const Git *git, TextList *files, GError **error)
 {
-    g_autofree char *name = NULL;
-    g_auto(Descriptor) input = g_file_open_tmp(NULL, &name, error);
+    g_autoptr(GString) names = g_string_new(NULL);
+    LIST_EACH (file, *files)
+        g_string_append_len(names, *file, (gssize)strlen(*file) + 1);
+    g_auto(Descriptor) input = input_of(names->str, names->len, error);
     if (input < 0)
         return false;
-    unlink(name);
-    LIST_EACH (file, *files)
-        write_all(input, *file, strlen(*file) + 1);
-    lseek(input, 0, SEEK_SET);
     GitOutput output;
     GitCall call = {GIT_WORDS("check-ignore", "-z", "--stdin"), .input_fd = input, .may_say_no = true};
     if (!git_call(git, &call, &output, error))
@@ -48,19 +72,15 @@ static bool list_files(const Depot *depot, const char *checkout, const char *fro
                        GError **error)
 {
     Arena *arena = depot->arena;
-    const char *patterns = arena_printf(arena, "%s/" PATTERNS, depot->is_local ? from : checkout);
+    /* A sparse checkout may lack the one that the base has. */
+    bool has_own = depot->is_local && folder_has(from, PATTERNS);
+    const char *patterns = arena_printf(arena, "%s/" PATTERNS, has_own ? from : checkout);
     if (!g_file_test(patterns, G_FILE_TEST_IS_REGULAR) || !g_file_test(from, G_FILE_TEST_IS_DIR))
         return true;
-    Bytes text;
-    if (!user_file_read(patterns, LIMIT_FILE_BYTES, &text, arena, error))
-        return false;
-    /* Git would take it to name nothing. */
-    if (memchr(text.data, '\0', text.size))
-        return fail(error, ERROR_INVALID, PATTERNS " is not UTF-8 text; save it as that");
     Git git = depot->is_local ? git_in(from, arena) : depot->mirror;
     git.directory = from;
     git_set_variable(&git, "GIT_WORK_TREE", from);
-    return list_matching(&git, arena_printf(arena, "--exclude-from=%s", patterns), files, error) &&
+    return list_matching(&git, patterns, files, error) &&
            (!depot->is_local || keep_ignored(&git, files, error));
 }
 

@@ -10,6 +10,7 @@
 #include "client/call.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/code/steps.h"
+#include "worker-shim/code/upkeep.h"
 
 const char *work_nested_repository(const Checkout *checkout, const char *tip)
 {
@@ -90,6 +91,8 @@ static bool set_aside(const Checkout *checkout, const char *why, GError **error)
 {
     const char *path = checkout_path(checkout);
     const char *kept = arena_printf(checkout->arena, "%s.kept-%" PRId64, path, clock_wall());
+    if (!mirror_lend(checkout->depot.mirror.directory, strrchr(kept, '/') + 1, kept, checkout->arena, error))
+        return false;
     if (rename(path, kept) != 0)
         return fail_errno(error, ERROR_FAILED, "cannot rename %s", path);
     worktree_forget(checkout->name);
@@ -118,6 +121,7 @@ static bool salvage(const CodeStep *step, const char *name, GError **error)
     if (!whole)
         return set_aside(&checkout, cause ? cause->message : "they include a repository of their own", error);
     worktree_forget(name);
+    mirror_take_back(checkout.depot.mirror.directory, name, step->arena);
     return tree_remove(path, error);
 }
 
@@ -128,5 +132,11 @@ bool code_salvage(const CodeStep *step, G_GNUC_UNUSED GError **error)
         if (!salvage(step, *name, &cause))
             puts(cause->message);
     }
+    return true;
+}
+
+bool code_prune(const CodeStep *step, G_GNUC_UNUSED GError **error)
+{
+    mirror_drop(depot_mirror_path(step->job.code, step->arena), step->arena);
     return true;
 }

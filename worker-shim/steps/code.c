@@ -15,7 +15,7 @@ static const struct {
     bool waits_for_room; /* as a task would fail otherwise; the rest are tried again later */
 } STEPS[] = {
     {"prepare", code_prepare, true}, {"submit", code_submit, true},    {"salvage", code_salvage, false},
-    {"share", code_share, true},     {"deliver", code_deliver, false},
+    {"share", code_share, true},     {"deliver", code_deliver, false}, {"prune", code_prune, false},
 };
 
 static bool run(const char *name, Arena *arena, GError **error)
@@ -38,7 +38,7 @@ static bool run(const char *name, Arena *arena, GError **error)
     bool done = STEPS[at].run(&step, error);
     /* As each member with a worktree ends. */
     if (STEPS[at].run == code_salvage)
-        mirrors_consolidate(arena);
+        mirrors_tend(arena);
     return done;
 }
 
