@@ -12,6 +12,7 @@ enum {
     PROBLEMS_NAMED = 3,
     SUBJECT_BYTES = 60,
     CAUSE_BYTES = 160,
+    LAST_WORDS_BYTES = 400,
 };
 
 typedef struct {
@@ -121,12 +122,22 @@ static char *failure_cause(const Task *task)
     return strstr(cause, last) ? g_strdup(cause) : g_strconcat(cause, ": ", last, NULL);
 }
 
-static void add_problem(ProblemList *problems, const Task *task, Arena *arena)
+/* Why a member is down ends with its agent's last words, which no other line of the report has. */
+static const char *root_cause_line(const char *cause, Arena *arena)
+{
+    const char *line = arena_take(arena, text_for_line(cause));
+    if (strlen(line) <= CAUSE_BYTES + LAST_WORDS_BYTES)
+        return line;
+    return arena_printf(arena, "%s%s", brief_line(line, CAUSE_BYTES, arena),
+                        text_tail(line, LAST_WORDS_BYTES));
+}
+
+static void add_problem(ProblemList *problems, const Task *task, bool is_root_cause, Arena *arena)
 {
     g_autofree char *cause = !task->stuck ? failure_cause(task) : g_strdup(task->stuck);
     *LIST_PUSH(arena, problems) =
         (Problem){task->identity.id, brief_line(task->spec.subject, SUBJECT_BYTES, arena),
-                  brief_line(cause, CAUSE_BYTES, arena)};
+                  is_root_cause ? root_cause_line(cause, arena) : brief_line(cause, CAUSE_BYTES, arena)};
 }
 
 static bool survey_problem(Survey *survey, const Task *task, GError **error)
@@ -149,7 +160,7 @@ static bool survey_problem(Survey *survey, const Task *task, GError **error)
     if (!ask_task_get(survey->lead, &(TaskGet){task->identity.id}, &whole, error))
         return false;
     shown.end.result = whole.end.result;
-    add_problem(problems, &shown, survey->lead->arena);
+    add_problem(problems, &shown, goes_first, survey->lead->arena);
     return true;
 }
 

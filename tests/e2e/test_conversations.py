@@ -171,7 +171,7 @@ def test_an_agent_that_dies_at_the_start_fails_the_spawn_with_its_own_words(squa
 
 def test_a_run_whose_agent_never_becomes_ready_fails_after_one_start_with_its_words(squad):
     (squad.work / "b.yaml").write_text("members: {a: {}}\ntasks: {only: {member: a, prompt: Go.}}\n")
-    script = "echo 'No login.' >&2; printf 'Paste your code: '; exec sleep 600"
+    script = "seq 1000 >&2; echo 'No login.' >&2; printf 'Paste your code: '; exec sleep 600"
     ended = squad.lead("run", "b.yaml", "--yes", "--start-timeout", "3s", "--agent", "acp", "--", "sh", "-c",
                        script, status=1)
     for words in ("did not become ready in 3s", "No login.", "Paste your code:"):

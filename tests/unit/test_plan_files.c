@@ -84,8 +84,8 @@ TEST(a_heading_or_label_for_several_gives_none_what_is_anothers)
         "### sp1 & sp2\n- [ ] sp1: One\n- [ ] sp2: Two\n",
         "### sp1\n- [ ] One\n### Later (after sp1)\n#### sp2\n- [ ] Two\n",
         "### sp1\n- [ ] One\n## sp2\n- [ ] Two\n",
-        "| Sub-plans | Task | Reviewed | Status |\n|-|-|-|-|\n| sp1 (API) | One | ✅ | todo |\n| sp2 | Two "
-        "|\n",
+        ("| Sub-plans | Task | Reviewed | Status |\n|-|-|-|-|\n"
+         "| sp1 (API) | One | ✅ | todo |\n| sp2 | Two |\n"),
     };
     g_autoptr(GRegex) facts = g_regex_new("\\(.\\)", 0, 0, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(SCHEDULES); i++) {
