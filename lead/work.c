@@ -122,7 +122,13 @@ static bool run_hooks(Invocation *lead, HookEvent event, const CheckJob *job, GE
 static bool rehearse(Invocation *lead, const TeamView *team, Op op, const void *request, GError **error)
 {
     Rehearse rehearsal = rehearsal_of(op, request, team->team.id, lead->arena);
-    return record_check(OPS[op].request, request, error) && ask_rehearse(lead, &rehearsal, NULL, error);
+    g_autoptr(GError) answer = NULL;
+    if (record_check(OPS[op].request, request, &answer))
+        ask_rehearse(lead, &rehearsal, NULL, &answer);
+    if (!rehearsal_is_refused(answer))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&answer));
+    return false;
 }
 
 bool work_check_new_tasks(Invocation *lead, const TeamView *team, NewTaskList tasks, Op op,

@@ -19,8 +19,8 @@ bool branches_find_repository(const Invocation *lead, const Codebase *code, Proj
 static bool run_step(Invocation *lead, const char *name, CodeJob job, const char **said, GError **error)
 {
     Program program = code_step_program(name, lead->client, job, lead->arena);
-    g_auto(GStrv) environment = program.environment =
-        g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", lead->home, TRUE);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", lead->home, TRUE);
+    program.environment = environment;
     char *output = NULL;
     int status = 0;
     if (!program_run(&program, &output, &status, error))
