@@ -114,6 +114,47 @@ TEST(a_merge_past_an_objection_that_nobody_asked_for_needs_a_decision)
     assert_true(stage_task(stage, 4)->queued);
 }
 
+/* A run with this review and a merge. Ann holds task 3, which the lead has added, and has a commit for it. */
+static Stage *stage_unplanned_work(TaskSpec review)
+{
+    Stage *stage = stage_new((TeamSpec){.one_run = true}, NAMES("critic"));
+    review.subject = "review";
+    NewTask planned[] = {{.spec = review}, {.spec = duty_task(DUTY_MERGE, NULL), .blockers = {&(Edge){0}, 1, 1}}};
+    stage_ask(stage, "lead", OP_TEAM_RESUME,
+              &(TeamResume){.tasks = {planned, 2, 2}, .host_key = stage_add_party(stage, "host"), .host_name = "here"});
+    stage_give_code(stage);
+    MemberSpec ann = {.name = "ann", .agent = AGENT_COMMAND, .argv = {&(const char *){"agent"}, 1, 1}, .worktree = true};
+    stage_ask(stage, "lead", OP_MEMBER_SPAWN, &(MemberSpawn){.spec = ann});
+    NewTask work = {.spec = {.subject = "work", .assignee = "ann"}};
+    stage_ask(stage, "lead", OP_TASK_ADD, &(TaskAdd){.tasks = {&work, 1, 1}});
+    stage_start(stage, "ann");
+    stage_ask(stage, "ann", OP_PARCEL_PUT,
+              &(ParcelPut){{.kind = PARCEL_WORK, .commit = "c1"}, stage_member(stage, "ann")->claim.fence});
+    return stage;
+}
+
+TEST(a_review_that_may_be_waived_does_not_stand_in_for_that_of_unplanned_work)
+{
+    g_autoptr(Stage) stage =
+        stage_unplanned_work((TaskSpec){.assignee = "critic", .review = &(ReviewTerms){0}, .optional = true});
+    stage_ask(stage, "lead", OP_TASK_UPDATE, &(TaskUpdate){.task = 1, .add_blocked_by = {&(int64_t){3}, 1, 1}});
+    end_turn(stage, TURN_COMPLETED, VERDICT_UNSET);
+    assert_non_null(stage_task(stage, 4)->spec.review);
+    assert_false(stage_task(stage, 4)->spec.optional);
+    assert_int_equal(stage_task(stage, 2)->blocked_by.len, 2);
+}
+
+TEST(unplanned_work_whose_review_cannot_be_ordered_bars_the_merge)
+{
+    ReviewOrder order = {.assignee = "nobody", .terms = &(ReviewTerms){0}};
+    g_autoptr(Stage) stage = stage_unplanned_work(
+        (TaskSpec){.assignee = "critic", .follow_up = &(FollowUp){TRIGGER_REQUEST, .review = &order}});
+    end_turn(stage, TURN_COMPLETED, VERDICT_UNSET);
+    assert_non_null(stage_task(stage, 2)->stuck);
+    const Feed *feed = stage_ask(stage, "lead", OP_FEED_READ, &(FeedRead){.stream = FEED_INBOX});
+    assert_non_null(strstr(feed->messages.items[0].text, "task 3 cannot be merged as reviewed"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +164,8 @@ int main(void)
         cmocka_unit_test(only_a_person_completes_a_task_that_is_behind_a_gate),
         cmocka_unit_test(a_task_whose_retry_was_never_answered_runs_after_a_resume),
         cmocka_unit_test(a_merge_past_an_objection_that_nobody_asked_for_needs_a_decision),
+        cmocka_unit_test(a_review_that_may_be_waived_does_not_stand_in_for_that_of_unplanned_work),
+        cmocka_unit_test(unplanned_work_whose_review_cannot_be_ordered_bars_the_merge),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -130,6 +130,7 @@ static void spend(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
         shim_use_tool(
             shim, OP_USAGE_REPORT,
             &(UsageReport){.tokens = between(shim->world, 1, 1000),
+                           .micro_usd = {percent(shim->world, 30), between(shim->world, 0, 500000)},
                            .compacted = percent(shim->world, 10),
                            .context_percent = {percent(shim->world, 30), between(shim->world, 0, 90)}});
 }

@@ -52,7 +52,7 @@ static void create_team(Actor *actor)
     create.spec.name = ONE_OF(world, const char *, "red", "blue");
     create.spec.lease = between(world, 500, 2000);
     create.spec.stall = ONE_OF(world, int64_t, 200, 1000, 3000, 0, 0);
-    create.spec.drain = between(world, 100, 3000);
+    create.spec.drain = percent(world, 30) ? between(world, 1, 50) : between(world, 100, 3000);
     create.spec.grace = between(world, 100, 2000);
     create.spec.max_workers = between(world, 1, 4);
     create.spec.timeout = percent(world, 10) ? between(world, 500, 10000) : 0;
@@ -132,6 +132,14 @@ static void mark_message(Actor *actor, const TeamRecords *team)
          &(MessageMark){{&id, 1, 1}, ONE_OF(actor->world, Receipt, RECEIPT_DELIVERED, RECEIPT_READ)});
 }
 
+static const char *any_budget(World *world, const Approval *approval)
+{
+    bool takes_one = approval->question == QUESTION_BUDGET || approval->question == QUESTION_PLAN;
+    return !world->calm && percent(world, takes_one ? 50 : 2)
+               ? ONE_OF(world, const char *, "10tok", "10tok", "9000tok", "1usd", "5", "much")
+               : NULL;
+}
+
 static void decide(Actor *actor, const TeamRecords *team)
 {
     World *world = actor->world;
@@ -145,9 +153,7 @@ static void decide(Actor *actor, const TeamRecords *team)
                      .feedback = percent(world, 30) ? new_text(world) : NULL,
                      .always =
                          !world->calm && percent(world, approval->question == QUESTION_PERMISSION ? 40 : 2),
-                     .budget = !world->calm && percent(world, approval->question == QUESTION_BUDGET ? 50 : 2)
-                                   ? ONE_OF(world, const char *, "10tok", "9000tok", "5", "much")
-                                   : NULL});
+                     .budget = any_budget(world, approval)});
 }
 
 static void shut_down(Actor *actor, const TeamRecords *team)
@@ -309,6 +315,8 @@ static void ask_blindly(Actor *actor, const TeamRecords *team)
     Op op = (Op)between(actor->world, 0, OP_COUNT - 1);
     if (!OPS[op].waits && (!OPS[op].writes || !caller_may(OPS[op].callers, actor->kind)))
         tell(actor, team, op, NULL);
+    else if (percent(actor->world, 30))
+        ask(actor, 0, OP_REHEARSE, &(Rehearse){OPS[op].name, call_new(actor->world, op, NULL)->body, team->team.id}, NULL);
 }
 
 void ask_as_a_lead_would(Actor *actor)
