@@ -47,6 +47,7 @@ static Task as_blocker(const Task *task, Page *page)
                   .stuck = task->stuck,
                   .commit = task->commit,
                   .since = task->since,
+                  .unplanned = task->unplanned,
                   .end = task->end};
     if (page_is_full(page))
         shown.end = (TaskResult){.result = "(left out for its length; TaskGet has it)",

@@ -119,11 +119,14 @@ static Stage *stage_unplanned_work(TaskSpec review)
 {
     Stage *stage = stage_new((TeamSpec){.one_run = true}, NAMES("critic"));
     review.subject = "review";
-    NewTask planned[] = {{.spec = review}, {.spec = duty_task(DUTY_MERGE, NULL), .blockers = {&(Edge){0}, 1, 1}}};
+    NewTask planned[] = {{.spec = review},
+                         {.spec = duty_task(DUTY_MERGE, NULL), .blockers = {&(Edge){0}, 1, 1}}};
     stage_ask(stage, "lead", OP_TEAM_RESUME,
-              &(TeamResume){.tasks = {planned, 2, 2}, .host_key = stage_add_party(stage, "host"), .host_name = "here"});
+              &(TeamResume){
+                  .tasks = {planned, 2, 2}, .host_key = stage_add_party(stage, "host"), .host_name = "here"});
     stage_give_code(stage);
-    MemberSpec ann = {.name = "ann", .agent = AGENT_COMMAND, .argv = {&(const char *){"agent"}, 1, 1}, .worktree = true};
+    MemberSpec ann = {
+        .name = "ann", .agent = AGENT_COMMAND, .argv = {&(const char *){"agent"}, 1, 1}, .worktree = true};
     stage_ask(stage, "lead", OP_MEMBER_SPAWN, &(MemberSpawn){.spec = ann});
     NewTask work = {.spec = {.subject = "work", .assignee = "ann"}};
     stage_ask(stage, "lead", OP_TASK_ADD, &(TaskAdd){.tasks = {&work, 1, 1}});
@@ -137,7 +140,8 @@ TEST(a_review_that_may_be_waived_does_not_stand_in_for_that_of_unplanned_work)
 {
     g_autoptr(Stage) stage =
         stage_unplanned_work((TaskSpec){.assignee = "critic", .review = &(ReviewTerms){0}, .optional = true});
-    stage_ask(stage, "lead", OP_TASK_UPDATE, &(TaskUpdate){.task = 1, .add_blocked_by = {&(int64_t){3}, 1, 1}});
+    stage_ask(stage, "lead", OP_TASK_UPDATE,
+              &(TaskUpdate){.task = 1, .add_blocked_by = {&(int64_t){3}, 1, 1}});
     end_turn(stage, TURN_COMPLETED, VERDICT_UNSET);
     assert_non_null(stage_task(stage, 4)->spec.review);
     assert_false(stage_task(stage, 4)->spec.optional);

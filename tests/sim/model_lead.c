@@ -146,14 +146,14 @@ static void decide(Actor *actor, const TeamRecords *team)
     LIST_EACH (approval, team->approvals)
         if (percent(world, approval->state == APPROVAL_OPEN ? 60 : 1))
             tell(actor, team, OP_APPROVAL_DECIDE,
-                 &(ApprovalDecide){
-                     .id = approval->id,
-                     .approve = world->calm || percent(world, 70),
-                     .carried_out = percent(world, 80),
-                     .feedback = percent(world, 30) ? new_text(world) : NULL,
-                     .always =
-                         !world->calm && percent(world, approval->question == QUESTION_PERMISSION ? 40 : 2),
-                     .budget = any_budget(world, approval)});
+                 &(ApprovalDecide){.id = approval->id,
+                                   .approve = world->calm || percent(world, 70),
+                                   .carried_out = percent(world, 80),
+                                   .feedback = percent(world, 30) ? new_text(world) : NULL,
+                                   .always =
+                                       !world->calm &&
+                                       percent(world, approval->question == QUESTION_PERMISSION ? 40 : 2),
+                                   .budget = any_budget(world, approval)});
 }
 
 static void shut_down(Actor *actor, const TeamRecords *team)
@@ -316,7 +316,8 @@ static void ask_blindly(Actor *actor, const TeamRecords *team)
     if (!OPS[op].waits && (!OPS[op].writes || !caller_may(OPS[op].callers, actor->kind)))
         tell(actor, team, op, NULL);
     else if (percent(actor->world, 30))
-        ask(actor, 0, OP_REHEARSE, &(Rehearse){OPS[op].name, call_new(actor->world, op, NULL)->body, team->team.id}, NULL);
+        ask(actor, 0, OP_REHEARSE,
+            &(Rehearse){OPS[op].name, call_new(actor->world, op, NULL)->body, team->team.id}, NULL);
 }
 
 void ask_as_a_lead_would(Actor *actor)
