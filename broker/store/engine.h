@@ -30,10 +30,10 @@ struct Store {
     MDB_txn *span;    /* from one checkpoint to the next */
     MDB_txn *current; /* the span, or a large step in it */
     Journal *journal;
-    GByteArray *changes;   /* since the checkpoint: those that the journal has, and then the batch's */
-    guint journalled;      /* the length of the former */
-    bool unlisted;         /* the batch has changes that are not among them */
-    bool needs_checkpoint; /* the journal takes no more */
+    GByteArray *changes;  /* since the checkpoint: those that the journal has, and then the batch's */
+    guint journalled;     /* the length of the former */
+    bool unlisted;        /* the batch has changes that are not among them */
+    int checkpoints_owed; /* before the journal takes more */
     MDB_cursor *cursors[STORE_CURSORS];
     bool is_recovered; /* the file that an earlier broker left has been read */
     Undo undo;
@@ -51,6 +51,8 @@ void rows_save(Store *store);
 /* A checkpoint that has the batch too. */
 CommitResult span_commit(Store *store, GError **error);
 void span_drop(Store *store);
+/* Ends a spoiled batch. Never COMMIT_DONE. */
+CommitResult span_give_up(Store *store, GError **error);
 
 /* Of the data file: 0 if there is none, and -1, with errno set, if it cannot be told. */
 int64_t data_size(const char *folder);

@@ -28,8 +28,7 @@ enum {
 
 /* Its changes follow it. */
 typedef struct {
-    /* The salt and the transaction. Old entries are overwritten, and no text in them may pass for a new one.
-     */
+    /* The salt and the transaction. No text in an old, overwritten entry may pass for a new one. */
     uint64_t mark;
     uint32_t size, checksum;
 } Entry;
@@ -99,8 +98,7 @@ static bool create(Journal *journal)
     return journal->fd >= 0;
 }
 
-/* A sync is quickest for blocks that have been written before, so the file grows by zeroes, many at a time.
- */
+/* A sync is quickest for blocks that were written before, so the file grows by zeroes, many at a time. */
 static bool grow(Journal *journal, size_t least)
 {
     size_t size = (least + GROWTH_BYTES - 1) / GROWTH_BYTES * GROWTH_BYTES, more = size - journal->size;
@@ -111,9 +109,11 @@ static bool grow(Journal *journal, size_t least)
     return true;
 }
 
+/* The checksum covers the mark, or a write that is torn after that would revive the old entry beneath it. */
 static Entry entry_for(uint64_t mark, size_t offset, Bytes changes)
 {
-    return (Entry){mark, (uint32_t)changes.size, (uint32_t)crc32_z(offset, changes.data, changes.size)};
+    uLong sum = crc32_z(offset, (const Bytef *)&mark, sizeof mark);
+    return (Entry){mark, (uint32_t)changes.size, (uint32_t)crc32_z(sum, changes.data, changes.size)};
 }
 
 AppendResult journal_append(Journal *journal, uint64_t transaction, Bytes changes)
@@ -176,19 +176,40 @@ static bool read_salt(Bytes file, uint64_t *salt)
     return memcmp(file.data, line, FIRST_LINE_BYTES) == 0;
 }
 
+/* False unless a whole entry with that mark begins there. */
+static bool read_entry(Bytes file, size_t at, uint64_t mark, Bytes *changes)
+{
+    Entry entry;
+    if (file.size - at < sizeof entry)
+        return false;
+    memcpy(&entry, (const char *)file.data + at, sizeof entry);
+    *changes = (Bytes){(const char *)file.data + at + sizeof entry, entry.size};
+    return entry.mark == mark && entry.size <= file.size - at - sizeof entry &&
+           entry.checksum == entry_for(mark, at, *changes).checksum;
+}
+
 /* Returns where the whole entries end. */
 static size_t read_entries(Bytes file, uint64_t mark, GByteArray *changes)
 {
     size_t at = FIRST_LINE_BYTES;
-    for (Entry entry; file.size - at >= sizeof entry; at += sizeof entry + entry.size) {
-        memcpy(&entry, (const char *)file.data + at, sizeof entry);
-        Bytes held = {(const char *)file.data + at + sizeof entry, entry.size};
-        if (entry.mark != mark || held.size > file.size - at - sizeof entry ||
-            entry.checksum != entry_for(mark, at, held).checksum)
-            break;
-        g_byte_array_append(changes, held.data, entry.size);
-    }
+    for (Bytes held; read_entry(file, at, mark, &held); at += sizeof(Entry) + held.size)
+        g_byte_array_append(changes, held.data, (guint)held.size);
     return at;
+}
+
+/* The mark alone proves nothing: an old one whose first byte was overwritten may look the same. */
+static bool has_entry_after(Bytes file, size_t at, uint64_t mark)
+{
+    const char *start = file.data;
+    while (++at < file.size) {
+        const char *found = memmem(start + at, file.size - at, &mark, sizeof mark);
+        if (!found)
+            return false;
+        at = (size_t)(found - start);
+        if (read_entry(file, at, mark, &(Bytes){0}))
+            return true;
+    }
+    return false;
 }
 
 static Bytes contents(GBytes *bytes)
@@ -204,11 +225,8 @@ bool journal_recover(const JournalCopy *copy, uint64_t transaction, GByteArray *
     if (!read_salt(contents(copy->later), &salt))
         return fail_damaged(error, copy->folder, "its journal does not begin as one does");
     uint64_t mark = salt ^ transaction;
-    size_t beyond = read_entries(contents(copy->later), mark, changes) + 1;
-    /* An entry is begun once those before it are synced. If the earlier reading has it, the later has those.
-     */
-    Bytes earlier = contents(copy->earlier);
-    return earlier.size <= beyond ||
-           !memmem((const char *)earlier.data + beyond, earlier.size - beyond, &mark, sizeof mark) ||
+    size_t end = read_entries(contents(copy->later), mark, changes);
+    /* An entry is begun once those before it are synced. If the first reading has it, the second has them. */
+    return !has_entry_after(contents(copy->earlier), end, mark) ||
            fail_damaged(error, copy->folder, "an entry in its journal does not match its checksum");
 }

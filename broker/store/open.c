@@ -174,7 +174,7 @@ static bool recover(Store *store, GError **error)
     CommitResult result = store_checkpoint(store, &cause);
     if (result == COMMIT_BROKEN)
         return fail(error, ERROR_STORAGE, "%s", cause->message);
-    store->needs_checkpoint = result != COMMIT_DONE;
+    store->checkpoints_owed = result != COMMIT_DONE;
     return result == COMMIT_DONE || journal_sync(store->folder, error);
 }
 

@@ -1,15 +1,8 @@
-/* Batches and their steps, and what each kind of failure means. */
+/* Batches and their steps, and which of the journal and LMDB stores each. */
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "broker/store/tree.h"
-
-enum {
-    MAP_GROWTH = 4,
-    PROBE_BYTES = 1 << 20,
-};
 
 void span_drop(Store *store)
 {
@@ -70,85 +63,16 @@ void store_step_end(Store *store, bool keep)
     tree_step_end(store, keep);
 }
 
-static CommitResult grow(Store *store, GError **error)
-{
-    MDB_envinfo info;
-    mdb_env_info(store->env, &info);
-    int result = mdb_env_set_mapsize(store->env, info.me_mapsize * MAP_GROWTH);
-    if (!result)
-        return COMMIT_AGAIN;
-    error_set(error, ERROR_STORAGE, "the store in %s cannot grow: %s", store->folder, mdb_strerror(result));
-    return COMMIT_BROKEN;
-}
-
-static bool lacks_room(int fault)
-{
-    return fault == ENOSPC || fault == EDQUOT || fault == EFBIG;
-}
-
-/* LMDB reports a short write as EIO, whatever cut it short. Asking for more room finds the cause. */
-static int cause_of_io_error(const Store *store)
-{
-    int fd = -1;
-    mdb_env_get_fd(store->env, &fd);
-    int cause = posix_fallocate(fd, store_size(store), PROBE_BYTES);
-    return lacks_room(cause) ? cause : EIO;
-}
-
-/* After a failed write of the page that makes a commit count, LMDB says so only to the next transaction. */
-static bool is_in_doubt(Store *store)
-{
-    int result = mdb_txn_begin(store->env, NULL, 0, &store->span);
-    span_drop(store);
-    return result == MDB_PANIC;
-}
-
-/* A commit that ran out of room has taken all there was, perhaps the reserve too, for pages that nothing
- * uses. */
-static void give_back_room(const Store *store)
-{
-    MDB_envinfo info;
-    MDB_stat status;
-    int fd;
-    if (mdb_env_info(store->env, &info) || mdb_env_stat(store->env, &status) ||
-        mdb_env_get_fd(store->env, &fd))
-        return;
-    off_t used = (off_t)((info.me_last_pgno + 1) * status.ms_psize);
-    if (store_size(store) > used && ftruncate(fd, used) == 0)
-        fsync(fd);
-}
-
-static CommitResult give_up(Store *store, GError **error)
-{
-    store_abort(store);
-    int fault = store->fault == EIO ? cause_of_io_error(store) : store->fault;
-    if (fault == MDB_MAP_FULL)
-        return grow(store, error);
-    if (fault == MDB_CORRUPTED || fault == MDB_PAGE_NOTFOUND)
-        fail_damaged(error, store->folder, "a row is missing or altered");
-    else if (lacks_room(fault))
-        error_set(error, ERROR_STORAGE,
-                  "cannot write to the store in %s: %s (make room there, or `lead team purge`)",
-                  store->folder, mdb_strerror(fault));
-    else
-        error_set(error, ERROR_STORAGE, "cannot write to the store in %s: %s", store->folder,
-                  mdb_strerror(fault));
-    if (fault == EIO || is_in_doubt(store))
-        return COMMIT_BROKEN;
-    if (lacks_room(fault))
-        give_back_room(store);
-    return COMMIT_REFUSED;
-}
-
 CommitResult span_commit(Store *store, GError **error)
 {
     tree_close_cursors(store);
     if (!store->fault) {
         store->fault = mdb_txn_commit(g_steal_pointer(&store->span));
-        store->needs_checkpoint = store->fault != 0;
+        store->checkpoints_owed =
+            store->fault ? MAX(store->checkpoints_owed, 1) : MAX(store->checkpoints_owed - 1, 0);
     }
     if (store->fault)
-        return give_up(store, error);
+        return span_give_up(store, error);
     span_drop(store);
     g_byte_array_set_size(store->changes, store->journalled = 0);
     store->changed = store->unlisted = false;
@@ -157,7 +81,7 @@ CommitResult span_commit(Store *store, GError **error)
 
 static AppendResult append_batch(Store *store)
 {
-    if (store->unlisted || store->needs_checkpoint)
+    if (store->unlisted || store->checkpoints_owed)
         return APPEND_DECLINED;
     Bytes batch = {store->changes->data + store->journalled, store->changes->len - store->journalled};
     return journal_append(store->journal, mdb_txn_id(store->span), batch);
@@ -176,7 +100,7 @@ CommitResult store_commit(Store *store, GError **error)
 {
     rows_save(store);
     if (store->fault)
-        return give_up(store, error);
+        return span_give_up(store, error);
     AppendResult result = has_changed_tree(store) ? append_batch(store) : APPEND_DONE;
     if (result == APPEND_DECLINED)
         return span_commit(store, error);
@@ -189,6 +113,9 @@ CommitResult store_commit(Store *store, GError **error)
 
 CommitResult store_checkpoint(Store *store, GError **error)
 {
+    /* With nothing to store, it may still hold the pages of steps that were undone. */
+    if (!store->journalled)
+        span_drop(store);
     CommitResult result = store->journalled ? COMMIT_AGAIN : COMMIT_DONE;
     while (result == COMMIT_AGAIN) {
         store_abort(store);

@@ -106,7 +106,8 @@ FAULTS = [*(("large", fault) for fault in STORE_FAULTS),
 
 @pytest.mark.parametrize("size, fault", FAULTS)
 def test_nothing_is_confirmed_that_could_not_be_written_and_synced(squad, size, fault):
-    broker, lead = start_traced(squad, "-P", squad.home / "store/data.mdb", "-P", squad.home / "store/journal",
+    store = squad.home / "store"
+    broker, lead = start_traced(squad, "-P", store / "data.mdb", "-P", store / "journal",
                                 "-e", f"inject={fault}")
     confirmed, unanswered = [], None
     for number in range(8):

@@ -1,5 +1,6 @@
 """P13: a full disk refuses writes with the cause and loses nothing, and `stop` and `purge` still work."""
 
+import contextlib
 import errno
 import json
 import resource
@@ -9,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 from squad import wait_for
-from wire import Refused, WiredTeam, kill_broker, wired_team
+from wire import Refused, Wire, WiredTeam, kill_broker, wired_team
 
 TEXT = "x" * 200000
 # Only the larger has the room that the journal asks for.
@@ -155,6 +156,24 @@ def test_a_limit_on_the_files_size_refuses_writes_as_a_full_disk_does(squad):
     assert lead.call("state_put", path="f", content=TEXT * 5)["version"] == 1
 
 
+def test_a_purge_makes_room_under_a_limit_that_the_disks_free_space_does_not_show(squad):
+    """As a quota is. The journal then takes writes which the store has room for only in the purged pages."""
+    lead = wired_team(squad).lead
+    for number in range(50):
+        lead.call("state_put", path=str(number), content=TEXT)
+    squad.lead("cancel")
+    squad.team(name="kept")
+    squad.lead("broker", "stop")
+    squad.lead("broker", "start")
+    limit = (squad.home / "store/data.mdb").stat().st_size + len(TEXT)
+    resource.prlimit(squad.broker_pid(), resource.RLIMIT_FSIZE, (limit, limit))
+    with contextlib.closing(Wire(squad, team="kept")) as kept:
+        squad.lead("team", "purge", "t")
+        for number in range(30):
+            kept.call("state_put", path=str(number), content=TEXT)
+    squad.lead("broker", "check")
+
+
 def test_workers_cannot_use_up_the_room_that_a_cancel_needs(disk):
     team = disk.wired_team()
     worker = team.worker("w")
@@ -211,7 +230,7 @@ def test_what_the_journal_took_before_the_disk_filled_survives_a_crash_and_lets_
     confirmed = ["0"]
 
     def overdraws():
-        """The journal's file is made large, and unless a checkpoint comes between, it goes on taking writes."""
+        """The journal's file is made large, and goes on taking writes unless a checkpoint comes between."""
         disk.filler.unlink(missing_ok=True)
         for _ in range(25):
             team.lead.call("state_put", path="0", content=TEXT)

@@ -82,6 +82,41 @@ TEST(an_entry_that_is_cut_anywhere_is_left_out)
     }
 }
 
+TEST(an_entry_that_is_torn_over_an_old_one_does_not_revive_that)
+{
+    g_auto(Site) site = site_new(arena);
+    size_t first, both;
+    append(&site, TRANSACTION - 1, "one ");
+    append(&site, TRANSACTION - 1, "old");
+    char *torn = read_through(&site, "old", &both);
+    append(&site, TRANSACTION, "one ");
+    append(&site, TRANSACTION, "new");
+    read_through(&site, "one ", &first);
+    const char *whole = read_through(&site, "new", &both);
+    for (size_t written = first; written < both; written++) {
+        rewrite(&site, memcpy(torn, whole, written), both);
+        assert_string_equal(recovered(&site, TRANSACTION), "one ");
+    }
+}
+
+/* Marks differ in their first byte, and that is all that an entry may have overwritten of an older one. */
+TEST(the_remains_of_old_entries_are_not_taken_for_damage)
+{
+    g_auto(Site) site = site_new(arena);
+    const char *padding = repeated(arena, "x", 100);
+    size_t second;
+    append(&site, TRANSACTION - 2, padding);
+    append(&site, TRANSACTION - 2, "old");
+    read_through(&site, padding, &second);
+    char old_mark = read_through(&site, "old", &(size_t){0})[second];
+    const char *longer = arena_printf(arena, "%s%c", padding, old_mark ^ (TRANSACTION - 2) ^ TRANSACTION);
+    assert_int_equal(journal_append(site.journal, TRANSACTION - 1, (Bytes){longer, strlen(padding) + 1}),
+                     APPEND_DONE);
+    assert_string_equal(recovered(&site, TRANSACTION), "");
+    append(&site, TRANSACTION, "one ");
+    assert_string_equal(recovered(&site, TRANSACTION), "one ");
+}
+
 TEST(a_changed_byte_before_the_last_entry_is_refused)
 {
     g_auto(Site) site = site_new(arena);
@@ -129,6 +164,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_entries_since_the_last_checkpoint_count),
         cmocka_unit_test(an_entry_that_is_cut_anywhere_is_left_out),
+        cmocka_unit_test(an_entry_that_is_torn_over_an_old_one_does_not_revive_that),
+        cmocka_unit_test(the_remains_of_old_entries_are_not_taken_for_damage),
         cmocka_unit_test(a_changed_byte_before_the_last_entry_is_refused),
         cmocka_unit_test(another_journals_entry_in_an_old_one_does_not_count),
         cmocka_unit_test(a_full_journal_declines_until_the_next_checkpoint),

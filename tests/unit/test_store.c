@@ -150,11 +150,30 @@ TEST(steps_too_large_to_note_or_cache_are_kept_or_undone_whole)
     try_store(arena, 2, 1500, LONG_TEXT_BYTES);
 }
 
+TEST(the_pages_of_undone_steps_do_not_pile_up)
+{
+    const char *parent = arena_take(arena, g_dir_make_tmp("squadbus-store-XXXXXX", NULL));
+    Pair large = {"n", repeated(arena, "x", LONG_TEXT_BYTES)};
+    Store *store = store_open(arena_printf(arena, "%s/store", parent), NULL);
+    for (int left = ROWS; left >= 0; left--) {
+        store_begin(store);
+        store_step_begin(store);
+        store_put(store, key_for(0), &PAIR_TYPE, &large);
+        store_step_end(store, !left);
+        assert_int_equal(store_commit(store, NULL), COMMIT_DONE);
+        assert_int_equal(store_checkpoint(store, NULL), COMMIT_DONE);
+    }
+    assert_in_range(store_size(store), LONG_TEXT_BYTES, 20 * LONG_TEXT_BYTES);
+    store_close(store);
+    assert_true(tree_remove(parent, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_steps_are_kept_or_undone_whole),
         cmocka_unit_test(steps_too_large_to_note_or_cache_are_kept_or_undone_whole),
+        cmocka_unit_test(the_pages_of_undone_steps_do_not_pile_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
