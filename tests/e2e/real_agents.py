@@ -39,7 +39,6 @@ class Model:
         environment = json.loads(self.holder.stdout.readline())
         self.log = Path(environment["MODEL_LOG"])
         squad.env.update(environment)
-        squad.env["SQUADBUS_START_TIMEOUT"] = "3m"  # several start at once, on a busy machine
         squad.user_home = Path(environment["HOME"])
         squad.prefix = ["nsenter", f"--net=/proc/{self.holder.pid}/ns/net"]
 

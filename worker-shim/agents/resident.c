@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "worker-shim/agents/trouble.h"
 
-#define DEFAULT_START_TIMEOUT MINUTE
+#define DEFAULT_START_TIMEOUT (3 * MINUTE)
 /* Gemini CLI stays after its input has ended. */
 #define CLOSE_PATIENCE SECOND
 #define TERMINATE_PATIENCE (5 * SECOND)

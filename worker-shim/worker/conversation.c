@@ -158,11 +158,14 @@ static void on_gone(Shim *shim)
     shim_feed(shim, (Input){.kind = INPUT_AGENT_GONE});
 }
 
-/* One that was frozen meanwhile has not had its time. */
+/*
+ * Unless the user has set the time, this is a failed start like any other: an agent that downloads itself may
+ * get further with each. One that was frozen meanwhile has not had its time.
+ */
 static void on_timed_out(void *data)
 {
     const Shim *shim = data;
-    if (!shim->worker.frozen_at)
+    if (shim->assignment->team->spec.start_timeout && !shim->worker.frozen_at)
         client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.timed_out = true}, NULL, NULL);
 }
 
