@@ -6,6 +6,7 @@ import pytest
 from blueprints import by, user_config, write
 from plan_files import TASKS, add_task, make_repository
 from squad import wait_for
+from wire import Wire, public_of, secret_for, wired_team
 
 ECHO = ("--yes", "--agent", "command", "--", "cat")
 
@@ -104,3 +105,18 @@ def test_on_blocked_is_the_default_of_its_later_commands(squad):
         squad.json("approve", approval["id"])
         doing.communicate()
     assert doing.returncode == 0
+
+
+@pytest.mark.parametrize("fields, cause", [
+    ({"report": "/here/report.md"}, "only a person may name a file for the report"),
+    ({"reserves": [{"name": "spare", "agent": "command"}]}, "only a person may keep members in reserve"),
+])
+def test_a_models_lead_can_leave_nothing_for_a_persons_later_command_to_do(squad, fields, cause):
+    secret = secret_for("model")
+    wired_team(squad).lead.call("model_admit", key=public_of(secret),
+                                mandate={"directory": "/here", "member": {"name": "any", "agent": "command"}})
+    model = Wire(squad, secret)
+    team = {"name": "u", "host_key": public_of(secret_for("other")), "host_name": "x", "directory": "/here"}
+    refusal = model.refusal("team_create", **team, **fields)
+    assert refusal.code == "forbidden" and cause in refusal.message
+    model.call("team_create", **team)
