@@ -93,15 +93,30 @@ static void plan_gemini(const Invocation *lead, const char *program, EditList *e
              settings_path(lead, "GEMINI_CLI_HOME", "~", ".gemini/settings.json"), server);
 }
 
+/* OpenCode passes on its whole environment. */
+static void plan_opencode(const Invocation *lead, const char *program, EditList *edits)
+{
+    g_autoptr(json_t) usual = server_entry(lead, program);
+    json_t *server = json_pack("{s:s,s:[s],s:O*}", "type", "local", "command", program, "environment",
+                               json_object_get(usual, "env"));
+    json_array_extend(json_object_get(server, "command"), json_object_get(usual, "args"));
+    add_edit(lead, edits, EDIT_JSON_MCP,
+             settings_path(lead, "XDG_CONFIG_HOME", "~/.config", "opencode/opencode.json"), server);
+}
+
 static bool plan_edits(const Invocation *lead, EditList *edits, GError **error)
 {
-    static void (*const PLANS[])(const Invocation *, const char *, EditList *) = {
-        [AGENT_CLAUDE] = plan_claude, [AGENT_CODEX] = plan_codex, [AGENT_GEMINI] = plan_gemini};
+    static void (*const PLANS[])(const Invocation *, const char *,
+                                 EditList *) = {[AGENT_CLAUDE] = plan_claude,
+                                                [AGENT_CODEX] = plan_codex,
+                                                [AGENT_GEMINI] = plan_gemini,
+                                                [AGENT_OPENCODE] = plan_opencode};
     int agent;
     if (!enum_parse(&AGENT_KIND_TYPE, invocation_word(lead, 0), &agent, NULL) ||
         (size_t)agent >= G_N_ELEMENTS(PLANS) || !PLANS[agent])
-        return fail(error, ERROR_INVALID,
-                    "name claude, codex or gemini; in any other agent, add `lead mcp` as an MCP server");
+        return fail(
+            error, ERROR_INVALID,
+            "name claude, codex, gemini or opencode; in another agent, add `lead mcp` as an MCP server");
     const char *program = arena_take(lead->arena, program_path("lead"));
     if (!g_utf8_validate(program, -1, NULL) || !g_utf8_validate(lead->home, -1, NULL))
         return fail(error, ERROR_INVALID, "the path of lead or of its home is not UTF-8 text; rename it");
@@ -161,7 +176,7 @@ const Command SETUP_COMMANDS[] = {
         .arguments = "AGENT",
         .min_words = 1,
         .max_words = 1,
-        .summary = "Show, or install, the settings that let claude, codex or gemini lead teams",
+        .summary = "Show or install what lets claude, codex, gemini or opencode lead teams",
         .details =
             "They add `lead mcp` as the server `" MCP_SERVER_NAME "`, and for claude the hooks that wake it.",
         .example = "lead setup claude --install",

@@ -38,19 +38,25 @@ static json_t *find_our_hook(const json_t *groups)
     return NULL;
 }
 
+static const char *section_of(const Edit *edit)
+{
+    return edit->kind == EDIT_JSON_HOOKS ? "hooks" : edit->kind == EDIT_JSON_MCP ? "mcp" : "mcpServers";
+}
+
 static bool merge_json(const Edit *edit, json_t *settings)
 {
-    if (edit->kind == EDIT_JSON_SERVER) {
-        json_t *server =
-            child_of(child_of(settings, "mcpServers", JSON_OBJECT), MCP_SERVER_NAME, JSON_OBJECT);
-        json_object_del(json_object_get(server, "env"), HOME_VARIABLE);
+    json_t *section = child_of(settings, section_of(edit), JSON_OBJECT);
+    if (edit->kind != EDIT_JSON_HOOKS) {
+        json_t *server = child_of(section, MCP_SERVER_NAME, JSON_OBJECT);
+        json_object_del(json_object_get(server, edit->kind == EDIT_JSON_MCP ? "environment" : "env"),
+                        HOME_VARIABLE);
         return json_object_update_recursive(server, edit->content) == 0;
     }
     const char *event;
     json_t *hook;
     json_object_foreach(edit->content, event, hook)
     {
-        json_t *groups = child_of(child_of(settings, "hooks", JSON_OBJECT), event, JSON_ARRAY);
+        json_t *groups = child_of(section, event, JSON_ARRAY);
         json_t *earlier = find_our_hook(groups);
         if (earlier ? json_object_update(earlier, hook)
                     : json_array_append_new(groups, json_pack("{s:[O]}", "hooks", hook)))
@@ -77,7 +83,7 @@ static bool prepare_json(const Edit *edit, const char *old, const char **text, A
     g_autoptr(json_t) after = json_deep_copy(before);
     if (!merge_json(edit, after))
         return fail(error, ERROR_INVALID, "its `%s` does not have the form that the agent reads",
-                    edit->kind == EDIT_JSON_SERVER ? "mcpServers" : "hooks");
+                    section_of(edit));
     *text = json_equal(before, after) ? NULL : print_json(after, arena);
     return true;
 }

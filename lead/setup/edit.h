@@ -7,6 +7,7 @@
 
 typedef enum {
     EDIT_JSON_SERVER, /* the content is our entry of `mcpServers` */
+    EDIT_JSON_MCP,    /* our entry of `mcp` */
     EDIT_JSON_HOOKS,  /* our hook for each event */
     EDIT_TOML_SERVER, /* our table of `mcp_servers` */
 } EditKind;

@@ -68,6 +68,7 @@ def test_claude_code_leads_a_team_and_is_woken_by_its_news(squad, offline):
     ("codex", ["exec", "--skip-git-repo-check", "-c", "mcp_servers.squadbus.required=true",
                "-c", 'mcp_servers.squadbus.default_tools_approval_mode="approve"']),
     ("gemini", ["--yolo", "-p"]),
+    ("opencode", ["run"]),
 ])
 def test_other_agents_find_the_tools_where_setup_puts_them(squad, offline, agent, words):
     offline([call("TeamCreate", "Make a team", name="crew")], agent)
@@ -76,7 +77,7 @@ def test_other_agents_find_the_tools_where_setup_puts_them(squad, offline, agent
     assert [team["name"] for team in squad.json("team", "list")] == ["crew"], said
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode"])
 def test_after_setup_a_reviewer_still_has_a_workers_tools_and_cannot_write(squad, offline, agent):
     model = offline([{"when": "review-job", "times": 1, "shell": "echo x >made; echo tried"},
                      call("TaskUpdate", "Read-only file system", taskId="1", status="completed")], agent)

@@ -19,7 +19,7 @@ def test_without_install_it_only_prints(squad):
         assert server["env"] == {"SQUADBUS_HOME": str(squad.home)}
         assert first["text"] in squad.lead("setup", agent, "--delegate").stdout
     assert not list(squad.user_home.iterdir())
-    assert "claude, codex or gemini" in squad.refused("setup", "vim", status=2)["message"]
+    assert "gemini or opencode" in squad.refused("setup", "vim", status=2)["message"]
 
 
 def test_claude_codes_other_settings_stay_and_a_second_install_changes_nothing(squad):
@@ -66,6 +66,21 @@ def test_another_install_names_the_home_that_is_in_use_now(squad, agent, parse):
         assert not squad.json("setup", agent, "--install", env=env)[0]["changed"]
 
 
+def test_opencodes_other_settings_stay_and_its_server_names_the_home_in_use(squad):
+    own = {"model": "x", "mcp": {"other": {"type": "remote"}}}
+    path = write(squad.folder / "config/opencode/opencode.json", json.dumps(own))
+    squad.env["XDG_CONFIG_HOME"] = str(squad.folder / "config")
+    for home, flags in ((str(squad.home), ["--delegate"]), ("", [])):
+        for changed in (True, False):
+            (file,) = squad.json("setup", "opencode", "--install", *flags, env={"SQUADBUS_HOME": home})
+            assert file["changed"] == changed
+        after = json.loads(path.read_text())
+        assert after["mcp"].pop("squadbus") == {
+            "type": "local", "command": [str(squad.bin / "lead"), "mcp", *flags],
+            "environment": {"SQUADBUS_HOME": home} if home else {}}
+        assert after == own
+
+
 def test_a_key_is_named_in_geminis_file_and_never_copied(squad):
     squad.lead("setup", "gemini", "--install", env={"GEMINI_API_KEY": "hush"})
     text = (squad.user_home / ".gemini/settings.json").read_text()
@@ -76,6 +91,7 @@ def test_a_key_is_named_in_geminis_file_and_never_copied(squad):
     ("gemini", ".gemini/settings.json", '{\n  // my note\n}'),
     ("claude", ".claude/settings.json", '{"hooks": []}'),
     ("claude", ".claude.json", "[]"),
+    ("opencode", ".config/opencode/opencode.json", '{"mcp": []}'),
     ("codex", ".codex/config.toml", 'mcp_servers = {other = {command = "x"}}'),
     ("codex", ".codex/config.toml", '[mcp_servers.squadbus]\ncommand = "x"\nargs = [\n  "mcp",\n]'),
     ("codex", ".codex/config.toml", '[mcp_servers.squadbus]\ncommand = "x"\nargs = []\nenv = {A = "b"}'),
