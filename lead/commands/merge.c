@@ -17,8 +17,13 @@ static bool run_merge(Invocation *lead, GError **error)
     MergeEnd end;
     Report report;
     if (!merge_run(lead, &team, into, terms, &end, error) ||
-        !report_compute(lead, &team, &(ReportScope){.settled = end.cause == VIGIL_REACHED}, &report, error) ||
-        !report_deliver(lead, &report, FORMAT_TEXT, options.report_path, error))
+        !report_compute(lead, &team, &(ReportScope){.settled = end.cause == VIGIL_REACHED}, &report, error))
+        return false;
+    /* A completed team's report would advise the merge that has just been made. */
+    if (end.is_merged && into && report.outcome == OUTCOME_COMPLETED)
+        report.next = arena_printf(lead->arena, "lead %s --team %s",
+                                   team.team.state == TEAM_ARCHIVED ? "task list" : "stop", report.team);
+    if (!report_deliver(lead, &report, FORMAT_TEXT, options.report_path, error))
         return false;
     if (end.is_merged && into)
         screen_note("%s now has the team's work", into);

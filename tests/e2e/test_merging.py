@@ -337,7 +337,8 @@ def test_a_team_made_by_hand_merges_in_dependency_order_live_or_archived(squad, 
     assert repository.show("squad/t", "shared.txt").split() == ["one", "1", "2"]
     squad.await_task(squad.add("Third", "--after", "2"), "completed")
     squad.lead("stop")
-    assert squad.json("merge", "--into", "main")["state"] == "archived"
+    report = squad.json("merge", "--into", "main")
+    assert (report["state"], report["next"]) == ("archived", "lead task list --team t")
     assert (squad.work / "shared.txt").read_text().split() == ["one", "1", "2", "4"]
     assert repository.branches() == ["main", "squad/t"] and squad.workers() == {}
 
