@@ -11,7 +11,8 @@
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
 
-#define SPAWN_PATIENCE (200 * SECOND)
+/* Four starts of three minutes, and the pauses between them. */
+#define SPAWN_PATIENCE (13 * MINUTE)
 
 /* For a rehearsal: the local host gets its folder and key only once the hooks have passed. */
 static const char *stand_in_key(Arena *arena)
@@ -161,8 +162,9 @@ bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitati
         return false;
     if ((spec->worktree && !found_codebase(lead, &team, error)) || !work_ensure_host(lead, &team, error))
         return false;
+    int64_t usual = SPAWN_PATIENCE + team.team.spec.start_timeout;
     if (!ask_member_spawn(lead, &(MemberSpawn){*spec, invitation}, member, error) ||
-        !await_start(lead, spec->name, patience ? patience : SPAWN_PATIENCE, member, error))
+        !await_start(lead, spec->name, patience ? patience : usual, member, error))
         return false;
     return !member_has_ended(member) || fail(error, ERROR_FAILED, "%s did not start: %s", spec->name,
                                              member->reason ? member->reason : "it was stopped");

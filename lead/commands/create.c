@@ -133,7 +133,7 @@ const Command CREATE_COMMANDS[] = {
         .groups = {OPTIONS(
                        {"budget", "BUDGET", "The same as --worker-budget", 0},
                        {"timeout", "DURATION",
-                        "Wait no longer than this (200s): exit 5, and it goes on starting", 0},
+                        "Wait no longer than this (13m): exit 5, and it goes on starting", 0},
                        {"manual", NULL,
                         "Print the command that starts it, to run in a pane or container of your own", 0},
                        {"address", "ADDR:PORT", "With --manual: where the broker is reached from there", 0}),
