@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -121,11 +122,22 @@ static bool read_all(void *state, GError **error)
     return sink_put(sink, &(BackupPiece){.kind = PIECE_END}, error);
 }
 
+/* 0 while a restore is swapping it. */
+static ino_t identify(const char *store)
+{
+    g_autofree char *mark = g_strconcat(store, STORE_UNSETTLED_SUFFIX, NULL);
+    struct stat status;
+    return stat(store, &status) == 0 && access(mark, F_OK) != 0 ? status.st_ino : 0;
+}
+
 bool home_read(const char *home, Sink *sink, GError **error)
 {
     g_autofree char *store = g_build_filename(home, HOME_STORE, NULL);
     Reading reading = {home, *sink};
+    ino_t before = identify(store);
     bool done = guard_run(store, read_all, &reading, sizeof reading, error);
     sink->tally = reading.sink.tally;
+    if (done && identify(store) != before)
+        return fail(error, ERROR_CONFLICT, "a restore replaced the store while it was being read; try again");
     return done;
 }

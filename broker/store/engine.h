@@ -29,6 +29,7 @@ struct Store {
     MDB_dbi rows;
     MDB_txn *span;    /* from one checkpoint to the next */
     MDB_txn *current; /* the span, or a large step in it */
+    bool span_written;
     Journal *journal;
     GByteArray *changes;  /* since the checkpoint: those that the journal has, and then the batch's */
     guint journalled;     /* the length of the former */

@@ -9,6 +9,7 @@ void span_drop(Store *store)
     tree_close_cursors(store);
     g_clear_pointer(&store->span, mdb_txn_abort);
     store->current = NULL;
+    store->span_written = false;
 }
 
 static void span_begin(Store *store)
@@ -113,8 +114,8 @@ CommitResult store_commit(Store *store, GError **error)
 
 CommitResult store_checkpoint(Store *store, GError **error)
 {
-    /* With nothing to store, it may still hold the pages of steps that were undone. */
-    if (!store->journalled)
+    /* It may hold the pages of undone steps. An untouched one stays, as ending it writes to the lock file. */
+    if (!store->journalled && store->span_written)
         span_drop(store);
     CommitResult result = store->journalled ? COMMIT_AGAIN : COMMIT_DONE;
     while (result == COMMIT_AGAIN) {

@@ -91,7 +91,7 @@ static MDB_cursor *cursor_for_writing(Store *store, Bytes key)
         tree_close_cursors(store);
         succeeds(store, mdb_txn_begin(store->env, store->span, 0, &store->current));
     }
-    store->changed = true;
+    store->changed = store->span_written = true;
     return cursor_for(store, key);
 }
 

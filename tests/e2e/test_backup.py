@@ -155,6 +155,15 @@ def hold_backup(squad, lead):
     return backup, int(line.split()[0])
 
 
+def release(squad, backup):
+    def ended():
+        squad.signal_all(signal.SIGCONT)
+        return backup.poll() is not None
+
+    wait_for(ended, "the backup to end")
+    return finish(backup)
+
+
 def test_a_stalled_backup_holds_nobody_up_and_a_killed_one_leaves_nothing(squad, team):
     backup, reader = hold_backup(squad, team.lead)
 
@@ -181,17 +190,20 @@ def test_a_backup_ends_with_the_lead_that_started_it(squad, team):
     assert list(squad.work.iterdir()) == []
 
 
+def test_a_backup_does_not_mix_two_stores_when_a_restore_comes_between(squad, team):
+    squad.lead("broker", "backup", "earlier")
+    backup, reader = hold_backup(squad, team.lead)
+    squad.lead("broker", "stop")
+    squad.lead("broker", "restore", "earlier")
+    status, errors = release(squad, backup)
+    assert status == 3 and "a restore replaced the store" in errors and not (squad.work / "b").exists()
+
+
 def test_a_team_that_is_purged_during_a_backup_is_not_kept_without_its_blobs(squad, team):
     backup, reader = hold_backup(squad, team.lead)
     team.lead.call("team_stop", mode="cancel")
     team.lead.call("team_purge")
-
-    def ended():
-        squad.signal_all(signal.SIGCONT)
-        return backup.poll() is not None
-
-    wait_for(ended, "the backup to end")
-    assert finish(backup)[0] == 0
+    assert release(squad, backup)[0] == 0
     checked = squad.json("broker", "check", "b")
     assert (checked["teams"], checked["blobs"]) == (0, 0)
 
