@@ -190,13 +190,14 @@ def test_a_backup_ends_with_the_lead_that_started_it(squad, team):
     assert list(squad.work.iterdir()) == []
 
 
-def test_a_backup_does_not_mix_two_stores_when_a_restore_comes_between(squad, team):
+def test_a_backup_begins_again_when_a_restore_replaces_its_store(squad, team):
     squad.lead("broker", "backup", "earlier")
-    backup, reader = hold_backup(squad, team.lead)
+    backup, _ = hold_backup(squad, team.lead)
     squad.lead("broker", "stop")
     squad.lead("broker", "restore", "earlier")
-    status, errors = release(squad, backup)
-    assert status == 3 and "a restore replaced the store" in errors and not (squad.work / "b").exists()
+    assert release(squad, backup)[0] == 0
+    assert squad.json("broker", "check", "b")["rows"] == squad.json("broker", "check")["rows"]
+    assert squad.json("broker", "check", "b")["live_teams"] == 0
 
 
 def test_a_team_that_is_purged_during_a_backup_is_not_kept_without_its_blobs(squad, team):
