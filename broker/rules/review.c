@@ -167,10 +167,9 @@ void review_plan(Context *ctx, const Approval *plan)
     NewTask task = {.spec = {.subject = subject_line(ctx, lead_in, planned->spec.subject),
                              .description = plan->text,
                              .assignee = member->spec.name,
-                             .duty = DUTY_JUDGE}};
+                             .duty = DUTY_JUDGE,
+                             .discards = true}};
     if (!task_add_derived(ctx, task, NULL))
         return;
-    Task *added = task_get(ctx, ctx->team->counts.tasks);
-    added->judged = plan->id;
-    added->unplanned = true;
+    task_get(ctx, ctx->team->counts.tasks)->judged = plan->id;
 }

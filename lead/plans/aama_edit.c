@@ -96,7 +96,8 @@ static bool reads_as_meant(const Step *was, const Step *is, const Step *settled,
 }
 
 /* In Markdown a new line can give its neighbours another meaning. */
-static bool is_sound(const TasksFile *tasks, Span revised, const Step *step, StepStatus status)
+static bool is_sound(const TasksFile *tasks, Span revised, const Step *step, StepStatus status,
+                     const char *entry)
 {
     g_autoptr(Arena) arena = arena_new();
     TasksFile after;
@@ -105,7 +106,8 @@ static bool is_sound(const TasksFile *tasks, Span revised, const Step *step, Ste
         after.milestones.len == tasks->milestones.len;
     for (size_t i = 0; is_same && i < after.milestones.len; i++)
         is_same = reads_as_meant(tasks->milestones.items[i], after.milestones.items[i], step, status);
-    return is_same;
+    /* A comment that was left open would hide the entry, and each write-back would add it again. */
+    return is_same && aama_is_settled(aama_find(&after, step->number, !step->milestone), status, entry);
 }
 
 Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, const char *entry, Arena *arena)
@@ -122,7 +124,7 @@ Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, co
         g_string_insert(text, (gssize)splice->offset, splice->text);
     }
     Span revised = {arena_copy(arena, text->str, text->len), text->len};
-    return is_sound(tasks, revised, step, status) ? revised : (Span){0};
+    return is_sound(tasks, revised, step, status, entry) ? revised : (Span){0};
 }
 
 bool aama_is_settled(const Step *step, StepStatus status, const char *entry)

@@ -117,7 +117,7 @@ TEST(a_merge_past_an_objection_that_nobody_asked_for_needs_a_decision)
 /* A run with this review and a merge. Ann holds task 3, which the lead has added, and has a commit for it. */
 static Stage *stage_unplanned_work(TaskSpec review)
 {
-    Stage *stage = stage_new((TeamSpec){.one_run = true}, NAMES("critic"));
+    Stage *stage = stage_new((TeamSpec){.one_run = true, .plan_judge = "ann"}, NAMES("critic"));
     review.subject = "review";
     NewTask planned[] = {{.spec = review},
                          {.spec = duty_task(DUTY_MERGE, NULL), .blockers = {&(Edge){0}, 1, 1}}};
@@ -159,6 +159,23 @@ TEST(unplanned_work_whose_review_cannot_be_ordered_bars_the_merge)
     assert_non_null(strstr(feed->messages.items[0].text, "task 3 cannot be merged as reviewed"));
 }
 
+/* Else a reviewer that plans and a judge that writes would make each other work for ever. */
+TEST(judging_a_plan_is_no_work_to_review)
+{
+    g_autoptr(Stage) stage =
+        stage_unplanned_work((TaskSpec){.assignee = "critic", .review = &(ReviewTerms){0}});
+    stage_start(stage, "critic");
+    stage_ask(stage, "critic", OP_PLAN_SUBMIT,
+              &(PlanSubmit){.plan = "plan", .fence = stage_member(stage, "critic")->claim.fence});
+    end_turn(stage, TURN_COMPLETED, VERDICT_UNSET);
+    Claim claim = stage_member(stage, "ann")->claim;
+    int64_t tasks = stage_team(stage)->counts.tasks;
+    assert_true(stage_task(stage, claim.task)->judged && stage_task(stage, claim.task)->spec.discards);
+    stage_ask(stage, "ann", OP_PARCEL_PUT, &(ParcelPut){{.kind = PARCEL_WORK, .commit = "c2"}, claim.fence});
+    end_turn(stage, TURN_COMPLETED, VERDICT_APPROVE);
+    assert_int_equal(stage_team(stage)->counts.tasks, tasks);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +187,7 @@ int main(void)
         cmocka_unit_test(a_merge_past_an_objection_that_nobody_asked_for_needs_a_decision),
         cmocka_unit_test(a_review_that_may_be_waived_does_not_stand_in_for_that_of_unplanned_work),
         cmocka_unit_test(unplanned_work_whose_review_cannot_be_ordered_bars_the_merge),
+        cmocka_unit_test(judging_a_plan_is_no_work_to_review),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -152,7 +152,7 @@ static bool is_unforeseen(const TeamRecords *team, const Task *task)
     const Task *parent = task_in(team, task->parent);
     if (!parent)
         return task->identity.id > end_of_blueprint(team) && task->spec.duty != DUTY_MERGE &&
-               !task->spec.review;
+               !task->spec.review && !task->judged;
     return task->creator && (!parent->spec.follow_up || parent->spec.follow_up->when != TRIGGER_REQUEST);
 }
 
