@@ -1,4 +1,5 @@
 /* The broker's running clock, and all that falls due on it. */
+#include <malloc.h>
 #include <signal.h>
 
 #include "base/clock.h"
@@ -10,6 +11,7 @@
 #define IDLE_EXIT (10 * MINUTE)
 #define CHORE_INTERVAL (2 * SECOND)
 #define SAVE_INTERVAL MINUTE
+#define SHED_INTERVAL MINUTE
 
 enum {
     TICK_MS = 100,
@@ -22,7 +24,7 @@ typedef struct {
     Server *server;
     bool on_demand;
     int64_t last_tick; /* clock_monotonic */
-    int64_t next_chores, save_considered;
+    int64_t next_chores, next_shed, save_considered;
 } Ticker;
 
 static void end_lapsed_leases(Server *server)
@@ -69,6 +71,16 @@ static void checkpoint(Server *server)
         server->failure = g_steal_pointer(&error);
 }
 
+/* Or a broker at rest would hold the records of purged teams, and the heap of its busiest moment. */
+static void shed_memory(Ticker *ticker)
+{
+    if (ticker->server->clock < ticker->next_shed)
+        return;
+    ticker->next_shed = ticker->server->clock + SHED_INTERVAL;
+    store_drop_cache(ticker->server->store);
+    malloc_trim(0);
+}
+
 static void do_chores(Ticker *ticker)
 {
     Server *server = ticker->server;
@@ -79,6 +91,7 @@ static void do_chores(Ticker *ticker)
         server->last_request = server->clock;
     save_clock(ticker);
     checkpoint(server);
+    shed_memory(ticker);
     if (!server_owns_home(server) || (ticker->on_demand && server->clock - server->last_request >= IDLE_EXIT))
         server->stopping = true;
 }

@@ -41,6 +41,8 @@ CommitResult store_commit(Store *store, GError **error);
 void store_abort(Store *store);
 /* Between batches: moves what the journal has into LMDB. Never COMMIT_AGAIN. See journal.h. */
 CommitResult store_checkpoint(Store *store, GError **error);
+/* Between batches: frees the records that were kept for speed. */
+void store_drop_cache(Store *store);
 bool store_is_spoiled(const Store *store);
 /* For a row that must be there and is not. */
 void store_report_damage(Store *store);

@@ -31,6 +31,11 @@ void store_begin(Store *store)
         span_begin(store);
 }
 
+void store_drop_cache(Store *store)
+{
+    cache_clear(store->cache);
+}
+
 static bool has_changed_tree(const Store *store)
 {
     return store->changes->len > store->journalled || store->unlisted;

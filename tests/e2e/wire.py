@@ -82,7 +82,7 @@ class Wire:
             if event in events:
                 return event
 
-    def request(self, op, envelope=(), **fields):
+    def request(self, op, /, envelope=(), **fields):
         """The next request, not yet sent."""
         self.last_id += 1
         request = {"id": self.last_id, "op": op, "team": self.team, "body": msgpack.packb(fields)}
