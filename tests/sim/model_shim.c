@@ -231,6 +231,7 @@ static void feed(ModelShim *shim, Input input)
 {
     input.now = shim->actor.world->now;
     unsigned actions = worker_step(&shim->worker, &input);
+    REQUIRE(shim->actor.world, shim->worker.unanswered >= 0, "a shim has an answer that it did not wait for");
     if (!actions)
         return;
     const Member *self = shim_self(&shim->actor);

@@ -15,6 +15,8 @@ static const struct {
     {ACTION_START_AGENT, "start"},
     {ACTION_REPORT_READY, "ready"},
     {ACTION_DISMISS_MAIL, "dismiss"},
+    {ACTION_PREPARE, "prepare"},
+    {ACTION_REPORT_UNPREPARED, "unprepared"},
     {ACTION_BEGIN_TURN, "begin"},
     {ACTION_REMIND, "remind"},
     {ACTION_ASK_STATUS, "ask-status"},
@@ -327,6 +329,28 @@ TEST(a_message_turn_that_met_a_rate_limit_goes_on_afterwards)
     assert_trace(rig, "go-on end");
 }
 
+TEST(a_worker_goes_on_after_the_checkout_for_a_revoked_claim_has_failed)
+{
+    Rig *rig = rig_new(arena, (MemberSpec){.agent = AGENT_SHELL});
+    rig->worker.has_worktree = rig->worker.has_checkout = true;
+    give_claim(rig, PHASE_WORK);
+    rig->member.claim = (Claim){0};
+    rig->member.revoked = 1;
+    rig->member.activity = ACTIVITY_BUSY;
+    publish(rig);
+    FEED(rig, .kind = INPUT_PREPARED, .vetoed = true);
+    assert_trace(rig, "prepare unprepared");
+
+    answer(rig);
+    assert_trace(rig, "idle");
+    rig->member.activity = ACTIVITY_IDLE;
+    answer(rig);
+    rig->member.claim = (Claim){.task = 2, .fence = 2, .step = 1, .phase = PHASE_WORK};
+    publish(rig);
+    FEED(rig, .kind = INPUT_PREPARED);
+    assert_trace(rig, "prepare task");
+}
+
 TEST(an_agent_that_is_asked_to_exit_is_not_reminded)
 {
     Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
@@ -453,6 +477,7 @@ int main(void)
         cmocka_unit_test(an_agent_that_ignores_an_interrupt_is_given_up),
         cmocka_unit_test(a_spent_budget_ends_the_turn_and_a_rate_limit_only_delays_the_next),
         cmocka_unit_test(a_message_turn_that_met_a_rate_limit_goes_on_afterwards),
+        cmocka_unit_test(a_worker_goes_on_after_the_checkout_for_a_revoked_claim_has_failed),
         cmocka_unit_test(an_agent_that_is_asked_to_exit_is_not_reminded),
         cmocka_unit_test(each_message_is_read_once_however_it_meets_the_end_of_a_turn),
     };

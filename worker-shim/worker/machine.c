@@ -474,21 +474,25 @@ static unsigned decide(Worker *worker, const Input *input)
     }
 }
 
-unsigned worker_step(Worker *worker, const Input *input)
+static unsigned await_answer(Worker *worker, unsigned actions)
 {
-    if (worker->stage == STAGE_LEAVING)
-        return 0;
-    unsigned actions = absorb(worker, input);
-    if (input->kind == INPUT_LEAVE)
-        return leave(worker, ACTION_EXIT);
-    if (!worker->assignment)
-        return actions;
-    actions |= decide(worker, input);
     if (actions & REPORTS) {
         worker->unanswered++;
         worker->awaited_revision = member_of(worker)->revision + 1;
     }
     return actions;
+}
+
+unsigned worker_step(Worker *worker, const Input *input)
+{
+    if (worker->stage == STAGE_LEAVING)
+        return 0;
+    unsigned actions = await_answer(worker, absorb(worker, input));
+    if (input->kind == INPUT_LEAVE)
+        return leave(worker, ACTION_EXIT);
+    if (!worker->assignment)
+        return actions;
+    return actions | await_answer(worker, decide(worker, input));
 }
 
 int64_t worker_deadline(const Worker *worker)
