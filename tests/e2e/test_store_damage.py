@@ -110,8 +110,8 @@ def test_the_map_grows_under_the_broker_and_under_a_restore(squad):
     pid = squad.broker_pid()
     for number in range(70):
         lead.call("state_put", path=str(number), content=f"<{number:03}>" * 200000)
-    status = squad.json("broker", "status")
-    assert status["pid"] == pid and status["store_bytes"] > 64 << 20
+    wait_for(lambda: squad.json("broker", "status")["store_bytes"] > 64 << 20, "the last checkpoint")
+    assert squad.broker_pid() == pid
     squad.lead("broker", "backup", "b")
     squad.lead("broker", "stop")
     squad.lead("broker", "restore", "b")
