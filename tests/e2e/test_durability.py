@@ -70,9 +70,9 @@ def end_traced(squad, broker):
 
 
 # An entry and its sync; or pages, their sync and the page that makes them count. Only then the reply.
-# A checkpoint, which is the latter, may come at any time.
-@pytest.mark.parametrize("size, write", [("small", "(p+sm)?ey"), ("large", "p+sm")])
-def test_the_sync_comes_before_the_reply(squad, size, write):
+# A checkpoint, which is the latter, may follow an entry at once, while another thread sends the reply.
+@pytest.mark.parametrize("size, write, checkpoint", [("small", "ey", "psm"), ("large", "p+sm", "")])
+def test_the_sync_comes_before_the_reply(squad, size, write, checkpoint):
     # The delays give a reply that left early the time to overtake.
     broker, lead = start_traced(squad, "-e", "trace=openat,pwrite64,pwritev,writev,fdatasync,sendto",
                                 "-e", "inject=fdatasync,pwritev:delay_enter=50ms")
@@ -92,7 +92,9 @@ def test_the_sync_comes_before_the_reply(squad, size, write):
             begun[pid] = letter
         else:
             story += begun.pop(pid, "") if "resumed>" in call else letter
-    assert re.fullmatch(rf"R+({write}R){{5}}(p+(sm?)?)?", story)
+    batches = "".join(letter for letter in story if letter not in checkpoint)
+    assert re.fullmatch(rf"R+({write}R){{5}}", batches)
+    assert re.fullmatch(rf"((p+sm)?{write}){{5}}(p+(sm?)?)?", story.replace("R", ""))
 
 
 STORE_FAULTS = ["fdatasync:error=EIO:when=3+", "fdatasync:error=ENOSPC:when=3+",
