@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -78,6 +79,13 @@ bool write_all(int fd, const void *data, size_t size)
         done += (size_t)MAX(written, 0);
     }
     return true;
+}
+
+int memory_file(const void *data, size_t size)
+{
+    g_auto(Descriptor) file = memfd_create("input", MFD_CLOEXEC);
+    bool is_ready = file >= 0 && write_all(file, data, size) && lseek(file, 0, SEEK_SET) == 0;
+    return is_ready ? g_steal_fd(&file) : -1;
 }
 
 /* These are open-file-description locks: unlike flock, one can be tested without being taken. */

@@ -22,6 +22,8 @@ bool tree_remove(const char *path, GError **error);
 bool file_save(const char *path, const char *text, GError **error);
 /* False with errno set. */
 bool write_all(int fd, const void *data, size_t size);
+/* A file in memory that holds this, to be read from its start. -1, with errno set, on failure. */
+int memory_file(const void *data, size_t size);
 
 /* Returns the descriptor that holds the lock, or -1. The error is ERROR_CONFLICT if another holds it. */
 int file_lock(const char *path, GError **error);

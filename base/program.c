@@ -7,7 +7,6 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -87,9 +86,8 @@ pid_t program_start(const Program *program, int out_fd, int err_fd, GError **err
     if (program->input_fd)
         return start_with(program, (int[]){program->input_fd, out_fd, err_fd}, error);
     /* A file in memory, unlike a pipe, takes input of any size without anyone waiting. */
-    g_auto(Descriptor) input = program->input ? memfd_create("input", MFD_CLOEXEC) : -1;
-    if (program->input && (input < 0 || !write_all(input, program->input, strlen(program->input)) ||
-                           lseek(input, 0, SEEK_SET) != 0)) {
+    g_auto(Descriptor) input = program->input ? memory_file(program->input, strlen(program->input)) : -1;
+    if (program->input && input < 0) {
         error_set_errno(error, ERROR_FAILED, "cannot pass input to %s", program->argv[0]);
         return -1;
     }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,16 +20,6 @@ enum {
     COPY_BYTES = 1 << 30,
 };
 
-/* A file without a name, for git's input. -1 on failure. */
-static int input_of(const char *data, size_t size, GError **error)
-{
-    g_auto(Descriptor) input = memfd_create("input", MFD_CLOEXEC);
-    if (input >= 0 && write_all(input, data, size) && lseek(input, 0, SEEK_SET) == 0)
-        return g_steal_fd(&input);
-    error_set_errno(error, ERROR_FAILED, "cannot run git");
-    return -1;
-}
-
 /* Git would take UTF-16, or lines that end with a CR alone, to name nothing. */
 static bool list_matching(const Git *git, const char *patterns, TextList *files, GError **error)
 {
@@ -41,11 +30,10 @@ static bool list_matching(const Git *git, const char *patterns, TextList *files,
     if (memchr(text.data, '\0', text.size))
         return fail(error, ERROR_INVALID, PATTERNS " is not UTF-8 text; save it as that");
     const char *lines = g_strdelimit(arena_copy(git->arena, text.data, text.size), "\r", '\n');
-    g_auto(Descriptor) input = input_of(lines, text.size, error);
     GitOutput output;
     GitCall call = {GIT_WORDS("ls-files", "-z", "--others", "--ignored", "--exclude-from=/proc/self/fd/0"),
-                    .input_fd = input};
-    if (input < 0 || !git_call(git, &call, &output, error))
+                    .input = lines};
+    if (!git_call(git, &call, &output, error))
         return false;
     *files = git_records(&output, git->arena);
     return true;
@@ -57,9 +45,9 @@ static bool keep_ignored(const Git *git, TextList *files, GError **error)
     g_autoptr(GString) names = g_string_new(NULL);
     LIST_EACH (file, *files)
         g_string_append_len(names, *file, (gssize)strlen(*file) + 1);
-    g_auto(Descriptor) input = input_of(names->str, names->len, error);
+    g_auto(Descriptor) input = memory_file(names->str, names->len);
     if (input < 0)
-        return false;
+        return fail_errno(error, ERROR_FAILED, "cannot run git");
     GitOutput output;
     GitCall call = {GIT_WORDS("check-ignore", "-z", "--stdin"), .input_fd = input, .may_say_no = true};
     if (!git_call(git, &call, &output, error))
