@@ -8,11 +8,6 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
-enum {
-    /* LMDB reuses pages only after the commit that follows the one that freed them. */
-    COMMITS_BEFORE_REUSE = 2,
-};
-
 static Bytes bytes_of(const Key *key)
 {
     return (Bytes){key->bytes, key->size};
@@ -111,9 +106,6 @@ bool store_delete(Store *store, Key key)
 
 void store_delete_all(Store *store, Key prefix)
 {
-    /* A team is purged to make room. Under a quota, writes that joined those commits might never fit. */
-    if (prefix.size == KEY_TABLE_OFFSET)
-        store->checkpoints_owed = COMMITS_BEFORE_REUSE;
     SCAN_EACH (scan, store, scan_all(prefix))
         store_delete(store, scan.key);
 }

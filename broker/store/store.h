@@ -43,6 +43,8 @@ void store_abort(Store *store);
 CommitResult store_checkpoint(Store *store, GError **error);
 /* Between batches: frees the records that were kept for speed. */
 void store_drop_cache(Store *store);
+/* Has the next batches go straight to LMDB, until the room that this one frees can be used again. */
+void store_hasten_reuse(Store *store);
 bool store_is_spoiled(const Store *store);
 /* For a row that must be there and is not. */
 void store_report_damage(Store *store);

@@ -4,6 +4,11 @@
 #include "base/error.h"
 #include "broker/store/tree.h"
 
+enum {
+    /* LMDB reuses pages only after the commit that follows the one that freed them. */
+    COMMITS_BEFORE_REUSE = 2,
+};
+
 void span_drop(Store *store)
 {
     tree_close_cursors(store);
@@ -34,6 +39,11 @@ void store_begin(Store *store)
 void store_drop_cache(Store *store)
 {
     cache_clear(store->cache);
+}
+
+void store_hasten_reuse(Store *store)
+{
+    store->checkpoints_owed = COMMITS_BEFORE_REUSE;
 }
 
 static bool has_changed_tree(const Store *store)
