@@ -169,7 +169,6 @@ void review_plan(Context *ctx, const Approval *plan)
                              .assignee = member->spec.name,
                              .duty = DUTY_JUDGE,
                              .discards = true}};
-    if (!task_add_derived(ctx, task, NULL))
-        return;
-    task_get(ctx, ctx->team->counts.tasks)->judged = plan->id;
+    if (task_add_derived(ctx, task, NULL))
+        task_get(ctx, ctx->team->counts.tasks)->judged = plan->id;
 }
