@@ -20,10 +20,11 @@ bool broker_is_running(const char *home)
     return file_is_locked(lock);
 }
 
-/* A broker removes its socket when it stops, and a stale one before it opens the store. */
+/* A broker removes its socket when it stops, and sets a stale one aside while it starts. */
 bool broker_has_crashed(const char *home)
 {
-    return !broker_is_running(home) && folder_has(home, HOME_BROKER_SOCKET);
+    return !broker_is_running(home) &&
+           (folder_has(home, HOME_BROKER_SOCKET) || folder_has(home, HOME_BROKER_CRASHED));
 }
 
 static bool start(const char *home, Daemon *daemon, GError **error)

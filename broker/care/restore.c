@@ -140,14 +140,16 @@ static int take_lock(const Restore *restore, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     int fd = file_lock(under(restore, restore->home, HOME_BROKER_LOCK), &cause);
-    if (fd >= 0)
-        /* That of a crashed broker would tell commands that one is ready, and hosts to start one. */
+    if (fd >= 0) {
+        /* What a crashed broker left would tell commands that one is ready, and hosts to start one. */
         unlink(under(restore, restore->home, HOME_BROKER_SOCKET));
-    else if (error_code(cause) == ERROR_CONFLICT)
+        unlink(under(restore, restore->home, HOME_BROKER_CRASHED));
+    } else if (error_code(cause) == ERROR_CONFLICT) {
         error_set(error, ERROR_CONFLICT, "a broker or a restore is running for %s; `lead broker stop` first",
                   restore->home);
-    else
+    } else {
         g_propagate_error(error, g_steal_pointer(&cause));
+    }
     return fd;
 }
 

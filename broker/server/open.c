@@ -1,4 +1,5 @@
 /* Taking over a home: its lock, keys, store and socket. */
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,11 +20,29 @@ static bool take_lock(Server *server, GError **error)
     return server->lock_fd >= 0 || fail(error, error_code(cause), "%s", cause->message);
 }
 
-/* While the lock is held, the socket says that the broker is ready; afterwards, that it crashed. */
-static void remove_socket(const Server *server)
+static void remove_entry(const Server *server, const char *entry)
 {
-    g_autofree char *path = g_build_filename(server->home, HOME_BROKER_SOCKET, NULL);
+    g_autofree char *path = g_build_filename(server->home, entry, NULL);
     unlink(path);
+}
+
+/*
+ * While the lock is held, the socket says that the broker is ready; afterwards, that it crashed. The crash
+ * must stay known if this start fails or is killed, or nobody would try again.
+ */
+static void set_socket_aside(const Server *server)
+{
+    g_autofree char *socket = g_build_filename(server->home, HOME_BROKER_SOCKET, NULL);
+    g_autofree char *mark = g_build_filename(server->home, HOME_BROKER_CRASHED, NULL);
+    if (rename(socket, mark) != 0)
+        unlink(socket);
+}
+
+/* Only a person can mend such a home, and no broker is to start by itself while they move its files. */
+static bool refuse_home(const Server *server)
+{
+    remove_entry(server, HOME_BROKER_CRASHED);
+    return false;
 }
 
 static bool load_or_make_keys(const Server *server, const char *entry, KeyPair *keys, GError **error)
@@ -84,18 +103,23 @@ static bool start(Server *server, const char *listen, GError **error)
 {
     if (!home_prepare(server->home, error) || !take_lock(server, error))
         return false;
-    remove_socket(server);
+    set_socket_aside(server);
     if (!snapshot_probe(server->store_folder, error))
+        return refuse_home(server);
+    if (!(server->store = store_open(server->store_folder, error)))
         return false;
     KeyPair own, lead;
-    if (!(server->store = store_open(server->store_folder, error)) || !recall_state(server, error) ||
-        !load_or_make_keys(server, HOME_BROKER_KEY, &own, error) ||
-        !load_or_make_keys(server, HOME_LEAD_KEY, &lead, error) ||
-        !(server->door = door_open(server->home, &own, &(DoorKeeper){knows_key, on_readable, server}, error)))
+    if (!recall_state(server, error) || !load_or_make_keys(server, HOME_BROKER_KEY, &own, error) ||
+        !load_or_make_keys(server, HOME_LEAD_KEY, &lead, error))
+        return refuse_home(server);
+    if (!(server->door = door_open(server->home, &own, &(DoorKeeper){knows_key, on_readable, server}, error)))
         return false;
     server->peers = peers_new(server->door);
-    return admit_lead(server, &lead, error) &&
-           listener_open(&server->listener, server->door, server->home, listen, error);
+    if (!admit_lead(server, &lead, error) ||
+        !listener_open(&server->listener, server->door, server->home, listen, error))
+        return false;
+    remove_entry(server, HOME_BROKER_CRASHED);
+    return true;
 }
 
 Server *server_open(const char *home, const char *listen, GError **error)
@@ -117,7 +141,7 @@ void server_close(Server *server)
 {
     /* After a failure the socket stays, so that those who wait for the broker start another. */
     if (server->lock_fd >= 0 && !server->failure && server_owns_home(server))
-        remove_socket(server);
+        remove_entry(server, HOME_BROKER_SOCKET);
     g_clear_pointer(&server->peers, peers_free);
     g_clear_pointer(&server->door, door_close);
     g_clear_pointer(&server->store, store_close);

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 
+import pytest
 from squad import is_alive, wait_for
 from wire import kill_broker
 
@@ -29,6 +30,37 @@ def test_concurrent_commands_get_one_broker_in_a_new_home_and_after_a_crash(squa
         assert pids == {squad.broker_pid()}
         wait_for(lambda: set(brokers(squad)) == pids, "one broker to be left")
         kill_broker(squad)
+
+
+def crash_unnoticed(squad):
+    """Kills the broker of a team whose host is paused. Returns the host."""
+    squad.team("--lease", "1h")
+    squad.shell("w")
+    host = squad.host_pid()
+    os.kill(host, signal.SIGSTOP)
+    kill_broker(squad)
+    return host
+
+
+@pytest.mark.parametrize("fault", ["bind:error=ENOSPC", "bind:signal=KILL", "clone:signal=KILL"])
+def test_the_host_starts_a_crashed_broker_again_after_a_successor_has_died_at_its_start(squad, fault):
+    host = crash_unnoticed(squad)
+    successor = squad.popen("strace", "-o", squad.folder / "trace", "-e", f"inject={fault}",
+                            squad.bin / "squadbus-broker", env={"LSAN_OPTIONS": "detect_leaks=0"})
+    successor.communicate(timeout=60)
+    assert successor.returncode != 0 and not (squad.home / "broker.sock").exists()
+    os.kill(host, signal.SIGCONT)
+    wait_for(squad.broker_pid, "the host to start a broker")
+    assert not (squad.home / "broker.crashed").exists()
+    squad.await_task(squad.add("s", "--command", "true"), "completed")
+
+
+def test_a_damaged_store_ends_the_tries_to_start_a_crashed_broker(squad):
+    host = crash_unnoticed(squad)
+    (squad.home / "store/data.mdb").write_bytes(b"x" * 16384)
+    assert "is damaged" in squad.refused("broker", "start", status=4)["message"]
+    assert [path.name for path in squad.home.glob("broker.*")] == ["broker.lock"]
+    os.kill(host, signal.SIGKILL)
 
 
 def test_a_very_long_home_works(squad):
