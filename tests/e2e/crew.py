@@ -90,6 +90,10 @@ class Crew:
                                      "--", *self.puppet.argv, **options)
         return self
 
+    def has_caller(self, patience=0):
+        """Whether an agent waits to begin a turn."""
+        return bool(select.select([self.puppet.listener], [], [], patience)[0])
+
     def _accept(self, kind="task"):
         turn = self.puppet.turn(kind)
         turn.worker = turn.env["SQUADBUS_WORKER"]
@@ -109,7 +113,7 @@ class Crew:
         deadline = time.monotonic() + PATIENCE
         while not until():
             assert time.monotonic() < deadline, "gave up waiting for the run to end"
-            if not self.waiting and not select.select([self.puppet.listener], [], [], 0.02)[0]:
+            if not self.waiting and not self.has_caller(0.02):
                 continue
             turn = self.waiting.pop(0) if self.waiting else self._accept()
             default = approve if "needs a verdict" in turn.prompt else lambda turn: None
@@ -126,7 +130,7 @@ class Crew:
         except subprocess.TimeoutExpired:
             self.lead.kill()
             raise
-        assert self.lead.returncode == status, self.squad.lead("result", status=None).stdout + self.notes
+        assert self.lead.returncode == status, self.squad.lead("result", status=None).stdout + self.notes + out
         return json.loads(out)
 
     def order(self):

@@ -98,7 +98,9 @@ def test_work_in_a_worktree_is_handed_in_after_a_cut_and_a_full_disk(squad):
     order, failures = make_disk_shaky(squad)
     repository = Repository.create(squad)
     link = join_through_tunnel(squad)
-    text = "members: {ann: {role: engineer, hosts: far}}\ntasks: {work: {prompt: Work}}"
+    # The second task keeps the run from ending, and `lead` from reporting, while the disk still fails.
+    text = ("members: {ann: {role: engineer, hosts: far}}\n"
+            "tasks: {work: {prompt: Work}, more: {prompt: More, after: work}}")
     crew = Crew(squad).start(write(squad.user_home / "b.yaml", text), "--sandbox", "none")
     turn = crew.turn("ann")
     writes("a.txt")(turn)
@@ -107,9 +109,10 @@ def test_work_in_a_worktree_is_handed_in_after_a_cut_and_a_full_disk(squad):
     wait_for(lambda: link.turned_away > 45, "the host, the shim and its step to try again and again")
     order.symlink_to(f"write {errno.ENOSPC}")
     link.heal()
-    wait_for(lambda: failures.stat().st_size > 20 or crew.lead.poll() is not None, "writes to be refused")
+    wait_for(lambda: failures.stat().st_size > 20 or crew.has_caller(), "writes to be refused")
     order.unlink()
-    crew.report()
+    crew.turn("ann").end("Done")
+    assert [task["attempts"] for task in crew.report()["tasks"]] == [1, 1, 1]
     assert repository.show("squad/t", "a.txt") == "ann"
     link.close()
 
