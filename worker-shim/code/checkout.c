@@ -9,8 +9,8 @@
 #include "client/step.h"
 #include "git/mirror.h"
 #include "worker-shim/code/ignored.h"
+#include "worker-shim/code/loans.h"
 #include "worker-shim/code/records.h"
-#include "worker-shim/code/upkeep.h"
 #include "worker-shim/sandbox/sandbox.h"
 
 const char *checkout_path(const Checkout *checkout)

@@ -9,7 +9,7 @@
 #include "client/blob.h"
 #include "client/call.h"
 #include "git/mirror.h"
-#include "worker-shim/code/upkeep.h"
+#include "worker-shim/code/loans.h"
 #include "worker-shim/sandbox/view.h"
 
 const char *depot_mirror_path(const Codebase *code, Arena *arena)

@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "client/call.h"
+#include "worker-shim/code/loans.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/code/steps.h"
-#include "worker-shim/code/upkeep.h"
 
 const char *work_nested_repository(const Checkout *checkout, const char *tip)
 {
