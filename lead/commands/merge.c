@@ -16,16 +16,14 @@ static bool run_merge(Invocation *lead, GError **error)
                         .timeout = options.timeout};
     MergeEnd end;
     Report report;
-    if (!merge_run(lead, &team, into, terms, &end, error) ||
-        !report_compute(lead, &team, &(ReportScope){.settled = end.cause == VIGIL_REACHED}, &report, error))
+    if (!merge_run(lead, &team, into, terms, &end, error))
         return false;
-    /* A completed team's report would advise the merge that has just been made. */
-    if (end.is_merged && into && report.outcome == OUTCOME_COMPLETED)
-        report.next = arena_printf(lead->arena, "lead %s --team %s",
-                                   team.team.state == TEAM_ARCHIVED ? "task list" : "stop", report.team);
+    ReportScope scope = {.settled = end.cause == VIGIL_REACHED, .is_taken = end.is_merged && into};
+    if (!report_compute(lead, &team, &scope, &report, error))
+        return false;
     if (!report_deliver(lead, &report, FORMAT_TEXT, options.report_path, error))
         return false;
-    if (end.is_merged && into)
+    if (scope.is_taken)
         screen_note("%s now has the team's work", into);
     if (end.cause != VIGIL_REACHED)
         lead->status = end.cause == VIGIL_BLOCKED ? STATUS_BLOCKED : STATUS_TIMEOUT;

@@ -240,10 +240,12 @@ static const char *shell_word(const char *text, Arena *arena)
     return g_regex_match_simple("^[\\w./-]+$", text, 0, 0) ? text : arena_take(arena, g_shell_quote(text));
 }
 
-static const char *next_words(const Report *report, const Team *team, Arena *arena)
+static const char *next_words(const Report *report, const Team *team, const ReportScope *scope, Arena *arena)
 {
     bool live = team->state != TEAM_ARCHIVED;
     const ProblemList *problems = report->failed.len ? &report->failed : &report->stuck;
+    if (scope->is_taken && report->outcome == OUTCOME_COMPLETED)
+        return live ? "stop" : "task list";
     if (report->approvals.len)
         return "approvals";
     if (report->outcome == OUTCOME_RUNNING)
@@ -300,7 +302,7 @@ bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *s
     count_passes(&survey);
     report->outcome = judge(report, team, scope);
     report->next = arena_printf(lead->arena, "lead %s --team %s",
-                                next_words(report, &team->team, lead->arena), report->team);
+                                next_words(report, &team->team, scope, lead->arena), report->team);
     return true;
 }
 
