@@ -118,19 +118,23 @@ class Storm:
         self.faults["link cuts"] += 1
 
     def shake_disk(self):
-        before = self.disk_count.stat().st_size
-        self.disk_order.symlink_to(DISK_FAULTS[self.faults["disk faults"] % len(DISK_FAULTS)])
-        # So that there is a write to fail.
-        with self.squad.start("state", "put", "shaken", "x", "--team", TEAM) as writer:
-            time.sleep(self.random.uniform(0.05, 0.3))
-            self.until_shaken(before, writer)
+        fault = DISK_FAULTS[self.faults["disk faults"] % len(DISK_FAULTS)]
+        seconds = self.random.uniform(0.05, 0.3)
+        wait_for(lambda: self.shake_once(fault, seconds), "a write or sync to fail", LONG_PATIENCE)
         self.faults["disk faults"] += 1
 
-    def until_shaken(self, before, writer):
-        try:
-            wait_for(lambda: self.disk_count.stat().st_size > before or writer.poll() is not None)
-        finally:
-            self.disk_order.unlink()
+    def shake_once(self, fault, seconds):
+        """Returns whether any call failed, which is left to chance."""
+        before = self.disk_count.stat().st_size
+        self.disk_order.symlink_to(fault)
+        # So that there is a write to fail.
+        with self.squad.start("state", "put", "shaken", "x", "--team", TEAM) as writer:
+            try:
+                time.sleep(seconds)
+                wait_for(lambda: self.disk_count.stat().st_size > before or writer.poll() is not None)
+            finally:
+                self.disk_order.unlink()
+        return self.disk_count.stat().st_size > before
 
     def rage(self, show):
         victims = [VICTIMS[number % len(VICTIMS)] for number in range(self.size.kills)]

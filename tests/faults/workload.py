@@ -28,8 +28,13 @@ class Persistent(Wire):
     def insist(self, requests):
         ack = min(request.get("seq", self.seq + 1) for request in requests) - 1
         answers, deadline = {}, time.monotonic() + LONG_PATIENCE
+        next_start = time.monotonic() + LEASE
         while left := [request for request in requests if request["id"] not in answers]:
             assert time.monotonic() < deadline, "the broker stays away"
+            # The local host, which would start the broker, may have been killed too.
+            if time.monotonic() > next_start:
+                self.squad.lead("broker", "start", status=None)
+                next_start = time.monotonic() + LEASE
             self.replies.clear()
             self.send(*left, ack=ack)
             while not all(request["id"] in self.replies for request in left) and self.socket.poll(500):
@@ -116,7 +121,7 @@ class Workload:
             yield number
 
     def lead(self, *words, input="", also=()):
-        """Returns its exit status. It may be killed, or be told that the broker is away or cannot store."""
+        """Returns its exit status. It or its new host may be killed, and the broker be away or unable to store."""
         assert not self.abandoned
         path = self.squad.folder / f"input-{threading.get_ident()}"
         path.write_text(input)
@@ -124,6 +129,8 @@ class Workload:
             self.leads.add(process)
             out, err = process.communicate()
             self.leads.remove(process)
+        if "the team's local host cannot start: it was killed" in err:
+            also = [*also, 1]
         assert process.returncode in (0, 4, -9, *also), f"lead {words}: {process.returncode}\n{out}{err}"
         return process.returncode
 
