@@ -177,6 +177,21 @@ def test_a_run_that_is_followed_restarts_its_killed_host(squad):
     assert (status, statuses(report), squad.workers()) == (0, ["completed", "completed"], {})
 
 
+def test_a_run_that_is_followed_keeps_trying_to_start_its_host(squad):
+    run = squad.start("run", "held.yaml", "--json")
+    squad.await_file("busy")
+    key, = squad.home.glob("hosts/*/key")
+    secret = key.read_text()
+    key.write_text("Not a key")
+    os.kill(squad.host_pid(), signal.SIGKILL)
+    wait_for(lambda: str(key) in (squad.home / "logs/hosts.log").read_text(), "a start to fail")
+    key.write_text(secret)
+    wait_for(lambda: squad.task("1")["attempts"] == 2, "the second attempt")
+    release(squad)
+    assert run.communicate(timeout=60)[1].count("local host cannot start") == 1
+    assert run.returncode == 0
+
+
 def test_following_outlives_a_killed_broker(squad):
     run = squad.start("run", "held.yaml", "--json")
     squad.await_file("busy")
