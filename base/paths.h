@@ -22,8 +22,6 @@
 #define HOME_LOGS "logs"
 #define HOME_BROKER_LOCK "broker.lock"
 #define HOME_BROKER_SOCKET "broker.sock"
-/* The socket of a broker that crashed, until a successor is ready. */
-#define HOME_BROKER_CRASHED "broker.crashed"
 
 /* $SQUADBUS_HOME, made absolute, else the default home. It need not exist. */
 char *home_path(void);

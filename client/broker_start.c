@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/crash_mark.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
@@ -20,11 +21,19 @@ bool broker_is_running(const char *home)
     return file_is_locked(lock);
 }
 
-/* A broker removes its socket when it stops, and sets a stale one aside while it starts. */
 bool broker_has_crashed(const char *home)
 {
-    return !broker_is_running(home) &&
-           (folder_has(home, HOME_BROKER_SOCKET) || folder_has(home, HOME_BROKER_CRASHED));
+    return !broker_is_running(home) && crash_is_marked(home);
+}
+
+void broker_forget_crash(const char *home)
+{
+    g_autofree char *path = g_build_filename(home, HOME_BROKER_LOCK, NULL);
+    g_auto(Descriptor) lock = broker_has_crashed(home) ? file_lock(path, NULL) : -1;
+    if (lock < 0)
+        return;
+    crash_mark_keep(home);
+    crash_mark_clear(home);
 }
 
 static bool start(const char *home, Daemon *daemon, GError **error)

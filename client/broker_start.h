@@ -7,6 +7,8 @@
 bool broker_is_running(const char *home);
 /* Whether it is gone without having been stopped. */
 bool broker_has_crashed(const char *home);
+/* From now on it counts as stopped. */
+void broker_forget_crash(const char *home);
 
 /* Returns once one is ready, whoever started it. The error says why it refused to start. */
 bool broker_ensure(const char *home, GError **error);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/crash_mark.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/keypair.h"
@@ -128,6 +129,7 @@ static bool swap(const Restore *restore, StoreReport *report, GError **error)
     const char *aside = name_aside(restore);
     if (!file_save(mark, "", error) || !folder_sync(restore->home, error))
         return false;
+    crash_mark_clear(restore->home);
     for (size_t i = 0; i < G_N_ELEMENTS(ENTRIES); i++)
         if (!move_entry(restore, ENTRIES[i], restore->home, aside, error) ||
             !move_entry(restore, ENTRIES[i], restore->stage, restore->home, error))
@@ -140,16 +142,13 @@ static int take_lock(const Restore *restore, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     int fd = file_lock(under(restore, restore->home, HOME_BROKER_LOCK), &cause);
-    if (fd >= 0) {
-        /* What a crashed broker left would tell commands that one is ready, and hosts to start one. */
-        unlink(under(restore, restore->home, HOME_BROKER_SOCKET));
-        unlink(under(restore, restore->home, HOME_BROKER_CRASHED));
-    } else if (error_code(cause) == ERROR_CONFLICT) {
+    if (fd >= 0)
+        crash_mark_keep(restore->home);
+    else if (error_code(cause) == ERROR_CONFLICT)
         error_set(error, ERROR_CONFLICT, "a broker or a restore is running for %s; `lead broker stop` first",
                   restore->home);
-    } else {
+    else
         g_propagate_error(error, g_steal_pointer(&cause));
-    }
     return fd;
 }
 

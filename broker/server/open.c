@@ -1,9 +1,9 @@
 /* Taking over a home: its lock, keys, store and socket. */
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/crash_mark.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
@@ -20,29 +20,27 @@ static bool take_lock(Server *server, GError **error)
     return server->lock_fd >= 0 || fail(error, error_code(cause), "%s", cause->message);
 }
 
-static void remove_entry(const Server *server, const char *entry)
+static void remove_socket(const Server *server)
 {
-    g_autofree char *path = g_build_filename(server->home, entry, NULL);
+    g_autofree char *path = g_build_filename(server->home, HOME_BROKER_SOCKET, NULL);
     unlink(path);
-}
-
-/*
- * While the lock is held, the socket says that the broker is ready; afterwards, that it crashed. The crash
- * must stay known if this start fails or is killed, or nobody would try again.
- */
-static void set_socket_aside(const Server *server)
-{
-    g_autofree char *socket = g_build_filename(server->home, HOME_BROKER_SOCKET, NULL);
-    g_autofree char *mark = g_build_filename(server->home, HOME_BROKER_CRASHED, NULL);
-    if (rename(socket, mark) != 0)
-        unlink(socket);
 }
 
 /* Only a person can mend such a home, and no broker is to start by itself while they move its files. */
 static bool refuse_home(const Server *server)
 {
-    remove_entry(server, HOME_BROKER_CRASHED);
+    crash_mark_clear(server->home);
     return false;
+}
+
+static bool probe_store(const Server *server, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (snapshot_probe(server->store_folder, &cause))
+        return true;
+    if (error_code(cause) != ERROR_UNREACHABLE)
+        refuse_home(server);
+    return fail(error, error_code(cause), "%s", cause->message);
 }
 
 static bool load_or_make_keys(const Server *server, const char *entry, KeyPair *keys, GError **error)
@@ -103,9 +101,9 @@ static bool start(Server *server, const char *listen, GError **error)
 {
     if (!home_prepare(server->home, error) || !take_lock(server, error))
         return false;
-    set_socket_aside(server);
-    if (!snapshot_probe(server->store_folder, error))
-        return refuse_home(server);
+    crash_mark_keep(server->home);
+    if (!probe_store(server, error))
+        return false;
     if (!(server->store = store_open(server->store_folder, error)))
         return false;
     KeyPair own, lead;
@@ -118,7 +116,7 @@ static bool start(Server *server, const char *listen, GError **error)
     if (!admit_lead(server, &lead, error) ||
         !listener_open(&server->listener, server->door, server->home, listen, error))
         return false;
-    remove_entry(server, HOME_BROKER_CRASHED);
+    crash_mark_clear(server->home);
     return true;
 }
 
@@ -141,7 +139,7 @@ void server_close(Server *server)
 {
     /* After a failure the socket stays, so that those who wait for the broker start another. */
     if (server->lock_fd >= 0 && !server->failure && server_owns_home(server))
-        remove_entry(server, HOME_BROKER_SOCKET);
+        remove_socket(server);
     g_clear_pointer(&server->peers, peers_free);
     g_clear_pointer(&server->door, door_close);
     g_clear_pointer(&server->store, store_close);

@@ -56,14 +56,14 @@ static bool judge(const char *folder, int status, const char *message, GError **
     if (code >= 0 && message)
         return fail(error, (ErrorCode)code, "%s", message);
     g_autofree char *end = exit_describe(status);
-    return fail(error, ERROR_STORAGE, "the process that read the store in %s %s", folder, end);
+    return fail(error, ERROR_UNREACHABLE, "the process that read the store in %s %s", folder, end);
 }
 
 bool guard_run(const char *folder, GuardedJob job, void *state, size_t size, GError **error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return fail_errno(error, ERROR_STORAGE, "cannot read the store in %s", folder);
+        return fail_errno(error, ERROR_UNREACHABLE, "cannot read the store in %s", folder);
     /* Whoever started us may have ignored it, and then no exit status would be kept. */
     signal(SIGCHLD, SIG_DFL);
     pid_t parent = getpid(), child = fork();
@@ -72,7 +72,7 @@ bool guard_run(const char *folder, GuardedJob job, void *state, size_t size, GEr
     descriptor_close(ends[1]);
     g_autoptr(FILE) answer = fdopen(ends[0], "r");
     if (child < 0 || !answer)
-        return fail_errno(error, ERROR_STORAGE, "cannot read the store in %s", folder);
+        return fail_errno(error, ERROR_UNREACHABLE, "cannot read the store in %s", folder);
 
     g_autofree char *message = NULL;
     bool spoke = fread(state, 1, size, answer) == size && getdelim(&message, &(size_t){0}, '\0', answer) > 0;

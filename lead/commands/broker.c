@@ -115,6 +115,7 @@ static bool run_stop(Invocation *lead, GError **error)
         if (!ask_broker_stop(lead, &(BrokerStop){0}, NULL, error) || (visible && !await_exit(&broker, error)))
             return false;
     }
+    broker_forget_crash(lead->home);
     view_outcome(&lead->screen, &BROKER_REPORT_TYPE, &after,
                  before.running ? "Stopped the broker." : "No broker was running.");
     if (before.live_teams)

@@ -42,7 +42,8 @@ def crash_unnoticed(squad):
     return host
 
 
-@pytest.mark.parametrize("fault", ["bind:error=ENOSPC", "bind:signal=KILL", "clone:signal=KILL"])
+@pytest.mark.parametrize("fault", ["bind:error=ENOSPC", "bind:signal=KILL", "clone:error=EAGAIN",
+                                   "clone:signal=KILL"])
 def test_the_host_starts_a_crashed_broker_again_after_a_successor_has_died_at_its_start(squad, fault):
     host = crash_unnoticed(squad)
     successor = squad.popen("strace", "-o", squad.folder / "trace", "-e", f"inject={fault}",
@@ -55,10 +56,29 @@ def test_the_host_starts_a_crashed_broker_again_after_a_successor_has_died_at_it
     squad.await_task(squad.add("s", "--command", "true"), "completed")
 
 
-def test_a_damaged_store_ends_the_tries_to_start_a_crashed_broker(squad):
+def test_the_host_starts_a_crashed_broker_again_after_a_refused_restore(squad):
     host = crash_unnoticed(squad)
+    (squad.work / "b").write_text("Not a backup")
+    squad.refused("broker", "restore", "b", status=2)
+    os.kill(host, signal.SIGCONT)
+    wait_for(squad.broker_pid, "the host to start a broker")
+
+
+def damage_store(squad):
     (squad.home / "store/data.mdb").write_bytes(b"x" * 16384)
     assert "is damaged" in squad.refused("broker", "start", status=4)["message"]
+
+
+def restore(squad):
+    squad.lead("broker", "backup", "b")
+    squad.lead("broker", "restore", "b")
+
+
+@pytest.mark.parametrize("end", [damage_store, restore, lambda squad: squad.lead("broker", "stop")],
+                         ids=["damage", "restore", "stop"])
+def test_what_ends_the_tries_to_start_a_crashed_broker(squad, end):
+    host = crash_unnoticed(squad)
+    end(squad)
     assert [path.name for path in squad.home.glob("broker.*")] == ["broker.lock"]
     os.kill(host, signal.SIGKILL)
 
