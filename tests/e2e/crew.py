@@ -130,7 +130,8 @@ class Crew:
         except subprocess.TimeoutExpired:
             self.lead.kill()
             raise
-        assert self.lead.returncode == status, self.squad.lead("result", status=None).stdout + self.notes + out
+        said = self.notes + out
+        assert self.lead.returncode == status, self.squad.lead("result", status=None).stdout + said
         return json.loads(out)
 
     def order(self):

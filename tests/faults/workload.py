@@ -121,7 +121,7 @@ class Workload:
             yield number
 
     def lead(self, *words, input="", also=()):
-        """Returns its exit status. It or its new host may be killed, and the broker be away or unable to store."""
+        """Returns its exit status. It or its new host may be killed; the broker may be away or failing."""
         assert not self.abandoned
         path = self.squad.folder / f"input-{threading.get_ident()}"
         path.write_text(input)
