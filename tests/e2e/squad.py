@@ -28,6 +28,11 @@ def wait_for(condition, what="the condition", patience=PATIENCE):
     return value
 
 
+def remove_at_once(folder):
+    """For a folder that is in use: a plain removal fails if a file is made in it meanwhile."""
+    shutil.rmtree(folder.rename(folder.with_name(f"{folder.name}.removed")))
+
+
 def process_state(pid):
     """The letter that ps shows, or None if it is gone."""
     try:

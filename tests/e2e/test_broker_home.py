@@ -2,11 +2,10 @@
 
 import json
 import os
-import shutil
 import signal
 
 import pytest
-from squad import is_alive, wait_for
+from squad import is_alive, remove_at_once, wait_for
 from wire import kill_broker
 
 
@@ -116,26 +115,26 @@ def test_a_shared_folder_is_refused_as_a_home_and_left_as_it_is(squad):
 
 def test_a_broker_whose_home_is_removed_exits(squad):
     pid = squad.json("broker", "start")["pid"]
-    shutil.rmtree(squad.home)
+    remove_at_once(squad.home)
     wait_for(lambda: not is_alive(pid), "the broker to exit")
     assert not squad.home.exists()
 
 
 def test_a_team_whose_host_folder_is_removed_gets_one_new_host(squad):
     squad.team()
-    shutil.rmtree(squad.home / "hosts")
+    remove_at_once(squad.home / "hosts")
     first = squad.shell("a")["pid"]
-    shutil.rmtree(squad.home / "hosts")
+    remove_at_once(squad.home / "hosts")
     adding = [squad.start("task", "add", "Work", "--command", "true") for _ in range(3)]
     assert [(process.communicate(timeout=60)[1], process.returncode) for process in adding] == [("", 0)] * 3
     assert squad.json("wait")["counts"]["completed"] == 3
     assert not is_alive(first)
     assert len(list((squad.home / "hosts").iterdir())) == 1
     squad.agent("b", "true", "--sandbox", "none")
-    shutil.rmtree(squad.home / "hosts")
+    remove_at_once(squad.home / "hosts")
     wait_for(lambda: not squad.workers(), "the host to leave")
     squad.lead("send", "b", "Hello", "--wait")
-    shutil.rmtree(squad.home / "hosts")
+    remove_at_once(squad.home / "hosts")
     squad.lead("stop")
     assert squad.workers() == {}
 
