@@ -1,7 +1,6 @@
 """A git repository for a squad to work on, and agents that play a blueprint's parts as a test says."""
 
 import json
-import select
 import subprocess
 import time
 
@@ -90,10 +89,6 @@ class Crew:
                                      "--", *self.puppet.argv, **options)
         return self
 
-    def has_caller(self, patience=0):
-        """Whether an agent waits to begin a turn."""
-        return bool(select.select([self.puppet.listener], [], [], patience)[0])
-
     def _accept(self, kind="task"):
         turn = self.puppet.turn(kind)
         turn.worker = turn.env["SQUADBUS_WORKER"]
@@ -113,7 +108,7 @@ class Crew:
         deadline = time.monotonic() + PATIENCE
         while not until():
             assert time.monotonic() < deadline, "gave up waiting for the run to end"
-            if not self.waiting and not self.has_caller(0.02):
+            if not self.waiting and not self.puppet.has_turn(0.02):
                 continue
             turn = self.waiting.pop(0) if self.waiting else self._accept()
             default = approve if "needs a verdict" in turn.prompt else lambda turn: None

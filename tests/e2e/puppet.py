@@ -112,9 +112,9 @@ class Puppet:
         assert turn.kind == kind, turn.prompt
         return turn
 
-    def has_turn(self):
+    def has_turn(self, patience=0):
         """Whether a turn has begun that the test has not yet taken."""
-        return bool(select.select([self.listener], [], [], 0)[0])
+        return bool(select.select([self.listener], [], [], patience)[0])
 
     def close(self):
         for turn in self.turns:

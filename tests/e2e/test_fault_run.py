@@ -109,7 +109,7 @@ def test_work_in_a_worktree_is_handed_in_after_a_cut_and_a_full_disk(squad):
     wait_for(lambda: link.turned_away > 45, "the host, the shim and its step to try again and again")
     order.symlink_to(f"write {errno.ENOSPC}")
     link.heal()
-    wait_for(lambda: failures.stat().st_size > 20 or crew.has_caller(), "writes to be refused")
+    wait_for(lambda: failures.stat().st_size > 20 or crew.puppet.has_turn(), "writes to be refused")
     order.unlink()
     crew.turn("ann").end("Done")
     assert [task["attempts"] for task in crew.report()["tasks"]] == [1, 1, 1]
