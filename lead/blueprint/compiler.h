@@ -124,6 +124,8 @@ bool checks_compile(Compiler *compiler, const AddedChecks *terms, CopyList copie
 /* What may come of a task: its follow-ups, its verdict and its retries. */
 bool sequels_compile(const Compiler *compiler, const BlueprintTask *task, TaskSpec *spec, GError **error);
 
+/* Adds a sentence to the proposal. */
+void compiler_explain(const Compiler *compiler, const char *reason);
 /* Decides which members get a worktree, and of which commit. */
 bool workspaces_compile(Compiler *compiler, GError **error);
 /* After the tasks and the team's gates: the member that merges, and its tasks. */

@@ -1,12 +1,11 @@
-/* Which of a blueprint's members get a worktree, and the merge that then ends the run. */
+/* Which of a blueprint's members get a worktree. */
 #include "base/text.h"
 #include "lead/blueprint/compiler.h"
 #include "lead/code/changes.h"
 #include "lead/code/filters.h"
 #include "lead/view/records.h"
-#include "schemas/duties.h"
 
-static void explain(const Compiler *compiler, const char *reason)
+void compiler_explain(const Compiler *compiler, const char *reason)
 {
     *LIST_PUSH(compiler->arena, compiler->reasons) = reason;
 }
@@ -84,11 +83,11 @@ static void explain_base(const Compiler *compiler, const Project *project)
     const char *start = code->branch ? arena_printf(arena, "%s (%.12s)", code->branch, code->base)
                                      : arena_printf(arena, "commit %.12s", code->base);
     size_t count = project_count_uncommitted(project);
-    explain(compiler,
-            arena_printf(arena, "Members work in checkouts of their own, from %s.%s", start,
-                         compiler->merges ? " The result is a new branch; yours stays as it is." : ""));
+    compiler_explain(
+        compiler, arena_printf(arena, "Members work in checkouts of their own, from %s.%s", start,
+                               compiler->merges ? " The result is a new branch; yours stays as it is." : ""));
     if (count)
-        explain(
+        compiler_explain(
             compiler,
             arena_printf(arena,
                          "Your uncommitted changes (%s) stay as they are, and the team does not see them; "
@@ -104,12 +103,14 @@ static bool describe_changes(Compiler *compiler, Project *project, GError **erro
         return false;
     g_hash_table_insert(compiler->values, CHANGES_VAR, (void *)changes);
     if (has_named_changes(compiler))
-        explain(compiler,
-                "The changes are read in a checkout that has your agents' settings, not their author's.");
+        compiler_explain(
+            compiler,
+            "The changes are read in a checkout that has your agents' settings, not their author's.");
     else if (project)
-        explain(compiler, compiler->project
-                              ? "Your uncommitted changes are read, and are sent to the hosts for that."
-                              : "Your uncommitted changes are read where they are.");
+        compiler_explain(compiler,
+                         compiler->project
+                             ? "Your uncommitted changes are read, and are sent to the hosts for that."
+                             : "Your uncommitted changes are read where they are.");
     return true;
 }
 
@@ -130,8 +131,8 @@ bool workspaces_compile(Compiler *compiler, GError **error)
         if (required || error_code(lack) != ERROR_NOT_FOUND)
             return fail(error, ERROR_INVALID, "%s", lack->message);
         if (wanted)
-            explain(compiler,
-                    arena_printf(compiler->arena, "Agents edit this directory itself: %s.", lack->message));
+            compiler_explain(compiler, arena_printf(compiler->arena, "Agents edit this directory itself: %s.",
+                                                    lack->message));
         LIST_EACH (post, compiler->posts)
             post->member.settings.worktree = false;
         compiler->merges = wanted = false;
@@ -142,66 +143,13 @@ bool workspaces_compile(Compiler *compiler, GError **error)
         project->code.trailer = job->trailer;
         compiler->request->charter.code = &project->code;
         if (!compiler->merges && !filters_check(project, &lack))
-            explain(compiler, arena_printf(compiler->arena, "Some files may be unreadable to the team: %s.",
-                                           lack->message));
+            compiler_explain(compiler,
+                             arena_printf(compiler->arena, "Some files may be unreadable to the team: %s.",
+                                          lack->message));
     }
     if (job->blueprint->reviews_changes)
         return describe_changes(compiler, project, error);
     if (wanted)
         explain_base(compiler, project);
-    return true;
-}
-
-static bool offer_gate(const Compiler *compiler, GError **error)
-{
-    Charter *charter = &compiler->request->charter;
-    ProjectKind kind;
-    bool is_given = compiler->job.preferences->all.team.gate.len > 0;
-    /* An empty --gate declines the offer, and a blueprint that has gates says itself what they need. */
-    if (is_given != (charter->gates.len > 0) || !compiler->project)
-        return true;
-    if (!project_recognise(compiler->project, &kind, error))
-        return false;
-    if (kind.setup && !charter->setup && !compiler->job.preferences->all.team.setup) {
-        charter->setup = kind.setup;
-        explain(compiler, arena_printf(compiler->arena,
-                                       "A checkout has no dependencies until `%s` has run there; "
-                                       "--setup names another command, or '' none.",
-                                       kind.setup));
-    }
-    if (is_given)
-        return true;
-    if (!kind.gate) {
-        explain(compiler, "No test command was found, so the result will be NOT TESTED; --gate names one.");
-        return true;
-    }
-    *LIST_PUSH(compiler->arena, &charter->gates) = kind.gate;
-    explain(compiler,
-            arena_printf(compiler->arena, "The gate `%s` comes from %s; --gate names another, or '' none.",
-                         kind.gate, kind.file));
-    return true;
-}
-
-bool workspaces_add_merge(Compiler *compiler, GError **error)
-{
-    TeamCreate *request = compiler->request;
-    Arena *arena = compiler->arena;
-    if (!compiler->merges)
-        return true;
-    if (!offer_gate(compiler, error))
-        return false;
-    MemberSpec merger = merger_of(request->members, arena);
-    *LIST_PUSH(arena, &request->members) = merger;
-    size_t count = request->tasks.len;
-    NewTask merge = {.spec = duty_task(DUTY_MERGE, merger.name)};
-    for (size_t i = 0; i < count; i++)
-        *LIST_PUSH(arena, &merge.blockers) = (Edge){.index = (int64_t)i};
-    *LIST_PUSH(arena, &request->tasks) = merge;
-    if (!request->charter.gates.len && !request->charter.setup)
-        return true;
-    for (size_t i = 0; i < count; i++)
-        if (!request->tasks.items[i].blockers.len)
-            *LIST_PUSH(arena, &request->tasks.items[i].blockers) = (Edge){.index = (int64_t)count + 1};
-    LIST_PUSH(arena, &request->tasks)->spec = duty_task(DUTY_BASELINE, merger.name);
     return true;
 }

@@ -19,5 +19,3 @@ bool project_check_portable(const Project *project, GError **error);
 /* The commit that a name means, or NULL. */
 const char *project_commit(const Project *project, const char *name);
 size_t project_count_uncommitted(const Project *project);
-/* The test command and setup of the base. `kind->gate` stays NULL if none is recognised. */
-bool project_recognise(const Project *project, ProjectKind *kind, GError **error);

@@ -30,6 +30,8 @@ bool code_prune(const CodeStep *step, GError **error);
 
 /* For those steps. */
 
+/* A gate that fails is ERROR_VETOED. */
+bool baseline_try_gates(const CodeStep *step, GError **error);
 /* Uploads what the worktree has that is nowhere else. `whole` is whether that was all that it holds. */
 bool work_save(Checkout *checkout, bool *whole, GError **error);
 /* The agent's commits as they go out: on top of the start, with no private file, and signed. NULL on failure.

@@ -108,24 +108,6 @@ static bool run_checks(const CodeStep *step, GError **error)
     return fputs(notes, stdout) >= 0;
 }
 
-/* All of them, as the lead is told which fail. */
-static bool try_gates(const CodeStep *step, GError **error)
-{
-    g_autoptr(GString) failures = g_string_new(NULL);
-    LIST_EACH (gate, step->job.checks->gates) {
-        CheckJob one = {step->job.checks->confinement, step->job.checks->inputs, .gates = {gate, 1, 1}};
-        const char *notes;
-        g_autoptr(GError) cause = NULL;
-        if (checks_run(&one, &notes, step->arena, &cause))
-            continue;
-        if (error_code(cause) != ERROR_VETOED)
-            return fail(error, ERROR_FAILED, "%s", cause->message);
-        g_string_append_printf(failures, "%son the base commit, %s", failures->len ? "\n" : "",
-                               cause->message);
-    }
-    return !failures->len || fail(error, ERROR_VETOED, "%s", failures->str);
-}
-
 static bool submit_merge(const CodeStep *step, const Checkout *checkout, GError **error)
 {
     const char *base = checkout->depot.code->base;
@@ -195,7 +177,7 @@ bool code_submit(const CodeStep *step, GError **error)
     if (checkout.record.task != step->job.task || checkout.record.fence != task.fence || !task.holder)
         return fail(error, ERROR_FENCED, "the task that this work was for has been taken from you");
     if (task.spec.duty == DUTY_BASELINE)
-        return try_gates(step, error);
+        return baseline_try_gates(step, error);
     if (task.spec.discards)
         return submit_nothing(step, &checkout, error);
     return task.spec.duty == DUTY_MERGE ? submit_merge(step, &checkout, error)

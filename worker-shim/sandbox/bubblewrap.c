@@ -3,11 +3,11 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "worker-shim/sandbox/caches.h"
 #include "worker-shim/sandbox/policy.h"
 #include "worker-shim/sandbox/runtime.h"
 
 #define BWRAP "bwrap"
-#define INSIDE_CACHE INSIDE "/cache"
 #define OR_UNCONFINED "or pass --sandbox none to run it unconfined"
 
 static bool is_folder(const char *path)
@@ -75,20 +75,6 @@ static bool add_folder(Command *command, const char *folder, Program *program, G
     return folder_make(state, error);
 }
 
-/* One that may not write gets a cache of its own, or it could plant code for those that may. */
-static void add_cache(Command *command, const Confinement *confinement, Program *program)
-{
-    const char *shared = policy_shared_cache(command->arena);
-    const char *cache = INSIDE "/" WORKER_STATE "/cache";
-    if (confinement->may_write && folder_make(shared, NULL)) {
-        cache = INSIDE_CACHE;
-        ADD(command, "--bind", shared, cache);
-    }
-    program_set_variable(program, "XDG_CACHE_HOME", cache);
-    program_set_variable(program, "npm_config_cache", arena_printf(command->arena, "%s/npm", cache));
-    program_set_variable(program, "GOMODCACHE", arena_printf(command->arena, "%s/go-mod", cache));
-}
-
 static bool wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
 {
     g_autoptr(View) view = policy_view(confinement, program, arena, error);
@@ -107,7 +93,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     program->environment = policy_strip(program->environment);
     if (confinement->folder && !add_folder(&command, confinement->folder, program, error))
         return false;
-    add_cache(&command, confinement, program);
+    caches_add(&command, confinement, program);
     ADD(&command, "--chdir", path_resolve(arena, confinement->workspace));
     ADD(&command, "--");
     text_list_add_all(arena, &command.words, program->argv);

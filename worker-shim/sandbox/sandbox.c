@@ -97,6 +97,14 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
     return done;
 }
 
+const char *sandbox_workspace(const Confinement *confinement, Arena *arena)
+{
+    if (!confinement->shown_at)
+        return confinement->workspace;
+    return arena_printf(arena, "%s%s", confinement->shown_at,
+                        confinement->workspace + strlen(confinement->checkout));
+}
+
 const char *sandbox_folder(const Confinement *confinement)
 {
     const char *inside = RUNTIMES[confinement->sandbox]->folder;

@@ -1,0 +1,7 @@
+/* Telling from a project's files how it is set up and tested. */
+#pragma once
+
+#include "lead/code/project.h"
+
+/* The test command and setup of the base. `kind->gate` stays NULL if none is recognised. */
+bool project_recognise(const Project *project, ProjectKind *kind, GError **error);
