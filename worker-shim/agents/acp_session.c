@@ -128,13 +128,14 @@ void acp_session_answered(AcpSession *session, int64_t id, const json_t *result,
 AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *profile, bool sets_model)
 {
     ToolsAccess tools = tools_access(profile, resident->arena);
+    const char *workspace = sandbox_workspace(&profile->confinement, resident->arena);
     AcpSession *session = g_new(AcpSession, 1);
     *session = (AcpSession){
         .resident = resident,
         .rpc = rpc,
-        .params = json_pack("{s:s,s:[{s:s,s:s,s:[s],s:[{s:s,s:s}]}]}", "cwd", profile->confinement.workspace,
-                            "mcpServers", "name", MCP_SERVER_NAME, "command", tools.command, "args", "mcp",
-                            "env", "name", TOOLS_VARIABLE, "value", tools.socket),
+        .params = json_pack("{s:s,s:[{s:s,s:s,s:[s],s:[{s:s,s:s}]}]}", "cwd", workspace, "mcpServers", "name",
+                            MCP_SERVER_NAME, "command", tools.command, "args", "mcp", "env", "name",
+                            TOOLS_VARIABLE, "value", tools.socket),
         .id = arena_text(resident->arena, profile->conversation),
         .model = sets_model ? arena_text(resident->arena, profile->model) : NULL,
         .effort = profile->spec->effort,

@@ -324,7 +324,7 @@ static const char *own_sandbox(const Confinement *confinement)
 static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
 {
     ToolsAccess tools = tools_access(profile, arena);
-    const char *workspace = profile->confinement.workspace;
+    const char *workspace = sandbox_workspace(&profile->confinement, arena);
     json_t *server = json_pack("{s:s,s:[s],s:{s:s},s:b,s:b,s:s,s:[s]}", "command", tools.command, "args",
                                "mcp", "env", TOOLS_VARIABLE, tools.socket, "enabled", true, "required", true,
                                "default_tools_approval_mode", "approve", "omit_tools_from", "deferred");
