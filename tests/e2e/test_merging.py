@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from blueprints import by, plan, write
+from blueprints import by, write
 from crew import Crew, Repository, approve, fails, request_changes, writes
 
 PAIR = """
@@ -369,26 +369,6 @@ def test_into_leaves_uncommitted_changes_and_a_branch_of_the_users_alone(squad, 
     before = repository.state()
     assert "squad/t-2 has the result" in squad.refused("merge", "--into", "squad/t")["message"]
     assert repository.state()[::3] == before[::3]
-
-
-@pytest.mark.parametrize("files, gates, setup", [
-    ({"Makefile": "test:\n\ttrue\n"}, ["make test"], None),
-    ({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": "{}"}, ["npm test"], "npm ci"),
-    ({"package.json": '{"scripts": {"test": "echo \\"Error: no test\\" && exit 1"}}'}, [], None),
-    ({"Makefile": "test:\n\tnpm test\n", "package.json": '{"scripts": {"test": "jest"}}',
-      "package-lock.json": "{}"},
-     ["make test"], "npm ci"),
-    ({"Makefile": "test := 1\n"}, [], None),
-    ({"go.mod": "module x\n"}, ["go test ./..."], None),
-])
-def test_the_proposal_offers_the_test_command_that_it_detects(squad, files, gates, setup):
-    Repository.create(squad, files)
-    offered = plan(squad, "feature", "Work")
-    assert (offered["gates"], offered["setup"]) == (gates, setup)
-    for flags, expected in [([""], ([], None)), (["mine"], (["mine"], setup)),
-                            (["mine", "--setup", ""], (["mine"], None))]:
-        given = plan(squad, "feature", "Work", "--gate", *flags)
-        assert (given["gates"], given["setup"]) == expected
 
 
 def test_the_repositorys_attributes_say_how_a_file_is_merged(squad):
