@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -133,4 +134,37 @@ int file_lock_waiting(const char *path, GError **error)
         return g_steal_fd(&fd);
     error_set_errno(error, ERROR_FAILED, "cannot lock %s", path);
     return -1;
+}
+
+bool copy_all(int to, int from, off_t size)
+{
+    errno = 0;
+    for (ssize_t count = 1; size > 0 && count > 0; size -= MAX(count, 0))
+        count = sendfile(to, from, NULL, (size_t)MIN(size, G_MAXINT32));
+    return size == 0;
+}
+
+bool file_copy(int source, const char *path, GError **error)
+{
+    struct stat status;
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_mkdir_with_parents(folder, 0777);
+    g_auto(Descriptor) copy = fstat(source, &status) == 0
+                                  ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0777)
+                                  : -1;
+    return (copy >= 0 && copy_all(copy, source, status.st_size)) ||
+           fail_errno(error, ERROR_FAILED, "cannot write %s", path);
+}
+
+int file_open_below(const char *folder, const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    g_auto(Descriptor) fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (char **name = names; *name && fd >= 0; name++) {
+        g_auto(Descriptor) parent = fd;
+        fd = g_str_equal(*name, "..") ? -1
+                                      : openat(parent, *name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    }
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? g_steal_fd(&fd) : -1;
 }

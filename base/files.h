@@ -20,6 +20,12 @@ bool tree_remove(const char *path, GError **error);
 
 /* Replaces the file in one step, and syncs it. */
 bool file_save(const char *path, const char *text, GError **error);
+/* Copies an open file, with its mode, to a new one, and makes the folders on the way. */
+bool file_copy(int source, const char *path, GError **error);
+/* Opens a regular file below a folder that an agent can write, following no link. -1 if there is none. */
+int file_open_below(const char *folder, const char *path);
+/* Appends this many bytes from the source's offset on. False with errno set, or 0 if it has too few. */
+bool copy_all(int to, int from, off_t size);
 /* False with errno set. */
 bool write_all(int fd, const void *data, size_t size);
 /* A file in memory that holds this, to be read from its start. -1, with errno set, on failure. */

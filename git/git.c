@@ -132,6 +132,79 @@ TextList git_lines(const char *text, Arena *arena)
     return git_records(&lines, arena);
 }
 
+const char *git_input(TextList texts, const char *mark, Arena *arena)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    LIST_EACH (text, texts)
+        g_string_append_printf(lines, "%s%s\n", mark, *text);
+    return arena_text(arena, lines->str);
+}
+
+int git_input_file(TextList texts, GError **error)
+{
+    g_autoptr(GString) records = g_string_new(NULL);
+    LIST_EACH (text, texts)
+        g_string_append_len(records, *text, (gssize)strlen(*text) + 1);
+    int fd = memory_file(records->str, records->len);
+    if (fd < 0)
+        error_set_errno(error, ERROR_FAILED, "cannot run git");
+    return fd;
+}
+
+const char *git_ignore_pattern(const char *path, Arena *arena)
+{
+    g_autoptr(GString) pattern = g_string_new("/");
+    for (; *path; path++)
+        g_string_append_printf(pattern, "%s%c", strchr("[]\\*? ", *path) ? "\\" : "",
+                               *path == '\n' ? '?' : *path);
+    return arena_text(arena, pattern->str);
+}
+
+GHashTable *git_commits_between(const Git *git, TextList tips, TextList others, GError **error)
+{
+    Arena *arena = git->arena;
+    GitOutput output;
+    GitCall call = {
+        GIT_WORDS("rev-list", "--ignore-missing", "--stdin"),
+        .input = arena_printf(arena, "%s%s", git_input(tips, "", arena), git_input(others, "^", arena))};
+    if (!git_call(git, &call, &output, error))
+        return NULL;
+    GHashTable *commits = g_hash_table_new(g_str_hash, g_str_equal);
+    TextList lines = git_lines(output.text, arena);
+    LIST_EACH (line, lines)
+        g_hash_table_add(commits, (void *)*line);
+    return commits;
+}
+
+bool git_submodules(const Git *git, const char *commit, SubmoduleList *submodules, GError **error)
+{
+    static const char START[] = "160000 commit ";
+    TextList entries;
+    *submodules = (SubmoduleList){0};
+    if (!git_list(git, GIT_WORDS("ls-tree", "-r", "-z", "-d", "--full-tree", commit), &entries, error))
+        return false;
+    LIST_EACH (entry, entries) {
+        if (!g_str_has_prefix(*entry, START))
+            continue;
+        const char *name = *entry + strlen(START);
+        *LIST_PUSH(git->arena, submodules) =
+            (Submodule){strchr(name, '\t') + 1, arena_copy(git->arena, name, strcspn(name, "\t"))};
+    }
+    return true;
+}
+
+bool git_enter_submodule(const Git *git, const Submodule *submodule, Git *inner)
+{
+    *inner = *git;
+    inner->directory = arena_printf(git->arena, "%s/%s", git->directory, submodule->path);
+    return folder_has(inner->directory, ".git") && git_has_commit(inner, submodule->commit);
+}
+
+bool git_signs_commits(const Git *git)
+{
+    return g_strcmp0(GIT(git, NULL, "config", "--type=bool", "commit.gpgSign"), "true") == 0;
+}
+
 bool git_has_commit(const Git *git, const char *commit)
 {
     return git_is_object_name(commit) &&

@@ -24,6 +24,7 @@ typedef struct {
     bool said_no;
 } GitOutput;
 
+#define ONE_TEXT(text) ((TextList){(const char *[]){text}, 1, 1})
 #define GIT_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* With the user's own settings, but none of their hooks. */
@@ -45,7 +46,26 @@ const char *git_text(const Git *git, const char *const *words, GError **error);
 TextList git_records(const GitOutput *output, Arena *arena);
 bool git_list(const Git *git, const char *const *words, TextList *records, GError **error);
 TextList git_lines(const char *text, Arena *arena);
+/* Each text on a line, after the mark. */
+const char *git_input(TextList texts, const char *mark, Arena *arena);
+/* A file in memory with each text and a NUL, for an option -z. -1 on failure. */
+int git_input_file(TextList texts, GError **error);
+/* The line of a .gitignore that names just this path. */
+const char *git_ignore_pattern(const char *path, Arena *arena);
 
+/* The commits that `tips` lead to and `others` do not, as a set. It passes over names that git lacks. */
+GHashTable *git_commits_between(const Git *git, TextList tips, TextList others, GError **error);
+/* Each submodule's path and commit. */
+typedef struct {
+    const char *path, *commit;
+} Submodule;
+typedef LIST_OF(Submodule) SubmoduleList;
+bool git_submodules(const Git *git, const char *commit, SubmoduleList *submodules, GError **error);
+/* The repository that has the submodule's commit in the checkout where `git` runs. False if there is none. */
+bool git_enter_submodule(const Git *git, const Submodule *submodule, Git *inner);
+
+/* Whether its settings say to. */
+bool git_signs_commits(const Git *git);
 bool git_has_commit(const Git *git, const char *commit);
 /* Whether `commit` is `tip` or one of its ancestors. */
 bool git_contains(const Git *git, const char *tip, const char *commit);

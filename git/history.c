@@ -1,9 +1,5 @@
 #include "git/history.h"
 
-#include <string.h>
-
-#include "base/error.h"
-#include "base/files.h"
 #include "git/mirror.h"
 
 bool history_tips(const Git *git, TextList commits, TextList *tips, GError **error)
@@ -30,22 +26,19 @@ static const char *with_trailer(const Signature *by, const char *message, Arena 
                : arena_printf(arena, "%s\n", text);
 }
 
-/* `date` is NULL for now. */
-static Git signed_by(const Git *mirror, const char *name, const char *email, const char *date)
+static void set_person(Git *git, const char *role, const char *name, const char *email, const char *date)
 {
-    Git git = *mirror;
-    for (const char *const *role = GIT_WORDS("AUTHOR", "COMMITTER"); *role; role++) {
-        git_set_variable(&git, arena_printf(git.arena, "GIT_%s_NAME", *role), name);
-        git_set_variable(&git, arena_printf(git.arena, "GIT_%s_EMAIL", *role), email);
-        git_set_variable(&git, arena_printf(git.arena, "GIT_%s_DATE", *role), date ? date : "");
-    }
-    return git;
+    git_set_variable(git, arena_printf(git->arena, "GIT_%s_NAME", role), name);
+    git_set_variable(git, arena_printf(git->arena, "GIT_%s_EMAIL", role), email);
+    git_set_variable(git, arena_printf(git->arena, "GIT_%s_DATE", role), date ? date : "");
 }
 
-static const char *commit(const Git *git, const char *tree, TextList parents, const char *message,
+static const char *commit(const Git *git, const char *tree, TextList parents, const char *message, bool signs,
                           GError **error)
 {
-    GitCall call = {GIT_WORDS("commit-tree", arena_printf(git->arena, "%s^{tree}", tree)), .input = message};
+    GitCall call = {
+        GIT_WORDS("commit-tree", arena_printf(git->arena, "%s^{tree}", tree), signs ? "--gpg-sign" : NULL),
+        .input = message};
     LIST_EACH (parent, parents) {
         *LIST_PUSH(git->arena, &call.more) = "-p";
         *LIST_PUSH(git->arena, &call.more) = *parent;
@@ -54,68 +47,13 @@ static const char *commit(const Git *git, const char *tree, TextList parents, co
     return git_call(git, &call, &made, error) ? made.text : NULL;
 }
 
-static bool merge_next(const Git *mirror, const Signature *by, const char *next, Merged *merged,
-                       GError **error)
-{
-    Arena *arena = mirror->arena;
-    const char *both[] = {merged->commit, next};
-    TextList parents = {both, 2, 2};
-    GitCall merging = {GIT_WORDS("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"),
-                       .more = parents, .may_say_no = true};
-    GitOutput output;
-    const char *date =
-        GIT(mirror, error, "log", "-1", "--no-walk=sorted", "--format=@%ct +0000", both[0], both[1]);
-    const char *subject = date ? GIT(mirror, error, "log", "-1", "--format=%s", next) : NULL;
-    if (!subject || !git_call(mirror, &merging, &output, error))
-        return false;
-    TextList records = git_records(&output, arena);
-    if (!records.len)
-        return fail(error, ERROR_FAILED, "git merge-tree gave no tree; squadbus needs git 2.38 or later");
-    for (size_t i = 1; i < records.len && *records.items[i]; i++)
-        *LIST_PUSH(arena, &merged->conflicted) = records.items[i];
-    if (output.said_no && records.len == 1)
-        *LIST_PUSH(arena, &merged->conflicted) = ".";
-    Git git = signed_by(mirror, by->name, by->email, date);
-    const char *message = with_trailer(by, arena_printf(arena, "Merge \"%s\"", subject), arena);
-    return (merged->commit = commit(&git, records.items[0], parents, message, error)) != NULL;
-}
-
-/* Git reads how a file is to be merged only from .gitattributes that are checked out. */
-static bool merge_all(const Git *mirror, const Signature *by, Merged *merged, GError **error)
-{
-    Git git = *mirror;
-    const char *folder = arena_take(git.arena, g_dir_make_tmp("squadbus-merge-XXXXXX", error));
-    if (!folder)
-        return false;
-    git.directory = arena_printf(git.arena, "%s/files", folder);
-    git_set_variable(&git, "GIT_WORK_TREE", git.directory);
-    git_set_variable(&git, "GIT_INDEX_FILE", arena_printf(git.arena, "%s/index", folder));
-    GitCall restoring = {GIT_WORDS("restore", "--source", merged->commit, "--", ":(glob)**/.gitattributes"),
-                         .may_say_no = true};
-    bool done = folder_make(git.directory, error) && git_call(&git, &restoring, NULL, error);
-    for (size_t i = 1; done && i < merged->parents.len; i++)
-        done = merge_next(&git, by, merged->parents.items[i], merged, error);
-    tree_remove(folder, NULL);
-    return done;
-}
-
-bool history_merge(const Git *mirror, const Signature *by, TextList commits, Merged *merged, GError **error)
-{
-    *merged = (Merged){0};
-    if (!history_tips(mirror, commits, &merged->parents, error))
-        return false;
-    if (!merged->parents.len)
-        return fail(error, ERROR_FAILED, "git found no commit to merge");
-    merged->commit = merged->parents.items[0];
-    return (merged->parents.len == 1 || merge_all(mirror, by, merged, error)) &&
-           mirror_keep(mirror, merged->commit, error);
-}
-
 const char *history_commit(const Git *git, const Signature *by, const char *tree, TextList parents,
                            const char *message, GError **error)
 {
-    Git signing = signed_by(git, by->name, by->email, NULL);
-    return commit(&signing, tree, parents, with_trailer(by, message, git->arena), error);
+    Git own = *git;
+    set_person(&own, "AUTHOR", by->name, by->email, by->date);
+    set_person(&own, "COMMITTER", by->name, by->email, by->date);
+    return commit(&own, tree, parents, with_trailer(by, message, git->arena), false, error);
 }
 
 const char *history_squash(const Git *mirror, const Signature *by, const char *tip, TextList parents,
@@ -125,45 +63,82 @@ const char *history_squash(const Git *mirror, const Signature *by, const char *t
     return made && mirror_keep(mirror, made, error) ? made : NULL;
 }
 
-/* `line` is a commit and its parents. `copies` has the new name of each commit that was copied. */
-static bool copy_signed(const Git *mirror, const Signature *by, const char *line, GHashTable *copies,
-                        GError **error)
+bool history_read(const Git *git, const char *name, Signature *by, const char **message, GError **error)
 {
-    Arena *arena = mirror->arena;
-    TextList names = git_lines(g_strdelimit(arena_text(arena, line), " ", '\n'), arena), parents = {0}, facts;
-    bool has_moved = false;
-    for (size_t i = 1; i < names.len; i++) {
-        const char *copy = g_hash_table_lookup(copies, names.items[i]);
-        has_moved |= copy != NULL;
-        *LIST_PUSH(arena, &parents) = copy ? copy : names.items[i];
-    }
-    const char *own = names.items[0];
-    if (!git_list(mirror, GIT_WORDS("log", "-1", "--date=raw", "--format=%an%x00%ae%x00@%ad%x00%B%x00", own),
+    TextList facts;
+    if (!git_list(git,
+                  GIT_WORDS("log", "-1", "--no-show-signature", "--date=raw",
+                            "--format=%an%x00%ae%x00@%ad%x00%B%x00", name),
                   &facts, error))
         return false;
-    const char *message = with_trailer(by, facts.items[3], arena);
-    if (!has_moved && g_str_equal(message, facts.items[3]))
+    *by = (Signature){facts.items[0], facts.items[1], .date = facts.items[2]};
+    *message = facts.items[3];
+    return true;
+}
+
+typedef struct {
+    const Git *git;
+    const char *trailer;
+    bool signs;
+    GHashTable *copies; /* the new name of each commit that was copied */
+} Rewrite;
+
+/* `line` is a commit and its parents. */
+static bool rewrite_one(const Rewrite *rewrite, const char *line, GError **error)
+{
+    Git git = *rewrite->git;
+    TextList names = git_lines(g_strdelimit(arena_text(git.arena, line), " ", '\n'), git.arena),
+             parents = {0};
+    bool has_moved = false;
+    for (size_t i = 1; i < names.len; i++) {
+        const char *copy = g_hash_table_lookup(rewrite->copies, names.items[i]);
+        has_moved |= copy != NULL;
+        *LIST_PUSH(git.arena, &parents) = copy ? copy : names.items[i];
+    }
+    Signature by;
+    const char *own = names.items[0], *written;
+    if (!history_read(&git, own, &by, &written, error))
+        return false;
+    by.trailer = rewrite->trailer;
+    const char *message = with_trailer(&by, written, git.arena);
+    if (!has_moved && !rewrite->signs && g_str_equal(message, written))
         return true;
-    Git git = signed_by(mirror, facts.items[0], facts.items[1], facts.items[2]);
-    const char *copy = commit(&git, own, parents, message, error);
-    g_hash_table_insert(copies, (void *)own, (void *)copy);
+    set_person(&git, "AUTHOR", by.name, by.email, by.date);
+    /* A forge checks a signature against the committer, so that stays the user. */
+    if (!rewrite->signs)
+        set_person(&git, "COMMITTER", by.name, by.email, by.date);
+    const char *copy = commit(&git, own, parents, message, rewrite->signs, error);
+    g_hash_table_insert(rewrite->copies, (void *)own, (void *)copy);
     return copy != NULL;
 }
 
-const char *history_sign(const Git *mirror, const Signature *by, const char *start, const char *tip,
-                         GError **error)
+static const char *rewrite_all(Rewrite rewrite, const char *tip, TextList excluded, GError **error)
 {
-    if (!by->trailer)
-        return tip;
-    const char *listing =
-        GIT(mirror, error, "rev-list", "--reverse", "--topo-order", "--parents", tip, "--not", start);
-    if (!listing)
+    GitOutput listing;
+    GitCall call = {
+        GIT_WORDS("rev-list", "--ignore-missing", "--reverse", "--topo-order", "--parents", tip, "--not"),
+        .more = excluded};
+    if (!git_call(rewrite.git, &call, &listing, error))
         return NULL;
-    g_autoptr(GHashTable) copies = g_hash_table_new(g_str_hash, g_str_equal);
-    TextList lines = git_lines(listing, mirror->arena);
+    g_autoptr(GHashTable) copies = rewrite.copies = g_hash_table_new(g_str_hash, g_str_equal);
+    TextList lines = git_lines(listing.text, rewrite.git->arena);
     LIST_EACH (line, lines)
-        if (!copy_signed(mirror, by, *line, copies, error))
+        if (!rewrite_one(&rewrite, *line, error))
             return NULL;
     const char *copy = g_hash_table_lookup(copies, tip);
-    return !copy ? tip : mirror_keep(mirror, copy, error) ? copy : NULL;
+    return copy ? copy : tip;
+}
+
+const char *history_add_trailer(const Git *mirror, const Signature *by, const char *start, const char *tip,
+                                GError **error)
+{
+    const char *copy =
+        by->trailer ? rewrite_all((Rewrite){mirror, .trailer = by->trailer}, tip, ONE_TEXT(start), error)
+                    : tip;
+    return copy == tip || (copy && mirror_keep(mirror, copy, error)) ? copy : NULL;
+}
+
+const char *history_sign(const Git *user, const char *tip, TextList excluded, GError **error)
+{
+    return rewrite_all((Rewrite){user, .signs = true}, tip, excluded, error);
 }

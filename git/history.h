@@ -1,4 +1,4 @@
-/* Making commits in a mirror, with no files checked out: merges, and tidied copies of an agent's commits. */
+/* Making commits with no files checked out: new ones, and tidied or signed copies of an agent's. */
 #pragma once
 
 #include "git/git.h"
@@ -6,18 +6,13 @@
 typedef struct {
     const char *name, *email;
     const char *trailer; /* the last line of each message, or NULL */
+    const char *date;    /* NULL for now */
 } Signature;
-
-typedef struct {
-    const char *commit;  /* with conflict markers in it, if there are conflicts */
-    TextList parents;    /* those of the commits that no other contains */
-    TextList conflicted; /* files */
-} Merged;
 
 /* Of these commits, in their order, those that no other contains. */
 bool history_tips(const Git *git, TextList commits, TextList *tips, GError **error);
-/* The same commits in the same order give the same commit, on any host. */
-bool history_merge(const Git *mirror, const Signature *by, TextList commits, Merged *merged, GError **error);
+/* A commit's author and message. */
+bool history_read(const Git *git, const char *name, Signature *by, const char **message, GError **error);
 /* Of a tree, or of another commit's. It moves no ref, so it suits any repository. NULL on failure. */
 const char *history_commit(const Git *git, const Signature *by, const char *tree, TextList parents,
                            const char *message, GError **error);
@@ -25,5 +20,8 @@ const char *history_commit(const Git *git, const Signature *by, const char *tree
 const char *history_squash(const Git *mirror, const Signature *by, const char *tip, TextList parents,
                            const char *message, GError **error);
 /* A copy of the commits after `start` in which each ends with the trailer. Returns its tip, or NULL. */
-const char *history_sign(const Git *mirror, const Signature *by, const char *start, const char *tip,
-                         GError **error);
+const char *history_add_trailer(const Git *mirror, const Signature *by, const char *start, const char *tip,
+                                GError **error);
+/* A copy that the user's git has signed, up to what `excluded` names to rev-list. Returns its tip, or NULL.
+ */
+const char *history_sign(const Git *user, const char *tip, TextList excluded, GError **error);

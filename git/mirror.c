@@ -27,14 +27,6 @@ static const char *format_option(const char *sample)
     return strlen(sample) == SHA1_CHARS ? "--object-format=sha1" : "--object-format=sha256";
 }
 
-static const char *lines_of(TextList texts, const char *mark, Arena *arena)
-{
-    g_autoptr(GString) lines = g_string_new(NULL);
-    LIST_EACH (text, texts)
-        g_string_append_printf(lines, "%s%s\n", mark, *text);
-    return arena_text(arena, lines->str);
-}
-
 bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mirror, Arena *arena,
                  GError **error)
 {
@@ -44,6 +36,7 @@ bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mi
     git_set_variable(mirror, "GIT_CONFIG_NOSYSTEM", "1");
     git_set_variable(mirror, "GIT_ATTR_NOSYSTEM", "1");
     git_set_variable(mirror, "XDG_CONFIG_HOME", "/dev/null");
+    git_set_variable(mirror, "GIT_DEFAULT_REF_FORMAT", "files");
     git_set_variable(mirror, "GIT_DIR", path);
     const char *made = entry(mirror, "made");
     if (access(made, F_OK) == 0)
@@ -53,7 +46,7 @@ bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mi
     return turn >= 0 &&
            GIT(mirror, error, "init", "--quiet", "--bare", "--template=", format_option(sample)) &&
            GIT(mirror, error, "config", "gc.auto", "0") &&
-           (!shallow.len || file_save(entry(mirror, "shallow"), lines_of(shallow, "", arena), error)) &&
+           (!shallow.len || file_save(entry(mirror, "shallow"), git_input(shallow, "", arena), error)) &&
            file_save(made, "", error);
 }
 
@@ -83,7 +76,7 @@ int mirror_scratch_file(const Git *mirror, GError **error)
     return fd;
 }
 
-static bool take_pack(const Git *git, int fd, bool checked, GError **error)
+bool pack_take(const Git *git, int fd, bool checked, GError **error)
 {
     GitCall call = {GIT_WORDS("index-pack", "--stdin", "--fix-thin", checked ? "--strict" : NULL),
                     .input_fd = fd};
@@ -92,22 +85,44 @@ static bool take_pack(const Git *git, int fd, bool checked, GError **error)
 
 bool mirror_take_pack(const Git *mirror, int fd, const char *commit, bool checked, GError **error)
 {
-    return take_pack(mirror, fd, checked, error) && mirror_keep(mirror, commit, error);
+    return pack_take(mirror, fd, checked, error) && mirror_keep(mirror, commit, error);
 }
 
 static const char *range_of(const char *tip, TextList known, Arena *arena)
 {
-    return arena_printf(arena, "%s\n%s", tip, lines_of(known, "^", arena));
+    return arena_printf(arena, "%s\n%s", tip, git_input(known, "^", arena));
 }
 
 bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *commit, TextList known,
                  GError **error)
 {
     g_auto(Descriptor) pack = mirror_scratch_file(mirror, error);
+    TextList shared = {0};
+    /* The user may have amended one away, and pruned it. */
+    LIST_EACH (other, known)
+        if (git_has_commit(to == mirror ? from : to, *other))
+            *LIST_PUSH(mirror->arena, &shared) = *other;
     GitCall packing = {GIT_WORDS("pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"),
-                       .input = range_of(commit, known, mirror->arena), .output_fd = pack};
+                       .input = range_of(commit, shared, mirror->arena), .output_fd = pack};
     return pack >= 0 && git_call(from, &packing, NULL, error) && lseek(pack, 0, SEEK_SET) == 0 &&
-           take_pack(to, pack, false, error) && (to != mirror || mirror_keep(mirror, commit, error));
+           pack_take(to, pack, false, error) && (to != mirror || mirror_keep(mirror, commit, error));
+}
+
+bool pack_write(const Git *mirror, const Git *from, TextList tips, TextList known, bool with_history, int fd,
+                GError **error)
+{
+    Arena *arena = mirror->arena;
+    g_auto(Descriptor) objects = mirror_scratch_file(mirror, error);
+    GitCall listing = {
+        GIT_WORDS("rev-list", "--objects", "--ignore-missing", "--stdin", with_history ? NULL : "--no-walk"),
+        .input = arena_printf(arena, "%s%s", git_input(tips, "", arena), git_input(known, "^", arena)),
+        .output_fd = objects};
+    GitCall packing = {GIT_WORDS("pack-objects", "--stdout", "--quiet", "--delta-base-offset"),
+                       .input_fd = objects, .output_fd = fd};
+    if (objects < 0 || !git_call(from, &listing, NULL, error))
+        return false;
+    return lseek(objects, 0, SEEK_END) == 0 ||
+           (lseek(objects, 0, SEEK_SET) == 0 && git_call(from, &packing, NULL, error));
 }
 
 bool bundle_is_needed(const Git *mirror, const char *commit, TextList known)

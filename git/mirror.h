@@ -18,9 +18,15 @@ int mirror_scratch_file(const Git *mirror, GError **error);
 /* Takes in a pack, from the file's offset on. `checked` refuses malformed objects, which old histories have.
  */
 bool mirror_take_pack(const Git *mirror, int fd, const char *commit, bool checked, GError **error);
-/* Copies a commit from one repository to another that has those in `known`. One of the two is the mirror. */
+/* Copies a commit from one repository to the mirror, or back. The mirror has those in `known`. */
 bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *commit, TextList known,
                  GError **error);
+
+/* Appends a pack of the objects that `tips` lead to and `known` do not, unless there are none. */
+bool pack_write(const Git *mirror, const Git *from, TextList tips, TextList known, bool with_history, int fd,
+                GError **error);
+/* From the file's offset on. No ref names its objects. */
+bool pack_take(const Git *git, int fd, bool checked, GError **error);
 
 /* Whether the commit has anything that those in `known` lack. */
 bool bundle_is_needed(const Git *mirror, const char *commit, TextList known);

@@ -135,6 +135,9 @@ bool found_codebase(Invocation *lead, const TeamView *team, GError **error)
         return false;
     if (project_count_uncommitted(&project))
         screen_note("worktrees start from commit %.12s, without your uncommitted changes", project.code.base);
+    const char *gaps = project_describe_gaps(&project);
+    if (gaps)
+        screen_note("%s", gaps);
     return ask_codebase_set(lead, &(CodebaseSet){&project.code}, NULL, error);
 }
 

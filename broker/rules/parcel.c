@@ -18,6 +18,14 @@ bool parcels_admit_host(Context *ctx, int64_t host)
            (host == ctx->team->host || store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host)));
 }
 
+static bool has_id(IntList ids, int64_t wanted)
+{
+    LIST_EACH (id, ids)
+        if (*id == wanted)
+            return true;
+    return false;
+}
+
 static void add_source(Context *ctx, Task *task, GHashTable *seen, int64_t parcel)
 {
     if (parcel && g_hash_table_add(seen, GINT_TO_POINTER(parcel)))
@@ -30,6 +38,8 @@ static void gather_sources(Context *ctx, Task *task)
     GHashTable *seen = context_new_set(ctx);
     task->sources = (IntList){0};
     add_source(ctx, task, seen, task->target);
+    LIST_EACH (start, ctx->team->starts)
+        add_source(ctx, task, seen, *start);
     SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id)) {
         const Task *blocker = task_get(ctx, key_last_number(&scan.key));
         if (blocker->commit)
@@ -50,6 +60,18 @@ void parcels_begin_claim(Context *ctx, Task *task, const Member *member)
         task->barred = locks_of_others(ctx, member->id);
 }
 
+/* It takes the place of those among the starts that it builds on. */
+static void start_from(Context *ctx, const Parcel *parcel, IntList replaced)
+{
+    IntList starts = {0};
+    LIST_EACH (start, ctx->team->starts)
+        if (!has_id(replaced, *start))
+            *LIST_PUSH(ctx->arena, &starts) = *start;
+    *LIST_PUSH(ctx->arena, &starts) = parcel->id;
+    ctx->team->starts = starts;
+    team_touch(ctx);
+}
+
 void parcels_end_task(Context *ctx, Task *task, TaskStatus status)
 {
     if (!ctx->team->has_code)
@@ -63,6 +85,8 @@ void parcels_end_task(Context *ctx, Task *task, TaskStatus status)
         record_changed(ctx, parcel);
         task->commit = parcel->commit;
         task->since = parcel->since;
+        if (parcel->kind == PARCEL_MERGED)
+            start_from(ctx, parcel, task->sources);
     }
 }
 
@@ -86,9 +110,28 @@ Member *parcels_author(Context *ctx, IntList parcels)
     return latest ? author_of(ctx, latest) : NULL;
 }
 
+static void move_codebase(Context *ctx, const Codebase *given)
+{
+    Charter *charter = team_charter(ctx);
+    Codebase *code = (void *)arena_copy(ctx->arena, charter->code, sizeof *code);
+    if (!g_str_equal(code->repository, given->repository) || g_str_equal(code->root, given->root))
+        return;
+    code->root = given->root;
+    code->identity = given->identity;
+    charter->code = code;
+    team_move(ctx,
+              arena_take(ctx->arena, g_canonicalize_filename(code->prefix ? code->prefix : ".", code->root)));
+}
+
 HANDLER(codebase_set, CodebaseSet, TeamView)
 {
-    if (!ctx->team->has_code) {
+    if (request->code->root[0] != '/')
+        return fail(error, ERROR_INVALID, "the repository's top folder must be an absolute path");
+    if (ctx->team->has_code) {
+        move_codebase(ctx, request->code);
+    } else if (ctx->team->state == TEAM_ARCHIVED) {
+        return fail(error, ERROR_CONFLICT, "team %s is archived", ctx->team->spec.name);
+    } else {
         Charter *charter = team_charter(ctx);
         charter->code = request->code;
         record_changed(ctx, charter);
@@ -110,6 +153,8 @@ static bool check_known(Context *ctx, IntList ids, GError **error)
 static bool may_put(Context *ctx, const ParcelPut *request, const Member *maker)
 {
     bool is_host = ctx->caller.caller == CALLER_HOST;
+    if (request->parcel.copy_of)
+        return ctx->caller.caller == CALLER_LEAD && request->parcel.kind == PARCEL_MERGED;
     switch (request->parcel.kind) {
     case PARCEL_BASE:
         return is_host && ctx->caller.host == ctx->team->host && !ctx->team->base_parcel;
@@ -156,6 +201,21 @@ static void keep_as_draft(Context *ctx, const Parcel *parcel, const Member *make
     record_changed(ctx, task);
 }
 
+/* The gates that a merge passed hold for its signed copy, which becomes the result. */
+static bool accept_copy(Context *ctx, Parcel *copy, GError **error)
+{
+    const Parcel *latest = NULL;
+    for (int64_t id = copy->id - 1; id && !latest; id--)
+        if (parcel_get(ctx, id)->kind == PARCEL_MERGED && parcel_get(ctx, id)->accepted)
+            latest = parcel_get(ctx, id);
+    if (!latest || latest->id != copy->copy_of || !copy->commit)
+        return fail(error, ERROR_CONFLICT, "parcel %" PRId64 " is not the team's latest result",
+                    copy->copy_of);
+    copy->accepted = true;
+    start_from(ctx, copy, (IntList){&copy->copy_of, 1, 1});
+    return true;
+}
+
 HANDLER(parcel_put, ParcelPut, Parcel)
 {
     const Parcel *given = &request->parcel;
@@ -173,14 +233,18 @@ HANDLER(parcel_put, ParcelPut, Parcel)
     parcel->member = maker ? maker->spec.name : NULL;
     parcel->accepted = parcel->delivered = false;
     parcel->branch = NULL;
+    parcel->into = given->kind == PARCEL_TARGET ? given->into : NULL;
     if (given->kind == PARCEL_BASE)
         ctx->team->base_parcel = id;
     else if (given->kind == PARCEL_SAVED)
         keep_as_draft(ctx, parcel, maker, request->fence);
-    else if (given->kind != PARCEL_TARGET && !offer(ctx, parcel, request->fence, error))
+    else if (given->kind == PARCEL_TARGET && given->own_branch)
+        start_from(ctx, parcel, (IntList){0});
+    else if (given->kind != PARCEL_TARGET &&
+             !(given->copy_of ? accept_copy(ctx, parcel, error) : offer(ctx, parcel, request->fence, error)))
         return false;
     record_changed(ctx, parcel);
-    if (given->kind == PARCEL_SAVED)
+    if (given->kind == PARCEL_SAVED && (given->commit || given->error))
         event_add(ctx, (Event){.type = EVENT_WORK_SAVED,
                                .member = parcel->member,
                                .task = parcel->task,
@@ -220,7 +284,10 @@ HANDLER(parcel_mark, ParcelMark, Nothing)
     LIST_EACH (id, request->parcels) {
         Parcel *parcel = parcel_get(ctx, *id);
         parcel->delivered = true;
-        parcel->branch = request->branch;
+        if (request->into)
+            parcel->into = request->into;
+        else
+            parcel->branch = request->branch;
         record_changed(ctx, parcel);
     }
     return true;

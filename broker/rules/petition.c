@@ -82,11 +82,11 @@ static bool describe_into(Context *ctx, const MergeInto *into, Approval *draft, 
             approval_withdraw(ctx, earlier);
     }
     const char *branch = arena_take(ctx->arena, text_for_line(into->branch));
-    draft->text =
-        arena_printf(ctx->arena,
-                     "The lead model asks to merge the team's work into your branch %s. To read it: "
-                     "git diff %.12s %.12s",
-                     branch, team_charter(ctx)->code->base, result->commit);
+    draft->text = arena_printf(
+        ctx->arena,
+        "The lead model asks to merge the team's work into your branch %s. To read it: "
+        "git diff %.12s %.12s",
+        branch, result->new_base ? result->new_base : team_charter(ctx)->code->base, result->commit);
     draft->on_approve = arena_printf(
         ctx->arena, "%s gets the team's work, and so do its files where it is checked out", branch);
     draft->on_reject = arena_printf(ctx->arena, "%s stays as it is", branch);

@@ -134,6 +134,22 @@ void team_set_live(Context *ctx, bool live)
         hosts_adjust_lease(ctx);
 }
 
+void team_move(Context *ctx, const char *directory)
+{
+    Team *team = ctx->team;
+    Charter *charter = team_charter(ctx);
+    int64_t place = text_hash(directory);
+    const Table tables[] = {TABLE_PLACES, TABLE_LIVE};
+    for (size_t i = 0; i < (team->state == TEAM_ARCHIVED ? 1 : G_N_ELEMENTS(tables)); i++) {
+        store_delete(ctx->store, KEY(NO_TEAM, tables[i], team->place, team->id));
+        store_put_number(ctx->store, KEY(NO_TEAM, tables[i], place, team->id), 0);
+    }
+    team->place = place;
+    charter->directory = directory;
+    record_changed(ctx, charter);
+    team_touch(ctx);
+}
+
 bool team_check_room(Context *ctx, int64_t more_members, GError **error)
 {
     return root_get(ctx)->live_members + more_members <= LIMIT_BROKER_WORKERS ||

@@ -23,4 +23,6 @@ TeamView team_view(Context *ctx, const Team *team);
 
 /* Counts it among the live teams and starts its time-out, or undoes both. */
 void team_set_live(Context *ctx, bool live);
+/* Its directory has another path now. */
+void team_move(Context *ctx, const char *directory);
 bool team_check_room(Context *ctx, int64_t more_members, GError **error);

@@ -86,6 +86,9 @@ static void explain_base(const Compiler *compiler, const Project *project)
     compiler_explain(
         compiler, arena_printf(arena, "Members work in checkouts of their own, from %s.%s", start,
                                compiler->merges ? " The result is a new branch; yours stays as it is." : ""));
+    const char *gaps = project_describe_gaps(project);
+    if (gaps)
+        compiler_explain(compiler, gaps);
     if (count)
         compiler_explain(
             compiler,

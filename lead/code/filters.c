@@ -1,6 +1,7 @@
 #include "lead/code/filters.h"
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 /* From the base, and from the clone's own list. */
@@ -38,8 +39,13 @@ bool filters_check(const Project *project, GError **error)
     for (g_regex_match(use, read_attributes(project), 0, &found); g_match_info_matches(found);
          g_match_info_next(found, NULL)) {
         char *filter = arena_take(project->git.arena, g_match_info_fetch(found, 1));
-        if (!g_hash_table_add(seen, filter) || only_cleans(&project->git, filter))
+        bool is_lfs = g_str_equal(filter, "lfs");
+        if (!g_hash_table_add(seen, filter) ||
+            (is_lfs ? program_is_installed("git-lfs") : only_cleans(&project->git, filter)))
             continue;
+        if (is_lfs)
+            return fail(error, ERROR_NOT_FOUND,
+                        "the repository uses Git LFS, and git-lfs is not on the PATH; apt install git-lfs");
         g_autofree char *shown = text_for_line(filter);
         return fail(error, ERROR_NOT_FOUND,
                     "worktrees do not support the git filter '%.80s', which the repository's attributes turn "

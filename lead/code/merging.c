@@ -1,14 +1,36 @@
 #include "lead/code/merging.h"
 
-#include "base/text.h"
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/files.h"
 #include "client/local_host.h"
+#include "lead/code/user_branch.h"
 #include "lead/founding.h"
 #include "lead/paging.h"
 #include "lead/work.h"
 #include "schemas/duties.h"
 #include "schemas/names.h"
 
+#define HOME_MERGES "merges"
+
+enum {
+    POLL_MICROSECONDS = 50000,
+};
+
 typedef LIST_OF(const Parcel *) Work;
+
+/* The user's commits on the team's branch, unless some merge has taken them in. */
+static bool is_own_work(const Branches *branches, const Parcel *parcel)
+{
+    if (!parcel->own_branch)
+        return false;
+    LIST_EACH (later, branches->parcels)
+        LIST_EACH (id, later->needs)
+            if (later->kind == PARCEL_MERGED && later->accepted && *id == parcel->id)
+                return false;
+    return true;
+}
 
 static Work work_outside(const Parcel *result, const Branches *branches, Arena *arena)
 {
@@ -18,7 +40,7 @@ static Work work_outside(const Parcel *result, const Branches *branches, Arena *
         LIST_EACH (id, result->needs)
             g_hash_table_add(merged, GINT_TO_POINTER(*id));
     LIST_EACH (parcel, branches->parcels)
-        if (parcel->kind == PARCEL_WORK && parcel->accepted &&
+        if (((parcel->kind == PARCEL_WORK && parcel->accepted) || is_own_work(branches, parcel)) &&
             !g_hash_table_contains(merged, GINT_TO_POINTER(parcel->id)))
             *LIST_PUSH(arena, &work) = parcel;
     return work;
@@ -37,6 +59,8 @@ static bool check_nothing_new(Invocation *lead, const Parcel *shown, const Branc
     Work work = work_outside(shown, branches, lead->arena);
     LIST_EACH (parcel, work) {
         Task task;
+        if ((*parcel)->own_branch)
+            continue;
         if (!ask_task_get(lead, &(TaskGet){(*parcel)->task}, &task, error))
             return false;
         if (task.spec.duty != DUTY_RESOLVE)
@@ -46,14 +70,20 @@ static bool check_nothing_new(Invocation *lead, const Parcel *shown, const Branc
     return true;
 }
 
-static const char *branch_tip(const Project *project, const char *branch, GError **error)
+static bool has_any(const Project *project, const char *tip, TextList commits)
 {
-    const char *ref = arena_printf(project->git.arena, "refs/heads/%s", branch);
-    const char *tip = GIT(&project->git, NULL, "show-ref", "--verify", "--hash", ref);
-    if (!tip)
-        error_set(error, ERROR_NOT_FOUND, "--into: the repository %s has no branch '%.80s'",
-                  project->code.root, branch);
-    return tip;
+    LIST_EACH (commit, commits)
+        if (git_contains(&project->git, tip, *commit))
+            return true;
+    return false;
+}
+
+static const char *find_branch(Invocation *lead, const TeamView *team, const char *into, Project *project,
+                               GError **error)
+{
+    return branches_find_repository(lead, team->charter.code, project, error)
+               ? user_branch_tip(project, into, error)
+               : NULL;
 }
 
 /* A branch that has moved on is merged as the members' work is: with gates, and a conflict as a task. */
@@ -61,18 +91,25 @@ static bool choose_target(Invocation *lead, const TeamView *team, const Branches
                           int64_t *target, GError **error)
 {
     Project project;
-    const char *tip = branches_find_repository(lead, team->charter.code, &project, error)
-                          ? branch_tip(&project, into, error)
-                          : NULL;
-    if (!tip)
+    const char *tip = find_branch(lead, team, into, &project, error);
+    if (!tip || !user_branch_check_idle(&project, into, error))
         return false;
     const char *result = branches->result ? branches->result->commit : project.code.base;
-    if (git_contains(&project.git, result, tip) ||
-        (!merge_is_due(branches) && git_contains(&project.git, tip, result)))
+    bool is_due = merge_is_due(branches), is_behind = git_contains(&project.git, result, tip);
+    if (!is_due && git_contains(&project.git, tip, result))
         return true;
-    if (!GIT(&project.git, NULL, "merge-base", tip, project.code.base))
+    /* Whoever undoes a merge, and asks for it again with nothing new, wants that work back. */
+    Parcel parcel = {.commit = tip,
+                     .into = into,
+                     .replaces = user_branch_removed(&project, branches, into, tip, is_due || !is_behind)};
+    if (is_behind && !has_any(&project, result, parcel.replaces) && !(is_due && parcel.replaces.len))
+        return true;
+    if (parcel.replaces.len)
+        parcel.new_base = tip;
+    else if (git_has_commit(&project.git, project.code.base) &&
+             !GIT(&project.git, NULL, "merge-base", tip, project.code.base))
         return fail(error, ERROR_CONFLICT, "--into: %s has no history in common with the team's work", into);
-    return branches_upload_target(lead, team, &project, tip, target, error);
+    return branches_upload_target(lead, team, &project, parcel, target, error);
 }
 
 static bool describe_merger(Invocation *lead, MemberSpec *merger, GError **error)
@@ -100,7 +137,7 @@ static bool merge_begin(Invocation *lead, TeamView *team, const char *into, int6
         return fail(error, ERROR_CONFLICT,
                     "team %s has nothing to merge: no member had a worktree, so all work is in %s",
                     team->team.spec.name, team->charter.directory);
-    if (!branches_update(lead, team, &branches, error))
+    if (!user_branch_take_in(lead, team, error) || !branches_update(lead, team, &branches, error))
         return false;
     if (!branches.result && !merge_is_due(&branches))
         return fail(error, ERROR_CONFLICT,
@@ -119,34 +156,70 @@ static bool merge_begin(Invocation *lead, TeamView *team, const char *into, int6
     return true;
 }
 
+static bool fast_forward(const Project *project, const char *branch, const char *tip, const char *result,
+                         GError **error)
+{
+    const char *checkout = user_branch_checkout(project, branch);
+    if (!checkout)
+        return GIT(&project->git, error, "update-ref", "-m", "lead merge",
+                   arena_printf(project->git.arena, "refs/heads/%s", branch), result, tip) != NULL;
+    Git there = git_in(checkout, project->git.arena);
+    const char *skips = g_getenv("GIT_LFS_SKIP_SMUDGE");
+    git_set_variable(&there, "GIT_LFS_SKIP_SMUDGE", skips ? skips : "0");
+    return GIT(&there, error, "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore",
+               result) != NULL;
+}
+
 /* Only ever a fast-forward, so the branch gets exactly what passed the gates. */
 static bool merge_into(Invocation *lead, const TeamView *team, const char *into, const Parcel *shown,
-                       GError **error)
+                       TextList *gained, GError **error)
 {
     Branches branches;
     Project project;
-    if (!branches_update(lead, team, &branches, error) ||
-        (shown && !check_nothing_new(lead, shown, &branches, error)) ||
-        !branches_find_repository(lead, team->charter.code, &project, error))
+    if (!branches_update_signed(lead, team, &branches, error) ||
+        (shown && !check_nothing_new(lead, shown, &branches, error)))
         return false;
-    if (!branches.result || !branches.result->delivered)
+    const Parcel *result = branches.result;
+    if (!result || !result->delivered)
         return fail(error, ERROR_FAILED, "the result is not in your repository: %s",
                     branches.trouble ? branches.trouble : "nothing was merged");
-    const char *result = branches.result->commit, *tip = branch_tip(&project, into, error);
-    if (!tip || git_contains(&project.git, tip, result))
+    const char *tip = find_branch(lead, team, into, &project, error);
+    if (!tip || git_contains(&project.git, tip, result->commit))
         return tip != NULL;
-    if (!git_contains(&project.git, result, tip))
+    if (!git_contains(&project.git, result->commit, tip) ||
+        has_any(&project, result->commit, user_branch_removed(&project, &branches, into, tip, false)))
         return fail(error, ERROR_CONFLICT, "%s has moved meanwhile; run this again", into);
-    const char *ref = arena_printf(lead->arena, "refs/heads/%s", into);
-    const char *place = GIT(&project.git, NULL, "for-each-ref", "--count=1", "--format=%(worktreepath)", ref);
-    Git there = git_in(place, lead->arena);
+    if (!user_branch_check_idle(&project, into, error) ||
+        !git_list(&project.git, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", tip, result->commit),
+                  gained, error))
+        return false;
+    LIST_EACH (file, *gained)
+        *file = arena_take(lead->arena, g_utf8_make_valid(*file, -1));
     g_autoptr(GError) cause = NULL;
-    if (text_is_empty(place) ? GIT(&project.git, &cause, "update-ref", "-m", "lead merge", ref, result, tip)
-                             : GIT(&there, &cause, "merge", "--quiet", "--ff-only", "--no-autostash",
-                                   "--no-overwrite-ignore", result))
-        return true;
-    return fail(error, ERROR_CONFLICT, "%s stays as it was, and %s has the result. %s", into,
-                branches.result->branch, cause->message);
+    if (!fast_forward(&project, into, tip, result->commit, &cause))
+        return fail(error, ERROR_CONFLICT, "%s stays as it was, and %s has the result. %s", into,
+                    result->branch, cause->message);
+    return ask_parcel_mark(lead, &(ParcelMark){{&(int64_t){result->id}, 1, 1}, .into = into}, NULL, error);
+}
+
+/* A new merge would cancel one that is under way, so the commands of one machine take turns. -1 on failure.
+ */
+static int await_turn(const Invocation *lead, const TeamView *team, int64_t timeout, GError **error)
+{
+    const char *folder = arena_printf(lead->arena, "%s/" HOME_MERGES, lead->home);
+    const char *path = arena_printf(lead->arena, "%s/%" PRId64, folder, team->team.id);
+    if (!folder_make(folder, error))
+        return -1;
+    int64_t deadline = timeout ? clock_monotonic() + timeout : G_MAXINT64;
+    for (bool told = false; file_is_locked(path) && clock_monotonic() < deadline; told = true) {
+        if (!told)
+            screen_note("waiting for another merge of team %s", team->team.spec.name);
+        g_usleep(POLL_MICROSECONDS);
+    }
+    if (clock_monotonic() < deadline)
+        return file_lock_waiting(path, error);
+    error_set(error, ERROR_TIMEOUT, "another merge of team %s is still under way", team->team.spec.name);
+    return -1;
 }
 
 bool merge_await(Invocation *lead, TeamView *team, int64_t id, VigilTerms terms, MergeEnd *end,
@@ -159,29 +232,32 @@ bool merge_await(Invocation *lead, TeamView *team, int64_t id, VigilTerms terms,
     if (!vigil_keep(lead, team, &terms, &reached, error) || !ask_task_get(lead, &(TaskGet){id}, &task, error))
         return false;
     *team = reached.team;
-    *end = (MergeEnd){reached.cause, task.status == TASK_COMPLETED};
+    *end = (MergeEnd){reached.cause, .is_merged = task.status == TASK_COMPLETED};
     if (team->team.state == TEAM_ARCHIVED)
         local_host_await_exit(lead->home, team->host_key);
-    return true;
+    /* As by a lead on another machine. The report would not show that this one has failed. */
+    return task.status != TASK_CANCELLED || task.swept ||
+           fail(error, ERROR_CONFLICT, "the merge was cancelled: %s",
+                task.end.error ? task.end.error : "a lead did that");
 }
 
 bool merge_run(Invocation *lead, TeamView *team, const char *into, VigilTerms terms, MergeEnd *end,
                GError **error)
 {
     int64_t task;
-    *end = (MergeEnd){VIGIL_REACHED, true};
-    return merge_begin(lead, team, into, &task, error) &&
+    *end = (MergeEnd){VIGIL_REACHED, .is_merged = true};
+    g_auto(Descriptor) turn = await_turn(lead, team, terms.timeout, error);
+    return turn >= 0 && ask_team_get(lead, &(TeamGet){0}, team, error) &&
+           merge_begin(lead, team, into, &task, error) &&
            (!task || merge_await(lead, team, task, terms, end, error)) &&
-           (!end->is_merged || !into || merge_into(lead, team, into, NULL, error));
+           (!end->is_merged || !into || merge_into(lead, team, into, NULL, &end->gained, error));
 }
 
 bool merge_branch_has(Invocation *lead, const TeamView *team, const char *into, const Parcel *result,
                       bool *has, GError **error)
 {
     Project project;
-    const char *tip = branches_find_repository(lead, team->charter.code, &project, error)
-                          ? branch_tip(&project, into, error)
-                          : NULL;
+    const char *tip = find_branch(lead, team, into, &project, error);
     *has = tip && result && git_contains(&project.git, tip, result->commit);
     return tip != NULL;
 }
@@ -192,9 +268,11 @@ bool merge_grant(Invocation *lead, const MergeInto *into, GError **error)
     Branches branches;
     Parcel shown;
     int64_t task;
-    MergeEnd end = {VIGIL_REACHED, true};
+    MergeEnd end = {VIGIL_REACHED, .is_merged = true};
     VigilTerms terms = {.quiet = true, .until.or_blocked = true};
-    if (!invocation_team(lead, &team, error) || !branches_update(lead, &team, &branches, error) ||
+    g_auto(Descriptor) turn = invocation_team(lead, &team, error) ? await_turn(lead, &team, 0, error) : -1;
+    if (turn < 0 || !ask_team_get(lead, &(TeamGet){0}, &team, error) ||
+        !branches_update(lead, &team, &branches, error) ||
         !ask_parcel_get(lead, &(ParcelGet){into->result}, &shown, error) ||
         !check_nothing_new(lead, &shown, &branches, error) ||
         !merge_begin(lead, &team, into->branch, &task, error) ||
@@ -204,5 +282,5 @@ bool merge_grant(Invocation *lead, const MergeInto *into, GError **error)
         return fail(error, ERROR_FAILED,
                     "%s has moved on, and the merge with it has not passed; see `lead result --team %s`",
                     into->branch, team.team.spec.name);
-    return merge_into(lead, &team, into->branch, &shown, error);
+    return merge_into(lead, &team, into->branch, &shown, &end.gained, error);
 }

@@ -7,6 +7,7 @@
 typedef struct {
     VigilCause cause;
     bool is_merged;
+    TextList gained; /* the files that have changed in the user's branch */
 } MergeEnd;
 
 /*

@@ -1,19 +1,35 @@
 #include "lead/code/project.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "lead/view/records.h"
 
 enum {
     MIRROR_NAME_CHARS = 24,
+    NAMED_SUBMODULES = 5,
 };
 
 const char *project_commit(const Project *project, const char *name)
 {
     return GIT(&project->git, NULL, "rev-parse", "--verify", "--quiet", "--end-of-options",
                arena_printf(project->git.arena, "%s^{commit}", name));
+}
+
+/* A file system hands a freed inode out again, but with another time of birth. */
+const char *project_identity(const Git *git)
+{
+    const char *common = GIT(git, NULL, "rev-parse", "--path-format=absolute", "--git-common-dir");
+    struct statx status;
+    if (!common || statx(AT_FDCWD, common, 0, STATX_INO | STATX_BTIME, &status) != 0)
+        return NULL;
+    return arena_printf(git->arena, "%" PRIu64 "-%" PRId64 ".%" PRIu32, (uint64_t)status.stx_ino,
+                        (int64_t)status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
 }
 
 static bool find_root(const char *directory, Project *project, Arena *arena, GError **error)
@@ -93,12 +109,13 @@ bool project_survey(const char *directory, const char *base, Project *project, A
             "%s is a partial clone, which lacks objects that worktrees need; clone it without --filter",
             project->code.root);
     find_author(project);
+    project->code.identity = project_identity(&project->git);
+    project->code.snapshot = arena_take(arena, g_uuid_string_random());
     return true;
 }
 
 bool project_check_portable(const Project *project, GError **error)
 {
-    const char *base = project->code.base;
     const char *prefix = project->code.prefix;
     if (prefix &&
         GIT(&project->git, NULL, "check-ignore", "--quiet", arena_printf(project->git.arena, "./%s", prefix)))
@@ -107,18 +124,34 @@ bool project_check_portable(const Project *project, GError **error)
             "the repository %s ignores %s, so no work there could be committed; run `git init` there, or "
             "work from another folder",
             project->code.root, prefix);
-    TextList entries;
-    if (!git_list(&project->git, GIT_WORDS("ls-tree", "-r", "-z", "-d", base), &entries, error))
-        return false;
-    LIST_EACH (entry, entries)
-        if (g_str_has_prefix(*entry, "160000 "))
-            return fail(error, ERROR_NOT_FOUND,
-                        "worktrees do not support submodules, and the repository has one at %s",
-                        strchr(*entry, '\t') + 1);
-    const char *found = GIT(&project->git, NULL, "grep", "--no-color", "-l", "-E", "^[^#]*filter=lfs", base,
-                            "--", ":(glob)**/.gitattributes");
-    return !found || fail(error, ERROR_NOT_FOUND, "worktrees do not support Git LFS, which %s turns on",
-                          git_lines(found, project->git.arena).items[0] + strlen(base) + 1);
+    return true;
+}
+
+static void find_empty(const Git *git, const char *commit, const char *prefix, TextList *paths)
+{
+    SubmoduleList submodules;
+    git_submodules(git, commit, &submodules, NULL);
+    LIST_EACH (submodule, submodules) {
+        Git inner;
+        const char *path = arena_printf(git->arena, "%s%s", prefix, submodule->path);
+        if (git_enter_submodule(git, submodule, &inner))
+            find_empty(&inner, submodule->commit, arena_printf(git->arena, "%s/", path), paths);
+        else
+            *LIST_PUSH(git->arena, paths) = arena_take(git->arena, g_utf8_make_valid(path, -1));
+    }
+}
+
+const char *project_describe_gaps(const Project *project)
+{
+    Arena *arena = project->git.arena;
+    TextList paths = {0};
+    find_empty(&project->git, project->code.base, "", &paths);
+    if (!paths.len)
+        return NULL;
+    return arena_printf(arena,
+                        "The team gets an empty folder for each submodule whose commit your clone lacks: %s. "
+                        "If it needs them, first run `git submodule update --init --recursive`.",
+                        arena_take(arena, texts_describe(paths, ", ", NAMED_SUBMODULES)));
 }
 
 size_t project_count_uncommitted(const Project *project)

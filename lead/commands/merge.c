@@ -18,13 +18,12 @@ static bool run_merge(Invocation *lead, GError **error)
     Report report;
     if (!merge_run(lead, &team, into, terms, &end, error))
         return false;
-    ReportScope scope = {.settled = end.cause == VIGIL_REACHED, .is_taken = end.is_merged && into};
+    ReportScope scope = {
+        .settled = end.cause == VIGIL_REACHED, .into = end.is_merged ? into : NULL, .gained = end.gained};
     if (!report_compute(lead, &team, &scope, &report, error))
         return false;
     if (!report_deliver(lead, &report, FORMAT_TEXT, options.report_path, error))
         return false;
-    if (scope.is_taken)
-        screen_note("%s now has the team's work", into);
     if (end.cause != VIGIL_REACHED)
         lead->status = end.cause == VIGIL_BLOCKED ? STATUS_BLOCKED : STATUS_TIMEOUT;
     else

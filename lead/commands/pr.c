@@ -38,7 +38,9 @@ static bool run_pr(Invocation *lead, GError **error)
                     creates ? error : NULL) &&
         creates)
         return false;
-    if (!pull_request_write(lead, &team, &forge, &request, error))
+    Branches branches;
+    if ((creates && !branches_update_signed(lead, &team, &branches, error)) ||
+        !pull_request_write(lead, &team, &forge, &request, error))
         return false;
     if (creates && !request.base)
         return fail(error, ERROR_INVALID,

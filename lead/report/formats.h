@@ -7,8 +7,9 @@
 /* Whether the line belongs in a document for others. The next command does only while work is left. */
 static inline bool report_line_travels(const Report *report, const SummaryLine *line)
 {
-    return line->command != report->next || report->state != TEAM_ARCHIVED ||
-           report->counts->completed < report->counts->tasks;
+    return !g_str_equal(line->label, LABEL_KEPT) &&
+           (line->command != report->next || report->state != TEAM_ARCHIVED ||
+            report->counts->completed < report->counts->tasks);
 }
 
 void report_print_text(const Screen *screen, const Report *report);

@@ -244,7 +244,7 @@ static const char *next_words(const Report *report, const Team *team, const Repo
 {
     bool live = team->state != TEAM_ARCHIVED;
     const ProblemList *problems = report->failed.len ? &report->failed : &report->stuck;
-    if (scope->is_taken && report->outcome == OUTCOME_COMPLETED)
+    if (scope->into && report->outcome == OUTCOME_COMPLETED)
         return live ? "stop" : "task list";
     if (report->approvals.len)
         return "approvals";
@@ -288,6 +288,8 @@ bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *s
         .ended_at = team->team.ended_at,
         .counts = survey.counts,
         .chosen = scope->tasks,
+        .merged_into = scope->into,
+        .gained = scope->gained,
     };
     LIST_EACH (gate, team->charter.gates)
         LIST_PUSH(lead->arena, &report->gates)->command = *gate;

@@ -7,7 +7,8 @@ typedef struct {
     IntList tasks; /* only these; all if empty */
     /* They can go no further, so they are judged although the team may be live. */
     bool settled;
-    bool is_taken; /* the result has just been merged into a branch of the user's */
+    const char *into; /* the branch of the user's that the result has just been merged into */
+    TextList gained;  /* and the files that changed there */
 } ReportScope;
 
 /* The invocation is pinned to the team. The report lives in its arena. */

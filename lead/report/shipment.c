@@ -109,6 +109,24 @@ static void conclude_reviews(const Shipment *shipment)
         report->verdict = VERDICT_UNSET;
 }
 
+/* A later task may have added such a file on purpose. */
+static void note_left_out(const Shipment *shipment, const Branches *branches)
+{
+    Report *report = shipment->report;
+    Arena *arena = shipment->lead->arena;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    if (branches->result)
+        LIST_EACH (file, branches->result->files)
+            g_hash_table_add(seen, (void *)*file);
+    LIST_EACH (parcel, branches->parcels) {
+        LIST_EACH (file, parcel->left_out)
+            if (g_hash_table_add(seen, (void *)*file))
+                *LIST_PUSH(arena, &report->left_out) = *file;
+        if (parcel->kept_in && g_hash_table_add(seen, (void *)parcel->kept_in))
+            *LIST_PUSH(arena, &report->left_out_in) = parcel->kept_in;
+    }
+}
+
 bool shipment_conclude(Shipment *shipment, const TeamView *team, GError **error)
 {
     Report *report = shipment->report;
@@ -118,9 +136,11 @@ bool shipment_conclude(Shipment *shipment, const TeamView *team, GError **error)
         return false;
     report->saved = branches.saved;
     report->undelivered = branches.trouble;
+    note_left_out(shipment, &branches);
     if (!branches.result)
         return true;
-    report->base = team->charter.code->base;
+    report->base = branches.result->new_base ? branches.result->new_base : team->charter.code->base;
+    report->changed_settings = branches.result->settings;
     report->into = team->charter.code->branch;
     report->branch = branches.result->branch;
     report->commit = branches.result->commit;

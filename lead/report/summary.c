@@ -12,6 +12,7 @@ enum {
     GATE_BYTES = 60,
     CONCERN_BYTES = 120,
     NAMED_FILES = 4,
+    NAMED_WARNINGS = 20,
     MOST_LINES = 6,
 };
 
@@ -165,11 +166,11 @@ static void write_tests(Writer *writer)
     end_line(writer, "Tests", report->untested ? STYLE_WARNING : STYLE_GOOD, NULL);
 }
 
-static void add_names(Writer *writer, TextList names, int64_t more)
+static void add_names(Writer *writer, TextList names, size_t most, int64_t more)
 {
-    for (size_t i = 0; i < MIN(names.len, NAMED_FILES); i++)
+    for (size_t i = 0; i < MIN(names.len, most); i++)
         g_string_append_printf(writer->text, "%s%s", i ? ", " : "", names.items[i]);
-    more += (int64_t)(names.len - MIN(names.len, NAMED_FILES));
+    more += (int64_t)(names.len - MIN(names.len, most));
     if (more)
         g_string_append_printf(writer->text, " and %" PRId64 " more", more);
 }
@@ -183,7 +184,7 @@ static void write_branch(Writer *writer)
         g_string_append_printf(writer->text, "%s changes ", report->branch);
         add_count(writer, (int64_t)report->files.len + report->more_files, "file");
         g_string_append(writer->text, report->files.len ? ": " : "");
-        add_names(writer, report->files, report->more_files);
+        add_names(writer, report->files, NAMED_FILES, report->more_files);
     } else {
         g_string_append(writer->text, report->changed_nothing && !report->commit
                                           ? "none, as no task changed a file"
@@ -195,10 +196,32 @@ static void write_branch(Writer *writer)
         g_string_append(writer->text, " resolved");
     }
     g_string_append(writer->text, report->saved.len ? "; saved, not merged: " : "");
-    add_names(writer, report->saved, 0);
+    add_names(writer, report->saved, NAMED_FILES, 0);
     if (report->undelivered)
         g_string_append_printf(writer->text, "; not in your repository yet: %s", report->undelivered);
     end_line(writer, "Branch", report->branch && !report->undelivered ? STYLE_GOOD : STYLE_WARNING, NULL);
+}
+
+/* These come on top of the six lines, and before the last. */
+static void write_warnings(Writer *writer)
+{
+    const Report *report = writer->report;
+    SummaryLine next = writer->lines.items[--writer->lines.len];
+    if (report->changed_settings.len) {
+        g_string_append(writer->text, "the work changes what agents may run; read it before you merge: ");
+        add_names(writer, report->changed_settings, NAMED_WARNINGS, 0);
+        end_line(writer, "Settings", STYLE_WARNING, NULL);
+    }
+    if (report->left_out.len) {
+        add_names(writer, report->left_out, NAMED_WARNINGS, 0);
+        g_string_append(writer->text, " (secrets, dependencies or large binaries that no agent added)");
+        end_line(writer, "Left out", STYLE_WARNING, NULL);
+    }
+    if (report->left_out_in.len) {
+        add_names(writer, report->left_out_in, NAMED_FILES, 0);
+        end_line(writer, LABEL_KEPT, STYLE_STRONG, NULL);
+    }
+    *LIST_PUSH(writer->arena, &writer->lines) = next;
 }
 
 static bool ran_alike(const Dispatch *a, const Dispatch *b)
@@ -296,5 +319,6 @@ Summary summarise(const Report *report, Arena *arena)
     write_dispatch(&writer);
     write_next(&writer);
     shorten(&writer);
+    write_warnings(&writer);
     return writer.lines;
 }

@@ -5,6 +5,9 @@
 #include "schemas/types.h"
 
 /* The texts are harmless to a terminal, and each is on one line. */
+/* Of the line that names folders of this machine. */
+#define LABEL_KEPT "Kept in"
+
 typedef struct {
     const char *label;
     Style style; /* of the label */

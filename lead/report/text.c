@@ -8,6 +8,7 @@
 #include "lead/report/formats.h"
 #include "lead/report/overview.h"
 #include "lead/report/summary.h"
+#include "lead/view/records.h"
 #include "lead/view/width.h"
 
 enum {
@@ -148,6 +149,19 @@ static void print_answers(const Screen *screen, const Report *report, Arena *are
         putchar('\n');
 }
 
+static void print_gained(const Screen *screen, const Report *report, Arena *arena)
+{
+    if (!report->gained.len) {
+        screen_say(screen, "%s already has the work of team %s.", report->merged_into, report->team);
+    } else {
+        screen_say(screen, "%s now has the work of team %s, which changes %s:", report->merged_into,
+                   report->team, arena_take(arena, count_describe((int64_t)report->gained.len, "file")));
+    }
+    LIST_EACH (file, report->gained)
+        printf("  %s\n", arena_take(arena, text_for_line(*file)));
+    putchar('\n');
+}
+
 void report_print_text(const Screen *screen, const Report *report)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -155,6 +169,8 @@ void report_print_text(const Screen *screen, const Report *report)
         print_findings(screen, report, arena);
     if (report->answers.len)
         print_answers(screen, report, arena);
+    if (report->merged_into)
+        print_gained(screen, report, arena);
     Summary summary = summarise(report, arena);
     LIST_EACH (line, summary) {
         screen_put(screen, line->style, arena_printf(arena, "%s:", line->label));

@@ -67,7 +67,11 @@ json_t *merge_tool_serve(Invocation *lead, const void *arguments, GError **error
         !(lead->is_model
               ? merge_for_model(lead, &team, &end, error)
               : merge_run(lead, &team, into, (VigilTerms){.until.or_blocked = true}, &end, error)) ||
-        !report_compute(lead, &team, &(ReportScope){.settled = end.cause == VIGIL_REACHED}, &report, error))
+        !report_compute(lead, &team,
+                        &(ReportScope){.settled = end.cause == VIGIL_REACHED,
+                                       .into = end.is_merged && !lead->is_model ? into : NULL,
+                                       .gained = end.gained},
+                        &report, error))
         return NULL;
     g_autoptr(json_t) result = json_encode(&REPORT_TYPE, &report);
     json_object_set_new(result, "merge", json_string(state_of(&end)));

@@ -72,11 +72,6 @@ def test_what_a_worktree_cannot_carry_is_refused_by_name(squad):
     assert "is not in a git repository" in refusal()
     Repository(squad).git("init", "--quiet")
     assert "has no commit yet" in refusal()
-    repository = Repository.create(squad, {"art/.gitattributes": "*.psd filter=lfs diff=lfs -text\n"})
-    assert "Git LFS, which art/.gitattributes turns on" in refusal()
-    repository.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/lib")
-    repository.git("commit", "--quiet", "--message", "Add a submodule")
-    assert "submodules, and the repository has one at vendor/lib" in refusal()
 
 
 def test_agents_stay_in_the_directory_where_a_worktree_would_hide_their_work(squad):

@@ -76,7 +76,7 @@ void code_manage(Actor *actor, const TeamRecords *team)
     else if (percent(world, 50))
         code_record(actor, team);
     else if (percent(world, 40))
-        ask(actor, id, OP_PARCEL_MARK, &(ParcelMark){{&parcel, 1, 1}, "squad/red"}, NULL);
+        ask(actor, id, OP_PARCEL_MARK, &(ParcelMark){{&parcel, 1, 1}, .branch = "squad/red"}, NULL);
     else if (percent(world, 50))
         ask(actor, id, OP_LIST_PARCELS, NULL, NULL);
     else if (!actor_open_calls(actor, true))

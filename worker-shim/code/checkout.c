@@ -5,13 +5,21 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/paths.h"
+#include "client/builtin.h"
 #include "client/step.h"
+#include "git/lfs.h"
 #include "git/mirror.h"
+#include "worker-shim/code/extras.h"
 #include "worker-shim/code/ignored.h"
+#include "worker-shim/code/leftovers.h"
 #include "worker-shim/code/loans.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/sandbox/view.h"
+
+/* As in common.sh, which gives each submodule a copy. */
+#define SETTINGS_FILE "squadbus.config"
+#define WORKTREE_LFS ".git/lfs/objects"
 
 const char *checkout_path(const Checkout *checkout)
 {
@@ -47,12 +55,30 @@ static bool configure(const Checkout *checkout, const Git *git, GError **error)
         {"gc.auto", "0"},
         /* Or git would overlook what the agent changes. */
         {"core.ignoreStat", "false"},
+        {"filter.lfs.process", "git-lfs filter-process"},
+        {"filter.lfs.clean", "git-lfs clean -- %f"},
+        {"filter.lfs.smudge", "git-lfs smudge -- %f"},
+        {"filter.lfs.required", checkout->record.terms.holds_work ? "true" : "false"},
+        /* A file that the user has not fetched stays a pointer, as it is for them. */
+        {"lfs.skipDownloadErrors", "true"},
         {"core.autocrlf", checkout->depot.is_local ? GIT(&user, NULL, "config", "core.autocrlf") : NULL},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-        if (settings[i].value && !GIT(git, error, "config", "--", settings[i].name, settings[i].value))
+        if (settings[i].value && !GIT(git, error, "config", "--file", ".git/" SETTINGS_FILE, "--",
+                                      settings[i].name, settings[i].value))
             return false;
-    return true;
+    return GIT(git, error, "config", "include.path", SETTINGS_FILE) != NULL;
+}
+
+static bool make_mount_points(const Confinement *confinement, Arena *arena, GError **error)
+{
+    LIST_EACH (overlay, confinement->overlays) {
+        const char *path =
+            arena_printf(arena, "%s%s", confinement->checkout, overlay->name + strlen(confinement->shown_at));
+        if (!path_links(arena, path).len && !folder_make(path, error))
+            return false;
+    }
+    return access(confinement->workspace, F_OK) == 0 || folder_make(confinement->workspace, error);
 }
 
 /* No agent has been there yet, so git needs no sandbox. Without a record, what is there is from a cut start.
@@ -66,14 +92,18 @@ static bool create(Checkout *checkout, GError **error)
     Git git = git_in(path, checkout->arena);
     record->start = *LIST_PUSH(checkout->arena, &record->parents) = code->base;
     record->in_flux = true;
-    return depot_fetch_base(&checkout->depot, error) && tree_remove(path, error) &&
+    if (!depot_fetch_base(&checkout->depot, error))
+        return false;
+    Extras extras;
+    depot_load_snapshot(&checkout->depot, code->snapshot, &extras);
+    return tree_remove(path, error) &&
            mirror_lend(checkout->depot.mirror.directory, checkout->name, path, checkout->arena, error) &&
            mirror_clone(&checkout->depot.mirror, path, code->base, error) &&
-           configure(checkout, &git, error) &&
-           GIT(&git, error, "checkout", "--quiet", "-B", terms->branch, code->base) &&
-           ignored_files_copy(&checkout->depot, path, terms->runs_code, &record->private, error) &&
-           (access(terms->confinement->workspace, F_OK) == 0 ||
-            folder_make(terms->confinement->workspace, error)) &&
+           configure(checkout, &git, error) && extras_make_refs(&git, &extras, terms->branch, error) &&
+           GIT(&git, error, "checkout", "--quiet", "--no-recurse-submodules", "-B", terms->branch,
+               code->base) &&
+           ignored_files_copy(&checkout->depot, terms, &record->private, error) &&
+           make_mount_points(terms->confinement, checkout->arena, error) &&
            checkout_settle(checkout, code->base, error);
 }
 
@@ -95,13 +125,11 @@ bool checkout_open(Checkout *checkout, const char *name, const WorktreeTerms *te
 /* NULL on failure. */
 static const char *read_script(const char *name, Arena *arena, GError **error)
 {
-    g_autofree char *path = data_path(arena_printf(arena, "git/%s.sh", name));
-    char *text = NULL;
-    g_file_get_contents(path, &text, NULL, error);
-    return arena_take(arena, text);
+    return builtin_text(arena_printf(arena, "git/%s.sh", name), arena, error);
 }
 
-static bool run_script(const Checkout *checkout, const char *name, const GitCall *call, GError **error)
+static bool run_script(const Checkout *checkout, const char *name, const GitCall *call, GitOutput *output,
+                       GError **error)
 {
     Arena *arena = checkout->arena;
     const char *common = read_script("common", arena, error);
@@ -120,14 +148,10 @@ static bool run_script(const Checkout *checkout, const char *name, const GitCall
 
     Confinement confinement = *checkout->record.terms.confinement;
     confinement.workspace = confinement.checkout;
-    confinement.may_write = confinement.checks_out = true;
-    Git git = git_in(NULL, arena);
-    /* Without its .git, it must not pass for a folder of some repository above it. */
-    git_set_variable(&git, "GIT_DIR", arena_printf(arena, "%s/.git", confinement.checkout));
-    git_set_variable(&git, "GIT_WORK_TREE", confinement.checkout);
-    Program program = {argv.items, .environment = git.environment};
+    confinement.may_write = true;
+    Program program = {argv.items, git_in(NULL, arena).environment, .input_fd = call->input_fd};
     if (sandbox_wrap(&confinement, &program, arena, error) &&
-        git_call_through(&program, call, NULL, arena, error))
+        git_call_through(&program, call, output, arena, error))
         return true;
     const char *advice = error ? sandbox_advice((*error)->message) : NULL;
     g_prefix_error(error, "git failed in the worktree%s%s%s: ", advice ? " (" : "", advice ? advice : "",
@@ -135,35 +159,104 @@ static bool run_script(const Checkout *checkout, const char *name, const GitCall
     return false;
 }
 
-const char *checkout_collect(const Checkout *checkout, const char *message, GError **error)
+/* The records up to an empty one. */
+static TextList take_group(TextList *records)
+{
+    TextList group = {records->items, 0, 0};
+    while (group.len < records->len && *group.items[group.len])
+        group.len++;
+    size_t taken = MIN(group.len + 1, records->len);
+    *records = (TextList){taken ? records->items + taken : NULL, records->len - taken, 0};
+    return group;
+}
+
+static bool find_leftovers(Checkout *checkout, GError **error)
+{
+    GitOutput output;
+    if (!run_script(checkout, "untracked", &(GitCall){0}, &output, error))
+        return false;
+    TextList records = git_records(&output, checkout->arena), untracked = take_group(&records);
+    return leftovers_find(checkout, untracked, records, &checkout->left_out, error);
+}
+
+/* Leaves the file's offset after the empty record that ends them. */
+static TextList read_records(int fd, Arena *arena)
+{
+    TextList records = {0};
+    g_autoptr(GString) record = g_string_new(NULL);
+    lseek(fd, 0, SEEK_SET);
+    for (char byte; read(fd, &byte, 1) == 1 && (byte || record->len);) {
+        g_string_append_c(record, byte);
+        if (byte)
+            continue;
+        *LIST_PUSH(arena, &records) = arena_text(arena, record->str);
+        g_string_truncate(record, 0);
+    }
+    return records;
+}
+
+static bool take_lfs_files(const Checkout *checkout, const char *tip, GError **error)
+{
+    const Git *mirror = &checkout->depot.mirror;
+    TextList hashes = {0};
+    return !folder_has(checkout_path(checkout), WORKTREE_LFS) ||
+           (lfs_list(mirror, tip, ONE_TEXT(checkout->record.start), &hashes, error) &&
+            lfs_copy(checkout_path(checkout), WORKTREE_LFS, extras_lfs_store(mirror), hashes, checkout->arena,
+                     error));
+}
+
+const char *checkout_collect(Checkout *checkout, const char *message, bool runs_hooks, GError **error)
 {
     const Worktree *record = &checkout->record;
     const Git *mirror = &checkout->depot.mirror;
-    g_auto(Descriptor) output = mirror_scratch_file(mirror, error);
-    GitCall call = {GIT_WORDS(record->start, message), .more = record->private, .output_fd = output};
-    if (output < 0 || !run_script(checkout, "collect", &call, error))
+    if (!find_leftovers(checkout, error))
         return NULL;
-    size_t size = strlen(record->start);
-    char *tip = arena_alloc(checkout->arena, size + 1);
-    if (pread(output, tip, size, 0) < 0 || lseek(output, (off_t)size + 1, SEEK_SET) < 0 ||
-        !git_is_object_name(tip)) {
+    TextList added = {0};
+    *LIST_PUSH(checkout->arena, &added) = ".";
+    LIST_EACH (path, checkout->left_out)
+        *LIST_PUSH(checkout->arena, &added) = arena_printf(checkout->arena, ":(exclude,literal)%s", *path);
+    g_auto(Descriptor) input = git_input_file(added, error),
+                       output = input < 0 ? -1 : mirror_scratch_file(mirror, error);
+    GitCall call = {GIT_WORDS(record->start, message, runs_hooks ? "hooks" : ""), .more = record->private,
+                    .input_fd = input, .output_fd = output};
+    if (output < 0 || !run_script(checkout, "collect", &call, NULL, error))
+        return NULL;
+    TextList said = read_records(output, checkout->arena);
+    if (said.len < 2 || !git_is_object_name(said.items[0]) || !git_is_object_name(said.items[1])) {
         error_set(error, ERROR_FAILED, "git named no commit in the worktree");
         return NULL;
     }
-    return mirror_has(mirror, tip) || mirror_take_pack(mirror, output, tip, true, error) ? tip : NULL;
+    const char *tip = said.items[0];
+    checkout->patched = said.items[1];
+    checkout->changed_submodules = (TextList){said.items + 2, said.len - 2, 0};
+    bool taken = mirror_has(mirror, checkout->patched) ||
+                 mirror_take_pack(mirror, output, checkout->patched, true, error);
+    return taken && (mirror_has(mirror, tip) || mirror_keep(mirror, tip, error)) &&
+                   take_lfs_files(checkout, tip, error)
+               ? tip
+               : NULL;
+}
+
+/* The agent's folder, from the top. */
+static const char *folder_of(const Checkout *checkout)
+{
+    const Confinement *confinement = checkout->record.terms.confinement;
+    return arena_printf(checkout->arena, ".%s", confinement->workspace + strlen(confinement->checkout));
 }
 
 bool checkout_move(Checkout *checkout, const char *commit, GError **error)
 {
-    const WorktreeTerms *terms = &checkout->record.terms;
-    GitCall call = {.words = GIT_WORDS(terms->branch, commit, terms->confinement->workspace)};
-    return run_script(checkout, "move", &call, error) && checkout_settle(checkout, commit, error);
+    GitCall call = {.words = GIT_WORDS(checkout->record.terms.branch, commit, folder_of(checkout))};
+    return run_script(checkout, "move", &call, NULL, error) && checkout_settle(checkout, commit, error);
 }
 
 bool checkout_sweep(const Checkout *checkout, GError **error)
 {
-    GitCall call = {.words = GIT_WORDS(checkout->record.terms.confinement->workspace)};
-    return run_script(checkout, "sweep", &call, error);
+    GitCall call = {.words = GIT_WORDS(folder_of(checkout))};
+    LIST_EACH (path, checkout->left_out)
+        *LIST_PUSH(checkout->arena, &call.more) =
+            arena_printf(checkout->arena, "--exclude=%s", git_ignore_pattern(*path, checkout->arena));
+    return run_script(checkout, "sweep", &call, NULL, error);
 }
 
 /* `failure` is that of the command. */
@@ -171,7 +264,7 @@ static bool set_up(Checkout *checkout, const char *commit, const CheckJob *job, 
                    GError **error)
 {
     Worktree *record = &checkout->record;
-    if (!job || !job->setup || !record->terms.runs_code || g_strcmp0(record->set_up, commit) == 0)
+    if (!job || !job->setup || g_strcmp0(record->set_up, commit) == 0)
         return true;
     const char *notes;
     record->set_up = NULL;
@@ -179,7 +272,7 @@ static bool set_up(Checkout *checkout, const char *commit, const CheckJob *job, 
         return false;
     if (checks_run(job, &notes, checkout->arena, failure))
         record->set_up = commit;
-    return run_script(checkout, "forget-setup", &(GitCall){0}, error);
+    return run_script(checkout, "forget-setup", &(GitCall){0}, NULL, error);
 }
 
 bool checkout_renew(Checkout *checkout, const char *commit, const CheckJob *job, GError **error)

@@ -8,6 +8,10 @@ typedef struct {
     Worktree record;
     Depot depot;
     Arena *arena;
+    /* What the last collecting found. */
+    TextList left_out;
+    TextList changed_submodules;
+    const char *patched; /* the commit, with a file PATH.patch for each of those */
 } Checkout;
 
 /* For a worktree that is recorded, or with `terms` one to make. The caller holds its lock. */
@@ -16,12 +20,13 @@ bool checkout_open(Checkout *checkout, const char *name, const WorktreeTerms *te
 const char *checkout_path(const Checkout *checkout);
 
 /* Commits what is left, and takes its commits into the mirror. Returns their tip, or NULL. */
-const char *checkout_collect(const Checkout *checkout, const char *message, GError **error);
+const char *checkout_collect(Checkout *checkout, const char *message, bool runs_hooks, GError **error);
 /* Discards what is there, but for ignored files. */
 bool checkout_move(Checkout *checkout, const char *commit, GError **error);
 /* Moves, and runs the job's setup unless it has run on this commit. A failure of that is ERROR_VETOED. */
 bool checkout_renew(Checkout *checkout, const char *commit, const CheckJob *job, GError **error);
-/* Removes the files that have been made since the last collecting, but for ignored ones. */
+/* Removes the files that have been made since the last collecting, but for ignored ones and those left out.
+ */
 bool checkout_sweep(const Checkout *checkout, GError **error);
 
 /* Notes that the files of this commit need no saving, and stores the record. */

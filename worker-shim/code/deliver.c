@@ -1,10 +1,14 @@
-/* Branches in the user's repository. Nothing else there is touched, and no branch loses a commit. */
+/* Branches in the user's repository. Nothing else there is touched, and no branch loses work. */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text_list.h"
 #include "client/call.h"
+#include "git/lfs.h"
 #include "git/mirror.h"
+#include "worker-shim/code/extras.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/code/steps.h"
 
@@ -14,6 +18,7 @@ typedef struct {
     Git user;
     const char *team;
     ParcelList parcels;   /* those that hold work */
+    TextList settled;     /* commits that are the user's, or signed already */
     const Parcel *result; /* the last merge, if any */
 } Delivery;
 
@@ -21,6 +26,8 @@ static bool read_parcels(Delivery *delivery, GError **error)
 {
     const CodeStep *step = delivery->step;
     ListParcels request = {0};
+    bool any_signed = false;
+    delivery->parcels = (ParcelList){0};
     for (ParcelPage page = {.more = true}; page.more;) {
         if (!call_list_parcels(step->client, &request, &page, step->arena, error))
             return false;
@@ -31,6 +38,10 @@ static bool read_parcels(Delivery *delivery, GError **error)
                               (parcel->kind == PARCEL_MERGED && parcel->accepted);
             if (holds_work && parcel->commit)
                 *LIST_PUSH(step->arena, &delivery->parcels) = *parcel;
+            any_signed |= parcel->copy_of != 0;
+            /* The user's commits on a result that was never signed are signed with it. */
+            if (parcel->copy_of || (parcel->kind == PARCEL_TARGET && (any_signed || !parcel->own_branch)))
+                *LIST_PUSH(step->arena, &delivery->settled) = parcel->commit;
         }
     }
     LIST_EACH (parcel, delivery->parcels)
@@ -47,8 +58,8 @@ static const char *tip_of(const Delivery *delivery, const char *branch)
 
 static bool mark(const Delivery *delivery, IntList parcels, const char *branch, GError **error)
 {
-    return !parcels.len || call_parcel_mark(delivery->step->client, &(ParcelMark){parcels, branch}, NULL,
-                                            delivery->step->arena, error);
+    return !parcels.len || call_parcel_mark(delivery->step->client, &(ParcelMark){parcels, .branch = branch},
+                                            NULL, delivery->step->arena, error);
 }
 
 /* The user's branches of that name, in that folder, or with a suffix, that pass `filter`. NULL on failure. */
@@ -91,49 +102,131 @@ static const char *possible_name(const Delivery *delivery, const char *name)
     return name;
 }
 
-/* Only a branch that was made for this team, and that the user has left alone and has not checked out. */
-static bool advance(const Delivery *delivery, const char *branch, const char *commit)
+/* Whether the result has the commit, or a signed or replayed copy of it. */
+static bool is_in_result(const Delivery *delivery, const char *commit)
+{
+    const Git *mirror = &delivery->depot.mirror;
+    if (!delivery->result || !git_has_commit(mirror, commit))
+        return false;
+    TextList covered = {0};
+    *LIST_PUSH(mirror->arena, &covered) = delivery->result->commit;
+    LIST_EACH (replaced, delivery->result->replaces)
+        *LIST_PUSH(mirror->arena, &covered) = *replaced;
+    g_autoptr(GHashTable) outside = git_commits_between(mirror, ONE_TEXT(commit), covered, NULL);
+    return outside && !g_hash_table_size(outside);
+}
+
+/* Only a branch that was made for this team and is not checked out. It loses nothing that `next` lacks. */
+static bool advance(const Delivery *delivery, const char *branch, const Parcel *next)
 {
     const char *tip = tip_of(delivery, branch);
-    LIST_EACH (parcel, delivery->parcels)
-        if (g_strcmp0(parcel->branch, branch) == 0 && g_strcmp0(parcel->commit, tip) == 0)
-            return GIT(&delivery->user, NULL, "branch", "--force", "--no-track", branch, commit) != NULL;
+    LIST_EACH (parcel, delivery->parcels) {
+        if (!tip || g_strcmp0(parcel->branch, branch) != 0)
+            continue;
+        if (next->kind == PARCEL_MERGED
+                ? is_in_result(delivery, tip)
+                : g_str_equal(parcel->commit, tip) && git_contains(&delivery->user, next->commit, tip))
+            return GIT(&delivery->user, NULL, "branch", "--force", "--no-track", branch, next->commit) !=
+                   NULL;
+    }
     return false;
+}
+
+static bool copy_to_user(const Delivery *delivery, const char *commit, GError **error)
+{
+    const Git *user = &delivery->user, *mirror = &delivery->depot.mirror;
+    const Codebase *code = delivery->depot.code;
+    TextList known = {0}, hashes = {0};
+    *LIST_PUSH(mirror->arena, &known) = code->base;
+    LIST_EACH (settled, delivery->settled)
+        if (mirror_has(mirror, *settled))
+            *LIST_PUSH(mirror->arena, &known) = *settled;
+    if (!git_has_commit(user, commit) && !mirror_copy(mirror, mirror, user, commit, known, error))
+        return false;
+    const char *own = extras_lfs_store(mirror), *store = NULL;
+    return access(own, F_OK) != 0 ||
+           (lfs_list(mirror, commit, ONE_TEXT(code->base), &hashes, error) &&
+            (store = lfs_store(user, error)) && lfs_copy(own, ".", store, hashes, mirror->arena, error));
 }
 
 static bool make_branch(const Delivery *delivery, const Parcel *parcel, const char *wanted, GError **error)
 {
-    const Git *user = &delivery->user, *mirror = &delivery->depot.mirror;
-    const char *base = delivery->depot.code->base, *commit = parcel->commit;
-    const char *name = possible_name(delivery, wanted), *branch = name;
-    g_autoptr(GHashTable) taken = NULL, ahead = NULL, behind = NULL;
-    if (!mirror_copy(mirror, mirror, user, commit, (TextList){&base, 1, 1}, error) ||
-        !(taken = find_taken_names(delivery, name, error)) ||
-        !(ahead = find_branches(delivery, name, arena_printf(user->arena, "--contains=%s", commit), error)) ||
-        !(behind = find_branches(delivery, name, arena_printf(user->arena, "--merged=%s", commit), error)))
+    const Git *user = &delivery->user;
+    const char *commit = parcel->commit, *name = possible_name(delivery, wanted), *branch = name;
+    g_autoptr(GHashTable) taken = NULL, ahead = NULL;
+    if (!copy_to_user(delivery, commit, error) || !(taken = find_taken_names(delivery, name, error)) ||
+        !(ahead = find_branches(delivery, name, arena_printf(user->arena, "--contains=%s", commit), error)))
         return false;
-    for (int number = 2; g_hash_table_contains(taken, branch) && !g_hash_table_contains(ahead, branch);
-         number++) {
-        if (g_hash_table_contains(behind, branch) && advance(delivery, branch, commit))
-            break;
+    for (int number = 2; g_hash_table_contains(taken, branch) && !advance(delivery, branch, parcel) &&
+                         !g_hash_table_contains(ahead, branch);
+         number++)
         branch = arena_printf(user->arena, "%s-%d", name, number);
-    }
     return (g_hash_table_contains(taken, branch) ||
-            GIT(user, error, "branch", "--no-track", branch, commit)) &&
+            GIT(user, error, "branch", "--no-track", "--create-reflog", branch, commit)) &&
            mark(delivery, (IntList){&(int64_t){parcel->id}, 1, 1}, branch, error);
 }
 
-static bool fetch(const Delivery *delivery, IntList ids, TextList *commits, GError **error)
+static bool fetch(const Delivery *delivery, IntList ids, ParcelList *parcels, GError **error)
 {
-    return depot_fetch_base(&delivery->depot, error) && depot_fetch(&delivery->depot, ids, commits, error);
+    return depot_fetch_base(&delivery->depot, error) && depot_fetch(&delivery->depot, ids, parcels, error);
+}
+
+static bool fetch_result(const Delivery *delivery, GError **error)
+{
+    return fetch(delivery, (IntList){&(int64_t){delivery->result->id}, 1, 1}, &(ParcelList){0}, error);
+}
+
+static bool needs_signing(const Delivery *delivery)
+{
+    const Parcel *result = delivery->result;
+    Signing signing = delivery->step->job.signing;
+    return result && !result->copy_of && (signing == SIGNING_ANY || (signing && !result->delivered)) &&
+           git_signs_commits(&delivery->user);
+}
+
+/* The signed copy becomes the team's result, so that later work builds on it. */
+static bool sign_result(Delivery *delivery, GError **error)
+{
+    const Depot *depot = &delivery->depot;
+    const Codebase *code = depot->code;
+    Arena *arena = depot->arena;
+    TextList excluded = {0};
+    text_list_add_all(
+        arena, &excluded,
+        GIT_WORDS("--exclude=squad/*", "--exclude=squad-*", "--branches", "--remotes", "--tags"));
+    if (!code->branch || !g_str_has_prefix(code->branch, "squad-saved"))
+        *LIST_PUSH(arena, &excluded) = code->base;
+    LIST_EACH (commit, delivery->settled)
+        *LIST_PUSH(arena, &excluded) = *commit;
+    const Parcel *result = delivery->result;
+    if (!fetch_result(delivery, error) || !copy_to_user(delivery, result->commit, error))
+        return false;
+    Parcel copy = *result;
+    g_autoptr(GError) cause = NULL;
+    /* A locked key must not keep the result from being read. It goes no further than the team's branch. */
+    if (!(copy.commit = history_sign(&delivery->user, result->commit, excluded, &cause)))
+        return delivery->step->job.signing == SIGNING_NEW ||
+               fail(error, ERROR_FAILED,
+                    "commit.gpgSign is set, and the team's commits could not be signed; unlock your key, and "
+                    "run this again. %s",
+                    cause->message);
+    if (g_str_equal(copy.commit, result->commit))
+        return true;
+    copy.copy_of = result->id;
+    copy.blobs = copy.extras = (TextList){0};
+    *LIST_PUSH(arena, &copy.needs) = result->id;
+    *LIST_PUSH(arena, &copy.replaces) = result->commit;
+    return depot_import(depot, copy.commit, NULL, error) &&
+           depot_upload(depot, copy.commit, ONE_TEXT(result->commit), &copy.blobs, error) &&
+           call_parcel_put(depot->client, &(ParcelPut){.parcel = copy}, NULL, arena, error) &&
+           read_parcels(delivery, error);
 }
 
 /* Once the result has it, a branch of saved work that the user has left alone is only clutter. */
 static bool retire_branches(const Delivery *delivery, GError **error)
 {
     LIST_EACH (parcel, delivery->parcels) {
-        if (parcel->kind != PARCEL_MERGED && parcel->branch &&
-            git_contains(&delivery->user, delivery->result->commit, parcel->commit) &&
+        if (parcel->kind != PARCEL_MERGED && parcel->branch && is_in_result(delivery, parcel->commit) &&
             g_strcmp0(tip_of(delivery, parcel->branch), parcel->commit) == 0 &&
             GIT(&delivery->user, NULL, "branch", "-D", parcel->branch) &&
             !mark(delivery, (IntList){&parcel->id, 1, 1}, NULL, error))
@@ -151,7 +244,7 @@ static bool deliver_result(const Delivery *delivery, GError **error)
     LIST_EACH (parcel, delivery->parcels)
         if (parcel->kind == PARCEL_MERGED && parcel != result && !parcel->delivered)
             *LIST_PUSH(delivery->step->arena, &earlier) = parcel->id;
-    return fetch(delivery, (IntList){&(int64_t){result->id}, 1, 1}, &(TextList){0}, error) &&
+    return fetch_result(delivery, error) &&
            make_branch(delivery, result, arena_printf(delivery->step->arena, "squad/%s", delivery->team),
                        error) &&
            mark(delivery, earlier, NULL, error) && retire_branches(delivery, error);
@@ -168,18 +261,22 @@ static bool deliver_member(const Delivery *delivery, const char *member, GError 
 {
     Arena *arena = delivery->step->arena;
     IntList ids = {0}, contained = {0};
+    ParcelList fetched;
     TextList commits = {0}, tips;
     if (delivery->result)
         *LIST_PUSH(arena, &ids) = delivery->result->id;
     LIST_EACH (parcel, delivery->parcels)
         if (is_due(delivery, parcel) && g_str_equal(parcel->member, member))
             *LIST_PUSH(arena, &ids) = parcel->id;
-    if (!fetch(delivery, ids, &commits, error) ||
-        !history_tips(&delivery->depot.mirror, commits, &tips, error))
+    if (!fetch(delivery, ids, &fetched, error))
+        return false;
+    LIST_EACH (parcel, fetched)
+        *LIST_PUSH(arena, &commits) = parcel->commit;
+    if (!history_tips(&delivery->depot.mirror, commits, &tips, error))
         return false;
     g_autoptr(GHashTable) unplaced = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (tip, tips)
-        if (!delivery->result || !g_str_equal(*tip, delivery->result->commit))
+        if (!is_in_result(delivery, *tip))
             g_hash_table_add(unplaced, (void *)*tip);
     const char *branch = arena_printf(arena, "squad-saved/%s/%s", delivery->team, member);
     for (size_t i = delivery->parcels.len; i--;) {
@@ -213,7 +310,8 @@ bool code_deliver(const CodeStep *step, GError **error)
         return false;
     g_auto(Descriptor) turn =
         file_lock_waiting(arena_printf(step->arena, "%s/delivering", delivery.depot.mirror.directory), error);
-    if (turn < 0 || !read_parcels(&delivery, error) || !deliver_result(&delivery, error))
+    if (turn < 0 || !read_parcels(&delivery, error) ||
+        (needs_signing(&delivery) && !sign_result(&delivery, error)) || !deliver_result(&delivery, error))
         return false;
     LIST_EACH (parcel, delivery.parcels)
         if (is_due(&delivery, parcel) && !deliver_member(&delivery, parcel->member, error))

@@ -9,6 +9,8 @@
 #include "client/blob.h"
 #include "client/call.h"
 #include "git/mirror.h"
+#include "schemas/codec/json_file.h"
+#include "worker-shim/code/extras.h"
 #include "worker-shim/code/loans.h"
 #include "worker-shim/sandbox/view.h"
 
@@ -21,8 +23,8 @@ const char *depot_mirror_path(const Codebase *code, Arena *arena)
 bool depot_open(Depot *depot, Client *client, const Codebase *code, bool is_local, Arena *arena,
                 GError **error)
 {
-    *depot = (Depot){client, code, is_local, .signature = {code->author, code->email, code->trailer},
-                     .arena = arena};
+    *depot = (Depot){client, code, is_local,
+                     .signature = {code->author, code->email, .trailer = code->trailer}, .arena = arena};
     if (!git_is_object_name(code->base) || !code->author || !code->email)
         return fail(error, ERROR_INVALID, "the team's record of its repository is not sound");
     const char *path = depot_mirror_path(code, arena);
@@ -41,11 +43,23 @@ static int take_turn(const Depot *depot, GError **error)
     return file_lock_waiting(mirror_entry(depot, "lock", ""), error);
 }
 
-static bool download(const Depot *depot, TextList blobs, const char *commit, bool checked, GError **error)
+static bool take_extras(const Depot *depot, TextList blobs, bool checked, Extras *extras, GError **error)
 {
-    g_auto(Descriptor) turn = take_turn(depot, error);
-    if (turn < 0 || mirror_has(&depot->mirror, commit))
-        return turn >= 0;
+    *extras = (Extras){0};
+    if (!blobs.len)
+        return true;
+    const char *path = mirror_entry(depot, blobs.items[0], ".incoming");
+    if (!pieces_download(depot->client, blobs, path, error))
+        return false;
+    bool taken = extras_take(&depot->mirror, path, checked, extras, error);
+    unlink(path);
+    return taken;
+}
+
+static bool take_bundle(const Depot *depot, TextList blobs, const char *commit, bool checked, GError **error)
+{
+    if (mirror_has(&depot->mirror, commit))
+        return true;
     if (!blobs.len)
         return mirror_keep(&depot->mirror, commit, error);
     const char *path = mirror_entry(depot, blobs.items[0], ".incoming");
@@ -56,12 +70,22 @@ static bool download(const Depot *depot, TextList blobs, const char *commit, boo
     return taken;
 }
 
-bool depot_import(const Depot *depot, const char *commit, GError **error)
+/* The extras come first, as the mirror is taken to have them once it has the commit. */
+static bool download(const Depot *depot, const Parcel *parcel, GError **error)
+{
+    const char *commit = parcel->commit ? parcel->commit : "";
+    bool checked = parcel->kind != PARCEL_TARGET;
+    g_auto(Descriptor) turn = take_turn(depot, error);
+    return turn >= 0 && (mirror_has(&depot->mirror, commit) ||
+                         (take_extras(depot, parcel->extras, checked, &(Extras){0}, error) &&
+                          take_bundle(depot, parcel->blobs, commit, checked, error)));
+}
+
+static bool import_commit(const Depot *depot, const char *commit, GError **error)
 {
     const Codebase *code = depot->code;
-    g_auto(Descriptor) turn = take_turn(depot, error);
-    if (turn < 0 || mirror_has(&depot->mirror, commit))
-        return turn >= 0;
+    if (mirror_has(&depot->mirror, commit))
+        return true;
     Git user = git_in(code->root, depot->arena);
     if (!git_has_commit(&user, commit))
         return fail(error, ERROR_FAILED, "the repository %s is gone, or no longer has the commit %s",
@@ -69,25 +93,77 @@ bool depot_import(const Depot *depot, const char *commit, GError **error)
     TextList known = {0};
     const char *candidates[] = {code->base, code->earlier_base};
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
-        if (mirror_has(&depot->mirror, candidates[i]) && git_has_commit(&user, candidates[i]))
+        if (mirror_has(&depot->mirror, candidates[i]))
             *LIST_PUSH(depot->arena, &known) = candidates[i];
     return mirror_copy(&depot->mirror, &user, &depot->mirror, commit, known, error);
 }
 
-bool depot_fetch_base(const Depot *depot, GError **error)
+bool depot_import(const Depot *depot, const char *commit, Extras *extras, GError **error)
+{
+    Git user = git_in(depot->code->root, depot->arena);
+    g_auto(Descriptor) turn = take_turn(depot, error);
+    return turn >= 0 && import_commit(depot, commit, error) &&
+           (!extras || extras_import(&depot->mirror, &user, commit, extras, error));
+}
+
+static const char *snapshot_path(const Depot *depot, const char *snapshot)
+{
+    return mirror_entry(depot, snapshot, ".snapshot");
+}
+
+bool depot_load_snapshot(const Depot *depot, const char *snapshot, Extras *extras)
+{
+    if (snapshot && json_file_load(&EXTRAS_TYPE, snapshot_path(depot, snapshot), extras, depot->arena, NULL))
+        return true;
+    *extras = (Extras){0};
+    return false;
+}
+
+static bool has_base(const Depot *depot)
 {
     const Codebase *code = depot->code;
-    if (mirror_has(&depot->mirror, code->base))
+    return code->snapshot ? access(snapshot_path(depot, code->snapshot), F_OK) == 0
+                          : mirror_has(&depot->mirror, code->base);
+}
+
+static bool import_base(const Depot *depot, Extras *extras, GError **error)
+{
+    const Codebase *code = depot->code;
+    Git user = git_in(code->root, depot->arena);
+    Extras earlier;
+    depot_load_snapshot(depot, code->earlier_snapshot, &earlier);
+    return import_commit(depot, code->base, error) &&
+           extras_import(&depot->mirror, &user, code->base, extras, error) &&
+           extras_import_refs(&depot->mirror, &user, code->base, &earlier, extras, error);
+}
+
+static bool download_base(const Depot *depot, const Parcel *base, Extras *extras, GError **error)
+{
+    const Codebase *code = depot->code;
+    if (!base->commit)
+        return fail(error, ERROR_FAILED, "the lead's machine could not send the repository: %s", base->error);
+    bool is_near = base->shortcut.len && mirror_has(&depot->mirror, code->earlier_base);
+    bool has_earlier =
+        base->extras_shortcut.len && depot_load_snapshot(depot, code->earlier_snapshot, extras);
+    return take_bundle(depot, is_near ? base->shortcut : base->blobs, code->base, false, error) &&
+           take_extras(depot, has_earlier ? base->extras_shortcut : base->extras, false, extras, error);
+}
+
+bool depot_fetch_base(const Depot *depot, GError **error)
+{
+    const char *snapshot = depot->code->snapshot;
+    Parcel base = {0};
+    Extras extras = {0};
+    if (has_base(depot))
         return true;
-    if (depot->is_local)
-        return depot_import(depot, code->base, error);
-    Parcel base;
-    if (!call_parcel_get(depot->client, &(ParcelGet){0}, &base, depot->arena, error))
+    if (!depot->is_local && !call_parcel_get(depot->client, &(ParcelGet){0}, &base, depot->arena, error))
         return false;
-    if (!base.commit)
-        return fail(error, ERROR_FAILED, "the lead's machine could not send the repository: %s", base.error);
-    bool is_near = base.shortcut.len && mirror_has(&depot->mirror, code->earlier_base);
-    return download(depot, is_near ? base.shortcut : base.blobs, code->base, false, error);
+    g_auto(Descriptor) turn = take_turn(depot, error);
+    if (turn < 0 || has_base(depot))
+        return turn >= 0;
+    return (depot->is_local ? import_base(depot, &extras, error)
+                            : download_base(depot, &base, &extras, error)) &&
+           (!snapshot || json_file_save(&EXTRAS_TYPE, snapshot_path(depot, snapshot), &extras, error));
 }
 
 static int compare_ids(const void *first, const void *second)
@@ -103,7 +179,7 @@ static void sort_parcels(ParcelList parcels)
         qsort(parcels.items, parcels.len, sizeof *parcels.items, compare_ids);
 }
 
-bool depot_fetch(const Depot *depot, IntList parcels, TextList *commits, GError **error)
+bool depot_fetch(const Depot *depot, IntList parcels, ParcelList *fetched, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     ParcelList asked = {0}, missing = {0};
@@ -126,12 +202,10 @@ bool depot_fetch(const Depot *depot, IntList parcels, TextList *commits, GError 
     }
     sort_parcels(missing);
     LIST_EACH (parcel, missing)
-        if (!download(depot, parcel->blobs, parcel->commit ? parcel->commit : "",
-                      parcel->kind != PARCEL_TARGET, error))
+        if (!download(depot, parcel, error))
             return false;
     sort_parcels(asked);
-    LIST_EACH (parcel, asked)
-        *LIST_PUSH(depot->arena, commits) = parcel->commit;
+    *fetched = asked;
     return true;
 }
 
@@ -156,4 +230,15 @@ bool depot_upload(const Depot *depot, const char *commit, TextList known, TextLi
          (rename(draft, path) != 0 && !fail_errno(error, ERROR_FAILED, "cannot write %s", path))))
         return false;
     return pieces_upload(depot->client, path, blobs, depot->arena, error) && tree_remove(path, error);
+}
+
+bool depot_upload_extras(const Depot *depot, const Extras *extras, const Extras *earlier, TextList *blobs,
+                         GError **error)
+{
+    if (!extras->refs.len && !extras->submodules.len && !extras->lfs.len)
+        return true;
+    g_auto(Descriptor) archive = mirror_scratch_file(&depot->mirror, error);
+    const char *path = arena_printf(depot->arena, "/proc/self/fd/%d", archive);
+    return archive >= 0 && extras_write(&depot->mirror, path, extras, depot->code->base, earlier, error) &&
+           pieces_upload(depot->client, path, blobs, depot->arena, error);
 }

@@ -1,9 +1,8 @@
 #include "worker-shim/code/ignored.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -11,13 +10,12 @@
 #include "client/repository.h"
 #include "client/settings.h"
 #include "client/user_input.h"
-#include "worker-shim/sandbox/view.h"
+#include "worker-shim/sandbox/placement.h"
 
 #define PATTERNS ".worktreeinclude"
 
 enum {
     MOST_FILES = 5000,
-    COPY_BYTES = 1 << 30,
 };
 
 /* Git would take UTF-16, or lines that end with a CR alone, to name nothing. */
@@ -42,12 +40,9 @@ static bool list_matching(const Git *git, const char *patterns, TextList *files,
 /* A file that the patterns name but that git does not ignore is the user's unfinished work. */
 static bool keep_ignored(const Git *git, TextList *files, GError **error)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
-    LIST_EACH (file, *files)
-        g_string_append_len(names, *file, (gssize)strlen(*file) + 1);
-    g_auto(Descriptor) input = memory_file(names->str, names->len);
+    g_auto(Descriptor) input = git_input_file(*files, error);
     if (input < 0)
-        return fail_errno(error, ERROR_FAILED, "cannot run git");
+        return false;
     GitOutput output;
     GitCall call = {GIT_WORDS("check-ignore", "-z", "--stdin"), .input_fd = input, .may_say_no = true};
     if (!git_call(git, &call, &output, error))
@@ -72,27 +67,59 @@ static bool list_files(const Depot *depot, const char *checkout, const char *fro
            (!depot->is_local || keep_ignored(&git, files, error));
 }
 
+/* The top folder and each down to the team's, as the starts of paths. */
+static TextList list_folders(const Codebase *code, Arena *arena)
+{
+    TextList folders = {0};
+    *LIST_PUSH(arena, &folders) = "";
+    for (const char *at = code->prefix; at && (at = strchr(at, '/')); at++)
+        *LIST_PUSH(arena, &folders) = arena_copy(arena, code->prefix, (size_t)(at + 1 - code->prefix));
+    return folders;
+}
+
+static TextList paths_of(const Codebase *code, const char *const *names, Arena *arena)
+{
+    TextList paths = {0}, folders = list_folders(code, arena);
+    LIST_EACH (folder, folders)
+        for (const char *const *name = names; *name; name++)
+            *LIST_PUSH(arena, &paths) = arena_printf(arena, "%s%s", *folder, *name);
+    return paths;
+}
+
+static bool add_listed(const Git *git, const GitCall *call, TextList *files, GError **error)
+{
+    GitOutput output;
+    if (!git_call(git, call, &output, error))
+        return false;
+    TextList found = git_records(&output, git->arena);
+    LIST_EACH (file, found)
+        *LIST_PUSH(git->arena, files) = *file;
+    return true;
+}
+
 /* Such as .claude/settings.local.json, whose deny rules must hold in a worktree too. */
 static bool list_own_settings(const Depot *depot, TextList *files, GError **error)
 {
     Git git = git_in(depot->code->root, depot->arena);
-    GitCall call = {.words = GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--ignored",
-                                       "--exclude-standard", "--")};
-    const char *const *lists[] = {PROJECT_AGENT_SETTINGS, GIT_WORDS("CLAUDE.local.md", "AGENTS.override.md")};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-        for (const char *const *name = lists[i]; *name; name++) {
-            *LIST_PUSH(git.arena, &call.more) = *name;
-            if (depot->code->prefix)
-                *LIST_PUSH(git.arena, &call.more) =
-                    arena_printf(git.arena, "%s%s", depot->code->prefix, *name);
-        }
-    }
-    GitOutput output;
-    if (!git_call(&git, &call, &output, error))
+    GitCall call = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--ignored",
+                              "--exclude-standard", "--"),
+                    .more = paths_of(depot->code, PROJECT_AGENT_SETTINGS, git.arena)};
+    return add_listed(&git, &call, files, error);
+}
+
+/* With --directory git enters only folders that hold a tracked file, so those of dependencies stay out. */
+static bool list_own_instructions(const Depot *depot, TextList *files, GError **error)
+{
+    Git git = git_in(depot->code->root, depot->arena);
+    GitCall near = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--"),
+                    .more = paths_of(depot->code, INSTRUCTION_FILES, git.arena)};
+    TextList others;
+    if (!add_listed(&git, &near, files, error) ||
+        !git_list(&git, GIT_WORDS("ls-files", "-z", "--others", "--directory"), &others, error))
         return false;
-    TextList found = git_records(&output, git.arena);
-    LIST_EACH (file, found)
-        *LIST_PUSH(git.arena, files) = *file;
+    LIST_EACH (file, others)
+        if (strchr(*file, '/') && g_strv_contains(INSTRUCTION_FILES, strrchr(*file, '/') + 1))
+            *LIST_PUSH(git.arena, files) = *file;
     return true;
 }
 
@@ -107,51 +134,86 @@ static const char *own_patterns(const Depot *depot)
                : NULL;
 }
 
-static bool copy_file(const char *from, const char *to, Arena *arena, GError **error)
+/* Those that the folder has already are passed over: the base may track what the user's index no longer does.
+ */
+static bool copy_files(const char *from, const char *to, TextList files, TextList *copied, Arena *arena,
+                       GError **error)
 {
-    struct stat status;
-    g_auto(Descriptor) source = open(from, O_RDONLY | O_CLOEXEC);
-    if (source < 0 || fstat(source, &status) != 0)
-        return fail_errno(error, ERROR_FAILED, "cannot read %s, which " PATTERNS " names", from);
-    g_mkdir_with_parents(path_parent(arena, to), 0777);
-    g_auto(Descriptor) copy = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0777);
-    ssize_t count = copy < 0 ? -1 : 1;
-    while (count > 0)
-        count = sendfile(copy, source, NULL, COPY_BYTES);
-    return count == 0 || fail_errno(error, ERROR_FAILED, "cannot write %s", to);
+    LIST_EACH (file, files) {
+        const char *path = arena_printf(arena, "%s/%s", from, *file);
+        if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || folder_has(to, *file))
+            continue;
+        if (!g_utf8_validate(*file, -1, NULL))
+            return fail(error, ERROR_INVALID,
+                        PATTERNS " names a file whose name is not UTF-8 text; rename it");
+        g_auto(Descriptor) source = open(path, O_RDONLY | O_CLOEXEC);
+        if (source < 0)
+            return fail_errno(error, ERROR_FAILED, "cannot read %s, which the worktree should get", path);
+        /* A link of the base's could lead the copy anywhere. */
+        const char *copy = arena_printf(arena, "%s/%s", to, *file);
+        if (path_links(arena, copy).len)
+            continue;
+        if (!file_copy(source, copy, error))
+            return false;
+        *LIST_PUSH(arena, copied) = *file;
+    }
+    return true;
 }
 
-bool ignored_files_copy(const Depot *depot, const char *checkout, bool runs_code, TextList *copied,
-                        GError **error)
+/* On another lead's machine, the team's repository need not be at its path. */
+static bool is_at_hand(const Depot *depot)
+{
+    return depot->is_local && folder_has(depot->code->root, ".git");
+}
+
+bool ignored_files_copy(const Depot *depot, const WorktreeTerms *terms, TextList *copied, GError **error)
 {
     Arena *arena = depot->arena;
+    const Confinement *confinement = terms->confinement;
+    const char *checkout = confinement->checkout;
     g_autofree char *project = g_path_get_basename(depot->code->root);
     const char *from = depot->is_local
                            ? depot->code->root
                            : settings_user_path(arena_printf(arena, "include/%s", project), arena);
     TextList files = {0};
-    if ((runs_code && !list_files(depot, checkout, from, &files, error)) ||
-        (depot->is_local && !list_own_settings(depot, &files, error)))
+    if (terms->runs_code && !list_files(depot, checkout, from, &files, error))
         return false;
     if (files.len > MOST_FILES)
         return fail(error, ERROR_LIMIT,
                     PATTERNS " names %zu files, and is limited to %d; have --setup make the others",
                     files.len, MOST_FILES);
-    g_autoptr(GString) excluded = g_string_new(depot->is_local ? own_patterns(depot) : NULL);
-    g_autoptr(GRegex) special = g_regex_new("[][\\\\*? ]", 0, 0, NULL);
-    LIST_EACH (file, files) {
-        const char *source = arena_printf(arena, "%s/%s", from, *file);
-        /* The base may track what the user's index no longer does. */
-        if (!g_file_test(source, G_FILE_TEST_IS_REGULAR) || folder_has(checkout, *file))
-            continue;
-        if (!g_utf8_validate(*file, -1, NULL))
-            return fail(error, ERROR_INVALID,
-                        PATTERNS " names a file whose name is not UTF-8 text; rename it");
-        if (!copy_file(source, arena_printf(arena, "%s/%s", checkout, *file), arena, error))
-            return false;
-        g_autofree char *pattern = g_regex_replace(special, *file, -1, 0, "\\\\\\0", 0, NULL);
-        g_string_append_printf(excluded, "/%s\n", pattern);
-        *LIST_PUSH(arena, copied) = *file;
-    }
+    if ((is_at_hand(depot) &&
+         (!list_own_settings(depot, &files, error) || !list_own_instructions(depot, &files, error))) ||
+        !copy_files(from, checkout, files, copied, arena, error))
+        return false;
+    g_autoptr(GString) excluded = g_string_new(is_at_hand(depot) ? own_patterns(depot) : NULL);
+    LIST_EACH (file, *copied)
+        g_string_append_printf(excluded, "%s\n", git_ignore_pattern(*file, arena));
+    LIST_EACH (overlay, confinement->overlays)
+        g_string_append_printf(excluded, "%s\n",
+                               git_ignore_pattern(overlay->name + strlen(confinement->shown_at) + 1, arena));
     return file_save(arena_printf(arena, "%s/.git/info/exclude", checkout), excluded->str, error);
+}
+
+bool trusted_settings_save(const Depot *depot, const char *folder, GError **error)
+{
+    if (access(folder, F_OK) == 0)
+        return true;
+    Arena *arena = depot->arena;
+    const char *base = depot->code->base, *draft = arena_printf(arena, "%s.draft", folder);
+    Git git = depot->mirror;
+    git.directory = draft;
+    git_set_variable(&git, "GIT_WORK_TREE", draft);
+    git_set_variable(&git, "GIT_INDEX_FILE", arena_printf(arena, "%s/no-index", draft));
+    GitCall listing = {
+        GIT_WORDS("--literal-pathspecs", "ls-tree", "-z", "--name-only", "--full-tree", base, "--"),
+        .more = paths_of(depot->code, PROJECT_AGENT_SETTINGS, arena)};
+    GitCall restoring = {.words = GIT_WORDS("--literal-pathspecs", "restore", "--source", base, "--")};
+    TextList own = {0};
+    return tree_remove(draft, error) && folder_make(draft, error) &&
+           add_listed(&git, &listing, &restoring.more, error) &&
+           (!restoring.more.len || git_call(&git, &restoring, NULL, error)) &&
+           (!is_at_hand(depot) || list_own_settings(depot, &own, error)) &&
+           copy_files(depot->code->root, draft, own, &(TextList){0}, arena, error) &&
+           (rename(draft, folder) == 0 || fail_errno(error, ERROR_FAILED, "cannot write %s", folder));
 }

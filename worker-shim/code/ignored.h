@@ -1,11 +1,13 @@
-/* The ignored files that .worktreeinclude names. They come from the worktree's own host, and never travel. */
+/*
+ * The user's files that no commit has: those that .worktreeinclude names, and settings and instructions for
+ * agents. They come from the worktree's own host, and never travel.
+ */
 #pragma once
 
 #include "worker-shim/code/depot.h"
 
-/*
- * Into a new worktree, which then ignores them whatever its .gitignore comes to say. One in which no code
- * runs gets only the user's own settings for agents.
+/* Into a new worktree, which then ignores them whatever its .gitignore comes to say. */
+bool ignored_files_copy(const Depot *depot, const WorktreeTerms *terms, TextList *copied, GError **error);
+/* Makes Confinement.trusted, unless it is there: the base's settings for agents, and the user's ignored ones.
  */
-bool ignored_files_copy(const Depot *depot, const char *checkout, bool runs_code, TextList *copied,
-                        GError **error);
+bool trusted_settings_save(const Depot *depot, const char *folder, GError **error);

@@ -5,6 +5,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/call.h"
+#include "git/merge.h"
+#include "worker-shim/code/ignored.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/code/steps.h"
 
@@ -35,17 +37,35 @@ static bool refuse_conflict(TextList files, GError **error)
 static bool choose_commit(const Checkout *checkout, const Task *task, const char **commit, GError **error)
 {
     const Worktree *record = &checkout->record;
-    TextList drafts = {0};
+    ParcelList drafts;
     *commit = record->start;
     if (!task->draft || !record->terms.holds_work)
         return true;
     if (!depot_fetch(&checkout->depot, (IntList){&(int64_t){task->draft}, 1, 1}, &drafts, error))
         return false;
-    bool fits = true;
+    bool fits = !record->replaces.len || record->conflicted.len ||
+                git_contains(&checkout->depot.mirror, drafts.items[0].commit, record->start);
     LIST_EACH (parent, record->parents)
-        fits &= git_contains(&checkout->depot.mirror, drafts.items[0], *parent);
-    *commit = fits ? drafts.items[0] : record->start;
+        fits &= git_contains(&checkout->depot.mirror, drafts.items[0].commit, *parent);
+    *commit = fits ? drafts.items[0].commit : record->start;
     return true;
+}
+
+/* `new_base` is the user's commit that has taken the place of the base, if any. */
+static bool merge_parcels(const Depot *depot, const Task *task, Merged *merged, const char **new_base,
+                          GError **error)
+{
+    ParcelList parcels;
+    MergeSourceList sources = {0};
+    LIST_PUSH(depot->arena, &sources)->commit = depot->code->base;
+    if (!depot_fetch(depot, task->sources, &parcels, error))
+        return false;
+    LIST_EACH (parcel, parcels) {
+        *LIST_PUSH(depot->arena, &sources) = (MergeSource){
+            parcel->commit, parcel->replaces, parcel->kind == PARCEL_MERGED, parcel->id == task->target};
+        *new_base = parcel->new_base ? parcel->new_base : *new_base;
+    }
+    return merge_sources(&depot->mirror, &depot->signature, sources, merged, error);
 }
 
 static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **error)
@@ -53,14 +73,12 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
     Worktree *record = &checkout->record;
     const Depot *depot = &checkout->depot;
     Task task;
-    TextList commits = {0};
+    const char *new_base = NULL;
     Merged merged;
     bool whole;
-    *LIST_PUSH(step->arena, &commits) = depot->code->base;
     if (!work_save(checkout, &whole, error) ||
         !call_task_get(step->client, &(TaskGet){step->job.task}, &task, step->arena, error) ||
-        !depot_fetch(depot, task.sources, &commits, error) ||
-        !history_merge(&depot->mirror, &depot->signature, commits, &merged, error))
+        !merge_parcels(depot, &task, &merged, &new_base, error))
         return false;
     if (!whole)
         return fail(error, ERROR_FAILED, "its worktree holds a repository of its own, which git cannot save");
@@ -74,6 +92,8 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
         .sources = task.sources,
         .parents = merged.parents,
         .start = merged.commit,
+        .replaces = task.spec.duty == DUTY_MERGE ? merged.replaces : merged.replayed,
+        .new_base = new_base,
         .conflicted = as_text(merged.conflicted, step->arena),
         .set_up = record->set_up,
     };
@@ -85,7 +105,7 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
     bool is_base = g_str_equal(commit, depot->code->base);
     if (checkout_renew(checkout, commit, step->job.checks, &cause))
         return true;
-    if (error_code(cause) == ERROR_VETOED && !is_base && !task.spec.command)
+    if (error_code(cause) == ERROR_VETOED && (!is_base || !record->terms.holds_work) && !task.spec.command)
         return puts(cause->message) >= 0;
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
@@ -98,9 +118,14 @@ bool code_prepare(const CodeStep *step, GError **error)
     Checkout checkout;
     if (lock < 0 || !checkout_open(&checkout, name, step->job.terms, step->client, step->arena, error))
         return false;
-    /* Any other that an earlier shim left may hold work that is not saved yet. */
-    if (checkout.record.in_flux &&
-        !checkout_renew(&checkout, checkout.record.start, step->job.task ? NULL : step->job.checks, error))
+    if (!trusted_settings_save(&checkout.depot, checkout.record.terms.confinement->trusted, error))
         return false;
+    /* Any other that an earlier shim left may hold work that is not saved yet. */
+    g_autoptr(GError) cause = NULL;
+    if (checkout.record.in_flux &&
+        !checkout_renew(&checkout, checkout.record.start, step->job.task ? NULL : step->job.checks, &cause))
+        return error_code(cause) == ERROR_VETOED && !checkout.record.terms.holds_work
+                   ? puts(cause->message) >= 0
+                   : fail(error, error_code(cause), "%s", cause->message);
     return !step->job.task || prepare_task(step, &checkout, error);
 }

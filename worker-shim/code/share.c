@@ -9,25 +9,34 @@
 
 static bool upload_base(const Depot *depot, Parcel *parcel, GError **error)
 {
-    const char *earlier = depot->code->earlier_base;
-    parcel->commit = depot->code->base;
-    return depot_fetch_base(depot, error) &&
-           depot_upload(depot, parcel->commit, (TextList){0}, &parcel->blobs, error) &&
-           (!mirror_has(&depot->mirror, earlier) ||
-            depot_upload(depot, parcel->commit, (TextList){&earlier, 1, 1}, &parcel->shortcut, error));
+    const Codebase *code = depot->code;
+    Extras extras, earlier;
+    parcel->commit = code->base;
+    if (!depot_fetch_base(depot, error))
+        return false;
+    depot_load_snapshot(depot, code->snapshot, &extras);
+    return depot_upload(depot, parcel->commit, (TextList){0}, &parcel->blobs, error) &&
+           depot_upload_extras(depot, &extras, &(Extras){0}, &parcel->extras, error) &&
+           (!mirror_has(&depot->mirror, code->earlier_base) ||
+            depot_upload(depot, parcel->commit, ONE_TEXT(code->earlier_base), &parcel->shortcut, error)) &&
+           (!depot_load_snapshot(depot, code->earlier_snapshot, &earlier) ||
+            depot_upload_extras(depot, &extras, &earlier, &parcel->extras_shortcut, error));
 }
 
 static bool upload_target(const Depot *depot, Parcel *parcel, GError **error)
 {
-    const char *base = depot->code->base;
-    return depot_fetch_base(depot, error) && depot_import(depot, parcel->commit, error) &&
-           depot_upload(depot, parcel->commit, (TextList){&base, 1, 1}, &parcel->blobs, error);
+    Extras extras = {0}, of_base;
+    if (!depot_fetch_base(depot, error) || !depot_import(depot, parcel->commit, &extras, error))
+        return false;
+    depot_load_snapshot(depot, depot->code->snapshot, &of_base);
+    return depot_upload(depot, parcel->commit, ONE_TEXT(depot->code->base), &parcel->blobs, error) &&
+           depot_upload_extras(depot, &extras, &of_base, &parcel->extras, error);
 }
 
 bool code_share(const CodeStep *step, GError **error)
 {
-    const char *target = step->job.target;
-    Parcel parcel = {.kind = target ? PARCEL_TARGET : PARCEL_BASE, .commit = target}, stored;
+    const Parcel *target = step->job.target;
+    Parcel parcel = target ? *target : (Parcel){.kind = PARCEL_BASE}, stored;
     Depot depot;
     g_autoptr(GError) cause = NULL;
     if (!depot_open(&depot, step->client, step->job.code, true, step->arena, &cause) ||

@@ -34,8 +34,9 @@ bool code_prune(const CodeStep *step, GError **error);
 bool baseline_try_gates(const CodeStep *step, GError **error);
 /* Uploads what the worktree has that is nowhere else. `whole` is whether that was all that it holds. */
 bool work_save(Checkout *checkout, bool *whole, GError **error);
-/* The agent's commits as they go out: on top of the start, with no private file, and signed. NULL on failure.
- */
+/* Saves what the last collecting found changed inside submodules, on top of the work. */
+bool work_save_patches(Checkout *checkout, const char *tip, GError **error);
+/* The agent's commits as they go out: on top of the start, and with no private file. NULL on failure. */
 const char *work_tidy(const Checkout *checkout, const char *tip, const char *message, GError **error);
 /* Uploads the commit and records the parcel, of which the caller has set the kind. */
 bool work_send(const Checkout *checkout, Parcel parcel, GError **error);

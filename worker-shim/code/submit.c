@@ -7,8 +7,11 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/call.h"
+#include "client/repository.h"
 #include "client/step.h"
 #include "schemas/globs.h"
+#include "worker-shim/code/isolation.h"
+#include "worker-shim/code/leftovers.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/code/steps.h"
 
@@ -82,13 +85,22 @@ static bool check_resolved(const Checkout *checkout, const char *tip, GError **e
            check_no_markers(checkout, tip, &anywhere, error);
 }
 
-static bool check_work(const Checkout *checkout, const Task *task, const char *tip, GError **error)
+static bool check_work(Checkout *checkout, const Task *task, const char *tip, GError **error)
 {
+    if (checkout->changed_submodules.len)
+        return work_save_patches(checkout, tip, error) &&
+               fail(
+                   error, ERROR_VETOED,
+                   "the work changes the submodule %s, which is another repository and cannot be committed "
+                   "here. "
+                   "That change is saved as a patch for the user; undo it with `git submodule update --force "
+                   "--recursive` and `git submodule foreach --recursive git clean -df`",
+                   checkout->changed_submodules.items[0]);
     const char *nested = work_nested_repository(checkout, tip);
     if (nested)
         return fail(
             error, ERROR_VETOED,
-            "%s is a git repository of its own, and submodules are not supported; remove its .git and "
+            "%s is a git repository of its own, and an agent cannot add a submodule; remove its .git and "
             "run `git rm --cached` on it",
             nested);
     return check_resolved(checkout, tip, error) &&
@@ -108,20 +120,39 @@ static bool run_checks(const CodeStep *step, GError **error)
     return fputs(notes, stdout) >= 0;
 }
 
+/* A CLI that the user starts there runs what these say, unconfined. */
+static bool is_setting(const char *file)
+{
+    g_autofree char *path = g_strconcat("/", file, "/", NULL);
+    const char *const *lists[] = {PROJECT_AGENT_SETTINGS, GIT_WORDS(".claude", REPOSITORY_FOLDER)};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (const char *const *name = lists[i]; *name; name++) {
+            const char *at = strstr(path, *name);
+            if (at && at[-1] == '/' && at[strlen(*name)] == '/')
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool submit_merge(const CodeStep *step, const Checkout *checkout, GError **error)
 {
+    const Worktree *record = &checkout->record;
     const char *base = checkout->depot.code->base;
-    Parcel parcel = {.kind = PARCEL_MERGED, .commit = checkout->record.start};
+    Parcel parcel = {.kind = PARCEL_MERGED, .commit = record->start};
     TextList files;
-    if (g_str_equal(parcel.commit, base))
+    if (g_str_equal(parcel.commit, base) && !record->replaces.len)
         return true;
-    if (!run_checks(step, error) || !changed_files(checkout, base, parcel.commit, &files, error))
+    if (!run_checks(step, error) ||
+        !changed_files(checkout, record->new_base ? record->new_base : base, parcel.commit, &files, error))
         return false;
     LIST_EACH (file, files) {
         g_autofree char *valid = g_utf8_make_valid(*file, -1);
+        const char *shown = arena_take(step->arena, text_clip(valid, LIMIT_LINE_BYTES));
+        if (parcel.settings.len < MOST_LISTED_FILES && is_setting(*file))
+            *LIST_PUSH(step->arena, &parcel.settings) = shown;
         if (parcel.files.len < MOST_LISTED_FILES)
-            *LIST_PUSH(step->arena, &parcel.files) =
-                arena_take(step->arena, text_clip(valid, LIMIT_LINE_BYTES));
+            *LIST_PUSH(step->arena, &parcel.files) = shown;
         else
             parcel.more_files++;
     }
@@ -134,7 +165,7 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
     const char *went_on = arena_printf(step->arena, "%s/" WORKER_WENT_ON, record->terms.confinement->folder);
     unlink(went_on);
     g_autoptr(GError) cause = NULL;
-    const char *message = task->spec.subject, *tip = checkout_collect(checkout, message, &cause);
+    const char *message = task->spec.subject, *tip = checkout_collect(checkout, message, true, &cause);
     TextList files;
     /* Mostly it is something that the agent has left there, and can mend. */
     if (!tip)
@@ -148,13 +179,16 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
             checkout_sweep(checkout, NULL);
         return false;
     }
+    if (!leftovers_report(checkout, error))
+        return false;
     if (files.len || record->conflicted.len) {
         const char *tidied = work_tidy(checkout, tip, message, error);
         if (!tidied || !work_send(checkout, (Parcel){.kind = PARCEL_WORK, .commit = tidied}, error))
             return false;
     }
-    return has_checks(step->job.checks) && access(went_on, F_OK) != 0 ? checkout_move(checkout, tip, error)
-                                                                      : checkout_settle(checkout, tip, error);
+    return (has_checks(step->job.checks) || checkout->left_out.len) && access(went_on, F_OK) != 0
+               ? checkout_move(checkout, tip, error)
+               : checkout_settle(checkout, tip, error);
 }
 
 /* The gates judge what it was given. */
@@ -176,6 +210,8 @@ bool code_submit(const CodeStep *step, GError **error)
         return false;
     if (checkout.record.task != step->job.task || checkout.record.fence != task.fence || !task.holder)
         return fail(error, ERROR_FENCED, "the task that this work was for has been taken from you");
+    if (!isolation_check(step->job.checks, checkout.depot.code, step->arena, error))
+        return false;
     if (task.spec.duty == DUTY_BASELINE)
         return baseline_try_gates(step, error);
     if (task.spec.discards)

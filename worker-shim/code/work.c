@@ -1,8 +1,14 @@
 /* What submitting and saving share, and saving itself. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "client/call.h"
+#include "git/lfs.h"
+#include "worker-shim/code/extras.h"
+#include "worker-shim/code/leftovers.h"
+#include "worker-shim/code/records.h"
 #include "worker-shim/code/steps.h"
 
 const char *work_nested_repository(const Checkout *checkout, const char *tip)
@@ -36,7 +42,22 @@ const char *work_tidy(const Checkout *checkout, const char *tip, const char *mes
     if (!git_contains(&depot->mirror, tip, record->start) || has_private_file(checkout, tip))
         return history_squash(&depot->mirror, &depot->signature, tip,
                               (TextList){&(const char *){record->start}, 1, 1}, message, error);
-    return history_sign(&depot->mirror, &depot->signature, record->start, tip, error);
+    return history_add_trailer(&depot->mirror, &depot->signature, record->start, tip, error);
+}
+
+static bool upload_lfs_files(const Checkout *checkout, Parcel *parcel, GError **error)
+{
+    const Depot *depot = &checkout->depot;
+    const char *store = extras_lfs_store(&depot->mirror);
+    TextList named = {0};
+    Extras extras = {0};
+    if (access(store, F_OK) == 0 &&
+        !lfs_list(&depot->mirror, parcel->commit, checkout->record.parents, &named, error))
+        return false;
+    LIST_EACH (hash, named)
+        if (folder_has(store, lfs_path(*hash, depot->arena)))
+            *LIST_PUSH(depot->arena, &extras.lfs) = *hash;
+    return depot_upload_extras(depot, &extras, &(Extras){0}, &parcel->extras, error);
 }
 
 bool work_send(const Checkout *checkout, Parcel parcel, GError **error)
@@ -46,8 +67,11 @@ bool work_send(const Checkout *checkout, Parcel parcel, GError **error)
     parcel.task = record->task;
     parcel.since = record->start;
     parcel.needs = record->sources;
+    parcel.replaces = record->replaces;
+    parcel.new_base = record->new_base;
     return (!parcel.commit ||
-            depot_upload(&checkout->depot, parcel.commit, record->parents, &parcel.blobs, error)) &&
+            (depot_upload(&checkout->depot, parcel.commit, record->parents, &parcel.blobs, error) &&
+             upload_lfs_files(checkout, &parcel, error))) &&
            call_parcel_put(checkout->depot.client, &(ParcelPut){parcel, record->fence}, NULL, checkout->arena,
                            error);
 }
@@ -69,12 +93,36 @@ static bool save_commit(Checkout *checkout, const char *tip, GError **error)
            checkout_settle(checkout, tip, error);
 }
 
+bool work_save_patches(Checkout *checkout, const char *tip, GError **error)
+{
+    const Depot *depot = &checkout->depot;
+    Worktree *record = &checkout->record;
+    if (!checkout->changed_submodules.len ||
+        (record->patches &&
+         GIT(&depot->mirror, NULL, "diff-tree", "--quiet", record->patches, checkout->patched)))
+        return true;
+    const char *parents[] = {work_tidy(checkout, tip, unfinished(checkout), error), record->patches};
+    const char *message =
+        arena_printf(checkout->arena, "Changes of %s inside submodules, as patches", record->terms.member);
+    Parcel parcel = {.kind = PARCEL_SAVED};
+    if (!parents[0] ||
+        !(parcel.commit = history_squash(&depot->mirror, &depot->signature, checkout->patched,
+                                         (TextList){parents, 1 + (parents[1] != NULL), 2}, message, error)))
+        return false;
+    /* Without a claim it is no draft, so the next attempt does not go on from the patches. */
+    Checkout unclaimed = *checkout;
+    unclaimed.record.fence = 0;
+    record->patches = parcel.commit;
+    return work_send(&unclaimed, parcel, error) && worktree_store(checkout->name, record, error);
+}
+
 bool work_save(Checkout *checkout, bool *whole, GError **error)
 {
     *whole = true;
     if (!checkout->record.terms.holds_work || checkout->record.in_flux)
         return true;
-    const char *tip = checkout_collect(checkout, unfinished(checkout), error);
+    const char *tip = checkout_collect(checkout, unfinished(checkout), false, error);
     *whole = tip && !work_nested_repository(checkout, tip);
-    return tip && save_commit(checkout, tip, error);
+    return tip && save_commit(checkout, tip, error) && work_save_patches(checkout, tip, error) &&
+           leftovers_report(checkout, error);
 }

@@ -3,7 +3,9 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "worker-shim/sandbox/caches.h"
+#include "worker-shim/sandbox/placement.h"
 #include "worker-shim/sandbox/policy.h"
 #include "worker-shim/sandbox/runtime.h"
 
@@ -17,19 +19,19 @@ static bool is_folder(const char *path)
 
 static void add_mount(Command *command, const Mount *mount, TextList *hidden_folders)
 {
-    const char *path = mount->path;
+    const char *path = mount->path, *source = mount->source ? mount->source : path;
     switch (mount->access) {
     case ACCESS_READ:
-        ADD(command, "--ro-bind", path, path);
+        ADD(command, "--ro-bind", source, path);
         break;
     case ACCESS_WRITE:
-        ADD(command, "--bind", path, path);
+        ADD(command, "--bind", source, path);
         break;
     case ACCESS_PRIVATE:
         ADD(command, "--tmpfs", path);
         break;
     case ACCESS_HIDDEN:
-        if (is_folder(path)) {
+        if (is_folder(source)) {
             ADD(command, "--tmpfs", path);
             *LIST_PUSH(command->arena, hidden_folders) = path;
         } else {
@@ -51,9 +53,8 @@ static void add_mount(Command *command, const Mount *mount, TextList *hidden_fol
     }
 }
 
-static void add_view(Command *command, View *view)
+static void add_mounts(Command *command, MountList mounts)
 {
-    MountList mounts = view_mounts(view);
     TextList hidden_folders = {0};
     LIST_EACH (mount, mounts)
         add_mount(command, mount, &hidden_folders);
@@ -89,12 +90,18 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     Command command = {.arena = arena};
     ADD(&command, bwrap, "--cap-drop", "ALL", "--unshare-pid", "--unshare-ipc", "--new-session",
         "--die-with-parent");
-    add_view(&command, view);
+    MountList mounts = placement_mounts(confinement, view, arena);
+    placement_keep_program(confinement, view, program, &mounts, arena);
+    const char *shim = sandbox_shim(confinement, arena);
+    if (g_str_has_prefix(shim, INSIDE_BIN))
+        *LIST_PUSH(arena, &mounts) =
+            (Mount){shim, ACCESS_READ, arena_take(arena, program_path("worker-shim"))};
+    add_mounts(&command, mounts);
     program->environment = policy_strip(program->environment);
     if (confinement->folder && !add_folder(&command, confinement->folder, program, error))
         return false;
     caches_add(&command, confinement, program);
-    ADD(&command, "--chdir", path_resolve(arena, confinement->workspace));
+    ADD(&command, "--chdir", sandbox_directory(confinement, arena));
     ADD(&command, "--");
     text_list_add_all(arena, &command.words, program->argv);
     *LIST_PUSH(arena, &command.words) = NULL;

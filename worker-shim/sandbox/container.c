@@ -12,6 +12,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "worker-shim/enclosure/enclosure.h"
+#include "worker-shim/sandbox/placement.h"
 #include "worker-shim/sandbox/policy.h"
 #include "worker-shim/sandbox/runtime.h"
 
@@ -19,7 +20,6 @@
 #define FAILURE "the container did not start"
 /* As in data/container/worker-shim. */
 #define INSIDE_LIB INSIDE "/lib"
-#define INSIDE_BIN INSIDE "/bin"
 #define INSIDE_SOCKET INSIDE "/keeper.sock"
 
 /* They describe the host, and would mislead the image's programs. */
@@ -71,25 +71,35 @@ static bool is_within_any(const char *path, TextList folders)
 }
 
 /* The view's rules, for the places that the container gets. worker-shim has a mount of its own. */
-static void add_view(Command *command, View *view, const char *workspace, const char *empty)
+static void add_view(Command *command, const Confinement *confinement, View *view, const char *empty)
 {
+    Arena *arena = command->arena;
     g_autofree char *shim = program_path("worker-shim");
-    TextList shown = {0};
-    MountList mounts = view_mounts(view);
-    *LIST_PUSH(command->arena, &shown) = workspace;
+    const char *workspace = path_resolve(arena, policy_tree(confinement));
+    TextList shown = placement_parent_instructions(confinement->shown_at, arena);
+    LIST_EACH (file, shown)
+        if (view_access(view, *file) == ACCESS_READ && access(*file, R_OK) == 0)
+            add_bind(command, *file, *file, false);
+    shown = (TextList){0};
+    *LIST_PUSH(arena, &shown) = workspace;
     add_bind(command, workspace, workspace, view_access(view, workspace) == ACCESS_WRITE);
+    MountList mounts = placement_mounts(confinement, view, arena);
     LIST_EACH (mount, mounts) {
         const char *path = mount->path;
         if (mount->access == ACCESS_WRITE)
-            *LIST_PUSH(command->arena, &shown) = path;
+            *LIST_PUSH(arena, &shown) = path;
         if (g_str_equal(path, workspace) || mount->access == ACCESS_LINK || g_str_equal(path, shim) ||
-            !is_within_any(path, shown))
+            !(mount->source || is_within_any(path, shown)))
             continue;
         if (mount->access == ACCESS_READ || mount->access == ACCESS_WRITE)
-            add_bind(command, path, path, mount->access == ACCESS_WRITE);
+            add_bind(command, mount->source ? mount->source : path, path, mount->access == ACCESS_WRITE);
         else
             add_bind(command, g_file_test(path, G_FILE_TEST_IS_DIR) ? empty : "/dev/null", path, false);
     }
+    for (const char *const *folder = (const char *[]){confinement->mirror, confinement->trusted, NULL};
+         *folder; folder++)
+        if (access(*folder, F_OK) == 0)
+            add_bind(command, *folder, *folder, false);
 }
 
 static int add_library(struct dl_phdr_info *library, G_GNUC_UNUSED size_t size, void *data)
@@ -106,14 +116,15 @@ static int add_library(struct dl_phdr_info *library, G_GNUC_UNUSED size_t size, 
 }
 
 /* Adapters name worker-shim by its path on the host, so it is found there too. */
-static void add_shim(Command *command)
+static void add_shim(Command *command, const Confinement *confinement)
 {
     const char *shim = arena_take(command->arena, program_path("worker-shim"));
     const char *script = arena_take(command->arena, data_path("container/worker-shim"));
     dl_iterate_phdr(add_library, command);
     add_bind(command, shim, INSIDE_LIB "/worker-shim", false);
     add_bind(command, script, INSIDE_BIN "/worker-shim", false);
-    add_bind(command, script, shim, false);
+    if (g_str_equal(shim, sandbox_shim(confinement, command->arena)))
+        add_bind(command, script, shim, false);
 }
 
 static void add_folder(Command *command, const char *folder)
@@ -178,7 +189,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     const char *engine = view ? find_engine(confinement, view, arena, error) : NULL;
     if (!engine)
         return false;
-    const char *workspace = path_resolve(arena, confinement->workspace);
+    const char *workspace = sandbox_directory(confinement, arena);
     if (!folder || !image || !workspace || !workspace[1])
         return fail(error, ERROR_INVALID,
                     "a container needs a worker, an image, and a workspace other than /");
@@ -190,11 +201,9 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     Command start = {.arena = arena}, undo = {.arena = arena};
     ADD(&start, engine, "run", "--name", name);
     add_options(&start, engine, &confinement->container);
-    add_view(&start, view, path_resolve(arena, policy_tree(confinement)), empty);
-    if (confinement->mirror)
-        add_bind(&start, confinement->mirror, confinement->mirror, false);
+    add_view(&start, confinement, view, empty);
     add_folder(&start, folder);
-    add_shim(&start);
+    add_shim(&start, confinement);
     add_bind(&start, arena_printf(arena, "%s/" RECORD_SOCKET, record), INSIDE_SOCKET, false);
     ADD(&start, "--entrypoint", INSIDE_LIB "/loader", "--", image, "--library-path", INSIDE_LIB,
         INSIDE_LIB "/worker-shim", ENCLOSE_COMMAND, "container", INSIDE_SOCKET);

@@ -11,6 +11,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "client/repository.h"
+#include "worker-shim/sandbox/placement.h"
 
 #define NPM_FOLDER "/node_modules"
 #define EACH_NAME(name, names)                                                                               \
@@ -325,15 +326,14 @@ static void protect_project_settings(const Plan *plan, const char *folder)
         view_protect(plan->view, join(plan->arena, folder, *name));
 }
 
-/* A worktree's .git is its own to write: git runs there only in a sandbox. */
+/* A worktree's .git and settings are its own to write: only commits leave it. */
 static bool plan_repositories(const Plan *plan, GError **error)
 {
     Arena *arena = plan->arena;
     const Confinement *confinement = plan->confinement;
-    if (confinement->checkout && !confinement->checks_out) {
-        protect_project_settings(plan, plan->workspace);
-        protect_project_settings(plan, confinement->workspace);
-    }
+    TextList instructions = placement_parent_instructions(confinement->shown_at, arena);
+    LIST_EACH (file, instructions)
+        reveal(plan, *file);
     for (const char *folder = confinement->checkout ? path_parent(arena, plan->workspace) : plan->workspace;;
          folder = path_parent(arena, folder)) {
         const char *git = join(arena, folder, ".git");
@@ -420,6 +420,8 @@ View *policy_view(const Confinement *confinement, const Program *program, Arena 
     *LIST_PUSH(arena, &granted) = policy_tree(confinement);
     if (confinement->mirror)
         view_set(view, confinement->mirror, ACCESS_READ);
+    if (confinement->trusted)
+        view_set(view, confinement->trusted, ACCESS_READ);
     LIST_EACH (path, granted)
         if (!check_grant(&plan, *path, error))
             return NULL;

@@ -2,12 +2,14 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "worker-shim/sandbox/runtime.h"
+#include "worker-shim/sandbox/view.h"
 
 #define SCRATCHPAD_VARIABLE "SQUADBUS_SCRATCHPAD"
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -41,9 +43,8 @@ static const Runtime *const RUNTIMES[] = {
     [SANDBOX_CONTAINER] = &CONTAINER_RUNTIME,
 };
 
-static bool finds_our_shim(const char *search_path)
+static bool finds_shim(const char *search_path, const char *ours)
 {
-    g_autofree char *ours = program_path("worker-shim");
     g_auto(GStrv) folders = g_strsplit(search_path, ":", -1);
     for (char **folder = folders; *folder && g_path_is_absolute(*folder); folder++) {
         g_autofree char *candidate = g_build_filename(*folder, "worker-shim", NULL);
@@ -55,13 +56,13 @@ static bool finds_our_shim(const char *search_path)
     return false;
 }
 
-static void put_shim_on_path(Program *program)
+static void put_shim_on_path(Program *program, const char *shim)
 {
     const char *given = g_environ_getenv(program->environment, "PATH");
     const char *search_path = text_is_empty(given) ? DEFAULT_PATH : given;
-    g_autofree char *folder = program_folder();
+    g_autofree char *folder = g_path_get_dirname(shim);
     g_autofree char *result =
-        finds_our_shim(search_path) ? g_strdup(search_path) : g_strconcat(folder, ":", search_path, NULL);
+        finds_shim(search_path, shim) ? g_strdup(search_path) : g_strconcat(folder, ":", search_path, NULL);
     program_set_variable(program, "PATH", result);
 }
 
@@ -79,6 +80,11 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
 {
     Confinement profile = *confinement;
     profile.workspace = arena_take(arena, g_canonicalize_filename(confinement->workspace, NULL));
+    /* The user may have moved the repository since. */
+    if (profile.shown_at && !g_file_test(profile.shown_at, G_FILE_TEST_IS_DIR)) {
+        profile.shown_at = NULL;
+        profile.overlays = (PairList){0};
+    }
     if (access(arena_printf(arena, "%s/.", profile.workspace), X_OK) != 0)
         return fail_errno(error, ERROR_FAILED, "cannot enter %s", profile.workspace);
 
@@ -87,8 +93,8 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
     wrapped.environment = program->environment ? g_strdupv(program->environment) : g_get_environ();
     wrapped.environment = g_environ_unsetenv(wrapped.environment, TOOLS_VARIABLE);
     wrapped.environment = g_environ_unsetenv(wrapped.environment, SCRATCHPAD_VARIABLE);
-    program_set_variable(&wrapped, "PWD", profile.workspace);
-    put_shim_on_path(&wrapped);
+    program_set_variable(&wrapped, "PWD", sandbox_workspace(&profile, arena));
+    put_shim_on_path(&wrapped, sandbox_shim(&profile, arena));
 
     bool done = RUNTIMES[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
     wrapped.environment = environment_take(arena, wrapped.environment);
@@ -103,6 +109,19 @@ const char *sandbox_workspace(const Confinement *confinement, Arena *arena)
         return confinement->workspace;
     return arena_printf(arena, "%s%s", confinement->shown_at,
                         confinement->workspace + strlen(confinement->checkout));
+}
+
+const char *sandbox_directory(const Confinement *confinement, Arena *arena)
+{
+    return confinement->shown_at ? sandbox_workspace(confinement, arena)
+                                 : path_resolve(arena, confinement->workspace);
+}
+
+const char *sandbox_shim(const Confinement *confinement, Arena *arena)
+{
+    const char *shim = arena_take(arena, program_path("worker-shim"));
+    return confinement->shown_at && path_is_within(shim, confinement->shown_at) ? INSIDE_BIN "/worker-shim"
+                                                                                : shim;
 }
 
 const char *sandbox_folder(const Confinement *confinement)

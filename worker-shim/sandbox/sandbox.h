@@ -34,6 +34,8 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
 
 /* Where the program sees Confinement.workspace. */
 const char *sandbox_workspace(const Confinement *confinement, Arena *arena);
+/* Where the program finds worker-shim. */
+const char *sandbox_shim(const Confinement *confinement, Arena *arena);
 /* Where the program sees Confinement.folder. */
 const char *sandbox_folder(const Confinement *confinement);
 

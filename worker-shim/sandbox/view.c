@@ -59,7 +59,7 @@ TextList path_links(Arena *arena, const char *path)
 static void add_rule(View *view, const char *real, Access access)
 {
     Mount *rule = ARENA_NEW(view->arena, Mount);
-    *rule = (Mount){real, access};
+    *rule = (Mount){real, access, NULL};
     g_hash_table_insert(view->rules, (char *)real, rule);
 }
 

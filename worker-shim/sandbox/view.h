@@ -21,6 +21,7 @@ typedef enum {
 typedef struct {
     const char *path;
     Access access;
+    const char *source; /* what is seen there, if not the path itself */
 } Mount;
 typedef LIST_OF(Mount) MountList;
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "schemas/globs.h"
 #include "worker-shim/sandbox/view.h"
+#include "worker-shim/worker/step.h"
 
 enum {
     TOOL_NAME_BYTES = 200,
@@ -123,25 +124,30 @@ static void check_locks(ToolQuery *query)
 }
 
 /* Where a write would land. The file need not exist, nor its folders, nor what a link to it names. */
-static const char *destination(Arena *arena, const char *path, int links_left)
+static const char *destination(Arena *arena, const Confinement *confinement, const char *path,
+                               int *links_left)
 {
-    const char *real = path_resolve(arena, path);
-    if (real || !path[1])
-        return real ? real : path;
-    const char *folder = destination(arena, path_parent(arena, path), links_left);
-    const char *target = links_left ? arena_take(arena, g_file_read_link(path, NULL)) : NULL;
-    const char *name = target ? target : arena_take(arena, g_path_get_basename(path));
-    const char *joined = arena_take(arena, g_canonicalize_filename(name, folder));
-    return target ? destination(arena, joined, links_left - 1) : joined;
+    if (!path[1])
+        return path;
+    const char *folder = destination(arena, confinement, path_parent(arena, path), links_left);
+    const char *named = arena_take(arena, g_canonicalize_filename(strrchr(path, '/') + 1, folder));
+    if (g_strcmp0(named, confinement->shown_at) == 0)
+        return confinement->checkout;
+    const char *target = *links_left ? arena_take(arena, g_file_read_link(named, NULL)) : NULL;
+    *links_left -= target != NULL;
+    return target ? destination(arena, confinement,
+                                arena_take(arena, g_canonicalize_filename(target, folder)), links_left)
+                  : named;
 }
 
 static TextList edits_in_workspace(const Shim *shim, TextList paths, Arena *arena)
 {
     TextList inside = {0};
-    const char *workspace = destination(arena, shim->workspace, 0);
+    Confinement confinement = shim_confinement(shim, false);
+    const char *workspace = destination(arena, &confinement, shim->workspace, &(int){MOST_LINKS});
     LIST_EACH (path, paths) {
-        const char *real =
-            destination(arena, arena_take(arena, g_canonicalize_filename(*path, workspace)), MOST_LINKS);
+        const char *named = arena_take(arena, g_canonicalize_filename(*path, workspace));
+        const char *real = destination(arena, &confinement, named, &(int){MOST_LINKS});
         const char *rest = path_is_within(real, workspace) ? real + strlen(workspace) : NULL;
         if (rest)
             *LIST_PUSH(arena, &inside) = rest + (*rest == '/');

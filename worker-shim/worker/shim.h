@@ -61,8 +61,10 @@ typedef struct {
     Charter charter;
     const char *workspace;
     const char *worktree, *checkout, *mirror; /* its name, top folder and objects, if it has one */
-    TurnEnd unprepared;                       /* why that could not be prepared; */
-    char *setup_trouble;                      /* which the agent is told of */
+    const char *shown_at, *trusted;           /* as in a Confinement */
+    PairList environments; /* the user's virtual environments, which its sandbox keeps in place */
+    TurnEnd unprepared;    /* why that could not be prepared; */
+    char *setup_trouble;   /* which the agent is told of */
 
     Agent *agent;
     Conversation conversation;

@@ -7,6 +7,7 @@
 
 #include "client/step.h"
 #include "git/git.h"
+#include "worker-shim/code/isolation.h"
 
 struct Step {
     pid_t pid;
@@ -27,6 +28,8 @@ char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
     char **environment = environment_with(g_get_environ(), shim->charter.vars);
     if (shim->worktree)
         environment = git_environment_clean(environment);
+    if (shim->shown_at && spec->sandbox == SANDBOX_NONE)
+        environment = isolation_redirect(environment, shim->shown_at, shim->checkout, shim->environments);
     if (task)
         environment = environment_with(environment, task->env);
     environment = set_or_unset(environment, "SQUADBUS_TEAM", shim->assignment->team->spec.name);
@@ -35,19 +38,32 @@ char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
     return set_or_unset(environment, "SQUADBUS_TASK", task_id);
 }
 
+bool shim_runs_code(const Shim *shim)
+{
+    return shim->worktree &&
+           (!shim_member(shim)->spec.read_only || shim->charter.setup || shim->charter.gates.len);
+}
+
 static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_write)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
     bool is_raised = !only_if_asked && shim->assignment->team->agents_write && spec->sandbox == SANDBOX_NONE;
+    SandboxKind sandbox = is_raised ? SANDBOX_BUBBLEWRAP : spec->sandbox;
+    /* Tests have to write, and nothing leaves the worktree of a member that only reads. */
+    bool is_scratch = spec->read_only && shim_runs_code(shim);
     return (Confinement){
         .container = spec->container,
-        .sandbox = is_raised ? SANDBOX_BUBBLEWRAP : spec->sandbox,
+        .sandbox = sandbox,
         .workspace = shim->workspace,
-        .may_write = may_write,
+        .may_write = may_write || is_scratch,
+        .own_cache = is_scratch,
         .writable = shim->charter.writable,
         .folder = shim->folder,
         .checkout = shim->checkout,
         .mirror = shim->mirror,
+        .shown_at = sandbox == SANDBOX_NONE ? NULL : shim->shown_at,
+        .trusted = shim->trusted,
+        .overlays = sandbox == SANDBOX_BUBBLEWRAP ? shim->environments : (PairList){0},
     };
 }
 

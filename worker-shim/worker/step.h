@@ -31,3 +31,6 @@ char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task);
 Confinement shim_confinement(const Shim *shim, bool may_write);
 /* For commands that may run what an agent wrote. */
 Confinement shim_check_confinement(const Shim *shim);
+/* Whether it has a worktree in which the project is built or tested. A reviewer has, if the team has tests.
+ */
+bool shim_runs_code(const Shim *shim);

@@ -1,9 +1,13 @@
 #include "worker-shim/worker/worktree.h"
 
 #include "base/text.h"
+#include "client/step.h"
 #include "worker-shim/code/depot.h"
 #include "worker-shim/code/records.h"
+#include "worker-shim/sandbox/placement.h"
 #include "worker-shim/worker/step.h"
+
+#define WORKER_TRUSTED "trusted"
 
 void worktree_settle_in(Shim *shim, const Assignment *first)
 {
@@ -13,6 +17,11 @@ void worktree_settle_in(Shim *shim, const Assignment *first)
                                    !shim->premises, shim->arena);
     shim->checkout = worktree_path(shim->worktree, shim->premises, shim->arena);
     shim->mirror = depot_mirror_path(shim->charter.code, shim->arena);
+    shim->trusted = arena_printf(shim->arena, "%s/" WORKER_TRUSTED, path_resolve(shim->arena, shim->folder));
+    shim->shown_at = placement_choose(shim->charter.code->root, shim->checkout, shim->arena);
+    g_auto(GStrv) environment = environment_with(g_get_environ(), shim->charter.vars);
+    if (shim->shown_at)
+        shim->environments = placement_environments(shim->shown_at, environment, shim->arena);
     /* Taken as from the root first, so that no `..` leads out. */
     g_autofree char *inside = g_canonicalize_filename(prefix ? prefix : "", "/");
     shim->workspace = arena_printf(shim->arena, "%s%s", shim->checkout, inside[1] ? inside : "");
@@ -58,7 +67,7 @@ void worktree_prepare(Shim *shim)
         .code = shim->charter.code,
         .confinement = &confinement,
         .holds_work = !member->spec.read_only && !member->spec.merges,
-        .runs_code = !member->spec.read_only && !shim->charter.code->foreign,
+        .runs_code = shim_runs_code(shim) && !shim->charter.code->foreign,
         .is_local = !shim->premises,
     };
     /* One that was started for a task is about to move to that task's commit. */

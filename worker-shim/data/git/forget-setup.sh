@@ -2,8 +2,7 @@
 # In a worktree after its setup: what that made is ignored from now on, and what it changed is put back.
 MOST_NAMED_FILES=200
 
-# One a line, with \1 for a line end in a name.
-untracked() { git ls-files -z --others --exclude-standard "$@" | tr '\n\0' '\1\n'; }
+untracked() { git ls-files -z --others --exclude-standard "$@" | as_lines; }
 
 # A large folder holds dependencies, and is ignored whole. In any other, the agent may yet put work of its own.
 made() {
@@ -16,7 +15,15 @@ made() {
     done
 }
 
-patterns=$(made | sed 's/[][\\*? ]/\\&/g; s|^|/|' | tr '\1' '?')
-mkdir -p .git/info
-printf '%s\n' "$patterns" >>.git/info/exclude
-insisting git reset --quiet --hard
+forget() {
+    [ -e "$1/.git" ] || return 0
+    enter "$1"
+    patterns=$(made | sed 's/[][\\*? ]/\\&/g; s|^|/|' | tr '\1' '?')
+    info=$(git rev-parse --git-path info)
+    mkdir -p "$info"
+    printf '%s\n' "$patterns" >>"$info/exclude"
+    restore_files
+    each_submodule HEAD forget
+}
+
+forget .

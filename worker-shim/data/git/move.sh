@@ -2,7 +2,11 @@
 # In a worktree whose work is safe: checks out a commit. Ignored files stay.
 # Arguments: the branch, the commit, and the folder that the agent works in.
 rm -rf .git/rebase-merge .git/rebase-apply .git/sequencer
+# Python takes a file's bytecode to be current if its size and second are, and a gate would test the old code.
+git diff -z --name-only --no-renames --ignore-submodules "$2" -- | as_lines | sed -n 's|^|./|; s|\.py$||p' |
+    while IFS= read -r module; do rm -f "${module%/*}/__pycache__/${module##*/}".*.pyc || true; done
 insisting git checkout --quiet --force -B "$1" "$2"
 # A checkout only warns of a file that it could not replace.
-insisting git reset --quiet --hard
+restore_files
 sweep "$3"
+each_submodule HEAD check_out_submodule

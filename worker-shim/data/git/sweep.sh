@@ -1,4 +1,5 @@
 # shellcheck shell=sh
 # After checks that refused work which is all committed: removes the files that they have made.
-# Argument: the folder that the agent works in.
-sweep "$1"
+# Arguments: the folder that the agent works in, and options that spare files.
+sweep "$@"
+each_submodule HEAD check_out_submodule

@@ -1,0 +1,265 @@
+#include "git/merge.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "git/mirror.h"
+
+typedef struct {
+    Git git;
+    const Signature *by;
+    Merged *merged;
+} Merging;
+
+static TextList joined(TextList first, TextList second, Arena *arena)
+{
+    TextList both = {0};
+    LIST_EACH (text, first)
+        *LIST_PUSH(arena, &both) = *text;
+    LIST_EACH (text, second)
+        *LIST_PUSH(arena, &both) = *text;
+    return both;
+}
+
+/* Returns the tree, or NULL. */
+static const char *merge_trees(const Git *git, const char *ours, const char *theirs, TextList *conflicted,
+                               GError **error)
+{
+    GitCall merging = {
+        GIT_WORDS("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs),
+        .may_say_no = true};
+    GitOutput output;
+    if (!git_call(git, &merging, &output, error))
+        return NULL;
+    TextList records = git_records(&output, git->arena);
+    if (!records.len) {
+        error_set(error, ERROR_FAILED, "git merge-tree gave no tree; squadbus needs git 2.38 or later");
+        return NULL;
+    }
+    for (size_t i = 1; i < records.len && *records.items[i]; i++)
+        *LIST_PUSH(git->arena, conflicted) = records.items[i];
+    if (output.said_no && records.len == 1)
+        *LIST_PUSH(git->arena, conflicted) = ".";
+    return records.items[0];
+}
+
+/* Its date is that of the newer of the two, so that it does not depend on when it is made. */
+static bool commit_merge(const Merging *merging, const char *tree, const char *next, bool is_parent,
+                         GError **error)
+{
+    const Git *git = &merging->git;
+    const char *both[] = {merging->merged->commit, next};
+    Signature by = *merging->by;
+    by.date = GIT(git, error, "log", "-1", "--no-walk=sorted", "--format=@%ct +0000", both[0], both[1]);
+    const char *subject = by.date ? GIT(git, error, "log", "-1", "--format=%s", next) : NULL;
+    return subject && (merging->merged->commit = history_commit(
+                           git, &by, tree, (TextList){both, 1 + is_parent, 2},
+                           is_parent ? arena_printf(git->arena, "Merge \"%s\"", subject) : subject, error));
+}
+
+static bool merge_next(const Merging *merging, const char *next, GError **error)
+{
+    Merged *merged = merging->merged;
+    const char *tree = merge_trees(&merging->git, merged->commit, next, &merged->conflicted, error);
+    return tree && commit_merge(merging, tree, next, true, error);
+}
+
+/* The files of `onto`, with what `commit` has changed since it parted from `known`. NULL on failure. */
+static const char *apply_changes(const Merging *merging, const char *onto, const char *commit, TextList known,
+                                 TextList *conflicted, GError **error)
+{
+    /* merge-tree takes no merge base before git 2.40, so one is given through this commit's parents. */
+    Signature by = {merging->by->name, merging->by->email, .date = "@0 +0000"};
+    const char *ours = history_commit(&merging->git, &by, onto, known, "Replay", error);
+    return ours ? merge_trees(&merging->git, ours, commit, conflicted, error) : NULL;
+}
+
+static bool has_tree(const Git *git, const char *commit, const char *tree)
+{
+    return g_strcmp0(GIT(git, NULL, "rev-parse", arena_printf(git->arena, "%s^{tree}", commit)), tree) == 0;
+}
+
+/* Copies its commits one by one. NULL if that meets a conflict. */
+static const char *copy_commits(const Merging *merging, const char *tip, TextList known)
+{
+    const Git *git = &merging->git;
+    const char *onto = merging->merged->commit;
+    GitOutput listing;
+    GitCall call = {GIT_WORDS("rev-list", "--reverse", "--topo-order", "--no-merges", tip, "--not"),
+                    .more = known};
+    if (!git_call(git, &call, &listing, NULL))
+        return NULL;
+    TextList commits = git_lines(listing.text, git->arena), conflicted = {0};
+    LIST_EACH (commit, commits) {
+        const char *parent = arena_printf(git->arena, "%s^", *commit), *message;
+        const char *tree = apply_changes(merging, onto, *commit, ONE_TEXT(parent), &conflicted, NULL);
+        Signature by;
+        if (!tree || conflicted.len || !history_read(git, *commit, &by, &message, NULL))
+            return NULL;
+        if (!has_tree(git, onto, tree) &&
+            !(onto = history_commit(git, &by, tree, ONE_TEXT(onto), message, NULL)))
+            return NULL;
+    }
+    return onto;
+}
+
+/* Copies that would give other files, as where a merge resolved a conflict, become one commit. */
+static bool replay(const Merging *merging, const char *tip, TextList known, GError **error)
+{
+    Merged *merged = merging->merged;
+    const char *tree = apply_changes(merging, merged->commit, tip, known, &merged->conflicted, error);
+    if (!tree)
+        return false;
+    const char *copy = merged->conflicted.len ? NULL : copy_commits(merging, tip, known);
+    if (!copy || !has_tree(&merging->git, copy, tree))
+        return commit_merge(merging, tree, tip, false, error);
+    merged->commit = copy;
+    return true;
+}
+
+/* Git reads how a file is to be merged only from .gitattributes that are checked out. */
+static bool merge_all(Merging merging, TextList replaced, GError **error)
+{
+    Git *git = &merging.git;
+    const Merged *merged = merging.merged;
+    const char *folder = arena_take(git->arena, g_dir_make_tmp("squadbus-merge-XXXXXX", error));
+    if (!folder)
+        return false;
+    git->directory = arena_printf(git->arena, "%s/files", folder);
+    git_set_variable(git, "GIT_WORK_TREE", git->directory);
+    git_set_variable(git, "GIT_INDEX_FILE", arena_printf(git->arena, "%s/index", folder));
+    GitCall restoring = {GIT_WORDS("restore", "--source", merged->commit, "--", ":(glob)**/.gitattributes"),
+                         .may_say_no = true};
+    bool done = folder_make(git->directory, error) && git_call(git, &restoring, NULL, error);
+    for (size_t i = 1; done && i < merged->parents.len; i++)
+        done = merge_next(&merging, merged->parents.items[i], error);
+    TextList known = joined(replaced, merged->parents, git->arena);
+    LIST_EACH (tip, merged->replayed) {
+        done = done && replay(&merging, *tip, known, error);
+        *LIST_PUSH(git->arena, &known) = *tip;
+    }
+    tree_remove(folder, NULL);
+    return done;
+}
+
+static TextList commits_of(MergeSourceList sources, Arena *arena)
+{
+    TextList commits = {0};
+    LIST_EACH (source, sources)
+        *LIST_PUSH(arena, &commits) = source->commit;
+    return commits;
+}
+
+/* What the older sources that went into the latest result say of other commits is out of date. */
+static bool drop_merged(const Git *mirror, MergeSourceList *sources, GError **error)
+{
+    const MergeSource *result = NULL;
+    LIST_EACH (source, *sources)
+        result = source->is_result ? source : result;
+    if (!result)
+        return true;
+    TextList merged = joined(ONE_TEXT(result->commit), result->replaces, mirror->arena);
+    g_autoptr(GHashTable) outside =
+        git_commits_between(mirror, commits_of(*sources, mirror->arena), merged, error);
+    MergeSourceList kept = {0};
+    LIST_EACH (source, *sources)
+        if (outside &&
+            (source >= result || source->is_pinned || g_hash_table_contains(outside, source->commit)))
+            *LIST_PUSH(mirror->arena, &kept) = *source;
+    *sources = kept;
+    return outside != NULL;
+}
+
+/* Adds to `lacking` those of the commits that the mirror has and `tip` does not contain. */
+static bool find_lacking(const Git *mirror, const char *tip, TextList commits, TextList *lacking,
+                         GError **error)
+{
+    g_autoptr(GHashTable) outside = git_commits_between(mirror, commits, ONE_TEXT(tip), error);
+    LIST_EACH (commit, commits)
+        if (outside && g_hash_table_remove(outside, *commit))
+            *LIST_PUSH(mirror->arena, lacking) = *commit;
+    return outside != NULL;
+}
+
+static bool find_replaced(const Git *mirror, MergeSourceList sources, TextList *replaced)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (source, sources)
+        LIST_EACH (commit, source->replaces)
+            if (g_hash_table_add(seen, (void *)*commit) && git_has_commit(mirror, *commit))
+                *LIST_PUSH(mirror->arena, replaced) = *commit;
+    return replaced->len > 0;
+}
+
+/* The sources whose whole history stands: what replaces others, unless it has been replaced in turn. */
+static bool find_standing(const Git *mirror, MergeSourceList sources, TextList replaced, TextList *standing,
+                          GError **error)
+{
+    LIST_EACH (source, sources) {
+        TextList lacking = {0};
+        if (source->replaces.len && !find_lacking(mirror, source->commit, replaced, &lacking, error))
+            return false;
+        if (source->is_pinned || lacking.len == replaced.len)
+            *LIST_PUSH(mirror->arena, standing) = source->commit;
+    }
+    return true;
+}
+
+static bool builds_on(const Git *mirror, const char *commit, TextList standing, GHashTable *removed,
+                      bool *builds, GError **error)
+{
+    g_autoptr(GHashTable) own = git_commits_between(mirror, ONE_TEXT(commit), standing, error);
+    g_autoptr(GList) names = own ? g_hash_table_get_keys(own) : NULL;
+    for (const GList *name = names; name; name = name->next)
+        *builds |= g_hash_table_contains(removed, name->data);
+    return own != NULL;
+}
+
+/* Takes out of `commits` those that were removed, and moves those that build on such to `stale`. */
+static bool sort_out(const Git *mirror, MergeSourceList sources, TextList replaced, TextList *commits,
+                     TextList *stale, GError **error)
+{
+    TextList standing = {0}, others = {0};
+    if (!find_standing(mirror, sources, replaced, &standing, error))
+        return false;
+    if (!standing.len)
+        return true;
+    g_autoptr(GHashTable) removed = git_commits_between(mirror, replaced, standing, error);
+    if (!removed)
+        return false;
+    LIST_EACH (commit, *commits)
+        if (!g_hash_table_contains(removed, *commit))
+            *LIST_PUSH(mirror->arena, &others) = *commit;
+    if (!history_tips(mirror, others, &others, error))
+        return false;
+    *commits = standing;
+    LIST_EACH (tip, others) {
+        bool is_stale = false;
+        if (!builds_on(mirror, *tip, standing, removed, &is_stale, error))
+            return false;
+        TextList *list = is_stale ? stale : commits;
+        *LIST_PUSH(mirror->arena, list) = *tip;
+    }
+    return true;
+}
+
+bool merge_sources(const Git *mirror, const Signature *by, MergeSourceList sources, Merged *merged,
+                   GError **error)
+{
+    *merged = (Merged){0};
+    if (!drop_merged(mirror, &sources, error))
+        return false;
+    TextList commits = commits_of(sources, mirror->arena), replaced = {0};
+    if ((find_replaced(mirror, sources, &replaced) &&
+         !sort_out(mirror, sources, replaced, &commits, &merged->replayed, error)) ||
+        !history_tips(mirror, commits, &merged->parents, error))
+        return false;
+    if (!merged->parents.len)
+        return fail(error, ERROR_FAILED, "git found no commit to merge");
+    merged->commit = merged->parents.items[0];
+    if ((merged->parents.len > 1 || merged->replayed.len) &&
+        !merge_all((Merging){*mirror, by, merged}, replaced, error))
+        return false;
+    replaced = joined(replaced, merged->replayed, mirror->arena);
+    return mirror_keep(mirror, merged->commit, error) &&
+           (!replaced.len || find_lacking(mirror, merged->commit, replaced, &merged->replaces, error));
+}

@@ -1,0 +1,57 @@
+#include "worker-shim/code/isolation.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "client/builtin.h"
+#include "git/git.h"
+
+/* For the folder, but not for one whose name only begins or ends the same, nor for those in `kept`. */
+static GRegex *pattern_of(const char *root, PairList kept)
+{
+    g_autoptr(GString) pattern = g_string_new("(?<![\\w.-])");
+    LIST_EACH (folder, kept) {
+        g_autofree char *escaped = g_regex_escape_string(folder->name, -1);
+        g_string_append_printf(pattern, "(?!%s(?![\\w.-]))", escaped);
+    }
+    g_autofree char *escaped = g_regex_escape_string(root, -1);
+    g_string_append_printf(pattern, "%s(?![\\w.-])", escaped);
+    return g_regex_new(pattern->str, G_REGEX_RAW, 0, NULL);
+}
+
+char **isolation_redirect(char **environment, const char *root, const char *checkout, PairList kept)
+{
+    g_autoptr(GRegex) pattern = pattern_of(root, kept);
+    for (char **entry = environment; *entry; entry++) {
+        if (!g_regex_match(pattern, *entry, 0, NULL))
+            continue;
+        g_autofree char *old = *entry,
+                        *redirected = g_regex_replace_literal(pattern, old, -1, 0, checkout, 0, NULL);
+        /* The agent's own program may lie in the user's checkout. */
+        *entry = g_str_has_prefix(old, "PATH=") ? g_strconcat(redirected, ":", old + strlen("PATH="), NULL)
+                                                : g_steal_pointer(&redirected);
+    }
+    return environment;
+}
+
+bool isolation_check(const CheckJob *job, const Codebase *code, Arena *arena, GError **error)
+{
+    const Confinement *confinement = job->confinement;
+    if (!job->gates.len || confinement->shown_at || confinement->sandbox == SANDBOX_CONTAINER ||
+        !folder_has(code->root, ".git"))
+        return true;
+    const char *script = builtin_text("git/find-own-checkout.sh", arena, error);
+    Program program = {GIT_WORDS("/bin/sh", "-c", script, "sh", code->root, confinement->checkout),
+                       .directory = "/", .input = git_input(job->gates, "", arena)};
+    GitOutput found;
+    if (!script || !git_call_through(&program, &(GitCall){0}, &found, arena, error))
+        return false;
+    return !found.size ||
+           fail(error, ERROR_FAILED,
+                "the gates might test your own checkout and not the team's work, as %s leads to %s. %s",
+                git_lines(found.text, arena).items[0], code->root,
+                confinement->sandbox == SANDBOX_NONE
+                    ? "Leave out --sandbox none, or run lead without that"
+                    : "The sandbox cannot cover a repository that holds a home; run lead without that");
+}

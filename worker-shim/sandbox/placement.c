@@ -1,0 +1,149 @@
+#include "worker-shim/sandbox/placement.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/text_list.h"
+#include "worker-shim/sandbox/runtime.h"
+
+#define INSIDE_PROJECT INSIDE "/project"
+
+const char *const INSTRUCTION_FILES[] = {
+    "CLAUDE.md", "CLAUDE.local.md",    ".claude/CLAUDE.md", ".claude/rules",
+    "AGENTS.md", "AGENTS.override.md", "GEMINI.md",         NULL,
+};
+
+static bool holds(const char *folder, const char *path, Arena *arena)
+{
+    const char *real = path_resolve(arena, path);
+    return real && path_is_within(real, folder);
+}
+
+static bool holds_strictly(const char *folder, const char *path)
+{
+    return path && path_is_within(path, folder) && !g_str_equal(path, folder);
+}
+
+const char *placement_choose(const char *root, const char *checkout, Arena *arena)
+{
+    const char *real = folder_has(root, ".git") ? path_resolve(arena, root) : NULL;
+    /* These must stay in sight, as in a repository of dotfiles. */
+    if (!real || holds(real, g_get_home_dir(), arena) || holds(real, arena_take(arena, home_path()), arena) ||
+        path_is_within(checkout, real))
+        return NULL;
+    return real;
+}
+
+PairList placement_environments(const char *root, char **environment, Arena *arena)
+{
+    g_autoptr(GString) folders = g_string_new(g_environ_getenv(environment, "PATH"));
+    for (const char *const *name = (const char *[]){"VIRTUAL_ENV", "CONDA_PREFIX", NULL}; *name; name++)
+        if (g_environ_getenv(environment, *name))
+            g_string_append_printf(folders, ":%s/bin", g_environ_getenv(environment, *name));
+    g_auto(GStrv) entries = g_strsplit(folders->str, ":", -1);
+    TextList seen = {0};
+    PairList overlays = {0};
+    for (char **entry = entries; *entry; entry++) {
+        const char *top =
+            g_path_is_absolute(*entry) ? path_resolve(arena, arena_printf(arena, "%s/..", *entry)) : NULL;
+        if (!holds_strictly(root, top) || text_list_has(seen, top) ||
+            !(folder_has(top, "pyvenv.cfg") || folder_has(top, "conda-meta")))
+            continue;
+        *LIST_PUSH(arena, &seen) = top;
+        *LIST_PUSH(arena, &overlays) = (Pair){top, top};
+    }
+    return overlays;
+}
+
+TextList placement_parent_instructions(const char *root, Arena *arena)
+{
+    TextList found = {0};
+    for (const char *folder = root; folder && folder[1];) {
+        folder = path_parent(arena, folder);
+        for (const char *const *name = INSTRUCTION_FILES; *name; name++)
+            if (folder_has(folder, *name))
+                *LIST_PUSH(arena, &found) = arena_take(arena, g_build_filename(folder, *name, NULL));
+    }
+    return found;
+}
+
+static const char *moved(const char *path, const char *from, const char *to, Arena *arena)
+{
+    return arena_printf(arena, "%s%s", to, path + strlen(from));
+}
+
+/* An agent may have put a link there, to have something else covered or made. */
+static bool is_fit_to_mount_on(const Confinement *confinement, const char *path, Arena *arena)
+{
+    const char *top = confinement->shown_at ? confinement->shown_at : confinement->checkout;
+    return !top || !path_is_within(path, top) ||
+           !path_links(arena, moved(path, top, confinement->checkout, arena)).len;
+}
+
+MountList placement_mounts(const Confinement *confinement, View *view, Arena *arena)
+{
+    const char *root = confinement->shown_at;
+    MountList planned = view_mounts(view), mounts = {0}, grants = {0};
+    LIST_EACH (mount, planned) {
+        if (!root || !path_is_within(mount->path, root))
+            *LIST_PUSH(arena, &mounts) = *mount;
+        else if (mount->access == ACCESS_WRITE && holds_strictly(root, mount->path) &&
+                 is_fit_to_mount_on(confinement, mount->path, arena))
+            *LIST_PUSH(arena, &grants) = *mount;
+    }
+    if (root)
+        *LIST_PUSH(arena, &mounts) =
+            (Mount){root, view_access(view, confinement->checkout), confinement->checkout};
+    /* A read-only worktree has no room for the mount point of a path that --sandbox-writable names. */
+    LIST_EACH (grant, grants)
+        if (confinement->may_write)
+            *LIST_PUSH(arena, &mounts) = *grant;
+    LIST_EACH (overlay, confinement->overlays)
+        if (view_access(view, overlay->value) != ACCESS_HIDDEN &&
+            is_fit_to_mount_on(confinement, overlay->name, arena))
+            *LIST_PUSH(arena, &mounts) = (Mount){overlay->name, ACCESS_READ, overlay->value};
+    return mounts;
+}
+
+static bool is_covered(const Confinement *confinement, const char *real)
+{
+    if (!real || !path_is_within(real, confinement->shown_at) || !g_file_test(real, G_FILE_TEST_IS_REGULAR))
+        return false;
+    LIST_EACH (overlay, confinement->overlays)
+        if (path_is_within(real, overlay->name))
+            return false;
+    return true;
+}
+
+void placement_keep_program(const Confinement *confinement, View *view, Program *program, MountList *mounts,
+                            Arena *arena)
+{
+    const char *root = confinement->shown_at;
+    if (!root)
+        return;
+    TextList words = {0};
+    bool any = false;
+    text_list_add_all(arena, &words, program->argv);
+    /* What follows -c is a command, whose paths mean the worktree. */
+    for (size_t i = 0; i < words.len && !g_str_equal(words.items[i], "-c"); i++) {
+        const char *word = words.items[i];
+        if (!i && !strchr(word, '/'))
+            word = arena_take(arena, g_find_program_in_path(word));
+        const char *real = word && g_path_is_absolute(word) ? path_resolve(arena, word) : NULL;
+        if (!is_covered(confinement, real))
+            continue;
+        words.items[i] = moved(real, root, INSIDE_PROJECT, arena);
+        any = true;
+    }
+    if (!any)
+        return;
+    *LIST_PUSH(arena, &words) = NULL;
+    program->argv = words.items;
+    *LIST_PUSH(arena, mounts) = (Mount){INSIDE_PROJECT, ACCESS_READ, root};
+    MountList planned = view_mounts(view);
+    LIST_EACH (mount, planned)
+        if (mount->access == ACCESS_HIDDEN && path_is_within(mount->path, root))
+            *LIST_PUSH(arena, mounts) =
+                (Mount){moved(mount->path, root, INSIDE_PROJECT, arena), ACCESS_HIDDEN, mount->path};
+}
