@@ -70,7 +70,7 @@ def test_feature_plans_builds_tests_reviews_and_merges(squad):
 
     def reviewer(turn):
         seen["reviewer"] = turn.sh("ls").stdout.split()
-        assert turn.sh("touch x", status=None).returncode != 0
+        turn.sh("touch x; echo changed >README.md; git commit --quiet --all --message Mine")
         approve(turn)
 
     crew, report = run(squad, "feature", "--gate", "test -f README.md",

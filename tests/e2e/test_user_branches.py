@@ -1,0 +1,245 @@
+"""The user goes on working while a team does, and their branch gets what they expect."""
+
+import pytest
+from blueprints import write
+from crew import Repository, run_writer
+from machines import join, listen
+
+TWO_COMMITS = "echo 1 >one; git add one; git commit --quiet --message One; echo 2 >two"
+BY_TASK = "cat >/dev/null; ls; echo $SQUADBUS_TASK >task-$SQUADBUS_TASK"
+
+
+@pytest.fixture
+def repository(squad):
+    return Repository.create(squad)
+
+
+def sh(squad, script):
+    with squad.popen("sh", "-ec", script) as process:
+        said = process.communicate()
+    assert process.returncode == 0, said
+
+
+def subjects(repository, branch="main"):
+    return repository.git("log", "--format=%s", "--topo-order", branch).splitlines()
+
+
+def by_hand(squad, *flags):
+    squad.team()
+    squad.agent("ann", BY_TASK, "--worktree", *flags)
+
+
+def do_task(squad):
+    """What a new task saw."""
+    task = squad.add("Work")
+    return squad.await_task(task, "completed")["result"].split()
+
+
+@pytest.mark.parametrize("place", [".", "../linked"])
+@pytest.mark.parametrize("begin, end, named", [
+    ("GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -qi HEAD~2", "git rebase --continue", "rebase"),
+    ("git bisect start HEAD HEAD~2", "git bisect reset", "bisect"),
+    ("git merge -q --no-ff --no-commit side", "git merge --abort", "merge"),
+    ("git revert --no-commit HEAD", "git revert --abort", "revert"),
+])
+def test_a_branch_that_is_in_the_middle_of_something_is_refused(squad, repository, place, begin, end, named):
+    sh(squad, "git checkout -qb side; git commit -q --allow-empty -m Side; git checkout -q main")
+    for name in ("b", "c"):
+        tip = repository.commit({name: name})
+    run_writer(squad, "touch work")
+    if place != ".":
+        sh(squad, f"git checkout -q --detach; git worktree add -q {place} main")
+    sh(squad, f"cd {place}; {begin}")
+    assert f"a {named} of main is under way" in squad.refused("merge", "--into", "main")["message"]
+    assert repository.git("rev-parse", "main") == tip
+    sh(squad, f"cd {place}; {end}")
+    assert squad.json("merge", "--into", "main")["gained"] == ["work"]
+
+
+@pytest.mark.parametrize("removal", [
+    "git rm -q secret; git commit -q --amend -m Feature",
+    "git reset -q --hard HEAD~1",
+    "git checkout -q --orphan new; git rm -qf secret; git commit -qm Feature; git branch -M main",
+    "git rm -q secret; git commit -q --amend -m Feature; git reflog expire --expire=now --all; git gc -q --prune=now",
+])
+def test_the_teams_commits_are_replayed_on_a_base_that_was_rewritten(squad, repository, removal):
+    repository.commit({"secret": "x\n", "feature": "x\n"}, "Feature")
+    run_writer(squad, TWO_COMMITS, "--gate", "test -e README.md")
+    sh(squad, removal)
+    before = subjects(repository)
+    report = squad.json("merge", "--into", "main")
+    assert (report["gained"], report["files"]) == (["one", "two"], ["one", "two"])
+    assert subjects(repository) == ["work", "One", *before]
+    assert repository.git("log", "--all", "--", "secret") == "" and repository.branches() == ["main", "squad/t"]
+
+
+def test_a_replay_is_gated(squad, repository):
+    repository.commit({"needed": "x\n"})
+    run_writer(squad, "touch work", "--gate", "test -e needed")
+    repository.git("reset", "--quiet", "--hard", "HEAD~1")
+    assert squad.json("merge", "--into", "main", status=1)["gates"][0]["merged"] == "failed"
+    assert repository.files("main") == ["README.md"]
+
+
+def test_a_replay_that_conflicts_is_resolved_and_brings_nothing_back(squad, repository):
+    repository.commit({"secret": "x\n", "shared": "base\n"}, "Feature")
+    run_writer(squad, "if grep -q '<<<' shared; then echo both; else echo team; fi >new; mv new shared")
+    sh(squad, "git rm -q secret; echo user >shared; git commit -qa --amend -m Feature")
+    assert squad.json("merge", "--into", "main")["conflicts"] == 1
+    assert repository.show("main", "shared") == "both" and repository.git("log", "--all", "--", "secret") == ""
+
+
+def test_work_from_another_branch_takes_that_branch_along_and_each_file_is_named(squad, repository):
+    repository.git("checkout", "--quiet", "-b", "topic")
+    names = [f"topic-{number}" for number in range(9)]
+    repository.commit(dict.fromkeys(names, ""))
+    run_writer(squad, "touch work")
+    said = squad.lead("merge", "--into", "main").stdout.splitlines()
+    assert said[:11] == ["main now has the work of team t, which changes 10 files:",
+                         *(f"  {name}" for name in (*names, "work"))]
+    assert squad.lead("merge", "--into", "main").stdout.startswith("main already has the work of team t.")
+
+
+def test_a_merge_that_was_undone_can_be_made_again(squad, repository):
+    run_writer(squad, "touch work")
+    squad.lead("merge", "--into", "main")
+    repository.git("reset", "--quiet", "--hard", "HEAD~1")
+    assert squad.json("merge", "--into", "main")["gained"] == ["work"]
+
+
+def test_the_next_task_starts_from_the_merge_and_what_the_user_removed_of_that_stays_out(squad, repository):
+    by_hand(squad)
+    do_task(squad)
+    repository.commit({"mine": ""})
+    squad.lead("merge", "--into", "main")
+    assert do_task(squad) == ["README.md", "mine", "task-1"]
+    sh(squad, "git reset -q --hard HEAD^{/Change}; git reflog expire --expire=now --all")
+    squad.lead("merge", "--into", "main")
+    assert repository.files("main") == ["README.md", "mine", "task-3"]
+    assert do_task(squad) == ["README.md", "mine", "task-3"]
+
+
+@pytest.mark.parametrize("edit, files", [
+    ("touch mine; git add mine; git commit -qm Mine", ["README.md", "mine", "task-1"]),
+    ("git mv task-1 mine; git commit -q --amend -m Mine", ["README.md", "mine"]),
+])
+@pytest.mark.parametrize("is_run", [True, False])
+def test_later_rounds_go_on_from_the_users_commits_on_the_teams_branch(squad, repository, edit, files, is_run):
+    if is_run:
+        run_writer(squad, BY_TASK)
+    else:
+        by_hand(squad)
+        do_task(squad)
+        squad.lead("merge")
+    sh(squad, f"git checkout -q squad/t; {edit}; git checkout -q main")
+    mine = repository.git("rev-parse", "squad/t")
+    seen = squad.json("resume", "More")["tasks"][2]["result"].split() if is_run else do_task(squad)
+    squad.lead("merge", "--into", "main")
+    assert (seen, repository.files("main")) == (files, [*files, "task-3"])
+    assert repository.git("rev-parse", "main~1") == mine and repository.branches() == ["main", "squad/t"]
+
+
+def test_the_users_commit_on_the_teams_branch_is_gated(squad, repository):
+    run_writer(squad, "touch work", "--gate", "test ! -e poison")
+    sh(squad, "git checkout -q squad/t; touch poison; git add poison; git commit -qm Mine; git checkout -q main")
+    squad.lead("merge", "--into", "main", status=1)
+    sh(squad, "git checkout -q squad/t; git mv poison mine; git commit -q --amend -m Mine; git checkout -q main")
+    assert squad.json("merge", "--into", "main")["gained"] == ["mine", "work"]
+
+
+def test_a_later_teams_branch_of_the_same_name_is_not_taken_for_the_users_commits(squad, repository):
+    run_writer(squad, "touch first")
+    squad.lead("merge", "--into", "main")
+    repository.git("branch", "--delete", "squad/t")
+    run_writer(squad, "touch second")
+    assert squad.json("merge", "--into", "main", "--team", "t.1")["gained"] == []
+
+
+def sign_commits(squad):
+    sh(squad, """mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/id
+        echo "lead@example.com $(cat ~/.ssh/id.pub)" >~/.ssh/signers
+        git config --global gpg.format ssh; git config --global gpg.ssh.allowedSignersFile ~/.ssh/signers
+        git config --global user.signingkey ~/.ssh/id; git config --global commit.gpgsign true""")
+
+
+def signatures(repository, commits):
+    return repository.git("log", "--format=%G?", commits).split()
+
+
+@pytest.mark.parametrize("hosts", ["local", "one"])
+def test_each_round_is_signed_once_and_the_users_commits_stay_as_they_are(squad, repository, hosts):
+    base = repository.git("rev-parse", "main")
+    sign_commits(squad)
+    listen(squad)
+    join(squad, "one")
+    by_hand(squad, "--hosts", hosts)
+    do_task(squad)
+    mine = repository.commit({"mine": ""})
+    squad.lead("merge", "--into", "main")
+    first = repository.git("rev-parse", "main")
+    do_task(squad)
+    squad.lead("merge", "--into", "main")
+    squad.lead("stop")
+    assert signatures(repository, f"{base}..main") == ["G"] * 4
+    assert repository.git("rev-parse", "main~1") == first and mine in repository.git("rev-list", "main")
+    assert repository.branches() == ["main", "squad/t"]
+
+
+def test_work_that_began_before_the_signing_is_not_merged_twice(squad, repository):
+    base = repository.git("rev-parse", "main")
+    sign_commits(squad)
+    by_hand(squad)
+    do_task(squad)
+    bob = squad.puppet("bob", "--worktree")
+    late = squad.add("Late", "--after", "1", "--owner", "bob")
+    turn = bob.turn("task")
+    squad.lead("merge", "--into", "main")
+    turn.sh("echo changed >task-1")
+    turn.end()
+    squad.await_task(late, "completed")
+    squad.lead("merge", "--into", "main")
+    assert (subjects(repository), signatures(repository, f"{base}..main")) == (["Late", "Work", "Change"], ["G", "G"])
+
+
+def test_what_cannot_be_signed_can_be_read_and_goes_no_further(squad, repository):
+    sign_commits(squad)
+    key = (squad.user_home / ".ssh/id").rename(squad.user_home / "away")
+    assert run_writer(squad, TWO_COMMITS)["branch"] == "squad/t"
+    assert "could not be signed" in squad.refused("merge", "--into", "main", status=1)["message"]
+    assert repository.files("main") == ["README.md"]
+    key.rename(squad.user_home / ".ssh/id")
+    squad.lead("merge", "--into", "main")
+    assert signatures(repository, "main") == ["G", "G", "N"] and repository.branches() == ["main", "squad/t"]
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_repository_that_was_renamed_and_has_lost_the_base_gets_its_merge(squad, repository, is_live):
+    write(squad.work / ".worktreeinclude", ".env\n")
+    repository.commit({".gitignore": ".env\n"})
+    write(squad.work / ".env", "A=1\n")
+    squad.team("--gate", "test -e .env")
+    squad.agent("ann", BY_TASK, "--worktree")
+    do_task(squad)
+    sh(squad, "git commit -q --amend -m Better; git reflog expire --expire=now --all; git gc -q --prune=now")
+    squad.work = repository.path = squad.work.rename(squad.folder / "renamed")
+    if not is_live:
+        squad.lead("stop", "--team", "t")
+    squad.lead("merge", "--into", "main", "--team", "t")
+    assert subjects(repository) == ["Work", "Better", "Change"]
+    assert squad.json("result")["team"] == "t"
+
+
+def test_a_new_repository_at_the_same_path_is_not_taken_for_the_teams(squad, repository):
+    run_writer(squad, "touch work")
+    sh(squad, "rm -rf .git")
+    Repository.create(squad, {"other": ""})
+    assert "is not here" in squad.refused("merge", "--into", "main")["message"]
+
+
+def test_two_merges_at_once_both_succeed(squad, repository):
+    run_writer(squad, "touch work", "--gate", "true")
+    repository.commit({"mine": ""})
+    merges = [squad.start("merge", "--into", "main") for _ in range(3)]
+    said = sorted(merge.communicate()[0].split(" has ")[0] for merge in merges)
+    assert [merge.returncode for merge in merges] == [0, 0, 0]
+    assert said == ["main already", "main already", "main now"]
