@@ -98,10 +98,8 @@ static bool choose_target(Invocation *lead, const TeamView *team, const Branches
     bool is_due = merge_is_due(branches), is_behind = git_contains(&project.git, result, tip);
     if (!is_due && git_contains(&project.git, tip, result))
         return true;
-    /* Whoever undoes a merge, and asks for it again with nothing new, wants that work back. */
-    Parcel parcel = {.commit = tip,
-                     .into = into,
-                     .replaces = user_branch_removed(&project, branches, into, tip, is_due || !is_behind)};
+    Parcel parcel = {
+        .commit = tip, .into = into, .replaces = user_branch_removed(&project, branches, into, tip)};
     if (is_behind && !has_any(&project, result, parcel.replaces) && !(is_due && parcel.replaces.len))
         return true;
     if (parcel.replaces.len)
@@ -187,7 +185,7 @@ static bool merge_into(Invocation *lead, const TeamView *team, const char *into,
     if (!tip || git_contains(&project.git, tip, result->commit))
         return tip != NULL;
     if (!git_contains(&project.git, result->commit, tip) ||
-        has_any(&project, result->commit, user_branch_removed(&project, &branches, into, tip, false)))
+        has_any(&project, result->commit, user_branch_removed(&project, &branches, into, tip)))
         return fail(error, ERROR_CONFLICT, "%s has moved meanwhile; run this again", into);
     if (!user_branch_check_idle(&project, into, error) ||
         !git_list(&project.git, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", tip, result->commit),

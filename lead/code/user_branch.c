@@ -111,18 +111,36 @@ static bool has_lost_base(const Project *project, const char *branch, TextList r
            reflog_has(project, reflog, code->base);
 }
 
+/* A merge that the user has undone is wanted again. One that they have amended lives on as they left it. */
+static bool is_rewritten(const Git *git, const char *result, const char *tip)
+{
+    TextList merged = {0}, kept = {0};
+    const char *fork = GIT(git, NULL, "merge-base", result, tip);
+    if (!fork ||
+        !git_list(git, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", fork, result), &merged, NULL) ||
+        !git_list(git, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", fork, tip), &kept, NULL))
+        return true;
+    g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (file, merged)
+        g_hash_table_add(files, (void *)*file);
+    LIST_EACH (file, kept)
+        if (g_hash_table_contains(files, *file))
+            return true;
+    return false;
+}
+
 TextList user_branch_removed(const Project *project, const Branches *branches, const char *branch,
-                             const char *tip, bool with_results)
+                             const char *tip)
 {
     const Git *git = &project->git;
     TextList removed = {0}, reflog = read_reflog(project, branch);
     if (!git_contains(git, tip, project->code.base) && has_lost_base(project, branch, reflog))
         *LIST_PUSH(git->arena, &removed) = project->code.base;
     LIST_EACH (parcel, branches->parcels) {
-        bool counts = parcel->kind == PARCEL_TARGET ||
-                      (with_results && parcel->kind == PARCEL_MERGED && parcel->delivered);
-        if (counts && !text_list_has(removed, parcel->commit) && !git_contains(git, tip, parcel->commit) &&
-            (g_strcmp0(parcel->into, branch) == 0 || reflog_has(project, reflog, parcel->commit)))
+        bool is_result = parcel->kind == PARCEL_MERGED && parcel->delivered;
+        if ((is_result || parcel->kind == PARCEL_TARGET) && !git_contains(git, tip, parcel->commit) &&
+            (g_strcmp0(parcel->into, branch) == 0 || reflog_has(project, reflog, parcel->commit)) &&
+            (!is_result || is_rewritten(git, parcel->commit, tip)))
             *LIST_PUSH(git->arena, &removed) = parcel->commit;
     }
     return removed;

@@ -12,7 +12,7 @@ bool user_branch_check_idle(const Project *project, const char *branch, GError *
 
 /* Of the commits that the team builds on, those that the branch once had and the user has removed from it. */
 TextList user_branch_removed(const Project *project, const Branches *branches, const char *branch,
-                             const char *tip, bool with_results);
+                             const char *tip);
 
 /* Has the team go on from what the user has done on `squad/TEAM`, and from where its repository now is. */
 bool user_branch_take_in(Invocation *lead, TeamView *team, GError **error);

@@ -88,6 +88,8 @@ def test_an_agent_and_squadbus_itself_may_be_installed_in_the_users_checkout(squ
         cp "$(dirname "$0")/words" words; worker-shim call ListPeers; test ! -e tools""")
     agent.chmod(0o755)
     assert squad.json("run", "solo", "Work", "--yes", "--agent", "command", "--", agent)["files"] == ["words"]
+    squad.env["PATH"] += f":{agent.parent}"
+    assert squad.json("run", "solo", "Work", "--yes", "--agent", "command", "--", "agent")["files"] == ["words"]
 
 
 @pytest.mark.parametrize("hosts", ["local", "one"])
@@ -105,7 +107,8 @@ def test_tags_branches_and_remote_refs_are_there_as_they_were_when_each_team_beg
         git symbolic-ref refs/remotes/origin/HEAD; git diff --quiet main"""
     report = run_writer(squad, script, "--hosts", hosts)
     assert report["tasks"][0]["result"].split()[-3:] == ["v1.0", "new", "refs/remotes/origin/main"]
-    repository.git("tag", "--annotate", "--message", "Later", "v2.0", "origin/main")
+    origin.git("tag", "--annotate", "--message", "Later", "v2.0")
+    repository.git("fetch", "--quiet")
     script = "git fsck; git tag; git tag --delete v1.0 >/dev/null; git branch --force main origin/main"
     report = run_writer(squad, script, "--hosts", hosts)
     assert report["tasks"][0]["result"].split()[-2:] == ["v1.0", "v2.0"]

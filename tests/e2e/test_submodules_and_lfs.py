@@ -102,6 +102,8 @@ def with_lfs(squad, files, path=None):
 def test_files_in_lfs_reach_each_task_and_the_users_checkout(squad, hosts):
     repository = with_lfs(squad, {"old.bin": "old\n", "same.bin": "same\n", "absent.bin": "absent\n"})
     pointer = repository.show("main", "absent.bin")
+    write(squad.work / "absent.bin", pointer + "\n")
+    repository.git("add", "absent.bin")
     next(squad.work.glob(f".git/lfs/objects/*/*/{pointer.split('sha256:')[1][:64]}")).unlink()
     text = """
         members: {ann: {role: engineer}, bob: {role: engineer, hosts: local}}

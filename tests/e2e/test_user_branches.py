@@ -100,11 +100,13 @@ def test_work_from_another_branch_takes_that_branch_along_and_each_file_is_named
     assert squad.lead("merge", "--into", "main").stdout.startswith("main already has the work of team t.")
 
 
-def test_a_merge_that_was_undone_can_be_made_again(squad, repository):
-    run_writer(squad, "touch work")
+@pytest.mark.parametrize("meanwhile", ["true", "touch mine; git add mine; git commit -qm Mine"])
+def test_a_merge_that_was_undone_can_be_made_again_with_more_work(squad, repository, meanwhile):
+    run_writer(squad, BY_TASK)
     squad.lead("merge", "--into", "main")
-    repository.git("reset", "--quiet", "--hard", "HEAD~1")
-    assert squad.json("merge", "--into", "main")["gained"] == ["work"]
+    sh(squad, f"git reset -q --hard HEAD~1; {meanwhile}")
+    squad.lead("resume", "More")
+    assert squad.json("merge", "--into", "main")["gained"] == ["task-1", "task-3"]
 
 
 def test_the_next_task_starts_from_the_merge_and_what_the_user_removed_of_that_stays_out(squad, repository):
@@ -113,10 +115,19 @@ def test_the_next_task_starts_from_the_merge_and_what_the_user_removed_of_that_s
     repository.commit({"mine": ""})
     squad.lead("merge", "--into", "main")
     assert do_task(squad) == ["README.md", "mine", "task-1"]
-    sh(squad, "git reset -q --hard HEAD^{/Change}; git reflog expire --expire=now --all")
+    sh(squad, "git rm -q task-1; git commit -q --amend -m Less; git reflog expire --expire=now --all")
     squad.lead("merge", "--into", "main")
     assert repository.files("main") == ["README.md", "mine", "task-3"]
     assert do_task(squad) == ["README.md", "mine", "task-3"]
+
+
+def test_what_the_user_amends_out_of_the_teams_merged_commit_stays_out(squad, repository):
+    run_writer(squad, f"test $SQUADBUS_TASK != 1 || touch secret; {BY_TASK}")
+    squad.lead("merge", "--into", "main")
+    sh(squad, "git rm -q secret; git commit -q --amend -m Less")
+    squad.lead("resume", "More")
+    assert squad.json("merge", "--into", "main")["gained"] == ["task-3"]
+    assert repository.git("log", "--all", "--", "secret") == ""
 
 
 @pytest.mark.parametrize("edit, files", [

@@ -70,6 +70,15 @@ static bool configure(const Checkout *checkout, const Git *git, GError **error)
     return GIT(git, error, "config", "include.path", SETTINGS_FILE) != NULL;
 }
 
+/* Outside the sandbox, git-lfs would make hard links to the mirror's files, for the agent to write through.
+ */
+static bool check_out_base(const Git *git, const WorktreeTerms *terms, GError **error)
+{
+    return GIT(git, error, "-c", "filter.lfs.process=", "-c", "filter.lfs.smudge=", "-c",
+               "filter.lfs.clean=", "-c", "filter.lfs.required=false", "checkout", "--quiet",
+               "--no-recurse-submodules", "-B", terms->branch, terms->code->base) != NULL;
+}
+
 static bool make_mount_points(const Confinement *confinement, Arena *arena, GError **error)
 {
     LIST_EACH (overlay, confinement->overlays) {
@@ -100,8 +109,7 @@ static bool create(Checkout *checkout, GError **error)
            mirror_lend(checkout->depot.mirror.directory, checkout->name, path, checkout->arena, error) &&
            mirror_clone(&checkout->depot.mirror, path, code->base, error) &&
            configure(checkout, &git, error) && extras_make_refs(&git, &extras, terms->branch, error) &&
-           GIT(&git, error, "checkout", "--quiet", "--no-recurse-submodules", "-B", terms->branch,
-               code->base) &&
+           check_out_base(&git, terms, error) &&
            ignored_files_copy(&checkout->depot, terms, &record->private, error) &&
            make_mount_points(terms->confinement, checkout->arena, error) &&
            checkout_settle(checkout, code->base, error);

@@ -120,15 +120,14 @@ void placement_keep_program(const Confinement *confinement, View *view, Program 
                             Arena *arena)
 {
     const char *root = confinement->shown_at;
-    if (!root)
+    if (!root || !confinement->agent)
         return;
     TextList words = {0};
     bool any = false;
     text_list_add_all(arena, &words, program->argv);
-    /* What follows -c is a command, whose paths mean the worktree. */
-    for (size_t i = 0; i < words.len && !g_str_equal(words.items[i], "-c"); i++) {
+    for (size_t i = 0; i < words.len; i++) {
         const char *word = words.items[i];
-        if (!i && !strchr(word, '/'))
+        if (g_str_equal(word, confinement->agent) && !strchr(word, '/'))
             word = arena_take(arena, g_find_program_in_path(word));
         const char *real = word && g_path_is_absolute(word) ? path_resolve(arena, word) : NULL;
         if (!is_covered(confinement, real))

@@ -70,7 +70,13 @@ static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_wr
 /* The commands of a `shell` member with a worktree run among the agents' commits. */
 Confinement shim_confinement(const Shim *shim, bool may_write)
 {
-    return confined_by(shim, !shim->worktree || shim_member(shim)->spec.agent != AGENT_SHELL, may_write);
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    bool is_agent = spec->agent != AGENT_SHELL;
+    Confinement confinement = confined_by(shim, !shim->worktree || is_agent, may_write);
+    if (is_agent)
+        confinement.agent =
+            agent_program(spec->agent) || !spec->argv.len ? agent_program(spec->agent) : spec->argv.items[0];
+    return confinement;
 }
 
 Confinement shim_check_confinement(const Shim *shim)
