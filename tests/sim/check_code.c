@@ -6,16 +6,28 @@ static const Parcel *parcel_in(const TeamRecords *team, int64_t id)
     return id >= 1 && (size_t)id <= team->parcels.len ? &team->parcels.items[id - 1] : NULL;
 }
 
+static void check_copy(const Change *change, const TeamRecords *after, const Parcel *copy)
+{
+    const Parcel *latest = NULL;
+    LIST_EACH (parcel, after->parcels)
+        if (parcel->id < copy->id && parcel->kind == PARCEL_MERGED && parcel->accepted)
+            latest = parcel;
+    REQUIRE(change->world, !change_worker(change, NULL) && latest && latest->id == copy->copy_of,
+            "P4: parcel %" PRId64 " became the result, and is no lead's copy of the latest merge", copy->id);
+}
+
 static void check_new_parcel(const Change *change, TeamRecords *after, const Parcel *parcel)
 {
     const ParcelPut *put = change_request(change, after, OP_PARCEL_PUT);
     const Member *worker = change_worker(change, NULL);
-    REQUIRE(change->world, put && !parcel->accepted && !parcel->delivered,
+    REQUIRE(change->world, put && parcel->accepted == (parcel->copy_of != 0) && !parcel->delivered,
             "P8: parcel %" PRId64 " is not as it may be put", parcel->id);
     REQUIRE(change->world, !worker || g_str_equal(parcel->member, worker->spec.name),
             "P8: parcel %" PRId64 " is stamped with another maker", parcel->id);
     *LIST_PUSH(change->after->arena, &after->parcel_fences) = put->fence;
-    if (parcel->kind != PARCEL_WORK && parcel->kind != PARCEL_MERGED)
+    if (parcel->copy_of)
+        check_copy(change, after, parcel);
+    if (parcel->copy_of || (parcel->kind != PARCEL_WORK && parcel->kind != PARCEL_MERGED))
         return;
     REQUIRE(change->world, worker && worker->claim.task == parcel->task && worker->claim.fence == put->fence,
             "P4: parcel %" PRId64 " was offered without its claim", parcel->id);
@@ -54,6 +66,11 @@ static void check_sources(const World *world, const TeamRecords *team, const Tas
     LIST_EACH (source, task->sources)
         REQUIRE(world, parcel_in(team, *source)->accepted || parcel_in(team, *source)->kind == PARCEL_TARGET,
                 "P4: task %" PRId64 " starts from work that was not accepted", task->identity.id);
+    int64_t result = 0;
+    LIST_EACH (parcel, team->parcels)
+        result = parcel->kind == PARCEL_MERGED && parcel->accepted ? parcel->id : result;
+    REQUIRE(world, !result || is_among(task->sources, result),
+            "task %" PRId64 " starts without the last merge", task->identity.id);
     LIST_EACH (edge, team->edges) {
         const Task *blocker = task_in(team, edge->blocker);
         if (edge->task == task->identity.id && blocker->commit)

@@ -22,7 +22,9 @@ static const char *new_commit(World *world)
 const Codebase *any_codebase(World *world)
 {
     Codebase *code = ARENA_NEW(world->arena, Codebase);
-    *code = (Codebase){.repository = "project", .root = "/project", .base = new_commit(world)};
+    *code = (Codebase){.repository = "project",
+                       .root = percent(world, 80) ? "/project" : "/renamed",
+                       .base = new_commit(world)};
     return code;
 }
 
@@ -59,6 +61,12 @@ void code_record(Actor *actor, const TeamRecords *team)
     ParcelPut put = any_parcel_put(world, team, percent(world, 40) ? usual : PARCEL_SAVED);
     put.parcel.member = any_member(world, team);
     put.parcel.task = any_task(world, team);
+    put.parcel.own_branch = percent(world, 30) ? "squad/red" : NULL;
+    /* Mostly a signed copy of the last merge. */
+    if (team->team.starts.len && percent(world, 40)) {
+        put.parcel.kind = PARCEL_MERGED;
+        put.parcel.copy_of = percent(world, 80) ? team->team.starts.items[0] : any_parcel(world, team);
+    }
     const Task *task = task_in(team, put.parcel.task);
     put.fence = task ? between(world, MAX(task->fence - 1, 0), task->fence) : 0;
     if (team->team.parcels < MOST_PARCELS)
