@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "client/user_input.h"
 
+#define GIT_POINTER "gitdir: "
+
 enum {
     MOST_FILES = 10000,
     MOST_BYTES = 64 << 20,
@@ -67,6 +69,23 @@ Repository *repository_find(const char *directory, Arena *arena)
     Repository *repository = ARENA_NEW(arena, Repository);
     *repository = (Repository){.arena = arena, .root = root ? root : directory, .directory = directory};
     return repository;
+}
+
+const char *repository_main_worktree(const char *directory, Arena *arena)
+{
+    const char *top = directory;
+    while (top && !folder_has(top, ".git"))
+        top = parent_of(top, arena);
+    if (!top)
+        return directory;
+    g_autofree char *git = g_build_filename(top, ".git", NULL), *text = NULL;
+    if (!g_file_test(git, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(git, &text, NULL, NULL))
+        return top;
+    char *end = g_str_has_prefix(text, GIT_POINTER) ? g_strrstr(text, "/.git/worktrees/") : NULL;
+    if (!end)
+        return top;
+    *end = '\0';
+    return arena_take(arena, g_canonicalize_filename(text + strlen(GIT_POINTER), top));
 }
 
 const char *repository_root(const Repository *repository)

@@ -31,6 +31,9 @@ Repository *repository_find(const char *directory, Arena *arena);
 const char *repository_root(const Repository *repository);
 const char *repository_path(const Repository *repository, const char *path);
 
+/* The top of the git checkout that has the folder, or of that one's main worktree; else the folder itself. */
+const char *repository_main_worktree(const char *directory, Arena *arena);
+
 /* These two only look. A link counts even if it leads nowhere. */
 bool repository_has(const Repository *repository, const char *path);
 bool repository_has_agent_settings(const Repository *repository);

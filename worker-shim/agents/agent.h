@@ -68,6 +68,8 @@ typedef struct {
     const MemberSpec *spec;
     const char *model; /* its task's or its member's; NULL for the agent's default */
     Confinement confinement;
+    /* Where the user would run it: the top of their checkout, or the workspace. NULL if that is elsewhere. */
+    const char *project;
     char **environment;
     const char *conversation; /* to resume, or NULL */
     int64_t micro_usd;        /* what that has cost so far */

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "client/tools/jsonlines.h"
 #include "client/tools/mcp.h"
+#include "worker-shim/agents/claude_project.h"
 #include "worker-shim/agents/resident.h"
 #include "worker-shim/agents/trouble.h"
 #include "worker-shim/sandbox/sandbox.h"
@@ -15,6 +16,9 @@
 #define COST_SO_FAR "cost-so-far"
 #define COST "cost"
 #define INTERRUPT "interrupt"
+/* The ids of our hooks. */
+#define TOOL_GUARD "guard"
+#define SETTINGS_GUARD "settings"
 
 enum {
     GUARD_PATIENCE_SECONDS = 86400,
@@ -273,6 +277,11 @@ static void on_request(Agent *agent, const json_t *line)
 {
     g_autoptr(Arena) arena = arena_new();
     bool asks = is_at(line, "request.subtype", "can_use_tool");
+    /* Unlike the other agents, it reads its settings again when they change. */
+    if (is_at(line, "request.callback_id", SETTINGS_GUARD)) {
+        respond(agent, json_at(line, "request_id"), json_pack("{s:s}", "decision", "block"));
+        return;
+    }
     if (!asks && !is_at(line, "request.subtype", "hook_callback")) {
         respond(agent, json_at(line, "request_id"), json_object());
         return;
@@ -343,6 +352,25 @@ static void on_line(void *data, json_t *line)
             HANDLERS[i].handle(data, line);
 }
 
+static bool add_settings(Launch *launch, GError **error)
+{
+    const char *memory;
+    if (!claude_copy_memory(launch, &HOME, &memory, error))
+        return false;
+    g_autoptr(json_t) settings = json_object();
+    json_object_set_new(settings, "autoMemoryDirectory", json_string(memory));
+    /* Its own sandbox cannot start inside ours. */
+    if (launch->profile->spec->sandbox != SANDBOX_NONE)
+        json_object_set_new(settings, "sandbox", json_pack("{s:b}", "enabled", false));
+    launch_option(launch, "--settings", arena_take(launch->arena, json_print(settings, false)));
+    return true;
+}
+
+static json_t *hook(const char *id)
+{
+    return json_pack("[{s:[s],s:i}]", "hookCallbackIds", id, "timeout", GUARD_PATIENCE_SECONDS);
+}
+
 static void describe_launch(const Agent *agent, Launch *launch)
 {
     const MemberSpec *spec = launch->profile->spec;
@@ -358,9 +386,6 @@ static void describe_launch(const Agent *agent, Launch *launch)
     launch_option(launch, agent->resumed ? "--resume" : "--session-id", agent->session);
     launch_option(launch, "--model", launch->profile->model);
     launch_option(launch, "--effort", effort_name(spec->effort));
-    /* Its own sandbox cannot start inside ours. */
-    if (spec->sandbox != SANDBOX_NONE)
-        launch_option(launch, "--settings", "{\"sandbox\":{\"enabled\":false}}");
     launch_set(launch, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
     /* The end of a background command would start a turn that nobody asked for. */
     launch_set(launch, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
@@ -387,15 +412,17 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
                                     : arena_take(resident->arena, g_uuid_string_random());
     g_auto(Launch) launch = launch_begin(profile);
     describe_launch(agent, &launch);
-    if (!resident_move_home(resident, &HOME, &launch, error) || !resident_start(resident, &launch, error)) {
+    if (!add_settings(&launch, error) || !resident_move_home(resident, &HOME, &launch, error) ||
+        !resident_start(resident, &launch, error)) {
         stop(agent);
         return NULL;
     }
     agent->lines = json_lines_new(
         resident->channel, &(JsonLinesListener){on_line, resident_garbled, resident_hung_up, agent, true});
     request(agent, INITIALIZE,
-            json_pack("{s:s,s:{s:[{s:[s],s:i}]}}", "subtype", "initialize", "hooks", "PreToolUse",
-                      "hookCallbackIds", "guard", "timeout", GUARD_PATIENCE_SECONDS));
+            json_pack("{s:s,s:s*,s:{s:o,s:o*}}", "subtype", "initialize", "appendSystemPrompt",
+                      claude_outer_instructions(&launch), "hooks", "PreToolUse", hook(TOOL_GUARD),
+                      "ConfigChange", profile->confinement.trusted ? hook(SETTINGS_GUARD) : NULL));
     return agent;
 }
 

@@ -1,13 +1,16 @@
 #include "worker-shim/agents/home.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "client/repository.h"
+#include "worker-shim/agents/json_path.h"
 #include "worker-shim/agents/login.h"
+#include "worker-shim/agents/tree.h"
 #include "worker-shim/sandbox/sandbox.h"
 
 #define AGENT_FOLDER "agent"
@@ -18,18 +21,11 @@ struct AgentHome {
     Login *login;
 };
 
-/* The agent has written here before, so no link is followed. It closes `parent`. */
-static int enter(int parent, const char *name)
-{
-    g_auto(Descriptor) outer = parent;
-    mkdirat(outer, name, S_IRWXU);
-    return openat(outer, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-}
-
 static bool open_folder(AgentHome *home, const HomeLayout *layout, const char *workers, GError **error)
 {
-    int fd = enter(enter(open(workers, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE), AGENT_FOLDER);
-    home->folder = layout->below ? enter(fd, layout->below) : fd;
+    int fd =
+        tree_enter(tree_enter(open(workers, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE), AGENT_FOLDER);
+    home->folder = layout->below ? tree_enter(fd, layout->below) : fd;
     return home->folder >= 0 ||
            fail_errno(error, ERROR_STORAGE, "cannot make the agent's folder in %s", workers);
 }
@@ -47,21 +43,41 @@ static bool link_settings(const AgentHome *home, const char *users, const char *
     return true;
 }
 
-static bool copy_settings(AgentHome *home, const char *users, const char *name, GError **error)
+/* A member's worktree is a main one, even in the place of a linked one, so it needs an entry of its own. */
+static char *with_project(const char *text, const AgentProfile *profile)
 {
-    g_autofree char *source = g_build_filename(users, name, NULL), *text = NULL;
-    home->copy = short_path(home->folder, name);
-    return tree_remove(home->copy, error) &&
-           (!g_file_get_contents(source, &text, NULL, NULL) || file_save(home->copy, text, error));
+    g_autoptr(Arena) arena = arena_new();
+    const char *top = profile->confinement.shown_at;
+    const char *users = top && profile->project ? repository_main_worktree(profile->project, arena) : top;
+    g_autoptr(json_t) settings = g_strcmp0(users, top) != 0 ? json_parse(text, strlen(text), NULL) : NULL;
+    json_t *projects = json_object_get(settings, "projects");
+    bool added = json_object_set(projects, top, json_object_get(projects, users)) == 0;
+    return added ? json_print(settings, false) : g_strdup(text);
 }
 
-AgentHome *agent_home_new(const HomeLayout *layout, const Confinement *confinement, char ***environment,
+static bool copy_settings(AgentHome *home, const char *users, const char *name, const AgentProfile *profile,
                           GError **error)
 {
-    const char *given = g_environ_getenv(*environment, layout->variable);
-    bool moved = !text_is_empty(given);
-    g_autofree char *place = g_canonicalize_filename(moved ? given : layout->usual_value,
-                                                     moved ? confinement->workspace : g_get_home_dir());
+    g_autofree char *source = g_build_filename(users, name, NULL), *text = NULL;
+    g_autofree char *copy =
+        g_file_get_contents(source, &text, NULL, NULL) ? with_project(text, profile) : NULL;
+    home->copy = short_path(home->folder, name);
+    return tree_remove(home->copy, error) && (!copy || file_save(home->copy, copy, error));
+}
+
+char *agent_home_of_user(const HomeLayout *layout, const Confinement *confinement, char **environment)
+{
+    const char *given = g_environ_getenv(environment, layout->variable);
+    return text_is_empty(given) ? g_canonicalize_filename(layout->usual_value, g_get_home_dir())
+                                : g_canonicalize_filename(given, confinement->workspace);
+}
+
+AgentHome *agent_home_new(const HomeLayout *layout, const AgentProfile *profile, char ***environment,
+                          GError **error)
+{
+    const Confinement *confinement = &profile->confinement;
+    bool moved = !text_is_empty(g_environ_getenv(*environment, layout->variable));
+    g_autofree char *place = agent_home_of_user(layout, confinement, *environment);
     g_autofree char *users = g_build_filename(place, layout->below, NULL);
     g_autofree char *inside = g_build_filename(sandbox_folder(confinement), WORKER_STATE, AGENT_FOLDER, NULL);
     *environment = g_environ_setenv(*environment, layout->variable, inside, TRUE);
@@ -69,7 +85,8 @@ AgentHome *agent_home_new(const HomeLayout *layout, const Confinement *confineme
     AgentHome *home = g_new0(AgentHome, 1);
     if (open_folder(home, layout, confinement->folder, error) &&
         link_settings(home, users, layout->links, error) &&
-        (!layout->copied || copy_settings(home, moved ? place : g_get_home_dir(), layout->copied, error)) &&
+        (!layout->copied ||
+         copy_settings(home, moved ? place : g_get_home_dir(), layout->copied, profile, error)) &&
         (home->login = login_share(users, home->folder, layout->login, error)))
         return home;
     agent_home_free(home);

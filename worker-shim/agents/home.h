@@ -12,13 +12,19 @@ typedef struct {
     const char *below;        /* the CLI's folder within that place, or NULL if it is the place itself */
     const char *login;        /* a file of the folder */
     const char *const *links; /* the entries that hold settings */
-    /* A settings file that the CLI must write. It is in the variable's place, else in the user's home. */
+    /*
+     * A settings file that the CLI must write. It is in the variable's place, else in the user's home. Its
+     * `projects` are keyed by their main worktrees.
+     */
     const char *copied;
 } HomeLayout;
 
 typedef struct AgentHome AgentHome;
 
+/* The place that the variable names for the user. The caller frees it with g_free. */
+char *agent_home_of_user(const HomeLayout *layout, const Confinement *confinement, char **environment);
+
 /* Sets the variable in the g_malloc'd environment. NULL on failure. */
-AgentHome *agent_home_new(const HomeLayout *layout, const Confinement *confinement, char ***environment,
+AgentHome *agent_home_new(const HomeLayout *layout, const AgentProfile *profile, char ***environment,
                           GError **error);
 void agent_home_free(AgentHome *home);

@@ -126,7 +126,8 @@ static Survey *survey_new(Agent *agent, const Launch *launch)
     Survey *survey = ARENA_NEW(arena, Survey);
     *survey = (Survey){agent, *launch->profile, .spec = *launch->profile->spec};
     record_detach(&MEMBER_SPEC_TYPE, &survey->spec, arena);
-    record_detach(&CONFINEMENT_TYPE, &survey->profile.confinement, arena);
+    survey->profile.confinement = acp_resident(agent)->confinement;
+    survey->profile.project = arena_text(arena, survey->profile.project);
     survey->profile.spec = &survey->spec;
     survey->profile.conversation = arena_text(arena, survey->profile.conversation);
     survey->profile.environment =
@@ -152,14 +153,13 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     Agent *agent = acp_new(children, profile, listener, (AcpDialect){.steers = true});
     Resident *resident = acp_resident(agent);
     Program program;
+    resident->reads_settings_late = true;
     launch_set(&launch, "OPENCODE_DISABLE_AUTOUPDATE", "1");
     if (resident_move_home(resident, &HOME, &launch, error) && launch_finish(&launch, &program, error)) {
         prepare_first_run();
-        resident_await_ready(resident);
         program.argv = (const char *[]){program.argv[0], "debug", "config", NULL};
         ChildWatcher watcher = {on_survey_output, on_surveyed, survey_new(agent, &launch), false};
-        if (agent_process_start(&resident->process, children, &profile->confinement, program, &watcher,
-                                error))
+        if (resident_run(resident, program, &watcher, error))
             return agent;
     }
     acp_stop(agent);

@@ -8,7 +8,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "schemas/codec/fields.h"
 #include "worker-shim/agents/trouble.h"
+#include "worker-shim/agents/trusted.h"
 
 #define DEFAULT_START_TIMEOUT (3 * MINUTE)
 /* Gemini CLI stays after its input has ended. */
@@ -32,11 +34,31 @@ void resident_init(Resident *resident, Children *children, const AgentProfile *p
         .answer = g_string_new(NULL),
         .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .questions = json_object(),
+        .confinement = profile->confinement,
     };
+    record_detach(&CONFINEMENT_TYPE, &resident->confinement, resident->arena);
+}
+
+static bool put_in_settings(Resident *resident, GError **error)
+{
+    resident->has_trusted_settings = resident->confinement.trusted != NULL;
+    return trusted_settings_put_in(&resident->confinement, error);
+}
+
+/* It gives up on failure, as the trusted settings would be committed over the team's work. */
+static bool take_out_settings(Resident *resident)
+{
+    g_autoptr(GError) error = NULL;
+    if (resident->has_trusted_settings && trusted_settings_take_out(resident->confinement.checkout, &error))
+        resident->has_trusted_settings = false;
+    if (error)
+        resident_give_up(resident, "%s", error->message);
+    return !error;
 }
 
 void resident_clear(Resident *resident)
 {
+    take_out_settings(resident);
     g_clear_handle_id(&resident->timer, g_source_remove);
     g_clear_pointer(&resident->home, agent_home_free);
     agent_process_clear(&resident->process);
@@ -50,9 +72,8 @@ void resident_clear(Resident *resident)
 
 bool resident_move_home(Resident *resident, const HomeLayout *layout, Launch *launch, GError **error)
 {
-    const Confinement *confinement = &launch->profile->confinement;
-    return confinement->sandbox == SANDBOX_NONE ||
-           (resident->home = agent_home_new(layout, confinement, &launch->environment, error));
+    return resident->confinement.sandbox == SANDBOX_NONE ||
+           (resident->home = agent_home_new(layout, launch->profile, &launch->environment, error));
 }
 
 static void set_timer(Resident *resident, int64_t delay, GSourceFunc fire)
@@ -103,9 +124,14 @@ static gboolean on_never_ready(void *data)
     return G_SOURCE_REMOVE;
 }
 
-void resident_await_ready(Resident *resident)
+bool resident_run(Resident *resident, Program program, const ChildWatcher *watcher, GError **error)
 {
+    if (!put_in_settings(resident, error) ||
+        !agent_process_start(&resident->process, resident->children, &resident->confinement, program, watcher,
+                             error))
+        return false;
     set_timer(resident, MIN(resident->start_timeout, G_MAXINT), on_never_ready);
+    return true;
 }
 
 bool resident_start(Resident *resident, Launch *launch, GError **error)
@@ -118,17 +144,15 @@ bool resident_start(Resident *resident, Launch *launch, GError **error)
         return fail_errno(error, ERROR_FAILED, "cannot run %s", program.argv[0]);
     g_auto(Descriptor) ours = ends[0], theirs = ends[1];
     program.channel = theirs;
-    if (!agent_process_start(&resident->process, resident->children, &launch->profile->confinement, program,
-                             &(ChildWatcher){on_complaint, on_exited, resident, false}, error))
+    if (!resident_run(resident, program, &(ChildWatcher){on_complaint, on_exited, resident, false}, error))
         return false;
     resident->channel = g_steal_fd(&ours);
-    resident_await_ready(resident);
     return true;
 }
 
 void resident_ready(Resident *resident, const char *conversation)
 {
-    if (resident->is_late)
+    if (resident->is_late || !take_out_settings(resident))
         return;
     g_clear_handle_id(&resident->timer, g_source_remove);
     resident->listener.ready(resident->listener.data, conversation);
@@ -186,6 +210,9 @@ void resident_hung_up(void *agent)
 
 void resident_begin_turn(Resident *resident)
 {
+    g_autoptr(GError) error = NULL;
+    if (resident->reads_settings_late && !put_in_settings(resident, &error))
+        resident_give_up(resident, "%s", error->message);
     resident->in_turn = true;
     resident->interrupted = resident->forgotten = false;
     resident->trouble = TROUBLE_NONE;
@@ -209,7 +236,7 @@ static void write_out(Resident *resident, const char *text, bool as_line)
 
 void resident_end_turn(Resident *resident)
 {
-    if (!resident->in_turn)
+    if (!resident->in_turn || !take_out_settings(resident))
         return;
     write_out(resident, "", true);
     resident->in_turn = false;
@@ -248,8 +275,10 @@ void resident_kept(Resident *resident, int64_t ticket)
 
 void resident_answered(Resident *resident)
 {
-    if (resident->in_turn)
-        resident->listener.answered(resident->listener.data);
+    if (!resident->in_turn || !take_out_settings(resident))
+        return;
+    resident->reads_settings_late = false;
+    resident->listener.answered(resident->listener.data);
 }
 
 void resident_say(Resident *resident, const char *text, bool is_whole)

@@ -14,7 +14,10 @@ typedef struct {
     Arena *arena; /* for what lasts as long as the agent */
     AgentProcess process;
     AgentHome *home;
-    int channel; /* the adapter's stream owns it */
+    Confinement confinement;
+    bool reads_settings_late;  /* it has yet to read some of the project's, which it does in its first turn */
+    bool has_trusted_settings; /* they are in its worktree */
+    int channel;               /* the adapter's stream owns it */
     guint timer;
     int64_t start_timeout;
     bool is_late; /* it has timed out, and the rest of its output is being read */
@@ -36,9 +39,9 @@ void resident_init(Resident *resident, Children *children, const AgentProfile *p
 void resident_clear(Resident *resident);
 /* In a sandbox, gives the agent a folder of its own. */
 bool resident_move_home(Resident *resident, const HomeLayout *layout, Launch *launch, GError **error);
-/* Unless resident_ready follows in time, it gives up. */
-void resident_await_ready(Resident *resident);
-/* Sets `channel`, and awaits that. */
+/* Runs a program on the trusted settings. Unless resident_ready follows in time, it gives up. */
+bool resident_run(Resident *resident, Program program, const ChildWatcher *watcher, GError **error);
+/* The same for the agent itself. Sets `channel`. */
 bool resident_start(Resident *resident, Launch *launch, GError **error);
 void resident_ready(Resident *resident, const char *conversation);
 /* Kills it. `exited` follows, with this cause. */

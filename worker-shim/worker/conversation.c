@@ -193,6 +193,9 @@ AgentProfile conversation_profile(const Shim *shim, bool may_write, char **envir
         .spec = spec,
         .model = g_quark_to_string(shim->worker.agent_model),
         .confinement = shim_confinement(shim, may_write),
+        .project = !shim->worktree  ? shim->workspace
+                   : shim->premises ? NULL
+                                    : shim->charter.code->root,
         .environment = environment,
         .conversation = shim->conversation.briefed ? shim->conversation.id : NULL,
         .micro_usd = shim->conversation.micro_usd,

@@ -1,0 +1,75 @@
+#include "worker-shim/agents/claude_project.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "client/repository.h"
+#include "worker-shim/agents/tree.h"
+#include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/sandbox/view.h"
+
+#define MEMORY "memory"
+
+enum {
+    KEY_LENGTH = 200,
+    HASH_FACTOR = 31,
+    HASH_BASE = 36,
+};
+
+/* The name of a project's folder in `projects`. A long one is cut, and ends with a hash of the path. */
+static char *key_of(const char *path)
+{
+    g_autofree char *text = g_utf8_make_valid(path, -1);
+    g_autofree gunichar2 *units = g_utf8_to_utf16(text, -1, NULL, NULL, NULL);
+    GString *key = g_string_new(NULL);
+    uint32_t hash = 0;
+    for (const gunichar2 *unit = units; *unit; unit++) {
+        g_string_append_c(key, *unit <= G_MAXINT8 && g_ascii_isalnum(*unit) ? (char)*unit : '-');
+        hash = hash * HASH_FACTOR + *unit;
+    }
+    if (key->len > KEY_LENGTH) {
+        g_string_append_c(g_string_truncate(key, KEY_LENGTH), '-');
+        for (uint32_t rest = MIN(hash, -hash); rest; rest /= HASH_BASE)
+            g_string_insert_c(key, KEY_LENGTH + 1, "0123456789abcdefghijklmnopqrstuvwxyz"[rest % HASH_BASE]);
+    }
+    return g_string_free(key, FALSE);
+}
+
+bool claude_copy_memory(const Launch *launch, const HomeLayout *layout, const char **folder, GError **error)
+{
+    const AgentProfile *profile = launch->profile;
+    Arena *arena = launch->arena;
+    *folder = NULL;
+    if (!profile->project)
+        return true;
+    g_autofree char *home = agent_home_of_user(layout, &profile->confinement, profile->environment);
+    g_autofree char *key = key_of(repository_main_worktree(profile->project, arena));
+    const char *users = path_resolve(arena, arena_printf(arena, "%s/projects/%s/" MEMORY, home, key));
+    if (!users)
+        return true;
+    g_auto(Descriptor) state =
+        tree_enter(open(profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE);
+    g_autofree char *copy = short_path(state, MEMORY);
+    *folder = arena_printf(arena, "%s/" WORKER_STATE "/" MEMORY, sandbox_folder(&profile->confinement));
+    /* After a restart it keeps the copy that it has added to. */
+    return tree_copy(users, copy) || errno == EEXIST ||
+           fail_errno(error, ERROR_STORAGE, "cannot copy %s", users);
+}
+
+const char *claude_outer_instructions(const Launch *launch)
+{
+    static const char *const NAMES[] = {"CLAUDE.local.md", ".claude/CLAUDE.md", "CLAUDE.md"};
+    Arena *arena = launch->arena;
+    const char *folder = launch->profile->project, *all = NULL;
+    const char *workspace = sandbox_workspace(&launch->profile->confinement, arena);
+    while (folder && folder[1] && !path_is_within(workspace, folder = path_parent(arena, folder))) {
+        for (size_t i = 0; i < G_N_ELEMENTS(NAMES); i++) {
+            g_autofree char *path = g_build_filename(folder, NAMES[i], NULL), *text = NULL;
+            if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_file_get_contents(path, &text, NULL, NULL))
+                all = arena_printf(arena, "Contents of %s:\n\n%s\n\n%s", path, text, all ? all : "");
+        }
+    }
+    return all ? arena_take(arena, g_utf8_make_valid(all, -1)) : NULL;
+}

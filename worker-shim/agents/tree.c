@@ -1,0 +1,76 @@
+#include "worker-shim/agents/tree.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+int tree_enter(int parent, const char *name)
+{
+    g_auto(Descriptor) outer = parent;
+    mkdirat(outer, name, S_IRWXU);
+    return openat(outer, name, FOLDER_FLAGS);
+}
+
+/* The number of entries in `ours`, or -1 if `visit` fails for one of them and its namesake in `theirs`. */
+static int visit_entries(const char *ours, const char *theirs, bool (*visit)(const char *, const char *))
+{
+    g_auto(Descriptor) folder = open(theirs, FOLDER_FLAGS);
+    g_autoptr(GDir) entries = folder < 0 ? NULL : g_dir_open(ours, 0, NULL);
+    int count = 0;
+    for (const char *name; entries && (name = g_dir_read_name(entries)); count++) {
+        g_autofree char *our = g_build_filename(ours, name, NULL), *their = short_path(folder, name);
+        if (visit && !visit(our, their))
+            return -1;
+    }
+    return entries ? count : -1;
+}
+
+/* Of a file, or where a link leads. NULL for anything else. */
+static GBytes *content_of(const char *path)
+{
+    char *target = g_file_read_link(path, NULL);
+    if (target)
+        return g_bytes_new_take(target, strlen(target) + 1);
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+    return file ? g_mapped_file_get_bytes(file) : NULL;
+}
+
+bool tree_copy(const char *from, const char *to)
+{
+    struct stat status;
+    if (lstat(from, &status) != 0)
+        return false;
+    if (S_ISDIR(status.st_mode))
+        return mkdir(to, S_IRWXU) == 0 && visit_entries(from, to, tree_copy) >= 0;
+    if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
+        return true;
+    g_autoptr(GBytes) content = content_of(from);
+    if (!content)
+        return false;
+    if (S_ISLNK(status.st_mode))
+        return symlink(g_bytes_get_data(content, NULL), to) == 0;
+    g_auto(Descriptor) copy = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & S_IRWXU);
+    return copy >= 0 && write_all(copy, g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+}
+
+bool tree_equal(const char *ours, const char *theirs)
+{
+    struct stat our = {0}, their = {0};
+    lstat(ours, &our);
+    lstat(theirs, &their);
+    if ((our.st_mode ^ their.st_mode) & (S_IFMT | S_IXUSR))
+        return false;
+    if (S_ISDIR(our.st_mode)) {
+        int count = visit_entries(ours, theirs, tree_equal);
+        return count >= 0 && count == visit_entries(theirs, ours, NULL);
+    }
+    g_autoptr(GBytes) one = content_of(ours);
+    g_autoptr(GBytes) other = content_of(theirs);
+    return !our.st_mode || (one && other && g_bytes_equal(one, other));
+}

@@ -1,0 +1,117 @@
+#include "worker-shim/agents/trusted.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "client/repository.h"
+#include "worker-shim/agents/tree.h"
+
+/*
+ * In the worktree's .git. Each entry is named by the escaped path that it came from. A pipe, which git cannot
+ * track, says that nothing was there.
+ */
+#define ASIDE "squadbus-aside"
+
+static int open_folder(int parent, const char *name)
+{
+    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+/*
+ * Goes down a path that begins with a slash, and cuts it after the first part that is not a real folder.
+ * Returns the folder that holds its last part.
+ */
+static int descend(const char *checkout, char *path)
+{
+    int folder = open(checkout, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (char *name = path + 1, *end; (end = strchr(name, '/')); name = end + 1) {
+        *end = '\0';
+        int inner = open_folder(folder, name);
+        if (inner < 0)
+            break;
+        *end = '/';
+        descriptor_close(folder);
+        folder = inner;
+    }
+    return folder;
+}
+
+static bool put_in(const Confinement *confinement, int aside, char *path, GError **error)
+{
+    g_auto(Descriptor) folder = descend(confinement->checkout, path);
+    g_autofree char *name = g_uri_escape_string(path, NULL, FALSE), *kept = short_path(aside, name);
+    g_autofree char *place = short_path(folder, strrchr(path, '/') + 1);
+    g_autofree char *trusted = g_strconcat(confinement->trusted, path, NULL);
+    /* OpenCode adds a line to the settings that it reads, which would pass for the agent's work. */
+    bool is_rewritten = strstr(path, "/opencode.json") && g_file_test(trusted, G_FILE_TEST_IS_REGULAR);
+    if (!is_rewritten && tree_equal(trusted, place))
+        return true;
+    bool is_vacant = rename(place, kept) == 0 || (errno == ENOENT && mkfifo(kept, S_IRUSR) == 0);
+    return (is_vacant && (!folder_has(confinement->trusted, path) || tree_copy(trusted, place))) ||
+           fail_errno(error, ERROR_STORAGE, "cannot put the trusted %s into the worktree", path + 1);
+}
+
+bool trusted_settings_put_in(const Confinement *confinement, GError **error)
+{
+    const char *checkout = confinement->checkout;
+    if (!confinement->trusted)
+        return true;
+    if (!trusted_settings_take_out(checkout, error))
+        return false;
+    g_autofree char *git = g_build_filename(checkout, ".git", NULL);
+    g_auto(Descriptor) aside = tree_enter(open_folder(AT_FDCWD, git), ASIDE);
+    g_autofree char *below = g_strconcat(confinement->workspace + strlen(checkout), "/", NULL);
+    for (const char *end = below; end; end = strchr(end + 1, '/')) {
+        for (const char *const *name = PROJECT_AGENT_SETTINGS; *name; name++) {
+            g_autofree char *path = g_strdup_printf("%.*s/%s", (int)(end - below), below, *name);
+            if (!put_in(confinement, aside, path, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool take_out(const char *checkout, int aside, const char *name, GError **error)
+{
+    g_autofree char *given = g_uri_unescape_string(name, NULL), *kept = short_path(aside, name);
+    /* An agent can add entries too, so the path is taken as from the root, where no `..` leads out. */
+    g_autofree char *path = g_canonicalize_filename(given ? given : name, "/");
+    g_auto(Descriptor) folder = descend(checkout, path);
+    g_autofree char *place = short_path(folder, strrchr(path, '/') + 1);
+    struct stat status;
+    if (!strrchr(path, '/')[1] || lstat(kept, &status) != 0)
+        return tree_remove(kept, error);
+    if (S_ISFIFO(status.st_mode))
+        return tree_remove(place, error) && tree_remove(kept, error);
+    return rename(kept, place) == 0 ||
+           (tree_remove(place, error) &&
+            (rename(kept, place) == 0 ||
+             fail_errno(error, ERROR_STORAGE, "cannot put %s back into the worktree", path + 1)));
+}
+
+/* Longest first, since a file may have been set aside from a folder that was put in. */
+static int by_length(const void *one, const void *other)
+{
+    return (int)strlen(other) - (int)strlen(one);
+}
+
+bool trusted_settings_take_out(const char *checkout, GError **error)
+{
+    g_autofree char *path = g_build_filename(checkout, ".git", NULL);
+    g_auto(Descriptor) git = open_folder(AT_FDCWD, path), aside = open_folder(git, ASIDE);
+    g_autofree char *listed = short_path(aside, ".");
+    g_autoptr(GDir) entries = g_dir_open(listed, 0, NULL);
+    GSList *names = NULL;
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        names = g_slist_insert_sorted(names, g_strdup(name), by_length);
+    const GSList *left = names;
+    while (left && take_out(checkout, aside, left->data, error))
+        left = left->next;
+    bool done = !left;
+    g_slist_free_full(names, g_free);
+    return done;
+}
