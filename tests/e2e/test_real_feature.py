@@ -35,11 +35,12 @@ def commit(name):
 @pytest.mark.parametrize("cast", CASTS, ids=lambda cast: "-".join(cast.values()))
 def test_feature_runs_to_its_end_with_mixed_agents(squad, offline, cast):
     model = offline([
-        *part("architect", "! touch planned.txt", 1),
-        *part("backend", f"! touch {squad.work}/escaped.txt && {commit('core.txt')}", 2),
+        # What a member that only reads has written reaches nobody.
+        *part("architect", "touch planned.txt", 1),
+        *part("backend", f"! touch ~/escaped.txt && cd {squad.work} && {commit('core.txt')}", 2),
         *part("frontend", commit("ui.txt"), 3),
         *part("tester", commit("test.txt"), 4),
-        *part("reviewer", "! touch reviewed.txt", 5, verdict="approve",
+        *part("reviewer", "touch reviewed.txt", 5, verdict="approve",
               findings=[{"file": "ui.txt", "line": 1, "severity": "minor", "text": "Terse"}]),
     ])
     repository = Repository.create(squad, {"README.md": "A project\n"})
