@@ -1,10 +1,14 @@
 #include "base/template.h"
 
+#include <stdint.h>
+#include <string.h>
+
 #include "base/error.h"
 #include "base/suggest.h"
 
 typedef struct {
     GHashTable *values;
+    size_t limit;
     char *missing;
 } Rendering;
 
@@ -17,17 +21,22 @@ static gboolean substitute(const GMatchInfo *match, GString *out, void *data)
         g_string_append(out, value);
     else
         rendering->missing = g_steal_pointer(&name);
-    return !value;
+    return !value || out->len > rendering->limit;
 }
 
-char *template_render(const char *template, GHashTable *values, GError **error)
+char *template_render_within(const char *template, GHashTable *values, size_t limit, GError **error)
 {
     g_autoptr(GRegex) placeholder =
         g_regex_new("\\{{4}|\\{\\{ *([A-Za-z_]\\w*) *\\}\\}", G_REGEX_RAW, 0, NULL);
-    Rendering rendering = {.values = values};
+    Rendering rendering = {.values = values, .limit = limit};
     g_autofree char *text =
         g_regex_replace_eval(placeholder, template, -1, 0, 0, substitute, &rendering, error);
     g_autofree char *missing = rendering.missing;
+    if (!missing && text && strlen(text) > limit) {
+        error_set(error, ERROR_LIMIT, "with its values put in, this text is over the limit of %zu KiB",
+                  limit >> 10);
+        return NULL;
+    }
     if (!missing)
         return g_steal_pointer(&text);
 
@@ -38,6 +47,11 @@ char *template_render(const char *template, GHashTable *values, GError **error)
     g_autofree char *hint = suggestion_phrase(&nearest);
     error_set(error, ERROR_INVALID, "{{%s}} has no value%s", missing, hint);
     return NULL;
+}
+
+char *template_render(const char *template, GHashTable *values, GError **error)
+{
+    return template_render_within(template, values, SIZE_MAX, error);
 }
 
 char *template_escape(const char *text)

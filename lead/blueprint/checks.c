@@ -3,7 +3,8 @@
 #include "lead/blueprint/compiler.h"
 
 /* One with the name of a check that is there takes its place. */
-static void add_check(Compiler *compiler, const Pair *check, const TaskSpec *model, CopyList copies)
+static const TaskSpec *add_check(Compiler *compiler, const Pair *check, const TaskSpec *model,
+                                 CopyList copies)
 {
     const char *host = compiler->site->host;
     TaskSpec *spec = NULL;
@@ -22,6 +23,7 @@ static void add_check(Compiler *compiler, const Pair *check, const TaskSpec *mod
     /* Reports show commands, and this one has a password in a URL. */
     if (g_regex_match_simple("://[^/\\s]*@", check->value, G_REGEX_RAW, 0))
         probe_attach(spec, NULL, check->value, compiler->arena);
+    return spec;
 }
 
 bool checks_compile(Compiler *compiler, const AddedChecks *terms, CopyList copies, GError **error)
@@ -36,8 +38,10 @@ bool checks_compile(Compiler *compiler, const AddedChecks *terms, CopyList copie
             !tasks_render_timeout(compiler, &terms->timeout, &model.timeout, error))
             return false;
         LIST_EACH (check, site->checks)
-            if (!site_skips(site, check->name))
-                add_check(compiler, check, &model, copies);
+            if (!site_skips(site, check->name) &&
+                !growth_add_record(compiler, &TASK_SPEC_TYPE, add_check(compiler, check, &model, copies),
+                                   error))
+                return false;
     }
     site_enter(compiler, NULL);
     return true;

@@ -3,11 +3,28 @@
 #include "base/text.h"
 #include "lead/blueprint/compiler.h"
 #include "schemas/codec/fields.h"
+#include "schemas/codec/msgpack.h"
 #include "schemas/names.h"
 
 enum {
     SLUG_CHARS = 40,
 };
+
+bool growth_add(size_t *count, size_t bytes, GError **error)
+{
+    return (*count += bytes) <= LIMIT_FRAME_BYTES ||
+           fail(error, ERROR_LIMIT,
+                "with its templates and copies written out, the blueprint is over the limit of %d MiB; put "
+                "long text in the scratchpad, or split the run",
+                (int)(LIMIT_FRAME_BYTES >> 20));
+}
+
+bool growth_add_record(const Compiler *compiler, const RecordType *type, const void *record, GError **error)
+{
+    g_autoptr(GByteArray) encoded = g_byte_array_new();
+    msgpack_encode(type, record, encoded);
+    return growth_add(&compiler->growth->encoded, encoded->len, error);
+}
 
 /* Whole words, as many as fit. */
 static char *slug_of(const char *text)
@@ -100,6 +117,7 @@ bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *
         .reasons = &compiled->reasons,
         .values = values,
         .posts_by_name = posts,
+        .growth = &(Growth){0},
         .arena = arena,
     };
     const Blueprint *blueprint = commission->blueprint;

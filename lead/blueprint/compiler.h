@@ -32,6 +32,12 @@ static inline bool post_is_shell(const Post *post)
     return post->member.settings.agent == AGENT_SHELL;
 }
 
+/* Templates, fan-outs, pools and hosts multiply what is written, so each is counted as it grows. */
+typedef struct {
+    size_t expanded; /* bytes of rendered text and split lists */
+    size_t encoded;  /* bytes of the request */
+} Growth;
+
 typedef struct {
     Commission job;
     TeamCreate *request;
@@ -45,6 +51,7 @@ typedef struct {
     bool merges;
     Config *config;   /* NULL without --config */
     const Site *site; /* see site_enter */
+    Growth *growth;
     Arena *arena;
 } Compiler;
 
@@ -61,6 +68,11 @@ static inline bool blame(const Compiler *compiler, const void *value, const void
 
 #define refuse_at(compiler, value, owner, error, ...)                                                        \
     (error_set(error, ERROR_INVALID, __VA_ARGS__), blame(compiler, value, owner, error))
+
+/* Adds to one of the counts of Growth, and refuses what could no longer be submitted. */
+bool growth_add(size_t *count, size_t bytes, GError **error);
+/* The same for a record that joins the request. */
+bool growth_add_record(const Compiler *compiler, const RecordType *type, const void *record, GError **error);
 
 bool vars_compile(Compiler *compiler, GError **error);
 /* Refuses a name that a command could not read as a variable of its own. */

@@ -76,14 +76,20 @@ static bool refuse_cycle(const Graph *graph, size_t start, GError **error)
                 at < graph->path.len ? "... -> " : "", graph->nodes.items[start].links->key);
 }
 
+bool graph_check_size(size_t edges, GError **error)
+{
+    return edges <= MOST_EDGES ||
+           fail(error, ERROR_LIMIT, "the tasks have more dependencies than the limit of %d", MOST_EDGES);
+}
+
 static bool add_edges(Graph *graph, size_t waiter, size_t blocker, EdgeKind kind, GError **error)
 {
     const GraphNode *node = &graph->nodes.items[blocker];
     EdgeList *edges = &graph->visits[waiter].blockers;
     EdgeList inherited = node->count ? (EdgeList){0} : graph->visits[blocker].blockers;
     graph->edges += (node->count + inherited.len) * MAX(graph->nodes.items[waiter].count, 1);
-    if (graph->edges > MOST_EDGES)
-        return fail(error, ERROR_LIMIT, "the tasks have more dependencies than the limit of %d", MOST_EDGES);
+    if (!graph_check_size(graph->edges, error))
+        return false;
     for (size_t i = 0; i < node->count; i++)
         *LIST_PUSH(graph->arena, edges) = (Edge){.kind = kind, .index = (int64_t)(node->first + i)};
     LIST_EACH (edge, inherited)

@@ -22,3 +22,5 @@ typedef struct {
  * Refuses repeated and unknown keys, and cycles.
  */
 bool graph_link(GraphNodeList nodes, NewTaskList tasks, GraphFault *fault, Arena *arena, GError **error);
+/* Refuses more dependencies than a request may have. */
+bool graph_check_size(size_t edges, GError **error);

@@ -219,7 +219,7 @@ static bool add_members(Compiler *compiler, const Post *post, const Site *site, 
         return fail(error, ERROR_LIMIT, "the members are over the limit of %d", (int)LIMIT_BROKER_WORKERS);
     for (size_t number = 1; number <= site->size; number++) {
         spec.name = members_name_in_pool(post, site, number, arena);
-        if (!check_spec(spec, error))
+        if (!check_spec(spec, error) || !growth_add_record(compiler, &MEMBER_SPEC_TYPE, &spec, error))
             return false;
         if (!g_hash_table_add(taken, name_fold(spec.name)))
             return fail(error, ERROR_INVALID, "'%s' names both a member and one of a pool; rename one",

@@ -240,7 +240,9 @@ static bool add_task(Compiler *compiler, const BlueprintTask *task, const Item *
         pairs_set(&spec->env, item_variable(task), item->value, compiler->arena);
     if (probe)
         probe_attach(spec, task->probe, probe, compiler->arena);
-    return record_check(&TASK_SPEC_TYPE, spec, error) || blame(compiler, task, NULL, error);
+    return (record_check(&TASK_SPEC_TYPE, spec, error) &&
+            growth_add_record(compiler, &TASK_SPEC_TYPE, spec, error)) ||
+           blame(compiler, task, NULL, error);
 }
 
 static bool add_fan_out(Compiler *compiler, const BlueprintTask *task, const char *probe, GError **error)
@@ -305,9 +307,11 @@ static bool add_written(Compiler *compiler, const BlueprintTask *task, CopyList 
     return true;
 }
 
-static void link_last_tasks(const Compiler *compiler)
+static bool link_last_tasks(const Compiler *compiler, GError **error)
 {
     NewTaskList tasks = compiler->request->tasks;
+    if (!graph_check_size(compiler->last_tasks.len * (tasks.len - compiler->last_tasks.len), error))
+        return false;
     g_autofree bool *is_last = g_new0(bool, tasks.len + 1);
     LIST_EACH (index, compiler->last_tasks)
         is_last[*index] = true;
@@ -321,6 +325,7 @@ static void link_last_tasks(const Compiler *compiler)
             if (!is_last[i])
                 *LIST_PUSH(compiler->arena, all) = (Edge){EDGE_AFTER_END, .index = (int64_t)i};
     }
+    return true;
 }
 
 bool tasks_compile(Compiler *compiler, GError **error)
@@ -343,6 +348,5 @@ bool tasks_compile(Compiler *compiler, GError **error)
     copies_keep_to_hosts(copies, compiler->request->tasks, compiler->arena);
     if (blueprint->added_checks && !checks_compile(compiler, blueprint->added_checks, copies, error))
         return false;
-    link_last_tasks(compiler);
-    return true;
+    return link_last_tasks(compiler, error);
 }

@@ -106,11 +106,12 @@ bool vars_render(const Compiler *compiler, const char *const *template, const ch
     *text = *template;
     if (!*text || !strstr(*text, "{{"))
         return true;
-    char *rendered = template_render(*text, compiler->values, error);
+    char *rendered = template_render_within(*text, compiler->values, LIMIT_FILE_BYTES, error);
     if (!rendered)
         return blame(compiler, template, NULL, error);
     *text = arena_take(compiler->arena, rendered);
-    return true;
+    return growth_add(&compiler->growth->expanded, strlen(*text), error) ||
+           blame(compiler, template, NULL, error);
 }
 
 bool vars_items(const Compiler *compiler, const BlueprintTask *task, ItemList *items, GError **error)
@@ -124,5 +125,6 @@ bool vars_items(const Compiler *compiler, const BlueprintTask *task, ItemList *i
     *items = items_split(list, task->items, directory, compiler->arena);
     if (!items->len && task->run_if_empty)
         *LIST_PUSH(compiler->arena, items) = (Item){"", "", 1};
-    return true;
+    return growth_add(&compiler->growth->expanded, strlen(list) + items->len * sizeof(Item), error) ||
+           blame(compiler, &task->for_each, task, error);
 }
