@@ -47,7 +47,10 @@ bool member_describe(Invocation *lead, const Arguments *flags, const char *name,
     MemberSettings settings = member_settings_complete(member_settings_over(own, &preferences.flags.member),
                                                        &preferences.all.member);
     Casting *casting = casting_new(&trust, &preferences.all, lead->arena, error);
-    if (!casting || !member_settings_check(&settings, error) ||
+    if (!casting)
+        return false;
+    casting->by_hand = true;
+    if (!member_settings_check(&settings, error) ||
         (flags && !text_or_input(lead, &settings.prompt, LIMIT_TEXT_BYTES, error)) ||
         !casting_fill(casting, &settings, error) || !casting_finish(casting, &settings, error))
         return false;

@@ -82,7 +82,7 @@ bool casting_fill(Casting *casting, MemberSettings *member, GError **error)
     member->agent = member->agent ? member->agent : agent_first_installed();
     member->model = text_is_empty(member->model) ? role->header.model : member->model;
     member->effort = member->effort ? member->effort : role->header.effort;
-    member->read_only |= role->header.read_only.value != 0;
+    member->read_only |= role->header.read_only.value || (role->meant_to_read && !casting->by_hand);
     /* A new list, as members may share the one that they have. */
     member->exclude_tools = user_list(member->exclude_tools, casting->arena);
     LIST_EACH (glob, role->header.exclude_tools)
@@ -97,6 +97,11 @@ bool casting_finish(Casting *casting, MemberSettings *member, GError **error)
     const Role *role = role_of(casting, member, error);
     if (!role)
         return false;
+    if (member->read_only && role->meant_to_read && !role->header.read_only.value && !casting->by_hand)
+        note(casting, arena_printf(casting->arena,
+                                   "the role %s stays read-only in a blueprint, although %s allows changes; "
+                                   "`--member NAME.read_only=false` lifts that",
+                                   role->header.name, role->path));
     if (!text_is_empty(role->prompt))
         member->prompt = text_is_empty(member->prompt)
                              ? role->prompt

@@ -8,6 +8,7 @@
 
 typedef struct {
     TextList notes; /* for the user, each once */
+    bool by_hand;   /* no blueprint counts on a built-in role's access, so a role's own file decides it */
     Trust *trust;
     RoleList roles;  /* read when the first is needed */
     PairList models; /* by AGENT.TIER, in its plainest spelling; the last counts */

@@ -13,6 +13,12 @@
 /* A key at the margin begins an entry, which lasts until the next. */
 #define ENTRY "^[\"']?([A-Za-z][\\w-]*)[\"']?[ \\t]*:[ \\t]*(.*)$"
 
+/* What may come before the front matter, such as a licence. Joined files have a BOM after it. */
+#define PREAMBLE "^(?:[\\s\\x{feff}]++|<!--.*?-->)*+"
+/* What someone may have meant as front matter, in YAML or TOML. */
+#define LOOSE_FENCE "^\\W*(?:---|\\+\\+\\+)[-+\\s]*(?:#.*|ya?ml|toml)?$"
+#define LOOSE_ENTRY "^\\s*[\"']?([A-Za-z][\\w-]*)[\"']?\\s*[:=]"
+
 static const char *const EDIT_TOOLS[] = {"Edit", "MultiEdit", "Write", "NotebookEdit", NULL};
 static const char *const OTHER_TOOLS[] = {"Bash", "Read", "Glob", "Grep", "WebFetch", "WebSearch", NULL};
 
@@ -22,6 +28,7 @@ typedef struct {
     char **lines;
     size_t at; /* the line that is being read, counted from 0 */
     Arena *arena;
+    bool has_entry;
 } Reader;
 
 static bool is_fence(const char *line)
@@ -75,6 +82,7 @@ static bool read_entry(Reader *reader, const GMatchInfo *match, const char *entr
     const Field *field = find_field(key, reader->foreign ? NULL : error);
     if (!field)
         return reader->foreign;
+    reader->has_entry = true;
     const Node *value = parse_value(entry, rest, reader->arena);
     bool is_garbled = value->text == rest && (!*rest || *rest == '[') && field->list;
     if (!field_is_absent(field, &reader->role->header))
@@ -112,6 +120,55 @@ static bool read_header(Reader *reader, GError **error)
     bool is_closed = lines[reader->at] != NULL;
     reader->at = is_closed ? reader->at + 1 : opening;
     return is_closed || fail(error, ERROR_INVALID, "the front matter needs a line of `" FENCE "` at its end");
+}
+
+static bool sets_field(const char *line)
+{
+    g_autoptr(GRegex) entry = g_regex_new(LOOSE_ENTRY, 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *key = g_regex_match(entry, line, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    return key && find_field(key, NULL);
+}
+
+/* Front matter that is not where it is read would pass for the prompt, and its limits would be lost. */
+static bool check_no_stray_header(Reader *reader, GError **error)
+{
+    g_autoptr(GRegex) fence = g_regex_new(LOOSE_FENCE, 0, 0, NULL),
+                      entry = g_regex_new(LOOSE_ENTRY, 0, 0, NULL);
+    bool in_example = false, in_block = false;
+    size_t opening = 0;
+    for (size_t at = reader->at; reader->lines[at]; at++) {
+        const char *line = reader->lines[at], *text = line + strspn(line, " \t");
+        in_example ^= g_str_has_prefix(text, "```") || g_str_has_prefix(text, "~~~");
+        if (!in_example && g_regex_match(fence, line, 0, NULL)) {
+            in_block = true;
+            opening = at;
+        } else if (in_block && sets_field(line)) {
+            reader->at = opening;
+            return fail(error, ERROR_INVALID,
+                        "this looks like front matter; put it first, as YAML between two lines of `" FENCE
+                        "`, or put an example in a code block");
+        } else {
+            in_block &=
+                !in_example && (text != line || strchr("#-", *text) || g_regex_match(entry, line, 0, NULL));
+        }
+    }
+    return true;
+}
+
+/* Moves to the first fence, if only a preamble comes before it. */
+static bool find_header(Reader *reader)
+{
+    g_autoptr(GRegex) preamble =
+        g_regex_new(PREAMBLE FENCE "$", G_REGEX_DOTALL | G_REGEX_MULTILINE, G_REGEX_MATCH_ANCHORED, NULL);
+    g_autofree char *text = g_strjoinv("\n", reader->lines);
+    g_autoptr(GMatchInfo) match = NULL;
+    int end;
+    if (!g_regex_match(preamble, text, 0, &match) || !g_match_info_fetch_pos(match, 0, NULL, &end))
+        return false;
+    for (int i = 0; i < end; i++)
+        reader->at += text[i] == '\n';
+    return true;
 }
 
 /* `Bash(git log:*)` names Bash. */
@@ -183,10 +240,9 @@ bool role_decode(Role *role, Bytes content, bool foreign, Arena *arena, GError *
     g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", text + text_bom_size(text, SIZE_MAX), 0, 0);
     for (char **line = lines; *line; line++)
         g_strchomp(*line);
-    Reader reader = {role, foreign, lines, 0, arena};
-    while (lines[reader.at] && is_blank(lines[reader.at]))
-        reader.at++;
-    if (lines[reader.at] && is_fence(lines[reader.at]) && !read_header(&reader, error)) {
+    Reader reader = {role, foreign, lines, .arena = arena};
+    if ((find_header(&reader) && !read_header(&reader, error)) ||
+        (!reader.has_entry && !check_no_stray_header(&reader, error))) {
         g_prefix_error(error, "%s:%zu: ", role->path, reader.at + 1);
         return false;
     }

@@ -37,6 +37,7 @@ static void inherit(Role *own, const Role *builtin)
     header->model = header->model ? header->model : builtin->header.model;
     header->effort = header->effort ? header->effort : builtin->header.effort;
     header->read_only = header->read_only.set ? header->read_only : builtin->header.read_only;
+    own->meant_to_read = builtin->header.read_only.value != 0;
     own->prompt = text_is_empty(own->prompt) ? builtin->prompt : own->prompt;
 }
 

@@ -191,3 +191,42 @@ def test_a_missing_agent_is_an_error_that_says_how_to_get_it(squad):
         assert "npm install -g @anthropic-ai/claude-code" in squad.refused(*words, status=2)["message"]
         assert "npm install -g @openai/codex" in squad.refused(*words, "--agent", "codex")["message"]
     assert not squad.home.exists()
+
+
+@pytest.mark.parametrize("path, header", [
+    (".claude/agents/code-reviewer.md", "name: code-reviewer\ntools: Read, Edit"),
+    (".config/squadbus/roles/Code-Reviewer.md", "read_only: false")])
+def test_a_blueprints_reader_stays_one_whatever_a_file_of_its_roles_name_allows(squad, path, header):
+    write(squad.user_home / path, f"---\n{header}\n---\nTidy it.")
+    member = cast(squad, "{role: code-reviewer}")
+    assert member["read_only"] and member["prompt"].startswith("Tidy it.")
+    assert not cast(squad, "{role: code-reviewer}", "--member", "m.read_only=false")["read_only"]
+    assert "stays read-only" in squad.lead("session", "review", "--yes", "--", "true").stderr
+    assert squad.member("code-reviewer")["read_only"]
+    assert not squad.agent("by-hand", "true", "--role", "code-reviewer")["read_only"]
+
+
+@pytest.mark.parametrize("before", [
+    "<!-- licence -->\n", "\ufeff\n<!--\n---\nlong\n-->\n\n<!-- two -->", "<!-- a -->\n\ufeff"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_front_matter_is_read_after_comments(squad, before, line_end):
+    text = f"{before}---\nread_only: true\n---\nReview.\n".replace("\n", line_end)
+    write(squad.user_home / ".config/squadbus/roles/critic.md", text.encode())
+    role = squad.json("role", "show", "critic")
+    assert (role["read_only"], role["prompt"]) == (True, "Review.")
+
+
+@pytest.mark.parametrize("text, line", [("# Critic\n\n---\ncolor: red\ntools: Read\n---\n", 3),
+                                        ("<!-- open\n---\nread_only: true\n---\n", 2),
+                                        ("+++\nread_only = true\n+++\n", 1),
+                                        ("---\n# licence\n---\n---\nread_only: true\n---\n", 4)])
+def test_front_matter_anywhere_else_is_refused(squad, text, line):
+    write(squad.user_home / ".claude/agents/critic.md", text.encode())
+    refusal = squad.refused("role", "show", "critic", status=2)
+    assert f"critic.md:{line}: this looks like" in refusal["message"]
+
+
+def test_a_rule_or_an_example_in_a_prompt_is_no_front_matter(squad):
+    text = "Write agents.\n\n---\n\nFor each, give its\nname: a word.\n```\n---\ntools: Read\n---\n```"
+    write(squad.user_home / ".config/squadbus/roles/author.md", text.encode())
+    assert squad.json("role", "show", "author")["prompt"] == text
