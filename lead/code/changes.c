@@ -7,8 +7,11 @@
 #include "base/files.h"
 #include "client/repository.h"
 #include "git/history.h"
+#include "lead/plans/request_range.h"
+#include "lead/view/screen.h"
 
-#define PULL_REQUEST "(?:\\b(?:PR|MR|pull request)\\s*[#!]?\\s*|^#)([0-9]{1,9})\\b"
+#define PULL_REQUEST                                                                                         \
+    "(?:\\b(?:PR|MR|pull request)\\s*[#!]?\\s*|^#)([0-9]{1,9})\\b(?:\\s+on\\s+([\\w.-]*\\w))?"
 #define RANGE "^(?!\\.*$)((?:[^\\s.]|\\.(?!\\.))*)(\\.{2,3})(?!/)((?:[^\\s.]|\\.(?!\\.))*)$"
 
 static GStrv match(const char *pattern, const char *goal)
@@ -80,28 +83,6 @@ static const char *with_own_settings(const Project *project, const char *tip, GE
     return snapshot(project, tip, &restoring, "Use the reviewer's own agent settings", error);
 }
 
-static const char *fetch_request(const Project *project, const char *number, GError **error)
-{
-    const Git *git = &project->git;
-    const char *listing =
-        GIT(git, error, "ls-remote", "origin", arena_printf(git->arena, "refs/pull/%s/head", number),
-            arena_printf(git->arena, "refs/merge-requests/%s/head", number));
-    if (!listing) {
-        g_prefix_error(error, "cannot look up pull request %s: ", number);
-        return NULL;
-    }
-    const char *tip = arena_copy(git->arena, listing, strcspn(listing, "\t"));
-    if (!git_is_object_name(tip)) {
-        error_set(error, ERROR_NOT_FOUND, "the remote `origin` has no pull request %s", number);
-        return NULL;
-    }
-    return git_has_commit(git, tip) ||
-                   GIT(git, error, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc",
-                       "--no-recurse-submodules", "origin", tip)
-               ? tip
-               : NULL;
-}
-
 static bool use_range(Project *project, const char *from, const char *tip, bool is_dry_run,
                       const char **description, GError **error)
 {
@@ -119,18 +100,18 @@ static bool use_range(Project *project, const char *from, const char *tip, bool 
     return (project->code.base = is_dry_run ? tip : with_own_settings(project, tip, error)) != NULL;
 }
 
-static bool use_request(Project *project, const char *number, bool is_dry_run, const char **description,
-                        GError **error)
+static bool use_request(Project *project, const char *number, const char *remote, bool is_dry_run,
+                        const char **description, GError **error)
 {
     *description = arena_printf(project->git.arena, "pull request %s", number);
     if (is_dry_run)
         return true;
-    const char *tip = fetch_request(project, number, error), *from = project->code.base;
-    const char *upstream = project_commit(project, "refs/remotes/origin/HEAD");
-    /* The user may have the request itself checked out. */
-    if (tip && upstream && !git_contains(&project->git, upstream, tip))
-        from = upstream;
-    return tip && use_range(project, from, tip, false, description, error);
+    RequestRange range;
+    if (!request_range_fetch(&project->git, number, remote, &range, error))
+        return false;
+    LIST_EACH (note, range.notes)
+        screen_note("%s", *note);
+    return use_range(project, range.base, range.tip, false, description, error);
 }
 
 bool changes_check_out(Project *project, const char *goal, bool is_dry_run, const char **description,
@@ -138,7 +119,7 @@ bool changes_check_out(Project *project, const char *goal, bool is_dry_run, cons
 {
     g_auto(GStrv) request = match(PULL_REQUEST, goal), range = match(RANGE, goal);
     if (request)
-        return use_request(project, request[1], is_dry_run, description, error);
+        return use_request(project, request[1], request[2], is_dry_run, description, error);
     if (range) {
         const char *from = project_commit(project, *range[1] ? range[1] : "HEAD");
         const char *tip = project_commit(project, range[3] && *range[3] ? range[3] : "HEAD");

@@ -107,14 +107,10 @@ static bool try_account(Forge *forge, const char *address_variable, const char *
     return !strpbrk(token, "\r\n") || fail(error, ERROR_INVALID, "%s has several lines", token_variable);
 }
 
-bool forge_find(const char *root, const char *remote, Forge *forge, Arena *arena, GError **error)
+bool forge_at(const char *root, const char *remote, const char *url, Forge *forge, Arena *arena,
+              GError **error)
 {
-    *forge = (Forge){.root = root, .remote = remote, .arena = arena};
-    const char *url = forge_run(
-        forge, (const char *[]){"git", "remote", "get-url", "--push", "--", remote, NULL}, NULL, NULL, NULL);
-    if (!url)
-        return fail(error, ERROR_NOT_FOUND, "%s has no remote '%s'; add it, or name another with --remote",
-                    root, remote);
+    *forge = (Forge){.root = root, .remote = remote, .url = url, .arena = arena};
     g_autoptr(GUri) uri = parse_remote(url);
     if (uri)
         read_remote(forge, uri);
@@ -123,6 +119,17 @@ bool forge_find(const char *root, const char *remote, Forge *forge, Arena *arena
             !try_account(forge, ACCOUNTS[i].address, ACCOUNTS[i].token, error))
             return false;
     return true;
+}
+
+bool forge_find(const char *root, const char *remote, Forge *forge, Arena *arena, GError **error)
+{
+    *forge = (Forge){.root = root, .arena = arena};
+    const char *url = forge_run(
+        forge, (const char *[]){"git", "remote", "get-url", "--push", "--", remote, NULL}, NULL, NULL, NULL);
+    if (!url)
+        return fail(error, ERROR_NOT_FOUND, "%s has no remote '%s'; add it, or name another with --remote",
+                    root, remote);
+    return forge_at(root, remote, url, forge, arena, error);
 }
 
 const char *forge_files_url(const Forge *forge, const char *branch)

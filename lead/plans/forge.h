@@ -12,6 +12,7 @@ typedef enum {
 typedef struct {
     ForgeKind kind;
     const char *root, *remote; /* the repository, and the remote's name in it */
+    const char *url;           /* the remote's */
     const char *host;          /* NULL for a remote that is a path */
     const char *address;       /* of the forge's pages, with no slash at the end; NULL if it is not known */
     const char *project;       /* "owner/name" */
@@ -20,12 +21,23 @@ typedef struct {
     Arena *arena;
 } Forge;
 
-/* From the remote's URL and the environment. It contacts nothing. */
+/* From the URL that the remote is pushed to, and the environment. It contacts nothing. */
 bool forge_find(const char *root, const char *remote, Forge *forge, Arena *arena, GError **error);
+/* The same for another URL of the remote. */
+bool forge_at(const char *root, const char *remote, const char *url, Forge *forge, Arena *arena,
+              GError **error);
 /* What goes before a path of that branch to make its link. NULL if it is not known. */
 const char *forge_files_url(const Forge *forge, const char *branch);
 /* Pushes the request's branch, without force, opens it, and sets its URL. One that is open already counts. */
 bool forge_open(const Forge *forge, PullRequest *request, GError **error);
+
+typedef struct {
+    const char *branch; /* NULL if there is no login, or the forge does not say */
+    const char *commit; /* one of that branch, from before the request was merged; may be NULL */
+} RequestBase;
+
+/* What a pull request is to be merged into, or was. */
+RequestBase forge_request_base(const Forge *forge, const char *number);
 
 /* For the forge's own files. The output, less its last line end; NULL if it fails. No child gets a token. */
 const char *forge_run(const Forge *forge, const char *const *argv, const char *const *variables,

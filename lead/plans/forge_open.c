@@ -1,4 +1,4 @@
-/* Pushing a branch, and opening its pull request through Gitea's API or gh. */
+/* Pushing a branch, and opening or looking up a pull request through Gitea's API or gh. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,11 +41,8 @@ static const char *authorization(const Forge *forge)
         return arena_printf(arena, "Authorization: token %s", forge->token);
     if (!forge->is_http || forge->kind == FORGE_GITHUB)
         return NULL;
-    const char *url =
-        forge_run(forge, WORDS("git", "remote", "get-url", "--push", "--", forge->remote), NULL, NULL, NULL);
-    const char *answer = url ? forge_run(forge, WORDS("git", "credential", "fill"), NULL,
-                                         arena_printf(arena, "url=%s\n\n", url), NULL)
-                             : NULL;
+    const char *answer = forge_run(forge, WORDS("git", "credential", "fill"), NULL,
+                                   arena_printf(arena, "url=%s\n\n", forge->url), NULL);
     const char *user = credential_field(answer, "username=", arena),
                *password = credential_field(answer, "password=", arena);
     if (!user || !password)
@@ -205,4 +202,31 @@ bool forge_open(const Forge *forge, PullRequest *request, GError **error)
         return true;
     g_prefix_error(error, "%s was pushed, but no pull request was opened: ", request->branch);
     return false;
+}
+
+/* NULL without a login. */
+static json_t *get_request(const Forge *forge, const char *number)
+{
+    const char *path = arena_printf(forge->arena, "pulls/%s", number);
+    if (is_for_gh(forge)) {
+        const char *whole = arena_printf(forge->arena, "repos/%s/%s", forge->project, path);
+        const char *output =
+            forge_run(forge, WORDS("gh", "api", whole, "--hostname", forge->host), NULL, NULL, NULL);
+        return output ? json_parse(output, strlen(output), NULL) : NULL;
+    }
+    const char *header = forge->kind == FORGE_GITEA ? authorization(forge) : NULL;
+    json_t *reply = NULL;
+    if (header)
+        ask_api(forge, header, path, NULL, &reply, NULL);
+    return reply;
+}
+
+RequestBase forge_request_base(const Forge *forge, const char *number)
+{
+    g_autoptr(json_t) reply = forge->host ? get_request(forge, number) : NULL;
+    const json_t *base = json_object_get(reply, "base");
+    /* Gitea's `sha` goes on following the branch, while GitHub's stays where it was. */
+    const char *fork = text_in(reply, "merge_base", forge->arena);
+    return (RequestBase){text_in(base, "ref", forge->arena),
+                         text_is_empty(fork) ? text_in(base, "sha", forge->arena) : fork};
 }

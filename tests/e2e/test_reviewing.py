@@ -1,8 +1,10 @@
 """What the `review` blueprint reads."""
 
+import json
 import re
 
 import pytest
+from blueprints import write
 from crew import Crew, Repository, approve, request_changes
 
 
@@ -65,3 +67,80 @@ def test_what_cannot_be_reviewed_is_named(squad, goal, cause):
     Repository.create(squad).git("remote", "add", "origin", ".")
     assert cause in squad.refused("run", "review", goal, "--yes", "--", "true", status=None)["message"]
     assert squad.json("team", "list") == []
+
+
+def stale_clone(squad, remote="origin", base="main"):
+    """A clone, and its remote, which has since got other people's commits and then a request to `base`."""
+    forge = Repository.create(squad, path=squad.user_home / "forge")
+    Repository(squad).git("clone", "--quiet", "--origin", remote, forge.path, ".")
+    forge.git("checkout", "--quiet", "-B", base)
+    forge.commit({"others.txt": "Theirs\n"})
+    forge.git("checkout", "--quiet", "-b", "topic")
+    forge.commit({"first.txt": "Mine\n"})
+    forge.git("update-ref", "refs/pull/42/head", forge.commit({"second.txt": "Mine\n"}))
+    forge.git("checkout", "--quiet", "main")
+    return forge
+
+
+def reviewed_files(squad, goal="PR#42"):
+    refs = Repository(squad).git("for-each-ref")
+    diff = review(squad, goal)[1]["diff"]
+    assert Repository(squad).git("for-each-ref") == refs and not (squad.work / ".git/FETCH_HEAD").exists()
+    return re.findall(r"^\+\+\+ b/(.*)", diff, re.M)
+
+
+REQUEST = ["first.txt", "second.txt"]
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_a_request_is_compared_with_its_base_as_the_remote_has_it(squad, merged):
+    forge = stale_clone(squad)
+    if merged:
+        forge.git("merge", "--quiet", "--no-ff", "topic")
+        forge.git("checkout", "--quiet", "-b", "later")
+        forge.commit({"later.txt": "Theirs\n"})
+        forge.git("checkout", "--quiet", "main")
+        forge.git("merge", "--quiet", "--no-ff", "later")
+    assert reviewed_files(squad) == REQUEST
+
+
+@pytest.mark.parametrize("goal, files", [("PR#42", REQUEST), ("PR#42 on origin", ["forks.txt"])])
+def test_in_a_fork_the_request_is_upstreams(squad, goal, files):
+    stale_clone(squad, remote="upstream")
+    fork = Repository(squad, squad.user_home / "fork")
+    Repository(squad).git("clone", "--quiet", "-cuser.name=A", "-cuser.email=a@b", ".", fork.path)
+    fork.git("update-ref", "refs/pull/42/head", fork.commit({"forks.txt": "Other\n"}))
+    fork.git("reset", "--quiet", "--hard", "HEAD~")
+    Repository(squad).git("remote", "add", "origin", fork.path)
+    assert reviewed_files(squad, goal) == files
+
+
+@pytest.mark.parametrize("folder", ["pull", "merge-requests"])
+def test_the_forges_trial_merge_shows_a_base_that_is_not_the_default(squad, folder):
+    forge = stale_clone(squad, base="release")
+    forge.git("update-ref", "-d", "refs/pull/42/head")
+    forge.git("update-ref", f"refs/{folder}/42/head", "topic")
+    forge.git("update-ref", f"refs/{folder}/42/merge",
+              forge.git("commit-tree", "-p", "release", "-p", "topic", "-m", "Trial", "topic^{tree}"))
+    assert reviewed_files(squad) == REQUEST
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_with_a_login_the_forge_is_asked_for_the_base(squad, merged):
+    forge = stale_clone(squad, base="release")
+    answer = json.dumps({"base": {"ref": "release", "sha": forge.git("rev-parse", "release")}})
+    if merged:
+        forge.git("branch", "--force", "release", "topic")
+    folder = squad.user_home / "bin"
+    write(folder / "gh", f"""#!/bin/sh
+        test "$*" = "api repos/us/shop/pulls/42 --hostname forge.invalid" && echo '{answer}'""").chmod(0o755)
+    write(folder / "ssh", f"#!/bin/sh\nexec git upload-pack {forge.path}").chmod(0o755)
+    squad.env.update(PATH=f"{folder}:{squad.env['PATH']}", GH_HOST="forge.invalid")
+    Repository(squad).git("remote", "set-url", "origin", "git@forge.invalid:us/shop.git")
+    assert reviewed_files(squad) == REQUEST
+
+
+def test_a_request_whose_start_cannot_be_told_is_refused(squad):
+    stale_clone(squad).git("merge", "--quiet", "--ff-only", "topic")
+    refusal = squad.refused("run", "review", "PR#42", "--yes", "--", "true", status=2)
+    assert "fast-forward" in refusal["message"]

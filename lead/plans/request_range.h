@@ -1,0 +1,13 @@
+/* Fetching a pull or merge request, and finding what it is a change to. No ref of the user's moves. */
+#pragma once
+
+#include "git/git.h"
+
+typedef struct {
+    const char *base, *tip; /* commits: the request is what `tip` has and `base` lacks */
+    TextList notes;         /* for the user: what had to be assumed */
+} RequestRange;
+
+/* It looks on `remote` if that is the name of one, else on `upstream` and `origin`, else on any. */
+bool request_range_fetch(const Git *git, const char *number, const char *remote, RequestRange *range,
+                         GError **error);
