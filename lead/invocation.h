@@ -16,8 +16,9 @@ struct Invocation {
     TeamChoice team;       /* --team, else SQUADBUS_TEAM, else the directory; the broker resolves it */
     ExitStatus status;     /* for a handler that has no error to give, and yet is not done */
     bool has_read_input;
-    bool is_model;  /* `client` has the key of a model's lead */
-    Client *client; /* use invocation_client */
+    bool is_model;        /* `client` has the key of a model's lead */
+    Client *client;       /* use invocation_client */
+    const char *host_key; /* see invocation_tend_host */
 };
 
 /* The command's argument at this place, counted from 0, or NULL. */
@@ -30,10 +31,15 @@ Client *invocation_client_if_running(Invocation *lead, GError **error);
 void invocation_choose_team(Invocation *lead, const TeamChoice *choice);
 /* Later requests mean this team, whatever becomes of its name or of other teams in the directory. */
 void invocation_pin_team(Invocation *lead, int64_t id);
-/* Describes the chosen team, and pins it. */
+/* From now on, if this team's local host dies during a request that waits, it is started again. */
+void invocation_tend_host(Invocation *lead, const TeamView *team);
+/* Describes the chosen team, pins it, and tends its host. */
 bool invocation_team(Invocation *lead, TeamView *team, GError **error);
 
-/* As client_call, with the reply in the invocation's arena. */
+/* As client_call. */
+bool invocation_call(Invocation *lead, Op op, const void *request, void *reply, int64_t timeout, Arena *arena,
+                     GError **error);
+/* The same, with the reply in the invocation's arena. */
 bool invocation_ask(Invocation *lead, Op op, const void *request, void *reply, int64_t timeout,
                     GError **error);
 

@@ -72,7 +72,8 @@ static bool run_wait(Invocation *lead, GError **error)
         !invocation_team(lead, &team, error))
         return false;
     if (work_lacks_host(lead, &team))
-        screen_note("the team's local host is not running; `%s` starts it", invocation_hint(lead, "attach"));
+        screen_note("the team's local host is not running; `%s` starts it at once",
+                    invocation_hint(lead, "attach"));
     options.bystander = true;
     return follow_team(lead, &team, &options, error);
 }

@@ -23,8 +23,8 @@ static bool await_receipts(Invocation *lead, MessageList sent, int64_t timeout, 
         g_autoptr(GError) cause = NULL;
         Message settled;
         int64_t left = timeout ? MAX(deadline - clock_monotonic(), 1) : 0;
-        if (client_call(lead->client, OP_MESSAGE_WAIT, &(MessageWait){.id = message->id}, &settled, left,
-                        arena, &cause)) {
+        if (invocation_call(lead, OP_MESSAGE_WAIT, &(MessageWait){.id = message->id}, &settled, left, arena,
+                            &cause)) {
             message->state = settled.state;
             message->reason = arena_text(lead->arena, settled.reason);
         } else if (is_timeout(cause)) {

@@ -173,7 +173,7 @@ bool vigil_keep(Invocation *lead, const TeamView *team, const VigilTerms *terms,
         show_progress(&vigil);
     Baseline *baseline = terms->quiet ? NULL : baseline_watch(client, team, remark, &vigil);
     Caretaker *caretaker =
-        terms->in_charge ? caretaker_new(lead->home, team->host_key, remark, &vigil) : NULL;
+        team->team.members ? caretaker_new(lead->home, team->host_key, remark, &vigil) : NULL;
     vigil.wait_call = client_send(client, OP_TEAM_WAIT, &terms->until, on_standstill, &vigil);
     if (terms->timeout)
         vigil.timer = g_timeout_add((guint)MIN(terms->timeout, G_MAXINT), on_timeout, &vigil);

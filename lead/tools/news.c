@@ -106,6 +106,7 @@ bool news_fetch(Invocation *lead, Bookmark *bookmark, size_t room, int64_t deadl
             news->team = arena_text(lead->arena, view.team.spec.name);
             return true;
         }
+        invocation_tend_host(lead, &view);
         if (!await_event(lead, bookmark, deadline, error))
             return false;
     }

@@ -5,6 +5,7 @@ import os
 import signal
 
 import pytest
+from blueprints import write
 from squad import PATIENCE, wait_for
 from terminal import Console
 
@@ -234,3 +235,17 @@ def test_wait_judges_only_the_tasks_that_it_names(squad):
     assert [task["id"] for task in squad.json("wait", good, good)["tasks"]] == [good]
     assert statuses(squad.json("wait", good, bad, status=1)) == ["completed", "failed"]
     assert squad.refused("wait", "9")["code"] == "not_found"
+
+
+@pytest.mark.parametrize("words", [("wait",), ("attach",), ("do", "Work", "--to", "w"), ("inbox", "--wait"),
+                                   ("send", "w", "Hello", "--wait")])
+def test_any_command_that_waits_restarts_a_killed_host(squad, words):
+    agent = squad.new_puppet()
+    team = write(squad.user_home / "b.yaml", "members: {w: {role: engineer}}")
+    squad.lead("session", team, "--yes", "--", *agent.argv)
+    if words[0] not in ("do", "send"):
+        squad.lead("do", "Work", "--to", "w", "--detach")
+    squad.start(*words)
+    agent.turn("message" if words[0] == "send" else "task")
+    os.kill(squad.host_pid(), signal.SIGKILL)
+    wait_for(agent.has_turn, "another turn")
