@@ -203,6 +203,29 @@ void claim_lose(Context *ctx, Task *task, const char *why)
     give_up(ctx, task);
 }
 
+/* Work that was offered must not become the result if the agent undoes it. A new attempt goes on from it. */
+static void withdraw_work(Context *ctx, Task *task)
+{
+    if (!task->parcel)
+        return;
+    Parcel *parcel = parcel_get(ctx, task->parcel);
+    parcel->kind = PARCEL_SAVED;
+    record_changed(ctx, parcel);
+    task->draft = task->parcel;
+    task->parcel = task->draft_fence = 0;
+}
+
+void claim_continue(Context *ctx, Task *task, const char *trouble)
+{
+    withdraw_work(ctx, task);
+    task->feedback =
+        arena_printf(ctx->arena,
+                     "The lead wrote to you during your last turn, so the task is still open. "
+                     "Your work is still in place. Make it agree with what the lead wrote.%s%s",
+                     trouble ? "\nThat turn ended with: " : "", trouble ? clip(ctx, trouble) : "");
+    record_changed(ctx, task);
+}
+
 bool claim_veto(Context *ctx, Task *task, const char *feedback)
 {
     task->feedback = arena_printf(ctx->arena, "The task is not complete, because a check did not pass:\n%s",

@@ -32,5 +32,8 @@ void claim_complete(Context *ctx, Task *task);
 void claim_fail(Context *ctx, Task *task);
 /* Uses an attempt. */
 void claim_lose(Context *ctx, Task *task, const char *why);
+/* The task stays open for the lead's message, at no cost. `trouble`, if any, is what else stood in its way.
+ */
+void claim_continue(Context *ctx, Task *task, const char *trouble);
 /* Counts a veto. Returns whether the claim still stands. */
 bool claim_veto(Context *ctx, Task *task, const char *feedback);

@@ -5,7 +5,11 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
 #include "broker/rules/member.h"
+#include "broker/rules/placement.h"
+#include "broker/rules/shutdown.h"
 #include "broker/rules/team.h"
+#include "schemas/levels.h"
+#include "schemas/names.h"
 #include "schemas/terms.h"
 
 enum {
@@ -39,38 +43,69 @@ HANDLER(host_watch, HostWatch, HostOrders)
     return true;
 }
 
-/* They were placed by the terms of an earlier command line. */
+/* They were placed by the terms of an earlier command line, or the level of another release. */
 static void recall_misplaced(Context *ctx, const Host *host)
 {
     SCAN_EACH (scan, ctx->store, host_members(host)) {
         team_enter(ctx, key_number(&scan.key, 1));
         Member *member = member_get(ctx, key_last_number(&scan.key));
         bool surplus = member->seated && host->seated > host->capacity;
+        bool is_refused = host_is_joined(host) && terms_refusal(&host->terms, &member->spec, ctx->arena);
         if (member->host_id == host->id && !member->key &&
-            (surplus || terms_refusal(&host->terms, &member->spec, ctx->arena)))
+            (surplus || is_refused || host_too_old_for(ctx, host, member)))
             member_recall(ctx, member);
     }
+}
+
+static void set_level(Context *ctx, Host *host, int64_t level)
+{
+    if (level == host->level)
+        return;
+    host->level = level;
+    record_changed(ctx, host);
+    if (host_is_joined(host)) {
+        ctx->fleet_changed = true;
+        return;
+    }
+    team_enter(ctx, host->team);
+    ctx->agenda.review_lanes = ctx->agenda.reconsider = true;
+    team_touch(ctx);
+}
+
+/* No other host can run it, and its token is spent. */
+static void dismiss_if_too_old(Context *ctx, const Host *host)
+{
+    team_enter(ctx, host->team);
+    Member *member = member_get(ctx, host->member);
+    const char *reason = host_too_old_for(ctx, host, member);
+    if (reason)
+        member_dismiss(ctx, member, reason);
 }
 
 HANDLER(host_hello, HostHello, Nothing)
 {
     Host *host = host_get(ctx, ctx->caller.host);
     if (request->terms.agents.len > MOST_TERMS || request->terms.runtimes.len > MOST_TERMS ||
-        request->terms.contained.len > MOST_TERMS || request->payers.len > MOST_TERMS)
-        return fail(error, ERROR_LIMIT, "a host names at most %d agents and runtimes", MOST_TERMS);
+        request->terms.contained.len > MOST_TERMS || request->payers.len > MOST_TERMS ||
+        request->kept.len > MOST_TERMS)
+        return fail(error, ERROR_LIMIT, "a host names at most %d agents, runtimes or folders", MOST_TERMS);
+    host->version = request->version;
+    set_level(ctx, host, level_reported(request->level, request->version));
     if (host_is_joined(host)) {
         int64_t capacity = request->capacity ? request->capacity : LIMIT_HOST_WORKERS;
         /* After a restart of the broker every host says hello, and most have nothing new to say. */
         ctx->fleet_changed |= capacity != host->capacity || !terms_equal(&host->terms, &request->terms);
         host->terms = request->terms;
         host->capacity = capacity;
-        host->version = request->version;
         host->payers = request->payers;
-        record_changed(ctx, host);
-        recall_misplaced(ctx, host);
+        host->kept = request->kept;
     }
+    record_changed(ctx, host);
+    recall_misplaced(ctx, host);
     host_set_reachable(ctx, host, true);
     identity_set_lease(ctx, host->key, ctx->caller.lease);
+    if (host->member)
+        dismiss_if_too_old(ctx, host);
     return true;
 }
 
@@ -96,14 +131,26 @@ HANDLER(shim_launch, ShimLaunch, Nothing)
     Member *member = placed_member(ctx, &request->placement);
     if (!member || member->key)
         return fail(error, ERROR_CONFLICT, "that worker is no longer to be started on this host");
-    member->key = request->key;
-    member_changed(ctx, member);
     Identity identity = {.key = request->key,
                          .caller = CALLER_WORKER,
                          .team = ctx->team->id,
                          .member = member->id,
                          .lease = ctx->team->spec.lease};
-    return identity_add(ctx, &identity, error);
+    if (!identity_add(ctx, &identity, error))
+        return false;
+    /* A refusal would undo the record of the level, and the member would be placed here again. */
+    Host *host = host_get(ctx, ctx->caller.host);
+    if (host->team && !host->member)
+        set_level(ctx, host, level_reported(request->level, NULL));
+    const char *too_old = host_too_old_for(ctx, host, member);
+    if (too_old) {
+        identity_revoke(ctx, request->key, too_old);
+        recall_misplaced(ctx, host);
+        return true;
+    }
+    member->key = request->key;
+    member_changed(ctx, member);
+    return true;
 }
 
 HANDLER(shim_exit, ShimExit, Nothing)
@@ -114,5 +161,25 @@ HANDLER(shim_exit, ShimExit, Nothing)
         member_lose_shim(ctx, member, reason);
     if (request->all)
         host_lose_shims(ctx, host_get(ctx, ctx->caller.host), reason, true);
+    return true;
+}
+
+HANDLER(worktree_check, WorktreeCheck, WorktreeStanding)
+{
+    const Placement *placement = &request->placement;
+    const Host *host = host_get(ctx, ctx->caller.host);
+    if ((host->team && host->team != placement->team) || !rules_know_team(ctx->store, placement->team) ||
+        team_get(ctx, placement->team)->created_at != placement->created_at)
+        return true;
+    reply->has_team = true;
+    team_enter(ctx, placement->team);
+    if (placement->member < 1 || placement->member > ctx->team->members)
+        return true;
+    reply->can_save =
+        name_equal(member_get(ctx, placement->member)->spec.name, request->member_name) &&
+        (ctx->caller.host == ctx->team->host ||
+         store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, ctx->caller.host, placement->member)));
+    LIST_EACH (parcel, request->sources)
+        reply->can_save &= *parcel <= ctx->team->parcels;
     return true;
 }

@@ -6,6 +6,7 @@
 #include "broker/rules/placement.h"
 #include "broker/rules/queue.h"
 #include "broker/rules/task.h"
+#include "schemas/levels.h"
 
 enum {
     MOST_OFFERS = 32,
@@ -27,8 +28,10 @@ Lane lane_of(Context *ctx, const Task *task)
         .check = task->spec.check != NULL,
         .role = task->assignee_id ? NULL : task->spec.role,
         .hosts = task->spec.hosts,
+        .level = task->level,
+        .need = task_need(&task->spec).what,
     };
-    lane.hash = lane.shell + 2 * lane.check;
+    lane.hash = lane.shell + 2 * lane.check + 4 * lane.level;
     if (lane.role || lane.hosts.len)
         lane.hash = text_hash(arena_printf(ctx->arena, "%" PRId64 " %s\n%s", lane.hash,
                                            lane.role ? context_fold(ctx, lane.role) : "",

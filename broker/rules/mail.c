@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "broker/rules/approval.h"
+#include "broker/rules/correction.h"
 #include "broker/rules/exchange.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/member.h"
@@ -77,6 +78,7 @@ void mail_enqueue(Context *ctx, Message *message)
     record_changed(ctx, message);
     store_put_number(ctx->store, inbox_key(ctx, message), 0);
     count_unread(ctx, message, 1);
+    correction_note(ctx, message);
     notify(ctx, TOPIC_INBOX, message->recipient);
 }
 
@@ -148,6 +150,7 @@ void mail_mark_read(Context *ctx, int64_t id)
         return;
     dequeue(ctx, message);
     set_state(ctx, message, RECEIPT_READ);
+    correction_note(ctx, message);
 }
 
 static Message *message_find(Context *ctx, int64_t id, GError **error)

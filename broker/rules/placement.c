@@ -7,6 +7,7 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
 #include "broker/rules/invitation.h"
+#include "schemas/levels.h"
 #include "schemas/names.h"
 #include "schemas/terms.h"
 
@@ -116,18 +117,47 @@ bool hosts_reach_beyond_local(Context *ctx, TextList selector)
     return hosts.len && host_is_joined(hosts.items[hosts.len - 1]);
 }
 
+/* A team's own host gets its member before it has said a word, and says its level before any shim runs. */
+static int64_t level_of(const Host *host)
+{
+    return host->level || host_is_joined(host) ? level_reported(host->level, host->version) : HOST_LEVEL;
+}
+
+static const char *why_too_old(Context *ctx, const Host *host, Need need)
+{
+    if (level_of(host) >= need.level)
+        return NULL;
+    if (host->team && !host->member)
+        return arena_printf(ctx->arena,
+                            "the team's local host on %s runs a squadbus that is too old for %s; upgrade it "
+                            "there, then `lead stop` and `lead resume` start a new host",
+                            host->name, need.what);
+    return arena_printf(ctx->arena,
+                        "the host %s runs a squadbus that is too old for %s; upgrade %s and start it again",
+                        host->name, need.what, host->name);
+}
+
+const char *host_too_old_for(Context *ctx, const Host *host, const Member *member)
+{
+    return why_too_old(ctx, host, member_need(&ctx->team->spec, &member->spec));
+}
+
 bool host_suits(Context *ctx, const Host *host, const Lane *lane)
 {
-    return host_matches(ctx, host, lane->hosts) && (lane->check || !host->terms.audit_only);
+    return host_matches(ctx, host, lane->hosts) && (lane->check || !host->terms.audit_only) &&
+           level_of(host) >= lane->level;
 }
 
 static const char *why_unsuited(Context *ctx, const Host *host, const Member *member, const Lane *lane)
 {
     if (!lane || host_suits(ctx, host, lane))
         return NULL;
-    if (host_matches(ctx, host, lane->hosts))
+    if (!host_matches(ctx, host, lane->hosts))
+        return arena_printf(ctx->arena, "%s runs on %s, where the task may not", member->spec.name,
+                            host->name);
+    if (host->terms.audit_only)
         return arena_printf(ctx->arena, "the host %s runs only audits (--audit-only)", host->name);
-    return arena_printf(ctx->arena, "%s runs on %s, where the task may not", member->spec.name, host->name);
+    return why_too_old(ctx, host, (Need){lane->level, lane->need});
 }
 
 static const char *why_unavailable(Context *ctx, const Host *host, const Member *member)
@@ -144,7 +174,8 @@ static const char *why_unavailable(Context *ctx, const Host *host, const Member 
             host->name, context_duration(ctx, ctx->team->spec.lease));
     const char *refusal =
         host_is_joined(host) ? terms_refusal(&host->terms, &member->spec, ctx->arena) : NULL;
-    return refusal ? arena_printf(ctx->arena, "the host %s %s", host->name, refusal) : NULL;
+    return refusal ? arena_printf(ctx->arena, "the host %s %s", host->name, refusal)
+                   : host_too_old_for(ctx, host, member);
 }
 
 /* One with room; then one that takes more than audits; then the least busy. */

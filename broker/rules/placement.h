@@ -11,6 +11,8 @@ typedef LIST_OF(Host *) HostChoices;
 /* Refuses a term that matches no host. */
 bool hosts_check(Context *ctx, TextList selector, GError **error);
 bool hosts_reach_beyond_local(Context *ctx, TextList selector);
+/* Says which host to upgrade; NULL if its release can do all that the member needs. */
+const char *host_too_old_for(Context *ctx, const Host *host, const Member *member);
 bool host_suits(Context *ctx, const Host *host, const Lane *lane);
 
 /*

@@ -14,6 +14,7 @@
 #include "broker/rules/scratchpad.h"
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
+#include "schemas/levels.h"
 
 enum {
     AGENT_ATTEMPTS = 3,
@@ -91,6 +92,7 @@ static void add_one(Context *ctx, const TaskSpec *spec)
     *task = (Task){
         .identity.id = id,
         .spec = *spec,
+        .level = task_need(spec).level,
         .created_at = ctx->command->now,
     };
     if (!spec->max_attempts)

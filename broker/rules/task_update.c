@@ -1,5 +1,6 @@
 /* Changing a task: what the lead may do to any, and a worker to its own. */
 #include "broker/rules/claim.h"
+#include "broker/rules/correction.h"
 #include "broker/rules/graph.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/lane.h"
@@ -138,6 +139,12 @@ static bool settle_held(Context *ctx, Task *task, const TaskUpdate *request, GEr
     if (request->status == TASK_COMPLETED && ctx->self->claim.phase != PHASE_WORK)
         return fail(error, ERROR_FORBIDDEN,
                     "task %" PRId64 " cannot complete before the lead approves its plan", task->identity.id);
+    if (request->status == TASK_COMPLETED && correction_is_unread(ctx, ctx->self))
+        return fail(error, ERROR_CONFLICT,
+                    "task %" PRId64 " cannot complete yet, as you have an unread message from the lead. Read "
+                    "it with ReadInbox, act on it, and complete the task again. If ReadInbox has nothing, "
+                    "end your turn: the task stays yours, and you get another",
+                    task->identity.id);
     task_merge_result(task, &request->end);
     if (request->status == TASK_COMPLETED && (task->spec.review || task->judged) && !task->end.verdict)
         return fail(error, ERROR_INVALID,

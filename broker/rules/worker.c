@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "broker/rules/approval.h"
 #include "broker/rules/claim.h"
+#include "broker/rules/correction.h"
 #include "broker/rules/exchange.h"
 #include "broker/rules/graph.h"
 #include "broker/rules/handlers.h"
@@ -77,7 +78,7 @@ static TaskList blockers_of(Context *ctx, int64_t task)
 
 static void describe_claim(Context *ctx, const Task *task, Assignment *reply)
 {
-    reply->task = task;
+    reply->task = correction_apply(ctx, task);
     if (!task->spec.command)
         reply->blockers = blockers_of(ctx, task->identity.id);
     if (task->spec.model)
@@ -159,6 +160,13 @@ static void await_message(Context *ctx, Task *task)
     claim_fail(ctx, task);
 }
 
+/* The agent's own end, or a check's verdict on it. A time-out or an interrupt has no exit code. */
+static bool is_conclusion(const TurnEnd *request)
+{
+    return request->outcome == TURN_COMPLETED || request->outcome == TURN_VETOED ||
+           (request->outcome == TURN_FAILED && request->end.exit_code.set);
+}
+
 static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GError **error)
 {
     bool planning = ctx->self->claim.phase != PHASE_WORK;
@@ -189,6 +197,11 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
         task->end.error = cause;
         mail_notify_lead(ctx, arena_printf(ctx->arena, "Before any work, %s", cause));
         claim_complete(ctx, task);
+        return true;
+    }
+    if (is_conclusion(request) && correction_claims_turn(ctx, ctx->self)) {
+        claim_continue(ctx, task, request->outcome == TURN_COMPLETED ? NULL : cause);
+        claim_advance(ctx, task, ctx->self->claim.phase);
         return true;
     }
     /* What the agent set with a tool stands, unless its answer says something too. */
@@ -255,7 +268,9 @@ HANDLER(task_veto, TaskVeto, Task)
         return fail(error, ERROR_CONFLICT, "you hold no task");
     Task *task = task_get(ctx, self->claim.task);
     self->activity = ACTIVITY_BUSY;
-    if (!claim_veto(ctx, task, request->feedback))
+    if (correction_is_unread(ctx, self))
+        claim_continue(ctx, task, request->feedback);
+    else if (!claim_veto(ctx, task, request->feedback))
         self->revoked = task->fence;
     member_changed(ctx, self);
     *reply = task_view(ctx, task);

@@ -57,6 +57,10 @@ static bool run_list(Invocation *lead, GError **error)
     if (!only_invitations)
         view_list(screen, &HOST_VIEW, &fleet.hosts,
                   "No host has joined. `lead host invite NAME` invites one.");
+    LIST_EACH (host, fleet.hosts)
+        LIST_EACH (folder, host->kept)
+            if (!only_invitations)
+                screen_say(screen, "%s keeps work that could not be saved in %s", host->name, *folder);
     if (!only_invitations && fleet.invitations.len)
         screen_say(screen, "%s", "");
     if (only_invitations || !screen->json)

@@ -7,6 +7,7 @@
 #include "client/identity.h"
 #include "lead/invocation.h"
 #include "lead/view/view.h"
+#include "schemas/codec/json_file.h"
 
 /* Its answer is its last line. Anything before that is a library's complaint. */
 static bool read_answer(Invocation *lead, char *output, int status, StoreReport *report, GError **error)
@@ -61,6 +62,22 @@ static bool run_backup(Invocation *lead, GError **error)
     return true;
 }
 
+/* They may hold work that is newer than the backup, for teams that it does not have. */
+static void list_worktrees(Invocation *lead)
+{
+    const char *folder = arena_printf(lead->arena, "%s/" HOME_WORKTREES, lead->home);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        Worktree worktree;
+        if (g_str_has_suffix(name, ".json") &&
+            json_file_load(&WORKTREE_TYPE, arena_printf(lead->arena, "%s/%s", folder, name), &worktree,
+                           lead->arena, NULL) &&
+            worktree.terms.holds_work)
+            screen_note("the worktree of %s is in %s; if the backup lacks its team, it stays there for you",
+                        worktree.terms.branch, worktree.terms.confinement->checkout);
+    }
+}
+
 static bool run_restore(Invocation *lead, GError **error)
 {
     StoreReport report;
@@ -74,6 +91,7 @@ static bool run_restore(Invocation *lead, GError **error)
     if (report.set_aside)
         screen_say(&lead->screen, "What it replaced is in %s; remove that when you no longer need it.",
                    report.set_aside);
+    list_worktrees(lead);
     return true;
 }
 

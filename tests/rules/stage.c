@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/keypair.h"
 #include "schemas/codec/msgpack.h"
+#include "schemas/levels.h"
 
 #define HOST "host"
 
@@ -146,7 +147,9 @@ void stage_start(Stage *stage, const char *member)
 {
     const Member *starting = stage_member(stage, member);
     stage_ask(stage, HOST, OP_SHIM_LAUNCH,
-              &(ShimLaunch){.placement = placement_of(starting), .key = stage_add_party(stage, member)});
+              &(ShimLaunch){.placement = placement_of(starting),
+                            .key = stage_add_party(stage, member),
+                            .level = HOST_LEVEL});
     stage_ask(stage, member, OP_WORKER_READY, &(WorkerReady){.starts = starting->starts, .pid = 1});
 }
 

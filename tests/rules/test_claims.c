@@ -96,9 +96,24 @@ TEST(the_end_of_a_hosts_lease_is_an_effect_of_its_lapse)
     assert_int_equal(changes.items[0].length, 0);
 }
 
+TEST(a_worker_that_never_reads_its_mail_still_ends_its_task_and_the_lead_is_told)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    int64_t fence = put_ann_to_work(stage, 0), turns = 0;
+    stage_ask(stage, "lead", OP_MESSAGE_SEND, &(MessageSend){.to = "ann", .text = "Make it blue"});
+    while (stage_task(stage, 1)->status == TASK_IN_PROGRESS && turns < 10)
+        stage_ask(stage, "ann", OP_TURN_END,
+                  &(TurnEnd){.fence = fence, .step = ++turns, .outcome = TURN_COMPLETED});
+    assert_int_equal(turns, 4);
+    const MessagePage *all = stage_ask(stage, "lead", OP_LIST_MESSAGES, &(ListMessages){0});
+    assert_int_equal(all->messages.len, 2);
+    assert_non_null(strstr(all->messages.items[1].text, "ann ended task 1 without reading it"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_worker_that_never_reads_its_mail_still_ends_its_task_and_the_lead_is_told),
         cmocka_unit_test(a_worker_that_gave_its_task_back_is_fenced),
         cmocka_unit_test(a_worker_whose_failed_task_is_tried_again_is_fenced),
         cmocka_unit_test(a_worker_that_completed_its_task_may_still_leave_notes),

@@ -248,6 +248,19 @@ static void check_approvals(const Change *change, const TeamRecords *before, con
     }
 }
 
+static void check_launch(const Change *change, const TeamRecords *after)
+{
+    const Call *call = change->packet->call;
+    const ShimLaunch *launch = call->op == OP_SHIM_LAUNCH ? call->request : NULL;
+    const Member *member = launch && launch->key ? member_with_key(after, launch->key) : NULL;
+    LIST_EACH (host, after->hosts)
+        if (member && host->id == member->host_id)
+            REQUIRE(change->world,
+                    is_new_enough(after, host, member, NULL) &&
+                        (launch->level || !member->spec.worktree || host->id != after->host.id),
+                    "%s was started on a host that is too old for it", member->spec.name);
+}
+
 static void check_teams(const Change *change)
 {
     static const TeamRecords NONE;
@@ -258,6 +271,7 @@ static void check_teams(const Change *change)
         check_code_changes(change, before, after);
         check_guard_changes(change, before, after);
         check_first_files(change, after);
+        check_launch(change, after);
         check_mail_changes(change, before, after);
         check_steward_changes(change, before, after);
         check_approvals(change, before, after);

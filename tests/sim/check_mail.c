@@ -83,12 +83,34 @@ static int64_t count_readers(const TeamRecords *team)
     return readers;
 }
 
+/* One that was sent after the member was asked to exit is never read, and bounces. */
+static void check_corrections(const Change *change, const TeamRecords *before, const TeamRecords *after)
+{
+    const Member *worker = change_worker(change, NULL);
+    const Task *old = worker ? task_in(before, worker->claim.task) : NULL;
+    if (!old || old->holder != worker->id || change->applied->team != after->team.id)
+        return;
+    const Task *task = task_in(after, old->identity.id);
+    bool is_leaving = worker->shutdown == SHUTDOWN_ASKED || worker->shutdown == SHUTDOWN_AGREED;
+    LIST_EACH (message, after->messages) {
+        if (message->recipient != worker->id || !message->position || is_settled(message) ||
+            message->id > before->team.messages || !is_from_a_sender(message) ||
+            (message->sender && message->sender != after->team.deputy) ||
+            (is_leaving && message->id > worker->shutdown_request))
+            continue;
+        REQUIRE(change->world, task->status != TASK_COMPLETED && task->vetoes <= old->vetoes,
+                "P3: task %" PRId64 " completed or was vetoed over the lead's unread message %" PRId64,
+                task->identity.id, message->id);
+    }
+}
+
 void check_mail_changes(const Change *change, const TeamRecords *before, const TeamRecords *after)
 {
     const MessageSend *send = change_request(change, after, OP_MESSAGE_SEND);
     const Member *worker = change_worker(change, NULL);
     bool to_all = send && g_str_equal(send->to, "*");
     int64_t copies = 0;
+    check_corrections(change, before, after);
     LIST_EACH (message, after->messages) {
         if (message->id <= before->team.messages) {
             check_receipt(change, after, &before->messages.items[message->id - 1], message);

@@ -1,4 +1,5 @@
 /* A host that makes its shims match its orders, and reports those that exit. */
+#include "schemas/levels.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/models.h"
 #include "tests/sim/network.h"
@@ -13,14 +14,30 @@ typedef struct {
 typedef struct {
     Actor actor;
     LIST_OF(Hosted) hosted;
+    int64_t level; /* 0 for an older release */
+    const char *version;
 } ModelHost;
+
+static void on_checked(Actor *actor, const Call *call, const void *reply)
+{
+    const Placement *placement = &((const WorktreeCheck *)call->request)->placement;
+    const TeamRecords *team = team_in(actor->world->known, placement->team);
+    const WorktreeStanding *standing = reply;
+    REQUIRE(actor->world,
+            !team || !standing || !standing->has_team || team->team.created_at == placement->created_at,
+            "a worktree passed for that of another team with the same id");
+}
 
 static void report_exit(Actor *actor, Hosted *hosted)
 {
     ParcelPut saved;
     hosted->gone = true;
-    if (hosted->shim && shim_leftovers(hosted->shim, &saved))
+    if (hosted->shim && shim_leftovers(hosted->shim, &saved)) {
+        WorktreeCheck check = {hosted->placement, .member_name = saved.parcel.member};
+        check.placement.created_at -= percent(actor->world, 30);
+        ask(actor, 0, OP_WORKTREE_CHECK, &check, on_checked);
         ask(actor, hosted->placement.team, OP_PARCEL_PUT, &saved, NULL);
+    }
     ask(actor, 0, OP_SHIM_EXIT, &(ShimExit){.placement = hosted->placement, .reason = "it exited"}, NULL);
 }
 
@@ -55,12 +72,15 @@ static void follow(ModelHost *host, const Placement *placement)
     else
         hosted->launch =
             ask(actor, 0, OP_SHIM_LAUNCH,
-                &(ShimLaunch){.placement = *placement, .key = new_key(actor->world)}, on_registered);
+                &(ShimLaunch){.placement = *placement, .key = new_key(actor->world), .level = host->level},
+                on_registered);
 }
 
 static void say_hello(Actor *actor)
 {
     HostHello hello = {.terms.unsandboxed = true, .capacity = 1 + g_str_hash(actor->key) % 3};
+    hello.level = ((ModelHost *)actor)->level;
+    hello.version = ((ModelHost *)actor)->version;
     hello.terms.agents = (TextList){(const char *[]){"shell", "command", "acp", "claude"}, 4, 4};
     hello.terms.runtimes = (TextList){(const char *[]){"process"}, 1, 1};
     ask(actor, 0, OP_HOST_HELLO, &hello, NULL);
@@ -103,12 +123,18 @@ static void act(Actor *actor)
         ask(actor, 0, OP_HOST_LEAVE, NULL, on_left);
 }
 
-static void start(World *world, const char *key)
+static void start(World *world, const char *key, bool is_local)
 {
     LIST_EACH (leftover, world->actors)
         (*leftover)->dead |= (*leftover)->parent && g_str_equal((*leftover)->parent->key, key);
     Actor *actor = actor_new(world, sizeof(ModelHost), CALLER_HOST, arena_text(world->arena, key), act);
-    say_hello(actor);
+    ModelHost *host = (ModelHost *)actor;
+    bool is_old = !world->calm && percent(world, 15);
+    host->level = is_old ? 0 : HOST_LEVEL;
+    host->version = is_old ? ONE_OF(world, const char *, "0.1.0", "0.2.0") : "1.0.0";
+    /* An older local host says nothing until it launches a shim. */
+    if (!is_old || !is_local)
+        say_hello(actor);
     ask(actor, 0, OP_HOST_WATCH, NULL, on_orders);
 }
 
@@ -119,6 +145,6 @@ void hosts_revive(World *world)
         bool is_wanted = host->state != HOST_REVOKED && (!team || team->team.state != TEAM_ARCHIVED);
         bool is_new = team ? !team->team.fence : !host->capacity;
         if (is_wanted && percent(world, is_new || world->calm ? 30 : 2) && !key_is_in_use(world, host->key))
-            start(world, host->key);
+            start(world, host->key, team && !host->member);
     }
 }

@@ -270,6 +270,15 @@ static bool selects(const TeamRecords *team, TextList selector, const Host *host
     return false;
 }
 
+bool is_new_enough(const TeamRecords *team, const Host *host, const Member *member, const Task *task)
+{
+    bool needs_second =
+        task ? task->spec.review || task->spec.duty == DUTY_JUDGE || task->spec.model || task->spec.escalates
+             : team->team.spec.session && member->spec.agent != AGENT_SHELL;
+    int64_t needed = !task && member->spec.worktree ? 3 : needs_second ? 2 : 1;
+    return !host->level || host->level >= needed;
+}
+
 bool has_place(const TeamRecords *team, const Member *member, const Task *task, bool with_room)
 {
     bool needs_seat = with_room && member->spec.agent != AGENT_SHELL;
@@ -280,7 +289,9 @@ bool has_place(const TeamRecords *team, const Member *member, const Task *task, 
         bool is_full = host->seated >= host->capacity || team->team.seated >= team->team.spec.max_workers;
         if (allowed && (!member->host_id || member->host_id == host->id) &&
             (!task || !task->spec.hosts.len || selects(team, task->spec.hosts, host)) &&
-            (member->key || host->state == HOST_ONLINE) && !(needs_seat && is_full))
+            (!task || is_new_enough(team, host, member, task)) &&
+            (member->key || (host->state == HOST_ONLINE && is_new_enough(team, host, member, NULL))) &&
+            !(needs_seat && is_full))
             return true;
     }
     return false;

@@ -1,21 +1,53 @@
 #include "worker-shim/code/records.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/text.h"
 #include "schemas/codec/json_file.h"
 #include "worker-shim/sandbox/view.h"
 
 #define RECORD_SUFFIX ".json"
 #define LOCK_SUFFIX ".lock"
 
+char *member_folder_name(const Placement *placement)
+{
+    return g_strdup_printf("%" PRId64 "-%" PRId64 "-%" PRIx64, placement->team, placement->member,
+                           (uint64_t)placement->created_at);
+}
+
 const char *worktree_name(int64_t team, int64_t member, int64_t created_at, bool is_local, Arena *arena)
 {
-    return arena_printf(arena, "%s-%" PRId64 "-%" PRId64 "-%" PRIx64, is_local ? "local" : "joined", team,
-                        member, (uint64_t)created_at);
+    g_autofree char *owner =
+        member_folder_name(&(Placement){.team = team, .member = member, .created_at = created_at});
+    return arena_printf(arena, "%s-%s", is_local ? "local" : "joined", owner);
+}
+
+Placement worktree_owner(const char *name)
+{
+    g_auto(GStrv) parts = g_strsplit(name, "-", -1);
+    if (g_strv_length(parts) != 4)
+        return (Placement){0};
+    return (Placement){.team = g_ascii_strtoll(parts[1], NULL, 10),
+                       .member = g_ascii_strtoll(parts[2], NULL, 10),
+                       .created_at = g_ascii_strtoll(parts[3], NULL, 16)};
+}
+
+TextList worktrees_marked(const char *folder, const char *mark, Arena *arena)
+{
+    g_autofree char *pattern = g_strdup_printf("^(local|joined)-\\d+-\\d+-[0-9a-f]+\\Q%s\\E\\d+$", mark);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    TextList paths = {0};
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (strstr(name, mark) && g_regex_match_simple(pattern, name, G_REGEX_RAW, 0))
+            *LIST_PUSH(arena, &paths) = arena_printf(arena, "%s/%s", folder, name);
+    if (paths.len)
+        qsort(paths.items, paths.len, sizeof *paths.items, text_compare);
+    return paths;
 }
 
 const char *worktree_path(const char *name, const Premises *premises, Arena *arena)

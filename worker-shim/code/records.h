@@ -6,8 +6,17 @@
 /* In a worker's folder: its agent has used tools of its own while a check ran, so what is new may be work. */
 #define WORKER_WENT_ON "went-on"
 
-/* With the time, as a broker that starts anew counts its teams from 1 again. */
+/* What follows the name of a worktree that is kept for its user, and of one that is being removed. */
+#define WORKTREE_KEPT_MARK ".kept-"
+#define WORKTREE_REMOVED_MARK ".removed-"
+
+/* For g_free. It has the team's time, as a broker that is restored or starts anew uses its ids again. */
+char *member_folder_name(const Placement *placement);
 const char *worktree_name(int64_t team, int64_t member, int64_t created_at, bool is_local, Arena *arena);
+/* The team, member and time that worktree_name was given. */
+Placement worktree_owner(const char *name);
+/* The paths of the worktrees in this folder whose names have this mark, sorted. */
+TextList worktrees_marked(const char *folder, const char *mark, Arena *arena);
 /* `premises` is NULL on a team's local host. */
 const char *worktree_path(const char *name, const Premises *premises, Arena *arena);
 

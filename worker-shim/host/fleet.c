@@ -13,6 +13,7 @@
 #include "base/process_tree.h"
 #include "base/text.h"
 #include "client/step.h"
+#include "schemas/levels.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/enclosure/enclosure.h"
 #include "worker-shim/enclosure/leftovers.h"
@@ -56,7 +57,7 @@ struct Fleet {
     char **environment;
     Children *children;
     GHashTable *shims; /* by name */
-    size_t running;
+    size_t running, salvaging;
     bool has_had_orders, dismissed;
 };
 
@@ -71,8 +72,8 @@ static void shim_free(void *data)
 
 static char *folder_of(const HostedShim *shim)
 {
-    return g_strdup_printf("%s/workers/%" PRId64 "-%" PRId64, shim->fleet->folder, shim->placement.team,
-                           shim->placement.member);
+    g_autofree char *member = member_folder_name(&shim->placement);
+    return g_build_filename(shim->fleet->folder, "workers", member, NULL);
 }
 
 static bool is_ending(const Placement *placement)
@@ -138,6 +139,7 @@ static HostedShim *find_namesake(const HostedShim *shim, ShimStage first, ShimSt
     for (GList *at = all; at; at = at->next) {
         HostedShim *other = at->data;
         if (other != shim && other->placement.team == shim->placement.team &&
+            other->placement.created_at == shim->placement.created_at &&
             other->placement.member == shim->placement.member && other->stage >= first &&
             other->stage <= last)
             return other;
@@ -162,9 +164,8 @@ static void start_if_wanted(HostedShim *shim)
         start(shim);
 }
 
-static void on_salvaged(void *data, G_GNUC_UNUSED int salvage_status)
+static void conclude(HostedShim *shim)
 {
-    HostedShim *shim = data;
     int status = shim->status;
     shim->fleet->running--;
     /* After a crash, its successor goes on from what is there. */
@@ -179,15 +180,24 @@ static void on_salvaged(void *data, G_GNUC_UNUSED int salvage_status)
         start_if_wanted(next);
 }
 
+static void on_salvaged(void *data, G_GNUC_UNUSED int status)
+{
+    HostedShim *shim = data;
+    shim->fleet->salvaging--;
+    conclude(shim);
+}
+
 /* Before the exit is reported, so that the task's next attempt finds the saved work. */
 static void on_swept(void *data, G_GNUC_UNUSED int sweep_status)
 {
     HostedShim *shim = data;
     g_autoptr(Arena) arena = arena_new();
     const char *name = worktree_of(shim, arena);
-    if (!worktree_is_recorded(name) ||
-        !fleet_start_step(shim->fleet, "salvage", (CodeJob){.names = {&name, 1, 1}}, on_salvaged, shim))
-        on_salvaged(shim, 0);
+    if (worktree_is_recorded(name) &&
+        fleet_start_step(shim->fleet, "salvage", (CodeJob){.names = {&name, 1, 1}}, on_salvaged, shim))
+        shim->fleet->salvaging++;
+    else
+        conclude(shim);
 }
 
 static bool start_sweep(HostedShim *shim)
@@ -273,8 +283,8 @@ static void take_on(Fleet *fleet, const char *name, const Placement *placement)
         return;
     }
     shim->keys = keypair_generate();
-    client_insist(fleet->client, OP_SHIM_LAUNCH, &(ShimLaunch){*placement, shim->keys.public}, on_registered,
-                  shim);
+    client_insist(fleet->client, OP_SHIM_LAUNCH, &(ShimLaunch){*placement, shim->keys.public, HOST_LEVEL},
+                  on_registered, shim);
 }
 
 /* Those that an earlier host launched have all died with it. */
@@ -298,8 +308,8 @@ void fleet_reconcile(Fleet *fleet, PlacementList placements)
     for (GList *at = known; at; at = at->next)
         ((HostedShim *)at->data)->wanted = false;
     LIST_EACH (placement, placements) {
-        g_autofree char *name = g_strdup_printf("%" PRId64 "-%" PRId64 "-%" PRId64, placement->team,
-                                                placement->member, placement->incarnation);
+        g_autofree char *member = member_folder_name(placement);
+        g_autofree char *name = g_strdup_printf("%s-%" PRId64, member, placement->incarnation);
         HostedShim *shim = g_hash_table_lookup(fleet->shims, name);
         if (!shim) {
             take_on(fleet, name, placement);
@@ -337,6 +347,12 @@ static void sweep_all(const char *host_folder)
         g_autofree char *folder = g_build_filename(workers, name, NULL);
         leftovers_sweep(folder, true);
     }
+}
+
+void fleet_await_salvage(Fleet *fleet, const bool *told_to_stop)
+{
+    while (fleet->salvaging && !*told_to_stop)
+        g_main_context_iteration(NULL, TRUE);
 }
 
 void fleet_dismiss(Fleet *fleet, int64_t patience)

@@ -16,3 +16,5 @@ void fleet_dismiss(Fleet *fleet, int64_t patience);
 /* A step that moves commits, with the host's key. What it says goes to the log. False if it cannot start. */
 bool fleet_start_step(Fleet *fleet, const char *name, CodeJob job, void (*exited)(void *data, int status),
                       void *data);
+/* Waits until the worktrees of the shims that have exited are saved and removed, however long it takes. */
+void fleet_await_salvage(Fleet *fleet, const bool *told_to_stop);

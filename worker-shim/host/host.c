@@ -12,6 +12,7 @@
 #include "client/call.h"
 #include "client/payment.h"
 #include "schemas/codec/json.h"
+#include "schemas/levels.h"
 #include "schemas/terms.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/host/fleet.h"
@@ -21,6 +22,7 @@
 enum {
     RETRY_MS = 250,
     CHECK_MS = 2000,
+    MOST_KEPT = 64,
 };
 
 typedef struct {
@@ -32,7 +34,7 @@ typedef struct {
     bool announced, cut_off, told_to_stop;
     bool has_salvaged, is_sharing;
     PaymentSigns signs;
-    char *payers_told; /* as JSON */
+    char *last_hello; /* as JSON */
     GError *failure;
 } HostDaemon;
 
@@ -66,41 +68,51 @@ static PayerList find_payers(const HostDaemon *host, Arena *arena)
     return payers;
 }
 
-static char *print_payers(PayerList payers)
+static HostHello compose_hello(const HostDaemon *host, Arena *arena)
 {
-    return json_print_record(&HOST_HELLO_TYPE, &(HostHello){.payers = payers});
+    const HostSetup *setup = host->setup;
+    HostHello hello = {.capacity = setup->capacity,
+                       .version = SQUADBUS_VERSION,
+                       .level = HOST_LEVEL,
+                       .payers = find_payers(host, arena)};
+    if (!setup->premises)
+        return hello;
+    hello.terms = setup->premises->terms;
+    hello.kept = worktrees_marked(setup->premises->workdir, WORKTREE_KEPT_MARK, arena);
+    hello.kept.len = MIN(hello.kept.len, MOST_KEPT);
+    return hello;
 }
 
 static void say_hello(HostDaemon *host)
 {
-    const HostSetup *setup = host->setup;
     g_autoptr(Arena) arena = arena_new();
-    HostHello hello = {
-        .capacity = setup->capacity, .version = SQUADBUS_VERSION, .payers = find_payers(host, arena)};
-    if (setup->premises)
-        hello.terms = setup->premises->terms;
-    g_free(host->payers_told);
-    host->payers_told = print_payers(hello.payers);
+    HostHello hello = compose_hello(host, arena);
+    g_free(host->last_hello);
+    host->last_hello = json_print_record(&HOST_HELLO_TYPE, &hello);
     client_insist(host->client, OP_HOST_HELLO, &hello, NULL, NULL);
 }
 
-/* People often log an agent in after its host has started. */
-static void report_new_payers(HostDaemon *host)
+/* People often log an agent in after its host has started, and worktrees are kept or removed at any time. */
+static void report_changes(HostDaemon *host)
 {
-    if (!host->signs.signs.len || !host->payers_told || host->cut_off || host->told_to_stop)
+    if (!host->setup->premises || !host->last_hello || host->cut_off || host->told_to_stop)
         return;
     g_autoptr(Arena) arena = arena_new();
-    g_autofree char *payers = print_payers(find_payers(host, arena));
-    if (!g_str_equal(payers, host->payers_told))
+    HostHello hello = compose_hello(host, arena);
+    g_autofree char *printed = json_print_record(&HOST_HELLO_TYPE, &hello);
+    if (!g_str_equal(printed, host->last_hello))
         say_hello(host);
 }
 
-/* As after a restore, which brings back the terms of an earlier command line. */
+/* As after an upgrade, or a restore, which brings back the terms of an earlier command line. */
 static bool is_outdated(const Host *record, const HostSetup *setup)
 {
+    if (record->level && record->level != HOST_LEVEL)
+        return true;
     if (record->team || !setup->premises)
         return false;
     return !terms_equal(&record->terms, &setup->premises->terms) ||
+           g_strcmp0(record->version, SQUADBUS_VERSION) != 0 ||
            record->capacity != (setup->capacity ? setup->capacity : LIMIT_HOST_WORKERS);
 }
 
@@ -168,7 +180,7 @@ static gboolean check_surroundings(void *data)
     if (host->setup->client.credentials.address && host->cut_off != (trouble != NULL))
         log_line("%s%s", trouble ? trouble : "the broker is back", trouble ? "; trying again" : "");
     host->cut_off = trouble != NULL;
-    report_new_payers(host);
+    report_changes(host);
     if (access(host->setup->folder, F_OK) != 0 && !host->failure)
         error_set(&host->failure, ERROR_NOT_FOUND, "its folder, %s, has been removed", host->setup->folder);
     return G_SOURCE_CONTINUE;
@@ -185,6 +197,10 @@ static void serve(HostDaemon *host)
         }
     }
     fleet_dismiss(host->fleet, host->failure ? 0 : EXIT_PATIENCE);
+    /* Its team may have ended while a large worktree was being removed, and no later host would finish that.
+     */
+    if (host->failure && error_code(host->failure) == ERROR_REVOKED)
+        fleet_await_salvage(host->fleet, &host->told_to_stop);
     /* A local host is expected back: the next command that needs it starts it. */
     g_autoptr(Arena) arena = arena_new();
     if (!host->failure && host->setup->premises && !host->cut_off)
@@ -219,7 +235,7 @@ bool host_run(const HostSetup *setup, GError **error)
     g_clear_handle_id(&host.retry_source, g_source_remove);
     fleet_free(host.fleet);
     client_free(host.client);
-    g_free(host.payers_told);
+    g_free(host.last_hello);
     if (host.failure && !host.told_to_stop) {
         g_propagate_error(error, host.failure);
         return false;

@@ -1,6 +1,5 @@
 #include "worker-shim/host/house_rules.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,6 +7,7 @@
 #include "base/files.h"
 #include "client/probes.h"
 #include "schemas/terms.h"
+#include "worker-shim/code/records.h"
 #include "worker-shim/sandbox/view.h"
 
 #define LOWER_CASE_NAME "^[a-z][a-z0-9_]*$"
@@ -33,11 +33,10 @@ static bool runs_anything(const HostTerms *terms)
     return !terms->audit_only && (terms->unsandboxed || terms_allow_agent(terms, AGENT_SHELL));
 }
 
-/* With the time, as a broker that starts anew counts its teams from 1 again. */
 char *house_own_workspace(const Premises *premises, const Placement *placement)
 {
-    return g_strdup_printf("%s/%" PRId64 "-%" PRId64 "-%" PRIx64, premises->workdir, placement->team,
-                           placement->member, (uint64_t)placement->created_at);
+    g_autofree char *name = member_folder_name(placement);
+    return g_build_filename(premises->workdir, name, NULL);
 }
 
 static bool choose_workspace(const Premises *premises, const Assignment *assignment, const char **workspace,

@@ -122,19 +122,34 @@ void delivery_on_kept(void *data, int64_t ticket)
     }
 }
 
+static void mark_read(Shim *shim, Delivery *delivery)
+{
+    Conversation *conversation = &shim->conversation;
+    inbox_receipt(shim->inbox, delivery->messages, RECEIPT_READ);
+    delivery->is_read = true;
+    conversation->fruitless_turns = 0;
+    LIST_EACH (message, delivery->messages)
+        if (conversation->unanswered)
+            g_hash_table_remove(conversation->unanswered, &message->id);
+}
+
 void delivery_on_answered(void *data)
 {
     Shim *shim = data;
-    Conversation *conversation = &shim->conversation;
+    LIST_EACH (delivery, shim->turn.deliveries)
+        if (delivery->is_kept && !delivery->is_read)
+            mark_read(shim, delivery);
+}
+
+void delivery_on_completing(Shim *shim)
+{
+    inbox_receipt(shim->inbox, shim->turn.messages, RECEIPT_READ);
+    /* What came in mid-turn may not have reached its model yet. */
     LIST_EACH (delivery, shim->turn.deliveries) {
-        if (!delivery->is_kept || delivery->is_read)
+        if (!delivery->is_prompt || delivery->is_read)
             continue;
-        inbox_receipt(shim->inbox, delivery->messages, RECEIPT_READ);
-        delivery->is_read = true;
-        conversation->fruitless_turns = 0;
-        LIST_EACH (message, delivery->messages)
-            if (conversation->unanswered)
-                g_hash_table_remove(conversation->unanswered, &message->id);
+        delivery_on_kept(shim, delivery->ticket);
+        mark_read(shim, delivery);
     }
 }
 

@@ -10,6 +10,8 @@ void delivery_steer(Shim *shim);
 /* For the AgentListener, whose data is the shim. */
 void delivery_on_kept(void *data, int64_t ticket);
 void delivery_on_answered(void *data);
+/* An agent that completes its task shows that it has read what it was given, even if it has said nothing. */
+void delivery_on_completing(Shim *shim);
 
 /* Whether the agent holds messages that its model has yet to read. */
 bool delivery_is_under_way(const Shim *shim);

@@ -228,7 +228,8 @@ static unsigned supervise(Worker *worker, const Input *input)
     if (!worker->steers || !worker->mail.for_steering || turn->probing || worker->stage != STAGE_TURN ||
         purpose_is_upkeep(turn->purpose))
         return actions;
-    worker->mail.for_steering = false;
+    /* The message may keep it from completing its task, which is no neglect. */
+    worker->mail.for_steering = turn->reminded = false;
     return actions | ACTION_STEER;
 }
 

@@ -155,17 +155,34 @@ static void on_veto_counted(void *data, G_GNUC_UNUSED const void *reply, const G
         refuse(call, ERROR_VETOED, call->veto);
 }
 
+static void send_veto(Call *call, const char *feedback)
+{
+    call->veto = arena_text(call->arena, feedback);
+    client_send(call->server->shim->client, OP_TASK_VETO, &(TaskVeto){call->tool.fence, call->veto},
+                on_veto_counted, call);
+}
+
+/* The lead may have written while the gates ran. The veto is then free, and takes back the uploaded work. */
+static void on_completion_answered(void *data, const void *reply, const GError *error)
+{
+    if (error && error_code(error) == ERROR_CONFLICT)
+        send_veto(data, error->message);
+    else
+        on_answered(data, reply, error);
+}
+
 static void on_checked(void *data, StepResult result, const char *output)
 {
     Call *call = data;
     Shim *shim = call->server->shim;
     if (*output)
         transcript_note(shim->transcript, output);
-    call->veto = arena_text(call->arena, output);
+    bool completes = call->tool.hook == HOOK_TASK_COMPLETED;
     if (result == STEP_PASSED)
-        send_request(call);
-    else if (result == STEP_REFUSED && call->tool.hook == HOOK_TASK_COMPLETED)
-        client_send(shim->client, OP_TASK_VETO, &(TaskVeto){call->tool.fence, output}, on_veto_counted, call);
+        client_send(shim->client, call->tool.op, call->tool.request,
+                    completes ? on_completion_answered : on_answered, call);
+    else if (result == STEP_REFUSED && completes)
+        send_veto(call, output);
     else
         refuse(call, result == STEP_REFUSED ? ERROR_VETOED : ERROR_FAILED, output);
 }
@@ -215,6 +232,8 @@ static void check_and_send(Call *call)
 {
     Shim *shim = call->server->shim;
     HookEvent event = call->tool.hook;
+    if (event == HOOK_TASK_COMPLETED)
+        delivery_on_completing(shim);
     if (!event || !shim_has_checks(shim, event, &(TaskSpec){0}))
         send_request(call);
     else if (event == HOOK_TASK_CREATED)

@@ -1,0 +1,23 @@
+/*
+ * What a host's squadbus can do, as one rising number. A host reports its level, and members and tasks need
+ * one. When a feature would go wrong on an older host, raise HOST_LEVEL and name the need in levels.c.
+ */
+#pragma once
+
+#include "schemas/protocol.h"
+
+enum {
+    LEVEL_SESSIONS = 2,  /* release 0.2 */
+    LEVEL_WORKTREES = 3, /* with submodules, LFS and replayed history */
+    HOST_LEVEL = LEVEL_WORKTREES,
+};
+
+typedef struct {
+    int64_t level;    /* 0 if any host will do */
+    const char *what; /* as in "too old for ..." */
+} Need;
+
+Need member_need(const TeamSpec *team, const MemberSpec *member);
+Need task_need(const TaskSpec *task);
+/* Hosts before 0.3 report no level, and the local ones among them no version either. */
+int64_t level_reported(int64_t level, const char *version);
