@@ -5,6 +5,7 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
 #include "broker/rules/member.h"
+#include "broker/rules/model_lead.h"
 #include "broker/rules/placement.h"
 #include "broker/rules/shutdown.h"
 #include "broker/rules/team.h"
@@ -167,19 +168,17 @@ HANDLER(shim_exit, ShimExit, Nothing)
 HANDLER(worktree_check, WorktreeCheck, WorktreeStanding)
 {
     const Placement *placement = &request->placement;
-    const Host *host = host_get(ctx, ctx->caller.host);
-    if ((host->team && host->team != placement->team) || !rules_know_team(ctx->store, placement->team) ||
-        team_get(ctx, placement->team)->created_at != placement->created_at)
+    const Host *host = ctx->caller.caller == CALLER_HOST ? host_get(ctx, ctx->caller.host) : NULL;
+    const Team *team = rules_know_team(ctx->store, placement->team) ? team_get(ctx, placement->team) : NULL;
+    reply->has_team = team && team->created_at == placement->created_at && caller_may_see(ctx, team) &&
+                      (!host || host_is_joined(host) || host->team == team->id);
+    if (!reply->has_team || placement->member < 1 || placement->member > team->members)
         return true;
-    reply->has_team = true;
-    team_enter(ctx, placement->team);
-    if (placement->member < 1 || placement->member > ctx->team->members)
-        return true;
-    reply->can_save =
-        name_equal(member_get(ctx, placement->member)->spec.name, request->member_name) &&
-        (ctx->caller.host == ctx->team->host ||
-         store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, ctx->caller.host, placement->member)));
+    team_enter(ctx, team->id);
+    reply->can_save = name_equal(member_get(ctx, placement->member)->spec.name, request->member_name) &&
+                      (!host || host->id == team->host ||
+                       store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host->id, placement->member)));
     LIST_EACH (parcel, request->sources)
-        reply->can_save &= *parcel <= ctx->team->parcels;
+        reply->can_save &= *parcel <= team->parcels;
     return true;
 }

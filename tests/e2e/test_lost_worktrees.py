@@ -8,7 +8,8 @@ import pytest
 from blueprints import write
 from crew import Repository, run_writer
 from machines import await_host, join, listen
-from squad import wait_for
+from squad import is_alive, wait_for
+from wire import Wire
 
 
 def back_up(squad):
@@ -89,7 +90,13 @@ def test_a_worktree_goes_even_if_its_team_has_ended_before_that(squad):
     with lock.open("w") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         squad.lead("shutdown", "ann")
-        squad.lead("team", "delete", "t")
+        host = squad.host_pid()
+        # Not with `lead`, which would remove the worktree itself.
+        wire = Wire(squad, team="t")
+        wire.call("team_stop", mode="delete")
+        wire.close()
+        with pytest.raises(AssertionError):
+            wait_for(lambda: not is_alive(host), "the host to give up", patience=4)
     wait_for(lambda: not squad.workers(), "the host to end")
     assert list(squad.home.glob("work/*")) == []
 

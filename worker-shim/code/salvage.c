@@ -50,8 +50,7 @@ static bool set_aside(const Checkout *checkout, const char *why, GError **error)
 static bool keep_orphan(const Checkout *checkout, const WorktreeStanding *standing, GError **error)
 {
     const WorktreeTerms *terms = &checkout->record.terms;
-    /* The restore has told the user this path. It must move only if its team could give the name out again.
-     */
+    /* The restore has told the user this path. It moves only if its team could use the name again. */
     bool stays = terms->is_local && !standing->has_team;
     const char *kept = stays ? checkout_path(checkout) : marked_path(checkout, WORKTREE_KEPT_MARK);
     if (!keep_at(checkout, kept, error))
