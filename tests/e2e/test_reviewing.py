@@ -1,7 +1,9 @@
 """What the `review` blueprint reads."""
 
+import http.server
 import json
 import re
+import threading
 
 import pytest
 from blueprints import write
@@ -125,18 +127,45 @@ def test_the_forges_trial_merge_shows_a_base_that_is_not_the_default(squad, fold
     assert reviewed_files(squad) == REQUEST
 
 
+def reach_by_ssh(squad, forge, host):
+    """Makes `origin` look as if it were on this host. Returns a folder that comes first on the PATH."""
+    folder = squad.user_home / "bin"
+    write(folder / "ssh", f"#!/bin/sh\nexec git upload-pack {forge.path}").chmod(0o755)
+    squad.env["PATH"] = f"{folder}:{squad.env['PATH']}"
+    Repository(squad).git("remote", "set-url", "origin", f"git@{host}:us/shop.git")
+    return folder
+
+
+def test_with_a_token_forgejo_is_asked_where_a_merged_request_began(squad):
+    forge = stale_clone(squad, base="release")
+    began = forge.git("rev-parse", "release")
+    forge.git("branch", "--force", "release", "topic")
+    answer = {"base": {"ref": "release", "sha": forge.git("rev-parse", "release")}, "merge_base": began}
+
+    class Api(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            is_right = (self.path, self.headers["Authorization"]) == ("/api/v1/repos/us/shop/pulls/42",
+                                                                      "token secret")
+            self.send_response(200 if is_right else 404)
+            self.end_headers()
+            self.wfile.write(json.dumps(answer if is_right else {}).encode())
+
+    reach_by_ssh(squad, forge, "127.0.0.1")
+    with http.server.HTTPServer(("127.0.0.1", 0), Api) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        squad.env.update(FORGEJO_URL=f"http://127.0.0.1:{server.server_port}", FORGEJO_TOKEN="secret")
+        assert reviewed_files(squad) == REQUEST
+
+
 @pytest.mark.parametrize("merged", [False, True])
 def test_with_a_login_the_forge_is_asked_for_the_base(squad, merged):
     forge = stale_clone(squad, base="release")
     answer = json.dumps({"base": {"ref": "release", "sha": forge.git("rev-parse", "release")}})
     if merged:
         forge.git("branch", "--force", "release", "topic")
-    folder = squad.user_home / "bin"
-    write(folder / "gh", f"""#!/bin/sh
+    write(reach_by_ssh(squad, forge, "forge.invalid") / "gh", f"""#!/bin/sh
         test "$*" = "api repos/us/shop/pulls/42 --hostname forge.invalid" && echo '{answer}'""").chmod(0o755)
-    write(folder / "ssh", f"#!/bin/sh\nexec git upload-pack {forge.path}").chmod(0o755)
-    squad.env.update(PATH=f"{folder}:{squad.env['PATH']}", GH_HOST="forge.invalid")
-    Repository(squad).git("remote", "set-url", "origin", "git@forge.invalid:us/shop.git")
+    squad.env["GH_HOST"] = "forge.invalid"
     assert reviewed_files(squad) == REQUEST
 
 
