@@ -8,10 +8,10 @@ run_packages='curl ca-certificates iproute2 bubblewrap git'
 packaging_packages='dpkg-dev file'
 test_packages='python3-pytest python3-pytest-xdist python3-pytest-timeout python3-zmq python3-msgpack
     libcmocka-dev strace tmux monitoring-plugins-basic mawk busybox openssl util-linux procps
-    man-db zsh bash-completion make git-lfs openssh-client'
+    man-db zsh bash-completion make git-lfs openssh-client ccache python3-pip'
 # These change a machine by being there: gawk becomes its awk, and the others add accounts and units.
 full_test_packages='gawk systemd systemd-journal-remote podman runc uidmap nodejs npm
-    apparmor docker-compose python3-yaml libfaketime nftables tcpdump'
+    apparmor docker-compose python3-yaml libfaketime nftables tcpdump maven'
 bench_packages='libhiredis-dev redis-tools make python3-zmq python3-msgpack'
 bench_servers='redis-server beanstalkd'
 fuzz_packages='clang libclang-rt-14-dev llvm-14 libcmocka-dev'

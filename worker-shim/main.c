@@ -10,6 +10,7 @@
 #include "worker-shim/enclosure/enclosure.h"
 #include "worker-shim/host/kinds.h"
 #include "worker-shim/mcp.h"
+#include "worker-shim/sandbox/caches.h"
 #include "worker-shim/steps/steps.h"
 #include "worker-shim/worker/run.h"
 
@@ -135,6 +136,9 @@ static int dispatch(char **argv, GError **error)
         puts("worker-shim " SQUADBUS_VERSION);
         return STATUS_DONE;
     }
+    /* The program's arguments are not ours to read, and need not be UTF-8. */
+    if (g_str_equal(name, WARM_COMMAND))
+        return caches_warm(argv + 2, error);
     Suggestion nearest = {.typed = name};
     for (const Subcommand *command = SUBCOMMANDS; command->name; command++) {
         if (g_str_equal(command->name, name))

@@ -1,20 +1,156 @@
 #include "worker-shim/sandbox/caches.h"
 
+#include <unistd.h>
+
 #include "base/files.h"
+#include "base/paths.h"
+#include "base/template.h"
+#include "base/text.h"
+#include "client/builtin.h"
+#include "schemas/codec/json.h"
 #include "worker-shim/sandbox/policy.h"
 
-#define INSIDE_CACHE INSIDE "/cache"
+#define TOOLS_FILE "caches/tools.yaml"
 
-/* One that may not write gets a cache of its own, or it could plant code for those that may. */
+/* A program that uses no package manager can do without the file. */
+static ToolCaches read_tools(Arena *arena)
+{
+    ToolCaches known;
+    g_autoptr(GError) error = NULL;
+    if (builtin_decode(&TOOL_CACHES_TYPE, TOOLS_FILE, &known, arena, &error))
+        return known;
+    g_printerr("worker-shim: package managers may fail in the sandbox: %s\n", error->message);
+    return (ToolCaches){0};
+}
+
+const char *caches_folder(const ToolCache *tool, Arena *arena)
+{
+    return arena_printf(arena, "%s/%s", tool->own ? INSIDE_TOOLS : INSIDE_CACHE, tool->name);
+}
+
+/* The variable that `$VARIABLE/PATH` begins with; NULL for any other place. */
+static const char *variable_of(const char *place, Arena *arena)
+{
+    return *place == '$' ? arena_copy(arena, place + 1, strcspn(place + 1, "/")) : NULL;
+}
+
+/* NULL if the user has none. */
+static const char *find_users(const ToolCache *tool, char **environment, Arena *arena)
+{
+    LIST_EACH (place, tool->user) {
+        const char *variable = variable_of(*place, arena);
+        const char *start =
+            **place == '/' ? "/" : g_environ_getenv(environment, variable ? variable : "HOME");
+        if (!start || !g_utf8_validate(start, -1, NULL))
+            continue;
+        if (variable && tool->strip) {
+            g_autoptr(GRegex) strip = g_regex_new(tool->strip, 0, 0, NULL);
+            start = arena_take(arena, g_regex_replace_literal(strip, start, -1, 0, "", 0, NULL));
+        }
+        const char *path = arena_take(arena, g_build_filename(start, *place + strcspn(*place, "/"), NULL));
+        if (g_path_is_absolute(start) && access(path, F_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+static bool applies(const ToolCache *tool, const char *users, char **environment)
+{
+    LIST_EACH (variable, tool->if_set)
+        if (!text_is_empty(g_environ_getenv(environment, *variable)))
+            return true;
+    g_autofree char *text = NULL;
+    if (tool->if_holding && users && g_file_get_contents(users, &text, NULL, NULL))
+        return g_regex_match_simple(tool->if_holding, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+    return tool->if_installed ? program_is_installed(tool->if_installed)
+                              : !tool->if_set.len && !tool->if_holding;
+}
+
+/* A value that needs a folder which the user lacks is left out. */
+static void set_variables(const ToolCache *tool, const char *users, Program *program, Arena *arena)
+{
+    g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_insert(values, "folder", (void *)caches_folder(tool, arena));
+    if (users)
+        g_hash_table_insert(values, "user", (void *)users);
+    LIST_EACH (variable, tool->unset)
+        program->environment = g_environ_unsetenv(program->environment, *variable);
+    LIST_EACH (pair, tool->set) {
+        g_autofree char *value = template_render(pair->value, values, NULL);
+        if (value)
+            program_set_variable(program, pair->name, value);
+    }
+    LIST_EACH (pair, tool->append) {
+        const char *given = g_environ_getenv(program->environment, pair->name);
+        g_autofree char *value = template_render(pair->value, values, NULL);
+        if (value)
+            program_set_variable(program, pair->name,
+                                 given ? arena_printf(arena, "%s %s", given, value) : value);
+    }
+}
+
+/* Without a folder, or if that cannot be made, the program gets one that is thrown away. */
+static void add_folder(Command *command, const char *folder, const char *inside)
+{
+    if (folder && folder_make(folder, NULL))
+        ADD(command, "--bind", folder, inside);
+    else
+        ADD(command, "--dir", inside);
+}
+
+static void warm_first(const WarmJob *job, const char *shim, Program *program, Arena *arena)
+{
+    Command warm = {.arena = arena};
+    ADD(&warm, shim, WARM_COMMAND, arena_take(arena, json_print_record(&WARM_JOB_TYPE, job)));
+    text_list_add_all(arena, &warm.words, program->argv);
+    *LIST_PUSH(arena, &warm.words) = NULL;
+    program->argv = warm.words.items;
+}
+
 void caches_add(Command *command, const Confinement *confinement, Program *program)
 {
-    const char *shared = policy_shared_cache(command->arena);
-    const char *cache = INSIDE "/" WORKER_STATE "/cache";
-    if (confinement->may_write && folder_make(shared, NULL)) {
-        cache = INSIDE_CACHE;
-        ADD(command, "--bind", shared, cache);
+    Arena *arena = command->arena;
+    ToolCaches known = read_tools(arena);
+    /* One that only reads gets a cache of its own, or it could plant code for those that write. */
+    bool shares = confinement->may_write && !confinement->own_cache;
+    const char *worker = confinement->folder, *mark = shares ? "warm-shared" : "warm-alone";
+    const char *own = worker ? arena_printf(arena, "%s/tools", worker) : NULL;
+    const char *alone = worker ? arena_printf(arena, "%s/cache", worker) : NULL;
+    add_folder(command, shares ? policy_shared_cache(arena) : alone, INSIDE_CACHE);
+    add_folder(command, own, INSIDE_TOOLS);
+
+    const char *project = confinement->shown_at ? confinement->shown_at : policy_tree(confinement);
+    WarmJob job = {.project = worker ? project : NULL, .mark = arena_printf(arena, INSIDE_TOOLS "/%s", mark)};
+    g_auto(GStrv) given = g_strdupv(program->environment);
+    LIST_EACH (tool, known.tools) {
+        const char *users = find_users(tool, given, arena);
+        if (!applies(tool, users, given))
+            continue;
+        set_variables(tool, users, program, arena);
+        tool->user = (TextList){0};
+        if (users)
+            *LIST_PUSH(arena, &tool->user) = users;
+        if (tool->share.len || tool->downloads)
+            *LIST_PUSH(arena, &job.tools) = *tool;
     }
-    program_set_variable(program, "XDG_CACHE_HOME", cache);
-    program_set_variable(program, "npm_config_cache", arena_printf(command->arena, "%s/npm", cache));
-    program_set_variable(program, "GOMODCACHE", arena_printf(command->arena, "%s/go-mod", cache));
+    program_set_variable(program, "XDG_CACHE_HOME", INSIDE_CACHE);
+    if (!own || !folder_has(own, mark))
+        warm_first(&job, sandbox_shim(confinement, arena), program, arena);
+}
+
+void caches_forget(Program *program, Arena *arena)
+{
+    ToolCaches known = read_tools(arena);
+    TextList names = {0};
+    LIST_EACH (tool, known.tools) {
+        LIST_EACH (place, tool->user)
+            if (**place == '$' && !g_str_has_prefix(*place, "$XDG_"))
+                *LIST_PUSH(arena, &names) = variable_of(*place, arena);
+        LIST_EACH (pair, tool->set)
+            *LIST_PUSH(arena, &names) = pair->name;
+        LIST_EACH (name, tool->unset)
+            *LIST_PUSH(arena, &names) = *name;
+    }
+    LIST_EACH (name, names)
+        program->environment = g_environ_unsetenv(program->environment, *name);
 }

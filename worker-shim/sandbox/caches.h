@@ -1,7 +1,26 @@
-/* Where package managers keep their downloads in a sandbox. */
+/*
+ * Where package managers keep their files in a sandbox, as data/caches/tools.yaml says.
+ *
+ * The user's own folders are read-only there. Members that write share one cache in their place, and each
+ * member has a folder for what must not be shared. A worker's first program fills both from the user's.
+ */
 #pragma once
 
 #include "worker-shim/sandbox/runtime.h"
 
-/* Adds the mounts to bubblewrap's command, and the variables to the program. */
+#define INSIDE_CACHE INSIDE "/cache"
+#define INSIDE_TOOLS INSIDE "/tools"
+#define WARM_COMMAND "warm"
+
+/* Adds the mounts to bubblewrap's command, and the variables to the program. It may change the argv. */
 void caches_add(Command *command, const Confinement *confinement, Program *program);
+/* For a container, whose tools use its own home: removes the variables that name the user's folders. */
+void caches_forget(Program *program, Arena *arena);
+
+/* Where the sandbox has that tool's files. */
+const char *caches_folder(const ToolCache *tool, Arena *arena);
+/*
+ * `worker-shim warm JOB PROGRAM...`: fills the folders, then becomes the program. Agents can put links in
+ * those folders, so it runs inside the sandbox. It returns only on failure.
+ */
+int caches_warm(char **words, GError **error);

@@ -56,7 +56,7 @@ static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_wr
         .sandbox = sandbox,
         .workspace = shim->workspace,
         .may_write = may_write || is_scratch,
-        .own_cache = is_scratch,
+        .own_cache = spec->read_only,
         .writable = shim->charter.writable,
         .folder = shim->folder,
         .checkout = shim->checkout,

@@ -1,0 +1,222 @@
+/* Filling a sandbox's caches from the user's. What fails here is no error: the tool then downloads it. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "schemas/codec/json.h"
+#include "worker-shim/sandbox/caches.h"
+#include "worker-shim/sandbox/view.h"
+
+enum {
+    PROJECT_DEPTH = 4,
+    COPY_BYTES = 1 << 30,
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
+
+typedef struct {
+    const char *users, *ours;
+    GRegex *wanted, *linked;
+} Transfer;
+
+/* It matches whole texts only. */
+static GRegex *compile(const char *pattern)
+{
+    g_autofree char *whole = g_strdup_printf("^(?:%s)$", pattern);
+    return g_regex_new(whole, G_REGEX_RAW, 0, NULL);
+}
+
+/* NULL at the end. Some file systems do not give the type by themselves. */
+static struct dirent *next_entry(DIR *folder)
+{
+    struct dirent *entry;
+    do
+        entry = folder ? readdir(folder) : NULL;
+    while (entry && (g_str_equal(entry->d_name, ".") || g_str_equal(entry->d_name, "..")));
+    struct stat status;
+    if (entry && entry->d_type == DT_UNKNOWN &&
+        fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        entry->d_type = IFTODT(status.st_mode);
+    return entry;
+}
+
+static void list_names(const char *path, int depth, TextList *names, Arena *arena)
+{
+    g_autoptr(DIR) folder = opendir(path);
+    for (struct dirent *entry; (entry = next_entry(folder));) {
+        const char *name = entry->d_name;
+        if (entry->d_type != DT_DIR)
+            *LIST_PUSH(arena, names) = arena_text(arena, name);
+        else if (depth > 1 && *name != '.' && !g_str_equal(name, "node_modules"))
+            list_names(arena_printf(arena, "%s/%s", path, name), depth - 1, names, arena);
+    }
+}
+
+static bool is_used(const ToolCache *tool, TextList names)
+{
+    if (!tool->projects)
+        return true;
+    g_autoptr(GRegex) sign = compile(tool->projects);
+    LIST_EACH (name, names)
+        if (g_regex_match(sign, *name, 0, NULL))
+            return true;
+    return false;
+}
+
+/* A tool may be reading the old file, so the new one takes its place in one step. */
+static void copy_if_newer(const char *from, const char *to)
+{
+    struct stat theirs, ours;
+    if (stat(from, &theirs) != 0 || (lstat(to, &ours) == 0 && ours.st_mtime >= theirs.st_mtime))
+        return;
+    g_autofree char *draft = g_strconcat(to, ".XXXXXX", NULL);
+    g_auto(Descriptor) source = open(from, O_RDONLY | O_CLOEXEC);
+    g_auto(Descriptor) copy = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, (int)(theirs.st_mode & 0777));
+    ssize_t sent = 1;
+    while (sent > 0)
+        sent = sendfile(copy, source, NULL, COPY_BYTES);
+    if (sent < 0 || futimens(copy, (struct timespec[]){theirs.st_atim, theirs.st_mtim}) != 0 ||
+        rename(draft, to) != 0)
+        unlink(draft);
+}
+
+/* What is there already stays. */
+static void make_link(const char *target, const char *path)
+{
+    G_GNUC_UNUSED int ignored = symlink(target, path);
+}
+
+static bool is_linked(const Transfer *transfer, const char *name)
+{
+    return transfer->linked && g_regex_match(transfer->linked, name, 0, NULL);
+}
+
+/* Its path in the tool's folder, with a slash after a folder's name. NULL if it is not a download. */
+static char *wanted_name(const Transfer *transfer, const char *path, const struct dirent *entry)
+{
+    g_autofree char *name = g_strconcat(path, entry->d_name, NULL);
+    return g_regex_match(transfer->wanted, name, 0, NULL)
+               ? g_strconcat(name, entry->d_type == DT_DIR ? "/" : "", NULL)
+               : NULL;
+}
+
+/* `path` is empty or ends with a slash. */
+static void take(const Transfer *transfer, const char *path)
+{
+    g_autofree char *source = g_strconcat(transfer->users, "/", path, NULL);
+    g_autoptr(DIR) folder = opendir(source);
+    for (struct dirent *entry; (entry = next_entry(folder));) {
+        g_autofree char *name = wanted_name(transfer, path, entry);
+        if (!name)
+            continue;
+        g_autofree char *from = g_strconcat(source, entry->d_name, NULL);
+        g_autofree char *to = g_strconcat(transfer->ours, "/", path, entry->d_name, NULL);
+        if (is_linked(transfer, name)) {
+            make_link(from, to);
+        } else if (entry->d_type == DT_LNK) {
+            g_autofree char *target = g_file_read_link(from, NULL);
+            make_link(target ? target : from, to);
+        } else if (entry->d_type == DT_REG) {
+            copy_if_newer(from, to);
+        } else if (entry->d_type == DT_DIR) {
+            mkdir(to, 0700);
+            take(transfer, name);
+        }
+    }
+}
+
+/*
+ * The user may have cleaned their cache, and a tool would neither read such a link nor replace it. Returns
+ * whether a download is gone.
+ */
+static bool drop_dead_links(const Transfer *transfer, const char *path)
+{
+    g_autofree char *ours = g_strconcat(transfer->ours, "/", path, NULL);
+    g_autoptr(DIR) folder = opendir(ours);
+    bool lost = false;
+    for (struct dirent *entry; (entry = next_entry(folder));) {
+        bool is_dead = entry->d_type == DT_LNK && faccessat(dirfd(folder), entry->d_name, F_OK, 0) != 0;
+        g_autofree char *name =
+            is_dead || entry->d_type == DT_DIR ? wanted_name(transfer, path, entry) : NULL;
+        if (name && is_dead)
+            lost |= unlinkat(dirfd(folder), entry->d_name, 0) == 0 && is_linked(transfer, name);
+        else if (name && !is_linked(transfer, name))
+            lost |= drop_dead_links(transfer, name);
+    }
+    return lost;
+}
+
+static void take_downloads(const ToolCache *tool, const char *users, const char *shared, Arena *arena)
+{
+    /* Members that start together must not use what another has half filled. */
+    g_auto(Descriptor) turn = file_lock_waiting(arena_printf(arena, "%s.lock", shared), NULL);
+    if (turn < 0)
+        return;
+    g_autoptr(GRegex) wanted = compile(tool->downloads);
+    g_autoptr(GRegex) linked = tool->link ? compile(tool->link) : NULL;
+    Transfer transfer = {users, shared, wanted, linked};
+    if (drop_dead_links(&transfer, "") && tool->all_or_nothing)
+        tree_remove(shared, NULL);
+    transfer.ours = caches_folder(tool, arena);
+    if (users && folder_make(transfer.ours, NULL))
+        take(&transfer, "");
+}
+
+/* Read twice, the lists in those settings would have every item twice. */
+static bool finds_settings(const ToolCache *tool, const char *users, Arena *arena)
+{
+    const char *above = path_parent(arena, users), *real = path_resolve(arena, above);
+    return tool->found_above && real && path_is_within(arena_take(arena, g_get_current_dir()), real) &&
+           g_str_equal(arena_take(arena, g_path_get_basename(users)), tool->found_above);
+}
+
+static void warm(const ToolCache *tool, TextList names, Arena *arena)
+{
+    const char *users = tool->user.len ? tool->user.items[0] : NULL, *ours = caches_folder(tool, arena);
+    const char *shared = arena_printf(arena, INSIDE_CACHE "/%s", tool->name);
+    LIST_EACH (entry, tool->share) {
+        const char *name = arena_copy(arena, *entry, strcspn(*entry, "/"));
+        const char *target = arena_printf(arena, "%s/%s", shared, name);
+        if (folder_make(ours, NULL) && folder_make(strchr(*entry, '/') ? target : shared, NULL))
+            make_link(target, arena_printf(arena, "%s/%s", ours, name));
+    }
+    LIST_EACH (name, tool->settings)
+        if (users && folder_has(users, *name) && !finds_settings(tool, users, arena))
+            make_link(arena_printf(arena, "%s/%s", users, *name), arena_printf(arena, "%s/%s", ours, *name));
+    if (tool->downloads && is_used(tool, names))
+        take_downloads(tool, users, shared, arena);
+}
+
+static bool warm_all(const char *text, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(json_t) json = json_loads(text, 0, NULL);
+    WarmJob job;
+    if (!json)
+        return fail(error, ERROR_INVALID, "its job is not JSON");
+    if (!json_decode(&WARM_JOB_TYPE, json, &job, arena, error))
+        return false;
+    TextList names = {0};
+    if (job.project)
+        list_names(job.project, PROJECT_DEPTH, &names, arena);
+    LIST_EACH (tool, job.tools)
+        warm(tool, names, arena);
+    descriptor_close(open(job.mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    return true;
+}
+
+int caches_warm(char **words, GError **error)
+{
+    if (!words[0] || !words[1]) {
+        error_set(error, ERROR_INVALID, "squadbus starts this command itself, with a job and a program");
+    } else if (warm_all(words[0], error)) {
+        execvp(words[1], words + 1);
+        error_set_errno(error, ERROR_FAILED, "cannot run %s", words[1]);
+    }
+    return STATUS_FAILED;
+}
