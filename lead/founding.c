@@ -103,15 +103,14 @@ bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *
            open_team(lead, OP_TEAM_CREATE, request, request->host_key, host, followed, team, error);
 }
 
-bool found_team_again(Invocation *lead, NewTaskList tasks, bool followed, TeamView *team, GError **error)
+bool found_team_again(Invocation *lead, TeamResume request, bool followed, TeamView *team, GError **error)
 {
     if (team->host_key)
         local_host_await_exit(lead->home, team->host_key);
-    TeamResume request = {.tasks = tasks,
-                          .host_key = stand_in_key(lead->arena),
-                          .host_name = arena_take(lead->arena, machine_name())};
+    request.host_key = stand_in_key(lead->arena);
+    request.host_name = arena_take(lead->arena, machine_name());
     Daemon daemon, *host = team->team.members ? &daemon : NULL;
-    return work_check_new_tasks(lead, team, tasks, OP_TEAM_RESUME, &request, error) &&
+    return work_check_new_tasks(lead, team, request.tasks, OP_TEAM_RESUME, &request, error) &&
            prepare_host(lead, &request.host_key, &request.host_name, error) &&
            open_team(lead, OP_TEAM_RESUME, &request, request.host_key, host, followed, team, error);
 }

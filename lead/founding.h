@@ -9,8 +9,8 @@
  * kept for follow_team.
  */
 bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *team, GError **error);
-/* The same for the archived team that is pinned and in `team`: reopens it, with these tasks added. */
-bool found_team_again(Invocation *lead, NewTaskList tasks, bool followed, TeamView *team, GError **error);
+/* The same for the archived team that is pinned and in `team`: reopens it. */
+bool found_team_again(Invocation *lead, TeamResume request, bool followed, TeamView *team, GError **error);
 bool found_team_for_merge(Invocation *lead, TeamMerge *request, TeamView *team, GError **error);
 
 /* A team that is made by hand starts from the commit of the moment when it first needs one. */

@@ -1,5 +1,6 @@
 #include "broker/rules/archive.h"
 
+#include "base/text.h"
 #include "broker/rules/choice.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
@@ -56,12 +57,37 @@ bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GErr
     return true;
 }
 
+/* The report would say that a result had passed gates that never ran on it. */
+static bool check_new_gates(Context *ctx, const TeamResume *request, GError **error)
+{
+    const Team *team = ctx->team;
+    return !request->gates.len || request->tasks.len || !team->spec.one_run ||
+           team->outcome != OUTCOME_COMPLETED ||
+           fail(error, ERROR_CONFLICT,
+                "run %s has completed, so other gates would not run; give it a task too", team->spec.name);
+}
+
+static void replace_checks(Context *ctx, const TeamResume *request)
+{
+    Charter *charter = team_charter(ctx);
+    if (request->gates.len)
+        charter->gates = (TextList){0};
+    LIST_EACH (gate, request->gates)
+        if (!text_is_empty(*gate))
+            *LIST_PUSH(ctx->arena, &charter->gates) = *gate;
+    if (request->setup)
+        charter->setup = *request->setup ? request->setup : NULL;
+    record_changed(ctx, charter);
+}
+
 HANDLER(team_resume, TeamResume, TeamView)
 {
     Team *team = ctx->team;
     int64_t first = team->counts.tasks + 1;
-    if (!team_reopen(ctx, request->host_key, request->host_name, error))
+    if (!check_new_gates(ctx, request, error) ||
+        !team_reopen(ctx, request->host_key, request->host_name, error))
         return false;
+    replace_checks(ctx, request);
     reopen_all(ctx, TASK_FAILED);
     reopen_all(ctx, TASK_DEFERRED);
     reopen_all(ctx, TASK_CANCELLED);

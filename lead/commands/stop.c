@@ -61,9 +61,11 @@ static bool check_resumable(const TeamView *team, GError **error)
 static bool run_resume(Invocation *lead, GError **error)
 {
     FollowOptions options;
-    NewTaskList tasks = {0};
+    TeamResume request = {0};
     TeamView team;
-    if (!follow_flags_read(lead, &options, error) || !read_new_task(lead, &tasks, error))
+    if (!follow_flags_read(lead, &options, error) || !read_new_task(lead, &request.tasks, error) ||
+        !flag_field(lead, "gate", &TEAM_RESUME_TYPE, "gates", &request, error) ||
+        !flag_field(lead, "setup", &TEAM_RESUME_TYPE, "setup", &request, error))
         return false;
     bool detach = flag_is_set(lead, "detach"), wants_end = options.timeout || options.report_path;
     if (detach && wants_end)
@@ -73,13 +75,14 @@ static bool run_resume(Invocation *lead, GError **error)
         return false;
 
     /* A run that ships no branch has only its words to show. */
-    LIST_EACH (task, tasks)
+    LIST_EACH (task, request.tasks)
         task->spec.reports = team.team.spec.one_run && !team.charter.code;
-    if (team.team.spec.one_run && team.team.outcome == OUTCOME_COMPLETED && !tasks.len)
+    if (team.team.spec.one_run && team.team.outcome == OUTCOME_COMPLETED && !request.tasks.len &&
+        !request.gates.len)
         screen_note("no task failed or was deferred, so nothing runs again; `lead run` starts afresh");
     bool follows = !detach && (team.team.spec.one_run || wants_end);
     options.bystander = !team.team.spec.one_run;
-    if (!found_team_again(lead, tasks, follows && !options.bystander, &team, error))
+    if (!found_team_again(lead, request, follows && !options.bystander, &team, error))
         return false;
     if (follows)
         return follow_team(lead, &team, &options, error);
@@ -122,8 +125,13 @@ const Command STOP_COMMANDS[] = {
         .details = "TEXT, which may be `-` for standard input, is added as a task for an agent. A run is "
                    "followed to its report, as in `lead run`. A team from `lead team create` stays up, and "
                    "is waited for only with --timeout or --report.",
-        .example = "lead resume\nlead resume 'Also update the changelog' --detach",
-        .groups = {OPTIONS({"detach", NULL, "Return once the team is open again", 0}), &FOLLOW_OPTIONS},
+        .example = "lead resume\nlead resume 'Also update the changelog' --detach\n"
+                   "lead resume --gate 'make check'",
+        .groups = {OPTIONS({"detach", NULL, "Return once the team is open again", 0},
+                           {"gate", "COMMAND",
+                            "Replace the team's gates; repeat it for several, or give '' for none", 0},
+                           {"setup", "COMMAND", "Replace the team's setup; '' for none", 0}),
+                   &FOLLOW_OPTIONS},
         .run = run_resume,
     },
     {0},

@@ -8,7 +8,8 @@ bool baseline_try_gates(const CodeStep *step, GError **error)
 {
     g_autoptr(GString) failures = g_string_new(NULL);
     LIST_EACH (gate, step->job.checks->gates) {
-        CheckJob one = {step->job.checks->confinement, step->job.checks->inputs, .gates = {gate, 1, 1}};
+        CheckJob one = {step->job.checks->confinement, step->job.checks->inputs, .gates = {gate, 1, 1},
+                        .on_base = true};
         const char *notes;
         g_autoptr(GError) cause = NULL;
         if (checks_run(&one, &notes, step->arena, &cause))

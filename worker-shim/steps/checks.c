@@ -12,6 +12,7 @@
 #include "client/step.h"
 #include "schemas/codec/json.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/steps/missing.h"
 #include "worker-shim/steps/steps.h"
 
 #define DEFAULT_TIMEOUT (30 * MINUTE)
@@ -150,6 +151,26 @@ static bool judge(Checks *checks, const Kind *kind, const char *title, const Run
     return true;
 }
 
+/* A gate that no agent could mend is no veto, since that would send the work back. */
+static bool check_programs(const Checks *checks, const Kind *kind, const char *command, const Run *run,
+                           Arena *arena, GError **error)
+{
+    if (kind == &HOOK || run->timed_out)
+        return true;
+    const char *said = tail_text(&run->tails[kind->heard], arena);
+    Missing missing =
+        missing_find(command, said, run->status, sandbox_workspace(checks->job.confinement, arena), arena);
+    if (!missing.program)
+        return true;
+    bool is_hopeless = kind == &GATE && (missing.is_final || checks->job.on_base);
+    /* A summary shows only the start of a cause, so the advice comes first. */
+    return fail(error, is_hopeless ? ERROR_FAILED : ERROR_VETOED,
+                "`%s` is %s and run `lead resume`, or use `lead resume --%s COMMAND`.\nSo %s cannot run:\n%s",
+                missing.program,
+                missing.is_forbidden ? "not executable. Use chmod +x" : "missing. Install it", kind->name,
+                check_title(kind->name, command, arena), said);
+}
+
 static bool check(Checks *checks, const Kind *kind, const char *command, const HookInput *input,
                   GError **error)
 {
@@ -161,7 +182,8 @@ static bool check(Checks *checks, const Kind *kind, const char *command, const H
     };
     g_auto(Run) run = {.tails = {{.text = g_string_new(NULL)}, {.text = g_string_new(NULL)}}};
     if (execute(checks, &program, &run, arena, error))
-        return judge(checks, kind, title, &run, arena, error);
+        return check_programs(checks, kind, command, &run, arena, error) &&
+               judge(checks, kind, title, &run, arena, error);
     g_prefix_error(error, "cannot run %s: ", title);
     return false;
 }
