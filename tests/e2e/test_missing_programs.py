@@ -92,3 +92,11 @@ def test_a_finished_result_is_not_said_to_have_passed_a_gate_that_never_ran(squa
     run_writer(squad, WORK, "--gate", "true")
     assert "give it a task" in squad.refused("resume", "--gate", "false")["message"]
     assert [gate["command"] for gate in squad.json("result")["gates"]] == ["true"]
+
+
+def test_a_session_does_not_send_the_work_back_either(squad):
+    squad.lead("session", "solo", "--yes", "--gate", "absent test", "--agent", "command", "--",
+               "sh", "-c", "echo turn >>turns")
+    done = squad.lead("do", "Work", "--to", "engineer", status=1)
+    assert "`absent` is missing" in done.stdout + done.stderr
+    assert (squad.work / "turns").read_text() == "turn\n"
