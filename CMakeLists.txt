@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(squadbus VERSION 0.2.0 LANGUAGES C)
+project(squadbus VERSION 0.3.0 LANGUAGES C)
 
 include(GNUInstallDirs)
 include(cmake/toolchain.cmake)

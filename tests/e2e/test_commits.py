@@ -57,7 +57,8 @@ def test_a_commit_hook_that_the_setup_installs_holds(squad, setup, commit):
 
 def test_a_hook_may_mend_files_or_ask_for_another_message_and_runs_in_the_sandbox(squad):
     write(squad.work / ".hooks/pre-commit", """#!/bin/sh
-        touch ~/escaped; for file in $(git diff --cached --name-only); do echo tidy >$file; git add $file; done""")
+        touch ~/escaped
+        for file in $(git diff --cached --name-only); do echo tidy >$file; git add $file; done""")
     write(squad.work / ".hooks/commit-msg", '#!/bin/sh\ngrep -q ^feat: "$1"\n')
     for hook in (squad.work / ".hooks").iterdir():
         hook.chmod(0o755)

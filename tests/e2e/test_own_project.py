@@ -1,4 +1,4 @@
-"""A worktree is the project as its user knows it: its path, its environment, its refs and its instructions."""
+"""A worktree is the project as its user knows it: its path, environment, refs and instructions."""
 
 import json
 import shutil
@@ -52,6 +52,7 @@ def test_the_users_checkout_is_out_of_sight(squad):
     Repository.create(squad, {"sub/a.txt": "a\n"})
     write(squad.work / "sub/draft.txt", "mine\n")
     script = f'test "$(pwd -P)" = {squad.work}/sub; test ! -e draft.txt; echo new >{squad.work}/new.txt'
+    script += f'; grep -q "directory.*{squad.work}/sub"'
     assert run_writer(squad, script, cwd=squad.work / "sub")["files"] == ["new.txt"]
     assert not (squad.work / "new.txt").exists()
 
@@ -87,9 +88,10 @@ def test_an_agent_and_squadbus_itself_may_be_installed_in_the_users_checkout(squ
     agent = write(squad.work / "tools/agent", """#!/bin/sh -e
         cp "$(dirname "$0")/words" words; worker-shim call ListPeers; test ! -e tools""")
     agent.chmod(0o755)
-    assert squad.json("run", "solo", "Work", "--yes", "--agent", "command", "--", agent)["files"] == ["words"]
     squad.env["PATH"] += f":{agent.parent}"
-    assert squad.json("run", "solo", "Work", "--yes", "--agent", "command", "--", "agent")["files"] == ["words"]
+    for program in (agent, "agent"):
+        report = squad.json("run", "solo", "Work", "--yes", "--agent", "command", "--", program)
+        assert report["files"] == ["words"]
 
 
 @pytest.mark.parametrize("hosts", ["local", "one"])
@@ -117,8 +119,8 @@ def test_tags_branches_and_remote_refs_are_there_as_they_were_when_each_team_beg
 
 def test_instructions_that_no_commit_has_are_there_and_stay_out_of_commits(squad):
     path = squad.work / "project"
-    repository = Repository.create(squad, {".gitignore": "CLAUDE.md\n.claude\nnode_modules\n", "api/a": "a\n"},
-                                   path=path)
+    ignored = "CLAUDE.md\n.claude\nnode_modules\n"
+    repository = Repository.create(squad, {".gitignore": ignored, "api/a": "a\n"}, path=path)
     names = ["CLAUDE.md", "AGENTS.md", "api/CLAUDE.md", ".claude/rules/style.md", "../GEMINI.md",
              "../.claude/CLAUDE.md"]
     for name in (*names, "node_modules/x/CLAUDE.md"):
@@ -152,5 +154,6 @@ def test_a_reviewer_gets_the_setup_and_runs_the_tests_without_changing_the_work(
 def test_a_filter_that_is_not_installed_is_refused_by_name(squad):
     Repository.create(squad, {"art/.gitattributes": "*.psd filter=lfs diff=lfs -text\n"})
     (squad.user_home / "git").symlink_to(shutil.which("git"))
-    refusal = squad.refused("run", "feature", "Work", "--dry-run", status=2, env={"PATH": str(squad.user_home)})
+    refusal = squad.refused("run", "feature", "Work", "--dry-run", status=2,
+                            env={"PATH": str(squad.user_home)})
     assert "apt install git-lfs" in json.dumps(refusal)

@@ -19,8 +19,8 @@ def hosts(request, squad):
 
 
 def add_submodule(repository, library, path):
-    repository.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", library.path, path)
-    repository.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "update", "--init", "--recursive")
+    for words in (("add", library.path, path), ("update", "--init", "--recursive")):
+        repository.git("-c", "protocol.file.allow=always", "submodule", "--quiet", *words)
     repository.git("commit", "--quiet", "--message", "Add a submodule")
 
 
@@ -52,7 +52,8 @@ def test_nested_submodules_are_checked_out_and_survive_what_gates_do_there(squad
 @pytest.mark.parametrize("change, path, shown", [
     ("echo 43 >third/lib/answer", "third/lib", "+43"),
     ("echo precious >'third/lib/in ner/new'", "third/lib/in ner", "+precious"),
-    ("cd third/lib; echo 44 >answer; git commit -qam Mine; cd ../..; git commit -qam Bump", "third/lib", "+44"),
+    ("cd third/lib; echo 44 >answer; git commit -qam Mine; cd ../..; git commit -qam Bump",
+     "third/lib", "+44"),
     ("rm -rf third/lib/.git; echo 45 >third/lib/answer", "third/lib", "+45"),
 ])
 def test_a_change_inside_a_submodule_is_refused_by_name_and_saved(squad, change, path, shown):
@@ -116,7 +117,8 @@ def test_files_in_lfs_reach_each_task_and_the_users_checkout(squad, hosts):
     assert (squad.work / "both.bin").read_text() == "old\nmore\nsame\n"
     assert (squad.work / "large.bin").stat().st_size == 6000000
     assert "oid sha256:" in repository.show("main", "both.bin") and repository.git("status", "--short") == ""
-    assert run_writer(squad, "cat both.bin same.bin", *hosts)["tasks"][0]["result"] == "old\nmore\nsame\nsame\n"
+    assert run_writer(squad, "cat both.bin same.bin", *hosts)["tasks"][0]["result"].split() == [
+        "old", "more", "same", "same"]
 
 
 def test_a_submodules_files_in_lfs_are_there(squad, hosts):

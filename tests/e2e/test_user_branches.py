@@ -6,6 +6,7 @@ from crew import Repository, run_writer
 from machines import join, listen
 
 TWO_COMMITS = "echo 1 >one; git add one; git commit --quiet --message One; echo 2 >two"
+PRUNE = "git reflog expire --expire=now --all; git gc -q --prune=now"
 BY_TASK = "cat >/dev/null; ls; echo $SQUADBUS_TASK >task-$SQUADBUS_TASK"
 
 
@@ -18,6 +19,10 @@ def sh(squad, script):
     with squad.popen("sh", "-ec", script) as process:
         said = process.communicate()
     assert process.returncode == 0, said
+
+
+def on_teams_branch(squad, script):
+    sh(squad, f"git checkout -q squad/t; {script}; git checkout -q main")
 
 
 def subjects(repository, branch="main"):
@@ -60,7 +65,7 @@ def test_a_branch_that_is_in_the_middle_of_something_is_refused(squad, repositor
     "git rm -q secret; git commit -q --amend -m Feature",
     "git reset -q --hard HEAD~1",
     "git checkout -q --orphan new; git rm -qf secret; git commit -qm Feature; git branch -M main",
-    "git rm -q secret; git commit -q --amend -m Feature; git reflog expire --expire=now --all; git gc -q --prune=now",
+    f"git rm -q secret; git commit -q --amend -m Feature; {PRUNE}",
 ])
 def test_the_teams_commits_are_replayed_on_a_base_that_was_rewritten(squad, repository, removal):
     repository.commit({"secret": "x\n", "feature": "x\n"}, "Feature")
@@ -70,7 +75,8 @@ def test_the_teams_commits_are_replayed_on_a_base_that_was_rewritten(squad, repo
     report = squad.json("merge", "--into", "main")
     assert (report["gained"], report["files"]) == (["one", "two"], ["one", "two"])
     assert subjects(repository) == ["work", "One", *before]
-    assert repository.git("log", "--all", "--", "secret") == "" and repository.branches() == ["main", "squad/t"]
+    assert repository.git("log", "--all", "--", "secret") == ""
+    assert repository.branches() == ["main", "squad/t"]
 
 
 def test_a_replay_is_gated(squad, repository):
@@ -86,7 +92,8 @@ def test_a_replay_that_conflicts_is_resolved_and_brings_nothing_back(squad, repo
     run_writer(squad, "if grep -q '<<<' shared; then echo both; else echo team; fi >new; mv new shared")
     sh(squad, "git rm -q secret; echo user >shared; git commit -qa --amend -m Feature")
     assert squad.json("merge", "--into", "main")["conflicts"] == 1
-    assert repository.show("main", "shared") == "both" and repository.git("log", "--all", "--", "secret") == ""
+    assert repository.show("main", "shared") == "both"
+    assert repository.git("log", "--all", "--", "secret") == ""
 
 
 def test_work_from_another_branch_takes_that_branch_along_and_each_file_is_named(squad, repository):
@@ -135,14 +142,14 @@ def test_what_the_user_amends_out_of_the_teams_merged_commit_stays_out(squad, re
     ("git mv task-1 mine; git commit -q --amend -m Mine", ["README.md", "mine"]),
 ])
 @pytest.mark.parametrize("is_run", [True, False])
-def test_later_rounds_go_on_from_the_users_commits_on_the_teams_branch(squad, repository, edit, files, is_run):
+def test_later_rounds_go_on_from_the_users_commits_on_their_branch(squad, repository, edit, files, is_run):
     if is_run:
         run_writer(squad, BY_TASK)
     else:
         by_hand(squad)
         do_task(squad)
         squad.lead("merge")
-    sh(squad, f"git checkout -q squad/t; {edit}; git checkout -q main")
+    on_teams_branch(squad, edit)
     mine = repository.git("rev-parse", "squad/t")
     seen = squad.json("resume", "More")["tasks"][2]["result"].split() if is_run else do_task(squad)
     squad.lead("merge", "--into", "main")
@@ -152,9 +159,9 @@ def test_later_rounds_go_on_from_the_users_commits_on_the_teams_branch(squad, re
 
 def test_the_users_commit_on_the_teams_branch_is_gated(squad, repository):
     run_writer(squad, "touch work", "--gate", "test ! -e poison")
-    sh(squad, "git checkout -q squad/t; touch poison; git add poison; git commit -qm Mine; git checkout -q main")
+    on_teams_branch(squad, "touch poison; git add poison; git commit -qm Mine")
     squad.lead("merge", "--into", "main", status=1)
-    sh(squad, "git checkout -q squad/t; git mv poison mine; git commit -q --amend -m Mine; git checkout -q main")
+    on_teams_branch(squad, "git mv poison mine; git commit -q --amend -m Mine")
     assert squad.json("merge", "--into", "main")["gained"] == ["mine", "work"]
 
 
@@ -209,7 +216,8 @@ def test_work_that_began_before_the_signing_is_not_merged_twice(squad, repositor
     turn.end()
     squad.await_task(late, "completed")
     squad.lead("merge", "--into", "main")
-    assert (subjects(repository), signatures(repository, f"{base}..main")) == (["Late", "Work", "Change"], ["G", "G"])
+    assert subjects(repository) == ["Late", "Work", "Change"]
+    assert signatures(repository, f"{base}..main") == ["G", "G"]
 
 
 def test_what_cannot_be_signed_can_be_read_and_goes_no_further(squad, repository):
@@ -231,7 +239,7 @@ def test_a_repository_that_was_renamed_and_has_lost_the_base_gets_its_merge(squa
     squad.team("--gate", "test -e .env")
     squad.agent("ann", BY_TASK, "--worktree")
     do_task(squad)
-    sh(squad, "git commit -q --amend -m Better; git reflog expire --expire=now --all; git gc -q --prune=now")
+    sh(squad, f"git commit -q --amend -m Better; {PRUNE}")
     squad.work = repository.path = squad.work.rename(squad.folder / "renamed")
     if not is_live:
         squad.lead("stop", "--team", "t")

@@ -209,9 +209,12 @@ bool trusted_settings_save(const Depot *depot, const char *folder, GError **erro
         GIT_WORDS("--literal-pathspecs", "ls-tree", "-z", "--name-only", "--full-tree", base, "--"),
         .more = paths_of(depot->code, PROJECT_AGENT_SETTINGS, arena)};
     GitCall restoring = {.words = GIT_WORDS("--literal-pathspecs", "restore", "--source", base, "--")};
+    /* Where one of these is a link, git lists nothing below it. */
+    GitCall tops = {listing.words, .more = paths_of(depot->code, GIT_WORDS(".claude", ".opencode"), arena)};
     TextList own = {0};
     return tree_remove(draft, error) && folder_make(draft, error) &&
            add_listed(&git, &listing, &restoring.more, error) &&
+           add_listed(&git, &tops, &restoring.more, error) &&
            (!restoring.more.len || git_call(&git, &restoring, NULL, error)) &&
            (!is_at_hand(depot) || list_own_settings(depot, &own, error)) &&
            copy_files(depot->code->root, draft, own, &(TextList){0}, arena, error) &&

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "client/call.h"
+#include "worker-shim/agents/trusted.h"
 #include "worker-shim/code/loans.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/code/steps.h"
@@ -106,6 +107,8 @@ static bool salvage(const CodeStep *step, const char *name, GError **error)
     if (access(path, F_OK) != 0 || !checkout.record.terms.holds_work)
         return discard(&checkout, error);
     WorktreeStanding standing;
+    /* Its shim may have been killed while its agent started. */
+    trusted_settings_take_out(path, NULL);
     if (!ask_standing(&checkout, &standing, error))
         return false;
     if (!standing.can_save)

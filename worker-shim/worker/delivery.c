@@ -4,6 +4,7 @@
 #include "schemas/names.h"
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/recall.h"
+#include "worker-shim/worker/step.h"
 
 void delivery_report(Shim *shim, MessageList messages, bool begins_turn)
 {
@@ -63,7 +64,7 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                     *refusal = g_steal_pointer(&conversation->refusal);
     PromptFacts facts = {shim->assignment,
                          &shim->charter,
-                         shim->workspace,
+                         shim_directory(shim, shim->turn.arena),
                          turn,
                          news,
                          veto,

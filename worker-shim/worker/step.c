@@ -8,6 +8,7 @@
 #include "client/step.h"
 #include "git/git.h"
 #include "worker-shim/code/isolation.h"
+#include "worker-shim/sandbox/sandbox.h"
 
 struct Step {
     pid_t pid;
@@ -77,6 +78,12 @@ Confinement shim_confinement(const Shim *shim, bool may_write)
         confinement.agent =
             agent_program(spec->agent) || !spec->argv.len ? agent_program(spec->agent) : spec->argv.items[0];
     return confinement;
+}
+
+const char *shim_directory(const Shim *shim, Arena *arena)
+{
+    Confinement confinement = confined_by(shim, true, false);
+    return sandbox_workspace(&confinement, arena);
 }
 
 Confinement shim_check_confinement(const Shim *shim)

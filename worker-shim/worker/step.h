@@ -34,3 +34,5 @@ Confinement shim_check_confinement(const Shim *shim);
 /* Whether it has a worktree in which the project is built or tested. A reviewer has, if the team has tests.
  */
 bool shim_runs_code(const Shim *shim);
+/* Its workspace, as its agent sees it. */
+const char *shim_directory(const Shim *shim, Arena *arena);

@@ -169,7 +169,7 @@ static void run_program(Shim *shim)
     g_autofree char *veto = g_steal_pointer(&shim->idle_veto);
     PromptFacts facts = {shim->assignment,
                          &shim->charter,
-                         shim->workspace,
+                         shim_directory(shim, shim->turn.arena),
                          turn,
                          record->messages,
                          .veto = veto,

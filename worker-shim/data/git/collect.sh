@@ -24,7 +24,7 @@ find_changes() {
     if [ -e .git ]; then
         cp -p "$(unset GIT_INDEX_FILE && git rev-parse --git-path index)" "$index" 2>/dev/null || true
     else
-        GIT_DIR=$top/.git
+        export GIT_DIR="$top/.git"
     fi
     export GIT_INDEX_FILE="$index"
     from=$2
