@@ -256,3 +256,11 @@ def test_a_container_gets_its_worktree_and_cannot_write_the_mirror(squad, podman
     squad.await_task(squad.add("Work"), "completed")
     assert squad.json("merge")["gates"][0]["merged"] == "passed"
     assert repository.files("squad/t") == ["README.md", "flavour", "more"]
+
+
+@pytest.mark.full
+def test_no_variable_names_a_package_cache_of_the_host(squad, podman):
+    squad.env |= {"CARGO_HOME": "/host/cargo", "GOPATH": "/host/go", "GOPROXY": "off"}
+    squad.team()
+    squad.shell("sh", *CONTAINED)
+    assert output(squad, 'echo "$CARGO_HOME$GOPATH$GOPROXY"').strip() == "off"

@@ -52,7 +52,7 @@ def test_the_users_checkout_is_out_of_sight(squad):
     Repository.create(squad, {"sub/a.txt": "a\n"})
     write(squad.work / "sub/draft.txt", "mine\n")
     script = f'test "$(pwd -P)" = {squad.work}/sub; test ! -e draft.txt; echo new >{squad.work}/new.txt'
-    script += f'; grep -q "directory.*{squad.work}/sub"'
+    script += f'; grep -q "You work in {squad.work}/sub,"'
     assert run_writer(squad, script, cwd=squad.work / "sub")["files"] == ["new.txt"]
     assert not (squad.work / "new.txt").exists()
 

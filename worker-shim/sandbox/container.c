@@ -12,6 +12,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "worker-shim/enclosure/enclosure.h"
+#include "worker-shim/sandbox/caches.h"
 #include "worker-shim/sandbox/placement.h"
 #include "worker-shim/sandbox/policy.h"
 #include "worker-shim/sandbox/runtime.h"
@@ -211,6 +212,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     if (g_str_has_suffix(engine, "podman"))
         ADD(&undo, "--ignore");
 
+    caches_forget(program, arena);
     set_environment(program, workspace);
     enclose(&(EnclosureJob){.folder = folder,
                             .record = record,
