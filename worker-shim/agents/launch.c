@@ -65,7 +65,7 @@ static const char *as_json_text(Arena *arena, const char *path)
 ToolsAccess tools_access(const AgentProfile *profile, Arena *arena)
 {
     return (ToolsAccess){
-        as_json_text(arena, arena_take(arena, program_path("worker-shim"))),
+        as_json_text(arena, sandbox_shim(&profile->confinement, arena)),
         as_json_text(arena, arena_printf(arena, "%s/" WORKER_SOCKET, sandbox_folder(&profile->confinement))),
     };
 }
