@@ -21,3 +21,13 @@ char *text_list_join(Arena *arena, TextList list)
         g_string_append_printf(joined, "%s%s", joined->len ? ", " : "", *item);
     return arena_text(arena, joined->str);
 }
+
+TextList text_list_both(Arena *arena, TextList first, TextList second)
+{
+    TextList both = {0};
+    LIST_EACH (text, first)
+        *LIST_PUSH(arena, &both) = *text;
+    LIST_EACH (text, second)
+        *LIST_PUSH(arena, &both) = *text;
+    return both;
+}

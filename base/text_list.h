@@ -7,6 +7,8 @@
 
 /* Up to a NULL. The texts themselves are not copied. */
 void text_list_add_all(Arena *arena, TextList *list, const char *const *texts);
+/* A new list. */
+TextList text_list_both(Arena *arena, TextList first, TextList second);
 bool text_list_has(TextList list, const char *text);
 /* With commas, as in "a, b". */
 char *text_list_join(Arena *arena, TextList list);

@@ -99,7 +99,10 @@ bool git_call(const Git *git, const GitCall *call, GitOutput *output, GError **e
     Program program = {argv.items, git->environment, git->directory, call->input, .input_fd = call->input_fd};
     if (git_call_through(&program, call, output, git->arena, error))
         return true;
-    g_prefix_error(error, "git %s: ", call->words[0]);
+    const char *const *command = call->words;
+    while (g_str_equal(*command, "-c"))
+        command += 2;
+    g_prefix_error(error, "git %s: ", *command);
     return false;
 }
 

@@ -116,8 +116,8 @@ static const char *rewrite_all(Rewrite rewrite, const char *tip, TextList exclud
 {
     GitOutput listing;
     GitCall call = {
-        GIT_WORDS("rev-list", "--ignore-missing", "--reverse", "--topo-order", "--parents", tip, "--not"),
-        .more = excluded};
+        GIT_WORDS("rev-list", "--ignore-missing", "--reverse", "--topo-order", "--parents", tip, "--stdin"),
+        .input = git_input(excluded, "^", rewrite.git->arena)};
     if (!git_call(rewrite.git, &call, &listing, error))
         return NULL;
     g_autoptr(GHashTable) copies = rewrite.copies = g_hash_table_new(g_str_hash, g_str_equal);

@@ -22,6 +22,5 @@ const char *history_squash(const Git *mirror, const Signature *by, const char *t
 /* A copy of the commits after `start` in which each ends with the trailer. Returns its tip, or NULL. */
 const char *history_add_trailer(const Git *mirror, const Signature *by, const char *start, const char *tip,
                                 GError **error);
-/* A copy that the user's git has signed, up to what `excluded` names to rev-list. Returns its tip, or NULL.
- */
+/* A copy that the user's git has signed, of what `excluded` do not lead to. Returns its tip, or NULL. */
 const char *history_sign(const Git *user, const char *tip, TextList excluded, GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text_list.h"
 #include "git/mirror.h"
 
 typedef struct {
@@ -9,16 +10,6 @@ typedef struct {
     const Signature *by;
     Merged *merged;
 } Merging;
-
-static TextList joined(TextList first, TextList second, Arena *arena)
-{
-    TextList both = {0};
-    LIST_EACH (text, first)
-        *LIST_PUSH(arena, &both) = *text;
-    LIST_EACH (text, second)
-        *LIST_PUSH(arena, &both) = *text;
-    return both;
-}
 
 /* Returns the tree, or NULL. */
 static const char *merge_trees(const Git *git, const char *ours, const char *theirs, TextList *conflicted,
@@ -132,7 +123,7 @@ static bool merge_all(Merging merging, TextList replaced, GError **error)
     bool done = folder_make(git->directory, error) && git_call(git, &restoring, NULL, error);
     for (size_t i = 1; done && i < merged->parents.len; i++)
         done = merge_next(&merging, merged->parents.items[i], error);
-    TextList known = joined(replaced, merged->parents, git->arena);
+    TextList known = text_list_both(git->arena, replaced, merged->parents);
     LIST_EACH (tip, merged->replayed) {
         done = done && replay(&merging, *tip, known, error);
         *LIST_PUSH(git->arena, &known) = *tip;
@@ -141,125 +132,22 @@ static bool merge_all(Merging merging, TextList replaced, GError **error)
     return done;
 }
 
-static TextList commits_of(MergeSourceList sources, Arena *arena)
-{
-    TextList commits = {0};
-    LIST_EACH (source, sources)
-        *LIST_PUSH(arena, &commits) = source->commit;
-    return commits;
-}
-
-/* What the older sources that went into the latest result say of other commits is out of date. */
-static bool drop_merged(const Git *mirror, MergeSourceList *sources, GError **error)
-{
-    const MergeSource *result = NULL;
-    LIST_EACH (source, *sources)
-        result = source->is_result ? source : result;
-    if (!result)
-        return true;
-    TextList merged = joined(ONE_TEXT(result->commit), result->replaces, mirror->arena);
-    g_autoptr(GHashTable) outside =
-        git_commits_between(mirror, commits_of(*sources, mirror->arena), merged, error);
-    MergeSourceList kept = {0};
-    LIST_EACH (source, *sources)
-        if (outside &&
-            (source >= result || source->is_pinned || g_hash_table_contains(outside, source->commit)))
-            *LIST_PUSH(mirror->arena, &kept) = *source;
-    *sources = kept;
-    return outside != NULL;
-}
-
-/* Adds to `lacking` those of the commits that the mirror has and `tip` does not contain. */
-static bool find_lacking(const Git *mirror, const char *tip, TextList commits, TextList *lacking,
-                         GError **error)
-{
-    g_autoptr(GHashTable) outside = git_commits_between(mirror, commits, ONE_TEXT(tip), error);
-    LIST_EACH (commit, commits)
-        if (outside && g_hash_table_remove(outside, *commit))
-            *LIST_PUSH(mirror->arena, lacking) = *commit;
-    return outside != NULL;
-}
-
-static bool find_replaced(const Git *mirror, MergeSourceList sources, TextList *replaced)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    LIST_EACH (source, sources)
-        LIST_EACH (commit, source->replaces)
-            if (g_hash_table_add(seen, (void *)*commit) && git_has_commit(mirror, *commit))
-                *LIST_PUSH(mirror->arena, replaced) = *commit;
-    return replaced->len > 0;
-}
-
-/* The sources whose whole history stands: what replaces others, unless it has been replaced in turn. */
-static bool find_standing(const Git *mirror, MergeSourceList sources, TextList replaced, TextList *standing,
-                          GError **error)
-{
-    LIST_EACH (source, sources) {
-        TextList lacking = {0};
-        if (source->replaces.len && !find_lacking(mirror, source->commit, replaced, &lacking, error))
-            return false;
-        if (source->is_pinned || lacking.len == replaced.len)
-            *LIST_PUSH(mirror->arena, standing) = source->commit;
-    }
-    return true;
-}
-
-static bool builds_on(const Git *mirror, const char *commit, TextList standing, GHashTable *removed,
-                      bool *builds, GError **error)
-{
-    g_autoptr(GHashTable) own = git_commits_between(mirror, ONE_TEXT(commit), standing, error);
-    g_autoptr(GList) names = own ? g_hash_table_get_keys(own) : NULL;
-    for (const GList *name = names; name; name = name->next)
-        *builds |= g_hash_table_contains(removed, name->data);
-    return own != NULL;
-}
-
-/* Takes out of `commits` those that were removed, and moves those that build on such to `stale`. */
-static bool sort_out(const Git *mirror, MergeSourceList sources, TextList replaced, TextList *commits,
-                     TextList *stale, GError **error)
-{
-    TextList standing = {0}, others = {0};
-    if (!find_standing(mirror, sources, replaced, &standing, error))
-        return false;
-    if (!standing.len)
-        return true;
-    g_autoptr(GHashTable) removed = git_commits_between(mirror, replaced, standing, error);
-    if (!removed)
-        return false;
-    LIST_EACH (commit, *commits)
-        if (!g_hash_table_contains(removed, *commit))
-            *LIST_PUSH(mirror->arena, &others) = *commit;
-    if (!history_tips(mirror, others, &others, error))
-        return false;
-    *commits = standing;
-    LIST_EACH (tip, others) {
-        bool is_stale = false;
-        if (!builds_on(mirror, *tip, standing, removed, &is_stale, error))
-            return false;
-        TextList *list = is_stale ? stale : commits;
-        *LIST_PUSH(mirror->arena, list) = *tip;
-    }
-    return true;
-}
-
 bool merge_sources(const Git *mirror, const Signature *by, MergeSourceList sources, Merged *merged,
                    GError **error)
 {
-    *merged = (Merged){0};
-    if (!drop_merged(mirror, &sources, error))
+    SortedSources sorted;
+    if (!sources_sort(mirror, sources, &sorted, error))
         return false;
-    TextList commits = commits_of(sources, mirror->arena), replaced = {0};
-    if ((find_replaced(mirror, sources, &replaced) &&
-         !sort_out(mirror, sources, replaced, &commits, &merged->replayed, error)) ||
-        !history_tips(mirror, commits, &merged->parents, error))
-        return false;
+    *merged = (Merged){.parents = sorted.sound, .replayed = sorted.stale};
+    TextList replaced = sorted.replaced;
     if (!merged->parents.len)
         return fail(error, ERROR_FAILED, "git found no commit to merge");
     merged->commit = merged->parents.items[0];
     if ((merged->parents.len > 1 || merged->replayed.len) &&
         !merge_all((Merging){*mirror, by, merged}, replaced, error))
         return false;
-    replaced = joined(replaced, merged->replayed, mirror->arena);
+    replaced = text_list_both(mirror->arena, replaced, merged->replayed);
     return mirror_keep(mirror, merged->commit, error) &&
-           (!replaced.len || find_lacking(mirror, merged->commit, replaced, &merged->replaces, error));
+           (!replaced.len ||
+            sources_find_lacking(mirror, merged->commit, replaced, &merged->replaces, error));
 }

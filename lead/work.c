@@ -9,7 +9,7 @@
 #include "client/local_host.h"
 #include "client/step.h"
 #include "lead/code/merging.h"
-#include "lead/code/user_branch.h"
+#include "lead/code/own_commits.h"
 #include "lead/display/notifier.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
@@ -164,7 +164,7 @@ bool work_add_tasks(Invocation *lead, const TaskAdd *request, TasksAdded *added,
     TeamView team;
     return record_check(&TASK_ADD_TYPE, request, error) && invocation_team(lead, &team, error) &&
            work_check_new_tasks(lead, &team, request->tasks, OP_TASK_ADD, request, error) &&
-           (!team.team.starts.len || user_branch_take_in(lead, &team, error)) &&
+           (!team.team.starts.len || own_commits_take_in(lead, &team, error)) &&
            work_revive_host(lead, &team, error) && ask_task_add(lead, request, added, error);
 }
 

@@ -145,15 +145,23 @@ bool merge_extend(Context *ctx, int64_t first, GError **error)
     if (!check_not_halted(ctx, error))
         return false;
     const Member *author = parcels_author(ctx, (IntList){0});
+    /* What failed only together with the user's branch can be mended only there. */
+    const Task *last = latest_merge(ctx);
+    int64_t target = last && last->status != TASK_COMPLETED ? last->target : 0;
     for (int64_t id = first; id <= ctx->team->counts.tasks; id++) {
         Task *task = task_get(ctx, id);
+        task->target = target;
+        record_changed(ctx, task);
         if (author && !task->spec.command && !task->assignee_id && !task->spec.role)
             task_assign(ctx, task, author->spec.name, NULL);
         for (int64_t earlier = 1; earlier < first; earlier++)
             if (task_get(ctx, earlier)->commit)
                 graph_link(ctx, id, task_get(ctx, earlier), EDGE_AFTER);
     }
-    return add_merge(ctx, merger, error) != NULL;
+    Task *merge = add_merge(ctx, merger, error);
+    if (merge)
+        merge->target = target;
+    return merge != NULL;
 }
 
 HANDLER(team_merge, TeamMerge, TeamView)

@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "client/local_host.h"
+#include "lead/code/own_commits.h"
+#include "lead/code/removed.h"
 #include "lead/code/user_branch.h"
 #include "lead/founding.h"
 #include "lead/paging.h"
@@ -98,14 +100,18 @@ static bool choose_target(Invocation *lead, const TeamView *team, const Branches
     bool is_due = merge_is_due(branches), is_behind = git_contains(&project.git, result, tip);
     if (!is_due && git_contains(&project.git, tip, result))
         return true;
-    Parcel parcel = {
-        .commit = tip, .into = into, .replaces = user_branch_removed(&project, branches, into, tip)};
+    Parcel parcel = {.commit = tip,
+                     .new_base = tip,
+                     .into = into,
+                     .replaces = removed_commits(&project, branches, into, tip)};
     if (is_behind && !has_any(&project, result, parcel.replaces) && !(is_due && parcel.replaces.len))
         return true;
-    if (parcel.replaces.len)
-        parcel.new_base = tip;
-    else if (git_has_commit(&project.git, project.code.base) &&
-             !GIT(&project.git, NULL, "merge-base", tip, project.code.base))
+    if (parcel.replaces.len) {
+        screen_note("%s no longer has commit %.12s, so that stays out, and the team's later commits are "
+                    "replayed on %s",
+                    into, parcel.replaces.items[0], into);
+    } else if (git_has_commit(&project.git, project.code.base) &&
+               !GIT(&project.git, NULL, "merge-base", tip, project.code.base))
         return fail(error, ERROR_CONFLICT, "--into: %s has no history in common with the team's work", into);
     return branches_upload_target(lead, team, &project, parcel, target, error);
 }
@@ -135,7 +141,7 @@ static bool merge_begin(Invocation *lead, TeamView *team, const char *into, int6
         return fail(error, ERROR_CONFLICT,
                     "team %s has nothing to merge: no member had a worktree, so all work is in %s",
                     team->team.spec.name, team->charter.directory);
-    if (!user_branch_take_in(lead, team, error) || !branches_update(lead, team, &branches, error))
+    if (!own_commits_take_in(lead, team, error) || !branches_update(lead, team, &branches, error))
         return false;
     if (!branches.result && !merge_is_due(&branches))
         return fail(error, ERROR_CONFLICT,
@@ -164,8 +170,10 @@ static bool fast_forward(const Project *project, const char *branch, const char 
     Git there = git_in(checkout, project->git.arena);
     const char *skips = g_getenv("GIT_LFS_SKIP_SMUDGE");
     git_set_variable(&there, "GIT_LFS_SKIP_SMUDGE", skips ? skips : "0");
-    return GIT(&there, error, "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore",
-               result) != NULL;
+    /* Such as --squash, with which the branch would stay where it is. */
+    const char *options = arena_printf(there.arena, "branch.%s.mergeOptions=", branch);
+    return GIT(&there, error, "-c", options, "merge", "--quiet", "--ff-only", "--no-autostash",
+               "--no-overwrite-ignore", result) != NULL;
 }
 
 /* Only ever a fast-forward, so the branch gets exactly what passed the gates. */
@@ -185,7 +193,7 @@ static bool merge_into(Invocation *lead, const TeamView *team, const char *into,
     if (!tip || git_contains(&project.git, tip, result->commit))
         return tip != NULL;
     if (!git_contains(&project.git, result->commit, tip) ||
-        has_any(&project, result->commit, user_branch_removed(&project, &branches, into, tip)))
+        has_any(&project, result->commit, removed_commits(&project, &branches, into, tip)))
         return fail(error, ERROR_CONFLICT, "%s has moved meanwhile; run this again", into);
     if (!user_branch_check_idle(&project, into, error) ||
         !git_list(&project.git, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", tip, result->commit),

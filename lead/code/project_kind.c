@@ -61,6 +61,14 @@ static const char *find_file(const Git *git, const Folder *folder, const char *p
 static const char *fitting_file(const Survey *survey, size_t level, const ProjectKind *kind)
 {
     const Folder *folder = &survey->folders.items[level];
+    const char *active = kind->environment ? g_getenv("VIRTUAL_ENV") : NULL;
+    g_autofree char *settings = NULL;
+    if (kind->environment &&
+        (!active ||
+         !g_file_get_contents(arena_printf(survey->git->arena, "%s/pyvenv.cfg", active), &settings, NULL,
+                              NULL) ||
+         !g_regex_match_simple(kind->environment, settings, G_REGEX_MULTILINE | G_REGEX_RAW, 0)))
+        return NULL;
     if (kind->beside && !find_file(survey->git, folder, kind->beside, NULL))
         return NULL;
     return find_file(survey->git, folder, kind->file, kind->holding);

@@ -1,4 +1,4 @@
-/* What the user has done on a branch since the team began. */
+/* Where a branch of the user's is, and whether it can be moved. */
 #pragma once
 
 #include "lead/code/branches.h"
@@ -9,10 +9,5 @@ const char *user_branch_tip(const Project *project, const char *branch, GError *
 const char *user_branch_checkout(const Project *project, const char *branch);
 /* Refuses a branch that is being rebased, bisected or merged, in any of the repository's worktrees. */
 bool user_branch_check_idle(const Project *project, const char *branch, GError **error);
-
-/* Of the commits that the team builds on, those that the branch once had and the user has removed from it. */
-TextList user_branch_removed(const Project *project, const Branches *branches, const char *branch,
-                             const char *tip);
-
-/* Has the team go on from what the user has done on `squad/TEAM`, and from where its repository now is. */
-bool user_branch_take_in(Invocation *lead, TeamView *team, GError **error);
+/* The commits that it has been at. */
+TextList user_branch_reflog(const Project *project, const char *branch);

@@ -53,6 +53,17 @@ static bool print_sent(Invocation *lead, const MessageSend *request, const Messa
                             bounced->to, bounced->reason);
 }
 
+/* What a member changes outside a task is saved, but no merge takes it. */
+static bool warn_if_done(Invocation *lead, const char *name)
+{
+    Member member;
+    if (ask_member_get(lead, &(MemberGet){name, 0}, &member, NULL) && member.spec.worktree &&
+        !member.spec.read_only && member.tasks_done && !member.claim.task)
+        screen_note("%s has completed its task, so what it changes now is not merged. For a change, use `%s`",
+                    name, invocation_hint(lead, "task add TEXT --owner %s", name));
+    return true;
+}
+
 static bool run_send(Invocation *lead, GError **error)
 {
     MessageSend request = {
@@ -70,7 +81,7 @@ static bool run_send(Invocation *lead, GError **error)
     MessagePage sent;
     return (!wait || invocation_team(lead, &team, error)) && work_send(lead, &request, &sent, error) &&
            (!wait || await_receipts(lead, sent.messages, timeout, error)) &&
-           print_sent(lead, &request, &sent, error);
+           print_sent(lead, &request, &sent, error) && warn_if_done(lead, request.to);
 }
 
 bool inbox_fetch(Invocation *lead, bool wait, int64_t timeout, MessageList *unread, GError **error)

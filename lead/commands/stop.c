@@ -1,6 +1,6 @@
 /* Ending a team, and reopening it. */
 
-#include "lead/code/user_branch.h"
+#include "lead/code/own_commits.h"
 #include "lead/commands/attach.h"
 #include "lead/flags.h"
 #include "lead/founding.h"
@@ -51,8 +51,9 @@ static bool check_resumable(const TeamView *team, GError **error)
     const char *name = team->team.spec.name;
     if (team->team.state != TEAM_ARCHIVED)
         return fail(error, ERROR_CONFLICT,
-                    "team %s is not archived but %s; `lead attach --team %s` follows it", name,
-                    enum_name(&TEAM_STATE_TYPE, team->team.state), name);
+                    "team %s is not archived but %s; `lead attach --team %s` follows it, and after `lead "
+                    "cancel` it can be resumed",
+                    name, enum_name(&TEAM_STATE_TYPE, team->team.state), name);
     return g_file_test(team->charter.directory, G_FILE_TEST_IS_DIR) ||
            fail(error, ERROR_NOT_FOUND,
                 "team %s works in %s, which is gone; put it back, or run this in its new place", name,
@@ -72,7 +73,7 @@ static bool run_resume(Invocation *lead, GError **error)
     if (detach && wants_end)
         return fail(error, ERROR_INVALID, "--detach does not wait; give --timeout and --report to `%s`",
                     invocation_hint(lead, "attach"));
-    if (!invocation_team(lead, &team, error) || !user_branch_take_in(lead, &team, error) ||
+    if (!invocation_team(lead, &team, error) || !own_commits_take_in(lead, &team, error) ||
         !check_resumable(&team, error))
         return false;
 

@@ -71,8 +71,13 @@ bool shipment_survey(Shipment *shipment, const Task *task, GError **error)
         g_hash_table_insert(shipment->parents, GINT_TO_POINTER(id), GINT_TO_POINTER(task->parent));
     if (task->spec.duty == DUTY_MERGE)
         survey_merge(shipment, task);
-    if (task->status != TASK_COMPLETED)
+    if (task->status != TASK_COMPLETED) {
+        bool is_refused = false;
+        LIST_EACH (gate, report->gates)
+            is_refused |= !task->spec.duty && names_gate(task, gate, arena);
+        report->refused += is_refused;
         return true;
+    }
     if (task->spec.duty == DUTY_BASELINE)
         LIST_EACH (gate, report->gates)
             gate->fails_on_base = names_gate(task, gate, arena);

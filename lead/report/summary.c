@@ -149,6 +149,13 @@ static void write_tests(Writer *writer)
     int64_t passed = report->gates.len ? report->gates.items[0].passed : 0;
     if (write_merged_tests(writer))
         return;
+    if (report->refused) {
+        add_count(writer, report->refused, "writing task");
+        LIST_EACH (gate, report->gates)
+            add_gate(writer, gate == report->gates.items ? " did NOT PASS" : ",", gate);
+        end_line(writer, "Tests", STYLE_BAD, NULL);
+        return;
+    }
     if (!passed && !report->untested)
         return;
     if (report->untested && !report->gates.len) {

@@ -31,7 +31,7 @@ static void on_task(void *data, const void *reply, G_GNUC_UNUSED const GError *e
     const Task *task = reply;
     if (task && task->status == TASK_COMPLETED && !text_is_empty(task->end.error)) {
         g_autofree char *cause = g_strchomp(text_clip(task->end.error, NOTICE_BYTES));
-        g_autofree char *notice = g_strconcat("on the base commit, before any work, ", cause, NULL);
+        g_autofree char *notice = g_strconcat("before any work, ", cause, NULL);
         baseline->failed(baseline->data, notice);
     }
     baseline->step = STEP_DONE;

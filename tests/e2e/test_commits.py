@@ -35,6 +35,34 @@ def test_what_only_resembles_a_leftover_or_was_added_on_purpose_is_committed(squ
     assert (len(report["files"]), report["left_out"]) == (7, [])
 
 
+def test_tracked_files_that_were_moved_are_no_leftovers(squad):
+    repository = Repository.create(squad, {"tests/server.key": "fixture\n", "tests/node_modules/a.js": "x\n"})
+    run_writer(squad, "mv tests spec")
+    assert repository.files("squad/t") == ["spec/node_modules/a.js", "spec/server.key"]
+
+
+def test_a_hook_that_adds_everything_adds_no_leftover(squad):
+    write(squad.work / ".hooks/pre-commit", "#!/bin/sh\ngit add --all\n").chmod(0o755)
+    Repository.create(squad)
+    report = run_writer(squad, "touch work; echo A=1 >.env", "--setup", "git config core.hooksPath .hooks")
+    assert report["files"] == ["work"]
+
+
+def test_saved_work_does_not_get_a_message_past_the_hook(squad):
+    write(squad.work / ".hooks/commit-msg", '#!/bin/sh\ngrep -q ^feat: "$1"\n').chmod(0o755)
+    Repository.create(squad)
+    text = "members: {ann: {role: engineer}}\ntasks: {work: {prompt: Work, retries: 1}}\n"
+    report = run_writer(squad, "touch x", "--setup", "git config core.hooksPath .hooks", text=text, status=1)
+    assert "commit-msg hook refuses" in report["tasks"][0]["error"]
+
+
+def test_a_report_says_first_that_a_task_did_not_pass(squad):
+    Repository.create(squad)
+    text = "members: {ann: {role: engineer}}\ntasks: {a: {prompt: A}, b: {prompt: B, after: a}}\n"
+    run_writer(squad, "touch $SQUADBUS_TASK", "--gate", "test ! -e 2", text=text, status=1)
+    assert "Tests: 1 writing task did NOT PASS 'test ! -e 2'" in squad.lead("result", status=1).stdout
+
+
 def test_leftovers_outlast_a_failed_gate_and_reach_no_saved_branch(squad):
     repository = Repository.create(squad)
     script = "test ! -e work || { cat .env; touch seen; exit 1; }; touch work; echo A=1 >.env"

@@ -6,7 +6,7 @@ from registry import PACKAGE_MANAGERS
 
 WORK = "echo 'exit 0' >check.sh; chmod +x check.sh; touch checker.py"
 FILES = {"Makefile": "test:\n\tabsent --all\nshell:\n\ttrue && absent\n", "plain.sh": "exit 0\n",
-         "package.json": '{"scripts": {"test": "absent run"}}'}
+         "package.json": '{"scripts": {"test": "absent run"}}', "odd.sh": "#!/bin/absent\n"}
 
 
 def full(*values):
@@ -18,6 +18,10 @@ def full(*values):
     ("--gate", "true && echo a | absent", "`absent` is missing"),
     ("--gate", "absent 2>&1 | tee log", "`absent` is missing"),
     ("--gate", "env A=b absent", "`absent` is missing"),
+    ("--gate", "timeout 60 absent test", "`absent` is missing"),
+    ("--gate", "absent test || exit 1", "`absent` is missing"),
+    ("--gate", "absent test >log 2>&1", "`absent` is missing"),
+    ("--gate", "chmod +x odd.sh; ./odd.sh", "`/bin/absent` is missing"),
     ("--gate", "bash -c absent", "`absent` is missing"),
     ("--gate", "/opt/absent/bin/test", "`/opt/absent/bin/test` is missing"),
     ("--gate", "node_modules/.bin/absent", "`node_modules/.bin/absent` is missing"),

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from blueprints import write
+from blueprints import plan, write
 from crew import Repository, run_writer
 from machines import join, listen
 
@@ -57,7 +57,7 @@ def test_the_users_checkout_is_out_of_sight(squad):
     assert not (squad.work / "new.txt").exists()
 
 
-@pytest.mark.parametrize("way", ["pth", "finder", "gate", "link"])
+@pytest.mark.parametrize("way", ["pth", "finder", "gate", "link", "activate"])
 def test_without_a_sandbox_a_gate_that_may_test_the_users_files_stops_the_run(squad, way):
     Repository.create(squad, {**SHOP, "tool": "#!/bin/sh\n"})
     (squad.work / "tool").chmod(0o755)
@@ -66,12 +66,29 @@ def test_without_a_sandbox_a_gate_that_may_test_the_users_files_stops_the_run(sq
         activate(squad, squad.work / ".venv")
     elif way == "finder":
         activate(squad, squad.user_home / "env", "__editable___shop_finder.py", "MAPPING = ['{}/src/shop']\n")
+    elif way == "activate":
+        inactive = dict(squad.env)
+        activate(squad, squad.user_home / "env")
+        squad.env, gate = inactive, ". ~/env/bin/activate && true"
     elif way == "link":
         (squad.user_home / "linked-tool").symlink_to(squad.work / "tool")
         squad.env["PATH"] += f":{squad.user_home}"
     report = run_writer(squad, RAISE, "--gate", gate, "--sandbox", "none", status=1)
     assert "might test your own checkout" in report["failed"][0]["cause"]
     assert [event["member"] for event in squad.happened("member_starting")] == ["merge"]
+
+
+def test_in_a_linked_worktree_a_gate_may_not_test_the_main_one(squad):
+    Repository.create(squad, SHOP).git("worktree", "add", "--quiet", squad.folder / "linked")
+    activate(squad, squad.work / ".venv")
+    report = run_writer(squad, RAISE, *price_is(1), cwd=squad.folder / "linked", status=1)
+    assert "run lead in the main worktree" in report["failed"][0]["cause"]
+
+
+def test_an_environment_that_was_made_without_uv_is_used_without_it(squad):
+    Repository.create(squad, {"pyproject.toml": "[tool.pytest.ini_options]\n", "uv.lock": ""})
+    activate(squad, squad.user_home / "env")
+    assert plan(squad, "solo", "Work")["gates"] == ["python3 -m pytest"]
 
 
 def test_without_a_sandbox_an_environment_that_has_none_of_the_users_code_is_used(squad):

@@ -75,6 +75,12 @@ def test_an_agent_that_undoes_its_change_to_a_submodule_completes_and_the_change
     assert "+43" in repository.show("squad-saved/t/ann", "third-lib.patch")
 
 
+def test_leftovers_in_a_submodule_are_no_change(squad):
+    with_submodules(squad)
+    script = "touch work; cd third/lib; echo A=1 >.env; mkdir 'in ner/__pycache__'; touch 'in ner/__pycache__/a'"
+    assert run_writer(squad, script)["left_out"] == ["third/lib/.env", "third/lib/in ner/__pycache__/"]
+
+
 def test_a_submodule_that_the_user_has_moved_on_meanwhile_is_gated_as_it_now_is(squad):
     repository = with_submodules(squad)
     run_writer(squad, "touch work", "--gate", "test ! -e marker || grep -q 43 third/lib/answer")

@@ -107,13 +107,14 @@ def test_work_from_another_branch_takes_that_branch_along_and_each_file_is_named
     assert squad.lead("merge", "--into", "main").stdout.startswith("main already has the work of team t.")
 
 
-@pytest.mark.parametrize("meanwhile", ["true", "touch mine; git add mine; git commit -qm Mine"])
+@pytest.mark.parametrize("meanwhile", ["true", "sed -i 1s/A/My/ README.md; git commit -qam Mine"])
 def test_a_merge_that_was_undone_can_be_made_again_with_more_work(squad, repository, meanwhile):
-    run_writer(squad, BY_TASK)
+    repository.commit({"README.md": "A project\n" + "\n" * 9})
+    run_writer(squad, f"{BY_TASK}; echo more >>README.md")
     squad.lead("merge", "--into", "main")
     sh(squad, f"git reset -q --hard HEAD~1; {meanwhile}")
     squad.lead("resume", "More")
-    assert squad.json("merge", "--into", "main")["gained"] == ["task-1", "task-3"]
+    assert squad.json("merge", "--into", "main")["gained"] == ["README.md", "task-1", "task-3"]
 
 
 def test_the_next_task_starts_from_the_merge_and_what_the_user_removed_of_that_stays_out(squad, repository):
@@ -173,6 +174,45 @@ def test_a_later_teams_branch_of_the_same_name_is_not_taken_for_the_users_commit
     assert squad.json("merge", "--into", "main", "--team", "t.1")["gained"] == []
 
 
+@pytest.mark.parametrize("way", ["git merge -q --no-edit main", "git rebase -q main"])
+def test_what_came_through_the_teams_branch_and_was_then_amended_stays_out(squad, repository, way):
+    run_writer(squad, "touch work")
+    repository.commit({"secret": "x\n", "feature": "x\n"})
+    on_teams_branch(squad, way)
+    sh(squad, "git rm -q secret; git commit -q --amend -m Less")
+    assert squad.json("merge", "--into", "main")["gained"] == ["work"]
+    assert repository.git("log", "--full-history", "main", "--", "secret") == ""
+
+
+def test_commits_that_the_user_has_moved_to_a_branch_and_renamed_come_along(squad, repository):
+    repository.commit({"feature": "begun on the wrong branch\n"})
+    sh(squad, "git checkout -qb wip; git branch -f main main~1")
+    run_writer(squad, "touch work")
+    sh(squad, "git branch -m login; git checkout -q main; git config branch.main.mergeOptions --squash")
+    squad.lead("merge", "--into", "main")
+    assert repository.files("main") == ["README.md", "feature", "work"]
+
+
+def test_the_users_branch_is_the_first_parent_and_a_failure_with_it_can_be_mended(squad, repository):
+    run_writer(squad, "cat README.md >copy", "--gate", "test ! -e copy || cmp copy README.md")
+    mine = repository.commit({"README.md": "Changed\n"})
+    squad.lead("merge", "--into", "main", status=1)
+    squad.lead("resume", "Mend it")
+    report = squad.json("merge", "--into", "main")
+    assert (report["gained"], report["files"], repository.show("main", "copy")) == (["copy"], ["copy"], "Changed")
+    assert mine in repository.git("rev-list", "--first-parent", "main")
+
+
+def test_instructions_that_the_user_commits_meanwhile_are_not_deleted(squad, repository):
+    write(squad.work / "CLAUDE.md", "Be brief.\n")
+    by_hand(squad)
+    do_task(squad)
+    repository.commit({})
+    squad.lead("merge", "--into", "main")
+    do_task(squad)
+    assert squad.json("merge", "--into", "main")["gained"] == ["task-3"]
+
+
 def sign_commits(squad):
     sh(squad, """mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/id
         echo "lead@example.com $(cat ~/.ssh/id.pub)" >~/.ssh/signers
@@ -227,6 +267,7 @@ def test_what_cannot_be_signed_can_be_read_and_goes_no_further(squad, repository
     assert "could not be signed" in squad.refused("merge", "--into", "main", status=1)["message"]
     assert repository.files("main") == ["README.md"]
     key.rename(squad.user_home / ".ssh/id")
+    repository.git("tag", "look", "squad/t")
     squad.lead("merge", "--into", "main")
     assert signatures(repository, "main") == ["G", "G", "N"] and repository.branches() == ["main", "squad/t"]
 

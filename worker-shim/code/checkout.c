@@ -162,7 +162,7 @@ static bool run_script(const Checkout *checkout, const char *name, const GitCall
         git_call_through(&program, call, output, arena, error))
         return true;
     const char *advice = error ? sandbox_advice((*error)->message) : NULL;
-    g_prefix_error(error, "git failed in the worktree%s%s%s: ", advice ? " (" : "", advice ? advice : "",
+    g_prefix_error(error, "in the worktree%s%s%s: ", advice ? " (" : "", advice ? advice : "",
                    advice ? ")" : "");
     return false;
 }
@@ -183,8 +183,11 @@ static bool find_leftovers(Checkout *checkout, GError **error)
     GitOutput output;
     if (!run_script(checkout, "untracked", &(GitCall){0}, &output, error))
         return false;
-    TextList records = git_records(&output, checkout->arena), untracked = take_group(&records);
-    return leftovers_find(checkout, untracked, records, &checkout->left_out, error);
+    TextList records = git_records(&output, checkout->arena);
+    LooseFiles files = {.untracked = take_group(&records)};
+    files.in_lfs = take_group(&records);
+    files.deleted = records;
+    return leftovers_find(checkout, &files, &checkout->left_out, error);
 }
 
 /* Leaves the file's offset after the empty record that ends them. */
@@ -219,11 +222,7 @@ const char *checkout_collect(Checkout *checkout, const char *message, bool runs_
     const Git *mirror = &checkout->depot.mirror;
     if (!find_leftovers(checkout, error))
         return NULL;
-    TextList added = {0};
-    *LIST_PUSH(checkout->arena, &added) = ".";
-    LIST_EACH (path, checkout->left_out)
-        *LIST_PUSH(checkout->arena, &added) = arena_printf(checkout->arena, ":(exclude,literal)%s", *path);
-    g_auto(Descriptor) input = git_input_file(added, error),
+    g_auto(Descriptor) input = git_input_file(checkout->left_out, error),
                        output = input < 0 ? -1 : mirror_scratch_file(mirror, error);
     GitCall call = {GIT_WORDS(record->start, message, runs_hooks ? "hooks" : ""), .more = record->private,
                     .input_fd = input, .output_fd = output};

@@ -4,12 +4,12 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/text_list.h"
 #include "client/call.h"
 #include "git/lfs.h"
 #include "git/mirror.h"
 #include "worker-shim/code/extras.h"
 #include "worker-shim/code/records.h"
+#include "worker-shim/code/signing.h"
 #include "worker-shim/code/steps.h"
 
 typedef struct {
@@ -17,8 +17,8 @@ typedef struct {
     Depot depot;
     Git user;
     const char *team;
+    ParcelList all;
     ParcelList parcels;   /* those that hold work */
-    TextList settled;     /* commits that are the user's, or signed already */
     const Parcel *result; /* the last merge, if any */
 } Delivery;
 
@@ -26,8 +26,7 @@ static bool read_parcels(Delivery *delivery, GError **error)
 {
     const CodeStep *step = delivery->step;
     ListParcels request = {0};
-    bool any_signed = false;
-    delivery->parcels = (ParcelList){0};
+    delivery->all = delivery->parcels = (ParcelList){0};
     for (ParcelPage page = {.more = true}; page.more;) {
         if (!call_list_parcels(step->client, &request, &page, step->arena, error))
             return false;
@@ -38,10 +37,7 @@ static bool read_parcels(Delivery *delivery, GError **error)
                               (parcel->kind == PARCEL_MERGED && parcel->accepted);
             if (holds_work && parcel->commit)
                 *LIST_PUSH(step->arena, &delivery->parcels) = *parcel;
-            any_signed |= parcel->copy_of != 0;
-            /* The user's commits on a result that was never signed are signed with it. */
-            if (parcel->copy_of || (parcel->kind == PARCEL_TARGET && (any_signed || !parcel->own_branch)))
-                *LIST_PUSH(step->arena, &delivery->settled) = parcel->commit;
+            *LIST_PUSH(step->arena, &delivery->all) = *parcel;
         }
     }
     LIST_EACH (parcel, delivery->parcels)
@@ -138,9 +134,9 @@ static bool copy_to_user(const Delivery *delivery, const char *commit, GError **
     const Codebase *code = delivery->depot.code;
     TextList known = {0}, hashes = {0};
     *LIST_PUSH(mirror->arena, &known) = code->base;
-    LIST_EACH (settled, delivery->settled)
-        if (mirror_has(mirror, *settled))
-            *LIST_PUSH(mirror->arena, &known) = *settled;
+    LIST_EACH (parcel, delivery->all)
+        if (parcel->kind == PARCEL_TARGET && mirror_has(mirror, parcel->commit))
+            *LIST_PUSH(mirror->arena, &known) = parcel->commit;
     if (!git_has_commit(user, commit) && !mirror_copy(mirror, mirror, user, commit, known, error))
         return false;
     const char *own = extras_lfs_store(mirror), *store = NULL;
@@ -184,42 +180,20 @@ static bool needs_signing(const Delivery *delivery)
            git_signs_commits(&delivery->user);
 }
 
-/* The signed copy becomes the team's result, so that later work builds on it. */
 static bool sign_result(Delivery *delivery, GError **error)
 {
-    const Depot *depot = &delivery->depot;
-    const Codebase *code = depot->code;
-    Arena *arena = depot->arena;
-    TextList excluded = {0};
-    text_list_add_all(
-        arena, &excluded,
-        GIT_WORDS("--exclude=squad/*", "--exclude=squad-*", "--branches", "--remotes", "--tags"));
-    if (!code->branch || !g_str_has_prefix(code->branch, "squad-saved"))
-        *LIST_PUSH(arena, &excluded) = code->base;
-    LIST_EACH (commit, delivery->settled)
-        *LIST_PUSH(arena, &excluded) = *commit;
-    const Parcel *result = delivery->result;
-    if (!fetch_result(delivery, error) || !copy_to_user(delivery, result->commit, error))
-        return false;
-    Parcel copy = *result;
     g_autoptr(GError) cause = NULL;
+    if (!fetch_result(delivery, error) || !copy_to_user(delivery, delivery->result->commit, error))
+        return false;
+    if (signing_replace_result(&delivery->depot, delivery->all, delivery->result, &cause))
+        return read_parcels(delivery, error);
     /* A locked key must not keep the result from being read. It goes no further than the team's branch. */
-    if (!(copy.commit = history_sign(&delivery->user, result->commit, excluded, &cause)))
-        return delivery->step->job.signing == SIGNING_NEW ||
-               fail(error, ERROR_FAILED,
-                    "commit.gpgSign is set, and the team's commits could not be signed; unlock your key, and "
-                    "run this again. %s",
-                    cause->message);
-    if (g_str_equal(copy.commit, result->commit))
-        return true;
-    copy.copy_of = result->id;
-    copy.blobs = copy.extras = (TextList){0};
-    *LIST_PUSH(arena, &copy.needs) = result->id;
-    *LIST_PUSH(arena, &copy.replaces) = result->commit;
-    return depot_import(depot, copy.commit, NULL, error) &&
-           depot_upload(depot, copy.commit, ONE_TEXT(result->commit), &copy.blobs, error) &&
-           call_parcel_put(depot->client, &(ParcelPut){.parcel = copy}, NULL, arena, error) &&
-           read_parcels(delivery, error);
+    return delivery->step->job.signing == SIGNING_NEW ||
+           fail(error, ERROR_FAILED,
+                "commit.gpgSign is set, and the team's commits could not be signed; check that `git commit` "
+                "can sign, and run "
+                "this again. %s",
+                cause->message);
 }
 
 /* Once the result has it, a branch of saved work that the user has left alone is only clutter. */

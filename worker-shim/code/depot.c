@@ -10,7 +10,7 @@
 #include "client/call.h"
 #include "git/mirror.h"
 #include "schemas/codec/json_file.h"
-#include "worker-shim/code/extras.h"
+#include "worker-shim/code/extras_archive.h"
 #include "worker-shim/code/loans.h"
 #include "worker-shim/sandbox/view.h"
 

@@ -14,9 +14,5 @@ bool extras_make_refs(const Git *worktree, const Extras *extras, const char *bra
 
 /* Where a mirror keeps the files of Git LFS. */
 const char *extras_lfs_store(const Git *mirror);
-
-/* For a mirror that has the base, and what `earlier` lists. */
-bool extras_write(const Git *mirror, const char *path, const Extras *extras, const char *base,
-                  const Extras *earlier, GError **error);
-/* An archive that an agent's work came with is `checked`, and may hold only files of Git LFS. */
-bool extras_take(const Git *mirror, const char *path, bool checked, Extras *extras, GError **error);
+/* The objects that these lines of Extras.refs name, after `first` unless that is NULL. */
+TextList extras_objects(const char *first, TextList refs, Arena *arena);

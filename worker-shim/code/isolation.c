@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "client/builtin.h"
+#include "client/repository.h"
 #include "git/git.h"
 
 /* For the folder, but not for one whose name only begins or ends the same, nor for those in `kept`. */
@@ -35,23 +36,35 @@ char **isolation_redirect(char **environment, const char *root, const char *chec
     return environment;
 }
 
-bool isolation_check(const CheckJob *job, const Codebase *code, Arena *arena, GError **error)
+/* A summary shows only the start of a cause, so the advice comes first. */
+static bool check_against(const CheckJob *job, const char *root, const char *advice, Arena *arena,
+                          GError **error)
 {
     const Confinement *confinement = job->confinement;
-    if (!job->gates.len || confinement->shown_at || confinement->sandbox == SANDBOX_CONTAINER ||
-        !folder_has(code->root, ".git"))
-        return true;
     const char *script = builtin_text("git/find-own-checkout.sh", arena, error);
-    Program program = {GIT_WORDS("/bin/sh", "-c", script, "sh", code->root, confinement->checkout),
+    Program program = {GIT_WORDS("/bin/sh", "-c", script, "sh", root,
+                                 confinement->shown_at ? confinement->shown_at : confinement->checkout),
                        .directory = "/", .input = git_input(job->gates, "", arena)};
     GitOutput found;
     if (!script || !git_call_through(&program, &(GitCall){0}, &found, arena, error))
         return false;
     return !found.size ||
-           fail(error, ERROR_FAILED,
-                "the gates might test your own checkout and not the team's work, as %s leads to %s. %s",
-                git_lines(found.text, arena).items[0], code->root,
-                confinement->sandbox == SANDBOX_NONE
-                    ? "Leave out --sandbox none, or run lead without that"
-                    : "The sandbox cannot cover a repository that holds a home; run lead without that");
+           fail(error, ERROR_FAILED, "the gates might test your own checkout; %s. The way to %s is %s",
+                advice, root, git_lines(found.text, arena).items[0]);
+}
+
+bool isolation_check(const CheckJob *job, const Codebase *code, Arena *arena, GError **error)
+{
+    const Confinement *confinement = job->confinement;
+    if (!job->gates.len || confinement->sandbox == SANDBOX_CONTAINER || !folder_has(code->root, ".git"))
+        return true;
+    const char *first = repository_main_worktree(code->root, arena);
+    const char *advice = confinement->sandbox == SANDBOX_NONE
+                             ? "leave out --sandbox none, or use an environment that does not lead there"
+                             : "as it holds a home, use an environment that does not lead there";
+    return (confinement->shown_at || check_against(job, code->root, advice, arena, error)) &&
+           (g_str_equal(first, code->root) ||
+            check_against(job, first,
+                          "run lead in the main worktree, or use an environment made for this one", arena,
+                          error));
 }

@@ -24,6 +24,7 @@ typedef struct {
     const Checkout *checkout;
     LeftoverRules rules;
     GRegex *secret_name, *secret_text;
+    GHashTable *moved;   /* the names of the tracked files and folders that are gone from their places */
     GHashTable *folders; /* whether each that was seen holds dependencies */
 } Search;
 
@@ -35,8 +36,9 @@ static bool holds_dependencies(const Search *search, const char *folder)
     bool looks_so = text_list_has(search->rules.folders, slash ? slash + 1 : folder);
     LIST_EACH (marker, search->rules.markers)
         looks_so = looks_so || folder_has(path, *marker);
-    return looks_so && !GIT(&checkout->depot.mirror, NULL, "cat-file", "-e",
-                            arena_printf(checkout->arena, "%s:%s", checkout->record.start, folder));
+    return looks_so && !g_hash_table_contains(search->moved, slash ? slash + 1 : folder) &&
+           !GIT(&checkout->depot.mirror, NULL, "cat-file", "-e",
+                arena_printf(checkout->arena, "%s:%s", checkout->record.start, folder));
 }
 
 /* Whether the file lies in a folder of dependencies, which is then added to `found` unless it is there. */
@@ -64,14 +66,13 @@ static bool is_secret_or_large(const Search *search, const char *file, bool may_
     g_auto(Descriptor) fd = file_open_below(checkout_path(search->checkout), file);
     struct stat status;
     ssize_t size = fd >= 0 && fstat(fd, &status) == 0 ? read(fd, start, READ_BYTES) : -1;
-    return size > 0 &&
+    return size > 0 && !g_hash_table_contains(search->moved, name) &&
            (g_regex_match(search->secret_name, name, 0, NULL) ||
             g_regex_match_full(search->secret_text, start, size, 0, 0, NULL, NULL) ||
             (!may_be_large && status.st_size >= search->rules.large_bytes && memchr(start, 0, (size_t)size)));
 }
 
-bool leftovers_find(const Checkout *checkout, TextList untracked, TextList in_lfs, TextList *found,
-                    GError **error)
+bool leftovers_find(const Checkout *checkout, const LooseFiles *files, TextList *found, GError **error)
 {
     Search search = {.checkout = checkout};
     *found = (TextList){0};
@@ -84,7 +85,14 @@ bool leftovers_find(const Checkout *checkout, TextList untracked, TextList in_lf
     if (!text)
         return false;
     g_autoptr(GHashTable) folders = search.folders = g_hash_table_new(g_str_hash, g_str_equal);
-    const TextList lists[] = {untracked, in_lfs};
+    const TextList lists[] = {files->untracked, files->in_lfs};
+    g_autoptr(GHashTable) moved = search.moved = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (file, files->deleted) {
+        TextList names =
+            git_lines(g_strdelimit(arena_text(checkout->arena, *file), "/", '\n'), checkout->arena);
+        LIST_EACH (part, names)
+            g_hash_table_add(moved, (void *)*part);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         LIST_EACH (file, lists[i])
             if (!is_dependency(&search, *file, found) && is_secret_or_large(&search, *file, i > 0))
@@ -99,7 +107,9 @@ bool leftovers_report(const Checkout *checkout, GError **error)
         arena_printf(arena, "%s/" HOME_LEFT_OUT "/%s", arena_take(arena, home_path()), checkout->name);
     Parcel parcel = {.kind = PARCEL_SAVED};
     LIST_EACH (file, checkout->left_out) {
-        g_autofree char *valid = g_utf8_make_valid(*file, -1);
+        g_autoptr(GString) shown = g_string_new(*file);
+        g_string_replace(shown, IN_SUBMODULE, "/", 0);
+        g_autofree char *valid = g_utf8_make_valid(shown->str, -1);
         if (parcel.left_out.len < MOST_NAMED)
             *LIST_PUSH(arena, &parcel.left_out) = arena_take(arena, text_clip(valid, LIMIT_LINE_BYTES));
         g_auto(Descriptor) fd = file_open_below(checkout_path(checkout), *file);

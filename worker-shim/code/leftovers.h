@@ -3,8 +3,16 @@
 
 #include "worker-shim/code/checkout.h"
 
-/* Those of the untracked files, and of those that Git LFS would take. A folder ends with a slash. */
-bool leftovers_find(const Checkout *checkout, TextList untracked, TextList in_lfs, TextList *found,
-                    GError **error);
+/* In a path, it follows the submodule that the file is in. */
+#define IN_SUBMODULE "/./"
+
+typedef struct {
+    TextList untracked;
+    TextList in_lfs;  /* more of those, which Git LFS would take */
+    TextList deleted; /* tracked ones that are gone, and may have been moved */
+} LooseFiles;
+
+/* A folder ends with a slash. */
+bool leftovers_find(const Checkout *checkout, const LooseFiles *files, TextList *found, GError **error);
 /* Keeps a copy of each file that the last collecting left out, and tells the lead. */
 bool leftovers_report(const Checkout *checkout, GError **error);

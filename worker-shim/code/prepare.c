@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/call.h"
 #include "git/merge.h"
 #include "worker-shim/code/ignored.h"
@@ -68,6 +69,26 @@ static bool merge_parcels(const Depot *depot, const Task *task, Merged *merged, 
     return merge_sources(&depot->mirror, &depot->signature, sources, merged, error);
 }
 
+/* The user may have committed one since, and it would then be deleted by every task. */
+static bool release_tracked(Checkout *checkout, GError **error)
+{
+    Worktree *record = &checkout->record;
+    GitOutput found;
+    GitCall call = {
+        GIT_WORDS("--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", record->start, "--"),
+        .more = record->private};
+    if (!record->private.len)
+        return true;
+    if (!git_call(&checkout->depot.mirror, &call, &found, error))
+        return false;
+    TextList tracked = git_records(&found, checkout->arena);
+    record->private = (TextList){0};
+    LIST_EACH (file, call.more)
+        if (!text_list_has(tracked, *file))
+            *LIST_PUSH(checkout->arena, &record->private) = *file;
+    return true;
+}
+
 static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **error)
 {
     Worktree *record = &checkout->record;
@@ -98,7 +119,7 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
         .set_up = record->set_up,
     };
     const char *commit;
-    if (!choose_commit(checkout, &task, &commit, error))
+    if (!release_tracked(checkout, error) || !choose_commit(checkout, &task, &commit, error))
         return false;
     /* The setup may stumble over the very conflict, or the very mistake, that the agent is there to mend. */
     g_autoptr(GError) cause = NULL;

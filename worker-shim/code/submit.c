@@ -89,13 +89,13 @@ static bool check_work(Checkout *checkout, const Task *task, const char *tip, GE
 {
     if (checkout->changed_submodules.len)
         return work_save_patches(checkout, tip, error) &&
-               fail(
-                   error, ERROR_VETOED,
-                   "the work changes the submodule %s, which is another repository and cannot be committed "
-                   "here. "
-                   "That change is saved as a patch for the user; undo it with `git submodule update --force "
-                   "--recursive` and `git submodule foreach --recursive git clean -df`",
-                   checkout->changed_submodules.items[0]);
+               fail(error, ERROR_VETOED,
+                    "the work changes the submodule %s, which is another repository and cannot be committed "
+                    "here. "
+                    "That change is saved as a patch for the user. The agent must undo it in its own "
+                    "checkout, with `git submodule update --force "
+                    "--recursive` and `git submodule foreach --recursive git clean -df`",
+                    checkout->changed_submodules.items[0]);
     const char *nested = work_nested_repository(checkout, tip);
     if (nested)
         return fail(

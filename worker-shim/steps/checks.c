@@ -159,7 +159,8 @@ static bool check_programs(const Checks *checks, const Kind *kind, const char *c
         return true;
     const char *said = tail_text(&run->tails[kind->heard], arena);
     Missing missing =
-        missing_find(command, said, run->status, sandbox_workspace(checks->job.confinement, arena), arena);
+        missing_find(command, said, run->status, sandbox_workspace(checks->job.confinement, arena),
+                     checks->job.confinement->workspace, arena);
     if (!missing.program)
         return true;
     bool is_hopeless = kind == &GATE && (missing.is_final || checks->job.on_base);

@@ -2,17 +2,22 @@
 
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include "base/files.h"
+#include "base/paths.h"
 #include "worker-shim/sandbox/view.h"
 
 enum {
     LAST_LINES = 15,
+    LINE_BYTES = 256,
     STATUS_NOT_EXECUTABLE = 126,
     STATUS_NOT_FOUND = 127,
 };
 
 /* What make, just and the package managers say when the shell that they started ended with such a status. */
 #define PASSED_ON "(Error|code|status):? 12[67]\\b|ELIFECYCLE|ERR_PNPM_RECURSIVE_RUN"
+#define SHELL_WORDS "^(cd|export|set|if|for|while|case|exec|exit|eval|command|umask|ulimit|trap|unset)$"
 #define DEPENDENCIES "(^|/)(node_modules|\\.?venv)/"
 
 typedef enum {
@@ -31,6 +36,7 @@ static const struct {
      ")(?:'|‘)?(\\S+?)(?:'|’)?: "
      "(?:not found|No such file or directory|Permission denied)$",
      ""},
+    {FROM_SHELL, "^\\w+: (?:failed to run command )?(?:'|‘)(\\S+?)(?:'|’): No such file or directory$", ""},
     {FROM_SHELL, ": (\\S+): [cC]ommand not found$", ""},
     {FROM_TOOL, "^error: no such (?:sub)?command: `(\\S+)`", "cargo-"},
     {FROM_TOOL, "^error: '(\\S+)' is not installed for the toolchain", ""},
@@ -63,7 +69,9 @@ static bool status_agrees(const char *command, const char *output, int status, c
 {
     int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
     return code == STATUS_NOT_EXECUTABLE || code == STATUS_NOT_FOUND ||
-           (code && matches(PASSED_ON, output)) || names(command, name, "(>&|[^|;&\\n])*\\|(?!\\|)", arena);
+           (code && matches(PASSED_ON, output)) ||
+           (code && names(command, name, "[^|;&\\n]*\\|\\|\\s*(exit|false)", arena)) ||
+           names(command, name, "(>&|[^|;&\\n])*\\|(?!\\|)", arena);
 }
 
 static bool is_in_project(const char *name, const char *workspace)
@@ -71,7 +79,20 @@ static bool is_in_project(const char *name, const char *workspace)
     return g_path_is_absolute(name) ? path_is_within(name, workspace) : strchr(name, '/') != NULL;
 }
 
-Missing missing_find(const char *command, const char *output, int status, const char *workspace, Arena *arena)
+/* A shell says of a script that it is not found when its interpreter is not. NULL if there is no such script.
+ */
+static const char *interpreter_of(const char *files, const char *script, Arena *arena)
+{
+    char start[LINE_BYTES] = "";
+    g_auto(Descriptor) fd = file_open_below(files, script);
+    if (fd < 0 || read(fd, start, sizeof start - 1) < 0 || !g_str_has_prefix(start, "#!"))
+        return NULL;
+    const char *name = g_strchug(start + 2);
+    return arena_take(arena, g_utf8_make_valid(name, (gssize)strcspn(name, " \t\n")));
+}
+
+Missing missing_find(const char *command, const char *output, int status, const char *workspace,
+                     const char *files, Arena *arena)
 {
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
     size_t count = g_strv_length(lines);
@@ -87,11 +108,19 @@ Missing missing_find(const char *command, const char *output, int status, const 
             if (SIGNS[i].source == FROM_SHELL ? !status_agrees(command, output, status, name, arena)
                                               : !status)
                 continue;
+            const char *interpreter = is_ours && !is_forbidden ? interpreter_of(files, name, arena) : NULL;
+            if (interpreter)
+                return (Missing){.program = interpreter};
             if (is_ours && !is_forbidden && !matches(DEPENDENCIES, name))
                 continue;
             return (Missing){arena_printf(arena, "%s%s", SIGNS[i].prefix, name), is_forbidden,
                              !is_ours && SIGNS[i].source != FROM_PROJECT && names(command, name, "", arena)};
         }
     }
-    return (Missing){0};
+    /* Its complaint may have gone to a file. */
+    const char *first = arena_copy(arena, command, strcspn(command, " \t\n;&|<>"));
+    bool is_first = WIFEXITED(status) && WEXITSTATUS(status) == STATUS_NOT_FOUND && !*output &&
+                    matches("^\\w[\\w.+-]*$", first) && !matches(SHELL_WORDS, first) &&
+                    !program_is_installed(first);
+    return (Missing){is_first ? first : NULL, .is_final = is_first};
 }

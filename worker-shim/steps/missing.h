@@ -11,7 +11,9 @@ typedef struct {
     bool is_final;       /* the command itself names it, and no change to the project would bring it */
 } Missing;
 
-/* `status` is as from waitpid. A script that the project lacks does not count: the work may be to write it.
+/*
+ * `status` is as from waitpid. The command saw `files` at `workspace`. A script that the project lacks does
+ * not count: the work may be to write it.
  */
 Missing missing_find(const char *command, const char *output, int status, const char *workspace,
-                     Arena *arena);
+                     const char *files, Arena *arena);

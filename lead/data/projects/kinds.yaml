@@ -51,6 +51,8 @@ managers:
   - {family: node, file: package\.json, holding: '[dD]ependencies"\s*:\s*\{\s*"|"workspaces"\s*:', last: true,
      gate: npm test, setup: npm install --no-package-lock}
 
+  # Whoever has made the active environment without uv does not use uv here.
+  - {family: python, file: uv\.lock, environment: '(?s)\A(?!.*^uv *=)', gate: python3 -m pytest}
   - {family: python, file: pyproject\.toml, beside: uv\.lock, gate: uv run --all-extras pytest,
      holding: '(?s)^\[project\.optional-dependencies\]((?!^\[).)*?["'']pytest'}
   - {family: python, file: uv\.lock, gate: uv run pytest}

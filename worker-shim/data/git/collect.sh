@@ -2,7 +2,7 @@
 # In a worktree: commits what is left. It prints, each with a NUL: the commit; one that adds to it a patch for
 # each submodule that has changed; those submodules; and nothing. A pack of what came after the start follows.
 # Arguments: the start, the message, `hooks` to run the commit hooks, and the files that no commit may have.
-# Input: the pathspecs of what to add.
+# Input: the paths to leave out, each with a NUL. In those inside a submodule, /./ follows that.
 start=$1 message=$2 runs_hooks=$3
 shift 3
 HOOK_SECONDS=1800
@@ -11,6 +11,28 @@ rm -rf "$scratch"
 mkdir "$scratch"
 : >"$scratch/changed"
 : >"$scratch/patches"
+as_lines >"$scratch/left-out"
+
+# Those of the repository that this runs in, each after the mark.
+left_out() {
+    if [ "$PWD" = "$top" ]; then
+        grep -avF /./ "$scratch/left-out" || true
+    else
+        while IFS= read -r path; do
+            case $path in "${PWD#"$top"/}"/./*) printf '%s\n' "${path#*/./}" ;; esac
+        done <"$scratch/left-out"
+    fi | sed "s/^/$1/" | as_records
+}
+
+with_paths() {
+    command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.safecrlf=false \
+        "$@" --pathspec-from-file=- --pathspec-file-nul
+}
+
+add_work() {
+    { printf '.\0' && left_out ':(exclude,literal)'; } | with_paths add --all || return
+    git add --update
+}
 
 # Its repository may be gone, or may never have been there, so its files are compared in an index of ours.
 find_changes() {
@@ -30,9 +52,10 @@ find_changes() {
     from=$2
     git cat-file -e "$from" 2>/dev/null || from=$(git hash-object -t tree /dev/null)
     each_submodule "$from" find_changes
-    git add --all 2>/dev/null || git add --update
+    add_work 2>/dev/null || git add --update
     git diff-index --cached --binary --ignore-submodules "$from" >"$index.patch"
-    [ -s "$index.patch" ] || [ "$staged" != "$2" ] || return 0
+    # Git would change the line ends of some files that nobody has touched.
+    ! git diff-index --cached --quiet --ignore-cr-at-eol --ignore-submodules "$from" || [ "$staged" != "$2" ] || return 0
     printf '%s\0' "${PWD#"$top"/}" >>"$scratch/changed"
     patch=$(GIT_DIR=$top/.git git hash-object -w --no-filters "$index.patch")
     # It goes to the top, as a commit can have no file inside a submodule.
@@ -62,9 +85,7 @@ run_hook() {
 }
 
 each_submodule "$start" find_changes
-command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.safecrlf=false \
-    add --all --pathspec-from-file=- --pathspec-file-nul
-git add --update
+add_work
 stage "$@"
 tip=$(git rev-parse --verify --quiet HEAD) || tip=$start
 
@@ -74,15 +95,29 @@ if has_hook pre-commit && [ "$tree" != "$(git rev-parse "$start^{tree}")" ]; the
     passed=true
     run_hook pre-commit || passed=false
     git update-ref HEAD "$tip"
+    # The hook may have added everything.
+    left_out ':(literal)' >"$scratch/paths"
+    [ ! -s "$scratch/paths" ] || with_paths reset --quiet "$tree" <"$scratch/paths"
     $passed
     stage "$@"
 fi
+
+check_message() {
+    has_hook commit-msg || return 0
+    run_hook commit-msg "$scratch/message" && return
+    echo "Run \`git reset --soft $start\`, and commit the work with a message that it accepts." >&2
+    return 1
+}
+
+if has_hook commit-msg; then
+    for commit in $(git rev-list --first-parent --no-merges "$tip" "^$start"); do
+        git cat-file commit "$commit" | sed '1,/^$/d' >"$scratch/message"
+        check_message
+    done
+fi
 if [ "$tree" != "$(git rev-parse "$tip^{tree}")" ]; then
     printf '%s\n' "$message" >"$scratch/message"
-    if has_hook commit-msg && ! run_hook commit-msg "$scratch/message"; then
-        echo "Commit the work yourself, with a message that it accepts." >&2
-        exit 1
-    fi
+    check_message
     tip=$(git commit-tree -p "$tip" -F "$scratch/message" "$tree")
     git update-ref HEAD "$tip"
 fi

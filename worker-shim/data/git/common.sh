@@ -16,6 +16,7 @@ enter() {
 
 # Turns git's -z output into lines, with \1 for a line end in a name.
 as_lines() { tr '\n\0' '\1\n'; }
+as_records() { tr '\1\n' '\n\0'; }
 
 # Runs a command, and if it fails, again with every folder writable: some tools leave theirs read-only.
 insisting() {

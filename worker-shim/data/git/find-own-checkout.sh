@@ -18,22 +18,31 @@ is_own() {
     done
 }
 
-while IFS= read -r gate; do
-    case "$gate " in *"$root"[!A-Za-z0-9_.-]*) echo "a path in the gate" ;; esac
-    for word in $gate; do
-        case $word in /* | */*) continue ;; esac
-        program=$(command -v -- "$word") || continue
-        case $program in /*) ! is_own "$program" || echo "the program $program" ;; esac
-    done
-done
-
-for name in python3 python; do
-    python=$(command -v $name) || continue
-    case $python in "$worktree"/*) continue ;; esac
-    "$python" -c 'import sys; print("\n".join(sys.path[1:]))' 2>/dev/null | while IFS= read -r folder; do
-        ! is_own "$folder" || echo "the import path of $python"
+check_python() {
+    case $1 in "$worktree"/*) return 0 ;; esac
+    "$1" -c 'import sys; print("\n".join(sys.path[1:]))' </dev/null 2>/dev/null | while IFS= read -r folder; do
+        ! is_own "$folder" || echo "the import path of $1"
         find "$folder" -maxdepth 1 -name '*editable*.py' -exec grep -lF -e "$root/" -e "$root'" {} + 2>/dev/null |
             sed 's/^/the editable install /'
     done
+}
+
+# A word may be a path, a program, or a part of some virtual environment.
+check_word() {
+    case $1 in
+    \~/* | \$HOME/* | \$\{HOME\}/*) path=$HOME/${1#*/} ;;
+    */*) path=$1 ;;
+    *) path=$(command -v -- "$1") || return 0 ;;
+    esac
+    case $path in /*) ;; *) return 0 ;; esac
+    if [ -e "${path%/*}/../pyvenv.cfg" ] || [ -e "${path%/*}/../conda-meta" ]; then check_python "${path%/*}/python"; fi
+    ! is_own "$path" || echo "$1 in the gate"
+}
+
+while IFS= read -r gate; do
+    case "$gate " in *"$worktree"*) ;; *"$root"[!A-Za-z0-9_.-]*) echo "a path in the gate" ;; esac
+    for word in $(printf %s "$gate" | tr "\"';=:()&|" ' '); do check_word "$word"; done
 done
-exit 0
+for name in python3 python; do
+    ! python=$(command -v $name) || check_python "$python"
+done

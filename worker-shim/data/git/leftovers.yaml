@@ -1,8 +1,9 @@
 # What stays out of a commit if the agent left it behind and never ran `git add` on it.
 
 # Folders of dependencies and caches, unless the task's start has files there.
-folders: [node_modules, bower_components, .pnpm-store, site-packages, __pycache__, .tox, .nox, .gradle, Pods, .terraform]
-markers: [pyvenv.cfg, conda-meta, CACHEDIR.TAG, CMakeCache.txt]
+folders: [node_modules, bower_components, .pnpm-store, site-packages, __pycache__, .tox, .nox, .gradle, Pods, .terraform,
+          CMakeFiles]
+markers: [pyvenv.cfg, conda-meta, CACHEDIR.TAG]
 
 # A file's name, in any letter case.
 secret_name: >-

@@ -5,6 +5,10 @@ rm -rf .git/rebase-merge .git/rebase-apply .git/sequencer
 # Python takes a file's bytecode to be current if its size and second are, and a gate would test the old code.
 git diff -z --name-only --no-renames --ignore-submodules "$2" -- | as_lines | sed -n 's|^|./|; s|\.py$||p' |
     while IFS= read -r module; do rm -f "${module%/*}/__pycache__/${module##*/}".*.pyc || true; done
+# Git leaves the files of a submodule that the commit no longer has.
+commit=$2
+remove_if_gone() { git ls-tree -d "$commit" -- "$1" | grep -q ^160000 || rm -rf -- "$1"; }
+each_submodule HEAD remove_if_gone 2>/dev/null || true
 insisting git checkout --quiet --force -B "$1" "$2"
 # A checkout only warns of a file that it could not replace.
 restore_files
