@@ -7,6 +7,7 @@
 #include "client/user_input.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml.h"
+#include "schemas/network.h"
 #include "schemas/protocol.h"
 #include "schemas/runtime.h"
 
@@ -209,7 +210,10 @@ bool settings_load(const Arguments *arguments, Trust *trust, Preferences *prefer
         merge(&layers[i], &preferences->all, arena);
     }
     merge(&layers[LAYER_FLAGS], &preferences->flags, arena);
-    return true;
+    if (network_grants_check(user_list(preferences->all.team.sandbox_network, arena), error))
+        return true;
+    g_prefix_error(error, "--sandbox-network: ");
+    return false;
 }
 
 void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, Arena *arena)
@@ -236,6 +240,9 @@ void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, A
         request->charter.base = settings->base;
     LIST_EACH (path, settings->sandbox_writable)
         *LIST_PUSH(arena, &request->charter.writable) = *path;
+    TextList grants = user_list(settings->sandbox_network, arena);
+    LIST_EACH (grant, grants)
+        *LIST_PUSH(arena, &request->charter.network) = *grant;
 }
 
 MemberSettings member_settings_over(MemberSettings upper, const MemberSettings *lower)

@@ -9,6 +9,7 @@
 #include "broker/rules/team.h"
 #include "schemas/budget.h"
 #include "schemas/names.h"
+#include "schemas/network.h"
 #include "schemas/runtime.h"
 
 bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
@@ -27,7 +28,7 @@ bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
     if (spec->worktree && (!ctx->team->has_code || spec->dir))
         return fail(error, ERROR_INVALID, "%s: a worktree needs the team's repository, and no `dir`",
                     spec->name);
-    return name_check_new_member(spec->name, error) &&
+    return name_check_new_member(spec->name, error) && network_grants_check(spec->network, error) &&
            runtime_check(spec->runtime, spec->sandbox, &spec->container, error) &&
            budget_check_member(&ctx->team->spec, spec, error) && hosts_check(ctx, spec->hosts, error);
 }

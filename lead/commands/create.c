@@ -1,6 +1,7 @@
 /* Building a team by hand. */
 #include "lead/commands/create.h"
 
+#include "client/user_input.h"
 #include "lead/enlisting.h"
 #include "lead/flags.h"
 #include "lead/founding.h"
@@ -52,6 +53,7 @@ bool member_describe(Invocation *lead, const Arguments *flags, const char *name,
         !casting_fill(casting, &settings, error) || !casting_finish(casting, &settings, error))
         return false;
     *spec = member_settings_spec(name, &settings, lead->arena);
+    spec->network = user_list(preferences.flags.team.sandbox_network, lead->arena);
     spec->manual = flags && option_is_set(flags, "manual");
     if (!agent_require(spec, error) ||
         (spec->agent != AGENT_SHELL && !trust_require_for_agents(&trust, error)))
@@ -134,6 +136,7 @@ const Command CREATE_COMMANDS[] = {
                        {"budget", "BUDGET", "The same as --worker-budget", 0},
                        {"timeout", "DURATION",
                         "Wait no longer than this (13m): exit 5, and it goes on starting", 0},
+                       {"sandbox-network", "HOST", "One more host that it may reach, besides the team's", 0},
                        {"manual", NULL,
                         "Print the command that starts it, to run in a pane or container of your own", 0},
                        {"address", "ADDR:PORT", "With --manual: where the broker is reached from there", 0}),

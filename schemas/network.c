@@ -1,0 +1,88 @@
+#include "schemas/network.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+#include "base/error.h"
+
+#define LABEL_CHARS "abcdefghijklmnopqrstuvwxyz0123456789-_*"
+
+enum {
+    HOST_CHARS = 253,
+    DECIMAL = 10,
+};
+
+static bool is_name(const char *host)
+{
+    for (const char *label = host;; label++) {
+        size_t size = strspn(label, LABEL_CHARS);
+        if (!size || *label == '-')
+            return false;
+        label += size;
+        if (*label != '.')
+            return !*label && label - host <= HOST_CHARS;
+    }
+}
+
+/* NULL unless it is an IPv6 address. One address has many spellings, and grants are compared as text. */
+static const char *usual_spelling(const char *host, Arena *arena)
+{
+    struct in6_addr address;
+    if (inet_pton(AF_INET6, host, &address) != 1)
+        return NULL;
+    return inet_ntop(AF_INET6, &address, arena_alloc(arena, INET6_ADDRSTRLEN), INET6_ADDRSTRLEN);
+}
+
+bool host_port_parse(const char *text, bool is_pattern, HostPort *parsed, Arena *arena)
+{
+    bool in_brackets = *text == '[';
+    size_t size = strcspn(text + in_brackets, in_brackets ? "]" : ":");
+    char *host = arena_take(arena, g_ascii_strdown(text + in_brackets, (gssize)size));
+    const char *rest = text + in_brackets + size;
+    if (in_brackets && *rest++ != ']')
+        return false;
+    guint64 port = 0;
+    if (*rest &&
+        (*rest != ':' || !g_ascii_string_to_unsigned(rest + 1, DECIMAL, 1, G_MAXUINT16, &port, NULL)))
+        return false;
+    if (!in_brackets && g_str_has_suffix(host, "."))
+        host[size - 1] = '\0';
+    const char *plain = in_brackets ? usual_spelling(host, arena) : is_name(host) ? host : NULL;
+    if (!plain || (!is_pattern && strchr(plain, '*')))
+        return false;
+    bool is_local = g_str_equal(plain, "127.0.0.1") || g_str_equal(plain, "::1");
+    *parsed = (HostPort){is_local ? LOCALHOST : plain, (int)port};
+    return true;
+}
+
+const char *host_port_text(HostPort place, Arena *arena)
+{
+    const char *host = arena_printf(arena, strchr(place.host, ':') ? "[%s]" : "%s", place.host);
+    return place.port ? arena_printf(arena, "%s:%d", host, place.port) : host;
+}
+
+bool host_port_covers(HostPort grant, HostPort place)
+{
+    return (!grant.port || grant.port == place.port) && g_pattern_match_simple(grant.host, place.host);
+}
+
+bool network_grant_check(const char *grant, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    HostPort parsed;
+    if (!host_port_parse(grant, true, &parsed, arena))
+        return fail(error, ERROR_INVALID,
+                    "'%s' is not a host; give one such as example.org, '*.example.org', example.org:8443 or "
+                    "localhost:5432",
+                    arena_take(arena, g_utf8_make_valid(grant, (gssize)strnlen(grant, HOST_CHARS))));
+    return parsed.port || !g_str_equal(parsed.host, LOCALHOST) ||
+           fail(error, ERROR_INVALID, "'%s' needs a port, as in localhost:5432", grant);
+}
+
+bool network_grants_check(TextList grants, GError **error)
+{
+    LIST_EACH (grant, grants)
+        if (!network_grant_check(*grant, error))
+            return false;
+    return true;
+}
