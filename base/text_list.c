@@ -14,6 +14,17 @@ bool text_list_has(TextList list, const char *text)
     return false;
 }
 
+TextList text_list_union(TextList first, TextList second, Arena *arena)
+{
+    TextList both = {0};
+    LIST_EACH (item, first)
+        *LIST_PUSH(arena, &both) = *item;
+    LIST_EACH (item, second)
+        if (!text_list_has(both, *item))
+            *LIST_PUSH(arena, &both) = *item;
+    return both;
+}
+
 char *text_list_join(Arena *arena, TextList list)
 {
     g_autoptr(GString) joined = g_string_new(NULL);

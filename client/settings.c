@@ -7,17 +7,19 @@
 #include "client/user_input.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml.h"
-#include "schemas/network.h"
+#include "schemas/grants.h"
 #include "schemas/protocol.h"
 #include "schemas/runtime.h"
 
+#define SANDBOX_PREFIX "sandbox_"
 #define CONFIG_FILE "config.yaml"
 #define REPOSITORY_CONFIG REPOSITORY_FOLDER "/" CONFIG_FILE
 
 /* One source of settings. What it gives may be false or empty, and still hides what is below it. */
 typedef struct {
     Settings values;
-    GHashTable *given; /* addresses in `values` */
+    GHashTable *given;     /* addresses in `values` */
+    const char *directory; /* where its relative paths start; NULL if it may have none */
 } Layer;
 
 enum {
@@ -33,11 +35,41 @@ const char *settings_user_path(const char *name, Arena *arena)
     return arena_take(arena, g_build_filename(g_get_user_config_dir(), "squadbus", name, NULL));
 }
 
-static bool expand_writable(const char **path, Arena *arena, GError **error)
+static bool read_paths(TextList *paths, const char *directory, Arena *arena, GError **error)
 {
-    if (**path != '/' && !g_str_equal(*path, "~") && !g_str_has_prefix(*path, "~/"))
-        return fail(error, ERROR_INVALID, "sandbox.writable: '%s' must begin with / or ~/", *path);
-    *path = user_path(*path, "/", arena);
+    TextList given = *paths;
+    *paths = (TextList){0};
+    LIST_EACH (path, given) {
+        bool is_relative = **path != '/' && !g_str_equal(*path, "~") && !g_str_has_prefix(*path, "~/");
+        if (is_relative && (!directory || !**path))
+            return fail(error, ERROR_INVALID, "'%s' must begin with / or ~/", *path);
+        *LIST_PUSH(arena, paths) = user_path(*path, is_relative ? directory : "/", arena);
+    }
+    return true;
+}
+
+bool sandbox_list_read(const Field *field, void *record, const char *directory, Arena *arena, GError **error)
+{
+    if (!g_str_has_prefix(field->name, SANDBOX_PREFIX))
+        return true;
+    TextList *list = field_at(field, record);
+    if (g_str_equal(field->name, "sandbox_readable") || g_str_equal(field->name, "sandbox_writable"))
+        return read_paths(list, directory, arena, error);
+    Grants one = {0};
+    *list = user_list(*list, arena);
+    *(TextList *)field_at(field_find(&GRANTS_TYPE, field->name, NULL), &one) = *list;
+    return grants_check(one, error);
+}
+
+bool sandbox_lists_read(const RecordType *type, void *record, const char *directory, Arena *arena,
+                        GError **error)
+{
+    for (const Field *field = type->fields; field < type->fields + type->count; field++) {
+        if (!sandbox_list_read(field, record, directory, arena, error)) {
+            g_prefix_error(error, "%s: ", field->name);
+            return false;
+        }
+    }
     return true;
 }
 
@@ -47,12 +79,15 @@ static bool read_file(const char *path, Bytes text, bool is_own, Layer *layer, A
     if (!source)
         return false;
     for (const Field *field = SETTINGS_TYPE.fields; field < SETTINGS_TYPE.fields + SETTINGS_TYPE.count;
-         field++)
-        if (source_line(source, field_at(field, &layer->values)))
-            g_hash_table_add(layer->given, field_at(field, &layer->values));
-    LIST_EACH (writable, layer->values.team.sandbox_writable)
-        if (!expand_writable(writable, arena, error))
-            return source_blame(source, writable, NULL, error);
+         field++) {
+        void *at = field_at(field, &layer->values);
+        if (source_line(source, at))
+            g_hash_table_add(layer->given, at);
+        if (!sandbox_list_read(field, &layer->values, NULL, arena, error)) {
+            g_prefix_error(error, "sandbox.%s: ", field->name + strlen(SANDBOX_PREFIX));
+            return source_blame(source, at, NULL, error);
+        }
+    }
     if (is_own || !layer->values.repository.trust)
         return true;
     error_set(error, ERROR_INVALID, "a repository cannot trust itself; remove `trust`");
@@ -81,17 +116,16 @@ static bool read_repository_file(Trust *trust, Layer *layer, Arena *arena, GErro
 static bool read_texts(const Field *field, const char *origin, TextList texts, Layer *layer, Arena *arena,
                        GError **error)
 {
-    void *at = field_at(field, &layer->values);
+    bool is_sound = true;
     LIST_EACH (text, texts) {
-        void *slot = field_slot(field, &layer->values, arena);
-        if (!field_read(field, *text, slot, arena, error) ||
-            (at == &layer->values.team.sandbox_writable && !expand_writable(slot, arena, error))) {
-            g_prefix_error(error, "%s: ", origin);
-            return false;
-        }
-        g_hash_table_add(layer->given, at);
+        is_sound =
+            is_sound && field_read(field, *text, field_slot(field, &layer->values, arena), arena, error);
+        g_hash_table_add(layer->given, field_at(field, &layer->values));
     }
-    return true;
+    if (is_sound && sandbox_list_read(field, &layer->values, layer->directory, arena, error))
+        return true;
+    g_prefix_error(error, "%s: ", origin);
+    return false;
 }
 
 static bool read_variable(const Field *field, Layer *layer, Arena *arena, GError **error)
@@ -202,6 +236,7 @@ bool settings_load(const Arguments *arguments, Trust *trust, Preferences *prefer
     Layer layers[LAYER_COUNT];
     for (size_t i = 0; i < LAYER_COUNT; i++)
         layers[i] = (Layer){.given = given};
+    layers[LAYER_FLAGS].directory = arena_take(arena, g_get_current_dir());
     if (!read_layers(arguments, trust, layers, arena, error))
         return false;
     *preferences = (Preferences){0};
@@ -210,10 +245,7 @@ bool settings_load(const Arguments *arguments, Trust *trust, Preferences *prefer
         merge(&layers[i], &preferences->all, arena);
     }
     merge(&layers[LAYER_FLAGS], &preferences->flags, arena);
-    if (network_grants_check(user_list(preferences->all.team.sandbox_network, arena), error))
-        return true;
-    g_prefix_error(error, "--sandbox-network: ");
-    return false;
+    return true;
 }
 
 void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, Arena *arena)
@@ -240,9 +272,7 @@ void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, A
         request->charter.base = settings->base;
     LIST_EACH (path, settings->sandbox_writable)
         *LIST_PUSH(arena, &request->charter.writable) = *path;
-    TextList grants = user_list(settings->sandbox_network, arena);
-    LIST_EACH (grant, grants)
-        *LIST_PUSH(arena, &request->charter.network) = *grant;
+    GRANTS_ADD(&request->charter, settings->grants, arena);
 }
 
 MemberSettings member_settings_over(MemberSettings upper, const MemberSettings *lower)

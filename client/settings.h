@@ -22,7 +22,16 @@ const char *settings_user_path(const char *name, Arena *arena);
 bool settings_load(const Arguments *arguments, Trust *trust, Preferences *preferences, Arena *arena,
                    GError **error);
 
-/* Fills in what the request leaves unset, and adds the hooks, gates and writable paths. */
+/*
+ * If the field is one of the `sandbox_` lists, checks it and puts it as the broker takes it: hosts and
+ * variables are split at commas, and paths are absolute. With no `directory`, a relative path is an error.
+ */
+bool sandbox_list_read(const Field *field, void *record, const char *directory, Arena *arena, GError **error);
+/* The same for all the fields of a record. */
+bool sandbox_lists_read(const RecordType *type, void *record, const char *directory, Arena *arena,
+                        GError **error);
+
+/* Fills in what the request leaves unset, and adds the hooks, the gates and the sandbox's lists. */
 void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, Arena *arena);
 /* What `upper` sets, and the rest from `lower`. */
 MemberSettings member_settings_over(MemberSettings upper, const MemberSettings *lower);

@@ -6,6 +6,7 @@
 #include "lead/run/answer.h"
 
 const OptionGroup TEAM_OPTIONS = {.title = "The team", .record = &TEAM_SETTINGS_TYPE};
+const OptionGroup GRANT_OPTIONS = {.title = "The sandbox, besides what the team has", .record = &GRANTS_TYPE};
 const OptionGroup MEMBER_OPTIONS = {
     .title = "Agents",
     .record = &MEMBER_SETTINGS_TYPE,

@@ -4,8 +4,8 @@
 #include "client/settings.h"
 #include "lead/invocation.h"
 
-/* The fields of TeamSettings, MemberSettings, ModelSettings and TrustSettings, as flags. */
-extern const OptionGroup TEAM_OPTIONS, MEMBER_OPTIONS, MODEL_OPTIONS, TRUST_OPTIONS;
+/* The fields of TeamSettings, Grants, MemberSettings, ModelSettings and TrustSettings, as flags. */
+extern const OptionGroup TEAM_OPTIONS, GRANT_OPTIONS, MEMBER_OPTIONS, MODEL_OPTIONS, TRUST_OPTIONS;
 
 /* For the repository of the working directory. It asks only on a terminal. */
 Trust preferences_trust(const Invocation *lead);

@@ -1,5 +1,6 @@
 #include "schemas/duties.h"
 
+#include "schemas/grants.h"
 #include "schemas/names.h"
 #include "schemas/runtime.h"
 
@@ -13,17 +14,18 @@ static bool is_taken(MemberSpecList members, const char *name)
 
 MemberSpec merger_of(MemberSpecList members, Arena *arena)
 {
+    MemberSpec merger = {
+        .name = "merge", .agent = AGENT_SHELL, .worktree = true, .merges = true, .on_call = true};
     const MemberSpec *writer = NULL;
     bool any_local = false;
     LIST_EACH (member, members) {
-        if (!member->worktree || member->read_only || member->merges)
+        if (!member_writes_code(member))
             continue;
         if (!writer || (writer->agent == AGENT_SHELL && member->agent != AGENT_SHELL))
             writer = member;
+        GRANTS_ADD(&merger, GRANTS_OF(member), arena);
         any_local |= !member->hosts.len;
     }
-    MemberSpec merger = {
-        .name = "merge", .agent = AGENT_SHELL, .worktree = true, .merges = true, .on_call = true};
     for (int number = 2; is_taken(members, merger.name); number++)
         merger.name = arena_printf(arena, "merge-%d", number);
     if (!writer)

@@ -22,5 +22,13 @@ static inline TaskSpec duty_task(Duty duty, const char *merger)
     };
 }
 
-/* For a team with these members. It runs what they wrote, so it runs where and as the first writer does. */
+static inline bool member_writes_code(const MemberSpec *member)
+{
+    return member->worktree && !member->read_only && !member->merges;
+}
+
+/*
+ * For a team with these members. It runs what they wrote, so it runs where and as the first writer does, with
+ * the grants of all the writers.
+ */
 MemberSpec merger_of(MemberSpecList members, Arena *arena);

@@ -73,6 +73,9 @@ static inline TeamTerms team_terms(const TeamCreate *team)
         .hooks = team->charter.hooks,
         .gates = team->charter.gates,
         .writable = team->charter.writable,
+        .network = team->charter.network,
+        .readable = team->charter.readable,
+        .sandbox_env = team->charter.sandbox_env,
         .setup = team->charter.setup,
     };
 }

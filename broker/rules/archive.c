@@ -1,6 +1,7 @@
 #include "broker/rules/archive.h"
 
 #include "base/text.h"
+#include "base/text_list.h"
 #include "broker/rules/choice.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
@@ -12,6 +13,7 @@
 #include "broker/rules/task.h"
 #include "broker/rules/task_add.h"
 #include "broker/rules/team.h"
+#include "schemas/grants.h"
 
 static bool check_archived(const Context *ctx, const char *advice, GError **error)
 {
@@ -67,7 +69,7 @@ static bool check_new_gates(Context *ctx, const TeamResume *request, GError **er
                 "run %s has completed, so other gates would not run; give it a task too", team->spec.name);
 }
 
-static void replace_checks(Context *ctx, const TeamResume *request)
+static void amend_charter(Context *ctx, const TeamResume *request)
 {
     Charter *charter = team_charter(ctx);
     if (request->gates.len)
@@ -77,6 +79,8 @@ static void replace_checks(Context *ctx, const TeamResume *request)
             *LIST_PUSH(ctx->arena, &charter->gates) = *gate;
     if (request->setup)
         charter->setup = *request->setup ? request->setup : NULL;
+    charter->writable = text_list_union(charter->writable, request->sandbox_writable, ctx->arena);
+    GRANTS_ADD(charter, request->grants, ctx->arena);
     record_changed(ctx, charter);
 }
 
@@ -84,10 +88,10 @@ HANDLER(team_resume, TeamResume, TeamView)
 {
     Team *team = ctx->team;
     int64_t first = team->counts.tasks + 1;
-    if (!check_new_gates(ctx, request, error) ||
+    if (!check_new_gates(ctx, request, error) || !grants_check(request->grants, error) ||
         !team_reopen(ctx, request->host_key, request->host_name, error))
         return false;
-    replace_checks(ctx, request);
+    amend_charter(ctx, request);
     reopen_all(ctx, TASK_FAILED);
     reopen_all(ctx, TASK_DEFERRED);
     reopen_all(ctx, TASK_CANCELLED);

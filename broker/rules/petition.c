@@ -12,6 +12,7 @@
 #include "broker/rules/task_add.h"
 #include "broker/rules/team.h"
 #include "schemas/budget.h"
+#include "schemas/grants.h"
 #include "schemas/names.h"
 
 enum {
@@ -67,7 +68,8 @@ static bool describe_terms(Context *ctx, const TeamTerms *terms, Approval *draft
                                terms_describe(ctx, terms));
     draft->on_approve = "the team gets these settings";
     draft->on_reject = "the team keeps the user's own settings";
-    return budget_check_team(&(TeamSpec){.budget = terms->budget, .prices = terms->prices}, error);
+    return grants_check(GRANTS_OF(terms), error) &&
+           budget_check_team(&(TeamSpec){.budget = terms->budget, .prices = terms->prices}, error);
 }
 
 /* A later request for a branch takes the place of an earlier one. */
@@ -126,6 +128,7 @@ static bool amend(Context *ctx, const TeamTerms *terms, GError **error)
         *LIST_PUSH(ctx->arena, &charter->gates) = *gate;
     LIST_EACH (path, terms->writable)
         *LIST_PUSH(ctx->arena, &charter->writable) = *path;
+    GRANTS_ADD(charter, GRANTS_OF(terms), ctx->arena);
     charter->notify = terms->notify ? terms->notify : charter->notify;
     record_changed(ctx, charter);
     TeamSpec *spec = &ctx->team->spec;

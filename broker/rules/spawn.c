@@ -8,8 +8,9 @@
 #include "broker/rules/placement.h"
 #include "broker/rules/team.h"
 #include "schemas/budget.h"
+#include "schemas/duties.h"
+#include "schemas/grants.h"
 #include "schemas/names.h"
-#include "schemas/network.h"
 #include "schemas/runtime.h"
 
 bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
@@ -28,7 +29,7 @@ bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
     if (spec->worktree && (!ctx->team->has_code || spec->dir))
         return fail(error, ERROR_INVALID, "%s: a worktree needs the team's repository, and no `dir`",
                     spec->name);
-    return name_check_new_member(spec->name, error) && network_grants_check(spec->network, error) &&
+    return name_check_new_member(spec->name, error) && grants_check(GRANTS_OF(spec), error) &&
            runtime_check(spec->runtime, spec->sandbox, &spec->container, error) &&
            budget_check_member(&ctx->team->spec, spec, error) && hosts_check(ctx, spec->hosts, error);
 }
@@ -77,6 +78,20 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
     return member;
 }
 
+/* The merger runs the setup and the gates on this member's work too. */
+static void share_grants_with_merger(Context *ctx, const MemberSpec *spec)
+{
+    if (!member_writes_code(spec) || grants_are_empty(GRANTS_OF(spec)))
+        return;
+    for (int64_t id = 1; id <= ctx->team->members; id++) {
+        Member *merger = member_get(ctx, id);
+        if (!merger->spec.merges)
+            continue;
+        GRANTS_ADD(&merger->spec, GRANTS_OF(spec), ctx->arena);
+        member_changed(ctx, merger);
+    }
+}
+
 HANDLER(member_spawn, MemberSpawn, Member)
 {
     if (ctx->team->state != TEAM_RUNNING)
@@ -84,6 +99,7 @@ HANDLER(member_spawn, MemberSpawn, Member)
     Member *member = member_declare(ctx, &request->spec, error);
     if (!member || (member->spec.manual && !invitation_add_for_member(ctx, member, request->key, error)))
         return false;
+    share_grants_with_merger(ctx, &member->spec);
     member->spawned = true;
     member_changed(ctx, member);
     team_settle(ctx);

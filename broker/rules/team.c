@@ -19,8 +19,8 @@
 #include "broker/rules/task_add.h"
 #include "broker/rules/timer.h"
 #include "schemas/budget.h"
+#include "schemas/grants.h"
 #include "schemas/names.h"
-#include "schemas/network.h"
 
 #define DEFAULT_STALL (5 * MINUTE)
 #define DEFAULT_DRAIN (5 * MINUTE)
@@ -227,7 +227,7 @@ HANDLER(team_create, TeamCreate, TeamView)
 {
     TeamSpec spec = with_defaults(request->spec);
     if (!name_check_new(spec.name, error) || !budget_check_team(&spec, error) ||
-        !network_grants_check(request->charter.network, error) ||
+        !grants_check(GRANTS_OF(&request->charter), error) ||
         !claim_name(ctx, &spec.name, request->numbered, error))
         return false;
     add_team(ctx, &spec, &request->charter);

@@ -8,6 +8,7 @@
 #include "lead/blueprint/compiler.h"
 #include "lead/blueprint/overrides.h"
 #include "schemas/codec/fields.h"
+#include "schemas/grants.h"
 #include "schemas/names.h"
 
 static Post *find_post(const Compiler *compiler, const char *name, GError **error)
@@ -90,11 +91,17 @@ static bool apply_change(Compiler *compiler, const Pair *change, bool must_match
     const char *dot = strrchr(change->name, '.');
     if (!dot)
         return fail(error, ERROR_INVALID, "write it as NAME.FIELD=VALUE");
-    const char *name = arena_copy(compiler->arena, change->name, (size_t)(dot - change->name));
+    char *name = arena_copy(compiler->arena, change->name, (size_t)(dot - change->name));
+    const char *key = dot + 1;
+    /* The key may be written as in a file, `sandbox.env`, but a member's name may have dots too. */
+    if (g_str_has_suffix(name, ".sandbox") && !find_post(compiler, name, NULL)) {
+        *strrchr(name, '.') = '\0';
+        key = arena_printf(compiler->arena, "sandbox_%s", key);
+    }
     Post *post = find_post(compiler, name, must_match ? error : NULL);
     if (!post)
         return !must_match;
-    const Field *field = override_find_field(dot + 1, error);
+    const Field *field = override_find_field(key, error);
     return field &&
            override_field(&post->member, field, change->value ? change->value : "", compiler->arena, error);
 }
@@ -208,6 +215,10 @@ static bool add_members(Compiler *compiler, const Post *post, const Site *site, 
     const char *name = member->identity.name;
     MemberSpec spec =
         member_settings_spec(site_member_name(post, site, name, arena), &member->settings, arena);
+    Grants grants = member->grants;
+    if (!sandbox_lists_read(&GRANTS_TYPE, &grants, compiler->job.directory, arena, error))
+        return false;
+    GRANTS_ADD(&spec, grants, arena);
     spec.model = text_is_empty(spec.model) ? NULL : spec.model;
     spec.pool = site->size > 1 ? spec.name : NULL;
     spec.on_call = name_equal(name, compiler->request->spec.plan_judge);

@@ -1,7 +1,6 @@
 /* Building a team by hand. */
 #include "lead/commands/create.h"
 
-#include "client/user_input.h"
 #include "lead/enlisting.h"
 #include "lead/flags.h"
 #include "lead/founding.h"
@@ -9,6 +8,7 @@
 #include "lead/roles/casting.h"
 #include "lead/roles/installed.h"
 #include "lead/view/view.h"
+#include "schemas/grants.h"
 
 bool team_create(Invocation *lead, const Arguments *flags, TeamCreate *request, TeamView *team,
                  GError **error)
@@ -56,7 +56,7 @@ bool member_describe(Invocation *lead, const Arguments *flags, const char *name,
         !casting_fill(casting, &settings, error) || !casting_finish(casting, &settings, error))
         return false;
     *spec = member_settings_spec(name, &settings, lead->arena);
-    spec->network = user_list(preferences.flags.team.sandbox_network, lead->arena);
+    GRANTS_ADD(spec, preferences.flags.team.grants, lead->arena);
     spec->manual = flags && option_is_set(flags, "manual");
     if (!agent_require(spec, error) ||
         (spec->agent != AGENT_SHELL && !trust_require_for_agents(&trust, error)))
@@ -139,11 +139,10 @@ const Command CREATE_COMMANDS[] = {
                        {"budget", "BUDGET", "The same as --worker-budget", 0},
                        {"timeout", "DURATION",
                         "Wait no longer than this (13m): exit 5, and it goes on starting", 0},
-                       {"sandbox-network", "HOST", "One more host that it may reach, besides the team's", 0},
                        {"manual", NULL,
                         "Print the command that starts it, to run in a pane or container of your own", 0},
                        {"address", "ADDR:PORT", "With --manual: where the broker is reached from there", 0}),
-                   &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
+                   &MEMBER_OPTIONS, &GRANT_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
         .run = run_spawn,
     },
     {0},

@@ -4,8 +4,10 @@
 #include "lead/commands/attach.h"
 #include "lead/flags.h"
 #include "lead/founding.h"
+#include "lead/preferences.h"
 #include "lead/view/records.h"
 #include "lead/work.h"
+#include "schemas/codec/fields.h"
 
 static bool end_team(Invocation *lead, const TeamStop *request, GError **error)
 {
@@ -46,6 +48,24 @@ static bool read_new_task(Invocation *lead, NewTaskList *tasks, GError **error)
     return true;
 }
 
+/* Only flags count: the team has had the settings since it was made. */
+static bool read_sandbox_flags(Invocation *lead, TeamResume *request, GError **error)
+{
+    static const char *const FLAGS[] = {"sandbox-writable", "sandbox-network", "sandbox-readable",
+                                        "sandbox-env"};
+    for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++) {
+        const char *name = g_strdelimit(arena_text(lead->arena, FLAGS[i]), "-", '_');
+        if (!flag_field(lead, FLAGS[i], &TEAM_RESUME_TYPE, name, request, error))
+            return false;
+        if (!sandbox_list_read(field_find(&TEAM_RESUME_TYPE, name, NULL), request, lead->directory,
+                               lead->arena, error)) {
+            g_prefix_error(error, "--%s: ", FLAGS[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool check_resumable(const TeamView *team, GError **error)
 {
     const char *name = team->team.spec.name;
@@ -66,7 +86,8 @@ static bool run_resume(Invocation *lead, GError **error)
     TeamView team;
     if (!follow_flags_read(lead, &options, error) || !read_new_task(lead, &request.tasks, error) ||
         !flag_field(lead, "gate", &TEAM_RESUME_TYPE, "gates", &request, error) ||
-        !flag_field(lead, "setup", &TEAM_RESUME_TYPE, "setup", &request, error))
+        !flag_field(lead, "setup", &TEAM_RESUME_TYPE, "setup", &request, error) ||
+        !read_sandbox_flags(lead, &request, error))
         return false;
     bool detach = flag_is_set(lead, "detach"), wants_end = options.timeout || options.report_path;
     if (detach && wants_end)
@@ -132,8 +153,9 @@ const Command STOP_COMMANDS[] = {
         .groups = {OPTIONS({"detach", NULL, "Return once the team is open again", 0},
                            {"gate", "COMMAND",
                             "Replace the team's gates; repeat it for several, or give '' for none", 0},
-                           {"setup", "COMMAND", "Replace the team's setup; '' for none", 0}),
-                   &FOLLOW_OPTIONS},
+                           {"setup", "COMMAND", "Replace the team's setup; '' for none", 0},
+                           {"sandbox-writable", "PATH", "One more path that sandboxed agents may write", 0}),
+                   &GRANT_OPTIONS, &FOLLOW_OPTIONS},
         .run = run_resume,
     },
     {0},

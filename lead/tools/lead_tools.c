@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "client/settings.h"
-#include "client/user_input.h"
 #include "lead/code/branches.h"
 #include "lead/commands/create.h"
 #include "lead/commands/message.h"
@@ -18,6 +17,7 @@
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/json_schema.h"
+#include "schemas/grants.h"
 
 static bool needs_person(GError *refusal, GError **error)
 {
@@ -57,9 +57,10 @@ static json_t *serve_team_create(Invocation *lead, const void *arguments, GError
         error_set(error, ERROR_INVALID, "TeamCreate: 'name' is missing");
         return NULL;
     }
-    settings_apply_to_team(&given->settings, &asked, lead->arena);
-    LIST_EACH (path, asked.charter.writable)
-        *path = user_path(*path, lead->directory, lead->arena);
+    TeamSettings settings = given->settings;
+    if (!sandbox_lists_read(&TEAM_SETTINGS_TYPE, &settings, lead->directory, lead->arena, error))
+        return NULL;
+    settings_apply_to_team(&settings, &asked, lead->arena);
     TeamCreate request = asked;
     record_detach(&TEAM_CREATE_TYPE, &request, lead->arena);
     TeamView team;
@@ -83,9 +84,12 @@ static json_t *serve_spawn(Invocation *lead, const void *arguments, GError **err
 {
     const SpawnTool *given = arguments;
     MemberSpec spec;
-    if (!member_describe(lead, NULL, given->name, given->settings, &spec, error) ||
+    Grants grants = given->grants;
+    if (!sandbox_lists_read(&GRANTS_TYPE, &grants, lead->directory, lead->arena, error) ||
+        !member_describe(lead, NULL, given->name, given->settings, &spec, error) ||
         (spec.worktree && lead->is_model && !find_repository(lead, error)))
         return NULL;
+    GRANTS_ADD(&spec, grants, lead->arena);
     Member member;
     GError *refusal = NULL;
     if (found_member(lead, &spec, NULL, 0, &member, &refusal))
