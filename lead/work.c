@@ -91,6 +91,10 @@ static CheckJob hook_job(const TeamView *team, HookEvent event, Arena *arena)
         .may_write = true,
         .writable = team->charter.writable,
     };
+    LIST_EACH (grant, team->charter.network)
+        *LIST_PUSH(arena, &confinement->network) = *grant;
+    LIST_EACH (grant, team->team.allowed)
+        *LIST_PUSH(arena, &confinement->network) = *grant;
     return (CheckJob){.confinement = confinement,
                       .hooks = hooks_for(&team->charter, event, arena),
                       .vars = team->charter.vars};

@@ -86,3 +86,11 @@ bool network_grants_check(TextList grants, GError **error)
             return false;
     return true;
 }
+
+const char *network_grants_join(TextList grants, Arena *arena)
+{
+    const char *word = "";
+    LIST_EACH (grant, grants)
+        word = arena_printf(arena, "%s%s%s", word, *word ? "," : "", *grant);
+    return strpbrk(word, "[*") ? arena_take(arena, g_shell_quote(word)) : word;
+}

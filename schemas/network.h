@@ -12,6 +12,11 @@
 #define NETWORK_OPEN "open"
 #define LOCALHOST "localhost"
 
+enum {
+    HTTP_PORT = 80,
+    HTTPS_PORT = 443,
+};
+
 typedef struct {
     /* In lower case, with no final dot and no brackets. 127.0.0.1 and ::1 are LOCALHOST. */
     const char *host;
@@ -25,3 +30,5 @@ bool host_port_covers(HostPort grant, HostPort place);
 
 bool network_grant_check(const char *grant, GError **error);
 bool network_grants_check(TextList grants, GError **error);
+/* As one word for a shell, with commas between them. */
+const char *network_grants_join(TextList grants, Arena *arena);

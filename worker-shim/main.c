@@ -10,6 +10,8 @@
 #include "worker-shim/enclosure/enclosure.h"
 #include "worker-shim/host/kinds.h"
 #include "worker-shim/mcp.h"
+#include "worker-shim/proxy/entry.h"
+#include "worker-shim/proxy/resolver.h"
 #include "worker-shim/sandbox/caches.h"
 #include "worker-shim/steps/steps.h"
 #include "worker-shim/worker/run.h"
@@ -71,6 +73,8 @@ static int run_step(const Arguments *arguments, G_GNUC_UNUSED GError **error)
     const char *name = arguments->words.items[0];
     if (g_str_equal(name, "checks"))
         return step_checks();
+    if (g_str_equal(name, "resolve"))
+        return step_resolve();
     return g_str_equal(name, "upload") ? step_upload() : step_code(name);
 }
 
@@ -139,6 +143,10 @@ static int dispatch(char **argv, GError **error)
     /* The program's arguments are not ours to read, and need not be UTF-8. */
     if (g_str_equal(name, WARM_COMMAND))
         return caches_warm(argv + 2, error);
+    if (g_str_equal(name, LAUNCH_COMMAND) && argv[2]) {
+        entry_launch(argv + 2, error);
+        return STATUS_FAILED;
+    }
     Suggestion nearest = {.typed = name};
     for (const Subcommand *command = SUBCOMMANDS; command->name; command++) {
         if (g_str_equal(command->name, name))

@@ -290,6 +290,7 @@ bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *s
         .chosen = scope->tasks,
         .merged_into = scope->into,
         .gained = scope->gained,
+        .refused_hosts = team->team.refused,
     };
     LIST_EACH (gate, team->charter.gates)
         LIST_PUSH(lead->arena, &report->gates)->command = *gate;

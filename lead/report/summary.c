@@ -7,6 +7,7 @@
 #include "lead/report/finding.h"
 #include "lead/report/overview.h"
 #include "lead/view/records.h"
+#include "schemas/network.h"
 
 enum {
     GATE_BYTES = 60,
@@ -202,6 +203,19 @@ static void write_branch(Writer *writer)
     end_line(writer, "Branch", report->branch && !report->undelivered ? STYLE_GOOD : STYLE_WARNING, NULL);
 }
 
+static void write_refused(Writer *writer)
+{
+    const Report *report = writer->report;
+    if (!report->refused_hosts.len)
+        return;
+    add_names(writer, report->refused_hosts, SIZE_MAX, 0);
+    g_string_append(writer->text,
+                    " (by the sandbox). Pass what you trust to --sandbox-network, or for this team:");
+    end_line(writer, "Refused", STYLE_WARNING,
+             arena_printf(writer->arena, "lead allow %s --team %s",
+                          network_grants_join(report->refused_hosts, writer->arena), report->team));
+}
+
 /* These come on top of the six lines, and before the last. */
 static void write_warnings(Writer *writer)
 {
@@ -221,6 +235,7 @@ static void write_warnings(Writer *writer)
         add_names(writer, report->left_out_in, NAMED_FILES, 0);
         end_line(writer, LABEL_KEPT, STYLE_STRONG, NULL);
     }
+    write_refused(writer);
     *LIST_PUSH(writer->arena, &writer->lines) = next;
 }
 

@@ -136,8 +136,9 @@ static const char *read_script(const char *name, Arena *arena, GError **error)
     return builtin_text(arena_printf(arena, "git/%s.sh", name), arena, error);
 }
 
-static bool run_script(const Checkout *checkout, const char *name, const GitCall *call, GitOutput *output,
-                       GError **error)
+/* Only the project's commit hooks get a way out of the sandbox. */
+static bool run_script(const Checkout *checkout, const char *name, bool runs_hooks, const GitCall *call,
+                       GitOutput *output, GError **error)
 {
     Arena *arena = checkout->arena;
     const char *common = read_script("common", arena, error);
@@ -157,6 +158,7 @@ static bool run_script(const Checkout *checkout, const char *name, const GitCall
     Confinement confinement = *checkout->record.terms.confinement;
     confinement.workspace = confinement.checkout;
     confinement.may_write = true;
+    confinement.proxy = runs_hooks ? confinement.proxy : NULL;
     Program program = {argv.items, git_in(NULL, arena).environment, .input_fd = call->input_fd};
     if (sandbox_wrap(&confinement, &program, arena, error) &&
         git_call_through(&program, call, output, arena, error))
@@ -181,7 +183,7 @@ static TextList take_group(TextList *records)
 static bool find_leftovers(Checkout *checkout, GError **error)
 {
     GitOutput output;
-    if (!run_script(checkout, "untracked", &(GitCall){0}, &output, error))
+    if (!run_script(checkout, "untracked", false, &(GitCall){0}, &output, error))
         return false;
     TextList records = git_records(&output, checkout->arena), untracked = take_group(&records);
     return leftovers_find(checkout, untracked, records, &checkout->left_out, error);
@@ -227,7 +229,7 @@ const char *checkout_collect(Checkout *checkout, const char *message, bool runs_
                        output = input < 0 ? -1 : mirror_scratch_file(mirror, error);
     GitCall call = {GIT_WORDS(record->start, message, runs_hooks ? "hooks" : ""), .more = record->private,
                     .input_fd = input, .output_fd = output};
-    if (output < 0 || !run_script(checkout, "collect", &call, NULL, error))
+    if (output < 0 || !run_script(checkout, "collect", runs_hooks, &call, NULL, error))
         return NULL;
     TextList said = read_records(output, checkout->arena);
     if (said.len < 2 || !git_is_object_name(said.items[0]) || !git_is_object_name(said.items[1])) {
@@ -255,7 +257,8 @@ static const char *folder_of(const Checkout *checkout)
 bool checkout_move(Checkout *checkout, const char *commit, GError **error)
 {
     GitCall call = {.words = GIT_WORDS(checkout->record.terms.branch, commit, folder_of(checkout))};
-    return run_script(checkout, "move", &call, NULL, error) && checkout_settle(checkout, commit, error);
+    return run_script(checkout, "move", false, &call, NULL, error) &&
+           checkout_settle(checkout, commit, error);
 }
 
 bool checkout_sweep(const Checkout *checkout, GError **error)
@@ -264,7 +267,7 @@ bool checkout_sweep(const Checkout *checkout, GError **error)
     LIST_EACH (path, checkout->left_out)
         *LIST_PUSH(checkout->arena, &call.more) =
             arena_printf(checkout->arena, "--exclude=%s", git_ignore_pattern(*path, checkout->arena));
-    return run_script(checkout, "sweep", &call, NULL, error);
+    return run_script(checkout, "sweep", false, &call, NULL, error);
 }
 
 /* `failure` is that of the command. */
@@ -280,7 +283,7 @@ static bool set_up(Checkout *checkout, const char *commit, const CheckJob *job, 
         return false;
     if (checks_run(job, &notes, checkout->arena, failure))
         record->set_up = commit;
-    return run_script(checkout, "forget-setup", &(GitCall){0}, NULL, error);
+    return run_script(checkout, "forget-setup", false, &(GitCall){0}, NULL, error);
 }
 
 bool checkout_renew(Checkout *checkout, const char *commit, const CheckJob *job, GError **error)

@@ -12,6 +12,7 @@
 #include "base/signals.h"
 #include "worker-shim/enclosure/ends.h"
 #include "worker-shim/enclosure/monitor.h"
+#include "worker-shim/proxy/entry.h"
 
 enum {
     NOT_FOUND_STATUS = 127,
@@ -142,6 +143,7 @@ int inner_run(const char *socket, bool is_pane, GError **error)
     g_auto(Descriptor) line = socket_open(socket, false, error);
     if (line < 0 || !handover_receive(line, &handover, error))
         return STATUS_FAILED;
+    g_autoptr(GError) failure = NULL;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (is_pane) {
         take_terminal(&handover);
@@ -149,8 +151,13 @@ int inner_run(const char *socket, bool is_pane, GError **error)
         /* So that the agent, which has our user, cannot take our descriptors. */
         prctl(PR_SET_DUMPABLE, 0);
         add_images_variables(&handover);
+        if (!entry_join(&handover.environment, &failure))
+            dprintf(handover.fds[HANDED_ERRORS], "%s\n", failure->message);
     }
-    watch(&inner, &handover, line);
+    if (failure)
+        inner.status = W_EXITCODE(STATUS_FAILED, 0);
+    else
+        watch(&inner, &handover, line);
     signal(SIGPIPE, SIG_IGN);
     write_all(line, &inner.status, sizeof inner.status);
     return STATUS_DONE;

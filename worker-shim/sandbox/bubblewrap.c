@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "worker-shim/proxy/entry.h"
 #include "worker-shim/sandbox/caches.h"
+#include "worker-shim/sandbox/network.h"
 #include "worker-shim/sandbox/placement.h"
 #include "worker-shim/sandbox/policy.h"
 #include "worker-shim/sandbox/runtime.h"
@@ -76,6 +78,15 @@ static bool add_folder(Command *command, const char *folder, Program *program, G
     return folder_make(state, error);
 }
 
+static void reveal_authorities(const Confinement *confinement, View *view, const Program *program,
+                               Arena *arena)
+{
+    PairList authorities = network_authorities(program->environment, arena);
+    LIST_EACH (authority, authorities)
+        if (!policy_distrusts(confinement, view, authority->value, arena))
+            view_reveal(view, authority->value);
+}
+
 static bool wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
 {
     g_autoptr(View) view = policy_view(confinement, program, arena, error);
@@ -90,6 +101,9 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     Command command = {.arena = arena};
     ADD(&command, bwrap, "--cap-drop", "ALL", "--unshare-pid", "--unshare-ipc", "--new-session",
         "--die-with-parent");
+    if (network_is_closed(confinement))
+        ADD(&command, "--unshare-net");
+    reveal_authorities(confinement, view, program, arena);
     MountList mounts = placement_mounts(confinement, view, arena);
     placement_keep_program(confinement, view, program, &mounts, arena);
     const char *shim = sandbox_shim(confinement, arena);
@@ -102,11 +116,14 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
         return false;
     caches_add(&command, confinement, program);
     ADD(&command, "--chdir", sandbox_directory(confinement, arena));
-    ADD(&command, "--");
+    if (confinement->proxy)
+        ADD(&command, "--ro-bind", confinement->proxy, INSIDE_PROXY, "--", shim, LAUNCH_COMMAND);
+    else
+        ADD(&command, "--");
     text_list_add_all(arena, &command.words, program->argv);
     *LIST_PUSH(arena, &command.words) = NULL;
     program->argv = command.words.items;
-    return true;
+    return network_issue_ticket(confinement, program, error);
 }
 
 static const char *advice(const char *output)

@@ -11,8 +11,11 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "client/step.h"
 #include "worker-shim/enclosure/enclosure.h"
+#include "worker-shim/proxy/entry.h"
 #include "worker-shim/sandbox/caches.h"
+#include "worker-shim/sandbox/network.h"
 #include "worker-shim/sandbox/placement.h"
 #include "worker-shim/sandbox/policy.h"
 #include "worker-shim/sandbox/runtime.h"
@@ -155,6 +158,32 @@ static void add_options(Command *command, const char *engine, const ContainerSpe
         ADD(command, arena_printf(arena, "--cpus=%s", spec->cpus));
 }
 
+/* Returns the variables that name the user's certificate authorities there. */
+static PairList add_network(Command *command, const Confinement *confinement, const View *view,
+                            const char *engine, char **environment)
+{
+    Arena *arena = command->arena;
+    if (network_is_closed(confinement))
+        ADD(command, "--network=none");
+    /* Podman would copy the user's own proxy in, with its credentials. */
+    if (network_is_closed(confinement) && g_str_has_suffix(engine, "podman"))
+        ADD(command, "--http-proxy=false");
+    if (confinement->proxy)
+        add_bind(command, confinement->proxy, INSIDE_PROXY, false);
+    PairList authorities = network_authorities(environment, arena), inside = {0};
+    LIST_EACH (authority, authorities) {
+        /* A folder of them is mostly links, which would lead nowhere. */
+        if (!g_file_test(authority->value, G_FILE_TEST_IS_REGULAR) ||
+            view_access(view, authority->value) == ACCESS_HIDDEN ||
+            policy_distrusts(confinement, view, authority->value, arena))
+            continue;
+        const char *path = arena_printf(arena, INSIDE "/authorities/%s", authority->name);
+        add_bind(command, authority->value, path, false);
+        *LIST_PUSH(arena, &inside) = (Pair){authority->name, path};
+    }
+    return inside;
+}
+
 static void set_environment(Program *program, const char *workspace)
 {
     g_auto(GStrv) all = g_strdupv(program->environment = policy_strip(program->environment));
@@ -205,6 +234,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     add_view(&start, confinement, view, empty);
     add_folder(&start, folder);
     add_shim(&start, confinement);
+    PairList authorities = add_network(&start, confinement, view, engine, program->environment);
     add_bind(&start, arena_printf(arena, "%s/" RECORD_SOCKET, record), INSIDE_SOCKET, false);
     ADD(&start, "--entrypoint", INSIDE_LIB "/loader", "--", image, "--library-path", INSIDE_LIB,
         INSIDE_LIB "/worker-shim", ENCLOSE_COMMAND, "container", INSIDE_SOCKET);
@@ -214,6 +244,9 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
 
     caches_forget(program, arena);
     set_environment(program, workspace);
+    program->environment = environment_with(program->environment, authorities);
+    if (!network_issue_ticket(confinement, program, error))
+        return false;
     enclose(&(EnclosureJob){.folder = folder,
                             .record = record,
                             .directory = workspace,

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "worker-shim/sandbox/network.h"
 #include "worker-shim/sandbox/runtime.h"
 #include "worker-shim/sandbox/view.h"
 
@@ -95,6 +96,10 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
     wrapped.environment = g_environ_unsetenv(wrapped.environment, SCRATCHPAD_VARIABLE);
     program_set_variable(&wrapped, "PWD", sandbox_workspace(&profile, arena));
     put_shim_on_path(&wrapped, sandbox_shim(&profile, arena));
+
+    /* Before the runtime's own program gets them: its environment can be read from inside. */
+    if (network_is_closed(&profile))
+        wrapped.environment = network_forget_proxy(wrapped.environment);
 
     bool done = RUNTIMES[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
     wrapped.environment = environment_take(arena, wrapped.environment);

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "client/step.h"
 #include "schemas/codec/json.h"
+#include "worker-shim/proxy/lone.h"
+#include "worker-shim/sandbox/network.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/steps/missing.h"
 #include "worker-shim/steps/steps.h"
@@ -229,10 +231,19 @@ int step_checks(void)
     bool read = step_read_job(&CHECK_JOB_TYPE, &checks.job, arena, &error);
     if (!checks.job.timeout)
         checks.job.timeout = DEFAULT_TIMEOUT;
-    if (read && check_while_wanted(&checks, &error)) {
-        fputs(notes->str, stdout);
-        return STATUS_DONE;
+    g_autoptr(LoneProxy) proxy = NULL;
+    if (read && network_is_closed(checks.job.confinement) && !checks.job.confinement->proxy) {
+        Confinement *confinement = (void *)arena_copy(arena, checks.job.confinement, sizeof *confinement);
+        checks.job.confinement = confinement;
+        proxy = lone_proxy_new(confinement, children, &error);
     }
-    puts(error->message);
+    if (!error && !check_while_wanted(&checks, &error))
+        g_string_truncate(notes, 0);
+    if (error)
+        g_string_append_printf(notes, "%s\n", error->message);
+    const char *refusal = proxy && notes->len ? lone_proxy_explain(proxy, notes->str) : NULL;
+    printf("%s%s%s", notes->str, refusal ? refusal : "", refusal ? "\n" : "");
+    if (!error)
+        return STATUS_DONE;
     return error_code(error) == ERROR_VETOED ? STEP_VETOED : STATUS_FAILED;
 }

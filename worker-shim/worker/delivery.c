@@ -69,6 +69,7 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                          news,
                          veto,
                          .setup_trouble = shim->setup_trouble,
+                         .has_own_network = shim_confinement(shim, false).proxy != NULL,
                          .recall = recall_gather(shim, shim->turn.arena),
                          .is_briefed = !delivery.briefs,
                          .knows_task = conversation->known_fence == turn->claim.fence,

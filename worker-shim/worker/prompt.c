@@ -83,6 +83,8 @@ static void add_briefing(Draft *draft, const PromptFacts *facts)
         spec->role ? spec->role : "worker", "team", assignment->team->spec.name, "teammates",
         list_teammates(draft, assignment->teammates), "directory", one_line(draft, facts->workspace),
         "access", access_of(facts));
+    if (facts->has_own_network)
+        add_plain(draft, "network");
     if (!text_is_empty(facts->charter->goal))
         ADD(draft, "goal", "goal", quoted(draft, facts->charter->goal));
     if (!text_is_empty(spec->prompt))

@@ -26,6 +26,7 @@ typedef struct {
     MessageList messages;
     const char *veto; /* for PURPOSE_KEEP_WORKING */
     const char *setup_trouble;
+    bool has_own_network;
     Recall recall;
 
     /* For an agent that converses, which is not told again what it knows. */

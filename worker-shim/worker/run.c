@@ -18,6 +18,7 @@
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/lease.h"
 #include "worker-shim/worker/mirror.h"
+#include "worker-shim/worker/network.h"
 #include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/tool_server.h"
 #include "worker-shim/worker/turn.h"
@@ -92,6 +93,7 @@ static void on_assignment(void *data, const void *reply, const GError *error)
     if (refusal)
         shim_fail(shim, refusal);
     shim->assignment = assignment;
+    network_update(shim->network);
     client_insist(shim->client, OP_WORKER_WATCH, &(WorkerWatch){assignment->member->revision}, on_assignment,
                   run);
     shim_feed(shim, (Input){.kind = INPUT_ASSIGNMENT, .assignment = assignment});
@@ -150,7 +152,7 @@ static bool set_up(Run *run, GError **error)
     shim->inbox = inbox_new(shim->client, on_mail, shim);
     return folder_make(shim->folder, error) &&
            (run->mirror = mirror_new(shim->client, shim->folder, on_mirrored, shim, error)) &&
-           (shim->tools = tool_server_new(shim, error));
+           (shim->tools = tool_server_new(shim, error)) && (shim->network = network_new(shim, error));
 }
 
 static void serve(Run *run)
@@ -174,6 +176,7 @@ static void tear_down(Run *run)
     g_clear_handle_id(&shim->deadline_source, g_source_remove);
     turn_record_clear(&shim->turn);
     g_clear_pointer(&shim->tools, tool_server_free);
+    g_clear_pointer(&shim->network, network_free);
     g_clear_pointer(&run->mirror, mirror_free);
     g_clear_pointer(&run->lease, lease_watch_free);
     inbox_free(shim->inbox);

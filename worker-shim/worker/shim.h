@@ -76,6 +76,7 @@ typedef struct {
     Inbox *inbox;
     Transcript *transcript;
     struct ToolServer *tools;
+    struct Network *network;
 
     bool leaving, revoked;
     char *last_words;

@@ -9,12 +9,15 @@
 #include "git/git.h"
 #include "worker-shim/code/isolation.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/worker/network.h"
 
 struct Step {
     pid_t pid;
     GString *output;
     StepEnded ended;
     void *data;
+    Network *network; /* if it runs checks */
+    int64_t mark;
 };
 
 static char **set_or_unset(char **environment, const char *name, const char *value)
@@ -77,6 +80,7 @@ Confinement shim_confinement(const Shim *shim, bool may_write)
     if (is_agent)
         confinement.agent =
             agent_program(spec->agent) || !spec->argv.len ? agent_program(spec->agent) : spec->argv.items[0];
+    network_confine(shim->network, false, &confinement);
     return confinement;
 }
 
@@ -88,7 +92,9 @@ const char *shim_directory(const Shim *shim, Arena *arena)
 
 Confinement shim_check_confinement(const Shim *shim)
 {
-    return confined_by(shim, false, true);
+    Confinement confinement = confined_by(shim, false, true);
+    network_confine(shim->network, true, &confinement);
+    return confinement;
 }
 
 static void on_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
@@ -102,12 +108,14 @@ static void on_exited(void *data, int status)
     int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     g_autofree char *output =
         status && !step->output->len ? exit_describe(status) : g_strdup(step->output->str);
+    g_autofree char *explained =
+        step->network && *g_strchomp(output) ? network_explain(step->network, step->mark, output) : NULL;
     step->ended(step->data,
                 code == 0                 ? STEP_PASSED
                 : code == STEP_VETOED     ? STEP_REFUSED
                 : code == STEP_CONFLICTED ? STEP_CONFLICTING
                                           : STEP_BROKE,
-                g_strchomp(output));
+                explained ? explained : g_strchomp(output));
     g_string_free(step->output, TRUE);
     g_free(step);
 }
@@ -151,7 +159,10 @@ static Step *start_for_task(Shim *shim, Program program, int64_t id, const TaskS
 {
     g_auto(GStrv) environment = shim_environment(shim, id, task);
     program.environment = environment;
-    return start(shim, &program, ended, data);
+    Step *step = start(shim, &program, ended, data);
+    step->network = shim->network;
+    step->mark = network_mark(shim->network);
+    return step;
 }
 
 Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec *task, StepEnded ended,

@@ -174,6 +174,8 @@ static void run_program(Shim *shim)
                          record->messages,
                          .veto = veto,
                          .setup_trouble = shim->setup_trouble,
+                         .has_own_network = shim_confinement(shim, false).proxy != NULL,
+
                          .recall = record->task.command ? (Recall){0} : recall_gather(shim, record->arena)};
     const char *prompt =
         record->task.command ? record->task.command : prompt_compose(&facts, record->arena, &error);

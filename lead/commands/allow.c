@@ -1,0 +1,31 @@
+/* Letting a team's sandboxes reach more. */
+#include "base/text_list.h"
+#include "client/user_input.h"
+#include "lead/flags.h"
+#include "lead/view/view.h"
+
+static bool run_allow(Invocation *lead, GError **error)
+{
+    NetworkAllow request = {user_list(lead->arguments.words, lead->arena)};
+    TeamView team;
+    if (!ask_network_allow(lead, &request, &team, error))
+        return false;
+    view_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team, "The sandboxes of team %s may now reach %s.",
+                 team.team.spec.name, text_list_join(lead->arena, request.hosts));
+    return true;
+}
+
+const Command ALLOW_COMMANDS[] = {
+    {
+        .name = "allow",
+        .arguments = "HOST...",
+        .min_words = 1,
+        .max_words = ANY_NUMBER,
+        .summary = "Let the team's sandboxes reach a host, with no restart",
+        .details = "A HOST is a name, a wildcard, NAME:PORT or localhost:PORT. No agent is told, so send a "
+                   "message to one that waits for it.",
+        .example = "lead allow docs.example.org\nlead allow '*.example.org' localhost:5432",
+        .run = run_allow,
+    },
+    {0},
+};

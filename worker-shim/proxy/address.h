@@ -1,0 +1,18 @@
+/* IP addresses. An IPv4 address is held in its IPv4-mapped form, so that both spellings are judged alike. */
+#pragma once
+
+#include <netinet/in.h>
+#include <stdbool.h>
+
+#include "base/arena.h"
+
+typedef struct in6_addr Address;
+typedef LIST_OF(Address) AddressList;
+
+bool address_parse(const char *text, Address *address);
+/* `range` is written as in 10.0.0.0/8. False if it is not. */
+bool address_is_within(const Address *address, const char *range);
+/* Whether it belongs to the internet: not to this machine, a private network, or no single host. */
+bool address_is_public(const Address *address);
+/* Begins to connect, without blocking. -1 with errno set on failure. */
+int address_dial(const Address *address, int port);

@@ -1,0 +1,457 @@
+#include "worker-shim/proxy/connection.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "worker-shim/proxy/flow.h"
+#include "worker-shim/proxy/http.h"
+
+#define HEAD_PATIENCE (30 * SECOND)
+#define DIAL_PATIENCE (30 * SECOND)
+#define NEXT_ADDRESS_PATIENCE (2 * SECOND)
+/* An open connection may be silent for any time. Once one side has finished, the other may not. */
+#define HALF_CLOSED_PATIENCE (5 * MINUTE)
+
+enum {
+    ROUNDS = 16, /* for each turn of the main loop, so that a download does not starve the rest of the shim */
+    STATUS_OK = 200,
+    STATUS_REDIRECTION = 300,
+    STATUS_BAD_REQUEST = 400,
+    STATUS_FORBIDDEN = 403,
+    STATUS_BAD_GATEWAY = 502,
+};
+
+/* What a side's next bytes are taken for. */
+typedef enum {
+    READ_NOTHING,
+    READ_REQUEST,
+    READ_TUNNEL_REPLY,
+    READ_RESPONSE,
+    READ_CHUNK_SIZE,
+    READ_BYTES,
+    READ_TO_DROP,
+    READ_ENDED, /* and the other side is yet to be told */
+    READ_DONE,
+} Expecting;
+
+typedef struct {
+    int fd;
+    void *tag;
+    GIOCondition events;
+    Expecting expecting;
+    int64_t left; /* for READ_BYTES */
+    Flow flow;    /* from it to the other side */
+} Side;
+
+struct Connection {
+    GSource source;
+    Relay *relay;
+    GList link;
+    Side client, server;
+    bool is_dialling, is_broken;
+
+    Arena *arena;
+    HttpRequest request;
+    Permit permit;
+    Upstream upstream;
+    AddressList untried;
+    int cause;      /* the errno of the last address */
+    bool is_direct; /* from a granted port of the loopback, so it does not speak HTTP to us */
+};
+
+static void set_patience(Connection *connection, int64_t patience)
+{
+    g_source_set_ready_time(&connection->source,
+                            patience ? g_get_monotonic_time() + patience * G_TIME_SPAN_MILLISECOND : -1);
+}
+
+/* A descriptor that is polled reports a hang-up whether asked or not, so one that we ignore is taken out. */
+static void watch(Connection *connection, Side *side, GIOCondition events)
+{
+    if (events == side->events)
+        return;
+    if (side->tag)
+        g_source_remove_unix_fd(&connection->source, side->tag);
+    side->tag = events ? g_source_add_unix_fd(&connection->source, side->fd, events) : NULL;
+    side->events = events;
+}
+
+static bool wants_input(const Side *side)
+{
+    return side->expecting != READ_NOTHING && side->expecting < READ_ENDED && !flow_has_output(&side->flow);
+}
+
+static void watch_both(Connection *connection)
+{
+    Side *client = &connection->client, *server = &connection->server;
+    bool server_is_due = connection->is_dialling || flow_has_output(&client->flow);
+    watch(connection, client,
+          (wants_input(client) ? G_IO_IN : 0) | (flow_has_output(&server->flow) ? G_IO_OUT : 0));
+    watch(connection, server, (wants_input(server) ? G_IO_IN : 0) | (server_is_due ? G_IO_OUT : 0));
+}
+
+static void hang_up(Connection *connection, Side *side)
+{
+    watch(connection, side, 0);
+    descriptor_close(g_steal_fd(&side->fd));
+    connection->is_dialling = false;
+}
+
+/* The client's bytes are still read: closing on them would reset the connection, and lose the answer. */
+static void answer(Connection *connection, int status, const char *message)
+{
+    hang_up(connection, &connection->server);
+    flow_clear(&connection->client.flow);
+    if (!connection->is_direct)
+        flow_put(&connection->server.flow, http_response_new(status, message, connection->arena));
+    connection->server.expecting = READ_ENDED;
+    if (connection->client.expecting < READ_ENDED)
+        connection->client.expecting = READ_TO_DROP;
+    set_patience(connection, connection->is_direct ? 1 : HEAD_PATIENCE);
+}
+
+static void give_up(Connection *connection, const char *cause)
+{
+    Arena *arena = connection->arena;
+    answer(connection, STATUS_BAD_GATEWAY,
+           arena_printf(arena, "squadbus cannot reach %s%s: %s",
+                        host_port_text(connection->request.target, arena),
+                        connection->upstream.place.host ? " through the user's proxy" : "", cause));
+}
+
+static void refuse(Connection *connection, const char *why)
+{
+    HostPort place = connection->request.target;
+    /* Alone, these two words would be no grant, and one for everything. */
+    bool needs_port = g_str_equal(place.host, LOCALHOST) || g_str_equal(place.host, NETWORK_OPEN);
+    if ((place.port == HTTP_PORT || place.port == HTTPS_PORT) && !needs_port)
+        place.port = 0;
+    const char *grant = host_port_text(place, connection->arena);
+    answer(connection, STATUS_FORBIDDEN,
+           arena_printf(connection->arena,
+                        "squadbus refused %s: %s. Do without it, or ask the lead for `lead allow %s`", grant,
+                        why, grant));
+    if (connection->permit != PERMIT_UNNEEDED)
+        connection->relay->refused(connection->relay->data, grant);
+}
+
+static void dial_next(Connection *connection)
+{
+    AddressList *untried = &connection->untried;
+    int port =
+        (connection->upstream.place.host ? connection->upstream.place : connection->request.target).port;
+    hang_up(connection, &connection->server);
+    for (; untried->len && !connection->is_dialling; untried->items++, untried->len--) {
+        connection->server.fd = address_dial(untried->items, port);
+        connection->is_dialling = connection->server.fd >= 0;
+        connection->cause = connection->is_dialling ? ETIMEDOUT : errno;
+    }
+    if (connection->is_dialling)
+        set_patience(connection, untried->len ? NEXT_ADDRESS_PATIENCE : DIAL_PATIENCE);
+    else
+        give_up(connection, connection->cause ? g_strerror(connection->cause) : "the name has no address");
+}
+
+static void on_upstream_resolved(void *data, AddressList addresses)
+{
+    Connection *connection = data;
+    LIST_EACH (address, addresses)
+        *LIST_PUSH(connection->arena, &connection->untried) = *address;
+    dial_next(connection);
+    watch_both(connection);
+}
+
+static void dial_upstream(Connection *connection)
+{
+    connection->untried = (AddressList){0};
+    resolver_ask(connection->relay->resolver, connection->upstream.place.host, on_upstream_resolved,
+                 connection);
+}
+
+static void on_target_resolved(void *data, AddressList addresses)
+{
+    Connection *connection = data;
+    LIST_EACH (address, addresses)
+        if (connection->permit == PERMIT_NAMED || address_is_public(address))
+            *LIST_PUSH(connection->arena, &connection->untried) = *address;
+    if (addresses.len && !connection->untried.len)
+        refuse(connection, "it leads to this machine or a private network");
+    else if (connection->upstream.place.host)
+        dial_upstream(connection);
+    else
+        dial_next(connection);
+    watch_both(connection);
+}
+
+/* The user's proxy resolves names itself. One that only a wildcard allows is checked here first all the same.
+ */
+static void route(Connection *connection)
+{
+    const Relay *relay = connection->relay;
+    HostPort target = connection->request.target;
+    connection->client.expecting = READ_NOTHING;
+    connection->permit = reach_permit(&relay->reach, target);
+    set_patience(connection, 0);
+    if (connection->permit < PERMIT_WILDCARD)
+        refuse(connection, "this sandbox may not reach it");
+    else if (!reach_upstream(&relay->reach, target, connection->request.is_tunnel, &connection->upstream,
+                             connection->arena))
+        give_up(connection, "the user's own proxy is not an http:// URL, which needs --sandbox-network open");
+    else if (connection->upstream.place.host && connection->permit != PERMIT_WILDCARD)
+        dial_upstream(connection);
+    else
+        resolver_ask(relay->resolver, target.host, on_target_resolved, connection);
+}
+
+static void relay_bytes(Side *side, int64_t count)
+{
+    side->expecting = READ_BYTES;
+    side->left = count;
+}
+
+static void open_tunnel(Connection *connection)
+{
+    if (!connection->is_direct)
+        flow_put(&connection->server.flow, "HTTP/1.1 200 Connection established\r\n\r\n");
+    relay_bytes(&connection->client, FLOW_UNLIMITED);
+    relay_bytes(&connection->server, FLOW_UNLIMITED);
+    set_patience(connection, 0);
+}
+
+/* What is streamed must not wait for more, and a peer that has vanished must be noticed. */
+static void tune(int fd)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+}
+
+static void finish_dialling(Connection *connection)
+{
+    const HttpRequest *request = &connection->request;
+    Side *client = &connection->client, *server = &connection->server;
+    const char *proxy_fields = connection->upstream.place.host ? connection->upstream.fields : NULL;
+    getsockopt(server->fd, SOL_SOCKET, SO_ERROR, &connection->cause, &(socklen_t){sizeof(int)});
+    if (connection->cause) {
+        dial_next(connection);
+        return;
+    }
+    connection->is_dialling = false;
+    tune(server->fd);
+    if (request->is_tunnel && !proxy_fields) {
+        open_tunnel(connection);
+        return;
+    }
+    flow_put(&client->flow, http_request_write(request, proxy_fields, connection->arena));
+    server->expecting = request->is_tunnel ? READ_TUNNEL_REPLY : READ_RESPONSE;
+    set_patience(connection, request->is_tunnel ? DIAL_PATIENCE : 0);
+    if (!request->is_tunnel && request->body_size == HTTP_CHUNKED)
+        client->expecting = READ_CHUNK_SIZE;
+    else if (!request->is_tunnel && request->body_size)
+        relay_bytes(client, request->body_size);
+    else if (!request->is_tunnel)
+        client->expecting = READ_TO_DROP;
+}
+
+static void on_request(Connection *connection, const GString *head)
+{
+    if (http_request_parse(head->str, head->len, &connection->request, connection->arena))
+        route(connection);
+    else
+        answer(connection, STATUS_BAD_REQUEST,
+               "squadbus's proxy takes only CONNECT HOST:PORT, and well-formed requests for http:// URLs");
+}
+
+static void on_tunnel_reply(Connection *connection, const char *head)
+{
+    int status = http_response_status(head);
+    if (status >= STATUS_OK && status < STATUS_REDIRECTION)
+        open_tunnel(connection);
+    else
+        give_up(connection, arena_printf(connection->arena, "it answered with status %d", status));
+}
+
+static void on_response(Connection *connection, const char *head)
+{
+    g_autoptr(Arena) arena = arena_new();
+    int status = http_response_status(head);
+    if (!status) {
+        give_up(connection, "its answer is not HTTP");
+        return;
+    }
+    flow_put(&connection->server.flow, status < STATUS_OK ? head : http_response_closing(head, arena));
+    if (status >= STATUS_OK)
+        relay_bytes(&connection->server, FLOW_UNLIMITED);
+}
+
+/* The empty line is the one that ends a chunk. Trailers are dropped. */
+static void on_chunk_size(Connection *connection, const char *line)
+{
+    if (g_str_equal(line, "\r\n"))
+        return;
+    int64_t size = http_chunk_size(line);
+    connection->is_broken |= size < 0;
+    if (size < 0)
+        return;
+    g_autofree char *plain = g_strdup_printf("%" PRIx64 "\r\n%s", (uint64_t)size, size ? "" : "\r\n");
+    flow_put(&connection->client.flow, plain);
+    if (size)
+        relay_bytes(&connection->client, size);
+    else
+        connection->client.expecting = READ_TO_DROP;
+}
+
+static FlowResult read_from(Connection *connection, Side *side)
+{
+    if (side->expecting == READ_TO_DROP)
+        return flow_discard(side->fd);
+    if (side->expecting == READ_BYTES)
+        return flow_take(&side->flow, side->fd, &side->left);
+    g_autoptr(GString) text = NULL;
+    FlowResult result = flow_gather(&side->flow, side->fd, side->expecting != READ_CHUNK_SIZE, &text);
+    if (text && side->expecting == READ_REQUEST)
+        on_request(connection, text);
+    else if (text && side->expecting == READ_TUNNEL_REPLY)
+        on_tunnel_reply(connection, text->str);
+    else if (text && side->expecting == READ_RESPONSE)
+        on_response(connection, text->str);
+    else if (text)
+        on_chunk_size(connection, text->str);
+    return result;
+}
+
+static void end_input(Connection *connection, Side *side, bool has_failed)
+{
+    if (side->expecting == READ_TUNNEL_REPLY || side->expecting == READ_RESPONSE)
+        give_up(connection, "it gave no answer");
+    else if (side->expecting == READ_REQUEST && has_failed)
+        answer(connection, STATUS_BAD_REQUEST, "squadbus's proxy takes no head over 64 KiB");
+    else if (has_failed || side->expecting == READ_REQUEST)
+        connection->is_broken = true;
+    else
+        side->expecting = READ_ENDED;
+}
+
+/* A server that stops reading may still have answered, so only the client's loss ends the connection. */
+static bool write_out(Connection *connection, Side *from, const Side *to)
+{
+    FlowResult result = flow_write(&from->flow, to->fd);
+    if (result == FLOW_FAILED) {
+        flow_clear(&from->flow);
+        from->expecting = MAX(from->expecting, READ_TO_DROP);
+        connection->is_broken |= to == &connection->client;
+    }
+    return result != FLOW_BLOCKED;
+}
+
+/* Does what needs no more input, once all before it has been written. */
+static void conclude(Connection *connection, Side *from, const Side *to)
+{
+    if (flow_has_output(&from->flow))
+        return;
+    if (from->expecting == READ_BYTES && !from->left) {
+        bool is_chunk = connection->request.body_size == HTTP_CHUNKED;
+        from->expecting = is_chunk ? READ_CHUNK_SIZE : READ_TO_DROP;
+        if (is_chunk)
+            flow_put(&from->flow, "\r\n");
+    } else if (from->expecting == READ_ENDED) {
+        if (to->fd >= 0)
+            shutdown(to->fd, SHUT_WR);
+        from->expecting = READ_DONE;
+    }
+}
+
+static void pump(Connection *connection, Side *from, const Side *to, bool is_readable)
+{
+    for (int round = 0; round < ROUNDS && !connection->is_broken; round++) {
+        if (flow_has_output(&from->flow) && !write_out(connection, from, to))
+            break;
+        conclude(connection, from, to);
+        if (!is_readable || !wants_input(from))
+            break;
+        FlowResult result = read_from(connection, from);
+        if (result == FLOW_BLOCKED)
+            break;
+        if (result != FLOW_MOVED)
+            end_input(connection, from, result == FLOW_FAILED);
+    }
+    conclude(connection, from, to);
+    flow_rest(&from->flow);
+}
+
+static GIOCondition news_of(Connection *connection, const Side *side)
+{
+    return side->tag ? g_source_query_unix_fd(&connection->source, side->tag) : 0;
+}
+
+static void time_out(Connection *connection)
+{
+    if (connection->is_dialling)
+        dial_next(connection);
+    else if (connection->server.expecting == READ_TUNNEL_REPLY)
+        give_up(connection, "it gave no answer");
+    else
+        connection->is_broken = true;
+}
+
+static gboolean dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void *data)
+{
+    Connection *connection = (Connection *)source;
+    Side *client = &connection->client, *server = &connection->server;
+    GIOCondition from_client = news_of(connection, client), from_server = news_of(connection, server);
+    int64_t deadline = g_source_get_ready_time(source);
+    if (connection->is_dialling && from_server)
+        finish_dialling(connection);
+    else if (deadline >= 0 && deadline <= g_source_get_time(source) && (server->fd < 0 || !from_server))
+        time_out(connection);
+    pump(connection, client, server, from_client & ~G_IO_OUT);
+    pump(connection, server, client, from_server & ~G_IO_OUT);
+
+    if (connection->is_broken || (client->expecting == READ_DONE && server->expecting == READ_DONE)) {
+        Relay *relay = connection->relay;
+        connection_free(connection);
+        relay->closed(relay->data);
+        return G_SOURCE_REMOVE;
+    }
+    if (server->fd >= 0 && (client->expecting == READ_DONE || server->expecting == READ_DONE))
+        set_patience(connection, HALF_CLOSED_PATIENCE);
+    watch_both(connection);
+    return G_SOURCE_CONTINUE;
+}
+
+void connection_start(Relay *relay, int client, int local_port)
+{
+    static GSourceFuncs functions = {.dispatch = dispatch};
+    Connection *connection = (Connection *)g_source_new(&functions, sizeof *connection);
+    connection->relay = relay;
+    connection->link.data = connection;
+    connection->arena = arena_new();
+    connection->client = (Side){.fd = client, .expecting = READ_REQUEST};
+    connection->server.fd = -1;
+    g_queue_push_tail_link(&relay->connections, &connection->link);
+    g_source_attach(&connection->source, NULL);
+    tune(client);
+    set_patience(connection, HEAD_PATIENCE);
+    if (local_port) {
+        connection->is_direct = true;
+        connection->request = (HttpRequest){.is_tunnel = true, .target = {LOCALHOST, local_port}};
+        route(connection);
+    }
+    watch_both(connection);
+}
+
+void connection_free(Connection *connection)
+{
+    resolver_cancel(connection->relay->resolver, connection);
+    g_queue_unlink(&connection->relay->connections, &connection->link);
+    hang_up(connection, &connection->client);
+    hang_up(connection, &connection->server);
+    flow_clear(&connection->client.flow);
+    flow_clear(&connection->server.flow);
+    arena_free(connection->arena);
+    g_source_destroy(&connection->source);
+    g_source_unref(&connection->source);
+}

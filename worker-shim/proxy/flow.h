@@ -1,0 +1,41 @@
+/*
+ * One direction of a connection. Relayed bytes pass through a pipe and never enter our memory. Nothing more
+ * is read while any wait to be written, so a slow reader slows the sender down.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define FLOW_UNLIMITED INT64_MAX
+
+typedef struct {
+    GString *own;      /* bytes of ours to write, or NULL */
+    GString *gathered; /* the beginning of a head or line, or NULL */
+    int pipe[2];       /* open only while `has_pipe` */
+    bool has_pipe;
+    size_t piped;
+} Flow;
+
+typedef enum {
+    FLOW_MOVED,
+    FLOW_BLOCKED,
+    FLOW_ENDED,
+    FLOW_FAILED,
+} FlowResult;
+
+void flow_clear(Flow *flow);
+/* An idle connection should not hold a pipe. */
+void flow_rest(Flow *flow);
+
+/* Only while nothing relayed waits. */
+void flow_put(Flow *flow, const char *text);
+bool flow_has_output(const Flow *flow);
+FlowResult flow_write(Flow *flow, int to);
+
+/* Takes at most `*left` bytes to relay, and counts them off. */
+FlowResult flow_take(Flow *flow, int from, int64_t *left);
+/* Reads a head, or one line, and not a byte more. `*whole`, the caller's, is set once it is complete. */
+FlowResult flow_gather(Flow *flow, int from, bool is_head, GString **whole);
+FlowResult flow_discard(int from);

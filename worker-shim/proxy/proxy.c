@@ -1,0 +1,307 @@
+#include "worker-shim/proxy/proxy.h"
+
+#include <errno.h>
+#include <glib-unix.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "worker-shim/proxy/connection.h"
+#include "worker-shim/proxy/entry.h"
+
+enum {
+    /* More wait in the kernel's queue. Each may take six descriptors. */
+    MOST_CONNECTIONS = 256,
+    WANTED_DESCRIPTORS = 4096,
+    MOST_CALLERS = 16,
+};
+
+typedef struct Sandbox Sandbox;
+
+typedef struct {
+    Sandbox *sandbox;
+    int fd;
+    int port;      /* 0 until it is bound */
+    bool is_proxy; /* else it stands for that port of the machine's loopback */
+    guint source;
+} Listener;
+
+/* A sandbox that runs. */
+struct Sandbox {
+    Proxy *proxy;
+    int life;
+    guint life_source;
+    Listener listeners[ENTRY_SOCKETS];
+};
+
+/* One who has called the Unix socket, and is yet to show a ticket. */
+typedef struct {
+    Proxy *proxy;
+    int fd;
+    guint source;
+} Visitor;
+
+struct Proxy {
+    ProxyOwner owner;
+    char *path;
+    int door;
+    guint door_source, resume_source;
+    GQueue callers, sandboxs;
+    Arena *reach_arena;
+    Relay relay;
+};
+
+static void resume(Proxy *proxy);
+
+static gboolean on_rested(void *data)
+{
+    Proxy *proxy = data;
+    proxy->resume_source = 0;
+    resume(proxy);
+    return G_SOURCE_REMOVE;
+}
+
+/* Returns -1 with `*source` cleared if the caller should stop watching: a full table would make it spin. */
+static int accept_or_rest(Proxy *proxy, int listener, guint *source)
+{
+    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd >= 0 || errno == EAGAIN || errno == ECONNABORTED)
+        return fd;
+    g_clear_handle_id(source, g_source_remove);
+    if (!proxy->resume_source)
+        proxy->resume_source = g_timeout_add(SECOND, on_rested, proxy);
+    return -1;
+}
+
+static void accept_all(Listener *listener)
+{
+    Proxy *proxy = listener->sandbox->proxy;
+    while (proxy->relay.connections.length < MOST_CONNECTIONS) {
+        int client = accept_or_rest(proxy, listener->fd, &listener->source);
+        if (client < 0)
+            return;
+        connection_start(&proxy->relay, client, listener->is_proxy ? 0 : listener->port);
+    }
+    g_clear_handle_id(&listener->source, g_source_remove);
+}
+
+static gboolean on_client(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *listener)
+{
+    accept_all(listener);
+    return G_SOURCE_CONTINUE;
+}
+
+/* The sandbox has only loopback, so any address is that. Port 0 picks a free one. */
+static bool listen_on(Listener *listener, int port)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in ipv4;
+        struct sockaddr_in6 ipv6;
+    } address = {.ipv6 = {0}};
+    socklen_t size = sizeof address;
+    setsockopt(listener->fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+    if (getsockname(listener->fd, &address.any, &size) != 0)
+        return false;
+    /* Both families keep the port in the same place. */
+    address.ipv4.sin_port = htons((uint16_t)port);
+    if (bind(listener->fd, &address.any, size) != 0 || listen(listener->fd, SOMAXCONN) != 0 ||
+        getsockname(listener->fd, &address.any, &size) != 0)
+        return false;
+    listener->port = ntohs(address.ipv4.sin_port);
+    return true;
+}
+
+/* A port that the sandbox has taken for itself stays its own. */
+static void open_local_ports(Sandbox *sandbox)
+{
+    LIST_EACH (grant, sandbox->proxy->relay.reach.named) {
+        if (!grant->port || !g_str_equal(grant->host, LOCALHOST))
+            continue;
+        Listener *listener = sandbox->listeners + 1, *end = sandbox->listeners + ENTRY_SOCKETS;
+        while (listener < end && listener->port && listener->port != grant->port)
+            listener++;
+        if (listener < end && !listener->port)
+            listen_on(listener, grant->port);
+    }
+}
+
+static void sandbox_free(void *data)
+{
+    Sandbox *sandbox = data;
+    for (Listener *listener = sandbox->listeners; listener < sandbox->listeners + ENTRY_SOCKETS; listener++) {
+        g_clear_handle_id(&listener->source, g_source_remove);
+        close(listener->fd);
+    }
+    g_source_remove(sandbox->life_source);
+    close(sandbox->life);
+    g_free(sandbox);
+}
+
+/* What it sent just before its end is still delivered. */
+static gboolean on_sandbox_ended(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    Sandbox *sandbox = data;
+    for (Listener *listener = sandbox->listeners; listener < sandbox->listeners + ENTRY_SOCKETS; listener++)
+        if (listener->port)
+            accept_all(listener);
+    g_queue_remove(&sandbox->proxy->sandboxs, sandbox);
+    sandbox_free(sandbox);
+    return G_SOURCE_CONTINUE;
+}
+
+static bool survey(Proxy *proxy, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Reach reach;
+    if (!proxy->owner.survey(proxy->owner.data, &reach, arena, error))
+        return false;
+    g_clear_pointer(&proxy->reach_arena, arena_free);
+    proxy->reach_arena = g_steal_pointer(&arena);
+    proxy->relay.reach = reach;
+    return true;
+}
+
+static bool admit(Proxy *proxy, int caller, const EntryDescriptors *entry, GError **error)
+{
+    Sandbox *sandbox = g_new0(Sandbox, 1);
+    sandbox->proxy = proxy;
+    sandbox->life = entry->life;
+    sandbox->life_source = g_unix_fd_add(entry->life, G_IO_IN, on_sandbox_ended, sandbox);
+    for (size_t i = 0; i < ENTRY_SOCKETS; i++)
+        sandbox->listeners[i] = (Listener){sandbox, entry->sockets[i], .is_proxy = i == 0};
+    g_queue_push_tail(&proxy->sandboxs, sandbox);
+    if (!survey(proxy, error))
+        return false;
+    open_local_ports(sandbox);
+    if (!listen_on(sandbox->listeners, 0))
+        return fail_errno(error, ERROR_FAILED, "cannot listen there");
+    resume(proxy);
+    return entry_admit(caller, sandbox->listeners->port, error);
+}
+
+static void caller_free(void *data)
+{
+    Visitor *caller = data;
+    g_source_remove(caller->source);
+    close(caller->fd);
+    g_free(caller);
+}
+
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= WANTED_DESCRIPTORS)
+        return;
+    limit.rlim_cur = MIN(limit.rlim_max, WANTED_DESCRIPTORS);
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static gboolean on_ticket(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    Visitor *caller = data;
+    Proxy *proxy = caller->proxy;
+    g_autoptr(GError) error = NULL;
+    EntryDescriptors entry;
+    raise_descriptor_limit();
+    bool has_ticket = entry_receive(fd, proxy->path, &entry);
+    if (has_ticket && !admit(proxy, fd, &entry, &error))
+        g_warning("cannot give a sandbox its network: %s", error->message);
+    g_queue_remove(&proxy->callers, caller);
+    caller_free(caller);
+    /* The user's settings may have been megabytes. */
+    if (has_ticket)
+        malloc_trim(0);
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_call(int door, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    Proxy *proxy = data;
+    int fd = accept_or_rest(proxy, door, &proxy->door_source);
+    if (fd < 0)
+        return G_SOURCE_CONTINUE;
+    if (proxy->callers.length >= MOST_CALLERS)
+        caller_free(g_queue_pop_head(&proxy->callers));
+    Visitor *caller = g_new(Visitor, 1);
+    *caller = (Visitor){proxy, fd, g_unix_fd_add(fd, G_IO_IN | G_IO_HUP, on_ticket, caller)};
+    g_queue_push_tail(&proxy->callers, caller);
+    return G_SOURCE_CONTINUE;
+}
+
+/* Watches every socket that listens and is not watched. */
+static void resume(Proxy *proxy)
+{
+    if (!proxy->door_source)
+        proxy->door_source = g_unix_fd_add(proxy->door, G_IO_IN, on_call, proxy);
+    for (GList *at = proxy->sandboxs.head; at; at = at->next) {
+        Listener *listeners = ((Sandbox *)at->data)->listeners;
+        for (Listener *listener = listeners; listener < listeners + ENTRY_SOCKETS; listener++)
+            if (listener->port && !listener->source)
+                listener->source = g_unix_fd_add(listener->fd, G_IO_IN, on_client, listener);
+    }
+}
+
+static void on_closed(void *data)
+{
+    Proxy *proxy = data;
+    resume(proxy);
+    if (!proxy->relay.connections.length)
+        malloc_trim(0);
+}
+
+static void on_refused(void *data, const char *grant)
+{
+    const ProxyOwner *owner = &((Proxy *)data)->owner;
+    owner->refused(owner->data, grant);
+}
+
+Proxy *proxy_new(const char *path, Children *children, const ProxyOwner *owner, GError **error)
+{
+    unlink(path);
+    int door = socket_open(path, true, error);
+    if (door < 0)
+        return NULL;
+    /* splice has no flag against it. */
+    signal(SIGPIPE, SIG_IGN);
+    Proxy *proxy = g_new(Proxy, 1);
+    *proxy = (Proxy){
+        *owner, g_strdup(path), door,
+        .relay = {
+            .resolver = resolver_new(children), .refused = on_refused, .closed = on_closed, .data = proxy}};
+    resume(proxy);
+    return proxy;
+}
+
+void proxy_free(Proxy *proxy)
+{
+    while (proxy->relay.connections.head)
+        connection_free(proxy->relay.connections.head->data);
+    g_queue_clear_full(&proxy->callers, caller_free);
+    g_queue_clear_full(&proxy->sandboxs, sandbox_free);
+    g_clear_handle_id(&proxy->door_source, g_source_remove);
+    g_clear_handle_id(&proxy->resume_source, g_source_remove);
+    close(proxy->door);
+    resolver_free(proxy->relay.resolver);
+    g_clear_pointer(&proxy->reach_arena, arena_free);
+    g_free(proxy->path);
+    g_free(proxy);
+}
+
+const char *proxy_path(const Proxy *proxy)
+{
+    return proxy->path;
+}
+
+void proxy_refresh(Proxy *proxy)
+{
+    g_autoptr(GError) error = NULL;
+    if (proxy->sandboxs.length && !survey(proxy, &error))
+        g_warning("cannot change a sandbox's network: %s", error->message);
+    for (GList *at = proxy->sandboxs.head; at; at = at->next)
+        open_local_ports(at->data);
+    resume(proxy);
+}

@@ -1,0 +1,27 @@
+/*
+ * The only way out of a sandbox: HTTP and CONNECT to the hosts that it may reach, and any TCP to the granted
+ * ports of this machine's loopback. It runs on the main loop, and opens no TLS. entry.h says how a sandbox
+ * finds it.
+ */
+#pragma once
+
+#include "base/children.h"
+#include "worker-shim/proxy/reach.h"
+
+typedef struct Proxy Proxy;
+
+typedef struct {
+    /* Asked whenever a sandbox starts, and by proxy_refresh. */
+    bool (*survey)(void *data, Reach *reach, Arena *arena, GError **error);
+    /* `grant` is what would allow the host. */
+    void (*refused)(void *data, const char *grant);
+    void *data;
+} ProxyOwner;
+
+/* `path` is for its Unix socket, in a folder that no sandbox sees. NULL on failure. */
+Proxy *proxy_new(const char *path, Children *children, const ProxyOwner *owner, GError **error);
+/* The main loop must not run again with those children. */
+void proxy_free(Proxy *proxy);
+const char *proxy_path(const Proxy *proxy);
+/* For when the grants have changed. It holds for the sandboxes that run, too. */
+void proxy_refresh(Proxy *proxy);

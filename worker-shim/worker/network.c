@@ -1,0 +1,145 @@
+#include "worker-shim/worker/network.h"
+
+#include "client/step.h"
+#include "worker-shim/proxy/proxy.h"
+#include "worker-shim/proxy/refusals.h"
+#include "worker-shim/sandbox/network.h"
+#include "worker-shim/worker/step.h"
+
+#define AGENT_PROXY "agent-proxy.sock"
+#define CHECKS_PROXY "checks-proxy.sock"
+
+struct Network {
+    Shim *shim;
+    Proxy *for_agent, *for_checks;
+    Arena *arena;
+    TextList grants;
+    TextList reported; /* since the grants last changed */
+    int64_t refusals;  /* of checks */
+    GQueue recent;     /* the grants that would have allowed the last of those, the newest first */
+};
+
+/* A team's vars come from the lead, and may not name hosts in the place of a joined host's user. */
+static bool survey(const Shim *shim, const MemberSpec *member, Reach *reach, Arena *arena, GError **error)
+{
+    g_auto(GStrv) environment =
+        environment_with(g_get_environ(), shim->premises ? (PairList){0} : shim->charter.vars);
+    Confinement confinement = shim_check_confinement(shim);
+    return reach_survey(member, &confinement, environment, reach, arena, error);
+}
+
+static bool survey_for_agent(void *data, Reach *reach, Arena *arena, GError **error)
+{
+    const Shim *shim = ((Network *)data)->shim;
+    MemberSpec member = shim_member(shim)->spec;
+    member.model = assignment_model(shim->assignment);
+    return survey(shim, &member, reach, arena, error);
+}
+
+static bool survey_for_checks(void *data, Reach *reach, Arena *arena, GError **error)
+{
+    return survey(((Network *)data)->shim, NULL, reach, arena, error);
+}
+
+static bool report(Network *network, const char *grant)
+{
+    if (!refusals_add(&network->reported, grant, network->arena))
+        return false;
+    g_autofree char *note = g_strdup_printf("The sandbox refused %s.", grant);
+    transcript_note(network->shim->transcript, note);
+    client_insist(network->shim->client, OP_NETWORK_REFUSED, &(NetworkRefused){grant}, NULL, NULL);
+    return true;
+}
+
+/* Many tools show only the status of a failed CONNECT, so the agent's next prompt says it too. */
+static void on_agent_refused(void *data, const char *grant)
+{
+    Network *network = data;
+    Conversation *conversation = &network->shim->conversation;
+    if (!report(network, grant))
+        return;
+    g_autoptr(Arena) arena = arena_new();
+    g_autofree char *earlier = conversation->refusal;
+    conversation->refusal = g_strconcat(earlier ? earlier : "", earlier ? "\n" : "",
+                                        refusals_describe((TextList){&grant, 1, 1}, arena), NULL);
+}
+
+static void on_check_refused(void *data, const char *grant)
+{
+    Network *network = data;
+    report(network, grant);
+    network->refusals++;
+    g_queue_push_head(&network->recent, g_strdup(grant));
+    if (network->recent.length > LIMIT_REFUSED_HOSTS)
+        g_free(g_queue_pop_tail(&network->recent));
+}
+
+static Proxy *open_proxy(const Shim *shim, const char *name, const ProxyOwner *owner, GError **error)
+{
+    g_autofree char *path = g_build_filename(shim->folder, name, NULL);
+    return proxy_new(path, shim->children, owner, error);
+}
+
+Network *network_new(Shim *shim, GError **error)
+{
+    Network *network = g_new(Network, 1);
+    *network = (Network){shim, .arena = arena_new()};
+    if ((network->for_agent = open_proxy(
+             shim, AGENT_PROXY, &(ProxyOwner){survey_for_agent, on_agent_refused, network}, error)) &&
+        (network->for_checks = open_proxy(
+             shim, CHECKS_PROXY, &(ProxyOwner){survey_for_checks, on_check_refused, network}, error)))
+        return network;
+    network_free(network);
+    return NULL;
+}
+
+void network_free(Network *network)
+{
+    g_clear_pointer(&network->for_agent, proxy_free);
+    g_clear_pointer(&network->for_checks, proxy_free);
+    g_queue_clear_full(&network->recent, g_free);
+    arena_free(network->arena);
+    g_free(network);
+}
+
+/* Grants are only ever added. */
+void network_update(Network *network)
+{
+    const Shim *shim = network->shim;
+    const TextList lists[] = {shim->charter.network, shim_member(shim)->spec.network,
+                              shim->assignment->team->allowed};
+    if (lists[0].len + lists[1].len + lists[2].len == network->grants.len)
+        return;
+    network->grants = network->reported = (TextList){0};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        LIST_EACH (grant, lists[i])
+            *LIST_PUSH(network->arena, &network->grants) = arena_text(network->arena, *grant);
+    proxy_refresh(network->for_agent);
+    proxy_refresh(network->for_checks);
+}
+
+void network_confine(const Network *network, bool is_for_checks, Confinement *confinement)
+{
+    confinement->network = network->grants;
+    if (network_is_closed(confinement))
+        confinement->proxy = proxy_path(is_for_checks ? network->for_checks : network->for_agent);
+}
+
+int64_t network_mark(const Network *network)
+{
+    return network->refusals;
+}
+
+char *network_explain(Network *network, int64_t mark, const char *output)
+{
+    g_autoptr(Arena) arena = arena_new();
+    TextList refused = {0}, local = {0};
+    for (guint i = (guint)MIN(network->refusals - mark, network->recent.length); i > 0; i--)
+        refusals_add(&refused, g_queue_peek_nth(&network->recent, i - 1), arena);
+    if (shim_check_confinement(network->shim).proxy)
+        local = refusals_of_loopback(output, arena);
+    LIST_EACH (grant, local)
+        if (!text_list_has(network->grants, *grant) && refusals_add(&refused, *grant, arena))
+            report(network, *grant);
+    return g_strjoin("\n", output, refused.len ? refusals_describe(refused, arena) : NULL, NULL);
+}
