@@ -273,6 +273,7 @@ static void check_teams(const Change *change)
         check_first_files(change, after);
         check_launch(change, after);
         check_mail_changes(change, before, after);
+        check_network_changes(change, before, after);
         check_steward_changes(change, before, after);
         check_approvals(change, before, after);
         check_state_put(change, before, after);

@@ -26,7 +26,7 @@ static bool needs_a_person(Op op)
 {
     return op == OP_MODEL_ADMIT || op == OP_TEAM_ENTRUST || op == OP_TEAM_REKEY || op == OP_TEAM_RESUME ||
            op == OP_TEAM_PURGE || op == OP_INVITE || op == OP_REVOKE || op == OP_HOST_DRAIN ||
-           op == OP_BROKER_LISTEN || op == OP_BROKER_STOP;
+           op == OP_BROKER_LISTEN || op == OP_BROKER_STOP || op == OP_NETWORK_ALLOW;
 }
 
 static void check_listing(const Change *change)

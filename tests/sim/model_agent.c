@@ -149,6 +149,12 @@ static void ask_permission(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
             on_permission_asked);
 }
 
+static void be_refused(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
+{
+    const char *host = ONE_OF(shim->world, const char *, "a.test", "b.test", "localhost:5432", "open", "*");
+    shim_use_tool(shim, OP_NETWORK_REFUSED, &(NetworkRefused){host});
+}
+
 static void overreach(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 {
     ask_as_a_lead_would(shim);
@@ -157,10 +163,10 @@ static void overreach(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 void agent_use_any_tool(Actor *shim, const TeamRecords *team)
 {
     static const Move MOVES[] = {
-        {8, settle},    {8, claim},         {5, edit},      {6, add_task},    {10, send_message},
-        {3, chatter},   {6, lock},          {3, unlock},    {4, write_state}, {2, submit_plan},
-        {3, be_vetoed}, {1, say_something}, {4, overreach}, {10, spend},      {3, ask_permission},
-        {10, waive},    {2, code_record},
+        {8, settle},    {8, claim},         {5, edit},       {6, add_task},    {10, send_message},
+        {3, chatter},   {6, lock},          {3, unlock},     {4, write_state}, {2, submit_plan},
+        {3, be_vetoed}, {1, say_something}, {4, overreach},  {10, spend},      {3, ask_permission},
+        {10, waive},    {2, code_record},   {2, be_refused},
     };
     const Member *self = shim_self(shim);
     if (self->shutdown == SHUTDOWN_ASKED && percent(shim->world, 70))

@@ -180,6 +180,12 @@ static void compact(Actor *actor, const TeamRecords *team)
         tell(actor, team, OP_MEMBER_RELAY, &(MemberRelay){name});
 }
 
+static void allow(Actor *actor, const TeamRecords *team)
+{
+    const char *host = ONE_OF(actor->world, const char *, "a.test", "*.test", "localhost:5432", "open");
+    tell(actor, team, OP_NETWORK_ALLOW, &(NetworkAllow){{&host, 1, 1}});
+}
+
 static void rekey(Actor *actor, const TeamRecords *team)
 {
     World *world = actor->world;
@@ -329,6 +335,7 @@ void ask_as_a_lead_would(Actor *actor)
         {1, resume_or_purge}, {2, look},         {2, watch},          {10, wait_for_something},
         {10, ask_blindly},    {5, compact},      {1, rekey},          {5, steward_admit},
         {5, steward_entrust}, {10, code_manage}, {4, skip_task},      {5, list_something},
+        {2, allow},
     };
     World *world = actor->world;
     const TeamRecords *team = any_team(world);
