@@ -143,7 +143,9 @@ def start_project(squad, registry, name, moved=False):
     repository.git("commit", "--quiet", "--allow-empty", "--all", "--message", "Lock")
     registry.withdraw_archives()
     publish(registry, manager, "two")
-    squad.team()
+    # A registry that only the project's own files name needs a grant.
+    is_projects = any("URL" in text for text in manager.files.values())
+    squad.team(*["--sandbox-network", registry.url.removeprefix("http://")] * is_projects)
     return manager
 
 

@@ -21,7 +21,7 @@ services:
   - name: Gemini CLI
     agents: [gemini]
     hosts: [cloudcode-pa.googleapis.com, oauth2.googleapis.com]
-    unneeded: [play.googleapis.com]
+    unneeded: [play.googleapis.com, www.googleapis.com]
     variables: [CODE_ASSIST_ENDPOINT]
     files:
       - paths: [$GEMINI_CLI_HOME/.gemini/settings.json, ~/.gemini/settings.json, /etc/gemini-cli/settings.json,
@@ -126,6 +126,8 @@ services:
       - paths: [$GRADLE_USER_HOME/init.gradle, $GRADLE_USER_HOME/init.gradle.kts, ~/.gradle/init.gradle,
                 ~/.gradle/init.gradle.kts]
         pattern: '^(?![ \t]*(?://|\*)).*?\b(?:url|maven)\b[ =(]*(?:uri\()?["'']([^"''\n]+)'
+      - paths: [$GRADLE_USER_HOME/gradle.properties, ~/.gradle/gradle.properties]
+        pattern: '(?i)^[\w.-]*(?:mirror|repo|maven|nexus|artifactory)[\w.-]*\s*=\s*(http.+)'
   - name: RubyGems
     hosts: [rubygems.org, index.rubygems.org]
     variables: ['BUNDLE_MIRROR__*']
