@@ -18,10 +18,11 @@ from urllib.parse import urlsplit
 FOLDER = Path(sys.argv[1])
 HOSTS = ("api.anthropic.com", "platform.claude.com", "api.openai.com", "auth.openai.com", "chatgpt.com",
          "generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com")
+CREDENTIALS = ("Authorization", "X-Api-Key", "X-Goog-Api-Key")
 # What a login needs besides the model, by the end of its path.
 ACCOUNTS: dict[str, object] = {
-    "/token": {"access_token": "renewed", "refresh_token": "next", "expires_in": 28800, "token_type": "Bearer",
-               "scope": "user:inference user:profile"},
+    "/token": {"access_token": "renewed", "refresh_token": "next", "expires_in": 28800,
+               "token_type": "Bearer", "scope": "user:inference user:profile"},
     "/tokeninfo": {"expires_in": 28800, "scope": "openid"},
     "/accounts/check": {"accounts": [{"id": "a", "workspace_backend_origin": "https://chatgpt.com",
                                       "account_routing_override": "NO_CONSTRAINT"}]},
@@ -31,9 +32,9 @@ ACCOUNTS: dict[str, object] = {
 
 def make_context() -> ssl.SSLContext:
     def issue(name: str, *options: str) -> None:
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                        "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem", *options],
-                       cwd=FOLDER, check=True, capture_output=True)
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                        "-nodes", "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem",
+                        *options], cwd=FOLDER, check=True, capture_output=True)
 
     issue("authority")
     issue("site", "-CA", "authority.pem", "-CAkey", "authority.key", "-addext", "basicConstraints=CA:FALSE",
@@ -68,7 +69,7 @@ class Vendor(Quiet):
 
     def do_POST(self) -> None:
         body, path = self.rfile.read(int(self.headers.get("Content-Length", 0))), urlsplit(self.path).path
-        credential = self.headers["Authorization"] or self.headers["X-Api-Key"] or self.headers["X-Goog-Api-Key"]
+        credential = next(filter(None, map(self.headers.get, CREDENTIALS)), None)
         asks_model = self.command == "POST" and path.endswith(("/messages", "/responses", "enerateContent"))
         with open(FOLDER / "vendors.jsonl", "a") as log:
             print(json.dumps({"host": self.headers["Host"], "path": path, "credential": credential,

@@ -34,12 +34,13 @@ class Internet:
     """From now on all that the squad starts is in it."""
 
     def __init__(self, squad, as_ordinary_user=False):
-        (squad.folder / "hosts").write_text("".join(f"{address} {names}\n" for address, names in HOSTS.items()))
+        (squad.folder / "hosts").write_text("".join(f"{ip} {names}\n" for ip, names in HOSTS.items()))
         (squad.folder / "nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: files\n")
         self.log = squad.folder / "site.jsonl"
         self.holder = subprocess.Popen(
             ["unshare", "--net", "--mount", "sh", "-ec", SETUP, "sh", squad.folder, sys.executable, "-B",
-             Path(__file__).with_name("site_server.py"), self.log], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+             Path(__file__).with_name("site_server.py"), self.log],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self.holder.stdout.readline() == b"ready\n"
         squad.prefix = ["nsenter", f"--target={self.holder.pid}", "--net", "--mount", f"--wdns={squad.work}"]
         if as_ordinary_user:

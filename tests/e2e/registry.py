@@ -8,6 +8,7 @@ import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 from squad import ROOT
 
@@ -43,7 +44,7 @@ class Registry:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                body = files.get(self.path.rstrip("/"))
+                body = files.get(urlsplit(self.path).path.rstrip("/"))
                 body = body.encode() if isinstance(body, str) else body
                 self.send_response(404 if body is None else 200)
                 is_page = "/simple/" in self.path

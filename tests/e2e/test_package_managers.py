@@ -163,6 +163,27 @@ def test_it_has_the_users_downloads_and_settings_and_can_fetch_more(squad, regis
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("name", [name for name in MANAGERS if name != "poetry"])
+def test_it_reaches_the_users_mirror_through_the_sandboxs_proxy(squad, registry, name):
+    """The mirror's name leads nowhere: the registry answers for it, as the user's own proxy."""
+    manager = MANAGERS[name]
+    squad.env["http_proxy"], registry.url = registry.url, "http://mirror.invalid"
+
+    def fill(text):
+        text = text.replace("=HOME", f"={squad.user_home}").replace("127.0.0.1", "mirror.invalid")
+        return text.replace("URL", registry.url)
+
+    squad.env |= {variable: fill(value) for variable, value in manager.env.items()}
+    squad.env["PATH"] = f"{PACKAGE_MANAGERS}:{squad.env['PATH']}"
+    for path, text in manager.settings.items():
+        write(squad.user_home / path.removeprefix("$/"), fill(text))
+    Repository.create(squad, manager.files)
+    publish(registry, manager, "one")
+    squad.team()
+    squad.busy("ann", "--worktree").sh(manager.use)
+
+
+@pytest.mark.full
 def test_what_the_user_has_since_removed_is_fetched_again(squad, registry):
     manager = start_project(squad, registry, "npm")
     squad.busy("ann", "--worktree").sh(manager.use)

@@ -12,10 +12,13 @@ from real_agents import AGENTS, KIT, call
 pytestmark = pytest.mark.full
 KEY = "offline-dummy-key-0123456789"
 FAR_FUTURE = 4_000_000_000
-CLAIMS = {"exp": FAR_FUTURE, "https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "a"}}
+CLAIMS = {"exp": FAR_FUTURE,
+          "https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "a"}}
 JWT = "e30." + base64.urlsafe_b64encode(json.dumps(CLAIMS).encode()).decode().rstrip("=") + ".x"
 CODEX = 'model = "gpt-6.2-sol"\n[features]\nenable_request_compression = false\n'
-OPENAI_LOGIN = {"type": "oauth", "access": JWT, "refresh": "first", "expires": FAR_FUTURE * 1000, "accountId": "a"}
+GOOGLE_LOGIN = {"access_token": "expired", "refresh_token": "first", "expiry_date": 1}
+OPENAI_LOGIN = {"type": "oauth", "access": JWT, "refresh": "first", "expires": FAR_FUTURE * 1000,
+                "accountId": "a"}
 
 
 def gemini_settings(kind):
@@ -35,30 +38,34 @@ ACCOUNTS = {
         "last_refresh": "2020-01-01T00:00:00Z"}}, "chatgpt.com", "renewed"),
     ("gemini", "key"): ({"GEMINI_API_KEY": KEY}, {".gemini/settings.json": gemini_settings("gemini-api-key")},
                         "generativelanguage.googleapis.com", KEY),
-    ("gemini", "login"): ({}, {".gemini/settings.json": gemini_settings("oauth-personal"), ".gemini/oauth_creds.json": {
-        "access_token": "expired", "refresh_token": "first", "expiry_date": 1}}, "cloudcode-pa.googleapis.com",
-        "renewed"),
+    ("gemini", "login"): ({}, {".gemini/settings.json": gemini_settings("oauth-personal"),
+                               ".gemini/oauth_creds.json": GOOGLE_LOGIN},
+                          "cloudcode-pa.googleapis.com", "renewed"),
     ("opencode", "key"): ({"ANTHROPIC_API_KEY": KEY},
                           {".config/opencode/opencode.json": {"model": "anthropic/claude-sonnet-4-5"}},
                           "api.anthropic.com", KEY),
     ("opencode", "login"): ({}, {".config/opencode/opencode.json": {"model": "openai/gpt-6-sol"},
-                                 ".local/share/opencode/auth.json": {"openai": OPENAI_LOGIN}}, "chatgpt.com", JWT),
+                                 ".local/share/opencode/auth.json": {"openai": OPENAI_LOGIN}},
+                            "chatgpt.com", JWT),
 }
 
 
 @pytest.mark.parametrize("way", ["key", "login"])
 @pytest.mark.parametrize("agent", AGENTS)
 def test_a_cli_reaches_its_vendor_and_is_told_of_a_refusal(squad, offline, agent, way):
-    model = offline([{"when": "Look it up", "times": 1, "shell": "curl -sS https://docs.invalid/ 2>&1; echo looked"},
+    model = offline([{"when": "Look it up", "times": 1,
+                      "shell": "curl -sS https://docs.invalid/ 2>&1; echo looked"},
                      {"when": "looked", "from": "tool", "times": 1, "text": "I could not."},
-                     call("TaskUpdate", "The sandbox refused docs.invalid", taskId="1", status="completed")], agent)
+                     call("TaskUpdate", "The sandbox refused docs.invalid", taskId="1", status="completed")],
+                    agent)
     variables, files, host, credential = ACCOUNTS[agent, way]
     # With their usual chatter, none of which may be reported.
     squad.env = {name: value for name, value in squad.env.items()
                  if not name.endswith(("_API_KEY", "_BASE_URL")) and "_DISABLE_" not in name} | variables
     for name, content in files.items():
         write(squad.user_home / name, content if isinstance(content, str) else json.dumps(content))
-    with squad.popen(sys.executable, KIT / "vendors.py", squad.folder, stdin=subprocess.PIPE, stderr=None) as vendors:
+    with squad.popen(sys.executable, KIT / "vendors.py", squad.folder, stdin=subprocess.PIPE,
+                     stderr=None) as vendors:
         authority = str(squad.folder / "authority.pem")
         squad.env.update(HTTPS_PROXY=vendors.stdout.readline().strip(), NODE_EXTRA_CA_CERTS=authority,
                          SSL_CERT_FILE=authority)

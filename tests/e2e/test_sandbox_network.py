@@ -119,7 +119,8 @@ def test_only_an_exact_name_leads_to_this_machine_or_a_private_network(squad, in
 @full
 def test_a_grant_covers_what_it_says_and_no_more(squad, internet):
     turn = busy(squad, "*.example.test:8080", "Other.Test.")
-    assert statuses(turn, "a.example.test:8080", "OTHER.test", "other.test.:8080", "registry.npmjs.org") == [200] * 4
+    assert statuses(turn, "a.example.test:8080", "OTHER.test", "other.test.:8080",
+                    "registry.npmjs.org") == [200] * 4
     assert set(statuses(turn, "a.example.test", "example.test:8080", "another.test", "other.test.evil.test",
                         "registry.npmjs.org:8080", "api.anthropic.com")) == {403}
 
@@ -157,7 +158,8 @@ def test_the_users_own_proxy_is_the_next_hop_and_its_password_stays_outside(squa
     assert [seen["line"].split()[1] for seen in passed] == [
         "http://only-there.test/", "only-there.test:80", "http://a.example.test/"]
     assert {seen["headers"]["Proxy-Authorization"] for seen in passed} == {PROXY_LOGIN}
-    assert not any("Proxy-Authorization" in seen["headers"] for seen in internet.requests() if seen not in passed)
+    assert not any("Proxy-Authorization" in seen["headers"] for seen in internet.requests()
+                   if seen not in passed)
 
 
 @full
@@ -182,14 +184,16 @@ def test_an_agent_gets_its_provider_and_checks_get_only_the_registries(squad, in
         200, 200, 403, 403]
     turn.end()
     prompt = ann.turn("task").prompt
-    assert "The sandbox refused api.anthropic.com." in prompt and "--sandbox-network api.anthropic.com" in prompt
+    assert "The sandbox refused api.anthropic.com." in prompt
+    assert "--sandbox-network api.anthropic.com" in prompt
 
 
 def test_two_sandboxes_serve_on_one_port_and_each_reaches_its_own(squad, site):
     squad.become_ordinary_user()
     turns = {"ann": busy(squad), "bob": squad.busy("bob")}
     for name, turn in turns.items():
-        turn.sh(f'cd /tmp; echo {name} >name; {PYTHON} -m http.server "$1" >/dev/null 2>&1 &', site.server_port)
+        turn.sh(f'cd /tmp; echo {name} >name; {PYTHON} -m http.server "$1" >/dev/null 2>&1 &',
+                site.server_port)
     for name, turn in turns.items():
         assert wait_for(lambda: turn.sh('curl -s "$1"name', site.url, status=None).stdout) == f"{name}\n"
     assert site.seen == []
@@ -221,15 +225,18 @@ def test_a_members_grant_is_its_own(squad, site):
 def test_a_body_arrives_whole(squad, site, flags):
     body = os.urandom(3_000_000)
     (squad.work / "body").write_bytes(body)
-    said = busy(squad, site.grant).sh('curl -sf --noproxy "" --data-binary @body "$@"', *flags, site.url).stdout
+    said = busy(squad, site.grant).sh('curl -sf --noproxy "" --data-binary @body "$@"', *flags,
+                                      site.url).stdout
     assert json.loads(said)["body"] == hashlib.sha256(body).hexdigest()
 
 
 def test_a_plain_connection_carries_one_request_to_the_host_that_was_checked(squad, site):
     turn = busy(squad, site.grant)
     second = f"GET {site.url}second HTTP/1.1\r\n\r\n"
-    for rest in ("\r\n", "Content-Length: 2\r\n\r\nhi", "Transfer-Encoding: chunked\r\n\r\n2;x\r\nhi\r\n0\r\n\r\n"):
-        said = python(turn, RAW, input=f"POST {site.url}first HTTP/1.1\r\nHost: other.test\r\n{rest}{second}").stdout
+    for rest in ("\r\n", "Content-Length: 2\r\n\r\nhi",
+                 "Transfer-Encoding: chunked\r\n\r\n2;x\r\nhi\r\n0\r\n\r\n"):
+        said = python(turn, RAW,
+                      input=f"POST {site.url}first HTTP/1.1\r\nHost: other.test\r\n{rest}{second}").stdout
         assert said.count("HTTP/1.1 200") == 1 and "\nConnection: close" in said and "keep-alive" not in said
     assert [(seen["line"], seen["headers"]["Host"]) for seen in site.seen] == [
         ("POST /first HTTP/1.1", site.grant)] * 3
@@ -238,7 +245,8 @@ def test_a_plain_connection_carries_one_request_to_the_host_that_was_checked(squ
 def test_a_malformed_request_is_answered_and_goes_nowhere(squad, site):
     turn = busy(squad, site.grant)
     start = f"GET {site.url} HTTP/1.1\r\n"
-    for head in ("GET / HTTP/1.1\r\n", "CONNECT a$(b):443 HTTP/1.1\r\n", start + "X: " + "x" * 100_000 + "\r\n",
+    for head in ("GET / HTTP/1.1\r\n", "CONNECT a$(b):443 HTTP/1.1\r\n",
+                 start + "X: " + "x" * 100_000 + "\r\n",
                  start + "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n"):
         assert python(turn, RAW, input=head + "\r\n").stdout.startswith("HTTP/1.1 400 ")
     assert site.seen == [] and refused_hosts(squad) == []
@@ -247,7 +255,8 @@ def test_a_malformed_request_is_answered_and_goes_nowhere(squad, site):
 def test_a_reply_is_passed_on_as_it_comes_and_a_reader_that_stops_holds_the_sender_back(squad, listener):
     grant = f"localhost:{listener.getsockname()[1]}"
     turn = busy(squad, grant)
-    turn.sh('(curl -sN --noproxy "" "$1" | (head -n1 >first; sleep 600)) >/dev/null 2>&1 &', f"http://{grant}/")
+    turn.sh('(curl -sN --noproxy "" "$1" | (head -n1 >first; sleep 600)) >/dev/null 2>&1 &',
+            f"http://{grant}/")
     with listener.accept()[0] as server:
         server.sendall(b"HTTP/1.1 200 OK\r\n\r\nevent\n")
         assert squad.await_file("first") == "event\n"
@@ -275,8 +284,11 @@ def test_more_connections_than_the_limit_wait_their_turn_and_an_ended_sandbox_le
 
     greeter = threading.Thread(target=greet, daemon=True)
     greeter.start()
-    python(turn, f"import socket\nfor s in [socket.create_connection(('localhost', {port})) for _ in range({count})]:"
-                 " assert s.recv(1) == b'x'; s.close()")
+    python(turn, f"""
+import socket
+for client in [socket.create_connection(("localhost", {port})) for _ in range({count})]:
+    assert client.recv(1) == b"x"
+    client.close()""")
     greeter.join()
     turn.end()
     squad.await_task(task, "completed")
@@ -301,11 +313,13 @@ def test_a_team_records_only_so_many_refused_hosts(squad):
     assert len(refused_hosts(squad)) == len(notices(squad)) == 32
 
 
-@pytest.mark.parametrize("grant, words", [("https://example.org/", "is not a host"), ("localhost", "needs a port"),
-                                          ("a.test:0", "is not a host"), ("a b", "is not a host")])
+@pytest.mark.parametrize("grant, words",
+                         [("https://example.org/", "is not a host"), ("localhost", "needs a port"),
+                          ("a.test:0", "is not a host"), ("a b", "is not a host")])
 def test_a_bad_grant_is_refused(squad, grant, words):
     squad.team()
-    for command in (("team", "create", "u", "--sandbox-network"), ("spawn", "x", "--sandbox-network"), ("allow",)):
+    for command in (("team", "create", "u", "--sandbox-network"), ("spawn", "x", "--sandbox-network"),
+                    ("allow",)):
         assert words in squad.refused(*command, grant, status=2)["message"]
     assert "cannot be opened" in squad.refused("allow", "open", status=2)["message"]
 
