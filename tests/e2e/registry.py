@@ -56,6 +56,11 @@ class Registry:
 
             do_HEAD = do_GET
 
+            def do_CONNECT(self):
+                """As a proxy, whose every tunnel leads back here."""
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                self.close_connection = False
+
             def log_message(self, *arguments):
                 pass
 

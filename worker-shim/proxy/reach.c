@@ -77,7 +77,9 @@ static bool is_exempt(const char *entry, HostPort place, Arena *arena)
 
 bool reach_upstream(const Reach *reach, HostPort place, bool is_tunnel, Upstream *upstream, Arena *arena)
 {
-    const char *given = is_tunnel ? reach->https_proxy : reach->http_proxy;
+    /* Some tools ask for a tunnel even for plain HTTP. */
+    bool is_plain = !is_tunnel || (place.port == HTTP_PORT && reach->http_proxy);
+    const char *given = is_plain ? reach->http_proxy : reach->https_proxy;
     *upstream = (Upstream){.fields = ""};
     if (!given || g_str_equal(place.host, LOCALHOST))
         return true;
