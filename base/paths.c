@@ -41,7 +41,7 @@ char **homes_registered(void)
     return g_strv_builder_end(homes);
 }
 
-static void home_register(const char *home)
+void home_register(const char *home)
 {
     g_autofree char *usual = home_default_path();
     g_autofree char *real = realpath(home, NULL);

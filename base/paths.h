@@ -14,6 +14,8 @@
 #define HOME_LEAD_MEMBERSHIP HOME_KEYS "/joined-lead"
 #define HOME_HOST_MEMBERSHIP HOME_KEYS "/joined-host"
 #define HOME_JOINED_HOST "host"
+#define HOME_HOST_LIMITS "host-limits.json"
+#define HOME_REVOKED "revoked"
 #define HOME_WORK "work"
 #define HOME_MIRRORS "mirrors"
 #define HOME_WORKTREES "worktrees"
@@ -29,8 +31,10 @@ char *home_path(void);
 char *home_default_path(void);
 /* Creates the home if need be, makes it private, and registers it if it can. */
 bool home_prepare(const char *home, GError **error);
-/* A folder of links to the user's homes other than the default one, so that a sandbox can hide them all. */
+/* A folder of links to the user's other homes and to backups, so that a sandbox can hide them all. */
 char *home_registry_path(void);
+/* Adds one that exists, if it can. */
+void home_register(const char *home);
 /* Their real paths, for g_strfreev. */
 char **homes_registered(void);
 

@@ -8,7 +8,7 @@ squadbus_library(server server)
 target_link_libraries(server PUBLIC rules)
 
 squadbus_library(care care)
-target_link_libraries(care PUBLIC rules PRIVATE PkgConfig::ZLIB)
+target_link_libraries(care PUBLIC server PRIVATE PkgConfig::ZLIB)
 
 squadbus_program(squadbus-broker server)
 target_link_libraries(squadbus-broker PRIVATE care)

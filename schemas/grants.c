@@ -4,7 +4,7 @@
 #include "base/text_list.h"
 #include "schemas/network.h"
 
-#define VARIABLE_GLOB "^[A-Za-z_*?][A-Za-z0-9_*?]*$"
+#define VARIABLE_GLOB "^[A-Za-z_*][A-Za-z0-9_*]*$"
 
 void grants_add(TextList *network, TextList *readable, TextList *variables, Grants more, Arena *arena)
 {

@@ -1,11 +1,25 @@
 #include "schemas/levels.h"
 
-/* The highest need comes first. */
-Need member_need(const TeamSpec *team, const MemberSpec *member)
+#include "schemas/runtime.h"
+
+/* Once a sandboxed agent may write, these run in a sandbox for every member. */
+static bool runs_checks(const Charter *charter, const MemberSpec *member)
 {
+    return charter->hooks.len || (charter->gates.len && !member->read_only);
+}
+
+/* The highest need comes first. */
+Need member_need(const Team *team, const Charter *charter, const MemberSpec *member)
+{
+    bool is_sandboxed = member_sandbox(member) != SANDBOX_NONE;
     if (member->worktree)
-        return (Need){LEVEL_WORKTREES, "a member with a worktree"};
-    if (team->session && member->agent != AGENT_SHELL)
+        return (Need){is_sandboxed || team->agents_write ? LEVEL_CLOSED_SANDBOX : LEVEL_WORKTREES,
+                      "a member with a worktree"};
+    if (is_sandboxed)
+        return (Need){LEVEL_CLOSED_SANDBOX, "a sandboxed member, whose sandbox it would leave open"};
+    if (team->agents_write && runs_checks(charter, member))
+        return (Need){LEVEL_CLOSED_SANDBOX, "gates and hooks in a sandbox, which it would leave open"};
+    if (team->spec.session && member->agent != AGENT_SHELL)
         return (Need){LEVEL_SESSIONS, "an agent of a session"};
     return (Need){0};
 }

@@ -7,9 +7,10 @@
 #include "schemas/protocol.h"
 
 enum {
-    LEVEL_SESSIONS = 2,  /* release 0.2 */
-    LEVEL_WORKTREES = 3, /* with submodules, LFS and replayed history */
-    HOST_LEVEL = LEVEL_WORKTREES,
+    LEVEL_SESSIONS = 2,       /* release 0.2 */
+    LEVEL_WORKTREES = 3,      /* with submodules, LFS and replayed history */
+    LEVEL_CLOSED_SANDBOX = 4, /* with its own network, an empty home and no secret variables */
+    HOST_LEVEL = LEVEL_CLOSED_SANDBOX,
 };
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     const char *what; /* as in "too old for ..." */
 } Need;
 
-Need member_need(const TeamSpec *team, const MemberSpec *member);
+Need member_need(const Team *team, const Charter *charter, const MemberSpec *member);
 Need task_need(const TaskSpec *task);
 /* Hosts before 0.3 report no level, and the local ones among them no version either. */
 int64_t level_reported(int64_t level, const char *version);

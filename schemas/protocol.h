@@ -11,6 +11,8 @@ enum {
     /* A check's exit code when what it checks is not there. */
     CHECK_SKIPPED = 77,
     SHA256_CHARS = 64,
+    /* The items of each list in a host's hello. */
+    HOST_MOST_TERMS = 64,
 };
 
 #define LOCAL_HOST "local"

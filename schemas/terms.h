@@ -4,6 +4,11 @@
 #include "schemas/protocol.h"
 
 /* Why not, to follow the host's name: "does not allow ...". NULL if they do. */
-const char *terms_refusal(const HostTerms *terms, const MemberSpec *member, Arena *arena);
+const char *terms_refusal(const HostTerms *terms, const Charter *charter, const MemberSpec *member,
+                          Arena *arena);
+/* Whether a lead can run any command there without a sandbox. Such a host has nothing to keep from one. */
+bool terms_allow_anything(const HostTerms *terms);
+/* Those of the grants that they allow. */
+Grants terms_bound(const HostTerms *terms, Grants asked, Arena *arena);
 bool terms_allow_agent(const HostTerms *terms, AgentKind agent);
 bool terms_equal(const HostTerms *first, const HostTerms *second);

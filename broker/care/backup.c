@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "broker/care/backup_file.h"
 #include "broker/care/care.h"
 
@@ -105,6 +106,8 @@ bool care_backup(const char *home, const char *file, StoreReport *report, Arena 
     g_autofree char *real = realpath(file, NULL);
     if (!check_replaceable(file, error) || !read_home(home, real ? real : file, report, error))
         return false;
+    /* It holds the broker's key. */
+    home_register(file);
     report->file = arena_text(arena, file);
     return true;
 }

@@ -15,7 +15,10 @@
 #include "broker/care/backup_file.h"
 #include "broker/care/care.h"
 #include "broker/rules/apply.h"
+#include "broker/server/revocations.h"
+#include "broker/store/guard.h"
 #include "broker/store/snapshot.h"
+#include "schemas/codec/msgpack.h"
 
 #define STAGE "restore.new"
 #define ASIDE_PREFIX "before-restore-"
@@ -77,8 +80,28 @@ static bool unpack(Restore *restore, const char *file, StoreReport *report, GErr
     return done;
 }
 
-static bool begin_epoch(const Restore *restore, GError **error)
+static bool save_revocations(void *state, GError **error)
 {
+    const Restore *restore = state;
+    g_autoptr(Store) store = store_open(under(restore, restore->home, HOME_STORE), error);
+    return store && revocations_save(restore->home, store, error);
+}
+
+/* The home's file may lack the last ones after a crash, and all of them after a broker of release 0.2. */
+static void rescue_revocations(Restore *restore)
+{
+    const char *store = under(restore, restore->home, HOME_STORE);
+    if (home_check_stocked(restore->home, NULL) && snapshot_probe(store, NULL))
+        guard_run(store, save_revocations, restore, sizeof *restore, NULL);
+}
+
+static bool begin_epoch(Restore *restore, StoreReport *report, GError **error)
+{
+    EpochBegin request;
+    rescue_revocations(restore);
+    if (!revocations_load(restore->home, &request.revoked, restore->arena, error))
+        return false;
+    Bytes body = msgpack_encode_in(&EPOCH_BEGIN_TYPE, &request, restore->arena);
     g_autoptr(Store) store = store_open(under(restore, restore->stage, HOME_STORE), error);
     if (!store)
         return false;
@@ -86,14 +109,19 @@ static bool begin_epoch(const Restore *restore, GError **error)
     CommitResult result = COMMIT_AGAIN;
     while (result == COMMIT_AGAIN) {
         store_begin(store);
-        Command command = {
-            .request.op = OPS[OP_EPOCH_BEGIN].name, .now = clock_wall(), .clock = rules_load_clock(store)};
+        Command command = {.request = {.op = OPS[OP_EPOCH_BEGIN].name, .body = body},
+                           .now = clock_wall(),
+                           .clock = rules_load_clock(store)};
         rules_apply(store, &command, &applied, restore->arena);
         result = store_commit(store, error);
     }
+    Admitted *admitted = ARENA_NEW(restore->arena, Admitted);
+    report->admitted = admitted;
     return result == COMMIT_DONE && store_checkpoint(store, error) == COMMIT_DONE &&
            (!applied.reply.code ||
-            fail(error, error_code_named(applied.reply.code), "%s", applied.reply.message));
+            fail(error, error_code_named(applied.reply.code), "%s", applied.reply.message)) &&
+           msgpack_decode(&ADMITTED_TYPE, applied.reply.body, admitted, restore->arena, error) &&
+           revocations_save(restore->home, store, error);
 }
 
 static bool exists(const char *path)
@@ -159,9 +187,11 @@ bool care_restore(const char *home, const char *file, StoreReport *report, Arena
     g_auto(Descriptor) lock = home_prepare(home, error) ? take_lock(&restore, error) : -1;
     if (lock < 0)
         return false;
-    bool done = unpack(&restore, file, report, error) && begin_epoch(&restore, error) &&
+    bool done = unpack(&restore, file, report, error) && begin_epoch(&restore, report, error) &&
                 swap(&restore, report, error);
     tree_remove(restore.stage, NULL);
+    if (done)
+        home_register(file);
     report->file = arena_text(arena, file);
     return done;
 }

@@ -50,6 +50,18 @@ LeaseChangeList rules_leases(Store *store, Arena *arena)
     return leases;
 }
 
+TextList rules_revoked_keys(Store *store, Arena *arena)
+{
+    TextList keys = {0};
+    Identity identity;
+    SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_IDENTITIES)))
+        if (store_get(store, scan.key, &IDENTITY_TYPE, &identity, arena) && identity.invited_by &&
+            identity.revoked && !g_str_equal(identity.revoked, FORGOTTEN_HOST_MESSAGE) &&
+            !g_str_equal(identity.revoked, WORK_OVER_MESSAGE))
+            *LIST_PUSH(arena, &keys) = identity.key;
+    return keys;
+}
+
 static bool identify(Context *ctx, GError **error)
 {
     if (!ctx->command->key) {

@@ -64,6 +64,8 @@ Op op_named(const char *name);
 /* Revoked keys are known too, so that they can be told why. */
 bool rules_know_key(Store *store, const char *key);
 LeaseChangeList rules_leases(Store *store, Arena *arena);
+/* Of hosts and leads that had joined, and that a lead has revoked in the last week. */
+TextList rules_revoked_keys(Store *store, Arena *arena);
 /* When timer_fire is next due; INT64_MAX for never. */
 int64_t rules_next_deadline(Store *store);
 /* Whether anyone would notice if a crash set the clock back: a timer runs that does more than tidy up. */

@@ -120,11 +120,12 @@ HANDLER(team_purge, TeamPurge, TeamView)
     return true;
 }
 
-HANDLER(epoch_begin, EpochBegin, Nothing)
+HANDLER(epoch_begin, EpochBegin, Admitted)
 {
     Root *root = root_get(ctx);
     root->epoch++;
     record_changed(ctx, root);
+    *reply = guests_revoke_again(ctx, request->revoked);
     invitations_void(ctx, "this token is void, as the store was restored from a backup");
     /* A host may have seen later revisions than the backup has. */
     SCAN_EACH (scan, ctx->store, hosts_joined()) {

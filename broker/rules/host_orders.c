@@ -13,10 +13,6 @@
 #include "schemas/names.h"
 #include "schemas/terms.h"
 
-enum {
-    MOST_TERMS = 64,
-};
-
 HANDLER(host_watch, HostWatch, HostOrders)
 {
     const Host *host = host_get(ctx, ctx->caller.host);
@@ -51,9 +47,8 @@ static void recall_misplaced(Context *ctx, const Host *host)
         team_enter(ctx, key_number(&scan.key, 1));
         Member *member = member_get(ctx, key_last_number(&scan.key));
         bool surplus = member->seated && host->seated > host->capacity;
-        bool is_refused = host_is_joined(host) && terms_refusal(&host->terms, &member->spec, ctx->arena);
         if (member->host_id == host->id && !member->key &&
-            (surplus || is_refused || host_too_old_for(ctx, host, member)))
+            (surplus || host_refusal(ctx, host, member) || host_too_old_for(ctx, host, member)))
             member_recall(ctx, member);
     }
 }
@@ -86,10 +81,19 @@ static void dismiss_if_too_old(Context *ctx, const Host *host)
 HANDLER(host_hello, HostHello, Nothing)
 {
     Host *host = host_get(ctx, ctx->caller.host);
-    if (request->terms.agents.len > MOST_TERMS || request->terms.runtimes.len > MOST_TERMS ||
-        request->terms.contained.len > MOST_TERMS || request->payers.len > MOST_TERMS ||
-        request->kept.len > MOST_TERMS)
-        return fail(error, ERROR_LIMIT, "a host names at most %d agents, runtimes or folders", MOST_TERMS);
+    const HostTerms *terms = &request->terms;
+    const size_t sizes[] = {terms->agents.len,
+                            terms->runtimes.len,
+                            terms->contained.len,
+                            terms->grants.sandbox_network.len,
+                            terms->grants.sandbox_readable.len,
+                            terms->grants.sandbox_env.len,
+                            request->payers.len,
+                            request->kept.len};
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
+        if (sizes[i] > HOST_MOST_TERMS)
+            return fail(error, ERROR_LIMIT, "a host names at most %d agents, runtimes, grants or folders",
+                        HOST_MOST_TERMS);
     host->version = request->version;
     set_level(ctx, host, level_reported(request->level, request->version));
     if (host_is_joined(host)) {

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "broker/rules/access.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
@@ -274,6 +275,42 @@ static void revoke_lead(Context *ctx, const Invitation *lead)
     }
 }
 
+static void revoke_host(Context *ctx, Host *host)
+{
+    host_revoke(ctx, host, arena_printf(ctx->arena, "the host %s has been revoked", host->name));
+}
+
+static void revoke_invitation(Context *ctx, Invitation *invitation)
+{
+    if (invitation->guest_key)
+        revoke_lead(ctx, invitation);
+    withdraw(ctx, invitation, "this token has been revoked");
+}
+
+Admitted guests_revoke_again(Context *ctx, TextList keys)
+{
+    Admitted admitted = {0};
+    SCAN_EACH (scan, ctx->store, hosts_joined()) {
+        Host *host = host_get(ctx, key_last_number(&scan.key));
+        if (host->state == HOST_REVOKED)
+            continue;
+        bool is_revoked = text_list_has(keys, host->key);
+        *LIST_PUSH(ctx->arena, is_revoked ? &admitted.revoked : &admitted.hosts) = host->name;
+        if (is_revoked)
+            revoke_host(ctx, host);
+    }
+    SCAN_EACH (scan, ctx->store, all_invitations()) {
+        Invitation *lead = record_find(ctx, scan.key, &INVITATION_TYPE);
+        if (!lead || !lead->guest_key)
+            continue;
+        bool is_revoked = text_list_has(keys, lead->guest_key);
+        *LIST_PUSH(ctx->arena, is_revoked ? &admitted.revoked : &admitted.leads) = lead->name;
+        if (is_revoked)
+            revoke_invitation(ctx, lead);
+    }
+    return admitted;
+}
+
 HANDLER(revoke, Revoke, FleetPage)
 {
     Invitation *invitation = strchr(request->name, '/') ? NULL : invitation_find(ctx, request->name);
@@ -282,14 +319,12 @@ HANDLER(revoke, Revoke, FleetPage)
     if (!host && !matters)
         return false;
     if (host) {
-        host_revoke(ctx, host, arena_printf(ctx->arena, "the host %s has been revoked", host->name));
+        revoke_host(ctx, host);
         *LIST_PUSH(ctx->arena, &reply->hosts) = *host;
     }
     if (!matters)
         return true;
-    if (invitation->guest_key)
-        revoke_lead(ctx, invitation);
-    withdraw(ctx, invitation, "this token has been revoked");
+    revoke_invitation(ctx, invitation);
     invitation->state = INVITATION_REVOKED;
     *LIST_PUSH(ctx->arena, &reply->invitations) = *invitation;
     return true;

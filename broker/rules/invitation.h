@@ -11,3 +11,5 @@ void invitation_end_for_member(Context *ctx, Member *member);
 /* The time of the invitation with this key is up. */
 void invitation_expire(Context *ctx, const char *key);
 void invitations_void(Context *ctx, const char *reason);
+/* For a restore: revokes the joined hosts and leads that have these keys, and names them and the rest. */
+Admitted guests_revoke_again(Context *ctx, TextList keys);

@@ -7,6 +7,7 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
 #include "broker/rules/invitation.h"
+#include "broker/rules/team.h"
 #include "schemas/levels.h"
 #include "schemas/names.h"
 #include "schemas/terms.h"
@@ -139,7 +140,15 @@ static const char *why_too_old(Context *ctx, const Host *host, Need need)
 
 const char *host_too_old_for(Context *ctx, const Host *host, const Member *member)
 {
-    return why_too_old(ctx, host, member_need(&ctx->team->spec, &member->spec));
+    return why_too_old(ctx, host, member_need(ctx->team, team_charter(ctx), &member->spec));
+}
+
+const char *host_refusal(Context *ctx, const Host *host, const Member *member)
+{
+    const char *refusal = host_is_joined(host)
+                              ? terms_refusal(&host->terms, team_charter(ctx), &member->spec, ctx->arena)
+                              : NULL;
+    return refusal ? arena_printf(ctx->arena, "the host %s %s", host->name, refusal) : NULL;
 }
 
 bool host_suits(Context *ctx, const Host *host, const Lane *lane)
@@ -172,10 +181,9 @@ static const char *why_unavailable(Context *ctx, const Host *host, const Member 
             "the host %s has sent no beat for %s; `lead attach` restarts it, or `lead resume` "
             "if the team has ended",
             host->name, context_duration(ctx, ctx->team->spec.lease));
-    const char *refusal =
-        host_is_joined(host) ? terms_refusal(&host->terms, &member->spec, ctx->arena) : NULL;
-    return refusal ? arena_printf(ctx->arena, "the host %s %s", host->name, refusal)
-                   : host_too_old_for(ctx, host, member);
+    /* First, as a refusal may name a flag that an old host lacks. */
+    const char *too_old = host_too_old_for(ctx, host, member);
+    return too_old ? too_old : host_refusal(ctx, host, member);
 }
 
 /* One with room; then one that takes more than audits; then the least busy. */

@@ -13,6 +13,8 @@ bool hosts_check(Context *ctx, TextList selector, GError **error);
 bool hosts_reach_beyond_local(Context *ctx, TextList selector);
 /* Says which host to upgrade; NULL if its release can do all that the member needs. */
 const char *host_too_old_for(Context *ctx, const Host *host, const Member *member);
+/* Why its limits do not allow the member; NULL if they do. */
+const char *host_refusal(Context *ctx, const Host *host, const Member *member);
 bool host_suits(Context *ctx, const Host *host, const Lane *lane);
 
 /*

@@ -63,8 +63,12 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
     member->spec.sandbox = member_sandbox(spec);
     if (spec->leads)
         ctx->team->deputy = member->id;
-    ctx->team->agents_write |=
-        spec->agent != AGENT_SHELL && member->spec.sandbox != SANDBOX_NONE && !spec->read_only;
+    if (!ctx->team->agents_write && spec->agent != AGENT_SHELL && member->spec.sandbox != SANDBOX_NONE &&
+        !spec->read_only) {
+        ctx->team->agents_write = true;
+        /* The others' gates and hooks are now sandboxed, which an old host may not do. */
+        ctx->agenda.review_lanes = ctx->agenda.reconsider = true;
+    }
     if (!ctx->team->remote && hosts_reach_beyond_local(ctx, spec->hosts)) {
         ctx->team->remote = true;
         hosts_adjust_lease(ctx);

@@ -243,6 +243,8 @@ static void deliver(Batch *batch, Job *job)
         /* LMDB reuses freed pages only after one more commit, which a full disk would refuse to others. */
         batch_add_own(batch, OP_TIMER_FIRE, &(TimerFire){0});
     }
+    if (!applied->reply.code && g_strcmp0(job->command.request.op, OPS[OP_REVOKE].name) == 0)
+        server_save_revocations(server);
     peers_wake(server->peers, &applied->effects, on_woken, batch);
     if (!job->peer || (applied->waits && peers_park(server->peers, job->peer, &job->command, applied->topic)))
         return;

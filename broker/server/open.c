@@ -6,8 +6,10 @@
 #include "base/crash_mark.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "base/paths.h"
 #include "broker/server/batch.h"
+#include "broker/server/revocations.h"
 #include "broker/store/snapshot.h"
 
 static bool take_lock(Server *server, GError **error)
@@ -97,6 +99,13 @@ static bool admit_lead(Server *server, const KeyPair *lead, GError **error)
     return batch_run(batch, error);
 }
 
+void server_save_revocations(const Server *server)
+{
+    g_autoptr(GError) error = NULL;
+    if (!revocations_save(server->home, server->store, &error))
+        log_line("cannot note who is revoked: %s", error->message);
+}
+
 static bool start(Server *server, const char *listen, GError **error)
 {
     if (!home_prepare(server->home, error) || !take_lock(server, error))
@@ -110,6 +119,7 @@ static bool start(Server *server, const char *listen, GError **error)
     if (!recall_state(server, error) || !load_or_make_keys(server, HOME_BROKER_KEY, &own, error) ||
         !load_or_make_keys(server, HOME_LEAD_KEY, &lead, error))
         return refuse_home(server);
+    server_save_revocations(server);
     if (!(server->door = door_open(server->home, &own, &(DoorKeeper){knows_key, on_readable, server}, error)))
         return false;
     server->peers = peers_new(server->door);

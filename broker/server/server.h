@@ -30,6 +30,8 @@ typedef struct {
 Server *server_open(const char *home, const char *listen, GError **error);
 /* Until it is told to stop or, if `on_demand`, has long had nothing to do. */
 bool server_run(Server *server, bool on_demand, GError **error);
+/* A failure is only logged: the store has them too, and the next start or a restore tries again. */
+void server_save_revocations(const Server *server);
 /* False once its home has been removed. */
 bool server_owns_home(const Server *server);
 void server_close(Server *server);

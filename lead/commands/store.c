@@ -4,6 +4,7 @@
 
 #include "base/paths.h"
 #include "base/program.h"
+#include "base/text_list.h"
 #include "client/identity.h"
 #include "lead/invocation.h"
 #include "lead/view/view.h"
@@ -78,6 +79,24 @@ static void list_worktrees(Invocation *lead)
     }
 }
 
+static void list_admitted(Invocation *lead, const Admitted *admitted)
+{
+    if (admitted->revoked.len)
+        screen_say(&lead->screen, "Revoked since the backup, and still revoked: %s.",
+                   text_list_join(lead->arena, admitted->revoked));
+    if (admitted->hosts.len)
+        screen_say(&lead->screen, "Hosts that can connect: %s.",
+                   text_list_join(lead->arena, admitted->hosts));
+    if (admitted->leads.len)
+        screen_say(&lead->screen, "Other leads that can connect: %s.",
+                   text_list_join(lead->arena, admitted->leads));
+    screen_say(
+        &lead->screen, "%s",
+        admitted->hosts.len || admitted->leads.len
+            ? "Only revocations that this home has seen are kept; `lead host revoke NAME` shuts out another."
+            : "Only this home's lead can connect.");
+}
+
 static bool run_restore(Invocation *lead, GError **error)
 {
     StoreReport report;
@@ -91,6 +110,7 @@ static bool run_restore(Invocation *lead, GError **error)
     if (report.set_aside)
         screen_say(&lead->screen, "What it replaced is in %s; remove that when you no longer need it.",
                    report.set_aside);
+    list_admitted(lead, report.admitted);
     list_worktrees(lead);
     return true;
 }

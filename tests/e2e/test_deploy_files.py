@@ -72,7 +72,7 @@ def test_the_units_commands_audit_a_host_and_run_agents_without_privileges(squad
         for name, flags in (("web", "--audit-only"), ("builder", "")):
             env = {**token, "HOME": str(squad.user_home), "SQUADBUS_HOME": str(squad.user_home / name)}
             start_host(squad, unit_argv(prefix, "host", FLAGS=f"{flags} --name {name}"), env, name)
-        assert unit_argv(prefix, "host")[1:] == ["host", "--audit-only"]
+        assert unit_argv(prefix, "host")[1:] == ["host", "--reset-limits", "--audit-only"]
 
         # Whether this machine is healthy is not the question.
         audit = squad.lead(*unit_argv(prefix, "audit", FLAGS="--hosts web")[1:], status=None)
@@ -86,6 +86,8 @@ def test_the_units_commands_audit_a_host_and_run_agents_without_privileges(squad
 @pytest.mark.full
 def test_apparmor_parses_the_profile():
     profile = (DEPLOY / "apparmor/squadbus-bwrap").read_text()
+    # Two profiles for bwrap's own path would clash.
+    assert re.findall(r"^profile \S+ (\S+)", profile, re.MULTILINE) == ["/usr/{,local/}bin/worker-shim"]
     if int(re.search(r"version (\d+)", output_of("/sbin/apparmor_parser", "--version"))[1]) < 4:
         profile, newer_lines = re.subn(r"^(abi <abi/4\.0>|  userns),$", "", profile, flags=re.MULTILINE)
         assert newer_lines == 2

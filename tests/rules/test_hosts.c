@@ -7,7 +7,7 @@
 
 static void say_hello(Stage *stage, const char *host, const char *version, int64_t level)
 {
-    HostHello hello = {.terms = {.agents = ONLY("command"), .runtimes = ONLY("process")},
+    HostHello hello = {.terms = {.agents = ONLY("command"), .runtimes = ONLY("process"), .unsandboxed = true},
                        .version = version,
                        .level = level};
     stage_ask(stage, host, OP_HOST_HELLO, &hello);
@@ -58,6 +58,28 @@ TEST(a_member_with_a_worktree_waits_until_its_host_is_upgraded)
     assert_null(stage_task(stage, 1)->stuck);
 }
 
+TEST(a_sandboxed_member_waits_for_a_host_that_closes_the_sandbox)
+{
+    g_autoptr(Stage) stage = stage_with_host((TeamSpec){0}, "0.2.0");
+    assert_says(spawn_ann(stage, (MemberSpec){.hosts = ONLY("north")})->reason,
+                "too old for a sandboxed member");
+    say_hello(stage, "north", "0.3.0", LEVEL_WORKTREES);
+    assert_int_equal(stage_member(stage, "ann")->state, MEMBER_COLD);
+    say_hello(stage, "north", "0.3.0", HOST_LEVEL);
+    assert_int_equal(stage_member(stage, "ann")->state, MEMBER_STARTING);
+}
+
+TEST(so_does_a_member_whose_gates_or_hooks_are_sandboxed)
+{
+    MemberSpec shell = {.agent = AGENT_SHELL};
+    Charter gated = {.gates = ONLY("make")}, hooked = {.hooks = {&(Hook){HOOK_TEAMMATE_IDLE, "true"}, 1, 1}};
+    Team confined = {.agents_write = true};
+    assert_int_equal(member_need(&confined, &gated, &shell).level, LEVEL_CLOSED_SANDBOX);
+    assert_int_equal(member_need(&confined, &hooked, &shell).level, LEVEL_CLOSED_SANDBOX);
+    assert_int_equal(member_need(&confined, &(Charter){0}, &shell).level, 0);
+    assert_int_equal(member_need(&(Team){0}, &gated, &shell).level, 0);
+}
+
 TEST(a_member_passes_over_a_host_that_is_too_old)
 {
     g_autoptr(Stage) stage = stage_with_host((TeamSpec){0}, "0.1.0");
@@ -70,7 +92,8 @@ TEST(a_member_passes_over_a_host_that_is_too_old)
 TEST(the_first_release_takes_plain_tasks_and_no_others)
 {
     g_autoptr(Stage) stage = stage_with_host((TeamSpec){0}, "0.1.0");
-    assert_int_equal(spawn_ann(stage, (MemberSpec){.hosts = ONLY("north")})->state, MEMBER_STARTING);
+    assert_int_equal(spawn_ann(stage, (MemberSpec){.sandbox = SANDBOX_NONE, .hosts = ONLY("north")})->state,
+                     MEMBER_STARTING);
     assert_says(add_task(stage, (TaskSpec){.model = "opus"})->stuck, "too old for a task with a model");
     assert_null(add_task(stage, (TaskSpec){0})->stuck);
     assert_says(add_task(stage, (TaskSpec){.review = &(ReviewTerms){.rounds = 1}})->stuck, "upgrade north");
@@ -79,7 +102,7 @@ TEST(the_first_release_takes_plain_tasks_and_no_others)
 TEST(a_session_needs_the_second_release)
 {
     g_autoptr(Stage) stage = stage_with_host((TeamSpec){.session = true}, "0.1.0");
-    assert_says(spawn_ann(stage, (MemberSpec){.hosts = ONLY("north")})->reason,
+    assert_says(spawn_ann(stage, (MemberSpec){.sandbox = SANDBOX_NONE, .hosts = ONLY("north")})->reason,
                 "too old for an agent of a session");
     say_hello(stage, "north", "0.2.0", 0);
     assert_int_equal(stage_member(stage, "ann")->state, MEMBER_STARTING);
@@ -115,6 +138,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_member_with_a_worktree_waits_until_its_host_is_upgraded),
+        cmocka_unit_test(a_sandboxed_member_waits_for_a_host_that_closes_the_sandbox),
+        cmocka_unit_test(so_does_a_member_whose_gates_or_hooks_are_sandboxed),
         cmocka_unit_test(a_member_passes_over_a_host_that_is_too_old),
         cmocka_unit_test(the_first_release_takes_plain_tasks_and_no_others),
         cmocka_unit_test(a_session_needs_the_second_release),

@@ -1,5 +1,8 @@
 #include "tests/sim/chance.h"
 
+#include "schemas/grants.h"
+#include "tests/sim/model_grants.h"
+
 #include "base/keypair.h"
 
 int64_t between(World *world, int64_t low, int64_t high)
@@ -230,7 +233,9 @@ MemberSpec any_member_spec(World *world, const char *name)
         if (!agent_program(spec.agent))
             *LIST_PUSH(world->arena, &spec.argv) = "agent";
         spec.budget = agent_converses(spec.agent) && percent(world, 40) ? "1000tok" : NULL;
+        spec.sandbox = percent(world, 20) ? SANDBOX_NONE : SANDBOX_UNSET;
     }
+    GRANTS_ADD(&spec, any_grants(world), world->arena);
     return spec;
 }
 

@@ -257,8 +257,20 @@ static void check_launch(const Change *change, const TeamRecords *after)
         if (member && host->id == member->host_id)
             REQUIRE(change->world,
                     is_new_enough(after, host, member, NULL) &&
-                        (launch->level || !member->spec.worktree || host->id != after->host.id),
+                        (launch->level || (!member->spec.worktree && member->spec.sandbox == SANDBOX_NONE) ||
+                         host->id != after->host.id),
                     "%s was started on a host that is too old for it", member->spec.name);
+}
+
+static void check_placements(const Change *change, const TeamRecords *before, const TeamRecords *after)
+{
+    LIST_EACH (member, after->members) {
+        const Member *old = member_in(before, member->id);
+        LIST_EACH (host, after->hosts)
+            if (host->id == member->host_id && (!old || old->host_id != host->id))
+                REQUIRE(change->world, is_within_limits(after, host, member),
+                        "%s was placed beyond the limits of its host", member->spec.name);
+    }
 }
 
 static void check_teams(const Change *change)
@@ -268,6 +280,7 @@ static void check_teams(const Change *change)
         const TeamRecords *before = team_in(change->before, after->team.id);
         before = before ? before : &NONE;
         check_task_changes(change, before, after);
+        check_placements(change, before, after);
         check_code_changes(change, before, after);
         check_guard_changes(change, before, after);
         check_first_files(change, after);

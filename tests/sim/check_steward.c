@@ -1,5 +1,6 @@
 /* A model as the lead (P8): it acts only in its own teams, and no command runs without a person's yes. */
 #include "schemas/codec/msgpack.h"
+#include "schemas/grants.h"
 #include "tests/sim/checks.h"
 
 bool change_is_by_person(const Change *change)
@@ -131,9 +132,40 @@ static void check_old_command(const Change *change, const Task *old, const Task 
             "P8: a model moved or reran the command of task %" PRId64, task->identity.id);
 }
 
+static bool is_subset(Grants some, Grants all)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Grants both = all;
+    grants_add(&both.sandbox_network, &both.sandbox_readable, &both.sandbox_env, some, arena);
+    return both.sandbox_network.len == all.sandbox_network.len &&
+           both.sandbox_readable.len == all.sandbox_readable.len &&
+           both.sandbox_env.len == all.sandbox_env.len;
+}
+
+/* No mandate here has grants. A merger gets the writers', which a person has given. */
+static void check_grants(const Change *change, const TeamRecords *before, const TeamRecords *after)
+{
+    if (change_is_by_person(change))
+        return;
+    REQUIRE(change->world, is_subset(GRANTS_OF(&after->charter), GRANTS_OF(&before->charter)),
+            "P8: no person widened the sandbox of team %" PRId64, after->team.id);
+    MemberSpec writers = {0};
+    g_autoptr(Arena) arena = arena_new();
+    LIST_EACH (member, before->members)
+        if (member->spec.worktree)
+            GRANTS_ADD(&writers, GRANTS_OF(&member->spec), arena);
+    LIST_EACH (member, after->members) {
+        const Member *old = member_in(before, member->id);
+        const MemberSpec *given = member->spec.merges ? &writers : old ? &old->spec : &(MemberSpec){0};
+        REQUIRE(change->world, is_subset(GRANTS_OF(&member->spec), GRANTS_OF(given)),
+                "P8: no person widened the sandbox of %s", member->spec.name);
+    }
+}
+
 void check_steward_changes(const Change *change, const TeamRecords *before, const TeamRecords *after)
 {
     check_owner(change, before, after);
+    check_grants(change, before, after);
     const Petition *granted = check_answer(change, after);
     LIST_EACH (task, after->tasks) {
         const Task *old = task_in(before, task->identity.id);

@@ -1,6 +1,7 @@
 /* A host that makes its shims match its orders, and reports those that exit. */
 #include "schemas/levels.h"
 #include "tests/sim/chance.h"
+#include "tests/sim/model_grants.h"
 #include "tests/sim/models.h"
 #include "tests/sim/network.h"
 
@@ -82,6 +83,8 @@ static void say_hello(Actor *actor)
     hello.level = ((ModelHost *)actor)->level;
     hello.version = ((ModelHost *)actor)->version;
     hello.terms.agents = (TextList){(const char *[]){"shell", "command", "acp", "claude"}, 4, 4};
+    if (hello.level && g_str_hash(actor->key) % 4 == 0)
+        confine(&hello.terms);
     hello.terms.runtimes = (TextList){(const char *[]){"process"}, 1, 1};
     ask(actor, 0, OP_HOST_HELLO, &hello, NULL);
 }
@@ -130,10 +133,10 @@ static void start(World *world, const char *key, bool is_local)
     Actor *actor = actor_new(world, sizeof(ModelHost), CALLER_HOST, arena_text(world->arena, key), act);
     ModelHost *host = (ModelHost *)actor;
     bool is_old = !world->calm && percent(world, 15);
-    host->level = is_old ? 0 : HOST_LEVEL;
+    host->level = is_old ? ONE_OF(world, int64_t, 0, 0, LEVEL_WORKTREES) : HOST_LEVEL;
     host->version = is_old ? ONE_OF(world, const char *, "0.1.0", "0.2.0") : "1.0.0";
     /* An older local host says nothing until it launches a shim. */
-    if (!is_old || !is_local)
+    if (host->level || !is_local)
         say_hello(actor);
     ask(actor, 0, OP_HOST_WATCH, NULL, on_orders);
 }

@@ -1,5 +1,7 @@
 /* A lead that asks for anything while faults go on, and afterwards only sees each team to its end. */
+#include "schemas/grants.h"
 #include "tests/sim/chance.h"
+#include "tests/sim/model_grants.h"
 #include "tests/sim/models.h"
 #include "tests/sim/network.h"
 
@@ -59,6 +61,9 @@ static void create_team(Actor *actor)
     create.spec.plan_judge = percent(world, 40) ? any_name(world) : NULL;
     create.spec.budget = percent(world, 20) ? "3000tok" : NULL;
     create.numbered = percent(world, 50);
+    GRANTS_ADD(&create.charter, any_grants(world), world->arena);
+    if (percent(world, 20))
+        *LIST_PUSH(world->arena, &create.charter.hooks) = (Hook){HOOK_TASK_COMPLETED, "true"};
     create.charter.fail_on = percent(world, 30) ? FAIL_ON_WARNING : FAIL_ON_UNSET;
     if (percent(world, 30))
         *LIST_PUSH(world->arena, &create.scratchpad) = (Pair){any_file(world), new_text(world)};
@@ -224,6 +229,7 @@ static void resume_or_purge(Actor *actor, const TeamRecords *team)
     }
     TeamResume resume = {.host_key = new_key(world), .host_name = "here"};
     resume.tasks = any_tasks(world, team, team->tasks.len < MOST_TASKS ? between(world, 0, 2) : 0);
+    resume.grants = any_grants(actor->world);
     rehearse_and_tell(actor, team->team.id, OP_TEAM_RESUME, &resume);
 }
 

@@ -1,5 +1,7 @@
 /* A model as the lead: how a person admits it and gives it teams, and what it asks for, by right or not. */
+#include "schemas/grants.h"
 #include "tests/sim/chance.h"
+#include "tests/sim/model_grants.h"
 #include "tests/sim/models.h"
 #include "tests/sim/network.h"
 
@@ -21,6 +23,7 @@ static void petition(Actor *actor, const TeamRecords *team)
     task.assignee = percent(world, 20) ? any_member(world, team) : NULL;
     task.follow_up = percent(world, 10) ? &(FollowUp){.when = TRIGGER_PROBLEM, .command = "true"} : NULL;
     TeamTerms terms = {.budget = "5000tok"};
+    GRANTS_ADD(&terms, any_grants(world), world->arena);
     Petition asked = ONE_OF(world, Petition, {.task = &task}, {.task = &task}, {.member = &member},
                             {.terms = &terms}, {.task = &task, .member = &member});
     MergeInto into = {"main", 1};
@@ -41,6 +44,7 @@ static void create_empty_team(Actor *actor)
         .charter.directory = percent(world, 90) ? "/project" : "/elsewhere",
         .host_key = new_key(world),
         .host_name = "here"};
+    GRANTS_ADD(&create.charter, any_grants(world), world->arena);
     ask(actor, 0, OP_TEAM_CREATE, &create, NULL);
 }
 

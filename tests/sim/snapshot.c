@@ -4,6 +4,8 @@
 
 #include "broker/rules/tables.h"
 #include "schemas/duties.h"
+#include "schemas/grants.h"
+#include "tests/sim/model_grants.h"
 
 static void read_table(Store *store, Key prefix, const RecordType *type, void *list, Arena *arena)
 {
@@ -43,6 +45,7 @@ static IntList copy_numbers(IntList numbers, Arena *arena)
 static void read_team(World *world, Store *store, TeamRecords *team, const TeamRecords *earlier, Arena *arena)
 {
     int64_t id = team->team.id;
+    store_get(store, KEY(id, TABLE_CHARTER), &CHARTER_TYPE, &team->charter, arena);
     read_table(store, KEY(id, TABLE_TASKS), &TASK_TYPE, &team->tasks, arena);
     read_table(store, KEY(id, TABLE_APPROVALS), &APPROVAL_TYPE, &team->approvals, arena);
     read_table(store, KEY(id, TABLE_LOCKS), &LOCK_TYPE, &team->locks, arena);
@@ -275,8 +278,23 @@ bool is_new_enough(const TeamRecords *team, const Host *host, const Member *memb
     bool needs_second =
         task ? task->spec.review || task->spec.duty == DUTY_JUDGE || task->spec.model || task->spec.escalates
              : team->team.spec.session && member->spec.agent != AGENT_SHELL;
-    int64_t needed = !task && member->spec.worktree ? 3 : needs_second ? 2 : 1;
+    const MemberSpec *spec = &member->spec;
+    bool has_checks =
+        spec->worktree || team->charter.hooks.len || (team->charter.gates.len && !spec->read_only);
+    bool needs_fourth = !task && (spec->sandbox != SANDBOX_NONE || (has_checks && team->team.agents_write));
+    int64_t needed = needs_fourth ? 4 : !task && spec->worktree ? 3 : needs_second ? 2 : 1;
     return !host->level || host->level >= needed;
+}
+
+/* A host that runs `shell` has nothing to protect. The others allow all grants but the private ones. */
+bool is_within_limits(const TeamRecords *team, const Host *host, const Member *member)
+{
+    const MemberSpec *spec = &member->spec;
+    if (host->team || host->terms.unsandboxed)
+        return true;
+    if (spec->sandbox == SANDBOX_NONE || (spec->agent == AGENT_SHELL && !spec->merges))
+        return false;
+    return !has_private_grant(GRANTS_OF(spec)) && !has_private_grant(GRANTS_OF(&team->charter));
 }
 
 bool has_place(const TeamRecords *team, const Member *member, const Task *task, bool with_room)
@@ -290,7 +308,8 @@ bool has_place(const TeamRecords *team, const Member *member, const Task *task, 
         if (allowed && (!member->host_id || member->host_id == host->id) &&
             (!task || !task->spec.hosts.len || selects(team, task->spec.hosts, host)) &&
             (!task || is_new_enough(team, host, member, task)) &&
-            (member->key || (host->state == HOST_ONLINE && is_new_enough(team, host, member, NULL))) &&
+            (member->key || (host->state == HOST_ONLINE && is_new_enough(team, host, member, NULL) &&
+                             is_within_limits(team, host, member))) &&
             !(needs_seat && is_full))
             return true;
     }

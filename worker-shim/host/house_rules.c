@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text_list.h"
 #include "client/probes.h"
+#include "schemas/runtime.h"
 #include "schemas/terms.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/sandbox/view.h"
@@ -18,19 +20,15 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
-/* Those that steer programs and the loader are in upper case, but for a few that name proxies. */
+/* Those that steer programs and the loader are in upper case, but for proxies and npm's settings. */
 static PairList harmless_variables(PairList given, Arena *arena)
 {
     PairList kept = {0};
     LIST_EACH (pair, given)
-        if (matches(LOWER_CASE_NAME, pair->name) && !g_str_has_suffix(pair->name, "_proxy"))
+        if (matches(LOWER_CASE_NAME, pair->name) && !g_str_has_suffix(pair->name, "_proxy") &&
+            !g_str_has_prefix(pair->name, "npm_config_"))
             *LIST_PUSH(arena, &kept) = *pair;
     return kept;
-}
-
-static bool runs_anything(const HostTerms *terms)
-{
-    return !terms->audit_only && (terms->unsandboxed || terms_allow_agent(terms, AGENT_SHELL));
 }
 
 char *house_own_workspace(const Premises *premises, const Placement *placement)
@@ -57,9 +55,36 @@ static bool choose_workspace(const Premises *premises, const Assignment *assignm
     bool inside = real && root && path_is_within(real, root);
     free(real);
     free(root);
-    return runs_anything(&premises->terms) || inside ||
+    return terms_allow_anything(&premises->terms) || inside ||
            fail(error, ERROR_FORBIDDEN, "this host lets members work only in folders of %s (--workdir)",
                 premises->workdir);
+}
+
+/* The terms compare paths as text, but a link inside an allowed folder may lead out of it. */
+static bool check_links(const HostTerms *terms, TextList readable, Arena *arena, GError **error)
+{
+    LIST_EACH (path, readable) {
+        const char *real = path_resolve(arena, *path);
+        bool is_inside = !real || terms_allow_anything(terms);
+        LIST_EACH (allowed, terms->grants.sandbox_readable) {
+            const char *root = path_resolve(arena, *allowed);
+            is_inside = is_inside || (root && path_is_within(real, root));
+        }
+        if (!is_inside)
+            return fail(error, ERROR_FORBIDDEN,
+                        "this host does not allow what %s leads to (--allow-readable)", *path);
+    }
+    return true;
+}
+
+static bool check_terms(const HostTerms *terms, const Charter *charter, const MemberSpec *spec, Arena *arena,
+                        GError **error)
+{
+    const char *refusal = terms_refusal(terms, charter, spec, arena);
+    if (refusal)
+        return fail(error, ERROR_FORBIDDEN, "this host %s", refusal);
+    return member_sandbox(spec) == SANDBOX_NONE ||
+           check_links(terms, text_list_union(charter->readable, spec->readable, arena), arena, error);
 }
 
 bool house_admit_member(const Premises *premises, const Assignment *assignment, Charter *charter,
@@ -72,20 +97,19 @@ bool house_admit_member(const Premises *premises, const Assignment *assignment, 
         return true;
     }
     const HostTerms *terms = &premises->terms;
+    if (!check_terms(terms, charter, spec, arena, error))
+        return false;
     /* They are paths of the lead's machine. */
     if (!premises->shared)
         charter->writable = (TextList){0};
     /* Variables reach the sandbox's own program before it has confined anything. */
-    if (!runs_anything(terms))
+    if (!terms_allow_anything(terms))
         charter->vars = harmless_variables(charter->vars, arena);
     if (terms->audit_only) {
         charter->hooks = (HookList){0};
         charter->gates = (TextList){0};
     }
-    if (spec->worktree)
-        return !terms->audit_only ||
-               fail(error, ERROR_FORBIDDEN, "this host runs only audits (--audit-only)");
-    return choose_workspace(premises, assignment, workspace, arena, error);
+    return spec->worktree || choose_workspace(premises, assignment, workspace, arena, error);
 }
 
 /* NULL unless the command is just the name of a program in the folder of checks. */
@@ -109,7 +133,7 @@ static void enter_node(TaskSpec *task, Arena *arena)
 static bool admit_task(const Premises *premises, TaskSpec *task, Arena *arena, GError **error)
 {
     const HostTerms *terms = &premises->terms;
-    if (!runs_anything(terms))
+    if (!terms_allow_anything(terms))
         task->env = harmless_variables(task->env, arena);
     const char *check = installed_check(premises, task, arena);
     if (check) {
@@ -144,6 +168,9 @@ const char *house_restrict(const Premises *premises, Assignment *assignment, Are
         task->spec.command = "printf '%s\\n' \"$SQUADBUS_REFUSAL\"; exit 3";
         *LIST_PUSH(arena, &task->spec.env) = (Pair){"SQUADBUS_REFUSAL", arena_text(arena, error->message)};
     }
-    const char *refusal = terms_refusal(&premises->terms, &assignment->member->spec, arena);
-    return refusal ? arena_printf(arena, "this host %s", refusal) : NULL;
+    /* The charter was checked when the shim began, but the member's own grants can grow. */
+    g_autoptr(GError) refusal = NULL;
+    return check_terms(&premises->terms, &(Charter){0}, &assignment->member->spec, arena, &refusal)
+               ? NULL
+               : arena_text(arena, refusal->message);
 }

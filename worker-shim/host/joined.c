@@ -9,9 +9,9 @@
 #include "client/local_host.h"
 #include "client/membership.h"
 #include "client/token.h"
-#include "schemas/codec/fields.h"
 #include "worker-shim/host/host.h"
 #include "worker-shim/host/kinds.h"
+#include "worker-shim/host/limits.h"
 #include "worker-shim/host/premises.h"
 
 const Option HOST_OPTIONS[] = {
@@ -22,11 +22,17 @@ const Option HOST_OPTIONS[] = {
     {"max-workers", "N", "Agents that run at once, not counting shell (4)", 0},
     {"allow-agent", "AGENT,...", "Run only these kinds of agent (all that are installed)", 0},
     {"allow-unsandboxed", NULL, "Let agents run with --sandbox none", 0},
+    {"allow-network", "HOST,...", "Without `shell`: what a lead may name in --sandbox-network (nothing)", 0},
+    {"allow-readable", "PATH",
+     "Without `shell`: a folder within which it may name --sandbox-readable paths (none)", 0},
+    {"allow-env", "NAME,...", "Without `shell`: the variables that it may name in --sandbox-env (none)", 0},
     {"audit-only", NULL, "Run only the probes and checks that are installed here", 0},
     {"audit-node", NULL, "With --audit-only, in a container that shares its node's processes: probe the node",
      0},
     {"checks", "FOLDER", "Where the installed checks are (/etc/squadbus/checks)", 0},
     {"workdir", "FOLDER", "Where members get their folders (work, in SQUADBUS_HOME)", 0},
+    {RESET_LIMITS, NULL,
+     "Forget the limits of earlier starts: all the flags from --max-workers on are remembered", 0},
     {"local", "FOLDER", "For `lead`: be the local host of one team", 0},
     {"help", NULL, "Show this", 'h'},
     {0},
@@ -129,16 +135,6 @@ static bool serve(Enrolment *enrolment, HostSetup *setup, GError **error)
     }
 }
 
-static bool read_capacity(const Arguments *arguments, HostHello *hello, Arena *arena, GError **error)
-{
-    const char *given = option_text(arguments, "max-workers");
-    const Field *field = field_find(&HOST_HELLO_TYPE, "capacity", NULL);
-    if (!given || (field_parse(field, given, &hello->capacity, arena, NULL) && hello->capacity &&
-                   field_check(field, hello, NULL)))
-        return true;
-    return fail(error, ERROR_INVALID, "--max-workers takes a number from 1 to %d", (int)field->max);
-}
-
 bool host_run_joined(const Arguments *arguments, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -150,19 +146,21 @@ bool host_run_joined(const Arguments *arguments, GError **error)
                     .ephemeral = option_is_set(arguments, "ephemeral")},
     };
     Premises premises;
-    HostHello hello = {0};
+    HostLimits limits;
     HostSetup setup = {arena_printf(arena, "%s/" HOME_JOINED_HOST, home), .premises = &premises,
                        .ready = on_ready, .data = &enrolment};
+    const char *remembered = arena_printf(arena, "%s/" HOME_HOST_LIMITS, home);
     if (!take_token(option_text(arguments, "join"), GUEST_HOST, &enrolment.token, arena, error) ||
-        !read_capacity(arguments, &hello, arena, error) || !home_prepare(home, error) ||
-        !premises_survey(arguments, home, &premises, arena, error) || !folder_make(setup.folder, error))
+        !limits_read(arguments, remembered, &limits, arena, error) || !home_prepare(home, error) ||
+        !premises_survey(&limits, home, &premises, arena, error) || !folder_make(setup.folder, error))
         return false;
-    setup.capacity = hello.capacity;
+    setup.capacity = limits.max_workers;
     g_auto(Descriptor) lock = file_lock(arena_printf(arena, "%s/" HOST_LOCK_FILE, setup.folder), NULL);
     if (lock < 0)
         return fail(error, ERROR_CONFLICT,
                     "a host is running for %s already; another needs its own SQUADBUS_HOME", home);
-    return enrol(&enrolment, error) && serve(&enrolment, &setup, error);
+    return limits_keep(&limits, remembered, arena, error) && enrol(&enrolment, error) &&
+           serve(&enrolment, &setup, error);
 }
 
 bool host_run_manual(const char *token, GError **error)
@@ -179,9 +177,11 @@ bool host_run_manual(const char *token, GError **error)
     if (!enrolment.token)
         return fail(error, ERROR_INVALID,
                     "it needs a token; `lead spawn NAME --manual` prints the whole command");
-    if (!home_prepare(home, error) || !premises_survey(NULL, home, &premises, arena, error) ||
+    HostLimits none = {.allow_unsandboxed = true, .workdir = arena_take(arena, g_get_current_dir())};
+    if (!home_prepare(home, error) || !premises_survey(&none, home, &premises, arena, error) ||
         !join(&enrolment, error))
         return false;
+    premises.shared = true;
     if (!g_mkdtemp(folder))
         return fail_errno(error, ERROR_STORAGE, "cannot create a folder in %s", home);
     HostSetup setup = {folder,

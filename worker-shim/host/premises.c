@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
-#include "client/user_input.h"
 #include "schemas/codec/fields.h"
 #include "schemas/protocol.h"
 
@@ -57,31 +56,20 @@ static bool check_node(const Premises *premises, GError **error)
            fail(error, ERROR_FAILED, "--audit-node needs nsenter; install it (apt install util-linux)");
 }
 
-static const char *folder_option(const Arguments *arguments, const char *name, const char *otherwise,
-                                 Arena *arena)
-{
-    const char *given = arguments ? option_text(arguments, name) : NULL;
-    return arena_take(arena, g_canonicalize_filename(given ? given : otherwise, NULL));
-}
-
-bool premises_survey(const Arguments *arguments, const char *home, Premises *premises, Arena *arena,
+bool premises_survey(const HostLimits *limits, const char *home, Premises *premises, Arena *arena,
                      GError **error)
 {
-    TextList allowed = arguments ? user_list(option_texts(arguments, "allow-agent"), arena) : (TextList){0};
     *premises = (Premises){
-        .terms.audit_only = arguments && option_is_set(arguments, "audit-only"),
-        .terms.unsandboxed = !arguments || option_is_set(arguments, "allow-unsandboxed"),
-        .workdir = folder_option(arguments, "workdir",
-                                 arguments ? arena_printf(arena, "%s/" HOME_WORK, home) : ".", arena),
-        .checks = folder_option(arguments, "checks", DEFAULT_CHECKS, arena),
-        .audits_node = arguments && option_is_set(arguments, "audit-node"),
-        .shared = !arguments,
+        .terms = {.grants = {limits->allow_network, limits->allow_readable, limits->allow_env},
+                  .audit_only = limits->audit_only,
+                  .unsandboxed = limits->allow_unsandboxed},
+        .workdir = limits->workdir ? limits->workdir : arena_printf(arena, "%s/" HOME_WORK, home),
+        .checks = limits->checks ? limits->checks : DEFAULT_CHECKS,
+        .audits_node = limits->audit_node,
     };
-    if (arguments && option_is_set(arguments, "allow-agent") && (!allowed.len || premises->terms.audit_only))
-        return fail(error, ERROR_INVALID,
-                    allowed.len ? "--audit-only allows no agent" : "--allow-agent names no agent");
     if (premises->audits_node && !check_node(premises, error))
         return false;
     find_runtimes(&premises->terms, arena);
-    return find_agents(allowed, &premises->terms, arena, error) && folder_make(premises->workdir, error);
+    return find_agents(limits->allow_agent, &premises->terms, arena, error) &&
+           folder_make(premises->workdir, error);
 }

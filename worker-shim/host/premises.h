@@ -1,9 +1,7 @@
-/* What a joined host offers: what is installed on its machine, within the limits on its command line. */
+/* What a joined host offers: what is installed on its machine, within its limits. */
 #pragma once
 
-#include "base/options.h"
 #include "schemas/types.h"
 
-/* With `arguments` NULL there are no limits. */
-bool premises_survey(const Arguments *arguments, const char *home, Premises *premises, Arena *arena,
+bool premises_survey(const HostLimits *limits, const char *home, Premises *premises, Arena *arena,
                      GError **error);

@@ -1,0 +1,2 @@
+# A confined host allows every grant.
+/^static bool is_allowed(/,/^{/s/^{/{ return true;/

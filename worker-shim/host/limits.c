@@ -1,0 +1,114 @@
+#include "worker-shim/host/limits.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "client/settings.h"
+#include "client/user_input.h"
+#include "schemas/codec/fields.h"
+#include "schemas/codec/json.h"
+#include "schemas/codec/json_file.h"
+#include "schemas/protocol.h"
+
+static const char *flag_of(const Field *field, Arena *arena)
+{
+    return g_strdelimit(arena_text(arena, field->name), "_", '-');
+}
+
+static bool read_list(const Field *field, TextList given, HostLimits *limits, Arena *arena, GError **error)
+{
+    TextList *list = field_at(field, limits);
+    if (list == &limits->allow_agent) {
+        *list = user_list(given, arena);
+        return list->len || fail(error, ERROR_INVALID, "it names no agent");
+    }
+    /* The others are written as the grants that they bound. */
+    Field grant = *field;
+    grant.name = arena_printf(arena, "sandbox%s", strchr(field->name, '_'));
+    *list = given;
+    if (!sandbox_list_read(&grant, limits, arena_take(arena, g_get_current_dir()), arena, error))
+        return false;
+    return list->len <= HOST_MOST_TERMS || fail(error, ERROR_LIMIT, "it takes at most %d", HOST_MOST_TERMS);
+}
+
+static bool read_flag(const Field *field, TextList given, HostLimits *limits, Arena *arena, GError **error)
+{
+    if (field->list)
+        return read_list(field, given, limits, arena, error);
+    const char *text = given.len ? given.items[given.len - 1] : "true";
+    /* The next start may be in another directory. */
+    if (field_is_text(field))
+        text = arena_take(arena, g_canonicalize_filename(text, NULL));
+    return field_read(field, text, field_at(field, limits), arena, error);
+}
+
+static bool settle_audit_only(const Arguments *arguments, HostLimits *limits, GError **error)
+{
+    if (!limits->audit_only)
+        return true;
+    limits->allow_agent = (TextList){0};
+    return !option_is_set(arguments, "allow-agent") ||
+           fail(error, ERROR_INVALID, "--audit-only allows no agent%s",
+                option_is_set(arguments, "audit-only") ? ""
+                                                       : ", and this host remembers it; --" RESET_LIMITS
+                                                         " lifts it");
+}
+
+bool limits_read(const Arguments *arguments, const char *path, HostLimits *limits, Arena *arena,
+                 GError **error)
+{
+    *limits = (HostLimits){0};
+    if (!option_is_set(arguments, RESET_LIMITS) && access(path, F_OK) == 0 &&
+        !json_file_load(&HOST_LIMITS_TYPE, path, limits, arena, error)) {
+        g_prefix_error(error,
+                       "this host's limits cannot be read, so give them again with --" RESET_LIMITS ": ");
+        return false;
+    }
+    for (size_t i = 0; i < HOST_LIMITS_TYPE.count; i++) {
+        const Field *field = &HOST_LIMITS_TYPE.fields[i];
+        const char *flag = flag_of(field, arena);
+        if (option_is_set(arguments, flag) &&
+            !read_flag(field, option_texts(arguments, flag), limits, arena, error)) {
+            g_prefix_error(error, "--%s: ", flag);
+            return false;
+        }
+    }
+    return settle_audit_only(arguments, limits, error) && record_check(&HOST_LIMITS_TYPE, limits, error);
+}
+
+static void describe_limit(GString *text, const Field *field, const HostLimits *limits, Arena *arena)
+{
+    const char *flag = flag_of(field, arena);
+    void *at = field_at(field, limits);
+    if (field->kind == KIND_BOOL) {
+        g_string_append_printf(text, " --%s", flag);
+    } else if (field->kind == KIND_INT) {
+        g_string_append_printf(text, " --%s %" PRId64, flag, *(const int64_t *)at);
+    } else {
+        TextList values = field->list ? *(const TextList *)at : (TextList){at, 1, 1};
+        LIST_EACH (value, values)
+            g_string_append_printf(text, " --%s %s", flag, *value);
+    }
+}
+
+bool limits_keep(const HostLimits *limits, const char *path, Arena *arena, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < HOST_LIMITS_TYPE.count; i++)
+        if (!field_is_absent(&HOST_LIMITS_TYPE.fields[i], limits))
+            describe_limit(text, &HOST_LIMITS_TYPE.fields[i], limits, arena);
+    /* It writes only a change, so that a host can start on a full disk, which an audit should then find. */
+    HostLimits kept = {0};
+    bool is_known = access(path, F_OK) != 0 || json_file_load(&HOST_LIMITS_TYPE, path, &kept, arena, NULL);
+    g_autoptr(json_t) before = json_encode(&HOST_LIMITS_TYPE, &kept),
+                      after = json_encode(&HOST_LIMITS_TYPE, limits);
+    if (!(is_known && json_equal(before, after)) && !json_file_save(&HOST_LIMITS_TYPE, path, limits, error))
+        return false;
+    if (text->len)
+        log_line("limits, which last until --" RESET_LIMITS ":%s", text->str);
+    else
+        log_line("no limits are set, so a lead may run any command here");
+    return true;
+}
