@@ -6,6 +6,8 @@
 #include "schemas/network.h"
 #include "schemas/runtime.h"
 
+#define ENDS_IN_DOMAIN "\\.[^.*]+\\.[a-z][^.*]*$"
+
 bool terms_allow_agent(const HostTerms *terms, AgentKind agent)
 {
     return text_list_has(terms->agents, enum_name(&AGENT_KIND_TYPE, agent));
@@ -16,13 +18,20 @@ bool terms_allow_anything(const HostTerms *terms)
     return !terms->audit_only && (terms->unsandboxed || terms_allow_agent(terms, AGENT_SHELL));
 }
 
+/*
+ * A wildcard leads only to public addresses, but an exact name to any. So a wildcard covers exact names only
+ * within a domain that it names: under `*`, a lead could pick a name for this machine's own address.
+ */
 static bool covers_host(const char *allowed, const char *asked)
 {
     g_autoptr(Arena) arena = arena_new();
     HostPort wide, narrow;
-    return g_str_equal(allowed, NETWORK_OPEN) ||
-           (host_port_parse(allowed, true, &wide, arena) && host_port_parse(asked, true, &narrow, arena) &&
-            !g_str_equal(narrow.host, NETWORK_OPEN) && host_port_covers(wide, narrow));
+    if (g_str_equal(allowed, NETWORK_OPEN))
+        return true;
+    return !g_str_equal(asked, NETWORK_OPEN) && host_port_parse(allowed, true, &wide, arena) &&
+           host_port_parse(asked, true, &narrow, arena) && host_port_covers(wide, narrow) &&
+           (!strchr(wide.host, '*') || strchr(narrow.host, '*') ||
+            g_regex_match_simple(ENDS_IN_DOMAIN, wide.host, 0, 0));
 }
 
 static bool covers_path(const char *allowed, const char *asked)
@@ -37,46 +46,41 @@ static bool covers_variable(const char *allowed, const char *asked)
     return g_pattern_match_simple(allowed, asked);
 }
 
-static const struct {
-    const char *name; /* as in --sandbox-NAME and --allow-NAME */
-    size_t offset;
-    bool (*covers)(const char *allowed, const char *asked);
-} KINDS[] = {
-    {"network", offsetof(Grants, sandbox_network), covers_host},
-    {"readable", offsetof(Grants, sandbox_readable), covers_path},
-    {"env", offsetof(Grants, sandbox_env), covers_variable},
-};
+typedef bool (*Covers)(const char *allowed, const char *asked);
 
-static TextList *list_of(const Grants *grants, size_t kind)
+static bool is_allowed(const HostTerms *terms, TextList limits, Covers covers, const char *asked)
 {
-    return G_STRUCT_MEMBER_P(grants, KINDS[kind].offset);
-}
-
-static bool is_allowed(const HostTerms *terms, size_t kind, const char *asked)
-{
-    LIST_EACH (allowed, *list_of(&terms->grants, kind))
-        if (KINDS[kind].covers(*allowed, asked))
+    LIST_EACH (allowed, limits)
+        if (covers(*allowed, asked))
             return true;
     return terms_allow_anything(terms);
 }
 
-Grants terms_bound(const HostTerms *terms, Grants asked, Arena *arena)
+TextList terms_bound_hosts(const HostTerms *terms, TextList asked, Arena *arena)
 {
-    Grants bound = {0};
-    for (size_t kind = 0; kind < G_N_ELEMENTS(KINDS); kind++)
-        LIST_EACH (grant, *list_of(&asked, kind))
-            if (is_allowed(terms, kind, *grant))
-                *LIST_PUSH(arena, list_of(&bound, kind)) = *grant;
+    TextList bound = {0};
+    LIST_EACH (grant, asked)
+        if (is_allowed(terms, terms->grants.sandbox_network, covers_host, *grant))
+            *LIST_PUSH(arena, &bound) = *grant;
     return bound;
 }
 
-static const char *refuse_grants(const HostTerms *terms, Grants asked, Arena *arena)
+static const char *refuse_grants(const HostTerms *terms, Grants grants, Arena *arena)
 {
-    for (size_t kind = 0; kind < G_N_ELEMENTS(KINDS); kind++)
-        LIST_EACH (grant, *list_of(&asked, kind))
-            if (!is_allowed(terms, kind, *grant))
-                return arena_printf(arena, "does not allow --sandbox-%s %s (--allow-%s)", KINDS[kind].name,
-                                    *grant, KINDS[kind].name);
+    const struct {
+        const char *name;
+        TextList asked, limits;
+        Covers covers;
+    } kinds[] = {
+        {"network", grants.sandbox_network, terms->grants.sandbox_network, covers_host},
+        {"readable", grants.sandbox_readable, terms->grants.sandbox_readable, covers_path},
+        {"env", grants.sandbox_env, terms->grants.sandbox_env, covers_variable},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        LIST_EACH (grant, kinds[i].asked)
+            if (!is_allowed(terms, kinds[i].limits, kinds[i].covers, *grant))
+                return arena_printf(arena, "does not allow --sandbox-%s %s (--allow-%s)", kinds[i].name,
+                                    *grant, kinds[i].name);
     return NULL;
 }
 

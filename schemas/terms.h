@@ -8,7 +8,7 @@ const char *terms_refusal(const HostTerms *terms, const Charter *charter, const 
                           Arena *arena);
 /* Whether a lead can run any command there without a sandbox. Such a host has nothing to keep from one. */
 bool terms_allow_anything(const HostTerms *terms);
-/* Those of the grants that they allow. */
-Grants terms_bound(const HostTerms *terms, Grants asked, Arena *arena);
+/* Those of these network grants that they allow. */
+TextList terms_bound_hosts(const HostTerms *terms, TextList asked, Arena *arena);
 bool terms_allow_agent(const HostTerms *terms, AgentKind agent);
 bool terms_equal(const HostTerms *first, const HostTerms *second);

@@ -1,5 +1,7 @@
 """What a joined host lets a lead give a sandbox, and how it remembers its limits."""
 
+import socket
+
 import pytest
 from machines import await_host, join, listen
 
@@ -73,6 +75,7 @@ def test_a_host_does_not_start_without_limits_that_it_cannot_read(squad):
 @pytest.mark.parametrize("kind, allowed, within, beyond", [
     ("network", "*.example.org", "a.example.org:443", ["open", "localhost:5432", "*.org", "example.org"]),
     ("network", "a.example.org:443", "a.example.org:443", ["a.example.org", "a.example.org:22"]),
+    ("network", "*", "*.example.org", ["open", "localhost:5432", "192.0.2.7", "a.example.org"]),
     ("readable", "/usr/lib", "/usr/lib/os-release", ["/usr", "/usr/libexec", "/usr/lib/../share"]),
     ("env", "NPM_*", "NPM_T*", ["*", "N*", "PGPASSWORD"]),
 ])
@@ -110,3 +113,14 @@ def test_a_link_does_not_lead_out_of_an_allowed_folder(squad):
     refusal = squad.refused("spawn", "ann", "--hosts", "box", "--sandbox-readable", shared / "out", "--", "true",
                             status=1)
     assert "(--allow-readable)" in refusal["message"]
+
+
+def test_lead_allow_opens_only_what_the_host_allows(squad):
+    with socket.create_server(("127.0.0.1", 0)) as shared, socket.create_server(("127.0.0.1", 0)) as private:
+        ports = [server.getsockname()[1] for server in (shared, private)]
+        join(squad, "box", *CONFINED, "--allow-network", f"localhost:{ports[0]}")
+        squad.team()
+        squad.agent("ann", "".join(f"bash -c ': </dev/tcp/127.0.0.1/{port}' && echo {port}; " for port in ports)
+                    + "true", "--hosts", "box")
+        squad.lead("allow", *(f"localhost:{port}" for port in ports))
+        assert squad.await_task(squad.add("Connect"), "completed")["result"].split() == [str(ports[0])]

@@ -168,6 +168,10 @@ const char *house_restrict(const Premises *premises, Assignment *assignment, Are
         task->spec.command = "printf '%s\\n' \"$SQUADBUS_REFUSAL\"; exit 3";
         *LIST_PUSH(arena, &task->spec.env) = (Pair){"SQUADBUS_REFUSAL", arena_text(arena, error->message)};
     }
+    /* What `lead allow` adds beyond the limits stays refused here, and the member goes on. */
+    Team *team = (void *)arena_copy(arena, assignment->team, sizeof *team);
+    team->allowed = terms_bound_hosts(&premises->terms, team->allowed, arena);
+    assignment->team = team;
     /* The charter was checked when the shim began, but the member's own grants can grow. */
     g_autoptr(GError) refusal = NULL;
     return check_terms(&premises->terms, &(Charter){0}, &assignment->member->spec, arena, &refusal)
