@@ -120,7 +120,7 @@ def test_an_agent_that_may_write_can_change_only_its_workspace(squad, user):
     outside(squad, 'mkdir .git .squadbus "$HOME/.ssh" "$HOME/.aws" "$HOME/.claude"; touch .git/config; cd'
                    "; echo secret | tee .ssh/id_ed25519 .aws/credentials > .netrc"
                    "; echo settings > .claude/settings.json")
-    squad.env.update(SSH_AUTH_SOCK=str(squad.folder / "agent.sock"), MODEL_API_KEY="kept")
+    squad.env.update(SSH_AUTH_SOCK=str(squad.folder / "agent.sock"), MODEL_NAME="kept")
     tokens = dict.fromkeys(("GH_TOKEN", "FORGEJO_TOKEN", "GITEA_TOKEN"), "secret")
     squad.env.update(tokens)
     squad.team()
@@ -130,7 +130,7 @@ def test_an_agent_that_may_write_can_change_only_its_workspace(squad, user):
         assert fails(turn, f"echo changed > {path}"), path
     assert fails(turn, "mv .git moved")
     assert turn.sh("cat ~/.ssh/* ~/.aws/* ~/.netrc ~/.claude/*", status=None).stdout == "settings\n"
-    assert {"SSH_AUTH_SOCK", *tokens, "MODEL_API_KEY"} & set(turn.env) == {"MODEL_API_KEY"}
+    assert {"SSH_AUTH_SOCK", *tokens, "MODEL_NAME"} & set(turn.env) == {"MODEL_NAME"}
     turn.sh('touch "$1"', squad.folder / "in-its-own-tmp")
     assert not (squad.folder / "in-its-own-tmp").exists()
 

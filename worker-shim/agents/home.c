@@ -72,6 +72,17 @@ char *agent_home_of_user(const HomeLayout *layout, const Confinement *confinemen
                                 : g_canonicalize_filename(given, confinement->workspace);
 }
 
+TextList agent_home_settings(const HomeLayout *layout, const Confinement *confinement, char **environment,
+                             Arena *arena)
+{
+    g_autofree char *place = agent_home_of_user(layout, confinement, environment);
+    TextList paths = {0};
+    for (const char *const *name = layout->links; *name; name++)
+        *LIST_PUSH(arena, &paths) =
+            arena_take(arena, g_build_filename(place, layout->below ? layout->below : "", *name, NULL));
+    return paths;
+}
+
 AgentHome *agent_home_new(const HomeLayout *layout, const AgentProfile *profile, char ***environment,
                           GError **error)
 {

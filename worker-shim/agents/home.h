@@ -24,6 +24,10 @@ typedef struct AgentHome AgentHome;
 /* The place that the variable names for the user. The caller frees it with g_free. */
 char *agent_home_of_user(const HomeLayout *layout, const Confinement *confinement, char **environment);
 
+/* The user's entries that the folder links to. */
+TextList agent_home_settings(const HomeLayout *layout, const Confinement *confinement, char **environment,
+                             Arena *arena);
+
 /* Sets the variable in the g_malloc'd environment. NULL on failure. */
 AgentHome *agent_home_new(const HomeLayout *layout, const AgentProfile *profile, char ***environment,
                           GError **error);

@@ -138,9 +138,8 @@ static Survey *survey_new(Agent *agent, const Launch *launch)
 }
 
 /* On its first run it makes this file, and it will not start where it cannot, as in the sandbox. */
-static void prepare_first_run(void)
+static void prepare_first_run(const char *folder)
 {
-    g_autofree char *folder = g_build_filename(g_get_user_config_dir(), "opencode", NULL);
     g_autofree char *path = g_build_filename(folder, ".gitignore", NULL);
     if (!g_file_test(path, G_FILE_TEST_EXISTS) && folder_make(folder, NULL))
         file_save(path, "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n", NULL);
@@ -156,7 +155,10 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     resident->reads_settings_late = true;
     launch_set(&launch, "OPENCODE_DISABLE_AUTOUPDATE", "1");
     if (resident_move_home(resident, &HOME, &launch, error) && launch_finish(&launch, &program, error)) {
-        prepare_first_run();
+        const char *folder = arena_printf(resident->arena, "%s/opencode", g_get_user_config_dir());
+        prepare_first_run(folder);
+        text_list_add_all(resident->arena, &resident->confinement.agent_settings,
+                          (const char *[]){folder, g_getenv("OPENCODE_CONFIG"), NULL});
         program.argv = (const char *[]){program.argv[0], "debug", "config", NULL};
         ChildWatcher watcher = {on_survey_output, on_surveyed, survey_new(agent, &launch), false};
         if (resident_run(resident, program, &watcher, error))

@@ -72,6 +72,8 @@ void resident_clear(Resident *resident)
 
 bool resident_move_home(Resident *resident, const HomeLayout *layout, Launch *launch, GError **error)
 {
+    resident->confinement.agent_settings =
+        agent_home_settings(layout, &resident->confinement, launch->environment, resident->arena);
     return resident->confinement.sandbox == SANDBOX_NONE ||
            (resident->home = agent_home_new(layout, launch->profile, &launch->environment, error));
 }

@@ -32,6 +32,7 @@ static void add_mount(Command *command, const Mount *mount, TextList *hidden_fol
     case ACCESS_PRIVATE:
         ADD(command, "--tmpfs", path);
         break;
+    case ACCESS_EMPTY:
     case ACCESS_HIDDEN:
         if (is_folder(source)) {
             ADD(command, "--tmpfs", path);
@@ -111,7 +112,6 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
         *LIST_PUSH(arena, &mounts) =
             (Mount){shim, ACCESS_READ, arena_take(arena, program_path("worker-shim"))};
     add_mounts(&command, mounts);
-    program->environment = policy_strip(program->environment);
     if (confinement->folder && !add_folder(&command, confinement->folder, program, error))
         return false;
     caches_add(&command, confinement, program);

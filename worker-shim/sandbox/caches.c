@@ -138,6 +138,21 @@ void caches_add(Command *command, const Confinement *confinement, Program *progr
         warm_first(&job, sandbox_shim(confinement, arena), program, arena);
 }
 
+TextList caches_of_user(char **environment, Arena *arena)
+{
+    ToolCaches known = read_tools(arena);
+    TextList paths = {0};
+    LIST_EACH (tool, known.tools) {
+        const char *users = find_users(tool, environment, arena);
+        if (users && tool->downloads && !tool->shown.len)
+            *LIST_PUSH(arena, &paths) = users;
+        LIST_EACH (name, tool->shown)
+            if (users)
+                *LIST_PUSH(arena, &paths) = arena_take(arena, g_build_filename(users, *name, NULL));
+    }
+    return paths;
+}
+
 void caches_forget(Program *program, Arena *arena)
 {
     ToolCaches known = read_tools(arena);

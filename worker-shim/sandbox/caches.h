@@ -14,6 +14,8 @@
 
 /* Adds the mounts to bubblewrap's command, and the variables to the program. It may change the argv. */
 void caches_add(Command *command, const Confinement *confinement, Program *program);
+/* The user's downloads, which those folders link to. */
+TextList caches_of_user(char **environment, Arena *arena);
 /* For a container, whose tools use its own home: removes the variables that name the user's folders. */
 void caches_forget(Program *program, Arena *arena);
 

@@ -186,7 +186,7 @@ static PairList add_network(Command *command, const Confinement *confinement, co
 
 static void set_environment(Program *program, const char *workspace)
 {
-    g_auto(GStrv) all = g_strdupv(program->environment = policy_strip(program->environment));
+    g_auto(GStrv) all = g_strdupv(program->environment);
     for (char **name = all; *name; name++) {
         /* An adapter has chosen it. */
         if (strstr(*name, "=" INSIDE "/"))

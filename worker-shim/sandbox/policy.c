@@ -1,7 +1,6 @@
 #include "worker-shim/sandbox/policy.h"
 
 #include <limits.h>
-#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,51 +9,15 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/repository.h"
+#include "worker-shim/sandbox/caches.h"
 #include "worker-shim/sandbox/placement.h"
+#include "worker-shim/sandbox/user_home.h"
 
-#define NPM_FOLDER "/node_modules"
 #define EACH_NAME(name, names)                                                                               \
     for (const char *const *(name) = (names); (name) < (names) + G_N_ELEMENTS(names); (name)++)
 
-/* Below the user's home. */
-static const char *const SECRETS[] = {
-    ".ssh",
-    ".gnupg",
-    ".netrc",
-    ".git-credentials",
-    ".git-credential-cache",
-    ".cache/git/credential",
-    ".aws",
-    ".azure",
-    ".kube",
-    ".docker",
-    ".oci",
-    ".vault-token",
-    ".terraform.d/credentials.tfrc.json",
-    ".pypirc",
-    ".cargo/credentials.toml",
-    ".password-store",
-    ".local/share/keyrings",
-    ".local/state/squadbus",
-};
-/* Below ~/.config and $XDG_CONFIG_HOME. */
-static const char *const CONFIG_SECRETS[] = {
-    "gh",     "hub",   "glab-cli", "tea",    "git/credentials",
-    "gcloud", "doctl", "hcloud",   "rclone", "containers/auth.json",
-};
-/* Their values are paths, or lists of them. */
-static const char *const SECRET_VARIABLES[] = {
-    "GNUPGHOME",
-    "GH_CONFIG_DIR",
-    "GLAB_CONFIG_DIR",
-    "AWS_SHARED_CREDENTIALS_FILE",
-    "AZURE_CONFIG_DIR",
-    "CLOUDSDK_CONFIG",
-    "GOOGLE_APPLICATION_CREDENTIALS",
-    "KUBECONFIG",
-    "DOCKER_CONFIG",
-};
 static const char *const AGENT_SETTINGS[] = {
     ".claude", ".claude.json",          ".claude/settings.json", ".codex", ".codex/config.toml",
     ".gemini", ".gemini/settings.json", ".config/opencode",
@@ -64,50 +27,12 @@ static const char *const AGENT_SETTINGS_VARIABLES[] = {"CLAUDE_CONFIG_DIR", "COD
 static const char *const PROGRAMS[] = {"lead", "worker-shim", "squadbus-broker"};
 static const char *const NAME_SERVICE[] = {"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"};
 
-/* Patterns for whole entries of the environment. */
-static const char *const UNSET[] = {
-    /* Ways out */
-    "TMUX=*",
-    "TMUX_*",
-    "SSH_AUTH_SOCK=*",
-    "SSH_AGENT_PID=*",
-    "DOCKER_HOST=*",
-    "CONTAINER_HOST=*",
-    "DBUS_*",
-    "SQUADBUS_HOME=*",
-    "SQUADBUS_JOIN_TOKEN*",
-    /* Cloud and forge credentials */
-    "GH_TOKEN=*",
-    "GH_ENTERPRISE_TOKEN=*",
-    "GITHUB_TOKEN=*",
-    "GITLAB_TOKEN=*",
-    "FORGEJO_TOKEN=*",
-    "GITEA_TOKEN=*",
-    "AWS_ACCESS_KEY_ID=*",
-    "AWS_SECRET_ACCESS_KEY=*",
-    "AWS_SESSION_TOKEN=*",
-    "AZURE_CLIENT_SECRET=*",
-    "VAULT_TOKEN=*",
-    /* What an agent that runs the lead tells its own children */
-    "CLAUDECODE=*",
-    "CLAUDE_CODE_ENTRYPOINT=*",
-    "CLAUDE_CODE_SSE_PORT=*",
-    "CLAUDE_CODE_SESSION_ID=*",
-    "CLAUDE_PROJECT_DIR=*",
-    "CODEX_SANDBOX*",
-    "CODEX_THREAD_ID=*",
-    "GEMINI_CLI=*",
-    "GEMINI_CLI_IDE_*",
-    "OPENCODE=*",
-    /* It would name a place that is read-only or gone */
-    "TMPDIR=*",
-};
-
 typedef struct {
     const Confinement *confinement;
     const char *workspace; /* its real path, or that of the whole worktree */
     View *view;
     Arena *arena;
+    UserHome home;
 } Plan;
 
 static const char *join(Arena *arena, const char *folder, const char *name)
@@ -128,15 +53,6 @@ static void add_paths(Arena *arena, TextList *paths, const char *with_colons)
         add_path(arena, paths, *part);
 }
 
-static bool leads_through_agents_link(const char *workspace, const View *view, const char *path, Arena *arena)
-{
-    TextList links = path_links(arena, path);
-    LIST_EACH (link, links)
-        if (path_is_within(*link, workspace) || view_access(view, path_parent(arena, *link)) == ACCESS_WRITE)
-            return true;
-    return false;
-}
-
 bool policy_distrusts(const Confinement *confinement, const View *view, const char *path, Arena *arena)
 {
     const char *workspace = path_resolve(arena, policy_tree(confinement));
@@ -145,7 +61,7 @@ bool policy_distrusts(const Confinement *confinement, const View *view, const ch
         return true;
     /* Nothing lies outside a workspace of /. */
     return workspace[1] && (path_is_within(real, workspace) || view_access(view, real) == ACCESS_WRITE ||
-                            leads_through_agents_link(workspace, view, path, arena));
+                            view_has_agents_link(view, workspace, path));
 }
 
 const char *policy_find_program(const Confinement *confinement, const View *view, const char *name,
@@ -160,12 +76,6 @@ const char *policy_find_program(const Confinement *confinement, const View *view
             return path;
     }
     return NULL;
-}
-
-static void reveal(const Plan *plan, const char *path)
-{
-    if (!leads_through_agents_link(plan->workspace, plan->view, path, plan->arena))
-        view_reveal(plan->view, path);
 }
 
 static bool protect(const Plan *plan, const char *path, GError **error)
@@ -185,7 +95,7 @@ static void plan_system(const Plan *plan)
     view_set(plan->view, "/proc", ACCESS_PROCESSES);
 }
 
-static const char *writable_path(const Plan *plan, const char *given)
+static const char *granted_path(const Plan *plan, const char *given)
 {
     if (path_is_within(given, "~"))
         given = join(plan->arena, g_get_home_dir(), given + 1);
@@ -196,7 +106,7 @@ static const char *writable_path(const Plan *plan, const char *given)
 static bool plan_writable(const Plan *plan, TextList *granted, GError **error)
 {
     LIST_EACH (given, plan->confinement->writable) {
-        const char *path = writable_path(plan, *given);
+        const char *path = granted_path(plan, *given);
         const char *real = path_resolve(plan->arena, path);
         if (path_is_within(path, plan->workspace) || (real && path_is_within(real, plan->workspace)))
             continue;
@@ -207,21 +117,13 @@ static bool plan_writable(const Plan *plan, TextList *granted, GError **error)
         *LIST_PUSH(plan->arena, granted) = path;
     }
     LIST_EACH (path, *granted)
-        if (leads_through_agents_link(plan->workspace, plan->view, *path, plan->arena))
+        if (view_has_agents_link(plan->view, plan->workspace, *path))
             return fail(error, ERROR_FAILED,
                         "the writable path %s leads through a link that an agent could change; "
                         "give its real path",
                         *path);
     view_set(plan->view, plan->workspace, plan->confinement->may_write ? ACCESS_WRITE : ACCESS_READ);
     return true;
-}
-
-static void add_users_secrets(Arena *arena, TextList *paths, const char *home)
-{
-    EACH_NAME (name, SECRETS)
-        add_path(arena, paths, join(arena, home, *name));
-    EACH_NAME (name, CONFIG_SECRETS)
-        add_path(arena, paths, join(arena, join(arena, home, ".config"), *name));
 }
 
 /* A read-only mount does not block a socket. */
@@ -250,30 +152,62 @@ static bool reserve(const Plan *plan, const char *folder, GError **error)
     return view_access(plan->view, folder) != ACCESS_WRITE || folder_make(folder, error);
 }
 
-static bool plan_secrets(const Plan *plan, GError **error)
+/* Whether --sandbox-readable names this very path. */
+static bool is_granted(const Plan *plan, const char *path)
 {
-    Arena *arena = plan->arena;
+    const char *real = path_resolve(plan->arena, path);
+    LIST_EACH (given, plan->confinement->readable)
+        if (g_strcmp0(path_resolve(plan->arena, granted_path(plan, *given)), real) == 0)
+            return true;
+    return false;
+}
+
+/* One that this host lacks is passed over, as a team's hosts differ. */
+static bool plan_readable(const Plan *plan, TextList homes, GError **error)
+{
+    LIST_EACH (given, plan->confinement->readable) {
+        const char *path = granted_path(plan, *given), *real = path_resolve(plan->arena, path);
+        if (!real || view_access(plan->view, real) == ACCESS_WRITE)
+            continue;
+        if (view_has_agents_link(plan->view, plan->workspace, path))
+            return fail(
+                error, ERROR_FAILED,
+                "the readable path %s leads through a link that an agent could change; give its real path",
+                path);
+        LIST_EACH (home, homes)
+            if (path_resolve(plan->arena, *home) && path_is_within(real, path_resolve(plan->arena, *home)))
+                return fail(error, ERROR_FAILED, "the sandbox hides %s, which holds squadbus's keys", path);
+        view_reveal(plan->view, path);
+        view_replace(plan->view, real, real);
+    }
+    return true;
+}
+
+static TextList list_our_homes(Arena *arena)
+{
     TextList paths = {0};
     add_path(arena, &paths, arena_take(arena, home_path()));
     add_path(arena, &paths, arena_take(arena, home_default_path()));
     add_path(arena, &paths, arena_take(arena, home_registry_path()));
-    LIST_EACH (path, paths)
-        if (!reserve(plan, *path, error))
-            return false;
     g_auto(GStrv) homes = homes_registered();
     for (char **home = homes; *home; home++)
         add_path(arena, &paths, *home);
+    return paths;
+}
 
-    /* ssh goes by the account, whatever $HOME says. */
-    const struct passwd *account = getpwuid(getuid());
-    if (account && !g_str_equal(account->pw_dir, g_get_home_dir()))
-        add_users_secrets(arena, &paths, account->pw_dir);
-    add_users_secrets(arena, &paths, g_get_home_dir());
-    EACH_NAME (name, CONFIG_SECRETS)
-        add_path(arena, &paths, join(arena, g_get_user_config_dir(), *name));
-    EACH_NAME (name, SECRET_VARIABLES)
-        add_paths(arena, &paths, g_getenv(*name));
+static bool plan_secrets(const Plan *plan, TextList homes, GError **error)
+{
+    Arena *arena = plan->arena;
+    TextList paths = {0}, secrets = user_home_secrets(&plan->home);
+    LIST_EACH (home, homes) {
+        if (access(*home, F_OK) != 0 && !reserve(plan, *home, error))
+            return false;
+        *LIST_PUSH(arena, &paths) = *home;
+    }
     add_sockets(arena, &paths);
+    LIST_EACH (secret, secrets)
+        if (access(*secret, F_OK) == 0 && !is_granted(plan, *secret))
+            *LIST_PUSH(arena, &paths) = *secret;
 
     LIST_EACH (path, paths)
         view_set(plan->view, *path, ACCESS_HIDDEN);
@@ -291,7 +225,7 @@ static bool check_grant(const Plan *plan, const char *path, GError **error)
     if (view_access(plan->view, path) == ACCESS_HIDDEN || (inside_secret && !g_str_equal(real, path)))
         return fail(error, ERROR_FAILED,
                     "the sandbox hides %s, which holds keys or credentials; use another folder", path);
-    reveal(plan, path);
+    user_home_show(&plan->home, path);
     return true;
 }
 
@@ -307,12 +241,12 @@ static const char *read_git_pointer(Arena *arena, const char *file, const char *
     return g_path_is_absolute(path) ? arena_text(arena, path) : join(arena, path_parent(arena, file), path);
 }
 
-static bool plan_git_folder(const Plan *plan, const char *path, GError **error)
+static bool plan_git_folder(const Plan *plan, const char *path, bool shows, GError **error)
 {
     if (!path)
         return true;
-    if (g_file_test(join(plan->arena, path, "HEAD"), G_FILE_TEST_IS_REGULAR))
-        reveal(plan, path);
+    if (shows && g_file_test(join(plan->arena, path, "HEAD"), G_FILE_TEST_IS_REGULAR))
+        user_home_show(&plan->home, path);
     return protect(plan, path, error);
 }
 
@@ -331,18 +265,21 @@ static bool plan_repositories(const Plan *plan, GError **error)
 {
     Arena *arena = plan->arena;
     const Confinement *confinement = plan->confinement;
-    TextList instructions = placement_parent_instructions(confinement->shown_at, arena);
+    TextList instructions =
+        placement_parent_instructions(confinement->checkout ? confinement->shown_at : plan->workspace, arena);
     LIST_EACH (file, instructions)
-        reveal(plan, *file);
+        user_home_show(&plan->home, *file);
     for (const char *folder = confinement->checkout ? path_parent(arena, plan->workspace) : plan->workspace;;
          folder = path_parent(arena, folder)) {
         const char *git = join(arena, folder, ".git");
         const char *own = read_git_pointer(arena, git, "gitdir: ");
         const char *common = own ? read_git_pointer(arena, join(arena, own, "commondir"), "") : NULL;
-        if (g_file_test(git, G_FILE_TEST_EXISTS))
-            reveal(plan, folder);
-        if (!plan_git_folder(plan, git, error) || !plan_git_folder(plan, common, error) ||
-            !plan_git_folder(plan, own, error))
+        /* The repository that the workspace is part of, unless that is one of dotfiles. */
+        bool shows = !confinement->checkout && !text_list_has(plan->home.homes, folder);
+        if (shows && g_file_test(git, G_FILE_TEST_EXISTS))
+            user_home_show(&plan->home, folder);
+        if (!plan_git_folder(plan, git, shows, error) || !plan_git_folder(plan, common, shows, error) ||
+            !plan_git_folder(plan, own, shows, error))
             return false;
         protect_project_settings(plan, folder);
         if (!folder[1])
@@ -358,10 +295,8 @@ static bool plan_settings(const Plan *plan, GError **error)
         add_path(arena, &agents, join(arena, g_get_home_dir(), *name));
     EACH_NAME (name, AGENT_SETTINGS_VARIABLES)
         add_path(arena, &agents, g_getenv(*name));
-    LIST_EACH (path, agents) {
-        reveal(plan, *path);
+    LIST_EACH (path, agents)
         view_protect(plan->view, *path);
-    }
 
     const char *ours = join(arena, g_get_user_config_dir(), "squadbus");
     const char *cache = policy_shared_cache(arena);
@@ -377,45 +312,44 @@ static bool plan_our_programs(const Plan *plan, GError **error)
         view_protect(plan->view, folder);
     EACH_NAME (name, PROGRAMS)
         view_set(plan->view, join(plan->arena, folder, *name), ACCESS_READ);
-    return protect(plan, arena_take(plan->arena, data_path("")), error);
+    const char *data = arena_take(plan->arena, data_path(""));
+    user_home_show(&plan->home, data);
+    return protect(plan, data, error);
 }
 
-/* npm installs a link to a file that needs its package, and the packages beside that. */
-static void add_installation(Arena *arena, TextList *paths, const char *name)
+/* What a program needs in order to start may lie in the home, or under /tmp or /run. */
+static bool plan_needs(const Plan *plan, const Program *program, GError **error)
 {
-    const char *found = arena_take(arena, g_find_program_in_path(name));
-    char *real = found ? arena_text(arena, path_resolve(arena, found)) : NULL;
-    char *packages = real ? strstr(real, NPM_FOLDER "/") : NULL;
-    if (packages)
-        packages[strlen(NPM_FOLDER)] = '\0';
-    add_path(arena, paths, real);
-}
-
-/* What a program needs in order to start may lie under /tmp or /run. */
-static void plan_needs(const Plan *plan, const Program *program)
-{
-    TextList paths = {0};
-    add_path(plan->arena, &paths, g_get_home_dir());
-    add_paths(plan->arena, &paths, g_environ_getenv(program->environment, "PATH"));
-    add_path(plan->arena, &paths, program->argv[0]);
-    add_installation(plan->arena, &paths, program->argv[0]);
+    const Confinement *confinement = plan->confinement;
+    g_autoptr(Secrets) secrets = secrets_new(plan->arena, error);
+    if (!secrets || !user_home_show_tools(&plan->home, secrets, program->environment, error))
+        return false;
+    LIST_EACH (path, confinement->programs)
+        user_home_show_program(&plan->home, *path);
+    LIST_EACH (path, confinement->agent_settings)
+        user_home_show_agent_settings(&plan->home, *path);
+    if (confinement->agent_config)
+        user_home_show_named_programs(&plan->home, confinement->agent_config);
+    TextList downloads = caches_of_user(program->environment, plan->arena);
+    LIST_EACH (path, downloads)
+        user_home_show(&plan->home, *path);
     EACH_NAME (name, NAME_SERVICE)
-        add_path(plan->arena, &paths, *name);
-    LIST_EACH (path, paths)
-        reveal(plan, *path);
+        user_home_show(&plan->home, *name);
+    return true;
 }
 
 View *policy_view(const Confinement *confinement, const Program *program, Arena *arena, GError **error)
 {
     g_autoptr(View) view = view_new(arena);
-    Plan plan = {confinement, path_resolve(arena, policy_tree(confinement)), view, arena};
+    Plan plan = {confinement, path_resolve(arena, policy_tree(confinement)), view, .arena = arena};
     if (!plan.workspace) {
         error_set_errno(error, ERROR_FAILED, "cannot enter %s", confinement->workspace);
         return NULL;
     }
     plan_system(&plan);
-    TextList granted = {0};
-    if (!plan_writable(&plan, &granted, error) || !plan_secrets(&plan, error))
+    TextList granted = {0}, homes = list_our_homes(arena);
+    if (!user_home_begin(&plan.home, view, plan.workspace, arena, error) ||
+        !plan_writable(&plan, &granted, error) || !plan_secrets(&plan, homes, error))
         return NULL;
     *LIST_PUSH(arena, &granted) = policy_tree(confinement);
     if (confinement->mirror)
@@ -425,34 +359,13 @@ View *policy_view(const Confinement *confinement, const Program *program, Arena 
     LIST_EACH (path, granted)
         if (!check_grant(&plan, *path, error))
             return NULL;
-    plan_needs(&plan, program);
-    bool planned =
-        plan_repositories(&plan, error) && plan_settings(&plan, error) && plan_our_programs(&plan, error);
+    bool planned = plan_needs(&plan, program, error) && plan_readable(&plan, homes, error) &&
+                   plan_repositories(&plan, error) && plan_settings(&plan, error) &&
+                   plan_our_programs(&plan, error);
     return planned ? g_steal_pointer(&view) : NULL;
 }
 
 const char *policy_shared_cache(Arena *arena)
 {
     return join(arena, g_get_user_cache_dir(), "squadbus");
-}
-
-static bool is_unset(const char *entry)
-{
-    EACH_NAME (pattern, UNSET)
-        if (g_pattern_match_simple(*pattern, entry))
-            return true;
-    return false;
-}
-
-char **policy_strip(char **environment)
-{
-    char **kept = environment;
-    for (char **entry = environment; *entry; entry++) {
-        if (is_unset(*entry))
-            g_free(*entry);
-        else
-            *kept++ = *entry;
-    }
-    *kept = NULL;
-    return environment;
 }

@@ -1,4 +1,4 @@
-/* What a confined program may see and write, and which variables it loses. */
+/* What a confined program may see and write. */
 #pragma once
 
 #include "base/program.h"
@@ -20,5 +20,3 @@ const char *policy_find_program(const Confinement *confinement, const View *view
                                 Arena *arena);
 /* The package cache of all agents that write. It is never the user's own, whose contents run unconfined. */
 const char *policy_shared_cache(Arena *arena);
-/* Takes a g_malloc'd environment and returns what is left of it. */
-char **policy_strip(char **environment);

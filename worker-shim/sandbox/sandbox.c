@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "worker-shim/sandbox/network.h"
 #include "worker-shim/sandbox/runtime.h"
+#include "worker-shim/sandbox/variables.h"
 #include "worker-shim/sandbox/view.h"
 
 #define SCRATCHPAD_VARIABLE "SQUADBUS_SCRATCHPAD"
@@ -101,7 +102,9 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
     if (network_is_closed(&profile))
         wrapped.environment = network_forget_proxy(wrapped.environment);
 
-    bool done = RUNTIMES[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
+    bool done = (profile.sandbox == SANDBOX_NONE ||
+                 variables_strip(&profile, &wrapped, &(TextList){0}, arena, error)) &&
+                RUNTIMES[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
     wrapped.environment = environment_take(arena, wrapped.environment);
     if (done)
         *program = wrapped;

@@ -56,11 +56,12 @@ TextList path_links(Arena *arena, const char *path)
     return links;
 }
 
-static void add_rule(View *view, const char *real, Access access)
+static Mount *add_rule(View *view, const char *real, Access access)
 {
     Mount *rule = ARENA_NEW(view->arena, Mount);
     *rule = (Mount){real, access, NULL};
     g_hash_table_insert(view->rules, (char *)real, rule);
+    return rule;
 }
 
 static const Mount *rule_over(const View *view, const char *real)
@@ -118,11 +119,28 @@ void view_reveal(View *view, const char *path)
     if (!real)
         return;
     const Mount *rule = rule_over(view, real);
-    if (rule->access == ACCESS_PRIVATE && !g_str_equal(rule->path, real))
+    if ((rule->access == ACCESS_PRIVATE || rule->access == ACCESS_EMPTY) && !g_str_equal(rule->path, real))
         add_rule(view, real, ACCESS_READ);
     TextList links = path_links(view->arena, path);
     LIST_EACH (link, links)
         add_rule(view, *link, ACCESS_LINK);
+}
+
+void view_replace(View *view, const char *path, const char *source)
+{
+    const char *real = path_resolve(view->arena, path);
+    if (real)
+        add_rule(view, real, ACCESS_READ)->source = source;
+}
+
+bool view_has_agents_link(const View *view, const char *workspace, const char *path)
+{
+    TextList links = path_links(view->arena, path);
+    LIST_EACH (link, links)
+        if (path_is_within(*link, workspace) ||
+            view_access(view, path_parent(view->arena, *link)) == ACCESS_WRITE)
+            return true;
+    return false;
 }
 
 bool view_protect_links(View *view, const char *path, GError **error)
@@ -163,11 +181,11 @@ static bool changes_anything(const View *view, const Mount *rule)
     bool is_there = above == ACCESS_READ || above == ACCESS_WRITE;
     switch (rule->access) {
     case ACCESS_READ:
-        return above != ACCESS_READ || is_root(rule->path);
+        return above != ACCESS_READ || is_root(rule->path) || rule->source;
     case ACCESS_HIDDEN:
         return is_there;
     case ACCESS_LINK:
-        return above == ACCESS_PRIVATE || above == ACCESS_HIDDEN;
+        return above == ACCESS_PRIVATE || above == ACCESS_EMPTY || above == ACCESS_HIDDEN;
     default:
         return true;
     }

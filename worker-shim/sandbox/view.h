@@ -12,7 +12,8 @@ typedef enum {
     ACCESS_READ,
     ACCESS_WRITE,
     ACCESS_PRIVATE, /* empty, writable and thrown away */
-    ACCESS_HIDDEN,  /* empty and read-only */
+    ACCESS_EMPTY,   /* empty and read-only, but for what is revealed there */
+    ACCESS_HIDDEN,  /* the same, and nothing there is revealed */
     ACCESS_DEVICES, /* a /dev of its own */
     ACCESS_PROCESSES,
     ACCESS_LINK, /* a symbolic link, made again in a place that is empty */
@@ -38,8 +39,12 @@ void view_set(View *view, const char *path, Access access);
 Access view_access(const View *view, const char *path);
 /* Makes it read-only if it is writable. Never uncovers anything. */
 void view_protect(View *view, const char *path);
-/* Makes it readable by this name if it lies in a private place. Never uncovers what is hidden. */
+/* Makes it readable by this name if it lies in a private or empty place. Never uncovers what is hidden. */
 void view_reveal(View *view, const char *path);
+/* Shows another file in its place, read-only; with NULL, the file itself. */
+void view_replace(View *view, const char *path, const char *source);
+/* Whether a link on the way to it lies in the workspace, or in another place that an agent may write. */
+bool view_has_agents_link(const View *view, const char *workspace, const char *path);
 /*
  * A link cannot be mounted on, so this protects the folder of each writable link on the way to the path.
  * It fails if that folder is one that was made writable by name.

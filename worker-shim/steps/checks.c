@@ -13,6 +13,7 @@
 #include "schemas/codec/json.h"
 #include "worker-shim/proxy/lone.h"
 #include "worker-shim/sandbox/network.h"
+#include "worker-shim/sandbox/refusals.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/steps/missing.h"
 #include "worker-shim/steps/steps.h"
@@ -183,10 +184,17 @@ static bool check(Checks *checks, const Kind *kind, const char *command, const H
         .input = arena_printf(arena, "%s\n", arena_take(arena, json_print_record(&HOOK_INPUT_TYPE, input))),
     };
     g_auto(Run) run = {.tails = {{.text = g_string_new(NULL)}, {.text = g_string_new(NULL)}}};
-    if (execute(checks, &program, &run, arena, error))
-        return check_programs(checks, kind, command, &run, arena, error) &&
-               judge(checks, kind, title, &run, arena, error);
-    g_prefix_error(error, "cannot run %s: ", title);
+    if (!execute(checks, &program, &run, arena, error)) {
+        g_prefix_error(error, "cannot run %s: ", title);
+        return false;
+    }
+    if (check_programs(checks, kind, command, &run, arena, error) &&
+        judge(checks, kind, title, &run, arena, error))
+        return true;
+    const char *withheld =
+        sandbox_explain(checks->job.confinement, command, tail_text(&run.tails[kind->heard], arena), arena);
+    if (withheld)
+        g_prefix_error(error, "%s\n", withheld);
     return false;
 }
 

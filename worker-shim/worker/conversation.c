@@ -8,6 +8,7 @@
 #include "schemas/codec/json_file.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/worker/delivery.h"
+#include "worker-shim/worker/grants.h"
 #include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/step.h"
 #include "worker-shim/worker/turn.h"
@@ -189,7 +190,7 @@ static void on_exited(void *data, const char *why)
 AgentProfile conversation_profile(const Shim *shim, bool may_write, char **environment)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
-    return (AgentProfile){
+    AgentProfile profile = {
         .spec = spec,
         .model = g_quark_to_string(shim->worker.agent_model),
         .confinement = shim_confinement(shim, may_write),
@@ -201,6 +202,8 @@ AgentProfile conversation_profile(const Shim *shim, bool may_write, char **envir
         .micro_usd = shim->conversation.micro_usd,
         .start_timeout = shim->assignment->team->spec.start_timeout,
     };
+    grants_confine_agent(shim, &profile);
+    return profile;
 }
 
 void conversation_start_agent(Shim *shim)

@@ -9,6 +9,7 @@
 #include "git/git.h"
 #include "worker-shim/code/isolation.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/worker/grants.h"
 #include "worker-shim/worker/network.h"
 
 struct Step {
@@ -55,7 +56,7 @@ static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_wr
     SandboxKind sandbox = is_raised ? SANDBOX_BUBBLEWRAP : spec->sandbox;
     /* Tests have to write, and nothing leaves the worktree of a member that only reads. */
     bool is_scratch = spec->read_only && shim_runs_code(shim);
-    return (Confinement){
+    Confinement confinement = {
         .container = spec->container,
         .sandbox = sandbox,
         .workspace = shim->workspace,
@@ -69,6 +70,8 @@ static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_wr
         .trusted = shim->trusted,
         .overlays = sandbox == SANDBOX_BUBBLEWRAP ? shim->environments : (PairList){0},
     };
+    grants_confine(shim, &confinement);
+    return confinement;
 }
 
 /* The commands of a `shell` member with a worktree run among the agents' commits. */

@@ -8,6 +8,7 @@ tools:
     set: {npm_config_cache: '{{folder}}'}
     unset: [NPM_CONFIG_CACHE]
     projects: package\.json
+    shown: [_cacache]
     downloads: _cacache(/(content|index)-.*)?
     link: _cacache/content-.*[^/]
     all_or_nothing: true
@@ -20,6 +21,7 @@ tools:
     set: {npm_config_store_dir: '{{folder}}', pnpm_config_store_dir: '{{folder}}'}
     unset: [NPM_CONFIG_STORE_DIR]
     projects: pnpm-.*\.yaml
+    shown: [v3, v10, v11]
     downloads: v\d+(/(files|index)(/.*)?|/index\.db)?
     link: v\d+/files/../[0-9a-f]+(-exec)?
   # It installs here the version of itself that a project names.
@@ -72,6 +74,7 @@ tools:
     settings: [config.toml, config]
     found_above: .cargo
     projects: Cargo\.toml
+    shown: [registry, git/db]
     downloads: (registry(/(index|cache).*)?|git(/db.*)?)
     link: .*\.(crate|pack)
   - name: cargo-target
@@ -117,6 +120,7 @@ tools:
     user: [$MAVEN_USER_HOME, ~/.m2]
     set: {MAVEN_USER_HOME: '{{folder}}'}
     projects: mvnw
+    shown: [wrapper]
     downloads: wrapper.*
     link: wrapper/dists/[^/]+/[^/]+/
 
@@ -129,11 +133,13 @@ tools:
     share: [wrapper/, jdks/]
     settings: [gradle.properties, init.gradle, init.gradle.kts, init.d]
     projects: (gradlew|.*\.gradle(\.kts)?)
+    shown: [wrapper, jdks]
     downloads: (wrapper|jdks).*(?<!\.lck|\.lock)
     link: (wrapper/dists/[^/]+/[^/]+/.+(?<!\.ok)|jdks/.+)
   - name: gradle-downloads
     user: [$GRADLE_RO_DEP_CACHE, $GRADLE_USER_HOME/caches, ~/.gradle/caches]
     set: {GRADLE_RO_DEP_CACHE: '{{user}}'}
+    shown: [modules-2]
 
   - name: pip
     user: [$PIP_CACHE_DIR, $XDG_CACHE_HOME/pip, ~/.cache/pip]

@@ -1,0 +1,220 @@
+#include "client/secrets.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "client/builtin.h"
+#include "client/user_input.h"
+#include "schemas/codec/json.h"
+#include "schemas/protocol.h"
+
+#define RULES_FILE "sandbox/secrets.yaml"
+#define URL_LOGIN "(?<=http://|https://)[^/@\\s\"']+@"
+/* Group 1 is the name with what follows it, 2 a quote, and 3 the value. */
+#define SETTING                                                                                              \
+    "((?:%s)[\"']?(?:[ \\t]*[=:][ \\t]*|[ \\t]+(?=[\"'])))(?!true\\b|false\\b|[\\[{]|//)"                    \
+    "(?|(\")((?:[^\"\\\\\\n]|\\\\.)*)\"|(')([^'\\n]*)'|()([^\\s].*))"
+#define XML_SETTING "(<(?:[\\w.-]*(?:%s)|value)>)()((?:<!\\[CDATA\\[.*?\\]\\]>|[^<])+)(?=</)"
+#define VARIABLE_USE "(?:\\$\\{?(?:env\\.)?|\\{env:)([A-Za-z_]\\w*)"
+/* Codex names variables in settings such as env_key and env_vars. */
+#define VARIABLE_SETTING                                                                                     \
+    "(?m)\\b(?:env_key|env_vars|\\w+_env_var|env_http_headers)\\s*=\\s*(\\[[^\\]]*\\]|.*)"
+
+struct Secrets {
+    Arena *arena;
+    SecretRules rules;
+    GRegex *name, *harmless_name, *value, *mirror_name, *url_login;
+};
+
+static GRegex *compile(const char *pattern)
+{
+    return g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+}
+
+Secrets *secrets_new(Arena *arena, GError **error)
+{
+    SecretRules rules;
+    if (!builtin_decode(&SECRET_RULES_TYPE, RULES_FILE, &rules, arena, error))
+        return NULL;
+    Secrets *secrets = g_new(Secrets, 1);
+    *secrets = (Secrets){arena,
+                         rules,
+                         compile(rules.name),
+                         compile(rules.harmless_name),
+                         compile(rules.value),
+                         compile(rules.mirror_name),
+                         compile(URL_LOGIN)};
+    return secrets;
+}
+
+void secrets_free(Secrets *secrets)
+{
+    GRegex *all[] = {secrets->name, secrets->harmless_name, secrets->value, secrets->mirror_name,
+                     secrets->url_login};
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        g_regex_unref(all[i]);
+    g_free(secrets);
+}
+
+TextList place_paths(const char *place, const char *home, Arena *arena)
+{
+    const char *rest = place + strcspn(place, "/"), *start = *place == '~' ? home : "/";
+    if (*place == '$')
+        start = g_getenv(arena_copy(arena, place + 1, (size_t)(rest - place) - 1));
+    g_auto(GStrv) starts = g_strsplit(start ? start : "", ":", *place == '$' ? -1 : 1);
+    TextList paths = {0};
+    for (char **each = starts; *each; each++)
+        if (g_path_is_absolute(*each))
+            *LIST_PUSH(arena, &paths) = arena_take(arena, g_build_filename(*each, *rest ? rest : NULL, NULL));
+    return paths;
+}
+
+static TextList find_all(const char *pattern, const char *text, Arena *arena)
+{
+    g_autoptr(GRegex) regex = compile(pattern);
+    g_autoptr(GMatchInfo) match = NULL;
+    TextList found = {0};
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
+        *LIST_PUSH(arena, &found) = arena_take(arena, g_match_info_fetch(match, 1));
+    return found;
+}
+
+static void add_found(const char *pattern, const char *text, TextList *names, Arena *arena)
+{
+    TextList found = find_all(pattern, text, arena);
+    LIST_EACH (name, found)
+        *LIST_PUSH(arena, names) = *name;
+}
+
+/* Claude Code keeps every project's servers and permissions in one file, of which only this project's servers
+ * count. */
+static const char *read_config(const char *path, const char *project, Arena *arena)
+{
+    Bytes text;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+        !user_file_read(path, LIMIT_FILE_BYTES, &text, arena, NULL))
+        return "";
+    if (!g_str_has_suffix(path, "/.claude.json"))
+        return text.data;
+    g_autoptr(json_t) all = json_parse(text.data, text.size, NULL);
+    const json_t *own = project ? json_object_get(json_object_get(all, "projects"), project) : NULL;
+    g_autoptr(json_t) servers =
+        json_pack("[O?O?]", json_object_get(all, "mcpServers"), json_object_get(own, "mcpServers"));
+    return arena_take(arena, json_print(servers, false));
+}
+
+static void add_configured(const char *config, TextList *names, Arena *arena)
+{
+    add_found(VARIABLE_USE, config, names, arena);
+    TextList settings = find_all(VARIABLE_SETTING, config, arena);
+    LIST_EACH (setting, settings)
+        add_found("[\"']([A-Za-z_]\\w*)[\"']", *setting, names, arena);
+}
+
+/* A `command` or `acp` agent may be one of the CLIs. */
+static bool is_for(const AgentSecrets *known, const MemberSpec *spec)
+{
+    g_autofree char *program = g_path_get_basename(spec->argv.len ? spec->argv.items[0] : "");
+    const char *slash = spec->model ? strchr(spec->model, '/') : NULL;
+    g_autofree char *provider = slash ? g_strndup(spec->model, (size_t)(slash - spec->model)) : NULL;
+    return g_str_equal(agent_program(known->agent),
+                       agent_program(spec->agent) ? agent_program(spec->agent) : program) &&
+           (!known->if_set || !text_is_empty(g_getenv(known->if_set))) &&
+           (!known->provider || !provider || g_str_equal(known->provider, provider));
+}
+
+AgentNeeds secrets_of_agent(const Secrets *secrets, const MemberSpec *spec, const char *project,
+                            const char *trusted)
+{
+    Arena *arena = secrets->arena;
+    TextList names = {0};
+    g_autoptr(GString) text = g_string_new(NULL);
+    LIST_EACH (known, secrets->rules.agents) {
+        if (!is_for(known, spec))
+            continue;
+        LIST_EACH (name, known->variables)
+            *LIST_PUSH(arena, &names) = *name;
+        LIST_EACH (config, known->configs) {
+            bool is_projects = !strchr("~$", **config);
+            if (is_projects && !trusted)
+                continue;
+            TextList paths = place_paths(is_projects ? arena_printf(arena, "~/%s", *config) : *config,
+                                         is_projects ? trusted : g_get_home_dir(), arena);
+            LIST_EACH (path, paths)
+                g_string_append_printf(text, "%s\n", read_config(*path, project, arena));
+        }
+    }
+    add_configured(text->str, &names, arena);
+    return (AgentNeeds){names, arena_take(arena, g_utf8_make_valid(text->str, -1))};
+}
+
+static bool matches(const GRegex *regex, const char *text)
+{
+    return g_regex_match(regex, text, 0, NULL);
+}
+
+static bool is_passed(TextList passed, const char *name)
+{
+    LIST_EACH (glob, passed)
+        if (g_pattern_match_simple(*glob, name))
+            return true;
+    return false;
+}
+
+/* NULL to withhold it. */
+static char *without_secret(const Secrets *secrets, const char *name, const char *value)
+{
+    if (!matches(secrets->harmless_name, name) && *value && matches(secrets->name, name))
+        return NULL;
+    /* The sandbox has a proxy of its own, unless its network is the machine's. */
+    if (g_regex_match_simple("^https?_proxy$", name, G_REGEX_CASELESS, 0) || !matches(secrets->value, value))
+        return g_strdup(value);
+    /* Git fails if one of the settings that GIT_CONFIG_COUNT promises is missing. */
+    if (g_str_has_prefix(name, "GIT_CONFIG_KEY_") || g_str_has_prefix(name, "GIT_CONFIG_VALUE_"))
+        return g_strdup("squadbus.withheld");
+    g_autofree char *bare = g_regex_replace_literal(secrets->url_login, value, -1, 0, "", 0, NULL);
+    return matches(secrets->mirror_name, name) && !matches(secrets->value, bare) ? g_steal_pointer(&bare)
+                                                                                 : NULL;
+}
+
+char **secrets_withhold(const Secrets *secrets, char **environment, TextList passed, TextList *withheld)
+{
+    char **kept = environment;
+    for (char **entry = environment; *entry; entry++) {
+        g_autofree char *old = *entry;
+        const char *name = arena_copy(secrets->arena, old, strcspn(old, "=")), *value = old + strlen(name);
+        value += *value == '=';
+        g_autofree char *left =
+            is_passed(passed, name) ? g_strdup(value) : without_secret(secrets, name, value);
+        if (g_strcmp0(left, value) != 0)
+            *LIST_PUSH(secrets->arena, withheld) = name;
+        if (left)
+            *kept++ = g_strconcat(name, "=", left, NULL);
+    }
+    *kept = NULL;
+    return environment;
+}
+
+static gboolean blank_value(const GMatchInfo *match, GString *result, void *environment)
+{
+    g_autofree char *name = g_match_info_fetch(match, 1), *quote = g_match_info_fetch(match, 2),
+                    *value = g_match_info_fetch(match, 3);
+    g_autoptr(Arena) arena = arena_new();
+    TextList uses = find_all("^" VARIABLE_USE "\\}?\\s*$", value, arena);
+    bool stays = uses.len && g_environ_getenv(environment, uses.items[0]);
+    g_string_append_printf(result, "%s%s%s%s", name, quote, stays ? value : "", quote);
+    return FALSE;
+}
+
+const char *secrets_blank(const Secrets *secrets, const char *text, char **environment)
+{
+    Arena *arena = secrets->arena;
+    text = arena_take(arena, g_regex_replace_literal(secrets->url_login, text, -1, 0, "", 0, NULL));
+    const char *patterns[] = {arena_printf(arena, XML_SETTING, secrets->rules.setting),
+                              arena_printf(arena, SETTING, secrets->rules.setting)};
+    g_autoptr(GRegex) setting = compile(patterns[!strstr(text, "</")]);
+    text = arena_take(arena, g_regex_replace_eval(setting, text, -1, 0, 0, blank_value, environment, NULL));
+    /* What no setting's name has given away, its value still may. */
+    g_autoptr(GRegex) rest = compile(arena_printf(arena, "(?:%s)[^\\s\"'<]*", secrets->rules.value));
+    return arena_take(arena, g_regex_replace_literal(rest, text, -1, 0, "", 0, NULL));
+}

@@ -1,0 +1,28 @@
+/* Telling secrets from other variables and settings, so that a sandbox can withhold them. */
+#pragma once
+
+#include "schemas/types.h"
+
+typedef struct Secrets Secrets;
+
+/* NULL on failure. The texts that it returns live in the arena. */
+Secrets *secrets_new(Arena *arena, GError **error);
+void secrets_free(Secrets *secrets);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secrets, secrets_free)
+
+typedef struct {
+    TextList variables; /* globs for those of its provider and MCP servers */
+    const char *config; /* the text of the settings that name those servers */
+} AgentNeeds;
+
+/* `project` is the user's folder, and `trusted` one with its settings as the user trusts them. Either may be
+ * NULL. */
+AgentNeeds secrets_of_agent(const Secrets *secrets, const MemberSpec *spec, const char *project,
+                            const char *trusted);
+/* Takes a g_malloc'd environment, and returns it without the secrets that no glob in `passed` names. */
+char **secrets_withhold(const Secrets *secrets, char **environment, TextList passed, TextList *withheld);
+/* The text of a settings file, with empty values for its credentials. A variable's name may stand for one. */
+const char *secrets_blank(const Secrets *secrets, const char *text, char **environment);
+
+/* The paths that `/PATH`, `~/PATH` or `$VARIABLE/PATH` stands for; a variable may list several, or none. */
+TextList place_paths(const char *place, const char *home, Arena *arena);

@@ -1,0 +1,118 @@
+#include "worker-shim/sandbox/refusals.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/paths.h"
+#include "base/text_list.h"
+#include "client/user_input.h"
+#include "worker-shim/sandbox/policy.h"
+#include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/sandbox/variables.h"
+
+#define PATH_PATTERN "(?:(?<=file://)|(?<![\\w/.~:-]))(?:~|\\.\\.)?/[\\w.@+/-]*\\w"
+#define READ_ONLY "(?i)read-only file system|EROFS"
+#define NOT_LOGGED_IN "(?i)\\bE?40[13]\\b|unauthori[sz]ed|authenticat|ENEEDAUTH"
+
+enum {
+    MOST_SENTENCES = 3,
+};
+
+typedef struct {
+    const Confinement *confinement;
+    View *view;
+    TextList sentences;
+    Arena *arena;
+} Search;
+
+/* A summary shows only the start of a cause, so the sentence is short. */
+static void say(Search *search, const char *what, const char *flag, const char *value)
+{
+    const char *home = g_get_home_dir();
+    bool is_in_home = home[1] && path_is_within(value, home);
+    const char *sentence = arena_printf(search->arena, "The sandbox %s; `--sandbox-%s %s%s` allows it.", what,
+                                        flag, is_in_home ? "~" : "", value + (is_in_home ? strlen(home) : 0));
+    if (search->sentences.len < MOST_SENTENCES && !text_list_has(search->sentences, sentence))
+        *LIST_PUSH(search->arena, &search->sentences) = sentence;
+}
+
+static void find_variables(Search *search, TextList withheld, const char *text)
+{
+    LIST_EACH (name, withheld) {
+        g_autofree char *escaped = g_regex_escape_string(*name, -1);
+        if (g_regex_match_simple(arena_printf(search->arena, "\\b%s\\b", escaped), text, G_REGEX_RAW, 0))
+            say(search, "withholds a variable", "env", *name);
+    }
+}
+
+/* Such a folder is there in the sandbox, if almost empty, and is far more than any command needs. */
+static bool is_on_the_way(const Search *search, const char *folder)
+{
+    return path_is_within(sandbox_workspace(search->confinement, search->arena), folder) ||
+           path_is_within(g_get_home_dir(), folder);
+}
+
+static void judge_path(Search *search, const char *path, bool is_write)
+{
+    const Confinement *confinement = search->confinement;
+    while (access(path, F_OK) != 0 && !is_on_the_way(search, path_parent(search->arena, path)))
+        path = path_parent(search->arena, path);
+    if (is_on_the_way(search, path) || path_is_within(path, policy_tree(confinement)) ||
+        (confinement->shown_at && path_is_within(path, confinement->shown_at)) ||
+        path_is_within(path, arena_take(search->arena, home_path())))
+        return;
+    Access seen = view_access(search->view, path);
+    if (is_write && seen != ACCESS_WRITE && seen != ACCESS_PRIVATE)
+        say(search, "refused a write", "writable", path);
+    else if (access(path, F_OK) == 0 && (seen == ACCESS_EMPTY || seen == ACCESS_HIDDEN))
+        say(search, "hides a path", "readable", path);
+}
+
+static void find_paths(Search *search, const char *text)
+{
+    g_autoptr(GRegex) pattern = g_regex_new(PATH_PATTERN, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) read_only = g_regex_new(READ_ONLY, G_REGEX_RAW, 0, NULL);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    const char *directory = sandbox_workspace(search->confinement, search->arena);
+    for (char **line = lines; *line; line++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        for (g_regex_match(pattern, *line, 0, &match); g_match_info_matches(match);
+             g_match_info_next(match, NULL)) {
+            g_autofree char *named = g_match_info_fetch(match, 0);
+            judge_path(search, user_path(named, directory, search->arena),
+                       g_regex_match(read_only, *line, 0, NULL));
+        }
+    }
+}
+
+static void find_logins(Search *search, const char *output)
+{
+    MountList mounts = view_mounts(search->view);
+    LIST_EACH (mount, mounts)
+        if (mount->source && !g_str_equal(mount->source, mount->path) &&
+            g_regex_match_simple(NOT_LOGGED_IN, output, G_REGEX_RAW, 0))
+            say(search, "withholds a login", "readable", mount->path);
+}
+
+const char *sandbox_explain(const Confinement *confinement, const char *command, const char *output,
+                            Arena *arena)
+{
+    if (confinement->sandbox == SANDBOX_NONE)
+        return NULL;
+    Program program = {(const char *[]){"/bin/sh", NULL}, .environment = g_get_environ()};
+    TextList withheld = {0};
+    variables_strip(confinement, &program, &withheld, arena, NULL);
+    g_auto(GStrv) environment = program.environment;
+    g_autoptr(View) view = policy_view(confinement, &program, arena, NULL);
+    Search search = {confinement, view, .arena = arena};
+    const char *text = arena_printf(arena, "%s\n%s", output, command);
+    find_variables(&search, withheld, text);
+    if (view) {
+        find_paths(&search, text);
+        find_logins(&search, output);
+    }
+    g_autoptr(GString) all = g_string_new(NULL);
+    LIST_EACH (sentence, search.sentences)
+        g_string_append_printf(all, "%s%s", all->len ? " " : "", *sentence);
+    return all->len ? arena_text(arena, all->str) : NULL;
+}

@@ -1,0 +1,29 @@
+/* The user's home in a sandbox: empty, but for toolchains and for settings without their credentials. */
+#pragma once
+
+#include "client/secrets.h"
+#include "worker-shim/sandbox/view.h"
+
+typedef struct {
+    View *view;
+    const char *workspace; /* its real path */
+    HomeRules rules;
+    TextList homes; /* $HOME, and the account's if that is another */
+    Arena *arena;
+} UserHome;
+
+/* Empties it in the view, before any other rule is set. */
+bool user_home_begin(UserHome *home, View *view, const char *workspace, Arena *arena, GError **error);
+/* The places that hold credentials. */
+TextList user_home_secrets(const UserHome *home);
+
+/* Makes it readable, unless an agent may have chosen where the path leads. */
+void user_home_show(const UserHome *home, const char *path);
+/* The same for a program or a script, with what it was installed with. */
+void user_home_show_program(const UserHome *home, const char *path);
+/* The same for each that an agent's settings name: hooks, MCP servers, and instructions to import. */
+void user_home_show_named_programs(const UserHome *home, const char *text);
+/* The same for an agent's own settings, with what they link to and the programs that they name. */
+void user_home_show_agent_settings(const UserHome *home, const char *path);
+/* What the PATH and other variables lead to, and the settings of git and the package managers. */
+bool user_home_show_tools(const UserHome *home, const Secrets *secrets, char **environment, GError **error);
