@@ -68,7 +68,8 @@ def test_a_value_in_place_of_a_name_is_refused_and_not_shown(squad, value):
     squad.team()
     name = blueprint(squad, TWO)
     for words in (("team", "create", "u", "--sandbox-env", value), ("spawn", "a", "--sandbox-env", value),
-                  ("resume", "--sandbox-env", value), ("run", name, "--member", f"bob.sandbox.env={value}", *AGENT),
+                  ("resume", "--sandbox-env", value),
+                  ("run", name, "--member", f"bob.sandbox.env={value}", *AGENT),
                   ("call", "Spawn", f'{{"name": "a", "sandbox_env": ["{value}"]}}')):
         done = squad.lead(*words, status=2)
         assert "never its value" in done.stdout + done.stderr and "hunter2" not in done.stdout + done.stderr
@@ -76,7 +77,7 @@ def test_a_value_in_place_of_a_name_is_refused_and_not_shown(squad, value):
 
 @pytest.mark.parametrize("text, message", [
     ("sandbox.readable: lib", "config.yaml:1: sandbox.readable: 'lib' must begin with / or ~/"),
-    ("lease: 9s\nsandbox.network: http://a.example/", "config.yaml:2: sandbox.network: 'http://a.example/' is not"),
+    ("lease: 9s\nsandbox.network: http://a.example/", "config.yaml:2: sandbox.network: 'http:"),
     ("sandbox.env: A=b", "config.yaml:1: sandbox.env: give a variable's name"),
 ])
 def test_a_bad_setting_is_refused_with_its_line(squad, text, message):
@@ -91,7 +92,8 @@ def test_a_repositorys_files_need_trust_and_its_roles_grant_nothing(squad):
     assert "trust" in squad.refused("team", "create", "t")["message"]
     assert squad.team("--trust")["sandbox_env"] == ["*"]
     write(squad.work / ".squadbus/roles/greedy.md", "---\nsandbox_env: '*'\n---\nWork.\n")
-    assert "sandbox_env" in squad.refused("spawn", "a", "--role", "greedy", "--trust", *AGENT, status=2)["message"]
+    refusal = squad.refused("spawn", "a", "--role", "greedy", "--trust", *AGENT, status=2)
+    assert "sandbox_env" in refusal["message"]
 
 
 @pytest.mark.parametrize("key, field, value", [

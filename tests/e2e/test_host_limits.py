@@ -110,8 +110,8 @@ def test_a_link_does_not_lead_out_of_an_allowed_folder(squad):
     (shared / "out").symlink_to(squad.user_home)
     join(squad, "box", *CONFINED, "--allow-readable", shared)
     squad.team()
-    refusal = squad.refused("spawn", "ann", "--hosts", "box", "--sandbox-readable", shared / "out", "--", "true",
-                            status=1)
+    refusal = squad.refused("spawn", "ann", "--hosts", "box", "--sandbox-readable", shared / "out",
+                            "--", "true", status=1)
     assert "(--allow-readable)" in refusal["message"]
 
 
@@ -120,7 +120,7 @@ def test_lead_allow_opens_only_what_the_host_allows(squad):
         ports = [server.getsockname()[1] for server in (shared, private)]
         join(squad, "box", *CONFINED, "--allow-network", f"localhost:{ports[0]}")
         squad.team()
-        squad.agent("ann", "".join(f"bash -c ': </dev/tcp/127.0.0.1/{port}' && echo {port}; " for port in ports)
-                    + "true", "--hosts", "box")
+        tries = [f"bash -c ': </dev/tcp/127.0.0.1/{port}' && echo {port}" for port in ports]
+        squad.agent("ann", "; ".join([*tries, "true"]), "--hosts", "box")
         squad.lead("allow", *(f"localhost:{port}" for port in ports))
         assert squad.await_task(squad.add("Connect"), "completed")["result"].split() == [str(ports[0])]

@@ -43,8 +43,9 @@ def test_a_restore_keeps_revocations(squad, backup, harm):
     squad.lead("broker", "stop")
     HARMS[harm](squad.home)
 
+    admitted = {"hosts": ["web"], "leads": ["desk"], "revoked": ["stolen", "laptop"]}
     for _ in range(2):
-        assert restore(squad, backup) == {"hosts": ["web"], "leads": ["desk"], "revoked": ["stolen", "laptop"]}
+        assert restore(squad, backup) == admitted
     await_host(squad, "web")
     assert host_states(squad)["stolen"] == "revoked"
     assert "has been revoked" in stolen.refused("host")
