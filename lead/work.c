@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/local_host.h"
 #include "client/step.h"
 #include "lead/code/merging.h"
@@ -90,11 +91,10 @@ static CheckJob hook_job(const TeamView *team, HookEvent event, Arena *arena)
         .workspace = team->charter.directory,
         .may_write = true,
         .writable = team->charter.writable,
+        .network = text_list_union(team->charter.network, team->team.allowed, arena),
+        .readable = team->charter.readable,
+        .passed = team->charter.sandbox_env,
     };
-    LIST_EACH (grant, team->charter.network)
-        *LIST_PUSH(arena, &confinement->network) = *grant;
-    LIST_EACH (grant, team->team.allowed)
-        *LIST_PUSH(arena, &confinement->network) = *grant;
     return (CheckJob){.confinement = confinement,
                       .hooks = hooks_for(&team->charter, event, arena),
                       .vars = team->charter.vars};

@@ -5,20 +5,23 @@
 /* Once a sandboxed agent may write, these run in a sandbox for every member. */
 static bool runs_checks(const Charter *charter, const MemberSpec *member)
 {
-    return charter->hooks.len || (charter->gates.len && !member->read_only);
+    return member->worktree || charter->hooks.len || (charter->gates.len && !member->read_only);
 }
 
-/* The highest need comes first. */
-Need member_need(const Team *team, const Charter *charter, const MemberSpec *member)
+Need sandbox_need(const Team *team, const Charter *charter, const MemberSpec *member)
 {
-    bool is_sandboxed = member_sandbox(member) != SANDBOX_NONE;
-    if (member->worktree)
-        return (Need){is_sandboxed || team->agents_write ? LEVEL_CLOSED_SANDBOX : LEVEL_WORKTREES,
-                      "a member with a worktree"};
-    if (is_sandboxed)
+    if (member_sandbox(member) != SANDBOX_NONE)
         return (Need){LEVEL_CLOSED_SANDBOX, "a sandboxed member, whose sandbox it would leave open"};
     if (team->agents_write && runs_checks(charter, member))
         return (Need){LEVEL_CLOSED_SANDBOX, "gates and hooks in a sandbox, which it would leave open"};
+    return (Need){0};
+}
+
+/* The highest need comes first. */
+Need member_need(const Team *team, const MemberSpec *member)
+{
+    if (member->worktree)
+        return (Need){LEVEL_WORKTREES, "a member with a worktree"};
     if (team->spec.session && member->agent != AGENT_SHELL)
         return (Need){LEVEL_SESSIONS, "an agent of a session"};
     return (Need){0};

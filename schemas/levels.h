@@ -18,7 +18,9 @@ typedef struct {
     const char *what; /* as in "too old for ..." */
 } Need;
 
-Need member_need(const Team *team, const Charter *charter, const MemberSpec *member);
+Need member_need(const Team *team, const MemberSpec *member);
+/* For the member's own sandbox, or that of its gates and hooks. */
+Need sandbox_need(const Team *team, const Charter *charter, const MemberSpec *member);
 Need task_need(const TaskSpec *task);
 /* Hosts before 0.3 report no level, and the local ones among them no version either. */
 int64_t level_reported(int64_t level, const char *version);

@@ -140,7 +140,11 @@ static const char *why_too_old(Context *ctx, const Host *host, Need need)
 
 const char *host_too_old_for(Context *ctx, const Host *host, const Member *member)
 {
-    return why_too_old(ctx, host, member_need(ctx->team, team_charter(ctx), &member->spec));
+    const char *why = why_too_old(ctx, host, member_need(ctx->team, &member->spec));
+    /* A manual member that names no release is the user's own program, which has no sandbox of ours. */
+    if (why || (host->member && !host->version))
+        return why;
+    return why_too_old(ctx, host, sandbox_need(ctx->team, team_charter(ctx), &member->spec));
 }
 
 const char *host_refusal(Context *ctx, const Host *host, const Member *member)

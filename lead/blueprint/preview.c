@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "client/identity.h"
 #include "lead/blueprint/hosts.h"
+#include "lead/blueprint/preview_sandbox.h"
 #include "schemas/names.h"
 #include "schemas/runtime.h"
 
@@ -43,6 +44,7 @@ DryRun preview_of(const TeamCreate *request, Arena *arena)
     DryRun preview = {.charter = request->charter,
                       .team = request->spec.name,
                       .budget = request->spec.budget,
+                      .sandbox = preview_sandbox(request, arena),
                       .notice = notice_for(request->members)};
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_role = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -4,12 +4,15 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/text_list.h"
 #include "lead/blueprint/compile.h"
 #include "lead/blueprint/preview.h"
 #include "lead/view/table.h"
 #include "lead/view/view.h"
 #include "lead/view/width.h"
+#include "schemas/grants.h"
 #include "schemas/names.h"
+#include "schemas/network.h"
 #include "schemas/protocol.h"
 
 enum {
@@ -102,12 +105,57 @@ static void print_heading(const Page *page)
                    : charter->directory);
 }
 
+/* Adds "; VERB a, b" unless there is nothing to say. */
+static void add_clause(const Page *page, GString *text, const char *verb, TextList items)
+{
+    if (items.len)
+        g_string_append_printf(text, "%s%s %s", text->len ? "; " : "", verb,
+                               join(page, items, ", ", SIZE_MAX));
+}
+
+static const char *describe_grants(const Page *page, Grants grants)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool is_open = text_list_has(grants.sandbox_network, NETWORK_OPEN);
+    add_clause(page, text, "reaches",
+               is_open ? (TextList){(const char *[]){"the whole network"}, 1, 1} : grants.sandbox_network);
+    add_clause(page, text, "reads", grants.sandbox_readable);
+    add_clause(page, text, "gets", grants.sandbox_env);
+    return arena_text(page->arena, text->str);
+}
+
+static void print_sandbox(const Page *page)
+{
+    const SandboxPreview *sandbox = page->preview->sandbox;
+    const Charter *charter = &page->preview->charter;
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (sandbox) {
+        TextList reached = text_list_union(sandbox->services, sandbox->configured, page->arena);
+        *LIST_PUSH(page->arena, &reached) = "package registries";
+        g_string_append_printf(text,
+                               "Reaches %s. Of your home, reads only the project, tools and their settings. ",
+                               join(page, reached, ", ", SIZE_MAX));
+    }
+    if (sandbox && !grants_are_empty(GRANTS_OF(charter)))
+        g_string_append_printf(text, "Also %s. ", describe_grants(page, GRANTS_OF(charter)));
+    if (sandbox && sandbox->remote)
+        g_string_append(text, "Other hosts go by their own settings and variables. ");
+    if (charter->writable.len)
+        g_string_append_printf(text, "Agents may also write: %s",
+                               join(page, charter->writable, ", ", SIZE_MAX));
+    print_fact(page, "Sandbox", g_strchomp(text->str));
+    if (sandbox && sandbox->withheld.len)
+        print_fact(page, "Withheld",
+                   arena_printf(page->arena, "%s; --sandbox-env NAME passes one",
+                                join(page, sandbox->withheld, ", ", SHOWN_ITEMS)));
+}
+
 static void print_terms(const Page *page)
 {
     const DryRun *preview = page->preview;
     const Charter *charter = &preview->charter;
     if (!charter->gates.len && !charter->setup && !charter->hooks.len && !charter->writable.len &&
-        !members_have_agents(preview->members))
+        !preview->sandbox && !members_have_agents(preview->members))
         return;
     putchar('\n');
     print_fact(page, "Setup", charter->setup);
@@ -119,10 +167,7 @@ static void print_terms(const Page *page)
         print_fact(
             page, hook == charter->hooks.items ? "Hooks" : "",
             arena_printf(page->arena, "%s: %s", enum_name(&HOOK_EVENT_TYPE, hook->event), hook->command));
-    if (charter->writable.len)
-        print_fact(page, "Sandbox",
-                   arena_printf(page->arena, "Agents may also write: %s",
-                                join(page, charter->writable, ", ", SIZE_MAX)));
+    print_sandbox(page);
     if (members_have_agents(preview->members))
         print_fact(page, "Budget", preview->budget ? preview->budget : "no limit; --budget sets one");
     print_payers(page);
@@ -172,6 +217,11 @@ static const char *folder_of(const Page *page G_GNUC_UNUSED, const MemberSpec *m
 static const char *budget_of(const Page *page G_GNUC_UNUSED, const MemberSpec *member)
 {
     return member->budget;
+}
+
+static const char *grants_of(const Page *page, const MemberSpec *member)
+{
+    return describe_grants(page, GRANTS_OF(member));
 }
 
 static const char *warning_of(const Page *page G_GNUC_UNUSED, const MemberSpec *member)
@@ -293,6 +343,7 @@ void preview_print(const Screen *screen, const DryRun *preview, Arena *arena)
     print_members(page);
     print_tasks(page);
     print_terms(page);
+    print_shared(page, "Granted", STYLE_PLAIN, grants_of);
     print_shared(page, "Spends", STYLE_PLAIN, budget_of);
     print_shared(page, "Program", STYLE_PLAIN, program_of);
     print_shared(page, "Folder", STYLE_PLAIN, folder_of);

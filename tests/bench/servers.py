@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from squad import Squad, wait_for
-from wire import LIMITS, Wire, WiredTeam, body_of, public_of, secret_for
+from wire import HOST_LEVEL, LIMITS, Wire, WiredTeam, body_of, public_of, secret_for
 
 BODY = "x" * 256
 
@@ -101,8 +101,9 @@ class Squadbus(Server):
         agent = {"agent": "command", "argv": ["cat"], "sandbox": "none"}
         specs = [{"name": f"w{number}", **agent} for number in range(workers)]
         members = pipeline(self.team.lead, "member_spawn", specs)
-        pipeline(self.team.host, "shim_launch", [{"key": public_of(self.secrets[one["member"] - 1]), **one}
-                                                 for one in self.team.host.call("host_watch")["placements"]])
+        pipeline(self.team.host, "shim_launch",
+                 [{"key": public_of(self.secrets[one["member"] - 1]), "level": HOST_LEVEL, **one}
+                  for one in self.team.host.call("host_watch")["placements"]])
         for member, secret in zip(members, self.secrets):
             with closing(Wire(squad, secret)) as worker:
                 worker.call("worker_ready", starts=member["starts"])

@@ -112,3 +112,30 @@ def test_a_model_gets_more_than_the_settings_only_from_a_person(squad, key, fiel
     assert grants(asked) == grants(usual)
     squad.lead("approve", asked["approval"]["id"], "--team", "wide")
     assert lead.call("Status")["team"][field] == [*usual[field], value]
+
+
+def test_the_proposal_shows_what_is_reached_and_names_what_is_withheld(squad):
+    name = blueprint(squad, TWO)
+    commit(squad)
+    secrets = dict.fromkeys(("PGPASSWORD", "A_TOKEN", "NPM_TOKEN", "ANTHROPIC_API_KEY"), "hunter2")
+    env = {**secrets, "PIP_INDEX_URL": "https://mirror.example/simple"}
+    flags = ("--agent", "claude", "--sandbox-env", "NPM_TOKEN", "--sandbox-readable", "/srv/data")
+    sandbox = plan(squad, name, *flags, env=env)["sandbox"]
+    assert (sandbox["withheld"], sandbox["configured"]) == (["PGPASSWORD"], ["mirror.example:443"])
+    assert "api.anthropic.com" in sandbox["hosts"] and "OpenAI" not in sandbox["services"]
+
+    shown = squad.lead("run", name, "--dry-run", *flags, env=env).stdout
+    for words in ("Anthropic, mirror.example:443, package registries", "Also reads /srv/data; gets NPM_TOKEN",
+                  "Withheld  PGPASSWORD;", "ann, merge: reaches a.example; reads", "eve: gets E_TOKEN"):
+        assert words in shown
+    assert "hunter2" not in shown
+    assert plan(squad, "audit", env=env)["sandbox"] is None
+
+
+def test_the_leads_own_hooks_get_the_teams_grants(squad):
+    library = write(squad.user_home / "lib/word", "read").parent
+    hook = f'TaskCreated=echo "$(cat {library}/word) $A_TOKEN$B_TOKEN" >seen'
+    squad.team("--hook", hook, "--sandbox-readable", library, "--sandbox-env", "A_TOKEN")
+    squad.agent("ann", "true")
+    squad.lead("task", "add", "Work", env={"A_TOKEN": "passed", "B_TOKEN": "withheld"})
+    assert (squad.work / "seen").read_text() == "read passed\n"

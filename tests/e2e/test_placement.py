@@ -56,7 +56,7 @@ def test_a_member_that_fits_nowhere_says_why_and_starts_when_it_does(squad):
     machine.daemon.terminate()
     machine.ends(0)
     assert "web is offline" in squad.task(task)["stuck"]
-    machine.start("host")
+    machine.start("host", "--reset-limits")
     squad.await_task(task, "completed")
     assert "--allow-unsandboxed" in squad.agent("u", "true", "--hosts", "web", "--sandbox", "none")["reason"]
 

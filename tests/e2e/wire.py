@@ -17,6 +17,8 @@ LIMITS = {name: limit["value"]
           for name, limit in tomllib.loads((ROOT / "schemas/limits.toml").read_text())["limit"].items()}
 EVENTS = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_DISCONNECTED
 
+HOST_LEVEL = 4  # of schemas/levels.h
+
 
 class Refused(Exception):
     def __init__(self, reply):
@@ -162,7 +164,7 @@ class WiredTeam:
         member = self.lead.call("member_spawn", name=name, **spec)["id"]
         placement = next(one for one in self.host.call("host_watch")["placements"] if one["member"] == member)
         secret = secret_for(f"{self.name}/{name}")
-        self.host.call("shim_launch", key=public_of(secret), **placement)
+        self.host.call("shim_launch", key=public_of(secret), level=HOST_LEVEL, **placement)
         worker = Wire(self.squad, secret)
         worker.placement = placement
         worker.call("worker_ready", starts=worker.call("worker_watch")["member"]["starts"])

@@ -1,4 +1,5 @@
 /* Whose saved work a task's next attempt goes on from. */
+#include "schemas/duties.h"
 #include "tests/rules/stage.h"
 #include "tests/unit/unit.h"
 
@@ -50,9 +51,34 @@ TEST(an_earlier_claims_save_does_not_replace_a_later_ones)
     assert_false(save(stage, "ann", 1));
 }
 
+static void end_turn(Stage *stage, const char *name, TurnOutcome outcome)
+{
+    Claim claim = stage_member(stage, name)->claim;
+    stage_ask(stage, name, OP_TURN_END,
+              &(TurnEnd){.fence = claim.fence, .step = claim.step, .outcome = outcome});
+}
+
+TEST(the_leads_copy_of_a_merge_has_no_author_to_resolve_a_conflict)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, (const char *const[]){NULL});
+    stage_give_code(stage);
+    MemberSpec merger = merger_of((MemberSpecList){0}, NULL);
+    stage_ask(stage, "lead", OP_TEAM_MERGE, &(TeamMerge){.merger = &merger});
+    stage_start(stage, "merge");
+    ParcelPut put = {{.kind = PARCEL_WORK, .commit = "c1"}, stage_task(stage, 1)->fence};
+    const Parcel *merged = stage_ask(stage, "merge", OP_PARCEL_PUT, &put);
+    end_turn(stage, "merge", TURN_COMPLETED);
+    stage_ask(stage, "lead", OP_PARCEL_PUT,
+              &(ParcelPut){.parcel = {.kind = PARCEL_MERGED, .commit = "c2", .copy_of = merged->id}});
+    stage_ask(stage, "lead", OP_TEAM_MERGE, &(TeamMerge){.merger = &merger});
+    end_turn(stage, "merge", TURN_CONFLICTED);
+    assert_int_equal(stage_task(stage, 2)->status, TASK_FAILED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_leads_copy_of_a_merge_has_no_author_to_resolve_a_conflict),
         cmocka_unit_test(a_lost_workers_save_counts_until_another_has_the_task),
         cmocka_unit_test(an_earlier_claims_save_does_not_replace_a_later_ones),
     };

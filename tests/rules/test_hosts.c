@@ -74,10 +74,10 @@ TEST(so_does_a_member_whose_gates_or_hooks_are_sandboxed)
     MemberSpec shell = {.agent = AGENT_SHELL};
     Charter gated = {.gates = ONLY("make")}, hooked = {.hooks = {&(Hook){HOOK_TEAMMATE_IDLE, "true"}, 1, 1}};
     Team confined = {.agents_write = true};
-    assert_int_equal(member_need(&confined, &gated, &shell).level, LEVEL_CLOSED_SANDBOX);
-    assert_int_equal(member_need(&confined, &hooked, &shell).level, LEVEL_CLOSED_SANDBOX);
-    assert_int_equal(member_need(&confined, &(Charter){0}, &shell).level, 0);
-    assert_int_equal(member_need(&(Team){0}, &gated, &shell).level, 0);
+    assert_int_equal(sandbox_need(&confined, &gated, &shell).level, LEVEL_CLOSED_SANDBOX);
+    assert_int_equal(sandbox_need(&confined, &hooked, &shell).level, LEVEL_CLOSED_SANDBOX);
+    assert_int_equal(sandbox_need(&confined, &(Charter){0}, &shell).level, 0);
+    assert_int_equal(sandbox_need(&(Team){0}, &gated, &shell).level, 0);
 }
 
 TEST(a_member_passes_over_a_host_that_is_too_old)

@@ -17,7 +17,7 @@ static const char *const VARIABLES[] = {"NPM_*", "NPM_TOKEN", "*"};
 
 Grants any_grants(World *world)
 {
-    if (!percent(world, 15))
+    if (!percent(world, 25))
         return (Grants){0};
     int which = percent(world, 50) ? SHARED : PRIVATE;
     return ONE_OF(world, Grants, {.sandbox_network = ONLY(HOSTS, which)},

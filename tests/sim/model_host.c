@@ -83,7 +83,7 @@ static void say_hello(Actor *actor)
     hello.level = ((ModelHost *)actor)->level;
     hello.version = ((ModelHost *)actor)->version;
     hello.terms.agents = (TextList){(const char *[]){"shell", "command", "acp", "claude"}, 4, 4};
-    if (hello.level && g_str_hash(actor->key) % 4 == 0)
+    if (hello.level && g_str_hash(actor->key) % 2 == 0)
         confine(&hello.terms);
     hello.terms.runtimes = (TextList){(const char *[]){"process"}, 1, 1};
     ask(actor, 0, OP_HOST_HELLO, &hello, NULL);

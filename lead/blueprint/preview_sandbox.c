@@ -1,0 +1,83 @@
+#include "lead/blueprint/preview_sandbox.h"
+
+#include "base/text_list.h"
+#include "client/default_hosts.h"
+#include "client/secrets.h"
+#include "lead/blueprint/hosts.h"
+#include "schemas/codec/json.h"
+#include "schemas/runtime.h"
+
+typedef struct {
+    const Charter *charter;
+    const Secrets *secrets;
+    char **environment;
+    SandboxPreview *preview;
+    TextList passed; /* to any sandbox of this machine */
+    bool has_local;
+    Arena *arena;
+} Survey;
+
+/* With no member, those that every sandbox reaches. */
+static void add_services(const Survey *survey, const MemberSpec *member, bool is_local)
+{
+    SandboxPreview *preview = survey->preview;
+    Confinement confinement = {.workspace = survey->charter->directory,
+                               .writable = survey->charter->writable};
+    HostGroupList groups;
+    if (!default_hosts(member, &confinement, is_local ? survey->environment : (char *[]){NULL}, &groups,
+                       survey->arena, NULL))
+        return;
+    LIST_EACH (group, groups) {
+        TextList *names = member ? &preview->services : &preview->registries;
+        if (group->built_in.len && !text_list_has(preview->registries, group->name))
+            *names = text_list_union(*names, (TextList){&group->name, 1, 1}, survey->arena);
+        preview->hosts = text_list_union(preview->hosts, group->built_in, survey->arena);
+        if (is_local)
+            preview->configured = text_list_union(preview->configured, group->configured, survey->arena);
+    }
+}
+
+static void add_member(Survey *survey, const MemberSpec *member)
+{
+    bool is_local = hosts_are_local(member->hosts);
+    if (!survey->preview->registries.len)
+        add_services(survey, NULL, is_local);
+    add_services(survey, member, is_local);
+    survey->preview->remote |= !is_local;
+    survey->has_local |= is_local;
+    if (is_local && member->agent != AGENT_SHELL) {
+        const char *project = survey->charter->directory;
+        AgentNeeds needs = secrets_of_agent(survey->secrets, member, project, project);
+        survey->passed = text_list_union(survey->passed, needs.variables, survey->arena);
+    }
+    if (is_local)
+        survey->passed = text_list_union(survey->passed, member->sandbox_env, survey->arena);
+}
+
+/* A survey reads files, and a pool may have thousands of members that differ only in their names. */
+static char *likeness_of(const MemberSpec *member)
+{
+    MemberSpec alike = *member;
+    alike.name = alike.prompt = NULL;
+    g_autoptr(json_t) json = json_encode(&MEMBER_SPEC_TYPE, &alike);
+    return json_print(json, false);
+}
+
+const SandboxPreview *preview_sandbox(const TeamCreate *request, Arena *arena)
+{
+    g_autoptr(Secrets) secrets = secrets_new(arena, NULL);
+    g_auto(GStrv) environment = g_get_environ();
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Survey survey = {&request->charter,
+                     secrets,
+                     environment,
+                     ARENA_NEW(arena, SandboxPreview),
+                     request->charter.sandbox_env,
+                     .arena = arena};
+    LIST_EACH (member, request->members)
+        if (secrets && member_sandbox(member) != SANDBOX_NONE && g_hash_table_add(seen, likeness_of(member)))
+            add_member(&survey, member);
+    if (survey.has_local)
+        environment = secrets_withhold(secrets, environment, survey.passed, &survey.preview->withheld);
+    return g_hash_table_size(seen) ? survey.preview : NULL;
+}
