@@ -29,7 +29,7 @@ function(mutant name source report)
         target_compile_options(sim-${name} PRIVATE ${seams})
     endif()
     target_link_libraries(sim-${name} PRIVATE simulation)
-    add_test(NAME sim-${name} COMMAND sim-${name} --failures 1)
+    add_test(NAME sim-${name} COMMAND sim-${name} --seeds 300 --failures 1)
     set_tests_properties(sim-${name} PROPERTIES PASS_REGULAR_EXPRESSION "step [0-9]+: ${report}")
 endfunction()
 
