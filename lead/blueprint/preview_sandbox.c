@@ -78,6 +78,6 @@ const SandboxPreview *preview_sandbox(const TeamCreate *request, Arena *arena)
         if (secrets && member_sandbox(member) != SANDBOX_NONE && g_hash_table_add(seen, likeness_of(member)))
             add_member(&survey, member);
     if (survey.has_local)
-        environment = secrets_withhold(secrets, environment, survey.passed, &survey.preview->withheld);
+        g_strfreev(secrets_withhold(secrets, g_get_environ(), survey.passed, &survey.preview->withheld));
     return g_hash_table_size(seen) ? survey.preview : NULL;
 }
