@@ -11,6 +11,8 @@ enum {
     /* A check's exit code when what it checks is not there. */
     CHECK_SKIPPED = 77,
     SHA256_CHARS = 64,
+    /* The items of each list in a host's hello. */
+    HOST_MOST_TERMS = 64,
 };
 
 #define LOCAL_HOST "local"
@@ -73,6 +75,9 @@ static inline TeamTerms team_terms(const TeamCreate *team)
         .hooks = team->charter.hooks,
         .gates = team->charter.gates,
         .writable = team->charter.writable,
+        .network = team->charter.network,
+        .readable = team->charter.readable,
+        .sandbox_env = team->charter.sandbox_env,
         .setup = team->charter.setup,
     };
 }

@@ -8,6 +8,7 @@ import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 from squad import ROOT
 
@@ -43,7 +44,7 @@ class Registry:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                body = files.get(self.path.rstrip("/"))
+                body = files.get(urlsplit(self.path).path.rstrip("/"))
                 body = body.encode() if isinstance(body, str) else body
                 self.send_response(404 if body is None else 200)
                 is_page = "/simple/" in self.path
@@ -54,6 +55,11 @@ class Registry:
                 self.wfile.write(body if body and self.command == "GET" else b"")
 
             do_HEAD = do_GET
+
+            def do_CONNECT(self):
+                """As a proxy, whose every tunnel leads back here."""
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                self.close_connection = False
 
             def log_message(self, *arguments):
                 pass

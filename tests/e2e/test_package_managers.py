@@ -143,7 +143,9 @@ def start_project(squad, registry, name, moved=False):
     repository.git("commit", "--quiet", "--allow-empty", "--all", "--message", "Lock")
     registry.withdraw_archives()
     publish(registry, manager, "two")
-    squad.team()
+    # A registry that only the project's own files name needs a grant.
+    is_projects = any("URL" in text for text in manager.files.values())
+    squad.team(*["--sandbox-network", registry.url.removeprefix("http://")] * is_projects)
     return manager
 
 
@@ -158,6 +160,27 @@ def test_it_has_the_users_downloads_and_settings_and_can_fetch_more(squad, regis
     turn.sh(manager.use)
     turn.sh(manager.add)
     assert snapshot(squad.user_home) == before
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", [name for name in MANAGERS if name != "poetry"])
+def test_it_reaches_the_users_mirror_through_the_sandboxs_proxy(squad, registry, name):
+    """The mirror's name leads nowhere: the registry answers for it, as the user's own proxy."""
+    manager = MANAGERS[name]
+    squad.env["http_proxy"], registry.url = registry.url, "http://mirror.invalid"
+
+    def fill(text):
+        text = text.replace("=HOME", f"={squad.user_home}").replace("127.0.0.1", "mirror.invalid")
+        return text.replace("URL", registry.url)
+
+    squad.env |= {variable: fill(value) for variable, value in manager.env.items()}
+    squad.env["PATH"] = f"{PACKAGE_MANAGERS}:{squad.env['PATH']}"
+    for path, text in manager.settings.items():
+        write(squad.user_home / path.removeprefix("$/"), fill(text))
+    Repository.create(squad, manager.files)
+    publish(registry, manager, "one")
+    squad.team()
+    squad.busy("ann", "--worktree").sh(manager.use)
 
 
 @pytest.mark.full

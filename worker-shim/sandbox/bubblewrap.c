@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "worker-shim/proxy/entry.h"
 #include "worker-shim/sandbox/caches.h"
+#include "worker-shim/sandbox/network.h"
 #include "worker-shim/sandbox/placement.h"
 #include "worker-shim/sandbox/policy.h"
 #include "worker-shim/sandbox/runtime.h"
@@ -30,6 +32,7 @@ static void add_mount(Command *command, const Mount *mount, TextList *hidden_fol
     case ACCESS_PRIVATE:
         ADD(command, "--tmpfs", path);
         break;
+    case ACCESS_EMPTY:
     case ACCESS_HIDDEN:
         if (is_folder(source)) {
             ADD(command, "--tmpfs", path);
@@ -76,6 +79,15 @@ static bool add_folder(Command *command, const char *folder, Program *program, G
     return folder_make(state, error);
 }
 
+static void reveal_authorities(const Confinement *confinement, View *view, const Program *program,
+                               Arena *arena)
+{
+    PairList authorities = network_authorities(program->environment, arena);
+    LIST_EACH (authority, authorities)
+        if (!policy_distrusts(confinement, view, authority->value, arena))
+            view_reveal(view, authority->value);
+}
+
 static bool wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
 {
     g_autoptr(View) view = policy_view(confinement, program, arena, error);
@@ -90,6 +102,9 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     Command command = {.arena = arena};
     ADD(&command, bwrap, "--cap-drop", "ALL", "--unshare-pid", "--unshare-ipc", "--new-session",
         "--die-with-parent");
+    if (network_is_closed(confinement))
+        ADD(&command, "--unshare-net");
+    reveal_authorities(confinement, view, program, arena);
     MountList mounts = placement_mounts(confinement, view, arena);
     placement_keep_program(confinement, view, program, &mounts, arena);
     const char *shim = sandbox_shim(confinement, arena);
@@ -97,16 +112,18 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
         *LIST_PUSH(arena, &mounts) =
             (Mount){shim, ACCESS_READ, arena_take(arena, program_path("worker-shim"))};
     add_mounts(&command, mounts);
-    program->environment = policy_strip(program->environment);
     if (confinement->folder && !add_folder(&command, confinement->folder, program, error))
         return false;
     caches_add(&command, confinement, program);
     ADD(&command, "--chdir", sandbox_directory(confinement, arena));
-    ADD(&command, "--");
+    if (confinement->proxy)
+        ADD(&command, "--ro-bind", confinement->proxy, INSIDE_PROXY, "--", shim, LAUNCH_COMMAND);
+    else
+        ADD(&command, "--");
     text_list_add_all(arena, &command.words, program->argv);
     *LIST_PUSH(arena, &command.words) = NULL;
     program->argv = command.words.items;
-    return true;
+    return network_issue_ticket(confinement, program, error);
 }
 
 static const char *advice(const char *output)

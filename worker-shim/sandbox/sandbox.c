@@ -8,7 +8,9 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "worker-shim/sandbox/network.h"
 #include "worker-shim/sandbox/runtime.h"
+#include "worker-shim/sandbox/variables.h"
 #include "worker-shim/sandbox/view.h"
 
 #define SCRATCHPAD_VARIABLE "SQUADBUS_SCRATCHPAD"
@@ -96,7 +98,13 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
     program_set_variable(&wrapped, "PWD", sandbox_workspace(&profile, arena));
     put_shim_on_path(&wrapped, sandbox_shim(&profile, arena));
 
-    bool done = RUNTIMES[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
+    /* Before the runtime's own program gets them: its environment can be read from inside. */
+    if (network_is_closed(&profile))
+        wrapped.environment = network_forget_proxy(wrapped.environment);
+
+    bool done = (profile.sandbox == SANDBOX_NONE ||
+                 variables_strip(&profile, &wrapped, &(TextList){0}, arena, error)) &&
+                RUNTIMES[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
     wrapped.environment = environment_take(arena, wrapped.environment);
     if (done)
         *program = wrapped;
