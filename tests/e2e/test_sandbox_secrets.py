@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from blueprints import write
 from crew import Repository, run_writer
 from test_sandbox import outside, user  # noqa: F401 (a fixture)
 
@@ -23,7 +22,7 @@ ORDINARY_VARIABLES = {
 }
 # Each has `kept` in a setting that must survive.
 SETTINGS = {
-    ".npmrc": f"registry=https://kept.example.org/\r\n//kept.example.org/:_authToken={SECRET}\r\n_auth = {SECRET}",
+    ".npmrc": f"registry=https://kept.example.org/\r\n//a/:_authToken={SECRET}\r\n_auth = {SECRET}",
     ".yarnrc": f'registry "https://me:{SECRET}@kept.example.org"\n"//a/:_authToken" "{SECRET}"\n',
     ".yarnrc.yml": f"npmRegistryServer: https://kept.example.org\nnpmAuthToken: {SECRET}\n",
     ".bunfig.toml": f'[install]\nregistry = {{ token = "{SECRET}", url = "https://kept.example.org" }}\n',
@@ -50,8 +49,9 @@ def readable_secrets(turn):
 
 
 def test_the_home_is_empty(squad, user):  # noqa: F811
-    make(squad, dict.fromkeys([".pgpass", ".bash_history", "work/other/.env", ".git/config", ".npm/_logs/1.log",
-                               ".gradle/daemon/1.log", ".codex/auth.json", ".claude/projects/a/1.jsonl"], SECRET))
+    names = [".pgpass", ".bash_history", "work/other/.env", ".git/config", ".npm/_logs/1.log",
+             ".gradle/daemon/1.log", ".codex/auth.json", ".claude/projects/a/1.jsonl"]
+    make(squad, dict.fromkeys(names, SECRET))
     turn = agent(squad)
     assert readable_secrets(turn) == []
     assert turn.sh("touch ~/new", status=None).returncode != 0
@@ -68,7 +68,7 @@ def test_toolchains_work_and_nothing_else_comes_with_them(squad, user):  # noqa:
         ".local/share/pipx/venvs/a/lib/words": "linked\n",
         "npm/lib/node_modules/a/cli.js": show("../b/words"), "npm/lib/node_modules/b/words": "package\n",
         "bin/own": "#!/bin/sh\necho own\n", "work/other/bin/tool": "", ".fly/bin/fly": "",
-        **dict.fromkeys([".fly/config.yml", "work/other/.env", ".local/share/app/login", "notes.txt"], SECRET)})
+        **dict.fromkeys([".fly/config.yml", "work/other/.env", ".local/share/app/login", "notes"], SECRET)})
     outside(squad, """cd; mkdir .local/bin; ln -s ../share/pipx/venvs/a/bin/linked .local/bin
         ln -s ~/npm/lib/node_modules/a/cli.js .local/bin/package""")
     for folder in (".tools/bin", ".pyenv/shims", "miniconda/bin", ".local/bin", "bin", "work/other/bin",
@@ -100,7 +100,8 @@ def test_settings_are_there_without_their_credentials(squad, user):  # noqa: F81
 def test_git_keeps_its_settings_and_what_they_include(squad):
     make(squad, {"dotfiles/ignore": "*.swp\n", "dotfiles/env": SECRET,
                  "dotfiles/work": f'[user]\nname = Ann\n[http "https://a"]\nextraHeader = X-Key: {SECRET}\n',
-                 "dotfiles/git": f"""[include]\npath = ~/dotfiles/work\n[core]\nexcludesFile = ~/dotfiles/ignore
+                 "dotfiles/git": f"""[include]\npath = ~/dotfiles/work
+                     [core]\nexcludesFile = ~/dotfiles/ignore
                      [url "https://{SECRET}@example.org/"]\ninsteadOf = ex:
                      [credential "https://example.org"]\nhelper = "!echo {SECRET}"\n"""})
     (squad.user_home / ".gitconfig").symlink_to("dotfiles/git")
@@ -118,19 +119,21 @@ def test_a_setting_that_names_a_variable_stays_only_if_that_is_passed(squad):
 
 def test_a_path_that_the_user_names_is_readable_whatever_it_holds(squad):
     make(squad, {"sibling/.env": SECRET, ".npmrc": f"_auth={SECRET}", ".pgpass": SECRET, ".netrc": SECRET})
-    turn = agent(squad, *(f"--sandbox-readable=~/{name}" for name in ("sibling", ".npmrc", ".pgpass", "absent")))
+    names = ("sibling", ".npmrc", ".pgpass", "absent")
+    turn = agent(squad, *(f"--sandbox-readable=~/{name}" for name in names))
     assert sorted(readable_secrets(turn)) == [f"{squad.user_home}/{name}"
                                               for name in (".npmrc", ".pgpass", "sibling/.env")]
     assert turn.sh("touch ~/sibling/new", status=None).returncode != 0
     turn = squad.busy("bob", "--sandbox-readable", "~/")
     assert readable_secrets(turn) == [f"{squad.user_home}/sibling/.env"]
-    refused = squad.lead("spawn", "cat", "--sandbox-readable", squad.home / "keys", "--agent", "command", "--",
-                         "true", status=None)
+    refused = squad.lead("spawn", "cat", "--sandbox-readable", squad.home / "keys", "--agent", "command",
+                         "--", "true", status=None)
     assert "holds squadbus's keys" in refused.stderr
 
 
 def test_variables_that_look_secret_are_withheld(squad):
-    squad.env.update(SECRET_VARIABLES, **ORDINARY_VARIABLES, PIP_INDEX_URL=f"https://me:{SECRET}@mirror/simple")
+    squad.env.update(SECRET_VARIABLES, **ORDINARY_VARIABLES)
+    squad.env.update(PIP_INDEX_URL=f"https://me:{SECRET}@mirror/simple")
     turn = agent(squad)
     assert SECRET not in turn.sh("env; cat /proc/*/environ /proc/*/cmdline", status=None).stdout
     assert {name: turn.env.get(name) for name in ORDINARY_VARIABLES} == ORDINARY_VARIABLES
@@ -152,7 +155,8 @@ def test_the_user_passes_a_variable_by_its_name_and_its_value_is_not_stored(squa
     ("claude", ".claude.json", json.dumps({"mcpServers": {"db": {"env": {"P": "${PGPASSWORD}"}}},
                                            "projects": {"/other": {"mcpServers": {"a": "${NPM_TOKEN}"}}}}),
      {"ANTHROPIC_API_KEY", "PGPASSWORD"}),
-    ("codex", ".codex/config.toml", '[mcp_servers.db]\nenv_vars = [\n  "DB_PASS",\n]\n', {"OPENAI_API_KEY", "DB_PASS"}),
+    ("codex", ".codex/config.toml", '[mcp_servers.db]\nenv_vars = [\n  "DB_PASS",\n]\n',
+     {"OPENAI_API_KEY", "DB_PASS"}),
     ("other", ".claude.json", "{}", set()),
 ])
 def test_an_agent_gets_the_secrets_of_its_own_provider_and_servers_and_its_gate_does_not(
@@ -160,8 +164,8 @@ def test_an_agent_gets_the_secrets_of_its_own_provider_and_servers_and_its_gate_
     Repository.create(squad)
     make(squad, {config: text, f"bin/{program}": "#!/bin/sh\ntouch new; env\n"})
     squad.env.update(SECRET_VARIABLES, OPENAI_API_KEY=SECRET)
-    report = squad.json("run", "solo", "Work", "--yes", "--gate", f"! env | grep {SECRET}", "--agent", "command",
-                        "--", squad.user_home / "bin" / program)
+    report = squad.json("run", "solo", "Work", "--yes", "--gate", f"! env | grep {SECRET}",
+                        "--agent", "command", "--", squad.user_home / "bin" / program)
     lines = report["tasks"][0]["result"].splitlines()
     assert {line.split("=")[0] for line in lines if SECRET in line} == passed
 
