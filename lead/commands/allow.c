@@ -23,7 +23,7 @@ const Command ALLOW_COMMANDS[] = {
         .max_words = ANY_NUMBER,
         .summary = "Let the team's sandboxes reach a host, with no restart",
         .details = "A HOST is a name, a wildcard, NAME:PORT or localhost:PORT. No agent is told, so send a "
-                   "message to one that waits for it.",
+                   "message to one that waits for it. A joined host may limit what it allows.",
         .example = "lead allow docs.example.org\nlead allow '*.example.org' localhost:5432",
         .run = run_allow,
     },

@@ -47,7 +47,7 @@ def linger(squad, *flags, script="sleep 301"):
 @pytest.mark.parametrize("engine", ["podman", "rootless", "docker"], indirect=True)
 def test_an_agent_works_in_the_image_and_has_its_tools(squad, engine):
     squad.env.update(MODEL_KEY=SECRET, TOOL_HOME=str(squad.user_home), GITHUB_TOKEN="forge")
-    squad.team()
+    squad.team("--sandbox-env", "MODEL_KEY")
     squad.agent("ann", """grep -q owls &&
         worker-shim call SendMessage '{"to": "lead", "message": "Inside"}' >&2
         echo made >made; echo $(cat /etc/flavour) $FLAVOUR $TOOL_HOME $MODEL_KEY "[$GITHUB_TOKEN]" "$PWD"

@@ -43,7 +43,7 @@ def test_claude_code_leads_a_team_and_is_woken_by_its_news(squad, offline):
         call("SendMessage", '"name":"ann"', to="critic", message=SHUT_DOWN),
         call("TeamDelete", "Clean up"),
     ], "claude")
-    gate = squad.user_home / "go"
+    gate = squad.work / "go"
     wait = f"until [ -e {gate} ]; do sleep 0.05; done"
     user_config(squad, json.dumps({"argv": ["sh", "-c", f"{wait}; {PLANNER}"]}))
     squad.lead("setup", "claude", "--install")

@@ -80,6 +80,13 @@ def test_toolchains_work_and_nothing_else_comes_with_them(squad, user):  # noqa:
     assert readable_secrets(turn) == []
 
 
+def test_an_agent_that_is_a_wrapper_gets_the_program_that_it_starts(squad):
+    make(squad, {"bin/agent": '#!/bin/sh\nexec sh "$HOME/apps/agent/main.sh"\n',
+                 "apps/agent/main.sh": "echo ran"})
+    squad.env["PATH"] += f":{squad.user_home}/bin"
+    assert squad.json("run", "solo", "Work", "--yes", "--", "agent")["tasks"][0]["result"] == "ran\n"
+
+
 def test_a_link_that_an_agent_puts_on_the_path_uncovers_nothing(squad):
     make(squad, {"work/other/bin/tool": SECRET, "work/other/lib/key": SECRET})
     squad.env["PATH"] += f":{squad.work}/bin:{squad.work}/more"

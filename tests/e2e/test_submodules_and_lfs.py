@@ -77,7 +77,7 @@ def test_an_agent_that_undoes_its_change_to_a_submodule_completes_and_the_change
 
 def test_leftovers_in_a_submodule_are_no_change(squad):
     with_submodules(squad)
-    script = "touch work; cd third/lib; echo A=1 >.env; mkdir 'in ner/__pycache__'; touch 'in ner/__pycache__/a'"
+    script = "touch work; cd third/lib; echo A=1 >.env; cd 'in ner'; mkdir __pycache__; touch __pycache__/a"
     assert run_writer(squad, script)["left_out"] == ["third/lib/.env", "third/lib/in ner/__pycache__/"]
 
 

@@ -66,7 +66,7 @@ def test_the_shim_lives_in_a_detached_session_that_shows_its_transcript(squad, t
 
 
 def test_the_agent_has_the_hosts_environment_and_tmux_has_none_of_it(squad, tmux):
-    squad.team()
+    squad.team("--sandbox-env", "MODEL_KEY")
     turn = squad.busy("ann", "--runtime", "tmux")
     assert turn.env["MODEL_KEY"] == SECRET
     assert not [name for name in turn.env if "ENCLOS" in name or "MONITOR" in name]

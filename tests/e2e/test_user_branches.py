@@ -199,7 +199,8 @@ def test_the_users_branch_is_the_first_parent_and_a_failure_with_it_can_be_mende
     squad.lead("merge", "--into", "main", status=1)
     squad.lead("resume", "Mend it")
     report = squad.json("merge", "--into", "main")
-    assert (report["gained"], report["files"], repository.show("main", "copy")) == (["copy"], ["copy"], "Changed")
+    assert (report["gained"], report["files"]) == (["copy"], ["copy"])
+    assert repository.show("main", "copy") == "Changed"
     assert mine in repository.git("rev-list", "--first-parent", "main")
 
 

@@ -326,6 +326,9 @@ static bool plan_needs(const Plan *plan, const Program *program, GError **error)
         return false;
     LIST_EACH (path, confinement->programs)
         user_home_show_program(&plan->home, *path);
+    if (confinement->agent)
+        user_home_show_wrapper(&plan->home,
+                               arena_take(plan->arena, g_find_program_in_path(confinement->agent)));
     LIST_EACH (path, confinement->agent_settings)
         user_home_show_agent_settings(&plan->home, *path);
     if (confinement->agent_config)

@@ -10,7 +10,7 @@
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/sandbox/variables.h"
 
-#define PATH_PATTERN "(?:(?<=file://)|(?<![\\w/.~:-]))(?:~|\\.\\.)?/[\\w.@+/-]*\\w"
+#define PATH_PATTERN "(?:(?<=file://)|(?<![A-Za-z0-9_/.~:-]))(?:~|\\.\\.)?/[A-Za-z0-9_.@+/-]*[A-Za-z0-9_]"
 #define READ_ONLY "(?i)read-only file system|EROFS"
 #define NOT_LOGGED_IN "(?i)\\bE?40[13]\\b|unauthori[sz]ed|authenticat|ENEEDAUTH"
 
@@ -21,7 +21,7 @@ enum {
 typedef struct {
     const Confinement *confinement;
     View *view;
-    TextList sentences;
+    TextList sentences, named;
     Arena *arena;
 } Search;
 
@@ -32,8 +32,10 @@ static void say(Search *search, const char *what, const char *flag, const char *
     bool is_in_home = home[1] && path_is_within(value, home);
     const char *sentence = arena_printf(search->arena, "The sandbox %s; `--sandbox-%s %s%s` allows it.", what,
                                         flag, is_in_home ? "~" : "", value + (is_in_home ? strlen(home) : 0));
-    if (search->sentences.len < MOST_SENTENCES && !text_list_has(search->sentences, sentence))
-        *LIST_PUSH(search->arena, &search->sentences) = sentence;
+    if (search->sentences.len == MOST_SENTENCES || text_list_has(search->named, value))
+        return;
+    *LIST_PUSH(search->arena, &search->sentences) = sentence;
+    *LIST_PUSH(search->arena, &search->named) = value;
 }
 
 static void find_variables(Search *search, TextList withheld, const char *text)

@@ -21,6 +21,7 @@
 enum {
     /* Of links to programs, of files that include each other, and of folders of settings. */
     MOST_DEPTH = 3,
+    WRAPPER_BYTES = 8192,
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
@@ -162,6 +163,15 @@ void user_home_show_program(const UserHome *home, const char *path)
 {
     if (access(path, X_OK) == 0 || g_regex_match_simple(SCRIPT, path, G_REGEX_RAW, 0))
         show_program(home, path, 0);
+}
+
+void user_home_show_wrapper(const UserHome *home, const char *path)
+{
+    const char *real = path ? resolve_trusted(home, path) : NULL;
+    Bytes text;
+    if (real && g_file_test(real, G_FILE_TEST_IS_REGULAR) &&
+        user_file_read(real, WRAPPER_BYTES, &text, home->arena, NULL) && g_str_has_prefix(text.data, "#!"))
+        user_home_show_named_programs(home, text.data);
 }
 
 static void show_linked_programs(const UserHome *home, const char *folder, int depth)

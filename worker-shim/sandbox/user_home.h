@@ -23,6 +23,8 @@ void user_home_show(const UserHome *home, const char *path);
 void user_home_show_program(const UserHome *home, const char *path);
 /* The same for each that an agent's settings name: hooks, MCP servers, and instructions to import. */
 void user_home_show_named_programs(const UserHome *home, const char *text);
+/* The same for those that a short script names, if the path is one. It may be NULL. */
+void user_home_show_wrapper(const UserHome *home, const char *path);
 /* The same for an agent's own settings, with what they link to and the programs that they name. */
 void user_home_show_agent_settings(const UserHome *home, const char *path);
 /* What the PATH and other variables lead to, and the settings of git and the package managers. */

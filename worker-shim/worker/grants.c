@@ -54,6 +54,8 @@ void grants_confine_agent(const Shim *shim, AgentProfile *profile)
     g_autoptr(Secrets) secrets = secrets_new(arena, NULL);
     MemberSpec running = *profile->spec;
     running.model = profile->model;
+    /* A lead must not get a joined host's key by calling its own program `claude`. */
+    running.argv.len = shim->premises ? 0 : running.argv.len;
     if (!secrets)
         return;
     AgentNeeds needs =

@@ -31,7 +31,8 @@ kinds:
       b=$(git rev-parse --git-path build) && cmake -B "$b" && cmake --build "$b" -j "$(nproc)" &&
       ctest --test-dir "$b" --output-on-failure --no-tests=error
 
-  - {file: 'tests?/(.*/)?(test_[^/]*|[^/]*_test)\.py', family: python, gate: python3 -m pytest}
+  - {file: 'tests?/(.*/)?(test_[^/]*|[^/]*_test)\.py', holding: '^(import pytest|(async )?def test_)',
+     family: python, gate: python3 -m pytest}
 
 # What runs a family's commands: the first of these that fits in the kind's folder, or else in the nearest folder
 # above it. {{folder}} is the way there, and the setup is run there.
