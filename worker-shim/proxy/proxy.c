@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glib-unix.h>
 #include <malloc.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -104,6 +105,8 @@ static bool listen_on(Listener *listener, int port)
     } address = {.ipv6 = {0}};
     socklen_t size = sizeof address;
     setsockopt(listener->fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+    /* Loopback has no congestion, and where BBR is the default its pacing costs more than the relaying. */
+    setsockopt(listener->fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
     if (getsockname(listener->fd, &address.any, &size) != 0)
         return false;
     /* Both families keep the port in the same place. */
