@@ -15,7 +15,7 @@ EFFORTS = {
     "quick": dict(rounds=3, seconds=0.4, tasks=800, commands=20, idle_seconds=4),
     "smoke": dict(rounds=1, seconds=0.1, tasks=50, commands=2, idle_seconds=0.2, scale=0.02),
 }
-NAMES = "latency fan pipelined claims chain oneshot growth idle shim".split()
+NAMES = "latency fan pipelined claims chain oneshot growth idle shim download stream reader launch".split()
 
 
 def parse_arguments():

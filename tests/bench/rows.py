@@ -5,15 +5,20 @@ import os
 import re
 import shutil
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
 
+from origin import Origin
 from servers import BODY, beanstalkd, expect, real_squad, redis, squadbus
+from squad import wait_for
 
 MB = 1e6
 BEAT_MILLISECONDS = 10000  # a third of the default lease
 CHECKPOINT_SECONDS = 2.5  # by then the store has all that setting up wrote
+TUNNEL = "curl -sf --noproxy '' --proxytunnel"  # as for HTTPS; with no proxy set, it goes directly
+LATENESS = "/usr/bin/python3 -c 'import sys, time; print(*[time.time() - float(sent) for sent in sys.stdin])'"
 
 
 @dataclass(frozen=True)
@@ -179,14 +184,90 @@ def idle(build, effort):
 
 def shim(build, effort):
     count = effort.scaled(100)
-    with real_squad(build) as squad:
-        squad.team("--max-workers", str(count))
+    with real_squad(build) as squad, Origin() as origin:
+        squad.team("--max-workers", str(count), "--sandbox-network", origin.grant)
         for number in range(count):
-            squad.agent(f"w{number}", "cat", "--sandbox", "none")
+            squad.agent(f"w{number}", f"curl -sf --noproxy '' {origin.url}/bytes/{int(MB)} -o /dev/null")
+            squad.add("Fetch", "--owner", f"w{number}")
+        squad.lead("wait")
         shims = [member["pid"] for member in squad.json("peers") if member["state"] == "idle"]
         expect(len(shims), count, "idle shims")
         size = mean(proc_number(pid, "smaps_rollup", "Pss") for pid in shims) * 1024 / MB
     return {**at_most(1, "MB", "the limit", size, 2), "met": size < 2, "target": "under 2 MB"}
 
 
-ROWS = {row.__name__: row for row in (latency, fan, pipelined, claims, chain, oneshot, growth, idle, shim)}
+@contextmanager
+def closed_and_open(build):
+    """A server, and a team whose members `closed` and `open` differ only in their network."""
+    with real_squad(build) as squad, Origin() as origin:
+        squad.team()
+        for name, grant in (("closed", origin.grant), ("open", "open")):
+            squad.shell(name, "--sandbox", "bubblewrap", "--sandbox-network", grant)
+        yield squad, origin
+
+
+def output_of(squad, member, command):
+    task = squad.add("Measure", "--owner", member, "--command", command)
+    return squad.json("wait", task)["tasks"][0]["result"]
+
+
+def compare_networks(build, effort, figure):
+    with closed_and_open(build) as (squad, origin):
+        return interleave(effort.rounds, lambda: figure(squad, "closed", origin.url),
+                          lambda: figure(squad, "open", origin.url))
+
+
+def download(build, effort):
+    size = effort.scaled(1000) * int(MB)
+
+    def megabytes_a_second(squad, member, url):
+        said = output_of(squad, member, f"{TUNNEL} -o /dev/null -w '%{{size_download}} %{{speed_download}}' "
+                                        f"{url}/bytes/{size}").split()
+        expect(int(said[0]), size, "bytes downloaded")
+        return float(said[1]) / MB
+
+    return at_least(0.5, "MB/s", "direct", *compare_networks(build, effort, megabytes_a_second), "")
+
+
+def stream(build, effort):
+    count = effort.scaled(200)
+
+    def microseconds_late(squad, member, url):
+        delays = output_of(squad, member, f"{TUNNEL} -N {url}/events/{count} | {LATENESS}").split()
+        expect(len(delays), count, "events received")
+        return median(map(float, delays)) * 1e6
+
+    ours, direct = compare_networks(build, effort, microseconds_late)
+    return {**at_most(1, "µs", "direct", ours, direct), "met": ours < direct + 1000,
+            "target": "under 1 ms more"}
+
+
+def reader(build, effort):
+    with closed_and_open(build) as (squad, origin):
+        output_of(squad, "closed", f"{TUNNEL} -o /dev/null {origin.url}/bytes/{int(MB)}")
+        pid = squad.member("closed")["pid"]
+        sizes = [proc_number(pid, "status", "RssAnon") * 1024 / MB]
+        task = squad.add("Read slowly", "--owner", "closed", "--command",
+                         f"{TUNNEL} --limit-rate 100k --max-time {1 + effort.seconds} -o slow "
+                         f"{origin.url}/bytes/{10**12}; [ $? = 28 ]")
+        wait_for((squad.work / "slow").exists, "the download to begin")
+        while (status := squad.task(task)["status"]) in ("pending", "in_progress"):
+            sizes.append(proc_number(pid, "status", "RssAnon") * 1024 / MB)
+        expect(status, "completed", "the slow download")
+    return at_most(1.1, "MB", "before", max(sizes), sizes[0])
+
+
+def launch(build, effort):
+    def milliseconds_each(squad, member, _):
+        tasks = squad.work / "tasks.jsonl"
+        line = json.dumps(dict(subject="Start", command="true", owner=member))
+        tasks.write_text(f"{line}\n" * effort.commands)
+        spent = lead_milliseconds(squad, "task", "import", tasks) + lead_milliseconds(squad, "wait")
+        return spent / effort.commands
+
+    ours, direct = compare_networks(build, effort, milliseconds_each)
+    return {**at_most(1, "ms", "open", ours, direct), "met": ours < direct + 20, "target": "under 20 ms more"}
+
+
+ROWS = {row.__name__: row for row in (latency, fan, pipelined, claims, chain, oneshot, growth, idle, shim,
+                                      download, stream, reader, launch)}

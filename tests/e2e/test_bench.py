@@ -19,7 +19,8 @@ def test_every_row_is_measured_beside_its_peer():
     assert done.returncode == 0, done.stderr
     results = json.loads(done.stdout)
     assert [result["row"] for result in results] == [
-        "latency", "fan", "pipelined", "claims", "chain", "oneshot", "growth", "idle", "shim"]
+        "latency", "fan", "pipelined", "claims", "chain", "oneshot", "growth", "idle", "shim",
+        "download", "stream", "reader", "launch"]
     for result in results:
         assert result["ours"] > 0 and result["ratio"] == pytest.approx(result["ours"] / result["peer"])
         assert isinstance(result["met"], bool)
