@@ -156,9 +156,8 @@ def test_a_person_calls_both_tools_with_no_approval(squad):
 
 def test_a_slow_merge_holds_up_no_call_and_is_not_begun_again(squad, lead):
     go = write(squad.user_home / "signals/keep", "").with_name("go")
-    squad.env["SQUADBUS_SANDBOX_READABLE"] = str(go.parent)
     gate = f'[ "$SQUADBUS_WORKER" != merge ] || until [ -e {go} ]; do sleep 0.1; done'
-    repository, _ = team_with_work(squad, lead, gate=gate)
+    repository, _ = team_with_work(squad, lead, gate=gate, sandbox={"readable": str(go.parent)})
     first = lead.begin("Merge", into="main")
     wait_for(lambda: [task["status"] for task in lead.call("TaskList")] == ["completed", "in_progress"])
     result = lead.finish(first)

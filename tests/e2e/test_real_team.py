@@ -60,6 +60,8 @@ def test_a_mixed_team_works_through_dependent_tasks_and_messages(squad, offline)
                  to=peer, message=f"hello-from-{agent}"),
             complete(f"hello-from-{agent}", number, f"result-of-{agent}") | {"from": "tool"},
         ]
+    # Gemini gets a message only between turns, and cannot complete its task before it has read the lead's.
+    rules.append(complete("> urgent-for-gemini", AGENTS.index("gemini") + 1, "result-of-gemini"))
     model = offline(rules)
     offer_the_leads_tools(squad)
     squad.team()
