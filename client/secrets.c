@@ -9,12 +9,9 @@
 #include "schemas/protocol.h"
 
 #define RULES_FILE "sandbox/secrets.yaml"
-#define URL_LOGIN "(?<=http://|https://)[^/@\\s\"']+@"
-/* Group 1 is the name with what follows it, 2 a quote, and 3 the value. */
-#define SETTING                                                                                              \
-    "((?:%s)[\"']?(?:[ \\t]*[=:][ \\t]*|[ \\t]+(?=[\"'])))(?!true\\b|false\\b|[\\[{]|//)"                    \
-    "(?|(\")((?:[^\"\\\\\\n]|\\\\.)*)\"|(')([^'\\n]*)'|()([^\\s].*))"
-#define XML_SETTING "(<(?:[\\w.-]*(?:%s)|value)>)()((?:<!\\[CDATA\\[.*?\\]\\]>|[^<])+)(?=</)"
+/* Conda puts its token in the path. */
+#define URL_LOGIN "(?<=http://|https://)[^/@\\s\"']+@|/t/[\\w-]{8,}(?=/)"
+#define WORD_BREAK "[^A-Za-z0-9_]|(?<=[a-z])(?=[A-Z])"
 #define VARIABLE_USE "(?:\\$\\{?(?:env\\.)?|\\{env:)([A-Za-z_]\\w*)"
 /* Codex names variables in settings such as env_key and env_vars. */
 #define VARIABLE_SETTING                                                                                     \
@@ -23,7 +20,7 @@
 struct Secrets {
     Arena *arena;
     SecretRules rules;
-    GRegex *name, *harmless_name, *value, *mirror_name, *url_login;
+    GRegex *name, *harmless_name, *value, *value_and_rest, *mirror_name, *setting, *url_login, *word_break;
 };
 
 static GRegex *compile(const char *pattern)
@@ -42,15 +39,19 @@ Secrets *secrets_new(Arena *arena, GError **error)
                          compile(rules.name),
                          compile(rules.harmless_name),
                          compile(rules.value),
+                         compile(arena_printf(arena, "(?:%s)[^\\s\"'<\\\\]*", rules.value)),
                          compile(rules.mirror_name),
-                         compile(URL_LOGIN)};
+                         compile(rules.setting),
+                         compile(URL_LOGIN),
+                         compile(WORD_BREAK)};
     return secrets;
 }
 
 void secrets_free(Secrets *secrets)
 {
-    GRegex *all[] = {secrets->name, secrets->harmless_name, secrets->value, secrets->mirror_name,
-                     secrets->url_login};
+    GRegex *all[] = {secrets->name,        secrets->harmless_name,  secrets->value,
+                     secrets->mirror_name, secrets->value_and_rest, secrets->setting,
+                     secrets->url_login,   secrets->word_break};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         g_regex_unref(all[i]);
     g_free(secrets);
@@ -195,26 +196,16 @@ char **secrets_withhold(const Secrets *secrets, char **environment, TextList pas
     return environment;
 }
 
-static gboolean blank_value(const GMatchInfo *match, GString *result, void *environment)
+bool secrets_is_setting(const Secrets *secrets, const char *name)
 {
-    g_autofree char *name = g_match_info_fetch(match, 1), *quote = g_match_info_fetch(match, 2),
-                    *value = g_match_info_fetch(match, 3);
-    g_autoptr(Arena) arena = arena_new();
-    TextList uses = find_all("^" VARIABLE_USE "\\}?\\s*$", value, arena);
-    bool stays = uses.len && g_environ_getenv(environment, uses.items[0]);
-    g_string_append_printf(result, "%s%s%s%s", name, quote, stays ? value : "", quote);
-    return FALSE;
+    g_autofree char *words = g_regex_replace_literal(secrets->word_break, name, -1, 0, "_", 0, NULL);
+    return !matches(secrets->harmless_name, words) &&
+           (matches(secrets->name, words) || matches(secrets->setting, words));
 }
 
-const char *secrets_blank(const Secrets *secrets, const char *text, char **environment)
+const char *secrets_remove(const Secrets *secrets, const char *text)
 {
     Arena *arena = secrets->arena;
     text = arena_take(arena, g_regex_replace_literal(secrets->url_login, text, -1, 0, "", 0, NULL));
-    const char *patterns[] = {arena_printf(arena, XML_SETTING, secrets->rules.setting),
-                              arena_printf(arena, SETTING, secrets->rules.setting)};
-    g_autoptr(GRegex) setting = compile(patterns[!strstr(text, "</")]);
-    text = arena_take(arena, g_regex_replace_eval(setting, text, -1, 0, 0, blank_value, environment, NULL));
-    /* What no setting's name has given away, its value still may. */
-    g_autoptr(GRegex) rest = compile(arena_printf(arena, "(?:%s)[^\\s\"'<]*", secrets->rules.value));
-    return arena_take(arena, g_regex_replace_literal(rest, text, -1, 0, "", 0, NULL));
+    return arena_take(arena, g_regex_replace_literal(secrets->value_and_rest, text, -1, 0, "", 0, NULL));
 }

@@ -21,8 +21,10 @@ AgentNeeds secrets_of_agent(const Secrets *secrets, const MemberSpec *spec, cons
                             const char *trusted);
 /* Takes a g_malloc'd environment, and returns it without the secrets that no glob in `passed` names. */
 char **secrets_withhold(const Secrets *secrets, char **environment, TextList passed, TextList *withheld);
-/* The text of a settings file, with empty values for its credentials. A variable's name may stand for one. */
-const char *secrets_blank(const Secrets *secrets, const char *text, char **environment);
+/* Whether a setting of this name holds a credential. */
+bool secrets_is_setting(const Secrets *secrets, const char *name);
+/* The text without the values that are secrets by their look. */
+const char *secrets_remove(const Secrets *secrets, const char *text);
 
 /* The paths that `/PATH`, `~/PATH` or `$VARIABLE/PATH` stands for; a variable may list several, or none. */
 TextList place_paths(const char *place, const char *home, Arena *arena);

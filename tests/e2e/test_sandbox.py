@@ -129,7 +129,7 @@ def test_an_agent_that_may_write_can_change_only_its_workspace(squad, user):
     for path in (".git/config", ".git/new", ".squadbus/config.yaml", "~/new", "~/.claude/settings.json"):
         assert fails(turn, f"echo changed > {path}"), path
     assert fails(turn, "mv .git moved")
-    assert turn.sh("cat ~/.ssh/* ~/.aws/* ~/.netrc ~/.claude/*", status=None).stdout == "settings\n"
+    assert turn.sh("cat ~/.ssh/* ~/.aws/* ~/.netrc ~/.claude/*", status=None).stdout == ""
     assert {"SSH_AUTH_SOCK", *tokens, "MODEL_NAME"} & set(turn.env) == {"MODEL_NAME"}
     turn.sh('touch "$1"', squad.folder / "in-its-own-tmp")
     assert not (squad.folder / "in-its-own-tmp").exists()

@@ -1,15 +1,23 @@
 """The files and variables that a sandbox withholds, and the flags that give them."""
 
 import json
+import re
+import tempfile
 
 import pytest
 from crew import Repository, run_writer
+from squad import ROOT
 from test_sandbox import outside, user  # noqa: F401 (a fixture)
 
 SECRET = "DUMMYdummy"
 SECRET_VARIABLES = {
     **dict.fromkeys(["PGPASSWORD", "NPM_TOKEN", "MYSQL_PWD", "STRIPE_SECRET_KEY", "my_api_key", "SENTRY_DSN",
-                     "ANTHROPIC_API_KEY", "SLACK_WEBHOOK_URL", "DB_PASS", "npm_config__authToken"], SECRET),
+                     "ANTHROPIC_API_KEY", "SLACK_WEBHOOK_URL", "DB_PASS", "npm_config__authToken",
+                     "SSHPASS", "OPENAI_KEY2", "BUNDLE_GEMS__EXAMPLE__ORG"], SECRET),
+    "APP_OPTS": f"-Dhttps.proxyPassword={SECRET}",
+    "MYSQL": f"app:{SECRET}@tcp(db)/app",
+    "SLASHED": f"postgres://app:a/{SECRET}@db/app",
+    "APP_CONFIG": json.dumps({"password": SECRET}),
     "DATABASE_URL": f"postgres://app:{SECRET}@db/app",
     "CACHE": f"redis://:{SECRET}@cache",
     "ODBC": f"Server=db;Password={SECRET}",
@@ -19,18 +27,25 @@ SECRET_VARIABLES = {
 ORDINARY_VARIABLES = {
     "CFLAGS": "-O2", "GIT_AUTHOR_NAME": "Ann", "TOKENIZERS_PARALLELISM": "false", "MAX_TOKENS": "100",
     "REDIS_URL": "redis://localhost:6379", "REMOTE": "ssh://git@example.org/a", "COMPASS": "north",
+    "PACKAGE": "http://localhost:4873/@scope/a", "BUNDLE_BUILD__PG": "--with-pg-dir=/opt",
 }
 # Each has `kept` in a setting that must survive.
 SETTINGS = {
-    ".npmrc": f"registry=https://kept.example.org/\r\n//a/:_authToken={SECRET}\r\n_auth = {SECRET}",
+    ".npmrc": f"registry=https://kept.example.org/\r\n//a/:_authToken={SECRET}\r\n_auth = {SECRET}"
+              f"\r\n; </a>\r\n//a:8080/:_password={SECRET}",
     ".yarnrc": f'registry "https://me:{SECRET}@kept.example.org"\n"//a/:_authToken" "{SECRET}"\n',
     ".yarnrc.yml": f"npmRegistryServer: https://kept.example.org\nnpmAuthToken: {SECRET}\n",
     ".bunfig.toml": f'[install]\nregistry = {{ token = "{SECRET}", url = "https://kept.example.org" }}\n',
     ".cargo/config.toml": f"[registries.kept]\ntoken = '{SECRET}'\n",
     ".config/pip/pip.conf": f"[global]\nindex-url = https://me:{SECRET}@kept.example.org/simple\n",
     ".m2/settings.xml": f"<settings><server><id>kept</id><password>{SECRET}</password></server></settings>",
-    ".gradle/gradle.properties": f"kept=true\nsigning.password={SECRET}\ngpr.key={SECRET}\n",
-    ".claude/settings.json": json.dumps({"env": {"ANTHROPIC_AUTH_TOKEN": SECRET}, "model": "kept"}),
+    ".gradle/gradle.properties": f"kept=true\nsigning.password={SECRET}\ngpr.key={SECRET}\n"
+                                 f"nexusPwd={SECRET}\nrepoPassword {SECRET}\n",
+    ".gradle/init.gradle": f"credentials {{ password = kept() }}\ncredentials {{ password '{SECRET}' }}",
+    ".condarc": f"channels:\n  - https://conda.anaconda.org/t/{SECRET}/kept\n",
+    ".config/mise/config.toml": f'[env]\nSECRET_KEY_BASE = "{SECRET}"\nNAME = "kept"\n',
+    ".bundle/config": f'BUNDLE_HTTPS://A__ORG/: "me:{SECRET}"\nBUNDLE_MIRROR__ALL: "https://kept.org"\n',
+    ".nuget/NuGet/NuGet.Config": f'<add key="a" value="kept" /><add key="Password" value="{SECRET}" />',
 }
 
 
@@ -50,7 +65,8 @@ def readable_secrets(turn):
 
 def test_the_home_is_empty(squad, user):  # noqa: F811
     names = [".pgpass", ".bash_history", "work/other/.env", ".git/config", ".npm/_logs/1.log",
-             ".gradle/daemon/1.log", ".codex/auth.json", ".claude/projects/a/1.jsonl"]
+             ".gradle/daemon/1.log", ".codex/auth.json", ".claude/projects/a/1.jsonl",
+             ".claude/settings.json", ".codex/config.toml", ".claude/skills/a/.env"]
     make(squad, dict.fromkeys(names, SECRET))
     turn = agent(squad)
     assert readable_secrets(turn) == []
@@ -68,19 +84,26 @@ def test_toolchains_work_and_nothing_else_comes_with_them(squad, user):  # noqa:
         ".local/share/pipx/venvs/a/lib/words": "linked\n",
         "npm/lib/node_modules/a/cli.js": show("../b/words"), "npm/lib/node_modules/b/words": "package\n",
         "bin/own": "#!/bin/sh\necho own\n", "work/other/bin/tool": "", ".fly/bin/fly": "",
+        "bin/wrapper": '#!/bin/sh\nexec "$HOME/opt/a/bin/a"\n', "opt/a/bin/a": show("../lib/words"),
+        "opt/a/lib/words": "wrapper\n", "bin/scripted": f"#!{squad.user_home}/opt/sh\n",
+        "opt/sh": "#!/bin/sh\necho scripted\n", "miniconda/.condarc": f"a: https://me:{SECRET}@a",
+        "miniconda/envs/a/conda-meta/state": json.dumps({"env_vars": {"PGPASSWORD": SECRET}}),
+        ".pyenv/versions/node/1/etc/npmrc": f"_auth={SECRET}", "work/library/.env.local": SECRET,
         **dict.fromkeys([".fly/config.yml", "work/other/.env", ".local/share/app/login", "notes"], SECRET)})
     outside(squad, """cd; mkdir .local/bin; ln -s ../share/pipx/venvs/a/bin/linked .local/bin
         ln -s ~/npm/lib/node_modules/a/cli.js .local/bin/package""")
     for folder in (".tools/bin", ".pyenv/shims", "miniconda/bin", ".local/bin", "bin", "work/other/bin",
                    ".fly/bin", ""):
         squad.env["PATH"] += f":{squad.user_home}/{folder}"
+    squad.env["PYTHONPATH"] = f"{squad.user_home}/work/library"
     turn = agent(squad)
-    names = ["plain", "shim", "conda", "linked", "package", "own"]
+    names = ["plain", "shim", "conda", "linked", "package", "own", "wrapper", "scripted"]
     assert turn.sh("; ".join(names)).stdout.split() == names
     assert readable_secrets(turn) == []
 
 
 def test_an_agent_that_is_a_wrapper_gets_the_program_that_it_starts(squad):
+    Repository.create(squad)
     make(squad, {"bin/agent": '#!/bin/sh\nexec sh "$HOME/apps/agent/main.sh"\n',
                  "apps/agent/main.sh": "echo ran"})
     squad.env["PATH"] += f":{squad.user_home}/bin"
@@ -95,19 +118,46 @@ def test_a_link_that_an_agent_puts_on_the_path_uncovers_nothing(squad):
     assert readable_secrets(squad.busy("bob")) == []
 
 
+def test_a_git_file_that_an_agent_writes_uncovers_no_other_repository(squad):
+    make(squad, {"other/.git/HEAD": "ref: refs/heads/main\n", "other/.git/config": SECRET})
+    turn = agent(squad)
+    turn.sh('echo "gitdir: $HOME/other/.git" >.git')
+    assert readable_secrets(squad.busy("bob")) == []
+    outside(squad, 'mkdir own; echo "gitdir: own" >.git; echo ../.git >own/gitdir'
+                   "; echo ~/other/.git >own/commondir")
+    assert readable_secrets(squad.busy("cat")) == []
+
+
+def test_what_a_variable_moves_out_of_the_home_is_hidden_too(squad):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as moved:
+        make(squad, {f"{moved}/app/login": SECRET, f"{moved}/git/config": "[user]\nname = Ann\n"})
+        squad.env["XDG_CONFIG_HOME"] = moved
+        assert agent(squad).sh('grep -Rl "$1" "$2"; git config user.name', SECRET, moved).stdout == "Ann\n"
+
+
+def test_each_file_that_may_name_a_mirror_is_shown():
+    """Without it, a tool would fetch a private package's name from the public registry."""
+    registries = (ROOT / "lead/data/network/hosts.yaml").read_text().split("# The package registries")[1]
+    shown = (ROOT / "worker-shim/data/sandbox/home.yaml").read_text().split()
+    paths = re.findall(r"[~$][\w/.-]+", " ".join(re.findall(r"paths: \[[^]]*", registries)))
+    assert paths and [path for path in paths if path not in shown] == []
+
+
 def test_settings_are_there_without_their_credentials(squad, user):  # noqa: F811
     make(squad, SETTINGS)
     turn = agent(squad)
     assert readable_secrets(turn) == []
     assert [name for name in SETTINGS if "kept" not in turn.sh(f"cat ~/{name}").stdout] == []
-    assert json.loads(turn.sh("cat ~/.claude/settings.json").stdout)["model"] == "kept"
     turn.sh("python3 -c 'import sys, tomllib; tomllib.load(sys.stdin.buffer)' <~/.bunfig.toml")
 
 
 def test_git_keeps_its_settings_and_what_they_include(squad):
     make(squad, {"dotfiles/ignore": "*.swp\n", "dotfiles/env": SECRET,
                  "dotfiles/work": f'[user]\nname = Ann\n[http "https://a"]\nextraHeader = X-Key: {SECRET}\n',
-                 "dotfiles/git": f"""[include]\npath = ~/dotfiles/work
+                 "dotfiles/git": f"""[include]\npath = ~/dotfiles/work # mine
+                     [alias]\nup = !git fetch </dev/null\nfind = "!git grep password: -- ."
+                     [sendemail]\nsmtpPass = {SECRET}
+                     [credential]\nhelper = "!f() {{ \\\n echo {SECRET}; }}; f"
                      [core]\nexcludesFile = ~/dotfiles/ignore
                      [url "https://{SECRET}@example.org/"]\ninsteadOf = ex:
                      [credential "https://example.org"]\nhelper = "!echo {SECRET}"\n"""})

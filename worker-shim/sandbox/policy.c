@@ -241,6 +241,23 @@ static const char *read_git_pointer(Arena *arena, const char *file, const char *
     return g_path_is_absolute(path) ? arena_text(arena, path) : join(arena, path_parent(arena, file), path);
 }
 
+/* An agent can write a `.git` file that names any repository, but cannot make that one point back. */
+static bool points_back(Arena *arena, const char *folder, const char *own, const char *common)
+{
+    const char *real = path_resolve(arena, own), *back;
+    if (!real)
+        return false;
+    if (common) {
+        back = read_git_pointer(arena, join(arena, own, "gitdir"), "");
+        return back && g_strcmp0(path_resolve(arena, path_parent(arena, back)), folder) == 0 &&
+               g_strcmp0(path_resolve(arena, common), path_parent(arena, path_parent(arena, real))) == 0;
+    }
+    /* A submodule's is in the repository above it. */
+    const char *modules = strstr(real, "/.git/");
+    return modules &&
+           path_is_within(path_parent(arena, folder), arena_copy(arena, real, (size_t)(modules - real)));
+}
+
 static bool plan_git_folder(const Plan *plan, const char *path, bool shows, GError **error)
 {
     if (!path)
@@ -278,8 +295,9 @@ static bool plan_repositories(const Plan *plan, GError **error)
         bool shows = !confinement->checkout && !text_list_has(plan->home.homes, folder);
         if (shows && g_file_test(git, G_FILE_TEST_EXISTS))
             user_home_show(&plan->home, folder);
-        if (!plan_git_folder(plan, git, shows, error) || !plan_git_folder(plan, common, shows, error) ||
-            !plan_git_folder(plan, own, shows, error))
+        bool follows = shows && own && points_back(arena, folder, own, common);
+        if (!plan_git_folder(plan, git, shows, error) || !plan_git_folder(plan, common, follows, error) ||
+            !plan_git_folder(plan, own, follows, error))
             return false;
         protect_project_settings(plan, folder);
         if (!folder[1])
@@ -322,7 +340,8 @@ static bool plan_needs(const Plan *plan, const Program *program, GError **error)
 {
     const Confinement *confinement = plan->confinement;
     g_autoptr(Secrets) secrets = secrets_new(plan->arena, error);
-    if (!secrets || !user_home_show_tools(&plan->home, secrets, program->environment, error))
+    if (!secrets ||
+        !user_home_show_tools(&plan->home, secrets, confinement->agent, program->environment, error))
         return false;
     LIST_EACH (path, confinement->programs)
         user_home_show_program(&plan->home, *path);
@@ -333,6 +352,8 @@ static bool plan_needs(const Plan *plan, const Program *program, GError **error)
         user_home_show_agent_settings(&plan->home, *path);
     if (confinement->agent_config)
         user_home_show_named_programs(&plan->home, confinement->agent_config);
+    if (!user_home_clean_folders(&plan->home, secrets, program->environment, error))
+        return false;
     TextList downloads = caches_of_user(program->environment, plan->arena);
     LIST_EACH (path, downloads)
         user_home_show(&plan->home, *path);

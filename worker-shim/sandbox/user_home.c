@@ -1,8 +1,10 @@
 #include "worker-shim/sandbox/user_home.h"
 
 #include <dirent.h>
+#include <glob.h>
 #include <pwd.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -10,12 +12,14 @@
 #include "base/text_list.h"
 #include "client/builtin.h"
 #include "client/user_input.h"
+#include "worker-shim/sandbox/blank.h"
 
 #define RULES_FILE "sandbox/home.yaml"
 #define NPM_FOLDER "/node_modules/"
 #define HOME_SETTINGS "settings"
-#define INCLUDE "(?m)^[ \\t]*(?:%s)[ \\t]*[=:][ \\t]*[\"']?([^\"'\\r\\n]*[^\"'\\s])"
+#define INCLUDE "(?m)^[ \\t]*(?:%s)[ \\t]*[=:][ \\t]*[\"']?([^\"'#;\\r\\n]*[^\"'#;\\s])"
 #define NAMED_PATH "(?<![\\w/.-])(?:~|\\$HOME|\\$\\{HOME\\})?/[\\w.@+/-]+"
+#define STARTED "(?m)^(?:#! *|[ \\t]*exec +\"?)(" NAMED_PATH ")"
 #define SCRIPT "\\.(?:[cm]?[jt]s|py|sh|rb|jar|md)$"
 
 enum {
@@ -50,8 +54,9 @@ bool user_home_begin(UserHome *home, View *view, const char *workspace, Arena *a
     const struct passwd *account = getpwuid(getuid());
     if (account && !g_str_equal(account->pw_dir, g_get_home_dir()))
         *LIST_PUSH(arena, &home->homes) = arena_text(arena, account->pw_dir);
-    TextList emptied = {0};
-    text_list_add_all(arena, &emptied, (const char *[]){"/home", "/root", NULL});
+    if (!builtin_decode(&HOME_RULES_TYPE, RULES_FILE, &home->rules, arena, error))
+        return false;
+    TextList emptied = paths_of(home, home->rules.emptied);
     LIST_EACH (folder, home->homes)
         *LIST_PUSH(arena, &emptied) = *folder;
     LIST_EACH (folder, emptied) {
@@ -60,7 +65,7 @@ bool user_home_begin(UserHome *home, View *view, const char *workspace, Arena *a
         if (real && real[1] && !path_is_within(real, "/usr") && !path_is_within(real, workspace))
             view_set(view, real, ACCESS_EMPTY);
     }
-    return builtin_decode(&HOME_RULES_TYPE, RULES_FILE, &home->rules, arena, error);
+    return true;
 }
 
 TextList user_home_secrets(const UserHome *home)
@@ -121,7 +126,8 @@ static void show_unless_shared(const UserHome *home, const char *path)
  */
 static void show_installation(const UserHome *home, const char *programs)
 {
-    const char *top = path_parent(home->arena, programs), *packages = strstr(programs, NPM_FOLDER);
+    const char *top = g_str_has_suffix(programs, "bin") ? path_parent(home->arena, programs) : programs,
+               *packages = strstr(programs, NPM_FOLDER);
     TextList toolchains = paths_of(home, home->rules.toolchains);
     LIST_EACH (toolchain, toolchains) {
         const char *real = path_resolve(home->arena, *toolchain);
@@ -131,14 +137,51 @@ static void show_installation(const UserHome *home, const char *programs)
     if (packages)
         user_home_show(home,
                        arena_copy(home->arena, programs, (size_t)(packages - programs) + strlen(NPM_FOLDER)));
-    if (!g_str_has_suffix(programs, "bin"))
-        return;
     LIST_EACH (mark, home->rules.toolchain_marks)
         if (folder_has(top, *mark))
             show_unless_shared(home, top);
+    if (top == programs)
+        return;
     user_home_show(home, programs);
     LIST_EACH (name, home->rules.beside_programs)
         show_unless_shared(home, join(home, top, *name));
+}
+
+static TextList list_folder(const UserHome *home, const char *folder)
+{
+    TextList paths = {0};
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        *LIST_PUSH(home->arena, &paths) = join(home, folder, name);
+    return paths;
+}
+
+/* Group 1 of each match, or with no group the whole of it, as a path. */
+static TextList find_paths(const UserHome *home, const char *pattern, const char *text, const char *folder)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    TextList paths = {0};
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        const char *path =
+            arena_take(home->arena, g_match_info_fetch(match, g_regex_get_capture_count(regex)));
+        path = *path == '$' ? arena_printf(home->arena, "~%s", path + strcspn(path, "/")) : path;
+        *LIST_PUSH(home->arena, &paths) = user_path(path, folder, home->arena);
+    }
+    return paths;
+}
+
+/* Empty if it is no short script, or one that an agent may have written. */
+static const char *read_script(const UserHome *home, const char *path)
+{
+    const char *real = resolve_trusted(home, path);
+    struct stat status;
+    Bytes text;
+    return real && stat(real, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= WRAPPER_BYTES &&
+                   user_file_read(real, WRAPPER_BYTES, &text, home->arena, NULL) &&
+                   g_str_has_prefix(text.data, "#!")
+               ? text.data
+               : "";
 }
 
 static void show_linked_programs(const UserHome *home, const char *folder, int depth);
@@ -167,11 +210,21 @@ void user_home_show_program(const UserHome *home, const char *path)
 
 void user_home_show_wrapper(const UserHome *home, const char *path)
 {
-    const char *real = path ? resolve_trusted(home, path) : NULL;
-    Bytes text;
-    if (real && g_file_test(real, G_FILE_TEST_IS_REGULAR) &&
-        user_file_read(real, WRAPPER_BYTES, &text, home->arena, NULL) && g_str_has_prefix(text.data, "#!"))
-        user_home_show_named_programs(home, text.data);
+    user_home_show_named_programs(home, path ? read_script(home, path) : "");
+}
+
+/* What the scripts in a folder name after `#!` or `exec`. A toolchain's scripts stay within it. */
+static void show_started_programs(const UserHome *home, const char *folder)
+{
+    TextList scripts =
+        is_covered(home, path_parent(home->arena, folder)) ? list_folder(home, folder) : (TextList){0};
+    g_autoptr(GString) text = g_string_new(NULL);
+    LIST_EACH (script, scripts)
+        g_string_append_printf(text, "%s\n", read_script(home, *script));
+    TextList started = find_paths(home, STARTED, text->str, "/");
+    LIST_EACH (program, started)
+        if (access(*program, X_OK) == 0)
+            show_program(home, *program, 1);
 }
 
 static void show_linked_programs(const UserHome *home, const char *folder, int depth)
@@ -200,8 +253,10 @@ static void show_search_path(const UserHome *home, const char *search_path)
     }
     LIST_EACH (folder, own)
         show_installation(home, *folder);
-    LIST_EACH (folder, own)
+    LIST_EACH (folder, own) {
         show_linked_programs(home, *folder, 0);
+        show_started_programs(home, *folder);
+    }
 }
 
 static void show_variable(const UserHome *home, const char *entry)
@@ -223,30 +278,6 @@ static const char *read_text(const UserHome *home, const char *path)
                    user_file_read(path, LIMIT_FILE_BYTES, &text, home->arena, NULL)
                ? user_text_as_utf8(text, home->arena).data
                : NULL;
-}
-
-static TextList list_folder(const UserHome *home, const char *folder)
-{
-    TextList paths = {0};
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        *LIST_PUSH(home->arena, &paths) = join(home, folder, name);
-    return paths;
-}
-
-/* Group 1 of each match, or with no group the whole of it, as a path. */
-static TextList find_paths(const UserHome *home, const char *pattern, const char *text, const char *folder)
-{
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    TextList paths = {0};
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        const char *path =
-            arena_take(home->arena, g_match_info_fetch(match, g_regex_get_capture_count(regex)));
-        path = *path == '$' ? arena_printf(home->arena, "~%s", path + strcspn(path, "/")) : path;
-        *LIST_PUSH(home->arena, &paths) = user_path(path, folder, home->arena);
-    }
-    return paths;
 }
 
 typedef struct {
@@ -275,7 +306,8 @@ static bool show_settings(const Showing *showing, const char *path, int depth, G
     const char *text = read_text(home, path);
     TextList more = depth ? (TextList){0} : list_folder(home, path);
     if (text) {
-        const char *blanked = secrets_blank(showing->secrets, text, showing->environment);
+        const char *blanked =
+            blank_credentials(showing->secrets, path, text, showing->environment, home->arena);
         user_home_show(home, path);
         if (!g_str_equal(blanked, text) && !is_covered(home, path) && !show_copy(home, path, blanked, error))
             return false;
@@ -289,7 +321,8 @@ static bool show_settings(const Showing *showing, const char *path, int depth, G
     return true;
 }
 
-bool user_home_show_tools(const UserHome *home, const Secrets *secrets, char **environment, GError **error)
+bool user_home_show_tools(const UserHome *home, const Secrets *secrets, const char *agent, char **environment,
+                          GError **error)
 {
     TextList shown = paths_of(home, home->rules.shown), settings = paths_of(home, home->rules.settings);
     LIST_EACH (folder, home->homes)
@@ -299,9 +332,55 @@ bool user_home_show_tools(const UserHome *home, const Secrets *secrets, char **e
         show_variable(home, *entry);
     LIST_EACH (path, shown)
         user_home_show(home, *path);
+    TextList of_agents = paths_of(home, home->rules.agent_settings);
+    LIST_EACH (path, of_agents)
+        if (agent && g_str_has_suffix(path_parent(home->arena, *path),
+                                      arena_printf(home->arena, "/.%s",
+                                                   arena_take(home->arena, g_path_get_basename(agent)))))
+            *LIST_PUSH(home->arena, &settings) = *path;
     LIST_EACH (path, settings)
         if (!show_settings(&(Showing){home, secrets, environment}, *path, 0, error))
             return false;
+    return true;
+}
+
+/* The files that the globs find in a folder, of those that the sandbox shows as they are. */
+static TextList find_inside(const UserHome *home, const char *folder, TextList globs)
+{
+    g_autoptr(GRegex) special = g_regex_new("[][*?{},\\\\]", G_REGEX_RAW, 0, NULL);
+    g_autofree char *escaped = g_regex_replace(special, folder, -1, 0, "\\\\\\0", 0, NULL);
+    TextList files = {0};
+    LIST_EACH (pattern, globs) {
+        glob_t found = {0};
+        glob(join(home, escaped, *pattern), GLOB_BRACE | GLOB_NOSORT, NULL, &found);
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            const char *real = resolve_trusted(home, found.gl_pathv[i]);
+            if (real && path_is_within(real, folder) && g_file_test(real, G_FILE_TEST_IS_REGULAR) &&
+                view_access(home->view, real) == ACCESS_READ)
+                *LIST_PUSH(home->arena, &files) = real;
+        }
+        globfree(&found);
+    }
+    return files;
+}
+
+bool user_home_clean_folders(const UserHome *home, const Secrets *secrets, char **environment, GError **error)
+{
+    const char *ours = arena_take(home->arena, home_path());
+    MountList mounts = view_mounts(home->view);
+    LIST_EACH (mount, mounts) {
+        if (mount->access != ACCESS_READ || !g_file_test(mount->path, G_FILE_TEST_IS_DIR) ||
+            path_is_within(home->workspace, mount->path) || path_is_within(mount->path, ours))
+            continue;
+        TextList hidden = find_inside(home, mount->path, home->rules.hidden_inside),
+                 settings = find_inside(home, mount->path, home->rules.settings_inside);
+        LIST_EACH (path, hidden)
+            if (!show_copy(home, *path, "", error))
+                return false;
+        LIST_EACH (path, settings)
+            if (!show_settings(&(Showing){home, secrets, environment}, *path, MOST_DEPTH, error))
+                return false;
+    }
     return true;
 }
 

@@ -28,4 +28,9 @@ void user_home_show_wrapper(const UserHome *home, const char *path);
 /* The same for an agent's own settings, with what they link to and the programs that they name. */
 void user_home_show_agent_settings(const UserHome *home, const char *path);
 /* What the PATH and other variables lead to, and the settings of git and the package managers. */
-bool user_home_show_tools(const UserHome *home, const Secrets *secrets, char **environment, GError **error);
+bool user_home_show_tools(const UserHome *home, const Secrets *secrets, const char *agent, char **environment,
+                          GError **error);
+/* Takes the credentials out of the folders that are shown by now, as one may be a project or hold settings.
+ */
+bool user_home_clean_folders(const UserHome *home, const Secrets *secrets, char **environment,
+                             GError **error);
