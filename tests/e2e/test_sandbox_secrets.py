@@ -241,3 +241,11 @@ def test_the_report_names_what_a_check_was_refused_and_the_flag(squad, check, co
     run_writer(squad, "touch new", check, command, cwd=project, status=1)
     assert f"{flag} {value}`" in squad.lead("result", cwd=project, status=1).stdout
     run_writer(squad, "touch new", check, command, flag, value, cwd=project)
+
+
+def test_a_command_that_fails_on_a_hidden_file_names_the_flag(squad):
+    make(squad, {"logs/app.log": ""})
+    squad.team()
+    squad.lead("spawn", "sh", "--agent", "shell", "--read-only")
+    squad.lead("task", "add", "Look", "--command", "cat ~/logs/app.log")
+    assert "`--sandbox-readable ~/logs/app.log`" in squad.await_task("1", "failed")["error"]

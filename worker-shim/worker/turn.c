@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "schemas/codec/fields.h"
+#include "worker-shim/sandbox/refusals.h"
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/permission.h"
@@ -47,7 +48,13 @@ static void judge(Shim *shim, const TurnReport *report)
         return;
     }
     end->outcome = exited ? TURN_FAILED : TURN_LOST;
-    end->end.error = arena_text(record->arena, report->end);
+    Confinement confinement = shim_confinement(shim, shim->worker.turn.may_write);
+    const char *withheld =
+        record->task.command && exited
+            ? sandbox_explain(&confinement, record->task.command,
+                              arena_take(record->arena, capture_text(record->capture, NULL)), record->arena)
+            : NULL;
+    end->end.error = arena_take(record->arena, g_strjoin(". ", report->end, withheld, NULL));
 }
 
 static Ending judge_trouble(Shim *shim, const TurnReport *report)
