@@ -339,9 +339,10 @@ static bool plan_our_programs(const Plan *plan, GError **error)
 static bool plan_needs(const Plan *plan, const Program *program, GError **error)
 {
     const Confinement *confinement = plan->confinement;
+    user_home_show_tools(&plan->home, program->environment);
     g_autoptr(Secrets) secrets = secrets_new(plan->arena, error);
     if (!secrets ||
-        !user_home_show_tools(&plan->home, secrets, confinement->agent, program->environment, error))
+        !user_home_show_settings(&plan->home, secrets, confinement->agent, program->environment, error))
         return false;
     LIST_EACH (path, confinement->programs)
         user_home_show_program(&plan->home, *path);

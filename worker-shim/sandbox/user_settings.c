@@ -1,0 +1,112 @@
+/* The user's settings in a sandbox, without their credentials. */
+#include <glob.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "worker-shim/sandbox/blank.h"
+#include "worker-shim/sandbox/user_home.h"
+
+#define HOME_SETTINGS "settings"
+#define INCLUDE "(?m)^[ \\t]*(?:%s)[ \\t]*[=:][ \\t]*[\"']?([^\"'#;\\r\\n]*[^\"'#;\\s])"
+
+enum {
+    MOST_DEPTH = 3, /* of files that include each other, and of folders of settings */
+};
+
+typedef struct {
+    const UserHome *home;
+    const Secrets *secrets;
+    char **environment;
+} Showing;
+
+/* The copy is named by its content, so that sandboxes share it and nothing is written twice. */
+static bool show_copy(const UserHome *home, const char *path, const char *text, GError **error)
+{
+    const char *folder = user_home_join(home, arena_take(home->arena, home_path()), HOME_SETTINGS);
+    const char *copy = user_home_join(
+        home, folder, arena_take(home->arena, g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1)));
+    if (access(copy, F_OK) != 0 && (!folder_make(folder, error) || !file_save(copy, text, error)))
+        return false;
+    view_replace(home->view, path, copy);
+    return true;
+}
+
+static bool show_settings(const Showing *showing, const char *path, int depth, GError **error)
+{
+    const UserHome *home = showing->home;
+    if (depth > MOST_DEPTH || access(path, F_OK) != 0 || view_access(home->view, path) == ACCESS_HIDDEN)
+        return true;
+    const char *text = user_home_read(home, path);
+    TextList more = depth ? (TextList){0} : user_home_list(home, path);
+    if (text) {
+        const char *blanked =
+            blank_credentials(showing->secrets, path, text, showing->environment, home->arena);
+        user_home_show(home, path);
+        if (!g_str_equal(blanked, text) && !user_home_covers(home, path) &&
+            !show_copy(home, path, blanked, error))
+            return false;
+        if (user_home_resolve(home, path))
+            more = user_home_find_paths(home, arena_printf(home->arena, INCLUDE, home->rules.includes), text,
+                                        path_parent(home->arena, path));
+    }
+    LIST_EACH (other, more)
+        if (!show_settings(showing, *other, depth + 1, error))
+            return false;
+    return true;
+}
+
+bool user_home_show_settings(const UserHome *home, const Secrets *secrets, const char *agent,
+                             char **environment, GError **error)
+{
+    TextList settings = user_home_places(home, home->rules.settings),
+             of_agents = user_home_places(home, home->rules.agent_settings);
+    g_autofree char *program = g_path_get_basename(agent ? agent : "");
+    LIST_EACH (path, of_agents)
+        if (g_str_has_suffix(path_parent(home->arena, *path), arena_printf(home->arena, "/.%s", program)))
+            *LIST_PUSH(home->arena, &settings) = *path;
+    LIST_EACH (path, settings)
+        if (!show_settings(&(Showing){home, secrets, environment}, *path, 0, error))
+            return false;
+    return true;
+}
+
+/* The files that the globs find in a folder, of those that the sandbox shows as they are. */
+static TextList find_inside(const UserHome *home, const char *folder, TextList globs)
+{
+    g_autoptr(GRegex) special = g_regex_new("[][*?{},\\\\]", G_REGEX_RAW, 0, NULL);
+    g_autofree char *escaped = g_regex_replace(special, folder, -1, 0, "\\\\\\0", 0, NULL);
+    TextList files = {0};
+    LIST_EACH (pattern, globs) {
+        glob_t found = {0};
+        glob(user_home_join(home, escaped, *pattern), GLOB_BRACE | GLOB_NOSORT, NULL, &found);
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            const char *real = user_home_resolve(home, found.gl_pathv[i]);
+            if (real && path_is_within(real, folder) && g_file_test(real, G_FILE_TEST_IS_REGULAR) &&
+                view_access(home->view, real) == ACCESS_READ)
+                *LIST_PUSH(home->arena, &files) = real;
+        }
+        globfree(&found);
+    }
+    return files;
+}
+
+bool user_home_clean_folders(const UserHome *home, const Secrets *secrets, char **environment, GError **error)
+{
+    const char *ours = arena_take(home->arena, home_path());
+    MountList mounts = view_mounts(home->view);
+    LIST_EACH (mount, mounts) {
+        if (mount->access != ACCESS_READ || !g_file_test(mount->path, G_FILE_TEST_IS_DIR) ||
+            path_is_within(home->workspace, mount->path) || path_is_within(mount->path, ours))
+            continue;
+        TextList hidden = find_inside(home, mount->path, home->rules.hidden_inside),
+                 settings = find_inside(home, mount->path, home->rules.settings_inside);
+        LIST_EACH (path, hidden)
+            if (!show_copy(home, *path, "", error))
+                return false;
+        LIST_EACH (path, settings)
+            if (!show_settings(&(Showing){home, secrets, environment}, *path, MOST_DEPTH, error))
+                return false;
+    }
+    return true;
+}
