@@ -21,8 +21,9 @@ def assert_completed_at_no_cost(squad, task=1):
 
 
 def held_gate(squad):
-    """A gate that passes once the returned file exists."""
-    release = squad.user_home / "release"
+    """A gate that passes once the returned file exists. The sandbox must be shown that file's folder."""
+    release = squad.user_home / "signals/release"
+    release.parent.mkdir()
     return f"until test -e {release}; do sleep 0.05; done", release
 
 
@@ -91,7 +92,8 @@ def test_one_that_comes_while_the_gates_run_decides_what_is_merged(squad, mend, 
     repository = Repository.create(squad)
     gate, release = held_gate(squad)
     path = write(squad.user_home / "b.yaml", WRITER)
-    crew = Crew(squad).start(path, "--gate", f"! test -e colour || {{ {gate}; }}")
+    crew = Crew(squad).start(path, "--gate", f"! test -e colour || {{ {gate}; }}",
+                             "--sandbox-readable", release.parent)
     turn = crew.turn("ann")
     turn.sh("echo red >colour")
     turn.end()
@@ -113,7 +115,7 @@ def test_one_that_comes_while_the_gates_run_decides_what_is_merged(squad, mend, 
 def test_an_agent_that_converses_is_refused_after_the_gates_and_goes_on(squad, flags):
     repository = Repository.create(squad)
     gate, release = held_gate(squad)
-    squad.team("--gate", gate)
+    squad.team("--gate", gate, "--sandbox-readable", release.parent)
     spawn(squad, "ann", [[BLUE, ["sh", "echo blue >colour"], ["complete", 1]],
                          ["Paint", ["sh", "echo red >colour"], ["complete", 1]]], *flags)
     squad.add("Paint")

@@ -12,11 +12,13 @@ from squad import wait_for
 pytestmark = pytest.mark.full
 
 HOLD = 'echo > "$HOME/busy"; until test -e "$HOME/go"; do sleep 0.05; done'
-# An agent that holds each task until told to go on, and keeps what it is sent.
+# An agent that holds each task until told to go on, and keeps what it is sent. If the lead's mail
+# were unread at the end of its turn, it would get the task again.
 AGENT = f"""
 say() {{ worker-shim call SendMessage "{{\\"to\\": \\"lead\\", \\"message\\": \\"$1\\"}}" >/dev/null; }}
 test "$SQUADBUS_TURN" = task || exec cat >> "$HOME/mail"
 say "begun on $MACHINE"; {HOLD}; test ! -e "$HOME/talk" || {{ say one; say two; }}
+test ! -e "$HOME/read" || worker-shim call ReadInbox '{{"wait_seconds": 25}}' >> "$HOME/mail"
 echo "done on $MACHINE"; echo > "$HOME/done"
 """
 LEASE = ("--lease", "4s")
@@ -141,7 +143,8 @@ def test_a_cut_moves_the_task_and_the_old_result_is_refused_whatever_the_clocks_
     moved = squad.task(task)
     assert (moved["status"], moved["host"], moved["result"]) == ("in_progress", "new", None)
 
-    (new.folder / "go").touch()
+    for name in ("read", "go"):
+        (new.folder / name).touch()
     ended = squad.await_task(task, "completed")
     squad.lead("send", "w", "letter-4", "--wait")
     assert (ended["result"], ended["attempts"]) == ("done on new\n", 2)
@@ -169,7 +172,7 @@ def test_a_request_whose_answer_is_lost_takes_effect_once(squad, network):
     task = squad.add("Work")
     squad.await_file(server.folder / "busy")
     server.firewall(incoming="iif eth0 drop")
-    for name in ("talk", "go"):
+    for name in ("talk", "read", "go"):
         (server.folder / name).touch()
     wait_for(lambda: "one" in said_to_lead(squad), "the request to arrive")
     squad.lead("send", "w", "letter-1")

@@ -100,7 +100,7 @@ def test_a_job_in_the_background_is_not_stopped_and_asks_once_it_is_in_front(squ
     screen.expect("Approved: ")
 
 
-BASELINE_NOTICE = "lead: on the base commit, before any work, "
+BASELINE_NOTICE = "lead: before any work, on the base commit, "
 
 
 def test_a_gate_that_fails_on_the_base_is_noted_while_the_work_goes_on(squad):

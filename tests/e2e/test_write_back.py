@@ -162,14 +162,17 @@ def test_facts_are_found_in_any_list_and_empty_ones_are_left_out(squad):
 
 def test_a_failed_step_is_blocked_until_it_succeeds(squad):
     tasks = add_task(squad, TWO_STEPS)
-    squad.lead("run", "implement", "--aa-ma", "--team", "t", "--detach", "--yes", "--agent", "command", "--",
-               "sh", "-c", f"test -e {squad.user_home}/fixed || ! echo 'No disk.\n### Step 1.3: Posing'")
+    disk = squad.user_home / "disk"
+    disk.mkdir()
+    squad.lead("run", "implement", "--aa-ma", "--team", "t", "--detach", "--yes", "--sandbox-readable", disk,
+               "--agent", "command", "--",
+               "sh", "-c", f"test -e {disk}/fixed || ! echo 'No disk.\n### Step 1.3: Posing'")
     squad.json("reject", squad.await_approval()["id"], "Give up")
     squad.lead("attach", "--team", "t", status=1)
     assert statuses(tasks) == ["ACTIVE", "BLOCKED", "PENDING", "PENDING"]
     assert "Result Log: Failed: " in tasks.read_text()
     assert tasks.read_text().count("\n") == TWO_STEPS.count("\n")
-    (squad.user_home / "fixed").touch()
+    (disk / "fixed").touch()
     squad.lead("resume", "--team", "t")
     squad.lead("wait", "--team", "t")
     await_end(squad)

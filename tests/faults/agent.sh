@@ -26,6 +26,10 @@ for number in 1 2; do
     worker-shim call SendMessage "{\"to\": \"$object\", \"message\": \"mail $run/$number\"}" >/dev/null &&
         echo "sent $run/$number" >>"$LEDGER"
 done
-worker-shim call TaskUpdate "{\"taskId\": \"$SQUADBUS_TASK\", \"status\": \"completed\", \"result\": \"$run\"}" \
-    >/dev/null && echo "completed $key $run" >>"$LEDGER"
+update="{\"taskId\": \"$SQUADBUS_TASK\", \"status\": \"completed\", \"result\": \"$run\"}"
+if answer=$(worker-shim call TaskUpdate "$update"); then
+    echo "completed $key $run" >>"$LEDGER"
+else
+    case $answer in *"unread message from the lead"*) echo "held $key $run" >>"$LEDGER" ;; esac
+fi
 echo "$run"

@@ -6,6 +6,7 @@ which things happened. squadbus never reads or writes it.
     adding KEY BATCH BLOCKER   sending TEXT TO         before a request
     added BATCH                sent TEXT               once it is confirmed
     ran KEY RUN                completed KEY RUN       a task began; its agent's completion was confirmed
+    held KEY RUN                                       the lead's unread mail held that completion back
     shown TEXT TO ID SHIM                              a message was in an agent's prompt
 
 A message's TEXT is STREAM/NUMBER, and a stream sends each after the one before.
@@ -54,6 +55,7 @@ def tasks_complete_once(evidence):
         runs[key].append(run)
     for key, run in evidence.said("completed"):
         confirmed[key].append(run)
+    held = Counter(key for key, _ in evidence.said("held"))
     for task in evidence.tasks:
         key, result = task["subject"], task.get("result", "").strip()
         if task["status"] != "completed" or completions[task["id"]] != 1:
@@ -62,8 +64,9 @@ def tasks_complete_once(evidence):
             yield f"the result of task {key} is from none of its runs"
         if confirmed[key] not in ([], [result]):
             yield f"task {key} has the result {result}, and these were confirmed: {confirmed[key]}"
-        if len(runs[key]) > claims[task["id"]]:
-            yield f"task {key} ran {len(runs[key])} times under {claims[task['id']]} claims"
+        if len(runs[key]) > claims[task["id"]] + held[key]:
+            yield (f"task {key} ran {len(runs[key])} times under {claims[task['id']]} claims, "
+                   f"and was held back {held[key]} times")
 
 
 def claims_do_not_overlap(evidence):

@@ -192,10 +192,12 @@ class Storm:
     def figures(self, evidence):
         failed = Counter(self.disk_count.read_text())
         runs = [key for key, _ in evidence.said("ran")]
+        held = len(evidence.said("held"))
         shown = [text for text, *_ in evidence.said("shown")]
         return {
             **dict(sorted(self.faults.items())), "failed writes": failed["w"], "failed syncs": failed["s"],
-            "tasks": len(evidence.tasks), "runs repeated": len(runs) - len(set(runs)),
+            "tasks": len(evidence.tasks), "runs held back": held,
+            "runs repeated": len(runs) - len(set(runs)) - held,
             "messages": len(evidence.mail()), "messages shown again": len(shown) - len(set(shown)),
             "messages bounced": sum(message["state"] == "bounced" for _, message in evidence.mail()),
             "members lost": evidence.count_events("member_lost").total(),
