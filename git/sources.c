@@ -91,6 +91,7 @@ static bool sort_out(const Git *mirror, MergeSourceList sources, TextList replac
         return false;
     if (!standing.len)
         return true;
+    g_assert(commits->len);
     g_autoptr(GHashTable) removed = git_commits_between(mirror, replaced, standing, error);
     if (!removed)
         return false;

@@ -63,9 +63,10 @@ static bool configure(const Checkout *checkout, const Git *git, GError **error)
         {"lfs.skipDownloadErrors", "true"},
         {"core.autocrlf", checkout->depot.is_local ? GIT(&user, NULL, "config", "core.autocrlf") : NULL},
     };
+    const char *file = ".git/" SETTINGS_FILE;
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-        if (settings[i].value && !GIT(git, error, "config", "--file", ".git/" SETTINGS_FILE, "--",
-                                      settings[i].name, settings[i].value))
+        if (settings[i].value &&
+            !GIT(git, error, "config", "--file", file, "--", settings[i].name, settings[i].value))
             return false;
     return GIT(git, error, "config", "include.path", SETTINGS_FILE) != NULL;
 }

@@ -84,7 +84,7 @@ bool leftovers_find(const Checkout *checkout, const LooseFiles *files, TextList 
         name ? g_regex_new(search.rules.secret_text, G_REGEX_RAW, 0, error) : NULL;
     if (!text)
         return false;
-    g_autoptr(GHashTable) folders = search.folders = g_hash_table_new(g_str_hash, g_str_equal);
+    G_GNUC_UNUSED g_autoptr(GHashTable) folders = search.folders = g_hash_table_new(g_str_hash, g_str_equal);
     const TextList lists[] = {files->untracked, files->in_lfs};
     g_autoptr(GHashTable) moved = search.moved = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (file, files->deleted) {
