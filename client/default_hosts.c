@@ -32,13 +32,18 @@ static bool runs_one_of(const Survey *survey, TextList agents)
     return false;
 }
 
+static bool is_on(const Survey *survey, const char *sign)
+{
+    const char *value = g_environ_getenv(survey->places.environment, sign);
+    return text_list_has(survey->signs, sign) ||
+           (!text_is_empty(value) && !g_regex_match_simple("^(0|false|no|off)$", value, G_REGEX_CASELESS, 0));
+}
+
 static bool shows_a_sign(const Survey *survey, const Service *service)
 {
-    LIST_EACH (sign, service->signs) {
-        const char *value = g_environ_getenv(survey->places.environment, *sign);
-        if (text_list_has(survey->signs, *sign) || (!text_is_empty(value) && !g_str_equal(value, "0")))
+    LIST_EACH (sign, service->signs)
+        if (is_on(survey, *sign))
             return true;
-    }
     return false;
 }
 
@@ -76,12 +81,25 @@ static void add_urls(const Survey *survey, const char *value, TextList *hosts)
     }
 }
 
+/* A server that listens on every address, as with OLLAMA_HOST=0.0.0.0, is on loopback too. */
+static const char *url_of_host(const char *host, int64_t usual_port, Arena *arena)
+{
+    HostPort place;
+    if (!host_port_parse(host, false, &place, arena))
+        return "";
+    place.host = g_str_equal(place.host, "0.0.0.0") ? LOCALHOST : place.host;
+    place.port = place.port ? place.port : (int)usual_port;
+    return arena_printf(arena, "http://%s", host_port_text(place, arena));
+}
+
 static TextList configured_hosts(Survey *survey, const Service *service)
 {
-    TextList hosts = {0}, values = host_settings_read(service, &survey->places, survey->scratch);
+    TextList hosts = {0}, values = host_settings_read(service, &survey->places, survey->scratch).values;
     LIST_EACH (value, values) {
         if (strstr(*value, "://"))
             add_urls(survey, *value, &hosts);
+        else if (service->port)
+            add_urls(survey, url_of_host(*value, service->port, survey->scratch), &hosts);
         else
             add_sign(survey, *value);
     }
@@ -114,4 +132,41 @@ bool default_hosts(const MemberSpec *member, const Confinement *confinement, cha
                 (HostGroup){arena_text(arena, service->name), copy_of(service->hosts, arena),
                             configured_hosts(&survey, service), copy_of(service->unneeded, arena)};
     return true;
+}
+
+static bool is_for(const Survey *survey, const AgentSecrets *secrets, const char *program)
+{
+    const char *model = survey->member->model, *slash = model ? strchr(model, '/') : NULL;
+    g_autofree char *provider = slash ? g_strndup(model, (size_t)(slash - model)) : NULL;
+    return g_str_equal(agent_program(secrets->agent), program) &&
+           (!secrets->if_set || is_on(survey, secrets->if_set)) &&
+           (!secrets->provider || !provider || g_str_equal(secrets->provider, provider));
+}
+
+AgentNeeds agent_needs(const MemberSpec *member, const Confinement *confinement, Arena *arena)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    g_auto(GStrv) environment = g_get_environ();
+    g_autofree char *first_word = g_path_get_basename(member->argv.len ? member->argv.items[0] : "");
+    const char *program = agent_program(member->agent) ? agent_program(member->agent) : first_word;
+    Survey survey = {member, {confinement, environment}, .scratch = scratch, .arena = arena};
+    Services known = {0};
+    if (!builtin_decode(&SERVICES_TYPE, SERVICES_FILE, &known, scratch, NULL))
+        return (AgentNeeds){0};
+    TextList variables = {0}, servers = {0};
+    LIST_EACH (service, known.services) {
+        if (!text_list_has(service->agents, program))
+            continue;
+        HostSettings settings = host_settings_read(service, &survey.places, scratch);
+        survey.signs = text_list_both(scratch, survey.signs, settings.values);
+        variables = text_list_both(scratch, variables, settings.variables);
+        servers = text_list_both(scratch, servers, settings.servers);
+    }
+    LIST_EACH (secrets, known.secrets)
+        if (is_for(&survey, secrets, program))
+            variables = text_list_both(scratch, variables, secrets->variables);
+    g_autoptr(GString) config = g_string_new(NULL);
+    LIST_EACH (text, servers)
+        g_string_append_printf(config, "%s\n", *text);
+    return (AgentNeeds){copy_of(variables, arena), arena_take(arena, g_utf8_make_valid(config->str, -1))};
 }

@@ -1,5 +1,4 @@
-/* What a sandbox reaches with no grant: the services of data/network/hosts.yaml, as the user has set them up.
- */
+/* What a sandbox gets with no grant: the services of data/network/hosts.yaml, as the user has set them up. */
 #pragma once
 
 #include "schemas/types.h"
@@ -19,3 +18,11 @@ typedef LIST_OF(HostGroup) HostGroupList;
  */
 bool default_hosts(const MemberSpec *member, const Confinement *confinement, char **environment,
                    HostGroupList *groups, Arena *arena, GError **error);
+
+typedef struct {
+    TextList variables; /* globs for the secrets of its provider and MCP servers */
+    const char *config; /* the text of the settings that name those servers */
+} AgentNeeds;
+
+/* From the same settings. Only an agent whose program is one of the CLIs needs anything. */
+AgentNeeds agent_needs(const MemberSpec *member, const Confinement *confinement, Arena *arena);

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/trust.h"
 #include "client/user_input.h"
 #include "schemas/codec/json.h"
@@ -13,14 +14,39 @@
 #define NOT_JSON "\"(?:[^\"\\\\]++|\\\\.)*+\"(*SKIP)(*F)|//[^\n]*|(?s:/\\*.*?\\*/)|,(?=\\s*[]}])"
 /* ${NAME}, ${NAME:-default}, and OpenCode's {env:NAME}. */
 #define REFERENCE "(?:\\$\\{(?:env\\.)?|\\{env:)(\\w+)(?::-([^}]*))?\\}"
+/* Those, and $NAME. */
+#define VARIABLE_USE "(?:\\$\\{?(?:env\\.)?|\\{env:)([A-Za-z_]\\w*)"
+/* Codex names variables in settings such as env_key and env_vars. */
+#define VARIABLE_SETTING "\\b(?:env_key|env_vars|\\w+_env_var|env_http_headers)\\s*=\\s*(\\[[^\\]]*\\]|.*)"
+#define QUOTED_NAME "[\"']([A-Za-z_]\\w*)[\"']"
+#define TOML_COMMENT "(?:(?s:(\"{3}|'{3}).*?\\1)|\"(?:[^\"\\\\\n]++|\\\\.)*+\"|'[^'\n]*')(*SKIP)(*F)|#.*"
+#define TOML_TABLE_LINE "(?:\\R(?![ \t]*\\[).*)"
+#define TOML_DISABLED "^[ \t]*\\[(.+)\\].*" TOML_TABLE_LINE "*?\\R[ \t]*enabled[ \t]*=[ \t]*false"
 #define PROJECT_KEY "{{project}}"
 
 typedef struct {
     const Confinement *confinement;
     char **environment;
-    TextList values;
+    HostSettings found;
     Arena *arena;
 } Reading;
+
+static TextList captures(const char *pattern, const char *text, Arena *arena)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    TextList found = {0};
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
+        *LIST_PUSH(arena, &found) = arena_take(arena, g_match_info_fetch(match, 1));
+    return found;
+}
+
+static const char *without(const char *pattern, const char *text, Arena *arena)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    char *rest = g_regex_replace_literal(regex, text, -1, 0, "", 0, NULL);
+    return rest ? arena_take(arena, rest) : "";
+}
 
 static gboolean put_variable(const GMatchInfo *match, GString *result, void *environment)
 {
@@ -36,7 +62,7 @@ static void add_value(Reading *reading, const char *value)
     char *expanded =
         g_regex_replace_eval(reference, value, -1, 0, 0, put_variable, reading->environment, NULL);
     if (expanded)
-        *LIST_PUSH(reading->arena, &reading->values) = arena_take(reading->arena, expanded);
+        *LIST_PUSH(reading->arena, &reading->found.values) = arena_take(reading->arena, expanded);
 }
 
 static void read_variables(Reading *reading, const char *glob)
@@ -55,7 +81,33 @@ static const char *project_of(const Confinement *confinement)
     return confinement->shown_at ? confinement->shown_at : confinement->workspace;
 }
 
-static void read_keys(Reading *reading, json_t *object, char **globs)
+static void add_servers(Reading *reading, const char *text)
+{
+    Arena *arena = reading->arena;
+    HostSettings *found = &reading->found;
+    *LIST_PUSH(arena, &found->servers) = text;
+    found->variables = text_list_both(arena, found->variables, captures(VARIABLE_USE, text, arena));
+    TextList settings = captures(VARIABLE_SETTING, text, arena);
+    LIST_EACH (setting, settings)
+        found->variables = text_list_both(arena, found->variables, captures(QUOTED_NAME, *setting, arena));
+}
+
+static void take_servers(Reading *reading, G_GNUC_UNUSED const char *key, json_t *value)
+{
+    g_autoptr(json_t) list = json_pack("[O]", value);
+    add_servers(reading, arena_take(reading->arena, json_print(list, false)));
+}
+
+static void take_value(Reading *reading, const char *key, json_t *value)
+{
+    const char *text = json_string_value(value);
+    if (!json_is_false(value) && !(json_is_integer(value) && !json_integer_value(value)))
+        add_value(reading, text && !g_str_equal(text, "1") && !g_str_equal(text, "true") ? text : key);
+}
+
+typedef void Take(Reading *reading, const char *key, json_t *value);
+
+static void read_key(Reading *reading, json_t *object, char **globs, Take *take)
 {
     const char *key;
     json_t *value;
@@ -64,37 +116,61 @@ static void read_keys(Reading *reading, json_t *object, char **globs)
         if (g_str_equal(*globs, PROJECT_KEY) ? !g_str_equal(key, project_of(reading->confinement))
                                              : !g_pattern_match_simple(*globs, key))
             continue;
-        const char *text = json_string_value(value);
         if (globs[1])
-            read_keys(reading, value, globs + 1);
+            read_key(reading, value, globs + 1, take);
         else
-            add_value(reading, text && !g_str_equal(text, "1") ? text : key);
+            take(reading, key, value);
     }
 }
 
-static void read_json(Reading *reading, const HostSource *source, const char *text)
+static void read_keys(Reading *reading, json_t *json, TextList keys, Take *take)
 {
-    g_autoptr(GRegex) extras = g_regex_new(NOT_JSON, G_REGEX_RAW, 0, NULL);
-    g_autofree char *plain = g_regex_replace_literal(extras, text, -1, 0, "", 0, NULL);
-    g_autoptr(json_t) json = plain ? json_loads(plain, 0, NULL) : NULL;
-    LIST_EACH (key, source->keys) {
+    LIST_EACH (key, keys) {
         g_auto(GStrv) globs = g_strsplit(*key, "/", -1);
-        read_keys(reading, json, globs);
+        read_key(reading, json, globs, take);
     }
+}
+
+static void clear_disabled(json_t *object)
+{
+    const char *key;
+    json_t *value;
+    if (json_is_false(json_object_get(object, "enabled")))
+        json_object_clear(object);
+    json_object_foreach(object, key, value) clear_disabled(value);
+}
+
+/* A table that is turned off takes those below it along, as [mcp_servers.a] does [mcp_servers.a.env]. */
+static const char *toml_in_effect(const char *text, Arena *arena)
+{
+    text = without(TOML_COMMENT, text, arena);
+    TextList disabled = captures(TOML_DISABLED, text, arena);
+    LIST_EACH (table, disabled) {
+        g_autofree char *name = g_regex_escape_string(*table, -1);
+        text = without(arena_printf(arena, "^[ \t]*\\[%s[].].*" TOML_TABLE_LINE "*+", name), text, arena);
+    }
+    return text;
 }
 
 static void read_text(Reading *reading, const HostSource *source, Bytes content)
 {
-    const char *text = arena_copy(reading->arena, content.data, content.size);
+    Arena *arena = reading->arena;
+    const char *text = arena_copy(arena, content.data, content.size);
     text += text_bom_size(text, SIZE_MAX);
     if (!source->pattern) {
-        read_json(reading, source, text);
+        g_autoptr(json_t) json = json_loads(without(NOT_JSON, text, arena), 0, NULL);
+        clear_disabled(json);
+        read_keys(reading, json, source->keys, take_value);
+        read_keys(reading, json, source->servers, take_servers);
         return;
     }
-    g_autoptr(GRegex) regex = g_regex_new(source->pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
-        add_value(reading, arena_take(reading->arena, g_match_info_fetch(match, 1)));
+    if (source->servers.len) {
+        text = toml_in_effect(text, arena);
+        add_servers(reading, text);
+    }
+    TextList values = captures(source->pattern, text, arena);
+    LIST_EACH (value, values)
+        add_value(reading, *value);
 }
 
 static void read_file(Reading *reading, const HostSource *source, const char *path)
@@ -170,7 +246,7 @@ static void read_trusted_file(Reading *reading, const HostSource *source, const 
     }
 }
 
-TextList host_settings_read(const Service *service, const SettingsPlaces *places, Arena *arena)
+HostSettings host_settings_read(const Service *service, const SettingsPlaces *places, Arena *arena)
 {
     Reading reading = {places->confinement, places->environment, .arena = arena};
     LIST_EACH (glob, service->variables)
@@ -178,5 +254,5 @@ TextList host_settings_read(const Service *service, const SettingsPlaces *places
     LIST_EACH (source, service->files)
         LIST_EACH (path, source->paths)
             (strchr("/~$", **path) ? read_users_file : read_trusted_file)(&reading, source, *path);
-    return reading.values;
+    return reading.found;
 }

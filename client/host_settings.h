@@ -8,5 +8,11 @@ typedef struct {
     char **environment;
 } SettingsPlaces;
 
-/* The values that its variables and files hold. Of a JSON value that is no text, or is "1", its key. */
-TextList host_settings_read(const Service *service, const SettingsPlaces *places, Arena *arena);
+typedef struct {
+    TextList values;    /* of its variables and files. For a JSON value that is no text, or is "1", its key */
+    TextList servers;   /* the text of the settings of its MCP servers and providers */
+    TextList variables; /* that those name */
+} HostSettings;
+
+/* Comments and servers that are turned off do not count. */
+HostSettings host_settings_read(const Service *service, const SettingsPlaces *places, Arena *arena);

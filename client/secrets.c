@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "client/builtin.h"
 #include "client/user_input.h"
-#include "schemas/codec/json.h"
 #include "schemas/protocol.h"
 
 #define RULES_FILE "sandbox/secrets.yaml"
@@ -13,9 +12,6 @@
 #define URL_LOGIN "(?<=http://|https://)[^/@\\s\"']+@|/t/[\\w-]{8,}(?=/)"
 #define WORD_BREAK "[^A-Za-z0-9_]|(?<=[a-z])(?=[A-Z])"
 #define VARIABLE_USE "(?:\\$\\{?(?:env\\.)?|\\{env:)([A-Za-z_]\\w*)"
-/* Codex names variables in settings such as env_key and env_vars. */
-#define VARIABLE_SETTING                                                                                     \
-    "(?m)\\b(?:env_key|env_vars|\\w+_env_var|env_http_headers)\\s*=\\s*(\\[[^\\]]*\\]|.*)"
 
 struct Secrets {
     Arena *arena;
@@ -78,75 +74,6 @@ static TextList find_all(const char *pattern, const char *text, Arena *arena)
     for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
         *LIST_PUSH(arena, &found) = arena_take(arena, g_match_info_fetch(match, 1));
     return found;
-}
-
-static void add_found(const char *pattern, const char *text, TextList *names, Arena *arena)
-{
-    TextList found = find_all(pattern, text, arena);
-    LIST_EACH (name, found)
-        *LIST_PUSH(arena, names) = *name;
-}
-
-/* Claude Code keeps every project's servers and permissions in one file, of which only this project's servers
- * count. */
-static const char *read_config(const char *path, const char *project, Arena *arena)
-{
-    Bytes text;
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
-        !user_file_read(path, LIMIT_FILE_BYTES, &text, arena, NULL))
-        return "";
-    if (!g_str_has_suffix(path, "/.claude.json"))
-        return text.data;
-    g_autoptr(json_t) all = json_parse(text.data, text.size, NULL);
-    const json_t *own = project ? json_object_get(json_object_get(all, "projects"), project) : NULL;
-    g_autoptr(json_t) servers =
-        json_pack("[O?O?]", json_object_get(all, "mcpServers"), json_object_get(own, "mcpServers"));
-    return arena_take(arena, json_print(servers, false));
-}
-
-static void add_configured(const char *config, TextList *names, Arena *arena)
-{
-    add_found(VARIABLE_USE, config, names, arena);
-    TextList settings = find_all(VARIABLE_SETTING, config, arena);
-    LIST_EACH (setting, settings)
-        add_found("[\"']([A-Za-z_]\\w*)[\"']", *setting, names, arena);
-}
-
-/* A `command` or `acp` agent may be one of the CLIs. */
-static bool is_for(const AgentSecrets *known, const MemberSpec *spec)
-{
-    g_autofree char *program = g_path_get_basename(spec->argv.len ? spec->argv.items[0] : "");
-    const char *slash = spec->model ? strchr(spec->model, '/') : NULL;
-    g_autofree char *provider = slash ? g_strndup(spec->model, (size_t)(slash - spec->model)) : NULL;
-    return g_str_equal(agent_program(known->agent),
-                       agent_program(spec->agent) ? agent_program(spec->agent) : program) &&
-           (!known->if_set || !text_is_empty(g_getenv(known->if_set))) &&
-           (!known->provider || !provider || g_str_equal(known->provider, provider));
-}
-
-AgentNeeds secrets_of_agent(const Secrets *secrets, const MemberSpec *spec, const char *project,
-                            const char *trusted)
-{
-    Arena *arena = secrets->arena;
-    TextList names = {0};
-    g_autoptr(GString) text = g_string_new(NULL);
-    LIST_EACH (known, secrets->rules.agents) {
-        if (!is_for(known, spec))
-            continue;
-        LIST_EACH (name, known->variables)
-            *LIST_PUSH(arena, &names) = *name;
-        LIST_EACH (config, known->configs) {
-            bool is_projects = !strchr("~$", **config);
-            if (is_projects && !trusted)
-                continue;
-            TextList paths = place_paths(is_projects ? arena_printf(arena, "~/%s", *config) : *config,
-                                         is_projects ? trusted : g_get_home_dir(), arena);
-            LIST_EACH (path, paths)
-                g_string_append_printf(text, "%s\n", read_config(*path, project, arena));
-        }
-    }
-    add_configured(text->str, &names, arena);
-    return (AgentNeeds){names, arena_take(arena, g_utf8_make_valid(text->str, -1))};
 }
 
 static bool matches(const GRegex *regex, const char *text)

@@ -10,15 +10,6 @@ Secrets *secrets_new(Arena *arena, GError **error);
 void secrets_free(Secrets *secrets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secrets, secrets_free)
 
-typedef struct {
-    TextList variables; /* globs for those of its provider and MCP servers */
-    const char *config; /* the text of the settings that name those servers */
-} AgentNeeds;
-
-/* `project` is the user's folder, and `trusted` one with its settings as the user trusts them. Either may be
- * NULL. */
-AgentNeeds secrets_of_agent(const Secrets *secrets, const MemberSpec *spec, const char *project,
-                            const char *trusted);
 /* Takes a g_malloc'd environment, and returns it without the secrets that no glob in `passed` names. */
 char **secrets_withhold(const Secrets *secrets, char **environment, TextList passed, TextList *withheld);
 /* Whether a setting of this name holds a credential. */

@@ -2,14 +2,14 @@
 
 #include "base/text_list.h"
 #include "client/default_hosts.h"
+#include "client/repository.h"
 #include "client/secrets.h"
 #include "lead/blueprint/hosts.h"
 #include "schemas/codec/json.h"
 #include "schemas/runtime.h"
 
 typedef struct {
-    const Charter *charter;
-    const Secrets *secrets;
+    Confinement confinement;
     char **environment;
     SandboxPreview *preview;
     TextList passed; /* to any sandbox of this machine */
@@ -21,11 +21,9 @@ typedef struct {
 static void add_services(const Survey *survey, const MemberSpec *member, bool is_local)
 {
     SandboxPreview *preview = survey->preview;
-    Confinement confinement = {.workspace = survey->charter->directory,
-                               .writable = survey->charter->writable};
     HostGroupList groups;
-    if (!default_hosts(member, &confinement, is_local ? survey->environment : (char *[]){NULL}, &groups,
-                       survey->arena, NULL))
+    if (!default_hosts(member, &survey->confinement, is_local ? survey->environment : (char *[]){NULL},
+                       &groups, survey->arena, NULL))
         return;
     LIST_EACH (group, groups) {
         TextList *names = member ? &preview->services : &preview->registries;
@@ -46,8 +44,7 @@ static void add_member(Survey *survey, const MemberSpec *member)
     survey->preview->remote |= !is_local;
     survey->has_local |= is_local;
     if (is_local && member->agent != AGENT_SHELL) {
-        const char *project = survey->charter->directory;
-        AgentNeeds needs = secrets_of_agent(survey->secrets, member, project, project);
+        AgentNeeds needs = agent_needs(member, &survey->confinement, survey->arena);
         survey->passed = text_list_union(survey->passed, needs.variables, survey->arena);
     }
     if (is_local)
@@ -68,8 +65,12 @@ const SandboxPreview *preview_sandbox(const TeamCreate *request, Arena *arena)
     g_autoptr(Secrets) secrets = secrets_new(arena, NULL);
     g_auto(GStrv) environment = g_get_environ();
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Survey survey = {&request->charter,
-                     secrets,
+    /* The team starts only once the repository's settings are trusted, so they count here. */
+    const char *root = repository_root(repository_find(request->charter.directory, arena));
+    Survey survey = {{.workspace = request->charter.directory,
+                      .writable = request->charter.writable,
+                      .checkout = root,
+                      .trusted = root},
                      environment,
                      ARENA_NEW(arena, SandboxPreview),
                      request->charter.sandbox_env,

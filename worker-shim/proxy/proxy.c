@@ -43,14 +43,14 @@ typedef struct {
     Proxy *proxy;
     int fd;
     guint source;
-} Visitor;
+} PendingCall;
 
 struct Proxy {
     ProxyOwner owner;
     char *path;
     int door;
     guint door_source, resume_source;
-    GQueue callers, sandboxs;
+    GQueue callers, sandboxes;
     Arena *reach_arena;
     Relay relay;
 };
@@ -151,7 +151,7 @@ static gboolean on_sandbox_ended(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOConditio
     for (Listener *listener = sandbox->listeners; listener < sandbox->listeners + ENTRY_SOCKETS; listener++)
         if (listener->port)
             accept_all(listener);
-    g_queue_remove(&sandbox->proxy->sandboxs, sandbox);
+    g_queue_remove(&sandbox->proxy->sandboxes, sandbox);
     sandbox_free(sandbox);
     return G_SOURCE_CONTINUE;
 }
@@ -176,7 +176,7 @@ static bool admit(Proxy *proxy, int caller, const EntryDescriptors *entry, GErro
     sandbox->life_source = g_unix_fd_add(entry->life, G_IO_IN, on_sandbox_ended, sandbox);
     for (size_t i = 0; i < ENTRY_SOCKETS; i++)
         sandbox->listeners[i] = (Listener){sandbox, entry->sockets[i], .is_proxy = i == 0};
-    g_queue_push_tail(&proxy->sandboxs, sandbox);
+    g_queue_push_tail(&proxy->sandboxes, sandbox);
     if (!survey(proxy, error))
         return false;
     open_local_ports(sandbox);
@@ -188,7 +188,7 @@ static bool admit(Proxy *proxy, int caller, const EntryDescriptors *entry, GErro
 
 static void caller_free(void *data)
 {
-    Visitor *caller = data;
+    PendingCall *caller = data;
     g_source_remove(caller->source);
     close(caller->fd);
     g_free(caller);
@@ -205,7 +205,7 @@ static void raise_descriptor_limit(void)
 
 static gboolean on_ticket(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
-    Visitor *caller = data;
+    PendingCall *caller = data;
     Proxy *proxy = caller->proxy;
     g_autoptr(GError) error = NULL;
     EntryDescriptors entry;
@@ -229,8 +229,8 @@ static gboolean on_call(int door, G_GNUC_UNUSED GIOCondition condition, void *da
         return G_SOURCE_CONTINUE;
     if (proxy->callers.length >= MOST_CALLERS)
         caller_free(g_queue_pop_head(&proxy->callers));
-    Visitor *caller = g_new(Visitor, 1);
-    *caller = (Visitor){proxy, fd, g_unix_fd_add(fd, G_IO_IN | G_IO_HUP, on_ticket, caller)};
+    PendingCall *caller = g_new(PendingCall, 1);
+    *caller = (PendingCall){proxy, fd, g_unix_fd_add(fd, G_IO_IN | G_IO_HUP, on_ticket, caller)};
     g_queue_push_tail(&proxy->callers, caller);
     return G_SOURCE_CONTINUE;
 }
@@ -240,7 +240,7 @@ static void resume(Proxy *proxy)
 {
     if (!proxy->door_source)
         proxy->door_source = g_unix_fd_add(proxy->door, G_IO_IN, on_call, proxy);
-    for (GList *at = proxy->sandboxs.head; at; at = at->next) {
+    for (GList *at = proxy->sandboxes.head; at; at = at->next) {
         Listener *listeners = ((Sandbox *)at->data)->listeners;
         for (Listener *listener = listeners; listener < listeners + ENTRY_SOCKETS; listener++)
             if (listener->port && !listener->source)
@@ -284,7 +284,7 @@ void proxy_free(Proxy *proxy)
     while (proxy->relay.connections.head)
         connection_free(proxy->relay.connections.head->data);
     g_queue_clear_full(&proxy->callers, caller_free);
-    g_queue_clear_full(&proxy->sandboxs, sandbox_free);
+    g_queue_clear_full(&proxy->sandboxes, sandbox_free);
     g_clear_handle_id(&proxy->door_source, g_source_remove);
     g_clear_handle_id(&proxy->resume_source, g_source_remove);
     close(proxy->door);
@@ -302,9 +302,9 @@ const char *proxy_path(const Proxy *proxy)
 void proxy_refresh(Proxy *proxy)
 {
     g_autoptr(GError) error = NULL;
-    if (proxy->sandboxs.length && !survey(proxy, &error))
+    if (proxy->sandboxes.length && !survey(proxy, &error))
         g_warning("cannot change a sandbox's network: %s", error->message);
-    for (GList *at = proxy->sandboxs.head; at; at = at->next)
+    for (GList *at = proxy->sandboxes.head; at; at = at->next)
         open_local_ports(at->data);
     resume(proxy);
 }

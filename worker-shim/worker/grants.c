@@ -2,9 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/paths.h"
-#include "client/secrets.h"
-#include "client/trust.h"
+#include "client/default_hosts.h"
 
 static void add_all(TextList *list, TextList more, Arena *arena)
 {
@@ -31,15 +29,16 @@ void grants_confine(const Shim *shim, Confinement *confinement)
         add_names(&confinement->passed, shim->assignment->task->spec.env, arena);
 }
 
-/* Where it works in place, an agent may have made the file that would name a secret. */
-static const char *trusted_settings(const Shim *shim, Arena *arena)
+/*
+ * A lead must not get a joined host's keys or ports by calling its own program `claude`, nor by naming them
+ * in the repository's settings.
+ */
+void grants_drop_leads_claims(const Shim *shim, MemberSpec *member, Confinement *confinement)
 {
-    if (shim->worktree)
-        return shim->premises ? NULL : shim->trusted;
-    Trust trust = {repository_find(shim->workspace, arena), .home = arena_take(arena, home_path())};
-    return repository_has_agent_settings(trust.repository) && trust_require(&trust, NULL)
-               ? repository_root(trust.repository)
-               : NULL;
+    if (!shim->premises)
+        return;
+    member->argv.len = 0;
+    confinement->trusted = confinement->shown_at = NULL;
 }
 
 void grants_confine_agent(const Shim *shim, AgentProfile *profile)
@@ -50,17 +49,11 @@ void grants_confine_agent(const Shim *shim, AgentProfile *profile)
     LIST_EACH (word, profile->spec->argv)
         if (!shim->premises || (word == profile->spec->argv.items && access(*word, X_OK) == 0))
             *LIST_PUSH(shim->assignment_arena, &profile->confinement.programs) = *word;
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(Secrets) secrets = secrets_new(arena, NULL);
     MemberSpec running = *profile->spec;
     running.model = profile->model;
-    /* A lead must not get a joined host's key by calling its own program `claude`. */
-    running.argv.len = shim->premises ? 0 : running.argv.len;
-    if (!secrets)
-        return;
-    AgentNeeds needs =
-        secrets_of_agent(secrets, &running, profile->project,
-                         agent_converses(running.agent) ? trusted_settings(shim, arena) : NULL);
+    Confinement places = profile->confinement;
+    grants_drop_leads_claims(shim, &running, &places);
+    AgentNeeds needs = agent_needs(&running, &places, shim->assignment_arena);
     add_all(&profile->confinement.passed, needs.variables, shim->assignment_arena);
-    profile->confinement.agent_config = arena_text(shim->assignment_arena, needs.config);
+    profile->confinement.agent_config = needs.config;
 }

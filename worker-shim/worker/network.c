@@ -4,6 +4,7 @@
 #include "worker-shim/proxy/proxy.h"
 #include "worker-shim/proxy/refusals.h"
 #include "worker-shim/sandbox/network.h"
+#include "worker-shim/worker/grants.h"
 #include "worker-shim/worker/step.h"
 
 #define AGENT_PROXY "agent-proxy.sock"
@@ -20,11 +21,13 @@ struct Network {
 };
 
 /* A team's vars come from the lead, and may not name hosts in the place of a joined host's user. */
-static bool survey(const Shim *shim, const MemberSpec *member, Reach *reach, Arena *arena, GError **error)
+static bool survey(const Shim *shim, MemberSpec *member, Reach *reach, Arena *arena, GError **error)
 {
     g_auto(GStrv) environment =
         environment_with(g_get_environ(), shim->premises ? (PairList){0} : shim->charter.vars);
     Confinement confinement = shim_check_confinement(shim);
+    if (member)
+        grants_drop_leads_claims(shim, member, &confinement);
     return reach_survey(member, &confinement, environment, reach, arena, error);
 }
 

@@ -12,12 +12,14 @@ services:
         keys: ['env/ANTHROPIC_*BASE_URL', 'env/CLAUDE_CODE_USE_*']
       - paths: [$CLAUDE_CONFIG_DIR/.claude.json, ~/.claude.json, /etc/claude-code/managed-mcp.json, .mcp.json]
         keys: ['mcpServers/*/url', 'projects/{{project}}/mcpServers/*/url']
+        servers: [mcpServers, 'projects/{{project}}/mcpServers']
   - name: Codex
     agents: [codex]
     unneeded: [github.com, api.github.com, ab.chatgpt.com]
     files:
       - paths: [$CODEX_HOME/config.toml, ~/.codex/config.toml, /etc/codex/config.toml, .codex/config.toml]
         pattern: '^[^#\n]*?\b(?:\w*base_url|url)\s*=\s*["'']([^"''\n]+)'
+        servers: ['*']
   - name: Gemini CLI
     agents: [gemini]
     hosts: [cloudcode-pa.googleapis.com, oauth2.googleapis.com]
@@ -27,6 +29,7 @@ services:
       - paths: [$GEMINI_CLI_HOME/.gemini/settings.json, ~/.gemini/settings.json, /etc/gemini-cli/settings.json,
                 .gemini/settings.json]
         keys: ['mcpServers/*/url', 'mcpServers/*/httpUrl']
+        servers: ['*']
       - paths: [$GEMINI_CLI_HOME/.gemini/.env, ~/.gemini/.env, .gemini/.env]
         pattern: '^(?:export +)?GOOGLE_\w+_BASE_URL=(.+)'
   - name: OpenCode
@@ -37,6 +40,7 @@ services:
                 ~/.config/opencode/opencode.json, ~/.config/opencode/opencode.jsonc, ~/.config/opencode/config.json,
                 opencode.json, opencode.jsonc, .opencode/opencode.json, .opencode/opencode.jsonc]
         keys: [model, small_model, 'provider/*', 'provider/*/options/baseURL', 'provider/*/api', 'mcp/*/url']
+        servers: ['*']
       - paths: [$XDG_DATA_HOME/opencode/auth.json, ~/.local/share/opencode/auth.json]
         keys: ['*']
 
@@ -79,7 +83,7 @@ services:
   - {name: Groq, signs: [groq, GROQ_API_KEY], hosts: [api.groq.com]}
   - {name: Mistral, signs: [mistral, MISTRAL_API_KEY], hosts: [api.mistral.ai]}
   - {name: xAI, signs: [xai, XAI_API_KEY], hosts: [api.x.ai]}
-  - {name: Ollama, signs: [OLLAMA_API_BASE, OLLAMA_HOST], variables: [OLLAMA_API_BASE, OLLAMA_HOST]}
+  - {name: Ollama, signs: [OLLAMA_API_BASE, OLLAMA_HOST], variables: [OLLAMA_API_BASE, OLLAMA_HOST], port: 11434}
 
   # The package registries, and the user's mirrors of them.
   - name: npm
@@ -89,13 +93,13 @@ services:
       - paths: [$npm_config_userconfig, $NPM_CONFIG_USERCONFIG, ~/.npmrc, $npm_config_globalconfig,
                 $NPM_CONFIG_GLOBALCONFIG, /etc/npmrc, /usr/etc/npmrc, /usr/local/etc/npmrc, ~/.config/pnpm/rc,
                 ~/.yarnrc, ~/.yarnrc.yml, ~/.bunfig.toml]
-        pattern: '^[ \t]*"?(?:(?:@[\w.-]+:)?registry|npmRegistryServer)\b(.+)'
+        pattern: '^[ \t]*"?(?:(?:@[\w.-]+:)?registry|npmRegistryServer)\b([^#;\n]+)'
   - name: PyPI
     hosts: [pypi.org, files.pythonhosted.org]
     variables: ['PIP_*INDEX_URL', PIP_FIND_LINKS, 'UV_*INDEX', 'UV_*INDEX_URL', UV_PYTHON_INSTALL_MIRROR, PDM_PYPI_URL]
     files:
       - paths: [$PIP_CONFIG_FILE, $XDG_CONFIG_HOME/pip/pip.conf, ~/.config/pip/pip.conf, ~/.pip/pip.conf, /etc/pip.conf]
-        pattern: '^(?:(?:extra[-_])?index[-_]url|find[-_]links)\b(.*(?:\n[ \t]+[^#;\s].*)*)'
+        pattern: '^[ \t]*(?:(?:extra[-_])?index[-_]url|find[-_]links)\b([^#\n]*(?:\n[ \t]+(?![\w-]+ *=)[^#;\s][^#\n]*)*)'
       - paths: [$UV_CONFIG_FILE, $XDG_CONFIG_HOME/uv/uv.toml, ~/.config/uv/uv.toml, /etc/uv/uv.toml]
         pattern: '^[^#\n]*?(?<![\w-])(?:(?:extra-)?index-)?url\s*=\s*(\[[^\]]*|.+)'
   - name: conda
@@ -142,3 +146,28 @@ services:
   - {name: Packagist, hosts: [repo.packagist.org]}
   - {name: Hex, hosts: [repo.hex.pm, builds.hex.pm], variables: [HEX_MIRROR]}
   - {name: pub.dev, hosts: [pub.dev], variables: [PUB_HOSTED_URL]}
+
+# The secret variables that an agent keeps, besides those that its settings name.
+secrets:
+  - agent: claude
+    variables: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, ANTHROPIC_CUSTOM_HEADERS, ANTHROPIC_*BASE_URL,
+                ANTHROPIC_FOUNDRY_*, CLAUDE_CODE_*]
+  - agent: claude
+    if_set: CLAUDE_CODE_USE_BEDROCK
+    variables: [AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN, AWS_BEARER_TOKEN_BEDROCK]
+  - agent: codex
+    variables: [OPENAI_API_KEY, OPENAI_BASE_URL, CODEX_API_KEY, CODEX_ACCESS_TOKEN]
+  - agent: gemini
+    variables: [GEMINI_API_KEY*, GEMINI_DEFAULT_AUTH_TYPE, GEMINI_CLI_CUSTOM_HEADERS, GOOGLE_API_KEY,
+                GOOGLE_CLOUD_ACCESS_TOKEN, GOOGLE_*_BASE_URL]
+  - agent: opencode
+    variables: [OPENCODE_*]
+  - {agent: opencode, provider: anthropic, variables: [ANTHROPIC_API_KEY]}
+  - {agent: opencode, provider: openai, variables: [OPENAI_API_KEY]}
+  - {agent: opencode, provider: google, variables: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GENERATIVE_AI_API_KEY]}
+  - {agent: opencode, provider: openrouter, variables: [OPENROUTER_API_KEY]}
+  - {agent: opencode, provider: azure, variables: [AZURE_API_KEY]}
+  - {agent: opencode, provider: deepseek, variables: [DEEPSEEK_API_KEY]}
+  - {agent: opencode, provider: groq, variables: [GROQ_API_KEY]}
+  - {agent: opencode, provider: mistral, variables: [MISTRAL_API_KEY]}
+  - {agent: opencode, provider: xai, variables: [XAI_API_KEY]}

@@ -18,32 +18,3 @@ value: >-
 mirror_name: (?i)index|registry$|^GOPROXY$|mirror|find_links
 # The last two are for Maven's headers and NuGet's keys.
 setting: (?xi) authorization | extra_?header | ^helper$ | ^value$ | ^https?___
-
-agents:
-  - agent: claude
-    variables: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, ANTHROPIC_CUSTOM_HEADERS, ANTHROPIC_*BASE_URL,
-                ANTHROPIC_FOUNDRY_*, CLAUDE_CODE_*]
-    configs: [$CLAUDE_CONFIG_DIR/.claude.json, ~/.claude.json, .mcp.json]
-  - agent: claude
-    if_set: CLAUDE_CODE_USE_BEDROCK
-    variables: [AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN, AWS_BEARER_TOKEN_BEDROCK]
-  - agent: codex
-    variables: [OPENAI_API_KEY, OPENAI_BASE_URL, CODEX_API_KEY, CODEX_ACCESS_TOKEN]
-    configs: [$CODEX_HOME/config.toml, ~/.codex/config.toml, .codex/config.toml]
-  - agent: gemini
-    variables: [GEMINI_API_KEY*, GEMINI_DEFAULT_AUTH_TYPE, GEMINI_CLI_CUSTOM_HEADERS, GOOGLE_API_KEY,
-                GOOGLE_CLOUD_ACCESS_TOKEN, GOOGLE_*_BASE_URL]
-    configs: [$GEMINI_CLI_HOME/.gemini/settings.json, ~/.gemini/settings.json, .gemini/settings.json]
-  - agent: opencode
-    variables: [OPENCODE_*]
-    configs: [$OPENCODE_CONFIG, $XDG_CONFIG_HOME/opencode/opencode.json, ~/.config/opencode/opencode.json,
-              $XDG_CONFIG_HOME/opencode/opencode.jsonc, ~/.config/opencode/opencode.jsonc, opencode.json, opencode.jsonc]
-  - {agent: opencode, provider: anthropic, variables: [ANTHROPIC_API_KEY]}
-  - {agent: opencode, provider: openai, variables: [OPENAI_API_KEY]}
-  - {agent: opencode, provider: google, variables: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GENERATIVE_AI_API_KEY]}
-  - {agent: opencode, provider: openrouter, variables: [OPENROUTER_API_KEY]}
-  - {agent: opencode, provider: azure, variables: [AZURE_API_KEY]}
-  - {agent: opencode, provider: deepseek, variables: [DEEPSEEK_API_KEY]}
-  - {agent: opencode, provider: groq, variables: [GROQ_API_KEY]}
-  - {agent: opencode, provider: mistral, variables: [MISTRAL_API_KEY]}
-  - {agent: opencode, provider: xai, variables: [XAI_API_KEY]}
