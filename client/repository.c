@@ -98,6 +98,18 @@ const char *repository_path(const Repository *repository, const char *path)
     return arena_take(repository->arena, g_build_filename(repository->root, path, NULL));
 }
 
+TextList repository_paths_down_to(const char *prefix, const char *const *names, Arena *arena)
+{
+    TextList paths = {0}, folders = {0};
+    *LIST_PUSH(arena, &folders) = "";
+    for (const char *at = prefix; at && (at = strchr(at, '/')); at++)
+        *LIST_PUSH(arena, &folders) = arena_copy(arena, prefix, (size_t)(at + 1 - prefix));
+    LIST_EACH (folder, folders)
+        for (const char *const *name = names; *name; name++)
+            *LIST_PUSH(arena, &paths) = arena_printf(arena, "%s%s", *folder, *name);
+    return paths;
+}
+
 bool repository_has(const Repository *repository, const char *path)
 {
     return folder_has(repository->root, path);

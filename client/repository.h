@@ -34,6 +34,9 @@ const char *repository_path(const Repository *repository, const char *path);
 /* The top of the git checkout that has the folder, or of that one's main worktree; else the folder itself. */
 const char *repository_main_worktree(const char *directory, Arena *arena);
 
+/* Each of the names, in the top folder and in each folder down to `prefix`, which is as in a Codebase. */
+TextList repository_paths_down_to(const char *prefix, const char *const *names, Arena *arena);
+
 /* These two only look. A link counts even if it leads nowhere. */
 bool repository_has(const Repository *repository, const char *path);
 bool repository_has_agent_settings(const Repository *repository);

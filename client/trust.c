@@ -6,16 +6,17 @@
 #include "base/text.h"
 
 #define HOME_TRUST "trust"
+#define BASE_SUFFIX ".base"
 
 enum {
     FILES_NAMED = 8,
 };
 
-static char *record_path(const Trust *trust)
+static char *record_path(const Trust *trust, const char *suffix)
 {
     g_autofree char *name =
         g_compute_checksum_for_string(G_CHECKSUM_SHA256, repository_root(trust->repository), -1);
-    return g_build_filename(trust->home, HOME_TRUST, name, NULL);
+    return g_strconcat(trust->home, "/" HOME_TRUST "/", name, suffix, NULL);
 }
 
 /* A record has one for each file, so that a refusal can say which has changed. */
@@ -25,19 +26,27 @@ static char *record_line(const RepositoryFile *file)
     return g_strdup_printf("%s %s", file->digest, path);
 }
 
-bool trust_record(const Trust *trust, GError **error)
+static bool save_record(const Trust *trust, const char *suffix, RepositoryFileList files, GError **error)
 {
-    RepositoryFileList files;
-    if (!repository_files(trust->repository, &files, error))
-        return false;
     g_autoptr(GString) record = g_string_new(NULL);
     LIST_EACH (file, files) {
         g_autofree char *line = record_line(file);
         g_string_append_printf(record, "%s\n", line);
     }
-    g_autofree char *path = record_path(trust), *folder = g_path_get_dirname(path);
+    g_autofree char *path = record_path(trust, suffix), *folder = g_path_get_dirname(path);
     return home_prepare(trust->home, error) && folder_make(folder, error) &&
            file_save(path, record->str, error);
+}
+
+bool trust_record(const Trust *trust, GError **error)
+{
+    RepositoryFileList files;
+    return repository_files(trust->repository, &files, error) && save_record(trust, "", files, error);
+}
+
+bool trust_record_base(const Trust *trust, RepositoryFileList files, GError **error)
+{
+    return save_record(trust, BASE_SUFFIX, files, error);
 }
 
 /* Names what is not on record; a folder only if nothing else is. NULL if all is. */
@@ -70,7 +79,7 @@ bool trust_require(Trust *trust, GError **error)
         return true;
     if (!repository_files(trust->repository, &files, error))
         return false;
-    g_autofree char *path = record_path(trust), *record = NULL;
+    g_autofree char *path = record_path(trust, ""), *record = NULL;
     bool was_trusted = g_file_get_contents(path, &record, NULL, NULL);
     g_autofree char *changes = describe_changes(files, was_trusted ? record : "");
     if (!changes)
@@ -89,4 +98,23 @@ bool trust_require(Trust *trust, GError **error)
 bool trust_require_for_agents(Trust *trust, GError **error)
 {
     return !repository_has_agent_settings(trust->repository) || trust_require(trust, error);
+}
+
+bool trust_require_for_base(const Trust *trust, const char *commit, RepositoryFileList files, GError **error)
+{
+    g_autofree char *path = record_path(trust, BASE_SUFFIX), *record = NULL;
+    g_file_get_contents(path, &record, NULL, NULL);
+    g_autofree char *changes = describe_changes(files, record ? record : "");
+    if (trust->granted || !changes)
+        return true;
+
+    g_autofree char *warning = g_strdup_printf("worktrees start from commit %.12s, whose agent settings can "
+                                               "run commands and differ from those in %s: %s",
+                                               commit, repository_root(trust->repository), changes);
+    g_autofree char *question = g_strdup_printf("The %s.\nTrust them?", warning);
+    if (trust->confirm && trust->confirm(question))
+        return trust_record_base(trust, files, error);
+    return fail(error, ERROR_UNTRUSTED,
+                "%s. Read them, then run `lead trust %.12s`, or pass --trust to use them once", warning,
+                commit);
 }

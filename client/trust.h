@@ -16,3 +16,7 @@ bool trust_require(Trust *trust, GError **error);
 /* For a command that starts an agent: as trust_require, if the repository has settings for agents. */
 bool trust_require_for_agents(Trust *trust, GError **error);
 bool trust_record(const Trust *trust, GError **error);
+
+/* The same two for the files of a commit that worktrees start from. They have a record of their own. */
+bool trust_require_for_base(const Trust *trust, const char *commit, RepositoryFileList files, GError **error);
+bool trust_record_base(const Trust *trust, RepositoryFileList files, GError **error);

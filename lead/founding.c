@@ -6,6 +6,7 @@
 #include "lead/code/branches.h"
 #include "lead/code/filters.h"
 #include "lead/display/notifier.h"
+#include "lead/preferences.h"
 #include "lead/run/follow.h"
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
@@ -123,6 +124,18 @@ bool found_team_for_merge(Invocation *lead, TeamMerge *request, TeamView *team, 
            open_team(lead, OP_TEAM_MERGE, request, request->host_key, &host, false, team, error);
 }
 
+static bool check_trust(Invocation *lead, const char *directory, const Codebase *code, GError **error)
+{
+    Trust trust = preferences_trust(lead);
+    Preferences preferences;
+    if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, error))
+        return false;
+    /* Describing a member has checked only the folder where this command runs. */
+    trust.repository = repository_find(directory, lead->arena);
+    return (g_str_equal(directory, lead->directory) || trust_require_for_agents(&trust, error)) &&
+           project_require_trust(code, &trust, lead->arena, error);
+}
+
 bool found_codebase(Invocation *lead, const TeamView *team, GError **error)
 {
     Project project;
@@ -130,6 +143,7 @@ bool found_codebase(Invocation *lead, const TeamView *team, GError **error)
         return true;
     if (!project_survey(team->charter.directory, team->charter.base, &project, lead->arena, error) ||
         !project_check_portable(&project, error) || !filters_check(&project, error) ||
+        !check_trust(lead, team->charter.directory, &project.code, error) ||
         !branches_find_earlier_base(lead, &project.code, error))
         return false;
     if (project_count_uncommitted(&project))

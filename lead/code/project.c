@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "lead/view/records.h"
 
+#define RAW_DIFF_OF_LINK ":120000"
+
 enum {
     MIRROR_NAME_CHARS = 24,
     NAMED_SUBMODULES = 5,
@@ -161,4 +163,40 @@ size_t project_count_uncommitted(const Project *project)
              GIT_WORDS("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"), &entries,
              NULL);
     return entries.len;
+}
+
+static bool add_differing(const Codebase *code, const char *const *names, bool only_links,
+                          RepositoryFileList *files, Arena *arena, GError **error)
+{
+    Git git = git_in(code->root, arena);
+    GitCall call = {GIT_WORDS("--literal-pathspecs", "diff", "--raw", "-z", "--no-abbrev", "--no-renames",
+                              "--diff-filter=a", code->base, "--"),
+                    .more = repository_paths_down_to(code->prefix, names, arena)};
+    GitOutput output;
+    if (!git_call(&git, &call, &output, error))
+        return false;
+    /* A record such as `:OLD_MODE NEW_MODE OLD_BLOB NEW_BLOB M` comes before each path. */
+    TextList records = git_records(&output, arena);
+    for (size_t i = 0; i + 1 < records.len; i += 2) {
+        g_auto(GStrv) fields = g_strsplit(records.items[i], " ", -1);
+        if (g_strv_length(fields) > 2 && (!only_links || g_str_equal(fields[0], RAW_DIFF_OF_LINK)))
+            *LIST_PUSH(arena, files) = (RepositoryFile){
+                .path = records.items[i + 1], .digest = arena_printf(arena, "%s%s", fields[2], fields[0])};
+    }
+    return true;
+}
+
+/* Where a folder of settings is a link, git lists nothing below it. */
+bool project_base_settings(const Codebase *code, RepositoryFileList *files, Arena *arena, GError **error)
+{
+    *files = (RepositoryFileList){0};
+    return add_differing(code, PROJECT_AGENT_SETTINGS, false, files, arena, error) &&
+           add_differing(code, GIT_WORDS(".claude", ".opencode"), true, files, arena, error);
+}
+
+bool project_require_trust(const Codebase *code, const Trust *trust, Arena *arena, GError **error)
+{
+    RepositoryFileList files;
+    return project_base_settings(code, &files, arena, error) &&
+           trust_require_for_base(trust, code->base, files, error);
 }

@@ -1,6 +1,7 @@
 /* The user's repository, as a team is about to start from it. Nothing here changes it. */
 #pragma once
 
+#include "client/trust.h"
 #include "git/git.h"
 #include "schemas/types.h"
 
@@ -23,3 +24,9 @@ const char *project_identity(const Git *git);
 /* The commit that a name means, or NULL. */
 const char *project_commit(const Project *project, const char *name);
 size_t project_count_uncommitted(const Project *project);
+
+/* The agents' settings in the base that the user's folder lacks or has changed, so that its trust misses
+ * them. */
+bool project_base_settings(const Codebase *code, RepositoryFileList *files, Arena *arena, GError **error);
+/* As trust_require, for those. */
+bool project_require_trust(const Codebase *code, const Trust *trust, Arena *arena, GError **error);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/blueprint/preview.h"
+#include "lead/code/project.h"
 #include "lead/display/display.h"
 #include "lead/flags.h"
 #include "lead/founding.h"
@@ -142,6 +143,10 @@ DryRun venture_preview(Invocation *lead, const Venture *venture)
 
 static bool approve(Invocation *lead, Venture *venture, GError **error)
 {
+    /* The base is fixed now, and so it is checked even if agents join only later. */
+    const Codebase *code = venture->request.charter.code;
+    if (code && !project_require_trust(code, &venture->trust, lead->arena, error))
+        return false;
     if (!members_have_agents(venture->request.members))
         return true;
     if (!venture_check_agents(venture, error) || !trust_require_for_agents(&venture->trust, error))

@@ -5,6 +5,7 @@ import socket
 
 import pytest
 from blueprints import write
+from crew import Repository, run_writer
 from machines import join, listen
 
 SECRET = "not-a-real-secret"
@@ -91,3 +92,29 @@ def test_a_joined_host_opens_no_port_for_a_command_line_that_names_a_cli(squad, 
     join(squad, "box", "--allow-agent", "command")
     squad.team()
     assert not reaches(squad, port, "--hosts", "box", before=": codex")
+
+
+def branch_with_servers(squad):
+    repository = Repository.create(squad)
+    repository.git("switch", "--quiet", "--create", "theirs")
+    repository.commit({".mcp.json": SERVERS})
+    repository.git("switch", "--quiet", "main")
+    return repository
+
+
+def test_the_agent_settings_of_a_base_count_once_they_are_trusted(squad):
+    branch_with_servers(squad)
+    squad.team("--base", "theirs")
+    said = squad.lead("spawn", "ann", "--worktree", *stand_in(squad, "claude"), status=3).stderr
+    assert ".mcp.json" in said
+    squad.lead("trust")
+    squad.lead("spawn", "ann", "--worktree", *stand_in(squad, "claude"), status=3)
+    assert ".mcp.json" in squad.lead("trust", "theirs").stdout
+    assert secrets_of(squad, "claude", "--worktree") == {"A_TOKEN"}
+
+
+def test_a_run_needs_trust_in_committed_settings_that_the_folder_lacks(squad):
+    branch_with_servers(squad).git("switch", "--quiet", "theirs")
+    (squad.work / ".mcp.json").unlink()
+    assert "lead trust " in run_writer(squad, "touch new", status=3)["error"]["message"]
+    run_writer(squad, "touch new", "--trust")

@@ -67,25 +67,6 @@ static bool list_files(const Depot *depot, const char *checkout, const char *fro
            (!depot->is_local || keep_ignored(&git, files, error));
 }
 
-/* The top folder and each down to the team's, as the starts of paths. */
-static TextList list_folders(const Codebase *code, Arena *arena)
-{
-    TextList folders = {0};
-    *LIST_PUSH(arena, &folders) = "";
-    for (const char *at = code->prefix; at && (at = strchr(at, '/')); at++)
-        *LIST_PUSH(arena, &folders) = arena_copy(arena, code->prefix, (size_t)(at + 1 - code->prefix));
-    return folders;
-}
-
-static TextList paths_of(const Codebase *code, const char *const *names, Arena *arena)
-{
-    TextList paths = {0}, folders = list_folders(code, arena);
-    LIST_EACH (folder, folders)
-        for (const char *const *name = names; *name; name++)
-            *LIST_PUSH(arena, &paths) = arena_printf(arena, "%s%s", *folder, *name);
-    return paths;
-}
-
 static bool add_listed(const Git *git, const GitCall *call, TextList *files, GError **error)
 {
     GitOutput output;
@@ -103,7 +84,7 @@ static bool list_own_settings(const Depot *depot, TextList *files, GError **erro
     Git git = git_in(depot->code->root, depot->arena);
     GitCall call = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--ignored",
                               "--exclude-standard", "--"),
-                    .more = paths_of(depot->code, PROJECT_AGENT_SETTINGS, git.arena)};
+                    .more = repository_paths_down_to(depot->code->prefix, PROJECT_AGENT_SETTINGS, git.arena)};
     return add_listed(&git, &call, files, error);
 }
 
@@ -112,7 +93,7 @@ static bool list_own_instructions(const Depot *depot, TextList *files, GError **
 {
     Git git = git_in(depot->code->root, depot->arena);
     GitCall near = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--"),
-                    .more = paths_of(depot->code, INSTRUCTION_FILES, git.arena)};
+                    .more = repository_paths_down_to(depot->code->prefix, INSTRUCTION_FILES, git.arena)};
     TextList others;
     if (!add_listed(&git, &near, files, error) ||
         !git_list(&git, GIT_WORDS("ls-files", "-z", "--others", "--directory"), &others, error))
@@ -207,10 +188,11 @@ bool trusted_settings_save(const Depot *depot, const char *folder, GError **erro
     git_set_variable(&git, "GIT_INDEX_FILE", arena_printf(arena, "%s/no-index", draft));
     GitCall listing = {
         GIT_WORDS("--literal-pathspecs", "ls-tree", "-z", "--name-only", "--full-tree", base, "--"),
-        .more = paths_of(depot->code, PROJECT_AGENT_SETTINGS, arena)};
+        .more = repository_paths_down_to(depot->code->prefix, PROJECT_AGENT_SETTINGS, arena)};
     GitCall restoring = {.words = GIT_WORDS("--literal-pathspecs", "restore", "--source", base, "--")};
     /* Where one of these is a link, git lists nothing below it. */
-    GitCall tops = {listing.words, .more = paths_of(depot->code, GIT_WORDS(".claude", ".opencode"), arena)};
+    GitCall tops = {listing.words, .more = repository_paths_down_to(
+                                       depot->code->prefix, GIT_WORDS(".claude", ".opencode"), arena)};
     TextList own = {0};
     return tree_remove(draft, error) && folder_make(draft, error) &&
            add_listed(&git, &listing, &restoring.more, error) &&
