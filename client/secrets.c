@@ -11,7 +11,6 @@
 /* Conda puts its token in the path. */
 #define URL_LOGIN "(?<=http://|https://)[^/@\\s\"']+@|/t/[\\w-]{8,}(?=/)"
 #define WORD_BREAK "[^A-Za-z0-9_]|(?<=[a-z])(?=[A-Z])"
-#define VARIABLE_USE "(?:\\$\\{?(?:env\\.)?|\\{env:)([A-Za-z_]\\w*)"
 
 struct Secrets {
     Arena *arena;
@@ -64,16 +63,6 @@ TextList place_paths(const char *place, const char *home, Arena *arena)
         if (g_path_is_absolute(*each))
             *LIST_PUSH(arena, &paths) = arena_take(arena, g_build_filename(*each, *rest ? rest : NULL, NULL));
     return paths;
-}
-
-static TextList find_all(const char *pattern, const char *text, Arena *arena)
-{
-    g_autoptr(GRegex) regex = compile(pattern);
-    g_autoptr(GMatchInfo) match = NULL;
-    TextList found = {0};
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
-        *LIST_PUSH(arena, &found) = arena_take(arena, g_match_info_fetch(match, 1));
-    return found;
 }
 
 static bool matches(const GRegex *regex, const char *text)
