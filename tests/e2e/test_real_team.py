@@ -62,6 +62,9 @@ def test_a_mixed_team_works_through_dependent_tasks_and_messages(squad, offline)
         ]
     # Gemini gets a message only between turns, and cannot complete its task before it has read the lead's.
     rules.append(complete("> urgent-for-gemini", AGENTS.index("gemini") + 1, "result-of-gemini"))
+    # OpenCode gives no receipt before its turn ends, so it completes its task when it is reminded.
+    last = AGENTS.index("opencode") + 1
+    rules.append(complete(f"Task {last} is still open", last, "result-of-opencode"))
     model = offline(rules)
     offer_the_leads_tools(squad)
     squad.team()
