@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/paths.h"
+#include "base/text.h"
+#include "base/text_list.h"
 #include "client/local_host.h"
 #include "lead/code/branches.h"
 #include "lead/code/filters.h"
@@ -11,6 +13,7 @@
 #include "lead/work.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
+#include "schemas/network.h"
 
 /* Four starts of three minutes, and the pauses between them. */
 #define SPAWN_PATIENCE (13 * MINUTE)
@@ -88,6 +91,20 @@ static bool open_team(Invocation *lead, Op op, const void *request, const char *
     return !host || await_host(host, team, error);
 }
 
+/* An agent would see only status 502, which many tools show without its cause. */
+static void note_unusable_proxy(const Charter *charter)
+{
+    const char *const *name = (const char *[]){"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY", NULL};
+    while (*name && text_is_empty(g_getenv(*name)))
+        name++;
+    if (*name &&
+        g_regex_match_simple("^(?!http:)\\w+://", g_getenv(*name), G_REGEX_CASELESS | G_REGEX_RAW, 0) &&
+        !text_list_has(charter->network, NETWORK_OPEN))
+        screen_note(
+            "sandboxes cannot use your %s, which is not an http:// URL; they need --sandbox-network open",
+            *name);
+}
+
 bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *team, GError **error)
 {
     if (!g_utf8_validate(request->charter.directory, -1, NULL))
@@ -98,6 +115,7 @@ bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *
         if (!branches_find_earlier_base(lead, code, error))
             return false;
     }
+    note_unusable_proxy(&request->charter);
     Daemon daemon, *host = request->members.len ? &daemon : NULL;
     return name_check_new(request->spec.name, error) && check_tasks(lead, request, error) &&
            prepare_host(lead, &request->host_key, &request->host_name, error) &&

@@ -172,6 +172,12 @@ def test_trouble_with_the_users_proxy_is_named(squad, internet, proxy, cause):
     assert said.startswith("HTTP/1.1 502 ") and cause in said
 
 
+def test_the_lead_is_told_that_a_socks_proxy_needs_the_open_network(squad):
+    squad.env.update(ALL_PROXY="socks5://127.0.0.1:1", HTTPS_PROXY="", https_proxy="", all_proxy="")
+    assert "--sandbox-network open" in squad.lead("team", "create", "t").stderr
+    assert "ALL_PROXY" not in squad.lead("team", "create", "u", "--sandbox-network", "open").stderr
+
+
 @full
 def test_an_agent_gets_its_provider_and_checks_get_only_the_registries(squad, internet):
     squad.env["ANTHROPIC_API_KEY"] = "dummy"
