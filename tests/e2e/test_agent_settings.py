@@ -4,9 +4,10 @@ import json
 import socket
 
 import pytest
-from blueprints import write
+from blueprints import user_config, write
 from crew import Repository, run_writer
 from machines import join, listen
+from mcp_client import McpClient
 
 SECRET = "not-a-real-secret"
 VARIABLES = dict.fromkeys(["A_TOKEN", "B_TOKEN", "AWS_SECRET_ACCESS_KEY"], SECRET)
@@ -118,3 +119,11 @@ def test_a_run_needs_trust_in_committed_settings_that_the_folder_lacks(squad):
     (squad.work / ".mcp.json").unlink()
     assert "lead trust " in run_writer(squad, "touch new", status=3)["error"]["message"]
     run_writer(squad, "touch new", "--trust")
+
+
+def test_a_model_that_leads_cannot_bring_in_settings_by_choosing_the_base(squad):
+    branch_with_servers(squad)
+    user_config(squad, json.dumps({"argv": ["true"]}))
+    lead = McpClient(squad)
+    lead.call("TeamCreate", name="t", base="theirs")
+    assert lead.refused("Spawn", name="ann", worktree=True)["code"] == "untrusted"
