@@ -104,7 +104,7 @@ const char *sandbox_explain(const Confinement *confinement, const char *command,
     Program program = {(const char *[]){"/bin/sh", NULL}, .environment = g_get_environ()};
     TextList withheld = {0};
     variables_strip(confinement, &program, &withheld, arena, NULL);
-    g_auto(GStrv) environment = program.environment;
+    G_GNUC_UNUSED g_auto(GStrv) environment = program.environment;
     g_autoptr(View) view = policy_view(confinement, &program, arena, NULL);
     Search search = {confinement, view, .arena = arena};
     const char *text = arena_printf(arena, "%s\n%s", output, command);
