@@ -3,6 +3,21 @@
 #include "client/user_input.h"
 #include "lead/flags.h"
 #include "lead/view/view.h"
+#include "schemas/terms.h"
+
+/* A team that has ended has no hosts to ask about. */
+static void note_limits(Invocation *lead, TextList grants)
+{
+    HostPage page;
+    if (!ask_list_hosts(lead, &(ListHosts){0}, &page, NULL))
+        return;
+    LIST_EACH (host, page.hosts)
+        LIST_EACH (grant, grants)
+            if (!host->team && host->workers &&
+                !terms_bound_hosts(&host->terms, (TextList){grant, 1, 1}, lead->arena).len)
+                screen_note("%s stays refused on the host %s, which needs --allow-network for it", *grant,
+                            host->name);
+}
 
 static bool run_allow(Invocation *lead, GError **error)
 {
@@ -12,6 +27,7 @@ static bool run_allow(Invocation *lead, GError **error)
         return false;
     view_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team, "The sandboxes of team %s may now reach %s.",
                  team.team.spec.name, text_list_join(lead->arena, request.hosts));
+    note_limits(lead, request.hosts);
     return true;
 }
 

@@ -122,5 +122,6 @@ def test_lead_allow_opens_only_what_the_host_allows(squad):
         squad.team()
         tries = [f"bash -c ': </dev/tcp/127.0.0.1/{port}' && echo {port}" for port in ports]
         squad.agent("ann", "; ".join([*tries, "true"]), "--hosts", "box")
-        squad.lead("allow", *(f"localhost:{port}" for port in ports))
+        notes = squad.lead("allow", *(f"localhost:{port}" for port in ports)).stderr
+        assert [f":{port} stays refused on the host box" in notes for port in ports] == [False, True]
         assert squad.await_task(squad.add("Connect"), "completed")["result"].split() == [str(ports[0])]
