@@ -135,6 +135,11 @@ def test_what_a_variable_moves_out_of_the_home_is_hidden_too(squad):
         assert agent(squad).sh('grep -Rl "$1" "$2"; git config user.name', SECRET, moved).stdout == "Ann\n"
 
 
+def test_a_service_whose_settings_are_in_etc_keeps_that_folder(squad):
+    squad.env["XDG_CONFIG_HOME"] = "/etc"
+    assert agent(squad).sh("grep -c ^root: /etc/passwd").stdout == "1\n"
+
+
 def test_each_file_that_may_name_a_mirror_is_shown():
     """Without it, a tool would fetch a private package's name from the public registry."""
     registries = (ROOT / "lead/data/network/hosts.yaml").read_text().split("# The package registries")[1]

@@ -40,8 +40,9 @@ bool user_home_begin(UserHome *home, View *view, const char *workspace, Arena *a
         *LIST_PUSH(arena, &emptied) = *folder;
     LIST_EACH (folder, emptied) {
         const char *real = path_resolve(arena, *folder);
-        /* A system account's home may be /, /bin or /usr/sbin. */
-        if (real && real[1] && !path_is_within(real, "/usr") && !path_is_within(real, workspace))
+        /* A system account's home may be /, /bin or /usr/sbin, and its XDG_CONFIG_HOME /etc. */
+        if (real && real[1] && !path_is_within(real, "/usr") && !g_str_equal(real, "/etc") &&
+            !path_is_within(real, workspace))
             view_set(view, real, ACCESS_EMPTY);
     }
     return true;
