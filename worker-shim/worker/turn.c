@@ -54,7 +54,10 @@ static void judge(Shim *shim, const TurnReport *report)
             ? sandbox_explain(&confinement, record->task.command,
                               arena_take(record->arena, capture_text(record->capture, NULL)), record->arena)
             : NULL;
-    end->end.error = arena_take(record->arena, g_strjoin(". ", report->end, withheld, NULL));
+    /* It has no full stop, as a summary puts the command's last words after it. */
+    end->end.error =
+        withheld ? arena_printf(record->arena, "%s. %.*s", report->end, (int)strlen(withheld) - 1, withheld)
+                 : arena_text(record->arena, report->end);
 }
 
 static Ending judge_trouble(Shim *shim, const TurnReport *report)
