@@ -71,7 +71,7 @@ TextList user_list(TextList texts, Arena *arena)
 {
     TextList items = {0};
     LIST_EACH (text, texts) {
-        g_auto(GStrv) parts = g_strsplit(*text, ",", -1);
+        g_auto(GStrv) parts = g_strsplit_set(*text, ",", -1);
         for (char **part = parts; *part; part++)
             if (*g_strstrip(*part))
                 *LIST_PUSH(arena, &items) = arena_text(arena, *part);
