@@ -11,6 +11,7 @@ job=${job%%;*}
 key=${job%,*} object=${job#*,}
 read -r run </proc/sys/kernel/random/uuid
 echo "ran $key $run" >>"$LEDGER"
+case $prompt in *"The lead wrote to you during your last turn"*) echo "held $key $run" >>"$LEDGER" ;; esac
 
 if [ "$SQUADBUS_TEAM" != main ]; then
     # An attempt goes on from the saved work of the one before.
@@ -27,9 +28,9 @@ for number in 1 2; do
         echo "sent $run/$number" >>"$LEDGER"
 done
 update="{\"taskId\": \"$SQUADBUS_TASK\", \"status\": \"completed\", \"result\": \"$run\"}"
-if answer=$(worker-shim call TaskUpdate "$update"); then
+if worker-shim call TaskUpdate "$update" >/dev/null; then
     echo "completed $key $run" >>"$LEDGER"
 else
-    case $answer in *"unread message from the lead"*) echo "held $key $run" >>"$LEDGER" ;; esac
+    echo "refused $key $run" >>"$LEDGER"
 fi
 echo "$run"

@@ -6,7 +6,8 @@ which things happened. squadbus never reads or writes it.
     adding KEY BATCH BLOCKER   sending TEXT TO         before a request
     added BATCH                sent TEXT               once it is confirmed
     ran KEY RUN                completed KEY RUN       a task began; its agent's completion was confirmed
-    held KEY RUN                                       the lead's unread mail held that completion back
+    refused KEY RUN                                    its agent's completion got an error
+    held KEY RUN                                       the run is one more for the lead's unread mail
     shown TEXT TO ID SHIM                              a message was in an agent's prompt
 
 A message's TEXT is STREAM/NUMBER, and a stream sends each after the one before.
@@ -55,7 +56,9 @@ def tasks_complete_once(evidence):
         runs[key].append(run)
     for key, run in evidence.said("completed"):
         confirmed[key].append(run)
-    held = Counter(key for key, _ in evidence.said("held"))
+    # Mail may come after a completion has failed on a fault, so the error itself need not name it.
+    held = (Counter(key for key, _ in evidence.said("held"))
+            & Counter(key for key, _ in evidence.said("refused")))
     for task in evidence.tasks:
         key, result = task["subject"], task.get("result", "").strip()
         if task["status"] != "completed" or completions[task["id"]] != 1:
