@@ -62,7 +62,7 @@ static void ask(const char *name, const char *given, Response *answer)
         return;
     g_autoptr(Rpc) rpc =
         rpc_new(fd, &(RpcListener){.answered = on_answered, .closed = on_closed, .data = answer});
-    rpc_call(rpc, "tools/call", json_pack("{s:s,s:O}", "name", name, "arguments", arguments));
+    mcp_call_verbatim(rpc, name, json_incref(arguments));
     while (!answer->result && !answer->error)
         g_main_context_iteration(NULL, TRUE);
 }

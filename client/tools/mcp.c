@@ -7,9 +7,11 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/process_tree.h"
-#include "client/tools/jsonrpc.h"
+#include "client/tools/page.h"
 
 #define WORKER_VARIABLE "SQUADBUS_WORKER"
+/* In a call's `_meta`: the caller is a program, which wants the result as it is. */
+#define VERBATIM_KEY "squadbus/verbatim"
 #define OLDEST_MCP_VERSION "2024-11-05"
 
 enum {
@@ -36,6 +38,7 @@ typedef struct {
 struct McpCall {
     Connection *connection;
     json_t *id;
+    bool verbatim;
 };
 
 static void connection_close(void *data)
@@ -62,7 +65,8 @@ static void call_tool(Connection *connection, json_t *id, const json_t *params)
         return;
     }
     McpCall *call = g_new(McpCall, 1);
-    *call = (McpCall){g_rc_box_acquire(connection), json_incref(id)};
+    *call = (McpCall){g_rc_box_acquire(connection), json_incref(id),
+                      json_is_true(json_object_get(json_object_get(params, "_meta"), VERBATIM_KEY))};
     connection->awaited = g_slist_prepend(connection->awaited, call);
     connection->mcp->called(connection->mcp->data, call, name, json_object_get(params, "arguments"));
 }
@@ -180,7 +184,8 @@ bool mcp_call_is_awaited(const McpCall *call)
 void mcp_answer(McpCall *call, json_t *result, const GError *error)
 {
     g_autoptr(json_t) answer = error ? json_encode_error(error) : result;
-    g_autofree char *text = json_print(answer, false);
+    g_autoptr(json_t) shown = call->verbatim ? json_incref(answer) : page_condense(answer);
+    g_autofree char *text = json_print(shown, false);
     if (mcp_call_is_awaited(call))
         rpc_reply(call->connection->rpc, call->id,
                   json_pack("{s:[{s:s,s:s}],s:b}", "content", "type", "text", "text", text, "isError",
@@ -189,6 +194,13 @@ void mcp_answer(McpCall *call, json_t *result, const GError *error)
     g_rc_box_release(call->connection);
     json_decref(call->id);
     g_free(call);
+}
+
+void mcp_call_verbatim(Rpc *rpc, const char *name, json_t *arguments)
+{
+    rpc_call(
+        rpc, "tools/call",
+        json_pack("{s:s,s:o,s:{s:b}}", "name", name, "arguments", arguments, "_meta", VERBATIM_KEY, true));
 }
 
 json_t *mcp_read_result(const json_t *result, GError **error)

@@ -1,6 +1,7 @@
 /* The tools, served as MCP on a socket or on standard input and output. */
 #pragma once
 
+#include "client/tools/jsonrpc.h"
 #include "client/tools/tools.h"
 
 /* A worker's server has this name in its agent, and so replaces one of that name in the user's settings. */
@@ -29,6 +30,8 @@ bool mcp_call_is_awaited(const McpCall *call);
 /* With a result, which it takes over, or an error. It frees the call. */
 void mcp_answer(McpCall *call, json_t *result, const GError *error);
 
+/* For a client that is no model: asks for the result as it is. Takes over `arguments`. */
+void mcp_call_verbatim(Rpc *rpc, const char *name, json_t *arguments);
 /* For a client: the JSON that a `tools/call` result holds. An error in it is also put in `error`. */
 json_t *mcp_read_result(const json_t *result, GError **error);
 

@@ -43,7 +43,8 @@ class McpClient:
     def finish(self, begun, fails=False):
         result = self.answer(begun)["result"]
         assert result["isError"] == fails, result
-        return json.loads(result["content"][0]["text"])
+        shown = json.loads(result["content"][0]["text"])
+        return shown.get("items", shown)
 
     def call(self, tool, **arguments):
         return self.finish(self.begin(tool, **arguments))

@@ -74,6 +74,17 @@ def test_calls_that_are_piped_in_follow_team_create_and_are_all_answered(squad):
     assert squad.task("1")["subject"] == "x"
 
 
+def test_a_result_is_an_object_without_empty_fields(squad, lead):
+    def text_of(tool):
+        return lead.answer(lead.begin(tool))["result"]["content"][0]["text"]
+
+    assert text_of("TaskList") == '{"items":[]}'
+    task = lead.call("TaskCreate", subject="Count", metadata={"limit": None, "tags": []})
+    assert task["metadata"] == {"limit": None, "tags": []} and task["attempts"] == 0
+    assert not {"owner", "blocked_by"} & task.keys() and "null" not in text_of("TaskList")
+    assert squad.json("call", "TaskList")[0]["owner"] is None
+
+
 def test_a_call_that_waits_holds_up_no_other(squad, lead):
     turn = working(lead)
     waiting = lead.begin("ReadInbox", wait_seconds=25)

@@ -60,10 +60,10 @@ def test_a_command_runs_once_and_only_after_a_persons_yes(squad, lead):
 def test_a_teams_terms_beyond_the_settings_wait_for_a_person(squad, lead, asked, field, granted):
     user_config(squad, "gate: make test\nbudget: 2Mtok")
     before = lead.call("TeamCreate", name="no", **asked)
-    assert (before["gates"], before["hooks"], before["budget"]) == (["make test"], [], "2Mtok")
+    assert (before["gates"], before.get("hooks"), before["budget"]) == (["make test"], None, "2Mtok")
     assert "approval 1" in lead.refused("Spawn", name="sh", agent="shell")["message"]
     squad.lead("reject", "1", "No", "--team", "no")
-    assert lead.call("Status")["team"][field] == before[field]
+    assert lead.call("Status")["team"].get(field) == before.get(field)
 
     lead.call("TeamCreate", name="yes", **asked)
     squad.lead("approve", "1", "--team", "yes")

@@ -251,9 +251,9 @@ def test_a_model_gets_past_no_question_that_is_for_a_person(squad, lead, guard, 
         squad.lead("reject", approval["id"], "No")
     else:
         for member in lead.call("ListPeers"):
-            if member["pid"]:
+            if "pid" in member:
                 lead.call("SendMessage", to=member["name"], message={"type": "shutdown_request"})
-        wait_for(lambda: not any(member["pid"] for member in lead.call("ListPeers")), "the members to stop")
+        wait_for(lambda: not any("pid" in member for member in lead.call("ListPeers")), "the members to stop")
         if lead.call("Status")["team"]["state"] != "archived":
             lead.call("TeamDelete")
     wait_for(lambda: lead.call("Status")["team"]["state"] == "archived", "the run to end")
