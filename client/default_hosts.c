@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/text_list.h"
+#include "client/agents.h"
 #include "client/builtin.h"
 #include "client/host_settings.h"
 #include "schemas/network.h"
@@ -17,19 +18,23 @@ typedef struct {
     Arena *scratch, *arena;
 } Survey;
 
-/* A `command` or `acp` agent that names a CLI, as in `sh -c 'claude -p'`, needs what that CLI does. */
-static bool runs_one_of(const Survey *survey, TextList agents)
+static bool is_program_of(const AgentDescriptor *agent, const MemberSpec *member, Arena *arena)
 {
-    const MemberSpec *member = survey->member;
-    LIST_EACH (agent, agents) {
-        if (agent_program(member->agent) && g_str_equal(*agent, agent_program(member->agent)))
+    if (agent_program(member->agent) || !agent->command.len)
+        return agent_is(agent->name, member->agent);
+    /* A `command` or `acp` agent that names a CLI, as in `sh -c 'claude -p'`, needs what that CLI does. */
+    g_autofree char *program = g_regex_escape_string(agent->command.items[0], -1);
+    const char *as_word = arena_printf(arena, "(^|[\\s/;&|(])%s($|[\\s@-])", program);
+    LIST_EACH (word, member->argv)
+        if (g_regex_match_simple(as_word, *word, 0, 0))
             return true;
-        const char *as_word = arena_printf(survey->scratch, "(^|[\\s/;&|(])%s($|[\\s@-])", *agent);
-        LIST_EACH (word, member->argv)
-            if (!agent_program(member->agent) && g_regex_match_simple(as_word, *word, 0, 0))
-                return true;
-    }
     return false;
+}
+
+static Service service_of(const AgentDescriptor *agent)
+{
+    return (Service){agent->title, .hosts = agent->hosts, .unneeded = agent->unneeded_hosts,
+                     .variables = agent->url_variables, .files = agent->url_files};
 }
 
 static bool is_on(const Survey *survey, const char *sign)
@@ -47,15 +52,17 @@ static bool shows_a_sign(const Survey *survey, const Service *service)
     return false;
 }
 
-static bool applies(const Survey *survey, const Service *service)
+/* `agents` are those that the member runs. */
+static bool applies(const Survey *survey, AgentDescriptorList agents, const Service *service)
 {
-    if (!service->agents.len && !service->signs.len)
-        return true;
-    if (!survey->member || survey->member->agent == AGENT_SHELL)
-        return false;
-    AgentKind agent = survey->member->agent;
-    bool may_choose = !agent_program(agent) || agent == AGENT_OPENCODE || runs_one_of(survey, service->also);
-    return runs_one_of(survey, service->agents) || (may_choose && shows_a_sign(survey, service));
+    bool may_choose = survey->member && agent_is(survey->member->agent, AGENT_COMMAND);
+    LIST_EACH (agent, agents) {
+        if (text_list_has(agent->providers, service->name))
+            return true;
+        LIST_EACH (glob, agent->other_providers)
+            may_choose |= g_pattern_match_simple(*glob, service->name);
+    }
+    return !service->signs.len || (may_choose && shows_a_sign(survey, service));
 }
 
 /* A model's name begins with its provider's, as in anthropic/claude-sonnet-4-5. */
@@ -114,6 +121,14 @@ static TextList copy_of(TextList texts, Arena *arena)
     return copy;
 }
 
+static void add_group(Survey *survey, Service service, HostGroupList *groups)
+{
+    Arena *arena = survey->arena;
+    *LIST_PUSH(arena, groups) =
+        (HostGroup){arena_text(arena, service.name), copy_of(service.hosts, arena),
+                    configured_hosts(survey, &service), copy_of(service.unneeded, arena)};
+}
+
 bool default_hosts(const MemberSpec *member, const Confinement *confinement, char **environment,
                    HostGroupList *groups, Arena *arena, GError **error)
 {
@@ -126,47 +141,48 @@ bool default_hosts(const MemberSpec *member, const Confinement *confinement, cha
         return false;
     if (member && member->model)
         add_sign(&survey, member->model);
+    AgentDescriptorList all = member && !agent_is_shell(member->agent) ? agents_all()
+                                                                       : (AgentDescriptorList){0},
+                        running = {0};
+    LIST_EACH (agent, all)
+        if (is_program_of(agent, member, scratch))
+            *LIST_PUSH(scratch, &running) = *agent;
+    LIST_EACH (agent, running)
+        if (agent->command.len)
+            add_group(&survey, service_of(agent), groups);
     LIST_EACH (service, known.services)
-        if (applies(&survey, service))
-            *LIST_PUSH(arena, groups) =
-                (HostGroup){arena_text(arena, service->name), copy_of(service->hosts, arena),
-                            configured_hosts(&survey, service), copy_of(service->unneeded, arena)};
+        if (applies(&survey, running, service))
+            add_group(&survey, *service, groups);
     return true;
 }
 
-static bool is_for(const Survey *survey, const AgentSecrets *secrets, const char *program)
+static bool is_needed(const Survey *survey, const AgentSecrets *secrets)
 {
     const char *model = survey->member->model, *slash = model ? strchr(model, '/') : NULL;
     g_autofree char *provider = slash ? g_strndup(model, (size_t)(slash - model)) : NULL;
-    return g_str_equal(agent_program(secrets->agent), program) &&
-           (!secrets->if_set || is_on(survey, secrets->if_set)) &&
+    return (!secrets->if_set || is_on(survey, secrets->if_set)) &&
            (!secrets->provider || !provider || g_str_equal(secrets->provider, provider));
 }
 
 AgentNeeds agent_needs(const MemberSpec *member, const Confinement *confinement, Arena *arena)
 {
+    const AgentDescriptor *agent = agent_program(member->agent) ? agent_find(member->agent)
+                                   : member->argv.len           ? agent_find_by_program(member->argv.items[0])
+                                                                : NULL;
+    if (!agent)
+        return (AgentNeeds){.config = ""};
     g_autoptr(Arena) scratch = arena_new();
     g_auto(GStrv) environment = g_get_environ();
-    g_autofree char *first_word = g_path_get_basename(member->argv.len ? member->argv.items[0] : "");
-    const char *program = agent_program(member->agent) ? agent_program(member->agent) : first_word;
     Survey survey = {member, {confinement, environment}, .scratch = scratch, .arena = arena};
-    Services known = {0};
-    if (!builtin_decode(&SERVICES_TYPE, SERVICES_FILE, &known, scratch, NULL))
-        return (AgentNeeds){0};
-    TextList variables = {0}, servers = {0};
-    LIST_EACH (service, known.services) {
-        if (!text_list_has(service->agents, program))
-            continue;
-        HostSettings settings = host_settings_read(service, &survey.places, scratch);
-        survey.signs = text_list_both(scratch, survey.signs, settings.values);
-        variables = text_list_both(scratch, variables, settings.variables);
-        servers = text_list_both(scratch, servers, settings.servers);
-    }
-    LIST_EACH (secrets, known.secrets)
-        if (is_for(&survey, secrets, program))
-            variables = text_list_both(scratch, variables, secrets->variables);
+    Service service = service_of(agent);
+    HostSettings settings = host_settings_read(&service, &survey.places, scratch);
+    survey.signs = settings.values;
+    LIST_EACH (secrets, agent->secrets)
+        if (is_needed(&survey, secrets))
+            settings.variables = text_list_both(scratch, settings.variables, secrets->variables);
     g_autoptr(GString) config = g_string_new(NULL);
-    LIST_EACH (text, servers)
+    LIST_EACH (text, settings.servers)
         g_string_append_printf(config, "%s\n", *text);
-    return (AgentNeeds){copy_of(variables, arena), arena_take(arena, g_utf8_make_valid(config->str, -1))};
+    return (AgentNeeds){copy_of(settings.variables, arena),
+                        arena_take(arena, g_utf8_make_valid(config->str, -1))};
 }

@@ -1,10 +1,7 @@
 #include "client/payment.h"
 
 #include "base/text.h"
-#include "client/builtin.h"
 #include "client/user_input.h"
-
-#define SIGNS_FILE "launch/payment.yaml"
 
 enum {
     DETAIL_BYTES = 500,
@@ -17,49 +14,72 @@ static const char *payment_words(Payment by, const char *whose, Arena *arena)
     return by == PAYMENT_API_KEY ? "an API key" : "another account";
 }
 
-/* The variable or file that shows it, or NULL. */
-static const char *find_sign(const PaymentSign *sign, Arena *arena)
+static bool is_set(const char *variable)
 {
-    const char *value = sign->variable ? g_getenv(sign->variable) : NULL;
-    if (!sign->file)
-        return text_is_empty(value) || g_str_equal(value, "0") ? NULL : sign->variable;
-    const char *shown = arena_printf(arena, "%s/%s", text_is_empty(value) ? sign->folder : value, sign->file);
+    return !text_is_empty(g_getenv(variable)) && !g_str_equal(g_getenv(variable), "0");
+}
+
+static void add_logins(const AgentDescriptor *agent, const PaymentSign *sign, AccountList *accounts,
+                       Arena *arena)
+{
+    const char *shown = arena_printf(arena, "%s/%s", agent_state_folder(agent, arena), agent->login_file);
     const char *path = user_path(shown, "/", arena);
     g_autoptr(Arena) secrets = arena_new();
+    g_autoptr(GRegex) regex = g_regex_new(sign->holding, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
     Bytes text;
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
-        (sign->holding && (!user_file_read(path, LIMIT_FILE_BYTES, &text, secrets, NULL) ||
-                           !g_regex_match_simple(sign->holding, text.data, G_REGEX_RAW, 0))))
-        return NULL;
-    return arena_take(arena, g_utf8_make_valid(shown, -1));
+        !user_file_read(path, LIMIT_FILE_BYTES, &text, secrets, NULL))
+        return;
+    for (g_regex_match(regex, text.data, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        char *provider = g_match_info_fetch(match, 1);
+        *LIST_PUSH(arena, accounts) =
+            (Account){sign->by, shown, provider ? arena_take(arena, provider) : NULL, sign->method};
+        if (!provider)
+            return;
+    }
 }
 
-PaymentSigns payment_signs(Arena *arena)
+AccountList payment_accounts(const AgentDescriptor *agent, Arena *arena)
 {
-    PaymentSigns known = {0};
-    return builtin_decode(&PAYMENT_SIGNS_TYPE, SIGNS_FILE, &known, arena, NULL) ? known : (PaymentSigns){0};
+    AccountList accounts = {0};
+    LIST_EACH (sign, agent->login_signs) {
+        size_t before = accounts.len;
+        if (sign->variable && is_set(sign->variable))
+            *LIST_PUSH(arena, &accounts) = (Account){sign->by, sign->variable, .method = sign->method};
+        else if (sign->holding && agent->logins.len)
+            add_logins(agent, sign, &accounts, arena);
+        if (sign->wins && accounts.len > before)
+            return accounts;
+    }
+    LIST_EACH (secrets, agent->secrets)
+        LIST_EACH (variable, secrets->variables)
+            if (secrets->provider && is_set(*variable))
+                *LIST_PUSH(arena, &accounts) =
+                    (Account){PAYMENT_API_KEY, *variable, .provider = secrets->provider};
+    return accounts;
 }
 
-Payer payment_judge(const PaymentSigns *known, AgentKind agent, const char *whose, Arena *arena)
+Payer payment_judge(const AgentDescriptor *agent, const char *whose, Arena *arena)
 {
-    Payer payer = {
-        .agent = agent, .by = PAYMENT_UNKNOWN, .detail = "not known; no login file or API key was found"};
+    Payer payer = {.agent = agent->name,
+                   .by = PAYMENT_UNKNOWN,
+                   .detail = "not known; no login file or API key was found"};
     g_autoptr(GString) found = g_string_new(NULL);
     bool is_mixed = false;
-    LIST_EACH (sign, known->signs) {
-        const char *where = sign->agent == agent ? find_sign(sign, arena) : NULL;
-        if (!where)
-            continue;
-        is_mixed |= found->len && payer.by != sign->by;
-        payer.by = is_mixed ? PAYMENT_UNKNOWN : sign->by;
-        g_string_append_printf(found, "%s%s (%s)", found->len ? " or " : "",
-                               payment_words(sign->by, whose, arena), where);
-        if (sign->wins)
-            break;
+    AccountList accounts = payment_accounts(agent, arena);
+    LIST_EACH (account, accounts) {
+        is_mixed |= found->len && payer.by != account->by;
+        payer.by = is_mixed ? PAYMENT_UNKNOWN : account->by;
+        g_string_append_printf(found, "%s%s%s%s (%s)", found->len ? " or " : "",
+                               payment_words(account->by, whose, arena), account->provider ? " for " : "",
+                               account->provider ? account->provider : "", account->where);
     }
     if (is_mixed)
         g_string_append(found, ", as its settings say");
     if (found->len)
-        payer.detail = arena_take(arena, text_clip(found->str, DETAIL_BYTES));
+        payer.detail =
+            arena_take(arena, text_clip(arena_take(arena, g_utf8_make_valid(found->str, -1)), DETAIL_BYTES));
     return payer;
 }

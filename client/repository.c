@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "client/agents.h"
 #include "client/user_input.h"
 
 #define GIT_POINTER "gitdir: "
@@ -13,32 +14,6 @@
 enum {
     MOST_FILES = 10000,
     MOST_BYTES = 64 << 20,
-};
-
-const char *const PROJECT_AGENT_SETTINGS[] = {
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".claude/agents",
-    ".claude/commands",
-    ".claude/hooks",
-    ".claude/skills",
-    ".mcp.json",
-    ".codex",
-    ".gemini",
-    "opencode.json",
-    "opencode.jsonc",
-    ".opencode/opencode.json",
-    ".opencode/opencode.jsonc",
-    ".opencode/package.json",
-    ".opencode/agent",
-    ".opencode/agents",
-    ".opencode/command",
-    ".opencode/commands",
-    ".opencode/plugin",
-    ".opencode/plugins",
-    ".opencode/tool",
-    ".opencode/tools",
-    NULL,
 };
 
 struct Repository {
@@ -126,10 +101,9 @@ static TextList find_agent_settings(const Repository *repository)
         if (g_str_equal(folder, g_get_home_dir()))
             continue;
         const char *below = folder + root_size + (folder[root_size] == '/');
-        for (size_t i = 0; PROJECT_AGENT_SETTINGS[i]; i++)
-            if (folder_has(folder, PROJECT_AGENT_SETTINGS[i]))
-                *LIST_PUSH(arena, &found) =
-                    arena_take(arena, g_build_filename(below, PROJECT_AGENT_SETTINGS[i], NULL));
+        LIST_EACH (name, agents_together()->project_settings)
+            if (folder_has(folder, *name))
+                *LIST_PUSH(arena, &found) = arena_take(arena, g_build_filename(below, *name, NULL));
     }
     return found;
 }

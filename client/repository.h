@@ -10,10 +10,6 @@
 
 typedef struct Repository Repository;
 
-/* Where agents look, in their working directory and above it, for hooks, tool servers and plugins. Ends with
- * NULL. */
-extern const char *const PROJECT_AGENT_SETTINGS[];
-
 typedef struct {
     const char *path;   /* from the root */
     const char *digest; /* of its kind, where it links to, and its content or its entries' names */

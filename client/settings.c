@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "client/agents.h"
 #include "client/user_input.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml.h"
@@ -179,15 +180,6 @@ static void merge_keyed(const Field *field, const Settings *upper, Settings *set
         memcpy(field_slot(field, settings, arena), field_item(field, &above, i), field->record->size);
 }
 
-static size_t value_size(const Field *field)
-{
-    if (field->list)
-        return sizeof(AnyList);
-    return field->kind == KIND_BOOL   ? sizeof(bool)
-           : field->kind == KIND_ENUM ? sizeof(int)
-                                      : field_item_size(field);
-}
-
 static void merge(const Layer *layer, Settings *settings, Arena *arena)
 {
     for (const Field *field = SETTINGS_TYPE.fields; field < SETTINGS_TYPE.fields + SETTINGS_TYPE.count;
@@ -201,7 +193,7 @@ static void merge(const Layer *layer, Settings *settings, Arena *arena)
             /* To the broker, no time at all means its default. */
             *(int64_t *)field_at(field, settings) = MAX(*(const int64_t *)value, 1);
         else
-            memcpy(field_at(field, settings), value, value_size(field));
+            memcpy(field_at(field, settings), value, field_size(field));
     }
 }
 
@@ -277,15 +269,11 @@ void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, A
 
 MemberSettings member_settings_over(MemberSettings upper, const MemberSettings *lower)
 {
-    for (size_t i = 0; i < MEMBER_SETTINGS_TYPE.count; i++) {
-        const Field *field = &MEMBER_SETTINGS_TYPE.fields[i];
-        if (field_is_absent(field, &upper))
-            memcpy(field_at(field, &upper), field_at(field, lower), value_size(field));
-    }
+    record_fill_absent(&MEMBER_SETTINGS_TYPE, &upper, lower);
     return upper;
 }
 
-static AgentKind agent_of(const MemberSettings *settings)
+static const char *agent_of(const MemberSettings *settings)
 {
     return !settings->agent && settings->argv.len ? AGENT_COMMAND : settings->agent;
 }
@@ -295,13 +283,13 @@ MemberSettings member_settings_complete(MemberSettings own, const MemberSettings
     own.agent = agent_of(&own) ? agent_of(&own) : agent_of(defaults);
     MemberSettings for_shell = {.hosts = defaults->hosts};
     MemberSettings for_agent = *defaults;
-    if (own.agent != agent_of(defaults))
+    if (!agent_is(own.agent, agent_of(defaults)))
         for_agent.argv = (TextList){0};
     if (!agent_converses(own.agent))
         for_agent.worker_budget = NULL;
     if (!own.runtime && (own.container.image || own.sandbox == SANDBOX_CONTAINER))
         own.runtime = RUNTIME_CONTAINER;
-    MemberSettings *lower = own.agent == AGENT_SHELL ? &for_shell : &for_agent;
+    MemberSettings *lower = agent_is_shell(own.agent) ? &for_shell : &for_agent;
     bool contained = (own.runtime ? own.runtime : lower->runtime) == RUNTIME_CONTAINER;
     lower->container = contained ? defaults->container : (ContainerSpec){0};
     return member_settings_over(own, lower);
@@ -311,11 +299,14 @@ bool member_settings_check(const MemberSettings *settings, GError **error)
 {
     if (!runtime_check(settings->runtime, settings->sandbox, &settings->container, error))
         return false;
-    bool needs_program = settings->agent == AGENT_COMMAND || settings->agent == AGENT_ACP;
-    if (needs_program && (!settings->argv.len || !*settings->argv.items[0]))
+    if (settings->agent && !agent_check(settings->agent, error)) {
+        g_prefix_error(error, "agent: ");
+        return false;
+    }
+    if (agent_needs_argv(settings->agent) && (!settings->argv.len || !*settings->argv.items[0]))
         return fail(error, ERROR_INVALID, "%s agent needs its program: after `--`, or as `argv`",
-                    settings->agent == AGENT_ACP ? "an `acp`" : "a `command`");
-    if (settings->agent != AGENT_SHELL)
+                    agent_is(settings->agent, AGENT_ACP) ? "an `acp`" : "a `command`");
+    if (!agent_is_shell(settings->agent))
         return true;
     if (settings->argv.len)
         return fail(
@@ -327,10 +318,12 @@ bool member_settings_check(const MemberSettings *settings, GError **error)
 
 MemberSpec member_settings_spec(const char *name, const MemberSettings *settings, Arena *arena)
 {
+    const AgentDescriptor *agent = agent_find(settings->agent);
     return (MemberSpec){
         .name = name,
         .role = settings->role,
-        .agent = settings->agent,
+        .agent = settings->agent ? arena_take(arena, g_ascii_strdown(settings->agent, -1)) : NULL,
+        .costless = agent && agent->costless,
         .argv = settings->argv,
         .model = settings->model,
         .effort = settings->effort,

@@ -30,7 +30,7 @@ static bool check_tasks(Invocation *lead, const TeamCreate *request, GError **er
     TeamView future = {.team.spec = request->spec, .charter = request->charter};
     LIST_EACH (member, request->members)
         future.team.agents_write |=
-            member->agent != AGENT_SHELL && member->sandbox != SANDBOX_NONE && !member->read_only;
+            !agent_is_shell(member->agent) && member->sandbox != SANDBOX_NONE && !member->read_only;
     TeamCreate rehearsed = *request;
     rehearsed.host_key = stand_in_key(lead->arena);
     rehearsed.host_name = arena_take(lead->arena, machine_name());

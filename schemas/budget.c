@@ -65,8 +65,7 @@ static bool find_named(const TeamSpec *team, const char *name, Price *price)
 
 bool price_find(const TeamSpec *team, const MemberSpec *member, Price *price)
 {
-    return find_named(team, member->model, price) ||
-           find_named(team, enum_name(&AGENT_KIND_TYPE, member->agent), price);
+    return find_named(team, member->model, price) || find_named(team, member->agent, price);
 }
 
 bool budget_check_team(const TeamSpec *team, GError **error)
@@ -82,8 +81,8 @@ bool budget_check_countable(const TeamSpec *team, const char *text, const Member
     Budget budget = {0};
     if (text && !budget_parse(text, &budget, error))
         return false;
-    const char *agent = enum_name(&AGENT_KIND_TYPE, member->agent);
-    return !budget.is_money || agent_reports_cost(member->agent) || price_find(team, member, &(Price){0}) ||
+    const char *agent = member->agent;
+    return !budget.is_money || !member->costless || price_find(team, member, &(Price){0}) ||
            fail(error, ERROR_INVALID,
                 "%s: %s does not report its cost, so a budget of %s cannot be kept; give the budget in "
                 "tokens, or make the team with `--price %s=INPUT/OUTPUT`",
@@ -95,7 +94,7 @@ bool budget_check_own(const TeamSpec *team, const char *text, const MemberSpec *
     if (text && !agent_converses(member->agent))
         return fail(error, ERROR_INVALID,
                     "%s: a %s agent does not report what it uses, so it takes no budget", member->name,
-                    enum_name(&AGENT_KIND_TYPE, member->agent));
+                    member->agent);
     return budget_check_countable(team, text, member, error);
 }
 

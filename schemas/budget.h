@@ -19,11 +19,6 @@ typedef struct {
     double input, output, cached;
 } Price;
 
-static inline bool agent_reports_cost(AgentKind kind)
-{
-    return kind != AGENT_CODEX && kind != AGENT_GEMINI;
-}
-
 /* Reads INPUT/OUTPUT or INPUT/OUTPUT/CACHED. */
 bool price_parse(const char *text, Price *price, GError **error);
 /* The team's price for the member's model, or else for its agent. False if there is none. */

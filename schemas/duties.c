@@ -21,7 +21,7 @@ MemberSpec merger_of(MemberSpecList members, Arena *arena)
     LIST_EACH (member, members) {
         if (!member_writes_code(member))
             continue;
-        if (!writer || (writer->agent == AGENT_SHELL && member->agent != AGENT_SHELL))
+        if (!writer || (agent_is_shell(writer->agent) && !agent_is_shell(member->agent)))
             writer = member;
         GRANTS_ADD(&merger, GRANTS_OF(member), arena);
         any_local |= !member->hosts.len;

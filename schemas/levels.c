@@ -22,7 +22,7 @@ Need member_need(const Team *team, const MemberSpec *member)
 {
     if (member->worktree)
         return (Need){LEVEL_WORKTREES, "a member with a worktree"};
-    if (team->spec.session && member->agent != AGENT_SHELL)
+    if (team->spec.session && !agent_is_shell(member->agent))
         return (Need){LEVEL_SESSIONS, "an agent of a session"};
     return (Need){0};
 }

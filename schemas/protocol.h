@@ -34,36 +34,31 @@ static inline bool blob_name_is_valid(const char *name)
     return name && strlen(name) == SHA256_CHARS && strspn(name, "0123456789abcdef") == SHA256_CHARS;
 }
 
-/* The others compact only by themselves, or have no conversation. */
-static inline bool agent_compacts_on_request(AgentKind kind)
+/* An agent's name is free, but for these three. */
+#define AGENT_SHELL "shell"
+#define AGENT_COMMAND "command"
+#define AGENT_ACP "acp"
+
+/* NULL equals only NULL. */
+static inline bool agent_is(const char *agent, const char *other)
 {
-    return kind == AGENT_CLAUDE || kind == AGENT_CODEX || kind == AGENT_OPENCODE;
+    return agent && other ? g_ascii_strcasecmp(agent, other) == 0 : agent == other;
 }
 
-/* The program that must be on a host's PATH; NULL if the member's argv names it, or there is none. */
-static inline const char *agent_program(AgentKind kind)
+static inline bool agent_is_shell(const char *agent)
 {
-    bool named =
-        kind == AGENT_CLAUDE || kind == AGENT_CODEX || kind == AGENT_GEMINI || kind == AGENT_OPENCODE;
-    return named ? enum_name(&AGENT_KIND_TYPE, kind) : NULL;
+    return agent_is(agent, AGENT_SHELL);
 }
 
-/* For one that has such a program. */
-static inline const char *agent_install_command(AgentKind kind)
+static inline bool agent_needs_argv(const char *agent)
 {
-    static const char *const COMMANDS[] = {
-        [AGENT_CLAUDE] = "npm install -g @anthropic-ai/claude-code",
-        [AGENT_CODEX] = "npm install -g @openai/codex",
-        [AGENT_GEMINI] = "npm install -g @google/gemini-cli",
-        [AGENT_OPENCODE] = "npm install -g opencode-ai",
-    };
-    return COMMANDS[kind];
+    return agent_is(agent, AGENT_COMMAND) || agent_is(agent, AGENT_ACP);
 }
 
 /* Whether it keeps one conversation over its turns, and reports what it uses. */
-static inline bool agent_converses(AgentKind kind)
+static inline bool agent_converses(const char *agent)
 {
-    return kind != AGENT_SHELL && kind != AGENT_COMMAND;
+    return !agent_is_shell(agent) && !agent_is(agent, AGENT_COMMAND);
 }
 
 static inline TeamTerms team_terms(const TeamCreate *team)

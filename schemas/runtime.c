@@ -1,6 +1,7 @@
 #include "schemas/runtime.h"
 
 #include "base/error.h"
+#include "schemas/protocol.h"
 
 #define IMAGE "^[a-z0-9][a-z0-9_.:/@-]*$"
 #define MEMORY "^[1-9][0-9]{0,8}[mg]b?$"
@@ -12,7 +13,7 @@ SandboxKind member_sandbox(const MemberSpec *member)
         return SANDBOX_CONTAINER;
     if (member->sandbox)
         return member->sandbox;
-    return member->agent == AGENT_SHELL && !member->read_only ? SANDBOX_NONE : SANDBOX_BUBBLEWRAP;
+    return agent_is_shell(member->agent) && !member->read_only ? SANDBOX_NONE : SANDBOX_BUBBLEWRAP;
 }
 
 static bool is_malformed(const char *text, const char *pattern)

@@ -8,9 +8,9 @@
 
 #define ENDS_IN_DOMAIN "\\.[^.*]+\\.[a-z][^.*]*$"
 
-bool terms_allow_agent(const HostTerms *terms, AgentKind agent)
+bool terms_allow_agent(const HostTerms *terms, const char *agent)
 {
-    return text_list_has(terms->agents, enum_name(&AGENT_KIND_TYPE, agent));
+    return text_list_has(terms->agents, agent);
 }
 
 bool terms_allow_anything(const HostTerms *terms)
@@ -87,10 +87,10 @@ static const char *refuse_grants(const HostTerms *terms, Grants grants, Arena *a
 const char *terms_refusal(const HostTerms *terms, const Charter *charter, const MemberSpec *member,
                           Arena *arena)
 {
-    const char *agent = enum_name(&AGENT_KIND_TYPE, member->agent);
+    const char *agent = member->agent;
     const char *runtime =
         enum_name(&RUNTIME_KIND_TYPE, member->runtime ? (int)member->runtime : RUNTIME_PROCESS);
-    if (terms->audit_only && (member->agent != AGENT_SHELL || member->worktree))
+    if (terms->audit_only && (!agent_is_shell(member->agent) || member->worktree))
         return "runs only audits (--audit-only)";
     bool in_image = member->runtime == RUNTIME_CONTAINER && text_list_has(terms->contained, agent);
     /* It runs only gates, confined as the agents are. */
@@ -99,7 +99,7 @@ const char *terms_refusal(const HostTerms *terms, const Charter *charter, const 
     if (!text_list_has(terms->runtimes, runtime))
         return arena_printf(arena, "does not have the runtime %s, or does not allow it", runtime);
     bool unconfined = member->sandbox == SANDBOX_NONE && member->runtime != RUNTIME_CONTAINER;
-    if (unconfined && (member->agent != AGENT_SHELL || member->merges) && !terms->unsandboxed)
+    if (unconfined && (!agent_is_shell(member->agent) || member->merges) && !terms->unsandboxed)
         return "does not allow an agent without a sandbox (--allow-unsandboxed)";
     /* Such as an audit's member, to which the team's grants mean nothing. */
     if (member_sandbox(member) == SANDBOX_NONE)

@@ -10,5 +10,5 @@ const char *terms_refusal(const HostTerms *terms, const Charter *charter, const 
 bool terms_allow_anything(const HostTerms *terms);
 /* Those of these network grants that they allow. */
 TextList terms_bound_hosts(const HostTerms *terms, TextList asked, Arena *arena);
-bool terms_allow_agent(const HostTerms *terms, AgentKind agent);
+bool terms_allow_agent(const HostTerms *terms, const char *agent);
 bool terms_equal(const HostTerms *first, const HostTerms *second);

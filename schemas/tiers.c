@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "schemas/codec/fields.h"
+#include "schemas/protocol.h"
 
 Tier tier_named(const char *model)
 {
@@ -9,13 +10,14 @@ Tier tier_named(const char *model)
     return model && enum_parse(&TIER_TYPE, model, &tier, NULL) ? (Tier)tier : TIER_UNSET;
 }
 
-const char *tier_key(AgentKind agent, Tier tier, Arena *arena)
+const char *tier_key(const char *agent, Tier tier, Arena *arena)
 {
     Tier plain = tier >= TIER_SMALL ? tier - TIER_SMALL + TIER_HAIKU : tier;
-    return arena_printf(arena, "%s.%s", enum_name(&AGENT_KIND_TYPE, agent), enum_name(&TIER_TYPE, plain));
+    return arena_printf(arena, "%s.%s", arena_take(arena, g_ascii_strdown(agent, -1)),
+                        enum_name(&TIER_TYPE, plain));
 }
 
-const char *tier_model(PairList table, AgentKind agent, Tier tier, Arena *arena)
+const char *tier_model(PairList table, const char *agent, Tier tier, Arena *arena)
 {
     const char *model = NULL, *key = tier_key(agent, tier, arena);
     LIST_EACH (pair, table)
@@ -31,5 +33,5 @@ const char *task_model(PairList table, const MemberSpec *member, const TaskSpec 
     Tier tier = tier_named(task->model);
     const char *model = tier ? tier_model(table, member->agent, tier, arena) : task->model;
     /* The user's own program may know what a tier is. */
-    return model ? model : member->agent == AGENT_COMMAND ? task->model : member->model;
+    return model ? model : agent_is(member->agent, AGENT_COMMAND) ? task->model : member->model;
 }

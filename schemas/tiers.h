@@ -7,9 +7,9 @@
 /* TIER_UNSET for the name of a model, and for NULL. */
 Tier tier_named(const char *model);
 /* In its plainest spelling. */
-const char *tier_key(AgentKind agent, Tier tier, Arena *arena);
+const char *tier_key(const char *agent, Tier tier, Arena *arena);
 /* NULL if the table does not say. */
-const char *tier_model(PairList table, AgentKind agent, Tier tier, Arena *arena);
+const char *tier_model(PairList table, const char *agent, Tier tier, Arena *arena);
 
 /* The model for this member's turns on this task. NULL is its agent's default. */
 const char *task_model(PairList table, const MemberSpec *member, const TaskSpec *task, Arena *arena);

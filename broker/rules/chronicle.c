@@ -126,7 +126,7 @@ static void on_task_end(Context *ctx, const Task *task)
     Member *member = member_get(ctx, task->routed_to);
     const char *path = arena_printf(ctx->arena, TASK_NOTE_PATTERN, task->identity.id);
     write_task_note(ctx, task, member, path);
-    if (member->spec.agent == AGENT_SHELL || (task->status != TASK_COMPLETED && task->status != TASK_FAILED))
+    if (agent_is_shell(member->spec.agent) || (task->status != TASK_COMPLETED && task->status != TASK_FAILED))
         return;
     const char *decisions = decisions_in(clipped(ctx, task->end.result, PART_BYTES), ctx->arena);
     if (decisions)

@@ -10,14 +10,15 @@
 #define LONGEST_GUESS (10 * MINUTE)
 #define LONGEST_WAIT (7 * DAY)
 
-static Key back_off_key(Context *ctx, AgentKind agent)
+static Key back_off_key(Context *ctx, int64_t id)
 {
-    return TEAM_KEY(ctx, TABLE_BACK_OFFS, agent);
+    return TEAM_KEY(ctx, TABLE_BACK_OFFS, id);
 }
 
-static BackOff *back_off_find(Context *ctx, AgentKind agent)
+static BackOff *back_off_find(Context *ctx, const char *agent)
 {
-    return agent_converses(agent) ? record_find(ctx, back_off_key(ctx, agent), &BACK_OFF_TYPE) : NULL;
+    return agent_converses(agent) ? record_find(ctx, back_off_key(ctx, g_str_hash(agent)), &BACK_OFF_TYPE)
+                                  : NULL;
 }
 
 bool hold_derive(Context *ctx, Member *member)
@@ -59,9 +60,9 @@ static int64_t guess_wait(int64_t strikes)
     return MIN(wait, LONGEST_GUESS);
 }
 
-void back_off_begin(Context *ctx, AgentKind agent, const char *cause, int64_t retry_after)
+void back_off_begin(Context *ctx, const char *agent, const char *cause, int64_t retry_after)
 {
-    BackOff *back_off = record_ensure(ctx, back_off_key(ctx, agent), &BACK_OFF_TYPE);
+    BackOff *back_off = record_ensure(ctx, back_off_key(ctx, g_str_hash(agent)), &BACK_OFF_TYPE);
     /* Members that were in a turn when the wait began meet the same limit. */
     if (back_off->deadline >= ctx->command->clock + MAX(retry_after, 1))
         return;
@@ -70,24 +71,24 @@ void back_off_begin(Context *ctx, AgentKind agent, const char *cause, int64_t re
     back_off->strikes += !back_off->deadline;
     back_off->reason = arena_printf(ctx->arena, "a rate limit, until %s: %s",
                                     arena_take(ctx->arena, time_format(ctx->command->now + wait)), cause);
-    timer_move(ctx, TIMER_RATE_LIMIT, agent, &back_off->deadline, wait);
+    timer_move(ctx, TIMER_RATE_LIMIT, g_str_hash(agent), &back_off->deadline, wait);
     record_changed(ctx, back_off);
     member_event(ctx, ctx->self, EVENT_RATE_LIMITED, back_off->reason);
     if (is_news)
-        mail_notify_lead(ctx, arena_printf(ctx->arena, "The members on %s are waiting for %s",
-                                           enum_name(&AGENT_KIND_TYPE, agent), back_off->reason));
+        mail_notify_lead(
+            ctx, arena_printf(ctx->arena, "The members on %s are waiting for %s", agent, back_off->reason));
     holds_review(ctx);
 }
 
-void back_off_end(Context *ctx, AgentKind agent)
+void back_off_end(Context *ctx, int64_t id)
 {
-    BackOff *back_off = record_need(ctx, back_off_key(ctx, agent), &BACK_OFF_TYPE);
+    BackOff *back_off = record_need(ctx, back_off_key(ctx, id), &BACK_OFF_TYPE);
     back_off->deadline = 0;
     record_changed(ctx, back_off);
     holds_review(ctx);
 }
 
-void back_off_forgive(Context *ctx, AgentKind agent)
+void back_off_forgive(Context *ctx, const char *agent)
 {
     BackOff *back_off = back_off_find(ctx, agent);
     if (!back_off || back_off->deadline || !back_off->strikes)
@@ -98,7 +99,8 @@ void back_off_forgive(Context *ctx, AgentKind agent)
 
 bool back_offs_remain(Context *ctx)
 {
-    for (int agent = 1; agent < AGENT_KIND_TYPE.count; agent++) {
+    for (int64_t id = 1; id <= ctx->team->members; id++) {
+        const char *agent = member_get(ctx, id)->spec.agent;
         const BackOff *back_off = back_off_find(ctx, agent);
         if (back_off && back_off->deadline)
             return true;
@@ -108,11 +110,12 @@ bool back_offs_remain(Context *ctx)
 
 void back_offs_clear(Context *ctx)
 {
-    for (int agent = 1; agent < AGENT_KIND_TYPE.count; agent++) {
+    for (int64_t id = 1; id <= ctx->team->members; id++) {
+        const char *agent = member_get(ctx, id)->spec.agent;
         BackOff *back_off = back_off_find(ctx, agent);
         if (!back_off)
             continue;
-        timer_move(ctx, TIMER_RATE_LIMIT, agent, &back_off->deadline, 0);
+        timer_move(ctx, TIMER_RATE_LIMIT, g_str_hash(agent), &back_off->deadline, 0);
         back_off->strikes = 0;
         record_changed(ctx, back_off);
     }

@@ -9,10 +9,10 @@ bool hold_derive(Context *ctx, Member *member);
 void holds_review(Context *ctx);
 
 /* `retry_after` is the wait that the agent was told of, or 0. */
-void back_off_begin(Context *ctx, AgentKind agent, const char *cause, int64_t retry_after);
-void back_off_end(Context *ctx, AgentKind agent);
+void back_off_begin(Context *ctx, const char *agent, const char *cause, int64_t retry_after);
+void back_off_end(Context *ctx, int64_t id);
 /* A turn has gone through, so the next wait is a short one again. */
-void back_off_forgive(Context *ctx, AgentKind agent);
+void back_off_forgive(Context *ctx, const char *agent);
 bool back_offs_remain(Context *ctx);
 /* For a team that ends. */
 void back_offs_clear(Context *ctx);

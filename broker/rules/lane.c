@@ -41,7 +41,7 @@ Lane lane_of(Context *ctx, const Task *task)
 
 static bool is_for(const Lane *lane, const Member *member)
 {
-    if (member->spec.leads || lane->shell != (member->spec.agent == AGENT_SHELL))
+    if (member->spec.leads || lane->shell != (agent_is_shell(member->spec.agent)))
         return false;
     if (lane->assignee)
         return lane->assignee == member->id;

@@ -105,7 +105,7 @@ const char *mail_why_undeliverable(Context *ctx, const Member *member)
     if (member_has_ended(member))
         return arena_printf(ctx->arena, "%s has %s", member->spec.name,
                             enum_name(&MEMBER_STATE_TYPE, member->state));
-    if (member->spec.agent == AGENT_SHELL)
+    if (agent_is_shell(member->spec.agent))
         return arena_printf(ctx->arena, "%s is a shell member, which reads no messages", member->spec.name);
     return NULL;
 }

@@ -109,14 +109,17 @@ static bool is_allowed(const Field *field, const MemberSpec *spec, const MemberS
         return !agent_converses(spec->agent) || own->permissions != PERMISSIONS_ASK || is_same;
     /* A `shell` member runs only the commands that a person gave or approved. */
     if (at == &spec->sandbox)
-        return spec->sandbox != SANDBOX_NONE || spec->agent == AGENT_SHELL || is_same;
+        return spec->sandbox != SANDBOX_NONE || agent_is_shell(spec->agent) || is_same;
     /* Setup and gates would run outside the sandbox, on commits of the model's choice. */
-    if (at == &spec->worktree && spec->agent == AGENT_SHELL)
+    if (at == &spec->worktree && agent_is_shell(spec->agent))
         return !spec->worktree || member_sandbox(spec) != SANDBOX_NONE;
     if (at == &spec->exclude_tools)
-        return spec->agent == AGENT_SHELL || includes_all(spec->exclude_tools, own->exclude_tools);
+        return agent_is_shell(spec->agent) || includes_all(spec->exclude_tools, own->exclude_tools);
+    /* Its shim says so again. */
+    if (at == &spec->costless)
+        return true;
     if (at == &spec->argv)
-        return !spec->argv.len || (is_same && spec->agent == own->agent);
+        return !spec->argv.len || (is_same && agent_is(spec->agent, own->agent));
     return is_same || field_is_absent(field, spec) || g_strv_contains(FREE_FIELDS, field->name);
 }
 

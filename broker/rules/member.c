@@ -160,7 +160,7 @@ void member_start(Context *ctx, Member *member, Host *host)
         member->incarnation++;
         host_place(ctx, host, member);
     }
-    host_seat(ctx, member, member->spec.agent != AGENT_SHELL);
+    host_seat(ctx, member, !agent_is_shell(member->spec.agent));
     member->lifecycle = LIFE_STARTING;
     member->starts++;
     member->reason = NULL;

@@ -155,7 +155,7 @@ static bool check_member(Context *ctx, const MemberSpec *spec, GError **error)
 
 static bool check_spawn(Context *ctx, const MemberSpec *spec, GError **error)
 {
-    if (spec->agent == AGENT_SHELL && ctx->team->spec.one_run)
+    if (agent_is_shell(spec->agent) && ctx->team->spec.one_run)
         return fail(
             error, ERROR_FORBIDDEN,
             "only a person may add a `shell` member to a run, as it could take the blueprint's commands");

@@ -95,7 +95,7 @@ static Member *author_of(Context *ctx, int64_t id)
     const Parcel *parcel = parcel_get(ctx, id);
     /* A copy that the lead has made of a merge names no member. */
     Member *member = parcel->accepted && parcel->member ? member_find(ctx, parcel->member, NULL) : NULL;
-    bool can_go_on = member && member->spec.agent != AGENT_SHELL && member->spec.worktree &&
+    bool can_go_on = member && !agent_is_shell(member->spec.agent) && member->spec.worktree &&
                      !member->spec.read_only && !member_has_ended(member);
     return can_go_on ? member : NULL;
 }

@@ -40,9 +40,9 @@ static bool describe_member(Context *ctx, const MemberSpec *spec, Approval *draf
     const char *hosts = "";
     LIST_EACH (host, spec->hosts)
         hosts = arena_printf(ctx->arena, "%s%s%s", hosts, *hosts ? ", " : " on ", *host);
-    draft->text = arena_printf(ctx->arena, "The lead model asks to spawn %s, a `%s` agent%s, with:%s",
-                               spec->name, enum_name(&AGENT_KIND_TYPE, spec->agent),
-                               arena_take(ctx->arena, text_for_line(hosts)), member_excess(ctx, spec));
+    draft->text =
+        arena_printf(ctx->arena, "The lead model asks to spawn %s, a `%s` agent%s, with:%s", spec->name,
+                     spec->agent, arena_take(ctx->arena, text_for_line(hosts)), member_excess(ctx, spec));
     draft->on_approve =
         arena_printf(ctx->arena, "%s is started, and takes orders from the model", spec->name);
     draft->on_reject = arena_printf(ctx->arena, "%s is not spawned", spec->name);

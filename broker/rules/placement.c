@@ -256,7 +256,7 @@ bool task_is_visible(Context *ctx, const Task *task)
         return true;
     if (task->spec.command)
         return task->attempts ? name_equal(task->host, host->name) : task->assignee_id == self->id;
-    return self->spec.agent != AGENT_SHELL && (task->creator || host_matches(ctx, host, task->spec.hosts));
+    return !agent_is_shell(self->spec.agent) && (task->creator || host_matches(ctx, host, task->spec.hosts));
 }
 
 static HostList copy_hosts(Context *ctx, HostChoices hosts)

@@ -75,7 +75,7 @@ HANDLER(plan_submit, PlanSubmit, Approval)
 {
     if (!fence_check(ctx, request->fence, error))
         return false;
-    if (!ctx->self->claim.task || ctx->self->spec.agent == AGENT_SHELL)
+    if (!ctx->self->claim.task || agent_is_shell(ctx->self->spec.agent))
         return fail(error, ERROR_CONFLICT, "a plan is for the task that an agent holds; claim one first");
     ctx->self->activity = ACTIVITY_BUSY;
     *reply = *plan_submit(ctx, task_get(ctx, ctx->self->claim.task), request->plan);

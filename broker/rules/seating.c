@@ -82,7 +82,7 @@ bool member_wake(Context *ctx, Member *member, const Lane *lane, bool has_work)
     const char *reason = NULL;
     HostChoices hosts = hosts_for(ctx, member, lane, &reason);
     LIST_EACH (host, hosts) {
-        if (member->spec.agent == AGENT_SHELL || find_seat(ctx, *host, has_work)) {
+        if (agent_is_shell(member->spec.agent) || find_seat(ctx, *host, has_work)) {
             member_start(ctx, member, *host);
             return true;
         }

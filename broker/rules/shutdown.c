@@ -69,7 +69,7 @@ void shutdown_ask(Context *ctx, Member *member, const char *reason, bool forced)
     member->reason = NULL;
     member_event(ctx, member, EVENT_SHUTDOWN_REQUESTED, reason);
     approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
-    if (member->spec.agent != AGENT_SHELL) {
+    if (!agent_is_shell(member->spec.agent)) {
         member->shutdown_request = ctx->team->messages + 1;
         mail_post(ctx, (Message){.type = MAIL_SHUTDOWN_REQUEST,
                                  .sender = LEAD_ID,

@@ -15,10 +15,10 @@
 
 bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
 {
-    bool shell = spec->agent == AGENT_SHELL;
-    if (!shell && !agent_program(spec->agent) && (!spec->argv.len || !*spec->argv.items[0]))
+    bool shell = agent_is_shell(spec->agent);
+    if (agent_needs_argv(spec->agent) && (!spec->argv.len || !*spec->argv.items[0]))
         return fail(error, ERROR_INVALID, "%s: a %s agent needs a program, after `--`", spec->name,
-                    enum_name(&AGENT_KIND_TYPE, spec->agent));
+                    spec->agent);
     if (shell && spec->argv.len)
         return fail(error, ERROR_INVALID, "%s: a shell member takes no program; it runs its tasks' commands",
                     spec->name);
@@ -63,7 +63,7 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
     member->spec.sandbox = member_sandbox(spec);
     if (spec->leads)
         ctx->team->deputy = member->id;
-    if (!ctx->team->agents_write && spec->agent != AGENT_SHELL && member->spec.sandbox != SANDBOX_NONE &&
+    if (!ctx->team->agents_write && !agent_is_shell(spec->agent) && member->spec.sandbox != SANDBOX_NONE &&
         !spec->read_only) {
         ctx->team->agents_write = true;
         /* The others' gates and hooks are now sandboxed, which an old host may not do. */

@@ -27,7 +27,7 @@ bool task_check_assignee(Context *ctx, const char *name, const char *command, GE
     if (text_is_empty(name))
         return true;
     const Member *member = member_find(ctx, name, error);
-    if (!member || (member->spec.agent == AGENT_SHELL) == (command != NULL))
+    if (!member || (agent_is_shell(member->spec.agent)) == (command != NULL))
         return member != NULL;
     return fail(error, ERROR_INVALID,
                 command ? "%s is an agent; only a shell member takes a task with a command"

@@ -78,7 +78,7 @@ static void fire(Context *ctx, const Timer *timer)
         stop_time_out(ctx);
         break;
     case TIMER_RATE_LIMIT:
-        back_off_end(ctx, (AgentKind)timer->subject);
+        back_off_end(ctx, timer->subject);
         break;
     case TIMER_REST:
         claim_end_rest(ctx, member_get(ctx, timer->subject));

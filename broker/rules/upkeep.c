@@ -30,7 +30,7 @@ static bool reports_context(const Member *member)
 
 static void estimate(Context *ctx, Member *member)
 {
-    if (!ctx->team->spec.session || member->spec.agent == AGENT_SHELL || reports_context(member))
+    if (!ctx->team->spec.session || agent_is_shell(member->spec.agent) || reports_context(member))
         return;
     member->context_percent = some(MIN((BASE + member->upkeep.carried) * PERCENT / WINDOW, PERCENT));
     member->upkeep.context_estimated = true;
@@ -57,7 +57,7 @@ static void review(Context *ctx, Member *member)
     int64_t since = member->upkeep.working_since, percent = member->context_percent.value;
     int64_t longest = terms->relay_after ? terms->relay_after : DEFAULT_RELAY_AFTER;
     if (!ctx->team->spec.session || ctx->team->state != TEAM_RUNNING || !since ||
-        member->spec.agent == AGENT_SHELL)
+        agent_is_shell(member->spec.agent))
         return;
     if (percent > (terms->relay_above ? terms->relay_above : DEFAULT_RELAY_ABOVE))
         ask_for_relay(ctx, member,
@@ -187,7 +187,7 @@ void upkeep_on_shim_lost(Context *ctx, Member *member, bool meant_to)
 
 static const char *why_not_relayable(G_GNUC_UNUSED Context *ctx, const Member *member)
 {
-    if (member->spec.agent == AGENT_SHELL)
+    if (agent_is_shell(member->spec.agent))
         return "it has no agent";
     if (member->lifecycle != LIFE_RUNNING || member_is_leaving(member))
         return "its agent is not running";
@@ -196,7 +196,7 @@ static const char *why_not_relayable(G_GNUC_UNUSED Context *ctx, const Member *m
 
 static const char *why_not_compactable(Context *ctx, const Member *member)
 {
-    if (!ctx->team->spec.session && !agent_compacts_on_request(member->spec.agent))
+    if (!ctx->team->spec.session && (member->cannot_compact || !agent_converses(member->spec.agent)))
         return "outside a session, its kind of agent cannot be asked to";
     return why_not_relayable(ctx, member);
 }

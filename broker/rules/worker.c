@@ -18,6 +18,7 @@
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
 #include "broker/rules/upkeep.h"
+#include "schemas/budget.h"
 #include "schemas/severity.h"
 #include "schemas/tiers.h"
 
@@ -32,7 +33,7 @@ static PairList teammates_of(Context *ctx, const Member *self)
     PairList teammates = {0};
     for (int64_t id = 1; id <= MIN(ctx->team->members, MOST_TEAMMATES); id++) {
         const Member *other = member_get(ctx, id);
-        if (other != self && !member_has_ended(other) && other->spec.agent != AGENT_SHELL)
+        if (other != self && !member_has_ended(other) && !agent_is_shell(other->spec.agent))
             *LIST_PUSH(ctx->arena, &teammates) = (Pair){other->spec.name, other->spec.role};
     }
     return teammates;
@@ -102,7 +103,7 @@ HANDLER(worker_watch, WorkerWatch, Assignment)
         *charter = team_view(ctx, ctx->team).charter;
         reply->charter = charter;
     }
-    if (self->spec.agent != AGENT_SHELL)
+    if (!agent_is_shell(self->spec.agent))
         reply->teammates = teammates_of(ctx, self);
     if (self->claim.task)
         describe_claim(ctx, task_get(ctx, self->claim.task), reply);
@@ -130,6 +131,12 @@ HANDLER(worker_ready, WorkerReady, Revision)
         member_event(ctx, self, EVENT_MEMBER_READY, NULL);
         notify(ctx, TOPIC_INBOX, self->id);
     }
+    /* The host's descriptor of the agent counts, whatever the lead took it to be. */
+    g_autoptr(GError) uncountable = NULL;
+    self->cannot_compact = request->cannot_compact;
+    self->spec.costless = request->costless;
+    if (request->costless && !budget_check_member(&ctx->team->spec, &self->spec, &uncountable))
+        member_dismiss(ctx, self, arena_text(ctx->arena, uncountable->message));
     return reply_with_revision(ctx, reply);
 }
 

@@ -5,6 +5,7 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 #include "schemas/names.h"
+#include "schemas/protocol.h"
 
 enum {
     SLUG_CHARS = 40,
@@ -136,7 +137,7 @@ bool blueprint_compile(const Commission *commission, Compiled *compiled, Arena *
 bool members_have_agents(MemberSpecList members)
 {
     LIST_EACH (member, members)
-        if (member->agent != AGENT_SHELL)
+        if (!agent_is_shell(member->agent))
             return true;
     return false;
 }

@@ -5,6 +5,7 @@
 #include "lead/blueprint/compile.h"
 #include "lead/blueprint/items.h"
 #include "lead/code/project.h"
+#include "schemas/protocol.h"
 
 /* One host of a member with `each_host`, or wherever any other member runs. */
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
 
 static inline bool post_is_shell(const Post *post)
 {
-    return post->member.settings.agent == AGENT_SHELL;
+    return agent_is_shell(post->member.settings.agent);
 }
 
 /* Templates, fan-outs, pools and hosts multiply what is written, so each is counted as it grows. */

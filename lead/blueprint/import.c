@@ -12,6 +12,7 @@
 #include "schemas/codec/json.h"
 #include "schemas/globs.h"
 #include "schemas/names.h"
+#include "schemas/protocol.h"
 
 typedef struct {
     MemberList members;
@@ -27,7 +28,7 @@ static bool check_owner(const Import *import, const char *owner, bool has_comman
     g_autofree char *folded = name_fold(owner);
     const Member *found = g_hash_table_lookup(import->names, folded);
     if (found)
-        return (found->spec.agent == AGENT_SHELL) == has_command ||
+        return (agent_is_shell(found->spec.agent)) == has_command ||
                fail(error, ERROR_INVALID, "owner: %s takes only tasks %s a command", owner,
                     has_command ? "without" : "with");
     Suggestion nearest = {.typed = owner};

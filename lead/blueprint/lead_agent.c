@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "lead/blueprint/compiler.h"
 #include "schemas/names.h"
+#include "schemas/protocol.h"
 
 #define LEAD_AGENT_NAME "lead-agent"
 #define LEAD_ROLE "lead"
@@ -14,11 +15,11 @@ static bool describe(const Compiler *compiler, MemberSettings *lead, GError **er
     defaults.plan = false;
     defaults.hosts = (TextList){0};
     /* It may name a model that only the workers' agent knows. */
-    if (defaults.agent != settings->run.lead)
+    if (!agent_is(defaults.agent, settings->run.lead))
         defaults.model = NULL;
     *lead = member_settings_complete(
         (MemberSettings){.agent = settings->run.lead, .role = LEAD_ROLE, .read_only = true}, &defaults);
-    if (lead->agent == AGENT_SHELL)
+    if (agent_is_shell(lead->agent))
         return fail(error, ERROR_INVALID, "a `shell` member reads no messages; name an agent");
     LIST_EACH (member, compiler->request->members)
         if (name_equal(member->name, LEAD_AGENT_NAME))

@@ -38,7 +38,7 @@ static void add_plan_judge(Compiler *compiler)
     const char *criteria = compiler->job.preferences->all.run.plan_criteria;
     bool has_agents = false;
     LIST_EACH (post, compiler->posts)
-        has_agents |= post->written->settings.agent != AGENT_SHELL && !post->written->on_request;
+        has_agents |= !agent_is_shell(post->written->settings.agent) && !post->written->on_request;
     if (text_is_empty(criteria) || !has_agents)
         return;
     BlueprintMember *judge = ARENA_NEW(compiler->arena, BlueprintMember);
@@ -60,7 +60,7 @@ static void require_plans(const Compiler *compiler)
     LIST_EACH (task, compiler->job.blueprint->tasks)
         anyone_plans |= task->plan;
     LIST_EACH (post, compiler->posts)
-        if (!anyone_plans && post->member.settings.agent != AGENT_SHELL)
+        if (!anyone_plans && !agent_is_shell(post->member.settings.agent))
             post->member.settings.plan = !post->member.settings.read_only;
 }
 
@@ -253,9 +253,9 @@ static void note_unused_agent(const Compiler *compiler)
 {
     const MemberSettings *flags = &compiler->job.preferences->flags.member;
     LIST_EACH (post, compiler->posts)
-        if (!post->is_absent && post->member.settings.agent != AGENT_SHELL)
+        if (!post->is_absent && !agent_is_shell(post->member.settings.agent))
             return;
-    if (flags->argv.len || flags->model || (flags->agent && flags->agent != AGENT_SHELL))
+    if (flags->argv.len || flags->model || (flags->agent && !agent_is_shell(flags->agent)))
         *LIST_PUSH(compiler->arena, compiler->notes) =
             "no agent is used: all members of this blueprint are `shell`";
 }

@@ -4,10 +4,11 @@
 
 #include "client/user_input.h"
 #include "schemas/codec/fields.h"
+#include "schemas/protocol.h"
 
 MemberSettings override_with_flags(const MemberSettings *own, MemberSettings flags, Arena *arena)
 {
-    if (own->agent == AGENT_SHELL)
+    if (agent_is_shell(own->agent))
         return member_settings_over((MemberSettings){.hosts = flags.hosts}, own);
     if (own->role)
         flags.role = NULL;
@@ -18,7 +19,7 @@ MemberSettings override_with_flags(const MemberSettings *own, MemberSettings fla
 
 bool override_names_agent(const MemberSettings *flags)
 {
-    return flags->agent ? flags->agent != AGENT_SHELL : flags->argv.len > 0;
+    return flags->agent ? !agent_is_shell(flags->agent) : flags->argv.len > 0;
 }
 
 const Field *override_find_field(const char *key, GError **error)

@@ -49,7 +49,7 @@ DryRun preview_of(const TeamCreate *request, Arena *arena)
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_role = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     LIST_EACH (member, request->members) {
-        if (member->agent != AGENT_SHELL) {
+        if (!agent_is_shell(member->agent)) {
             file_under(by_name, member->name, member);
             file_under(by_role, member->role, member);
             file_under(by_role, member->pool, member);

@@ -62,14 +62,14 @@ static void print_fact(const Page *page, const char *label, const char *text)
         print_hanging(page, label, LABEL_COLUMNS, STYLE_PLAIN, text);
 }
 
-static const char *agent_name(AgentKind agent)
+static const char *agent_name(const char *agent)
 {
-    return agent ? enum_name(&AGENT_KIND_TYPE, agent) : "(--agent)";
+    return agent ? agent : "(--agent)";
 }
 
 static bool says_the_same(const Payer *a, const Payer *b)
 {
-    return a->agent == b->agent && g_str_equal(a->detail, b->detail);
+    return agent_is(a->agent, b->agent) && g_str_equal(a->detail, b->detail);
 }
 
 /* Hosts of which the same is known share a line. */
@@ -183,10 +183,10 @@ static void print_shared(const Page *page, const char *label, Style style,
     bool has_shell = false;
     LIST_EACH (member, page->preview->members) {
         const char *text = describe(page, member);
-        agents += member->agent != AGENT_SHELL;
+        agents += !agent_is_shell(member->agent);
         if (text_is_empty(text))
             continue;
-        has_shell |= member->agent == AGENT_SHELL;
+        has_shell |= agent_is_shell(member->agent);
         if (!g_hash_table_contains(names, text)) {
             g_hash_table_insert(names, (void *)text, ARENA_NEW(page->arena, TextList));
             *LIST_PUSH(page->arena, &texts) = text;
@@ -226,7 +226,7 @@ static const char *grants_of(const Page *page, const MemberSpec *member)
 
 static const char *warning_of(const Page *page G_GNUC_UNUSED, const MemberSpec *member)
 {
-    return member->agent != AGENT_SHELL && member->sandbox == SANDBOX_NONE
+    return !agent_is_shell(member->agent) && member->sandbox == SANDBOX_NONE
                ? "no sandbox, so it can write anywhere, in any mode"
                : NULL;
 }
@@ -244,7 +244,7 @@ static void print_members(const Page *page)
     };
     g_autoptr(Table) table = table_new(page->screen, COLUMNS);
     LIST_EACH (member, page->preview->members) {
-        bool is_free = member->agent == AGENT_SHELL && member->sandbox == SANDBOX_NONE;
+        bool is_free = agent_is_shell(member->agent) && member->sandbox == SANDBOX_NONE;
         table_cell(table, STYLE_STRONG, member->name);
         table_cell(table, STYLE_PLAIN, member->role);
         table_cell(table, STYLE_PLAIN, agent_name(member->agent));

@@ -6,6 +6,7 @@
 #include "client/secrets.h"
 #include "lead/blueprint/hosts.h"
 #include "schemas/codec/json.h"
+#include "schemas/protocol.h"
 #include "schemas/runtime.h"
 
 typedef struct {
@@ -43,7 +44,7 @@ static void add_member(Survey *survey, const MemberSpec *member)
     add_services(survey, member, is_local);
     survey->preview->remote |= !is_local;
     survey->has_local |= is_local;
-    if (is_local && member->agent != AGENT_SHELL) {
+    if (is_local && !agent_is_shell(member->agent)) {
         AgentNeeds needs = agent_needs(member, &survey->confinement, survey->arena);
         survey->passed = text_list_union(survey->passed, needs.variables, survey->arena);
     }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "client/agents.h"
 #include "client/repository.h"
 #include "git/history.h"
 #include "lead/plans/request_range.h"
@@ -70,10 +71,9 @@ static const char *with_own_settings(const Project *project, const char *tip, GE
 {
     Arena *arena = project->git.arena;
     GitCall restoring = {.words = GIT_WORDS("reset", "--quiet", "--no-refresh", project->code.base, "--")};
-    const char *const *lists[] = {PROJECT_AGENT_SETTINGS,
-                                  GIT_WORDS(".claude", ".opencode", REPOSITORY_FOLDER, "CLAUDE.md",
-                                            "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md",
-                                            ".env")};
+    const AgentDescriptor *agents = agents_together();
+    const char *const *lists[] = {agents->project_settings.items, agents->project_folders.items,
+                                  agents->instructions.items, GIT_WORDS(REPOSITORY_FOLDER, ".env")};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (const char *const *name = lists[i]; *name; name++) {
             *LIST_PUSH(arena, &restoring.more) = arena_printf(arena, ":(glob)**/%s", *name);

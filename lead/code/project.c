@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "client/agents.h"
 #include "lead/view/records.h"
 
 #define RAW_DIFF_OF_LINK ":120000"
@@ -190,8 +191,8 @@ static bool add_differing(const Codebase *code, const char *const *names, bool o
 bool project_base_settings(const Codebase *code, RepositoryFileList *files, Arena *arena, GError **error)
 {
     *files = (RepositoryFileList){0};
-    return add_differing(code, PROJECT_AGENT_SETTINGS, false, files, arena, error) &&
-           add_differing(code, GIT_WORDS(".claude", ".opencode"), true, files, arena, error);
+    return add_differing(code, agents_together()->project_settings.items, false, files, arena, error) &&
+           add_differing(code, agents_together()->project_folders.items, true, files, arena, error);
 }
 
 bool project_require_trust(const Codebase *code, const Trust *trust, Arena *arena, GError **error)

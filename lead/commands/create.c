@@ -59,7 +59,7 @@ bool member_describe(Invocation *lead, const Arguments *flags, const char *name,
     GRANTS_ADD(spec, preferences.flags.team.grants, lead->arena);
     spec->manual = flags && option_is_set(flags, "manual");
     if (!agent_require(spec, error) ||
-        (spec->agent != AGENT_SHELL && !trust_require_for_agents(&trust, error)))
+        (!agent_is_shell(spec->agent) && !trust_require_for_agents(&trust, error)))
         return false;
     LIST_EACH (note, casting->notes)
         screen_note("%s", *note);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "client/agents.h"
 #include "client/broker_start.h"
 #include "client/identity.h"
 #include "client/step.h"
@@ -103,10 +104,17 @@ static Diagnosis judge(const Probe *probe, Arena *arena)
 static void examine_programs(Arena *arena, DiagnosisList *found)
 {
     ProbeList probes = {0};
-    for (int kind = AGENT_SHELL; kind < AGENT_KIND_TYPE.count; kind++)
-        if (agent_program(kind))
-            *LIST_PUSH(arena, &probes) = (Probe){{agent_program(kind), .fix = agent_install_command(kind)},
-                                                 .argv = {agent_program(kind), "--version"}};
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents) {
+        const char *program = agent_program(agent->name);
+        if (agent->error)
+            *LIST_PUSH(arena, found) =
+                (Diagnosis){agent->name, .state = HEALTH_BROKEN, .detail = agent->error,
+                            .fix = "mend that file, or remove it"};
+        else if (program)
+            *LIST_PUSH(arena, &probes) =
+                (Probe){{agent->name, .fix = agent->install}, .argv = {program, "--version"}};
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(TOOL_PROBES); i++)
         *LIST_PUSH(arena, &probes) = TOOL_PROBES[i];
     g_autoptr(Children) children = children_new(NULL, NULL);

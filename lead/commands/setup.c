@@ -8,6 +8,7 @@
 #include "lead/flags.h"
 #include "lead/setup/edit.h"
 #include "schemas/codec/fields.h"
+#include "schemas/protocol.h"
 
 enum {
     /* In seconds. A hook that has timed out wakes nobody. */
@@ -106,21 +107,22 @@ static void plan_opencode(const Invocation *lead, const char *program, EditList 
 
 static bool plan_edits(const Invocation *lead, EditList *edits, GError **error)
 {
-    static void (*const PLANS[])(const Invocation *, const char *,
-                                 EditList *) = {[AGENT_CLAUDE] = plan_claude,
-                                                [AGENT_CODEX] = plan_codex,
-                                                [AGENT_GEMINI] = plan_gemini,
-                                                [AGENT_OPENCODE] = plan_opencode};
-    int agent;
-    if (!enum_parse(&AGENT_KIND_TYPE, invocation_word(lead, 0), &agent, NULL) ||
-        (size_t)agent >= G_N_ELEMENTS(PLANS) || !PLANS[agent])
+    static const struct {
+        const char *agent;
+        void (*plan)(const Invocation *, const char *, EditList *);
+    } PLANS[] = {
+        {"claude", plan_claude}, {"codex", plan_codex}, {"gemini", plan_gemini}, {"opencode", plan_opencode}};
+    size_t agent = 0;
+    while (agent < G_N_ELEMENTS(PLANS) && !agent_is(PLANS[agent].agent, invocation_word(lead, 0)))
+        agent++;
+    if (agent == G_N_ELEMENTS(PLANS))
         return fail(
             error, ERROR_INVALID,
             "name claude, codex, gemini or opencode; in another agent, add `lead mcp` as an MCP server");
     const char *program = arena_take(lead->arena, program_path("lead"));
     if (!g_utf8_validate(program, -1, NULL) || !g_utf8_validate(lead->home, -1, NULL))
         return fail(error, ERROR_INVALID, "the path of lead or of its home is not UTF-8 text; rename it");
-    PLANS[agent](lead, program, edits);
+    PLANS[agent].plan(lead, program, edits);
     return true;
 }
 

@@ -20,7 +20,7 @@ static void delegate(Console *console, const Member *member, const char *text)
 {
     g_autofree char *first_line = g_strndup(text, strcspn(text, "\n"));
     g_autofree char *subject = text_clip(first_line, SUBJECT_BYTES);
-    const char *body = member->spec.agent == AGENT_SHELL ? "--command" : "--description";
+    const char *body = agent_is_shell(member->spec.agent) ? "--command" : "--description";
     const char *words[] = {"task", "add", "--owner", member->spec.name, body, "-", "--", subject, NULL};
     console_do(console, (Errand){.words = words, .input = text, .in_order = true, .typed = text});
 }
@@ -42,7 +42,7 @@ void compose_submit(Console *console)
 void compose_draw(Console *console, Pen pen)
 {
     const Member *member = members_chosen(console);
-    bool is_shell = member->spec.agent == AGENT_SHELL;
+    bool is_shell = agent_is_shell(member->spec.agent);
     const char *kind = !console->delegates ? "" : is_shell ? "command for " : "task for ";
     const char *advice =
         is_shell && !console->delegates ? "a shell reads no message; Shift+Tab gives it commands" : NULL;

@@ -116,7 +116,7 @@ static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
         grid_add(grid, STYLE_PLAIN, !begins_host ? NULL : member->host ? member->host : "-");
         grid_add(grid, STYLE_STRONG, spec->name);
         grid_add(grid, member_style(member), enum_name(&MEMBER_STATE_TYPE, member->state));
-        grid_add(grid, STYLE_FAINT, spec->model ? spec->model : enum_name(&AGENT_KIND_TYPE, spec->agent));
+        grid_add(grid, STYLE_FAINT, spec->model ? spec->model : spec->agent);
         grid_add(grid, STYLE_PLAIN, figure_number(member->tasks_done, grid->arena));
         grid_add(grid, style, context);
         grid_add(grid, STYLE_PLAIN, figure_spend(member->micro_usd, member->tokens, grid->arena));

@@ -66,7 +66,7 @@ static bool note_member(void *data, const void *item, G_GNUC_UNUSED GError **err
     Keeper *keeper = data;
     const Member *member = item;
     if (member_has_ended(member) || member->spec.merges || member->lifecycle == LIFE_COLD ||
-        (member->spec.agent == AGENT_SHELL && !keeper->shows_shells))
+        (agent_is_shell(member->spec.agent) && !keeper->shows_shells))
         return true;
     Seat *seat = g_hash_table_lookup(keeper->seats, member->spec.name);
     bool parked = member->lifecycle == LIFE_PARKED;

@@ -27,7 +27,7 @@ static bool writes_code(const Fitting *fitting, const BlueprintMember *member)
 {
     const Venture *venture = fitting->venture;
     MemberSettings settings = member->settings;
-    return settings.agent != AGENT_SHELL && !member->on_request &&
+    return !agent_is_shell(settings.agent) && !member->on_request &&
            !venture->preferences.all.member.read_only &&
            casting_fill(venture->commission.casting, &settings, NULL) && !settings.read_only;
 }

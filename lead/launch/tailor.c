@@ -70,7 +70,7 @@ void tailor_brief(Venture *venture, const char *template, Arena *arena)
     g_autofree char *usual_escaped = usual ? template_escape(usual) : NULL;
     LIST_EACH (member, venture->file.blueprint.members) {
         const char *own = member->settings.prompt ? member->settings.prompt : usual_escaped;
-        if (member->settings.agent != AGENT_SHELL)
+        if (!agent_is_shell(member->settings.agent))
             member->settings.prompt =
                 arena_printf(arena, "%s%s%s", own ? own : "", own ? "\n\n" : "", template);
     }
@@ -96,7 +96,7 @@ static bool brief(const Fitting *fitting, GError **error)
 static bool has_agents(const Blueprint *blueprint)
 {
     LIST_EACH (member, blueprint->members)
-        if (member->settings.agent != AGENT_SHELL && !member->on_request)
+        if (!agent_is_shell(member->settings.agent) && !member->on_request)
             return true;
     return false;
 }

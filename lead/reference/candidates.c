@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/agents.h"
 #include "lead/blueprint/catalog.h"
 #include "lead/roles/roles.h"
 #include "schemas/codec/fields.h"
@@ -118,6 +119,15 @@ static void find_blueprints(Candidates *candidates)
     candidates->files = true;
 }
 
+static void find_agents(Candidates *candidates)
+{
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents)
+        candidates_offer(candidates, agent->name, agent->command.len ? agent->title : NULL);
+    candidates_offer(candidates, AGENT_COMMAND, NULL);
+    candidates_offer(candidates, AGENT_SHELL, NULL);
+}
+
 static void find_roles(Candidates *candidates)
 {
     Arena *arena = candidates->lead->arena;
@@ -145,6 +155,8 @@ static const struct {
     {NULL, "--team", .find = find_teams},
     {NULL, "--owner", .find = find_members},
     {NULL, "--to", .find = find_members},
+    {NULL, "--agent", .find = find_agents},
+    {NULL, "--lead", .find = find_agents},
     {NULL, "--role", .find = find_roles},
     {NULL, "--hosts", .find = find_host_selectors},
     {NULL, "--after", .find = find_tasks},

@@ -186,14 +186,10 @@ static bool put_workers(Sheet *sheet, G_GNUC_UNUSED GError **error)
         g_autofree char *tasks = g_strdup_printf("%" PRId64, member->tasks_done);
         g_autofree char *tokens =
             member->tokens.set ? g_strdup_printf("%" PRId64, member->tokens.value) : NULL;
-        const char *cells[] = {spec->name,
-                               member->ran ? member->host : "not started",
-                               enum_name(&AGENT_KIND_TYPE, spec->agent),
-                               spec->model,
-                               spec->role,
-                               tasks,
-                               tokens,
-                               dollars(sheet, member->micro_usd)};
+        const char *cells[] = {spec->name,  member->ran ? member->host : "not started",
+                               spec->agent, spec->model,
+                               spec->role,  tasks,
+                               tokens,      dollars(sheet, member->micro_usd)};
         PAGE_PUT(page, "table-row");
         for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
             if (shown[i])

@@ -58,7 +58,7 @@ static void add_worker(Survey *survey, const char *name, const char *host)
     DispatchList *dispatch = &survey->report->dispatch;
     const char *runtime = enum_name(&RUNTIME_KIND_TYPE, spec->runtime ? (int)spec->runtime : RUNTIME_PROCESS);
     LIST_EACH (group, *dispatch) {
-        if (group->agent == spec->agent && group->sandbox == spec->sandbox &&
+        if (agent_is(group->agent, spec->agent) && group->sandbox == spec->sandbox &&
             g_str_equal(group->runtime, runtime) && g_str_equal(group->host, host)) {
             group->workers++;
             return;
@@ -86,7 +86,7 @@ static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **e
         survey->micro_usd += member->micro_usd.value;
         report->cost = arena_take(survey->lead->arena, money_format(survey->micro_usd));
     }
-    if (member->spec.agent != AGENT_SHELL && !member->spec.read_only) {
+    if (!agent_is_shell(member->spec.agent) && !member->spec.read_only) {
         g_hash_table_add(survey->writers, g_strdup(member->spec.name));
         survey->writers_done += member->tasks_done;
     }

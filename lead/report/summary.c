@@ -8,6 +8,7 @@
 #include "lead/report/overview.h"
 #include "lead/view/records.h"
 #include "schemas/network.h"
+#include "schemas/protocol.h"
 
 enum {
     GATE_BYTES = 60,
@@ -248,7 +249,7 @@ static void write_warnings(Writer *writer)
 
 static bool ran_alike(const Dispatch *a, const Dispatch *b)
 {
-    return a->agent == b->agent && a->sandbox == b->sandbox && g_str_equal(a->runtime, b->runtime);
+    return agent_is(a->agent, b->agent) && a->sandbox == b->sandbox && g_str_equal(a->runtime, b->runtime);
 }
 
 /* Writes how many ran as `first` did, and where. False if an earlier group has been written with it. */
@@ -265,8 +266,7 @@ static bool add_workers(Writer *writer, const Dispatch *first)
         *LIST_PUSH(writer->arena, &hosts) = group->host;
     }
     g_string_append(writer->text, writer->text->len ? "; " : "");
-    add_count(writer, workers,
-              arena_printf(writer->arena, "%s worker", enum_name(&AGENT_KIND_TYPE, first->agent)));
+    add_count(writer, workers, arena_printf(writer->arena, "%s worker", first->agent));
     g_string_append_printf(writer->text, " on %s", hosts_describe(hosts, writer->arena));
     return true;
 }
@@ -281,10 +281,10 @@ static void write_dispatch(Writer *writer)
         g_string_append_printf(writer->text, " (%s", group->runtime);
         if (group->sandbox == SANDBOX_BUBBLEWRAP)
             g_string_append_printf(writer->text, ", in %s", enum_name(&SANDBOX_KIND_TYPE, group->sandbox));
-        else if (group->sandbox == SANDBOX_NONE && group->agent != AGENT_SHELL)
+        else if (group->sandbox == SANDBOX_NONE && !agent_is_shell(group->agent))
             g_string_append(writer->text, ", no sandbox");
         g_string_append_c(writer->text, ')');
-        unconfined |= group->sandbox == SANDBOX_NONE && group->agent != AGENT_SHELL;
+        unconfined |= group->sandbox == SANDBOX_NONE && !agent_is_shell(group->agent);
     }
     if (!dispatch.len)
         g_string_append(writer->text, "none was started");

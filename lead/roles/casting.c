@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/text_list.h"
-#include "client/builtin.h"
+#include "client/agents.h"
 #include "client/user_input.h"
 #include "lead/roles/installed.h"
 #include "lead/roles/roles.h"
@@ -13,24 +13,22 @@
 #include "schemas/protocol.h"
 #include "schemas/tiers.h"
 
-#define TIERS_FILE "roles/tiers.yaml"
 #define GENERAL_ROLE "general"
 
 static bool add_models(Casting *casting, PairList pairs, GError **error)
 {
     LIST_EACH (pair, pairs) {
         g_auto(GStrv) parts = g_strsplit(pair->name, ".", 2);
-        int agent, tier;
+        int tier;
         if (g_strv_length(parts) != 2)
             return fail(error, ERROR_INVALID, "tier: write '%.80s' as AGENT.TIER, as in codex.opus",
                         pair->name);
-        if (!enum_parse(&AGENT_KIND_TYPE, parts[0], &agent, error) ||
-            !enum_parse(&TIER_TYPE, parts[1], &tier, error)) {
+        if (!agent_check(parts[0], error) || !enum_parse(&TIER_TYPE, parts[1], &tier, error)) {
             g_prefix_error(error, "tier: %.80s: ", pair->name);
             return false;
         }
         *LIST_PUSH(casting->arena, &casting->models) =
-            (Pair){tier_key(agent, tier, casting->arena), pair->value};
+            (Pair){tier_key(parts[0], tier, casting->arena), pair->value};
     }
     return true;
 }
@@ -39,11 +37,12 @@ Casting *casting_new(Trust *trust, const Settings *settings, Arena *arena, GErro
 {
     Casting *casting = ARENA_NEW(arena, Casting);
     *casting = (Casting){.trust = trust, .arena = arena};
-    ModelSettings builtin;
-    bool ready = builtin_decode(&MODEL_SETTINGS_TYPE, TIERS_FILE, &builtin, arena, error) &&
-                 add_models(casting, builtin.tier, error) &&
-                 add_models(casting, settings->models.tier, error);
-    return ready ? casting : NULL;
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents)
+        LIST_EACH (tier, agent->tiers)
+            *LIST_PUSH(arena, &casting->models) =
+                (Pair){tier_key(agent->name, tier_named(tier->name), arena), tier->value};
+    return add_models(casting, settings->models.tier, error) ? casting : NULL;
 }
 
 static void note(Casting *casting, const char *text)
@@ -74,7 +73,7 @@ static const Role *role_of(Casting *casting, const MemberSettings *member, GErro
 
 bool casting_fill(Casting *casting, MemberSettings *member, GError **error)
 {
-    if (member->agent == AGENT_SHELL)
+    if (agent_is_shell(member->agent))
         return true;
     const Role *role = role_of(casting, member, error);
     if (!role)
@@ -92,7 +91,7 @@ bool casting_fill(Casting *casting, MemberSettings *member, GError **error)
 
 bool casting_finish(Casting *casting, MemberSettings *member, GError **error)
 {
-    if (member->agent == AGENT_SHELL)
+    if (agent_is_shell(member->agent))
         return true;
     const Role *role = role_of(casting, member, error);
     if (!role)
@@ -110,13 +109,13 @@ bool casting_finish(Casting *casting, MemberSettings *member, GError **error)
     const char *model =
         tier ? tier_model(casting->models, member->agent, tier, casting->arena) : member->model;
     /* The user's own program may know what a tier is. */
-    if (!model && member->agent == AGENT_COMMAND)
+    if (!model && agent_is(member->agent, AGENT_COMMAND))
         return true;
     if (tier && !model && member->model != role->header.model)
-        note(casting, arena_printf(casting->arena,
-                                   "%s uses its default model for the tier %s; `--tier %s=MODEL` names one",
-                                   enum_name(&AGENT_KIND_TYPE, member->agent), member->model,
-                                   tier_key(member->agent, tier, casting->arena)));
+        note(casting,
+             arena_printf(casting->arena,
+                          "%s uses its default model for the tier %s; `--tier %s=MODEL` names one",
+                          member->agent, member->model, tier_key(member->agent, tier, casting->arena)));
     member->model = model;
     return true;
 }

@@ -2,15 +2,18 @@
 
 #include "base/error.h"
 #include "base/paths.h"
+#include "base/text_list.h"
+#include "client/agents.h"
 #include "lead/blueprint/hosts.h"
 #include "schemas/protocol.h"
 
-AgentKind agent_first_installed(void)
+const char *agent_first_installed(void)
 {
-    for (int kind = AGENT_SHELL; kind < AGENT_KIND_TYPE.count; kind++)
-        if (agent_program(kind) && program_is_installed(agent_program(kind)))
-            return kind;
-    return AGENT_UNSET;
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents)
+        if (agent->rank && agent->command.len && program_is_installed(agent->command.items[0]))
+            return agent->name;
+    return NULL;
 }
 
 /* A container, another host and the user's own pane each have a PATH of their own. */
@@ -21,16 +24,22 @@ static bool uses_our_path(const MemberSpec *member)
 
 bool agent_require(const MemberSpec *member, GError **error)
 {
+    g_autoptr(Arena) arena = arena_new();
+    AgentDescriptorList agents = agents_all();
+    TextList ranked = {0};
+    LIST_EACH (agent, agents)
+        if (agent->rank)
+            *LIST_PUSH(arena, &ranked) = agent->name;
     if (!member->agent)
         return fail(
             error, ERROR_INVALID,
-            "%s has no agent: no agent is named, and none of claude, codex, gemini and opencode is on the "
-            "PATH; install one (`%s`), or pass `--agent command -- PROGRAM`",
-            member->name, agent_install_command(AGENT_CLAUDE));
+            "%s has no agent: no agent is named, and none of %s is on the PATH; install one (`%s`), or pass "
+            "`--agent command -- PROGRAM`",
+            member->name, text_list_join(arena, ranked), agents.items[0].install);
     const char *program = agent_program(member->agent);
-    return !program || !uses_our_path(member) || program_is_installed(program) ||
-           fail(error, ERROR_NOT_FOUND,
-                "the agent of %s, '%s', is not on the PATH; install it with `%s`, or choose another with "
-                "--agent",
-                member->name, program, agent_install_command(member->agent));
+    return agent_check(member->agent, error) &&
+           (!program || !uses_our_path(member) || program_is_installed(program) ||
+            fail(error, ERROR_NOT_FOUND,
+                 "the agent of %s, '%s', is not on the PATH%s, or choose another with --agent", member->name,
+                 program, agent_install_advice(agent_find(member->agent), arena)));
 }

@@ -3,7 +3,7 @@
 
 #include "schemas/protocol.h"
 
-/* Of claude, codex, gemini and opencode, the first that is on the PATH; else AGENT_UNSET. */
-AgentKind agent_first_installed(void);
-/* Refuses a member that has no agent, or that would run here with one of those four that is missing. */
+/* The one with the lowest rank that is on the PATH, or NULL. */
+const char *agent_first_installed(void);
+/* Refuses a member that has no agent, or that would run here with one that is missing. */
 bool agent_require(const MemberSpec *member, GError **error);

@@ -26,28 +26,23 @@ static const Host *joined_host(Inquiry *inquiry, const char *name)
     return g_hash_table_lookup(inquiry->fleet, name);
 }
 
-static Payer as_reported(const Host *host, AgentKind agent)
+static Payer as_reported(const Host *host, const char *agent)
 {
     for (size_t i = 0; host && i < host->payers.len; i++)
-        if (host->payers.items[i].agent == agent)
+        if (agent_is(host->payers.items[i].agent, agent))
             return host->payers.items[i];
     return (Payer){.agent = agent,
                    .by = PAYMENT_UNKNOWN,
                    .detail = "not reported; a host uses its own login or key, and gets none of yours"};
 }
 
-static Payer payer_on(Inquiry *inquiry, const char *host, AgentKind agent)
+static Payer payer_on(Inquiry *inquiry, const char *host, const char *agent)
 {
     Arena *arena = inquiry->lead->arena;
     if (!agent_program(agent))
         return (Payer){host, agent, PAYMENT_UNKNOWN, "not known; that is up to the program"};
-    Payer payer;
-    if (name_equal(host, LOCAL_HOST)) {
-        PaymentSigns signs = payment_signs(arena);
-        payer = payment_judge(&signs, agent, "your", arena);
-    } else {
-        payer = as_reported(joined_host(inquiry, host), agent);
-    }
+    Payer payer = name_equal(host, LOCAL_HOST) ? payment_judge(agent_find(agent), "your", arena)
+                                               : as_reported(joined_host(inquiry, host), agent);
     payer.host = host;
     return payer;
 }
@@ -66,16 +61,16 @@ PayerList payers_find(Invocation *lead, MemberSpecList members)
     Inquiry inquiry = {.lead = lead};
     PayerList payers = {0};
     LIST_EACH (member, members) {
-        if (!member->agent || member->agent == AGENT_SHELL)
+        if (!member->agent || agent_is_shell(member->agent))
             continue;
-        GString *selector = g_string_new(enum_name(&AGENT_KIND_TYPE, member->agent));
+        GString *selector = g_string_new(member->agent);
         LIST_EACH (term, member->hosts)
             g_string_append_printf(selector, ",%s", *term);
         if (!g_hash_table_add(selectors, g_string_free(selector, FALSE)))
             continue;
         TextList hosts = hosts_of(lead, member);
         LIST_EACH (host, hosts)
-            if (g_hash_table_add(places, g_strdup_printf("%d %s", member->agent, *host)))
+            if (g_hash_table_add(places, g_strdup_printf("%s %s", member->agent, *host)))
                 *LIST_PUSH(lead->arena, &payers) = payer_on(&inquiry, *host, member->agent);
     }
     g_clear_pointer(&inquiry.fleet, g_hash_table_destroy);

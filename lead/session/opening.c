@@ -11,7 +11,7 @@
 
 static bool is_agent(const BlueprintMember *member)
 {
-    return member->settings.agent != AGENT_SHELL && !member->on_request && !member->each_host;
+    return !agent_is_shell(member->settings.agent) && !member->on_request && !member->each_host;
 }
 
 static const BlueprintMember *member_named(const Blueprint *blueprint, const char *name)

@@ -27,7 +27,7 @@ static const MemberSpec *reserve_named(const Charter *charter, const char *name)
 
 static bool takes_prompts(const MemberSpec *spec)
 {
-    return spec->agent != AGENT_SHELL && !spec->leads;
+    return !agent_is_shell(spec->agent) && !spec->leads;
 }
 
 static const char *member_named(const Directory *directory, const char *name)

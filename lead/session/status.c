@@ -11,8 +11,7 @@ static void add_member_row(Table *table, const void *record)
 {
     const Member *member = record;
     table_cell(table, STYLE_PLAIN, member->spec.name);
-    table_cell(table, STYLE_PLAIN,
-               member->spec.model ? member->spec.model : enum_name(&AGENT_KIND_TYPE, member->spec.agent));
+    table_cell(table, STYLE_PLAIN, member->spec.model ? member->spec.model : member->spec.agent);
     table_cell(table, STYLE_PLAIN, member->host ? member->host : "-");
     table_cell(table, member_style(member), enum_name(&MEMBER_STATE_TYPE, member->state));
     table_id(table, member->claim.task);

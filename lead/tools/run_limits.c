@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/agents.h"
 #include "lead/code/changes.h"
 #include "schemas/names.h"
 

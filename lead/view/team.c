@@ -61,7 +61,7 @@ static void add_member_row(Table *table, const void *record)
     table_cell(table, member_style(member), enum_name(&MEMBER_STATE_TYPE, member->state));
     table_id(table, member->claim.task);
     table_cellf(table, STYLE_PLAIN, "%" PRId64, member->tasks_done);
-    table_cell(table, STYLE_PLAIN, enum_name(&AGENT_KIND_TYPE, member->spec.agent));
+    table_cell(table, STYLE_PLAIN, member->spec.agent);
     table_cell(table, STYLE_PLAIN, member->spec.role);
     table_cell(table, STYLE_PLAIN, member->spec.model);
     table_cell(table, STYLE_PLAIN, member->host);

@@ -265,3 +265,19 @@ void record_detach(const RecordType *type, void *record, Arena *arena)
         }
     }
 }
+
+size_t field_size(const Field *field)
+{
+    if (field->list)
+        return sizeof(AnyList);
+    return field->kind == KIND_BOOL   ? sizeof(bool)
+           : field->kind == KIND_ENUM ? sizeof(int)
+                                      : field_item_size(field);
+}
+
+void record_fill_absent(const RecordType *type, void *record, const void *defaults)
+{
+    for (const Field *field = type->fields; field < type->fields + type->count; field++)
+        if (field_is_absent(field, record))
+            memcpy(field_at(field, record), field_at(field, defaults), field_size(field));
+}

@@ -43,6 +43,8 @@ static inline bool field_is_absent(const Field *field, const void *record)
     }
 }
 
+/* The room that it takes in its record. */
+size_t field_size(const Field *field);
 /* The size of one value, which for a list is one item. */
 size_t field_item_size(const Field *field);
 void *field_item(const Field *field, const AnyList *list, size_t index);
@@ -70,3 +72,5 @@ bool record_check(const RecordType *type, const void *record, GError **error);
 
 /* Copies all that the record points to into the arena, so that it no longer depends on its source. */
 void record_detach(const RecordType *type, void *record, Arena *arena);
+/* Gives each field that the record lacks the value that it has in `defaults`. */
+void record_fill_absent(const RecordType *type, void *record, const void *defaults);

@@ -102,11 +102,11 @@ static void act(Shim *shim, const char *verb, const AgentProfile *profile)
         adapter->answer(shim->agent, shim->question, *verb == 'd' ? "denied" : NULL);
     } else if (!shim->in_turn) {
         shim->in_turn = true;
-        if (*verb == 'c' && adapter->compact)
+        if (*verb == 'c' && ((Resident *)shim->agent)->descriptor->compacts)
             adapter->compact(shim->agent, "");
         else
             adapter->prompt(shim->agent, profile, "a task", ++shim->ticket, NULL);
-    } else if (*verb == 's' && adapter->steer) {
+    } else if (*verb == 's' && ((Resident *)shim->agent)->descriptor->steers) {
         adapter->steer(shim->agent, "a message", ++shim->ticket);
     } else if (*verb == 'i') {
         adapter->interrupt(shim->agent);
@@ -128,21 +128,13 @@ static void say(const char *line, size_t size)
     }
 }
 
-/* Its own `start` first asks the installed program about itself. */
-static Agent *start_opencode(const AgentProfile *profile, const AgentListener *listener)
-{
-    g_auto(Launch) launch = launch_begin(profile);
-    Agent *agent = acp_new(NULL, profile, listener, (AcpDialect){.steers = true});
-    g_assert_true(acp_launch(agent, &launch, NULL));
-    return agent;
-}
-
 /* "codex", which may be followed by "resumed" and "tuned". */
 static bool describe(const char *heading, MemberSpec *spec, AgentProfile *profile)
 {
-    for (int kind = 1; kind < AGENT_KIND_TYPE.count; kind++)
-        if (agent_converses(kind) && g_str_has_prefix(heading, enum_name(&AGENT_KIND_TYPE, kind)))
-            spec->agent = kind;
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents)
+        if (g_str_has_prefix(heading, agent->name))
+            spec->agent = agent->name;
     profile->conversation = strstr(heading, "resumed") ? "earlier" : NULL;
     spec->model = strstr(heading, "tuned") ? "model" : NULL;
     spec->effort = spec->model ? EFFORT_HIGH : 0;
@@ -166,8 +158,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Shim shim = {.adapter = adapter_for(spec.agent)};
     AgentListener listener = {on_ready,      on_output,     on_progress, on_progress, on_answered, on_usage,
                               on_permission, on_turn_ended, NULL,        NULL,        &shim};
-    shim.agent = spec.agent == AGENT_OPENCODE ? start_opencode(&profile, &listener)
-                                              : shim.adapter->start(NULL, &profile, &listener, NULL);
+    /* No program is there to be asked for its settings. */
+    ((AgentDescriptor *)agent_find(spec.agent))->opencode_config = false;
+    shim.agent = shim.adapter->start(NULL, &profile, &listener, NULL);
     g_assert(shim.agent);
     for (const char *next; line < end; line = next) {
         next = memchr(line, '\n', (size_t)(end - line));

@@ -152,7 +152,7 @@ static TaskSpec any_task_spec(World *world, const TeamRecords *team)
     if (team && team->members.len && percent(world, 30)) {
         const Member *member = member_in(team, between(world, 1, (int64_t)team->members.len));
         spec.assignee = member->spec.name;
-        spec.command = member->spec.agent == AGENT_SHELL ? "true" : NULL;
+        spec.command = agent_is_shell(member->spec.agent) ? "true" : NULL;
     }
     spec.role = any_role(world);
     spec.hosts = any_hosts(world, world->remoteness / 4);
@@ -226,10 +226,10 @@ MemberSpec any_member_spec(World *world, const char *name)
     spec.on_call = percent(world, 5);
     spec.read_only = percent(world, 10);
     spec.hosts = any_hosts(world, world->remoteness);
-    if (spec.agent == AGENT_COMMAND) {
+    if (agent_is(spec.agent, AGENT_COMMAND)) {
         spec.plan = percent(world, 20);
         spec.leads = percent(world, 6);
-        spec.agent = percent(world, 45) ? ONE_OF(world, AgentKind, AGENT_ACP, AGENT_CLAUDE) : AGENT_COMMAND;
+        spec.agent = percent(world, 45) ? ONE_OF(world, const char *, AGENT_ACP, "claude") : AGENT_COMMAND;
         if (!agent_program(spec.agent))
             *LIST_PUSH(world->arena, &spec.argv) = "agent";
         spec.budget = agent_converses(spec.agent) && percent(world, 40) ? "1000tok" : NULL;

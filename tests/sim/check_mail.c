@@ -18,7 +18,7 @@ static void check_mailbox(const World *world, const TeamRecords *team, int64_t o
         last[message->sender + 1] = place;
         if (is_settled(message))
             continue;
-        REQUIRE(world, !member || (!is_gone(member) && member->spec.agent != AGENT_SHELL),
+        REQUIRE(world, !member || (!is_gone(member) && !agent_is_shell(member->spec.agent)),
                 "P3: message %" PRId64 " waits for one that will never read it", message->id);
         found.held += !message->position;
         found.unread += message->position != 0;
@@ -51,7 +51,7 @@ static bool sender_is_told(const TeamRecords *team, const Message *bounced)
         if (message->type == MAIL_BOUNCE && message->request_id == bounced->id)
             return message->recipient == bounced->sender;
     const Member *sender = member_in(team, bounced->sender);
-    return sender && (is_gone(sender) || sender->spec.agent == AGENT_SHELL);
+    return sender && (is_gone(sender) || agent_is_shell(sender->spec.agent));
 }
 
 static void check_receipt(const Change *change, const TeamRecords *team, const Message *old,
@@ -79,7 +79,7 @@ static int64_t count_readers(const TeamRecords *team)
 {
     int64_t readers = 0;
     LIST_EACH (member, team->members)
-        readers += !is_gone(member) && member->spec.agent != AGENT_SHELL;
+        readers += !is_gone(member) && !agent_is_shell(member->spec.agent);
     return readers;
 }
 
@@ -126,7 +126,7 @@ void check_mail_changes(const Change *change, const TeamRecords *before, const T
         }
     }
     /* An agent's broadcast reaches the lead in its own place. */
-    int64_t wanted = to_all ? count_readers(before) + (worker && worker->spec.agent == AGENT_SHELL) : 1;
+    int64_t wanted = to_all ? count_readers(before) + (worker && agent_is_shell(worker->spec.agent)) : 1;
     REQUIRE(change->world, !send || copies == wanted,
             "P3: a message was stored %" PRId64 " times for %" PRId64 " recipients", copies, wanted);
 }

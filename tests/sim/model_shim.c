@@ -272,7 +272,7 @@ static void go_on_with_turn(ModelShim *shim)
         return;
     } else if (world->calm || percent(world, shim->worker.turn.cut ? 25 : world->agent_haste)) {
         end_turn(shim);
-    } else if (team && shim_self(actor)->spec.agent != AGENT_SHELL && percent(world, world->agent_whims)) {
+    } else if (team && !agent_is_shell(shim_self(actor)->spec.agent) && percent(world, world->agent_whims)) {
         agent_use_any_tool(actor, team);
         feed(shim, (Input){.kind = INPUT_SIGN_OF_LIFE});
     }

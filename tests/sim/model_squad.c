@@ -25,7 +25,7 @@ static void add_members(World *world, TeamCreate *create)
         MemberSpec *member = LIST_PUSH(world->arena, &create->members);
         do
             *member = any_member_spec(world, NAMES[i]);
-        while (member->agent == AGENT_SHELL);
+        while (agent_is_shell(member->agent));
         member->role = i < 2 ? "coder" : "tester";
         member->read_only = i == 2;
         member->worktree = true;

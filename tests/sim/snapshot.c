@@ -243,7 +243,7 @@ static bool same_name(const char *first, const char *second)
 bool fits(const Task *task, const Member *member)
 {
     if (is_for_a_person(task) || member->spec.leads ||
-        (task->spec.command != NULL) != (member->spec.agent == AGENT_SHELL))
+        (task->spec.command != NULL) != (agent_is_shell(member->spec.agent)))
         return false;
     if (task->spec.assignee)
         return same_name(task->spec.assignee, member->spec.name);
@@ -277,7 +277,7 @@ bool is_new_enough(const TeamRecords *team, const Host *host, const Member *memb
 {
     bool needs_second =
         task ? task->spec.review || task->spec.duty == DUTY_JUDGE || task->spec.model || task->spec.escalates
-             : team->team.spec.session && member->spec.agent != AGENT_SHELL;
+             : team->team.spec.session && !agent_is_shell(member->spec.agent);
     const MemberSpec *spec = &member->spec;
     bool has_checks =
         spec->worktree || team->charter.hooks.len || (team->charter.gates.len && !spec->read_only);
@@ -292,14 +292,14 @@ bool is_within_limits(const TeamRecords *team, const Host *host, const Member *m
     const MemberSpec *spec = &member->spec;
     if (host->team || host->terms.unsandboxed)
         return true;
-    if (spec->sandbox == SANDBOX_NONE || (spec->agent == AGENT_SHELL && !spec->merges))
+    if (spec->sandbox == SANDBOX_NONE || (agent_is_shell(spec->agent) && !spec->merges))
         return false;
     return !has_private_grant(GRANTS_OF(spec)) && !has_private_grant(GRANTS_OF(&team->charter));
 }
 
 bool has_place(const TeamRecords *team, const Member *member, const Task *task, bool with_room)
 {
-    bool needs_seat = with_room && member->spec.agent != AGENT_SHELL;
+    bool needs_seat = with_room && !agent_is_shell(member->spec.agent);
     LIST_EACH (host, team->hosts) {
         bool allowed = member->spec.manual      ? host->id == member->own_host
                        : member->spec.hosts.len ? !host->member && selects(team, member->spec.hosts, host)

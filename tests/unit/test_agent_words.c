@@ -25,11 +25,11 @@ TEST(a_models_price_goes_before_its_agents)
 {
     TeamSpec team = {.prices = {(Pair[]){{"codex", "1/10"}, {"big", "2.5/20/0.25"}}, .len = 2}};
     Price price = {0};
-    assert_true(price_find(&team, &(MemberSpec){.agent = AGENT_CODEX, .model = "big"}, &price));
+    assert_true(price_find(&team, &(MemberSpec){.agent = "codex", .model = "big"}, &price));
     assert_true(price.input == 2.5 && price.output == 20 && price.cached == 0.25);
-    assert_true(price_find(&team, &(MemberSpec){.agent = AGENT_CODEX, .model = "small"}, &price));
+    assert_true(price_find(&team, &(MemberSpec){.agent = "codex", .model = "small"}, &price));
     assert_true(price.input == 1 && price.cached == 1);
-    assert_false(price_find(&team, &(MemberSpec){.agent = AGENT_GEMINI}, &price));
+    assert_false(price_find(&team, &(MemberSpec){.agent = "gemini"}, &price));
 }
 
 TEST(a_glob_covers_what_it_matches_and_all_below)

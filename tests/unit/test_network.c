@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text_list.h"
 #include "client/trust.h"
+#include "schemas/protocol.h"
 #include "tests/unit/unit.h"
 #include "worker-shim/proxy/address.h"
 #include "worker-shim/proxy/http.h"
@@ -79,34 +80,34 @@ static TextList configured(const MemberSpec *member, const Confinement *confinem
 TEST(the_users_settings_name_base_urls_servers_and_mirrors)
 {
     static const struct {
-        AgentKind agent;
+        const char *agent;
         const char *path, *text, *hosts;
     } CASES[] = {
-        {AGENT_CLAUDE, ".claude/settings.json",
+        {"claude", ".claude/settings.json",
          "{\"env\": {\"ANTHROPIC_BASE_URL\": \"https://a\", \"B\": \"https://b\"}}", "a:443"},
-        {AGENT_CLAUDE, ".claude.json",
+        {"claude", ".claude.json",
          "{\"mcpServers\": {\"m\": {\"url\": \"http://127.0.0.1:${PORT:-1}/mcp\"}}, \"news\": {\"url\": "
          "\"http://b\"},"
          " \"projects\": {\"/other\": {\"mcpServers\": {\"m\": {\"url\": \"http://c\"}}}}}",
          "localhost:7"},
-        {AGENT_CODEX, ".codex/config.toml",
+        {"codex", ".codex/config.toml",
          "# base_url = \"http://old\"\n[model_providers.p]\nbase_url = "
          "\"http://[::1]:9/v1\"\n[mcp_servers.m]\nurl='https://m'",
          "localhost:9, m:443"},
-        {AGENT_GEMINI, ".gemini/settings.json",
+        {"gemini", ".gemini/settings.json",
          "{/* \"x\" */ \"mcpServers\": {\"m\": {\"httpUrl\": \"http://m\"}}}", "m:80"},
-        {AGENT_OPENCODE, ".config/opencode/opencode.jsonc",
+        {"opencode", ".config/opencode/opencode.jsonc",
          "{ // mine\n\"$schema\": \"https://s\", \"provider\": {\"p\": {\"options\": {\"baseURL\": "
          "\"http://p:1/v1\",}}}}",
          "p:1"},
-        {AGENT_CODEX, ".claude/settings.json", "{\"env\": {\"ANTHROPIC_BASE_URL\": \"https://a\"}}", ""},
+        {"codex", ".claude/settings.json", "{\"env\": {\"ANTHROPIC_BASE_URL\": \"https://a\"}}", ""},
         {AGENT_SHELL, ".npmrc",
          "registry=https://u:p@a/npm\n;registry=http://old\n@x:registry = http://b:1\nproxy=http://p",
          "a:443, b:1"},
         {AGENT_SHELL, ".npmrc", "registry=http://a/ # was http://old/\r\n", "a:80"},
         {AGENT_SHELL, ".pip/pip.conf", "[global]\r\n  index-url = http://a/\r\n  proxy = http://p\r\n",
          "a:80"},
-        {AGENT_CODEX, ".codex/config.toml", "[mcp_servers.m]\r\nurl = 'http://m'\r\nenabled = false\r\n", ""},
+        {"codex", ".codex/config.toml", "[mcp_servers.m]\r\nurl = 'http://m'\r\nenabled = false\r\n", ""},
         {AGENT_SHELL, ".yarnrc.yml", "npmScopes:\n  x:\n    npmRegistryServer: \"https://a\"\n", "a:443"},
         {AGENT_SHELL, ".config/pip/pip.conf",
          "[global]\nindex-url = https://a/simple\nextra-index-url =\n  http://b\n  http://c\n",
@@ -147,7 +148,7 @@ static Permit permit(const MemberSpec *member, const Confinement *confinement, c
 TEST(a_file_that_an_agent_can_write_names_no_host)
 {
     Confinement confinement = fresh_home(arena);
-    MemberSpec claude = {.agent = AGENT_CLAUDE};
+    MemberSpec claude = {.agent = "claude"};
     char **none = VARIABLES("A=");
     put("project/.npmrc", "registry=https://a");
     put("cache/npmrc", "registry=https://a");
@@ -178,13 +179,12 @@ TEST(a_member_gets_its_own_provider_and_no_other)
     Confinement place = fresh_home(arena);
     char **none = VARIABLES("A="),
          **key = VARIABLES("OPENAI_API_KEY=x", "OPENAI_BASE_URL=https://gateway/v1");
-    MemberSpec claude = {.agent = AGENT_CLAUDE}, command = {.agent = AGENT_COMMAND},
-               opencode = {.agent = AGENT_OPENCODE};
+    MemberSpec claude = {.agent = "claude"}, command = {.agent = AGENT_COMMAND},
+               opencode = {.agent = "opencode"};
     assert_int_equal(permit(&claude, &place, key, "api.anthropic.com"), PERMIT_BUILT_IN);
     assert_int_equal(permit(&claude, &place, key, "api.openai.com"), PERMIT_NONE);
     assert_int_equal(permit(NULL, &place, key, "gateway"), PERMIT_NONE);
-    assert_int_equal(permit(&(MemberSpec){.agent = AGENT_CODEX}, &place, none, "github.com"),
-                     PERMIT_UNNEEDED);
+    assert_int_equal(permit(&(MemberSpec){.agent = "codex"}, &place, none, "github.com"), PERMIT_UNNEEDED);
 
     assert_int_equal(permit(&command, &place, key, "gateway"), PERMIT_NAMED);
     assert_int_equal(permit(&command, &place, key, "api.anthropic.com"), PERMIT_NONE);

@@ -91,7 +91,7 @@ static Rig *rig_new(Arena *arena, MemberSpec spec)
     Rig *rig = ARENA_NEW(arena, Rig);
     *rig = (Rig){
         .arena = arena,
-        .worker = {.converses = agent_converses(spec.agent), .steers = spec.agent == AGENT_CLAUDE},
+        .worker = {.converses = agent_converses(spec.agent), .steers = agent_is(spec.agent, "claude")},
         .member = {.spec = spec, .lifecycle = LIFE_STARTING, .starts = 1, .activity = ACTIVITY_IDLE},
         .team.spec.stall = STALL,
         .now = 1,
@@ -111,7 +111,7 @@ static void give_claim(Rig *rig, Phase phase)
     publish(rig);
 }
 
-static Rig *rig_at_work(Arena *arena, AgentKind agent)
+static Rig *rig_at_work(Arena *arena, const char *agent)
 {
     Rig *rig = rig_new(arena, (MemberSpec){.agent = agent});
     give_claim(rig, PHASE_WORK);
@@ -141,7 +141,7 @@ static const MailSummary ONE_MESSAGE = {.first = 1, .newest = 1, .any = true, .f
 
 TEST(an_approved_plan_restarts_the_agent_and_so_does_the_next_plan)
 {
-    Rig *rig = rig_new(arena, (MemberSpec){.agent = AGENT_CLAUDE, .plan = true});
+    Rig *rig = rig_new(arena, (MemberSpec){.agent = "claude", .plan = true});
     give_claim(rig, PHASE_PLAN);
     end_turn(rig, ENDING_DONE);
     rig->member.claim.phase = PHASE_WAIT;
@@ -164,7 +164,7 @@ TEST(an_approved_plan_restarts_the_agent_and_so_does_the_next_plan)
 
 TEST(access_that_is_lost_during_a_restart_takes_another)
 {
-    Rig *rig = rig_new(arena, (MemberSpec){.agent = AGENT_CLAUDE, .plan = true});
+    Rig *rig = rig_new(arena, (MemberSpec){.agent = "claude", .plan = true});
     give_claim(rig, PHASE_WORK);
     FEED(rig, .kind = INPUT_AGENT_GONE);
     give_claim(rig, PHASE_PLAN);
@@ -185,7 +185,7 @@ TEST(a_command_agent_needs_no_restart_and_no_reminder)
 
 TEST(a_parked_agent_starts_again_only_once_it_is_gone)
 {
-    Rig *rig = rig_new(arena, (MemberSpec){.agent = AGENT_CLAUDE});
+    Rig *rig = rig_new(arena, (MemberSpec){.agent = "claude"});
     rig->member.lifecycle = LIFE_PARKED;
     publish(rig);
     rig->member.lifecycle = LIFE_STARTING;
@@ -198,7 +198,7 @@ TEST(a_parked_agent_starts_again_only_once_it_is_gone)
 
 TEST(an_open_task_is_reminded_of_once)
 {
-    Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
+    Rig *rig = rig_at_work(arena, "claude");
     end_turn(rig, ENDING_OPEN);
     assert_false(rig->worker.turn.neglected);
     end_turn(rig, ENDING_OPEN);
@@ -208,7 +208,7 @@ TEST(an_open_task_is_reminded_of_once)
 
 TEST(a_completion_that_is_still_being_checked_is_waited_for)
 {
-    Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
+    Rig *rig = rig_at_work(arena, "claude");
     FEED(rig, .kind = INPUT_TOOLS_RUNNING, .number = 1);
     end_turn(rig, ENDING_OPEN);
     assert_trace(rig, "");
@@ -218,7 +218,7 @@ TEST(a_completion_that_is_still_being_checked_is_waited_for)
 
 TEST(a_waiting_message_takes_the_place_of_the_reminder)
 {
-    Rig *rig = rig_at_work(arena, AGENT_GEMINI);
+    Rig *rig = rig_at_work(arena, "gemini");
     FEED(rig, .kind = INPUT_MAIL, .mail = ONE_MESSAGE);
     FEED(rig, .kind = INPUT_TURN_ENDED, .ending = ENDING_OPEN, .mail = ONE_MESSAGE);
     assert_false(rig->worker.turn.neglected);
@@ -229,7 +229,7 @@ TEST(a_waiting_message_takes_the_place_of_the_reminder)
 
 TEST(a_claim_that_awaits_an_answer_goes_on_when_one_comes)
 {
-    Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
+    Rig *rig = rig_at_work(arena, "claude");
     end_turn(rig, ENDING_DONE);
     rig->member.claim.rest_end = STALL;
     answer(rig);
@@ -241,7 +241,7 @@ TEST(a_claim_that_awaits_an_answer_goes_on_when_one_comes)
 
 TEST(a_stalled_agent_is_asked_for_its_status_and_then_replaced)
 {
-    Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
+    Rig *rig = rig_at_work(arena, "claude");
     reach_deadline(rig, STALL);
     FEED(rig, .kind = INPUT_SIGN_OF_LIFE);
     FEED(rig, .kind = INPUT_MAIL, .mail = ONE_MESSAGE);
@@ -253,7 +253,7 @@ TEST(a_stalled_agent_is_asked_for_its_status_and_then_replaced)
 
 TEST(a_stalled_agent_that_answers_is_busy_again)
 {
-    Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
+    Rig *rig = rig_at_work(arena, "claude");
     reach_deadline(rig, STALL);
     end_turn(rig, ENDING_OPEN);
     rig->now += SECOND;
@@ -264,7 +264,7 @@ TEST(a_stalled_agent_that_answers_is_busy_again)
 
 TEST(an_agents_tool_has_only_its_time_out)
 {
-    Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
+    Rig *rig = rig_at_work(arena, "claude");
     FEED(rig, .kind = INPUT_AGENT_WORKING, .number = 1);
     reach_deadline(rig, 30 * MINUTE);
     assert_trace(rig, "interrupt stalled");
@@ -272,7 +272,7 @@ TEST(an_agents_tool_has_only_its_time_out)
 
 TEST(no_clock_runs_while_the_lead_is_asked_or_the_agent_is_frozen)
 {
-    Rig *rig = rig_new(arena, (MemberSpec){.agent = AGENT_CLAUDE});
+    Rig *rig = rig_new(arena, (MemberSpec){.agent = "claude"});
     rig->task.spec.timeout = 10 * SECOND;
     give_claim(rig, PHASE_WORK);
     rig->now += 4 * SECOND;
@@ -289,7 +289,7 @@ TEST(no_clock_runs_while_the_lead_is_asked_or_the_agent_is_frozen)
 
 TEST(an_agent_that_ignores_an_interrupt_is_given_up)
 {
-    Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
+    Rig *rig = rig_at_work(arena, "claude");
     rig->member.interrupts++;
     publish(rig);
     FEED(rig, .kind = INPUT_MAIL, .mail = ONE_MESSAGE);
@@ -299,7 +299,7 @@ TEST(an_agent_that_ignores_an_interrupt_is_given_up)
 
 TEST(a_spent_budget_ends_the_turn_and_a_rate_limit_only_delays_the_next)
 {
-    Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
+    Rig *rig = rig_at_work(arena, "claude");
     rig->member.hold = HOLD_RATE_LIMIT;
     publish(rig);
     assert_trace(rig, "");
@@ -316,7 +316,7 @@ TEST(a_spent_budget_ends_the_turn_and_a_rate_limit_only_delays_the_next)
 
 TEST(a_message_turn_that_met_a_rate_limit_goes_on_afterwards)
 {
-    Rig *rig = rig_new(arena, (MemberSpec){.agent = AGENT_CLAUDE});
+    Rig *rig = rig_new(arena, (MemberSpec){.agent = "claude"});
     FEED(rig, .kind = INPUT_MAIL, .mail = ONE_MESSAGE);
     end_turn(rig, ENDING_LIMITED);
     rig->member.hold = HOLD_RATE_LIMIT;
@@ -353,7 +353,7 @@ TEST(a_worker_goes_on_after_the_checkout_for_a_revoked_claim_has_failed)
 
 TEST(an_agent_that_is_asked_to_exit_is_not_reminded)
 {
-    Rig *rig = rig_at_work(arena, AGENT_CLAUDE);
+    Rig *rig = rig_at_work(arena, "claude");
     rig->member.shutdown = SHUTDOWN_ASKED;
     rig->member.shutdown_request = 1;
     publish(rig);
@@ -452,7 +452,7 @@ static int explore(const World *world, int messages)
 
 TEST(each_message_is_read_once_however_it_meets_the_end_of_a_turn)
 {
-    static const AgentKind AGENTS[] = {AGENT_CLAUDE, AGENT_GEMINI, AGENT_COMMAND};
+    static const char *const AGENTS[] = {"claude", "gemini", AGENT_COMMAND};
     for (size_t i = 0; i < G_N_ELEMENTS(AGENTS); i++) {
         World world = {*rig_new(arena, (MemberSpec){.agent = AGENTS[i]}), .unsent = 3};
         assert_in_range(explore(&world, world.unsent), 100, 100000);

@@ -1,4 +1,5 @@
 #include "schemas/codec/yaml.h"
+#include "schemas/protocol.h"
 #include "schemas/types.h"
 #include "tests/unit/unit.h"
 
@@ -24,7 +25,7 @@ TEST(values_are_read_by_their_declared_type)
                            "gate: make\nargv: [a, 1.50]\nvar: {a: 007, b: }\n",
                            &settings, arena, NULL));
     assert_true(settings.team.lease == 2000 && settings.run.yes && settings.team.max_workers == 3);
-    assert_true(settings.member.agent == AGENT_SHELL && !settings.member.role);
+    assert_true(agent_is_shell(settings.member.agent) && !settings.member.role);
     assert_string_equal(settings.member.model, "no");
     assert_true(settings.team.gate.len == 1 && settings.member.argv.len == 2 && settings.run.var.len == 2);
     assert_string_equal(settings.member.argv.items[1], "1.50");

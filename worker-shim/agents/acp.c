@@ -4,6 +4,7 @@
 #include "client/tools/jsonrpc.h"
 #include "client/tools/mcp.h"
 #include "worker-shim/agents/acp_session.h"
+#include "worker-shim/agents/opencode.h"
 #include "worker-shim/agents/trouble.h"
 
 /* Gemini CLI tells of a failed request only as a thought. */
@@ -22,7 +23,6 @@ typedef struct {
 
 struct Agent {
     Resident resident;
-    AcpDialect dialect;
     Rpc *rpc;
     AcpSession *session;
     GArray *prompts; /* OpenPrompt */
@@ -32,12 +32,7 @@ struct Agent {
     bool usage_counted, compacting;
 };
 
-Resident *acp_resident(Agent *agent)
-{
-    return &agent->resident;
-}
-
-void acp_steer(Agent *agent, const char *text, int64_t ticket)
+static void acp_steer(Agent *agent, const char *text, int64_t ticket)
 {
     json_t *params = json_pack("{s:s,s:[{s:s,s:s}]}", "sessionId", acp_session_id(agent->session), "prompt",
                                "type", "text", "text", text);
@@ -45,8 +40,8 @@ void acp_steer(Agent *agent, const char *text, int64_t ticket)
     g_array_append_val(agent->prompts, prompt);
 }
 
-bool acp_prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const char *text, int64_t ticket,
-                G_GNUC_UNUSED GError **error)
+static bool acp_prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const char *text,
+                       int64_t ticket, G_GNUC_UNUSED GError **error)
 {
     resident_begin_turn(&agent->resident);
     json_object_clear(agent->calls);
@@ -56,7 +51,7 @@ bool acp_prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const c
     return true;
 }
 
-void acp_compact(Agent *agent, G_GNUC_UNUSED const char *advice)
+static void acp_compact(Agent *agent, G_GNUC_UNUSED const char *advice)
 {
     acp_prompt(agent, NULL, "/compact", 0, NULL);
     agent->compacting = true;
@@ -74,13 +69,13 @@ static void reply_with_option(Agent *agent, const json_t *question, const char *
 }
 
 /* A cancel has no effect while a question is open. */
-void acp_interrupt(Agent *agent)
+static void acp_interrupt(Agent *agent)
 {
     const char *key;
     json_t *question;
     if (!agent->resident.interrupted)
         agent->resident.forgotten =
-            agent->dialect.forgets_cancelled && !g_hash_table_size(agent->resident.running);
+            agent->resident.descriptor->forgets_cancelled && !g_hash_table_size(agent->resident.running);
     agent->resident.interrupted = true;
     rpc_notify(agent->rpc, "session/cancel", json_pack("{s:s}", "sessionId", acp_session_id(agent->session)));
     json_object_foreach(agent->resident.questions, key, question) reply_with_option(agent, question, NULL);
@@ -88,10 +83,10 @@ void acp_interrupt(Agent *agent)
 }
 
 /* A refusal takes no reason, so that goes before it as a message, if the agent takes one now. */
-bool acp_answer(Agent *agent, int64_t id, const char *refusal)
+static bool acp_answer(Agent *agent, int64_t id, const char *refusal)
 {
     g_autoptr(json_t) question = resident_take_question(&agent->resident, id);
-    bool tells = question && refusal && agent->dialect.steers && agent->resident.in_turn &&
+    bool tells = question && refusal && agent->resident.descriptor->steers && agent->resident.in_turn &&
                  !agent->resident.interrupted;
     if (tells)
         acp_steer(agent, refusal, 0);
@@ -185,7 +180,7 @@ static void on_usage(Agent *agent, const json_t *update)
         usage.micro_usd = some(total.value - (total.value >= agent->micro_usd ? agent->micro_usd : 0));
         agent->micro_usd = total.value;
     }
-    if (agent->dialect.counts_each_request && agent->resident.in_turn)
+    if (agent->resident.descriptor->counts_each_request && agent->resident.in_turn)
         agent->counted += usage.input = usage.context;
     agent->resident.listener.usage(agent->resident.listener.data, &usage);
 }
@@ -279,7 +274,7 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
     if (error && !agent->resident.interrupted)
         note_failure(agent, error);
     bool finished = result && !is_at(result, "stopReason", "cancelled");
-    if (agent->dialect.steers || finished)
+    if (agent->resident.descriptor->steers || finished)
         resident_kept(&agent->resident, g_array_index(agent->prompts, OpenPrompt, index).ticket);
     if (finished) {
         resident_answered(&agent->resident);
@@ -294,19 +289,6 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
         resident_end_turn(&agent->resident);
 }
 
-Agent *acp_new(Children *children, const AgentProfile *profile, const AgentListener *listener,
-               AcpDialect dialect)
-{
-    Agent *agent = g_new(Agent, 1);
-    *agent = (Agent){.dialect = dialect,
-                     .prompts = g_array_new(FALSE, FALSE, sizeof(OpenPrompt)),
-                     .calls = json_object(),
-                     .micro_usd = profile->micro_usd};
-    resident_init(&agent->resident, children, profile, listener);
-    agent->costed = arena_text(agent->resident.arena, profile->conversation);
-    return agent;
-}
-
 bool acp_launch(Agent *agent, Launch *launch, GError **error)
 {
     Resident *resident = &agent->resident;
@@ -314,12 +296,11 @@ bool acp_launch(Agent *agent, Launch *launch, GError **error)
         return false;
     agent->rpc = rpc_new(resident->channel,
                          &(RpcListener){on_called, on_answered, resident_hung_up, agent, resident_garbled});
-    agent->session =
-        acp_session_open(resident, agent->rpc, launch->profile, !agent->dialect.takes_model_flag);
+    agent->session = acp_session_open(resident, agent->rpc, launch->profile);
     return true;
 }
 
-void acp_stop(Agent *agent)
+static void acp_stop(Agent *agent)
 {
     g_clear_pointer(&agent->session, acp_session_free);
     g_clear_pointer(&agent->rpc, rpc_free);
@@ -333,16 +314,18 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
                     GError **error)
 {
     g_auto(Launch) launch = launch_begin(profile);
-    Agent *agent = acp_new(children, profile, listener, (AcpDialect){0});
-    if (acp_launch(agent, &launch, error))
+    Agent *agent = g_new(Agent, 1);
+    *agent = (Agent){.prompts = g_array_new(FALSE, FALSE, sizeof(OpenPrompt)),
+                     .calls = json_object(),
+                     .micro_usd = profile->micro_usd};
+    resident_init(&agent->resident, children, profile, listener);
+    agent->costed = arena_text(agent->resident.arena, profile->conversation);
+    if (resident_move_home(&agent->resident, &launch, error) &&
+        (launch.agent->opencode_config ? opencode_survey : acp_launch)(agent, &launch, error))
         return agent;
     acp_stop(agent);
     return NULL;
 }
 
-const Adapter ACP_ADAPTER = {
-    start,          acp_prompt,
-    acp_interrupt,  acp_stop,
-    NULL,           acp_answer,
-    resident_close, .login_advice = "log in with the agent's own program, or check its API key and credit",
-};
+const Adapter ACP_ADAPTER = {start,     acp_prompt, acp_interrupt,  acp_stop,
+                             acp_steer, acp_answer, resident_close, acp_compact};

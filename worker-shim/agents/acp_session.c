@@ -125,7 +125,7 @@ void acp_session_answered(AcpSession *session, int64_t id, const json_t *result,
     }
 }
 
-AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *profile, bool sets_model)
+AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *profile)
 {
     ToolsAccess tools = tools_access(profile, resident->arena);
     const char *workspace = sandbox_workspace(&profile->confinement, resident->arena);
@@ -137,7 +137,7 @@ AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *p
                             MCP_SERVER_NAME, "command", tools.command, "args", "mcp", "env", "name",
                             TOOLS_VARIABLE, "value", tools.socket),
         .id = arena_text(resident->arena, profile->conversation),
-        .model = sets_model ? arena_text(resident->arena, profile->model) : NULL,
+        .model = resident->descriptor->model_flag ? NULL : arena_text(resident->arena, profile->model),
         .effort = profile->spec->effort,
     };
     call(session, OPENING_GREETING, "initialize",

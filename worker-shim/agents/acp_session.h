@@ -7,7 +7,7 @@
 typedef struct AcpSession AcpSession;
 
 /* It ends with resident_ready or resident_give_up. */
-AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *profile, bool sets_model);
+AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *profile);
 void acp_session_free(AcpSession *session);
 
 /* Give it every answer that is not a prompt's. */

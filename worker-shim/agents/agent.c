@@ -1,12 +1,12 @@
 #include "worker-shim/agents/agent.h"
 
-const Adapter *adapter_for(AgentKind kind)
+const Adapter *adapter_for(const char *name)
 {
     static const Adapter *const ADAPTERS[] = {
-        [AGENT_SHELL] = &ONESHOT_ADAPTER, [AGENT_COMMAND] = &ONESHOT_ADAPTER,
-        [AGENT_CLAUDE] = &CLAUDE_ADAPTER, [AGENT_CODEX] = &CODEX_ADAPTER,
-        [AGENT_GEMINI] = &GEMINI_ADAPTER, [AGENT_OPENCODE] = &OPENCODE_ADAPTER,
-        [AGENT_ACP] = &ACP_ADAPTER,
+        [SPEAKS_ACP] = &ACP_ADAPTER,
+        [SPEAKS_STREAM_JSON] = &CLAUDE_ADAPTER,
+        [SPEAKS_APP_SERVER] = &CODEX_ADAPTER,
     };
-    return ADAPTERS[kind];
+    const AgentDescriptor *agent = agent_find(name);
+    return agent ? ADAPTERS[agent->protocol] : &ONESHOT_ADAPTER;
 }

@@ -1,8 +1,8 @@
-/* What the shim sees of an agent, whatever its kind. Each kind is a table of functions. */
+/* What the shim sees of an agent, whatever its kind. Each protocol is a table of functions. */
 #pragma once
 
 #include "base/children.h"
-#include "schemas/protocol.h"
+#include "client/agents.h"
 
 typedef enum {
     TROUBLE_NONE,
@@ -91,22 +91,19 @@ typedef struct {
     void (*stop)(Agent *agent);
 
     /* The rest is for one that converses. */
-    /* Adds to the running turn. NULL if the agent does not allow that. */
+    /* Adds to the running turn, if its descriptor has `steers`. */
     void (*steer)(Agent *agent, const char *text, int64_t ticket);
     /* Allows the tool if `refusal` is NULL. Returns false if the model could not be told the refusal. */
     bool (*answer)(Agent *agent, int64_t id, const char *refusal);
     /* Between turns: lets it save its conversation and exit. `exited` follows. */
     void (*close)(Agent *agent);
-    /* What a person does about TROUBLE_LOGIN. */
-    const char *login_advice;
     /*
-     * Between turns, if agent_compacts_on_request. It runs as a turn, so `turn_ended` follows. `advice` says
-     * what to keep; it may be empty, and not every agent takes it.
+     * Between turns, if its descriptor has `compacts`. It runs as a turn, so `turn_ended` follows. `advice`
+     * says what to keep; it may be empty, and not every agent takes it.
      */
     void (*compact)(Agent *agent, const char *advice);
 } Adapter;
 
-extern const Adapter ONESHOT_ADAPTER, CLAUDE_ADAPTER, CODEX_ADAPTER, GEMINI_ADAPTER, OPENCODE_ADAPTER,
-    ACP_ADAPTER;
+extern const Adapter ONESHOT_ADAPTER, CLAUDE_ADAPTER, CODEX_ADAPTER, ACP_ADAPTER;
 
-const Adapter *adapter_for(AgentKind kind);
+const Adapter *adapter_for(const char *name);

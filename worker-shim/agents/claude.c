@@ -26,15 +26,6 @@ enum {
     LOGIN_RETRIES = 2,
 };
 
-static const HomeLayout HOME = {
-    .variable = "CLAUDE_CONFIG_DIR",
-    .usual_value = ".claude",
-    .login = ".credentials.json",
-    .links = (const char *const[]){"settings.json", "CLAUDE.md", "rules", "agents", "commands", "skills",
-                                   "plugins", "hooks", "output-styles", NULL},
-    .copied = ".claude.json",
-};
-
 struct Agent {
     Resident resident;
     JsonLines *lines;
@@ -355,7 +346,7 @@ static void on_line(void *data, json_t *line)
 static bool add_settings(Launch *launch, GError **error)
 {
     const char *memory;
-    if (!claude_copy_memory(launch, &HOME, &memory, error))
+    if (!claude_copy_memory(launch, &memory, error))
         return false;
     g_autoptr(json_t) settings = json_object();
     json_object_set_new(settings, "autoMemoryDirectory", json_string(memory));
@@ -384,12 +375,7 @@ static void describe_launch(const Agent *agent, Launch *launch)
     launch_option(launch, "--allowedTools", "mcp__" MCP_SERVER_NAME);
     launch_option(launch, "--mcp-config", arena_take(launch->arena, json_print(servers, false)));
     launch_option(launch, agent->resumed ? "--resume" : "--session-id", agent->session);
-    launch_option(launch, "--model", launch->profile->model);
     launch_option(launch, "--effort", effort_name(spec->effort));
-    launch_set(launch, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
-    /* The end of a background command would start a turn that nobody asked for. */
-    launch_set(launch, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
-    launch_set(launch, "DISABLE_AUTOUPDATER", "1");
 }
 
 static void stop(Agent *agent)
@@ -412,7 +398,7 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
                                     : arena_take(resident->arena, g_uuid_string_random());
     g_auto(Launch) launch = launch_begin(profile);
     describe_launch(agent, &launch);
-    if (!add_settings(&launch, error) || !resident_move_home(resident, &HOME, &launch, error) ||
+    if (!add_settings(&launch, error) || !resident_move_home(resident, &launch, error) ||
         !resident_start(resident, &launch, error)) {
         stop(agent);
         return NULL;
@@ -426,14 +412,4 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     return agent;
 }
 
-const Adapter CLAUDE_ADAPTER = {
-    start,
-    prompt,
-    interrupt,
-    stop,
-    steer,
-    answer,
-    resident_close,
-    .login_advice = "run `claude` and log in with /login, or check ANTHROPIC_API_KEY and its credit",
-    .compact = compact,
-};
+const Adapter CLAUDE_ADAPTER = {start, prompt, interrupt, stop, steer, answer, resident_close, compact};

@@ -37,14 +37,15 @@ static char *key_of(const char *path)
     return g_string_free(key, FALSE);
 }
 
-bool claude_copy_memory(const Launch *launch, const HomeLayout *layout, const char **folder, GError **error)
+bool claude_copy_memory(const Launch *launch, const char **folder, GError **error)
 {
     const AgentProfile *profile = launch->profile;
     Arena *arena = launch->arena;
     *folder = NULL;
     if (!profile->project)
         return true;
-    g_autofree char *home = agent_home_of_user(layout, &profile->confinement, profile->environment);
+    const char *home =
+        launch->agent->state_folder ? agent_home_of_user(launch->agent, &profile->confinement, arena) : "";
     g_autofree char *key = key_of(repository_main_worktree(profile->project, arena));
     const char *users = path_resolve(arena, arena_printf(arena, "%s/projects/%s/" MEMORY, home, key));
     if (!users)

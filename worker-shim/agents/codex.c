@@ -15,14 +15,6 @@ enum {
     LOGIN_RETRIES = 2,
 };
 
-static const HomeLayout HOME = {
-    .variable = "CODEX_HOME",
-    .usual_value = ".codex",
-    .login = "auth.json",
-    .links = (const char *const[]){"config.toml", "AGENTS.md", "AGENTS.override.md", "rules", "prompts",
-                                   "skills", "hooks.json", ".env", NULL},
-};
-
 struct Agent {
     Resident resident;
     Rpc *rpc;
@@ -363,8 +355,7 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
                      .changes = json_object()};
     Resident *resident = &agent->resident;
     resident_init(resident, children, profile, listener);
-    LAUNCH_ADD(&launch, "app-server");
-    if (!resident_move_home(resident, &HOME, &launch, error) || !resident_start(resident, &launch, error)) {
+    if (!resident_move_home(resident, &launch, error) || !resident_start(resident, &launch, error)) {
         stop(agent);
         return NULL;
     }
@@ -377,14 +368,4 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     return agent;
 }
 
-const Adapter CODEX_ADAPTER = {
-    start,
-    prompt,
-    interrupt,
-    stop,
-    steer,
-    answer,
-    resident_close,
-    .login_advice = "run `codex login`, or check the API key and its credit",
-    .compact = compact,
-};
+const Adapter CODEX_ADAPTER = {start, prompt, interrupt, stop, steer, answer, resident_close, compact};

@@ -7,7 +7,10 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/repository.h"
+#include "client/secrets.h"
+#include "client/user_input.h"
 #include "worker-shim/agents/json_path.h"
 #include "worker-shim/agents/login.h"
 #include "worker-shim/agents/tree.h"
@@ -21,20 +24,20 @@ struct AgentHome {
     Login *login;
 };
 
-static bool open_folder(AgentHome *home, const HomeLayout *layout, const char *workers, GError **error)
+static bool open_folder(AgentHome *home, const char *below, const char *workers, GError **error)
 {
     int fd =
         tree_enter(tree_enter(open(workers, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE), AGENT_FOLDER);
-    home->folder = layout->below ? tree_enter(fd, layout->below) : fd;
+    home->folder = below ? tree_enter(fd, below) : fd;
     return home->folder >= 0 ||
            fail_errno(error, ERROR_STORAGE, "cannot make the agent's folder in %s", workers);
 }
 
-static bool link_settings(const AgentHome *home, const char *users, const char *const *names, GError **error)
+static bool link_settings(const AgentHome *home, TextList targets, GError **error)
 {
-    for (; names && *names; names++) {
-        g_autofree char *target = g_build_filename(users, *names, NULL),
-                        *link = short_path(home->folder, *names);
+    LIST_EACH (each, targets) {
+        const char *target = *each;
+        g_autofree char *link = short_path(home->folder, strrchr(target, '/') + 1);
         if (!tree_remove(link, error))
             return false;
         if (access(target, F_OK) == 0 && symlink(target, link) != 0)
@@ -65,40 +68,44 @@ static bool copy_settings(AgentHome *home, const char *users, const char *name, 
     return tree_remove(home->copy, error) && (!copy || file_save(home->copy, copy, error));
 }
 
-char *agent_home_of_user(const HomeLayout *layout, const Confinement *confinement, char **environment)
+const char *agent_home_of_user(const AgentDescriptor *agent, const Confinement *confinement, Arena *arena)
 {
-    const char *given = g_environ_getenv(environment, layout->variable);
-    return text_is_empty(given) ? g_canonicalize_filename(layout->usual_value, g_get_home_dir())
-                                : g_canonicalize_filename(given, confinement->workspace);
+    return user_path(agent_state_folder(agent, arena), confinement->workspace, arena);
 }
 
-TextList agent_home_settings(const HomeLayout *layout, const Confinement *confinement, char **environment,
-                             Arena *arena)
+static TextList linked_entries(const AgentDescriptor *agent, const Confinement *confinement, Arena *arena)
 {
-    g_autofree char *place = agent_home_of_user(layout, confinement, environment);
-    TextList paths = {0};
-    for (const char *const *name = layout->links; *name; name++)
-        *LIST_PUSH(arena, &paths) =
-            arena_take(arena, g_build_filename(place, layout->below ? layout->below : "", *name, NULL));
+    TextList names = text_list_both(arena, agent->state_settings, (TextList){0});
+    if (agent->state_config)
+        *LIST_PUSH(arena, &names) = agent->state_config;
+    LIST_EACH (name, names)
+        *name = arena_printf(arena, "%s/%s", agent_home_of_user(agent, confinement, arena), *name);
+    return names;
+}
+
+TextList agent_home_settings(const AgentDescriptor *agent, const Confinement *confinement, Arena *arena)
+{
+    TextList paths = agent->state_folder ? linked_entries(agent, confinement, arena) : (TextList){0};
+    LIST_EACH (place, agent->settings)
+        paths = text_list_both(arena, paths, place_paths(*place, g_get_home_dir(), arena));
     return paths;
 }
 
-AgentHome *agent_home_new(const HomeLayout *layout, const AgentProfile *profile, char ***environment,
+AgentHome *agent_home_new(const AgentDescriptor *agent, const AgentProfile *profile, char ***environment,
                           GError **error)
 {
+    g_autoptr(Arena) arena = arena_new();
     const Confinement *confinement = &profile->confinement;
-    bool moved = !text_is_empty(g_environ_getenv(*environment, layout->variable));
-    g_autofree char *place = agent_home_of_user(layout, confinement, *environment);
-    g_autofree char *users = g_build_filename(place, layout->below, NULL);
+    const char *users = agent_home_of_user(agent, confinement, arena);
+    const char *beside = text_is_empty(g_getenv(agent->state_variable)) ? g_get_home_dir() : users;
     g_autofree char *inside = g_build_filename(sandbox_folder(confinement), WORKER_STATE, AGENT_FOLDER, NULL);
-    *environment = g_environ_setenv(*environment, layout->variable, inside, TRUE);
+    *environment = g_environ_setenv(*environment, agent->state_variable, inside, TRUE);
 
     AgentHome *home = g_new0(AgentHome, 1);
-    if (open_folder(home, layout, confinement->folder, error) &&
-        link_settings(home, users, layout->links, error) &&
-        (!layout->copied ||
-         copy_settings(home, moved ? place : g_get_home_dir(), layout->copied, profile, error)) &&
-        (home->login = login_share(users, home->folder, layout->login, error)))
+    if (open_folder(home, agent->state_below, confinement->folder, error) &&
+        link_settings(home, linked_entries(agent, confinement, arena), error) &&
+        (!agent->state_copied || copy_settings(home, beside, agent->state_copied, profile, error)) &&
+        (!agent->login_file || (home->login = login_share(users, home->folder, agent->login_file, error))))
         return home;
     agent_home_free(home);
     return NULL;

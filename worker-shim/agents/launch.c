@@ -8,8 +8,13 @@
 
 Launch launch_begin(const AgentProfile *profile)
 {
-    Launch launch = {profile, arena_new(), .environment = g_strdupv(profile->environment)};
-    LAUNCH_ADD(&launch, agent_program(profile->spec->agent));
+    const AgentDescriptor *agent = agent_find(profile->spec->agent);
+    Launch launch = {profile, agent, arena_new(), .environment = g_strdupv(profile->environment)};
+    launch.words = text_list_both(launch.arena, agent->command, (TextList){0});
+    if (agent->model_flag)
+        launch_option(&launch, agent->model_flag, profile->model);
+    LIST_EACH (variable, agent->environment)
+        launch_set(&launch, variable->name, variable->value ? variable->value : "");
     return launch;
 }
 
@@ -32,14 +37,12 @@ void launch_set(Launch *launch, const char *variable, const char *value)
 }
 
 /* A container has a PATH of its own. */
-static bool check_installed(const MemberSpec *spec, const char *name, GError **error)
+static bool check_installed(const Launch *launch, const char *name, GError **error)
 {
-    if (program_is_installed(name) || strchr(name, '/') || spec->sandbox == SANDBOX_CONTAINER)
-        return true;
-    if (!agent_program(spec->agent))
-        return fail(error, ERROR_NOT_FOUND, "%s: not found on the PATH of %s", name, g_get_host_name());
-    return fail(error, ERROR_NOT_FOUND, "%s: not found on the PATH of %s; install it with `%s`", name,
-                g_get_host_name(), agent_install_command(spec->agent));
+    return program_is_installed(name) || strchr(name, '/') ||
+           launch->profile->spec->sandbox == SANDBOX_CONTAINER ||
+           fail(error, ERROR_NOT_FOUND, "%s: not found on the PATH of %s%s", name, g_get_host_name(),
+                agent_install_advice(launch->agent, launch->arena));
 }
 
 bool launch_finish(Launch *launch, Program *program, GError **error)
@@ -49,7 +52,7 @@ bool launch_finish(Launch *launch, Program *program, GError **error)
         LAUNCH_ADD(launch, *word);
     *LIST_PUSH(launch->arena, &launch->words) = NULL;
     *program = (Program){.argv = launch->words.items, .environment = launch->environment};
-    return check_installed(spec, program->argv[0], error);
+    return check_installed(launch, program->argv[0], error);
 }
 
 const char *effort_name(Effort effort)

@@ -6,12 +6,13 @@
 
 typedef struct {
     const AgentProfile *profile;
+    const AgentDescriptor *agent;
     Arena *arena;
     TextList words;
     char **environment;
 } Launch;
 
-/* Begins with the agent's program, if it has a usual one. */
+/* Begins with the command, the model and the variables that the agent's descriptor gives. */
 Launch launch_begin(const AgentProfile *profile);
 void launch_clear(Launch *launch);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)

@@ -75,7 +75,7 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     *agent = (Agent){
         .children = children,
         .listener = *listener,
-        .is_shell = profile->spec->agent == AGENT_SHELL,
+        .is_shell = agent_is_shell(profile->spec->agent),
         .probing = true,
     };
     const char *program = agent->is_shell ? "/bin/sh" : profile->spec->argv.items[0];

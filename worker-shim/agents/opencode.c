@@ -2,6 +2,8 @@
  * OpenCode, over ACP. It uses tools without asking unless its settings say otherwise, and the last rule that
  * matches wins. So the user's rules are read first, and what they deny is said again after our "ask".
  */
+#include "worker-shim/agents/opencode.h"
+
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/keypair.h"
@@ -10,14 +12,6 @@
 
 #define SETTINGS_VARIABLE "OPENCODE_CONFIG_CONTENT"
 #define OUR_AGENT "squadbus"
-
-static const HomeLayout HOME = {
-    .variable = "XDG_DATA_HOME",
-    .usual_value = ".local/share",
-    .below = "opencode",
-    .login = "auth.json",
-    .links = (const char *const[]){"mcp-auth.json", NULL},
-};
 
 /* What is kept while `opencode debug config` runs, in the agent's arena. */
 typedef struct {
@@ -89,7 +83,7 @@ static json_t *read_survey(const Survey *survey)
 static void on_survey_output(void *data, ChildStream stream, const char *bytes, size_t size)
 {
     Survey *survey = data;
-    Resident *resident = acp_resident(survey->agent);
+    Resident *resident = (Resident *)survey->agent;
     if (stream == STREAM_OUTPUT)
         *LIST_PUSH(resident->arena, &survey->output) = arena_copy(resident->arena, bytes, size);
     else
@@ -99,7 +93,7 @@ static void on_survey_output(void *data, ChildStream stream, const char *bytes, 
 static void on_surveyed(void *data, int status)
 {
     Survey *survey = data;
-    Resident *resident = acp_resident(survey->agent);
+    Resident *resident = (Resident *)survey->agent;
     g_autoptr(json_t) users = status == 0 ? read_survey(survey) : NULL;
     g_autofree char *said = agent_process_words(&resident->process, true);
     g_autoptr(GError) error = NULL;
@@ -108,7 +102,6 @@ static void on_surveyed(void *data, int status)
         compose_settings(users, g_environ_getenv(launch.environment, SETTINGS_VARIABLE));
     KeyPair random = keypair_generate();
     g_autofree char *password = g_compute_checksum_for_string(G_CHECKSUM_SHA256, random.secret, -1);
-    LAUNCH_ADD(&launch, "acp");
     launch_set(&launch, SETTINGS_VARIABLE, settings);
     /* It also serves HTTP, to any user of the machine unless there is a password. */
     launch_set(&launch, "OPENCODE_SERVER_PASSWORD", password);
@@ -122,11 +115,11 @@ static void on_surveyed(void *data, int status)
 
 static Survey *survey_new(Agent *agent, const Launch *launch)
 {
-    Arena *arena = acp_resident(agent)->arena;
+    Arena *arena = ((Resident *)agent)->arena;
     Survey *survey = ARENA_NEW(arena, Survey);
     *survey = (Survey){agent, *launch->profile, .spec = *launch->profile->spec};
     record_detach(&MEMBER_SPEC_TYPE, &survey->spec, arena);
-    survey->profile.confinement = acp_resident(agent)->confinement;
+    survey->profile.confinement = ((Resident *)agent)->confinement;
     survey->profile.project = arena_text(arena, survey->profile.project);
     survey->profile.spec = &survey->spec;
     survey->profile.conversation = arena_text(arena, survey->profile.conversation);
@@ -145,37 +138,15 @@ static void prepare_first_run(const char *folder)
         file_save(path, "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n", NULL);
 }
 
-static Agent *start(Children *children, const AgentProfile *profile, const AgentListener *listener,
-                    GError **error)
+bool opencode_survey(Agent *agent, Launch *launch, GError **error)
 {
-    g_auto(Launch) launch = launch_begin(profile);
-    Agent *agent = acp_new(children, profile, listener, (AcpDialect){.steers = true});
-    Resident *resident = acp_resident(agent);
+    Resident *resident = (Resident *)agent;
     Program program;
     resident->reads_settings_late = true;
-    launch_set(&launch, "OPENCODE_DISABLE_AUTOUPDATE", "1");
-    if (resident_move_home(resident, &HOME, &launch, error) && launch_finish(&launch, &program, error)) {
-        const char *folder = arena_printf(resident->arena, "%s/opencode", g_get_user_config_dir());
-        prepare_first_run(folder);
-        text_list_add_all(resident->arena, &resident->confinement.agent_settings,
-                          (const char *[]){folder, g_getenv("OPENCODE_CONFIG"), NULL});
-        program.argv = (const char *[]){program.argv[0], "debug", "config", NULL};
-        ChildWatcher watcher = {on_survey_output, on_surveyed, survey_new(agent, &launch), false};
-        if (resident_run(resident, program, &watcher, error))
-            return agent;
-    }
-    acp_stop(agent);
-    return NULL;
+    if (!launch_finish(launch, &program, error))
+        return false;
+    prepare_first_run(arena_printf(resident->arena, "%s/opencode", g_get_user_config_dir()));
+    program.argv = (const char *[]){program.argv[0], "debug", "config", NULL};
+    ChildWatcher watcher = {on_survey_output, on_surveyed, survey_new(agent, launch), false};
+    return resident_run(resident, program, &watcher, error);
 }
-
-const Adapter OPENCODE_ADAPTER = {
-    start,
-    acp_prompt,
-    acp_interrupt,
-    acp_stop,
-    acp_steer,
-    acp_answer,
-    resident_close,
-    .login_advice = "run `opencode auth login`, or check the provider's API key and its credit",
-    .compact = acp_compact,
-};

@@ -27,6 +27,7 @@ void resident_init(Resident *resident, Children *children, const AgentProfile *p
                    const AgentListener *listener)
 {
     *resident = (Resident){
+        .descriptor = agent_find(profile->spec->agent),
         .listener = *listener,
         .children = children,
         .arena = arena_new(),
@@ -70,12 +71,13 @@ void resident_clear(Resident *resident)
     arena_free(resident->arena);
 }
 
-bool resident_move_home(Resident *resident, const HomeLayout *layout, Launch *launch, GError **error)
+bool resident_move_home(Resident *resident, Launch *launch, GError **error)
 {
+    const AgentDescriptor *agent = resident->descriptor;
     resident->confinement.agent_settings =
-        agent_home_settings(layout, &resident->confinement, launch->environment, resident->arena);
-    return resident->confinement.sandbox == SANDBOX_NONE ||
-           (resident->home = agent_home_new(layout, launch->profile, &launch->environment, error));
+        agent_home_settings(agent, &resident->confinement, resident->arena);
+    return resident->confinement.sandbox == SANDBOX_NONE || !agent->state_folder ||
+           (resident->home = agent_home_new(agent, launch->profile, &launch->environment, error));
 }
 
 static void set_timer(Resident *resident, int64_t delay, GSourceFunc fire)

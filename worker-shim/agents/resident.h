@@ -9,6 +9,7 @@
 #include "worker-shim/agents/process.h"
 
 typedef struct {
+    const AgentDescriptor *descriptor;
     AgentListener listener;
     Children *children;
     Arena *arena; /* for what lasts as long as the agent */
@@ -38,7 +39,7 @@ void resident_init(Resident *resident, Children *children, const AgentProfile *p
                    const AgentListener *listener);
 void resident_clear(Resident *resident);
 /* In a sandbox, gives the agent a folder of its own. */
-bool resident_move_home(Resident *resident, const HomeLayout *layout, Launch *launch, GError **error);
+bool resident_move_home(Resident *resident, Launch *launch, GError **error);
 /* Runs a program on the trusted settings. Unless resident_ready follows in time, it gives up. */
 bool resident_run(Resident *resident, Program program, const ChildWatcher *watcher, GError **error);
 /* The same for the agent itself. Sets `channel`. */

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "client/agents.h"
 #include "client/repository.h"
 #include "worker-shim/agents/tree.h"
 
@@ -66,7 +67,7 @@ bool trusted_settings_put_in(const Confinement *confinement, GError **error)
     g_auto(Descriptor) aside = tree_enter(open_folder(AT_FDCWD, git), ASIDE);
     g_autofree char *below = g_strconcat(confinement->workspace + strlen(checkout), "/", NULL);
     for (const char *end = below; end; end = strchr(end + 1, '/')) {
-        for (const char *const *name = PROJECT_AGENT_SETTINGS; *name; name++) {
+        LIST_EACH (name, agents_together()->project_settings) {
             g_autofree char *path = g_strdup_printf("%.*s/%s", (int)(end - below), below, *name);
             if (!put_in(confinement, aside, path, error))
                 return false;

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "client/agents.h"
 #include "client/repository.h"
 #include "client/settings.h"
 #include "client/user_input.h"
@@ -84,7 +85,8 @@ static bool list_own_settings(const Depot *depot, TextList *files, GError **erro
     Git git = git_in(depot->code->root, depot->arena);
     GitCall call = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--ignored",
                               "--exclude-standard", "--"),
-                    .more = repository_paths_down_to(depot->code->prefix, PROJECT_AGENT_SETTINGS, git.arena)};
+                    .more = repository_paths_down_to(depot->code->prefix,
+                                                     agents_together()->project_settings.items, git.arena)};
     return add_listed(&git, &call, files, error);
 }
 
@@ -93,13 +95,15 @@ static bool list_own_instructions(const Depot *depot, TextList *files, GError **
 {
     Git git = git_in(depot->code->root, depot->arena);
     GitCall near = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--"),
-                    .more = repository_paths_down_to(depot->code->prefix, INSTRUCTION_FILES, git.arena)};
+                    .more = repository_paths_down_to(depot->code->prefix,
+                                                     agents_together()->instructions.items, git.arena)};
     TextList others;
     if (!add_listed(&git, &near, files, error) ||
         !git_list(&git, GIT_WORDS("ls-files", "-z", "--others", "--directory"), &others, error))
         return false;
     LIST_EACH (file, others)
-        if (strchr(*file, '/') && g_strv_contains(INSTRUCTION_FILES, strrchr(*file, '/') + 1))
+        if (strchr(*file, '/') &&
+            g_strv_contains(agents_together()->instructions.items, strrchr(*file, '/') + 1))
             *LIST_PUSH(git.arena, files) = *file;
     return true;
 }
@@ -188,11 +192,12 @@ bool trusted_settings_save(const Depot *depot, const char *folder, GError **erro
     git_set_variable(&git, "GIT_INDEX_FILE", arena_printf(arena, "%s/no-index", draft));
     GitCall listing = {
         GIT_WORDS("--literal-pathspecs", "ls-tree", "-z", "--name-only", "--full-tree", base, "--"),
-        .more = repository_paths_down_to(depot->code->prefix, PROJECT_AGENT_SETTINGS, arena)};
+        .more =
+            repository_paths_down_to(depot->code->prefix, agents_together()->project_settings.items, arena)};
     GitCall restoring = {.words = GIT_WORDS("--literal-pathspecs", "restore", "--source", base, "--")};
     /* Where one of these is a link, git lists nothing below it. */
     GitCall tops = {listing.words, .more = repository_paths_down_to(
-                                       depot->code->prefix, GIT_WORDS(".claude", ".opencode"), arena)};
+                                       depot->code->prefix, agents_together()->project_folders.items, arena)};
     TextList own = {0};
     return tree_remove(draft, error) && folder_make(draft, error) &&
            add_listed(&git, &listing, &restoring.more, error) &&

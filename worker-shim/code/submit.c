@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "client/agents.h"
 #include "client/call.h"
 #include "client/repository.h"
 #include "client/step.h"
@@ -124,7 +125,8 @@ static bool run_checks(const CodeStep *step, GError **error)
 static bool is_setting(const char *file)
 {
     g_autofree char *path = g_strconcat("/", file, "/", NULL);
-    const char *const *lists[] = {PROJECT_AGENT_SETTINGS, GIT_WORDS(".claude", REPOSITORY_FOLDER)};
+    const char *const *lists[] = {agents_together()->project_settings.items,
+                                  GIT_WORDS(".claude", REPOSITORY_FOLDER)};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (const char *const *name = lists[i]; *name; name++) {
             const char *at = strstr(path, *name);

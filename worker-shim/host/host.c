@@ -33,7 +33,6 @@ typedef struct {
     guint retry_source;
     bool announced, cut_off, told_to_stop;
     bool has_salvaged, is_sharing;
-    PaymentSigns signs;
     char *last_hello; /* as JSON */
     GError *failure;
 } HostDaemon;
@@ -62,9 +61,9 @@ static PayerList find_payers(const HostDaemon *host, Arena *arena)
 {
     PayerList payers = {0};
     const Premises *premises = host->setup->premises;
-    for (int kind = 1; premises && kind < AGENT_KIND_TYPE.count; kind++)
-        if (text_list_has(premises->terms.contained, enum_name(&AGENT_KIND_TYPE, kind)))
-            *LIST_PUSH(arena, &payers) = payment_judge(&host->signs, (AgentKind)kind, "the host's", arena);
+    for (size_t i = 0; premises && i < premises->terms.contained.len; i++)
+        *LIST_PUSH(arena, &payers) =
+            payment_judge(agent_find(premises->terms.contained.items[i]), "the host's", arena);
     return payers;
 }
 
@@ -219,9 +218,6 @@ bool host_run(const HostSetup *setup, GError **error)
 {
     signal(SIGPIPE, SIG_IGN);
     HostDaemon host = {.setup = setup, .client = client_new(&setup->client), .started = clock_monotonic()};
-    g_autoptr(Arena) arena = arena_new();
-    if (setup->premises && setup->premises->terms.contained.len)
-        host.signs = payment_signs(arena);
     host.fleet = fleet_new(host.client, setup->folder, setup->premises);
     guint sources[] = {
         signal_watch(SIGTERM, on_stop_signal, &host),

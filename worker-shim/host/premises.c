@@ -3,31 +3,41 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "client/agents.h"
 #include "schemas/codec/fields.h"
 #include "schemas/protocol.h"
 
 #define DEFAULT_CHECKS "/etc/squadbus/checks"
 
+static void offer_agent(const char *name, TextList allowed, HostTerms *terms, Arena *arena)
+{
+    bool is_allowed = !allowed.len;
+    LIST_EACH (each, allowed)
+        is_allowed |= agent_is(*each, name);
+    if (!is_allowed || !agent_check(name, NULL))
+        return;
+    const char *program = agent_program(name);
+    if (program)
+        *LIST_PUSH(arena, &terms->contained) = name;
+    if (!program || program_is_installed(program))
+        *LIST_PUSH(arena, &terms->agents) = name;
+}
+
 static bool find_agents(TextList allowed, HostTerms *terms, Arena *arena, GError **error)
 {
-    unsigned wanted = allowed.len ? 0 : ~0U;
     LIST_EACH (name, allowed) {
-        int kind;
-        if (!enum_parse(&AGENT_KIND_TYPE, *name, &kind, error)) {
+        if (!agent_check(*name, error)) {
             g_prefix_error(error, "--allow-agent: ");
             return false;
         }
-        wanted |= 1U << kind;
     }
+    offer_agent(AGENT_SHELL, terms->audit_only ? (TextList){0} : allowed, terms, arena);
     if (terms->audit_only)
-        wanted = 1U << AGENT_SHELL;
-    for (int kind = 1; kind < AGENT_KIND_TYPE.count; kind++) {
-        const char *program = agent_program((AgentKind)kind);
-        if (wanted & 1U << kind && program)
-            *LIST_PUSH(arena, &terms->contained) = enum_name(&AGENT_KIND_TYPE, kind);
-        if (wanted & 1U << kind && (!program || program_is_installed(program)))
-            *LIST_PUSH(arena, &terms->agents) = enum_name(&AGENT_KIND_TYPE, kind);
-    }
+        return true;
+    offer_agent(AGENT_COMMAND, allowed, terms, arena);
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents)
+        offer_agent(agent->name, allowed, terms, arena);
     return true;
 }
 

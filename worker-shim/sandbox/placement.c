@@ -5,14 +5,10 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text_list.h"
+#include "client/agents.h"
 #include "worker-shim/sandbox/runtime.h"
 
 #define INSIDE_PROJECT INSIDE "/project"
-
-const char *const INSTRUCTION_FILES[] = {
-    "CLAUDE.md", "CLAUDE.local.md",    ".claude/CLAUDE.md", ".claude/rules",
-    "AGENTS.md", "AGENTS.override.md", "GEMINI.md",         NULL,
-};
 
 static bool holds(const char *folder, const char *path, Arena *arena)
 {
@@ -61,7 +57,7 @@ TextList placement_parent_instructions(const char *root, Arena *arena)
     TextList found = {0};
     for (const char *folder = root; folder && folder[1];) {
         folder = path_parent(arena, folder);
-        for (const char *const *name = INSTRUCTION_FILES; *name; name++)
+        LIST_EACH (name, agents_together()->instructions)
             if (folder_has(folder, *name))
                 *LIST_PUSH(arena, &found) = arena_take(arena, g_build_filename(folder, *name, NULL));
     }

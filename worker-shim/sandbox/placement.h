@@ -5,9 +5,6 @@
 #include "schemas/types.h"
 #include "worker-shim/sandbox/view.h"
 
-/* Where agents look for instructions, in their folder and above it. Ends with NULL. */
-extern const char *const INSTRUCTION_FILES[];
-
 /* The repository's top folder if a worktree can take its place on this host, else NULL. */
 const char *placement_choose(const char *root, const char *checkout, Arena *arena);
 /* The active virtual environments inside that folder, as overlays that keep them usable. */

@@ -10,6 +10,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "base/text_list.h"
+#include "client/agents.h"
 #include "client/repository.h"
 #include "worker-shim/sandbox/caches.h"
 #include "worker-shim/sandbox/placement.h"
@@ -18,12 +19,6 @@
 #define EACH_NAME(name, names)                                                                               \
     for (const char *const *(name) = (names); (name) < (names) + G_N_ELEMENTS(names); (name)++)
 
-static const char *const AGENT_SETTINGS[] = {
-    ".claude", ".claude.json",          ".claude/settings.json", ".codex", ".codex/config.toml",
-    ".gemini", ".gemini/settings.json", ".config/opencode",
-};
-static const char *const AGENT_SETTINGS_VARIABLES[] = {"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME",
-                                                       "OPENCODE_CONFIG"};
 static const char *const PROGRAMS[] = {"lead", "worker-shim", "squadbus-broker"};
 static const char *const NAME_SERVICE[] = {"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"};
 
@@ -273,7 +268,7 @@ static void protect_project_settings(const Plan *plan, const char *folder)
     view_protect(plan->view, join(plan->arena, folder, ".squadbus"));
     /* The user's own agent runs what these say, unconfined. All of .claude, so that none is added. */
     view_protect(plan->view, join(plan->arena, folder, ".claude"));
-    for (const char *const *name = PROJECT_AGENT_SETTINGS; *name; name++)
+    LIST_EACH (name, agents_together()->project_settings)
         view_protect(plan->view, join(plan->arena, folder, *name));
 }
 
@@ -308,11 +303,13 @@ static bool plan_repositories(const Plan *plan, GError **error)
 static bool plan_settings(const Plan *plan, GError **error)
 {
     Arena *arena = plan->arena;
-    TextList agents = {0};
-    EACH_NAME (name, AGENT_SETTINGS)
-        add_path(arena, &agents, join(arena, g_get_home_dir(), *name));
-    EACH_NAME (name, AGENT_SETTINGS_VARIABLES)
-        add_path(arena, &agents, g_getenv(*name));
+    const AgentDescriptor *all = agents_together();
+    TextList places = text_list_both(arena, text_list_both(arena, all->folders, all->configs), all->settings);
+    AgentDescriptorList each = agents_all();
+    LIST_EACH (agent, each)
+        if (agent->state_copied)
+            *LIST_PUSH(arena, &places) = arena_printf(arena, "~/%s", agent->state_copied);
+    TextList agents = user_home_places(&plan->home, places);
     LIST_EACH (path, agents)
         view_protect(plan->view, *path);
 

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text_list.h"
+#include "client/agents.h"
 #include "client/builtin.h"
 #include "client/user_input.h"
 
@@ -35,6 +37,10 @@ bool user_home_begin(UserHome *home, View *view, const char *workspace, Arena *a
         *LIST_PUSH(arena, &home->homes) = arena_text(arena, account->pw_dir);
     if (!builtin_decode(&HOME_RULES_TYPE, RULES_FILE, &home->rules, arena, error))
         return false;
+    home->rules.hidden = text_list_both(arena, home->rules.hidden, agents_together()->logins);
+    LIST_EACH (folder, agents_together()->folders)
+        if (**folder == '$')
+            *LIST_PUSH(arena, &home->rules.emptied) = *folder;
     TextList emptied = user_home_places(home, home->rules.emptied);
     LIST_EACH (folder, home->homes)
         *LIST_PUSH(arena, &emptied) = *folder;

@@ -4,6 +4,8 @@
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/text_list.h"
+#include "client/agents.h"
 #include "worker-shim/sandbox/blank.h"
 #include "worker-shim/sandbox/user_home.h"
 
@@ -59,12 +61,9 @@ static bool show_settings(const Showing *showing, const char *path, int depth, G
 bool user_home_show_settings(const UserHome *home, const Secrets *secrets, const char *agent,
                              char **environment, GError **error)
 {
-    TextList settings = user_home_places(home, home->rules.settings),
-             of_agents = user_home_places(home, home->rules.agent_settings);
-    g_autofree char *program = g_path_get_basename(agent ? agent : "");
-    LIST_EACH (path, of_agents)
-        if (g_str_has_suffix(path_parent(home->arena, *path), arena_printf(home->arena, "/.%s", program)))
-            *LIST_PUSH(home->arena, &settings) = *path;
+    const AgentDescriptor *known = agent ? agent_find_by_program(agent) : NULL;
+    TextList settings = user_home_places(
+        home, text_list_both(home->arena, home->rules.settings, known ? known->configs : (TextList){0}));
     LIST_EACH (path, settings)
         if (!show_settings(&(Showing){home, secrets, environment}, *path, 0, error))
             return false;

@@ -1,5 +1,6 @@
 #include "worker-shim/sandbox/variables.h"
 
+#include "client/agents.h"
 #include "client/secrets.h"
 
 /* Patterns for whole entries of the environment. No flag passes these. */
@@ -14,17 +15,6 @@ static const char *const UNSET[] = {
     "DBUS_*",
     "SQUADBUS_HOME=*",
     "SQUADBUS_JOIN_TOKEN*",
-    /* What an agent that runs the lead tells its own children */
-    "CLAUDECODE=*",
-    "CLAUDE_CODE_ENTRYPOINT=*",
-    "CLAUDE_CODE_SSE_PORT=*",
-    "CLAUDE_CODE_SESSION_ID=*",
-    "CLAUDE_PROJECT_DIR=*",
-    "CODEX_SANDBOX*",
-    "CODEX_THREAD_ID=*",
-    "GEMINI_CLI=*",
-    "GEMINI_CLI_IDE_*",
-    "OPENCODE=*",
     /* It would name a place that is read-only or gone */
     "TMPDIR=*",
 };
@@ -33,6 +23,11 @@ static bool is_unset(const char *entry)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(UNSET); i++)
         if (g_pattern_match_simple(UNSET[i], entry))
+            return true;
+    /* An agent that runs the lead tells its own children so. */
+    g_autofree char *name = g_strndup(entry, strcspn(entry, "="));
+    LIST_EACH (glob, agents_together()->unset)
+        if (g_pattern_match_simple(*glob, name))
             return true;
     return false;
 }

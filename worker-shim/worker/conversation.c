@@ -31,7 +31,7 @@ static char *identity_of(const Shim *shim)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
     g_autofree char *all =
-        g_strdup_printf("%d\n%" PRId64 "\n%s\n%s\n%s", spec->agent, shim->worker.renewals_seen,
+        g_strdup_printf("%s\n%" PRId64 "\n%s\n%s\n%s", spec->agent, shim->worker.renewals_seen,
                         shim->workspace, spec->role ? spec->role : "", spec->prompt ? spec->prompt : "");
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
 }
@@ -110,7 +110,7 @@ static bool find_price(const Shim *shim, Price *price)
     MemberSpec running = shim_member(shim)->spec;
     running.model = g_quark_to_string(shim->worker.agent_model);
     return price_find(team, &running, price) ||
-           (!agent_reports_cost(running.agent) && price_find(team, &shim_member(shim)->spec, price));
+           (running.costless && price_find(team, &shim_member(shim)->spec, price));
 }
 
 /* A price that the user gave wins over the agent's own figure. */
@@ -210,6 +210,10 @@ void conversation_start_agent(Shim *shim)
 {
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) environment = shim_environment(shim, 0, NULL);
+    if (!agent_check(shim_member(shim)->spec.agent, &error)) {
+        shim_fail(shim, error->message);
+        return;
+    }
     if (shim->worker.converses && !shim->conversation.id)
         load(shim);
     AgentProfile profile = conversation_profile(shim, shim->worker.agent_writes, environment);

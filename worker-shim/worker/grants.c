@@ -43,7 +43,7 @@ void grants_drop_leads_claims(const Shim *shim, MemberSpec *member, Confinement 
 
 void grants_confine_agent(const Shim *shim, AgentProfile *profile)
 {
-    if (profile->spec->agent == AGENT_SHELL || profile->confinement.sandbox == SANDBOX_NONE)
+    if (agent_is_shell(profile->spec->agent) || profile->confinement.sandbox == SANDBOX_NONE)
         return;
     /* As in `python3 /home/me/agent.py`. A joined host shows the lead no file but the program. */
     LIST_EACH (word, profile->spec->argv)

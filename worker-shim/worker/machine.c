@@ -67,7 +67,7 @@ static void end_step(Worker *worker, bool vetoed)
         worker->stage = STAGE_IDLE;
         worker->idle_vetoes = vetoed ? worker->idle_vetoes + 1 : 0;
         worker->told_to_keep_working =
-            vetoed && worker->idle_vetoes < LIMIT_VETOES && member_of(worker)->spec.agent != AGENT_SHELL;
+            vetoed && worker->idle_vetoes < LIMIT_VETOES && !agent_is_shell(member_of(worker)->spec.agent);
     }
 }
 
@@ -183,7 +183,7 @@ static int64_t stall_deadline(const Worker *worker)
 {
     const Turn *turn = &worker->turn;
     int64_t stall = worker->assignment->team->spec.stall;
-    if (member_of(worker)->spec.agent == AGENT_SHELL || worker->tools_running || turn->asking_since)
+    if (agent_is_shell(member_of(worker)->spec.agent) || worker->tools_running || turn->asking_since)
         return 0;
     return turn->last_sign + (turn->agent_tools && !turn->stalled ? MAX(stall, COMMAND_TIMEOUT) : stall);
 }
@@ -323,9 +323,9 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
 static bool choose_upkeep(const Worker *worker, Purpose *purpose)
 {
     const Member *member = member_of(worker);
-    *purpose = member->upkeep.relay_due                        ? PURPOSE_RELAY
-               : agent_compacts_on_request(member->spec.agent) ? PURPOSE_COMPACT
-                                                               : PURPOSE_SUMMARISE;
+    *purpose = member->upkeep.relay_due                       ? PURPOSE_RELAY
+               : !member->cannot_compact && worker->converses ? PURPOSE_COMPACT
+                                                              : PURPOSE_SUMMARISE;
     return member->upkeep.relay_due || member->compacts_asked > worker->compacts_seen;
 }
 

@@ -58,7 +58,10 @@ static void thaw(Shim *shim)
 
 static void report_ready(Shim *shim)
 {
-    shim_report(shim, OP_WORKER_READY, &(WorkerReady){shim->worker.starts_answered, getpid()});
+    const AgentDescriptor *agent = agent_find(shim_member(shim)->spec.agent);
+    shim_report(shim, OP_WORKER_READY,
+                &(WorkerReady){shim->worker.starts_answered, getpid(), agent && agent->costless,
+                               agent && !agent->compacts});
 }
 
 static void dismiss_mail(Shim *shim)

@@ -78,7 +78,7 @@ static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_wr
 Confinement shim_confinement(const Shim *shim, bool may_write)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
-    bool is_agent = spec->agent != AGENT_SHELL;
+    bool is_agent = !agent_is_shell(spec->agent);
     Confinement confinement = confined_by(shim, !shim->worktree || is_agent, may_write);
     if (is_agent)
         confinement.agent =

@@ -65,7 +65,7 @@ static Ending judge_trouble(Shim *shim, const TurnReport *report)
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
     const char *cause = arena_text(record->arena, report->end);
-    const char *agent = enum_name(&AGENT_KIND_TYPE, shim_member(shim)->spec.agent);
+    const char *agent = shim_member(shim)->spec.agent;
     /* Gemini CLI forgets the input of a turn that failed. */
     shim->conversation.known_fence = 0;
     end->outcome = report->trouble == TROUBLE_OTHER ? TURN_LOST : TURN_POSTPONED;
@@ -77,7 +77,7 @@ static Ending judge_trouble(Shim *shim, const TurnReport *report)
     }
     if (report->trouble == TROUBLE_LOGIN)
         end->locked_out = arena_printf(record->arena, "%s was refused: %s. There, %s; then spawn it again",
-                                       agent, cause, shim_adapter(shim)->login_advice);
+                                       agent, cause, agent_find(agent)->login_advice);
     else if (!shim->worker.turn.claim.task)
         client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.notice = end->end.error}, NULL, NULL);
     return ENDING_FAILED;

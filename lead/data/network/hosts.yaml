@@ -1,79 +1,29 @@
 # What a sandbox reaches with no grant. schemas/network.toml describes the fields.
+# An agent's own hosts are in its file in ../agents.
 services:
-  # The agents, and what the user has configured for each.
-  - name: Claude Code
-    agents: [claude]
-    hosts: [platform.claude.com, console.anthropic.com, claude.ai, mcp-proxy.anthropic.com]
-    unneeded: ['*.datadoghq.com', '*.sentry.io', statsig.anthropic.com, downloads.claude.ai]
-    variables: ['ANTHROPIC_*BASE_URL']
-    files:
-      - paths: [$CLAUDE_CONFIG_DIR/settings.json, ~/.claude/settings.json, /etc/claude-code/managed-settings.json,
-                .claude/settings.json, .claude/settings.local.json]
-        keys: ['env/ANTHROPIC_*BASE_URL', 'env/CLAUDE_CODE_USE_*']
-      - paths: [$CLAUDE_CONFIG_DIR/.claude.json, ~/.claude.json, /etc/claude-code/managed-mcp.json, .mcp.json]
-        keys: ['mcpServers/*/url', 'projects/{{project}}/mcpServers/*/url']
-        servers: [mcpServers, 'projects/{{project}}/mcpServers']
-  - name: Codex
-    agents: [codex]
-    unneeded: [github.com, api.github.com, ab.chatgpt.com]
-    files:
-      - paths: [$CODEX_HOME/config.toml, ~/.codex/config.toml, /etc/codex/config.toml, .codex/config.toml]
-        pattern: '^[^#\n]*?\b(?:\w*base_url|url)\s*=\s*["'']([^"''\n]+)'
-        servers: ['*']
-  - name: Gemini CLI
-    agents: [gemini]
-    hosts: [cloudcode-pa.googleapis.com, oauth2.googleapis.com]
-    unneeded: [play.googleapis.com, www.googleapis.com]
-    variables: [CODE_ASSIST_ENDPOINT]
-    files:
-      - paths: [$GEMINI_CLI_HOME/.gemini/settings.json, ~/.gemini/settings.json, /etc/gemini-cli/settings.json,
-                .gemini/settings.json]
-        keys: ['mcpServers/*/url', 'mcpServers/*/httpUrl']
-        servers: ['*']
-      - paths: [$GEMINI_CLI_HOME/.gemini/.env, ~/.gemini/.env, .gemini/.env]
-        pattern: '^(?:export +)?GOOGLE_\w+_BASE_URL=(.+)'
-  - name: OpenCode
-    agents: [opencode]
-    unneeded: [models.opencode.ai, models.dev]
-    files:
-      - paths: [$OPENCODE_CONFIG, $XDG_CONFIG_HOME/opencode/opencode.json, $XDG_CONFIG_HOME/opencode/opencode.jsonc,
-                ~/.config/opencode/opencode.json, ~/.config/opencode/opencode.jsonc, ~/.config/opencode/config.json,
-                opencode.json, opencode.jsonc, .opencode/opencode.json, .opencode/opencode.jsonc]
-        keys: [model, small_model, 'provider/*', 'provider/*/options/baseURL', 'provider/*/api', 'mcp/*/url']
-        servers: ['*']
-      - paths: [$XDG_DATA_HOME/opencode/auth.json, ~/.local/share/opencode/auth.json]
-        keys: ['*']
-
   # The providers of models.
   - name: Anthropic
-    agents: [claude]
     signs: [anthropic, ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, ANTHROPIC_BASE_URL, CLAUDE_CODE_OAUTH_TOKEN]
     hosts: [api.anthropic.com, platform.claude.com, console.anthropic.com]
     variables: [ANTHROPIC_BASE_URL]
   - name: OpenAI
-    agents: [codex]
     signs: [openai, OPENAI_API_KEY, CODEX_API_KEY, OPENAI_BASE_URL, OPENAI_API_BASE]
     hosts: [api.openai.com, auth.openai.com, chatgpt.com]
     variables: [OPENAI_BASE_URL, OPENAI_API_BASE]
   - name: Google
-    agents: [gemini]
     signs: [google, GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GENERATIVE_AI_API_KEY, GOOGLE_GEMINI_BASE_URL]
     hosts: [generativelanguage.googleapis.com]
     variables: [GOOGLE_GEMINI_BASE_URL]
   - name: Vertex AI
-    agents: [gemini]
     signs: [google-vertex, google-vertex-anthropic, CLAUDE_CODE_USE_VERTEX, GOOGLE_GENAI_USE_VERTEXAI]
-    also: [claude]
     hosts: [aiplatform.googleapis.com, '*-aiplatform.googleapis.com', oauth2.googleapis.com]
     variables: [GOOGLE_VERTEX_BASE_URL]
   - name: Bedrock
     signs: [amazon-bedrock, CLAUDE_CODE_USE_BEDROCK, AWS_BEARER_TOKEN_BEDROCK]
-    also: [claude]
     hosts: ['bedrock-runtime.*.amazonaws.com', 'bedrock.*.amazonaws.com']
     variables: ['AWS_ENDPOINT_URL_BEDROCK*']
   - name: Azure
     signs: [azure, CLAUDE_CODE_USE_FOUNDRY, AZURE_OPENAI_API_KEY]
-    also: [claude]
     hosts: ['*.openai.azure.com', '*.services.ai.azure.com']
     variables: [AZURE_OPENAI_ENDPOINT, AZURE_API_BASE]
   - {name: OpenCode Zen, signs: [opencode, OPENCODE_API_KEY], hosts: [opencode.ai]}
@@ -146,28 +96,3 @@ services:
   - {name: Packagist, hosts: [repo.packagist.org]}
   - {name: Hex, hosts: [repo.hex.pm, builds.hex.pm], variables: [HEX_MIRROR]}
   - {name: pub.dev, hosts: [pub.dev], variables: [PUB_HOSTED_URL]}
-
-# The secret variables that an agent keeps, besides those that its settings name.
-secrets:
-  - agent: claude
-    variables: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, ANTHROPIC_CUSTOM_HEADERS, ANTHROPIC_*BASE_URL,
-                ANTHROPIC_FOUNDRY_*, CLAUDE_CODE_*]
-  - agent: claude
-    if_set: CLAUDE_CODE_USE_BEDROCK
-    variables: [AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN, AWS_BEARER_TOKEN_BEDROCK]
-  - agent: codex
-    variables: [OPENAI_API_KEY, OPENAI_BASE_URL, CODEX_API_KEY, CODEX_ACCESS_TOKEN]
-  - agent: gemini
-    variables: [GEMINI_API_KEY*, GEMINI_DEFAULT_AUTH_TYPE, GEMINI_CLI_CUSTOM_HEADERS, GOOGLE_API_KEY,
-                GOOGLE_CLOUD_ACCESS_TOKEN, GOOGLE_*_BASE_URL]
-  - agent: opencode
-    variables: [OPENCODE_*]
-  - {agent: opencode, provider: anthropic, variables: [ANTHROPIC_API_KEY]}
-  - {agent: opencode, provider: openai, variables: [OPENAI_API_KEY]}
-  - {agent: opencode, provider: google, variables: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GENERATIVE_AI_API_KEY]}
-  - {agent: opencode, provider: openrouter, variables: [OPENROUTER_API_KEY]}
-  - {agent: opencode, provider: azure, variables: [AZURE_API_KEY]}
-  - {agent: opencode, provider: deepseek, variables: [DEEPSEEK_API_KEY]}
-  - {agent: opencode, provider: groq, variables: [GROQ_API_KEY]}
-  - {agent: opencode, provider: mistral, variables: [MISTRAL_API_KEY]}
-  - {agent: opencode, provider: xai, variables: [XAI_API_KEY]}

@@ -1,9 +1,8 @@
 # What a sandbox shows of the user's home, which is otherwise empty. schemas/sandbox.toml describes the fields.
-# The package managers' downloads are in caches/tools.yaml.
+# The package managers' downloads are in caches/tools.yaml. The agents' folders and logins are in agents/.
 
 # The variables move parts of a home elsewhere.
-emptied: [/home, /root, $XDG_CONFIG_HOME, $XDG_DATA_HOME, $XDG_STATE_HOME, $CLAUDE_CONFIG_DIR, $CODEX_HOME,
-          $GEMINI_CLI_HOME/.gemini]
+emptied: [/home, /root, $XDG_CONFIG_HOME, $XDG_DATA_HOME, $XDG_STATE_HOME]
 
 # A folder on the PATH is shown with these, from the folder above it.
 beside_programs: [lib, lib32, lib64, libexec, include, share, man, sysroot, pyvenv.cfg]
@@ -113,7 +112,6 @@ settings:
   - ~/.bundle/config
   - ~/.gemrc
   - ~/.nuget/NuGet/NuGet.Config
-agent_settings: [~/.claude/settings.json, ~/.codex/config.toml, ~/.gemini/settings.json]
 settings_inside:
   - '{,envs/*/}{.condarc,pip.conf,conda-meta/state,etc/conda/activate.d/env_vars.sh}'
   - '{,{versions,installs,candidates,node-versions,tools/image}/*/*/}{etc/npmrc,conf/settings.xml}'
@@ -148,10 +146,6 @@ hidden:
   - ~/.m2/settings-security.xml
   - ~/.password-store
   - ~/.local/share/keyrings
-  - ~/.claude/.credentials.json
-  - ~/.codex/auth.json
-  - ~/.gemini/oauth_creds.json
-  - ~/.local/share/opencode/auth.json
   - $GNUPGHOME
   - $GH_CONFIG_DIR
   - $GLAB_CONFIG_DIR

@@ -1,0 +1,222 @@
+#include "client/agents.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "base/text_list.h"
+#include "client/settings.h"
+#include "client/user_input.h"
+#include "schemas/codec/fields.h"
+#include "schemas/codec/yaml.h"
+#include "schemas/tiers.h"
+
+#define FOLDER "agents"
+#define FILE_NAME "^([a-z0-9][a-z0-9_-]*)\\.ya?ml$"
+
+typedef struct {
+    AgentDescriptorList all;
+    AgentDescriptor together;
+    Arena *arena;
+} Catalog;
+
+static AgentDescriptor *find_in(AgentDescriptorList agents, const char *name)
+{
+    LIST_EACH (agent, agents)
+        if (agent_is(agent->name, name))
+            return agent;
+    return NULL;
+}
+
+static bool check_pattern(const char *pattern, GError **error)
+{
+    g_autoptr(GRegex) regex = pattern ? g_regex_new(pattern, G_REGEX_RAW, 0, error) : NULL;
+    return regex || !pattern;
+}
+
+static bool check_parts(const AgentDescriptor *agent, GError **error)
+{
+    LIST_EACH (tier, agent->tiers)
+        if (!enum_parse(&TIER_TYPE, tier->name, &(int){0}, error))
+            return false;
+    LIST_EACH (sign, agent->login_signs)
+        if (!check_pattern(sign->holding, error))
+            return false;
+    LIST_EACH (source, agent->url_files)
+        if (!check_pattern(source->pattern, error))
+            return false;
+    if (!agent->command.len && !agent_is(agent->name, AGENT_ACP))
+        return fail(error, ERROR_INVALID, "it needs a `command`, such as [my-agent, --acp]");
+    if (!agent_converses(agent->name))
+        return fail(error, ERROR_INVALID, "the name %s is taken; give the file another", agent->name);
+    return !agent->state_folder == !agent->state_variable ||
+           fail(error, ERROR_INVALID,
+                "`state` needs both its `folder` and the `variable` that moves it, so that each worker can "
+                "have its own");
+}
+
+/* What a file leaves out is as in the earlier one of its name. */
+static bool read_file(const char *path, AgentDescriptor *agent, Arena *arena, GError **error)
+{
+    AgentDescriptor own;
+    Bytes text;
+    if (!user_file_read(path, LIMIT_TEXT_BYTES, &text, arena, error) ||
+        !yaml_decode(&AGENT_DESCRIPTOR_TYPE, path, text, &own, arena, error))
+        return false;
+    own.name = agent->name;
+    record_fill_absent(&AGENT_DESCRIPTOR_TYPE, &own, agent);
+    if (!check_parts(&own, error)) {
+        g_prefix_error(error, "%s: ", path);
+        return false;
+    }
+    *agent = own;
+    return true;
+}
+
+static void read_folder(Catalog *catalog, const char *folder)
+{
+    Arena *arena = catalog->arena;
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GRegex) file_name = g_regex_new(FILE_NAME, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    for (const char *entry; entries && (entry = g_dir_read_name(entries));) {
+        g_autoptr(GError) error = NULL;
+        if (!g_regex_match(file_name, entry, 0, NULL))
+            continue;
+        const char *name = arena_take(arena, g_ascii_strdown(entry, strrchr(entry, '.') - entry));
+        AgentDescriptor *agent = find_in(catalog->all, name);
+        if (!agent)
+            *(agent = LIST_PUSH(arena, &catalog->all)) = (AgentDescriptor){.name = name};
+        if (!read_file(arena_printf(arena, "%s/%s", folder, entry), agent, arena, &error))
+            agent->error = arena_text(arena, error->message);
+    }
+}
+
+static TextList places_inside(TextList folders, const char *entry, Arena *arena)
+{
+    TextList places = {0};
+    for (size_t i = 0; entry && i < folders.len; i++)
+        *LIST_PUSH(arena, &places) = arena_printf(arena, "%s/%s", folders.items[i], entry);
+    return places;
+}
+
+static void complete(AgentDescriptor *agent, Arena *arena)
+{
+    agent->title = agent->title ? agent->title : agent->name;
+    agent->protocol = agent->protocol ? agent->protocol : SPEAKS_ACP;
+    if (!agent->login_advice)
+        agent->login_advice = "log in with the agent's own program, or check its API key and credit";
+    agent->folders = (TextList){0};
+    if (agent->state_folder) {
+        char *moved = g_build_filename(agent->state_variable, agent->state_below, NULL);
+        text_list_add_all(arena, &agent->folders,
+                          (const char *[]){agent->state_folder,
+                                           arena_printf(arena, "$%s", arena_take(arena, moved)), NULL});
+    }
+    agent->project_folders = (TextList){0};
+    LIST_EACH (entry, agent->project_settings) {
+        const char *folder = arena_take(arena, g_path_get_dirname(*entry));
+        if (strchr(*entry, '/') && !text_list_has(agent->project_folders, folder))
+            *LIST_PUSH(arena, &agent->project_folders) = folder;
+    }
+    agent->logins = places_inside(agent->folders, agent->login_file, arena);
+    agent->configs = places_inside(agent->folders, agent->state_config, arena);
+}
+
+static void gather(Catalog *catalog, const Field *field)
+{
+    TextList *all = field_at(field, &catalog->together);
+    LIST_EACH (agent, catalog->all)
+        *all = text_list_union(*all, *(TextList *)field_at(field, agent), catalog->arena);
+    *LIST_PUSH(catalog->arena, all) = NULL;
+    all->len--;
+}
+
+static int by_rank(const void *one, const void *other)
+{
+    const AgentDescriptor *first = one, *second = other;
+    if (first->rank == second->rank)
+        return strcmp(first->name, second->name);
+    return !second->rank || (first->rank && first->rank < second->rank) ? -1 : 1;
+}
+
+static const Catalog *catalog_get(void)
+{
+    static Catalog catalog;
+    if (catalog.arena)
+        return &catalog;
+    catalog.arena = arena_new();
+    g_autofree char *built_in = data_path(FOLDER);
+    read_folder(&catalog, built_in);
+    /* Without them, no login would be hidden and no project's settings would need trust. */
+    if (!catalog.all.len) {
+        fprintf(stderr, "%s holds no agents; install squadbus again\n", built_in);
+        exit(EXIT_FAILURE);
+    }
+    read_folder(&catalog, settings_user_path(FOLDER, catalog.arena));
+    qsort(catalog.all.items, catalog.all.len, sizeof *catalog.all.items, by_rank);
+    LIST_EACH (agent, catalog.all)
+        complete(agent, catalog.arena);
+    for (size_t i = 0; i < AGENT_DESCRIPTOR_TYPE.count; i++)
+        if (AGENT_DESCRIPTOR_TYPE.fields[i].list && field_is_text(&AGENT_DESCRIPTOR_TYPE.fields[i]))
+            gather(&catalog, &AGENT_DESCRIPTOR_TYPE.fields[i]);
+    return &catalog;
+}
+
+AgentDescriptorList agents_all(void)
+{
+    return catalog_get()->all;
+}
+
+const AgentDescriptor *agents_together(void)
+{
+    return &catalog_get()->together;
+}
+
+const AgentDescriptor *agent_find(const char *name)
+{
+    return name && agent_converses(name) ? find_in(agents_all(), name) : NULL;
+}
+
+const AgentDescriptor *agent_find_by_program(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents)
+        if (agent->command.len && g_str_equal(agent->command.items[0], name))
+            return agent;
+    return NULL;
+}
+
+bool agent_check(const char *name, GError **error)
+{
+    const AgentDescriptor *agent = agent_find(name);
+    if (agent || !agent_converses(name))
+        return !agent || !agent->error || fail(error, ERROR_INVALID, "%s", agent->error);
+    g_autoptr(Arena) arena = arena_new();
+    AgentDescriptorList agents = agents_all();
+    TextList names = {0};
+    LIST_EACH (known, agents)
+        *LIST_PUSH(arena, &names) = known->name;
+    return fail(error, ERROR_INVALID, "'%.80s' is not one of %s, command, shell; to add it, write %s/%s.yaml",
+                name, text_list_join(arena, names), settings_user_path(FOLDER, arena), name);
+}
+
+const char *agent_program(const char *name)
+{
+    const AgentDescriptor *agent = agent_find(name);
+    return agent && agent->command.len ? agent->command.items[0] : NULL;
+}
+
+const char *agent_install_advice(const AgentDescriptor *agent, Arena *arena)
+{
+    return agent->install ? arena_printf(arena, "; install it with `%s`", agent->install) : "; install it";
+}
+
+const char *agent_state_folder(const AgentDescriptor *agent, Arena *arena)
+{
+    const char *moved = g_getenv(agent->state_variable);
+    return text_is_empty(moved) ? agent->state_folder
+                                : arena_take(arena, g_build_filename(moved, agent->state_below, NULL));
+}

@@ -1,0 +1,59 @@
+title: Gemini CLI
+command: [gemini, --acp, --approval-mode=default]
+install: npm install -g @google/gemini-cli
+rank: 3
+environment:
+  GEMINI_CLI_NO_RELAUNCH: true
+  # `lead trust` has decided that. In a folder that it does not trust, it has no MCP tools.
+  GEMINI_CLI_TRUST_WORKSPACE: true
+  # Its own sandbox would be a container, which cannot reach the tools.
+  GEMINI_SANDBOX: false
+unset: [GEMINI_CLI, GEMINI_CLI_IDE_*]
+model_flag: --model
+tiers: {haiku: flash-lite, sonnet: flash, opus: pro}
+costless: true
+counts_each_request: true
+forgets_cancelled: true
+
+state:
+  folder: ~/.gemini
+  variable: GEMINI_CLI_HOME
+  below: .gemini
+  config: settings.json
+  settings: [GEMINI.md, .env, policies, commands, skills, agents, extensions, google_accounts.json,
+             gemini-credentials.json]
+project_settings: [.gemini]
+instructions: [GEMINI.md]
+
+login:
+  file: oauth_creds.json
+  advice: run `gemini` and log in, or check GEMINI_API_KEY and its credit
+  signs:
+    - {by: login, holding: '^'}
+    - {by: api_key, variable: GEMINI_API_KEY}
+    - {by: api_key, variable: GOOGLE_API_KEY}
+secrets:
+  - variables: [GEMINI_API_KEY*, GEMINI_DEFAULT_AUTH_TYPE, GEMINI_CLI_CUSTOM_HEADERS, GOOGLE_API_KEY,
+                GOOGLE_CLOUD_ACCESS_TOKEN, GOOGLE_*_BASE_URL]
+
+providers: [Google, Vertex AI]
+hosts: [cloudcode-pa.googleapis.com, oauth2.googleapis.com]
+unneeded_hosts: [play.googleapis.com, www.googleapis.com]
+url_variables: [CODE_ASSIST_ENDPOINT]
+url_files:
+  - paths: [$GEMINI_CLI_HOME/.gemini/settings.json, ~/.gemini/settings.json, /etc/gemini-cli/settings.json,
+            .gemini/settings.json]
+    keys: ['mcpServers/*/url', 'mcpServers/*/httpUrl']
+    servers: ['*']
+  - paths: [$GEMINI_CLI_HOME/.gemini/.env, ~/.gemini/.env, .gemini/.env]
+    pattern: '^(?:export +)?GOOGLE_\w+_BASE_URL=(.+)'
+
+tools:
+  Read: [read_file, read_many_files]
+  Glob: [glob, list_directory]
+  Grep: grep_search
+  Edit: [replace, write_file]
+  Bash: run_shell_command
+  WebFetch: web_fetch
+  WebSearch: google_web_search
+role_tools: {Grep: search_file_content}

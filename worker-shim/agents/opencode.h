@@ -1,0 +1,8 @@
+/* OpenCode takes its permissions and providers from its settings, so it is asked for those before it starts.
+ */
+#pragma once
+
+#include "worker-shim/agents/resident.h"
+
+/* Calls acp_launch when it has the answer. */
+bool opencode_survey(Agent *agent, Launch *launch, GError **error);
