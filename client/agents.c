@@ -220,3 +220,23 @@ const char *agent_state_folder(const AgentDescriptor *agent, Arena *arena)
     return text_is_empty(moved) ? agent->state_folder
                                 : arena_take(arena, g_build_filename(moved, agent->state_below, NULL));
 }
+
+bool tool_is_excluded(TextList globs, const char *tool)
+{
+    g_autofree char *name = g_ascii_strdown(tool, -1);
+    LIST_EACH (glob, globs) {
+        g_autofree char *pattern = g_ascii_strdown(*glob, -1);
+        if (g_pattern_match_simple(pattern, name))
+            return true;
+    }
+    return false;
+}
+
+TextList agent_disabled_tools(const AgentDescriptor *agent, TextList excluded, Arena *arena)
+{
+    TextList names = agent->competing_tools;
+    LIST_EACH (tool, agent->tools)
+        if (tool_is_excluded(excluded, tool->name) && !tool_is_excluded(agent->asks_about, tool->name))
+            names = text_list_both(arena, names, tool->value);
+    return names;
+}

@@ -21,3 +21,8 @@ const char *agent_install_advice(const AgentDescriptor *agent, Arena *arena);
 
 /* The folder that holds the user's own login, as their environment has it. It may begin with `~`. */
 const char *agent_state_folder(const AgentDescriptor *agent, Arena *arena);
+
+/* Whether one of the globs matches the tool's name, in any case. */
+bool tool_is_excluded(TextList globs, const char *tool);
+/* The agent's own names for its competing tools, and for the excluded ones that it does not ask about. */
+TextList agent_disabled_tools(const AgentDescriptor *agent, TextList excluded, Arena *arena);

@@ -121,11 +121,11 @@ static void find_blueprints(Candidates *candidates)
 
 static void find_agents(Candidates *candidates)
 {
+    candidates_offer(candidates, AGENT_COMMAND, NULL);
+    candidates_offer(candidates, AGENT_SHELL, NULL);
     AgentDescriptorList agents = agents_all();
     LIST_EACH (agent, agents)
         candidates_offer(candidates, agent->name, agent->command.len ? agent->title : NULL);
-    candidates_offer(candidates, AGENT_COMMAND, NULL);
-    candidates_offer(candidates, AGENT_SHELL, NULL);
 }
 
 static void find_roles(Candidates *candidates)

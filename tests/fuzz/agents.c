@@ -82,6 +82,11 @@ static void on_permission(void *data, int64_t id, const ToolUse *use)
     ((Shim *)data)->question = id;
 }
 
+static void on_told_user(void *data, const char *text, bool is_question)
+{
+    on_output(data, text, strlen(text), is_question);
+}
+
 static void on_turn_ended(void *data, const TurnReport *report)
 {
     Shim *shim = data;
@@ -156,8 +161,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     Shim shim = {.adapter = adapter_for(spec.agent)};
-    AgentListener listener = {on_ready,      on_output,     on_progress, on_progress, on_answered, on_usage,
-                              on_permission, on_turn_ended, NULL,        NULL,        &shim};
+    AgentListener listener = {on_ready,      on_output,    on_progress,   on_progress, on_answered, on_usage,
+                              on_permission, on_told_user, on_turn_ended, NULL,        NULL,        &shim};
     /* No program is there to be asked for its settings. */
     ((AgentDescriptor *)agent_find(spec.agent))->opencode_config = false;
     shim.agent = shim.adapter->start(NULL, &profile, &listener, NULL);

@@ -230,7 +230,7 @@ MemberSpec any_member_spec(World *world, const char *name)
         spec.plan = percent(world, 20);
         spec.leads = percent(world, 6);
         spec.agent = percent(world, 45) ? ONE_OF(world, const char *, AGENT_ACP, "claude") : AGENT_COMMAND;
-        if (!agent_program(spec.agent))
+        if (agent_needs_argv(spec.agent))
             *LIST_PUSH(world->arena, &spec.argv) = "agent";
         spec.budget = agent_converses(spec.agent) && percent(world, 40) ? "1000tok" : NULL;
         spec.sandbox = percent(world, 20) ? SANDBOX_NONE : SANDBOX_UNSET;

@@ -29,14 +29,16 @@ typedef struct {
     bool compacted;
 } Usage;
 
-/* Agents name their tools differently. These two are called so in all of them. */
+/* Agents name their tools differently. These are called so in all of them. */
 #define SHELL_TOOL "Bash"
 #define EDIT_TOOL "Edit"
+#define READ_TOOL "Read"
 
 typedef struct {
     const char *tool, *detail;
-    TextList edits; /* the files that it would change */
-    bool asks;      /* it needs permission; otherwise it only lets the shim object */
+    TextList edits;      /* the files that it would change */
+    bool is_only_reader; /* the agent has no other tool that reads files */
+    bool asks;           /* it needs permission; otherwise it only lets the shim object */
 } ToolUse;
 
 /* None of these is called from within a function of the adapter. */
@@ -54,6 +56,8 @@ typedef struct {
     void (*usage)(void *data, const Usage *usage);
     /* It waits for `answer` with this id, unless the turn ends first. */
     void (*permission)(void *data, int64_t id, const ToolUse *use);
+    /* It has said this to its user, with a tool of its own, and goes on. */
+    void (*told_user)(void *data, const char *text, bool is_question);
     /* It is idle, and has dropped any text that it has not kept by now. */
     void (*turn_ended)(void *data, const TurnReport *report);
     /* It has not become ready in time, and is being killed. `exited` follows. */

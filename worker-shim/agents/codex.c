@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text_list.h"
+#include "client/payment.h"
 #include "client/tools/jsonrpc.h"
 #include "client/tools/mcp.h"
 #include "worker-shim/agents/resident.h"
@@ -20,10 +21,11 @@ struct Agent {
     Rpc *rpc;
     json_t *opening; /* the parameters with which the thread is started or resumed */
     const char *thread, *effort;
+    const char *key; /* to log in with */
     char *turn;
     json_t *early;   /* what was steered before the turn had an id */
     json_t *changes; /* by item, as the request to approve them does not name them */
-    int64_t initializing, opening_call, starting_turn;
+    int64_t initializing, logging_in, opening_call, starting_turn;
     int64_t total_tokens, reset_at, retries;
 };
 
@@ -214,6 +216,10 @@ static void on_item_completed(Agent *agent, const json_t *params)
                  *result = json_array_get(json_at(item, "result.content"), 0);
     if (is_at(item, "type", "userMessage"))
         resident_kept(resident, g_ascii_strtoll(text_at(item, "clientId"), NULL, 10));
+    else if (is_at(item, "delivery", "async") && resident->in_turn)
+        resident->listener.told_user(resident->listener.data, text_at(item, "text"),
+                                     json_array_size(json_at(item, "questions")) ||
+                                         strchr(text_at(item, "text"), '?'));
     else if (is_at(item, "type", "agentMessage"))
         resident_say(resident, text_at(item, "text"), true);
     else if (is_at(item, "type", "contextCompaction"))
@@ -226,12 +232,12 @@ static void on_item_completed(Agent *agent, const json_t *params)
 static void on_request(Agent *agent, json_t *id, const char *method, const json_t *params)
 {
     g_autoptr(Arena) arena = arena_new();
-    ToolUse use = {SHELL_TOOL, text_at(params, "command"), .asks = true};
+    ToolUse use = {SHELL_TOOL, text_at(params, "command"), .is_only_reader = true, .asks = true};
     bool for_server = g_str_equal(method, "mcpServer/elicitation/request") &&
                       is_at(params, "_meta.codex_approval_kind", "mcp_tool_call");
     if (for_server) {
-        use.tool = arena_printf(arena, "mcp__%s", text_at(params, "serverName"));
-        use.detail = text_at(params, "message");
+        use = (ToolUse){arena_printf(arena, "mcp__%s", text_at(params, "serverName")),
+                        text_at(params, "message"), .asks = true};
     } else if (g_str_equal(method, "item/fileChange/requestApproval")) {
         use = describe_changes(json_object_get(agent->changes, text_at(params, "itemId")), arena);
     } else if (!g_str_equal(method, "item/commandExecution/requestApproval")) {
@@ -292,13 +298,18 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
     if (id == agent->starting_turn && error) {
         resident_note_trouble(resident, trouble_classify(0, cause), cause, 0);
         end_turn(agent);
-    } else if ((id == agent->initializing || id == agent->opening_call) && error) {
+    } else if ((id == agent->initializing || id == agent->logging_in || id == agent->opening_call) && error) {
         resident_give_up(resident, "Codex would not start: %s", cause);
-    } else if (id == agent->initializing) {
-        rpc_notify(agent->rpc, "initialized", NULL);
-        agent->opening_call =
-            rpc_call(agent->rpc, json_at(agent->opening, "threadId") ? "thread/resume" : "thread/start",
-                     json_incref(agent->opening));
+    } else if (id == agent->initializing || id == agent->logging_in) {
+        if (id == agent->initializing)
+            rpc_notify(agent->rpc, "initialized", NULL);
+        if (id == agent->initializing && agent->key)
+            agent->logging_in = rpc_call(agent->rpc, "account/login/start",
+                                         json_pack("{s:s,s:s?}", "type", "apiKey", "apiKey", agent->key));
+        else
+            agent->opening_call =
+                rpc_call(agent->rpc, json_at(agent->opening, "threadId") ? "thread/resume" : "thread/start",
+                         json_incref(agent->opening));
     } else if (id == agent->opening_call) {
         agent->thread = arena_text(resident->arena, text_at(result, "thread.id"));
         resident_ready(resident, agent->thread);
@@ -333,6 +344,16 @@ static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
     return params;
 }
 
+/* Codex takes a key in the environment for no login, so it is logged in with it, in memory alone. */
+static const char *choose_key(Launch *launch)
+{
+    AccountList accounts = payment_accounts(launch->agent, launch->arena);
+    const char *key = accounts.len ? g_getenv(accounts.items[0].where) : NULL;
+    if (key)
+        launch_option(launch, "--config", "cli_auth_credentials_store=ephemeral");
+    return key;
+}
+
 static void stop(Agent *agent)
 {
     g_clear_pointer(&agent->rpc, rpc_free);
@@ -351,6 +372,7 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     Agent *agent = g_new(Agent, 1);
     *agent = (Agent){.opening = describe_thread(profile, launch.arena),
                      .effort = effort_name(profile->spec->effort),
+                     .key = choose_key(&launch),
                      .early = json_array(),
                      .changes = json_object()};
     Resident *resident = &agent->resident;

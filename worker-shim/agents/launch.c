@@ -3,8 +3,11 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/paths.h"
 #include "worker-shim/sandbox/sandbox.h"
+
+#define RULES_FILE WORKER_STATE "/disabled-tools.toml"
 
 Launch launch_begin(const AgentProfile *profile)
 {
@@ -45,9 +48,40 @@ static bool check_installed(const Launch *launch, const char *name, GError **err
                 agent_install_advice(launch->agent, launch->arena));
 }
 
+static const char *fill(const char *template, const char *name, const char *value, Arena *arena)
+{
+    GString *text = g_string_new(template);
+    g_string_replace(text, name, value, 0);
+    return arena_take(arena, g_string_free(text, FALSE));
+}
+
+static bool disable_tools(Launch *launch, GError **error)
+{
+    const AgentDescriptor *agent = launch->agent;
+    const Confinement *confinement = &launch->profile->confinement;
+    Arena *arena = launch->arena;
+    TextList tools = agent_disabled_tools(agent, launch->profile->spec->exclude_tools, arena);
+    if (!agent->disable_flag || !tools.len)
+        return true;
+    if (!agent->disable_rule) {
+        LIST_EACH (tool, tools)
+            LAUNCH_ADD(launch, fill(agent->disable_flag, "{{tool}}", *tool, arena));
+        return true;
+    }
+    const char *rules = "";
+    LIST_EACH (tool, tools)
+        rules = arena_printf(arena, "%s%s\n", rules, fill(agent->disable_rule, "{{tool}}", *tool, arena));
+    LAUNCH_ADD(launch, fill(agent->disable_flag, "{{file}}",
+                            arena_printf(arena, "%s/" RULES_FILE, sandbox_folder(confinement)), arena));
+    return folder_make(arena_printf(arena, "%s/" WORKER_STATE, confinement->folder), error) &&
+           file_save(arena_printf(arena, "%s/" RULES_FILE, confinement->folder), rules, error);
+}
+
 bool launch_finish(Launch *launch, Program *program, GError **error)
 {
     const MemberSpec *spec = launch->profile->spec;
+    if (!disable_tools(launch, error))
+        return false;
     LIST_EACH (word, spec->argv)
         LAUNCH_ADD(launch, *word);
     *LIST_PUSH(launch->arena, &launch->words) = NULL;

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "schemas/budget.h"
 #include "schemas/codec/json_file.h"
+#include "schemas/names.h"
 #include "worker-shim/code/records.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/grants.h"
@@ -153,6 +155,17 @@ static void on_usage(void *data, const Usage *usage)
     conversation->known_fence = 0;
 }
 
+/* Its user is the lead. */
+static void on_told_user(void *data, const char *text, bool is_question)
+{
+    Shim *shim = data;
+    g_autofree char *clipped = text_clip(text, LIMIT_TEXT_BYTES);
+    shim->turn.has_sent = true;
+    shim->turn.has_asked |= is_question;
+    client_insist(shim->client, OP_MESSAGE_SEND, &(MessageSend){.to = LEAD_NAME, .text = clipped}, NULL,
+                  NULL);
+}
+
 static void on_gone(Shim *shim)
 {
     shim_adapter(shim)->stop(g_steal_pointer(&shim->agent));
@@ -217,10 +230,18 @@ void conversation_start_agent(Shim *shim)
     if (shim->worker.converses && !shim->conversation.id)
         load(shim);
     AgentProfile profile = conversation_profile(shim, shim->worker.agent_writes, environment);
-    AgentListener listener = {
-        on_ready, turn_on_output,      on_working,    delivery_on_kept, delivery_on_answered,
-        on_usage, permission_on_asked, turn_on_ended, on_timed_out,     on_exited,
-        shim};
+    AgentListener listener = {on_ready,
+                              turn_on_output,
+                              on_working,
+                              delivery_on_kept,
+                              delivery_on_answered,
+                              on_usage,
+                              permission_on_asked,
+                              on_told_user,
+                              turn_on_ended,
+                              on_timed_out,
+                              on_exited,
+                              shim};
     shim->agent = shim_adapter(shim)->start(shim->children, &profile, &listener, &error);
     if (!shim->agent)
         shim_fail(shim, error->message);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "schemas/globs.h"
 #include "worker-shim/sandbox/view.h"
+#include "worker-shim/worker/reading_command.h"
 #include "worker-shim/worker/step.h"
 
 enum {
@@ -21,17 +22,6 @@ typedef struct {
     TextList edits; /* those within the workspace, relative to it */
     bool needs_lead, is_with_lead;
 } ToolQuery;
-
-bool tool_is_excluded(const MemberSpec *spec, const char *tool)
-{
-    g_autofree char *name = g_ascii_strdown(tool, -1);
-    LIST_EACH (glob, spec->exclude_tools) {
-        g_autofree char *pattern = g_ascii_strdown(*glob, -1);
-        if (g_pattern_match_simple(pattern, name))
-            return true;
-    }
-    return false;
-}
 
 static void set_with_lead(ToolQuery *query, bool is_with_lead)
 {
@@ -162,7 +152,13 @@ static const char *refusal_by_rule(const ToolQuery *query, const ToolUse *use)
     const Turn *turn = &shim->worker.turn;
     if (!shim->turn.is_running || turn->cut)
         return "your turn has ended.";
-    if (tool_is_excluded(spec, use->tool) || (use->edits.len && tool_is_excluded(spec, EDIT_TOOL)))
+    if (use->is_only_reader && tool_is_excluded(spec->exclude_tools, use->tool) &&
+        !tool_is_excluded(spec->exclude_tools, READ_TOOL))
+        return command_only_reads(use->detail)
+                   ? NULL
+                   : "your role may use the shell only to read, with " READING_COMMANDS ".";
+    if (tool_is_excluded(spec->exclude_tools, use->tool) ||
+        (use->edits.len && tool_is_excluded(spec->exclude_tools, EDIT_TOOL)))
         return "your role may not use this tool.";
     /* The sandbox stays writable until the turn ends. */
     if (spec->plan && turn->may_write && turn->settled &&

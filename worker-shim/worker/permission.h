@@ -11,5 +11,3 @@
 void permission_on_asked(void *data, int64_t id, const ToolUse *use);
 /* At the end of a turn, when the agent no longer waits for any answer. */
 void permissions_drop(Shim *shim);
-
-bool tool_is_excluded(const MemberSpec *spec, const char *tool);

@@ -254,7 +254,7 @@ static bool prepare(Call *call, const char *name, const json_t *arguments, GErro
         return false;
     /* The lead agent gets the lead's forms of SendMessage. The broker checks its rights. */
     call->tool.caller = shim_member(shim)->spec.leads ? CALLER_LEAD : CALLER_WORKER;
-    if (tool_is_excluded(&shim_member(shim)->spec, name))
+    if (tool_is_excluded(shim_member(shim)->spec.exclude_tools, name))
         return fail(error, ERROR_FORBIDDEN, "your role may not use %s", name);
     call->tool.fence = shim->worker.turn.fence;
     return !tool_is_request(call->tool.tool) || tool_translate(&call->tool, call->arena, error);

@@ -38,3 +38,4 @@ url_files:
 # It reads and searches files with its shell.
 tools: {Edit: apply_patch, Bash: [exec_command, shell_command], WebSearch: web_search}
 asks_about: [Bash, Edit]
+disable_flag: --config={{tool}}=disabled

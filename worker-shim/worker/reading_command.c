@@ -1,0 +1,38 @@
+#include "worker-shim/worker/reading_command.h"
+
+#include <glib.h>
+
+#define SHELL "^(/usr)?(/bin/)?(ba|z|da)?sh$"
+#define QUOTED "'[^']*'|\"(?:[^\"$`\\\\]|\\\\[^$`\\n])*\""
+/* Only a word that begins as a path may hold a glob, or a file's name could pass for an option. */
+#define WORD "(?>[\\w./][\\w./*?-]*[*?][\\w./*?-]*|(?:[\\w./:=,@+%-]|" QUOTED ")+)(?!\\S)"
+#define PLAIN_WORDS "^(?:\\s*+(?:2>/dev/null(?!\\S)|" WORD "))+\\s*$"
+#define SEPARATOR "(?:" QUOTED ")(*SKIP)(*F)|&&|\\|\\|?|[;\\n]"
+/* These match a command's words, each followed by a line end. */
+#define READER                                                                                               \
+    "^(?:(?:cat|head|tail|nl|wc|ls|pwd|cd|grep)\\n"                                                          \
+    "|sed\\n-n\\n\\d+(?:,(?:\\d+|\\$))?p\\n(?:[^-].*\\n)*\\z"                                                \
+    "|find\\n(?!(?:.*\\n)*-(?:exec|ok|delete|fprint|fls))"                                                   \
+    "|rg\\n(?!(?:.*\\n)*--(?:pre|hostname-bin)))"
+
+static bool is_reader(const char *part)
+{
+    g_auto(GStrv) words = NULL;
+    if (!g_regex_match_simple(PLAIN_WORDS, part, 0, 0) || !g_shell_parse_argv(part, NULL, &words, NULL))
+        return false;
+    g_autofree char *joined = g_strjoinv("\n", words), *lines = g_strconcat(joined, "\n", NULL);
+    return g_regex_match_simple(READER, lines, 0, 0);
+}
+
+bool command_only_reads(const char *command)
+{
+    g_auto(GStrv) words = NULL;
+    bool is_wrapped = g_shell_parse_argv(command, NULL, &words, NULL) && g_strv_length(words) == 3 &&
+                      g_regex_match_simple(SHELL, words[0], 0, 0) &&
+                      g_regex_match_simple("^-l?c$", words[1], 0, 0);
+    g_auto(GStrv) parts = g_regex_split_simple(SEPARATOR, is_wrapped ? words[2] : command, 0, 0);
+    for (char **part = parts; *part; part++)
+        if (!is_reader(*part))
+            return false;
+    return *parts != NULL;
+}
