@@ -2,6 +2,10 @@
 
 Usage: vendors.py FOLDER, inside offline.sh's namespace. It prints its address, and ends when its input does.
 FOLDER gets authority.pem, and vendors.jsonl with the host, path and credential of each request.
+
+FOLDER/limits.json, which is read for each request to a model, may hold a list of rules. The first whose
+`host` and `model` are part of the request's adds its `headers` to the answer. With a `status` and a `body` it
+answers in the model's place.
 """
 
 import json
@@ -44,6 +48,13 @@ def make_context() -> ssl.SSLContext:
     return context
 
 
+def limit_for(host: str, model: str) -> dict:
+    path = FOLDER / "limits.json"
+    rules = json.loads(path.read_text()) if path.exists() else []
+    matching = (rule for rule in rules if rule.get("host", "") in host and rule.get("model", "") in model)
+    return next(matching, {})
+
+
 class Quiet(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -71,16 +82,23 @@ class Vendor(Quiet):
         body, path = self.rfile.read(int(self.headers.get("Content-Length", 0))), urlsplit(self.path).path
         credential = next(filter(None, map(self.headers.get, CREDENTIALS)), None)
         asks_model = self.command == "POST" and path.endswith(("/messages", "/responses", "enerateContent"))
+        model = json.loads(body).get("model", path) if asks_model else None
+        limit = limit_for(self.headers["Host"], model) if model else {}
         with open(FOLDER / "vendors.jsonl", "a") as log:
             print(json.dumps({"host": self.headers["Host"], "path": path, "credential": credential,
-                              "asks_model": asks_model}), file=log)
+                              "asks_model": asks_model, "model": model, "refused": "status" in limit}),
+                  file=log)
         account = next((answer for end, answer in ACCOUNTS.items() if path.endswith(end)), None)
         # 426 makes Codex fall back from its WebSocket at once.
         status = 200 if account else 426 if self.headers["Upgrade"] else 404
         kind, text = "application/json", json.dumps(account or {}).encode()
-        if asks_model:
+        if "status" in limit:
+            status, text = limit["status"], json.dumps(limit["body"]).encode()
+        elif asks_model:
             status, kind, text = self.ask_model(body)
         self.send_response(status)
+        for name, value in limit.get("headers", {}).items():
+            self.send_header(name, str(value))
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text)))
         self.end_headers()
