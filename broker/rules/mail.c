@@ -100,6 +100,11 @@ void mail_notify_lead(Context *ctx, const char *text)
     mail_post(ctx, (Message){.type = MAIL_NOTICE, .sender = SYSTEM_ID, .recipient = LEAD_ID, .text = text});
 }
 
+bool mail_calls_for(Context *ctx, const Member *member)
+{
+    return mailbox_get(ctx, member->id)->direct && !member->awaits_task;
+}
+
 const char *mail_why_undeliverable(Context *ctx, const Member *member)
 {
     if (member_has_ended(member))

@@ -24,5 +24,7 @@ void mail_notify_lead(Context *ctx, const char *text);
 void mail_mark_read(Context *ctx, int64_t id);
 /* Why nothing can be sent to this member; NULL if something can. */
 const char *mail_why_undeliverable(Context *ctx, const Member *member);
+/* Whether it has mail that is worth starting its agent for. */
+bool mail_calls_for(Context *ctx, const Member *member);
 /* For a member that has ended. */
 void mail_bounce_all(Context *ctx, const Member *member);

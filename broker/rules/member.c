@@ -93,7 +93,7 @@ static Roster roster_of(Context *ctx, const Member *member)
     if (member->lifecycle == LIFE_RUNNING) {
         if (member->hold && member->activity == ACTIVITY_IDLE)
             return ROSTER_RESTING;
-        if (has_turn || mailbox->unread || member->activity != ACTIVITY_IDLE)
+        if (has_turn || (mailbox->unread && !member->awaits_task) || member->activity != ACTIVITY_IDLE)
             return ROSTER_WORKING;
         return member->claim.task ? ROSTER_RESTING : ROSTER_IDLE;
     }
@@ -101,7 +101,7 @@ static Roster roster_of(Context *ctx, const Member *member)
         return ROSTER_BACKING_OFF;
     if (member->hold)
         return ROSTER_UNSET;
-    if (has_turn || mailbox->direct || member->spawned)
+    if (has_turn || mail_calls_for(ctx, member) || member->spawned)
         return ROSTER_CALLING;
     return member->claim.task ? ROSTER_UNSET : ROSTER_DORMANT;
 }
@@ -317,7 +317,7 @@ void member_revive(Context *ctx, Member *member)
     member->lifecycle = LIFE_COLD;
     member->activity = ACTIVITY_IDLE;
     member->reason = NULL;
-    member->spawned = member->forced = false;
+    member->spawned = member->forced = member->awaits_task = false;
     member->failures = member->refusals = 0;
     ctx->team->staff++;
     ctx->agenda.review_lanes = true;

@@ -106,7 +106,7 @@ static void answer_calls(Context *ctx, bool with_work)
     SCAN_EACH (scan, ctx->store, roster_scan(ctx, ROSTER_CALLING)) {
         Member *member = member_at(ctx, &scan);
         bool has_turn = claim_needs_turn(&member->claim);
-        bool has_work = has_turn || mailbox_get(ctx, member->id)->direct;
+        bool has_work = has_turn || mail_calls_for(ctx, member);
         if (has_work == with_work && (running || has_turn))
             member_wake(ctx, member, NULL, has_work);
     }

@@ -34,6 +34,9 @@ static void route(Context *ctx, Message draft, MessagePage *reply)
     Message *sent = LIST_PUSH(ctx->arena, &reply->messages);
     *sent = *message;
     sent->text = NULL;
+    if (!refusal && member && member->awaits_task)
+        sent->reason = arena_printf(ctx->arena, "%s has not started, and reads this with its first task",
+                                    member->spec.name);
 }
 
 static bool broadcast(Context *ctx, Message draft, MessagePage *reply, GError **error)

@@ -82,6 +82,32 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
     return member;
 }
 
+static bool has_name(GHashTable *names, const char *name)
+{
+    g_autofree char *folded = name ? name_fold(name) : NULL;
+    return folded && g_hash_table_contains(names, folded);
+}
+
+/* Started by a message, such a member would know only the team's goal, and might begin on that. */
+void members_await_tasks(Context *ctx, NewTaskList tasks)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) roles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    LIST_EACH (task, tasks) {
+        if (task->spec.assignee)
+            g_hash_table_add(names, name_fold(task->spec.assignee));
+        else if (task->spec.role)
+            g_hash_table_add(roles, name_fold(task->spec.role));
+    }
+    for (int64_t id = 1; id <= ctx->team->members; id++) {
+        Member *member = member_get(ctx, id);
+        const MemberSpec *spec = &member->spec;
+        member->awaits_task = !spec->leads && (has_name(names, spec->name) || has_name(roles, spec->role) ||
+                                               has_name(roles, spec->pool));
+        record_changed(ctx, member);
+    }
+}
+
 /* The merger runs the setup and the gates on this member's work too. */
 static void share_grants_with_merger(Context *ctx, const MemberSpec *spec)
 {

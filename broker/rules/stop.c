@@ -143,9 +143,9 @@ static bool anyone_active(Context *ctx, bool only_claims)
             if (member->activity == ACTIVITY_WAITING)
                 continue;
             bool reachable = member->host_id || host_for(ctx, member, NULL);
-            if (reachable && (claim_needs_turn(&member->claim) ||
-                              (!only_claims &&
-                               (member->roster == ROSTER_WORKING || mailbox_get(ctx, member->id)->direct))))
+            if (reachable &&
+                (claim_needs_turn(&member->claim) ||
+                 (!only_claims && (member->roster == ROSTER_WORKING || mail_calls_for(ctx, member)))))
                 return true;
         }
     }

@@ -239,6 +239,7 @@ HANDLER(team_create, TeamCreate, TeamView)
         if (!member_declare(ctx, member, error))
             return false;
     }
+    members_await_tasks(ctx, request->tasks);
     LIST_EACH (file, request->scratchpad)
         if (!scratchpad_write(ctx, file->name, file->value, LEAD_NAME, error))
             return false;

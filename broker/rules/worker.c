@@ -130,6 +130,12 @@ HANDLER(worker_ready, WorkerReady, Revision)
         self->ready_at = MAX(ctx->command->clock, 1);
         member_event(ctx, self, EVENT_MEMBER_READY, NULL);
         notify(ctx, TOPIC_INBOX, self->id);
+        /* It claims its task before its mail counts, so that its first prompt has both. */
+        if (self->awaits_task) {
+            member_changed(ctx, self);
+            team_settle(ctx);
+            self->awaits_task = false;
+        }
     }
     /* The host's descriptor of the agent counts, whatever the lead took it to be. */
     g_autoptr(GError) uncountable = NULL;

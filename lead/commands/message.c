@@ -47,6 +47,8 @@ static bool print_sent(Invocation *lead, const MessageSend *request, const Messa
     LIST_EACH (message, sent->messages) {
         screen_say(&lead->screen, "Message %" PRId64 " to %s: %s", message->id, message->to,
                    enum_name(&RECEIPT_TYPE, message->state));
+        if (message->state == RECEIPT_STORED && message->reason)
+            screen_note("%s", message->reason);
         bounced = message->state == RECEIPT_BOUNCED ? message : bounced;
     }
     return !bounced || fail(error, ERROR_FAILED, "message %" PRId64 " to %s bounced: %s", bounced->id,

@@ -116,9 +116,12 @@ static void check_employment(const World *world, const TeamRecords *team, const 
     const char *name = member->spec.name;
     bool could_start = (member->state == MEMBER_COLD || member->state == MEMBER_LOST) && !member->deadline &&
                        !member->hold && has_place(team, member, NULL, true);
+    REQUIRE(world, !member->awaits_task || (member->roster != ROSTER_CALLING && !member->claim.task),
+            "%s awaits its first task, and yet is called or has one", name);
+    bool is_called = mailbox->direct && !member->awaits_task;
     REQUIRE(world,
-            !could_start || (!mailbox->direct && (!member->claim.task || member->claim.phase == PHASE_WAIT ||
-                                                  member->claim.rest_end)),
+            !could_start || (!is_called && (!member->claim.task || member->claim.phase == PHASE_WAIT ||
+                                            member->claim.rest_end)),
             "%s stays cold with a message or a claim, though its host has room", name);
     LIST_EACH (task, team->tasks) {
         if (member->state == MEMBER_IDLE && !mailbox->unread)
