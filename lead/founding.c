@@ -187,18 +187,23 @@ static bool await_start(Invocation *lead, const char *name, int64_t patience, Me
     return false;
 }
 
+bool found_member_begin(Invocation *lead, const MemberSpec *spec, const char *invitation, Member *member,
+                        GError **error)
+{
+    TeamView team;
+    return name_check_new_member(spec->name, error) && record_check(&MEMBER_SPEC_TYPE, spec, error) &&
+           invocation_team(lead, &team, error) && (!spec->worktree || found_codebase(lead, &team, error)) &&
+           work_ensure_host(lead, &team, error) &&
+           ask_member_spawn(lead, &(MemberSpawn){*spec, invitation}, member, error);
+}
+
 bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitation, int64_t patience,
                   Member *member, GError **error)
 {
     TeamView team;
-    if (!name_check_new_member(spec->name, error) || !record_check(&MEMBER_SPEC_TYPE, spec, error) ||
-        !invocation_team(lead, &team, error))
-        return false;
-    if ((spec->worktree && !found_codebase(lead, &team, error)) || !work_ensure_host(lead, &team, error))
-        return false;
-    int64_t usual = SPAWN_PATIENCE + team.team.spec.start_timeout;
-    if (!ask_member_spawn(lead, &(MemberSpawn){*spec, invitation}, member, error) ||
-        !await_start(lead, spec->name, patience ? patience : usual, member, error))
+    if (!found_member_begin(lead, spec, invitation, member, error) || !invocation_team(lead, &team, error) ||
+        !await_start(lead, spec->name, patience ? patience : SPAWN_PATIENCE + team.team.spec.start_timeout,
+                     member, error))
         return false;
     return !member_has_ended(member) || fail(error, ERROR_FAILED, "%s did not start: %s", spec->name,
                                              member->reason ? member->reason : "it was stopped");

@@ -15,8 +15,11 @@ bool found_team_for_merge(Invocation *lead, TeamMerge *request, TeamView *team, 
 
 /* A team that is made by hand starts from the commit of the moment when it first needs one. */
 bool found_codebase(Invocation *lead, const TeamView *team, GError **error);
-/* Returns when the member is ready, or cold with a reason. If it cannot start, the error says why.
- * `invitation` is the public key of a manual member's. After `patience`, or with 0 after a little longer than
- * one attempt to start may take, the error is ERROR_TIMEOUT and the member goes on starting. */
+/* Adds the member, and returns while it starts. `invitation` is the public key of a manual member's. */
+bool found_member_begin(Invocation *lead, const MemberSpec *spec, const char *invitation, Member *member,
+                        GError **error);
+/* The same, but returns when the member is ready, or cold with a reason. If it cannot start, the error says
+ * why. After `patience`, or with 0 after a little longer than one attempt to start may take, the error is
+ * ERROR_TIMEOUT and the member goes on starting. */
 bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitation, int64_t patience,
                   Member *member, GError **error);

@@ -87,6 +87,8 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *doc;
+    const char *brief;         /* what a lead's model is told in place of `doc` */
+    const char *const *listed; /* the arguments that it is told of; ends with NULL */
     const RecordType *arguments;
     unsigned callers;
     bool read_only;

@@ -6,7 +6,8 @@ Usage: generate.py OUTPUT_FOLDER FILE.toml...
 [enum.Name]    doc, values; prefix (of the C constants)
 [record.Name]  doc, fields; include = {member = "Record"} embeds a record and shares its map
 [request.name] doc, fields, who, reply; team ("live" or "any"), writes, waits, essential, service
-[tool.Name]    doc, fields, who; read_only
+[tool.Name]    doc, fields, who; read_only; for a lead's model, brief (in place of doc) and listed (the fields
+               that it is told of, if not all)
 
 A field has a type and a doc, and may be required, hidden (left out of JSON), keyed (a list written as a
 mapping from its items' first field), or bounded by limit (bytes of a text, else a count), min and max.
@@ -174,7 +175,11 @@ def source(schema: Schema) -> Iterator[str]:
                f"{c_flags(request, 'writes', 'waits', 'essential', 'service')}}},")
     yield "};\nconst ToolType TOOLS[] = {"
     for name, tool in schema.tools.items():
+        fields = [field for field, _, _ in schema.flat_fields(name + "Tool")]
+        listed = "".join(f"{c_text(field)}, " for field in sorted(tool.get("listed", fields), key=fields.index))
         yield (f"    {{.name = {c_text(name)}, .doc = {c_text(tool['doc'])}, .callers = {callers(tool)}, "
+               f".brief = {c_text(tool.get('brief', tool['doc']))}, "
+               f".listed = (const char *const[]){{{listed}NULL}}, "
                f".arguments = &{type_symbol(name + 'Tool')}{c_flags(tool, 'read_only')}}},")
     yield "};"
 

@@ -11,7 +11,7 @@ static void list_tools(Screen *screen)
 {
     static const Column COLUMNS[] = {{.title = "TOOL"}, {"DOES", .elastic = true, .wraps = true}, {0}};
     if (screen->json) {
-        screen_document(screen, lead_tools_describe(false));
+        screen_document(screen, lead_tools_describe());
         return;
     }
     g_autoptr(Table) table = table_new(screen, COLUMNS);

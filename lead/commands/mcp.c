@@ -61,7 +61,7 @@ static void on_closed(void *data)
 }
 
 /* NULL if there is none. A fault is left for the model's next tool to report, as a hook runs after each. */
-static const char *fetch_news(const Invocation *lead, bool wait)
+static const char *fetch_news(const Invocation *lead, bool wait, bool brief)
 {
     int fd = connect_to_server(lead);
     if (fd < 0)
@@ -69,7 +69,8 @@ static const char *fetch_news(const Invocation *lead, bool wait)
     Inquiry inquiry = {0};
     g_autoptr(Rpc) rpc =
         rpc_new(fd, &(RpcListener){.answered = on_answered, .closed = on_closed, .data = &inquiry});
-    rpc_call(rpc, "tools/call", json_pack("{s:s,s:{s:b}}", "name", NEWS_TOOL, "arguments", "wait", wait));
+    rpc_call(rpc, "tools/call",
+             json_pack("{s:s,s:{s:b,s:b}}", "name", NEWS_TOOL, "arguments", "wait", wait, "brief", brief));
     while (!inquiry.ended)
         g_main_context_iteration(NULL, TRUE);
     g_autoptr(json_t) answer = inquiry.answer;
@@ -86,7 +87,8 @@ static bool run_hook(Invocation *lead, GError **error)
     if (!event || json_object_get(input, "agent_id") || mcp_is_under_worker())
         return true;
     bool is_idle = g_str_has_prefix(event, "Stop");
-    const char *news = fetch_news(lead, is_idle);
+    /* A session starts again when its conversation is compacted or cleared. */
+    const char *news = fetch_news(lead, is_idle, g_str_equal(event, "SessionStart"));
     if (news && is_idle) {
         fputs(news, stderr);
         lead->status = STATUS_WAKE;
@@ -113,8 +115,8 @@ const Command MCP_COMMANDS[] = {
     {
         .name = "hook",
         .summary = "Bring Claude Code the news of the team that it leads",
-        .details =
-            "Claude Code runs this after each tool and when its turn ends. `lead setup claude` tells it to.",
+        .details = "Claude Code runs this after each tool, when its turn ends, and when it has compacted its "
+                   "conversation. `lead setup claude` tells it to.",
         .example = "lead hook < event.json",
         .run = run_hook,
     },

@@ -63,9 +63,10 @@ static void plan_claude(const Invocation *lead, const char *program, EditList *e
     const char *command = has_own_home(lead)
                               ? arena_printf(lead->arena, HOME_VARIABLE "=%s %s hook", home, quoted)
                               : arena_printf(lead->arena, "%s hook", quoted);
-    json_t *hooks = json_pack("{s:{s:s,s:s},s:{s:s,s:s,s:b,s:i}}", "PostToolUse", "type", "command",
-                              "command", command, "Stop", "type", "command", "command", command,
-                              "asyncRewake", true, "timeout", HOOK_PATIENCE);
+    g_autoptr(json_t) plain = json_pack("{s:s,s:s}", "type", "command", "command", command);
+    json_t *hooks =
+        json_pack("{s:O,s:O,s:{s:s,s:s,s:b,s:i}}", "SessionStart", plain, "PostToolUse", plain, "Stop",
+                  "type", "command", "command", command, "asyncRewake", true, "timeout", HOOK_PATIENCE);
     add_edit(lead, edits, EDIT_JSON_HOOKS,
              settings_path(lead, "CLAUDE_CONFIG_DIR", "~/.claude", "settings.json"), hooks);
 }

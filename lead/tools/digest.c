@@ -42,18 +42,20 @@ static bool is_needed(const Member *member, const TaskPage *pending)
     return member->claim.task || member->spec.leads || pending->cursor;
 }
 
-const char *digest_compose(Invocation *lead, const Team *team, GError **error)
+bool digest_compose(Invocation *lead, const Team *team, Digest *digest, GError **error)
 {
     MemberList members = {0};
     TaskPage pending;
     if (!paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &members, error) ||
         !ask_list_tasks(lead, &(ListTasks){.status = TASK_PENDING, .brief = true}, &pending, error))
-        return NULL;
+        return false;
+    bool all_have_stopped = members.len > 0;
     TextList idle = {0}, ready = {0}, spare = {0};
     LIST_EACH (task, pending.tasks)
         if (!task->stuck && !task->blocked_by.len)
             *LIST_PUSH(lead->arena, &ready) = arena_printf(lead->arena, "%" PRId64, task->identity.id);
     LIST_EACH (member, members) {
+        all_have_stopped &= member_has_ended(member) || member->spec.merges;
         if (member->state == MEMBER_IDLE)
             *LIST_PUSH(lead->arena, &idle) = member->spec.name;
         if (!member_has_ended(member) && member->state != MEMBER_DRAINING && !is_needed(member, &pending))
@@ -67,9 +69,13 @@ const char *digest_compose(Invocation *lead, const Team *team, GError **error)
     add_count(text, counts->stuck, "stuck");
     add_count(text, counts->cancelled, "cancelled");
     add_count(text, counts->deferred, "deferred");
-    g_string_append(text, team->state == TEAM_ARCHIVED ? ". The team has ended." : ".");
+    g_string_append(text, team->state == TEAM_ARCHIVED ? ". The team has ended."
+                          : all_have_stopped           ? ". The members have stopped."
+                                                       : ".");
     add_list(text, "Idle", idle);
     add_list(text, "Ready tasks", ready);
     add_list(text, "Could be shut down", spare);
-    return arena_text(lead->arena, text->str);
+    *digest = (Digest){arena_text(lead->arena, text->str),
+                       !counts->in_progress && !ready.len && !pending.cursor, all_have_stopped};
+    return true;
 }

@@ -1,7 +1,12 @@
-/* A team's progress in a few sentences, for a lead model. */
+/* How a team's work stands, in a few sentences for its lead. */
 #pragma once
 
 #include "lead/invocation.h"
 
-/* How many tasks are done, who is idle, what is ready and who could be shut down. NULL on failure. */
-const char *digest_compose(Invocation *lead, const Team *team, GError **error);
+typedef struct {
+    const char *text;
+    bool work_has_ended; /* no task runs or is ready to */
+    bool all_have_stopped;
+} Digest;
+
+bool digest_compose(Invocation *lead, const Team *team, Digest *digest, GError **error);

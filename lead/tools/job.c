@@ -8,7 +8,10 @@
 #include "base/clock.h"
 #include "client/builtin.h"
 #include "client/step.h"
+#include "client/tools/page.h"
 #include "lead/commands/message.h"
+#include "lead/commands/status.h"
+#include "lead/tools/brief.h"
 #include "lead/tools/lead_tools.h"
 #include "lead/tools/model_key.h"
 #include "lead/tools/news.h"
@@ -19,19 +22,42 @@ enum {
     HOOK_BYTES = 8000,
 };
 
+/* Takes over the content, which fills the template's `content`. */
+static json_t *hook_text(Invocation *lead, const char *template, const char *team, json_t *content,
+                         GError **error)
+{
+    g_autofree char *printed = json_print(content, false);
+    json_decref(content);
+    const char *text = builtin_wording(
+        "leading", template, (const char *[]){"team", team, "content", printed, NULL}, lead->arena, error);
+    return text ? json_pack("{s:s}", "text", text) : NULL;
+}
+
+/* A summary of the conversation may have lost the team's name, its members and what waits for an answer. */
+static json_t *serve_briefing(Invocation *lead, GError **error)
+{
+    TeamView team;
+    if (!invocation_team(lead, &team, error))
+        return NULL;
+    if (team.team.stop == STOP_DELETE)
+        return json_object();
+    g_autoptr(json_t) status = status_describe(lead, false, error);
+    return status ? hook_text(lead, "briefing", team.team.spec.name,
+                              page_condense(brief_result(&(ToolCall){.tool = TOOL_STATUS}, status)), error)
+                  : NULL;
+}
+
 static json_t *serve_hook(Invocation *lead, ToolJob *job, News *news, GError **error)
 {
-    if (!model_key_assume(lead, error) ||
-        !news_fetch(lead, &job->bookmark, HOOK_BYTES, job->waits ? NEWS_NO_DEADLINE : 0, news, error))
+    if (!model_key_assume(lead, error))
+        return NULL;
+    if (job->briefs)
+        return serve_briefing(lead, error);
+    if (!news_fetch(lead, &job->bookmark, HOOK_BYTES, job->waits ? NEWS_NO_DEADLINE : 0, news, error))
         return NULL;
     if (!news->messages.len && !news->digest)
         return json_object();
-    g_autoptr(json_t) list = news_encode(news);
-    g_autofree char *messages = json_print(list, false);
-    const char *text =
-        builtin_wording("leading", "news", (const char *[]){"team", news->team, "messages", messages, NULL},
-                        lead->arena, error);
-    return text ? json_pack("{s:s}", "text", text) : NULL;
+    return hook_text(lead, "news", news->team, news_encode(news), error);
 }
 
 static bool follow_binding(Invocation *lead, Bookmark *bookmark, GError **error)
@@ -76,7 +102,7 @@ static json_t *serve_tool(Invocation *lead, ToolJob *job, News *news, GError **e
     json_t *result = lead_tool_serve(lead, &call, &news->messages, error);
     if (makes_team && lead->team.team_id != job->bookmark.team)
         job->bookmark = (Bookmark){.team = lead->team.team_id};
-    return result;
+    return brief_result(&call, result);
 }
 
 bool job_serve(Invocation *lead, GError **error)

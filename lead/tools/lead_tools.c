@@ -10,6 +10,7 @@
 #include "lead/founding.h"
 #include "lead/paging.h"
 #include "lead/report/formats.h"
+#include "lead/tools/brief.h"
 #include "lead/tools/merge_tool.h"
 #include "lead/tools/model_key.h"
 #include "lead/tools/petition.h"
@@ -92,7 +93,9 @@ static json_t *serve_spawn(Invocation *lead, const void *arguments, GError **err
     GRANTS_ADD(&spec, grants, lead->arena);
     Member member;
     GError *refusal = NULL;
-    if (found_member(lead, &spec, NULL, 0, &member, &refusal))
+    /* A model goes on while its members start, and a message tells it of one that cannot. */
+    if (lead->is_model ? found_member_begin(lead, &spec, NULL, &member, &refusal)
+                       : found_member(lead, &spec, NULL, 0, &member, &refusal))
         return json_encode(&MEMBER_TYPE, &member);
     return needs_person(refusal, error) ? ask_person(lead, (Petition){.member = &spec}, error) : NULL;
 }
@@ -244,7 +247,7 @@ json_t *lead_tool_serve(Invocation *lead, ToolCall *call, MessageList *handed_ov
                                        : OWN_TOOLS[call->tool](lead, call->arguments, error);
 }
 
-static bool coordinates(const char *name)
+static bool coordinates(Tool tool)
 {
     static const bool COORDINATES[TOOL_COUNT] = {
         [TOOL_TEAM_CREATE] = true,   [TOOL_TEAM_DELETE] = true,  [TOOL_SPAWN] = true,
@@ -252,10 +255,7 @@ static bool coordinates(const char *name)
         [TOOL_DECIDE] = true,        [TOOL_TASK_CREATE] = true,  [TOOL_TASK_UPDATE] = true,
         [TOOL_RUN_BLUEPRINT] = true,
     };
-    for (Tool tool = 0; tool < TOOL_COUNT; tool++)
-        if (g_str_equal(TOOLS[tool].name, name))
-            return COORDINATES[tool] || TOOLS[tool].read_only;
-    return false;
+    return COORDINATES[tool] || TOOLS[tool].read_only;
 }
 
 bool lead_tool_makes_team(const char *name)
@@ -270,19 +270,25 @@ static bool takes_team(const char *name)
     return !lead_tool_makes_team(name);
 }
 
-json_t *lead_tools_describe(bool delegate)
+json_t *lead_tools_describe(void)
 {
-    g_autoptr(json_t) all = tools_describe(CALLER_LEAD), naming = json_schema_of(&TEAM_ARGUMENT_TYPE);
-    json_t *offered = json_array();
+    g_autoptr(json_t) naming = json_schema_of(&TEAM_ARGUMENT_TYPE);
+    json_t *all = tools_describe(CALLER_LEAD);
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_t *tool = json_array_get(all, i);
-        const char *name = json_string_value(json_object_get(tool, "name"));
-        if (takes_team(name))
+        if (takes_team(json_string_value(json_object_get(tool, "name"))))
             json_object_update(json_object_get(json_object_get(tool, "inputSchema"), "properties"),
                                json_object_get(naming, "properties"));
-        if (!delegate || coordinates(name))
-            json_array_append(offered, tool);
     }
+    return all;
+}
+
+json_t *lead_tools_offer(bool delegate)
+{
+    json_t *offered = json_array();
+    for (Tool tool = 0; tool < TOOL_COUNT; tool++)
+        if (caller_may(TOOLS[tool].callers, CALLER_LEAD) && (!delegate || coordinates(tool)))
+            json_array_append_new(offered, brief_description(tool));
     return offered;
 }
 
@@ -300,7 +306,7 @@ bool lead_tool_read(Invocation *lead, const char *name, const json_t *arguments,
         return false;
     if (which.team)
         invocation_choose_team(lead, &(TeamChoice){.team = which.team});
-    return !delegate || coordinates(name) ||
+    return !delegate || coordinates(call->tool) ||
            fail(error, ERROR_FORBIDDEN, "%s is not offered in delegate mode; give the work to a member",
                 name);
 }

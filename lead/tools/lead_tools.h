@@ -4,8 +4,10 @@
 #include "client/tools/tools.h"
 #include "lead/invocation.h"
 
-/* As MCP lists them; with `delegate`, only those that coordinate. */
-json_t *lead_tools_describe(bool delegate);
+/* As MCP lists them, with every argument. */
+json_t *lead_tools_describe(void);
+/* The short list that a model gets; with `delegate`, only the tools that coordinate. */
+json_t *lead_tools_offer(bool delegate);
 
 /* Whether later calls may mean a team that this one makes. `name` may be NULL. */
 bool lead_tool_makes_team(const char *name);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "lead/tools/brief.h"
 #include "lead/tools/digest.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
@@ -11,6 +12,13 @@ enum {
     /* What a message takes as JSON, besides its text. */
     ENVELOPE_BYTES = 200,
 };
+
+/* What has happened since the bookmark that the caller gave. */
+typedef struct {
+    size_t message_bytes;
+    bool mail_is_urgent;
+    bool task_completed, task_in_trouble, member_stopped, team_ended;
+} Happenings;
 
 bool news_begin(Invocation *lead, Bookmark *bookmark, GError **error)
 {
@@ -26,9 +34,8 @@ bool news_begin(Invocation *lead, Bookmark *bookmark, GError **error)
 }
 
 static bool collect_messages(Invocation *lead, const Team *team, Bookmark *bookmark, size_t room, News *news,
-                             GError **error)
+                             Happenings *seen, GError **error)
 {
-    size_t used = 0;
     while (bookmark->message < team->messages) {
         g_autoptr(Arena) arena = arena_new();
         MessagePage page;
@@ -37,8 +44,11 @@ static bool collect_messages(Invocation *lead, const Team *team, Bookmark *bookm
         LIST_EACH (message, page.messages) {
             if (name_is_lead(message->to) && !name_is_lead(message->from) &&
                 message->state != RECEIPT_BOUNCED) {
-                used += ENVELOPE_BYTES + (message->text ? strlen(message->text) : 0);
-                if (used > room && news->messages.len)
+                seen->message_bytes += ENVELOPE_BYTES + (message->text ? strlen(message->text) : 0);
+                bool is_full = seen->message_bytes > room && news->messages.len;
+                bool is_consent = message->type == MAIL_SHUTDOWN_RESPONSE && message->approve.value;
+                seen->mail_is_urgent |= is_full || !is_consent;
+                if (is_full)
                     return true;
                 record_detach(&MESSAGE_TYPE,
                               memcpy(LIST_PUSH(lead->arena, &news->messages), message, sizeof *message),
@@ -52,30 +62,48 @@ static bool collect_messages(Invocation *lead, const Team *team, Bookmark *bookm
     return true;
 }
 
-static bool is_progress(const Event *event, const Team *team)
-{
-    return event->type == EVENT_TASK_COMPLETED || event->type == EVENT_TASK_FAILED ||
-           event->type == EVENT_TASK_STUCK ||
-           (event->type == EVENT_TEAM_ARCHIVED && team->stop != STOP_DELETE);
-}
-
 /* No further than the team's record, so that the digest covers all that the bookmark passes. */
-static bool collect_progress(Invocation *lead, const Team *team, Bookmark *bookmark, News *news,
-                             GError **error)
+static bool collect_events(Invocation *lead, const Team *team, Bookmark *bookmark, Happenings *seen,
+                           GError **error)
 {
-    bool found = false;
-    for (int64_t after = bookmark->event; !found && after < team->events;) {
+    while (bookmark->event < team->events) {
         g_autoptr(Arena) arena = arena_new();
-        FeedRead next = {.stream = FEED_EVENTS, .after = after, .credit = team->events - after};
+        FeedRead next = {
+            .stream = FEED_EVENTS, .after = bookmark->event, .credit = team->events - bookmark->event};
         Feed feed;
         if (!call_feed_read(lead->client, &next, &feed, arena, error))
             return false;
-        LIST_EACH (event, feed.events)
-            found |= is_progress(event, team);
-        after = feed.more ? feed.cursor : team->events;
+        LIST_EACH (event, feed.events) {
+            seen->task_completed |= event->type == EVENT_TASK_COMPLETED;
+            seen->task_in_trouble |= event->type == EVENT_TASK_FAILED || event->type == EVENT_TASK_STUCK;
+            seen->member_stopped |= event->type == EVENT_MEMBER_STOPPED;
+            seen->team_ended |= event->type == EVENT_TEAM_ARCHIVED && team->stop != STOP_DELETE;
+        }
+        bookmark->event = feed.more ? MIN(feed.cursor, team->events) : team->events;
     }
-    bookmark->event = team->events;
-    return !found || (news->digest = digest_compose(lead, team, error)) != NULL;
+    return true;
+}
+
+/*
+ * Sets `is_due` if the lead has something to decide or the work has ended, and then adds the digest. A team
+ * that stops by itself has ended only when it is archived.
+ */
+static bool sum_up(Invocation *lead, const Team *team, const Happenings *seen, bool *is_due, News *news,
+                   GError **error)
+{
+    bool runs = team->state == TEAM_RUNNING;
+    *is_due |= seen->mail_is_urgent || team->state == TEAM_ARCHIVED || (runs && seen->task_in_trouble);
+    bool may_have_ended = runs && !team->spec.one_run && !team->counts.in_progress;
+    bool has_progress = seen->task_completed || seen->task_in_trouble || seen->team_ended;
+    if (!(*is_due || may_have_ended) || !(has_progress || seen->member_stopped))
+        return true;
+    Digest digest;
+    if (!digest_compose(lead, team, &digest, error))
+        return false;
+    bool is_deserted = may_have_ended && seen->member_stopped && digest.all_have_stopped;
+    *is_due |= is_deserted || (seen->task_completed && digest.work_has_ended);
+    news->digest = *is_due && (has_progress || is_deserted) ? digest.text : NULL;
+    return true;
 }
 
 static bool await_event(Invocation *lead, const Bookmark *bookmark, int64_t deadline, GError **error)
@@ -94,15 +122,16 @@ bool news_fetch(Invocation *lead, Bookmark *bookmark, size_t room, int64_t deadl
                 GError **error)
 {
     *news = (News){0};
-    for (;;) {
+    for (Happenings seen = {0};;) {
         g_autoptr(Arena) arena = arena_new();
         TeamView view;
+        bool is_due = clock_monotonic() >= deadline;
         if (!call_team_get(lead->client, &(TeamGet){0}, &view, arena, error) ||
-            !collect_messages(lead, &view.team, bookmark, room, news, error) ||
-            !collect_progress(lead, &view.team, bookmark, news, error))
+            !collect_messages(lead, &view.team, bookmark, room, news, &seen, error) ||
+            !collect_events(lead, &view.team, bookmark, &seen, error) ||
+            !sum_up(lead, &view.team, &seen, &is_due, news, error))
             return false;
-        if (news->messages.len || news->digest || view.team.state == TEAM_ARCHIVED ||
-            clock_monotonic() >= deadline) {
+        if (is_due) {
             news->team = arena_text(lead->arena, view.team.spec.name);
             return true;
         }
@@ -114,20 +143,9 @@ bool news_fetch(Invocation *lead, Bookmark *bookmark, size_t room, int64_t deadl
 
 json_t *news_encode(const News *news)
 {
-    json_t *list = json_array();
-    LIST_EACH (stored, news->messages) {
-        Message message = *stored;
-        message.state = RECEIPT_READ;
-        json_array_append_new(list, json_encode(&MESSAGE_TYPE, &message));
-    }
-    Message digest = {.from = SYSTEM_NAME,
-                      .to = LEAD_NAME,
-                      .type = MAIL_NOTICE,
-                      .summary = "progress",
-                      .text = news->digest,
-                      .state = RECEIPT_READ,
-                      .sent_at = clock_wall()};
+    json_t *list = json_encode_list(&MESSAGE_TYPE, &news->messages);
+    Message digest = {.from = SYSTEM_NAME, .type = MAIL_NOTICE, .text = news->digest};
     if (news->digest)
         json_array_append_new(list, json_encode(&MESSAGE_TYPE, &digest));
-    return list;
+    return brief_result(&(ToolCall){.tool = TOOL_READ_INBOX}, list);
 }

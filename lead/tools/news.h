@@ -17,8 +17,8 @@ typedef struct {
 /* For the team that is chosen: from its first unread message, and from now for its progress. */
 bool news_begin(Invocation *lead, Bookmark *bookmark, GError **error);
 /*
- * Moves the bookmark past what it returns: one message, or as many as fit in `room` bytes. If there is
- * nothing, it waits until `deadline`, on clock_monotonic, or until the team is archived.
+ * Moves the bookmark past what it returns: one message, or as many as fit in `room` bytes. It waits until
+ * the lead has something to decide or the work has ended, but not past `deadline`, on clock_monotonic.
  */
 bool news_fetch(Invocation *lead, Bookmark *bookmark, size_t room, int64_t deadline, News *news,
                 GError **error);

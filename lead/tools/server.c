@@ -171,7 +171,7 @@ static void start_queued(Server *server)
         start(g_queue_pop_head(&server->queued));
 }
 
-static void enqueue(Server *server, McpCall *asked, const char *tool, const json_t *arguments, bool waits)
+static void enqueue(Server *server, McpCall *asked, ToolJob job, const json_t *arguments)
 {
     Arena *arena = arena_new();
     Call *call = ARENA_NEW(arena, Call);
@@ -179,15 +179,16 @@ static void enqueue(Server *server, McpCall *asked, const char *tool, const json
         .server = server,
         .arena = arena,
         .asked = asked,
-        .job = {.tool = arena_text(arena, tool),
-                .waits = waits,
+        .job = {.tool = arena_text(arena, job.tool),
+                .waits = job.waits,
+                .briefs = job.briefs,
                 .parent = getpid(),
                 .delegate = server->delegate},
         .streams = {g_string_new(NULL), g_string_new(NULL)},
     };
     if (arguments)
         call->job.arguments = arena_take(arena, json_print(arguments, false));
-    call->reads_news = !tool || is_tool(call, TOOL_READ_INBOX);
+    call->reads_news = !job.tool || is_tool(call, TOOL_READ_INBOX);
     g_queue_push_tail(&server->queued, call);
     start_queued(server);
 }
@@ -197,7 +198,7 @@ static void on_tool_called(void *server, McpCall *asked, const char *name, const
     bool waits = g_str_equal(name, TOOLS[TOOL_READ_INBOX].name) && json_object_get(arguments, "wait_seconds");
     g_autoptr(GError) error = NULL;
     if (!mcp_is_under_worker()) {
-        enqueue(server, asked, name, arguments, waits);
+        enqueue(server, asked, (ToolJob){.tool = name, .waits = waits}, arguments);
         return;
     }
     error_set(&error, ERROR_FORBIDDEN, "a worker's agent does not get the lead's tools");
@@ -208,10 +209,11 @@ static void on_tool_called(void *server, McpCall *asked, const char *name, const
 static void on_hook_called(void *server, McpCall *asked, G_GNUC_UNUSED const char *name,
                            const json_t *arguments)
 {
-    bool waits = json_is_true(json_object_get(arguments, "wait"));
-    if (waits)
+    ToolJob job = {.waits = json_is_true(json_object_get(arguments, "wait")),
+                   .briefs = json_is_true(json_object_get(arguments, "brief"))};
+    if (job.waits)
         dismiss_waiters(server, true);
-    enqueue(server, asked, NULL, NULL, waits);
+    enqueue(server, asked, job, NULL);
 }
 
 static void on_input_ended(void *server)
@@ -261,7 +263,7 @@ static bool make_offer(const Invocation *lead, bool delegate, McpOffer *offer, G
         usual && delegate ? builtin_wording("leading", "delegate", NULL, lead->arena, error) : "";
     if (!usual || !more)
         return false;
-    *offer = (McpOffer){lead_tools_describe(delegate), arena_printf(lead->arena, "%s\n%s", usual, more)};
+    *offer = (McpOffer){lead_tools_offer(delegate), arena_printf(lead->arena, "%s\n%s", usual, more)};
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "lead/invocation.h"
 
-/* What a hook calls on the socket, with `wait`. The result has a `text` if there is news. */
+/* What a hook calls on the socket, with `wait` or `brief`. The result has a `text` if there is news. */
 #define NEWS_TOOL "news"
 
 /* The socket of the `lead mcp` that this process started. */

@@ -56,8 +56,13 @@ class McpClient:
         """The user's settings name the puppet as their agent, so that it needs no approval."""
         puppet = self.squad.new_puppet()
         user_config(self.squad, json.dumps({"argv": puppet.argv}))
-        assert self.call("Spawn", name=name, **arguments)["state"] == "idle"
+        self.spawn(name, **arguments)
         return puppet
+
+    def spawn(self, name, **arguments):
+        """Returns the whole member, once it is ready."""
+        assert "approval" not in self.call("Spawn", name=name, **arguments)
+        return self.squad.await_member(name, "idle")
 
     def texts(self, wait_seconds=25):
         return [message["text"] for message in self.call("ReadInbox", wait_seconds=wait_seconds)]

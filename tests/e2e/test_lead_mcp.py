@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from blueprints import blueprint, user_config
 from mcp_client import McpClient
 from squad import PATIENCE, wait_for
 
@@ -33,10 +34,16 @@ def end_of(hook):
     return hook.wait(PATIENCE), hook.stdout.read(), hook.stderr.read()
 
 
+def news_at_stop(hook):
+    status, _, news = end_of(hook)
+    assert status == 2, news
+    return [message["text"] for message in json.loads(news.splitlines()[-1])]
+
+
 def test_it_greets_and_lists_its_tools_without_a_broker(squad):
     lead = McpClient(squad)
     assert "TeamCreate" in lead.greeting["instructions"] and lead.greeting["serverInfo"]["name"] == "squadbus"
-    assert list(lead.tools().values()) == squad.json("call")
+    assert list(lead.tools()) == [tool["name"] for tool in squad.json("call")]
     assert lead.request("server/discover")["error"]["code"] == -32601
     print("not json", file=lead.process.stdin, flush=True)
     assert lead.answer(None)["error"]["code"] == -32700
@@ -79,7 +86,8 @@ def test_a_result_is_an_object_without_empty_fields(squad, lead):
         return lead.answer(lead.begin(tool))["result"]["content"][0]["text"]
 
     assert text_of("TaskList") == '{"items":[]}'
-    task = lead.call("TaskCreate", subject="Count", metadata={"limit": None, "tags": []})
+    lead.call("TaskCreate", subject="Count", metadata={"limit": None, "tags": []})
+    task = lead.call("TaskGet", taskId="1")
     assert task["metadata"] == {"limit": None, "tags": []} and task["attempts"] == 0
     assert not {"owner", "blocked_by"} & task.keys() and "null" not in text_of("TaskList")
     assert squad.json("call", "TaskList")[0]["owner"] is None
@@ -138,9 +146,43 @@ def test_much_progress_comes_as_one_digest(squad, lead):
         squad.add(subject, "--owner", "ann")
     ann.turn("task")
     squad.await_member("bob", "idle")
-    assert lead.texts() == [
+    assert lead.texts(0) == [
         "2 of 4 tasks done, 1 in progress. Idle: bob. Ready tasks: 4. Could be shut down: bob."]
     assert lead.texts(0) == []
+
+
+def test_the_tools_list_their_usual_arguments_and_accept_the_rest(squad, lead):
+    whole = {tool["name"]: tool["inputSchema"] for tool in squad.json("call")}
+    for name, tool in lead.tools().items():
+        listed = tool["inputSchema"]
+        assert set(whole[name]["required"]) <= listed["properties"].keys() <= whole[name]["properties"].keys()
+        assert "additionalProperties" not in listed
+    assert "metadata" not in lead.tools()["TaskCreate"]["inputSchema"]["properties"]
+    lead.call("TaskCreate", subject="Work", metadata={"a": 1}, team="t")
+    assert lead.call("TaskGet", taskId="1")["metadata"] == {"a": 1}
+
+
+def test_a_model_gets_only_the_fields_that_it_acts_on(squad, lead):
+    turn = working(lead)
+    assert lead.call("TaskCreate", subject="More", description="Long") == {
+        "id": "2", "subject": "More", "status": "pending"}
+    assert lead.call("ListPeers") == lead.call("Status")["members"] == [
+        {"name": "ann", "agent": "command", "state": "busy", "task": "1"}]
+    assert lead.call("SendMessage", to="ann", message="Long") == {"id": "1", "to": "ann", "state": "stored"}
+    turn.call("SendMessage", to="lead", message="Hi")
+    assert lead.call("ReadInbox") == [{"id": "2", "from": "ann", "type": "message", "text": "Hi"}]
+
+
+def test_spawn_returns_before_the_agent_is_ready(squad, lead):
+    user_config(squad, json.dumps({"agent": "acp", "argv": ["sleep", "600"]}))
+    assert lead.call("Spawn", name="ann")["state"] == squad.member("ann")["state"] == "starting"
+
+
+def test_a_member_that_cannot_start_wakes_the_model(squad, lead):
+    user_config(squad, json.dumps({"agent": "acp", "argv": ["sleep", "600"], "start_timeout": "100ms"}))
+    lead.call("TeamCreate", name="hasty")
+    lead.call("Spawn", name="ann")
+    assert "ann did not start" in news_at_stop(start_hook(squad, "Stop"))[0]
 
 
 def test_a_notice_about_a_call_reaches_the_model(lead):
@@ -166,7 +208,7 @@ def test_a_workers_agent_gets_none_of_the_leads_tools(squad):
 def test_a_hook_with_no_server_or_no_team_ends_at_once_and_says_nothing(squad):
     assert end_of(start_hook(squad, "Stop")) == (0, "", "")
     McpClient(squad)
-    assert end_of(start_hook(squad, "Stop")) == (0, "", "")
+    assert end_of(start_hook(squad, "Stop")) == end_of(start_hook(squad, "SessionStart")) == (0, "", "")
 
 
 def test_the_hook_after_a_tool_adds_the_news_once(squad, lead):
@@ -187,6 +229,56 @@ def test_only_the_newest_hook_at_a_stop_waits_and_it_wakes_the_model(squad, lead
     turn.end("done")
     status, _, news = end_of(new)
     assert status == 2 and "1 of 1 tasks done" in news
+
+
+def test_the_model_is_woken_once_when_the_tasks_are_done_and_once_when_the_members_have_stopped(squad, lead):
+    ann, bob = working(lead, "ann"), working(lead, "bob")
+    ann.end()
+    squad.await_task("1", "completed")
+    hook = start_hook(squad, "Stop")
+    lead.await_running_call()
+    bob.end()
+    assert news_at_stop(hook)[0].startswith("2 of 2 tasks done.")
+
+    squad.lead("shutdown", "ann")
+    hook = start_hook(squad, "Stop")
+    lead.await_running_call()
+    squad.lead("shutdown", "bob")
+    assert news_at_stop(hook)[-1] == "2 of 2 tasks done. The members have stopped."
+
+
+def test_a_task_that_fails_wakes_the_model_while_others_run(squad, lead):
+    ann, _ = working(lead, "ann"), working(lead, "bob")
+    hook = start_hook(squad, "Stop")
+    ann.call("TaskUpdate", taskId="1", status="failed", result="No way")
+    assert news_at_stop(hook)[0].startswith("0 of 2 tasks done, 1 in progress, 1 failed.")
+
+
+def test_a_run_wakes_the_model_only_at_its_end(squad):
+    ann = squad.new_puppet()
+    tasks = {"one": {"prompt": "Paint."}, "two": {"prompt": "Dry.", "after": "one"}}
+    squad.lead("run", blueprint(squad, json.dumps({"members": {"ann": {"argv": ann.argv}}, "tasks": tasks})),
+               "--yes", "--detach", "--team", "run")
+    lead = McpClient(squad, "--team", "run")
+    ann.turn("task").end()
+    last = ann.turn("task")
+    hook = start_hook(squad, "Stop")
+    lead.await_running_call()
+    last.end()
+    assert news_at_stop(hook) == ["2 of 2 tasks done. The team has ended."]
+
+
+def test_the_hook_at_a_sessions_start_briefs_the_model_and_leaves_the_news(squad, lead):
+    lead.spawn_puppet("ann", plan=True)
+    (ann,) = squad.puppets
+    lead.call("TaskCreate", subject="Count")
+    ann.turn("plan").end("One, two")
+    squad.await_approval()
+    _, output, _ = end_of(start_hook(squad, "SessionStart", source="compact"))
+    briefing = json.loads(output)["hookSpecificOutput"]["additionalContext"]
+    assert "You lead the squadbus team t," in briefing
+    assert json.loads(briefing.splitlines()[-1]) == lead.call("Status") and "One, two" in briefing
+    assert lead.texts(0) == ["One, two"]
 
 
 def test_a_hook_that_waits_takes_no_message_of_a_team_that_the_model_has_left(squad, lead):

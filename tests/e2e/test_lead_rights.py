@@ -42,7 +42,7 @@ def test_a_program_of_its_choice_runs_only_after_a_persons_yes(squad, lead):
 
 def test_a_command_runs_once_and_only_after_a_persons_yes(squad, lead):
     lead.call("TeamCreate", name="t")
-    assert lead.call("Spawn", name="sh", agent="shell")["state"] == "idle"
+    lead.spawn("sh", agent="shell")
     approval = lead.call("RunCommand", subject="Harmless", command="echo ran >>log\nexit 1")["approval"]
     assert r'"echo ran >>log\nexit 1"' in approval["text"] and lead.call("TaskList") == []
     squad.lead("approve", approval["id"])
@@ -96,8 +96,8 @@ def test_it_may_exclude_more_tools_than_the_user_but_not_fewer(squad, lead):
     lead.call("TeamCreate", name="t")
     approval = lead.call("Spawn", name="ann", exclude_tools=["Bash"])["approval"]
     assert 'exclude_tools: ["Bash"]' in approval["text"]
-    assert lead.call("Spawn", name="bob", exclude_tools=["Edit", "Web*", "Bash"])["state"] == "idle"
-    assert lead.call("Spawn", name="cat")["exclude_tools"] == ["Bash", "Web*"]
+    lead.spawn("bob", exclude_tools=["Edit", "Web*", "Bash"])
+    assert lead.spawn("cat")["exclude_tools"] == ["Bash", "Web*"]
 
 
 def test_what_trusted_settings_say_needs_no_approval(squad, lead):
@@ -105,7 +105,7 @@ def test_what_trusted_settings_say_needs_no_approval(squad, lead):
     assert lead.refused("TeamCreate", name="t")["code"] == "untrusted"
     squad.lead("trust")
     assert lead.call("TeamCreate", name="t", budget="1Mtok")["gates"] == ["true"]
-    assert lead.call("Spawn", name="ann")["sandbox"] == "none"
+    assert lead.spawn("ann")["sandbox"] == "none"
     assert squad.json("approvals", "--all") == []
 
 

@@ -62,7 +62,7 @@ def team_with_work(squad, lead, **settings):
     repository = Repository.create(squad)
     crew = crew_of_the_user(squad, **settings)
     lead.call("TeamCreate", name="t")
-    assert lead.call("Spawn", name="ann", worktree=True)["state"] == "idle"
+    lead.spawn("ann", worktree=True)
     finish_work(squad, lead, crew.puppet, "a.txt")
     return repository, crew.puppet
 
@@ -250,10 +250,10 @@ def test_a_model_gets_past_no_question_that_is_for_a_person(squad, lead, guard, 
     if ending == "reject":
         squad.lead("reject", approval["id"], "No")
     else:
-        for member in lead.call("ListPeers"):
-            if "pid" in member:
+        for member in squad.json("peers"):
+            if member["pid"]:
                 lead.call("SendMessage", to=member["name"], message={"type": "shutdown_request"})
-        wait_for(lambda: not any("pid" in member for member in lead.call("ListPeers")), "the members to stop")
+        wait_for(lambda: not any(member["pid"] for member in squad.json("peers")), "the members to stop")
         if lead.call("Status")["team"]["state"] != "archived":
             lead.call("TeamDelete")
     wait_for(lambda: lead.call("Status")["team"]["state"] == "archived", "the run to end")

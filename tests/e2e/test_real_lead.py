@@ -50,7 +50,7 @@ def test_claude_code_leads_a_team_and_is_woken_by_its_news(squad, offline):
     claude = start_claude(squad)
     say(claude, "Spawn a review team")
     wait_for(lambda: turns_ended(squad), "the lead to be idle")
-    assert squad.task("1")["owner"] == "ann"
+    assert squad.await_task("1", "in_progress")["owner"] == "ann"
     gate.touch()
 
     assert squad.await_file("by-ann") == "written\n"
@@ -64,6 +64,49 @@ def test_claude_code_leads_a_team_and_is_woken_by_its_news(squad, offline):
     wait_for(lambda: not squad.workers(), "all but the broker to end")
 
 
+def test_the_tools_add_at_most_8_kb_to_claude_codes_first_request(squad, offline):
+    model = offline([], "claude")
+
+    def first_request():
+        earlier = len(model.requests())
+        claude = start_claude(squad)
+        say(claude, "Hello")
+        claude.communicate(timeout=PATIENCE)
+        return json.dumps(model.requests()[earlier]["body"], separators=",:", ensure_ascii=False).encode()
+
+    plain = first_request()
+    squad.lead("setup", "claude", "--install")
+    leading = first_request()
+    assert b"mcp__squadbus__Spawn" in leading and b"lead a team of coding agents" in leading
+    assert len(leading) - len(plain) <= 8000
+
+
+def test_claude_code_is_briefed_again_when_it_has_compacted_its_conversation(squad, offline):
+    model = offline([call("TeamCreate", "Make a team", name="crew"),
+                     call("Spawn", '"name":"crew"', name="ann", agent="shell")], "claude")
+    squad.lead("setup", "claude", "--install")
+    claude = start_claude(squad)
+    for number, text in enumerate(("Make a team", "/compact", "Go on"), 1):
+        say(claude, text)
+        wait_for(lambda: turns_ended(squad) == number, f"the turn for {text!r} to end")
+    request = json.dumps(model.await_told("Go on")["body"]["messages"])
+    assert "You lead the squadbus team crew" in request and r'\"name\":\"ann\"' in request
+    assert "lead a team of coding agents" in request
+
+
+def test_a_real_lead_agent_is_briefed_again_when_it_has_compacted_its_conversation(squad, offline):
+    model = offline([], "claude")
+    ann = squad.new_puppet()
+    members = {"ann": {"agent": "command", "argv": ann.argv}}
+    name = blueprint(squad, json.dumps({"members": members, "tasks": {"paint": {"prompt": "Paint."}}}))
+    squad.lead("run", name, "--yes", "--detach", "--lead", "claude")
+    squad.lead("send", "lead-agent", "First", "--wait")
+    squad.lead("compact", "lead-agent")
+    wait_for(lambda: squad.member("lead-agent")["compactions"], "the compaction")
+    squad.lead("send", "lead-agent", "Second")
+    assert "You lead this team on the user's behalf" in "".join(model.await_told("> Second")["user"])
+
+
 @pytest.mark.parametrize("agent, words", [
     ("codex", ["exec", "--skip-git-repo-check", "-c", "mcp_servers.squadbus.required=true",
                "-c", 'mcp_servers.squadbus.default_tools_approval_mode="approve"']),
@@ -71,10 +114,11 @@ def test_claude_code_leads_a_team_and_is_woken_by_its_news(squad, offline):
     ("opencode", ["run"]),
 ])
 def test_other_agents_find_the_tools_where_setup_puts_them(squad, offline, agent, words):
-    offline([call("TeamCreate", "Make a team", name="crew")], agent)
+    offline([call("TeamCreate", "Make a team", name="crew", lease="45s")], agent)
     squad.lead("setup", agent, "--install")
     said = squad.popen(agent, *words, "Make a team").communicate(timeout=3 * PATIENCE)
-    assert [team["name"] for team in squad.json("team", "list")] == ["crew"], said
+    # `lease` is one of the arguments that the tool does not list.
+    assert [(team["name"], team["lease"]) for team in squad.json("team", "list")] == [("crew", "45s")], said
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode"])
