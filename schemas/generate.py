@@ -176,7 +176,9 @@ def source(schema: Schema) -> Iterator[str]:
     yield "};\nconst ToolType TOOLS[] = {"
     for name, tool in schema.tools.items():
         fields = [field for field, _, _ in schema.flat_fields(name + "Tool")]
-        listed = "".join(f"{c_text(field)}, " for field in sorted(tool.get("listed", fields), key=fields.index))
+        if unknown := set(tool.get("listed", [])) - set(fields):
+            sys.exit(f"{name} lists what it does not declare: {', '.join(unknown)}")
+        listed = "".join(f"{c_text(field)}, " for field in tool.get("listed", fields))
         yield (f"    {{.name = {c_text(name)}, .doc = {c_text(tool['doc'])}, .callers = {callers(tool)}, "
                f".brief = {c_text(tool.get('brief', tool['doc']))}, "
                f".listed = (const char *const[]){{{listed}NULL}}, "

@@ -11,7 +11,8 @@ def start_run(squad, **second):
     """Ann is at work. Bob's task waits for hers, and Cat has none."""
     ann, cat = squad.new_puppet(), squad.new_puppet()
     rules = [["## Task 2", ["tool", "TaskUpdate", {"taskId": "2", "status": "completed"}]]]
-    bob = {"agent": "acp", "role": "engineer", "argv": ["/usr/bin/python3", "-c", acp.SOURCE, json.dumps(rules)]}
+    argv = ["/usr/bin/python3", "-c", acp.SOURCE, json.dumps(rules)]
+    bob = {"agent": "acp", "role": "engineer", "argv": argv}
     members = {"ann": {"argv": ann.argv}, "bob": bob, "cat": {"argv": cat.argv}}
     tasks = {"first": {"member": "ann", "prompt": "Plan."},
              "second": {"prompt": "Build.", "after": "first", **second}}
