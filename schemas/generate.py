@@ -153,7 +153,7 @@ def field_entry(schema: Schema, struct: str, name: str, place: str, field: Table
 
 
 def callers(declared: Table) -> str:
-    return " | ".join(f"1U << CALLER_{who.upper()}" for who in declared["who"])
+    return " | ".join(f"1U << CALLER_{who.upper()}" for who in declared["who"]) or "0"
 
 
 def source(schema: Schema) -> Iterator[str]:

@@ -75,6 +75,12 @@ void rpc_reply(Rpc *rpc, json_t *id, json_t *result)
 
 void rpc_refuse(Rpc *rpc, json_t *id, int code, const char *message)
 {
+    rpc_refuse_with(rpc, id, code, message, NULL);
+}
+
+void rpc_refuse_with(Rpc *rpc, json_t *id, int code, const char *message, json_t *details)
+{
     g_autofree char *valid = g_utf8_make_valid(message, -1);
-    send_message(rpc, json_pack("{s:O,s:{s:i,s:s}}", "id", id, "error", "code", code, "message", valid));
+    send_message(rpc, json_pack("{s:O,s:{s:i,s:s,s:o*}}", "id", id, "error", "code", code, "message", valid,
+                                "data", details));
 }

@@ -33,3 +33,5 @@ int64_t rpc_call(Rpc *rpc, const char *method, json_t *params);
 void rpc_notify(Rpc *rpc, const char *method, json_t *params);
 void rpc_reply(Rpc *rpc, json_t *id, json_t *result);
 void rpc_refuse(Rpc *rpc, json_t *id, int code, const char *message);
+/* Takes over `details`. */
+void rpc_refuse_with(Rpc *rpc, json_t *id, int code, const char *message, json_t *details);

@@ -1,9 +1,11 @@
 #include "client/tools/mcp.h"
 
 #include <glib-unix.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/process_tree.h"
@@ -12,10 +14,21 @@
 #define WORKER_VARIABLE "SQUADBUS_WORKER"
 /* In a call's `_meta`: the caller is a program, which wants the result as it is. */
 #define VERBATIM_KEY "squadbus/verbatim"
-#define OLDEST_MCP_VERSION "2024-11-05"
+#define VERSION_KEY "io.modelcontextprotocol/protocolVersion"
+#define SERVER_KEY "io.modelcontextprotocol/serverInfo"
+/* Codex stops waiting for a call after 30 seconds, which is the soonest. ReadInbox may wait for 25. */
+#define ANSWER_TIMEOUT (28 * SECOND)
+
+/* Newest first. Only the first has no handshake. 2025-03-26 is missing because it demands batches. */
+static const char *const VERSIONS[] = {"2026-07-28", "2025-11-25", "2025-06-18", "2024-11-05", NULL};
 
 enum {
     MOST_CONNECTIONS = 128,
+    /* With its note, a page stays below 10,000 bytes, where Codex cuts results and Claude Code a hook's text.
+     */
+    PAGE_BYTES = 9500,
+    MOST_UNFETCHED = 16,
+    UNSUPPORTED_VERSION = -32022,
 };
 
 struct Mcp {
@@ -32,68 +45,252 @@ struct Mcp {
 typedef struct {
     Mcp *mcp;
     Rpc *rpc;
-    GSList *awaited; /* calls that have been neither answered nor cancelled */
+    GQueue calls; /* oldest first */
+    int64_t last_number;
 } Connection;
 
+/* It lasts until its last page is sent, over as many requests as that takes. */
 struct McpCall {
     Connection *connection;
-    json_t *id;
-    bool verbatim;
+    json_t *request;    /* the one that waits for an answer now, if any: its `id` and `params` */
+    guint timer;        /* until that request is told to come back */
+    int64_t number;     /* which Continue names it by; 0 until the model has been given one */
+    const char *advice; /* for a model that has to come back */
+    json_t *rest;       /* of its result; NULL while the tool runs */
+    bool verbatim, failed;
+    McpReceipt receipt;
 };
+
+static const json_t *meta_of(const json_t *params, const char *key)
+{
+    return json_object_get(json_object_get(params, "_meta"), key);
+}
+
+static json_t *server_info(void)
+{
+    return json_pack("{s:s,s:s}", "name", MCP_SERVER_NAME, "version", SQUADBUS_VERSION);
+}
+
+/* A request that names its version is of 2026-07-28 or later, whose results say more about themselves. */
+static void reply(const Connection *connection, json_t *id, const json_t *params, json_t *result)
+{
+    if (meta_of(params, VERSION_KEY))
+        json_object_update_new(
+            result, json_pack("{s:s,s:{s:o}}", "resultType", "complete", "_meta", SERVER_KEY, server_info()));
+    rpc_reply(connection->rpc, id, result);
+}
+
+static McpCall *call_new(Connection *connection)
+{
+    McpCall *call = g_new(McpCall, 1);
+    *call = (McpCall){g_rc_box_acquire(connection), .advice = ""};
+    g_queue_push_tail(&connection->calls, call);
+    return call;
+}
+
+static void forget_request(McpCall *call)
+{
+    g_clear_handle_id(&call->timer, g_source_remove);
+    g_clear_pointer(&call->request, json_decref);
+}
+
+static void call_free(McpCall *call, bool was_sent)
+{
+    McpReceipt receipt = call->receipt;
+    forget_request(call);
+    json_decref(call->rest);
+    g_queue_remove(&call->connection->calls, call);
+    g_rc_box_release(call->connection);
+    g_free(call);
+    if (was_sent && receipt.sent)
+        receipt.sent(receipt.data, receipt.ticket);
+}
+
+/* Drops the results that the model has not come back for, but for the newest. */
+static void drop_unfetched(Connection *connection, size_t kept)
+{
+    size_t seen = 0;
+    for (GList *at = connection->calls.tail, *older; at; at = older) {
+        older = at->prev;
+        if (((McpCall *)at->data)->rest && ++seen > kept)
+            call_free(at->data, false);
+    }
+}
 
 static void connection_close(void *data)
 {
     Connection *connection = data;
     g_clear_pointer(&connection->rpc, rpc_free);
+    drop_unfetched(connection, 0);
+    for (GList *at = connection->calls.head; at; at = at->next)
+        forget_request(at->data);
     g_rc_box_release(connection);
 }
 
-/* Tools alone are the same in every version of MCP, so the client's is as good as any. */
-static json_t *greeting(const Mcp *mcp, const json_t *params)
+/* Takes over `shown`. */
+static void answer_request(McpCall *call, json_t *shown)
 {
-    const char *version = json_string_value(json_object_get(params, "protocolVersion"));
-    return json_pack("{s:s,s:{s:{}},s:{s:s,s:s},s:s*}", "protocolVersion",
-                     version ? version : OLDEST_MCP_VERSION, "capabilities", "tools", "serverInfo", "name",
-                     MCP_SERVER_NAME, "version", SQUADBUS_VERSION, "instructions", mcp->offer.instructions);
+    g_autofree char *text = json_print(shown, false);
+    json_decref(shown);
+    reply(call->connection, json_object_get(call->request, "id"), json_object_get(call->request, "params"),
+          json_pack("{s:[{s:s,s:s}],s:b}", "content", "type", "text", "text", text, "isError", call->failed));
+    forget_request(call);
+    /* A later page of an error is no new failure. */
+    call->failed = false;
+}
+
+/* The number is new each time, as Gemini CLI and OpenCode take repeated calls for a loop. */
+static json_t *with_note(McpCall *call, json_t *shown, const char *state, const char *advice)
+{
+    call->number = ++call->connection->last_number;
+    json_object_set_new(
+        shown, MCP_CONTINUE_KEY,
+        json_sprintf("%s For the rest, call Continue with id %" PRId64 ".%s", state, call->number, advice));
+    return shown;
+}
+
+static json_t *take_page(McpCall *call)
+{
+    json_t *page = page_cut(call->rest, PAGE_BYTES);
+    return json_object_size(call->rest) ? with_note(call, page, "Cut short.", "") : page;
+}
+
+static void keep_if_unfinished(McpCall *call)
+{
+    if (json_object_size(call->rest))
+        drop_unfetched(call->connection, MOST_UNFETCHED);
+    else
+        call_free(call, true);
+}
+
+static void send_page(McpCall *call)
+{
+    answer_request(call, take_page(call));
+    keep_if_unfinished(call);
+}
+
+static gboolean on_answer_due(void *data)
+{
+    McpCall *call = data;
+    answer_request(call,
+                   with_note(call, json_object(), "Still running; do not repeat the call.", call->advice));
+    return G_SOURCE_REMOVE;
+}
+
+static void await_answer(McpCall *call, json_t *id, const json_t *params)
+{
+    call->request =
+        json_pack("{s:O,s:{s:O*}}", "id", id, "params", "_meta", json_object_get(params, "_meta"));
+    if (!call->verbatim)
+        call->timer = g_timeout_add(ANSWER_TIMEOUT, on_answer_due, call);
+}
+
+static McpCall *find_continued(const Connection *connection, const json_t *arguments, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    ContinueTool given = {0};
+    if (!json_decode(&CONTINUE_TOOL_TYPE, arguments ? arguments : json_null(), &given, arena, error))
+        return NULL;
+    for (GList *at = connection->calls.head; at; at = at->next) {
+        McpCall *call = at->data;
+        if (call->number && call->number == given.id && !call->request)
+            return call;
+    }
+    error_set(error, ERROR_NOT_FOUND, "nothing is left under the id %" PRId64 "; each id works once",
+              given.id);
+    return NULL;
 }
 
 static void call_tool(Connection *connection, json_t *id, const json_t *params)
 {
     const char *name = json_string_value(json_object_get(params, "name"));
+    const json_t *arguments = json_object_get(params, "arguments");
     if (!name) {
         rpc_refuse(connection->rpc, id, RPC_INVALID_PARAMS, "the tool's name is missing");
         return;
     }
-    McpCall *call = g_new(McpCall, 1);
-    *call = (McpCall){g_rc_box_acquire(connection), json_incref(id),
-                      json_is_true(json_object_get(json_object_get(params, "_meta"), VERBATIM_KEY))};
-    connection->awaited = g_slist_prepend(connection->awaited, call);
-    connection->mcp->called(connection->mcp->data, call, name, json_object_get(params, "arguments"));
+    g_autoptr(GError) error = NULL;
+    McpCall *continued =
+        g_str_equal(name, TOOLS[TOOL_CONTINUE].name) ? find_continued(connection, arguments, &error) : NULL;
+    McpCall *call = continued ? continued : call_new(connection);
+    call->verbatim = !continued && json_is_true(meta_of(params, VERBATIM_KEY));
+    await_answer(call, id, params);
+    if (error)
+        mcp_answer(call, NULL, error);
+    else if (!continued)
+        connection->mcp->called(connection->mcp->data, call, name, arguments);
+    else if (call->rest)
+        send_page(call);
 }
 
-static void cancel(Connection *connection, const json_t *id)
+static void cancel(const Connection *connection, const json_t *id)
 {
-    GSList *at = connection->awaited;
-    while (at && !json_equal(((McpCall *)at->data)->id, id))
-        at = at->next;
-    connection->awaited = g_slist_delete_link(connection->awaited, at);
+    for (GList *at = connection->calls.head; at; at = at->next)
+        if (json_equal(json_object_get(((McpCall *)at->data)->request, "id"), id))
+            forget_request(at->data);
+}
+
+/* Versions are dates. A client knows those before its own, and may hang up on a later one. */
+static const char *negotiate(const char *asked)
+{
+    for (const char *const *version = VERSIONS + 1; *version; version++)
+        if (g_strcmp0(*version, asked) <= 0)
+            return *version;
+    return VERSIONS[1];
+}
+
+static json_t *list_versions(void)
+{
+    json_t *list = json_array();
+    for (const char *const *version = VERSIONS; *version; version++)
+        json_array_append_new(list, json_string(*version));
+    return list;
+}
+
+/* These take over `result`, and return it with more fields. */
+static json_t *with_offer(const Mcp *mcp, json_t *result)
+{
+    json_object_update_new(result, json_pack("{s:{s:{}},s:s*}", "capabilities", "tools", "instructions",
+                                             mcp->offer.instructions));
+    return result;
+}
+
+static json_t *uncached(json_t *result)
+{
+    json_object_update_new(result, json_pack("{s:i,s:s}", "ttlMs", 0, "cacheScope", "private"));
+    return result;
+}
+
+/* NULL if there is no such method. */
+static json_t *describe(const Mcp *mcp, const char *method, const json_t *params)
+{
+    const char *asked = json_string_value(json_object_get(params, "protocolVersion"));
+    if (g_str_equal(method, "initialize"))
+        return with_offer(
+            mcp, json_pack("{s:s,s:o}", "protocolVersion", negotiate(asked), "serverInfo", server_info()));
+    if (g_str_equal(method, "server/discover"))
+        return uncached(with_offer(mcp, json_pack("{s:o}", "supportedVersions", list_versions())));
+    if (g_str_equal(method, "tools/list"))
+        return uncached(json_pack("{s:O}", "tools", mcp->offer.tools));
+    return g_str_equal(method, "ping") ? json_object() : NULL;
 }
 
 static void on_called(void *data, json_t *id, const char *method, const json_t *params)
 {
     Connection *connection = data;
+    const char *version = json_string_value(meta_of(params, VERSION_KEY));
     if (g_str_equal(method, "notifications/cancelled"))
         cancel(connection, json_object_get(params, "requestId"));
     if (!id)
         return;
-    if (g_str_equal(method, "tools/call"))
+    json_t *result;
+    if (version && !g_strv_contains(VERSIONS, version))
+        rpc_refuse_with(connection->rpc, id, UNSUPPORTED_VERSION, "this version of MCP is not supported",
+                        json_pack("{s:o,s:s}", "supported", list_versions(), "requested", version));
+    else if (g_str_equal(method, "tools/call"))
         call_tool(connection, id, params);
-    else if (g_str_equal(method, "tools/list"))
-        rpc_reply(connection->rpc, id, json_pack("{s:O}", "tools", connection->mcp->offer.tools));
-    else if (g_str_equal(method, "initialize"))
-        rpc_reply(connection->rpc, id, greeting(connection->mcp, params));
-    else if (g_str_equal(method, "ping"))
-        rpc_reply(connection->rpc, id, json_object());
+    else if ((result = describe(connection->mcp, method, params)))
+        reply(connection, id, params, result);
     else
         rpc_refuse(connection->rpc, id, RPC_METHOD_NOT_FOUND, "there is no such method");
 }
@@ -144,6 +341,8 @@ static Mcp *mcp_new(int fd, const McpOffer *offer, ToolCalled called, void *data
     Mcp *mcp = g_new(Mcp, 1);
     *mcp = (Mcp){fd,     0,    *offer,
                  called, data, .connections = g_hash_table_new_full(NULL, NULL, connection_close, NULL)};
+    if (json_array_size(offer->tools))
+        json_array_append_new(offer->tools, tool_describe(&TOOLS[TOOL_CONTINUE]));
     return mcp;
 }
 
@@ -178,22 +377,49 @@ void mcp_free(Mcp *mcp)
 
 bool mcp_call_is_awaited(const McpCall *call)
 {
-    return call->connection->rpc && g_slist_find(call->connection->awaited, call);
+    return call->connection->rpc && (call->request || call->number);
+}
+
+bool mcp_call_is_verbatim(const McpCall *call)
+{
+    return call->verbatim;
+}
+
+void mcp_call_advise(McpCall *call, const char *advice)
+{
+    call->advice = advice;
+}
+
+void mcp_call_track(McpCall *call, McpReceipt receipt)
+{
+    call->receipt = receipt;
 }
 
 void mcp_answer(McpCall *call, json_t *result, const GError *error)
 {
     g_autoptr(json_t) answer = error ? json_encode_error(error) : result;
-    g_autoptr(json_t) shown = call->verbatim ? json_incref(answer) : page_condense(answer);
-    g_autofree char *text = json_print(shown, false);
-    if (mcp_call_is_awaited(call))
-        rpc_reply(call->connection->rpc, call->id,
-                  json_pack("{s:[{s:s,s:s}],s:b}", "content", "type", "text", "text", text, "isError",
-                            error != NULL));
-    call->connection->awaited = g_slist_remove(call->connection->awaited, call);
-    g_rc_box_release(call->connection);
-    json_decref(call->id);
-    g_free(call);
+    call->failed = error != NULL;
+    if (!mcp_call_is_awaited(call)) {
+        call_free(call, false);
+    } else if (call->verbatim) {
+        answer_request(call, g_steal_pointer(&answer));
+        call_free(call, true);
+    } else {
+        call->rest = page_condense(answer);
+        if (call->request)
+            send_page(call);
+    }
+}
+
+json_t *mcp_first_page(Mcp *mcp, const json_t *result, McpReceipt receipt)
+{
+    g_autoptr(GList) connections = g_hash_table_get_keys(mcp->connections);
+    McpCall *call = call_new(connections->data);
+    call->receipt = receipt;
+    call->rest = page_condense(result);
+    json_t *page = take_page(call);
+    keep_if_unfinished(call);
+    return page;
 }
 
 void mcp_call_verbatim(Rpc *rpc, const char *name, json_t *arguments)

@@ -1,4 +1,8 @@
-/* The tools, served as MCP on a socket or on standard input and output. */
+/*
+ * The tools, served as MCP on a socket or on standard input and output. The agents' CLIs cut a large result
+ * and give up on a slow one. So a model gets a result in pages, or word that it is not ready, and fetches the
+ * rest with a tool that is served here.
+ */
 #pragma once
 
 #include "client/tools/jsonrpc.h"
@@ -6,6 +10,8 @@
 
 /* A worker's server has this name in its agent, and so replaces one of that name in the user's settings. */
 #define MCP_SERVER_NAME "squadbus"
+/* The field of a result that tells the model how to get the rest. */
+#define MCP_CONTINUE_KEY "continue"
 
 typedef struct Mcp Mcp;
 typedef struct McpCall McpCall;
@@ -27,8 +33,23 @@ void mcp_free(Mcp *mcp);
 
 /* Whether anyone is still there to hear the answer. */
 bool mcp_call_is_awaited(const McpCall *call);
+/* Whether the caller is a program, which gets the whole result however long that takes. */
+bool mcp_call_is_verbatim(const McpCall *call);
+/* Adds to what a model is told if the call is slow. The text is not copied, and begins with a space. */
+void mcp_call_advise(McpCall *call, const char *advice);
+
+/* `sent` is called when the last page of a result has been sent, which may be never. */
+typedef struct {
+    void (*sent)(void *data, int64_t ticket);
+    void *data;
+    int64_t ticket;
+} McpReceipt;
+
+void mcp_call_track(McpCall *call, McpReceipt receipt);
 /* With a result, which it takes over, or an error. It frees the call. */
 void mcp_answer(McpCall *call, json_t *result, const GError *error);
+/* For a result that reaches the model of mcp_serve_standard another way. It fetches the rest as usual. */
+json_t *mcp_first_page(Mcp *mcp, const json_t *result, McpReceipt receipt);
 
 /* For a client that is no model: asks for the result as it is. Takes over `arguments`. */
 void mcp_call_verbatim(Rpc *rpc, const char *name, json_t *arguments);

@@ -106,7 +106,7 @@ static bool find(const char *name, Caller caller, Tool *found, GError **error)
     for (Tool tool = 0; tool < TOOL_COUNT; tool++) {
         bool allowed = caller_may(TOOLS[tool].callers, caller);
         *found = tool;
-        if (g_str_equal(TOOLS[tool].name, name))
+        if (TOOLS[tool].callers && g_str_equal(TOOLS[tool].name, name))
             return allowed || fail(error, ERROR_FORBIDDEN, "%s is only for %s", name,
                                    caller == CALLER_WORKER ? "the lead" : "workers");
         if (allowed)
@@ -162,13 +162,17 @@ json_t *tool_present(const ToolCall *call, const void *reply)
     }
 }
 
+json_t *tool_describe(const ToolType *tool)
+{
+    return json_pack("{s:s,s:s,s:o,s:{s:b}}", "name", tool->name, "description", tool->doc, "inputSchema",
+                     json_schema_of(tool->arguments), "annotations", "readOnlyHint", tool->read_only);
+}
+
 json_t *tools_describe(Caller caller)
 {
     json_t *list = json_array();
     for (const ToolType *tool = TOOLS; tool < TOOLS + TOOL_COUNT; tool++)
         if (caller_may(tool->callers, caller))
-            json_array_append_new(list, json_pack("{s:s,s:s,s:o,s:{s:b}}", "name", tool->name, "description",
-                                                  tool->doc, "inputSchema", json_schema_of(tool->arguments),
-                                                  "annotations", "readOnlyHint", tool->read_only));
+            json_array_append_new(list, tool_describe(tool));
     return list;
 }

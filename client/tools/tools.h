@@ -26,5 +26,6 @@ bool tool_translate(ToolCall *call, Arena *arena, GError **error);
 /* The tool's result, from the request's reply. */
 json_t *tool_present(const ToolCall *call, const void *reply);
 
-/* Each tool of this caller as MCP lists it: name, description, inputSchema and annotations. */
+/* A tool as MCP lists it: name, description, inputSchema and annotations. */
+json_t *tool_describe(const ToolType *tool);
 json_t *tools_describe(Caller caller);

@@ -69,12 +69,13 @@ static const char *fetch_news(const Invocation *lead, bool wait, bool brief)
     Inquiry inquiry = {0};
     g_autoptr(Rpc) rpc =
         rpc_new(fd, &(RpcListener){.answered = on_answered, .closed = on_closed, .data = &inquiry});
-    rpc_call(rpc, "tools/call",
-             json_pack("{s:s,s:{s:b,s:b}}", "name", NEWS_TOOL, "arguments", "wait", wait, "brief", brief));
+    mcp_call_verbatim(rpc, NEWS_TOOL, json_pack("{s:b,s:b}", "wait", wait, "brief", brief));
     while (!inquiry.ended)
         g_main_context_iteration(NULL, TRUE);
     g_autoptr(json_t) answer = inquiry.answer;
-    return arena_text(lead->arena, json_string_value(json_object_get(answer, "text")));
+    const char *text = json_string_value(json_object_get(answer, "text"));
+    const char *note = json_string_value(json_object_get(answer, MCP_CONTINUE_KEY));
+    return note ? arena_printf(lead->arena, "%s\n%s", text, note) : arena_text(lead->arena, text);
 }
 
 static bool run_hook(Invocation *lead, GError **error)

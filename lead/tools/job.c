@@ -9,7 +9,6 @@
 #include "client/builtin.h"
 #include "client/step.h"
 #include "client/tools/page.h"
-#include "lead/commands/message.h"
 #include "lead/commands/status.h"
 #include "lead/tools/brief.h"
 #include "lead/tools/lead_tools.h"
@@ -17,7 +16,7 @@
 #include "lead/tools/news.h"
 
 enum {
-    /* Claude Code moves longer output of a tool, or of a hook, out of the conversation. */
+    /* How much news is handed over at once, unless one message is longer. It is sent in pages. */
     INBOX_BYTES = 60000,
     HOOK_BYTES = 8000,
 };
@@ -113,11 +112,19 @@ bool job_serve(Invocation *lead, GError **error)
     if (job.waits && (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != job.parent))
         return fail(error, ERROR_FAILED, "the server that started this call has ended");
     invocation_pin_team(lead, job.bookmark.team);
+    if (job.read.len)
+        return model_key_assume(lead, error) &&
+               ask_message_mark(lead, &(MessageMark){job.read, RECEIPT_READ}, NULL, error);
     g_autoptr(GError) refusal = NULL;
     News news = {0};
     json_t *result = (job.tool ? serve_tool : serve_hook)(lead, &job, &news, &refusal);
     json_t *answer = result ? json_pack("{s:o}", "result", result) : json_encode_error(refusal);
     json_object_set_new(answer, "bookmark", json_encode(&BOOKMARK_TYPE, &job.bookmark));
+    ToolJob receipt = {.bookmark = job.bookmark};
+    LIST_EACH (message, news.messages)
+        *LIST_PUSH(lead->arena, &receipt.read) = message->id;
+    if (result && receipt.read.len)
+        json_object_set_new(answer, "receipt", json_encode(&TOOL_JOB_TYPE, &receipt));
     screen_line(answer);
-    return screen_flush(error) && (!result || inbox_mark_read(lead, news.messages, error));
+    return screen_flush(error);
 }

@@ -10,7 +10,7 @@
 
 typedef struct {
     const char *team;
-    MessageList messages; /* for inbox_mark_read, once they are passed on */
+    MessageList messages; /* to be marked as read once they are passed on */
     const char *digest;   /* if a task has ended since the bookmark */
 } News;
 

@@ -23,7 +23,10 @@ enum {
 typedef struct {
     Children *children;
     Bookmark bookmark;
+    Mcp *tools;
     GQueue queued, running;
+    GPtrArray *receipts; /* jobs that mark messages as read; each runs once its messages have been sent */
+    int marking;         /* how many of those run now */
     bool delegate, input_ended, told_to_stop;
 } Server;
 
@@ -88,6 +91,45 @@ static bool move_bookmark(const Call *call, const Bookmark *moved, bool has_resu
     return true;
 }
 
+static pid_t start_job(const Server *server, const char *job, const ChildWatcher *watcher, GError **error)
+{
+    g_autofree char *self = program_path("lead");
+    Program program = {(const char *[]){self, "mcp", "--one-call", NULL}, .input = job};
+    return children_start(server->children, &program, watcher, error);
+}
+
+static void ignore_output(G_GNUC_UNUSED void *data, G_GNUC_UNUSED ChildStream stream,
+                          G_GNUC_UNUSED const char *bytes, G_GNUC_UNUSED size_t size)
+{
+}
+
+static void on_marked(void *server, G_GNUC_UNUSED int status)
+{
+    ((Server *)server)->marking--;
+}
+
+/* If this fails, the messages only stay in `lead inbox`. */
+static void on_news_sent(void *data, int64_t ticket)
+{
+    Server *server = data;
+    g_autofree char *job = g_steal_pointer(&server->receipts->pdata[ticket]);
+    server->marking +=
+        start_job(server, job, &(ChildWatcher){ignore_output, on_marked, .data = server}, NULL) > 0;
+}
+
+/* A hook hands over the first page, and the model fetches any others with a tool. */
+static void pass_on(Call *call, json_t *result, const json_t *receipt_job)
+{
+    Server *server = call->server;
+    McpReceipt receipt = {receipt_job ? on_news_sent : NULL, server, server->receipts->len};
+    if (receipt_job)
+        g_ptr_array_add(server->receipts, json_print(receipt_job, false));
+    if (call->job.tool)
+        mcp_call_track(call->asked, receipt);
+    bool is_hook = !call->job.tool && mcp_call_is_awaited(call->asked);
+    finish(call, is_hook ? mcp_first_page(server->tools, result, receipt) : json_incref(result), NULL);
+}
+
 static void take_answer(Call *call, int status)
 {
     const GString *output = call->streams[STREAM_OUTPUT];
@@ -112,7 +154,10 @@ static void take_answer(Call *call, int status)
                   arena_take(call->arena, exit_describe(status)), notes);
     else if (*notes && json_is_object(result))
         json_object_set_new(result, "notes", json_string(notes));
-    finish(call, error ? NULL : json_incref(result), error);
+    if (error)
+        finish(call, NULL, error);
+    else
+        pass_on(call, result, json_object_get(answer, "receipt"));
 }
 
 static void start_queued(Server *server);
@@ -146,11 +191,9 @@ static void start(Call *call)
     for (size_t i = 0; i < G_N_ELEMENTS(call->streams); i++)
         g_string_truncate(call->streams[i], 0);
     g_autoptr(json_t) job = json_encode(&TOOL_JOB_TYPE, &call->job);
-    g_autofree char *input = json_print(job, false), *self = program_path("lead");
-    Program program = {(const char *[]){self, "mcp", "--one-call", NULL}, .input = input};
+    g_autofree char *input = json_print(job, false);
     g_autoptr(GError) error = NULL;
-    call->pid = children_start(server->children, &program,
-                               &(ChildWatcher){on_output, on_exited, .data = call}, &error);
+    call->pid = start_job(server, input, &(ChildWatcher){on_output, on_exited, .data = call}, &error);
     if (call->pid < 0)
         finish(call, NULL, error);
     else
@@ -281,15 +324,16 @@ bool server_run(Invocation *lead, const Bookmark *bookmark, bool delegate, GErro
     g_autoptr(Children) children = children_new(NULL, NULL);
     /* The broker and the hosts that calls start outlive us, and must not be ended with our descendants. */
     prctl(PR_SET_CHILD_SUBREAPER, 0);
-    Server server = {.children = children, .bookmark = *bookmark, .delegate = delegate};
+    g_autoptr(GPtrArray) receipts = g_ptr_array_new_with_free_func(g_free);
+    Server server = {.children = children, .receipts = receipts, .bookmark = *bookmark, .delegate = delegate};
     guint signals[] = {signal_watch(SIGTERM, on_signal, &server), signal_watch(SIGINT, on_signal, &server)};
     const char *path = server_socket_path(lead->home, getppid(), lead->arena);
     Mcp *hooks = mcp_is_under_worker() ? NULL : listen_for_hooks(&server, lead->home, path);
-    Mcp *tools = mcp_serve_standard(&offer, on_tool_called, on_input_ended, &server);
-    while (!server.told_to_stop && (!server.input_ended || server.running.length))
+    server.tools = mcp_serve_standard(&offer, on_tool_called, on_input_ended, &server);
+    while (!server.told_to_stop && (!server.input_ended || server.running.length || server.marking))
         g_main_context_iteration(NULL, TRUE);
 
-    mcp_free(tools);
+    mcp_free(server.tools);
     if (hooks) {
         mcp_free(hooks);
         unlink(path);

@@ -25,6 +25,9 @@ async function until(name, args, isReached) {
 await call("TeamCreate", { name: "sdk" });
 await call("Spawn", { name: "ann", plan: true });
 await call("ListHosts");
+await call("WriteState", { path: "long.md", content: "word ".repeat(3000) });
+const { continue: note } = await call("ReadState", { path: "long.md" });
+await call("Continue", { id: Number(note.match(/\d+/)) });
 await call("WriteState", { path: "notes.md", content: "Kept" });
 await call("ReadState", { path: "notes.md" });
 await call("RunCommand", { subject: "Greet", command: "echo hello" });

@@ -49,7 +49,8 @@ class Agent:
     def complete_without_waiting(self, task):
         request = {"jsonrpc": "2.0", "id": "y", "method": "tools/call",
                    "params": {"name": "TaskUpdate", "arguments": {"taskId": task, "status": "completed"}}}
-        print(json.dumps(request), file=self.server.stdin, flush=True)
+        cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "y"}}
+        print(f"{json.dumps(request)}\n{json.dumps(cancel)}", file=self.server.stdin, flush=True)
 
     def complete(self, task):
         self.tool("TaskUpdate", {"taskId": task, "status": "completed"})

@@ -2,11 +2,25 @@
 
 import json
 import queue
+import re
 import subprocess
 import threading
 
 from blueprints import user_config
 from squad import PATIENCE, wait_for
+
+
+def next_id(note):
+    return int(re.search(r"call Continue with id (\d+)", note)[1])
+
+
+def join(first, rest):
+    """Two pages of a result as one. The rest of a record that was cut lacks the usual first field."""
+    if isinstance(first, dict):
+        return first | {key: join(first[key], part) if key in first else part for key, part in rest.items()}
+    if isinstance(first, list) and isinstance(rest[0], dict) and next(iter(first[0])) not in rest[0]:
+        return [*first[:-1], join(first[-1], rest[0]), *rest[1:]]
+    return first + rest
 
 
 class McpClient:
@@ -41,10 +55,14 @@ class McpClient:
         return self.send("tools/call", name=tool, arguments=arguments)
 
     def finish(self, begun, fails=False):
-        result = self.answer(begun)["result"]
-        assert result["isError"] == fails, result
-        shown = json.loads(result["content"][0]["text"])
-        return shown.get("items", shown)
+        whole, failed = {}, False
+        while begun:
+            result = self.answer(begun)["result"]
+            page, failed = json.loads(result["content"][0]["text"]), failed or result["isError"]
+            begun = "continue" in page and self.begin("Continue", id=next_id(page.pop("continue")))
+            whole = join(whole, page)
+        assert failed == fails, whole
+        return whole.get("items", whole)
 
     def call(self, tool, **arguments):
         return self.finish(self.begin(tool, **arguments))

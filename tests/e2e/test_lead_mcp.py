@@ -1,11 +1,12 @@
 """`lead mcp` and `lead hook`: the tools, the binding to a team, and how news reaches the model."""
 
+import functools
 import json
 import subprocess
 
 import pytest
 from blueprints import blueprint, user_config
-from mcp_client import McpClient
+from mcp_client import McpClient, join, next_id
 from squad import PATIENCE, wait_for
 
 
@@ -43,8 +44,8 @@ def news_at_stop(hook):
 def test_it_greets_and_lists_its_tools_without_a_broker(squad):
     lead = McpClient(squad)
     assert "TeamCreate" in lead.greeting["instructions"] and lead.greeting["serverInfo"]["name"] == "squadbus"
-    assert list(lead.tools()) == [tool["name"] for tool in squad.json("call")]
-    assert lead.request("server/discover")["error"]["code"] == -32601
+    assert list(lead.tools()) == [*(tool["name"] for tool in squad.json("call")), "Continue"]
+    assert lead.request("prompts/list")["error"]["code"] == -32601
     print("not json", file=lead.process.stdin, flush=True)
     assert lead.answer(None)["error"]["code"] == -32700
     assert "did you mean 'TaskList'" in lead.refused("TaskLsit")["message"]
@@ -91,6 +92,76 @@ def test_a_result_is_an_object_without_empty_fields(squad, lead):
     assert task["metadata"] == {"limit": None, "tags": []} and task["attempts"] == 0
     assert not {"owner", "blocked_by"} & task.keys() and "null" not in text_of("TaskList")
     assert squad.json("call", "TaskList")[0]["owner"] is None
+
+
+@pytest.mark.parametrize("asked, agreed", [
+    ("2025-06-18", "2025-06-18"), ("2025-03-26", "2024-11-05"), ("2026-07-28", "2025-11-25"),
+    ("1.0", "2025-11-25")])
+def test_the_handshake_answers_with_a_version_that_is_supported(squad, asked, agreed):
+    greeting = McpClient(squad).request("initialize", protocolVersion=asked)["result"]
+    assert greeting["protocolVersion"] == agreed
+
+
+def test_a_client_may_name_its_version_in_each_request(squad):
+    def request(method, version="2026-07-28", **params):
+        return lead.request(method, _meta={"io.modelcontextprotocol/protocolVersion": version}, **params)
+
+    lead = McpClient(squad)
+    found = request("server/discover")["result"]
+    assert "2026-07-28" in found["supportedVersions"] and found["capabilities"] == {"tools": {}}
+    assert found["instructions"] == lead.greeting["instructions"]
+    for result in (found, request("tools/list")["result"]):
+        assert (result["resultType"], result["ttlMs"], result["cacheScope"]) == ("complete", 0, "private")
+    assert request("tools/call", name="Status")["result"]["resultType"] == "complete"
+    refusal = request("tools/list", "2099-01-01")["error"]
+    assert (refusal["code"], refusal["data"]) == (
+        -32022, {"supported": found["supportedVersions"], "requested": "2099-01-01"})
+
+
+def pages_of(lead, tool, **arguments):
+    pages = []
+    while True:
+        text = lead.answer(lead.begin(tool, **arguments))["result"]["content"][0]["text"]
+        assert len(text.encode()) < 10_000
+        pages.append(json.loads(text))
+        if "continue" not in pages[-1]:
+            return pages
+        tool, arguments = "Continue", {"id": next_id(pages[-1].pop("continue"))}
+
+
+def test_a_large_result_comes_in_pages_that_add_up_to_it(squad, lead):
+    awkward = {"description": '\x01"\\\x7f\U00020000é' * 9000, "metadata": {"rows": [[1, None]] * 9000}}
+    lead.call("TaskCreate", subject="Large", **awkward)
+    pages = pages_of(lead, "TaskGet", taskId="1")
+    assert pages[0]["subject"] == "Large" and awkward.items() <= functools.reduce(join, pages).items()
+
+    for number in range(100):
+        squad.add(f"Task {number}, " + "with a long subject " * 10)
+    pages = pages_of(lead, "TaskList")
+    listed = [task["id"] for page in pages for task in page["items"] if "id" in task]
+    assert len(pages) > 1 and listed == [str(number) for number in range(1, 102)]
+
+    odd = lead.call("TaskCreate", subject="Odd", metadata={"k" * 20_000: 1})
+    pages = pages_of(lead, "TaskGet", taskId=odd["id"])
+    assert json.loads(functools.reduce(join, pages)["json"]) == {"metadata": {"k" * 20_000: 1}}
+    assert lead.refused("Continue", id=1)["code"] == "not_found"
+    assert lead.refused("Continue")["code"] == "invalid"
+
+
+def test_a_long_message_is_read_only_after_its_last_page(squad, lead):
+    turn = working(lead)
+    text = "word " * 3000 + "the end"
+    fetched = turn.call("SendMessage", to="lead", message=text)
+    first = json.loads(lead.answer(lead.begin("ReadInbox"))["result"]["content"][0]["text"])
+    hooked = turn.call("SendMessage", to="lead", message=text)
+    _, output, _ = end_of(start_hook(squad, "PostToolUse"))
+    context = json.loads(output)["hookSpecificOutput"]["additionalContext"]
+    assert len(context) < 10_000 and "the end" in lead.call("Continue", id=next_id(context))["text"]
+    squad.await_message(hooked["id"], "read")
+    assert squad.message(fetched["id"])["state"] != "read"
+    (rest,) = lead.call("Continue", id=next_id(first["continue"]))
+    assert first["items"][0]["text"] + rest["text"] == text
+    squad.await_message(fetched["id"], "read")
 
 
 def test_a_call_that_waits_holds_up_no_other(squad, lead):
@@ -153,8 +224,9 @@ def test_much_progress_comes_as_one_digest(squad, lead):
 
 def test_the_tools_list_their_usual_arguments_and_accept_the_rest(squad, lead):
     whole = {tool["name"]: tool["inputSchema"] for tool in squad.json("call")}
-    for name, tool in lead.tools().items():
-        listed = tool["inputSchema"]
+    tools = lead.tools()
+    for name in whole:
+        listed = tools[name]["inputSchema"]
         assert set(whole[name]["required"]) <= listed["properties"].keys() <= whole[name]["properties"].keys()
         assert "additionalProperties" not in listed
     assert "metadata" not in lead.tools()["TaskCreate"]["inputSchema"]["properties"]

@@ -142,7 +142,8 @@ def test_the_official_sdk_lists_and_calls_every_tool(squad):
     output, errors = client.communicate(timeout=3 * PATIENCE)
     assert client.returncode == 0, errors
     listed, results = json.loads(output).values()
-    assert sorted(listed) == sorted(results) == sorted(tool["name"] for tool in squad.json("call"))
+    names = ["Continue", *(tool["name"] for tool in squad.json("call"))]
+    assert sorted(listed) == sorted(results) == sorted(names)
     assert results["ReadState"]["content"] == "Kept" and results["Result"]["tasks"][0]["result"] == "Enough"
     assert results["Merge"]["files"] == ["new"]
 

@@ -2,6 +2,7 @@
 
 import json
 
+import acp
 import pytest
 
 LEAD_TOOLS = ["TeamCreate", "TeamDelete", "Spawn", "Interrupt", "Status", "ListHosts", "Approvals", "Decide",
@@ -160,3 +161,32 @@ def test_outside_a_worker_call_points_to_lead_call(squad):
     with squad.popen(squad.bin / "worker-shim", "call", "TaskList", "{}") as process:
         out, _ = process.communicate()
     assert process.returncode == 2 and "lead call" in json.loads(out)["error"]["message"]
+
+
+def wait_for_file(name):
+    return f"until [ -e {name} ]; do sleep 0.02; done"
+
+
+def test_a_message_whose_last_page_was_not_fetched_stays_unread_and_comes_with_the_next_prompt(squad):
+    squad.team()
+    acp.spawn(squad, "ann", [["> fetch", ["say", "waiting"], ["tool", "ReadInbox", {"wait_seconds": 25}],
+                              ["tool", "ReadInbox", {}], ["sh", f"echo on >held; {wait_for_file('go')}"]],
+                             ["the end", ["say", "got it all"]]])
+    squad.await_message(squad.json("send", "ann", "fetch")["id"], "read")
+    message = squad.json("send", "ann", "word " * 3000 + "the end")
+    squad.await_file("held")
+    acp.await_logs(squad, "ann", "call Continue with id 2")
+    assert squad.message(message["id"])["state"] == "delivered"
+    (squad.work / "go").touch()
+    acp.await_logs(squad, "ann", "got it all")
+    squad.await_message(message["id"], "read")
+
+
+def test_an_agent_that_never_waits_for_its_gates_hears_of_each_failure_and_uses_no_attempt(squad):
+    squad.team("--gate", f"{wait_for_file('go')}; echo >>runs; n=$(wc -l <runs); echo run $n.; [ $n = 3 ]")
+    again = ["complete_without_waiting", 1]
+    acp.spawn(squad, "ann", [
+        ["Do task 1", again, ["complete", 1], ["sh", "touch go"]],
+        ["run 1.", again, ["tool", "TaskList", {}]], ["run 2.", again, ["tool", "TaskList", {}]]])
+    assert squad.await_task(squad.add("Work"), "completed")["attempts"] == 1
+    assert "earlier TaskUpdate are still running" in acp.logs(squad, "ann")

@@ -63,6 +63,11 @@ static void on_progress(void *data, G_GNUC_UNUSED int64_t number)
     g_assert(((Shim *)data)->in_turn);
 }
 
+static void on_working(void *data, int64_t tools, G_GNUC_UNUSED bool may_have_written)
+{
+    on_progress(data, tools);
+}
+
 static void on_answered(void *data)
 {
     g_assert(((Shim *)data)->in_turn);
@@ -161,7 +166,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     Shim shim = {.adapter = adapter_for(spec.agent)};
-    AgentListener listener = {on_ready,      on_output,    on_progress,   on_progress, on_answered, on_usage,
+    AgentListener listener = {on_ready,      on_output,    on_working,    on_progress, on_answered, on_usage,
                               on_permission, on_told_user, on_turn_ended, NULL,        NULL,        &shim};
     /* No program is there to be asked for its settings. */
     ((AgentDescriptor *)agent_find(spec.agent))->opencode_config = false;

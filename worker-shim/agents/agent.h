@@ -47,8 +47,9 @@ typedef struct {
     void (*ready)(void *data, const char *conversation);
     /* All of it goes to the transcript, and what `is_answer` also makes the turn's result. */
     void (*output)(void *data, const char *bytes, size_t size, bool is_answer);
-    /* A sign of life, with the number of its tools that are running. */
-    void (*working)(void *data, int64_t tools);
+    /* A sign of life, with the number of its tools that are running. One that can write may have begun or
+     * ended. */
+    void (*working)(void *data, int64_t tools, bool may_have_written);
     /* The text with this ticket is in the conversation, and stays there even if its request fails. */
     void (*kept)(void *data, int64_t ticket);
     /* The model has answered a request that holds all that is kept so far. */

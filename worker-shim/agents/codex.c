@@ -331,7 +331,6 @@ static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
     json_t *server = json_pack("{s:s,s:[s],s:{s:s},s:b,s:b,s:s,s:[s]}", "command", tools.command, "args",
                                "mcp", "env", TOOLS_VARIABLE, tools.socket, "enabled", true, "required", true,
                                "default_tools_approval_mode", "approve", "omit_tools_from", "deferred");
-    json_object_set_new(server, "tool_timeout_sec", json_integer(TOOL_PATIENCE_SECONDS));
     json_t *config = json_pack("{s:{s:b},s:{s:o},s:{s:{s:s}}}", "agents", "enabled", false, "mcp_servers",
                                MCP_SERVER_NAME, server, "projects", workspace, "trust_level", "trusted");
     /* Only under `untrusted` does it ask before each edit. */

@@ -28,11 +28,6 @@ bool launch_finish(Launch *launch, Program *program, GError **error);
 /* NULL if none is given. */
 const char *effort_name(Effort effort);
 
-/* How long an agent should wait for one of our tools. Completing a task runs its gates. */
-enum {
-    TOOL_PATIENCE_SECONDS = 7200,
-};
-
 /* How an agent starts `worker-shim mcp`. The texts are in the arena. */
 typedef struct {
     const char *command, *socket;

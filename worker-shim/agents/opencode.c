@@ -4,7 +4,6 @@
  */
 #include "worker-shim/agents/opencode.h"
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/keypair.h"
 #include "schemas/codec/fields.h"
@@ -65,9 +64,8 @@ static char *compose_settings(const json_t *users, const char *given)
     /* Subagents would compete with the team, and would not ask. */
     json_object_set_new(permission, "task", json_string("deny"));
     g_autoptr(json_t) ours =
-        json_pack("{s:s,s:{s:{s:s,s:O}},s:{s:b,s:I}}", "default_agent", OUR_AGENT, "agent", OUR_AGENT, "mode",
-                  "primary", "permission", permission, "experimental", "continue_loop_on_deny", true,
-                  "mcp_timeout", (json_int_t)TOOL_PATIENCE_SECONDS * SECOND);
+        json_pack("{s:s,s:{s:{s:s,s:O}},s:{s:b}}", "default_agent", OUR_AGENT, "agent", OUR_AGENT, "mode",
+                  "primary", "permission", permission, "experimental", "continue_loop_on_deny", true);
     return json_print(json_object_update_recursive(settings, ours) == 0 ? settings : ours, false);
 }
 

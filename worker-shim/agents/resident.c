@@ -265,10 +265,16 @@ void resident_note_trouble(Resident *resident, Trouble trouble, const char *caus
     resident->cause = text_for_line(clipped);
 }
 
-void resident_alive(Resident *resident)
+static void report_working(Resident *resident, bool may_have_written)
 {
     if (resident->in_turn)
-        resident->listener.working(resident->listener.data, g_hash_table_size(resident->running));
+        resident->listener.working(resident->listener.data, g_hash_table_size(resident->running),
+                                   may_have_written);
+}
+
+void resident_alive(Resident *resident)
+{
+    report_working(resident, false);
 }
 
 void resident_kept(Resident *resident, int64_t ticket)
@@ -311,22 +317,26 @@ void resident_remark(Resident *resident, const char *text)
 
 void resident_tool_began(Resident *resident, const char *id, const char *tool, const char *detail)
 {
-    if (!resident->in_turn || !g_hash_table_add(resident->running, g_strdup(id)))
+    if (!resident->in_turn || g_hash_table_contains(resident->running, id))
         return;
+    /* These two are how an agent waits for its gates. */
+    bool may_write = !g_regex_match_simple("TaskUpdate|Continue", tool, 0, 0);
+    g_hash_table_insert(resident->running, g_strdup(id), GINT_TO_POINTER(may_write));
     g_autofree char *clipped = text_clip(detail, SHOWN_BYTES);
     g_autofree char *call = g_strconcat(tool, *detail ? ": " : "", clipped, NULL);
     g_autofree char *line = text_for_line(call);
     g_string_truncate(resident->answer, 0);
     show(resident, "* ", line);
-    resident_alive(resident);
+    report_working(resident, may_write);
 }
 
 void resident_tool_ended(Resident *resident, const char *id, const char *output)
 {
+    bool may_write = g_hash_table_lookup(resident->running, id) != NULL;
     if (!g_hash_table_remove(resident->running, id))
         return;
     show(resident, "  | ", output);
-    resident_alive(resident);
+    report_working(resident, may_write);
 }
 
 void resident_ask(Resident *resident, json_t *handle, const ToolUse *use)

@@ -29,7 +29,7 @@ typedef struct {
     Trouble trouble;
     char *cause;
     int64_t retry_after;
-    GHashTable *running; /* the ids of tool calls */
+    GHashTable *running; /* by the id of a tool call: whether it may write */
     json_t *questions;   /* by our id: what the adapter needs to answer each */
     int64_t last_question;
     bool mid_line;

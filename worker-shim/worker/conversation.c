@@ -64,6 +64,7 @@ void conversation_clear(Conversation *conversation)
 {
     g_free(conversation->id);
     g_free(conversation->refusal);
+    g_free(conversation->veto);
     arena_free(conversation->forgotten_arena);
     g_clear_pointer(&conversation->unanswered, g_hash_table_destroy);
     *conversation = (Conversation){0};
@@ -95,13 +96,14 @@ static void on_ready(void *data, const char *id)
     shim_feed(shim, (Input){.kind = INPUT_AGENT_READY});
 }
 
-static void on_working(void *data, int64_t tools)
+static void on_working(void *data, int64_t tools, bool may_have_written)
 {
     Shim *shim = data;
-    if (shim->worktree && shim->worker.tools_running && tools != shim->worker.turn.agent_tools) {
+    if (shim->worktree && shim->worker.tools_running && may_have_written) {
         g_autofree char *mark = g_build_filename(shim->folder, WORKER_WENT_ON, NULL);
         g_file_set_contents_full(mark, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     }
+    delivery_on_working(shim, tools);
     shim_feed(shim, (Input){.kind = INPUT_AGENT_WORKING, .number = tools});
 }
 

@@ -26,11 +26,12 @@ static bool is_briefed(const Conversation *conversation)
 static Delivery take(Shim *shim, Taking which)
 {
     TurnRecord *record = &shim->turn;
-    bool takes_mail = !purpose_is_upkeep(shim->worker.turn.purpose);
+    bool takes_mail = which == TAKE_ALL || !purpose_is_upkeep(shim->worker.turn.purpose);
     Delivery delivery = {++shim->last_ticket,
                          takes_mail ? inbox_take(shim->inbox, which, record->arena) : (MessageList){0},
                          .is_prompt = which == TAKE_FOR_TURN,
-                         .briefs = which == TAKE_FOR_TURN && !is_briefed(&shim->conversation)};
+                         .briefs = which == TAKE_FOR_TURN && !is_briefed(&shim->conversation),
+                         .is_fetched = which == TAKE_ALL};
     *LIST_PUSH(record->arena, &record->deliveries) = delivery;
     record->has_asked &= !delivery.messages.len;
     shim_feed_mail(shim);
@@ -61,7 +62,13 @@ void delivery_prompt(Shim *shim, Nudge nudge)
     MessageList news = new_to_agent(shim, delivery.messages, &unanswered);
     delivery_report(shim, news, !nudge);
     g_autofree char *veto = g_steal_pointer(&shim->idle_veto),
-                    *refusal = g_steal_pointer(&conversation->refusal);
+                    *refusal = g_steal_pointer(&conversation->refusal),
+                    *task_veto = g_steal_pointer(&conversation->veto);
+    /* A turn's first prompt has the veto as the task's feedback. */
+    if (task_veto && nudge) {
+        g_autofree char *others = refusal;
+        refusal = g_strjoin("\n", task_veto, others, NULL);
+    }
     PromptFacts facts = {shim->assignment,
                          &shim->charter,
                          shim_directory(shim, shim->turn.arena),
@@ -143,12 +150,50 @@ void delivery_on_answered(void *data)
             mark_read(shim, delivery);
 }
 
+Delivery delivery_fetch(Shim *shim)
+{
+    /* A model that asks again without having fetched the last page gets those messages from their start. */
+    LIST_EACH (delivery, shim->turn.deliveries) {
+        if (!delivery->is_fetched || delivery->is_sent)
+            continue;
+        inbox_put_back(shim->inbox, delivery->messages);
+        delivery->messages.len = 0;
+    }
+    return take(shim, TAKE_ALL);
+}
+
+void delivery_on_sent(void *data, int64_t ticket)
+{
+    Shim *shim = data;
+    LIST_EACH (delivery, shim->turn.deliveries) {
+        if (delivery->ticket != ticket)
+            continue;
+        delivery->is_sent = true;
+        /* Nothing tells us of a program's requests to its model. */
+        if (!shim->worker.converses)
+            mark_read(shim, delivery);
+    }
+}
+
+void delivery_on_working(Shim *shim, int64_t tools)
+{
+    int64_t before = shim->worker.turn.agent_tools;
+    /* The next request holds a result once all tools have ended, and another tool is that request's answer.
+     */
+    LIST_EACH (delivery, shim->turn.deliveries) {
+        if (delivery->is_sent && before && !tools)
+            delivery->is_kept = true;
+        else if (delivery->is_sent && delivery->is_kept && !delivery->is_read && tools)
+            mark_read(shim, delivery);
+    }
+}
+
 void delivery_on_completing(Shim *shim)
 {
     inbox_receipt(shim->inbox, shim->turn.messages, RECEIPT_READ);
     /* What came in mid-turn may not have reached its model yet. */
     LIST_EACH (delivery, shim->turn.deliveries) {
-        if (!delivery->is_prompt || delivery->is_read)
+        if (!(delivery->is_prompt || delivery->is_sent) || delivery->is_read)
             continue;
         delivery_on_kept(shim, delivery->ticket);
         mark_read(shim, delivery);
@@ -158,7 +203,7 @@ void delivery_on_completing(Shim *shim)
 bool delivery_is_under_way(const Shim *shim)
 {
     LIST_EACH (delivery, shim->turn.deliveries)
-        if (!delivery->is_read && delivery->messages.len)
+        if (!delivery->is_read && !delivery->is_sent && delivery->messages.len)
             return true;
     return false;
 }

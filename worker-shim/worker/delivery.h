@@ -10,6 +10,12 @@ void delivery_steer(Shim *shim);
 /* For the AgentListener, whose data is the shim. */
 void delivery_on_kept(void *data, int64_t ticket);
 void delivery_on_answered(void *data);
+/* The agent has this many tools running. Call it before the machine is told. */
+void delivery_on_working(Shim *shim, int64_t tools);
+/* For a model's ReadInbox in a running turn. The messages stay unread until a request has carried them. */
+Delivery delivery_fetch(Shim *shim);
+/* For the McpReceipt of that call, whose data is the shim. */
+void delivery_on_sent(void *data, int64_t ticket);
 /* An agent that completes its task shows that it has read what it was given, even if it has said nothing. */
 void delivery_on_completing(Shim *shim);
 

@@ -124,6 +124,10 @@ static unsigned absorb(Worker *worker, const Input *input)
     case INPUT_CLAIM_SETTLED:
         turn->settled = true;
         break;
+    case INPUT_CLAIM_VETOED:
+        /* It has tried to settle the task, so a turn that it ended meanwhile is no neglect. */
+        turn->reminded = false;
+        break;
     case INPUT_CLAIM_TAKEN:
         turn->fence = input->number;
         break;

@@ -18,6 +18,7 @@ typedef enum {
     INPUT_SIGN_OF_LIFE,
     INPUT_TOOLS_RUNNING, /* number: how many */
     INPUT_CLAIM_SETTLED, /* by a tool */
+    INPUT_CLAIM_VETOED,  /* a check has refused its completion */
     INPUT_CLAIM_TAKEN,   /* by a tool; number: its fence */
     INPUT_TURN_ENDED,
     INPUT_STEP_ENDED,

@@ -8,11 +8,12 @@
 #include "worker-shim/worker/machine.h"
 #include "worker-shim/worker/transcript.h"
 
-/* A text that an agent that converses was given. */
+/* A text that an agent that converses was given, or the messages that a model has fetched. */
 typedef struct {
     int64_t ticket;
     MessageList messages;
     bool is_prompt, briefs, is_kept, is_read;
+    bool is_fetched, is_sent; /* with ReadInbox; and all of its pages have gone to the agent */
 } Delivery;
 typedef LIST_OF(Delivery) DeliveryList;
 
@@ -37,6 +38,7 @@ typedef struct {
     bool lost_briefing;  /* to a compaction, or with a turn that it forgot */
     int64_t known_fence; /* the claim whose task it has been told of */
     char *refusal;       /* of a tool, if the model is yet to be told why */
+    char *veto;          /* of its task, likewise */
     int64_t micro_usd, unreported_tokens;
     double unreported_cost;
     MessageList forgotten; /* read in a turn that it forgot, and to be repeated in its next prompt */

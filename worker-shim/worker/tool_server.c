@@ -69,14 +69,23 @@ static void answer_with_mail(Call *call)
 {
     Shim *shim = call->server->shim;
     MessageList messages = {0};
-    if (mcp_call_is_awaited(call->asked))
+    if (mcp_call_is_awaited(call->asked) && mcp_call_is_verbatim(call->asked)) {
         messages = inbox_take(shim->inbox, TAKE_ALL, call->arena);
-    LIST_EACH (message, messages)
-        message->state = RECEIPT_READ;
-    inbox_receipt(shim->inbox, messages, RECEIPT_READ);
-    shim->turn.has_asked &= !messages.len;
-    shim_feed_mail(shim);
-    finish(call, json_encode_list(&MESSAGE_TYPE, &messages), NULL);
+        inbox_receipt(shim->inbox, messages, RECEIPT_READ);
+        shim->turn.has_asked &= !messages.len;
+        shim_feed_mail(shim);
+    } else if (mcp_call_is_awaited(call->asked) && shim->turn.is_running) {
+        Delivery delivery = delivery_fetch(shim);
+        messages = delivery.messages;
+        mcp_call_track(call->asked, (McpReceipt){delivery_on_sent, shim, delivery.ticket});
+    }
+    MessageList shown = {0};
+    LIST_EACH (message, messages) {
+        Message *copy = LIST_PUSH(call->arena, &shown);
+        *copy = *message;
+        copy->state = RECEIPT_READ;
+    }
+    finish(call, json_encode_list(&MESSAGE_TYPE, &shown), NULL);
 }
 
 static gboolean on_wait_over(void *call)
@@ -140,19 +149,27 @@ static void send_request(Call *call)
     client_send(call->server->shim->client, call->tool.op, call->tool.request, on_answered, call);
 }
 
+static void on_veto_sent(void *data, G_GNUC_UNUSED int64_t ticket)
+{
+    Shim *shim = data;
+    if (shim->turn.is_running)
+        g_clear_pointer(&shim->conversation.veto, g_free);
+}
+
 static void on_veto_counted(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
 {
     Call *call = data;
     Shim *shim = call->server->shim;
-    /* The agent has stopped waiting, so it hears of this with its next prompt. */
-    if (!error && shim->worker.converses && !shim->turn.is_running) {
-        g_free(shim->conversation.refusal);
-        shim->conversation.refusal = g_strdup(call->veto);
-    }
-    if (error)
+    if (error) {
         finish(call, NULL, error);
-    else
-        refuse(call, ERROR_VETOED, call->veto);
+        return;
+    }
+    /* An agent that does not wait for all of the answer hears of it with its next prompt. */
+    g_free(shim->conversation.veto);
+    shim->conversation.veto = g_strdup(call->veto);
+    mcp_call_track(call->asked, (McpReceipt){on_veto_sent, shim, 0});
+    shim_feed(shim, (Input){.kind = INPUT_CLAIM_VETOED});
+    refuse(call, ERROR_VETOED, call->veto);
 }
 
 static void send_veto(Call *call, const char *feedback)
@@ -207,6 +224,14 @@ static void check_if_allowed(Call *call, int64_t task, const TaskSpec *spec)
     client_send(call->server->shim->client, OP_REHEARSE, &rehearsal, on_rehearsed, call);
 }
 
+static bool is_being_checked(const ToolServer *server, int64_t task)
+{
+    for (GList *at = server->calls.head; at; at = at->next)
+        if (((Call *)at->data)->checked.identity.id == task)
+            return true;
+    return false;
+}
+
 static void on_task_known(void *data, const void *reply, const GError *error)
 {
     Call *call = data;
@@ -219,6 +244,9 @@ static void on_task_known(void *data, const void *reply, const GError *error)
     else if (task->holder != shim_member(shim)->id)
         refuse(call, ERROR_FORBIDDEN,
                arena_printf(call->arena, "you do not hold task %" PRId64, task->identity.id));
+    else if (is_being_checked(call->server, task->identity.id))
+        refuse(call, ERROR_CONFLICT,
+               "the checks of your earlier TaskUpdate are still running; wait for them");
     else if (!may_complete)
         refuse(call, ERROR_FORBIDDEN,
                "the task needs an approved plan first; give your plan, and end your turn");
@@ -232,8 +260,14 @@ static void check_and_send(Call *call)
 {
     Shim *shim = call->server->shim;
     HookEvent event = call->tool.hook;
-    if (event == HOOK_TASK_COMPLETED)
+    if (event == HOOK_TASK_COMPLETED) {
         delivery_on_completing(shim);
+        g_clear_pointer(&shim->conversation.veto, g_free);
+    }
+    /* Each wait costs a request to the model, and ending the turn costs nothing. */
+    if (event == HOOK_TASK_COMPLETED && shim->worker.converses)
+        mcp_call_advise(call->asked,
+                        " Better: change no file and end your turn. If a check fails, you will be told.");
     if (!event || !shim_has_checks(shim, event, &(TaskSpec){0}))
         send_request(call);
     else if (event == HOOK_TASK_CREATED)

@@ -132,6 +132,7 @@ void turn_on_ended(void *data, const TurnReport *report)
         end_conversation_turn(shim, report);
         return;
     }
+    delivery_take_back(shim, false);
     judge(shim, report);
     record->whole_output = record->capture ? capture_finish(record->capture) : NULL;
     shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED,
