@@ -285,8 +285,10 @@ MemberSettings member_settings_complete(MemberSettings own, const MemberSettings
     MemberSettings for_agent = *defaults;
     if (!agent_is(own.agent, agent_of(defaults)))
         for_agent.argv = (TextList){0};
-    if (!agent_converses(own.agent))
+    if (!agent_converses(own.agent)) {
         for_agent.worker_budget = NULL;
+        for_agent.fallback = (TextList){0};
+    }
     if (!own.runtime && (own.container.image || own.sandbox == SANDBOX_CONTAINER))
         own.runtime = RUNTIME_CONTAINER;
     MemberSettings *lower = agent_is_shell(own.agent) ? &for_shell : &for_agent;
@@ -295,9 +297,37 @@ MemberSettings member_settings_complete(MemberSettings own, const MemberSettings
     return member_settings_over(own, lower);
 }
 
+FallbackList fallbacks_read(TextList texts, Arena *arena)
+{
+    FallbackList fallbacks = {0};
+    TextList items = user_list(texts, arena);
+    LIST_EACH (item, items) {
+        size_t size = strcspn(*item, "=");
+        const char *name = arena_take(arena, g_ascii_strdown(*item, (gssize)size));
+        const char *model = *item + size + ((*item)[size] == '=');
+        const AgentDescriptor *agent = agent_find(name);
+        *LIST_PUSH(arena, &fallbacks) = (Fallback){name, *model ? model : NULL, agent && agent->costless};
+    }
+    return fallbacks;
+}
+
+static bool check_fallbacks(TextList texts, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    FallbackList fallbacks = fallbacks_read(texts, arena);
+    LIST_EACH (next, fallbacks) {
+        if (!agent_check(next->agent, error)) {
+            g_prefix_error(error, "fallback: ");
+            return false;
+        }
+    }
+    return true;
+}
+
 bool member_settings_check(const MemberSettings *settings, GError **error)
 {
-    if (!runtime_check(settings->runtime, settings->sandbox, &settings->container, error))
+    if (!runtime_check(settings->runtime, settings->sandbox, &settings->container, error) ||
+        !check_fallbacks(settings->fallback, error))
         return false;
     if (settings->agent && !agent_check(settings->agent, error)) {
         g_prefix_error(error, "agent: ");
@@ -327,6 +357,7 @@ MemberSpec member_settings_spec(const char *name, const MemberSettings *settings
         .argv = settings->argv,
         .model = settings->model,
         .effort = settings->effort,
+        .fallback = fallbacks_read(settings->fallback, arena),
         .permissions = settings->permissions,
         .budget = settings->worker_budget,
         .exclude_tools = user_list(settings->exclude_tools, arena),

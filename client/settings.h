@@ -40,3 +40,5 @@ MemberSettings member_settings_complete(MemberSettings own, const MemberSettings
 /* Refuses what its agent cannot use, and a `command` agent with no program. */
 bool member_settings_check(const MemberSettings *settings, GError **error);
 MemberSpec member_settings_spec(const char *name, const MemberSettings *settings, Arena *arena);
+/* Reads items like `codex` and `gemini=pro`. */
+FallbackList fallbacks_read(TextList texts, Arena *arena);

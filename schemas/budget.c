@@ -81,6 +81,11 @@ bool budget_check_countable(const TeamSpec *team, const char *text, const Member
     Budget budget = {0};
     if (text && !budget_parse(text, &budget, error))
         return false;
+    LIST_EACH (next, member->fallback) {
+        MemberSpec after = member_on_fallback(member, next);
+        if (!budget_check_countable(team, text, &after, error))
+            return false;
+    }
     const char *agent = member->agent;
     return !budget.is_money || !member->costless || price_find(team, member, &(Price){0}) ||
            fail(error, ERROR_INVALID,

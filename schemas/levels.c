@@ -20,6 +20,8 @@ Need sandbox_need(const Team *team, const Charter *charter, const MemberSpec *me
 /* The highest need comes first. */
 Need member_need(const Team *team, const MemberSpec *member)
 {
+    if (member->fallback.len)
+        return (Need){LEVEL_FALLBACK, "a member with a fallback"};
     if (member->worktree)
         return (Need){LEVEL_WORKTREES, "a member with a worktree"};
     if (team->spec.session && !agent_is_shell(member->agent))

@@ -10,7 +10,8 @@ enum {
     LEVEL_SESSIONS = 2,       /* release 0.2 */
     LEVEL_WORKTREES = 3,      /* with submodules, LFS and replayed history */
     LEVEL_CLOSED_SANDBOX = 4, /* with its own network, an empty home and no secret variables */
-    HOST_LEVEL = LEVEL_CLOSED_SANDBOX,
+    LEVEL_FALLBACK = 5,       /* changes a running member's agent */
+    HOST_LEVEL = LEVEL_FALLBACK,
 };
 
 typedef struct {

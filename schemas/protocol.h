@@ -61,6 +61,19 @@ static inline bool agent_converses(const char *agent)
     return !agent_is_shell(agent) && !agent_is(agent, AGENT_COMMAND);
 }
 
+/* What it is once it has fallen back to `next`, less its fallbacks. Its arguments were for another program.
+ */
+static inline MemberSpec member_on_fallback(const MemberSpec *member, const Fallback *next)
+{
+    MemberSpec after = *member;
+    after.agent = next->agent;
+    after.model = next->model;
+    after.costless = next->costless;
+    after.argv = (TextList){0};
+    after.fallback = (FallbackList){0};
+    return after;
+}
+
 static inline TeamTerms team_terms(const TeamCreate *team)
 {
     return (TeamTerms){

@@ -26,6 +26,30 @@ const char *tier_model(PairList table, const char *agent, Tier tier, Arena *aren
     return text_is_empty(model) ? NULL : model;
 }
 
+bool model_is_of(const char *model, const char *family)
+{
+    if (!model || text_is_empty(family))
+        return false;
+    for (const char *at = strstr(model, family); at; at = strstr(at + 1, family))
+        if ((at == model || !g_ascii_isalnum(at[-1])) && !g_ascii_isalnum(at[strlen(family)]))
+            return true;
+    return false;
+}
+
+Tier tier_of_model(PairList table, const char *agent, const char *model, Arena *arena)
+{
+    Tier found = tier_named(model);
+    size_t longest = found ? SIZE_MAX : 0;
+    for (Tier tier = TIER_HAIKU; tier < TIER_SMALL; tier++) {
+        const char *family = tier_model(table, agent, tier, arena);
+        if (model_is_of(model, family) && strlen(family) > longest) {
+            found = tier;
+            longest = strlen(family);
+        }
+    }
+    return found;
+}
+
 const char *task_model(PairList table, const MemberSpec *member, const TaskSpec *task, Arena *arena)
 {
     if (text_is_empty(task->model))

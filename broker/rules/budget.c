@@ -5,6 +5,7 @@
 #include "broker/rules/handlers.h"
 #include "broker/rules/hold.h"
 #include "broker/rules/member.h"
+#include "broker/rules/rate_limit.h"
 #include "broker/rules/shutdown.h"
 #include "broker/rules/stop.h"
 #include "broker/rules/task.h"
@@ -121,6 +122,8 @@ HANDLER(usage_report, UsageReport, Nothing)
     }
     record_changed(ctx, self);
     team_touch(ctx);
+    if (request->tokens)
+        rate_limit_pass(ctx, false);
     for (BudgetScope scope = BUDGET_TEAM; scope <= BUDGET_PLAN; scope++)
         if (request->tokens || request->micro_usd.value)
             charge(ctx, scope, request);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "broker/rules/approval.h"
+#include "broker/rules/fallback.h"
 #include "broker/rules/member.h"
 #include "broker/rules/scratchpad.h"
 #include "broker/rules/task.h"
@@ -12,7 +13,6 @@
 #include "schemas/codec/json.h"
 #include "schemas/names.h"
 #include "schemas/session_files.h"
-#include "schemas/tiers.h"
 
 /* The part of a result from its heading or label "Decisions" to the next one that agents are asked for. */
 #define DECISIONS_PART                                                                                       \
@@ -109,7 +109,7 @@ static const char *section(Context *ctx, const char *title, const char *text)
 static void write_task_note(Context *ctx, const Task *task, const Member *member, const char *path)
 {
     const TaskSpec *spec = &task->spec;
-    const char *model = task_model(team_charter(ctx)->tiers, &member->spec, spec, ctx->arena);
+    const char *model = member_task_model(ctx, member, spec);
     const char *note =
         arena_printf(ctx->arena, "# Task %" PRId64 ": %s\n\n- Worker: %s\n- Model: %s\n- Status: %s\n%s%s%s",
                      task->identity.id, one_line(ctx, spec->subject), member->spec.name,
@@ -174,6 +174,7 @@ static void take_event(Context *ctx, const Event *event)
         break;
     case EVENT_TASK_VETOED:
     case EVENT_MEMBER_STALLED:
+    case EVENT_MEMBER_FELL_BACK:
     case EVENT_MEMBER_LOST:
     case EVENT_MEMBER_FAILED:
         chronicle_error(ctx, event->member, event->task, event->text);

@@ -8,8 +8,9 @@
 #include "schemas/runtime.h"
 
 /* A field that is not listed needs a person unless the settings give it, so a new one is safe. */
-static const char *const FREE_FIELDS[] = {"name",   "role", "pool",      "agent", "model",    "effort",
-                                          "prompt", "plan", "read_only", "hosts", "worktree", NULL};
+static const char *const FREE_FIELDS[] = {"name",     "role",     "pool", "agent",     "model",
+                                          "effort",   "prompt",   "plan", "read_only", "hosts",
+                                          "worktree", "costless", NULL};
 
 static bool require_mandate(const Context *ctx, GError **error)
 {
@@ -100,6 +101,19 @@ static bool includes_all(TextList list, TextList wanted)
     return true;
 }
 
+/* The models are free, as a member's own is. */
+static bool includes_agents(FallbackList list, FallbackList wanted)
+{
+    LIST_EACH (next, wanted) {
+        bool found = false;
+        LIST_EACH (allowed, list)
+            found |= agent_is(allowed->agent, next->agent);
+        if (!found)
+            return false;
+    }
+    return true;
+}
+
 static bool is_allowed(const Field *field, const MemberSpec *spec, const MemberSpec *own, bool is_same)
 {
     const void *at = field_at(field, spec);
@@ -115,9 +129,8 @@ static bool is_allowed(const Field *field, const MemberSpec *spec, const MemberS
         return !spec->worktree || member_sandbox(spec) != SANDBOX_NONE;
     if (at == &spec->exclude_tools)
         return agent_is_shell(spec->agent) || includes_all(spec->exclude_tools, own->exclude_tools);
-    /* Its shim says so again. */
-    if (at == &spec->costless)
-        return true;
+    if (at == &spec->fallback)
+        return includes_agents(own->fallback, spec->fallback);
     if (at == &spec->argv)
         return !spec->argv.len || (is_same && agent_is(spec->agent, own->agent));
     return is_same || field_is_absent(field, spec) || g_strv_contains(FREE_FIELDS, field->name);

@@ -1,6 +1,7 @@
 #include "broker/rules/spawn.h"
 
 #include "broker/rules/budget.h"
+#include "broker/rules/fallback.h"
 #include "broker/rules/handlers.h"
 #include "broker/rules/host.h"
 #include "broker/rules/invitation.h"
@@ -29,7 +30,8 @@ bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
     if (spec->worktree && (!ctx->team->has_code || spec->dir))
         return fail(error, ERROR_INVALID, "%s: a worktree needs the team's repository, and no `dir`",
                     spec->name);
-    return name_check_new_member(spec->name, error) && grants_check(GRANTS_OF(spec), error) &&
+    return name_check_new_member(spec->name, error) && fallback_check_spec(spec, error) &&
+           grants_check(GRANTS_OF(spec), error) &&
            runtime_check(spec->runtime, spec->sandbox, &spec->container, error) &&
            budget_check_member(&ctx->team->spec, spec, error) && hosts_check(ctx, spec->hosts, error);
 }
@@ -59,6 +61,8 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
         return NULL;
     }
     member->spec = *spec;
+    member->first_agent = NULL;
+    member->handover_due = false;
     ctx->agenda.by_role = NULL;
     member->spec.sandbox = member_sandbox(spec);
     if (spec->leads)

@@ -5,12 +5,12 @@
 #include "broker/rules/approval.h"
 #include "broker/rules/claim.h"
 #include "broker/rules/handlers.h"
-#include "broker/rules/hold.h"
 #include "broker/rules/host.h"
 #include "broker/rules/lock.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
 #include "broker/rules/placement.h"
+#include "broker/rules/rate_limit.h"
 #include "broker/rules/scratchpad.h"
 #include "broker/rules/shutdown.h"
 #include "broker/rules/task.h"
@@ -124,7 +124,7 @@ static void archive(Context *ctx)
     Team *team = ctx->team;
     defer_pending(ctx);
     approvals_withdraw_all(ctx);
-    back_offs_clear(ctx);
+    rate_limits_clear(ctx);
     team->outcome = outcome_of(team);
     team->ended_at = ctx->command->now;
     team_set_live(ctx, false);
@@ -236,7 +236,7 @@ static bool has_reached(Context *ctx, const TeamWait *request, bool *reached, GE
 
 static bool is_blocked(Context *ctx)
 {
-    if (!ctx->team->open_approvals || anyone_starting(ctx) || back_offs_remain(ctx))
+    if (!ctx->team->open_approvals || anyone_starting(ctx) || rate_limits_remain(ctx))
         return false;
     if (ctx->team->state != TEAM_STOPPING)
         return !anyone_active(ctx, false);

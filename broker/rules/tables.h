@@ -56,7 +56,7 @@ typedef enum {
     TABLE_TRANSCRIPT_ENDS = 56, /* member -> last seq */
     TABLE_SHELVES = 57,         /* stem, NUL, assignee, #demands, rank, task */
     TABLE_ALLOWANCES = 64,      /* scope, member or task -> Allowance */
-    TABLE_BACK_OFFS = 65,       /* agent -> BackOff */
+    TABLE_BACK_OFFS = 65,       /* #account -> BackOff */
     TABLE_PERMITS = 66,         /* #permit -> approval */
     TABLE_PARCELS = 67,         /* parcel -> Parcel */
     TABLE_GUESTS = 68,          /* host, member that has had a worktree there */

@@ -5,10 +5,10 @@
 #include "broker/rules/access.h"
 #include "broker/rules/claim.h"
 #include "broker/rules/handlers.h"
-#include "broker/rules/hold.h"
 #include "broker/rules/host.h"
 #include "broker/rules/invitation.h"
 #include "broker/rules/member.h"
+#include "broker/rules/rate_limit.h"
 #include "broker/rules/session.h"
 #include "broker/rules/shutdown.h"
 #include "broker/rules/stop.h"
@@ -78,7 +78,7 @@ static void fire(Context *ctx, const Timer *timer)
         stop_time_out(ctx);
         break;
     case TIMER_RATE_LIMIT:
-        back_off_end(ctx, timer->subject);
+        rate_limits_expire(ctx, timer->subject);
         break;
     case TIMER_REST:
         claim_end_rest(ctx, member_get(ctx, timer->subject));

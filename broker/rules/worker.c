@@ -6,21 +6,21 @@
 #include "broker/rules/claim.h"
 #include "broker/rules/correction.h"
 #include "broker/rules/exchange.h"
+#include "broker/rules/fallback.h"
 #include "broker/rules/graph.h"
 #include "broker/rules/handlers.h"
-#include "broker/rules/hold.h"
 #include "broker/rules/last_audit.h"
 #include "broker/rules/mail.h"
 #include "broker/rules/member.h"
 #include "broker/rules/merge.h"
 #include "broker/rules/plan.h"
+#include "broker/rules/rate_limit.h"
 #include "broker/rules/shutdown.h"
 #include "broker/rules/task.h"
 #include "broker/rules/team.h"
 #include "broker/rules/upkeep.h"
 #include "schemas/budget.h"
 #include "schemas/severity.h"
-#include "schemas/tiers.h"
 
 enum {
     MOST_TEAMMATES = 50,
@@ -83,7 +83,7 @@ static void describe_claim(Context *ctx, const Task *task, Assignment *reply)
     if (!task->spec.command)
         reply->blockers = blockers_of(ctx, task->identity.id);
     if (task->spec.model)
-        reply->model = task_model(team_charter(ctx)->tiers, &ctx->self->spec, &task->spec, ctx->arena);
+        reply->model = member_task_model(ctx, ctx->self, &task->spec);
     if (task->approval)
         reply->plan = approval_get(ctx, task->approval)->text;
     if (task->spec.check)
@@ -105,6 +105,8 @@ HANDLER(worker_watch, WorkerWatch, Assignment)
     }
     if (!agent_is_shell(self->spec.agent))
         reply->teammates = teammates_of(ctx, self);
+    if (self->handover_due)
+        reply->handover = fallback_handover(ctx, self);
     if (self->claim.task)
         describe_claim(ctx, task_get(ctx, self->claim.task), reply);
     return true;
@@ -242,14 +244,23 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
 static void heed_provider(Context *ctx, const TurnEnd *request)
 {
     Member *self = ctx->self;
+    const char *obstacle = NULL;
+    /* It fell back while this turn began, so the turn says nothing about its new agent. */
+    if (request->renewals.set && request->renewals.value < self->switch_renewal)
+        return;
+    if (request->no_credit &&
+        fallback_take(ctx, self, arena_printf(ctx->arena, "a lack of credit: %s", request->no_credit),
+                      &obstacle))
+        return;
     if (request->locked_out) {
         const char *reason = arena_printf(ctx->arena, "on %s, %s", self->host, request->locked_out);
         mail_notify_lead(ctx, arena_printf(ctx->arena, "%s stops: %s", self->spec.name, reason));
         member_dismiss(ctx, self, reason);
     } else if (request->rate_limit && agent_converses(self->spec.agent)) {
-        back_off_begin(ctx, self->spec.agent, request->rate_limit, request->retry_after);
+        rate_limit_meet(ctx, request);
     } else {
-        back_off_forgive(ctx, self->spec.agent);
+        self->handover_due &= request->end.error != NULL;
+        rate_limit_pass(ctx, true);
     }
 }
 

@@ -219,6 +219,15 @@ static const char *budget_of(const Page *page G_GNUC_UNUSED, const MemberSpec *m
     return member->budget;
 }
 
+static const char *fallback_of(const Page *page, const MemberSpec *member)
+{
+    TextList agents = {0};
+    LIST_EACH (next, member->fallback)
+        *LIST_PUSH(page->arena, &agents) =
+            next->model ? arena_printf(page->arena, "%s (%s)", next->agent, next->model) : next->agent;
+    return join(page, agents, ", then ", SIZE_MAX);
+}
+
 static const char *grants_of(const Page *page, const MemberSpec *member)
 {
     return describe_grants(page, GRANTS_OF(member));
@@ -344,6 +353,7 @@ void preview_print(const Screen *screen, const DryRun *preview, Arena *arena)
     print_tasks(page);
     print_terms(page);
     print_shared(page, "Granted", STYLE_PLAIN, grants_of);
+    print_shared(page, "Fallback", STYLE_WARNING, fallback_of);
     print_shared(page, "Spends", STYLE_PLAIN, budget_of);
     print_shared(page, "Program", STYLE_PLAIN, program_of);
     print_shared(page, "Folder", STYLE_PLAIN, folder_of);

@@ -33,6 +33,20 @@ static bool run_compact(Invocation *lead, GError **error)
     return true;
 }
 
+static bool run_lift(Invocation *lead, GError **error)
+{
+    MemberPage held;
+    if (!ask_limits_lift(lead, &(LimitsLift){0}, &held, error))
+        return false;
+    if (lead->screen.json)
+        view_list(&lead->screen, &MEMBER_VIEW, &held.members, NULL);
+    LIST_EACH (member, held.members)
+        screen_say(&lead->screen, "%s no longer waits for a rate limit.", member->spec.name);
+    if (!held.members.len)
+        screen_say(&lead->screen, "No member waits for a rate limit.");
+    return true;
+}
+
 static bool run_shutdown(Invocation *lead, GError **error)
 {
     MemberShutdown request = {
@@ -86,6 +100,14 @@ const Command MEMBER_COMMANDS[] = {
                    "finishes that first.",
         .example = "lead compact alice",
         .run = run_compact,
+    },
+    {
+        .name = "lift",
+        .summary = "Have the members that wait for a rate limit try again now",
+        .details = "Use it after you have bought more usage, or logged in to another account. A member that "
+                   "meets the limit again waits again.",
+        .example = "lead lift",
+        .run = run_lift,
     },
     {
         .name = "shutdown",

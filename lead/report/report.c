@@ -7,6 +7,7 @@
 #include "lead/report/finding.h"
 #include "lead/report/shipment.h"
 #include "schemas/budget.h"
+#include "schemas/names.h"
 
 enum {
     PROBLEMS_NAMED = 3,
@@ -67,6 +68,25 @@ static void add_worker(Survey *survey, const char *name, const char *host)
     *LIST_PUSH(arena, dispatch) = (Dispatch){1, spec->agent, runtime, spec->sandbox, arena_text(arena, host)};
 }
 
+static void add_shares(Report *report, const Member *member, Arena *arena)
+{
+    const char *name = arena_text(arena, member->spec.name);
+    LIST_EACH (change, member->switches)
+        *LIST_PUSH(arena, &report->shares) =
+            (Share){name, arena_text(arena, change->from), .began = change->task, .until = change->at};
+    *LIST_PUSH(arena, &report->shares) = (Share){name, .agent = arena_text(arena, member->spec.agent)};
+}
+
+static void add_to_share(Report *report, const Task *task, Arena *arena)
+{
+    LIST_EACH (share, report->shares) {
+        if (name_equal(share->member, task->owner) && (!share->until || task->ended_at <= share->until)) {
+            *LIST_PUSH(arena, &share->completed) = task->identity.id;
+            return;
+        }
+    }
+}
+
 static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **error)
 {
     Survey *survey = data;
@@ -75,9 +95,12 @@ static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **e
     if (member->spec.merges)
         return true;
     MemberSpec *kind = ARENA_NEW(survey->lead->arena, MemberSpec);
-    *kind = (MemberSpec){
-        .agent = member->spec.agent, .sandbox = member->spec.sandbox, .runtime = member->spec.runtime};
+    *kind = (MemberSpec){.agent = arena_text(survey->lead->arena, member->spec.agent),
+                         .sandbox = member->spec.sandbox,
+                         .runtime = member->spec.runtime};
     g_hash_table_insert(survey->members, arena_text(survey->lead->arena, member->spec.name), kind);
+    if (member->switches.len)
+        add_shares(report, member, survey->lead->arena);
     if (member->host && member->ran)
         add_worker(survey, member->spec.name, member->host);
     if (member->tokens.set)
@@ -188,6 +211,8 @@ static bool survey_task(void *data, const void *item, GError **error)
     count_task(survey->counts, task);
     if (task->started_at && task->status != TASK_PENDING && task->owner && task->host)
         add_worker(survey, task->owner, task->host);
+    if (task->started_at && task->status == TASK_COMPLETED && task->owner)
+        add_to_share(survey->report, task, survey->lead->arena);
     if (!shipment_survey(survey->shipment, task, error))
         return false;
     /* It has failed again and again, and the lead is asked. */

@@ -224,11 +224,42 @@ static void write_refused(Writer *writer)
                           network_grants_join(report->refused_hosts, writer->arena), report->team));
 }
 
+static void add_share(Writer *writer, const Share *share)
+{
+    TextList tasks = {0};
+    LIST_EACH (task, share->completed)
+        *LIST_PUSH(writer->arena, &tasks) = arena_printf(writer->arena, "%" PRId64, *task);
+    g_string_append(writer->text, share->agent);
+    if (tasks.len) {
+        g_string_append(writer->text, tasks.len > 1 ? " did tasks " : " did task ");
+        add_names(writer, tasks, NAMED_WARNINGS, 0);
+    }
+    if (share->began)
+        g_string_append_printf(writer->text, "%s began task %" PRId64, tasks.len ? " and" : "", share->began);
+    else if (!tasks.len)
+        g_string_append(writer->text, " completed no task");
+}
+
+/* A member's last share is the one with no end. */
+static void write_shares(Writer *writer)
+{
+    LIST_EACH (share, writer->report->shares) {
+        if (!writer->text->len)
+            g_string_append_printf(writer->text, "%s: ", share->member);
+        add_share(writer, share);
+        if (share->until)
+            g_string_append(writer->text, "; ");
+        else
+            end_line(writer, "Fallback", STYLE_WARNING, NULL);
+    }
+}
+
 /* These come on top of the six lines, and before the last. */
 static void write_warnings(Writer *writer)
 {
     const Report *report = writer->report;
     SummaryLine next = writer->lines.items[--writer->lines.len];
+    write_shares(writer);
     if (report->changed_settings.len) {
         g_string_append(writer->text, "the work changes what agents may run; read it before you merge: ");
         add_names(writer, report->changed_settings, NAMED_WARNINGS, 0);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/agents.h"
+#include "client/settings.h"
 #include "client/user_input.h"
 #include "lead/roles/installed.h"
 #include "lead/roles/roles.h"
@@ -89,6 +90,23 @@ bool casting_fill(Casting *casting, MemberSettings *member, GError **error)
     return true;
 }
 
+/* Each gets the model that it names, or that of the member's tier. The member's own agent needs the first. */
+static void cast_fallbacks(Casting *casting, MemberSettings *member)
+{
+    Arena *arena = casting->arena;
+    FallbackList given = fallbacks_read(member->fallback, arena);
+    Tier own =
+        member->agent ? tier_of_model(casting->models, member->agent, member->model, arena) : TIER_UNSET;
+    member->fallback = (TextList){0};
+    LIST_EACH (next, given) {
+        Tier tier = next->model ? tier_named(next->model) : own;
+        const char *model = tier ? tier_model(casting->models, next->agent, tier, arena) : next->model;
+        if (next->model || !agent_is(next->agent, member->agent))
+            *LIST_PUSH(arena, &member->fallback) =
+                arena_printf(arena, "%s=%s", next->agent, model ? model : "");
+    }
+}
+
 bool casting_finish(Casting *casting, MemberSettings *member, GError **error)
 {
     if (agent_is_shell(member->agent))
@@ -105,6 +123,7 @@ bool casting_finish(Casting *casting, MemberSettings *member, GError **error)
         member->prompt = text_is_empty(member->prompt)
                              ? role->prompt
                              : arena_printf(casting->arena, "%s\n\n%s", role->prompt, member->prompt);
+    cast_fallbacks(casting, member);
     Tier tier = member->agent ? tier_named(member->model) : TIER_UNSET;
     const char *model =
         tier ? tier_model(casting->models, member->agent, tier, casting->arena) : member->model;

@@ -36,6 +36,12 @@ bool agent_require(const MemberSpec *member, GError **error)
             "%s has no agent: no agent is named, and none of %s is on the PATH; install one (`%s`), or pass "
             "`--agent command -- PROGRAM`",
             member->name, text_list_join(arena, ranked), agents.items[0].install);
+    LIST_EACH (next, member->fallback) {
+        const char *needed = agent_program(next->agent);
+        if (needed && uses_our_path(member) && !program_is_installed(needed))
+            return fail(error, ERROR_NOT_FOUND, "the fallback of %s, '%s', is not on the PATH%s",
+                        member->name, needed, agent_install_advice(agent_find(next->agent), arena));
+    }
     const char *program = agent_program(member->agent);
     return agent_check(member->agent, error) &&
            (!program || !uses_our_path(member) || program_is_installed(program) ||

@@ -60,7 +60,13 @@ PayerList payers_find(Invocation *lead, MemberSpecList members)
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Inquiry inquiry = {.lead = lead};
     PayerList payers = {0};
+    MemberSpecList spenders = {0};
     LIST_EACH (member, members) {
+        *LIST_PUSH(lead->arena, &spenders) = *member;
+        LIST_EACH (next, member->fallback)
+            *LIST_PUSH(lead->arena, &spenders) = member_on_fallback(member, next);
+    }
+    LIST_EACH (member, spenders) {
         if (!member->agent || agent_is_shell(member->agent))
             continue;
         GString *selector = g_string_new(member->agent);

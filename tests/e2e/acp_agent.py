@@ -101,7 +101,7 @@ class Agent:
     def take_rule(self, prompt):
         for index, (text, *steps) in enumerate(self.rules):
             used = self.state / f"rule-{os.environ['SQUADBUS_WORKER']}-{index}"
-            if text.lstrip("*") in prompt and not used.exists():
+            if text.lstrip("*") in prompt and (text.startswith("*") or not used.exists()):
                 if not text.startswith("*"):
                     used.touch()
                 return steps

@@ -233,6 +233,10 @@ MemberSpec any_member_spec(World *world, const char *name)
         if (agent_needs_argv(spec.agent))
             *LIST_PUSH(world->arena, &spec.argv) = "agent";
         spec.budget = agent_converses(spec.agent) && percent(world, 40) ? "1000tok" : NULL;
+        spec.model = ONE_OF(world, const char *, NULL, NULL, "opus", "sonnet");
+        while (agent_converses(spec.agent) && spec.fallback.len < 2 &&
+               percent(world, spec.hosts.len ? 70 : 25))
+            LIST_PUSH(world->arena, &spec.fallback)->agent = ONE_OF(world, const char *, "codex", "gemini");
         spec.sandbox = percent(world, 20) ? SANDBOX_NONE : SANDBOX_UNSET;
     }
     GRANTS_ADD(&spec, any_grants(world), world->arena);

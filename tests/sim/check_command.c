@@ -99,6 +99,7 @@ static bool is_denied(Caller caller, Op op)
     case OP_HOST_DRAIN:
     case OP_INVITE:
     case OP_REVOKE:
+    case OP_LIMITS_LIFT:
     case OP_LIST_MESSAGES:
     case OP_LIST_TEAMS:
     case OP_MEMBER_COMPACT:
@@ -286,6 +287,7 @@ static void check_teams(const Change *change)
         check_first_files(change, after);
         check_launch(change, after);
         check_mail_changes(change, before, after);
+        check_limit_changes(change, before, after);
         check_network_changes(change, before, after);
         check_steward_changes(change, before, after);
         check_approvals(change, before, after);

@@ -82,7 +82,7 @@ static void say_hello(Actor *actor)
     HostHello hello = {.terms.unsandboxed = true, .capacity = 1 + g_str_hash(actor->key) % 3};
     hello.level = ((ModelHost *)actor)->level;
     hello.version = ((ModelHost *)actor)->version;
-    hello.terms.agents = (TextList){(const char *[]){"shell", "command", "acp", "claude"}, 4, 4};
+    hello.terms.agents = (TextList){(const char *[]){"shell", "command", "acp", "claude", "codex"}, 5, 5};
     if (hello.level && g_str_hash(actor->key) % 2 == 0)
         confine(&hello.terms);
     hello.terms.runtimes = (TextList){(const char *[]){"process"}, 1, 1};

@@ -191,6 +191,11 @@ static void allow(Actor *actor, const TeamRecords *team)
     tell(actor, team, OP_NETWORK_ALLOW, &(NetworkAllow){{&host, 1, 1}});
 }
 
+static void lift(Actor *actor, const TeamRecords *team)
+{
+    tell(actor, team, OP_LIMITS_LIFT, NULL);
+}
+
 static void rekey(Actor *actor, const TeamRecords *team)
 {
     World *world = actor->world;
@@ -341,7 +346,7 @@ void ask_as_a_lead_would(Actor *actor)
         {1, resume_or_purge}, {2, look},         {2, watch},          {10, wait_for_something},
         {10, ask_blindly},    {5, compact},      {1, rekey},          {5, steward_admit},
         {5, steward_entrust}, {10, code_manage}, {4, skip_task},      {5, list_something},
-        {2, allow},
+        {2, allow},           {1, lift},
     };
     World *world = actor->world;
     const TeamRecords *team = any_team(world);
@@ -364,9 +369,13 @@ static void see_to_the_end(Actor *actor, const TeamRecords *team)
     decide(actor, team);
     if (team->team.state == TEAM_ARCHIVED)
         tell(actor, team, OP_TEAM_PURGE, NULL);
-    LIST_EACH (member, team->members)
+    LIST_EACH (member, team->members) {
         if (is_expected(member))
             tell(actor, team, OP_MEMBER_SHUTDOWN, &(MemberShutdown){.name = member->spec.name});
+        /* The wait for its next try is longer than a run. */
+        else if (member->waiting_for && strstr(member->waiting_for, "lead lift"))
+            lift(actor, team);
+    }
     if (ends_by_itself(team) || team->team.state != TEAM_RUNNING || counts->in_progress)
         return;
     if (counts->pending == counts->stuck)

@@ -180,10 +180,14 @@ static void end_turn(ModelShim *shim)
         end->outcome = TURN_AWAITING;
     if (!world->calm && percent(world, 30))
         end->end.exit_code = some(between(world, 0, 3));
-    if (!world->calm && agent_converses(shim_self(&shim->actor)->spec.agent) && percent(world, 8)) {
+    const MemberSpec *spec = &shim_self(&shim->actor)->spec;
+    if (!world->calm && agent_converses(spec->agent) && percent(world, spec->fallback.len ? 50 : 15)) {
         end->outcome = TURN_POSTPONED;
         *(percent(world, 80) ? &end->rate_limit : &end->locked_out) = "the provider says no";
-        end->retry_after = between(world, 0, 3000);
+        end->retry_after = percent(world, spec->fallback.len ? 70 : 20) ? DAY : between(world, 0, 3000);
+        end->no_credit = percent(world, 50) ? end->locked_out : NULL;
+        end->limits_model = percent(world, 50);
+        end->model = g_quark_to_string(shim->worker.agent_model);
     }
     shim->tool = NULL;
     feed(shim, (Input){.kind = INPUT_TURN_ENDED,
@@ -200,6 +204,7 @@ static void report_end(ModelShim *shim)
         shim->end.upkeep = UPKEEP_SUMMARISED;
     if (purpose == PURPOSE_RELAY)
         shim->end.upkeep = shim->worker.turn.cut ? UPKEEP_DROPPED : UPKEEP_RELAYED;
+    shim->end.renewals = some(shim->worker.renewals_seen);
     shim->end.linger = shim->worker.lingering;
     give_receipt(shim, shim->being_read, RECEIPT_READ);
     if (shim->end.outcome == TURN_COMPLETED || percent(shim->actor.world, 30))

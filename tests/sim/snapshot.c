@@ -282,7 +282,11 @@ bool is_new_enough(const TeamRecords *team, const Host *host, const Member *memb
     bool has_checks =
         spec->worktree || team->charter.hooks.len || (team->charter.gates.len && !spec->read_only);
     bool needs_fourth = !task && (spec->sandbox != SANDBOX_NONE || (has_checks && team->team.agents_write));
-    int64_t needed = needs_fourth ? 4 : !task && spec->worktree ? 3 : needs_second ? 2 : 1;
+    int64_t needed = !task && spec->fallback.len ? 5
+                     : needs_fourth              ? 4
+                     : !task && spec->worktree   ? 3
+                     : needs_second              ? 2
+                                                 : 1;
     return !host->level || host->level >= needed;
 }
 

@@ -52,7 +52,14 @@ TEST(a_providers_error_is_told_by_its_status_or_its_words)
 {
     assert_int_equal(trouble_classify(529, ""), TROUBLE_RATE_LIMIT);
     assert_int_equal(trouble_classify(0, "usageLimitExceeded"), TROUBLE_RATE_LIMIT);
-    assert_int_equal(trouble_classify(429, "insufficient_quota"), TROUBLE_LOGIN);
+    assert_int_equal(trouble_classify(429, "insufficient_quota"), TROUBLE_NO_CREDIT);
+    assert_int_equal(trouble_classify(0, "Quota exceeded. Check your plan and billing details."),
+                     TROUBLE_NO_CREDIT);
+#define OVER_QUOTA "You exceeded your current quota, please check your plan and billing details. "
+    assert_int_equal(trouble_classify(0, OVER_QUOTA "See https://platform.openai.com/docs"),
+                     TROUBLE_NO_CREDIT);
+    assert_int_equal(trouble_classify(429, OVER_QUOTA "See https://ai.google.dev/gemini-api"),
+                     TROUBLE_RATE_LIMIT);
     assert_int_equal(trouble_classify(400, "API key not valid"), TROUBLE_LOGIN);
     assert_int_equal(trouble_classify(403, "OAuth token has been revoked"), TROUBLE_LOGIN);
     assert_int_equal(trouble_classify(400, "prompt is too long: 204290 tokens"), TROUBLE_OTHER);

@@ -7,9 +7,16 @@
 typedef enum {
     TROUBLE_NONE,
     TROUBLE_RATE_LIMIT, /* or an overload, or a usage limit */
-    TROUBLE_LOGIN,      /* or no credit */
+    TROUBLE_LOGIN,
+    TROUBLE_NO_CREDIT,
     TROUBLE_OTHER,
 } Trouble;
+
+/* What a rate limit covers besides the model that met it. */
+typedef struct {
+    bool whole_account;
+    const char *family; /* a static word in the names of other models */
+} LimitScope;
 
 typedef struct {
     int status;      /* of an agent that does not converse, as from waitpid */
@@ -18,6 +25,7 @@ typedef struct {
     const char *answer; /* what it said after its last tool call */
     Trouble trouble;    /* with the model's provider */
     int64_t retry_after;
+    LimitScope scope;
     bool forgotten; /* it has dropped the whole turn from its conversation, the prompt too */
 } TurnReport;
 

@@ -35,6 +35,7 @@ struct Agent {
     char *last_message;
     Usage counted; /* of this run of the model, before its result says it all */
     int64_t micro_usd, context, window, reset_at;
+    LimitScope spent; /* what is used up until `reset_at` */
     bool asking_cost, subscribed;
 };
 
@@ -177,9 +178,13 @@ static void on_user(Agent *agent, const json_t *line)
     }
 }
 
-static int64_t time_to_reset(const Agent *agent)
+/* Only a 429 can be the subscription's limit. An overload passes long before that resets. */
+static void note_trouble(Agent *agent, int64_t status, const char *cause, int64_t retry_after)
 {
-    return MAX(agent->reset_at - clock_wall(), 0);
+    int64_t to_reset = status == HTTP_TOO_MANY_REQUESTS ? MAX(agent->reset_at - clock_wall(), 0) : 0;
+    resident_note_trouble(&agent->resident, to_reset ? TROUBLE_RATE_LIMIT : trouble_classify(status, cause),
+                          cause, MAX(retry_after, to_reset));
+    agent->resident.scope = to_reset ? agent->spent : (LimitScope){0};
 }
 
 static void on_result(Agent *agent, const json_t *line)
@@ -204,11 +209,7 @@ static void on_result(Agent *agent, const json_t *line)
     if (!failed)
         resident->trouble = TROUBLE_NONE;
     else if (!resident->interrupted)
-        resident_note_trouble(resident,
-                              time_to_reset(agent)
-                                  ? TROUBLE_RATE_LIMIT
-                                  : trouble_classify(number_at(line, "api_error_status"), cause),
-                              cause, time_to_reset(agent));
+        note_trouble(agent, number_at(line, "api_error_status"), cause, 0);
 }
 
 /* It would retry by itself for minutes, while the rest of the team ran into the same limit. */
@@ -219,12 +220,11 @@ static void on_retry(Agent *agent, const json_t *line)
         status ? g_strdup_printf("API error %" PRId64 " (%s)", status, text_at(line, "error"))
                : g_strdup_printf("the API cannot be reached (%s)", text_at(line, "error"));
     Trouble trouble = trouble_classify(status, cause);
-    bool hopeless = trouble == TROUBLE_LOGIN && number_at(line, "attempt") >= LOGIN_RETRIES;
+    bool hopeless = trouble != TROUBLE_OTHER && number_at(line, "attempt") >= LOGIN_RETRIES;
     resident_remark(&agent->resident, cause);
     if (agent->resident.interrupted || (trouble != TROUBLE_RATE_LIMIT && !hopeless))
         return;
-    resident_note_trouble(&agent->resident, trouble, cause,
-                          MAX(number_at(line, "retry_delay_ms"), time_to_reset(agent)));
+    note_trouble(agent, status, cause, number_at(line, "retry_delay_ms"));
     interrupt(agent);
 }
 
@@ -250,10 +250,24 @@ static void on_lifecycle(Agent *agent, const json_t *line)
         end_turn_if_done(agent);
 }
 
+/* On paid overage the status is `rejected` too, but requests succeed. */
 static void on_quota(Agent *agent, const json_t *line)
 {
-    bool refused = is_at(line, "rate_limit_info.status", "rejected");
-    agent->reset_at = refused ? number_at(line, "rate_limit_info.resetsAt") * SECOND : 0;
+    static const struct {
+        const char *type;
+        LimitScope scope;
+    } SCOPES[] = {
+        {"five_hour", {.whole_account = true}},     {"seven_day", {.whole_account = true}},
+        {"overage", {.whole_account = true}},       {"seven_day_opus", {.family = "opus"}},
+        {"seven_day_sonnet", {.family = "sonnet"}},
+    };
+    const json_t *info = json_at(line, "rate_limit_info");
+    bool refused = is_at(info, "status", "rejected") && !json_is_true(json_at(info, "isUsingOverage"));
+    agent->reset_at = refused ? MIN(number_at(info, "resetsAt"), G_MAXUINT32) * SECOND : 0;
+    agent->spent = (LimitScope){0};
+    for (size_t i = 0; i < G_N_ELEMENTS(SCOPES); i++)
+        if (is_at(info, "rateLimitType", SCOPES[i].type))
+            agent->spent = SCOPES[i].scope;
 }
 
 static void on_stream(Agent *agent, const json_t *line)

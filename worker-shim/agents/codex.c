@@ -18,6 +18,7 @@ enum {
 
 struct Agent {
     Resident resident;
+    bool has_model_limit; /* `reset_at` is that of a limit that only some models have */
     Rpc *rpc;
     json_t *opening; /* the parameters with which the thread is started or resumed */
     const char *thread, *effort;
@@ -113,9 +114,13 @@ static Trouble classify(const json_t *error, char **cause)
                             words);
 }
 
-static int64_t time_to_reset(const Agent *agent)
+/* With credits it works on at 100 %, so the reset counts only if the server has named the usage limit. */
+static void note_trouble(Agent *agent, const json_t *error, Trouble trouble, const char *cause)
 {
-    return MAX(agent->reset_at - clock_wall(), 0);
+    bool is_spent = is_at(error, "codexErrorInfo", "usageLimitExceeded");
+    resident_note_trouble(&agent->resident, trouble, cause,
+                          is_spent ? MAX(agent->reset_at - clock_wall(), 0) : 0);
+    agent->resident.scope.whole_account = is_spent && !agent->has_model_limit;
 }
 
 static void on_turn_completed(Agent *agent, const json_t *params)
@@ -123,7 +128,7 @@ static void on_turn_completed(Agent *agent, const json_t *params)
     g_autofree char *cause = NULL;
     Trouble trouble = classify(json_at(params, "turn.error"), &cause);
     if (is_at(params, "turn.status", "failed")) {
-        resident_note_trouble(&agent->resident, trouble, cause, time_to_reset(agent));
+        note_trouble(agent, json_at(params, "turn.error"), trouble, cause);
     } else if (is_at(params, "turn.status", "completed")) {
         agent->resident.trouble = TROUBLE_NONE;
         resident_answered(&agent->resident);
@@ -139,9 +144,9 @@ static void on_error(Agent *agent, const json_t *params)
     if (!json_is_true(json_at(params, "willRetry")) || agent->resident.interrupted)
         return;
     resident_remark(&agent->resident, cause);
-    if (trouble == TROUBLE_OTHER || (trouble == TROUBLE_LOGIN && ++agent->retries < LOGIN_RETRIES))
+    if (trouble == TROUBLE_OTHER || (trouble != TROUBLE_RATE_LIMIT && ++agent->retries < LOGIN_RETRIES))
         return;
-    resident_note_trouble(&agent->resident, trouble, cause, time_to_reset(agent));
+    note_trouble(agent, json_at(params, "error"), trouble, cause);
     interrupt(agent);
 }
 
@@ -149,6 +154,8 @@ static void on_quota(Agent *agent, const json_t *params)
 {
     const json_t *windows[] = {json_at(params, "rateLimits.primary"),
                                json_at(params, "rateLimits.secondary")};
+    const char *id = text_at(params, "rateLimits.limitId");
+    agent->has_model_limit = *id && !g_str_equal(id, "codex");
     agent->reset_at = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(windows); i++)
         if (number_at(windows[i], "usedPercent") >= FULL_PERCENT)

@@ -16,8 +16,6 @@
 #include "worker-shim/agents/tree.h"
 #include "worker-shim/sandbox/sandbox.h"
 
-#define AGENT_FOLDER "agent"
-
 struct AgentHome {
     int folder;
     char *copy;

@@ -6,6 +6,9 @@
 
 #include "worker-shim/agents/agent.h"
 
+/* In the worker's state folder. */
+#define AGENT_FOLDER "agent"
+
 typedef struct AgentHome AgentHome;
 
 /* The user's own folder. */

@@ -221,6 +221,7 @@ void resident_begin_turn(Resident *resident)
     resident->interrupted = resident->forgotten = false;
     resident->trouble = TROUBLE_NONE;
     resident->retry_after = 0;
+    resident->scope = (LimitScope){0};
     g_string_truncate(resident->answer, 0);
     g_string_truncate(resident->process.complaint, 0);
 }
@@ -252,6 +253,7 @@ void resident_end_turn(Resident *resident)
                                                                          .answer = answer,
                                                                          .trouble = resident->trouble,
                                                                          .retry_after = resident->retry_after,
+                                                                         .scope = resident->scope,
                                                                          .forgotten = resident->forgotten});
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     Trouble trouble;
     char *cause;
     int64_t retry_after;
+    LimitScope scope;
     GHashTable *running; /* by the id of a tool call: whether it may write */
     json_t *questions;   /* by our id: what the adapter needs to answer each */
     int64_t last_question;

@@ -2,7 +2,11 @@
 
 #include "base/clock.h"
 
-#define NO_CREDIT "credit balance|insufficient[_ ](quota|credits|balance)|billing_error|out of credits"
+/* Google words an ordinary rate limit as OpenAI does a lack of credit, but for the link that follows. */
+#define NO_CREDIT                                                                                            \
+    "credit balance|insufficient[_ ](quota|credits|balance)|billing_error|out of credits|"                   \
+    "credits are depleted|spend(ing)? ?(cap|limit)|quota exceeded\\. check your plan|"                       \
+    "exceeded your current quota.*platform\\.openai\\.com|to use codex with your"
 #define BAD_LOGIN                                                                                            \
     "\\b40[12]\\b|unauthori[sz]ed|unauthenticated|authenticat|not logged in|/login|(log|sign) ?in again|"    \
     "(invalid|incorrect|missing)[_ ](x-)?api[-_ ]?key|"                                                      \
@@ -10,14 +14,6 @@
     "token (has |has been |is |was )?(expired|revoked)"
 #define TOO_MUCH                                                                                             \
     "\\b(429|503|529)\\b|rate[-_ ]?limit|too many requests|overloaded|usage[_ ]?limit|quota|exhausted"
-
-enum {
-    HTTP_UNAUTHORIZED = 401,
-    HTTP_PAYMENT_REQUIRED = 402,
-    HTTP_TOO_MANY_REQUESTS = 429,
-    HTTP_UNAVAILABLE = 503,
-    HTTP_OVERLOADED = 529,
-};
 
 static bool says(const char *text, const char *pattern)
 {
@@ -27,7 +23,9 @@ static bool says(const char *text, const char *pattern)
 Trouble trouble_classify(int64_t http_status, const char *text)
 {
     /* OpenAI reports that the credit is gone with a 429. */
-    if (says(text, NO_CREDIT) || http_status == HTTP_UNAUTHORIZED || http_status == HTTP_PAYMENT_REQUIRED)
+    if (says(text, NO_CREDIT) || http_status == HTTP_PAYMENT_REQUIRED)
+        return TROUBLE_NO_CREDIT;
+    if (http_status == HTTP_UNAUTHORIZED)
         return TROUBLE_LOGIN;
     if (http_status == HTTP_TOO_MANY_REQUESTS || http_status == HTTP_UNAVAILABLE ||
         http_status == HTTP_OVERLOADED || says(text, TOO_MUCH))

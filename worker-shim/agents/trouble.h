@@ -3,6 +3,14 @@
 
 #include "worker-shim/agents/agent.h"
 
+enum {
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_PAYMENT_REQUIRED = 402,
+    HTTP_TOO_MANY_REQUESTS = 429,
+    HTTP_UNAVAILABLE = 503,
+    HTTP_OVERLOADED = 529,
+};
+
 /* `http_status` is 0 if unknown. Never TROUBLE_NONE. */
 Trouble trouble_classify(int64_t http_status, const char *text);
 /* The wait that the text names, as in "try again in 20s"; 0 if none. */

@@ -8,7 +8,9 @@
 #include "schemas/budget.h"
 #include "schemas/codec/json_file.h"
 #include "schemas/names.h"
+#include "worker-shim/agents/home.h"
 #include "worker-shim/code/records.h"
+#include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/grants.h"
 #include "worker-shim/worker/permission.h"
@@ -33,7 +35,7 @@ static char *identity_of(const Shim *shim)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
     g_autofree char *all =
-        g_strdup_printf("%s\n%" PRId64 "\n%s\n%s\n%s", spec->agent, shim->worker.renewals_seen,
+        g_strdup_printf("%s\n%" PRId64 "\n%s\n%s\n%s", shim_agent(shim), shim->worker.renewals_seen,
                         shim->workspace, spec->role ? spec->role : "", spec->prompt ? spec->prompt : "");
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
 }
@@ -112,6 +114,7 @@ static bool find_price(const Shim *shim, Price *price)
 {
     const TeamSpec *team = &shim->assignment->team->spec;
     MemberSpec running = shim_member(shim)->spec;
+    running.agent = shim_agent(shim);
     running.model = g_quark_to_string(shim->worker.agent_model);
     return price_find(team, &running, price) ||
            (running.costless && price_find(team, &shim_member(shim)->spec, price));
@@ -226,6 +229,14 @@ void conversation_start_agent(Shim *shim)
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) environment = shim_environment(shim, 0, NULL);
     if (!agent_check(shim_member(shim)->spec.agent, &error)) {
+        shim_fail(shim, error->message);
+        return;
+    }
+    const AgentDescriptor *agent = agent_find(shim_agent(shim));
+    shim->worker.steers = agent && agent->steers;
+    /* The next vendor must not get the last one's settings and conversations. */
+    g_autofree char *home = g_build_filename(shim->folder, WORKER_STATE, AGENT_FOLDER, NULL);
+    if (shim->worker.agent_is_new && !tree_remove(home, &error)) {
         shim_fail(shim, error->message);
         return;
     }

@@ -309,6 +309,8 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
     if (purpose == PURPOSE_TASK || purpose == PURPOSE_PLAN) {
         turn.claim = worker->last_claim_turn = member->claim;
         turn.timeout = task->spec.timeout || !task->spec.command ? task->spec.timeout : COMMAND_TIMEOUT;
+        turn.is_retry = worker->turn.ending == ENDING_LIMITED && worker->turn.purpose == purpose &&
+                        worker->turn.claim.fence == turn.claim.fence;
         turn.deadline = turn.timeout ? now + turn.timeout : 0;
     }
     worker->turn = turn;
@@ -375,6 +377,11 @@ static unsigned start_agent(Worker *worker)
         return prepare_worktree(worker, (Claim){0});
     unsigned forget = needs_renewal(worker) ? ACTION_FORGET : 0;
     worker->renewals_seen = member_of(worker)->renewals;
+    GQuark name = g_quark_from_string(member_of(worker)->spec.agent);
+    worker->agent_is_new |= worker->agent_name && worker->agent_name != name;
+    worker->agent_name = name;
+    if (member_of(worker)->handover_due)
+        worker->compacts_seen = member_of(worker)->compacts_asked;
     worker->agent = PRESENCE_STARTING;
     worker->agent_writes = may_write(member_of(worker));
     worker->agent_model = g_quark_from_string(assignment_model(worker->assignment));
@@ -387,12 +394,13 @@ static unsigned stop_agent(Worker *worker)
     return ACTION_STOP_AGENT;
 }
 
-/* Upkeep is not worth a change of model. */
+/* Upkeep is not worth a change of model, unless the one that runs has met a limit. */
 static bool needs_other_profile(const Worker *worker, Purpose purpose)
 {
     GQuark model = g_quark_from_string(assignment_model(worker->assignment));
+    bool any_will_do = purpose_is_upkeep(purpose) && worker->turn.ending != ENDING_LIMITED;
     return worker->converses && (worker->agent_writes != may_write(member_of(worker)) ||
-                                 (worker->agent_model != model && !purpose_is_upkeep(purpose)));
+                                 (worker->agent_model != model && !any_will_do));
 }
 
 static unsigned prepare_turn(Worker *worker, Purpose purpose, int64_t now)
@@ -431,6 +439,10 @@ static unsigned find_work(Worker *worker, int64_t now)
         return leave(worker, ACTION_EXIT);
     if (running && worker->agent == PRESENCE_OFF)
         return start_agent(worker);
+    if (running && worker->agent == PRESENCE_READY && worker->agent_is_new) {
+        worker->agent_is_new = false;
+        return ACTION_REPORT_READY;
+    }
     if (running && choose_turn(worker, &purpose))
         return prepare_turn(worker, purpose, now);
     /* Now, so that the next task finds it warm. */

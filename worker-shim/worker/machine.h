@@ -116,6 +116,7 @@ typedef struct {
     bool may_write;
     int64_t timeout;
     Cut cut;
+    bool is_retry;  /* a limit ended the last turn, which was for the same work */
     bool neglected; /* its claim was left open even after a reminder */
 
     int64_t deadline, last_sign;
@@ -155,6 +156,9 @@ typedef struct {
     Presence agent;
     bool agent_writes;  /* the access that its agent was started with */
     GQuark agent_model; /* and the model */
+    GQuark agent_name;  /* which differs from its member's once that has fallen back */
+    bool
+        agent_is_new; /* it is of another kind than the last, and the broker has yet to hear what it can do */
     Turn turn;
     Claim last_claim_turn;
     bool has_checkout;

@@ -115,6 +115,18 @@ static void add_inheritance(Draft *draft, const PromptFacts *facts)
         ADD(draft, "summary", "summary", quoted(draft, recall->summary));
 }
 
+static void add_handover(Draft *draft, const EarlierWork *handover)
+{
+    add_plain(draft, "handover");
+    LIST_EACH (message, handover->messages)
+        ADD(draft, "handover-message", "from", message->from, "to", message->to, "text",
+            quoted(draft, message->text));
+    if (handover->notes.len)
+        ADD(draft, "handover-notes", "paths", one_line(draft, text_list_join(draft->arena, handover->notes)));
+    if (handover->transcript)
+        ADD(draft, "handover-transcript", "transcript", quoted(draft, handover->transcript));
+}
+
 static void add_upkeep(Draft *draft, const PromptFacts *facts)
 {
     bool relays = facts->turn->purpose == PURPOSE_RELAY;
@@ -200,6 +212,11 @@ static void add_claim(Draft *draft, const PromptFacts *facts)
     const Task *task = facts->assignment->task;
     const char *id = number(draft, task->identity.id);
     bool planning = facts->turn->purpose == PURPOSE_PLAN;
+    /* A long limit is tried hundreds of times, and each try stays in the conversation. */
+    if (facts->knows_task && facts->turn->is_retry && !facts->nudge) {
+        add_plain(draft, "go-on");
+        return;
+    }
     if (!facts->knows_task)
         add_task(draft, facts);
     if (task->feedback && (!facts->nudge || !facts->knows_task))
@@ -245,6 +262,8 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     Purpose purpose = facts->turn->purpose;
     if (!facts->is_briefed)
         add_briefing(&draft, facts);
+    if (!facts->is_briefed && facts->assignment->handover)
+        add_handover(&draft, facts->assignment->handover);
     if (!facts->nudge)
         add_inheritance(&draft, facts);
     if (facts->forgotten.len)

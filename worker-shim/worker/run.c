@@ -70,8 +70,6 @@ static void settle_in(Run *run, const Assignment *first)
     shim->worker.has_idle_hooks =
         !first->member->spec.merges && hooks_for(&shim->charter, HOOK_TEAMMATE_IDLE, shim->arena).len > 0;
     shim->worker.converses = agent_converses(first->member->spec.agent);
-    const AgentDescriptor *agent = agent_find(first->member->spec.agent);
-    shim->worker.steers = agent && agent->steers;
     run->lease = lease_watch_new(shim->client, first->team->spec.lease, on_lease_changed, shim);
 }
 

@@ -58,7 +58,7 @@ static void thaw(Shim *shim)
 
 static void report_ready(Shim *shim)
 {
-    const AgentDescriptor *agent = agent_find(shim_member(shim)->spec.agent);
+    const AgentDescriptor *agent = agent_find(shim_agent(shim));
     shim_report(shim, OP_WORKER_READY,
                 &(WorkerReady){shim->worker.starts_answered, getpid(), agent && agent->costless,
                                agent && !agent->compacts});

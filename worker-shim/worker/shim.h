@@ -97,7 +97,13 @@ static inline const Member *shim_member(const Shim *shim)
     return shim->assignment->member;
 }
 
+/* The one that was started last. The member may have fallen back to another since. */
+static inline const char *shim_agent(const Shim *shim)
+{
+    return g_quark_to_string(shim->worker.agent_name);
+}
+
 static inline const Adapter *shim_adapter(const Shim *shim)
 {
-    return adapter_for(shim_member(shim)->spec.agent);
+    return adapter_for(shim_agent(shim));
 }

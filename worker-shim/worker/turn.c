@@ -65,17 +65,19 @@ static Ending judge_trouble(Shim *shim, const TurnReport *report)
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
     const char *cause = arena_text(record->arena, report->end);
-    const char *agent = shim_member(shim)->spec.agent;
-    /* Gemini CLI forgets the input of a turn that failed. */
-    shim->conversation.known_fence = 0;
+    const char *agent = shim_agent(shim);
     end->outcome = report->trouble == TROUBLE_OTHER ? TURN_LOST : TURN_POSTPONED;
     end->end.error = arena_printf(record->arena, "%s's request failed: %s", agent, cause);
     if (report->trouble == TROUBLE_RATE_LIMIT) {
         end->rate_limit = cause;
         end->retry_after = MIN(report->retry_after, LONGEST_DURATION);
+        end->limits_model = !report->scope.whole_account;
+        end->model = g_quark_to_string(shim->worker.agent_model);
+        end->model_family = report->scope.family;
         return ENDING_LIMITED;
     }
-    if (report->trouble == TROUBLE_LOGIN)
+    end->no_credit = report->trouble == TROUBLE_NO_CREDIT ? cause : NULL;
+    if (report->trouble != TROUBLE_OTHER)
         end->locked_out = arena_printf(record->arena, "%s was refused: %s. There, %s; then spawn it again",
                                        agent, cause, agent_find(agent)->login_advice);
     else if (!shim->worker.turn.claim.task)
@@ -113,8 +115,12 @@ static void end_conversation_turn(Shim *shim, const TurnReport *report)
 {
     const Turn *turn = &shim->worker.turn;
     permissions_drop(shim);
-    bool excused = turn->cut || turn->probing || report->trouble == TROUBLE_RATE_LIMIT ||
-                   report->trouble == TROUBLE_LOGIN;
+    bool excused = turn->cut || turn->probing || (report->trouble && report->trouble != TROUBLE_OTHER);
+    /* Gemini CLI forgets a turn that failed. An agent that has kept a refused prompt need not get it again.
+     */
+    const Delivery *prompt = shim->turn.deliveries.len ? shim->turn.deliveries.items : NULL;
+    if (report->trouble && !(prompt && prompt->is_kept && !prompt->is_read))
+        shim->conversation.known_fence = 0;
     bool fruitless = delivery_take_back(shim, report->forgotten) && !excused;
     Ending ending = judge_conversation(shim, report);
     if (fruitless && ++shim->conversation.fruitless_turns >= MOST_FRUITLESS_TURNS)
@@ -382,6 +388,7 @@ void turn_report_end(Shim *shim)
     if (end->end.error)
         transcript_note(shim->transcript, end->end.error);
     end->linger = shim->worker.lingering;
+    end->renewals = some(shim->worker.renewals_seen);
     transcript_flush(shim->transcript);
     inbox_receipt(shim->inbox, record->messages, RECEIPT_READ);
     shim_report(shim, OP_TURN_END, end);

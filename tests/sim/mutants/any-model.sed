@@ -1,0 +1,2 @@
+# A limit covers every model.
+/^static bool covers(/,/^{/s/^{/{ return true;/
