@@ -90,3 +90,9 @@ bool text_keep_tail(GString *tail, const char *bytes, size_t size, size_t max_by
     g_string_erase(tail, 0, (gssize)(tail->len - max_bytes));
     return true;
 }
+
+bool text_is_on(const char *value)
+{
+    return !text_is_empty(value) &&
+           !g_regex_match_simple("^(0|false|no|off)$", value, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}

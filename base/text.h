@@ -39,3 +39,6 @@ char *text_clip(const char *text, size_t max_bytes);
 const char *text_tail(const char *text, size_t max_bytes);
 /* Appends, and drops from the front what is then over `max_bytes`. Returns whether it dropped anything. */
 bool text_keep_tail(GString *tail, const char *bytes, size_t size, size_t max_bytes);
+
+/* Whether a variable with this value, which may be NULL, counts as set. */
+bool text_is_on(const char *value);

@@ -11,6 +11,7 @@
 #include "client/user_input.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml.h"
+#include "schemas/names.h"
 #include "schemas/tiers.h"
 
 #define FOLDER "agents"
@@ -47,6 +48,12 @@ static bool check_parts(const AgentDescriptor *agent, GError **error)
     LIST_EACH (source, agent->url_files)
         if (!check_pattern(source->pattern, error))
             return false;
+    LIST_EACH (file, agent->files)
+        if (!name_check(file->name, error))
+            return false;
+    if (!check_pattern(agent->notices, error) || !check_pattern(agent->retries, error) ||
+        !check_pattern(agent->errors, error))
+        return false;
     if (!agent->command.len && !agent_is(agent->name, AGENT_ACP))
         return fail(error, ERROR_INVALID, "it needs a `command`, such as [my-agent, --acp]");
     if (!agent_converses(agent->name))
@@ -113,12 +120,6 @@ static void complete(AgentDescriptor *agent, Arena *arena)
         text_list_add_all(arena, &agent->folders,
                           (const char *[]){agent->state_folder,
                                            arena_printf(arena, "$%s", arena_take(arena, moved)), NULL});
-    }
-    agent->project_folders = (TextList){0};
-    LIST_EACH (entry, agent->project_settings) {
-        const char *folder = arena_take(arena, g_path_get_dirname(*entry));
-        if (strchr(*entry, '/') && !text_list_has(agent->project_folders, folder))
-            *LIST_PUSH(arena, &agent->project_folders) = folder;
     }
     agent->logins = places_inside(agent->folders, agent->login_file, arena);
     agent->configs = places_inside(agent->folders, agent->state_config, arena);

@@ -39,9 +39,8 @@ static Service service_of(const AgentDescriptor *agent)
 
 static bool is_on(const Survey *survey, const char *sign)
 {
-    const char *value = g_environ_getenv(survey->places.environment, sign);
     return text_list_has(survey->signs, sign) ||
-           (!text_is_empty(value) && !g_regex_match_simple("^(0|false|no|off)$", value, G_REGEX_CASELESS, 0));
+           text_is_on(g_environ_getenv(survey->places.environment, sign));
 }
 
 static bool shows_a_sign(const Survey *survey, const Service *service)

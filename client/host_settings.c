@@ -14,8 +14,8 @@
 #define NOT_JSON "\"(?:[^\"\\\\]++|\\\\.)*+\"(*SKIP)(*F)|//[^\n]*|(?s:/\\*.*?\\*/)|,(?=\\s*[]}])"
 /* ${NAME}, ${NAME:-default}, and OpenCode's {env:NAME}. */
 #define REFERENCE "(?:\\$\\{(?:env\\.)?|\\{env:)(\\w+)(?::-([^}]*))?\\}"
-/* Those, and $NAME. */
-#define VARIABLE_USE "(?:\\$\\{?(?:env\\.)?|\\{env:)([A-Za-z_]\\w*)"
+/* Those, $NAME, and Qwen Code's "envKey": "NAME". */
+#define VARIABLE_USE "(?:\\$\\{?(?:env\\.)?|\\{env:|\"envKey\"\\s*:\\s*\")([A-Za-z_]\\w*)"
 /* Codex names variables in settings such as env_key and env_vars. */
 #define VARIABLE_SETTING "\\b(?:env_key|env_vars|\\w+_env_var|env_http_headers)\\s*=\\s*(\\[[^\\]]*\\]|.*)"
 #define QUOTED_NAME "[\"']([A-Za-z_]\\w*)[\"']"

@@ -14,11 +14,6 @@ static const char *payment_words(Payment by, const char *whose, Arena *arena)
     return by == PAYMENT_API_KEY ? "an API key" : "another account";
 }
 
-static bool is_set(const char *variable)
-{
-    return !text_is_empty(g_getenv(variable)) && !g_str_equal(g_getenv(variable), "0");
-}
-
 static void add_logins(const AgentDescriptor *agent, const PaymentSign *sign, AccountList *accounts,
                        Arena *arena)
 {
@@ -46,7 +41,7 @@ AccountList payment_accounts(const AgentDescriptor *agent, Arena *arena)
     AccountList accounts = {0};
     LIST_EACH (sign, agent->login_signs) {
         size_t before = accounts.len;
-        if (sign->variable && is_set(sign->variable))
+        if (sign->variable && text_is_on(g_getenv(sign->variable)))
             *LIST_PUSH(arena, &accounts) = (Account){sign->by, sign->variable, .method = sign->method};
         else if (sign->holding && agent->logins.len)
             add_logins(agent, sign, &accounts, arena);
@@ -55,7 +50,7 @@ AccountList payment_accounts(const AgentDescriptor *agent, Arena *arena)
     }
     LIST_EACH (secrets, agent->secrets)
         LIST_EACH (variable, secrets->variables)
-            if (secrets->provider && is_set(*variable))
+            if (secrets->provider && text_is_on(g_getenv(*variable)))
                 *LIST_PUSH(arena, &accounts) =
                     (Account){PAYMENT_API_KEY, *variable, .provider = secrets->provider};
     return accounts;
@@ -76,7 +71,9 @@ Payer payment_judge(const AgentDescriptor *agent, const char *whose, Arena *aren
                                payment_words(account->by, whose, arena), account->provider ? " for " : "",
                                account->provider ? account->provider : "", account->where);
     }
-    if (is_mixed)
+    if (accounts.len > 1 && accounts.items[0].provider)
+        g_string_append(found, ": the first, unless its model or settings name another");
+    else if (is_mixed)
         g_string_append(found, ", as its settings say");
     if (found->len)
         payer.detail =

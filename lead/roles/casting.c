@@ -9,6 +9,7 @@
 #include "client/settings.h"
 #include "client/user_input.h"
 #include "lead/roles/installed.h"
+#include "lead/roles/role_tools.h"
 #include "lead/roles/roles.h"
 #include "schemas/codec/fields.h"
 #include "schemas/protocol.h"
@@ -119,6 +120,9 @@ bool casting_finish(Casting *casting, MemberSettings *member, GError **error)
                                    "the role %s stays read-only in a blueprint, although %s allows changes; "
                                    "`--member NAME.read_only=false` lifts that",
                                    role->header.name, role->path));
+    TextList about_tools = role_tools_notes(&role->header, member, casting->arena);
+    LIST_EACH (text, about_tools)
+        note(casting, *text);
     if (!text_is_empty(role->prompt))
         member->prompt = text_is_empty(member->prompt)
                              ? role->prompt

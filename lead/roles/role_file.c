@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "client/user_input.h"
+#include "lead/roles/role_tools.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml_tree.h"
 
 #define FENCE "---"
-#define MCP_PREFIX "mcp__"
 /* A key at the margin begins an entry, which lasts until the next. */
 #define ENTRY "^[\"']?([A-Za-z][\\w-]*)[\"']?[ \\t]*:[ \\t]*(.*)$"
 
@@ -18,9 +18,6 @@
 /* What someone may have meant as front matter, in YAML or TOML. */
 #define LOOSE_FENCE "^\\W*(?:---|\\+\\+\\+)[-+\\s]*(?:#.*|ya?ml|toml)?$"
 #define LOOSE_ENTRY "^\\s*[\"']?([A-Za-z][\\w-]*)[\"']?\\s*[:=]"
-
-static const char *const EDIT_TOOLS[] = {"Edit", "MultiEdit", "Write", "NotebookEdit", NULL};
-static const char *const OTHER_TOOLS[] = {"Bash", "Read", "Glob", "Grep", "WebFetch", "WebSearch", NULL};
 
 typedef struct {
     Role *role;
@@ -171,66 +168,6 @@ static bool find_header(Reader *reader)
     return true;
 }
 
-/* `Bash(git log:*)` names Bash. */
-static bool names_tool(TextList names, const char *tool)
-{
-    size_t size = strlen(tool);
-    LIST_EACH (name, names)
-        if (g_str_equal(*name, "*") ||
-            (!g_ascii_strncasecmp(*name, tool, size) && !g_ascii_isalnum((*name)[size])))
-            return true;
-    return false;
-}
-
-/* To the adapters every change to a file is an `Edit`, so one edit tool stands for all. */
-static bool names_edit_tool(TextList names)
-{
-    for (const char *const *tool = EDIT_TOOLS; *tool; tool++)
-        if (names_tool(names, *tool))
-            return true;
-    return false;
-}
-
-static void exclude_unlisted(RoleHeader *header, const char *const *tools, Arena *arena)
-{
-    for (; *tools; tools++)
-        if (!names_tool(header->tools, *tools))
-            *LIST_PUSH(arena, &header->exclude_tools) = *tools;
-}
-
-/* `Bash(rm:*)` takes away all of Bash, as the shim knows no rules for arguments, and `mcp__db` all its tools.
- */
-static void exclude_named(RoleHeader *header, const char *name, Arena *arena)
-{
-    const char *tool = g_strchomp(arena_take(arena, g_strndup(name, strcspn(name, "("))));
-    *LIST_PUSH(arena, &header->exclude_tools) = tool;
-    if (g_str_has_prefix(tool, MCP_PREFIX) && !strstr(tool + strlen(MCP_PREFIX), "__"))
-        *LIST_PUSH(arena, &header->exclude_tools) = arena_printf(arena, "%s__*", tool);
-}
-
-static void translate_claude_keys(RoleHeader *header, Arena *arena)
-{
-    TextList disallowed = user_list(header->disallowed_tools, arena);
-    header->tools = user_list(header->tools, arena);
-    header->exclude_tools = user_list(header->exclude_tools, arena);
-    LIST_EACH (name, disallowed)
-        exclude_named(header, *name, arena);
-    Maybe implied = {0};
-    if (header->tools.len) {
-        implied = some(!names_edit_tool(header->tools));
-        if (implied.value)
-            exclude_unlisted(header, EDIT_TOOLS, arena);
-        exclude_unlisted(header, OTHER_TOOLS, arena);
-    }
-    if (g_strcmp0(header->permission_mode, "plan") == 0 ||
-        (names_tool(disallowed, "Edit") && names_tool(disallowed, "Write")))
-        implied = some(true);
-    if (!header->read_only.set)
-        header->read_only = implied;
-    if (header->model && !g_ascii_strcasecmp(header->model, "inherit"))
-        header->model = NULL;
-}
-
 bool role_decode(Role *role, Bytes content, bool foreign, Arena *arena, GError **error)
 {
     content = user_text_as_utf8(content, arena);
@@ -247,6 +184,8 @@ bool role_decode(Role *role, Bytes content, bool foreign, Arena *arena, GError *
         return false;
     }
     role->prompt = g_strstrip(arena_take(arena, g_strjoinv("\n", lines + reader.at)));
-    translate_claude_keys(&role->header, arena);
+    role_tools_translate(&role->header, arena);
+    if (role->header.model && !g_ascii_strcasecmp(role->header.model, "inherit"))
+        role->header.model = NULL;
     return true;
 }

@@ -21,7 +21,8 @@ from urllib.parse import urlsplit
 
 FOLDER = Path(sys.argv[1])
 HOSTS = ("api.anthropic.com", "platform.claude.com", "api.openai.com", "auth.openai.com", "chatgpt.com",
-         "generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com")
+         "generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com",
+         "aiplatform.googleapis.com")
 CREDENTIALS = ("Authorization", "X-Api-Key", "X-Goog-Api-Key")
 # What a login needs besides the model, by the end of its path.
 ACCOUNTS: dict[str, object] = {

@@ -95,6 +95,9 @@ class Agent:
     def hang(self):
         time.sleep(600)
 
+    def stop(self, reason):
+        self.reason = reason
+
     def fail(self, code, message):
         raise Failure({"code": code, "message": message})
 
@@ -108,13 +111,13 @@ class Agent:
         return [["say", "ok"]]
 
     def prompt(self, params):
-        self.tokens, reason = 0, "end_turn"
+        self.tokens, self.reason = 0, "end_turn"
         try:
             for method, *arguments in self.take_rule(params["prompt"][0]["text"]):
                 getattr(self, method)(*arguments)
         except Cancelled:
-            reason = "cancelled"
-        return {"stopReason": reason, "usage": {"totalTokens": self.tokens}}
+            self.reason = "cancelled"
+        return {"stopReason": self.reason, "usage": {"totalTokens": self.tokens}}
 
     def open_session(self, params):
         session = params.get("sessionId", str(uuid.uuid4()))

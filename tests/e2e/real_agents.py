@@ -10,11 +10,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from blueprints import write
 from squad import ROOT, wait_for
 
 KIT = ROOT / "tests" / "agents"
 AGENTS_BIN = Path(os.environ.get("SQUADBUS_TEST_AGENTS", ROOT / "build-agents/node_modules/.bin")).resolve()
 AGENTS = ("claude", "codex", "gemini", "opencode")
+# With those that are known by their descriptors alone.
+ALL_AGENTS = (*AGENTS, "copilot", "qwen")
 # It keeps the namespace and the model's server until its input closes.
 HOLDER = "import json, os, sys; print(json.dumps(dict(os.environ)), flush=True); sys.stdin.read()"
 
@@ -74,3 +77,42 @@ def offline(squad):
             news = [part[-300:] for part in request["user"][-1:] + request["results"]]
             print(request["api"], request["status"], f"rule {request['rule']}", news)
         model.close()
+
+
+class Vendors:
+    """Puts tests/agents/vendors.py in front of the model, and gives the agents these variables and files."""
+
+    def __init__(self, squad, variables, files):
+        # With their usual chatter, none of which may be reported.
+        squad.env = {name: value for name, value in squad.env.items()
+                     if not name.endswith(("_API_KEY", "_BASE_URL")) and "_DISABLE_" not in name} | variables
+        for name, content in files.items():
+            write(squad.user_home / name, content if isinstance(content, str) else json.dumps(content))
+        self.folder = squad.folder
+        self.process = squad.popen(sys.executable, KIT / "vendors.py", self.folder, stdin=subprocess.PIPE,
+                                   stderr=None)
+        authority = str(self.folder / "authority.pem")
+        squad.env.update(HTTPS_PROXY=self.process.stdout.readline().strip(), NODE_EXTRA_CA_CERTS=authority,
+                         SSL_CERT_FILE=authority)
+
+    def requests(self):
+        return list(map(json.loads, (self.folder / "vendors.jsonl").read_text().split("\n")[:-1]))
+
+    def accounts(self):
+        """The hosts and credentials with which a model was asked."""
+        return {(request["host"], request["credential"].removeprefix("Bearer "))
+                for request in self.requests() if request["asks_model"]}
+
+
+@pytest.fixture
+def vendors(squad):
+    """`far = vendors(variables, files)`, after `offline` and before the squad's first command."""
+    started = []
+
+    def start(variables, files):
+        started.append(Vendors(squad, variables, files))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.process.communicate()

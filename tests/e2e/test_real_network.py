@@ -2,12 +2,9 @@
 
 import base64
 import json
-import subprocess
-import sys
 
 import pytest
-from blueprints import write
-from real_agents import AGENTS, KIT, call
+from real_agents import AGENTS, call
 
 pytestmark = pytest.mark.full
 KEY = "offline-dummy-key-0123456789"
@@ -52,28 +49,17 @@ ACCOUNTS = {
 
 @pytest.mark.parametrize("way", ["key", "login"])
 @pytest.mark.parametrize("agent", AGENTS)
-def test_a_cli_reaches_its_vendor_and_is_told_of_a_refusal(squad, offline, agent, way):
+def test_a_cli_reaches_its_vendor_and_is_told_of_a_refusal(squad, offline, vendors, agent, way):
     model = offline([{"when": "Look it up", "times": 1,
                       "shell": "curl -sS https://docs.invalid/ 2>&1; echo looked"},
                      {"when": "looked", "from": "tool", "times": 1, "text": "I could not."},
                      call("TaskUpdate", "The sandbox refused docs.invalid", taskId="1", status="completed")],
                     agent)
     variables, files, host, credential = ACCOUNTS[agent, way]
-    # With their usual chatter, none of which may be reported.
-    squad.env = {name: value for name, value in squad.env.items()
-                 if not name.endswith(("_API_KEY", "_BASE_URL")) and "_DISABLE_" not in name} | variables
-    for name, content in files.items():
-        write(squad.user_home / name, content if isinstance(content, str) else json.dumps(content))
-    with squad.popen(sys.executable, KIT / "vendors.py", squad.folder, stdin=subprocess.PIPE,
-                     stderr=None) as vendors:
-        authority = str(squad.folder / "authority.pem")
-        squad.env.update(HTTPS_PROXY=vendors.stdout.readline().strip(), NODE_EXTRA_CA_CERTS=authority,
-                         SSL_CERT_FILE=authority)
-        squad.team()
-        squad.lead("spawn", "ann", "--agent", agent)
-        squad.lead("wait", squad.add("Look it up"))
+    far = vendors(variables, files)
+    squad.team()
+    squad.lead("spawn", "ann", "--agent", agent)
+    squad.lead("wait", squad.add("Look it up"))
     assert model.told("403")
     assert squad.json("result")["refused_hosts"] == ["docs.invalid"]
-    seen = map(json.loads, (squad.folder / "vendors.jsonl").read_text().splitlines())
-    assert {(request["host"], request["credential"].removeprefix("Bearer "))
-            for request in seen if request["asks_model"]} == {(host, credential)}
+    assert far.accounts() == {(host, credential)}

@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from real_agents import AGENTS, call
+from real_agents import AGENTS, ALL_AGENTS, call
 from squad import wait_for
 
 pytestmark = pytest.mark.full
@@ -113,7 +113,7 @@ def test_a_mixed_team_works_through_dependent_tasks_and_messages(squad, offline)
     assert squad.json("result")["tokens"] == sum(member["tokens"] for member in members)
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ALL_AGENTS)
 def test_writes_need_an_approved_plan_and_a_free_path(squad, offline, agent):
     def write(when, path):
         return {"when": when, "times": 1, "write": {"path": path, "content": "new\n"}}
@@ -121,6 +121,7 @@ def test_writes_need_an_approved_plan_and_a_free_path(squad, offline, agent):
     def then(**rule):
         return {"from": "tool", "times": 1, **rule}
 
+    (squad.work / "theirs").mkdir()
     (squad.work / "secret.txt").write_text("contents-of-the-file")
     model = offline([
         write("Make a plan", "early.txt"),
@@ -144,13 +145,13 @@ def test_writes_need_an_approved_plan_and_a_free_path(squad, offline, agent):
     squad.lead("reject", await_plan("first-plan"), "think again")
     plan = await_plan("second-plan")
     assert model.told("Read-only file system")
-    assert [path.name for path in squad.work.iterdir()] == ["secret.txt"]
+    assert sorted(path.name for path in squad.work.rglob("*")) == ["secret.txt", "theirs"]
 
     squad.lead("approve", plan)
     squad.await_task(2, "completed")
-    assert sorted(path.name for path in squad.work.iterdir()) == ["mine.txt", "secret.txt"]
+    assert sorted(path.name for path in squad.work.rglob("*")) == ["mine.txt", "secret.txt", "theirs"]
     assert "theirs/taken.txt is locked by other" in squad.lead("logs", "a").stdout
-    assert agent == "gemini" or model.told("theirs/taken.txt is locked by other")
+    assert agent not in STEERED or model.told("theirs/taken.txt is locked by other")
     conversation = last_request(model, "approved your plan")
     assert "first-plan" in conversation and conversation.count("You are a,") == 1
 

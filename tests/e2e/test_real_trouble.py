@@ -7,12 +7,14 @@ import re
 import signal
 
 import pytest
-from real_agents import AGENTS, call
+from real_agents import ALL_AGENTS, call
 from squad import wait_for
 
 pytestmark = pytest.mark.full
 MODELS = {"claude": "claude-opus-4-6", "codex": "gpt-5.5", "gemini": "gemini-3-flash-preview",
-          "opencode": "anthropic/claude-opus-4-6"}
+          "opencode": "anthropic/claude-opus-4-6", "copilot": "claude-opus-4.6", "qwen": "claude-sonnet-4-5"}
+# The requests that an agent makes before it tells of a rate limit.
+SILENT_TRIES = {"opencode": 6, "copilot": 6}
 
 
 def complete(when, task):
@@ -32,12 +34,11 @@ def kill_agent(squad, name):
     os.kill(pid, signal.SIGKILL)
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ALL_AGENTS)
 def test_a_rate_limit_an_interrupt_a_kill_and_a_bad_key(squad, offline, agent):
     """One after the other, as starting a CLI is what takes the time."""
     model = offline([
-        # OpenCode retries five times in silence.
-        {"when": "limited-job", "status": 429, "retry_after": 1, "times": 6 if agent == "opencode" else 1},
+        {"when": "limited-job", "status": 429, "retry_after": 1, "times": SILENT_TRIES.get(agent, 1)},
         complete("limited-job", 1),
         {"when": "long-job", "times": 1, "shell": "echo on >first; sleep 601"},
         {"when": "try another way", "times": 1, "shell": "echo on >second; sleep 602"},
@@ -49,10 +50,11 @@ def test_a_rate_limit_an_interrupt_a_kill_and_a_bad_key(squad, offline, agent):
 
     squad.add("limited-job", "--attempts", "1")
     assert squad.await_task(1, "completed")["attempts"] == 1
-    assert "rate limit" in notices(squad) and "429" in notices(squad)
+    # Qwen Code waits out a short limit by itself.
+    assert agent == "qwen" or "rate limit" in notices(squad) and "429" in notices(squad)
     first = model.requests()[0]
     assert first["model"] in MODELS[agent]
-    assert agent == "gemini" or '"effort": "low"' in json.dumps(first["body"])
+    assert agent in ("gemini", "copilot", "qwen") or '"effort": "low"' in json.dumps(first["body"])
 
     squad.add("long-job")
     squad.await_file("first")
@@ -87,7 +89,7 @@ def await_bounce(squad, text):
                for message in squad.json("messages"))
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ALL_AGENTS)
 def test_a_message_is_read_only_when_a_model_has_answered_it(squad, offline, agent):
     def await_read_once(text):
         wait_for(lambda: state_of(squad, text) == "read", f"{text!r} to be read")
@@ -96,7 +98,7 @@ def test_a_message_is_read_only_when_a_model_has_answered_it(squad, offline, age
         squad.await_member("a", "idle")
 
     model = offline([
-        {"when": "> limited", "status": 429, "retry_after": 1, "times": 6 if agent == "opencode" else 1},
+        {"when": "> limited", "status": 429, "retry_after": 1, "times": SILENT_TRIES.get(agent, 1)},
         {"when": "> slow", "times": 1, "wait": 600},
         {"when": "> refused-once", "times": 1, "status": 400},
         {"when": "> locked-out", "status": 401, "text": "invalid x-api-key"},
@@ -162,7 +164,7 @@ def test_gemini_is_told_again_what_it_forgot_with_a_cancelled_turn(squad, offlin
     assert await_conversation("third-order") == [1, 1, 1]
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ALL_AGENTS)
 def test_a_line_of_ten_megabytes_does_not_end_the_turn(squad, offline, agent):
     # Gemini CLI takes repeated text for a loop, and cuts it off.
     line = "many words " + random.Random(0).randbytes(5_000_000).hex(" ", 8)
@@ -199,23 +201,29 @@ def deny_touch(home, agent):
         path = ".gemini/policies/own.toml"
         rules = ('[[rule]]\ntoolName="run_shell_command"\ncommandPrefix="touch denied"\n'
                  'decision="deny"\npriority=500')
+    elif agent == "copilot":
+        return ["--", "--deny-tool=shell(touch denied)"]
+    elif agent == "qwen":
+        path = ".qwen/settings.json"
+        rules = json.dumps(json.loads((home / path).read_text()) | {"permissions": {"deny": ["Bash(touch denied)"]}})
     else:
         path = ".config/opencode/config.json"
         rules = json.dumps({"permission": {"bash": {"touch denied": "deny"}}})
     (home / path).parent.mkdir(parents=True, exist_ok=True)
     (home / path).write_text(rules)
+    return []
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ALL_AGENTS)
 def test_the_users_deny_rules_hold_and_the_rest_is_put_to_the_lead(squad, offline, agent):
     steps = [{"from": "tool", "times": 1, "shell": f"touch {name}"}
              for name in ("refused", "allowed", "allowed")]
     offline([{"when": "asking-job", "times": 1, "shell": "touch denied"}, *steps,
              complete("", 1) | {"from": "tool"}], agent)
-    deny_touch(squad.user_home, agent)
+    words = deny_touch(squad.user_home, agent)
     settings = {path: path.read_bytes() for path in squad.user_home.rglob("*") if path.is_file()}
     squad.team()
-    squad.lead("spawn", "a", "--agent", agent, "--permissions", "ask")
+    squad.lead("spawn", "a", "--agent", agent, "--permissions", "ask", *words)
     squad.add("asking-job")
 
     first = wait_for(lambda: squad.json("approvals"))[0]

@@ -7,14 +7,8 @@
 #include "worker-shim/agents/opencode.h"
 #include "worker-shim/agents/trouble.h"
 
-/* Gemini CLI tells of a failed request only as a thought. */
-#define RETRY_MARK "[Retry "
 /* How agents name a tool of our server, in a call's id or title. */
-#define OUR_TOOL "^(mcp_+)?" MCP_SERVER_NAME "[_./]"
-
-enum {
-    AUTH_REQUIRED = -32000,
-};
+#define OUR_TOOL "^(mcp_+)?" MCP_SERVER_NAME "[-_./]"
 
 typedef struct {
     int64_t call, ticket;
@@ -29,7 +23,9 @@ struct Agent {
     json_t *calls;   /* by id, all that has been said of each tool call */
     int64_t counted, micro_usd;
     const char *costed; /* the session whose total `micro_usd` is */
-    bool usage_counted, compacting;
+    Usage total;        /* the last figures of an agent that counts its whole session */
+    char *refusal;      /* to go on with, when the agent has stopped at it */
+    bool usage_counted, compacting, has_spoken, has_failed;
 };
 
 static void acp_steer(Agent *agent, const char *text, int64_t ticket)
@@ -46,7 +42,7 @@ static bool acp_prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, 
     resident_begin_turn(&agent->resident);
     json_object_clear(agent->calls);
     agent->counted = 0;
-    agent->usage_counted = agent->compacting = false;
+    agent->usage_counted = agent->compacting = agent->has_spoken = agent->has_failed = false;
     acp_steer(agent, text, ticket);
     return true;
 }
@@ -92,6 +88,8 @@ static bool acp_answer(Agent *agent, int64_t id, const char *refusal)
         acp_steer(agent, refusal, 0);
     if (question)
         reply_with_option(agent, question, refusal ? "reject_once" : "allow_once");
+    if (question && refusal && !tells && !agent->refusal && agent->resident.descriptor->stops_when_refused)
+        return (agent->refusal = g_strdup(refusal));
     return tells || !refusal;
 }
 
@@ -140,12 +138,31 @@ static bool is_ours(const json_t *call, const ToolUse *use)
             g_regex_match_simple(OUR_TOOL, use->tool, 0, 0));
 }
 
+/* The protocol has no receipts, but a model that speaks has read the prompt. */
+static void note_model_spoke(Agent *agent, bool is_final)
+{
+    agent->has_spoken = true;
+    /* What looked like an error was the model's own text. */
+    if (agent->has_failed)
+        agent->resident.trouble = TROUBLE_NONE;
+    agent->has_failed = false;
+    OpenPrompt *first = (OpenPrompt *)(void *)agent->prompts->data;
+    if (is_final && agent->prompts->len && first->begins_turn && first->ticket) {
+        int64_t ticket = first->ticket;
+        first->ticket = 0;
+        resident_kept(&agent->resident, ticket);
+        resident_answered(&agent->resident);
+    }
+    resident_alive(&agent->resident);
+}
+
 static void on_permission(Agent *agent, json_t *id, const json_t *params)
 {
     g_autoptr(Arena) arena = arena_new();
     const json_t *call = remember_call(agent, json_at(params, "toolCall"));
     ToolUse use = describe_call(call, arena);
     g_autoptr(json_t) question = json_pack("{s:O,s:O?}", "id", id, "options", json_at(params, "options"));
+    note_model_spoke(agent, true);
     resident_tool_began(&agent->resident, text_at(call, "toolCallId"), use.tool, use.detail);
     if (agent->resident.interrupted || is_ours(call, &use))
         reply_with_option(agent, question, agent->resident.interrupted ? NULL : "allow_once");
@@ -195,34 +212,43 @@ static void on_retry(Agent *agent, const char *text)
     acp_interrupt(agent);
 }
 
-/* The protocol has no receipts, but a model that speaks has read the prompt. */
-static void note_model_spoke(Agent *agent)
+static bool matches(const char *pattern, const char *text)
 {
-    OpenPrompt *first = (OpenPrompt *)(void *)agent->prompts->data;
-    if (agent->prompts->len && first->begins_turn && first->ticket) {
-        int64_t ticket = first->ticket;
-        first->ticket = 0;
-        resident_kept(&agent->resident, ticket);
-        resident_answered(&agent->resident);
+    return pattern && g_regex_match_simple(pattern, text, 0, 0);
+}
+
+/* Some agents put their own remarks among the model's words. */
+static void on_text(Agent *agent, const char *text, bool is_thought)
+{
+    Resident *resident = &agent->resident;
+    const AgentDescriptor *descriptor = resident->descriptor;
+    if (matches(descriptor->retries, text)) {
+        on_retry(agent, text);
+    } else if (matches(descriptor->notices, text)) {
+        resident_remark(resident, text);
+    } else if (matches(descriptor->errors, text)) {
+        agent->has_failed = true;
+        resident_remark(resident, text);
+        resident_note_trouble(resident, trouble_classify(0, text), text, 0);
+    } else {
+        /* A turn of words alone may yet end as a refusal, which drops its prompt. */
+        note_model_spoke(agent, descriptor->steers);
+        resident_say(resident, is_thought ? "" : text, false);
     }
-    resident_alive(&agent->resident);
 }
 
 static void on_update(Agent *agent, json_t *update)
 {
-    const char *kind = text_at(update, "sessionUpdate"), *text = text_at(update, "content.text");
+    const char *kind = text_at(update, "sessionUpdate");
     bool is_thought = g_str_equal(kind, "agent_thought_chunk");
     if (g_str_equal(kind, "usage_update")) {
         on_usage(agent, update);
     } else if (!agent->resident.in_turn) {
         return;
-    } else if (is_thought && g_str_has_prefix(text, RETRY_MARK)) {
-        on_retry(agent, text);
     } else if (is_thought || g_str_equal(kind, "agent_message_chunk")) {
-        note_model_spoke(agent);
-        resident_say(&agent->resident, is_thought ? "" : text, false);
+        on_text(agent, text_at(update, "content.text"), is_thought);
     } else if (g_str_has_prefix(kind, "tool_call")) {
-        note_model_spoke(agent);
+        note_model_spoke(agent, true);
         on_tool_call(agent, update);
     }
 }
@@ -248,6 +274,12 @@ static void count_turn(Agent *agent, const json_t *counts)
         return;
     agent->usage_counted = true;
     usage.input = total - usage.cached - usage.output - agent->counted;
+    if (agent->resident.descriptor->counts_whole_session) {
+        Usage before = agent->total;
+        agent->total = usage;
+        usage = (Usage){usage.input - before.input, usage.cached - before.cached,
+                        .output = usage.output - before.output};
+    }
     agent->resident.listener.usage(agent->resident.listener.data, &usage);
 }
 
@@ -257,7 +289,7 @@ static void note_failure(Agent *agent, const json_t *error)
     g_autofree char *cause = g_strconcat(text_at(error, "message"), *details ? ": " : "", details, NULL);
     Trouble trouble = trouble_classify(number_at(error, "code"), cause);
     bool needs_login =
-        json_integer_value(json_at(error, "code")) == AUTH_REQUIRED && trouble == TROUBLE_OTHER;
+        json_integer_value(json_at(error, "code")) == ACP_AUTH_REQUIRED && trouble == TROUBLE_OTHER;
     resident_note_trouble(&agent->resident, needs_login ? TROUBLE_LOGIN : trouble, cause, 0);
 }
 
@@ -273,8 +305,21 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
     }
     if (error && !agent->resident.interrupted)
         note_failure(agent, error);
-    bool finished = result && !is_at(result, "stopReason", "cancelled");
-    if (agent->resident.descriptor->steers || finished)
+    bool is_refused = is_at(result, "stopReason", "refusal");
+    bool finished = result && !is_refused && !agent->has_failed && !is_at(result, "stopReason", "cancelled");
+    if (is_refused) {
+        agent->resident.forgotten = true;
+        resident_note_trouble(&agent->resident, TROUBLE_OTHER, "the model refused the prompt", 0);
+    } else if (agent->has_spoken && !agent->has_failed) {
+        note_model_spoke(agent, true);
+    }
+    /* Its last words must not pass for a whole plan or summary. */
+    if (is_at(result, "stopReason", "max_tokens") || is_at(result, "stopReason", "max_turn_requests")) {
+        g_autofree char *remark = g_strconcat("The turn was cut off: ", text_at(result, "stopReason"), NULL);
+        resident_remark(&agent->resident, remark);
+        g_string_truncate(agent->resident.answer, 0);
+    }
+    if ((agent->resident.descriptor->keeps_prompts && !is_refused) || finished)
         resident_kept(&agent->resident, g_array_index(agent->prompts, OpenPrompt, index).ticket);
     if (finished) {
         resident_answered(&agent->resident);
@@ -285,6 +330,11 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
     if (agent->compacting && finished)
         agent->resident.listener.usage(agent->resident.listener.data, &(Usage){.compacted = true});
     g_array_remove_index(agent->prompts, index);
+    g_autofree char *refusal = g_steal_pointer(&agent->refusal);
+    if (refusal && finished && !agent->resident.interrupted) {
+        agent->usage_counted = false;
+        acp_steer(agent, refusal, 0);
+    }
     if (!agent->prompts->len)
         resident_end_turn(&agent->resident);
 }
@@ -306,6 +356,7 @@ static void acp_stop(Agent *agent)
     g_clear_pointer(&agent->rpc, rpc_free);
     g_array_unref(agent->prompts);
     json_decref(agent->calls);
+    g_free(agent->refusal);
     resident_clear(&agent->resident);
     g_free(agent);
 }

@@ -1,5 +1,6 @@
 #include "worker-shim/agents/acp_session.h"
 
+#include "client/payment.h"
 #include "client/tools/mcp.h"
 #include "worker-shim/sandbox/sandbox.h"
 
@@ -9,6 +10,7 @@ enum {
 
 typedef enum {
     OPENING_GREETING,
+    OPENING_LOGIN,
     OPENING_SESSION,
     OPENING_MODEL,
     OPENING_EFFORT,
@@ -20,7 +22,8 @@ struct AcpSession {
     Rpc *rpc;
     Opening stage;
     int64_t call;
-    json_t *params, *options;
+    json_t *params, *options, *greeting;
+    bool has_authenticated;
     const char *id, *model;
     Effort effort;
 };
@@ -36,8 +39,9 @@ static void call(AcpSession *session, Opening stage, const char *method, json_t 
     session->call = rpc_call(session->rpc, method, params);
 }
 
-static void open_session(AcpSession *session, const json_t *greeting)
+static void open_session(AcpSession *session)
 {
+    const json_t *greeting = session->greeting;
     const char *method = "session/new";
     if (session->id && json_is_object(json_at(greeting, "agentCapabilities.sessionCapabilities.resume")))
         method = "session/resume";
@@ -48,6 +52,31 @@ static void open_session(AcpSession *session, const json_t *greeting)
     if (session->id)
         json_object_set_new(session->params, "sessionId", json_string(session->id));
     call(session, OPENING_SESSION, method, json_incref(session->params));
+}
+
+/* The method of the account that pays. Else the only one offered, unless a person must sit at it. */
+static const char *choose_method(const AcpSession *session, Arena *arena)
+{
+    AccountList accounts = payment_accounts(session->resident->descriptor, arena);
+    if (session->resident->descriptor->login_signs.len)
+        return accounts.len ? accounts.items[0].method : NULL;
+    const json_t *methods = json_at(session->greeting, "authMethods"), *only = json_array_get(methods, 0);
+    bool needs_person = is_at(only, "type", "terminal") || is_at(only, "_meta.type", "terminal") ||
+                        json_at(only, "_meta.terminal-auth");
+    return json_array_size(methods) == 1 && !needs_person ? text_at(only, "id") : NULL;
+}
+
+/* Only when the agent asks for it, as it may replace a login that works. */
+static bool authenticate(AcpSession *session, const json_t *error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *method = choose_method(session, arena);
+    if (session->stage != OPENING_SESSION || session->has_authenticated || !method ||
+        json_integer_value(json_at(error, "code")) != ACP_AUTH_REQUIRED)
+        return false;
+    session->has_authenticated = true;
+    call(session, OPENING_LOGIN, "authenticate", json_pack("{s:s}", "methodId", method));
+    return true;
 }
 
 static const json_t *find_option(const AcpSession *session, const char *category, const char *id)
@@ -75,15 +104,23 @@ static void set_model(AcpSession *session)
              json_pack("{s:s,s:s}", "sessionId", session->id, "modelId", session->model));
 }
 
+/* The choices may come in groups. */
+static bool offers(const json_t *option, const char *value)
+{
+    JSON_EACH(choice, json_at(option, "options"))
+    if (is_at(choice, "value", value) || offers(choice, value))
+        return true;
+    return false;
+}
+
 /* Each model has its own levels, if any. This takes the nearest, and the lower of two. */
 static bool set_effort(AcpSession *session)
 {
     const json_t *option = find_option(session, "thought_level", "effort");
     int wanted = (int)session->effort, best = 0;
     for (int level = 1; wanted && level < EFFORT_TYPE.count; level++)
-        JSON_EACH(choice, json_at(option, "options"))
-    if (is_at(choice, "value", effort_name(level)) && (!best || ABS(level - wanted) < ABS(best - wanted)))
-        best = level;
+        if (offers(option, effort_name(level)) && (!best || ABS(level - wanted) < ABS(best - wanted)))
+            best = level;
     if (best)
         set_option(session, OPENING_EFFORT, option, effort_name(best));
     return best;
@@ -92,10 +129,12 @@ static bool set_effort(AcpSession *session)
 static void give_up(const AcpSession *session, const json_t *error)
 {
     const char *details = text_at(error, "data.details");
-    resident_give_up(session->resident, "the agent would not %s%s: %s%s%s",
+    bool needs_login = json_integer_value(json_at(error, "code")) == ACP_AUTH_REQUIRED;
+    resident_give_up(session->resident, "the agent would not %s%s: %s%s%s%s%s",
                      session->stage == OPENING_MODEL ? "use the model " : "start",
                      session->stage == OPENING_MODEL ? session->model : "", text_at(error, "message"),
-                     *details ? ": " : "", details);
+                     *details ? ": " : "", details, needs_login ? "; " : "",
+                     needs_login ? session->resident->descriptor->login_advice : "");
 }
 
 void acp_session_answered(AcpSession *session, int64_t id, const json_t *result, const json_t *error)
@@ -104,11 +143,22 @@ void acp_session_answered(AcpSession *session, int64_t id, const json_t *result,
     if (id != session->call || stage == OPENING_DONE)
         return;
     if (error) {
-        give_up(session, error);
+        if (!authenticate(session, error))
+            give_up(session, error);
         return;
     }
-    if (stage == OPENING_GREETING) {
-        open_session(session, result);
+    if (stage == OPENING_GREETING && json_at(result, "protocolVersion") &&
+        number_at(result, "protocolVersion") != ACP_VERSION) {
+        g_autofree char *version = json_dumps(json_at(result, "protocolVersion"), JSON_ENCODE_ANY);
+        resident_give_up(session->resident,
+                         "the agent speaks version %.20s of ACP, and squadbus only version %d", version,
+                         ACP_VERSION);
+        return;
+    }
+    if (stage == OPENING_GREETING)
+        session->greeting = json_deep_copy(result);
+    if (stage == OPENING_GREETING || stage == OPENING_LOGIN) {
+        open_session(session);
         return;
     }
     if (!session->id)
@@ -140,6 +190,8 @@ AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *p
         .model = resident->descriptor->model_flag ? NULL : arena_text(resident->arena, profile->model),
         .effort = profile->spec->effort,
     };
+    if (launch_names_server(resident->descriptor))
+        json_array_clear(json_at(session->params, "mcpServers"));
     call(session, OPENING_GREETING, "initialize",
          json_pack("{s:i,s:{},s:{s:s,s:s}}", "protocolVersion", ACP_VERSION, "clientCapabilities",
                    "clientInfo", "name", "squadbus", "version", SQUADBUS_VERSION));
@@ -150,5 +202,6 @@ void acp_session_free(AcpSession *session)
 {
     json_decref(session->params);
     json_decref(session->options);
+    json_decref(session->greeting);
     g_free(session);
 }

@@ -4,6 +4,10 @@
 #include "client/tools/jsonrpc.h"
 #include "worker-shim/agents/resident.h"
 
+enum {
+    ACP_AUTH_REQUIRED = -32000,
+};
+
 typedef struct AcpSession AcpSession;
 
 /* It ends with resident_ready or resident_give_up. */

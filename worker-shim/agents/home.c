@@ -103,7 +103,10 @@ AgentHome *agent_home_new(const AgentDescriptor *agent, const AgentProfile *prof
     if (open_folder(home, agent->state_below, confinement->folder, error) &&
         link_settings(home, linked_entries(agent, confinement, arena), error) &&
         (!agent->state_copied || copy_settings(home, beside, agent->state_copied, profile, error)) &&
-        (!agent->login_file || (home->login = login_share(users, home->folder, agent->login_file, error))))
+        (!agent->login_lasts || !agent->login_file ||
+         copy_settings(home, users, agent->login_file, profile, error)) &&
+        (!agent->login_file || agent->login_lasts ||
+         (home->login = login_share(users, home->folder, agent->login_file, error))))
         return home;
     agent_home_free(home);
     return NULL;

@@ -1,24 +1,22 @@
 #include "worker-shim/agents/launch.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/template.h"
+#include "schemas/codec/json.h"
+#include "worker-shim/agents/tree.h"
 #include "worker-shim/sandbox/sandbox.h"
 
-#define RULES_FILE WORKER_STATE "/disabled-tools.toml"
+#define FILES_FOLDER "files"
 
 Launch launch_begin(const AgentProfile *profile)
 {
-    const AgentDescriptor *agent = agent_find(profile->spec->agent);
-    Launch launch = {profile, agent, arena_new(), .environment = g_strdupv(profile->environment)};
-    launch.words = text_list_both(launch.arena, agent->command, (TextList){0});
-    if (agent->model_flag)
-        launch_option(&launch, agent->model_flag, profile->model);
-    LIST_EACH (variable, agent->environment)
-        launch_set(&launch, variable->name, variable->value ? variable->value : "");
-    return launch;
+    return (Launch){profile, agent_find(profile->spec->agent), arena_new(),
+                    .environment = g_strdupv(profile->environment)};
 }
 
 void launch_clear(Launch *launch)
@@ -48,39 +46,107 @@ static bool check_installed(const Launch *launch, const char *name, GError **err
                 agent_install_advice(launch->agent, launch->arena));
 }
 
-static const char *fill(const char *template, const char *name, const char *value, Arena *arena)
+/* NULL on failure. */
+static const char *fill(const Launch *launch, const char *template, GHashTable *values, GError **error)
 {
-    GString *text = g_string_new(template);
-    g_string_replace(text, name, value, 0);
-    return arena_take(arena, g_string_free(text, FALSE));
+    char *text = template_render(template ? template : "", values, error);
+    if (!text)
+        g_prefix_error(error, "%s.yaml: ", launch->agent->name);
+    return text ? arena_take(launch->arena, text) : NULL;
 }
 
-static bool disable_tools(Launch *launch, GError **error)
+static bool add_filled(Launch *launch, TextList *list, const char *template, GHashTable *values,
+                       GError **error)
+{
+    const char *text = fill(launch, template, values, error);
+    if (text)
+        *LIST_PUSH(launch->arena, list) = text;
+    return text;
+}
+
+static char *describe_server(const Launch *launch)
+{
+    ToolsAccess tools = tools_access(launch->profile, launch->arena);
+    const char *options = launch->agent->mcp_options;
+    g_autoptr(json_t) server = json_pack("{s:s,s:[s],s:{s:s}}", "command", tools.command, "args", "mcp",
+                                         "env", TOOLS_VARIABLE, tools.socket);
+    json_object_update_new(server, options ? json_parse(options, strlen(options), NULL) : NULL);
+    return arena_take(launch->arena, json_print(server, false));
+}
+
+/* Adds the arguments that turn tools off, and gives the value `disabled`. */
+static bool disable_tools(Launch *launch, GHashTable *values, GError **error)
 {
     const AgentDescriptor *agent = launch->agent;
-    const Confinement *confinement = &launch->profile->confinement;
-    Arena *arena = launch->arena;
-    TextList tools = agent_disabled_tools(agent, launch->profile->spec->exclude_tools, arena);
-    if (!agent->disable_flag || !tools.len)
-        return true;
-    if (!agent->disable_rule) {
-        LIST_EACH (tool, tools)
-            LAUNCH_ADD(launch, fill(agent->disable_flag, "{{tool}}", *tool, arena));
-        return true;
+    TextList tools = agent_disabled_tools(agent, launch->profile->spec->exclude_tools, launch->arena),
+             rules = {0};
+    LIST_EACH (tool, tools) {
+        g_hash_table_insert(values, "tool", (void *)*tool);
+        if ((agent->disable_flag &&
+             !add_filled(launch, &launch->words, agent->disable_flag, values, error)) ||
+            !add_filled(launch, &rules, agent->disable_rule, values, error))
+            return false;
     }
-    const char *rules = "";
-    LIST_EACH (tool, tools)
-        rules = arena_printf(arena, "%s%s\n", rules, fill(agent->disable_rule, "{{tool}}", *tool, arena));
-    LAUNCH_ADD(launch, fill(agent->disable_flag, "{{file}}",
-                            arena_printf(arena, "%s/" RULES_FILE, sandbox_folder(confinement)), arena));
-    return folder_make(arena_printf(arena, "%s/" WORKER_STATE, confinement->folder), error) &&
-           file_save(arena_printf(arena, "%s/" RULES_FILE, confinement->folder), rules, error);
+    *LIST_PUSH(launch->arena, &rules) = NULL;
+    g_hash_table_insert(values, "disabled",
+                        arena_take(launch->arena, g_strjoinv("\n", (char **)rules.items)));
+    return true;
+}
+
+/* The agent can write there, so no link is followed. */
+static bool write_file(const Launch *launch, const char *name, const char *text, GError **error)
+{
+    g_auto(Descriptor) folder =
+        tree_enter(tree_enter(open(launch->profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                              WORKER_STATE),
+                   FILES_FOLDER);
+    g_autofree char *path = short_path(folder, name);
+    return tree_remove(path, error) && file_save(path, text, error);
+}
+
+static bool follow_descriptor(Launch *launch, GError **error)
+{
+    const AgentDescriptor *agent = launch->agent;
+    g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_insert(values, "mcp_server", describe_server(launch));
+    g_hash_table_insert(values, "files",
+                        arena_printf(launch->arena, "%s/" WORKER_STATE "/" FILES_FOLDER,
+                                     sandbox_folder(&launch->profile->confinement)));
+    TextList command = {0};
+    LIST_EACH (word, agent->command)
+        if (!add_filled(launch, &command, *word, values, error))
+            return false;
+    launch->words = text_list_both(launch->arena, command, launch->words);
+    if (agent->model_flag)
+        launch_option(launch, agent->model_flag, launch->profile->model);
+    if (!disable_tools(launch, values, error))
+        return false;
+    LIST_EACH (variable, agent->environment) {
+        const char *value = fill(launch, variable->value, values, error);
+        if (!value)
+            return false;
+        launch_set(launch, variable->name, value);
+    }
+    LIST_EACH (file, agent->files) {
+        const char *text = fill(launch, file->value, values, error);
+        if (!text || !write_file(launch, file->name, text, error))
+            return false;
+    }
+    return true;
+}
+
+bool launch_names_server(const AgentDescriptor *agent)
+{
+    LIST_EACH (word, agent->command)
+        if (strstr(*word, "{{mcp_server}}"))
+            return true;
+    return false;
 }
 
 bool launch_finish(Launch *launch, Program *program, GError **error)
 {
     const MemberSpec *spec = launch->profile->spec;
-    if (!disable_tools(launch, error))
+    if (!follow_descriptor(launch, error))
         return false;
     LIST_EACH (word, spec->argv)
         LAUNCH_ADD(launch, *word);

@@ -12,7 +12,6 @@ typedef struct {
     char **environment;
 } Launch;
 
-/* Begins with the command, the model and the variables that the agent's descriptor gives. */
 Launch launch_begin(const AgentProfile *profile);
 void launch_clear(Launch *launch);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
@@ -22,8 +21,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
 /* Does nothing if the value is NULL. */
 void launch_option(Launch *launch, const char *option, const char *value);
 void launch_set(Launch *launch, const char *variable, const char *value);
-/* With the member's own words at the end. Fails if the program is not installed, and says how to get it. */
+/*
+ * Adds what the agent's descriptor gives, and the member's own words at the end. Fails if the program is not
+ * installed, and says how to get it.
+ */
 bool launch_finish(Launch *launch, Program *program, GError **error);
+
+/* Whether the agent's command line names the server of our tools. */
+bool launch_names_server(const AgentDescriptor *agent);
 
 /* NULL if none is given. */
 const char *effort_name(Effort effort);

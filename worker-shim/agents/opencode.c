@@ -4,8 +4,10 @@
  */
 #include "worker-shim/agents/opencode.h"
 
+#include "base/error.h"
 #include "base/files.h"
 #include "base/keypair.h"
+#include "client/payment.h"
 #include "schemas/codec/fields.h"
 #include "worker-shim/agents/acp.h"
 
@@ -52,8 +54,35 @@ static json_t *rules_for(const json_t *users, const char *tool)
     return json_incref(json_object_size(rules) == 1 ? json_object_get(rules, "*") : rules);
 }
 
-static char *compose_settings(const json_t *users, const char *given)
+static void add_provider(json_t *providers, const char *model)
 {
+    if (model && *model)
+        json_array_append_new(providers, json_stringn(model, strcspn(model, "/")));
+}
+
+/*
+ * Left to itself, it prefers its makers' free models, and takes any token that it finds for a provider. So it
+ * gets only the providers that the user has named, or else that of their first account.
+ */
+static json_t *choose_providers(const json_t *users, const Launch *launch)
+{
+    if (json_at(users, "enabled_providers"))
+        return json_incref(json_at(users, "enabled_providers"));
+    json_t *providers = json_array(), *settings;
+    const char *name;
+    add_provider(providers, launch->profile->model ? launch->profile->model : text_at(users, "model"));
+    if (!json_array_size(providers))
+        json_object_foreach(json_at(users, "provider"), name, settings) add_provider(providers, name);
+    AccountList accounts = payment_accounts(launch->agent, launch->arena);
+    if (!json_array_size(providers) && accounts.len)
+        add_provider(providers, accounts.items[0].provider);
+    add_provider(providers, text_at(users, "small_model"));
+    return providers;
+}
+
+static char *compose_settings(const json_t *users, json_t *providers, const Launch *launch)
+{
+    const char *given = g_environ_getenv(launch->environment, SETTINGS_VARIABLE);
     g_autoptr(json_t) settings = given ? json_parse(given, strlen(given), NULL) : NULL;
     g_autoptr(json_t) permission = json_object();
     json_object_update(permission, json_at(users, "agent.build.permission"));
@@ -61,11 +90,16 @@ static char *compose_settings(const json_t *users, const char *given)
         json_object_del(permission, *tool);
         json_object_set_new(permission, *tool, rules_for(users, *tool));
     }
-    /* Subagents would compete with the team, and would not ask. */
-    json_object_set_new(permission, "task", json_string("deny"));
+    TextList disabled =
+        agent_disabled_tools(launch->agent, launch->profile->spec->exclude_tools, launch->arena);
+    LIST_EACH (tool, disabled) {
+        json_object_del(permission, *tool);
+        json_object_set_new(permission, *tool, json_string("deny"));
+    }
     g_autoptr(json_t) ours =
         json_pack("{s:s,s:{s:{s:s,s:O}},s:{s:b}}", "default_agent", OUR_AGENT, "agent", OUR_AGENT, "mode",
                   "primary", "permission", permission, "experimental", "continue_loop_on_deny", true);
+    json_object_set(ours, "enabled_providers", providers);
     return json_print(json_object_update_recursive(settings, ours) == 0 ? settings : ours, false);
 }
 
@@ -96,14 +130,18 @@ static void on_surveyed(void *data, int status)
     g_autofree char *said = agent_process_words(&resident->process, true);
     g_autoptr(GError) error = NULL;
     g_auto(Launch) launch = launch_begin(&survey->profile);
-    g_autofree char *settings =
-        compose_settings(users, g_environ_getenv(launch.environment, SETTINGS_VARIABLE));
+    g_autoptr(json_t) providers = choose_providers(users, &launch);
+    g_autofree char *settings = compose_settings(users, providers, &launch);
     KeyPair random = keypair_generate();
     g_autofree char *password = g_compute_checksum_for_string(G_CHECKSUM_SHA256, random.secret, -1);
     launch_set(&launch, SETTINGS_VARIABLE, settings);
     /* It also serves HTTP, to any user of the machine unless there is a password. */
     launch_set(&launch, "OPENCODE_SERVER_PASSWORD", password);
-    if (users && acp_launch(survey->agent, &launch, &error))
+    if (users && !json_array_size(providers))
+        error_set(&error, ERROR_FAILED,
+                  "OpenCode has no provider; run `opencode auth login`, or name one of its free models, as "
+                  "in `--model opencode/MODEL`");
+    else if (users && acp_launch(survey->agent, &launch, &error))
         return;
     g_autofree char *why =
         users ? g_strdup(error->message) : g_strconcat("OpenCode cannot read its settings: ", said, NULL);

@@ -22,6 +22,7 @@ state:
   copied: .claude.json
 project_settings: [.claude/settings.json, .claude/settings.local.json, .claude/agents, .claude/commands, .claude/hooks,
                    .claude/skills, .mcp.json]
+project_folders: [.claude]
 instructions: [CLAUDE.md, CLAUDE.local.md, .claude/CLAUDE.md, .claude/rules]
 
 login:
@@ -57,4 +58,5 @@ url_files:
 tools: {Read: Read, Glob: Glob, Grep: Grep, Edit: [Edit, Write, NotebookEdit], Bash: Bash, WebFetch: WebFetch,
         WebSearch: WebSearch}
 role_tools: {Read: NotebookRead, Glob: LS, Edit: MultiEdit}
+other_tools: [Skill]
 asks_about: ['*']

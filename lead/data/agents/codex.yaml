@@ -36,6 +36,6 @@ url_files:
     servers: ['*']
 
 # It reads and searches files with its shell.
-tools: {Edit: apply_patch, Bash: [exec_command, shell_command], WebSearch: web_search}
-asks_about: [Bash, Edit]
+tools: {Read: cat, Glob: ls, Grep: rg, Edit: apply_patch, Bash: [exec_command, shell_command], WebSearch: web_search}
+asks_about: [Read, Glob, Grep, Edit, Bash]
 disable_flag: --config={{tool}}=disabled

@@ -1,5 +1,5 @@
 title: Gemini CLI
-command: [gemini, --acp, --approval-mode=default]
+command: [gemini, --acp, --approval-mode=default, '--admin-policy={{files}}/squadbus.toml']
 install: npm install -g @google/gemini-cli
 rank: 3
 environment:
@@ -8,12 +8,14 @@ environment:
   GEMINI_CLI_TRUST_WORKSPACE: true
   # Its own sandbox would be a container, which cannot reach the tools.
   GEMINI_SANDBOX: false
+files: {squadbus.toml: '{{disabled}}'}
 unset: [GEMINI_CLI, GEMINI_CLI_IDE_*]
 model_flag: --model
 tiers: {haiku: flash-lite, sonnet: flash, opus: pro}
 costless: true
 counts_each_request: true
 forgets_cancelled: true
+retries: '^\[Retry '
 
 state:
   folder: ~/.gemini
@@ -30,8 +32,10 @@ login:
   advice: run `gemini` and log in, or check GEMINI_API_KEY and its credit
   signs:
     - {by: login, holding: '^'}
+    # To authenticate in another way than before deletes its login, so that comes first and has no method.
+    - {by: cloud, variable: GOOGLE_GENAI_USE_VERTEXAI, method: vertex-ai}
     - {by: api_key, variable: GEMINI_API_KEY}
-    - {by: api_key, variable: GOOGLE_API_KEY}
+    - {by: api_key, variable: GOOGLE_API_KEY, method: vertex-ai}
 secrets:
   - variables: [GEMINI_API_KEY*, GEMINI_DEFAULT_AUTH_TYPE, GEMINI_CLI_CUSTOM_HEADERS, GOOGLE_API_KEY,
                 GOOGLE_CLOUD_ACCESS_TOKEN, GOOGLE_*_BASE_URL]
@@ -57,3 +61,9 @@ tools:
   WebFetch: web_fetch
   WebSearch: google_web_search
 role_tools: {Grep: search_file_content}
+competing_tools: [enter_plan_mode, exit_plan_mode, invoke_agent, ask_user]
+disable_rule: |
+  [[rule]]
+  toolName = "{{tool}}"
+  decision = "deny"
+  priority = 999

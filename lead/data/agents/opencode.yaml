@@ -7,6 +7,7 @@ unset: [OPENCODE]
 steers: true
 compacts: true
 opencode_config: true
+keeps_prompts: true
 
 state:
   folder: ~/.local/share/opencode
@@ -17,6 +18,7 @@ settings: [~/.config/opencode, $XDG_CONFIG_HOME/opencode, $OPENCODE_CONFIG]
 project_settings: [opencode.json, opencode.jsonc, .opencode/opencode.json, .opencode/opencode.jsonc,
                    .opencode/package.json, .opencode/agent, .opencode/agents, .opencode/command, .opencode/commands,
                    .opencode/plugin, .opencode/plugins, .opencode/tool, .opencode/tools]
+project_folders: [.opencode]
 instructions: [AGENTS.md]
 
 login:
@@ -52,4 +54,4 @@ url_files:
 tools: {Read: read, Glob: [glob, list], Grep: grep, Edit: edit, Bash: bash, WebFetch: webfetch, WebSearch: websearch}
 role_tools: {Edit: [write, patch]}
 asks_about: [Bash, Edit, WebFetch]
-competing_tools: [task, question]
+competing_tools: [task, question, plan_enter]
