@@ -3,6 +3,7 @@
 import re
 import shlex
 import subprocess
+from pathlib import Path
 
 from squad import wait_for
 
@@ -53,9 +54,19 @@ class Screen:
     def fact(self, name):
         return self.tmux("display", "-p", f"#{{{name}}}").strip()
 
-    def until(self, holds, what):
+    def is_painting(self):
+        """Whether the program in front is running, and so may be halfway through a frame."""
         try:
-            return wait_for(lambda: holds(shown := self.text()) and shown, what)
+            front = Path(f"/proc/{self.fact('pane_pid')}/stat").read_text().rpartition(")")[2].split()[5]
+            return Path(f"/proc/{front}/stat").read_text().rpartition(")")[2].split()[0] in "RD"
+        except OSError:
+            return False
+
+    def until(self, holds, what):
+        """Returns a whole frame of which it holds."""
+        try:
+            return wait_for(lambda: holds(self.text()) and not self.is_painting()
+                            and holds(shown := self.text()) and shown, what)
         except AssertionError:
             print(self.text())
             raise
