@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from real_agents import offline  # noqa: F401 (a fixture)
+from real_agents import offline, vendors  # noqa: F401 (a fixture)
 from squad import Squad
 
 # Under `&` or nohup these are ignored, which the programs that the tests signal would inherit.

@@ -2,11 +2,12 @@
 
 import json
 import re
+from pathlib import Path
 
 import acp
 import pytest
 from blueprints import blueprint, plan, write
-from machines import join, listen
+from machines import Machine, await_host, invite, listen
 from squad import wait_for
 
 MINE = """\
@@ -28,7 +29,7 @@ hosts: [api.mine.example]
 tools: {Read: peek, Grep: hunt, Bash: run}
 disable_rule: no {{tool}}
 """
-SHOW = 'echo "$MINE_MODE $MINE_API_KEY$OTHER_API_KEY" $(cat $MINE_RULES $MINE_HOME/*.ini $MINE_HOME/*.json) >seen'
+SHOW = 'grep -h . $MINE_RULES $MINE_HOME/*.* >seen; echo "$MINE_MODE $MINE_API_KEY$OTHER_API_KEY" >>seen'
 # Each request is answered from the list for its method, and logged.
 SCRIPTED = """
 import json, sys
@@ -48,7 +49,7 @@ def describe(squad, text=MINE, name="mine.yaml"):
 def test_an_agent_is_added_with_one_file(squad):
     describe(squad)
     acp.install_as(squad, "mine", [["Show", ["sh", SHOW], ["complete", "1"]]])
-    write(squad.user_home / ".mine/settings.ini", "own-settings\n")
+    write(squad.user_home / ".mine/settings.ini", "own-settings")
     write(squad.user_home / ".mine/token.json", '{"token":"t"}')
     squad.env.update(MINE_API_KEY="its-key", OTHER_API_KEY="not-its-key")
     squad.team()
@@ -58,7 +59,7 @@ def test_an_agent_is_added_with_one_file(squad):
     assert (member["agent"], member["model"]) == ("mine", "grand")
     assert any(argv[-2:] == ["--serve", "--brain=grand"] for argv in squad.workers().values())
     squad.lead("wait", squad.add("Show"))
-    assert (squad.work / "seen").read_text() == 'quiet its-key no hunt own-settings {"token":"t"}\n'
+    assert (squad.work / "seen").read_text() == 'no hunt\nown-settings\n{"token":"t"}\nquiet its-key\n'
 
 
 def test_an_added_agent_is_in_the_proposal_and_its_project_settings_need_trust(squad):
@@ -77,7 +78,10 @@ def test_a_joined_host_runs_the_agents_that_it_has_files_for(squad):
     describe(squad)
     acp.install_as(squad, "mine", [["Work", ["complete", "1"]]])
     listen(squad)
-    join(squad, "far", "--allow-agent", "mine")
+    far = Machine(squad, "far")
+    write(Path(far.env["HOME"]) / ".config/squadbus/agents/mine.yaml", MINE)
+    far.start("host", "--join", invite(squad, "far"), "--allow-agent", "mine")
+    await_host(squad, "far")
     squad.team()
     squad.lead("spawn", "a", "--agent", "mine", "--hosts", "far")
     squad.lead("wait", squad.add("Work"))
@@ -164,7 +168,7 @@ def spawn_scripted(squad, greeting, answers, *flags, status=0):
 
 
 def test_an_agent_of_another_version_of_acp_is_refused(squad):
-    said, calls = spawn_scripted(squad, {"protocolVersion": 2}, {}, status=3)
+    said, calls = spawn_scripted(squad, {"protocolVersion": 2}, {}, status=1)
     assert "version 2 of ACP" in said and {method for method, _ in calls} == {"initialize"}
 
 
@@ -176,7 +180,7 @@ def test_an_agent_that_asks_for_it_is_authenticated(squad):
 
 def test_a_login_that_needs_a_person_is_left_to_them(squad):
     said, calls = spawn_scripted(squad, {"authMethods": [{"id": "browser", "type": "terminal"}]},
-                                 {"session/new": [NO_LOGIN]}, status=3)
+                                 {"session/new": [NO_LOGIN]}, status=1)
     assert "log in with the agent's own program" in said and "authenticate" not in str(calls)
 
 

@@ -7,6 +7,7 @@ from blueprints import write
 from real_agents import call
 from squad import wait_for
 from test_real_network import CODEX, KEY
+from test_real_trouble import kill_agent
 
 pytestmark = pytest.mark.full
 COMPETING = {"claude": "SendMessage", "codex": "spawn_agent", "gemini": "enter_plan_mode", "opencode": "task",
@@ -85,7 +86,7 @@ def test_opencode_with_no_account_sends_nothing_to_its_makers(squad, offline):
     offline([], "opencode")
     write(squad.user_home / ".config/opencode/opencode.json", "{}")
     squad.team()
-    assert "opencode auth login" in squad.lead("spawn", "a", "--agent", "opencode", status=3).stderr
+    assert "opencode auth login" in squad.lead("spawn", "a", "--agent", "opencode", status=1).stderr
 
 
 @pytest.mark.parametrize("agent", ["copilot", "qwen"])
@@ -96,8 +97,9 @@ def test_tokens_are_counted_once_over_turns_and_a_restart(squad, offline, agent)
     for words in ("one", "two"):
         squad.lead("send", "a", words, "--wait")
         squad.await_member("a", "idle")
-    squad.lead("shutdown", "a", "--force")
-    squad.lead("spawn", "a", "--agent", agent)
+    shim = squad.member("a")["pid"]
+    kill_agent(squad, "a")
+    wait_for(lambda: squad.member("a")["pid"] != shim)
     squad.lead("send", "a", "three", "--wait")
     assert "> one" in json.dumps(model.requests()[-1]["body"]) and len(model.requests()) == 3
     assert squad.await_member("a", "idle")["tokens"] == {"copilot": 330, "qwen": 300}[agent]

@@ -4,6 +4,7 @@
 #include "schemas/globs.h"
 #include "tests/unit/unit.h"
 #include "worker-shim/agents/trouble.h"
+#include "worker-shim/worker/reading_command.h"
 
 static int64_t amount_of(const char *text, bool is_money)
 {
@@ -67,12 +68,51 @@ TEST(a_providers_error_is_told_by_its_status_or_its_words)
     assert_int_equal(trouble_named_wait("Please try again later."), 0);
 }
 
+TEST(a_command_only_reads_if_every_part_of_it_does)
+{
+    static const char *const READING[] = {
+        "/bin/bash -lc 'cat README'",
+        "/usr/bin/zsh -lc \"sed -n '1,200p' src/a.c\"",
+        "cd src && rg -n 'a|b; c' -g '*.c' . | head -20",
+        "nl -ba \"my file\" | sed -n 5,9p; ls src/*.c 2>/dev/null",
+        "find . -name '*.py' -not -path './x/*'",
+        "grep -rn \"foo\\|bar\" .",
+    };
+    static const char *const OTHERS[] = {
+        "",
+        "cat a >b",
+        "cat a | tee b",
+        "cat $(rm x)",
+        "cat \"`rm x`\"",
+        "cat a & rm x",
+        "cat a\nrm x",
+        "cat <(rm x)",
+        "sed -n '1e rm x' a",
+        "sed -n 1p -i a",
+        "find . -de'le'te",
+        "find . -exec rm '{}' +",
+        "rg --pre=./x a",
+        "rg a *",
+        "rg a --pr?=x",
+        "./cat a",
+        "X=1 cat a",
+        "/bin/bash -lc 'cat a; rm x'",
+        "./sh -c 'cat a'",
+        "cat 'a",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(READING); i++)
+        assert_string_equal(command_only_reads(READING[i]) ? "" : READING[i], "");
+    for (size_t i = 0; i < G_N_ELEMENTS(OTHERS); i++)
+        assert_string_equal(command_only_reads(OTHERS[i]) ? OTHERS[i] : "none", "none");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_budget_is_tokens_or_money),
         cmocka_unit_test(a_models_price_goes_before_its_agents),
         cmocka_unit_test(a_glob_covers_what_it_matches_and_all_below),
+        cmocka_unit_test(a_command_only_reads_if_every_part_of_it_does),
         cmocka_unit_test(a_providers_error_is_told_by_its_status_or_its_words),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
