@@ -12,7 +12,7 @@ test_packages='python3-pytest python3-pytest-xdist python3-pytest-timeout python
 # These change a machine by being there: gawk becomes its awk, and the others add accounts and units.
 full_test_packages='gawk systemd systemd-journal-remote podman runc uidmap nodejs npm
     apparmor docker-compose python3-yaml libfaketime nftables tcpdump maven'
-bench_packages='libhiredis-dev redis-tools make python3-zmq python3-msgpack'
+bench_packages='libhiredis-dev redis-tools make python3-zmq python3-msgpack python3-pytest'
 bench_servers='redis-server beanstalkd'
 fuzz_packages='clang libclang-rt-14-dev llvm-14 libcmocka-dev'
 lint_packages='git clang-format clang-tidy shellcheck flake8 mypy libhiredis-dev'

@@ -1,4 +1,7 @@
-"""Measures squadbus beside Redis, beanstalkd and make. The stores go in $TMPDIR: let it be a disk."""
+"""Measures squadbus beside Redis, beanstalkd, make and Claude Code's own teams.
+
+The stores go in $TMPDIR: let it be a disk.
+"""
 
 import argparse
 import json
@@ -13,15 +16,18 @@ EFFORTS = {
     # An idle broker's slowest chore comes once a minute.
     "full": dict(rounds=5, seconds=2, tasks=5000, commands=40, idle_seconds=65),
     "quick": dict(rounds=3, seconds=0.4, tasks=800, commands=20, idle_seconds=4),
-    "smoke": dict(rounds=1, seconds=0.1, tasks=50, commands=2, idle_seconds=0.2, scale=0.02),
+    "smoke": dict(rounds=1, seconds=0.1, tasks=50, commands=2, idle_seconds=0.2, pace=0.3, scale=0.02),
 }
 NAMES = "latency fan pipelined claims chain oneshot growth idle shim download stream reader launch".split()
+# It takes long, and needs root and the agents' CLIs.
+ON_REQUEST = ["teams"]
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__,
                                      epilog="The exit status is 0 if all was measured, whatever was missed.")
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"only these, from: {', '.join(NAMES)}")
+    parser.add_argument("rows", nargs="*", metavar="ROW",
+                        help=f"only these, from: {', '.join(NAMES)}; and, only if named, {ON_REQUEST[0]}")
     efforts, formats = parser.add_mutually_exclusive_group(), parser.add_mutually_exclusive_group()
     efforts.add_argument("--quick", dest="effort", action="store_const", const="quick", default="full",
                          help="fewer and shorter rounds: under 50 s, once it is built")
@@ -32,8 +38,8 @@ def parse_arguments():
     parser.add_argument("--build", type=Path, default=ROOT / "build-bench", metavar="DIR",
                         help="measure the programs of another build tree")
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.rows if name not in NAMES]:
-        parser.error(f"there is no row '{unknown[0]}'; the rows are {', '.join(NAMES)}")
+    if unknown := [name for name in arguments.rows if name not in NAMES + ON_REQUEST]:
+        parser.error(f"there is no row '{unknown[0]}'; the rows are {', '.join(NAMES + ON_REQUEST)}")
     return arguments
 
 
@@ -45,7 +51,7 @@ def cells(result):
     detail = f" ({result['detail']})" if result["detail"] else ""
     return [result["row"], f"{figure(result['ours'])} {result['unit']}{detail}",
             f"{result['against']}: {figure(result['peer'])}", f"{result['ratio']:.2f}×", result["target"],
-            "met" if result["met"] else "missed"]
+            {True: "met", False: "missed", None: ""}[result["met"]]]
 
 
 def table(results, markdown):
@@ -72,10 +78,11 @@ def main():
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     results = []
-    for name in arguments.rows or ROWS:
+    for name in arguments.rows or NAMES:
         print(f"Measuring {name}", file=sys.stderr, flush=True)
         try:
-            results.append({"row": name, **ROWS[name](build, Effort(**EFFORTS[arguments.effort]))})
+            measured = ROWS[name](build, Effort(**EFFORTS[arguments.effort]))
+            results += measured if isinstance(measured, list) else [{"row": name, **measured}]
         except WorkNotDone as fault:
             sys.exit(f"{name} has no figure, because its work was not done: {fault}")
         except KeyboardInterrupt:

@@ -13,6 +13,7 @@ from statistics import mean, median
 from origin import Origin
 from servers import BODY, beanstalkd, expect, real_squad, redis, squadbus
 from squad import wait_for
+from teams import Native, Ours, run_job
 
 MB = 1e6
 BEAT_MILLISECONDS = 10000  # a third of the default lease
@@ -28,19 +29,24 @@ class Effort:
     tasks: int  # of each round of claims
     commands: int  # whole processes in each round
     idle_seconds: float
+    pace: float = 1  # of the commands and pauses in a team's job
     scale: float = 1  # of the sizes that the targets name
 
     def scaled(self, size):
         return max(2, round(size * self.scale))
 
 
-def interleave(rounds, *sides):
-    """The median of each side's figures. They take turns, and turns at going first."""
+def alternate(rounds, *sides):
+    """Each side's figures. They take turns, and turns at going first."""
     figures = {side: [] for side in sides}
     for number in range(rounds):
         for side in sides[::-1] if number % 2 else sides:
             figures[side].append(side())
-    return [median(figures[side]) for side in sides]
+    return list(figures.values())
+
+
+def interleave(rounds, *sides):
+    return [median(figures) for figures in alternate(rounds, *sides)]
 
 
 def at_most(factor, unit, against, ours, peer, detail=""):
@@ -269,5 +275,30 @@ def launch(build, effort):
     return {**at_most(1, "ms", "open", ours, direct), "met": ours < direct + 20, "target": "under 20 ms more"}
 
 
+def teams(build, effort):
+    """A line for each measure. Both sides' models think for the same times."""
+    def rounds_of(side):
+        seeds = iter(range(effort.rounds))
+        return lambda: run_job(build, side, next(seeds), effort.pace)
+
+    runs = alternate(effort.rounds, rounds_of(Ours()), rounds_of(Native()))
+    ours, peer = ({name: median(run[name] for run in side) for name in side[0]} for side in runs)
+    late = max(run["late_steps"] for run in runs[0])
+
+    def line(name, factor, unit, detail="", **target):
+        return {**at_most(factor, unit, "Claude Code", ours[name], peer[name], detail), **target,
+                "row": f"teams {name}"}
+
+    return [
+        line("idle", 0.25, "ms"),
+        line("busy", 1, "ms", f"{late} steps late, beside {peer['late_steps']:.0f}", met=not late,
+             target="at its next step"),
+        line("start", 1.5, "ms"),
+        line("first", 1, "kB", met=ours["first"] <= peer["first"] + 8, target="at most 8 kB more"),
+        line("bytes", 0.75, "MB", f"{ours['requests']:.0f} requests, beside {peer['requests']:.0f}"),
+        line("memory", 1, "MB", target="none", met=None),
+    ]
+
+
 ROWS = {row.__name__: row for row in (latency, fan, pipelined, claims, chain, oneshot, growth, idle, shim,
-                                      download, stream, reader, launch)}
+                                      download, stream, reader, launch, teams)}

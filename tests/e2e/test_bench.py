@@ -26,6 +26,15 @@ def test_every_row_is_measured_beside_its_peer():
         assert isinstance(result["met"], bool)
 
 
+@pytest.mark.full
+def test_one_job_is_done_by_our_team_and_by_claude_codes_own():
+    done = bench("teams", "--smoke", "--json")
+    assert done.returncode == 0, done.stderr
+    results = {result["row"].removeprefix("teams "): result for result in json.loads(done.stdout)}
+    assert list(results) == ["idle", "busy", "start", "first", "bytes", "memory"]
+    assert all(result["ours"] > 0 and result["peer"] > 0 for result in results.values())
+
+
 def test_an_unknown_row_is_refused_with_the_names_of_the_rows():
     done = bench("latancy")
     assert done.returncode == 2 and "the rows are latency, fan" in done.stderr
