@@ -65,7 +65,8 @@ static void add_worker(Survey *survey, const char *name, const char *host)
             return;
         }
     }
-    *LIST_PUSH(arena, dispatch) = (Dispatch){1, spec->agent, runtime, spec->sandbox, arena_text(arena, host)};
+    *LIST_PUSH(arena, dispatch) =
+        (Dispatch){1, arena_text(arena, spec->agent), runtime, spec->sandbox, arena_text(arena, host)};
 }
 
 static void add_shares(Report *report, const Member *member, Arena *arena)
