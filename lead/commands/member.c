@@ -96,8 +96,9 @@ const Command MEMBER_COMMANDS[] = {
         .arguments = "[NAME]",
         .max_words = 1,
         .summary = "Have an agent, or all that can, compact its conversation",
-        .details = "Any agent of a session; elsewhere Claude Code, Codex and OpenCode. One that is in a turn "
-                   "finishes that first.",
+        .details =
+            "Any agent of a session; elsewhere those that have a command for it. One that is in a turn "
+            "finishes that first.",
         .example = "lead compact alice",
         .run = run_compact,
     },
