@@ -6,14 +6,19 @@ FOLDER gets authority.pem, and vendors.jsonl with the host, path and credential 
 FOLDER/limits.json, which is read for each request to a model, may hold a list of rules. The first whose
 `host` and `model` are part of the request's adds its `headers` to the answer. With a `status` and a `body` it
 answers in the model's place.
+
+A refresh token works once, except at Google, and the access token `expired` never does. While FOLDER/slow
+exists, a refresh gets no answer.
 """
 
 import json
 import os
+import re
 import ssl
 import subprocess
 import sys
 import threading
+import time
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -33,6 +38,8 @@ ACCOUNTS: dict[str, object] = {
                                       "account_routing_override": "NO_CONSTRAINT"}]},
     ":loadCodeAssist": {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "project"},
 }
+SPENT: set[bytes] = set()
+SPENDING = threading.Lock()
 
 
 def make_context() -> ssl.SSLContext:
@@ -54,6 +61,19 @@ def limit_for(host: str, model: str) -> dict:
     rules = json.loads(path.read_text()) if path.exists() else []
     matching = (rule for rule in rules if rule.get("host", "") in host and rule.get("model", "") in model)
     return next(matching, {})
+
+
+def refusal_of_login(host: str, path: str, body: bytes, credential: str | None) -> dict:
+    """As a rule of limits.json, or empty."""
+    if credential == "Bearer expired":
+        return {"status": 401, "body": {"error": {"type": "authentication_error", "message": "Expired."}}}
+    token = re.search(rb'refresh_token(?:=|": ?")(\w+)', body) if path.endswith("/token") else None
+    if token and "google" not in host:
+        with SPENDING:
+            if token[1] in SPENT:
+                return {"status": 400, "body": {"error": "invalid_grant"}}
+            SPENT.add(token[1])
+    return {}
 
 
 class Quiet(BaseHTTPRequestHandler):
@@ -85,10 +105,13 @@ class Vendor(Quiet):
         asks_model = self.command == "POST" and path.endswith(("/messages", "/responses", "enerateContent"))
         model = json.loads(body).get("model", path) if asks_model else None
         limit = limit_for(self.headers["Host"], model) if model else {}
+        limit = refusal_of_login(self.headers["Host"], path, body, credential) or limit
         with open(FOLDER / "vendors.jsonl", "a") as log:
             print(json.dumps({"host": self.headers["Host"], "path": path, "credential": credential,
                               "asks_model": asks_model, "model": model, "refused": "status" in limit}),
                   file=log)
+        while path.endswith("/token") and not limit and (FOLDER / "slow").exists():
+            time.sleep(0.02)
         account = next((answer for end, answer in ACCOUNTS.items() if path.endswith(end)), None)
         # 426 makes Codex fall back from its WebSocket at once.
         status = 200 if account else 426 if self.headers["Upgrade"] else 404

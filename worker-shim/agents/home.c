@@ -12,7 +12,6 @@
 #include "client/secrets.h"
 #include "client/user_input.h"
 #include "worker-shim/agents/json_path.h"
-#include "worker-shim/agents/login.h"
 #include "worker-shim/agents/tree.h"
 #include "worker-shim/sandbox/sandbox.h"
 
@@ -106,10 +105,15 @@ AgentHome *agent_home_new(const AgentDescriptor *agent, const AgentProfile *prof
         (!agent->login_lasts || !agent->login_file ||
          copy_settings(home, users, agent->login_file, profile, error)) &&
         (!agent->login_file || agent->login_lasts ||
-         (home->login = login_share(users, home->folder, agent->login_file, error))))
+         (home->login = login_share(agent, users, home->folder, error))))
         return home;
     agent_home_free(home);
     return NULL;
+}
+
+Login *agent_home_login(const AgentHome *home)
+{
+    return home->login;
 }
 
 void agent_home_free(AgentHome *home)

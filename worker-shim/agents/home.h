@@ -5,6 +5,7 @@
 #pragma once
 
 #include "worker-shim/agents/agent.h"
+#include "worker-shim/agents/login.h"
 
 /* In the worker's state folder. */
 #define AGENT_FOLDER "agent"
@@ -20,4 +21,6 @@ TextList agent_home_settings(const AgentDescriptor *agent, const Confinement *co
 /* Sets the variable in the g_malloc'd environment. NULL on failure. */
 AgentHome *agent_home_new(const AgentDescriptor *agent, const AgentProfile *profile, char ***environment,
                           GError **error);
+/* NULL if the agent has no login file. */
+Login *agent_home_login(const AgentHome *home);
 void agent_home_free(AgentHome *home);

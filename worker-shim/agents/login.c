@@ -7,11 +7,21 @@
 #include <sys/inotify.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text_list.h"
 #include "schemas/codec/json.h"
 
 #define CHANGES (IN_CLOSE_WRITE | IN_MOVED_TO | IN_DELETE)
+#define DEFAULT_LOCK ".squadbus_refresh.lock"
+/* An agent connects within this time of reading the token that it is going to spend. */
+#define READ_TO_CONNECT (10 * SECOND)
+/* An agent must not keep the user from refreshing, so it holds the lock briefly and seldom. */
+#define LONGEST_HOLD (20 * SECOND)
+#define BETWEEN_HOLDS (5 * MINUTE)
+/* A lock that nobody has touched for this long was left by a process that was killed. */
+#define STALE_AFTER MINUTE
 
 enum {
     LOGIN_BYTES = 1 << 20,
@@ -23,6 +33,12 @@ struct Login {
     char *agreed; /* what both last held; NULL if the user is logged out */
     int changes;
     guint source;
+
+    const AgentDescriptor *agent;
+    char *lock;             /* a folder, as in Claude Code */
+    guint hold_timer;       /* while we hold it */
+    int64_t held_until;     /* of the latest hold, at most */
+    int64_t replaced_until; /* the agent may still have the token that the user's side has replaced */
 };
 
 /* NULL unless it is a plain file: the agent could have made its copy a link to a secret. */
@@ -68,15 +84,27 @@ static bool agree_on(Login *login, char **text, const char *path, GError **error
     return true;
 }
 
+static void release_lock(Login *login)
+{
+    if (login->hold_timer)
+        rmdir(login->lock);
+    g_clear_handle_id(&login->hold_timer, g_source_remove);
+}
+
 static bool reconcile(Login *login, GError **error)
 {
     g_autofree char *real = realpath(login->users, NULL);
     g_autofree char *users = real ? read_file(real) : NULL, *copy = read_file(login->copy);
-    if (g_strcmp0(users, login->agreed) != 0)
+    if (g_strcmp0(users, login->agreed) != 0) {
+        if (login->agreed)
+            login->replaced_until = clock_monotonic() + READ_TO_CONNECT;
         return agree_on(login, &users, login->copy, error);
+    }
     if (!users || !copy || g_str_equal(users, copy) || !is_refresh(users, copy))
         return true;
-    return agree_on(login, &copy, real, error);
+    bool saved = agree_on(login, &copy, real, error);
+    release_lock(login);
+    return saved;
 }
 
 static void reconcile_or_warn(Login *login)
@@ -106,11 +134,62 @@ static void watch(Login *login, const char *users_folder, int private_folder)
         login->source = g_unix_fd_add(login->changes, G_IO_IN, on_changed, login);
 }
 
-Login *login_share(const char *users_folder, int private_folder, const char *name, GError **error)
+static gboolean on_still_held(void *data)
 {
+    Login *login = data;
+    reconcile_or_warn(login);
+    if (clock_monotonic() >= login->held_until)
+        release_lock(login);
+    else if (login->hold_timer)
+        utimensat(AT_FDCWD, login->lock, NULL, AT_SYMLINK_NOFOLLOW);
+    return G_SOURCE_CONTINUE;
+}
+
+static bool is_locked_by_another(const Login *login)
+{
+    struct stat status;
+    if (login->hold_timer || lstat(login->lock, &status) != 0)
+        return false;
+    if (ABS(clock_wall() - status.st_mtime * SECOND) < STALE_AFTER)
+        return true;
+    rmdir(login->lock);
+    return false;
+}
+
+/* False if another process was quicker. A folder in which no lock can be made holds up nobody. */
+static bool take_lock(Login *login)
+{
+    if (login->hold_timer || (login->held_until && clock_monotonic() < login->held_until + BETWEEN_HOLDS))
+        return true;
+    if (mkdir(login->lock, S_IRWXU) != 0)
+        return errno != EEXIST || !is_locked_by_another(login);
+    login->held_until = clock_monotonic() + LONGEST_HOLD;
+    login->hold_timer = g_timeout_add(SECOND, on_still_held, login);
+    return true;
+}
+
+Admission login_admit(Login *login, const char *host)
+{
+    if (!login->agreed || !text_list_has(login->agent->login_hosts, host))
+        return ADMIT_NOW;
+    if (is_locked_by_another(login) || !take_lock(login))
+        return ADMIT_LATER;
+    /* Only now is it certain that nobody else is about to replace the login. */
+    reconcile_or_warn(login);
+    if (clock_monotonic() >= login->replaced_until)
+        return ADMIT_NOW;
+    if (login->hold_timer)
+        login->held_until = 0;
+    release_lock(login);
+    return ADMIT_NEVER;
+}
+
+Login *login_share(const AgentDescriptor *agent, const char *users_folder, int private_folder, GError **error)
+{
+    const char *name = agent->login_file, *lock = agent->login_lock ? agent->login_lock : DEFAULT_LOCK;
     Login *login = g_new(Login, 1);
-    *login =
-        (Login){g_build_filename(users_folder, name, NULL), short_path(private_folder, name), .changes = -1};
+    *login = (Login){g_build_filename(users_folder, name, NULL), short_path(private_folder, name),
+                     .changes = -1, .agent = agent, .lock = g_build_filename(users_folder, lock, NULL)};
     if (g_file_test(login->users, G_FILE_TEST_EXISTS))
         watch(login, users_folder, private_folder);
     if (tree_remove(login->copy, error) && reconcile(login, error))
@@ -122,11 +201,13 @@ Login *login_share(const char *users_folder, int private_folder, const char *nam
 void login_free(Login *login)
 {
     reconcile_or_warn(login);
+    release_lock(login);
     tree_remove(login->copy, NULL);
     g_clear_handle_id(&login->source, g_source_remove);
     descriptor_close(login->changes);
     g_free(login->users);
     g_free(login->copy);
+    g_free(login->lock);
     g_free(login->agreed);
     g_free(login);
 }

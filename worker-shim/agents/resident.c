@@ -195,6 +195,18 @@ void resident_close(Agent *agent)
     set_timer(resident, CLOSE_PATIENCE, on_close_ignored);
 }
 
+Admission resident_admit(Agent *agent, const char *host)
+{
+    Resident *resident = (Resident *)agent;
+    Login *login = resident->home ? agent_home_login(resident->home) : NULL;
+    Admission admission = login ? login_admit(login, host) : ADMIT_NOW;
+    const char *note = "! Another process is refreshing the login.\n";
+    if (admission == ADMIT_LATER && !resident->has_waited_for_login)
+        resident->listener.output(resident->listener.data, note, strlen(note), false);
+    resident->has_waited_for_login |= admission == ADMIT_LATER;
+    return admission;
+}
+
 void resident_garbled(void *agent, const char *line, const GError *error)
 {
     Resident *resident = agent;

@@ -15,6 +15,7 @@ typedef struct {
     Arena *arena; /* for what lasts as long as the agent */
     AgentProcess process;
     AgentHome *home;
+    bool has_waited_for_login;
     Confinement confinement;
     bool reads_settings_late;  /* it has yet to read some of the project's, which it does in its first turn */
     bool has_trusted_settings; /* they are in its worktree */
@@ -51,6 +52,8 @@ void resident_give_up(Resident *resident, const char *format, ...) G_GNUC_PRINTF
 
 /* These suit an Adapter or a stream's listener as they are. */
 void resident_close(Agent *agent);
+/* For its sandbox's proxy: see login_admit. */
+Admission resident_admit(Agent *agent, const char *host);
 void resident_garbled(void *agent, const char *line, const GError *error);
 void resident_hung_up(void *agent);
 

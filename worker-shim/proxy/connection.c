@@ -13,6 +13,7 @@
 #define HEAD_PATIENCE (30 * SECOND)
 #define DIAL_PATIENCE (30 * SECOND)
 #define NEXT_ADDRESS_PATIENCE (2 * SECOND)
+#define ADMISSION_INTERVAL (SECOND / 10)
 /* An open connection may be silent for any time. Once one side has finished, the other may not. */
 #define HALF_CLOSED_PATIENCE (5 * MINUTE)
 
@@ -52,7 +53,7 @@ struct Connection {
     Relay *relay;
     GList link;
     Side client, server;
-    bool is_dialling, is_broken;
+    bool is_waiting, is_dialling, is_broken;
 
     Arena *arena;
     HttpRequest request;
@@ -195,9 +196,16 @@ static void route(Connection *connection)
     HostPort target = connection->request.target;
     connection->client.expecting = READ_NOTHING;
     connection->permit = reach_permit(&relay->reach, target);
-    set_patience(connection, 0);
+    Admission admission =
+        connection->permit < PERMIT_WILDCARD ? ADMIT_NOW : relay->admit(relay->data, target.host);
+    connection->is_waiting = admission == ADMIT_LATER;
+    set_patience(connection, connection->is_waiting ? ADMISSION_INTERVAL : 0);
+    if (connection->is_waiting)
+        return;
     if (connection->permit < PERMIT_WILDCARD)
         refuse(connection, "this sandbox may not reach it");
+    else if (admission == ADMIT_NEVER)
+        give_up(connection, "the login has just been refreshed; read it again");
     else if (!reach_upstream(&relay->reach, target, connection->request.is_tunnel, &connection->upstream,
                              connection->arena))
         give_up(connection, "the user's own proxy is not an http:// URL, which needs --sandbox-network open");
@@ -389,7 +397,9 @@ static GIOCondition news_of(Connection *connection, const Side *side)
 
 static void time_out(Connection *connection)
 {
-    if (connection->is_dialling)
+    if (connection->is_waiting)
+        route(connection);
+    else if (connection->is_dialling)
         dial_next(connection);
     else if (connection->server.expecting == READ_TUNNEL_REPLY)
         give_up(connection, "it gave no answer");

@@ -16,6 +16,7 @@ typedef struct {
     GQueue connections;
     /* `grant` is what would allow it. */
     void (*refused)(void *data, const char *grant);
+    Admission (*admit)(void *data, const char *host);
     void (*closed)(void *data);
     void *data;
 } Relay;

@@ -38,7 +38,8 @@ LoneProxy *lone_proxy_new(Confinement *confinement, Children *children, GError *
         return NULL;
     }
     confinement->proxy = arena_printf(arena, "%s/proxy.sock", lone->folder);
-    lone->proxy = proxy_new(confinement->proxy, children, &(ProxyOwner){survey, on_refused, lone}, error);
+    lone->proxy =
+        proxy_new(confinement->proxy, children, &(ProxyOwner){survey, on_refused, lone, NULL}, error);
     return lone->proxy ? g_steal_pointer(&lone) : NULL;
 }
 

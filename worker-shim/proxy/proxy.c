@@ -262,6 +262,12 @@ static void on_refused(void *data, const char *grant)
     owner->refused(owner->data, grant);
 }
 
+static Admission admit_connection(void *data, const char *host)
+{
+    const ProxyOwner *owner = &((Proxy *)data)->owner;
+    return owner->admit ? owner->admit(owner->data, host) : ADMIT_NOW;
+}
+
 Proxy *proxy_new(const char *path, Children *children, const ProxyOwner *owner, GError **error)
 {
     unlink(path);
@@ -271,10 +277,12 @@ Proxy *proxy_new(const char *path, Children *children, const ProxyOwner *owner, 
     /* splice has no flag against it. */
     signal(SIGPIPE, SIG_IGN);
     Proxy *proxy = g_new(Proxy, 1);
-    *proxy = (Proxy){
-        *owner, g_strdup(path), door,
-        .relay = {
-            .resolver = resolver_new(children), .refused = on_refused, .closed = on_closed, .data = proxy}};
+    *proxy = (Proxy){*owner, g_strdup(path), door,
+                     .relay = {.resolver = resolver_new(children),
+                               .refused = on_refused,
+                               .admit = admit_connection,
+                               .closed = on_closed,
+                               .data = proxy}};
     resume(proxy);
     return proxy;
 }

@@ -16,6 +16,8 @@ typedef struct {
     /* `grant` is what would allow the host. */
     void (*refused)(void *data, const char *grant);
     void *data;
+    /* Asked before each connection that is permitted. It may be NULL. */
+    Admission (*admit)(void *data, const char *host);
 } ProxyOwner;
 
 /* `path` is for its Unix socket, in a folder that no sandbox sees. NULL on failure. */

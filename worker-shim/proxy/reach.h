@@ -20,6 +20,13 @@ typedef enum {
     PERMIT_NAMED,
 } Permit;
 
+/* What becomes of a connection that is permitted. */
+typedef enum {
+    ADMIT_NOW,
+    ADMIT_LATER, /* ask again */
+    ADMIT_NEVER, /* it would spend a refresh token that another process has just used */
+} Admission;
+
 /* The user's own proxy. */
 typedef struct {
     HostPort place;

@@ -1,6 +1,7 @@
 #include "worker-shim/worker/network.h"
 
 #include "client/step.h"
+#include "worker-shim/agents/resident.h"
 #include "worker-shim/proxy/proxy.h"
 #include "worker-shim/proxy/refusals.h"
 #include "worker-shim/sandbox/network.h"
@@ -67,6 +68,12 @@ static void on_agent_refused(void *data, const char *grant)
                                         refusals_describe((TextList){&grant, 1, 1}, arena), NULL);
 }
 
+static Admission admit_agent(void *data, const char *host)
+{
+    const Shim *shim = ((Network *)data)->shim;
+    return shim->agent && shim->worker.converses ? resident_admit(shim->agent, host) : ADMIT_NOW;
+}
+
 static void on_check_refused(void *data, const char *grant)
 {
     Network *network = data;
@@ -87,10 +94,11 @@ Network *network_new(Shim *shim, GError **error)
 {
     Network *network = g_new(Network, 1);
     *network = (Network){shim, .arena = arena_new()};
-    if ((network->for_agent = open_proxy(
-             shim, AGENT_PROXY, &(ProxyOwner){survey_for_agent, on_agent_refused, network}, error)) &&
+    if ((network->for_agent =
+             open_proxy(shim, AGENT_PROXY,
+                        &(ProxyOwner){survey_for_agent, on_agent_refused, network, admit_agent}, error)) &&
         (network->for_checks = open_proxy(
-             shim, CHECKS_PROXY, &(ProxyOwner){survey_for_checks, on_check_refused, network}, error)))
+             shim, CHECKS_PROXY, &(ProxyOwner){survey_for_checks, on_check_refused, network, NULL}, error)))
         return network;
     network_free(network);
     return NULL;

@@ -27,6 +27,8 @@ instructions: [CLAUDE.md, CLAUDE.local.md, .claude/CLAUDE.md, .claude/rules]
 
 login:
   file: .credentials.json
+  hosts: [platform.claude.com]
+  lock: .oauth_refresh.lock
   advice: run `claude` and log in with /login, or check ANTHROPIC_API_KEY and its credit
   signs:
     - {by: cloud, variable: CLAUDE_CODE_USE_BEDROCK, wins: true}

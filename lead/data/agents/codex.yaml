@@ -19,6 +19,7 @@ instructions: [AGENTS.md, AGENTS.override.md]
 
 login:
   file: auth.json
+  hosts: [auth.openai.com]
   advice: run `codex login`, or check the API key and its credit
   signs:
     - {by: login, holding: '"tokens"\s*:\s*\{', wins: true}

@@ -23,6 +23,7 @@ instructions: [AGENTS.md]
 
 login:
   file: auth.json
+  hosts: [auth.openai.com]
   advice: run `opencode auth login`, or check the provider's API key and its credit
   signs:
     - {by: login, holding: '"([^"]+)"\s*:\s*\{[^{}]*"type"\s*:\s*"oauth"'}
