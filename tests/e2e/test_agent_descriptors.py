@@ -133,7 +133,8 @@ def test_a_role_may_name_its_tools_as_any_agent_does(squad, tools, allowed):
 
 def test_a_tool_that_cannot_be_given_or_taken_away_is_reported(squad):
     describe(squad, MINE.replace("disable_rule", "#"))
-    write(squad.user_home / ".claude/agents/r.md", "---\nname: r\ntools: Read, WebFetch, problems, db/*\n---\nGo.")
+    write(squad.user_home / ".claude/agents/r.md",
+          "---\nname: r\ntools: Read, WebFetch, problems, db/*\n---\nGo.")
     name = blueprint(squad, "members: {m: {agent: mine, role: r}}\ntasks: {t: {prompt: x}}")
     done = squad.lead("run", name, "--dry-run")
     said = " ".join((done.stdout + done.stderr).split())
@@ -163,7 +164,8 @@ def test_a_message_that_the_model_refuses_is_not_read(squad):
 def spawn_scripted(squad, greeting, answers, *flags, status=0):
     squad.team()
     script = json.dumps({"initialize": [{"result": greeting}], **answers})
-    done = squad.lead("spawn", "a", "--agent", "acp", *flags, "--", "python3", "-c", SCRIPTED, script, status=status)
+    done = squad.lead("spawn", "a", "--agent", "acp", *flags, "--", "python3", "-c", SCRIPTED, script,
+                      status=status)
     return done.stderr, list(map(json.loads, (squad.work / "calls").read_text().splitlines()))
 
 
@@ -187,6 +189,7 @@ def test_a_login_that_needs_a_person_is_left_to_them(squad):
 def test_an_effort_is_found_among_grouped_options(squad):
     option = {"id": "think", "category": "thought_level",
               "options": [{"group": "deep", "options": [{"value": "high"}]}]}
-    _, calls = spawn_scripted(squad, {}, {"session/new": [{"result": {"sessionId": "s", "configOptions": [option]}}],
-                                          "session/set_config_option": [{"result": {}}]}, "--effort", "max")
+    answers = {"session/new": [{"result": {"sessionId": "s", "configOptions": [option]}}],
+               "session/set_config_option": [{"result": {}}]}
+    _, calls = spawn_scripted(squad, {}, answers, "--effort", "max")
     assert calls[-1][1] == {"sessionId": "s", "configId": "think", "value": "high"}

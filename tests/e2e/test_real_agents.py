@@ -25,7 +25,8 @@ def offered(model):
     ("qwen", "read_file", {"run_shell_command", "glob", "agent", "ask_user_question"})])
 def test_an_agent_is_offered_only_the_tools_of_its_role(squad, offline, agent, reader, others):
     model = offline([], agent)
-    write(squad.user_home / ".claude/agents/looker.md", "---\nname: looker\ntools: [read/readFile]\n---\nLook.")
+    write(squad.user_home / ".claude/agents/looker.md",
+          "---\nname: looker\ntools: [read/readFile]\n---\nLook.")
     squad.team()
     squad.lead("spawn", "a", "--agent", agent, "--role", "looker")
     squad.lead("send", "a", "hello", "--wait")
@@ -50,8 +51,8 @@ def test_codex_reads_and_does_no_more_under_a_role_with_no_shell(squad, offline)
     ("request_user_input_async", {"questions": [{"title": "Which colour", "options": ["red", "blue"]}]}),
     ("send_message_to_user_async", {"message": "Which colour, red or blue?"})])
 def test_what_codex_asks_its_user_reaches_the_lead(squad, offline, tool, arguments):
-    offline([call(tool, "paint-job", **arguments), call("TaskUpdate", "> blue", taskId="1", status="completed")],
-            "codex")
+    offline([call(tool, "paint-job", **arguments),
+             call("TaskUpdate", "> blue", taskId="1", status="completed")], "codex")
     squad.team()
     squad.lead("spawn", "a", "--agent", "codex")
     squad.add("paint-job", "--attempts", "1")
@@ -64,15 +65,17 @@ def test_what_codex_asks_its_user_reaches_the_lead(squad, offline, tool, argumen
 
 @pytest.mark.parametrize("agent, variables, files, flags, host, credential", [
     ("codex", {"OPENAI_API_KEY": KEY}, {".codex/config.toml": CODEX}, [], "api.openai.com", KEY),
-    ("codex", {"CODEX_API_KEY": KEY}, {".codex/config.toml": CODEX}, ["--sandbox", "none"], "api.openai.com", KEY),
+    ("codex", {"CODEX_API_KEY": KEY}, {".codex/config.toml": CODEX}, ["--sandbox", "none"],
+     "api.openai.com", KEY),
     ("gemini", {"GOOGLE_API_KEY": KEY, "GOOGLE_GENAI_USE_VERTEXAI": "true"},
-     {".gemini/settings.json": '{"model": {"name": "gemini-2.5-pro"}}'}, [], "aiplatform.googleapis.com", KEY),
+     {".gemini/settings.json": '{"model": {"name": "gemini-2.5-pro"}}'}, [],
+     "aiplatform.googleapis.com", KEY),
     ("opencode", {"GEMINI_API_KEY": "another"},
      {".config/opencode/opencode.json": "{}",
       ".local/share/opencode/auth.json": json.dumps({"anthropic": {"type": "api", "key": KEY}})},
      ["--sandbox-network", "open"], "api.anthropic.com", KEY)])
-def test_work_goes_to_the_account_that_the_user_has(squad, offline, vendors, agent, variables, files, flags, host,
-                                                    credential):
+def test_work_goes_to_the_account_that_the_user_has(squad, offline, vendors, agent, variables, files, flags,
+                                                    host, credential):
     offline([], agent)
     far = vendors(variables, files)
     squad.team()

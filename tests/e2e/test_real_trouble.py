@@ -205,7 +205,8 @@ def deny_touch(home, agent):
         return ["--", "--deny-tool=shell(touch denied)"]
     elif agent == "qwen":
         path = ".qwen/settings.json"
-        rules = json.dumps(json.loads((home / path).read_text()) | {"permissions": {"deny": ["Bash(touch denied)"]}})
+        rules = json.dumps(json.loads((home / path).read_text())
+                           | {"permissions": {"deny": ["Bash(touch denied)"]}})
     else:
         path = ".config/opencode/config.json"
         rules = json.dumps({"permission": {"bash": {"touch denied": "deny"}}})
