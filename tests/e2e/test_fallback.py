@@ -1,9 +1,10 @@
 """Whom a rate limit holds, and going on with another agent. Stand-ins take the place of the CLIs."""
 
+import json
 import shutil
 
 import pytest
-from acp import await_logs, install_as, logs, notices, spawn
+from acp import SOURCE, await_logs, install_as, logs, notices, spawn
 from blueprints import by, plan, repository_config, user_config
 from crew import Repository
 from machines import join, listen
@@ -63,6 +64,16 @@ def test_the_next_agent_gets_the_task_its_plan_and_what_was_said_and_done(squad)
     assert "ann: acp did task 1 and began task 2; gemini did task 2" in squad.lead("result").stdout
     assert [(share["agent"], share["completed"], share["began"]) for share in squad.json("result")["shares"]
             ] == [("acp", ["1"], "2"), ("gemini", ["2"], None)]
+
+
+def test_in_a_session_a_tasks_tier_carries_over_and_cold_members_start_on_the_next_agent(squad):
+    install_as(squad, "gemini", [[f"*## Task {task}", ["complete", task]] for task in (1, 2)])
+    squad.lead("session", "feature", "--yes", "--fallback", "gemini", "--agent", "acp", "--",
+               "/usr/bin/python3", "-c", SOURCE, json.dumps([["*## Task", FOR_DAYS]]))
+    squad.lead("do", "Add an api endpoint", "--model", "opus")
+    assert "- Model: pro" in squad.lead("state", "get", "tasks/task-001.md").stdout
+    assert squad.json("do", "Fix the form component")["owner"] == "frontend"
+    assert squad.member("frontend")["agent"] == "gemini" and logs(squad, "frontend").count("## Task 2") == 1
 
 
 def test_a_message_that_met_the_limit_reaches_the_next_agent(squad):

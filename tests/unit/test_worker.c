@@ -329,6 +329,21 @@ TEST(a_message_turn_that_met_a_rate_limit_goes_on_afterwards)
     assert_trace(rig, "go-on end");
 }
 
+TEST(the_broker_hears_of_a_fallback_agent_before_its_first_turn)
+{
+    Rig *rig = rig_new(arena, (MemberSpec){.agent = "claude"});
+    FEED(rig, .kind = INPUT_MAIL, .mail = ONE_MESSAGE);
+    end_turn(rig, ENDING_LIMITED);
+    rig->member.spec.agent = "codex";
+    rig->member.renewals++;
+    answer(rig);
+    FEED(rig, .kind = INPUT_AGENT_GONE);
+    FEED(rig, .kind = INPUT_AGENT_READY);
+    assert_trace(rig, "message end stop start ready");
+    answer(rig);
+    assert_trace(rig, "go-on");
+}
+
 TEST(a_worker_goes_on_after_the_checkout_for_a_revoked_claim_has_failed)
 {
     Rig *rig = rig_new(arena, (MemberSpec){.agent = AGENT_SHELL});
@@ -477,6 +492,7 @@ int main(void)
         cmocka_unit_test(an_agent_that_ignores_an_interrupt_is_given_up),
         cmocka_unit_test(a_spent_budget_ends_the_turn_and_a_rate_limit_only_delays_the_next),
         cmocka_unit_test(a_message_turn_that_met_a_rate_limit_goes_on_afterwards),
+        cmocka_unit_test(the_broker_hears_of_a_fallback_agent_before_its_first_turn),
         cmocka_unit_test(a_worker_goes_on_after_the_checkout_for_a_revoked_claim_has_failed),
         cmocka_unit_test(an_agent_that_is_asked_to_exit_is_not_reminded),
         cmocka_unit_test(each_message_is_read_once_however_it_meets_the_end_of_a_turn),
