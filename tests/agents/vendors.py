@@ -38,7 +38,7 @@ ACCOUNTS: dict[str, object] = {
                                       "account_routing_override": "NO_CONSTRAINT"}]},
     ":loadCodeAssist": {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "project"},
 }
-SPENT: set[bytes] = set()
+SPENT: set[tuple[str, bytes]] = set()
 SPENDING = threading.Lock()
 
 
@@ -70,9 +70,9 @@ def refusal_of_login(host: str, path: str, body: bytes, credential: str | None) 
     token = re.search(rb'refresh_token(?:=|": ?")(\w+)', body) if path.endswith("/token") else None
     if token and "google" not in host:
         with SPENDING:
-            if token[1] in SPENT:
+            if (host, token[1]) in SPENT:
                 return {"status": 400, "body": {"error": "invalid_grant"}}
-            SPENT.add(token[1])
+            SPENT.add((host, token[1]))
     return {}
 
 
