@@ -1,2 +1,2 @@
-squadbus_library(client . tools)
+squadbus_library(client . model tools)
 target_link_libraries(client PUBLIC schemas)
