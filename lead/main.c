@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "lead/dispatch.h"
+#include "lead/cli/dispatch.h"
 
 /* A closed standard descriptor would be reused for a socket or a lock, and our output would go there. */
 static void occupy_standard_descriptors(void)

@@ -1,6 +1,6 @@
 /* Keeping what is known of one team up to date. */
 #include "lead/console/state.h"
-#include "lead/work.h"
+#include "lead/ops/task.h"
 #include "schemas/codec/fields.h"
 
 static void on_members(void *data)

@@ -1,6 +1,6 @@
 /* `lead console`: a team on a full screen. */
 #pragma once
 
-#include "lead/invocation.h"
+#include "lead/cli/invocation.h"
 
 bool console_run(Invocation *lead, GError **error);

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/children.h"
 #include "base/paths.h"
-#include "lead/view/screen.h"
+#include "lead/render/screen.h"
 
 #define ERROR_PREFIX "lead: "
 

@@ -1,7 +1,7 @@
 /* The team's messages, with their receipts. */
 #include "base/text.h"
 #include "lead/console/state.h"
-#include "lead/view/records.h"
+#include "lead/render/records.h"
 #include "schemas/names.h"
 
 static const Heading HEADINGS[] = {

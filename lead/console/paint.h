@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lead/view/screen.h"
+#include "lead/render/screen.h"
 
 typedef struct {
     int x, y, width, height;

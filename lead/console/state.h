@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "lead/cli/invocation.h"
 #include "lead/console/catalog.h"
 #include "lead/console/errands.h"
 #include "lead/console/figures.h"
@@ -11,8 +12,7 @@
 #include "lead/console/ledger.h"
 #include "lead/console/transcript.h"
 #include "lead/console/watch.h"
-#include "lead/invocation.h"
-#include "lead/view/records.h"
+#include "lead/render/records.h"
 
 typedef struct Console Console;
 

@@ -5,7 +5,7 @@
 
 #include "client/feed.h"
 #include "lead/console/watch.h"
-#include "lead/view/view.h"
+#include "lead/render/listing.h"
 
 enum {
     LATEST_ENTRIES = 500,

@@ -7,7 +7,7 @@
 #include "lead/console/input.h"
 #include "lead/console/transcript.h"
 #include "lead/console/watch.h"
-#include "lead/view/records.h"
+#include "lead/render/records.h"
 #include "schemas/codec/fields.h"
 
 enum {

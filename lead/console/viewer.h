@@ -1,7 +1,7 @@
 /* `lead view`: one member's transcript, and a line to write to it. */
 #pragma once
 
-#include "lead/invocation.h"
+#include "lead/cli/invocation.h"
 
 /* Returns when the user leaves, the member has ended or the team is archived. */
 bool viewer_run(Invocation *lead, const char *name, GError **error);

@@ -8,7 +8,7 @@
 #include "lead/plans/importers.h"
 #include "lead/plans/origin.h"
 #include "lead/plans/phrases.h"
-#include "lead/plans/staffing.h"
+#include "lead/plans/plan_team.h"
 
 #define IMPLEMENTER "implementer"
 #define REVIEWER "reviewer"
@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct {
-    Staffing staffing;
+    PlanTeam plan_team;
     TasksFile tasks;
     Agenda agenda;
     BlueprintMember reviewer;
@@ -60,7 +60,7 @@ static const char *excerpt(const Importer *importer, const Step *step)
 
 static const char *criteria_of(const Importer *importer, const Step *step)
 {
-    const char *text = step_field_text(&step->fields[STEP_CRITERIA], importer->staffing.arena);
+    const char *text = step_field_text(&step->fields[STEP_CRITERIA], importer->plan_team.arena);
     text = *text ? text : markdown_excerpt(&importer->tasks.markdown, step->criteria);
     return phrase_is_nothing(text) ? NULL : text;
 }
@@ -73,51 +73,51 @@ static const char *title_of(const Step *step, Arena *arena)
 
 static bool add_gate(Importer *importer, const Step *step, const char *key, TextList after, GError **error)
 {
-    Staffing *staffing = &importer->staffing;
-    const char *title = title_of(step, staffing->arena), *criteria = criteria_of(importer, step);
-    BlueprintTask *task = staffing_add_task(
-        staffing, key, arena_printf(staffing->arena, "Hard gate of %s", title), step_line(step));
+    PlanTeam *plan_team = &importer->plan_team;
+    const char *title = title_of(step, plan_team->arena), *criteria = criteria_of(importer, step);
+    BlueprintTask *task = plan_team_add_task(
+        plan_team, key, arena_printf(plan_team->arena, "Hard gate of %s", title), step_line(step));
     task->links.after = after;
     task->gate =
-        staffing_wording(staffing, "gate", VALUES("what", title, "criteria", criteria ? criteria : ""),
-                         step_line(step), error);
-    staffing_explain(staffing, "%s needs your approval: its gate is HARD", title);
+        plan_team_wording(plan_team, "gate", VALUES("what", title, "criteria", criteria ? criteria : ""),
+                          step_line(step), error);
+    plan_team_explain(plan_team, "%s needs your approval: its gate is HARD", title);
     return task->gate != NULL;
 }
 
-static void add_locks(Staffing *staffing, const StepField *files, BlueprintTask *task)
+static void add_locks(PlanTeam *plan_team, const StepField *files, BlueprintTask *task)
 {
     LIST_EACH (piece, files->pieces) {
         TextList paths = {0};
         phrase_add_paths(piece == files->pieces.items ? files->value : (*piece)->text, (*piece)->codes,
-                         &paths, staffing->arena);
+                         &paths, plan_team->arena);
         LIST_EACH (path, paths)
-            staffing_lock(staffing, *path, (*piece)->line, &task->terms.paths);
+            plan_team_lock(plan_team, *path, (*piece)->line, &task->terms.paths);
     }
 }
 
 static bool add_step(Importer *importer, const AgendaItem *item, GError **error)
 {
-    Staffing *staffing = &importer->staffing;
-    Arena *arena = staffing->arena;
+    PlanTeam *plan_team = &importer->plan_team;
+    Arena *arena = plan_team->arena;
     const Step *step = item->step;
     const char *key = arena_printf(arena, KEY_STEP "%s", step->number);
     const char *last_key = g_hash_table_lookup(importer->last_keys, step);
-    BlueprintTask *task = staffing_add_task(staffing, key, title_of(step, arena), step_line(step));
+    BlueprintTask *task = plan_team_add_task(plan_team, key, title_of(step, arena), step_line(step));
     task->member = IMPLEMENTER;
     task->prompt =
-        staffing_wording(staffing, "step", VALUES("step", excerpt(importer, step)), step_line(step), error);
+        plan_team_wording(plan_team, "step", VALUES("step", excerpt(importer, step)), step_line(step), error);
     if (!task->prompt)
         return false;
     LIST_EACH (other, item->after)
         *LIST_PUSH(arena, &task->links.after) = g_hash_table_lookup(importer->last_keys, *other);
-    add_locks(staffing, &step->fields[STEP_FILES], task);
+    add_locks(plan_team, &step->fields[STEP_FILES], task);
     const char *model = phrase_bare(step->fields[STEP_MODEL].value, arena);
-    staffing_route(staffing, task, step->title, phrase_is_nothing(model) ? NULL : model);
+    plan_team_route(plan_team, task, step->title, phrase_is_nothing(model) ? NULL : model);
     task->plan = item->complexity >= PLANNED_COMPLEXITY;
     if (task->plan)
-        staffing_explain(staffing, "%s needs plan approval: its complexity is %d%%", key, item->complexity);
-    *LIST_PUSH(arena, &staffing->origin.parts) =
+        plan_team_explain(plan_team, "%s needs plan approval: its complexity is %d%%", key, item->complexity);
+    *LIST_PUSH(arena, &plan_team->origin.parts) =
         (PlanPart){.id = step->number, .digest = step_digest(&importer->tasks, step), .gated = item->gated};
     *LIST_PUSH(arena, &importer->ends) = last_key;
     TextList own = {0};
@@ -127,17 +127,17 @@ static bool add_step(Importer *importer, const AgendaItem *item, GError **error)
 
 static bool add_steps(Importer *importer, GError **error)
 {
-    Staffing *staffing = &importer->staffing;
+    PlanTeam *plan_team = &importer->plan_team;
     LIST_EACH (item, importer->agenda.items)
         g_hash_table_insert(importer->last_keys, (void *)item->step,
-                            arena_printf(staffing->arena, "%s%s", item->gated ? KEY_STEP_GATE : KEY_STEP,
+                            arena_printf(plan_team->arena, "%s%s", item->gated ? KEY_STEP_GATE : KEY_STEP,
                                          item->step->number));
-    staffing->origin.finishes = true;
+    plan_team->origin.finishes = true;
     LIST_EACH (item, importer->agenda.items) {
         if (item->left_out) {
-            staffing_explain(staffing, "Step %s is left out, so the milestone stays open: %s",
-                             item->step->number, item->left_out);
-            staffing->origin.finishes = false;
+            plan_team_explain(plan_team, "Step %s is left out, so the milestone stays open: %s",
+                              item->step->number, item->left_out);
+            plan_team->origin.finishes = false;
         } else if (!add_step(importer, item, error)) {
             return false;
         }
@@ -147,8 +147,8 @@ static bool add_steps(Importer *importer, GError **error)
 
 static bool add_acceptance(Importer *importer, const char *briefing, GError **error)
 {
-    Staffing *staffing = &importer->staffing;
-    Arena *arena = staffing->arena;
+    PlanTeam *plan_team = &importer->plan_team;
+    Arena *arena = plan_team->arena;
     const Step *milestone = importer->agenda.milestone;
     g_autoptr(GString) steps = g_string_new(NULL);
     LIST_EACH (step, milestone->steps)
@@ -157,20 +157,20 @@ static bool add_acceptance(Importer *importer, const char *briefing, GError **er
     if (!steps->len && !criteria_of(importer, milestone))
         return true;
     importer->reviewer.identity.name = REVIEWER;
-    staffing_brief(staffing, &importer->reviewer, briefing);
-    importer->reviewer.workspace = staffing->engineer.workspace;
+    plan_team_brief(plan_team, &importer->reviewer, briefing);
+    importer->reviewer.workspace = plan_team->engineer.workspace;
     importer->reviewer.count = importer->reviewer.max_count = 0;
-    *LIST_PUSH(arena, &staffing->blueprint->members) = importer->reviewer;
-    BlueprintTask *task = staffing_add_task(
-        staffing, KEY_ACCEPTANCE,
+    *LIST_PUSH(arena, &plan_team->blueprint->members) = importer->reviewer;
+    BlueprintTask *task = plan_team_add_task(
+        plan_team, KEY_ACCEPTANCE,
         arena_printf(arena, "Check the acceptance criteria of milestone %s", milestone->number),
         step_line(milestone));
     task->member = REVIEWER;
     task->links.after = importer->ends;
     static const BlueprintVerdict VERDICT = {.fixer = IMPLEMENTER};
     task->review = &VERDICT;
-    task->prompt = staffing_wording(
-        staffing, "acceptance",
+    task->prompt = plan_team_wording(
+        plan_team, "acceptance",
         VALUES("number", milestone->number, "steps", steps->len ? g_strchomp(steps->str) : "(None has any.)"),
         step_line(milestone), error);
     importer->ends = (TextList){0};
@@ -178,37 +178,37 @@ static bool add_acceptance(Importer *importer, const char *briefing, GError **er
     return task->prompt != NULL;
 }
 
-static const char *brief(const Staffing *staffing, const char *wording, const Step *milestone,
+static const char *brief(const PlanTeam *plan_team, const char *wording, const Step *milestone,
                          const char *text, GError **error)
 {
-    const PlanOrigin *origin = &staffing->origin;
-    const char *plan = background(origin->folder, "plan.md", staffing->arena, error);
-    const char *reference = plan ? background(origin->folder, "reference.md", staffing->arena, error) : NULL;
-    return reference ? staffing_wording(staffing, wording,
-                                        VALUES("task", origin->task, "folder",
-                                               staffing_show_path(staffing, origin->folder), "milestone",
-                                               text, "plan", plan, "reference", reference),
-                                        step_line(milestone), error)
+    const PlanOrigin *origin = &plan_team->origin;
+    const char *plan = background(origin->folder, "plan.md", plan_team->arena, error);
+    const char *reference = plan ? background(origin->folder, "reference.md", plan_team->arena, error) : NULL;
+    return reference ? plan_team_wording(plan_team, wording,
+                                         VALUES("task", origin->task, "folder",
+                                                plan_team_show_path(plan_team, origin->folder), "milestone",
+                                                text, "plan", plan, "reference", reference),
+                                         step_line(milestone), error)
                      : NULL;
 }
 
 static bool add_team(Importer *importer, const char *briefing, GError **error)
 {
-    Staffing *staffing = &importer->staffing;
+    PlanTeam *plan_team = &importer->plan_team;
     const Step *milestone = importer->agenda.milestone;
     if (!add_steps(importer, error))
         return false;
-    BlueprintMember *pool = LIST_PUSH(staffing->arena, &staffing->blueprint->members);
-    *pool = staffing->engineer;
+    BlueprintMember *pool = LIST_PUSH(plan_team->arena, &plan_team->blueprint->members);
+    *pool = plan_team->engineer;
     pool->identity.name = IMPLEMENTER;
-    staffing_brief(staffing, pool, briefing);
-    pool->count = CLAMP((int64_t)staffing->origin.parts.len, 1, LIMIT_HOST_WORKERS);
-    if (staffing->origin.finishes &&
+    plan_team_brief(plan_team, pool, briefing);
+    pool->count = CLAMP((int64_t)plan_team->origin.parts.len, 1, LIMIT_HOST_WORKERS);
+    if (plan_team->origin.finishes &&
         (!add_acceptance(importer, briefing, error) ||
          (importer->agenda.gated &&
           !add_gate(importer, milestone, KEY_MILESTONE_GATE, importer->ends, error))))
         return false;
-    return staffing->blueprint->tasks.len ||
+    return plan_team->blueprint->tasks.len ||
            markdown_refuse(
                &importer->tasks.markdown, step_line(milestone), error,
                "milestone %s has no step that can be done; add one or set one to PENDING, or make "
@@ -224,19 +224,19 @@ static bool read_tasks(const char *folder, TasksFile *tasks, Arena *arena, GErro
            aama_parse(path, text, tasks, arena, error);
 }
 
-bool aama_import(const char *folder, Venture *venture, Arena *arena, GError **error)
+bool aama_import(const char *folder, RunDraft *draft, Arena *arena, GError **error)
 {
     g_autoptr(GHashTable) last_keys = g_hash_table_new(NULL, NULL);
-    const BlueprintMember *reviewer = staffing_member_as(&venture->file.blueprint, "reviewer");
+    const BlueprintMember *reviewer = plan_team_member_as(&draft->file.blueprint, "reviewer");
     Importer importer = {.last_keys = last_keys,
                          .reviewer = reviewer ? *reviewer : (BlueprintMember){.settings.role = "reviewer"}};
-    Staffing *staffing = &importer.staffing;
+    PlanTeam *plan_team = &importer.plan_team;
     if (!read_tasks(folder, &importer.tasks, arena, error) ||
         !agenda_make(&importer.tasks, &importer.agenda, arena, error) ||
-        !staffing_begin(staffing, venture, &importer.tasks.markdown, arena, error))
+        !plan_team_begin(plan_team, draft, &importer.tasks.markdown, arena, error))
         return false;
     const Step *milestone = importer.agenda.milestone;
-    PlanOrigin *origin = &staffing->origin;
+    PlanOrigin *origin = &plan_team->origin;
     origin->folder = folder;
     origin->task = arena_take(arena, g_path_get_basename(folder));
     PlanPart *whole = ARENA_NEW(arena, PlanPart);
@@ -244,37 +244,37 @@ bool aama_import(const char *folder, Venture *venture, Arena *arena, GError **er
     *whole = (PlanPart){.id = milestone->number,
                         .title = milestone->title,
                         .digest = step_digest(&importer.tasks, milestone)};
-    staffing_explain(staffing, "The work is %s of the AA-MA task %s, and its results are written to %s",
-                     title_of(milestone, arena), origin->task, origin->path);
-    const char *shown_folder = staffing_show_path(staffing, folder);
-    aama_explain_unmerged(staffing, &importer.tasks, milestone);
-    const char *briefing = brief(staffing, "milestone", milestone, excerpt(&importer, milestone), error);
-    venture->commission.trailer = arena_printf(arena, "[AA-MA Plan] %s %s", origin->task, shown_folder);
+    plan_team_explain(plan_team, "The work is %s of the AA-MA task %s, and its results are written to %s",
+                      title_of(milestone, arena), origin->task, origin->path);
+    const char *shown_folder = plan_team_show_path(plan_team, folder);
+    aama_explain_unmerged(plan_team, &importer.tasks, milestone);
+    const char *briefing = brief(plan_team, "milestone", milestone, excerpt(&importer, milestone), error);
+    draft->input.trailer = arena_printf(arena, "[AA-MA Plan] %s %s", origin->task, shown_folder);
     return briefing && add_team(&importer, briefing, error) &&
-           staffing_end(staffing,
-                        arena_printf(arena, "%s: %s", origin->task,
-                                     *milestone->title ? milestone->title : title_of(milestone, arena)),
-                        error);
+           plan_team_end(plan_team,
+                         arena_printf(arena, "%s: %s", origin->task,
+                                      *milestone->title ? milestone->title : title_of(milestone, arena)),
+                         error);
 }
 
-const char *aama_context(const char *folder, Venture *venture, Arena *arena, GError **error)
+const char *aama_context(const char *folder, RunDraft *draft, Arena *arena, GError **error)
 {
     Importer importer = {0};
-    Staffing *staffing = &importer.staffing;
+    PlanTeam *plan_team = &importer.plan_team;
     const Step *milestone =
         read_tasks(folder, &importer.tasks, arena, error) ? aama_active(&importer.tasks, error) : NULL;
     if (!milestone)
         return NULL;
-    staffing_open(staffing, venture, &importer.tasks.markdown, arena);
-    staffing->origin.folder = folder;
-    staffing->origin.task = arena_take(arena, g_path_get_basename(folder));
+    plan_team_open(plan_team, draft, &importer.tasks.markdown, arena);
+    plan_team->origin.folder = folder;
+    plan_team->origin.task = arena_take(arena, g_path_get_basename(folder));
     g_autoptr(GString) text = g_string_new(excerpt(&importer, milestone));
     LIST_EACH (step, milestone->steps)
         g_string_append_printf(text, "\n\n%s", excerpt(&importer, *step));
-    staffing_explain(staffing,
-                     "Members are briefed with %s of the AA-MA task %s. Its steps are no tasks here, and "
-                     "nothing is written back: `lead run implement --aa-ma` does both",
-                     title_of(milestone, arena), staffing->origin.task);
-    aama_explain_unmerged(staffing, &importer.tasks, milestone);
-    return brief(staffing, "session-milestone", milestone, text->str, error);
+    plan_team_explain(plan_team,
+                      "Members are briefed with %s of the AA-MA task %s. Its steps are no tasks here, and "
+                      "nothing is written back: `lead run implement --aa-ma` does both",
+                      title_of(milestone, arena), plan_team->origin.task);
+    aama_explain_unmerged(plan_team, &importer.tasks, milestone);
+    return brief(plan_team, "session-milestone", milestone, text->str, error);
 }

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "lead/code/project.h"
-#include "lead/view/records.h"
+#include "lead/compose/project/project.h"
+#include "lead/render/records.h"
 #include "schemas/names.h"
 
 /* As write-back ends an entry of a Result Log. */
@@ -70,12 +70,12 @@ static GHashTable *list_commits(const Project *project, DeliveryList deliveries,
     return names;
 }
 
-static void explain(Staffing *staffing, const Codebase *code, const Lack *lack)
+static void explain(PlanTeam *plan_team, const Codebase *code, const Lack *lack)
 {
-    Arena *arena = staffing->arena;
+    Arena *arena = plan_team->arena;
     bool is_one = lack->steps.len == 1;
-    staffing_explain(
-        staffing,
+    plan_team_explain(
+        plan_team,
         "%s %s %s COMPLETE, but %s lacks %s commit%s, so this team would start without that work. "
         "Unless you squashed or rebased it, first run `lead merge --team %s --into %s`",
         is_one ? "Step" : "Steps", arena_take(arena, texts_describe(lack->steps, ", ", SHOWN_STEPS)),
@@ -83,14 +83,14 @@ static void explain(Staffing *staffing, const Codebase *code, const Lack *lack)
         is_one ? "" : "s", lack->team, code->branch ? code->branch : "BRANCH");
 }
 
-void aama_explain_unmerged(Staffing *staffing, const TasksFile *tasks, const Step *active)
+void aama_explain_unmerged(PlanTeam *plan_team, const TasksFile *tasks, const Step *active)
 {
-    const Venture *venture = staffing->venture;
+    const RunDraft *draft = plan_team->draft;
     g_autoptr(Arena) arena = arena_new();
     DeliveryList deliveries = find_deliveries(tasks, arena);
     Project project;
-    if (!deliveries.len || !project_survey(venture->commission.directory, venture->preferences.all.team.base,
-                                           &project, arena, NULL))
+    if (!deliveries.len ||
+        !project_survey(draft->input.directory, draft->preferences.all.team.base, &project, arena, NULL))
         return;
     g_autoptr(GHashTable) present =
         list_commits(&project, deliveries, GIT_WORDS("rev-list", "--ignore-missing", "--no-walk", "--stdin"));
@@ -115,5 +115,5 @@ void aama_explain_unmerged(Staffing *staffing, const TasksFile *tasks, const Ste
         *LIST_PUSH(arena, &lack->steps) = delivery->step->number;
     }
     LIST_EACH (lack, lacks)
-        explain(staffing, &project.code, *lack);
+        explain(plan_team, &project.code, *lack);
 }

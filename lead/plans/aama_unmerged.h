@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lead/plans/aama.h"
-#include "lead/plans/staffing.h"
+#include "lead/plans/plan_team.h"
 
 /* Adds a reason for each earlier team whose COMPLETE steps have commits that the base lacks. */
-void aama_explain_unmerged(Staffing *staffing, const TasksFile *tasks, const Step *active);
+void aama_explain_unmerged(PlanTeam *plan_team, const TasksFile *tasks, const Step *active);

@@ -1,18 +1,18 @@
-/* The two importers, for plans.c. To import a plan, the venture's blueprint must have an engineer. */
+/* The two importers, for plans.c. To import a plan, the draft's blueprint must have an engineer. */
 #pragma once
 
-#include "lead/run/venture.h"
+#include "lead/compose/run_draft.h"
 
-bool master_import(const char *path, Venture *venture, Arena *arena, GError **error);
+bool master_import(const char *path, RunDraft *draft, Arena *arena, GError **error);
 /* For a session: a briefing, as a template. It needs no engineer, and changes no blueprint. NULL on failure.
  */
-const char *master_context(const char *path, Venture *venture, Arena *arena, GError **error);
+const char *master_context(const char *path, RunDraft *draft, Arena *arena, GError **error);
 
 #define AAMA_FOLDER ".claude/dev/active"
 
 /* `folder` is absolute, and named for the task. */
-bool aama_import(const char *folder, Venture *venture, Arena *arena, GError **error);
+bool aama_import(const char *folder, RunDraft *draft, Arena *arena, GError **error);
 /* As master_context. */
-const char *aama_context(const char *folder, Venture *venture, Arena *arena, GError **error);
+const char *aama_context(const char *folder, RunDraft *draft, Arena *arena, GError **error);
 /* The task's file that ends so: "tasks.md". */
 const char *aama_file(const char *folder, const char *ending, Arena *arena);

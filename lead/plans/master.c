@@ -16,7 +16,7 @@ typedef struct {
     SubPlan sub_plan;
     ShareList schedule;
     bool is_listed; /* in B, F or N */
-} Draft;
+} SubPlanInProgress;
 
 /* What a heading says of all that is under it. */
 typedef struct {
@@ -72,9 +72,9 @@ const char *sub_plan_id(const char *text, Arena *arena)
 static void add_owner(Reader *reader, const char *number, Owners *owners)
 {
     const char *id = sub_plan_id(number, reader->arena);
-    Draft *draft = g_hash_table_lookup(reader->drafts, id);
+    SubPlanInProgress *draft = g_hash_table_lookup(reader->drafts, id);
     if (!draft) {
-        draft = ARENA_NEW(reader->arena, Draft);
+        draft = ARENA_NEW(reader->arena, SubPlanInProgress);
         draft->sub_plan.id = id;
         g_hash_table_insert(reader->drafts, (void *)id, draft);
     }
@@ -244,7 +244,7 @@ static void add_paths(Reader *reader, const Share *share, SubPlan *sub_plan)
 
 static void give(Reader *reader, const Share *share, SubPlan *sub_plan)
 {
-    Draft *draft = (Draft *)sub_plan;
+    SubPlanInProgress *draft = (SubPlanInProgress *)sub_plan;
     char section = reader->section;
     sub_plan->wave = sub_plan->wave ? sub_plan->wave : heading_above(reader)->wave;
     facts_read(reader->phases, share, sub_plan);
@@ -352,14 +352,14 @@ static bool read_sections(Reader *reader, GError **error)
 
 static bool finish(Reader *reader, SubPlan *sub_plan, GError **error)
 {
-    phases_read(reader->phases, ((Draft *)sub_plan)->schedule, sub_plan);
+    phases_read(reader->phases, ((SubPlanInProgress *)sub_plan)->schedule, sub_plan);
     const Piece *row = sub_plan->inventory.len ? sub_plan->inventory.items[0] : NULL;
     const Cell *title = row && row->head ? ROW_CELL(row, "title", "name", "artifact") : NULL;
     if (title)
         name_owners(reader, (Owners){&sub_plan, 1, 1}, title->text);
     LIST_EACH (need, sub_plan->needs) {
         const char *id = sub_plan_id(need->text, reader->arena);
-        const Draft *needed = id ? g_hash_table_lookup(reader->drafts, id) : NULL;
+        const SubPlanInProgress *needed = id ? g_hash_table_lookup(reader->drafts, id) : NULL;
         if (!needed || !needed->is_listed)
             return markdown_refuse(&reader->plan->markdown, need->line, error,
                                    "%s depends on '%s', which is not a sub-plan of this plan", sub_plan->id,

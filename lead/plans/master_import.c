@@ -6,7 +6,7 @@
 #include "client/user_input.h"
 #include "lead/plans/importers.h"
 #include "lead/plans/master.h"
-#include "lead/plans/staffing.h"
+#include "lead/plans/plan_team.h"
 
 enum {
     TOKEN_BYTES = 4,
@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct {
-    Staffing staffing;
+    PlanTeam plan_team;
     const MasterPlan *plan;
     const char *vision;
     GHashTable *by_id;
@@ -52,10 +52,10 @@ static int line_of(const SubPlan *sub_plan)
 
 static bool choose(Slicer *slicer, GError **error)
 {
-    Arena *arena = slicer->staffing.arena;
+    Arena *arena = slicer->plan_team.arena;
     LIST_EACH (sub_plan, slicer->plan->sub_plans)
         g_hash_table_insert(slicer->by_id, (void *)(*sub_plan)->id, *sub_plan);
-    const Preferences *preferences = &slicer->staffing.venture->preferences;
+    const Preferences *preferences = &slicer->plan_team.draft->preferences;
     TextList wanted = user_list(preferences->all.run.sub_plan, arena);
     if (preferences->flags.run.sub_plan.len && !wanted.len)
         return fail(error, ERROR_INVALID, "--sub-plan names no sub-plan; leave it out for all of them");
@@ -90,22 +90,22 @@ static bool count_repeated(Slicer *slicer, const SubPlan *sub_plan, size_t size,
 
 static const char *brief(Slicer *slicer, const SubPlan *sub_plan, GError **error)
 {
-    Staffing *staffing = &slicer->staffing;
+    PlanTeam *plan_team = &slicer->plan_team;
     const char *inventory = excerpt(slicer, sub_plan->inventory), *files = excerpt(slicer, sub_plan->files),
                *phases = excerpt(slicer, sub_plan->schedule);
     size_t size = strlen(slicer->vision) + strlen(inventory) + strlen(files) + strlen(phases);
-    const char *tokens = arena_printf(staffing->arena, "%zu", size / TOKEN_BYTES + 1),
+    const char *tokens = arena_printf(plan_team->arena, "%zu", size / TOKEN_BYTES + 1),
                *whole =
-                   arena_printf(staffing->arena, "%zu", slicer->plan->markdown.text.size / TOKEN_BYTES + 1);
+                   arena_printf(plan_team->arena, "%zu", slicer->plan->markdown.text.size / TOKEN_BYTES + 1);
     if (!count_repeated(slicer, sub_plan, size, error))
         return NULL;
-    staffing_explain(staffing, "%s has a member, briefed with about %s of the %s tokens of %s", sub_plan->id,
-                     tokens, whole, staffing->origin.path);
-    return staffing_wording(staffing, "sub-plan",
-                            VALUES("id", sub_plan->id, "size", tokens, "whole", whole, "path",
-                                   staffing->origin.path, "vision", slicer->vision, "inventory", inventory,
-                                   "files", files, "phases", phases),
-                            line_of(sub_plan), error);
+    plan_team_explain(plan_team, "%s has a member, briefed with about %s of the %s tokens of %s",
+                      sub_plan->id, tokens, whole, plan_team->origin.path);
+    return plan_team_wording(plan_team, "sub-plan",
+                             VALUES("id", sub_plan->id, "size", tokens, "whole", whole, "path",
+                                    plan_team->origin.path, "vision", slicer->vision, "inventory", inventory,
+                                    "files", files, "phases", phases),
+                             line_of(sub_plan), error);
 }
 
 static bool read_locks(Slicer *slicer, const SubPlan *sub_plan, TextList *locks, GError **error)
@@ -114,7 +114,7 @@ static bool read_locks(Slicer *slicer, const SubPlan *sub_plan, TextList *locks,
     LIST_EACH (path, sub_plan->paths) {
         if (!g_hash_table_add(seen, (void *)path->text))
             continue;
-        staffing_lock(&slicer->staffing, path->text, path->line, locks);
+        plan_team_lock(&slicer->plan_team, path->text, path->line, locks);
         if (locks->len > LIMIT_REQUEST_PATHS)
             return fail(error, ERROR_LIMIT, "%s:%d: the files of %s are over the limit of %d; list folders",
                         slicer->plan->markdown.file, path->line, sub_plan->id, (int)LIMIT_REQUEST_PATHS);
@@ -126,7 +126,7 @@ static bool read_locks(Slicer *slicer, const SubPlan *sub_plan, TextList *locks,
 
 static TextList first_blockers(Slicer *slicer, const SubPlan *sub_plan)
 {
-    Staffing *staffing = &slicer->staffing;
+    PlanTeam *plan_team = &slicer->plan_team;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     TextList keys = {0};
     LIST_EACH (need, sub_plan->needs) {
@@ -134,18 +134,18 @@ static TextList first_blockers(Slicer *slicer, const SubPlan *sub_plan)
         const PlanPhase *last =
             other != sub_plan && g_hash_table_add(seen, (void *)other->id) ? last_open_phase(other) : NULL;
         if (last && is_chosen(slicer, other))
-            *LIST_PUSH(staffing->arena, &keys) = key_of(other, last, staffing->arena);
+            *LIST_PUSH(plan_team->arena, &keys) = key_of(other, last, plan_team->arena);
         else if (last)
-            staffing_explain(staffing, "%s depends on %s, which has open phases and is not in this run",
-                             sub_plan->id, other->id);
+            plan_team_explain(plan_team, "%s depends on %s, which has open phases and is not in this run",
+                              sub_plan->id, other->id);
     }
     return keys;
 }
 
 static bool add_phases(Slicer *slicer, const SubPlan *sub_plan, BlueprintMember *member, GError **error)
 {
-    Staffing *staffing = &slicer->staffing;
-    Arena *arena = staffing->arena;
+    PlanTeam *plan_team = &slicer->plan_team;
+    Arena *arena = plan_team->arena;
     TextList locks = {0}, after = first_blockers(slicer, sub_plan);
     const char *shared_model = NULL;
     if (!read_locks(slicer, sub_plan, &locks, error))
@@ -155,17 +155,17 @@ static bool add_phases(Slicer *slicer, const SubPlan *sub_plan, BlueprintMember 
         if (phase->done)
             continue;
         BlueprintTask *task =
-            staffing_add_task(staffing, key_of(sub_plan, phase, arena),
-                              arena_printf(arena, "%s: %s", sub_plan->id, phase->title), line);
+            plan_team_add_task(plan_team, key_of(sub_plan, phase, arena),
+                               arena_printf(arena, "%s: %s", sub_plan->id, phase->title), line);
         task->member = sub_plan->id;
         task->terms.paths = locks;
         task->links.after = after;
-        task->prompt = staffing_wording(staffing, "phase",
-                                        VALUES("id", sub_plan->id, "phase", excerpt(slicer, phase->pieces)),
-                                        line, error);
+        task->prompt = plan_team_wording(plan_team, "phase",
+                                         VALUES("id", sub_plan->id, "phase", excerpt(slicer, phase->pieces)),
+                                         line, error);
         if (!task->prompt)
             return false;
-        staffing_route(staffing, task, phase->title, phase->model ? phase->model : sub_plan->model);
+        plan_team_route(plan_team, task, phase->title, phase->model ? phase->model : sub_plan->model);
         bool is_routed = task->model && !phase->model;
         shared_model =
             is_routed && (!shared_model || g_str_equal(shared_model, task->model)) ? task->model : "";
@@ -180,39 +180,39 @@ static bool add_phases(Slicer *slicer, const SubPlan *sub_plan, BlueprintMember 
 
 static bool add_sub_plan(Slicer *slicer, const SubPlan *sub_plan, GError **error)
 {
-    Staffing *staffing = &slicer->staffing;
+    PlanTeam *plan_team = &slicer->plan_team;
     if (!last_open_phase(sub_plan)) {
-        staffing_explain(staffing, "%s has no member: %s", sub_plan->id,
-                         sub_plan->phases.len ? "all its phases are ticked" : "section N gives it no phase");
+        plan_team_explain(plan_team, "%s has no member: %s", sub_plan->id,
+                          sub_plan->phases.len ? "all its phases are ticked" : "section N gives it no phase");
         return true;
     }
-    if (staffing->blueprint->members.len == MOST_SUB_PLANS)
+    if (plan_team->blueprint->members.len == MOST_SUB_PLANS)
         return fail(error, ERROR_LIMIT, "%s:%d: a run is limited to %d sub-plans; pick some with --sub-plan",
                     slicer->plan->markdown.file, line_of(sub_plan), MOST_SUB_PLANS);
-    BlueprintMember *member = LIST_PUSH(staffing->arena, &staffing->blueprint->members);
-    *member = staffing->engineer;
+    BlueprintMember *member = LIST_PUSH(plan_team->arena, &plan_team->blueprint->members);
+    *member = plan_team->engineer;
     member->identity.name = sub_plan->id;
     const char *briefing = brief(slicer, sub_plan, error);
     if (!briefing)
         return false;
-    staffing_brief(staffing, member, briefing);
-    *LIST_PUSH(staffing->arena, &staffing->origin.parts) = (PlanPart){.id = sub_plan->id,
-                                                                      .title = sub_plan->title,
-                                                                      .gate_score = sub_plan->gate_score,
-                                                                      .wave = sub_plan->wave};
+    plan_team_brief(plan_team, member, briefing);
+    *LIST_PUSH(plan_team->arena, &plan_team->origin.parts) = (PlanPart){.id = sub_plan->id,
+                                                                        .title = sub_plan->title,
+                                                                        .gate_score = sub_plan->gate_score,
+                                                                        .wave = sub_plan->wave};
     return add_phases(slicer, sub_plan, member, error);
 }
 
 static const char *goal_of(const Slicer *slicer)
 {
-    const PlanOrigin *origin = &slicer->staffing.origin;
+    const PlanOrigin *origin = &slicer->plan_team.origin;
     const PlanPart *only = origin->parts.len == 1 ? origin->parts.items : NULL;
     if (only && only->title)
-        return arena_printf(slicer->staffing.arena, "%s: %s", only->id, only->title);
+        return arena_printf(slicer->plan_team.arena, "%s: %s", only->id, only->title);
     return only ? only->id : text_is_empty(slicer->plan->title) ? origin->path : slicer->plan->title;
 }
 
-bool master_import(const char *path, Venture *venture, Arena *arena, GError **error)
+bool master_import(const char *path, RunDraft *draft, Arena *arena, GError **error)
 {
     Bytes text;
     MasterPlan plan;
@@ -221,20 +221,20 @@ bool master_import(const char *path, Venture *venture, Arena *arena, GError **er
     Slicer slicer = {.plan = &plan, .by_id = by_id, .chosen = chosen};
     if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
         !master_parse(path, text, &plan, arena, error) ||
-        !staffing_begin(&slicer.staffing, venture, &plan.markdown, arena, error) || !choose(&slicer, error))
+        !plan_team_begin(&slicer.plan_team, draft, &plan.markdown, arena, error) || !choose(&slicer, error))
         return false;
     if (plan.stray_line)
-        staffing_explain(&slicer.staffing,
-                         "%s:%d: this row names no sub-plan, so it is no task, nor is any other such row",
-                         path, plan.stray_line);
+        plan_team_explain(&slicer.plan_team,
+                          "%s:%d: this row names no sub-plan, so it is no task, nor is any other such row",
+                          path, plan.stray_line);
     slicer.vision = excerpt(&slicer, plan.vision);
     LIST_EACH (sub_plan, plan.sub_plans)
         if (is_chosen(&slicer, *sub_plan) && !add_sub_plan(&slicer, *sub_plan, error))
             return false;
-    if (!slicer.staffing.origin.parts.len)
+    if (!slicer.plan_team.origin.parts.len)
         return fail(error, ERROR_INVALID, "%s: there is nothing to do: section N has no open phase%s", path,
                     g_hash_table_size(chosen) ? " for those sub-plans" : "");
-    return staffing_end(&slicer.staffing, goal_of(&slicer), error);
+    return plan_team_end(&slicer.plan_team, goal_of(&slicer), error);
 }
 
 /* All of a chosen sub-plan's rows; with none chosen, a line for each. */
@@ -250,13 +250,13 @@ static bool add_to_context(Slicer *slicer, const SubPlan *sub_plan, GString *par
         "plans", "session-sub-plan",
         VALUES("id", sub_plan->id, "inventory", excerpt(slicer, sub_plan->inventory), "files",
                excerpt(slicer, sub_plan->files), "phases", excerpt(slicer, sub_plan->schedule)),
-        slicer->staffing.arena, error);
+        slicer->plan_team.arena, error);
     if (part)
         g_string_append_printf(parts, "%s\n", part);
     return part && count_repeated(slicer, sub_plan, strlen(part), error);
 }
 
-const char *master_context(const char *path, Venture *venture, Arena *arena, GError **error)
+const char *master_context(const char *path, RunDraft *draft, Arena *arena, GError **error)
 {
     Bytes text;
     MasterPlan plan;
@@ -264,24 +264,25 @@ const char *master_context(const char *path, Venture *venture, Arena *arena, GEr
     g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) parts = g_string_new(NULL);
     Slicer slicer = {.plan = &plan, .by_id = by_id, .chosen = chosen};
-    Staffing *staffing = &slicer.staffing;
+    PlanTeam *plan_team = &slicer.plan_team;
     if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
         !master_parse(path, text, &plan, arena, error))
         return NULL;
-    staffing_open(staffing, venture, &plan.markdown, arena);
+    plan_team_open(plan_team, draft, &plan.markdown, arena);
     if (!choose(&slicer, error))
         return NULL;
     LIST_EACH (sub_plan, plan.sub_plans)
         if (is_chosen(&slicer, *sub_plan) && !add_to_context(&slicer, *sub_plan, parts, error))
             return NULL;
-    staffing_explain(staffing,
-                     "Members are briefed with the vision of %s, and %s. Its phases are no tasks here: `lead "
-                     "run implement --plan-file` carries them out",
-                     staffing->origin.path,
-                     g_hash_table_size(chosen) ? "the rows of what --sub-plan names"
-                                               : "the titles of its sub-plans; --sub-plan adds their rows");
-    return staffing_wording(
-        staffing, "session-plan",
-        VALUES("path", staffing->origin.path, "vision", excerpt(&slicer, plan.vision), "parts", parts->str),
+    plan_team_explain(
+        plan_team,
+        "Members are briefed with the vision of %s, and %s. Its phases are no tasks here: `lead "
+        "run implement --plan-file` carries them out",
+        plan_team->origin.path,
+        g_hash_table_size(chosen) ? "the rows of what --sub-plan names"
+                                  : "the titles of its sub-plans; --sub-plan adds their rows");
+    return plan_team_wording(
+        plan_team, "session-plan",
+        VALUES("path", plan_team->origin.path, "vision", excerpt(&slicer, plan.vision), "parts", parts->str),
         1, error);
 }

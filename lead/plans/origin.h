@@ -1,7 +1,7 @@
 /* The plan that a team came from, which travels with the team as a file of its scratchpad. */
 #pragma once
 
-#include "lead/invocation.h"
+#include "lead/cli/invocation.h"
 
 /* The keys of tasks that come from plans. A phase's is its sub-plan's id, a dot and its number. */
 #define KEY_STEP "step-"

@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "client/user_input.h"
-#include "lead/flags.h"
+#include "lead/cli/flags.h"
 #include "lead/plans/aama.h"
 #include "lead/plans/importers.h"
-#include "lead/plans/staffing.h"
+#include "lead/plans/plan_team.h"
 #include "schemas/names.h"
 
 /* The settings spell a flag that has no value so. */
@@ -35,10 +35,10 @@ static TextList tasks_under(const char *top, Arena *arena)
     return folders;
 }
 
-static TextList task_folders(const Invocation *lead, const Venture *venture)
+static TextList task_folders(const Invocation *lead, const RunDraft *draft)
 {
     TextList here = tasks_under(lead->directory, lead->arena);
-    return here.len ? here : tasks_under(repository_root(venture->trust.repository), lead->arena);
+    return here.len ? here : tasks_under(repository_root(draft->trust.repository), lead->arena);
 }
 
 static const char *name_of(const char *folder)
@@ -55,12 +55,12 @@ static const char *names_of(TextList folders, Arena *arena)
 }
 
 /* By its name or its folder; with neither, the only one. */
-static const char *find_task(const Invocation *lead, const Venture *venture, GError **error)
+static const char *find_task(const Invocation *lead, const RunDraft *draft, GError **error)
 {
     Arena *arena = lead->arena;
-    const char *wanted = venture->preferences.all.run.aa_ma, *found = NULL;
+    const char *wanted = draft->preferences.all.run.aa_ma, *found = NULL;
     bool is_any = text_is_empty(wanted) || g_str_equal(wanted, ANY_TASK);
-    TextList folders = task_folders(lead, venture);
+    TextList folders = task_folders(lead, draft);
     if (is_any && folders.len == 1)
         return folders.items[0];
     LIST_EACH (folder, folders)
@@ -82,10 +82,10 @@ static const char *find_task(const Invocation *lead, const Venture *venture, GEr
     return NULL;
 }
 
-const char *plans_active_milestone(Invocation *lead, const Venture *venture)
+const char *plans_active_milestone(Invocation *lead, const RunDraft *draft)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *folder = find_task(lead, venture, NULL);
+    const char *folder = find_task(lead, draft, NULL);
     const char *path = folder ? aama_file(folder, "tasks.md", arena) : NULL;
     Bytes text;
     TasksFile tasks;
@@ -101,17 +101,17 @@ static bool names_task(const RunSettings *run)
     return !text_is_empty(run->aa_ma) && !g_str_equal(run->aa_ma, "false");
 }
 
-bool plans_are_asked_for(const Venture *venture)
+bool plans_are_asked_for(const RunDraft *draft)
 {
-    const RunSettings *run = &venture->preferences.all.run;
+    const RunSettings *run = &draft->preferences.all.run;
     return !text_is_empty(run->plan_file) || names_task(run);
 }
 
-static void mention_tasks(Invocation *lead, Venture *venture)
+static void mention_tasks(Invocation *lead, RunDraft *draft)
 {
-    TextList folders = task_folders(lead, venture);
+    TextList folders = task_folders(lead, draft);
     if (folders.len)
-        *LIST_PUSH(lead->arena, &venture->reasons) = arena_printf(
+        *LIST_PUSH(lead->arena, &draft->reasons) = arena_printf(
             lead->arena,
             "This run does not use the AA-MA %s %s; `lead run implement --aa-ma %s` works on the "
             "active milestone.",
@@ -120,16 +120,16 @@ static void mention_tasks(Invocation *lead, Venture *venture)
 }
 
 /* An unset shell variable must not turn the run into another one. */
-static bool check_flags(const Invocation *lead, const Venture *venture, GError **error)
+static bool check_flags(const Invocation *lead, const RunDraft *draft, GError **error)
 {
-    const RunSettings *flags = &venture->preferences.flags.run;
+    const RunSettings *flags = &draft->preferences.flags.run;
     static const char *const NAMES[] = {"plan-file", "aa-ma"};
     for (size_t i = 0; i < G_N_ELEMENTS(NAMES); i++)
         if (!g_strcmp0(flag_text(lead, NAMES[i]), ""))
             return fail(error, ERROR_INVALID, "--%s has an empty value", NAMES[i]);
     if (flags->plan_file && flags->aa_ma)
         return fail(error, ERROR_INVALID, "--plan-file and --aa-ma are two plans; give one");
-    if (flags->sub_plan.len && (flags->aa_ma || text_is_empty(venture->preferences.all.run.plan_file)))
+    if (flags->sub_plan.len && (flags->aa_ma || text_is_empty(draft->preferences.all.run.plan_file)))
         return fail(error, ERROR_INVALID, "--sub-plan needs a master plan; name it with --plan-file");
     return true;
 }
@@ -139,38 +139,38 @@ static const char *plan_path(const Invocation *lead, const RunSettings *run)
     return *run->plan_file == '~' ? user_path(run->plan_file, lead->directory, lead->arena) : run->plan_file;
 }
 
-bool plans_apply(Invocation *lead, Venture *venture, GError **error)
+bool plans_apply(Invocation *lead, RunDraft *draft, GError **error)
 {
-    const RunSettings *run = &venture->preferences.all.run;
-    if (!check_flags(lead, venture, error))
+    const RunSettings *run = &draft->preferences.all.run;
+    if (!check_flags(lead, draft, error))
         return false;
-    const RunSettings *flags = &venture->preferences.flags.run;
-    bool has_engineer = staffing_member_as(&venture->file.blueprint, "engineer") != NULL;
+    const RunSettings *flags = &draft->preferences.flags.run;
+    bool has_engineer = plan_team_member_as(&draft->file.blueprint, "engineer") != NULL;
     if (!has_engineer && (flags->plan_file || flags->aa_ma))
         return fail(error, ERROR_INVALID, "%s has no engineer to carry out a plan; use `lead run implement`",
-                    venture->file.blueprint.name);
-    if (!plans_are_asked_for(venture) || !has_engineer) {
-        mention_tasks(lead, venture);
+                    draft->file.blueprint.name);
+    if (!plans_are_asked_for(draft) || !has_engineer) {
+        mention_tasks(lead, draft);
         return true;
     }
-    if (text_is_empty(run->plan_file) || venture->preferences.flags.run.aa_ma) {
-        const char *folder = find_task(lead, venture, error);
-        return folder && aama_import(folder, venture, lead->arena, error);
+    if (text_is_empty(run->plan_file) || draft->preferences.flags.run.aa_ma) {
+        const char *folder = find_task(lead, draft, error);
+        return folder && aama_import(folder, draft, lead->arena, error);
     }
-    mention_tasks(lead, venture);
-    return master_import(plan_path(lead, run), venture, lead->arena, error);
+    mention_tasks(lead, draft);
+    return master_import(plan_path(lead, run), draft, lead->arena, error);
 }
 
-bool plans_read_out(Invocation *lead, Venture *venture, const char **briefing, GError **error)
+bool plans_read_out(Invocation *lead, RunDraft *draft, const char **briefing, GError **error)
 {
-    const RunSettings *run = &venture->preferences.all.run;
+    const RunSettings *run = &draft->preferences.all.run;
     *briefing = NULL;
-    if (!check_flags(lead, venture, error))
+    if (!check_flags(lead, draft, error))
         return false;
-    if (!plans_are_asked_for(venture))
+    if (!plans_are_asked_for(draft))
         return true;
     if (!text_is_empty(run->plan_file))
-        return (*briefing = master_context(plan_path(lead, run), venture, lead->arena, error)) != NULL;
-    const char *folder = find_task(lead, venture, error);
-    return folder && (*briefing = aama_context(folder, venture, lead->arena, error));
+        return (*briefing = master_context(plan_path(lead, run), draft, lead->arena, error)) != NULL;
+    const char *folder = find_task(lead, draft, error);
+    return folder && (*briefing = aama_context(folder, draft, lead->arena, error));
 }

@@ -8,10 +8,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/feed.h"
-#include "lead/paging.h"
-#include "lead/plans/journal.h"
+#include "lead/cli/preferences.h"
+#include "lead/core/paging.h"
+#include "lead/plans/aama_log.h"
 #include "lead/plans/origin.h"
-#include "lead/preferences.h"
 
 #define HOME_CURSORS "write-back"
 
@@ -19,7 +19,7 @@ struct WriteBack {
     Invocation *lead;
     TeamView team;
     PlanOrigin origin;
-    Journal journal;
+    AamaLog aama_log;
     Follower *follower;
     guint idle;
     bool has_news;
@@ -68,15 +68,15 @@ static bool judge_task(WriteBack *back, int64_t id, Settlement *settlement, GErr
     return true;
 }
 
-static void set_held(Journal *journal, int64_t task, bool is_held)
+static void set_held(AamaLog *aama_log, int64_t task, bool is_held)
 {
     IntList held = {0};
-    LIST_EACH (id, journal->cursor.held)
+    LIST_EACH (id, aama_log->cursor.held)
         if (*id != task)
-            *LIST_PUSH(journal->arena, &held) = *id;
+            *LIST_PUSH(aama_log->arena, &held) = *id;
     if (is_held)
-        *LIST_PUSH(journal->arena, &held) = task;
-    journal->cursor.held = held;
+        *LIST_PUSH(aama_log->arena, &held) = task;
+    aama_log->cursor.held = held;
 }
 
 /* It writes the task as it is now, not as it was then, so that a replay ends in the same way. */
@@ -88,10 +88,10 @@ static bool record_task(WriteBack *back, int64_t id, GError **error)
         return false;
     if (!settlement.part)
         return true;
-    if (!journal_settle(&back->journal, &settlement, false, &held_at, error))
+    if (!aama_log_settle(&back->aama_log, &settlement, false, &held_at, error))
         return false;
-    set_held(&back->journal, id, held_at);
-    return journal_log(&back->journal, &settlement, error);
+    set_held(&back->aama_log, id, held_at);
+    return aama_log_append(&back->aama_log, &settlement, error);
 }
 
 static bool record_answer(WriteBack *back, const Event *event, GError **error)
@@ -107,11 +107,11 @@ static bool record_answer(WriteBack *back, const Event *event, GError **error)
     if (!ask_task_get(back->lead, &(TaskGet){.task = approval->task}, &task, error))
         return false;
     const char *decision = arena_printf(
-        back->journal.arena, "%s %s%s%s (%s)", enum_name(&APPROVAL_KIND_TYPE, approval->kind),
+        back->aama_log.arena, "%s %s%s%s (%s)", enum_name(&APPROVAL_KIND_TYPE, approval->kind),
         enum_name(&APPROVAL_STATE_TYPE, approval->state), text_is_empty(approval->feedback) ? "" : ": ",
         approval->feedback ? approval->feedback : "", task.spec.subject);
-    return journal_log_decision(&back->journal, journal_name(&back->journal, back->origin.milestone),
-                                decision, event->at, error);
+    return aama_log_decision(&back->aama_log, aama_log_name(&back->aama_log, back->origin.milestone),
+                             decision, event->at, error);
 }
 
 static bool is_end(const Event *event)
@@ -127,7 +127,7 @@ static bool is_answer(const Event *event)
 
 static bool record_events(WriteBack *back, GError **error)
 {
-    WriteBackCursor *cursor = &back->journal.cursor;
+    WriteBackCursor *cursor = &back->aama_log.cursor;
     for (Feed feed = {.more = true}; feed.more;) {
         if (!ask_feed_read(back->lead, &(FeedRead){.stream = FEED_EVENTS, .after = cursor->after}, &feed,
                            error))
@@ -137,7 +137,7 @@ static bool record_events(WriteBack *back, GError **error)
                 (is_answer(event) && !record_answer(back, event, error)))
                 return false;
             cursor->after = event->seq;
-            if ((is_end(event) || is_answer(event)) && !journal_save_cursor(&back->journal, error))
+            if ((is_end(event) || is_answer(event)) && !aama_log_save_cursor(&back->aama_log, error))
                 return false;
         }
     }
@@ -147,12 +147,12 @@ static bool record_events(WriteBack *back, GError **error)
 /* Sets `*is_open` if it is still to be asked about. */
 static bool settle_or_ask(WriteBack *back, const Settlement *settlement, bool *is_open, GError **error)
 {
-    Journal *journal = &back->journal;
-    const char *name = journal_name(journal, settlement->part),
+    AamaLog *aama_log = &back->aama_log;
+    const char *name = aama_log_name(aama_log, settlement->part),
                *status = step_status_name(settlement->status);
     int line;
     *is_open = false;
-    if (!journal_settle(journal, settlement, false, &line, error))
+    if (!aama_log_settle(aama_log, settlement, false, &line, error))
         return false;
     if (line == HELD_UNFIT)
         screen_note("%s in %s is not marked %s, as that would change how the lines around it read; mark it "
@@ -162,12 +162,12 @@ static bool settle_or_ask(WriteBack *back, const Settlement *settlement, bool *i
         screen_note("%s is no longer in %s, so it is not marked %s", name, back->origin.path, status);
     if (line <= 0)
         return true;
-    const char *news = arena_printf(journal->arena, "%s:%d: %s %s", back->origin.path, line, name,
+    const char *news = arena_printf(aama_log->arena, "%s:%d: %s %s", back->origin.path, line, name,
                                     settlement->report ? "was changed during the run"
                                                        : "was changed during the run, or has an open step");
     if (user_can_be_asked())
-        return !user_confirms(arena_printf(journal->arena, "%s. Mark it %s all the same?", news, status)) ||
-               journal_settle(journal, settlement, true, &line, error);
+        return !user_confirms(arena_printf(aama_log->arena, "%s. Mark it %s all the same?", news, status)) ||
+               aama_log_settle(aama_log, settlement, true, &line, error);
     screen_note("%s, so it is not marked %s; `lead result --team %s` on a terminal asks you", news, status,
                 back->team.team.spec.name);
     *is_open = true;
@@ -176,15 +176,15 @@ static bool settle_or_ask(WriteBack *back, const Settlement *settlement, bool *i
 
 static bool ask_about_held(WriteBack *back, GError **error)
 {
-    IntList held = back->journal.cursor.held;
+    IntList held = back->aama_log.cursor.held;
     LIST_EACH (id, held) {
         Settlement settlement;
         bool is_open = false;
         if (!judge_task(back, *id, &settlement, error) ||
             (settlement.part && !settle_or_ask(back, &settlement, &is_open, error)))
             return false;
-        set_held(&back->journal, *id, is_open);
-        if (!journal_save_cursor(&back->journal, error))
+        set_held(&back->aama_log, *id, is_open);
+        if (!aama_log_save_cursor(&back->aama_log, error))
             return false;
     }
     return true;
@@ -193,9 +193,9 @@ static bool ask_about_held(WriteBack *back, GError **error)
 /* Its steps, acceptance, gate and merge are all tasks, and none may have been cancelled or put off. */
 static bool close_milestone(WriteBack *back, GError **error)
 {
-    Journal *journal = &back->journal;
+    AamaLog *aama_log = &back->aama_log;
     const Team *team = &back->team.team;
-    if (!back->origin.finishes || journal->cursor.closed || journal->cursor.held.len ||
+    if (!back->origin.finishes || aama_log->cursor.closed || aama_log->cursor.held.len ||
         team->outcome != OUTCOME_COMPLETED || team->counts.completed != team->counts.tasks)
         return true;
     Settlement settlement = {back->origin.milestone, STEP_COMPLETE, step_status_name(STEP_COMPLETE),
@@ -203,27 +203,27 @@ static bool close_milestone(WriteBack *back, GError **error)
     bool is_open;
     int line;
     if (!settle_or_ask(back, &settlement, &is_open, error) ||
-        !journal_settle(journal, &settlement, false, &line, error) ||
-        (!line && !journal_log(journal, &settlement, error)))
+        !aama_log_settle(aama_log, &settlement, false, &line, error) ||
+        (!line && !aama_log_append(aama_log, &settlement, error)))
         return false;
-    journal->cursor.closed = !is_open;
-    return journal_save_cursor(journal, error);
+    aama_log->cursor.closed = !is_open;
+    return aama_log_save_cursor(aama_log, error);
 }
 
 /* The folder is locked, as several leads may follow one team, or teams of one task. */
 static bool catch_up_now(WriteBack *back, bool is_last, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    back->journal.arena = arena;
+    back->aama_log.arena = arena;
     g_auto(Descriptor) folder = open(back->origin.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (!journal_load_cursor(&back->journal, error))
+    if (!aama_log_load_cursor(&back->aama_log, error))
         return false;
     /* A finished task is often moved away. */
-    if (back->journal.cursor.closed)
+    if (back->aama_log.cursor.closed)
         return true;
     if (folder < 0 || flock(folder, is_last ? LOCK_EX : LOCK_EX | LOCK_NB) != 0)
         return fail_errno(error, ERROR_FAILED, "cannot open %s", back->origin.folder);
-    return journal_load_cursor(&back->journal, error) &&
+    return aama_log_load_cursor(&back->aama_log, error) &&
            (!is_last || ask_team_get(back->lead, &(TeamGet){0}, &back->team, error)) &&
            record_events(back, error) &&
            (!is_last || (ask_about_held(back, error) && close_milestone(back, error)));
@@ -262,7 +262,7 @@ WriteBack *write_back_begin(Invocation *lead, const TeamView *team)
         return NULL;
     WriteBack *back = g_new(WriteBack, 1);
     *back = (WriteBack){.lead = lead, .team = *team, .origin = origin, .has_news = true};
-    back->journal = (Journal){
+    back->aama_log = (AamaLog){
         .origin = &back->origin,
         .team = team->team.spec.name,
         .cursor_path = arena_printf(lead->arena, "%s/" HOME_CURSORS "/%" PRId64 "-%" PRId64 ".json",

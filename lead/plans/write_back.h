@@ -1,7 +1,7 @@
 /* Writing a team's results to the AA-MA task that it came from, by following its events from a cursor. */
 #pragma once
 
-#include "lead/invocation.h"
+#include "lead/cli/invocation.h"
 
 typedef struct WriteBack WriteBack;
 

@@ -1,7 +1,7 @@
 /* Blueprints, from YAML to the request that creates a team, and its preview. Nothing is run. */
-#include "lead/blueprint/catalog.h"
-#include "lead/blueprint/compile.h"
-#include "lead/blueprint/preview.h"
+#include "lead/compose/blueprint/catalog.h"
+#include "lead/compose/blueprint/compile.h"
+#include "lead/compose/blueprint/preview.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -13,10 +13,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                           .text = {arena_copy(arena, data, size), size}};
     if (!is_taken(blueprint_decode(&file, arena, &error), &error))
         return 0;
-    Commission commission = {&file.blueprint, file.source, size % 2 ? "a goal" : NULL,
-                             "/project",      &NONE,       .sees_repository = false};
+    CompileInput input = {&file.blueprint, file.source, size % 2 ? "a goal" : NULL,
+                          "/project",      &NONE,       .sees_repository = false};
     Compiled compiled;
-    if (!is_taken(blueprint_compile(&commission, &compiled, arena, &error), &error))
+    if (!is_taken(blueprint_compile(&input, &compiled, arena, &error), &error))
         return 0;
     assert_travels(&TEAM_CREATE_TYPE, &compiled.request, arena);
     DryRun preview = preview_of(&compiled.request, arena);

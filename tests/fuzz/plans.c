@@ -19,18 +19,18 @@ static void remove_folder(void)
     tree_remove(folder, NULL);
 }
 
-typedef bool (*Importer)(const char *path, Venture *venture, Arena *arena, GError **error);
+typedef bool (*Importer)(const char *path, RunDraft *draft, Arena *arena, GError **error);
 
 static void import(Importer importer, const char *path, Arena *arena)
 {
-    Venture venture = {.trust.repository = repository_find(folder, arena), .file.blueprint.name = "fuzzed"};
-    venture.commission = (Commission){&venture.file.blueprint, .directory = folder,
-                                      .preferences = &venture.preferences, .sees_repository = false};
-    LIST_PUSH(arena, &venture.file.blueprint.members)->settings.role = "engineer";
+    RunDraft draft = {.trust.repository = repository_find(folder, arena), .file.blueprint.name = "fuzzed"};
+    draft.input = (CompileInput){&draft.file.blueprint, .directory = folder,
+                                 .preferences = &draft.preferences, .sees_repository = false};
+    LIST_PUSH(arena, &draft.file.blueprint.members)->settings.role = "engineer";
     GError *error = NULL;
     Compiled compiled;
-    if (is_taken(importer(path, &venture, arena, &error), &error) &&
-        is_taken(blueprint_compile(&venture.commission, &compiled, arena, &error), &error))
+    if (is_taken(importer(path, &draft, arena, &error), &error) &&
+        is_taken(blueprint_compile(&draft.input, &compiled, arena, &error), &error))
         assert_travels(&TEAM_CREATE_TYPE, &compiled.request, arena);
 }
 

@@ -1,4 +1,4 @@
-#include "lead/launch/keywords.h"
+#include "lead/compose/choose/keywords.h"
 #include "tests/unit/unit.h"
 
 static Keywords built_in(Arena *arena)

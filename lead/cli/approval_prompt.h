@@ -1,0 +1,23 @@
+/*
+ * Shows the open approvals while a team is followed and, on a terminal, asks for each answer in turn. The
+ * terminal stays in its line mode, and what was typed before a question appeared is no answer to it.
+ */
+#pragma once
+
+#include "lead/cli/ticker.h"
+
+typedef struct ApprovalPrompt ApprovalPrompt;
+/* Called when a question has left the screen, before the next one comes. */
+typedef void (*ApprovalPromptEnded)(void *data);
+
+/* `ticker` may be NULL. It, `screen` and `team` must outlive the result. */
+ApprovalPrompt *approval_prompt_new(Client *client, const Screen *screen, Ticker *ticker,
+                                    const TeamView *team, ApprovalPromptEnded ended, void *data);
+void approval_prompt_free(ApprovalPrompt *asking);
+
+void approval_prompt_take_event(ApprovalPrompt *asking, const Event *event);
+/* These take NULL too. Whether a question is on the screen, which other output would break into. */
+bool approval_prompt_is_waiting(const ApprovalPrompt *asking);
+/* Around output that cannot wait for the answer. */
+void approval_prompt_interrupt(ApprovalPrompt *asking);
+void approval_prompt_resume(ApprovalPrompt *asking);

@@ -1,0 +1,120 @@
+#include "lead/cli/command.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/suggest.h"
+
+#define FAMILY(topic, commands) extern const Command commands[];
+#include "lead/cli/families.def"
+#undef FAMILY
+
+const Family FAMILIES[] = {
+#define FAMILY(topic, commands) {topic, commands},
+#include "lead/cli/families.def"
+#undef FAMILY
+    {0},
+};
+
+const OptionGroup COMMON_OPTIONS = {
+    .title = "Common options",
+    .options =
+        (const Option[]){
+            {"team", "NAME", "The team; else $SQUADBUS_TEAM, else the one made in this directory", 0},
+            {"json", NULL, "Print JSON, errors included", 0},
+            {"help", NULL, "Show this help", 'h'},
+            {0},
+        },
+};
+
+static GPtrArray *all_commands(void)
+{
+    GPtrArray *all = g_ptr_array_new();
+    for (const Family *family = FAMILIES; family->commands; family++)
+        for (const Command *command = family->commands; command->name; command++)
+            g_ptr_array_add(all, (void *)command);
+    return all;
+}
+
+static const char *last_word(const char *name)
+{
+    const char *space = strrchr(name, ' ');
+    return space ? space + 1 : name;
+}
+
+bool command_is_under(const Command *command, const char *word)
+{
+    return g_str_has_prefix(command->name, word) && command->name[strlen(word)] == ' ';
+}
+
+bool command_is_family(const char *word)
+{
+    g_autoptr(GPtrArray) all = all_commands();
+    for (guint i = 0; i < all->len; i++)
+        if (command_is_under(all->pdata[i], word))
+            return true;
+    return false;
+}
+
+static void refuse_in_family(const GPtrArray *all, const char *family, const char *typed, GError **error)
+{
+    Suggestion nearest = {.typed = typed};
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (guint i = 0; i < all->len; i++) {
+        const Command *command = all->pdata[i];
+        if (command_is_under(command, family)) {
+            suggestion_consider(&nearest, last_word(command->name));
+            g_string_append_printf(known, "%s%s", known->len ? ", " : "", last_word(command->name));
+        }
+    }
+    if (!*typed)
+        error_set(error, ERROR_INVALID, "`lead %s` needs one of: %s", family, known->str);
+    else if (nearest.best)
+        error_set(error, ERROR_INVALID, "unknown command '%s %.80s'; did you mean '%s %s'?", family, typed,
+                  family, nearest.best);
+    else
+        error_set(error, ERROR_INVALID, "unknown command '%s %.80s'; `lead %s` has: %s", family, typed,
+                  family, known->str);
+}
+
+static void refuse_word(const GPtrArray *all, const char *typed, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Suggestion nearest = {.typed = typed};
+    g_autoptr(GString) whole = g_string_new(NULL);
+    for (guint i = 0; i < all->len; i++) {
+        const Command *command = all->pdata[i];
+        suggestion_consider(&nearest, arena_copy(arena, command->name, strcspn(command->name, " ")));
+        if (command->alias)
+            suggestion_consider(&nearest, command->alias);
+        if (g_str_equal(last_word(command->name), typed))
+            g_string_append_printf(whole, "%s'%s'", whole->len ? " or " : "", command->name);
+    }
+    if (whole->len)
+        error_set(error, ERROR_INVALID, "unknown command '%s'; did you mean %s?", typed, whole->str);
+    else
+        error_set(error, ERROR_INVALID, "unknown command '%.80s'%s", typed,
+                  nearest.best ? arena_take(arena, suggestion_phrase(&nearest)) : "; see `lead --help`");
+}
+
+const Command *command_find(const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) all = all_commands();
+    for (guint i = 0; i < all->len; i++) {
+        const Command *command = all->pdata[i];
+        if (g_str_equal(command->name, name) || g_strcmp0(command->alias, name) == 0)
+            return command;
+    }
+    g_auto(GStrv) words = g_strsplit(name, " ", 2);
+    if (words[0] && command_is_family(words[0]))
+        refuse_in_family(all, words[0], words[1] ? words[1] : "", error);
+    else
+        refuse_word(all, name, error);
+    return NULL;
+}
+
+const char *command_usage(const Command *command, Arena *arena)
+{
+    return arena_printf(arena, "lead %s%s%s", command->name, command->arguments ? " " : "",
+                        command->arguments ? command->arguments : "");
+}

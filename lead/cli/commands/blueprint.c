@@ -1,0 +1,115 @@
+/* Looking at blueprints. Nothing is run, so nothing needs trust. */
+#include "lead/cli/preferences.h"
+#include "lead/compose/blueprint/catalog.h"
+#include "lead/compose/blueprint/compile.h"
+#include "lead/render/listing.h"
+
+static void add_row(Table *table, const void *record)
+{
+    const BlueprintEntry *entry = record;
+    table_cell(table, STYLE_STRONG, entry->name);
+    table_cell(table, STYLE_PLAIN, enum_name(&ORIGIN_TYPE, entry->source));
+    table_cell(table, entry->error ? STYLE_BAD : STYLE_PLAIN,
+               entry->error ? entry->error : entry->description);
+}
+
+static const RecordFormat ENTRY_FORMAT = {
+    .type = &BLUEPRINT_ENTRY_TYPE,
+    .columns =
+        (const Column[]){{.title = "NAME"}, {.title = "SOURCE"}, {"DESCRIPTION", .elastic = true}, {0}},
+    .add_row = add_row,
+};
+
+static bool examine(const Invocation *lead, BlueprintFile *file, Compiled *compiled, GError **error)
+{
+    if (!blueprint_decode(file, lead->arena, error))
+        return false;
+    static const Preferences NONE;
+    CompileInput input = {&file->blueprint, file->source, NULL, lead->directory, &NONE, .resolver = NULL};
+    return blueprint_compile(&input, compiled, lead->arena, error);
+}
+
+static bool run_list(Invocation *lead, G_GNUC_UNUSED GError **error)
+{
+    Repository *repository = repository_find(lead->directory, lead->arena);
+    CatalogList list = catalog_list(repository, lead->arena);
+    LIST_EACH (entry, list) {
+        g_autoptr(GError) flaw = NULL;
+        BlueprintFile file = {.entry = *entry};
+        Compiled compiled;
+        if (!blueprint_read(&file, repository, lead->arena, &flaw) || !examine(lead, &file, &compiled, &flaw))
+            file.entry.error = arena_take(lead->arena, g_utf8_make_valid(flaw->message, -1));
+        *entry = file.entry;
+    }
+    screen_list(&lead->screen, &ENTRY_FORMAT, &list, "No blueprints.");
+    return true;
+}
+
+static bool read_named(Invocation *lead, BlueprintFile *file, GError **error)
+{
+    Repository *repository = repository_find(lead->directory, lead->arena);
+    return catalog_find(invocation_word(lead, 0), repository, &file->entry, lead->arena, error) &&
+           blueprint_read(file, repository, lead->arena, error);
+}
+
+static bool run_show(Invocation *lead, GError **error)
+{
+    BlueprintFile file = {0};
+    if (!read_named(lead, &file, error))
+        return false;
+    if (!lead->screen.json) {
+        screen_content(&lead->screen,
+                       arena_take(lead->arena, g_utf8_make_valid(file.text.data, (gssize)file.text.size)));
+        return true;
+    }
+    if (!blueprint_decode(&file, lead->arena, error))
+        return false;
+    screen_document(&lead->screen, json_encode(&BLUEPRINT_TYPE, &file.blueprint));
+    return true;
+}
+
+static bool run_check(Invocation *lead, GError **error)
+{
+    BlueprintFile file = {0};
+    Compiled compiled;
+    if (!read_named(lead, &file, error) || !examine(lead, &file, &compiled, error))
+        return false;
+    LIST_EACH (note, compiled.notes)
+        screen_note("%s", *note);
+    g_autofree char *members = count_describe((int64_t)compiled.request.members.len, "member");
+    g_autofree char *tasks = count_describe((int64_t)compiled.request.tasks.len, "task");
+    screen_outcome(&lead->screen, &BLUEPRINT_ENTRY_TYPE, &file.entry, "%s is valid: %s, %s.", file.entry.path,
+                   members, tasks);
+    return true;
+}
+
+const Command BLUEPRINT_COMMANDS[] = {
+    {
+        .name = "blueprint list",
+        .alias = "blueprints",
+        .summary = "List the blueprints: your own, the built-in ones and this repository's",
+        .example = "lead blueprint list",
+        .run = run_list,
+    },
+    {
+        .name = "blueprint show",
+        .arguments = "BLUEPRINT",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Print a blueprint, to read or to copy",
+        .example = "lead blueprint show audit > my-audit.yaml",
+        .run = run_show,
+    },
+    {
+        .name = "blueprint check",
+        .arguments = "BLUEPRINT",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Look for a mistake in a blueprint, without running it",
+        .details =
+            "It uses the defaults of the blueprint's vars, and no settings. `lead run --dry-run` uses both.",
+        .example = "lead blueprint check release.yaml",
+        .run = run_check,
+    },
+    {0},
+};

@@ -1,0 +1,67 @@
+/* Seeing a team without asking: in panes, and through the `notify` command. */
+#include "lead/cli/flags.h"
+#include "lead/ops/notifier.h"
+#include "lead/panes/manager.h"
+#include "lead/panes/panes.h"
+#include "lead/render/listing.h"
+
+static bool run_panes(Invocation *lead, GError **error)
+{
+    PaneManagerOptions terms = {.session = flag_text(lead, "session"),
+                                .columns = flag_text(lead, "columns"),
+                                .rows = flag_text(lead, "rows"),
+                                .tied = flag_is_set(lead, "tied"),
+                                .sparing = g_strcmp0(flag_text(lead, "keep"), "auto") == 0};
+    if (flag_is_set(lead, "keep"))
+        return pane_manager_run(lead, &terms, error);
+    if (terms.session || terms.columns || terms.rows || terms.tied)
+        return fail(error, ERROR_INVALID, "these flags need --keep; `lead panes` alone opens the panes");
+    TeamView team;
+    if (!invocation_team(lead, &team, error))
+        return false;
+    if (team.team.state == TEAM_ARCHIVED)
+        return fail(error, ERROR_CONFLICT, "team %s has ended; `%s` shows what a member did",
+                    team.team.spec.name, invocation_hint(lead, "logs NAME"));
+    if (!display_leave_open(lead, &team, error))
+        return false;
+    screen_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team,
+                   "Each running member of %s gets a pane, until the team ends.", team.team.spec.name);
+    return true;
+}
+
+static const OptionGroup MANAGER_OPTIONS = {
+    .title = "For the process that lead starts to keep the panes",
+    .options =
+        (const Option[]){
+            {"keep", "DISPLAY", "Be that process, and choose the members as `tmux` or `auto` does", 0},
+            {"tied", NULL, "End when standard input does", 0},
+            {"session", "SESSION", "Make this tmux session for the panes", 0},
+            {"columns", "N", "Its width", 0},
+            {"rows", "N", "Its height", 0},
+            {0},
+        },
+};
+
+const Command DISPLAY_COMMANDS[] = {
+    {
+        .name = "panes",
+        .summary = "Give each running member a tmux pane, until the team ends",
+        .details =
+            "It does for any live team what --display tmux does for a run, and returns at once. Each "
+            "pane runs `lead view`, and closing one stops nothing. Outside tmux it makes a session, and says "
+            "how to attach.",
+        .example = "lead panes",
+        .groups = {&MANAGER_OPTIONS},
+        .run = run_panes,
+    },
+    {
+        .name = "notifier",
+        .summary = "Run the team's notify command for its events; lead starts this by itself",
+        .details = "It ends with the team, or at once if the team has a notifier. One that was killed is "
+                   "started again by `lead attach`, and goes on where it was.",
+        .example = "lead notifier --team build",
+        .groups = {&NOTIFIER_OPTIONS},
+        .run = notifier_run,
+    },
+    {0},
+};

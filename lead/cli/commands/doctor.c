@@ -1,0 +1,244 @@
+/* What works on this machine. It starts no broker and no model turn. */
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/children.h"
+#include "base/clock.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "client/agents.h"
+#include "client/broker_start.h"
+#include "client/identity.h"
+#include "client/step.h"
+#include "lead/cli/commands/broker.h"
+#include "lead/cli/preferences.h"
+#include "lead/compose/roles/installed.h"
+#include "lead/compose/roles/resolver.h"
+#include "lead/render/listing.h"
+
+#define PROBE_PATIENCE (20 * SECOND)
+
+enum {
+    KEPT_BYTES = 4096,
+    SHOWN_BYTES = 300,
+};
+
+/* A program that is asked something harmless. */
+typedef struct {
+    Diagnosis diagnosis;
+    const char *argv[5];
+    const char *if_broken;
+    GString *output;
+    pid_t pid; /* while it runs */
+    int status;
+    bool timed_out;
+} Probe;
+
+typedef LIST_OF(Probe) ProbeList;
+
+static const Probe TOOL_PROBES[] = {
+    {{"git", .fix = "apt install git"}, .argv = {"git", "--version"}},
+    {{"tmux", .fix = "apt install tmux; only panes and the tmux runtime need it"}, .argv = {"tmux", "-V"}},
+    {{"docker", .fix = "apt install docker.io; only containers need it or podman"},
+     {"docker", "version", "--format", "{{.Server.Version}}"},
+     .if_broken = "start its daemon, and join the group `docker`"},
+    {{"podman", .fix = "apt install podman; only containers need it or docker"},
+     {"podman", "info", "--format", "{{.Version.Version}}"},
+     .if_broken = "see what `podman info` says"},
+};
+
+static void on_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
+{
+    Probe *probe = data;
+    if (probe->output->len < KEPT_BYTES)
+        g_string_append_len(probe->output, bytes, (gssize)size);
+}
+
+static void on_exited(void *data, int status)
+{
+    ((Probe *)data)->pid = 0;
+    ((Probe *)data)->status = status;
+}
+
+static gboolean on_too_late(void *data)
+{
+    LIST_EACH (probe, *(ProbeList *)data)
+        if ((probe->timed_out = probe->pid > 0))
+            kill(-probe->pid, SIGKILL);
+    return G_SOURCE_CONTINUE;
+}
+
+static void start_probe(Children *children, Probe *probe)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = g_find_program_in_path(probe->argv[0]);
+    probe->output = g_string_new(NULL);
+    probe->diagnosis.state = path ? HEALTH_OK : HEALTH_MISSING;
+    if (path)
+        probe->pid = children_start(children, &(Program){probe->argv, .directory = "/"},
+                                    &(ChildWatcher){on_output, on_exited, probe, true}, &error);
+    if (error)
+        g_string_assign(probe->output, error->message);
+}
+
+static Diagnosis judge(const Probe *probe, Arena *arena)
+{
+    Diagnosis diagnosis = probe->diagnosis;
+    g_autofree char *raw = g_string_free(probe->output, FALSE), *valid = g_utf8_make_valid(raw, -1),
+                    *line = g_strstrip(text_for_line(valid));
+    diagnosis.detail = diagnosis.state == HEALTH_MISSING ? "not on the PATH"
+                                                         : arena_take(arena, text_clip(line, SHOWN_BYTES));
+    if (probe->timed_out)
+        diagnosis.detail = "it does not answer";
+    else if (probe->status && !*line)
+        diagnosis.detail = arena_printf(arena, "it %s", arena_take(arena, exit_describe(probe->status)));
+    if (probe->pid < 0 || probe->status) {
+        diagnosis.state = HEALTH_BROKEN;
+        diagnosis.fix = probe->if_broken ? probe->if_broken : diagnosis.fix;
+    }
+    diagnosis.fix = diagnosis.state == HEALTH_OK ? NULL : diagnosis.fix;
+    return diagnosis;
+}
+
+static void examine_programs(Arena *arena, DiagnosisList *found)
+{
+    ProbeList probes = {0};
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents) {
+        const char *program = agent_program(agent->name);
+        if (agent->error)
+            *LIST_PUSH(arena, found) =
+                (Diagnosis){agent->name, .state = HEALTH_BROKEN, .detail = agent->error,
+                            .fix = "mend that file, or remove it"};
+        else if (program)
+            *LIST_PUSH(arena, &probes) =
+                (Probe){{agent->name, .fix = agent->install}, .argv = {program, "--version"}};
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(TOOL_PROBES); i++)
+        *LIST_PUSH(arena, &probes) = TOOL_PROBES[i];
+    g_autoptr(Children) children = children_new(NULL, NULL);
+    LIST_EACH (probe, probes)
+        start_probe(children, probe);
+    guint timer = g_timeout_add(PROBE_PATIENCE, on_too_late, &probes);
+    LIST_EACH (probe, probes) {
+        while (probe->pid > 0)
+            g_main_context_iteration(NULL, TRUE);
+        *LIST_PUSH(arena, found) = judge(probe, arena);
+    }
+    g_source_remove(timer);
+}
+
+/* The way that a gate runs, which is the way that an agent does. */
+static Diagnosis examine_sandbox(const Invocation *lead)
+{
+    if (!program_is_installed("bwrap"))
+        return (Diagnosis){"sandbox", HEALTH_MISSING, "bwrap is not on the PATH",
+                           "apt install bubblewrap; without it, agents run only with --sandbox none"};
+    CheckJob job = {.confinement =
+                        &(Confinement){.sandbox = SANDBOX_BUBBLEWRAP, .workspace = lead->directory},
+                    .timeout = PROBE_PATIENCE};
+    LIST_PUSH(lead->arena, &job.inputs)->hook_event_name = HOOK_TASK_COMPLETED;
+    *LIST_PUSH(lead->arena, &job.gates) = "true";
+    g_autoptr(GError) error = NULL;
+    const char *notes;
+    if (checks_run(&job, &notes, lead->arena, &error))
+        return (Diagnosis){"sandbox", HEALTH_OK, "bubblewrap can confine a program here", NULL};
+    char *said = arena_text(lead->arena, error->message), *advice = strrchr(said, '\n');
+    if (advice)
+        *advice++ = '\0';
+    const char *cause = strstr(said, ": ");
+    return (Diagnosis){"sandbox", HEALTH_BROKEN, cause ? cause + 2 : said,
+                       advice ? advice : "correct that, or pass --sandbox none"};
+}
+
+static Diagnosis examine_settings(const Invocation *lead)
+{
+    Trust trust = preferences_trust(lead);
+    trust.confirm = NULL;
+    Preferences preferences;
+    g_autoptr(GError) error = NULL;
+    if (settings_load(NULL, &trust, &preferences, lead->arena, &error) &&
+        role_resolver_new(&trust, &preferences.all, lead->arena, &error) &&
+        trust_require_for_agents(&trust, &error))
+        return (Diagnosis){"settings", HEALTH_OK, "they can be used", NULL};
+    return (Diagnosis){"settings", HEALTH_BROKEN, arena_text(lead->arena, error->message),
+                       error_code(error) == ERROR_UNTRUSTED ? "read those files, then run `lead trust`"
+                                                            : "correct that"};
+}
+
+static Diagnosis examine_home(const Invocation *lead)
+{
+    const char *nearest = lead->home;
+    while (!g_file_test(nearest, G_FILE_TEST_EXISTS) && !g_str_equal(nearest, "/"))
+        nearest = arena_take(lead->arena, g_path_get_dirname(nearest));
+    if (!g_file_test(nearest, G_FILE_TEST_IS_DIR) || access(nearest, W_OK | X_OK) != 0)
+        return (Diagnosis){"broker", HEALTH_BROKEN,
+                           arena_printf(lead->arena, "%s is no folder that you can write", nearest),
+                           "set SQUADBUS_HOME to one"};
+    return (Diagnosis){
+        "broker", HEALTH_OK,
+        arena_printf(lead->arena, "not running; it starts in %s when it is needed", lead->home), NULL};
+}
+
+static Diagnosis examine_broker(Invocation *lead)
+{
+    bool has_joined = home_has_joined(lead->home);
+    g_autoptr(GError) error = NULL;
+    BrokerReport report;
+    if (!broker_look(lead, &report, &error))
+        return (Diagnosis){"broker", HEALTH_BROKEN, arena_text(lead->arena, error->message),
+                           has_joined ? "check the machine that this home has joined"
+                                      : arena_printf(lead->arena, "see the logs in %s", lead->home)};
+    if (!report.running)
+        return examine_home(lead);
+    return (Diagnosis){"broker", HEALTH_OK,
+                       arena_printf(lead->arena, "version %s is running, with %s", report.version,
+                                    arena_take(lead->arena, count_describe(report.live_teams, "live team"))),
+                       NULL};
+}
+
+static void print_diagnoses(Screen *screen, DiagnosisList found)
+{
+    static const Column COLUMNS[] = {
+        {.title = "PART"}, {.title = "STATE"}, {"DETAIL", .elastic = true, .wraps = true}, {0}};
+    static const Style STYLES[] = {
+        [HEALTH_OK] = STYLE_GOOD, [HEALTH_MISSING] = STYLE_WARNING, [HEALTH_BROKEN] = STYLE_BAD};
+    g_autoptr(Table) table = table_new(screen, COLUMNS);
+    LIST_EACH (part, found) {
+        table_cell(table, STYLE_STRONG, part->name);
+        table_cell(table, STYLES[part->state], enum_name(&HEALTH_TYPE, part->state));
+        table_cellf(table, STYLE_PLAIN, "%s%s%s", part->detail, part->fix ? ". Fix: " : "",
+                    part->fix ? part->fix : "");
+    }
+    table_print(table);
+}
+
+static bool run_doctor(Invocation *lead, G_GNUC_UNUSED GError **error)
+{
+    DiagnosisList found = {0};
+    *LIST_PUSH(lead->arena, &found) = examine_broker(lead);
+    *LIST_PUSH(lead->arena, &found) = examine_settings(lead);
+    if (found.items[0].state != HEALTH_OK || found.items[1].state != HEALTH_OK)
+        lead->status = STATUS_FAILED;
+    *LIST_PUSH(lead->arena, &found) = examine_sandbox(lead);
+    examine_programs(lead->arena, &found);
+    if (lead->screen.json)
+        screen_document(&lead->screen, json_encode_list(&DIAGNOSIS_TYPE, &found));
+    else
+        print_diagnoses(&lead->screen, found);
+    return true;
+}
+
+const Command DOCTOR_COMMANDS[] = {
+    {
+        .name = "doctor",
+        .summary = "Show what works on this machine, and how to fix the rest",
+        .details =
+            "It asks each agent only for its version, so it spends nothing and does not test a login. "
+            "It exits 1 if the broker or the settings cannot be used; a team can do without any other part.",
+        .example = "lead doctor",
+        .run = run_doctor,
+    },
+    {0},
+};

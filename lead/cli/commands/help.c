@@ -1,0 +1,19 @@
+#include "lead/cli/help.h"
+
+static bool run_help(Invocation *lead, GError **error)
+{
+    const char *first = invocation_word(lead, 0), *second = invocation_word(lead, 1);
+    return help_print(lead, second ? arena_printf(lead->arena, "%s %s", first, second) : first, error);
+}
+
+const Command HELP_COMMANDS[] = {
+    {
+        .name = "help",
+        .arguments = "[COMMAND]",
+        .max_words = 2,
+        .summary = "List the commands, or explain one",
+        .example = "lead help task add",
+        .run = run_help,
+    },
+    {0},
+};

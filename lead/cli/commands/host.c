@@ -1,0 +1,248 @@
+/* Other machines: inviting them as hosts or leads, and ending that. */
+#include <inttypes.h>
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "client/broker_start.h"
+#include "client/identity.h"
+#include "client/membership.h"
+#include "client/token.h"
+#include "lead/cli/commands/broker.h"
+#include "lead/cli/flags.h"
+#include "lead/ops/invite.h"
+#include "lead/render/records.h"
+
+static bool invite(Invocation *lead, Invite *request, GError **error)
+{
+    IssuedInvitation issued;
+    request->name = invocation_word(lead, 0);
+    if (!flag_duration(lead, "expires", &request->expires, error) ||
+        !enlist(lead, request->kind, flag_text(lead, "address"), &issued, error))
+        return false;
+    request->key = issued.invitation.key;
+    if (!ask_invite(lead, request, &issued.invitation, error))
+        return false;
+    const Invitation *invitation = &issued.invitation;
+    g_autofree char *end = moment_describe(invitation->expires_at);
+    /* Standard output is the command alone, so that it can be piped to ssh. */
+    if (!lead->screen.json && invitation->uses > 1)
+        screen_note("Run this on up to %" PRId64 " machines, before %s. Keep it secret.", invitation->uses,
+                    end);
+    else if (!lead->screen.json)
+        screen_note("Run this on %s, before %s. It works once; keep it secret until then.", invitation->name,
+                    end);
+    screen_outcome(&lead->screen, &ISSUED_INVITATION_TYPE, &issued, "%s", issued.command);
+    return true;
+}
+
+static bool run_invite_host(Invocation *lead, GError **error)
+{
+    Invite request = {.kind = GUEST_HOST};
+    return flag_field(lead, "label", &INVITE_TYPE, "labels", &request, error) &&
+           flag_field(lead, "uses", &INVITE_TYPE, "uses", &request, error) && invite(lead, &request, error);
+}
+
+static bool run_invite_lead(Invocation *lead, GError **error)
+{
+    return invite(lead, &(Invite){.kind = GUEST_LEAD}, error);
+}
+
+static bool run_list(Invocation *lead, GError **error)
+{
+    FleetPage fleet;
+    Screen *screen = &lead->screen;
+    bool only_invitations = flag_is_set(lead, "invitations");
+    if (!ask_list_fleet(lead, &(ListFleet){flag_list(lead, "hosts")}, &fleet, error))
+        return false;
+    if (!only_invitations)
+        screen_list(screen, &HOST_FORMAT, &fleet.hosts,
+                    "No host has joined. `lead host invite NAME` invites one.");
+    LIST_EACH (host, fleet.hosts)
+        LIST_EACH (folder, host->kept)
+            if (!only_invitations)
+                screen_say(screen, "%s keeps work that could not be saved in %s", host->name, *folder);
+    if (!only_invitations && fleet.invitations.len)
+        screen_say(screen, "%s", "");
+    if (only_invitations || !screen->json)
+        screen_list(screen, &INVITATION_FORMAT, &fleet.invitations,
+                    only_invitations ? "No invitation is open." : NULL);
+    return true;
+}
+
+static bool run_drain(Invocation *lead, GError **error)
+{
+    HostDrain request = {invocation_word(lead, 0), flag_is_set(lead, "undo")};
+    Host host;
+    if (!ask_host_drain(lead, &request, &host, error))
+        return false;
+    g_autofree char *workers = count_describe(host.workers, "worker");
+    if (request.undo)
+        screen_outcome(&lead->screen, &HOST_TYPE, &host, "%s takes work again.", host.name);
+    else
+        screen_outcome(&lead->screen, &HOST_TYPE, &host, "%s takes no new work; it has %s left.", host.name,
+                       workers);
+    return true;
+}
+
+static bool run_revoke(Invocation *lead, GError **error)
+{
+    FleetPage revoked;
+    if (!ask_revoke(lead, &(Revoke){invocation_word(lead, 0)}, &revoked, error))
+        return false;
+    const Invitation *invitation = revoked.invitations.items;
+    if (revoked.hosts.len)
+        screen_outcome(&lead->screen, &HOST_TYPE, revoked.hosts.items,
+                       "Revoked the host %s, and its workers.", revoked.hosts.items->name);
+    if (revoked.invitations.len && !(revoked.hosts.len && lead->screen.json))
+        screen_outcome(
+            &lead->screen, &INVITATION_TYPE, invitation, "Revoked the %s %s.%s",
+            invitation->guest_key ? "lead" : "invitation", invitation->name,
+            invitation->kind == GUEST_HOST && invitation->used ? " The hosts that joined with it stay." : "");
+    return true;
+}
+
+static const char *membership_path(const Invocation *lead)
+{
+    return arena_printf(lead->arena, "%s/" HOME_LEAD_MEMBERSHIP, lead->home);
+}
+
+/* Its own live teams would be out of its reach. */
+static bool check_own_broker_is_idle(Invocation *lead, GError **error)
+{
+    BrokerReport report = {0};
+    if (home_has_joined(lead->home))
+        return true;
+    return broker_look(lead, &report, error) &&
+           (!(report.live_teams || report.address) ||
+            fail(error, ERROR_CONFLICT,
+                 "this home's own broker has live teams, or listens for other machines; use "
+                 "another SQUADBUS_HOME, or stop those and `lead broker stop` first"));
+}
+
+/* The token that it has joined with is good for another `lead join`, as long as the key is. */
+static bool join_once(Invocation *lead, const Token *token, Membership *membership, GError **error)
+{
+    bool joined = membership_load(membership_path(lead), membership, lead->arena, NULL);
+    if (joined && g_strcmp0(membership->credentials.broker_key, token->credentials.broker_key) != 0)
+        return fail(
+            error, ERROR_CONFLICT,
+            "this home has joined another broker, at %s; `lead leave` it, or use another SQUADBUS_HOME",
+            membership->credentials.address);
+    if (joined && membership_is_from(membership, token))
+        return ask_broker_status(lead, &(BrokerStatus){0}, &(BrokerReport){0}, error);
+    return membership_join(token, (Join){0}, membership_path(lead), membership, lead->arena, error);
+}
+
+static bool run_join(Invocation *lead, GError **error)
+{
+    Token token;
+    Membership membership;
+    const char *given = invocation_word(lead, 0);
+    if (!text_or_input(lead, &given, LIMIT_LINE_BYTES, error) ||
+        !token_read(given, GUEST_LEAD, &token, lead->arena, error) || !home_prepare(lead->home, error) ||
+        !check_own_broker_is_idle(lead, error) || !join_once(lead, &token, &membership, error))
+        return false;
+    const char *address = membership.credentials.address;
+    if (lead->screen.json)
+        screen_document(&lead->screen, json_pack("{s:s,s:s?}", "name", membership.name, "address", address));
+    screen_say(&lead->screen,
+               "Joined the broker at %s as %s. `lead` uses it from now on, until `lead leave`.", address,
+               membership.name);
+    return true;
+}
+
+static bool run_leave(Invocation *lead, GError **error)
+{
+    Membership membership = {0};
+    if (!home_has_joined(lead->home))
+        return fail(error, ERROR_NOT_FOUND, "this home has joined no broker");
+    membership_load(membership_path(lead), &membership, lead->arena, NULL);
+    if (!tree_remove(membership_path(lead), error))
+        return false;
+    if (lead->screen.json)
+        screen_document(&lead->screen, json_pack("{s:s?,s:s?}", "name", membership.name, "address",
+                                                 membership.credentials.address));
+    screen_say(&lead->screen,
+               "This home uses its own broker again. On the other, `lead host revoke %s` frees the name.",
+               membership.name ? membership.name : "NAME");
+    return true;
+}
+
+static const OptionGroup INVITE_OPTIONS = {
+    .options = (const Option[]){{"expires", "DURATION", "How long the token can be used (1h)", 0},
+                                {"address", "ADDR:PORT",
+                                 "Where the broker is reached from there, if not at its own address", 0},
+                                {0}},
+};
+
+const Command HOST_COMMANDS[] = {
+    {
+        .name = "host invite",
+        .arguments = "NAME",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Print the command with which a machine joins as a host",
+        .details = "With --uses the token is a fleet's: each host names itself, and all get the labels.",
+        .example = "lead host invite web1 --label role=web\nlead host invite pods --uses 1000 --expires 365d",
+        .groups = {OPTIONS({"label", "KEY=VALUE", "A label that --hosts can ask for", 0},
+                           {"uses", "N", "How many hosts may join with it (1)", 0}),
+                   &INVITE_OPTIONS},
+        .run = run_invite_host,
+    },
+    {
+        .name = "host list",
+        .alias = "hosts",
+        .summary = "List the hosts that have joined, and the invitations",
+        .example = "lead host list --hosts role=web",
+        .groups = {OPTIONS({"hosts", "HOST,...", "Only those that these names or labels match", 0},
+                           {"invitations", NULL, "Only the invitations, and the leads that have joined", 0})},
+        .run = run_list,
+    },
+    {
+        .name = "host drain",
+        .arguments = "NAME",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Give a host no new work, and move its members as they become idle",
+        .example = "lead host drain web1\nlead host drain web1 --undo",
+        .groups = {OPTIONS({"undo", NULL, "Give it work again", 0})},
+        .run = run_drain,
+    },
+    {
+        .name = "host revoke",
+        .arguments = "NAME",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Take all rights from a host and its workers, a lead, or an invitation",
+        .example = "lead host revoke web1",
+        .run = run_revoke,
+    },
+    {
+        .name = "invite",
+        .arguments = "NAME",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Print the command with which a lead on another machine joins",
+        .details = "That lead may do all that this one may, until `lead host revoke NAME`.",
+        .example = "lead invite laptop",
+        .groups = {&INVITE_OPTIONS},
+        .run = run_invite_lead,
+    },
+    {
+        .name = "join",
+        .arguments = "TOKEN",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Use another machine's broker from now on",
+        .details = "TOKEN is from `lead invite`. It may be a file that holds it, or `-`.",
+        .example = "lead join token.txt",
+        .run = run_join,
+    },
+    {
+        .name = "leave",
+        .summary = "Go back to this home's own broker",
+        .example = "lead leave",
+        .run = run_leave,
+    },
+    {0},
+};

@@ -1,0 +1,125 @@
+/* A model as the lead: its tools, and the hook that brings Claude Code its team's news. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process_tree.h"
+#include "client/tools/jsonrpc.h"
+#include "client/tools/mcp.h"
+#include "lead/cli/flags.h"
+#include "lead/mcp/job.h"
+#include "lead/mcp/model_key.h"
+#include "lead/mcp/news.h"
+#include "lead/mcp/server.h"
+
+/* Claude Code wakes its model when a hook in the background exits with this. */
+#define STATUS_WAKE STATUS_USAGE
+
+static bool run_mcp(Invocation *lead, GError **error)
+{
+    if (flag_is_set(lead, "one-call"))
+        return job_serve(lead, error);
+    if (isatty(STDIN_FILENO))
+        screen_note("this speaks MCP to an agent; `lead setup AGENT` adds it to one. Ctrl-D ends it");
+    Bookmark bookmark = {0};
+    if (flag_is_set(lead, "team") && !mcp_is_under_worker() &&
+        (!model_key_entrust(lead, error) || !news_begin(lead, &bookmark, error)))
+        return false;
+    g_clear_pointer(&lead->client, client_free);
+    return server_run(lead, &bookmark, flag_is_set(lead, "delegate"), error);
+}
+
+static pid_t grandparent(void)
+{
+    Process parent;
+    return process_read(getppid(), &parent) ? parent.parent : 0;
+}
+
+/* The agent that started `lead mcp` also runs its hooks, through a shell that may still be there. */
+static int connect_to_server(const Invocation *lead)
+{
+    int fd = socket_open(server_socket_path(lead->home, getppid(), lead->arena), false, NULL);
+    return fd >= 0 ? fd
+                   : socket_open(server_socket_path(lead->home, grandparent(), lead->arena), false, NULL);
+}
+
+typedef struct {
+    bool ended;
+    json_t *answer;
+} Inquiry;
+
+static void on_answered(void *data, G_GNUC_UNUSED int64_t id, const json_t *result,
+                        G_GNUC_UNUSED const json_t *error)
+{
+    *(Inquiry *)data = (Inquiry){true, mcp_read_result(result, NULL)};
+}
+
+static void on_closed(void *data)
+{
+    ((Inquiry *)data)->ended = true;
+}
+
+/* NULL if there is none. A fault is left for the model's next tool to report, as a hook runs after each. */
+static const char *fetch_news(const Invocation *lead, bool wait, bool brief)
+{
+    int fd = connect_to_server(lead);
+    if (fd < 0)
+        return NULL;
+    Inquiry inquiry = {0};
+    g_autoptr(Rpc) rpc =
+        rpc_new(fd, &(RpcListener){.answered = on_answered, .closed = on_closed, .data = &inquiry});
+    mcp_call_verbatim(rpc, NEWS_TOOL, json_pack("{s:b,s:b}", "wait", wait, "brief", brief));
+    while (!inquiry.ended)
+        g_main_context_iteration(NULL, TRUE);
+    g_autoptr(json_t) answer = inquiry.answer;
+    const char *text = json_string_value(json_object_get(answer, "text"));
+    const char *note = json_string_value(json_object_get(answer, MCP_CONTINUE_KEY));
+    return note ? arena_printf(lead->arena, "%s\n%s", text, note) : arena_text(lead->arena, text);
+}
+
+static bool run_hook(Invocation *lead, GError **error)
+{
+    g_autoptr(json_t) input = isatty(STDIN_FILENO) ? NULL : json_loadf(stdin, JSON_ALLOW_NUL, NULL);
+    const char *event = json_string_value(json_object_get(input, "hook_event_name"));
+    if (!event && isatty(STDIN_FILENO))
+        return fail(error, ERROR_INVALID, "Claude Code runs this; `lead setup claude` tells it to");
+    /* A subagent's hooks run too, and the news is not for it. */
+    if (!event || json_object_get(input, "agent_id") || mcp_is_under_worker())
+        return true;
+    bool is_idle = g_str_has_prefix(event, "Stop");
+    /* A session starts again when its conversation is compacted or cleared. */
+    const char *news = fetch_news(lead, is_idle, g_str_equal(event, "SessionStart"));
+    if (news && is_idle) {
+        fputs(news, stderr);
+        lead->status = STATUS_WAKE;
+    } else if (news) {
+        screen_line(json_pack("{s:{s:s,s:s}}", "hookSpecificOutput", "hookEventName", event,
+                              "additionalContext", news));
+    }
+    return true;
+}
+
+const Command MCP_COMMANDS[] = {
+    {
+        .name = "mcp",
+        .summary = "Serve the lead's tools to a model, as MCP on standard input and output",
+        .details =
+            "The model runs only the teams that it makes in this directory, and one that --team hands to it. "
+            "What goes beyond your settings waits in `lead approvals`. `lead setup AGENT` adds this to an "
+            "agent.",
+        .example = "lead mcp --delegate",
+        .groups = {OPTIONS({"delegate", NULL, "Offer only the tools that coordinate", 0},
+                           {"one-call", NULL, "Serve one call; `lead mcp` itself uses this", 0})},
+        .run = run_mcp,
+    },
+    {
+        .name = "hook",
+        .summary = "Bring Claude Code the news of the team that it leads",
+        .details = "Claude Code runs this after each tool, when its turn ends, and when it has compacted its "
+                   "conversation. `lead setup claude` tells it to.",
+        .example = "lead hook < event.json",
+        .run = run_hook,
+    },
+    {0},
+};

@@ -1,0 +1,47 @@
+/* Bringing a team's work together. */
+#include "lead/ops/merge.h"
+#include "lead/cli/commands/attach.h"
+#include "lead/cli/flags.h"
+#include "lead/cli/preferences.h"
+#include "lead/render/report/write.h"
+
+static bool run_merge(Invocation *lead, GError **error)
+{
+    const char *into = flag_text(lead, "into");
+    FollowOptions options;
+    TeamView team;
+    if (!follow_flags_read(lead, &options, error) || !invocation_team(lead, &team, error))
+        return false;
+    WaitOptions terms = {.until.or_blocked = !user_can_be_asked() && !options.wait_when_blocked,
+                         .timeout = options.timeout};
+    MergeEnd end;
+    Report report;
+    if (!merge_run(lead, &team, into, terms, &end, error))
+        return false;
+    ReportScope scope = {
+        .settled = end.cause == WAIT_REACHED, .into = end.is_merged ? into : NULL, .gained = end.gained};
+    if (!report_compute(lead, &team, &scope, &report, error))
+        return false;
+    if (!report_write(lead, &report, FORMAT_TEXT, options.report_path, error))
+        return false;
+    if (end.cause != WAIT_REACHED)
+        lead->status = end.cause == WAIT_BLOCKED ? STATUS_BLOCKED : STATUS_TIMEOUT;
+    else
+        lead->status = end.is_merged && report.branch ? STATUS_DONE : STATUS_FAILED;
+    return true;
+}
+
+const Command MERGE_COMMANDS[] = {
+    {
+        .name = "merge",
+        .summary = "Merge the accepted work into the branch squad/TEAM",
+        .details = "The gates run on the result, and a conflict becomes a task for the member that wrote the "
+                   "latest work. Nothing is merged past a review that did not approve. An archived team is "
+                   "reopened for the merge alone.",
+        .example = "lead merge\nlead merge --into main",
+        .groups = {OPTIONS({"into", "BRANCH", "Also bring this branch of yours up to the result", 0}),
+                   &FOLLOW_OPTIONS},
+        .run = run_merge,
+    },
+    {0},
+};

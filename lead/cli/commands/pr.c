@@ -1,0 +1,70 @@
+/* Writing a team's pull request, and opening it. */
+
+#include "base/text.h"
+#include "lead/cli/flags.h"
+#include "lead/forge/forge.h"
+#include "lead/ops/code/branches.h"
+#include "lead/render/listing.h"
+#include "lead/render/report/pull_request.h"
+
+#define DEFAULT_REMOTE "origin"
+
+static void print_request(Invocation *lead, const PullRequest *request)
+{
+    if (lead->screen.json || request->url)
+        screen_outcome(&lead->screen, &PULL_REQUEST_TYPE, request, "%s", request->url ? request->url : "");
+    else
+        screen_content(&lead->screen, arena_printf(lead->arena, "%s\n\n%s", request->title, request->body));
+}
+
+static bool run_pr(Invocation *lead, GError **error)
+{
+    TeamView team;
+    if (!invocation_team(lead, &team, error))
+        return false;
+    const Codebase *code = team.charter.code;
+    if (!code)
+        return fail(error, ERROR_CONFLICT, "team %s has no branch, as none of its members has a worktree",
+                    team.team.spec.name);
+    const char *remote = flag_text(lead, "remote"), *base = flag_text(lead, "base");
+    bool creates = flag_is_set(lead, "create");
+    PullRequest request = {.base = text_is_empty(base) ? code->branch : base};
+    Project project;
+    Forge forge;
+    if (!branches_find_repository(lead, code, &project, error))
+        return false;
+    /* The text alone needs no remote. */
+    if (!forge_find(project.git.directory, remote ? remote : DEFAULT_REMOTE, &forge, lead->arena,
+                    creates ? error : NULL) &&
+        creates)
+        return false;
+    Branches branches;
+    if ((creates && !branches_update_signed(lead, &team, &branches, error)) ||
+        !pull_request_write(lead, &team, &forge, &request, error))
+        return false;
+    if (creates && !request.base)
+        return fail(error, ERROR_INVALID,
+                    "the team did not start from a branch; name the one to merge into with --base");
+    if (creates && !forge_open(&forge, &request, error))
+        return false;
+    print_request(lead, &request);
+    return true;
+}
+
+const Command PR_COMMANDS[] = {
+    {
+        .name = "pr",
+        .summary = "Write the pull request for the team's branch",
+        .details =
+            "It prints the title and then the body, and pushes nothing without --create. Forgejo needs "
+            "FORGEJO_URL and FORGEJO_TOKEN, and Gitea GITEA_URL and GITEA_TOKEN, unless git has a login "
+            "for the remote. GitHub needs gh.",
+        .example = "lead pr\nlead pr --create --base develop",
+        .groups = {OPTIONS(
+            {"create", NULL, "Push the branch, open the pull request, and print its address", 0},
+            {"remote", "NAME", "Where to push (origin)", 0},
+            {"base", "BRANCH", "What to merge into (the branch that the team started from)", 0})},
+        .run = run_pr,
+    },
+    {0},
+};

@@ -1,0 +1,150 @@
+/* The team's scratchpad. */
+#include <inttypes.h>
+
+#include "lead/cli/flags.h"
+#include "lead/core/paging.h"
+#include "lead/render/records.h"
+
+typedef struct {
+    const char *folder;
+    Listing *listing; /* under --json */
+    int64_t count;
+} Export;
+
+static bool run_list(Invocation *lead, GError **error)
+{
+    return paging_print(lead, OP_LIST_STATE, &(ListState){0}, &STATE_FILE_FORMAT, "The scratchpad is empty.",
+                        error);
+}
+
+static bool run_get(Invocation *lead, GError **error)
+{
+    StateFile file;
+    if (!ask_state_get(lead, &(StateGet){.path = invocation_word(lead, 0)}, &file, error))
+        return false;
+    if (lead->screen.json)
+        screen_document(&lead->screen, json_encode(&STATE_FILE_TYPE, &file));
+    else if (file.content)
+        screen_content(&lead->screen, file.content);
+    return true;
+}
+
+static bool write_file(Invocation *lead, bool append, GError **error)
+{
+    StatePut request = {
+        .path = invocation_word(lead, 0), .content = invocation_word(lead, 1), .append = append};
+    StateFile file;
+    if (!flag_field(lead, "if-version", &STATE_PUT_TYPE, "if_version", &request, error) ||
+        !text_or_input(lead, &request.content, LIMIT_TEXT_BYTES, error) ||
+        !ask_state_put(lead, &request, &file, error))
+        return false;
+    screen_outcome(&lead->screen, &STATE_FILE_TYPE, &file, "Wrote %s: version %" PRId64 ", %s.", file.path,
+                   file.version, arena_take(lead->arena, count_describe(file.size, "byte")));
+    return true;
+}
+
+static bool run_put(Invocation *lead, GError **error)
+{
+    return write_file(lead, false, error);
+}
+
+static bool run_append(Invocation *lead, GError **error)
+{
+    return write_file(lead, true, error);
+}
+
+static bool save_files(void *data, const void *batch, GError **error)
+{
+    Export *export = data;
+    LIST_EACH (file, ((const Feed *)batch)->files) {
+        g_autofree char *path = g_build_filename(export->folder, file->path, NULL);
+        g_autofree char *parent = g_path_get_dirname(path);
+        if (g_mkdir_with_parents(parent, 0777) != 0)
+            return fail_errno(error, ERROR_FAILED, "cannot create %s", parent);
+        if (!g_file_set_contents_full(path, file->content ? file->content : "", -1, G_FILE_SET_CONTENTS_NONE,
+                                      0666, error))
+            return false;
+        file->content = NULL;
+        if (export->listing)
+            listing_add(export->listing, file);
+        export->count++;
+    }
+    return true;
+}
+
+static bool run_export(Invocation *lead, GError **error)
+{
+    const char *folder = invocation_word(lead, 0);
+    if (!*folder)
+        return fail(error, ERROR_INVALID, "the folder's name is empty");
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    if (entries ? g_dir_read_name(entries) != NULL : g_file_test(folder, G_FILE_TEST_EXISTS))
+        return fail(error, ERROR_CONFLICT, "%s is in use; name a new or empty folder", folder);
+
+    g_autoptr(Listing) listing = listing_new(&lead->screen, &STATE_FILE_FORMAT);
+    Export export = {.folder = folder, .listing = lead->screen.json ? listing : NULL};
+    if (!paging_read_feed(lead, &(FeedRead){.stream = FEED_SCRATCHPAD}, save_files, &export, error))
+        return false;
+    listing_end(listing,
+                !export.count
+                    ? "The scratchpad is empty."
+                    : arena_printf(lead->arena, "Wrote %s to %s.",
+                                   arena_take(lead->arena, count_describe(export.count, "file")), folder));
+    return true;
+}
+
+static const OptionGroup WRITE_OPTIONS = {
+    .options =
+        (const Option[]){{"if-version", "N", "Only if the file has this version; 0: only if it is new", 0},
+                         {0}},
+};
+
+const Command STATE_COMMANDS[] = {
+    {
+        .name = "state list",
+        .summary = "List the files of the team's scratchpad",
+        .example = "lead state list",
+        .run = run_list,
+    },
+    {
+        .name = "state get",
+        .arguments = "PATH",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Print a scratchpad file",
+        .example = "lead state get plan.md",
+        .run = run_get,
+    },
+    {
+        .name = "state put",
+        .arguments = "PATH TEXT",
+        .min_words = 2,
+        .max_words = 2,
+        .summary = "Write a scratchpad file",
+        .details = "TEXT may be `-`, for standard input.",
+        .example = "lead state put plan.md - --if-version 2 < plan.md",
+        .groups = {&WRITE_OPTIONS},
+        .run = run_put,
+    },
+    {
+        .name = "state append",
+        .arguments = "PATH TEXT",
+        .min_words = 2,
+        .max_words = 2,
+        .summary = "Add to the end of a scratchpad file, in one step",
+        .details = "TEXT may be `-`, for standard input. No line break is added.",
+        .example = "echo 'Use UTC everywhere' | lead state append decisions.md -",
+        .groups = {&WRITE_OPTIONS},
+        .run = run_append,
+    },
+    {
+        .name = "state export",
+        .arguments = "FOLDER",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Copy the scratchpad into a new or empty folder",
+        .example = "lead state export notes",
+        .run = run_export,
+    },
+    {0},
+};

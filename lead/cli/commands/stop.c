@@ -1,0 +1,163 @@
+/* Ending a team, and reopening it. */
+
+#include "lead/cli/commands/attach.h"
+#include "lead/cli/flags.h"
+#include "lead/cli/preferences.h"
+#include "lead/ops/code/own_commits.h"
+#include "lead/ops/task.h"
+#include "lead/ops/team.h"
+#include "lead/render/records.h"
+#include "schemas/codec/fields.h"
+
+static bool end_team(Invocation *lead, const TeamStop *request, GError **error)
+{
+    FollowOptions options;
+    TeamView team;
+    if (!follow_flags_read(lead, &options, error) || !ask_team_stop(lead, request, &team, error))
+        return false;
+    /* Only now, so that it starts no work. If it cannot start, the stop waits for its lease instead. */
+    work_revive_host(lead, &team, NULL);
+    options.bystander = true;
+    return follow_stop(lead, &team, &options, error) &&
+           (!team.charter.code || branches_announce(lead, error));
+}
+
+static bool run_stop(Invocation *lead, GError **error)
+{
+    TeamStop request = {.mode = flag_is_set(lead, "now") ? STOP_NOW : STOP_DRAIN,
+                        .force = flag_is_set(lead, "force")};
+    return end_team(lead, &request, error);
+}
+
+static bool run_cancel(Invocation *lead, GError **error)
+{
+    return end_team(lead, &(TeamStop){.mode = STOP_CANCEL}, error);
+}
+
+static bool read_new_task(Invocation *lead, NewTaskList *tasks, GError **error)
+{
+    const char *text = invocation_word(lead, 0);
+    if (!text)
+        return true;
+    if (!text_or_input(lead, &text, LIMIT_TEXT_BYTES, error))
+        return false;
+    text = g_strstrip(arena_text(lead->arena, text));
+    if (!*text)
+        return fail(error, ERROR_INVALID, "the text is empty; say what to do next, or leave it out");
+    LIST_PUSH(lead->arena, tasks)->spec = work_task_of_text(text, lead->arena);
+    return true;
+}
+
+/* Only flags count: the team has had the settings since it was made. */
+static bool read_sandbox_flags(Invocation *lead, TeamResume *request, GError **error)
+{
+    static const char *const FLAGS[] = {"sandbox-writable", "sandbox-network", "sandbox-readable",
+                                        "sandbox-env"};
+    for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++) {
+        const char *name = g_strdelimit(arena_text(lead->arena, FLAGS[i]), "-", '_');
+        if (!flag_field(lead, FLAGS[i], &TEAM_RESUME_TYPE, name, request, error))
+            return false;
+        if (!sandbox_list_read(field_find(&TEAM_RESUME_TYPE, name, NULL), request, lead->directory,
+                               lead->arena, error)) {
+            g_prefix_error(error, "--%s: ", FLAGS[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_resumable(const TeamView *team, GError **error)
+{
+    const char *name = team->team.spec.name;
+    if (team->team.state != TEAM_ARCHIVED)
+        return fail(error, ERROR_CONFLICT,
+                    "team %s is not archived but %s; `lead attach --team %s` follows it, and after `lead "
+                    "cancel` it can be resumed",
+                    name, enum_name(&TEAM_STATE_TYPE, team->team.state), name);
+    return g_file_test(team->charter.directory, G_FILE_TEST_IS_DIR) ||
+           fail(error, ERROR_NOT_FOUND,
+                "team %s works in %s, which is gone; put it back, or run this in its new place", name,
+                team->charter.directory);
+}
+
+static bool run_resume(Invocation *lead, GError **error)
+{
+    FollowOptions options;
+    TeamResume request = {0};
+    TeamView team;
+    if (!follow_flags_read(lead, &options, error) || !read_new_task(lead, &request.tasks, error) ||
+        !flag_field(lead, "gate", &TEAM_RESUME_TYPE, "gates", &request, error) ||
+        !flag_field(lead, "setup", &TEAM_RESUME_TYPE, "setup", &request, error) ||
+        !read_sandbox_flags(lead, &request, error))
+        return false;
+    bool detach = flag_is_set(lead, "detach"), wants_end = options.timeout || options.report_path;
+    if (detach && wants_end)
+        return fail(error, ERROR_INVALID, "--detach does not wait; give --timeout and --report to `%s`",
+                    invocation_hint(lead, "attach"));
+    if (!invocation_team(lead, &team, error) || !own_commits_take_in(lead, &team, error) ||
+        !check_resumable(&team, error))
+        return false;
+
+    /* A run that ships no branch has only its words to show. */
+    LIST_EACH (task, request.tasks)
+        task->spec.reports = team.team.spec.one_run && !team.charter.code;
+    if (team.team.spec.one_run && team.team.outcome == OUTCOME_COMPLETED && !request.tasks.len &&
+        !request.gates.len)
+        screen_note("no task failed or was deferred, so nothing runs again; `lead run` starts afresh");
+    bool follows = !detach && (team.team.spec.one_run || wants_end);
+    options.bystander = !team.team.spec.one_run;
+    if (!found_team_again(lead, request, follows && !options.bystander, &team, error))
+        return false;
+    if (follows)
+        return follow_team(lead, &team, &options, error);
+
+    g_autofree char *counts = task_counts_describe(&team.team.counts);
+    screen_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team, "Resumed team %s; tasks: %s. `%s` waits for them.",
+                   team.team.spec.name, counts, invocation_hint(lead, "wait"));
+    return true;
+}
+
+#define TIMEOUT_OPTION                                                                                       \
+    {                                                                                                        \
+        "timeout", "DURATION", "Wait no longer than this: exit 5, and the stop goes on", 0                   \
+    }
+
+const Command STOP_COMMANDS[] = {
+    {
+        .name = "stop",
+        .summary = "Let current tasks end, shut the members down and archive the team",
+        .details = "Tasks that are left are deferred, for `lead resume`. A busy member may refuse to exit; "
+                   "its second refusal becomes an approval. It returns when no process of the team is left.",
+        .example = "lead stop\nlead stop --now --force",
+        .groups = {OPTIONS({"now", NULL, "Do not wait for current tasks", 0},
+                           {"force", NULL, "Members may not refuse", 0}, TIMEOUT_OPTION, ON_BLOCKED_OPTION)},
+        .run = run_stop,
+    },
+    {
+        .name = "cancel",
+        .summary = "Kill the members at once and archive the team",
+        .details = "Results so far are kept. It returns when no process of the team is left.",
+        .example = "lead cancel",
+        .groups = {OPTIONS(TIMEOUT_OPTION)},
+        .run = run_cancel,
+    },
+    {
+        .name = "resume",
+        .arguments = "[TEXT]",
+        .max_words = 1,
+        .summary = "Reopen an archived team, and rerun what failed or was deferred",
+        .details = "TEXT, which may be `-` for standard input, is added as a task for an agent. A run is "
+                   "followed to its report, as in `lead run`. A team from `lead team create` stays up, and "
+                   "is waited for only with --timeout or --report.",
+        .example = "lead resume\nlead resume 'Also update the changelog' --detach\n"
+                   "lead resume --gate 'make check'",
+        .groups = {OPTIONS({"detach", NULL, "Return once the team is open again", 0},
+                           {"gate", "COMMAND",
+                            "Replace the team's gates; repeat it for several, or give '' for none", 0},
+                           {"setup", "COMMAND", "Replace the team's setup; '' for none", 0},
+                           {"sandbox-writable", "PATH", "One more path that sandboxed agents may write", 0}),
+                   &GRANT_OPTIONS, &FOLLOW_OPTIONS},
+        .run = run_resume,
+    },
+    {0},
+};

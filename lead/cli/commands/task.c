@@ -1,0 +1,196 @@
+/* Adding and changing tasks. */
+#include <inttypes.h>
+
+#include "lead/cli/flags.h"
+#include "lead/ops/task.h"
+#include "lead/render/records.h"
+#include "schemas/codec/fields.h"
+
+static void print_outcome(Invocation *lead, const char *verb, const Task *task)
+{
+    screen_outcome(&lead->screen, &TASK_TYPE, task, "%s task %" PRId64 ": %s", verb, task->identity.id,
+                   task->spec.subject);
+    if (task->stuck)
+        screen_say(&lead->screen, "It cannot run as things are: %s", task->stuck);
+}
+
+static bool read_blockers(Invocation *lead, const char *flag, EdgeKind kind, NewTask *task, GError **error)
+{
+    IntList ids = {0};
+    if (!flag_ids(lead, flag, &ids, error))
+        return false;
+    LIST_EACH (id, ids)
+        *LIST_PUSH(lead->arena, &task->blockers) = (Edge){.kind = kind, .task = *id};
+    return true;
+}
+
+/* A subject that is piped in ends with a line break that nobody meant. */
+static bool read_subject(Invocation *lead, const char **subject, GError **error)
+{
+    if (!text_or_input(lead, subject, LIMIT_LINE_BYTES, error))
+        return false;
+    *subject = *subject ? g_strchomp(arena_text(lead->arena, *subject)) : NULL;
+    return !*subject || **subject || fail(error, ERROR_INVALID, "the subject is empty");
+}
+
+static bool read_spec(Invocation *lead, TaskSpec *spec, GError **error)
+{
+    *spec = (TaskSpec){
+        .subject = invocation_word(lead, 0),
+        .description = flag_text(lead, "description"),
+        .command = flag_text(lead, "command"),
+        .hosts = flag_list(lead, "hosts"),
+        .paths = flag_list(lead, "paths"),
+    };
+    if (!read_subject(lead, &spec->subject, error) ||
+        !text_or_input(lead, &spec->description, LIMIT_TEXT_BYTES, error) ||
+        !text_or_input(lead, &spec->command, LIMIT_COMMAND_BYTES, error))
+        return false;
+    if (spec->command && !*spec->command)
+        return fail(error, ERROR_INVALID, "--command is empty");
+    return flag_field(lead, "owner", &TASK_SPEC_TYPE, "assignee", spec, error) &&
+           flag_field(lead, "role", &TASK_SPEC_TYPE, "role", spec, error) &&
+           flag_field(lead, "priority", &TASK_SPEC_TYPE, "priority", spec, error) &&
+           flag_field(lead, "attempts", &TASK_SPEC_TYPE, "max_attempts", spec, error) &&
+           flag_duration(lead, "timeout", &spec->timeout, error) &&
+           record_check(&TASK_SPEC_TYPE, spec, error);
+}
+
+static bool run_add(Invocation *lead, GError **error)
+{
+    TaskAdd request = {0};
+    NewTask *task = LIST_PUSH(lead->arena, &request.tasks);
+    TasksAdded added;
+    if (!read_spec(lead, &task->spec, error) || !read_blockers(lead, "after", EDGE_AFTER, task, error) ||
+        !read_blockers(lead, "after-end", EDGE_AFTER_END, task, error) ||
+        !work_add_tasks(lead, &request, &added, error))
+        return false;
+    print_outcome(lead, "Added", added.task);
+    return true;
+}
+
+static bool change(Invocation *lead, TaskUpdate *request, const char *verb, GError **error)
+{
+    Task task;
+    if (!id_parse(invocation_word(lead, 0), &request->task, error) ||
+        !work_update_task(lead, request, &task, error))
+        return false;
+    print_outcome(lead, verb, &task);
+    return true;
+}
+
+static const Option UPDATE_OPTIONS[] = {
+    {"status", "STATUS", "pending, completed, failed, cancelled or deferred", 0},
+    {"owner", "NAME", "The only member that may claim it; '' for anyone", 0},
+    {"subject", "TEXT", "The new subject", 0},
+    {"description", "TEXT", "The new description", 0},
+    {"priority", "N", "Higher goes first", 0},
+    {"after", "ID,...", "More tasks that must succeed before it", 0},
+    {"blocks", "ID,...", "Tasks that must wait for it", 0},
+    {"result", "TEXT", "With --status: what came of it", 0},
+    {0},
+};
+
+static bool run_update(Invocation *lead, GError **error)
+{
+    const Option *given = UPDATE_OPTIONS;
+    while (given->name && !flag_is_set(lead, given->name))
+        given++;
+    if (!given->name)
+        return fail(error, ERROR_INVALID, "nothing to change; `lead help task update` lists what can be");
+    TaskUpdate request = {
+        .owner = flag_text(lead, "owner"),
+        .subject = flag_text(lead, "subject"),
+        .description = flag_text(lead, "description"),
+        .end.result = flag_text(lead, "result"),
+    };
+    return flag_field(lead, "status", &TASK_UPDATE_TYPE, "status", &request, error) &&
+           flag_field(lead, "priority", &TASK_UPDATE_TYPE, "priority", &request, error) &&
+           flag_ids(lead, "after", &request.add_blocked_by, error) &&
+           flag_ids(lead, "blocks", &request.add_blocks, error) &&
+           read_subject(lead, &request.subject, error) &&
+           text_or_input(lead, &request.description, LIMIT_TEXT_BYTES, error) &&
+           text_or_input(lead, &request.end.result, LIMIT_TEXT_BYTES, error) &&
+           change(lead, &request, "Updated", error);
+}
+
+static bool run_retry(Invocation *lead, GError **error)
+{
+    return change(lead, &(TaskUpdate){.status = TASK_PENDING}, "Requeued", error);
+}
+
+static bool run_cancel(Invocation *lead, GError **error)
+{
+    return change(lead, &(TaskUpdate){.status = TASK_CANCELLED}, "Cancelled", error);
+}
+
+static bool run_defer(Invocation *lead, GError **error)
+{
+    return change(lead, &(TaskUpdate){.status = TASK_DEFERRED}, "Deferred", error);
+}
+
+const Command TASK_COMMANDS[] = {
+    {
+        .name = "task add",
+        .arguments = "SUBJECT",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Add a task",
+        .details = "A task with a command goes to a `shell` member, and any other to an agent. The team's "
+                   "TaskCreated hooks may veto it. One text may be `-`, for standard input.",
+        .example = "lead task add Build --command make\n"
+                   "lead task add 'Review the build' --after 1 --description - < notes.md",
+        .groups = {OPTIONS({"description", "TEXT", "What an agent is told", 0},
+                           {"command", "COMMAND", "Run with `sh -c`", 0},
+                           {"after", "ID,...", "Tasks that must succeed first", 0},
+                           {"after-end", "ID,...", "Tasks that must end first, in any way", 0},
+                           {"owner", "NAME", "The only member that may claim it", 0},
+                           {"role", "ROLE", "Only members with this role may claim it", 0},
+                           {"hosts", "HOST,...", "Where it may run (local)", 0},
+                           {"paths", "GLOB,...", "Files that are locked while it runs", 0},
+                           {"priority", "N", "Higher goes first (0)", 0},
+                           {"attempts", "N", "How many workers it may lose (3; 1 with a command)", 0},
+                           {"timeout", "DURATION", "For one turn (30m with a command, else none)", 0})},
+        .run = run_add,
+    },
+    {
+        .name = "task update",
+        .arguments = "ID",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Change a task, or settle it yourself",
+        .details = "The team's TaskCompleted hooks may veto `--status completed`.",
+        .example = "lead task update 3 --owner alice --priority 5\n"
+                   "lead task update 3 --status completed --result 'Done by hand'",
+        .groups = {&(const OptionGroup){.options = UPDATE_OPTIONS}},
+        .run = run_update,
+    },
+    {
+        .name = "task retry",
+        .arguments = "ID",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Run a failed, cancelled or deferred task again",
+        .example = "lead task retry 3",
+        .run = run_retry,
+    },
+    {
+        .name = "task cancel",
+        .arguments = "ID",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Give up a task, and end its turn if it runs",
+        .example = "lead task cancel 3",
+        .run = run_cancel,
+    },
+    {
+        .name = "task defer",
+        .arguments = "ID",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Put a task aside until it is retried or the team is resumed",
+        .example = "lead task defer 3",
+        .run = run_defer,
+    },
+    {0},
+};

@@ -1,0 +1,20 @@
+/* The words that can stand in one place of a command line: from the descriptors, the files and the broker. */
+#pragma once
+
+#include "lead/cli/invocation.h"
+
+typedef struct {
+    Invocation *lead;
+    const char *kept;  /* the earlier items of a list, which each candidate repeats */
+    const char *typed; /* how a candidate must begin, in any case */
+    PairList found;    /* each with a few words about it */
+    bool files;        /* the shell should offer files too */
+} Candidates;
+
+/* `about` may be NULL. */
+void candidates_offer(Candidates *candidates, const char *word, const char *about);
+/* The commands under this word, or with NULL the first words. */
+void candidates_of_commands(Candidates *candidates, const char *family);
+void candidates_of_flag(Candidates *candidates, const Command *command, const Option *option);
+/* `before` is the command's arguments so far. */
+void candidates_of_argument(Candidates *candidates, const Command *command, TextList before);

@@ -1,0 +1,218 @@
+#include "lead/cli/flags.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "schemas/codec/fields.h"
+
+typedef LIST_OF(Option) OptionList;
+
+static const char *flag_name(const Field *field, Arena *arena)
+{
+    return g_strdelimit(arena_text(arena, field->name), "_", '-');
+}
+
+static bool is_flag(const OptionGroup *group, const Field *field)
+{
+    return !group->omitted || !g_strv_contains(group->omitted, field->name);
+}
+
+static const char *placeholder(const Field *field, Arena *arena)
+{
+    switch (field->kind) {
+    case KIND_BOOL:
+    case KIND_MAYBE_BOOL:
+        return NULL;
+    case KIND_INT:
+    case KIND_MAYBE_INT:
+        return "N";
+    case KIND_ID:
+        return "ID";
+    case KIND_NAME:
+        return "NAME";
+    case KIND_DURATION:
+        return "DURATION";
+    case KIND_RECORD: {
+        const Field *parts = field->record->fields;
+        return arena_take(arena,
+                          g_ascii_strup(arena_printf(arena, "%s=%s", parts[0].name, parts[1].name), -1));
+    }
+    default:
+        return arena_take(arena, g_ascii_strup(field->name, -1));
+    }
+}
+
+static void add_once(OptionList *list, Option option, Arena *arena)
+{
+    LIST_EACH (known, *list)
+        if (g_str_equal(known->name, option.name))
+            return;
+    *LIST_PUSH(arena, list) = option;
+}
+
+static void add_group(OptionList *list, const OptionGroup *group, Arena *arena)
+{
+    for (const Option *option = group->options; option && option->name; option++)
+        add_once(list, *option, arena);
+    for (size_t i = 0; group->record && i < group->record->count; i++) {
+        const Field *field = &group->record->fields[i];
+        if (is_flag(group, field))
+            add_once(list, (Option){flag_name(field, arena), placeholder(field, arena), field->doc, 0},
+                     arena);
+    }
+}
+
+const Option *group_options(const OptionGroup *group, Arena *arena)
+{
+    OptionList list = {0};
+    add_group(&list, group, arena);
+    *LIST_PUSH(arena, &list) = (Option){0};
+    return list.items;
+}
+
+const Option *command_options(const Command *command, Arena *arena)
+{
+    OptionList list = {0};
+    for (const OptionGroup *const *group = command->groups; *group; group++)
+        add_group(&list, *group, arena);
+    add_group(&list, &COMMON_OPTIONS, arena);
+    *LIST_PUSH(arena, &list) = (Option){0};
+    return list.items;
+}
+
+bool flag_is_set(const Invocation *lead, const char *name)
+{
+    return option_is_set(&lead->arguments, name);
+}
+
+const char *flag_text(const Invocation *lead, const char *name)
+{
+    return option_text(&lead->arguments, name);
+}
+
+static size_t item_size(const char *text)
+{
+    size_t size = 0;
+    for (int depth = 0; text[size] && (text[size] != ',' || depth > 0); size++)
+        depth += (text[size] == '{') - (text[size] == '}');
+    return size;
+}
+
+void flag_split(const char *value, TextList *items, Arena *arena)
+{
+    for (const char *at = value; *at; at += *at == ',') {
+        size_t size = item_size(at);
+        char *item = g_strstrip(arena_copy(arena, at, size));
+        if (*item)
+            *LIST_PUSH(arena, items) = item;
+        at += size;
+    }
+}
+
+TextList flag_list(const Invocation *lead, const char *name)
+{
+    TextList values = option_texts(&lead->arguments, name), items = {0};
+    LIST_EACH (value, values)
+        flag_split(*value, &items, lead->arena);
+    return items;
+}
+
+static bool blame(const char *name, GError **error)
+{
+    g_prefix_error(error, "--%s: ", name);
+    return false;
+}
+
+bool id_parse(const char *text, int64_t *id, GError **error)
+{
+    return field_parse(&(Field){.kind = KIND_ID}, text, id, NULL, error);
+}
+
+bool flag_ids(const Invocation *lead, const char *name, IntList *ids, GError **error)
+{
+    TextList items = flag_list(lead, name);
+    LIST_EACH (item, items)
+        if (!id_parse(*item, LIST_PUSH(lead->arena, ids), error))
+            return blame(name, error);
+    return true;
+}
+
+bool flag_duration(const Invocation *lead, const char *name, int64_t *duration, GError **error)
+{
+    const char *text = flag_text(lead, name);
+    if (!text)
+        return true;
+    if (!duration_parse(text, duration, error))
+        return blame(name, error);
+    return *duration > 0 || fail(error, ERROR_INVALID, "--%s: it must be at least 1ms", name);
+}
+
+bool flag_choice(const Invocation *lead, const char *name, const EnumType *type, int *choice, GError **error)
+{
+    const char *text = flag_text(lead, name);
+    return !text || enum_parse(type, text, choice, error) || blame(name, error);
+}
+
+static bool parse_value(const Field *field, const char *text, void *record, Arena *arena, GError **error)
+{
+    void *slot = field_slot(field, record, arena);
+    if (field->kind != KIND_RECORD)
+        return field_parse(field, text, slot, arena, error);
+    const Field *parts = field->record->fields;
+    g_auto(GStrv) halves = g_strsplit(text, "=", 2);
+    if (g_strv_length(halves) != 2)
+        return fail(error, ERROR_INVALID, "'%.80s' is not %s", text, placeholder(field, arena));
+    return field_parse(&parts[0], halves[0], field_at(&parts[0], slot), arena, error) &&
+           field_parse(&parts[1], halves[1], field_at(&parts[1], slot), arena, error);
+}
+
+bool flag_field(const Invocation *lead, const char *name, const RecordType *type, const char *field_name,
+                void *record, GError **error)
+{
+    if (!flag_is_set(lead, name))
+        return true;
+    Field field = *field_find(type, field_name, NULL);
+    TextList values = option_texts(&lead->arguments, name);
+    if (!values.len)
+        *LIST_PUSH(lead->arena, &values) = "true";
+    LIST_EACH (value, values)
+        if (!parse_value(&field, *value, record, lead->arena, error))
+            return blame(name, error);
+    /* A zero looks like an absent field, which would escape the check of its range. */
+    if (field.min > 0 && field_is_absent(&field, record))
+        return fail(error, ERROR_INVALID, "--%s: it must be at least %d%s", name, (int)field.min,
+                    field.kind == KIND_DURATION ? "ms" : "");
+    field.name = arena_printf(lead->arena, "--%s", name);
+    return field_check(&field, record, error);
+}
+
+bool text_or_input(Invocation *lead, const char **text, size_t limit, GError **error)
+{
+    if (g_strcmp0(*text, "-") != 0)
+        return true;
+    if (lead->has_read_input)
+        return fail(error, ERROR_INVALID, "only one text can be `-`, since there is one standard input");
+    lead->has_read_input = true;
+
+    size_t room = strlen(BOM) + limit + 1;
+    g_autofree char *input = g_malloc(room + 1);
+    size_t size = fread(input, 1, room, stdin);
+    if (ferror(stdin))
+        return fail_errno(error, ERROR_INVALID, "cannot read standard input");
+    input[size] = '\0';
+    size_t skip = text_bom_size(input, size);
+    if (size - skip > limit) {
+        g_autofree char *readable = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
+        return fail(error, ERROR_LIMIT, "standard input is over the limit of %zu bytes (%s)", limit,
+                    readable);
+    }
+    const char *end;
+    if (!g_utf8_validate_len(input, size, &end))
+        return fail(error, ERROR_INVALID,
+                    "standard input is not UTF-8 text (see byte %td); convert it with iconv",
+                    end - input + 1);
+    *text = arena_text(lead->arena, input + skip);
+    return true;
+}

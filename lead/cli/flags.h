@@ -1,0 +1,34 @@
+/*
+ * A command's flags and arguments as typed values. A flag that was not given leaves its value as it is, and
+ * an error begins with the flag's name.
+ */
+#pragma once
+
+#include "lead/cli/invocation.h"
+
+/* All of a group's or a command's options, those from records included, ending with a zeroed one. */
+const Option *group_options(const OptionGroup *group, Arena *arena);
+const Option *command_options(const Command *command, Arena *arena);
+
+bool flag_is_set(const Invocation *lead, const char *name);
+/* The last value given, or NULL. */
+const char *flag_text(const Invocation *lead, const char *name);
+/* The items of `--name A,B --name C`. A comma between braces, as in `*.{c,h}`, does not separate. */
+TextList flag_list(const Invocation *lead, const char *name);
+/* Adds the items of one such value, which may come from a setting. */
+void flag_split(const char *value, TextList *items, Arena *arena);
+bool flag_ids(const Invocation *lead, const char *name, IntList *ids, GError **error);
+bool flag_choice(const Invocation *lead, const char *name, const EnumType *type, int *choice, GError **error);
+/* Refuses 0, which could mean "at once" or "never". */
+bool flag_duration(const Invocation *lead, const char *name, int64_t *duration, GError **error);
+
+/*
+ * Reads and checks a flag as the named field of a record. Each value is one item of a list, and `A=B` fills
+ * the first two fields of an item that is a record.
+ */
+bool flag_field(const Invocation *lead, const char *name, const RecordType *type, const char *field_name,
+                void *record, GError **error);
+
+bool id_parse(const char *text, int64_t *id, GError **error);
+/* If `*text` is "-", replaces it with standard input, which must be UTF-8 of at most `limit` bytes. */
+bool text_or_input(Invocation *lead, const char **text, size_t limit, GError **error);

@@ -1,7 +1,0 @@
-/* Asking after the broker without starting one. */
-#pragma once
-
-#include "lead/invocation.h"
-
-/* If the report says that it is running, the invocation is connected to it. */
-bool broker_look(Invocation *lead, BrokerReport *report, GError **error);

@@ -1,0 +1,150 @@
+#include "lead/compose/blueprint/catalog.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "client/settings.h"
+#include "client/user_input.h"
+#include "lead/compose/blueprint/stages.h"
+#include "schemas/names.h"
+
+#define FOLDER "blueprints"
+#define REPOSITORY_BLUEPRINTS REPOSITORY_FOLDER "/" FOLDER
+
+enum {
+    DEEPEST_STAGE = 4,
+};
+
+static bool is_yaml(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && (!g_ascii_strcasecmp(extension, ".yaml") || !g_ascii_strcasecmp(extension, ".yml"));
+}
+
+static BlueprintEntry entry_of(const char *path, Origin origin, Arena *arena)
+{
+    char *name = arena_take(arena, g_filename_display_basename(path));
+    if (is_yaml(name))
+        *strrchr(name, '.') = '\0';
+    return (BlueprintEntry){.name = name, .source = origin, .path = path};
+}
+
+static const BlueprintEntry *find_named(CatalogList list, const char *name)
+{
+    LIST_EACH (entry, list)
+        if (name_equal(entry->name, name))
+            return entry;
+    return NULL;
+}
+
+static void add_folder(CatalogList *list, const char *folder, Origin origin, Arena *arena)
+{
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (is_yaml(name) && *name != '.' && g_utf8_validate(name, -1, NULL))
+            g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, text_compare);
+    for (guint i = 0; i < names->len; i++) {
+        BlueprintEntry entry =
+            entry_of(arena_printf(arena, "%s/%s", folder, (char *)names->pdata[i]), origin, arena);
+        const BlueprintEntry *first = find_named(*list, entry.name);
+        if (first)
+            entry.error =
+                arena_printf(arena, "the name is taken by %s; run this one by its path", first->path);
+        *LIST_PUSH(arena, list) = entry;
+    }
+}
+
+CatalogList catalog_list(const Repository *repository, Arena *arena)
+{
+    CatalogList list = {0};
+    add_folder(&list, settings_user_path(FOLDER, arena), ORIGIN_USER, arena);
+    add_folder(&list, arena_take(arena, data_path(FOLDER)), ORIGIN_BUILTIN, arena);
+    if (repository)
+        add_folder(&list, repository_path(repository, REPOSITORY_BLUEPRINTS), ORIGIN_REPOSITORY, arena);
+    return list;
+}
+
+bool catalog_find(const char *word, const Repository *repository, BlueprintEntry *entry, Arena *arena,
+                  GError **error)
+{
+    bool is_path = strchr(word, '/') || is_yaml(word);
+    CatalogList list = is_path ? (CatalogList){0} : catalog_list(repository, arena);
+    const BlueprintEntry *named = find_named(list, word);
+    if (named || is_path || g_file_test(word, G_FILE_TEST_IS_REGULAR)) {
+        *entry = named ? *named : entry_of(word, ORIGIN_FILE, arena);
+        return true;
+    }
+    Suggestion nearest = {.typed = word};
+    LIST_EACH (known, list)
+        suggestion_consider(&nearest, known->name);
+    const char *file = arena_printf(arena, "%s.yaml", word);
+    if (g_file_test(file, G_FILE_TEST_IS_REGULAR))
+        nearest.best = file;
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    return fail(error, ERROR_NOT_FOUND, "there is no blueprint '%.80s'%s", word,
+                nearest.best ? hint : "; `lead blueprint list` shows the names");
+}
+
+static bool read_bytes(BlueprintFile *file, Repository *repository, Arena *arena, GError **error)
+{
+    if (file->entry.source != ORIGIN_REPOSITORY)
+        return user_file_read(file->entry.path, LIMIT_FILE_BYTES, &file->text, arena, error);
+    const char *path = arena_printf(arena, REPOSITORY_BLUEPRINTS "%s", strrchr(file->entry.path, '/'));
+    return repository_read(repository, path, &file->text, error);
+}
+
+bool blueprint_read(BlueprintFile *file, Repository *repository, Arena *arena, GError **error)
+{
+    if (!read_bytes(file, repository, arena, error))
+        return false;
+    file->text = user_text_as_utf8(file->text, arena);
+    return true;
+}
+
+static bool decode(BlueprintFile *file, int depth, Arena *arena, GError **error);
+
+/* None comes from the repository, which would need trust. */
+static bool read_stages(BlueprintFile *file, int depth, Arena *arena, GError **error)
+{
+    Stages stages = {0};
+    LIST_EACH (name, file->blueprint.stages) {
+        const BlueprintEntry *entry = find_named(catalog_list(NULL, arena), *name);
+        BlueprintFile *stage = ARENA_NEW(arena, BlueprintFile);
+        if (!entry || depth == DEEPEST_STAGE) {
+            error_set(error, ERROR_INVALID,
+                      entry ? "the stage %s leads back to itself"
+                            : "the stage %s is no built-in blueprint, nor one of your own",
+                      *name);
+            source_blame(file->source, name, NULL, error);
+            return false;
+        }
+        stage->entry = *entry;
+        if (!blueprint_read(stage, NULL, arena, error) || !decode(stage, depth + 1, arena, error))
+            return false;
+        *LIST_PUSH(arena, &stages) = stage->blueprint;
+    }
+    if (stages.len)
+        stages_join(stages, &file->blueprint, arena);
+    return true;
+}
+
+bool blueprint_decode(BlueprintFile *file, Arena *arena, GError **error)
+{
+    return decode(file, 0, arena, error);
+}
+
+static bool decode(BlueprintFile *file, int depth, Arena *arena, GError **error)
+{
+    file->source = yaml_decode(&BLUEPRINT_TYPE, file->entry.path, file->text, &file->blueprint, arena, error);
+    if (!file->source)
+        return false;
+    if (!file->blueprint.name)
+        file->blueprint.name = file->entry.name;
+    file->entry.description = file->blueprint.description;
+    return read_stages(file, depth, arena, error);
+}

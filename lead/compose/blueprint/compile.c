@@ -1,0 +1,143 @@
+#include "lead/compose/blueprint/compile.h"
+
+#include "base/text.h"
+#include "lead/compose/blueprint/compiler.h"
+#include "schemas/codec/fields.h"
+#include "schemas/codec/msgpack.h"
+#include "schemas/names.h"
+#include "schemas/protocol.h"
+
+enum {
+    SLUG_CHARS = 40,
+};
+
+bool growth_add(size_t *count, size_t bytes, GError **error)
+{
+    return (*count += bytes) <= LIMIT_FRAME_BYTES ||
+           fail(error, ERROR_LIMIT,
+                "with its templates and copies written out, the blueprint is over the limit of %d MiB; put "
+                "long text in the scratchpad, or split the run",
+                (int)(LIMIT_FRAME_BYTES >> 20));
+}
+
+bool growth_add_record(const Compiler *compiler, const RecordType *type, const void *record, GError **error)
+{
+    g_autoptr(GByteArray) encoded = g_byte_array_new();
+    msgpack_encode(type, record, encoded);
+    return growth_add(&compiler->growth->encoded, encoded->len, error);
+}
+
+/* Whole words, as many as fit. */
+static char *slug_of(const char *text)
+{
+    g_autofree char *opening = text_clip(text, LIMIT_LINE_BYTES), *lower = g_utf8_strdown(opening, -1),
+                    *composed = g_utf8_normalize(lower, -1, G_NORMALIZE_NFKC);
+    g_auto(GStrv) words = g_regex_split_simple("[^\\p{L}\\p{M}\\p{Nd}]+", composed, 0, 0);
+    g_autoptr(GString) slug = g_string_new(NULL);
+    for (char **word = words; *word; word++) {
+        if (!**word)
+            continue;
+        if (slug->len && g_utf8_strlen(slug->str, -1) + g_utf8_strlen(*word, -1) >= SLUG_CHARS)
+            break;
+        size_t before = slug->len;
+        g_autofree char *start = g_utf8_substring(*word, 0, MIN(g_utf8_strlen(*word, -1), SLUG_CHARS));
+        g_string_append_printf(slug, "%s%s", before ? "-" : "", start);
+        /* A word in a second script, for one. */
+        if (!name_check(slug->str, NULL))
+            g_string_truncate(slug, before);
+    }
+    return slug->len ? g_strdup(slug->str) : NULL;
+}
+
+static const char *team_name(const Charter *charter, Arena *arena)
+{
+    g_autofree char *slug = charter->goal ? slug_of(charter->goal) : NULL;
+    if (!slug)
+        slug = slug_of(charter->blueprint);
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *date = g_date_time_format(now, "%F");
+    return arena_printf(arena, "%s-%s", date, slug ? slug : "run");
+}
+
+static bool choose_checks(Compiler *compiler, GError **error)
+{
+    const CompileInput *job = &compiler->job;
+    if (!job->blueprint->added_checks)
+        return !job->preferences->flags.run.check.len ||
+               fail(error, ERROR_INVALID, "--check: %s takes no added checks; the audit does",
+                    job->blueprint->name);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    compiler->added_checks = job->preferences->all.run.check;
+    LIST_EACH (check, compiler->added_checks) {
+        if (text_is_empty(check->value))
+            return fail(error, ERROR_INVALID, "--check: '%.80s' has no command", check->name);
+        if (!g_hash_table_add(seen, (void *)check->name))
+            return fail(error, ERROR_INVALID, "--check: '%.80s' is given twice; rename one", check->name);
+    }
+    return true;
+}
+
+static void compile_team(const CompileInput *job, TeamCreate *request, Arena *arena)
+{
+    const Settings *settings = &job->preferences->all;
+    request->charter.directory = job->directory;
+    request->charter.blueprint = job->blueprint->name;
+    request->charter.fail_on = settings->run.fail_on;
+    if (job->resolver)
+        request->charter.tiers = job->resolver->models;
+    request->spec.name = team_name(&request->charter, arena);
+    request->spec.timeout = settings->run.timeout;
+    request->spec.one_run = request->numbered = true;
+    settings_apply_to_team(&(TeamSettings){.hook = job->blueprint->hooks,
+                                           .gate = job->blueprint->gates,
+                                           .setup = job->blueprint->setup},
+                           request, arena);
+    settings_apply_to_team(&settings->team, request, arena);
+}
+
+static bool compile_scratchpad(const Compiler *compiler, GError **error)
+{
+    LIST_EACH (file, compiler->job.blueprint->scratchpad) {
+        Pair *rendered = LIST_PUSH(compiler->arena, &compiler->request->scratchpad);
+        rendered->name = file->name;
+        if (!vars_render(compiler, &file->value, &rendered->value, error))
+            return false;
+    }
+    return true;
+}
+
+bool blueprint_compile(const CompileInput *input, Compiled *compiled, Arena *arena, GError **error)
+{
+    g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) declared_members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    *compiled = (Compiled){0};
+    Compiler compiler = {
+        .job = *input,
+        .request = &compiled->request,
+        .notes = &compiled->notes,
+        .reasons = &compiled->reasons,
+        .values = values,
+        .declared_by_name = declared_members,
+        .growth = &(Growth){0},
+        .arena = arena,
+    };
+    const Blueprint *blueprint = input->blueprint;
+    if (!blueprint->members.len || (!blueprint->tasks.len && !input->is_session))
+        return refuse_at(&compiler, blueprint, NULL, error, "'%s' is missing",
+                         blueprint->members.len ? "tasks" : "members");
+    if (!vars_compile(&compiler, error) || !choose_checks(&compiler, error) ||
+        !members_compile(&compiler, error) || !tasks_compile(&compiler, error) ||
+        !members_add_lead(&compiler, error) || !compile_scratchpad(&compiler, error))
+        return false;
+    compile_team(input, &compiled->request, arena);
+    return workspaces_add_merge(&compiler, error) &&
+           record_check(&CHARTER_TYPE, &compiled->request.charter, error);
+}
+
+bool members_have_agents(MemberSpecList members)
+{
+    LIST_EACH (member, members)
+        if (!agent_is_shell(member->agent))
+            return true;
+    return false;
+}

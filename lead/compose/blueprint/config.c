@@ -1,0 +1,239 @@
+/*
+ * The file of --config: values of the blueprint's vars, and checks, for all hosts and then by label and name.
+ * Its keys are those vars, so the record that it is read into is described here and not in a schema.
+ */
+#include <string.h>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "base/text_list.h"
+#include "client/user_input.h"
+#include "lead/compose/blueprint/compiler.h"
+#include "schemas/codec/fields.h"
+#include "schemas/names.h"
+#include "schemas/protocol.h"
+
+#define ALL_HOSTS "all"
+
+/* A narrower entry beats a wider one, wherever it stands. */
+typedef enum {
+    REACH_ALL,
+    REACH_LABEL,
+    REACH_NAME,
+    REACH_COUNT,
+} Reach;
+
+/* An entry of `hosts`, or the top of the file. */
+typedef struct ConfigEntry {
+    const char *selector;
+    struct ConfigEntry *next;
+    PairList checks;
+    TextList skip;
+    AnyList entries;             /* only at the top */
+    TextList hosts[REACH_COUNT]; /* those that its labels and its names match */
+    bool for_all;
+    TextList values[]; /* of each var */
+} ConfigEntry;
+
+struct Config {
+    const Source *source;
+    ConfigEntry *top; /* the others follow it */
+};
+
+static Field list_field(const char *name, size_t offset, const RecordType *keyed)
+{
+    return (Field){.name = name,
+                   .name_size = strlen(name),
+                   .offset = offset,
+                   .kind = keyed ? KIND_RECORD : KIND_TEXT,
+                   .record = keyed,
+                   .limit = keyed ? 0 : LIMIT_COMMAND_BYTES,
+                   .list = true,
+                   .keyed = keyed != NULL};
+}
+
+/* An entry has `selector` as its first field, where the top has `hosts`. */
+static const RecordType *describe(PairList vars, Field first, Arena *arena)
+{
+    LIST_OF(Field) fields = {0};
+    *LIST_PUSH(arena, &fields) = first;
+    *LIST_PUSH(arena, &fields) = list_field("checks", offsetof(ConfigEntry, checks), &PAIR_TYPE);
+    *LIST_PUSH(arena, &fields) = list_field("skip", offsetof(ConfigEntry, skip), NULL);
+    for (size_t i = 0; i < vars.len; i++)
+        *LIST_PUSH(arena, &fields) = list_field(arena_take(arena, g_ascii_strdown(vars.items[i].name, -1)),
+                                                offsetof(ConfigEntry, values) + i * sizeof(TextList), NULL);
+    RecordType *type = ARENA_NEW(arena, RecordType);
+    *type =
+        (RecordType){"Config", sizeof(ConfigEntry) + vars.len * sizeof(TextList), fields.len, fields.items};
+    return type;
+}
+
+static bool decode(Config *config, const char *path, PairList vars, Arena *arena, GError **error)
+{
+    Field selector = {
+        .name = "selector", .offset = offsetof(ConfigEntry, selector), .limit = LIMIT_LINE_BYTES};
+    const RecordType *entry_type = describe(vars, selector, arena);
+    const RecordType *type =
+        describe(vars, list_field("hosts", offsetof(ConfigEntry, entries), entry_type), arena);
+    ConfigEntry *top = arena_alloc(arena, type->size);
+    Bytes text;
+    if (!user_file_or_input(path, LIMIT_FILE_BYTES, &text, arena, error)) {
+        g_prefix_error(error, "--config: ");
+        return false;
+    }
+    /* As a failed export leaves it. Going on would drop its checks without a word. */
+    if (!text.size)
+        return fail(error, ERROR_INVALID, "--config: %s is empty; write `{}` in it if that is meant", path);
+    if (!(config->source = yaml_decode(type, path, text, top, arena, error)))
+        return false;
+    top->for_all = true;
+    ConfigEntry *last = config->top = top;
+    for (size_t i = 0; i < top->entries.len; i++, last = last->next)
+        last->next = (void *)((char *)top->entries.items + i * entry_type->size);
+    return true;
+}
+
+/* A term that matches nothing may be a mistake, or a host that has left; the audit goes on either way. */
+static bool match_term(Compiler *compiler, ConfigEntry *entry, const char *term, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    TextList found = {0};
+    bool is_this_machine = name_equal(term, g_get_host_name());
+    if (name_equal(term, ALL_HOSTS)) {
+        entry->for_all = true;
+        return true;
+    }
+    if (!hosts_resolve(&compiler->job.hosts, (TextList){&term, 1, 1}, &found, compiler->arena, &cause) &&
+        error_code(cause) != ERROR_NOT_FOUND) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    if (is_this_machine)
+        *LIST_PUSH(compiler->arena, &found) = LOCAL_HOST;
+    LIST_EACH (name, found)
+        *LIST_PUSH(compiler->arena, &entry->hosts[strchr(term, '=') ? REACH_LABEL : REACH_NAME]) = *name;
+    if (!found.len) {
+        source_blame(compiler->config->source, entry, NULL, &cause);
+        *LIST_PUSH(compiler->arena, compiler->notes) = arena_text(compiler->arena, cause->message);
+    }
+    return true;
+}
+
+/* The name is a task's, or that of a check that a flag or any entry adds. */
+static bool check_skipped(const Compiler *compiler, const char *name, GError **error)
+{
+    TextList known = {0};
+    LIST_EACH (task, compiler->job.blueprint->tasks)
+        *LIST_PUSH(compiler->arena, &known) = task->links.key;
+    LIST_EACH (check, compiler->added_checks)
+        *LIST_PUSH(compiler->arena, &known) = check->name;
+    for (ConfigEntry *entry = compiler->config->top; entry; entry = entry->next)
+        LIST_EACH (check, entry->checks)
+            *LIST_PUSH(compiler->arena, &known) = check->name;
+    Suggestion nearest = {.typed = name};
+    LIST_EACH (other, known) {
+        if (name_equal(*other, name))
+            return true;
+        suggestion_consider(&nearest, *other);
+    }
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    return fail(error, ERROR_INVALID, "skip: there is no check '%.80s'%s", name, hint);
+}
+
+static bool check_entry(Compiler *compiler, ConfigEntry *entry, GError **error)
+{
+    const Source *source = compiler->config->source;
+    LIST_EACH (check, entry->checks) {
+        if (!compiler->job.blueprint->added_checks)
+            error_set(error, ERROR_INVALID, "checks: %s takes no added checks",
+                      compiler->job.blueprint->name);
+        else if (text_is_empty(check->value))
+            error_set(error, ERROR_INVALID, "checks: '%.80s' has no command", check->name);
+        else
+            continue;
+        return source_blame(source, check, entry, error);
+    }
+    entry->skip = user_list(entry->skip, compiler->arena);
+    LIST_EACH (name, entry->skip)
+        if (!check_skipped(compiler, *name, error))
+            return source_blame(source, &entry->skip, entry, error);
+    TextList terms = user_list((TextList){&entry->selector, entry->selector != NULL, 1}, compiler->arena);
+    LIST_EACH (term, terms)
+        if (!match_term(compiler, entry, *term, error))
+            return false;
+    return true;
+}
+
+bool config_load(Compiler *compiler, GError **error)
+{
+    const CompileInput *job = &compiler->job;
+    const char *path = job->preferences->all.run.config;
+    bool applies = false;
+    LIST_EACH (declared, compiler->declared_members)
+        applies |= declared->member.each_host;
+    if (!path || !applies)
+        return !job->preferences->flags.run.config ||
+               fail(error, ERROR_INVALID, "--config: %s has no member with `each_host`; the audit has",
+                    job->blueprint->name);
+    compiler->config = ARENA_NEW(compiler->arena, Config);
+    if (!decode(compiler->config, *path == '~' ? user_path(path, job->directory, compiler->arena) : path,
+                job->blueprint->vars, compiler->arena, error))
+        return false;
+    for (ConfigEntry *entry = compiler->config->top; entry; entry = entry->next)
+        if (!check_entry(compiler, entry, error))
+            return false;
+    return true;
+}
+
+/* What joins the values of a var that collects them. NULL for one whose last value holds. */
+static const char *collector_of(const Blueprint *blueprint, const char *name)
+{
+    LIST_EACH (pattern, blueprint->patterns)
+        if (g_str_equal(*pattern, name))
+            return "|";
+    LIST_EACH (task, blueprint->tasks)
+        if (g_strcmp0(task->for_each, name) == 0)
+            return ",";
+    return NULL;
+}
+
+static void apply_var(const Compiler *compiler, const char *name, TextList given, MemberHost *place)
+{
+    const char *collector = collector_of(compiler->job.blueprint, name);
+    bool flagged = pairs_find(compiler->job.preferences->flags.run.var, name);
+    if (!given.len || (flagged && !collector))
+        return;
+    g_autoptr(GString) joined = g_string_new(NULL);
+    const Pair *earlier = pairs_find(place->vars, name);
+    if (collector && (earlier || flagged))
+        g_string_assign(joined, earlier ? earlier->value : g_hash_table_lookup(compiler->values, name));
+    LIST_EACH (value, given)
+        if (**value)
+            g_string_append_printf(joined, "%s%s", !joined->len ? "" : collector ? collector : ",", *value);
+    pairs_set(&place->vars, name, arena_text(compiler->arena, joined->str), compiler->arena);
+}
+
+static void apply_entry(const Compiler *compiler, const ConfigEntry *entry, MemberHost *place)
+{
+    PairList vars = compiler->job.blueprint->vars;
+    for (size_t i = 0; i < vars.len; i++)
+        apply_var(compiler, vars.items[i].name, entry->values[i], place);
+    LIST_EACH (check, entry->checks)
+        if (!pairs_find(compiler->job.preferences->flags.run.check, check->name))
+            pairs_set(&place->checks, check->name, check->value, compiler->arena);
+    LIST_EACH (name, entry->skip)
+        *LIST_PUSH(compiler->arena, &place->skip) = *name;
+}
+
+static bool reaches(const ConfigEntry *entry, Reach reach, const char *host)
+{
+    return reach == REACH_ALL ? entry->for_all : text_list_has(entry->hosts[reach], host);
+}
+
+void config_apply(const Compiler *compiler, MemberHost *place)
+{
+    for (Reach reach = REACH_ALL; compiler->config && reach < REACH_COUNT; reach++)
+        for (ConfigEntry *entry = compiler->config->top; entry; entry = entry->next)
+            if (reaches(entry, reach, place->host))
+                apply_entry(compiler, entry, place);
+}

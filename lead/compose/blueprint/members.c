@@ -1,0 +1,284 @@
+/* A blueprint's members and pools. What --member says beats other flags, the blueprint and then settings. */
+#include <string.h>
+
+#include "base/suggest.h"
+#include "base/template.h"
+#include "base/text.h"
+#include "client/user_input.h"
+#include "lead/compose/blueprint/compiler.h"
+#include "lead/compose/blueprint/overrides.h"
+#include "schemas/codec/fields.h"
+#include "schemas/grants.h"
+#include "schemas/names.h"
+
+static DeclaredMember *find_post(const Compiler *compiler, const char *name, GError **error)
+{
+    g_autofree char *folded = name_fold(name);
+    DeclaredMember *declared = g_hash_table_lookup(compiler->declared_by_name, folded);
+    if (declared)
+        return declared;
+    Suggestion nearest = {.typed = name};
+    LIST_EACH (known, compiler->declared_members)
+        suggestion_consider(&nearest, known->written->identity.name);
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    error_set(error, ERROR_INVALID, "the blueprint has no member '%.80s'%s", name, hint);
+    return NULL;
+}
+
+DeclaredMember *members_find(const Compiler *compiler, const char *const *name, GError **error)
+{
+    DeclaredMember *declared = find_post(compiler, *name, error);
+    if (!declared)
+        blame(compiler, name, NULL, error);
+    return declared;
+}
+
+static void add_plan_judge(Compiler *compiler)
+{
+    const char *criteria = compiler->job.preferences->all.run.plan_criteria;
+    bool has_agents = false;
+    LIST_EACH (declared, compiler->declared_members)
+        has_agents |= !agent_is_shell(declared->written->settings.agent) && !declared->written->on_request;
+    if (text_is_empty(criteria) || !has_agents)
+        return;
+    BlueprintMember *judge = ARENA_NEW(compiler->arena, BlueprintMember);
+    g_autofree char *literal = template_escape(criteria);
+    *judge = (BlueprintMember){
+        .identity.name = compiler->request->spec.plan_judge = PLAN_JUDGE,
+        .settings = {.role = PLAN_JUDGE,
+                     .read_only = true,
+                     .prompt = arena_printf(compiler->arena, "The criteria for every plan:\n\n%s", literal)}};
+    *LIST_PUSH(compiler->arena, &compiler->declared_members) =
+        (DeclaredMember){.written = judge, .member = *judge};
+}
+
+/* Criteria on the command line would come to nothing if nobody planned. */
+static void require_plans(const Compiler *compiler)
+{
+    bool anyone_plans = !compiler->job.preferences->flags.run.plan_criteria;
+    LIST_EACH (declared, compiler->declared_members)
+        anyone_plans |= declared->member.settings.plan;
+    LIST_EACH (task, compiler->job.blueprint->tasks)
+        anyone_plans |= task->plan;
+    LIST_EACH (declared, compiler->declared_members)
+        if (!anyone_plans && !agent_is_shell(declared->member.settings.agent))
+            declared->member.settings.plan = !declared->member.settings.read_only;
+}
+
+static bool index_posts(Compiler *compiler, GError **error)
+{
+    LIST_EACH (member, compiler->job.blueprint->members)
+        *LIST_PUSH(compiler->arena, &compiler->declared_members) =
+            (DeclaredMember){.written = member, .member = *member};
+    add_plan_judge(compiler);
+    LIST_EACH (declared, compiler->declared_members) {
+        const BlueprintMember *written = declared->written;
+        BlueprintMember *member = &declared->member;
+        if (!name_check_new_member(written->identity.name, error))
+            return blame(compiler, written, NULL, error);
+        if (!g_hash_table_insert(compiler->declared_by_name, name_fold(written->identity.name), declared))
+            return refuse_at(compiler, written, NULL, error,
+                             "'%s' is given twice; names match without regard to case",
+                             written->identity.name);
+        if (!vars_render(compiler, &written->settings.model, &member->settings.model, error) ||
+            !vars_render(compiler, &written->settings.prompt, &member->settings.prompt, error) ||
+            !vars_render(compiler, &written->dir, &member->dir, error))
+            return false;
+    }
+    return true;
+}
+
+static bool apply_change(Compiler *compiler, const Pair *change, bool must_match, GError **error)
+{
+    const char *dot = strrchr(change->name, '.');
+    if (!dot)
+        return fail(error, ERROR_INVALID, "write it as NAME.FIELD=VALUE");
+    char *name = arena_copy(compiler->arena, change->name, (size_t)(dot - change->name));
+    const char *key = dot + 1;
+    /* The key may be written as in a file, `sandbox.env`, but a member's name may have dots too. */
+    if (g_str_has_suffix(name, ".sandbox") && !find_post(compiler, name, NULL)) {
+        *strrchr(name, '.') = '\0';
+        key = arena_printf(compiler->arena, "sandbox_%s", key);
+    }
+    DeclaredMember *declared = find_post(compiler, name, must_match ? error : NULL);
+    if (!declared)
+        return !must_match;
+    const Field *field = override_find_field(key, error);
+    return field && override_field(&declared->member, field, change->value ? change->value : "",
+                                   compiler->arena, error);
+}
+
+static bool apply_changes(Compiler *compiler, PairList changes, bool must_match, GError **error)
+{
+    LIST_EACH (change, changes) {
+        if (!apply_change(compiler, change, must_match, error)) {
+            g_prefix_error(error, "--member %.80s: ", change->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool refuse_post(const Compiler *compiler, const DeclaredMember *declared, GError **error)
+{
+    g_prefix_error(error, "%s: ", declared->written->identity.name);
+    return blame(compiler, declared->written, NULL, error);
+}
+
+static bool configure_posts(Compiler *compiler, GError **error)
+{
+    const Preferences *preferences = compiler->job.preferences;
+    RoleResolver *resolver = compiler->job.resolver;
+    /* First so that the right defaults follow from a changed agent, and again so that none beats it. */
+    if (!apply_changes(compiler, preferences->flags.run.member, true, error) ||
+        !apply_changes(compiler, preferences->all.run.member, false, error))
+        return false;
+    LIST_EACH (declared, compiler->declared_members) {
+        MemberSettings *settings = &declared->member.settings;
+        const MemberSettings *flags = &preferences->flags.member;
+        declared->is_absent = declared->member.on_request && !override_names_agent(flags);
+        if (declared->is_absent)
+            continue;
+        TextList own_hosts = settings->hosts;
+        *settings = member_settings_complete(override_with_flags(settings, *flags, compiler->arena),
+                                             &preferences->all.member);
+        /* --hosts says what the others look at. */
+        if (declared->member.on_request)
+            settings->hosts = own_hosts;
+        if (resolver && !role_resolver_fill(resolver, settings, error))
+            return refuse_post(compiler, declared, error);
+        settings->plan &= !settings->read_only;
+    }
+    if (!apply_changes(compiler, preferences->all.run.member, false, error))
+        return false;
+    LIST_EACH (declared, compiler->declared_members)
+        if (!declared->is_absent &&
+            (!member_settings_check(&declared->member.settings, error) ||
+             (resolver && !role_resolver_finish(resolver, &declared->member.settings, error))))
+            return refuse_post(compiler, declared, error);
+    require_plans(compiler);
+    return true;
+}
+
+/* Its plain tasks share one worker; each item of a fan-out, and each added check, can use its own. */
+static bool size_site(Compiler *compiler, const DeclaredMember *declared, MemberHost *place, GError **error)
+{
+    const Blueprint *blueprint = compiler->job.blueprint;
+    size_t plain = 0, apart = 0;
+    member_host_enter(compiler, place);
+    LIST_EACH (task, blueprint->tasks) {
+        ItemList items = {0};
+        if (!task->member || find_post(compiler, task->member, NULL) != declared)
+            continue;
+        if (task->for_each && !vars_items(compiler, task, &items, error))
+            return false;
+        plain |= !task->for_each;
+        apart = task->one_each ? MAX(apart, items.len) : apart + items.len;
+    }
+    member_host_enter(compiler, NULL);
+    if (blueprint->added_checks && find_post(compiler, blueprint->added_checks->member, NULL) == declared)
+        apart += place->checks.len;
+    place->size =
+        MAX(MIN(plain + apart, (size_t)declared->member.max_count), (size_t)MAX(declared->member.count, 1));
+    return true;
+}
+
+static bool size_posts(Compiler *compiler, GError **error)
+{
+    LIST_EACH (declared, compiler->declared_members) {
+        LIST_EACH (place, declared->places) {
+            place->size = (size_t)MAX(declared->member.count, 1);
+            if (declared->member.max_count && !size_site(compiler, declared, place, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Only a real run needs the agent. */
+static bool check_spec(MemberSpec spec, GError **error)
+{
+    spec.agent = AGENT_COMMAND;
+    return record_check(&MEMBER_SPEC_TYPE, &spec, error);
+}
+
+/* The first of a pool that grows has the same name however much work there is. */
+const char *members_name_in_pool(const DeclaredMember *declared, const MemberHost *place, size_t number,
+                                 Arena *arena)
+{
+    const char *name = declared->member.identity.name;
+    bool is_numbered = number > 1 || declared->member.count > 1;
+    return member_name_on_host(declared, place,
+                               is_numbered ? arena_printf(arena, "%s-%zu", name, number) : name, arena);
+}
+
+static bool add_members(Compiler *compiler, const DeclaredMember *declared, const MemberHost *place,
+                        GHashTable *taken, GError **error)
+{
+    Arena *arena = compiler->arena;
+    const BlueprintMember *member = &declared->member;
+    const char *name = member->identity.name;
+    MemberSpec spec =
+        member_settings_spec(member_name_on_host(declared, place, name, arena), &member->settings, arena);
+    Grants grants = member->grants;
+    if (!sandbox_lists_read(&GRANTS_TYPE, &grants, compiler->job.directory, arena, error))
+        return false;
+    GRANTS_ADD(&spec, grants, arena);
+    spec.model = text_is_empty(spec.model) ? NULL : spec.model;
+    spec.pool = place->size > 1 ? spec.name : NULL;
+    spec.on_call = name_equal(name, compiler->request->spec.plan_judge);
+    if (place->is_named)
+        spec.hosts = user_list((TextList){(const char **)&place->host, 1, 1}, arena);
+    if (!text_is_empty(member->dir))
+        spec.dir = place->is_local ? user_path(member->dir, compiler->job.directory, arena) : member->dir;
+    if (compiler->request->members.len + place->size > LIMIT_BROKER_WORKERS)
+        return fail(error, ERROR_LIMIT, "the members are over the limit of %d", (int)LIMIT_BROKER_WORKERS);
+    for (size_t number = 1; number <= place->size; number++) {
+        spec.name = members_name_in_pool(declared, place, number, arena);
+        if (!check_spec(spec, error) || !growth_add_record(compiler, &MEMBER_SPEC_TYPE, &spec, error))
+            return false;
+        if (!g_hash_table_add(taken, name_fold(spec.name)))
+            return fail(error, ERROR_INVALID, "'%s' names both a member and one of a pool; rename one",
+                        spec.name);
+        *LIST_PUSH(compiler->arena, &compiler->request->members) = spec;
+    }
+    return true;
+}
+
+/* Tasks ask for a pool as for a role, so an outsider with that role would take them. */
+static bool check_role(const Compiler *compiler, const DeclaredMember *declared, GError **error)
+{
+    const char *role = declared->member.settings.role;
+    const DeclaredMember *pool = role ? find_post(compiler, role, NULL) : NULL;
+    return !pool || pool == declared || pool->places.items[0].size == 1 ||
+           fail(error, ERROR_INVALID, "its role '%s' is also the name of a pool; rename the pool", role);
+}
+
+static void note_unused_agent(const Compiler *compiler)
+{
+    const MemberSettings *flags = &compiler->job.preferences->flags.member;
+    LIST_EACH (declared, compiler->declared_members)
+        if (!declared->is_absent && !agent_is_shell(declared->member.settings.agent))
+            return;
+    if (flags->argv.len || flags->model || (flags->agent && !agent_is_shell(flags->agent)))
+        *LIST_PUSH(compiler->arena, compiler->notes) =
+            "no agent is used: all members of this blueprint are `shell`";
+}
+
+bool members_compile(Compiler *compiler, GError **error)
+{
+    if (!index_posts(compiler, error) || !configure_posts(compiler, error) ||
+        !member_hosts_compile(compiler, error) || !size_posts(compiler, error) ||
+        !workspaces_compile(compiler, error))
+        return false;
+    note_unused_agent(compiler);
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    LIST_EACH (declared, compiler->declared_members) {
+        if (!check_role(compiler, declared, error))
+            return refuse_post(compiler, declared, error);
+        LIST_EACH (place, declared->places)
+            if (!declared->is_absent && !add_members(compiler, declared, place, taken, error))
+                return refuse_post(compiler, declared, error);
+    }
+    return true;
+}

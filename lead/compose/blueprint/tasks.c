@@ -1,0 +1,353 @@
+/* A blueprint's tasks. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "base/text_list.h"
+#include "client/probes.h"
+#include "lead/compose/blueprint/compiler.h"
+#include "lead/compose/blueprint/graph.h"
+#include "lead/compose/blueprint/terms.h"
+#include "schemas/codec/fields.h"
+#include "schemas/globs.h"
+#include "schemas/names.h"
+
+#define DEFAULT_ITEM_VARIABLE "item"
+
+static const char *item_variable(const BlueprintTask *task)
+{
+    return task->as ? task->as : DEFAULT_ITEM_VARIABLE;
+}
+
+bool tasks_assign(const Compiler *compiler, const char *const *name, bool has_command, const char **assignee,
+                  const char **role, GError **error)
+{
+    const DeclaredMember *declared = members_find(compiler, name, error);
+    if (!declared)
+        return false;
+    if (has_command && !declared_is_shell(declared))
+        return refuse_at(compiler, name, NULL, error,
+                         "%s cannot run a command; give it `agent: shell`, or give the task a `prompt`",
+                         *name);
+    if (!has_command && declared_is_shell(declared))
+        return refuse_at(compiler, name, NULL, error,
+                         "%s is a `shell` member, which takes only tasks with a `command`", *name);
+    const MemberHost *place = member_host_beside(declared, compiler->place);
+    if (!place)
+        return refuse_at(compiler, name, NULL, error,
+                         "%s has `each_host`, so it follows up only tasks of such members on its own hosts",
+                         *name);
+    *(place->size > 1 ? role : assignee) =
+        member_name_on_host(declared, place, declared->member.identity.name, compiler->arena);
+    return true;
+}
+
+static bool check_someone_fits(const Compiler *compiler, const BlueprintTask *task, GError **error)
+{
+    const char *role = task->terms.role;
+    Suggestion nearest = {.typed = role};
+    LIST_EACH (declared, compiler->declared_members) {
+        const char *own = declared->member.settings.role;
+        if (declared->is_absent || declared_is_shell(declared) == (task->prompt != NULL))
+            continue;
+        if (!role || name_equal(role, own) ||
+            (!declared->member.each_host && declared->places.items[0].size > 1 &&
+             name_equal(role, declared->member.identity.name)))
+            return true;
+        if (own)
+            suggestion_consider(&nearest, own);
+    }
+    const char *kind = task->prompt ? "agent" : "`shell` member";
+    if (!role)
+        return refuse_at(compiler, task, NULL, error, "'%s' needs a member, and there is no %s",
+                         task->links.key, kind);
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    return refuse_at(compiler, &task->terms.role, task, error, "no %s has the role '%s'%s", kind, role, hint);
+}
+
+static bool check_shape(const Compiler *compiler, const BlueprintTask *task, GError **error)
+{
+    if (task->gate)
+        return (*task->gate && !task->prompt && !task->probe && !task->terms.command && !task->member &&
+                !task->terms.role && !task->review && !task->follow_up && !task->check) ||
+               refuse_at(compiler, task, NULL, error,
+                         "a `gate` is a question for a person, and has no work or member");
+    if (!task->prompt && (task->review || task->plan || task->model))
+        return refuse_at(compiler, task, NULL, error, "`review`, `plan` and `model` need a `prompt`");
+    if (task->one_each && (!task->for_each || !task->member))
+        return refuse_at(compiler, task, NULL, error, "`one_each` needs `for_each` and a `member`");
+    const char *work = task->prompt ? task->prompt : task->probe ? task->probe : task->terms.command;
+    if (text_is_empty(work) ||
+        (task->terms.command != NULL) + (task->prompt != NULL) + (task->probe != NULL) > 1)
+        return refuse_at(compiler, task, NULL, error,
+                         "'%s' needs exactly one of `command`, `prompt` and `probe`", task->links.key);
+    if (task->member && task->terms.role)
+        return refuse_at(compiler, &task->terms.role, task, error, "give a `member` or a `role`, not both");
+    if (task->check && task->prompt)
+        return refuse_at(compiler, &task->check, task, error, "a check needs a `command` or a `probe`");
+    if (!task->for_each && (task->as || task->items || task->run_if_empty))
+        return refuse_at(compiler, task, NULL, error, "`as`, `items` and `run_if_empty` need `for_each`");
+    if (task->as && !var_name_check(task->as, error))
+        return blame(compiler, &task->as, task, error);
+    return task->member || check_someone_fits(compiler, task, error);
+}
+
+/* Not an error: a command may be meant to fill in another tool's template. */
+static void note_placeholder(const Compiler *compiler, const BlueprintTask *task)
+{
+    const char *const *command = &task->terms.command;
+    if (!*command || !strstr(*command, "{{"))
+        return;
+    g_autoptr(GRegex) placeholder = g_regex_new("\\{\\{ *(\\w+) *\\}\\}", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(placeholder, *command, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        if (!g_hash_table_contains(compiler->values, name) &&
+            !(task->for_each && g_str_equal(name, item_variable(task))))
+            continue;
+        g_autoptr(GError) note = NULL;
+        refuse_at(compiler, command, NULL, &note, "{{%s}} stays as it is in a command, which reads \"$%s\"",
+                  name, name);
+        *LIST_PUSH(compiler->arena, compiler->notes) = arena_text(compiler->arena, note->message);
+        return;
+    }
+}
+
+bool tasks_render_line(const Compiler *compiler, const char *const *template, const char **line,
+                       GError **error)
+{
+    if (!vars_render(compiler, template, line, error))
+        return false;
+    g_autofree char *flat = *line ? g_strstrip(text_for_line(*line)) : NULL;
+    *line = text_is_empty(flat) ? NULL : arena_take(compiler->arena, text_clip(flat, LIMIT_LINE_BYTES));
+    return true;
+}
+
+bool tasks_render_timeout(const Compiler *compiler, const char *const *template, int64_t *timeout,
+                          GError **error)
+{
+    const char *text;
+    if (!tasks_render_line(compiler, template, &text, error))
+        return false;
+    if (!text || (duration_parse(text, timeout, error) &&
+                  (*timeout > 0 || fail(error, ERROR_INVALID, "it must be at least 1ms"))))
+        return true;
+    g_prefix_error(error, "timeout: %s%s", g_str_equal(text, *template) ? "" : *template,
+                   g_str_equal(text, *template) ? "" : ": ");
+    return blame(compiler, template, NULL, error);
+}
+
+/* A path that an empty item spoils, as `{{item}}/src`, is left out. */
+static bool render_paths(const Compiler *compiler, const BlueprintTask *task, const Item *item,
+                         TextList *paths, GError **error)
+{
+    *paths = (TextList){0};
+    LIST_EACH (template, task->terms.paths) {
+        const char *path;
+        if (!vars_render(compiler, template, &path, error))
+            return false;
+        bool lacks_item = item && !*item->value && path != *template;
+        if (!*path || (lacks_item && !glob_check(path, NULL)))
+            continue;
+        if (!glob_check(path, error))
+            return blame(compiler, template, task, error);
+        *LIST_PUSH(compiler->arena, paths) = path;
+    }
+    return true;
+}
+
+static bool render_task(const Compiler *compiler, const BlueprintTask *task, const Item *item, TaskSpec *spec,
+                        GError **error)
+{
+    *spec = task_spec_of(&task->links, &task->terms, compiler->arena);
+    if ((task->member &&
+         !tasks_assign(compiler, &task->member, !task->prompt, &spec->assignee, &spec->role, error)) ||
+        !render_paths(compiler, task, item, &spec->paths, error) ||
+        !tasks_render_line(compiler, &task->subject, &spec->subject, error) ||
+        !tasks_render_line(compiler, &task->check, &spec->check, error) ||
+        !vars_render(compiler, task->gate ? &task->gate : &task->prompt, &spec->description, error) ||
+        !tasks_render_line(compiler, &task->model, &spec->model, error) ||
+        !tasks_render_timeout(compiler, &task->timeout, &spec->timeout, error))
+        return false;
+    const char *label =
+        item && *item->shown ? arena_printf(compiler->arena, "%s %s", spec->key, item->shown) : spec->key;
+    if (task->check && !spec->check)
+        spec->check = label;
+    if (!spec->subject)
+        spec->subject =
+            spec->check ? spec->check : arena_take(compiler->arena, text_clip(label, LIMIT_LINE_BYTES));
+    spec->plan = task->plan;
+    spec->optional = task->optional;
+    spec->saves = task->saves;
+    spec->reports = task->reports;
+    spec->discards = task->discards;
+    spec->duty = task->gate ? DUTY_GATE : DUTY_UNSET;
+    return follow_ups_compile(compiler, task, spec, error);
+}
+
+void tasks_bind_to_host(const Compiler *compiler, TaskSpec *spec, bool follow_up_moves)
+{
+    const MemberHost *place = compiler->place;
+    Arena *arena = compiler->arena;
+    LIST_EACH (var, place->vars)
+        *LIST_PUSH(arena, &spec->env) = *var;
+    if (!place->host)
+        return;
+    /* A follow-up inherits its task's hosts. The task's own member holds it to the place anyway. */
+    spec->hosts = (TextList){0};
+    if (!place->is_named)
+        return;
+    if (!follow_up_moves)
+        *LIST_PUSH(arena, &spec->hosts) = place->host;
+    spec->key = arena_printf(arena, "%s@%s", spec->key, place->host);
+    spec->subject = arena_take(
+        arena, text_clip(arena_printf(arena, "%s on %s", spec->subject, place->host), LIMIT_LINE_BYTES));
+}
+
+static void pin_to_member(const Compiler *compiler, const BlueprintTask *task, size_t number, TaskSpec *spec)
+{
+    const DeclaredMember *declared = members_find(compiler, &task->member, NULL);
+    const MemberHost *place = member_host_beside(declared, compiler->place);
+    spec->assignee = members_name_in_pool(declared, place, (number - 1) % place->size + 1, compiler->arena);
+    spec->role = NULL;
+}
+
+/* `item` is NULL for a task that is no fan-out. */
+static bool add_task(Compiler *compiler, const BlueprintTask *task, const Item *item, const char *probe,
+                     GError **error)
+{
+    if (compiler->request->tasks.len == LIMIT_TEAM_TASKS) {
+        error_set(error, ERROR_LIMIT, "the tasks are over the limit of %d", (int)LIMIT_TEAM_TASKS);
+        return blame(compiler, task, NULL, error);
+    }
+    if (item)
+        g_hash_table_insert(compiler->values, (void *)item_variable(task), (void *)item->shown);
+    TaskSpec *spec = &LIST_PUSH(compiler->arena, &compiler->request->tasks)->spec;
+    if (!render_task(compiler, task, item, spec, error))
+        return false;
+    if (item && *item->value)
+        spec->key = arena_printf(compiler->arena, "%s[%zu]", task->links.key, item->number);
+    if (task->one_each && item && item->number)
+        pin_to_member(compiler, task, item->number, spec);
+    if (task->last && (!item || item->number))
+        *LIST_PUSH(compiler->arena, &compiler->last_tasks) = (int64_t)compiler->request->tasks.len - 1;
+    tasks_bind_to_host(compiler, spec,
+                       task->follow_up &&
+                           !members_find(compiler, &task->follow_up->member, NULL)->member.each_host);
+    if (item)
+        pairs_set(&spec->env, item_variable(task), item->value, compiler->arena);
+    if (probe)
+        probe_attach(spec, task->probe, probe, compiler->arena);
+    return (record_check(&TASK_SPEC_TYPE, spec, error) &&
+            growth_add_record(compiler, &TASK_SPEC_TYPE, spec, error)) ||
+           blame(compiler, task, NULL, error);
+}
+
+static bool add_fan_out(Compiler *compiler, const BlueprintTask *task, const char *probe, GError **error)
+{
+    ItemList items;
+    if (!vars_items(compiler, task, &items, error))
+        return false;
+    const char *variable = item_variable(task), *hidden = g_hash_table_lookup(compiler->values, variable);
+    /* A trial, so that a mistake shows even while the list is empty. */
+    if (!add_task(compiler, task, &(Item){"", "", 0}, probe, error))
+        return false;
+    NewTaskList *tasks = &compiler->request->tasks;
+    tasks->items[--tasks->len] = (NewTask){0};
+    LIST_EACH (item, items)
+        if (!add_task(compiler, task, item, probe, error))
+            return false;
+    if (hidden)
+        g_hash_table_insert(compiler->values, (void *)variable, (void *)hidden);
+    else
+        g_hash_table_remove(compiler->values, variable);
+    return true;
+}
+
+static bool add_at_site(Compiler *compiler, const BlueprintTask *task, const MemberHost *place,
+                        const char *probe, CopyList *copies, GError **error)
+{
+    member_host_enter(compiler, place);
+    bool added = task->for_each ? add_fan_out(compiler, task, probe, error)
+                                : add_task(compiler, task, NULL, probe, error);
+    member_host_enter(compiler, NULL);
+    while (copies->len < compiler->request->tasks.len)
+        *LIST_PUSH(compiler->arena, copies) = (Copy){task, place->host};
+    return added;
+}
+
+static bool add_written(Compiler *compiler, const BlueprintTask *task, CopyList *copies, GError **error)
+{
+    if (!check_shape(compiler, task, error))
+        return false;
+    const char *probe = task->probe ? probe_load(task->probe, compiler->arena, error) : NULL;
+    if (task->probe && !probe)
+        return blame(compiler, &task->probe, task, error);
+    note_placeholder(compiler, task);
+    if (!task->member) {
+        bool is_local = true;
+        LIST_EACH (declared, compiler->declared_members)
+            LIST_EACH (place, declared->places)
+                is_local &= place->is_local;
+        return add_at_site(compiler, task, &(MemberHost){.is_local = is_local}, probe, copies, error);
+    }
+    const DeclaredMember *declared = members_find(compiler, &task->member, error);
+    TextList hosts = {0};
+    if (declared && declared->is_absent)
+        return true;
+    if (!declared ||
+        (declared->member.each_host && task->terms.hosts.len &&
+         !hosts_resolve(&compiler->job.hosts, task->terms.hosts, &hosts, compiler->arena, error)))
+        return false;
+    LIST_EACH (place, declared->places)
+        if (!member_host_skips(place, task->links.key) && (!hosts.len || text_list_has(hosts, place->host)) &&
+            !add_at_site(compiler, task, place, probe, copies, error))
+            return false;
+    return true;
+}
+
+static bool link_last_tasks(const Compiler *compiler, GError **error)
+{
+    NewTaskList tasks = compiler->request->tasks;
+    if (!graph_check_size(compiler->last_tasks.len * (tasks.len - compiler->last_tasks.len), error))
+        return false;
+    g_autofree bool *is_last = g_new0(bool, tasks.len + 1);
+    LIST_EACH (index, compiler->last_tasks)
+        is_last[*index] = true;
+    LIST_EACH (index, compiler->last_tasks) {
+        /* The copies of a task share their list. */
+        EdgeList own = tasks.items[*index].blockers, *all = &tasks.items[*index].blockers;
+        *all = (EdgeList){0};
+        LIST_EACH (edge, own)
+            *LIST_PUSH(compiler->arena, all) = *edge;
+        for (size_t i = 0; i < tasks.len; i++)
+            if (!is_last[i])
+                *LIST_PUSH(compiler->arena, all) = (Edge){EDGE_AFTER_END, .index = (int64_t)i};
+    }
+    return true;
+}
+
+bool tasks_compile(Compiler *compiler, GError **error)
+{
+    const Blueprint *blueprint = compiler->job.blueprint;
+    GraphNodeList nodes = {0};
+    CopyList copies = {0};
+    LIST_EACH (task, blueprint->tasks) {
+        size_t first = compiler->request->tasks.len;
+        if (text_is_empty(task->links.key))
+            return refuse_at(compiler, task, NULL, error, "a task's name is empty");
+        if (!add_written(compiler, task, &copies, error))
+            return false;
+        *LIST_PUSH(compiler->arena, &nodes) =
+            (GraphNode){&task->links, first, compiler->request->tasks.len - first};
+    }
+    GraphFault fault;
+    if (!graph_link(nodes, compiler->request->tasks, &fault, compiler->arena, error))
+        return blame(compiler, fault.value, &blueprint->tasks.items[fault.node], error);
+    copies_keep_to_hosts(copies, compiler->request->tasks, compiler->arena);
+    if (blueprint->added_checks && !checks_compile(compiler, blueprint->added_checks, copies, error))
+        return false;
+    return link_last_tasks(compiler, error);
+}

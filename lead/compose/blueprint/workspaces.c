@@ -1,0 +1,159 @@
+/* Which of a blueprint's members get a worktree. */
+#include "base/text.h"
+#include "lead/compose/blueprint/compiler.h"
+#include "lead/compose/project/changes.h"
+#include "lead/compose/project/filters.h"
+#include "lead/render/records.h"
+
+void compiler_explain(const Compiler *compiler, const char *reason)
+{
+    *LIST_PUSH(compiler->arena, compiler->reasons) = reason;
+}
+
+static bool writes(const DeclaredMember *declared)
+{
+    return !declared->is_absent && !declared->member.settings.read_only;
+}
+
+static bool is_local(const DeclaredMember *declared)
+{
+    bool all = true;
+    LIST_EACH (place, declared->places)
+        all &= place->is_local;
+    return all;
+}
+
+static Workspace workspace_of(const DeclaredMember *declared)
+{
+    if (declared->is_absent)
+        return WORKSPACE_DIRECTORY;
+    if (declared->member.workspace)
+        return declared->member.workspace;
+    if (declared->member.settings.worktree)
+        return WORKSPACE_REPO;
+    return declared_is_shell(declared) || !text_is_empty(declared->member.dir) ? WORKSPACE_DIRECTORY
+                                                                               : WORKSPACE_UNSET;
+}
+
+/* Members that say nothing go with the others: they must see each other's files. */
+static bool wants_worktrees(const Compiler *compiler)
+{
+    bool asked = false, has_writer = false, works_in_place = false;
+    LIST_EACH (declared, compiler->declared_members) {
+        asked |= workspace_of(declared) == WORKSPACE_REPO;
+        has_writer |= writes(declared) && !workspace_of(declared);
+        works_in_place |= writes(declared) && workspace_of(declared) == WORKSPACE_DIRECTORY;
+    }
+    return asked || (has_writer && !works_in_place);
+}
+
+static bool has_named_changes(const Compiler *compiler)
+{
+    return compiler->job.blueprint->reviews_changes && changes_are_named(compiler->request->charter.goal);
+}
+
+/* Returns whether any of them cannot do without. */
+static bool hand_out_worktrees(Compiler *compiler)
+{
+    bool by_default = wants_worktrees(compiler), is_spread = by_default || has_named_changes(compiler);
+    bool required = false;
+    LIST_EACH (declared, compiler->declared_members)
+        is_spread |= workspace_of(declared) == WORKSPACE_PROJECT && !is_local(declared);
+    LIST_EACH (declared, compiler->declared_members) {
+        Workspace workspace = workspace_of(declared);
+        bool needs = workspace == WORKSPACE_REPO || (workspace == WORKSPACE_PROJECT && is_spread);
+        declared->member.settings.worktree = needs || (!workspace && by_default);
+        compiler->merges |= declared->member.settings.worktree && writes(declared);
+        required |= needs;
+    }
+    return required;
+}
+
+static bool has_worktrees(const Compiler *compiler)
+{
+    bool any = false;
+    LIST_EACH (declared, compiler->declared_members)
+        any |= declared->member.settings.worktree;
+    return any;
+}
+
+static void explain_base(const Compiler *compiler, const Project *project)
+{
+    const Codebase *code = &project->code;
+    Arena *arena = compiler->arena;
+    const char *start = code->branch ? arena_printf(arena, "%s (%.12s)", code->branch, code->base)
+                                     : arena_printf(arena, "commit %.12s", code->base);
+    size_t count = project_count_uncommitted(project);
+    compiler_explain(
+        compiler, arena_printf(arena, "Members work in checkouts of their own, from %s.%s", start,
+                               compiler->merges ? " The result is a new branch; yours stays as it is." : ""));
+    const char *gaps = project_describe_gaps(project);
+    if (gaps)
+        compiler_explain(compiler, gaps);
+    if (count)
+        compiler_explain(
+            compiler,
+            arena_printf(arena,
+                         "Your uncommitted changes (%s) stay as they are, and the team does not see them; "
+                         "commit first what it should build on.",
+                         arena_take(arena, count_describe((int64_t)count, "path"))));
+}
+
+static bool describe_changes(Compiler *compiler, Project *project, GError **error)
+{
+    const char *changes = changes_in_place(project);
+    if (compiler->project && !changes_check_out(project, compiler->request->charter.goal,
+                                                compiler->job.preferences->all.run.dry_run, &changes, error))
+        return false;
+    g_hash_table_insert(compiler->values, CHANGES_VAR, (void *)changes);
+    if (has_named_changes(compiler))
+        compiler_explain(
+            compiler,
+            "The changes are read in a checkout that has your agents' settings, not their author's.");
+    else if (project)
+        compiler_explain(compiler,
+                         compiler->project
+                             ? "Your uncommitted changes are read, and are sent to the hosts for that."
+                             : "Your uncommitted changes are read where they are.");
+    return true;
+}
+
+bool workspaces_compile(Compiler *compiler, GError **error)
+{
+    const CompileInput *job = &compiler->job;
+    bool required = hand_out_worktrees(compiler), wanted = has_worktrees(compiler);
+    LIST_EACH (declared, compiler->declared_members)
+        if (declared->member.settings.worktree && !text_is_empty(declared->member.dir))
+            return refuse_at(compiler, declared->written, NULL, error,
+                             "%s works in a worktree, so it takes no `dir`", declared->member.identity.name);
+    if (!job->sees_repository || (!wanted && !job->blueprint->reviews_changes))
+        return true;
+    Project *project = ARENA_NEW(compiler->arena, Project);
+    g_autoptr(GError) lack = NULL;
+    if (!project_survey(job->directory, job->preferences->all.team.base, project, compiler->arena, &lack) ||
+        (compiler->merges && (!project_check_portable(project, &lack) || !filters_check(project, &lack)))) {
+        if (required || error_code(lack) != ERROR_NOT_FOUND)
+            return fail(error, ERROR_INVALID, "%s", lack->message);
+        if (wanted)
+            compiler_explain(compiler, arena_printf(compiler->arena, "Agents edit this directory itself: %s.",
+                                                    lack->message));
+        LIST_EACH (declared, compiler->declared_members)
+            declared->member.settings.worktree = false;
+        compiler->merges = wanted = false;
+        project = NULL;
+    }
+    if (wanted) {
+        compiler->project = project;
+        project->code.trailer = job->trailer;
+        compiler->request->charter.code = &project->code;
+        if (!compiler->merges && !filters_check(project, &lack))
+            compiler_explain(compiler,
+                             arena_printf(compiler->arena, "Some files may be unreadable to the team: %s.",
+                                          lack->message));
+    }
+    if (job->blueprint->reviews_changes)
+        return describe_changes(compiler, project, error);
+    if (wanted)
+        explain_base(compiler, project);
+    return true;
+}

@@ -1,0 +1,13 @@
+/* Fits a team to the files that its work involves: its size, who needs an approved plan, and the briefing. */
+#pragma once
+
+#include "lead/compose/run_draft.h"
+
+/* After plans_apply, and before run_draft_compile. Each choice adds its reason. */
+bool fit_team(Invocation *lead, RunDraft *draft, GError **error);
+/* The same, but the team keeps its size. */
+bool fit_team_keeping_size(Invocation *lead, RunDraft *draft, GError **error);
+/* Adds to the briefing of each agent. */
+void run_draft_brief(RunDraft *draft, const char *template, Arena *arena);
+/* Takes up `draft->offers_solo`. The draft is then to be compiled again. */
+bool fit_team_to_solo(Invocation *lead, RunDraft *draft, GError **error);

@@ -1,0 +1,126 @@
+/* A team's size follows the files that its work involves. */
+#include <string.h>
+
+#include "lead/compose/choose/team_fit.h"
+#include "lead/plans/plans.h"
+#include "schemas/names.h"
+
+#define SOLO "solo"
+#define DUO "duo"
+#define HYBRID_DUO "hybrid-duo"
+#define SMALL_IMPLEMENTATION "pipeline"
+
+enum {
+    MOST_FOR_DUO = 5,
+};
+
+#define explain(team_fit, ...) run_draft_explain((team_fit)->lead, (team_fit)->draft, __VA_ARGS__)
+
+/* Tests, documents and configuration go with either side. */
+static bool is_on_one_side(const TeamFit *team_fit)
+{
+    bool front = false, back = false;
+    LIST_EACH (file, team_fit->scope.files) {
+        FileKind kind = file_kind_of(team_fit->kinds, *file);
+        if (kind != FILE_TEST && kind != FILE_DOCUMENT && kind != FILE_CONFIGURATION)
+            *(file_is_frontend(team_fit->kinds, *file) ? &front : &back) = true;
+    }
+    return !front || !back;
+}
+
+static bool has_member(const Blueprint *blueprint, const char *name)
+{
+    LIST_EACH (member, blueprint->members)
+        if (name_equal(member->identity.name, name))
+            return true;
+    return false;
+}
+
+/* A member that --member changes, and that only the whole team has. */
+static const char *member_missed(const TeamFit *team_fit, const Blueprint *whole)
+{
+    const RunDraft *draft = team_fit->draft;
+    LIST_EACH (change, draft->preferences.flags.run.member) {
+        const char *dot = strrchr(change->name, '.');
+        const char *name =
+            arena_copy(team_fit->lead->arena, change->name, dot ? (size_t)(dot - change->name) : 0);
+        if (has_member(whole, name) && !has_member(&draft->file.blueprint, name))
+            return name;
+    }
+    return NULL;
+}
+
+static bool try_duo(const TeamFit *team_fit, const char *files, GError **error)
+{
+    RunDraft *draft = team_fit->draft;
+    Blueprint whole = draft->file.blueprint;
+    const char *word = draft->file.entry.name;
+    bool researches = draft->is_classified && draft->type == GOAL_HYBRID;
+    if (!run_draft_choose(team_fit->lead, researches ? HYBRID_DUO : DUO, draft, error))
+        return false;
+    const char *missed = member_missed(team_fit, &whole);
+    if (missed) {
+        explain(team_fit, "The team is whole: an engineer and a tester would do, but --member changes %s.",
+                missed);
+        return run_draft_choose(team_fit->lead, word, draft, error);
+    }
+    /* Scripts find the run under the blueprint that they asked for. */
+    draft->file.blueprint.name = whole.name;
+    explain(team_fit,
+            "%s team is cut down to an engineer and a tester, with no review: %s, on one side of the stack. "
+            "--paths '' keeps it whole.",
+            researches ? "After the research, the" : "The", files);
+    return true;
+}
+
+static bool is_sized(const RunDraft *draft)
+{
+    if (plans_are_asked_for(draft))
+        return false;
+    if (draft->is_classified)
+        return draft->type == GOAL_IMPLEMENTATION || draft->type == GOAL_HYBRID;
+    return draft->file.entry.source == ORIGIN_BUILTIN && g_str_equal(draft->file.entry.name, "feature");
+}
+
+bool sizing_apply(const TeamFit *team_fit, GError **error)
+{
+    RunDraft *draft = team_fit->draft;
+    size_t count = team_fit->scope.files.len;
+    if (!is_sized(draft))
+        return true;
+    if (!count || team_fit->scope.is_open) {
+        explain(team_fit, count ? "The team is whole: it is not known how many files the new paths will have."
+                                : "The team is whole: no files are named, with --paths or in the goal.");
+        return true;
+    }
+    const char *files =
+        arena_printf(team_fit->lead->arena, "%s names %zu file%s",
+                     team_fit->is_from_goal ? "the goal" : "--paths", count, count == 1 ? "" : "s");
+    if (count > MOST_FOR_DUO) {
+        explain(team_fit, "The team is whole: %s.", files);
+        return true;
+    }
+    if (draft->is_classified && draft->type == GOAL_IMPLEMENTATION) {
+        explain(team_fit, "The change is small, so it is a " SMALL_IMPLEMENTATION ": %s.", files);
+        if (!run_draft_choose(team_fit->lead, SMALL_IMPLEMENTATION, draft, error))
+            return false;
+    }
+    draft->offers_solo = count == 1;
+    if (draft->offers_solo)
+        explain(team_fit, "For one file, one agent is faster than a team: `lead run " SOLO "` is that.");
+    else if (is_on_one_side(team_fit))
+        return try_duo(team_fit, files, error);
+    else
+        explain(team_fit, "The team is whole: %s, on both sides of the stack.", files);
+    return true;
+}
+
+bool sizing_take_solo(const TeamFit *team_fit, GError **error)
+{
+    /* They are for members and vars that it lacks. */
+    RunSettings *flags = &team_fit->draft->preferences.flags.run;
+    flags->member = flags->var = (PairList){0};
+    team_fit->draft->offers_solo = false;
+    explain(team_fit, "The team is one agent: you chose that.");
+    return run_draft_choose(team_fit->lead, SOLO, team_fit->draft, error);
+}

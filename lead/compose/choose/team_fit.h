@@ -1,0 +1,20 @@
+/* What the steps of tailoring share. */
+#pragma once
+
+#include "lead/compose/choose/scope.h"
+#include "lead/compose/run_draft.h"
+
+typedef struct {
+    Invocation *lead;
+    RunDraft *draft;
+    FileKinds *kinds; /* NULL if no files are named */
+    Tree tree;
+    Scope scope;
+    bool is_from_goal; /* and not from --paths */
+} TeamFit;
+
+/* May put a smaller blueprint in the place of the chosen one. */
+bool sizing_apply(const TeamFit *team_fit, GError **error);
+bool sizing_take_solo(const TeamFit *team_fit, GError **error);
+/* Has those members plan first whose files others depend on. */
+void plan_approval_apply(const TeamFit *team_fit);

@@ -1,0 +1,84 @@
+#include "lead/compose/roles/payers.h"
+
+#include "client/broker_start.h"
+#include "client/identity.h"
+#include "client/payment.h"
+#include "lead/core/host_finder.h"
+#include "schemas/names.h"
+
+typedef struct {
+    Invocation *lead;
+    GHashTable *fleet; /* the joined hosts by name; NULL until one is needed */
+} Inquiry;
+
+static const Host *joined_host(Inquiry *inquiry, const char *name)
+{
+    Invocation *lead = inquiry->lead;
+    if (inquiry->fleet)
+        return g_hash_table_lookup(inquiry->fleet, name);
+    inquiry->fleet = g_hash_table_new(g_str_hash, g_str_equal);
+    FleetPage page;
+    if ((home_has_joined(lead->home) || broker_is_running(lead->home)) &&
+        ask_list_fleet(lead, &(ListFleet){0}, &page, NULL))
+        LIST_EACH (host, page.hosts)
+            if (host->state != HOST_REVOKED)
+                g_hash_table_insert(inquiry->fleet, (void *)host->name, host);
+    return g_hash_table_lookup(inquiry->fleet, name);
+}
+
+static Payer as_reported(const Host *host, const char *agent)
+{
+    for (size_t i = 0; host && i < host->payers.len; i++)
+        if (agent_is(host->payers.items[i].agent, agent))
+            return host->payers.items[i];
+    return (Payer){.agent = agent,
+                   .by = PAYMENT_UNKNOWN,
+                   .detail = "not reported; a host uses its own login or key, and gets none of yours"};
+}
+
+static Payer payer_on(Inquiry *inquiry, const char *host, const char *agent)
+{
+    Arena *arena = inquiry->lead->arena;
+    if (!agent_program(agent))
+        return (Payer){host, agent, PAYMENT_UNKNOWN, "not known; that is up to the program"};
+    Payer payer = name_equal(host, LOCAL_HOST) ? payment_judge(agent_find(agent), "your", arena)
+                                               : as_reported(joined_host(inquiry, host), agent);
+    payer.host = host;
+    return payer;
+}
+
+static TextList hosts_of(Invocation *lead, const MemberSpec *member)
+{
+    HostFinder finder = host_finder(lead, true);
+    TextList hosts = {0};
+    return hosts_resolve(&finder, member->hosts, &hosts, lead->arena, NULL) ? hosts : member->hosts;
+}
+
+PayerList payers_find(Invocation *lead, MemberSpecList members)
+{
+    g_autoptr(GHashTable) selectors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Inquiry inquiry = {.lead = lead};
+    PayerList payers = {0};
+    MemberSpecList spenders = {0};
+    LIST_EACH (member, members) {
+        *LIST_PUSH(lead->arena, &spenders) = *member;
+        LIST_EACH (next, member->fallback)
+            *LIST_PUSH(lead->arena, &spenders) = member_on_fallback(member, next);
+    }
+    LIST_EACH (member, spenders) {
+        if (!member->agent || agent_is_shell(member->agent))
+            continue;
+        GString *selector = g_string_new(member->agent);
+        LIST_EACH (term, member->hosts)
+            g_string_append_printf(selector, ",%s", *term);
+        if (!g_hash_table_add(selectors, g_string_free(selector, FALSE)))
+            continue;
+        TextList hosts = hosts_of(lead, member);
+        LIST_EACH (host, hosts)
+            if (g_hash_table_add(places, g_strdup_printf("%s %s", member->agent, *host)))
+                *LIST_PUSH(lead->arena, &payers) = payer_on(&inquiry, *host, member->agent);
+    }
+    g_clear_pointer(&inquiry.fleet, g_hash_table_destroy);
+    return payers;
+}

@@ -1,0 +1,144 @@
+#include "lead/compose/roles/resolver.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/text_list.h"
+#include "client/agents.h"
+#include "client/settings.h"
+#include "client/user_input.h"
+#include "lead/compose/roles/installed.h"
+#include "lead/compose/roles/role_tools.h"
+#include "lead/compose/roles/roles.h"
+#include "schemas/codec/fields.h"
+#include "schemas/protocol.h"
+#include "schemas/tiers.h"
+
+#define GENERAL_ROLE "general"
+
+static bool add_models(RoleResolver *resolver, PairList pairs, GError **error)
+{
+    LIST_EACH (pair, pairs) {
+        g_auto(GStrv) parts = g_strsplit(pair->name, ".", 2);
+        int tier;
+        if (g_strv_length(parts) != 2)
+            return fail(error, ERROR_INVALID, "tier: write '%.80s' as AGENT.TIER, as in codex.opus",
+                        pair->name);
+        if (!agent_check(parts[0], error) || !enum_parse(&TIER_TYPE, parts[1], &tier, error)) {
+            g_prefix_error(error, "tier: %.80s: ", pair->name);
+            return false;
+        }
+        *LIST_PUSH(resolver->arena, &resolver->models) =
+            (Pair){tier_key(parts[0], tier, resolver->arena), pair->value};
+    }
+    return true;
+}
+
+RoleResolver *role_resolver_new(Trust *trust, const Settings *settings, Arena *arena, GError **error)
+{
+    RoleResolver *resolver = ARENA_NEW(arena, RoleResolver);
+    *resolver = (RoleResolver){.trust = trust, .arena = arena};
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents)
+        LIST_EACH (tier, agent->tiers)
+            *LIST_PUSH(arena, &resolver->models) =
+                (Pair){tier_key(agent->name, tier_named(tier->name), arena), tier->value};
+    return add_models(resolver, settings->models.tier, error) ? resolver : NULL;
+}
+
+static void note(RoleResolver *resolver, const char *text)
+{
+    if (!text_list_has(resolver->notes, text))
+        *LIST_PUSH(resolver->arena, &resolver->notes) = text;
+}
+
+static const Role *role_of(RoleResolver *resolver, const MemberSettings *member, GError **error)
+{
+    static const Role NONE;
+    if (!member->role)
+        return &NONE;
+    if (!resolver->roles.len)
+        resolver->roles = roles_list(resolver->trust->repository, resolver->arena);
+    g_autoptr(GError) unknown = NULL;
+    const Role *role = roles_find(resolver->roles, member->role, &unknown);
+    if (!role) {
+        note(resolver, arena_printf(resolver->arena, "using the general prompt, as %s", unknown->message));
+        role = roles_find(resolver->roles, GENERAL_ROLE, error);
+    }
+    if (!role || (role->source == ORIGIN_REPOSITORY && !trust_require(resolver->trust, error)))
+        return NULL;
+    if (role->error)
+        error_set(error, ERROR_INVALID, "%s", role->error);
+    return role->error ? NULL : role;
+}
+
+bool role_resolver_fill(RoleResolver *resolver, MemberSettings *member, GError **error)
+{
+    if (agent_is_shell(member->agent))
+        return true;
+    const Role *role = role_of(resolver, member, error);
+    if (!role)
+        return false;
+    member->agent = member->agent ? member->agent : agent_first_installed();
+    member->model = text_is_empty(member->model) ? role->header.model : member->model;
+    member->effort = member->effort ? member->effort : role->header.effort;
+    member->read_only |= role->header.read_only.value || (role->meant_to_read && !resolver->by_hand);
+    /* A new list, as members may share the one that they have. */
+    member->exclude_tools = user_list(member->exclude_tools, resolver->arena);
+    LIST_EACH (glob, role->header.exclude_tools)
+        *LIST_PUSH(resolver->arena, &member->exclude_tools) = *glob;
+    return true;
+}
+
+/* Each gets the model that it names, or that of the member's tier. The member's own agent needs the first. */
+static void cast_fallbacks(RoleResolver *resolver, MemberSettings *member)
+{
+    Arena *arena = resolver->arena;
+    FallbackList given = fallbacks_read(member->fallback, arena);
+    Tier own =
+        member->agent ? tier_of_model(resolver->models, member->agent, member->model, arena) : TIER_UNSET;
+    member->fallback = (TextList){0};
+    LIST_EACH (next, given) {
+        Tier tier = next->model ? tier_named(next->model) : own;
+        const char *model = tier ? tier_model(resolver->models, next->agent, tier, arena) : next->model;
+        if (next->model || !agent_is(next->agent, member->agent))
+            *LIST_PUSH(arena, &member->fallback) =
+                arena_printf(arena, "%s=%s", next->agent, model ? model : "");
+    }
+}
+
+bool role_resolver_finish(RoleResolver *resolver, MemberSettings *member, GError **error)
+{
+    if (agent_is_shell(member->agent))
+        return true;
+    const Role *role = role_of(resolver, member, error);
+    if (!role)
+        return false;
+    if (member->read_only && role->meant_to_read && !role->header.read_only.value && !resolver->by_hand)
+        note(resolver, arena_printf(resolver->arena,
+                                    "the role %s stays read-only in a blueprint, although %s allows changes; "
+                                    "`--member NAME.read_only=false` lifts that",
+                                    role->header.name, role->path));
+    TextList about_tools = role_tools_notes(&role->header, member, resolver->arena);
+    LIST_EACH (text, about_tools)
+        note(resolver, *text);
+    if (!text_is_empty(role->prompt))
+        member->prompt = text_is_empty(member->prompt)
+                             ? role->prompt
+                             : arena_printf(resolver->arena, "%s\n\n%s", role->prompt, member->prompt);
+    cast_fallbacks(resolver, member);
+    Tier tier = member->agent ? tier_named(member->model) : TIER_UNSET;
+    const char *model =
+        tier ? tier_model(resolver->models, member->agent, tier, resolver->arena) : member->model;
+    /* The user's own program may know what a tier is. */
+    if (!model && agent_is(member->agent, AGENT_COMMAND))
+        return true;
+    if (tier && !model && member->model != role->header.model)
+        note(resolver,
+             arena_printf(resolver->arena,
+                          "%s uses its default model for the tier %s; `--tier %s=MODEL` names one",
+                          member->agent, member->model, tier_key(member->agent, tier, resolver->arena)));
+    member->model = model;
+    return true;
+}

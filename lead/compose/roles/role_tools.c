@@ -1,0 +1,123 @@
+#include "lead/compose/roles/role_tools.h"
+
+#include "base/text_list.h"
+#include "client/user_input.h"
+
+#define MCP_PREFIX "mcp__"
+/* MCP tools, as Claude Code, Gemini CLI and Copilot name them. A role does not limit those. */
+#define MCP_TOOL "^mcp_|/\\*$"
+
+static const char *const COMMON_TOOLS[] = {"Edit", "Bash",     "Read",      "Glob",
+                                           "Grep", "WebFetch", "WebSearch", NULL};
+/* Claude Code's, which can be excluded one by one. */
+static const char *const EDIT_TOOLS[] = {"Edit", "MultiEdit", "Write", "NotebookEdit", NULL};
+
+/* `Bash(git log:*)` names Bash, as the shim knows no rules for arguments. */
+static const char *without_arguments(const char *name, Arena *arena)
+{
+    return g_strchomp(arena_copy(arena, name, strcspn(name, "(")));
+}
+
+static void add_common(ToolNamesList tools, const char *name, TextList *common, Arena *arena)
+{
+    LIST_EACH (tool, tools)
+        LIST_EACH (own, tool->value)
+            if (!g_ascii_strcasecmp(*own, name) && !text_list_has(*common, tool->name))
+                *LIST_PUSH(arena, common) = tool->name;
+}
+
+/* Of Copilot's GROUP/TOOL, only the tool counts. */
+static TextList common_names(const char *name, Arena *arena)
+{
+    TextList common = {0};
+    AgentDescriptorList agents = agents_all();
+    name = without_arguments(name, arena);
+    if (g_str_equal(name, "*"))
+        text_list_add_all(arena, &common, COMMON_TOOLS);
+    name = strchr(name, '/') ? strrchr(name, '/') + 1 : name;
+    LIST_EACH (agent, agents) {
+        add_common(agent->tools, name, &common, arena);
+        add_common(agent->role_tools, name, &common, arena);
+    }
+    return common;
+}
+
+/* `mcp__db` stands for all of that server's tools. */
+static void exclude_named(RoleHeader *header, const char *name, Arena *arena)
+{
+    const char *tool = without_arguments(name, arena);
+    *LIST_PUSH(arena, &header->exclude_tools) = tool;
+    if (g_str_has_prefix(tool, MCP_PREFIX) && !strstr(tool + strlen(MCP_PREFIX), "__"))
+        *LIST_PUSH(arena, &header->exclude_tools) = arena_printf(arena, "%s__*", tool);
+    if (!g_strv_contains(EDIT_TOOLS, tool))
+        header->exclude_tools = text_list_union(header->exclude_tools, common_names(tool, arena), arena);
+}
+
+void role_tools_translate(RoleHeader *header, Arena *arena)
+{
+    TextList disallowed = user_list(header->disallowed_tools, arena), allowed = {0}, named = {0};
+    header->tools = user_list(header->tools, arena);
+    header->exclude_tools = user_list(header->exclude_tools, arena);
+    LIST_EACH (name, disallowed) {
+        exclude_named(header, *name, arena);
+        *LIST_PUSH(arena, &named) = without_arguments(*name, arena);
+    }
+    LIST_EACH (name, header->tools)
+        allowed = text_list_union(allowed, common_names(*name, arena), arena);
+    Maybe implied = header->tools.len ? some(!text_list_has(allowed, "Edit")) : (Maybe){0};
+    if (implied.value)
+        text_list_add_all(arena, &header->exclude_tools, EDIT_TOOLS);
+    for (const char *const *tool = COMMON_TOOLS + 1; header->tools.len && *tool; tool++)
+        if (!text_list_has(allowed, *tool))
+            *LIST_PUSH(arena, &header->exclude_tools) = *tool;
+    if (g_strcmp0(header->permission_mode, "plan") == 0 ||
+        (tool_is_excluded(named, "Edit") && tool_is_excluded(named, "Write")))
+        implied = some(true);
+    if (!header->read_only.set)
+        header->read_only = implied;
+}
+
+static bool has_tool(const AgentDescriptor *agent, const char *common)
+{
+    LIST_EACH (tool, agent->tools)
+        if (!g_ascii_strcasecmp(tool->name, common))
+            return true;
+    /* One that names no tools may have any. */
+    return !agent->tools.len;
+}
+
+static bool can_be_refused(const AgentDescriptor *agent, const char *common)
+{
+    return tool_is_excluded(agent->asks_about, common) ||
+           (agent->tools.len && (agent->disable_flag || agent->disable_rule || agent->opencode_config));
+}
+
+TextList role_tools_notes(const RoleHeader *header, const MemberSettings *member, Arena *arena)
+{
+    const AgentDescriptor *agent = agent_find(member->agent);
+    TextList notes = {0}, missing = {0}, kept = {0};
+    if (!agent)
+        return notes;
+    LIST_EACH (name, header->tools) {
+        TextList common = common_names(*name, arena);
+        bool is_there =
+            g_regex_match_simple(MCP_TOOL, *name, 0, 0) || tool_is_excluded(agent->other_tools, *name);
+        LIST_EACH (tool, common)
+            is_there |= has_tool(agent, *tool);
+        if (!is_there)
+            *LIST_PUSH(arena, &missing) = *name;
+    }
+    for (const char *const *tool = COMMON_TOOLS; *tool; tool++)
+        if (tool_is_excluded(member->exclude_tools, *tool) && has_tool(agent, *tool) &&
+            !can_be_refused(agent, *tool))
+            *LIST_PUSH(arena, &kept) = *tool;
+    if (missing.len)
+        *LIST_PUSH(arena, &notes) =
+            arena_printf(arena, "the role %s names tools that %s does not have in a squad: %s", header->name,
+                         agent->name, text_list_join(arena, missing));
+    if (kept.len)
+        *LIST_PUSH(arena, &notes) =
+            arena_printf(arena, "%s is refused these excluded tools only if it asks before it uses them: %s",
+                         agent->name, text_list_join(arena, kept));
+    return notes;
+}

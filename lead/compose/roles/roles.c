@@ -1,0 +1,126 @@
+#include "lead/compose/roles/roles.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "client/settings.h"
+#include "client/user_input.h"
+#include "lead/compose/roles/role_file.h"
+#include "schemas/names.h"
+
+#define FOLDER "roles"
+#define EXTENSION ".md"
+
+enum {
+    DEEPEST_FOLDER = 4,
+};
+
+typedef struct {
+    const char *path; /* in a repository, from its root */
+    Origin origin;
+    bool foreign;
+} Shelf;
+
+typedef struct {
+    RoleList roles;
+    Repository *repository;
+    Arena *arena;
+} Search;
+
+static void inherit(Role *own, const Role *builtin)
+{
+    RoleHeader *header = &own->header;
+    header->description = header->description ? header->description : builtin->header.description;
+    header->model = header->model ? header->model : builtin->header.model;
+    header->effort = header->effort ? header->effort : builtin->header.effort;
+    header->read_only = header->read_only.set ? header->read_only : builtin->header.read_only;
+    own->meant_to_read = builtin->header.read_only.value != 0;
+    own->prompt = text_is_empty(own->prompt) ? builtin->prompt : own->prompt;
+}
+
+static const char *full_path(const Search *search, const Shelf *shelf, const char *path)
+{
+    return shelf->origin == ORIGIN_REPOSITORY ? repository_path(search->repository, path) : path;
+}
+
+static void add_file(Search *search, const Shelf *shelf, const char *path)
+{
+    Arena *arena = search->arena;
+    Role role = {.source = shelf->origin,
+                 .path = arena_take(arena, g_utf8_make_valid(full_path(search, shelf, path), -1))};
+    g_autoptr(GError) error = NULL;
+    Bytes content;
+    bool is_read = shelf->origin == ORIGIN_REPOSITORY
+                       ? repository_read(search->repository, path, &content, &error)
+                       : user_file_read(path, LIMIT_TEXT_BYTES, &content, arena, &error);
+    if (!is_read || !role_decode(&role, content, shelf->foreign, arena, &error))
+        role.error = arena_text(arena, error->message);
+    const char *file = strrchr(role.path, '/') + 1;
+    /* To Claude Code, a file with no name is a note about the agents beside it. */
+    if (shelf->foreign && !role.header.name && !role.header.description && !role.error)
+        return;
+    if (!role.header.name || !name_check(role.header.name, NULL))
+        role.header.name = arena_copy(arena, file, strlen(file) - strlen(EXTENSION));
+    Role *earlier = roles_find(search->roles, role.header.name, NULL);
+    if (!earlier)
+        *LIST_PUSH(arena, &search->roles) = role;
+    else if (shelf->origin == ORIGIN_BUILTIN)
+        inherit(earlier, &role);
+}
+
+static void add_folder(Search *search, const Shelf *shelf, const char *folder, int depth)
+{
+    g_autoptr(GDir) entries = g_dir_open(full_path(search, shelf, folder), 0, NULL);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (*name != '.')
+            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    g_ptr_array_sort(paths, text_compare);
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = paths->pdata[i], *extension = strrchr(path, '.');
+        if (extension && !g_ascii_strcasecmp(extension, EXTENSION) &&
+            g_file_test(full_path(search, shelf, path), G_FILE_TEST_IS_REGULAR))
+            add_file(search, shelf, path);
+        else if (depth < DEEPEST_FOLDER)
+            add_folder(search, shelf, path, depth + 1);
+    }
+}
+
+RoleList roles_list(Repository *repository, Arena *arena)
+{
+    const char *claude = g_getenv("CLAUDE_CONFIG_DIR");
+    bool is_home = g_str_equal(repository_root(repository), g_get_home_dir());
+    const Shelf shelves[] = {
+        {REPOSITORY_FOLDER "/" FOLDER, ORIGIN_REPOSITORY, false},
+        {settings_user_path(FOLDER, arena), ORIGIN_USER, false},
+        {is_home ? NULL : ".claude/agents", ORIGIN_REPOSITORY, true},
+        {text_is_empty(claude) ? user_path("~/.claude/agents", "/", arena)
+                               : arena_printf(arena, "%s/agents", claude),
+         ORIGIN_USER, true},
+        {arena_take(arena, data_path(FOLDER)), ORIGIN_BUILTIN, false},
+    };
+    Search search = {.repository = repository, .arena = arena};
+    for (const Shelf *shelf = shelves; shelf < shelves + G_N_ELEMENTS(shelves); shelf++)
+        if (shelf->path)
+            add_folder(&search, shelf, shelf->path, 0);
+    return search.roles;
+}
+
+Role *roles_find(RoleList roles, const char *name, GError **error)
+{
+    LIST_EACH (role, roles)
+        if (name_equal(role->header.name, name))
+            return role;
+    if (!error)
+        return NULL;
+    Suggestion nearest = {.typed = name};
+    LIST_EACH (role, roles)
+        suggestion_consider(&nearest, role->header.name);
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    error_set(error, ERROR_NOT_FOUND, "there is no role '%.80s'%s", name,
+              nearest.best ? hint : "; `lead role list` shows them");
+    return NULL;
+}

@@ -1,0 +1,21 @@
+#include "lead/core/helper_process.h"
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/text_list.h"
+
+bool helper_process_start(const Invocation *lead, const char *const *words, Daemon *daemon, GError **error)
+{
+    TextList argv = {0};
+    *LIST_PUSH(lead->arena, &argv) = arena_take(lead->arena, program_path("lead"));
+    text_list_add_all(lead->arena, &argv, words);
+    *LIST_PUSH(lead->arena, &argv) = NULL;
+    g_autofree char *log = g_build_filename(lead->home, HOME_LOGS, "display.log", NULL);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", lead->home, TRUE);
+    return daemon_start(&(Program){argv.items, environment, .directory = "/"}, log, daemon, error);
+}
+
+bool helper_process_may_retry(const Invocation *lead, const GError *error)
+{
+    return error_code(error) == ERROR_UNREACHABLE && folder_has(lead->home, HOME_KEYS);
+}

@@ -1,0 +1,46 @@
+#include "lead/core/host_selector.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/user_input.h"
+#include "schemas/names.h"
+#include "schemas/protocol.h"
+
+bool hosts_are_local(TextList selector)
+{
+    LIST_EACH (term, selector)
+        if (!name_equal(*term, LOCAL_HOST))
+            return false;
+    return true;
+}
+
+static int compare_names(const void *first, const void *second)
+{
+    return strverscmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+bool hosts_resolve(const HostFinder *finder, TextList selector, TextList *names, Arena *arena, GError **error)
+{
+    TextList terms = user_list(selector, arena), remote = {0}, joined = {0};
+    LIST_EACH (term, terms)
+        if (!name_equal(*term, LOCAL_HOST))
+            *LIST_PUSH(arena, &remote) = *term;
+    if (!finder->find)
+        joined = remote;
+    else if (remote.len && !finder->find(finder->data, remote, &joined, error))
+        return false;
+    if (joined.len)
+        qsort(joined.items, joined.len, sizeof *joined.items, compare_names);
+
+    *names = (TextList){0};
+    /* A machine that has joined its own broker is one host, with one row in a report and one last audit. */
+    bool has_local = !terms.len || remote.len < terms.len;
+    LIST_EACH (name, joined)
+        has_local &= !name_equal(*name, g_get_host_name());
+    if (has_local)
+        *LIST_PUSH(arena, names) = LOCAL_HOST;
+    LIST_EACH (name, joined)
+        *LIST_PUSH(arena, names) = *name;
+    return true;
+}

@@ -1,0 +1,212 @@
+#include "lead/forge/request_range.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text_list.h"
+#include "lead/forge/forge.h"
+
+typedef struct {
+    const Git *git;
+    const char *number, *remote;
+    const char *tip;
+    const char *merge; /* the forge's trial merge of the request into its base, if it keeps one */
+} PullRefs;
+
+/* The commit that the first of these refs has in the output of ls-remote, or NULL. */
+static const char *listed(const Git *git, const char *listing, const char *const *refs)
+{
+    TextList lines = git_lines(listing ? listing : "", git->arena);
+    for (; *refs; refs++) {
+        LIST_EACH (line, lines) {
+            const char *tab = strchr(*line, '\t');
+            if (tab && g_str_equal(tab + 1, *refs))
+                return arena_copy(git->arena, *line, (size_t)(tab - *line));
+        }
+    }
+    return NULL;
+}
+
+/* `tip` stays NULL if the remote has no such request. */
+static bool look_up(PullRefs *pull, GError **error)
+{
+    const Git *git = pull->git;
+    const char *heads[] = {arena_printf(git->arena, "refs/pull/%s/head", pull->number),
+                           arena_printf(git->arena, "refs/merge-requests/%s/head", pull->number), NULL};
+    const char *merges[] = {arena_printf(git->arena, "refs/pull/%s/merge", pull->number),
+                            arena_printf(git->arena, "refs/merge-requests/%s/merge", pull->number), NULL};
+    const char *listing =
+        GIT(git, error, "ls-remote", "--", pull->remote, heads[0], heads[1], merges[0], merges[1]);
+    pull->tip = listed(git, listing, heads);
+    pull->merge = listed(git, listing, merges);
+    return listing != NULL;
+}
+
+static bool fetch(const PullRefs *pull, const char *commit, GError **error)
+{
+    if (!git_is_object_name(commit))
+        return fail(error, ERROR_FAILED, "the remote `%s` named no commit", pull->remote);
+    return git_has_commit(pull->git, commit) ||
+           GIT(pull->git, error, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc",
+               "--no-recurse-submodules", "--", pull->remote, commit);
+}
+
+/* Sets `commit` to what the ref has on the remote now, or to NULL if it is not there. */
+static bool fetch_ref(const PullRefs *pull, const char *ref, const char **commit, GError **error)
+{
+    const char *listing = GIT(pull->git, error, "ls-remote", "--", pull->remote, ref);
+    *commit = listed(pull->git, listing, GIT_WORDS(ref));
+    return listing && (!*commit || fetch(pull, *commit, error));
+}
+
+static TextList remotes_to_ask(const Git *git, const char *named)
+{
+    const char *listing = GIT(git, NULL, "remote");
+    TextList all = git_lines(listing ? listing : "", git->arena), chosen = {0};
+    /* A fork's requests are on the repository that it was forked from. */
+    const char *const *wanted =
+        named && text_list_has(all, named) ? GIT_WORDS(named) : GIT_WORDS("upstream", "origin");
+    for (; *wanted; wanted++)
+        if (text_list_has(all, *wanted))
+            *LIST_PUSH(git->arena, &chosen) = *wanted;
+    return chosen.len ? chosen : all;
+}
+
+static bool find_request(PullRefs *found, const char *named, TextList *notes, GError **error)
+{
+    Arena *arena = found->git->arena;
+    TextList remotes = remotes_to_ask(found->git, named);
+    const char *trouble = NULL;
+    LIST_EACH (remote, remotes) {
+        g_autoptr(GError) cause = NULL;
+        PullRefs pull = {found->git, found->number, .remote = *remote};
+        if (!look_up(&pull, &cause) && !found->tip)
+            trouble = arena_printf(arena, "cannot look up pull request %s on `%s`: %s", pull.number, *remote,
+                                   cause->message);
+        if (pull.tip && !found->tip)
+            *found = pull;
+        else if (pull.tip && !g_str_equal(pull.tip, found->tip))
+            *LIST_PUSH(arena, notes) = arena_printf(
+                arena, "this is the pull request %s of `%s`; write 'PR#%s on %s' for that remote's",
+                pull.number, found->remote, pull.number, *remote);
+    }
+    if (found->tip && trouble)
+        *LIST_PUSH(arena, notes) = trouble;
+    if (found->tip)
+        return true;
+    if (trouble)
+        return fail(error, ERROR_FAILED, "%s", trouble);
+    if (!remotes.len)
+        return fail(error, ERROR_NOT_FOUND, "this repository has no remote to fetch pull request %s from",
+                    found->number);
+    return fail(error, ERROR_NOT_FOUND, "the %s %s %s no pull request %s",
+                remotes.len > 1 ? "remotes" : "remote", text_list_join(arena, remotes),
+                remotes.len > 1 ? "have" : "has", found->number);
+}
+
+static const char *parent_of(const Git *git, const char *commit, int which)
+{
+    return GIT(git, NULL, "rev-parse", "--verify", "--quiet",
+               arena_printf(git->arena, "%s^%d", commit, which));
+}
+
+/* The branch as it is, or as it was before it took in the request. NULL if that was by a fast-forward. */
+static const char *before_merge(const PullRefs *pull, const char *branch)
+{
+    const Git *git = pull->git;
+    if (!branch || !git_contains(git, branch, pull->tip))
+        return branch;
+    const char *listing =
+        GIT(git, NULL, "rev-list", "--first-parent", "--merges", branch, "--not", pull->tip);
+    TextList merges = git_lines(listing ? listing : "", git->arena);
+    /* The newest come first, and those that have the request come before those that do not. */
+    size_t having = 0;
+    for (size_t end = merges.len; having < end;) {
+        size_t middle = (having + end) / 2;
+        if (git_contains(git, merges.items[middle], pull->tip))
+            having = middle + 1;
+        else
+            end = middle;
+    }
+    const char *before = having ? parent_of(git, merges.items[having - 1], 1) : NULL;
+    return before && !git_contains(git, before, pull->tip) ? before : NULL;
+}
+
+/* These three leave `base` NULL if they cannot tell. */
+
+static bool base_from_forge(const PullRefs *pull, const char **base, GError **error)
+{
+    const Git *git = pull->git;
+    const char *url = GIT(git, error, "remote", "get-url", "--", pull->remote), *branch;
+    Forge forge;
+    if (!url || !forge_at(git->directory, pull->remote, url, &forge, git->arena, error))
+        return false;
+    RequestBase said = forge_request_base(&forge, pull->number);
+    if (!said.branch)
+        return true;
+    if (!fetch_ref(pull, arena_printf(git->arena, "refs/heads/%s", said.branch), &branch, error))
+        return false;
+    *base = before_merge(pull, branch);
+    if (!*base && said.commit && fetch(pull, said.commit, NULL))
+        *base = before_merge(pull, said.commit);
+    return true;
+}
+
+static bool base_from_trial_merge(const PullRefs *pull, const char **base, GError **error)
+{
+    const Git *git = pull->git;
+    const char *head;
+    if (!pull->merge)
+        return true;
+    if (!fetch(pull, pull->merge, error))
+        return false;
+    *base = before_merge(pull, parent_of(git, pull->merge, 1));
+    if (!*base || g_strcmp0(parent_of(git, pull->merge, 2), pull->tip) == 0)
+        return true;
+    /* The trial is of an earlier push, and the request may have taken in more of its base since. */
+    if (!fetch_ref(pull, "HEAD", &head, error))
+        return false;
+    head = before_merge(pull, head);
+    *base = head && git_contains(git, head, *base) ? head : *base;
+    return true;
+}
+
+static bool base_from_default_branch(const PullRefs *pull, const char **base, GError **error)
+{
+    const Git *git = pull->git;
+    const char *head, *prefix = arena_printf(git->arena, "refs/remotes/%s/", pull->remote);
+    if (!fetch_ref(pull, "HEAD", &head, error))
+        return false;
+    /* A remote with a working tree may have the request itself checked out. */
+    const char *cloned = GIT(git, NULL, "symbolic-ref", arena_printf(git->arena, "%sHEAD", prefix));
+    if ((!head || g_str_equal(head, pull->tip)) && cloned && g_str_has_prefix(cloned, prefix) &&
+        !fetch_ref(pull, arena_printf(git->arena, "refs/heads/%s", cloned + strlen(prefix)), &head, error))
+        return false;
+    *base = before_merge(pull, head);
+    return true;
+}
+
+bool request_range_fetch(const Git *git, const char *number, const char *remote, RequestRange *range,
+                         GError **error)
+{
+    PullRefs pull = {git, .number = number};
+    *range = (RequestRange){0};
+    if (!find_request(&pull, remote, &range->notes, error) || !fetch(&pull, pull.tip, error) ||
+        !base_from_forge(&pull, &range->base, error) ||
+        (!range->base && !base_from_trial_merge(&pull, &range->base, error)))
+        return false;
+    range->tip = pull.tip;
+    if (range->base)
+        return true;
+    *LIST_PUSH(git->arena, &range->notes) = arena_printf(
+        git->arena,
+        "`%s` does not say what pull request %s is based on, so its default branch is taken; for another, "
+        "review the range BASE..%.12s",
+        pull.remote, number, pull.tip);
+    return base_from_default_branch(&pull, &range->base, error) &&
+           (range->base ||
+            fail(error, ERROR_INVALID,
+                 "cannot tell where pull request %s begins: it was merged by a fast-forward, or `%s` has no "
+                 "default branch; log in to the forge, or review the range BASE..%.12s",
+                 number, pull.remote, pull.tip));
+}

@@ -1,8 +1,0 @@
-/* How many files import a module. It reads each file of the modules' languages once, and runs none. */
-#pragma once
-
-#include "lead/launch/lore.h"
-#include "lead/launch/tree.h"
-
-/* For each of the files, in their order. 0 for one that is new, or of no known language. */
-IntList imports_count(const Tree *tree, const Lore *lore, TextList files);

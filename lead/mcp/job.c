@@ -1,0 +1,130 @@
+#include "lead/mcp/job.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "client/builtin.h"
+#include "client/step.h"
+#include "client/tools/page.h"
+#include "lead/cli/commands/status.h"
+#include "lead/mcp/brief.h"
+#include "lead/mcp/model_key.h"
+#include "lead/mcp/news.h"
+#include "lead/mcp/tools.h"
+
+enum {
+    /* How much news is handed over at once, unless one message is longer. It is sent in pages. */
+    INBOX_BYTES = 60000,
+    HOOK_BYTES = 8000,
+};
+
+/* Takes over the content, which fills the template's `content`. */
+static json_t *hook_text(Invocation *lead, const char *template, const char *team, json_t *content,
+                         GError **error)
+{
+    g_autofree char *printed = json_print(content, false);
+    json_decref(content);
+    const char *text = builtin_wording(
+        "leading", template, (const char *[]){"team", team, "content", printed, NULL}, lead->arena, error);
+    return text ? json_pack("{s:s}", "text", text) : NULL;
+}
+
+/* A summary of the conversation may have lost the team's name, its members and what waits for an answer. */
+static json_t *serve_briefing(Invocation *lead, GError **error)
+{
+    TeamView team;
+    if (!invocation_team(lead, &team, error))
+        return NULL;
+    if (team.team.stop == STOP_DELETE)
+        return json_object();
+    g_autoptr(json_t) status = status_describe(lead, false, error);
+    return status ? hook_text(lead, "briefing", team.team.spec.name,
+                              page_condense(brief_result(&(ToolCall){.tool = TOOL_STATUS}, status)), error)
+                  : NULL;
+}
+
+static json_t *serve_hook(Invocation *lead, ToolJob *job, News *news, GError **error)
+{
+    if (!model_key_assume(lead, error))
+        return NULL;
+    if (job->briefs)
+        return serve_briefing(lead, error);
+    if (!news_fetch(lead, &job->bookmark, HOOK_BYTES, job->waits ? NEWS_NO_DEADLINE : 0, news, error))
+        return NULL;
+    if (!news->messages.len && !news->digest)
+        return json_object();
+    return hook_text(lead, "news", news->team, news_encode(news), error);
+}
+
+static bool follow_binding(Invocation *lead, Bookmark *bookmark, GError **error)
+{
+    return lead->team.team_id == bookmark->team || news_begin(lead, bookmark, error);
+}
+
+/* The directory does not choose, as it does for a person: another `lead mcp` may have a team in it. */
+static bool bind_team(Invocation *lead, ToolCall *call, Bookmark *bookmark, GError **error)
+{
+    if (lead_tool_makes_team(TOOLS[call->tool].name))
+        return true;
+    if (lead->team.team) {
+        TeamView team;
+        return invocation_team(lead, &team, error) && follow_binding(lead, bookmark, error);
+    }
+    if (!bookmark->team && call->tool == TOOL_STATUS)
+        ((StatusTool *)call->arguments)->all = true;
+    return bookmark->team || call->tool == TOOL_STATUS ||
+           fail(error, ERROR_NOT_FOUND,
+                "you have no team yet; make one with TeamCreate or RunBlueprint, or pass as `team` one that "
+                "Status lists");
+}
+
+static json_t *serve_tool(Invocation *lead, ToolJob *job, News *news, GError **error)
+{
+    g_autoptr(json_t) arguments =
+        job->arguments ? json_parse(job->arguments, strlen(job->arguments), NULL) : NULL;
+    ToolCall call;
+    if (!lead_tool_read(lead, job->tool, arguments, job->delegate, &call, error))
+        return NULL;
+    bool makes_team = lead_tool_makes_team(job->tool);
+    bool reads_settings = makes_team || call.tool == TOOL_SPAWN;
+    if (((reads_settings || !job->bookmark.team) && !model_key_admit(lead, reads_settings, error)) ||
+        !model_key_assume(lead, error) || !bind_team(lead, &call, &job->bookmark, error))
+        return NULL;
+    if (call.tool == TOOL_READ_INBOX) {
+        int64_t deadline = clock_monotonic() + ((const ReadInboxTool *)call.arguments)->wait_seconds * SECOND;
+        return news_fetch(lead, &job->bookmark, INBOX_BYTES, deadline, news, error) ? news_encode(news)
+                                                                                    : NULL;
+    }
+    json_t *result = lead_tool_serve(lead, &call, &news->messages, error);
+    if (makes_team && lead->team.team_id != job->bookmark.team)
+        job->bookmark = (Bookmark){.team = lead->team.team_id};
+    return brief_result(&call, result);
+}
+
+bool job_serve(Invocation *lead, GError **error)
+{
+    ToolJob job = {0};
+    if (!step_read_job(&TOOL_JOB_TYPE, &job, lead->arena, error))
+        return false;
+    if (job.waits && (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != job.parent))
+        return fail(error, ERROR_FAILED, "the server that started this call has ended");
+    invocation_pin_team(lead, job.bookmark.team);
+    if (job.read.len)
+        return model_key_assume(lead, error) &&
+               ask_message_mark(lead, &(MessageMark){job.read, RECEIPT_READ}, NULL, error);
+    g_autoptr(GError) refusal = NULL;
+    News news = {0};
+    json_t *result = (job.tool ? serve_tool : serve_hook)(lead, &job, &news, &refusal);
+    json_t *answer = result ? json_pack("{s:o}", "result", result) : json_encode_error(refusal);
+    json_object_set_new(answer, "bookmark", json_encode(&BOOKMARK_TYPE, &job.bookmark));
+    ToolJob receipt = {.bookmark = job.bookmark};
+    LIST_EACH (message, news.messages)
+        *LIST_PUSH(lead->arena, &receipt.read) = message->id;
+    if (result && receipt.read.len)
+        json_object_set_new(answer, "receipt", json_encode(&TOOL_JOB_TYPE, &receipt));
+    screen_line(answer);
+    return screen_flush(error);
+}

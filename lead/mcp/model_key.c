@@ -1,0 +1,68 @@
+#include "lead/mcp/model_key.h"
+
+#include "base/keypair.h"
+#include "client/identity.h"
+#include "lead/cli/preferences.h"
+
+static KeyPair model_key(const Invocation *lead)
+{
+    return keypair_derive(client_credentials(lead->client)->secret,
+                          arena_printf(lead->arena, "the model's lead in %s", lead->directory));
+}
+
+static bool read_mandate(Invocation *lead, Mandate *mandate, GError **error)
+{
+    Trust trust = preferences_trust(lead);
+    Preferences preferences;
+    if (!settings_load(NULL, &trust, &preferences, lead->arena, error))
+        return false;
+    TeamCreate team = {0};
+    settings_apply_to_team(&preferences.all.team, &team, lead->arena);
+    MemberSpec *member = ARENA_NEW(lead->arena, MemberSpec);
+    *member = member_settings_spec("any", &preferences.all.member, lead->arena);
+    member->agent = member->agent ? member->agent : AGENT_COMMAND;
+    *mandate = (Mandate){.terms = team_terms(&team), .directory = lead->directory, .member = member};
+    return true;
+}
+
+bool model_key_admit(Invocation *lead, bool renew_mandate, GError **error)
+{
+    Mandate mandate;
+    if ((renew_mandate && !read_mandate(lead, &mandate, error)) || !invocation_client(lead, error))
+        return false;
+    KeyPair pair = model_key(lead);
+    return ask_model_admit(lead, &(ModelAdmit){pair.public, renew_mandate ? &mandate : NULL}, NULL, error);
+}
+
+bool model_key_entrust(Invocation *lead, GError **error)
+{
+    if (!model_key_admit(lead, false, error))
+        return false;
+    KeyPair pair = model_key(lead);
+    return ask_team_entrust(lead, &(TeamEntrust){pair.public}, NULL, error);
+}
+
+bool model_key_assume(Invocation *lead, GError **error)
+{
+    g_autoptr(Client) person = invocation_client(lead, error);
+    if (!person)
+        return false;
+    KeyPair pair = model_key(lead);
+    lead->client = lead_connect_as(person, pair.secret);
+    lead->is_model = true;
+    invocation_choose_team(lead, &lead->team);
+    return true;
+}
+
+Person person_begin(const Invocation *lead)
+{
+    Person person = *lead;
+    person.client = NULL;
+    person.is_model = false;
+    return person;
+}
+
+void person_end(Person *person)
+{
+    g_clear_pointer(&person->client, client_free);
+}

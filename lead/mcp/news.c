@@ -1,0 +1,151 @@
+#include "lead/mcp/news.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "lead/mcp/brief.h"
+#include "lead/mcp/digest.h"
+#include "schemas/codec/fields.h"
+#include "schemas/names.h"
+
+enum {
+    /* What a message takes as JSON, besides its text. */
+    ENVELOPE_BYTES = 200,
+};
+
+/* What has happened since the bookmark that the caller gave. */
+typedef struct {
+    size_t message_bytes;
+    bool mail_is_urgent;
+    bool task_completed, task_in_trouble, member_stopped, team_ended;
+} Happenings;
+
+bool news_begin(Invocation *lead, Bookmark *bookmark, GError **error)
+{
+    TeamView view;
+    Feed unread;
+    if (!invocation_team(lead, &view, error) ||
+        !ask_feed_read(lead, &(FeedRead){.stream = FEED_INBOX, .credit = 1}, &unread, error))
+        return false;
+    *bookmark = (Bookmark){view.team.id, view.team.messages, view.team.events};
+    if (unread.messages.len)
+        bookmark->message = MIN(bookmark->message, unread.messages.items->id - 1);
+    return true;
+}
+
+static bool collect_messages(Invocation *lead, const Team *team, Bookmark *bookmark, size_t room, News *news,
+                             Happenings *seen, GError **error)
+{
+    while (bookmark->message < team->messages) {
+        g_autoptr(Arena) arena = arena_new();
+        MessagePage page;
+        if (!call_list_messages(lead->client, &(ListMessages){bookmark->message}, &page, arena, error))
+            return false;
+        LIST_EACH (message, page.messages) {
+            if (name_is_lead(message->to) && !name_is_lead(message->from) &&
+                message->state != RECEIPT_BOUNCED) {
+                seen->message_bytes += ENVELOPE_BYTES + (message->text ? strlen(message->text) : 0);
+                bool is_full = seen->message_bytes > room && news->messages.len;
+                bool is_consent = message->type == MAIL_SHUTDOWN_RESPONSE && message->approve.value;
+                seen->mail_is_urgent |= is_full || !is_consent;
+                if (is_full)
+                    return true;
+                record_detach(&MESSAGE_TYPE,
+                              memcpy(LIST_PUSH(lead->arena, &news->messages), message, sizeof *message),
+                              lead->arena);
+            }
+            bookmark->message = message->id;
+        }
+        if (!page.more)
+            break;
+    }
+    return true;
+}
+
+/* No further than the team's record, so that the digest covers all that the bookmark passes. */
+static bool collect_events(Invocation *lead, const Team *team, Bookmark *bookmark, Happenings *seen,
+                           GError **error)
+{
+    while (bookmark->event < team->events) {
+        g_autoptr(Arena) arena = arena_new();
+        FeedRead next = {
+            .stream = FEED_EVENTS, .after = bookmark->event, .credit = team->events - bookmark->event};
+        Feed feed;
+        if (!call_feed_read(lead->client, &next, &feed, arena, error))
+            return false;
+        LIST_EACH (event, feed.events) {
+            seen->task_completed |= event->type == EVENT_TASK_COMPLETED;
+            seen->task_in_trouble |= event->type == EVENT_TASK_FAILED || event->type == EVENT_TASK_STUCK;
+            seen->member_stopped |= event->type == EVENT_MEMBER_STOPPED;
+            seen->team_ended |= event->type == EVENT_TEAM_ARCHIVED && team->stop != STOP_DELETE;
+        }
+        bookmark->event = feed.more ? MIN(feed.cursor, team->events) : team->events;
+    }
+    return true;
+}
+
+/*
+ * Sets `is_due` if the lead has something to decide or the work has ended, and then adds the digest. A team
+ * that stops by itself has ended only when it is archived.
+ */
+static bool sum_up(Invocation *lead, const Team *team, const Happenings *seen, bool *is_due, News *news,
+                   GError **error)
+{
+    bool runs = team->state == TEAM_RUNNING;
+    *is_due |= seen->mail_is_urgent || team->state == TEAM_ARCHIVED || (runs && seen->task_in_trouble);
+    bool may_have_ended = runs && !team->spec.one_run && !team->counts.in_progress;
+    bool has_progress = seen->task_completed || seen->task_in_trouble || seen->team_ended;
+    if (!(*is_due || may_have_ended) || !(has_progress || seen->member_stopped))
+        return true;
+    Digest digest;
+    if (!digest_compose(lead, team, &digest, error))
+        return false;
+    bool is_deserted = may_have_ended && seen->member_stopped && digest.all_have_stopped;
+    *is_due |= is_deserted || (seen->task_completed && digest.work_has_ended);
+    news->digest = *is_due && (has_progress || is_deserted) ? digest.text : NULL;
+    return true;
+}
+
+static bool await_event(Invocation *lead, const Bookmark *bookmark, int64_t deadline, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    FeedRead next = {.stream = FEED_EVENTS, .after = bookmark->event, .credit = 1, .wait = true};
+    int64_t timeout = deadline == NEWS_NO_DEADLINE ? 0 : MAX(deadline - clock_monotonic(), 1);
+    if (invocation_ask(lead, OP_FEED_READ, &next, NULL, timeout, &cause) ||
+        error_code(cause) == ERROR_TIMEOUT)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+bool news_fetch(Invocation *lead, Bookmark *bookmark, size_t room, int64_t deadline, News *news,
+                GError **error)
+{
+    *news = (News){0};
+    for (Happenings seen = {0};;) {
+        g_autoptr(Arena) arena = arena_new();
+        TeamView view;
+        bool is_due = clock_monotonic() >= deadline;
+        if (!call_team_get(lead->client, &(TeamGet){0}, &view, arena, error) ||
+            !collect_messages(lead, &view.team, bookmark, room, news, &seen, error) ||
+            !collect_events(lead, &view.team, bookmark, &seen, error) ||
+            !sum_up(lead, &view.team, &seen, &is_due, news, error))
+            return false;
+        if (is_due) {
+            news->team = arena_text(lead->arena, view.team.spec.name);
+            return true;
+        }
+        invocation_tend_host(lead, &view);
+        if (!await_event(lead, bookmark, deadline, error))
+            return false;
+    }
+}
+
+json_t *news_encode(const News *news)
+{
+    json_t *list = json_encode_list(&MESSAGE_TYPE, &news->messages);
+    Message digest = {.from = SYSTEM_NAME, .type = MAIL_NOTICE, .text = news->digest};
+    if (news->digest)
+        json_array_append_new(list, json_encode(&MESSAGE_TYPE, &digest));
+    return brief_result(&(ToolCall){.tool = TOOL_READ_INBOX}, list);
+}

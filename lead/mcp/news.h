@@ -1,0 +1,26 @@
+/*
+ * What a lead model has not yet been told. It is read from a bookmark and not from the unread mail, so that
+ * neither a person's `lead inbox` nor another `lead mcp` takes anything from it.
+ */
+#pragma once
+
+#include "lead/cli/invocation.h"
+
+#define NEWS_NO_DEADLINE INT64_MAX
+
+typedef struct {
+    const char *team;
+    MessageList messages; /* to be marked as read once they are passed on */
+    const char *digest;   /* if a task has ended since the bookmark */
+} News;
+
+/* For the team that is chosen: from its first unread message, and from now for its progress. */
+bool news_begin(Invocation *lead, Bookmark *bookmark, GError **error);
+/*
+ * Moves the bookmark past what it returns: one message, or as many as fit in `room` bytes. It waits until
+ * the lead has something to decide or the work has ended, but not past `deadline`, on clock_monotonic.
+ */
+bool news_fetch(Invocation *lead, Bookmark *bookmark, size_t room, int64_t deadline, News *news,
+                GError **error);
+/* The messages, with the digest as the last. */
+json_t *news_encode(const News *news);

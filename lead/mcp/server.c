@@ -1,0 +1,346 @@
+#include "lead/mcp/server.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/children.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/signals.h"
+#include "client/builtin.h"
+#include "client/tools/mcp.h"
+#include "lead/mcp/tools.h"
+
+#define HOME_LEADS "leads"
+
+enum {
+    MOST_RUNNING = 32,
+};
+
+typedef struct {
+    Children *children;
+    Bookmark bookmark;
+    Mcp *tools;
+    GQueue queued, running;
+    GPtrArray *receipts; /* jobs that mark messages as read; each runs once its messages have been sent */
+    int marking;         /* how many of those run now */
+    bool delegate, input_ended, told_to_stop;
+} Server;
+
+typedef struct {
+    Server *server;
+    Arena *arena;
+    McpCall *asked;
+    ToolJob job;
+    bool reads_news, dismissed;
+    pid_t pid;
+    GString *streams[2];
+} Call;
+
+const char *server_socket_path(const char *home, pid_t agent, Arena *arena)
+{
+    return arena_printf(arena, "%s/" HOME_LEADS "/%d", home, agent);
+}
+
+static void finish(Call *call, json_t *result, const GError *error)
+{
+    mcp_answer(call->asked, result, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(call->streams); i++)
+        g_string_free(call->streams[i], TRUE);
+    arena_free(call->arena);
+}
+
+static json_t *no_news(const Call *call)
+{
+    return call->job.tool ? json_array() : json_object();
+}
+
+static bool is_same(const Bookmark *a, const Bookmark *b)
+{
+    return a->team == b->team && a->message == b->message && a->event == b->event;
+}
+
+static void dismiss_waiters(Server *server, bool only_hooks)
+{
+    for (GList *at = server->running.head; at; at = at->next) {
+        Call *call = at->data;
+        if (call->job.waits && (!only_hooks || !call->job.tool)) {
+            call->dismissed = true;
+            kill(call->pid, SIGTERM);
+        }
+    }
+}
+
+/* False if another call has passed on the same news meanwhile, so that this one must look again. */
+static bool move_bookmark(const Call *call, const Bookmark *moved, bool has_result)
+{
+    Bookmark *current = &call->server->bookmark;
+    bool read_on = call->reads_news && has_result && !is_same(moved, &call->job.bookmark);
+    if (read_on && !is_same(current, &call->job.bookmark))
+        return false;
+    bool changes_team = moved->team != call->job.bookmark.team && moved->team != current->team;
+    if (read_on ? !mcp_call_is_awaited(call->asked) : !changes_team)
+        return true;
+    /* A hook that waits on the old team would mark its next message as read, and nobody would get it. */
+    if (changes_team)
+        dismiss_waiters(call->server, true);
+    *current = *moved;
+    return true;
+}
+
+static pid_t start_job(const Server *server, const char *job, const ChildWatcher *watcher, GError **error)
+{
+    g_autofree char *self = program_path("lead");
+    Program program = {(const char *[]){self, "mcp", "--one-call", NULL}, .input = job};
+    return children_start(server->children, &program, watcher, error);
+}
+
+static void ignore_output(G_GNUC_UNUSED void *data, G_GNUC_UNUSED ChildStream stream,
+                          G_GNUC_UNUSED const char *bytes, G_GNUC_UNUSED size_t size)
+{
+}
+
+static void on_marked(void *server, G_GNUC_UNUSED int status)
+{
+    ((Server *)server)->marking--;
+}
+
+/* If this fails, the messages only stay in `lead inbox`. */
+static void on_news_sent(void *data, int64_t ticket)
+{
+    Server *server = data;
+    g_autofree char *job = g_steal_pointer(&server->receipts->pdata[ticket]);
+    server->marking +=
+        start_job(server, job, &(ChildWatcher){ignore_output, on_marked, .data = server}, NULL) > 0;
+}
+
+/* A hook hands over the first page, and the model fetches any others with a tool. */
+static void pass_on(Call *call, json_t *result, const json_t *receipt_job)
+{
+    Server *server = call->server;
+    McpReceipt receipt = {receipt_job ? on_news_sent : NULL, server, server->receipts->len};
+    if (receipt_job)
+        g_ptr_array_add(server->receipts, json_print(receipt_job, false));
+    if (call->job.tool)
+        mcp_call_track(call->asked, receipt);
+    bool is_hook = !call->job.tool && mcp_call_is_awaited(call->asked);
+    finish(call, is_hook ? mcp_first_page(server->tools, result, receipt) : json_incref(result), NULL);
+}
+
+static void take_answer(Call *call, int status)
+{
+    const GString *output = call->streams[STREAM_OUTPUT];
+    g_autofree char *notes = g_strstrip(g_utf8_make_valid(call->streams[STREAM_ERRORS]->str, -1));
+    g_autoptr(json_t) answer = json_parse(output->str, output->len, NULL);
+    json_t *result = json_object_get(answer, "result");
+    const char *code = NULL, *message = NULL;
+    json_unpack(answer, "{s:{s:s,s:s}}", "error", "code", &code, "message", &message);
+    Bookmark moved = {0};
+    if (json_object_get(answer, "bookmark") &&
+        json_decode(&BOOKMARK_TYPE, json_object_get(answer, "bookmark"), &moved, call->arena, NULL) &&
+        !move_bookmark(call, &moved, result != NULL)) {
+        g_queue_push_head(&call->server->queued, call);
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    if (message)
+        error_set(&error, error_code_named(code), "%s", message);
+    else if (!result)
+        error_set(&error, ERROR_OUTCOME_UNKNOWN,
+                  "the process that served this call %s, and it may have taken effect. %s",
+                  arena_take(call->arena, exit_describe(status)), notes);
+    else if (*notes && json_is_object(result))
+        json_object_set_new(result, "notes", json_string(notes));
+    if (error)
+        finish(call, NULL, error);
+    else
+        pass_on(call, result, json_object_get(answer, "receipt"));
+}
+
+static void start_queued(Server *server);
+
+static void on_output(void *data, ChildStream stream, const char *bytes, size_t size)
+{
+    g_string_append_len(((Call *)data)->streams[stream], bytes, (gssize)size);
+}
+
+static void on_exited(void *data, int status)
+{
+    Call *call = data;
+    Server *server = call->server;
+    g_queue_remove(&server->running, call);
+    if (call->dismissed && !g_str_has_suffix(call->streams[STREAM_OUTPUT]->str, "\n"))
+        finish(call, no_news(call), NULL);
+    else
+        take_answer(call, status);
+    start_queued(server);
+}
+
+static void start(Call *call)
+{
+    Server *server = call->server;
+    call->job.bookmark = server->bookmark;
+    bool is_wanted = !call->reads_news || (mcp_call_is_awaited(call->asked) && !call->dismissed);
+    if (!is_wanted || (!call->job.tool && !server->bookmark.team)) {
+        finish(call, no_news(call), NULL);
+        return;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(call->streams); i++)
+        g_string_truncate(call->streams[i], 0);
+    g_autoptr(json_t) job = json_encode(&TOOL_JOB_TYPE, &call->job);
+    g_autofree char *input = json_print(job, false);
+    g_autoptr(GError) error = NULL;
+    call->pid = start_job(server, input, &(ChildWatcher){on_output, on_exited, .data = call}, &error);
+    if (call->pid < 0)
+        finish(call, NULL, error);
+    else
+        g_queue_push_tail(&server->running, call);
+}
+
+static bool is_tool(const Call *call, Tool tool)
+{
+    return g_strcmp0(call->job.tool, TOOLS[tool].name) == 0;
+}
+
+/* A call that was sent after TeamCreate or RunBlueprint means the new team. */
+static void start_queued(Server *server)
+{
+    while (server->queued.length && server->running.length < MOST_RUNNING &&
+           !(server->running.length &&
+             lead_tool_makes_team(((Call *)g_queue_peek_tail(&server->running))->job.tool)))
+        start(g_queue_pop_head(&server->queued));
+}
+
+static void enqueue(Server *server, McpCall *asked, ToolJob job, const json_t *arguments)
+{
+    Arena *arena = arena_new();
+    Call *call = ARENA_NEW(arena, Call);
+    *call = (Call){
+        .server = server,
+        .arena = arena,
+        .asked = asked,
+        .job = {.tool = arena_text(arena, job.tool),
+                .waits = job.waits,
+                .briefs = job.briefs,
+                .parent = getpid(),
+                .delegate = server->delegate},
+        .streams = {g_string_new(NULL), g_string_new(NULL)},
+    };
+    if (arguments)
+        call->job.arguments = arena_take(arena, json_print(arguments, false));
+    call->reads_news = !job.tool || is_tool(call, TOOL_READ_INBOX);
+    g_queue_push_tail(&server->queued, call);
+    start_queued(server);
+}
+
+static void on_tool_called(void *server, McpCall *asked, const char *name, const json_t *arguments)
+{
+    bool waits = g_str_equal(name, TOOLS[TOOL_READ_INBOX].name) && json_object_get(arguments, "wait_seconds");
+    g_autoptr(GError) error = NULL;
+    if (!mcp_is_under_worker()) {
+        enqueue(server, asked, (ToolJob){.tool = name, .waits = waits}, arguments);
+        return;
+    }
+    error_set(&error, ERROR_FORBIDDEN, "a worker's agent does not get the lead's tools");
+    mcp_answer(asked, NULL, error);
+}
+
+/* Each end of a turn starts another waiting hook, and only the newest should stay. */
+static void on_hook_called(void *server, McpCall *asked, G_GNUC_UNUSED const char *name,
+                           const json_t *arguments)
+{
+    ToolJob job = {.waits = json_is_true(json_object_get(arguments, "wait")),
+                   .briefs = json_is_true(json_object_get(arguments, "brief"))};
+    if (job.waits)
+        dismiss_waiters(server, true);
+    enqueue(server, asked, job, NULL);
+}
+
+static void on_input_ended(void *server)
+{
+    ((Server *)server)->input_ended = true;
+    dismiss_waiters(server, false);
+}
+
+static void on_signal(void *server)
+{
+    ((Server *)server)->told_to_stop = true;
+}
+
+/* A server that was killed has left its socket. */
+static void remove_stale_sockets(const char *folder)
+{
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *process = g_build_filename("/proc", name, NULL),
+                        *path = g_build_filename(folder, name, NULL);
+        if (!g_file_test(process, G_FILE_TEST_EXISTS))
+            unlink(path);
+    }
+}
+
+static Mcp *listen_for_hooks(Server *server, const char *home, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *folder = g_path_get_dirname(path);
+    remove_stale_sockets(folder);
+    Mcp *hooks = home_prepare(home, &error) && folder_make(folder, &error)
+                     ? mcp_listen(path, CALLER_UNSET, on_hook_called, server, &error)
+                     : NULL;
+    if (!hooks)
+        screen_note("hooks will get no news: %s", error->message);
+    return hooks;
+}
+
+static bool make_offer(const Invocation *lead, bool delegate, McpOffer *offer, GError **error)
+{
+    if (mcp_is_under_worker()) {
+        offer->tools = json_array();
+        return true;
+    }
+    const char *usual = builtin_wording("leading", "instructions", NULL, lead->arena, error);
+    const char *more =
+        usual && delegate ? builtin_wording("leading", "delegate", NULL, lead->arena, error) : "";
+    if (!usual || !more)
+        return false;
+    *offer = (McpOffer){lead_tools_offer(delegate), arena_printf(lead->arena, "%s\n%s", usual, more)};
+    return true;
+}
+
+static void abandon(GQueue *calls)
+{
+    for (Call *call; (call = g_queue_pop_head(calls));)
+        finish(call, json_null(), NULL);
+}
+
+bool server_run(Invocation *lead, const Bookmark *bookmark, bool delegate, GError **error)
+{
+    McpOffer offer = {0};
+    if (!make_offer(lead, delegate, &offer, error))
+        return false;
+    g_autoptr(Children) children = children_new(NULL, NULL);
+    /* The broker and the hosts that calls start outlive us, and must not be ended with our descendants. */
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    g_autoptr(GPtrArray) receipts = g_ptr_array_new_with_free_func(g_free);
+    Server server = {.children = children, .receipts = receipts, .bookmark = *bookmark, .delegate = delegate};
+    guint signals[] = {signal_watch(SIGTERM, on_signal, &server), signal_watch(SIGINT, on_signal, &server)};
+    const char *path = server_socket_path(lead->home, getppid(), lead->arena);
+    Mcp *hooks = mcp_is_under_worker() ? NULL : listen_for_hooks(&server, lead->home, path);
+    server.tools = mcp_serve_standard(&offer, on_tool_called, on_input_ended, &server);
+    while (!server.told_to_stop && (!server.input_ended || server.running.length || server.marking))
+        g_main_context_iteration(NULL, TRUE);
+
+    mcp_free(server.tools);
+    if (hooks) {
+        mcp_free(hooks);
+        unlink(path);
+    }
+    abandon(&server.running);
+    abandon(&server.queued);
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        g_source_remove(signals[i]);
+    return true;
+}

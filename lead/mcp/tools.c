@@ -1,0 +1,312 @@
+#include "lead/mcp/tools.h"
+
+#include "base/clock.h"
+#include "client/settings.h"
+#include "lead/cli/commands/create.h"
+#include "lead/cli/commands/message.h"
+#include "lead/cli/commands/status.h"
+#include "lead/cli/commands/team.h"
+#include "lead/core/paging.h"
+#include "lead/mcp/brief.h"
+#include "lead/mcp/merge_tool.h"
+#include "lead/mcp/model_key.h"
+#include "lead/mcp/petition.h"
+#include "lead/mcp/run_tool.h"
+#include "lead/ops/code/branches.h"
+#include "lead/ops/task.h"
+#include "lead/ops/team.h"
+#include "lead/render/report/formats.h"
+#include "schemas/codec/fields.h"
+#include "schemas/codec/json_schema.h"
+#include "schemas/grants.h"
+
+static bool needs_person(GError *refusal, GError **error)
+{
+    bool is_blocked = error_code(refusal) == ERROR_BLOCKED;
+    if (is_blocked)
+        g_error_free(refusal);
+    else
+        g_propagate_error(error, refusal);
+    return is_blocked;
+}
+
+/* An approval belongs to a team, so the team is made first, with the user's own terms. */
+static json_t *create_and_ask(Invocation *lead, TeamCreate *asked, GError **error)
+{
+    TeamCreate plain = {.spec = asked->spec,
+                        .charter = {.goal = asked->charter.goal, .base = asked->charter.base}};
+    plain.spec.budget = NULL;
+    plain.spec.prices = (PairList){0};
+    TeamTerms terms = team_terms(asked);
+    TeamView team;
+    if (!team_create(lead, NULL, &plain, &team, error))
+        return NULL;
+    json_t *result = ask_person(lead, (Petition){.terms = &terms}, error);
+    if (result)
+        json_object_update_missing_new(result, json_encode(&TEAM_VIEW_TYPE, &team));
+    else
+        g_prefix_error(error, "team %s was made with the user's own settings, but: ", team.team.spec.name);
+    return result;
+}
+
+static json_t *serve_team_create(Invocation *lead, const void *arguments, GError **error)
+{
+    const TeamCreateTool *given = arguments;
+    TeamCreate asked = {.spec.name = given->name ? given->name : given->team_name,
+                        .charter.goal = given->description};
+    if (!asked.spec.name) {
+        error_set(error, ERROR_INVALID, "TeamCreate: 'name' is missing");
+        return NULL;
+    }
+    TeamSettings settings = given->settings;
+    if (!sandbox_lists_read(&TEAM_SETTINGS_TYPE, &settings, lead->directory, lead->arena, error))
+        return NULL;
+    settings_apply_to_team(&settings, &asked, lead->arena);
+    TeamCreate request = asked;
+    record_detach(&TEAM_CREATE_TYPE, &request, lead->arena);
+    TeamView team;
+    GError *refusal = NULL;
+    if (team_create(lead, NULL, &request, &team, &refusal))
+        return json_encode(&TEAM_VIEW_TYPE, &team);
+    return needs_person(refusal, error) ? create_and_ask(lead, &asked, error) : NULL;
+}
+
+/* All that describes the repository is read from it, so a model chooses none of it. */
+static bool find_repository(Invocation *lead, GError **error)
+{
+    TeamView team;
+    if (!invocation_team(lead, &team, error))
+        return false;
+    g_auto(Person) person = person_begin(lead);
+    return found_codebase(&person, &team, error);
+}
+
+static json_t *serve_spawn(Invocation *lead, const void *arguments, GError **error)
+{
+    const SpawnTool *given = arguments;
+    MemberSpec spec;
+    Grants grants = given->grants;
+    if (!sandbox_lists_read(&GRANTS_TYPE, &grants, lead->directory, lead->arena, error) ||
+        !member_describe(lead, NULL, given->name, given->settings, &spec, error) ||
+        (spec.worktree && lead->is_model && !find_repository(lead, error)))
+        return NULL;
+    GRANTS_ADD(&spec, grants, lead->arena);
+    Member member;
+    GError *refusal = NULL;
+    /* A model goes on while its members start, and a message tells it of one that cannot. */
+    if (lead->is_model ? found_member_begin(lead, &spec, NULL, &member, &refusal)
+                       : found_member(lead, &spec, NULL, 0, &member, &refusal))
+        return json_encode(&MEMBER_TYPE, &member);
+    return needs_person(refusal, error) ? ask_person(lead, (Petition){.member = &spec}, error) : NULL;
+}
+
+static json_t *serve_run_command(Invocation *lead, const void *arguments, GError **error)
+{
+    const RunCommandTool *given = arguments;
+    NewTask task = {.spec = {.subject = given->subject, .command = given->command, .assignee = given->owner}};
+    TasksAdded added;
+    GError *refusal = NULL;
+    if (work_add_tasks(lead, &(TaskAdd){.tasks = {&task, 1, 1}}, &added, &refusal))
+        return json_encode(&TASK_TYPE, added.task);
+    return needs_person(refusal, error) ? ask_person(lead, (Petition){.task = &task.spec}, error) : NULL;
+}
+
+static json_t *serve_team_delete(Invocation *lead, G_GNUC_UNUSED const void *arguments, GError **error)
+{
+    TeamView team;
+    return team_delete(lead, &team, error) ? json_encode(&TEAM_VIEW_TYPE, &team) : NULL;
+}
+
+static json_t *serve_interrupt(Invocation *lead, const void *arguments, GError **error)
+{
+    MemberInterrupt request = {.name = ((const InterruptTool *)arguments)->name};
+    Member member;
+    return ask_member_interrupt(lead, &request, &member, error) ? json_encode(&MEMBER_TYPE, &member) : NULL;
+}
+
+static json_t *serve_status(Invocation *lead, const void *arguments, GError **error)
+{
+    bool all = ((const StatusTool *)arguments)->all;
+    g_autoptr(json_t) status = status_describe(lead, all, error);
+    if (!status || all || !lead->team.team_id)
+        return g_steal_pointer(&status);
+    TeamView team;
+    Branches branches;
+    if (!invocation_team(lead, &team, error) || !branches_update(lead, &team, &branches, error))
+        return NULL;
+    if (branches.trouble)
+        screen_note("some work is not in the repository yet: %s", branches.trouble);
+    json_t *saved = json_array();
+    LIST_EACH (branch, branches.saved)
+        json_array_append_new(saved, json_string(*branch));
+    if (team.charter.code)
+        json_object_update_new(status,
+                               json_pack("{s:s?,s:O}", "branch",
+                                         branches.result ? branches.result->branch : NULL, "saved", saved));
+    json_decref(saved);
+    return g_steal_pointer(&status);
+}
+
+static json_t *serve_list_hosts(Invocation *lead, G_GNUC_UNUSED const void *arguments, GError **error)
+{
+    HostPage page;
+    return ask_list_hosts(lead, &(ListHosts){0}, &page, error) ? json_encode_list(&HOST_TYPE, &page.hosts)
+                                                               : NULL;
+}
+
+static json_t *serve_approvals(Invocation *lead, const void *arguments, GError **error)
+{
+    ListApprovals request = {.all = ((const ApprovalsTool *)arguments)->all};
+    ApprovalList approvals = {0};
+    if (!paging_collect(lead, OP_LIST_APPROVALS, &request, &approvals, error))
+        return NULL;
+    return json_encode_list(&APPROVAL_TYPE, &approvals);
+}
+
+static json_t *serve_decide(Invocation *lead, const void *arguments, GError **error)
+{
+    const DecideTool *given = arguments;
+    ApprovalDecide request = {.id = given->id, .approve = given->approve.value, .feedback = given->feedback};
+    Approval approval;
+    return work_decide(lead, &request, &approval, error) ? json_encode(&APPROVAL_TYPE, &approval) : NULL;
+}
+
+static json_t *serve_read_logs(Invocation *lead, const void *arguments, GError **error)
+{
+    const ReadLogsTool *given = arguments;
+    FeedRead request = {
+        .stream = FEED_TRANSCRIPT,
+        .member = given->name,
+        .after = given->after,
+        .credit = given->count,
+    };
+    Feed feed;
+    if (!ask_feed_read(lead, &request, &feed, error))
+        return NULL;
+    return json_pack("{s:o,s:I,s:b}", "entries", json_encode_list(&ENTRY_TYPE, &feed.entries), "cursor",
+                     (json_int_t)feed.cursor, "more", feed.more);
+}
+
+static json_t *serve_result(Invocation *lead, G_GNUC_UNUSED const void *arguments, GError **error)
+{
+    return report_json(lead, error);
+}
+
+static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Invocation *lead, const void *arguments, GError **error) = {
+    [TOOL_TEAM_CREATE] = serve_team_create, [TOOL_SPAWN] = serve_spawn,
+    [TOOL_TEAM_DELETE] = serve_team_delete, [TOOL_INTERRUPT] = serve_interrupt,
+    [TOOL_STATUS] = serve_status,           [TOOL_LIST_HOSTS] = serve_list_hosts,
+    [TOOL_APPROVALS] = serve_approvals,     [TOOL_DECIDE] = serve_decide,
+    [TOOL_READ_LOGS] = serve_read_logs,     [TOOL_RESULT] = serve_result,
+    [TOOL_RUN_COMMAND] = serve_run_command, [TOOL_RUN_BLUEPRINT] = run_tool_serve,
+    [TOOL_MERGE] = merge_tool_serve,
+};
+
+static json_t *serve_read_inbox(Invocation *lead, const ReadInboxTool *given, MessageList *unread,
+                                GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (inbox_fetch(lead, given->wait_seconds > 0, given->wait_seconds * SECOND, unread, &cause) ||
+        error_code(cause) == ERROR_TIMEOUT)
+        return json_encode_list(&MESSAGE_TYPE, unread);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return NULL;
+}
+
+static bool send_request(Invocation *lead, const ToolCall *call, void *reply, GError **error)
+{
+    switch (call->op) {
+    case OP_TASK_ADD:
+        return work_add_tasks(lead, call->request, reply, error);
+    case OP_TASK_UPDATE:
+        return work_update_task(lead, call->request, reply, error);
+    case OP_MESSAGE_SEND:
+        return work_send(lead, call->request, reply, error);
+    case OP_MEMBER_SHUTDOWN:
+        return work_shut_down(lead, call->request, reply, error);
+    case OP_APPROVAL_DECIDE:
+        return work_decide(lead, call->request, reply, error);
+    default:
+        return invocation_ask(lead, call->op, call->request, reply, 0, error);
+    }
+}
+
+static json_t *serve_shared(Invocation *lead, ToolCall *call, GError **error)
+{
+    if (!tool_translate(call, lead->arena, error))
+        return NULL;
+    void *reply = arena_alloc(lead->arena, OPS[call->op].reply->size);
+    return send_request(lead, call, reply, error) ? tool_present(call, reply) : NULL;
+}
+
+json_t *lead_tool_serve(Invocation *lead, ToolCall *call, MessageList *handed_over, GError **error)
+{
+    if (call->tool == TOOL_READ_INBOX)
+        return serve_read_inbox(lead, call->arguments, handed_over, error);
+    return tool_is_request(call->tool) ? serve_shared(lead, call, error)
+                                       : OWN_TOOLS[call->tool](lead, call->arguments, error);
+}
+
+static bool coordinates(Tool tool)
+{
+    static const bool COORDINATES[TOOL_COUNT] = {
+        [TOOL_TEAM_CREATE] = true,   [TOOL_TEAM_DELETE] = true,  [TOOL_SPAWN] = true,
+        [TOOL_INTERRUPT] = true,     [TOOL_SEND_MESSAGE] = true, [TOOL_READ_INBOX] = true,
+        [TOOL_DECIDE] = true,        [TOOL_TASK_CREATE] = true,  [TOOL_TASK_UPDATE] = true,
+        [TOOL_RUN_BLUEPRINT] = true,
+    };
+    return COORDINATES[tool] || TOOLS[tool].read_only;
+}
+
+bool lead_tool_makes_team(const char *name)
+{
+    return g_strcmp0(name, TOOLS[TOOL_TEAM_CREATE].name) == 0 ||
+           g_strcmp0(name, TOOLS[TOOL_RUN_BLUEPRINT].name) == 0;
+}
+
+/* A worker has one team, so the tools that a lead shares with workers do not declare `team`. */
+static bool takes_team(const char *name)
+{
+    return !lead_tool_makes_team(name);
+}
+
+json_t *lead_tools_describe(void)
+{
+    g_autoptr(json_t) naming = json_schema_of(&TEAM_ARGUMENT_TYPE);
+    json_t *all = tools_describe(CALLER_LEAD);
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        json_t *tool = json_array_get(all, i);
+        if (takes_team(json_string_value(json_object_get(tool, "name"))))
+            json_object_update(json_object_get(json_object_get(tool, "inputSchema"), "properties"),
+                               json_object_get(naming, "properties"));
+    }
+    return all;
+}
+
+json_t *lead_tools_offer(bool delegate)
+{
+    json_t *offered = json_array();
+    for (Tool tool = 0; tool < TOOL_COUNT; tool++)
+        if (caller_may(TOOLS[tool].callers, CALLER_LEAD) && (!delegate || coordinates(tool)))
+            json_array_append_new(offered, brief_description(tool));
+    return offered;
+}
+
+bool lead_tool_read(Invocation *lead, const char *name, const json_t *arguments, bool delegate,
+                    ToolCall *call, GError **error)
+{
+    g_autoptr(json_t) rest = json_deep_copy(arguments);
+    g_autoptr(json_t) naming =
+        json_pack("{s:O*}", "team", takes_team(name) ? json_object_get(rest, "team") : NULL);
+    if (json_object_size(naming))
+        json_object_del(rest, "team");
+    TeamArgument which = {0};
+    if (!tool_read(name, rest, CALLER_LEAD, call, lead->arena, error) ||
+        !json_decode(&TEAM_ARGUMENT_TYPE, naming, &which, lead->arena, error))
+        return false;
+    if (which.team)
+        invocation_choose_team(lead, &(TeamChoice){.team = which.team});
+    return !delegate || coordinates(call->tool) ||
+           fail(error, ERROR_FORBIDDEN, "%s is not offered in delegate mode; give the work to a member",
+                name);
+}

@@ -1,0 +1,23 @@
+/* Serving the tools to a lead. Nothing here prints a result. */
+#pragma once
+
+#include "client/tools/tools.h"
+#include "lead/cli/invocation.h"
+
+/* As MCP lists them, with every argument. */
+json_t *lead_tools_describe(void);
+/* The short list that a model gets; with `delegate`, only the tools that coordinate. */
+json_t *lead_tools_offer(bool delegate);
+
+/* Whether later calls may mean a team that this one makes. `name` may be NULL. */
+bool lead_tool_makes_team(const char *name);
+
+/* Decodes a call, and chooses the team if it names one. `arguments` may be NULL. */
+bool lead_tool_read(Invocation *lead, const char *name, const json_t *arguments, bool delegate,
+                    ToolCall *call, GError **error);
+/*
+ * Returns the tool's result, or NULL. Messages that are in the result are added to `handed_over`, for
+ * inbox_mark_read once the caller has passed the result on. What the broker leaves to a person is put to one,
+ * and the result then has the `approval`.
+ */
+json_t *lead_tool_serve(Invocation *lead, ToolCall *call, MessageList *handed_over, GError **error);

@@ -1,0 +1,99 @@
+#include "lead/ops/baseline.h"
+
+#include "base/text.h"
+
+enum {
+    NOTICE_BYTES = 2000,
+};
+
+typedef enum {
+    STEP_SEARCH,
+    STEP_WAIT,
+    STEP_READ,
+    STEP_DONE,
+} Step;
+
+struct Baseline {
+    Client *client;
+    BaselineFailed failed;
+    void *data;
+    Step step;
+    bool ending;
+    int64_t task, call;
+};
+
+static void search_after(Baseline *baseline, int64_t task);
+
+/* Here and below, errors are left to the wait, which meets the same ones. */
+static void on_task(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
+{
+    Baseline *baseline = data;
+    const Task *task = reply;
+    if (task && task->status == TASK_COMPLETED && !text_is_empty(task->end.error)) {
+        g_autofree char *cause = g_strchomp(text_clip(task->end.error, NOTICE_BYTES));
+        g_autofree char *notice = g_strconcat("before any work, ", cause, NULL);
+        baseline->failed(baseline->data, notice);
+    }
+    baseline->step = STEP_DONE;
+}
+
+static void read_task(Baseline *baseline)
+{
+    baseline->step = STEP_READ;
+    baseline->call =
+        client_send(baseline->client, OP_TASK_GET, &(TaskGet){baseline->task}, on_task, baseline);
+}
+
+static void on_ended(void *baseline, G_GNUC_UNUSED const void *reply, G_GNUC_UNUSED const GError *error)
+{
+    read_task(baseline);
+}
+
+static void on_page(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
+{
+    Baseline *baseline = data;
+    const TaskPage *page = reply;
+    for (size_t i = 0; page && i < page->tasks.len && !baseline->task; i++)
+        if (page->tasks.items[i].spec.duty == DUTY_BASELINE)
+            baseline->task = page->tasks.items[i].identity.id;
+    if (baseline->task && baseline->ending) {
+        read_task(baseline);
+    } else if (baseline->task) {
+        baseline->step = STEP_WAIT;
+        baseline->call = client_send(baseline->client, OP_TEAM_WAIT,
+                                     &(TeamWait){.tasks = {&baseline->task, 1, 1}}, on_ended, baseline);
+    } else if (page && page->cursor) {
+        search_after(baseline, page->cursor);
+    } else {
+        baseline->step = STEP_DONE;
+    }
+}
+
+static void search_after(Baseline *baseline, int64_t task)
+{
+    baseline->step = STEP_SEARCH;
+    baseline->call = client_send(baseline->client, OP_LIST_TASKS, &(ListTasks){.after = task, .brief = true},
+                                 on_page, baseline);
+}
+
+Baseline *baseline_watch(Client *client, const TeamView *team, BaselineFailed failed, void *data)
+{
+    Baseline *baseline = g_new(Baseline, 1);
+    *baseline = (Baseline){.client = client, .failed = failed, .data = data, .step = STEP_DONE};
+    if (team->charter.gates.len && team->team.has_code)
+        search_after(baseline, 0);
+    return baseline;
+}
+
+void baseline_end(Baseline *baseline, bool at_standstill)
+{
+    baseline->ending = true;
+    if (at_standstill && baseline->step == STEP_WAIT) {
+        client_forget(baseline->client, baseline->call);
+        read_task(baseline);
+    }
+    while (at_standstill && baseline->step != STEP_DONE)
+        g_main_context_iteration(NULL, TRUE);
+    client_forget(baseline->client, baseline->call);
+    g_free(baseline);
+}

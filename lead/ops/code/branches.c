@@ -1,0 +1,193 @@
+#include "lead/ops/code/branches.h"
+
+#include "client/step.h"
+#include "lead/core/paging.h"
+
+/* The user may have amended the base away, and pruned it. */
+static bool is_repository_of(const Git *git, const Codebase *code)
+{
+    return git_has_commit(git, code->base) ||
+           (code->identity && g_strcmp0(project_identity(git), code->identity) == 0);
+}
+
+bool branches_find_repository(const Invocation *lead, const Codebase *code, Project *project, GError **error)
+{
+    *project = (Project){git_in(code->root, lead->arena), *code};
+    if (is_repository_of(&project->git, code))
+        return true;
+    Git here = git_in(lead->directory, lead->arena);
+    project->git.directory = project->code.root = GIT(&here, NULL, "rev-parse", "--show-toplevel");
+    return (project->code.root && is_repository_of(&here, code)) ||
+           fail(
+               error, ERROR_NOT_FOUND,
+               "the repository %s is not here; run this where it now is, or in a clone that has commit %.12s",
+               code->root, code->base);
+}
+
+bool branches_follow_move(Invocation *lead, TeamView *team, GError **error)
+{
+    const Codebase *code = team->charter.code;
+    Project project;
+    if (!code || lead->is_model || !team->host_is_near ||
+        !branches_find_repository(lead, code, &project, NULL) || g_str_equal(project.code.root, code->root))
+        return true;
+    project.code.identity = project_identity(&project.git);
+    invocation_pin_team(lead, team->team.id);
+    return ask_codebase_set(lead, &(CodebaseSet){&project.code}, team, error);
+}
+
+static bool run_step(Invocation *lead, const char *name, CodeJob job, const char **said, GError **error)
+{
+    Program program = code_step_program(name, lead->client, job, lead->arena);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", lead->home, TRUE);
+    program.environment = environment;
+    char *output = NULL;
+    int status = 0;
+    if (!program_run(&program, &output, &status, error))
+        return false;
+    *said = g_strchomp(arena_take(lead->arena, output));
+    return !status || fail(error, ERROR_FAILED, "%s", *said);
+}
+
+/* While a team works, what its members have finished is on its way to the merge. */
+static bool is_at_rest(const Team *team)
+{
+    return team->state == TEAM_ARCHIVED || (team->spec.one_run && team->open_approvals);
+}
+
+static bool is_due(const Parcel *parcel, const Team *team)
+{
+    if (parcel->delivered || !parcel->commit)
+        return false;
+    return parcel->kind == PARCEL_SAVED || (parcel->kind == PARCEL_MERGED && parcel->accepted) ||
+           (parcel->kind == PARCEL_WORK && is_at_rest(team));
+}
+
+static bool read_branches(Invocation *lead, const Team *team, Branches *branches, bool *any_due,
+                          GError **error)
+{
+    *branches = (Branches){0};
+    *any_due = false;
+    if (!paging_collect(lead, OP_LIST_PARCELS, &(ListParcels){0}, &branches->parcels, error))
+        return false;
+    g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (parcel, branches->parcels) {
+        *any_due |= is_due(parcel, team);
+        if (parcel->kind == PARCEL_MERGED && parcel->accepted)
+            branches->result = parcel;
+        else if (parcel->branch && g_hash_table_add(named, (void *)parcel->branch))
+            *LIST_PUSH(lead->arena, &branches->saved) = parcel->branch;
+        else if (parcel->kind == PARCEL_SAVED && parcel->error)
+            *LIST_PUSH(lead->arena, &branches->saved) =
+                arena_printf(lead->arena, "no branch for %s: %s", parcel->member, parcel->error);
+    }
+    return true;
+}
+
+static bool update(Invocation *lead, const TeamView *team, Signing signing, Branches *branches,
+                   GError **error)
+{
+    bool any_due;
+    *branches = (Branches){0};
+    if (!team->charter.code)
+        return true;
+    if (!read_branches(lead, &team->team, branches, &any_due, error))
+        return false;
+    g_autoptr(GError) cause = NULL;
+    Project project;
+    bool signs = signing == SIGNING_ANY && branches->result && !branches->result->copy_of &&
+                 branches_find_repository(lead, team->charter.code, &project, NULL) &&
+                 git_signs_commits(&project.git);
+    /* An archived team may have left a worktree here. */
+    if (!any_due && !signs && (team->team.state != TEAM_ARCHIVED || !team->host_is_near))
+        return true;
+    const char *said = "";
+    CodeJob job = {.team = team->team.id,
+                   .code = &project.code,
+                   .signing = signing,
+                   .everything = is_at_rest(&team->team)};
+    bool is_new = branches->result && !branches->result->delivered;
+    if (branches_find_repository(lead, team->charter.code, &project, &cause))
+        run_step(lead, "deliver", job, &said, &cause);
+    if (!read_branches(lead, &team->team, branches, &any_due, error))
+        return false;
+    if (signs && cause)
+        return fail(error, ERROR_FAILED, "%s", cause->message);
+    if (is_new && !cause && !signs && !branches->result->copy_of && git_signs_commits(&project.git))
+        screen_note(
+            "the team's commits are not signed yet; `lead merge --into` and `lead pr --create` sign them");
+    if (any_due && cause)
+        branches->trouble = arena_take(lead->arena, g_utf8_make_valid(cause->message, -1));
+    else if (!cause && *said)
+        branches->trouble = said;
+    return true;
+}
+
+/* A model does not get the use of the user's key. */
+bool branches_update(Invocation *lead, const TeamView *team, Branches *branches, GError **error)
+{
+    return update(lead, team, lead->is_model ? SIGNING_UNSET : SIGNING_NEW, branches, error);
+}
+
+bool branches_update_signed(Invocation *lead, const TeamView *team, Branches *branches, GError **error)
+{
+    return update(lead, team, SIGNING_ANY, branches, error);
+}
+
+bool branches_announce(Invocation *lead, GError **error)
+{
+    TeamView team;
+    Branches branches;
+    if (!invocation_team(lead, &team, error) || !branches_update(lead, &team, &branches, error))
+        return false;
+    LIST_EACH (branch, branches.saved)
+        screen_note("saved work: %s", *branch);
+    if (branches.trouble)
+        screen_note("some work is not in your repository yet, and `lead result` tries again: %s",
+                    branches.trouble);
+    return true;
+}
+
+bool branches_upload_target(Invocation *lead, const TeamView *team, const Project *project, Parcel target,
+                            int64_t *parcel, GError **error)
+{
+    const char *said;
+    target.kind = PARCEL_TARGET;
+    if (!run_step(lead, "share", (CodeJob){.team = team->team.id, .code = &project->code, .target = &target},
+                  &said, error))
+        return false;
+    *parcel = g_ascii_strtoll(said, NULL, 10);
+    return true;
+}
+
+typedef struct {
+    Codebase *code;
+    Arena *arena;
+} Search;
+
+static bool consider_team(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    const Search *search = data;
+    const TeamView *view = item;
+    const Codebase *other = view->charter.code;
+    if (other && g_str_equal(other->repository, search->code->repository) &&
+        (view->team.needs_base || !search->code->earlier_base)) {
+        search->code->earlier_base = arena_text(search->arena, other->base);
+        search->code->earlier_snapshot = arena_text(search->arena, other->snapshot);
+    }
+    return true;
+}
+
+bool branches_find_earlier_base(Invocation *lead, Codebase *code, GError **error)
+{
+    return paging_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, consider_team, &(Search){code, lead->arena},
+                        error);
+}
+
+bool branches_drop_mirror(Invocation *lead, const Codebase *code, GError **error)
+{
+    Codebase other = {.repository = code->repository};
+    const char *said;
+    return branches_find_earlier_base(lead, &other, error) &&
+           (other.earlier_base || run_step(lead, "prune", (CodeJob){.code = code}, &said, error));
+}

@@ -1,0 +1,13 @@
+/* Where a branch of the user's is, and whether it can be moved. */
+#pragma once
+
+#include "lead/ops/code/branches.h"
+
+/* NULL, with ERROR_NOT_FOUND, if the repository has no such branch. */
+const char *user_branch_tip(const Project *project, const char *branch, GError **error);
+/* The folder in which it is checked out, or NULL. */
+const char *user_branch_checkout(const Project *project, const char *branch);
+/* Refuses a branch that is being rebased, bisected or merged, in any of the repository's worktrees. */
+bool user_branch_check_idle(const Project *project, const char *branch, GError **error);
+/* The commits that it has been at. */
+TextList user_branch_reflog(const Project *project, const char *branch);

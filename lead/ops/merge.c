@@ -1,0 +1,292 @@
+#include "lead/ops/merge.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "client/local_host.h"
+#include "lead/core/paging.h"
+#include "lead/ops/code/own_commits.h"
+#include "lead/ops/code/removed_commits.h"
+#include "lead/ops/code/user_branch.h"
+#include "lead/ops/task.h"
+#include "lead/ops/team.h"
+#include "schemas/duties.h"
+#include "schemas/names.h"
+
+#define HOME_MERGES "merges"
+
+enum {
+    POLL_MICROSECONDS = 50000,
+};
+
+typedef LIST_OF(const Parcel *) Work;
+
+/* The user's commits on the team's branch, unless some merge has taken them in. */
+static bool is_own_work(const Branches *branches, const Parcel *parcel)
+{
+    if (!parcel->own_branch)
+        return false;
+    LIST_EACH (later, branches->parcels)
+        LIST_EACH (id, later->needs)
+            if (later->kind == PARCEL_MERGED && later->accepted && *id == parcel->id)
+                return false;
+    return true;
+}
+
+static Work work_outside(const Parcel *result, const Branches *branches, Arena *arena)
+{
+    g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
+    Work work = {0};
+    if (result)
+        LIST_EACH (id, result->needs)
+            g_hash_table_add(merged, GINT_TO_POINTER(*id));
+    LIST_EACH (parcel, branches->parcels)
+        if (((parcel->kind == PARCEL_WORK && parcel->accepted) || is_own_work(branches, parcel)) &&
+            !g_hash_table_contains(merged, GINT_TO_POINTER(parcel->id)))
+            *LIST_PUSH(arena, &work) = parcel;
+    return work;
+}
+
+/* Whether some accepted work is not in the result. */
+static bool merge_is_due(const Branches *branches)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return work_outside(branches->result, branches, arena).len > 0;
+}
+
+/* A conflict with the user's branch has to be resolved after they have said yes. */
+static bool check_nothing_new(Invocation *lead, const Parcel *shown, const Branches *branches, GError **error)
+{
+    Work work = work_outside(shown, branches, lead->arena);
+    LIST_EACH (parcel, work) {
+        Task task;
+        if ((*parcel)->own_branch)
+            continue;
+        if (!ask_task_get(lead, &(TaskGet){(*parcel)->task}, &task, error))
+            return false;
+        if (task.spec.duty != DUTY_RESOLVE)
+            return fail(error, ERROR_CONFLICT,
+                        "the team has done more work than this shows; `lead merge --into` merges all of it");
+    }
+    return true;
+}
+
+static bool has_any(const Project *project, const char *tip, TextList commits)
+{
+    LIST_EACH (commit, commits)
+        if (git_contains(&project->git, tip, *commit))
+            return true;
+    return false;
+}
+
+static const char *find_branch(Invocation *lead, const TeamView *team, const char *into, Project *project,
+                               GError **error)
+{
+    return branches_find_repository(lead, team->charter.code, project, error)
+               ? user_branch_tip(project, into, error)
+               : NULL;
+}
+
+/* A branch that has moved on is merged as the members' work is: with gates, and a conflict as a task. */
+static bool choose_target(Invocation *lead, const TeamView *team, const Branches *branches, const char *into,
+                          int64_t *target, GError **error)
+{
+    Project project;
+    const char *tip = find_branch(lead, team, into, &project, error);
+    if (!tip || !user_branch_check_idle(&project, into, error))
+        return false;
+    const char *result = branches->result ? branches->result->commit : project.code.base;
+    bool is_due = merge_is_due(branches), is_behind = git_contains(&project.git, result, tip);
+    if (!is_due && git_contains(&project.git, tip, result))
+        return true;
+    Parcel parcel = {.commit = tip,
+                     .new_base = tip,
+                     .into = into,
+                     .replaces = removed_commits(&project, branches, into, tip)};
+    if (is_behind && !has_any(&project, result, parcel.replaces) && !(is_due && parcel.replaces.len))
+        return true;
+    if (parcel.replaces.len) {
+        screen_note("%s no longer has commit %.12s, so that stays out, and the team's later commits are "
+                    "replayed on %s",
+                    into, parcel.replaces.items[0], into);
+    } else if (git_has_commit(&project.git, project.code.base) &&
+               !GIT(&project.git, NULL, "merge-base", tip, project.code.base))
+        return fail(error, ERROR_CONFLICT, "--into: %s has no history in common with the team's work", into);
+    return branches_upload_target(lead, team, &project, parcel, target, error);
+}
+
+static bool describe_merger(Invocation *lead, MemberSpec *merger, GError **error)
+{
+    MemberList members = {0};
+    if (!paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &members, error))
+        return false;
+    MemberSpecList specs = {0};
+    LIST_EACH (member, members)
+        *LIST_PUSH(lead->arena, &specs) = member->spec;
+    *merger = merger_of(specs, lead->arena);
+    /* The user is here now, and the hosts that did the work may not be. */
+    merger->hosts = (TextList){0};
+    return true;
+}
+
+/* `task` is 0 if there is nothing to do; else `team` is live, and the task is to be waited for. */
+static bool merge_begin(Invocation *lead, TeamView *team, const char *into, int64_t *task, GError **error)
+{
+    Branches branches;
+    MemberSpec merger;
+    TeamMerge request = {.merger = &merger};
+    *task = 0;
+    if (!team->charter.code)
+        return fail(error, ERROR_CONFLICT,
+                    "team %s has nothing to merge: no member had a worktree, so all work is in %s",
+                    team->team.spec.name, team->charter.directory);
+    if (!own_commits_take_in(lead, team, error) || !branches_update(lead, team, &branches, error))
+        return false;
+    if (!branches.result && !merge_is_due(&branches))
+        return fail(error, ERROR_CONFLICT,
+                    "team %s has nothing to merge: no task has completed with a change",
+                    team->team.spec.name);
+    if (into && !choose_target(lead, team, &branches, into, &request.target, error))
+        return false;
+    if (!request.target && !merge_is_due(&branches))
+        return true;
+    if (!describe_merger(lead, &merger, error) ||
+        !(team->team.state == TEAM_ARCHIVED
+              ? found_team_for_merge(lead, &request, team, error)
+              : work_ensure_host(lead, team, error) && ask_team_merge(lead, &request, team, error)))
+        return false;
+    *task = team->team.counts.tasks;
+    return true;
+}
+
+static bool fast_forward(const Project *project, const char *branch, const char *tip, const char *result,
+                         GError **error)
+{
+    const char *checkout = user_branch_checkout(project, branch);
+    if (!checkout)
+        return GIT(&project->git, error, "update-ref", "-m", "lead merge",
+                   arena_printf(project->git.arena, "refs/heads/%s", branch), result, tip) != NULL;
+    Git there = git_in(checkout, project->git.arena);
+    const char *skips = g_getenv("GIT_LFS_SKIP_SMUDGE");
+    git_set_variable(&there, "GIT_LFS_SKIP_SMUDGE", skips ? skips : "0");
+    /* Such as --squash, with which the branch would stay where it is. */
+    const char *options = arena_printf(there.arena, "branch.%s.mergeOptions=", branch);
+    return GIT(&there, error, "-c", options, "merge", "--quiet", "--ff-only", "--no-autostash",
+               "--no-overwrite-ignore", result) != NULL;
+}
+
+/* Only ever a fast-forward, so the branch gets exactly what passed the gates. */
+static bool merge_into(Invocation *lead, const TeamView *team, const char *into, const Parcel *shown,
+                       TextList *gained, GError **error)
+{
+    Branches branches;
+    Project project;
+    if (!branches_update_signed(lead, team, &branches, error) ||
+        (shown && !check_nothing_new(lead, shown, &branches, error)))
+        return false;
+    const Parcel *result = branches.result;
+    if (!result || !result->delivered)
+        return fail(error, ERROR_FAILED, "the result is not in your repository: %s",
+                    branches.trouble ? branches.trouble : "nothing was merged");
+    const char *tip = find_branch(lead, team, into, &project, error);
+    if (!tip || git_contains(&project.git, tip, result->commit))
+        return tip != NULL;
+    if (!git_contains(&project.git, result->commit, tip) ||
+        has_any(&project, result->commit, removed_commits(&project, &branches, into, tip)))
+        return fail(error, ERROR_CONFLICT, "%s has moved meanwhile; run this again", into);
+    if (!user_branch_check_idle(&project, into, error) ||
+        !git_list(&project.git, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", tip, result->commit),
+                  gained, error))
+        return false;
+    LIST_EACH (file, *gained)
+        *file = arena_take(lead->arena, g_utf8_make_valid(*file, -1));
+    g_autoptr(GError) cause = NULL;
+    if (!fast_forward(&project, into, tip, result->commit, &cause))
+        return fail(error, ERROR_CONFLICT, "%s stays as it was, and %s has the result. %s", into,
+                    result->branch, cause->message);
+    return ask_parcel_mark(lead, &(ParcelMark){{&(int64_t){result->id}, 1, 1}, .into = into}, NULL, error);
+}
+
+/* A new merge would cancel one that is under way, so the commands of one machine take turns. -1 on failure.
+ */
+static int await_turn(const Invocation *lead, const TeamView *team, int64_t timeout, GError **error)
+{
+    const char *folder = arena_printf(lead->arena, "%s/" HOME_MERGES, lead->home);
+    const char *path = arena_printf(lead->arena, "%s/%" PRId64, folder, team->team.id);
+    if (!folder_make(folder, error))
+        return -1;
+    int64_t deadline = timeout ? clock_monotonic() + timeout : G_MAXINT64;
+    for (bool told = false; file_is_locked(path) && clock_monotonic() < deadline; told = true) {
+        if (!told)
+            screen_note("waiting for another merge of team %s", team->team.spec.name);
+        g_usleep(POLL_MICROSECONDS);
+    }
+    if (clock_monotonic() < deadline)
+        return file_lock_waiting(path, error);
+    error_set(error, ERROR_TIMEOUT, "another merge of team %s is still under way", team->team.spec.name);
+    return -1;
+}
+
+bool merge_await(Invocation *lead, TeamView *team, int64_t id, WaitOptions terms, MergeEnd *end,
+                 GError **error)
+{
+    terms.until.archived = team->team.merging_after != OUTCOME_UNSET;
+    terms.until.tasks = (IntList){&id, 1, 1};
+    WaitEnd reached;
+    Task task;
+    if (!lead_wait(lead, team, &terms, &reached, error) || !ask_task_get(lead, &(TaskGet){id}, &task, error))
+        return false;
+    *team = reached.team;
+    *end = (MergeEnd){reached.cause, .is_merged = task.status == TASK_COMPLETED};
+    if (team->team.state == TEAM_ARCHIVED)
+        local_host_await_exit(lead->home, team->host_key);
+    /* As by a lead on another machine. The report would not show that this one has failed. */
+    return task.status != TASK_CANCELLED || task.swept ||
+           fail(error, ERROR_CONFLICT, "the merge was cancelled: %s",
+                task.end.error ? task.end.error : "a lead did that");
+}
+
+bool merge_run(Invocation *lead, TeamView *team, const char *into, WaitOptions terms, MergeEnd *end,
+               GError **error)
+{
+    int64_t task;
+    *end = (MergeEnd){WAIT_REACHED, .is_merged = true};
+    g_auto(Descriptor) turn = await_turn(lead, team, terms.timeout, error);
+    return turn >= 0 && ask_team_get(lead, &(TeamGet){0}, team, error) &&
+           merge_begin(lead, team, into, &task, error) &&
+           (!task || merge_await(lead, team, task, terms, end, error)) &&
+           (!end->is_merged || !into || merge_into(lead, team, into, NULL, &end->gained, error));
+}
+
+bool merge_branch_has(Invocation *lead, const TeamView *team, const char *into, const Parcel *result,
+                      bool *has, GError **error)
+{
+    Project project;
+    const char *tip = find_branch(lead, team, into, &project, error);
+    *has = tip && result && git_contains(&project.git, tip, result->commit);
+    return tip != NULL;
+}
+
+bool merge_grant(Invocation *lead, const MergeInto *into, GError **error)
+{
+    TeamView team;
+    Branches branches;
+    Parcel shown;
+    int64_t task;
+    MergeEnd end = {WAIT_REACHED, .is_merged = true};
+    WaitOptions terms = {.quiet = true, .until.or_blocked = true};
+    g_auto(Descriptor) turn = invocation_team(lead, &team, error) ? await_turn(lead, &team, 0, error) : -1;
+    if (turn < 0 || !ask_team_get(lead, &(TeamGet){0}, &team, error) ||
+        !branches_update(lead, &team, &branches, error) ||
+        !ask_parcel_get(lead, &(ParcelGet){into->result}, &shown, error) ||
+        !check_nothing_new(lead, &shown, &branches, error) ||
+        !merge_begin(lead, &team, into->branch, &task, error) ||
+        (task && !merge_await(lead, &team, task, terms, &end, error)))
+        return false;
+    if (!end.is_merged)
+        return fail(error, ERROR_FAILED,
+                    "%s has moved on, and the merge with it has not passed; see `lead result --team %s`",
+                    into->branch, team.team.spec.name);
+    return merge_into(lead, &team, into->branch, &shown, &end.gained, error);
+}

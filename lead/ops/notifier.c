@@ -1,0 +1,243 @@
+#include "lead/ops/notifier.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "client/local_host.h"
+#include "lead/cli/flags.h"
+#include "lead/core/paging.h"
+#include "lead/ops/notify_runner.h"
+#include "lead/render/records.h"
+#include "schemas/codec/fields.h"
+
+#define HOME_NOTIFY "notify"
+#define HANDOVER_PATIENCE (2 * SECOND)
+
+enum {
+    LOOK_AGAIN_US = 10000,
+    /* A request that a killed `lead` had sent may reach the broker after ours. */
+    SEARCHES = 5,
+    SEARCH_AGAIN_US = 200000,
+    GIST_BYTES = 120,
+};
+
+const OptionGroup NOTIFIER_OPTIONS = {
+    .options = (const Option[]){{"host", "KEY",
+                                 "The team whose local host has this key, once standard input ends", 0},
+                                {"since", "SEQ", "With --host: begin after this event", 0},
+                                {"timeout", "DURATION", "Kill a command that has run for this long (1m)", 0},
+                                {0}},
+};
+
+typedef struct {
+    Invocation *lead;
+    TeamView team;
+    const char *host_key;
+    NotifyRunner *runner;
+    const char *mark_path;
+    int mark_fd;
+    int64_t since, cursor;
+    bool ended;
+} Notifier;
+
+/* A home can have had other brokers, which gave out the same ids. */
+static const char *mark_path(const Invocation *lead, const Team *team)
+{
+    return arena_printf(lead->arena, "%s/" HOME_NOTIFY "/%" PRId64 "-%" PRId64, lead->home, team->id,
+                        team->created_at);
+}
+
+void notifier_start(Invocation *lead, const Charter *charter, const TeamView *known, const char *host_key,
+                    Daemon *notifier)
+{
+    *notifier = (Daemon){0};
+    if (text_is_empty(charter->notify))
+        return;
+    const char *earlier = known ? mark_path(lead, &known->team) : NULL;
+    for (int64_t end = clock_monotonic() + HANDOVER_PATIENCE;
+         earlier && file_is_locked(earlier) && clock_monotonic() < end;)
+        g_usleep(LOOK_AGAIN_US);
+    const char *words[] = {"notifier", arena_printf(lead->arena, "--host=%s", host_key),
+                           arena_printf(lead->arena, "--since=%" PRId64, known ? known->team.events : 0),
+                           NULL};
+    g_autoptr(GError) error = NULL;
+    if (!helper_process_start(lead, words, notifier, &error))
+        screen_note("the notify command will not run: %s", error->message);
+}
+
+void notifier_release(Daemon *notifier)
+{
+    if (!notifier->pid)
+        return;
+    close(notifier->hold_fd);
+    close(notifier->report_fd);
+}
+
+void notifier_ensure(Invocation *lead, const TeamView *team)
+{
+    if (text_is_empty(team->charter.notify) || team->team.state == TEAM_ARCHIVED ||
+        !local_host_is_here(lead->home, team->host_key) || file_is_locked(mark_path(lead, &team->team)))
+        return;
+    Daemon notifier;
+    notifier_start(lead, &team->charter, team, team->host_key, &notifier);
+    notifier_release(&notifier);
+}
+
+static bool consider_team(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    Notifier *notifier = data;
+    const TeamView *team = item;
+    if (g_strcmp0(team->host_key, notifier->host_key) == 0)
+        notifier->team.team.id = team->team.id;
+    return true;
+}
+
+/* Leaves the team's id 0 if it was refused. */
+static bool find_team(Notifier *notifier, GError **error)
+{
+    Invocation *lead = notifier->lead;
+    while (getchar() != EOF)
+        continue;
+    for (int search = 0; search < SEARCHES && !notifier->team.team.id; search++) {
+        g_usleep(search ? SEARCH_AGAIN_US : 0);
+        if (!paging_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, consider_team, notifier, error))
+            return false;
+        if (!local_host_is_here(lead->home, notifier->host_key))
+            break;
+    }
+    invocation_pin_team(lead, notifier->team.team.id);
+    return !notifier->team.team.id || invocation_team(lead, &notifier->team, error);
+}
+
+/* The number only grows, so it covers the last one. A full disk costs no notice. */
+static void write_mark(const Notifier *notifier, int64_t seq)
+{
+    lseek(notifier->mark_fd, 0, SEEK_SET);
+    dprintf(notifier->mark_fd, "%" PRId64 "\n", seq);
+}
+
+static bool describe_approval(Notifier *notifier, Notice *notice, Arena *arena, GError **error)
+{
+    ApprovalPage page;
+    ListApprovals request = {.after = notice->approval - 1, .all = true};
+    if (!call_list_approvals(notifier->lead->client, &request, &page, arena, error))
+        return false;
+    Approval approval =
+        page.approvals.len ? page.approvals.items[0] : (Approval){.kind = APPROVAL_KIND_DECISION};
+    g_autofree char *gist = text_clip(approval.text ? approval.text : "", GIST_BYTES);
+    notice->event = NOTICE_APPROVAL_OPENED;
+    notice->kind = approval.kind;
+    notice->member = approval.from;
+    notice->text = approval.text;
+    notice->summary = arena_printf(arena, "approval %" PRId64 " (%s) waits for you: %s", notice->approval,
+                                   enum_name(&APPROVAL_KIND_TYPE, approval.kind), gist);
+    notice->next = "approvals";
+    return true;
+}
+
+static void describe_end(Notifier *notifier, const Event *event, Notice *notice, Arena *arena)
+{
+    /* A team that has been purged meanwhile has still ended. */
+    TeamView team;
+    bool known = call_team_get(notifier->lead->client, &(TeamGet){0}, &team, arena, NULL);
+    int outcome = OUTCOME_UNSET;
+    enum_parse(&OUTCOME_TYPE, event->text, &outcome, NULL);
+    notice->event = NOTICE_RUN_ENDED;
+    notice->outcome = (Outcome)outcome;
+    notice->text = known ? arena_take(arena, task_counts_describe(&team.team.counts)) : NULL;
+    notice->summary =
+        arena_printf(arena, "%s%s%s", event->text, known ? "; tasks: " : "", known ? notice->text : "");
+    notice->next = "result";
+}
+
+static bool take_event(Notifier *notifier, const Event *event, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Notice notice = {.team = notifier->team.team.spec.name,
+                     .seq = event->seq,
+                     .at = event->at,
+                     .member = event->member,
+                     .task = event->task,
+                     .approval = event->approval,
+                     .text = event->text};
+    if (event->type == EVENT_APPROVAL_OPENED) {
+        if (!describe_approval(notifier, &notice, arena, error))
+            return false;
+    } else if (event->type == EVENT_MEMBER_STALLED) {
+        notice.event = NOTICE_MEMBER_STALLED;
+        notice.summary = arena_printf(arena, "%s has stalled", event->member);
+        notice.next = arena_printf(arena, "logs %s", event->member);
+    } else if (event->type == EVENT_TEAM_ARCHIVED) {
+        describe_end(notifier, event, &notice, arena);
+        /* An earlier end is one that a killed notifier missed, before the team was resumed. */
+        notifier->ended = event->seq > notifier->since;
+    } else {
+        return true;
+    }
+    notice.summary =
+        arena_take(arena, text_for_line(arena_printf(arena, "%s: %s", notice.team, notice.summary)));
+    notice.next = arena_printf(arena, "lead %s --team %s", notice.next, notice.team);
+    /* First, so that no crash has a command run twice. */
+    write_mark(notifier, event->seq);
+    notify_runner_announce(notifier->runner, &notice);
+    return true;
+}
+
+static bool take_next_events(Notifier *notifier, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Feed feed;
+    FeedRead request = {.stream = FEED_EVENTS, .after = notifier->cursor, .wait = true};
+    if (!call_feed_read(notifier->lead->client, &request, &feed, arena, error))
+        return false;
+    LIST_EACH (event, feed.events) {
+        if (!notifier->ended && !take_event(notifier, event, error))
+            return false;
+        notifier->cursor = event->seq;
+    }
+    notifier->ended |= feed.ended;
+    return true;
+}
+
+static bool follow_events(Notifier *notifier, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(notifier->mark_path), *mark = NULL;
+    g_autoptr(GError) trouble = NULL;
+    g_auto(Descriptor) lock = folder_make(folder, &trouble) ? file_lock(notifier->mark_path, &trouble) : -1;
+    if (lock < 0)
+        return error_code(trouble) == ERROR_CONFLICT || fail(error, ERROR_FAILED, "%s", trouble->message);
+    notifier->mark_fd = lock;
+    if (g_file_get_contents(notifier->mark_path, &mark, NULL, NULL) && *mark)
+        notifier->cursor = g_ascii_strtoll(mark, NULL, 10);
+    write_mark(notifier, notifier->cursor);
+    while (!notifier->ended &&
+           (take_next_events(notifier, &trouble) || helper_process_may_retry(notifier->lead, trouble)))
+        g_clear_error(&trouble);
+    unlink(notifier->mark_path);
+    return !trouble || fail(error, error_code(trouble), "%s", trouble->message);
+}
+
+bool notifier_run(Invocation *lead, GError **error)
+{
+    Notifier notifier = {.lead = lead, .host_key = flag_text(lead, "host")};
+    int64_t patience = MINUTE;
+    if (!flag_duration(lead, "timeout", &patience, error) || !invocation_client_if_running(lead, error) ||
+        !(notifier.host_key ? find_team(&notifier, error) : invocation_team(lead, &notifier.team, error)))
+        return false;
+    if (!notifier.team.team.id)
+        return true;
+    if (text_is_empty(notifier.team.charter.notify))
+        return fail(error, ERROR_NOT_FOUND,
+                    "team %s has no notify command; give one with --notify when a team is made",
+                    notifier.team.team.spec.name);
+    const char *since = flag_text(lead, "since");
+    g_autoptr(NotifyRunner) runner = notify_runner_new(&notifier.team.charter, patience);
+    notifier.runner = runner;
+    notifier.mark_path = mark_path(lead, &notifier.team.team);
+    notifier.cursor = notifier.since = since ? g_ascii_strtoll(since, NULL, 10) : notifier.team.team.events;
+    return follow_events(&notifier, error);
+}

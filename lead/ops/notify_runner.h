@@ -1,0 +1,15 @@
+/* Runs the `notify` command for notices, side by side, so that one that hangs holds up no other. */
+#pragma once
+
+#include "schemas/types.h"
+
+typedef struct NotifyRunner NotifyRunner;
+
+/* The charter must outlive it. A command is killed when it has run for `patience`. */
+NotifyRunner *notify_runner_new(const Charter *charter, int64_t patience);
+/* Runs the main loop until every command has ended or run out of time. */
+void notify_runner_free(NotifyRunner *runner);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(NotifyRunner, notify_runner_free)
+
+/* A command that fails is logged. */
+void notify_runner_announce(NotifyRunner *runner, const Notice *notice);

@@ -1,0 +1,343 @@
+#include "lead/ops/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "lead/ops/finding.h"
+#include "lead/ops/report_code.h"
+#include "schemas/budget.h"
+#include "schemas/names.h"
+
+enum {
+    PROBLEMS_NAMED = 3,
+    SUBJECT_BYTES = 60,
+    CAUSE_BYTES = 160,
+    LAST_WORDS_BYTES = 400,
+};
+
+typedef struct {
+    Invocation *lead;
+    Report *report;
+    CodeSection *section;
+    TaskCounts *counts;
+    int64_t last_task;   /* any later one came after the moment that is reported */
+    GHashTable *writers; /* the names of the agents that may write */
+    GHashTable *members; /* from names to how they run */
+    GHashTable *stays;   /* the members and hosts that the dispatch has counted */
+    int64_t written, accepted;
+    int64_t writers_done; /* unlike `accepted`, without what the lead completed by hand, past the gates */
+    int64_t micro_usd;
+    bool has_root_cause;
+} Survey;
+
+static bool visit_tasks(Invocation *lead, IntList chosen, bool brief, Visit visit, void *data, GError **error)
+{
+    if (!chosen.len)
+        return paging_visit(lead, OP_LIST_TASKS, &(ListTasks){.brief = brief}, visit, data, error);
+    LIST_EACH (id, chosen) {
+        g_autoptr(Arena) arena = arena_new();
+        Task task;
+        if (!call_task_get(lead->client, &(TaskGet){*id}, &task, arena, error) || !visit(data, &task, error))
+            return false;
+    }
+    return true;
+}
+
+bool report_visit_tasks(Invocation *lead, const Report *report, Visit visit, void *data, GError **error)
+{
+    return visit_tasks(lead, report->chosen, false, visit, data, error);
+}
+
+/* A member that has moved counts once on each host. */
+static void add_worker(Survey *survey, const char *name, const char *host)
+{
+    const MemberSpec *spec = g_hash_table_lookup(survey->members, name);
+    if (!spec || !g_hash_table_add(survey->stays, g_strconcat(name, " ", host, NULL)))
+        return;
+    Arena *arena = survey->lead->arena;
+    DispatchList *dispatch = &survey->report->dispatch;
+    const char *runtime = enum_name(&RUNTIME_KIND_TYPE, spec->runtime ? (int)spec->runtime : RUNTIME_PROCESS);
+    LIST_EACH (group, *dispatch) {
+        if (agent_is(group->agent, spec->agent) && group->sandbox == spec->sandbox &&
+            g_str_equal(group->runtime, runtime) && g_str_equal(group->host, host)) {
+            group->workers++;
+            return;
+        }
+    }
+    *LIST_PUSH(arena, dispatch) =
+        (Dispatch){1, arena_text(arena, spec->agent), runtime, spec->sandbox, arena_text(arena, host)};
+}
+
+static void add_shares(Report *report, const Member *member, Arena *arena)
+{
+    const char *name = arena_text(arena, member->spec.name);
+    LIST_EACH (change, member->switches)
+        *LIST_PUSH(arena, &report->shares) =
+            (Share){name, arena_text(arena, change->from), .began = change->task, .until = change->at};
+    *LIST_PUSH(arena, &report->shares) = (Share){name, .agent = arena_text(arena, member->spec.agent)};
+}
+
+static void add_to_share(Report *report, const Task *task, Arena *arena)
+{
+    LIST_EACH (share, report->shares) {
+        if (name_equal(share->member, task->owner) && (!share->until || task->ended_at <= share->until)) {
+            *LIST_PUSH(arena, &share->completed) = task->identity.id;
+            return;
+        }
+    }
+}
+
+static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    Survey *survey = data;
+    const Member *member = item;
+    Report *report = survey->report;
+    if (member->spec.merges)
+        return true;
+    MemberSpec *kind = ARENA_NEW(survey->lead->arena, MemberSpec);
+    *kind = (MemberSpec){.agent = arena_text(survey->lead->arena, member->spec.agent),
+                         .sandbox = member->spec.sandbox,
+                         .runtime = member->spec.runtime};
+    g_hash_table_insert(survey->members, arena_text(survey->lead->arena, member->spec.name), kind);
+    if (member->switches.len)
+        add_shares(report, member, survey->lead->arena);
+    if (member->host && member->ran)
+        add_worker(survey, member->spec.name, member->host);
+    if (member->tokens.set)
+        report->tokens = some(report->tokens.value + member->tokens.value);
+    if (member->micro_usd.set) {
+        survey->micro_usd += member->micro_usd.value;
+        report->cost = arena_take(survey->lead->arena, money_format(survey->micro_usd));
+    }
+    if (!agent_is_shell(member->spec.agent) && !member->spec.read_only) {
+        g_hash_table_add(survey->writers, g_strdup(member->spec.name));
+        survey->writers_done += member->tasks_done;
+    }
+    return true;
+}
+
+static void count_task(TaskCounts *counts, const Task *task)
+{
+    counts->tasks++;
+    counts->pending += task->status == TASK_PENDING;
+    counts->stuck += task->status == TASK_PENDING && task->stuck;
+    counts->in_progress += task->status == TASK_IN_PROGRESS;
+    counts->completed += task->status == TASK_COMPLETED;
+    counts->failed += task->status == TASK_FAILED;
+    counts->cancelled += task->status == TASK_CANCELLED;
+    counts->deferred += task->status == TASK_DEFERRED;
+}
+
+static const char *brief_line(const char *text, size_t max_bytes, Arena *arena)
+{
+    g_autofree char *line = text_for_line(text);
+    return arena_take(arena, text_clip(line, max_bytes));
+}
+
+/* An exit status alone explains little, and a program's last line is most often its complaint. */
+static char *failure_cause(const Task *task)
+{
+    g_autofree char *output = g_strchomp(g_strdup(task->end.result ? task->end.result : ""));
+    const char *last = strrchr(output, '\n') ? strrchr(output, '\n') + 1 : output;
+    const char *cause = task->end.error;
+    if (text_is_empty(cause))
+        return g_strdup(*last ? last : "no cause was given");
+    return strstr(cause, last) ? g_strdup(cause) : g_strconcat(cause, ": ", last, NULL);
+}
+
+/* Why a member is down ends with its agent's last words, which no other line of the report has. */
+static const char *root_cause_line(const char *cause, Arena *arena)
+{
+    const char *line = arena_take(arena, text_for_line(cause));
+    if (strlen(line) <= CAUSE_BYTES + LAST_WORDS_BYTES)
+        return line;
+    return arena_printf(arena, "%s%s", brief_line(line, CAUSE_BYTES, arena),
+                        text_tail(line, LAST_WORDS_BYTES));
+}
+
+static void add_problem(ProblemList *problems, const Task *task, bool is_root_cause, Arena *arena)
+{
+    g_autofree char *cause = !task->stuck ? failure_cause(task) : g_strdup(task->stuck);
+    *LIST_PUSH(arena, problems) =
+        (Problem){task->identity.id, brief_line(task->spec.subject, SUBJECT_BYTES, arena),
+                  is_root_cause ? root_cause_line(cause, arena) : brief_line(cause, CAUSE_BYTES, arena)};
+}
+
+static bool survey_problem(Survey *survey, const Task *task, GError **error)
+{
+    Report *report = survey->report;
+    bool failed = !task->stuck;
+    ProblemList *problems = failed ? &report->failed : &report->stuck;
+    /* The others are stuck only because of such a one. */
+    bool goes_first = !failed && !task->blocked_by.len && !survey->has_root_cause;
+    survey->has_root_cause |= goes_first;
+    if (goes_first) {
+        report->more_stuck += (int64_t)problems->len;
+        problems->len = 0;
+    }
+    if (problems->len == PROBLEMS_NAMED) {
+        ++*(failed ? &report->more_failed : &report->more_stuck);
+        return true;
+    }
+    Task whole, shown = *task;
+    if (!ask_task_get(survey->lead, &(TaskGet){task->identity.id}, &whole, error))
+        return false;
+    shown.end.result = whole.end.result;
+    add_problem(problems, &shown, goes_first, survey->lead->arena);
+    return true;
+}
+
+static bool survey_check(Survey *survey, int64_t id, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Task task;
+    if (!call_task_get(survey->lead->client, &(TaskGet){id}, &task, arena, error))
+        return false;
+    Report *report = survey->report;
+    Finding finding = finding_of(&task, survey->lead->arena);
+    if (!finding.host)
+        finding.host = report->dispatch.len == 1 ? report->dispatch.items[0].host : LOCAL_HOST;
+    *LIST_PUSH(survey->lead->arena, &report->findings) = finding;
+    return true;
+}
+
+/* The tasks come without their results, which are fetched only where they are shown. */
+static bool survey_task(void *data, const void *item, GError **error)
+{
+    Survey *survey = data;
+    const Task *task = item;
+    if (task->identity.id > survey->last_task)
+        return true;
+    count_task(survey->counts, task);
+    if (task->started_at && task->status != TASK_PENDING && task->owner && task->host)
+        add_worker(survey, task->owner, task->host);
+    if (task->started_at && task->status == TASK_COMPLETED && task->owner)
+        add_to_share(survey->report, task, survey->lead->arena);
+    if (!code_section_survey(survey->section, task, error))
+        return false;
+    /* It has failed again and again, and the lead is asked. */
+    if (task->question && task->end.error)
+        return survey_problem(survey, task, error);
+    if (!task_has_ended(task))
+        return true;
+    if (task->started_at && task->owner && g_hash_table_contains(survey->writers, task->owner)) {
+        survey->written++;
+        survey->accepted += task->status == TASK_COMPLETED;
+    }
+    if (task->spec.check)
+        return survey_check(survey, task->identity.id, error);
+    return (task->status != TASK_FAILED && !task->stuck) || survey_problem(survey, task, error);
+}
+
+static void count_passes(const Survey *survey)
+{
+    int64_t passed = survey->report->gates.len ? MIN(survey->accepted, survey->writers_done) : 0;
+    LIST_EACH (gate, survey->report->gates)
+        gate->passed = passed;
+    survey->report->untested = survey->written - passed;
+}
+
+static bool findings_fail(FindingList findings, FailOn bar)
+{
+    const Finding *worst = findings.items;
+    return findings.len && (bar == FAIL_ON_WARNING ? finding_is_notable(worst) : finding_is_fatal(worst));
+}
+
+static Outcome judge(const Report *report, const TeamView *view, const ReportScope *scope)
+{
+    const Team *team = &view->team;
+    const TaskCounts *counts = report->counts;
+    bool whole = !scope->tasks.len;
+    if (team->state != TEAM_ARCHIVED && !scope->settled)
+        return OUTCOME_RUNNING;
+    if (whole && team->outcome == OUTCOME_CANCELLED)
+        return OUTCOME_CANCELLED;
+    if (counts->failed || counts->stuck || report->objected ||
+        findings_fail(report->findings, view->charter.fail_on))
+        return OUTCOME_FAILED;
+    /* A task that the lead struck from the list takes nothing from the rest, unless it was asked about. */
+    int64_t excused = whole ? counts->cancelled : 0;
+    return counts->completed + excused == counts->tasks ? OUTCOME_COMPLETED : OUTCOME_CANCELLED;
+}
+
+static const char *shell_word(const char *text, Arena *arena)
+{
+    return g_regex_match_simple("^[\\w./-]+$", text, 0, 0) ? text : arena_take(arena, g_shell_quote(text));
+}
+
+static const char *next_words(const Report *report, const Team *team, const ReportScope *scope, Arena *arena)
+{
+    bool live = team->state != TEAM_ARCHIVED;
+    const ProblemList *problems = report->failed.len ? &report->failed : &report->stuck;
+    if (scope->into && report->outcome == OUTCOME_COMPLETED)
+        return live ? "stop" : "task list";
+    if (report->approvals.len)
+        return "approvals";
+    if (report->outcome == OUTCOME_RUNNING)
+        return team->spec.one_run ? "attach" : "status";
+    if (problems->len && report->outcome == OUTCOME_FAILED)
+        return arena_printf(arena, "task get %" PRId64, problems->items[0].task);
+    if (report->branch && report->outcome == OUTCOME_COMPLETED)
+        return arena_printf(arena, "merge --into %s",
+                            report->into ? shell_word(report->into, arena) : "BRANCH");
+    bool cut_short = team->outcome == OUTCOME_CANCELLED && report->counts->cancelled;
+    if (!live && (cut_short || report->counts->deferred || report->counts->failed))
+        return "resume";
+    if (report->findings.len || report->answers.len)
+        return "result --format markdown";
+    if (report->counts->tasks == 1)
+        return arena_printf(arena, "task get %" PRId64, report->chosen.len ? report->chosen.items[0] : 1);
+    return "task list";
+}
+
+bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *scope, Report *report,
+                    GError **error)
+{
+    g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) members = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) stays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Survey survey = {.lead = lead,
+                     .report = report,
+                     .counts = ARENA_NEW(lead->arena, TaskCounts),
+                     .last_task = team->team.counts.tasks,
+                     .writers = writers,
+                     .members = members,
+                     .stays = stays};
+    *report = (Report){
+        .team = team->team.spec.name,
+        .blueprint = team->charter.blueprint,
+        .goal = team->charter.goal,
+        .state = team->team.state,
+        .timed_out = team->team.timed_out,
+        .created_at = team->team.created_at,
+        .ended_at = team->team.ended_at,
+        .counts = survey.counts,
+        .chosen = scope->tasks,
+        .merged_into = scope->into,
+        .gained = scope->gained,
+        .refused_hosts = team->team.refused,
+    };
+    LIST_EACH (gate, team->charter.gates)
+        LIST_PUSH(lead->arena, &report->gates)->command = *gate;
+    g_autoptr(CodeSection) section = survey.section = code_section_new(lead, report);
+    if (!paging_visit(lead, OP_LIST_MEMBERS, &(ListMembers){0}, survey_member, &survey, error) ||
+        !visit_tasks(lead, scope->tasks, true, survey_task, &survey, error) ||
+        !paging_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &report->approvals, error) ||
+        !code_section_conclude(section, team, error))
+        return false;
+
+    findings_sort(&report->findings);
+    count_passes(&survey);
+    report->outcome = judge(report, team, scope);
+    report->next = arena_printf(lead->arena, "lead %s --team %s",
+                                next_words(report, &team->team, scope, lead->arena), report->team);
+    return true;
+}
+
+ExitStatus report_status(const Report *report)
+{
+    if (report->outcome == OUTCOME_RUNNING || (report->outcome == OUTCOME_COMPLETED && !report->undelivered))
+        return STATUS_DONE;
+    return report->timed_out ? STATUS_TIMEOUT : STATUS_FAILED;
+}

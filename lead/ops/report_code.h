@@ -1,0 +1,16 @@
+/* What a report says of code: the reviews, the merge with its gates, and the branches. */
+#pragma once
+
+#include "lead/cli/invocation.h"
+
+typedef struct CodeSection CodeSection;
+
+/* The report has its gates already. */
+CodeSection *code_section_new(Invocation *lead, Report *report);
+void code_section_free(CodeSection *section);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeSection, code_section_free)
+
+/* For each task, by id. It need not have its result. */
+bool code_section_survey(CodeSection *section, const Task *task, GError **error);
+/* Also brings the team's branches to the user's repository. */
+bool code_section_conclude(CodeSection *section, const TeamView *team, GError **error);

@@ -1,0 +1,199 @@
+#include "lead/ops/session_open.h"
+
+#include "base/text.h"
+#include "base/text_list.h"
+#include "lead/cli/session_flags.h"
+#include "lead/compose/choose/fit_team.h"
+#include "lead/compose/choose/keywords.h"
+#include "lead/plans/plans.h"
+#include "schemas/names.h"
+#include "schemas/session_files.h"
+
+static bool is_agent(const BlueprintMember *member)
+{
+    return !agent_is_shell(member->settings.agent) && !member->on_request && !member->each_host;
+}
+
+static const BlueprintMember *member_named(const Blueprint *blueprint, const char *name)
+{
+    LIST_EACH (member, blueprint->members)
+        if (name_equal(member->identity.name, name))
+            return member;
+    return NULL;
+}
+
+static bool is_domain(KeywordGroupList domains, const char *name)
+{
+    LIST_EACH (domain, domains)
+        if (name_equal(domain->name, name))
+            return true;
+    return false;
+}
+
+/* One that the blueprint made read-only cannot do its role's work, and one named for a domain has its own. */
+static const BlueprintMember *member_for(const Blueprint *blueprint, KeywordGroupList domains,
+                                         const KeywordGroup *domain)
+{
+    const BlueprintMember *named = member_named(blueprint, domain->name);
+    if (named && is_agent(named))
+        return named;
+    LIST_EACH (member, blueprint->members)
+        if (is_agent(member) && name_equal(member->settings.role, domain->role) &&
+            !member->settings.read_only && !is_domain(domains, member->identity.name))
+            return member;
+    return NULL;
+}
+
+/* It runs what the blueprint's first agent runs. */
+static BlueprintMember reserve_for(const Blueprint *blueprint, KeywordGroupList domains,
+                                   const KeywordGroup *domain, Arena *arena)
+{
+    bool shares_role = !domain->role;
+    LIST_EACH (other, domains)
+        shares_role |= other != domain && name_equal(other->role, domain->role);
+    const char *stem = shares_role ? domain->name : domain->role, *name = stem;
+    for (int number = 2; member_named(blueprint, name); number++)
+        name = arena_printf(arena, "%s-%d", stem, number);
+    BlueprintMember reserve = {.identity.name = name, .settings.role = domain->role};
+    LIST_EACH (member, blueprint->members) {
+        if (!is_agent(member))
+            continue;
+        reserve.settings.agent = member->settings.agent;
+        reserve.settings.argv = member->settings.argv;
+        break;
+    }
+    return reserve;
+}
+
+/* `reserves` gets the names of the members that it adds. */
+static PairList plan_routes(Blueprint *blueprint, KeywordGroupList domains, TextList *reserves, Arena *arena)
+{
+    const Blueprint written = *blueprint;
+    PairList routes = {0};
+    LIST_EACH (domain, domains) {
+        const BlueprintMember *member = member_for(&written, domains, domain);
+        BlueprintMember chosen = member ? *member : reserve_for(blueprint, domains, domain, arena);
+        if (!member) {
+            *LIST_PUSH(arena, &blueprint->members) = chosen;
+            *LIST_PUSH(arena, reserves) = chosen.identity.name;
+        }
+        const char *name = chosen.identity.name;
+        *LIST_PUSH(arena, &routes) =
+            (Pair){domain->name, chosen.count > 1 ? arena_printf(arena, "%s-1", name) : name};
+    }
+    return routes;
+}
+
+static void set_reserves_aside(TeamCreate *request, TextList reserves, Arena *arena)
+{
+    MemberSpecList members = {0};
+    LIST_EACH (member, request->members) {
+        MemberSpecList *list = text_list_has(reserves, member->name) ? &request->charter.reserves : &members;
+        *LIST_PUSH(arena, list) = *member;
+    }
+    request->members = members;
+}
+
+/* When the user modifies the team, the flags go into the file, which has no members in reserve. */
+static void keep_as_proposed(MemberSpecList reserves, MemberSpecList proposed)
+{
+    LIST_EACH (reserve, reserves)
+        LIST_EACH (earlier, proposed)
+            if (name_equal(earlier->name, reserve->name))
+                *reserve = *earlier;
+}
+
+static void explain(RunDraft *draft, TextList reserves, Arena *arena)
+{
+    g_autoptr(GString) routes = g_string_new(NULL);
+    LIST_EACH (route, draft->request.charter.routes)
+        g_string_append_printf(routes, "%s%s to %s%s", routes->len ? ", " : "", route->name, route->value,
+                               text_list_has(reserves, route->value) ? " (added when first needed)" : "");
+    *LIST_PUSH(arena, &draft->reasons) =
+        "Members work in this directory itself: you see each change at once, and they see yours.";
+    bool is_local = true;
+    LIST_EACH (member, draft->request.members)
+        is_local &= member->dir || hosts_are_local(member->hosts);
+    if (!is_local)
+        *LIST_PUSH(arena, &draft->reasons) =
+            "On another host a member has an empty folder instead; --member NAME.dir=PATH names one there.";
+    if (routes->len)
+        *LIST_PUSH(arena, &draft->reasons) = arena_printf(arena, "`lead do` routes %s.", routes->str);
+}
+
+static void add_file(TeamCreate *request, const char *path, const char *text, Arena *arena)
+{
+    LIST_EACH (file, request->scratchpad)
+        if (g_str_equal(file->name, path))
+            return;
+    *LIST_PUSH(arena, &request->scratchpad) = (Pair){path, text};
+}
+
+/* Those in reserve are briefed too, but stay out of the blueprint that the user may modify. */
+static bool brief(Invocation *lead, RunDraft *draft, Blueprint *whole, GError **error)
+{
+    BlueprintMemberList *members = &draft->file.blueprint.members;
+    size_t written = members->len;
+    const char *plan;
+    *members = whole->members;
+    if (!plans_read_out(lead, draft, &plan, error) ||
+        (draft->preferences.all.run.paths.len && !fit_team_keeping_size(lead, draft, error)))
+        return false;
+    if (plan)
+        run_draft_brief(draft, plan, lead->arena);
+    members->len = written;
+    return true;
+}
+
+static bool compile(Invocation *lead, RunDraft *draft, bool is_briefed, GError **error)
+{
+    Arena *arena = lead->arena;
+    Keywords keywords;
+    if (draft->preferences.flags.member.worktree)
+        return fail(
+            error, ERROR_INVALID,
+            "--worktree: a session works in this directory; open it in a `git worktree` of your own, or "
+            "use `lead run`");
+    if (!keywords_load(&keywords, arena, error))
+        return false;
+    Blueprint *written = &draft->file.blueprint, *blueprint = ARENA_NEW(arena, Blueprint);
+    written->tasks = (BlueprintTaskList){0};
+    written->added_checks = NULL;
+    written->needs_goal = written->reviews_changes = false;
+    *blueprint = *written;
+    MemberSpecList proposed = draft->request.charter.reserves;
+    TextList reserves = {0};
+    PairList routes = plan_routes(blueprint, keywords.domains, &reserves, arena);
+    LIST_EACH (member, blueprint->members)
+        member->workspace = WORKSPACE_DIRECTORY;
+    draft->input.blueprint = blueprint;
+    draft->input.is_session = true;
+    if ((!is_briefed && !brief(lead, draft, blueprint, error)) || !run_draft_compile(lead, draft, error))
+        return false;
+
+    TeamCreate *request = &draft->request;
+    const char *goal = request->charter.goal;
+    request->spec.one_run = false;
+    request->spec.session = true;
+    request->spec.terms = draft->preferences.all.session;
+    request->charter.routes = routes;
+    set_reserves_aside(request, reserves, arena);
+    keep_as_proposed(request->charter.reserves, proposed);
+    add_file(request, FOCUS_FILE, text_is_empty(goal) ? "" : arena_printf(arena, "%s\n", goal), arena);
+    add_file(request, DECISIONS_FILE, "", arena);
+    add_file(request, ERRORS_FILE, "", arena);
+    explain(draft, reserves, arena);
+    session_terms_keep(lead, draft);
+    return true;
+}
+
+static bool recompile(Invocation *lead, RunDraft *draft, GError **error)
+{
+    return compile(lead, draft, true, error);
+}
+
+bool session_compile(Invocation *lead, RunDraft *draft, GError **error)
+{
+    draft->recompile = recompile;
+    return compile(lead, draft, false, error);
+}

@@ -1,0 +1,105 @@
+#include "lead/panes/fullscreen_child.h"
+
+#include <glib-unix.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/paths.h"
+#include "lead/console/terminal.h"
+
+struct FullscreenChild {
+    GPid pid;
+    int pidfd;
+    guint watch;
+    void (*left)(void *data);
+    void *data;
+};
+
+bool fullscreen_is_possible(void)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return terminal_is_present() && isatty(STDERR_FILENO) && (foreground < 0 || foreground == getpgrp());
+}
+
+/* If we are killed, it must not stay to fight the shell for the keys. */
+static void prepare_child(G_GNUC_UNUSED void *data)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+/* Unlike our other children it needs the terminal, and so our session. */
+static bool spawn(const char *const *argv, GPid *pid)
+{
+    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN;
+    return g_spawn_async(NULL, (char **)argv, NULL, flags, prepare_child, NULL, pid, NULL);
+}
+
+static void end_child(GPid pid)
+{
+    kill(pid, SIGTERM);
+    kill(pid, SIGCONT);
+    waitpid(pid, NULL, 0);
+}
+
+void fullscreen_run(const char *const *argv)
+{
+    sigset_t awaited, before;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SIGINT);
+    sigaddset(&awaited, SIGTERM);
+    sigprocmask(SIG_BLOCK, &awaited, &before);
+    GPid pid;
+    for (bool runs = spawn(argv, &pid); runs && waitpid(pid, NULL, WNOHANG) == 0;) {
+        int number = sigwaitinfo(&awaited, NULL);
+        runs = number != SIGINT && number != SIGTERM;
+        if (!runs) {
+            end_child(pid);
+            raise(number);
+        }
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+static gboolean on_exited(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    FullscreenChild *child = data;
+    child->watch = 0;
+    child->left(child->data);
+    return G_SOURCE_REMOVE;
+}
+
+FullscreenChild *fullscreen_console(const Invocation *lead, const char *team, void (*left)(void *data),
+                                    void *data)
+{
+    const char *argv[] = {arena_take(lead->arena, program_path("lead")), "console",
+                          arena_printf(lead->arena, "--team=%s", team), NULL};
+    FullscreenChild child = {.left = left, .data = data};
+    if (!spawn(argv, &child.pid))
+        return NULL;
+    if ((child.pidfd = pidfd_open(child.pid, 0)) < 0) {
+        end_child(child.pid);
+        return NULL;
+    }
+    FullscreenChild *kept = g_memdup2(&child, sizeof child);
+    kept->watch = g_unix_fd_add(kept->pidfd, G_IO_IN, on_exited, kept);
+    return kept;
+}
+
+void fullscreen_end(FullscreenChild *child)
+{
+    g_clear_handle_id(&child->watch, g_source_remove);
+    end_child(child->pid);
+    close(child->pidfd);
+    /* Keys that were meant for it must not reach the shell. */
+    if (fullscreen_is_possible())
+        tcflush(STDIN_FILENO, TCIFLUSH);
+    g_free(child);
+}

@@ -1,0 +1,223 @@
+#include "lead/panes/manager.h"
+
+#include <glib-unix.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/program.h"
+#include "base/signals.h"
+#include "client/feed.h"
+#include "lead/core/paging.h"
+#include "lead/panes/layout.h"
+
+enum {
+    MOST_PANES = 24,
+    SHELL_DELAY_MS = 3000,
+};
+
+/* It stays after the user has closed the pane, which so stays closed. */
+typedef struct {
+    char *pane;
+    int64_t incarnation;
+    bool wanted, parked;
+} Seat;
+
+typedef struct {
+    Invocation *lead;
+    const PaneManagerOptions *terms;
+    TeamView team;
+    Layout *layout;
+    const char *own_pane; /* the lead's, in a session that we made */
+    GHashTable *seats;    /* by member */
+    GPtrArray *unseated;
+    bool shows_shells, stale, ended;
+    guint shell_timer;
+} PaneManager;
+
+/* What makes a new pane run `lead WORD`. The server's environment is not ours. */
+static const char *const *pane_command(const PaneManager *manager, const char *word, const char *member,
+                                       Arena *arena)
+{
+    const char *command[] = {"-e",
+                             arena_printf(arena, "SQUADBUS_HOME=%s", manager->lead->home),
+                             "-e",
+                             "SQUADBUS_DISPLAY=progress",
+                             arena_take(arena, program_path("lead")),
+                             word,
+                             "--team",
+                             manager->team.team.spec.name,
+                             "--",
+                             member,
+                             NULL};
+    return (const char *const *)arena_copy(arena, command, sizeof command);
+}
+
+static void seat_free(void *data)
+{
+    Seat *seat = data;
+    g_free(seat->pane);
+    g_free(seat);
+}
+
+static bool note_member(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    PaneManager *manager = data;
+    const Member *member = item;
+    if (member_has_ended(member) || member->spec.merges || member->lifecycle == LIFE_COLD ||
+        (agent_is_shell(member->spec.agent) && !manager->shows_shells))
+        return true;
+    Seat *seat = g_hash_table_lookup(manager->seats, member->spec.name);
+    bool parked = member->lifecycle == LIFE_PARKED;
+    if (seat && (seat->incarnation == member->incarnation || !seat->incarnation))
+        *seat =
+            (Seat){seat->pane, member->lifecycle == LIFE_STARTING ? 0 : member->incarnation, true, parked};
+    else if (!parked && member->lifecycle != LIFE_ENDING && member->lifecycle != LIFE_KILLING)
+        g_ptr_array_add(manager->unseated, g_strdup(member->spec.name));
+    return true;
+}
+
+/* A parked member keeps its pane, unless one that runs needs the place. */
+static bool free_seats(PaneManager *manager)
+{
+    GHashTableIter each;
+    Seat *seat;
+    bool any = false;
+    g_hash_table_iter_init(&each, manager->seats);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&seat)) {
+        bool crowded = g_hash_table_size(manager->seats) + manager->unseated->len > MOST_PANES;
+        if (seat->wanted && !(seat->parked && crowded)) {
+            seat->wanted = false;
+            continue;
+        }
+        layout_remove(manager->layout, seat->pane);
+        g_hash_table_iter_remove(&each);
+        any = true;
+    }
+    return any;
+}
+
+static bool match_members(PaneManager *manager, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GPtrArray) unseated = manager->unseated = g_ptr_array_new_with_free_func(g_free);
+    if (!paging_visit(manager->lead, OP_LIST_MEMBERS, &(ListMembers){0}, note_member, manager, error) ||
+        (free_seats(manager) && !layout_tidy(manager->layout, error)))
+        return false;
+    for (guint i = 0; i < unseated->len && g_hash_table_size(manager->seats) < MOST_PANES; i++) {
+        const char *name = unseated->pdata[i];
+        Seat seat = {
+            .pane = layout_add(manager->layout, name, pane_command(manager, "view", name, arena), error)};
+        if (!seat.pane)
+            return false;
+        g_hash_table_insert(manager->seats, g_strdup(name), g_memdup2(&seat, sizeof seat));
+    }
+    return true;
+}
+
+static void on_events(void *data, const Feed *feed, const GError *error)
+{
+    PaneManager *manager = data;
+    manager->ended |= !feed || feed->ended;
+    if (!feed) {
+        log_line("the panes of team %s are closed: %s", manager->team.team.spec.name, error->message);
+        return;
+    }
+    LIST_EACH (event, feed->events) {
+        manager->stale |= g_str_has_prefix(enum_name(&EVENT_KIND_TYPE, event->type), "member_");
+    }
+}
+
+static gboolean on_shells_due(void *data)
+{
+    PaneManager *manager = data;
+    manager->shell_timer = 0;
+    manager->shows_shells = manager->stale = true;
+    return G_SOURCE_REMOVE;
+}
+
+static void on_signal(void *manager)
+{
+    ((PaneManager *)manager)->ended = true;
+}
+
+static gboolean on_untied(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *manager)
+{
+    on_signal(manager);
+    return G_SOURCE_REMOVE;
+}
+
+static bool is_audit(PaneManager *manager)
+{
+    Task first;
+    return ask_task_get(manager->lead, &(TaskGet){1}, &first, NULL) && first.spec.check;
+}
+
+static bool keep(PaneManager *manager, GError **error)
+{
+    G_GNUC_UNUSED g_autoptr(GHashTable) seats = manager->seats =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, seat_free);
+    FeedRead from = {.stream = FEED_EVENTS, .after = manager->team.team.events};
+    G_GNUC_UNUSED g_autoptr(Follower) follower =
+        feed_follow(manager->lead->client, &from, on_events, manager);
+    if (manager->terms->tied)
+        g_unix_fd_add(STDIN_FILENO, G_IO_HUP | G_IO_ERR, on_untied, manager);
+    if (manager->terms->sparing && !is_audit(manager))
+        manager->shell_timer = g_timeout_add(SHELL_DELAY_MS, on_shells_due, manager);
+    bool kept = true;
+    while (kept && !manager->ended) {
+        bool due = manager->stale;
+        manager->stale = false;
+        if (due)
+            kept = match_members(manager, error);
+        else
+            g_main_context_iteration(NULL, TRUE);
+    }
+    g_clear_handle_id(&manager->shell_timer, g_source_remove);
+    return kept;
+}
+
+/* Returns the lead's pane. */
+static const char *open_session(const PaneManager *manager, GError **error)
+{
+    Arena *arena = manager->lead->arena;
+    const PaneManagerOptions *terms = manager->terms;
+    return tmux_run(TMUX_WORDS("new-session", "-dP", "-F", "#{pane_id}", "-s", terms->session, "-n", "lead",
+                               "-x", terms->columns ? terms->columns : "160", "-y",
+                               terms->rows ? terms->rows : "48"),
+                    pane_command(manager, "attach", NULL, arena), arena, error);
+}
+
+static bool prepare(PaneManager *manager, GError **error)
+{
+    if (!invocation_client_if_running(manager->lead, error) ||
+        !invocation_team(manager->lead, &manager->team, error))
+        return false;
+    if (!manager->terms->session && !tmux_own_pane())
+        return fail(error, ERROR_INVALID, "this is not a tmux pane; give --session");
+    const char *lead_pane = manager->terms->session ? open_session(manager, error) : tmux_own_pane();
+    manager->layout = lead_pane ? layout_new(lead_pane, manager->team.team.spec.name) : NULL;
+    manager->own_pane = manager->terms->session ? lead_pane : NULL;
+    return lead_pane && layout_tidy(manager->layout, error);
+}
+
+bool pane_manager_run(Invocation *lead, const PaneManagerOptions *terms, GError **error)
+{
+    PaneManager manager = {.lead = lead, .terms = terms, .shows_shells = !terms->sparing, .stale = true};
+    guint watches[] = {signal_watch(SIGTERM, on_signal, &manager), signal_watch(SIGINT, on_signal, &manager),
+                       signal_watch(SIGHUP, on_signal, &manager)};
+    bool prepared = prepare(&manager, error);
+    if (prepared)
+        daemon_ready();
+    else
+        daemon_failed(*error);
+    bool kept = prepared && keep(&manager, error);
+    if (manager.layout)
+        layout_free(manager.layout);
+    if (manager.own_pane)
+        tmux_run(TMUX_WORDS("kill-pane", "-t", manager.own_pane), NULL, lead->arena, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(watches); i++)
+        g_source_remove(watches[i]);
+    return kept;
+}

@@ -1,0 +1,141 @@
+#include "lead/panes/panes.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "lead/cli/preferences.h"
+#include "lead/core/helper_process.h"
+#include "lead/panes/fullscreen_child.h"
+#include "lead/panes/tmux.h"
+
+enum {
+    CLOSE_PATIENCE_MS = 5000,
+};
+
+bool display_check(Display display, GError **error)
+{
+    return display != DISPLAY_TMUX || program_is_installed("tmux") ||
+           fail(error, ERROR_NOT_FOUND, "tmux is not on the PATH; install it, or use --display in-process");
+}
+
+Display display_preferred(Invocation *lead)
+{
+    Trust trust = preferences_trust(lead);
+    Preferences preferences;
+    trust.confirm = NULL;
+    if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, NULL))
+        return DISPLAY_UNSET;
+    return preferences.all.run.display ? preferences.all.run.display : DISPLAY_AUTO;
+}
+
+/* NULL inside tmux. A dot would name a pane. */
+static const char *session_for(const TeamView *team, Arena *arena)
+{
+    return tmux_own_pane() ? NULL
+                           : g_strdelimit(arena_printf(arena, "squadbus-%s", team->team.spec.name), ".", '_');
+}
+
+static bool session_exists(const char *session, Arena *arena)
+{
+    return session &&
+           tmux_run(TMUX_WORDS("has-session", "-t", arena_printf(arena, "=%s", session)), NULL, arena, NULL);
+}
+
+static bool start_manager(Invocation *lead, const TeamView *team, Display display, bool tied, Panes *panes,
+                          GError **error)
+{
+    Arena *arena = lead->arena;
+    *panes = (Panes){.tie = -1, .session = session_for(team, arena)};
+    if (!display_check(DISPLAY_TMUX, error))
+        return false;
+    if (session_exists(panes->session, arena))
+        return true;
+    TextList words = {0};
+    *LIST_PUSH(arena, &words) = "panes";
+    *LIST_PUSH(arena, &words) = arena_printf(arena, "--team=%s", team->team.spec.name);
+    *LIST_PUSH(arena, &words) = arena_printf(arena, "--keep=%s", display == DISPLAY_AUTO ? "auto" : "tmux");
+    if (tied)
+        *LIST_PUSH(arena, &words) = "--tied";
+    if (panes->session)
+        *LIST_PUSH(arena, &words) = arena_printf(arena, "--session=%s", panes->session);
+    struct winsize size;
+    if (panes->session && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col && size.ws_row > 1) {
+        *LIST_PUSH(arena, &words) = arena_printf(arena, "--columns=%d", size.ws_col);
+        *LIST_PUSH(arena, &words) = arena_printf(arena, "--rows=%d", size.ws_row - 1);
+    }
+    *LIST_PUSH(arena, &words) = NULL;
+    Daemon manager;
+    if (!helper_process_start(lead, words.items, &manager, error))
+        return false;
+    g_auto(Descriptor) tie = tied ? fcntl(manager.hold_fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (!daemon_await(&manager, error))
+        return false;
+    panes->manager = manager.pid;
+    panes->tie = g_steal_fd(&tie);
+    return true;
+}
+
+Panes display_open(Invocation *lead, const TeamView *team, Display display)
+{
+    bool wanted =
+        display == DISPLAY_TMUX || (display == DISPLAY_AUTO && tmux_own_pane() && user_can_be_asked());
+    g_autoptr(GError) error = NULL;
+    Panes panes;
+    if (wanted && team->team.state != TEAM_ARCHIVED &&
+        start_manager(lead, team, display, true, &panes, &error))
+        return panes;
+    if (error && display == DISPLAY_TMUX)
+        screen_note("the workers get no panes: %s", error->message);
+    return (Panes){0};
+}
+
+static void say_where(const char *session)
+{
+    screen_note("the workers' panes are in a tmux session; to see them: tmux attach -t %s", session);
+}
+
+void display_visit(const Panes *panes, bool may_block)
+{
+    if (!panes->session)
+        return;
+    g_autoptr(Arena) arena = arena_new();
+    const char *argv[] = {"tmux", "attach-session", "-t", arena_printf(arena, "=%s", panes->session), NULL};
+    if (may_block && fullscreen_is_possible())
+        fullscreen_run(argv);
+    if (session_exists(panes->session, arena))
+        say_where(panes->session);
+}
+
+void display_close(const Panes *panes)
+{
+    if (!panes->manager)
+        return;
+    g_auto(Descriptor) manager = pidfd_open(panes->manager, 0);
+    close(panes->tie);
+    if (manager >= 0)
+        poll(&(struct pollfd){.fd = manager, .events = POLLIN}, 1, CLOSE_PATIENCE_MS);
+    waitpid(panes->manager, NULL, WNOHANG);
+}
+
+bool display_leave_open(Invocation *lead, const TeamView *team, GError **error)
+{
+    Panes panes;
+    if (!start_manager(lead, team, DISPLAY_TMUX, false, &panes, error))
+        return false;
+    if (panes.session)
+        say_where(panes.session);
+    return true;
+}
+
+void display_open_detached(Invocation *lead, const TeamView *team, Display display)
+{
+    g_autoptr(GError) error = NULL;
+    if (display == DISPLAY_TMUX && !display_leave_open(lead, team, &error))
+        screen_note("the workers get no panes: %s", error->message);
+}

@@ -1,0 +1,221 @@
+#include "lead/plans/aama_log.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/text_list.h"
+#include "lead/plans/aama_edit.h"
+#include "lead/plans/importers.h"
+#include "lead/plans/phrases.h"
+#include "lead/plans/revise.h"
+#include "schemas/codec/json_file.h"
+
+enum {
+    MOST_REMARKS = 50, /* facts, or decisions, of one step */
+};
+
+bool aama_log_load_cursor(AamaLog *aama_log, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    aama_log->cursor = (WriteBackCursor){0};
+    return json_file_load(&WRITE_BACK_CURSOR_TYPE, aama_log->cursor_path, &aama_log->cursor, aama_log->arena,
+                          &cause) ||
+           error_code(cause) == ERROR_NOT_FOUND ||
+           fail(error, error_code(cause), "%s%s", cause->message,
+                error_code(cause) == ERROR_INVALID ? "; it can be removed" : "");
+}
+
+bool aama_log_save_cursor(const AamaLog *aama_log, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(aama_log->cursor_path);
+    return folder_make(folder, error) &&
+           json_file_save(&WRITE_BACK_CURSOR_TYPE, aama_log->cursor_path, &aama_log->cursor, error);
+}
+
+const char *aama_log_name(const AamaLog *aama_log, const PlanPart *part)
+{
+    return arena_printf(aama_log->arena, "%s %s", part == aama_log->origin->milestone ? "Milestone" : "Step",
+                        part->id);
+}
+
+static const char *moment(int64_t at, Arena *arena)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(at / SECOND);
+    return arena_take(arena, g_date_time_format(time, "%F %R"));
+}
+
+static const char *source_of(const AamaLog *aama_log, const Settlement *settlement)
+{
+    GString *source = g_string_new(NULL);
+    g_string_printf(source, "(team %s", aama_log->team);
+    if (settlement->task)
+        g_string_append_printf(source, ", task %" PRId64, settlement->task);
+    if (settlement->commit)
+        g_string_append_printf(source, ", commit %.12s", settlement->commit);
+    return arena_take(aama_log->arena, g_string_free(g_string_append_c(source, ')'), FALSE));
+}
+
+typedef struct {
+    const char *summary;
+    TextList facts, decisions;
+} Remarks;
+
+static Remarks remarks_of(const char *report, Arena *arena)
+{
+    g_autoptr(GRegex) labelled =
+        phrase_new("^(?:[0-9]{1,3}[.)])?[-+*_`\\s]*+(fact|decision)[*_`]*+:(?:[*_]++|`(?= ))?(.*)");
+    g_auto(GStrv) lines = g_strsplit(report ? report : "", "\n", -1);
+    g_autoptr(GString) summary = g_string_new(NULL);
+    Remarks remarks = {0};
+    for (char **line = lines; *line; line++) {
+        const char *label = phrase_find(labelled, *line, 1, arena);
+        const char *remark = phrase_find(labelled, *line, 2, arena);
+        TextList *list = label && g_ascii_tolower(*label) == 'f' ? &remarks.facts : &remarks.decisions;
+        if (!label)
+            g_string_append_printf(summary, "%s\n", *line);
+        else if (list->len < MOST_REMARKS && !phrase_is_nothing(remark))
+            *LIST_PUSH(arena, list) = log_words(remark, arena);
+    }
+    remarks.summary = log_words(summary->str, arena);
+    return remarks;
+}
+
+typedef struct {
+    const char *lines;
+    bool is_block;
+} Addition;
+
+static bool add_to_end(void *data, Span text, Span *revised, Arena *arena, G_GNUC_UNUSED GError **error)
+{
+    const Addition *addition = data;
+    *revised = log_append(text, addition->lines, addition->is_block, arena);
+    return true;
+}
+
+static bool append(const AamaLog *aama_log, const char *ending, const char *lines, bool is_block,
+                   GError **error)
+{
+    Addition addition = {lines, is_block};
+    return file_revise(aama_file(aama_log->origin->folder, ending, aama_log->arena), add_to_end, &addition,
+                       error);
+}
+
+static const char *bullets(const char *name, TextList texts, Arena *arena)
+{
+    GString *list = g_string_new(NULL);
+    LIST_EACH (text, texts)
+        g_string_append_printf(list, "%s- %s: %s", list->len ? "\n" : "", name, *text);
+    return arena_take(arena, g_string_free(list, FALSE));
+}
+
+static bool log_decisions(const AamaLog *aama_log, const char *about, TextList decisions, int64_t at,
+                          GError **error)
+{
+    Arena *arena = aama_log->arena;
+    return append(aama_log, "context-log.md",
+                  arena_printf(arena, "## %s\n%s", moment(at, arena), bullets(about, decisions, arena)), true,
+                  error);
+}
+
+bool aama_log_decision(const AamaLog *aama_log, const char *about, const char *decision, int64_t at,
+                       GError **error)
+{
+    decision = log_words(decision, aama_log->arena);
+    return log_decisions(aama_log, about, (TextList){&decision, 1, 1}, at, error);
+}
+
+bool aama_log_append(const AamaLog *aama_log, const Settlement *settlement, GError **error)
+{
+    Arena *arena = aama_log->arena;
+    const char *name = aama_log_name(aama_log, settlement->part);
+    Remarks remarks = remarks_of(settlement->status == STEP_COMPLETE ? settlement->report : NULL, arena);
+    return (!remarks.facts.len ||
+            append(aama_log, "reference.md", bullets(name, remarks.facts, arena), false, error)) &&
+           (!remarks.decisions.len ||
+            log_decisions(aama_log, name, remarks.decisions, settlement->at, error)) &&
+           append(aama_log, "provenance.log",
+                  arena_printf(arena, "[%s] %s %s %s", moment(settlement->at, arena), name,
+                               settlement->ending, source_of(aama_log, settlement)),
+                  false, error);
+}
+
+typedef struct {
+    AamaLog *aama_log;
+    const Settlement *settlement;
+    const char *path, *entry;
+    bool overrule;
+    int held_at;
+} Change;
+
+static bool is_untouched(const Change *change, const TasksFile *tasks, const Step *step)
+{
+    LIST_EACH (own, step->steps)
+        if (!step_is_done(*own))
+            return false;
+    const char *digest = step_digest(tasks, step);
+    return text_list_has(change->aama_log->cursor.written, digest) ||
+           !g_strcmp0(change->settlement->part->digest, digest);
+}
+
+static bool find_step(const Change *change, Span text, TasksFile *tasks, const Step **step, Arena *arena,
+                      GError **error)
+{
+    const PlanPart *part = change->settlement->part;
+    if (!aama_parse(change->path, (Bytes){text.data, text.size}, tasks, arena, error))
+        return false;
+    *step = aama_find(tasks, part->id, part == change->aama_log->origin->milestone);
+    return true;
+}
+
+static bool change_step(void *data, Span text, Span *revised, Arena *arena, GError **error)
+{
+    Change *change = data;
+    AamaLog *aama_log = change->aama_log;
+    StepStatus status = change->settlement->status;
+    TasksFile tasks;
+    const Step *step;
+    if (!find_step(change, text, &tasks, &step, arena, error))
+        return false;
+    change->held_at = step ? 0 : HELD_GONE;
+    if (!step || aama_is_settled(step, status, change->entry))
+        return true;
+    if (!change->overrule && !is_untouched(change, &tasks, step)) {
+        change->held_at = step->status == status ? 0 : step_line(step);
+        return true;
+    }
+    Span settled = aama_settle(&tasks, step, status, change->entry, arena);
+    if (!settled.data) {
+        change->held_at = HELD_UNFIT;
+        return true;
+    }
+    *revised = settled;
+    if (status == STEP_COMPLETE)
+        return true;
+    /* A retry may settle it again. Saved first, so that no crash makes this write look like the user's. */
+    if (!find_step(change, *revised, &tasks, &step, arena, error))
+        return false;
+    if (step)
+        *LIST_PUSH(aama_log->arena, &aama_log->cursor.written) =
+            arena_text(aama_log->arena, step_digest(&tasks, step));
+    return aama_log_save_cursor(aama_log, error);
+}
+
+bool aama_log_settle(AamaLog *aama_log, const Settlement *settlement, bool overrule, int *held_at,
+                     GError **error)
+{
+    Arena *arena = aama_log->arena;
+    Change change = {aama_log, settlement, aama_file(aama_log->origin->folder, "tasks.md", arena),
+                     .overrule = overrule};
+    if (settlement->report) {
+        const char *summary = remarks_of(settlement->report, arena).summary;
+        change.entry =
+            arena_printf(arena, "%s %s", *summary ? summary : "Done.", source_of(aama_log, settlement));
+    }
+    bool is_done =
+        settlement->status == STEP_UNKNOWN || file_revise(change.path, change_step, &change, error);
+    *held_at = change.held_at;
+    return is_done;
+}

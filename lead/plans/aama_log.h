@@ -1,0 +1,45 @@
+/* What write-back says in an AA-MA task's files. Saying a thing twice changes nothing. */
+#pragma once
+
+#include "lead/plans/aama.h"
+#include "schemas/types.h"
+
+typedef struct {
+    const PlanOrigin *origin;
+    const char *team;
+    const char *cursor_path;
+    WriteBackCursor cursor;
+    Arena *arena;
+} AamaLog;
+
+/* What came of a step, or of the milestone. */
+typedef struct {
+    const PlanPart *part;
+    StepStatus status;  /* STEP_UNKNOWN leaves the tasks file alone */
+    const char *ending; /* for the provenance log: "COMPLETE", "FAILED" */
+    const char *report; /* the agent's own words; NULL for the milestone */
+    const char *commit; /* may be NULL */
+    int64_t task, at;
+} Settlement;
+
+bool aama_log_load_cursor(AamaLog *aama_log, GError **error);
+bool aama_log_save_cursor(const AamaLog *aama_log, GError **error);
+
+/* "Step 2.1", or "Milestone 2". */
+const char *aama_log_name(const AamaLog *aama_log, const PlanPart *part);
+/* The reference, the context log and the provenance log. */
+bool aama_log_append(const AamaLog *aama_log, const Settlement *settlement, GError **error);
+bool aama_log_decision(const AamaLog *aama_log, const char *about, const char *decision, int64_t at,
+                       GError **error);
+
+enum {
+    HELD_GONE = -1,
+    HELD_UNFIT = -2, /* see aama_settle */
+};
+
+/*
+ * The tasks file. Unless `overrule`, it leaves a step that the user changed, or a milestone that has an open
+ * step, and sets `*held_at` to its line. Or it sets one of the above, for a step that is always left.
+ */
+bool aama_log_settle(AamaLog *aama_log, const Settlement *settlement, bool overrule, int *held_at,
+                     GError **error);

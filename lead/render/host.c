@@ -1,0 +1,72 @@
+/* Hosts and invitations. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "lead/render/records.h"
+
+static char *join_labels(PairList labels)
+{
+    GString *text = g_string_new(NULL);
+    LIST_EACH (label, labels)
+        g_string_append_printf(text, "%s%s=%s", text->len ? "," : "", label->name, label->value);
+    return g_string_free(text, FALSE);
+}
+
+static char *describe_offer(const HostTerms *terms)
+{
+    return terms->audit_only ? g_strdup("audits only") : texts_describe(terms->agents, ",", SIZE_MAX);
+}
+
+static void add_host_row(Table *table, const void *record)
+{
+    static const Style STYLES[] = {[HOST_ONLINE] = STYLE_GOOD,
+                                   [HOST_OFFLINE] = STYLE_BAD,
+                                   [HOST_DRAINING] = STYLE_WARNING,
+                                   [HOST_REVOKED] = STYLE_FAINT};
+    const Host *host = record;
+    table_cell(table, STYLE_PLAIN, host->name);
+    table_cell(table, STYLES[host->state], enum_name(&HOST_STATE_TYPE, host->state));
+    table_take(table, STYLE_PLAIN, age_describe(host->since));
+    table_cellf(table, STYLE_PLAIN, "%" PRId64, host->workers);
+    table_cellf(table, STYLE_PLAIN, "%" PRId64 "/%" PRId64, host->seated, host->capacity);
+    table_take(table, STYLE_PLAIN, join_labels(host->labels));
+    table_take(table, STYLE_FAINT, describe_offer(&host->terms));
+}
+
+const RecordFormat HOST_FORMAT = {
+    .type = &HOST_TYPE,
+    .columns = (const Column[]){{.title = "HOST"},
+                                {.title = "STATE"},
+                                {.title = "SINCE"},
+                                {"WORKERS", .right = true},
+                                {"AGENTS", .right = true},
+                                {"LABELS", .elastic = true, .optional = true},
+                                {"RUNS", .elastic = true, .optional = true},
+                                {0}},
+    .add_row = add_host_row,
+};
+
+static void add_invitation_row(Table *table, const void *record)
+{
+    const Invitation *invitation = record;
+    bool open = invitation->state == INVITATION_OPEN;
+    table_cell(table, STYLE_PLAIN, invitation->name);
+    table_cell(table, STYLE_PLAIN, invitation->uses > 1 ? "fleet" : enum_name(&GUEST_TYPE, invitation->kind));
+    table_cell(table, open ? STYLE_ACTIVE : STYLE_FAINT,
+               enum_name(&INVITATION_STATE_TYPE, invitation->state));
+    table_cellf(table, STYLE_PLAIN, "%" PRId64 "/%" PRId64, invitation->used, invitation->uses);
+    table_take(table, STYLE_PLAIN, open ? moment_describe(invitation->expires_at) : NULL);
+    table_take(table, STYLE_PLAIN, join_labels(invitation->labels));
+}
+
+const RecordFormat INVITATION_FORMAT = {
+    .type = &INVITATION_TYPE,
+    .columns = (const Column[]){{.title = "INVITATION"},
+                                {.title = "FOR"},
+                                {.title = "STATE"},
+                                {"USED", .right = true},
+                                {"EXPIRES", .optional = true},
+                                {"LABELS", .elastic = true, .optional = true},
+                                {0}},
+    .add_row = add_invitation_row,
+};

@@ -1,0 +1,40 @@
+/* Records for a person or, under --json, for a script. */
+#pragma once
+
+#include "lead/render/table.h"
+
+/* How a list shows one kind of record: as a row under `columns`, or else as a block of lines. */
+typedef struct {
+    const RecordType *type;
+    const Column *columns;
+    void (*add_row)(Table *table, const void *record);
+    void (*print_block)(const Screen *screen, const void *record);
+} RecordFormat;
+
+/* A table, or a JSON array, that is printed as it grows. */
+typedef struct Listing Listing;
+
+Listing *listing_new(Screen *screen, const RecordFormat *view);
+void listing_add(Listing *listing, const void *record);
+/* `if_empty`, which may be NULL, is said to a person if nothing was added. */
+void listing_end(Listing *listing, const char *if_empty);
+/* An array that was not ended stays open, so that nobody takes it for the whole list. */
+void listing_free(Listing *listing);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
+
+/* All of that, for a LIST_OF the view's records. */
+void screen_list(Screen *screen, const RecordFormat *view, const void *list, const char *if_empty);
+/* Prints what a command made or changed: the record under --json, else this line. */
+void screen_outcome(Screen *screen, const RecordType *type, const void *record, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* These are the caller's to g_free. A length of time, rounded: "340ms", "4.2s", "3m 20s", "2d 5h". */
+char *span_describe(int64_t duration);
+/* "5m ago". */
+char *age_describe(int64_t time);
+/* The local time of day, after the date unless that is today. */
+char *moment_describe(int64_t time);
+/* "1 task", "2 tasks". */
+char *count_describe(int64_t count, const char *noun);
+/* "a, b and 3 more", if there are more than `most`. */
+char *texts_describe(TextList texts, const char *separator, size_t most);

@@ -1,0 +1,28 @@
+/* How a person sees the broker's records. */
+#pragma once
+
+#include "lead/render/listing.h"
+#include "schemas/types.h"
+
+extern const RecordFormat HOST_FORMAT, INVITATION_FORMAT;
+extern const RecordFormat TASK_FORMAT, MEMBER_FORMAT, TEAM_FORMAT, LOCK_FORMAT, STATE_FILE_FORMAT;
+/* A row for each message; and each with its whole text. */
+extern const RecordFormat MESSAGE_FORMAT, FULL_MESSAGE_FORMAT;
+extern const RecordFormat APPROVAL_FORMAT;
+
+/* Its status, or "stuck" or "blocked" in place of "pending". */
+const char *task_standing(const Task *task, Style *style);
+/* All about one task. `output_file` may be NULL. */
+void task_print(const Screen *screen, const Task *task, const char *output_file);
+/* "3 of 5 completed, 1 in progress, 1 stuck". The caller frees it. */
+char *task_counts_describe(const TaskCounts *counts);
+
+Style member_style(const Member *member);
+/* Its state, or its outcome once it is archived. */
+const char *team_standing(const Team *team, Style *style);
+
+/* NULL for a plain message. */
+const char *message_kind(const Message *message);
+
+/* One line. */
+void event_print(const Screen *screen, const Event *event);

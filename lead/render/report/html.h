@@ -1,0 +1,36 @@
+/* What the sections of the HTML report share. */
+#pragma once
+
+#include "lead/render/report/html_page.h"
+
+/* A task without its texts. */
+typedef struct {
+    int64_t id;
+    const char *subject;
+    const char *standing; /* for a check, the severity that it found */
+    Style style;
+    IntList blockers;
+} Outline;
+
+typedef struct {
+    Invocation *lead;
+    const Report *report;
+    Page *page;
+    TeamView team;
+    MemberList members;
+    LIST_OF(Outline) outlines; /* by id */
+    size_t edges;
+    size_t messages; /* that are on the page so far */
+} HtmlReport;
+
+/* NULL for a task that is not in the report. */
+const Outline *html_outline(const HtmlReport *html, int64_t task);
+/* How many bytes each of so many texts may have, so that the page stays one that a browser opens. */
+size_t html_share(size_t texts);
+
+bool html_findings(HtmlReport *html, GError **error);
+bool html_timeline(HtmlReport *html, GError **error);
+bool html_graph(HtmlReport *html, GError **error);
+bool html_tasks(HtmlReport *html, GError **error);
+/* Fills in the outlines. */
+bool html_outline_tasks(HtmlReport *html, GError **error);

@@ -1,0 +1,26 @@
+/* Writing a page to standard output from the parts in data/report/parts.html. Every value is escaped. */
+#pragma once
+
+#include "lead/ops/report.h"
+
+typedef struct Page Page;
+
+/* It lives in the arena until page_close. */
+Page *page_open(Arena *arena, GError **error);
+/* Fails if any part could not be written. */
+bool page_close(Page *page, GError **error);
+
+/* Names and values in turn. A value that is NULL is empty. */
+#define PAGE_PUT(page, ...) page_put(page, (const char *const[]){__VA_ARGS__, NULL})
+void page_put(Page *page, const char *const *part_and_values);
+void page_put_style_sheet(Page *page);
+
+/* Texts that last until the next part is written. */
+const char *page_text(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+const char *page_take(Page *page, char *text);
+const char *page_number(Page *page, int64_t number);
+/* The head and the tail of a text that has more bytes than this. */
+const char *page_excerpt(Page *page, const char *text, size_t max_bytes);
+
+/* The class that gives a style's colour. */
+const char *page_tone(Style style);

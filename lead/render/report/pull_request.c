@@ -1,0 +1,245 @@
+#include "lead/render/report/pull_request.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "client/user_input.h"
+#include "lead/plans/origin.h"
+#include "lead/render/diversion.h"
+#include "lead/render/records.h"
+#include "lead/render/report/formats.h"
+
+enum {
+    TITLE_BYTES = 200,
+    MOST_ITEMS = 100,   /* of a list; forges limit the size of a body */
+    BODY_BYTES = 65000, /* GitHub refuses one of over 65,536 characters */
+    COMMAND_BYTES = 500,
+};
+
+typedef struct {
+    Invocation *lead;
+    const char *files_url;
+    PlanOrigin origin;
+    Report report;
+    int items;
+} Writer;
+
+typedef bool (*Print)(Writer *writer, GError **error);
+
+static bool print_plan(Writer *writer, G_GNUC_UNUSED GError **error)
+{
+    const char *path = writer->origin.path;
+    if (!path)
+        return true;
+    /* Readers have no use for the folders of this machine. */
+    if (*path == '/') {
+        markdown_put_code(strrchr(path, '/') + 1);
+        return true;
+    }
+    g_autofree char *address = g_uri_escape_string(path, "/", FALSE);
+    putchar('[');
+    markdown_put_text(path);
+    printf("](%s%s)", writer->files_url ? writer->files_url : "", address);
+    return true;
+}
+
+static void print_part(const char *start, const char *id, const char *text)
+{
+    printf("%s%s%s", start, id, *id && !text_is_empty(text) ? ": " : "");
+    markdown_put_text(text ? text : "");
+    putchar('\n');
+}
+
+static bool print_sub_plans(Writer *writer, G_GNUC_UNUSED GError **error)
+{
+    const PlanOrigin *origin = &writer->origin;
+    LIST_EACH (part, origin->parts)
+        if (!origin->milestone)
+            print_part(origin->parts.len > 1 ? "- " : "", part->id, part->title);
+    return true;
+}
+
+static bool print_milestone(Writer *writer, G_GNUC_UNUSED GError **error)
+{
+    if (writer->origin.milestone)
+        print_part("Milestone ", writer->origin.milestone->id, writer->origin.milestone->title);
+    return true;
+}
+
+static void print_fact(const PlanOrigin *origin, const PlanPart *part, const char *fact)
+{
+    if (fact)
+        print_part(origin->parts.len > 1 ? "- " : "", origin->parts.len > 1 ? part->id : "", fact);
+}
+
+static bool print_gate_scores(Writer *writer, G_GNUC_UNUSED GError **error)
+{
+    LIST_EACH (part, writer->origin.parts)
+        print_fact(&writer->origin, part, part->gate_score);
+    return true;
+}
+
+static bool print_waves(Writer *writer, G_GNUC_UNUSED GError **error)
+{
+    LIST_EACH (part, writer->origin.parts)
+        print_fact(&writer->origin, part, part->wave);
+    return true;
+}
+
+static bool print_phase(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    Writer *writer = data;
+    const Task *task = item;
+    const char *key = task->spec.key;
+    if (!key || task->parent || !g_str_has_prefix(key, writer->origin.milestone ? KEY_STEP : "sp") ||
+        writer->items++ >= MOST_ITEMS)
+        return true;
+    print_part(task->status == TASK_COMPLETED ? "- [x] " : "- [ ] ", "", task->spec.subject);
+    return true;
+}
+
+static bool print_phases(Writer *writer, GError **error)
+{
+    return !writer->origin.path ||
+           report_visit_tasks(writer->lead, &writer->report, print_phase, writer, error);
+}
+
+static void begin_command(Writer *writer, const char *command)
+{
+    g_autofree char *shown = text_clip(command, COMMAND_BYTES);
+    writer->items++;
+    printf("- ");
+    markdown_put_code(shown);
+}
+
+static bool print_command(void *data, const void *item, G_GNUC_UNUSED GError **error)
+{
+    const Task *task = item;
+    if (!task->spec.command || task->spec.duty || task->spec.check || !task->end.exit_code.set ||
+        ((Writer *)data)->items >= MOST_ITEMS)
+        return true;
+    begin_command(data, task->spec.command);
+    printf(": %s (exit %" PRId64 ")\n", task->end.exit_code.value ? "FAILED" : "passed",
+           task->end.exit_code.value);
+    return true;
+}
+
+/* Only what squadbus itself ran: an agent's word that it ran a test is not evidence. */
+static bool print_verification(Writer *writer, GError **error)
+{
+    LIST_EACH (gate, writer->report.gates) {
+        if (!gate->passed && !gate->merged && !gate->fails_on_base)
+            continue;
+        g_autofree char *tasks = count_describe(gate->passed, "task");
+        begin_command(writer, gate->command);
+        printf(": %s", gate->merged == GATE_STATUS_PASSED ? "passed on the merged result"
+                       : gate->merged                     ? "FAILED on the merged result"
+                                                          : "not run on the merged result");
+        printf("; passed for %s%s\n", tasks, gate->fails_on_base ? "; failed before the work" : "");
+    }
+    if (!report_visit_tasks(writer->lead, &writer->report, print_command, writer, error))
+        return false;
+    if (!writer->items)
+        printf("NOT TESTED: no gate passed, and no command ran.");
+    return true;
+}
+
+static bool print_goal(Writer *writer, G_GNUC_UNUSED GError **error)
+{
+    if (writer->report.goal)
+        print_part("Goal: ", "",
+                   arena_take(writer->lead->arena, text_clip(writer->report.goal, LIMIT_LINE_BYTES)));
+    return true;
+}
+
+static bool print_report(Writer *writer, GError **error)
+{
+    return report_print_markdown(writer->lead, &writer->report, error);
+}
+
+/* NULL on failure. */
+static const char *capture(Writer *writer, Print print, GError **error)
+{
+    Arena *arena = writer->lead->arena;
+    g_auto(Descriptor) memory = memfd_create("pull-request", MFD_CLOEXEC);
+    if (memory < 0) {
+        error_set_errno(error, ERROR_FAILED, "cannot write the pull request");
+        return NULL;
+    }
+    Diversion diversion = diversion_begin(memory);
+    writer->items = 0;
+    bool is_printed = print(writer, error);
+    diversion_end(&diversion);
+    Bytes text;
+    const char *path = arena_printf(arena, "/proc/self/fd/%d", memory);
+    return is_printed && user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error)
+               ? g_strchomp(arena_text(arena, text.data))
+               : NULL;
+}
+
+static bool write_body(Writer *writer, const char *root, PullRequest *request, GError **error)
+{
+    static const struct {
+        const char *title, *asked_by;
+        Print print;
+    } TOPICS[] = {
+        {"Plan", "^(?!.*sub.?plan)(?!.*test).*plan", print_plan},
+        {"Sub-plan", "sub.?plan|^sp\\b|title", print_sub_plans},
+        {"Milestone", "milestone", print_milestone},
+        {"Phases", "phase|step", print_phases},
+        {"Gate score", "score", print_gate_scores},
+        {"Wave", "wave", print_waves},
+        {"Verification", "verif|test|command|gate", print_verification},
+        {NULL, "summary|description|goal", print_goal},
+    };
+    Arena *arena = writer->lead->arena;
+    StatementList answers = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(TOPICS); i++) {
+        const char *markdown = capture(writer, TOPICS[i].print, error);
+        if (!markdown)
+            return false;
+        *LIST_PUSH(arena, &answers) = (Statement){TOPICS[i].title, TOPICS[i].asked_by, markdown, false};
+    }
+    g_autoptr(GString) body = g_string_new(NULL);
+    const char *title_start = "", *report = capture(writer, print_report, error);
+    bool has_sub_plans = writer->origin.path && !writer->origin.milestone;
+    if (!report || (has_sub_plans && !form_fill(root, answers, body, &title_start, arena, error)))
+        return false;
+    LIST_EACH (answer, answers)
+        if (answer->title && !answer->is_placed && *answer->markdown)
+            g_string_append_printf(body, "### %s\n\n%s\n\n", answer->title, answer->markdown);
+    g_string_append(body, report);
+    if (body->len > BODY_BYTES) {
+        const char *end = memrchr(body->str, '\n', BODY_BYTES);
+        g_string_truncate(body, end ? (size_t)(end - body->str) : 0);
+        g_string_append(body, "\n\n(The rest is left out for its length; `lead result` has it.)");
+    }
+    request->body = arena_printf(arena, "%s\n", body->str);
+    g_autofree char *title = text_for_line(writer->report.goal ? writer->report.goal : request->team);
+    request->title =
+        arena_take(arena, text_clip(arena_printf(arena, "%s%s", title_start, title), TITLE_BYTES));
+    return true;
+}
+
+bool pull_request_write(Invocation *lead, const TeamView *team, const Forge *forge, PullRequest *request,
+                        GError **error)
+{
+    Writer writer = {.lead = lead, .files_url = forge_files_url(forge, request->base)};
+    g_autoptr(GError) unknown = NULL;
+    if (!origin_load(lead, team, &writer.origin, &unknown))
+        screen_note("%s", unknown->message);
+    if (!report_compute(lead, team, &(ReportScope){0}, &writer.report, error))
+        return false;
+    request->team = team->team.spec.name;
+    request->branch = writer.report.branch;
+    if (!request->branch && writer.report.undelivered)
+        return fail(error, ERROR_CONFLICT, "%s", writer.report.undelivered);
+    if (!request->branch)
+        return fail(error, ERROR_CONFLICT, "team %s has no branch yet; `%s` makes one of its accepted work",
+                    request->team, invocation_hint(lead, "merge"));
+    return write_body(&writer, forge->root, request, error);
+}

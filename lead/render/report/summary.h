@@ -1,0 +1,22 @@
+/* The six lines, at most, that end a report. */
+#pragma once
+
+#include "lead/render/screen.h"
+#include "schemas/types.h"
+
+/* The texts are harmless to a terminal, and each is on one line. */
+/* Of the line that names folders of this machine. */
+#define LABEL_KEPT "Kept in"
+
+typedef struct {
+    const char *label;
+    Style style; /* of the label */
+    const char *text;
+    const char *command; /* after the text; may be NULL */
+} SummaryLine;
+
+typedef LIST_OF(SummaryLine) Summary;
+
+Summary summarise(const Report *report, Arena *arena);
+/* "FILE:LINE: TEXT", with what it has of those. It is not made harmless. */
+const char *review_finding_describe(const ReviewFinding *finding, Arena *arena);

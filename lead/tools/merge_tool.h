@@ -1,8 +1,0 @@
-/* The tool Merge. */
-#pragma once
-
-#include <jansson.h>
-
-#include "lead/invocation.h"
-
-json_t *merge_tool_serve(Invocation *lead, const void *arguments, GError **error);
