@@ -54,8 +54,3 @@ Rehearse rehearsal_of(Op op, const void *request, int64_t team, Arena *arena)
 {
     return (Rehearse){OPS[op].name, msgpack_encode_in(OPS[op].request, request, arena), team};
 }
-
-bool rehearsal_is_refused(const GError *answer)
-{
-    return answer && error_code(answer) != ERROR_VERSION;
-}

@@ -10,8 +10,6 @@ bool client_call(Client *client, Op op, const void *request, void *reply, int64_
 
 /* Asks whether this write would be refused. Only a lead names its team. */
 Rehearse rehearsal_of(Op op, const void *request, int64_t team, Arena *arena);
-/* `answer` may be NULL. A broker that is too old to rehearse leaves it open, so that is no refusal. */
-bool rehearsal_is_refused(const GError *answer);
 
 /* A typed wrapper for each request: call_task_get(client, &(TaskGet){...}, &task, arena, error). */
 #define DEFINE_CALL(op, name, RequestType, ReplyType)                                                        \

@@ -16,13 +16,6 @@
 #define CONFIG_FILE "config.yaml"
 #define REPOSITORY_CONFIG REPOSITORY_FOLDER "/" CONFIG_FILE
 
-/* One source of settings. What it gives may be false or empty, and still hides what is below it. */
-typedef struct {
-    Settings values;
-    GHashTable *given;     /* addresses in `values` */
-    const char *directory; /* where its relative paths start; NULL if it may have none */
-} Layer;
-
 enum {
     LAYER_USER,
     LAYER_REPOSITORY,
@@ -74,7 +67,8 @@ bool sandbox_lists_read(const RecordType *type, void *record, const char *direct
     return true;
 }
 
-static bool read_file(const char *path, Bytes text, bool is_own, Layer *layer, Arena *arena, GError **error)
+static bool read_file(const char *path, Bytes text, bool is_own, SettingsLayer *layer, Arena *arena,
+                      GError **error)
 {
     const Source *source = yaml_decode(&SETTINGS_TYPE, path, text, &layer->values, arena, error);
     if (!source)
@@ -83,7 +77,7 @@ static bool read_file(const char *path, Bytes text, bool is_own, Layer *layer, A
          field++) {
         void *at = field_at(field, &layer->values);
         if (source_line(source, at))
-            g_hash_table_add(layer->given, at);
+            *LIST_PUSH(arena, &layer->given) = field;
         if (!sandbox_list_read(field, &layer->values, NULL, arena, error)) {
             g_prefix_error(error, "sandbox.%s: ", field->name + strlen(SANDBOX_PREFIX));
             return source_blame(source, at, NULL, error);
@@ -95,7 +89,7 @@ static bool read_file(const char *path, Bytes text, bool is_own, Layer *layer, A
     return source_blame(source, &layer->values.repository.trust, NULL, error);
 }
 
-static bool read_user_file(Layer *layer, Arena *arena, GError **error)
+static bool read_user_file(SettingsLayer *layer, Arena *arena, GError **error)
 {
     const char *path = settings_user_path(CONFIG_FILE, arena);
     Bytes text;
@@ -104,7 +98,7 @@ static bool read_user_file(Layer *layer, Arena *arena, GError **error)
             read_file(path, text, true, layer, arena, error));
 }
 
-static bool read_repository_file(Trust *trust, Layer *layer, Arena *arena, GError **error)
+static bool read_repository_file(Trust *trust, SettingsLayer *layer, Arena *arena, GError **error)
 {
     Bytes text;
     return !repository_has(trust->repository, REPOSITORY_CONFIG) ||
@@ -114,22 +108,22 @@ static bool read_repository_file(Trust *trust, Layer *layer, Arena *arena, GErro
                       error));
 }
 
-static bool read_texts(const Field *field, const char *origin, TextList texts, Layer *layer, Arena *arena,
-                       GError **error)
+static bool read_texts(const Field *field, const char *origin, TextList texts, SettingsLayer *layer,
+                       Arena *arena, GError **error)
 {
     bool is_sound = true;
-    LIST_EACH (text, texts) {
+    LIST_EACH (text, texts)
         is_sound =
             is_sound && field_read(field, *text, field_slot(field, &layer->values, arena), arena, error);
-        g_hash_table_add(layer->given, field_at(field, &layer->values));
-    }
+    if (texts.len)
+        *LIST_PUSH(arena, &layer->given) = field;
     if (is_sound && sandbox_list_read(field, &layer->values, layer->directory, arena, error))
         return true;
     g_prefix_error(error, "%s: ", origin);
     return false;
 }
 
-static bool read_variable(const Field *field, Layer *layer, Arena *arena, GError **error)
+static bool read_variable(const Field *field, SettingsLayer *layer, Arena *arena, GError **error)
 {
     g_autofree char *upper = g_ascii_strup(field->name, -1), *name = g_strconcat("SQUADBUS_", upper, NULL);
     const char *value = g_getenv(name);
@@ -147,7 +141,7 @@ static bool read_variable(const Field *field, Layer *layer, Arena *arena, GError
     return read_texts(field, name, texts, layer, arena, error);
 }
 
-static bool read_flag(const Field *field, const Arguments *arguments, Layer *layer, Arena *arena,
+static bool read_flag(const Field *field, const Arguments *arguments, SettingsLayer *layer, Arena *arena,
                       GError **error)
 {
     if (field_at(field, &layer->values) == &layer->values.member.argv)
@@ -180,13 +174,11 @@ static void merge_keyed(const Field *field, const Settings *upper, Settings *set
         memcpy(field_slot(field, settings, arena), field_item(field, &above, i), field->record->size);
 }
 
-static void merge(const Layer *layer, Settings *settings, Arena *arena)
+static void merge(const SettingsLayer *layer, Settings *settings, Arena *arena)
 {
-    for (const Field *field = SETTINGS_TYPE.fields; field < SETTINGS_TYPE.fields + SETTINGS_TYPE.count;
-         field++) {
+    LIST_EACH (given, layer->given) {
+        const Field *field = *given;
         const void *value = field_at(field, &layer->values);
-        if (!g_hash_table_contains(layer->given, value))
-            continue;
         if (field->keyed)
             merge_keyed(field, &layer->values, settings, arena);
         else if (field->kind == KIND_DURATION)
@@ -197,12 +189,11 @@ static void merge(const Layer *layer, Settings *settings, Arena *arena)
     }
 }
 
-static bool read_layers(const Arguments *arguments, Trust *trust, Layer *layers, Arena *arena, GError **error)
+static bool read_layers(Trust *trust, SettingsLayer *layers, Arena *arena, GError **error)
 {
     for (const Field *field = SETTINGS_TYPE.fields; field < SETTINGS_TYPE.fields + SETTINGS_TYPE.count;
          field++)
-        if ((arguments && !read_flag(field, arguments, &layers[LAYER_FLAGS], arena, error)) ||
-            !read_variable(field, &layers[LAYER_ENVIRONMENT], arena, error))
+        if (!read_variable(field, &layers[LAYER_ENVIRONMENT], arena, error))
             return false;
     if (!read_user_file(&layers[LAYER_USER], arena, error))
         return false;
@@ -213,27 +204,34 @@ static bool read_layers(const Arguments *arguments, Trust *trust, Layer *layers,
     return read_repository_file(trust, &layers[LAYER_REPOSITORY], arena, error);
 }
 
-static void expand_force_haiku(Layer *layer)
+static void expand_force_haiku(SettingsLayer *layer, Arena *arena)
 {
     if (!layer->values.models.force_haiku)
         return;
     layer->values.member.model = "haiku";
-    g_hash_table_add(layer->given, &layer->values.member.model);
+    *LIST_PUSH(arena, &layer->given) = field_find(&SETTINGS_TYPE, "model", NULL);
 }
 
-bool settings_load(const Arguments *arguments, Trust *trust, Preferences *preferences, Arena *arena,
+bool settings_read_flags(const Arguments *arguments, SettingsLayer *flags, Arena *arena, GError **error)
+{
+    *flags = (SettingsLayer){.directory = arena_take(arena, g_get_current_dir())};
+    for (size_t i = 0; i < SETTINGS_TYPE.count; i++)
+        if (!read_flag(&SETTINGS_TYPE.fields[i], arguments, flags, arena, error))
+            return false;
+    return true;
+}
+
+bool settings_load(const SettingsLayer *flags, Trust *trust, Preferences *preferences, Arena *arena,
                    GError **error)
 {
-    g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
-    Layer layers[LAYER_COUNT];
-    for (size_t i = 0; i < LAYER_COUNT; i++)
-        layers[i] = (Layer){.given = given};
-    layers[LAYER_FLAGS].directory = arena_take(arena, g_get_current_dir());
-    if (!read_layers(arguments, trust, layers, arena, error))
+    SettingsLayer layers[LAYER_COUNT] = {0};
+    if (flags)
+        layers[LAYER_FLAGS] = *flags;
+    if (!read_layers(trust, layers, arena, error))
         return false;
     *preferences = (Preferences){0};
     for (size_t i = 0; i < LAYER_COUNT; i++) {
-        expand_force_haiku(&layers[i]);
+        expand_force_haiku(&layers[i], arena);
         merge(&layers[i], &preferences->all, arena);
     }
     merge(&layers[LAYER_FLAGS], &preferences->flags, arena);

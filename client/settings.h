@@ -7,6 +7,13 @@
 #include "base/options.h"
 #include "client/trust.h"
 
+/* One source of settings. A value that it gives may be false or empty, and still hides the sources below. */
+typedef struct {
+    Settings values;
+    LIST_OF(const Field *) given;
+    const char *directory; /* where its relative paths start; NULL if it may have none */
+} SettingsLayer;
+
 typedef struct {
     Settings all;
     Settings flags; /* the command line alone */
@@ -15,11 +22,12 @@ typedef struct {
 /* An entry of the user's own folder of settings. */
 const char *settings_user_path(const char *name, Arena *arena);
 
+bool settings_read_flags(const Arguments *arguments, SettingsLayer *flags, Arena *arena, GError **error);
 /*
- * `arguments` is NULL if there is no command line. The repository's file needs trust, and the `trust`
+ * `flags` is NULL if there is no command line. The repository's file needs trust, and the `trust`
  * setting grants it for the rest of the command.
  */
-bool settings_load(const Arguments *arguments, Trust *trust, Preferences *preferences, Arena *arena,
+bool settings_load(const SettingsLayer *flags, Trust *trust, Preferences *preferences, Arena *arena,
                    GError **error);
 
 /*

@@ -89,3 +89,22 @@ bool user_words(const char *text, TextList *words, Arena *arena, GError **error)
         *LIST_PUSH(arena, words) = arena_text(arena, *word);
     return true;
 }
+
+static size_t item_size(const char *text)
+{
+    size_t size = 0;
+    for (int depth = 0; text[size] && (text[size] != ',' || depth > 0); size++)
+        depth += (text[size] == '{') - (text[size] == '}');
+    return size;
+}
+
+void user_split(const char *value, TextList *items, Arena *arena)
+{
+    for (const char *at = value; *at; at += *at == ',') {
+        size_t size = item_size(at);
+        char *item = g_strstrip(arena_copy(arena, at, size));
+        if (*item)
+            *LIST_PUSH(arena, items) = item;
+        at += size;
+    }
+}

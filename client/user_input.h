@@ -19,3 +19,6 @@ const char *user_path(const char *path, const char *directory, Arena *arena);
 TextList user_list(TextList texts, Arena *arena);
 /* The words of a text, quoted as in a shell. Nothing is expanded. */
 bool user_words(const char *text, TextList *words, Arena *arena, GError **error);
+
+/* Adds the items of `A,B`. A comma between braces, as in `*.{c,h}`, does not separate. */
+void user_split(const char *value, TextList *items, Arena *arena);

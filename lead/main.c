@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "lead/cli/dispatch.h"
@@ -19,6 +20,8 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     g_set_prgname("lead");
     g_log_writer_default_set_use_stderr(TRUE);
     occupy_standard_descriptors();
+    /* Progress lines and proposals are written in small pieces, and each would be a system call. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
     /* `lead events | head` ends quietly, even if our parent ignores the signal. */
     signal(SIGPIPE, SIG_DFL);
     return (int)dispatch(argv);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/signals.h"
+#include "lead/ops/message.h"
 #include "lead/render/records.h"
 #include "schemas/codec/fields.h"
 
@@ -30,7 +31,7 @@ typedef struct {
 } Item;
 
 struct ApprovalPrompt {
-    Client *client;
+    Lead *lead;
     const Screen *screen;
     Ticker *ticker;
     const char *team;
@@ -40,7 +41,7 @@ struct ApprovalPrompt {
     GQueue items;
     Item *current;
     Stage stage;
-    int64_t list_call, decide_call, last_listed;
+    int64_t list_call, last_listed;
     guint input_watch, continue_watch;
 };
 
@@ -50,103 +51,100 @@ static void item_free(void *item)
 }
 
 /* A job in the background that touched the terminal's input would be stopped. */
-static bool can_ask(const ApprovalPrompt *asking)
+static bool can_ask(const ApprovalPrompt *prompt)
 {
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
-    return asking->has_keyboard && (foreground < 0 || foreground == getpgrp());
+    return prompt->has_keyboard && (foreground < 0 || foreground == getpgrp());
 }
 
-static void prompt(const ApprovalPrompt *asking)
+static void show_question(const ApprovalPrompt *prompt)
 {
-    if (can_ask(asking))
+    if (can_ask(prompt))
         tcflush(STDIN_FILENO, TCIFLUSH);
-    if (asking->stage != STAGE_CHOICE) {
-        screen_put(asking->screen, STYLE_WARNING,
-                   asking->stage == STAGE_FEEDBACK ? "What should change?"
+    if (prompt->stage != STAGE_CHOICE) {
+        screen_put(prompt->screen, STYLE_WARNING,
+                   prompt->stage == STAGE_FEEDBACK ? "What should change?"
                                                    : "What feedback goes with your yes?");
-        printf(" (nothing goes back) ");
+        fprintf(stderr, " (nothing goes back) ");
     } else {
-        screen_put(asking->screen, STYLE_WARNING, "Waiting for you. Approve?");
-        printf(" [y]es, %s[n]o, [l]ater: ", asking->current->approval.kind == APPROVAL_KIND_PERMISSION
-                                                ? "[a]lways, "
-                                                : "yes with [f]eedback, ");
+        screen_put(prompt->screen, STYLE_WARNING, "Waiting for you. Approve?");
+        fprintf(stderr, " [y]es, %s[n]o, [l]ater: ",
+                prompt->current->approval.kind == APPROVAL_KIND_PERMISSION ? "[a]lways, "
+                                                                           : "yes with [f]eedback, ");
     }
-    fflush(stdout);
+    fflush(stderr);
 }
 
-static void say_how_to_answer(const ApprovalPrompt *asking, const Approval *approval)
+static void say_how_to_answer(const ApprovalPrompt *prompt, const Approval *approval)
 {
-    printf("To answer, in another shell:\n"
-           "  lead approve %" PRId64 " --team %s\n"
-           "  lead reject %" PRId64 " FEEDBACK --team %s\n",
-           approval->id, asking->team, approval->id, asking->team);
+    fprintf(stderr,
+            "To answer, in another shell:\n"
+            "  lead approve %" PRId64 " --team %s\n"
+            "  lead reject %" PRId64 " FEEDBACK --team %s\n",
+            approval->id, prompt->team, approval->id, prompt->team);
 }
 
 static gboolean on_input(int fd, GIOCondition condition, void *data);
 
-static void ask_next(ApprovalPrompt *asking)
+static void ask_next(ApprovalPrompt *prompt)
 {
-    bool listens = asking->items.length && can_ask(asking);
+    bool listens = prompt->items.length && can_ask(prompt);
     if (!listens)
-        g_clear_handle_id(&asking->input_watch, g_source_remove);
-    else if (!asking->input_watch)
-        asking->input_watch = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, on_input, asking);
-    ticker_set_hint(asking->ticker, listens ? " (Enter asks again)" : NULL);
-    for (GList *link = asking->items.head; link && listens && !asking->current; link = link->next) {
+        g_clear_handle_id(&prompt->input_watch, g_source_remove);
+    else if (!prompt->input_watch)
+        prompt->input_watch = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, on_input, prompt);
+    ticker_set_hint(prompt->ticker, listens ? " (Enter asks again)" : NULL);
+    for (GList *link = prompt->items.head; link && listens && !prompt->current; link = link->next) {
         Item *item = link->data;
         if (item->put_off)
             continue;
-        asking->current = item;
-        asking->stage = STAGE_CHOICE;
-        ticker_hide(asking->ticker);
+        prompt->current = item;
+        prompt->stage = STAGE_CHOICE;
+        ticker_hide(prompt->ticker);
         if (!item->has_rung)
-            putchar('\a');
+            fputc('\a', stderr);
         item->has_rung = true;
-        APPROVAL_FORMAT.print_block(asking->screen, &item->approval);
-        prompt(asking);
+        APPROVAL_FORMAT.print_block(prompt->screen, &item->approval);
+        show_question(prompt);
     }
 }
 
-static void end_question(ApprovalPrompt *asking, bool is_settled)
+static void end_question(ApprovalPrompt *prompt, bool is_settled)
 {
     if (is_settled) {
-        g_queue_remove(&asking->items, asking->current);
-        item_free(asking->current);
+        g_queue_remove(&prompt->items, prompt->current);
+        item_free(prompt->current);
     }
-    asking->current = NULL;
-    asking->stage = STAGE_NONE;
-    asking->ended(asking->data);
-    ticker_show(asking->ticker);
-    ask_next(asking);
+    prompt->current = NULL;
+    prompt->stage = STAGE_NONE;
+    prompt->ended(prompt->data);
+    ticker_show(prompt->ticker);
+    ask_next(prompt);
 }
 
-static void on_decided(void *data, const void *reply, const GError *error)
+/* The main loop keeps running during lead_decide, so events may arrive meanwhile. */
+static void decide(ApprovalPrompt *prompt, ApprovalDecide request)
 {
-    ApprovalPrompt *asking = data;
-    const Approval *approval = reply;
-    bool approved = approval && approval->state == APPROVAL_APPROVED;
-    asking->decide_call = 0;
-    if (approval)
-        screen_say(asking->screen, "%s: %s", approved ? "Approved" : "Rejected",
-                   approved ? approval->on_approve : approval->on_reject);
+    Item *item = prompt->current;
+    g_autoptr(GError) error = NULL;
+    Approval approval;
+    request.id = item->approval.id;
+    prompt->stage = STAGE_SENT;
+    bool is_taken = lead_decide(prompt->lead, &request, &approval, &error);
+    if (is_taken)
+        screen_say(prompt->screen, "%s: %s", request.approve ? "Approved" : "Rejected",
+                   request.approve ? approval.on_approve : approval.on_reject);
     else
-        screen_say(asking->screen, "Your answer was not taken: %s", error->message);
-    asking->current->put_off = true;
-    end_question(asking, approval || asking->current->approval.state != APPROVAL_OPEN);
+        screen_say(prompt->screen, "Your answer was not taken: %s", error->message);
+    item->put_off = true;
+    end_question(prompt, is_taken || item->approval.state != APPROVAL_OPEN);
 }
 
-static void decide(ApprovalPrompt *asking, ApprovalDecide request)
+static void put_off(ApprovalPrompt *prompt)
 {
-    request.id = asking->current->approval.id;
-    asking->stage = STAGE_SENT;
-    asking->decide_call = client_send(asking->client, OP_APPROVAL_DECIDE, &request, on_decided, asking);
-}
-
-static void put_off(ApprovalPrompt *asking)
-{
-    say_how_to_answer(asking, &asking->current->approval);
-    asking->current->put_off = true;
-    end_question(asking, false);
+    say_how_to_answer(prompt, &prompt->current->approval);
+    prompt->current->put_off = true;
+    end_question(prompt, false);
 }
 
 static bool means(const char *answer, const char *word)
@@ -154,68 +152,68 @@ static bool means(const char *answer, const char *word)
     return g_ascii_strcasecmp(answer, word) == 0 || (g_ascii_tolower(*answer) == *word && !answer[1]);
 }
 
-static void take_answer(ApprovalPrompt *asking, const char *answer)
+static void take_answer(ApprovalPrompt *prompt, const char *answer)
 {
-    bool is_permission = asking->current->approval.kind == APPROVAL_KIND_PERMISSION;
+    bool is_permission = prompt->current->approval.kind == APPROVAL_KIND_PERMISSION;
     bool always = is_permission && means(answer, "always");
-    if (asking->stage != STAGE_CHOICE && *answer) {
-        decide(asking, (ApprovalDecide){.approve = asking->stage == STAGE_ADVICE, .feedback = answer});
+    if (prompt->stage != STAGE_CHOICE && *answer) {
+        decide(prompt, (ApprovalDecide){.approve = prompt->stage == STAGE_ADVICE, .feedback = answer});
     } else if (always || means(answer, "yes")) {
-        decide(asking, (ApprovalDecide){.approve = true, .always = always});
+        decide(prompt, (ApprovalDecide){.approve = true, .always = always});
     } else if (means(answer, "later")) {
-        put_off(asking);
+        put_off(prompt);
     } else {
         bool advises = !is_permission && means(answer, "feedback");
-        asking->stage = means(answer, "no") ? STAGE_FEEDBACK : advises ? STAGE_ADVICE : STAGE_CHOICE;
-        prompt(asking);
+        prompt->stage = means(answer, "no") ? STAGE_FEEDBACK : advises ? STAGE_ADVICE : STAGE_CHOICE;
+        show_question(prompt);
     }
 }
 
-static void ask_all_again(ApprovalPrompt *asking)
+static void ask_all_again(ApprovalPrompt *prompt)
 {
-    ticker_note_new_line(asking->ticker);
-    for (GList *link = asking->items.head; link; link = link->next)
+    ticker_note_new_line(prompt->ticker);
+    for (GList *link = prompt->items.head; link; link = link->next)
         ((Item *)link->data)->put_off = false;
-    ask_next(asking);
+    ask_next(prompt);
 }
 
 static gboolean on_input(int fd, GIOCondition condition, void *data)
 {
-    ApprovalPrompt *asking = data;
+    ApprovalPrompt *prompt = data;
     g_autofree char *typed = g_malloc(LINE_BYTES);
-    ssize_t size = can_ask(asking) && condition == G_IO_IN ? read(fd, typed, LINE_BYTES) : -1;
+    ssize_t size = can_ask(prompt) && condition == G_IO_IN ? read(fd, typed, LINE_BYTES) : -1;
     if (size < 0) {
-        asking->input_watch = 0;
+        prompt->input_watch = 0;
         return G_SOURCE_REMOVE;
     }
     g_autofree char *line = g_utf8_make_valid(typed, size);
-    if (asking->stage == STAGE_NONE && size) {
-        ask_all_again(asking);
-    } else if (approval_prompt_is_waiting(asking) && size) {
-        take_answer(asking, g_strstrip(line));
-    } else if (approval_prompt_is_waiting(asking)) {
-        putchar('\n');
-        put_off(asking);
+    if (prompt->stage == STAGE_NONE && size) {
+        ask_all_again(prompt);
+    } else if (approval_prompt_is_waiting(prompt) && size) {
+        take_answer(prompt, g_strstrip(line));
+    } else if (approval_prompt_is_waiting(prompt)) {
+        fputc('\n', stderr);
+        put_off(prompt);
     }
     return G_SOURCE_CONTINUE;
 }
 
 static void on_continued(void *data)
 {
-    ApprovalPrompt *asking = data;
-    if (approval_prompt_is_waiting(asking) && can_ask(asking))
-        prompt(asking);
-    ask_next(asking);
+    ApprovalPrompt *prompt = data;
+    if (approval_prompt_is_waiting(prompt) && can_ask(prompt))
+        show_question(prompt);
+    ask_next(prompt);
 }
 
-static void list_approvals(ApprovalPrompt *asking);
+static void list_approvals(ApprovalPrompt *prompt);
 
 /* Errors are left to the wait, which meets the same ones. */
 static void on_approvals(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
-    ApprovalPrompt *asking = data;
+    ApprovalPrompt *prompt = data;
     const ApprovalPage *page = reply;
-    asking->list_call = 0;
+    prompt->list_call = 0;
     if (!page)
         return;
     LIST_EACH (approval, page->approvals) {
@@ -223,109 +221,109 @@ static void on_approvals(void *data, const void *reply, G_GNUC_UNUSED const GErr
         Item *item = ARENA_NEW(arena, Item);
         *item = (Item){.arena = arena, .approval = *approval};
         record_detach(&APPROVAL_TYPE, &item->approval, arena);
-        g_queue_push_tail(&asking->items, item);
-        asking->last_listed = approval->id;
-        if (can_ask(asking))
+        g_queue_push_tail(&prompt->items, item);
+        prompt->last_listed = approval->id;
+        if (can_ask(prompt))
             continue;
-        ticker_hide(asking->ticker);
-        APPROVAL_FORMAT.print_block(asking->screen, approval);
-        say_how_to_answer(asking, approval);
-        ticker_show(asking->ticker);
+        ticker_hide(prompt->ticker);
+        APPROVAL_FORMAT.print_block(prompt->screen, approval);
+        say_how_to_answer(prompt, approval);
+        ticker_show(prompt->ticker);
     }
-    ask_next(asking);
+    ask_next(prompt);
     if (page->more)
-        list_approvals(asking);
+        list_approvals(prompt);
 }
 
-static void list_approvals(ApprovalPrompt *asking)
+static void list_approvals(ApprovalPrompt *prompt)
 {
-    client_forget(asking->client, asking->list_call);
-    asking->list_call = client_insist(asking->client, OP_LIST_APPROVALS,
-                                      &(ListApprovals){.after = asking->last_listed}, on_approvals, asking);
+    client_forget(prompt->lead->client, prompt->list_call);
+    prompt->list_call = client_insist(prompt->lead->client, OP_LIST_APPROVALS,
+                                      &(ListApprovals){.after = prompt->last_listed}, on_approvals, prompt);
 }
 
-static void drop(ApprovalPrompt *asking, int64_t id, ApprovalState state)
+static void drop(ApprovalPrompt *prompt, int64_t id, ApprovalState state)
 {
-    GList *link = asking->items.head;
+    GList *link = prompt->items.head;
     while (link && ((Item *)link->data)->approval.id != id)
         link = link->next;
     Item *item = link ? link->data : NULL;
     if (!item) {
         /* A list that is on its way may still have it. */
-        if (asking->list_call)
-            list_approvals(asking);
-    } else if (item != asking->current) {
-        g_queue_delete_link(&asking->items, link);
+        if (prompt->list_call)
+            list_approvals(prompt);
+    } else if (item != prompt->current) {
+        g_queue_delete_link(&prompt->items, link);
         item_free(item);
-        ask_next(asking);
-    } else if (asking->stage == STAGE_SENT) {
+        ask_next(prompt);
+    } else if (prompt->stage == STAGE_SENT) {
         item->approval.state = state;
     } else {
-        approval_prompt_interrupt(asking);
-        screen_say(asking->screen, "Approval %" PRId64 " was %s meanwhile, and needs no answer here.", id,
+        approval_prompt_interrupt(prompt);
+        screen_say(prompt->screen, "Approval %" PRId64 " was %s meanwhile, and needs no answer here.", id,
                    enum_name(&APPROVAL_STATE_TYPE, state));
-        end_question(asking, true);
+        end_question(prompt, true);
     }
 }
 
-void approval_prompt_take_event(ApprovalPrompt *asking, const Event *event)
+void approval_prompt_take_event(ApprovalPrompt *prompt, const Event *event)
 {
     if (event->type == EVENT_APPROVAL_OPENED)
-        list_approvals(asking);
+        list_approvals(prompt);
     else if (event->type == EVENT_APPROVAL_APPROVED)
-        drop(asking, event->approval, APPROVAL_APPROVED);
+        drop(prompt, event->approval, APPROVAL_APPROVED);
     else if (event->type == EVENT_APPROVAL_REJECTED)
-        drop(asking, event->approval, APPROVAL_REJECTED);
+        drop(prompt, event->approval, APPROVAL_REJECTED);
     else if (event->type == EVENT_APPROVAL_WITHDRAWN)
-        drop(asking, event->approval, APPROVAL_WITHDRAWN);
+        drop(prompt, event->approval, APPROVAL_WITHDRAWN);
 }
 
-bool approval_prompt_is_waiting(const ApprovalPrompt *asking)
+bool approval_prompt_is_waiting(const ApprovalPrompt *prompt)
 {
-    return asking && asking->stage != STAGE_NONE && asking->stage != STAGE_SENT;
+    return prompt && prompt->stage != STAGE_NONE && prompt->stage != STAGE_SENT;
 }
 
 /* Half an answer must reach neither the next question nor the shell. */
-void approval_prompt_interrupt(ApprovalPrompt *asking)
+void approval_prompt_interrupt(ApprovalPrompt *prompt)
 {
-    if (!approval_prompt_is_waiting(asking))
+    if (!approval_prompt_is_waiting(prompt))
         return;
-    putchar('\n');
-    if (can_ask(asking))
+    fputc('\n', stderr);
+    if (can_ask(prompt))
         tcflush(STDIN_FILENO, TCIFLUSH);
 }
 
-void approval_prompt_resume(ApprovalPrompt *asking)
+void approval_prompt_resume(ApprovalPrompt *prompt)
 {
-    if (approval_prompt_is_waiting(asking))
-        prompt(asking);
+    if (approval_prompt_is_waiting(prompt))
+        show_question(prompt);
 }
 
-ApprovalPrompt *approval_prompt_new(Client *client, const Screen *screen, Ticker *ticker,
-                                    const TeamView *team, ApprovalPromptEnded ended, void *data)
+ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, Ticker *ticker, const TeamView *team,
+                                    ApprovalPromptEnded ended, void *data)
 {
-    ApprovalPrompt *asking = g_new(ApprovalPrompt, 1);
-    *asking = (ApprovalPrompt){.client = client,
+    ApprovalPrompt *prompt = g_new(ApprovalPrompt, 1);
+    *prompt = (ApprovalPrompt){.lead = lead,
                                .screen = screen,
                                .ticker = ticker,
                                .team = team->team.spec.name,
                                .ended = ended,
                                .data = data,
                                .has_keyboard = screen->width && isatty(STDIN_FILENO)};
-    if (asking->has_keyboard)
-        asking->continue_watch = signal_watch(SIGCONT, on_continued, asking);
+    if (prompt->has_keyboard)
+        prompt->continue_watch = signal_watch(SIGCONT, on_continued, prompt);
     if (team->team.open_approvals)
-        list_approvals(asking);
-    return asking;
+        list_approvals(prompt);
+    return prompt;
 }
 
-void approval_prompt_free(ApprovalPrompt *asking)
+void approval_prompt_free(ApprovalPrompt *prompt)
 {
-    approval_prompt_interrupt(asking);
-    client_forget(asking->client, asking->list_call);
-    client_forget(asking->client, asking->decide_call);
-    g_clear_handle_id(&asking->input_watch, g_source_remove);
-    g_clear_handle_id(&asking->continue_watch, g_source_remove);
-    g_queue_clear_full(&asking->items, item_free);
-    g_free(asking);
+    approval_prompt_interrupt(prompt);
+    client_forget(prompt->lead->client, prompt->list_call);
+
+    g_clear_handle_id(&prompt->input_watch, g_source_remove);
+    g_clear_handle_id(&prompt->continue_watch, g_source_remove);
+    g_queue_clear_full(&prompt->items, item_free);
+    g_free(prompt);
 }

@@ -5,19 +5,20 @@
 #pragma once
 
 #include "lead/cli/ticker.h"
+#include "lead/core/lead.h"
 
 typedef struct ApprovalPrompt ApprovalPrompt;
 /* Called when a question has left the screen, before the next one comes. */
 typedef void (*ApprovalPromptEnded)(void *data);
 
 /* `ticker` may be NULL. It, `screen` and `team` must outlive the result. */
-ApprovalPrompt *approval_prompt_new(Client *client, const Screen *screen, Ticker *ticker,
-                                    const TeamView *team, ApprovalPromptEnded ended, void *data);
-void approval_prompt_free(ApprovalPrompt *asking);
+ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, Ticker *ticker, const TeamView *team,
+                                    ApprovalPromptEnded ended, void *data);
+void approval_prompt_free(ApprovalPrompt *prompt);
 
-void approval_prompt_take_event(ApprovalPrompt *asking, const Event *event);
+void approval_prompt_take_event(ApprovalPrompt *prompt, const Event *event);
 /* These take NULL too. Whether a question is on the screen, which other output would break into. */
-bool approval_prompt_is_waiting(const ApprovalPrompt *asking);
+bool approval_prompt_is_waiting(const ApprovalPrompt *prompt);
 /* Around output that cannot wait for the answer. */
-void approval_prompt_interrupt(ApprovalPrompt *asking);
-void approval_prompt_resume(ApprovalPrompt *asking);
+void approval_prompt_interrupt(ApprovalPrompt *prompt);
+void approval_prompt_resume(ApprovalPrompt *prompt);

@@ -39,7 +39,7 @@ typedef struct {
     const char *details; /* may be NULL */
     const char *example; /* one command line or more */
     const OptionGroup *groups[MOST_OPTION_GROUPS + 1];
-    bool (*run)(Invocation *lead, GError **error);
+    bool (*run)(Invocation *cli, GError **error);
 } Command;
 
 typedef struct {

@@ -20,7 +20,7 @@ typedef void (*Finder)(Candidates *candidates);
 
 void candidates_offer(Candidates *candidates, const char *word, const char *about)
 {
-    Arena *arena = candidates->lead->arena;
+    Arena *arena = candidates->cli->arena;
     g_autofree char *folded = g_utf8_casefold(word, -1), *typed = g_utf8_casefold(candidates->typed, -1);
     g_autofree char *harmless = text_for_line(word), *line = text_for_line(about ? about : "");
     if (g_str_has_prefix(folded, typed) && g_str_equal(harmless, word))
@@ -30,14 +30,14 @@ void candidates_offer(Candidates *candidates, const char *word, const char *abou
 
 static bool ask(Candidates *candidates, Op op, const void *request, void *reply)
 {
-    Invocation *lead = candidates->lead;
-    return invocation_client_if_running(lead, NULL) &&
-           invocation_ask(lead, op, request, reply, PATIENCE_MS, NULL);
+    Invocation *cli = candidates->cli;
+    return lead_client_if_running(cli->lead, NULL) &&
+           lead_ask(cli->lead, op, request, reply, PATIENCE_MS, NULL);
 }
 
 static void offer_id(Candidates *candidates, int64_t id, const char *about)
 {
-    candidates_offer(candidates, arena_printf(candidates->lead->arena, "%" PRId64, id), about);
+    candidates_offer(candidates, arena_printf(candidates->cli->arena, "%" PRId64, id), about);
 }
 
 static void find_teams(Candidates *candidates)
@@ -82,7 +82,7 @@ static void find_approvals(Candidates *candidates)
     if (ask(candidates, OP_LIST_APPROVALS, &(ListApprovals){0}, &page))
         LIST_EACH (approval, page.approvals)
             offer_id(candidates, approval->id,
-                     arena_printf(candidates->lead->arena, "%s from %s",
+                     arena_printf(candidates->cli->arena, "%s from %s",
                                   enum_name(&APPROVAL_KIND_TYPE, approval->kind), approval->from));
 }
 
@@ -111,8 +111,8 @@ static void find_host_selectors(Candidates *candidates)
 
 static void find_blueprints(Candidates *candidates)
 {
-    Arena *arena = candidates->lead->arena;
-    CatalogList entries = catalog_list(repository_find(candidates->lead->directory, arena), arena);
+    Arena *arena = candidates->cli->arena;
+    CatalogList entries = catalog_list(repository_find(candidates->cli->lead->directory, arena), arena);
     LIST_EACH (entry, entries)
         if (!entry->error)
             candidates_offer(candidates, entry->name, enum_name(&ORIGIN_TYPE, entry->source));
@@ -130,8 +130,8 @@ static void find_agents(Candidates *candidates)
 
 static void find_roles(Candidates *candidates)
 {
-    Arena *arena = candidates->lead->arena;
-    RoleList roles = roles_list(repository_find(candidates->lead->directory, arena), arena);
+    Arena *arena = candidates->cli->arena;
+    RoleList roles = roles_list(repository_find(candidates->cli->lead->directory, arena), arena);
     LIST_EACH (role, roles)
         if (!role->error)
             candidates_offer(candidates, role->header.name, role->header.description);
@@ -225,7 +225,7 @@ static void offer_meaning(Candidates *candidates, const char *placeholder, const
 
 void candidates_of_commands(Candidates *candidates, const char *family)
 {
-    Arena *arena = candidates->lead->arena;
+    Arena *arena = candidates->cli->arena;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (const Family *file = FAMILIES; file->commands; file++) {
         for (const Command *command = file->commands; command->name; command++) {
@@ -241,7 +241,7 @@ void candidates_of_commands(Candidates *candidates, const char *family)
 
 void candidates_of_flag(Candidates *candidates, const Command *command, const Option *option)
 {
-    Arena *arena = candidates->lead->arena;
+    Arena *arena = candidates->cli->arena;
     const char *name = g_strdelimit(arena_text(arena, option->name), "-", '_');
     for (const OptionGroup *const *group = command ? command->groups : NULL; group && *group; group++) {
         const Field *field = (*group)->record ? field_find((*group)->record, name, NULL) : NULL;

@@ -4,7 +4,7 @@
 #include "lead/cli/invocation.h"
 
 typedef struct {
-    Invocation *lead;
+    Invocation *cli;
     const char *kept;  /* the earlier items of a list, which each candidate repeats */
     const char *typed; /* how a candidate must begin, in any case */
     PairList found;    /* each with a few words about it */

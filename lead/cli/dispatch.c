@@ -33,15 +33,15 @@ static const char *take_word(GPtrArray *line)
     return NULL;
 }
 
-static bool check_word_count(Invocation *lead, GError **error)
+static bool check_word_count(Invocation *cli, GError **error)
 {
-    const Command *command = lead->command;
-    TextList *words = &lead->arguments.words;
+    const Command *command = cli->command;
+    TextList *words = &cli->arguments.words;
     if (!command->takes_argv)
-        LIST_EACH (word, lead->arguments.rest)
-            *LIST_PUSH(lead->arena, words) = *word;
+        LIST_EACH (word, cli->arguments.rest)
+            *LIST_PUSH(cli->arena, words) = *word;
 
-    const char *usage = command_usage(command, lead->arena);
+    const char *usage = command_usage(command, cli->arena);
     if (words->len < command->min_words)
         return fail(error, ERROR_INVALID, "an argument is missing; usage: %s", usage);
     const char *advice = command->max_words           ? " (quote a text that has spaces)"
@@ -49,28 +49,29 @@ static bool check_word_count(Invocation *lead, GError **error)
                                                       : " (a team is named with --team)";
     if (words->len > command->max_words)
         return fail(error, ERROR_INVALID, "unexpected argument '%s'%s; usage: %s",
-                    arena_take(lead->arena, text_clip(words->items[command->max_words], 80)), advice, usage);
+                    arena_take(cli->arena, text_clip(words->items[command->max_words], 80)), advice, usage);
     return true;
 }
 
-static bool run_command(Invocation *lead, char **argv, bool mentions_help, GError **error)
+static bool run_command(Invocation *cli, char **argv, bool mentions_help, GError **error)
 {
-    const Command *command = lead->command;
-    if (!options_parse(command_options(command, lead->arena), argv, lead->arena, &lead->arguments,
+    const Command *command = cli->command;
+    if (!options_parse(command_options(command, cli->arena), argv, cli->arena, &cli->arguments,
                        mentions_help ? NULL : error))
-        return mentions_help && help_print(lead, command->name, error);
+        return mentions_help && help_print(cli, command->name, error);
     /* Only now is it known whether such a word was a flag, or the value of one. */
-    lead->screen = screen_open(flag_is_set(lead, "json"));
-    if (flag_is_set(lead, "help"))
-        return help_print(lead, command->name, error);
+    cli->screen = screen_open(stdout, flag_is_set(cli, "json"));
+    if (flag_is_set(cli, "help"))
+        return help_print(cli, command->name, error);
 
-    const char *team = option_text(&lead->arguments, "team");
+    const char *team = option_text(&cli->arguments, "team");
     if (team && !*team)
         return fail(error, ERROR_INVALID, "--team is empty; `lead team list` shows the names");
     if (!team && !text_is_empty(g_getenv("SQUADBUS_TEAM")))
-        team = arena_take(lead->arena, g_utf8_make_valid(g_getenv("SQUADBUS_TEAM"), -1));
-    lead->team = (TeamChoice){.team = team, .directory = lead->directory};
-    return check_word_count(lead, error) && lead->command->run(lead, error);
+        team = arena_take(cli->arena, g_utf8_make_valid(g_getenv("SQUADBUS_TEAM"), -1));
+    cli->lead->typed_team = option_text(&cli->arguments, "team");
+    cli->lead->team = (TeamChoice){.team = team, .directory = cli->lead->directory};
+    return check_word_count(cli, error) && cli->command->run(cli, error);
 }
 
 static bool print_version(Screen *screen)
@@ -82,7 +83,7 @@ static bool print_version(Screen *screen)
     return true;
 }
 
-static bool run_line(Invocation *lead, char **argv, GError **error)
+static bool run_line(Invocation *cli, char **argv, GError **error)
 {
     g_autoptr(GPtrArray) line = g_ptr_array_new_null_terminated(0, NULL, TRUE);
     for (char **word = argv; *word; word++)
@@ -91,32 +92,32 @@ static bool run_line(Invocation *lead, char **argv, GError **error)
     const char *name = take_word(line);
     bool wants_help = has_flag(argv, "--help") || has_flag(argv, "-h");
     if (!name && has_flag(argv, "--version"))
-        return print_version(&lead->screen);
+        return print_version(&cli->screen);
     if (!name && wants_help)
-        return help_print(lead, NULL, error);
+        return help_print(cli, NULL, error);
     if (name && command_is_family(name)) {
         const char *second = take_word(line);
         if (!second && (wants_help || line->len == 1))
-            return help_print(lead, name, error);
-        name = second ? arena_printf(lead->arena, "%s %s", name, second) : name;
+            return help_print(cli, name, error);
+        name = second ? arena_printf(cli->arena, "%s %s", name, second) : name;
     }
     /* Flags other than --team are those of `status`. */
     bool is_bare = line->len == 1 || (line->len == 3 && has_flag(argv, "--team")) ||
                    (line->len == 2 && g_str_has_prefix(line->pdata[1], "--team="));
     if (!name)
         name = is_bare && terminal_is_present() ? "console" : "status";
-    lead->command = command_find(name, error);
-    return lead->command && run_command(lead, (char **)line->pdata, wants_help, error);
+    cli->command = command_find(name, error);
+    return cli->command && run_command(cli, (char **)line->pdata, wants_help, error);
 }
 
 static void print_error(Screen *screen, const GError *error)
 {
     if (screen->json && !screen->has_document) {
-        screen_line(json_encode_error(error));
-        if (screen_flush(NULL))
+        screen_line(screen, json_encode_error(error));
+        if (screen_flush(screen, NULL))
             return;
     }
-    screen_flush(NULL);
+    screen_flush(screen, NULL);
     g_autofree char *message = text_for_terminal(error->message);
     fprintf(stderr, "lead: %s\n", message);
 }
@@ -126,17 +127,15 @@ ExitStatus dispatch(char **argv)
     g_autoptr(Arena) arena = arena_new();
     g_autofree char *here = g_get_current_dir();
     g_autofree char *physical = realpath(here, NULL);
-    Invocation lead = {
-        .arena = arena,
-        .screen = screen_open(has_flag(argv, "--json")),
-        .home = arena_take(arena, home_path()),
-        .directory = physical ? physical : here,
-    };
+    Lead lead = {
+        .arena = arena, .home = arena_take(arena, home_path()), .directory = physical ? physical : here};
+    Invocation cli = {&lead, arena, .screen = screen_open(stdout, has_flag(argv, "--json"))};
+    lead.frontend = invocation_frontend(&cli);
     g_autoptr(GError) error = NULL;
-    if (!run_line(&lead, argv, &error) || !screen_flush(&error)) {
-        print_error(&lead.screen, error);
-        lead.status = error_exit_status(error);
+    if (!run_line(&cli, argv, &error) || !screen_flush(&cli.screen, &error)) {
+        print_error(&cli.screen, error);
+        cli.status = error_exit_status(error);
     }
     g_clear_pointer(&lead.client, client_free);
-    return lead.status;
+    return cli.status;
 }

@@ -5,7 +5,18 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "client/user_input.h"
 #include "schemas/codec/fields.h"
+
+const OptionGroup TEAM_OPTIONS = {.title = "The team", .record = &TEAM_SETTINGS_TYPE};
+const OptionGroup GRANT_OPTIONS = {.title = "The sandbox, besides what the team has", .record = &GRANTS_TYPE};
+const OptionGroup MEMBER_OPTIONS = {
+    .title = "Agents",
+    .record = &MEMBER_SETTINGS_TYPE,
+    .omitted = (const char *const[]){"argv", NULL},
+};
+const OptionGroup MODEL_OPTIONS = {.title = "Models", .record = &MODEL_SETTINGS_TYPE};
+const OptionGroup TRUST_OPTIONS = {.title = "The repository", .record = &TRUST_SETTINGS_TYPE};
 
 typedef LIST_OF(Option) OptionList;
 
@@ -82,40 +93,21 @@ const Option *command_options(const Command *command, Arena *arena)
     return list.items;
 }
 
-bool flag_is_set(const Invocation *lead, const char *name)
+bool flag_is_set(const Invocation *cli, const char *name)
 {
-    return option_is_set(&lead->arguments, name);
+    return option_is_set(&cli->arguments, name);
 }
 
-const char *flag_text(const Invocation *lead, const char *name)
+const char *flag_text(const Invocation *cli, const char *name)
 {
-    return option_text(&lead->arguments, name);
+    return option_text(&cli->arguments, name);
 }
 
-static size_t item_size(const char *text)
+TextList flag_list(const Invocation *cli, const char *name)
 {
-    size_t size = 0;
-    for (int depth = 0; text[size] && (text[size] != ',' || depth > 0); size++)
-        depth += (text[size] == '{') - (text[size] == '}');
-    return size;
-}
-
-void flag_split(const char *value, TextList *items, Arena *arena)
-{
-    for (const char *at = value; *at; at += *at == ',') {
-        size_t size = item_size(at);
-        char *item = g_strstrip(arena_copy(arena, at, size));
-        if (*item)
-            *LIST_PUSH(arena, items) = item;
-        at += size;
-    }
-}
-
-TextList flag_list(const Invocation *lead, const char *name)
-{
-    TextList values = option_texts(&lead->arguments, name), items = {0};
+    TextList values = option_texts(&cli->arguments, name), items = {0};
     LIST_EACH (value, values)
-        flag_split(*value, &items, lead->arena);
+        user_split(*value, &items, cli->arena);
     return items;
 }
 
@@ -130,18 +122,18 @@ bool id_parse(const char *text, int64_t *id, GError **error)
     return field_parse(&(Field){.kind = KIND_ID}, text, id, NULL, error);
 }
 
-bool flag_ids(const Invocation *lead, const char *name, IntList *ids, GError **error)
+bool flag_ids(const Invocation *cli, const char *name, IntList *ids, GError **error)
 {
-    TextList items = flag_list(lead, name);
+    TextList items = flag_list(cli, name);
     LIST_EACH (item, items)
-        if (!id_parse(*item, LIST_PUSH(lead->arena, ids), error))
+        if (!id_parse(*item, LIST_PUSH(cli->arena, ids), error))
             return blame(name, error);
     return true;
 }
 
-bool flag_duration(const Invocation *lead, const char *name, int64_t *duration, GError **error)
+bool flag_duration(const Invocation *cli, const char *name, int64_t *duration, GError **error)
 {
-    const char *text = flag_text(lead, name);
+    const char *text = flag_text(cli, name);
     if (!text)
         return true;
     if (!duration_parse(text, duration, error))
@@ -149,9 +141,9 @@ bool flag_duration(const Invocation *lead, const char *name, int64_t *duration, 
     return *duration > 0 || fail(error, ERROR_INVALID, "--%s: it must be at least 1ms", name);
 }
 
-bool flag_choice(const Invocation *lead, const char *name, const EnumType *type, int *choice, GError **error)
+bool flag_choice(const Invocation *cli, const char *name, const EnumType *type, int *choice, GError **error)
 {
-    const char *text = flag_text(lead, name);
+    const char *text = flag_text(cli, name);
     return !text || enum_parse(type, text, choice, error) || blame(name, error);
 }
 
@@ -168,33 +160,39 @@ static bool parse_value(const Field *field, const char *text, void *record, Aren
            field_parse(&parts[1], halves[1], field_at(&parts[1], slot), arena, error);
 }
 
-bool flag_field(const Invocation *lead, const char *name, const RecordType *type, const char *field_name,
+bool flag_field(const Invocation *cli, const char *name, const RecordType *type, const char *field_name,
                 void *record, GError **error)
 {
-    if (!flag_is_set(lead, name))
+    if (!flag_is_set(cli, name))
         return true;
     Field field = *field_find(type, field_name, NULL);
-    TextList values = option_texts(&lead->arguments, name);
+    TextList values = option_texts(&cli->arguments, name);
     if (!values.len)
-        *LIST_PUSH(lead->arena, &values) = "true";
+        *LIST_PUSH(cli->arena, &values) = "true";
     LIST_EACH (value, values)
-        if (!parse_value(&field, *value, record, lead->arena, error))
+        if (!parse_value(&field, *value, record, cli->arena, error))
             return blame(name, error);
     /* A zero looks like an absent field, which would escape the check of its range. */
     if (field.min > 0 && field_is_absent(&field, record))
         return fail(error, ERROR_INVALID, "--%s: it must be at least %d%s", name, (int)field.min,
                     field.kind == KIND_DURATION ? "ms" : "");
-    field.name = arena_printf(lead->arena, "--%s", name);
+    field.name = arena_printf(cli->arena, "--%s", name);
     return field_check(&field, record, error);
 }
 
-bool text_or_input(Invocation *lead, const char **text, size_t limit, GError **error)
+bool flag_settings(Invocation *cli, SettingsLayer *flags, GError **error)
+{
+    return settings_read_flags(&cli->arguments, flags, cli->arena, error) &&
+           text_or_input(cli, &flags->values.member.prompt, LIMIT_TEXT_BYTES, error);
+}
+
+bool text_or_input(Invocation *cli, const char **text, size_t limit, GError **error)
 {
     if (g_strcmp0(*text, "-") != 0)
         return true;
-    if (lead->has_read_input)
+    if (cli->has_read_input)
         return fail(error, ERROR_INVALID, "only one text can be `-`, since there is one standard input");
-    lead->has_read_input = true;
+    cli->has_read_input = true;
 
     size_t room = strlen(BOM) + limit + 1;
     g_autofree char *input = g_malloc(room + 1);
@@ -213,6 +211,6 @@ bool text_or_input(Invocation *lead, const char **text, size_t limit, GError **e
         return fail(error, ERROR_INVALID,
                     "standard input is not UTF-8 text (see byte %td); convert it with iconv",
                     end - input + 1);
-    *text = arena_text(lead->arena, input + skip);
+    *text = arena_text(cli->arena, input + skip);
     return true;
 }

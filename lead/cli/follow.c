@@ -4,120 +4,166 @@
 
 #include "base/clock.h"
 #include "client/local_host.h"
-#include "lead/cli/preferences.h"
-#include "lead/cli/session_flags.h"
+#include "lead/cli/flags.h"
+#include "lead/cli/question.h"
 #include "lead/ops/wait.h"
 #include "lead/panes/fullscreen_child.h"
 #include "lead/panes/panes.h"
 #include "lead/plans/write_back.h"
 #include "lead/render/records.h"
 #include "lead/render/report/write.h"
+#include "schemas/codec/fields.h"
 
 /* As a shell reports a death by that signal. */
 #define STATUS_SIGNALLED(number) ((ExitStatus)(128 + (number)))
 
-bool follow_options_check(const FollowOptions *options, GError **error)
+const OptionGroup FOLLOW_OPTIONS = {
+    .title = "Following",
+    .options =
+        (const Option[]){
+            {"timeout", "DURATION", "Wait no longer than this: exit 5, and the team goes on", 0},
+            ON_BLOCKED_OPTION,
+            REPORT_OPTION,
+            {"display", "DISPLAY",
+             "tmux, for a pane for each worker; in-process, for the console; progress, for neither; or auto",
+             0},
+            {0},
+        },
+};
+
+bool follow_flags_read(const Invocation *cli, FollowOptions *options, GError **error)
 {
-    return report_file_check(options->report_path, error) && display_check(options->display, error);
+    int on_blocked = ON_BLOCKED_EXIT, display = DISPLAY_UNSET;
+    *options = (FollowOptions){.report_path = flag_text(cli, "report")};
+    if (!flag_choice(cli, "on-blocked", &ON_BLOCKED_TYPE, &on_blocked, error) ||
+        !flag_choice(cli, "display", &DISPLAY_TYPE, &display, error))
+        return false;
+    options->display = (Display)display;
+    options->wait_when_blocked = on_blocked == ON_BLOCKED_WAIT;
+    return flag_duration(cli, "timeout", &options->timeout, error) &&
+           report_file_check(options->report_path, error) && display_check(options->display, error);
 }
 
-void follow_hold_signals(void)
+void follow_inherit_options(const Invocation *cli, const TeamView *team, FollowOptions *options)
 {
-    sigset_t held;
-    sigemptyset(&held);
-    sigaddset(&held, SIGINT);
-    sigaddset(&held, SIGTERM);
-    sigprocmask(SIG_BLOCK, &held, NULL);
+    if (team->team.spec.session && !flag_is_set(cli, "on-blocked"))
+        options->wait_when_blocked = team->charter.on_blocked == ON_BLOCKED_WAIT;
 }
 
-static bool await_team(Invocation *lead, const TeamView *team, const FollowOptions *options, bool archived,
+void session_save_report(Invocation *cli, const TeamView *team)
+{
+    /* It is a path of the machine that opened the session. */
+    if (!team->team.spec.session || !team->charter.report || !team->host_is_near)
+        return;
+    g_autoptr(GError) error = NULL;
+    TeamView now;
+    Report report;
+    lead_pin_team(cli->lead, team->team.id);
+    if (!ask_team_get(cli->lead, &(TeamGet){0}, &now, &error) ||
+        !report_compute(cli->lead, &now, &(ReportScope){0}, &report, &error) ||
+        !report_save(cli->lead, &report, team->charter.report, &error))
+        screen_note("%s; `%s` writes it", error->message, lead_hint(cli->lead, "result --report FILE"));
+}
+
+/* What the settings say, without asking for trust. It is unset if they cannot be read. */
+static Display display_preferred(Invocation *cli)
+{
+    Trust trust = lead_trust(cli->lead);
+    Preferences preferences;
+    trust.confirm = NULL;
+    if (!settings_load(NULL, &trust, &preferences, cli->arena, NULL))
+        return DISPLAY_UNSET;
+    return preferences.all.run.display ? preferences.all.run.display : DISPLAY_AUTO;
+}
+
+static bool await_team(Invocation *cli, const TeamView *team, const FollowOptions *options, bool archived,
                        WaitEnd *end, GError **error)
 {
     WaitOptions terms = {
         .until = {.tasks = options->tasks,
                   .archived = archived,
-                  .or_blocked = !user_can_be_asked() && !options->wait_when_blocked},
+                  .or_blocked = !question_is_possible() && !options->wait_when_blocked},
         .timeout = options->timeout,
-        .in_charge = !options->bystander,
+        .signals_stop_team = !options->only_watches,
         .in_console = options->display == DISPLAY_IN_PROCESS && fullscreen_is_possible(),
         .quiet = options->quiet,
     };
-    invocation_pin_team(lead, team->team.id);
-    WriteBack *back = write_back_begin(lead, team);
-    bool kept = lead_wait(lead, team, &terms, end, error);
+    lead_pin_team(cli->lead, team->team.id);
+    WriteBack *back = write_back_begin(cli->lead, team);
+    bool kept = lead_wait(cli->lead, team, &terms, end, error);
     write_back_end(back, kept && end->cause != WAIT_LEFT);
     if (!kept)
         return false;
     if (end->cause != WAIT_LEFT)
-        session_save_report(lead, team);
+        session_save_report(cli, team);
     if (end->cause != WAIT_LEFT && end->team.team.state == TEAM_ARCHIVED)
-        local_host_await_exit(lead->home, team->host_key);
+        local_host_await_exit(cli->lead->home, team->host_key);
     return true;
 }
 
-static bool conclude(Invocation *lead, const WaitEnd *end, const FollowOptions *options, GError **error)
+static bool conclude(Invocation *cli, const WaitEnd *end, const FollowOptions *options, GError **error)
 {
     const char *name = end->team.team.spec.name;
     if (end->cause == WAIT_LEFT) {
         screen_note("detached; the team goes on. To follow it again: lead attach --team %s", name);
-        lead->status = STATUS_SIGNALLED(end->signal);
+        cli->status = STATUS_SIGNALLED(end->signal);
         return true;
     }
     Report report;
     ReportScope scope = {options->tasks, .settled = end->cause == WAIT_REACHED};
-    if (!report_compute(lead, &end->team, &scope, &report, error))
+    if (!report_compute(cli->lead, &end->team, &scope, &report, error))
         return false;
     if (options->quiet && end->cause == WAIT_REACHED && report_status(&report) == STATUS_DONE)
-        return !options->report_path || report_save(lead, &report, options->report_path, error);
-    if (!report_write(lead, &report, FORMAT_TEXT, options->report_path, error))
+        return !options->report_path || report_save(cli->lead, &report, options->report_path, error);
+    if (!report_write(cli->lead, &cli->screen, &report, FORMAT_TEXT, options->report_path, error))
         return false;
 
-    lead->status = report_status(&report);
+    cli->status = report_status(&report);
     if (end->cause == WAIT_BLOCKED) {
         screen_note("nothing can advance until an approval is answered; the team stays up");
-        lead->status = STATUS_BLOCKED;
+        cli->status = STATUS_BLOCKED;
     } else if (end->cause == WAIT_TIMED_OUT) {
         screen_note("timed out after %s; the team goes on",
-                    arena_take(lead->arena, duration_format(options->timeout)));
-        lead->status = STATUS_TIMEOUT;
+                    arena_take(cli->arena, duration_format(options->timeout)));
+        cli->status = STATUS_TIMEOUT;
     }
     return true;
 }
 
-bool follow_team(Invocation *lead, const TeamView *team, const FollowOptions *options, GError **error)
+bool follow_team(Invocation *cli, const TeamView *team, const FollowOptions *options, GError **error)
 {
     FollowOptions chosen = *options;
-    session_terms_inherit(lead, team, &chosen);
-    if (!options->display && !options->bystander)
-        chosen.display = display_preferred(lead);
+    follow_inherit_options(cli, team, &chosen);
+    if (!options->display && !options->only_watches)
+        chosen.display = display_preferred(cli);
     if (options->quiet && chosen.display != DISPLAY_TMUX)
         chosen.display = DISPLAY_UNSET;
-    Panes panes = display_open(lead, team, chosen.display);
+    Panes panes = display_open(cli->lead, team, chosen.display);
     /* The session lasts as long as the team, and so must the wait. */
     bool to_its_end = team->team.spec.one_run && !options->tasks.len;
-    display_visit(&panes, to_its_end && !options->timeout);
+    display_visit(cli->lead, &panes, to_its_end && !options->timeout);
     TeamView now = *team;
     WaitEnd end;
-    bool awaited = (!panes.session || ask_team_get(lead, &(TeamGet){0}, &now, error)) &&
-                   await_team(lead, &now, &chosen, to_its_end, &end, error);
+    bool awaited = (!panes.session || ask_team_get(cli->lead, &(TeamGet){0}, &now, error)) &&
+                   await_team(cli, &now, &chosen, to_its_end, &end, error);
     display_close(&panes);
-    return awaited && conclude(lead, &end, options, error);
+    return awaited && conclude(cli, &end, options, error);
 }
 
-bool follow_stop(Invocation *lead, const TeamView *team, const FollowOptions *options, GError **error)
+bool follow_stop(Invocation *cli, const TeamView *team, const FollowOptions *options, GError **error)
 {
     WaitEnd end;
     FollowOptions hushed = *options;
-    session_terms_inherit(lead, team, &hushed);
+    follow_inherit_options(cli, team, &hushed);
     hushed.quiet = true;
     hushed.display = DISPLAY_UNSET;
-    if (!await_team(lead, team, &hushed, true, &end, error))
+    if (!await_team(cli, team, &hushed, true, &end, error))
         return false;
     if (end.cause != WAIT_REACHED)
-        return conclude(lead, &end, options, error);
+        return conclude(cli, &end, options, error);
     const Team *ended = &end.team.team;
     g_autofree char *tasks = task_counts_describe(&ended->counts);
-    screen_outcome(&lead->screen, &TEAM_VIEW_TYPE, &end.team, "%s team %s; tasks: %s.",
+    screen_outcome(&cli->screen, &TEAM_VIEW_TYPE, &end.team, "%s team %s; tasks: %s.",
                    ended->stop == STOP_CANCEL ? "Cancelled" : "Stopped", ended->spec.name, tasks);
     return true;
 }

@@ -47,17 +47,17 @@ static const char *option_label(const Option *option, Arena *arena)
                         option->value ? " " : "", option->value ? option->value : "");
 }
 
-static void print_options(Invocation *lead, const OptionGroup *group)
+static void print_options(Invocation *cli, const OptionGroup *group)
 {
-    const Option *options = group_options(group, lead->arena);
+    const Option *options = group_options(group, cli->arena);
     size_t width = 0;
     for (const Option *option = options; option->name; option++) {
-        size_t size = strlen(option_label(option, lead->arena));
+        size_t size = strlen(option_label(option, cli->arena));
         width = size <= LONGEST_LABEL ? MAX(width, size) : width;
     }
-    screen_heading(&lead->screen, group->title ? group->title : "Options");
+    screen_heading(&cli->screen, group->title ? group->title : "Options");
     for (const Option *option = options; option->name; option++)
-        print_entry(&lead->screen, option_label(option, lead->arena), width, option->help);
+        print_entry(&cli->screen, option_label(option, cli->arena), width, option->help);
 }
 
 static void print_examples(const Screen *screen, const char *examples)
@@ -68,50 +68,50 @@ static void print_examples(const Screen *screen, const char *examples)
         printf("  %s\n", *line);
 }
 
-static void print_command(Invocation *lead, const Command *command)
+static void print_command(Invocation *cli, const Command *command)
 {
-    printf("Usage: %s\n\n%s.\n", command_usage(command, lead->arena), command->summary);
+    printf("Usage: %s\n\n%s.\n", command_usage(command, cli->arena), command->summary);
     if (command->details) {
         putchar('\n');
-        print_wrapped(&lead->screen, command->details, 0);
+        print_wrapped(&cli->screen, command->details, 0);
     }
     if (command->alias)
         printf("\nAlso called `lead %s`.\n", command->alias);
     for (const OptionGroup *const *group = command->groups; *group; group++)
-        print_options(lead, *group);
-    print_options(lead, &COMMON_OPTIONS);
-    print_examples(&lead->screen, command->example);
+        print_options(cli, *group);
+    print_options(cli, &COMMON_OPTIONS);
+    print_examples(&cli->screen, command->example);
 }
 
-static void print_family(Invocation *lead, const char *word)
+static void print_family(Invocation *cli, const char *word)
 {
     const char *example = NULL;
     printf("Usage: lead %s COMMAND\n", word);
-    screen_heading(&lead->screen, "Commands");
+    screen_heading(&cli->screen, "Commands");
     for (const Family *family = FAMILIES; family->commands; family++) {
         for (const Command *command = family->commands; command->name; command++) {
             if (command_is_under(command, word)) {
-                print_entry(&lead->screen, command->name, NAME_COLUMNS, command->summary);
+                print_entry(&cli->screen, command->name, NAME_COLUMNS, command->summary);
                 example = example ? example : command->example;
             }
         }
     }
-    print_examples(&lead->screen, example);
+    print_examples(&cli->screen, example);
     printf("\n`lead help %s COMMAND` shows a command's options.\n", word);
 }
 
-static void print_overview(Invocation *lead)
+static void print_overview(Invocation *cli)
 {
     puts("Usage: lead COMMAND\n\nRuns squads of agents and commands. With no command, it opens the console "
          "on a terminal,\nand otherwise shows the status.");
     for (const Family *family = FAMILIES; family->commands; family++) {
         if (family == FAMILIES || !g_str_equal(family->topic, family[-1].topic))
-            screen_heading(&lead->screen, family->topic);
+            screen_heading(&cli->screen, family->topic);
         for (const Command *command = family->commands; command->name; command++)
-            print_entry(&lead->screen, command->name, NAME_COLUMNS, command->summary);
+            print_entry(&cli->screen, command->name, NAME_COLUMNS, command->summary);
     }
-    print_options(lead, &COMMON_OPTIONS);
-    print_examples(&lead->screen, "lead run audit\nlead help task add\nlead --version");
+    print_options(cli, &COMMON_OPTIONS);
+    print_examples(&cli->screen, "lead run audit\nlead help task add\nlead --version");
 }
 
 static const char *topic_of(const Command *wanted)
@@ -155,19 +155,19 @@ static json_t *describe_all(const char *word, Arena *arena)
     return list;
 }
 
-bool help_print(Invocation *lead, const char *name, GError **error)
+bool help_print(Invocation *cli, const char *name, GError **error)
 {
     const Command *command = NULL;
     if (name && !command_is_family(name) && !(command = command_find(name, error)))
         return false;
-    if (lead->screen.json)
-        screen_document(&lead->screen,
-                        command ? describe(command, lead->arena) : describe_all(name, lead->arena));
+    if (cli->screen.json)
+        screen_document(&cli->screen,
+                        command ? describe(command, cli->arena) : describe_all(name, cli->arena));
     else if (command)
-        print_command(lead, command);
+        print_command(cli, command);
     else if (name)
-        print_family(lead, name);
+        print_family(cli, name);
     else
-        print_overview(lead);
+        print_overview(cli);
     return true;
 }

@@ -4,4 +4,4 @@
 #include "lead/cli/invocation.h"
 
 /* `name` is a command, a family such as "task", or NULL for all. */
-bool help_print(Invocation *lead, const char *name, GError **error);
+bool help_print(Invocation *cli, const char *name, GError **error);

@@ -1,87 +1,91 @@
 #include "lead/cli/invocation.h"
 
-#include "client/identity.h"
-#include "lead/core/host_restarter.h"
+#include "lead/cli/question.h"
+#include "lead/core/paging.h"
+#include "lead/ops/wait.h"
 
-const char *invocation_word(const Invocation *lead, size_t index)
+static void on_note(void *data, const char *text)
 {
-    return index < lead->arguments.words.len ? lead->arguments.words.items[index] : NULL;
+    Invocation *cli = data;
+    if (cli->progress)
+        progress_remark(cli->progress, text);
+    else if (cli->console)
+        *LIST_PUSH(cli->arena, &cli->held_notes) = arena_text(cli->arena, text);
+    else
+        screen_note("%s", text);
 }
 
-static Client *connect_once(Invocation *lead, bool may_start, GError **error)
+static void close_console(Invocation *cli)
 {
-    if (lead->client)
-        return lead->client;
-    lead->client = lead_connect(lead->home, may_start, error);
-    invocation_choose_team(lead, &lead->team);
-    return lead->client;
+    g_clear_pointer(&cli->console, fullscreen_end);
+    lead_notes(cli->lead, cli->held_notes);
+    cli->held_notes.len = 0;
 }
 
-Client *invocation_client(Invocation *lead, GError **error)
+static void show_progress(Invocation *cli)
 {
-    return connect_once(lead, true, error);
+    cli->progress = progress_new(cli->lead, cli->wait->team, !cli->wait->options->until.or_blocked);
 }
 
-Client *invocation_client_if_running(Invocation *lead, GError **error)
+static void on_console_left(void *data)
 {
-    return connect_once(lead, false, error);
+    Invocation *cli = data;
+    close_console(cli);
+    if (cli->wait->end->cause != WAIT_UNENDED)
+        return;
+    screen_note("the team goes on, and is still followed here; Ctrl-C %s",
+                cli->wait->options->signals_stop_team ? "stops it" : "leaves it alone");
+    show_progress(cli);
 }
 
-void invocation_choose_team(Invocation *lead, const TeamChoice *choice)
+static void on_wait_began(void *data, const WaitState *wait)
 {
-    if (!choice->team_id || choice->team_id != lead->team.team_id)
-        lead->host_key = NULL;
-    lead->team = *choice;
-    if (lead->client)
-        client_choose_team(lead->client, choice);
+    Invocation *cli = data;
+    /* A merge that is approved at the prompt waits inside the first wait, whose progress is on the screen. */
+    if (cli->wait)
+        return;
+    cli->wait = wait;
+    if (wait->options->in_console && wait->team->team.state != TEAM_ARCHIVED)
+        cli->console = fullscreen_console(cli->lead, wait->team->team.spec.name, on_console_left, cli);
+    if (!cli->console)
+        show_progress(cli);
 }
 
-void invocation_pin_team(Invocation *lead, int64_t id)
+static void on_wait_ended(void *data, const WaitState *wait)
 {
-    invocation_choose_team(lead, &(TeamChoice){.team_id = id});
+    Invocation *cli = data;
+    if (cli->wait != wait)
+        return;
+    close_console(cli);
+    g_clear_pointer(&cli->progress, progress_free);
+    cli->wait = NULL;
 }
 
-void invocation_tend_host(Invocation *lead, const TeamView *team)
+Frontend invocation_frontend(Invocation *cli)
 {
-    /* Interned, as the view may be in an arena that ends before the invocation does. */
-    lead->host_key = team->team.members ? g_intern_string(team->host_key) : NULL;
+    bool asks = question_is_possible();
+    return (Frontend){
+        on_note, asks ? question_confirm : NULL, asks ? question_ask : NULL, on_wait_began, on_wait_ended,
+        cli};
 }
 
-bool invocation_team(Invocation *lead, TeamView *team, GError **error)
+const char *invocation_word(const Invocation *cli, size_t index)
 {
-    if (!ask_team_get(lead, &(TeamGet){0}, team, error))
-        return false;
-    invocation_pin_team(lead, team->team.id);
-    invocation_tend_host(lead, team);
+    return index < cli->arguments.words.len ? cli->arguments.words.items[index] : NULL;
+}
+
+static bool print(void *listing, const void *item, G_GNUC_UNUSED GError **error)
+{
+    listing_add(listing, item);
     return true;
 }
 
-static void remark(G_GNUC_UNUSED void *data, const char *text)
+bool print_list(Invocation *cli, Op op, const void *request, const RecordFormat *format, const char *if_empty,
+                GError **error)
 {
-    screen_note("%s", text);
-}
-
-bool invocation_call(Invocation *lead, Op op, const void *request, void *reply, int64_t timeout, Arena *arena,
-                     GError **error)
-{
-    Client *client = invocation_client(lead, error);
-    G_GNUC_UNUSED g_autoptr(HostRestarter) restarter =
-        OPS[op].waits && lead->host_key ? host_restarter_new(lead->home, lead->host_key, remark, NULL) : NULL;
-    return client && client_call(client, op, request, reply, timeout, arena, error);
-}
-
-bool invocation_ask(Invocation *lead, Op op, const void *request, void *reply, int64_t timeout,
-                    GError **error)
-{
-    return invocation_call(lead, op, request, reply, timeout, lead->arena, error);
-}
-
-const char *invocation_hint(const Invocation *lead, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *words = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    const char *team = option_text(&lead->arguments, "team");
-    return arena_printf(lead->arena, "lead %s%s%s", words, team ? " --team " : "", team ? team : "");
+    g_autoptr(Listing) listing = listing_new(&cli->screen, format);
+    if (!paging_visit(cli->lead, op, request, print, listing, error))
+        return false;
+    listing_end(listing, if_empty);
+    return true;
 }

@@ -1,11 +1,9 @@
 #include "lead/cli/progress.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "client/feed.h"
 #include "lead/cli/approval_prompt.h"
-#include "lead/render/diversion.h"
 #include "lead/render/records.h"
 #include "schemas/codec/fields.h"
 
@@ -15,7 +13,7 @@ enum {
 
 struct Progress {
     const char *name;
-    Diversion errors;
+    Screen screen;
     Follower *follower;
     Ticker *ticker;         /* NULL unless the terminal can redraw a line */
     ApprovalPrompt *asking; /* NULL unless approvals are shown */
@@ -50,9 +48,9 @@ static void show_events(void *data)
     ticker_hide(progress->ticker);
     for (; progress->events_shown < progress->events.len; progress->events_shown++) {
         if (progress->events_shown < EVENTS_SHOWN)
-            event_print(&progress->errors.screen, &progress->events.items[progress->events_shown]);
+            event_print(&progress->screen, &progress->events.items[progress->events_shown]);
         else
-            printf("For later events: lead events --follow --team %s\n", progress->name);
+            fprintf(stderr, "For later events: lead events --follow --team %s\n", progress->name);
     }
     ticker_show(progress->ticker);
 }
@@ -65,8 +63,7 @@ static void on_events(void *data, const Feed *feed, G_GNUC_UNUSED const GError *
     LIST_EACH (event, feed->events) {
         if (progress->asking)
             approval_prompt_take_event(progress->asking, event);
-        if (progress->errors.screen.width && is_notable(event->type) &&
-            progress->events.len <= EVENTS_SHOWN) {
+        if (progress->screen.width && is_notable(event->type) && progress->events.len <= EVENTS_SHOWN) {
             Event *kept = LIST_PUSH(progress->arena, &progress->events);
             *kept = *event;
             record_detach(&EVENT_TYPE, kept, progress->arena);
@@ -77,19 +74,20 @@ static void on_events(void *data, const Feed *feed, G_GNUC_UNUSED const GError *
         ticker_refresh(progress->ticker);
 }
 
-Progress *progress_new(Client *client, const TeamView *team, bool shows_approvals)
+Progress *progress_new(Lead *lead, const TeamView *team, bool shows_approvals)
 {
     Progress *progress = g_new(Progress, 1);
-    *progress = (Progress){
-        .name = team->team.spec.name, .errors = diversion_begin(STDERR_FILENO), .arena = arena_new()};
-    const Screen *screen = &progress->errors.screen;
+    *progress =
+        (Progress){.name = team->team.spec.name, .screen = screen_open(stderr, false), .arena = arena_new()};
+    const Screen *screen = &progress->screen;
     if (screen->width && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
-        progress->ticker = ticker_new(client, screen, team);
+        progress->ticker = ticker_new(lead->client, screen, team);
     if (shows_approvals)
-        progress->asking = approval_prompt_new(client, screen, progress->ticker, team, show_events, progress);
+        progress->asking = approval_prompt_new(lead, screen, progress->ticker, team, show_events, progress);
     if (shows_approvals || screen->width)
-        progress->follower = feed_follow(
-            client, &(FeedRead){.stream = FEED_EVENTS, .after = team->team.events}, on_events, progress);
+        progress->follower =
+            feed_follow(lead->client, &(FeedRead){.stream = FEED_EVENTS, .after = team->team.events},
+                        on_events, progress);
     return progress;
 }
 
@@ -98,7 +96,7 @@ void progress_free(Progress *progress)
     g_clear_pointer(&progress->follower, follower_free);
     g_clear_pointer(&progress->asking, approval_prompt_free);
     g_clear_pointer(&progress->ticker, ticker_free);
-    diversion_end(&progress->errors);
+    fflush(stderr);
     arena_free(progress->arena);
     g_free(progress);
 }

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "client/client.h"
+#include "lead/core/lead.h"
 
 typedef struct Progress Progress;
 
-/* Until it is freed, standard output goes to standard error. `team` must outlive it. */
-Progress *progress_new(Client *client, const TeamView *team, bool shows_approvals);
+/*  `team` must outlive it. */
+Progress *progress_new(Lead *lead, const TeamView *team, bool shows_approvals);
 /* Takes the ticker away. */
 void progress_free(Progress *progress);
 

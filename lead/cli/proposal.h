@@ -1,7 +1,12 @@
-/* Putting a team before the user, who approves, modifies or cancels it. */
+/* What `lead run`, `launch` and `session` share: reading the flags, proposing the team, and starting it. */
 #pragma once
 
+#include "lead/cli/invocation.h"
 #include "lead/compose/run_draft.h"
 
-/* True once it is approved; `draft->request` is then what was last shown. It needs a terminal. */
-bool proposal_make(Invocation *lead, RunDraft *draft, GError **error);
+/* As run_draft_open, with the command's flags. `goal` may be NULL, or "-" for standard input. */
+bool run_open(Invocation *cli, const char *goal, RunDraft *draft, GError **error);
+/* Prints a compiled draft, for --dry-run. It always returns true. */
+bool run_print_preview(Invocation *cli, const RunDraft *draft);
+/* Opens the team. If it has agents and there is no --yes, the user first approves, modifies or cancels it. */
+bool run_start(Invocation *cli, RunDraft *draft, bool followed, TeamView *team, GError **error);

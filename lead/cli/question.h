@@ -1,13 +1,20 @@
 /* Questions on the terminal. They are asked on standard error. */
 #pragma once
 
-/* The line that is typed, without blanks around it, for g_free. NULL at the end of input. */
-char *answer_read(const char *question);
+#include <stdbool.h>
 
-/* Either may be typed, in any case. A list ends with a zeroed one. */
+/* Whether standard input and standard error are both a terminal. */
+bool question_is_possible(void);
+/* Anything but a yes is a no. */
+bool question_confirm(const char *question);
+
+/* The line that is typed, without blanks around it, for g_free. NULL at the end of input. */
+char *question_ask(const char *question);
+
+/* Either the key or the word may be typed, in any case. A list ends with a zeroed one. */
 typedef struct {
     const char *key, *word;
 } Choice;
 
-/* Asks until it gets one. An empty line, or the end of input, is the last. */
-const Choice *answer_choose(const char *question, const Choice *choices);
+/* Asks until one of the choices is typed. An empty line, or the end of input, means the last choice. */
+const Choice *question_choose(const char *question, const Choice *choices);

@@ -13,6 +13,7 @@
 #include "client/builtin.h"
 #include "client/user_input.h"
 #include "lead/compose/blueprint/overrides.h"
+#include "lead/render/screen.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml_write.h"
 #include "schemas/names.h"
@@ -103,7 +104,7 @@ static char *render(const RunDraft *draft, Arena *arena, GError **error)
     return g_strdup(builtin_wording("launch", "draft", values, arena, error));
 }
 
-bool edited_team_begin(Invocation *lead, const RunDraft *draft, EditedTeam *edited, GError **error)
+bool edited_team_begin(Lead *lead, const RunDraft *draft, EditedTeam *edited, GError **error)
 {
     g_autofree char *text = render(draft, lead->arena, error);
     if (!text)
@@ -162,7 +163,7 @@ static bool run_editor(const char *path, Arena *arena, GError **error)
            fail(error, ERROR_FAILED, "the editor %s", arena_take(arena, exit_describe(status)));
 }
 
-bool edited_team_edit(Invocation *lead, EditedTeam *edited, GError **error)
+bool edited_team_edit(Lead *lead, EditedTeam *edited, GError **error)
 {
     bool has_run = run_editor(edited->path, lead->arena, error);
     bool is_read =
@@ -185,7 +186,7 @@ static void forget_flags(Preferences *preferences, Arena *arena)
     *LIST_PUSH(arena, &all->team.gate) = "";
 }
 
-bool edited_team_take(Invocation *lead, const EditedTeam *edited, RunDraft *draft, GError **error)
+bool edited_team_take(Lead *lead, const EditedTeam *edited, RunDraft *draft, GError **error)
 {
     BlueprintFile *file = &draft->file;
     *file = (BlueprintFile){

@@ -54,12 +54,12 @@ static void note_line(Ticker *ticker, size_t width)
 /* A terminal that has got narrower, as when a pane opens beside us, has wrapped the lines. */
 static void erase(Ticker *ticker)
 {
-    size_t width = MAX(screen_open(false).width, 1), rows = 0;
+    size_t width = MAX(screen_open(stderr, false).width, 1), rows = 0;
     for (guint i = 0; i < ticker->drawn->len; i++)
         rows += MAX((g_array_index(ticker->drawn, size_t, i) + width - 1) / width, 1);
     for (; rows > 1; rows--)
-        printf("\r\033[K\033[A");
-    printf("\r\033[K");
+        fprintf(stderr, "\r\033[K\033[A");
+    fprintf(stderr, "\r\033[K");
     g_array_set_size(ticker->drawn, 0);
 }
 
@@ -70,9 +70,9 @@ static void draw_row(Ticker *ticker, const Row *row, size_t name_width, size_t w
         row->since ? span_describe(MAX((clock_wall() - row->since) / SECOND, 1) * SECOND) : NULL;
     g_autofree char *doing = g_strdup_printf("%s%s%s", age ? age : "", age ? "  " : "", row->doing);
     g_autofree char *fitted = text_fit(doing, width - name_width - STATE_COLUMNS - GAPS);
-    printf("\n  %s%*s  ", name, (int)(name_width - text_width(name)), "");
+    fprintf(stderr, "\n  %s%*s  ", name, (int)(name_width - text_width(name)), "");
     screen_put(ticker->screen, row->style, row->state);
-    printf("%*s%s", (int)(STATE_COLUMNS + 2 - text_width(row->state)), "", fitted);
+    fprintf(stderr, "%*s%s", (int)(STATE_COLUMNS + 2 - text_width(row->state)), "", fitted);
     note_line(ticker, name_width + GAPS + STATE_COLUMNS + text_width(fitted));
 }
 
@@ -86,7 +86,7 @@ static void draw_rows(Ticker *ticker, size_t width, size_t room)
     for (size_t i = 0; i < count; i++)
         draw_row(ticker, &ticker->shown.rows.items[i], name_width, width);
     if (count < all)
-        note_line(ticker, (size_t)printf("\n  and %zu more", all - count) - 1);
+        note_line(ticker, (size_t)fprintf(stderr, "\n  and %zu more", all - count) - 1);
 }
 
 static void draw(Ticker *ticker)
@@ -95,8 +95,8 @@ static void draw(Ticker *ticker)
         return;
     const Team *team = &ticker->shown.team;
     struct winsize size = {0};
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    size_t width = MAX(screen_open(false).width, 2) - 1;
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    size_t width = MAX(screen_open(stderr, false).width, 2) - 1;
     g_autofree char *tasks = task_counts_describe(&team->counts);
     g_autofree char *status = g_strdup_printf(
         "%s%s%s%s is %s; tasks: %s", team->open_approvals ? "Waiting for you" : "",
@@ -112,7 +112,7 @@ static void draw(Ticker *ticker)
     note_line(ticker, text_width(line));
     screen_put(ticker->screen, team->open_approvals ? STYLE_WARNING : STYLE_ACTIVE, line);
     draw_rows(ticker, width, MIN(size.ws_row / 2, MOST_MEMBERS));
-    fflush(stdout);
+    fflush(stderr);
 }
 
 static gboolean on_tick(void *ticker)
@@ -262,7 +262,7 @@ void ticker_show(Ticker *ticker)
 {
     if (ticker && !--ticker->hidden)
         draw(ticker);
-    fflush(stdout);
+    fflush(stderr);
 }
 
 void ticker_set_hint(Ticker *ticker, const char *hint)

@@ -6,7 +6,7 @@
 
 typedef struct Ticker Ticker;
 
-/* It draws on standard output. `screen` and `team` must outlive it. */
+/* It draws on standard error. `screen` and `team` must outlive it. */
 Ticker *ticker_new(Client *client, const Screen *screen, const TeamView *team);
 /* Takes the lines away. */
 void ticker_free(Ticker *ticker);

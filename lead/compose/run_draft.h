@@ -1,12 +1,14 @@
-/* A team on its way from a blueprint to its report. `run`, `launch` and `session` take these steps in order.
+/*
+ * A team that is being put together from a blueprint, the settings and a goal. Nothing exists in the broker
+ * yet. The steps are: open, choose, compile and check; lead_open_team then submits the request.
  */
 #pragma once
 
-#include "lead/cli/invocation.h"
 #include "lead/compose/blueprint/catalog.h"
 #include "lead/compose/blueprint/compile.h"
+#include "lead/core/lead.h"
 
-/* It points into itself, so it stays where it is opened. */
+/* It holds pointers to its own fields, so it must not be moved once it is open. */
 typedef struct RunDraft {
     Trust trust;
     Preferences preferences;
@@ -20,19 +22,22 @@ typedef struct RunDraft {
     bool offers_solo;          /* the proposal offers one agent instead */
     size_t reasons_before_fit; /* how many there were before fit_team */
     /* Makes the request anew when the user has changed the blueprint. NULL stands for run_draft_compile. */
-    bool (*recompile)(Invocation *lead, struct RunDraft *draft, GError **error);
+    bool (*recompile)(Lead *lead, struct RunDraft *draft, GError **error);
 } RunDraft;
 
-/* Reads the settings and the goal, which may be NULL. */
-bool run_draft_open(Invocation *lead, const char *goal, RunDraft *draft, GError **error);
-/* By its name or its path. */
-bool run_draft_choose(Invocation *lead, const char *blueprint, RunDraft *draft, GError **error);
-bool run_draft_compile(Invocation *lead, RunDraft *draft, GError **error);
+/* Loads the settings. `goal` and `flags` may be NULL. */
+bool run_draft_open(Lead *lead, const char *goal, const SettingsLayer *flags, RunDraft *draft,
+                    GError **error);
+/* Reads the blueprint that has this name or path. */
+bool run_draft_choose(Lead *lead, const char *blueprint, RunDraft *draft, GError **error);
+bool run_draft_compile(Lead *lead, RunDraft *draft, GError **error);
 /* Adds a reason: a whole sentence. */
-void run_draft_explain(Invocation *lead, RunDraft *draft, const char *format, ...) G_GNUC_PRINTF(3, 4);
-/* Of a compiled draft: what a proposal and a dry run show. */
-DryRun run_draft_preview(Invocation *lead, const RunDraft *draft);
+void run_draft_explain(Lead *lead, RunDraft *draft, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* What a proposal and a dry run show of a compiled draft. */
+DryRun run_draft_preview(Lead *lead, const RunDraft *draft);
 /* Refuses a member whose agent is missing, and says how to get it. */
 bool run_draft_check_agents(const RunDraft *draft, GError **error);
-/* Shows it if this is a dry run. Otherwise proposes it, creates it and follows it, unless detached. */
-bool run_draft_start(Invocation *lead, RunDraft *draft, GError **error);
+/* The last step before the team is opened: checks its agents, and asks for trust where it is needed. */
+bool run_draft_check(Lead *lead, RunDraft *draft, GError **error);
+/* Whether the setting `plan_file` or `aa_ma` names a plan. */
+bool run_draft_has_plan(const RunDraft *draft);

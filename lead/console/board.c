@@ -23,7 +23,7 @@ static void take_view(Console *console, Board *board, const TeamView *view)
     board->arena = arena_new();
     board->view = *view;
     record_detach(&TEAM_VIEW_TYPE, &board->view, board->arena);
-    board->lacks_host = work_lacks_host(console->lead, view);
+    board->lacks_host = lead_lacks_host(console->lead, view);
     board->is_surveyed = false;
     ledger_refresh(board->tasks, view->team.counts.tasks);
     ledger_refresh(board->messages, view->team.messages);

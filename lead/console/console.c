@@ -160,7 +160,7 @@ static void run(Console *console, const TeamView *team)
     catalog_free(console->teams);
 }
 
-bool console_run(Invocation *lead, GError **error)
+bool console_run(Lead *lead, GError **error)
 {
     TeamView team;
     g_autoptr(GError) cause = NULL;

@@ -1,6 +1,6 @@
 /* `lead console`: a team on a full screen. */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
 
-bool console_run(Invocation *lead, GError **error);
+bool console_run(Lead *lead, GError **error);

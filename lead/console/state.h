@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "lead/cli/invocation.h"
 #include "lead/console/catalog.h"
 #include "lead/console/errands.h"
 #include "lead/console/figures.h"
@@ -12,6 +11,7 @@
 #include "lead/console/ledger.h"
 #include "lead/console/transcript.h"
 #include "lead/console/watch.h"
+#include "lead/core/lead.h"
 #include "lead/render/records.h"
 
 typedef struct Console Console;
@@ -110,7 +110,7 @@ typedef struct {
 } Board;
 
 struct Console {
-    Invocation *lead;
+    Lead *lead;
     Client *client; /* for what concerns no team */
     Terminal *terminal;
     Errands *errands;

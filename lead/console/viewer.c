@@ -157,7 +157,7 @@ static bool show(Viewer *viewer, GError **error)
     return !viewer->refusal;
 }
 
-bool viewer_run(Invocation *lead, const char *name, GError **error)
+bool viewer_run(Lead *lead, const Screen *screen, const char *name, GError **error)
 {
     Outlook first;
     if (!ask_team_watch(lead, &(TeamWatch){.member = name}, &first, error))
@@ -169,9 +169,9 @@ bool viewer_run(Invocation *lead, const char *name, GError **error)
     bool shown = is_over(&first) || show(&viewer, error);
     const Member *member = viewer.outlook.member;
     if (shown && is_over(&viewer.outlook))
-        screen_say(&lead->screen, "%s has %s%s%s. `%s` shows its transcript.", member->spec.name,
+        screen_say(screen, "%s has %s%s%s. `%s` shows its transcript.", member->spec.name,
                    member->state == MEMBER_FAILED ? "failed" : "stopped", member->reason ? ": " : "",
-                   member->reason ? member->reason : "", invocation_hint(lead, "logs %s", member->spec.name));
+                   member->reason ? member->reason : "", lead_hint(lead, "logs %s", member->spec.name));
     arena_free(viewer.arena);
     return shown;
 }

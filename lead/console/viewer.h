@@ -1,7 +1,8 @@
 /* `lead view`: one member's transcript, and a line to write to it. */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
+#include "lead/render/screen.h"
 
 /* Returns when the user leaves, the member has ended or the team is archived. */
-bool viewer_run(Invocation *lead, const char *name, GError **error);
+bool viewer_run(Lead *lead, const Screen *screen, const char *name, GError **error);

@@ -4,7 +4,7 @@
 #include "base/paths.h"
 #include "base/text_list.h"
 
-bool helper_process_start(const Invocation *lead, const char *const *words, Daemon *daemon, GError **error)
+bool helper_process_start(const Lead *lead, const char *const *words, Daemon *daemon, GError **error)
 {
     TextList argv = {0};
     *LIST_PUSH(lead->arena, &argv) = arena_take(lead->arena, program_path("lead"));
@@ -15,7 +15,7 @@ bool helper_process_start(const Invocation *lead, const char *const *words, Daem
     return daemon_start(&(Program){argv.items, environment, .directory = "/"}, log, daemon, error);
 }
 
-bool helper_process_may_retry(const Invocation *lead, const GError *error)
+bool helper_process_may_retry(const Lead *lead, const GError *error)
 {
     return error_code(error) == ERROR_UNREACHABLE && folder_has(lead->home, HOME_KEYS);
 }

@@ -8,11 +8,10 @@ enum {
 };
 
 struct HostRestarter {
-    const char *home, *host_key;
-    HostRestarterNote remark;
-    void *data;
+    const Lead *lead;
+    const char *host_key;
     int dead_looks;
-    int pause_looks; /* more of them to wait for, since the last start failed */
+    int pause_looks; /* further looks to wait, because the last start failed */
     guint timer;
 };
 
@@ -20,31 +19,29 @@ static gboolean on_look(void *data)
 {
     HostRestarter *restarter = data;
     /* It takes two looks, since a host whose team has ended removes its lock just before its key. */
-    bool is_dead = local_host_is_dead(restarter->home, restarter->host_key);
+    bool is_dead = local_host_is_dead(restarter->lead->home, restarter->host_key);
     restarter->dead_looks = is_dead ? restarter->dead_looks + 1 : 0;
     if (restarter->dead_looks < 2 + restarter->pause_looks)
         return G_SOURCE_CONTINUE;
 
     restarter->dead_looks = 0;
     g_autoptr(GError) error = NULL;
-    if (local_host_ensure(restarter->home, restarter->host_key, &error)) {
+    if (local_host_ensure(restarter->lead->home, restarter->host_key, &error)) {
         restarter->pause_looks = 0;
-        restarter->remark(restarter->data, "the team's local host had died, and was started again");
+        lead_note(restarter->lead, "the team's local host had died, and was started again");
         return G_SOURCE_CONTINUE;
     }
-    g_autofree char *text = g_strconcat(error->message, "; it will be tried again", NULL);
+
     if (!restarter->pause_looks)
-        restarter->remark(restarter->data, text);
+        lead_note(restarter->lead, "%s; it will be tried again", error->message);
     restarter->pause_looks = CLAMP(2 * restarter->pause_looks, 1, LONGEST_PAUSE_LOOKS);
     return G_SOURCE_CONTINUE;
 }
 
-HostRestarter *host_restarter_new(const char *home, const char *host_key, HostRestarterNote remark,
-                                  void *data)
+HostRestarter *host_restarter_new(const Lead *lead, const char *host_key)
 {
     HostRestarter *restarter = g_new(HostRestarter, 1);
-    *restarter = (HostRestarter){home, host_key, remark, data,
-                                 .timer = g_timeout_add(LOOK_EVERY_MS, on_look, restarter)};
+    *restarter = (HostRestarter){lead, host_key, .timer = g_timeout_add(LOOK_EVERY_MS, on_look, restarter)};
     return restarter;
 }
 

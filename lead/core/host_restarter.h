@@ -1,13 +1,11 @@
-/* Starting a team's local host again if it dies while a command waits for the team. */
+/* Starts a team's local host again if it dies while a command waits for the team. */
 #pragma once
 
-#include <glib.h>
+#include "lead/core/lead.h"
 
 typedef struct HostRestarter HostRestarter;
-typedef void (*HostRestarterNote)(void *data, const char *text);
 
-/* It works from the main loop. `home` and `host_key` must outlast it. */
-HostRestarter *host_restarter_new(const char *home, const char *host_key, HostRestarterNote remark,
-                                  void *data);
+/* It works from the main loop. `lead` and `host_key` must outlive it. */
+HostRestarter *host_restarter_new(const Lead *lead, const char *host_key);
 void host_restarter_free(HostRestarter *restarter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostRestarter, host_restarter_free)

@@ -1,6 +1,7 @@
 /* How the compiler learns which hosts a selector means. */
 #pragma once
 
+#include "lead/core/lead.h"
 #include "schemas/types.h"
 
 typedef struct {
@@ -17,3 +18,6 @@ bool hosts_are_local(TextList selector);
  */
 bool hosts_resolve(const HostFinder *finder, TextList selector, TextList *names, Arena *arena,
                    GError **error);
+
+/* A finder that asks the broker. For a dry run it starts no broker, and so fails if none runs. */
+HostFinder host_finder(Lead *lead, bool dry_run);

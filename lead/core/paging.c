@@ -1,9 +1,6 @@
 #include "lead/core/paging.h"
 
-#include <glib-unix.h>
-#include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "schemas/codec/fields.h"
 
@@ -32,9 +29,9 @@ static bool turn_page(Op op, void *request, const void *page, Arena *arena)
     return true;
 }
 
-bool paging_visit(Invocation *lead, Op op, const void *request, Visit visit, void *data, GError **error)
+bool paging_visit(Lead *lead, Op op, const void *request, Visit visit, void *data, GError **error)
 {
-    Client *client = invocation_client(lead, error);
+    Client *client = lead_client(lead, error);
     if (!client)
         return false;
     void *next = arena_copy(lead->arena, request, OPS[op].request->size);
@@ -66,49 +63,22 @@ static bool collect(void *data, const void *item, G_GNUC_UNUSED GError **error)
     return true;
 }
 
-bool paging_collect(Invocation *lead, Op op, const void *request, void *list, GError **error)
+bool paging_collect(Lead *lead, Op op, const void *request, void *list, GError **error)
 {
     Collection into = {items_field(op)->record, list, lead->arena};
     return paging_visit(lead, op, request, collect, &into, error);
 }
 
-static bool print(void *listing, const void *item, G_GNUC_UNUSED GError **error)
-{
-    listing_add(listing, item);
-    return true;
-}
-
-bool paging_print(Invocation *lead, Op op, const void *request, const RecordFormat *view,
-                  const char *if_empty, GError **error)
-{
-    g_autoptr(Listing) listing = listing_new(&lead->screen, view);
-    if (!paging_visit(lead, op, request, print, listing, error))
-        return false;
-    listing_end(listing, if_empty);
-    return true;
-}
-
-static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition,
-                               G_GNUC_UNUSED void *data)
-{
-    raise(SIGPIPE);
-    return G_SOURCE_REMOVE;
-}
-
-bool paging_read_feed(Invocation *lead, const FeedRead *from, Visit visit, void *data, GError **error)
+bool paging_read_feed(Lead *lead, const FeedRead *from, Visit visit, void *data, GError **error)
 {
     TeamView team;
-    if (!invocation_team(lead, &team, error))
+    if (!lead_get_team(lead, &team, error))
         return false;
-    /* So that `--follow | grep -m1` ends with its reader, and not only at the next thing to write. */
-    if (from->wait)
-        g_unix_fd_add(STDOUT_FILENO, G_IO_ERR | G_IO_HUP, on_reader_gone, NULL);
     FeedRead next = *from;
     for (bool more = true; more;) {
         g_autoptr(Arena) arena = arena_new();
         Feed feed;
-        if (!call_feed_read(lead->client, &next, &feed, arena, error) || !visit(data, &feed, error) ||
-            !screen_flush(error))
+        if (!call_feed_read(lead->client, &next, &feed, arena, error) || !visit(data, &feed, error))
             return false;
         next.after = feed.cursor;
         more = feed.more || (next.wait && !feed.ended);

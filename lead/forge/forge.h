@@ -42,3 +42,20 @@ RequestBase forge_request_base(const Forge *forge, const char *number);
 /* For the forge's own files. The output, less its last line end; NULL if it fails. No child gets a token. */
 const char *forge_run(const Forge *forge, const char *const *argv, const char *const *variables,
                       const char *input, GError **error);
+
+/* One thing that a pull request says. */
+typedef struct {
+    const char *title;
+    const char *asked_by; /* a pattern for the id or label of a form's field that wants it */
+    const char *markdown; /* empty if it is not known */
+    bool is_placed;
+} Statement;
+
+typedef LIST_OF(Statement) StatementList;
+
+/*
+ * Adds a section for each field of the repository's form, if it has one, and marks the answers that it used.
+ * `*title_start` is what the form's titles begin with.
+ */
+bool form_fill(const char *root, StatementList answers, GString *body, const char **title_start, Arena *arena,
+               GError **error);

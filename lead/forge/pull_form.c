@@ -1,9 +1,10 @@
 /* Following a repository's issue form for the pull requests of sub-plans. */
 #include <string.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "client/user_input.h"
-#include "lead/render/report/pull_request.h"
+#include "lead/forge/forge.h"
 #include "schemas/codec/yaml_tree.h"
 
 #define FORM_FILE ".forgejo/ISSUE_TEMPLATE/sub-plan-pr.yml"

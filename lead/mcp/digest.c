@@ -42,7 +42,7 @@ static bool is_needed(const Member *member, const TaskPage *pending)
     return member->claim.task || member->spec.leads || pending->cursor;
 }
 
-bool digest_compose(Invocation *lead, const Team *team, Digest *digest, GError **error)
+bool digest_compose(Lead *lead, const Team *team, Digest *digest, GError **error)
 {
     MemberList members = {0};
     TaskPage pending;

@@ -1,7 +1,7 @@
 /* How a team's work stands, in a few sentences for its lead. */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
 
 typedef struct {
     const char *text;
@@ -9,4 +9,4 @@ typedef struct {
     bool all_have_stopped;
 } Digest;
 
-bool digest_compose(Invocation *lead, const Team *team, Digest *digest, GError **error);
+bool digest_compose(Lead *lead, const Team *team, Digest *digest, GError **error);

@@ -9,11 +9,11 @@
 #include "client/builtin.h"
 #include "client/step.h"
 #include "client/tools/page.h"
-#include "lead/cli/commands/status.h"
 #include "lead/mcp/brief.h"
 #include "lead/mcp/model_key.h"
 #include "lead/mcp/news.h"
 #include "lead/mcp/tools.h"
+#include "lead/render/dashboard.h"
 
 enum {
     /* How much news is handed over at once, unless one message is longer. It is sent in pages. */
@@ -22,8 +22,7 @@ enum {
 };
 
 /* Takes over the content, which fills the template's `content`. */
-static json_t *hook_text(Invocation *lead, const char *template, const char *team, json_t *content,
-                         GError **error)
+static json_t *hook_text(Lead *lead, const char *template, const char *team, json_t *content, GError **error)
 {
     g_autofree char *printed = json_print(content, false);
     json_decref(content);
@@ -33,10 +32,10 @@ static json_t *hook_text(Invocation *lead, const char *template, const char *tea
 }
 
 /* A summary of the conversation may have lost the team's name, its members and what waits for an answer. */
-static json_t *serve_briefing(Invocation *lead, GError **error)
+static json_t *serve_briefing(Lead *lead, GError **error)
 {
     TeamView team;
-    if (!invocation_team(lead, &team, error))
+    if (!lead_get_team(lead, &team, error))
         return NULL;
     if (team.team.stop == STOP_DELETE)
         return json_object();
@@ -46,7 +45,7 @@ static json_t *serve_briefing(Invocation *lead, GError **error)
                   : NULL;
 }
 
-static json_t *serve_hook(Invocation *lead, ToolJob *job, News *news, GError **error)
+static json_t *serve_hook(Lead *lead, ToolJob *job, News *news, GError **error)
 {
     if (!model_key_assume(lead, error))
         return NULL;
@@ -59,19 +58,19 @@ static json_t *serve_hook(Invocation *lead, ToolJob *job, News *news, GError **e
     return hook_text(lead, "news", news->team, news_encode(news), error);
 }
 
-static bool follow_binding(Invocation *lead, Bookmark *bookmark, GError **error)
+static bool follow_binding(Lead *lead, Bookmark *bookmark, GError **error)
 {
     return lead->team.team_id == bookmark->team || news_begin(lead, bookmark, error);
 }
 
 /* The directory does not choose, as it does for a person: another `lead mcp` may have a team in it. */
-static bool bind_team(Invocation *lead, ToolCall *call, Bookmark *bookmark, GError **error)
+static bool bind_team(Lead *lead, ToolCall *call, Bookmark *bookmark, GError **error)
 {
     if (lead_tool_makes_team(TOOLS[call->tool].name))
         return true;
     if (lead->team.team) {
         TeamView team;
-        return invocation_team(lead, &team, error) && follow_binding(lead, bookmark, error);
+        return lead_get_team(lead, &team, error) && follow_binding(lead, bookmark, error);
     }
     if (!bookmark->team && call->tool == TOOL_STATUS)
         ((StatusTool *)call->arguments)->all = true;
@@ -81,7 +80,7 @@ static bool bind_team(Invocation *lead, ToolCall *call, Bookmark *bookmark, GErr
                 "Status lists");
 }
 
-static json_t *serve_tool(Invocation *lead, ToolJob *job, News *news, GError **error)
+static json_t *serve_tool(Lead *lead, ToolJob *job, News *news, GError **error)
 {
     g_autoptr(json_t) arguments =
         job->arguments ? json_parse(job->arguments, strlen(job->arguments), NULL) : NULL;
@@ -104,14 +103,14 @@ static json_t *serve_tool(Invocation *lead, ToolJob *job, News *news, GError **e
     return brief_result(&call, result);
 }
 
-bool job_serve(Invocation *lead, GError **error)
+bool job_serve(Lead *lead, const Screen *screen, GError **error)
 {
     ToolJob job = {0};
     if (!step_read_job(&TOOL_JOB_TYPE, &job, lead->arena, error))
         return false;
     if (job.waits && (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != job.parent))
         return fail(error, ERROR_FAILED, "the server that started this call has ended");
-    invocation_pin_team(lead, job.bookmark.team);
+    lead_pin_team(lead, job.bookmark.team);
     if (job.read.len)
         return model_key_assume(lead, error) &&
                ask_message_mark(lead, &(MessageMark){job.read, RECEIPT_READ}, NULL, error);
@@ -125,6 +124,6 @@ bool job_serve(Invocation *lead, GError **error)
         *LIST_PUSH(lead->arena, &receipt.read) = message->id;
     if (result && receipt.read.len)
         json_object_set_new(answer, "receipt", json_encode(&TOOL_JOB_TYPE, &receipt));
-    screen_line(answer);
-    return screen_flush(error);
+    screen_line(screen, answer);
+    return screen_flush(screen, error);
 }

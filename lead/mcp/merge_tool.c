@@ -19,22 +19,22 @@ static bool note_open_merge(void *found, const void *item, G_GNUC_UNUSED GError 
 }
 
 /* A new merge would cancel one that is under way, so a model that calls again waits for that one. */
-static bool merge_for_model(Invocation *lead, TeamView *team, MergeEnd *end, GError **error)
+static bool merge_for_model(Lead *lead, TeamView *team, MergeEnd *end, GError **error)
 {
-    WaitOptions terms = {
+    WaitOptions options = {
         .until.or_blocked = !team->team.merging_after, .timeout = MODEL_PATIENCE, .quiet = true};
     int64_t open = 0, deadline = clock_monotonic() + MODEL_PATIENCE;
     if (!paging_visit(lead, OP_LIST_TASKS, &(ListTasks){.brief = true}, note_open_merge, &open, error) ||
-        (open && (!work_revive_host(lead, team, error) || !merge_await(lead, team, open, terms, end, error))))
+        (open &&
+         (!lead_revive_host(lead, team, error) || !merge_await(lead, team, open, options, end, error))))
         return false;
     if (open && !end->is_merged)
         return true;
-    terms.timeout = MAX(deadline - clock_monotonic(), 1);
-    return merge_run(lead, team, NULL, terms, end, error);
+    options.timeout = MAX(deadline - clock_monotonic(), 1);
+    return lead_merge(lead, team, NULL, options, end, error);
 }
 
-static bool ask_for_branch(Invocation *lead, const TeamView *team, const char *into, json_t *result,
-                           GError **error)
+static bool ask_for_branch(Lead *lead, const TeamView *team, const char *into, json_t *result, GError **error)
 {
     Branches branches;
     bool has_result;
@@ -56,17 +56,17 @@ static const char *state_of(const MergeEnd *end)
     return end->cause == WAIT_TIMED_OUT ? "running" : "failed";
 }
 
-json_t *merge_tool_serve(Invocation *lead, const void *arguments, GError **error)
+json_t *merge_tool_serve(Lead *lead, const void *arguments, GError **error)
 {
     const char *into = ((const MergeTool *)arguments)->into;
     TeamView team;
     MergeEnd end;
     Report report;
-    if (!invocation_team(lead, &team, error) ||
+    if (!lead_get_team(lead, &team, error) ||
         (into && team.charter.code && !merge_branch_has(lead, &team, into, NULL, &(bool){false}, error)) ||
         !(lead->is_model
               ? merge_for_model(lead, &team, &end, error)
-              : merge_run(lead, &team, into, (WaitOptions){.until.or_blocked = true}, &end, error)) ||
+              : lead_merge(lead, &team, into, (WaitOptions){.until.or_blocked = true}, &end, error)) ||
         !report_compute(lead, &team,
                         &(ReportScope){.settled = end.cause == WAIT_REACHED,
                                        .into = end.is_merged && !lead->is_model ? into : NULL,

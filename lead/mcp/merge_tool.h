@@ -3,6 +3,6 @@
 
 #include <jansson.h>
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
 
-json_t *merge_tool_serve(Invocation *lead, const void *arguments, GError **error);
+json_t *merge_tool_serve(Lead *lead, const void *arguments, GError **error);

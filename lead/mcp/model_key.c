@@ -2,17 +2,17 @@
 
 #include "base/keypair.h"
 #include "client/identity.h"
-#include "lead/cli/preferences.h"
+#include "client/settings.h"
 
-static KeyPair model_key(const Invocation *lead)
+static KeyPair model_key(const Lead *lead)
 {
     return keypair_derive(client_credentials(lead->client)->secret,
                           arena_printf(lead->arena, "the model's lead in %s", lead->directory));
 }
 
-static bool read_mandate(Invocation *lead, Mandate *mandate, GError **error)
+static bool read_mandate(Lead *lead, Mandate *mandate, GError **error)
 {
-    Trust trust = preferences_trust(lead);
+    Trust trust = lead_trust(lead);
     Preferences preferences;
     if (!settings_load(NULL, &trust, &preferences, lead->arena, error))
         return false;
@@ -25,16 +25,16 @@ static bool read_mandate(Invocation *lead, Mandate *mandate, GError **error)
     return true;
 }
 
-bool model_key_admit(Invocation *lead, bool renew_mandate, GError **error)
+bool model_key_admit(Lead *lead, bool renew_mandate, GError **error)
 {
     Mandate mandate;
-    if ((renew_mandate && !read_mandate(lead, &mandate, error)) || !invocation_client(lead, error))
+    if ((renew_mandate && !read_mandate(lead, &mandate, error)) || !lead_client(lead, error))
         return false;
     KeyPair pair = model_key(lead);
     return ask_model_admit(lead, &(ModelAdmit){pair.public, renew_mandate ? &mandate : NULL}, NULL, error);
 }
 
-bool model_key_entrust(Invocation *lead, GError **error)
+bool model_key_entrust(Lead *lead, GError **error)
 {
     if (!model_key_admit(lead, false, error))
         return false;
@@ -42,27 +42,14 @@ bool model_key_entrust(Invocation *lead, GError **error)
     return ask_team_entrust(lead, &(TeamEntrust){pair.public}, NULL, error);
 }
 
-bool model_key_assume(Invocation *lead, GError **error)
+bool model_key_assume(Lead *lead, GError **error)
 {
-    g_autoptr(Client) person = invocation_client(lead, error);
+    g_autoptr(Client) person = lead_client(lead, error);
     if (!person)
         return false;
     KeyPair pair = model_key(lead);
     lead->client = lead_connect_as(person, pair.secret);
     lead->is_model = true;
-    invocation_choose_team(lead, &lead->team);
+    lead_choose_team(lead, &lead->team);
     return true;
-}
-
-Person person_begin(const Invocation *lead)
-{
-    Person person = *lead;
-    person.client = NULL;
-    person.is_model = false;
-    return person;
-}
-
-void person_end(Person *person)
-{
-    g_clear_pointer(&person->client, client_free);
 }

@@ -4,19 +4,13 @@
  */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
 
 /* These two act as the person. With `renew_mandate`, the broker is told what their trusted settings say now.
  */
-bool model_key_admit(Invocation *lead, bool renew_mandate, GError **error);
+bool model_key_admit(Lead *lead, bool renew_mandate, GError **error);
 /* Makes the chosen team one of the model's own. */
-bool model_key_entrust(Invocation *lead, GError **error);
+bool model_key_entrust(Lead *lead, GError **error);
 
-/* From now on the invocation has only the model's rights. */
-bool model_key_assume(Invocation *lead, GError **error);
-
-/* The same invocation with the person's key again. The broker checks nothing of it, so the caller must. */
-typedef Invocation Person;
-Person person_begin(const Invocation *lead);
-void person_end(Person *person);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Person, person_end)
+/* From now on the lead has only the model's rights. */
+bool model_key_assume(Lead *lead, GError **error);

@@ -20,11 +20,11 @@ typedef struct {
     bool task_completed, task_in_trouble, member_stopped, team_ended;
 } Happenings;
 
-bool news_begin(Invocation *lead, Bookmark *bookmark, GError **error)
+bool news_begin(Lead *lead, Bookmark *bookmark, GError **error)
 {
     TeamView view;
     Feed unread;
-    if (!invocation_team(lead, &view, error) ||
+    if (!lead_get_team(lead, &view, error) ||
         !ask_feed_read(lead, &(FeedRead){.stream = FEED_INBOX, .credit = 1}, &unread, error))
         return false;
     *bookmark = (Bookmark){view.team.id, view.team.messages, view.team.events};
@@ -33,7 +33,7 @@ bool news_begin(Invocation *lead, Bookmark *bookmark, GError **error)
     return true;
 }
 
-static bool collect_messages(Invocation *lead, const Team *team, Bookmark *bookmark, size_t room, News *news,
+static bool collect_messages(Lead *lead, const Team *team, Bookmark *bookmark, size_t room, News *news,
                              Happenings *seen, GError **error)
 {
     while (bookmark->message < team->messages) {
@@ -63,8 +63,7 @@ static bool collect_messages(Invocation *lead, const Team *team, Bookmark *bookm
 }
 
 /* No further than the team's record, so that the digest covers all that the bookmark passes. */
-static bool collect_events(Invocation *lead, const Team *team, Bookmark *bookmark, Happenings *seen,
-                           GError **error)
+static bool collect_events(Lead *lead, const Team *team, Bookmark *bookmark, Happenings *seen, GError **error)
 {
     while (bookmark->event < team->events) {
         g_autoptr(Arena) arena = arena_new();
@@ -88,7 +87,7 @@ static bool collect_events(Invocation *lead, const Team *team, Bookmark *bookmar
  * Sets `is_due` if the lead has something to decide or the work has ended, and then adds the digest. A team
  * that stops by itself has ended only when it is archived.
  */
-static bool sum_up(Invocation *lead, const Team *team, const Happenings *seen, bool *is_due, News *news,
+static bool sum_up(Lead *lead, const Team *team, const Happenings *seen, bool *is_due, News *news,
                    GError **error)
 {
     bool runs = team->state == TEAM_RUNNING;
@@ -106,20 +105,18 @@ static bool sum_up(Invocation *lead, const Team *team, const Happenings *seen, b
     return true;
 }
 
-static bool await_event(Invocation *lead, const Bookmark *bookmark, int64_t deadline, GError **error)
+static bool await_event(Lead *lead, const Bookmark *bookmark, int64_t deadline, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     FeedRead next = {.stream = FEED_EVENTS, .after = bookmark->event, .credit = 1, .wait = true};
     int64_t timeout = deadline == NEWS_NO_DEADLINE ? 0 : MAX(deadline - clock_monotonic(), 1);
-    if (invocation_ask(lead, OP_FEED_READ, &next, NULL, timeout, &cause) ||
-        error_code(cause) == ERROR_TIMEOUT)
+    if (lead_ask(lead, OP_FEED_READ, &next, NULL, timeout, &cause) || error_code(cause) == ERROR_TIMEOUT)
         return true;
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
 }
 
-bool news_fetch(Invocation *lead, Bookmark *bookmark, size_t room, int64_t deadline, News *news,
-                GError **error)
+bool news_fetch(Lead *lead, Bookmark *bookmark, size_t room, int64_t deadline, News *news, GError **error)
 {
     *news = (News){0};
     for (Happenings seen = {0};;) {
@@ -135,7 +132,7 @@ bool news_fetch(Invocation *lead, Bookmark *bookmark, size_t room, int64_t deadl
             news->team = arena_text(lead->arena, view.team.spec.name);
             return true;
         }
-        invocation_tend_host(lead, &view);
+        lead_watch_host(lead, &view);
         if (!await_event(lead, bookmark, deadline, error))
             return false;
     }

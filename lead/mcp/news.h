@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
+#include "schemas/codec/json.h"
 
 #define NEWS_NO_DEADLINE INT64_MAX
 
@@ -15,12 +16,11 @@ typedef struct {
 } News;
 
 /* For the team that is chosen: from its first unread message, and from now for its progress. */
-bool news_begin(Invocation *lead, Bookmark *bookmark, GError **error);
+bool news_begin(Lead *lead, Bookmark *bookmark, GError **error);
 /*
  * Moves the bookmark past what it returns: one message, or as many as fit in `room` bytes. It waits until
  * the lead has something to decide or the work has ended, but not past `deadline`, on clock_monotonic.
  */
-bool news_fetch(Invocation *lead, Bookmark *bookmark, size_t room, int64_t deadline, News *news,
-                GError **error);
+bool news_fetch(Lead *lead, Bookmark *bookmark, size_t room, int64_t deadline, News *news, GError **error);
 /* The messages, with the digest as the last. */
 json_t *news_encode(const News *news);

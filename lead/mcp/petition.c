@@ -1,20 +1,13 @@
 #include "lead/mcp/petition.h"
 
-#include "lead/ops/task.h"
+#include "lead/ops/message.h"
 #include "schemas/codec/json.h"
 
-json_t *ask_person(Invocation *lead, Petition petition, GError **error)
+json_t *ask_person(Lead *lead, Petition petition, GError **error)
 {
     TeamView team;
     Approval approval;
-    PetitionOpen request = {petition};
-    NewTaskList tasks = {0};
-    /* A yes takes effect by itself, so the hooks have their say now. */
-    if (petition.task)
-        LIST_PUSH(lead->arena, &tasks)->spec = *petition.task;
-    if (!invocation_team(lead, &team, error) ||
-        !work_check_new_tasks(lead, &team, tasks, OP_PETITION_OPEN, &request, error) ||
-        !ask_petition_open(lead, &request, &approval, error))
+    if (!lead_petition(lead, petition, &team, &approval, error))
         return NULL;
     const char *next =
         arena_printf(lead->arena,

@@ -1,13 +1,13 @@
 /* A blueprint has commands, so a model's run is made with the person's key, once run_limits has passed it. */
 #include "lead/mcp/run_tool.h"
 
-#include "lead/compose/choose/fit_team.h"
 #include "lead/mcp/model_key.h"
 #include "lead/mcp/run_limits.h"
+#include "lead/ops/team.h"
 #include "lead/plans/plans.h"
 #include "schemas/codec/json.h"
 
-/* As their flags would. */
+/* The tool's arguments win over the settings and the blueprint, as flags do. */
 static void take_arguments(const RunBlueprintTool *given, RunDraft *draft)
 {
     Settings *flags = &draft->preferences.flags, *all = &draft->preferences.all;
@@ -27,7 +27,7 @@ static void take_arguments(const RunBlueprintTool *given, RunDraft *draft)
 }
 
 /* Each prompt repeats its member's briefing, and a probe's command is a whole script. */
-static json_t *describe(Invocation *person, RunDraft *draft)
+static json_t *describe(Lead *person, RunDraft *draft)
 {
     DryRun preview = run_draft_preview(person, draft);
     LIST_EACH (task, preview.tasks) {
@@ -41,38 +41,29 @@ static json_t *describe(Invocation *person, RunDraft *draft)
     return proposal;
 }
 
-static bool start(Invocation *person, RunDraft *draft, GError **error)
-{
-    RunSettings *run = &draft->preferences.all.run;
-    LIST_EACH (reason, draft->reasons)
-        screen_note("%s", *reason);
-    run->yes = run->detach = run->quiet = true;
-    run->display = DISPLAY_IN_PROCESS;
-    return run_draft_start(person, draft, error);
-}
-
-json_t *run_tool_serve(Invocation *lead, const void *arguments, GError **error)
+json_t *run_tool_serve(Lead *lead, const void *arguments, GError **error)
 {
     const RunBlueprintTool *given = arguments;
     g_auto(Person) person = person_begin(lead);
-    invocation_choose_team(&person, &(TeamChoice){.team = given->name ? given->name : lead->team.team});
+    lead_choose_team(&person, &(TeamChoice){.team = given->name ? given->name : lead->team.team});
     RunDraft draft;
-    if (!run_draft_open(&person, NULL, &draft, error) ||
+    if (!run_draft_open(&person, NULL, NULL, &draft, error) ||
         (lead->is_model && !run_limits_check_name(given->blueprint, &draft, lead->arena, error)) ||
         !run_draft_choose(&person, given->blueprint, &draft, error) ||
         (lead->is_model && !run_limits_check(given, &draft, lead->arena, error)))
         return NULL;
     take_arguments(given, &draft);
-    if (!plans_apply(&person, &draft, error) || !fit_team(&person, &draft, error) ||
-        !run_draft_compile(&person, &draft, error))
+    if (!plans_compile_run(&person, &draft, error))
         return NULL;
     if (!given->confirm)
         return describe(&person, &draft);
+    lead_notes(lead, draft.reasons);
+    TeamView team;
     /* The team may exist although its host did not start. */
-    bool started = start(&person, &draft, error);
+    bool started = run_draft_check(&person, &draft, error) &&
+                   lead_open_team(&person, &draft.request, false, &team, error);
     if (!person.team.team_id || (lead->is_model && !model_key_entrust(&person, started ? error : NULL)))
         return NULL;
-    invocation_pin_team(lead, person.team.team_id);
-    TeamView team;
-    return started && invocation_team(lead, &team, error) ? json_encode(&TEAM_VIEW_TYPE, &team) : NULL;
+    lead_pin_team(lead, person.team.team_id);
+    return started && lead_get_team(lead, &team, error) ? json_encode(&TEAM_VIEW_TYPE, &team) : NULL;
 }

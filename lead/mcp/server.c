@@ -13,6 +13,7 @@
 #include "client/builtin.h"
 #include "client/tools/mcp.h"
 #include "lead/mcp/tools.h"
+#include "lead/render/screen.h"
 
 #define HOME_LEADS "leads"
 
@@ -295,7 +296,7 @@ static Mcp *listen_for_hooks(Server *server, const char *home, const char *path)
     return hooks;
 }
 
-static bool make_offer(const Invocation *lead, bool delegate, McpOffer *offer, GError **error)
+static bool make_offer(const Lead *lead, bool delegate, McpOffer *offer, GError **error)
 {
     if (mcp_is_under_worker()) {
         offer->tools = json_array();
@@ -316,7 +317,7 @@ static void abandon(GQueue *calls)
         finish(call, json_null(), NULL);
 }
 
-bool server_run(Invocation *lead, const Bookmark *bookmark, bool delegate, GError **error)
+bool server_run(Lead *lead, const Bookmark *bookmark, bool delegate, GError **error)
 {
     McpOffer offer = {0};
     if (!make_offer(lead, delegate, &offer, error))

@@ -1,7 +1,7 @@
 /* `lead mcp`: the lead's tools on standard input and output, and its team's news for Claude Code's hooks. */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
 
 /* What a hook calls on the socket, with `wait` or `brief`. The result has a `text` if there is news. */
 #define NEWS_TOOL "news"
@@ -10,4 +10,4 @@
 const char *server_socket_path(const char *home, pid_t agent, Arena *arena);
 
 /* Returns when standard input has ended and every call has its answer. */
-bool server_run(Invocation *lead, const Bookmark *bookmark, bool delegate, GError **error);
+bool server_run(Lead *lead, const Bookmark *bookmark, bool delegate, GError **error);

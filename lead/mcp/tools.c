@@ -2,10 +2,6 @@
 
 #include "base/clock.h"
 #include "client/settings.h"
-#include "lead/cli/commands/create.h"
-#include "lead/cli/commands/message.h"
-#include "lead/cli/commands/status.h"
-#include "lead/cli/commands/team.h"
 #include "lead/core/paging.h"
 #include "lead/mcp/brief.h"
 #include "lead/mcp/merge_tool.h"
@@ -13,12 +9,14 @@
 #include "lead/mcp/petition.h"
 #include "lead/mcp/run_tool.h"
 #include "lead/ops/code/branches.h"
+#include "lead/ops/member.h"
+#include "lead/ops/message.h"
 #include "lead/ops/task.h"
 #include "lead/ops/team.h"
+#include "lead/render/dashboard.h"
 #include "lead/render/report/formats.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/json_schema.h"
-#include "schemas/grants.h"
 
 static bool needs_person(GError *refusal, GError **error)
 {
@@ -31,7 +29,7 @@ static bool needs_person(GError *refusal, GError **error)
 }
 
 /* An approval belongs to a team, so the team is made first, with the user's own terms. */
-static json_t *create_and_ask(Invocation *lead, TeamCreate *asked, GError **error)
+static json_t *create_and_ask(Lead *lead, TeamCreate *asked, GError **error)
 {
     TeamCreate plain = {.spec = asked->spec,
                         .charter = {.goal = asked->charter.goal, .base = asked->charter.base}};
@@ -39,7 +37,7 @@ static json_t *create_and_ask(Invocation *lead, TeamCreate *asked, GError **erro
     plain.spec.prices = (PairList){0};
     TeamTerms terms = team_terms(asked);
     TeamView team;
-    if (!team_create(lead, NULL, &plain, &team, error))
+    if (!lead_create_team(lead, NULL, &plain, &team, error))
         return NULL;
     json_t *result = ask_person(lead, (Petition){.terms = &terms}, error);
     if (result)
@@ -49,7 +47,7 @@ static json_t *create_and_ask(Invocation *lead, TeamCreate *asked, GError **erro
     return result;
 }
 
-static json_t *serve_team_create(Invocation *lead, const void *arguments, GError **error)
+static json_t *serve_team_create(Lead *lead, const void *arguments, GError **error)
 {
     const TeamCreateTool *given = arguments;
     TeamCreate asked = {.spec.name = given->name ? given->name : given->team_name,
@@ -66,65 +64,51 @@ static json_t *serve_team_create(Invocation *lead, const void *arguments, GError
     record_detach(&TEAM_CREATE_TYPE, &request, lead->arena);
     TeamView team;
     GError *refusal = NULL;
-    if (team_create(lead, NULL, &request, &team, &refusal))
+    if (lead_create_team(lead, NULL, &request, &team, &refusal))
         return json_encode(&TEAM_VIEW_TYPE, &team);
     return needs_person(refusal, error) ? create_and_ask(lead, &asked, error) : NULL;
 }
 
-/* All that describes the repository is read from it, so a model chooses none of it. */
-static bool find_repository(Invocation *lead, GError **error)
-{
-    TeamView team;
-    if (!invocation_team(lead, &team, error))
-        return false;
-    g_auto(Person) person = person_begin(lead);
-    return found_codebase(&person, &team, error);
-}
-
-static json_t *serve_spawn(Invocation *lead, const void *arguments, GError **error)
+static json_t *serve_spawn(Lead *lead, const void *arguments, GError **error)
 {
     const SpawnTool *given = arguments;
-    MemberSpec spec;
-    Grants grants = given->grants;
-    if (!sandbox_lists_read(&GRANTS_TYPE, &grants, lead->directory, lead->arena, error) ||
-        !member_describe(lead, NULL, given->name, given->settings, &spec, error) ||
-        (spec.worktree && lead->is_model && !find_repository(lead, error)))
+    /* A model goes on while its members start, and gets a message about one that cannot. */
+    SpawnRequest request = {given->name, given->settings, .grants = given->grants,
+                            .returns_at_once = lead->is_model};
+    if (!sandbox_lists_read(&GRANTS_TYPE, &request.grants, lead->directory, lead->arena, error))
         return NULL;
-    GRANTS_ADD(&spec, grants, lead->arena);
-    Member member;
+    Spawned spawned;
     GError *refusal = NULL;
-    /* A model goes on while its members start, and a message tells it of one that cannot. */
-    if (lead->is_model ? found_member_begin(lead, &spec, NULL, &member, &refusal)
-                       : found_member(lead, &spec, NULL, 0, &member, &refusal))
-        return json_encode(&MEMBER_TYPE, &member);
-    return needs_person(refusal, error) ? ask_person(lead, (Petition){.member = &spec}, error) : NULL;
+    if (lead_spawn(lead, &request, &spawned, &refusal))
+        return json_encode(&MEMBER_TYPE, &spawned.member);
+    return needs_person(refusal, error) ? ask_person(lead, (Petition){.member = &spawned.spec}, error) : NULL;
 }
 
-static json_t *serve_run_command(Invocation *lead, const void *arguments, GError **error)
+static json_t *serve_run_command(Lead *lead, const void *arguments, GError **error)
 {
     const RunCommandTool *given = arguments;
     NewTask task = {.spec = {.subject = given->subject, .command = given->command, .assignee = given->owner}};
     TasksAdded added;
     GError *refusal = NULL;
-    if (work_add_tasks(lead, &(TaskAdd){.tasks = {&task, 1, 1}}, &added, &refusal))
+    if (lead_add_tasks(lead, &(TaskAdd){.tasks = {&task, 1, 1}}, &added, &refusal))
         return json_encode(&TASK_TYPE, added.task);
     return needs_person(refusal, error) ? ask_person(lead, (Petition){.task = &task.spec}, error) : NULL;
 }
 
-static json_t *serve_team_delete(Invocation *lead, G_GNUC_UNUSED const void *arguments, GError **error)
+static json_t *serve_team_delete(Lead *lead, G_GNUC_UNUSED const void *arguments, GError **error)
 {
     TeamView team;
-    return team_delete(lead, &team, error) ? json_encode(&TEAM_VIEW_TYPE, &team) : NULL;
+    return lead_delete_team(lead, NULL, &team, error) ? json_encode(&TEAM_VIEW_TYPE, &team) : NULL;
 }
 
-static json_t *serve_interrupt(Invocation *lead, const void *arguments, GError **error)
+static json_t *serve_interrupt(Lead *lead, const void *arguments, GError **error)
 {
     MemberInterrupt request = {.name = ((const InterruptTool *)arguments)->name};
     Member member;
     return ask_member_interrupt(lead, &request, &member, error) ? json_encode(&MEMBER_TYPE, &member) : NULL;
 }
 
-static json_t *serve_status(Invocation *lead, const void *arguments, GError **error)
+static json_t *serve_status(Lead *lead, const void *arguments, GError **error)
 {
     bool all = ((const StatusTool *)arguments)->all;
     g_autoptr(json_t) status = status_describe(lead, all, error);
@@ -132,10 +116,10 @@ static json_t *serve_status(Invocation *lead, const void *arguments, GError **er
         return g_steal_pointer(&status);
     TeamView team;
     Branches branches;
-    if (!invocation_team(lead, &team, error) || !branches_update(lead, &team, &branches, error))
+    if (!lead_get_team(lead, &team, error) || !branches_update(lead, &team, &branches, error))
         return NULL;
     if (branches.trouble)
-        screen_note("some work is not in the repository yet: %s", branches.trouble);
+        lead_note(lead, "some work is not in the repository yet: %s", branches.trouble);
     json_t *saved = json_array();
     LIST_EACH (branch, branches.saved)
         json_array_append_new(saved, json_string(*branch));
@@ -147,14 +131,14 @@ static json_t *serve_status(Invocation *lead, const void *arguments, GError **er
     return g_steal_pointer(&status);
 }
 
-static json_t *serve_list_hosts(Invocation *lead, G_GNUC_UNUSED const void *arguments, GError **error)
+static json_t *serve_list_hosts(Lead *lead, G_GNUC_UNUSED const void *arguments, GError **error)
 {
     HostPage page;
     return ask_list_hosts(lead, &(ListHosts){0}, &page, error) ? json_encode_list(&HOST_TYPE, &page.hosts)
                                                                : NULL;
 }
 
-static json_t *serve_approvals(Invocation *lead, const void *arguments, GError **error)
+static json_t *serve_approvals(Lead *lead, const void *arguments, GError **error)
 {
     ListApprovals request = {.all = ((const ApprovalsTool *)arguments)->all};
     ApprovalList approvals = {0};
@@ -163,15 +147,15 @@ static json_t *serve_approvals(Invocation *lead, const void *arguments, GError *
     return json_encode_list(&APPROVAL_TYPE, &approvals);
 }
 
-static json_t *serve_decide(Invocation *lead, const void *arguments, GError **error)
+static json_t *serve_decide(Lead *lead, const void *arguments, GError **error)
 {
     const DecideTool *given = arguments;
     ApprovalDecide request = {.id = given->id, .approve = given->approve.value, .feedback = given->feedback};
     Approval approval;
-    return work_decide(lead, &request, &approval, error) ? json_encode(&APPROVAL_TYPE, &approval) : NULL;
+    return lead_decide(lead, &request, &approval, error) ? json_encode(&APPROVAL_TYPE, &approval) : NULL;
 }
 
-static json_t *serve_read_logs(Invocation *lead, const void *arguments, GError **error)
+static json_t *serve_read_logs(Lead *lead, const void *arguments, GError **error)
 {
     const ReadLogsTool *given = arguments;
     FeedRead request = {
@@ -187,12 +171,12 @@ static json_t *serve_read_logs(Invocation *lead, const void *arguments, GError *
                      (json_int_t)feed.cursor, "more", feed.more);
 }
 
-static json_t *serve_result(Invocation *lead, G_GNUC_UNUSED const void *arguments, GError **error)
+static json_t *serve_result(Lead *lead, G_GNUC_UNUSED const void *arguments, GError **error)
 {
     return report_json(lead, error);
 }
 
-static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Invocation *lead, const void *arguments, GError **error) = {
+static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Lead *lead, const void *arguments, GError **error) = {
     [TOOL_TEAM_CREATE] = serve_team_create, [TOOL_SPAWN] = serve_spawn,
     [TOOL_TEAM_DELETE] = serve_team_delete, [TOOL_INTERRUPT] = serve_interrupt,
     [TOOL_STATUS] = serve_status,           [TOOL_LIST_HOSTS] = serve_list_hosts,
@@ -202,36 +186,35 @@ static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Invocation *lead, const void *argu
     [TOOL_MERGE] = merge_tool_serve,
 };
 
-static json_t *serve_read_inbox(Invocation *lead, const ReadInboxTool *given, MessageList *unread,
-                                GError **error)
+static json_t *serve_read_inbox(Lead *lead, const ReadInboxTool *given, MessageList *unread, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (inbox_fetch(lead, given->wait_seconds > 0, given->wait_seconds * SECOND, unread, &cause) ||
+    if (lead_read_inbox(lead, given->wait_seconds > 0, given->wait_seconds * SECOND, unread, &cause) ||
         error_code(cause) == ERROR_TIMEOUT)
         return json_encode_list(&MESSAGE_TYPE, unread);
     g_propagate_error(error, g_steal_pointer(&cause));
     return NULL;
 }
 
-static bool send_request(Invocation *lead, const ToolCall *call, void *reply, GError **error)
+static bool send_request(Lead *lead, const ToolCall *call, void *reply, GError **error)
 {
     switch (call->op) {
     case OP_TASK_ADD:
-        return work_add_tasks(lead, call->request, reply, error);
+        return lead_add_tasks(lead, call->request, reply, error);
     case OP_TASK_UPDATE:
-        return work_update_task(lead, call->request, reply, error);
+        return lead_update_task(lead, call->request, reply, error);
     case OP_MESSAGE_SEND:
-        return work_send(lead, call->request, reply, error);
+        return lead_send(lead, call->request, reply, error);
     case OP_MEMBER_SHUTDOWN:
-        return work_shut_down(lead, call->request, reply, error);
+        return lead_shut_down(lead, call->request, reply, error);
     case OP_APPROVAL_DECIDE:
-        return work_decide(lead, call->request, reply, error);
+        return lead_decide(lead, call->request, reply, error);
     default:
-        return invocation_ask(lead, call->op, call->request, reply, 0, error);
+        return lead_ask(lead, call->op, call->request, reply, 0, error);
     }
 }
 
-static json_t *serve_shared(Invocation *lead, ToolCall *call, GError **error)
+static json_t *serve_shared(Lead *lead, ToolCall *call, GError **error)
 {
     if (!tool_translate(call, lead->arena, error))
         return NULL;
@@ -239,7 +222,7 @@ static json_t *serve_shared(Invocation *lead, ToolCall *call, GError **error)
     return send_request(lead, call, reply, error) ? tool_present(call, reply) : NULL;
 }
 
-json_t *lead_tool_serve(Invocation *lead, ToolCall *call, MessageList *handed_over, GError **error)
+json_t *lead_tool_serve(Lead *lead, ToolCall *call, MessageList *handed_over, GError **error)
 {
     if (call->tool == TOOL_READ_INBOX)
         return serve_read_inbox(lead, call->arguments, handed_over, error);
@@ -292,8 +275,8 @@ json_t *lead_tools_offer(bool delegate)
     return offered;
 }
 
-bool lead_tool_read(Invocation *lead, const char *name, const json_t *arguments, bool delegate,
-                    ToolCall *call, GError **error)
+bool lead_tool_read(Lead *lead, const char *name, const json_t *arguments, bool delegate, ToolCall *call,
+                    GError **error)
 {
     g_autoptr(json_t) rest = json_deep_copy(arguments);
     g_autoptr(json_t) naming =
@@ -305,7 +288,7 @@ bool lead_tool_read(Invocation *lead, const char *name, const json_t *arguments,
         !json_decode(&TEAM_ARGUMENT_TYPE, naming, &which, lead->arena, error))
         return false;
     if (which.team)
-        invocation_choose_team(lead, &(TeamChoice){.team = which.team});
+        lead_choose_team(lead, &(TeamChoice){.team = which.team});
     return !delegate || coordinates(call->tool) ||
            fail(error, ERROR_FORBIDDEN, "%s is not offered in delegate mode; give the work to a member",
                 name);

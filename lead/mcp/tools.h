@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/tools/tools.h"
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
 
 /* As MCP lists them, with every argument. */
 json_t *lead_tools_describe(void);
@@ -13,11 +13,11 @@ json_t *lead_tools_offer(bool delegate);
 bool lead_tool_makes_team(const char *name);
 
 /* Decodes a call, and chooses the team if it names one. `arguments` may be NULL. */
-bool lead_tool_read(Invocation *lead, const char *name, const json_t *arguments, bool delegate,
-                    ToolCall *call, GError **error);
+bool lead_tool_read(Lead *lead, const char *name, const json_t *arguments, bool delegate, ToolCall *call,
+                    GError **error);
 /*
  * Returns the tool's result, or NULL. Messages that are in the result are added to `handed_over`, for
- * inbox_mark_read once the caller has passed the result on. What the broker leaves to a person is put to one,
+ * lead_mark_read once the caller has passed the result on. What the broker leaves to a person is put to one,
  * and the result then has the `approval`.
  */
-json_t *lead_tool_serve(Invocation *lead, ToolCall *call, MessageList *handed_over, GError **error);
+json_t *lead_tool_serve(Lead *lead, ToolCall *call, MessageList *handed_over, GError **error);

@@ -97,12 +97,3 @@ const char *severity_name(Severity severity)
 {
     return enum_name(&SEVERITY_TYPE, severity);
 }
-
-Style severity_style(Severity severity)
-{
-    static const Style STYLES[] = {
-        [SEVERITY_CRITICAL] = STYLE_BAD, [SEVERITY_UNKNOWN] = STYLE_BAD,   [SEVERITY_WARNING] = STYLE_WARNING,
-        [SEVERITY_OK] = STYLE_GOOD,      [SEVERITY_SKIPPED] = STYLE_FAINT,
-    };
-    return STYLES[severity];
-}

@@ -1,7 +1,6 @@
 /* What the checks of an audit found. */
 #pragma once
 
-#include "lead/render/screen.h"
 #include "schemas/types.h"
 
 /* For a check that has ended. Its host is NULL if it never ran. The texts are copied into the arena. */
@@ -18,4 +17,3 @@ bool finding_is_news(const Finding *finding);
 const char *finding_change(const Finding *finding, Arena *arena);
 
 const char *severity_name(Severity severity);
-Style severity_style(Severity severity);

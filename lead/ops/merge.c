@@ -56,7 +56,7 @@ static bool merge_is_due(const Branches *branches)
 }
 
 /* A conflict with the user's branch has to be resolved after they have said yes. */
-static bool check_nothing_new(Invocation *lead, const Parcel *shown, const Branches *branches, GError **error)
+static bool check_nothing_new(Lead *lead, const Parcel *shown, const Branches *branches, GError **error)
 {
     Work work = work_outside(shown, branches, lead->arena);
     LIST_EACH (parcel, work) {
@@ -80,7 +80,7 @@ static bool has_any(const Project *project, const char *tip, TextList commits)
     return false;
 }
 
-static const char *find_branch(Invocation *lead, const TeamView *team, const char *into, Project *project,
+static const char *find_branch(Lead *lead, const TeamView *team, const char *into, Project *project,
                                GError **error)
 {
     return branches_find_repository(lead, team->charter.code, project, error)
@@ -89,7 +89,7 @@ static const char *find_branch(Invocation *lead, const TeamView *team, const cha
 }
 
 /* A branch that has moved on is merged as the members' work is: with gates, and a conflict as a task. */
-static bool choose_target(Invocation *lead, const TeamView *team, const Branches *branches, const char *into,
+static bool choose_target(Lead *lead, const TeamView *team, const Branches *branches, const char *into,
                           int64_t *target, GError **error)
 {
     Project project;
@@ -107,16 +107,17 @@ static bool choose_target(Invocation *lead, const TeamView *team, const Branches
     if (is_behind && !has_any(&project, result, parcel.replaces) && !(is_due && parcel.replaces.len))
         return true;
     if (parcel.replaces.len) {
-        screen_note("%s no longer has commit %.12s, so that stays out, and the team's later commits are "
-                    "replayed on %s",
-                    into, parcel.replaces.items[0], into);
+        lead_note(lead,
+                  "%s no longer has commit %.12s, so that stays out, and the team's later commits are "
+                  "replayed on %s",
+                  into, parcel.replaces.items[0], into);
     } else if (git_has_commit(&project.git, project.code.base) &&
                !GIT(&project.git, NULL, "merge-base", tip, project.code.base))
         return fail(error, ERROR_CONFLICT, "--into: %s has no history in common with the team's work", into);
     return branches_upload_target(lead, team, &project, parcel, target, error);
 }
 
-static bool describe_merger(Invocation *lead, MemberSpec *merger, GError **error)
+static bool describe_merger(Lead *lead, MemberSpec *merger, GError **error)
 {
     MemberList members = {0};
     if (!paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &members, error))
@@ -131,7 +132,7 @@ static bool describe_merger(Invocation *lead, MemberSpec *merger, GError **error
 }
 
 /* `task` is 0 if there is nothing to do; else `team` is live, and the task is to be waited for. */
-static bool merge_begin(Invocation *lead, TeamView *team, const char *into, int64_t *task, GError **error)
+static bool merge_begin(Lead *lead, TeamView *team, const char *into, int64_t *task, GError **error)
 {
     Branches branches;
     MemberSpec merger;
@@ -153,8 +154,8 @@ static bool merge_begin(Invocation *lead, TeamView *team, const char *into, int6
         return true;
     if (!describe_merger(lead, &merger, error) ||
         !(team->team.state == TEAM_ARCHIVED
-              ? found_team_for_merge(lead, &request, team, error)
-              : work_ensure_host(lead, team, error) && ask_team_merge(lead, &request, team, error)))
+              ? lead_reopen_for_merge(lead, &request, team, error)
+              : lead_ensure_host(lead, team, error) && ask_team_merge(lead, &request, team, error)))
         return false;
     *task = team->team.counts.tasks;
     return true;
@@ -177,7 +178,7 @@ static bool fast_forward(const Project *project, const char *branch, const char 
 }
 
 /* Only ever a fast-forward, so the branch gets exactly what passed the gates. */
-static bool merge_into(Invocation *lead, const TeamView *team, const char *into, const Parcel *shown,
+static bool merge_into(Lead *lead, const TeamView *team, const char *into, const Parcel *shown,
                        TextList *gained, GError **error)
 {
     Branches branches;
@@ -210,7 +211,7 @@ static bool merge_into(Invocation *lead, const TeamView *team, const char *into,
 
 /* A new merge would cancel one that is under way, so the commands of one machine take turns. -1 on failure.
  */
-static int await_turn(const Invocation *lead, const TeamView *team, int64_t timeout, GError **error)
+static int await_turn(const Lead *lead, const TeamView *team, int64_t timeout, GError **error)
 {
     const char *folder = arena_printf(lead->arena, "%s/" HOME_MERGES, lead->home);
     const char *path = arena_printf(lead->arena, "%s/%" PRId64, folder, team->team.id);
@@ -219,7 +220,7 @@ static int await_turn(const Invocation *lead, const TeamView *team, int64_t time
     int64_t deadline = timeout ? clock_monotonic() + timeout : G_MAXINT64;
     for (bool told = false; file_is_locked(path) && clock_monotonic() < deadline; told = true) {
         if (!told)
-            screen_note("waiting for another merge of team %s", team->team.spec.name);
+            lead_note(lead, "waiting for another merge of team %s", team->team.spec.name);
         g_usleep(POLL_MICROSECONDS);
     }
     if (clock_monotonic() < deadline)
@@ -228,14 +229,14 @@ static int await_turn(const Invocation *lead, const TeamView *team, int64_t time
     return -1;
 }
 
-bool merge_await(Invocation *lead, TeamView *team, int64_t id, WaitOptions terms, MergeEnd *end,
-                 GError **error)
+bool merge_await(Lead *lead, TeamView *team, int64_t id, WaitOptions options, MergeEnd *end, GError **error)
 {
-    terms.until.archived = team->team.merging_after != OUTCOME_UNSET;
-    terms.until.tasks = (IntList){&id, 1, 1};
+    options.until.archived = team->team.merging_after != OUTCOME_UNSET;
+    options.until.tasks = (IntList){&id, 1, 1};
     WaitEnd reached;
     Task task;
-    if (!lead_wait(lead, team, &terms, &reached, error) || !ask_task_get(lead, &(TaskGet){id}, &task, error))
+    if (!lead_wait(lead, team, &options, &reached, error) ||
+        !ask_task_get(lead, &(TaskGet){id}, &task, error))
         return false;
     *team = reached.team;
     *end = (MergeEnd){reached.cause, .is_merged = task.status == TASK_COMPLETED};
@@ -247,20 +248,20 @@ bool merge_await(Invocation *lead, TeamView *team, int64_t id, WaitOptions terms
                 task.end.error ? task.end.error : "a lead did that");
 }
 
-bool merge_run(Invocation *lead, TeamView *team, const char *into, WaitOptions terms, MergeEnd *end,
-               GError **error)
+bool lead_merge(Lead *lead, TeamView *team, const char *into, WaitOptions options, MergeEnd *end,
+                GError **error)
 {
     int64_t task;
     *end = (MergeEnd){WAIT_REACHED, .is_merged = true};
-    g_auto(Descriptor) turn = await_turn(lead, team, terms.timeout, error);
+    g_auto(Descriptor) turn = await_turn(lead, team, options.timeout, error);
     return turn >= 0 && ask_team_get(lead, &(TeamGet){0}, team, error) &&
            merge_begin(lead, team, into, &task, error) &&
-           (!task || merge_await(lead, team, task, terms, end, error)) &&
+           (!task || merge_await(lead, team, task, options, end, error)) &&
            (!end->is_merged || !into || merge_into(lead, team, into, NULL, &end->gained, error));
 }
 
-bool merge_branch_has(Invocation *lead, const TeamView *team, const char *into, const Parcel *result,
-                      bool *has, GError **error)
+bool merge_branch_has(Lead *lead, const TeamView *team, const char *into, const Parcel *result, bool *has,
+                      GError **error)
 {
     Project project;
     const char *tip = find_branch(lead, team, into, &project, error);
@@ -268,21 +269,21 @@ bool merge_branch_has(Invocation *lead, const TeamView *team, const char *into, 
     return tip != NULL;
 }
 
-bool merge_grant(Invocation *lead, const MergeInto *into, GError **error)
+bool merge_grant(Lead *lead, const MergeInto *into, GError **error)
 {
     TeamView team;
     Branches branches;
     Parcel shown;
     int64_t task;
     MergeEnd end = {WAIT_REACHED, .is_merged = true};
-    WaitOptions terms = {.quiet = true, .until.or_blocked = true};
-    g_auto(Descriptor) turn = invocation_team(lead, &team, error) ? await_turn(lead, &team, 0, error) : -1;
+    WaitOptions options = {.quiet = true, .until.or_blocked = true};
+    g_auto(Descriptor) turn = lead_get_team(lead, &team, error) ? await_turn(lead, &team, 0, error) : -1;
     if (turn < 0 || !ask_team_get(lead, &(TeamGet){0}, &team, error) ||
         !branches_update(lead, &team, &branches, error) ||
         !ask_parcel_get(lead, &(ParcelGet){into->result}, &shown, error) ||
         !check_nothing_new(lead, &shown, &branches, error) ||
         !merge_begin(lead, &team, into->branch, &task, error) ||
-        (task && !merge_await(lead, &team, task, terms, &end, error)))
+        (task && !merge_await(lead, &team, task, options, &end, error)))
         return false;
     if (!end.is_merged)
         return fail(error, ERROR_FAILED,

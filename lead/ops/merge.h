@@ -14,14 +14,13 @@ typedef struct {
  * Has the team merge, if there is a need, and waits on these terms. `into` may be NULL; else that branch is
  * merged too, and then gets the result. `team` is kept up to date.
  */
-bool merge_run(Invocation *lead, TeamView *team, const char *into, WaitOptions terms, MergeEnd *end,
-               GError **error);
+bool lead_merge(Lead *lead, TeamView *team, const char *into, WaitOptions options, MergeEnd *end,
+                GError **error);
 /* Only the wait, for a merge task that is there already. */
-bool merge_await(Invocation *lead, TeamView *team, int64_t id, WaitOptions terms, MergeEnd *end,
-                 GError **error);
+bool merge_await(Lead *lead, TeamView *team, int64_t id, WaitOptions options, MergeEnd *end, GError **error);
 
 /* It fails if the repository has no such branch. `result` may be NULL. */
-bool merge_branch_has(Invocation *lead, const TeamView *team, const char *into, const Parcel *result,
-                      bool *has, GError **error);
+bool merge_branch_has(Lead *lead, const TeamView *team, const char *into, const Parcel *result, bool *has,
+                      GError **error);
 /* Makes the merge that a person has said yes to, of no more work than they were shown. */
-bool merge_grant(Invocation *lead, const MergeInto *into, GError **error);
+bool merge_grant(Lead *lead, const MergeInto *into, GError **error);

@@ -8,14 +8,13 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/local_host.h"
-#include "lead/cli/flags.h"
+#include "lead/core/describe.h"
 #include "lead/core/paging.h"
 #include "lead/ops/notify_runner.h"
-#include "lead/render/records.h"
 #include "schemas/codec/fields.h"
 
 #define HOME_NOTIFY "notify"
-#define HANDOVER_PATIENCE (2 * SECOND)
+#define HANDOVER_TIMEOUT (2 * SECOND)
 
 enum {
     LOOK_AGAIN_US = 10000,
@@ -25,16 +24,8 @@ enum {
     GIST_BYTES = 120,
 };
 
-const OptionGroup NOTIFIER_OPTIONS = {
-    .options = (const Option[]){{"host", "KEY",
-                                 "The team whose local host has this key, once standard input ends", 0},
-                                {"since", "SEQ", "With --host: begin after this event", 0},
-                                {"timeout", "DURATION", "Kill a command that has run for this long (1m)", 0},
-                                {0}},
-};
-
 typedef struct {
-    Invocation *lead;
+    Lead *lead;
     TeamView team;
     const char *host_key;
     NotifyRunner *runner;
@@ -45,20 +36,20 @@ typedef struct {
 } Notifier;
 
 /* A home can have had other brokers, which gave out the same ids. */
-static const char *mark_path(const Invocation *lead, const Team *team)
+static const char *mark_path(const Lead *lead, const Team *team)
 {
     return arena_printf(lead->arena, "%s/" HOME_NOTIFY "/%" PRId64 "-%" PRId64, lead->home, team->id,
                         team->created_at);
 }
 
-void notifier_start(Invocation *lead, const Charter *charter, const TeamView *known, const char *host_key,
+void notifier_start(Lead *lead, const Charter *charter, const TeamView *known, const char *host_key,
                     Daemon *notifier)
 {
     *notifier = (Daemon){0};
     if (text_is_empty(charter->notify))
         return;
     const char *earlier = known ? mark_path(lead, &known->team) : NULL;
-    for (int64_t end = clock_monotonic() + HANDOVER_PATIENCE;
+    for (int64_t end = clock_monotonic() + HANDOVER_TIMEOUT;
          earlier && file_is_locked(earlier) && clock_monotonic() < end;)
         g_usleep(LOOK_AGAIN_US);
     const char *words[] = {"notifier", arena_printf(lead->arena, "--host=%s", host_key),
@@ -66,7 +57,7 @@ void notifier_start(Invocation *lead, const Charter *charter, const TeamView *kn
                            NULL};
     g_autoptr(GError) error = NULL;
     if (!helper_process_start(lead, words, notifier, &error))
-        screen_note("the notify command will not run: %s", error->message);
+        lead_note(lead, "the notify command will not run: %s", error->message);
 }
 
 void notifier_release(Daemon *notifier)
@@ -77,7 +68,7 @@ void notifier_release(Daemon *notifier)
     close(notifier->report_fd);
 }
 
-void notifier_ensure(Invocation *lead, const TeamView *team)
+void notifier_ensure(Lead *lead, const TeamView *team)
 {
     if (text_is_empty(team->charter.notify) || team->team.state == TEAM_ARCHIVED ||
         !local_host_is_here(lead->home, team->host_key) || file_is_locked(mark_path(lead, &team->team)))
@@ -99,7 +90,7 @@ static bool consider_team(void *data, const void *item, G_GNUC_UNUSED GError **e
 /* Leaves the team's id 0 if it was refused. */
 static bool find_team(Notifier *notifier, GError **error)
 {
-    Invocation *lead = notifier->lead;
+    Lead *lead = notifier->lead;
     while (getchar() != EOF)
         continue;
     for (int search = 0; search < SEARCHES && !notifier->team.team.id; search++) {
@@ -109,8 +100,8 @@ static bool find_team(Notifier *notifier, GError **error)
         if (!local_host_is_here(lead->home, notifier->host_key))
             break;
     }
-    invocation_pin_team(lead, notifier->team.team.id);
-    return !notifier->team.team.id || invocation_team(lead, &notifier->team, error);
+    lead_pin_team(lead, notifier->team.team.id);
+    return !notifier->team.team.id || lead_get_team(lead, &notifier->team, error);
 }
 
 /* The number only grows, so it covers the last one. A full disk costs no notice. */
@@ -221,12 +212,12 @@ static bool follow_events(Notifier *notifier, GError **error)
     return !trouble || fail(error, error_code(trouble), "%s", trouble->message);
 }
 
-bool notifier_run(Invocation *lead, GError **error)
+bool notifier_run(Lead *lead, const char *host_key, const char *since, int64_t timeout, GError **error)
 {
-    Notifier notifier = {.lead = lead, .host_key = flag_text(lead, "host")};
-    int64_t patience = MINUTE;
-    if (!flag_duration(lead, "timeout", &patience, error) || !invocation_client_if_running(lead, error) ||
-        !(notifier.host_key ? find_team(&notifier, error) : invocation_team(lead, &notifier.team, error)))
+    Notifier notifier = {.lead = lead, .host_key = host_key};
+
+    if (!lead_client_if_running(lead, error) ||
+        !(notifier.host_key ? find_team(&notifier, error) : lead_get_team(lead, &notifier.team, error)))
         return false;
     if (!notifier.team.team.id)
         return true;
@@ -234,8 +225,8 @@ bool notifier_run(Invocation *lead, GError **error)
         return fail(error, ERROR_NOT_FOUND,
                     "team %s has no notify command; give one with --notify when a team is made",
                     notifier.team.team.spec.name);
-    const char *since = flag_text(lead, "since");
-    g_autoptr(NotifyRunner) runner = notify_runner_new(&notifier.team.charter, patience);
+
+    g_autoptr(NotifyRunner) runner = notify_runner_new(&notifier.team.charter, timeout);
     notifier.runner = runner;
     notifier.mark_path = mark_path(lead, &notifier.team.team);
     notifier.cursor = notifier.since = since ? g_ascii_strtoll(since, NULL, 10) : notifier.team.team.events;

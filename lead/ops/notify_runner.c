@@ -17,7 +17,7 @@ enum {
 
 struct NotifyRunner {
     const Charter *charter;
-    int64_t patience;
+    int64_t timeout;
     Children *children;
     GQueue waiting;
     size_t running;
@@ -101,7 +101,7 @@ static void start_call(Call *call)
     if (call->pid < 0)
         end_call(call, error->message);
     else
-        call->timer = g_timeout_add((guint)MIN(runner->patience, G_MAXINT), on_overdue, call);
+        call->timer = g_timeout_add((guint)MIN(runner->timeout, G_MAXINT), on_overdue, call);
 }
 
 static void start_waiting_calls(NotifyRunner *runner)
@@ -110,10 +110,10 @@ static void start_waiting_calls(NotifyRunner *runner)
         start_call(g_queue_pop_head(&runner->waiting));
 }
 
-NotifyRunner *notify_runner_new(const Charter *charter, int64_t patience)
+NotifyRunner *notify_runner_new(const Charter *charter, int64_t timeout)
 {
     NotifyRunner *runner = g_new(NotifyRunner, 1);
-    *runner = (NotifyRunner){.charter = charter, .patience = patience, .children = children_new(NULL, NULL)};
+    *runner = (NotifyRunner){.charter = charter, .timeout = timeout, .children = children_new(NULL, NULL)};
     return runner;
 }
 

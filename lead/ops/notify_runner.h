@@ -5,8 +5,8 @@
 
 typedef struct NotifyRunner NotifyRunner;
 
-/* The charter must outlive it. A command is killed when it has run for `patience`. */
-NotifyRunner *notify_runner_new(const Charter *charter, int64_t patience);
+/* The charter must outlive it. A command is killed when it has run for `timeout`. */
+NotifyRunner *notify_runner_new(const Charter *charter, int64_t timeout);
 /* Runs the main loop until every command has ended or run out of time. */
 void notify_runner_free(NotifyRunner *runner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NotifyRunner, notify_runner_free)

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    Invocation *lead;
+    Lead *lead;
     Report *report;
     CodeSection *section;
     TaskCounts *counts;
@@ -31,7 +31,7 @@ typedef struct {
     bool has_root_cause;
 } Survey;
 
-static bool visit_tasks(Invocation *lead, IntList chosen, bool brief, Visit visit, void *data, GError **error)
+static bool visit_tasks(Lead *lead, IntList chosen, bool brief, Visit visit, void *data, GError **error)
 {
     if (!chosen.len)
         return paging_visit(lead, OP_LIST_TASKS, &(ListTasks){.brief = brief}, visit, data, error);
@@ -44,7 +44,7 @@ static bool visit_tasks(Invocation *lead, IntList chosen, bool brief, Visit visi
     return true;
 }
 
-bool report_visit_tasks(Invocation *lead, const Report *report, Visit visit, void *data, GError **error)
+bool report_visit_tasks(Lead *lead, const Report *report, Visit visit, void *data, GError **error)
 {
     return visit_tasks(lead, report->chosen, false, visit, data, error);
 }
@@ -291,7 +291,7 @@ static const char *next_words(const Report *report, const Team *team, const Repo
     return "task list";
 }
 
-bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *scope, Report *report,
+bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, Report *report,
                     GError **error)
 {
     g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -11,11 +11,11 @@ typedef struct {
     TextList gained;  /* and the files that changed there */
 } ReportScope;
 
-/* The invocation is pinned to the team. The report lives in its arena. */
-bool report_compute(Invocation *lead, const TeamView *team, const ReportScope *scope, Report *report,
+/* The lead must be pinned to the team. The report lives in its arena. */
+bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, Report *report,
                     GError **error);
 /* STATUS_DONE while the team is running. */
 ExitStatus report_status(const Report *report);
 
 /* Reads the report's tasks from the broker again, whole, a page at a time. */
-bool report_visit_tasks(Invocation *lead, const Report *report, Visit visit, void *data, GError **error);
+bool report_visit_tasks(Lead *lead, const Report *report, Visit visit, void *data, GError **error);

@@ -7,13 +7,13 @@
 #include "schemas/codec/fields.h"
 
 struct CodeSection {
-    Invocation *lead;
+    Lead *lead;
     Report *report;
     TaskList reviews;
     GHashTable *parents, *replaced;
 };
 
-CodeSection *code_section_new(Invocation *lead, Report *report)
+CodeSection *code_section_new(Lead *lead, Report *report)
 {
     CodeSection *section = g_new(CodeSection, 1);
     *section = (CodeSection){lead, report, .parents = g_hash_table_new(NULL, NULL),

@@ -1,12 +1,12 @@
 /* What a report says of code: the reviews, the merge with its gates, and the branches. */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
 
 typedef struct CodeSection CodeSection;
 
 /* The report has its gates already. */
-CodeSection *code_section_new(Invocation *lead, Report *report);
+CodeSection *code_section_new(Lead *lead, Report *report);
 void code_section_free(CodeSection *section);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeSection, code_section_free)
 

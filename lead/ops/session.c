@@ -1,6 +1,209 @@
 #include "lead/ops/session.h"
 
+#include <inttypes.h>
+
+#include "base/suggest.h"
+#include "base/text_list.h"
+#include "lead/compose/choose/keywords.h"
+#include "lead/compose/roles/installed.h"
 #include "lead/core/paging.h"
+#include "lead/ops/task.h"
+#include "schemas/codec/fields.h"
+#include "schemas/names.h"
+#include "schemas/session_files.h"
+
+typedef struct {
+    const char *member;
+    const char *domain; /* NULL if the task's words point to none */
+    const char *reason;
+} Route;
+
+typedef struct {
+    const Charter *charter;
+    MemberList members;
+    Arena *arena;
+} Candidates;
+
+static const MemberSpec *reserve_named(const Charter *charter, const char *name)
+{
+    LIST_EACH (reserve, charter->reserves)
+        if (name_equal(reserve->name, name))
+            return reserve;
+    return NULL;
+}
+
+static bool takes_prompts(const MemberSpec *spec)
+{
+    return !agent_is_shell(spec->agent) && !spec->leads;
+}
+
+static const char *member_named(const Candidates *candidates, const char *name)
+{
+    LIST_EACH (member, candidates->members)
+        if (takes_prompts(&member->spec) && name_equal(member->spec.name, name))
+            return member->spec.name;
+    return NULL;
+}
+
+static const char *member_in_role(const Candidates *candidates, const char *role)
+{
+    LIST_EACH (member, candidates->members)
+        if (takes_prompts(&member->spec) &&
+            (name_equal(member->spec.role, role) || name_equal(member->spec.pool, role)))
+            return member->spec.name;
+    return NULL;
+}
+
+static const char *member_of_domain(const Candidates *candidates, const char *domain)
+{
+    LIST_EACH (route, candidates->charter->routes)
+        if (name_equal(route->name, domain))
+            return route->value;
+    return NULL;
+}
+
+static const char *list_choices(const Candidates *candidates, Suggestion *nearest)
+{
+    TextList all = {0};
+    LIST_EACH (member, candidates->members)
+        if (takes_prompts(&member->spec))
+            *LIST_PUSH(candidates->arena, &all) = member->spec.name;
+    LIST_EACH (reserve, candidates->charter->reserves)
+        if (!member_named(candidates, reserve->name))
+            *LIST_PUSH(candidates->arena, &all) = reserve->name;
+    LIST_EACH (name, all)
+        if (nearest)
+            suggestion_consider(nearest, *name);
+    return text_list_join(candidates->arena, all);
+}
+
+static bool resolve(const Candidates *candidates, const char *choice, Route *route, GError **error)
+{
+    const MemberSpec *reserve = reserve_named(candidates->charter, choice);
+    const char *ways[] = {member_named(candidates, choice), member_of_domain(candidates, choice),
+                          member_in_role(candidates, choice), reserve ? reserve->name : NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++)
+        if ((route->member = ways[i]))
+            return true;
+    Suggestion nearest = {.typed = choice};
+    const char *choices = list_choices(candidates, &nearest);
+    return fail(error, ERROR_NOT_FOUND,
+                "the session has no agent, domain or role named '%.80s'%s (it has %s)", choice,
+                arena_take(candidates->arena, suggestion_phrase(&nearest)), choices);
+}
+
+static bool ask_user(const Lead *lead, const Candidates *candidates, const char *doubt, Route *route,
+                     GError **error)
+{
+    const char *choices = list_choices(candidates, NULL);
+    if (!lead->frontend.ask)
+        return fail(error, ERROR_INVALID, "%s; say who takes it with --to: %s", doubt, choices);
+    lead_note(lead, "%s", doubt);
+    for (;;) {
+        g_autoptr(GError) mistake = NULL;
+        g_autofree char *line = lead->frontend.ask(arena_printf(lead->arena, "Who takes it? (%s)", choices));
+        if (!line || !*line)
+            return fail(error, ERROR_FORBIDDEN, "nobody was chosen, and nothing has changed");
+        if (resolve(candidates, line, route, &mistake))
+            return true;
+        lead_note(lead, "%s", mistake->message);
+    }
+}
+
+/* Of the domains that the session was opened with, those with the most words. */
+static KeywordMatches best_matches(const Candidates *candidates, KeywordMatches matches)
+{
+    KeywordMatches best = {0};
+    LIST_EACH (match, matches) {
+        if (!member_of_domain(candidates, match->group->name))
+            continue;
+        if (best.len && match->words.len > best.items[0].words.len)
+            best.len = 0;
+        if (!best.len || match->words.len == best.items[0].words.len)
+            *LIST_PUSH(candidates->arena, &best) = *match;
+    }
+    return best;
+}
+
+static const char *describe_matches(KeywordMatches matches, Arena *arena)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    LIST_EACH (match, matches)
+        g_string_append_printf(text, "%s%s (%s)", text->len ? " and " : "", match->group->name,
+                               keywords_quote(match, arena));
+    return arena_text(arena, text->str);
+}
+
+static bool share_a_member(const Candidates *candidates, KeywordMatches matches)
+{
+    bool all = true;
+    LIST_EACH (match, matches)
+        all &= name_equal(member_of_domain(candidates, match->group->name),
+                          member_of_domain(candidates, matches.items[0].group->name));
+    return all;
+}
+
+/* If `to` is NULL, the task's words decide. If they cannot, or `text` is NULL too, the user is asked. */
+static bool route_choose(Lead *lead, const TeamView *team, const char *text, const char *to, Route *route,
+                         GError **error)
+{
+    Arena *arena = lead->arena;
+    Candidates candidates = {.charter = &team->charter, .arena = arena};
+    Keywords keywords;
+    *route = (Route){.reason = "you chose it"};
+    if (!keywords_load(&keywords, arena, error))
+        return false;
+    KeywordMatches best =
+        best_matches(&candidates, keywords_match(keywords.domains, text ? text : "", arena));
+    if (!to && best.len && share_a_member(&candidates, best)) {
+        route->domain = best.items[0].group->name;
+        route->member = member_of_domain(&candidates, route->domain);
+        route->reason = arena_printf(arena, "its words point to %s", describe_matches(best, arena));
+        return true;
+    }
+    const char *doubt =
+        !text      ? "the task needs a new member"
+        : best.len ? arena_printf(arena, "the task points to %s alike", describe_matches(best, arena))
+                   : "no word of the task points to a domain";
+    if (!paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &candidates.members, error) ||
+        !(to ? resolve(&candidates, to, route, error) : ask_user(lead, &candidates, doubt, route, error)))
+        return false;
+    /* A member that has a domain of its own keeps to that; the broker knows which. */
+    bool has_domain = false;
+    LIST_EACH (known, team->charter.routes)
+        has_domain |= name_equal(known->value, route->member);
+    route->domain = !has_domain && best.len == 1 ? best.items[0].group->name : NULL;
+    return true;
+}
+
+/* Adds the route's member if it is in reserve, or spawns it again if it has ended. */
+static bool ensure_member(Lead *lead, TeamView *team, const Route *route, GError **error)
+{
+    Member member;
+    g_autoptr(GError) absence = NULL, refusal = NULL;
+    bool exists = ask_member_get(lead, &(MemberGet){.name = route->member}, &member, &absence);
+    if (exists && !member_has_ended(&member))
+        return true;
+    const MemberSpec *spec = exists ? &member.spec : reserve_named(&team->charter, route->member);
+    if (!exists && (!spec || error_code(absence) != ERROR_NOT_FOUND)) {
+        g_propagate_error(error, g_steal_pointer(&absence));
+        return false;
+    }
+    MemberSpawn request = {.spec = *spec};
+    if (!agent_require(spec, error) || !lead_ensure_host(lead, team, error))
+        return false;
+    if (ask_member_spawn(lead, &request, &member, &refusal)) {
+        lead_note(lead, exists ? "%s had ended, and starts again" : "the session had no %s, so one is added",
+                  route->member);
+        return true;
+    }
+    /* Another `lead do` may have been first. */
+    if (ask_member_get(lead, &(MemberGet){.name = route->member}, &member, NULL) &&
+        !member_has_ended(&member))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&refusal));
+    return false;
+}
 
 typedef struct {
     const char *directory;
@@ -17,11 +220,12 @@ static bool count_session(void *data, const void *item, G_GNUC_UNUSED GError **e
     return true;
 }
 
-bool session_choose(Invocation *lead, TeamView *team, GError **error)
+/* As lead_get_team, but of several live teams in this directory it takes the only session. */
+static bool choose_team(Lead *lead, TeamView *team, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     SessionSearch search = {.directory = lead->directory};
-    if (invocation_team(lead, team, &cause))
+    if (lead_get_team(lead, team, &cause))
         return true;
     if (error_code(cause) != ERROR_CONFLICT ||
         !paging_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, count_session, &search, NULL) ||
@@ -29,6 +233,70 @@ bool session_choose(Invocation *lead, TeamView *team, GError **error)
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
-    invocation_pin_team(lead, search.id);
-    return invocation_team(lead, team, error);
+    lead_pin_team(lead, search.id);
+    return lead_get_team(lead, team, error);
+}
+
+static bool find_session(Lead *lead, TeamView *team, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (!choose_team(lead, team, &cause))
+        return fail(error, error_code(cause), "%s%s", cause->message,
+                    error_code(cause) == ERROR_NOT_FOUND ? "\n`lead session feature` opens a session" : "");
+    const char *name = team->team.spec.name;
+    if (!team->team.spec.session)
+        return fail(error, ERROR_CONFLICT,
+                    "team %s is not a session; `lead session feature` opens one, and `%s` adds a task here",
+                    name, lead_hint(lead, "task add SUBJECT"));
+    return team->team.state == TEAM_RUNNING ||
+           fail(error, ERROR_CONFLICT, "the session %s is %s; `%s` opens it again once it is archived", name,
+                enum_name(&TEAM_STATE_TYPE, team->team.state), lead_hint(lead, "resume --detach"));
+}
+
+bool lead_route_task(Lead *lead, TaskSpec spec, const char *to, Task *task, TeamView *team, GError **error)
+{
+    Route route;
+    if (!find_session(lead, team, error) ||
+        !route_choose(lead, team, spec.description ? spec.description : spec.subject, to, &route, error))
+        return false;
+    spec.assignee = route.member;
+    spec.domain = route.domain;
+    spec.routing = route.reason;
+    TasksAdded added;
+    if (!record_check(&TASK_SPEC_TYPE, &spec, error) || !ensure_member(lead, team, &route, error) ||
+        !lead_add_tasks(lead, &(TaskAdd){.tasks = {&(NewTask){.spec = spec}, 1, 1}}, &added, error))
+        return false;
+    *task = *added.task;
+    return true;
+}
+
+bool lead_reroute_task(Lead *lead, int64_t id, const char *to, Task *task, TeamView *team, GError **error)
+{
+    Route route;
+    if (!find_session(lead, team, error) || !ask_task_get(lead, &(TaskGet){id}, task, error))
+        return false;
+    if (task->status == TASK_COMPLETED)
+        return fail(error, ERROR_CONFLICT,
+                    "task %" PRId64 " is completed, which is final; `%s` adds a new one", id,
+                    lead_hint(lead, "do TASK --to NAME"));
+    if (!route_choose(lead, team, NULL, to, &route, error) || !ensure_member(lead, team, &route, error))
+        return false;
+    TaskUpdate request = {.task = id,
+                          .owner = route.member,
+                          .status = task->status == TASK_IN_PROGRESS ? TASK_UNSET : TASK_PENDING};
+    return lead_update_task(lead, &request, task, error);
+}
+
+bool lead_focus(Lead *lead, const char *text, StateFile *file, MemberPage *compacting, GError **error)
+{
+    TeamView team;
+    StatePut request = {.path = FOCUS_FILE, .content = arena_printf(lead->arena, "%s\n", text)};
+    if (!find_session(lead, &team, error) || !ask_state_put(lead, &request, file, error))
+        return false;
+    /* A conflict only says that no agent is warm. */
+    g_autoptr(GError) refusal = NULL;
+    *compacting = (MemberPage){0};
+    return ask_member_compact(lead, &(MemberCompact){0}, compacting, &refusal) ||
+           error_code(refusal) == ERROR_CONFLICT ||
+           fail(error, error_code(refusal), "the focus is set, but no agent compacts: %s", refusal->message);
 }

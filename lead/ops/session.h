@@ -1,7 +1,20 @@
-/* Which session a command means. */
+/* Sessions: teams that stay warm, and get one task at a time. */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/compose/run_draft.h"
 
-/* As invocation_team; but of several live teams in this directory, it takes the only session. */
-bool session_choose(Invocation *lead, TeamView *team, GError **error);
+/*
+ * Used in place of run_draft_compile. The session has the blueprint's members, cold and in the user's
+ * directory, and none of its tasks. Each domain gets a member, which may be one in reserve.
+ */
+bool session_compile(Lead *lead, RunDraft *draft, GError **error);
+
+/*
+ * Adds a task for the member, domain or role that `to` names. If `to` is NULL, the task's words decide; if
+ * they cannot, the user is asked, and without a terminal that is ERROR_INVALID. It pins the session.
+ */
+bool lead_route_task(Lead *lead, TaskSpec spec, const char *to, Task *task, TeamView *team, GError **error);
+/* Takes a task back, and gives it to another member. */
+bool lead_reroute_task(Lead *lead, int64_t id, const char *to, Task *task, TeamView *team, GError **error);
+/* Replaces the session's focus, and asks its warm agents to compact their conversations. */
+bool lead_focus(Lead *lead, const char *text, StateFile *file, MemberPage *compacting, GError **error);

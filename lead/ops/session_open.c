@@ -1,8 +1,7 @@
-#include "lead/ops/session_open.h"
+#include "lead/ops/session.h"
 
 #include "base/text.h"
 #include "base/text_list.h"
-#include "lead/cli/session_flags.h"
 #include "lead/compose/choose/fit_team.h"
 #include "lead/compose/choose/keywords.h"
 #include "lead/plans/plans.h"
@@ -130,7 +129,7 @@ static void add_file(TeamCreate *request, const char *path, const char *text, Ar
 }
 
 /* Those in reserve are briefed too, but stay out of the blueprint that the user may modify. */
-static bool brief(Invocation *lead, RunDraft *draft, Blueprint *whole, GError **error)
+static bool brief(Lead *lead, RunDraft *draft, Blueprint *whole, GError **error)
 {
     BlueprintMemberList *members = &draft->file.blueprint.members;
     size_t written = members->len;
@@ -145,7 +144,20 @@ static bool brief(Invocation *lead, RunDraft *draft, Blueprint *whole, GError **
     return true;
 }
 
-static bool compile(Invocation *lead, RunDraft *draft, bool is_briefed, GError **error)
+/* Keeps the settings `on_blocked` and `report` for the session's later commands. */
+static void keep_follow_settings(const Lead *lead, RunDraft *draft)
+{
+    const RunSettings *run = &draft->preferences.all.run;
+    Charter *charter = &draft->request.charter;
+    charter->on_blocked = run->on_blocked;
+    charter->report = run->report;
+    if (run->report)
+        *LIST_PUSH(lead->arena, &draft->reasons) = arena_printf(
+            lead->arena, "The report is written to %s after each `lead do`, and when the session is stopped.",
+            run->report);
+}
+
+static bool compile(Lead *lead, RunDraft *draft, bool is_briefed, GError **error)
 {
     Arena *arena = lead->arena;
     Keywords keywords;
@@ -183,16 +195,16 @@ static bool compile(Invocation *lead, RunDraft *draft, bool is_briefed, GError *
     add_file(request, DECISIONS_FILE, "", arena);
     add_file(request, ERRORS_FILE, "", arena);
     explain(draft, reserves, arena);
-    session_terms_keep(lead, draft);
+    keep_follow_settings(lead, draft);
     return true;
 }
 
-static bool recompile(Invocation *lead, RunDraft *draft, GError **error)
+static bool recompile(Lead *lead, RunDraft *draft, GError **error)
 {
     return compile(lead, draft, true, error);
 }
 
-bool session_compile(Invocation *lead, RunDraft *draft, GError **error)
+bool session_compile(Lead *lead, RunDraft *draft, GError **error)
 {
     draft->recompile = recompile;
     return compile(lead, draft, false, error);

@@ -1,53 +1,14 @@
 #include "lead/ops/status.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "lead/core/paging.h"
-#include "lead/render/records.h"
+
+#include "lead/ops/host.h"
 #include "schemas/budget.h"
 
-static void add_member_row(Table *table, const void *record)
-{
-    const Member *member = record;
-    table_cell(table, STYLE_PLAIN, member->spec.name);
-    table_cell(table, STYLE_PLAIN, member->spec.model ? member->spec.model : member->spec.agent);
-    table_cell(table, STYLE_PLAIN, member->host ? member->host : "-");
-    table_cell(table, member_style(member), enum_name(&MEMBER_STATE_TYPE, member->state));
-    table_id(table, member->claim.task);
-    table_cellf(table, STYLE_PLAIN, "%" PRId64, member->tasks_done);
-    if (member->context_percent.set)
-        table_cellf(table, STYLE_PLAIN, "%s%" PRId64 "%%", member->upkeep.context_estimated ? "~" : "",
-                    member->context_percent.value);
-    else
-        table_cell(table, STYLE_FAINT, "-");
-    table_cellf(table, STYLE_PLAIN, "%" PRId64, member->compactions);
-    table_cellf(table, STYLE_PLAIN, "%" PRId64, member->relays);
-    if (member->tokens.set)
-        table_cellf(table, STYLE_PLAIN, "%" PRId64, member->tokens.value);
-    else
-        table_cell(table, STYLE_FAINT, "-");
-    if (member->waiting_for)
-        table_cellf(table, STYLE_FAINT, "waits for %s", member->waiting_for);
-    else
-        table_cell(table, STYLE_FAINT, member->upkeep.relay_due ? "a relay is due" : member->reason);
-}
-
-const RecordFormat SESSION_MEMBER_FORMAT = {
-    .type = &MEMBER_TYPE,
-    .columns = (const Column[]){{.title = "MEMBER"},
-                                {"MODEL", .elastic = true},
-                                {"HOST", .elastic = true},
-                                {.title = "STATE"},
-                                {"TASK", .right = true, .optional = true},
-                                {"DONE", .right = true},
-                                {"CONTEXT", .right = true},
-                                {"COMPACTIONS", .right = true},
-                                {"RELAYS", .right = true},
-                                {"TOKENS", .right = true},
-                                {"NOTE", .elastic = true, .optional = true},
-                                {0}},
-    .add_row = add_member_row,
+enum {
+    MOST_TASKS = 5,
+    /* A team may have a million tasks, and the dashboard must not cost as much. */
+    MOST_PAGES = 4,
 };
 
 static const char *phase_of(const Team *team, int64_t warm)
@@ -67,8 +28,8 @@ static bool count_file(void *count, G_GNUC_UNUSED const void *file, G_GNUC_UNUSE
     return true;
 }
 
-bool session_status_gather(Invocation *lead, const Team *team, MemberList members, SessionStatus *status,
-                           GError **error)
+static bool session_status_gather(Lead *lead, const Team *team, MemberList members, SessionStatus *status,
+                                  GError **error)
 {
     *status = (SessionStatus){.scratchpad_bytes = team->scratchpad_bytes};
     Maybe micro_usd = {0};
@@ -90,23 +51,65 @@ bool session_status_gather(Invocation *lead, const Team *team, MemberList member
     return paging_visit(lead, OP_LIST_STATE, &(ListState){0}, count_file, &status->scratchpad_files, error);
 }
 
-void session_status_print(const Screen *screen, const Team *team, const SessionStatus *status)
+/* Failed tasks or, of the pending ones, those that are stuck. */
+static bool find_troubled(Lead *lead, TaskStatus status, int64_t count, TaskList *found, GError **error)
 {
-    g_autofree char *compactions = count_describe(status->compactions, "compaction"),
-                    *relays = count_describe(status->relays, "relay"),
-                    *files = count_describe(status->scratchpad_files, "file"),
-                    *size = g_format_size((guint64)status->scratchpad_bytes),
-                    *age = age_describe(status->updated_at);
-    g_autoptr(GString) spent = g_string_new(NULL);
-    if (status->tokens.set)
-        g_string_append_printf(spent, ", %" PRId64 " tokens", status->tokens.value);
-    if (status->cost)
-        g_string_append_printf(spent, ", %s", status->cost);
-    putchar('\n');
-    screen_say(screen, "Phase: %s", status->phase);
-    screen_say(screen, "Totals: %" PRId64 " of %" PRId64 " members warm, %s, %s%s", status->warm,
-               team->members, compactions, relays, spent->str);
-    screen_say(screen, "Open approvals: %" PRId64, team->open_approvals);
-    screen_say(screen, "Scratchpad: %s, %s (`lead state list`)", files, size);
-    screen_say(screen, "Last update: %s", age);
+    size_t wanted = (size_t)MIN(count, MOST_TASKS);
+    ListTasks request = {.status = status, .brief = true, .count = status == TASK_FAILED ? MOST_TASKS : 0};
+    for (int pages = 0; pages < MOST_PAGES && found->len < wanted; pages++) {
+        TaskPage page;
+        if (!ask_list_tasks(lead, &request, &page, error))
+            return false;
+        LIST_EACH (task, page.tasks)
+            if (found->len < wanted && task_has_ended(task))
+                *LIST_PUSH(lead->arena, found) = *task;
+        if (!page.cursor)
+            break;
+        request.after = page.cursor;
+    }
+    return true;
+}
+
+static bool gather(Lead *lead, const TeamView *view, Dashboard *dashboard, GError **error)
+{
+    const Team *team = &view->team;
+    *dashboard = (Dashboard){.team = *view, .lacks_host = lead_lacks_host(lead, view)};
+    lead_pin_team(lead, team->id);
+    return paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &dashboard->members, error) &&
+           (!team->spec.session ||
+            session_status_gather(lead, team, dashboard->members, &dashboard->session, error)) &&
+           find_troubled(lead, TASK_PENDING, team->counts.stuck, &dashboard->stuck, error) &&
+           find_troubled(lead, TASK_FAILED, team->counts.failed, &dashboard->failed, error) &&
+           (!team->open_approvals ||
+            paging_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &dashboard->approvals, error));
+}
+
+bool lead_status(Lead *lead, Dashboard *dashboard, GError **error)
+{
+    TeamView view;
+    TeamPage teams;
+    g_autoptr(GError) cause = NULL;
+    *dashboard = (Dashboard){0};
+    if (lead_get_team(lead, &view, &cause))
+        return gather(lead, &view, dashboard, error);
+    if (error_code(cause) == ERROR_NOT_FOUND && !lead->team.team &&
+        ask_list_teams(lead, &(ListTeams){0}, &teams, NULL) && !teams.teams.len)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+bool lead_status_of_all(Lead *lead, bool details_archived, DashboardList *dashboards, GError **error)
+{
+    TeamChoice chosen = lead->team;
+    TeamViewList teams = {0};
+    bool whole = paging_collect(lead, OP_LIST_TEAMS, &(ListTeams){0}, &teams, error);
+    LIST_EACH (view, teams) {
+        Dashboard *dashboard = LIST_PUSH(lead->arena, dashboards);
+        dashboard->team = *view;
+        if (details_archived || view->team.state != TEAM_ARCHIVED)
+            whole = whole && gather(lead, view, dashboard, error);
+    }
+    lead_choose_team(lead, &chosen);
+    return whole;
 }

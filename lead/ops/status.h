@@ -1,13 +1,21 @@
-/* What the dashboard shows of a session. */
+/* Gathering what `lead status` shows of a team. */
 #pragma once
 
-#include "lead/cli/invocation.h"
-#include "lead/render/listing.h"
+#include "lead/core/lead.h"
 
-/* Its members, with their context, compactions, relays and tokens. */
-extern const RecordFormat SESSION_MEMBER_FORMAT;
+typedef struct {
+    TeamView team;
+    MemberList members;
+    TaskList stuck, failed; /* the first few; the team's counters say how many there are */
+    ApprovalList approvals;
+    SessionStatus session; /* if the team is one */
+    bool lacks_host;
+} Dashboard;
 
-/* The invocation is pinned to the team. */
-bool session_status_gather(Invocation *lead, const Team *team, MemberList members, SessionStatus *status,
-                           GError **error);
-void session_status_print(const Screen *screen, const Team *team, const SessionStatus *status);
+typedef LIST_OF(Dashboard) DashboardList;
+
+/* For the chosen team. If there is no team at all and none was named, the dashboard is empty. */
+bool lead_status(Lead *lead, Dashboard *dashboard, GError **error);
+/* Appends one for each team. Without `details_archived`, the dashboard of an archived team has only `team`.
+ */
+bool lead_status_of_all(Lead *lead, bool details_archived, DashboardList *dashboards, GError **error);

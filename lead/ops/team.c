@@ -5,18 +5,15 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/local_host.h"
-#include "lead/cli/follow.h"
-#include "lead/cli/preferences.h"
-#include "lead/compose/project/filters.h"
+#include "lead/core/paging.h"
 #include "lead/ops/code/branches.h"
+#include "lead/ops/code/own_commits.h"
 #include "lead/ops/notifier.h"
 #include "lead/ops/task.h"
+#include "lead/ops/wait.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
 #include "schemas/network.h"
-
-/* Four starts of three minutes, and the pauses between them. */
-#define SPAWN_PATIENCE (13 * MINUTE)
 
 /* For a rehearsal: the local host gets its folder and key only once the hooks have passed. */
 static const char *stand_in_key(Arena *arena)
@@ -25,7 +22,7 @@ static const char *stand_in_key(Arena *arena)
     return arena_text(arena, keys.public);
 }
 
-static bool check_tasks(Invocation *lead, const TeamCreate *request, GError **error)
+static bool check_tasks(Lead *lead, const TeamCreate *request, GError **error)
 {
     TeamView future = {.team.spec = request->spec, .charter = request->charter};
     LIST_EACH (member, request->members)
@@ -34,14 +31,14 @@ static bool check_tasks(Invocation *lead, const TeamCreate *request, GError **er
     TeamCreate rehearsed = *request;
     rehearsed.host_key = stand_in_key(lead->arena);
     rehearsed.host_name = arena_take(lead->arena, machine_name());
-    return work_check_new_tasks(lead, &future, request->tasks, OP_TEAM_CREATE, &rehearsed, error);
+    return lead_check_new_tasks(lead, &future, request->tasks, OP_TEAM_CREATE, &rehearsed, error);
 }
 
-static bool submit(Invocation *lead, Op op, const void *request, const char *host_key, Daemon *host,
-                   TeamView *team, GError **error)
+static bool submit(Lead *lead, Op op, const void *request, const char *host_key, Daemon *host, TeamView *team,
+                   GError **error)
 {
     g_autoptr(GError) refusal = NULL;
-    if (invocation_ask(lead, op, request, team, 0, &refusal))
+    if (lead_ask(lead, op, request, team, 0, &refusal))
         return true;
     /* The team may exist although no answer came. Its host then finds out for itself. */
     if (error_code(refusal) != ERROR_UNREACHABLE && error_code(refusal) != ERROR_OUTCOME_UNKNOWN)
@@ -58,10 +55,10 @@ static bool await_host(Daemon *host, const TeamView *team, GError **error)
     return false;
 }
 
-static bool prepare_host(Invocation *lead, const char **key, const char **name, GError **error)
+static bool prepare_host(Lead *lead, const char **key, const char **name, GError **error)
 {
     KeyPair keys;
-    if (!invocation_client(lead, error) || !local_host_prepare(lead->home, &keys, error))
+    if (!lead_client(lead, error) || !local_host_prepare(lead->home, &keys, error))
         return false;
     *key = arena_text(lead->arena, keys.public);
     *name = arena_take(lead->arena, machine_name());
@@ -69,7 +66,7 @@ static bool prepare_host(Invocation *lead, const char **key, const char **name, 
 }
 
 /* `host` is NULL for a team with no member, which needs none yet. */
-static bool open_team(Invocation *lead, Op op, const void *request, const char *host_key, Daemon *host,
+static bool open_team(Lead *lead, Op op, const void *request, const char *host_key, Daemon *host,
                       bool followed, TeamView *team, GError **error)
 {
     if (host && !local_host_start(lead->home, host_key, host, error)) {
@@ -77,7 +74,7 @@ static bool open_team(Invocation *lead, Op op, const void *request, const char *
         return false;
     }
     if (followed)
-        follow_hold_signals();
+        wait_hold_signals();
     Daemon notifier;
     if (op == OP_TEAM_CREATE)
         notifier_start(lead, &((const TeamCreate *)request)->charter, NULL, host_key, &notifier);
@@ -87,12 +84,12 @@ static bool open_team(Invocation *lead, Op op, const void *request, const char *
     notifier_release(&notifier);
     if (!opened)
         return false;
-    invocation_pin_team(lead, team->team.id);
+    lead_pin_team(lead, team->team.id);
     return !host || await_host(host, team, error);
 }
 
-/* An agent would see only status 502, which many tools show without its cause. */
-static void note_unusable_proxy(const Charter *charter)
+/* Without this note, an agent would see only status 502, which many tools show without its cause. */
+static void note_unusable_proxy(const Lead *lead, const Charter *charter)
 {
     const char *const *name = (const char *[]){"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY", NULL};
     while (*name && text_is_empty(g_getenv(*name)))
@@ -100,12 +97,13 @@ static void note_unusable_proxy(const Charter *charter)
     if (*name &&
         g_regex_match_simple("^(?!http:)\\w+://", g_getenv(*name), G_REGEX_CASELESS | G_REGEX_RAW, 0) &&
         !text_list_has(charter->network, NETWORK_OPEN))
-        screen_note(
+        lead_note(
+            lead,
             "sandboxes cannot use your %s, which is not an http:// URL; they need --sandbox-network open",
             *name);
 }
 
-bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *team, GError **error)
+bool lead_open_team(Lead *lead, TeamCreate *request, bool followed, TeamView *team, GError **error)
 {
     if (!g_utf8_validate(request->charter.directory, -1, NULL))
         return fail(error, ERROR_INVALID, "the path of this directory is not UTF-8 text; rename it");
@@ -115,26 +113,26 @@ bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *
         if (!branches_find_earlier_base(lead, code, error))
             return false;
     }
-    note_unusable_proxy(&request->charter);
+    note_unusable_proxy(lead, &request->charter);
     Daemon daemon, *host = request->members.len ? &daemon : NULL;
     return name_check_new(request->spec.name, error) && check_tasks(lead, request, error) &&
            prepare_host(lead, &request->host_key, &request->host_name, error) &&
            open_team(lead, OP_TEAM_CREATE, request, request->host_key, host, followed, team, error);
 }
 
-bool found_team_again(Invocation *lead, TeamResume request, bool followed, TeamView *team, GError **error)
+bool lead_resume_team(Lead *lead, TeamResume request, bool followed, TeamView *team, GError **error)
 {
     if (team->host_key)
         local_host_await_exit(lead->home, team->host_key);
     request.host_key = stand_in_key(lead->arena);
     request.host_name = arena_take(lead->arena, machine_name());
     Daemon daemon, *host = team->team.members ? &daemon : NULL;
-    return work_check_new_tasks(lead, team, request.tasks, OP_TEAM_RESUME, &request, error) &&
+    return lead_check_new_tasks(lead, team, request.tasks, OP_TEAM_RESUME, &request, error) &&
            prepare_host(lead, &request.host_key, &request.host_name, error) &&
            open_team(lead, OP_TEAM_RESUME, &request, request.host_key, host, followed, team, error);
 }
 
-bool found_team_for_merge(Invocation *lead, TeamMerge *request, TeamView *team, GError **error)
+bool lead_reopen_for_merge(Lead *lead, TeamMerge *request, TeamView *team, GError **error)
 {
     Daemon host;
     local_host_await_exit(lead->home, team->host_key);
@@ -142,69 +140,104 @@ bool found_team_for_merge(Invocation *lead, TeamMerge *request, TeamView *team, 
            open_team(lead, OP_TEAM_MERGE, request, request->host_key, &host, false, team, error);
 }
 
-static bool check_trust(Invocation *lead, const char *directory, const Codebase *code, GError **error)
+bool lead_create_team(Lead *lead, const SettingsLayer *flags, TeamCreate *request, TeamView *team,
+                      GError **error)
 {
-    Trust trust = preferences_trust(lead);
+    Trust trust = lead_trust(lead);
     Preferences preferences;
-    if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, error))
+    if (!settings_load(flags, &trust, &preferences, lead->arena, error))
         return false;
-    /* Describing a member has checked only the folder where this command runs. */
-    trust.repository = repository_find(directory, lead->arena);
-    return (g_str_equal(directory, lead->directory) || trust_require_for_agents(&trust, error)) &&
-           project_require_trust(code, &trust, lead->arena, error);
+    request->charter.directory = lead->directory;
+    if (request->charter.setup)
+        preferences.all.team.setup = NULL;
+    if (request->charter.base)
+        preferences.all.team.base = NULL;
+    settings_apply_to_team(&preferences.all.team, request, lead->arena);
+    return lead_open_team(lead, request, false, team, error);
 }
 
-bool found_codebase(Invocation *lead, const TeamView *team, GError **error)
+bool lead_get_resumable(Lead *lead, TeamView *team, GError **error)
 {
-    Project project;
-    if (team->charter.code)
-        return true;
-    if (!project_survey(team->charter.directory, team->charter.base, &project, lead->arena, error) ||
-        !project_check_portable(&project, error) || !filters_check(&project, error) ||
-        !check_trust(lead, team->charter.directory, &project.code, error) ||
-        !branches_find_earlier_base(lead, &project.code, error))
+    if (!lead_get_team(lead, team, error) || !own_commits_take_in(lead, team, error))
         return false;
-    if (project_count_uncommitted(&project))
-        screen_note("worktrees start from commit %.12s, without your uncommitted changes", project.code.base);
-    const char *gaps = project_describe_gaps(&project);
-    if (gaps)
-        screen_note("%s", gaps);
-    return ask_codebase_set(lead, &(CodebaseSet){&project.code}, NULL, error);
+    const char *name = team->team.spec.name;
+    if (team->team.state != TEAM_ARCHIVED)
+        return fail(error, ERROR_CONFLICT,
+                    "team %s is not archived but %s; `lead attach --team %s` follows it, and after `lead "
+                    "cancel` it can be resumed",
+                    name, enum_name(&TEAM_STATE_TYPE, team->team.state), name);
+    return g_file_test(team->charter.directory, G_FILE_TEST_IS_DIR) ||
+           fail(error, ERROR_NOT_FOUND,
+                "team %s works in %s, which is gone; put it back, or run this in its new place", name,
+                team->charter.directory);
 }
 
-static bool await_start(Invocation *lead, const char *name, int64_t patience, Member *member, GError **error)
+bool lead_stop_team(Lead *lead, const TeamStop *request, TeamView *team, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    if (invocation_ask(lead, OP_MEMBER_GET, &(MemberGet){name, MILESTONE_STARTED}, member, patience, &cause))
-        return true;
-    if (error_code(cause) == ERROR_TIMEOUT)
-        return fail(
-            error, ERROR_TIMEOUT,
-            "%s is not ready after %s, and goes on starting. `%s` shows what it has said; `%s` ends it", name,
-            arena_take(lead->arena, duration_format(patience)), invocation_hint(lead, "logs %s", name),
-            invocation_hint(lead, "shutdown %s --force", name));
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+    if (!ask_team_stop(lead, request, team, error))
+        return false;
+    /* Starting the host earlier would start work. If the host fails, the stop waits for its lease to run out.
+     */
+    lead_revive_host(lead, team, NULL);
+    return true;
 }
 
-bool found_member_begin(Invocation *lead, const MemberSpec *spec, const char *invitation, Member *member,
-                        GError **error)
+bool lead_delete_team(Lead *lead, G_GNUC_UNUSED const TeamDeleteTool *request, TeamView *deleted,
+                      GError **error)
 {
     TeamView team;
-    return name_check_new_member(spec->name, error) && record_check(&MEMBER_SPEC_TYPE, spec, error) &&
-           invocation_team(lead, &team, error) && (!spec->worktree || found_codebase(lead, &team, error)) &&
-           work_ensure_host(lead, &team, error) &&
-           ask_member_spawn(lead, &(MemberSpawn){*spec, invitation}, member, error);
+    Standstill end;
+    if (!lead_get_team(lead, &team, error))
+        return false;
+    /* A host that is started again tells the broker which shims died with it. */
+    TeamStop stop = {.mode = STOP_DELETE, .host_gone = lead_lacks_host(lead, &team)};
+    if (!ask_team_stop(lead, &stop, &team, error) || !lead_revive_host(lead, &team, error))
+        return false;
+    if (!ask_team_wait(lead, &(TeamWait){.archived = true}, &end, error))
+        return false;
+    local_host_await_exit(lead->home, team.host_key);
+    *deleted = end.view;
+    return !team.charter.code || branches_announce(lead, error);
 }
 
-bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitation, int64_t patience,
-                  Member *member, GError **error)
+/* A live team that is named stays in the list, so that the broker says why it cannot go. */
+bool lead_find_purgeable(Lead *lead, int64_t age, TeamViewList *found, GError **error)
 {
-    TeamView team;
-    if (!found_member_begin(lead, spec, invitation, member, error) || !invocation_team(lead, &team, error) ||
-        !await_start(lead, spec->name, patience ? patience : SPAWN_PATIENCE + team.team.spec.start_timeout,
-                     member, error))
+    TeamViewList teams = {0};
+    bool named = lead->team.team != NULL;
+    if (named ? !lead_get_team(lead, LIST_PUSH(lead->arena, &teams), error)
+              : !paging_collect(lead, OP_LIST_TEAMS, &(ListTeams){0}, &teams, error))
         return false;
-    return !member_has_ended(member) || fail(error, ERROR_FAILED, "%s did not start: %s", spec->name,
-                                             member->reason ? member->reason : "it was stopped");
+    LIST_EACH (view, teams)
+        if (view->team.state == TEAM_ARCHIVED ? !age || clock_wall() - view->team.ended_at >= age : named)
+            *LIST_PUSH(lead->arena, found) = *view;
+    return true;
+}
+
+bool lead_purge_team(Lead *lead, const TeamView *team, bool force, GError **error)
+{
+    if (team->team.state == TEAM_ARCHIVED && team->host_key)
+        local_host_await_exit(lead->home, team->host_key);
+    lead_pin_team(lead, team->team.id);
+    Branches branches;
+    if (!branches_update(lead, team, &branches, error))
+        return false;
+    if (branches.trouble && !force)
+        return fail(error, ERROR_CONFLICT,
+                    "team %s has work that is not in your repository yet: %s. --force erases it anyway",
+                    team->team.spec.name, branches.trouble);
+    return ask_team_purge(lead, &(TeamPurge){0}, NULL, error);
+}
+
+/* Each repository is handled once, because branches_drop_mirror lists all teams. */
+bool lead_drop_mirrors(Lead *lead, TeamViewList purged, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (view, purged) {
+        const Codebase *code = view->charter.code;
+        if (code && g_hash_table_add(seen, (void *)code->repository) &&
+            !branches_drop_mirror(lead, code, error))
+            return false;
+    }
+    return true;
 }

@@ -1,25 +1,35 @@
-/* Making teams and members, and starting the local host that they need. */
+/* Opening, resuming, stopping and erasing teams. */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "client/settings.h"
+#include "lead/core/lead.h"
 
 /*
- * Runs the TaskCreated hooks, creates the team and pins it. It fills in the request's host. A team with
- * members needs nothing more of `lead` once its request is sent; for a `followed` one, Ctrl-C is from then on
- * kept for follow_team.
+ * Runs the TaskCreated hooks, starts the local host, creates the team and pins it. Once the request is sent,
+ * the team no longer needs this process. If the team is to be `followed`, a Ctrl-C from then on is kept for
+ * lead_wait.
  */
-bool found_team(Invocation *lead, TeamCreate *request, bool followed, TeamView *team, GError **error);
-/* The same for the archived team that is pinned and in `team`: reopens it. */
-bool found_team_again(Invocation *lead, TeamResume request, bool followed, TeamView *team, GError **error);
-bool found_team_for_merge(Invocation *lead, TeamMerge *request, TeamView *team, GError **error);
+bool lead_open_team(Lead *lead, TeamCreate *request, bool followed, TeamView *team, GError **error);
+/* The same for a team without a blueprint. The settings fill in what the request leaves unset. `flags` may be
+ * NULL. */
+bool lead_create_team(Lead *lead, const SettingsLayer *flags, TeamCreate *request, TeamView *team,
+                      GError **error);
 
-/* A team that is made by hand starts from the commit of the moment when it first needs one. */
-bool found_codebase(Invocation *lead, const TeamView *team, GError **error);
-/* Adds the member, and returns while it starts. `invitation` is the public key of a manual member's. */
-bool found_member_begin(Invocation *lead, const MemberSpec *spec, const char *invitation, Member *member,
-                        GError **error);
-/* The same, but returns when the member is ready, or cold with a reason. If it cannot start, the error says
- * why. After `patience`, or with 0 after a little longer than one attempt to start may take, the error is
- * ERROR_TIMEOUT and the member goes on starting. */
-bool found_member(Invocation *lead, const MemberSpec *spec, const char *invitation, int64_t patience,
-                  Member *member, GError **error);
+/* Fetches and pins the chosen team, takes in the user's commits, and fails unless the team can be resumed. */
+bool lead_get_resumable(Lead *lead, TeamView *team, GError **error);
+/* These two reopen the archived team that is pinned and in `team`. */
+bool lead_resume_team(Lead *lead, TeamResume request, bool followed, TeamView *team, GError **error);
+bool lead_reopen_for_merge(Lead *lead, TeamMerge *request, TeamView *team, GError **error);
+
+/* Begins to stop or cancel the chosen team, and does not wait for its end. */
+bool lead_stop_team(Lead *lead, const TeamStop *request, TeamView *team, GError **error);
+/* Archives the chosen team unless a member runs, and returns when its local host is gone. `request` is empty.
+ */
+bool lead_delete_team(Lead *lead, const TeamDeleteTool *request, TeamView *deleted, GError **error);
+
+/* Appends the named team, or else every archived one, unless it ended less than `age` ago. */
+bool lead_find_purgeable(Lead *lead, int64_t age, TeamViewList *found, GError **error);
+/* Erases a team. Without `force`, it refuses one whose work cannot first be brought to the repository. */
+bool lead_purge_team(Lead *lead, const TeamView *team, bool force, GError **error);
+/* Removes this machine's mirrors of the erased teams' repositories, unless another team uses them. */
+bool lead_drop_mirrors(Lead *lead, TeamViewList purged, GError **error);

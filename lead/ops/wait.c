@@ -3,19 +3,12 @@
 #include <signal.h>
 
 #include "base/signals.h"
-#include "lead/cli/progress.h"
 #include "lead/core/host_restarter.h"
 #include "lead/ops/baseline.h"
-#include "lead/panes/fullscreen_child.h"
 #include "schemas/codec/fields.h"
 
 typedef struct {
-    Invocation *lead;
-    const TeamView *team;
-    const WaitOptions *terms;
-    FullscreenChild *console;
-    TextList remarks;   /* they wait while the console is open */
-    Progress *progress; /* NULL meanwhile */
+    Lead *lead;
     WaitEnd *end;
     GError *error;
     StopMode asked;
@@ -28,37 +21,9 @@ static bool is_over(const Wait *wait)
     return wait->end->cause != WAIT_UNENDED || wait->error;
 }
 
-static void remark(void *data, const char *text)
+static void on_baseline_failed(void *lead, const char *text)
 {
-    Wait *wait = data;
-    if (wait->progress)
-        progress_remark(wait->progress, text);
-    else
-        *LIST_PUSH(wait->lead->arena, &wait->remarks) = arena_text(wait->lead->arena, text);
-}
-
-static void close_console(Wait *wait)
-{
-    g_clear_pointer(&wait->console, fullscreen_end);
-    LIST_EACH (text, wait->remarks)
-        screen_note("%s", *text);
-    wait->remarks.len = 0;
-}
-
-static void show_progress(Wait *wait)
-{
-    wait->progress = progress_new(wait->lead->client, wait->team, !wait->terms->until.or_blocked);
-}
-
-static void on_console_left(void *data)
-{
-    Wait *wait = data;
-    close_console(wait);
-    if (is_over(wait))
-        return;
-    screen_note("the team goes on, and is still followed here; Ctrl-C %s",
-                wait->terms->in_charge ? "stops it" : "leaves it alone");
-    show_progress(wait);
+    lead_note(lead, "%s", text);
 }
 
 static void on_standstill(void *data, const void *reply, const GError *error)
@@ -97,7 +62,7 @@ static void on_stop_answered(void *data, G_GNUC_UNUSED const void *reply, const 
 static void ask_to_stop(Wait *wait, StopMode mode, const char *what)
 {
     Client *client = wait->lead->client;
-    remark(wait, what);
+    lead_note(wait->lead, "%s", what);
     wait->asked = mode;
     client_forget(client, wait->stop_call);
     wait->stop_call = client_send(client, OP_TEAM_STOP, &(TeamStop){.mode = mode}, on_stop_answered, wait);
@@ -144,7 +109,7 @@ static void take_signals(Wait *wait)
         wait->hangup_watch = signal_watch(SIGHUP, on_hangup, wait);
 }
 
-/* One that came too late to be handled is dropped, so that it does not cost the report. */
+/* A signal that came too late to be handled is dropped, so that it does not end us before the report. */
 static void release_signal(int number, guint watch)
 {
     if (!watch)
@@ -157,25 +122,24 @@ static void release_signal(int number, guint watch)
     sigprocmask(SIG_UNBLOCK, &only, NULL);
 }
 
-bool lead_wait(Invocation *lead, const TeamView *team, const WaitOptions *terms, WaitEnd *end, GError **error)
+bool lead_wait(Lead *lead, const TeamView *team, const WaitOptions *options, WaitEnd *end, GError **error)
 {
-    Client *client = invocation_client(lead, error);
+    Client *client = lead_client(lead, error);
     if (!client)
         return false;
     *end = (WaitEnd){.team = *team};
-    Wait wait = {.lead = lead, .team = team, .terms = terms, .end = end};
-    if (terms->in_charge)
+    Wait wait = {.lead = lead, .end = end};
+    if (options->signals_stop_team)
         take_signals(&wait);
-    if (terms->in_console && team->team.state != TEAM_ARCHIVED)
-        wait.console = fullscreen_console(lead, team->team.spec.name, on_console_left, &wait);
-    if (!wait.console)
-        show_progress(&wait);
-    Baseline *baseline = terms->quiet ? NULL : baseline_watch(client, team, remark, &wait);
-    HostRestarter *restarter =
-        team->team.members ? host_restarter_new(lead->home, team->host_key, remark, &wait) : NULL;
-    wait.wait_call = client_send(client, OP_TEAM_WAIT, &terms->until, on_standstill, &wait);
-    if (terms->timeout)
-        wait.timer = g_timeout_add((guint)MIN(terms->timeout, G_MAXINT), on_timeout, &wait);
+    const Frontend *frontend = &lead->frontend;
+    WaitState state = {team, options, end};
+    if (frontend->wait_began)
+        frontend->wait_began(frontend->data, &state);
+    Baseline *baseline = options->quiet ? NULL : baseline_watch(client, team, on_baseline_failed, lead);
+    HostRestarter *restarter = team->team.members ? host_restarter_new(lead, team->host_key) : NULL;
+    wait.wait_call = client_send(client, OP_TEAM_WAIT, &options->until, on_standstill, &wait);
+    if (options->timeout)
+        wait.timer = g_timeout_add((guint)MIN(options->timeout, G_MAXINT), on_timeout, &wait);
 
     while (!is_over(&wait))
         g_main_context_iteration(NULL, TRUE);
@@ -183,8 +147,8 @@ bool lead_wait(Invocation *lead, const TeamView *team, const WaitOptions *terms,
     g_clear_pointer(&restarter, host_restarter_free);
     if (baseline)
         baseline_end(baseline, end->cause == WAIT_REACHED || end->cause == WAIT_BLOCKED);
-    close_console(&wait);
-    g_clear_pointer(&wait.progress, progress_free);
+    if (frontend->wait_ended)
+        frontend->wait_ended(frontend->data, &state);
     client_forget(client, wait.wait_call);
     client_forget(client, wait.stop_call);
     g_clear_handle_id(&wait.timer, g_source_remove);
@@ -196,4 +160,13 @@ bool lead_wait(Invocation *lead, const TeamView *team, const WaitOptions *terms,
         return false;
     }
     return end->cause != WAIT_TIMED_OUT || ask_team_get(lead, &(TeamGet){0}, &end->team, error);
+}
+
+void wait_hold_signals(void)
+{
+    sigset_t held;
+    sigemptyset(&held);
+    sigaddset(&held, SIGINT);
+    sigaddset(&held, SIGTERM);
+    sigprocmask(SIG_BLOCK, &held, NULL);
 }

@@ -1,15 +1,16 @@
-/* Waiting for a team, with progress on standard error, until something ends the wait. */
+/* Waiting for a team. Meanwhile its local host is kept running, and the front end may show progress. */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
 
 typedef struct {
     TeamWait until;
     int64_t timeout; /* 0 for none */
-    /* Ctrl-C stops the team; a second, or SIGTERM, cancels it; a third, or SIGHUP, leaves. */
-    bool in_charge;
-    bool in_console; /* the console has the terminal, until the user leaves it */
-    bool quiet;      /* no notice of a gate that fails on the base */
+    /* Ctrl-C stops the team. A second one, or SIGTERM, cancels it. A third one, or SIGHUP, ends only the
+     * wait. */
+    bool signals_stop_team;
+    bool in_console; /* the front end is asked to show the console, and not progress lines */
+    bool quiet;      /* gives no note about a gate that already fails on the base commit */
 } WaitOptions;
 
 typedef enum {
@@ -22,10 +23,18 @@ typedef enum {
 
 typedef struct {
     WaitCause cause;
-    int signal;    /* that made us leave */
-    TeamView team; /* at that moment, unless we left; in the invocation's arena */
+    int signal;    /* the cause of WAIT_LEFT */
+    TeamView team; /* as it was when the wait ended, except after WAIT_LEFT; in the lead's arena */
 } WaitEnd;
 
-/* The invocation is pinned to the team. Afterwards, signals have their usual effect again. */
-bool lead_wait(Invocation *lead, const TeamView *team, const WaitOptions *terms, WaitEnd *end,
-               GError **error);
+/* What a front end sees of a wait that is under way. */
+struct WaitState {
+    const TeamView *team;
+    const WaitOptions *options;
+    const WaitEnd *end;
+};
+
+/* The lead must be pinned to the team. Afterwards, signals have their usual effect again. */
+bool lead_wait(Lead *lead, const TeamView *team, const WaitOptions *options, WaitEnd *end, GError **error);
+/* Call this just before a team is submitted: a Ctrl-C from now on is kept for lead_wait. */
+void wait_hold_signals(void);

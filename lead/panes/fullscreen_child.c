@@ -76,8 +76,7 @@ static gboolean on_exited(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condi
     return G_SOURCE_REMOVE;
 }
 
-FullscreenChild *fullscreen_console(const Invocation *lead, const char *team, void (*left)(void *data),
-                                    void *data)
+FullscreenChild *fullscreen_console(const Lead *lead, const char *team, void (*left)(void *data), void *data)
 {
     const char *argv[] = {arena_take(lead->arena, program_path("lead")), "console",
                           arena_printf(lead->arena, "--team=%s", team), NULL};

@@ -25,7 +25,7 @@ typedef struct {
 } Seat;
 
 typedef struct {
-    Invocation *lead;
+    Lead *lead;
     const PaneManagerOptions *terms;
     TeamView team;
     Layout *layout;
@@ -191,8 +191,7 @@ static const char *open_session(const PaneManager *manager, GError **error)
 
 static bool prepare(PaneManager *manager, GError **error)
 {
-    if (!invocation_client_if_running(manager->lead, error) ||
-        !invocation_team(manager->lead, &manager->team, error))
+    if (!lead_client_if_running(manager->lead, error) || !lead_get_team(manager->lead, &manager->team, error))
         return false;
     if (!manager->terms->session && !tmux_own_pane())
         return fail(error, ERROR_INVALID, "this is not a tmux pane; give --session");
@@ -202,7 +201,7 @@ static bool prepare(PaneManager *manager, GError **error)
     return lead_pane && layout_tidy(manager->layout, error);
 }
 
-bool pane_manager_run(Invocation *lead, const PaneManagerOptions *terms, GError **error)
+bool pane_manager_run(Lead *lead, const PaneManagerOptions *terms, GError **error)
 {
     PaneManager manager = {.lead = lead, .terms = terms, .shows_shells = !terms->sparing, .stale = true};
     guint watches[] = {signal_watch(SIGTERM, on_signal, &manager), signal_watch(SIGINT, on_signal, &manager),

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
 
 typedef struct {
     const char *session;        /* one to make, with `lead attach` in it; NULL for panes beside ours */
@@ -13,4 +13,4 @@ typedef struct {
     bool sparing; /* no pane for the checks of an audit, nor for other commands in the first seconds */
 } PaneManagerOptions;
 
-bool pane_manager_run(Invocation *lead, const PaneManagerOptions *terms, GError **error);
+bool pane_manager_run(Lead *lead, const PaneManagerOptions *terms, GError **error);

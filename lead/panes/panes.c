@@ -9,7 +9,6 @@
 
 #include "base/files.h"
 #include "base/paths.h"
-#include "lead/cli/preferences.h"
 #include "lead/core/helper_process.h"
 #include "lead/panes/fullscreen_child.h"
 #include "lead/panes/tmux.h"
@@ -22,16 +21,6 @@ bool display_check(Display display, GError **error)
 {
     return display != DISPLAY_TMUX || program_is_installed("tmux") ||
            fail(error, ERROR_NOT_FOUND, "tmux is not on the PATH; install it, or use --display in-process");
-}
-
-Display display_preferred(Invocation *lead)
-{
-    Trust trust = preferences_trust(lead);
-    Preferences preferences;
-    trust.confirm = NULL;
-    if (!settings_load(&lead->arguments, &trust, &preferences, lead->arena, NULL))
-        return DISPLAY_UNSET;
-    return preferences.all.run.display ? preferences.all.run.display : DISPLAY_AUTO;
 }
 
 /* NULL inside tmux. A dot would name a pane. */
@@ -47,7 +36,7 @@ static bool session_exists(const char *session, Arena *arena)
            tmux_run(TMUX_WORDS("has-session", "-t", arena_printf(arena, "=%s", session)), NULL, arena, NULL);
 }
 
-static bool start_manager(Invocation *lead, const TeamView *team, Display display, bool tied, Panes *panes,
+static bool start_manager(Lead *lead, const TeamView *team, Display display, bool tied, Panes *panes,
                           GError **error)
 {
     Arena *arena = lead->arena;
@@ -81,26 +70,26 @@ static bool start_manager(Invocation *lead, const TeamView *team, Display displa
     return true;
 }
 
-Panes display_open(Invocation *lead, const TeamView *team, Display display)
+Panes display_open(Lead *lead, const TeamView *team, Display display)
 {
     bool wanted =
-        display == DISPLAY_TMUX || (display == DISPLAY_AUTO && tmux_own_pane() && user_can_be_asked());
+        display == DISPLAY_TMUX || (display == DISPLAY_AUTO && tmux_own_pane() && lead->frontend.ask);
     g_autoptr(GError) error = NULL;
     Panes panes;
     if (wanted && team->team.state != TEAM_ARCHIVED &&
         start_manager(lead, team, display, true, &panes, &error))
         return panes;
     if (error && display == DISPLAY_TMUX)
-        screen_note("the workers get no panes: %s", error->message);
+        lead_note(lead, "the workers get no panes: %s", error->message);
     return (Panes){0};
 }
 
-static void say_where(const char *session)
+static void say_where(const Lead *lead, const char *session)
 {
-    screen_note("the workers' panes are in a tmux session; to see them: tmux attach -t %s", session);
+    lead_note(lead, "the workers' panes are in a tmux session; to see them: tmux attach -t %s", session);
 }
 
-void display_visit(const Panes *panes, bool may_block)
+void display_visit(const Lead *lead, const Panes *panes, bool may_block)
 {
     if (!panes->session)
         return;
@@ -109,7 +98,7 @@ void display_visit(const Panes *panes, bool may_block)
     if (may_block && fullscreen_is_possible())
         fullscreen_run(argv);
     if (session_exists(panes->session, arena))
-        say_where(panes->session);
+        say_where(lead, panes->session);
 }
 
 void display_close(const Panes *panes)
@@ -123,19 +112,19 @@ void display_close(const Panes *panes)
     waitpid(panes->manager, NULL, WNOHANG);
 }
 
-bool display_leave_open(Invocation *lead, const TeamView *team, GError **error)
+bool display_leave_open(Lead *lead, const TeamView *team, GError **error)
 {
     Panes panes;
     if (!start_manager(lead, team, DISPLAY_TMUX, false, &panes, error))
         return false;
     if (panes.session)
-        say_where(panes.session);
+        say_where(lead, panes.session);
     return true;
 }
 
-void display_open_detached(Invocation *lead, const TeamView *team, Display display)
+void display_open_detached(Lead *lead, const TeamView *team, Display display)
 {
     g_autoptr(GError) error = NULL;
     if (display == DISPLAY_TMUX && !display_leave_open(lead, team, &error))
-        screen_note("the workers get no panes: %s", error->message);
+        lead_note(lead, "the workers get no panes: %s", error->message);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lead/compose/project/project.h"
-#include "lead/render/records.h"
+#include "lead/core/describe.h"
 #include "schemas/names.h"
 
 /* As write-back ends an entry of a Result Log. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/template.h"
+#include "schemas/codec/json.h"
 
 #define ORIGIN_FILE "plan-origin.json"
 
@@ -18,7 +19,7 @@ void origin_store(const PlanOrigin *origin, Blueprint *blueprint, Arena *arena)
     blueprint->scratchpad = files;
 }
 
-bool origin_load(Invocation *lead, const TeamView *team, PlanOrigin *origin, GError **error)
+bool origin_load(Lead *lead, const TeamView *team, PlanOrigin *origin, GError **error)
 {
     *origin = (PlanOrigin){0};
     g_autoptr(GError) cause = NULL;

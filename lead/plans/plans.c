@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "client/user_input.h"
-#include "lead/cli/flags.h"
+#include "lead/compose/choose/fit_team.h"
 #include "lead/plans/aama.h"
 #include "lead/plans/importers.h"
 #include "lead/plans/plan_team.h"
@@ -35,7 +35,7 @@ static TextList tasks_under(const char *top, Arena *arena)
     return folders;
 }
 
-static TextList task_folders(const Invocation *lead, const RunDraft *draft)
+static TextList task_folders(const Lead *lead, const RunDraft *draft)
 {
     TextList here = tasks_under(lead->directory, lead->arena);
     return here.len ? here : tasks_under(repository_root(draft->trust.repository), lead->arena);
@@ -55,7 +55,7 @@ static const char *names_of(TextList folders, Arena *arena)
 }
 
 /* By its name or its folder; with neither, the only one. */
-static const char *find_task(const Invocation *lead, const RunDraft *draft, GError **error)
+static const char *find_task(const Lead *lead, const RunDraft *draft, GError **error)
 {
     Arena *arena = lead->arena;
     const char *wanted = draft->preferences.all.run.aa_ma, *found = NULL;
@@ -82,7 +82,7 @@ static const char *find_task(const Invocation *lead, const RunDraft *draft, GErr
     return NULL;
 }
 
-const char *plans_active_milestone(Invocation *lead, const RunDraft *draft)
+const char *plans_active_milestone(Lead *lead, const RunDraft *draft)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *folder = find_task(lead, draft, NULL);
@@ -96,18 +96,7 @@ const char *plans_active_milestone(Invocation *lead, const RunDraft *draft)
     return milestone ? arena_text(lead->arena, milestone->title) : NULL;
 }
 
-static bool names_task(const RunSettings *run)
-{
-    return !text_is_empty(run->aa_ma) && !g_str_equal(run->aa_ma, "false");
-}
-
-bool plans_are_asked_for(const RunDraft *draft)
-{
-    const RunSettings *run = &draft->preferences.all.run;
-    return !text_is_empty(run->plan_file) || names_task(run);
-}
-
-static void mention_tasks(Invocation *lead, RunDraft *draft)
+static void mention_tasks(Lead *lead, RunDraft *draft)
 {
     TextList folders = task_folders(lead, draft);
     if (folders.len)
@@ -119,14 +108,9 @@ static void mention_tasks(Invocation *lead, RunDraft *draft)
             folders.len == 1 ? name_of(folders.items[0]) : "TASK");
 }
 
-/* An unset shell variable must not turn the run into another one. */
-static bool check_flags(const Invocation *lead, const RunDraft *draft, GError **error)
+static bool check_flags(const RunDraft *draft, GError **error)
 {
     const RunSettings *flags = &draft->preferences.flags.run;
-    static const char *const NAMES[] = {"plan-file", "aa-ma"};
-    for (size_t i = 0; i < G_N_ELEMENTS(NAMES); i++)
-        if (!g_strcmp0(flag_text(lead, NAMES[i]), ""))
-            return fail(error, ERROR_INVALID, "--%s has an empty value", NAMES[i]);
     if (flags->plan_file && flags->aa_ma)
         return fail(error, ERROR_INVALID, "--plan-file and --aa-ma are two plans; give one");
     if (flags->sub_plan.len && (flags->aa_ma || text_is_empty(draft->preferences.all.run.plan_file)))
@@ -134,22 +118,22 @@ static bool check_flags(const Invocation *lead, const RunDraft *draft, GError **
     return true;
 }
 
-static const char *plan_path(const Invocation *lead, const RunSettings *run)
+static const char *plan_path(const Lead *lead, const RunSettings *run)
 {
     return *run->plan_file == '~' ? user_path(run->plan_file, lead->directory, lead->arena) : run->plan_file;
 }
 
-bool plans_apply(Invocation *lead, RunDraft *draft, GError **error)
+static bool plans_apply(Lead *lead, RunDraft *draft, GError **error)
 {
     const RunSettings *run = &draft->preferences.all.run;
-    if (!check_flags(lead, draft, error))
+    if (!check_flags(draft, error))
         return false;
     const RunSettings *flags = &draft->preferences.flags.run;
     bool has_engineer = plan_team_member_as(&draft->file.blueprint, "engineer") != NULL;
     if (!has_engineer && (flags->plan_file || flags->aa_ma))
         return fail(error, ERROR_INVALID, "%s has no engineer to carry out a plan; use `lead run implement`",
                     draft->file.blueprint.name);
-    if (!plans_are_asked_for(draft) || !has_engineer) {
+    if (!run_draft_has_plan(draft) || !has_engineer) {
         mention_tasks(lead, draft);
         return true;
     }
@@ -161,16 +145,22 @@ bool plans_apply(Invocation *lead, RunDraft *draft, GError **error)
     return master_import(plan_path(lead, run), draft, lead->arena, error);
 }
 
-bool plans_read_out(Invocation *lead, RunDraft *draft, const char **briefing, GError **error)
+bool plans_read_out(Lead *lead, RunDraft *draft, const char **briefing, GError **error)
 {
     const RunSettings *run = &draft->preferences.all.run;
     *briefing = NULL;
-    if (!check_flags(lead, draft, error))
+    if (!check_flags(draft, error))
         return false;
-    if (!plans_are_asked_for(draft))
+    if (!run_draft_has_plan(draft))
         return true;
     if (!text_is_empty(run->plan_file))
         return (*briefing = master_context(plan_path(lead, run), draft, lead->arena, error)) != NULL;
     const char *folder = find_task(lead, draft, error);
     return folder && (*briefing = aama_context(folder, draft, lead->arena, error));
+}
+
+bool plans_compile_run(Lead *lead, RunDraft *draft, GError **error)
+{
+    return plans_apply(lead, draft, error) && fit_team(lead, draft, error) &&
+           run_draft_compile(lead, draft, error);
 }

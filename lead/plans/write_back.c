@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/feed.h"
-#include "lead/cli/preferences.h"
 #include "lead/core/paging.h"
 #include "lead/plans/aama_log.h"
 #include "lead/plans/origin.h"
@@ -16,7 +15,7 @@
 #define HOME_CURSORS "write-back"
 
 struct WriteBack {
-    Invocation *lead;
+    Lead *lead;
     TeamView team;
     PlanOrigin origin;
     AamaLog aama_log;
@@ -36,7 +35,7 @@ static const PlanPart *part_of(const WriteBack *back, const char *key, const cha
 /* Each step's gate is the task after its own. `settlement->part` stays NULL if there is nothing to say. */
 static bool judge_task(WriteBack *back, int64_t id, Settlement *settlement, GError **error)
 {
-    Invocation *lead = back->lead;
+    Lead *lead = back->lead;
     Task task, work;
     *settlement = (Settlement){0};
     if (!ask_task_get(lead, &(TaskGet){.task = id}, &task, error))
@@ -155,21 +154,24 @@ static bool settle_or_ask(WriteBack *back, const Settlement *settlement, bool *i
     if (!aama_log_settle(aama_log, settlement, false, &line, error))
         return false;
     if (line == HELD_UNFIT)
-        screen_note("%s in %s is not marked %s, as that would change how the lines around it read; mark it "
-                    "yourself",
-                    name, back->origin.path, status);
+        lead_note(back->lead,
+                  "%s in %s is not marked %s, as that would change how the lines around it read; mark it "
+                  "yourself",
+                  name, back->origin.path, status);
     if (line == HELD_GONE)
-        screen_note("%s is no longer in %s, so it is not marked %s", name, back->origin.path, status);
+        lead_note(back->lead, "%s is no longer in %s, so it is not marked %s", name, back->origin.path,
+                  status);
     if (line <= 0)
         return true;
     const char *news = arena_printf(aama_log->arena, "%s:%d: %s %s", back->origin.path, line, name,
                                     settlement->report ? "was changed during the run"
                                                        : "was changed during the run, or has an open step");
-    if (user_can_be_asked())
-        return !user_confirms(arena_printf(aama_log->arena, "%s. Mark it %s all the same?", news, status)) ||
+    if (back->lead->frontend.confirm)
+        return !back->lead->frontend.confirm(
+                   arena_printf(aama_log->arena, "%s. Mark it %s all the same?", news, status)) ||
                aama_log_settle(aama_log, settlement, true, &line, error);
-    screen_note("%s, so it is not marked %s; `lead result --team %s` on a terminal asks you", news, status,
-                back->team.team.spec.name);
+    lead_note(back->lead, "%s, so it is not marked %s; `lead result --team %s` on a terminal asks you", news,
+              status, back->team.team.spec.name);
     *is_open = true;
     return true;
 }
@@ -252,12 +254,12 @@ static void on_events(void *data, const Feed *feed, G_GNUC_UNUSED const GError *
         back->idle = g_idle_add(on_idle, back);
 }
 
-WriteBack *write_back_begin(Invocation *lead, const TeamView *team)
+WriteBack *write_back_begin(Lead *lead, const TeamView *team)
 {
     g_autoptr(GError) error = NULL;
     PlanOrigin origin;
     if (!origin_load(lead, team, &origin, &error))
-        screen_note("%s", error->message);
+        lead_note(lead, "%s", error->message);
     if (error || !origin.folder || !origin.milestone)
         return NULL;
     WriteBack *back = g_new(WriteBack, 1);
@@ -282,8 +284,9 @@ void write_back_end(WriteBack *back, bool catch_up)
     g_clear_handle_id(&back->idle, g_source_remove);
     g_autoptr(GError) error = NULL;
     if (catch_up && !catch_up_now(back, true, &error))
-        screen_note("the results are not all written to the AA-MA task %s: %s; `lead result --team %s` tries "
-                    "again",
-                    back->origin.task, error->message, back->team.team.spec.name);
+        lead_note(back->lead,
+                  "the results are not all written to the AA-MA task %s: %s; `lead result --team %s` tries "
+                  "again",
+                  back->origin.task, error->message, back->team.team.spec.name);
     g_free(back);
 }

@@ -1,17 +1,17 @@
 /* Writing a team's results to the AA-MA task that it came from, by following its events from a cursor. */
 #pragma once
 
-#include "lead/cli/invocation.h"
+#include "lead/core/lead.h"
 
 typedef struct WriteBack WriteBack;
 
 /*
  * Follows the events whenever the default main context runs, and prints nothing. NULL if the team came from
- * no AA-MA task. The invocation is pinned to the team.
+ * no AA-MA task. The lead must be pinned to the team.
  */
-WriteBack *write_back_begin(Invocation *lead, const TeamView *team);
+WriteBack *write_back_begin(Lead *lead, const TeamView *team);
 /*
  * Frees it; NULL is allowed. With `catch_up` it first writes all that is left, asks about steps that the user
- * changed, and notes on standard error what it could not write.
+ * changed, and notes what it could not write.
  */
 void write_back_end(WriteBack *back, bool catch_up);

@@ -1,6 +1,7 @@
 /* Records for a person or, under --json, for a script. */
 #pragma once
 
+#include "lead/core/describe.h"
 #include "lead/render/table.h"
 
 /* How a list shows one kind of record: as a row under `columns`, or else as a block of lines. */
@@ -27,14 +28,3 @@ void screen_list(Screen *screen, const RecordFormat *view, const void *list, con
 /* Prints what a command made or changed: the record under --json, else this line. */
 void screen_outcome(Screen *screen, const RecordType *type, const void *record, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
-
-/* These are the caller's to g_free. A length of time, rounded: "340ms", "4.2s", "3m 20s", "2d 5h". */
-char *span_describe(int64_t duration);
-/* "5m ago". */
-char *age_describe(int64_t time);
-/* The local time of day, after the date unless that is today. */
-char *moment_describe(int64_t time);
-/* "1 task", "2 tasks". */
-char *count_describe(int64_t count, const char *noun);
-/* "a, b and 3 more", if there are more than `most`. */
-char *texts_describe(TextList texts, const char *separator, size_t most);

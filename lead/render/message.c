@@ -1,6 +1,5 @@
 /* What is said in a team: messages, questions to the lead, and events. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "lead/render/records.h"
@@ -43,9 +42,9 @@ static void print_heading(const Screen *screen, const char *title, int64_t time)
     g_autofree char *line = text_for_line(title);
     g_autofree char *age = age_describe(time);
     screen_put(screen, STYLE_STRONG, line);
-    printf("  ");
+    fprintf(screen->out, "  ");
     screen_put(screen, STYLE_FAINT, age);
-    putchar('\n');
+    fputc('\n', screen->out);
 }
 
 static void print_letter(const Screen *screen, const void *record)
@@ -138,5 +137,5 @@ void event_print(const Screen *screen, const Event *event)
     g_autofree char *line = text_for_line(about->str);
     screen_put(screen, STYLE_FAINT, stamp);
     screen_put(screen, event_style(event->type), kind);
-    puts(line);
+    fprintf(screen->out, "%s\n", line);
 }

@@ -1,13 +1,12 @@
 /* The proposal, as a person reads it. What will run is shown whole; a prompt is cut to its gist. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/text_list.h"
 #include "lead/compose/blueprint/compile.h"
-#include "lead/compose/blueprint/preview.h"
 #include "lead/render/listing.h"
+#include "lead/render/records.h"
 #include "lead/render/table.h"
 #include "lead/render/width.h"
 #include "schemas/grants.h"
@@ -49,9 +48,9 @@ static void print_hanging(const Page *page, const char *label, size_t indent, St
         size_t size = text_first_line(rest, room);
         g_autofree char *line = g_strndup(rest, size);
         screen_put(page->screen, STYLE_PLAIN, label);
-        printf("%*s", (int)(indent - MIN(indent, text_width(label))), "");
+        fprintf(page->screen->out, "%*s", (int)(indent - MIN(indent, text_width(label))), "");
         screen_put(page->screen, style, line);
-        putchar('\n');
+        fputc('\n', page->screen->out);
         rest += size + (rest[size] == ' ');
     }
 }
@@ -157,7 +156,7 @@ static void print_terms(const Page *page)
     if (!charter->gates.len && !charter->setup && !charter->hooks.len && !charter->writable.len &&
         !preview->sandbox && !members_have_agents(preview->members))
         return;
-    putchar('\n');
+    fputc('\n', page->screen->out);
     print_fact(page, "Setup", charter->setup);
     LIST_EACH (gate, charter->gates)
         print_fact(page, gate == charter->gates.items ? "Gates" : "", *gate);
@@ -266,7 +265,7 @@ static void print_members(const Page *page)
                    : member->plan      ? "plans first"
                                        : "writes");
     }
-    putchar('\n');
+    fputc('\n', page->screen->out);
     table_print(table);
 }
 
@@ -322,10 +321,10 @@ static void print_tasks(const Page *page)
     LIST_EACH (task, tasks)
         owner_width = CLAMP(text_width(owner_of(task)), owner_width, WIDEST_OWNER);
     size_t indent = (size_t)id_width + 2 + owner_width + 2;
-    putchar('\n');
+    fputc('\n', page->screen->out);
     screen_put(page->screen, STYLE_FAINT,
                arena_printf(page->arena, "%*s  %-*s  TASK", id_width, "ID", (int)owner_width, "OWNER"));
-    putchar('\n');
+    fputc('\n', page->screen->out);
     LIST_EACH (task, tasks) {
         g_autofree char *owner = text_fit(owner_of(task), owner_width);
         g_autofree char *label = g_strdup_printf("%*" PRId64 "  %s", id_width, task->identity.id, owner);
@@ -359,7 +358,7 @@ void preview_print(const Screen *screen, const DryRun *preview, Arena *arena)
     print_shared(page, "Folder", STYLE_PLAIN, folder_of);
     print_shared(page, "Warning", STYLE_WARNING, warning_of);
     if (preview->reasons.len || preview->notice)
-        putchar('\n');
+        fputc('\n', screen->out);
     LIST_EACH (reason, preview->reasons)
         print_hanging(page, "-", 2, STYLE_PLAIN, *reason);
     if (preview->notice)

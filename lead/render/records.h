@@ -14,8 +14,6 @@ extern const RecordFormat APPROVAL_FORMAT;
 const char *task_standing(const Task *task, Style *style);
 /* All about one task. `output_file` may be NULL. */
 void task_print(const Screen *screen, const Task *task, const char *output_file);
-/* "3 of 5 completed, 1 in progress, 1 stuck". The caller frees it. */
-char *task_counts_describe(const TaskCounts *counts);
 
 Style member_style(const Member *member);
 /* Its state, or its outcome once it is archived. */
@@ -26,3 +24,6 @@ const char *message_kind(const Message *message);
 
 /* One line. */
 void event_print(const Screen *screen, const Event *event);
+
+/* A team that is proposed, or that a dry run would create. */
+void preview_print(const Screen *screen, const DryRun *preview, Arena *arena);

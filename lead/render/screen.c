@@ -1,8 +1,6 @@
 #include "lead/render/screen.h"
 
-#include <stdio.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -16,38 +14,39 @@ static const char *const STYLE_CODES[] = {
     [STYLE_ACTIVE] = "36", [STYLE_WARNING] = "33", [STYLE_BAD] = "31",
 };
 
-Screen screen_open(bool json)
+Screen screen_open(FILE *out, bool json)
 {
     struct winsize size;
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
-        return (Screen){.json = json};
+    if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0)
+        return (Screen){.out = out, .json = json};
     return (Screen){
+        .out = out,
         .json = json,
         .colour = !json && text_is_empty(g_getenv("NO_COLOR")) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
         .width = size.ws_col ? size.ws_col : USUAL_COLUMNS,
     };
 }
 
-bool screen_flush(GError **error)
+bool screen_flush(const Screen *screen, GError **error)
 {
-    if (fflush(stdout) != 0)
+    if (fflush(screen->out) != 0)
         return fail_errno(error, ERROR_FAILED, "cannot write to standard output");
-    return !ferror(stdout) || fail(error, ERROR_FAILED, "cannot write to standard output");
+    return !ferror(screen->out) || fail(error, ERROR_FAILED, "cannot write to standard output");
 }
 
 void screen_put(const Screen *screen, Style style, const char *text)
 {
     if (screen->colour && style != STYLE_PLAIN && *text)
-        printf("\033[%sm%s\033[0m", STYLE_CODES[style], text);
+        fprintf(screen->out, "\033[%sm%s\033[0m", STYLE_CODES[style], text);
     else
-        fputs(text, stdout);
+        fputs(text, screen->out);
 }
 
 void screen_heading(const Screen *screen, const char *title)
 {
-    putchar('\n');
+    fputc('\n', screen->out);
     screen_put(screen, STYLE_STRONG, title);
-    putchar('\n');
+    fputc('\n', screen->out);
 }
 
 void screen_say(const Screen *screen, const char *format, ...)
@@ -59,21 +58,21 @@ void screen_say(const Screen *screen, const char *format, ...)
     g_autofree char *words = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *line = text_for_line(words);
-    puts(line);
+    fprintf(screen->out, "%s\n", line);
 }
 
 void screen_quote(const Screen *screen, const char *text)
 {
     g_autofree char *quoted = text_quote(text, screen->colour ? "  \033[2m|\033[0m " : "  | ");
-    puts(quoted);
+    fprintf(screen->out, "%s\n", quoted);
 }
 
 void screen_content(const Screen *screen, const char *text)
 {
     g_autofree char *harmless = screen->width ? text_for_terminal(text) : NULL;
-    fputs(harmless ? harmless : text, stdout);
+    fputs(harmless ? harmless : text, screen->out);
     if (harmless && *text && !g_str_has_suffix(text, "\n"))
-        putchar('\n');
+        fputc('\n', screen->out);
 }
 
 void screen_note(const char *format, ...)
@@ -83,24 +82,25 @@ void screen_note(const char *format, ...)
     g_autofree char *words = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *harmless = text_for_terminal(words);
-    fflush(stdout);
+    /* What was printed earlier must come before the note. */
+    fflush(NULL);
     fprintf(stderr, "lead: %s\n", harmless);
 }
 
-static void print_json(json_t *json, bool indented)
+static void print_json(const Screen *screen, json_t *json, bool indented)
 {
     g_autofree char *text = json_print(json, indented);
     json_decref(json);
-    puts(text);
+    fprintf(screen->out, "%s\n", text);
 }
 
 void screen_document(Screen *screen, json_t *json)
 {
     screen->has_document = true;
-    print_json(json, screen->width > 0);
+    print_json(screen, json, screen->width > 0);
 }
 
-void screen_line(json_t *json)
+void screen_line(const Screen *screen, json_t *json)
 {
-    print_json(json, false);
+    print_json(screen, json, false);
 }

@@ -1,5 +1,7 @@
-/* Standard output, through stdio. The dispatcher flushes it, and sees whether every write went through. */
+/* Where renderers write: a stream, with its width and whether it takes colours or JSON. */
 #pragma once
+
+#include <stdio.h>
 
 #include "schemas/codec/json.h"
 
@@ -14,15 +16,16 @@ typedef enum {
 } Style;
 
 typedef struct {
+    FILE *out;
     bool json;
     bool colour;
     size_t width;      /* of the terminal; 0 if there is none */
     bool has_document; /* the one JSON document has begun, so an error must go to standard error */
 } Screen;
 
-Screen screen_open(bool json);
-/* For output that someone is waiting for. Fails if any write so far has failed. */
-bool screen_flush(GError **error);
+Screen screen_open(FILE *out, bool json);
+/* Flushes the output of a command. It fails if any write so far has failed. */
+bool screen_flush(const Screen *screen, GError **error);
 
 /* Writes the text as it is: foreign text must go through base/text.h first. */
 void screen_put(const Screen *screen, Style style, const char *text);
@@ -39,4 +42,4 @@ void screen_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* The command's one JSON document, or one line of a stream. Both take the reference. */
 void screen_document(Screen *screen, json_t *json);
-void screen_line(json_t *json);
+void screen_line(const Screen *screen, json_t *json);

@@ -1,7 +1,6 @@
 #include "lead/render/table.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "lead/render/width.h"
@@ -108,7 +107,7 @@ static void print_wrapped(const Screen *screen, const Cell *cell, size_t padding
         size_t size = text_first_line(rest, width);
         g_autofree char *line = g_strndup(rest, size);
         bool first = rest == cell->text;
-        printf("%s%*s", first ? "" : "\n", (int)(first ? padding : indent), "");
+        fprintf(screen->out, "%s%*s", first ? "" : "\n", (int)(first ? padding : indent), "");
         screen_put(screen, cell->style, line);
         rest += size + (rest[size] == ' ');
     }
@@ -129,13 +128,13 @@ static void print_row(const Table *table, const size_t *widths, const Cell *cell
         size_t slack = widths[i] - text_width(text), before = table->columns[i].right ? slack : 0;
         padding += before;
         if (*text) {
-            printf("%*s", (int)padding, "");
+            fprintf(table->screen->out, "%*s", (int)padding, "");
             screen_put(table->screen, cells[i].style, text);
             padding = 0;
         }
         padding += slack - before + GAP;
     }
-    putchar('\n');
+    fputc('\n', table->screen->out);
 }
 
 void table_print(Table *table)

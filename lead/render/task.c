@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -67,7 +66,7 @@ static void print_fact(const Screen *screen, const char *label, Style style, con
     g_autofree char *line = text_for_line(text);
     screen_put(screen, STYLE_FAINT, padded);
     screen_put(screen, style, line);
-    putchar('\n');
+    fputc('\n', screen->out);
 }
 
 static void print_taken(const Screen *screen, const char *label, char *text)
@@ -110,7 +109,7 @@ void task_print(const Screen *screen, const Task *task, const char *output_file)
     g_autofree char *subject = text_for_line(task->spec.subject);
     g_autofree char *title = g_strdup_printf("Task %" PRId64 ": %s", task->identity.id, subject);
     screen_put(screen, STYLE_STRONG, title);
-    putchar('\n');
+    fputc('\n', screen->out);
 
     Style style;
     const char *standing = task_standing(task, &style);
@@ -138,27 +137,4 @@ void task_print(const Screen *screen, const Task *task, const char *output_file)
     print_section(screen, "Error", task->end.error);
     print_section(screen, "Result", task->end.result);
     print_findings(screen, task->end.findings);
-}
-
-char *task_counts_describe(const TaskCounts *counts)
-{
-    if (!counts->tasks)
-        return g_strdup("none");
-    const struct {
-        int64_t count;
-        const char *words;
-    } parts[] = {
-        {counts->in_progress, "in progress"},
-        {counts->pending - counts->stuck, "pending"},
-        {counts->stuck, "stuck"},
-        {counts->failed, "failed"},
-        {counts->cancelled, "cancelled"},
-        {counts->deferred, "deferred"},
-    };
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%" PRId64 " of %" PRId64 " completed", counts->completed, counts->tasks);
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        if (parts[i].count)
-            g_string_append_printf(text, ", %" PRId64 " %s", parts[i].count, parts[i].words);
-    return g_string_free(text, FALSE);
 }

@@ -208,7 +208,7 @@ static void on_rehearsed(void *data, G_GNUC_UNUSED const void *reply, const GErr
 {
     Call *call = data;
     Shim *shim = call->server->shim;
-    if (rehearsal_is_refused(error))
+    if (error)
         finish(call, NULL, error);
     else if (!shim->leaving)
         step_start_checks(shim, call->tool.hook, call->checked.identity.id, &call->checked.spec, on_checked,

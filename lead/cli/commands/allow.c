@@ -6,28 +6,28 @@
 #include "schemas/terms.h"
 
 /* A team that has ended has no hosts to ask about. */
-static void note_limits(Invocation *lead, TextList grants)
+static void note_limits(Invocation *cli, TextList grants)
 {
     HostPage page;
-    if (!ask_list_hosts(lead, &(ListHosts){0}, &page, NULL))
+    if (!ask_list_hosts(cli->lead, &(ListHosts){0}, &page, NULL))
         return;
     LIST_EACH (host, page.hosts)
         LIST_EACH (grant, grants)
             if (!host->team && host->workers &&
-                !terms_bound_hosts(&host->terms, (TextList){grant, 1, 1}, lead->arena).len)
+                !terms_bound_hosts(&host->terms, (TextList){grant, 1, 1}, cli->arena).len)
                 screen_note("%s stays refused on the host %s, which needs --allow-network for it", *grant,
                             host->name);
 }
 
-static bool run_allow(Invocation *lead, GError **error)
+static bool run_allow(Invocation *cli, GError **error)
 {
-    NetworkAllow request = {user_list(lead->arguments.words, lead->arena)};
+    NetworkAllow request = {user_list(cli->arguments.words, cli->arena)};
     TeamView team;
-    if (!ask_network_allow(lead, &request, &team, error))
+    if (!ask_network_allow(cli->lead, &request, &team, error))
         return false;
-    screen_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team, "The sandboxes of team %s may now reach %s.",
-                   team.team.spec.name, text_list_join(lead->arena, request.hosts));
-    note_limits(lead, request.hosts);
+    screen_outcome(&cli->screen, &TEAM_VIEW_TYPE, &team, "The sandboxes of team %s may now reach %s.",
+                   team.team.spec.name, text_list_join(cli->arena, request.hosts));
+    note_limits(cli, request.hosts);
     return true;
 }
 

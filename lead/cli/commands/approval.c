@@ -3,11 +3,12 @@
 
 #include "lead/cli/flags.h"
 #include "lead/core/paging.h"
+#include "lead/ops/message.h"
 #include "lead/ops/task.h"
 #include "lead/render/records.h"
 
 typedef struct {
-    Invocation *lead;
+    Invocation *cli;
     Listing *listing;
 } Queue;
 
@@ -17,49 +18,50 @@ static bool print_with_answers(void *data, const void *item, G_GNUC_UNUSED GErro
     const Approval *approval = item;
     listing_add(queue->listing, approval);
     if (approval->state == APPROVAL_OPEN)
-        screen_say(&queue->lead->screen, "Answer with `%s` or `%s`.",
-                   invocation_hint(queue->lead, "approve %" PRId64, approval->id),
-                   invocation_hint(queue->lead, "reject %" PRId64 " FEEDBACK", approval->id));
+        screen_say(&queue->cli->screen, "Answer with `%s` or `%s`.",
+                   lead_hint(queue->cli->lead, "approve %" PRId64, approval->id),
+                   lead_hint(queue->cli->lead, "reject %" PRId64 " FEEDBACK", approval->id));
     return true;
 }
 
-static bool run_approvals(Invocation *lead, GError **error)
+static bool run_approvals(Invocation *cli, GError **error)
 {
-    g_autoptr(Listing) listing = listing_new(&lead->screen, &APPROVAL_FORMAT);
-    ListApprovals request = {.all = flag_is_set(lead, "all")};
-    if (!paging_visit(lead, OP_LIST_APPROVALS, &request, print_with_answers, &(Queue){lead, listing}, error))
+    g_autoptr(Listing) listing = listing_new(&cli->screen, &APPROVAL_FORMAT);
+    ListApprovals request = {.all = flag_is_set(cli, "all")};
+    if (!paging_visit(cli->lead, OP_LIST_APPROVALS, &request, print_with_answers, &(Queue){cli, listing},
+                      error))
         return false;
     listing_end(listing, "Nothing waits for your approval.");
     return true;
 }
 
-static bool decide(Invocation *lead, bool approve, GError **error)
+static bool decide(Invocation *cli, bool approve, GError **error)
 {
-    ApprovalDecide request = {.approve = approve, .feedback = invocation_word(lead, 1)};
-    request.budget = approve ? flag_text(lead, "budget") : NULL;
-    request.always = approve && flag_is_set(lead, "always");
+    ApprovalDecide request = {.approve = approve, .feedback = invocation_word(cli, 1)};
+    request.budget = approve ? flag_text(cli, "budget") : NULL;
+    request.always = approve && flag_is_set(cli, "always");
     Approval approval;
-    if (!id_parse(invocation_word(lead, 0), &request.id, error) ||
-        !text_or_input(lead, &request.feedback, LIMIT_TEXT_BYTES, error))
+    if (!id_parse(invocation_word(cli, 0), &request.id, error) ||
+        !text_or_input(cli, &request.feedback, LIMIT_TEXT_BYTES, error))
         return false;
     if (!approve && !*request.feedback)
         return fail(error, ERROR_INVALID, "the feedback is empty; say what should change");
-    if (!work_decide(lead, &request, &approval, error))
+    if (!lead_decide(cli->lead, &request, &approval, error))
         return false;
-    screen_outcome(&lead->screen, &APPROVAL_TYPE, &approval, "%s %s %" PRId64 " from %s: %s",
+    screen_outcome(&cli->screen, &APPROVAL_TYPE, &approval, "%s %s %" PRId64 " from %s: %s",
                    approve ? "Approved" : "Rejected", enum_name(&APPROVAL_KIND_TYPE, approval.kind),
                    approval.id, approval.from, approve ? approval.on_approve : approval.on_reject);
     return true;
 }
 
-static bool run_approve(Invocation *lead, GError **error)
+static bool run_approve(Invocation *cli, GError **error)
 {
-    return decide(lead, true, error);
+    return decide(cli, true, error);
 }
 
-static bool run_reject(Invocation *lead, GError **error)
+static bool run_reject(Invocation *cli, GError **error)
 {
-    return decide(lead, false, error);
+    return decide(cli, false, error);
 }
 
 const Command APPROVAL_COMMANDS[] = {

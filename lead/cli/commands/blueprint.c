@@ -1,5 +1,5 @@
 /* Looking at blueprints. Nothing is run, so nothing needs trust. */
-#include "lead/cli/preferences.h"
+#include "lead/cli/flags.h"
 #include "lead/compose/blueprint/catalog.h"
 #include "lead/compose/blueprint/compile.h"
 #include "lead/render/listing.h"
@@ -20,65 +20,66 @@ static const RecordFormat ENTRY_FORMAT = {
     .add_row = add_row,
 };
 
-static bool examine(const Invocation *lead, BlueprintFile *file, Compiled *compiled, GError **error)
+static bool examine(const Invocation *cli, BlueprintFile *file, Compiled *compiled, GError **error)
 {
-    if (!blueprint_decode(file, lead->arena, error))
+    if (!blueprint_decode(file, cli->arena, error))
         return false;
     static const Preferences NONE;
-    CompileInput input = {&file->blueprint, file->source, NULL, lead->directory, &NONE, .resolver = NULL};
-    return blueprint_compile(&input, compiled, lead->arena, error);
+    CompileInput input = {&file->blueprint,     file->source, NULL,
+                          cli->lead->directory, &NONE,        .resolver = NULL};
+    return blueprint_compile(&input, compiled, cli->arena, error);
 }
 
-static bool run_list(Invocation *lead, G_GNUC_UNUSED GError **error)
+static bool run_list(Invocation *cli, G_GNUC_UNUSED GError **error)
 {
-    Repository *repository = repository_find(lead->directory, lead->arena);
-    CatalogList list = catalog_list(repository, lead->arena);
+    Repository *repository = repository_find(cli->lead->directory, cli->arena);
+    CatalogList list = catalog_list(repository, cli->arena);
     LIST_EACH (entry, list) {
         g_autoptr(GError) flaw = NULL;
         BlueprintFile file = {.entry = *entry};
         Compiled compiled;
-        if (!blueprint_read(&file, repository, lead->arena, &flaw) || !examine(lead, &file, &compiled, &flaw))
-            file.entry.error = arena_take(lead->arena, g_utf8_make_valid(flaw->message, -1));
+        if (!blueprint_read(&file, repository, cli->arena, &flaw) || !examine(cli, &file, &compiled, &flaw))
+            file.entry.error = arena_take(cli->arena, g_utf8_make_valid(flaw->message, -1));
         *entry = file.entry;
     }
-    screen_list(&lead->screen, &ENTRY_FORMAT, &list, "No blueprints.");
+    screen_list(&cli->screen, &ENTRY_FORMAT, &list, "No blueprints.");
     return true;
 }
 
-static bool read_named(Invocation *lead, BlueprintFile *file, GError **error)
+static bool read_named(Invocation *cli, BlueprintFile *file, GError **error)
 {
-    Repository *repository = repository_find(lead->directory, lead->arena);
-    return catalog_find(invocation_word(lead, 0), repository, &file->entry, lead->arena, error) &&
-           blueprint_read(file, repository, lead->arena, error);
+    Repository *repository = repository_find(cli->lead->directory, cli->arena);
+    return catalog_find(invocation_word(cli, 0), repository, &file->entry, cli->arena, error) &&
+           blueprint_read(file, repository, cli->arena, error);
 }
 
-static bool run_show(Invocation *lead, GError **error)
+static bool run_show(Invocation *cli, GError **error)
 {
     BlueprintFile file = {0};
-    if (!read_named(lead, &file, error))
+    if (!read_named(cli, &file, error))
         return false;
-    if (!lead->screen.json) {
-        screen_content(&lead->screen,
-                       arena_take(lead->arena, g_utf8_make_valid(file.text.data, (gssize)file.text.size)));
+    if (!cli->screen.json) {
+        screen_content(&cli->screen,
+                       arena_take(cli->arena, g_utf8_make_valid(file.text.data, (gssize)file.text.size)));
         return true;
     }
-    if (!blueprint_decode(&file, lead->arena, error))
+    if (!blueprint_decode(&file, cli->arena, error))
         return false;
-    screen_document(&lead->screen, json_encode(&BLUEPRINT_TYPE, &file.blueprint));
+    screen_document(&cli->screen, json_encode(&BLUEPRINT_TYPE, &file.blueprint));
     return true;
 }
 
-static bool run_check(Invocation *lead, GError **error)
+static bool run_check(Invocation *cli, GError **error)
 {
     BlueprintFile file = {0};
     Compiled compiled;
-    if (!read_named(lead, &file, error) || !examine(lead, &file, &compiled, error))
+    if (!read_named(cli, &file, error) || !examine(cli, &file, &compiled, error))
         return false;
     LIST_EACH (note, compiled.notes)
         screen_note("%s", *note);
     g_autofree char *members = count_describe((int64_t)compiled.request.members.len, "member");
     g_autofree char *tasks = count_describe((int64_t)compiled.request.tasks.len, "task");
-    screen_outcome(&lead->screen, &BLUEPRINT_ENTRY_TYPE, &file.entry, "%s is valid: %s, %s.", file.entry.path,
+    screen_outcome(&cli->screen, &BLUEPRINT_ENTRY_TYPE, &file.entry, "%s is valid: %s, %s.", file.entry.path,
                    members, tasks);
     return true;
 }

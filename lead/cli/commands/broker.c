@@ -17,39 +17,41 @@ enum {
     LOOK_AGAIN_US = 2000,
 };
 
-static BrokerReport no_broker(const Invocation *lead)
+static BrokerReport no_broker(const Invocation *cli)
 {
-    return (BrokerReport){.home = lead->home};
+    return (BrokerReport){.home = cli->lead->home};
 }
 
-static bool is_absent(const Invocation *lead)
+static bool is_absent(const Invocation *cli)
 {
-    return !home_has_joined(lead->home) && !broker_is_running(lead->home);
+    return !home_has_joined(cli->lead->home) && !broker_is_running(cli->lead->home);
 }
 
 /* One that is dying holds its lock for a moment longer, and never answers. */
-bool broker_look(Invocation *lead, BrokerReport *report, GError **error)
+bool broker_look(Invocation *cli, BrokerReport *report, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (!is_absent(lead))
-        lead->client = lead_connect(lead->home, false, &cause);
-    if (lead->client && invocation_ask(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, FIRST_LOOK, NULL))
+    if (!is_absent(cli))
+        cli->lead->client = lead_connect(cli->lead->home, false, &cause);
+    if (cli->lead->client &&
+        lead_ask(cli->lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, FIRST_LOOK, NULL))
         return true;
-    if (lead->client && !is_absent(lead) && ask_broker_status(lead, &(BrokerStatus){0}, report, &cause))
+    if (cli->lead->client && !is_absent(cli) &&
+        ask_broker_status(cli->lead, &(BrokerStatus){0}, report, &cause))
         return true;
-    *report = no_broker(lead);
-    if (!cause || is_absent(lead))
+    *report = no_broker(cli);
+    if (!cause || is_absent(cli))
         return true;
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
 }
 
-static void print_report(Invocation *lead, const BrokerReport *report)
+static void print_report(Invocation *cli, const BrokerReport *report)
 {
-    Screen *screen = &lead->screen;
+    Screen *screen = &cli->screen;
     if (!report->running) {
         screen_outcome(screen, &BROKER_REPORT_TYPE, report,
-                       "No broker runs for %s. The first command that needs one starts it.", lead->home);
+                       "No broker runs for %s. The first command that needs one starts it.", cli->lead->home);
         return;
     }
     g_autofree char *uptime = span_describe(clock_wall() - report->started_at);
@@ -65,30 +67,30 @@ static void print_report(Invocation *lead, const BrokerReport *report)
 }
 
 /* From afar, either could leave the broker where nobody can reach it. */
-static bool check_own(const Invocation *lead, GError **error)
+static bool check_own(const Invocation *cli, GError **error)
 {
-    return !home_has_joined(lead->home) ||
+    return !home_has_joined(cli->lead->home) ||
            fail(error, ERROR_FORBIDDEN, "this home uses another machine's broker; do that on that machine");
 }
 
-static bool run_start(Invocation *lead, GError **error)
+static bool run_start(Invocation *cli, GError **error)
 {
     BrokerReport report;
-    const char *listen = flag_text(lead, "listen");
-    if ((listen && !check_own(lead, error)) ||
-        !(listen ? ask_broker_listen(lead, &(BrokerListen){listen}, &report, error)
-                 : ask_broker_status(lead, &(BrokerStatus){0}, &report, error)))
+    const char *listen = flag_text(cli, "listen");
+    if ((listen && !check_own(cli, error)) ||
+        !(listen ? ask_broker_listen(cli->lead, &(BrokerListen){listen}, &report, error)
+                 : ask_broker_status(cli->lead, &(BrokerStatus){0}, &report, error)))
         return false;
-    print_report(lead, &report);
+    print_report(cli, &report);
     return true;
 }
 
-static bool run_status(Invocation *lead, GError **error)
+static bool run_status(Invocation *cli, GError **error)
 {
     BrokerReport report;
-    if (!broker_look(lead, &report, error))
+    if (!broker_look(cli, &report, error))
         return false;
-    print_report(lead, &report);
+    print_report(cli, &report);
     return true;
 }
 
@@ -104,23 +106,24 @@ static bool await_exit(const Process *broker, GError **error)
     return true;
 }
 
-static bool run_stop(Invocation *lead, GError **error)
+static bool run_stop(Invocation *cli, GError **error)
 {
-    BrokerReport before, after = no_broker(lead);
-    if (!check_own(lead, error) || !broker_look(lead, &before, error))
+    BrokerReport before, after = no_broker(cli);
+    if (!check_own(cli, error) || !broker_look(cli, &before, error))
         return false;
     if (before.running) {
         Process broker = {0};
         bool visible = process_read((pid_t)before.pid.value, &broker);
-        if (!ask_broker_stop(lead, &(BrokerStop){0}, NULL, error) || (visible && !await_exit(&broker, error)))
+        if (!ask_broker_stop(cli->lead, &(BrokerStop){0}, NULL, error) ||
+            (visible && !await_exit(&broker, error)))
             return false;
     }
-    broker_forget_crash(lead->home);
-    screen_outcome(&lead->screen, &BROKER_REPORT_TYPE, &after,
+    broker_forget_crash(cli->lead->home);
+    screen_outcome(&cli->screen, &BROKER_REPORT_TYPE, &after,
                    before.running ? "Stopped the broker." : "No broker was running.");
     if (before.live_teams)
-        screen_say(&lead->screen, "%s will go on when the next command starts it again.",
-                   arena_take(lead->arena, count_describe(before.live_teams, "live team")));
+        screen_say(&cli->screen, "%s will go on when the next command starts it again.",
+                   arena_take(cli->arena, count_describe(before.live_teams, "live team")));
     return true;
 }
 

@@ -4,4 +4,4 @@
 #include "lead/cli/invocation.h"
 
 /* If the report says that it is running, the invocation is connected to it. */
-bool broker_look(Invocation *lead, BrokerReport *report, GError **error);
+bool broker_look(Invocation *cli, BrokerReport *report, GError **error);

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "client/tools/tools.h"
-#include "lead/cli/commands/message.h"
 #include "lead/cli/flags.h"
 #include "lead/mcp/tools.h"
+#include "lead/ops/message.h"
 #include "lead/render/table.h"
 
 static void list_tools(Screen *screen)
@@ -25,28 +25,28 @@ static void list_tools(Screen *screen)
     screen_say(screen, "`lead call --json` also shows their arguments.");
 }
 
-static bool run_call(Invocation *lead, GError **error)
+static bool run_call(Invocation *cli, GError **error)
 {
-    const char *name = invocation_word(lead, 0), *text = invocation_word(lead, 1);
+    const char *name = invocation_word(cli, 0), *text = invocation_word(cli, 1);
     if (!name) {
-        list_tools(&lead->screen);
+        list_tools(&cli->screen);
         return true;
     }
     /* Whoever reads the result as JSON reads an error that way too. */
-    lead->screen.json = true;
+    cli->screen.json = true;
     g_autoptr(json_t) arguments = NULL;
-    if (text && (!text_or_input(lead, &text, LIMIT_FILE_BYTES, error) ||
+    if (text && (!text_or_input(cli, &text, LIMIT_FILE_BYTES, error) ||
                  !(arguments = json_parse(text, strlen(text), error))))
         return false;
     MessageList handed_over = {0};
     ToolCall call;
-    if (!lead_tool_read(lead, name, arguments, false, &call, error))
+    if (!lead_tool_read(cli->lead, name, arguments, false, &call, error))
         return false;
-    json_t *result = lead_tool_serve(lead, &call, &handed_over, error);
+    json_t *result = lead_tool_serve(cli->lead, &call, &handed_over, error);
     if (!result)
         return false;
-    screen_document(&lead->screen, result);
-    return screen_flush(error) && inbox_mark_read(lead, handed_over, error);
+    screen_document(&cli->screen, result);
+    return screen_flush(&cli->screen, error) && lead_mark_read(cli->lead, handed_over, error);
 }
 
 const Command CALL_COMMANDS[] = {

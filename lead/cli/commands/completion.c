@@ -42,48 +42,48 @@ static const Option *find_option(const Line *line, const char *word)
     return NULL;
 }
 
-static void take_value(Invocation *lead, const Option *option, const char *value)
+static void take_value(Invocation *cli, const Option *option, const char *value)
 {
     if (g_str_equal(option->name, "team"))
-        lead->team.team = value;
+        cli->lead->team.team = value;
 }
 
-static void take_name(Invocation *lead, Line *line, const char *word)
+static void take_name(Invocation *cli, Line *line, const char *word)
 {
     if (!line->family && command_is_family(word)) {
         line->family = word;
         return;
     }
     line->command =
-        command_find(line->family ? arena_printf(lead->arena, "%s %s", line->family, word) : word, NULL);
+        command_find(line->family ? arena_printf(cli->arena, "%s %s", line->family, word) : word, NULL);
     line->is_lost = !line->command;
     if (line->command)
-        line->options = command_options(line->command, lead->arena);
+        line->options = command_options(line->command, cli->arena);
 }
 
-static void take_word(Invocation *lead, Line *line, const char *word)
+static void take_word(Invocation *cli, Line *line, const char *word)
 {
     const Option *option = line->after_dashes ? NULL : find_option(line, word);
     const Option *awaited = g_steal_pointer(&line->awaited);
     if (awaited)
-        take_value(lead, awaited, word);
+        take_value(cli, awaited, word);
     else if (option && strchr(word, '='))
-        take_value(lead, option, strchr(word, '=') + 1);
+        take_value(cli, option, strchr(word, '=') + 1);
     else if (option)
         line->awaited = option->value ? option : NULL;
     else if (!line->after_dashes && word[0] == '-' && word[1])
         line->after_dashes = g_str_equal(word, "--");
     else if (line->command)
-        *LIST_PUSH(lead->arena, &line->arguments) = word;
+        *LIST_PUSH(cli->arena, &line->arguments) = word;
     else if (!line->is_lost)
-        take_name(lead, line, word);
+        take_name(cli, line, word);
 }
 
 static void find_values(Candidates *candidates, const Line *line, const Option *option, const char *value)
 {
     const char *comma = strrchr(value, ',');
     candidates->typed = comma ? comma + 1 : value;
-    candidates->kept = arena_copy(candidates->lead->arena, value, (size_t)(candidates->typed - value));
+    candidates->kept = arena_copy(candidates->cli->arena, value, (size_t)(candidates->typed - value));
     candidates_of_flag(candidates, line->command, option);
 }
 
@@ -98,7 +98,7 @@ static void find_candidates(Candidates *candidates, const Line *line, const char
         find_values(candidates, line, attached, strchr(word, '=') + 1);
     } else if (word[0] == '-' && !line->after_dashes) {
         for (const Option *option = line->options; option->name; option++)
-            candidates_offer(candidates, arena_printf(candidates->lead->arena, "--%s", option->name),
+            candidates_offer(candidates, arena_printf(candidates->cli->arena, "--%s", option->name),
                              option->help);
     } else if (line->command) {
         candidates_of_argument(candidates, line->command, line->arguments);
@@ -107,34 +107,34 @@ static void find_candidates(Candidates *candidates, const Line *line, const char
     }
 }
 
-static void print_candidates(Invocation *lead, const char *text)
+static void print_candidates(Invocation *cli, const char *text)
 {
-    TextList words = split_line(text, lead->arena);
+    TextList words = split_line(text, cli->arena);
     if (words.len < 2)
         return;
     Line line = {.options = COMMON_OPTIONS.options};
     for (size_t i = 1; i + 1 < words.len; i++)
-        take_word(lead, &line, words.items[i]);
-    Candidates candidates = {.lead = lead, .kept = "", .typed = words.items[words.len - 1]};
+        take_word(cli, &line, words.items[i]);
+    Candidates candidates = {.cli = cli, .kept = "", .typed = words.items[words.len - 1]};
     find_candidates(&candidates, &line, candidates.typed);
     puts(candidates.files ? "files" : "words");
     LIST_EACH (candidate, candidates.found)
         printf("%s\t%s\n", candidate->name, candidate->value);
 }
 
-static bool run_completion(Invocation *lead, GError **error)
+static bool run_completion(Invocation *cli, GError **error)
 {
-    const char *shell = invocation_word(lead, 0), *line = invocation_word(lead, 1);
+    const char *shell = invocation_word(cli, 0), *line = invocation_word(cli, 1);
     if (!g_strv_contains((const char *[]){"bash", "zsh", NULL}, shell))
         return fail(error, ERROR_INVALID, "there is completion for bash and zsh, but not for '%.80s'", shell);
-    if (lead->screen.json)
+    if (cli->screen.json)
         return fail(error, ERROR_INVALID, "this is for a shell, which reads no JSON; see `lead help --json`");
     if (line) {
-        print_candidates(lead, line);
+        print_candidates(cli, line);
         return true;
     }
     const char *script =
-        builtin_text(arena_printf(lead->arena, "completion/lead.%s", shell), lead->arena, error);
+        builtin_text(arena_printf(cli->arena, "completion/lead.%s", shell), cli->arena, error);
     if (!script)
         return false;
     fputs(script, stdout);

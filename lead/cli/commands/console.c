@@ -1,25 +1,26 @@
 /* The commands that take over the terminal. */
 #include "lead/console/console.h"
+#include "lead/cli/invocation.h"
 #include "lead/console/terminal.h"
 #include "lead/console/viewer.h"
 
-static bool require_terminal(const Invocation *lead, const char *instead, GError **error)
+static bool require_terminal(const Invocation *cli, const char *instead, GError **error)
 {
-    return (terminal_is_present() && !lead->screen.json) ||
+    return (terminal_is_present() && !cli->screen.json) ||
            fail(error, ERROR_INVALID, "`lead %s` needs a terminal, and prints no JSON; use `%s`",
-                lead->command->name, instead);
+                cli->command->name, instead);
 }
 
-static bool run_console(Invocation *lead, GError **error)
+static bool run_console(Invocation *cli, GError **error)
 {
-    return require_terminal(lead, invocation_hint(lead, "status"), error) && console_run(lead, error);
+    return require_terminal(cli, lead_hint(cli->lead, "status"), error) && console_run(cli->lead, error);
 }
 
-static bool run_view(Invocation *lead, GError **error)
+static bool run_view(Invocation *cli, GError **error)
 {
-    const char *name = invocation_word(lead, 0);
-    return require_terminal(lead, invocation_hint(lead, "logs %s --follow", name), error) &&
-           viewer_run(lead, name, error);
+    const char *name = invocation_word(cli, 0);
+    return require_terminal(cli, lead_hint(cli->lead, "logs %s --follow", name), error) &&
+           viewer_run(cli->lead, &cli->screen, name, error);
 }
 
 const Command CONSOLE_COMMANDS[] = {

@@ -1,113 +1,59 @@
 /* Building a team by hand. */
-#include "lead/cli/commands/create.h"
+#include "lead/ops/member.h"
 
 #include "lead/cli/flags.h"
-#include "lead/cli/preferences.h"
-#include "lead/compose/roles/installed.h"
-#include "lead/compose/roles/resolver.h"
-#include "lead/ops/invite.h"
 #include "lead/ops/team.h"
 #include "lead/render/listing.h"
-#include "schemas/grants.h"
 
-bool team_create(Invocation *lead, const Arguments *flags, TeamCreate *request, TeamView *team,
-                 GError **error)
-{
-    Trust trust = preferences_trust(lead);
-    Preferences preferences;
-    if (!settings_load(flags, &trust, &preferences, lead->arena, error))
-        return false;
-    request->charter.directory = lead->directory;
-    if (request->charter.setup)
-        preferences.all.team.setup = NULL;
-    if (request->charter.base)
-        preferences.all.team.base = NULL;
-    settings_apply_to_team(&preferences.all.team, request, lead->arena);
-    return found_team(lead, request, false, team, error);
-}
-
-static bool run_create(Invocation *lead, GError **error)
+static bool run_create(Invocation *cli, GError **error)
 {
     TeamView team;
-    if (!team_create(lead, &lead->arguments, &(TeamCreate){.spec.name = invocation_word(lead, 0)}, &team,
-                     error))
+    SettingsLayer flags;
+    if (!flag_settings(cli, &flags, error) ||
+        !lead_create_team(cli->lead, &flags, &(TeamCreate){.spec.name = invocation_word(cli, 0)}, &team,
+                          error))
         return false;
-    screen_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team,
+    screen_outcome(&cli->screen, &TEAM_VIEW_TYPE, &team,
                    "Created team %s. `lead spawn NAME --agent shell --team %s` adds a member.",
                    team.team.spec.name, team.team.spec.name);
     return true;
 }
 
-bool member_describe(Invocation *lead, const Arguments *flags, const char *name, MemberSettings own,
-                     MemberSpec *spec, GError **error)
+static void print_manual(Invocation *cli, const Spawned *spawned)
 {
-    Trust trust = preferences_trust(lead);
-    Preferences preferences;
-    if (!settings_load(flags, &trust, &preferences, lead->arena, error))
-        return false;
-    MemberSettings settings = member_settings_complete(member_settings_over(own, &preferences.flags.member),
-                                                       &preferences.all.member);
-    RoleResolver *resolver = role_resolver_new(&trust, &preferences.all, lead->arena, error);
-    if (!resolver)
-        return false;
-    resolver->by_hand = true;
-    if (!member_settings_check(&settings, error) ||
-        (flags && !text_or_input(lead, &settings.prompt, LIMIT_TEXT_BYTES, error)) ||
-        !role_resolver_fill(resolver, &settings, error) || !role_resolver_finish(resolver, &settings, error))
-        return false;
-    *spec = member_settings_spec(name, &settings, lead->arena);
-    GRANTS_ADD(spec, preferences.flags.team.grants, lead->arena);
-    spec->manual = flags && option_is_set(flags, "manual");
-    if (!agent_require(spec, error) ||
-        (!agent_is_shell(spec->agent) && !trust_require_for_agents(&trust, error)))
-        return false;
-    LIST_EACH (note, resolver->notes)
-        screen_note("%s", *note);
-    return true;
-}
-
-static bool spawn_manual(Invocation *lead, MemberSettings own, GError **error)
-{
-    MemberSpec spec;
-    Member member;
-    IssuedInvitation issued;
-    if (!member_describe(lead, &lead->arguments, invocation_word(lead, 0), own, &spec, error))
-        return false;
-    if (!flag_is_set(lead, "hosts"))
-        spec.hosts = (TextList){0};
-    if (!enlist(lead, GUEST_WORKER, flag_text(lead, "address"), &issued, error) ||
-        !found_member(lead, &spec, issued.invitation.key, 0, &member, error))
-        return false;
-    if (lead->screen.json) {
-        json_t *json = json_encode(&MEMBER_TYPE, &member);
+    const IssuedInvitation *issued = &spawned->issued;
+    if (cli->screen.json) {
+        json_t *json = json_encode(&MEMBER_TYPE, &spawned->member);
         json_object_update_new(json,
-                               json_pack("{s:s,s:s}", "token", issued.token, "command", issued.command));
-        screen_document(&lead->screen, json);
+                               json_pack("{s:s,s:s}", "token", issued->token, "command", issued->command));
+        screen_document(&cli->screen, json);
     } else {
         screen_note("Added %s. Run this within an hour, in the directory where it should work:",
-                    member.spec.name);
+                    spawned->member.spec.name);
     }
-    screen_say(&lead->screen, "%s", issued.command);
-    return true;
+    screen_say(&cli->screen, "%s", issued->command);
 }
 
-static bool run_spawn(Invocation *lead, GError **error)
+static bool run_spawn(Invocation *cli, GError **error)
 {
-    Member member;
-    MemberSettings own = {.worker_budget = flag_text(lead, "budget")};
-    if (flag_is_set(lead, "manual"))
-        return spawn_manual(lead, own, error);
-    MemberSpec spec;
-    int64_t patience = 0;
-    if (!flag_duration(lead, "timeout", &patience, error) ||
-        !member_describe(lead, &lead->arguments, invocation_word(lead, 0), own, &spec, error) ||
-        !found_member(lead, &spec, NULL, patience, &member, error))
+    SettingsLayer flags;
+    SpawnRequest request = {.name = invocation_word(cli, 0),
+                            .own.worker_budget = flag_text(cli, "budget"),
+                            .flags = &flags,
+                            .manual = flag_is_set(cli, "manual"),
+                            .address = flag_text(cli, "address")};
+    Spawned spawned;
+    if (!flag_duration(cli, "timeout", &request.timeout, error) || !flag_settings(cli, &flags, error) ||
+        !lead_spawn(cli->lead, &request, &spawned, error))
         return false;
-    if (member.state == MEMBER_COLD)
-        screen_outcome(&lead->screen, &MEMBER_TYPE, &member, "Added %s, which is cold: %s", member.spec.name,
-                       member.reason ? member.reason : "it starts when there is work for it");
+    const Member *member = &spawned.member;
+    if (request.manual)
+        print_manual(cli, &spawned);
+    else if (member->state == MEMBER_COLD)
+        screen_outcome(&cli->screen, &MEMBER_TYPE, member, "Added %s, which is cold: %s", member->spec.name,
+                       member->reason ? member->reason : "it starts when there is work for it");
     else
-        screen_outcome(&lead->screen, &MEMBER_TYPE, &member, "%s is ready.", member.spec.name);
+        screen_outcome(&cli->screen, &MEMBER_TYPE, member, "%s is ready.", member->spec.name);
     return true;
 }
 

@@ -1,33 +1,49 @@
 /* Seeing a team without asking: in panes, and through the `notify` command. */
+#include "base/clock.h"
 #include "lead/cli/flags.h"
 #include "lead/ops/notifier.h"
 #include "lead/panes/manager.h"
 #include "lead/panes/panes.h"
 #include "lead/render/listing.h"
 
-static bool run_panes(Invocation *lead, GError **error)
+static bool run_panes(Invocation *cli, GError **error)
 {
-    PaneManagerOptions terms = {.session = flag_text(lead, "session"),
-                                .columns = flag_text(lead, "columns"),
-                                .rows = flag_text(lead, "rows"),
-                                .tied = flag_is_set(lead, "tied"),
-                                .sparing = g_strcmp0(flag_text(lead, "keep"), "auto") == 0};
-    if (flag_is_set(lead, "keep"))
-        return pane_manager_run(lead, &terms, error);
+    PaneManagerOptions terms = {.session = flag_text(cli, "session"),
+                                .columns = flag_text(cli, "columns"),
+                                .rows = flag_text(cli, "rows"),
+                                .tied = flag_is_set(cli, "tied"),
+                                .sparing = g_strcmp0(flag_text(cli, "keep"), "auto") == 0};
+    if (flag_is_set(cli, "keep"))
+        return pane_manager_run(cli->lead, &terms, error);
     if (terms.session || terms.columns || terms.rows || terms.tied)
         return fail(error, ERROR_INVALID, "these flags need --keep; `lead panes` alone opens the panes");
     TeamView team;
-    if (!invocation_team(lead, &team, error))
+    if (!lead_get_team(cli->lead, &team, error))
         return false;
     if (team.team.state == TEAM_ARCHIVED)
         return fail(error, ERROR_CONFLICT, "team %s has ended; `%s` shows what a member did",
-                    team.team.spec.name, invocation_hint(lead, "logs NAME"));
-    if (!display_leave_open(lead, &team, error))
+                    team.team.spec.name, lead_hint(cli->lead, "logs NAME"));
+    if (!display_leave_open(cli->lead, &team, error))
         return false;
-    screen_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team,
+    screen_outcome(&cli->screen, &TEAM_VIEW_TYPE, &team,
                    "Each running member of %s gets a pane, until the team ends.", team.team.spec.name);
     return true;
 }
+
+static bool run_notifier(Invocation *cli, GError **error)
+{
+    int64_t timeout = MINUTE;
+    return flag_duration(cli, "timeout", &timeout, error) &&
+           notifier_run(cli->lead, flag_text(cli, "host"), flag_text(cli, "since"), timeout, error);
+}
+
+static const OptionGroup NOTIFIER_OPTIONS = {
+    .options = (const Option[]){{"host", "KEY",
+                                 "The team whose local host has this key, once standard input ends", 0},
+                                {"since", "SEQ", "With --host: begin after this event", 0},
+                                {"timeout", "DURATION", "Kill a command that has run for this long (1m)", 0},
+                                {0}},
+};
 
 static const OptionGroup MANAGER_OPTIONS = {
     .title = "For the process that lead starts to keep the panes",
@@ -61,7 +77,7 @@ const Command DISPLAY_COMMANDS[] = {
                    "started again by `lead attach`, and goes on where it was.",
         .example = "lead notifier --team build",
         .groups = {&NOTIFIER_OPTIONS},
-        .run = notifier_run,
+        .run = run_notifier,
     },
     {0},
 };

@@ -12,7 +12,7 @@
 #include "client/identity.h"
 #include "client/step.h"
 #include "lead/cli/commands/broker.h"
-#include "lead/cli/preferences.h"
+#include "lead/cli/flags.h"
 #include "lead/compose/roles/installed.h"
 #include "lead/compose/roles/resolver.h"
 #include "lead/render/listing.h"
@@ -130,21 +130,21 @@ static void examine_programs(Arena *arena, DiagnosisList *found)
 }
 
 /* The way that a gate runs, which is the way that an agent does. */
-static Diagnosis examine_sandbox(const Invocation *lead)
+static Diagnosis examine_sandbox(const Invocation *cli)
 {
     if (!program_is_installed("bwrap"))
         return (Diagnosis){"sandbox", HEALTH_MISSING, "bwrap is not on the PATH",
                            "apt install bubblewrap; without it, agents run only with --sandbox none"};
     CheckJob job = {.confinement =
-                        &(Confinement){.sandbox = SANDBOX_BUBBLEWRAP, .workspace = lead->directory},
+                        &(Confinement){.sandbox = SANDBOX_BUBBLEWRAP, .workspace = cli->lead->directory},
                     .timeout = PROBE_PATIENCE};
-    LIST_PUSH(lead->arena, &job.inputs)->hook_event_name = HOOK_TASK_COMPLETED;
-    *LIST_PUSH(lead->arena, &job.gates) = "true";
+    LIST_PUSH(cli->arena, &job.inputs)->hook_event_name = HOOK_TASK_COMPLETED;
+    *LIST_PUSH(cli->arena, &job.gates) = "true";
     g_autoptr(GError) error = NULL;
     const char *notes;
-    if (checks_run(&job, &notes, lead->arena, &error))
+    if (checks_run(&job, &notes, cli->arena, &error))
         return (Diagnosis){"sandbox", HEALTH_OK, "bubblewrap can confine a program here", NULL};
-    char *said = arena_text(lead->arena, error->message), *advice = strrchr(said, '\n');
+    char *said = arena_text(cli->arena, error->message), *advice = strrchr(said, '\n');
     if (advice)
         *advice++ = '\0';
     const char *cause = strstr(said, ": ");
@@ -152,49 +152,49 @@ static Diagnosis examine_sandbox(const Invocation *lead)
                        advice ? advice : "correct that, or pass --sandbox none"};
 }
 
-static Diagnosis examine_settings(const Invocation *lead)
+static Diagnosis examine_settings(const Invocation *cli)
 {
-    Trust trust = preferences_trust(lead);
+    Trust trust = lead_trust(cli->lead);
     trust.confirm = NULL;
     Preferences preferences;
     g_autoptr(GError) error = NULL;
-    if (settings_load(NULL, &trust, &preferences, lead->arena, &error) &&
-        role_resolver_new(&trust, &preferences.all, lead->arena, &error) &&
+    if (settings_load(NULL, &trust, &preferences, cli->arena, &error) &&
+        role_resolver_new(&trust, &preferences.all, cli->arena, &error) &&
         trust_require_for_agents(&trust, &error))
         return (Diagnosis){"settings", HEALTH_OK, "they can be used", NULL};
-    return (Diagnosis){"settings", HEALTH_BROKEN, arena_text(lead->arena, error->message),
+    return (Diagnosis){"settings", HEALTH_BROKEN, arena_text(cli->arena, error->message),
                        error_code(error) == ERROR_UNTRUSTED ? "read those files, then run `lead trust`"
                                                             : "correct that"};
 }
 
-static Diagnosis examine_home(const Invocation *lead)
+static Diagnosis examine_home(const Invocation *cli)
 {
-    const char *nearest = lead->home;
+    const char *nearest = cli->lead->home;
     while (!g_file_test(nearest, G_FILE_TEST_EXISTS) && !g_str_equal(nearest, "/"))
-        nearest = arena_take(lead->arena, g_path_get_dirname(nearest));
+        nearest = arena_take(cli->arena, g_path_get_dirname(nearest));
     if (!g_file_test(nearest, G_FILE_TEST_IS_DIR) || access(nearest, W_OK | X_OK) != 0)
         return (Diagnosis){"broker", HEALTH_BROKEN,
-                           arena_printf(lead->arena, "%s is no folder that you can write", nearest),
+                           arena_printf(cli->arena, "%s is no folder that you can write", nearest),
                            "set SQUADBUS_HOME to one"};
     return (Diagnosis){
         "broker", HEALTH_OK,
-        arena_printf(lead->arena, "not running; it starts in %s when it is needed", lead->home), NULL};
+        arena_printf(cli->arena, "not running; it starts in %s when it is needed", cli->lead->home), NULL};
 }
 
-static Diagnosis examine_broker(Invocation *lead)
+static Diagnosis examine_broker(Invocation *cli)
 {
-    bool has_joined = home_has_joined(lead->home);
+    bool has_joined = home_has_joined(cli->lead->home);
     g_autoptr(GError) error = NULL;
     BrokerReport report;
-    if (!broker_look(lead, &report, &error))
-        return (Diagnosis){"broker", HEALTH_BROKEN, arena_text(lead->arena, error->message),
+    if (!broker_look(cli, &report, &error))
+        return (Diagnosis){"broker", HEALTH_BROKEN, arena_text(cli->arena, error->message),
                            has_joined ? "check the machine that this home has joined"
-                                      : arena_printf(lead->arena, "see the logs in %s", lead->home)};
+                                      : arena_printf(cli->arena, "see the logs in %s", cli->lead->home)};
     if (!report.running)
-        return examine_home(lead);
+        return examine_home(cli);
     return (Diagnosis){"broker", HEALTH_OK,
-                       arena_printf(lead->arena, "version %s is running, with %s", report.version,
-                                    arena_take(lead->arena, count_describe(report.live_teams, "live team"))),
+                       arena_printf(cli->arena, "version %s is running, with %s", report.version,
+                                    arena_take(cli->arena, count_describe(report.live_teams, "live team"))),
                        NULL};
 }
 
@@ -214,19 +214,19 @@ static void print_diagnoses(Screen *screen, DiagnosisList found)
     table_print(table);
 }
 
-static bool run_doctor(Invocation *lead, G_GNUC_UNUSED GError **error)
+static bool run_doctor(Invocation *cli, G_GNUC_UNUSED GError **error)
 {
     DiagnosisList found = {0};
-    *LIST_PUSH(lead->arena, &found) = examine_broker(lead);
-    *LIST_PUSH(lead->arena, &found) = examine_settings(lead);
+    *LIST_PUSH(cli->arena, &found) = examine_broker(cli);
+    *LIST_PUSH(cli->arena, &found) = examine_settings(cli);
     if (found.items[0].state != HEALTH_OK || found.items[1].state != HEALTH_OK)
-        lead->status = STATUS_FAILED;
-    *LIST_PUSH(lead->arena, &found) = examine_sandbox(lead);
-    examine_programs(lead->arena, &found);
-    if (lead->screen.json)
-        screen_document(&lead->screen, json_encode_list(&DIAGNOSIS_TYPE, &found));
+        cli->status = STATUS_FAILED;
+    *LIST_PUSH(cli->arena, &found) = examine_sandbox(cli);
+    examine_programs(cli->arena, &found);
+    if (cli->screen.json)
+        screen_document(&cli->screen, json_encode_list(&DIAGNOSIS_TYPE, &found));
     else
-        print_diagnoses(&lead->screen, found);
+        print_diagnoses(&cli->screen, found);
     return true;
 }
 

@@ -1,7 +1,10 @@
 /* A team's events and its members' transcripts. */
+#include <glib-unix.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "lead/cli/flags.h"
@@ -15,23 +18,38 @@ typedef struct {
     int64_t task;
 } Transcript;
 
-static bool print_events(void *data, const void *batch, G_GNUC_UNUSED GError **error)
+static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition,
+                               G_GNUC_UNUSED void *data)
+{
+    raise(SIGPIPE);
+    return G_SOURCE_REMOVE;
+}
+
+static bool read_feed(Invocation *cli, const FeedRead *from, Visit print, void *data, GError **error)
+{
+    /* So that `--follow | grep -m1` ends with its reader, and not only at the next thing to write. */
+    if (from->wait)
+        g_unix_fd_add(STDOUT_FILENO, G_IO_ERR | G_IO_HUP, on_reader_gone, NULL);
+    return paging_read_feed(cli->lead, from, print, data, error);
+}
+
+static bool print_events(void *data, const void *batch, GError **error)
 {
     const Screen *screen = data;
     LIST_EACH (event, ((const Feed *)batch)->events) {
         if (screen->json)
-            screen_line(json_encode(&EVENT_TYPE, event));
+            screen_line(screen, json_encode(&EVENT_TYPE, event));
         else
             event_print(screen, event);
     }
-    return true;
+    return screen_flush(screen, error);
 }
 
-static bool run_events(Invocation *lead, GError **error)
+static bool run_events(Invocation *cli, GError **error)
 {
-    FeedRead from = {.stream = FEED_EVENTS, .wait = flag_is_set(lead, "follow")};
-    return flag_field(lead, "since", &FEED_READ_TYPE, "after", &from, error) &&
-           paging_read_feed(lead, &from, print_events, &lead->screen, error);
+    FeedRead from = {.stream = FEED_EVENTS, .wait = flag_is_set(cli, "follow")};
+    return flag_field(cli, "since", &FEED_READ_TYPE, "after", &from, error) &&
+           read_feed(cli, &from, print_events, &cli->screen, error);
 }
 
 static void end_line(Transcript *transcript)
@@ -81,30 +99,30 @@ static void print_entry(Transcript *transcript, const Entry *entry)
     end_line(transcript);
 }
 
-static bool print_entries(void *data, const void *batch, G_GNUC_UNUSED GError **error)
+static bool print_entries(void *data, const void *batch, GError **error)
 {
     Transcript *transcript = data;
     LIST_EACH (entry, ((const Feed *)batch)->entries) {
         if (transcript->screen->json)
-            screen_line(json_encode(&ENTRY_TYPE, entry));
+            screen_line(transcript->screen, json_encode(&ENTRY_TYPE, entry));
         else
             print_entry(transcript, entry);
     }
-    return true;
+    return screen_flush(transcript->screen, error);
 }
 
-static bool run_logs(Invocation *lead, GError **error)
+static bool run_logs(Invocation *cli, GError **error)
 {
     FeedRead from = {
         .stream = FEED_TRANSCRIPT,
-        .member = invocation_word(lead, 0),
-        .wait = flag_is_set(lead, "follow"),
+        .member = invocation_word(cli, 0),
+        .wait = flag_is_set(cli, "follow"),
     };
-    Transcript transcript = {.screen = &lead->screen};
-    bool whole = paging_read_feed(lead, &from, print_entries, &transcript, error);
+    Transcript transcript = {.screen = &cli->screen};
+    bool whole = read_feed(cli, &from, print_entries, &transcript, error);
     end_line(&transcript);
     if (whole && !transcript.begun)
-        screen_say(&lead->screen, "%s has had no turn.", from.member);
+        screen_say(&cli->screen, "%s has had no turn.", from.member);
     return whole;
 }
 

@@ -1,9 +1,9 @@
 #include "lead/cli/help.h"
 
-static bool run_help(Invocation *lead, GError **error)
+static bool run_help(Invocation *cli, GError **error)
 {
-    const char *first = invocation_word(lead, 0), *second = invocation_word(lead, 1);
-    return help_print(lead, second ? arena_printf(lead->arena, "%s %s", first, second) : first, error);
+    const char *first = invocation_word(cli, 0), *second = invocation_word(cli, 1);
+    return help_print(cli, second ? arena_printf(cli->arena, "%s %s", first, second) : first, error);
 }
 
 const Command HELP_COMMANDS[] = {

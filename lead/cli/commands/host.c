@@ -9,50 +9,50 @@
 #include "client/token.h"
 #include "lead/cli/commands/broker.h"
 #include "lead/cli/flags.h"
-#include "lead/ops/invite.h"
+#include "lead/ops/host.h"
 #include "lead/render/records.h"
 
-static bool invite(Invocation *lead, Invite *request, GError **error)
+static bool invite(Invocation *cli, Invite *request, GError **error)
 {
     IssuedInvitation issued;
-    request->name = invocation_word(lead, 0);
-    if (!flag_duration(lead, "expires", &request->expires, error) ||
-        !enlist(lead, request->kind, flag_text(lead, "address"), &issued, error))
+    request->name = invocation_word(cli, 0);
+    if (!flag_duration(cli, "expires", &request->expires, error) ||
+        !lead_issue_token(cli->lead, request->kind, flag_text(cli, "address"), &issued, error))
         return false;
     request->key = issued.invitation.key;
-    if (!ask_invite(lead, request, &issued.invitation, error))
+    if (!ask_invite(cli->lead, request, &issued.invitation, error))
         return false;
     const Invitation *invitation = &issued.invitation;
     g_autofree char *end = moment_describe(invitation->expires_at);
     /* Standard output is the command alone, so that it can be piped to ssh. */
-    if (!lead->screen.json && invitation->uses > 1)
+    if (!cli->screen.json && invitation->uses > 1)
         screen_note("Run this on up to %" PRId64 " machines, before %s. Keep it secret.", invitation->uses,
                     end);
-    else if (!lead->screen.json)
+    else if (!cli->screen.json)
         screen_note("Run this on %s, before %s. It works once; keep it secret until then.", invitation->name,
                     end);
-    screen_outcome(&lead->screen, &ISSUED_INVITATION_TYPE, &issued, "%s", issued.command);
+    screen_outcome(&cli->screen, &ISSUED_INVITATION_TYPE, &issued, "%s", issued.command);
     return true;
 }
 
-static bool run_invite_host(Invocation *lead, GError **error)
+static bool run_invite_host(Invocation *cli, GError **error)
 {
     Invite request = {.kind = GUEST_HOST};
-    return flag_field(lead, "label", &INVITE_TYPE, "labels", &request, error) &&
-           flag_field(lead, "uses", &INVITE_TYPE, "uses", &request, error) && invite(lead, &request, error);
+    return flag_field(cli, "label", &INVITE_TYPE, "labels", &request, error) &&
+           flag_field(cli, "uses", &INVITE_TYPE, "uses", &request, error) && invite(cli, &request, error);
 }
 
-static bool run_invite_lead(Invocation *lead, GError **error)
+static bool run_invite_lead(Invocation *cli, GError **error)
 {
-    return invite(lead, &(Invite){.kind = GUEST_LEAD}, error);
+    return invite(cli, &(Invite){.kind = GUEST_LEAD}, error);
 }
 
-static bool run_list(Invocation *lead, GError **error)
+static bool run_list(Invocation *cli, GError **error)
 {
     FleetPage fleet;
-    Screen *screen = &lead->screen;
-    bool only_invitations = flag_is_set(lead, "invitations");
-    if (!ask_list_fleet(lead, &(ListFleet){flag_list(lead, "hosts")}, &fleet, error))
+    Screen *screen = &cli->screen;
+    bool only_invitations = flag_is_set(cli, "invitations");
+    if (!ask_list_fleet(cli->lead, &(ListFleet){flag_list(cli, "hosts")}, &fleet, error))
         return false;
     if (!only_invitations)
         screen_list(screen, &HOST_FORMAT, &fleet.hosts,
@@ -69,50 +69,50 @@ static bool run_list(Invocation *lead, GError **error)
     return true;
 }
 
-static bool run_drain(Invocation *lead, GError **error)
+static bool run_drain(Invocation *cli, GError **error)
 {
-    HostDrain request = {invocation_word(lead, 0), flag_is_set(lead, "undo")};
+    HostDrain request = {invocation_word(cli, 0), flag_is_set(cli, "undo")};
     Host host;
-    if (!ask_host_drain(lead, &request, &host, error))
+    if (!ask_host_drain(cli->lead, &request, &host, error))
         return false;
     g_autofree char *workers = count_describe(host.workers, "worker");
     if (request.undo)
-        screen_outcome(&lead->screen, &HOST_TYPE, &host, "%s takes work again.", host.name);
+        screen_outcome(&cli->screen, &HOST_TYPE, &host, "%s takes work again.", host.name);
     else
-        screen_outcome(&lead->screen, &HOST_TYPE, &host, "%s takes no new work; it has %s left.", host.name,
+        screen_outcome(&cli->screen, &HOST_TYPE, &host, "%s takes no new work; it has %s left.", host.name,
                        workers);
     return true;
 }
 
-static bool run_revoke(Invocation *lead, GError **error)
+static bool run_revoke(Invocation *cli, GError **error)
 {
     FleetPage revoked;
-    if (!ask_revoke(lead, &(Revoke){invocation_word(lead, 0)}, &revoked, error))
+    if (!ask_revoke(cli->lead, &(Revoke){invocation_word(cli, 0)}, &revoked, error))
         return false;
     const Invitation *invitation = revoked.invitations.items;
     if (revoked.hosts.len)
-        screen_outcome(&lead->screen, &HOST_TYPE, revoked.hosts.items,
-                       "Revoked the host %s, and its workers.", revoked.hosts.items->name);
-    if (revoked.invitations.len && !(revoked.hosts.len && lead->screen.json))
+        screen_outcome(&cli->screen, &HOST_TYPE, revoked.hosts.items, "Revoked the host %s, and its workers.",
+                       revoked.hosts.items->name);
+    if (revoked.invitations.len && !(revoked.hosts.len && cli->screen.json))
         screen_outcome(
-            &lead->screen, &INVITATION_TYPE, invitation, "Revoked the %s %s.%s",
+            &cli->screen, &INVITATION_TYPE, invitation, "Revoked the %s %s.%s",
             invitation->guest_key ? "lead" : "invitation", invitation->name,
             invitation->kind == GUEST_HOST && invitation->used ? " The hosts that joined with it stay." : "");
     return true;
 }
 
-static const char *membership_path(const Invocation *lead)
+static const char *membership_path(const Invocation *cli)
 {
-    return arena_printf(lead->arena, "%s/" HOME_LEAD_MEMBERSHIP, lead->home);
+    return arena_printf(cli->arena, "%s/" HOME_LEAD_MEMBERSHIP, cli->lead->home);
 }
 
 /* Its own live teams would be out of its reach. */
-static bool check_own_broker_is_idle(Invocation *lead, GError **error)
+static bool check_own_broker_is_idle(Invocation *cli, GError **error)
 {
     BrokerReport report = {0};
-    if (home_has_joined(lead->home))
+    if (home_has_joined(cli->lead->home))
         return true;
-    return broker_look(lead, &report, error) &&
+    return broker_look(cli, &report, error) &&
            (!(report.live_teams || report.address) ||
             fail(error, ERROR_CONFLICT,
                  "this home's own broker has live teams, or listens for other machines; use "
@@ -120,49 +120,48 @@ static bool check_own_broker_is_idle(Invocation *lead, GError **error)
 }
 
 /* The token that it has joined with is good for another `lead join`, as long as the key is. */
-static bool join_once(Invocation *lead, const Token *token, Membership *membership, GError **error)
+static bool join_once(Invocation *cli, const Token *token, Membership *membership, GError **error)
 {
-    bool joined = membership_load(membership_path(lead), membership, lead->arena, NULL);
+    bool joined = membership_load(membership_path(cli), membership, cli->arena, NULL);
     if (joined && g_strcmp0(membership->credentials.broker_key, token->credentials.broker_key) != 0)
         return fail(
             error, ERROR_CONFLICT,
             "this home has joined another broker, at %s; `lead leave` it, or use another SQUADBUS_HOME",
             membership->credentials.address);
     if (joined && membership_is_from(membership, token))
-        return ask_broker_status(lead, &(BrokerStatus){0}, &(BrokerReport){0}, error);
-    return membership_join(token, (Join){0}, membership_path(lead), membership, lead->arena, error);
+        return ask_broker_status(cli->lead, &(BrokerStatus){0}, &(BrokerReport){0}, error);
+    return membership_join(token, (Join){0}, membership_path(cli), membership, cli->arena, error);
 }
 
-static bool run_join(Invocation *lead, GError **error)
+static bool run_join(Invocation *cli, GError **error)
 {
     Token token;
     Membership membership;
-    const char *given = invocation_word(lead, 0);
-    if (!text_or_input(lead, &given, LIMIT_LINE_BYTES, error) ||
-        !token_read(given, GUEST_LEAD, &token, lead->arena, error) || !home_prepare(lead->home, error) ||
-        !check_own_broker_is_idle(lead, error) || !join_once(lead, &token, &membership, error))
+    const char *given = invocation_word(cli, 0);
+    if (!text_or_input(cli, &given, LIMIT_LINE_BYTES, error) ||
+        !token_read(given, GUEST_LEAD, &token, cli->arena, error) || !home_prepare(cli->lead->home, error) ||
+        !check_own_broker_is_idle(cli, error) || !join_once(cli, &token, &membership, error))
         return false;
     const char *address = membership.credentials.address;
-    if (lead->screen.json)
-        screen_document(&lead->screen, json_pack("{s:s,s:s?}", "name", membership.name, "address", address));
-    screen_say(&lead->screen,
-               "Joined the broker at %s as %s. `lead` uses it from now on, until `lead leave`.", address,
-               membership.name);
+    if (cli->screen.json)
+        screen_document(&cli->screen, json_pack("{s:s,s:s?}", "name", membership.name, "address", address));
+    screen_say(&cli->screen, "Joined the broker at %s as %s. `lead` uses it from now on, until `lead leave`.",
+               address, membership.name);
     return true;
 }
 
-static bool run_leave(Invocation *lead, GError **error)
+static bool run_leave(Invocation *cli, GError **error)
 {
     Membership membership = {0};
-    if (!home_has_joined(lead->home))
+    if (!home_has_joined(cli->lead->home))
         return fail(error, ERROR_NOT_FOUND, "this home has joined no broker");
-    membership_load(membership_path(lead), &membership, lead->arena, NULL);
-    if (!tree_remove(membership_path(lead), error))
+    membership_load(membership_path(cli), &membership, cli->arena, NULL);
+    if (!tree_remove(membership_path(cli), error))
         return false;
-    if (lead->screen.json)
-        screen_document(&lead->screen, json_pack("{s:s?,s:s?}", "name", membership.name, "address",
-                                                 membership.credentials.address));
-    screen_say(&lead->screen,
+    if (cli->screen.json)
+        screen_document(&cli->screen, json_pack("{s:s?,s:s?}", "name", membership.name, "address",
+                                                membership.credentials.address));
+    screen_say(&cli->screen,
                "This home uses its own broker again. On the other, `lead host revoke %s` frees the name.",
                membership.name ? membership.name : "NAME");
     return true;

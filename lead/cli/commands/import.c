@@ -4,18 +4,19 @@
 #include <inttypes.h>
 
 #include "client/user_input.h"
+#include "lead/cli/invocation.h"
 #include "lead/core/paging.h"
 #include "lead/ops/task.h"
 #include "lead/render/records.h"
 
-static bool print_tasks(Invocation *lead, const TasksAdded *added, GError **error)
+static bool print_tasks(Invocation *cli, const TasksAdded *added, GError **error)
 {
-    g_autoptr(Listing) listing = listing_new(&lead->screen, &TASK_FORMAT);
+    g_autoptr(Listing) listing = listing_new(&cli->screen, &TASK_FORMAT);
     int64_t last = added->first + added->count - 1;
     for (int64_t after = added->first - 1; after < last;) {
         g_autoptr(Arena) arena = arena_new();
         TaskPage page;
-        if (!call_list_tasks(lead->client, &(ListTasks){.after = after}, &page, arena, error))
+        if (!call_list_tasks(cli->lead->client, &(ListTasks){.after = after}, &page, arena, error))
             return false;
         LIST_EACH (task, page.tasks)
             if (task->identity.id <= last)
@@ -26,27 +27,27 @@ static bool print_tasks(Invocation *lead, const TasksAdded *added, GError **erro
     return true;
 }
 
-static bool run_import(Invocation *lead, GError **error)
+static bool run_import(Invocation *cli, GError **error)
 {
-    const char *path = invocation_word(lead, 0);
+    const char *path = invocation_word(cli, 0);
     Bytes text;
     TeamView team;
     MemberList members = {0};
     TaskAdd request = {0};
     TasksAdded added;
-    if (!user_file_or_input(path, LIMIT_FRAME_BYTES, &text, lead->arena, error) ||
-        !invocation_team(lead, &team, error) ||
-        !paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &members, error) ||
+    if (!user_file_or_input(path, LIMIT_FRAME_BYTES, &text, cli->arena, error) ||
+        !lead_get_team(cli->lead, &team, error) ||
+        !paging_collect(cli->lead, OP_LIST_MEMBERS, &(ListMembers){0}, &members, error) ||
         !import_read(g_str_equal(path, "-") ? "standard input" : path, text, members, &request.tasks,
-                     lead->arena, error) ||
-        !work_add_tasks(lead, &request, &added, error))
+                     cli->arena, error) ||
+        !lead_add_tasks(cli->lead, &request, &added, error))
         return false;
     if (added.count == 1)
-        screen_say(&lead->screen, "Added task %" PRId64 ".", added.first);
+        screen_say(&cli->screen, "Added task %" PRId64 ".", added.first);
     else
-        screen_say(&lead->screen, "Added %" PRId64 " tasks: %" PRId64 " to %" PRId64 ".", added.count,
+        screen_say(&cli->screen, "Added %" PRId64 " tasks: %" PRId64 " to %" PRId64 ".", added.count,
                    added.first, added.first + added.count - 1);
-    return !lead->screen.json || print_tasks(lead, &added, error);
+    return !cli->screen.json || print_tasks(cli, &added, error);
 }
 
 const Command IMPORT_COMMANDS[] = {

@@ -3,26 +3,26 @@
 #include "lead/core/paging.h"
 #include "lead/render/records.h"
 
-static bool run_list(Invocation *lead, GError **error)
+static bool run_list(Invocation *cli, GError **error)
 {
-    return paging_print(lead, OP_LIST_LOCKS, &(ListLocks){0}, &LOCK_FORMAT, "No path is locked.", error);
+    return print_list(cli, OP_LIST_LOCKS, &(ListLocks){0}, &LOCK_FORMAT, "No path is locked.", error);
 }
 
-static bool run_release(Invocation *lead, GError **error)
+static bool run_release(Invocation *cli, GError **error)
 {
-    LockRelease request = {.paths = lead->arguments.words};
+    LockRelease request = {.paths = cli->arguments.words};
     LockPage released;
-    if (!flag_field(lead, "owner", &LOCK_RELEASE_TYPE, "owner", &request, error))
+    if (!flag_field(cli, "owner", &LOCK_RELEASE_TYPE, "owner", &request, error))
         return false;
     if (!request.paths.len && (!request.owner || !*request.owner))
         return fail(error, ERROR_INVALID, "name the paths or an --owner; `%s` shows both",
-                    invocation_hint(lead, "lock list"));
-    if (!ask_lock_release(lead, &request, &released, error))
+                    lead_hint(cli->lead, "lock list"));
+    if (!ask_lock_release(cli->lead, &request, &released, error))
         return false;
-    if (lead->screen.json || !released.locks.len)
-        screen_list(&lead->screen, &LOCK_FORMAT, &released.locks, "There was no such lock.");
+    if (cli->screen.json || !released.locks.len)
+        screen_list(&cli->screen, &LOCK_FORMAT, &released.locks, "There was no such lock.");
     LIST_EACH (lock, released.locks)
-        screen_say(&lead->screen, "Released %s, which %s held.", lock->path, lock->owner);
+        screen_say(&cli->screen, "Released %s, which %s held.", lock->path, lock->owner);
     return true;
 }
 

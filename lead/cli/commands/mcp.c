@@ -16,18 +16,18 @@
 /* Claude Code wakes its model when a hook in the background exits with this. */
 #define STATUS_WAKE STATUS_USAGE
 
-static bool run_mcp(Invocation *lead, GError **error)
+static bool run_mcp(Invocation *cli, GError **error)
 {
-    if (flag_is_set(lead, "one-call"))
-        return job_serve(lead, error);
+    if (flag_is_set(cli, "one-call"))
+        return job_serve(cli->lead, &cli->screen, error);
     if (isatty(STDIN_FILENO))
         screen_note("this speaks MCP to an agent; `lead setup AGENT` adds it to one. Ctrl-D ends it");
     Bookmark bookmark = {0};
-    if (flag_is_set(lead, "team") && !mcp_is_under_worker() &&
-        (!model_key_entrust(lead, error) || !news_begin(lead, &bookmark, error)))
+    if (flag_is_set(cli, "team") && !mcp_is_under_worker() &&
+        (!model_key_entrust(cli->lead, error) || !news_begin(cli->lead, &bookmark, error)))
         return false;
-    g_clear_pointer(&lead->client, client_free);
-    return server_run(lead, &bookmark, flag_is_set(lead, "delegate"), error);
+    g_clear_pointer(&cli->lead->client, client_free);
+    return server_run(cli->lead, &bookmark, flag_is_set(cli, "delegate"), error);
 }
 
 static pid_t grandparent(void)
@@ -37,11 +37,11 @@ static pid_t grandparent(void)
 }
 
 /* The agent that started `lead mcp` also runs its hooks, through a shell that may still be there. */
-static int connect_to_server(const Invocation *lead)
+static int connect_to_server(const Invocation *cli)
 {
-    int fd = socket_open(server_socket_path(lead->home, getppid(), lead->arena), false, NULL);
+    int fd = socket_open(server_socket_path(cli->lead->home, getppid(), cli->arena), false, NULL);
     return fd >= 0 ? fd
-                   : socket_open(server_socket_path(lead->home, grandparent(), lead->arena), false, NULL);
+                   : socket_open(server_socket_path(cli->lead->home, grandparent(), cli->arena), false, NULL);
 }
 
 typedef struct {
@@ -61,9 +61,9 @@ static void on_closed(void *data)
 }
 
 /* NULL if there is none. A fault is left for the model's next tool to report, as a hook runs after each. */
-static const char *fetch_news(const Invocation *lead, bool wait, bool brief)
+static const char *fetch_news(const Invocation *cli, bool wait, bool brief)
 {
-    int fd = connect_to_server(lead);
+    int fd = connect_to_server(cli);
     if (fd < 0)
         return NULL;
     Inquiry inquiry = {0};
@@ -75,10 +75,10 @@ static const char *fetch_news(const Invocation *lead, bool wait, bool brief)
     g_autoptr(json_t) answer = inquiry.answer;
     const char *text = json_string_value(json_object_get(answer, "text"));
     const char *note = json_string_value(json_object_get(answer, MCP_CONTINUE_KEY));
-    return note ? arena_printf(lead->arena, "%s\n%s", text, note) : arena_text(lead->arena, text);
+    return note ? arena_printf(cli->arena, "%s\n%s", text, note) : arena_text(cli->arena, text);
 }
 
-static bool run_hook(Invocation *lead, GError **error)
+static bool run_hook(Invocation *cli, GError **error)
 {
     g_autoptr(json_t) input = isatty(STDIN_FILENO) ? NULL : json_loadf(stdin, JSON_ALLOW_NUL, NULL);
     const char *event = json_string_value(json_object_get(input, "hook_event_name"));
@@ -89,13 +89,13 @@ static bool run_hook(Invocation *lead, GError **error)
         return true;
     bool is_idle = g_str_has_prefix(event, "Stop");
     /* A session starts again when its conversation is compacted or cleared. */
-    const char *news = fetch_news(lead, is_idle, g_str_equal(event, "SessionStart"));
+    const char *news = fetch_news(cli, is_idle, g_str_equal(event, "SessionStart"));
     if (news && is_idle) {
         fputs(news, stderr);
-        lead->status = STATUS_WAKE;
+        cli->status = STATUS_WAKE;
     } else if (news) {
-        screen_line(json_pack("{s:{s:s,s:s}}", "hookSpecificOutput", "hookEventName", event,
-                              "additionalContext", news));
+        screen_line(&cli->screen, json_pack("{s:{s:s,s:s}}", "hookSpecificOutput", "hookEventName", event,
+                                            "additionalContext", news));
     }
     return true;
 }

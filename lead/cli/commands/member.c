@@ -1,77 +1,67 @@
 /* The members that a team has. */
+#include "lead/ops/member.h"
 #include "lead/cli/flags.h"
 #include "lead/core/paging.h"
-#include "lead/ops/code/branches.h"
-#include "lead/ops/task.h"
 #include "lead/render/records.h"
 
-static bool run_peers(Invocation *lead, GError **error)
+static bool run_peers(Invocation *cli, GError **error)
 {
-    const char *if_empty = arena_printf(lead->arena, "No members. `%s` adds one.",
-                                        invocation_hint(lead, "spawn NAME --agent shell"));
-    return paging_print(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &MEMBER_FORMAT, if_empty, error);
+    const char *if_empty = arena_printf(cli->arena, "No members. `%s` adds one.",
+                                        lead_hint(cli->lead, "spawn NAME --agent shell"));
+    return print_list(cli, OP_LIST_MEMBERS, &(ListMembers){0}, &MEMBER_FORMAT, if_empty, error);
 }
 
-static bool run_interrupt(Invocation *lead, GError **error)
+static bool run_interrupt(Invocation *cli, GError **error)
 {
     Member member;
-    if (!ask_member_interrupt(lead, &(MemberInterrupt){.name = invocation_word(lead, 0)}, &member, error))
+    if (!lead_interrupt(cli->lead, &(InterruptTool){.name = invocation_word(cli, 0)}, &member, error))
         return false;
-    screen_outcome(&lead->screen, &MEMBER_TYPE, &member, "Interrupted %s.", member.spec.name);
+    screen_outcome(&cli->screen, &MEMBER_TYPE, &member, "Interrupted %s.", member.spec.name);
     return true;
 }
 
-static bool run_compact(Invocation *lead, GError **error)
+static bool run_compact(Invocation *cli, GError **error)
 {
     MemberPage asked;
-    if (!ask_member_compact(lead, &(MemberCompact){invocation_word(lead, 0)}, &asked, error))
+    if (!ask_member_compact(cli->lead, &(MemberCompact){invocation_word(cli, 0)}, &asked, error))
         return false;
-    if (lead->screen.json)
-        screen_list(&lead->screen, &MEMBER_FORMAT, &asked.members, NULL);
+    if (cli->screen.json)
+        screen_list(&cli->screen, &MEMBER_FORMAT, &asked.members, NULL);
     LIST_EACH (member, asked.members)
-        screen_say(&lead->screen, "%s compacts its conversation before its next turn.", member->spec.name);
+        screen_say(&cli->screen, "%s compacts its conversation before its next turn.", member->spec.name);
     return true;
 }
 
-static bool run_lift(Invocation *lead, GError **error)
+static bool run_lift(Invocation *cli, GError **error)
 {
     MemberPage held;
-    if (!ask_limits_lift(lead, &(LimitsLift){0}, &held, error))
+    if (!ask_limits_lift(cli->lead, &(LimitsLift){0}, &held, error))
         return false;
-    if (lead->screen.json)
-        screen_list(&lead->screen, &MEMBER_FORMAT, &held.members, NULL);
+    if (cli->screen.json)
+        screen_list(&cli->screen, &MEMBER_FORMAT, &held.members, NULL);
     LIST_EACH (member, held.members)
-        screen_say(&lead->screen, "%s no longer waits for a rate limit.", member->spec.name);
+        screen_say(&cli->screen, "%s no longer waits for a rate limit.", member->spec.name);
     if (!held.members.len)
-        screen_say(&lead->screen, "No member waits for a rate limit.");
+        screen_say(&cli->screen, "No member waits for a rate limit.");
     return true;
 }
 
-static bool run_shutdown(Invocation *lead, GError **error)
+static bool run_shutdown(Invocation *cli, GError **error)
 {
     MemberShutdown request = {
-        .name = invocation_word(lead, 0),
-        .reason = flag_text(lead, "reason"),
-        .force = flag_is_set(lead, "force"),
+        .name = invocation_word(cli, 0),
+        .reason = flag_text(cli, "reason"),
+        .force = flag_is_set(cli, "force"),
     };
     int64_t timeout = 0;
     Member member;
-    if (!flag_duration(lead, "timeout", &timeout, error) ||
-        !text_or_input(lead, &request.reason, LIMIT_TEXT_BYTES, error) ||
-        !work_shut_down(lead, &request, &member, error))
+    if (!flag_duration(cli, "timeout", &timeout, error) ||
+        !text_or_input(cli, &request.reason, LIMIT_TEXT_BYTES, error) ||
+        !lead_shut_down(cli->lead, &request, &member, error) ||
+        !lead_await_shutdown(cli->lead, &member, timeout, error))
         return false;
-    const char *name = member.spec.name;
-    MemberGet answer = {.name = name, .until = MILESTONE_ANSWERED};
-    if (!invocation_ask(lead, OP_MEMBER_GET, &answer, &member, timeout, error)) {
-        g_prefix_error(error, "%s was asked to exit, and has not yet: ", name);
-        return false;
-    }
-    if (!member_has_ended(&member))
-        return fail(error, ERROR_CONFLICT, "%s refused to shut down: %s\n`%s` ends it anyway", name,
-                    member.reason ? member.reason : "it gave no reason",
-                    invocation_hint(lead, "shutdown %s --force", name));
-    screen_outcome(&lead->screen, &MEMBER_TYPE, &member, "%s has shut down.", name);
-    return !member.spec.worktree || branches_announce(lead, error);
+    screen_outcome(&cli->screen, &MEMBER_TYPE, &member, "%s has shut down.", member.spec.name);
+    return true;
 }
 
 const Command MEMBER_COMMANDS[] = {

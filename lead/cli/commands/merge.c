@@ -1,33 +1,33 @@
 /* Bringing a team's work together. */
 #include "lead/ops/merge.h"
-#include "lead/cli/commands/attach.h"
 #include "lead/cli/flags.h"
-#include "lead/cli/preferences.h"
+#include "lead/cli/follow.h"
+#include "lead/cli/question.h"
 #include "lead/render/report/write.h"
 
-static bool run_merge(Invocation *lead, GError **error)
+static bool run_merge(Invocation *cli, GError **error)
 {
-    const char *into = flag_text(lead, "into");
+    const char *into = flag_text(cli, "into");
     FollowOptions options;
     TeamView team;
-    if (!follow_flags_read(lead, &options, error) || !invocation_team(lead, &team, error))
+    if (!follow_flags_read(cli, &options, error) || !lead_get_team(cli->lead, &team, error))
         return false;
-    WaitOptions terms = {.until.or_blocked = !user_can_be_asked() && !options.wait_when_blocked,
+    WaitOptions terms = {.until.or_blocked = !question_is_possible() && !options.wait_when_blocked,
                          .timeout = options.timeout};
     MergeEnd end;
     Report report;
-    if (!merge_run(lead, &team, into, terms, &end, error))
+    if (!lead_merge(cli->lead, &team, into, terms, &end, error))
         return false;
     ReportScope scope = {
         .settled = end.cause == WAIT_REACHED, .into = end.is_merged ? into : NULL, .gained = end.gained};
-    if (!report_compute(lead, &team, &scope, &report, error))
+    if (!report_compute(cli->lead, &team, &scope, &report, error))
         return false;
-    if (!report_write(lead, &report, FORMAT_TEXT, options.report_path, error))
+    if (!report_write(cli->lead, &cli->screen, &report, FORMAT_TEXT, options.report_path, error))
         return false;
     if (end.cause != WAIT_REACHED)
-        lead->status = end.cause == WAIT_BLOCKED ? STATUS_BLOCKED : STATUS_TIMEOUT;
+        cli->status = end.cause == WAIT_BLOCKED ? STATUS_BLOCKED : STATUS_TIMEOUT;
     else
-        lead->status = end.is_merged && report.branch ? STATUS_DONE : STATUS_FAILED;
+        cli->status = end.is_merged && report.branch ? STATUS_DONE : STATUS_FAILED;
     return true;
 }
 

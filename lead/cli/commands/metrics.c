@@ -62,15 +62,15 @@ static void print_document(Screen *screen, const BrokerReport *report, const Cen
     screen_document(screen, document);
 }
 
-static bool run_metrics(Invocation *lead, GError **error)
+static bool run_metrics(Invocation *cli, GError **error)
 {
     BrokerReport report = {0};
     Census census = {0};
-    if (!broker_look(lead, &report, error) ||
-        (report.running && !ask_broker_census(lead, &(BrokerCensus){0}, &census, error)))
+    if (!broker_look(cli, &report, error) ||
+        (report.running && !ask_broker_census(cli->lead, &(BrokerCensus){0}, &census, error)))
         return false;
-    if (lead->screen.json) {
-        print_document(&lead->screen, &report, &census);
+    if (cli->screen.json) {
+        print_document(&cli->screen, &report, &census);
         return true;
     }
     print_number("up", "gauge", "Whether the broker runs.", report.running);

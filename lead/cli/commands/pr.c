@@ -9,45 +9,45 @@
 
 #define DEFAULT_REMOTE "origin"
 
-static void print_request(Invocation *lead, const PullRequest *request)
+static void print_request(Invocation *cli, const PullRequest *request)
 {
-    if (lead->screen.json || request->url)
-        screen_outcome(&lead->screen, &PULL_REQUEST_TYPE, request, "%s", request->url ? request->url : "");
+    if (cli->screen.json || request->url)
+        screen_outcome(&cli->screen, &PULL_REQUEST_TYPE, request, "%s", request->url ? request->url : "");
     else
-        screen_content(&lead->screen, arena_printf(lead->arena, "%s\n\n%s", request->title, request->body));
+        screen_content(&cli->screen, arena_printf(cli->arena, "%s\n\n%s", request->title, request->body));
 }
 
-static bool run_pr(Invocation *lead, GError **error)
+static bool run_pr(Invocation *cli, GError **error)
 {
     TeamView team;
-    if (!invocation_team(lead, &team, error))
+    if (!lead_get_team(cli->lead, &team, error))
         return false;
     const Codebase *code = team.charter.code;
     if (!code)
         return fail(error, ERROR_CONFLICT, "team %s has no branch, as none of its members has a worktree",
                     team.team.spec.name);
-    const char *remote = flag_text(lead, "remote"), *base = flag_text(lead, "base");
-    bool creates = flag_is_set(lead, "create");
+    const char *remote = flag_text(cli, "remote"), *base = flag_text(cli, "base");
+    bool creates = flag_is_set(cli, "create");
     PullRequest request = {.base = text_is_empty(base) ? code->branch : base};
     Project project;
     Forge forge;
-    if (!branches_find_repository(lead, code, &project, error))
+    if (!branches_find_repository(cli->lead, code, &project, error))
         return false;
     /* The text alone needs no remote. */
-    if (!forge_find(project.git.directory, remote ? remote : DEFAULT_REMOTE, &forge, lead->arena,
+    if (!forge_find(project.git.directory, remote ? remote : DEFAULT_REMOTE, &forge, cli->arena,
                     creates ? error : NULL) &&
         creates)
         return false;
     Branches branches;
-    if ((creates && !branches_update_signed(lead, &team, &branches, error)) ||
-        !pull_request_write(lead, &team, &forge, &request, error))
+    if ((creates && !branches_update_signed(cli->lead, &team, &branches, error)) ||
+        !pull_request_write(cli->lead, &team, &forge, &request, error))
         return false;
     if (creates && !request.base)
         return fail(error, ERROR_INVALID,
                     "the team did not start from a branch; name the one to merge into with --base");
     if (creates && !forge_open(&forge, &request, error))
         return false;
-    print_request(lead, &request);
+    print_request(cli, &request);
     return true;
 }
 

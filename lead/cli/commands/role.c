@@ -27,36 +27,36 @@ static const RecordFormat ROLE_FORMAT = {
     .add_row = add_row,
 };
 
-static RoleList roles_here(const Invocation *lead)
+static RoleList roles_here(const Invocation *cli)
 {
-    RoleList roles = roles_list(repository_find(lead->directory, lead->arena), lead->arena);
+    RoleList roles = roles_list(repository_find(cli->lead->directory, cli->arena), cli->arena);
     LIST_EACH (role, roles)
         role->header.read_only.set = true;
     return roles;
 }
 
-static bool run_list(Invocation *lead, G_GNUC_UNUSED GError **error)
+static bool run_list(Invocation *cli, G_GNUC_UNUSED GError **error)
 {
-    RoleList roles = roles_here(lead);
-    screen_list(&lead->screen, &ROLE_FORMAT, &roles, "No roles.");
+    RoleList roles = roles_here(cli);
+    screen_list(&cli->screen, &ROLE_FORMAT, &roles, "No roles.");
     return true;
 }
 
-static bool run_show(Invocation *lead, GError **error)
+static bool run_show(Invocation *cli, GError **error)
 {
-    Role *role = roles_find(roles_here(lead), invocation_word(lead, 0), error);
+    Role *role = roles_find(roles_here(cli), invocation_word(cli, 0), error);
     if (!role)
         return false;
     if (role->error)
         return fail(error, ERROR_INVALID, "%s", role->error);
-    screen_outcome(&lead->screen, &ROLE_TYPE, role, "From %s", role->path);
-    if (lead->screen.json)
+    screen_outcome(&cli->screen, &ROLE_TYPE, role, "From %s", role->path);
+    if (cli->screen.json)
         return true;
-    screen_list(&lead->screen, &ROLE_FORMAT, &(RoleList){role, 1, 1}, NULL);
+    screen_list(&cli->screen, &ROLE_FORMAT, &(RoleList){role, 1, 1}, NULL);
     LIST_EACH (glob, role->header.exclude_tools)
-        screen_say(&lead->screen, "May not use: %s", *glob);
-    screen_heading(&lead->screen, "Prompt");
-    screen_quote(&lead->screen, role->prompt);
+        screen_say(&cli->screen, "May not use: %s", *glob);
+    screen_heading(&cli->screen, "Prompt");
+    screen_quote(&cli->screen, role->prompt);
     return true;
 }
 

@@ -1,12 +1,14 @@
 /* Running a blueprint from its proposal to its report. */
-#include "lead/cli/commands/run.h"
+#include "lead/cli/proposal.h"
 
-#include "lead/cli/preferences.h"
-#include "lead/compose/choose/fit_team.h"
-#include "lead/compose/run_draft.h"
+#include "client/user_input.h"
+#include "lead/cli/flags.h"
+#include "lead/cli/follow.h"
+#include "lead/compose/choose/classify.h"
 #include "lead/plans/plans.h"
+#include "lead/render/report/write.h"
 
-const OptionGroup RUN_OPTIONS = {
+static const OptionGroup RUN_OPTIONS = {
     .options =
         (const Option[]){
             {"aa-ma", "[TASK]", "Work on the active milestone of this AA-MA task, or of the only one", 0},
@@ -16,13 +18,54 @@ const OptionGroup RUN_OPTIONS = {
     .record = &RUN_SETTINGS_TYPE,
 };
 
-static bool run_run(Invocation *lead, GError **error)
+static bool print_detached(Invocation *cli, const TeamView *team, GError **error)
+{
+    const char *name = team->team.spec.name;
+    screen_say(&cli->screen, "Started team %s. To follow it: lead attach --team %s", name, name);
+    Report report;
+    return !cli->screen.json || (report_compute(cli->lead, team, &(ReportScope){0}, &report, error) &&
+                                 report_write(cli->lead, &cli->screen, &report, FORMAT_JSON, NULL, error));
+}
+
+static bool run_chosen(Invocation *cli, RunDraft *draft, GError **error)
+{
+    const RunSettings *run = &draft->preferences.all.run;
+    if (!plans_compile_run(cli->lead, draft, error))
+        return false;
+    if (run->dry_run)
+        return run_print_preview(cli, draft);
+    if (run->detach && draft->preferences.flags.run.report)
+        return fail(error, ERROR_INVALID, "a detached run writes no --report; pass that to `lead attach`");
+    TeamView team;
+    if (run->detach)
+        return run_start(cli, draft, false, &team, error) &&
+               (run->quiet || print_detached(cli, &team, error));
+    FollowOptions options = {
+        .report_path = run->report && *run->report == '~'
+                           ? user_path(run->report, cli->lead->directory, cli->arena)
+                           : run->report,
+        .wait_when_blocked = run->on_blocked == ON_BLOCKED_WAIT,
+        .quiet = run->quiet,
+        .display = run->display ? run->display : DISPLAY_AUTO,
+    };
+    return report_file_check(options.report_path, error) && run_start(cli, draft, true, &team, error) &&
+           follow_team(cli, &team, &options, error);
+}
+
+static bool run_run(Invocation *cli, GError **error)
 {
     RunDraft draft;
-    return run_draft_open(lead, invocation_word(lead, 1), &draft, error) &&
-           run_draft_choose(lead, invocation_word(lead, 0), &draft, error) &&
-           plans_apply(lead, &draft, error) && fit_team(lead, &draft, error) &&
-           run_draft_compile(lead, &draft, error) && run_draft_start(lead, &draft, error);
+    return run_open(cli, invocation_word(cli, 1), &draft, error) &&
+           run_draft_choose(cli->lead, invocation_word(cli, 0), &draft, error) &&
+           run_chosen(cli, &draft, error);
+}
+
+static bool run_launch(Invocation *cli, GError **error)
+{
+    RunDraft draft;
+    return run_open(cli, invocation_word(cli, 0), &draft, error) &&
+           classify_goal(cli->lead, &draft, plans_active_milestone(cli->lead, &draft), error) &&
+           run_chosen(cli, &draft, error);
 }
 
 const Command RUN_COMMANDS[] = {
@@ -43,6 +86,22 @@ const Command RUN_COMMANDS[] = {
                    "lead run release.yaml 'Version 2' --yes --agent command -- ./my-agent",
         .groups = {&RUN_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
         .run = run_run,
+    },
+    {
+        .name = "launch",
+        .arguments = "GOAL [-- ARGV...]",
+        .max_words = 1,
+        .takes_argv = true,
+        .summary = "Choose a team for a goal, and run it",
+        .details =
+            "The goal's words choose the blueprint, unless --type does. The files that it names, or "
+            "--paths, decide the team's size and who needs an approved plan. The proposal and --dry-run "
+            "give the reason for each choice. The rest is as for `lead run`.",
+        .example = "lead launch 'Fix the retry loop in src/client.py'\n"
+                   "lead launch 'Compare the two caches' --dry-run\n"
+                   "lead launch 'Add rate limiting' --type implementation --paths src/api",
+        .groups = {&RUN_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
+        .run = run_launch,
     },
     {0},
 };

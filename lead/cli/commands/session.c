@@ -3,16 +3,16 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "lead/cli/commands/attach.h"
+#include "client/user_input.h"
 #include "lead/cli/flags.h"
-#include "lead/cli/preferences.h"
-#include "lead/cli/session_flags.h"
+#include "lead/cli/follow.h"
+#include "lead/cli/proposal.h"
+#include "lead/cli/question.h"
 #include "lead/ops/session.h"
-#include "lead/ops/session_open.h"
-#include "lead/ops/session_routing.h"
 #include "lead/ops/task.h"
 #include "lead/ops/wait.h"
 #include "lead/render/records.h"
+#include "lead/render/report/write.h"
 #include "schemas/codec/fields.h"
 #include "schemas/session_files.h"
 
@@ -43,56 +43,71 @@ static const OptionGroup OPENING_OPTIONS = {
 };
 static const OptionGroup UPKEEP_OPTIONS = {.title = "Conversations", .record = &SESSION_TERMS_TYPE};
 
-static bool run_session(Invocation *lead, GError **error)
+#define NO_AUDIT "and a session runs none of its blueprint's tasks or checks; use `lead run audit`"
+
+static const struct {
+    const char *flag, *why;
+} POINTLESS[] = {
+    {"type",
+     "chooses a blueprint for a goal, and a session has named its own; use `lead launch GOAL --type`, or "
+     "`lead do TASK --to NAME` to say who takes a task"},
+    {"check", "adds a check to an audit, " NO_AUDIT ", or --gate for a command that each task must pass"},
+    {"config", "has an audit's settings for each host, " NO_AUDIT
+               ", or .squadbus/config.yaml for a session's settings"},
+    {"fail-on", "says which finding fails an audit, " NO_AUDIT},
+};
+
+/* The settings that describe one run, such as its plan, count for a session only if they are flags. */
+static bool read_session_flags(Invocation *cli, RunDraft *draft, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(POINTLESS); i++)
+        if (flag_is_set(cli, POINTLESS[i].flag))
+            return fail(error, ERROR_INVALID, "--%s %s", POINTLESS[i].flag, POINTLESS[i].why);
+    RunSettings *all = &draft->preferences.all.run, *flags = &draft->preferences.flags.run;
+    all->config = NULL;
+    all->fail_on = flags->fail_on;
+    all->paths = flags->paths;
+    all->plan_file = flags->plan_file;
+    all->sub_plan = flags->sub_plan;
+    all->aa_ma = flags->aa_ma;
+    all->report = flags->report;
+    /* `lead stop` may run in another directory. */
+    if (!text_is_empty(all->report) && !g_str_has_suffix(all->report, "/"))
+        all->report = user_path(all->report, cli->lead->directory, cli->arena);
+    return report_file_check(all->report, error);
+}
+
+static bool run_session(Invocation *cli, GError **error)
 {
     RunDraft draft;
-    if (!run_draft_open(lead, invocation_word(lead, 1), &draft, error) ||
-        !session_terms_read(lead, &draft, error) ||
-        !run_draft_choose(lead, invocation_word(lead, 0), &draft, error) ||
-        !session_compile(lead, &draft, error))
+    if (!run_open(cli, invocation_word(cli, 1), &draft, error) || !read_session_flags(cli, &draft, error) ||
+        !run_draft_choose(cli->lead, invocation_word(cli, 0), &draft, error) ||
+        !session_compile(cli->lead, &draft, error))
         return false;
-    RunSettings *run = &draft.preferences.all.run;
-    bool quiet = run->quiet;
-    /* There is nothing to follow, and what a detached run prints does not fit. */
-    run->detach = run->quiet = true;
+    const RunSettings *run = &draft.preferences.all.run;
+    if (run->dry_run)
+        return run_print_preview(cli, &draft);
     TeamView team;
-    if (!run_draft_start(lead, &draft, error))
+    if (!run_start(cli, &draft, false, &team, error))
         return false;
-    if (run->dry_run || quiet)
+    if (run->quiet)
         return true;
-    if (!invocation_team(lead, &team, error))
+    if (!lead_get_team(cli->lead, &team, error))
         return false;
-    LIST_EACH (reason, draft.reasons)
-        if (run->yes)
-            screen_note("%s", *reason);
-    screen_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team,
+    if (run->yes)
+        lead_notes(cli->lead, draft.reasons);
+    screen_outcome(&cli->screen, &TEAM_VIEW_TYPE, &team,
                    "Opened the session %s. `%s` gives it work, and `%s` ends it.", team.team.spec.name,
-                   invocation_hint(lead, "do TASK"), invocation_hint(lead, "stop"));
+                   lead_hint(cli->lead, "do TASK"), lead_hint(cli->lead, "stop"));
     return true;
 }
 
-static bool find_session(Invocation *lead, TeamView *team, GError **error)
+static bool read_text(Invocation *cli, const char *noun, size_t limit, const char **text, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    if (!session_choose(lead, team, &cause))
-        return fail(error, error_code(cause), "%s%s", cause->message,
-                    error_code(cause) == ERROR_NOT_FOUND ? "\n`lead session feature` opens a session" : "");
-    const char *name = team->team.spec.name;
-    if (!team->team.spec.session)
-        return fail(error, ERROR_CONFLICT,
-                    "team %s is not a session; `lead session feature` opens one, and `%s` adds a task here",
-                    name, invocation_hint(lead, "task add SUBJECT"));
-    return team->team.state == TEAM_RUNNING ||
-           fail(error, ERROR_CONFLICT, "the session %s is %s; `%s` opens it again once it is archived", name,
-                enum_name(&TEAM_STATE_TYPE, team->team.state), invocation_hint(lead, "resume --detach"));
-}
-
-static bool read_text(Invocation *lead, const char *noun, size_t limit, const char **text, GError **error)
-{
-    *text = invocation_word(lead, 0);
-    if (!text_or_input(lead, text, limit, error))
+    *text = invocation_word(cli, 0);
+    if (!text_or_input(cli, text, limit, error))
         return false;
-    *text = g_strstrip(arena_text(lead->arena, *text ? *text : ""));
+    *text = g_strstrip(arena_text(cli->arena, *text ? *text : ""));
     if (!g_utf8_validate(*text, -1, NULL))
         return fail(error, ERROR_INVALID, "the %s is not UTF-8", noun);
     if (strlen(*text) > limit)
@@ -100,61 +115,36 @@ static bool read_text(Invocation *lead, const char *noun, size_t limit, const ch
     return **text || fail(error, ERROR_INVALID, "the %s is empty", noun);
 }
 
-static bool add_task(Invocation *lead, Task *task, TeamView *team, GError **error)
+static bool add_task(Invocation *cli, Task *task, TeamView *team, GError **error)
 {
-    Arena *arena = lead->arena;
-    TaskAdd request = {0};
-    TaskSpec *spec = &LIST_PUSH(arena, &request.tasks)->spec;
     const char *text;
-    Route route;
-    if (!read_text(lead, "task", LIMIT_TEXT_BYTES, &text, error) || !find_session(lead, team, error) ||
-        !route_choose(lead, team, text, flag_text(lead, "to"), &route, error))
+    if (!read_text(cli, "task", LIMIT_TEXT_BYTES, &text, error))
         return false;
-    *spec = work_task_of_text(text, arena);
-    spec->assignee = route.member;
-    spec->domain = route.domain;
-    spec->routing = route.reason;
-    spec->paths = flag_list(lead, "paths");
-    spec->model = flag_text(lead, "model");
-    TasksAdded added;
-    if (!record_check(&TASK_SPEC_TYPE, spec, error) || !route_staff(lead, team, &route, error) ||
-        !work_add_tasks(lead, &request, &added, error))
-        return false;
-    *task = *added.task;
-    return true;
+    TaskSpec spec = task_spec_of_text(text, cli->arena);
+    spec.paths = flag_list(cli, "paths");
+    spec.model = flag_text(cli, "model");
+    return lead_route_task(cli->lead, spec, flag_text(cli, "to"), task, team, error);
 }
 
-static bool reroute_task(Invocation *lead, Task *task, TeamView *team, GError **error)
+static bool reroute_task(Invocation *cli, Task *task, TeamView *team, GError **error)
 {
-    TaskUpdate request = {0};
-    Route route;
-    if (invocation_word(lead, 0) || flag_is_set(lead, "model") || flag_is_set(lead, "paths"))
+    int64_t id;
+    if (invocation_word(cli, 0) || flag_is_set(cli, "model") || flag_is_set(cli, "paths"))
         return fail(error, ERROR_INVALID,
                     "--reroute moves a task as it is, so it takes no TASK, --model or --paths");
-    if (!id_parse(flag_text(lead, "reroute"), &request.task, error) || !find_session(lead, team, error) ||
-        !ask_task_get(lead, &(TaskGet){.task = request.task}, task, error))
-        return false;
-    if (task->status == TASK_COMPLETED)
-        return fail(error, ERROR_CONFLICT,
-                    "task %" PRId64 " is completed, which is final; `%s` adds a new one", request.task,
-                    invocation_hint(lead, "do TASK --to NAME"));
-    if (!route_choose(lead, team, NULL, flag_text(lead, "to"), &route, error) ||
-        !route_staff(lead, team, &route, error))
-        return false;
-    request.owner = route.member;
-    request.status = task->status == TASK_IN_PROGRESS ? TASK_UNSET : TASK_PENDING;
-    return work_update_task(lead, &request, task, error);
+    return id_parse(flag_text(cli, "reroute"), &id, error) &&
+           lead_reroute_task(cli->lead, id, flag_text(cli, "to"), task, team, error);
 }
 
-static void print_end(Invocation *lead, const Task *task, WaitCause cause)
+static void print_end(Invocation *cli, const Task *task, WaitCause cause)
 {
     int64_t id = task->identity.id;
-    if (lead->screen.json) {
-        screen_document(&lead->screen, json_encode(&TASK_TYPE, task));
+    if (cli->screen.json) {
+        screen_document(&cli->screen, json_encode(&TASK_TYPE, task));
     } else if (task_has_ended(task) && !text_is_empty(task->end.result)) {
         const char *result = task->end.result;
-        screen_content(&lead->screen,
-                       g_str_has_suffix(result, "\n") ? result : arena_printf(lead->arena, "%s\n", result));
+        screen_content(&cli->screen,
+                       g_str_has_suffix(result, "\n") ? result : arena_printf(cli->arena, "%s\n", result));
     }
     if (task->status == TASK_COMPLETED)
         return;
@@ -163,99 +153,90 @@ static void print_end(Invocation *lead, const Task *task, WaitCause cause)
         const char *why = task->stuck ? task->stuck : task->end.error;
         screen_note("task %" PRId64 " %s %s%s%s", id, task->status == TASK_FAILED ? "has" : "is",
                     task_standing(task, &style), why ? ": " : "", why ? why : "");
-        screen_note("`%s` tries it again", invocation_hint(lead, "do --reroute %" PRId64 " --to NAME", id));
-        lead->status = STATUS_FAILED;
+        screen_note("`%s` tries it again", lead_hint(cli->lead, "do --reroute %" PRId64 " --to NAME", id));
+        cli->status = STATUS_FAILED;
     } else if (cause == WAIT_BLOCKED) {
-        screen_note("task %" PRId64 " waits for an approval: `%s`", id, invocation_hint(lead, "approvals"));
-        lead->status = STATUS_BLOCKED;
+        screen_note("task %" PRId64 " waits for an approval: `%s`", id, lead_hint(cli->lead, "approvals"));
+        cli->status = STATUS_BLOCKED;
     } else {
         screen_note("task %" PRId64 " goes on; `%s` waits for it", id,
-                    invocation_hint(lead, "wait %" PRId64, id));
-        lead->status = STATUS_TIMEOUT;
+                    lead_hint(cli->lead, "wait %" PRId64, id));
+        cli->status = STATUS_TIMEOUT;
     }
 }
 
-static bool run_do(Invocation *lead, GError **error)
+static bool run_do(Invocation *cli, GError **error)
 {
     FollowOptions options;
     TeamView team;
     Task task;
-    if (!follow_flags_read(lead, &options, error) ||
-        !(flag_is_set(lead, "reroute") ? reroute_task : add_task)(lead, &task, &team, error))
+    if (!follow_flags_read(cli, &options, error) ||
+        !(flag_is_set(cli, "reroute") ? reroute_task : add_task)(cli, &task, &team, error))
         return false;
     int64_t id = task.identity.id;
-    const char *news = arena_printf(lead->arena, "%" PRId64 " goes to %s: %s", id, task.spec.assignee,
+    const char *news = arena_printf(cli->arena, "%" PRId64 " goes to %s: %s", id, task.spec.assignee,
                                     task.spec.routing ? task.spec.routing : "you chose it");
-    if (flag_is_set(lead, "detach")) {
-        screen_outcome(&lead->screen, &TASK_TYPE, &task, "Task %s. `%s` waits for it.", news,
-                       invocation_hint(lead, "wait %" PRId64, id));
+    if (flag_is_set(cli, "detach")) {
+        screen_outcome(&cli->screen, &TASK_TYPE, &task, "Task %s. `%s` waits for it.", news,
+                       lead_hint(cli->lead, "wait %" PRId64, id));
         return true;
     }
     screen_note("task %s", news);
-    session_terms_inherit(lead, &team, &options);
+    follow_inherit_options(cli, &team, &options);
     WaitOptions terms = {
-        .until = {.tasks = {&id, 1, 1}, .or_blocked = !user_can_be_asked() && !options.wait_when_blocked},
+        .until = {.tasks = {&id, 1, 1}, .or_blocked = !question_is_possible() && !options.wait_when_blocked},
         .timeout = options.timeout,
         .quiet = true,
     };
     WaitEnd end;
-    if (!lead_wait(lead, &team, &terms, &end, error) ||
-        !ask_task_get(lead, &(TaskGet){.task = id}, &task, error))
+    if (!lead_wait(cli->lead, &team, &terms, &end, error) ||
+        !ask_task_get(cli->lead, &(TaskGet){.task = id}, &task, error))
         return false;
-    session_save_report(lead, &team);
-    print_end(lead, &task, end.cause);
+    session_save_report(cli, &team);
+    print_end(cli, &task, end.cause);
     return true;
 }
 
-static bool run_focus(Invocation *lead, GError **error)
+static bool run_focus(Invocation *cli, GError **error)
 {
     const char *text;
-    TeamView team;
     StateFile file;
-    MemberPage asked = {0};
-    g_autoptr(GError) refusal = NULL;
-    if (!read_text(lead, "focus", FOCUS_BYTES, &text, error) || !find_session(lead, &team, error))
+    MemberPage asked;
+    if (!read_text(cli, "focus", FOCUS_BYTES, &text, error) ||
+        !lead_focus(cli->lead, text, &file, &asked, error))
         return false;
-    StatePut request = {.path = FOCUS_FILE, .content = arena_printf(lead->arena, "%s\n", text)};
-    if (!ask_state_put(lead, &request, &file, error))
-        return false;
-    /* A conflict only says that no agent is warm. */
-    if (!ask_member_compact(lead, &(MemberCompact){0}, &asked, &refusal) &&
-        error_code(refusal) != ERROR_CONFLICT)
-        return fail(error, error_code(refusal), "the focus is set, but no agent compacts: %s",
-                    refusal->message);
-    screen_outcome(&lead->screen, &STATE_FILE_TYPE, &file,
+    screen_outcome(&cli->screen, &STATE_FILE_TYPE, &file,
                    "The focus is in %s, and goes with every task from now on.", FOCUS_FILE);
     LIST_EACH (member, asked.members)
-        screen_say(&lead->screen, "%s compacts its conversation before its next turn.", member->spec.name);
+        screen_say(&cli->screen, "%s compacts its conversation before its next turn.", member->spec.name);
     return true;
 }
 
-static bool run_relay(Invocation *lead, GError **error)
+static bool run_relay(Invocation *cli, GError **error)
 {
     MemberPage asked;
     TeamView team;
-    if (!invocation_team(lead, &team, error) ||
-        !ask_member_relay(lead, &(MemberRelay){invocation_word(lead, 0)}, &asked, error))
+    if (!lead_get_team(cli->lead, &team, error) ||
+        !ask_member_relay(cli->lead, &(MemberRelay){invocation_word(cli, 0)}, &asked, error))
         return false;
     LIST_EACH (member, asked.members) {
         const char *name = member->spec.name;
         int64_t before = member->relays;
         /* One that holds a task may be at it for hours. */
-        if (!member->claim.task && !flag_is_set(lead, "detach") &&
-            !ask_member_get(lead, &(MemberGet){name, MILESTONE_RELAYED}, member, error))
+        if (!member->claim.task && !flag_is_set(cli, "detach") &&
+            !ask_member_get(cli->lead, &(MemberGet){name, MILESTONE_RELAYED}, member, error))
             return false;
         if (member->relays > before)
-            screen_say(&lead->screen, "A fresh agent has taken over as %s. Its note: `%s`", name,
-                       invocation_hint(lead, "state get " RELAY_NOTE_PATTERN, name));
+            screen_say(&cli->screen, "A fresh agent has taken over as %s. Its note: `%s`", name,
+                       lead_hint(cli->lead, "state get " RELAY_NOTE_PATTERN, name));
         else
-            screen_say(&lead->screen,
+            screen_say(&cli->screen,
                        member->upkeep.relay_due ? "%s hands over before its next turn."
                                                 : "%s did not hand over.",
                        name);
     }
-    if (lead->screen.json)
-        screen_list(&lead->screen, &MEMBER_FORMAT, &asked.members, NULL);
+    if (cli->screen.json)
+        screen_list(&cli->screen, &MEMBER_FORMAT, &asked.members, NULL);
     return true;
 }
 

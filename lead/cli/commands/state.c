@@ -11,46 +11,46 @@ typedef struct {
     int64_t count;
 } Export;
 
-static bool run_list(Invocation *lead, GError **error)
+static bool run_list(Invocation *cli, GError **error)
 {
-    return paging_print(lead, OP_LIST_STATE, &(ListState){0}, &STATE_FILE_FORMAT, "The scratchpad is empty.",
-                        error);
+    return print_list(cli, OP_LIST_STATE, &(ListState){0}, &STATE_FILE_FORMAT, "The scratchpad is empty.",
+                      error);
 }
 
-static bool run_get(Invocation *lead, GError **error)
+static bool run_get(Invocation *cli, GError **error)
 {
     StateFile file;
-    if (!ask_state_get(lead, &(StateGet){.path = invocation_word(lead, 0)}, &file, error))
+    if (!ask_state_get(cli->lead, &(StateGet){.path = invocation_word(cli, 0)}, &file, error))
         return false;
-    if (lead->screen.json)
-        screen_document(&lead->screen, json_encode(&STATE_FILE_TYPE, &file));
+    if (cli->screen.json)
+        screen_document(&cli->screen, json_encode(&STATE_FILE_TYPE, &file));
     else if (file.content)
-        screen_content(&lead->screen, file.content);
+        screen_content(&cli->screen, file.content);
     return true;
 }
 
-static bool write_file(Invocation *lead, bool append, GError **error)
+static bool write_file(Invocation *cli, bool append, GError **error)
 {
     StatePut request = {
-        .path = invocation_word(lead, 0), .content = invocation_word(lead, 1), .append = append};
+        .path = invocation_word(cli, 0), .content = invocation_word(cli, 1), .append = append};
     StateFile file;
-    if (!flag_field(lead, "if-version", &STATE_PUT_TYPE, "if_version", &request, error) ||
-        !text_or_input(lead, &request.content, LIMIT_TEXT_BYTES, error) ||
-        !ask_state_put(lead, &request, &file, error))
+    if (!flag_field(cli, "if-version", &STATE_PUT_TYPE, "if_version", &request, error) ||
+        !text_or_input(cli, &request.content, LIMIT_TEXT_BYTES, error) ||
+        !ask_state_put(cli->lead, &request, &file, error))
         return false;
-    screen_outcome(&lead->screen, &STATE_FILE_TYPE, &file, "Wrote %s: version %" PRId64 ", %s.", file.path,
-                   file.version, arena_take(lead->arena, count_describe(file.size, "byte")));
+    screen_outcome(&cli->screen, &STATE_FILE_TYPE, &file, "Wrote %s: version %" PRId64 ", %s.", file.path,
+                   file.version, arena_take(cli->arena, count_describe(file.size, "byte")));
     return true;
 }
 
-static bool run_put(Invocation *lead, GError **error)
+static bool run_put(Invocation *cli, GError **error)
 {
-    return write_file(lead, false, error);
+    return write_file(cli, false, error);
 }
 
-static bool run_append(Invocation *lead, GError **error)
+static bool run_append(Invocation *cli, GError **error)
 {
-    return write_file(lead, true, error);
+    return write_file(cli, true, error);
 }
 
 static bool save_files(void *data, const void *batch, GError **error)
@@ -72,24 +72,24 @@ static bool save_files(void *data, const void *batch, GError **error)
     return true;
 }
 
-static bool run_export(Invocation *lead, GError **error)
+static bool run_export(Invocation *cli, GError **error)
 {
-    const char *folder = invocation_word(lead, 0);
+    const char *folder = invocation_word(cli, 0);
     if (!*folder)
         return fail(error, ERROR_INVALID, "the folder's name is empty");
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     if (entries ? g_dir_read_name(entries) != NULL : g_file_test(folder, G_FILE_TEST_EXISTS))
         return fail(error, ERROR_CONFLICT, "%s is in use; name a new or empty folder", folder);
 
-    g_autoptr(Listing) listing = listing_new(&lead->screen, &STATE_FILE_FORMAT);
-    Export export = {.folder = folder, .listing = lead->screen.json ? listing : NULL};
-    if (!paging_read_feed(lead, &(FeedRead){.stream = FEED_SCRATCHPAD}, save_files, &export, error))
+    g_autoptr(Listing) listing = listing_new(&cli->screen, &STATE_FILE_FORMAT);
+    Export export = {.folder = folder, .listing = cli->screen.json ? listing : NULL};
+    if (!paging_read_feed(cli->lead, &(FeedRead){.stream = FEED_SCRATCHPAD}, save_files, &export, error))
         return false;
     listing_end(listing,
                 !export.count
                     ? "The scratchpad is empty."
-                    : arena_printf(lead->arena, "Wrote %s to %s.",
-                                   arena_take(lead->arena, count_describe(export.count, "file")), folder));
+                    : arena_printf(cli->arena, "Wrote %s to %s.",
+                                   arena_take(cli->arena, count_describe(export.count, "file")), folder));
     return true;
 }
 

@@ -1,64 +1,61 @@
 /* Ending a team, and reopening it. */
 
-#include "lead/cli/commands/attach.h"
 #include "lead/cli/flags.h"
-#include "lead/cli/preferences.h"
+#include "lead/cli/follow.h"
 #include "lead/ops/code/own_commits.h"
 #include "lead/ops/task.h"
 #include "lead/ops/team.h"
 #include "lead/render/records.h"
 #include "schemas/codec/fields.h"
 
-static bool end_team(Invocation *lead, const TeamStop *request, GError **error)
+static bool end_team(Invocation *cli, const TeamStop *request, GError **error)
 {
     FollowOptions options;
     TeamView team;
-    if (!follow_flags_read(lead, &options, error) || !ask_team_stop(lead, request, &team, error))
+    if (!follow_flags_read(cli, &options, error) || !lead_stop_team(cli->lead, request, &team, error))
         return false;
-    /* Only now, so that it starts no work. If it cannot start, the stop waits for its lease instead. */
-    work_revive_host(lead, &team, NULL);
-    options.bystander = true;
-    return follow_stop(lead, &team, &options, error) &&
-           (!team.charter.code || branches_announce(lead, error));
+    options.only_watches = true;
+    return follow_stop(cli, &team, &options, error) &&
+           (!team.charter.code || branches_announce(cli->lead, error));
 }
 
-static bool run_stop(Invocation *lead, GError **error)
+static bool run_stop(Invocation *cli, GError **error)
 {
-    TeamStop request = {.mode = flag_is_set(lead, "now") ? STOP_NOW : STOP_DRAIN,
-                        .force = flag_is_set(lead, "force")};
-    return end_team(lead, &request, error);
+    TeamStop request = {.mode = flag_is_set(cli, "now") ? STOP_NOW : STOP_DRAIN,
+                        .force = flag_is_set(cli, "force")};
+    return end_team(cli, &request, error);
 }
 
-static bool run_cancel(Invocation *lead, GError **error)
+static bool run_cancel(Invocation *cli, GError **error)
 {
-    return end_team(lead, &(TeamStop){.mode = STOP_CANCEL}, error);
+    return end_team(cli, &(TeamStop){.mode = STOP_CANCEL}, error);
 }
 
-static bool read_new_task(Invocation *lead, NewTaskList *tasks, GError **error)
+static bool read_new_task(Invocation *cli, NewTaskList *tasks, GError **error)
 {
-    const char *text = invocation_word(lead, 0);
+    const char *text = invocation_word(cli, 0);
     if (!text)
         return true;
-    if (!text_or_input(lead, &text, LIMIT_TEXT_BYTES, error))
+    if (!text_or_input(cli, &text, LIMIT_TEXT_BYTES, error))
         return false;
-    text = g_strstrip(arena_text(lead->arena, text));
+    text = g_strstrip(arena_text(cli->arena, text));
     if (!*text)
         return fail(error, ERROR_INVALID, "the text is empty; say what to do next, or leave it out");
-    LIST_PUSH(lead->arena, tasks)->spec = work_task_of_text(text, lead->arena);
+    LIST_PUSH(cli->arena, tasks)->spec = task_spec_of_text(text, cli->arena);
     return true;
 }
 
 /* Only flags count: the team has had the settings since it was made. */
-static bool read_sandbox_flags(Invocation *lead, TeamResume *request, GError **error)
+static bool read_sandbox_flags(Invocation *cli, TeamResume *request, GError **error)
 {
     static const char *const FLAGS[] = {"sandbox-writable", "sandbox-network", "sandbox-readable",
                                         "sandbox-env"};
     for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++) {
-        const char *name = g_strdelimit(arena_text(lead->arena, FLAGS[i]), "-", '_');
-        if (!flag_field(lead, FLAGS[i], &TEAM_RESUME_TYPE, name, request, error))
+        const char *name = g_strdelimit(arena_text(cli->arena, FLAGS[i]), "-", '_');
+        if (!flag_field(cli, FLAGS[i], &TEAM_RESUME_TYPE, name, request, error))
             return false;
-        if (!sandbox_list_read(field_find(&TEAM_RESUME_TYPE, name, NULL), request, lead->directory,
-                               lead->arena, error)) {
+        if (!sandbox_list_read(field_find(&TEAM_RESUME_TYPE, name, NULL), request, cli->lead->directory,
+                               cli->arena, error)) {
             g_prefix_error(error, "--%s: ", FLAGS[i]);
             return false;
         }
@@ -66,36 +63,21 @@ static bool read_sandbox_flags(Invocation *lead, TeamResume *request, GError **e
     return true;
 }
 
-static bool check_resumable(const TeamView *team, GError **error)
-{
-    const char *name = team->team.spec.name;
-    if (team->team.state != TEAM_ARCHIVED)
-        return fail(error, ERROR_CONFLICT,
-                    "team %s is not archived but %s; `lead attach --team %s` follows it, and after `lead "
-                    "cancel` it can be resumed",
-                    name, enum_name(&TEAM_STATE_TYPE, team->team.state), name);
-    return g_file_test(team->charter.directory, G_FILE_TEST_IS_DIR) ||
-           fail(error, ERROR_NOT_FOUND,
-                "team %s works in %s, which is gone; put it back, or run this in its new place", name,
-                team->charter.directory);
-}
-
-static bool run_resume(Invocation *lead, GError **error)
+static bool run_resume(Invocation *cli, GError **error)
 {
     FollowOptions options;
     TeamResume request = {0};
     TeamView team;
-    if (!follow_flags_read(lead, &options, error) || !read_new_task(lead, &request.tasks, error) ||
-        !flag_field(lead, "gate", &TEAM_RESUME_TYPE, "gates", &request, error) ||
-        !flag_field(lead, "setup", &TEAM_RESUME_TYPE, "setup", &request, error) ||
-        !read_sandbox_flags(lead, &request, error))
+    if (!follow_flags_read(cli, &options, error) || !read_new_task(cli, &request.tasks, error) ||
+        !flag_field(cli, "gate", &TEAM_RESUME_TYPE, "gates", &request, error) ||
+        !flag_field(cli, "setup", &TEAM_RESUME_TYPE, "setup", &request, error) ||
+        !read_sandbox_flags(cli, &request, error))
         return false;
-    bool detach = flag_is_set(lead, "detach"), wants_end = options.timeout || options.report_path;
+    bool detach = flag_is_set(cli, "detach"), wants_end = options.timeout || options.report_path;
     if (detach && wants_end)
         return fail(error, ERROR_INVALID, "--detach does not wait; give --timeout and --report to `%s`",
-                    invocation_hint(lead, "attach"));
-    if (!invocation_team(lead, &team, error) || !own_commits_take_in(lead, &team, error) ||
-        !check_resumable(&team, error))
+                    lead_hint(cli->lead, "attach"));
+    if (!lead_get_resumable(cli->lead, &team, error))
         return false;
 
     /* A run that ships no branch has only its words to show. */
@@ -105,15 +87,15 @@ static bool run_resume(Invocation *lead, GError **error)
         !request.gates.len)
         screen_note("no task failed or was deferred, so nothing runs again; `lead run` starts afresh");
     bool follows = !detach && (team.team.spec.one_run || wants_end);
-    options.bystander = !team.team.spec.one_run;
-    if (!found_team_again(lead, request, follows && !options.bystander, &team, error))
+    options.only_watches = !team.team.spec.one_run;
+    if (!lead_resume_team(cli->lead, request, follows && !options.only_watches, &team, error))
         return false;
     if (follows)
-        return follow_team(lead, &team, &options, error);
+        return follow_team(cli, &team, &options, error);
 
     g_autofree char *counts = task_counts_describe(&team.team.counts);
-    screen_outcome(&lead->screen, &TEAM_VIEW_TYPE, &team, "Resumed team %s; tasks: %s. `%s` waits for them.",
-                   team.team.spec.name, counts, invocation_hint(lead, "wait"));
+    screen_outcome(&cli->screen, &TEAM_VIEW_TYPE, &team, "Resumed team %s; tasks: %s. `%s` waits for them.",
+                   team.team.spec.name, counts, lead_hint(cli->lead, "wait"));
     return true;
 }
 

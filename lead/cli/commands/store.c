@@ -11,26 +11,26 @@
 #include "schemas/codec/json_file.h"
 
 /* Its answer is its last line. Anything before that is a library's complaint. */
-static bool read_answer(Invocation *lead, char *output, int status, StoreReport *report, GError **error)
+static bool read_answer(Invocation *cli, char *output, int status, StoreReport *report, GError **error)
 {
     const char *last_break = strrchr(g_strchomp(output), '\n'), *line = last_break ? last_break + 1 : output;
     g_autoptr(json_t) answer = json_parse(line, strlen(line), NULL);
     const char *code, *message;
     if (answer && status == 0)
-        return json_decode(&STORE_REPORT_TYPE, answer, report, lead->arena, error);
+        return json_decode(&STORE_REPORT_TYPE, answer, report, cli->arena, error);
     if (answer && json_unpack(answer, "{s:{s:s,s:s}}", "error", "code", &code, "message", &message) == 0)
         return fail(error, error_code_named(code), "%s", message);
     g_autofree char *end = exit_describe(status);
     return fail(error, ERROR_STORAGE, "squadbus-broker %s%s%s", end, *output ? ": " : "", output);
 }
 
-static bool run_care(Invocation *lead, const char *job, StoreReport *report, GError **error)
+static bool run_care(Invocation *cli, const char *job, StoreReport *report, GError **error)
 {
-    const char *file = invocation_word(lead, 0);
+    const char *file = invocation_word(cli, 0);
     if (file && (!*file || g_str_equal(file, "-")))
         return fail(error, ERROR_INVALID, "name a file, as in `lead broker %s squadbus.backup`", job);
     /* Any store here is not the one that other commands show. */
-    if (home_has_joined(lead->home) && !(file && g_str_equal(job, "check")))
+    if (home_has_joined(cli->lead->home) && !(file && g_str_equal(job, "check")))
         return fail(error, ERROR_FORBIDDEN,
                     "this home has joined another broker; run `lead broker %s` on that broker's machine, or "
                     "`lead leave` first",
@@ -39,90 +39,89 @@ static bool run_care(Invocation *lead, const char *job, StoreReport *report, GEr
     const char *argv[] = {program, "--attached", job, "--", file, NULL};
     int status;
     return program_run(&(Program){.argv = argv}, &output, &status, error) &&
-           read_answer(lead, output, status, report, error);
+           read_answer(cli, output, status, report, error);
 }
 
-static const char *describe_contents(Invocation *lead, const StoreReport *report)
+static const char *describe_contents(Invocation *cli, const StoreReport *report)
 {
     g_autofree char *teams = count_describe(report->teams, "team"),
                     *rows = count_describe(report->rows, "row");
     g_autofree char *blobs = count_describe(report->blobs, "blob");
     g_autofree char *size = g_format_size_full((guint64)report->bytes, G_FORMAT_SIZE_IEC_UNITS);
-    return arena_printf(lead->arena, "%s, %s and %s (%s)", teams, rows, blobs, size);
+    return arena_printf(cli->arena, "%s, %s and %s (%s)", teams, rows, blobs, size);
 }
 
-static bool run_backup(Invocation *lead, GError **error)
+static bool run_backup(Invocation *cli, GError **error)
 {
     StoreReport report;
-    if (!run_care(lead, "backup", &report, error))
+    if (!run_care(cli, "backup", &report, error))
         return false;
-    screen_outcome(&lead->screen, &STORE_REPORT_TYPE, &report, "Backed up %s to %s.",
-                   describe_contents(lead, &report), report.file);
-    screen_say(&lead->screen,
+    screen_outcome(&cli->screen, &STORE_REPORT_TYPE, &report, "Backed up %s to %s.",
+                   describe_contents(cli, &report), report.file);
+    screen_say(&cli->screen,
                "Keep it private: it holds the broker's secret key and all that the teams wrote.");
     return true;
 }
 
 /* They may hold work that is newer than the backup, for teams that it does not have. */
-static void list_worktrees(Invocation *lead)
+static void list_worktrees(Invocation *cli)
 {
-    const char *folder = arena_printf(lead->arena, "%s/" HOME_WORKTREES, lead->home);
+    const char *folder = arena_printf(cli->arena, "%s/" HOME_WORKTREES, cli->lead->home);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         Worktree worktree;
         if (g_str_has_suffix(name, ".json") &&
-            json_file_load(&WORKTREE_TYPE, arena_printf(lead->arena, "%s/%s", folder, name), &worktree,
-                           lead->arena, NULL) &&
+            json_file_load(&WORKTREE_TYPE, arena_printf(cli->arena, "%s/%s", folder, name), &worktree,
+                           cli->arena, NULL) &&
             worktree.terms.holds_work)
             screen_note("the worktree of %s is in %s; if the backup lacks its team, it stays there for you",
                         worktree.terms.branch, worktree.terms.confinement->checkout);
     }
 }
 
-static void list_admitted(Invocation *lead, const Admitted *admitted)
+static void list_admitted(Invocation *cli, const Admitted *admitted)
 {
     if (admitted->revoked.len)
-        screen_say(&lead->screen, "Revoked since the backup, and still revoked: %s.",
-                   text_list_join(lead->arena, admitted->revoked));
+        screen_say(&cli->screen, "Revoked since the backup, and still revoked: %s.",
+                   text_list_join(cli->arena, admitted->revoked));
     if (admitted->hosts.len)
-        screen_say(&lead->screen, "Hosts that can connect: %s.",
-                   text_list_join(lead->arena, admitted->hosts));
+        screen_say(&cli->screen, "Hosts that can connect: %s.", text_list_join(cli->arena, admitted->hosts));
     if (admitted->leads.len)
-        screen_say(&lead->screen, "Other leads that can connect: %s.",
-                   text_list_join(lead->arena, admitted->leads));
+        screen_say(&cli->screen, "Other leads that can connect: %s.",
+                   text_list_join(cli->arena, admitted->leads));
     screen_say(
-        &lead->screen, "%s",
+        &cli->screen, "%s",
         admitted->hosts.len || admitted->leads.len
             ? "Only revocations that this home has seen are kept; `lead host revoke NAME` shuts out another."
             : "Only this home's lead can connect.");
 }
 
-static bool run_restore(Invocation *lead, GError **error)
+static bool run_restore(Invocation *cli, GError **error)
 {
     StoreReport report;
-    if (!run_care(lead, "restore", &report, error))
+    if (!run_care(cli, "restore", &report, error))
         return false;
-    screen_outcome(&lead->screen, &STORE_REPORT_TYPE, &report, "Restored %s, backed up %s.",
-                   describe_contents(lead, &report), arena_take(lead->arena, age_describe(report.taken_at)));
+    screen_outcome(&cli->screen, &STORE_REPORT_TYPE, &report, "Restored %s, backed up %s.",
+                   describe_contents(cli, &report), arena_take(cli->arena, age_describe(report.taken_at)));
     if (report.live_teams)
-        screen_say(&lead->screen, "Archived %s; `lead resume --team NAME` reopens one.",
-                   arena_take(lead->arena, count_describe(report.live_teams, "live team")));
+        screen_say(&cli->screen, "Archived %s; `lead resume --team NAME` reopens one.",
+                   arena_take(cli->arena, count_describe(report.live_teams, "live team")));
     if (report.set_aside)
-        screen_say(&lead->screen, "What it replaced is in %s; remove that when you no longer need it.",
+        screen_say(&cli->screen, "What it replaced is in %s; remove that when you no longer need it.",
                    report.set_aside);
-    list_admitted(lead, report.admitted);
-    list_worktrees(lead);
+    list_admitted(cli, report.admitted);
+    list_worktrees(cli);
     return true;
 }
 
-static bool run_check(Invocation *lead, GError **error)
+static bool run_check(Invocation *cli, GError **error)
 {
     StoreReport report;
-    if (!run_care(lead, "check", &report, error))
+    if (!run_care(cli, "check", &report, error))
         return false;
-    screen_outcome(&lead->screen, &STORE_REPORT_TYPE, &report,
+    screen_outcome(&cli->screen, &STORE_REPORT_TYPE, &report,
                    "The %s %s is sound: %s, in format %" PRId64 ".", report.file ? "backup" : "store of",
-                   report.file ? report.file : lead->home, describe_contents(lead, &report),
+                   report.file ? report.file : cli->lead->home, describe_contents(cli, &report),
                    report.format_version);
     return true;
 }

@@ -6,76 +6,75 @@
 #include "lead/render/records.h"
 #include "schemas/codec/fields.h"
 
-static void print_outcome(Invocation *lead, const char *verb, const Task *task)
+static void print_outcome(Invocation *cli, const char *verb, const Task *task)
 {
-    screen_outcome(&lead->screen, &TASK_TYPE, task, "%s task %" PRId64 ": %s", verb, task->identity.id,
+    screen_outcome(&cli->screen, &TASK_TYPE, task, "%s task %" PRId64 ": %s", verb, task->identity.id,
                    task->spec.subject);
     if (task->stuck)
-        screen_say(&lead->screen, "It cannot run as things are: %s", task->stuck);
+        screen_say(&cli->screen, "It cannot run as things are: %s", task->stuck);
 }
 
-static bool read_blockers(Invocation *lead, const char *flag, EdgeKind kind, NewTask *task, GError **error)
+static bool read_blockers(Invocation *cli, const char *flag, EdgeKind kind, NewTask *task, GError **error)
 {
     IntList ids = {0};
-    if (!flag_ids(lead, flag, &ids, error))
+    if (!flag_ids(cli, flag, &ids, error))
         return false;
     LIST_EACH (id, ids)
-        *LIST_PUSH(lead->arena, &task->blockers) = (Edge){.kind = kind, .task = *id};
+        *LIST_PUSH(cli->arena, &task->blockers) = (Edge){.kind = kind, .task = *id};
     return true;
 }
 
 /* A subject that is piped in ends with a line break that nobody meant. */
-static bool read_subject(Invocation *lead, const char **subject, GError **error)
+static bool read_subject(Invocation *cli, const char **subject, GError **error)
 {
-    if (!text_or_input(lead, subject, LIMIT_LINE_BYTES, error))
+    if (!text_or_input(cli, subject, LIMIT_LINE_BYTES, error))
         return false;
-    *subject = *subject ? g_strchomp(arena_text(lead->arena, *subject)) : NULL;
+    *subject = *subject ? g_strchomp(arena_text(cli->arena, *subject)) : NULL;
     return !*subject || **subject || fail(error, ERROR_INVALID, "the subject is empty");
 }
 
-static bool read_spec(Invocation *lead, TaskSpec *spec, GError **error)
+static bool read_spec(Invocation *cli, TaskSpec *spec, GError **error)
 {
     *spec = (TaskSpec){
-        .subject = invocation_word(lead, 0),
-        .description = flag_text(lead, "description"),
-        .command = flag_text(lead, "command"),
-        .hosts = flag_list(lead, "hosts"),
-        .paths = flag_list(lead, "paths"),
+        .subject = invocation_word(cli, 0),
+        .description = flag_text(cli, "description"),
+        .command = flag_text(cli, "command"),
+        .hosts = flag_list(cli, "hosts"),
+        .paths = flag_list(cli, "paths"),
     };
-    if (!read_subject(lead, &spec->subject, error) ||
-        !text_or_input(lead, &spec->description, LIMIT_TEXT_BYTES, error) ||
-        !text_or_input(lead, &spec->command, LIMIT_COMMAND_BYTES, error))
+    if (!read_subject(cli, &spec->subject, error) ||
+        !text_or_input(cli, &spec->description, LIMIT_TEXT_BYTES, error) ||
+        !text_or_input(cli, &spec->command, LIMIT_COMMAND_BYTES, error))
         return false;
     if (spec->command && !*spec->command)
         return fail(error, ERROR_INVALID, "--command is empty");
-    return flag_field(lead, "owner", &TASK_SPEC_TYPE, "assignee", spec, error) &&
-           flag_field(lead, "role", &TASK_SPEC_TYPE, "role", spec, error) &&
-           flag_field(lead, "priority", &TASK_SPEC_TYPE, "priority", spec, error) &&
-           flag_field(lead, "attempts", &TASK_SPEC_TYPE, "max_attempts", spec, error) &&
-           flag_duration(lead, "timeout", &spec->timeout, error) &&
-           record_check(&TASK_SPEC_TYPE, spec, error);
+    return flag_field(cli, "owner", &TASK_SPEC_TYPE, "assignee", spec, error) &&
+           flag_field(cli, "role", &TASK_SPEC_TYPE, "role", spec, error) &&
+           flag_field(cli, "priority", &TASK_SPEC_TYPE, "priority", spec, error) &&
+           flag_field(cli, "attempts", &TASK_SPEC_TYPE, "max_attempts", spec, error) &&
+           flag_duration(cli, "timeout", &spec->timeout, error) && record_check(&TASK_SPEC_TYPE, spec, error);
 }
 
-static bool run_add(Invocation *lead, GError **error)
+static bool run_add(Invocation *cli, GError **error)
 {
     TaskAdd request = {0};
-    NewTask *task = LIST_PUSH(lead->arena, &request.tasks);
+    NewTask *task = LIST_PUSH(cli->arena, &request.tasks);
     TasksAdded added;
-    if (!read_spec(lead, &task->spec, error) || !read_blockers(lead, "after", EDGE_AFTER, task, error) ||
-        !read_blockers(lead, "after-end", EDGE_AFTER_END, task, error) ||
-        !work_add_tasks(lead, &request, &added, error))
+    if (!read_spec(cli, &task->spec, error) || !read_blockers(cli, "after", EDGE_AFTER, task, error) ||
+        !read_blockers(cli, "after-end", EDGE_AFTER_END, task, error) ||
+        !lead_add_tasks(cli->lead, &request, &added, error))
         return false;
-    print_outcome(lead, "Added", added.task);
+    print_outcome(cli, "Added", added.task);
     return true;
 }
 
-static bool change(Invocation *lead, TaskUpdate *request, const char *verb, GError **error)
+static bool change(Invocation *cli, TaskUpdate *request, const char *verb, GError **error)
 {
     Task task;
-    if (!id_parse(invocation_word(lead, 0), &request->task, error) ||
-        !work_update_task(lead, request, &task, error))
+    if (!id_parse(invocation_word(cli, 0), &request->task, error) ||
+        !lead_update_task(cli->lead, request, &task, error))
         return false;
-    print_outcome(lead, verb, &task);
+    print_outcome(cli, verb, &task);
     return true;
 }
 
@@ -91,42 +90,42 @@ static const Option UPDATE_OPTIONS[] = {
     {0},
 };
 
-static bool run_update(Invocation *lead, GError **error)
+static bool run_update(Invocation *cli, GError **error)
 {
     const Option *given = UPDATE_OPTIONS;
-    while (given->name && !flag_is_set(lead, given->name))
+    while (given->name && !flag_is_set(cli, given->name))
         given++;
     if (!given->name)
         return fail(error, ERROR_INVALID, "nothing to change; `lead help task update` lists what can be");
     TaskUpdate request = {
-        .owner = flag_text(lead, "owner"),
-        .subject = flag_text(lead, "subject"),
-        .description = flag_text(lead, "description"),
-        .end.result = flag_text(lead, "result"),
+        .owner = flag_text(cli, "owner"),
+        .subject = flag_text(cli, "subject"),
+        .description = flag_text(cli, "description"),
+        .end.result = flag_text(cli, "result"),
     };
-    return flag_field(lead, "status", &TASK_UPDATE_TYPE, "status", &request, error) &&
-           flag_field(lead, "priority", &TASK_UPDATE_TYPE, "priority", &request, error) &&
-           flag_ids(lead, "after", &request.add_blocked_by, error) &&
-           flag_ids(lead, "blocks", &request.add_blocks, error) &&
-           read_subject(lead, &request.subject, error) &&
-           text_or_input(lead, &request.description, LIMIT_TEXT_BYTES, error) &&
-           text_or_input(lead, &request.end.result, LIMIT_TEXT_BYTES, error) &&
-           change(lead, &request, "Updated", error);
+    return flag_field(cli, "status", &TASK_UPDATE_TYPE, "status", &request, error) &&
+           flag_field(cli, "priority", &TASK_UPDATE_TYPE, "priority", &request, error) &&
+           flag_ids(cli, "after", &request.add_blocked_by, error) &&
+           flag_ids(cli, "blocks", &request.add_blocks, error) &&
+           read_subject(cli, &request.subject, error) &&
+           text_or_input(cli, &request.description, LIMIT_TEXT_BYTES, error) &&
+           text_or_input(cli, &request.end.result, LIMIT_TEXT_BYTES, error) &&
+           change(cli, &request, "Updated", error);
 }
 
-static bool run_retry(Invocation *lead, GError **error)
+static bool run_retry(Invocation *cli, GError **error)
 {
-    return change(lead, &(TaskUpdate){.status = TASK_PENDING}, "Requeued", error);
+    return change(cli, &(TaskUpdate){.status = TASK_PENDING}, "Requeued", error);
 }
 
-static bool run_cancel(Invocation *lead, GError **error)
+static bool run_cancel(Invocation *cli, GError **error)
 {
-    return change(lead, &(TaskUpdate){.status = TASK_CANCELLED}, "Cancelled", error);
+    return change(cli, &(TaskUpdate){.status = TASK_CANCELLED}, "Cancelled", error);
 }
 
-static bool run_defer(Invocation *lead, GError **error)
+static bool run_defer(Invocation *cli, GError **error)
 {
-    return change(lead, &(TaskUpdate){.status = TASK_DEFERRED}, "Deferred", error);
+    return change(cli, &(TaskUpdate){.status = TASK_DEFERRED}, "Deferred", error);
 }
 
 const Command TASK_COMMANDS[] = {

@@ -27,88 +27,88 @@ static bool list_if_selected(void *data, const void *item, G_GNUC_UNUSED GError 
     return true;
 }
 
-static bool run_list(Invocation *lead, GError **error)
+static bool run_list(Invocation *cli, GError **error)
 {
-    const char *status = flag_text(lead, "status");
-    g_autoptr(Listing) listing = listing_new(&lead->screen, &TASK_FORMAT);
+    const char *status = flag_text(cli, "status");
+    g_autoptr(Listing) listing = listing_new(&cli->screen, &TASK_FORMAT);
     Selection only = {
         .listing = listing,
-        .owner = flag_text(lead, "owner"),
+        .owner = flag_text(cli, "owner"),
         .stuck = status && g_ascii_strcasecmp(status, "stuck") == 0,
         .blocked = status && g_ascii_strcasecmp(status, "blocked") == 0,
     };
-    ListTasks request = {.brief = !lead->screen.json};
+    ListTasks request = {.brief = !cli->screen.json};
     if (only.stuck || only.blocked)
         request.status = TASK_PENDING;
-    else if (!flag_field(lead, "status", &LIST_TASKS_TYPE, "status", &request, error))
+    else if (!flag_field(cli, "status", &LIST_TASKS_TYPE, "status", &request, error))
         return false;
-    if (only.owner && !ask_member_get(lead, &(MemberGet){.name = only.owner}, NULL, error))
+    if (only.owner && !ask_member_get(cli->lead, &(MemberGet){.name = only.owner}, NULL, error))
         return false;
-    if (!paging_visit(lead, OP_LIST_TASKS, &request, list_if_selected, &only, error))
+    if (!paging_visit(cli->lead, OP_LIST_TASKS, &request, list_if_selected, &only, error))
         return false;
     listing_end(listing, status || only.owner ? "No such tasks."
-                                              : arena_printf(lead->arena, "No tasks. `%s` adds one.",
-                                                             invocation_hint(lead, "task add SUBJECT")));
+                                              : arena_printf(cli->arena, "No tasks. `%s` adds one.",
+                                                             lead_hint(cli->lead, "task add SUBJECT")));
     return true;
 }
 
 /* A terminal gets it by way of a file, since a chunk may end in the middle of a character. */
-static bool print_blob(Invocation *lead, const char *hash, GError **error)
+static bool print_blob(Invocation *cli, const char *hash, GError **error)
 {
-    if (!lead->screen.width)
-        return blob_download(lead->client, hash, STDOUT_FILENO, error);
+    if (!cli->screen.width)
+        return blob_download(cli->lead->client, hash, STDOUT_FILENO, error);
     FILE *copy = tmpfile();
     if (!copy)
         return fail_errno(error, ERROR_FAILED, "cannot make a temporary file");
-    bool whole = blob_download(lead->client, hash, fileno(copy), error);
+    bool whole = blob_download(cli->lead->client, hash, fileno(copy), error);
     rewind(copy);
     g_autofree char *line = NULL;
     size_t capacity = 0;
     for (ssize_t size; whole && (size = getline(&line, &capacity, copy)) > 0;) {
         g_autofree char *valid = g_utf8_make_valid(line, size);
-        screen_content(&lead->screen, valid);
+        screen_content(&cli->screen, valid);
     }
     fclose(copy);
     return whole;
 }
 
-static bool print_output(Invocation *lead, const Task *task, GError **error)
+static bool print_output(Invocation *cli, const Task *task, GError **error)
 {
     if (task->end.output)
-        return print_blob(lead, task->end.output, error);
+        return print_blob(cli, task->end.output, error);
     if (!task->end.result && (task->status == TASK_PENDING || task->status == TASK_IN_PROGRESS))
         return fail(error, ERROR_CONFLICT, "task %" PRId64 " has no output yet; `%s` waits for it",
-                    task->identity.id, invocation_hint(lead, "wait %" PRId64, task->identity.id));
-    screen_content(&lead->screen, task->end.result ? task->end.result : "");
+                    task->identity.id, lead_hint(cli->lead, "wait %" PRId64, task->identity.id));
+    screen_content(&cli->screen, task->end.result ? task->end.result : "");
     return true;
 }
 
-static bool run_get(Invocation *lead, GError **error)
+static bool run_get(Invocation *cli, GError **error)
 {
     TaskGet request = {0};
     TeamView team;
     Task task;
-    if (flag_is_set(lead, "output") && lead->screen.json)
+    if (flag_is_set(cli, "output") && cli->screen.json)
         return fail(error, ERROR_INVALID,
                     "--output is not JSON; with --json, read `result` or `output_file`");
-    if (!id_parse(invocation_word(lead, 0), &request.task, error) || !invocation_team(lead, &team, error) ||
-        !ask_task_get(lead, &request, &task, error))
+    if (!id_parse(invocation_word(cli, 0), &request.task, error) || !lead_get_team(cli->lead, &team, error) ||
+        !ask_task_get(cli->lead, &request, &task, error))
         return false;
-    if (flag_is_set(lead, "output"))
-        return print_output(lead, &task, error);
+    if (flag_is_set(cli, "output"))
+        return print_output(cli, &task, error);
 
     const char *file = NULL;
-    if (task.end.output && !home_has_joined(lead->home))
-        file = arena_take(lead->arena,
-                          g_utf8_make_valid(arena_printf(lead->arena, "%s/" HOME_BLOBS "/%" PRId64 "/%s",
-                                                         lead->home, team.team.id, task.end.output),
+    if (task.end.output && !home_has_joined(cli->lead->home))
+        file = arena_take(cli->arena,
+                          g_utf8_make_valid(arena_printf(cli->arena, "%s/" HOME_BLOBS "/%" PRId64 "/%s",
+                                                         cli->lead->home, team.team.id, task.end.output),
                                             -1));
-    if (lead->screen.json) {
+    if (cli->screen.json) {
         json_t *json = json_encode(&TASK_TYPE, &task);
         json_object_set_new(json, "output_file", file ? json_string(file) : json_null());
-        screen_document(&lead->screen, json);
+        screen_document(&cli->screen, json);
     } else {
-        task_print(&lead->screen, &task, file);
+        task_print(&cli->screen, &task, file);
     }
     return true;
 }

@@ -1,39 +1,39 @@
 /* Trusting the files of a repository that can run commands. */
-#include "lead/cli/preferences.h"
+#include "lead/cli/flags.h"
 #include "lead/compose/project/project.h"
 #include "lead/render/listing.h"
 
-static bool record(Invocation *lead, const Trust *trust, RepositoryFileList *files, GError **error)
+static bool record(Invocation *cli, const Trust *trust, RepositoryFileList *files, GError **error)
 {
-    const char *commit = invocation_word(lead, 0);
+    const char *commit = invocation_word(cli, 0);
     if (!commit)
         return repository_files(trust->repository, files, error) &&
                (!files->len || trust_record(trust, error));
     Project project;
-    return project_survey(lead->directory, commit, &project, lead->arena, error) &&
-           project_base_settings(&project.code, files, lead->arena, error) &&
+    return project_survey(cli->lead->directory, commit, &project, cli->arena, error) &&
+           project_base_settings(&project.code, files, cli->arena, error) &&
            (!files->len || trust_record_base(trust, *files, error));
 }
 
-static bool run_trust(Invocation *lead, GError **error)
+static bool run_trust(Invocation *cli, GError **error)
 {
-    Trust trust = preferences_trust(lead);
+    Trust trust = lead_trust(cli->lead);
     RepositoryFileList files;
-    if (!record(lead, &trust, &files, error))
+    if (!record(cli, &trust, &files, error))
         return false;
     TrustedFiles trusted = {
-        .repository = arena_take(lead->arena, g_utf8_make_valid(repository_root(trust.repository), -1)),
+        .repository = arena_take(cli->arena, g_utf8_make_valid(repository_root(trust.repository), -1)),
     };
     LIST_EACH (file, files)
         if (!file->is_folder)
-            *LIST_PUSH(lead->arena, &trusted.files) =
-                arena_take(lead->arena, g_utf8_make_valid(file->path, -1));
-    screen_outcome(&lead->screen, &TRUSTED_FILES_TYPE, &trusted,
+            *LIST_PUSH(cli->arena, &trusted.files) =
+                arena_take(cli->arena, g_utf8_make_valid(file->path, -1));
+    screen_outcome(&cli->screen, &TRUSTED_FILES_TYPE, &trusted,
                    trusted.files.len ? "Trusted these files of %s, until one changes:"
                                      : "%s has no settings that need trust.",
                    trusted.repository);
     LIST_EACH (path, trusted.files)
-        screen_say(&lead->screen, "  %s", *path);
+        screen_say(&cli->screen, "  %s", *path);
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include "lead/compose/blueprint/compiler.h"
 #include "lead/compose/project/changes.h"
 #include "lead/compose/project/filters.h"
-#include "lead/render/records.h"
+#include "lead/core/describe.h"
 
 void compiler_explain(const Compiler *compiler, const char *reason)
 {
@@ -102,8 +102,9 @@ static void explain_base(const Compiler *compiler, const Project *project)
 static bool describe_changes(Compiler *compiler, Project *project, GError **error)
 {
     const char *changes = changes_in_place(project);
-    if (compiler->project && !changes_check_out(project, compiler->request->charter.goal,
-                                                compiler->job.preferences->all.run.dry_run, &changes, error))
+    if (compiler->project &&
+        !changes_check_out(project, compiler->request->charter.goal,
+                           compiler->job.preferences->all.run.dry_run, compiler->notes, &changes, error))
         return false;
     g_hash_table_insert(compiler->values, CHANGES_VAR, (void *)changes);
     if (has_named_changes(compiler))

@@ -1,13 +1,9 @@
 #include "lead/compose/choose/classify.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "lead/cli/preferences.h"
-#include "lead/cli/question.h"
 #include "lead/compose/choose/keywords.h"
-#include "lead/plans/plans.h"
 #include "schemas/codec/fields.h"
 #include "schemas/protocol.h"
 
@@ -63,37 +59,39 @@ static const char *describe(KeywordMatches matches, Arena *arena)
     return arena_take(arena, g_string_free(text, FALSE));
 }
 
-static bool ask_type(Invocation *lead, RunDraft *draft, const char *evidence, GError **error)
+static bool ask_type(Lead *lead, RunDraft *draft, const char *evidence, GError **error)
 {
-    static const Choice CHOICES[] = {
-        {"1", "research"}, {"2", "implementation"}, {"3", "review"}, {"4", "hybrid"}, {"n", "no"}, {0},
-    };
-    if (!user_can_be_asked())
+    if (!lead->frontend.ask)
         return fail(error, ERROR_INVALID,
                     "it is not clear what kind of work this is: %s; say so with --type " TYPE_CHOICES,
                     evidence);
-    screen_note("it is not clear what kind of work this is: %s", evidence);
-    fputs("\n  1  research        Answer a question, and change nothing\n"
-          "  2  implementation  Change the code\n"
-          "  3  review          Judge changes that are made already\n"
-          "  4  hybrid          Research first, then change the code\n\n",
-          stderr);
-    const Choice *choice = answer_choose("Which is it? [1-4, or Enter to cancel]", CHOICES);
-    int type;
-    if (!enum_parse(&GOAL_TYPE_TYPE, choice->word, &type, NULL))
-        return fail(error, ERROR_FORBIDDEN, "no type was chosen, and nothing was created");
-    draft->type = type;
-    run_draft_explain(lead, draft, "The type is %s: you chose it.", choice->word);
+    lead_note(lead,
+              "it is not clear what kind of work this is: %s\n\n"
+              "  1  research        Answer a question, and change nothing\n"
+              "  2  implementation  Change the code\n"
+              "  3  review          Judge changes that are made already\n"
+              "  4  hybrid          Research first, then change the code\n",
+              evidence);
+    static const GoalType NUMBERED[] = {GOAL_RESEARCH, GOAL_IMPLEMENTATION, GOAL_REVIEW, GOAL_HYBRID};
+    while (!draft->type) {
+        g_autofree char *typed = lead->frontend.ask("Which is it? [1-4, or Enter to cancel]");
+        if (text_is_empty(typed) || !g_ascii_strcasecmp(typed, "n") || !g_ascii_strcasecmp(typed, "no"))
+            return fail(error, ERROR_FORBIDDEN, "no type was chosen, and nothing was created");
+        for (int i = 0; i < (int)G_N_ELEMENTS(NUMBERED); i++)
+            if ((typed[0] == '1' + i && !typed[1]) || !g_ascii_strcasecmp(typed, type_name(NUMBERED[i])))
+                draft->type = NUMBERED[i];
+    }
+    run_draft_explain(lead, draft, "The type is %s: you chose it.", type_name(draft->type));
     return true;
 }
 
-static bool read_goal(Invocation *lead, RunDraft *draft, bool has_hosts, GError **error)
+static bool read_goal(Lead *lead, RunDraft *draft, const char *title, bool has_hosts, GError **error)
 {
     Arena *arena = lead->arena;
     Keywords keywords;
     if (!keywords_load(&keywords, arena, error))
         return false;
-    const char *goal = draft->input.goal, *title = plans_active_milestone(lead, draft);
+    const char *goal = draft->input.goal;
     KeywordMatches own = match_prose(&keywords, goal, arena);
     KeywordMatches titled = match_prose(&keywords, title ? title : "", arena);
     const char *evidence =
@@ -112,9 +110,9 @@ static bool read_goal(Invocation *lead, RunDraft *draft, bool has_hosts, GError 
     return true;
 }
 
-bool classify_goal(Invocation *lead, RunDraft *draft, GError **error)
+bool classify_goal(Lead *lead, RunDraft *draft, const char *milestone, GError **error)
 {
-    bool has_hosts = draft->preferences.flags.member.hosts.len, has_plan = plans_are_asked_for(draft);
+    bool has_hosts = draft->preferences.flags.member.hosts.len, has_plan = run_draft_has_plan(draft);
     if (text_is_empty(draft->input.goal) && !has_plan)
         return fail(error, ERROR_INVALID,
                     "launch needs a goal; say what you want, as in: lead launch 'Fix the login time-out'");
@@ -124,7 +122,7 @@ bool classify_goal(Invocation *lead, RunDraft *draft, GError **error)
     } else if (has_plan) {
         draft->type = GOAL_IMPLEMENTATION;
         run_draft_explain(lead, draft, "The type is implementation: there is a plan to carry out.");
-    } else if (!read_goal(lead, draft, has_hosts, error)) {
+    } else if (!read_goal(lead, draft, milestone, has_hosts, error)) {
         return false;
     }
     draft->is_classified = true;

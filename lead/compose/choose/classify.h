@@ -3,5 +3,8 @@
 
 #include "lead/compose/run_draft.h"
 
-/* In place of run_draft_choose. It sets the type and gives the reason. An unclear goal is asked about. */
-bool classify_goal(Invocation *lead, RunDraft *draft, GError **error);
+/*
+ * Used in place of run_draft_choose. It sets the type and gives the reason, and asks the user if the goal is
+ * unclear. `milestone` is the title of the active AA-MA milestone, or NULL.
+ */
+bool classify_goal(Lead *lead, RunDraft *draft, const char *milestone, GError **error);

@@ -3,29 +3,28 @@
 #include "base/template.h"
 #include "base/text.h"
 #include "client/builtin.h"
-#include "lead/cli/flags.h"
+#include "client/user_input.h"
 #include "lead/compose/choose/team_fit.h"
-#include "lead/plans/plans.h"
 
 enum {
     BRIEFED_PATHS = 200,
     SHOWN_PATHS = 3,
 };
 
-static TextList typed_paths(const Invocation *lead, const RunDraft *draft)
+static TextList typed_paths(const Lead *lead, const RunDraft *draft)
 {
     TextList paths = {0};
     LIST_EACH (path, draft->preferences.all.run.paths)
-        flag_split(*path, &paths, lead->arena);
+        user_split(*path, &paths, lead->arena);
     return paths;
 }
 
 /* A user's own blueprint is changed only by --paths, and a plan's members only by `launch`. */
 static bool survey(TeamFit *team_fit, GError **error)
 {
-    Invocation *lead = team_fit->lead;
+    Lead *lead = team_fit->lead;
     const RunDraft *draft = team_fit->draft;
-    bool has_plan = plans_are_asked_for(draft);
+    bool has_plan = run_draft_has_plan(draft);
     team_fit->is_from_goal = !draft->preferences.all.run.paths.len;
     bool reads_goal = !has_plan && (draft->is_classified || draft->file.entry.source == ORIGIN_BUILTIN);
     TextList words = !team_fit->is_from_goal ? typed_paths(lead, draft)
@@ -101,7 +100,7 @@ static bool has_agents(const Blueprint *blueprint)
     return false;
 }
 
-static void explain_models(Invocation *lead, RunDraft *draft)
+static void explain_models(Lead *lead, RunDraft *draft)
 {
     const Settings *flags = &draft->preferences.flags;
     const char *model = draft->preferences.all.member.model;
@@ -111,13 +110,13 @@ static void explain_models(Invocation *lead, RunDraft *draft)
     else if (!text_is_empty(model))
         run_draft_explain(lead, draft, "Members with no model of their own use %s: the settings say so.",
                           model);
-    else if (draft->is_classified && !plans_are_asked_for(draft))
+    else if (draft->is_classified && !run_draft_has_plan(draft))
         run_draft_explain(lead, draft, "Each member's model is its role's tier; --model sets one for all.");
 }
 
 static bool fit(TeamFit *team_fit, bool (*size)(const TeamFit *team_fit, GError **error), GError **error)
 {
-    Invocation *lead = team_fit->lead;
+    Lead *lead = team_fit->lead;
     RunDraft *draft = team_fit->draft;
     if (!survey(team_fit, error) || (size && !size(team_fit, error)))
         return false;
@@ -136,7 +135,7 @@ static bool fit(TeamFit *team_fit, bool (*size)(const TeamFit *team_fit, GError 
     return brief(team_fit, error);
 }
 
-static bool tailor(Invocation *lead, RunDraft *draft, bool (*size)(const TeamFit *team_fit, GError **error),
+static bool tailor(Lead *lead, RunDraft *draft, bool (*size)(const TeamFit *team_fit, GError **error),
                    GError **error)
 {
     TeamFit team_fit = {.lead = lead, .draft = draft};
@@ -145,18 +144,18 @@ static bool tailor(Invocation *lead, RunDraft *draft, bool (*size)(const TeamFit
     return fitted;
 }
 
-bool fit_team(Invocation *lead, RunDraft *draft, GError **error)
+bool fit_team(Lead *lead, RunDraft *draft, GError **error)
 {
     draft->reasons_before_fit = draft->reasons.len;
     return tailor(lead, draft, sizing_apply, error);
 }
 
-bool fit_team_keeping_size(Invocation *lead, RunDraft *draft, GError **error)
+bool fit_team_keeping_size(Lead *lead, RunDraft *draft, GError **error)
 {
     return tailor(lead, draft, NULL, error);
 }
 
-bool fit_team_to_solo(Invocation *lead, RunDraft *draft, GError **error)
+bool fit_team_to_solo(Lead *lead, RunDraft *draft, GError **error)
 {
     draft->reasons.len = draft->reasons_before_fit;
     return tailor(lead, draft, sizing_take_solo, error);

@@ -3,7 +3,6 @@
 
 #include "lead/compose/choose/imports.h"
 #include "lead/compose/choose/team_fit.h"
-#include "lead/plans/plans.h"
 #include "schemas/names.h"
 
 #define FRONTEND_MEMBER "frontend"
@@ -37,7 +36,7 @@ static GHashTable *index_task_paths(const TeamFit *team_fit)
 {
     Arena *arena = team_fit->lead->arena;
     GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
-    if (!plans_are_asked_for(team_fit->draft))
+    if (!run_draft_has_plan(team_fit->draft))
         return paths;
     LIST_EACH (task, team_fit->draft->file.blueprint.tasks) {
         if (!task->member || !task->terms.paths.len)

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "lead/compose/choose/team_fit.h"
-#include "lead/plans/plans.h"
 #include "schemas/names.h"
 
 #define SOLO "solo"
@@ -75,7 +74,7 @@ static bool try_duo(const TeamFit *team_fit, const char *files, GError **error)
 
 static bool is_sized(const RunDraft *draft)
 {
-    if (plans_are_asked_for(draft))
+    if (run_draft_has_plan(draft))
         return false;
     if (draft->is_classified)
         return draft->type == GOAL_IMPLEMENTATION || draft->type == GOAL_HYBRID;

@@ -5,7 +5,7 @@
 #include "lead/compose/run_draft.h"
 
 typedef struct {
-    Invocation *lead;
+    Lead *lead;
     RunDraft *draft;
     FileKinds *kinds; /* NULL if no files are named */
     Tree tree;

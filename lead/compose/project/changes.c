@@ -9,7 +9,6 @@
 #include "client/repository.h"
 #include "git/history.h"
 #include "lead/forge/request_range.h"
-#include "lead/render/screen.h"
 
 #define PULL_REQUEST                                                                                         \
     "(?:\\b(?:PR|MR|pull request)\\s*[#!]?\\s*|^#)([0-9]{1,9})\\b(?:\\s+on\\s+([\\w.-]*\\w))?"
@@ -101,7 +100,7 @@ static bool use_range(Project *project, const char *from, const char *tip, bool 
 }
 
 static bool use_request(Project *project, const char *number, const char *remote, bool is_dry_run,
-                        const char **description, GError **error)
+                        TextList *notes, const char **description, GError **error)
 {
     *description = arena_printf(project->git.arena, "pull request %s", number);
     if (is_dry_run)
@@ -110,16 +109,16 @@ static bool use_request(Project *project, const char *number, const char *remote
     if (!request_range_fetch(&project->git, number, remote, &range, error))
         return false;
     LIST_EACH (note, range.notes)
-        screen_note("%s", *note);
+        *LIST_PUSH(project->git.arena, notes) = *note;
     return use_range(project, range.base, range.tip, false, description, error);
 }
 
-bool changes_check_out(Project *project, const char *goal, bool is_dry_run, const char **description,
-                       GError **error)
+bool changes_check_out(Project *project, const char *goal, bool is_dry_run, TextList *notes,
+                       const char **description, GError **error)
 {
     g_auto(GStrv) request = match(PULL_REQUEST, goal), range = match(RANGE, goal);
     if (request)
-        return use_request(project, request[1], request[2], is_dry_run, description, error);
+        return use_request(project, request[1], request[2], is_dry_run, notes, description, error);
     if (range) {
         const char *from = project_commit(project, *range[1] ? range[1] : "HEAD");
         const char *tip = project_commit(project, range[3] && *range[3] ? range[3] : "HEAD");

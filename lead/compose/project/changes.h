@@ -10,9 +10,10 @@
 bool changes_are_named(const char *goal);
 /* Whether it names a pull request. */
 bool changes_need_fetch(const char *goal);
-/* Makes the project's base a commit that has the changes, and says where to read them. A dry run only says.
+/* Makes the project's base a commit that has the changes, and describes where to read them. A dry run only
+ * describes. `notes` gets what had to be assumed.
  */
-bool changes_check_out(Project *project, const char *goal, bool is_dry_run, const char **description,
-                       GError **error);
+bool changes_check_out(Project *project, const char *goal, bool is_dry_run, TextList *notes,
+                       const char **description, GError **error);
 /* For reviewers in the user's own directory. `project` is NULL if that is no repository. */
 const char *changes_in_place(const Project *project);

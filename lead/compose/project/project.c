@@ -9,7 +9,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "client/agents.h"
-#include "lead/render/records.h"
+#include "lead/core/describe.h"
 
 #define RAW_DIFF_OF_LINK ":120000"
 

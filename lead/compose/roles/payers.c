@@ -3,17 +3,17 @@
 #include "client/broker_start.h"
 #include "client/identity.h"
 #include "client/payment.h"
-#include "lead/core/host_finder.h"
+#include "lead/core/host_selector.h"
 #include "schemas/names.h"
 
 typedef struct {
-    Invocation *lead;
+    Lead *lead;
     GHashTable *fleet; /* the joined hosts by name; NULL until one is needed */
 } Inquiry;
 
 static const Host *joined_host(Inquiry *inquiry, const char *name)
 {
-    Invocation *lead = inquiry->lead;
+    Lead *lead = inquiry->lead;
     if (inquiry->fleet)
         return g_hash_table_lookup(inquiry->fleet, name);
     inquiry->fleet = g_hash_table_new(g_str_hash, g_str_equal);
@@ -47,14 +47,14 @@ static Payer payer_on(Inquiry *inquiry, const char *host, const char *agent)
     return payer;
 }
 
-static TextList hosts_of(Invocation *lead, const MemberSpec *member)
+static TextList hosts_of(Lead *lead, const MemberSpec *member)
 {
     HostFinder finder = host_finder(lead, true);
     TextList hosts = {0};
     return hosts_resolve(&finder, member->hosts, &hosts, lead->arena, NULL) ? hosts : member->hosts;
 }
 
-PayerList payers_find(Invocation *lead, MemberSpecList members)
+PayerList payers_find(Lead *lead, MemberSpecList members)
 {
     g_autoptr(GHashTable) selectors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -10,7 +10,7 @@ static bool is_repository_of(const Git *git, const Codebase *code)
            (code->identity && g_strcmp0(project_identity(git), code->identity) == 0);
 }
 
-bool branches_find_repository(const Invocation *lead, const Codebase *code, Project *project, GError **error)
+bool branches_find_repository(const Lead *lead, const Codebase *code, Project *project, GError **error)
 {
     *project = (Project){git_in(code->root, lead->arena), *code};
     if (is_repository_of(&project->git, code))
@@ -24,7 +24,7 @@ bool branches_find_repository(const Invocation *lead, const Codebase *code, Proj
                code->root, code->base);
 }
 
-bool branches_follow_move(Invocation *lead, TeamView *team, GError **error)
+bool branches_follow_move(Lead *lead, TeamView *team, GError **error)
 {
     const Codebase *code = team->charter.code;
     Project project;
@@ -32,11 +32,11 @@ bool branches_follow_move(Invocation *lead, TeamView *team, GError **error)
         !branches_find_repository(lead, code, &project, NULL) || g_str_equal(project.code.root, code->root))
         return true;
     project.code.identity = project_identity(&project.git);
-    invocation_pin_team(lead, team->team.id);
+    lead_pin_team(lead, team->team.id);
     return ask_codebase_set(lead, &(CodebaseSet){&project.code}, team, error);
 }
 
-static bool run_step(Invocation *lead, const char *name, CodeJob job, const char **said, GError **error)
+static bool run_step(Lead *lead, const char *name, CodeJob job, const char **said, GError **error)
 {
     Program program = code_step_program(name, lead->client, job, lead->arena);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", lead->home, TRUE);
@@ -63,8 +63,7 @@ static bool is_due(const Parcel *parcel, const Team *team)
            (parcel->kind == PARCEL_WORK && is_at_rest(team));
 }
 
-static bool read_branches(Invocation *lead, const Team *team, Branches *branches, bool *any_due,
-                          GError **error)
+static bool read_branches(Lead *lead, const Team *team, Branches *branches, bool *any_due, GError **error)
 {
     *branches = (Branches){0};
     *any_due = false;
@@ -84,8 +83,7 @@ static bool read_branches(Invocation *lead, const Team *team, Branches *branches
     return true;
 }
 
-static bool update(Invocation *lead, const TeamView *team, Signing signing, Branches *branches,
-                   GError **error)
+static bool update(Lead *lead, const TeamView *team, Signing signing, Branches *branches, GError **error)
 {
     bool any_due;
     *branches = (Branches){0};
@@ -114,7 +112,8 @@ static bool update(Invocation *lead, const TeamView *team, Signing signing, Bran
     if (signs && cause)
         return fail(error, ERROR_FAILED, "%s", cause->message);
     if (is_new && !cause && !signs && !branches->result->copy_of && git_signs_commits(&project.git))
-        screen_note(
+        lead_note(
+            lead,
             "the team's commits are not signed yet; `lead merge --into` and `lead pr --create` sign them");
     if (any_due && cause)
         branches->trouble = arena_take(lead->arena, g_utf8_make_valid(cause->message, -1));
@@ -124,31 +123,31 @@ static bool update(Invocation *lead, const TeamView *team, Signing signing, Bran
 }
 
 /* A model does not get the use of the user's key. */
-bool branches_update(Invocation *lead, const TeamView *team, Branches *branches, GError **error)
+bool branches_update(Lead *lead, const TeamView *team, Branches *branches, GError **error)
 {
     return update(lead, team, lead->is_model ? SIGNING_UNSET : SIGNING_NEW, branches, error);
 }
 
-bool branches_update_signed(Invocation *lead, const TeamView *team, Branches *branches, GError **error)
+bool branches_update_signed(Lead *lead, const TeamView *team, Branches *branches, GError **error)
 {
     return update(lead, team, SIGNING_ANY, branches, error);
 }
 
-bool branches_announce(Invocation *lead, GError **error)
+bool branches_announce(Lead *lead, GError **error)
 {
     TeamView team;
     Branches branches;
-    if (!invocation_team(lead, &team, error) || !branches_update(lead, &team, &branches, error))
+    if (!lead_get_team(lead, &team, error) || !branches_update(lead, &team, &branches, error))
         return false;
     LIST_EACH (branch, branches.saved)
-        screen_note("saved work: %s", *branch);
+        lead_note(lead, "saved work: %s", *branch);
     if (branches.trouble)
-        screen_note("some work is not in your repository yet, and `lead result` tries again: %s",
-                    branches.trouble);
+        lead_note(lead, "some work is not in your repository yet, and `lead result` tries again: %s",
+                  branches.trouble);
     return true;
 }
 
-bool branches_upload_target(Invocation *lead, const TeamView *team, const Project *project, Parcel target,
+bool branches_upload_target(Lead *lead, const TeamView *team, const Project *project, Parcel target,
                             int64_t *parcel, GError **error)
 {
     const char *said;
@@ -178,13 +177,13 @@ static bool consider_team(void *data, const void *item, G_GNUC_UNUSED GError **e
     return true;
 }
 
-bool branches_find_earlier_base(Invocation *lead, Codebase *code, GError **error)
+bool branches_find_earlier_base(Lead *lead, Codebase *code, GError **error)
 {
     return paging_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, consider_team, &(Search){code, lead->arena},
                         error);
 }
 
-bool branches_drop_mirror(Invocation *lead, const Codebase *code, GError **error)
+bool branches_drop_mirror(Lead *lead, const Codebase *code, GError **error)
 {
     Codebase other = {.repository = code->repository};
     const char *said;

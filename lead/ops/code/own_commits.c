@@ -19,8 +19,8 @@ static bool is_still_the_teams(const Project *project, const Branches *branches,
 }
 
 /* `last` is the latest that the team knows of its branch. */
-static bool take_in_branch(Invocation *lead, const TeamView *team, const Project *project,
-                           const Branches *branches, const Parcel *last, GError **error)
+static bool take_in_branch(Lead *lead, const TeamView *team, const Project *project, const Branches *branches,
+                           const Parcel *last, GError **error)
 {
     const char *branch = team_branch_of(last), *tip = user_branch_tip(project, branch, NULL);
     if (!tip || g_str_equal(tip, last->commit) || !is_still_the_teams(project, branches, branch))
@@ -31,7 +31,7 @@ static bool take_in_branch(Invocation *lead, const TeamView *team, const Project
     return branches_upload_target(lead, team, project, target, &(int64_t){0}, error);
 }
 
-bool own_commits_take_in(Invocation *lead, TeamView *team, GError **error)
+bool own_commits_take_in(Lead *lead, TeamView *team, GError **error)
 {
     Branches branches;
     Project project;
@@ -41,7 +41,7 @@ bool own_commits_take_in(Invocation *lead, TeamView *team, GError **error)
         (!team->team.starts.len && team->team.state != TEAM_ARCHIVED) ||
         !branches_find_repository(lead, team->charter.code, &project, NULL))
         return true;
-    invocation_pin_team(lead, team->team.id);
+    lead_pin_team(lead, team->team.id);
     if (!branches_update(lead, team, &branches, error))
         return false;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);

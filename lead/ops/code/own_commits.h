@@ -4,4 +4,4 @@
 #include "lead/ops/code/branches.h"
 
 /* Has the team go on from what the user has done on `squad/TEAM`, and from where its repository now is. */
-bool own_commits_take_in(Invocation *lead, TeamView *team, GError **error);
+bool own_commits_take_in(Lead *lead, TeamView *team, GError **error);

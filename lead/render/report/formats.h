@@ -1,4 +1,4 @@
-/* A report on standard output, in each format. */
+/* Writing a report in each of its formats. */
 #pragma once
 
 #include "lead/ops/report.h"
@@ -13,18 +13,18 @@ static inline bool report_line_travels(const Report *report, const SummaryLine *
 }
 
 void report_print_text(const Screen *screen, const Report *report);
-bool report_print_markdown(Invocation *lead, const Report *report, GError **error);
-bool report_print_html(Invocation *lead, const Report *report, GError **error);
+bool report_print_markdown(FILE *out, Lead *lead, const Report *report, GError **error);
+bool report_print_html(FILE *out, Lead *lead, const Report *report, GError **error);
 /* With `tasks`, which are printed as they are read. */
-bool report_print_json(Invocation *lead, const Screen *screen, const Report *report, GError **error);
+bool report_print_json(Lead *lead, const Screen *screen, const Report *report, GError **error);
 
 /*
- * The report of the invocation's team as one value, for a tool. Its `tasks` end after a page, and
+ * The report of the lead's team as one value, for a tool. Its `tasks` end after a page, and
  * `counts` says how many there are.
  */
-json_t *report_json(Invocation *lead, GError **error);
+json_t *report_json(Lead *lead, GError **error);
 
 /* Only for the inside of a line: what would start a block at its beginning is left as it is. */
-void markdown_put_text(const char *text);
+void markdown_put_text(FILE *out, const char *text);
 /* In a span that has more backticks than any run of them in the text. */
-void markdown_put_code(const char *text);
+void markdown_put_code(FILE *out, const char *text);

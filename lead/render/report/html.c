@@ -286,14 +286,14 @@ static bool put_sections(HtmlReport *html, GError **error)
     return true;
 }
 
-bool report_print_html(Invocation *lead, const Report *report, GError **error)
+bool report_print_html(FILE *out, Lead *lead, const Report *report, GError **error)
 {
     HtmlReport html = {.lead = lead, .report = report};
-    if (!invocation_team(lead, &html.team, error) ||
+    if (!lead_get_team(lead, &html.team, error) ||
         !paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &html.members, error) ||
         !html_outline_tasks(&html, error))
         return false;
-    html.page = page_open(lead->arena, error);
+    html.page = page_open(out, lead->arena, error);
     if (!html.page)
         return false;
     put_outcome(&html);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lead/render/report/html_page.h"
+#include "lead/render/report/overview.h"
 
 /* A task without its texts. */
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
 } Outline;
 
 typedef struct {
-    Invocation *lead;
+    Lead *lead;
     const Report *report;
     Page *page;
     TeamView team;

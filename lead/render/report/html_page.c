@@ -1,7 +1,6 @@
 #include "lead/render/report/html_page.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/template.h"
@@ -12,20 +11,22 @@
 #define PART_NAME_ENDS " -->\n"
 
 struct Page {
+    FILE *out;
     const char *style_sheet;
     GHashTable *parts;
     GPtrArray *texts;
     GError *error;
 };
 
-Page *page_open(Arena *arena, GError **error)
+Page *page_open(FILE *out, Arena *arena, GError **error)
 {
     const char *parts = builtin_text("report/parts.html", arena, error);
     const char *style_sheet = parts ? builtin_text("report/style.css", arena, error) : NULL;
     if (!style_sheet)
         return NULL;
     Page *page = ARENA_NEW(arena, Page);
-    *page = (Page){.style_sheet = style_sheet,
+    *page = (Page){.out = out,
+                   .style_sheet = style_sheet,
                    .parts = g_hash_table_new(g_str_hash, g_str_equal),
                    .texts = g_ptr_array_new_with_free_func(g_free)};
     g_auto(GStrv) pieces = g_strsplit(parts, PART_OPENS, -1);
@@ -62,13 +63,13 @@ void page_put(Page *page, const char *const *part_and_values)
     }
     g_autofree char *html = template_render(template, values, &page->error);
     if (html)
-        fputs(html, stdout);
+        fputs(html, page->out);
     g_ptr_array_set_size(page->texts, 0);
 }
 
 void page_put_style_sheet(Page *page)
 {
-    fputs(page->style_sheet, stdout);
+    fputs(page->style_sheet, page->out);
 }
 
 const char *page_take(Page *page, char *text)

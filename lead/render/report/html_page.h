@@ -1,12 +1,13 @@
-/* Writing a page to standard output from the parts in data/report/parts.html. Every value is escaped. */
+/* Writing a page  from the parts in data/report/parts.html. Every value is escaped. */
 #pragma once
 
 #include "lead/ops/report.h"
+#include "lead/render/screen.h"
 
 typedef struct Page Page;
 
 /* It lives in the arena until page_close. */
-Page *page_open(Arena *arena, GError **error);
+Page *page_open(FILE *out, Arena *arena, GError **error);
 /* Fails if any part could not be written. */
 bool page_close(Page *page, GError **error);
 

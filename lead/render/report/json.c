@@ -1,5 +1,4 @@
 /* The report for a script or a model. */
-#include <stdio.h>
 #include <string.h>
 
 #include "lead/render/report/formats.h"
@@ -12,36 +11,41 @@ static json_t *encode_task(const Task *task)
     return json;
 }
 
+typedef struct {
+    FILE *out;
+    bool begun;
+} TaskArray;
+
 static bool print_task(void *data, const void *task, G_GNUC_UNUSED GError **error)
 {
-    bool *begun = data;
+    TaskArray *array = data;
     g_autoptr(json_t) json = encode_task(task);
     g_autofree char *text = json_print(json, false);
-    printf("%s\n%s", *begun ? "," : "", text);
-    *begun = true;
+    fprintf(array->out, "%s\n%s", array->begun ? "," : "", text);
+    array->begun = true;
     return true;
 }
 
-bool report_print_json(Invocation *lead, const Screen *screen, const Report *report, GError **error)
+bool report_print_json(Lead *lead, const Screen *screen, const Report *report, GError **error)
 {
     g_autoptr(json_t) json = json_encode(&REPORT_TYPE, report);
     g_autofree char *head = json_print(json, screen->width > 0);
     /* The object is reopened, since a million tasks must not be in memory at once. */
     *strrchr(head, '}') = '\0';
-    printf("%s,\n\"tasks\": [", g_strchomp(head));
-    bool begun = false;
-    if (!report_visit_tasks(lead, report, print_task, &begun, error))
+    fprintf(screen->out, "%s,\n\"tasks\": [", g_strchomp(head));
+
+    if (!report_visit_tasks(lead, report, print_task, &(TaskArray){screen->out, false}, error))
         return false;
-    puts("]}");
+    fputs("]}\n", screen->out);
     return true;
 }
 
-json_t *report_json(Invocation *lead, GError **error)
+json_t *report_json(Lead *lead, GError **error)
 {
     TeamView team;
     Report report;
     TaskPage page;
-    if (!invocation_team(lead, &team, error) ||
+    if (!lead_get_team(lead, &team, error) ||
         !report_compute(lead, &team, &(ReportScope){0}, &report, error) ||
         !ask_list_tasks(lead, &(ListTasks){0}, &page, error))
         return NULL;

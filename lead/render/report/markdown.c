@@ -1,6 +1,5 @@
 /* The report as GitHub-flavoured Markdown, short enough for a pull request. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -21,190 +20,190 @@ enum {
     ANSWER_COLUMNS = 100,
 };
 
-void markdown_put_text(const char *text)
+void markdown_put_text(FILE *out, const char *text)
 {
     g_autofree char *line = text_for_line(text);
     for (const char *at = line; *at; at++) {
         bool inside_word = *at == '_' && at > line && g_ascii_isalnum(at[-1]) && g_ascii_isalnum(at[1]);
         if (strchr("\\`*_[]<>|&~#$", *at) && !inside_word)
-            putchar('\\');
-        putchar(*at);
+            fputc('\\', out);
+        fputc(*at, out);
         /* GitHub would notify whoever has that name, and heeds no backslash there. */
         if (*at == '@' && g_ascii_isalnum(at[1]) && (at == line || !g_ascii_isalnum(at[-1])))
-            printf(WORD_JOINER);
+            fprintf(out, WORD_JOINER);
     }
 }
 
-static void put_cell(const char *text)
+static void put_cell(FILE *out, const char *text)
 {
-    putchar(' ');
-    markdown_put_text(text ? text : "");
-    printf(" |");
+    fputc(' ', out);
+    markdown_put_text(out, text ? text : "");
+    fprintf(out, " |");
 }
 
-void markdown_put_code(const char *text)
+void markdown_put_code(FILE *out, const char *text)
 {
     g_autofree char *line = text_for_line(text);
     size_t longest = 0;
     for (const char *at = line; (at = strchr(at, '`')); at += strspn(at, "`"))
         longest = MAX(longest, strspn(at, "`"));
     g_autofree char *ticks = g_strnfill(longest + 1, '`');
-    printf("%s%s%s%s%s", ticks, longest ? " " : "", line, longest ? " " : "", ticks);
+    fprintf(out, "%s%s%s%s%s", ticks, longest ? " " : "", line, longest ? " " : "", ticks);
 }
 
-static void print_finding(const Finding *finding, Arena *arena)
+static void print_finding(FILE *out, const Finding *finding, Arena *arena)
 {
-    printf("**%s** ", severity_name(finding->severity));
+    fprintf(out, "**%s** ", severity_name(finding->severity));
     g_autofree char *title = g_strdup_printf("%s on %s%s: %s", finding->check, finding->host,
                                              finding_change(finding, arena), finding->message);
-    markdown_put_text(title);
-    printf("\n\n");
+    markdown_put_text(out, title);
+    fprintf(out, "\n\n");
     if (*finding->evidence) {
         /* Unlike a fence, indentation cannot be closed by what it holds. */
         g_autofree char *block = text_quote(finding->evidence, "    ");
-        printf("%s\n\n", block);
+        fprintf(out, "%s\n\n", block);
     }
 }
 
-static void print_one_host(FindingList findings, Arena *arena)
+static void print_one_host(FILE *out, FindingList findings, Arena *arena)
 {
-    printf("| Check |");
-    put_cell(findings.items[0].host);
-    printf(" Message |\n|---|---|---|\n");
+    fprintf(out, "| Check |");
+    put_cell(out, findings.items[0].host);
+    fprintf(out, " Message |\n|---|---|---|\n");
     LIST_EACH (finding, findings) {
-        putchar('|');
-        put_cell(finding->check);
-        put_cell(
-            arena_printf(arena, "%s%s", severity_name(finding->severity), finding_change(finding, arena)));
-        put_cell(finding->message);
-        putchar('\n');
+        fputc('|', out);
+        put_cell(out, finding->check);
+        put_cell(out, arena_printf(arena, "%s%s", severity_name(finding->severity),
+                                   finding_change(finding, arena)));
+        put_cell(out, finding->message);
+        fputc('\n', out);
     }
 }
 
-static void print_grid(const Grid *grid)
+static void print_grid(FILE *out, const Grid *grid)
 {
-    printf("| Host |");
+    fprintf(out, "| Host |");
     LIST_EACH (check, grid->columns)
-        put_cell(*check);
-    printf("\n|");
+        put_cell(out, *check);
+    fprintf(out, "\n|");
     for (size_t i = 0; i <= grid->columns.len; i++)
-        printf("---|");
+        fprintf(out, "---|");
     const GridCell *cell = grid->cells;
     LIST_EACH (host, grid->hosts) {
-        printf("\n|");
-        put_cell(*host);
+        fprintf(out, "\n|");
+        put_cell(out, *host);
         for (size_t i = 0; i < grid->columns.len; i++, cell++)
-            printf(" %s%s |", cell->severity ? severity_name(cell->severity) : "",
-                   cell->changed ? " (changed)" : "");
+            fprintf(out, " %s%s |", cell->severity ? severity_name(cell->severity) : "",
+                    cell->changed ? " (changed)" : "");
     }
-    putchar('\n');
+    fputc('\n', out);
 }
 
-static void print_findings(FindingList findings, Arena *arena)
+static void print_findings(FILE *out, FindingList findings, Arena *arena)
 {
-    printf("\n## Findings\n\n");
+    fprintf(out, "\n## Findings\n\n");
     LIST_EACH (finding, findings)
         if (finding_is_news(finding))
-            print_finding(finding, arena);
+            print_finding(out, finding, arena);
     Grid grid = findings_grid(findings, arena);
     if (grid.hosts.len == 1)
-        print_one_host(findings, arena);
+        print_one_host(out, findings, arena);
     else
-        print_grid(&grid);
+        print_grid(out, &grid);
 }
 
-static void print_summary(const Report *report, Arena *arena)
+static void print_summary(FILE *out, const Report *report, Arena *arena)
 {
     if (!text_is_empty(report->goal)) {
-        printf("**Goal:** ");
-        markdown_put_text(arena_take(arena, text_clip(report->goal, GOAL_BYTES)));
-        printf("\n\n");
+        fprintf(out, "**Goal:** ");
+        markdown_put_text(out, arena_take(arena, text_clip(report->goal, GOAL_BYTES)));
+        fprintf(out, "\n\n");
     }
     Summary summary = summarise(report, arena);
     LIST_EACH (line, summary) {
         if (!report_line_travels(report, line))
             continue;
-        printf("- **%s:**%s", line->label, *line->text ? " " : "");
-        markdown_put_text(line->text);
+        fprintf(out, "- **%s:**%s", line->label, *line->text ? " " : "");
+        markdown_put_text(out, line->text);
         if (line->command) {
-            putchar(' ');
-            markdown_put_code(line->command);
+            fputc(' ', out);
+            markdown_put_code(out, line->command);
         }
-        putchar('\n');
+        fputc('\n', out);
     }
     if (report->tokens.set)
-        printf("- **Spend:** %" PRId64 " tokens%s%s\n", report->tokens.value, report->cost ? ", " : "",
-               report->cost ? report->cost : "");
+        fprintf(out, "- **Spend:** %" PRId64 " tokens%s%s\n", report->tokens.value, report->cost ? ", " : "",
+                report->cost ? report->cost : "");
 }
 
-static void print_review(const Report *report, Arena *arena)
+static void print_review(FILE *out, const Report *report, Arena *arena)
 {
-    printf("\n## Review\n");
+    fprintf(out, "\n## Review\n");
     if (report->verdict)
-        printf("\nVerdict: **%s**\n",
-               g_strdelimit(arena_text(arena, enum_name(&VERDICT_TYPE, report->verdict)), "_", ' '));
+        fprintf(out, "\nVerdict: **%s**\n",
+                g_strdelimit(arena_text(arena, enum_name(&VERDICT_TYPE, report->verdict)), "_", ' '));
     LIST_EACH (finding, report->review_findings) {
-        printf("%s- **%s** ", finding == report->review_findings.items ? "\n" : "",
-               enum_name(&RANK_TYPE, finding->severity));
+        fprintf(out, "%s- **%s** ", finding == report->review_findings.items ? "\n" : "",
+                enum_name(&RANK_TYPE, finding->severity));
         if (!text_is_empty(finding->file)) {
-            markdown_put_code(finding->line.set
-                                  ? arena_printf(arena, "%s:%" PRId64, finding->file, finding->line.value)
-                                  : finding->file);
-            putchar(' ');
+            markdown_put_code(out, finding->line.set ? arena_printf(arena, "%s:%" PRId64, finding->file,
+                                                                    finding->line.value)
+                                                     : finding->file);
+            fputc(' ', out);
         }
-        markdown_put_text(finding->text);
-        putchar('\n');
+        markdown_put_text(out, finding->text);
+        fputc('\n', out);
     }
 }
 
-static void print_names(TextList names, int64_t more)
+static void print_names(FILE *out, TextList names, int64_t more)
 {
     for (size_t i = 0; i < MIN(names.len, ROWS); i++) {
-        printf("%s- ", i ? "" : "\n");
-        markdown_put_code(names.items[i]);
-        putchar('\n');
+        fprintf(out, "%s- ", i ? "" : "\n");
+        markdown_put_code(out, names.items[i]);
+        fputc('\n', out);
     }
     more += (int64_t)(names.len - MIN(names.len, ROWS));
     if (more)
-        printf("- and %" PRId64 " more\n", more);
+        fprintf(out, "- and %" PRId64 " more\n", more);
 }
 
-static void print_changes(const Report *report)
+static void print_changes(FILE *out, const Report *report)
 {
-    printf("\n## Changes\n");
+    fprintf(out, "\n## Changes\n");
     if (report->branch) {
-        printf("\nOn ");
-        markdown_put_code(report->branch);
-        printf("%s\n", report->files.len ? ":" : ".");
+        fprintf(out, "\nOn ");
+        markdown_put_code(out, report->branch);
+        fprintf(out, "%s\n", report->files.len ? ":" : ".");
     }
-    print_names(report->files, report->more_files);
+    print_names(out, report->files, report->more_files);
     if (report->saved.len)
-        printf("\nSaved, and not merged:\n");
-    print_names(report->saved, 0);
+        fprintf(out, "\nSaved, and not merged:\n");
+    print_names(out, report->saved, 0);
 }
 
-static void print_gates(const Report *report, Arena *arena)
+static void print_gates(FILE *out, const Report *report, Arena *arena)
 {
-    printf("\n## Gates\n\n");
+    fprintf(out, "\n## Gates\n\n");
     LIST_EACH (gate, report->gates) {
         GateStanding standing = gate_standing(gate, arena);
-        printf("- [%c] ", standing.style == STYLE_GOOD ? 'x' : ' ');
-        markdown_put_code(gate->command);
-        printf(": %s %s\n", standing.word, standing.detail);
+        fprintf(out, "- [%c] ", standing.style == STYLE_GOOD ? 'x' : ' ');
+        markdown_put_code(out, gate->command);
+        fprintf(out, ": %s %s\n", standing.word, standing.detail);
     }
 }
 
 /* As a code block, so that it stays text. Such a block does not wrap by itself. */
-static void print_answer(const Answer *answer)
+static void print_answer(FILE *out, const Answer *answer)
 {
-    printf("\n## ");
-    markdown_put_text(answer->subject);
-    printf("\n\n");
+    fprintf(out, "\n## ");
+    markdown_put_text(out, answer->subject);
+    fprintf(out, "\n\n");
     g_autofree char *text = text_for_terminal(answer->text ? answer->text : "");
     for (char *rest = g_strchomp(text), *line; (line = strsep(&rest, "\n"));) {
         do {
             size_t size = text_first_line(line, ANSWER_COLUMNS);
-            printf("    %.*s\n", (int)size, line);
+            fprintf(out, "    %.*s\n", (int)size, line);
             line += size + (line[size] == ' ');
         } while (*line);
     }
@@ -212,12 +211,14 @@ static void print_answer(const Answer *answer)
 
 /* Tasks that did not complete have the first claim to a row. */
 typedef struct {
+    FILE *out;
     int64_t rows, room_for_completed, left_out;
 } TaskTable;
 
 static bool print_task(void *data, const void *item, G_GNUC_UNUSED GError **error)
 {
     TaskTable *table = data;
+    FILE *out = table->out;
     const Task *task = item;
     bool completed = task->status == TASK_COMPLETED;
     if (task->spec.check)
@@ -227,46 +228,46 @@ static bool print_task(void *data, const void *item, G_GNUC_UNUSED GError **erro
         return true;
     }
     if (!table->rows++)
-        printf("\n## Tasks\n\n| Id | Task | Status | Worker | Result |\n|--:|---|---|---|---|\n");
+        fprintf(out, "\n## Tasks\n\n| Id | Task | Status | Worker | Result |\n|--:|---|---|---|---|\n");
     Style style;
     const char *result = task->stuck ? task->stuck : task->end.error ? task->end.error : task->end.result;
     g_autofree char *subject = text_clip(task->spec.subject, CELL_BYTES);
     g_autofree char *gist = text_clip(result ? result : "", CELL_BYTES);
-    printf("| %" PRId64 " |", task->identity.id);
-    put_cell(subject);
-    put_cell(task_standing(task, &style));
-    put_cell(task->owner);
-    put_cell(gist);
-    putchar('\n');
+    fprintf(out, "| %" PRId64 " |", task->identity.id);
+    put_cell(out, subject);
+    put_cell(out, task_standing(task, &style));
+    put_cell(out, task->owner);
+    put_cell(out, gist);
+    fputc('\n', out);
     return true;
 }
 
-static bool print_tasks(Invocation *lead, const Report *report, GError **error)
+static bool print_tasks(FILE *out, Lead *lead, const Report *report, GError **error)
 {
-    TaskTable table = {.room_for_completed = ROWS - (report->counts->tasks - report->counts->completed)};
+    TaskTable table = {out, .room_for_completed = ROWS - (report->counts->tasks - report->counts->completed)};
     if (!report_visit_tasks(lead, report, print_task, &table, error))
         return false;
     if (table.left_out)
-        printf("\nAnd %" PRId64 " more.\n", table.left_out);
+        fprintf(out, "\nAnd %" PRId64 " more.\n", table.left_out);
     return true;
 }
 
-bool report_print_markdown(Invocation *lead, const Report *report, GError **error)
+bool report_print_markdown(FILE *out, Lead *lead, const Report *report, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    printf("# ");
-    markdown_put_text(report->team);
-    printf("\n\n");
-    print_summary(report, arena);
+    fprintf(out, "# ");
+    markdown_put_text(out, report->team);
+    fprintf(out, "\n\n");
+    print_summary(out, report, arena);
     LIST_EACH (answer, report->answers)
-        print_answer(answer);
+        print_answer(out, answer);
     if (report->verdict || report->review_findings.len)
-        print_review(report, arena);
+        print_review(out, report, arena);
     if (report->findings.len)
-        print_findings(report->findings, arena);
+        print_findings(out, report->findings, arena);
     if (report->branch || report->files.len || report->saved.len)
-        print_changes(report);
+        print_changes(out, report);
     if (report->gates.len)
-        print_gates(report, arena);
-    return print_tasks(lead, report, error);
+        print_gates(out, report, arena);
+    return print_tasks(out, lead, report, error);
 }

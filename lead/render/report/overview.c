@@ -109,3 +109,12 @@ const char *hosts_describe(TextList hosts, Arena *arena)
         g_string_append_printf(text, " and %zu more hosts", hosts.len - named);
     return arena_text(arena, text->str);
 }
+
+Style severity_style(Severity severity)
+{
+    static const Style STYLES[] = {
+        [SEVERITY_CRITICAL] = STYLE_BAD, [SEVERITY_UNKNOWN] = STYLE_BAD,   [SEVERITY_WARNING] = STYLE_WARNING,
+        [SEVERITY_OK] = STYLE_GOOD,      [SEVERITY_SKIPPED] = STYLE_FAINT,
+    };
+    return STYLES[severity];
+}

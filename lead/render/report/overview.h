@@ -1,6 +1,7 @@
 /* The findings of many hosts, made short enough to read. They come sorted, the worst first. */
 #pragma once
 
+#include "lead/render/screen.h"
 #include "schemas/types.h"
 
 typedef struct {
@@ -33,3 +34,5 @@ const char *headline_change(const Headline *headline, Arena *arena);
 
 /* "a", "a, b and c", or "a, b, c, d and 46 more hosts". */
 const char *hosts_describe(TextList hosts, Arena *arena);
+
+Style severity_style(Severity severity);

@@ -1,15 +1,11 @@
 #include "lead/render/report/pull_request.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "base/files.h"
 #include "base/text.h"
-#include "client/user_input.h"
+
 #include "lead/plans/origin.h"
-#include "lead/render/diversion.h"
 #include "lead/render/records.h"
 #include "lead/render/report/formats.h"
 
@@ -21,7 +17,8 @@ enum {
 };
 
 typedef struct {
-    Invocation *lead;
+    Lead *lead;
+    FILE *out;
     const char *files_url;
     PlanOrigin origin;
     Report report;
@@ -37,21 +34,21 @@ static bool print_plan(Writer *writer, G_GNUC_UNUSED GError **error)
         return true;
     /* Readers have no use for the folders of this machine. */
     if (*path == '/') {
-        markdown_put_code(strrchr(path, '/') + 1);
+        markdown_put_code(writer->out, strrchr(path, '/') + 1);
         return true;
     }
     g_autofree char *address = g_uri_escape_string(path, "/", FALSE);
-    putchar('[');
-    markdown_put_text(path);
-    printf("](%s%s)", writer->files_url ? writer->files_url : "", address);
+    fputc('[', writer->out);
+    markdown_put_text(writer->out, path);
+    fprintf(writer->out, "](%s%s)", writer->files_url ? writer->files_url : "", address);
     return true;
 }
 
-static void print_part(const char *start, const char *id, const char *text)
+static void print_part(FILE *out, const char *start, const char *id, const char *text)
 {
-    printf("%s%s%s", start, id, *id && !text_is_empty(text) ? ": " : "");
-    markdown_put_text(text ? text : "");
-    putchar('\n');
+    fprintf(out, "%s%s%s", start, id, *id && !text_is_empty(text) ? ": " : "");
+    markdown_put_text(out, text ? text : "");
+    fputc('\n', out);
 }
 
 static bool print_sub_plans(Writer *writer, G_GNUC_UNUSED GError **error)
@@ -59,34 +56,34 @@ static bool print_sub_plans(Writer *writer, G_GNUC_UNUSED GError **error)
     const PlanOrigin *origin = &writer->origin;
     LIST_EACH (part, origin->parts)
         if (!origin->milestone)
-            print_part(origin->parts.len > 1 ? "- " : "", part->id, part->title);
+            print_part(writer->out, origin->parts.len > 1 ? "- " : "", part->id, part->title);
     return true;
 }
 
 static bool print_milestone(Writer *writer, G_GNUC_UNUSED GError **error)
 {
     if (writer->origin.milestone)
-        print_part("Milestone ", writer->origin.milestone->id, writer->origin.milestone->title);
+        print_part(writer->out, "Milestone ", writer->origin.milestone->id, writer->origin.milestone->title);
     return true;
 }
 
-static void print_fact(const PlanOrigin *origin, const PlanPart *part, const char *fact)
+static void print_fact(FILE *out, const PlanOrigin *origin, const PlanPart *part, const char *fact)
 {
     if (fact)
-        print_part(origin->parts.len > 1 ? "- " : "", origin->parts.len > 1 ? part->id : "", fact);
+        print_part(out, origin->parts.len > 1 ? "- " : "", origin->parts.len > 1 ? part->id : "", fact);
 }
 
 static bool print_gate_scores(Writer *writer, G_GNUC_UNUSED GError **error)
 {
     LIST_EACH (part, writer->origin.parts)
-        print_fact(&writer->origin, part, part->gate_score);
+        print_fact(writer->out, &writer->origin, part, part->gate_score);
     return true;
 }
 
 static bool print_waves(Writer *writer, G_GNUC_UNUSED GError **error)
 {
     LIST_EACH (part, writer->origin.parts)
-        print_fact(&writer->origin, part, part->wave);
+        print_fact(writer->out, &writer->origin, part, part->wave);
     return true;
 }
 
@@ -98,7 +95,7 @@ static bool print_phase(void *data, const void *item, G_GNUC_UNUSED GError **err
     if (!key || task->parent || !g_str_has_prefix(key, writer->origin.milestone ? KEY_STEP : "sp") ||
         writer->items++ >= MOST_ITEMS)
         return true;
-    print_part(task->status == TASK_COMPLETED ? "- [x] " : "- [ ] ", "", task->spec.subject);
+    print_part(writer->out, task->status == TASK_COMPLETED ? "- [x] " : "- [ ] ", "", task->spec.subject);
     return true;
 }
 
@@ -112,19 +109,20 @@ static void begin_command(Writer *writer, const char *command)
 {
     g_autofree char *shown = text_clip(command, COMMAND_BYTES);
     writer->items++;
-    printf("- ");
-    markdown_put_code(shown);
+    fprintf(writer->out, "- ");
+    markdown_put_code(writer->out, shown);
 }
 
 static bool print_command(void *data, const void *item, G_GNUC_UNUSED GError **error)
 {
+    Writer *writer = data;
     const Task *task = item;
     if (!task->spec.command || task->spec.duty || task->spec.check || !task->end.exit_code.set ||
-        ((Writer *)data)->items >= MOST_ITEMS)
+        writer->items >= MOST_ITEMS)
         return true;
-    begin_command(data, task->spec.command);
-    printf(": %s (exit %" PRId64 ")\n", task->end.exit_code.value ? "FAILED" : "passed",
-           task->end.exit_code.value);
+    begin_command(writer, task->spec.command);
+    fprintf(writer->out, ": %s (exit %" PRId64 ")\n", task->end.exit_code.value ? "FAILED" : "passed",
+            task->end.exit_code.value);
     return true;
 }
 
@@ -136,49 +134,47 @@ static bool print_verification(Writer *writer, GError **error)
             continue;
         g_autofree char *tasks = count_describe(gate->passed, "task");
         begin_command(writer, gate->command);
-        printf(": %s", gate->merged == GATE_STATUS_PASSED ? "passed on the merged result"
-                       : gate->merged                     ? "FAILED on the merged result"
-                                                          : "not run on the merged result");
-        printf("; passed for %s%s\n", tasks, gate->fails_on_base ? "; failed before the work" : "");
+        fprintf(writer->out, ": %s",
+                gate->merged == GATE_STATUS_PASSED ? "passed on the merged result"
+                : gate->merged                     ? "FAILED on the merged result"
+                                                   : "not run on the merged result");
+        fprintf(writer->out, "; passed for %s%s\n", tasks,
+                gate->fails_on_base ? "; failed before the work" : "");
     }
     if (!report_visit_tasks(writer->lead, &writer->report, print_command, writer, error))
         return false;
     if (!writer->items)
-        printf("NOT TESTED: no gate passed, and no command ran.");
+        fprintf(writer->out, "NOT TESTED: no gate passed, and no command ran.");
     return true;
 }
 
 static bool print_goal(Writer *writer, G_GNUC_UNUSED GError **error)
 {
     if (writer->report.goal)
-        print_part("Goal: ", "",
+        print_part(writer->out, "Goal: ", "",
                    arena_take(writer->lead->arena, text_clip(writer->report.goal, LIMIT_LINE_BYTES)));
     return true;
 }
 
 static bool print_report(Writer *writer, GError **error)
 {
-    return report_print_markdown(writer->lead, &writer->report, error);
+    return report_print_markdown(writer->out, writer->lead, &writer->report, error);
 }
 
-/* NULL on failure. */
+/* Returns what `print` writes, or NULL on failure. */
 static const char *capture(Writer *writer, Print print, GError **error)
 {
-    Arena *arena = writer->lead->arena;
-    g_auto(Descriptor) memory = memfd_create("pull-request", MFD_CLOEXEC);
-    if (memory < 0) {
+    g_autofree char *text = NULL;
+    size_t size;
+    writer->out = open_memstream(&text, &size);
+    if (!writer->out) {
         error_set_errno(error, ERROR_FAILED, "cannot write the pull request");
         return NULL;
     }
-    Diversion diversion = diversion_begin(memory);
     writer->items = 0;
     bool is_printed = print(writer, error);
-    diversion_end(&diversion);
-    Bytes text;
-    const char *path = arena_printf(arena, "/proc/self/fd/%d", memory);
-    return is_printed && user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error)
-               ? g_strchomp(arena_text(arena, text.data))
-               : NULL;
+    fclose(writer->out);
+    return is_printed ? g_strchomp(arena_text(writer->lead->arena, text)) : NULL;
 }
 
 static bool write_body(Writer *writer, const char *root, PullRequest *request, GError **error)
@@ -225,13 +221,13 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
     return true;
 }
 
-bool pull_request_write(Invocation *lead, const TeamView *team, const Forge *forge, PullRequest *request,
+bool pull_request_write(Lead *lead, const TeamView *team, const Forge *forge, PullRequest *request,
                         GError **error)
 {
     Writer writer = {.lead = lead, .files_url = forge_files_url(forge, request->base)};
     g_autoptr(GError) unknown = NULL;
     if (!origin_load(lead, team, &writer.origin, &unknown))
-        screen_note("%s", unknown->message);
+        lead_note(lead, "%s", unknown->message);
     if (!report_compute(lead, team, &(ReportScope){0}, &writer.report, error))
         return false;
     request->team = team->team.spec.name;
@@ -240,6 +236,6 @@ bool pull_request_write(Invocation *lead, const TeamView *team, const Forge *for
         return fail(error, ERROR_CONFLICT, "%s", writer.report.undelivered);
     if (!request->branch)
         return fail(error, ERROR_CONFLICT, "team %s has no branch yet; `%s` makes one of its accepted work",
-                    request->team, invocation_hint(lead, "merge"));
+                    request->team, lead_hint(lead, "merge"));
     return write_body(&writer, forge->root, request, error);
 }

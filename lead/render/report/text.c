@@ -1,6 +1,5 @@
 /* The report for a terminal. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -32,7 +31,8 @@ static void print_evidence(const Screen *screen, const Report *report, const Fin
         screen_quote(screen, line);
     }
     if (cut)
-        printf("  all of it: lead task get %" PRId64 " --team %s\n", finding->task, report->team);
+        fprintf(screen->out, "  all of it: lead task get %" PRId64 " --team %s\n", finding->task,
+                report->team);
 }
 
 /* "log /var/log/x" is just "log" before a message that names the file. */
@@ -52,7 +52,7 @@ static void print_headline(const Screen *screen, const Report *report, const Hea
     g_autofree char *check =
         headline->checks > 1 ? g_strdup_printf("%zu checks", headline->checks) : check_title(finding);
     screen_put(screen, severity_style(finding->severity), severity);
-    putchar(' ');
+    fputc(' ', screen->out);
     screen_say(screen, "%s%s%s%s: %s", check, with_hosts ? " on " : "",
                with_hosts ? hosts_describe(headline->hosts, arena) : "", headline_change(headline, arena),
                message);
@@ -107,7 +107,7 @@ static size_t print_band(const Screen *screen, const Grid *grid, size_t first, A
         }
     }
     table_print(table);
-    putchar('\n');
+    fputc('\n', screen->out);
     return end;
 }
 
@@ -119,7 +119,7 @@ static void print_findings(const Screen *screen, const Report *report, Arena *ar
         print_headline(screen, report, headline, grid.hosts.len > 1, arena);
         if (headline == &headlines.items[headlines.len - 1] || headline->with_evidence ||
             headline[1].with_evidence)
-            putchar('\n');
+            fputc('\n', screen->out);
     }
     if (grid.hosts.len == 1) {
         print_one_host(screen, report->findings, arena);
@@ -127,26 +127,27 @@ static void print_findings(const Screen *screen, const Report *report, Arena *ar
         for (size_t column = 0; column < grid.columns.len;)
             column = print_band(screen, &grid, column, arena);
         screen_put(screen, STYLE_FAINT, "? unknown   - skipped   * changed since the last audit");
-        putchar('\n');
+        fputc('\n', screen->out);
     }
-    putchar('\n');
+    fputc('\n', screen->out);
 }
 
 static void print_answers(const Screen *screen, const Report *report, Arena *arena)
 {
     LIST_EACH (answer, report->answers) {
         screen_put(screen, STYLE_STRONG, arena_take(arena, text_for_line(answer->subject)));
-        putchar('\n');
+        fputc('\n', screen->out);
         screen_quote(screen, g_strchomp(arena_text(arena, answer->text ? answer->text : "")));
-        putchar('\n');
+        fputc('\n', screen->out);
     }
     LIST_EACH (finding, report->review_findings) {
         screen_put(screen, finding->severity <= RANK_IMPORTANT ? STYLE_BAD : STYLE_WARNING,
                    arena_take(arena, g_ascii_strup(enum_name(&RANK_TYPE, finding->severity), -1)));
-        printf(" %s\n", arena_take(arena, text_for_line(review_finding_describe(finding, arena))));
+        fprintf(screen->out, " %s\n",
+                arena_take(arena, text_for_line(review_finding_describe(finding, arena))));
     }
     if (report->review_findings.len)
-        putchar('\n');
+        fputc('\n', screen->out);
 }
 
 static void print_gained(const Screen *screen, const Report *report, Arena *arena)
@@ -158,8 +159,8 @@ static void print_gained(const Screen *screen, const Report *report, Arena *aren
                    report->team, arena_take(arena, count_describe((int64_t)report->gained.len, "file")));
     }
     LIST_EACH (file, report->gained)
-        printf("  %s\n", arena_take(arena, text_for_line(*file)));
-    putchar('\n');
+        fprintf(screen->out, "  %s\n", arena_take(arena, text_for_line(*file)));
+    fputc('\n', screen->out);
 }
 
 void report_print_text(const Screen *screen, const Report *report)
@@ -174,7 +175,7 @@ void report_print_text(const Screen *screen, const Report *report)
     Summary summary = summarise(report, arena);
     LIST_EACH (line, summary) {
         screen_put(screen, line->style, arena_printf(arena, "%s:", line->label));
-        printf("%s%s%s%s\n", *line->text ? " " : "", line->text, line->command ? " " : "",
-               line->command ? line->command : "");
+        fprintf(screen->out, "%s%s%s%s\n", *line->text ? " " : "", line->text, line->command ? " " : "",
+                line->command ? line->command : "");
     }
 }

@@ -1,11 +1,8 @@
 #include "lead/render/report/write.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "lead/render/diversion.h"
 #include "lead/render/report/formats.h"
 
 static ReportFormat format_of(const char *path)
@@ -36,38 +33,39 @@ bool report_file_check(const char *path, GError **error)
            fail_errno(error, ERROR_INVALID, "--report: cannot write %s", path);
 }
 
-static bool print_as(Invocation *lead, const Screen *screen, const Report *report, ReportFormat format,
+static bool print_as(Lead *lead, const Screen *screen, const Report *report, ReportFormat format,
                      GError **error)
 {
     if (format == FORMAT_JSON)
         return report_print_json(lead, screen, report, error);
     if (format == FORMAT_HTML)
-        return report_print_html(lead, report, error);
+        return report_print_html(screen->out, lead, report, error);
     if (format == FORMAT_MARKDOWN)
-        return report_print_markdown(lead, report, error);
+        return report_print_markdown(screen->out, lead, report, error);
     report_print_text(screen, report);
     return true;
 }
 
-bool report_save(Invocation *lead, const Report *report, const char *path, GError **error)
+bool report_save(Lead *lead, const Report *report, const char *path, GError **error)
 {
-    g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (fd < 0)
+    FILE *out = fopen(path, "we");
+    if (!out)
         return fail_errno(error, ERROR_FAILED, "cannot write the report to %s", path);
-    Diversion file = diversion_begin(fd);
-    bool printed = print_as(lead, &file.screen, report, format_of(path), error);
-    bool written = diversion_end(&file);
+    Screen file = screen_open(out, false);
+    bool printed = print_as(lead, &file, report, format_of(path), error);
+    bool written = !ferror(out);
+    written &= fclose(out) == 0;
     return printed && (written || fail_errno(error, ERROR_FAILED, "cannot write the report to %s", path));
 }
 
-bool report_write(Invocation *lead, const Report *report, ReportFormat format, const char *path,
+bool report_write(Lead *lead, Screen *screen, const Report *report, ReportFormat format, const char *path,
                   GError **error)
 {
     /* The file comes first, since `| head` can end us while we print. */
     g_autoptr(GError) unsaved = NULL;
     bool saved = !path || report_save(lead, report, path, &unsaved);
-    lead->screen.has_document = lead->screen.json;
-    if (!print_as(lead, &lead->screen, report, lead->screen.json ? FORMAT_JSON : format, error))
+    screen->has_document = screen->json;
+    if (!print_as(lead, screen, report, screen->json ? FORMAT_JSON : format, error))
         return false;
     if (!saved)
         g_propagate_error(error, g_steal_pointer(&unsaved));

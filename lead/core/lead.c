@@ -1,0 +1,114 @@
+#include "lead/core/lead.h"
+
+#include "client/identity.h"
+#include "lead/core/host_restarter.h"
+
+static Client *connect_once(Lead *lead, bool may_start, GError **error)
+{
+    if (lead->client)
+        return lead->client;
+    lead->client = lead_connect(lead->home, may_start, error);
+    lead_choose_team(lead, &lead->team);
+    return lead->client;
+}
+
+Client *lead_client(Lead *lead, GError **error)
+{
+    return connect_once(lead, true, error);
+}
+
+Client *lead_client_if_running(Lead *lead, GError **error)
+{
+    return connect_once(lead, false, error);
+}
+
+void lead_choose_team(Lead *lead, const TeamChoice *choice)
+{
+    if (!choice->team_id || choice->team_id != lead->team.team_id)
+        lead->host_key = NULL;
+    lead->team = *choice;
+    if (lead->client)
+        client_choose_team(lead->client, choice);
+}
+
+void lead_pin_team(Lead *lead, int64_t id)
+{
+    lead_choose_team(lead, &(TeamChoice){.team_id = id});
+}
+
+void lead_watch_host(Lead *lead, const TeamView *team)
+{
+    /* Interned, as the view may be in an arena that ends before the Lead does. */
+    lead->host_key = team->team.members ? g_intern_string(team->host_key) : NULL;
+}
+
+bool lead_get_team(Lead *lead, TeamView *team, GError **error)
+{
+    if (!ask_team_get(lead, &(TeamGet){0}, team, error))
+        return false;
+    lead_pin_team(lead, team->team.id);
+    lead_watch_host(lead, team);
+    return true;
+}
+
+void lead_note(const Lead *lead, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (lead->frontend.note)
+        lead->frontend.note(lead->frontend.data, text);
+}
+
+void lead_notes(const Lead *lead, TextList notes)
+{
+    LIST_EACH (note, notes)
+        lead_note(lead, "%s", *note);
+}
+
+bool lead_call(Lead *lead, Op op, const void *request, void *reply, int64_t timeout, Arena *arena,
+               GError **error)
+{
+    Client *client = lead_client(lead, error);
+    G_GNUC_UNUSED g_autoptr(HostRestarter) restarter =
+        OPS[op].waits && lead->host_key ? host_restarter_new(lead, lead->host_key) : NULL;
+    return client && client_call(client, op, request, reply, timeout, arena, error);
+}
+
+bool lead_ask(Lead *lead, Op op, const void *request, void *reply, int64_t timeout, GError **error)
+{
+    return lead_call(lead, op, request, reply, timeout, lead->arena, error);
+}
+
+const char *lead_hint(const Lead *lead, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const char *team = lead->typed_team;
+    return arena_printf(lead->arena, "lead %s%s%s", words, team ? " --team " : "", team ? team : "");
+}
+
+Trust lead_trust(const Lead *lead)
+{
+    return (Trust){
+        .repository = repository_find(lead->directory, lead->arena),
+        .home = lead->home,
+        .confirm = lead->frontend.confirm,
+    };
+}
+
+Person person_begin(const Lead *lead)
+{
+    Person person = *lead;
+    person.client = NULL;
+    person.is_model = false;
+    return person;
+}
+
+void person_end(Person *person)
+{
+    g_clear_pointer(&person->client, client_free);
+}

@@ -1,0 +1,106 @@
+#include "lead/ops/host.h"
+
+#include "base/endpoint.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "client/local_host.h"
+#include "client/token.h"
+#include "lead/ops/notifier.h"
+
+static bool host_is_away(const char *folder)
+{
+    g_autofree char *lock = g_build_filename(folder, HOST_LOCK_FILE, NULL);
+    return !file_is_locked(lock);
+}
+
+bool lead_lacks_host(const Lead *lead, const TeamView *team)
+{
+    if (team->team.state == TEAM_ARCHIVED || !team->team.members)
+        return false;
+    g_autofree char *folder = local_host_folder(lead->home, team->host_key);
+    return local_host_is_here(lead->home, team->host_key) ? host_is_away(folder) : team->host_is_near;
+}
+
+/* The key was lost with the host's folder. If several commands do this at once, the broker takes one key. */
+static bool replace_host_key(Lead *lead, TeamView *team, GError **error)
+{
+    KeyPair keys;
+    TeamRekey request = {.lost_key = team->host_key, .host_key = keys.public};
+    lead_pin_team(lead, team->team.id);
+    if (!local_host_prepare(lead->home, &keys, error) || !ask_team_rekey(lead, &request, team, error))
+        return false;
+    if (!g_str_equal(team->host_key, keys.public))
+        local_host_discard(lead->home, keys.public, NULL);
+    local_host_await_exit(lead->home, request.lost_key);
+    local_host_discard(lead->home, request.lost_key, NULL);
+    return true;
+}
+
+bool lead_ensure_host(Lead *lead, TeamView *team, GError **error)
+{
+    bool key_is_lost = team->host_is_near && !local_host_is_here(lead->home, team->host_key);
+    if (team->team.state != TEAM_ARCHIVED && key_is_lost && !replace_host_key(lead, team, error))
+        return false;
+    notifier_ensure(lead, team);
+    return team->team.state == TEAM_ARCHIVED || local_host_ensure(lead->home, team->host_key, error);
+}
+
+bool lead_revive_host(Lead *lead, TeamView *team, GError **error)
+{
+    return !team->team.members || lead_ensure_host(lead, team, error);
+}
+
+static bool any_host_is_away(const char *home)
+{
+    g_autofree char *hosts = g_build_filename(home, HOME_HOSTS, NULL);
+    g_autoptr(GDir) entries = g_dir_open(hosts, 0, NULL);
+    bool has_none = true;
+    for (const char *name; entries && (name = g_dir_read_name(entries)); has_none = false) {
+        g_autofree char *folder = g_build_filename(hosts, name, NULL);
+        if (host_is_away(folder))
+            return true;
+    }
+    return has_none;
+}
+
+bool lead_revive_chosen_host(Lead *lead, GError **error)
+{
+    TeamView team;
+    return !any_host_is_away(lead->home) ||
+           (lead_get_team(lead, &team, error) && lead_revive_host(lead, &team, error));
+}
+
+static bool find_address(Lead *lead, Guest kind, const char *given, Credentials *broker, GError **error)
+{
+    BrokerReport report;
+    if (given && !(given = arena_take(lead->arena, endpoint_parse(given, false, error)))) {
+        g_prefix_error(error, "--address: ");
+        return false;
+    }
+    if (!ask_broker_status(lead, &(BrokerStatus){0}, &report, error))
+        return false;
+    if (!report.address && (kind != GUEST_WORKER || given))
+        return fail(
+            error, ERROR_CONFLICT,
+            "the broker does not listen for other machines; `lead broker start --listen tcp://0.0.0.0:7411` "
+            "makes it");
+    /* A lead that has joined knows an address that works from outside. */
+    *broker = *client_credentials(lead->client);
+    broker->address = given ? given : broker->address ? broker->address : report.address;
+    if (broker->address)
+        broker->home = NULL;
+    return true;
+}
+
+bool lead_issue_token(Lead *lead, Guest kind, const char *address, IssuedInvitation *issued, GError **error)
+{
+    KeyPair keys = keypair_generate();
+    Token token = {.kind = kind};
+    if (!find_address(lead, kind, address, &token.credentials, error))
+        return false;
+    token.credentials.secret = keys.secret;
+    issued->invitation.key = arena_text(lead->arena, keys.public);
+    issued->token = arena_take(lead->arena, token_format(&token));
+    issued->command = arena_printf(lead->arena, "%s %s", token_command(kind), issued->token);
+    return true;
+}

@@ -1,0 +1,22 @@
+/* Keeping a team's local host running, and making the tokens with which other machines join. */
+#pragma once
+
+#include "lead/core/lead.h"
+
+/* Whether the team has members that need its local host, and that host is not running. */
+bool lead_lacks_host(const Lead *lead, const TeamView *team);
+/*
+ * Starts the host with our environment if it is not running, and waits until it is online. If the host's
+ * folder is gone, `team` gets a new host key.
+ */
+bool lead_ensure_host(Lead *lead, TeamView *team, GError **error);
+/* The same, but it does nothing for a team that has no member. */
+bool lead_revive_host(Lead *lead, TeamView *team, GError **error);
+/* The same for the chosen team. It costs no request while all the local hosts of this home run. */
+bool lead_revive_chosen_host(Lead *lead, GError **error);
+
+/*
+ * Makes a token for a new key; the caller registers the key's public half. The token has `address` if that is
+ * given, and otherwise the broker's own. Only a worker on the broker's machine can do without an address.
+ */
+bool lead_issue_token(Lead *lead, Guest kind, const char *address, IssuedInvitation *issued, GError **error);

@@ -1,0 +1,105 @@
+#include "lead/ops/message.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "lead/ops/merge.h"
+#include "lead/ops/task.h"
+
+bool lead_send(Lead *lead, const MessageSend *request, MessagePage *sent, GError **error)
+{
+    return lead_revive_chosen_host(lead, error) && ask_message_send(lead, request, sent, error);
+}
+
+bool lead_await_receipts(Lead *lead, MessageList sent, int64_t timeout, GError **error)
+{
+    int64_t deadline = clock_monotonic() + timeout;
+    LIST_EACH (message, sent) {
+        /* Each reply repeats the message's text, so it is not kept in the lead's arena. */
+        g_autoptr(Arena) arena = arena_new();
+        g_autoptr(GError) cause = NULL;
+        Message settled;
+        int64_t left = timeout ? MAX(deadline - clock_monotonic(), 1) : 0;
+        if (lead_call(lead, OP_MESSAGE_WAIT, &(MessageWait){.id = message->id}, &settled, left, arena,
+                      &cause)) {
+            message->state = settled.state;
+            message->reason = arena_text(lead->arena, settled.reason);
+        } else if (error_code(cause) == ERROR_TIMEOUT) {
+            return fail(error, ERROR_TIMEOUT,
+                        "%s has not read message %" PRId64 " after %s; it stays in the inbox", message->to,
+                        message->id, arena_take(arena, duration_format(timeout)));
+        } else {
+            return fail(error, error_code(cause), "message %" PRId64 " was sent, but: %s", message->id,
+                        cause->message);
+        }
+    }
+    return true;
+}
+
+bool lead_read_inbox(Lead *lead, bool wait, int64_t timeout, MessageList *unread, GError **error)
+{
+    TeamView team;
+    if (!lead_get_team(lead, &team, error))
+        return false;
+    FeedRead next = {.stream = FEED_INBOX, .wait = wait && !team.unread};
+    Feed feed;
+    do {
+        if (!lead_ask(lead, OP_FEED_READ, &next, &feed, next.wait ? timeout : 0, error))
+            return false;
+        LIST_EACH (message, feed.messages)
+            *LIST_PUSH(lead->arena, unread) = *message;
+        next.after = feed.cursor;
+        next.wait = wait && !unread->len && !feed.ended;
+    } while (feed.more || next.wait);
+    return true;
+}
+
+bool lead_mark_read(Lead *lead, MessageList shown, GError **error)
+{
+    for (size_t done = 0; done < shown.len;) {
+        MessageMark request = {.state = RECEIPT_READ};
+        while (done < shown.len && request.ids.len < LIMIT_UNREAD_MESSAGES)
+            *LIST_PUSH(lead->arena, &request.ids) = shown.items[done++].id;
+        if (!ask_message_mark(lead, &request, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+/* The broker knows no git, so the lead that approves a merge into a branch makes that merge. */
+static bool approve_merge(Lead *lead, ApprovalDecide request, Approval *approval, GError **error)
+{
+    ApprovalPage page;
+    if (!ask_list_approvals(lead, &(ListApprovals){.after = request.id - 1, .all = true}, &page, error))
+        return false;
+    const MergeInto *into = page.approvals.len ? approval_into(page.approvals.items) : NULL;
+    if (into && !merge_grant(lead, into, error)) {
+        g_prefix_error(error, "approval %" PRId64 " stays open, and can be rejected: ", request.id);
+        return false;
+    }
+    request.carried_out = into != NULL;
+    return ask_approval_decide(lead, &request, approval, error);
+}
+
+bool lead_decide(Lead *lead, const ApprovalDecide *request, Approval *approval, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    if (lead_revive_chosen_host(lead, &refusal) && ask_approval_decide(lead, request, approval, &refusal))
+        return true;
+    if (error_code(refusal) == ERROR_BLOCKED)
+        return approve_merge(lead, *request, approval, error);
+    g_propagate_error(error, g_steal_pointer(&refusal));
+    return false;
+}
+
+bool lead_petition(Lead *lead, Petition petition, TeamView *team, Approval *approval, GError **error)
+{
+    PetitionOpen request = {petition};
+    NewTaskList tasks = {0};
+    /* A yes adds the task with no further step, so the hooks must run now. */
+    if (petition.task)
+        LIST_PUSH(lead->arena, &tasks)->spec = *petition.task;
+    return lead_get_team(lead, team, error) &&
+           lead_check_new_tasks(lead, team, tasks, OP_PETITION_OPEN, &request, error) &&
+           ask_petition_open(lead, &request, approval, error);
+}
