@@ -60,7 +60,7 @@ const char *history_squash(const Git *mirror, const Signature *by, const char *t
                            const char *message, GError **error)
 {
     const char *made = history_commit(mirror, by, tip, parents, message, error);
-    return made && mirror_keep(mirror, made, error) ? made : NULL;
+    return made && mirror_add_ref(mirror, made, error) ? made : NULL;
 }
 
 bool history_read(const Git *git, const char *name, Signature *by, const char **message, GError **error)
@@ -135,7 +135,7 @@ const char *history_add_trailer(const Git *mirror, const Signature *by, const ch
     const char *copy =
         by->trailer ? rewrite_all((Rewrite){mirror, .trailer = by->trailer}, tip, ONE_TEXT(start), error)
                     : tip;
-    return copy == tip || (copy && mirror_keep(mirror, copy, error)) ? copy : NULL;
+    return copy == tip || (copy && mirror_add_ref(mirror, copy, error)) ? copy : NULL;
 }
 
 const char *history_sign(const Git *user, const char *tip, TextList excluded, GError **error)

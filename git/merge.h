@@ -2,7 +2,14 @@
 #pragma once
 
 #include "git/history.h"
-#include "git/sources.h"
+
+typedef struct {
+    const char *commit;
+    TextList replaces; /* commits that it takes the place of, as after an amend, a rebase or signing */
+    bool is_result;    /* of an earlier merge, so it stands for all that went into it */
+    bool is_pinned;    /* the tip of a branch that must be able to fast-forward to the merge */
+} MergeSource;
+typedef LIST_OF(MergeSource) MergeSourceList;
 
 typedef struct {
     const char *commit;  /* with conflict markers in it, if there are conflicts */

@@ -56,7 +56,7 @@ bool mirror_has(const Git *mirror, const char *commit)
            GIT(mirror, NULL, "rev-parse", "--verify", "--quiet", ref_of(mirror, commit));
 }
 
-bool mirror_keep(const Git *mirror, const char *commit, GError **error)
+bool mirror_add_ref(const Git *mirror, const char *commit, GError **error)
 {
     if (!git_has_commit(mirror, commit))
         return fail(error, ERROR_FAILED, "the commit %.80s is not among those that came", commit);
@@ -76,16 +76,16 @@ int mirror_scratch_file(const Git *mirror, GError **error)
     return fd;
 }
 
-bool pack_take(const Git *git, int fd, bool checked, GError **error)
+bool pack_import(const Git *git, int fd, bool checked, GError **error)
 {
     GitCall call = {GIT_WORDS("index-pack", "--stdin", "--fix-thin", checked ? "--strict" : NULL),
                     .input_fd = fd};
     return git_call(git, &call, NULL, error);
 }
 
-bool mirror_take_pack(const Git *mirror, int fd, const char *commit, bool checked, GError **error)
+bool mirror_import_pack(const Git *mirror, int fd, const char *commit, bool checked, GError **error)
 {
-    return pack_take(mirror, fd, checked, error) && mirror_keep(mirror, commit, error);
+    return pack_import(mirror, fd, checked, error) && mirror_add_ref(mirror, commit, error);
 }
 
 static const char *range_of(const char *tip, TextList known, Arena *arena)
@@ -105,7 +105,7 @@ bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *
     GitCall packing = {GIT_WORDS("pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"),
                        .input = range_of(commit, shared, mirror->arena), .output_fd = pack};
     return pack >= 0 && git_call(from, &packing, NULL, error) && lseek(pack, 0, SEEK_SET) == 0 &&
-           pack_take(to, pack, false, error) && (to != mirror || mirror_keep(mirror, commit, error));
+           pack_import(to, pack, false, error) && (to != mirror || mirror_add_ref(mirror, commit, error));
 }
 
 bool pack_write(const Git *mirror, const Git *from, TextList tips, TextList known, bool with_history, int fd,
@@ -142,7 +142,7 @@ bool bundle_write(const Git *mirror, const char *path, const char *commit, TextL
 }
 
 /* `git fetch` checks no object of a bundle before git 2.46, so its pack is read here. */
-bool bundle_take(const Git *mirror, const char *path, const char *commit, bool checked, GError **error)
+bool bundle_import(const Git *mirror, const char *path, const char *commit, bool checked, GError **error)
 {
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -150,7 +150,7 @@ bool bundle_take(const Git *mirror, const char *path, const char *commit, bool c
     /* Its header ends with an empty line. */
     for (char byte = 0, last = 0; read(fd, &byte, 1) == 1 && (byte != '\n' || last != '\n');)
         last = byte;
-    return mirror_take_pack(mirror, fd, commit, checked, error);
+    return mirror_import_pack(mirror, fd, commit, checked, error);
 }
 
 /* By hand, as `git clone --shared` copies a shallow repository, and takes all its refs along. */

@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "client/token.h"
 #include "worker-shim/call.h"
-#include "worker-shim/enclosure/enclosure.h"
-#include "worker-shim/host/kinds.h"
+#include "worker-shim/exec/exec.h"
+#include "worker-shim/host/host.h"
 #include "worker-shim/mcp.h"
-#include "worker-shim/proxy/entry.h"
+#include "worker-shim/proxy/handshake.h"
 #include "worker-shim/proxy/resolver.h"
 #include "worker-shim/sandbox/caches.h"
 #include "worker-shim/steps/steps.h"
@@ -80,7 +80,7 @@ static int run_step(const Arguments *arguments, G_GNUC_UNUSED GError **error)
 
 static int run_enclose(const Arguments *arguments, GError **error)
 {
-    return enclosure_run(arguments->words, error);
+    return exec_run(arguments->words, error);
 }
 
 static const Subcommand SUBCOMMANDS[] = {
@@ -95,8 +95,8 @@ static const Subcommand SUBCOMMANDS[] = {
      RUN_OPTIONS, run_worker},
     {"step", " NAME", "Do a job that blocks; a worker or `lead` starts it", "step checks < job.json", 1, 1,
      NO_OPTIONS, run_step},
-    {ENCLOSE_COMMAND, " PART ARGUMENT...", "Be one end of a container or pane; a host or worker starts it",
-     ENCLOSE_COMMAND " sweep FOLDER", 2, SIZE_MAX, NO_OPTIONS, run_enclose},
+    {EXEC_COMMAND, " PART ARGUMENT...", "Be one end of a container or pane; a host or worker starts it",
+     EXEC_COMMAND " sweep FOLDER", 2, SIZE_MAX, NO_OPTIONS, run_enclose},
     {0},
 };
 
@@ -144,7 +144,7 @@ static int dispatch(char **argv, GError **error)
     if (g_str_equal(name, WARM_COMMAND))
         return caches_warm(argv + 2, error);
     if (g_str_equal(name, LAUNCH_COMMAND) && argv[2]) {
-        entry_launch(argv + 2, error);
+        handshake_launch(argv + 2, error);
         return STATUS_FAILED;
     }
     Suggestion nearest = {.typed = name};

@@ -1,7 +1,7 @@
 /* What the proxy reads. The input is tried as a request, a response, a chunk's first line and a grant. */
 #include "tests/fuzz/fuzz.h"
+#include "worker-shim/proxy/allowlist.h"
 #include "worker-shim/proxy/http.h"
-#include "worker-shim/proxy/reach.h"
 
 /* A refused host is shown to the lead within a command. */
 static void assert_is_plain(HostPort place, Arena *arena)
@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     is_taken(network_grant_check(text, &error), &error);
     if (host_port_parse(text, false, &place, arena))
         assert_is_plain(place, arena);
-    reach_upstream(&(Reach){.https_proxy = text, .no_proxy = text}, (HostPort){"192.0.2.1", HTTPS_PORT}, true,
-                   &(Upstream){0}, arena);
+    allowlist_upstream(&(Allowlist){.https_proxy = text, .no_proxy = text},
+                       (HostPort){"192.0.2.1", HTTPS_PORT}, true, &(Upstream){0}, arena);
     return 0;
 }

@@ -309,7 +309,7 @@ Actor *shim_start(const Actor *host, const char *key, int64_t team)
     shim->actor.parent = host;
     shim->team = team;
     shim->worker.has_idle_hooks = percent(host->world, 25);
-    shim->worker.mirrored = INT64_MAX;
+    shim->worker.scratchpad_revision = INT64_MAX;
     send_request(shim, OP_WORKER_WATCH, NULL, on_assignment);
     send_request(shim, OP_FEED_READ, &(FeedRead){.stream = FEED_INBOX, .wait = true}, on_inbox);
     return &shim->actor;

@@ -7,8 +7,8 @@
 #include "schemas/protocol.h"
 #include "tests/unit/unit.h"
 #include "worker-shim/proxy/address.h"
+#include "worker-shim/proxy/allowlist.h"
 #include "worker-shim/proxy/http.h"
-#include "worker-shim/proxy/reach.h"
 
 #define EACH_OF(text, ...)                                                                                   \
     for (const char *const *(text) = (const char *[]){__VA_ARGS__, NULL}; *(text); (text)++)
@@ -69,10 +69,10 @@ static Confinement fresh_home(Arena *arena)
 
 static TextList configured(const MemberSpec *member, const Confinement *confinement, Arena *arena)
 {
-    Reach reach;
+    Allowlist allowlist;
     TextList hosts = {0};
-    assert_true(reach_survey(member, confinement, VARIABLES("PORT=7"), &reach, arena, NULL));
-    LIST_EACH (place, reach.named)
+    assert_true(allowlist_build(member, confinement, VARIABLES("PORT=7"), &allowlist, arena, NULL));
+    LIST_EACH (place, allowlist.named)
         *LIST_PUSH(arena, &hosts) = host_port_text(*place, arena);
     return hosts;
 }
@@ -140,9 +140,9 @@ static Permit permit(const MemberSpec *member, const Confinement *confinement, c
                      const char *host)
 {
     g_autoptr(Arena) arena = arena_new();
-    Reach reach;
-    assert_true(reach_survey(member, confinement, environment, &reach, arena, NULL));
-    return reach_permit(&reach, (HostPort){host, HTTPS_PORT});
+    Allowlist allowlist;
+    assert_true(allowlist_build(member, confinement, environment, &allowlist, arena, NULL));
+    return allowlist_permit(&allowlist, (HostPort){host, HTTPS_PORT});
 }
 
 TEST(a_file_that_an_agent_can_write_names_no_host)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "schemas/protocol.h"
-#include "worker-shim/proxy/reach.h"
+#include "worker-shim/proxy/allowlist.h"
 
 typedef struct Login Login;
 

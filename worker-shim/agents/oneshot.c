@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "worker-shim/agents/process.h"
 
-#define INTERRUPT_PATIENCE (2 * SECOND)
+#define INTERRUPT_TIMEOUT (2 * SECOND)
 #define FIND_PROGRAM                                                                                         \
     "case $1 in */*) test -f \"$1\" && test -x \"$1\" ;; *) command -v -- \"$1\" >/dev/null ;; esac || "     \
     "{ printf '%s: not found, or not executable\\n' \"$1\" >&2; exit 127; }"
@@ -111,7 +111,7 @@ static void interrupt(Agent *agent)
 {
     agent->interrupted = true;
     agent_process_terminate(&agent->process);
-    agent->timer = g_timeout_add(INTERRUPT_PATIENCE, on_patience_over, agent);
+    agent->timer = g_timeout_add(INTERRUPT_TIMEOUT, on_patience_over, agent);
 }
 
 const Adapter ONESHOT_ADAPTER = {.start = start, .prompt = prompt, .interrupt = interrupt, .stop = stop};

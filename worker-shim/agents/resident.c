@@ -14,8 +14,8 @@
 
 #define DEFAULT_START_TIMEOUT (3 * MINUTE)
 /* Gemini CLI stays after its input has ended. */
-#define CLOSE_PATIENCE SECOND
-#define TERMINATE_PATIENCE (5 * SECOND)
+#define CLOSE_TIMEOUT SECOND
+#define TERMINATE_TIMEOUT (5 * SECOND)
 
 enum {
     CAUSE_BYTES = 1000,
@@ -184,7 +184,7 @@ static gboolean on_close_ignored(void *data)
 {
     Resident *resident = data;
     agent_process_terminate(&resident->process);
-    set_timer(resident, TERMINATE_PATIENCE, on_still_running);
+    set_timer(resident, TERMINATE_TIMEOUT, on_still_running);
     return G_SOURCE_REMOVE;
 }
 
@@ -192,7 +192,7 @@ void resident_close(Agent *agent)
 {
     Resident *resident = (Resident *)agent;
     shutdown(resident->channel, SHUT_WR);
-    set_timer(resident, CLOSE_PATIENCE, on_close_ignored);
+    set_timer(resident, CLOSE_TIMEOUT, on_close_ignored);
 }
 
 Admission resident_admit(Agent *agent, const char *host)
@@ -221,7 +221,7 @@ void resident_hung_up(void *agent)
     Resident *resident = agent;
     if (resident->is_late)
         give_up_late(resident);
-    set_timer(resident, TERMINATE_PATIENCE, on_still_running);
+    set_timer(resident, TERMINATE_TIMEOUT, on_still_running);
 }
 
 void resident_begin_turn(Resident *resident)

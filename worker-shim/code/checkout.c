@@ -10,10 +10,10 @@
 #include "git/lfs.h"
 #include "git/mirror.h"
 #include "worker-shim/code/extras.h"
-#include "worker-shim/code/ignored.h"
-#include "worker-shim/code/leftovers.h"
-#include "worker-shim/code/loans.h"
-#include "worker-shim/code/records.h"
+#include "worker-shim/code/left_out.h"
+#include "worker-shim/code/mirror_cleanup.h"
+#include "worker-shim/code/user_files.h"
+#include "worker-shim/code/worktree_record.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/sandbox/view.h"
 
@@ -28,24 +28,24 @@ const char *checkout_path(const Checkout *checkout)
 
 static const char *tree_of(const Checkout *checkout, const char *commit, GError **error)
 {
-    return GIT(&checkout->depot.mirror, error, "rev-parse",
+    return GIT(&checkout->sync.mirror, error, "rev-parse",
                arena_printf(checkout->arena, "%s^{tree}", commit));
 }
 
-bool checkout_settle(Checkout *checkout, const char *commit, GError **error)
+bool checkout_mark_saved(Checkout *checkout, const char *commit, GError **error)
 {
     return (checkout->record.settled = tree_of(checkout, commit, error)) &&
            worktree_store(checkout->name, &checkout->record, error);
 }
 
-bool checkout_is_settled(const Checkout *checkout, const char *commit)
+bool checkout_is_saved(const Checkout *checkout, const char *commit)
 {
     return g_strcmp0(tree_of(checkout, commit, NULL), checkout->record.settled) == 0;
 }
 
 static bool configure(const Checkout *checkout, const Git *git, GError **error)
 {
-    const Codebase *code = checkout->depot.code;
+    const Codebase *code = checkout->sync.code;
     Git user = git_in(code->root, checkout->arena);
     const Pair settings[] = {
         {"user.name", code->author},
@@ -61,7 +61,7 @@ static bool configure(const Checkout *checkout, const Git *git, GError **error)
         {"filter.lfs.required", checkout->record.terms.holds_work ? "true" : "false"},
         /* A file that the user has not fetched stays a pointer, as it is for them. */
         {"lfs.skipDownloadErrors", "true"},
-        {"core.autocrlf", checkout->depot.is_local ? GIT(&user, NULL, "config", "core.autocrlf") : NULL},
+        {"core.autocrlf", checkout->sync.is_local ? GIT(&user, NULL, "config", "core.autocrlf") : NULL},
     };
     const char *file = ".git/" SETTINGS_FILE;
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
@@ -102,18 +102,19 @@ static bool create(Checkout *checkout, GError **error)
     Git git = git_in(path, checkout->arena);
     record->start = *LIST_PUSH(checkout->arena, &record->parents) = code->base;
     record->in_flux = true;
-    if (!depot_fetch_base(&checkout->depot, error))
+    if (!sync_fetch_base(&checkout->sync, error))
         return false;
     Extras extras;
-    depot_load_snapshot(&checkout->depot, code->snapshot, &extras);
+    sync_load_snapshot(&checkout->sync, code->snapshot, &extras);
     return tree_remove(path, error) &&
-           mirror_lend(checkout->depot.mirror.directory, checkout->name, path, checkout->arena, error) &&
-           mirror_clone(&checkout->depot.mirror, path, code->base, error) &&
+           mirror_add_borrower(checkout->sync.mirror.directory, checkout->name, path, checkout->arena,
+                               error) &&
+           mirror_clone(&checkout->sync.mirror, path, code->base, error) &&
            configure(checkout, &git, error) && extras_make_refs(&git, &extras, terms->branch, error) &&
            check_out_base(&git, terms, error) &&
-           ignored_files_copy(&checkout->depot, terms, &record->private, error) &&
+           user_files_copy(&checkout->sync, terms, &record->private, error) &&
            make_mount_points(terms->confinement, checkout->arena, error) &&
-           checkout_settle(checkout, code->base, error);
+           checkout_mark_saved(checkout, code->base, error);
 }
 
 bool checkout_open(Checkout *checkout, const char *name, const WorktreeTerms *terms, Client *client,
@@ -127,7 +128,7 @@ bool checkout_open(Checkout *checkout, const char *name, const WorktreeTerms *te
     if (terms)
         record->terms = *terms;
     client_choose_team(client, &(TeamChoice){.team_id = record->terms.team});
-    return depot_open(&checkout->depot, client, record->terms.code, record->terms.is_local, arena, error) &&
+    return sync_open(&checkout->sync, client, record->terms.code, record->terms.is_local, arena, error) &&
            (!is_new || create(checkout, error));
 }
 
@@ -181,7 +182,7 @@ static TextList take_group(TextList *records)
     return group;
 }
 
-static bool find_leftovers(Checkout *checkout, GError **error)
+static bool find_left_out(Checkout *checkout, GError **error)
 {
     GitOutput output;
     if (!run_script(checkout, "untracked", false, &(GitCall){0}, &output, error))
@@ -190,7 +191,7 @@ static bool find_leftovers(Checkout *checkout, GError **error)
     LooseFiles files = {.untracked = take_group(&records)};
     files.in_lfs = take_group(&records);
     files.deleted = records;
-    return leftovers_find(checkout, &files, &checkout->left_out, error);
+    return left_out_find(checkout, &files, &checkout->left_out, error);
 }
 
 /* Leaves the file's offset after the empty record that ends them. */
@@ -211,7 +212,7 @@ static TextList read_records(int fd, Arena *arena)
 
 static bool take_lfs_files(const Checkout *checkout, const char *tip, GError **error)
 {
-    const Git *mirror = &checkout->depot.mirror;
+    const Git *mirror = &checkout->sync.mirror;
     TextList hashes = {0};
     return !folder_has(checkout_path(checkout), WORKTREE_LFS) ||
            (lfs_list(mirror, tip, ONE_TEXT(checkout->record.start), &hashes, error) &&
@@ -222,8 +223,8 @@ static bool take_lfs_files(const Checkout *checkout, const char *tip, GError **e
 const char *checkout_collect(Checkout *checkout, const char *message, bool runs_hooks, GError **error)
 {
     const Worktree *record = &checkout->record;
-    const Git *mirror = &checkout->depot.mirror;
-    if (!find_leftovers(checkout, error))
+    const Git *mirror = &checkout->sync.mirror;
+    if (!find_left_out(checkout, error))
         return NULL;
     g_auto(Descriptor) input = git_input_file(checkout->left_out, error),
                        output = input < 0 ? -1 : mirror_scratch_file(mirror, error);
@@ -240,8 +241,8 @@ const char *checkout_collect(Checkout *checkout, const char *message, bool runs_
     checkout->patched = said.items[1];
     checkout->changed_submodules = (TextList){said.items + 2, said.len - 2, 0};
     bool taken = mirror_has(mirror, checkout->patched) ||
-                 mirror_take_pack(mirror, output, checkout->patched, true, error);
-    return taken && (mirror_has(mirror, tip) || mirror_keep(mirror, tip, error)) &&
+                 mirror_import_pack(mirror, output, checkout->patched, true, error);
+    return taken && (mirror_has(mirror, tip) || mirror_add_ref(mirror, tip, error)) &&
                    take_lfs_files(checkout, tip, error)
                ? tip
                : NULL;
@@ -258,10 +259,10 @@ bool checkout_move(Checkout *checkout, const char *commit, GError **error)
 {
     GitCall call = {.words = GIT_WORDS(checkout->record.terms.branch, commit, folder_of(checkout))};
     return run_script(checkout, "move", false, &call, NULL, error) &&
-           checkout_settle(checkout, commit, error);
+           checkout_mark_saved(checkout, commit, error);
 }
 
-bool checkout_sweep(const Checkout *checkout, GError **error)
+bool checkout_clean(const Checkout *checkout, GError **error)
 {
     GitCall call = {.words = GIT_WORDS(folder_of(checkout))};
     LIST_EACH (path, checkout->left_out)
@@ -286,7 +287,7 @@ static bool set_up(Checkout *checkout, const char *commit, const CheckJob *job, 
     return run_script(checkout, "forget-setup", false, &(GitCall){0}, NULL, error);
 }
 
-bool checkout_renew(Checkout *checkout, const char *commit, const CheckJob *job, GError **error)
+bool checkout_move_and_set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **error)
 {
     Worktree *record = &checkout->record;
     g_autoptr(GError) failure = NULL;

@@ -1,12 +1,12 @@
 /* The files of one worktree. Once an agent may have been there, git runs there only in its sandbox. */
 #pragma once
 
-#include "worker-shim/code/depot.h"
+#include "worker-shim/code/mirror_sync.h"
 
 typedef struct {
     const char *name;
     Worktree record;
-    Depot depot;
+    MirrorSync sync;
     Arena *arena;
     /* What the last collecting found. */
     TextList left_out;
@@ -24,11 +24,11 @@ const char *checkout_collect(Checkout *checkout, const char *message, bool runs_
 /* Discards what is there, but for ignored files. */
 bool checkout_move(Checkout *checkout, const char *commit, GError **error);
 /* Moves, and runs the job's setup unless it has run on this commit. A failure of that is ERROR_VETOED. */
-bool checkout_renew(Checkout *checkout, const char *commit, const CheckJob *job, GError **error);
+bool checkout_move_and_set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **error);
 /* Removes the files that have been made since the last collecting, but for ignored ones and those left out.
  */
-bool checkout_sweep(const Checkout *checkout, GError **error);
+bool checkout_clean(const Checkout *checkout, GError **error);
 
 /* Notes that the files of this commit need no saving, and stores the record. */
-bool checkout_settle(Checkout *checkout, const char *commit, GError **error);
-bool checkout_is_settled(const Checkout *checkout, const char *commit);
+bool checkout_mark_saved(Checkout *checkout, const char *commit, GError **error);
+bool checkout_is_saved(const Checkout *checkout, const char *commit);

@@ -8,13 +8,12 @@
 #include "git/lfs.h"
 #include "git/mirror.h"
 #include "worker-shim/code/extras.h"
-#include "worker-shim/code/records.h"
-#include "worker-shim/code/signing.h"
 #include "worker-shim/code/steps.h"
+#include "worker-shim/code/worktree_record.h"
 
 typedef struct {
     const CodeStep *step;
-    Depot depot;
+    MirrorSync sync;
     Git user;
     const char *team;
     ParcelList all;
@@ -101,7 +100,7 @@ static const char *possible_name(const Delivery *delivery, const char *name)
 /* Whether the result has the commit, or a signed or replayed copy of it. */
 static bool is_in_result(const Delivery *delivery, const char *commit)
 {
-    const Git *mirror = &delivery->depot.mirror;
+    const Git *mirror = &delivery->sync.mirror;
     if (!delivery->result || !git_has_commit(mirror, commit))
         return false;
     TextList covered = {0};
@@ -130,8 +129,8 @@ static bool advance(const Delivery *delivery, const char *branch, const Parcel *
 
 static bool copy_to_user(const Delivery *delivery, const char *commit, GError **error)
 {
-    const Git *user = &delivery->user, *mirror = &delivery->depot.mirror;
-    const Codebase *code = delivery->depot.code;
+    const Git *user = &delivery->user, *mirror = &delivery->sync.mirror;
+    const Codebase *code = delivery->sync.code;
     TextList known = {0}, hashes = {0};
     *LIST_PUSH(mirror->arena, &known) = code->base;
     LIST_EACH (parcel, delivery->all)
@@ -164,12 +163,56 @@ static bool make_branch(const Delivery *delivery, const Parcel *parcel, const ch
 
 static bool fetch(const Delivery *delivery, IntList ids, ParcelList *parcels, GError **error)
 {
-    return depot_fetch_base(&delivery->depot, error) && depot_fetch(&delivery->depot, ids, parcels, error);
+    return sync_fetch_base(&delivery->sync, error) && sync_fetch(&delivery->sync, ids, parcels, error);
 }
 
 static bool fetch_result(const Delivery *delivery, GError **error)
 {
     return fetch(delivery, (IntList){&(int64_t){delivery->result->id}, 1, 1}, &(ParcelList){0}, error);
+}
+
+/* The commits that are the user's, or signed already. Refs that were made later may hold the team's. */
+static TextList list_settled(const MirrorSync *sync, ParcelList parcels)
+{
+    const Codebase *code = sync->code;
+    Arena *arena = sync->arena;
+    TextList settled = {0};
+    Extras extras;
+    bool has_refs = sync_load_snapshot(sync, code->snapshot, &extras);
+    LIST_EACH (ref, extras.refs)
+        if (!g_regex_match_simple(" refs/(heads|remotes/[^/]+)/squad[/-]", *ref, 0, 0))
+            *LIST_PUSH(arena, &settled) = arena_copy(arena, *ref, strcspn(*ref, " "));
+    bool is_earlier_teams = has_refs && code->branch && g_str_has_prefix(code->branch, "squad");
+    if (!is_earlier_teams)
+        *LIST_PUSH(arena, &settled) = code->base;
+    if (!is_earlier_teams && code->branch)
+        *LIST_PUSH(arena, &settled) = arena_printf(arena, "refs/heads/%s", code->branch);
+    bool any_signed = false;
+    LIST_EACH (parcel, parcels) {
+        any_signed |= parcel->copy_of != 0;
+        /* The user's commits on a result that was never signed are signed with it. */
+        if (parcel->copy_of || (parcel->kind == PARCEL_TARGET && (any_signed || !parcel->own_branch)))
+            *LIST_PUSH(arena, &settled) = parcel->commit;
+    }
+    return settled;
+}
+
+/* The signed copy becomes the team's result, so that later work builds on it. */
+static bool replace_with_signed(const MirrorSync *sync, ParcelList parcels, const Parcel *result,
+                                GError **error)
+{
+    Git user = git_in(sync->code->root, sync->arena);
+    Parcel copy = *result;
+    copy.commit = history_sign(&user, result->commit, list_settled(sync, parcels), error);
+    if (!copy.commit || g_str_equal(copy.commit, result->commit))
+        return copy.commit != NULL;
+    copy.copy_of = result->id;
+    copy.blobs = copy.extras = (TextList){0};
+    *LIST_PUSH(sync->arena, &copy.needs) = result->id;
+    *LIST_PUSH(sync->arena, &copy.replaces) = result->commit;
+    return sync_import(sync, copy.commit, NULL, error) &&
+           sync_upload(sync, copy.commit, ONE_TEXT(result->commit), &copy.blobs, error) &&
+           call_parcel_put(sync->client, &(ParcelPut){.parcel = copy}, NULL, sync->arena, error);
 }
 
 static bool needs_signing(const Delivery *delivery)
@@ -185,7 +228,7 @@ static bool sign_result(Delivery *delivery, GError **error)
     g_autoptr(GError) cause = NULL;
     if (!fetch_result(delivery, error) || !copy_to_user(delivery, delivery->result->commit, error))
         return false;
-    if (signing_replace_result(&delivery->depot, delivery->all, delivery->result, &cause))
+    if (replace_with_signed(&delivery->sync, delivery->all, delivery->result, &cause))
         return read_parcels(delivery, error);
     /* A locked key must not keep the result from being read. It goes no further than the team's branch. */
     return delivery->step->job.signing == SIGNING_NEW ||
@@ -246,7 +289,7 @@ static bool deliver_member(const Delivery *delivery, const char *member, GError 
         return false;
     LIST_EACH (parcel, fetched)
         *LIST_PUSH(arena, &commits) = parcel->commit;
-    if (!history_tips(&delivery->depot.mirror, commits, &tips, error))
+    if (!history_tips(&delivery->sync.mirror, commits, &tips, error))
         return false;
     g_autoptr(GHashTable) unplaced = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (tip, tips)
@@ -272,19 +315,19 @@ bool code_deliver(const CodeStep *step, GError **error)
     if (!call_team_get(step->client, &(TeamGet){0}, &team, step->arena, error))
         return false;
     /* Its local host may have lost its key before it had saved all. */
-    CodeStep leftovers = *step;
-    leftovers.job.names = worktrees_recorded(step->job.team, step->arena);
+    CodeStep unsaved = *step;
+    unsaved.job.names = worktrees_recorded(step->job.team, step->arena);
     if (team.team.state == TEAM_ARCHIVED)
-        code_salvage(&leftovers, error);
+        code_tear_down(&unsaved, error);
     client_choose_team(step->client, &(TeamChoice){.team_id = step->job.team});
 
     Delivery delivery = {step, .user = git_in(step->job.code->root, step->arena),
                          .team = team.team.spec.name};
-    if (!depot_open(&delivery.depot, step->client, step->job.code, true, step->arena, error))
+    if (!sync_open(&delivery.sync, step->client, step->job.code, true, step->arena, error))
         return false;
-    g_auto(Descriptor) turn =
-        file_lock_waiting(arena_printf(step->arena, "%s/delivering", delivery.depot.mirror.directory), error);
-    if (turn < 0 || !read_parcels(&delivery, error) ||
+    g_auto(Descriptor) busy =
+        file_lock_waiting(arena_printf(step->arena, "%s/delivering", delivery.sync.mirror.directory), error);
+    if (busy < 0 || !read_parcels(&delivery, error) ||
         (needs_signing(&delivery) && !sign_result(&delivery, error)) || !deliver_result(&delivery, error))
         return false;
     LIST_EACH (parcel, delivery.parcels)

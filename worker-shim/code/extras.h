@@ -14,5 +14,12 @@ bool extras_make_refs(const Git *worktree, const Extras *extras, const char *bra
 
 /* Where a mirror keeps the files of Git LFS. */
 const char *extras_lfs_store(const Git *mirror);
-/* The objects that these lines of Extras.refs name, after `first` unless that is NULL. */
-TextList extras_objects(const char *first, TextList refs, Arena *arena);
+
+/*
+ * Writes extras as one file, to send to a host whose mirror has the base and what `earlier` lists. The file
+ * holds their list as a line of JSON, then each LFS file and two git packs, each after a line with its size.
+ */
+bool extras_write(const Git *mirror, const char *path, const Extras *extras, const char *base,
+                  const Extras *earlier, GError **error);
+/* An archive that an agent's work came with is `checked`, and may hold only files of Git LFS. */
+bool extras_read(const Git *mirror, const char *path, bool checked, Extras *extras, GError **error);

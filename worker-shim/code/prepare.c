@@ -7,9 +7,9 @@
 #include "base/text_list.h"
 #include "client/call.h"
 #include "git/merge.h"
-#include "worker-shim/code/ignored.h"
-#include "worker-shim/code/records.h"
 #include "worker-shim/code/steps.h"
+#include "worker-shim/code/user_files.h"
+#include "worker-shim/code/worktree_record.h"
 
 enum {
     MOST_NAMED_FILES = 50,
@@ -42,31 +42,31 @@ static bool choose_commit(const Checkout *checkout, const Task *task, const char
     *commit = record->start;
     if (!task->draft || !record->terms.holds_work)
         return true;
-    if (!depot_fetch(&checkout->depot, (IntList){&(int64_t){task->draft}, 1, 1}, &drafts, error))
+    if (!sync_fetch(&checkout->sync, (IntList){&(int64_t){task->draft}, 1, 1}, &drafts, error))
         return false;
     bool fits = !record->replaces.len || record->conflicted.len ||
-                git_contains(&checkout->depot.mirror, drafts.items[0].commit, record->start);
+                git_contains(&checkout->sync.mirror, drafts.items[0].commit, record->start);
     LIST_EACH (parent, record->parents)
-        fits &= git_contains(&checkout->depot.mirror, drafts.items[0].commit, *parent);
+        fits &= git_contains(&checkout->sync.mirror, drafts.items[0].commit, *parent);
     *commit = fits ? drafts.items[0].commit : record->start;
     return true;
 }
 
 /* `new_base` is the user's commit that has taken the place of the base, if any. */
-static bool merge_parcels(const Depot *depot, const Task *task, Merged *merged, const char **new_base,
+static bool merge_parcels(const MirrorSync *sync, const Task *task, Merged *merged, const char **new_base,
                           GError **error)
 {
     ParcelList parcels;
     MergeSourceList sources = {0};
-    LIST_PUSH(depot->arena, &sources)->commit = depot->code->base;
-    if (!depot_fetch(depot, task->sources, &parcels, error))
+    LIST_PUSH(sync->arena, &sources)->commit = sync->code->base;
+    if (!sync_fetch(sync, task->sources, &parcels, error))
         return false;
     LIST_EACH (parcel, parcels) {
-        *LIST_PUSH(depot->arena, &sources) = (MergeSource){
+        *LIST_PUSH(sync->arena, &sources) = (MergeSource){
             parcel->commit, parcel->replaces, parcel->kind == PARCEL_MERGED, parcel->id == task->target};
         *new_base = parcel->new_base ? parcel->new_base : *new_base;
     }
-    return merge_sources(&depot->mirror, &depot->signature, sources, merged, error);
+    return merge_sources(&sync->mirror, &sync->signature, sources, merged, error);
 }
 
 /* The user may have committed one since, and it would then be deleted by every task. */
@@ -79,7 +79,7 @@ static bool release_tracked(Checkout *checkout, GError **error)
         .more = record->private};
     if (!record->private.len)
         return true;
-    if (!git_call(&checkout->depot.mirror, &call, &found, error))
+    if (!git_call(&checkout->sync.mirror, &call, &found, error))
         return false;
     TextList tracked = git_records(&found, checkout->arena);
     record->private = (TextList){0};
@@ -92,14 +92,14 @@ static bool release_tracked(Checkout *checkout, GError **error)
 static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **error)
 {
     Worktree *record = &checkout->record;
-    const Depot *depot = &checkout->depot;
+    const MirrorSync *sync = &checkout->sync;
     Task task;
     const char *new_base = NULL;
     Merged merged;
     bool whole;
     if (!work_save(checkout, &whole, error) ||
         !call_task_get(step->client, &(TaskGet){step->job.task}, &task, step->arena, error) ||
-        !merge_parcels(depot, &task, &merged, &new_base, error))
+        !merge_parcels(sync, &task, &merged, &new_base, error))
         return false;
     if (!whole)
         return fail(error, ERROR_FAILED, "its worktree holds a repository of its own, which git cannot save");
@@ -123,8 +123,8 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
         return false;
     /* The setup may stumble over the very conflict, or the very mistake, that the agent is there to mend. */
     g_autoptr(GError) cause = NULL;
-    bool is_base = g_str_equal(commit, depot->code->base);
-    if (checkout_renew(checkout, commit, step->job.checks, &cause))
+    bool is_base = g_str_equal(commit, sync->code->base);
+    if (checkout_move_and_set_up(checkout, commit, step->job.checks, &cause))
         return true;
     if (error_code(cause) == ERROR_VETOED && (!is_base || !record->terms.holds_work) && !task.spec.command)
         return puts(cause->message) >= 0;
@@ -139,12 +139,13 @@ bool code_prepare(const CodeStep *step, GError **error)
     Checkout checkout;
     if (lock < 0 || !checkout_open(&checkout, name, step->job.terms, step->client, step->arena, error))
         return false;
-    if (!trusted_settings_save(&checkout.depot, checkout.record.terms.confinement->trusted, error))
+    if (!trusted_settings_save(&checkout.sync, checkout.record.terms.confinement->trusted, error))
         return false;
     /* Any other that an earlier shim left may hold work that is not saved yet. */
     g_autoptr(GError) cause = NULL;
     if (checkout.record.in_flux &&
-        !checkout_renew(&checkout, checkout.record.start, step->job.task ? NULL : step->job.checks, &cause))
+        !checkout_move_and_set_up(&checkout, checkout.record.start, step->job.task ? NULL : step->job.checks,
+                                  &cause))
         return error_code(cause) == ERROR_VETOED && !checkout.record.terms.holds_work
                    ? puts(cause->message) >= 0
                    : fail(error, error_code(cause), "%s", cause->message);

@@ -7,40 +7,40 @@
 #include "git/mirror.h"
 #include "worker-shim/code/steps.h"
 
-static bool upload_base(const Depot *depot, Parcel *parcel, GError **error)
+static bool upload_base(const MirrorSync *sync, Parcel *parcel, GError **error)
 {
-    const Codebase *code = depot->code;
+    const Codebase *code = sync->code;
     Extras extras, earlier;
     parcel->commit = code->base;
-    if (!depot_fetch_base(depot, error))
+    if (!sync_fetch_base(sync, error))
         return false;
-    depot_load_snapshot(depot, code->snapshot, &extras);
-    return depot_upload(depot, parcel->commit, (TextList){0}, &parcel->blobs, error) &&
-           depot_upload_extras(depot, &extras, &(Extras){0}, &parcel->extras, error) &&
-           (!mirror_has(&depot->mirror, code->earlier_base) ||
-            depot_upload(depot, parcel->commit, ONE_TEXT(code->earlier_base), &parcel->shortcut, error)) &&
-           (!depot_load_snapshot(depot, code->earlier_snapshot, &earlier) ||
-            depot_upload_extras(depot, &extras, &earlier, &parcel->extras_shortcut, error));
+    sync_load_snapshot(sync, code->snapshot, &extras);
+    return sync_upload(sync, parcel->commit, (TextList){0}, &parcel->blobs, error) &&
+           sync_upload_extras(sync, &extras, &(Extras){0}, &parcel->extras, error) &&
+           (!mirror_has(&sync->mirror, code->earlier_base) ||
+            sync_upload(sync, parcel->commit, ONE_TEXT(code->earlier_base), &parcel->shortcut, error)) &&
+           (!sync_load_snapshot(sync, code->earlier_snapshot, &earlier) ||
+            sync_upload_extras(sync, &extras, &earlier, &parcel->extras_shortcut, error));
 }
 
-static bool upload_target(const Depot *depot, Parcel *parcel, GError **error)
+static bool upload_target(const MirrorSync *sync, Parcel *parcel, GError **error)
 {
     Extras extras = {0}, of_base;
-    if (!depot_fetch_base(depot, error) || !depot_import(depot, parcel->commit, &extras, error))
+    if (!sync_fetch_base(sync, error) || !sync_import(sync, parcel->commit, &extras, error))
         return false;
-    depot_load_snapshot(depot, depot->code->snapshot, &of_base);
-    return depot_upload(depot, parcel->commit, ONE_TEXT(depot->code->base), &parcel->blobs, error) &&
-           depot_upload_extras(depot, &extras, &of_base, &parcel->extras, error);
+    sync_load_snapshot(sync, sync->code->snapshot, &of_base);
+    return sync_upload(sync, parcel->commit, ONE_TEXT(sync->code->base), &parcel->blobs, error) &&
+           sync_upload_extras(sync, &extras, &of_base, &parcel->extras, error);
 }
 
 bool code_share(const CodeStep *step, GError **error)
 {
     const Parcel *target = step->job.target;
     Parcel parcel = target ? *target : (Parcel){.kind = PARCEL_BASE}, stored;
-    Depot depot;
+    MirrorSync sync;
     g_autoptr(GError) cause = NULL;
-    if (!depot_open(&depot, step->client, step->job.code, true, step->arena, &cause) ||
-        !(target ? upload_target : upload_base)(&depot, &parcel, &cause)) {
+    if (!sync_open(&sync, step->client, step->job.code, true, step->arena, &cause) ||
+        !(target ? upload_target : upload_base)(&sync, &parcel, &cause)) {
         if (target)
             return fail(error, error_code(cause), "%s", cause->message);
         /* Or the hosts would wait for it for ever. */

@@ -20,7 +20,7 @@ bool code_prepare(const CodeStep *step, GError **error);
 /* Commits a task's work, checks it and uploads it. A refusal is ERROR_VETOED. */
 bool code_submit(const CodeStep *step, GError **error);
 /* Saves what worktrees hold, and removes them. */
-bool code_salvage(const CodeStep *step, GError **error);
+bool code_tear_down(const CodeStep *step, GError **error);
 /* Uploads the base, or the job's target. Prints the parcel's id. */
 bool code_share(const CodeStep *step, GError **error);
 /* Brings the team's result and its saved work to the user's repository, as branches. */
@@ -30,14 +30,12 @@ bool code_prune(const CodeStep *step, GError **error);
 
 /* For those steps. */
 
-/* A gate that fails is ERROR_VETOED. */
-bool baseline_try_gates(const CodeStep *step, GError **error);
 /* Uploads what the worktree has that is nowhere else. `whole` is whether that was all that it holds. */
 bool work_save(Checkout *checkout, bool *whole, GError **error);
 /* Saves what the last collecting found changed inside submodules, on top of the work. */
 bool work_save_patches(Checkout *checkout, const char *tip, GError **error);
 /* The agent's commits as they go out: on top of the start, and with no private file. NULL on failure. */
-const char *work_tidy(const Checkout *checkout, const char *tip, const char *message, GError **error);
+const char *work_rewrite(const Checkout *checkout, const char *tip, const char *message, GError **error);
 /* Uploads the commit and records the parcel, of which the caller has set the kind. */
 bool work_send(const Checkout *checkout, Parcel parcel, GError **error);
 /* The first folder of the commit that is a repository of its own, or NULL. */

@@ -12,9 +12,9 @@
 #include "client/step.h"
 #include "schemas/globs.h"
 #include "worker-shim/code/isolation.h"
-#include "worker-shim/code/leftovers.h"
-#include "worker-shim/code/records.h"
+#include "worker-shim/code/left_out.h"
 #include "worker-shim/code/steps.h"
+#include "worker-shim/code/worktree_record.h"
 
 enum {
     MOST_LISTED_FILES = 1000,
@@ -23,14 +23,14 @@ enum {
 static bool changed_files(const Checkout *checkout, const char *from, const char *to, TextList *files,
                           GError **error)
 {
-    return git_list(&checkout->depot.mirror, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", from, to),
+    return git_list(&checkout->sync.mirror, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", from, to),
                     files, error);
 }
 
 /* Locks go by the team's directory, and git by the top of the repository. */
 static bool check_locks(const Checkout *checkout, const Task *task, const char *tip, GError **error)
 {
-    const char *prefix = checkout->depot.code->prefix ? checkout->depot.code->prefix : "";
+    const char *prefix = checkout->sync.code->prefix ? checkout->sync.code->prefix : "";
     TextList files = {0};
     if (task->barred.len && !changed_files(checkout, checkout->record.start, tip, &files, error))
         return false;
@@ -52,7 +52,7 @@ static bool check_locks(const Checkout *checkout, const Task *task, const char *
 static bool check_no_markers(const Checkout *checkout, const char *tip, const GitCall *search, GError **error)
 {
     GitOutput found;
-    return git_call(&checkout->depot.mirror, search, &found, error) &&
+    return git_call(&checkout->sync.mirror, search, &found, error) &&
            (!found.size ||
             fail(error, ERROR_VETOED, "the merge conflict is not resolved: %s still has its markers",
                  git_lines(found.text, checkout->arena).items[0] + strlen(tip) + 1));
@@ -66,7 +66,7 @@ static bool check_resolved(const Checkout *checkout, const char *tip, GError **e
     LIST_EACH (file, record->conflicted) {
         const char *suffix = strrchr(*file, '~');
         if (suffix && git_is_object_name(suffix + 1) &&
-            GIT(&checkout->depot.mirror, NULL, "cat-file", "-e",
+            GIT(&checkout->sync.mirror, NULL, "cat-file", "-e",
                 arena_printf(checkout->arena, "%s:%s", tip, *file)))
             return fail(
                 error, ERROR_VETOED,
@@ -140,7 +140,7 @@ static bool is_setting(const char *file)
 static bool submit_merge(const CodeStep *step, const Checkout *checkout, GError **error)
 {
     const Worktree *record = &checkout->record;
-    const char *base = checkout->depot.code->base;
+    const char *base = checkout->sync.code->base;
     Parcel parcel = {.kind = PARCEL_MERGED, .commit = record->start};
     TextList files;
     if (g_str_equal(parcel.commit, base) && !record->replaces.len)
@@ -164,8 +164,9 @@ static bool submit_merge(const CodeStep *step, const Checkout *checkout, GError 
 static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *task, GError **error)
 {
     const Worktree *record = &checkout->record;
-    const char *went_on = arena_printf(step->arena, "%s/" WORKER_WENT_ON, record->terms.confinement->folder);
-    unlink(went_on);
+    const char *wrote_mark =
+        arena_printf(step->arena, "%s/" WORKER_WROTE_DURING_CHECKS, record->terms.confinement->folder);
+    unlink(wrote_mark);
     g_autoptr(GError) cause = NULL;
     const char *message = task->spec.subject, *tip = checkout_collect(checkout, message, true, &cause);
     TextList files;
@@ -177,20 +178,20 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
         return false;
     /* What the gates leave behind is no work, neither for the next try nor to save. */
     if (!run_checks(step, error)) {
-        if (access(went_on, F_OK) != 0)
-            checkout_sweep(checkout, NULL);
+        if (access(wrote_mark, F_OK) != 0)
+            checkout_clean(checkout, NULL);
         return false;
     }
-    if (!leftovers_report(checkout, error))
+    if (!left_out_report(checkout, error))
         return false;
     if (files.len || record->conflicted.len) {
-        const char *tidied = work_tidy(checkout, tip, message, error);
+        const char *tidied = work_rewrite(checkout, tip, message, error);
         if (!tidied || !work_send(checkout, (Parcel){.kind = PARCEL_WORK, .commit = tidied}, error))
             return false;
     }
-    return (has_checks(step->job.checks) || checkout->left_out.len) && access(went_on, F_OK) != 0
+    return (has_checks(step->job.checks) || checkout->left_out.len) && access(wrote_mark, F_OK) != 0
                ? checkout_move(checkout, tip, error)
-               : checkout_settle(checkout, tip, error);
+               : checkout_mark_saved(checkout, tip, error);
 }
 
 /* The gates judge what it was given. */
@@ -199,6 +200,25 @@ static bool submit_nothing(const CodeStep *step, Checkout *checkout, GError **er
     const char *start = checkout->record.start;
     return checkout_move(checkout, start, error) && run_checks(step, error) &&
            checkout_move(checkout, start, error);
+}
+
+/* All of them, as the lead is told which fail. */
+static bool try_gates_on_base(const CodeStep *step, GError **error)
+{
+    g_autoptr(GString) failures = g_string_new(NULL);
+    LIST_EACH (gate, step->job.checks->gates) {
+        CheckJob one = {step->job.checks->confinement, step->job.checks->inputs, .gates = {gate, 1, 1},
+                        .on_base = true};
+        const char *notes;
+        g_autoptr(GError) cause = NULL;
+        if (checks_run(&one, &notes, step->arena, &cause))
+            continue;
+        if (error_code(cause) != ERROR_VETOED)
+            return fail(error, ERROR_FAILED, "%s", cause->message);
+        g_string_append_printf(failures, "%son the base commit, %s", failures->len ? "\n" : "",
+                               cause->message);
+    }
+    return !failures->len || fail(error, ERROR_VETOED, "%s", failures->str);
 }
 
 bool code_submit(const CodeStep *step, GError **error)
@@ -212,10 +232,10 @@ bool code_submit(const CodeStep *step, GError **error)
         return false;
     if (checkout.record.task != step->job.task || checkout.record.fence != task.fence || !task.holder)
         return fail(error, ERROR_FENCED, "the task that this work was for has been taken from you");
-    if (!isolation_check(step->job.checks, checkout.depot.code, step->arena, error))
+    if (!isolation_check(step->job.checks, checkout.sync.code, step->arena, error))
         return false;
     if (task.spec.duty == DUTY_BASELINE)
-        return baseline_try_gates(step, error);
+        return try_gates_on_base(step, error);
     if (task.spec.discards)
         return submit_nothing(step, &checkout, error);
     return task.spec.duty == DUTY_MERGE ? submit_merge(step, &checkout, error)

@@ -7,14 +7,14 @@
 #include "client/call.h"
 #include "git/lfs.h"
 #include "worker-shim/code/extras.h"
-#include "worker-shim/code/leftovers.h"
-#include "worker-shim/code/records.h"
+#include "worker-shim/code/left_out.h"
 #include "worker-shim/code/steps.h"
+#include "worker-shim/code/worktree_record.h"
 
 const char *work_nested_repository(const Checkout *checkout, const char *tip)
 {
     TextList changes = {0};
-    git_list(&checkout->depot.mirror, GIT_WORDS("diff-tree", "-r", "-z", checkout->record.start, tip),
+    git_list(&checkout->sync.mirror, GIT_WORDS("diff-tree", "-r", "-z", checkout->record.start, tip),
              &changes, NULL);
     for (size_t i = 0; i + 1 < changes.len; i += 2)
         if (g_regex_match_simple("^:\\d+ 160000 ", changes.items[i], 0, 0))
@@ -29,35 +29,35 @@ static bool has_private_file(const Checkout *checkout, const char *tip)
     GitCall call = {GIT_WORDS("--literal-pathspecs", "rev-list", "-1", "--full-history", tip, "--not",
                               record->start, "--"),
                     .more = record->private};
-    return record->private.len && (!git_call(&checkout->depot.mirror, &call, &found, NULL) || found.size);
+    return record->private.len && (!git_call(&checkout->sync.mirror, &call, &found, NULL) || found.size);
 }
 
-const char *work_tidy(const Checkout *checkout, const char *tip, const char *message, GError **error)
+const char *work_rewrite(const Checkout *checkout, const char *tip, const char *message, GError **error)
 {
-    const Depot *depot = &checkout->depot;
+    const MirrorSync *sync = &checkout->sync;
     const Worktree *record = &checkout->record;
     /* The commit with the conflict markers stays out of the history. */
     if (record->conflicted.len)
-        return history_squash(&depot->mirror, &depot->signature, tip, record->parents, message, error);
-    if (!git_contains(&depot->mirror, tip, record->start) || has_private_file(checkout, tip))
-        return history_squash(&depot->mirror, &depot->signature, tip,
+        return history_squash(&sync->mirror, &sync->signature, tip, record->parents, message, error);
+    if (!git_contains(&sync->mirror, tip, record->start) || has_private_file(checkout, tip))
+        return history_squash(&sync->mirror, &sync->signature, tip,
                               (TextList){&(const char *){record->start}, 1, 1}, message, error);
-    return history_add_trailer(&depot->mirror, &depot->signature, record->start, tip, error);
+    return history_add_trailer(&sync->mirror, &sync->signature, record->start, tip, error);
 }
 
 static bool upload_lfs_files(const Checkout *checkout, Parcel *parcel, GError **error)
 {
-    const Depot *depot = &checkout->depot;
-    const char *store = extras_lfs_store(&depot->mirror);
+    const MirrorSync *sync = &checkout->sync;
+    const char *store = extras_lfs_store(&sync->mirror);
     TextList named = {0};
     Extras extras = {0};
     if (access(store, F_OK) == 0 &&
-        !lfs_list(&depot->mirror, parcel->commit, checkout->record.parents, &named, error))
+        !lfs_list(&sync->mirror, parcel->commit, checkout->record.parents, &named, error))
         return false;
     LIST_EACH (hash, named)
-        if (folder_has(store, lfs_path(*hash, depot->arena)))
-            *LIST_PUSH(depot->arena, &extras.lfs) = *hash;
-    return depot_upload_extras(depot, &extras, &(Extras){0}, &parcel->extras, error);
+        if (folder_has(store, lfs_path(*hash, sync->arena)))
+            *LIST_PUSH(sync->arena, &extras.lfs) = *hash;
+    return sync_upload_extras(sync, &extras, &(Extras){0}, &parcel->extras, error);
 }
 
 bool work_send(const Checkout *checkout, Parcel parcel, GError **error)
@@ -70,9 +70,9 @@ bool work_send(const Checkout *checkout, Parcel parcel, GError **error)
     parcel.replaces = record->replaces;
     parcel.new_base = record->new_base;
     return (!parcel.commit ||
-            (depot_upload(&checkout->depot, parcel.commit, record->parents, &parcel.blobs, error) &&
+            (sync_upload(&checkout->sync, parcel.commit, record->parents, &parcel.blobs, error) &&
              upload_lfs_files(checkout, &parcel, error))) &&
-           call_parcel_put(checkout->depot.client, &(ParcelPut){parcel, record->fence}, NULL, checkout->arena,
+           call_parcel_put(checkout->sync.client, &(ParcelPut){parcel, record->fence}, NULL, checkout->arena,
                            error);
 }
 
@@ -86,27 +86,27 @@ static const char *unfinished(const Checkout *checkout)
 
 static bool save_commit(Checkout *checkout, const char *tip, GError **error)
 {
-    if (checkout_is_settled(checkout, tip))
+    if (checkout_is_saved(checkout, tip))
         return true;
-    const char *tidied = work_tidy(checkout, tip, unfinished(checkout), error);
+    const char *tidied = work_rewrite(checkout, tip, unfinished(checkout), error);
     return tidied && work_send(checkout, (Parcel){.kind = PARCEL_SAVED, .commit = tidied}, error) &&
-           checkout_settle(checkout, tip, error);
+           checkout_mark_saved(checkout, tip, error);
 }
 
 bool work_save_patches(Checkout *checkout, const char *tip, GError **error)
 {
-    const Depot *depot = &checkout->depot;
+    const MirrorSync *sync = &checkout->sync;
     Worktree *record = &checkout->record;
     if (!checkout->changed_submodules.len ||
         (record->patches &&
-         GIT(&depot->mirror, NULL, "diff-tree", "--quiet", record->patches, checkout->patched)))
+         GIT(&sync->mirror, NULL, "diff-tree", "--quiet", record->patches, checkout->patched)))
         return true;
-    const char *parents[] = {work_tidy(checkout, tip, unfinished(checkout), error), record->patches};
+    const char *parents[] = {work_rewrite(checkout, tip, unfinished(checkout), error), record->patches};
     const char *message =
         arena_printf(checkout->arena, "Changes of %s inside submodules, as patches", record->terms.member);
     Parcel parcel = {.kind = PARCEL_SAVED};
     if (!parents[0] ||
-        !(parcel.commit = history_squash(&depot->mirror, &depot->signature, checkout->patched,
+        !(parcel.commit = history_squash(&sync->mirror, &sync->signature, checkout->patched,
                                          (TextList){parents, 1 + (parents[1] != NULL), 2}, message, error)))
         return false;
     /* Without a claim it is no draft, so the next attempt does not go on from the patches. */
@@ -124,5 +124,5 @@ bool work_save(Checkout *checkout, bool *whole, GError **error)
     const char *tip = checkout_collect(checkout, unfinished(checkout), false, error);
     *whole = tip && !work_nested_repository(checkout, tip);
     return tip && save_commit(checkout, tip, error) && work_save_patches(checkout, tip, error) &&
-           leftovers_report(checkout, error);
+           left_out_report(checkout, error);
 }

@@ -14,10 +14,10 @@
 #include "schemas/codec/json.h"
 #include "schemas/levels.h"
 #include "schemas/terms.h"
-#include "worker-shim/code/records.h"
-#include "worker-shim/host/fleet.h"
+#include "worker-shim/code/worktree_record.h"
+#include "worker-shim/host/shims.h"
 
-#define EXIT_PATIENCE (3 * SECOND)
+#define EXIT_TIMEOUT (3 * SECOND)
 
 enum {
     RETRY_MS = 250,
@@ -28,11 +28,11 @@ enum {
 typedef struct {
     const HostSetup *setup;
     Client *client;
-    Fleet *fleet;
+    ShimTable *shims;
     int64_t started, seen, lease;
     guint retry_source;
     bool announced, cut_off, told_to_stop;
-    bool has_salvaged, is_sharing;
+    bool has_torn_down, is_sharing;
     char *last_hello; /* as JSON */
     GError *failure;
 } HostDaemon;
@@ -50,7 +50,7 @@ static gboolean watch_orders(void *data)
 static void on_refused(HostDaemon *host, const GError *error)
 {
     bool unknown = g_str_equal(error->message, UNKNOWN_KEY_MESSAGE);
-    if (unknown && !host->seen && clock_monotonic() < host->started + host->setup->admission_patience)
+    if (unknown && !host->seen && clock_monotonic() < host->started + host->setup->admission_timeout)
         host->retry_source = g_timeout_add(RETRY_MS, watch_orders, host);
     else if (!host->failure)
         host->failure = g_error_copy(error);
@@ -60,10 +60,10 @@ static void on_refused(HostDaemon *host, const GError *error)
 static PayerList find_payers(const HostDaemon *host, Arena *arena)
 {
     PayerList payers = {0};
-    const Premises *premises = host->setup->premises;
-    for (size_t i = 0; premises && i < premises->terms.contained.len; i++)
+    const HostPolicy *policy = host->setup->policy;
+    for (size_t i = 0; policy && i < policy->terms.contained.len; i++)
         *LIST_PUSH(arena, &payers) =
-            payment_judge(agent_find(premises->terms.contained.items[i]), "the host's", arena);
+            payment_judge(agent_find(policy->terms.contained.items[i]), "the host's", arena);
     return payers;
 }
 
@@ -74,10 +74,10 @@ static HostHello compose_hello(const HostDaemon *host, Arena *arena)
                        .version = SQUADBUS_VERSION,
                        .level = HOST_LEVEL,
                        .payers = find_payers(host, arena)};
-    if (!setup->premises)
+    if (!setup->policy)
         return hello;
-    hello.terms = setup->premises->terms;
-    hello.kept = worktrees_marked(setup->premises->workdir, WORKTREE_KEPT_MARK, arena);
+    hello.terms = setup->policy->terms;
+    hello.kept = worktrees_marked(setup->policy->workdir, WORKTREE_KEPT_MARK, arena);
     hello.kept.len = MIN(hello.kept.len, MOST_KEPT);
     return hello;
 }
@@ -94,7 +94,7 @@ static void say_hello(HostDaemon *host)
 /* People often log an agent in after its host has started, and worktrees are kept or removed at any time. */
 static void report_changes(HostDaemon *host)
 {
-    if (!host->setup->premises || !host->last_hello || host->cut_off || host->told_to_stop)
+    if (!host->setup->policy || !host->last_hello || host->cut_off || host->told_to_stop)
         return;
     g_autoptr(Arena) arena = arena_new();
     HostHello hello = compose_hello(host, arena);
@@ -108,27 +108,27 @@ static bool is_outdated(const Host *record, const HostSetup *setup)
 {
     if (record->level && record->level != HOST_LEVEL)
         return true;
-    if (record->team || !setup->premises)
+    if (record->team || !setup->policy)
         return false;
-    return !terms_equal(&record->terms, &setup->premises->terms) ||
+    return !terms_equal(&record->terms, &setup->policy->terms) ||
            g_strcmp0(record->version, SQUADBUS_VERSION) != 0 ||
            record->capacity != (setup->capacity ? setup->capacity : LIMIT_HOST_WORKERS);
 }
 
-static void on_salvaged(void *host, G_GNUC_UNUSED int status)
+static void on_torn_down(void *host, G_GNUC_UNUSED int status)
 {
     watch_orders(host);
 }
 
 /* What the shims of an earlier host left is saved before their tasks go to others. */
-static bool begin_salvage(HostDaemon *host, const Host *record)
+static bool begin_teardown(HostDaemon *host, const Host *record)
 {
-    if (host->has_salvaged || record->member)
+    if (host->has_torn_down || record->member)
         return false;
-    host->has_salvaged = true;
+    host->has_torn_down = true;
     g_autoptr(Arena) arena = arena_new();
     CodeJob job = {.names = worktrees_recorded(record->team, arena)};
-    return job.names.len && fleet_start_step(host->fleet, "salvage", job, on_salvaged, host);
+    return job.names.len && shims_start_step(host->shims, "salvage", job, on_torn_down, host);
 }
 
 static void on_shared(void *data, int status)
@@ -151,18 +151,17 @@ static void on_orders(void *data, const void *reply, const GError *error)
     }
     if (orders->lease != host->lease)
         client_keep_lease(host->client, host->lease = orders->lease, NULL, NULL);
-    if (begin_salvage(host, orders->host))
+    if (begin_teardown(host, orders->host))
         return;
     if (orders->share && !host->is_sharing)
         host->is_sharing =
-            fleet_start_step(host->fleet, "share",
+            shims_start_step(host->shims, "share",
                              (CodeJob){.team = orders->host->team, .code = orders->share}, on_shared, host);
     /* A joined host's terms may have changed with its command line. */
-    if (!host->told_to_stop &&
-        (orders->host->state == HOST_OFFLINE || (!host->seen && host->setup->premises) ||
-         is_outdated(orders->host, host->setup)))
+    if (!host->told_to_stop && (orders->host->state == HOST_OFFLINE || (!host->seen && host->setup->policy) ||
+                                is_outdated(orders->host, host->setup)))
         say_hello(host);
-    fleet_reconcile(host->fleet, orders->placements);
+    shims_reconcile(host->shims, orders->placements);
     host->seen = orders->host->revision;
     watch_orders(host);
 }
@@ -172,7 +171,7 @@ static void on_stop_signal(void *data)
     ((HostDaemon *)data)->told_to_stop = true;
 }
 
-static gboolean check_surroundings(void *data)
+static gboolean on_periodic_check(void *data)
 {
     HostDaemon *host = data;
     const char *trouble = client_trouble(host->client);
@@ -195,15 +194,15 @@ static void serve(HostDaemon *host)
             host->setup->ready(host->setup->data);
         }
     }
-    fleet_dismiss(host->fleet, host->failure ? 0 : EXIT_PATIENCE);
+    shims_stop_all(host->shims, host->failure ? 0 : EXIT_TIMEOUT);
     /* Its team may have ended while a large worktree was being removed, and no later host would finish that.
      */
     if (host->failure && error_code(host->failure) == ERROR_REVOKED)
-        fleet_await_salvage(host->fleet, &host->told_to_stop);
+        shims_await_teardown(host->shims, &host->told_to_stop);
     /* A local host is expected back: the next command that needs it starts it. */
     g_autoptr(Arena) arena = arena_new();
-    if (!host->failure && host->setup->premises && !host->cut_off)
-        client_call(host->client, OP_HOST_LEAVE, &(HostLeave){0}, NULL, EXIT_PATIENCE, arena, NULL);
+    if (!host->failure && host->setup->policy && !host->cut_off)
+        client_call(host->client, OP_HOST_LEAVE, &(HostLeave){0}, NULL, EXIT_TIMEOUT, arena, NULL);
 }
 
 /* As when the ssh session that it was pasted into ends. Under nohup it goes on. */
@@ -218,18 +217,18 @@ bool host_run(const HostSetup *setup, GError **error)
 {
     signal(SIGPIPE, SIG_IGN);
     HostDaemon host = {.setup = setup, .client = client_new(&setup->client), .started = clock_monotonic()};
-    host.fleet = fleet_new(host.client, setup->folder, setup->premises);
+    host.shims = shims_new(host.client, setup->folder, setup->policy);
     guint sources[] = {
         signal_watch(SIGTERM, on_stop_signal, &host),
         signal_watch(SIGINT, on_stop_signal, &host),
         watch_hangup(&host),
-        g_timeout_add(CHECK_MS, check_surroundings, &host),
+        g_timeout_add(CHECK_MS, on_periodic_check, &host),
     };
     serve(&host);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         g_clear_handle_id(&sources[i], g_source_remove);
     g_clear_handle_id(&host.retry_source, g_source_remove);
-    fleet_free(host.fleet);
+    shims_free(host.shims);
     client_free(host.client);
     g_free(host.last_hello);
     if (host.failure && !host.told_to_stop) {

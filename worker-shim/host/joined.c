@@ -10,9 +10,7 @@
 #include "client/membership.h"
 #include "client/token.h"
 #include "worker-shim/host/host.h"
-#include "worker-shim/host/kinds.h"
 #include "worker-shim/host/limits.h"
-#include "worker-shim/host/premises.h"
 
 const Option HOST_OPTIONS[] = {
     {"join", "TOKEN",
@@ -145,14 +143,14 @@ bool host_run_joined(const Arguments *arguments, GError **error)
         .request = {.name = name ? name : arena_take(arena, machine_name()),
                     .ephemeral = option_is_set(arguments, "ephemeral")},
     };
-    Premises premises;
+    HostPolicy policy;
     HostLimits limits;
-    HostSetup setup = {arena_printf(arena, "%s/" HOME_JOINED_HOST, home), .premises = &premises,
+    HostSetup setup = {arena_printf(arena, "%s/" HOME_JOINED_HOST, home), .policy = &policy,
                        .ready = on_ready, .data = &enrolment};
     const char *remembered = arena_printf(arena, "%s/" HOME_HOST_LIMITS, home);
     if (!take_token(option_text(arguments, "join"), GUEST_HOST, &enrolment.token, arena, error) ||
         !limits_read(arguments, remembered, &limits, arena, error) || !home_prepare(home, error) ||
-        !premises_survey(&limits, home, &premises, arena, error) || !folder_make(setup.folder, error))
+        !host_policy_build(&limits, home, &policy, arena, error) || !folder_make(setup.folder, error))
         return false;
     setup.capacity = limits.max_workers;
     g_auto(Descriptor) lock = file_lock(arena_printf(arena, "%s/" HOST_LOCK_FILE, setup.folder), NULL);
@@ -169,7 +167,7 @@ bool host_run_manual(const char *token, GError **error)
     g_autoptr(GError) cause = NULL;
     const char *home = arena_take(arena, home_path());
     Enrolment enrolment = {.arena = arena, .request.name = arena_take(arena, machine_name())};
-    Premises premises;
+    HostPolicy policy;
     /* In the home, which sandboxes hide, so that no other agent finds its socket. */
     char *folder = arena_printf(arena, "%s/manual-XXXXXX", home);
     if (!take_token(token, GUEST_WORKER, &enrolment.token, arena, error))
@@ -178,15 +176,15 @@ bool host_run_manual(const char *token, GError **error)
         return fail(error, ERROR_INVALID,
                     "it needs a token; `lead spawn NAME --manual` prints the whole command");
     HostLimits none = {.allow_unsandboxed = true, .workdir = arena_take(arena, g_get_current_dir())};
-    if (!home_prepare(home, error) || !premises_survey(&none, home, &premises, arena, error) ||
+    if (!home_prepare(home, error) || !host_policy_build(&none, home, &policy, arena, error) ||
         !join(&enrolment, error))
         return false;
-    premises.shared = true;
+    policy.shared = true;
     if (!g_mkdtemp(folder))
         return fail_errno(error, ERROR_STORAGE, "cannot create a folder in %s", home);
     HostSetup setup = {folder,
                        {.credentials = enrolment.membership.credentials},
-                       &premises,
+                       &policy,
                        .ready = on_ready,
                        .data = &enrolment};
     bool done = host_run(&setup, &cause) || g_str_equal(cause->message, WORK_OVER_MESSAGE);

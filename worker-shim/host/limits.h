@@ -11,3 +11,6 @@ bool limits_read(const Arguments *arguments, const char *path, HostLimits *limit
                  GError **error);
 /* Remembers them for the next start, and logs them. */
 bool limits_keep(const HostLimits *limits, const char *path, Arena *arena, GError **error);
+
+bool host_policy_build(const HostLimits *limits, const char *home, HostPolicy *policy, Arena *arena,
+                       GError **error);

@@ -8,10 +8,9 @@
 #include "client/identity.h"
 #include "client/local_host.h"
 #include "worker-shim/host/host.h"
-#include "worker-shim/host/kinds.h"
 
 /* It may be started before its team is submitted, and `lead` may be killed while that is on its way. */
-#define ADMISSION_PATIENCE (10 * SECOND)
+#define ADMISSION_TIMEOUT (10 * SECOND)
 #define REVIVE_BROKER_AFTER (3 * SECOND)
 
 static void on_ready(void *announced)
@@ -52,7 +51,7 @@ bool host_run_local(const char *folder, GError **error)
     HostSetup setup = {
         .folder = folder,
         .client.revive_after = REVIVE_BROKER_AFTER,
-        .admission_patience = ADMISSION_PATIENCE,
+        .admission_timeout = ADMISSION_TIMEOUT,
         .ready = on_ready,
         .data = &announced,
     };

@@ -9,8 +9,8 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "base/text_list.h"
-#include "worker-shim/enclosure/enclosure.h"
-#include "worker-shim/host/strays.h"
+#include "worker-shim/exec/exec.h"
+#include "worker-shim/host/orphans.h"
 
 #define COLUMNS "160"
 #define ROWS "50"
@@ -23,7 +23,7 @@ enum {
 
 /* All that tmux gets of our environment, which anyone attached could read. */
 static const char *const TMUX_VARIABLES[] = {
-    "PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "TMUX_TMPDIR", MARK_VARIABLE,
+    "PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "TMUX_TMPDIR", HOST_MARK_VARIABLE,
 };
 
 static char **tmux_environment(char **ours)
@@ -76,32 +76,14 @@ bool pane_wrap(const char *name, const char *worker_folder, Program *program, Ar
     const char *session =
         g_strcanon(arena_printf(arena, "squadbus-%.*s", NAME_BYTES, name ? name : ""), NAME_CHARACTERS, '-');
     const char *server = reserve_server_name(session, arena);
-    const char *record = enclosure_new_record(worker_folder, arena);
+    const char *record = exec_new_record(worker_folder, arena);
     const char *shim = arena_take(arena, program_path("worker-shim"));
     const char *socket = arena_printf(arena, "%s/" RECORD_SOCKET, record);
-    const char *start[] = {tmux,
-                           "-u",
-                           "-L",
-                           server,
-                           "-f",
-                           "/dev/null",
-                           "new-session",
-                           "-d",
-                           "-s",
-                           session,
-                           "-n",
-                           "transcript",
-                           "-x",
-                           COLUMNS,
-                           "-y",
-                           ROWS,
-                           "--",
-                           shim,
-                           ENCLOSE_COMMAND,
-                           "pane",
-                           socket,
-                           NULL};
-    EnclosureJob job = {
+    const char *start[] = {tmux,          "-u",    "-L",   server,  "-f", "/dev/null",
+                           "new-session", "-d",    "-s",   session, "-n", "transcript",
+                           "-x",          COLUMNS, "-y",   ROWS,    "--", shim,
+                           EXEC_COMMAND,  "pane",  socket, NULL};
+    ExecJob job = {
         .folder = worker_folder,
         .record = record,
         .directory = "/",
@@ -111,7 +93,7 @@ bool pane_wrap(const char *name, const char *worker_folder, Program *program, Ar
     text_list_add_all(arena, &job.start, start);
     text_list_add_all(arena, &job.undo, (const char *[]){"rm", "-f", "--", socket_path(server, arena), NULL});
     g_auto(GStrv) environment = tmux_environment(program->environment);
-    enclosure_wrap(&job, environment, program, arena);
+    exec_wrap(&job, environment, program, arena);
     log_line("to watch %s: tmux -L %s attach", name, server);
     return true;
 }

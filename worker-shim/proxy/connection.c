@@ -10,12 +10,12 @@
 #include "worker-shim/proxy/flow.h"
 #include "worker-shim/proxy/http.h"
 
-#define HEAD_PATIENCE (30 * SECOND)
-#define DIAL_PATIENCE (30 * SECOND)
-#define NEXT_ADDRESS_PATIENCE (2 * SECOND)
+#define HEAD_TIMEOUT (30 * SECOND)
+#define DIAL_TIMEOUT (30 * SECOND)
+#define NEXT_ADDRESS_TIMEOUT (2 * SECOND)
 #define ADMISSION_INTERVAL (SECOND / 10)
 /* An open connection may be silent for any time. Once one side has finished, the other may not. */
-#define HALF_CLOSED_PATIENCE (5 * MINUTE)
+#define HALF_CLOSED_TIMEOUT (5 * MINUTE)
 
 enum {
     ROUNDS = 16, /* for each turn of the main loop, so that a download does not starve the rest of the shim */
@@ -64,10 +64,10 @@ struct Connection {
     bool is_direct; /* from a granted port of the loopback, so it does not speak HTTP to us */
 };
 
-static void set_patience(Connection *connection, int64_t patience)
+static void set_timeout(Connection *connection, int64_t timeout)
 {
     g_source_set_ready_time(&connection->source,
-                            patience ? g_get_monotonic_time() + patience * G_TIME_SPAN_MILLISECOND : -1);
+                            timeout ? g_get_monotonic_time() + timeout * G_TIME_SPAN_MILLISECOND : -1);
 }
 
 /* A descriptor that is polled reports a hang-up whether asked or not, so one that we ignore is taken out. */
@@ -112,7 +112,7 @@ static void answer(Connection *connection, int status, const char *message)
     connection->server.expecting = READ_ENDED;
     if (connection->client.expecting < READ_ENDED)
         connection->client.expecting = READ_TO_DROP;
-    set_patience(connection, connection->is_direct ? 1 : HEAD_PATIENCE);
+    set_timeout(connection, connection->is_direct ? 1 : HEAD_TIMEOUT);
 }
 
 static void give_up(Connection *connection, const char *cause)
@@ -152,7 +152,7 @@ static void dial_next(Connection *connection)
         connection->cause = connection->is_dialling ? ETIMEDOUT : errno;
     }
     if (connection->is_dialling)
-        set_patience(connection, untried->len ? NEXT_ADDRESS_PATIENCE : DIAL_PATIENCE);
+        set_timeout(connection, untried->len ? NEXT_ADDRESS_TIMEOUT : DIAL_TIMEOUT);
     else
         give_up(connection, connection->cause ? g_strerror(connection->cause) : "the name has no address");
 }
@@ -195,19 +195,19 @@ static void route(Connection *connection)
     const Relay *relay = connection->relay;
     HostPort target = connection->request.target;
     connection->client.expecting = READ_NOTHING;
-    connection->permit = reach_permit(&relay->reach, target);
+    connection->permit = allowlist_permit(&relay->allowlist, target);
     Admission admission =
         connection->permit < PERMIT_WILDCARD ? ADMIT_NOW : relay->admit(relay->data, target.host);
     connection->is_waiting = admission == ADMIT_LATER;
-    set_patience(connection, connection->is_waiting ? ADMISSION_INTERVAL : 0);
+    set_timeout(connection, connection->is_waiting ? ADMISSION_INTERVAL : 0);
     if (connection->is_waiting)
         return;
     if (connection->permit < PERMIT_WILDCARD)
         refuse(connection, "this sandbox may not reach it");
     else if (admission == ADMIT_NEVER)
         give_up(connection, "the login has just been refreshed; read it again");
-    else if (!reach_upstream(&relay->reach, target, connection->request.is_tunnel, &connection->upstream,
-                             connection->arena))
+    else if (!allowlist_upstream(&relay->allowlist, target, connection->request.is_tunnel,
+                                 &connection->upstream, connection->arena))
         give_up(connection, "the user's own proxy is not an http:// URL, which needs --sandbox-network open");
     else if (connection->upstream.place.host && connection->permit != PERMIT_WILDCARD)
         dial_upstream(connection);
@@ -227,7 +227,7 @@ static void open_tunnel(Connection *connection)
         flow_put(&connection->server.flow, "HTTP/1.1 200 Connection established\r\n\r\n");
     relay_bytes(&connection->client, FLOW_UNLIMITED);
     relay_bytes(&connection->server, FLOW_UNLIMITED);
-    set_patience(connection, 0);
+    set_timeout(connection, 0);
 }
 
 /* What is streamed must not wait for more, and a peer that has vanished must be noticed. */
@@ -255,7 +255,7 @@ static void finish_dialling(Connection *connection)
     }
     flow_put(&client->flow, http_request_write(request, proxy_fields, connection->arena));
     server->expecting = request->is_tunnel ? READ_TUNNEL_REPLY : READ_RESPONSE;
-    set_patience(connection, request->is_tunnel ? DIAL_PATIENCE : 0);
+    set_timeout(connection, request->is_tunnel ? DIAL_TIMEOUT : 0);
     if (!request->is_tunnel && request->body_size == HTTP_CHUNKED)
         client->expecting = READ_CHUNK_SIZE;
     else if (!request->is_tunnel && request->body_size)
@@ -387,10 +387,10 @@ static void pump(Connection *connection, Side *from, const Side *to, bool is_rea
             end_input(connection, from, result == FLOW_FAILED);
     }
     conclude(connection, from, to);
-    flow_rest(&from->flow);
+    flow_release_pipe(&from->flow);
 }
 
-static GIOCondition news_of(Connection *connection, const Side *side)
+static GIOCondition events_of(Connection *connection, const Side *side)
 {
     return side->tag ? g_source_query_unix_fd(&connection->source, side->tag) : 0;
 }
@@ -411,7 +411,7 @@ static gboolean dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_
 {
     Connection *connection = (Connection *)source;
     Side *client = &connection->client, *server = &connection->server;
-    GIOCondition from_client = news_of(connection, client), from_server = news_of(connection, server);
+    GIOCondition from_client = events_of(connection, client), from_server = events_of(connection, server);
     int64_t deadline = g_source_get_ready_time(source);
     if (connection->is_dialling && from_server)
         finish_dialling(connection);
@@ -427,7 +427,7 @@ static gboolean dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_
         return G_SOURCE_REMOVE;
     }
     if (server->fd >= 0 && (client->expecting == READ_DONE || server->expecting == READ_DONE))
-        set_patience(connection, HALF_CLOSED_PATIENCE);
+        set_timeout(connection, HALF_CLOSED_TIMEOUT);
     watch_both(connection);
     return G_SOURCE_CONTINUE;
 }
@@ -444,7 +444,7 @@ void connection_start(Relay *relay, int client, int local_port)
     g_queue_push_tail_link(&relay->connections, &connection->link);
     g_source_attach(&connection->source, NULL);
     tune(client);
-    set_patience(connection, HEAD_PATIENCE);
+    set_timeout(connection, HEAD_TIMEOUT);
     if (local_port) {
         connection->is_direct = true;
         connection->request = (HttpRequest){.is_tunnel = true, .target = {LOCALHOST, local_port}};

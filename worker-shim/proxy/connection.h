@@ -4,14 +4,14 @@
  */
 #pragma once
 
-#include "worker-shim/proxy/reach.h"
+#include "worker-shim/proxy/allowlist.h"
 #include "worker-shim/proxy/resolver.h"
 
 typedef struct Connection Connection;
 
 /* What the connections of one proxy share. */
 typedef struct {
-    Reach reach;
+    Allowlist allowlist;
     Resolver *resolver;
     GQueue connections;
     /* `grant` is what would allow it. */

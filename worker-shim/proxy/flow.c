@@ -27,7 +27,7 @@ static void text_free(GString **text)
         g_string_free(g_steal_pointer(text), TRUE);
 }
 
-void flow_rest(Flow *flow)
+void flow_release_pipe(Flow *flow)
 {
     if (!flow->has_pipe || flow->piped)
         return;
@@ -39,7 +39,7 @@ void flow_rest(Flow *flow)
 void flow_clear(Flow *flow)
 {
     flow->piped = 0;
-    flow_rest(flow);
+    flow_release_pipe(flow);
     text_free(&flow->own);
     text_free(&flow->gathered);
 }

@@ -27,7 +27,7 @@ typedef enum {
 
 void flow_clear(Flow *flow);
 /* An idle connection should not hold a pipe. */
-void flow_rest(Flow *flow);
+void flow_release_pipe(Flow *flow);
 
 /* Only while nothing relayed waits. */
 void flow_put(Flow *flow, const char *text);

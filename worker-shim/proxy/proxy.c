@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "worker-shim/proxy/connection.h"
-#include "worker-shim/proxy/entry.h"
+#include "worker-shim/proxy/handshake.h"
 
 enum {
     /* More wait in the kernel's queue. Each may take six descriptors. */
@@ -33,9 +33,9 @@ typedef struct {
 /* A sandbox that runs. */
 struct Sandbox {
     Proxy *proxy;
-    int life;
-    guint life_source;
-    Listener listeners[ENTRY_SOCKETS];
+    int pidfd;
+    guint pidfd_source;
+    Listener listeners[HANDSHAKE_SOCKETS];
 };
 
 /* One who has called the Unix socket, and is yet to show a ticket. */
@@ -48,16 +48,16 @@ typedef struct {
 struct Proxy {
     ProxyOwner owner;
     char *path;
-    int door;
-    guint door_source, resume_source;
+    int unix_socket;
+    guint socket_source, resume_source;
     GQueue callers, sandboxes;
-    Arena *reach_arena;
+    Arena *allowlist_arena;
     Relay relay;
 };
 
 static void resume(Proxy *proxy);
 
-static gboolean on_rested(void *data)
+static gboolean on_pause_over(void *data)
 {
     Proxy *proxy = data;
     proxy->resume_source = 0;
@@ -66,14 +66,14 @@ static gboolean on_rested(void *data)
 }
 
 /* Returns -1 with `*source` cleared if the caller should stop watching: a full table would make it spin. */
-static int accept_or_rest(Proxy *proxy, int listener, guint *source)
+static int accept_or_pause(Proxy *proxy, int listener, guint *source)
 {
     int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0 || errno == EAGAIN || errno == ECONNABORTED)
         return fd;
     g_clear_handle_id(source, g_source_remove);
     if (!proxy->resume_source)
-        proxy->resume_source = g_timeout_add(SECOND, on_rested, proxy);
+        proxy->resume_source = g_timeout_add(SECOND, on_pause_over, proxy);
     return -1;
 }
 
@@ -81,7 +81,7 @@ static void accept_all(Listener *listener)
 {
     Proxy *proxy = listener->sandbox->proxy;
     while (proxy->relay.connections.length < MOST_CONNECTIONS) {
-        int client = accept_or_rest(proxy, listener->fd, &listener->source);
+        int client = accept_or_pause(proxy, listener->fd, &listener->source);
         if (client < 0)
             return;
         connection_start(&proxy->relay, client, listener->is_proxy ? 0 : listener->port);
@@ -121,10 +121,10 @@ static bool listen_on(Listener *listener, int port)
 /* A port that the sandbox has taken for itself stays its own. */
 static void open_local_ports(Sandbox *sandbox)
 {
-    LIST_EACH (grant, sandbox->proxy->relay.reach.named) {
+    LIST_EACH (grant, sandbox->proxy->relay.allowlist.named) {
         if (!grant->port || !g_str_equal(grant->host, LOCALHOST))
             continue;
-        Listener *listener = sandbox->listeners + 1, *end = sandbox->listeners + ENTRY_SOCKETS;
+        Listener *listener = sandbox->listeners + 1, *end = sandbox->listeners + HANDSHAKE_SOCKETS;
         while (listener < end && listener->port && listener->port != grant->port)
             listener++;
         if (listener < end && !listener->port)
@@ -135,12 +135,13 @@ static void open_local_ports(Sandbox *sandbox)
 static void sandbox_free(void *data)
 {
     Sandbox *sandbox = data;
-    for (Listener *listener = sandbox->listeners; listener < sandbox->listeners + ENTRY_SOCKETS; listener++) {
+    for (Listener *listener = sandbox->listeners; listener < sandbox->listeners + HANDSHAKE_SOCKETS;
+         listener++) {
         g_clear_handle_id(&listener->source, g_source_remove);
         close(listener->fd);
     }
-    g_source_remove(sandbox->life_source);
-    close(sandbox->life);
+    g_source_remove(sandbox->pidfd_source);
+    close(sandbox->pidfd);
     g_free(sandbox);
 }
 
@@ -148,7 +149,8 @@ static void sandbox_free(void *data)
 static gboolean on_sandbox_ended(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Sandbox *sandbox = data;
-    for (Listener *listener = sandbox->listeners; listener < sandbox->listeners + ENTRY_SOCKETS; listener++)
+    for (Listener *listener = sandbox->listeners; listener < sandbox->listeners + HANDSHAKE_SOCKETS;
+         listener++)
         if (listener->port)
             accept_all(listener);
     g_queue_remove(&sandbox->proxy->sandboxes, sandbox);
@@ -156,34 +158,34 @@ static gboolean on_sandbox_ended(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOConditio
     return G_SOURCE_CONTINUE;
 }
 
-static bool survey(Proxy *proxy, GError **error)
+static bool build_allowlist(Proxy *proxy, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    Reach reach;
-    if (!proxy->owner.survey(proxy->owner.data, &reach, arena, error))
+    Allowlist allowlist;
+    if (!proxy->owner.build_allowlist(proxy->owner.data, &allowlist, arena, error))
         return false;
-    g_clear_pointer(&proxy->reach_arena, arena_free);
-    proxy->reach_arena = g_steal_pointer(&arena);
-    proxy->relay.reach = reach;
+    g_clear_pointer(&proxy->allowlist_arena, arena_free);
+    proxy->allowlist_arena = g_steal_pointer(&arena);
+    proxy->relay.allowlist = allowlist;
     return true;
 }
 
-static bool admit(Proxy *proxy, int caller, const EntryDescriptors *entry, GError **error)
+static bool admit(Proxy *proxy, int caller, const HandshakeFds *fds, GError **error)
 {
     Sandbox *sandbox = g_new0(Sandbox, 1);
     sandbox->proxy = proxy;
-    sandbox->life = entry->life;
-    sandbox->life_source = g_unix_fd_add(entry->life, G_IO_IN, on_sandbox_ended, sandbox);
-    for (size_t i = 0; i < ENTRY_SOCKETS; i++)
-        sandbox->listeners[i] = (Listener){sandbox, entry->sockets[i], .is_proxy = i == 0};
+    sandbox->pidfd = fds->pidfd;
+    sandbox->pidfd_source = g_unix_fd_add(fds->pidfd, G_IO_IN, on_sandbox_ended, sandbox);
+    for (size_t i = 0; i < HANDSHAKE_SOCKETS; i++)
+        sandbox->listeners[i] = (Listener){sandbox, fds->sockets[i], .is_proxy = i == 0};
     g_queue_push_tail(&proxy->sandboxes, sandbox);
-    if (!survey(proxy, error))
+    if (!build_allowlist(proxy, error))
         return false;
     open_local_ports(sandbox);
     if (!listen_on(sandbox->listeners, 0))
         return fail_errno(error, ERROR_FAILED, "cannot listen there");
     resume(proxy);
-    return entry_admit(caller, sandbox->listeners->port, error);
+    return handshake_admit(caller, sandbox->listeners->port, error);
 }
 
 static void caller_free(void *data)
@@ -208,10 +210,10 @@ static gboolean on_ticket(int fd, G_GNUC_UNUSED GIOCondition condition, void *da
     PendingCall *caller = data;
     Proxy *proxy = caller->proxy;
     g_autoptr(GError) error = NULL;
-    EntryDescriptors entry;
+    HandshakeFds fds;
     raise_descriptor_limit();
-    bool has_ticket = entry_receive(fd, proxy->path, &entry);
-    if (has_ticket && !admit(proxy, fd, &entry, &error))
+    bool has_ticket = handshake_receive(fd, proxy->path, &fds);
+    if (has_ticket && !admit(proxy, fd, &fds, &error))
         g_warning("cannot give a sandbox its network: %s", error->message);
     g_queue_remove(&proxy->callers, caller);
     caller_free(caller);
@@ -221,10 +223,10 @@ static gboolean on_ticket(int fd, G_GNUC_UNUSED GIOCondition condition, void *da
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean on_call(int door, G_GNUC_UNUSED GIOCondition condition, void *data)
+static gboolean on_call(int unix_socket, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Proxy *proxy = data;
-    int fd = accept_or_rest(proxy, door, &proxy->door_source);
+    int fd = accept_or_pause(proxy, unix_socket, &proxy->socket_source);
     if (fd < 0)
         return G_SOURCE_CONTINUE;
     if (proxy->callers.length >= MOST_CALLERS)
@@ -238,11 +240,11 @@ static gboolean on_call(int door, G_GNUC_UNUSED GIOCondition condition, void *da
 /* Watches every socket that listens and is not watched. */
 static void resume(Proxy *proxy)
 {
-    if (!proxy->door_source)
-        proxy->door_source = g_unix_fd_add(proxy->door, G_IO_IN, on_call, proxy);
+    if (!proxy->socket_source)
+        proxy->socket_source = g_unix_fd_add(proxy->unix_socket, G_IO_IN, on_call, proxy);
     for (GList *at = proxy->sandboxes.head; at; at = at->next) {
         Listener *listeners = ((Sandbox *)at->data)->listeners;
-        for (Listener *listener = listeners; listener < listeners + ENTRY_SOCKETS; listener++)
+        for (Listener *listener = listeners; listener < listeners + HANDSHAKE_SOCKETS; listener++)
             if (listener->port && !listener->source)
                 listener->source = g_unix_fd_add(listener->fd, G_IO_IN, on_client, listener);
     }
@@ -271,13 +273,13 @@ static Admission admit_connection(void *data, const char *host)
 Proxy *proxy_new(const char *path, Children *children, const ProxyOwner *owner, GError **error)
 {
     unlink(path);
-    int door = socket_open(path, true, error);
-    if (door < 0)
+    int unix_socket = socket_open(path, true, error);
+    if (unix_socket < 0)
         return NULL;
     /* splice has no flag against it. */
     signal(SIGPIPE, SIG_IGN);
     Proxy *proxy = g_new(Proxy, 1);
-    *proxy = (Proxy){*owner, g_strdup(path), door,
+    *proxy = (Proxy){*owner, g_strdup(path), unix_socket,
                      .relay = {.resolver = resolver_new(children),
                                .refused = on_refused,
                                .admit = admit_connection,
@@ -293,11 +295,11 @@ void proxy_free(Proxy *proxy)
         connection_free(proxy->relay.connections.head->data);
     g_queue_clear_full(&proxy->callers, caller_free);
     g_queue_clear_full(&proxy->sandboxes, sandbox_free);
-    g_clear_handle_id(&proxy->door_source, g_source_remove);
+    g_clear_handle_id(&proxy->socket_source, g_source_remove);
     g_clear_handle_id(&proxy->resume_source, g_source_remove);
-    close(proxy->door);
+    close(proxy->unix_socket);
     resolver_free(proxy->relay.resolver);
-    g_clear_pointer(&proxy->reach_arena, arena_free);
+    g_clear_pointer(&proxy->allowlist_arena, arena_free);
     g_free(proxy->path);
     g_free(proxy);
 }
@@ -310,7 +312,7 @@ const char *proxy_path(const Proxy *proxy)
 void proxy_refresh(Proxy *proxy)
 {
     g_autoptr(GError) error = NULL;
-    if (proxy->sandboxes.length && !survey(proxy, &error))
+    if (proxy->sandboxes.length && !build_allowlist(proxy, &error))
         g_warning("cannot change a sandbox's network: %s", error->message);
     for (GList *at = proxy->sandboxes.head; at; at = at->next)
         open_local_ports(at->data);

@@ -6,13 +6,13 @@
 #pragma once
 
 #include "base/children.h"
-#include "worker-shim/proxy/reach.h"
+#include "worker-shim/proxy/allowlist.h"
 
 typedef struct Proxy Proxy;
 
 typedef struct {
     /* Asked whenever a sandbox starts, and by proxy_refresh. */
-    bool (*survey)(void *data, Reach *reach, Arena *arena, GError **error);
+    bool (*build_allowlist)(void *data, Allowlist *allowlist, Arena *arena, GError **error);
     /* `grant` is what would allow the host. */
     void (*refused)(void *data, const char *grant);
     void *data;

@@ -12,7 +12,7 @@
 #define ANSWER_LIFE (30 * SECOND)
 
 enum {
-    PATIENCE_SECONDS = 20,
+    TIMEOUT_SECONDS = 20,
     MOST_KEPT = 64,
 };
 
@@ -142,7 +142,7 @@ int step_resolve(void)
     g_autoptr(Arena) arena = arena_new();
     Pair job = {0};
     struct addrinfo *found;
-    alarm(PATIENCE_SECONDS);
+    alarm(TIMEOUT_SECONDS);
     if (!step_read_job(&PAIR_TYPE, &job, arena, NULL) ||
         getaddrinfo(job.value, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
         return STATUS_FAILED;

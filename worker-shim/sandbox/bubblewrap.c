@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
-#include "worker-shim/proxy/entry.h"
+#include "worker-shim/proxy/handshake.h"
 #include "worker-shim/sandbox/caches.h"
 #include "worker-shim/sandbox/network.h"
 #include "worker-shim/sandbox/placement.h"

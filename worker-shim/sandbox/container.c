@@ -12,8 +12,8 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "client/step.h"
-#include "worker-shim/enclosure/enclosure.h"
-#include "worker-shim/proxy/entry.h"
+#include "worker-shim/exec/exec.h"
+#include "worker-shim/proxy/handshake.h"
 #include "worker-shim/sandbox/caches.h"
 #include "worker-shim/sandbox/network.h"
 #include "worker-shim/sandbox/placement.h"
@@ -203,11 +203,11 @@ static void set_environment(Program *program, const char *workspace)
     program_set_variable(program, "PATH", INSIDE_BIN);
 }
 
-static void enclose(const EnclosureJob *job, Program *program, Arena *arena)
+static void enclose(const ExecJob *job, Program *program, Arena *arena)
 {
     g_auto(GStrv) ours = g_get_environ();
     char **enclosed = program->environment;
-    enclosure_wrap(job, ours, program, arena);
+    exec_wrap(job, ours, program, arena);
     g_strfreev(enclosed);
     program->environment = g_strdupv(program->environment);
 }
@@ -227,7 +227,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     if (!folder_make(empty, error) || !folder_make(arena_printf(arena, "%s/" WORKER_STATE, folder), error))
         return false;
 
-    const char *record = enclosure_new_record(folder, arena), *name = strrchr(record, '/') + 1;
+    const char *record = exec_new_record(folder, arena), *name = strrchr(record, '/') + 1;
     Command start = {.arena = arena}, undo = {.arena = arena};
     ADD(&start, engine, "run", "--name", name);
     add_options(&start, engine, &confinement->container);
@@ -237,7 +237,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     PairList authorities = add_network(&start, confinement, view, engine, program->environment);
     add_bind(&start, arena_printf(arena, "%s/" RECORD_SOCKET, record), INSIDE_SOCKET, false);
     ADD(&start, "--entrypoint", INSIDE_LIB "/loader", "--", image, "--library-path", INSIDE_LIB,
-        INSIDE_LIB "/worker-shim", ENCLOSE_COMMAND, "container", INSIDE_SOCKET);
+        INSIDE_LIB "/worker-shim", EXEC_COMMAND, "container", INSIDE_SOCKET);
     ADD(&undo, engine, "rm", "--force", "--volumes", name);
     if (g_str_has_suffix(engine, "podman"))
         ADD(&undo, "--ignore");
@@ -247,12 +247,12 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     program->environment = environment_with(program->environment, authorities);
     if (!network_issue_ticket(confinement, program, error))
         return false;
-    enclose(&(EnclosureJob){.folder = folder,
-                            .record = record,
-                            .directory = workspace,
-                            .start = start.words,
-                            .undo = undo.words,
-                            .failure = FAILURE},
+    enclose(&(ExecJob){.folder = folder,
+                       .record = record,
+                       .directory = workspace,
+                       .start = start.words,
+                       .undo = undo.words,
+                       .failure = FAILURE},
             program, arena);
     return true;
 }
@@ -268,7 +268,7 @@ static const char *advice(const char *output)
 
 static bool owns(const Process *process)
 {
-    return enclosure_holds(process->pid);
+    return exec_is_wrapped(process->pid);
 }
 
 const Runtime CONTAINER_RUNTIME = {wrap, advice, owns, INSIDE};

@@ -1,7 +1,7 @@
 #include "worker-shim/sandbox/network.h"
 
 #include "schemas/network.h"
-#include "worker-shim/proxy/entry.h"
+#include "worker-shim/proxy/handshake.h"
 
 static const char *const PROXY_VARIABLES[] = {"http_proxy",
                                               "https_proxy",
@@ -44,7 +44,7 @@ bool network_issue_ticket(const Confinement *confinement, Program *program, GErr
 {
     if (!confinement->proxy)
         return true;
-    g_autofree char *ticket = entry_new_ticket(confinement->proxy, error);
+    g_autofree char *ticket = handshake_new_ticket(confinement->proxy, error);
     if (ticket)
         program_set_variable(program, TICKET_VARIABLE, ticket);
     return ticket != NULL;

@@ -11,15 +11,15 @@
 #include "base/text.h"
 #include "client/step.h"
 #include "schemas/codec/json.h"
-#include "worker-shim/proxy/lone.h"
+#include "worker-shim/proxy/standalone.h"
 #include "worker-shim/sandbox/network.h"
 #include "worker-shim/sandbox/refusals.h"
 #include "worker-shim/sandbox/sandbox.h"
-#include "worker-shim/steps/missing.h"
+#include "worker-shim/steps/missing_program.h"
 #include "worker-shim/steps/steps.h"
 
 #define DEFAULT_TIMEOUT (30 * MINUTE)
-#define KILL_PATIENCE (10 * SECOND)
+#define KILL_TIMEOUT (10 * SECOND)
 
 enum {
     TAIL_BYTES = 16384,
@@ -96,7 +96,7 @@ static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition 
 
 static void end_descendants(void)
 {
-    g_auto(Patience) patience = {.limit = KILL_PATIENCE};
+    g_auto(Patience) patience = {.limit = KILL_TIMEOUT};
     if (children_remain())
         process_trees_signal(SIGKILL, process_is_our_child, NULL);
     while (children_remain() && patience_wait(&patience))
@@ -161,9 +161,9 @@ static bool check_programs(const Checks *checks, const Kind *kind, const char *c
     if (kind == &HOOK || run->timed_out)
         return true;
     const char *said = tail_text(&run->tails[kind->heard], arena);
-    Missing missing =
-        missing_find(command, said, run->status, sandbox_workspace(checks->job.confinement, arena),
-                     checks->job.confinement->workspace, arena);
+    MissingProgram missing =
+        missing_program_find(command, said, run->status, sandbox_workspace(checks->job.confinement, arena),
+                             checks->job.confinement->workspace, arena);
     if (!missing.program)
         return true;
     bool is_hopeless = kind == &GATE && (missing.is_final || checks->job.on_base);
@@ -240,17 +240,17 @@ int step_checks(void)
     bool read = step_read_job(&CHECK_JOB_TYPE, &checks.job, arena, &error);
     if (!checks.job.timeout)
         checks.job.timeout = DEFAULT_TIMEOUT;
-    g_autoptr(LoneProxy) proxy = NULL;
+    g_autoptr(StandaloneProxy) proxy = NULL;
     if (read && network_is_closed(checks.job.confinement) && !checks.job.confinement->proxy) {
         Confinement *confinement = (void *)arena_copy(arena, checks.job.confinement, sizeof *confinement);
         checks.job.confinement = confinement;
-        proxy = lone_proxy_new(confinement, children, &error);
+        proxy = standalone_proxy_new(confinement, children, &error);
     }
     if (!error && !check_while_wanted(&checks, &error))
         g_string_truncate(notes, 0);
     if (error)
         g_string_append_printf(notes, "%s\n", error->message);
-    const char *refusal = proxy && notes->len ? lone_proxy_explain(proxy, notes->str) : NULL;
+    const char *refusal = proxy && notes->len ? standalone_proxy_explain(proxy, notes->str) : NULL;
     printf("%s%s%s", notes->str, refusal ? refusal : "", refusal ? "\n" : "");
     if (!error)
         return STATUS_DONE;

@@ -9,12 +9,11 @@
 #include "schemas/codec/json_file.h"
 #include "schemas/names.h"
 #include "worker-shim/agents/home.h"
-#include "worker-shim/code/records.h"
+#include "worker-shim/code/worktree_record.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/delivery.h"
-#include "worker-shim/worker/grants.h"
 #include "worker-shim/worker/permission.h"
-#include "worker-shim/worker/step.h"
 #include "worker-shim/worker/turn.h"
 
 #define CONVERSATION_FILE "conversation.json"
@@ -102,7 +101,7 @@ static void on_working(void *data, int64_t tools, bool may_have_written)
 {
     Shim *shim = data;
     if (shim->worktree && shim->worker.tools_running && may_have_written) {
-        g_autofree char *mark = g_build_filename(shim->folder, WORKER_WENT_ON, NULL);
+        g_autofree char *mark = g_build_filename(shim->folder, WORKER_WROTE_DURING_CHECKS, NULL);
         g_file_set_contents_full(mark, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     }
     delivery_on_working(shim, tools);
@@ -212,15 +211,15 @@ AgentProfile conversation_profile(const Shim *shim, bool may_write, char **envir
         .spec = spec,
         .model = g_quark_to_string(shim->worker.agent_model),
         .confinement = shim_confinement(shim, may_write),
-        .project = !shim->worktree  ? shim->workspace
-                   : shim->premises ? NULL
-                                    : shim->charter.code->root,
+        .project = !shim->worktree     ? shim->workspace
+                   : shim->host_policy ? NULL
+                                       : shim->charter.code->root,
         .environment = environment,
         .conversation = shim->conversation.briefed ? shim->conversation.id : NULL,
         .micro_usd = shim->conversation.micro_usd,
         .start_timeout = shim->assignment->team->spec.start_timeout,
     };
-    grants_confine_agent(shim, &profile);
+    shim_add_agent_grants(shim, &profile);
     return profile;
 }
 

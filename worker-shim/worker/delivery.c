@@ -2,9 +2,9 @@
 
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
+#include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/conversation.h"
-#include "worker-shim/worker/recall.h"
-#include "worker-shim/worker/step.h"
+#include "worker-shim/worker/scratchpad.h"
 
 void delivery_report(Shim *shim, MessageList messages, bool begins_turn)
 {
@@ -77,7 +77,7 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                          veto,
                          .setup_trouble = shim->setup_trouble,
                          .has_own_network = shim_confinement(shim, false).proxy != NULL,
-                         .recall = recall_gather(shim, shim->turn.arena),
+                         .excerpt = scratchpad_excerpt(shim, shim->turn.arena),
                          .is_briefed = !delivery.briefs,
                          .knows_task = conversation->known_fence == turn->claim.fence,
                          .nudge = nudge,

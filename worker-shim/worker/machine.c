@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 #define COMMAND_TIMEOUT (30 * MINUTE)
-#define INTERRUPT_PATIENCE (30 * SECOND)
+#define INTERRUPT_TIMEOUT (30 * SECOND)
 
 /* Each of these is answered with INPUT_ANSWERED. */
 static const unsigned REPORTS = ACTION_REPORT_READY | ACTION_REPORT_UNPREPARED | ACTION_REPORT_END |
@@ -99,8 +99,8 @@ static unsigned absorb(Worker *worker, const Input *input)
     case INPUT_MAIL:
         worker->mail = input->mail;
         break;
-    case INPUT_MIRRORED:
-        worker->mirrored = input->number;
+    case INPUT_SCRATCHPAD_SYNCED:
+        worker->scratchpad_revision = input->number;
         break;
     case INPUT_ANSWERED:
         worker->unanswered--;
@@ -195,7 +195,7 @@ static int64_t stall_deadline(const Worker *worker)
 /* The others are killed if they ignore an interrupt. */
 static int64_t interrupt_deadline(const Worker *worker)
 {
-    return worker->converses && worker->stage == STAGE_TURN ? worker->turn.cut_at + INTERRUPT_PATIENCE : 0;
+    return worker->converses && worker->stage == STAGE_TURN ? worker->turn.cut_at + INTERRUPT_TIMEOUT : 0;
 }
 
 static unsigned watch_for_stall(Worker *worker, const Input *input)
@@ -412,7 +412,9 @@ static unsigned prepare_turn(Worker *worker, Purpose purpose, int64_t now)
         return stop_agent(worker);
     if (worker->has_worktree && member->claim.task && member->claim.fence != worker->prepared.fence)
         return prepare_worktree(worker, member->claim);
-    return worker->mirrored >= worker->assignment->team->scratchpad ? begin_turn(worker, purpose, now) : 0;
+    return worker->scratchpad_revision >= worker->assignment->team->scratchpad
+               ? begin_turn(worker, purpose, now)
+               : 0;
 }
 
 static unsigned follow_lifecycle(Worker *worker)

@@ -9,8 +9,8 @@
 typedef enum {
     INPUT_ASSIGNMENT,
     INPUT_MAIL,
-    INPUT_MIRRORED, /* number: the revision of the scratchpad that its folder shows */
-    INPUT_ANSWERED, /* number: the revision that shows a report's effect, or 0 if that was refused */
+    INPUT_SCRATCHPAD_SYNCED, /* number: the revision of the scratchpad that its folder shows */
+    INPUT_ANSWERED,          /* number: the revision that shows a report's effect, or 0 if that was refused */
     INPUT_AGENT_READY,
     INPUT_AGENT_GONE,    /* it was stopped, or could not resume */
     INPUT_AGENT_WORKING, /* a sign of life; number: its own tools that are running */
@@ -150,7 +150,7 @@ typedef struct {
     bool steers;    /* its agent takes messages in mid-turn */
     const Assignment *assignment;
     MailSummary mail;
-    int64_t mirrored, tools_running;
+    int64_t scratchpad_revision, tools_running;
 
     Stage stage;
     Presence agent;

@@ -5,8 +5,7 @@
 #include "worker-shim/proxy/proxy.h"
 #include "worker-shim/proxy/refusals.h"
 #include "worker-shim/sandbox/network.h"
-#include "worker-shim/worker/grants.h"
-#include "worker-shim/worker/step.h"
+#include "worker-shim/worker/confinement.h"
 
 #define AGENT_PROXY "agent-proxy.sock"
 #define CHECKS_PROXY "checks-proxy.sock"
@@ -22,27 +21,28 @@ struct Network {
 };
 
 /* A team's vars come from the lead, and may not name hosts in the place of a joined host's user. */
-static bool survey(const Shim *shim, MemberSpec *member, Reach *reach, Arena *arena, GError **error)
+static bool build_allowlist(const Shim *shim, MemberSpec *member, Allowlist *allowlist, Arena *arena,
+                            GError **error)
 {
     g_auto(GStrv) environment =
-        environment_with(g_get_environ(), shim->premises ? (PairList){0} : shim->charter.vars);
+        environment_with(g_get_environ(), shim->host_policy ? (PairList){0} : shim->charter.vars);
     Confinement confinement = shim_check_confinement(shim);
     if (member)
-        grants_drop_leads_claims(shim, member, &confinement);
-    return reach_survey(member, &confinement, environment, reach, arena, error);
+        shim_drop_leads_settings(shim, member, &confinement);
+    return allowlist_build(member, &confinement, environment, allowlist, arena, error);
 }
 
-static bool survey_for_agent(void *data, Reach *reach, Arena *arena, GError **error)
+static bool allowlist_for_agent(void *data, Allowlist *allowlist, Arena *arena, GError **error)
 {
     const Shim *shim = ((Network *)data)->shim;
     MemberSpec member = shim_member(shim)->spec;
     member.model = assignment_model(shim->assignment);
-    return survey(shim, &member, reach, arena, error);
+    return build_allowlist(shim, &member, allowlist, arena, error);
 }
 
-static bool survey_for_checks(void *data, Reach *reach, Arena *arena, GError **error)
+static bool allowlist_for_checks(void *data, Allowlist *allowlist, Arena *arena, GError **error)
 {
-    return survey(((Network *)data)->shim, NULL, reach, arena, error);
+    return build_allowlist(((Network *)data)->shim, NULL, allowlist, arena, error);
 }
 
 static bool report(Network *network, const char *grant)
@@ -96,9 +96,10 @@ Network *network_new(Shim *shim, GError **error)
     *network = (Network){shim, .arena = arena_new()};
     if ((network->for_agent =
              open_proxy(shim, AGENT_PROXY,
-                        &(ProxyOwner){survey_for_agent, on_agent_refused, network, admit_agent}, error)) &&
-        (network->for_checks = open_proxy(
-             shim, CHECKS_PROXY, &(ProxyOwner){survey_for_checks, on_check_refused, network, NULL}, error)))
+                        &(ProxyOwner){allowlist_for_agent, on_agent_refused, network, admit_agent}, error)) &&
+        (network->for_checks =
+             open_proxy(shim, CHECKS_PROXY,
+                        &(ProxyOwner){allowlist_for_checks, on_check_refused, network, NULL}, error)))
         return network;
     network_free(network);
     return NULL;

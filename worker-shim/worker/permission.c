@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "schemas/globs.h"
 #include "worker-shim/sandbox/view.h"
+#include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/reading_command.h"
-#include "worker-shim/worker/step.h"
 
 enum {
     TOOL_NAME_BYTES = 200,

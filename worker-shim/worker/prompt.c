@@ -95,24 +95,24 @@ static void add_briefing(Draft *draft, const PromptFacts *facts)
     add_plain(draft, "compact");
 }
 
-static void add_focus(Draft *draft, const Recall *recall)
+static void add_focus(Draft *draft, const ScratchpadExcerpt *excerpt)
 {
-    if (recall->focus)
-        ADD(draft, "focus", "focus", quoted(draft, recall->focus));
+    if (excerpt->focus)
+        ADD(draft, "focus", "focus", quoted(draft, excerpt->focus));
 }
 
 static void add_inheritance(Draft *draft, const PromptFacts *facts)
 {
-    const Recall *recall = &facts->recall;
-    if (recall->relay_note)
-        ADD(draft, "relay-note", "note", quoted(draft, recall->relay_note));
-    if (recall->takes_over)
+    const ScratchpadExcerpt *excerpt = &facts->excerpt;
+    if (excerpt->relay_note)
+        ADD(draft, "relay-note", "note", quoted(draft, excerpt->relay_note));
+    if (excerpt->takes_over)
         add_plain(draft, "take-over");
-    if (recall->own_note)
+    if (excerpt->own_note)
         ADD(draft, "own-note", "path", facts->assignment->member->upkeep.last_note, "note",
-            quoted(draft, recall->own_note));
-    if (recall->summary)
-        ADD(draft, "summary", "summary", quoted(draft, recall->summary));
+            quoted(draft, excerpt->own_note));
+    if (excerpt->summary)
+        ADD(draft, "summary", "summary", quoted(draft, excerpt->summary));
 }
 
 static void add_handover(Draft *draft, const EarlierWork *handover)
@@ -130,7 +130,7 @@ static void add_handover(Draft *draft, const EarlierWork *handover)
 static void add_upkeep(Draft *draft, const PromptFacts *facts)
 {
     bool relays = facts->turn->purpose == PURPOSE_RELAY;
-    add_focus(draft, &facts->recall);
+    add_focus(draft, &facts->excerpt);
     ADD(draft, relays ? "write-relay-note" : "write-summary", "words", number(draft, RELAY_NOTE_WORDS));
     if (!relays)
         add_plain(draft, "compact");
@@ -183,13 +183,13 @@ static void add_task(Draft *draft, const PromptFacts *facts)
     const Assignment *assignment = facts->assignment;
     const Task *task = assignment->task;
     bool planning = facts->turn->purpose == PURPOSE_PLAN;
-    add_focus(draft, &facts->recall);
+    add_focus(draft, &facts->excerpt);
     /* Only the lead's own words stand unquoted. */
     ADD(draft, "task", "id", number(draft, task->identity.id), "subject", one_line(draft, task->spec.subject),
         "description",
         task->creator || task->spec.duty ? quoted(draft, task->spec.description) : task->spec.description);
-    if (facts->recall.domain_note)
-        ADD(draft, "last-note", "domain", task->spec.domain, "path", facts->recall.domain_note);
+    if (facts->excerpt.domain_note)
+        ADD(draft, "last-note", "domain", task->spec.domain, "path", facts->excerpt.domain_note);
     if (assignment->team->spec.session && !planning)
         add_plain(draft, "task-note");
     if (task->spec.duty)
@@ -286,12 +286,12 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     return finish(&draft, error);
 }
 
-const char *prompt_compose_advice(const Recall *recall, Arena *arena, GError **error)
+const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     Draft draft = {arena, text, NULL};
     add_plain(&draft, "compact");
-    add_focus(&draft, recall);
+    add_focus(&draft, excerpt);
     return finish(&draft, error);
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     const char *relay_note, *summary;
     bool takes_over; /* from an agent that left no relay note */
     const char *own_note;
-} Recall;
+} ScratchpadExcerpt;
 
 typedef struct {
     const Assignment *assignment;
@@ -27,7 +27,7 @@ typedef struct {
     const char *veto; /* for PURPOSE_KEEP_WORKING */
     const char *setup_trouble;
     bool has_own_network;
-    Recall recall;
+    ScratchpadExcerpt excerpt;
 
     /* For an agent that converses, which is not told again what it knows. */
     bool is_briefed, knows_task;
@@ -40,5 +40,5 @@ typedef struct {
 /* These return NULL if a template cannot be read. */
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error);
 /* What an agent's own compaction should keep. */
-const char *prompt_compose_advice(const Recall *recall, Arena *arena, GError **error);
+const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena, GError **error);
 const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error);

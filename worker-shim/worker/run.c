@@ -12,28 +12,28 @@
 #include "base/signals.h"
 #include "client/step.h"
 #include "schemas/codec/fields.h"
-#include "worker-shim/enclosure/leftovers.h"
-#include "worker-shim/host/house_rules.h"
+#include "worker-shim/exec/cleanup.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/conversation.h"
+#include "worker-shim/worker/host_policy.h"
 #include "worker-shim/worker/lease.h"
-#include "worker-shim/worker/mirror.h"
 #include "worker-shim/worker/network.h"
 #include "worker-shim/worker/permission.h"
+#include "worker-shim/worker/scratchpad.h"
 #include "worker-shim/worker/tool_server.h"
 #include "worker-shim/worker/turn.h"
 #include "worker-shim/worker/worktree.h"
 
 /* When the broker ends a member, it has the host kill it in time. */
-#define ORDERED_END_PATIENCE (15 * SECOND)
-#define END_PATIENCE SECOND
-#define KILL_PATIENCE (5 * SECOND)
-#define FLUSH_PATIENCE (2 * SECOND)
+#define ORDERED_END_TIMEOUT (15 * SECOND)
+#define END_TIMEOUT SECOND
+#define KILL_TIMEOUT (5 * SECOND)
+#define FLUSH_TIMEOUT (2 * SECOND)
 
 typedef struct {
     Shim shim;
     pid_t host;
-    Mirror *mirror;
+    Scratchpad *scratchpad;
     LeaseWatch *lease;
 } Run;
 
@@ -50,23 +50,24 @@ static void on_mail(void *data)
     shim_feed_mail(shim);
 }
 
-static void on_mirrored(void *data, int64_t revision)
+static void on_scratchpad_synced(void *data, int64_t revision)
 {
     Shim *shim = data;
-    shim_feed(shim, (Input){.kind = INPUT_MIRRORED, .number = revision});
+    shim_feed(shim, (Input){.kind = INPUT_SCRATCHPAD_SYNCED, .number = revision});
     tool_server_poke(shim->tools);
 }
 
-static void settle_in(Run *run, const Assignment *first)
+static void on_first_assignment(Run *run, const Assignment *first)
 {
     Shim *shim = &run->shim;
     g_autoptr(GError) error = NULL;
     shim->charter = *first->charter;
     record_detach(&CHARTER_TYPE, &shim->charter, shim->arena);
-    if (!house_admit_member(shim->premises, first, &shim->charter, &shim->workspace, shim->arena, &error))
+    if (!host_policy_admit_member(shim->host_policy, first, &shim->charter, &shim->workspace, shim->arena,
+                                  &error))
         shim_fail(shim, error->message);
     else if (first->member->spec.worktree)
-        worktree_settle_in(shim, first);
+        worktree_init(shim, first);
     shim->worker.has_idle_hooks =
         !first->member->spec.merges && hooks_for(&shim->charter, HOOK_TEAMMATE_IDLE, shim->arena).len > 0;
     shim->worker.converses = agent_converses(first->member->spec.agent);
@@ -87,8 +88,8 @@ static void on_assignment(void *data, const void *reply, const GError *error)
     Assignment *assignment = (void *)arena_copy(shim->assignment_arena, reply, sizeof *assignment);
     record_detach(&ASSIGNMENT_TYPE, assignment, shim->assignment_arena);
     if (!shim->assignment)
-        settle_in(run, assignment);
-    const char *refusal = house_restrict(shim->premises, assignment, shim->assignment_arena);
+        on_first_assignment(run, assignment);
+    const char *refusal = host_policy_restrict(shim->host_policy, assignment, shim->assignment_arena);
     if (refusal)
         shim_fail(shim, refusal);
     shim->assignment = assignment;
@@ -136,12 +137,12 @@ static void end_processes(const Shim *shim)
 {
     if (may_still_clean_up(shim) && !shim->worker.frozen_at) {
         sandbox_terminate(process_is_our_child, NULL);
-        wait_while(may_still_clean_up, shim, END_PATIENCE);
-        wait_while(is_ordered_to_end, shim, ORDERED_END_PATIENCE);
+        wait_while(may_still_clean_up, shim, END_TIMEOUT);
+        wait_while(is_ordered_to_end, shim, ORDERED_END_TIMEOUT);
     }
     if (children_remain()) {
         process_trees_signal(SIGKILL, process_is_our_child, NULL);
-        wait_while(has_children, shim, KILL_PATIENCE);
+        wait_while(has_children, shim, KILL_TIMEOUT);
     }
 }
 
@@ -150,7 +151,8 @@ static bool set_up(Run *run, GError **error)
     Shim *shim = &run->shim;
     shim->inbox = inbox_new(shim->client, on_mail, shim);
     return folder_make(shim->folder, error) &&
-           (run->mirror = mirror_new(shim->client, shim->folder, on_mirrored, shim, error)) &&
+           (run->scratchpad =
+                scratchpad_new(shim->client, shim->folder, on_scratchpad_synced, shim, error)) &&
            (shim->tools = tool_server_new(shim, error)) && (shim->network = network_new(shim, error));
 }
 
@@ -162,7 +164,7 @@ static void serve(Run *run)
         g_main_context_iteration(NULL, TRUE);
     end_processes(shim);
     transcript_flush(shim->transcript);
-    wait_while(has_more_to_say, shim, FLUSH_PATIENCE);
+    wait_while(has_more_to_say, shim, FLUSH_TIMEOUT);
 }
 
 static void tear_down(Run *run)
@@ -176,7 +178,7 @@ static void tear_down(Run *run)
     turn_record_clear(&shim->turn);
     g_clear_pointer(&shim->tools, tool_server_free);
     g_clear_pointer(&shim->network, network_free);
-    g_clear_pointer(&run->mirror, mirror_free);
+    g_clear_pointer(&run->scratchpad, scratchpad_free);
     g_clear_pointer(&run->lease, lease_watch_free);
     inbox_free(shim->inbox);
     transcript_free(shim->transcript);
@@ -194,7 +196,7 @@ int worker_run(GError **error)
     ShimJob job;
     if (!step_read_job(&SHIM_JOB_TYPE, &job, arena, error))
         return STATUS_USAGE;
-    Run run = {.shim = {.arena = arena, .folder = job.path, .premises = job.premises},
+    Run run = {.shim = {.arena = arena, .folder = job.path, .host_policy = job.premises},
                .host = job.parent ? (pid_t)job.parent : getppid()};
     Shim *shim = &run.shim;
     signal(SIGPIPE, SIG_IGN);
@@ -211,7 +213,7 @@ int worker_run(GError **error)
         puts(cause ? cause->message : shim->last_words);
     tear_down(&run);
     /* Its host may have died, and so cannot. */
-    leftovers_sweep(job.path, false);
+    cleanup_run_abandoned(job.path, false);
     g_source_remove(watch);
     return children_remain() ? STATUS_FAILED : STATUS_DONE;
 }

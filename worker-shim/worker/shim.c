@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/process_tree.h"
-#include "worker-shim/enclosure/enclosure.h"
+#include "worker-shim/exec/exec.h"
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/step.h"
@@ -44,14 +44,14 @@ void shim_report(Shim *shim, Op op, const void *request)
 
 static void freeze(Shim *shim)
 {
-    enclosures_signal(shim->folder, SIGSTOP);
+    exec_signal_all(shim->folder, SIGSTOP);
     if (children_remain() && process_trees_signal(SIGSTOP, process_is_our_child, NULL))
         transcript_note(shim->transcript, "Frozen: the broker has not answered for a whole lease.");
 }
 
 static void thaw(Shim *shim)
 {
-    enclosures_signal(shim->folder, SIGCONT);
+    exec_signal_all(shim->folder, SIGCONT);
     if (children_remain() && process_trees_signal(SIGCONT, process_is_our_child, NULL))
         transcript_note(shim->transcript, "Thawed: the broker is back, and the lease stands.");
 }

@@ -50,7 +50,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const char *folder;
-    const Premises *premises;
+    const HostPolicy *host_policy;
     Client *client;
     Children *children;
     Worker worker;

@@ -24,15 +24,3 @@ Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec 
                         void *data);
 bool shim_has_checks(const Shim *shim, HookEvent event, const TaskSpec *task);
 void step_abort(Step *step);
-
-/* What the agent and the checks find in their environment, for g_strfreev. */
-char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task);
-/* For its agent. */
-Confinement shim_confinement(const Shim *shim, bool may_write);
-/* For commands that may run what an agent wrote. */
-Confinement shim_check_confinement(const Shim *shim);
-/* Whether it has a worktree in which the project is built or tested. A reviewer has, if the team has tests.
- */
-bool shim_runs_code(const Shim *shim);
-/* Its workspace, as its agent sees it. */
-const char *shim_directory(const Shim *shim, Arena *arena);

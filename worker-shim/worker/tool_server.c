@@ -140,7 +140,7 @@ static void on_answered(void *data, const void *reply, const GError *error)
     call->result = tool_present(&call->tool, reply);
     /* So that an agent finds in the folder what it has just written. */
     call->revision = call->tool.op == OP_STATE_PUT ? ((const StateFile *)reply)->revision : 0;
-    if (call->revision <= call->server->shim->worker.mirrored)
+    if (call->revision <= call->server->shim->worker.scratchpad_revision)
         finish(call, g_steal_pointer(&call->result), NULL);
 }
 
@@ -317,7 +317,7 @@ void tool_server_poke(ToolServer *server)
         next = at->next;
         if (call->timer && inbox_summary(server->shim->inbox).any)
             answer_with_mail(call);
-        else if (call->result && call->revision <= server->shim->worker.mirrored)
+        else if (call->result && call->revision <= server->shim->worker.scratchpad_revision)
             finish(call, g_steal_pointer(&call->result), NULL);
     }
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "worker-shim/enclosure/monitor.h"
+#include "worker-shim/exec/pane_terminal.h"
 
 enum {
     FLUSH_MS = 50,
@@ -20,21 +20,21 @@ struct Transcript {
     int64_t task;
     size_t turn_bytes;
     guint timer;
-    Monitor *monitor;
+    PaneTerminal *terminal;
 };
 
 Transcript *transcript_new(Client *client)
 {
     Transcript *transcript = g_new(Transcript, 1);
     *transcript = (Transcript){.client = client, .arena = arena_new(), .output = g_string_new(NULL)};
-    transcript->monitor = monitor_open();
+    transcript->terminal = pane_terminal_open();
     return transcript;
 }
 
 void transcript_free(Transcript *transcript)
 {
     g_clear_handle_id(&transcript->timer, g_source_remove);
-    monitor_close(transcript->monitor);
+    pane_terminal_close(transcript->terminal);
     g_string_free(transcript->output, TRUE);
     arena_free(transcript->arena);
     g_free(transcript);
@@ -42,7 +42,7 @@ void transcript_free(Transcript *transcript)
 
 static void add_entry(Transcript *transcript, EntryKind kind, char *text)
 {
-    monitor_show(transcript->monitor, kind, text);
+    pane_terminal_show(transcript->terminal, kind, text);
     *LIST_PUSH(transcript->arena, &transcript->unsent.entries) =
         (Entry){.type = kind, .task = transcript->task, .text = arena_take(transcript->arena, text)};
 }

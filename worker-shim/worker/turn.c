@@ -7,10 +7,11 @@
 #include "base/text.h"
 #include "schemas/codec/fields.h"
 #include "worker-shim/sandbox/refusals.h"
+#include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/permission.h"
-#include "worker-shim/worker/recall.h"
+#include "worker-shim/worker/scratchpad.h"
 #include "worker-shim/worker/step.h"
 
 /* A check's last line, which says where its next run should go on from. */
@@ -193,7 +194,8 @@ static void run_program(Shim *shim)
                          .setup_trouble = shim->setup_trouble,
                          .has_own_network = shim_confinement(shim, false).proxy != NULL,
 
-                         .recall = record->task.command ? (Recall){0} : recall_gather(shim, record->arena)};
+                         .excerpt = record->task.command ? (ScratchpadExcerpt){0}
+                                                         : scratchpad_excerpt(shim, record->arena)};
     const char *prompt =
         record->task.command ? record->task.command : prompt_compose(&facts, record->arena, &error);
     g_auto(GStrv) environment = turn_environment(shim);
@@ -208,9 +210,9 @@ static void run_program(Shim *shim)
 static void compact(Shim *shim)
 {
     g_autoptr(GError) error = NULL;
-    Recall recall = recall_gather(shim, shim->turn.arena);
+    ScratchpadExcerpt excerpt = scratchpad_excerpt(shim, shim->turn.arena);
     const char *advice =
-        shim->assignment->team->spec.session ? prompt_compose_advice(&recall, shim->turn.arena, &error) : "";
+        shim->assignment->team->spec.session ? prompt_compose_advice(&excerpt, shim->turn.arena, &error) : "";
     if (!advice) {
         shim_fail(shim, error->message);
         return;

@@ -2,21 +2,22 @@
 
 #include "base/text.h"
 #include "client/step.h"
-#include "worker-shim/code/depot.h"
-#include "worker-shim/code/records.h"
+#include "worker-shim/code/mirror_sync.h"
+#include "worker-shim/code/worktree_record.h"
 #include "worker-shim/sandbox/placement.h"
+#include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/step.h"
 
 #define WORKER_TRUSTED "trusted"
 
-void worktree_settle_in(Shim *shim, const Assignment *first)
+void worktree_init(Shim *shim, const Assignment *first)
 {
     const char *prefix = shim->charter.code->prefix;
     shim->worker.has_worktree = true;
     shim->worktree = worktree_name(first->team->id, first->member->id, first->team->created_at,
-                                   !shim->premises, shim->arena);
-    shim->checkout = worktree_path(shim->worktree, shim->premises, shim->arena);
-    shim->mirror = depot_mirror_path(shim->charter.code, shim->arena);
+                                   !shim->host_policy, shim->arena);
+    shim->checkout = worktree_path(shim->worktree, shim->host_policy, shim->arena);
+    shim->mirror = mirror_path_of(shim->charter.code, shim->arena);
     shim->trusted = arena_printf(shim->arena, "%s/" WORKER_TRUSTED, path_resolve(shim->arena, shim->folder));
     shim->shown_at = placement_choose(shim->charter.code->root, shim->checkout, shim->arena);
     g_auto(GStrv) environment = environment_with(g_get_environ(), shim->charter.vars);
@@ -68,7 +69,7 @@ void worktree_prepare(Shim *shim)
         .confinement = &confinement,
         .holds_work = !member->spec.read_only && !member->spec.merges,
         .runs_code = shim_runs_code(shim) && !shim->charter.code->foreign,
-        .is_local = !shim->premises,
+        .is_local = !shim->host_policy,
     };
     /* One that was started for a task is about to move to that task's commit. */
     CheckJob setup = {&confinement, .setup = claim->task || member->spawned ? shim->charter.setup : NULL};

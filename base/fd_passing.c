@@ -1,0 +1,42 @@
+#include "base/fd_passing.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static struct msghdr message_of(struct iovec *data, void *control, size_t count)
+{
+    return (struct msghdr){.msg_iov = data,
+                           .msg_iovlen = 1,
+                           .msg_control = control,
+                           .msg_controllen = CMSG_SPACE(count * sizeof(int))};
+}
+
+bool fds_send(int socket, const void *bytes, size_t size, const void *fds, size_t count)
+{
+    g_autofree struct cmsghdr *header = g_malloc0(CMSG_SPACE(count * sizeof(int)));
+    struct iovec data = {(void *)bytes, size};
+    struct msghdr message = message_of(&data, header, count);
+    header->cmsg_len = CMSG_LEN(count * sizeof(int));
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(header), fds, count * sizeof(int));
+    return sendmsg(socket, &message, MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+bool fds_receive(int socket, void *bytes, size_t size, void *fds, size_t count)
+{
+    g_autofree struct cmsghdr *header = g_malloc0(CMSG_SPACE(count * sizeof(int)));
+    struct iovec data = {bytes, size};
+    struct msghdr message = message_of(&data, header, count);
+    ssize_t received = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
+    if (received == (ssize_t)size && header->cmsg_len == CMSG_LEN(count * sizeof(int))) {
+        memcpy(fds, CMSG_DATA(header), count * sizeof(int));
+        return true;
+    }
+    for (size_t i = 0; CMSG_LEN((i + 1) * sizeof(int)) <= header->cmsg_len; i++)
+        close(((const int *)(void *)CMSG_DATA(header))[i]);
+    return false;
+}

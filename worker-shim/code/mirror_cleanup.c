@@ -1,0 +1,132 @@
+#include "worker-shim/code/mirror_cleanup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "git/git.h"
+#include "worker-shim/code/worktree_record.h"
+
+#define BORROWERS "borrowers"
+#define LONGEST_IDLE (30 * DAY)
+
+enum {
+    MOST_PACKS = 8,
+};
+
+/* A mirror that was dropped while this waited for its lock has another name by now. */
+static bool is_at(int folder, const char *path)
+{
+    struct stat opened, named;
+    return fstat(folder, &opened) == 0 && stat(path, &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+bool mirror_hold(const char *mirror, bool is_local, Arena *arena, GError **error)
+{
+    while (folder_make(mirror, error)) {
+        g_auto(Descriptor) folder = open(mirror, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (folder < 0 ? errno != ENOENT : TEMP_FAILURE_RETRY(flock(folder, LOCK_SH)) != 0)
+            return fail_errno(error, ERROR_FAILED, "cannot lock %s", mirror);
+        if (!is_at(folder, mirror))
+            continue;
+        /* The descriptor stays open, and its time is that of the last use. */
+        futimens(g_steal_fd(&folder), NULL);
+        return !is_local || folder_has(mirror, MIRROR_LOCAL_MARK) ||
+               file_save(arena_printf(arena, "%s/" MIRROR_LOCAL_MARK, mirror), "", error);
+    }
+    return false;
+}
+
+static const char *borrower_path(const char *mirror, const char *worktree, Arena *arena)
+{
+    return arena_printf(arena, "%s/" BORROWERS "/%s", mirror, worktree);
+}
+
+bool mirror_add_borrower(const char *mirror, const char *worktree, const char *checkout, Arena *arena,
+                         GError **error)
+{
+    const char *folder = borrower_path(mirror, "", arena);
+    mirror_remove_borrower(mirror, worktree, arena);
+    return folder_make(folder, error) &&
+           (symlink(checkout, borrower_path(mirror, worktree, arena)) == 0 ||
+            fail_errno(error, ERROR_FAILED, "cannot write in %s", folder)) &&
+           folder_sync(folder, error);
+}
+
+void mirror_remove_borrower(const char *mirror, const char *worktree, Arena *arena)
+{
+    unlink(borrower_path(mirror, worktree, arena));
+}
+
+static bool has_borrowers(const char *mirror, Arena *arena)
+{
+    g_autoptr(GDir) entries = g_dir_open(borrower_path(mirror, "", arena), 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (worktree_is_recorded(name) || access(borrower_path(mirror, name, arena), F_OK) == 0 ||
+            errno != ENOENT)
+            return true;
+    return false;
+}
+
+void mirror_remove_if_unused(const char *mirror, Arena *arena)
+{
+    g_auto(Descriptor) folder = open(mirror, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) != 0 || !is_at(folder, mirror) ||
+        has_borrowers(mirror, arena))
+        return;
+    /* Renamed first, so that a crash leaves no mirror that lacks objects. */
+    const char *dropped = arena_printf(arena, "%s" MIRROR_DROPPED_SUFFIX, mirror);
+    if (tree_remove(dropped, NULL) && rename(mirror, dropped) == 0)
+        tree_remove(dropped, NULL);
+}
+
+static bool is_long_idle(const char *mirror)
+{
+    struct stat status;
+    return stat(mirror, &status) == 0 && clock_wall() - status.st_mtime * SECOND > LONGEST_IDLE;
+}
+
+static int count_packs(const char *mirror, Arena *arena)
+{
+    g_autoptr(GDir) entries = g_dir_open(arena_printf(arena, "%s/objects/pack", mirror), 0, NULL);
+    int packs = 0;
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        packs += g_str_has_suffix(name, ".pack");
+    return packs;
+}
+
+static void repack(const char *path, Arena *arena)
+{
+    g_auto(Descriptor) busy = file_lock(arena_printf(arena, "%s/consolidating", path), NULL);
+    if (busy < 0)
+        return;
+    Git mirror = git_in(path, arena);
+    git_set_variable(&mirror, "GIT_DIR", path);
+    git_set_variable(&mirror, "GIT_CONFIG_GLOBAL", "/dev/null");
+    /* This joins the small packs, whatever is in them, and leaves a large history as it is. */
+    GIT(&mirror, NULL, "-c", "core.fsync=all", "repack", "-d", "-n", "--quiet", "--geometric=2",
+        "--no-write-bitmap-index");
+    GIT(&mirror, NULL, "-c", "core.fsync=all", "pack-refs", "--all");
+}
+
+void mirrors_clean_up(Arena *arena)
+{
+    const char *folder = arena_printf(arena, "%s/" HOME_MIRRORS, arena_take(arena, home_path()));
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        const char *path = arena_printf(arena, "%s/%s", folder, name);
+        if (g_str_has_suffix(name, MIRROR_DROPPED_SUFFIX))
+            tree_remove(path, NULL);
+        else if (is_long_idle(path) && !folder_has(path, MIRROR_LOCAL_MARK))
+            mirror_remove_if_unused(path, arena);
+        else if (count_packs(path, arena) > MOST_PACKS)
+            repack(path, arena);
+    }
+}

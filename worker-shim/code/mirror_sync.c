@@ -1,0 +1,245 @@
+#include "worker-shim/code/mirror_sync.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "client/blob.h"
+#include "client/call.h"
+#include "git/mirror.h"
+#include "schemas/codec/json_file.h"
+#include "worker-shim/code/extras.h"
+#include "worker-shim/code/mirror_cleanup.h"
+#include "worker-shim/sandbox/view.h"
+
+const char *mirror_path_of(const Codebase *code, Arena *arena)
+{
+    const char *home = arena_take(arena, home_path()), *real = path_resolve(arena, home);
+    return arena_printf(arena, "%s/" HOME_MIRRORS "/%s.git", real ? real : home, code->repository);
+}
+
+bool sync_open(MirrorSync *sync, Client *client, const Codebase *code, bool is_local, Arena *arena,
+               GError **error)
+{
+    *sync = (MirrorSync){client, code, is_local,
+                         .signature = {code->author, code->email, .trailer = code->trailer}, .arena = arena};
+    if (!git_is_object_name(code->base) || !code->author || !code->email)
+        return fail(error, ERROR_INVALID, "the team's record of its repository is not sound");
+    const char *path = mirror_path_of(code, arena);
+    return mirror_hold(path, is_local, arena, error) &&
+           mirror_open(path, code->base, code->shallow, &sync->mirror, arena, error);
+}
+
+static const char *mirror_entry(const MirrorSync *sync, const char *name, const char *suffix)
+{
+    return arena_printf(sync->arena, "%s/%s%s", sync->mirror.directory, name, suffix);
+}
+
+/* The workers of a host take turns, so that nothing is fetched twice. */
+static int lock_mirror(const MirrorSync *sync, GError **error)
+{
+    return file_lock_waiting(mirror_entry(sync, "lock", ""), error);
+}
+
+static bool download_extras(const MirrorSync *sync, TextList blobs, bool checked, Extras *extras,
+                            GError **error)
+{
+    *extras = (Extras){0};
+    if (!blobs.len)
+        return true;
+    const char *path = mirror_entry(sync, blobs.items[0], ".incoming");
+    if (!pieces_download(sync->client, blobs, path, error))
+        return false;
+    bool taken = extras_read(&sync->mirror, path, checked, extras, error);
+    unlink(path);
+    return taken;
+}
+
+static bool download_bundle(const MirrorSync *sync, TextList blobs, const char *commit, bool checked,
+                            GError **error)
+{
+    if (mirror_has(&sync->mirror, commit))
+        return true;
+    if (!blobs.len)
+        return mirror_add_ref(&sync->mirror, commit, error);
+    const char *path = mirror_entry(sync, blobs.items[0], ".incoming");
+    if (!pieces_download(sync->client, blobs, path, error))
+        return false;
+    bool taken = bundle_import(&sync->mirror, path, commit, checked, error);
+    unlink(path);
+    return taken;
+}
+
+/* The extras come first, as the mirror is taken to have them once it has the commit. */
+static bool download(const MirrorSync *sync, const Parcel *parcel, GError **error)
+{
+    const char *commit = parcel->commit ? parcel->commit : "";
+    bool checked = parcel->kind != PARCEL_TARGET;
+    g_auto(Descriptor) lock = lock_mirror(sync, error);
+    return lock >= 0 && (mirror_has(&sync->mirror, commit) ||
+                         (download_extras(sync, parcel->extras, checked, &(Extras){0}, error) &&
+                          download_bundle(sync, parcel->blobs, commit, checked, error)));
+}
+
+static bool import_commit(const MirrorSync *sync, const char *commit, GError **error)
+{
+    const Codebase *code = sync->code;
+    if (mirror_has(&sync->mirror, commit))
+        return true;
+    Git user = git_in(code->root, sync->arena);
+    if (!git_has_commit(&user, commit))
+        return fail(error, ERROR_FAILED, "the repository %s is gone, or no longer has the commit %s",
+                    code->root, commit);
+    TextList known = {0};
+    const char *candidates[] = {code->base, code->earlier_base};
+    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
+        if (mirror_has(&sync->mirror, candidates[i]))
+            *LIST_PUSH(sync->arena, &known) = candidates[i];
+    return mirror_copy(&sync->mirror, &user, &sync->mirror, commit, known, error);
+}
+
+bool sync_import(const MirrorSync *sync, const char *commit, Extras *extras, GError **error)
+{
+    Git user = git_in(sync->code->root, sync->arena);
+    g_auto(Descriptor) lock = lock_mirror(sync, error);
+    return lock >= 0 && import_commit(sync, commit, error) &&
+           (!extras || extras_import(&sync->mirror, &user, commit, extras, error));
+}
+
+static const char *snapshot_path(const MirrorSync *sync, const char *snapshot)
+{
+    return mirror_entry(sync, snapshot, ".snapshot");
+}
+
+bool sync_load_snapshot(const MirrorSync *sync, const char *snapshot, Extras *extras)
+{
+    if (snapshot && json_file_load(&EXTRAS_TYPE, snapshot_path(sync, snapshot), extras, sync->arena, NULL))
+        return true;
+    *extras = (Extras){0};
+    return false;
+}
+
+static bool has_base(const MirrorSync *sync)
+{
+    const Codebase *code = sync->code;
+    return code->snapshot ? access(snapshot_path(sync, code->snapshot), F_OK) == 0
+                          : mirror_has(&sync->mirror, code->base);
+}
+
+static bool import_base(const MirrorSync *sync, Extras *extras, GError **error)
+{
+    const Codebase *code = sync->code;
+    Git user = git_in(code->root, sync->arena);
+    Extras earlier;
+    sync_load_snapshot(sync, code->earlier_snapshot, &earlier);
+    return import_commit(sync, code->base, error) &&
+           extras_import(&sync->mirror, &user, code->base, extras, error) &&
+           extras_import_refs(&sync->mirror, &user, code->base, &earlier, extras, error);
+}
+
+static bool download_base(const MirrorSync *sync, const Parcel *base, Extras *extras, GError **error)
+{
+    const Codebase *code = sync->code;
+    if (!base->commit)
+        return fail(error, ERROR_FAILED, "the lead's machine could not send the repository: %s", base->error);
+    bool is_near = base->shortcut.len && mirror_has(&sync->mirror, code->earlier_base);
+    bool has_earlier = base->extras_shortcut.len && sync_load_snapshot(sync, code->earlier_snapshot, extras);
+    return download_bundle(sync, is_near ? base->shortcut : base->blobs, code->base, false, error) &&
+           download_extras(sync, has_earlier ? base->extras_shortcut : base->extras, false, extras, error);
+}
+
+bool sync_fetch_base(const MirrorSync *sync, GError **error)
+{
+    const char *snapshot = sync->code->snapshot;
+    Parcel base = {0};
+    Extras extras = {0};
+    if (has_base(sync))
+        return true;
+    if (!sync->is_local && !call_parcel_get(sync->client, &(ParcelGet){0}, &base, sync->arena, error))
+        return false;
+    g_auto(Descriptor) lock = lock_mirror(sync, error);
+    if (lock < 0 || has_base(sync))
+        return lock >= 0;
+    return (sync->is_local ? import_base(sync, &extras, error)
+                           : download_base(sync, &base, &extras, error)) &&
+           (!snapshot || json_file_save(&EXTRAS_TYPE, snapshot_path(sync, snapshot), &extras, error));
+}
+
+static int compare_ids(const void *first, const void *second)
+{
+    int64_t a = ((const Parcel *)first)->id, b = ((const Parcel *)second)->id;
+    return (a > b) - (a < b);
+}
+
+/* A parcel needs only older ones, so by id they are in an order in which each can be taken. */
+static void sort_parcels(ParcelList parcels)
+{
+    if (parcels.len)
+        qsort(parcels.items, parcels.len, sizeof *parcels.items, compare_ids);
+}
+
+bool sync_fetch(const MirrorSync *sync, IntList parcels, ParcelList *fetched, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    ParcelList asked = {0}, missing = {0};
+    IntList wanted = {0};
+    LIST_EACH (id, parcels)
+        *LIST_PUSH(sync->arena, &wanted) = *id;
+    for (size_t i = 0; i < wanted.len; i++) {
+        Parcel parcel;
+        if (!g_hash_table_add(seen, GINT_TO_POINTER(wanted.items[i])))
+            continue;
+        if (!call_parcel_get(sync->client, &(ParcelGet){wanted.items[i]}, &parcel, sync->arena, error))
+            return false;
+        if (i < parcels.len)
+            *LIST_PUSH(sync->arena, &asked) = parcel;
+        if (mirror_has(&sync->mirror, parcel.commit))
+            continue;
+        *LIST_PUSH(sync->arena, &missing) = parcel;
+        LIST_EACH (id, parcel.needs)
+            *LIST_PUSH(sync->arena, &wanted) = *id;
+    }
+    sort_parcels(missing);
+    LIST_EACH (parcel, missing)
+        if (!download(sync, parcel, error))
+            return false;
+    sort_parcels(asked);
+    *fetched = asked;
+    return true;
+}
+
+/* The file outlasts a cut upload: git might not write the same bytes again, and the upload could not resume.
+ */
+bool sync_upload(const MirrorSync *sync, const char *commit, TextList known, TextList *blobs, GError **error)
+{
+    if (!bundle_is_needed(&sync->mirror, commit, known))
+        return true;
+    g_autoptr(GString) range = g_string_new(commit);
+    LIST_EACH (other, known)
+        g_string_append(range, *other);
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, range->str, -1);
+    const char *path = mirror_entry(sync, name, ".outgoing"), *draft = mirror_entry(sync, name, ".draft");
+    /* Two teams may send the same base. */
+    g_auto(Descriptor) lock =
+        file_lock_waiting(mirror_entry(sync, known.len ? "sending" : "sharing", ""), error);
+    if (lock < 0)
+        return false;
+    if (access(path, F_OK) != 0 &&
+        (!bundle_write(&sync->mirror, draft, commit, known, error) ||
+         (rename(draft, path) != 0 && !fail_errno(error, ERROR_FAILED, "cannot write %s", path))))
+        return false;
+    return pieces_upload(sync->client, path, blobs, sync->arena, error) && tree_remove(path, error);
+}
+
+bool sync_upload_extras(const MirrorSync *sync, const Extras *extras, const Extras *earlier, TextList *blobs,
+                        GError **error)
+{
+    if (!extras->refs.len && !extras->submodules.len && !extras->lfs.len)
+        return true;
+    g_auto(Descriptor) archive = mirror_scratch_file(&sync->mirror, error);
+    const char *path = arena_printf(sync->arena, "/proc/self/fd/%d", archive);
+    return archive >= 0 && extras_write(&sync->mirror, path, extras, sync->code->base, earlier, error) &&
+           pieces_upload(sync->client, path, blobs, sync->arena, error);
+}

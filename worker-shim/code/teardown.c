@@ -1,0 +1,141 @@
+/* Saving the worktrees of members that have ended, and removing them. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "client/call.h"
+#include "worker-shim/agents/trusted.h"
+#include "worker-shim/code/mirror_cleanup.h"
+#include "worker-shim/code/steps.h"
+#include "worker-shim/code/worktree_record.h"
+
+static const char *marked_path(const Checkout *checkout, const char *mark)
+{
+    return arena_printf(checkout->arena, "%s%s%" PRId64, checkout_path(checkout), mark, clock_wall());
+}
+
+/* The folder becomes the user's: no member gets it, and no host removes it. */
+static bool keep_at(const Checkout *checkout, const char *kept, GError **error)
+{
+    const char *path = checkout_path(checkout);
+    if (!mirror_add_borrower(checkout->sync.mirror.directory, strrchr(kept, '/') + 1, kept, checkout->arena,
+                             error))
+        return false;
+    if (rename(path, kept) != 0)
+        return fail_errno(error, ERROR_FAILED, "cannot rename %s", path);
+    worktree_forget(checkout->name);
+    return true;
+}
+
+/* What git cannot save stays on the disk under another name, and the lead is told where. */
+static bool set_aside(const Checkout *checkout, const char *why, GError **error)
+{
+    const char *kept = marked_path(checkout, WORKTREE_KEPT_MARK);
+    const char *note =
+        arena_printf(checkout->arena, "its files are kept in %s on %s, as %s", kept, g_get_host_name(), why);
+    return keep_at(checkout, kept, error) &&
+           work_send(checkout,
+                     (Parcel){.kind = PARCEL_SAVED,
+                              .error = arena_take(checkout->arena, g_utf8_make_valid(note, -1))},
+                     error);
+}
+
+/* Even what it had uploaded has gone with the broker's records. */
+static bool keep_unrecorded(const Checkout *checkout, const WorktreeStanding *standing, GError **error)
+{
+    const WorktreeTerms *terms = &checkout->record.terms;
+    /* The restore has told the user this path. It moves only if its team could use the name again. */
+    bool stays = terms->is_local && !standing->has_team;
+    const char *kept = stays ? checkout_path(checkout) : marked_path(checkout, WORKTREE_KEPT_MARK);
+    if (!keep_at(checkout, kept, error))
+        return false;
+    log_line("the broker has no record of the worktree of %s, so it is kept in %s", terms->branch, kept);
+    return true;
+}
+
+/* It is renamed first, so that a later step can tell and finish a removal that was cut short. */
+static bool discard(const Checkout *checkout, GError **error)
+{
+    const char *path = checkout_path(checkout);
+    if (rename(path, marked_path(checkout, WORKTREE_REMOVED_MARK)) != 0 && errno != ENOENT)
+        return fail_errno(error, ERROR_FAILED, "cannot remove %s", path);
+    worktree_forget(checkout->name);
+    mirror_remove_borrower(checkout->sync.mirror.directory, checkout->name, checkout->arena);
+    g_autofree char *folder = g_path_get_dirname(path);
+    TextList removed = worktrees_marked(folder, WORKTREE_REMOVED_MARK, checkout->arena);
+    bool is_gone = true;
+    LIST_EACH (each, removed) {
+        /* Another step may be removing this one. */
+        g_auto(Descriptor) busy = open(*each, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (busy < 0 || flock(busy, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            is_gone &= tree_remove(*each, is_gone ? error : NULL);
+    }
+    return is_gone;
+}
+
+static bool ask_standing(const Checkout *checkout, WorktreeStanding *standing, GError **error)
+{
+    const Worktree *record = &checkout->record;
+    WorktreeCheck request = {worktree_owner(checkout->name), record->terms.member, record->sources};
+    g_autoptr(GError) cause = NULL;
+    if (call_worktree_check(checkout->sync.client, &request, standing, checkout->arena, &cause))
+        return true;
+    /* A broker that has revoked our key knows our team, and an older one cannot say. */
+    *standing = (WorktreeStanding){.has_team = true, .can_save = true};
+    return error_code(cause) == ERROR_VERSION ||
+           (error_code(cause) == ERROR_REVOKED && !g_str_equal(cause->message, UNKNOWN_KEY_MESSAGE)) ||
+           fail(error, ERROR_FAILED, "the worktree of %s stays in %s: %s", record->terms.branch,
+                checkout_path(checkout), cause->message);
+}
+
+static bool tear_down(const CodeStep *step, const char *name, GError **error)
+{
+    g_auto(Descriptor) lock = worktree_lock(name, error);
+    Checkout checkout;
+    if (lock < 0 || !worktree_is_recorded(name))
+        return lock >= 0;
+    if (!checkout_open(&checkout, name, NULL, step->client, step->arena, error))
+        return false;
+    const char *path = checkout_path(&checkout);
+    if (access(path, F_OK) != 0 || !checkout.record.terms.holds_work)
+        return discard(&checkout, error);
+    WorktreeStanding standing;
+    /* Its shim may have been killed while its agent started. */
+    trusted_settings_take_out(path, NULL);
+    if (!ask_standing(&checkout, &standing, error))
+        return false;
+    if (!standing.can_save)
+        return keep_unrecorded(&checkout, &standing, error);
+    g_autoptr(GError) cause = NULL;
+    bool whole = true;
+    /* If only the upload has failed, the next tear_down tries again. */
+    if (!work_save(&checkout, &whole, &cause) && whole)
+        return fail(error, ERROR_FAILED, "the work in %s is not saved yet: %s", path, cause->message);
+    return whole ? discard(&checkout, error)
+                 : set_aside(&checkout, cause ? cause->message : "they include a repository of their own",
+                             error);
+}
+
+bool code_tear_down(const CodeStep *step, G_GNUC_UNUSED GError **error)
+{
+    LIST_EACH (name, step->job.names) {
+        g_autoptr(GError) cause = NULL;
+        if (!tear_down(step, *name, &cause))
+            puts(cause->message);
+    }
+    return true;
+}
+
+bool code_prune(const CodeStep *step, G_GNUC_UNUSED GError **error)
+{
+    mirror_remove_if_unused(mirror_path_of(step->job.code, step->arena), step->arena);
+    return true;
+}

@@ -1,0 +1,208 @@
+#include "worker-shim/code/user_files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "client/agents.h"
+#include "client/repository.h"
+#include "client/settings.h"
+#include "client/user_input.h"
+#include "worker-shim/sandbox/placement.h"
+
+#define PATTERNS ".worktreeinclude"
+
+enum {
+    MOST_FILES = 5000,
+};
+
+/* Git would take UTF-16, or lines that end with a CR alone, to name nothing. */
+static bool list_matching(const Git *git, const char *patterns, TextList *files, GError **error)
+{
+    Bytes text;
+    if (!user_file_read(patterns, LIMIT_FILE_BYTES, &text, git->arena, error))
+        return false;
+    text = user_text_as_utf8(text, git->arena);
+    if (memchr(text.data, '\0', text.size))
+        return fail(error, ERROR_INVALID, PATTERNS " is not UTF-8 text; save it as that");
+    const char *lines = g_strdelimit(arena_copy(git->arena, text.data, text.size), "\r", '\n');
+    GitOutput output;
+    GitCall call = {GIT_WORDS("ls-files", "-z", "--others", "--ignored", "--exclude-from=/proc/self/fd/0"),
+                    .input = lines};
+    if (!git_call(git, &call, &output, error))
+        return false;
+    *files = git_records(&output, git->arena);
+    return true;
+}
+
+/* A file that the patterns name but that git does not ignore is the user's unfinished work. */
+static bool keep_ignored(const Git *git, TextList *files, GError **error)
+{
+    g_auto(Descriptor) input = git_input_file(*files, error);
+    if (input < 0)
+        return false;
+    GitOutput output;
+    GitCall call = {GIT_WORDS("check-ignore", "-z", "--stdin"), .input_fd = input, .may_say_no = true};
+    if (!git_call(git, &call, &output, error))
+        return false;
+    *files = git_records(&output, git->arena);
+    return true;
+}
+
+static bool list_files(const MirrorSync *sync, const char *checkout, const char *from, TextList *files,
+                       GError **error)
+{
+    Arena *arena = sync->arena;
+    /* A sparse checkout may lack the one that the base has. */
+    bool has_own = sync->is_local && folder_has(from, PATTERNS);
+    const char *patterns = arena_printf(arena, "%s/" PATTERNS, has_own ? from : checkout);
+    if (!g_file_test(patterns, G_FILE_TEST_IS_REGULAR) || !g_file_test(from, G_FILE_TEST_IS_DIR))
+        return true;
+    Git git = sync->is_local ? git_in(from, arena) : sync->mirror;
+    git.directory = from;
+    git_set_variable(&git, "GIT_WORK_TREE", from);
+    return list_matching(&git, patterns, files, error) &&
+           (!sync->is_local || keep_ignored(&git, files, error));
+}
+
+static bool add_listed(const Git *git, const GitCall *call, TextList *files, GError **error)
+{
+    GitOutput output;
+    if (!git_call(git, call, &output, error))
+        return false;
+    TextList found = git_records(&output, git->arena);
+    LIST_EACH (file, found)
+        *LIST_PUSH(git->arena, files) = *file;
+    return true;
+}
+
+/* Such as .claude/settings.local.json, whose deny rules must hold in a worktree too. */
+static bool list_own_settings(const MirrorSync *sync, TextList *files, GError **error)
+{
+    Git git = git_in(sync->code->root, sync->arena);
+    GitCall call = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--ignored",
+                              "--exclude-standard", "--"),
+                    .more = repository_paths_down_to(sync->code->prefix,
+                                                     agents_together()->project_settings.items, git.arena)};
+    return add_listed(&git, &call, files, error);
+}
+
+/* With --directory git enters only folders that hold a tracked file, so those of dependencies stay out. */
+static bool list_own_instructions(const MirrorSync *sync, TextList *files, GError **error)
+{
+    Git git = git_in(sync->code->root, sync->arena);
+    GitCall near = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--"),
+                    .more = repository_paths_down_to(sync->code->prefix,
+                                                     agents_together()->instructions.items, git.arena)};
+    TextList others;
+    if (!add_listed(&git, &near, files, error) ||
+        !git_list(&git, GIT_WORDS("ls-files", "-z", "--others", "--directory"), &others, error))
+        return false;
+    LIST_EACH (file, others)
+        if (strchr(*file, '/') &&
+            g_strv_contains(agents_together()->instructions.items, strrchr(*file, '/') + 1))
+            *LIST_PUSH(git.arena, files) = *file;
+    return true;
+}
+
+/* What the user's clone ignores besides its .gitignore files. */
+static const char *own_patterns(const MirrorSync *sync)
+{
+    Git git = git_in(sync->code->root, sync->arena);
+    const char *path = GIT(&git, NULL, "rev-parse", "--path-format=absolute", "--git-path", "info/exclude");
+    char *text = NULL;
+    return path && g_file_get_contents(path, &text, NULL, NULL)
+               ? arena_printf(git.arena, "%s\n", arena_take(git.arena, text))
+               : NULL;
+}
+
+/* Those that the folder has already are passed over: the base may track what the user's index no longer does.
+ */
+static bool copy_files(const char *from, const char *to, TextList files, TextList *copied, Arena *arena,
+                       GError **error)
+{
+    LIST_EACH (file, files) {
+        const char *path = arena_printf(arena, "%s/%s", from, *file);
+        if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || folder_has(to, *file))
+            continue;
+        if (!g_utf8_validate(*file, -1, NULL))
+            return fail(error, ERROR_INVALID,
+                        PATTERNS " names a file whose name is not UTF-8 text; rename it");
+        g_auto(Descriptor) source = open(path, O_RDONLY | O_CLOEXEC);
+        if (source < 0)
+            return fail_errno(error, ERROR_FAILED, "cannot read %s, which the worktree should get", path);
+        /* A link of the base's could lead the copy anywhere. */
+        const char *copy = arena_printf(arena, "%s/%s", to, *file);
+        if (path_links(arena, copy).len)
+            continue;
+        if (!file_copy(source, copy, error))
+            return false;
+        *LIST_PUSH(arena, copied) = *file;
+    }
+    return true;
+}
+
+/* On another lead's machine, the team's repository need not be at its path. */
+static bool has_users_repository(const MirrorSync *sync)
+{
+    return sync->is_local && folder_has(sync->code->root, ".git");
+}
+
+bool user_files_copy(const MirrorSync *sync, const WorktreeTerms *terms, TextList *copied, GError **error)
+{
+    Arena *arena = sync->arena;
+    const Confinement *confinement = terms->confinement;
+    const char *checkout = confinement->checkout;
+    g_autofree char *project = g_path_get_basename(sync->code->root);
+    const char *from = sync->is_local ? sync->code->root
+                                      : settings_user_path(arena_printf(arena, "include/%s", project), arena);
+    TextList files = {0};
+    if (terms->runs_code && !list_files(sync, checkout, from, &files, error))
+        return false;
+    if (files.len > MOST_FILES)
+        return fail(error, ERROR_LIMIT,
+                    PATTERNS " names %zu files, and is limited to %d; have --setup make the others",
+                    files.len, MOST_FILES);
+    if ((has_users_repository(sync) &&
+         (!list_own_settings(sync, &files, error) || !list_own_instructions(sync, &files, error))) ||
+        !copy_files(from, checkout, files, copied, arena, error))
+        return false;
+    g_autoptr(GString) excluded = g_string_new(has_users_repository(sync) ? own_patterns(sync) : NULL);
+    LIST_EACH (file, *copied)
+        g_string_append_printf(excluded, "%s\n", git_ignore_pattern(*file, arena));
+    LIST_EACH (overlay, confinement->overlays)
+        g_string_append_printf(excluded, "%s\n",
+                               git_ignore_pattern(overlay->name + strlen(confinement->shown_at) + 1, arena));
+    return file_save(arena_printf(arena, "%s/.git/info/exclude", checkout), excluded->str, error);
+}
+
+bool trusted_settings_save(const MirrorSync *sync, const char *folder, GError **error)
+{
+    if (access(folder, F_OK) == 0)
+        return true;
+    Arena *arena = sync->arena;
+    const char *base = sync->code->base, *draft = arena_printf(arena, "%s.draft", folder);
+    Git git = sync->mirror;
+    git.directory = draft;
+    git_set_variable(&git, "GIT_WORK_TREE", draft);
+    git_set_variable(&git, "GIT_INDEX_FILE", arena_printf(arena, "%s/no-index", draft));
+    GitCall listing = {
+        GIT_WORDS("--literal-pathspecs", "ls-tree", "-z", "--name-only", "--full-tree", base, "--"),
+        .more =
+            repository_paths_down_to(sync->code->prefix, agents_together()->project_settings.items, arena)};
+    GitCall restoring = {.words = GIT_WORDS("--literal-pathspecs", "restore", "--source", base, "--")};
+    /* Where one of these is a link, git lists nothing below it. */
+    GitCall tops = {listing.words, .more = repository_paths_down_to(
+                                       sync->code->prefix, agents_together()->project_folders.items, arena)};
+    TextList own = {0};
+    return tree_remove(draft, error) && folder_make(draft, error) &&
+           add_listed(&git, &listing, &restoring.more, error) &&
+           add_listed(&git, &tops, &restoring.more, error) &&
+           (!restoring.more.len || git_call(&git, &restoring, NULL, error)) &&
+           (!has_users_repository(sync) || list_own_settings(sync, &own, error)) &&
+           copy_files(sync->code->root, draft, own, &(TextList){0}, arena, error) &&
+           (rename(draft, folder) == 0 || fail_errno(error, ERROR_FAILED, "cannot write %s", folder));
+}

@@ -1,0 +1,33 @@
+/* The two ends of an enclosure, and what passes between them. */
+#pragma once
+
+#include "worker-shim/exec/exec.h"
+
+/* Entries of the wrapper's environment. The program's variables have the prefix there. */
+#define JOB_VARIABLE "SQUADBUS_ENCLOSURE"
+#define PROGRAM_PREFIX "SQUADBUS_ENCLOSED_"
+
+typedef enum {
+    PASSED_INPUT,
+    PASSED_OUTPUT,
+    PASSED_ERRORS,
+    PASSED_SIGNALS,
+    PASSED_WORDS,
+    PASSED_COUNT,
+} PassedFd;
+
+typedef struct {
+    int fds[PASSED_COUNT];
+    char **argv, **environment;
+    char *directory;
+} ExecRequest;
+
+/* With our own standard descriptors. */
+bool exec_request_send(int socket, const Program *program, int signals, GError **error);
+bool exec_request_receive(int socket, ExecRequest *request, GError **error);
+void exec_request_clear(ExecRequest *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ExecRequest, exec_request_clear)
+
+/* These return the exit status. The init end's last words to the wrapper are the status from waitpid. */
+int wrapper_run(const char *const *argv, GError **error);
+int init_run(const char *socket, bool is_pane, GError **error);

@@ -1,0 +1,56 @@
+#include "worker-shim/host/orphans.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/process_tree.h"
+
+/* With the inode: a host may see the processes of containers whose own hosts have the same path. */
+static char *mark_of(const char *host_folder)
+{
+    struct stat status = {0};
+    stat(host_folder, &status);
+    g_autofree char *identity =
+        g_strdup_printf("%ju %ju %s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino, host_folder);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA1, identity, -1);
+}
+
+char **orphans_marked_environment(const char *host_folder)
+{
+    g_autofree char *mark = mark_of(host_folder);
+    return g_environ_setenv(g_get_environ(), HOST_MARK_VARIABLE, mark, TRUE);
+}
+
+static bool entry_has(pid_t pid, const char *entry, const char *text)
+{
+    size_t size;
+    g_autofree char *content = process_file(pid, entry, &size);
+    return content && memmem(content, size, text, strlen(text));
+}
+
+static bool is_marked(const Process *process, void *setting)
+{
+    return process->pid != getpid() && entry_has(process->pid, "environ", setting);
+}
+
+void orphans_kill_marked(const char *host_folder)
+{
+    g_autofree char *mark = mark_of(host_folder);
+    g_autofree char *setting = g_strconcat(HOST_MARK_VARIABLE "=", mark, NULL);
+    process_trees_signal(SIGKILL, is_marked, setting);
+}
+
+/* A broker that we revived is our child too. */
+static bool is_adopted(const Process *process, void *children)
+{
+    return process->parent == getpid() && !children_contain(children, process->pid) &&
+           !(entry_has(process->pid, "comm", "squadbus-broker") &&
+             !entry_has(process->pid, "environ", HOST_MARK_VARIABLE));
+}
+
+void orphans_kill_adopted(const Children *children)
+{
+    process_trees_signal(SIGKILL, is_adopted, (void *)children);
+}

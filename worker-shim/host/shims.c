@@ -1,0 +1,392 @@
+#include "worker-shim/host/shims.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/keypair.h"
+#include "base/paths.h"
+#include "base/patience.h"
+#include "base/process_tree.h"
+#include "base/text.h"
+#include "client/step.h"
+#include "schemas/levels.h"
+#include "worker-shim/code/worktree_record.h"
+#include "worker-shim/exec/cleanup.h"
+#include "worker-shim/exec/exec.h"
+#include "worker-shim/host/orphans.h"
+#include "worker-shim/host/pane.h"
+
+#define KILL_TIMEOUT (2 * SECOND)
+#define RESTARTED "its host was restarted"
+
+enum {
+    LAST_WORDS_BYTES = 16384,
+};
+
+typedef enum {
+    SHIM_REGISTERING,
+    SHIM_QUEUED, /* behind its member's last shim, whose worktree it would share */
+    SHIM_RUNNING,
+    SHIM_CLEANING_UP, /* it has exited, and its container, pane or worktree is being removed */
+    SHIM_GONE,
+} ShimStage;
+
+typedef struct {
+    ShimTable *table;
+    char *name;
+    char *title; /* the placement's name, which does not outlast its orders */
+    Placement placement;
+    ShimStage stage;
+    KeyPair keys;
+    pid_t pid;
+    int signal; /* the last that it was sent */
+    int status; /* as from waitpid */
+    bool wanted;
+    GString *last_words;
+} HostedShim;
+
+struct ShimTable {
+    Client *client;
+    const HostPolicy *policy;
+    char *folder;
+    char **environment;
+    Children *children;
+    GHashTable *shims; /* by name */
+    size_t running, tearing_down;
+    bool has_had_orders, stopping;
+};
+
+static void shim_free(void *data)
+{
+    HostedShim *shim = data;
+    g_string_free(shim->last_words, TRUE);
+    g_free(shim->title);
+    g_free(shim->name);
+    g_free(shim);
+}
+
+static char *folder_of(const HostedShim *shim)
+{
+    g_autofree char *member = member_folder_name(&shim->placement);
+    return g_build_filename(shim->table->folder, "workers", member, NULL);
+}
+
+static bool is_ending(const Placement *placement)
+{
+    return placement->lifecycle == LIFE_ENDING || placement->lifecycle == LIFE_KILLING;
+}
+
+static void on_exit_reported(void *data, G_GNUC_UNUSED const void *reply, G_GNUC_UNUSED const GError *error)
+{
+    HostedShim *shim = data;
+    g_hash_table_remove(shim->table->shims, shim->name);
+}
+
+static void report_exit(HostedShim *shim, const char *reason)
+{
+    shim->stage = SHIM_GONE;
+    client_insist(shim->table->client, OP_SHIM_EXIT, &(ShimExit){shim->placement, .reason = reason},
+                  on_exit_reported, shim);
+}
+
+/* A shim's standard output is its last words, and its standard error is for the log. */
+static void on_output(void *data, ChildStream stream, const char *bytes, size_t size)
+{
+    HostedShim *shim = data;
+    if (stream == STREAM_ERRORS)
+        write_all(STDERR_FILENO, bytes, size);
+    else if (shim->last_words->len < LAST_WORDS_BYTES)
+        g_string_append_len(shim->last_words, bytes, (gssize)size);
+}
+
+bool shims_start_step(ShimTable *table, const char *name, CodeJob job, void (*exited)(void *data, int status),
+                      void *data)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Program step = code_step_program(name, table->client, job, arena);
+    step.environment = table->environment;
+    return children_start(table->children, &step, &(ChildWatcher){.exited = exited, .data = data}, NULL) > 0;
+}
+
+static bool needs_cleanup(const HostedShim *shim)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return cleanup_list(arena_take(arena, folder_of(shim)), arena).len > 0;
+}
+
+static void remove_folders(const HostedShim *shim)
+{
+    const HostPolicy *policy = shim->table->policy;
+    g_autofree char *folder = folder_of(shim);
+    g_autofree char *workspace = policy ? member_workspace_path(policy, &shim->placement) : NULL;
+    tree_remove(folder, NULL);
+    /* Only an empty one goes, as each audit leaves: what a member wrote is work. */
+    if (workspace)
+        rmdir(workspace);
+}
+
+static void start(HostedShim *shim);
+
+/* Another shim of the same member, at a stage from `first` to `last`. */
+static HostedShim *find_same_member(const HostedShim *shim, ShimStage first, ShimStage last)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(shim->table->shims);
+    for (GList *at = all; at; at = at->next) {
+        HostedShim *other = at->data;
+        if (other != shim && other->placement.team == shim->placement.team &&
+            other->placement.created_at == shim->placement.created_at &&
+            other->placement.member == shim->placement.member && other->stage >= first &&
+            other->stage <= last)
+            return other;
+    }
+    return NULL;
+}
+
+static const char *worktree_of(const HostedShim *shim, Arena *arena)
+{
+    const Placement *placement = &shim->placement;
+    return worktree_name(placement->team, placement->member, placement->created_at, !shim->table->policy,
+                         arena);
+}
+
+static void start_if_wanted(HostedShim *shim)
+{
+    if (!shim->wanted || is_ending(&shim->placement) || shim->table->stopping)
+        report_exit(shim, "its host was stopped");
+    else if (shim->placement.worktree && find_same_member(shim, SHIM_RUNNING, SHIM_CLEANING_UP))
+        shim->stage = SHIM_QUEUED;
+    else
+        start(shim);
+}
+
+static void finish(HostedShim *shim)
+{
+    int status = shim->status;
+    shim->table->running--;
+    /* After a crash, its successor goes on from what is there. */
+    if (shim->wanted && !needs_cleanup(shim) &&
+        (is_ending(&shim->placement) || (status == 0 && !shim->last_words->len)))
+        remove_folders(shim);
+    g_autofree char *end = exit_describe(status);
+    g_autofree char *fate = g_strconcat("its shim ", end, NULL);
+    report_exit(shim, shim->last_words->len ? g_strchomp(shim->last_words->str) : fate);
+    for (HostedShim *next; shim->placement.worktree &&
+                           !find_same_member(shim, SHIM_RUNNING, SHIM_CLEANING_UP) &&
+                           (next = find_same_member(shim, SHIM_QUEUED, SHIM_QUEUED));)
+        start_if_wanted(next);
+}
+
+static void on_torn_down(void *data, G_GNUC_UNUSED int status)
+{
+    HostedShim *shim = data;
+    shim->table->tearing_down--;
+    finish(shim);
+}
+
+/* Before the exit is reported, so that the task's next attempt finds the saved work. */
+static void on_cleaned_up(void *data, G_GNUC_UNUSED int cleanup_status)
+{
+    HostedShim *shim = data;
+    g_autoptr(Arena) arena = arena_new();
+    const char *name = worktree_of(shim, arena);
+    if (worktree_is_recorded(name) &&
+        shims_start_step(shim->table, "salvage", (CodeJob){.names = {&name, 1, 1}}, on_torn_down, shim))
+        shim->table->tearing_down++;
+    else
+        finish(shim);
+}
+
+static bool start_cleanup(HostedShim *shim)
+{
+    g_autofree char *program = program_path("worker-shim"), *folder = folder_of(shim);
+    Program cleanup = {.argv = (const char *[]){program, EXEC_COMMAND, "sweep", folder, NULL}};
+    return children_start(shim->table->children, &cleanup,
+                          &(ChildWatcher){.exited = on_cleaned_up, .data = shim}, NULL) > 0;
+}
+
+static void on_exited(void *data, int status)
+{
+    HostedShim *shim = data;
+    shim->status = status;
+    shim->stage = SHIM_CLEANING_UP;
+    /* One that exits in order has ended all below it. */
+    if (status != 0)
+        orphans_kill_adopted(shim->table->children);
+    if (!needs_cleanup(shim) || !start_cleanup(shim))
+        on_cleaned_up(shim, 0);
+}
+
+static void start(HostedShim *shim)
+{
+    ShimTable *table = shim->table;
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) error = NULL;
+    bool in_pane = shim->placement.runtime == RUNTIME_TMUX;
+    ShimJob job = {
+        .credentials = *client_credentials(table->client),
+        .path = arena_take(arena, folder_of(shim)),
+        .premises = table->policy,
+        .parent = in_pane ? 0 : getpid(),
+    };
+    job.credentials.secret = shim->keys.secret;
+    Program program = step_program("run", "--job", &SHIM_JOB_TYPE, &job, arena);
+    program.environment = table->environment;
+    if (!in_pane || pane_wrap(shim->title, job.path, &program, arena, &error))
+        shim->pid = children_start(table->children, &program,
+                                   &(ChildWatcher){on_output, on_exited, shim, false}, &error);
+    if (error) {
+        report_exit(shim, error->message);
+        return;
+    }
+    shim->stage = SHIM_RUNNING;
+    table->running++;
+}
+
+static void on_registered(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
+{
+    HostedShim *shim = data;
+    if (error)
+        report_exit(shim, error->message);
+    else
+        start_if_wanted(shim);
+}
+
+static bool is_process(const Process *process, void *pid)
+{
+    return process->pid == *(pid_t *)pid;
+}
+
+static void send_signal(HostedShim *shim, int number)
+{
+    if (shim->stage != SHIM_RUNNING || shim->signal == number || shim->signal == SIGKILL)
+        return;
+    shim->signal = number;
+    if (number == SIGKILL)
+        process_trees_signal(SIGKILL, is_process, &shim->pid);
+    else
+        kill(shim->pid, number);
+}
+
+static void add_shim(ShimTable *table, const char *name, const Placement *placement)
+{
+    HostedShim *shim = g_new(HostedShim, 1);
+    *shim = (HostedShim){table,      g_strdup(name), g_strdup(placement->name),
+                         *placement, .wanted = true, .last_words = g_string_new(NULL)};
+    shim->placement.name = shim->title;
+    g_hash_table_insert(table->shims, shim->name, shim);
+    if (placement->launched) {
+        report_exit(shim, RESTARTED);
+        return;
+    }
+    shim->keys = keypair_generate();
+    client_insist(table->client, OP_SHIM_LAUNCH, &(ShimLaunch){*placement, shim->keys.public, HOST_LEVEL},
+                  on_registered, shim);
+}
+
+/* Those that an earlier host launched have all died with it. */
+static void report_predecessors(ShimTable *table, PlacementList placements)
+{
+    bool any = false;
+    LIST_EACH (placement, placements)
+        any |= placement->launched;
+    if (any)
+        client_insist(table->client, OP_SHIM_EXIT, &(ShimExit){.reason = RESTARTED, .all = true}, NULL, NULL);
+}
+
+void shims_reconcile(ShimTable *table, PlacementList placements)
+{
+    if (table->stopping)
+        return;
+    if (!table->has_had_orders)
+        report_predecessors(table, placements);
+    table->has_had_orders = true;
+    g_autoptr(GList) known = g_hash_table_get_values(table->shims);
+    for (GList *at = known; at; at = at->next)
+        ((HostedShim *)at->data)->wanted = false;
+    LIST_EACH (placement, placements) {
+        g_autofree char *member = member_folder_name(placement);
+        g_autofree char *name = g_strdup_printf("%s-%" PRId64, member, placement->incarnation);
+        HostedShim *shim = g_hash_table_lookup(table->shims, name);
+        if (!shim) {
+            add_shim(table, name, placement);
+            continue;
+        }
+        shim->wanted = true;
+        shim->placement = *placement;
+        shim->placement.name = shim->title;
+    }
+    for (GList *at = known; at; at = at->next) {
+        HostedShim *shim = at->data;
+        if (!shim->wanted || shim->placement.lifecycle == LIFE_KILLING)
+            send_signal(shim, SIGKILL);
+        else if (shim->placement.lifecycle == LIFE_ENDING)
+            send_signal(shim, SIGTERM);
+    }
+}
+
+static void signal_all_and_wait(ShimTable *table, int number, int64_t timeout, bool until_reported)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(table->shims);
+    for (GList *at = all; at; at = at->next)
+        send_signal(at->data, number);
+    g_auto(Patience) waiting = {.limit = timeout};
+    while ((table->running || (until_reported && g_hash_table_size(table->shims))) && patience_wait(&waiting))
+        continue;
+}
+
+/* It waits, so it is only for when no shim runs. */
+static void clean_up_all(const char *host_folder)
+{
+    g_autofree char *workers = g_build_filename(host_folder, "workers", NULL);
+    g_autoptr(GDir) entries = g_dir_open(workers, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *folder = g_build_filename(workers, name, NULL);
+        cleanup_run_abandoned(folder, true);
+    }
+}
+
+void shims_await_teardown(ShimTable *table, const bool *told_to_stop)
+{
+    while (table->tearing_down && !*told_to_stop)
+        g_main_context_iteration(NULL, TRUE);
+}
+
+void shims_stop_all(ShimTable *table, int64_t timeout)
+{
+    table->stopping = true;
+    if (timeout)
+        signal_all_and_wait(table, SIGTERM, timeout, true);
+    signal_all_and_wait(table, SIGKILL, KILL_TIMEOUT, false);
+    clean_up_all(table->folder);
+}
+
+ShimTable *shims_new(Client *client, const char *folder, const HostPolicy *policy)
+{
+    g_autofree char *workers = g_build_filename(folder, "workers", NULL);
+    if (access(workers, F_OK) == 0)
+        orphans_kill_marked(folder);
+    clean_up_all(folder);
+    ShimTable *table = g_new(ShimTable, 1);
+    *table = (ShimTable){
+        .client = client,
+        .policy = policy,
+        .folder = g_strdup(folder),
+        .environment = orphans_marked_environment(folder),
+        .children = children_new(NULL, NULL),
+        .shims = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, shim_free),
+    };
+    return table;
+}
+
+void shims_free(ShimTable *table)
+{
+    g_hash_table_destroy(table->shims);
+    children_free(table->children);
+    g_strfreev(table->environment);
+    g_free(table->folder);
+    g_free(table);
+}

@@ -1,0 +1,14 @@
+/* A proxy for checks that no shim has started: the hooks that `lead` runs itself. */
+#pragma once
+
+#include "worker-shim/proxy/proxy.h"
+
+typedef struct StandaloneProxy StandaloneProxy;
+
+/* Sets `confinement->proxy`. The confinement must outlast it. NULL on failure. */
+StandaloneProxy *standalone_proxy_new(Confinement *confinement, Children *children, GError **error);
+void standalone_proxy_free(StandaloneProxy *standalone);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StandaloneProxy, standalone_proxy_free)
+
+/* What it has refused, in a sentence. NULL if nothing. */
+const char *standalone_proxy_explain(StandaloneProxy *standalone, const char *output);

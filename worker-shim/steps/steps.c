@@ -1,0 +1,81 @@
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "client/blob.h"
+#include "client/step.h"
+#include "worker-shim/code/mirror_cleanup.h"
+#include "worker-shim/code/steps.h"
+#include "worker-shim/steps/steps.h"
+
+static const struct {
+    const char *name;
+    bool (*run)(const CodeStep *step, GError **error);
+    bool waits_for_room; /* as a task would fail otherwise; the rest are tried again later */
+} STEPS[] = {
+    {"prepare", code_prepare, true}, {"submit", code_submit, true},    {"salvage", code_tear_down, false},
+    {"share", code_share, true},     {"deliver", code_deliver, false}, {"prune", code_prune, false},
+};
+
+static char *upload(Arena *arena, GError **error)
+{
+    /* It would wait for the broker for ever, with nobody to hear of it. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ShimJob job;
+    if (!step_read_job(&SHIM_JOB_TYPE, &job, arena, error))
+        return NULL;
+    if (job.parent && job.parent != getppid()) {
+        error_set(error, ERROR_FAILED, "the worker that asked for the upload has ended");
+        return NULL;
+    }
+    g_autoptr(Client) client = client_new(&(ClientOptions){.credentials = job.credentials});
+    return blob_upload(client, job.path, error);
+}
+
+int step_upload(void)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) error = NULL;
+    g_autofree char *hash = upload(arena, &error);
+    puts(hash ? hash : error->message);
+    return hash ? STATUS_DONE : STATUS_FAILED;
+}
+
+static bool run(const char *name, Arena *arena, GError **error)
+{
+    /* It would wait for the broker for ever, with nobody to hear of it. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    size_t at = 0;
+    while (at < G_N_ELEMENTS(STEPS) && !g_str_equal(STEPS[at].name, name))
+        at++;
+    if (at == G_N_ELEMENTS(STEPS))
+        return fail(error, ERROR_INVALID, "there is no step named '%.80s'", name);
+    CodeStep step = {.arena = arena};
+    if (!step_read_job(&CODE_JOB_TYPE, &step.job, arena, error))
+        return false;
+    if (step.job.parent != getppid())
+        return fail(error, ERROR_FAILED, "the process that asked for this has ended");
+    g_autoptr(Client) client = step.client = client_new(
+        &(ClientOptions){.credentials = step.job.credentials, .insists = STEPS[at].waits_for_room});
+    client_choose_team(client, &(TeamChoice){.team_id = step.job.team});
+    bool done = STEPS[at].run(&step, error);
+    /* As each member with a worktree ends. */
+    if (STEPS[at].run == code_tear_down)
+        mirrors_clean_up(arena);
+    return done;
+}
+
+int step_code(const char *name)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) error = NULL;
+    if (run(name, arena, &error))
+        return STATUS_DONE;
+    g_autofree char *message = g_utf8_make_valid(error->message, -1);
+    puts(message);
+    return error_code(error) == ERROR_VETOED     ? STEP_VETOED
+           : error_code(error) == ERROR_CONFLICT ? STEP_CONFLICTED
+                                                 : STATUS_FAILED;
+}

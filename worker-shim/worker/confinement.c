@@ -1,0 +1,145 @@
+#include "worker-shim/worker/confinement.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "client/default_hosts.h"
+#include "client/step.h"
+#include "git/git.h"
+#include "worker-shim/code/isolation.h"
+#include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/worker/network.h"
+
+static void add_all(TextList *list, TextList more, Arena *arena)
+{
+    LIST_EACH (text, more)
+        *LIST_PUSH(arena, list) = arena_text(arena, *text);
+}
+
+static void add_names(TextList *list, PairList variables, Arena *arena)
+{
+    LIST_EACH (variable, variables)
+        *LIST_PUSH(arena, list) = variable->name;
+}
+
+/* Adds what the user has granted the team or the member, and the vars of the team and the task. */
+static void add_grants(const Shim *shim, Confinement *confinement)
+{
+    Arena *arena = shim->assignment_arena;
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    add_all(&confinement->readable, shim->charter.readable, arena);
+    add_all(&confinement->readable, spec->readable, arena);
+    add_all(&confinement->passed, shim->charter.sandbox_env, arena);
+    add_all(&confinement->passed, spec->sandbox_env, arena);
+    add_names(&confinement->passed, shim->charter.vars, arena);
+    if (shim->assignment->task)
+        add_names(&confinement->passed, shim->assignment->task->spec.env, arena);
+}
+
+/*
+ * A lead must not get a joined host's keys or ports by calling its own program `claude`, nor by naming them
+ * in the repository's settings.
+ */
+void shim_drop_leads_settings(const Shim *shim, MemberSpec *member, Confinement *confinement)
+{
+    if (!shim->host_policy)
+        return;
+    member->argv.len = 0;
+    confinement->trusted = confinement->shown_at = NULL;
+}
+
+void shim_add_agent_grants(const Shim *shim, AgentProfile *profile)
+{
+    if (agent_is_shell(profile->spec->agent) || profile->confinement.sandbox == SANDBOX_NONE)
+        return;
+    /* As in `python3 /home/me/agent.py`. A joined host shows the lead no file but the program. */
+    LIST_EACH (word, profile->spec->argv)
+        if (!shim->host_policy || (word == profile->spec->argv.items && access(*word, X_OK) == 0))
+            *LIST_PUSH(shim->assignment_arena, &profile->confinement.programs) = *word;
+    MemberSpec running = *profile->spec;
+    running.model = profile->model;
+    Confinement places = profile->confinement;
+    shim_drop_leads_settings(shim, &running, &places);
+    AgentNeeds needs = agent_needs(&running, &places, shim->assignment_arena);
+    add_all(&profile->confinement.passed, needs.variables, shim->assignment_arena);
+    profile->confinement.agent_config = needs.config;
+}
+
+static char **set_or_unset(char **environment, const char *name, const char *value)
+{
+    return value ? g_environ_setenv(environment, name, value, TRUE) : g_environ_unsetenv(environment, name);
+}
+
+char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
+{
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    g_autofree char *task_id = id ? g_strdup_printf("%" PRId64, id) : NULL;
+    char **environment = environment_with(g_get_environ(), shim->charter.vars);
+    if (shim->worktree)
+        environment = git_environment_clean(environment);
+    if (shim->shown_at && spec->sandbox == SANDBOX_NONE)
+        environment = isolation_redirect(environment, shim->shown_at, shim->checkout, shim->environments);
+    if (task)
+        environment = environment_with(environment, task->env);
+    environment = set_or_unset(environment, "SQUADBUS_TEAM", shim->assignment->team->spec.name);
+    environment = set_or_unset(environment, "SQUADBUS_WORKER", spec->name);
+    environment = set_or_unset(environment, "SQUADBUS_MODEL", assignment_model(shim->assignment));
+    return set_or_unset(environment, "SQUADBUS_TASK", task_id);
+}
+
+bool shim_runs_code(const Shim *shim)
+{
+    return shim->worktree &&
+           (!shim_member(shim)->spec.read_only || shim->charter.setup || shim->charter.gates.len);
+}
+
+static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_write)
+{
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    bool is_raised = !only_if_asked && shim->assignment->team->agents_write && spec->sandbox == SANDBOX_NONE;
+    SandboxKind sandbox = is_raised ? SANDBOX_BUBBLEWRAP : spec->sandbox;
+    /* Tests have to write, and nothing leaves the worktree of a member that only reads. */
+    bool is_scratch = spec->read_only && shim_runs_code(shim);
+    Confinement confinement = {
+        .container = spec->container,
+        .sandbox = sandbox,
+        .workspace = shim->workspace,
+        .may_write = may_write || is_scratch,
+        .own_cache = spec->read_only,
+        .writable = shim->charter.writable,
+        .folder = shim->folder,
+        .checkout = shim->checkout,
+        .mirror = shim->mirror,
+        .shown_at = sandbox == SANDBOX_NONE ? NULL : shim->shown_at,
+        .trusted = shim->trusted,
+        .overlays = sandbox == SANDBOX_BUBBLEWRAP ? shim->environments : (PairList){0},
+    };
+    add_grants(shim, &confinement);
+    return confinement;
+}
+
+/* The commands of a `shell` member with a worktree run among the agents' commits. */
+Confinement shim_confinement(const Shim *shim, bool may_write)
+{
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    bool is_agent = !agent_is_shell(spec->agent);
+    Confinement confinement = confined_by(shim, !shim->worktree || is_agent, may_write);
+    if (is_agent)
+        confinement.agent =
+            agent_program(spec->agent) || !spec->argv.len ? agent_program(spec->agent) : spec->argv.items[0];
+    network_confine(shim->network, false, &confinement);
+    return confinement;
+}
+
+const char *shim_directory(const Shim *shim, Arena *arena)
+{
+    Confinement confinement = confined_by(shim, true, false);
+    return sandbox_workspace(&confinement, arena);
+}
+
+Confinement shim_check_confinement(const Shim *shim)
+{
+    Confinement confinement = confined_by(shim, false, true);
+    network_confine(shim->network, true, &confinement);
+    return confinement;
+}

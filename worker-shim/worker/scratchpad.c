@@ -1,0 +1,128 @@
+#include "worker-shim/worker/scratchpad.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "schemas/names.h"
+#include "schemas/session_files.h"
+#include "worker-shim/sandbox/sandbox.h"
+
+enum {
+    MOST_BYTES = 32768,
+};
+
+struct Scratchpad {
+    char *folder, *draft;
+    Client *client;
+    int64_t call;
+    void (*advanced)(void *data, int64_t revision);
+    void *data;
+};
+
+/* By a rename, so that a reader never sees half a file. Not synced: a new shim starts from nothing. */
+static bool copy_file(const Scratchpad *scratchpad, const StateFile *file, GError **error)
+{
+    g_autofree char *path = g_build_filename(scratchpad->folder, file->path, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    const char *content = file->content ? file->content : "";
+    unlink(scratchpad->draft);
+    g_auto(Descriptor) fd = open(scratchpad->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+    if (!folder_make(parent, error))
+        return false;
+    if (fd >= 0 && write_all(fd, content, strlen(content)) && rename(scratchpad->draft, path) == 0)
+        return true;
+    error_set_errno(error, ERROR_STORAGE, "cannot write %s", path);
+    /* No copy is better than one that is out of date. */
+    unlink(path);
+    return false;
+}
+
+static void on_feed(void *data, const void *reply, const GError *error);
+
+/* It never gives up, as no turn begins until the scratchpad has caught up. */
+static void read_on(Scratchpad *scratchpad, int64_t cursor)
+{
+    FeedRead request = {.stream = FEED_SCRATCHPAD, .after = cursor, .wait = true};
+    scratchpad->call = client_insist(scratchpad->client, OP_FEED_READ, &request, on_feed, scratchpad);
+}
+
+static void on_feed(void *data, const void *reply, const GError *error)
+{
+    Scratchpad *scratchpad = data;
+    const Feed *feed = reply;
+    if (error)
+        return;
+    if (!feed->ended)
+        read_on(scratchpad, feed->cursor);
+    LIST_EACH (file, feed->files) {
+        g_autoptr(GError) cause = NULL;
+        if (!copy_file(scratchpad, file, &cause))
+            log_line("%s", cause->message);
+    }
+    scratchpad->advanced(scratchpad->data, feed->cursor);
+}
+
+Scratchpad *scratchpad_new(Client *client, const char *worker_folder,
+                           void (*advanced)(void *data, int64_t revision), void *data, GError **error)
+{
+    g_autofree char *folder = g_build_filename(worker_folder, WORKER_SCRATCHPAD, NULL);
+    if (!tree_remove(folder, error) || !folder_make(folder, error))
+        return NULL;
+    Scratchpad *scratchpad = g_new(Scratchpad, 1);
+    *scratchpad =
+        (Scratchpad){g_strdup(folder), g_strconcat(folder, ".draft", NULL), client, 0, advanced, data};
+    read_on(scratchpad, 0);
+    return scratchpad;
+}
+
+void scratchpad_free(Scratchpad *scratchpad)
+{
+    client_forget(scratchpad->client, scratchpad->call);
+    g_free(scratchpad->folder);
+    g_free(scratchpad->draft);
+    g_free(scratchpad);
+}
+
+/* NULL if it is missing or blank. */
+static const char *read_note(const Shim *shim, const char *name, Arena *arena)
+{
+    g_autofree char *path = g_build_filename(shim->folder, WORKER_SCRATCHPAD, name, NULL), *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL) || !*g_strstrip(text))
+        return NULL;
+    return arena_take(arena, text_clip(text, MOST_BYTES));
+}
+
+static const char *domain_note(const Assignment *assignment)
+{
+    LIST_EACH (note, assignment->team->last_notes)
+        if (assignment->task && name_equal(note->name, assignment->task->spec.domain))
+            return note->value;
+    return NULL;
+}
+
+ScratchpadExcerpt scratchpad_excerpt(const Shim *shim, Arena *arena)
+{
+    const Member *member = shim_member(shim);
+    const Upkeep *upkeep = &member->upkeep;
+    bool in_session = shim->assignment->team->spec.session;
+    ScratchpadExcerpt excerpt = {.focus = in_session ? read_note(shim, FOCUS_FILE, arena) : NULL,
+                                 .domain_note = domain_note(shim->assignment)};
+    /* A `command` agent is never briefed for good. After a crash, a resumed conversation may lack its end. */
+    bool is_fresh = !shim->conversation.briefed, has_crashed = member->failures > 0;
+    if ((!is_fresh && !has_crashed) || (!in_session && !member->relays))
+        return excerpt;
+    excerpt.relay_note = read_note(shim, arena_printf(arena, RELAY_NOTE_PATTERN, member->spec.name), arena);
+    if (upkeep->summarised)
+        excerpt.summary = read_note(shim, arena_printf(arena, SUMMARY_PATTERN, member->spec.name), arena);
+    bool lost_work = member->relays || (shim->worker.converses && upkeep->served && !excerpt.summary);
+    excerpt.takes_over = in_session && !excerpt.relay_note && (has_crashed || lost_work);
+    if (excerpt.takes_over && upkeep->last_note)
+        excerpt.own_note = read_note(shim, upkeep->last_note, arena);
+    return excerpt;
+}
