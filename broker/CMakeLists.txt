@@ -5,7 +5,7 @@ squadbus_library(rules rules)
 target_link_libraries(rules PUBLIC store)
 
 squadbus_library(server server)
-target_link_libraries(server PUBLIC rules)
+target_link_libraries(server PUBLIC rules PkgConfig::CZMQ)
 
 squadbus_library(care care)
 target_link_libraries(care PUBLIC server PRIVATE PkgConfig::ZLIB)

@@ -2,7 +2,7 @@
 # The Debian 12 packages that squadbus needs, and how the missing ones are installed.
 
 build_packages='gcc libc6-dev cmake ninja-build pkgconf python3
-    libglib2.0-dev libzmq3-dev liblmdb-dev libjansson-dev libyaml-dev libmsgpack-dev zlib1g-dev
+    libglib2.0-dev libzmq3-dev libczmq-dev liblmdb-dev libjansson-dev libyaml-dev libmsgpack-dev zlib1g-dev
     libncurses-dev libcmark-gfm-dev libcmark-gfm-extensions-dev'
 run_packages='curl ca-certificates iproute2 bubblewrap git'
 packaging_packages='dpkg-dev file'

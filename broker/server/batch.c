@@ -28,14 +28,14 @@ struct Batch {
     GPtrArray *frames; /* which the commands point into */
     JobList jobs;
     bool gathers; /* it takes in what arrives, until it first commits */
-    size_t frame_count, frame_bytes;
+    size_t frame_bytes;
 };
 
 Batch *batch_new(Server *server)
 {
     Arena *arena = arena_new();
     Batch *batch = ARENA_NEW(arena, Batch);
-    *batch = (Batch){server, arena, .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
+    *batch = (Batch){server, arena, .frames = g_ptr_array_new_with_free_func(frame_free)};
     return batch;
 }
 
@@ -66,12 +66,11 @@ static Reply refusal(Batch *batch, int64_t id, ErrorCode code, const char *messa
     return (Reply){.id = id, .code = error_code_name(code), .message = arena_text(batch->arena, message)};
 }
 
-static bool read_frame(Batch *batch, GBytes *body, RequestFrame *frame, GError **error)
+static bool read_frame(Batch *batch, const Incoming *incoming, RequestFrame *frame, GError **error)
 {
-    if (!body)
+    if (incoming->is_multipart)
         return fail(error, ERROR_INVALID, "a message must be one frame");
-    g_ptr_array_add(batch->frames, g_bytes_ref(body));
-    Bytes bytes = {g_bytes_get_data(body, NULL), g_bytes_get_size(body)};
+    Bytes bytes = {zframe_data(incoming->body), zframe_size(incoming->body)};
     if (!msgpack_decode(&REQUEST_FRAME_TYPE, bytes, frame, batch->arena, error))
         return false;
     if (frame->version != PROTOCOL_VERSION)
@@ -80,15 +79,15 @@ static bool read_frame(Batch *batch, GBytes *body, RequestFrame *frame, GError *
     return record_check(&REQUEST_FRAME_TYPE, frame, error);
 }
 
-static void take_frame(Batch *batch, const Arrival *arrival)
+static void take_frame(Batch *batch, const Incoming *incoming)
 {
     Server *server = batch->server;
     g_autoptr(GError) error = NULL;
     RequestFrame frame = {0};
-    bool sound = read_frame(batch, arrival->body, &frame, &error);
-    leases_renew(server->leases, arrival->key, server->clock);
+    bool sound = read_frame(batch, incoming, &frame, &error);
+    leases_renew(server->leases, incoming->key, server->clock);
     server->last_request = server->clock;
-    Peer *peer = peers_greet(server->peers, arrival, sound && frame.continued, server->clock);
+    Peer *peer = peers_greet(server->peers, incoming, sound && frame.continued, server->clock);
     if (peer && !sound) {
         Reply reply = refusal(batch, 0, error_code(error), error->message);
         peers_queue(server->peers, peer, &reply, batch->arena);
@@ -102,14 +101,15 @@ static void take_frame(Batch *batch, const Arrival *arrival)
 void batch_gather(Batch *batch)
 {
     batch->gathers = true;
-    while (MAX(batch->frame_count, batch->jobs.len) < BATCH_COMMANDS && batch->frame_bytes < BATCH_BYTES) {
-        g_auto(Arrival) arrival = {0};
-        if (!door_receive(batch->server->door, &arrival))
+    while (MAX(batch->frames->len, batch->jobs.len) < BATCH_COMMANDS && batch->frame_bytes < BATCH_BYTES) {
+        Incoming incoming;
+        if (!router_receive(batch->server->router, &incoming))
             return;
-        batch->frame_count++;
-        batch->frame_bytes += arrival.body ? g_bytes_get_size(arrival.body) : 0;
-        if (arrival.key)
-            take_frame(batch, &arrival);
+        g_autoptr(zframe_t) address = incoming.address;
+        g_ptr_array_add(batch->frames, incoming.body);
+        batch->frame_bytes += incoming.body ? zframe_size(incoming.body) : 0;
+        if (incoming.key)
+            take_frame(batch, &incoming);
     }
 }
 

@@ -9,7 +9,7 @@ Batch *batch_new(Server *server);
 void batch_free(Batch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 
-/* Takes frames from the door until none waits or the batch is full. */
+/* Takes frames from the router until none waits or the batch is full. */
 void batch_gather(Batch *batch);
 /* A command of the broker's own. */
 void batch_add_own(Batch *batch, Op op, const void *request);

@@ -28,13 +28,13 @@ void listener_clear(Listener *listener)
 void listener_retry(Listener *listener)
 {
     if (listener->wanted && !listener->bound)
-        listener->bound = door_listen(listener->door, listener->wanted, NULL);
+        listener->bound = router_listen(listener->router, listener->wanted, NULL);
 }
 
 static void stop(Listener *listener)
 {
     if (listener->bound)
-        door_stop_listening(listener->door, listener->bound);
+        router_stop_listening(listener->router, listener->bound);
     g_clear_pointer(&listener->bound, g_free);
 }
 
@@ -46,9 +46,10 @@ static char *bind_in_place(Listener *listener, const char *endpoint, GError **er
     if (same_port)
         stop(listener);
     for (int tries = 0;
-         same_port && tries < REBIND_TRIES && !(bound = door_listen(listener->door, endpoint, NULL)); tries++)
+         same_port && tries < REBIND_TRIES && !(bound = router_listen(listener->router, endpoint, NULL));
+         tries++)
         g_usleep(REBIND_PAUSE_US);
-    return bound ? bound : door_listen(listener->door, endpoint, error);
+    return bound ? bound : router_listen(listener->router, endpoint, error);
 }
 
 bool listener_change(Listener *listener, const char *endpoint, GError **error)
@@ -73,16 +74,16 @@ bool listener_change(Listener *listener, const char *endpoint, GError **error)
     return file_save(listener->file, listener->wanted, error);
 }
 
-bool listener_open(Listener *listener, Door *door, const char *home, const char *endpoint, GError **error)
+bool listener_open(Listener *listener, Router *router, const char *home, const char *endpoint, GError **error)
 {
-    *listener = (Listener){.door = door, .file = g_build_filename(home, HOME_LISTEN, NULL)};
+    *listener = (Listener){.router = router, .file = g_build_filename(home, HOME_LISTEN, NULL)};
     if (endpoint)
         return listener_change(listener, endpoint, error);
     g_autofree char *remembered = NULL;
     g_autoptr(GError) cause = NULL;
     if (g_file_get_contents(listener->file, &remembered, NULL, NULL) &&
         (listener->wanted = endpoint_parse(g_strstrip(remembered), true, &cause)))
-        listener->bound = door_listen(door, listener->wanted, &cause);
+        listener->bound = router_listen(router, listener->wanted, &cause);
     if (cause)
         log_line("%s", cause->message);
     return true;

@@ -120,11 +120,12 @@ static bool start(Server *server, const char *listen, GError **error)
         !load_or_make_keys(server, HOME_LEAD_KEY, &lead, error))
         return refuse_home(server);
     server_save_revocations(server);
-    if (!(server->door = door_open(server->home, &own, &(DoorKeeper){knows_key, on_readable, server}, error)))
+    if (!(server->router =
+              router_open(server->home, &own, &(RouterCallbacks){knows_key, on_readable, server}, error)))
         return false;
-    server->peers = peers_new(server->door);
+    server->peers = peers_new(server->router);
     if (!admit_lead(server, &lead, error) ||
-        !listener_open(&server->listener, server->door, server->home, listen, error))
+        !listener_open(&server->listener, server->router, server->home, listen, error))
         return false;
     crash_mark_clear(server->home);
     return true;
@@ -151,7 +152,7 @@ void server_close(Server *server)
     if (server->lock_fd >= 0 && !server->failure && server_owns_home(server))
         remove_socket(server);
     g_clear_pointer(&server->peers, peers_free);
-    g_clear_pointer(&server->door, door_close);
+    g_clear_pointer(&server->router, router_close);
     g_clear_pointer(&server->store, store_close);
     if (server->lock_fd >= 0)
         close(server->lock_fd);

@@ -21,7 +21,7 @@ struct Backlog {
 typedef struct {
     GByteArray *bytes;
     struct Backlog *backlog;
-} Frame;
+} Outgoing;
 
 typedef struct {
     Topic topic;
@@ -37,13 +37,23 @@ typedef struct {
 } Waiter;
 
 struct Peers {
-    Door *door;
+    Router *router;
     GHashTable *by_address;
     /* By address. They outlive their peers, or being forgotten would give one a new allowance. */
     GHashTable *backlogs;
     GHashTable *subjects;
     GPtrArray *unsent, *forgotten;
 };
+
+static guint address_hash(const void *address)
+{
+    return bytes_hash(&(Bytes){zframe_data((zframe_t *)address), zframe_size((zframe_t *)address)});
+}
+
+static gboolean address_equal(const void *first, const void *second)
+{
+    return zframe_eq((zframe_t *)first, (zframe_t *)second);
+}
 
 static guint topic_hash(const void *data)
 {
@@ -60,20 +70,19 @@ static gboolean topic_equal(const void *first, const void *second)
 static void peer_free(void *data)
 {
     Peer *peer = data;
-    g_bytes_unref(peer->address);
+    zframe_destroy(&peer->address);
     g_atomic_rc_box_release(peer->backlog);
     g_free(peer->key);
     g_free(peer);
 }
 
-Peers *peers_new(Door *door)
+Peers *peers_new(Router *router)
 {
     Peers *peers = g_new(Peers, 1);
     *peers = (Peers){
-        .door = door,
-        .by_address = g_hash_table_new(g_bytes_hash, g_bytes_equal),
-        .backlogs = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
-                                          g_atomic_rc_box_release),
+        .router = router,
+        .by_address = g_hash_table_new(address_hash, address_equal),
+        .backlogs = g_hash_table_new_full(address_hash, address_equal, frame_free, g_atomic_rc_box_release),
         .subjects = g_hash_table_new_full(topic_hash, topic_equal, g_free, NULL),
         .unsent = g_ptr_array_new(),
         .forgotten = g_ptr_array_new_with_free_func(peer_free),
@@ -127,9 +136,9 @@ void peers_free(Peers *peers)
     g_free(peers);
 }
 
-static void frame_free(void *data)
+static void outgoing_free(void *data)
 {
-    Frame *frame = data;
+    Outgoing *frame = data;
     frame->backlog->bytes -= frame->bytes->len;
     g_atomic_rc_box_release(frame->backlog);
     g_byte_array_unref(frame->bytes);
@@ -140,36 +149,36 @@ static bool send_frame(Peers *peers, Peer *peer, const ReplyFrame *replies)
 {
     if (peer->backlog->bytes > BACKLOG_BYTES && !replies->reset)
         return false;
-    Frame *frame = g_new(Frame, 1);
-    *frame = (Frame){g_byte_array_new(), g_atomic_rc_box_acquire(peer->backlog)};
+    Outgoing *frame = g_new(Outgoing, 1);
+    *frame = (Outgoing){g_byte_array_new(), g_atomic_rc_box_acquire(peer->backlog)};
     msgpack_encode(&REPLY_FRAME_TYPE, replies, frame->bytes);
     peer->backlog->bytes += frame->bytes->len;
     g_autoptr(GBytes) body =
-        g_bytes_new_with_free_func(frame->bytes->data, frame->bytes->len, frame_free, frame);
-    return door_send(peers->door, peer->address, body);
+        g_bytes_new_with_free_func(frame->bytes->data, frame->bytes->len, outgoing_free, frame);
+    return router_send(peers->router, peer->address, body);
 }
 
-static struct Backlog *backlog_of(Peers *peers, GBytes *address)
+static struct Backlog *backlog_of(Peers *peers, zframe_t *address)
 {
     struct Backlog *backlog = g_hash_table_lookup(peers->backlogs, address);
     if (!backlog) {
         backlog = g_atomic_rc_box_new0(struct Backlog);
-        g_hash_table_insert(peers->backlogs, g_bytes_ref(address), backlog);
+        g_hash_table_insert(peers->backlogs, zframe_dup(address), backlog);
     }
     return g_atomic_rc_box_acquire(backlog);
 }
 
-Peer *peers_greet(Peers *peers, const Arrival *arrival, bool continued, int64_t clock)
+Peer *peers_greet(Peers *peers, const Incoming *incoming, bool continued, int64_t clock)
 {
-    Peer *peer = g_hash_table_lookup(peers->by_address, arrival->address);
+    Peer *peer = g_hash_table_lookup(peers->by_address, incoming->address);
     /* Any client may take the address of one that has left, and must not get what was meant for it. */
-    if (peer && !g_str_equal(peer->key, arrival->key))
+    if (peer && !g_str_equal(peer->key, incoming->key))
         forget(peers, g_steal_pointer(&peer));
     if (!peer) {
         peer = g_new0(Peer, 1);
-        peer->address = g_bytes_ref(arrival->address);
-        peer->key = g_strdup(arrival->key);
-        peer->backlog = backlog_of(peers, arrival->address);
+        peer->address = zframe_dup(incoming->address);
+        peer->key = g_strdup(incoming->key);
+        peer->backlog = backlog_of(peers, incoming->address);
         if (continued || peer->backlog->bytes > BACKLOG_BYTES) {
             send_frame(peers, peer, &(ReplyFrame){.reset = true});
             peer_free(peer);

@@ -5,12 +5,12 @@
 #pragma once
 
 #include "broker/rules/apply.h"
-#include "broker/server/door.h"
+#include "broker/server/router.h"
 
 typedef struct Peers Peers;
 
 typedef struct {
-    GBytes *address;
+    zframe_t *address;
     char *key;
     int64_t heard;
     size_t answered_bytes; /* in the current batch */
@@ -20,14 +20,14 @@ typedef struct {
     struct Backlog *backlog;
 } Peer;
 
-Peers *peers_new(Door *door);
+Peers *peers_new(Router *router);
 void peers_free(Peers *peers);
 
 /*
  * NULL if the connection is forgotten, and the frame continues it or it has yet to take its replies. A peer
  * stays valid until peers_flush.
  */
-Peer *peers_greet(Peers *peers, const Arrival *arrival, bool continued, int64_t clock);
+Peer *peers_greet(Peers *peers, const Incoming *incoming, bool continued, int64_t clock);
 void peers_forget_silent(Peers *peers, int64_t clock);
 
 /* What the reply points to, and the arena, must last until peers_flush. */

@@ -10,7 +10,7 @@ typedef struct {
     char *home, *store_folder;
     int lock_fd;
     Store *store;
-    Door *door;
+    Router *router;
     Listener listener;
     Peers *peers;
     Leases *leases;

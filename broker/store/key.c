@@ -81,7 +81,7 @@ static uint64_t mix(uint64_t hash, uint64_t part)
     return hash ^ hash >> 32;
 }
 
-static guint hash_bytes(const void *data)
+guint bytes_hash(const void *data)
 {
     const Bytes *key = data;
     const uint8_t *bytes = key->data;
@@ -102,5 +102,5 @@ static gboolean bytes_equal(const void *first, const void *second)
 
 GHashTable *key_table_new(void)
 {
-    return g_hash_table_new(hash_bytes, bytes_equal);
+    return g_hash_table_new(bytes_hash, bytes_equal);
 }

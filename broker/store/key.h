@@ -47,3 +47,6 @@ int64_t key_last_number(const Key *key);
 
 /* A set of structs that begin with the Bytes of a key. */
 GHashTable *key_table_new(void);
+
+/* A GHashFunc for `Bytes`. */
+guint bytes_hash(const void *data);

@@ -31,6 +31,18 @@ def test_concurrent_commands_get_one_broker_in_a_new_home_and_after_a_crash(squa
         kill_broker(squad)
 
 
+def test_czmqs_variables_do_not_change_the_broker(squad):
+    log = squad.folder / "czmq.sock"
+    settings = {"ZSYS_IO_THREADS": "0", "ZSYS_MAX_SOCKETS": "1", "ZSYS_MAX_MSGSZ": "1",
+                "ZSYS_LOGSENDER": f"ipc://{log}"}
+    broker = squad.popen(squad.bin / "squadbus-broker", env=settings)
+    wait_for(squad.broker_pid, "the broker to answer")
+    assert squad.broker_pid() == broker.pid and not log.exists()
+    broker.terminate()
+    output, errors = broker.communicate(timeout=60)
+    assert (broker.returncode, output) == (0, "") and errors.endswith("stopped\n")
+
+
 def crash_unnoticed(squad):
     """Kills the broker of a team whose host is paused. Returns the host."""
     squad.team("--lease", "1h")

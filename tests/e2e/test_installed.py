@@ -51,7 +51,8 @@ def test_the_package_has_all_that_it_needs(squad):
     (package,) = (squad.folder / "package").glob("squadbus_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
     wanted = run("sh", "-c", '. deploy/packages.sh; echo $run_packages', cwd=ROOT).split()
-    assert [name for name in (*wanted, "libzmq5", "liblmdb0", "libncursesw6") if name not in depends] == []
+    libraries = ("libzmq5", "libczmq4", "liblmdb0", "libncursesw6")
+    assert [name for name in (*wanted, *libraries) if name not in depends] == []
     run("dpkg-deb", "--extract", package, squad.folder / "root")
     usr = squad.folder / "root/usr"
     assert 'ExecStart="/usr/bin/worker-shim" host' in (usr / EXTRAS[0]).read_text()

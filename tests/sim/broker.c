@@ -49,7 +49,7 @@ void sim_log_line(G_GNUC_UNUSED const char *format, ...)
 {
 }
 
-/* The server makes its own key and the lead's, and the door asks for neither. */
+/* The server makes its own key and the lead's, and the router asks for neither. */
 KeyPair sim_keypair_generate(void)
 {
     KeyPair pair = {0};
@@ -112,7 +112,7 @@ void broker_serve(World *world, PacketList requests, Arena *arena)
         batch_run(batch, NULL);
         broker->begins_epoch = false;
     }
-    door_knock(world, requests, arena);
+    router_deliver(world, requests, arena);
     if (broker->step_changed && !broker->down)
         check_waiters(world, arena);
 }

@@ -1,4 +1,5 @@
-/* The real server, on a simulated machine: broker.c is its process, door.c its socket, disk.c its commits. */
+/* The real server, on a simulated machine: broker.c is its process, router.c its socket, disk.c its commits.
+ */
 #pragma once
 
 #include "broker/server/server.h"
@@ -29,7 +30,7 @@ struct Broker {
     bool has_refused; /* a commit, in this step */
     LIST_OF(Lease) leases;
 
-    DoorKeeper keeper;
+    RouterCallbacks callbacks;
     PacketList arrivals;
     size_t arrived;
 
@@ -52,7 +53,7 @@ void broker_run_for(World *world, int64_t span);
 bool broker_may_crash(World *world, int64_t one_in);
 
 /* Hands it these, and a beat from everyone who is awake. */
-void door_knock(World *world, PacketList requests, Arena *arena);
+void router_deliver(World *world, PacketList requests, Arena *arena);
 
 /* No request that it keeps waiting has an answer. */
 void check_waiters(World *world, Arena *arena);

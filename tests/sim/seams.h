@@ -1,6 +1,6 @@
 /*
  * The build puts this before each source of broker/server, so that the simulation runs the real server with
- * its own time, main loop and disk faults, and sees every command. door.c is replaced as a whole.
+ * its own time, main loop and disk faults, and sees every command. router.c is replaced as a whole.
  */
 #pragma once
 

@@ -1,10 +1,10 @@
 # The real server but for its socket, with the seams of seams.h.
 file(GLOB server_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/broker/server/*.c)
-list(FILTER server_sources EXCLUDE REGEX "/door\\.c$")
+list(FILTER server_sources EXCLUDE REGEX "/router\\.c$")
 set(seams -DSIMULATED_SERVER -include ${CMAKE_CURRENT_LIST_DIR}/seams.h)
 add_library(simulated_server STATIC ${server_sources})
 target_compile_options(simulated_server PRIVATE ${seams})
-target_link_libraries(simulated_server PUBLIC rules)
+target_link_libraries(simulated_server PUBLIC rules PkgConfig::CZMQ)
 
 file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
 add_library(simulation OBJECT ${sources})

@@ -6,5 +6,5 @@ LIST_EACH (early, *jobs) { \
     ReplyFrame frame = {.replies = {&early->applied.reply, 1, 1}}; \
     Bytes bytes = msgpack_encode_in(&REPLY_FRAME_TYPE, &frame, batch->arena); \
     g_autoptr(GBytes) body = g_bytes_new(bytes.data, bytes.size); \
-    door_send(server->door, early->peer->address, body); \
+    router_send(server->router, early->peer->address, body); \
 }

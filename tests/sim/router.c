@@ -1,4 +1,4 @@
-/* In place of broker/server/door.c: the same frames, to and from the simulated network. */
+/* In place of broker/server/router.c: the same frames, to and from the simulated network. */
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 #include "tests/sim/broker.h"
@@ -9,34 +9,27 @@ enum {
     CRASH_ODDS = 20000,
 };
 
-Door *door_open(G_GNUC_UNUSED const char *home, G_GNUC_UNUSED const KeyPair *keys, const DoorKeeper *keeper,
-                G_GNUC_UNUSED GError **error)
+Router *router_open(G_GNUC_UNUSED const char *home, G_GNUC_UNUSED const KeyPair *keys,
+                    const RouterCallbacks *callbacks, G_GNUC_UNUSED GError **error)
 {
-    broker_world()->broker->keeper = *keeper;
-    return (Door *)broker_world();
+    broker_world()->broker->callbacks = *callbacks;
+    return (Router *)broker_world();
 }
 
-void door_close(G_GNUC_UNUSED Door *door)
+void router_close(G_GNUC_UNUSED Router *router)
 {
 }
 
-char *door_listen(G_GNUC_UNUSED Door *door, const char *endpoint, G_GNUC_UNUSED GError **error)
+char *router_listen(G_GNUC_UNUSED Router *router, const char *endpoint, G_GNUC_UNUSED GError **error)
 {
     return g_strdup(endpoint);
 }
 
-void door_stop_listening(G_GNUC_UNUSED Door *door, G_GNUC_UNUSED const char *endpoint)
+void router_stop_listening(G_GNUC_UNUSED Router *router, G_GNUC_UNUSED const char *endpoint)
 {
 }
 
-void arrival_clear(Arrival *arrival)
-{
-    g_clear_pointer(&arrival->address, g_bytes_unref);
-    g_clear_pointer(&arrival->body, g_bytes_unref);
-    g_clear_pointer(&arrival->key, g_free);
-}
-
-static GBytes *frame_of(const Packet *packet)
+static zframe_t *frame_of(const Packet *packet)
 {
     const Call *call = packet->call;
     RequestFrame frame = {.version = PROTOCOL_VERSION,
@@ -45,39 +38,39 @@ static GBytes *frame_of(const Packet *packet)
                           .continued = packet->sender->connected};
     Request request = call ? request_of(call, packet->age) : (Request){0};
     frame.requests = (RequestList){&request, call != NULL, 1};
-    GByteArray *bytes = g_byte_array_new();
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
     msgpack_encode(&REQUEST_FRAME_TYPE, &frame, bytes);
-    return g_byte_array_free_to_bytes(bytes);
+    return zframe_new(bytes->data, bytes->len);
 }
 
-bool door_receive(Door *door, Arrival *arrival)
+bool router_receive(Router *router, Incoming *incoming)
 {
-    World *world = (World *)door;
+    World *world = (World *)router;
     Broker *broker = world->broker;
     if (broker->down || broker->arrived == broker->arrivals.len)
         return false;
     const Packet *packet = &broker->arrivals.items[broker->arrived++];
     Actor *sender = packet->sender;
-    *arrival = (Arrival){.address = g_bytes_new(&sender->client, sizeof sender->client),
-                         .body = frame_of(packet),
-                         .key = g_strdup(sender->key)};
+    *incoming = (Incoming){.address = zframe_new(&sender->client, sizeof sender->client),
+                           .body = frame_of(packet),
+                           .key = sender->key};
     sender->connected = true;
     sender->heard = world->step;
     lease_hear(world, sender->key);
     return true;
 }
 
-static Actor *actor_at(const World *world, GBytes *address)
+static Actor *actor_at(const World *world, zframe_t *address)
 {
     LIST_EACH (actor, world->actors)
-        if ((*actor)->client == *(const int64_t *)g_bytes_get_data(address, NULL) && !(*actor)->dead)
+        if (memcmp(&(*actor)->client, zframe_data(address), zframe_size(address)) == 0 && !(*actor)->dead)
             return *actor;
     return NULL;
 }
 
-bool door_send(Door *door, GBytes *address, GBytes *body)
+bool router_send(Router *router, zframe_t *address, GBytes *body)
 {
-    World *world = (World *)door;
+    World *world = (World *)router;
     Actor *actor = actor_at(world, address);
     if (broker_may_crash(world, CRASH_ODDS) || !actor)
         return actor != NULL;
@@ -98,7 +91,7 @@ bool door_send(Door *door, GBytes *address, GBytes *body)
     return true;
 }
 
-void door_knock(World *world, PacketList requests, Arena *arena)
+void router_deliver(World *world, PacketList requests, Arena *arena)
 {
     Broker *broker = world->broker;
     broker->arrivals = (PacketList){0};
@@ -110,5 +103,5 @@ void door_knock(World *world, PacketList requests, Arena *arena)
         if (!packet->call->parked)
             *LIST_PUSH(arena, &broker->arrivals) = *packet;
     while (!broker->down && broker->arrived < broker->arrivals.len)
-        broker->keeper.readable(broker->keeper.data);
+        broker->callbacks.readable(broker->callbacks.data);
 }
