@@ -19,7 +19,7 @@
 enum {
     READ_BYTES = 65536,
     LOG_BYTES = 4 << 20,
-    START_PATIENCE_MS = 120000,
+    START_TIMEOUT_MS = 120000,
 };
 
 static void redirect(posix_spawn_file_actions_t *actions, int fd, int target)
@@ -94,12 +94,12 @@ pid_t program_start(const Program *program, int out_fd, int err_fd, GError **err
     return start_with(program, (int[]){input, out_fd, err_fd}, error);
 }
 
-/* NULL if nothing came for `patience` milliseconds. */
-static char *read_to_end(int fd, int patience)
+/* NULL if nothing came for `timeout_ms` milliseconds. */
+static char *read_to_end(int fd, int timeout_ms)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *chunk = g_malloc(READ_BYTES);
-    while (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, patience) != 0) {
+    while (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms) != 0) {
         ssize_t size = read(fd, chunk, READ_BYTES);
         if (size > 0)
             g_string_append_len(text, chunk, size);
@@ -158,7 +158,7 @@ bool daemon_await(Daemon *daemon, GError **error)
 {
     close(g_steal_fd(&daemon->hold_fd));
     g_auto(Descriptor) reader = g_steal_fd(&daemon->report_fd);
-    g_autofree char *report = read_to_end(reader, START_PATIENCE_MS);
+    g_autofree char *report = read_to_end(reader, START_TIMEOUT_MS);
     if (!report)
         return fail(error, ERROR_UNREACHABLE, "process %d did not become ready", daemon->pid);
     if (g_str_equal(g_strchomp(report), READY))

@@ -33,7 +33,7 @@ char *text_list_join(Arena *arena, TextList list)
     return arena_text(arena, joined->str);
 }
 
-TextList text_list_both(Arena *arena, TextList first, TextList second)
+TextList text_list_concat(Arena *arena, TextList first, TextList second)
 {
     TextList both = {0};
     LIST_EACH (text, first)

@@ -238,6 +238,6 @@ TextList agent_disabled_tools(const AgentDescriptor *agent, TextList excluded, A
     TextList names = agent->competing_tools;
     LIST_EACH (tool, agent->tools)
         if (tool_is_excluded(excluded, tool->name) && !tool_is_excluded(agent->asks_about, tool->name))
-            names = text_list_both(arena, names, tool->value);
+            names = text_list_concat(arena, names, tool->value);
     return names;
 }

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/patience.h"
+#include "base/timeout.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
@@ -31,10 +31,10 @@ bool client_call(Client *client, Op op, const void *request, void *reply, int64_
 {
     Wait wait = {.type = OPS[op].reply, .reply = reply, .arena = arena};
     int64_t id = client_send(client, op, request, on_answered, &wait);
-    g_auto(Patience) patience = {.limit = timeout};
-    while (!wait.answered && !patience.is_over) {
+    g_auto(Timeout) waiting = {.limit = timeout};
+    while (!wait.answered && !waiting.is_over) {
         if (timeout)
-            patience_wait(&patience);
+            timeout_wait(&waiting);
         else
             g_main_context_iteration(NULL, TRUE);
     }

@@ -178,7 +178,7 @@ AgentNeeds agent_needs(const MemberSpec *member, const Confinement *confinement,
     survey.signs = settings.values;
     LIST_EACH (secrets, agent->secrets)
         if (is_needed(&survey, secrets))
-            settings.variables = text_list_both(scratch, settings.variables, secrets->variables);
+            settings.variables = text_list_concat(scratch, settings.variables, secrets->variables);
     g_autoptr(GString) config = g_string_new(NULL);
     LIST_EACH (text, settings.servers)
         g_string_append_printf(config, "%s\n", *text);

@@ -86,10 +86,10 @@ static void add_servers(Reading *reading, const char *text)
     Arena *arena = reading->arena;
     HostSettings *found = &reading->found;
     *LIST_PUSH(arena, &found->servers) = text;
-    found->variables = text_list_both(arena, found->variables, captures(VARIABLE_USE, text, arena));
+    found->variables = text_list_concat(arena, found->variables, captures(VARIABLE_USE, text, arena));
     TextList settings = captures(VARIABLE_SETTING, text, arena);
     LIST_EACH (setting, settings)
-        found->variables = text_list_both(arena, found->variables, captures(QUOTED_NAME, *setting, arena));
+        found->variables = text_list_concat(arena, found->variables, captures(QUOTED_NAME, *setting, arena));
 }
 
 static void take_servers(Reading *reading, G_GNUC_UNUSED const char *key, json_t *value)

@@ -36,7 +36,7 @@ static bool drop_merged(const Git *mirror, MergeSourceList *sources, GError **er
         result = source->is_result ? source : result;
     if (!result)
         return true;
-    TextList merged = text_list_both(mirror->arena, ONE_TEXT(result->commit), result->replaces);
+    TextList merged = text_list_concat(mirror->arena, ONE_TEXT(result->commit), result->replaces);
     g_autoptr(GHashTable) outside =
         git_commits_between(mirror, commits_of(*sources, mirror->arena), merged, error);
     MergeSourceList kept = {0};
@@ -115,7 +115,7 @@ static bool sort_out(const Git *mirror, MergeSourceList sources, TextList replac
             *LIST_PUSH(mirror->arena, &others) = *commit;
     if (!history_tips(mirror, others, &others, error))
         return false;
-    *commits = text_list_both(
+    *commits = text_list_concat(
         mirror->arena, (TextList){commits->items, text_list_has(standing, commits->items[0]), 0}, standing);
     LIST_EACH (tip, others) {
         bool is_stale = false;
@@ -250,7 +250,7 @@ static bool merge_all(Merging merging, TextList replaced, GError **error)
     bool done = folder_make(git->directory, error) && git_call(git, &restoring, NULL, error);
     for (size_t i = 1; done && i < merged->parents.len; i++)
         done = merge_next(&merging, merged->parents.items[i], error);
-    TextList known = text_list_both(git->arena, replaced, merged->parents);
+    TextList known = text_list_concat(git->arena, replaced, merged->parents);
     LIST_EACH (tip, merged->replayed) {
         done = done && replay(&merging, *tip, known, error);
         *LIST_PUSH(git->arena, &known) = *tip;
@@ -273,7 +273,7 @@ bool merge_sources(const Git *mirror, const Signature *by, MergeSourceList sourc
     if ((merged->parents.len > 1 || merged->replayed.len) &&
         !merge_all((Merging){*mirror, by, merged}, replaced, error))
         return false;
-    replaced = text_list_both(mirror->arena, replaced, merged->replayed);
+    replaced = text_list_concat(mirror->arena, replaced, merged->replayed);
     return mirror_add_ref(mirror, merged->commit, error) &&
            (!replaced.len || find_lacking(mirror, merged->commit, replaced, &merged->replaces, error));
 }

@@ -72,7 +72,7 @@ const char *agent_home_of_user(const AgentDescriptor *agent, const Confinement *
 
 static TextList linked_entries(const AgentDescriptor *agent, const Confinement *confinement, Arena *arena)
 {
-    TextList names = text_list_both(arena, agent->state_settings, (TextList){0});
+    TextList names = text_list_concat(arena, agent->state_settings, (TextList){0});
     if (agent->state_config)
         *LIST_PUSH(arena, &names) = agent->state_config;
     LIST_EACH (name, names)
@@ -84,7 +84,7 @@ TextList agent_home_settings(const AgentDescriptor *agent, const Confinement *co
 {
     TextList paths = agent->state_folder ? linked_entries(agent, confinement, arena) : (TextList){0};
     LIST_EACH (place, agent->settings)
-        paths = text_list_both(arena, paths, place_paths(*place, g_get_home_dir(), arena));
+        paths = text_list_concat(arena, paths, place_paths(*place, g_get_home_dir(), arena));
     return paths;
 }
 

@@ -116,7 +116,7 @@ static bool follow_descriptor(Launch *launch, GError **error)
     LIST_EACH (word, agent->command)
         if (!add_filled(launch, &command, *word, values, error))
             return false;
-    launch->words = text_list_both(launch->arena, command, launch->words);
+    launch->words = text_list_concat(launch->arena, command, launch->words);
     if (agent->model_flag)
         launch_option(launch, agent->model_flag, launch->profile->model);
     if (!disable_tools(launch, values, error))

@@ -12,10 +12,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/patience.h"
 #include "base/process_tree.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "base/timeout.h"
 #include "schemas/codec/json.h"
 #include "worker-shim/exec/cleanup.h"
 #include "worker-shim/exec/request.h"
@@ -163,10 +163,10 @@ static bool await_tool(Wrapper *wrapper)
     g_clear_handle_id(&wrapper->connection_source, g_source_remove);
     if (wrapper->connection >= 0)
         close(g_steal_fd(&wrapper->connection));
-    g_auto(Patience) patience = {.limit = wrapper->job.detaches ? SERVER_TIMEOUT : ENGINE_TIMEOUT};
-    while (!tool_is_gone(wrapper) && patience_wait(&patience))
+    g_auto(Timeout) timeout = {.limit = wrapper->job.detaches ? SERVER_TIMEOUT : ENGINE_TIMEOUT};
+    while (!tool_is_gone(wrapper) && timeout_wait(&timeout))
         continue;
-    bool late = patience.is_over;
+    bool late = timeout.is_over;
     if (late)
         process_trees_signal(SIGKILL, process_is_our_child, NULL);
     return !late && !wrapper->job.detaches && wrapper->tool_status == 0;

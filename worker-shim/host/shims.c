@@ -9,9 +9,9 @@
 #include "base/files.h"
 #include "base/keypair.h"
 #include "base/paths.h"
-#include "base/patience.h"
 #include "base/process_tree.h"
 #include "base/text.h"
+#include "base/timeout.h"
 #include "client/step.h"
 #include "schemas/levels.h"
 #include "worker-shim/code/worktree_record.h"
@@ -333,8 +333,8 @@ static void signal_all_and_wait(ShimTable *table, int number, int64_t timeout, b
     g_autoptr(GList) all = g_hash_table_get_values(table->shims);
     for (GList *at = all; at; at = at->next)
         send_signal(at->data, number);
-    g_auto(Patience) waiting = {.limit = timeout};
-    while ((table->running || (until_reported && g_hash_table_size(table->shims))) && patience_wait(&waiting))
+    g_auto(Timeout) waiting = {.limit = timeout};
+    while ((table->running || (until_reported && g_hash_table_size(table->shims))) && timeout_wait(&waiting))
         continue;
 }
 

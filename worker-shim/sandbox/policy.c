@@ -304,7 +304,8 @@ static bool plan_settings(const Plan *plan, GError **error)
 {
     Arena *arena = plan->arena;
     const AgentDescriptor *all = agents_together();
-    TextList places = text_list_both(arena, text_list_both(arena, all->folders, all->configs), all->settings);
+    TextList places =
+        text_list_concat(arena, text_list_concat(arena, all->folders, all->configs), all->settings);
     AgentDescriptorList each = agents_all();
     LIST_EACH (agent, each)
         if (agent->state_copied)

@@ -37,7 +37,7 @@ bool user_home_begin(UserHome *home, View *view, const char *workspace, Arena *a
         *LIST_PUSH(arena, &home->homes) = arena_text(arena, account->pw_dir);
     if (!builtin_decode(&HOME_RULES_TYPE, RULES_FILE, &home->rules, arena, error))
         return false;
-    home->rules.hidden = text_list_both(arena, home->rules.hidden, agents_together()->logins);
+    home->rules.hidden = text_list_concat(arena, home->rules.hidden, agents_together()->logins);
     LIST_EACH (folder, agents_together()->folders)
         if (**folder == '$')
             *LIST_PUSH(arena, &home->rules.emptied) = *folder;

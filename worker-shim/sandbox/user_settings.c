@@ -63,7 +63,7 @@ bool user_home_show_settings(const UserHome *home, const Secrets *secrets, const
 {
     const AgentDescriptor *known = agent ? agent_find_by_program(agent) : NULL;
     TextList settings = user_home_places(
-        home, text_list_both(home->arena, home->rules.settings, known ? known->configs : (TextList){0}));
+        home, text_list_concat(home->arena, home->rules.settings, known ? known->configs : (TextList){0}));
     LIST_EACH (path, settings)
         if (!show_settings(&(Showing){home, secrets, environment}, *path, 0, error))
             return false;

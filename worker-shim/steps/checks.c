@@ -6,9 +6,9 @@
 #include "base/children.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/patience.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "base/timeout.h"
 #include "client/step.h"
 #include "schemas/codec/json.h"
 #include "worker-shim/proxy/standalone.h"
@@ -96,10 +96,10 @@ static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition 
 
 static void end_descendants(void)
 {
-    g_auto(Patience) patience = {.limit = KILL_TIMEOUT};
+    g_auto(Timeout) timeout = {.limit = KILL_TIMEOUT};
     if (children_remain())
         process_trees_signal(SIGKILL, process_is_our_child, NULL);
-    while (children_remain() && patience_wait(&patience))
+    while (children_remain() && timeout_wait(&timeout))
         continue;
 }
 
@@ -115,8 +115,8 @@ static bool execute(Checks *checks, Program *program, Run *run, Arena *arena, GE
     if (!sandbox_wrap(checks->job.confinement, program, arena, error) ||
         children_start(checks->children, program, &watcher, error) < 0)
         return false;
-    g_auto(Patience) patience = {.limit = checks->job.timeout};
-    while (!run->exited && !checks->abandoned && patience_wait(&patience))
+    g_auto(Timeout) timeout = {.limit = checks->job.timeout};
+    while (!run->exited && !checks->abandoned && timeout_wait(&timeout))
         continue;
     run->timed_out = !run->exited;
     end_descendants();

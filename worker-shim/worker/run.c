@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/patience.h"
 #include "base/signals.h"
+#include "base/timeout.h"
 #include "client/step.h"
 #include "schemas/codec/fields.h"
 #include "worker-shim/exec/cleanup.h"
@@ -107,8 +107,8 @@ static void on_terminate(void *data)
 
 static void wait_while(bool (*condition)(const Shim *shim), const Shim *shim, int64_t patience)
 {
-    g_auto(Patience) waiting = {.limit = patience};
-    while (condition(shim) && patience_wait(&waiting))
+    g_auto(Timeout) waiting = {.limit = patience};
+    while (condition(shim) && timeout_wait(&waiting))
         continue;
 }
 
