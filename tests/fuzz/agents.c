@@ -97,7 +97,7 @@ static void on_turn_ended(void *data, const TurnReport *report)
     Shim *shim = data;
     g_assert(shim->in_turn && report->retry_after >= 0);
     assert_text(report->answer);
-    if (report->trouble)
+    if (report->provider_error)
         assert_text(report->end);
     shim->in_turn = false;
 }
@@ -112,11 +112,11 @@ static void act(Shim *shim, const char *verb, const AgentProfile *profile)
         adapter->answer(shim->agent, shim->question, *verb == 'd' ? "denied" : NULL);
     } else if (!shim->in_turn) {
         shim->in_turn = true;
-        if (*verb == 'c' && ((Resident *)shim->agent)->descriptor->compacts)
+        if (*verb == 'c' && ((PersistentAgent *)shim->agent)->descriptor->compacts)
             adapter->compact(shim->agent, "");
         else
             adapter->prompt(shim->agent, profile, "a task", ++shim->ticket, NULL);
-    } else if (*verb == 's' && ((Resident *)shim->agent)->descriptor->steers) {
+    } else if (*verb == 's' && ((PersistentAgent *)shim->agent)->descriptor->steers) {
         adapter->steer(shim->agent, "a message", ++shim->ticket);
     } else if (*verb == 'i') {
         adapter->interrupt(shim->agent);

@@ -3,8 +3,8 @@
 #include "schemas/budget.h"
 #include "schemas/globs.h"
 #include "tests/unit/unit.h"
-#include "worker-shim/agents/trouble.h"
-#include "worker-shim/worker/reading_command.h"
+#include "worker-shim/agents/provider_error.h"
+#include "worker-shim/worker/read_only_command.h"
 
 static int64_t amount_of(const char *text, bool is_money)
 {
@@ -51,21 +51,21 @@ TEST(a_glob_covers_what_it_matches_and_all_below)
 
 TEST(a_providers_error_is_told_by_its_status_or_its_words)
 {
-    assert_int_equal(trouble_classify(529, ""), TROUBLE_RATE_LIMIT);
-    assert_int_equal(trouble_classify(0, "usageLimitExceeded"), TROUBLE_RATE_LIMIT);
-    assert_int_equal(trouble_classify(429, "insufficient_quota"), TROUBLE_NO_CREDIT);
-    assert_int_equal(trouble_classify(0, "Quota exceeded. Check your plan and billing details."),
-                     TROUBLE_NO_CREDIT);
+    assert_int_equal(provider_error_classify(529, ""), PROVIDER_ERROR_RATE_LIMIT);
+    assert_int_equal(provider_error_classify(0, "usageLimitExceeded"), PROVIDER_ERROR_RATE_LIMIT);
+    assert_int_equal(provider_error_classify(429, "insufficient_quota"), PROVIDER_ERROR_NO_CREDIT);
+    assert_int_equal(provider_error_classify(0, "Quota exceeded. Check your plan and billing details."),
+                     PROVIDER_ERROR_NO_CREDIT);
 #define OVER_QUOTA "You exceeded your current quota, please check your plan and billing details. "
-    assert_int_equal(trouble_classify(0, OVER_QUOTA "See https://platform.openai.com/docs"),
-                     TROUBLE_NO_CREDIT);
-    assert_int_equal(trouble_classify(429, OVER_QUOTA "See https://ai.google.dev/gemini-api"),
-                     TROUBLE_RATE_LIMIT);
-    assert_int_equal(trouble_classify(400, "API key not valid"), TROUBLE_LOGIN);
-    assert_int_equal(trouble_classify(403, "OAuth token has been revoked"), TROUBLE_LOGIN);
-    assert_int_equal(trouble_classify(400, "prompt is too long: 204290 tokens"), TROUBLE_OTHER);
-    assert_int_equal(trouble_named_wait("Please try again in 1m30s."), 90 * SECOND);
-    assert_int_equal(trouble_named_wait("Please try again later."), 0);
+    assert_int_equal(provider_error_classify(0, OVER_QUOTA "See https://platform.openai.com/docs"),
+                     PROVIDER_ERROR_NO_CREDIT);
+    assert_int_equal(provider_error_classify(429, OVER_QUOTA "See https://ai.google.dev/gemini-api"),
+                     PROVIDER_ERROR_RATE_LIMIT);
+    assert_int_equal(provider_error_classify(400, "API key not valid"), PROVIDER_ERROR_LOGIN);
+    assert_int_equal(provider_error_classify(403, "OAuth token has been revoked"), PROVIDER_ERROR_LOGIN);
+    assert_int_equal(provider_error_classify(400, "prompt is too long: 204290 tokens"), PROVIDER_ERROR_OTHER);
+    assert_int_equal(provider_error_wait("Please try again in 1m30s."), 90 * SECOND);
+    assert_int_equal(provider_error_wait("Please try again later."), 0);
 }
 
 TEST(a_command_only_reads_if_every_part_of_it_does)

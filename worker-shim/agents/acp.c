@@ -5,7 +5,7 @@
 #include "client/tools/mcp.h"
 #include "worker-shim/agents/acp_session.h"
 #include "worker-shim/agents/opencode.h"
-#include "worker-shim/agents/trouble.h"
+#include "worker-shim/agents/provider_error.h"
 
 /* How agents name a tool of our server, in a call's id or title. */
 #define OUR_TOOL "^(mcp_+)?" MCP_SERVER_NAME "[-_./]"
@@ -16,7 +16,7 @@ typedef struct {
 } OpenPrompt;
 
 struct Agent {
-    Resident resident;
+    PersistentAgent base;
     Rpc *rpc;
     AcpSession *session;
     GArray *prompts; /* OpenPrompt */
@@ -39,7 +39,7 @@ static void acp_steer(Agent *agent, const char *text, int64_t ticket)
 static bool acp_prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const char *text,
                        int64_t ticket, G_GNUC_UNUSED GError **error)
 {
-    resident_begin_turn(&agent->resident);
+    persistent_begin_turn(&agent->base);
     json_object_clear(agent->calls);
     agent->counted = 0;
     agent->usage_counted = agent->compacting = agent->has_spoken = agent->has_failed = false;
@@ -69,26 +69,26 @@ static void acp_interrupt(Agent *agent)
 {
     const char *key;
     json_t *question;
-    if (!agent->resident.interrupted)
-        agent->resident.forgotten =
-            agent->resident.descriptor->forgets_cancelled && !g_hash_table_size(agent->resident.running);
-    agent->resident.interrupted = true;
+    if (!agent->base.interrupted)
+        agent->base.forgotten =
+            agent->base.descriptor->forgets_cancelled && !g_hash_table_size(agent->base.running);
+    agent->base.interrupted = true;
     rpc_notify(agent->rpc, "session/cancel", json_pack("{s:s}", "sessionId", acp_session_id(agent->session)));
-    json_object_foreach(agent->resident.questions, key, question) reply_with_option(agent, question, NULL);
-    json_object_clear(agent->resident.questions);
+    json_object_foreach(agent->base.questions, key, question) reply_with_option(agent, question, NULL);
+    json_object_clear(agent->base.questions);
 }
 
 /* A refusal takes no reason, so that goes before it as a message, if the agent takes one now. */
 static bool acp_answer(Agent *agent, int64_t id, const char *refusal)
 {
-    g_autoptr(json_t) question = resident_take_question(&agent->resident, id);
-    bool tells = question && refusal && agent->resident.descriptor->steers && agent->resident.in_turn &&
-                 !agent->resident.interrupted;
+    g_autoptr(json_t) question = persistent_take_question(&agent->base, id);
+    bool tells = question && refusal && agent->base.descriptor->steers && agent->base.in_turn &&
+                 !agent->base.interrupted;
     if (tells)
         acp_steer(agent, refusal, 0);
     if (question)
         reply_with_option(agent, question, refusal ? "reject_once" : "allow_once");
-    if (question && refusal && !tells && !agent->refusal && agent->resident.descriptor->stops_when_refused)
+    if (question && refusal && !tells && !agent->refusal && agent->base.descriptor->stops_when_refused)
         return (agent->refusal = g_strdup(refusal));
     return tells || !refusal;
 }
@@ -144,16 +144,16 @@ static void note_model_spoke(Agent *agent, bool is_final)
     agent->has_spoken = true;
     /* What looked like an error was the model's own text. */
     if (agent->has_failed)
-        agent->resident.trouble = TROUBLE_NONE;
+        agent->base.provider_error = PROVIDER_ERROR_NONE;
     agent->has_failed = false;
     OpenPrompt *first = (OpenPrompt *)(void *)agent->prompts->data;
     if (is_final && agent->prompts->len && first->begins_turn && first->ticket) {
         int64_t ticket = first->ticket;
         first->ticket = 0;
-        resident_kept(&agent->resident, ticket);
-        resident_answered(&agent->resident);
+        persistent_kept(&agent->base, ticket);
+        persistent_answered(&agent->base);
     }
-    resident_alive(&agent->resident);
+    persistent_alive(&agent->base);
 }
 
 static void on_permission(Agent *agent, json_t *id, const json_t *params)
@@ -163,11 +163,11 @@ static void on_permission(Agent *agent, json_t *id, const json_t *params)
     ToolUse use = describe_call(call, arena);
     g_autoptr(json_t) question = json_pack("{s:O,s:O?}", "id", id, "options", json_at(params, "options"));
     note_model_spoke(agent, true);
-    resident_tool_began(&agent->resident, text_at(call, "toolCallId"), use.tool, use.detail);
-    if (agent->resident.interrupted || is_ours(call, &use))
-        reply_with_option(agent, question, agent->resident.interrupted ? NULL : "allow_once");
+    persistent_tool_began(&agent->base, text_at(call, "toolCallId"), use.tool, use.detail);
+    if (agent->base.interrupted || is_ours(call, &use))
+        reply_with_option(agent, question, agent->base.interrupted ? NULL : "allow_once");
     else
-        resident_ask(&agent->resident, g_steal_pointer(&question), &use);
+        persistent_ask(&agent->base, g_steal_pointer(&question), &use);
 }
 
 static void on_tool_call(Agent *agent, json_t *update)
@@ -178,11 +178,11 @@ static void on_tool_call(Agent *agent, json_t *update)
     ToolUse use = describe_call(call, arena);
     /* A pending call may not have its arguments yet. */
     if (!is_at(call, "status", "pending"))
-        resident_tool_began(&agent->resident, id, use.tool, use.detail);
+        persistent_tool_began(&agent->base, id, use.tool, use.detail);
     if (!is_at(call, "status", "completed") && !is_at(call, "status", "failed"))
         return;
-    resident_tool_ended(&agent->resident, id,
-                        text_at(json_array_get(json_at(call, "content"), 0), "content.text"));
+    persistent_tool_ended(&agent->base, id,
+                          text_at(json_array_get(json_at(call, "content"), 0), "content.text"));
     json_object_del(agent->calls, id);
 }
 
@@ -197,18 +197,18 @@ static void on_usage(Agent *agent, const json_t *update)
         usage.micro_usd = some(total.value - (total.value >= agent->micro_usd ? agent->micro_usd : 0));
         agent->micro_usd = total.value;
     }
-    if (agent->resident.descriptor->counts_each_request && agent->resident.in_turn)
+    if (agent->base.descriptor->counts_each_request && agent->base.in_turn)
         agent->counted += usage.input = usage.context;
-    agent->resident.listener.usage(agent->resident.listener.data, &usage);
+    agent->base.listener.usage(agent->base.listener.data, &usage);
 }
 
 /* It would retry by itself for minutes, while the rest of the team ran into the same limit. */
 static void on_retry(Agent *agent, const char *text)
 {
-    resident_remark(&agent->resident, text);
-    if (agent->resident.interrupted || trouble_classify(0, text) != TROUBLE_RATE_LIMIT)
+    persistent_notice(&agent->base, text);
+    if (agent->base.interrupted || provider_error_classify(0, text) != PROVIDER_ERROR_RATE_LIMIT)
         return;
-    resident_note_trouble(&agent->resident, TROUBLE_RATE_LIMIT, text, 0);
+    persistent_note_error(&agent->base, PROVIDER_ERROR_RATE_LIMIT, text, 0);
     acp_interrupt(agent);
 }
 
@@ -220,20 +220,20 @@ static bool matches(const char *pattern, const char *text)
 /* Some agents put their own remarks among the model's words. */
 static void on_text(Agent *agent, const char *text, bool is_thought)
 {
-    Resident *resident = &agent->resident;
-    const AgentDescriptor *descriptor = resident->descriptor;
+    PersistentAgent *base = &agent->base;
+    const AgentDescriptor *descriptor = base->descriptor;
     if (matches(descriptor->retries, text)) {
         on_retry(agent, text);
     } else if (matches(descriptor->notices, text)) {
-        resident_remark(resident, text);
+        persistent_notice(base, text);
     } else if (matches(descriptor->errors, text)) {
         agent->has_failed = true;
-        resident_remark(resident, text);
-        resident_note_trouble(resident, trouble_classify(0, text), text, 0);
+        persistent_notice(base, text);
+        persistent_note_error(base, provider_error_classify(0, text), text, 0);
     } else {
         /* A turn of words alone may yet end as a refusal, which drops its prompt. */
         note_model_spoke(agent, descriptor->steers);
-        resident_say(resident, is_thought ? "" : text, false);
+        persistent_model_text(base, is_thought ? "" : text, false);
     }
 }
 
@@ -243,7 +243,7 @@ static void on_update(Agent *agent, json_t *update)
     bool is_thought = g_str_equal(kind, "agent_thought_chunk");
     if (g_str_equal(kind, "usage_update")) {
         on_usage(agent, update);
-    } else if (!agent->resident.in_turn) {
+    } else if (!agent->base.in_turn) {
         return;
     } else if (is_thought || g_str_equal(kind, "agent_message_chunk")) {
         on_text(agent, text_at(update, "content.text"), is_thought);
@@ -274,23 +274,23 @@ static void count_turn(Agent *agent, const json_t *counts)
         return;
     agent->usage_counted = true;
     usage.input = total - usage.cached - usage.output - agent->counted;
-    if (agent->resident.descriptor->counts_whole_session) {
+    if (agent->base.descriptor->counts_whole_session) {
         Usage before = agent->total;
         agent->total = usage;
         usage = (Usage){usage.input - before.input, usage.cached - before.cached,
                         .output = usage.output - before.output};
     }
-    agent->resident.listener.usage(agent->resident.listener.data, &usage);
+    agent->base.listener.usage(agent->base.listener.data, &usage);
 }
 
 static void note_failure(Agent *agent, const json_t *error)
 {
     const char *details = text_at(error, "data.details");
     g_autofree char *cause = g_strconcat(text_at(error, "message"), *details ? ": " : "", details, NULL);
-    Trouble trouble = trouble_classify(number_at(error, "code"), cause);
-    bool needs_login =
-        json_integer_value(json_at(error, "code")) == ACP_AUTH_REQUIRED && trouble == TROUBLE_OTHER;
-    resident_note_trouble(&agent->resident, needs_login ? TROUBLE_LOGIN : trouble, cause, 0);
+    ProviderError provider_error = provider_error_classify(number_at(error, "code"), cause);
+    bool needs_login = json_integer_value(json_at(error, "code")) == ACP_AUTH_REQUIRED &&
+                       provider_error == PROVIDER_ERROR_OTHER;
+    persistent_note_error(&agent->base, needs_login ? PROVIDER_ERROR_LOGIN : provider_error, cause, 0);
 }
 
 static void on_answered(void *data, int64_t id, const json_t *result, const json_t *error)
@@ -303,50 +303,50 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
         acp_session_answered(agent->session, id, result, error);
         return;
     }
-    if (error && !agent->resident.interrupted)
+    if (error && !agent->base.interrupted)
         note_failure(agent, error);
     bool is_refused = is_at(result, "stopReason", "refusal");
     bool finished = result && !is_refused && !agent->has_failed && !is_at(result, "stopReason", "cancelled");
     if (is_refused) {
-        agent->resident.forgotten = true;
-        resident_note_trouble(&agent->resident, TROUBLE_OTHER, "the model refused the prompt", 0);
+        agent->base.forgotten = true;
+        persistent_note_error(&agent->base, PROVIDER_ERROR_OTHER, "the model refused the prompt", 0);
     } else if (agent->has_spoken && !agent->has_failed) {
         note_model_spoke(agent, true);
     }
     /* Its last words must not pass for a whole plan or summary. */
     if (is_at(result, "stopReason", "max_tokens") || is_at(result, "stopReason", "max_turn_requests")) {
         g_autofree char *remark = g_strconcat("The turn was cut off: ", text_at(result, "stopReason"), NULL);
-        resident_remark(&agent->resident, remark);
-        g_string_truncate(agent->resident.answer, 0);
+        persistent_notice(&agent->base, remark);
+        g_string_truncate(agent->base.answer, 0);
     }
-    if ((agent->resident.descriptor->keeps_prompts && !is_refused) || finished)
-        resident_kept(&agent->resident, g_array_index(agent->prompts, OpenPrompt, index).ticket);
+    if ((agent->base.descriptor->keeps_prompts && !is_refused) || finished)
+        persistent_kept(&agent->base, g_array_index(agent->prompts, OpenPrompt, index).ticket);
     if (finished) {
-        resident_answered(&agent->resident);
+        persistent_answered(&agent->base);
         /* Any cancel came too late. */
-        agent->resident.forgotten = false;
+        agent->base.forgotten = false;
     }
     count_turn(agent, json_at(result, "usage"));
     if (agent->compacting && finished)
-        agent->resident.listener.usage(agent->resident.listener.data, &(Usage){.compacted = true});
+        agent->base.listener.usage(agent->base.listener.data, &(Usage){.compacted = true});
     g_array_remove_index(agent->prompts, index);
     g_autofree char *refusal = g_steal_pointer(&agent->refusal);
-    if (refusal && finished && !agent->resident.interrupted) {
+    if (refusal && finished && !agent->base.interrupted) {
         agent->usage_counted = false;
         acp_steer(agent, refusal, 0);
     }
     if (!agent->prompts->len)
-        resident_end_turn(&agent->resident);
+        persistent_end_turn(&agent->base);
 }
 
 bool acp_launch(Agent *agent, Launch *launch, GError **error)
 {
-    Resident *resident = &agent->resident;
-    if (!resident_start(resident, launch, error))
+    PersistentAgent *base = &agent->base;
+    if (!persistent_start(base, launch, error))
         return false;
-    agent->rpc = rpc_new(resident->channel,
-                         &(RpcListener){on_called, on_answered, resident_hung_up, agent, resident_garbled});
-    agent->session = acp_session_open(resident, agent->rpc, launch->profile);
+    agent->rpc = rpc_new(base->channel, &(RpcListener){on_called, on_answered, persistent_on_closed, agent,
+                                                       persistent_on_bad_line});
+    agent->session = acp_session_open(base, agent->rpc, launch->profile);
     return true;
 }
 
@@ -357,7 +357,7 @@ static void acp_stop(Agent *agent)
     g_array_unref(agent->prompts);
     json_decref(agent->calls);
     g_free(agent->refusal);
-    resident_clear(&agent->resident);
+    persistent_clear(&agent->base);
     g_free(agent);
 }
 
@@ -369,14 +369,14 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     *agent = (Agent){.prompts = g_array_new(FALSE, FALSE, sizeof(OpenPrompt)),
                      .calls = json_object(),
                      .micro_usd = profile->micro_usd};
-    resident_init(&agent->resident, children, profile, listener);
-    agent->costed = arena_text(agent->resident.arena, profile->conversation);
-    if (resident_move_home(&agent->resident, &launch, error) &&
-        (launch.agent->opencode_config ? opencode_survey : acp_launch)(agent, &launch, error))
+    persistent_init(&agent->base, children, profile, listener);
+    agent->costed = arena_text(agent->base.arena, profile->conversation);
+    if (persistent_make_home(&agent->base, &launch, error) &&
+        (launch.agent->opencode_config ? opencode_query_config : acp_launch)(agent, &launch, error))
         return agent;
     acp_stop(agent);
     return NULL;
 }
 
-const Adapter ACP_ADAPTER = {start,     acp_prompt, acp_interrupt,  acp_stop,
-                             acp_steer, acp_answer, resident_close, acp_compact};
+const Adapter ACP_ADAPTER = {start,     acp_prompt, acp_interrupt,    acp_stop,
+                             acp_steer, acp_answer, persistent_close, acp_compact};

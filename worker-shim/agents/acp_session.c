@@ -18,7 +18,7 @@ typedef enum {
 } Opening;
 
 struct AcpSession {
-    Resident *resident;
+    PersistentAgent *base;
     Rpc *rpc;
     Opening stage;
     int64_t call;
@@ -57,8 +57,8 @@ static void open_session(AcpSession *session)
 /* The method of the account that pays. Else the only one offered, unless a person must sit at it. */
 static const char *choose_method(const AcpSession *session, Arena *arena)
 {
-    AccountList accounts = payment_accounts(session->resident->descriptor, arena);
-    if (session->resident->descriptor->login_signs.len)
+    AccountList accounts = payment_accounts(session->base->descriptor, arena);
+    if (session->base->descriptor->login_signs.len)
         return accounts.len ? accounts.items[0].method : NULL;
     const json_t *methods = json_at(session->greeting, "authMethods"), *only = json_array_get(methods, 0);
     bool needs_person = is_at(only, "type", "terminal") || is_at(only, "_meta.type", "terminal") ||
@@ -130,11 +130,11 @@ static void give_up(const AcpSession *session, const json_t *error)
 {
     const char *details = text_at(error, "data.details");
     bool needs_login = json_integer_value(json_at(error, "code")) == ACP_AUTH_REQUIRED;
-    resident_give_up(session->resident, "the agent would not %s%s: %s%s%s%s%s",
-                     session->stage == OPENING_MODEL ? "use the model " : "start",
-                     session->stage == OPENING_MODEL ? session->model : "", text_at(error, "message"),
-                     *details ? ": " : "", details, needs_login ? "; " : "",
-                     needs_login ? session->resident->descriptor->login_advice : "");
+    persistent_give_up(session->base, "the agent would not %s%s: %s%s%s%s%s",
+                       session->stage == OPENING_MODEL ? "use the model " : "start",
+                       session->stage == OPENING_MODEL ? session->model : "", text_at(error, "message"),
+                       *details ? ": " : "", details, needs_login ? "; " : "",
+                       needs_login ? session->base->descriptor->login_advice : "");
 }
 
 void acp_session_answered(AcpSession *session, int64_t id, const json_t *result, const json_t *error)
@@ -150,9 +150,9 @@ void acp_session_answered(AcpSession *session, int64_t id, const json_t *result,
     if (stage == OPENING_GREETING && json_at(result, "protocolVersion") &&
         number_at(result, "protocolVersion") != ACP_VERSION) {
         g_autofree char *version = json_dumps(json_at(result, "protocolVersion"), JSON_ENCODE_ANY);
-        resident_give_up(session->resident,
-                         "the agent speaks version %.20s of ACP, and squadbus only version %d", version,
-                         ACP_VERSION);
+        persistent_give_up(session->base,
+                           "the agent speaks version %.20s of ACP, and squadbus only version %d", version,
+                           ACP_VERSION);
         return;
     }
     if (stage == OPENING_GREETING)
@@ -162,7 +162,7 @@ void acp_session_answered(AcpSession *session, int64_t id, const json_t *result,
         return;
     }
     if (!session->id)
-        session->id = arena_text(session->resident->arena, text_at(result, "sessionId"));
+        session->id = arena_text(session->base->arena, text_at(result, "sessionId"));
     if (json_at(result, "configOptions")) {
         json_decref(session->options);
         session->options = json_incref(json_at(result, "configOptions"));
@@ -171,26 +171,26 @@ void acp_session_answered(AcpSession *session, int64_t id, const json_t *result,
         set_model(session);
     } else if (stage == OPENING_EFFORT || !set_effort(session)) {
         session->stage = OPENING_DONE;
-        resident_ready(session->resident, session->id);
+        persistent_ready(session->base, session->id);
     }
 }
 
-AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *profile)
+AcpSession *acp_session_open(PersistentAgent *base, Rpc *rpc, const AgentProfile *profile)
 {
-    ToolsAccess tools = tools_access(profile, resident->arena);
-    const char *workspace = sandbox_workspace(&profile->confinement, resident->arena);
+    ToolsAccess tools = tools_access(profile, base->arena);
+    const char *workspace = sandbox_workspace(&profile->confinement, base->arena);
     AcpSession *session = g_new(AcpSession, 1);
     *session = (AcpSession){
-        .resident = resident,
+        .base = base,
         .rpc = rpc,
         .params = json_pack("{s:s,s:[{s:s,s:s,s:[s],s:[{s:s,s:s}]}]}", "cwd", workspace, "mcpServers", "name",
                             MCP_SERVER_NAME, "command", tools.command, "args", "mcp", "env", "name",
                             TOOLS_VARIABLE, "value", tools.socket),
-        .id = arena_text(resident->arena, profile->conversation),
-        .model = resident->descriptor->model_flag ? NULL : arena_text(resident->arena, profile->model),
+        .id = arena_text(base->arena, profile->conversation),
+        .model = base->descriptor->model_flag ? NULL : arena_text(base->arena, profile->model),
         .effort = profile->spec->effort,
     };
-    if (launch_names_server(resident->descriptor))
+    if (launch_names_server(base->descriptor))
         json_array_clear(json_at(session->params, "mcpServers"));
     call(session, OPENING_GREETING, "initialize",
          json_pack("{s:i,s:{},s:{s:s,s:s}}", "protocolVersion", ACP_VERSION, "clientCapabilities",

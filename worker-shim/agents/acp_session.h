@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/tools/jsonrpc.h"
-#include "worker-shim/agents/resident.h"
+#include "worker-shim/agents/persistent.h"
 
 enum {
     ACP_AUTH_REQUIRED = -32000,
@@ -10,8 +10,8 @@ enum {
 
 typedef struct AcpSession AcpSession;
 
-/* It ends with resident_ready or resident_give_up. */
-AcpSession *acp_session_open(Resident *resident, Rpc *rpc, const AgentProfile *profile);
+/* It ends with persistent_ready or persistent_give_up. */
+AcpSession *acp_session_open(PersistentAgent *base, Rpc *rpc, const AgentProfile *profile);
 void acp_session_free(AcpSession *session);
 
 /* Give it every answer that is not a prompt's. */

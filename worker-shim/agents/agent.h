@@ -5,12 +5,12 @@
 #include "client/agents.h"
 
 typedef enum {
-    TROUBLE_NONE,
-    TROUBLE_RATE_LIMIT, /* or an overload, or a usage limit */
-    TROUBLE_LOGIN,
-    TROUBLE_NO_CREDIT,
-    TROUBLE_OTHER,
-} Trouble;
+    PROVIDER_ERROR_NONE,
+    PROVIDER_ERROR_RATE_LIMIT, /* or an overload, or a usage limit */
+    PROVIDER_ERROR_LOGIN,
+    PROVIDER_ERROR_NO_CREDIT,
+    PROVIDER_ERROR_OTHER,
+} ProviderError;
 
 /* What a rate limit covers besides the model that met it. */
 typedef struct {
@@ -22,8 +22,8 @@ typedef struct {
     int status;      /* of an agent that does not converse, as from waitpid */
     const char *end; /* how it went wrong, in words */
     /* The rest is for one that converses. */
-    const char *answer; /* what it said after its last tool call */
-    Trouble trouble;    /* with the model's provider */
+    const char *answer;           /* what it said after its last tool call */
+    ProviderError provider_error; /* with the model's provider */
     int64_t retry_after;
     LimitScope scope;
     bool forgotten; /* it has dropped the whole turn from its conversation, the prompt too */

@@ -5,8 +5,8 @@
 #include "client/tools/jsonlines.h"
 #include "client/tools/mcp.h"
 #include "worker-shim/agents/claude_project.h"
-#include "worker-shim/agents/resident.h"
-#include "worker-shim/agents/trouble.h"
+#include "worker-shim/agents/persistent.h"
+#include "worker-shim/agents/provider_error.h"
 #include "worker-shim/sandbox/sandbox.h"
 
 /* Left out: those for messages, tasks, subagents and schedules, which would compete with the team's. */
@@ -27,9 +27,9 @@ enum {
 };
 
 struct Agent {
-    Resident resident;
+    PersistentAgent base;
     JsonLines *lines;
-    const char *session;
+    const char *conversation;
     bool resumed, idle;
     json_t *unfinished; /* by uuid, the tickets of texts that it has not finished with */
     char *last_message;
@@ -69,21 +69,21 @@ static void steer(Agent *agent, const char *text, int64_t ticket)
 static void compact(Agent *agent, const char *advice)
 {
     g_autofree char *command = g_strchomp(g_strconcat("/compact ", advice, NULL));
-    resident_begin_turn(&agent->resident);
+    persistent_begin_turn(&agent->base);
     send_text(agent, command, 0, true);
 }
 
 static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const char *text, int64_t ticket,
                    G_GNUC_UNUSED GError **error)
 {
-    resident_begin_turn(&agent->resident);
+    persistent_begin_turn(&agent->base);
     steer(agent, text, ticket);
     return true;
 }
 
 static void interrupt(Agent *agent)
 {
-    agent->resident.interrupted = true;
+    agent->base.interrupted = true;
     request(agent, INTERRUPT, json_pack("{s:s,s:b}", "subtype", "interrupt", "cancel_queued", true));
 }
 
@@ -91,7 +91,7 @@ static void interrupt(Agent *agent)
 static void end_turn_if_done(Agent *agent)
 {
     if (agent->idle && !json_object_size(agent->unfinished))
-        resident_end_turn(&agent->resident);
+        persistent_end_turn(&agent->base);
 }
 
 static void report(Agent *agent, Usage usage, Maybe total_cost)
@@ -105,7 +105,7 @@ static void report(Agent *agent, Usage usage, Maybe total_cost)
     agent->counted.output += usage.output;
     usage.context = agent->context;
     usage.window = agent->window;
-    agent->resident.listener.usage(agent->resident.listener.data, &usage);
+    agent->base.listener.usage(agent->base.listener.data, &usage);
 }
 
 static Usage usage_of(const json_t *counts)
@@ -150,14 +150,14 @@ static void on_assistant(Agent *agent, const json_t *line)
     if (json_is_string(json_at(line, "error")))
         return;
     if (!is_at(line, "message.model", "<synthetic>"))
-        resident_answered(&agent->resident);
+        persistent_answered(&agent->base);
     JSON_EACH(block, json_at(line, "message.content"))
     {
         if (is_at(block, "type", "text"))
-            resident_say(&agent->resident, text_at(block, "text"), true);
+            persistent_model_text(&agent->base, text_at(block, "text"), true);
         else if (is_at(block, "type", "tool_use"))
-            resident_tool_began(&agent->resident, text_at(block, "id"), short_name(text_at(block, "name")),
-                                describe_input(json_at(block, "input"), arena));
+            persistent_tool_began(&agent->base, text_at(block, "id"), short_name(text_at(block, "name")),
+                                  describe_input(json_at(block, "input"), arena));
     }
     count_request(agent, json_at(line, "message"));
 }
@@ -167,29 +167,30 @@ static void on_user(Agent *agent, const json_t *line)
     JSON_EACH(block, json_at(line, "message.content"))
     {
         const json_t *content = json_at(block, "content");
-        resident_tool_ended(&agent->resident, text_at(block, "tool_use_id"),
-                            json_is_array(content) ? text_at(json_array_get(content, 0), "text")
-                                                   : text_at(block, "content"));
+        persistent_tool_ended(&agent->base, text_at(block, "tool_use_id"),
+                              json_is_array(content) ? text_at(json_array_get(content, 0), "text")
+                                                     : text_at(block, "content"));
     }
     /* A budget cannot wait for the turn's end. Under a subscription, asking would also call its server. */
-    if (agent->resident.in_turn && !agent->asking_cost && !agent->subscribed) {
+    if (agent->base.in_turn && !agent->asking_cost && !agent->subscribed) {
         agent->asking_cost = true;
         request(agent, COST, json_pack("{s:s}", "subtype", "get_usage"));
     }
 }
 
 /* Only a 429 can be the subscription's limit. An overload passes long before that resets. */
-static void note_trouble(Agent *agent, int64_t status, const char *cause, int64_t retry_after)
+static void note_provider_error(Agent *agent, int64_t status, const char *cause, int64_t retry_after)
 {
     int64_t to_reset = status == HTTP_TOO_MANY_REQUESTS ? MAX(agent->reset_at - clock_wall(), 0) : 0;
-    resident_note_trouble(&agent->resident, to_reset ? TROUBLE_RATE_LIMIT : trouble_classify(status, cause),
+    persistent_note_error(&agent->base,
+                          to_reset ? PROVIDER_ERROR_RATE_LIMIT : provider_error_classify(status, cause),
                           cause, MAX(retry_after, to_reset));
-    agent->resident.scope = to_reset ? agent->spent : (LimitScope){0};
+    agent->base.scope = to_reset ? agent->spent : (LimitScope){0};
 }
 
 static void on_result(Agent *agent, const json_t *line)
 {
-    Resident *resident = &agent->resident;
+    PersistentAgent *base = &agent->base;
     Usage whole = usage_of(json_at(line, "usage")), counted = agent->counted;
     const char *model;
     json_t *figures;
@@ -204,12 +205,12 @@ static void on_result(Agent *agent, const json_t *line)
 
     const char *cause = *text_at(line, "result") ? text_at(line, "result") : text_at(line, "subtype");
     bool failed = json_is_true(json_at(line, "is_error"));
-    if (!failed && !resident->interrupted)
-        resident_answered(resident);
+    if (!failed && !base->interrupted)
+        persistent_answered(base);
     if (!failed)
-        resident->trouble = TROUBLE_NONE;
-    else if (!resident->interrupted)
-        note_trouble(agent, number_at(line, "api_error_status"), cause, 0);
+        base->provider_error = PROVIDER_ERROR_NONE;
+    else if (!base->interrupted)
+        note_provider_error(agent, number_at(line, "api_error_status"), cause, 0);
 }
 
 /* It would retry by itself for minutes, while the rest of the team ran into the same limit. */
@@ -219,12 +220,12 @@ static void on_retry(Agent *agent, const json_t *line)
     g_autofree char *cause =
         status ? g_strdup_printf("API error %" PRId64 " (%s)", status, text_at(line, "error"))
                : g_strdup_printf("the API cannot be reached (%s)", text_at(line, "error"));
-    Trouble trouble = trouble_classify(status, cause);
-    bool hopeless = trouble != TROUBLE_OTHER && number_at(line, "attempt") >= LOGIN_RETRIES;
-    resident_remark(&agent->resident, cause);
-    if (agent->resident.interrupted || (trouble != TROUBLE_RATE_LIMIT && !hopeless))
+    ProviderError provider_error = provider_error_classify(status, cause);
+    bool hopeless = provider_error != PROVIDER_ERROR_OTHER && number_at(line, "attempt") >= LOGIN_RETRIES;
+    persistent_notice(&agent->base, cause);
+    if (agent->base.interrupted || (provider_error != PROVIDER_ERROR_RATE_LIMIT && !hopeless))
         return;
-    note_trouble(agent, status, cause, number_at(line, "retry_delay_ms"));
+    note_provider_error(agent, status, cause, number_at(line, "retry_delay_ms"));
     interrupt(agent);
 }
 
@@ -245,7 +246,7 @@ static void on_lifecycle(Agent *agent, const json_t *line)
 {
     const char *uuid = text_at(line, "command_uuid");
     if (is_at(line, "state", "started"))
-        resident_kept(&agent->resident, json_integer_value(json_object_get(agent->unfinished, uuid)));
+        persistent_kept(&agent->base, json_integer_value(json_object_get(agent->unfinished, uuid)));
     else if (!is_at(line, "state", "queued") && json_object_del(agent->unfinished, uuid) == 0)
         end_turn_if_done(agent);
 }
@@ -273,8 +274,8 @@ static void on_quota(Agent *agent, const json_t *line)
 static void on_stream(Agent *agent, const json_t *line)
 {
     if (is_at(line, "event.type", "content_block_start"))
-        resident_answered(&agent->resident);
-    resident_alive(&agent->resident);
+        persistent_answered(&agent->base);
+    persistent_alive(&agent->base);
 }
 
 /* Our hook sees every tool call. What the user's settings neither allow nor deny is then asked about. */
@@ -297,8 +298,8 @@ static void on_request(Agent *agent, const json_t *line)
     if (g_strv_contains((const char *[]){"Write", "Edit", "NotebookEdit", NULL}, use.tool))
         *LIST_PUSH(arena, &use.edits) = text_at(input, *use.tool == 'N' ? "notebook_path" : "file_path");
     agent->window = MAX(agent->window, number_at(call, "context_window.context_window_size"));
-    resident_ask(&agent->resident, json_pack("{s:O?,s:b}", "id", json_at(line, "request_id"), "asks", asks),
-                 &use);
+    persistent_ask(&agent->base, json_pack("{s:O?,s:b}", "id", json_at(line, "request_id"), "asks", asks),
+                   &use);
 }
 
 static json_t *verdict(bool asks, const char *refusal)
@@ -313,7 +314,7 @@ static json_t *verdict(bool asks, const char *refusal)
 
 static bool answer(Agent *agent, int64_t id, const char *refusal)
 {
-    g_autoptr(json_t) question = resident_take_question(&agent->resident, id);
+    g_autoptr(json_t) question = persistent_take_question(&agent->base, id);
     if (question)
         respond(agent, json_at(question, "id"), verdict(json_is_true(json_at(question, "asks")), refusal));
     return true;
@@ -330,15 +331,15 @@ static void on_response(Agent *agent, const json_t *line)
     } else if (is_at(response, "request_id", COST_SO_FAR)) {
         /* The total goes on after a clean exit, and starts again after a kill. */
         agent->micro_usd = cost.value;
-        resident_ready(&agent->resident, agent->session);
+        persistent_ready(&agent->base, agent->conversation);
     } else if (!is_at(response, "request_id", INITIALIZE)) {
         return;
     } else if (!is_at(response, "subtype", "success")) {
-        resident_give_up(&agent->resident, "Claude Code would not start: %s", text_at(response, "error"));
+        persistent_give_up(&agent->base, "Claude Code would not start: %s", text_at(response, "error"));
     } else if (agent->resumed) {
         request(agent, COST_SO_FAR, json_pack("{s:s}", "subtype", "get_usage"));
     } else {
-        resident_ready(&agent->resident, agent->session);
+        persistent_ready(&agent->base, agent->conversation);
     }
 }
 
@@ -388,7 +389,7 @@ static void describe_launch(const Agent *agent, Launch *launch)
     launch_option(launch, "--tools", OWN_TOOLS);
     launch_option(launch, "--allowedTools", "mcp__" MCP_SERVER_NAME);
     launch_option(launch, "--mcp-config", arena_take(launch->arena, json_print(servers, false)));
-    launch_option(launch, agent->resumed ? "--resume" : "--session-id", agent->session);
+    launch_option(launch, agent->resumed ? "--resume" : "--session-id", agent->conversation);
     launch_option(launch, "--effort", effort_name(spec->effort));
 }
 
@@ -397,7 +398,7 @@ static void stop(Agent *agent)
     g_clear_pointer(&agent->lines, json_lines_free);
     json_decref(agent->unfinished);
     g_free(agent->last_message);
-    resident_clear(&agent->resident);
+    persistent_clear(&agent->base);
     g_free(agent);
 }
 
@@ -406,19 +407,19 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
 {
     Agent *agent = g_new(Agent, 1);
     *agent = (Agent){.resumed = profile->conversation != NULL, .idle = true, .unfinished = json_object()};
-    Resident *resident = &agent->resident;
-    resident_init(resident, children, profile, listener);
-    agent->session = agent->resumed ? arena_text(resident->arena, profile->conversation)
-                                    : arena_take(resident->arena, g_uuid_string_random());
+    PersistentAgent *base = &agent->base;
+    persistent_init(base, children, profile, listener);
+    agent->conversation = agent->resumed ? arena_text(base->arena, profile->conversation)
+                                         : arena_take(base->arena, g_uuid_string_random());
     g_auto(Launch) launch = launch_begin(profile);
     describe_launch(agent, &launch);
-    if (!add_settings(&launch, error) || !resident_move_home(resident, &launch, error) ||
-        !resident_start(resident, &launch, error)) {
+    if (!add_settings(&launch, error) || !persistent_make_home(base, &launch, error) ||
+        !persistent_start(base, &launch, error)) {
         stop(agent);
         return NULL;
     }
-    agent->lines = json_lines_new(
-        resident->channel, &(JsonLinesListener){on_line, resident_garbled, resident_hung_up, agent, true});
+    agent->lines = json_lines_new(base->channel, &(JsonLinesListener){on_line, persistent_on_bad_line,
+                                                                      persistent_on_closed, agent, true});
     request(agent, INITIALIZE,
             json_pack("{s:s,s:s*,s:{s:o,s:o*}}", "subtype", "initialize", "appendSystemPrompt",
                       claude_outer_instructions(&launch), "hooks", "PreToolUse", hook(TOOL_GUARD),
@@ -426,4 +427,4 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     return agent;
 }
 
-const Adapter CLAUDE_ADAPTER = {start, prompt, interrupt, stop, steer, answer, resident_close, compact};
+const Adapter CLAUDE_ADAPTER = {start, prompt, interrupt, stop, steer, answer, persistent_close, compact};

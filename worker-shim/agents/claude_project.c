@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "client/repository.h"
-#include "worker-shim/agents/tree.h"
+#include "worker-shim/sandbox/mount_table.h"
 #include "worker-shim/sandbox/sandbox.h"
-#include "worker-shim/sandbox/view.h"
+#include "worker-shim/sandbox/untrusted_files.h"
 
 #define MEMORY "memory"
 
@@ -51,11 +51,11 @@ bool claude_copy_memory(const Launch *launch, const char **folder, GError **erro
     if (!users)
         return true;
     g_auto(Descriptor) state =
-        tree_enter(open(profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE);
+        untrusted_enter(open(profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE);
     g_autofree char *copy = short_path(state, MEMORY);
     *folder = arena_printf(arena, "%s/" WORKER_STATE "/" MEMORY, sandbox_folder(&profile->confinement));
     /* After a restart it keeps the copy that it has added to. */
-    return tree_copy(users, copy) || errno == EEXIST ||
+    return untrusted_copy(users, copy) || errno == EEXIST ||
            fail_errno(error, ERROR_STORAGE, "cannot copy %s", users);
 }
 

@@ -6,8 +6,8 @@
 #include "client/payment.h"
 #include "client/tools/jsonrpc.h"
 #include "client/tools/mcp.h"
-#include "worker-shim/agents/resident.h"
-#include "worker-shim/agents/trouble.h"
+#include "worker-shim/agents/persistent.h"
+#include "worker-shim/agents/provider_error.h"
 #include "worker-shim/sandbox/sandbox.h"
 
 enum {
@@ -17,7 +17,7 @@ enum {
 };
 
 struct Agent {
-    Resident resident;
+    PersistentAgent base;
     bool has_model_limit; /* `reset_at` is that of a limit that only some models have */
     Rpc *rpc;
     json_t *opening; /* the parameters with which the thread is started or resumed */
@@ -43,7 +43,7 @@ static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, cons
     json_t *params = input_of(agent, text, ticket);
     if (agent->effort)
         json_object_set_new(params, "effort", json_string(agent->effort));
-    resident_begin_turn(&agent->resident);
+    persistent_begin_turn(&agent->base);
     agent->retries = 0;
     agent->starting_turn = rpc_call(agent->rpc, "turn/start", params);
     return true;
@@ -51,7 +51,7 @@ static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, cons
 
 static void compact(Agent *agent, G_GNUC_UNUSED const char *advice)
 {
-    resident_begin_turn(&agent->resident);
+    persistent_begin_turn(&agent->base);
     agent->retries = 0;
     agent->starting_turn =
         rpc_call(agent->rpc, "thread/compact/start", json_pack("{s:s}", "threadId", agent->thread));
@@ -74,7 +74,7 @@ static void steer(Agent *agent, const char *text, int64_t ticket)
 
 static void interrupt(Agent *agent)
 {
-    agent->resident.interrupted = true;
+    agent->base.interrupted = true;
     if (agent->turn)
         rpc_call(agent->rpc, "turn/interrupt",
                  json_pack("{s:s,s:s}", "threadId", agent->thread, "turnId", agent->turn));
@@ -84,9 +84,9 @@ static void on_turn_started(Agent *agent, const json_t *params)
 {
     g_free(agent->turn);
     agent->turn = g_strdup(text_at(params, "turn.id"));
-    if (agent->resident.interrupted)
+    if (agent->base.interrupted)
         interrupt(agent);
-    for (size_t i = 0; i < json_array_size(agent->early) && !agent->resident.interrupted; i++)
+    for (size_t i = 0; i < json_array_size(agent->early) && !agent->base.interrupted; i++)
         send_steer(agent, json_incref(json_array_get(agent->early, i)));
     json_array_clear(agent->early);
 }
@@ -97,41 +97,42 @@ static void end_turn(Agent *agent)
     json_array_clear(agent->early);
     json_object_clear(agent->changes);
     /* An interrupt leaves its commands running. */
-    if (agent->resident.interrupted)
+    if (agent->base.interrupted)
         rpc_call(agent->rpc, "thread/backgroundTerminals/clean",
                  json_pack("{s:s}", "threadId", agent->thread));
-    resident_end_turn(&agent->resident);
+    persistent_end_turn(&agent->base);
 }
 
 /* `codexErrorInfo` is a word, or an object with one key, under which the status is. */
-static Trouble classify(const json_t *error, char **cause)
+static ProviderError classify(const json_t *error, char **cause)
 {
     json_t *info = json_at(error, "codexErrorInfo");
     const char *details = text_at(error, "additionalDetails");
     *cause = g_strdup(*details ? details : text_at(error, "message"));
     g_autofree char *words = g_strconcat(text_at(error, "codexErrorInfo"), " ", *cause, NULL);
-    return trouble_classify(number_at(json_object_iter_value(json_object_iter(info)), "httpStatusCode"),
-                            words);
+    return provider_error_classify(
+        number_at(json_object_iter_value(json_object_iter(info)), "httpStatusCode"), words);
 }
 
 /* With credits it works on at 100 %, so the reset counts only if the server has named the usage limit. */
-static void note_trouble(Agent *agent, const json_t *error, Trouble trouble, const char *cause)
+static void note_provider_error(Agent *agent, const json_t *error, ProviderError provider_error,
+                                const char *cause)
 {
     bool is_spent = is_at(error, "codexErrorInfo", "usageLimitExceeded");
-    resident_note_trouble(&agent->resident, trouble, cause,
+    persistent_note_error(&agent->base, provider_error, cause,
                           is_spent ? MAX(agent->reset_at - clock_wall(), 0) : 0);
-    agent->resident.scope.whole_account = is_spent && !agent->has_model_limit;
+    agent->base.scope.whole_account = is_spent && !agent->has_model_limit;
 }
 
 static void on_turn_completed(Agent *agent, const json_t *params)
 {
     g_autofree char *cause = NULL;
-    Trouble trouble = classify(json_at(params, "turn.error"), &cause);
+    ProviderError provider_error = classify(json_at(params, "turn.error"), &cause);
     if (is_at(params, "turn.status", "failed")) {
-        note_trouble(agent, json_at(params, "turn.error"), trouble, cause);
+        note_provider_error(agent, json_at(params, "turn.error"), provider_error, cause);
     } else if (is_at(params, "turn.status", "completed")) {
-        agent->resident.trouble = TROUBLE_NONE;
-        resident_answered(&agent->resident);
+        agent->base.provider_error = PROVIDER_ERROR_NONE;
+        persistent_answered(&agent->base);
     }
     end_turn(agent);
 }
@@ -140,13 +141,14 @@ static void on_turn_completed(Agent *agent, const json_t *params)
 static void on_error(Agent *agent, const json_t *params)
 {
     g_autofree char *cause = NULL;
-    Trouble trouble = classify(json_at(params, "error"), &cause);
-    if (!json_is_true(json_at(params, "willRetry")) || agent->resident.interrupted)
+    ProviderError provider_error = classify(json_at(params, "error"), &cause);
+    if (!json_is_true(json_at(params, "willRetry")) || agent->base.interrupted)
         return;
-    resident_remark(&agent->resident, cause);
-    if (trouble == TROUBLE_OTHER || (trouble != TROUBLE_RATE_LIMIT && ++agent->retries < LOGIN_RETRIES))
+    persistent_notice(&agent->base, cause);
+    if (provider_error == PROVIDER_ERROR_OTHER ||
+        (provider_error != PROVIDER_ERROR_RATE_LIMIT && ++agent->retries < LOGIN_RETRIES))
         return;
-    note_trouble(agent, json_at(params, "error"), trouble, cause);
+    note_provider_error(agent, json_at(params, "error"), provider_error, cause);
     interrupt(agent);
 }
 
@@ -175,7 +177,7 @@ static void on_usage(Agent *agent, const json_t *params)
         usage.output = number_at(last, "outputTokens");
     }
     agent->total_tokens = total;
-    agent->resident.listener.usage(agent->resident.listener.data, &usage);
+    agent->base.listener.usage(agent->base.listener.data, &usage);
 }
 
 static ToolUse describe_changes(const json_t *changes, Arena *arena)
@@ -200,40 +202,40 @@ static void on_item_started(Agent *agent, const json_t *params)
     const json_t *item = json_at(params, "item"), *arguments = json_at(item, "arguments");
     const char *id = text_at(item, "id");
     if (g_strv_contains(FROM_THE_MODEL, text_at(item, "type")))
-        resident_answered(&agent->resident);
+        persistent_answered(&agent->base);
     if (is_at(item, "type", "commandExecution")) {
-        resident_tool_began(&agent->resident, id, SHELL_TOOL, text_at(item, "command"));
+        persistent_tool_began(&agent->base, id, SHELL_TOOL, text_at(item, "command"));
     } else if (is_at(item, "type", "fileChange")) {
         json_object_set(agent->changes, id, json_at(item, "changes"));
-        resident_tool_began(&agent->resident, id, EDIT_TOOL,
-                            describe_changes(json_at(item, "changes"), arena).detail);
+        persistent_tool_began(&agent->base, id, EDIT_TOOL,
+                              describe_changes(json_at(item, "changes"), arena).detail);
     } else if (is_at(item, "type", "mcpToolCall")) {
-        resident_tool_began(&agent->resident, id, text_at(item, "tool"),
-                            json_object_size(arguments) ? arena_take(arena, json_print(arguments, false))
-                                                        : "");
+        persistent_tool_began(&agent->base, id, text_at(item, "tool"),
+                              json_object_size(arguments) ? arena_take(arena, json_print(arguments, false))
+                                                          : "");
     } else if (is_at(item, "type", "webSearch")) {
-        resident_tool_began(&agent->resident, id, "WebSearch", text_at(item, "query"));
+        persistent_tool_began(&agent->base, id, "WebSearch", text_at(item, "query"));
     }
 }
 
 static void on_item_completed(Agent *agent, const json_t *params)
 {
-    Resident *resident = &agent->resident;
+    PersistentAgent *base = &agent->base;
     const json_t *item = json_at(params, "item"),
                  *result = json_array_get(json_at(item, "result.content"), 0);
     if (is_at(item, "type", "userMessage"))
-        resident_kept(resident, g_ascii_strtoll(text_at(item, "clientId"), NULL, 10));
-    else if (is_at(item, "delivery", "async") && resident->in_turn)
-        resident->listener.told_user(resident->listener.data, text_at(item, "text"),
-                                     json_array_size(json_at(item, "questions")) ||
-                                         strchr(text_at(item, "text"), '?'));
+        persistent_kept(base, g_ascii_strtoll(text_at(item, "clientId"), NULL, 10));
+    else if (is_at(item, "delivery", "async") && base->in_turn)
+        base->listener.told_user(base->listener.data, text_at(item, "text"),
+                                 json_array_size(json_at(item, "questions")) ||
+                                     strchr(text_at(item, "text"), '?'));
     else if (is_at(item, "type", "agentMessage"))
-        resident_say(resident, text_at(item, "text"), true);
+        persistent_model_text(base, text_at(item, "text"), true);
     else if (is_at(item, "type", "contextCompaction"))
-        resident->listener.usage(resident->listener.data, &(Usage){.compacted = true});
+        base->listener.usage(base->listener.data, &(Usage){.compacted = true});
     else
-        resident_tool_ended(resident, text_at(item, "id"),
-                            result ? text_at(result, "text") : text_at(item, "aggregatedOutput"));
+        persistent_tool_ended(base, text_at(item, "id"),
+                              result ? text_at(result, "text") : text_at(item, "aggregatedOutput"));
 }
 
 static void on_request(Agent *agent, json_t *id, const char *method, const json_t *params)
@@ -251,15 +253,15 @@ static void on_request(Agent *agent, json_t *id, const char *method, const json_
         rpc_refuse(agent->rpc, id, RPC_METHOD_NOT_FOUND, "nobody is here to answer; ask with SendMessage");
         return;
     }
-    resident_ask(&agent->resident,
-                 json_pack("{s:O,s:s}", "id", id, "key", for_server ? "action" : "decision"), &use);
+    persistent_ask(&agent->base, json_pack("{s:O,s:s}", "id", id, "key", for_server ? "action" : "decision"),
+                   &use);
 }
 
 /* A refusal takes no reason, so that goes before it as a message. */
 static bool answer(Agent *agent, int64_t id, const char *refusal)
 {
-    g_autoptr(json_t) question = resident_take_question(&agent->resident, id);
-    if (question && refusal && agent->turn && !agent->resident.interrupted)
+    g_autoptr(json_t) question = persistent_take_question(&agent->base, id);
+    if (question && refusal && agent->turn && !agent->base.interrupted)
         steer(agent, refusal, 0);
     if (question)
         rpc_reply(agent->rpc, json_at(question, "id"),
@@ -289,7 +291,7 @@ static void on_called(void *data, json_t *id, const char *method, const json_t *
     if (!agent->thread || (json_at(params, "threadId") && !is_at(params, "threadId", agent->thread)))
         return;
     if (g_str_has_prefix(method, "item/") && !is_at(params, "item.type", "userMessage"))
-        resident_alive(&agent->resident);
+        persistent_alive(&agent->base);
     for (size_t i = 0; i < G_N_ELEMENTS(HANDLERS); i++)
         if (g_str_equal(method, HANDLERS[i].method))
             HANDLERS[i].handle(agent, params);
@@ -298,15 +300,15 @@ static void on_called(void *data, json_t *id, const char *method, const json_t *
 static void on_answered(void *data, int64_t id, const json_t *result, const json_t *error)
 {
     Agent *agent = data;
-    Resident *resident = &agent->resident;
+    PersistentAgent *base = &agent->base;
     const char *cause = text_at(error, "message");
     if (!id)
         return;
     if (id == agent->starting_turn && error) {
-        resident_note_trouble(resident, trouble_classify(0, cause), cause, 0);
+        persistent_note_error(base, provider_error_classify(0, cause), cause, 0);
         end_turn(agent);
     } else if ((id == agent->initializing || id == agent->logging_in || id == agent->opening_call) && error) {
-        resident_give_up(resident, "Codex would not start: %s", cause);
+        persistent_give_up(base, "Codex would not start: %s", cause);
     } else if (id == agent->initializing || id == agent->logging_in) {
         if (id == agent->initializing)
             rpc_notify(agent->rpc, "initialized", NULL);
@@ -318,8 +320,8 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
                 rpc_call(agent->rpc, json_at(agent->opening, "threadId") ? "thread/resume" : "thread/start",
                          json_incref(agent->opening));
     } else if (id == agent->opening_call) {
-        agent->thread = arena_text(resident->arena, text_at(result, "thread.id"));
-        resident_ready(resident, agent->thread);
+        agent->thread = arena_text(base->arena, text_at(result, "thread.id"));
+        persistent_ready(base, agent->thread);
     }
 }
 
@@ -367,7 +369,7 @@ static void stop(Agent *agent)
     json_decref(agent->early);
     json_decref(agent->changes);
     g_free(agent->turn);
-    resident_clear(&agent->resident);
+    persistent_clear(&agent->base);
     g_free(agent);
 }
 
@@ -381,14 +383,14 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
                      .key = choose_key(&launch),
                      .early = json_array(),
                      .changes = json_object()};
-    Resident *resident = &agent->resident;
-    resident_init(resident, children, profile, listener);
-    if (!resident_move_home(resident, &launch, error) || !resident_start(resident, &launch, error)) {
+    PersistentAgent *base = &agent->base;
+    persistent_init(base, children, profile, listener);
+    if (!persistent_make_home(base, &launch, error) || !persistent_start(base, &launch, error)) {
         stop(agent);
         return NULL;
     }
-    agent->rpc = rpc_new(resident->channel,
-                         &(RpcListener){on_called, on_answered, resident_hung_up, agent, resident_garbled});
+    agent->rpc = rpc_new(base->channel, &(RpcListener){on_called, on_answered, persistent_on_closed, agent,
+                                                       persistent_on_bad_line});
     agent->initializing =
         rpc_call(agent->rpc, "initialize",
                  json_pack("{s:{s:s,s:s},s:{s:b}}", "clientInfo", "name", "squadbus", "version",
@@ -396,4 +398,4 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     return agent;
 }
 
-const Adapter CODEX_ADAPTER = {start, prompt, interrupt, stop, steer, answer, resident_close, compact};
+const Adapter CODEX_ADAPTER = {start, prompt, interrupt, stop, steer, answer, persistent_close, compact};

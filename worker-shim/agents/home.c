@@ -12,8 +12,8 @@
 #include "client/secrets.h"
 #include "client/user_input.h"
 #include "worker-shim/agents/json_path.h"
-#include "worker-shim/agents/tree.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/sandbox/untrusted_files.h"
 
 struct AgentHome {
     int folder;
@@ -23,9 +23,9 @@ struct AgentHome {
 
 static bool open_folder(AgentHome *home, const char *below, const char *workers, GError **error)
 {
-    int fd =
-        tree_enter(tree_enter(open(workers, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE), AGENT_FOLDER);
-    home->folder = below ? tree_enter(fd, below) : fd;
+    int fd = untrusted_enter(untrusted_enter(open(workers, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE),
+                             AGENT_FOLDER);
+    home->folder = below ? untrusted_enter(fd, below) : fd;
     return home->folder >= 0 ||
            fail_errno(error, ERROR_STORAGE, "cannot make the agent's folder in %s", workers);
 }

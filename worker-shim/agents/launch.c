@@ -8,8 +8,8 @@
 #include "base/paths.h"
 #include "base/template.h"
 #include "schemas/codec/json.h"
-#include "worker-shim/agents/tree.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/sandbox/untrusted_files.h"
 
 #define FILES_FOLDER "files"
 
@@ -96,10 +96,10 @@ static bool disable_tools(Launch *launch, GHashTable *values, GError **error)
 /* The agent can write there, so no link is followed. */
 static bool write_file(const Launch *launch, const char *name, const char *text, GError **error)
 {
-    g_auto(Descriptor) folder =
-        tree_enter(tree_enter(open(launch->profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
-                              WORKER_STATE),
-                   FILES_FOLDER);
+    g_auto(Descriptor) folder = untrusted_enter(
+        untrusted_enter(open(launch->profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                        WORKER_STATE),
+        FILES_FOLDER);
     g_autofree char *path = short_path(folder, name);
     return tree_remove(path, error) && file_save(path, text, error);
 }

@@ -22,7 +22,7 @@ static void on_output(void *data, ChildStream stream, const char *bytes, size_t 
 {
     Agent *agent = data;
     if (stream == STREAM_ERRORS)
-        agent_process_complain(&agent->process, bytes, size);
+        agent_process_add_stderr(&agent->process, bytes, size);
     if (!agent->probing)
         agent->listener.output(agent->listener.data, bytes, size, stream == STREAM_OUTPUT);
 }
@@ -38,7 +38,7 @@ static void on_exited(void *data, int raw_status)
         agent_process_kill(&agent->process);
     int status = agent_process_status(&agent->process, raw_status);
     g_autofree char *fate = exit_describe(status);
-    g_autofree char *said = agent_process_words(&agent->process, probed);
+    g_autofree char *said = agent_process_stderr(&agent->process, probed);
     g_autofree char *end =
         g_strconcat(agent->is_shell ? "the command " : "the agent ", fate, *said ? ": " : "", said, NULL);
     if (probed && status == 0)
@@ -99,7 +99,7 @@ static bool prompt(Agent *agent, const AgentProfile *profile, const char *text, 
     return run(agent, profile, (Program){.argv = argv, .input = text}, error);
 }
 
-static gboolean on_patience_over(void *data)
+static gboolean on_interrupt_ignored(void *data)
 {
     Agent *agent = data;
     agent->timer = 0;
@@ -111,7 +111,7 @@ static void interrupt(Agent *agent)
 {
     agent->interrupted = true;
     agent_process_terminate(&agent->process);
-    agent->timer = g_timeout_add(INTERRUPT_TIMEOUT, on_patience_over, agent);
+    agent->timer = g_timeout_add(INTERRUPT_TIMEOUT, on_interrupt_ignored, agent);
 }
 
 const Adapter ONESHOT_ADAPTER = {.start = start, .prompt = prompt, .interrupt = interrupt, .stop = stop};

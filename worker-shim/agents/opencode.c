@@ -20,7 +20,7 @@ typedef struct {
     AgentProfile profile;
     MemberSpec spec;
     TextList output;
-} Survey;
+} ConfigQuery;
 
 static bool denies(const json_t *action)
 {
@@ -103,33 +103,33 @@ static char *compose_settings(const json_t *users, json_t *providers, const Laun
     return json_print(json_object_update_recursive(settings, ours) == 0 ? settings : ours, false);
 }
 
-static json_t *read_survey(const Survey *survey)
+static json_t *parse_config(const ConfigQuery *query)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    LIST_EACH (piece, survey->output)
+    LIST_EACH (piece, query->output)
         g_string_append(text, *piece);
     const char *start = strchr(text->str, '{');
     return start ? json_parse(start, strlen(start), NULL) : NULL;
 }
 
-static void on_survey_output(void *data, ChildStream stream, const char *bytes, size_t size)
+static void on_query_output(void *data, ChildStream stream, const char *bytes, size_t size)
 {
-    Survey *survey = data;
-    Resident *resident = (Resident *)survey->agent;
+    ConfigQuery *query = data;
+    PersistentAgent *base = (PersistentAgent *)query->agent;
     if (stream == STREAM_OUTPUT)
-        *LIST_PUSH(resident->arena, &survey->output) = arena_copy(resident->arena, bytes, size);
+        *LIST_PUSH(base->arena, &query->output) = arena_copy(base->arena, bytes, size);
     else
-        agent_process_complain(&resident->process, bytes, size);
+        agent_process_add_stderr(&base->process, bytes, size);
 }
 
-static void on_surveyed(void *data, int status)
+static void on_query_ended(void *data, int status)
 {
-    Survey *survey = data;
-    Resident *resident = (Resident *)survey->agent;
-    g_autoptr(json_t) users = status == 0 ? read_survey(survey) : NULL;
-    g_autofree char *said = agent_process_words(&resident->process, true);
+    ConfigQuery *query = data;
+    PersistentAgent *base = (PersistentAgent *)query->agent;
+    g_autoptr(json_t) users = status == 0 ? parse_config(query) : NULL;
+    g_autofree char *said = agent_process_stderr(&base->process, true);
     g_autoptr(GError) error = NULL;
-    g_auto(Launch) launch = launch_begin(&survey->profile);
+    g_auto(Launch) launch = launch_begin(&query->profile);
     g_autoptr(json_t) providers = choose_providers(users, &launch);
     g_autofree char *settings = compose_settings(users, providers, &launch);
     KeyPair random = keypair_generate();
@@ -141,29 +141,28 @@ static void on_surveyed(void *data, int status)
         error_set(&error, ERROR_FAILED,
                   "OpenCode has no provider; run `opencode auth login`, or name one of its free models, as "
                   "in `--model opencode/MODEL`");
-    else if (users && acp_launch(survey->agent, &launch, &error))
+    else if (users && acp_launch(query->agent, &launch, &error))
         return;
     g_autofree char *why =
         users ? g_strdup(error->message) : g_strconcat("OpenCode cannot read its settings: ", said, NULL);
-    resident->listener.exited(resident->listener.data,
-                              resident->failure ? arena_text(launch.arena, resident->failure) : why);
+    base->listener.exited(base->listener.data, base->failure ? arena_text(launch.arena, base->failure) : why);
 }
 
-static Survey *survey_new(Agent *agent, const Launch *launch)
+static ConfigQuery *query_new(Agent *agent, const Launch *launch)
 {
-    Arena *arena = ((Resident *)agent)->arena;
-    Survey *survey = ARENA_NEW(arena, Survey);
-    *survey = (Survey){agent, *launch->profile, .spec = *launch->profile->spec};
-    record_detach(&MEMBER_SPEC_TYPE, &survey->spec, arena);
-    survey->profile.confinement = ((Resident *)agent)->confinement;
-    survey->profile.project = arena_text(arena, survey->profile.project);
-    survey->profile.spec = &survey->spec;
-    survey->profile.conversation = arena_text(arena, survey->profile.conversation);
-    survey->profile.environment =
+    Arena *arena = ((PersistentAgent *)agent)->arena;
+    ConfigQuery *query = ARENA_NEW(arena, ConfigQuery);
+    *query = (ConfigQuery){agent, *launch->profile, .spec = *launch->profile->spec};
+    record_detach(&MEMBER_SPEC_TYPE, &query->spec, arena);
+    query->profile.confinement = ((PersistentAgent *)agent)->confinement;
+    query->profile.project = arena_text(arena, query->profile.project);
+    query->profile.spec = &query->spec;
+    query->profile.conversation = arena_text(arena, query->profile.conversation);
+    query->profile.environment =
         arena_alloc(arena, (g_strv_length(launch->environment) + 1) * sizeof(char *));
     for (size_t i = 0; launch->environment[i]; i++)
-        survey->profile.environment[i] = arena_text(arena, launch->environment[i]);
-    return survey;
+        query->profile.environment[i] = arena_text(arena, launch->environment[i]);
+    return query;
 }
 
 /* On its first run it makes this file, and it will not start where it cannot, as in the sandbox. */
@@ -174,15 +173,15 @@ static void prepare_first_run(const char *folder)
         file_save(path, "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n", NULL);
 }
 
-bool opencode_survey(Agent *agent, Launch *launch, GError **error)
+bool opencode_query_config(Agent *agent, Launch *launch, GError **error)
 {
-    Resident *resident = (Resident *)agent;
+    PersistentAgent *base = (PersistentAgent *)agent;
     Program program;
-    resident->reads_settings_late = true;
+    base->reads_settings_late = true;
     if (!launch_finish(launch, &program, error))
         return false;
-    prepare_first_run(arena_printf(resident->arena, "%s/opencode", g_get_user_config_dir()));
+    prepare_first_run(arena_printf(base->arena, "%s/opencode", g_get_user_config_dir()));
     program.argv = (const char *[]){program.argv[0], "debug", "config", NULL};
-    ChildWatcher watcher = {on_survey_output, on_surveyed, survey_new(agent, launch), false};
-    return resident_run(resident, program, &watcher, error);
+    ChildWatcher watcher = {on_query_output, on_query_ended, query_new(agent, launch), false};
+    return persistent_run(base, program, &watcher, error);
 }

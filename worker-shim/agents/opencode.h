@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "worker-shim/agents/resident.h"
+#include "worker-shim/agents/persistent.h"
 
 /* Calls acp_launch when it has the answer. */
-bool opencode_survey(Agent *agent, Launch *launch, GError **error);
+bool opencode_query_config(Agent *agent, Launch *launch, GError **error);

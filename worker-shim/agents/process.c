@@ -33,7 +33,7 @@ void agent_process_clear(AgentProcess *process)
         g_string_free(g_steal_pointer(&process->complaint), TRUE);
 }
 
-void agent_process_complain(AgentProcess *process, const char *bytes, size_t size)
+void agent_process_add_stderr(AgentProcess *process, const char *bytes, size_t size)
 {
     text_keep_tail(process->complaint, bytes, size, COMPLAINT_BYTES);
 }
@@ -58,7 +58,7 @@ int agent_process_status(const AgentProcess *process, int raw_status)
     return raw_status;
 }
 
-char *agent_process_words(const AgentProcess *process, bool with_advice)
+char *agent_process_stderr(const AgentProcess *process, bool with_advice)
 {
     g_autofree char *said = g_utf8_make_valid(process->complaint->str, (gssize)process->complaint->len);
     const char *advice = with_advice ? sandbox_advice(said) : NULL;

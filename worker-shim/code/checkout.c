@@ -14,8 +14,8 @@
 #include "worker-shim/code/mirror_cleanup.h"
 #include "worker-shim/code/user_files.h"
 #include "worker-shim/code/worktree_record.h"
+#include "worker-shim/sandbox/mount_table.h"
 #include "worker-shim/sandbox/sandbox.h"
-#include "worker-shim/sandbox/view.h"
 
 /* As in common.sh, which gives each submodule a copy. */
 #define SETTINGS_FILE "squadbus.config"

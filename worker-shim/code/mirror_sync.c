@@ -12,7 +12,7 @@
 #include "schemas/codec/json_file.h"
 #include "worker-shim/code/extras.h"
 #include "worker-shim/code/mirror_cleanup.h"
-#include "worker-shim/sandbox/view.h"
+#include "worker-shim/sandbox/mount_table.h"
 
 const char *mirror_path_of(const Codebase *code, Arena *arena)
 {

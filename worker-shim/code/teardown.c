@@ -12,10 +12,10 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "client/call.h"
-#include "worker-shim/agents/trusted.h"
 #include "worker-shim/code/mirror_cleanup.h"
 #include "worker-shim/code/steps.h"
 #include "worker-shim/code/worktree_record.h"
+#include "worker-shim/sandbox/trusted_settings.h"
 
 static const char *marked_path(const Checkout *checkout, const char *mark)
 {

@@ -11,7 +11,7 @@
 #include "client/repository.h"
 #include "client/settings.h"
 #include "client/user_input.h"
-#include "worker-shim/sandbox/placement.h"
+#include "worker-shim/sandbox/worktree_mount.h"
 
 #define PATTERNS ".worktreeinclude"
 

@@ -9,7 +9,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "schemas/codec/json_file.h"
-#include "worker-shim/sandbox/view.h"
+#include "worker-shim/sandbox/mount_table.h"
 
 #define RECORD_SUFFIX ".json"
 #define LOCK_SUFFIX ".lock"

@@ -174,10 +174,10 @@ static void on_stop_signal(void *data)
 static gboolean on_periodic_check(void *data)
 {
     HostDaemon *host = data;
-    const char *trouble = client_trouble(host->client);
-    if (host->setup->client.credentials.address && host->cut_off != (trouble != NULL))
-        log_line("%s%s", trouble ? trouble : "the broker is back", trouble ? "; trying again" : "");
-    host->cut_off = trouble != NULL;
+    const char *problem = client_trouble(host->client);
+    if (host->setup->client.credentials.address && host->cut_off != (problem != NULL))
+        log_line("%s%s", problem ? problem : "the broker is back", problem ? "; trying again" : "");
+    host->cut_off = problem != NULL;
     report_changes(host);
     if (access(host->setup->folder, F_OK) != 0 && !host->failure)
         error_set(&host->failure, ERROR_NOT_FOUND, "its folder, %s, has been removed", host->setup->folder);

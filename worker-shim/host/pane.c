@@ -45,18 +45,18 @@ static const char *socket_path(const char *server, Arena *arena)
 }
 
 /* Another home or host on this machine may have a member of the same name. */
-static const char *free_server_name(const char *session, Arena *arena)
+static const char *free_server_name(const char *tmux_session, Arena *arena)
 {
-    const char *server = session;
+    const char *server = tmux_session;
     for (int number = 2; access(socket_path(server, arena), F_OK) == 0; number++)
-        server = arena_printf(arena, "%s.%d", session, number);
+        server = arena_printf(arena, "%s.%d", tmux_session, number);
     return server;
 }
 
 /* Holds the name until tmux puts its socket there, as it does in place of a dead one. */
-static const char *reserve_server_name(const char *session, Arena *arena)
+static const char *reserve_server_name(const char *tmux_session, Arena *arena)
 {
-    const char *server = free_server_name(session, arena), *path = socket_path(server, arena);
+    const char *server = free_server_name(tmux_session, arena), *path = socket_path(server, arena);
     g_autofree char *folder = g_path_get_dirname(path);
     int placeholder = folder_make(folder, NULL) ? socket_open(path, true, NULL) : -1;
     if (placeholder >= 0)
@@ -73,15 +73,15 @@ bool pane_wrap(const char *name, const char *worker_folder, Program *program, Ar
             "--runtime tmux needs tmux, and there is none on the PATH; install it (apt install tmux), "
             "or leave the flag out");
     /* tmux reads formats and separators in a name. */
-    const char *session =
+    const char *tmux_session =
         g_strcanon(arena_printf(arena, "squadbus-%.*s", NAME_BYTES, name ? name : ""), NAME_CHARACTERS, '-');
-    const char *server = reserve_server_name(session, arena);
+    const char *server = reserve_server_name(tmux_session, arena);
     const char *record = exec_new_record(worker_folder, arena);
     const char *shim = arena_take(arena, program_path("worker-shim"));
     const char *socket = arena_printf(arena, "%s/" RECORD_SOCKET, record);
-    const char *start[] = {tmux,          "-u",    "-L",   server,  "-f", "/dev/null",
-                           "new-session", "-d",    "-s",   session, "-n", "transcript",
-                           "-x",          COLUMNS, "-y",   ROWS,    "--", shim,
+    const char *start[] = {tmux,          "-u",    "-L",   server,       "-f", "/dev/null",
+                           "new-session", "-d",    "-s",   tmux_session, "-n", "transcript",
+                           "-x",          COLUMNS, "-y",   ROWS,         "--", shim,
                            EXEC_COMMAND,  "pane",  socket, NULL};
     ExecJob job = {
         .folder = worker_folder,

@@ -5,11 +5,11 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "worker-shim/proxy/handshake.h"
+#include "worker-shim/sandbox/backend.h"
 #include "worker-shim/sandbox/caches.h"
+#include "worker-shim/sandbox/file_access.h"
 #include "worker-shim/sandbox/network.h"
-#include "worker-shim/sandbox/placement.h"
-#include "worker-shim/sandbox/policy.h"
-#include "worker-shim/sandbox/runtime.h"
+#include "worker-shim/sandbox/worktree_mount.h"
 
 #define BWRAP "bwrap"
 #define OR_UNCONFINED "or pass --sandbox none to run it unconfined"
@@ -79,21 +79,21 @@ static bool add_folder(Command *command, const char *folder, Program *program, G
     return folder_make(state, error);
 }
 
-static void reveal_authorities(const Confinement *confinement, View *view, const Program *program,
+static void reveal_authorities(const Confinement *confinement, MountTable *table, const Program *program,
                                Arena *arena)
 {
     PairList authorities = network_authorities(program->environment, arena);
     LIST_EACH (authority, authorities)
-        if (!policy_distrusts(confinement, view, authority->value, arena))
-            view_reveal(view, authority->value);
+        if (!file_access_distrusts(confinement, table, authority->value, arena))
+            mount_table_reveal(table, authority->value);
 }
 
 static bool wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
 {
-    g_autoptr(View) view = policy_view(confinement, program, arena, error);
-    if (!view)
+    g_autoptr(MountTable) table = file_access_table(confinement, program, arena, error);
+    if (!table)
         return false;
-    const char *bwrap = policy_find_program(confinement, view, BWRAP, arena);
+    const char *bwrap = file_access_find_program(confinement, table, BWRAP, arena);
     if (!bwrap)
         return fail(error, ERROR_FAILED,
                     "the sandbox needs bubblewrap, and there is no bwrap on the PATH outside the workspace; "
@@ -104,9 +104,9 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
         "--die-with-parent");
     if (network_is_closed(confinement))
         ADD(&command, "--unshare-net");
-    reveal_authorities(confinement, view, program, arena);
-    MountList mounts = placement_mounts(confinement, view, arena);
-    placement_keep_program(confinement, view, program, &mounts, arena);
+    reveal_authorities(confinement, table, program, arena);
+    MountList mounts = worktree_mount_list(confinement, table, arena);
+    worktree_mount_keep_program(confinement, table, program, &mounts, arena);
     const char *shim = sandbox_shim(confinement, arena);
     if (g_str_has_prefix(shim, INSIDE_BIN))
         *LIST_PUSH(arena, &mounts) =
@@ -148,4 +148,4 @@ static bool owns(const Process *process)
     return g_strcmp0(name, BWRAP "\n") == 0;
 }
 
-const Runtime BUBBLEWRAP_RUNTIME = {wrap, advice, owns, INSIDE};
+const SandboxBackend BUBBLEWRAP_BACKEND = {wrap, advice, owns, INSIDE};

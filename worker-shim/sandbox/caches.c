@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "client/builtin.h"
 #include "schemas/codec/json.h"
-#include "worker-shim/sandbox/policy.h"
 
 #define TOOLS_FILE "caches/tools.yaml"
 
@@ -116,10 +115,10 @@ void caches_add(Command *command, const Confinement *confinement, Program *progr
     const char *worker = confinement->folder, *mark = shares ? "warm-shared" : "warm-alone";
     const char *own = worker ? arena_printf(arena, "%s/tools", worker) : NULL;
     const char *alone = worker ? arena_printf(arena, "%s/cache", worker) : NULL;
-    add_folder(command, shares ? policy_shared_cache(arena) : alone, INSIDE_CACHE);
+    add_folder(command, shares ? caches_shared_folder(arena) : alone, INSIDE_CACHE);
     add_folder(command, own, INSIDE_TOOLS);
 
-    const char *project = confinement->shown_at ? confinement->shown_at : policy_tree(confinement);
+    const char *project = confinement->shown_at ? confinement->shown_at : sandbox_tree(confinement);
     WarmJob job = {.project = worker ? project : NULL, .mark = arena_printf(arena, INSIDE_TOOLS "/%s", mark)};
     g_auto(GStrv) given = g_strdupv(program->environment);
     LIST_EACH (tool, known.tools) {
@@ -168,4 +167,9 @@ void caches_forget(Program *program, Arena *arena)
     }
     LIST_EACH (name, names)
         program->environment = g_environ_unsetenv(program->environment, *name);
+}
+
+const char *caches_shared_folder(Arena *arena)
+{
+    return arena_take(arena, g_build_filename(g_get_user_cache_dir(), "squadbus", NULL));
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "worker-shim/sandbox/runtime.h"
+#include "worker-shim/sandbox/backend.h"
 
 #define INSIDE_CACHE INSIDE "/cache"
 #define INSIDE_TOOLS INSIDE "/tools"
@@ -19,6 +19,8 @@ TextList caches_of_user(char **environment, Arena *arena);
 /* For a container, whose tools use its own home: removes the variables that name the user's folders. */
 void caches_forget(Program *program, Arena *arena);
 
+/* The package cache of all agents that write. It is never the user's own, whose contents run unconfined. */
+const char *caches_shared_folder(Arena *arena);
 /* Where the sandbox has that tool's files. */
 const char *caches_folder(const ToolCache *tool, Arena *arena);
 /*

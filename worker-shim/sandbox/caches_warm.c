@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "schemas/codec/json.h"
 #include "worker-shim/sandbox/caches.h"
-#include "worker-shim/sandbox/view.h"
+#include "worker-shim/sandbox/mount_table.h"
 
 enum {
     PROJECT_DEPTH = 4,

@@ -14,11 +14,11 @@
 #include "client/step.h"
 #include "worker-shim/exec/exec.h"
 #include "worker-shim/proxy/handshake.h"
+#include "worker-shim/sandbox/backend.h"
 #include "worker-shim/sandbox/caches.h"
+#include "worker-shim/sandbox/file_access.h"
 #include "worker-shim/sandbox/network.h"
-#include "worker-shim/sandbox/placement.h"
-#include "worker-shim/sandbox/policy.h"
-#include "worker-shim/sandbox/runtime.h"
+#include "worker-shim/sandbox/worktree_mount.h"
 
 #define ENGINE_VARIABLE "SQUADBUS_ENGINE"
 #define FAILURE "the container did not start"
@@ -32,13 +32,14 @@ static const char *const HOST_VARIABLES[] = {
     "LOCPATH", "*_CA_*", "SSL_CERT_*", "PYTHONHOME", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "CONTAINERS_*",
 };
 
-static const char *find_engine(const Confinement *confinement, const View *view, Arena *arena, GError **error)
+static const char *find_engine(const Confinement *confinement, const MountTable *table, Arena *arena,
+                               GError **error)
 {
     const char *chosen = g_getenv(ENGINE_VARIABLE);
     const char *const *names =
         text_is_empty(chosen) ? (const char *[]){"podman", "docker", NULL} : (const char *[]){chosen, NULL};
     for (const char *const *name = names; *name; name++) {
-        const char *path = policy_find_program(confinement, view, *name, arena);
+        const char *path = file_access_find_program(confinement, table, *name, arena);
         if (path)
             return path;
     }
@@ -74,20 +75,20 @@ static bool is_within_any(const char *path, TextList folders)
     return false;
 }
 
-/* The view's rules, for the places that the container gets. worker-shim has a mount of its own. */
-static void add_view(Command *command, const Confinement *confinement, View *view, const char *empty)
+/* The table's rules, for the places that the container gets. worker-shim has a mount of its own. */
+static void add_mounts(Command *command, const Confinement *confinement, MountTable *table, const char *empty)
 {
     Arena *arena = command->arena;
     g_autofree char *shim = program_path("worker-shim");
-    const char *workspace = path_resolve(arena, policy_tree(confinement));
-    TextList shown = placement_parent_instructions(confinement->shown_at, arena);
+    const char *workspace = path_resolve(arena, sandbox_tree(confinement));
+    TextList shown = parent_instructions(confinement->shown_at, arena);
     LIST_EACH (file, shown)
-        if (view_access(view, *file) == ACCESS_READ && access(*file, R_OK) == 0)
+        if (mount_table_access(table, *file) == ACCESS_READ && access(*file, R_OK) == 0)
             add_bind(command, *file, *file, false);
     shown = (TextList){0};
     *LIST_PUSH(arena, &shown) = workspace;
-    add_bind(command, workspace, workspace, view_access(view, workspace) == ACCESS_WRITE);
-    MountList mounts = placement_mounts(confinement, view, arena);
+    add_bind(command, workspace, workspace, mount_table_access(table, workspace) == ACCESS_WRITE);
+    MountList mounts = worktree_mount_list(confinement, table, arena);
     LIST_EACH (mount, mounts) {
         const char *path = mount->path;
         if (mount->access == ACCESS_WRITE)
@@ -159,7 +160,7 @@ static void add_options(Command *command, const char *engine, const ContainerSpe
 }
 
 /* Returns the variables that name the user's certificate authorities there. */
-static PairList add_network(Command *command, const Confinement *confinement, const View *view,
+static PairList add_network(Command *command, const Confinement *confinement, const MountTable *table,
                             const char *engine, char **environment)
 {
     Arena *arena = command->arena;
@@ -174,8 +175,8 @@ static PairList add_network(Command *command, const Confinement *confinement, co
     LIST_EACH (authority, authorities) {
         /* A folder of them is mostly links, which would lead nowhere. */
         if (!g_file_test(authority->value, G_FILE_TEST_IS_REGULAR) ||
-            view_access(view, authority->value) == ACCESS_HIDDEN ||
-            policy_distrusts(confinement, view, authority->value, arena))
+            mount_table_access(table, authority->value) == ACCESS_HIDDEN ||
+            file_access_distrusts(confinement, table, authority->value, arena))
             continue;
         const char *path = arena_printf(arena, INSIDE "/authorities/%s", authority->name);
         add_bind(command, authority->value, path, false);
@@ -203,20 +204,20 @@ static void set_environment(Program *program, const char *workspace)
     program_set_variable(program, "PATH", INSIDE_BIN);
 }
 
-static void enclose(const ExecJob *job, Program *program, Arena *arena)
+static void wrap_in_exec(const ExecJob *job, Program *program, Arena *arena)
 {
     g_auto(GStrv) ours = g_get_environ();
-    char **enclosed = program->environment;
+    char **inner_environment = program->environment;
     exec_wrap(job, ours, program, arena);
-    g_strfreev(enclosed);
+    g_strfreev(inner_environment);
     program->environment = g_strdupv(program->environment);
 }
 
 static bool wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
 {
     const char *folder = confinement->folder, *image = confinement->container.image;
-    g_autoptr(View) view = policy_view(confinement, program, arena, error);
-    const char *engine = view ? find_engine(confinement, view, arena, error) : NULL;
+    g_autoptr(MountTable) table = file_access_table(confinement, program, arena, error);
+    const char *engine = table ? find_engine(confinement, table, arena, error) : NULL;
     if (!engine)
         return false;
     const char *workspace = sandbox_directory(confinement, arena);
@@ -231,10 +232,10 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     Command start = {.arena = arena}, undo = {.arena = arena};
     ADD(&start, engine, "run", "--name", name);
     add_options(&start, engine, &confinement->container);
-    add_view(&start, confinement, view, empty);
+    add_mounts(&start, confinement, table, empty);
     add_folder(&start, folder);
     add_shim(&start, confinement);
-    PairList authorities = add_network(&start, confinement, view, engine, program->environment);
+    PairList authorities = add_network(&start, confinement, table, engine, program->environment);
     add_bind(&start, arena_printf(arena, "%s/" RECORD_SOCKET, record), INSIDE_SOCKET, false);
     ADD(&start, "--entrypoint", INSIDE_LIB "/loader", "--", image, "--library-path", INSIDE_LIB,
         INSIDE_LIB "/worker-shim", EXEC_COMMAND, "container", INSIDE_SOCKET);
@@ -247,13 +248,13 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     program->environment = environment_with(program->environment, authorities);
     if (!network_issue_ticket(confinement, program, error))
         return false;
-    enclose(&(ExecJob){.folder = folder,
-                       .record = record,
-                       .directory = workspace,
-                       .start = start.words,
-                       .undo = undo.words,
-                       .failure = FAILURE},
-            program, arena);
+    wrap_in_exec(&(ExecJob){.folder = folder,
+                            .record = record,
+                            .directory = workspace,
+                            .start = start.words,
+                            .undo = undo.words,
+                            .failure = FAILURE},
+                 program, arena);
     return true;
 }
 
@@ -271,4 +272,4 @@ static bool owns(const Process *process)
     return exec_is_wrapped(process->pid);
 }
 
-const Runtime CONTAINER_RUNTIME = {wrap, advice, owns, INSIDE};
+const SandboxBackend CONTAINER_BACKEND = {wrap, advice, owns, INSIDE};

@@ -1,7 +1,7 @@
 /* What both kinds of sandbox do about the network. */
 #pragma once
 
-#include "worker-shim/sandbox/runtime.h"
+#include "worker-shim/sandbox/backend.h"
 
 /* Whether it is confined to a network of its own. */
 bool network_is_closed(const Confinement *confinement);

@@ -8,10 +8,11 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "client/agents.h"
+#include "client/secrets.h"
+#include "worker-shim/sandbox/backend.h"
+#include "worker-shim/sandbox/mount_table.h"
 #include "worker-shim/sandbox/network.h"
-#include "worker-shim/sandbox/runtime.h"
-#include "worker-shim/sandbox/variables.h"
-#include "worker-shim/sandbox/view.h"
 
 #define SCRATCHPAD_VARIABLE "SQUADBUS_SCRATCHPAD"
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -37,12 +38,12 @@ static bool wrap_plain(const Confinement *confinement, Program *program, G_GNUC_
     return true;
 }
 
-static const Runtime PLAIN_RUNTIME = {.wrap = wrap_plain};
+static const SandboxBackend PLAIN_BACKEND = {.wrap = wrap_plain};
 
-static const Runtime *const RUNTIMES[] = {
-    [SANDBOX_BUBBLEWRAP] = &BUBBLEWRAP_RUNTIME,
-    [SANDBOX_NONE] = &PLAIN_RUNTIME,
-    [SANDBOX_CONTAINER] = &CONTAINER_RUNTIME,
+static const SandboxBackend *const BACKENDS[] = {
+    [SANDBOX_BUBBLEWRAP] = &BUBBLEWRAP_BACKEND,
+    [SANDBOX_NONE] = &PLAIN_BACKEND,
+    [SANDBOX_CONTAINER] = &CONTAINER_BACKEND,
 };
 
 static bool finds_shim(const char *search_path, const char *ours)
@@ -78,6 +79,52 @@ static char **environment_take(Arena *arena, char **environment)
     return copy;
 }
 
+/* Patterns for whole entries of the environment. No flag passes these. */
+static const char *const UNSET[] = {
+    /* Ways out */
+    "TMUX=*",
+    "TMUX_*",
+    "SSH_AUTH_SOCK=*",
+    "SSH_AGENT_PID=*",
+    "DOCKER_HOST=*",
+    "CONTAINER_HOST=*",
+    "DBUS_*",
+    "SQUADBUS_HOME=*",
+    "SQUADBUS_JOIN_TOKEN*",
+    /* It would name a place that is read-only or gone */
+    "TMPDIR=*",
+};
+
+static bool is_unset(const char *entry)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(UNSET); i++)
+        if (g_pattern_match_simple(UNSET[i], entry))
+            return true;
+    /* An agent that runs the lead tells its own children so. */
+    g_autofree char *name = g_strndup(entry, strcspn(entry, "="));
+    LIST_EACH (glob, agents_together()->unset)
+        if (g_pattern_match_simple(*glob, name))
+            return true;
+    return false;
+}
+
+bool variables_strip(const Confinement *confinement, Program *program, TextList *withheld, Arena *arena,
+                     GError **error)
+{
+    char **kept = program->environment;
+    for (char **entry = program->environment; *entry; entry++) {
+        if (is_unset(*entry))
+            g_free(*entry);
+        else
+            *kept++ = *entry;
+    }
+    *kept = NULL;
+    g_autoptr(Secrets) secrets = secrets_new(arena, error);
+    if (secrets)
+        program->environment = secrets_withhold(secrets, program->environment, confinement->passed, withheld);
+    return secrets != NULL;
+}
+
 bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
 {
     Confinement profile = *confinement;
@@ -104,7 +151,7 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
 
     bool done = (profile.sandbox == SANDBOX_NONE ||
                  variables_strip(&profile, &wrapped, &(TextList){0}, arena, error)) &&
-                RUNTIMES[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
+                BACKENDS[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
     wrapped.environment = environment_take(arena, wrapped.environment);
     if (done)
         *program = wrapped;
@@ -134,23 +181,23 @@ const char *sandbox_shim(const Confinement *confinement, Arena *arena)
 
 const char *sandbox_folder(const Confinement *confinement)
 {
-    const char *inside = RUNTIMES[confinement->sandbox]->folder;
+    const char *inside = BACKENDS[confinement->sandbox]->folder;
     return inside ? inside : confinement->folder;
 }
 
 const char *sandbox_advice(const char *output)
 {
     const char *advice = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES) && output && !advice; i++)
-        if (RUNTIMES[i] && RUNTIMES[i]->advice)
-            advice = RUNTIMES[i]->advice(output);
+    for (size_t i = 0; i < G_N_ELEMENTS(BACKENDS) && output && !advice; i++)
+        if (BACKENDS[i] && BACKENDS[i]->advice)
+            advice = BACKENDS[i]->advice(output);
     return advice;
 }
 
 static bool is_part_of_a_sandbox(const Process *process)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++)
-        if (RUNTIMES[i] && RUNTIMES[i]->owns && RUNTIMES[i]->owns(process))
+    for (size_t i = 0; i < G_N_ELEMENTS(BACKENDS); i++)
+        if (BACKENDS[i] && BACKENDS[i]->owns && BACKENDS[i]->owns(process))
             return true;
     return false;
 }

@@ -32,6 +32,12 @@
  */
 bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error);
 
+/* The top of all that counts as the workspace. In a worktree, that may be above Confinement.workspace. */
+static inline const char *sandbox_tree(const Confinement *confinement)
+{
+    return confinement->checkout ? confinement->checkout : confinement->workspace;
+}
+
 /* Where the program sees Confinement.workspace. */
 const char *sandbox_workspace(const Confinement *confinement, Arena *arena);
 /* Where the program finds worker-shim. */
@@ -50,3 +56,7 @@ const char *sandbox_advice(const char *output);
  * would kill the program before it could clean up. Any other signal goes to the whole tree as usual.
  */
 void sandbox_terminate(ProcessFilter is_root, void *data);
+
+/* A sentence for each, with the flag that allows it. NULL if there is none. */
+const char *sandbox_explain(const Confinement *confinement, const char *command, const char *output,
+                            Arena *arena);

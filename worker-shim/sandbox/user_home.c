@@ -27,9 +27,9 @@ TextList user_home_places(const UserHome *home, TextList places)
     return all;
 }
 
-bool user_home_begin(UserHome *home, View *view, const char *workspace, Arena *arena, GError **error)
+bool user_home_begin(UserHome *home, MountTable *table, const char *workspace, Arena *arena, GError **error)
 {
-    *home = (UserHome){view, workspace, .arena = arena};
+    *home = (UserHome){table, workspace, .arena = arena};
     *LIST_PUSH(arena, &home->homes) = g_get_home_dir();
     /* ssh goes by the account, whatever $HOME says. */
     const struct passwd *account = getpwuid(getuid());
@@ -49,7 +49,7 @@ bool user_home_begin(UserHome *home, View *view, const char *workspace, Arena *a
         /* A system account's home may be /, /bin or /usr/sbin, and its XDG_CONFIG_HOME /etc. */
         if (real && real[1] && !path_is_within(real, "/usr") && !g_str_equal(real, "/etc") &&
             !path_is_within(real, workspace))
-            view_set(view, real, ACCESS_EMPTY);
+            mount_table_set(table, real, ACCESS_EMPTY);
     }
     return true;
 }
@@ -74,22 +74,23 @@ TextList user_home_secrets(const UserHome *home)
 
 void user_home_show(const UserHome *home, const char *path)
 {
-    if (access(path, F_OK) == 0 && !view_has_agents_link(home->view, home->workspace, path))
-        view_reveal(home->view, path);
+    if (access(path, F_OK) == 0 && !mount_table_has_agents_link(home->table, home->workspace, path))
+        mount_table_reveal(home->table, path);
 }
 
 const char *user_home_resolve(const UserHome *home, const char *path)
 {
     const char *real = g_path_is_absolute(path) ? path_resolve(home->arena, path) : NULL;
-    return real && !path_is_within(real, home->workspace) && view_access(home->view, real) != ACCESS_WRITE &&
-                   !view_has_agents_link(home->view, home->workspace, path)
+    return real && !path_is_within(real, home->workspace) &&
+                   mount_table_access(home->table, real) != ACCESS_WRITE &&
+                   !mount_table_has_agents_link(home->table, home->workspace, path)
                ? real
                : NULL;
 }
 
 bool user_home_covers(const UserHome *home, const char *path)
 {
-    Access access = view_access(home->view, path);
+    Access access = mount_table_access(home->table, path);
     return access == ACCESS_EMPTY || access == ACCESS_PRIVATE;
 }
 

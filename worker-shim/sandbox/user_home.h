@@ -2,18 +2,18 @@
 #pragma once
 
 #include "client/secrets.h"
-#include "worker-shim/sandbox/view.h"
+#include "worker-shim/sandbox/mount_table.h"
 
 typedef struct {
-    View *view;
+    MountTable *table;
     const char *workspace; /* its real path */
     HomeRules rules;
     TextList homes; /* $HOME, and the account's if that is another */
     Arena *arena;
 } UserHome;
 
-/* Empties it in the view, before any other rule is set. */
-bool user_home_begin(UserHome *home, View *view, const char *workspace, Arena *arena, GError **error);
+/* Empties it in the table, before any other rule is set. */
+bool user_home_begin(UserHome *home, MountTable *table, const char *workspace, Arena *arena, GError **error);
 /* The places that hold credentials. */
 TextList user_home_secrets(const UserHome *home);
 

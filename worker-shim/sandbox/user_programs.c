@@ -198,9 +198,9 @@ void user_home_show_agent_settings(const UserHome *home, const char *path)
         return;
     user_home_show(home, path);
     show_links_below(home, real, 0);
-    if (!text || view_access(home->view, real) != ACCESS_READ)
+    if (!text || mount_table_access(home->table, real) != ACCESS_READ)
         return;
     /* It gets its own credentials. */
-    view_replace(home->view, real, NULL);
+    mount_table_replace(home->table, real, NULL);
     user_home_show_named_programs(home, text);
 }

@@ -6,7 +6,7 @@
 #include "base/paths.h"
 #include "base/text_list.h"
 #include "client/agents.h"
-#include "worker-shim/sandbox/blank.h"
+#include "worker-shim/sandbox/redact.h"
 #include "worker-shim/sandbox/user_home.h"
 
 #define HOME_SETTINGS "settings"
@@ -30,23 +30,24 @@ static bool show_copy(const UserHome *home, const char *path, const char *text, 
         home, folder, arena_take(home->arena, g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1)));
     if (access(copy, F_OK) != 0 && (!folder_make(folder, error) || !file_save(copy, text, error)))
         return false;
-    view_replace(home->view, path, copy);
+    mount_table_replace(home->table, path, copy);
     return true;
 }
 
 static bool show_settings(const Showing *showing, const char *path, int depth, GError **error)
 {
     const UserHome *home = showing->home;
-    if (depth > MOST_DEPTH || access(path, F_OK) != 0 || view_access(home->view, path) == ACCESS_HIDDEN)
+    if (depth > MOST_DEPTH || access(path, F_OK) != 0 ||
+        mount_table_access(home->table, path) == ACCESS_HIDDEN)
         return true;
     const char *text = user_home_read(home, path);
     TextList more = depth ? (TextList){0} : user_home_list(home, path);
     if (text) {
-        const char *blanked =
-            blank_credentials(showing->secrets, path, text, showing->environment, home->arena);
+        const char *redacted =
+            redact_credentials(showing->secrets, path, text, showing->environment, home->arena);
         user_home_show(home, path);
-        if (!g_str_equal(blanked, text) && !user_home_covers(home, path) &&
-            !show_copy(home, path, blanked, error))
+        if (!g_str_equal(redacted, text) && !user_home_covers(home, path) &&
+            !show_copy(home, path, redacted, error))
             return false;
         if (user_home_resolve(home, path))
             more = user_home_find_paths(home, arena_printf(home->arena, INCLUDE, home->rules.includes), text,
@@ -82,7 +83,7 @@ static TextList find_inside(const UserHome *home, const char *folder, TextList g
         for (size_t i = 0; i < found.gl_pathc; i++) {
             const char *real = user_home_resolve(home, found.gl_pathv[i]);
             if (real && path_is_within(real, folder) && g_file_test(real, G_FILE_TEST_IS_REGULAR) &&
-                view_access(home->view, real) == ACCESS_READ)
+                mount_table_access(home->table, real) == ACCESS_READ)
                 *LIST_PUSH(home->arena, &files) = real;
         }
         globfree(&found);
@@ -93,7 +94,7 @@ static TextList find_inside(const UserHome *home, const char *folder, TextList g
 bool user_home_clean_folders(const UserHome *home, const Secrets *secrets, char **environment, GError **error)
 {
     const char *ours = arena_take(home->arena, home_path());
-    MountList mounts = view_mounts(home->view);
+    MountList mounts = mount_table_mounts(home->table);
     LIST_EACH (mount, mounts) {
         if (mount->access != ACCESS_READ || !g_file_test(mount->path, G_FILE_TEST_IS_DIR) ||
             path_is_within(home->workspace, mount->path) || path_is_within(mount->path, ours))

@@ -13,7 +13,6 @@
 #include "schemas/codec/json.h"
 #include "worker-shim/proxy/standalone.h"
 #include "worker-shim/sandbox/network.h"
-#include "worker-shim/sandbox/refusals.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/steps/missing_program.h"
 #include "worker-shim/steps/steps.h"

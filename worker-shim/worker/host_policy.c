@@ -10,7 +10,7 @@
 #include "schemas/runtime.h"
 #include "schemas/terms.h"
 #include "worker-shim/code/worktree_record.h"
-#include "worker-shim/sandbox/view.h"
+#include "worker-shim/sandbox/mount_table.h"
 
 #define LOWER_CASE_NAME "^[a-z][a-z0-9_]*$"
 #define PLAIN_WORD "^[A-Za-z0-9_][A-Za-z0-9_.-]*$"

@@ -1,7 +1,7 @@
 #include "worker-shim/worker/network.h"
 
 #include "client/step.h"
-#include "worker-shim/agents/resident.h"
+#include "worker-shim/agents/persistent.h"
 #include "worker-shim/proxy/proxy.h"
 #include "worker-shim/proxy/refusals.h"
 #include "worker-shim/sandbox/network.h"
@@ -71,7 +71,7 @@ static void on_agent_refused(void *data, const char *grant)
 static Admission admit_agent(void *data, const char *host)
 {
     const Shim *shim = ((Network *)data)->shim;
-    return shim->agent && shim->worker.converses ? resident_admit(shim->agent, host) : ADMIT_NOW;
+    return shim->agent && shim->worker.converses ? persistent_admit(shim->agent, host) : ADMIT_NOW;
 }
 
 static void on_check_refused(void *data, const char *grant)

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "schemas/globs.h"
-#include "worker-shim/sandbox/view.h"
+#include "worker-shim/sandbox/mount_table.h"
 #include "worker-shim/worker/confinement.h"
-#include "worker-shim/worker/reading_command.h"
+#include "worker-shim/worker/read_only_command.h"
 
 enum {
     TOOL_NAME_BYTES = 200,

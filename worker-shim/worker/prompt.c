@@ -15,46 +15,46 @@ typedef struct {
     Arena *arena;
     GString *text;
     GError *error;
-} Draft;
+} PromptText;
 
 /* Appends a template as a paragraph. Names and values alternate, up to a NULL name. */
-static void add(Draft *draft, const char *name, const char *const *pairs)
+static void add(PromptText *prompt, const char *name, const char *const *pairs)
 {
-    g_autofree char *path = data_path(arena_printf(draft->arena, "prompts/%s.md", name));
+    g_autofree char *path = data_path(arena_printf(prompt->arena, "prompts/%s.md", name));
     g_autofree char *template = NULL;
-    if (draft->error || !g_file_get_contents(path, &template, NULL, &draft->error))
+    if (prompt->error || !g_file_get_contents(path, &template, NULL, &prompt->error))
         return;
     g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
     for (; *pairs; pairs += 2)
         g_hash_table_insert(values, (void *)pairs[0], (void *)(pairs[1] ? pairs[1] : ""));
-    g_autofree char *text = template_render(template, values, &draft->error);
+    g_autofree char *text = template_render(template, values, &prompt->error);
     if (text)
-        g_string_append_printf(draft->text, "%s%s\n", draft->text->len ? "\n" : "", g_strchomp(text));
+        g_string_append_printf(prompt->text, "%s%s\n", prompt->text->len ? "\n" : "", g_strchomp(text));
 }
 
-#define ADD(draft, name, ...) add(draft, name, (const char *[]){__VA_ARGS__, NULL})
+#define ADD(prompt, name, ...) add(prompt, name, (const char *[]){__VA_ARGS__, NULL})
 
-static void add_plain(Draft *draft, const char *name)
+static void add_plain(PromptText *prompt, const char *name)
 {
-    add(draft, name, (const char *[]){NULL});
+    add(prompt, name, (const char *[]){NULL});
 }
 
-static const char *quoted(Draft *draft, const char *text)
+static const char *quoted(PromptText *prompt, const char *text)
 {
-    return text_is_empty(text) ? "" : g_strchomp(arena_take(draft->arena, text_quote(text, QUOTE_MARK)));
+    return text_is_empty(text) ? "" : g_strchomp(arena_take(prompt->arena, text_quote(text, QUOTE_MARK)));
 }
 
-static const char *one_line(Draft *draft, const char *text)
+static const char *one_line(PromptText *prompt, const char *text)
 {
-    return arena_take(draft->arena, text_for_line(text ? text : ""));
+    return arena_take(prompt->arena, text_for_line(text ? text : ""));
 }
 
-static const char *number(Draft *draft, int64_t value)
+static const char *number(PromptText *prompt, int64_t value)
 {
-    return arena_printf(draft->arena, "%" PRId64, value);
+    return arena_printf(prompt->arena, "%" PRId64, value);
 }
 
-static const char *list_teammates(Draft *draft, PairList teammates)
+static const char *list_teammates(PromptText *prompt, PairList teammates)
 {
     g_autoptr(GString) list = g_string_new("lead");
     LIST_EACH (teammate, teammates) {
@@ -62,7 +62,7 @@ static const char *list_teammates(Draft *draft, PairList teammates)
         if (teammate->value)
             g_string_append_printf(list, " (%s)", teammate->value);
     }
-    return arena_text(draft->arena, list->str);
+    return arena_text(prompt->arena, list->str);
 }
 
 static bool converses(const PromptFacts *facts)
@@ -75,65 +75,66 @@ static const char *access_of(const PromptFacts *facts)
     return facts->turn->may_write ? "writable" : "read-only";
 }
 
-static void add_briefing(Draft *draft, const PromptFacts *facts)
+static void add_briefing(PromptText *prompt, const PromptFacts *facts)
 {
     const Assignment *assignment = facts->assignment;
     const MemberSpec *spec = &assignment->member->spec;
-    ADD(draft, converses(facts) ? "briefing-mcp" : "briefing", "name", spec->name, "role",
+    ADD(prompt, converses(facts) ? "briefing-mcp" : "briefing", "name", spec->name, "role",
         spec->role ? spec->role : "worker", "team", assignment->team->spec.name, "teammates",
-        list_teammates(draft, assignment->teammates), "directory", one_line(draft, facts->workspace),
+        list_teammates(prompt, assignment->teammates), "directory", one_line(prompt, facts->workspace),
         "access", access_of(facts));
     if (facts->has_own_network)
-        add_plain(draft, "network");
+        add_plain(prompt, "network");
     if (!text_is_empty(facts->charter->goal))
-        ADD(draft, "goal", "goal", quoted(draft, facts->charter->goal));
+        ADD(prompt, "goal", "goal", quoted(prompt, facts->charter->goal));
     if (!text_is_empty(spec->prompt))
-        ADD(draft, "instructions", "instructions", spec->prompt);
+        ADD(prompt, "instructions", "instructions", spec->prompt);
     if (!assignment->team->spec.session)
         return;
-    add_plain(draft, "session");
-    add_plain(draft, "compact");
+    add_plain(prompt, "session");
+    add_plain(prompt, "compact");
 }
 
-static void add_focus(Draft *draft, const ScratchpadExcerpt *excerpt)
+static void add_focus(PromptText *prompt, const ScratchpadExcerpt *excerpt)
 {
     if (excerpt->focus)
-        ADD(draft, "focus", "focus", quoted(draft, excerpt->focus));
+        ADD(prompt, "focus", "focus", quoted(prompt, excerpt->focus));
 }
 
-static void add_inheritance(Draft *draft, const PromptFacts *facts)
+static void add_inheritance(PromptText *prompt, const PromptFacts *facts)
 {
     const ScratchpadExcerpt *excerpt = &facts->excerpt;
     if (excerpt->relay_note)
-        ADD(draft, "relay-note", "note", quoted(draft, excerpt->relay_note));
+        ADD(prompt, "relay-note", "note", quoted(prompt, excerpt->relay_note));
     if (excerpt->takes_over)
-        add_plain(draft, "take-over");
+        add_plain(prompt, "take-over");
     if (excerpt->own_note)
-        ADD(draft, "own-note", "path", facts->assignment->member->upkeep.last_note, "note",
-            quoted(draft, excerpt->own_note));
+        ADD(prompt, "own-note", "path", facts->assignment->member->upkeep.last_note, "note",
+            quoted(prompt, excerpt->own_note));
     if (excerpt->summary)
-        ADD(draft, "summary", "summary", quoted(draft, excerpt->summary));
+        ADD(prompt, "summary", "summary", quoted(prompt, excerpt->summary));
 }
 
-static void add_handover(Draft *draft, const EarlierWork *handover)
+static void add_handover(PromptText *prompt, const EarlierWork *handover)
 {
-    add_plain(draft, "handover");
+    add_plain(prompt, "handover");
     LIST_EACH (message, handover->messages)
-        ADD(draft, "handover-message", "from", message->from, "to", message->to, "text",
-            quoted(draft, message->text));
+        ADD(prompt, "handover-message", "from", message->from, "to", message->to, "text",
+            quoted(prompt, message->text));
     if (handover->notes.len)
-        ADD(draft, "handover-notes", "paths", one_line(draft, text_list_join(draft->arena, handover->notes)));
+        ADD(prompt, "handover-notes", "paths",
+            one_line(prompt, text_list_join(prompt->arena, handover->notes)));
     if (handover->transcript)
-        ADD(draft, "handover-transcript", "transcript", quoted(draft, handover->transcript));
+        ADD(prompt, "handover-transcript", "transcript", quoted(prompt, handover->transcript));
 }
 
-static void add_upkeep(Draft *draft, const PromptFacts *facts)
+static void add_upkeep(PromptText *prompt, const PromptFacts *facts)
 {
     bool relays = facts->turn->purpose == PURPOSE_RELAY;
-    add_focus(draft, &facts->excerpt);
-    ADD(draft, relays ? "write-relay-note" : "write-summary", "words", number(draft, RELAY_NOTE_WORDS));
+    add_focus(prompt, &facts->excerpt);
+    ADD(prompt, relays ? "write-relay-note" : "write-summary", "words", number(prompt, RELAY_NOTE_WORDS));
     if (!relays)
-        add_plain(draft, "compact");
+        add_plain(prompt, "compact");
 }
 
 static const char *standing_of(const Task *task)
@@ -143,165 +144,166 @@ static const char *standing_of(const Task *task)
     return task->stuck ? "stuck" : enum_name(&TASK_STATUS_TYPE, task->status);
 }
 
-static void add_blocker(Draft *draft, const Task *blocker, const Assignment *assignment)
+static void add_blocker(PromptText *prompt, const Task *blocker, const Assignment *assignment)
 {
     const TaskResult *end = &blocker->end;
     g_autoptr(GString) said = g_string_new(end->result);
-    const char *trouble = blocker->stuck ? blocker->stuck : end->error;
-    if (trouble)
-        g_string_append_printf(said, "\nError: %s", trouble);
+    const char *failure = blocker->stuck ? blocker->stuck : end->error;
+    if (failure)
+        g_string_append_printf(said, "\nError: %s", failure);
     if (end->verdict)
         g_string_append_printf(said, "\nVerdict: %s", enum_name(&VERDICT_TYPE, end->verdict));
     LIST_EACH (finding, end->findings)
         g_string_append_printf(said, "\n- %s, %s:%" PRId64 ": %s", enum_name(&RANK_TYPE, finding->severity),
                                finding->file ? finding->file : "", finding->line.value, finding->text);
-    ADD(draft, "blocker", "id", number(draft, blocker->identity.id), "subject",
-        one_line(draft, blocker->spec.subject), "status", standing_of(blocker), "result",
-        quoted(draft, said->str));
+    ADD(prompt, "blocker", "id", number(prompt, blocker->identity.id), "subject",
+        one_line(prompt, blocker->spec.subject), "status", standing_of(blocker), "result",
+        quoted(prompt, said->str));
     if (!assignment->member->spec.worktree || !blocker->commit || !blocker->since)
         return;
     /* A resolution starts from a commit with conflict markers, which is in no history. */
     if (blocker->spec.duty == DUTY_RESOLVE)
-        ADD(draft, "blocker-resolution", "commit", blocker->commit);
+        ADD(prompt, "blocker-resolution", "commit", blocker->commit);
     else
-        ADD(draft, "blocker-commits", "since", blocker->since, "commit", blocker->commit);
+        ADD(prompt, "blocker-commits", "since", blocker->since, "commit", blocker->commit);
     if (blocker->unplanned && assignment->task->spec.review)
-        add_plain(draft, "blocker-unplanned");
+        add_plain(prompt, "blocker-unplanned");
 }
 
-static void add_worktree(Draft *draft, const PromptFacts *facts)
+static void add_worktree(PromptText *prompt, const PromptFacts *facts)
 {
-    ADD(draft, "worktree", "base", facts->charter->code->base);
+    ADD(prompt, "worktree", "base", facts->charter->code->base);
     if (facts->turn->may_write && !facts->assignment->task->spec.discards)
-        add_plain(draft, "worktree-writing");
-    if (facts->setup_trouble)
-        ADD(draft, "setup-failed", "trouble", quoted(draft, facts->setup_trouble));
+        add_plain(prompt, "worktree-writing");
+    if (facts->setup_failure)
+        ADD(prompt, "setup-failed", "failure", quoted(prompt, facts->setup_failure));
 }
 
-static void add_task(Draft *draft, const PromptFacts *facts)
+static void add_task(PromptText *prompt, const PromptFacts *facts)
 {
     const Assignment *assignment = facts->assignment;
     const Task *task = assignment->task;
     bool planning = facts->turn->purpose == PURPOSE_PLAN;
-    add_focus(draft, &facts->excerpt);
+    add_focus(prompt, &facts->excerpt);
     /* Only the lead's own words stand unquoted. */
-    ADD(draft, "task", "id", number(draft, task->identity.id), "subject", one_line(draft, task->spec.subject),
-        "description",
-        task->creator || task->spec.duty ? quoted(draft, task->spec.description) : task->spec.description);
+    ADD(prompt, "task", "id", number(prompt, task->identity.id), "subject",
+        one_line(prompt, task->spec.subject), "description",
+        task->creator || task->spec.duty ? quoted(prompt, task->spec.description) : task->spec.description);
     if (facts->excerpt.domain_note)
-        ADD(draft, "last-note", "domain", task->spec.domain, "path", facts->excerpt.domain_note);
+        ADD(prompt, "last-note", "domain", task->spec.domain, "path", facts->excerpt.domain_note);
     if (assignment->team->spec.session && !planning)
-        add_plain(draft, "task-note");
+        add_plain(prompt, "task-note");
     if (task->spec.duty)
-        add_plain(draft, task->spec.duty == DUTY_JUDGE ? "judge" : "resolve");
+        add_plain(prompt, task->spec.duty == DUTY_JUDGE ? "judge" : "resolve");
     if (task->spec.review || task->spec.duty == DUTY_JUDGE)
-        ADD(draft, "verdict", "id", number(draft, task->identity.id));
+        ADD(prompt, "verdict", "id", number(prompt, task->identity.id));
     if (assignment->member->spec.worktree)
-        add_worktree(draft, facts);
+        add_worktree(prompt, facts);
     if (task->spec.paths.len)
-        ADD(draft, "paths", "paths", one_line(draft, text_list_join(draft->arena, task->spec.paths)));
+        ADD(prompt, "paths", "paths", one_line(prompt, text_list_join(prompt->arena, task->spec.paths)));
     LIST_EACH (blocker, assignment->blockers)
         if (blocker->spec.duty != DUTY_BASELINE || blocker->end.error)
-            add_blocker(draft, blocker, assignment);
+            add_blocker(prompt, blocker, assignment);
     if (assignment->plan)
-        ADD(draft, planning ? "earlier-plan" : "approved-plan", "plan", quoted(draft, assignment->plan));
+        ADD(prompt, planning ? "earlier-plan" : "approved-plan", "plan", quoted(prompt, assignment->plan));
 }
 
-static void add_claim(Draft *draft, const PromptFacts *facts)
+static void add_claim(PromptText *prompt, const PromptFacts *facts)
 {
     const Task *task = facts->assignment->task;
-    const char *id = number(draft, task->identity.id);
+    const char *id = number(prompt, task->identity.id);
     bool planning = facts->turn->purpose == PURPOSE_PLAN;
     /* A long limit is tried hundreds of times, and each try stays in the conversation. */
     if (facts->knows_task && facts->turn->is_retry && !facts->nudge) {
-        add_plain(draft, "go-on");
+        add_plain(prompt, "go-on");
         return;
     }
     if (!facts->knows_task)
-        add_task(draft, facts);
+        add_task(prompt, facts);
     if (task->feedback && (!facts->nudge || !facts->knows_task))
-        ADD(draft, "feedback", "feedback", quoted(draft, task->feedback));
+        ADD(prompt, "feedback", "feedback", quoted(prompt, task->feedback));
     if (facts->nudge == NUDGE_REMIND)
-        ADD(draft, "remind", "id", id, "duty", planning ? "given a plan" : "settled it with TaskUpdate");
+        ADD(prompt, "remind", "id", id, "duty", planning ? "given a plan" : "settled it with TaskUpdate");
     else
-        ADD(draft,
+        ADD(prompt,
             planning           ? "make-plan"
             : converses(facts) ? "settle-task"
                                : "do-task",
             "id", id, "access", access_of(facts));
 }
 
-static void add_messages(Draft *draft, MessageList messages)
+static void add_messages(PromptText *prompt, MessageList messages)
 {
     LIST_EACH (message, messages) {
-        ADD(draft, "message", "id", number(draft, message->id), "from", message->from, "type",
-            enum_name(&MESSAGE_KIND_TYPE, message->type), "text", quoted(draft, message->text));
+        ADD(prompt, "message", "id", number(prompt, message->id), "from", message->from, "type",
+            enum_name(&MESSAGE_KIND_TYPE, message->type), "text", quoted(prompt, message->text));
         if (message->type == MAIL_SHUTDOWN_REQUEST)
-            ADD(draft, "shutdown", "id", number(draft, message->request_id));
+            ADD(prompt, "shutdown", "id", number(prompt, message->request_id));
     }
 }
 
-static const char *finish(Draft *draft, GError **error)
+static const char *finish(PromptText *prompt, GError **error)
 {
-    if (!draft->error)
-        return arena_take(draft->arena, g_utf8_make_valid(draft->text->str, -1));
-    g_propagate_error(error, draft->error);
+    if (!prompt->error)
+        return arena_take(prompt->arena, g_utf8_make_valid(prompt->text->str, -1));
+    g_propagate_error(error, prompt->error);
     return NULL;
 }
 
-static void add_unanswered(Draft *draft, int64_t last)
+static void add_unanswered(PromptText *prompt, int64_t last)
 {
     if (last)
-        ADD(draft, "unanswered", "last", number(draft, last));
+        ADD(prompt, "unanswered", "last", number(prompt, last));
 }
 
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    Draft draft = {arena, text, NULL};
+    PromptText prompt = {arena, text, NULL};
     Purpose purpose = facts->turn->purpose;
     if (!facts->is_briefed)
-        add_briefing(&draft, facts);
+        add_briefing(&prompt, facts);
     if (!facts->is_briefed && facts->assignment->handover)
-        add_handover(&draft, facts->assignment->handover);
+        add_handover(&prompt, facts->assignment->handover);
     if (!facts->nudge)
-        add_inheritance(&draft, facts);
+        add_inheritance(&prompt, facts);
     if (facts->forgotten.len)
-        ADD(&draft, "forgotten", "last", number(&draft, facts->forgotten.items[facts->forgotten.len - 1].id));
-    add_messages(&draft, facts->forgotten);
-    add_unanswered(&draft, facts->unanswered);
+        ADD(&prompt, "forgotten", "last",
+            number(&prompt, facts->forgotten.items[facts->forgotten.len - 1].id));
+    add_messages(&prompt, facts->forgotten);
+    add_unanswered(&prompt, facts->unanswered);
     if (facts->refusal)
-        ADD(&draft, "refusal", "refusal", quoted(&draft, facts->refusal));
+        ADD(&prompt, "refusal", "refusal", quoted(&prompt, facts->refusal));
     if (facts->nudge == NUDGE_ASK_STATUS)
-        add_plain(&draft, "ask-status");
-    add_messages(&draft, facts->messages);
+        add_plain(&prompt, "ask-status");
+    add_messages(&prompt, facts->messages);
     if (facts->turn->claim.task && facts->assignment->task)
-        add_claim(&draft, facts);
+        add_claim(&prompt, facts);
     else if (purpose == PURPOSE_RELAY || purpose == PURPOSE_SUMMARISE)
-        add_upkeep(&draft, facts);
+        add_upkeep(&prompt, facts);
     else if (purpose == PURPOSE_KEEP_WORKING && !facts->nudge)
-        ADD(&draft, "keep-working", "feedback", quoted(&draft, facts->veto));
+        ADD(&prompt, "keep-working", "feedback", quoted(&prompt, facts->veto));
     else if (facts->messages.len || !facts->nudge)
-        add_plain(&draft, purpose == PURPOSE_GO_ON ? "go-on" : "read-messages");
-    return finish(&draft, error);
+        add_plain(&prompt, purpose == PURPOSE_GO_ON ? "go-on" : "read-messages");
+    return finish(&prompt, error);
 }
 
 const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    Draft draft = {arena, text, NULL};
-    add_plain(&draft, "compact");
-    add_focus(&draft, excerpt);
-    return finish(&draft, error);
+    PromptText prompt = {arena, text, NULL};
+    add_plain(&prompt, "compact");
+    add_focus(&prompt, excerpt);
+    return finish(&prompt, error);
 }
 
 const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    Draft draft = {arena, text, NULL};
-    add_unanswered(&draft, unanswered);
-    add_messages(&draft, messages);
+    PromptText prompt = {arena, text, NULL};
+    add_unanswered(&prompt, unanswered);
+    add_messages(&prompt, messages);
     if (messages.len && messages.items[messages.len - 1].type != MAIL_SHUTDOWN_REQUEST)
-        add_plain(&draft, "mid-turn");
-    return finish(&draft, error);
+        add_plain(&prompt, "mid-turn");
+    return finish(&prompt, error);
 }

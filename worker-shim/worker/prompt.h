@@ -25,7 +25,7 @@ typedef struct {
     const Turn *turn;
     MessageList messages;
     const char *veto; /* for PURPOSE_KEEP_WORKING */
-    const char *setup_trouble;
+    const char *setup_failure;
     bool has_own_network;
     ScratchpadExcerpt excerpt;
 

@@ -66,7 +66,7 @@ typedef struct {
     const char *shown_at, *trusted;           /* as in a Confinement */
     PairList environments; /* the user's virtual environments, which its sandbox keeps in place */
     TurnEnd unprepared;    /* why that could not be prepared; */
-    char *setup_trouble;   /* which the agent is told of */
+    char *setup_failure;   /* which the agent is told of */
 
     Agent *agent;
     Conversation conversation;

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "schemas/codec/fields.h"
-#include "worker-shim/sandbox/refusals.h"
+#include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/delivery.h"
@@ -61,15 +61,15 @@ static void judge(Shim *shim, const TurnReport *report)
                  : arena_text(record->arena, report->end);
 }
 
-static Ending judge_trouble(Shim *shim, const TurnReport *report)
+static Ending judge_provider_error(Shim *shim, const TurnReport *report)
 {
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
     const char *cause = arena_text(record->arena, report->end);
     const char *agent = shim_agent(shim);
-    end->outcome = report->trouble == TROUBLE_OTHER ? TURN_LOST : TURN_POSTPONED;
+    end->outcome = report->provider_error == PROVIDER_ERROR_OTHER ? TURN_LOST : TURN_POSTPONED;
     end->end.error = arena_printf(record->arena, "%s's request failed: %s", agent, cause);
-    if (report->trouble == TROUBLE_RATE_LIMIT) {
+    if (report->provider_error == PROVIDER_ERROR_RATE_LIMIT) {
         end->rate_limit = cause;
         end->retry_after = MIN(report->retry_after, LONGEST_DURATION);
         end->limits_model = !report->scope.whole_account;
@@ -77,8 +77,8 @@ static Ending judge_trouble(Shim *shim, const TurnReport *report)
         end->model_family = report->scope.family;
         return ENDING_LIMITED;
     }
-    end->no_credit = report->trouble == TROUBLE_NO_CREDIT ? cause : NULL;
-    if (report->trouble != TROUBLE_OTHER)
+    end->no_credit = report->provider_error == PROVIDER_ERROR_NO_CREDIT ? cause : NULL;
+    if (report->provider_error != PROVIDER_ERROR_OTHER)
         end->locked_out = arena_printf(record->arena, "%s was refused: %s. There, %s; then spawn it again",
                                        agent, cause, agent_find(agent)->login_advice);
     else if (!shim->worker.turn.claim.task)
@@ -93,8 +93,8 @@ static Ending judge_conversation(Shim *shim, const TurnReport *report)
     TurnEnd *end = &record->end;
     if (*report->answer || !end->end.result)
         end->end.result = arena_take(record->arena, text_clip(report->answer, LIMIT_TEXT_BYTES));
-    if (report->trouble)
-        return judge_trouble(shim, report);
+    if (report->provider_error)
+        return judge_provider_error(shim, report);
     bool planned = shim->worker.turn.purpose == PURPOSE_PLAN && *report->answer && !shim->worker.turn.probing;
     end->outcome = record->has_asked ? TURN_AWAITING : planned ? TURN_PLANNED : TURN_POSTPONED;
     return end->outcome == TURN_POSTPONED ? ENDING_OPEN : ENDING_DONE;
@@ -106,7 +106,7 @@ static Ending give_up_on_mail(Shim *shim, const TurnReport *report)
     shim->turn.end.locked_out =
         arena_printf(shim->turn.arena,
                      "no model answered its messages in %d turns: %s. Put that right; then spawn it again",
-                     MOST_FRUITLESS_TURNS, report->trouble ? report->end : "the agent gave no cause");
+                     MOST_FRUITLESS_TURNS, report->provider_error ? report->end : "the agent gave no cause");
     /* The conversation itself may be what is refused. */
     conversation_forget(shim);
     return ENDING_FAILED;
@@ -116,11 +116,12 @@ static void end_conversation_turn(Shim *shim, const TurnReport *report)
 {
     const Turn *turn = &shim->worker.turn;
     permissions_drop(shim);
-    bool excused = turn->cut || turn->probing || (report->trouble && report->trouble != TROUBLE_OTHER);
+    bool excused = turn->cut || turn->probing ||
+                   (report->provider_error && report->provider_error != PROVIDER_ERROR_OTHER);
     /* Gemini CLI forgets a turn that failed. An agent that has kept a refused prompt need not get it again.
      */
     const Delivery *prompt = shim->turn.deliveries.len ? shim->turn.deliveries.items : NULL;
-    if (report->trouble && !(prompt && prompt->is_kept && !prompt->is_read))
+    if (report->provider_error && !(prompt && prompt->is_kept && !prompt->is_read))
         shim->conversation.known_fence = 0;
     bool fruitless = delivery_take_back(shim, report->forgotten) && !excused;
     Ending ending = judge_conversation(shim, report);
@@ -191,7 +192,7 @@ static void run_program(Shim *shim)
                          turn,
                          record->messages,
                          .veto = veto,
-                         .setup_trouble = shim->setup_trouble,
+                         .setup_failure = shim->setup_failure,
                          .has_own_network = shim_confinement(shim, false).proxy != NULL,
 
                          .excerpt = record->task.command ? (ScratchpadExcerpt){0}

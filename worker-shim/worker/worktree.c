@@ -4,7 +4,7 @@
 #include "client/step.h"
 #include "worker-shim/code/mirror_sync.h"
 #include "worker-shim/code/worktree_record.h"
-#include "worker-shim/sandbox/placement.h"
+#include "worker-shim/sandbox/worktree_mount.h"
 #include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/step.h"
 
@@ -19,10 +19,10 @@ void worktree_init(Shim *shim, const Assignment *first)
     shim->checkout = worktree_path(shim->worktree, shim->host_policy, shim->arena);
     shim->mirror = mirror_path_of(shim->charter.code, shim->arena);
     shim->trusted = arena_printf(shim->arena, "%s/" WORKER_TRUSTED, path_resolve(shim->arena, shim->folder));
-    shim->shown_at = placement_choose(shim->charter.code->root, shim->checkout, shim->arena);
+    shim->shown_at = worktree_mount_point(shim->charter.code->root, shim->checkout, shim->arena);
     g_auto(GStrv) environment = environment_with(g_get_environ(), shim->charter.vars);
     if (shim->shown_at)
-        shim->environments = placement_environments(shim->shown_at, environment, shim->arena);
+        shim->environments = worktree_mount_overlays(shim->shown_at, environment, shim->arena);
     /* Taken as from the root first, so that no `..` leads out. */
     g_autofree char *inside = g_canonicalize_filename(prefix ? prefix : "", "/");
     shim->workspace = arena_printf(shim->arena, "%s%s", shim->checkout, inside[1] ? inside : "");
@@ -40,9 +40,9 @@ static void on_prepared(void *data, StepResult result, const char *output)
     }
     if (*output)
         transcript_note(shim->transcript, output);
-    g_free(shim->setup_trouble);
-    shim->setup_trouble = *output ? g_strdup(output) : NULL;
-    shim->unprepared = (TurnEnd){.end.error = shim->setup_trouble,
+    g_free(shim->setup_failure);
+    shim->setup_failure = *output ? g_strdup(output) : NULL;
+    shim->unprepared = (TurnEnd){.end.error = shim->setup_failure,
                                  .fence = claim->fence,
                                  .step = claim->step,
                                  .outcome = result == STEP_CONFLICTING ? TURN_CONFLICTED : TURN_FAILED};

@@ -1,4 +1,4 @@
-#include "worker-shim/agents/tree.h"
+#include "worker-shim/sandbox/untrusted_files.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-int tree_enter(int parent, const char *name)
+int untrusted_enter(int parent, const char *name)
 {
     g_auto(Descriptor) outer = parent;
     mkdirat(outer, name, S_IRWXU);
@@ -41,13 +41,13 @@ static GBytes *content_of(const char *path)
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
-bool tree_copy(const char *from, const char *to)
+bool untrusted_copy(const char *from, const char *to)
 {
     struct stat status;
     if (lstat(from, &status) != 0)
         return false;
     if (S_ISDIR(status.st_mode))
-        return mkdir(to, S_IRWXU) == 0 && visit_entries(from, to, tree_copy) >= 0;
+        return mkdir(to, S_IRWXU) == 0 && visit_entries(from, to, untrusted_copy) >= 0;
     if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
         return true;
     g_autoptr(GBytes) content = content_of(from);
@@ -59,7 +59,7 @@ bool tree_copy(const char *from, const char *to)
     return copy >= 0 && write_all(copy, g_bytes_get_data(content, NULL), g_bytes_get_size(content));
 }
 
-bool tree_equal(const char *ours, const char *theirs)
+bool untrusted_equal(const char *ours, const char *theirs)
 {
     struct stat our = {0}, their = {0};
     lstat(ours, &our);
@@ -67,7 +67,7 @@ bool tree_equal(const char *ours, const char *theirs)
     if ((our.st_mode ^ their.st_mode) & (S_IFMT | S_IXUSR))
         return false;
     if (S_ISDIR(our.st_mode)) {
-        int count = visit_entries(ours, theirs, tree_equal);
+        int count = visit_entries(ours, theirs, untrusted_equal);
         return count >= 0 && count == visit_entries(theirs, ours, NULL);
     }
     g_autoptr(GBytes) one = content_of(ours);

@@ -1,4 +1,4 @@
-#include "worker-shim/agents/trusted.h"
+#include "worker-shim/sandbox/trusted_settings.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "client/agents.h"
 #include "client/repository.h"
-#include "worker-shim/agents/tree.h"
+#include "worker-shim/sandbox/untrusted_files.h"
 
 /*
  * In the worktree's .git. Each entry is named by the escaped path that it came from. A pipe, which git cannot
@@ -49,10 +49,10 @@ static bool put_in(const Confinement *confinement, int aside, char *path, GError
     g_autofree char *trusted = g_strconcat(confinement->trusted, path, NULL);
     /* OpenCode adds a line to the settings that it reads, which would pass for the agent's work. */
     bool is_rewritten = strstr(path, "/opencode.json") && g_file_test(trusted, G_FILE_TEST_IS_REGULAR);
-    if (!is_rewritten && tree_equal(trusted, place))
+    if (!is_rewritten && untrusted_equal(trusted, place))
         return true;
     bool is_vacant = rename(place, kept) == 0 || (errno == ENOENT && mkfifo(kept, S_IRUSR) == 0);
-    return (is_vacant && (!folder_has(confinement->trusted, path) || tree_copy(trusted, place))) ||
+    return (is_vacant && (!folder_has(confinement->trusted, path) || untrusted_copy(trusted, place))) ||
            fail_errno(error, ERROR_STORAGE, "cannot put the trusted %s into the worktree", path + 1);
 }
 
@@ -64,7 +64,7 @@ bool trusted_settings_put_in(const Confinement *confinement, GError **error)
     if (!trusted_settings_take_out(checkout, error))
         return false;
     g_autofree char *git = g_build_filename(checkout, ".git", NULL);
-    g_auto(Descriptor) aside = tree_enter(open_folder(AT_FDCWD, git), ASIDE);
+    g_auto(Descriptor) aside = untrusted_enter(open_folder(AT_FDCWD, git), ASIDE);
     g_autofree char *below = g_strconcat(confinement->workspace + strlen(checkout), "/", NULL);
     for (const char *end = below; end; end = strchr(end + 1, '/')) {
         LIST_EACH (name, agents_together()->project_settings) {

@@ -26,33 +26,33 @@ typedef struct {
 } Mount;
 typedef LIST_OF(Mount) MountList;
 
-typedef struct View View;
+typedef struct MountTable MountTable;
 
 /* Starts with everything read-only. Paths that it returns live in the arena. */
-View *view_new(Arena *arena);
-void view_free(View *view);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
+MountTable *mount_table_new(Arena *arena);
+void mount_table_free(MountTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountTable, mount_table_free)
 
 /* Paths are absolute and may lead through links. One that does not exist gets no rule. */
-void view_set(View *view, const char *path, Access access);
+void mount_table_set(MountTable *table, const char *path, Access access);
 /* For a path that does not exist, what holds where it would be made. */
-Access view_access(const View *view, const char *path);
+Access mount_table_access(const MountTable *table, const char *path);
 /* Makes it read-only if it is writable. Never uncovers anything. */
-void view_protect(View *view, const char *path);
+void mount_table_protect(MountTable *table, const char *path);
 /* Makes it readable by this name if it lies in a private or empty place. Never uncovers what is hidden. */
-void view_reveal(View *view, const char *path);
+void mount_table_reveal(MountTable *table, const char *path);
 /* Shows another file in its place, read-only; with NULL, the file itself. */
-void view_replace(View *view, const char *path, const char *source);
+void mount_table_replace(MountTable *table, const char *path, const char *source);
 /* Whether a link on the way to it lies in the workspace, or in another place that an agent may write. */
-bool view_has_agents_link(const View *view, const char *workspace, const char *path);
+bool mount_table_has_agents_link(const MountTable *table, const char *workspace, const char *path);
 /*
  * A link cannot be mounted on, so this protects the folder of each writable link on the way to the path.
  * It fails if that folder is one that was made writable by name.
  */
-bool view_protect_links(View *view, const char *path, GError **error);
+bool mount_table_protect_links(MountTable *table, const char *path, GError **error);
 
-/* The mounts that make the view, parents first. None of them can be moved aside from within. */
-MountList view_mounts(View *view);
+/* The mounts that make the table, parents first. None of them can be moved aside from within. */
+MountList mount_table_mounts(MountTable *table);
 
 /* NULL if it does not exist. */
 const char *path_resolve(Arena *arena, const char *path);

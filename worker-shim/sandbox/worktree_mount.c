@@ -1,4 +1,4 @@
-#include "worker-shim/sandbox/placement.h"
+#include "worker-shim/sandbox/worktree_mount.h"
 
 #include <string.h>
 
@@ -6,7 +6,7 @@
 #include "base/paths.h"
 #include "base/text_list.h"
 #include "client/agents.h"
-#include "worker-shim/sandbox/runtime.h"
+#include "worker-shim/sandbox/backend.h"
 
 #define INSIDE_PROJECT INSIDE "/project"
 
@@ -21,7 +21,7 @@ static bool holds_strictly(const char *folder, const char *path)
     return path && path_is_within(path, folder) && !g_str_equal(path, folder);
 }
 
-const char *placement_choose(const char *root, const char *checkout, Arena *arena)
+const char *worktree_mount_point(const char *root, const char *checkout, Arena *arena)
 {
     const char *real = folder_has(root, ".git") ? path_resolve(arena, root) : NULL;
     /* These must stay in sight, as in a repository of dotfiles. */
@@ -31,7 +31,7 @@ const char *placement_choose(const char *root, const char *checkout, Arena *aren
     return real;
 }
 
-PairList placement_environments(const char *root, char **environment, Arena *arena)
+PairList worktree_mount_overlays(const char *root, char **environment, Arena *arena)
 {
     g_autoptr(GString) folders = g_string_new(g_environ_getenv(environment, "PATH"));
     for (const char *const *name = (const char *[]){"VIRTUAL_ENV", "CONDA_PREFIX", NULL}; *name; name++)
@@ -52,7 +52,7 @@ PairList placement_environments(const char *root, char **environment, Arena *are
     return overlays;
 }
 
-TextList placement_parent_instructions(const char *root, Arena *arena)
+TextList parent_instructions(const char *root, Arena *arena)
 {
     TextList found = {0};
     for (const char *folder = root; folder && folder[1];) {
@@ -77,10 +77,10 @@ static bool is_fit_to_mount_on(const Confinement *confinement, const char *path,
            !path_links(arena, moved(path, top, confinement->checkout, arena)).len;
 }
 
-MountList placement_mounts(const Confinement *confinement, View *view, Arena *arena)
+MountList worktree_mount_list(const Confinement *confinement, MountTable *table, Arena *arena)
 {
     const char *root = confinement->shown_at;
-    MountList planned = view_mounts(view), mounts = {0}, grants = {0};
+    MountList planned = mount_table_mounts(table), mounts = {0}, grants = {0};
     LIST_EACH (mount, planned) {
         if (!root || !path_is_within(mount->path, root))
             *LIST_PUSH(arena, &mounts) = *mount;
@@ -90,13 +90,13 @@ MountList placement_mounts(const Confinement *confinement, View *view, Arena *ar
     }
     if (root)
         *LIST_PUSH(arena, &mounts) =
-            (Mount){root, view_access(view, confinement->checkout), confinement->checkout};
+            (Mount){root, mount_table_access(table, confinement->checkout), confinement->checkout};
     /* A read-only worktree has no room for the mount point of a path that --sandbox-writable names. */
     LIST_EACH (grant, grants)
         if (confinement->may_write)
             *LIST_PUSH(arena, &mounts) = *grant;
     LIST_EACH (overlay, confinement->overlays)
-        if (view_access(view, overlay->value) != ACCESS_HIDDEN &&
+        if (mount_table_access(table, overlay->value) != ACCESS_HIDDEN &&
             is_fit_to_mount_on(confinement, overlay->name, arena))
             *LIST_PUSH(arena, &mounts) = (Mount){overlay->name, ACCESS_READ, overlay->value};
     return mounts;
@@ -112,8 +112,8 @@ static bool is_covered(const Confinement *confinement, const char *real)
     return true;
 }
 
-void placement_keep_program(const Confinement *confinement, View *view, Program *program, MountList *mounts,
-                            Arena *arena)
+void worktree_mount_keep_program(const Confinement *confinement, MountTable *table, Program *program,
+                                 MountList *mounts, Arena *arena)
 {
     const char *root = confinement->shown_at;
     if (!root || !confinement->agent)
@@ -136,7 +136,7 @@ void placement_keep_program(const Confinement *confinement, View *view, Program 
     *LIST_PUSH(arena, &words) = NULL;
     program->argv = words.items;
     *LIST_PUSH(arena, mounts) = (Mount){INSIDE_PROJECT, ACCESS_READ, root};
-    MountList planned = view_mounts(view);
+    MountList planned = mount_table_mounts(table);
     LIST_EACH (mount, planned)
         if (mount->access == ACCESS_HIDDEN && path_is_within(mount->path, root))
             *LIST_PUSH(arena, mounts) =

@@ -1,4 +1,4 @@
-#include "worker-shim/agents/trouble.h"
+#include "worker-shim/agents/provider_error.h"
 
 #include "base/clock.h"
 
@@ -20,20 +20,20 @@ static bool says(const char *text, const char *pattern)
     return g_regex_match_simple(pattern, text, G_REGEX_CASELESS, 0);
 }
 
-Trouble trouble_classify(int64_t http_status, const char *text)
+ProviderError provider_error_classify(int64_t http_status, const char *text)
 {
     /* OpenAI reports that the credit is gone with a 429. */
     if (says(text, NO_CREDIT) || http_status == HTTP_PAYMENT_REQUIRED)
-        return TROUBLE_NO_CREDIT;
+        return PROVIDER_ERROR_NO_CREDIT;
     if (http_status == HTTP_UNAUTHORIZED)
-        return TROUBLE_LOGIN;
+        return PROVIDER_ERROR_LOGIN;
     if (http_status == HTTP_TOO_MANY_REQUESTS || http_status == HTTP_UNAVAILABLE ||
         http_status == HTTP_OVERLOADED || says(text, TOO_MUCH))
-        return TROUBLE_RATE_LIMIT;
-    return says(text, BAD_LOGIN) ? TROUBLE_LOGIN : TROUBLE_OTHER;
+        return PROVIDER_ERROR_RATE_LIMIT;
+    return says(text, BAD_LOGIN) ? PROVIDER_ERROR_LOGIN : PROVIDER_ERROR_OTHER;
 }
 
-int64_t trouble_named_wait(const char *text)
+int64_t provider_error_wait(const char *text)
 {
     g_auto(GStrv) parts =
         g_regex_split_simple("(?:again|retry|retrying|resets?) (?:in|after) ((?:[\\d.]+(?:ms|[smh]))+)", text,

@@ -7,8 +7,8 @@
 #include <stdbool.h>
 
 /* Opens a folder in `parent`, and makes it if need be. It closes `parent`. -1, with errno set, on failure. */
-int tree_enter(int parent, const char *name);
+int untrusted_enter(int parent, const char *name);
 /* `to` must not exist. What is no file, folder or link is left out. False with errno set. */
-bool tree_copy(const char *from, const char *to);
+bool untrusted_copy(const char *from, const char *to);
 /* Whether they have the same names, contents and links. Two that do not exist are equal. */
-bool tree_equal(const char *ours, const char *theirs);
+bool untrusted_equal(const char *ours, const char *theirs);

@@ -1,7 +1,9 @@
 /* What each kind of sandbox provides. */
 #pragma once
 
+#include "base/program.h"
 #include "base/text_list.h"
+#include "schemas/types.h"
 #include "worker-shim/sandbox/sandbox.h"
 
 typedef struct {
@@ -11,9 +13,9 @@ typedef struct {
     const char *(*advice)(const char *output);
     bool (*owns)(const Process *process);
     const char *folder; /* where the program sees its worker's folder, if not where it is */
-} Runtime;
+} SandboxBackend;
 
-extern const Runtime BUBBLEWRAP_RUNTIME, CONTAINER_RUNTIME;
+extern const SandboxBackend BUBBLEWRAP_BACKEND, CONTAINER_BACKEND;
 
 /* Where the program sees its worker's folder: short enough for the address of a socket. */
 #define INSIDE "/run/squadbus-worker"
@@ -32,3 +34,7 @@ const char *sandbox_directory(const Confinement *confinement, Arena *arena);
 void program_set_variable(Program *program, const char *name, const char *value);
 /* Tells the program where it sees the entries of its worker's folder. */
 void program_set_folder(Program *program, const char *folder);
+
+/* The program's environment is g_malloc'd. Adds the names of the secrets among them to `withheld`. */
+bool variables_strip(const Confinement *confinement, Program *program, TextList *withheld, Arena *arena,
+                     GError **error);

@@ -11,7 +11,7 @@ enum {
     HTTP_OVERLOADED = 529,
 };
 
-/* `http_status` is 0 if unknown. Never TROUBLE_NONE. */
-Trouble trouble_classify(int64_t http_status, const char *text);
+/* `http_status` is 0 if unknown. Never PROVIDER_ERROR_NONE. */
+ProviderError provider_error_classify(int64_t http_status, const char *text);
 /* The wait that the text names, as in "try again in 20s"; 0 if none. */
-int64_t trouble_named_wait(const char *text);
+int64_t provider_error_wait(const char *text);

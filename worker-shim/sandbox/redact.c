@@ -1,4 +1,4 @@
-#include "worker-shim/sandbox/blank.h"
+#include "worker-shim/sandbox/redact.h"
 
 /* Each pattern for a setting has the groups `name` and `value`. */
 #define NAME "(?<![\\w.\\[-])(?<name>BUNDLE_\\S+(?=: )|[\\w.-]++)[\"']?"
@@ -23,7 +23,7 @@ static const struct {
 typedef struct {
     const Secrets *secrets;
     char **environment;
-} Blanking;
+} Redaction;
 
 static bool names_variable(const char *value, char **environment)
 {
@@ -31,28 +31,28 @@ static bool names_variable(const char *value, char **environment)
     return g_strv_length(parts) > 1 && g_environ_getenv(environment, parts[1]);
 }
 
-static gboolean blank_setting(const GMatchInfo *match, GString *result, void *data)
+static gboolean redact_setting(const GMatchInfo *match, GString *result, void *data)
 {
-    const Blanking *blanking = data;
+    const Redaction *redaction = data;
     g_autofree char *whole = g_match_info_fetch(match, 0), *name = g_match_info_fetch_named(match, "name"),
                     *value = g_match_info_fetch_named(match, "value");
     int start, end, value_start, value_end;
     g_match_info_fetch_pos(match, 0, &start, &end);
     g_match_info_fetch_named_pos(match, "value", &value_start, &value_end);
     g_string_append(result, whole);
-    if (secrets_is_setting(blanking->secrets, name) && !names_variable(value, blanking->environment))
+    if (secrets_is_setting(redaction->secrets, name) && !names_variable(value, redaction->environment))
         g_string_erase(result, (gssize)result->len - (end - value_start), value_end - value_start);
     return FALSE;
 }
 
-const char *blank_credentials(const Secrets *secrets, const char *path, const char *text, char **environment,
-                              Arena *arena)
+const char *redact_credentials(const Secrets *secrets, const char *path, const char *text, char **environment,
+                               Arena *arena)
 {
     size_t i = 0;
     while (!g_regex_match_simple(SYNTAXES[i].path, path, G_REGEX_RAW, 0))
         i++;
     g_autoptr(GRegex) setting = g_regex_new(SYNTAXES[i].setting, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-    char *blanked =
-        g_regex_replace_eval(setting, text, -1, 0, 0, blank_setting, &(Blanking){secrets, environment}, NULL);
-    return blanked ? secrets_remove(secrets, arena_take(arena, blanked)) : "";
+    char *redacted = g_regex_replace_eval(setting, text, -1, 0, 0, redact_setting,
+                                          &(Redaction){secrets, environment}, NULL);
+    return redacted ? secrets_remove(secrets, arena_take(arena, redacted)) : "";
 }

@@ -1,14 +1,13 @@
-#include "worker-shim/sandbox/refusals.h"
-
+/* Finds in a failed command's output the files and variables that its sandbox withheld. */
 #include <string.h>
 #include <unistd.h>
 
 #include "base/paths.h"
 #include "base/text_list.h"
 #include "client/user_input.h"
-#include "worker-shim/sandbox/policy.h"
+#include "worker-shim/sandbox/backend.h"
+#include "worker-shim/sandbox/file_access.h"
 #include "worker-shim/sandbox/sandbox.h"
-#include "worker-shim/sandbox/variables.h"
 
 #define PATH_PATTERN "(?:(?<=file://)|(?<![A-Za-z0-9_/.~:-]))(?:~|\\.\\.)?/[A-Za-z0-9_.@+/-]*[A-Za-z0-9_]"
 #define READ_ONLY "(?i)read-only file system|EROFS"
@@ -20,7 +19,7 @@ enum {
 
 typedef struct {
     const Confinement *confinement;
-    View *view;
+    MountTable *table;
     TextList sentences, named;
     Arena *arena;
 } Search;
@@ -59,11 +58,11 @@ static void judge_path(Search *search, const char *path, bool is_write)
     const Confinement *confinement = search->confinement;
     while (access(path, F_OK) != 0 && !is_on_the_way(search, path_parent(search->arena, path)))
         path = path_parent(search->arena, path);
-    if (is_on_the_way(search, path) || path_is_within(path, policy_tree(confinement)) ||
+    if (is_on_the_way(search, path) || path_is_within(path, sandbox_tree(confinement)) ||
         (confinement->shown_at && path_is_within(path, confinement->shown_at)) ||
         path_is_within(path, arena_take(search->arena, home_path())))
         return;
-    Access seen = view_access(search->view, path);
+    Access seen = mount_table_access(search->table, path);
     if (is_write && seen != ACCESS_WRITE && seen != ACCESS_PRIVATE)
         say(search, "refused a write", "writable", path);
     else if (access(path, F_OK) == 0 && (seen == ACCESS_EMPTY || seen == ACCESS_HIDDEN))
@@ -89,7 +88,7 @@ static void find_paths(Search *search, const char *text)
 
 static void find_logins(Search *search, const char *output)
 {
-    MountList mounts = view_mounts(search->view);
+    MountList mounts = mount_table_mounts(search->table);
     LIST_EACH (mount, mounts)
         if (mount->source && !g_str_equal(mount->source, mount->path) &&
             g_regex_match_simple(NOT_LOGGED_IN, output, G_REGEX_RAW, 0))
@@ -105,11 +104,11 @@ const char *sandbox_explain(const Confinement *confinement, const char *command,
     TextList withheld = {0};
     variables_strip(confinement, &program, &withheld, arena, NULL);
     G_GNUC_UNUSED g_auto(GStrv) environment = program.environment;
-    g_autoptr(View) view = policy_view(confinement, &program, arena, NULL);
-    Search search = {confinement, view, .arena = arena};
+    g_autoptr(MountTable) table = file_access_table(confinement, &program, arena, NULL);
+    Search search = {confinement, table, .arena = arena};
     const char *text = arena_printf(arena, "%s\n%s", output, command);
     find_variables(&search, withheld, text);
-    if (view) {
+    if (table) {
         find_paths(&search, text);
         find_logins(&search, output);
     }

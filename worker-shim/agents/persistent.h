@@ -27,7 +27,7 @@ typedef struct {
 
     bool in_turn, interrupted, forgotten;
     GString *answer;
-    Trouble trouble;
+    ProviderError provider_error;
     char *cause;
     int64_t retry_after;
     LimitScope scope;
@@ -35,45 +35,46 @@ typedef struct {
     json_t *questions;   /* by our id: what the adapter needs to answer each */
     int64_t last_question;
     bool mid_line;
-} Resident;
+} PersistentAgent;
 
-void resident_init(Resident *resident, Children *children, const AgentProfile *profile,
-                   const AgentListener *listener);
-void resident_clear(Resident *resident);
+void persistent_init(PersistentAgent *base, Children *children, const AgentProfile *profile,
+                     const AgentListener *listener);
+void persistent_clear(PersistentAgent *base);
 /* In a sandbox, gives the agent a folder of its own. */
-bool resident_move_home(Resident *resident, Launch *launch, GError **error);
-/* Runs a program on the trusted settings. Unless resident_ready follows in time, it gives up. */
-bool resident_run(Resident *resident, Program program, const ChildWatcher *watcher, GError **error);
+bool persistent_make_home(PersistentAgent *base, Launch *launch, GError **error);
+/* Runs a program on the trusted settings. Unless persistent_ready follows in time, it gives up. */
+bool persistent_run(PersistentAgent *base, Program program, const ChildWatcher *watcher, GError **error);
 /* The same for the agent itself. Sets `channel`. */
-bool resident_start(Resident *resident, Launch *launch, GError **error);
-void resident_ready(Resident *resident, const char *conversation);
+bool persistent_start(PersistentAgent *base, Launch *launch, GError **error);
+void persistent_ready(PersistentAgent *base, const char *conversation);
 /* Kills it. `exited` follows, with this cause. */
-void resident_give_up(Resident *resident, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void persistent_give_up(PersistentAgent *base, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* These suit an Adapter or a stream's listener as they are. */
-void resident_close(Agent *agent);
+void persistent_close(Agent *agent);
 /* For its sandbox's proxy: see login_admit. */
-Admission resident_admit(Agent *agent, const char *host);
-void resident_garbled(void *agent, const char *line, const GError *error);
-void resident_hung_up(void *agent);
+Admission persistent_admit(Agent *agent, const char *host);
+void persistent_on_bad_line(void *agent, const char *line, const GError *error);
+void persistent_on_closed(void *agent);
 
-void resident_begin_turn(Resident *resident);
+void persistent_begin_turn(PersistentAgent *base);
 /* The shim may begin another turn from within it. */
-void resident_end_turn(Resident *resident);
+void persistent_end_turn(PersistentAgent *base);
 /* Keeps it for the turn's report. A wait of 0 is looked for in the cause. */
-void resident_note_trouble(Resident *resident, Trouble trouble, const char *cause, int64_t retry_after);
+void persistent_note_error(PersistentAgent *base, ProviderError provider_error, const char *cause,
+                           int64_t retry_after);
 
 /* These tell the listener, and do nothing between turns. */
-void resident_alive(Resident *resident);
-void resident_kept(Resident *resident, int64_t ticket);
-void resident_answered(Resident *resident);
+void persistent_alive(PersistentAgent *base);
+void persistent_kept(PersistentAgent *base, int64_t ticket);
+void persistent_answered(PersistentAgent *base);
 /* `is_whole`: a message, and not a piece of one. */
-void resident_say(Resident *resident, const char *text, bool is_whole);
+void persistent_model_text(PersistentAgent *base, const char *text, bool is_whole);
 /* A line for the transcript that is not the model's. */
-void resident_remark(Resident *resident, const char *text);
-void resident_tool_began(Resident *resident, const char *id, const char *tool, const char *detail);
-void resident_tool_ended(Resident *resident, const char *id, const char *output);
+void persistent_notice(PersistentAgent *base, const char *text);
+void persistent_tool_began(PersistentAgent *base, const char *id, const char *tool, const char *detail);
+void persistent_tool_ended(PersistentAgent *base, const char *id, const char *output);
 
 /* Takes over `handle`, and gives it back, or NULL if the question has lapsed. */
-void resident_ask(Resident *resident, json_t *handle, const ToolUse *use);
-json_t *resident_take_question(Resident *resident, int64_t id);
+void persistent_ask(PersistentAgent *base, json_t *handle, const ToolUse *use);
+json_t *persistent_take_question(PersistentAgent *base, int64_t id);

@@ -4,5 +4,5 @@
 #include "client/secrets.h"
 
 /* The path tells its syntax. A value stays if it only names a variable of the environment. */
-const char *blank_credentials(const Secrets *secrets, const char *path, const char *text, char **environment,
-                              Arena *arena);
+const char *redact_credentials(const Secrets *secrets, const char *path, const char *text, char **environment,
+                               Arena *arena);

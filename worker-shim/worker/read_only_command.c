@@ -1,4 +1,4 @@
-#include "worker-shim/worker/reading_command.h"
+#include "worker-shim/worker/read_only_command.h"
 
 #include <glib.h>
 

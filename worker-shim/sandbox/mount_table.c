@@ -1,4 +1,4 @@
-#include "worker-shim/sandbox/view.h"
+#include "worker-shim/sandbox/mount_table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@ enum {
     MOST_LINKS = 40, /* as in the kernel */
 };
 
-struct View {
+struct MountTable {
     Arena *arena;
     GHashTable *rules; /* real path to Mount */
 };
@@ -56,99 +56,99 @@ TextList path_links(Arena *arena, const char *path)
     return links;
 }
 
-static Mount *add_rule(View *view, const char *real, Access access)
+static Mount *add_rule(MountTable *table, const char *real, Access access)
 {
-    Mount *rule = ARENA_NEW(view->arena, Mount);
+    Mount *rule = ARENA_NEW(table->arena, Mount);
     *rule = (Mount){real, access, NULL};
-    g_hash_table_insert(view->rules, (char *)real, rule);
+    g_hash_table_insert(table->rules, (char *)real, rule);
     return rule;
 }
 
-static const Mount *rule_over(const View *view, const char *real)
+static const Mount *rule_over(const MountTable *table, const char *real)
 {
     const Mount *rule;
-    while (!(rule = g_hash_table_lookup(view->rules, real)))
-        real = path_parent(view->arena, real);
+    while (!(rule = g_hash_table_lookup(table->rules, real)))
+        real = path_parent(table->arena, real);
     return rule;
 }
 
-static const Mount *rule_above(const View *view, const char *real)
+static const Mount *rule_above(const MountTable *table, const char *real)
 {
-    return rule_over(view, path_parent(view->arena, real));
+    return rule_over(table, path_parent(table->arena, real));
 }
 
-View *view_new(Arena *arena)
+MountTable *mount_table_new(Arena *arena)
 {
-    View *view = g_new(View, 1);
-    *view = (View){arena, g_hash_table_new(g_str_hash, g_str_equal)};
-    add_rule(view, "/", ACCESS_READ);
-    return view;
+    MountTable *table = g_new(MountTable, 1);
+    *table = (MountTable){arena, g_hash_table_new(g_str_hash, g_str_equal)};
+    add_rule(table, "/", ACCESS_READ);
+    return table;
 }
 
-void view_free(View *view)
+void mount_table_free(MountTable *table)
 {
-    g_hash_table_destroy(view->rules);
-    g_free(view);
+    g_hash_table_destroy(table->rules);
+    g_free(table);
 }
 
-void view_set(View *view, const char *path, Access access)
+void mount_table_set(MountTable *table, const char *path, Access access)
 {
-    const char *real = path_resolve(view->arena, path);
+    const char *real = path_resolve(table->arena, path);
     if (real)
-        add_rule(view, real, access);
+        add_rule(table, real, access);
 }
 
-Access view_access(const View *view, const char *path)
+Access mount_table_access(const MountTable *table, const char *path)
 {
     const char *real;
-    while (!(real = path_resolve(view->arena, path)))
-        path = path_parent(view->arena, path);
-    return rule_over(view, real)->access;
+    while (!(real = path_resolve(table->arena, path)))
+        path = path_parent(table->arena, path);
+    return rule_over(table, real)->access;
 }
 
-void view_protect(View *view, const char *path)
+void mount_table_protect(MountTable *table, const char *path)
 {
-    const char *real = path_resolve(view->arena, path);
-    if (real && rule_over(view, real)->access == ACCESS_WRITE)
-        add_rule(view, real, ACCESS_READ);
+    const char *real = path_resolve(table->arena, path);
+    if (real && rule_over(table, real)->access == ACCESS_WRITE)
+        add_rule(table, real, ACCESS_READ);
 }
 
-void view_reveal(View *view, const char *path)
+void mount_table_reveal(MountTable *table, const char *path)
 {
-    const char *real = path_resolve(view->arena, path);
+    const char *real = path_resolve(table->arena, path);
     if (!real)
         return;
-    const Mount *rule = rule_over(view, real);
+    const Mount *rule = rule_over(table, real);
     if ((rule->access == ACCESS_PRIVATE || rule->access == ACCESS_EMPTY) && !g_str_equal(rule->path, real))
-        add_rule(view, real, ACCESS_READ);
-    TextList links = path_links(view->arena, path);
+        add_rule(table, real, ACCESS_READ);
+    TextList links = path_links(table->arena, path);
     LIST_EACH (link, links)
-        add_rule(view, *link, ACCESS_LINK);
+        add_rule(table, *link, ACCESS_LINK);
 }
 
-void view_replace(View *view, const char *path, const char *source)
+void mount_table_replace(MountTable *table, const char *path, const char *source)
 {
-    const char *real = path_resolve(view->arena, path);
+    const char *real = path_resolve(table->arena, path);
     if (real)
-        add_rule(view, real, ACCESS_READ)->source = source;
+        add_rule(table, real, ACCESS_READ)->source = source;
 }
 
-bool view_has_agents_link(const View *view, const char *workspace, const char *path)
+bool mount_table_has_agents_link(const MountTable *table, const char *workspace, const char *path)
 {
-    TextList links = path_links(view->arena, path);
+    TextList links = path_links(table->arena, path);
     LIST_EACH (link, links)
         if (path_is_within(*link, workspace) ||
-            view_access(view, path_parent(view->arena, *link)) == ACCESS_WRITE)
+            mount_table_access(table, path_parent(table->arena, *link)) == ACCESS_WRITE)
             return true;
     return false;
 }
 
-bool view_protect_links(View *view, const char *path, GError **error)
+bool mount_table_protect_links(MountTable *table, const char *path, GError **error)
 {
-    TextList links = path_links(view->arena, path);
+    TextList links = path_links(table->arena, path);
     LIST_EACH (link, links) {
-        const char *folder = path_parent(view->arena, *link);
-        const Mount *rule = rule_over(view, folder);
+        const char *folder = path_parent(table->arena, *link);
+        const Mount *rule = rule_over(table, folder);
         if (rule->access != ACCESS_WRITE)
             continue;
         if (g_str_equal(rule->path, folder))
@@ -156,28 +156,28 @@ bool view_protect_links(View *view, const char *path, GError **error)
                         "the sandbox cannot protect %s, since an agent could replace the link %s; "
                         "put the real thing in its place, work in another folder, or pass --read-only",
                         path, *link);
-        add_rule(view, folder, ACCESS_READ);
+        add_rule(table, folder, ACCESS_READ);
     }
     return true;
 }
 
 /* A mount point cannot be renamed, but a folder above it can, and the next sandbox would miss what moved. */
-static void pin_parents(View *view)
+static void pin_parents(MountTable *table)
 {
-    g_autoptr(GList) rules = g_hash_table_get_values(view->rules);
+    g_autoptr(GList) rules = g_hash_table_get_values(table->rules);
     for (const GList *each = rules; each; each = each->next) {
         const Mount *rule = each->data;
         for (const char *path = rule->path; rule->access != ACCESS_LINK && !is_root(path);) {
-            path = path_parent(view->arena, path);
-            if (rule_over(view, path)->access == ACCESS_WRITE)
-                add_rule(view, path, ACCESS_WRITE);
+            path = path_parent(table->arena, path);
+            if (rule_over(table, path)->access == ACCESS_WRITE)
+                add_rule(table, path, ACCESS_WRITE);
         }
     }
 }
 
-static bool changes_anything(const View *view, const Mount *rule)
+static bool changes_anything(const MountTable *table, const Mount *rule)
 {
-    Access above = rule_above(view, rule->path)->access;
+    Access above = rule_above(table, rule->path)->access;
     bool is_there = above == ACCESS_READ || above == ACCESS_WRITE;
     switch (rule->access) {
     case ACCESS_READ:
@@ -196,13 +196,13 @@ static int compare_paths(const void *left, const void *right)
     return strcmp(((const Mount *)left)->path, ((const Mount *)right)->path);
 }
 
-MountList view_mounts(View *view)
+MountList mount_table_mounts(MountTable *table)
 {
-    pin_parents(view);
+    pin_parents(table);
     MountList mounts = {0};
-    g_autoptr(GList) rules = g_list_sort(g_hash_table_get_values(view->rules), compare_paths);
+    g_autoptr(GList) rules = g_list_sort(g_hash_table_get_values(table->rules), compare_paths);
     for (const GList *each = rules; each; each = each->next)
-        if (changes_anything(view, each->data))
-            *LIST_PUSH(view->arena, &mounts) = *(const Mount *)each->data;
+        if (changes_anything(table, each->data))
+            *LIST_PUSH(table->arena, &mounts) = *(const Mount *)each->data;
     return mounts;
 }

@@ -1,0 +1,366 @@
+#include "worker-shim/agents/persistent.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "schemas/codec/fields.h"
+#include "worker-shim/agents/provider_error.h"
+#include "worker-shim/sandbox/trusted_settings.h"
+
+#define DEFAULT_START_TIMEOUT (3 * MINUTE)
+/* Gemini CLI stays after its input has ended. */
+#define CLOSE_TIMEOUT SECOND
+#define TERMINATE_TIMEOUT (5 * SECOND)
+
+enum {
+    CAUSE_BYTES = 1000,
+    SHOWN_BYTES = 400,
+    SAID_BYTES = 65536,
+};
+
+void persistent_init(PersistentAgent *base, Children *children, const AgentProfile *profile,
+                     const AgentListener *listener)
+{
+    *base = (PersistentAgent){
+        .descriptor = agent_find(profile->spec->agent),
+        .listener = *listener,
+        .children = children,
+        .arena = arena_new(),
+        .start_timeout = profile->start_timeout ? profile->start_timeout : DEFAULT_START_TIMEOUT,
+        .answer = g_string_new(NULL),
+        .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .questions = json_object(),
+        .confinement = profile->confinement,
+    };
+    record_detach(&CONFINEMENT_TYPE, &base->confinement, base->arena);
+}
+
+static bool put_in_settings(PersistentAgent *base, GError **error)
+{
+    base->has_trusted_settings = base->confinement.trusted != NULL;
+    return trusted_settings_put_in(&base->confinement, error);
+}
+
+/* It gives up on failure, as the trusted settings would be committed over the team's work. */
+static bool take_out_settings(PersistentAgent *base)
+{
+    g_autoptr(GError) error = NULL;
+    if (base->has_trusted_settings && trusted_settings_take_out(base->confinement.checkout, &error))
+        base->has_trusted_settings = false;
+    if (error)
+        persistent_give_up(base, "%s", error->message);
+    return !error;
+}
+
+void persistent_clear(PersistentAgent *base)
+{
+    take_out_settings(base);
+    g_clear_handle_id(&base->timer, g_source_remove);
+    g_clear_pointer(&base->home, agent_home_free);
+    agent_process_clear(&base->process);
+    g_string_free(base->answer, TRUE);
+    g_hash_table_destroy(base->running);
+    json_decref(base->questions);
+    g_free(base->failure);
+    g_free(base->cause);
+    arena_free(base->arena);
+}
+
+bool persistent_make_home(PersistentAgent *base, Launch *launch, GError **error)
+{
+    const AgentDescriptor *agent = base->descriptor;
+    base->confinement.agent_settings = agent_home_settings(agent, &base->confinement, base->arena);
+    return base->confinement.sandbox == SANDBOX_NONE || !agent->state_folder ||
+           (base->home = agent_home_new(agent, launch->profile, &launch->environment, error));
+}
+
+static void set_timer(PersistentAgent *base, int64_t delay, GSourceFunc fire)
+{
+    g_clear_handle_id(&base->timer, g_source_remove);
+    base->timer = g_timeout_add((guint)delay, fire, base);
+}
+
+static void on_stderr(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
+{
+    agent_process_add_stderr(&((PersistentAgent *)data)->process, bytes, size);
+}
+
+static void give_up_late(PersistentAgent *base)
+{
+    g_autofree char *said = agent_process_stderr(&base->process, true);
+    g_autofree char *patience = duration_format(base->start_timeout);
+    base->is_late = false;
+    persistent_give_up(
+        base, "the agent did not become ready in %s (--start-timeout)%s%s", patience,
+        *said ? ": " : ", and has said nothing; see whether it starts when you run it yourself", said);
+    base->listener.timed_out(base->listener.data);
+}
+
+static void on_exited(void *data, int raw_status)
+{
+    PersistentAgent *base = data;
+    g_clear_handle_id(&base->timer, g_source_remove);
+    if (base->is_late)
+        give_up_late(base);
+    agent_process_kill(&base->process);
+    base->in_turn = false;
+    g_autofree char *fate = exit_describe(agent_process_status(&base->process, raw_status));
+    g_autofree char *said = agent_process_stderr(&base->process, true);
+    g_autofree char *why = base->failure ? g_strdup(base->failure)
+                                         : g_strconcat("the agent ", fate, *said ? ": " : "", said, NULL);
+    base->listener.exited(base->listener.data, why);
+}
+
+/* A question that it waits at has no line end, so the stream gives that up only when it is closed. */
+static gboolean on_never_ready(void *data)
+{
+    PersistentAgent *base = data;
+    base->timer = 0;
+    base->is_late = true;
+    if (!base->channel || shutdown(base->channel, SHUT_RD) != 0)
+        give_up_late(base);
+    return G_SOURCE_REMOVE;
+}
+
+bool persistent_run(PersistentAgent *base, Program program, const ChildWatcher *watcher, GError **error)
+{
+    if (!put_in_settings(base, error) ||
+        !agent_process_start(&base->process, base->children, &base->confinement, program, watcher, error))
+        return false;
+    set_timer(base, MIN(base->start_timeout, G_MAXINT), on_never_ready);
+    return true;
+}
+
+bool persistent_start(PersistentAgent *base, Launch *launch, GError **error)
+{
+    Program program;
+    int ends[2];
+    if (!launch_finish(launch, &program, error))
+        return false;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_errno(error, ERROR_FAILED, "cannot run %s", program.argv[0]);
+    g_auto(Descriptor) ours = ends[0], theirs = ends[1];
+    program.channel = theirs;
+    if (!persistent_run(base, program, &(ChildWatcher){on_stderr, on_exited, base, false}, error))
+        return false;
+    base->channel = g_steal_fd(&ours);
+    return true;
+}
+
+void persistent_ready(PersistentAgent *base, const char *conversation)
+{
+    if (base->is_late || !take_out_settings(base))
+        return;
+    g_clear_handle_id(&base->timer, g_source_remove);
+    base->listener.ready(base->listener.data, conversation);
+}
+
+void persistent_give_up(PersistentAgent *base, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!base->failure)
+        base->failure = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    agent_process_kill(&base->process);
+}
+
+static gboolean on_still_running(void *data)
+{
+    PersistentAgent *base = data;
+    base->timer = 0;
+    agent_process_kill(&base->process);
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean on_close_ignored(void *data)
+{
+    PersistentAgent *base = data;
+    agent_process_terminate(&base->process);
+    set_timer(base, TERMINATE_TIMEOUT, on_still_running);
+    return G_SOURCE_REMOVE;
+}
+
+void persistent_close(Agent *agent)
+{
+    PersistentAgent *base = (PersistentAgent *)agent;
+    shutdown(base->channel, SHUT_WR);
+    set_timer(base, CLOSE_TIMEOUT, on_close_ignored);
+}
+
+Admission persistent_admit(Agent *agent, const char *host)
+{
+    PersistentAgent *base = (PersistentAgent *)agent;
+    Login *login = base->home ? agent_home_login(base->home) : NULL;
+    Admission admission = login ? login_admit(login, host) : ADMIT_NOW;
+    const char *note = "! Another process is refreshing the login.\n";
+    if (admission == ADMIT_LATER && !base->has_waited_for_login)
+        base->listener.output(base->listener.data, note, strlen(note), false);
+    base->has_waited_for_login |= admission == ADMIT_LATER;
+    return admission;
+}
+
+void persistent_on_bad_line(void *agent, const char *line, const GError *error)
+{
+    PersistentAgent *base = agent;
+    g_autofree char *words = g_strconcat(*line ? text_tail(line, CAUSE_BYTES) : error->message, "\n", NULL);
+    agent_process_add_stderr(&base->process, words, strlen(words));
+    persistent_notice(base, words);
+}
+
+/* Its exit is what counts, so this only sees to it that there is one. */
+void persistent_on_closed(void *agent)
+{
+    PersistentAgent *base = agent;
+    if (base->is_late)
+        give_up_late(base);
+    set_timer(base, TERMINATE_TIMEOUT, on_still_running);
+}
+
+void persistent_begin_turn(PersistentAgent *base)
+{
+    g_autoptr(GError) error = NULL;
+    if (base->reads_settings_late && !put_in_settings(base, &error))
+        persistent_give_up(base, "%s", error->message);
+    base->in_turn = true;
+    base->interrupted = base->forgotten = false;
+    base->provider_error = PROVIDER_ERROR_NONE;
+    base->retry_after = 0;
+    base->scope = (LimitScope){0};
+    g_string_truncate(base->answer, 0);
+    g_string_truncate(base->process.complaint, 0);
+}
+
+static void write_out(PersistentAgent *base, const char *text, bool as_line)
+{
+    const AgentListener *listener = &base->listener;
+    size_t size = strlen(text);
+    if (as_line && base->mid_line)
+        listener->output(listener->data, "\n", 1, false);
+    base->mid_line = size ? text[size - 1] != '\n' : base->mid_line && !as_line;
+    if (size)
+        listener->output(listener->data, text, size, false);
+    if (as_line && base->mid_line)
+        write_out(base, "", true);
+}
+
+void persistent_end_turn(PersistentAgent *base)
+{
+    if (!base->in_turn || !take_out_settings(base))
+        return;
+    write_out(base, "", true);
+    base->in_turn = false;
+    g_hash_table_remove_all(base->running);
+    json_object_clear(base->questions);
+    g_autofree char *answer = g_strstrip(g_strdup(base->answer->str));
+    g_autofree char *cause = g_steal_pointer(&base->cause);
+    base->listener.turn_ended(base->listener.data, &(TurnReport){.end = cause,
+                                                                 .answer = answer,
+                                                                 .provider_error = base->provider_error,
+                                                                 .retry_after = base->retry_after,
+                                                                 .scope = base->scope,
+                                                                 .forgotten = base->forgotten});
+}
+
+void persistent_note_error(PersistentAgent *base, ProviderError provider_error, const char *cause,
+                           int64_t retry_after)
+{
+    g_autofree char *clipped = text_clip(cause, CAUSE_BYTES);
+    base->provider_error = provider_error;
+    base->retry_after = MAX(base->retry_after, retry_after ? retry_after : provider_error_wait(clipped));
+    g_free(base->cause);
+    base->cause = text_for_line(clipped);
+}
+
+static void report_working(PersistentAgent *base, bool may_have_written)
+{
+    if (base->in_turn)
+        base->listener.working(base->listener.data, g_hash_table_size(base->running), may_have_written);
+}
+
+void persistent_alive(PersistentAgent *base)
+{
+    report_working(base, false);
+}
+
+void persistent_kept(PersistentAgent *base, int64_t ticket)
+{
+    if (base->in_turn && ticket)
+        base->listener.kept(base->listener.data, ticket);
+}
+
+void persistent_answered(PersistentAgent *base)
+{
+    if (!base->in_turn || !take_out_settings(base))
+        return;
+    base->reads_settings_late = false;
+    base->listener.answered(base->listener.data);
+}
+
+void persistent_model_text(PersistentAgent *base, const char *text, bool is_whole)
+{
+    if (!base->in_turn || !*text)
+        return;
+    if (base->answer->len < LIMIT_OUTPUT_BYTES)
+        g_string_append(g_string_append(base->answer, text), is_whole ? "\n\n" : "");
+    /* A transcript keeps only so much of a turn, and what follows this should be in it too. */
+    g_autofree char *shown = text_clip(text, SAID_BYTES);
+    write_out(base, shown, is_whole);
+}
+
+static void show(PersistentAgent *base, const char *mark, const char *text)
+{
+    g_autofree char *clipped = text_clip(text, SHOWN_BYTES);
+    g_autofree char *lines = text_quote(g_strstrip(clipped), mark);
+    if (base->in_turn && *clipped)
+        write_out(base, lines, true);
+}
+
+void persistent_notice(PersistentAgent *base, const char *text)
+{
+    show(base, "! ", text);
+}
+
+void persistent_tool_began(PersistentAgent *base, const char *id, const char *tool, const char *detail)
+{
+    if (!base->in_turn || g_hash_table_contains(base->running, id))
+        return;
+    /* These two are how an agent waits for its gates. */
+    bool may_write = !g_regex_match_simple("TaskUpdate|Continue", tool, 0, 0);
+    g_hash_table_insert(base->running, g_strdup(id), GINT_TO_POINTER(may_write));
+    g_autofree char *clipped = text_clip(detail, SHOWN_BYTES);
+    g_autofree char *call = g_strconcat(tool, *detail ? ": " : "", clipped, NULL);
+    g_autofree char *line = text_for_line(call);
+    g_string_truncate(base->answer, 0);
+    show(base, "* ", line);
+    report_working(base, may_write);
+}
+
+void persistent_tool_ended(PersistentAgent *base, const char *id, const char *output)
+{
+    bool may_write = g_hash_table_lookup(base->running, id) != NULL;
+    if (!g_hash_table_remove(base->running, id))
+        return;
+    show(base, "  | ", output);
+    report_working(base, may_write);
+}
+
+void persistent_ask(PersistentAgent *base, json_t *handle, const ToolUse *use)
+{
+    g_autofree char *key = g_strdup_printf("%" PRId64, ++base->last_question);
+    json_object_set_new(base->questions, key, handle);
+    base->listener.permission(base->listener.data, base->last_question, use);
+}
+
+json_t *persistent_take_question(PersistentAgent *base, int64_t id)
+{
+    g_autofree char *key = g_strdup_printf("%" PRId64, id);
+    json_t *handle = json_incref(json_object_get(base->questions, key));
+    json_object_del(base->questions, key);
+    return handle;
+}

@@ -1,0 +1,16 @@
+/* What a confined program may see and write. */
+#pragma once
+
+#include "base/program.h"
+#include "schemas/types.h"
+#include "worker-shim/sandbox/mount_table.h"
+
+/* NULL on failure. */
+MountTable *file_access_table(const Confinement *confinement, const Program *program, Arena *arena,
+                              GError **error);
+/* Whether an agent, this one or another in the same workspace, may have chosen what the path leads to. */
+bool file_access_distrusts(const Confinement *confinement, const MountTable *table, const char *path,
+                           Arena *arena);
+/* On our PATH, but not where an agent could have put it. NULL if there is none. */
+const char *file_access_find_program(const Confinement *confinement, const MountTable *table,
+                                     const char *name, Arena *arena);
