@@ -7,6 +7,7 @@
 
 /* Up to a NULL. The texts themselves are not copied. */
 void text_list_add_all(Arena *arena, TextList *list, const char *const *texts);
+void text_list_append(Arena *arena, TextList *list, TextList more);
 /* A new list. */
 TextList text_list_concat(Arena *arena, TextList first, TextList second);
 bool text_list_has(TextList list, const char *text);
@@ -14,3 +15,8 @@ bool text_list_has(TextList list, const char *text);
 TextList text_list_union(TextList first, TextList second, Arena *arena);
 /* With commas, as in "a, b". */
 char *text_list_join(Arena *arena, TextList list);
+
+/* The first group of each match of a regular expression. The text need not be UTF-8. */
+TextList text_list_matches(Arena *arena, const char *pattern, GRegexCompileFlags flags, const char *text);
+/* Moves a g_malloc'd vector of texts, such as an environment, into the arena. */
+char **text_vector_take(Arena *arena, char **texts);

@@ -1,7 +1,6 @@
 #include "client/host_settings.h"
 
-#include <stdlib.h>
-
+#include "base/arena_paths.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
@@ -33,12 +32,7 @@ typedef struct {
 
 static TextList captures(const char *pattern, const char *text, Arena *arena)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    TextList found = {0};
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
-        *LIST_PUSH(arena, &found) = arena_take(arena, g_match_info_fetch(match, 1));
-    return found;
+    return text_list_matches(arena, pattern, G_REGEX_MULTILINE, text);
 }
 
 static const char *without(const char *pattern, const char *text, Arena *arena)
@@ -184,13 +178,10 @@ static void read_file(Reading *reading, const HostSource *source, const char *pa
 /* Each folder on the way counts, since an agent could put a link there. */
 static bool leads_through(const char *path, const char *folder, Arena *arena)
 {
-    g_autofree char *real_folder = folder ? realpath(folder, NULL) : NULL;
-    if (!real_folder)
-        return false;
-    const char *inside = arena_take(arena, g_build_filename(real_folder, "/", NULL));
-    for (char *part = arena_text(arena, path); *part; *strrchr(part, '/') = '\0') {
-        g_autofree char *real = realpath(part, NULL);
-        if (real && g_str_has_prefix(arena_printf(arena, "%s/", real), inside))
+    const char *real_folder = folder ? path_resolve(arena, folder) : NULL;
+    for (char *part = arena_text(arena, path); real_folder && *part; *strrchr(part, '/') = '\0') {
+        const char *real = path_resolve(arena, part);
+        if (real && path_is_within(real, real_folder))
             return true;
     }
     return false;

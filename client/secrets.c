@@ -14,7 +14,6 @@
 
 struct Secrets {
     Arena *arena;
-    SecretRules rules;
     GRegex *name, *harmless_name, *value, *value_and_rest, *mirror_name, *setting, *url_login, *word_break;
 };
 
@@ -30,7 +29,6 @@ Secrets *secrets_new(Arena *arena, GError **error)
         return NULL;
     Secrets *secrets = g_new(Secrets, 1);
     *secrets = (Secrets){arena,
-                         rules,
                          compile(rules.name),
                          compile(rules.harmless_name),
                          compile(rules.value),

@@ -25,18 +25,10 @@ char **git_environment_clean(char **environment)
     return environment;
 }
 
-static void adopt_environment(Git *git, char **environment)
-{
-    size_t count = g_strv_length(environment);
-    git->environment = arena_alloc(git->arena, (count + 1) * sizeof *environment);
-    for (size_t i = 0; i < count; i++)
-        git->environment[i] = arena_take(git->arena, environment[i]);
-    g_free(environment);
-}
-
 void git_set_variable(Git *git, const char *name, const char *value)
 {
-    adopt_environment(git, g_environ_setenv(g_strdupv(git->environment), name, value, TRUE));
+    git->environment =
+        text_vector_take(git->arena, g_environ_setenv(g_strdupv(git->environment), name, value, TRUE));
 }
 
 Git git_in(const char *directory, Arena *arena)
@@ -47,7 +39,7 @@ Git git_in(const char *directory, Arena *arena)
     environment = g_environ_setenv(environment, "GIT_LFS_SKIP_SMUDGE", "1", TRUE);
     /* Or `git status` would write the user's index. */
     environment = g_environ_setenv(environment, "GIT_OPTIONAL_LOCKS", "0", TRUE);
-    adopt_environment(&git, g_environ_setenv(environment, "LC_ALL", "C", TRUE));
+    git.environment = text_vector_take(arena, g_environ_setenv(environment, "LC_ALL", "C", TRUE));
     return git;
 }
 
@@ -93,8 +85,7 @@ bool git_call(const Git *git, const GitCall *call, GitOutput *output, GError **e
     /* The user's hooks may be files of the repository, as Husky's are, and so an agent's work. */
     text_list_add_all(git->arena, &argv, GIT_WORDS("git", "-c", "core.hooksPath=/dev/null"));
     text_list_add_all(git->arena, &argv, call->words);
-    LIST_EACH (word, call->more)
-        *LIST_PUSH(git->arena, &argv) = *word;
+    text_list_append(git->arena, &argv, call->more);
     *LIST_PUSH(git->arena, &argv) = NULL;
     Program program = {argv.items, git->environment, git->directory, call->input, .input_fd = call->input_fd};
     if (git_call_through(&program, call, output, git->arena, error))
@@ -120,19 +111,44 @@ TextList git_records(const GitOutput *output, Arena *arena)
     return records;
 }
 
-bool git_list(const Git *git, const char *const *words, TextList *records, GError **error)
+TextList git_lines(const char *text, Arena *arena)
+{
+    GitOutput lines = {g_strdelimit(arena_text(arena, text), "\n", '\0'), .size = strlen(text)};
+    return git_records(&lines, arena);
+}
+
+bool git_call_records(const Git *git, const GitCall *call, TextList *records, GError **error)
 {
     GitOutput output;
-    if (!git_call(git, &(GitCall){.words = words}, &output, error))
+    if (!git_call(git, call, &output, error))
         return false;
     *records = git_records(&output, git->arena);
     return true;
 }
 
-TextList git_lines(const char *text, Arena *arena)
+bool git_list(const Git *git, const char *const *words, TextList *records, GError **error)
 {
-    GitOutput lines = {g_strdelimit(arena_text(arena, text), "\n", '\0'), .size = strlen(text)};
-    return git_records(&lines, arena);
+    return git_call_records(git, &(GitCall){.words = words}, records, error);
+}
+
+bool git_call_lines(const Git *git, const GitCall *call, TextList *lines, GError **error)
+{
+    GitOutput output;
+    if (!git_call(git, call, &output, error))
+        return false;
+    *lines = git_lines(output.text, git->arena);
+    return true;
+}
+
+GHashTable *git_call_set(const Git *git, const GitCall *call, GError **error)
+{
+    TextList lines;
+    if (!git_call_lines(git, call, &lines, error))
+        return NULL;
+    GHashTable *set = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (line, lines)
+        g_hash_table_add(set, (void *)*line);
+    return set;
 }
 
 const char *git_input(TextList texts, const char *mark, Arena *arena)
@@ -166,17 +182,10 @@ const char *git_ignore_pattern(const char *path, Arena *arena)
 GHashTable *git_commits_between(const Git *git, TextList tips, TextList others, GError **error)
 {
     Arena *arena = git->arena;
-    GitOutput output;
     GitCall call = {
         GIT_WORDS("rev-list", "--ignore-missing", "--stdin"),
         .input = arena_printf(arena, "%s%s", git_input(tips, "", arena), git_input(others, "^", arena))};
-    if (!git_call(git, &call, &output, error))
-        return NULL;
-    GHashTable *commits = g_hash_table_new(g_str_hash, g_str_equal);
-    TextList lines = git_lines(output.text, arena);
-    LIST_EACH (line, lines)
-        g_hash_table_add(commits, (void *)*line);
-    return commits;
+    return git_call_set(git, &call, error);
 }
 
 bool git_submodules(const Git *git, const char *commit, SubmoduleList *submodules, GError **error)

@@ -44,8 +44,12 @@ const char *git_text(const Git *git, const char *const *words, GError **error);
 
 /* The records of output that was asked for with -z. */
 TextList git_records(const GitOutput *output, Arena *arena);
+bool git_call_records(const Git *git, const GitCall *call, TextList *records, GError **error);
 bool git_list(const Git *git, const char *const *words, TextList *records, GError **error);
 TextList git_lines(const char *text, Arena *arena);
+bool git_call_lines(const Git *git, const GitCall *call, TextList *lines, GError **error);
+/* The lines of the output as a set, or NULL on failure. */
+GHashTable *git_call_set(const Git *git, const GitCall *call, GError **error);
 /* Each text on a line, after the mark. */
 const char *git_input(TextList texts, const char *mark, Arena *arena);
 /* A file in memory with each text and a NUL, for an option -z. -1 on failure. */

@@ -4,13 +4,10 @@
 
 bool history_tips(const Git *git, TextList commits, TextList *tips, GError **error)
 {
-    GitOutput output;
-    if (!git_call(git, &(GitCall){GIT_WORDS("merge-base", "--independent"), .more = commits}, &output, error))
+    g_autoptr(GHashTable) independent =
+        git_call_set(git, &(GitCall){GIT_WORDS("merge-base", "--independent"), .more = commits}, error);
+    if (!independent)
         return false;
-    g_autoptr(GHashTable) independent = g_hash_table_new(g_str_hash, g_str_equal);
-    TextList lines = git_lines(output.text, git->arena);
-    LIST_EACH (line, lines)
-        g_hash_table_add(independent, (void *)*line);
     *tips = (TextList){0};
     LIST_EACH (commit, commits)
         if (g_hash_table_remove(independent, *commit))
@@ -114,14 +111,13 @@ static bool rewrite_one(const Rewrite *rewrite, const char *line, GError **error
 
 static const char *rewrite_all(Rewrite rewrite, const char *tip, TextList excluded, GError **error)
 {
-    GitOutput listing;
+    TextList lines;
     GitCall call = {
         GIT_WORDS("rev-list", "--ignore-missing", "--reverse", "--topo-order", "--parents", tip, "--stdin"),
         .input = git_input(excluded, "^", rewrite.git->arena)};
-    if (!git_call(rewrite.git, &call, &listing, error))
+    if (!git_call_lines(rewrite.git, &call, &lines, error))
         return NULL;
     g_autoptr(GHashTable) copies = rewrite.copies = g_hash_table_new(g_str_hash, g_str_equal);
-    TextList lines = git_lines(listing.text, rewrite.git->arena);
     LIST_EACH (line, lines)
         if (!rewrite_one(&rewrite, *line, error))
             return NULL;

@@ -201,12 +201,11 @@ static const char *copy_commits(const Merging *merging, const char *tip, TextLis
 {
     const Git *git = &merging->git;
     const char *onto = merging->merged->commit;
-    GitOutput listing;
+    TextList commits, conflicted = {0};
     GitCall call = {GIT_WORDS("rev-list", "--reverse", "--topo-order", "--no-merges", tip, "--not"),
                     .more = known};
-    if (!git_call(git, &call, &listing, NULL))
+    if (!git_call_lines(git, &call, &commits, NULL))
         return NULL;
-    TextList commits = git_lines(listing.text, git->arena), conflicted = {0};
     LIST_EACH (commit, commits) {
         const char *parent = arena_printf(git->arena, "%s^", *commit), *message;
         const char *tree = apply_changes(merging, onto, *commit, ONE_TEXT(parent), &conflicted, NULL);

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/token.h"
 #include "worker-shim/call.h"
 #include "worker-shim/exec/exec.h"
@@ -121,8 +122,7 @@ static int run_subcommand(const Subcommand *command, char **argv, GError **error
                command->arguments, command->summary, options, command->example);
         return STATUS_DONE;
     }
-    LIST_EACH (word, arguments.rest)
-        *LIST_PUSH(arena, &arguments.words) = *word;
+    text_list_append(arena, &arguments.words, arguments.rest);
     if (arguments.words.len >= command->min_words && arguments.words.len <= command->max_words)
         return command->run(&arguments, error);
     error_set(error, ERROR_INVALID, "usage: worker-shim %s%s", command->name, command->arguments);

@@ -380,10 +380,9 @@ static json_t *hook(const char *id)
 static void describe_launch(const Agent *agent, Launch *launch)
 {
     const MemberSpec *spec = launch->profile->spec;
-    ToolsAccess tools = tools_access(launch->profile, launch->arena);
-    g_autoptr(json_t) servers =
-        json_pack("{s:{s:{s:s,s:[s],s:{s:s},s:b}}}", "mcpServers", MCP_SERVER_NAME, "command", tools.command,
-                  "args", "mcp", "env", TOOLS_VARIABLE, tools.socket, "alwaysLoad", true);
+    json_t *server = tools_server_json(launch->profile, launch->arena);
+    json_object_set_new(server, "alwaysLoad", json_true());
+    g_autoptr(json_t) servers = json_pack("{s:{s:o}}", "mcpServers", MCP_SERVER_NAME, server);
     LAUNCH_ADD(launch, "-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose",
                "--include-partial-messages", "--permission-prompt-tool=stdio", "--permission-mode=default");
     launch_option(launch, "--tools", OWN_TOOLS);

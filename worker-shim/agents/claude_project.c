@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/arena_paths.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "client/repository.h"
-#include "worker-shim/sandbox/mount_table.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/sandbox/untrusted_files.h"
 

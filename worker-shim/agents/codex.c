@@ -335,11 +335,11 @@ static const char *own_sandbox(const Confinement *confinement)
 
 static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
 {
-    ToolsAccess tools = tools_access(profile, arena);
     const char *workspace = sandbox_workspace(&profile->confinement, arena);
-    json_t *server = json_pack("{s:s,s:[s],s:{s:s},s:b,s:b,s:s,s:[s]}", "command", tools.command, "args",
-                               "mcp", "env", TOOLS_VARIABLE, tools.socket, "enabled", true, "required", true,
-                               "default_tools_approval_mode", "approve", "omit_tools_from", "deferred");
+    json_t *server = tools_server_json(profile, arena);
+    json_object_update_new(server, json_pack("{s:b,s:b,s:s,s:[s]}", "enabled", true, "required", true,
+                                             "default_tools_approval_mode", "approve", "omit_tools_from",
+                                             "deferred"));
     json_t *config = json_pack("{s:{s:b},s:{s:o},s:{s:{s:s}}}", "agents", "enabled", false, "mcp_servers",
                                MCP_SERVER_NAME, server, "projects", workspace, "trust_level", "trusted");
     /* Only under `untrusted` does it ask before each edit. */

@@ -84,7 +84,7 @@ TextList agent_home_settings(const AgentDescriptor *agent, const Confinement *co
 {
     TextList paths = agent->state_folder ? linked_entries(agent, confinement, arena) : (TextList){0};
     LIST_EACH (place, agent->settings)
-        paths = text_list_concat(arena, paths, place_paths(*place, g_get_home_dir(), arena));
+        text_list_append(arena, &paths, place_paths(*place, g_get_home_dir(), arena));
     return paths;
 }
 

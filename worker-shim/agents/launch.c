@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/template.h"
+#include "base/text_list.h"
 #include "schemas/codec/json.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/sandbox/untrusted_files.h"
@@ -66,10 +67,8 @@ static bool add_filled(Launch *launch, TextList *list, const char *template, GHa
 
 static char *describe_server(const Launch *launch)
 {
-    ToolsAccess tools = tools_access(launch->profile, launch->arena);
     const char *options = launch->agent->mcp_options;
-    g_autoptr(json_t) server = json_pack("{s:s,s:[s],s:{s:s}}", "command", tools.command, "args", "mcp",
-                                         "env", TOOLS_VARIABLE, tools.socket);
+    g_autoptr(json_t) server = tools_server_json(launch->profile, launch->arena);
     json_object_update_new(server, options ? json_parse(options, strlen(options), NULL) : NULL);
     return arena_take(launch->arena, json_print(server, false));
 }
@@ -148,8 +147,7 @@ bool launch_finish(Launch *launch, Program *program, GError **error)
     const MemberSpec *spec = launch->profile->spec;
     if (!follow_descriptor(launch, error))
         return false;
-    LIST_EACH (word, spec->argv)
-        LAUNCH_ADD(launch, *word);
+    text_list_append(launch->arena, &launch->words, spec->argv);
     *LIST_PUSH(launch->arena, &launch->words) = NULL;
     *program = (Program){.argv = launch->words.items, .environment = launch->environment};
     return check_installed(launch, program->argv[0], error);
@@ -171,4 +169,11 @@ ToolsAccess tools_access(const AgentProfile *profile, Arena *arena)
         as_json_text(arena, sandbox_shim(&profile->confinement, arena)),
         as_json_text(arena, arena_printf(arena, "%s/" WORKER_SOCKET, sandbox_folder(&profile->confinement))),
     };
+}
+
+json_t *tools_server_json(const AgentProfile *profile, Arena *arena)
+{
+    ToolsAccess tools = tools_access(profile, arena);
+    return json_pack("{s:s,s:[s],s:{s:s}}", "command", tools.command, "args", "mcp", "env", TOOLS_VARIABLE,
+                     tools.socket);
 }

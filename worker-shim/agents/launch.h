@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text_list.h"
+#include "schemas/codec/json.h"
 #include "worker-shim/agents/home.h"
 
 typedef struct {
@@ -39,3 +40,5 @@ typedef struct {
 } ToolsAccess;
 
 ToolsAccess tools_access(const AgentProfile *profile, Arena *arena);
+/* The same as a new object with `command`, `args` and `env`, which is how most agents take an MCP server. */
+json_t *tools_server_json(const AgentProfile *profile, Arena *arena);

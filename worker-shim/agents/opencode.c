@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/keypair.h"
+#include "base/text_list.h"
 #include "client/payment.h"
 #include "schemas/codec/fields.h"
 #include "worker-shim/agents/acp.h"
@@ -158,10 +159,7 @@ static ConfigQuery *query_new(Agent *agent, const Launch *launch)
     query->profile.project = arena_text(arena, query->profile.project);
     query->profile.spec = &query->spec;
     query->profile.conversation = arena_text(arena, query->profile.conversation);
-    query->profile.environment =
-        arena_alloc(arena, (g_strv_length(launch->environment) + 1) * sizeof(char *));
-    for (size_t i = 0; launch->environment[i]; i++)
-        query->profile.environment[i] = arena_text(arena, launch->environment[i]);
+    query->profile.environment = text_vector_take(arena, g_strdupv(launch->environment));
     return query;
 }
 

@@ -3,8 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text_list.h"
 #include "client/builtin.h"
 #include "client/step.h"
 #include "git/lfs.h"
@@ -14,7 +16,6 @@
 #include "worker-shim/code/mirror_cleanup.h"
 #include "worker-shim/code/user_files.h"
 #include "worker-shim/code/worktree_record.h"
-#include "worker-shim/sandbox/mount_table.h"
 #include "worker-shim/sandbox/sandbox.h"
 
 /* As in common.sh, which gives each submodule a copy. */
@@ -149,12 +150,10 @@ static bool run_script(const Checkout *checkout, const char *name, bool runs_hoo
         return false;
     const char *script = arena_printf(arena, "%s%s", common, own);
     TextList argv = {0};
-    for (const char *const *word = GIT_WORDS("/bin/sh", "-c", script, name); *word; word++)
-        *LIST_PUSH(arena, &argv) = *word;
-    for (const char *const *word = call->words; word && *word; word++)
-        *LIST_PUSH(arena, &argv) = *word;
-    LIST_EACH (word, call->more)
-        *LIST_PUSH(arena, &argv) = *word;
+    text_list_add_all(arena, &argv, GIT_WORDS("/bin/sh", "-c", script, name));
+    if (call->words)
+        text_list_add_all(arena, &argv, call->words);
+    text_list_append(arena, &argv, call->more);
     *LIST_PUSH(arena, &argv) = NULL;
 
     Confinement confinement = *checkout->record.terms.confinement;

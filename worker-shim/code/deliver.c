@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text_list.h"
 #include "client/call.h"
 #include "git/lfs.h"
 #include "git/mirror.h"
@@ -62,17 +63,11 @@ static GHashTable *find_branches(const Delivery *delivery, const char *name, con
                                  GError **error)
 {
     Arena *arena = delivery->step->arena;
-    const char *listing =
-        GIT(&delivery->user, error, "for-each-ref", filter, "--format=%(refname:lstrip=2)",
-            arena_printf(arena, "refs/heads/%s", name), arena_printf(arena, "refs/heads/%s-*", name),
-            arena_printf(arena, "refs/heads/%s-*/**", name));
-    if (!listing)
-        return NULL;
-    GHashTable *found = g_hash_table_new(g_str_hash, g_str_equal);
-    TextList branches = git_lines(listing, arena);
-    LIST_EACH (branch, branches)
-        g_hash_table_add(found, (void *)*branch);
-    return found;
+    GitCall call = {.words = GIT_WORDS("for-each-ref", filter, "--format=%(refname:lstrip=2)",
+                                       arena_printf(arena, "refs/heads/%s", name),
+                                       arena_printf(arena, "refs/heads/%s-*", name),
+                                       arena_printf(arena, "refs/heads/%s-*/**", name))};
+    return git_call_set(&delivery->user, &call, error);
 }
 
 /* A folder of branches takes its name too. */
@@ -103,10 +98,8 @@ static bool is_in_result(const Delivery *delivery, const char *commit)
     const Git *mirror = &delivery->sync.mirror;
     if (!delivery->result || !git_has_commit(mirror, commit))
         return false;
-    TextList covered = {0};
-    *LIST_PUSH(mirror->arena, &covered) = delivery->result->commit;
-    LIST_EACH (replaced, delivery->result->replaces)
-        *LIST_PUSH(mirror->arena, &covered) = *replaced;
+    TextList covered =
+        text_list_concat(mirror->arena, ONE_TEXT(delivery->result->commit), delivery->result->replaces);
     g_autoptr(GHashTable) outside = git_commits_between(mirror, ONE_TEXT(commit), covered, NULL);
     return outside && !g_hash_table_size(outside);
 }

@@ -82,11 +82,11 @@ bool extras_import_refs(const Git *mirror, const Git *user, const char *base, co
                         Extras *extras, GError **error)
 {
     Arena *arena = mirror->arena;
-    const char *listing =
-        GIT(user, error, "for-each-ref", REF_FORMAT, "refs/heads", "refs/tags", "refs/remotes");
-    if (!listing)
+    GitCall call = {.words =
+                        GIT_WORDS("for-each-ref", REF_FORMAT, "refs/heads", "refs/tags", "refs/remotes")};
+    TextList lines;
+    if (!git_call_lines(user, &call, &lines, error))
         return false;
-    TextList lines = git_lines(listing, arena);
     LIST_EACH (line, lines)
         if (g_utf8_validate(*line, -1, NULL))
             *LIST_PUSH(arena, &extras->refs) = *line;

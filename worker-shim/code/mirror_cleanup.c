@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -14,6 +15,10 @@
 #include "git/git.h"
 #include "worker-shim/code/worktree_record.h"
 
+/* The base came from a repository here, and the broker may not have it. */
+#define MIRROR_LOCAL_MARK "local"
+/* Of one whose removal has begun. */
+#define MIRROR_DROPPED_SUFFIX ".dropped"
 #define BORROWERS "borrowers"
 #define LONGEST_IDLE (30 * DAY)
 
@@ -67,9 +72,9 @@ void mirror_remove_borrower(const char *mirror, const char *worktree, Arena *are
 
 static bool has_borrowers(const char *mirror, Arena *arena)
 {
-    g_autoptr(GDir) entries = g_dir_open(borrower_path(mirror, "", arena), 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        if (worktree_is_recorded(name) || access(borrower_path(mirror, name, arena), F_OK) == 0 ||
+    TextList names = folder_names(arena, borrower_path(mirror, "", arena));
+    LIST_EACH (name, names)
+        if (worktree_is_recorded(*name) || access(borrower_path(mirror, *name, arena), F_OK) == 0 ||
             errno != ENOENT)
             return true;
     return false;
@@ -95,10 +100,10 @@ static bool is_long_idle(const char *mirror)
 
 static int count_packs(const char *mirror, Arena *arena)
 {
-    g_autoptr(GDir) entries = g_dir_open(arena_printf(arena, "%s/objects/pack", mirror), 0, NULL);
+    TextList names = folder_names(arena, path_join(arena, mirror, "objects/pack"));
     int packs = 0;
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        packs += g_str_has_suffix(name, ".pack");
+    LIST_EACH (name, names)
+        packs += g_str_has_suffix(*name, ".pack");
     return packs;
 }
 
@@ -118,15 +123,13 @@ static void repack(const char *path, Arena *arena)
 
 void mirrors_clean_up(Arena *arena)
 {
-    const char *folder = arena_printf(arena, "%s/" HOME_MIRRORS, arena_take(arena, home_path()));
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        const char *path = arena_printf(arena, "%s/%s", folder, name);
-        if (g_str_has_suffix(name, MIRROR_DROPPED_SUFFIX))
-            tree_remove(path, NULL);
-        else if (is_long_idle(path) && !folder_has(path, MIRROR_LOCAL_MARK))
-            mirror_remove_if_unused(path, arena);
-        else if (count_packs(path, arena) > MOST_PACKS)
-            repack(path, arena);
+    TextList paths = folder_paths(arena, path_join(arena, arena_take(arena, home_path()), HOME_MIRRORS));
+    LIST_EACH (path, paths) {
+        if (g_str_has_suffix(*path, MIRROR_DROPPED_SUFFIX))
+            tree_remove(*path, NULL);
+        else if (is_long_idle(*path) && !folder_has(*path, MIRROR_LOCAL_MARK))
+            mirror_remove_if_unused(*path, arena);
+        else if (count_packs(*path, arena) > MOST_PACKS)
+            repack(*path, arena);
     }
 }

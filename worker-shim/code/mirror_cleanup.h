@@ -5,11 +5,6 @@
 
 #include "base/arena.h"
 
-/* The base came from a repository here, and the broker may not have it. */
-#define MIRROR_LOCAL_MARK "local"
-/* Of one whose removal has begun. */
-#define MIRROR_DROPPED_SUFFIX ".dropped"
-
 /* Makes the mirror's folder if need be, and keeps it from being removed until this process ends. */
 bool mirror_hold(const char *mirror, bool is_local, Arena *arena, GError **error);
 /* The checkout borrows its objects, so it stays while that is there or the worktree is recorded. */

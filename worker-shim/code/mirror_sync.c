@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
@@ -12,7 +13,6 @@
 #include "schemas/codec/json_file.h"
 #include "worker-shim/code/extras.h"
 #include "worker-shim/code/mirror_cleanup.h"
-#include "worker-shim/sandbox/mount_table.h"
 
 const char *mirror_path_of(const Codebase *code, Arena *arena)
 {
@@ -173,7 +173,7 @@ static int compare_ids(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* A parcel needs only older ones, so by id they are in an order in which each can be taken. */
+/* A parcel needs only older parcels, so they can be imported in the order of their ids. */
 static void sort_parcels(ParcelList parcels)
 {
     if (parcels.len)

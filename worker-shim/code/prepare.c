@@ -73,15 +73,14 @@ static bool merge_parcels(const MirrorSync *sync, const Task *task, Merged *merg
 static bool release_tracked(Checkout *checkout, GError **error)
 {
     Worktree *record = &checkout->record;
-    GitOutput found;
+    TextList tracked;
     GitCall call = {
         GIT_WORDS("--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", record->start, "--"),
         .more = record->private};
     if (!record->private.len)
         return true;
-    if (!git_call(&checkout->sync.mirror, &call, &found, error))
+    if (!git_call_records(&checkout->sync.mirror, &call, &tracked, error))
         return false;
-    TextList tracked = git_records(&found, checkout->arena);
     record->private = (TextList){0};
     LIST_EACH (file, call.more)
         if (!text_list_has(tracked, *file))

@@ -88,10 +88,9 @@ static bool ask_standing(const Checkout *checkout, WorktreeStanding *standing, G
     g_autoptr(GError) cause = NULL;
     if (call_worktree_check(checkout->sync.client, &request, standing, checkout->arena, &cause))
         return true;
-    /* A broker that has revoked our key knows our team, and an older one cannot say. */
+    /* A broker that has revoked our key still knows our team. */
     *standing = (WorktreeStanding){.has_team = true, .can_save = true};
-    return error_code(cause) == ERROR_VERSION ||
-           (error_code(cause) == ERROR_REVOKED && !g_str_equal(cause->message, UNKNOWN_KEY_MESSAGE)) ||
+    return (error_code(cause) == ERROR_REVOKED && !g_str_equal(cause->message, UNKNOWN_KEY_MESSAGE)) ||
            fail(error, ERROR_FAILED, "the worktree of %s stays in %s: %s", record->terms.branch,
                 checkout_path(checkout), cause->message);
 }

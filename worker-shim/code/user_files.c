@@ -5,8 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text_list.h"
 #include "client/agents.h"
 #include "client/repository.h"
 #include "client/settings.h"
@@ -29,27 +31,17 @@ static bool list_matching(const Git *git, const char *patterns, TextList *files,
     if (memchr(text.data, '\0', text.size))
         return fail(error, ERROR_INVALID, PATTERNS " is not UTF-8 text; save it as that");
     const char *lines = g_strdelimit(arena_copy(git->arena, text.data, text.size), "\r", '\n');
-    GitOutput output;
     GitCall call = {GIT_WORDS("ls-files", "-z", "--others", "--ignored", "--exclude-from=/proc/self/fd/0"),
                     .input = lines};
-    if (!git_call(git, &call, &output, error))
-        return false;
-    *files = git_records(&output, git->arena);
-    return true;
+    return git_call_records(git, &call, files, error);
 }
 
 /* A file that the patterns name but that git does not ignore is the user's unfinished work. */
 static bool keep_ignored(const Git *git, TextList *files, GError **error)
 {
     g_auto(Descriptor) input = git_input_file(*files, error);
-    if (input < 0)
-        return false;
-    GitOutput output;
     GitCall call = {GIT_WORDS("check-ignore", "-z", "--stdin"), .input_fd = input, .may_say_no = true};
-    if (!git_call(git, &call, &output, error))
-        return false;
-    *files = git_records(&output, git->arena);
-    return true;
+    return input >= 0 && git_call_records(git, &call, files, error);
 }
 
 static bool list_files(const MirrorSync *sync, const char *checkout, const char *from, TextList *files,
@@ -70,12 +62,10 @@ static bool list_files(const MirrorSync *sync, const char *checkout, const char 
 
 static bool add_listed(const Git *git, const GitCall *call, TextList *files, GError **error)
 {
-    GitOutput output;
-    if (!git_call(git, call, &output, error))
+    TextList found;
+    if (!git_call_records(git, call, &found, error))
         return false;
-    TextList found = git_records(&output, git->arena);
-    LIST_EACH (file, found)
-        *LIST_PUSH(git->arena, files) = *file;
+    text_list_append(git->arena, files, found);
     return true;
 }
 

@@ -40,8 +40,7 @@ const char *work_rewrite(const Checkout *checkout, const char *tip, const char *
     if (record->conflicted.len)
         return history_squash(&sync->mirror, &sync->signature, tip, record->parents, message, error);
     if (!git_contains(&sync->mirror, tip, record->start) || has_private_file(checkout, tip))
-        return history_squash(&sync->mirror, &sync->signature, tip,
-                              (TextList){&(const char *){record->start}, 1, 1}, message, error);
+        return history_squash(&sync->mirror, &sync->signature, tip, ONE_TEXT(record->start), message, error);
     return history_add_trailer(&sync->mirror, &sync->signature, record->start, tip, error);
 }
 

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "schemas/codec/json_file.h"
-#include "worker-shim/sandbox/mount_table.h"
 
 #define RECORD_SUFFIX ".json"
 #define LOCK_SUFFIX ".lock"
@@ -40,11 +40,10 @@ Placement worktree_owner(const char *name)
 TextList worktrees_marked(const char *folder, const char *mark, Arena *arena)
 {
     g_autofree char *pattern = g_strdup_printf("^(local|joined)-\\d+-\\d+-[0-9a-f]+\\Q%s\\E\\d+$", mark);
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    TextList paths = {0};
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        if (strstr(name, mark) && g_regex_match_simple(pattern, name, G_REGEX_RAW, 0))
-            *LIST_PUSH(arena, &paths) = arena_printf(arena, "%s/%s", folder, name);
+    TextList names = folder_names(arena, folder), paths = {0};
+    LIST_EACH (name, names)
+        if (strstr(*name, mark) && g_regex_match_simple(pattern, *name, G_REGEX_RAW, 0))
+            *LIST_PUSH(arena, &paths) = arena_printf(arena, "%s/%s", folder, *name);
     if (paths.len)
         qsort(paths.items, paths.len, sizeof *paths.items, text_compare);
     return paths;
@@ -76,12 +75,10 @@ bool worktree_is_recorded(const char *name)
 TextList worktrees_recorded(int64_t local_team, Arena *arena)
 {
     const char *prefix = local_team ? arena_printf(arena, "local-%" PRId64 "-", local_team) : "joined-";
-    g_autofree char *folder = file_of("", "");
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    TextList names = {0};
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        if (g_str_has_prefix(name, prefix) && g_str_has_suffix(name, RECORD_SUFFIX))
-            *LIST_PUSH(arena, &names) = arena_copy(arena, name, strlen(name) - strlen(RECORD_SUFFIX));
+    TextList files = folder_names(arena, arena_take(arena, file_of("", ""))), names = {0};
+    LIST_EACH (file, files)
+        if (g_str_has_prefix(*file, prefix) && g_str_has_suffix(*file, RECORD_SUFFIX))
+            *LIST_PUSH(arena, &names) = arena_copy(arena, *file, strlen(*file) - strlen(RECORD_SUFFIX));
     return names;
 }
 

@@ -1,5 +1,6 @@
 #include "worker-shim/exec/cleanup.h"
 
+#include "base/arena_paths.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/program.h"
@@ -46,12 +47,7 @@ void cleanup_run(const char *record)
 
 TextList cleanup_list(const char *worker_folder, Arena *arena)
 {
-    TextList records = {0};
-    const char *folder = arena_printf(arena, "%s/" WORKER_RECORDS, worker_folder);
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        *LIST_PUSH(arena, &records) = arena_printf(arena, "%s/%s", folder, name);
-    return records;
+    return folder_paths(arena, path_join(arena, worker_folder, WORKER_RECORDS));
 }
 
 static bool is_abandoned(const char *record, Arena *arena)

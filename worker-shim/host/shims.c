@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/keypair.h"
@@ -341,12 +342,10 @@ static void signal_all_and_wait(ShimTable *table, int number, int64_t timeout, b
 /* It waits, so it is only for when no shim runs. */
 static void clean_up_all(const char *host_folder)
 {
-    g_autofree char *workers = g_build_filename(host_folder, "workers", NULL);
-    g_autoptr(GDir) entries = g_dir_open(workers, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *folder = g_build_filename(workers, name, NULL);
-        cleanup_run_abandoned(folder, true);
-    }
+    g_autoptr(Arena) arena = arena_new();
+    TextList folders = folder_paths(arena, path_join(arena, host_folder, "workers"));
+    LIST_EACH (folder, folders)
+        cleanup_run_abandoned(*folder, true);
 }
 
 void shims_await_teardown(ShimTable *table, const bool *told_to_stop)

@@ -36,12 +36,9 @@ TextList refusals_of_loopback(const char *output, Arena *arena)
     TextList named = {0}, refused = {0};
     if (!g_regex_match_simple(COMPLAINT, output, G_REGEX_RAW | G_REGEX_CASELESS, 0))
         return refused;
-    g_autoptr(GRegex) regex = g_regex_new(LOCAL_PORT, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(regex, output, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        const char *grant =
-            arena_printf(arena, LOCALHOST ":%s", arena_take(arena, g_match_info_fetch(match, 1)));
+    TextList ports = text_list_matches(arena, LOCAL_PORT, 0, output);
+    LIST_EACH (port, ports) {
+        const char *grant = arena_printf(arena, LOCALHOST ":%s", *port);
         HostPort place;
         if (refusals_add(&named, grant, arena) && host_port_parse(grant, false, &place, arena) &&
             is_listened_on(place.port))

@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/template.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/builtin.h"
 #include "schemas/codec/json.h"
 
@@ -147,7 +149,7 @@ TextList caches_of_user(char **environment, Arena *arena)
             *LIST_PUSH(arena, &paths) = users;
         LIST_EACH (name, tool->shown)
             if (users)
-                *LIST_PUSH(arena, &paths) = arena_take(arena, g_build_filename(users, *name, NULL));
+                *LIST_PUSH(arena, &paths) = path_join(arena, users, *name);
     }
     return paths;
 }
@@ -162,8 +164,7 @@ void caches_forget(Program *program, Arena *arena)
                 *LIST_PUSH(arena, &names) = variable_of(*place, arena);
         LIST_EACH (pair, tool->set)
             *LIST_PUSH(arena, &names) = pair->name;
-        LIST_EACH (name, tool->unset)
-            *LIST_PUSH(arena, &names) = *name;
+        text_list_append(arena, &names, tool->unset);
     }
     LIST_EACH (name, names)
         program->environment = g_environ_unsetenv(program->environment, *name);
@@ -171,5 +172,5 @@ void caches_forget(Program *program, Arena *arena)
 
 const char *caches_shared_folder(Arena *arena)
 {
-    return arena_take(arena, g_build_filename(g_get_user_cache_dir(), "squadbus", NULL));
+    return path_join(arena, g_get_user_cache_dir(), "squadbus");
 }

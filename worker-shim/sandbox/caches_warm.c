@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "schemas/codec/json.h"
 #include "worker-shim/sandbox/caches.h"
-#include "worker-shim/sandbox/mount_table.h"
 
 enum {
     PROJECT_DEPTH = 4,

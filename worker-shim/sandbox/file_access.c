@@ -30,11 +30,6 @@ typedef struct {
     UserHome home;
 } Builder;
 
-static const char *join(Arena *arena, const char *folder, const char *name)
-{
-    return arena_take(arena, g_build_filename(folder, name, NULL));
-}
-
 static void add_path(Arena *arena, TextList *paths, const char *path)
 {
     if (path && g_path_is_absolute(path))
@@ -56,9 +51,7 @@ bool file_access_distrusts(const Confinement *confinement, const MountTable *tab
     if (!workspace || !real)
         return true;
     /* Nothing lies outside a workspace of /. */
-    return workspace[1] &&
-           (path_is_within(real, workspace) || mount_table_access(table, real) == ACCESS_WRITE ||
-            mount_table_has_agents_link(table, workspace, path));
+    return workspace[1] && mount_table_agent_controls(table, workspace, path, real);
 }
 
 const char *file_access_find_program(const Confinement *confinement, const MountTable *table,
@@ -95,7 +88,7 @@ static void add_system_rules(const Builder *builder)
 static const char *granted_path(const Builder *builder, const char *given)
 {
     if (path_is_within(given, "~"))
-        given = join(builder->arena, g_get_home_dir(), given + 1);
+        given = path_join(builder->arena, g_get_home_dir(), given + 1);
     return arena_take(builder->arena, g_canonicalize_filename(given, builder->workspace));
 }
 
@@ -129,9 +122,9 @@ static void add_sockets(Arena *arena, TextList *paths)
 {
     const char *tmux_folder = arena_printf(arena, "tmux-%u", getuid());
     const char *tmux_base = g_getenv("TMUX_TMPDIR");
-    add_path(arena, paths, join(arena, "/tmp", tmux_folder));
+    add_path(arena, paths, path_join(arena, "/tmp", tmux_folder));
     if (!text_is_empty(tmux_base))
-        add_path(arena, paths, join(arena, tmux_base, tmux_folder));
+        add_path(arena, paths, path_join(arena, tmux_base, tmux_folder));
 
     /* $TMUX is SOCKET,PID,SESSION. */
     char *tmux = arena_text(arena, g_getenv("TMUX"));
@@ -239,7 +232,8 @@ static const char *read_git_pointer(Arena *arena, const char *file, const char *
         !g_file_get_contents(file, &text, NULL, NULL) || !g_str_has_prefix(text, prefix))
         return NULL;
     const char *path = g_strchomp(text + strlen(prefix));
-    return g_path_is_absolute(path) ? arena_text(arena, path) : join(arena, path_parent(arena, file), path);
+    return g_path_is_absolute(path) ? arena_text(arena, path)
+                                    : path_join(arena, path_parent(arena, file), path);
 }
 
 /* An agent can write a `.git` file that names any repository, but cannot make that one point back. */
@@ -249,7 +243,7 @@ static bool points_back(Arena *arena, const char *folder, const char *own, const
     if (!real)
         return false;
     if (common) {
-        back = read_git_pointer(arena, join(arena, own, "gitdir"), "");
+        back = read_git_pointer(arena, path_join(arena, own, "gitdir"), "");
         return back && g_strcmp0(path_resolve(arena, path_parent(arena, back)), folder) == 0 &&
                g_strcmp0(path_resolve(arena, common), path_parent(arena, path_parent(arena, real))) == 0;
     }
@@ -263,7 +257,7 @@ static bool add_git_folder_rules(const Builder *builder, const char *path, bool 
 {
     if (!path)
         return true;
-    if (shows && g_file_test(join(builder->arena, path, "HEAD"), G_FILE_TEST_IS_REGULAR))
+    if (shows && g_file_test(path_join(builder->arena, path, "HEAD"), G_FILE_TEST_IS_REGULAR))
         user_home_show(&builder->home, path);
     return protect(builder, path, error);
 }
@@ -271,11 +265,11 @@ static bool add_git_folder_rules(const Builder *builder, const char *path, bool 
 static void protect_project_settings(const Builder *builder, const char *folder)
 {
     /* One that is made or replaced counts only after `lead trust`. */
-    mount_table_protect(builder->table, join(builder->arena, folder, ".squadbus"));
+    mount_table_protect(builder->table, path_join(builder->arena, folder, ".squadbus"));
     /* The user's own agent runs what these say, unconfined. All of .claude, so that none is added. */
-    mount_table_protect(builder->table, join(builder->arena, folder, ".claude"));
+    mount_table_protect(builder->table, path_join(builder->arena, folder, ".claude"));
     LIST_EACH (name, agents_together()->project_settings)
-        mount_table_protect(builder->table, join(builder->arena, folder, *name));
+        mount_table_protect(builder->table, path_join(builder->arena, folder, *name));
 }
 
 /* A worktree's .git and settings are its own to write: only commits leave it. */
@@ -290,9 +284,9 @@ static bool add_repositories_rules(const Builder *builder, GError **error)
     for (const char *folder = confinement->checkout ? path_parent(arena, builder->workspace)
                                                     : builder->workspace;
          ; folder = path_parent(arena, folder)) {
-        const char *git = join(arena, folder, ".git");
+        const char *git = path_join(arena, folder, ".git");
         const char *own = read_git_pointer(arena, git, "gitdir: ");
-        const char *common = own ? read_git_pointer(arena, join(arena, own, "commondir"), "") : NULL;
+        const char *common = own ? read_git_pointer(arena, path_join(arena, own, "commondir"), "") : NULL;
         /* The repository that the workspace is part of, unless that is one of dotfiles. */
         bool shows = !confinement->checkout && !text_list_has(builder->home.homes, folder);
         if (shows && g_file_test(git, G_FILE_TEST_EXISTS))
@@ -322,10 +316,10 @@ static bool add_settings_rules(const Builder *builder, GError **error)
     LIST_EACH (path, agents)
         mount_table_protect(builder->table, *path);
 
-    const char *ours = join(arena, g_get_user_config_dir(), "squadbus");
+    const char *ours = path_join(arena, g_get_user_config_dir(), "squadbus");
     const char *cache = caches_shared_folder(arena);
     return reserve(builder, ours, error) && protect(builder, ours, error) &&
-           protect(builder, join(arena, ours, "config.yaml"), error) && reserve(builder, cache, error) &&
+           protect(builder, path_join(arena, ours, "config.yaml"), error) && reserve(builder, cache, error) &&
            protect(builder, cache, error);
 }
 
@@ -335,7 +329,7 @@ static bool add_our_programs_rules(const Builder *builder, GError **error)
     if (!g_str_equal(folder, builder->workspace))
         mount_table_protect(builder->table, folder);
     EACH_NAME (name, PROGRAMS)
-        mount_table_set(builder->table, join(builder->arena, folder, *name), ACCESS_READ);
+        mount_table_set(builder->table, path_join(builder->arena, folder, *name), ACCESS_READ);
     const char *data = arena_take(builder->arena, data_path(""));
     user_home_show(&builder->home, data);
     return protect(builder, data, error);

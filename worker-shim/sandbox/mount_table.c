@@ -5,56 +5,10 @@
 
 #include "base/error.h"
 
-enum {
-    MOST_LINKS = 40, /* as in the kernel */
-};
-
 struct MountTable {
     Arena *arena;
     GHashTable *rules; /* real path to Mount */
 };
-
-const char *path_resolve(Arena *arena, const char *path)
-{
-    return arena_take(arena, realpath(path, NULL));
-}
-
-const char *path_parent(Arena *arena, const char *path)
-{
-    return arena_take(arena, g_path_get_dirname(path));
-}
-
-static bool is_root(const char *path)
-{
-    return path[strspn(path, "/")] == '\0';
-}
-
-bool path_is_within(const char *path, const char *folder)
-{
-    size_t size = is_root(folder) ? 0 : strlen(folder);
-    return strncmp(path, folder, size) == 0 && (path[size] == '/' || path[size] == '\0');
-}
-
-TextList path_links(Arena *arena, const char *path)
-{
-    TextList links = {0};
-    const char *reached = "/";
-    for (const char *rest = path; *(rest += strspn(rest, "/")) && links.len < MOST_LINKS;) {
-        size_t size = strcspn(rest, "/");
-        const char *next = arena_take(arena, g_canonicalize_filename(arena_copy(arena, rest, size), reached));
-        g_autofree char *target = g_file_read_link(next, NULL);
-        rest += size;
-        if (!target) {
-            reached = next;
-            continue;
-        }
-        *LIST_PUSH(arena, &links) = next;
-        rest = arena_printf(arena, "%s%s", target, rest);
-        if (g_path_is_absolute(target))
-            reached = "/";
-    }
-    return links;
-}
 
 static Mount *add_rule(MountTable *table, const char *real, Access access)
 {
@@ -143,6 +97,13 @@ bool mount_table_has_agents_link(const MountTable *table, const char *workspace,
     return false;
 }
 
+bool mount_table_agent_controls(const MountTable *table, const char *workspace, const char *path,
+                                const char *real)
+{
+    return path_is_within(real, workspace) || mount_table_access(table, real) == ACCESS_WRITE ||
+           mount_table_has_agents_link(table, workspace, path);
+}
+
 bool mount_table_protect_links(MountTable *table, const char *path, GError **error)
 {
     TextList links = path_links(table->arena, path);
@@ -167,7 +128,7 @@ static void pin_parents(MountTable *table)
     g_autoptr(GList) rules = g_hash_table_get_values(table->rules);
     for (const GList *each = rules; each; each = each->next) {
         const Mount *rule = each->data;
-        for (const char *path = rule->path; rule->access != ACCESS_LINK && !is_root(path);) {
+        for (const char *path = rule->path; rule->access != ACCESS_LINK && path[1];) {
             path = path_parent(table->arena, path);
             if (rule_over(table, path)->access == ACCESS_WRITE)
                 add_rule(table, path, ACCESS_WRITE);
@@ -181,7 +142,7 @@ static bool changes_anything(const MountTable *table, const Mount *rule)
     bool is_there = above == ACCESS_READ || above == ACCESS_WRITE;
     switch (rule->access) {
     case ACCESS_READ:
-        return above != ACCESS_READ || is_root(rule->path) || rule->source;
+        return above != ACCESS_READ || !rule->path[1] || rule->source;
     case ACCESS_HIDDEN:
         return is_there;
     case ACCESS_LINK:

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#include "base/arena.h"
+#include "base/arena_paths.h"
 
 typedef enum {
     ACCESS_READ,
@@ -45,6 +45,9 @@ void mount_table_reveal(MountTable *table, const char *path);
 void mount_table_replace(MountTable *table, const char *path, const char *source);
 /* Whether a link on the way to it lies in the workspace, or in another place that an agent may write. */
 bool mount_table_has_agents_link(const MountTable *table, const char *workspace, const char *path);
+/* Whether an agent may have written `real`, or chosen that `path` leads there. */
+bool mount_table_agent_controls(const MountTable *table, const char *workspace, const char *path,
+                                const char *real);
 /*
  * A link cannot be mounted on, so this protects the folder of each writable link on the way to the path.
  * It fails if that folder is one that was made writable by name.
@@ -53,11 +56,3 @@ bool mount_table_protect_links(MountTable *table, const char *path, GError **err
 
 /* The mounts that make the table, parents first. None of them can be moved aside from within. */
 MountList mount_table_mounts(MountTable *table);
-
-/* NULL if it does not exist. */
-const char *path_resolve(Arena *arena, const char *path);
-/* Where each link on the way to the path really is. */
-TextList path_links(Arena *arena, const char *path);
-const char *path_parent(Arena *arena, const char *path);
-/* Whether it is the folder or lies below it, going by the names alone. */
-bool path_is_within(const char *path, const char *folder);

@@ -5,13 +5,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/agents.h"
 #include "client/secrets.h"
 #include "worker-shim/sandbox/backend.h"
-#include "worker-shim/sandbox/mount_table.h"
 #include "worker-shim/sandbox/network.h"
 
 #define SCRATCHPAD_VARIABLE "SQUADBUS_SCRATCHPAD"
@@ -67,16 +68,6 @@ static void put_shim_on_path(Program *program, const char *shim)
     g_autofree char *result =
         finds_shim(search_path, shim) ? g_strdup(search_path) : g_strconcat(folder, ":", search_path, NULL);
     program_set_variable(program, "PATH", result);
-}
-
-static char **environment_take(Arena *arena, char **environment)
-{
-    size_t count = g_strv_length(environment);
-    char **copy = arena_alloc(arena, (count + 1) * sizeof *copy);
-    for (size_t i = 0; i < count; i++)
-        copy[i] = arena_take(arena, environment[i]);
-    g_free(environment);
-    return copy;
 }
 
 /* Patterns for whole entries of the environment. No flag passes these. */
@@ -152,7 +143,7 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
     bool done = (profile.sandbox == SANDBOX_NONE ||
                  variables_strip(&profile, &wrapped, &(TextList){0}, arena, error)) &&
                 BACKENDS[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
-    wrapped.environment = environment_take(arena, wrapped.environment);
+    wrapped.environment = text_vector_take(arena, wrapped.environment);
     if (done)
         *program = wrapped;
     return done;

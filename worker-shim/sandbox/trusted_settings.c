@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/arena_paths.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "client/agents.h"
@@ -97,22 +99,19 @@ static bool take_out(const char *checkout, int aside, const char *name, GError *
 /* Longest first, since a file may have been set aside from a folder that was put in. */
 static int by_length(const void *one, const void *other)
 {
-    return (int)strlen(other) - (int)strlen(one);
+    return (int)strlen(*(char *const *)other) - (int)strlen(*(char *const *)one);
 }
 
 bool trusted_settings_take_out(const char *checkout, GError **error)
 {
     g_autofree char *path = g_build_filename(checkout, ".git", NULL);
     g_auto(Descriptor) git = open_folder(AT_FDCWD, path), aside = open_folder(git, ASIDE);
-    g_autofree char *listed = short_path(aside, ".");
-    g_autoptr(GDir) entries = g_dir_open(listed, 0, NULL);
-    GSList *names = NULL;
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        names = g_slist_insert_sorted(names, g_strdup(name), by_length);
-    const GSList *left = names;
-    while (left && take_out(checkout, aside, left->data, error))
-        left = left->next;
-    bool done = !left;
-    g_slist_free_full(names, g_free);
-    return done;
+    g_autoptr(Arena) arena = arena_new();
+    TextList names = folder_names(arena, arena_take(arena, short_path(aside, ".")));
+    if (names.len)
+        qsort(names.items, names.len, sizeof *names.items, by_length);
+    LIST_EACH (name, names)
+        if (!take_out(checkout, aside, *name, error))
+            return false;
+    return true;
 }

@@ -17,17 +17,16 @@ bool user_home_begin(UserHome *home, MountTable *table, const char *workspace, A
 /* The places that hold credentials. */
 TextList user_home_secrets(const UserHome *home);
 
-const char *user_home_join(const UserHome *home, const char *folder, const char *name);
 /* The paths that places of the rules stand for. */
 TextList user_home_places(const UserHome *home, TextList places);
 /* NULL if it is not there, or if an agent may have chosen what it holds. */
 const char *user_home_resolve(const UserHome *home, const char *path);
 /* Whether it lies in a place that the sandbox empties, and is not shown yet. */
 bool user_home_covers(const UserHome *home, const char *path);
-TextList user_home_list(const UserHome *home, const char *folder);
+
 /* NULL if it is no file. */
 const char *user_home_read(const UserHome *home, const char *path);
-/* Group 1 of each match, or with no group the whole of it, as a path from the folder. */
+/* The first group of each match, as an absolute path. A relative one starts from `folder`. */
 TextList user_home_find_paths(const UserHome *home, const char *pattern, const char *text,
                               const char *folder);
 

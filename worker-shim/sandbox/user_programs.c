@@ -57,7 +57,7 @@ static void show_installation(const UserHome *home, const char *programs)
         return;
     user_home_show(home, programs);
     LIST_EACH (name, home->rules.beside_programs)
-        show_unless_shared(home, user_home_join(home, top, *name));
+        show_unless_shared(home, path_join(home->arena, top, *name));
 }
 
 /* Empty if it is no short script, or one that an agent may have written. */
@@ -105,8 +105,9 @@ void user_home_show_wrapper(const UserHome *home, const char *path)
 /* What the scripts in a folder name after `#!` or `exec`. A toolchain's scripts stay within it. */
 static void show_started_programs(const UserHome *home, const char *folder)
 {
-    TextList scripts = user_home_covers(home, path_parent(home->arena, folder)) ? user_home_list(home, folder)
-                                                                                : (TextList){0};
+    TextList scripts = user_home_covers(home, path_parent(home->arena, folder))
+                           ? folder_paths(home->arena, folder)
+                           : (TextList){0};
     g_autoptr(GString) text = g_string_new(NULL);
     LIST_EACH (script, scripts)
         g_string_append_printf(text, "%s\n", read_script(home, *script));
@@ -175,7 +176,7 @@ void user_home_show_tools(const UserHome *home, char **environment)
 /* A skill is often a link into a repository of dotfiles. */
 static void show_links_below(const UserHome *home, const char *folder, int depth)
 {
-    TextList entries = depth < MOST_DEPTH - 1 ? user_home_list(home, folder) : (TextList){0};
+    TextList entries = depth < MOST_DEPTH - 1 ? folder_paths(home->arena, folder) : (TextList){0};
     LIST_EACH (entry, entries) {
         if (g_file_test(*entry, G_FILE_TEST_IS_SYMLINK))
             show_unless_shared(home, *entry);
@@ -186,7 +187,7 @@ static void show_links_below(const UserHome *home, const char *folder, int depth
 
 void user_home_show_named_programs(const UserHome *home, const char *text)
 {
-    TextList named = user_home_find_paths(home, NAMED_PATH, text, "/");
+    TextList named = user_home_find_paths(home, "(" NAMED_PATH ")", text, "/");
     LIST_EACH (file, named)
         user_home_show_program(home, *file);
 }

@@ -25,9 +25,10 @@ typedef struct {
 /* The copy is named by its content, so that sandboxes share it and nothing is written twice. */
 static bool show_copy(const UserHome *home, const char *path, const char *text, GError **error)
 {
-    const char *folder = user_home_join(home, arena_take(home->arena, home_path()), HOME_SETTINGS);
-    const char *copy = user_home_join(
-        home, folder, arena_take(home->arena, g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1)));
+    const char *folder = path_join(home->arena, arena_take(home->arena, home_path()), HOME_SETTINGS);
+    const char *copy =
+        path_join(home->arena, folder,
+                  arena_take(home->arena, g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1)));
     if (access(copy, F_OK) != 0 && (!folder_make(folder, error) || !file_save(copy, text, error)))
         return false;
     mount_table_replace(home->table, path, copy);
@@ -41,7 +42,7 @@ static bool show_settings(const Showing *showing, const char *path, int depth, G
         mount_table_access(home->table, path) == ACCESS_HIDDEN)
         return true;
     const char *text = user_home_read(home, path);
-    TextList more = depth ? (TextList){0} : user_home_list(home, path);
+    TextList more = depth ? (TextList){0} : folder_paths(home->arena, path);
     if (text) {
         const char *redacted =
             redact_credentials(showing->secrets, path, text, showing->environment, home->arena);
@@ -79,7 +80,7 @@ static TextList find_inside(const UserHome *home, const char *folder, TextList g
     TextList files = {0};
     LIST_EACH (pattern, globs) {
         glob_t found = {0};
-        glob(user_home_join(home, escaped, *pattern), GLOB_BRACE | GLOB_NOSORT, NULL, &found);
+        glob(path_join(home->arena, escaped, *pattern), GLOB_BRACE | GLOB_NOSORT, NULL, &found);
         for (size_t i = 0; i < found.gl_pathc; i++) {
             const char *real = user_home_resolve(home, found.gl_pathv[i]);
             if (real && path_is_within(real, folder) && g_file_test(real, G_FILE_TEST_IS_REGULAR) &&

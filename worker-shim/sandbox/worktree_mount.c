@@ -59,7 +59,7 @@ TextList parent_instructions(const char *root, Arena *arena)
         folder = path_parent(arena, folder);
         LIST_EACH (name, agents_together()->instructions)
             if (folder_has(folder, *name))
-                *LIST_PUSH(arena, &found) = arena_take(arena, g_build_filename(folder, *name, NULL));
+                *LIST_PUSH(arena, &found) = path_join(arena, folder, *name);
     }
     return found;
 }

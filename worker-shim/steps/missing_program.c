@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/files.h"
 #include "base/paths.h"
-#include "worker-shim/sandbox/mount_table.h"
 
 enum {
     LAST_LINES = 15,

@@ -75,10 +75,11 @@ char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
     const MemberSpec *spec = &shim_member(shim)->spec;
     g_autofree char *task_id = id ? g_strdup_printf("%" PRId64, id) : NULL;
     char **environment = environment_with(g_get_environ(), shim->charter.vars);
-    if (shim->worktree)
+    if (shim->worktree.name)
         environment = git_environment_clean(environment);
-    if (shim->shown_at && spec->sandbox == SANDBOX_NONE)
-        environment = isolation_redirect(environment, shim->shown_at, shim->checkout, shim->environments);
+    if (shim->worktree.shown_at && spec->sandbox == SANDBOX_NONE)
+        environment = isolation_redirect(environment, shim->worktree.shown_at, shim->worktree.checkout,
+                                         shim->worktree.environments);
     if (task)
         environment = environment_with(environment, task->env);
     environment = set_or_unset(environment, "SQUADBUS_TEAM", shim->assignment->team->spec.name);
@@ -89,7 +90,7 @@ char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
 
 bool shim_runs_code(const Shim *shim)
 {
-    return shim->worktree &&
+    return shim->worktree.name &&
            (!shim_member(shim)->spec.read_only || shim->charter.setup || shim->charter.gates.len);
 }
 
@@ -108,11 +109,11 @@ static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_wr
         .own_cache = spec->read_only,
         .writable = shim->charter.writable,
         .folder = shim->folder,
-        .checkout = shim->checkout,
-        .mirror = shim->mirror,
-        .shown_at = sandbox == SANDBOX_NONE ? NULL : shim->shown_at,
-        .trusted = shim->trusted,
-        .overlays = sandbox == SANDBOX_BUBBLEWRAP ? shim->environments : (PairList){0},
+        .checkout = shim->worktree.checkout,
+        .mirror = shim->worktree.mirror,
+        .shown_at = sandbox == SANDBOX_NONE ? NULL : shim->worktree.shown_at,
+        .trusted = shim->worktree.trusted,
+        .overlays = sandbox == SANDBOX_BUBBLEWRAP ? shim->worktree.environments : (PairList){0},
     };
     add_grants(shim, &confinement);
     return confinement;
@@ -123,7 +124,7 @@ Confinement shim_confinement(const Shim *shim, bool may_write)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
     bool is_agent = !agent_is_shell(spec->agent);
-    Confinement confinement = confined_by(shim, !shim->worktree || is_agent, may_write);
+    Confinement confinement = confined_by(shim, !shim->worktree.name || is_agent, may_write);
     if (is_agent)
         confinement.agent =
             agent_program(spec->agent) || !spec->argv.len ? agent_program(spec->agent) : spec->argv.items[0];

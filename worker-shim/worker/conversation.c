@@ -100,7 +100,7 @@ static void on_ready(void *data, const char *id)
 static void on_working(void *data, int64_t tools, bool may_have_written)
 {
     Shim *shim = data;
-    if (shim->worktree && shim->worker.tools_running && may_have_written) {
+    if (shim->worktree.name && shim->worker.tools_running && may_have_written) {
         g_autofree char *mark = g_build_filename(shim->folder, WORKER_WROTE_DURING_CHECKS, NULL);
         g_file_set_contents_full(mark, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     }
@@ -211,9 +211,9 @@ AgentProfile conversation_profile(const Shim *shim, bool may_write, char **envir
         .spec = spec,
         .model = g_quark_to_string(shim->worker.agent_model),
         .confinement = shim_confinement(shim, may_write),
-        .project = !shim->worktree     ? shim->workspace
-                   : shim->host_policy ? NULL
-                                       : shim->charter.code->root,
+        .project = !shim->worktree.name ? shim->workspace
+                   : shim->host_policy  ? NULL
+                                        : shim->charter.code->root,
         .environment = environment,
         .conversation = shim->conversation.briefed ? shim->conversation.id : NULL,
         .micro_usd = shim->conversation.micro_usd,

@@ -75,7 +75,7 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                          turn,
                          news,
                          veto,
-                         .setup_failure = shim->setup_failure,
+                         .setup_failure = shim->worktree.setup_failure,
                          .has_own_network = shim_confinement(shim, false).proxy != NULL,
                          .excerpt = scratchpad_excerpt(shim, shim->turn.arena),
                          .is_briefed = !delivery.briefs,

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text_list.h"
@@ -10,7 +11,6 @@
 #include "schemas/runtime.h"
 #include "schemas/terms.h"
 #include "worker-shim/code/worktree_record.h"
-#include "worker-shim/sandbox/mount_table.h"
 
 #define LOWER_CASE_NAME "^[a-z][a-z0-9_]*$"
 #define PLAIN_WORD "^[A-Za-z0-9_][A-Za-z0-9_.-]*$"

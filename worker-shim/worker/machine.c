@@ -61,9 +61,10 @@ static bool shows_life(const Worker *worker, const Input *input)
 
 static void end_step(Worker *worker, bool vetoed)
 {
+    g_assert(worker->stage == STAGE_STEP || worker->stage == STAGE_IDLE_HOOKS);
     if (worker->stage == STAGE_STEP) {
         worker->stage = STAGE_AFTER_TURN;
-    } else if (worker->stage == STAGE_IDLE_HOOKS) {
+    } else {
         worker->stage = STAGE_IDLE;
         worker->idle_vetoes = vetoed ? worker->idle_vetoes + 1 : 0;
         worker->told_to_keep_working =
@@ -73,6 +74,7 @@ static void end_step(Worker *worker, bool vetoed)
 
 static unsigned end_preparing(Worker *worker, bool failed)
 {
+    g_assert(worker->stage == STAGE_PREPARING);
     worker->stage = STAGE_IDLE;
     worker->has_checkout = true;
     if (!failed)
@@ -103,6 +105,7 @@ static unsigned absorb(Worker *worker, const Input *input)
         worker->scratchpad_revision = input->number;
         break;
     case INPUT_ANSWERED:
+        g_assert(worker->unanswered > 0);
         worker->unanswered--;
         /* After a refusal any news will do: the broker knows something that we did not. */
         worker->awaited_revision = input->number ? input->number : worker->awaited_revision;
@@ -265,6 +268,7 @@ static unsigned follow_up(Worker *worker, bool stands, int64_t now)
 
 static unsigned wrap_up(Worker *worker, int64_t now)
 {
+    g_assert(worker->stage == STAGE_AFTER_TURN && !worker->turn.asking_since);
     Turn *turn = &worker->turn;
     bool stands = turn->claim.task && !turn->settled && same_step(&turn->claim, &member_of(worker)->claim);
     /* An agent may stop waiting for a TaskUpdate whose gates take long. */
@@ -298,6 +302,8 @@ static bool may_write(const Member *member)
 
 static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
 {
+    g_assert(worker->stage == STAGE_IDLE && worker->agent == PRESENCE_READY);
+    g_assert(!worker->frozen_at && !worker->unanswered);
     const Member *member = member_of(worker);
     const Task *task = worker->assignment->task;
     Turn turn = {
@@ -361,6 +367,7 @@ static bool choose_turn(const Worker *worker, Purpose *purpose)
 
 static unsigned prepare_worktree(Worker *worker, Claim claim)
 {
+    g_assert(worker->stage == STAGE_IDLE && worker->has_worktree);
     worker->stage = STAGE_PREPARING;
     worker->prepared = claim;
     return ACTION_PREPARE;
@@ -373,6 +380,7 @@ static bool needs_renewal(const Worker *worker)
 
 static unsigned start_agent(Worker *worker)
 {
+    g_assert(worker->stage == STAGE_IDLE && worker->agent == PRESENCE_OFF);
     if (worker->has_worktree && !worker->has_checkout)
         return prepare_worktree(worker, (Claim){0});
     unsigned forget = needs_renewal(worker) ? ACTION_FORGET : 0;
@@ -390,6 +398,7 @@ static unsigned start_agent(Worker *worker)
 
 static unsigned stop_agent(Worker *worker)
 {
+    g_assert(worker->stage == STAGE_IDLE && worker->agent == PRESENCE_READY);
     worker->agent = PRESENCE_STOPPING;
     return ACTION_STOP_AGENT;
 }
@@ -496,6 +505,8 @@ static unsigned decide(Worker *worker, const Input *input)
 static unsigned await_answer(Worker *worker, unsigned actions)
 {
     if (actions & REPORTS) {
+        /* Each report gets one answer, so two in one set of actions would upset the count. */
+        g_assert(__builtin_popcount(actions & REPORTS) == 1);
         worker->unanswered++;
         worker->awaited_revision = member_of(worker)->revision + 1;
     }

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "base/arena_paths.h"
 #include "base/text.h"
 #include "schemas/globs.h"
-#include "worker-shim/sandbox/mount_table.h"
 #include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/read_only_command.h"
 

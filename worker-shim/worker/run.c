@@ -186,7 +186,7 @@ static void tear_down(Run *run)
     client_free(shim->client);
     arena_free(shim->assignment_arena);
     g_free(shim->idle_veto);
-    g_free(shim->setup_failure);
+    g_free(shim->worktree.setup_failure);
     g_free(shim->last_words);
 }
 

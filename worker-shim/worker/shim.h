@@ -47,41 +47,50 @@ typedef struct {
     int fruitless_turns;    /* in a row, that failed before a model answered their messages */
 } Conversation;
 
+/* A member's worktree. Only worktree.c sets it, and it stays zeroed for a member that has none. */
 typedef struct {
+    const char *name, *checkout, *mirror; /* the last two are its top folder and the source of its objects */
+    const char *shown_at, *trusted;       /* as in a Confinement */
+    PairList environments; /* the user's virtual environments, which the sandbox keeps in place */
+    TurnEnd unprepared;    /* the report to send if it could not be prepared */
+    char *setup_failure;   /* the output of a setup that failed, for the agent's prompt */
+} ShimWorktree;
+
+typedef struct {
+    /* run.c makes these at the start, and they last as long as the shim. */
     Arena *arena;
     const char *folder;
-    const HostPolicy *host_policy;
+    const HostPolicy *host_policy; /* NULL on a team's local host */
     Client *client;
     Children *children;
-    Worker worker;
-    GQueue inputs;
-    guint deadline_source;
-    int64_t deadline;
-
-    Arena *assignment_arena;
-    const Assignment *assignment;
-    Charter charter;
-    const char *workspace;
-    const char *worktree, *checkout, *mirror; /* its name, top folder and objects, if it has one */
-    const char *shown_at, *trusted;           /* as in a Confinement */
-    PairList environments; /* the user's virtual environments, which its sandbox keeps in place */
-    TurnEnd unprepared;    /* why that could not be prepared; */
-    char *setup_failure;   /* which the agent is told of */
-
-    Agent *agent;
-    Conversation conversation;
-    TurnRecord turn;
-    int64_t last_ticket;
-    GQueue permissions;
-    struct Step *step;
-    char *idle_veto;
     Inbox *inbox;
     Transcript *transcript;
     struct ToolServer *tools;
     struct Network *network;
 
-    bool leaving, revoked;
-    char *last_words;
+    /* run.c sets these from the broker's assignments: the first two each time, and the next three once. */
+    Arena *assignment_arena;
+    const Assignment *assignment;
+    Charter charter;
+    const char *workspace;
+    ShimWorktree worktree;
+    bool revoked; /* the broker has revoked the shim's key */
+
+    /* shim.c drives the state machine with these. */
+    Worker worker;
+    GQueue inputs;
+    guint deadline_source;
+    int64_t deadline;
+    bool leaving;
+    char *last_words; /* why the shim has failed, for its host */
+
+    Agent *agent;              /* conversation.c starts and stops it */
+    Conversation conversation; /* conversation.c resets it */
+    TurnRecord turn;           /* turn.c resets it */
+    char *idle_veto;           /* from turn.c: the feedback of a TeammateIdle hook */
+    struct Step *step;         /* from turn.c or worktree.c: the step that the machine waits for */
+    int64_t last_ticket;       /* delivery.c's */
+    GQueue permissions;        /* permission.c's */
 } Shim;
 
 /* Gives the machine an input and carries out its actions. Inputs that those cause take their turn. */

@@ -90,7 +90,7 @@ Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec 
 {
     g_autoptr(Arena) arena = arena_new();
     job.team = shim->assignment->team->id;
-    job.names = (TextList){&shim->worktree, 1, 1};
+    job.names = (TextList){&shim->worktree.name, 1, 1};
     return start_for_task(shim, code_step_program(name, shim->client, job, arena), job.task, task, ended,
                           data);
 }
@@ -105,7 +105,7 @@ bool shim_has_checks(const Shim *shim, HookEvent event, const TaskSpec *task)
 {
     g_autoptr(Arena) arena = arena_new();
     return hooks_for(&shim->charter, event, arena).len ||
-           (ends_writing(shim, event, task) && (shim->charter.gates.len || shim->worktree));
+           (ends_writing(shim, event, task) && (shim->charter.gates.len || shim->worktree.name));
 }
 
 Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec *task, StepEnded ended,
@@ -119,7 +119,7 @@ Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec 
                     .gates = ends_writing(shim, event, task) ? shim->charter.gates : (TextList){0}};
     *LIST_PUSH(arena, &job.inputs) = (HookInput){
         event, team->spec.name, spec->name, id, task ? task->subject : NULL, task ? task->description : NULL};
-    if (shim->worktree && ends_writing(shim, event, task))
+    if (shim->worktree.name && ends_writing(shim, event, task))
         return step_start_code(shim, "submit", (CodeJob){.task = id, .checks = &job}, task, ended, data);
     return start_for_task(shim, step_program("step", "checks", &CHECK_JOB_TYPE, &job, arena), id, task, ended,
                           data);

@@ -192,7 +192,7 @@ static void run_program(Shim *shim)
                          turn,
                          record->messages,
                          .veto = veto,
-                         .setup_failure = shim->setup_failure,
+                         .setup_failure = shim->worktree.setup_failure,
                          .has_own_network = shim_confinement(shim, false).proxy != NULL,
 
                          .excerpt = record->task.command ? (ScratchpadExcerpt){0}

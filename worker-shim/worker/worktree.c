@@ -1,5 +1,6 @@
 #include "worker-shim/worker/worktree.h"
 
+#include "base/arena_paths.h"
 #include "base/text.h"
 #include "client/step.h"
 #include "worker-shim/code/mirror_sync.h"
@@ -14,18 +15,21 @@ void worktree_init(Shim *shim, const Assignment *first)
 {
     const char *prefix = shim->charter.code->prefix;
     shim->worker.has_worktree = true;
-    shim->worktree = worktree_name(first->team->id, first->member->id, first->team->created_at,
-                                   !shim->host_policy, shim->arena);
-    shim->checkout = worktree_path(shim->worktree, shim->host_policy, shim->arena);
-    shim->mirror = mirror_path_of(shim->charter.code, shim->arena);
-    shim->trusted = arena_printf(shim->arena, "%s/" WORKER_TRUSTED, path_resolve(shim->arena, shim->folder));
-    shim->shown_at = worktree_mount_point(shim->charter.code->root, shim->checkout, shim->arena);
+    shim->worktree.name = worktree_name(first->team->id, first->member->id, first->team->created_at,
+                                        !shim->host_policy, shim->arena);
+    shim->worktree.checkout = worktree_path(shim->worktree.name, shim->host_policy, shim->arena);
+    shim->worktree.mirror = mirror_path_of(shim->charter.code, shim->arena);
+    shim->worktree.trusted =
+        arena_printf(shim->arena, "%s/" WORKER_TRUSTED, path_resolve(shim->arena, shim->folder));
+    shim->worktree.shown_at =
+        worktree_mount_point(shim->charter.code->root, shim->worktree.checkout, shim->arena);
     g_auto(GStrv) environment = environment_with(g_get_environ(), shim->charter.vars);
-    if (shim->shown_at)
-        shim->environments = worktree_mount_overlays(shim->shown_at, environment, shim->arena);
+    if (shim->worktree.shown_at)
+        shim->worktree.environments =
+            worktree_mount_overlays(shim->worktree.shown_at, environment, shim->arena);
     /* Taken as from the root first, so that no `..` leads out. */
     g_autofree char *inside = g_canonicalize_filename(prefix ? prefix : "", "/");
-    shim->workspace = arena_printf(shim->arena, "%s%s", shim->checkout, inside[1] ? inside : "");
+    shim->workspace = arena_printf(shim->arena, "%s%s", shim->worktree.checkout, inside[1] ? inside : "");
 }
 
 static void on_prepared(void *data, StepResult result, const char *output)
@@ -40,18 +44,19 @@ static void on_prepared(void *data, StepResult result, const char *output)
     }
     if (*output)
         transcript_note(shim->transcript, output);
-    g_free(shim->setup_failure);
-    shim->setup_failure = *output ? g_strdup(output) : NULL;
-    shim->unprepared = (TurnEnd){.end.error = shim->setup_failure,
-                                 .fence = claim->fence,
-                                 .step = claim->step,
-                                 .outcome = result == STEP_CONFLICTING ? TURN_CONFLICTED : TURN_FAILED};
+    g_free(shim->worktree.setup_failure);
+    shim->worktree.setup_failure = *output ? g_strdup(output) : NULL;
+    shim->worktree.unprepared =
+        (TurnEnd){.end.error = shim->worktree.setup_failure,
+                  .fence = claim->fence,
+                  .step = claim->step,
+                  .outcome = result == STEP_CONFLICTING ? TURN_CONFLICTED : TURN_FAILED};
     shim_feed(shim, (Input){.kind = INPUT_PREPARED, .vetoed = result != STEP_PASSED});
 }
 
 void worktree_report_unprepared(Shim *shim)
 {
-    shim_report(shim, OP_TURN_END, &shim->unprepared);
+    shim_report(shim, OP_TURN_END, &shim->worktree.unprepared);
 }
 
 void worktree_prepare(Shim *shim)
