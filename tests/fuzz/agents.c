@@ -168,8 +168,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Shim shim = {.adapter = adapter_for(spec.agent)};
     AgentListener listener = {on_ready,      on_output,    on_working,    on_progress, on_answered, on_usage,
                               on_permission, on_told_user, on_turn_ended, NULL,        NULL,        &shim};
-    /* No program is there to be asked for its settings. */
-    ((AgentDescriptor *)agent_find(spec.agent))->opencode_config = false;
+    /* No program is there to be asked for its settings, and no folder to write files in. */
+    AgentDescriptor *descriptor = (AgentDescriptor *)agent_find(spec.agent);
+    descriptor->opencode_config = false;
+    descriptor->files.len = 0;
     shim.agent = shim.adapter->start(NULL, &profile, &listener, NULL);
     g_assert(shim.agent);
     for (const char *next; line < end; line = next) {
