@@ -65,6 +65,8 @@ struct Client {
     int64_t lease, contact;
     void (*renewed)(void *data);
     void *renewed_data;
+    void (*connection_changed)(void *data);
+    void *connection_data;
     guint flush_source, retry_source, reconnect_source, beat_source;
 };
 
@@ -175,6 +177,8 @@ static void on_connected(void *data)
     Client *client = data;
     client->connected = client->ever_connected = true;
     client->handshake_failures = 0;
+    if (client->connection_changed)
+        client->connection_changed(client->connection_data);
 }
 
 static gboolean on_reconnect(void *data)
@@ -232,6 +236,8 @@ static void on_lost(void *data, LinkLoss loss)
         give_up_on(client, can_give_up, ERROR_UNREACHABLE, client->wrong_broker);
     else if (loss == LOSS_ABSENT)
         revive_broker(client);
+    if (client->connection_changed)
+        client->connection_changed(client->connection_data);
 }
 
 static int64_t acknowledged(const Client *client)
@@ -354,6 +360,16 @@ Client *client_new(const ClientOptions *options)
     return client;
 }
 
+Client *client_open_lasting(const Client *like, int64_t team)
+{
+    Client *client = client_new(&(ClientOptions){like->options.credentials, .revive_after = SECOND});
+    client_choose_team(client, &(TeamChoice){.team_id = team});
+    /* A lead has no lease. Pretending to have a long one makes the keep-alive pings as rare as they can be.
+     */
+    client_keep_lease(client, MINUTE, NULL, NULL);
+    return client;
+}
+
 void client_free(Client *client)
 {
     g_clear_handle_id(&client->flush_source, g_source_remove);
@@ -379,6 +395,12 @@ const char *client_trouble(const Client *client)
     if (client->connected)
         return NULL;
     return client->handshake_failures ? client->wrong_broker : client->no_answer;
+}
+
+void client_watch_connection(Client *client, void (*changed)(void *data), void *data)
+{
+    client->connection_changed = changed;
+    client->connection_data = data;
 }
 
 void client_choose_team(Client *client, const TeamChoice *choice)

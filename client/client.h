@@ -21,14 +21,22 @@ typedef struct {
 } ClientOptions;
 
 Client *client_new(const ClientOptions *options);
-/* No callback is called. Not from within one. */
+/*
+ * Opens another connection with the same credentials, for a display that stays open: it is pinned to the
+ * team, and never gives up on the broker. The broker limits the waiting requests of a connection, and only
+ * closing the connection withdraws them, so each thing that is watched for a while should have its own.
+ */
+Client *client_open_lasting(const Client *like, int64_t team);
+/* Calls no callback, and may not be called from one. */
 void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
 const Credentials *client_credentials(const Client *client);
 /* Why it has no connection now; NULL if it has one. */
 const char *client_trouble(const Client *client);
-/* Which team later requests mean. */
+/* Calls `changed`, which may be NULL, whenever a connection is made, is lost or cannot be made. */
+void client_watch_connection(Client *client, void (*changed)(void *data), void *data);
+/* Chooses the team that later requests refer to. */
 void client_choose_team(Client *client, const TeamChoice *choice);
 
 /* From now on, beats often enough to keep a lease of this length, and calls `renewed` on each answer. */

@@ -32,7 +32,7 @@ typedef struct {
 struct ApprovalPrompt {
     Client *client;
     const Screen *screen;
-    Ticker *ticker;
+    StatusLines *status_lines;
     const char *team;
     ApprovalPromptEnded ended;
     void *data;
@@ -91,14 +91,14 @@ static void ask_next(ApprovalPrompt *asking)
         g_clear_handle_id(&asking->input_watch, g_source_remove);
     else if (!asking->input_watch)
         asking->input_watch = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, on_input, asking);
-    ticker_set_hint(asking->ticker, listens ? " (Enter asks again)" : NULL);
+    status_lines_set_hint(asking->status_lines, listens ? " (Enter asks again)" : NULL);
     for (GList *link = asking->items.head; link && listens && !asking->current; link = link->next) {
         Item *item = link->data;
         if (item->put_off)
             continue;
         asking->current = item;
         asking->stage = STAGE_CHOICE;
-        ticker_hide(asking->ticker);
+        status_lines_hide(asking->status_lines);
         if (!item->has_rung)
             putchar('\a');
         item->has_rung = true;
@@ -116,7 +116,7 @@ static void end_question(ApprovalPrompt *asking, bool is_settled)
     asking->current = NULL;
     asking->stage = STAGE_NONE;
     asking->ended(asking->data);
-    ticker_show(asking->ticker);
+    status_lines_show(asking->status_lines);
     ask_next(asking);
 }
 
@@ -173,7 +173,7 @@ static void take_answer(ApprovalPrompt *asking, const char *answer)
 
 static void ask_all_again(ApprovalPrompt *asking)
 {
-    ticker_note_new_line(asking->ticker);
+    status_lines_note_new_line(asking->status_lines);
     for (GList *link = asking->items.head; link; link = link->next)
         ((Item *)link->data)->put_off = false;
     ask_next(asking);
@@ -227,10 +227,10 @@ static void on_approvals(void *data, const void *reply, G_GNUC_UNUSED const GErr
         asking->last_listed = approval->id;
         if (can_ask(asking))
             continue;
-        ticker_hide(asking->ticker);
+        status_lines_hide(asking->status_lines);
         APPROVAL_FORMAT.print_block(asking->screen, approval);
         say_how_to_answer(asking, approval);
-        ticker_show(asking->ticker);
+        status_lines_show(asking->status_lines);
     }
     ask_next(asking);
     if (page->more)
@@ -301,13 +301,13 @@ void approval_prompt_resume(ApprovalPrompt *asking)
         prompt(asking);
 }
 
-ApprovalPrompt *approval_prompt_new(Client *client, const Screen *screen, Ticker *ticker,
+ApprovalPrompt *approval_prompt_new(Client *client, const Screen *screen, StatusLines *status_lines,
                                     const TeamView *team, ApprovalPromptEnded ended, void *data)
 {
     ApprovalPrompt *asking = g_new(ApprovalPrompt, 1);
     *asking = (ApprovalPrompt){.client = client,
                                .screen = screen,
-                               .ticker = ticker,
+                               .status_lines = status_lines,
                                .team = team->team.spec.name,
                                .ended = ended,
                                .data = data,

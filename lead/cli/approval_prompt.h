@@ -4,14 +4,14 @@
  */
 #pragma once
 
-#include "lead/cli/ticker.h"
+#include "lead/cli/status_lines.h"
 
 typedef struct ApprovalPrompt ApprovalPrompt;
 /* Called when a question has left the screen, before the next one comes. */
 typedef void (*ApprovalPromptEnded)(void *data);
 
-/* `ticker` may be NULL. It, `screen` and `team` must outlive the result. */
-ApprovalPrompt *approval_prompt_new(Client *client, const Screen *screen, Ticker *ticker,
+/* `status_lines` may be NULL. It, `screen` and `team` must outlive the result. */
+ApprovalPrompt *approval_prompt_new(Client *client, const Screen *screen, StatusLines *status_lines,
                                     const TeamView *team, ApprovalPromptEnded ended, void *data);
 void approval_prompt_free(ApprovalPrompt *asking);
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "client/feed.h"
+#include "client/model/pager.h"
 #include "lead/cli/approval_prompt.h"
 #include "lead/render/diversion.h"
 #include "lead/render/records.h"
@@ -16,11 +16,11 @@ enum {
 struct Progress {
     const char *name;
     Diversion errors;
-    Follower *follower;
-    Ticker *ticker;         /* NULL unless the terminal can redraw a line */
-    ApprovalPrompt *asking; /* NULL unless approvals are shown */
+    Pager *feed;
+    StatusLines *status_lines; /* NULL unless the terminal can redraw lines */
+    ApprovalPrompt *asking;    /* NULL unless approvals are shown */
     Arena *arena;
-    EventList events; /* the notable ones; they wait while the user is asked something */
+    EventList events; /* the notable ones, which are held back while an approval prompt is open */
     size_t events_shown;
 };
 
@@ -47,19 +47,20 @@ static void show_events(void *data)
     Progress *progress = data;
     if (progress->events_shown == progress->events.len || approval_prompt_is_waiting(progress->asking))
         return;
-    ticker_hide(progress->ticker);
+    status_lines_hide(progress->status_lines);
     for (; progress->events_shown < progress->events.len; progress->events_shown++) {
         if (progress->events_shown < EVENTS_SHOWN)
             event_print(&progress->errors.screen, &progress->events.items[progress->events_shown]);
         else
             printf("For later events: lead events --follow --team %s\n", progress->name);
     }
-    ticker_show(progress->ticker);
+    status_lines_show(progress->status_lines);
 }
 
-static void on_events(void *data, const Feed *feed, G_GNUC_UNUSED const GError *error)
+static void on_events(void *data, const void *page, G_GNUC_UNUSED const GError *error)
 {
     Progress *progress = data;
+    const Feed *feed = page;
     if (!feed)
         return;
     LIST_EACH (event, feed->events) {
@@ -73,8 +74,6 @@ static void on_events(void *data, const Feed *feed, G_GNUC_UNUSED const GError *
         }
     }
     show_events(progress);
-    if (progress->ticker)
-        ticker_refresh(progress->ticker);
 }
 
 Progress *progress_new(Client *client, const TeamView *team, bool shows_approvals)
@@ -84,20 +83,21 @@ Progress *progress_new(Client *client, const TeamView *team, bool shows_approval
         .name = team->team.spec.name, .errors = diversion_begin(STDERR_FILENO), .arena = arena_new()};
     const Screen *screen = &progress->errors.screen;
     if (screen->width && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
-        progress->ticker = ticker_new(client, screen, team);
+        progress->status_lines = status_lines_new(client, screen, team);
     if (shows_approvals)
-        progress->asking = approval_prompt_new(client, screen, progress->ticker, team, show_events, progress);
+        progress->asking =
+            approval_prompt_new(client, screen, progress->status_lines, team, show_events, progress);
+    FeedRead from = {.stream = FEED_EVENTS, .after = team->team.events, .wait = true};
     if (shows_approvals || screen->width)
-        progress->follower = feed_follow(
-            client, &(FeedRead){.stream = FEED_EVENTS, .after = team->team.events}, on_events, progress);
+        progress->feed = pager_start(client, OP_FEED_READ, &from, on_events, progress);
     return progress;
 }
 
 void progress_free(Progress *progress)
 {
-    g_clear_pointer(&progress->follower, follower_free);
+    g_clear_pointer(&progress->feed, pager_free);
     g_clear_pointer(&progress->asking, approval_prompt_free);
-    g_clear_pointer(&progress->ticker, ticker_free);
+    g_clear_pointer(&progress->status_lines, status_lines_free);
     diversion_end(&progress->errors);
     arena_free(progress->arena);
     g_free(progress);
@@ -106,8 +106,8 @@ void progress_free(Progress *progress)
 void progress_remark(Progress *progress, const char *text)
 {
     approval_prompt_interrupt(progress->asking);
-    ticker_hide(progress->ticker);
+    status_lines_hide(progress->status_lines);
     screen_note("%s", text);
-    ticker_show(progress->ticker);
+    status_lines_show(progress->status_lines);
     approval_prompt_resume(progress->asking);
 }

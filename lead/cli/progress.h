@@ -1,6 +1,6 @@
 /*
- * What standard error shows while a team is followed. On a terminal that is a ticker that updates, under a
- * line for each notable event, and the approvals as questions. Elsewhere it is only remarks and approvals.
+ * What standard error shows while a team is followed. A terminal gets a line for each notable event, prompts
+ * for approvals, and live status lines at the bottom. A file or a pipe gets only remarks and approvals.
  */
 #pragma once
 
@@ -10,7 +10,7 @@ typedef struct Progress Progress;
 
 /* Until it is freed, standard output goes to standard error. `team` must outlive it. */
 Progress *progress_new(Client *client, const TeamView *team, bool shows_approvals);
-/* Takes the ticker away. */
+/* Erases the status lines. */
 void progress_free(Progress *progress);
 
 void progress_remark(Progress *progress, const char *text);

@@ -1,8 +1,8 @@
-/* The questions that wait for the lead. No key answers one that the user has not chosen and been shown. */
-#include "lead/console/state.h"
+/* The tab of open approvals. A key can answer only an approval that the user has selected and seen. */
+#include "lead/console/internal.h"
 #include "schemas/names.h"
 
-static const Heading HEADINGS[] = {
+static const GridColumn COLUMNS[] = {
     {"ID", .right = true},   {.title = "KIND"}, {"FROM", .most = 24},
     {"TASK", .right = true}, {.title = "TEXT"}, {0},
 };
@@ -19,18 +19,16 @@ const char *approval_caption(const Approval *approval, Arena *arena)
     return arena_take(arena, g_string_free(caption, FALSE));
 }
 
-static const Approval *chosen(const Console *console)
+static const Approval *selected(const Console *console)
 {
     return tab_item(&console->tabs[TAB_APPROVALS]);
 }
 
 const Approval *approvals_of_task(const Console *console, int64_t task)
 {
-    for (size_t i = 0; i < catalog_count(console->board->approvals); i++) {
-        const Approval *approval = catalog_item(console->board->approvals, i);
+    LIST_EACH (approval, console->team->approvals)
         if (approval->task == task)
             return approval;
-    }
     return NULL;
 }
 
@@ -41,42 +39,43 @@ static int64_t count_rows(const Console *console)
 
 static void moved(Console *console)
 {
-    const Approval *approval = chosen(console);
-    console->tabs[TAB_APPROVALS].chosen = approval ? approval->id : 0;
+    const Approval *approval = selected(console);
+    console->tabs[TAB_APPROVALS].selected = approval ? approval->id : 0;
 }
 
-/* The cursor does not slide to another, where a key meant for the one that has gone would answer it. */
-static void sift(Console *console)
+/*
+ * When the selected approval disappears, nothing is selected. Otherwise a key that was meant for that
+ * approval would answer the next one.
+ */
+static void filter(Console *console)
 {
     Tab *tab = &console->tabs[TAB_APPROVALS];
-    const Catalog *approvals = console->board->approvals;
     g_ptr_array_set_size(tab->shown, 0);
     tab->cursor.row = -1;
-    for (size_t i = 0; i < catalog_count(approvals); i++) {
-        const Approval *approval = catalog_item(approvals, i);
-        if (tab->sought && !text_mentions(approval->text, tab->sought) &&
-            !text_mentions(approval->from, tab->sought))
+    LIST_EACH (approval, console->team->approvals) {
+        if (tab->query && !text_mentions(approval->text, tab->query) &&
+            !text_mentions(approval->from, tab->query))
             continue;
-        if (approval->id == tab->chosen)
+        if (approval->id == tab->selected)
             tab->cursor.row = tab->shown->len;
-        g_ptr_array_add(tab->shown, (void *)approval);
+        g_ptr_array_add(tab->shown, approval);
     }
-    bool has_gone = tab->chosen && tab->cursor.row < 0;
+    bool has_gone = tab->selected && tab->cursor.row < 0;
     moved(console);
-    if (has_gone && console->current == TAB_APPROVALS && !catalog_count(approvals))
+    if (has_gone && console->current == TAB_APPROVALS && !console->team->approvals.len)
         console_show(console, TAB_MEMBERS);
 }
 
 void approvals_read_next(Console *console)
 {
     Tab *tab = &console->tabs[TAB_APPROVALS];
-    if (!console->board || !catalog_count(console->board->approvals)) {
-        console_tell(console, STYLE_GOOD, "Nothing waits for your approval.");
+    if (!console->team || !console->team->approvals.len) {
+        console_notify(console, STYLE_GOOD, "Nothing waits for your approval.");
         return;
     }
     bool is_reading = console->current == TAB_APPROVALS && console->zoomed;
-    g_clear_pointer(&tab->sought, g_free);
-    sift(console);
+    g_clear_pointer(&tab->query, g_free);
+    filter(console);
     tab->cursor.row = is_reading ? (tab->cursor.row + 1) % count_rows(console) : 0;
     moved(console);
     console_show(console, TAB_APPROVALS);
@@ -85,53 +84,56 @@ void approvals_read_next(Console *console)
 
 static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
 {
-    grid->headings = HEADINGS;
+    grid->columns = COLUMNS;
     for (int64_t row = first; row < end; row++) {
         const Approval *approval = console->tabs[TAB_APPROVALS].shown->pdata[row];
-        grid_add(grid, STYLE_PLAIN, figure_number(approval->id, grid->arena));
+        grid_add(grid, STYLE_PLAIN, label_number(approval->id, grid->arena));
         grid_add(grid, STYLE_WARNING, enum_name(&APPROVAL_KIND_TYPE, approval->kind));
         grid_add(grid, STYLE_STRONG, approval->from);
-        grid_add(grid, STYLE_PLAIN, figure_number(approval->task, grid->arena));
+        grid_add(grid, STYLE_PLAIN, label_number(approval->task, grid->arena));
         grid_end_row(grid, STYLE_PLAIN, approval->text, NULL);
     }
 }
 
-static const char *describe(Console *console, Arena *arena)
+static const char *update_detail(Console *console, Arena *arena)
 {
     Tab *tab = &console->tabs[TAB_APPROVALS];
-    const Approval *approval = chosen(console);
+    const Approval *approval = selected(console);
     if (!approval)
         return NULL;
-    if (approval->id != tab->described) {
+    if (approval->id != tab->detail_id) {
         document_clear(tab->document, false);
         document_add(tab->document, document_quote_mark(), STYLE_PLAIN, approval->text);
         document_gap(tab->document);
-        document_fact(tab->document, "If approved", STYLE_GOOD, approval->on_approve);
-        document_fact(tab->document, "If rejected", STYLE_WARNING, approval->on_reject);
-        tab->described = approval->id;
+        document_field(tab->document, "If approved", STYLE_GOOD, approval->on_approve);
+        document_field(tab->document, "If rejected", STYLE_WARNING, approval->on_reject);
+        tab->detail_id = approval->id;
     }
-    const Task *task = ledger_item(console->board->tasks, approval->task);
+    const Task *task = row_cache_get(console->team->tasks, approval->task);
     return arena_printf(arena, "Approval %" PRId64 ": %s%s%s", approval->id,
                         approval_caption(approval, arena), task ? ": " : "", task ? task->spec.subject : "");
 }
 
-/* Opens the prompt about the chosen approval, whose id is added to the label. */
+/*
+ * Opens a prompt about the selected approval; its label is followed by the approval's id and `ending`. With
+ * no `ending`, the prompt is only a confirmation, which is skipped if the user has seen the whole text.
+ */
 static void ask(Console *console, Prompt prompt, const char *ending)
 {
-    const Approval *approval = chosen(console);
+    const Approval *approval = selected(console);
     if (!approval) {
-        console_tell(console, STYLE_WARNING, "No approval is chosen. a opens the next.");
+        console_notify(console, STYLE_WARNING, "No approval is selected. Press a to open the next one.");
         return;
     }
     const Tab *tab = &console->tabs[TAB_APPROVALS];
     g_autofree char *id = g_strdup_printf("%" PRId64, approval->id);
-    bool was_read = tab->described == approval->id && document_shows_end(tab->document);
-    const char *doubt = was_read ? "?" : ", unread to its end?";
-    g_autofree char *label = g_strdup_printf("%s %s%s ", prompt.label, id, ending ? ending : doubt);
+    bool was_read = tab->detail_id == approval->id && document_shows_end(tab->document);
+    const char *warning = was_read ? "?" : ", unread to its end?";
+    g_autofree char *label = g_strdup_printf("%s %s%s ", prompt.label, id, ending ? ending : warning);
     prompt.label = label;
-    prompt.about = id;
-    /* An "okay" that is typed outside the input line presses `a` and `y`. */
-    if (!ending && was_read && !keys_spell_a_word(console))
+    prompt.target = id;
+    /* Typing "okay" outside the input line presses `a` and `y`, which must not approve anything. */
+    if (!ending && was_read && !keys_look_like_a_word(console))
         prompt.answered(console, id, "");
     else
         prompt_open(console, &prompt);
@@ -161,42 +163,42 @@ static void approve_always(Console *console)
 static void on_budget(Console *console, const char *id, const char *budget)
 {
     const char *words[] = {"approve", id, "--budget", budget, NULL};
-    console_do(console, (Errand){.words = words, .typed = budget, DRAFT_BUDGET});
+    console_do(console, (Errand){.words = words, .typed = budget, INPUT_BUDGET});
 }
 
 static void approve_with_budget(Console *console)
 {
-    ask(console, (Prompt){"Approve", "2Mtok or 5usd", .draft = DRAFT_BUDGET, .answered = on_budget},
+    ask(console, (Prompt){"Approve", "2Mtok or 5usd", .field = INPUT_BUDGET, .answered = on_budget},
         " with a budget of:");
 }
 
 static void on_advice(Console *console, const char *id, const char *feedback)
 {
     const char *words[] = {"approve", id, "-", NULL};
-    console_do(console, (Errand){.words = words, .input = feedback, .typed = feedback, DRAFT_ADVICE});
+    console_do(console, (Errand){.words = words, .input = feedback, .typed = feedback, INPUT_ADVICE});
 }
 
 static void approve_with_feedback(Console *console)
 {
-    ask(console, (Prompt){"Approve", "what to bear in mind", .draft = DRAFT_ADVICE, .answered = on_advice},
+    ask(console, (Prompt){"Approve", "what to bear in mind", .field = INPUT_ADVICE, .answered = on_advice},
         ", with feedback:");
 }
 
 static void on_feedback(Console *console, const char *id, const char *feedback)
 {
     const char *words[] = {"reject", id, "-", NULL};
-    console_do(console, (Errand){.words = words, .input = feedback, .typed = feedback, DRAFT_FEEDBACK});
+    console_do(console, (Errand){.words = words, .input = feedback, .typed = feedback, INPUT_FEEDBACK});
 }
 
 static void reject(Console *console)
 {
-    ask(console, (Prompt){"Reject", "what should change", .draft = DRAFT_FEEDBACK, .answered = on_feedback},
+    ask(console, (Prompt){"Reject", "what should change", .field = INPUT_FEEDBACK, .answered = on_feedback},
         ", with feedback:");
 }
 
-static bool offers(const Console *console, int key)
+static bool key_applies(const Console *console, int key)
 {
-    const Approval *approval = chosen(console);
+    const Approval *approval = selected(console);
     if (key == 'a')
         return !approval || !console->zoomed || count_rows(console) > 1;
     if (!approval)
@@ -222,8 +224,8 @@ const TabKind APPROVALS_TAB = {
         },
     .rows = count_rows,
     .fill = fill,
-    .describe = describe,
-    .sift = sift,
+    .update_detail = update_detail,
+    .filter = filter,
     .moved = moved,
-    .offers = offers,
+    .key_applies = key_applies,
 };

@@ -1,21 +1,67 @@
-/* What the user writes: messages, and new tasks, members and teams. */
+/* Text entry: prompts on the bottom line, messages, and new tasks, members and teams. */
 #include <string.h>
 
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/user_input.h"
-#include "lead/console/state.h"
+#include "lead/console/internal.h"
 
 enum {
     SUBJECT_BYTES = 200,
 };
 
-void compose_begin(Console *console)
+void prompt_open(Console *console, const Prompt *prompt)
 {
-    console->writing = console->current == TAB_MEMBERS && members_addressee(console);
+    prompt_close(console);
+    Arena *arena = console->prompt_arena = arena_new();
+    console->prompt = *prompt;
+    console->prompt.label = arena_text(arena, prompt->label);
+    console->prompt.target = arena_text(arena, prompt->target);
+    g_autofree char *field = g_steal_pointer(&console->unsent[prompt->field]);
+    input_set(console->answer, field ? field : "");
 }
 
-/* A long text keeps its first words as the subject, and all of them as the description. */
+void prompt_close(Console *console)
+{
+    console->prompt = (Prompt){0};
+    g_clear_pointer(&console->prompt_arena, arena_free);
+}
+
+/* The prompt is closed before its callback runs, because the callback may open another prompt. */
+static void answer(Console *console)
+{
+    Prompt prompt = console->prompt;
+    g_autofree char *target = g_strdup(prompt.target);
+    g_autofree char *text = g_strstrip(input_take(console->answer));
+    prompt_close(console);
+    prompt.answered(console, target, text);
+}
+
+void prompt_press(Console *console, const KeyPress *press)
+{
+    const Prompt *prompt = &console->prompt;
+    bool is_ready = prompt->may_be_blank || !input_is_blank(console->answer);
+    if (prompt->yes_or_no ? press->key == 'y' : press->key == PRESS_ENTER && is_ready)
+        answer(console);
+    else if (prompt->yes_or_no || press->key == PRESS_ESCAPE || press->key == CONTROL('c'))
+        prompt_close(console);
+    else
+        input_edit(console->answer, press);
+}
+
+void prompt_draw(Console *console, Pen pen)
+{
+    const Prompt *prompt = &console->prompt;
+    pen_putf(&pen, STYLE_WARNING, " %s", prompt->label);
+    input_draw(console->answer, pen, prompt->yes_or_no ? "y or n" : prompt->placeholder, true);
+}
+
+void compose_begin(Console *console)
+{
+    console->writing = console->current == TAB_MEMBERS && members_recipient(console);
+}
+
+/* The start of the text becomes the task's subject, and the whole text its description or command. */
 static void delegate(Console *console, const Member *member, const char *text)
 {
     g_autofree char *first_line = g_strndup(text, strcspn(text, "\n"));
@@ -27,21 +73,21 @@ static void delegate(Console *console, const Member *member, const char *text)
 
 void compose_submit(Console *console)
 {
-    const Member *member = members_addressee(console);
+    const Member *member = members_recipient(console);
     if (!member)
         return;
     g_autofree char *text = g_strstrip(input_take(console->line));
     if (console->delegates)
         delegate(console, member, text);
     else
-        errands_send(console->errands, console->board->view.team.spec.name, member->spec.name, text);
+        errands_send(console->errands, console->team->view.team.spec.name, member->spec.name, text);
     if (console_document(console))
         document_scroll(console_document(console), PRESS_END);
 }
 
 void compose_draw(Console *console, Pen pen)
 {
-    const Member *member = members_chosen(console);
+    const Member *member = members_selected(console);
     bool is_shell = agent_is_shell(member->spec.agent);
     const char *kind = !console->delegates ? "" : is_shell ? "command for " : "task for ";
     const char *advice =
@@ -53,21 +99,21 @@ void compose_draw(Console *console, Pen pen)
 
 static void ask_for_team(Console *console, const Prompt *prompt)
 {
-    if (console->board)
+    if (console->team)
         prompt_open(console, prompt);
     else
-        console_tell(console, STYLE_WARNING, "That needs a team: choose one, or press n to make one.");
+        console_notify(console, STYLE_WARNING, "That needs a team: choose one, or press n to make one.");
 }
 
-static void on_broadcast(Console *console, G_GNUC_UNUSED const char *about, const char *text)
+static void on_broadcast(Console *console, G_GNUC_UNUSED const char *target, const char *text)
 {
     const char *words[] = {"send", "*", "-", NULL};
-    console_do(console, (Errand){NULL, words, text, .in_order = true, text, DRAFT_BROADCAST});
+    console_do(console, (Errand){NULL, words, text, .in_order = true, text, INPUT_BROADCAST});
 }
 
 void compose_broadcast(Console *console)
 {
-    ask_for_team(console, &(Prompt){"To all: ", .draft = DRAFT_BROADCAST, .answered = on_broadcast});
+    ask_for_team(console, &(Prompt){"To all: ", .field = INPUT_BROADCAST, .answered = on_broadcast});
 }
 
 /* Runs the errand's words followed by those that were typed, which are quoted as in a shell. */
@@ -85,47 +131,47 @@ static void do_with_typed(Console *console, Errand errand)
         *LIST_PUSH(arena, &words) = *word;
     *LIST_PUSH(arena, &words) = NULL;
     errand.words = words.items;
-    console_tell(console, STYLE_FAINT, "Working on it...");
+    console_notify(console, STYLE_FAINT, "Working on it...");
     console_do(console, errand);
 }
 
 static void on_task_options(Console *console, const char *subject, const char *options)
 {
     const char *words[] = {"task", "add", "-", NULL};
-    do_with_typed(console, (Errand){NULL, words, subject, .in_order = true, options, DRAFT_TASK_OPTIONS});
+    do_with_typed(console, (Errand){NULL, words, subject, .in_order = true, options, INPUT_TASK_OPTIONS});
 }
 
-static void on_subject(Console *console, G_GNUC_UNUSED const char *about, const char *subject)
+static void on_subject(Console *console, G_GNUC_UNUSED const char *target, const char *subject)
 {
     prompt_open(console,
                 &(Prompt){"Options, if any: ", "--owner NAME --after 1,2 --command 'make test'", subject,
-                          DRAFT_TASK_OPTIONS, .may_be_blank = true, .answered = on_task_options});
+                          INPUT_TASK_OPTIONS, .may_be_blank = true, .answered = on_task_options});
 }
 
 void compose_task(Console *console)
 {
     ask_for_team(console,
-                 &(Prompt){"New task: ", "its subject", .draft = DRAFT_SUBJECT, .answered = on_subject});
+                 &(Prompt){"New task: ", "its subject", .field = INPUT_SUBJECT, .answered = on_subject});
 }
 
-static void on_member(Console *console, G_GNUC_UNUSED const char *about, const char *text)
+static void on_member(Console *console, G_GNUC_UNUSED const char *target, const char *text)
 {
-    do_with_typed(console, (Errand){.words = (const char *[]){"spawn", NULL}, .typed = text, DRAFT_MEMBER});
+    do_with_typed(console, (Errand){.words = (const char *[]){"spawn", NULL}, .typed = text, INPUT_MEMBER});
 }
 
 void compose_member(Console *console)
 {
     ask_for_team(console, &(Prompt){"New member: ", "NAME --agent claude --role reviewer",
-                                    .draft = DRAFT_MEMBER, .answered = on_member});
+                                    .field = INPUT_MEMBER, .answered = on_member});
 }
 
-static void on_team(Console *console, G_GNUC_UNUSED const char *about, const char *text)
+static void on_team(Console *console, G_GNUC_UNUSED const char *target, const char *text)
 {
     do_with_typed(console,
-                  (Errand){.words = (const char *[]){"team", "create", NULL}, .typed = text, DRAFT_TEAM});
+                  (Errand){.words = (const char *[]){"team", "create", NULL}, .typed = text, INPUT_TEAM});
 }
 
 void compose_team(Console *console)
 {
-    prompt_open(console, &(Prompt){"New team: ", "its name", .draft = DRAFT_TEAM, .answered = on_team});
+    prompt_open(console, &(Prompt){"New team: ", "its name", .field = INPUT_TEAM, .answered = on_team});
 }

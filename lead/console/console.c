@@ -1,6 +1,7 @@
 #include "lead/console/console.h"
 
-#include "lead/console/state.h"
+#include "lead/console/internal.h"
+#include "lead/ops/task.h"
 
 static const TabKind *const KINDS[TAB_COUNT] = {&MEMBERS_TAB, &TASKS_TAB, &MESSAGES_TAB, &APPROVALS_TAB,
                                                 &TEAMS_TAB};
@@ -12,44 +13,83 @@ static void tab_open(Console *console, TabId id)
 
 static void tab_close(Tab *tab)
 {
-    g_free(tab->sought);
+    g_free(tab->query);
     g_ptr_array_unref(tab->shown);
     document_free(tab->document);
 }
 
-void console_bind(Console *console, const TeamView *team)
+static void on_view_changed(Console *console)
+{
+    const TeamView *view = &console->team->view;
+    TeamDetails *details = &console->details;
+    if (console->team->error)
+        console_notify(console, STYLE_BAD, "Team %s: %s", view->team.spec.name,
+                       console->team->error->message);
+    if (view->team.approvals > details->approvals_seen && view->team.open_approvals)
+        terminal_ring();
+    /* The transcript's feed ended when the team was archived, so a resumed team needs a new one. */
+    if (details->is_archived && view->team.state != TEAM_ARCHIVED)
+        console->tabs[TAB_MEMBERS].detail_id = 0;
+    details->approvals_seen = view->team.approvals;
+    details->is_archived = view->team.state == TEAM_ARCHIVED;
+    details->lacks_host = work_lacks_host(console->lead, view);
+    details->task_is_current = false;
+}
+
+static void on_team_changed(void *data, TeamPart part)
+{
+    Console *console = data;
+    if (part == TEAM_PART_VIEW)
+        on_view_changed(console);
+    else if (part == TEAM_PART_MEMBERS)
+        MEMBERS_TAB.filter(console);
+    else if (part == TEAM_PART_APPROVALS)
+        APPROVALS_TAB.filter(console);
+    terminal_redraw(console->terminal);
+}
+
+static void close_team(Console *console)
+{
+    g_clear_pointer(&console->details.transcript, transcript_free);
+    g_clear_pointer(&console->team, team_model_free);
+}
+
+void console_select_team(Console *console, const TeamView *team)
 {
     for (TabId id = 0; id < TAB_TEAMS; id++) {
         tab_close(&console->tabs[id]);
         tab_open(console, id);
     }
-    g_clear_pointer(&console->board, board_free);
-    console->board = team ? board_new(console, team) : NULL;
-    /* What was half typed was meant for the other team. */
+    close_team(console);
+    if (team) {
+        TeamModelOptions options = {TEAM_PART_MEMBERS | TEAM_PART_APPROVALS, on_team_changed,
+                                    .data = console};
+        console->team = team_model_new(console->client, team, &options);
+        console->details = (TeamDetails){.approvals_seen = team->team.approvals};
+        on_view_changed(console);
+    }
+    /* A half-typed answer was meant for the previous team. */
     prompt_close(console);
     console_show(console, team ? TAB_MEMBERS : TAB_TEAMS);
 }
 
 void console_show(Console *console, TabId tab)
 {
-    if (!console->board && tab != TAB_TEAMS)
+    if (!console->team && tab != TAB_TEAMS)
         return;
     console->current = tab;
     console->zoomed = console->writing = false;
-    if (tab == TAB_TEAMS)
-        catalog_refresh(console->teams);
-    else
-        lookouts_dismiss(console);
+    team_directory_watch_teams(console->teams, tab == TAB_TEAMS);
     if (tab == TAB_APPROVALS && console->tabs[tab].cursor.row < 0) {
         console->tabs[tab].cursor.row = 0;
         APPROVALS_TAB.moved(console);
     }
-    if (tab == TAB_TASKS && !console->tabs[tab].described)
-        console->tabs[tab].cursor.row = MAX(tasks_foremost(console) - 1, 0);
-    terminal_touch(console->terminal);
+    if (tab == TAB_TASKS && !console->tabs[tab].detail_id)
+        console->tabs[tab].cursor.row = MAX(tasks_most_relevant(console) - 1, 0);
+    terminal_redraw(console->terminal);
 }
 
-void console_tell(Console *console, Style style, const char *format, ...)
+void console_notify(Console *console, Style style, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -57,12 +97,12 @@ void console_tell(Console *console, Style style, const char *format, ...)
     va_end(arguments);
     document_clear(console->notice, false);
     document_add(console->notice, " ", style, text);
-    terminal_touch(console->terminal);
+    terminal_redraw(console->terminal);
 }
 
 void console_do(Console *console, Errand errand)
 {
-    errand.team = console->board ? console->board->view.team.spec.name : NULL;
+    errand.team = console->team ? console->team->view.team.spec.name : NULL;
     errands_add(console->errands, &errand);
 }
 
@@ -70,94 +110,83 @@ Document *console_document(Console *console)
 {
     if (console->current != TAB_MEMBERS)
         return console->tabs[console->current].document;
-    return console->board->transcript ? transcript_document(console->board->transcript) : NULL;
+    return console->details.transcript ? transcript_document(console->details.transcript) : NULL;
 }
 
-static void keep_draft(Console *console, Draft draft, const char *text)
+static void keep_unsent(Console *console, InputField field, const char *text)
 {
-    g_free(console->drafts[draft]);
-    console->drafts[draft] = g_strdup(text);
+    g_free(console->unsent[field]);
+    console->unsent[field] = g_strdup(text);
 }
 
 void console_ended(void *data, const Errand *errand, bool succeeded, const char *said)
 {
     Console *console = data;
-    console_tell(console, succeeded ? STYLE_GOOD : STYLE_BAD, "%s", said);
+    console_notify(console, succeeded ? STYLE_GOOD : STYLE_BAD, "%s", said);
     if (succeeded || !errand->typed)
         return;
-    if (errand->origin != DRAFT_LINE)
-        keep_draft(console, (Draft)errand->origin, errand->typed);
+    if (errand->origin != INPUT_LINE)
+        keep_unsent(console, (InputField)errand->origin, errand->typed);
     else if (input_is_blank(console->line))
         input_set(console->line, errand->typed);
-    if (errand->origin == DRAFT_TASK_OPTIONS)
-        keep_draft(console, DRAFT_SUBJECT, errand->input);
+    if (errand->origin == INPUT_TASK_OPTIONS)
+        keep_unsent(console, INPUT_SUBJECT, errand->input);
 }
 
 static void on_teams(void *data)
 {
     Console *console = data;
-    TEAMS_TAB.sift(console);
-    if (console->current == TAB_TEAMS)
-        lookouts_post(console);
-    terminal_touch(console->terminal);
+    TEAMS_TAB.filter(console);
+    terminal_redraw(console->terminal);
 }
 
-static void on_own_team(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
+static void on_default_team(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
     Console *console = data;
-    if (reply && !console->board)
-        console_bind(console, reply);
+    if (reply && !console->team)
+        console_select_team(console, reply);
 }
 
-/* A console that has no team takes the one that `lead` would now choose. */
-static void on_team_made(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
+/* A console that has no team selects the one that a `lead` command would now choose. */
+static void on_team_created(void *data)
 {
     Console *console = data;
-    const TeamsMade *made = reply;
-    if (!made)
-        return;
-    catalog_refresh(console->teams);
-    if (!console->board)
-        client_send(console->client, OP_TEAM_GET, &(TeamGet){0}, on_own_team, console);
-    client_send(console->client, OP_TEAM_AWAIT, &(TeamAwait){made->last}, on_team_made, console);
+    if (!console->team)
+        client_send(console->client, OP_TEAM_GET, &(TeamGet){0}, on_default_team, console);
 }
 
-static gboolean on_connection(void *data)
+static void on_connection(void *data)
 {
     Console *console = data;
-    console->was_connected = true;
-    terminal_touch(console->terminal);
-    return G_SOURCE_CONTINUE;
+    console->has_tried_to_connect = true;
+    terminal_redraw(console->terminal);
 }
 
 static void run(Console *console, const TeamView *team)
 {
     console->errands = errands_new(console_ended, console);
-    console->teams = catalog_new(console->client, OP_LIST_TEAMS, on_teams, console);
+    console->teams = team_directory_new(console->client, on_teams, on_team_created, console);
     console->line = input_new();
     console->answer = input_new();
     console->notice = document_new(false);
     for (TabId id = 0; id < TAB_COUNT; id++)
         tab_open(console, id);
-    console_bind(console, team);
-    client_send(console->client, OP_TEAM_AWAIT, &(TeamAwait){0}, on_team_made, console);
-    guint connection = watch_connection(console->client, on_connection, console);
+    console_select_team(console, team);
+    client_watch_connection(console->client, on_connection, console);
 
     terminal_run(console->terminal);
 
-    g_source_remove(connection);
-    lookouts_dismiss(console);
-    g_clear_pointer(&console->board, board_free);
+    close_team(console);
     g_clear_pointer(&console->help, document_free);
     prompt_close(console);
     for (TabId id = 0; id < TAB_COUNT; id++)
         tab_close(&console->tabs[id]);
-    for (Draft draft = 0; draft < DRAFT_COUNT; draft++)
-        g_free(console->drafts[draft]);
+    for (InputField field = 0; field < INPUT_COUNT; field++)
+        g_free(console->unsent[field]);
     document_free(console->notice);
     input_free(console->answer);
     input_free(console->line);
-    catalog_free(console->teams);
+    team_directory_free(console->teams);
 }
 
 bool console_run(Invocation *lead, GError **error)
@@ -165,15 +194,15 @@ bool console_run(Invocation *lead, GError **error)
     TeamView team;
     g_autoptr(GError) cause = NULL;
     bool has_team = ask_team_get(lead, &(TeamGet){0}, &team, &cause);
-    /* With no team here, or several, the user chooses on the screen. */
+    /* If this directory has no team or several, the user chooses one on the screen. */
     if (!has_team && (lead->team.team || !ask_list_teams(lead, &(ListTeams){0}, NULL, NULL))) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
     Console console = {.lead = lead};
-    if (!(console.terminal = terminal_open(&(TerminalUser){keys_press, frame_draw, &console}, error)))
+    if (!(console.terminal = terminal_open(&(TerminalCallbacks){keys_press, frame_draw, &console}, error)))
         return false;
-    console.client = watch_connect(lead->client, 0);
+    console.client = client_open_lasting(lead->client, 0);
     client_choose_team(console.client, &lead->team);
     g_clear_pointer(&lead->client, client_free);
     run(&console, has_team ? &team : NULL);

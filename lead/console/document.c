@@ -8,7 +8,7 @@ enum {
     LABEL_COLUMNS = 13,
     TAB_COLUMNS = 4,
     MOST_FOLLOWED_BYTES = 2 << 20,
-    /* What a line counts for besides its text, so that empty ones are bounded too. */
+    /* Each line counts for this much besides its text, so that the number of empty lines is bounded too. */
     LINE_BYTES = 64,
 };
 
@@ -25,12 +25,12 @@ typedef struct {
 
 struct Document {
     GArray *lines, *rows;
-    guint wrapped; /* the lines before this one have their rows */
+    guint wrapped; /* the number of lines that have been split into rows */
     size_t bytes;
     int width, height;
     int top, found; /* rows */
     bool follows, at_end, in_line;
-    char *sought;
+    char *query;
 };
 
 static void line_clear(void *data)
@@ -55,7 +55,7 @@ void document_free(Document *document)
 {
     g_array_unref(document->lines);
     g_array_unref(document->rows);
-    g_free(document->sought);
+    g_free(document->query);
     g_free(document);
 }
 
@@ -64,7 +64,7 @@ void document_clear(Document *document, bool keep_place)
     if (!keep_place) {
         document->top = document->height = 0;
         document->at_end = document->follows;
-        g_clear_pointer(&document->sought, g_free);
+        g_clear_pointer(&document->query, g_free);
     }
     g_array_set_size(document->lines, 0);
     g_array_set_size(document->rows, 0);
@@ -137,7 +137,7 @@ void document_add(Document *document, const char *mark, Style style, const char 
     document->in_line = false;
 }
 
-void document_fact(Document *document, const char *label, Style style, const char *text)
+void document_field(Document *document, const char *label, Style style, const char *text)
 {
     g_autofree char *line = text_for_line(text ? text : "");
     g_autofree char *mark = g_strdup_printf("%s%*s", label, MAX(LABEL_COLUMNS - paint_width(label), 1), "");
@@ -171,7 +171,7 @@ bool document_is_empty(const Document *document)
     return !document->lines->len;
 }
 
-/* The bytes that fit, up to and with a space if there is one. */
+/* The number of bytes that fit in a row. The row ends after a space if it contains one. */
 static guint row_size(const char *text, int width)
 {
     const char *at = text, *gap = NULL;
@@ -235,7 +235,7 @@ void document_draw(Document *document, Area area)
         Pen pen = pen_at(area, i), mark = pen_take(&pen, paint_width(line->mark));
         if (!line->is_label || !row->start)
             pen_put(&mark, STYLE_FAINT, line->mark);
-        pen.inverse = document->sought && text_mentions(text, document->sought);
+        pen.inverse = document->query && text_mentions(text, document->query);
         pen_put(&pen, line->style, text);
     }
 }
@@ -245,7 +245,7 @@ bool document_shows_end(const Document *document)
     return document->height && document->top >= last_top(document);
 }
 
-char *document_remark(const Document *document)
+char *document_scroll_hint(const Document *document)
 {
     int below = last_top(document) - document->top;
     return below > 0 ? g_strdup_printf("%s%d more below", paint_symbol("↓ ", ""), below) : NULL;
@@ -269,10 +269,10 @@ bool document_scroll(Document *document, int key)
 bool document_find(Document *document, const char *text)
 {
     int count = (int)document->rows->len, step = document->follows ? count - 1 : 1;
-    if (g_strcmp0(text, document->sought) != 0)
+    if (g_strcmp0(text, document->query) != 0)
         document->found = document->follows ? 0 : -1;
-    g_free(document->sought);
-    document->sought = *text ? g_strdup(text) : NULL;
+    g_free(document->query);
+    document->query = *text ? g_strdup(text) : NULL;
     for (int tried = 0; *text && tried < count; tried++) {
         document->found = (document->found + step) % count;
         g_autofree char *row = row_text(document, row_at(document, (guint)document->found));
@@ -284,11 +284,11 @@ bool document_find(Document *document, const char *text)
     return !*text;
 }
 
-bool text_mentions(const char *text, const char *sought)
+bool text_mentions(const char *text, const char *query)
 {
-    if (!text || g_str_is_ascii(sought))
-        return text && strcasestr(text, sought);
+    if (!text || g_str_is_ascii(query))
+        return text && strcasestr(text, query);
     g_autofree char *folded = g_utf8_casefold(text, -1);
-    g_autofree char *part = g_utf8_casefold(sought, -1);
+    g_autofree char *part = g_utf8_casefold(query, -1);
     return strstr(folded, part) != NULL;
 }

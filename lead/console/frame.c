@@ -1,16 +1,16 @@
-/* The whole screen: the team's line, the tabs, what must not be missed, the panes and the bottom lines. */
+/* Draws the whole screen: the team's summary, the tabs, warning banners, the panes and the footer. */
 #include "base/text.h"
-#include "lead/console/state.h"
+#include "lead/console/internal.h"
 #include "schemas/budget.h"
 
 enum {
     SIDE_BY_SIDE_COLUMNS = 150,
     LIST_PERCENT = 54,
     BAR_COLUMNS = 12,
-    GLANCE_ROWS = 6,
+    OVERVIEW_ROWS = 6,
     NOTICE_ROWS = 4,
     HINT_GAP = 2,
-    GIST_BYTES = 400,
+    SUMMARY_BYTES = 400,
 };
 
 static void draw_progress(Pen *pen, const TaskCounts *counts, int columns)
@@ -36,31 +36,29 @@ static void draw_progress(Pen *pen, const TaskCounts *counts, int columns)
     pen_putf(pen, STYLE_PLAIN, " %" PRId64 "/%" PRId64 " done", counts->completed, counts->tasks);
 }
 
-static const char *total_spend(const Board *board, Arena *arena)
+static const char *total_spend(const TeamModel *team, Arena *arena)
 {
-    const Catalog *members = board->members;
     Maybe money = {0}, tokens = {0};
-    for (size_t i = 0; i < catalog_count(members); i++) {
-        const Member *member = catalog_item(members, i);
+    LIST_EACH (member, team->members) {
         money = member->micro_usd.set ? some(money.value + member->micro_usd.value) : money;
         tokens = member->tokens.set ? some(tokens.value + member->tokens.value) : tokens;
     }
     Budget budget;
-    if (!board->view.team.spec.budget || !budget_parse(board->view.team.spec.budget, &budget, NULL))
-        return figure_spend(money, tokens, arena);
+    if (!team->view.team.spec.budget || !budget_parse(team->view.team.spec.budget, &budget, NULL))
+        return label_spend(money, tokens, arena);
     return arena_printf(arena, "%s of %s",
-                        figure_spend((Maybe){budget.is_money, money.value}, some(tokens.value), arena),
-                        figure_spend((Maybe){budget.is_money, budget.amount}, some(budget.amount), arena));
+                        label_spend((Maybe){budget.is_money, money.value}, some(tokens.value), arena),
+                        label_spend((Maybe){budget.is_money, budget.amount}, some(budget.amount), arena));
 }
 
 static void put_count(Pen *pen, Style style, int64_t count, const char *what, Arena *arena)
 {
-    figure_put(pen, style, count ? arena_printf(arena, "%" PRId64 " %s", count, what) : NULL);
+    label_put(pen, style, count ? arena_printf(arena, "%" PRId64 " %s", count, what) : NULL);
 }
 
 static void draw_team(const Console *console, Pen pen, Arena *arena)
 {
-    const TeamView *view = console->board ? &console->board->view : NULL;
+    const TeamView *view = console->team ? &console->team->view : NULL;
     int width = pen.end;
     Pen name = pen;
     name.inverse = true;
@@ -81,14 +79,14 @@ static void draw_team(const Console *console, Pen pen, Arena *arena)
     }
     put_count(&pen, STYLE_BAD, counts->failed, "failed", arena);
     put_count(&pen, STYLE_WARNING, counts->stuck, "stuck", arena);
-    figure_put(&pen, STYLE_PLAIN, total_spend(console->board, arena));
+    label_put(&pen, STYLE_PLAIN, total_spend(console->team, arena));
     if (pen.end - pen.x > width / 4)
-        figure_put(&pen, STYLE_FAINT, view->charter.goal);
+        label_put(&pen, STYLE_FAINT, view->charter.goal);
 }
 
 static void draw_tabs(const Console *console, Pen pen)
 {
-    const TeamView *view = console->board ? &console->board->view : NULL;
+    const TeamView *view = console->team ? &console->team->view : NULL;
     const int64_t badges[TAB_COUNT] = {
         [TAB_MESSAGES] = view ? view->unread : 0, [TAB_APPROVALS] = view ? view->team.open_approvals : 0};
     if (console->delegates) {
@@ -119,21 +117,22 @@ static void draw_banner(Area *area, Style style, const char *text, const char *a
 
 static void draw_banners(Console *console, Area *area, Arena *arena)
 {
-    const Board *board = console->board;
-    size_t open = board ? catalog_count(board->approvals) : 0;
+    const TeamModel *team = console->team;
+    size_t open = team ? team->approvals.len : 0;
     bool is_local = client_credentials(console->client)->home != NULL;
-    if (console->was_connected && client_trouble(console->client))
+    if (console->has_tried_to_connect && client_trouble(console->client))
         draw_banner(area, STYLE_BAD, "The broker is away: reconnecting...", is_local ? "R starts it" : "");
-    else if (board && board->lacks_host)
+    else if (team && console->details.lacks_host)
         draw_banner(area, STYLE_BAD, "The team's local host is not running.", "`lead attach` starts it");
     if (!open || (console->current == TAB_APPROVALS && !console->help))
         return;
-    const Approval *first = catalog_item(board->approvals, 0);
-    g_autofree char *gist = text_clip(first->text, GIST_BYTES);
+    const Approval *first = team->approvals.items;
+    g_autofree char *summary = text_clip(first->text, SUMMARY_BYTES);
     const char *more = open > 1 ? arena_printf(arena, ", and %zu more", open - 1) : "";
-    draw_banner(area, STYLE_WARNING,
-                arena_printf(arena, "Waiting for you: %s%s: %s", approval_caption(first, arena), more, gist),
-                console->writing ? "Tab, then a, reads it" : "a reads it");
+    draw_banner(
+        area, STYLE_WARNING,
+        arena_printf(arena, "Waiting for you: %s%s: %s", approval_caption(first, arena), more, summary),
+        console->writing ? "Tab, then a, reads it" : "a reads it");
 }
 
 static void put_hint(Pen *pen, const char *label, const char *hint)
@@ -147,9 +146,9 @@ static void put_hint(Pen *pen, const char *label, const char *hint)
 static void put_bindings(Pen *pen, const Console *console, const Binding *bindings)
 {
     const TabKind *kind = console->tabs[console->current].kind;
-    bool are_all_of_use = bindings != kind->bindings || !kind->offers;
+    bool all_apply = bindings != kind->bindings || !kind->key_applies;
     for (; bindings->label; bindings++)
-        if (bindings->hint && (are_all_of_use || kind->offers(console, bindings->keys[0])))
+        if (bindings->hint && (all_apply || kind->key_applies(console, bindings->keys[0])))
             put_hint(pen, bindings->label, bindings->hint);
 }
 
@@ -176,17 +175,17 @@ static void draw_hints(const Console *console, Pen pen)
         const TabKind *kind = console->tabs[console->current].kind;
         if (kind->rows(console))
             put_bindings(&pen, console, kind->bindings);
-        if (console->board)
+        if (console->team)
             put_bindings(&pen, console, GLOBAL_BINDINGS);
     }
 }
 
-static void draw_foot(Console *console, Area *area)
+static void draw_footer(Console *console, Area *area)
 {
     draw_hints(console, pen_at(area_take_bottom(area, 1), 0));
     if (console->prompt.answered)
         prompt_draw(console, pen_at(area_take_bottom(area, 1), 0));
-    else if (console->current == TAB_MEMBERS && members_addressee(console) && !console->help)
+    else if (console->current == TAB_MEMBERS && members_recipient(console) && !console->help)
         compose_draw(console, pen_at(area_take_bottom(area, 1), 0));
     int rows = MIN(document_height(console->notice, area->width), NOTICE_ROWS);
     if (rows)
@@ -197,29 +196,29 @@ static void draw_foot(Console *console, Area *area)
 
 static bool is_searching(const Console *console)
 {
-    return (console->current == TAB_TASKS && ledger_is_searching(console->board->tasks)) ||
-           (console->current == TAB_MESSAGES && ledger_is_searching(console->board->messages));
+    return (console->current == TAB_TASKS && row_cache_is_searching(console->team->tasks)) ||
+           (console->current == TAB_MESSAGES && row_cache_is_searching(console->team->messages));
 }
 
 static void draw_list(Console *console, Area area, Arena *arena)
 {
     Tab *tab = &console->tabs[console->current];
     int64_t rows = tab->kind->rows(console);
-    const char *title = tab->sought ? arena_printf(arena, "%s with '%s'%s", tab->kind->title, tab->sought,
-                                                   is_searching(console) ? ", searching..." : "")
-                                    : tab->kind->title;
+    const char *title = tab->query ? arena_printf(arena, "%s with '%s'%s", tab->kind->title, tab->query,
+                                                  is_searching(console) ? ", searching..." : "")
+                                   : tab->kind->title;
     const char *place = arena_printf(arena, "%" PRId64 " of %" PRId64, tab->cursor.row + 1, rows);
     paint_rule(area_take_top(&area, 1), title, rows && tab->cursor.row >= 0 ? place : NULL);
     Grid grid = {.arena = arena};
-    int64_t end = cursor_frame(&tab->cursor, area, rows);
+    int64_t end = cursor_scroll(&tab->cursor, area, rows);
     tab->kind->fill(console, &grid, tab->cursor.top, end);
     Pen pen = pen_at(area, 1);
     pen_take(&pen, 2);
     if (rows)
         grid_draw(&grid, area, &tab->cursor);
-    else if (tab->sought)
+    else if (tab->query)
         pen_line(&pen, STYLE_FAINT, is_searching(console) ? NULL : "Nothing matches. Esc ends the search.");
-    else if (!console->board || catalog_is_loaded(console->board->members))
+    else if (!console->team || console->team->has_members)
         pen_line(&pen, STYLE_FAINT, tab->kind->if_empty);
 }
 
@@ -230,14 +229,14 @@ static Area inside(Area pane)
 
 static void draw_document_rule(const Document *document, Area pane, const char *title)
 {
-    g_autofree char *remark = document_remark(document);
+    g_autofree char *remark = document_scroll_hint(document);
     paint_rule(pane, title, remark);
 }
 
 static void draw_detail(Console *console, Area pane, const char *title)
 {
     if (console->current == TAB_MEMBERS)
-        transcript_draw(console->board->transcript, inside(pane));
+        transcript_draw(console->details.transcript, inside(pane));
     else
         document_draw(console_document(console), inside(pane));
     draw_document_rule(console_document(console), pane, title);
@@ -247,7 +246,7 @@ static void draw_panes(Console *console, Area area, Arena *arena)
 {
     Tab *tab = &console->tabs[console->current];
     int64_t rows = tab->kind->rows(console);
-    const char *title = tab->kind->describe(console, arena);
+    const char *title = tab->kind->update_detail(console, arena);
     if (!title || console->zoomed) {
         console->zoomed = title != NULL;
         if (title)
@@ -261,14 +260,14 @@ static void draw_panes(Console *console, Area area, Arena *arena)
     Area list = is_wide ? area_take_left(&area, area.width * LIST_PERCENT / 100)
                         : area_take_top(&area, MIN(needed, area.height * 3 / 5));
     if (is_wide)
-        paint_upright(area_take_left(&area, 1));
-    int64_t tasks = console->current == TAB_MEMBERS ? console->board->view.team.counts.tasks : 0;
+        paint_vertical_rule(area_take_left(&area, 1));
+    int64_t tasks = console->current == TAB_MEMBERS ? console->team->view.team.counts.tasks : 0;
     int spare = is_wide ? MAX(list.height - needed - 1, list.height / 3) : area.height * 2 / 5;
-    if (tasks && spare >= GLANCE_ROWS)
-        tasks_glance(console,
-                     is_wide ? area_take_bottom(&list, spare)
-                             : area_take_top(&area, (int)MIN(spare, tasks + 2)),
-                     arena);
+    if (tasks && spare >= OVERVIEW_ROWS)
+        tasks_draw_overview(console,
+                            is_wide ? area_take_bottom(&list, spare)
+                                    : area_take_top(&area, (int)MIN(spare, tasks + 2)),
+                            arena);
     draw_list(console, list, arena);
     draw_detail(console, area, title);
 }
@@ -277,23 +276,23 @@ void frame_draw(void *data, Area screen)
 {
     Console *console = data;
     g_autoptr(Arena) arena = arena_new();
-    if (console->board && console->board->is_gone)
-        console_bind(console, NULL);
+    if (console->team && console->team->error)
+        console_select_team(console, NULL);
     draw_team(console, pen_at(area_take_top(&screen, 1), 0), arena);
-    if (console->board)
+    if (console->team)
         draw_tabs(console, pen_at(area_take_top(&screen, 1), 0));
     draw_banners(console, &screen, arena);
-    draw_foot(console, &screen);
+    draw_footer(console, &screen);
     if (console->help) {
         document_draw(console->help, inside(screen));
         draw_document_rule(console->help, screen, "Keys");
-    } else if (console->board || catalog_count(console->teams)) {
+    } else if (console->team || team_directory_teams(console->teams).len) {
         draw_panes(console, screen, arena);
-    } else if (catalog_is_loaded(console->teams)) {
-        teams_welcome(screen);
+    } else if (team_directory_is_loaded(console->teams)) {
+        teams_draw_welcome(screen);
     }
-    if (console->board) {
-        ledger_settle(console->board->tasks);
-        ledger_settle(console->board->messages);
+    if (console->team) {
+        row_cache_end_frame(console->team->tasks);
+        row_cache_end_frame(console->team->messages);
     }
 }

@@ -8,7 +8,7 @@
 enum {
     GAP = 2,
     MARGIN = 2,
-    /* What a cell's text keeps, however long its note. */
+    /* The share of the last column that a cell's text keeps, however long its note is. */
     LEAST_TEXT_PERCENT = 60,
 };
 
@@ -20,7 +20,7 @@ bool cursor_move(Cursor *cursor, int key, int64_t rows)
     return distance != 0;
 }
 
-int64_t cursor_frame(Cursor *cursor, Area area, int64_t rows)
+int64_t cursor_scroll(Cursor *cursor, Area area, int64_t rows)
 {
     cursor->height = MAX(area.height - 1, 1);
     if (cursor->row >= 0)
@@ -32,7 +32,7 @@ int64_t cursor_frame(Cursor *cursor, Area area, int64_t rows)
 static size_t count_columns(const Grid *grid)
 {
     size_t count = 1;
-    while (grid->headings[count].title)
+    while (grid->columns[count].title)
         count++;
     return count;
 }
@@ -52,7 +52,7 @@ void grid_end_row(Grid *grid, Style style, const char *text, const char *note)
 
 static int measure(const Grid *grid, size_t column, int room)
 {
-    const Heading *heading = &grid->headings[column];
+    const GridColumn *heading = &grid->columns[column];
     int width = 0;
     for (size_t i = column, step = count_columns(grid); i < grid->cells.len; i += step)
         if (grid->cells.items[i].text)
@@ -84,13 +84,13 @@ static void draw_row(const Grid *grid, Pen pen, const int *widths, const Cell *c
     }
     pen_take(&pen, MARGIN);
     for (size_t column = 0; column <= last; column++) {
-        Cell cell = cells ? cells[column] : (Cell){STYLE_FAINT, grid->headings[column].title, NULL};
+        Cell cell = cells ? cells[column] : (Cell){STYLE_FAINT, grid->columns[column].title, NULL};
         cell.style = pen.inverse ? STYLE_PLAIN : cell.style;
         if (column == last) {
             draw_last(&pen, &cell);
         } else if (widths[column]) {
             Pen part = pen_take(&pen, widths[column]);
-            if (grid->headings[column].right && cell.text)
+            if (grid->columns[column].right && cell.text)
                 pen_take(&part, widths[column] - paint_width(cell.text));
             pen_line(&part, cell.style, cell.text);
             pen_take(&pen, GAP);

@@ -1,4 +1,4 @@
-/* Rows under headings, fitted to an area, and the place of the user in them. */
+/* A table that is fitted to an area of the screen, and the user's cursor in it. */
 #pragma once
 
 #include "lead/console/paint.h"
@@ -6,36 +6,39 @@
 typedef struct {
     int64_t row; /* -1 for none */
     int64_t top;
-    int height; /* as it was last drawn */
+    int height; /* the number of rows that fitted when the table was last drawn */
 } Cursor;
 
-/* For the arrows, pages, Home and End. Returns whether it was one of them. */
+/* Handles the arrows, page keys, Home and End. Returns false for any other key. */
 bool cursor_move(Cursor *cursor, int key, int64_t rows);
-/* Scrolls so that its row is among those that fit under the headings. Returns the row after the last. */
-int64_t cursor_frame(Cursor *cursor, Area area, int64_t rows);
+/* Scrolls the cursor's row into view. Returns the row after the last visible one. */
+int64_t cursor_scroll(Cursor *cursor, Area area, int64_t rows);
 
-/* A list of them ends with a zeroed one. The last takes the room that is left; an empty one is left out. */
+/*
+ * An array of columns ends with a zeroed one. The last column takes the remaining width, and a column whose
+ * cells are all empty is hidden.
+ */
 typedef struct {
     const char *title;
     bool right;
-    int most;  /* columns, if not 0 */
-    int needs; /* it is left out of a narrower area */
-} Heading;
+    int most;  /* the greatest width, or 0 for no limit */
+    int needs; /* the column is hidden in an area that is narrower than this */
+} GridColumn;
 
 typedef struct {
     Style style;
     const char *text;
-    const char *note; /* faint, after the text; for the last of a row */
+    const char *note; /* drawn faintly after the text; only in the last column */
 } Cell;
 
 typedef struct {
-    const Heading *headings;
+    const GridColumn *columns;
     Arena *arena;
     LIST_OF(Cell) cells;
 } Grid;
 
-/* Cells fill row after row. Their texts are foreign, may be NULL, and must last until it is drawn. */
+/* Cells are added row by row. A text may be untrusted or NULL, and must stay valid until grid_draw. */
 void grid_add(Grid *grid, Style style, const char *text);
 void grid_end_row(Grid *grid, Style style, const char *text, const char *note);
-/* Its first row is the cursor's `top`. */
+/* The grid's first row must be the cursor's `top`. */
 void grid_draw(const Grid *grid, Area area, const Cursor *cursor);

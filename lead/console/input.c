@@ -89,7 +89,7 @@ static bool insert(Input *input, const char *text)
     return go(input, input->cursor + strlen(text));
 }
 
-bool input_edit(Input *input, const Press *press)
+bool input_edit(Input *input, const KeyPress *press)
 {
     size_t at = input->cursor;
     input->has_refused = false;

@@ -15,7 +15,7 @@ void input_set(Input *input, const char *text);
 /* Empties the line. The caller frees the text. */
 char *input_take(Input *input);
 
-/* Returns whether the press was for the line. What would make it longer than a message is refused. */
-bool input_edit(Input *input, const Press *press);
-/* `placeholder` stands in an empty line. */
+/* Returns whether the key edits the line. Text that would exceed the size of a message is refused. */
+bool input_edit(Input *input, const KeyPress *press);
+/* `placeholder` is shown while the line is empty. */
 void input_draw(const Input *input, Pen pen, const char *placeholder, bool has_focus);

@@ -71,7 +71,7 @@ void keyboard_free(Keyboard *keyboard)
     g_free(keyboard);
 }
 
-/* Alt+B and an unknown function key begin with the same byte, and must not interrupt an agent. */
+/* Alt+B and unknown function keys also begin with Escape, and must not interrupt an agent as Escape does. */
 static bool escape_stands_alone(void)
 {
     int next = getch();
@@ -83,14 +83,14 @@ static bool escape_stands_alone(void)
     return next == ERR || next == PRESS_ESCAPE;
 }
 
-static bool give_text(Keyboard *keyboard, int key, Press *press)
+static bool give_text(Keyboard *keyboard, int key, KeyPress *press)
 {
     keyboard->text_is_used = true;
-    *press = (Press){key, keyboard->text->str};
+    *press = (KeyPress){key, keyboard->text->str};
     return true;
 }
 
-static bool take_pasted(Keyboard *keyboard, int code, Press *press)
+static bool take_pasted(Keyboard *keyboard, int code, KeyPress *press)
 {
     if (code == PASTE_ENDS) {
         keyboard->in_paste = false;
@@ -107,7 +107,7 @@ static bool take_pasted(Keyboard *keyboard, int code, Press *press)
 }
 
 /* Input is read as UTF-8 in any locale, as that is what a message must be. */
-static bool take_byte(Keyboard *keyboard, int byte, Press *press)
+static bool take_byte(Keyboard *keyboard, int byte, KeyPress *press)
 {
     if ((byte & 0xc0) != 0x80)
         g_string_truncate(keyboard->text, 0);
@@ -116,12 +116,12 @@ static bool take_byte(Keyboard *keyboard, int byte, Press *press)
     return g_unichar_validate(letter) && give_text(keyboard, (int)letter, press);
 }
 
-static bool take_code(Keyboard *keyboard, int code, Press *press)
+static bool take_code(Keyboard *keyboard, int code, KeyPress *press)
 {
     if (keyboard->in_paste)
         return take_pasted(keyboard, code, press);
     keyboard->in_paste = code == PASTE_BEGINS;
-    *press = (Press){.key = code};
+    *press = (KeyPress){.key = code};
     for (size_t i = 0; i < G_N_ELEMENTS(NAMED); i++)
         if (NAMED[i].code == code) {
             press->key = NAMED[i].key;
@@ -132,7 +132,7 @@ static bool take_code(Keyboard *keyboard, int code, Press *press)
     return code < ' ' ? code > 0 : code <= UCHAR_MAX && take_byte(keyboard, code, press);
 }
 
-bool keyboard_read(Keyboard *keyboard, Press *press)
+bool keyboard_read(Keyboard *keyboard, KeyPress *press)
 {
     if (keyboard->text_is_used)
         g_string_truncate(keyboard->text, 0);

@@ -30,16 +30,16 @@ enum {
 
 typedef struct {
     int key;
-    const char *text; /* of a printable character or a paste; it lasts until the next press */
-} Press;
+    const char *text; /* set for a printable character or a paste; valid until the next read */
+} KeyPress;
 
 typedef struct Keyboard Keyboard;
 
-/* Once curses has started. */
+/* Call this after curses has started. */
 Keyboard *keyboard_new(void);
 void keyboard_free(Keyboard *keyboard);
-/* False when nothing more has come. */
-bool keyboard_read(Keyboard *keyboard, Press *press);
+/* Returns false when no more input is waiting. */
+bool keyboard_read(Keyboard *keyboard, KeyPress *press);
 
 /* How far an arrow, a page key, Home or End moves in this many rows; 0 for any other key. */
 int64_t key_distance(int key, int page, int64_t rows);

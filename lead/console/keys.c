@@ -1,7 +1,7 @@
-/* Where a key goes: to a question, the help, the input line, the tab, or the console as a whole. */
+/* Routes each key to the prompt, the help page, the input line, the current tab or the global bindings. */
 #include "base/clock.h"
 #include "client/broker_start.h"
-#include "lead/console/state.h"
+#include "lead/console/internal.h"
 
 enum {
     WORD_LETTERS = 3,
@@ -16,31 +16,31 @@ static Tab *current(Console *console)
 static void search_list(Console *console, const char *text)
 {
     Tab *tab = current(console);
-    g_free(tab->sought);
-    tab->sought = *text ? g_strdup(text) : NULL;
+    g_free(tab->query);
+    tab->query = *text ? g_strdup(text) : NULL;
     tab->cursor.row = 0;
-    tab->kind->sift(console);
+    tab->kind->filter(console);
 }
 
-static void on_search(Console *console, G_GNUC_UNUSED const char *about, const char *text)
+static void on_search(Console *console, G_GNUC_UNUSED const char *target, const char *text)
 {
     Document *document = console_document(console);
     if (!console->zoomed || !document) {
         search_list(console, text);
         return;
     }
-    const char *sought = *text ? text : console->drafts[DRAFT_SEARCH] ? console->drafts[DRAFT_SEARCH] : "";
-    if (!document_find(document, sought))
-        console_tell(console, STYLE_WARNING, "Nothing here has '%s'.", sought);
-    char *kept = g_strdup(sought);
-    g_free(console->drafts[DRAFT_SEARCH]);
-    console->drafts[DRAFT_SEARCH] = kept;
+    const char *query = *text ? text : console->unsent[INPUT_SEARCH] ? console->unsent[INPUT_SEARCH] : "";
+    if (!document_find(document, query))
+        console_notify(console, STYLE_WARNING, "This text does not contain '%s'.", query);
+    char *kept = g_strdup(query);
+    g_free(console->unsent[INPUT_SEARCH]);
+    console->unsent[INPUT_SEARCH] = kept;
 }
 
 static void search(Console *console)
 {
     prompt_open(console, &(Prompt){.label = "Search: ",
-                                   .placeholder = console->zoomed ? "nothing finds the next match"
+                                   .placeholder = console->zoomed ? "leave it empty to find the next match"
                                                                   : "a name, a state or some words",
                                    .may_be_blank = true,
                                    .answered = on_search});
@@ -50,7 +50,7 @@ static void go_back(Console *console)
 {
     if (console->zoomed)
         console->zoomed = false;
-    else if (current(console)->sought)
+    else if (current(console)->query)
         search_list(console, "");
     else
         console_show(console, TAB_MEMBERS);
@@ -58,8 +58,8 @@ static void go_back(Console *console)
 
 static void escape(Console *console)
 {
-    bool ends_search = current(console)->sought && !console->zoomed;
-    if (console->current != TAB_MEMBERS || ends_search || !members_escape(console))
+    bool ends_search = current(console)->query && !console->zoomed;
+    if (console->current != TAB_MEMBERS || ends_search || !members_interrupt_if_working(console))
         go_back(console);
 }
 
@@ -94,9 +94,9 @@ static void show_teams(Console *console)
 static void toggle_delegate(Console *console)
 {
     console->delegates = !console->delegates;
-    console_tell(console, STYLE_WARNING, "%s",
-                 console->delegates ? "Delegate mode: what you write to a member becomes its task."
-                                    : "What you write to a member is a message again.");
+    console_notify(console, STYLE_WARNING, "%s",
+                   console->delegates ? "Delegate mode: what you write to a member becomes its task."
+                                      : "What you write to a member is a message again.");
 }
 
 static void start_broker(Console *console)
@@ -104,7 +104,44 @@ static void start_broker(Console *console)
     const char *home = client_credentials(console->client)->home;
     if (home && !broker_is_running(home))
         broker_start_detached(home);
-    catalog_refresh(console->teams);
+    team_directory_refresh(console->teams);
+}
+
+static const Binding MOVEMENT_HELP[] = {
+    {.label = "Down Up j k", .help = "Choose a row, or scroll the text that is open"},
+    {.label = "Space b g G", .help = "A page on or back, the first or last; also PgDn, PgUp, Home, End"},
+    {.label = "] [", .help = "Scroll the pane beside or under the list"},
+    {.label = "J K", .help = "Choose a member and write to it; also Shift+Down, Shift+Up"},
+    {.label = NULL},
+};
+
+static const Binding INPUT_LINE_HELP[] = {
+    {.label = "Enter", .help = "Send it; when it is empty, open or close the transcript"},
+    {.label = "Tab", .help = "Leave it, so that letters are keys again"},
+    {.label = "Esc", .help = "Interrupt the member, if it works; else leave the line"},
+    {.label = "Ctrl+U", .help = "Erase it; Ctrl+A, E, K and W work as in a shell too"},
+    {.label = NULL},
+};
+
+static void add_keys(Document *help, const char *title, const Binding *bindings)
+{
+    document_gap(help);
+    document_add(help, "", STYLE_STRONG, title);
+    for (; bindings->label; bindings++)
+        document_field(help, bindings->label, STYLE_PLAIN, bindings->help);
+}
+
+static void open_help(Console *console)
+{
+    Document *help = console->help = document_new(false);
+    const TabKind *first = console->tabs[console->current].kind;
+    add_keys(help, first->title, first->bindings);
+    add_keys(help, "Everywhere", GLOBAL_BINDINGS);
+    add_keys(help, "Moving", MOVEMENT_HELP);
+    add_keys(help, "In the input line", INPUT_LINE_HELP);
+    for (const Tab *tab = console->tabs; tab < console->tabs + TAB_COUNT; tab++)
+        if (tab->kind != first)
+            add_keys(help, tab->kind->title, tab->kind->bindings);
 }
 
 const Binding GLOBAL_BINDINGS[] = {
@@ -125,12 +162,12 @@ const Binding GLOBAL_BINDINGS[] = {
      "Delegate mode: the input line makes tasks",
      toggle_delegate},
     {{'R'}, "R", NULL, "Start a broker that was stopped; read the teams again", start_broker},
-    {{'?'}, "?", NULL, "Show this help", help_open},
+    {{'?'}, "?", NULL, "Show this help", open_help},
     {{'q'}, "q Ctrl+C", NULL, "Quit; the team goes on", quit},
     {{0}, NULL, NULL, NULL, NULL},
 };
 
-static bool obey(Console *console, const Binding *bindings, int key)
+static bool run_binding(Console *console, const Binding *bindings, int key)
 {
     for (; bindings->label; bindings++)
         if (bindings->keys[0] == key || bindings->keys[1] == key) {
@@ -140,7 +177,7 @@ static bool obey(Console *console, const Binding *bindings, int key)
     return false;
 }
 
-static int without_letters(int key)
+static int translate_letter(int key)
 {
     static const int PAIRS[][2] = {{'k', PRESS_UP},       {'j', PRESS_DOWN},      {'g', PRESS_HOME},
                                    {'G', PRESS_END},      {'b', PRESS_PAGE_UP},   {' ', PRESS_PAGE_DOWN},
@@ -180,7 +217,7 @@ static bool navigate(Console *console, int key)
     return true;
 }
 
-static void press_in_line(Console *console, const Press *press)
+static void press_in_line(Console *console, const KeyPress *press)
 {
     int key = press->key;
     if (key == PRESS_TAB || (key == CONTROL('c') && !*input_text(console->line)))
@@ -188,37 +225,37 @@ static void press_in_line(Console *console, const Press *press)
     else if (key == CONTROL('c'))
         input_set(console->line, "");
     else if (key == PRESS_ESCAPE)
-        console->writing = members_escape(console);
+        console->writing = members_interrupt_if_working(console);
     else if (key == PRESS_ENTER && !input_is_blank(console->line))
         compose_submit(console);
     else if (key == PRESS_PAGE_UP || key == PRESS_PAGE_DOWN)
         scroll_document(console, key);
     else if (!input_edit(console->line, press) && !navigate(console, key) &&
-             !obey(console, MEMBERS_TAB.bindings, key))
-        obey(console, GLOBAL_BINDINGS, key);
+             !run_binding(console, MEMBERS_TAB.bindings, key))
+        run_binding(console, GLOBAL_BINDINGS, key);
 }
 
-/* A key that is held down, as to scroll, counts once. Going to a tab, or to the end, is no slip. */
-static void note_letter(Console *console, int key)
+/* A key that is held down to scroll counts once. Digits and `G` are deliberate, so they reset the count. */
+static void count_typed_key(Console *console, int key)
 {
-    Spell *spell = &console->spell;
+    TypedKeys *typed_keys = &console->typed_keys;
     int64_t now = clock_monotonic();
-    bool is_prose = key >= ' ' && key <= '~' && !g_ascii_isdigit(key) && key != 'G';
-    bool is_letter = is_prose && !console->writing && !console->prompt.answered;
-    int before = now - spell->at < WORD_PAUSE_MS ? spell->letters : 0;
-    *spell = (Spell){is_letter ? before + (key != spell->last) : 0, key, now};
+    bool is_text = key >= ' ' && key <= '~' && !g_ascii_isdigit(key) && key != 'G';
+    bool is_letter = is_text && !console->writing && !console->prompt.answered;
+    int before = now - typed_keys->at < WORD_PAUSE_MS ? typed_keys->letters : 0;
+    *typed_keys = (TypedKeys){is_letter ? before + (key != typed_keys->last) : 0, key, now};
 }
 
-bool keys_spell_a_word(const Console *console)
+bool keys_look_like_a_word(const Console *console)
 {
-    return console->spell.letters >= WORD_LETTERS;
+    return console->typed_keys.letters >= WORD_LETTERS;
 }
 
-void keys_press(void *data, const Press *press)
+void keys_press(void *data, const KeyPress *press)
 {
     Console *console = data;
-    int key = without_letters(press->key);
-    note_letter(console, press->key);
+    int key = translate_letter(press->key);
+    count_typed_key(console, press->key);
     document_clear(console->notice, false);
     if (console->prompt.answered) {
         prompt_press(console, press);
@@ -235,7 +272,7 @@ void keys_press(void *data, const Press *press)
         compose_begin(console);
         if (console->writing)
             input_edit(console->line, press);
-    } else if (!obey(console, current(console)->kind->bindings, key) && !navigate(console, key)) {
-        obey(console, GLOBAL_BINDINGS, key);
+    } else if (!run_binding(console, current(console)->kind->bindings, key) && !navigate(console, key)) {
+        run_binding(console, GLOBAL_BINDINGS, key);
     }
 }

@@ -1,9 +1,9 @@
-/* The members by host, and the chosen one's transcript. */
+/* The tab of members, grouped by host, with the selected member's transcript. */
 #include <string.h>
 
-#include "lead/console/state.h"
+#include "lead/console/internal.h"
 
-static const Heading HEADINGS[] = {
+static const GridColumn COLUMNS[] = {
     {"HOST", .most = 20},
     {"MEMBER", .most = 24},
     {.title = "STATE"},
@@ -15,14 +15,14 @@ static const Heading HEADINGS[] = {
     {0},
 };
 
-const Member *members_chosen(const Console *console)
+const Member *members_selected(const Console *console)
 {
     return tab_item(&console->tabs[TAB_MEMBERS]);
 }
 
-const Member *members_addressee(const Console *console)
+const Member *members_recipient(const Console *console)
 {
-    const Member *member = members_chosen(console);
+    const Member *member = members_selected(console);
     return member && !member->spec.merges ? member : NULL;
 }
 
@@ -33,11 +33,11 @@ static int64_t count_rows(const Console *console)
 
 static void moved(Console *console)
 {
-    const Member *member = members_chosen(console);
-    console->tabs[TAB_MEMBERS].chosen = member ? member->id : 0;
+    const Member *member = members_selected(console);
+    console->tabs[TAB_MEMBERS].selected = member ? member->id : 0;
 }
 
-bool members_choose(Console *console, const char *name)
+bool members_select(Console *console, const char *name)
 {
     Tab *tab = &console->tabs[TAB_MEMBERS];
     for (guint row = 0; name && row < tab->shown->len; row++)
@@ -50,18 +50,8 @@ bool members_choose(Console *console, const char *name)
     return false;
 }
 
-int64_t members_first_task(const Console *console)
-{
-    int64_t first = 0;
-    for (size_t i = 0; i < catalog_count(console->board->members); i++) {
-        int64_t task = ((const Member *)catalog_item(console->board->members, i))->claim.task;
-        first = task && (!first || task < first) ? task : first;
-    }
-    return first;
-}
-
-/* Those that have not run anywhere come last, but for the merger. */
-static int compare_places(const void *first, const void *second)
+/* Members that have no host yet follow the others, and the merger comes last. */
+static int compare_by_host(const void *first, const void *second)
 {
     const Member *one = *(const Member *const *)first, *other = *(const Member *const *)second;
     if (one->spec.merges != other->spec.merges)
@@ -70,35 +60,33 @@ static int compare_places(const void *first, const void *second)
     return order ? order : (int)(one->id - other->id);
 }
 
-static bool matches(const Member *member, const char *sought)
+static bool matches(const Member *member, const char *query)
 {
-    return text_mentions(member->spec.name, sought) || text_mentions(member->host, sought) ||
-           text_mentions(member->spec.role, sought) || text_mentions(member->spec.model, sought) ||
-           text_mentions(enum_name(&MEMBER_STATE_TYPE, member->state), sought);
+    return text_mentions(member->spec.name, query) || text_mentions(member->host, query) ||
+           text_mentions(member->spec.role, query) || text_mentions(member->spec.model, query) ||
+           text_mentions(enum_name(&MEMBER_STATE_TYPE, member->state), query);
 }
 
-static void sift(Console *console)
+static void filter(Console *console)
 {
     Tab *tab = &console->tabs[TAB_MEMBERS];
-    const Catalog *members = console->board->members;
     g_ptr_array_set_size(tab->shown, 0);
-    for (size_t i = 0; i < catalog_count(members); i++) {
-        const Member *member = catalog_item(members, i);
-        /* A line that is being written must not go to another because its member's state has changed. */
-        if (!tab->sought || matches(member, tab->sought) || (console->writing && member->id == tab->chosen))
-            g_ptr_array_add(tab->shown, (void *)member);
+    LIST_EACH (member, console->team->members) {
+        /* The member that is being written to stays listed, so that the text cannot go to another one. */
+        if (!tab->query || matches(member, tab->query) || (console->writing && member->id == tab->selected))
+            g_ptr_array_add(tab->shown, member);
     }
-    g_ptr_array_sort(tab->shown, compare_places);
+    g_ptr_array_sort(tab->shown, compare_by_host);
     tab->cursor.row = 0;
     for (guint row = 0; row < tab->shown->len; row++)
-        if (((const Member *)tab->shown->pdata[row])->id == tab->chosen)
+        if (((const Member *)tab->shown->pdata[row])->id == tab->selected)
             tab->cursor.row = row;
     moved(console);
 }
 
 static const char *task_of(Console *console, const Member *member, Arena *arena)
 {
-    const Task *task = ledger_item(console->board->tasks, member->claim.task);
+    const Task *task = row_cache_get(console->team->tasks, member->claim.task);
     const char *doing = !task ? "" : task->spec.active_form ? task->spec.active_form : task->spec.subject;
     return member->claim.task ? arena_printf(arena, "#%" PRId64 " %s", member->claim.task, doing) : NULL;
 }
@@ -106,41 +94,41 @@ static const char *task_of(Console *console, const Member *member, Arena *arena)
 static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
 {
     const Member *above = NULL;
-    grid->headings = HEADINGS;
+    grid->columns = COLUMNS;
     for (int64_t row = first; row < end; row++) {
         const Member *member = console->tabs[TAB_MEMBERS].shown->pdata[row];
         const MemberSpec *spec = &member->spec;
         bool begins_host = !above || g_strcmp0(above->host, member->host) != 0;
         Style style;
-        const char *context = figure_context(member, &style, grid->arena);
+        const char *context = label_context(member, &style, grid->arena);
         grid_add(grid, STYLE_PLAIN, !begins_host ? NULL : member->host ? member->host : "-");
         grid_add(grid, STYLE_STRONG, spec->name);
         grid_add(grid, member_style(member), enum_name(&MEMBER_STATE_TYPE, member->state));
         grid_add(grid, STYLE_FAINT, spec->model ? spec->model : spec->agent);
-        grid_add(grid, STYLE_PLAIN, figure_number(member->tasks_done, grid->arena));
+        grid_add(grid, STYLE_PLAIN, label_number(member->tasks_done, grid->arena));
         grid_add(grid, style, context);
-        grid_add(grid, STYLE_PLAIN, figure_spend(member->micro_usd, member->tokens, grid->arena));
+        grid_add(grid, STYLE_PLAIN, label_spend(member->micro_usd, member->tokens, grid->arena));
         grid_end_row(grid, STYLE_PLAIN, task_of(console, member, grid->arena),
-                     figure_note(member, grid->arena));
+                     label_note(member, grid->arena));
         above = member;
     }
 }
 
-static const char *describe(Console *console, Arena *arena)
+static const char *update_detail(Console *console, Arena *arena)
 {
     Tab *tab = &console->tabs[TAB_MEMBERS];
-    Board *board = console->board;
-    const Member *member = members_chosen(console);
+    const TeamModel *team = console->team;
+    const Member *member = members_selected(console);
     if (!member)
         return NULL;
     const MemberSpec *spec = &member->spec;
-    if (tab->described != member->id) {
-        g_clear_pointer(&board->transcript, transcript_free);
-        board->transcript =
-            transcript_follow(board->client, board->view.team.id, spec->name, console->terminal);
-        tab->described = member->id;
+    if (tab->detail_id != member->id) {
+        g_clear_pointer(&console->details.transcript, transcript_free);
+        console->details.transcript =
+            transcript_follow(team->client, team->view.team.id, spec->name, console->terminal);
+        tab->detail_id = member->id;
     }
-    const char *note = figure_note(member, arena);
+    const char *note = label_note(member, arena);
     const char *role = g_strcmp0(spec->role, spec->name) != 0 ? spec->role : NULL;
     return arena_printf(arena, "%s%s%s: %s%s%s", spec->name, role ? ", " : "", role ? role : "",
                         enum_name(&MEMBER_STATE_TYPE, member->state), note ? ", " : "", note ? note : "");
@@ -148,14 +136,14 @@ static const char *describe(Console *console, Arena *arena)
 
 static void interrupt(Console *console)
 {
-    const Member *member = members_chosen(console);
+    const Member *member = members_selected(console);
     if (member)
-        errands_interrupt(console->errands, console->board->view.team.spec.name, member->spec.name);
+        errands_interrupt(console->errands, console->team->view.team.spec.name, member->spec.name);
 }
 
-bool members_escape(Console *console)
+bool members_interrupt_if_working(Console *console)
 {
-    const Member *member = members_chosen(console);
+    const Member *member = members_selected(console);
     bool has_turn = member && member->roster == ROSTER_WORKING;
     if (has_turn)
         interrupt(console);
@@ -164,29 +152,29 @@ bool members_escape(Console *console)
 
 static void toggle_prompts(Console *console)
 {
-    if (console->board->transcript)
-        transcript_toggle_prompts(console->board->transcript);
+    if (console->details.transcript)
+        transcript_toggle_prompts(console->details.transcript);
 }
 
 static void on_shut_down(Console *console, const char *name, G_GNUC_UNUSED const char *answer)
 {
-    console_tell(console, STYLE_FAINT, "Asking %s to exit...", name);
+    console_notify(console, STYLE_FAINT, "Asking %s to exit...", name);
     console_do(console, (Errand){.words = (const char *[]){"shutdown", "--timeout", "1m", "--", name, NULL}});
 }
 
 static void shut_down(Console *console)
 {
-    const Member *member = members_addressee(console);
+    const Member *member = members_recipient(console);
     if (!member)
         return;
     g_autofree char *label = g_strdup_printf("Shut %s down? ", member->spec.name);
     prompt_open(console,
-                &(Prompt){label, .about = member->spec.name, .yes_or_no = true, .answered = on_shut_down});
+                &(Prompt){label, .target = member->spec.name, .yes_or_no = true, .answered = on_shut_down});
 }
 
-static bool offers(const Console *console, int key)
+static bool key_applies(const Console *console, int key)
 {
-    return key != 'm' || members_addressee(console);
+    return key != 'm' || members_recipient(console);
 }
 
 const TabKind MEMBERS_TAB = {
@@ -197,14 +185,14 @@ const TabKind MEMBERS_TAB = {
             {{'m'}, "m", "write", "Write to the member", compose_begin},
             {{0}, "Enter", "transcript", "Open its transcript on the whole screen", NULL},
             {{'i'}, "i", "interrupt", "Interrupt its turn; also Esc", interrupt},
-            {{CONTROL('o'), 'p'}, "Ctrl+O p", NULL, "Show prompts whole, or only their gist", toggle_prompts},
+            {{CONTROL('o'), 'p'}, "Ctrl+O p", NULL, "Show prompts whole, or summarized", toggle_prompts},
             {{'x'}, "x", NULL, "Ask it to shut down", shut_down},
             {.label = NULL},
         },
     .rows = count_rows,
     .fill = fill,
-    .describe = describe,
-    .sift = sift,
+    .update_detail = update_detail,
+    .filter = filter,
     .moved = moved,
-    .offers = offers,
+    .key_applies = key_applies,
 };

@@ -1,10 +1,10 @@
-/* The team's messages, with their receipts. */
+/* The tab of messages, with their receipts. */
 #include "base/text.h"
-#include "lead/console/state.h"
+#include "lead/console/internal.h"
 #include "lead/render/records.h"
 #include "schemas/names.h"
 
-static const Heading HEADINGS[] = {
+static const GridColumn COLUMNS[] = {
     {"SENT", .needs = 60}, {"FROM", .most = 24}, {"TO", .most = 24},
     {.title = "RECEIPT"},  {.title = "TEXT"},    {0},
 };
@@ -16,36 +16,36 @@ static const Style RECEIPT_STYLES[] = {
     [RECEIPT_BOUNCED] = STYLE_BAD,
 };
 
-bool message_matches(const void *item, const char *sought)
+static bool matches(const void *item, const char *query)
 {
     const Message *message = item;
-    return text_mentions(message->text, sought) || text_mentions(message->summary, sought) ||
-           text_mentions(message->from, sought) || text_mentions(message->to, sought) ||
-           text_mentions(enum_name(&RECEIPT_TYPE, message->state), sought);
+    return text_mentions(message->text, query) || text_mentions(message->summary, query) ||
+           text_mentions(message->from, query) || text_mentions(message->to, query) ||
+           text_mentions(enum_name(&RECEIPT_TYPE, message->state), query);
 }
 
 static int64_t count_rows(const Console *console)
 {
-    return ledger_rows(console->board->messages);
+    return row_cache_count(console->team->messages);
 }
 
-static const Message *chosen(const Console *console)
+static const Message *selected(const Console *console)
 {
-    Ledger *messages = console->board->messages;
-    return ledger_item(messages, ledger_id(messages, console->tabs[TAB_MESSAGES].cursor.row));
+    RowCache *messages = console->team->messages;
+    return row_cache_get(messages, row_cache_id(messages, console->tabs[TAB_MESSAGES].cursor.row));
 }
 
-/* With nothing chosen, the cursor keeps to the newest. */
+/* A cursor on the last row selects nothing, so that it follows new messages. */
 static void moved(Console *console)
 {
     Tab *tab = &console->tabs[TAB_MESSAGES];
-    tab->chosen = tab->cursor.row + 1 < count_rows(console) ? tab->cursor.row + 1 : 0;
+    tab->selected = tab->cursor.row + 1 < count_rows(console) ? tab->cursor.row + 1 : 0;
 }
 
-static void sift(Console *console)
+static void filter(Console *console)
 {
-    ledger_search(console->board->messages, console->tabs[TAB_MESSAGES].sought);
-    console->tabs[TAB_MESSAGES].chosen = 0;
+    row_cache_search(console->team->messages, console->tabs[TAB_MESSAGES].query, matches);
+    console->tabs[TAB_MESSAGES].selected = 0;
 }
 
 static bool is_unread(const Message *message)
@@ -55,10 +55,10 @@ static bool is_unread(const Message *message)
 
 static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
 {
-    Ledger *messages = console->board->messages;
-    grid->headings = HEADINGS;
+    RowCache *messages = console->team->messages;
+    grid->columns = COLUMNS;
     for (int64_t row = first; row < end; row++) {
-        const Message *message = ledger_item(messages, ledger_id(messages, row));
+        const Message *message = row_cache_get(messages, row_cache_id(messages, row));
         if (!message) {
             grid_end_row(grid, STYLE_PLAIN, NULL, NULL);
             continue;
@@ -74,38 +74,38 @@ static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
     }
 }
 
-static void add_letter(Document *document, const Message *message)
+static void add_message(Document *document, const Message *message)
 {
     g_autofree char *moment = moment_describe(message->sent_at);
     g_autofree char *receipt =
         g_strdup_printf("%s; sent at %s", enum_name(&RECEIPT_TYPE, message->state), moment);
-    document_fact(document, "Receipt", RECEIPT_STYLES[message->state], receipt);
-    document_fact(document, "Because", STYLE_PLAIN, message->reason);
-    document_fact(document, "Type", STYLE_PLAIN, message_kind(message));
-    document_fact(document, "Answer", STYLE_PLAIN,
-                  !message->approve.set    ? NULL
-                  : message->approve.value ? "yes"
-                                           : "no");
-    document_fact(document, "Summary", STYLE_PLAIN, message->summary);
+    document_field(document, "Receipt", RECEIPT_STYLES[message->state], receipt);
+    document_field(document, "Because", STYLE_PLAIN, message->reason);
+    document_field(document, "Type", STYLE_PLAIN, message_kind(message));
+    document_field(document, "Answer", STYLE_PLAIN,
+                   !message->approve.set    ? NULL
+                   : message->approve.value ? "yes"
+                                            : "no");
+    document_field(document, "Summary", STYLE_PLAIN, message->summary);
     document_add(document, document_quote_mark(), STYLE_PLAIN, message->text);
 }
 
-static const char *describe(Console *console, Arena *arena)
+static const char *update_detail(Console *console, Arena *arena)
 {
     Tab *tab = &console->tabs[TAB_MESSAGES];
-    if (!tab->chosen && !console->zoomed)
+    if (!tab->selected && !console->zoomed)
         tab->cursor.row = MAX(count_rows(console) - 1, 0);
-    const Message *message = chosen(console);
-    if (message ? message->id != tab->described || message->state != console->board->receipt
-                : tab->described) {
-        document_clear(tab->document, message && message->id == tab->described);
-        tab->described = message ? message->id : 0;
+    const Message *message = selected(console);
+    if (message ? message->id != tab->detail_id || message->state != console->details.receipt
+                : tab->detail_id) {
+        document_clear(tab->document, message && message->id == tab->detail_id);
+        tab->detail_id = message ? message->id : 0;
     }
     if (!message)
         return count_rows(console) ? "Message" : NULL;
     if (document_is_empty(tab->document))
-        add_letter(tab->document, message);
-    console->board->receipt = message->state;
+        add_message(tab->document, message);
+    console->details.receipt = message->state;
     return arena_printf(arena, "Message %" PRId64 " from %s to %s", message->id, message->from, message->to);
 }
 
@@ -113,21 +113,21 @@ static void mark_read(Console *console, const Message *message)
 {
     int64_t id = message ? message->id : 0;
     if (message && is_unread(message))
-        client_send(console->board->client, OP_MESSAGE_MARK, &(MessageMark){{&id, 1, 1}, RECEIPT_READ}, NULL,
+        client_send(console->team->client, OP_MESSAGE_MARK, &(MessageMark){{&id, 1, 1}, RECEIPT_READ}, NULL,
                     NULL);
 }
 
 static void open_message(Console *console)
 {
-    mark_read(console, chosen(console));
+    mark_read(console, selected(console));
     console->zoomed = !console->zoomed;
 }
 
 static void reply(Console *console)
 {
-    const Message *message = chosen(console);
+    const Message *message = selected(console);
     mark_read(console, message);
-    if (message && (members_choose(console, message->from) || members_choose(console, message->to)))
+    if (message && (members_select(console, message->from) || members_select(console, message->to)))
         compose_begin(console);
 }
 
@@ -139,14 +139,14 @@ const TabKind MESSAGES_TAB = {
             {{PRESS_ENTER, 'o'},
              "Enter",
              "read",
-             "Open the message, which marks one to you as read",
+             "Open the message, and mark it as read if it is for you",
              open_message},
             {{'m'}, "m", "reply", "Write to its sender", reply},
             {.label = NULL},
         },
     .rows = count_rows,
     .fill = fill,
-    .describe = describe,
-    .sift = sift,
+    .update_detail = update_detail,
+    .filter = filter,
     .moved = moved,
 };

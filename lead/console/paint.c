@@ -7,7 +7,7 @@
 
 enum {
     /* Enough bytes to fill a column, whatever the script. */
-    BYTES_A_COLUMN = 16,
+    BYTES_PER_COLUMN = 16,
 };
 
 static const struct {
@@ -65,18 +65,18 @@ Pen pen_take_end(Pen *pen, int columns)
 }
 
 /* Joiners, variation selectors and skin tones: terminals disagree on their width, which would shift a row. */
-static bool is_left_out(gunichar letter)
+static bool is_skipped(gunichar letter)
 {
     return g_unichar_type(letter) == G_UNICODE_FORMAT || (letter >= 0xfe00 && letter <= 0xfe0f) ||
            (letter >= 0x1f3fb && letter <= 0x1f3ff);
 }
 
-/* 0 for none. */
+/* The character to draw for this one, or 0 to draw nothing. */
 static wchar_t shown_as(gunichar letter)
 {
     if (letter >= ' ' && letter <= '~')
         return (wchar_t)letter;
-    if (is_left_out(letter))
+    if (is_skipped(letter))
         return 0;
     if (!g_unichar_iscntrl(letter) && wcwidth((wchar_t)letter) >= 0)
         return (wchar_t)letter;
@@ -150,7 +150,7 @@ void pen_line(Pen *pen, Style style, const char *text)
     int room = pen->end - pen->x;
     if (!text || room <= 0)
         return;
-    g_autofree char *start = text_clip(text, (size_t)(room + 1) * BYTES_A_COLUMN);
+    g_autofree char *start = text_clip(text, (size_t)(room + 1) * BYTES_PER_COLUMN);
     g_autofree char *line = text_for_line(start);
     Pen last = pen_take_end(pen, paint_width(line) > room);
     pen_put(pen, style, line);
@@ -163,7 +163,7 @@ void pen_fill(Pen *pen, Style style, const char *symbol)
         pen_put(pen, style, symbol);
 }
 
-/* Its place is kept in the screen that curses holds for the next update, which drawing does not touch. */
+/* The position is stored in curses' virtual screen, so that later drawing does not move the cursor. */
 void pen_show_cursor(const Pen *pen)
 {
     wmove(newscr, pen->y, MIN(pen->x, COLS - 1));
@@ -188,7 +188,7 @@ void paint_rule(Area area, const char *title, const char *remark)
     }
 }
 
-void paint_upright(Area area)
+void paint_vertical_rule(Area area)
 {
     for (int row = 0; row < area.height; row++) {
         Pen pen = pen_at(area, row);

@@ -21,11 +21,11 @@ typedef struct {
     bool inverse;
 } Pen;
 
-/* Outside the area it writes nothing. */
+/* A pen for a row outside the area writes nothing. */
 Pen pen_at(Area area, int row);
 void pen_put(Pen *pen, Style style, const char *text);
 void pen_putf(Pen *pen, Style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
-/* Foreign text, which may be NULL: on one line, and with an ellipsis if it does not fit. */
+/* Writes untrusted text, which may be NULL, on one line, with an ellipsis if it does not fit. */
 void pen_line(Pen *pen, Style style, const char *text);
 /* Repeats the symbol to the pen's end. */
 void pen_fill(Pen *pen, Style style, const char *symbol);
@@ -36,14 +36,14 @@ void pen_show_cursor(const Pen *pen);
 
 /* A line across the area's first row, with a title and, at its right, a remark. Either may be NULL. */
 void paint_rule(Area area, const char *title, const char *remark);
-void paint_upright(Area area);
-/* The first if the locale can show it. */
+void paint_vertical_rule(Area area);
+/* Returns `fine` if the locale can show it, or else `plain`. */
 const char *paint_symbol(const char *fine, const char *plain);
-/* Columns, as curses counts them. */
+/* Widths in columns, as curses counts them. */
 int paint_letter_width(gunichar letter);
 int paint_width(const char *text);
 
-/* For the terminal. */
+/* Only terminal.c calls these. */
 void paint_prepare(bool colour);
 void paint_begin(void);
 void paint_end(void);

@@ -1,56 +1,58 @@
-/* The tasks, and the chosen one's place in the graph. */
+/* The tab of tasks, with the selected task's details, blockers and dependents. */
 #include "base/text.h"
-#include "lead/console/state.h"
+#include "lead/console/internal.h"
 
 enum {
     NAMED_BLOCKERS = 6,
     /* Rows that are fetched beyond the screen, so that scrolling shows no gap. */
     SPARE_ROWS = 30,
-    ROWS_BEFORE_THE_RUNNING = 2,
+    ROWS_ABOVE_RUNNING = 2,
 };
 
-static const Heading HEADINGS[] = {
+static const GridColumn COLUMNS[] = {
     {"ID", .right = true}, {.title = "STATUS"},
     {"OWNER", .most = 24}, {"TOOK", .right = true, .needs = 90},
     {.title = "SUBJECT"},  {0},
 };
 
-bool task_matches(const void *item, const char *sought)
+static bool matches(const void *item, const char *query)
 {
     const Task *task = item;
     Style style;
     gint64 id;
-    if (g_ascii_string_to_signed(sought + (*sought == '#'), 10, 1, G_MAXINT64, &id, NULL) &&
+    if (g_ascii_string_to_signed(query + (*query == '#'), 10, 1, G_MAXINT64, &id, NULL) &&
         id == task->identity.id)
         return true;
-    return text_mentions(task->spec.subject, sought) || text_mentions(task->owner, sought) ||
-           text_mentions(task_standing(task, &style), sought) || text_mentions(task->host, sought);
+    return text_mentions(task->spec.subject, query) || text_mentions(task->owner, query) ||
+           text_mentions(task_standing(task, &style), query) || text_mentions(task->host, query);
 }
 
 static int64_t count_rows(const Console *console)
 {
-    return ledger_rows(console->board->tasks);
+    return row_cache_count(console->team->tasks);
 }
 
-static int64_t chosen_id(const Console *console)
+static int64_t selected_id(const Console *console)
 {
-    return ledger_id(console->board->tasks, console->tabs[TAB_TASKS].cursor.row);
+    return row_cache_id(console->team->tasks, console->tabs[TAB_TASKS].cursor.row);
 }
 
-static void sift(Console *console)
+static void filter(Console *console)
 {
-    ledger_search(console->board->tasks, console->tabs[TAB_TASKS].sought);
+    row_cache_search(console->team->tasks, console->tabs[TAB_TASKS].query, matches);
 }
 
-int64_t tasks_foremost(const Console *console)
+int64_t tasks_most_relevant(const Console *console)
 {
-    const Catalog *approvals = console->board->approvals;
-    int64_t running = members_first_task(console);
-    return running || !catalog_count(approvals) ? running
-                                                : ((const Approval *)catalog_item(approvals, 0))->task;
+    const TeamModel *team = console->team;
+    int64_t first = 0;
+    LIST_EACH (member, team->members)
+        if (member->claim.task && (!first || member->claim.task < first))
+            first = member->claim.task;
+    return first || !team->approvals.len ? first : team->approvals.items[0].task;
 }
 
-static const char *obstacle(const Task *task, Arena *arena)
+static const char *waiting_reason(const Task *task, Arena *arena)
 {
     if (task->status == TASK_FAILED || task->stuck)
         return task->stuck ? task->stuck : task->end.error;
@@ -66,7 +68,7 @@ static const char *obstacle(const Task *task, Arena *arena)
     return arena_take(arena, g_string_free(text, FALSE));
 }
 
-/* Only once it has ended: a running clock would have the screen redrawn while nothing happens. */
+/* A running task shows no time, because a ticking clock would keep an idle console redrawing. */
 static const char *time_taken(const Task *task, Arena *arena)
 {
     bool is_known = task->started_at && task->ended_at && task_has_ended(task);
@@ -75,8 +77,8 @@ static const char *time_taken(const Task *task, Arena *arena)
 
 static void add_row(Console *console, Grid *grid, int64_t id)
 {
-    const Task *task = ledger_item(console->board->tasks, id);
-    grid_add(grid, STYLE_PLAIN, figure_number(id, grid->arena));
+    const Task *task = row_cache_get(console->team->tasks, id);
+    grid_add(grid, STYLE_PLAIN, label_number(id, grid->arena));
     if (!task) {
         grid_end_row(grid, STYLE_PLAIN, NULL, NULL);
         return;
@@ -87,29 +89,30 @@ static void add_row(Console *console, Grid *grid, int64_t id)
     grid_add(grid, asks ? STYLE_WARNING : style, standing);
     grid_add(grid, STYLE_PLAIN, task->owner);
     grid_add(grid, STYLE_FAINT, time_taken(task, grid->arena));
-    grid_end_row(grid, STYLE_PLAIN, task->spec.subject, asks ? "waits for you" : obstacle(task, grid->arena));
+    grid_end_row(grid, STYLE_PLAIN, task->spec.subject,
+                 asks ? "waits for you" : waiting_reason(task, grid->arena));
 }
 
 static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
 {
-    Ledger *tasks = console->board->tasks;
-    grid->headings = HEADINGS;
+    RowCache *tasks = console->team->tasks;
+    grid->columns = COLUMNS;
     for (int64_t row = first - SPARE_ROWS; row < end + SPARE_ROWS; row++) {
         if (row >= first && row < end)
-            add_row(console, grid, ledger_id(tasks, row));
+            add_row(console, grid, row_cache_id(tasks, row));
         else
-            ledger_item(tasks, ledger_id(tasks, row));
+            row_cache_get(tasks, row_cache_id(tasks, row));
     }
 }
 
-void tasks_glance(Console *console, Area area, Arena *arena)
+void tasks_draw_overview(Console *console, Area area, Arena *arena)
 {
-    const TaskCounts *counts = &console->board->view.team.counts;
-    int64_t running = tasks_foremost(console);
-    Cursor cursor = {.row = -1, .top = (running ? running - 1 : counts->completed) - ROWS_BEFORE_THE_RUNNING};
-    Grid grid = {.headings = HEADINGS, .arena = arena};
+    const TaskCounts *counts = &console->team->view.team.counts;
+    int64_t running = tasks_most_relevant(console);
+    Cursor cursor = {.row = -1, .top = (running ? running - 1 : counts->completed) - ROWS_ABOVE_RUNNING};
+    Grid grid = {.columns = COLUMNS, .arena = arena};
     paint_rule(area_take_top(&area, 1), "Tasks", arena_take(arena, task_counts_describe(counts)));
-    int64_t end = cursor_frame(&cursor, area, counts->tasks);
+    int64_t end = cursor_scroll(&cursor, area, counts->tasks);
     for (int64_t row = cursor.top; row < end; row++)
         add_row(console, &grid, row + 1);
     grid_draw(&grid, area, &cursor);
@@ -124,100 +127,100 @@ static void add_neighbours(Document *document, const char *label, NeighbourList 
         g_autofree char *line =
             g_strdup_printf("#%" PRId64 " %s (%s%s)", task->identity.id, task->spec.subject, standing,
                             neighbour->kind == EDGE_AFTER_END ? "; any end will do" : "");
-        document_fact(document, neighbour == list.items ? label : "", style, line);
+        document_field(document, neighbour == list.items ? label : "", style, line);
     }
-    document_fact(document, "", STYLE_FAINT, more ? "and more" : NULL);
+    document_field(document, "", STYLE_FAINT, more ? "and more" : NULL);
 }
 
-static void add_survey(Document *document, const TaskSurvey *survey, Arena *arena)
+static void add_task_details(Document *document, const TaskSurvey *survey, Arena *arena)
 {
     const Task *task = survey->task;
     Style style;
     const char *standing = task_standing(task, &style), *took = time_taken(task, arena);
     document_add(document, "", STYLE_STRONG, arena_take(arena, text_for_line(task->spec.subject)));
-    document_fact(document, "Status", style,
-                  took ? arena_printf(arena, "%s after %s", standing, took) : standing);
-    document_fact(document, "Because", STYLE_PLAIN, task->stuck);
+    document_field(document, "Status", style,
+                   took ? arena_printf(arena, "%s after %s", standing, took) : standing);
+    document_field(document, "Because", STYLE_PLAIN, task->stuck);
     add_neighbours(document, "Waits for", survey->blockers, survey->more_blockers);
     add_neighbours(document, "Blocks", survey->dependents, survey->more_dependents);
-    document_fact(document, "Owner", STYLE_PLAIN,
-                  task->owner && task->host ? arena_printf(arena, "%s on %s", task->owner, task->host)
-                                            : task->owner);
-    document_fact(document, "Role", STYLE_PLAIN, task->spec.role);
-    document_fact(document, "Duty", STYLE_PLAIN, enum_name(&DUTY_TYPE, task->spec.duty));
-    document_fact(document, "Follows up", STYLE_PLAIN, figure_number(task->parent, arena));
+    document_field(document, "Owner", STYLE_PLAIN,
+                   task->owner && task->host ? arena_printf(arena, "%s on %s", task->owner, task->host)
+                                             : task->owner);
+    document_field(document, "Role", STYLE_PLAIN, task->spec.role);
+    document_field(document, "Duty", STYLE_PLAIN, enum_name(&DUTY_TYPE, task->spec.duty));
+    document_field(document, "Follows up", STYLE_PLAIN, label_number(task->parent, arena));
     LIST_EACH (path, task->spec.paths)
-        document_fact(document, path == task->spec.paths.items ? "Paths" : "", STYLE_PLAIN, *path);
-    document_fact(document, "Attempts", STYLE_PLAIN,
-                  task->attempts > 1 ? figure_number(task->attempts, arena) : NULL);
-    document_fact(document, "Verdict", STYLE_PLAIN, enum_name(&VERDICT_TYPE, task->end.verdict));
+        document_field(document, path == task->spec.paths.items ? "Paths" : "", STYLE_PLAIN, *path);
+    document_field(document, "Attempts", STYLE_PLAIN,
+                   task->attempts > 1 ? label_number(task->attempts, arena) : NULL);
+    document_field(document, "Verdict", STYLE_PLAIN, enum_name(&VERDICT_TYPE, task->end.verdict));
     LIST_EACH (finding, task->end.findings)
-        document_fact(document, enum_name(&RANK_TYPE, finding->severity), STYLE_PLAIN,
-                      finding->file ? arena_printf(arena, "%s: %s", finding->file, finding->text)
-                                    : finding->text);
+        document_field(document, enum_name(&RANK_TYPE, finding->severity), STYLE_PLAIN,
+                       finding->file ? arena_printf(arena, "%s: %s", finding->file, finding->text)
+                                     : finding->text);
     document_section(document, "Error", task->end.error);
     document_section(document, "Result", task->end.result);
     document_section(document, "Description", task->spec.description);
     document_section(document, "Command", task->spec.command);
 }
 
-static void on_surveyed(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
+static void on_task_details(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
     Console *console = data;
     const TaskSurvey *survey = reply;
     Document *document = console->tabs[TAB_TASKS].document;
     g_autoptr(Arena) arena = arena_new();
-    console->board->survey = 0;
+    console->details.task_call = 0;
     if (!survey)
         return;
-    console->board->blocker = survey->blockers.len ? survey->blockers.items[0].task->identity.id : 0;
+    console->details.blocker = survey->blockers.len ? survey->blockers.items[0].task->identity.id : 0;
     document_clear(document, true);
-    add_survey(document, survey, arena);
-    terminal_touch(console->terminal);
+    add_task_details(document, survey, arena);
+    terminal_redraw(console->terminal);
 }
 
-static const char *describe(Console *console, Arena *arena)
+static const char *update_detail(Console *console, Arena *arena)
 {
     Tab *tab = &console->tabs[TAB_TASKS];
-    Board *board = console->board;
-    int64_t id = chosen_id(console);
+    Client *client = console->team->client;
+    int64_t id = selected_id(console);
     if (!id)
         return NULL;
-    if (id != tab->described) {
-        client_forget(board->client, board->survey);
+    if (id != tab->detail_id) {
+        client_forget(client, console->details.task_call);
         document_clear(tab->document, false);
-        board->blocker = 0;
+        console->details.blocker = 0;
     }
-    if (id != tab->described || (!board->is_surveyed && !board->survey)) {
-        board->survey =
-            client_send(board->client, OP_TASK_NEIGHBOURS, &(TaskNeighbours){id}, on_surveyed, console);
-        board->is_surveyed = true;
+    if (id != tab->detail_id || (!console->details.task_is_current && !console->details.task_call)) {
+        console->details.task_call =
+            client_send(client, OP_TASK_NEIGHBOURS, &(TaskNeighbours){id}, on_task_details, console);
+        console->details.task_is_current = true;
     }
-    tab->described = id;
+    tab->detail_id = id;
     return arena_printf(arena, "Task %" PRId64, id);
 }
 
 static void go_to_blocker(Console *console)
 {
     Tab *tab = &console->tabs[TAB_TASKS];
-    if (!console->board->blocker)
+    if (!console->details.blocker)
         return;
-    g_clear_pointer(&tab->sought, g_free);
-    sift(console);
-    tab->cursor.row = console->board->blocker - 1;
+    g_clear_pointer(&tab->query, g_free);
+    filter(console);
+    tab->cursor.row = console->details.blocker - 1;
 }
 
 static void go_to_owner(Console *console)
 {
-    const Task *task = ledger_item(console->board->tasks, chosen_id(console));
-    if (task && members_choose(console, task->owner))
+    const Task *task = row_cache_get(console->team->tasks, selected_id(console));
+    if (task && members_select(console, task->owner))
         compose_begin(console);
 }
 
 static void retry(Console *console)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, chosen_id(console));
-    if (chosen_id(console))
+    g_autofree char *id = g_strdup_printf("%" PRId64, selected_id(console));
+    if (selected_id(console))
         console_do(console, (Errand){.words = (const char *[]){"task", "retry", id, NULL}});
 }
 
@@ -228,10 +231,10 @@ static void on_cancel(Console *console, const char *id, G_GNUC_UNUSED const char
 
 static void cancel(Console *console)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, chosen_id(console));
+    g_autofree char *id = g_strdup_printf("%" PRId64, selected_id(console));
     g_autofree char *label = g_strdup_printf("Cancel task %s? ", id);
-    if (chosen_id(console))
-        prompt_open(console, &(Prompt){label, .about = id, .yes_or_no = true, .answered = on_cancel});
+    if (selected_id(console))
+        prompt_open(console, &(Prompt){label, .target = id, .yes_or_no = true, .answered = on_cancel});
 }
 
 const TabKind TASKS_TAB = {
@@ -247,6 +250,6 @@ const TabKind TASKS_TAB = {
         },
     .rows = count_rows,
     .fill = fill,
-    .describe = describe,
-    .sift = sift,
+    .update_detail = update_detail,
+    .filter = filter,
 };

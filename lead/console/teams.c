@@ -1,7 +1,7 @@
-/* The broker's teams, to switch between them. */
-#include "lead/console/state.h"
+/* The tab of teams, for switching between them. */
+#include "lead/console/internal.h"
 
-static const Heading HEADINGS[] = {
+static const GridColumn COLUMNS[] = {
     {"TEAM", .most = 48},
     {.title = "STATE"},
     {"MEMBERS", .right = true, .needs = 70},
@@ -19,10 +19,10 @@ static int64_t count_rows(const Console *console)
 static void moved(Console *console)
 {
     const TeamView *view = tab_item(&console->tabs[TAB_TEAMS]);
-    console->tabs[TAB_TEAMS].chosen = view ? view->team.id : 0;
+    console->tabs[TAB_TEAMS].selected = view ? view->team.id : 0;
 }
 
-/* Live teams first, and the newest first. */
+/* Live teams come before archived ones, and newer teams before older ones. */
 static int compare_teams(const void *first, const void *second)
 {
     const Team *one = &(*(const TeamView *const *)first)->team,
@@ -31,45 +31,44 @@ static int compare_teams(const void *first, const void *second)
     return order ? order : (other->id > one->id) - (other->id < one->id);
 }
 
-static void sift(Console *console)
+static void filter(Console *console)
 {
     Tab *tab = &console->tabs[TAB_TEAMS];
     g_ptr_array_set_size(tab->shown, 0);
-    for (size_t i = 0; i < catalog_count(console->teams); i++) {
-        const TeamView *view = catalog_item(console->teams, i);
-        if (!tab->sought || text_mentions(view->team.spec.name, tab->sought) ||
-            text_mentions(view->charter.directory, tab->sought) ||
-            text_mentions(view->charter.goal, tab->sought))
-            g_ptr_array_add(tab->shown, (void *)view);
-    }
+    TeamViewList teams = team_directory_teams(console->teams);
+    LIST_EACH (view, teams)
+        if (!tab->query || text_mentions(view->team.spec.name, tab->query) ||
+            text_mentions(view->charter.directory, tab->query) ||
+            text_mentions(view->charter.goal, tab->query))
+            g_ptr_array_add(tab->shown, view);
     g_ptr_array_sort(tab->shown, compare_teams);
     tab->cursor.row = 0;
     for (guint row = 0; row < tab->shown->len; row++)
-        if (((const TeamView *)tab->shown->pdata[row])->team.id == tab->chosen)
+        if (((const TeamView *)tab->shown->pdata[row])->team.id == tab->selected)
             tab->cursor.row = row;
 }
 
 static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
 {
-    grid->headings = HEADINGS;
+    grid->columns = COLUMNS;
     for (int64_t row = first; row < end; row++) {
         const TeamView *view = console->tabs[TAB_TEAMS].shown->pdata[row];
         const Team *team = &view->team;
-        bool is_shown = console->board && console->board->view.team.id == team->id;
+        bool is_shown = console->team && console->team->view.team.id == team->id;
         Style style;
         const char *standing = team_standing(team, &style);
         grid_add(grid, is_shown ? STYLE_STRONG : STYLE_PLAIN, team->spec.name);
         grid_add(grid, style, standing);
-        grid_add(grid, STYLE_PLAIN, figure_number(team->members, grid->arena));
+        grid_add(grid, STYLE_PLAIN, label_number(team->members, grid->arena));
         grid_add(
             grid, STYLE_PLAIN,
             arena_printf(grid->arena, "%" PRId64 "/%" PRId64, team->counts.completed, team->counts.tasks));
-        grid_add(grid, STYLE_WARNING, figure_number(team->open_approvals, grid->arena));
+        grid_add(grid, STYLE_WARNING, label_number(team->open_approvals, grid->arena));
         grid_end_row(grid, STYLE_PLAIN, view->charter.directory, view->charter.goal);
     }
 }
 
-static const char *describe(G_GNUC_UNUSED Console *console, G_GNUC_UNUSED Arena *arena)
+static const char *update_detail(G_GNUC_UNUSED Console *console, G_GNUC_UNUSED Arena *arena)
 {
     return NULL;
 }
@@ -78,10 +77,10 @@ static void switch_team(Console *console)
 {
     const TeamView *view = tab_item(&console->tabs[TAB_TEAMS]);
     if (view)
-        console_bind(console, view);
+        console_select_team(console, view);
 }
 
-void teams_welcome(Area area)
+void teams_draw_welcome(Area area)
 {
     static const char *const STEPS[][2] = {
         {"n", "Make an empty team here"},
@@ -113,7 +112,7 @@ const TabKind TEAMS_TAB = {
         },
     .rows = count_rows,
     .fill = fill,
-    .describe = describe,
-    .sift = sift,
+    .update_detail = update_detail,
+    .filter = filter,
     .moved = moved,
 };

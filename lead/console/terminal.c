@@ -27,44 +27,45 @@ static const int FATAL_SIGNALS[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP,
                                     SIGUSR1, SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
 
 struct Terminal {
-    TerminalUser user;
+    TerminalCallbacks callbacks;
     SCREEN *screen;
     Keyboard *keyboard;
-    struct termios modes; /* as we found them */
-    GString *farewell;    /* what leaves the full screen */
+    struct termios modes;   /* as they were before curses started */
+    GString *exit_sequence; /* the escape sequences that leave the full screen */
     struct sigaction earlier[G_N_ELEMENTS(FATAL_SIGNALS)];
     guint input, frame, resizes, stops, resumptions;
     int64_t drawn_at;
-    bool quits;
+    bool is_quitting;
 };
 
-/* A signal handler can be given its data in no other way. */
-static const Terminal *volatile taken;
+/* This is a global because a signal handler takes no data. */
+static const Terminal *volatile active_terminal;
 
 static void on_fatal_signal(int number)
 {
     /* After Ctrl+Z the terminal is the shell's, and touching it would stop us again. */
     pid_t owner = tcgetpgrp(STDIN_FILENO);
     if (owner < 0 || owner == getpgrp()) {
-        G_GNUC_UNUSED ssize_t written = write(STDOUT_FILENO, taken->farewell->str, taken->farewell->len);
-        tcsetattr(STDIN_FILENO, TCSANOW, &taken->modes);
+        G_GNUC_UNUSED ssize_t written =
+            write(STDOUT_FILENO, active_terminal->exit_sequence->str, active_terminal->exit_sequence->len);
+        tcsetattr(STDIN_FILENO, TCSANOW, &active_terminal->modes);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
-        sigaction(FATAL_SIGNALS[i], &taken->earlier[i], NULL);
+        sigaction(FATAL_SIGNALS[i], &active_terminal->earlier[i], NULL);
     (void)raise(number);
 }
 
-static void prepare_farewell(Terminal *terminal)
+static void prepare_exit(Terminal *terminal)
 {
     static const char *const CAPABILITIES[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
-    terminal->farewell = g_string_new(PASTE_OFF);
+    terminal->exit_sequence = g_string_new(PASTE_OFF);
     for (size_t i = 0; i < G_N_ELEMENTS(CAPABILITIES); i++) {
         const char *sequence = tigetstr(CAPABILITIES[i]);
         /* What follows `$` is padding, which only curses can read. */
         if (sequence)
-            g_string_append_len(terminal->farewell, sequence, (gssize)strcspn(sequence, "$"));
+            g_string_append_len(terminal->exit_sequence, sequence, (gssize)strcspn(sequence, "$"));
     }
-    taken = terminal;
+    active_terminal = terminal;
     for (size_t i = 0; i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
         if (terminal->earlier[i].sa_handler != SIG_IGN)
             sigaction(FATAL_SIGNALS[i], &(struct sigaction){.sa_handler = on_fatal_signal}, NULL);
@@ -83,7 +84,7 @@ static void draw(Terminal *terminal)
     if (COLS < LEAST_COLUMNS)
         pen_put(&(Pen){.end = COLS}, STYLE_FAINT, "Too small");
     else
-        terminal->user.draw(terminal->user.data, screen);
+        terminal->callbacks.draw(terminal->callbacks.data, screen);
     paint_end();
     terminal->drawn_at = clock_monotonic();
 }
@@ -96,7 +97,7 @@ static gboolean on_frame(void *data)
     return G_SOURCE_REMOVE;
 }
 
-void terminal_touch(Terminal *terminal)
+void terminal_redraw(Terminal *terminal)
 {
     int64_t wait = CLAMP(terminal->drawn_at + FRAME_MS - clock_monotonic(), 0, FRAME_MS);
     if (!terminal->frame)
@@ -119,7 +120,7 @@ static void on_resumed(void *data)
     send_sequence(PASTE_ON);
 }
 
-/* `whom` is as for kill. With no shell to resume us, the kernel ignores the signal. */
+/* `whom` is a target for kill(). If no shell could resume the process, the kernel ignores the signal. */
 static void suspend(Terminal *terminal, pid_t whom)
 {
     sigset_t stop;
@@ -141,15 +142,15 @@ static void on_stop(void *data)
 static gboolean on_input(G_GNUC_UNUSED int fd, GIOCondition condition, void *data)
 {
     Terminal *terminal = data;
-    terminal->quits |= (condition & (G_IO_HUP | G_IO_ERR | G_IO_NVAL)) != 0;
-    for (Press press; !terminal->quits && keyboard_read(terminal->keyboard, &press);) {
+    terminal->is_quitting |= (condition & (G_IO_HUP | G_IO_ERR | G_IO_NVAL)) != 0;
+    for (KeyPress press; !terminal->is_quitting && keyboard_read(terminal->keyboard, &press);) {
         if (press.key == CONTROL('z'))
             suspend(terminal, 0);
         else if (press.key == CONTROL('l'))
             on_resized(terminal);
         else
-            terminal->user.pressed(terminal->user.data, &press);
-        terminal_touch(terminal);
+            terminal->callbacks.pressed(terminal->callbacks.data, &press);
+        terminal_redraw(terminal);
     }
     return G_SOURCE_CONTINUE;
 }
@@ -172,7 +173,7 @@ static void choose_locale(void)
         setlocale(LC_CTYPE, "C.UTF-8");
 }
 
-/* The same goes for the name of a terminal. */
+/* ssh may also pass on a TERM that terminfo does not know here. */
 static SCREEN *start_curses(GError **error)
 {
     SCREEN *screen = newterm(NULL, stdout, stdin);
@@ -185,17 +186,17 @@ static SCREEN *start_curses(GError **error)
     return screen;
 }
 
-Terminal *terminal_open(const TerminalUser *user, GError **error)
+Terminal *terminal_open(const TerminalCallbacks *callbacks, GError **error)
 {
     g_autofree Terminal *terminal = g_new0(Terminal, 1);
-    terminal->user = *user;
+    terminal->callbacks = *callbacks;
     tcgetattr(STDIN_FILENO, &terminal->modes);
     for (size_t i = 0; i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
         sigaction(FATAL_SIGNALS[i], NULL, &terminal->earlier[i]);
     choose_locale();
     if (!(terminal->screen = start_curses(error)))
         return NULL;
-    prepare_farewell(terminal);
+    prepare_exit(terminal);
     raw();
     noecho();
     nonl();
@@ -221,24 +222,24 @@ void terminal_close(Terminal *terminal)
     endwin();
     for (size_t i = 0; i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
         sigaction(FATAL_SIGNALS[i], &terminal->earlier[i], NULL);
-    taken = NULL;
+    active_terminal = NULL;
     delscreen(terminal->screen);
     keyboard_free(terminal->keyboard);
-    g_string_free(terminal->farewell, TRUE);
+    g_string_free(terminal->exit_sequence, TRUE);
     g_free(terminal);
 }
 
 void terminal_run(Terminal *terminal)
 {
-    /* A new pane may have been given its size before we listened for that. */
+    /* A new pane may have been resized before SIGWINCH was being watched. */
     on_resized(terminal);
-    while (!terminal->quits)
+    while (!terminal->is_quitting)
         g_main_context_iteration(NULL, TRUE);
 }
 
 void terminal_quit(Terminal *terminal)
 {
-    terminal->quits = true;
+    terminal->is_quitting = true;
 }
 
 void terminal_ring(void)

@@ -1,4 +1,4 @@
-/* The whole terminal, on the main loop. However the process ends or stops, it is given back as it was. */
+/* A full-screen terminal on the main loop. Its modes are restored however the process ends or stops. */
 #pragma once
 
 #include "lead/console/keyboard.h"
@@ -7,21 +7,21 @@
 typedef struct Terminal Terminal;
 
 typedef struct {
-    void (*pressed)(void *data, const Press *press);
+    void (*pressed)(void *data, const KeyPress *press);
     /* Draws everything; only what differs is sent. */
     void (*draw)(void *data, Area screen);
     void *data;
-} TerminalUser;
+} TerminalCallbacks;
 
 /* Whether both standard input and output are a terminal that can show a full screen. */
 bool terminal_is_present(void);
 
-Terminal *terminal_open(const TerminalUser *user, GError **error);
+Terminal *terminal_open(const TerminalCallbacks *callbacks, GError **error);
 void terminal_close(Terminal *terminal);
 
 /* Returns after terminal_quit, or when the terminal is gone. */
 void terminal_run(Terminal *terminal);
 void terminal_quit(Terminal *terminal);
-/* Has it drawn again soon. Each press does so too. */
-void terminal_touch(Terminal *terminal);
+/* Schedules a redraw. Every key press schedules one too. */
+void terminal_redraw(Terminal *terminal);
 void terminal_ring(void);

@@ -3,13 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "client/feed.h"
-#include "lead/console/watch.h"
+#include "client/model/pager.h"
 #include "lead/render/listing.h"
 
 enum {
     LATEST_ENTRIES = 500,
-    LINES_OF_A_PART = 6,
+    LINES_PER_SECTION = 6,
 };
 
 struct Transcript {
@@ -17,39 +16,39 @@ struct Transcript {
     Terminal *terminal;
     Document *document;
     char *member;
-    Follower *follower;
+    Pager *feed;
     int64_t task;
     int64_t team, call;
     bool begun, has_none, whole_prompts;
 };
 
-/* Most of a prompt is standing instructions. What is new is in its headings and in what it quotes. */
-static char *gist_of(const char *prompt)
+/* Most of a prompt is standing instructions, so the summary keeps only its headings and quotations. */
+static char *summarize(const char *prompt)
 {
     g_auto(GStrv) lines = g_strsplit(prompt ? prompt : "", "\n", -1);
-    g_autoptr(GString) gist = g_string_new(NULL);
-    size_t closing = 0; /* where a heading begins that has nothing under it, which at the end is the advice */
+    g_autoptr(GString) summary = g_string_new(NULL);
+    size_t closing = 0; /* the start of a last heading without quotations, which is standing advice */
     int quoted = 0;
     for (char **line = lines; *line; line++) {
         if (g_str_has_prefix(*line, "## ")) {
-            closing = gist->len;
+            closing = summary->len;
             quoted = 0;
-            g_string_append_printf(gist, "%s\n", *line + strlen("## "));
-        } else if (**line == '>' && quoted++ <= LINES_OF_A_PART) {
+            g_string_append_printf(summary, "%s\n", *line + strlen("## "));
+        } else if (**line == '>' && quoted++ <= LINES_PER_SECTION) {
             closing = 0;
-            g_string_append_printf(gist, " %s\n", quoted > LINES_OF_A_PART ? " ..." : *line + 1);
+            g_string_append_printf(summary, " %s\n", quoted > LINES_PER_SECTION ? " ..." : *line + 1);
         }
     }
-    return gist->len ? g_strndup(gist->str, closing ? closing : gist->len) : g_strdup(prompt);
+    return summary->len ? g_strndup(summary->str, closing ? closing : summary->len) : g_strdup(prompt);
 }
 
 static void add_prompt(Transcript *transcript, const char *prompt)
 {
-    g_autofree char *gist = transcript->whole_prompts ? NULL : gist_of(prompt);
-    document_add(transcript->document, "> ", STYLE_FAINT, gist ? gist : prompt);
+    g_autofree char *summary = transcript->whole_prompts ? NULL : summarize(prompt);
+    document_add(transcript->document, "> ", STYLE_FAINT, summary ? summary : prompt);
 }
 
-/* The marks are those of `lead logs`. */
+/* Uses the same marks as `lead logs`. */
 static void add_entry(Transcript *transcript, const Entry *entry)
 {
     Document *document = transcript->document;
@@ -71,43 +70,45 @@ static void add_entry(Transcript *transcript, const Entry *entry)
         document_add(document, "* ", STYLE_WARNING, entry->text);
 }
 
-static void on_entries(void *data, const Feed *feed, const GError *error)
+static void on_entries(void *data, const void *page, const GError *error)
 {
     Transcript *transcript = data;
+    const Feed *feed = page;
     if (error)
         document_add(transcript->document, "* ", STYLE_BAD, error->message);
     else
         LIST_EACH (entry, feed->entries)
             add_entry(transcript, entry);
-    terminal_touch(transcript->terminal);
+    terminal_redraw(transcript->terminal);
 }
 
-static void on_measured(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
+static void on_length_known(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
     Transcript *transcript = data;
     int64_t entries = reply ? ((const Outlook *)reply)->entries : 0;
-    FeedRead from = {FEED_TRANSCRIPT, transcript->member, .after = MAX(entries - LATEST_ENTRIES, 0)};
+    FeedRead from = {FEED_TRANSCRIPT, transcript->member, .after = MAX(entries - LATEST_ENTRIES, 0),
+                     .wait = true};
     g_autofree char *note = g_strdup_printf("`lead logs %s` has what came before.", transcript->member);
     if (from.after)
         document_add(transcript->document, "* ", STYLE_FAINT, note);
     transcript->has_none = !entries;
-    transcript->follower = feed_follow(transcript->client, &from, on_entries, transcript);
-    terminal_touch(transcript->terminal);
+    transcript->feed = pager_start(transcript->client, OP_FEED_READ, &from, on_entries, transcript);
+    terminal_redraw(transcript->terminal);
 }
 
 static void start(Transcript *transcript)
 {
     TeamWatch request = {.member = transcript->member};
-    transcript->call = client_send(transcript->client, OP_TEAM_WATCH, &request, on_measured, transcript);
+    transcript->call = client_send(transcript->client, OP_TEAM_WATCH, &request, on_length_known, transcript);
 }
 
 void transcript_toggle_prompts(Transcript *transcript)
 {
     client_forget(transcript->client, transcript->call);
-    g_clear_pointer(&transcript->follower, follower_free);
-    /* See watch_connect. */
+    g_clear_pointer(&transcript->feed, pager_free);
+    /* Only closing the connection withdraws the feed's waiting request. */
     Client *old = transcript->client;
-    transcript->client = watch_connect(old, transcript->team);
+    transcript->client = client_open_lasting(old, transcript->team);
     client_free(old);
     document_clear(transcript->document, false);
     transcript->whole_prompts = !transcript->whole_prompts;
@@ -119,7 +120,7 @@ Transcript *transcript_follow(const Client *like, int64_t team, const char *memb
 {
     Transcript *transcript = g_new(Transcript, 1);
     *transcript = (Transcript){
-        .client = watch_connect(like, team),
+        .client = client_open_lasting(like, team),
         .terminal = terminal,
         .team = team,
         .document = document_new(true),
@@ -131,7 +132,7 @@ Transcript *transcript_follow(const Client *like, int64_t team, const char *memb
 
 void transcript_free(Transcript *transcript)
 {
-    g_clear_pointer(&transcript->follower, follower_free);
+    g_clear_pointer(&transcript->feed, pager_free);
     client_free(transcript->client);
     document_free(transcript->document);
     g_free(transcript->member);

@@ -7,11 +7,11 @@
 
 typedef struct Transcript Transcript;
 
-/* It has a connection of its own. */
+/* Opens a connection of its own, with the credentials of `like`. */
 Transcript *transcript_follow(const Client *like, int64_t team, const char *member, Terminal *terminal);
 void transcript_free(Transcript *transcript);
 
 Document *transcript_document(const Transcript *transcript);
-/* Prompts are cut down to their headings and the start of what they quote, or else whole. */
+/* Switches between whole prompts and their summaries. */
 void transcript_toggle_prompts(Transcript *transcript);
 void transcript_draw(Transcript *transcript, Area area);

@@ -8,8 +8,7 @@
 #include "base/paths.h"
 #include "base/program.h"
 #include "base/signals.h"
-#include "client/feed.h"
-#include "lead/core/paging.h"
+#include "client/model/team_model.h"
 #include "lead/panes/layout.h"
 
 enum {
@@ -28,6 +27,7 @@ typedef struct {
     Invocation *lead;
     const PaneManagerOptions *terms;
     TeamView team;
+    TeamModel *model;
     Layout *layout;
     const char *own_pane; /* the lead's, in a session that we made */
     GHashTable *seats;    /* by member */
@@ -61,13 +61,11 @@ static void seat_free(void *data)
     g_free(seat);
 }
 
-static bool note_member(void *data, const void *item, G_GNUC_UNUSED GError **error)
+static void note_member(PaneManager *manager, const Member *member)
 {
-    PaneManager *manager = data;
-    const Member *member = item;
     if (member_has_ended(member) || member->spec.merges || member->lifecycle == LIFE_COLD ||
         (agent_is_shell(member->spec.agent) && !manager->shows_shells))
-        return true;
+        return;
     Seat *seat = g_hash_table_lookup(manager->seats, member->spec.name);
     bool parked = member->lifecycle == LIFE_PARKED;
     if (seat && (seat->incarnation == member->incarnation || !seat->incarnation))
@@ -75,7 +73,6 @@ static bool note_member(void *data, const void *item, G_GNUC_UNUSED GError **err
             (Seat){seat->pane, member->lifecycle == LIFE_STARTING ? 0 : member->incarnation, true, parked};
     else if (!parked && member->lifecycle != LIFE_ENDING && member->lifecycle != LIFE_KILLING)
         g_ptr_array_add(manager->unseated, g_strdup(member->spec.name));
-    return true;
 }
 
 /* A parked member keeps its pane, unless one that runs needs the place. */
@@ -102,8 +99,9 @@ static bool match_members(PaneManager *manager, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GPtrArray) unseated = manager->unseated = g_ptr_array_new_with_free_func(g_free);
-    if (!paging_visit(manager->lead, OP_LIST_MEMBERS, &(ListMembers){0}, note_member, manager, error) ||
-        (free_seats(manager) && !layout_tidy(manager->layout, error)))
+    LIST_EACH (member, manager->model->members)
+        note_member(manager, member);
+    if (free_seats(manager) && !layout_tidy(manager->layout, error))
         return false;
     for (guint i = 0; i < unseated->len && g_hash_table_size(manager->seats) < MOST_PANES; i++) {
         const char *name = unseated->pdata[i];
@@ -116,17 +114,14 @@ static bool match_members(PaneManager *manager, GError **error)
     return true;
 }
 
-static void on_events(void *data, const Feed *feed, const GError *error)
+static void on_team_changed(void *data, TeamPart part)
 {
     PaneManager *manager = data;
-    manager->ended |= !feed || feed->ended;
-    if (!feed) {
-        log_line("the panes of team %s are closed: %s", manager->team.team.spec.name, error->message);
-        return;
-    }
-    LIST_EACH (event, feed->events) {
-        manager->stale |= g_str_has_prefix(enum_name(&EVENT_KIND_TYPE, event->type), "member_");
-    }
+    const TeamModel *model = manager->model;
+    manager->stale |= part == TEAM_PART_MEMBERS;
+    manager->ended |= model->error || model->view.team.state == TEAM_ARCHIVED;
+    if (model->error && part == TEAM_PART_VIEW)
+        log_line("the panes of team %s are closed: %s", manager->team.team.spec.name, model->error->message);
 }
 
 static gboolean on_shells_due(void *data)
@@ -158,9 +153,9 @@ static bool keep(PaneManager *manager, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GHashTable) seats = manager->seats =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, seat_free);
-    FeedRead from = {.stream = FEED_EVENTS, .after = manager->team.team.events};
-    G_GNUC_UNUSED g_autoptr(Follower) follower =
-        feed_follow(manager->lead->client, &from, on_events, manager);
+    TeamModelOptions options = {TEAM_PART_MEMBERS, on_team_changed, manager, .shares_client = true};
+    G_GNUC_UNUSED g_autoptr(TeamModel) model = manager->model =
+        team_model_new(manager->lead->client, &manager->team, &options);
     if (manager->terms->tied)
         g_unix_fd_add(STDIN_FILENO, G_IO_HUP | G_IO_ERR, on_untied, manager);
     if (manager->terms->sparing && !is_audit(manager))
@@ -204,7 +199,7 @@ static bool prepare(PaneManager *manager, GError **error)
 
 bool pane_manager_run(Invocation *lead, const PaneManagerOptions *terms, GError **error)
 {
-    PaneManager manager = {.lead = lead, .terms = terms, .shows_shells = !terms->sparing, .stale = true};
+    PaneManager manager = {.lead = lead, .terms = terms, .shows_shells = !terms->sparing};
     guint watches[] = {signal_watch(SIGTERM, on_signal, &manager), signal_watch(SIGINT, on_signal, &manager),
                        signal_watch(SIGHUP, on_signal, &manager)};
     bool prepared = prepare(&manager, error);

@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "client/feed.h"
+#include "client/model/pager.h"
 #include "lead/cli/preferences.h"
 #include "lead/core/paging.h"
 #include "lead/plans/aama_log.h"
@@ -20,7 +20,7 @@ struct WriteBack {
     TeamView team;
     PlanOrigin origin;
     AamaLog aama_log;
-    Follower *follower;
+    Pager *events;
     guint idle;
     bool has_news;
 };
@@ -241,9 +241,10 @@ static gboolean on_idle(void *data)
 }
 
 /* The client's callbacks may not wait for the broker, so the work is left to an idle one. */
-static void on_events(void *data, const Feed *feed, G_GNUC_UNUSED const GError *error)
+static void on_events(void *data, const void *page, G_GNUC_UNUSED const GError *error)
 {
     WriteBack *back = data;
+    const Feed *feed = page;
     if (!feed)
         return;
     LIST_EACH (event, feed->events)
@@ -269,8 +270,8 @@ WriteBack *write_back_begin(Invocation *lead, const TeamView *team)
                                     lead->home, team->team.id, team->team.created_at),
     };
     back->idle = g_idle_add(on_idle, back);
-    back->follower = feed_follow(lead->client, &(FeedRead){.stream = FEED_EVENTS, .after = team->team.events},
-                                 on_events, back);
+    FeedRead from = {.stream = FEED_EVENTS, .after = team->team.events, .wait = true};
+    back->events = pager_start(lead->client, OP_FEED_READ, &from, on_events, back);
     return back;
 }
 
@@ -278,7 +279,7 @@ void write_back_end(WriteBack *back, bool catch_up)
 {
     if (!back)
         return;
-    follower_free(back->follower);
+    pager_free(back->events);
     g_clear_handle_id(&back->idle, g_source_remove);
     g_autoptr(GError) error = NULL;
     if (catch_up && !catch_up_now(back, true, &error))

@@ -147,7 +147,7 @@ def test_a_key_meant_for_an_approval_that_has_gone_answers_no_other(squad):
     squad.lead("approve", "1")
     screen.expect_gone("Plan of ann")
     screen.press("y")
-    screen.expect("No approval is chosen")
+    screen.expect("No approval is selected")
     assert squad.await_approval()["from"] == "bob"
     screen.press("a", "$")
     screen.enter("2Mtok")

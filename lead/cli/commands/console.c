@@ -1,7 +1,7 @@
 /* The commands that take over the terminal. */
 #include "lead/console/console.h"
+#include "lead/console/member_screen.h"
 #include "lead/console/terminal.h"
-#include "lead/console/viewer.h"
 
 static bool require_terminal(const Invocation *lead, const char *instead, GError **error)
 {
@@ -19,7 +19,7 @@ static bool run_view(Invocation *lead, GError **error)
 {
     const char *name = invocation_word(lead, 0);
     return require_terminal(lead, invocation_hint(lead, "logs %s --follow", name), error) &&
-           viewer_run(lead, name, error);
+           member_screen_run(lead, name, error);
 }
 
 const Command CONSOLE_COMMANDS[] = {

@@ -1,17 +1,17 @@
-#include "lead/console/figures.h"
+#include "lead/console/labels.h"
 
 #include <inttypes.h>
 
 #include "schemas/budget.h"
 
 enum {
-    CROWDED_PERCENT = 70,
+    WARNING_PERCENT = 70,
     FULL_PERCENT = 90,
     THOUSAND = 1000,
     MILLION = 1000000,
 };
 
-const char *figure_spend(Maybe micro_usd, Maybe tokens, Arena *arena)
+const char *label_spend(Maybe micro_usd, Maybe tokens, Arena *arena)
 {
     if (micro_usd.set)
         return arena_printf(arena, "$%.2f", (double)micro_usd.value / MICRO_USD);
@@ -23,14 +23,14 @@ const char *figure_spend(Maybe micro_usd, Maybe tokens, Arena *arena)
     return arena_printf(arena, "%" PRId64 "%s tok", tokens.value / (many ? THOUSAND : 1), many ? "k" : "");
 }
 
-const char *figure_context(const Member *member, Style *style, Arena *arena)
+const char *label_context(const Member *member, Style *style, Arena *arena)
 {
     int64_t percent = member->context_percent.value;
-    *style = percent >= FULL_PERCENT ? STYLE_BAD : percent >= CROWDED_PERCENT ? STYLE_WARNING : STYLE_PLAIN;
+    *style = percent >= FULL_PERCENT ? STYLE_BAD : percent >= WARNING_PERCENT ? STYLE_WARNING : STYLE_PLAIN;
     return member->context_percent.set ? arena_printf(arena, "%" PRId64 "%%", percent) : NULL;
 }
 
-const char *figure_note(const Member *member, Arena *arena)
+const char *label_note(const Member *member, Arena *arena)
 {
     if (member->waiting_for)
         return arena_printf(arena, "waits for %s", member->waiting_for);
@@ -39,12 +39,12 @@ const char *figure_note(const Member *member, Arena *arena)
     return member->claim.task && member->claim.phase == PHASE_WAIT ? "needs approval" : member->reason;
 }
 
-const char *figure_number(int64_t number, Arena *arena)
+const char *label_number(int64_t number, Arena *arena)
 {
     return number ? arena_printf(arena, "%" PRId64, number) : NULL;
 }
 
-void figure_put(Pen *pen, Style style, const char *text)
+void label_put(Pen *pen, Style style, const char *text)
 {
     if (!text)
         return;

@@ -4,4 +4,4 @@
 #include "lead/cli/invocation.h"
 
 /* Returns when the user leaves, the member has ended or the team is archived. */
-bool viewer_run(Invocation *lead, const char *name, GError **error);
+bool member_screen_run(Invocation *lead, const char *name, GError **error);
