@@ -7,8 +7,8 @@ target_link_libraries(rules PUBLIC store)
 squadbus_library(server server)
 target_link_libraries(server PUBLIC rules PkgConfig::CZMQ)
 
-squadbus_library(care care)
-target_link_libraries(care PUBLIC server PRIVATE PkgConfig::ZLIB)
+squadbus_library(backup backup)
+target_link_libraries(backup PUBLIC server PRIVATE PkgConfig::ZLIB)
 
 squadbus_program(squadbus-broker server)
-target_link_libraries(squadbus-broker PRIVATE care)
+target_link_libraries(squadbus-broker PRIVATE backup)

@@ -10,7 +10,7 @@
 #include "base/options.h"
 #include "base/paths.h"
 #include "base/program.h"
-#include "broker/care/care.h"
+#include "broker/backup/backup.h"
 #include "broker/server/server.h"
 #include "schemas/codec/json.h"
 
@@ -18,12 +18,12 @@ typedef struct {
     const char *name;
     bool needs_file;
     bool (*run)(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error);
-} CareJob;
+} Subcommand;
 
-static const CareJob CARE_JOBS[] = {
-    {"backup", true, care_backup},
-    {"restore", true, care_restore},
-    {"check", false, care_check},
+static const Subcommand SUBCOMMANDS[] = {
+    {"backup", true, backup_create},
+    {"restore", true, backup_restore},
+    {"check", false, backup_check},
 };
 
 static const Option OPTIONS[] = {
@@ -75,27 +75,29 @@ static bool serve(bool on_demand, const char *listen, GError **error)
     return server && server_run(server, on_demand, error);
 }
 
-static bool do_care(Arguments *arguments, StoreReport *report, Arena *arena, GError **error)
+static bool run_subcommand(Arguments *arguments, StoreReport *report, Arena *arena, GError **error)
 {
     TextList *words = &arguments->words;
     LIST_EACH (word, arguments->rest)
         *LIST_PUSH(arena, words) = *word;
     const char *file = words->len == 2 ? words->items[1] : NULL;
     g_autofree char *home = home_path();
-    for (const CareJob *job = CARE_JOBS; job < CARE_JOBS + G_N_ELEMENTS(CARE_JOBS); job++)
-        if (g_str_equal(job->name, words->items[0]) && (file || (words->len == 1 && !job->needs_file)))
-            return job->run(home, file, report, arena, error);
+    for (const Subcommand *subcommand = SUBCOMMANDS; subcommand < SUBCOMMANDS + G_N_ELEMENTS(SUBCOMMANDS);
+         subcommand++)
+        if (g_str_equal(subcommand->name, words->items[0]) &&
+            (file || (words->len == 1 && !subcommand->needs_file)))
+            return subcommand->run(home, file, report, arena, error);
     return fail(error, ERROR_INVALID,
                 "it takes `backup FILE`, `restore FILE`, `check [FILE]` or no arguments");
 }
 
-static ExitStatus care(Arguments *arguments, Arena *arena)
+static ExitStatus run_and_report(Arguments *arguments, Arena *arena)
 {
     if (option_is_set(arguments, "attached"))
         prctl(PR_SET_PDEATHSIG, SIGKILL);
     StoreReport report;
     g_autoptr(GError) error = NULL;
-    bool done = do_care(arguments, &report, arena, &error);
+    bool done = run_subcommand(arguments, &report, arena, &error);
     g_autoptr(json_t) answer = done ? json_encode(&STORE_REPORT_TYPE, &report) : json_encode_error(error);
     g_autofree char *line = json_print(answer, false);
     puts(line);
@@ -113,7 +115,7 @@ static bool run(char **argv, ExitStatus *status, GError **error)
     else if (option_is_set(&arguments, "version"))
         puts("squadbus-broker " SQUADBUS_VERSION);
     else if (arguments.words.len || arguments.rest.len)
-        *status = care(&arguments, arena);
+        *status = run_and_report(&arguments, arena);
     else
         return serve(option_is_set(&arguments, "on-demand"), option_text(&arguments, "listen"), error);
     return true;

@@ -109,7 +109,7 @@ HANDLER(team_purge, TeamPurge, TeamView)
         return false;
     *reply = team_view(ctx, team);
     /* A team is purged to make room. Under a quota, writes that waited in the journal might never fit. */
-    store_hasten_reuse(ctx->store);
+    store_reuse_freed_pages(ctx->store);
     store_delete_all(ctx->store, KEY(team->id));
     store_delete(ctx->store, team_name_key(ctx, team->spec.name));
     store_delete(ctx->store, KEY(NO_TEAM, TABLE_PLACES, team->place, team->id));

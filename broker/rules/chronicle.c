@@ -203,7 +203,7 @@ void chronicle_catch_up(Context *ctx)
     Team *team = ctx->team;
     if (!team->spec.session || team->state == TEAM_ARCHIVED)
         return;
-    while (team->chronicled < team->events && !store_is_spoiled(ctx->store)) {
+    while (team->chronicled < team->events && !store_has_failed(ctx->store)) {
         Event event;
         record_read(ctx, TEAM_KEY(ctx, TABLE_EVENTS, ++team->chronicled), &EVENT_TYPE, &event);
         take_event(ctx, &event);

@@ -62,7 +62,7 @@ static Shared *share(Context *ctx, const Key *key, const RecordType *type)
     shared->key = (Bytes){arena_copy(ctx->arena, key->bytes, key->size), key->size};
     shared->type = type;
     shared->absent = !store_get(ctx->store, *key, type, shared->record, ctx->arena);
-    if (store_is_spoiled(ctx->store))
+    if (store_has_failed(ctx->store))
         longjmp(ctx->escape, 1);
     g_hash_table_add(ctx->records, shared);
     return shared;

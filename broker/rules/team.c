@@ -66,7 +66,7 @@ void team_settle(Context *ctx)
 {
     Agenda *agenda = &ctx->agenda;
     bool unsettled = agenda->touched || agenda->review_lanes;
-    while (unsettled && !store_is_spoiled(ctx->store)) {
+    while (unsettled && !store_has_failed(ctx->store)) {
         lanes_review(ctx);
         tasks_evaluate(ctx);
         schedule(ctx);

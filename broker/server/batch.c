@@ -2,10 +2,11 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "broker/server/service.h"
+#include "base/paths.h"
 #include "broker/store/reserve.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
+#include <unistd.h>
 
 enum {
     BATCH_COMMANDS = 1024,
@@ -84,11 +85,11 @@ static void take_frame(Batch *batch, const Incoming *incoming)
     Server *server = batch->server;
     g_autoptr(GError) error = NULL;
     RequestFrame frame = {0};
-    bool sound = read_frame(batch, incoming, &frame, &error);
+    bool valid = read_frame(batch, incoming, &frame, &error);
     leases_renew(server->leases, incoming->key, server->clock);
     server->last_request = server->clock;
-    Peer *peer = peers_greet(server->peers, incoming, sound && frame.continued, server->clock);
-    if (peer && !sound) {
+    Peer *peer = peers_find_or_add(server->peers, incoming, valid && frame.continued, server->clock);
+    if (peer && !valid) {
         Reply reply = refusal(batch, 0, error_code(error), error->message);
         peers_queue(server->peers, peer, &reply, batch->arena);
     } else if (peer) {
@@ -136,7 +137,7 @@ static bool apply_jobs(Batch *batch, JobList *jobs)
     LIST_EACH (job, *jobs)
         if (job->peer)
             job->peer->answered_bytes = 0;
-    for (size_t i = 0; i < jobs->len && !store_is_spoiled(batch->server->store); i++) {
+    for (size_t i = 0; i < jobs->len && !store_has_failed(batch->server->store); i++) {
         apply_job(batch, &jobs->items[i]);
         wrote |= jobs->items[i].applied.wrote;
         /* What has come meanwhile shares this sync, instead of waiting for it and then for its own. */
@@ -176,7 +177,7 @@ static CommitResult try_commit(Batch *batch, JobList *jobs, GError **error)
         server->clock_saved = server->clock;
         server->next_deadline = deadline;
         server->live_teams = live_teams;
-        server->reserve_whole = reserve_fill(server->store_folder);
+        server->reserve_is_full = reserve_fill(server->store_folder);
     }
     return result;
 }
@@ -221,9 +222,68 @@ static void commit_alone(Batch *batch, Job *job)
     if (!server->failure && reserve_release(server->store_folder, share_of_reserve(server->store, job))) {
         if (commit(batch, &alone, NULL))
             return;
-        server->reserve_whole = reserve_fill(server->store_folder);
+        server->reserve_is_full = reserve_fill(server->store_folder);
     }
     refuse_job(batch, job, ERROR_STORAGE, error->message);
+}
+
+static BrokerReport broker_report(const Server *server, Arena *arena)
+{
+    BrokerReport report = {
+        .counters = server->counters,
+        .running = true,
+        .pid = some(getpid()),
+        .format_version = some(STORE_FORMAT),
+        .version = SQUADBUS_VERSION,
+        .home = server->home,
+        .started_at = server->started_at,
+        .live_teams = server->live_teams,
+        .store_bytes = store_size(server->store),
+    };
+    *LIST_PUSH(arena, &report.endpoints) = arena_printf(arena, "ipc://%s/" HOME_BROKER_SOCKET, server->home);
+    if (server->listener.bound) {
+        *LIST_PUSH(arena, &report.endpoints) = arena_text(arena, server->listener.bound);
+        report.address = arena_take(arena, listener_address(&server->listener));
+    }
+    return report;
+}
+
+static bool serve(Server *server, Op op, int64_t team, const void *request, void *reply, Arena *arena,
+                  GError **error)
+{
+    switch (op) {
+    case OP_BROKER_STATUS:
+        *(BrokerReport *)reply = broker_report(server, arena);
+        return true;
+    case OP_BROKER_LISTEN:
+        if (!listener_change(&server->listener, ((const BrokerListen *)request)->address, error))
+            return false;
+        *(BrokerReport *)reply = broker_report(server, arena);
+        return true;
+    case OP_BROKER_STOP:
+        server->stopping = true;
+        return true;
+    case OP_BLOB_PUT:
+        return blobs_put(server->blobs, team, request, reply, error);
+    case OP_BLOB_GET:
+        return blobs_get(server->blobs, team, request, reply, arena, error);
+    default:
+        g_assert_not_reached();
+    }
+}
+
+/* Fills in the reply to a request that the rules have only admitted, as its answer is not in the store. */
+static bool service_answer(Server *server, const Request *request, Applied *applied, Arena *arena,
+                           GError **error)
+{
+    Op op = op_named(request->op);
+    void *fields = arena_alloc(arena, OPS[op].request->size),
+         *reply = arena_alloc(arena, OPS[op].reply->size);
+    if (!msgpack_decode(OPS[op].request, request->body, fields, arena, error) ||
+        !serve(server, op, applied->team, fields, reply, arena, error))
+        return false;
+    applied->reply.body = msgpack_encode_in(OPS[op].reply, reply, arena);
+    return true;
 }
 
 static void on_woken(void *data, Peer *peer, const Command *command)
@@ -262,8 +322,8 @@ bool batch_run(Batch *batch, GError **error)
 {
     Server *server = batch->server;
     const Reply *own_refusal = NULL;
-    if (!server->reserve_whole)
-        server->reserve_whole = reserve_fill(server->store_folder);
+    if (!server->reserve_is_full)
+        server->reserve_is_full = reserve_fill(server->store_folder);
     /* Each round's effects wake the requests of the next. */
     while (batch->jobs.len && !server->failure) {
         bool stored = commit(batch, &batch->jobs, NULL);

@@ -72,10 +72,10 @@ static bool sync_name(const Blobs *blobs, const char *path, GError **error)
 static bool finish(Blobs *blobs, const char *part, const char *path, const BlobPut *request, GError **error)
 {
     const Upload *upload = g_hash_table_lookup(blobs->uploads, part);
-    bool sound =
+    bool valid =
         upload->size == request->size && g_str_equal(g_checksum_get_string(upload->hash), request->hash);
     g_hash_table_remove(blobs->uploads, part);
-    if (!sound) {
+    if (!valid) {
         unlink(part);
         return fail(error, ERROR_INVALID, "the blob does not have the hash that names it");
     }

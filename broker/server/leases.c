@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 
-#define FIRST_CONTACT (10 * SECOND)
+#define MIN_FIRST_LEASE (10 * SECOND)
 /* For its holder to hear that it has become shorter. */
-#define NOTICE (2 * SECOND)
+#define MIN_SHORTENED_LEASE (2 * SECOND)
 
 typedef struct {
     int64_t length, end;
@@ -33,10 +33,10 @@ void leases_change(Leases *leases, LeaseChange change, int64_t clock)
         g_hash_table_remove(leases->by_key, change.key);
         return;
     }
-    Lease lease = {change.length, clock + MAX(change.length, FIRST_CONTACT)};
+    Lease lease = {change.length, clock + MAX(change.length, MIN_FIRST_LEASE)};
     const Lease *running = g_hash_table_lookup(leases->by_key, change.key);
     if (running)
-        lease.end = MIN(running->end, clock + MAX(change.length, NOTICE));
+        lease.end = MIN(running->end, clock + MAX(change.length, MIN_SHORTENED_LEASE));
     g_hash_table_insert(leases->by_key, g_strdup(change.key), g_memdup2(&lease, sizeof lease));
 }
 

@@ -70,7 +70,7 @@ static void on_readable(void *data)
     batch_run(batch, NULL);
 }
 
-static bool recall_state(Server *server, GError **error)
+static bool load_state(Server *server, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Store *store = server->store;
@@ -84,7 +84,7 @@ static bool recall_state(Server *server, GError **error)
     /* A crash may have come between a purge and the removal of its blobs. */
     IntList teams = blobs_teams(server->blobs, arena);
     LIST_EACH (team, teams)
-        if (!rules_know_team(store, *team) && !store_is_spoiled(store))
+        if (!rules_know_team(store, *team) && !store_has_failed(store))
             blobs_purge(server->blobs, *team);
     return store_commit(store, error) == COMMIT_DONE;
 }
@@ -116,7 +116,7 @@ static bool start(Server *server, const char *listen, GError **error)
     if (!(server->store = store_open(server->store_folder, error)))
         return false;
     KeyPair own, lead;
-    if (!recall_state(server, error) || !load_or_make_keys(server, HOME_BROKER_KEY, &own, error) ||
+    if (!load_state(server, error) || !load_or_make_keys(server, HOME_BROKER_KEY, &own, error) ||
         !load_or_make_keys(server, HOME_LEAD_KEY, &lead, error))
         return refuse_home(server);
     server_save_revocations(server);

@@ -6,42 +6,42 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
-#define SILENCE (2 * MINUTE)
+#define MAX_SILENCE (2 * MINUTE)
 
 enum {
-    BACKLOG_BYTES = 64 << 20,
+    MAX_UNSENT_BYTES = 64 << 20,
     HASH_FACTOR = 8191,
 };
 
 /* Bytes that ZeroMQ still holds for a peer. Its own thread counts them down. */
-struct Backlog {
+struct UnsentBytes {
     atomic_size_t bytes;
 };
 
 typedef struct {
     GByteArray *bytes;
-    struct Backlog *backlog;
+    struct UnsentBytes *unsent_count;
 } Outgoing;
 
 typedef struct {
     Topic topic;
     GQueue waiters;
-} Subject;
+} WaitQueue;
 
 typedef struct {
     Arena *arena;
     Peer *peer;
     Command command;
-    Subject *subject;
-    GList in_peer, in_subject;
+    WaitQueue *queue;
+    GList in_peer, in_queue;
 } Waiter;
 
 struct Peers {
     Router *router;
     GHashTable *by_address;
     /* By address. They outlive their peers, or being forgotten would give one a new allowance. */
-    GHashTable *backlogs;
-    GHashTable *subjects;
+    GHashTable *unsent_bytes;
+    GHashTable *wait_queues;
     GPtrArray *unsent, *forgotten;
 };
 
@@ -71,7 +71,7 @@ static void peer_free(void *data)
 {
     Peer *peer = data;
     zframe_destroy(&peer->address);
-    g_atomic_rc_box_release(peer->backlog);
+    g_atomic_rc_box_release(peer->unsent_count);
     g_free(peer->key);
     g_free(peer);
 }
@@ -82,8 +82,9 @@ Peers *peers_new(Router *router)
     *peers = (Peers){
         .router = router,
         .by_address = g_hash_table_new(address_hash, address_equal),
-        .backlogs = g_hash_table_new_full(address_hash, address_equal, frame_free, g_atomic_rc_box_release),
-        .subjects = g_hash_table_new_full(topic_hash, topic_equal, g_free, NULL),
+        .unsent_bytes =
+            g_hash_table_new_full(address_hash, address_equal, frame_free, g_atomic_rc_box_release),
+        .wait_queues = g_hash_table_new_full(topic_hash, topic_equal, g_free, NULL),
         .unsent = g_ptr_array_new(),
         .forgotten = g_ptr_array_new_with_free_func(peer_free),
     };
@@ -93,9 +94,9 @@ Peers *peers_new(Router *router)
 static void waiter_remove(Peers *peers, Waiter *waiter)
 {
     g_queue_unlink(&waiter->peer->waiting, &waiter->in_peer);
-    g_queue_unlink(&waiter->subject->waiters, &waiter->in_subject);
-    if (!waiter->subject->waiters.length)
-        g_hash_table_remove(peers->subjects, waiter->subject);
+    g_queue_unlink(&waiter->queue->waiters, &waiter->in_queue);
+    if (!waiter->queue->waiters.length)
+        g_hash_table_remove(peers->wait_queues, waiter->queue);
     arena_free(waiter->arena);
 }
 
@@ -110,9 +111,9 @@ static void forget(Peers *peers, Peer *peer)
     g_ptr_array_add(peers->forgotten, peer);
 }
 
-static gboolean is_spent(void *address, void *backlog, void *peers)
+static gboolean is_unused(void *address, void *unsent_count, void *peers)
 {
-    return !((struct Backlog *)backlog)->bytes &&
+    return !((struct UnsentBytes *)unsent_count)->bytes &&
            !g_hash_table_contains(((Peers *)peers)->by_address, address);
 }
 
@@ -120,17 +121,17 @@ void peers_forget_silent(Peers *peers, int64_t clock)
 {
     g_autoptr(GList) all = g_hash_table_get_values(peers->by_address);
     for (GList *at = all; at; at = at->next)
-        if (((Peer *)at->data)->heard < clock - SILENCE)
+        if (((Peer *)at->data)->last_heard < clock - MAX_SILENCE)
             forget(peers, at->data);
-    g_hash_table_foreach_remove(peers->backlogs, is_spent, peers);
+    g_hash_table_foreach_remove(peers->unsent_bytes, is_unused, peers);
 }
 
 void peers_free(Peers *peers)
 {
     peers_forget_silent(peers, INT64_MAX);
     g_hash_table_destroy(peers->by_address);
-    g_hash_table_destroy(peers->backlogs);
-    g_hash_table_destroy(peers->subjects);
+    g_hash_table_destroy(peers->unsent_bytes);
+    g_hash_table_destroy(peers->wait_queues);
     g_ptr_array_unref(peers->unsent);
     g_ptr_array_unref(peers->forgotten);
     g_free(peers);
@@ -139,36 +140,36 @@ void peers_free(Peers *peers)
 static void outgoing_free(void *data)
 {
     Outgoing *frame = data;
-    frame->backlog->bytes -= frame->bytes->len;
-    g_atomic_rc_box_release(frame->backlog);
+    frame->unsent_count->bytes -= frame->bytes->len;
+    g_atomic_rc_box_release(frame->unsent_count);
     g_byte_array_unref(frame->bytes);
     g_free(frame);
 }
 
 static bool send_frame(Peers *peers, Peer *peer, const ReplyFrame *replies)
 {
-    if (peer->backlog->bytes > BACKLOG_BYTES && !replies->reset)
+    if (peer->unsent_count->bytes > MAX_UNSENT_BYTES && !replies->reset)
         return false;
     Outgoing *frame = g_new(Outgoing, 1);
-    *frame = (Outgoing){g_byte_array_new(), g_atomic_rc_box_acquire(peer->backlog)};
+    *frame = (Outgoing){g_byte_array_new(), g_atomic_rc_box_acquire(peer->unsent_count)};
     msgpack_encode(&REPLY_FRAME_TYPE, replies, frame->bytes);
-    peer->backlog->bytes += frame->bytes->len;
+    peer->unsent_count->bytes += frame->bytes->len;
     g_autoptr(GBytes) body =
         g_bytes_new_with_free_func(frame->bytes->data, frame->bytes->len, outgoing_free, frame);
     return router_send(peers->router, peer->address, body);
 }
 
-static struct Backlog *backlog_of(Peers *peers, zframe_t *address)
+static struct UnsentBytes *unsent_bytes_of(Peers *peers, zframe_t *address)
 {
-    struct Backlog *backlog = g_hash_table_lookup(peers->backlogs, address);
-    if (!backlog) {
-        backlog = g_atomic_rc_box_new0(struct Backlog);
-        g_hash_table_insert(peers->backlogs, zframe_dup(address), backlog);
+    struct UnsentBytes *unsent_count = g_hash_table_lookup(peers->unsent_bytes, address);
+    if (!unsent_count) {
+        unsent_count = g_atomic_rc_box_new0(struct UnsentBytes);
+        g_hash_table_insert(peers->unsent_bytes, zframe_dup(address), unsent_count);
     }
-    return g_atomic_rc_box_acquire(backlog);
+    return g_atomic_rc_box_acquire(unsent_count);
 }
 
-Peer *peers_greet(Peers *peers, const Incoming *incoming, bool continued, int64_t clock)
+Peer *peers_find_or_add(Peers *peers, const Incoming *incoming, bool continued, int64_t clock)
 {
     Peer *peer = g_hash_table_lookup(peers->by_address, incoming->address);
     /* Any client may take the address of one that has left, and must not get what was meant for it. */
@@ -178,15 +179,15 @@ Peer *peers_greet(Peers *peers, const Incoming *incoming, bool continued, int64_
         peer = g_new0(Peer, 1);
         peer->address = zframe_dup(incoming->address);
         peer->key = g_strdup(incoming->key);
-        peer->backlog = backlog_of(peers, incoming->address);
-        if (continued || peer->backlog->bytes > BACKLOG_BYTES) {
+        peer->unsent_count = unsent_bytes_of(peers, incoming->address);
+        if (continued || peer->unsent_count->bytes > MAX_UNSENT_BYTES) {
             send_frame(peers, peer, &(ReplyFrame){.reset = true});
             peer_free(peer);
             return NULL;
         }
         g_hash_table_insert(peers->by_address, peer->address, peer);
     }
-    peer->heard = clock;
+    peer->last_heard = clock;
     return peer;
 }
 
@@ -214,31 +215,31 @@ bool peers_park(Peers *peers, Peer *peer, const Command *command, Topic topic)
 {
     if (peer->forgotten || peer->waiting.length >= LIMIT_WAITING_REQUESTS)
         return false;
-    Subject *subject = g_hash_table_lookup(peers->subjects, &topic);
-    if (!subject) {
-        subject = g_new0(Subject, 1);
-        subject->topic = topic;
-        g_hash_table_add(peers->subjects, subject);
+    WaitQueue *queue = g_hash_table_lookup(peers->wait_queues, &topic);
+    if (!queue) {
+        queue = g_new0(WaitQueue, 1);
+        queue->topic = topic;
+        g_hash_table_add(peers->wait_queues, queue);
     }
     Arena *arena = arena_new();
     Waiter *waiter = ARENA_NEW(arena, Waiter);
-    *waiter = (Waiter){arena, peer, *command, subject, {.data = waiter}, {.data = waiter}};
+    *waiter = (Waiter){arena, peer, *command, queue, {.data = waiter}, {.data = waiter}};
     record_detach(&REQUEST_TYPE, &waiter->command.request, arena);
     /* A name or directory could come to mean another team, or none, while it waits. */
     waiter->command.request.choice.team_id = topic.team;
     g_queue_push_tail_link(&peer->waiting, &waiter->in_peer);
-    g_queue_push_tail_link(&subject->waiters, &waiter->in_subject);
+    g_queue_push_tail_link(&queue->waiters, &waiter->in_queue);
     return true;
 }
 
-static void wake(Peers *peers, Waiter *waiter, Woken woken, void *data)
+static void wake(Peers *peers, Waiter *waiter, WakeCallback woken, void *data)
 {
     woken(data, waiter->peer, &waiter->command);
     waiter_remove(peers, waiter);
 }
 
 /* For the rare effects that no one topic covers: those of a whole team, or of a revoked key. */
-static void wake_matching(Peers *peers, int64_t team, const char *key, Woken woken, void *data)
+static void wake_matching(Peers *peers, int64_t team, const char *key, WakeCallback woken, void *data)
 {
     GHashTableIter all;
     g_hash_table_iter_init(&all, peers->by_address);
@@ -246,19 +247,19 @@ static void wake_matching(Peers *peers, int64_t team, const char *key, Woken wok
         for (GList *at = peer->waiting.head, *next; at; at = next) {
             Waiter *waiter = at->data;
             next = at->next;
-            if (key ? g_str_equal(peer->key, key) : waiter->subject->topic.team == team)
+            if (key ? g_str_equal(peer->key, key) : waiter->queue->topic.team == team)
                 wake(peers, waiter, woken, data);
         }
     }
 }
 
-void peers_wake(Peers *peers, const Effects *effects, Woken woken, void *data)
+void peers_wake(Peers *peers, const Effects *effects, WakeCallback woken, void *data)
 {
     LIST_EACH (topic, effects->topics) {
         if (topic->kind == TOPIC_WHOLE_TEAM)
             wake_matching(peers, topic->team, NULL, woken, data);
-        for (Subject *subject; (subject = g_hash_table_lookup(peers->subjects, topic));)
-            wake(peers, g_queue_peek_head(&subject->waiters), woken, data);
+        for (WaitQueue *queue; (queue = g_hash_table_lookup(peers->wait_queues, topic));)
+            wake(peers, g_queue_peek_head(&queue->waiters), woken, data);
     }
     LIST_EACH (change, effects->leases)
         if (!change->length)

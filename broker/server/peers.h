@@ -12,12 +12,12 @@ typedef struct Peers Peers;
 typedef struct {
     zframe_t *address;
     char *key;
-    int64_t heard;
+    int64_t last_heard;
     size_t answered_bytes; /* in the current batch */
     bool forgotten;
     GQueue waiting;
     ReplyList outgoing;
-    struct Backlog *backlog;
+    struct UnsentBytes *unsent_count;
 } Peer;
 
 Peers *peers_new(Router *router);
@@ -27,7 +27,7 @@ void peers_free(Peers *peers);
  * NULL if the connection is forgotten, and the frame continues it or it has yet to take its replies. A peer
  * stays valid until peers_flush.
  */
-Peer *peers_greet(Peers *peers, const Incoming *incoming, bool continued, int64_t clock);
+Peer *peers_find_or_add(Peers *peers, const Incoming *incoming, bool continued, int64_t clock);
 void peers_forget_silent(Peers *peers, int64_t clock);
 
 /* What the reply points to, and the arena, must last until peers_flush. */
@@ -38,5 +38,5 @@ void peers_flush(Peers *peers);
 bool peers_park(Peers *peers, Peer *peer, const Command *command, Topic topic);
 
 /* The command ends with the call. */
-typedef void (*Woken)(void *data, Peer *peer, const Command *command);
-void peers_wake(Peers *peers, const Effects *effects, Woken woken, void *data);
+typedef void (*WakeCallback)(void *data, Peer *peer, const Command *command);
+void peers_wake(Peers *peers, const Effects *effects, WakeCallback woken, void *data);

@@ -9,13 +9,13 @@
 #include "broker/server/batch.h"
 
 #define IDLE_EXIT (10 * MINUTE)
-#define CHORE_INTERVAL (2 * SECOND)
+#define HOUSEKEEPING_INTERVAL (2 * SECOND)
 #define SAVE_INTERVAL MINUTE
-#define SHED_INTERVAL MINUTE
+#define TRIM_INTERVAL MINUTE
 
 enum {
     TICK_MS = 100,
-    /* A longer gap was a stop, a sleep or a slow commit, and nobody could be heard in it. */
+    /* A longer gap was a stop, a sleep or a slow commit, and nobody could be last_heard in it. */
     LONGEST_TICK_MS = 2 * TICK_MS,
     TIMERS_PER_TICK = 256,
 };
@@ -24,8 +24,8 @@ typedef struct {
     Server *server;
     bool on_demand;
     int64_t last_tick; /* clock_monotonic */
-    int64_t next_chores, next_shed, save_considered;
-} Ticker;
+    int64_t next_housekeeping, next_trim, save_considered;
+} TickState;
 
 static void end_lapsed_leases(Server *server)
 {
@@ -49,13 +49,13 @@ static void fire_timers(Server *server, int count)
 }
 
 /* With no deadline at stake it writes nothing, so that an idle machine's disk can rest. */
-static void save_clock(Ticker *ticker)
+static void save_clock(TickState *tick)
 {
-    Server *server = ticker->server;
-    if (!server->live_teams || !server->reserve_whole ||
-        server->clock - MAX(server->clock_saved, ticker->save_considered) < SAVE_INTERVAL)
+    Server *server = tick->server;
+    if (!server->live_teams || !server->reserve_is_full ||
+        server->clock - MAX(server->clock_saved, tick->save_considered) < SAVE_INTERVAL)
         return;
-    ticker->save_considered = server->clock;
+    tick->save_considered = server->clock;
     store_begin(server->store);
     bool matters = rules_keep_time(server->store);
     store_abort(server->store);
@@ -72,43 +72,43 @@ static void checkpoint(Server *server)
 }
 
 /* Or a broker at rest would hold the records of purged teams, and the heap of its busiest moment. */
-static void shed_memory(Ticker *ticker)
+static void trim_memory(TickState *tick)
 {
-    if (ticker->server->clock < ticker->next_shed)
+    if (tick->server->clock < tick->next_trim)
         return;
-    ticker->next_shed = ticker->server->clock + SHED_INTERVAL;
-    store_drop_cache(ticker->server->store);
+    tick->next_trim = tick->server->clock + TRIM_INTERVAL;
+    store_drop_cache(tick->server->store);
     malloc_trim(0);
 }
 
-static void do_chores(Ticker *ticker)
+static void do_housekeeping(TickState *tick)
 {
-    Server *server = ticker->server;
+    Server *server = tick->server;
     peers_forget_silent(server->peers, server->clock);
     peers_flush(server->peers);
     listener_retry(&server->listener);
     if (server->live_teams || server->listener.wanted)
         server->last_request = server->clock;
-    save_clock(ticker);
+    save_clock(tick);
     checkpoint(server);
-    shed_memory(ticker);
-    if (!server_owns_home(server) || (ticker->on_demand && server->clock - server->last_request >= IDLE_EXIT))
+    trim_memory(tick);
+    if (!server_owns_home(server) || (tick->on_demand && server->clock - server->last_request >= IDLE_EXIT))
         server->stopping = true;
 }
 
 static gboolean on_tick(void *data)
 {
-    Ticker *ticker = data;
-    Server *server = ticker->server;
+    TickState *tick = data;
+    Server *server = tick->server;
     int64_t now = clock_monotonic();
-    server->clock += MIN(now - ticker->last_tick, LONGEST_TICK_MS);
-    ticker->last_tick = now;
+    server->clock += MIN(now - tick->last_tick, LONGEST_TICK_MS);
+    tick->last_tick = now;
     end_lapsed_leases(server);
     if (server->next_deadline <= server->clock)
         fire_timers(server, TIMERS_PER_TICK);
-    if (server->clock >= ticker->next_chores) {
-        ticker->next_chores = server->clock + CHORE_INTERVAL;
-        do_chores(ticker);
+    if (server->clock >= tick->next_housekeeping) {
+        tick->next_housekeeping = server->clock + HOUSEKEEPING_INTERVAL;
+        do_housekeeping(tick);
     }
     return G_SOURCE_CONTINUE;
 }
@@ -120,9 +120,9 @@ static void on_stop_signal(void *server)
 
 bool server_run(Server *server, bool on_demand, GError **error)
 {
-    Ticker ticker = {server, on_demand, .last_tick = clock_monotonic()};
+    TickState tick = {server, on_demand, .last_tick = clock_monotonic()};
     guint sources[] = {
-        g_timeout_add(TICK_MS, on_tick, &ticker),
+        g_timeout_add(TICK_MS, on_tick, &tick),
         signal_watch(SIGTERM, on_stop_signal, server),
         signal_watch(SIGINT, on_stop_signal, server),
     };
@@ -131,7 +131,7 @@ bool server_run(Server *server, bool on_demand, GError **error)
         g_main_context_iteration(NULL, TRUE);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         g_source_remove(sources[i]);
-    if (server->reserve_whole && !server->failure)
+    if (server->reserve_is_full && !server->failure)
         fire_timers(server, 1);
     checkpoint(server);
     if (server->failure)

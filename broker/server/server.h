@@ -19,7 +19,7 @@ typedef struct {
     int64_t clock; /* see Command.clock */
     int64_t clock_saved, next_deadline, live_teams;
     int64_t started_at, last_request;
-    bool reserve_whole;
+    bool reserve_is_full;
     BrokerCounters counters;
 
     bool stopping;

@@ -3,12 +3,12 @@
 #include "schemas/codec/fields.h"
 
 enum {
-    MOST_BYTES = 8 << 20,
+    MAX_BYTES = 8 << 20,
 };
 
 typedef struct {
-    Cached *row;
-    Known before;
+    CachedRow *row;
+    CachedValue before;
 } Change;
 
 /* A record in the arena is never changed, so going back to an earlier one is all that an undo takes. */
@@ -45,48 +45,48 @@ void cache_clear(Cache *cache)
 
 void cache_trim(Cache *cache)
 {
-    if (arena_size(cache->arena) > MOST_BYTES / 2)
+    if (arena_size(cache->arena) > MAX_BYTES / 2)
         cache_clear(cache);
 }
 
 bool cache_is_full(const Cache *cache)
 {
-    return arena_size(cache->arena) > MOST_BYTES;
+    return arena_size(cache->arena) > MAX_BYTES;
 }
 
-Cached *cache_find(Cache *cache, Bytes key)
+CachedRow *cache_find(Cache *cache, Bytes key)
 {
     return g_hash_table_lookup(cache->rows, &key);
 }
 
-Cached *cache_add(Cache *cache, Bytes key)
+CachedRow *cache_add(Cache *cache, Bytes key)
 {
-    Cached *row = ARENA_NEW(cache->arena, Cached);
+    CachedRow *row = ARENA_NEW(cache->arena, CachedRow);
     row->key = (Bytes){arena_copy(cache->arena, key.data, key.size), key.size};
     g_hash_table_add(cache->rows, row);
     return row;
 }
 
-void cache_set(Cache *cache, Cached *row, Known known)
+void cache_set(Cache *cache, CachedRow *row, CachedValue value)
 {
     if (cache->in_step)
-        *LIST_PUSH(cache->arena, &cache->changes) = (Change){row, row->known};
-    if (known.unsaved && !row->known.unsaved)
+        *LIST_PUSH(cache->arena, &cache->changes) = (Change){row, row->value};
+    if (value.unsaved && !row->value.unsaved)
         g_ptr_array_add(cache->unsaved, row);
-    if (known.record) {
-        void *copy = arena_copy(cache->arena, known.record, known.type->size);
-        record_detach(known.type, copy, cache->arena);
-        known.record = copy;
+    if (value.record) {
+        void *copy = arena_copy(cache->arena, value.record, value.type->size);
+        record_detach(value.type, copy, cache->arena);
+        value.record = copy;
     }
-    row->known = known;
+    row->value = value;
 }
 
-const Cached *cache_take_unsaved(Cache *cache)
+const CachedRow *cache_take_unsaved(Cache *cache)
 {
     while (cache->unsaved->len) {
-        Cached *row = g_ptr_array_steal_index(cache->unsaved, cache->unsaved->len - 1);
-        if (row->known.unsaved) {
-            row->known.unsaved = false;
+        CachedRow *row = g_ptr_array_steal_index(cache->unsaved, cache->unsaved->len - 1);
+        if (row->value.unsaved) {
+            row->value.unsaved = false;
             return row;
         }
     }
@@ -101,7 +101,7 @@ void cache_step_begin(Cache *cache)
 void cache_step_end(Cache *cache, bool keep)
 {
     for (size_t i = cache->changes.len; !keep && i > 0; i--)
-        cache->changes.items[i - 1].row->known = cache->changes.items[i - 1].before;
+        cache->changes.items[i - 1].row->value = cache->changes.items[i - 1].before;
     cache->changes.len = 0;
     cache->in_step = false;
 }

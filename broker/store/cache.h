@@ -9,15 +9,15 @@
 typedef struct Cache Cache;
 
 typedef struct {
-    const RecordType *type; /* NULL if nothing is known of the row */
+    const RecordType *type; /* NULL if nothing is value of the row */
     const void *record;     /* NULL if there is no such row */
     bool unsaved;           /* LMDB has the row, with an older value */
-} Known;
+} CachedValue;
 
 typedef struct {
     Bytes key;
-    Known known;
-} Cached;
+    CachedValue value;
+} CachedRow;
 
 Cache *cache_new(void);
 void cache_free(Cache *cache);
@@ -29,12 +29,12 @@ void cache_trim(Cache *cache);
 bool cache_is_full(const Cache *cache);
 
 /* NULL if it has none. */
-Cached *cache_find(Cache *cache, Bytes key);
-Cached *cache_add(Cache *cache, Bytes key);
+CachedRow *cache_find(Cache *cache, Bytes key);
+CachedRow *cache_add(Cache *cache, Bytes key);
 /* Keeps a copy of the record. */
-void cache_set(Cache *cache, Cached *row, Known known);
+void cache_set(Cache *cache, CachedRow *row, CachedValue value);
 /* Returns each unsaved row once, as saved, and then NULL. Not within a step. */
-const Cached *cache_take_unsaved(Cache *cache);
+const CachedRow *cache_take_unsaved(Cache *cache);
 
 void cache_step_begin(Cache *cache);
 void cache_step_end(Cache *cache, bool keep);

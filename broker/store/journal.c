@@ -12,7 +12,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "broker/store/engine.h"
+#include "broker/store/internal.h"
 
 #define JOURNAL_FILE "journal"
 /* The file's first line has its salt, twice. */
@@ -23,7 +23,7 @@ enum {
     SALT_OFFSET = 17,
     GROWTH_BYTES = 128 << 10,
     /* With less, a write could be confirmed that a checkpoint then has no room for. */
-    LEAST_FREE_BYTES = 128 << 20,
+    MIN_FREE_BYTES = 128 << 20,
 };
 
 /* Its changes follow it. */
@@ -44,6 +44,34 @@ struct JournalCopy {
     char *folder;
     GBytes *earlier, *later; /* two readings, or NULL if there is no file */
 };
+
+/* The key and the value follow it. */
+typedef struct {
+    uint32_t key, value;
+} Sizes;
+
+void changes_add(GByteArray *changes, Row change)
+{
+    Sizes sizes = {(uint32_t)change.key.size, (uint32_t)change.value.size};
+    g_byte_array_append(changes, (const guint8 *)&sizes, sizeof sizes);
+    g_byte_array_append(changes, change.key.data, sizes.key);
+    g_byte_array_append(changes, change.value.data, sizes.value);
+}
+
+bool changes_take(Bytes *changes, Row *change)
+{
+    Sizes sizes;
+    if (changes->size < sizeof sizes)
+        return false;
+    memcpy(&sizes, changes->data, sizeof sizes);
+    size_t whole = sizeof sizes + sizes.key + sizes.value;
+    if (changes->size < whole)
+        return false;
+    const uint8_t *key = (const uint8_t *)changes->data + sizeof sizes;
+    *change = (Row){{key, sizes.key}, {key + sizes.key, sizes.value}};
+    *changes = (Bytes){(const uint8_t *)changes->data + whole, changes->size - whole};
+    return true;
+}
 
 Journal *journal_new(const char *folder)
 {
@@ -85,7 +113,7 @@ int64_t journal_size(const char *folder)
 static bool disk_has_room(const Journal *journal)
 {
     struct statvfs disk;
-    return statvfs(journal->folder, &disk) == 0 && disk.f_bavail * disk.f_frsize >= LEAST_FREE_BYTES;
+    return statvfs(journal->folder, &disk) == 0 && disk.f_bavail * disk.f_frsize >= MIN_FREE_BYTES;
 }
 
 static bool create(Journal *journal)

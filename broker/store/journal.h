@@ -5,7 +5,19 @@
  */
 #pragma once
 
-#include "broker/store/changes.h"
+#include "schemas/descriptors.h"
+
+/* As it is stored: the value ends with its checksum. In a change, an empty one deletes the row. */
+typedef struct {
+    Bytes key, value;
+} Row;
+
+/* The row ends with the call. */
+typedef bool (*RowVisitor)(void *data, Row row, GError **error);
+
+void changes_add(GByteArray *changes, Row change);
+/* Takes the first one off. False if no whole one is left. */
+bool changes_take(Bytes *changes, Row *change);
 
 enum {
     JOURNAL_BYTES = 4 << 20,

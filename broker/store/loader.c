@@ -1,6 +1,6 @@
 /* Making a store from rows. */
 #include "base/files.h"
-#include "broker/store/engine.h"
+#include "broker/store/internal.h"
 #include "broker/store/snapshot.h"
 
 enum {
@@ -39,11 +39,11 @@ static bool flush(Loader *loader, GError **error)
     while (result == COMMIT_AGAIN) {
         store_begin(store);
         LIST_EACH (row, loader->rows)
-            if (!store->fault)
-                store->fault =
-                    mdb_put(store->span, store->rows, &(MDB_val){row->key.size, (void *)row->key.data},
+            if (!store->failure)
+                store->failure =
+                    mdb_put(store->write_txn, store->rows, &(MDB_val){row->key.size, (void *)row->key.data},
                             &(MDB_val){row->value.size, (void *)row->value.data}, MDB_APPEND);
-        result = span_commit(store, error);
+        result = write_txn_commit(store, error);
     }
     arena_free(loader->arena);
     *loader = (Loader){.store = store, .arena = arena_new()};

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "broker/store/engine.h"
+#include "broker/store/internal.h"
 
 #define FIRST_MAP_BYTES ((size_t)64 << 20)
 #define LOCK_FILE "lock.mdb"
@@ -20,7 +20,7 @@ enum {
 
 void store_close(Store *store)
 {
-    span_drop(store);
+    write_txn_abort(store);
     g_clear_pointer(&store->env, mdb_env_close);
     if (store->is_recovered && !store->journalled)
         journal_remove(store->journal);
@@ -95,7 +95,7 @@ Store *store_attach(const char *folder, GError **error)
     int result = environment_open(folder, 0, &store->env);
     if (!result) {
         store_begin(store);
-        result = store->fault ? store->fault : mdb_dbi_open(store->span, NULL, 0, &store->rows);
+        result = store->failure ? store->failure : mdb_dbi_open(store->write_txn, NULL, 0, &store->rows);
     }
     return !result || fail_to_open(error, folder, result) ? g_steal_pointer(&store) : NULL;
 }
@@ -106,17 +106,18 @@ static bool fill_new(const char *folder, GError **error)
     if (!store)
         return false;
     store_put_number(store, FORMAT_KEY, STORE_FORMAT);
-    return span_commit(store, error) == COMMIT_DONE;
+    return write_txn_commit(store, error) == COMMIT_DONE;
 }
 
 /* It appears whole or not at all, so a store without a format can only be a damaged one. */
 static bool create(const char *folder, GError **error)
 {
-    g_autofree char *draft = g_strconcat(folder, ".new", NULL);
+    g_autofree char *temp_folder = g_strconcat(folder, ".new", NULL);
     g_autofree char *parent = g_path_get_dirname(folder);
-    return tree_remove(draft, error) && folder_make(draft, error) && fill_new(draft, error) &&
-           folder_sync(draft, error) &&
-           (rename(draft, folder) == 0 || fail_errno(error, ERROR_STORAGE, "cannot create %s", folder)) &&
+    return tree_remove(temp_folder, error) && folder_make(temp_folder, error) &&
+           fill_new(temp_folder, error) && folder_sync(temp_folder, error) &&
+           (rename(temp_folder, folder) == 0 ||
+            fail_errno(error, ERROR_STORAGE, "cannot create %s", folder)) &&
            folder_sync(parent, error);
 }
 
@@ -125,7 +126,7 @@ bool format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error
     Key key = FORMAT_KEY;
     MDB_val name = {key.size, key.bytes}, value;
     uint64_t big_endian = 0;
-    if (mdb_get(txn, rows, &name, &value) == 0 && row_unseal(&name, &value) &&
+    if (mdb_get(txn, rows, &name, &value) == 0 && row_strip_checksum(&name, &value) &&
         value.mv_size == sizeof big_endian)
         memcpy(&big_endian, value.mv_data, sizeof big_endian);
     uint64_t format = GUINT64_FROM_BE(big_endian);
@@ -137,9 +138,9 @@ bool format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error
     return format > 0 || fail_damaged(error, folder, "it does not say what format it has");
 }
 
-static bool check_settled(const char *folder, GError **error)
+static bool check_not_restoring(const char *folder, GError **error)
 {
-    g_autofree char *mark = g_strconcat(folder, STORE_UNSETTLED_SUFFIX, NULL);
+    g_autofree char *mark = g_strconcat(folder, STORE_RESTORING_SUFFIX, NULL);
     return access(mark, F_OK) != 0 ||
            fail(error, ERROR_STORAGE, "a restore of %s did not finish; run `lead broker restore FILE` again",
                 folder);
@@ -147,7 +148,7 @@ static bool check_settled(const char *folder, GError **error)
 
 bool folder_check(const char *folder, GError **error)
 {
-    if (!check_settled(folder, error))
+    if (!check_not_restoring(folder, error))
         return false;
     int64_t size = data_size(folder);
     if (size < 0)
@@ -163,13 +164,13 @@ bool folder_check(const char *folder, GError **error)
 static bool recover(Store *store, GError **error)
 {
     g_autoptr(JournalCopy) copy = journal_copy(store->folder, error);
-    if (!copy || !journal_recover(copy, mdb_txn_id(store->span), store->changes, error))
+    if (!copy || !journal_recover(copy, mdb_txn_id(store->write_txn), store->changes, error))
         return false;
     store->journalled = store->changes->len;
     store->is_recovered = true;
     if (!store->journalled)
         return true;
-    span_drop(store);
+    write_txn_abort(store);
     g_autoptr(GError) cause = NULL;
     CommitResult result = store_checkpoint(store, &cause);
     if (result == COMMIT_BROKEN)
@@ -180,10 +181,10 @@ static bool recover(Store *store, GError **error)
 
 Store *store_open(const char *folder, GError **error)
 {
-    if (access(folder, F_OK) != 0 && !(check_settled(folder, error) && create(folder, error)))
+    if (access(folder, F_OK) != 0 && !(check_not_restoring(folder, error) && create(folder, error)))
         return NULL;
     g_autoptr(Store) store = folder_check(folder, error) ? store_attach(folder, error) : NULL;
-    if (!store || !format_check(folder, store->span, store->rows, error) || !recover(store, error))
+    if (!store || !format_check(folder, store->write_txn, store->rows, error) || !recover(store, error))
         return NULL;
     return g_steal_pointer(&store);
 }

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "broker/store/engine.h"
+#include "broker/store/internal.h"
 
 enum {
     UNIT_BYTES = 2 << 20,
-    LEAST_UNITS = 2,
-    MOST_UNITS = 32,
+    MIN_UNITS = 2,
+    MAX_UNITS = 32,
     STEP_BYTES = 64 << 10,
 };
 
@@ -21,9 +21,9 @@ static int open_reserve(const char *folder)
 
 static off_t whole_size(const char *folder)
 {
-    int64_t units = LEAST_UNITS + data_size(folder) / UNIT_BYTES;
+    int64_t units = MIN_UNITS + data_size(folder) / UNIT_BYTES;
     /* What the journal holds takes more room in pages, and a stop's checkpoint has to write that too. */
-    return MIN(units, MOST_UNITS) * UNIT_BYTES + 2 * journal_size(folder) / STEP_BYTES * STEP_BYTES;
+    return MIN(units, MAX_UNITS) * UNIT_BYTES + 2 * journal_size(folder) / STEP_BYTES * STEP_BYTES;
 }
 
 bool reserve_fill(const char *folder)

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "broker/store/tree.h"
+#include "broker/store/btree.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
@@ -16,13 +16,13 @@ static Bytes bytes_of(const Key *key)
 static void write_record(Store *store, Bytes key, const RecordType *type, const void *record)
 {
     msgpack_encode(type, record, store->buffer);
-    tree_put_buffer(store, key);
+    btree_put_buffer(store, key);
 }
 
 void rows_save(Store *store)
 {
-    for (const Cached *row; (row = cache_take_unsaved(store->cache));)
-        write_record(store, row->key, row->known.type, row->known.record);
+    for (const CachedRow *row; (row = cache_take_unsaved(store->cache));)
+        write_record(store, row->key, row->value.type, row->value.record);
 }
 
 static bool has_bytes(const RecordType *type)
@@ -36,7 +36,7 @@ static bool has_bytes(const RecordType *type)
 static bool read_record(Store *store, Bytes key, const RecordType *type, void *record, Arena *arena)
 {
     Bytes value;
-    if (!tree_get(store, key, &value))
+    if (!btree_get(store, key, &value))
         return false;
     /* A decoded `bytes` field points into its input. */
     if (has_bytes(type))
@@ -49,18 +49,18 @@ static bool read_record(Store *store, Bytes key, const RecordType *type, void *r
 
 bool store_get(Store *store, Key key, const RecordType *type, void *record, Arena *arena)
 {
-    Cached *row = cache_find(store->cache, bytes_of(&key));
+    CachedRow *row = cache_find(store->cache, bytes_of(&key));
     bool found;
-    if (row && row->known.type) {
-        g_assert(row->known.type == type);
-        found = row->known.record && !store->fault;
+    if (row && row->value.type) {
+        g_assert(row->value.type == type);
+        found = row->value.record && !store->failure;
         if (found)
-            record_detach(type, memcpy(record, row->known.record, type->size), arena);
+            record_detach(type, memcpy(record, row->value.record, type->size), arena);
     } else {
         found = read_record(store, bytes_of(&key), type, record, arena);
-        if (!store->fault && !cache_is_full(store->cache))
+        if (!store->failure && !cache_is_full(store->cache))
             cache_set(store->cache, row ? row : cache_add(store->cache, bytes_of(&key)),
-                      (Known){type, found ? record : NULL, false});
+                      (CachedValue){type, found ? record : NULL, false});
     }
     if (!found)
         memset(record, 0, type->size);
@@ -70,20 +70,20 @@ bool store_get(Store *store, Key key, const RecordType *type, void *record, Aren
 /* What nobody has looked for, such as an event, is not cached. */
 void store_put(Store *store, Key key, const RecordType *type, const void *record)
 {
-    Cached *row = cache_find(store->cache, bytes_of(&key));
-    bool keeps = row && !cache_is_full(store->cache), waits = keeps && row->known.record;
+    CachedRow *row = cache_find(store->cache, bytes_of(&key));
+    bool keeps = row && !cache_is_full(store->cache), waits = keeps && row->value.record;
     store->changed = true;
     if (!waits)
         write_record(store, bytes_of(&key), type, record);
     if (row)
-        cache_set(store->cache, row, keeps ? (Known){type, record, waits} : (Known){0});
+        cache_set(store->cache, row, keeps ? (CachedValue){type, record, waits} : (CachedValue){0});
 }
 
 int64_t store_get_number(Store *store, Key key)
 {
     Bytes value;
     uint64_t big_endian = 0;
-    if (tree_get(store, bytes_of(&key), &value) && value.size == sizeof big_endian)
+    if (btree_get(store, bytes_of(&key), &value) && value.size == sizeof big_endian)
         memcpy(&big_endian, value.data, sizeof big_endian);
     return (int64_t)GUINT64_FROM_BE(big_endian);
 }
@@ -93,15 +93,15 @@ void store_put_number(Store *store, Key key, int64_t number)
     uint64_t big_endian = GUINT64_TO_BE((uint64_t)number);
     if (number)
         g_byte_array_append(store->buffer, (const guint8 *)&big_endian, sizeof big_endian);
-    tree_put_buffer(store, bytes_of(&key));
+    btree_put_buffer(store, bytes_of(&key));
 }
 
 bool store_delete(Store *store, Key key)
 {
-    Cached *row = cache_find(store->cache, bytes_of(&key));
+    CachedRow *row = cache_find(store->cache, bytes_of(&key));
     if (row)
-        cache_set(store->cache, row, (Known){.type = row->known.type});
-    return tree_delete(store, bytes_of(&key));
+        cache_set(store->cache, row, (CachedValue){.type = row->value.type});
+    return btree_delete(store, bytes_of(&key));
 }
 
 void store_delete_all(Store *store, Key prefix)
@@ -122,7 +122,7 @@ Scan scan_after(Key prefix, Key last)
 
 static bool seek(Store *store, const Key *prefix, const Key *from, bool beyond, Bytes *found)
 {
-    return tree_seek(store, bytes_of(from), beyond, found) && found->size >= prefix->size &&
+    return btree_seek(store, bytes_of(from), beyond, found) && found->size >= prefix->size &&
            memcmp(found->data, prefix->bytes, prefix->size) == 0;
 }
 

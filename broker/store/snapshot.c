@@ -4,9 +4,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "broker/store/engine.h"
-#include "broker/store/guard.h"
-#include "broker/store/overlay.h"
+#include "broker/store/internal.h"
+#include "broker/store/isolate.h"
 
 enum {
     /* The rows of no team come first, and those are all that a starting broker reads. */
@@ -68,7 +67,7 @@ static bool snapshot_open(Snapshot *snapshot, GError **error)
 }
 
 /* A writer would put new rows on whatever pages this names. */
-static bool page_list_is_sound(const Snapshot *snapshot, const MDB_val *list)
+static bool page_list_is_valid(const Snapshot *snapshot, const MDB_val *list)
 {
     size_t count, page;
     if (list->mv_size < sizeof count)
@@ -90,15 +89,15 @@ static bool read_free_pages(const Snapshot *snapshot, GError **error)
     MDB_val key, list;
     int result = mdb_cursor_open(snapshot->txn, FREE_PAGES, &cursor);
     while (!result && !(result = mdb_cursor_get(cursor, &key, &list, MDB_NEXT)))
-        result = page_list_is_sound(snapshot, &list) ? 0 : MDB_CORRUPTED;
+        result = page_list_is_valid(snapshot, &list) ? 0 : MDB_CORRUPTED;
     return result == MDB_NOTFOUND || fail_damaged(error, snapshot->folder, "its list of free pages is wrong");
 }
 
-bool row_is_sound(Row row)
+bool row_is_valid(Row row)
 {
     return row.key.size > 0 && row.key.size <= KEY_CAPACITY &&
-           row_unseal(&(MDB_val){row.key.size, (void *)row.key.data},
-                      &(MDB_val){row.value.size, (void *)row.value.data});
+           row_strip_checksum(&(MDB_val){row.key.size, (void *)row.key.data},
+                              &(MDB_val){row.value.size, (void *)row.value.data});
 }
 
 /* Stops, content, once it has read `enough` bytes. */
@@ -110,7 +109,7 @@ static bool read_rows(const Snapshot *snapshot, size_t enough, RowVisitor visit,
     int result = mdb_cursor_open(snapshot->txn, snapshot->rows, &cursor);
     while (!result && !(result = mdb_cursor_get(cursor, &key, &value, MDB_NEXT))) {
         Row row = {{key.mv_data, key.mv_size}, {value.mv_data, value.mv_size}};
-        if (!row_is_sound(row))
+        if (!row_is_valid(row))
             return fail_damaged(error, snapshot->folder, "a row does not match its checksum");
         if (count++ && mdb_cmp(snapshot->txn, snapshot->rows, &previous, &key) >= 0)
             return fail_damaged(error, snapshot->folder, "its rows are out of order");
@@ -127,15 +126,63 @@ static bool read_rows(const Snapshot *snapshot, size_t enough, RowVisitor visit,
            fail_damaged(error, snapshot->folder, "rows are missing");
 }
 
+/* Lays the journal's changes over LMDB's rows, which pass by in the order of their keys. */
+typedef struct {
+    GTreeNode *next; /* the first change that has not been visited, in a sorted set of Row */
+    RowVisitor visit;
+    void *data;
+} Overlay;
+
+/* Orders rows as LMDB does. */
+static int compare_keys(const void *first, const void *second, G_GNUC_UNUSED void *unused)
+{
+    Bytes a = ((const Row *)first)->key, b = ((const Row *)second)->key;
+    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+static bool visit_next(Overlay *overlay, GError **error)
+{
+    const Row *change = g_tree_node_key(overlay->next);
+    overlay->next = g_tree_node_next(overlay->next);
+    return !change->value.size || overlay->visit(overlay->data, *change, error);
+}
+
+/* A RowVisitor that visits the changes up to this row, and then the row unless a change has replaced it. */
+static bool overlay_pass(void *data, Row row, GError **error)
+{
+    Overlay *overlay = data;
+    for (int order;
+         overlay->next && (order = compare_keys(g_tree_node_key(overlay->next), &row, NULL)) <= 0;) {
+        if (!visit_next(overlay, error))
+            return false;
+        if (order == 0)
+            return true;
+    }
+    return overlay->visit(overlay->data, row, error);
+}
+
+/* Visits the changes whose keys come after LMDB's last row. */
+static bool overlay_finish(Overlay *overlay, GError **error)
+{
+    while (overlay->next)
+        if (!visit_next(overlay, error))
+            return false;
+    return true;
+}
+
 bool snapshot_read(const char *folder, RowVisitor visit, void *data, GError **error)
 {
     g_auto(Snapshot) snapshot = {.folder = folder};
     if (!snapshot_open(&snapshot, error))
         return false;
-    g_autoptr(Overlay) overlay =
-        overlay_new((Bytes){snapshot.changes->data, snapshot.changes->len}, visit, data);
+    g_autoptr(GTree) latest = g_tree_new_full(compare_keys, NULL, g_free, NULL);
+    Bytes changes = {snapshot.changes->data, snapshot.changes->len};
+    for (Row change; changes_take(&changes, &change);)
+        g_tree_replace(latest, g_memdup2(&change, sizeof change), NULL);
+    Overlay overlay = {g_tree_node_first(latest), visit, data};
     return read_free_pages(&snapshot, error) &&
-           read_rows(&snapshot, SIZE_MAX, overlay_pass, overlay, error) && overlay_finish(overlay, error);
+           read_rows(&snapshot, SIZE_MAX, overlay_pass, &overlay, error) && overlay_finish(&overlay, error);
 }
 
 static bool probe(void *folder, GError **error)
@@ -151,5 +198,5 @@ static bool probe(void *folder, GError **error)
 
 bool snapshot_probe(const char *folder, GError **error)
 {
-    return access(folder, F_OK) != 0 || guard_run(folder, probe, (void *)folder, 0, error);
+    return access(folder, F_OK) != 0 || run_isolated(folder, probe, (void *)folder, 0, error);
 }

@@ -1,12 +1,12 @@
 /* All of a store's rows at one moment: reading them beside a running broker, and making a store of them. */
 #pragma once
 
-#include "broker/store/changes.h"
+#include "broker/store/journal.h"
 #include "broker/store/store.h"
 
-bool row_is_sound(Row row);
+bool row_is_valid(Row row);
 
-/* Verifies and visits each row, in the order of the keys. It holds no writer up. Call it in guard_run. */
+/* Verifies and visits each row, in the order of the keys. It holds no writer up. Call it in run_isolated. */
 bool snapshot_read(const char *folder, RowVisitor visit, void *data, GError **error);
 
 /*

@@ -16,7 +16,7 @@ enum {
 };
 
 /* While a file is named like the store's folder with this added, the store is refused as half restored. */
-#define STORE_UNSETTLED_SUFFIX ".restoring"
+#define STORE_RESTORING_SUFFIX ".restoring"
 
 typedef struct Store Store;
 
@@ -44,8 +44,8 @@ CommitResult store_checkpoint(Store *store, GError **error);
 /* Between batches: frees the records that were kept for speed. */
 void store_drop_cache(Store *store);
 /* Has the next batches go straight to LMDB, until the room that this one frees can be used again. */
-void store_hasten_reuse(Store *store);
-bool store_is_spoiled(const Store *store);
+void store_reuse_freed_pages(Store *store);
+bool store_has_failed(const Store *store);
 /* For a row that must be there and is not. */
 void store_report_damage(Store *store);
 

@@ -2,38 +2,38 @@
 #include <errno.h>
 
 #include "base/error.h"
-#include "broker/store/tree.h"
+#include "broker/store/btree.h"
 
 enum {
     /* LMDB reuses pages only after the commit that follows the one that freed them. */
     COMMITS_BEFORE_REUSE = 2,
 };
 
-void span_drop(Store *store)
+void write_txn_abort(Store *store)
 {
-    tree_close_cursors(store);
-    g_clear_pointer(&store->span, mdb_txn_abort);
+    btree_close_cursors(store);
+    g_clear_pointer(&store->write_txn, mdb_txn_abort);
     store->current = NULL;
-    store->span_written = false;
+    store->write_txn_dirty = false;
 }
 
-static void span_begin(Store *store)
+static void write_txn_begin(Store *store)
 {
     /* A backup or check that was killed would keep every page that is freed from now on. */
     mdb_reader_check(store->env, NULL);
-    store->fault = mdb_txn_begin(store->env, NULL, 0, &store->span);
-    store->current = store->span;
+    store->failure = mdb_txn_begin(store->env, NULL, 0, &store->write_txn);
+    store->current = store->write_txn;
     Bytes left = {store->changes->data, store->journalled};
     for (Row change; changes_take(&left, &change);)
-        tree_redo(store, change);
+        btree_redo(store, change);
     store->changed = false;
 }
 
 void store_begin(Store *store)
 {
     cache_trim(store->cache);
-    if (!store->span)
-        span_begin(store);
+    if (!store->write_txn)
+        write_txn_begin(store);
 }
 
 void store_drop_cache(Store *store)
@@ -41,72 +41,72 @@ void store_drop_cache(Store *store)
     cache_clear(store->cache);
 }
 
-void store_hasten_reuse(Store *store)
+void store_reuse_freed_pages(Store *store)
 {
     store->checkpoints_owed = COMMITS_BEFORE_REUSE;
 }
 
-static bool has_changed_tree(const Store *store)
+static bool has_changed_btree(const Store *store)
 {
-    return store->changes->len > store->journalled || store->unlisted;
+    return store->changes->len > store->journalled || store->exceeds_journal;
 }
 
-/* LMDB can only drop the whole span. The next batch makes the journal's changes again. */
+/* LMDB can only drop the whole write_txn. The next batch makes the journal's changes again. */
 void store_abort(Store *store)
 {
-    if (store->fault || has_changed_tree(store))
-        span_drop(store);
-    if (store->changed || store->fault)
+    if (store->failure || has_changed_btree(store))
+        write_txn_abort(store);
+    if (store->changed || store->failure)
         cache_clear(store->cache);
     g_byte_array_set_size(store->changes, store->journalled);
-    store->changed = store->unlisted = false;
+    store->changed = store->exceeds_journal = false;
 }
 
-bool store_is_spoiled(const Store *store)
+bool store_has_failed(const Store *store)
 {
-    return store->fault != 0;
+    return store->failure != 0;
 }
 
 void store_step_begin(Store *store)
 {
     cache_step_begin(store->cache);
-    tree_step_begin(store);
+    btree_step_begin(store);
 }
 
 void store_step_end(Store *store, bool keep)
 {
     cache_step_end(store->cache, keep);
-    tree_step_end(store, keep);
+    btree_step_end(store, keep);
 }
 
-CommitResult span_commit(Store *store, GError **error)
+CommitResult write_txn_commit(Store *store, GError **error)
 {
-    tree_close_cursors(store);
-    if (!store->fault) {
-        store->fault = mdb_txn_commit(g_steal_pointer(&store->span));
+    btree_close_cursors(store);
+    if (!store->failure) {
+        store->failure = mdb_txn_commit(g_steal_pointer(&store->write_txn));
         store->checkpoints_owed =
-            store->fault ? MAX(store->checkpoints_owed, 1) : MAX(store->checkpoints_owed - 1, 0);
+            store->failure ? MAX(store->checkpoints_owed, 1) : MAX(store->checkpoints_owed - 1, 0);
     }
-    if (store->fault)
-        return span_give_up(store, error);
-    span_drop(store);
+    if (store->failure)
+        return write_txn_fail(store, error);
+    write_txn_abort(store);
     g_byte_array_set_size(store->changes, store->journalled = 0);
-    store->changed = store->unlisted = false;
+    store->changed = store->exceeds_journal = false;
     return COMMIT_DONE;
 }
 
 static AppendResult append_batch(Store *store)
 {
-    if (store->unlisted || store->checkpoints_owed)
+    if (store->exceeds_journal || store->checkpoints_owed)
         return APPEND_DECLINED;
     Bytes batch = {store->changes->data + store->journalled, store->changes->len - store->journalled};
-    return journal_append(store->journal, mdb_txn_id(store->span), batch);
+    return journal_append(store->journal, mdb_txn_id(store->write_txn), batch);
 }
 
 /* An entry that may count cannot be refused. Only a checkpoint that has the batch too settles it. */
-static CommitResult settle_doubt(Store *store, int cause, GError **error)
+static CommitResult resolve_uncertain_append(Store *store, int cause, GError **error)
 {
-    if (cause != EIO && span_commit(store, NULL) == COMMIT_DONE)
+    if (cause != EIO && write_txn_commit(store, NULL) == COMMIT_DONE)
         return COMMIT_DONE;
     error_set(error, ERROR_STORAGE, "cannot write to the store in %s: %s", store->folder, g_strerror(cause));
     return COMMIT_BROKEN;
@@ -115,13 +115,13 @@ static CommitResult settle_doubt(Store *store, int cause, GError **error)
 CommitResult store_commit(Store *store, GError **error)
 {
     rows_save(store);
-    if (store->fault)
-        return span_give_up(store, error);
-    AppendResult result = has_changed_tree(store) ? append_batch(store) : APPEND_DONE;
+    if (store->failure)
+        return write_txn_fail(store, error);
+    AppendResult result = has_changed_btree(store) ? append_batch(store) : APPEND_DONE;
     if (result == APPEND_DECLINED)
-        return span_commit(store, error);
+        return write_txn_commit(store, error);
     if (result == APPEND_IN_DOUBT)
-        return settle_doubt(store, errno, error);
+        return resolve_uncertain_append(store, errno, error);
     store->journalled = store->changes->len;
     store->changed = false;
     return COMMIT_DONE;
@@ -130,13 +130,13 @@ CommitResult store_commit(Store *store, GError **error)
 CommitResult store_checkpoint(Store *store, GError **error)
 {
     /* It may hold the pages of undone steps. An untouched one stays, as ending it writes to the lock file. */
-    if (!store->journalled && store->span_written)
-        span_drop(store);
+    if (!store->journalled && store->write_txn_dirty)
+        write_txn_abort(store);
     CommitResult result = store->journalled ? COMMIT_AGAIN : COMMIT_DONE;
     while (result == COMMIT_AGAIN) {
         store_abort(store);
         store_begin(store);
-        result = span_commit(store, error);
+        result = write_txn_commit(store, error);
     }
     return result;
 }

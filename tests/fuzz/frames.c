@@ -40,7 +40,7 @@ static void apply(Store *store, const Command *command, Arena *arena)
 {
     Applied applied;
     rules_apply(store, command, &applied, arena);
-    g_assert(!store_is_spoiled(store));
+    g_assert(!store_has_failed(store));
     if (applied.reply.code) {
         g_assert(applied.reply.message && *applied.reply.message);
         return;

@@ -89,7 +89,7 @@ static Snapshot *take_outline(World *world, Store *store)
                 team->host = *host;
         read_table(store, KEY(team->team.id, TABLE_MEMBERS), &MEMBER_TYPE, &team->members, arena);
     }
-    REQUIRE(world, !store_is_spoiled(store), "the rules found the store damaged");
+    REQUIRE(world, !store_has_failed(store), "the rules found the store damaged");
     return snapshot;
 }
 
@@ -111,7 +111,7 @@ Snapshot *snapshot_take(World *world, Store *store, const Snapshot *earlier)
             store_get(store, scan.key, &TIMER_TYPE, LIST_PUSH(arena, &snapshot->timers), arena);
     LIST_EACH (team, snapshot->teams)
         read_team(world, store, team, earlier ? team_in(earlier, team->team.id) : NULL, arena);
-    REQUIRE(world, !store_is_spoiled(store), "the rules found the store damaged");
+    REQUIRE(world, !store_has_failed(store), "the rules found the store damaged");
     return snapshot;
 }
 

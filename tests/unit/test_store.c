@@ -104,7 +104,7 @@ static bool note_row(void *data, Row row, GError **error)
     if (key.size != key_for(0).size)
         return true;
     Pair pair;
-    assert_true(row_is_sound(row) && key_last_number(&key) > reading->last);
+    assert_true(row_is_valid(row) && key_last_number(&key) > reading->last);
     row.value.size -= sizeof(uint32_t);
     assert_true(msgpack_decode(&PAIR_TYPE, row.value, &pair, arena, error));
     reading->last = key_last_number(&key);

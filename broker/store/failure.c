@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "broker/store/engine.h"
+#include "broker/store/internal.h"
 
 enum {
     MAP_GROWTH = 4,
@@ -22,9 +22,9 @@ static CommitResult grow(Store *store, GError **error)
     return COMMIT_BROKEN;
 }
 
-static bool lacks_room(int fault)
+static bool is_out_of_space(int failure)
 {
-    return fault == ENOSPC || fault == EDQUOT || fault == EFBIG;
+    return failure == ENOSPC || failure == EDQUOT || failure == EFBIG;
 }
 
 /* LMDB reports a short write as EIO, whatever cut it short. Asking for more room finds the cause. */
@@ -33,19 +33,19 @@ static int cause_of_io_error(const Store *store)
     int fd = -1;
     mdb_env_get_fd(store->env, &fd);
     int cause = posix_fallocate(fd, store_size(store), PROBE_BYTES);
-    return lacks_room(cause) ? cause : EIO;
+    return is_out_of_space(cause) ? cause : EIO;
 }
 
 /* After a failed write of the page that makes a commit count, LMDB says so only to the next transaction. */
 static bool is_in_doubt(Store *store)
 {
-    int result = mdb_txn_begin(store->env, NULL, 0, &store->span);
-    span_drop(store);
+    int result = mdb_txn_begin(store->env, NULL, 0, &store->write_txn);
+    write_txn_abort(store);
     return result == MDB_PANIC;
 }
 
 /* A commit that ran out of room took all there was, perhaps the reserve too, for pages that nothing uses. */
-static void give_back_room(const Store *store)
+static void truncate_unused_pages(const Store *store)
 {
     MDB_envinfo info;
     MDB_stat status;
@@ -58,24 +58,24 @@ static void give_back_room(const Store *store)
         fsync(fd);
 }
 
-CommitResult span_give_up(Store *store, GError **error)
+CommitResult write_txn_fail(Store *store, GError **error)
 {
     store_abort(store);
-    int fault = store->fault == EIO ? cause_of_io_error(store) : store->fault;
-    if (fault == MDB_MAP_FULL)
+    int failure = store->failure == EIO ? cause_of_io_error(store) : store->failure;
+    if (failure == MDB_MAP_FULL)
         return grow(store, error);
-    if (fault == MDB_CORRUPTED || fault == MDB_PAGE_NOTFOUND)
+    if (failure == MDB_CORRUPTED || failure == MDB_PAGE_NOTFOUND)
         fail_damaged(error, store->folder, "a row is missing or altered");
-    else if (lacks_room(fault))
+    else if (is_out_of_space(failure))
         error_set(error, ERROR_STORAGE,
                   "cannot write to the store in %s: %s (make room there, or `lead team purge`)",
-                  store->folder, mdb_strerror(fault));
+                  store->folder, mdb_strerror(failure));
     else
         error_set(error, ERROR_STORAGE, "cannot write to the store in %s: %s", store->folder,
-                  mdb_strerror(fault));
-    if (fault == EIO || is_in_doubt(store))
+                  mdb_strerror(failure));
+    if (failure == EIO || is_in_doubt(store))
         return COMMIT_BROKEN;
-    if (lacks_room(fault))
-        give_back_room(store);
+    if (is_out_of_space(failure))
+        truncate_unused_pages(store);
     return COMMIT_REFUSED;
 }

@@ -27,33 +27,33 @@ struct Store {
     char *folder;
     MDB_env *env;
     MDB_dbi rows;
-    MDB_txn *span;    /* from one checkpoint to the next */
-    MDB_txn *current; /* the span, or a large step in it */
-    bool span_written;
+    MDB_txn *write_txn; /* from one checkpoint to the next */
+    MDB_txn *current;   /* the write_txn, or a large step in it */
+    bool write_txn_dirty;
     Journal *journal;
     GByteArray *changes;  /* since the checkpoint: those that the journal has, and then the batch's */
     guint journalled;     /* the length of the former */
-    bool unlisted;        /* the batch has changes that are not among them */
+    bool exceeds_journal; /* the batch has changes that are not among them */
     int checkpoints_owed; /* before the journal takes more */
     MDB_cursor *cursors[STORE_CURSORS];
     bool is_recovered; /* the file that an earlier broker left has been read */
     Undo undo;
     Cache *cache;
     bool changed; /* by this batch, perhaps only in the cache */
-    int fault;    /* what spoiled the batch: an errno or an LMDB code */
+    int failure;  /* what spoiled the batch: an errno or an LMDB code */
     GByteArray *buffer;
 };
 
 /* LMDB has no checksums, so each value ends with one, of its key and itself. This takes it off. */
-bool row_unseal(const MDB_val *key, MDB_val *value);
+bool row_strip_checksum(const MDB_val *key, MDB_val *value);
 
 /* Writes the changes that wait in the cache. */
 void rows_save(Store *store);
 /* A checkpoint that has the batch too. */
-CommitResult span_commit(Store *store, GError **error);
-void span_drop(Store *store);
+CommitResult write_txn_commit(Store *store, GError **error);
+void write_txn_abort(Store *store);
 /* Ends a spoiled batch. Never COMMIT_DONE. */
-CommitResult span_give_up(Store *store, GError **error);
+CommitResult write_txn_fail(Store *store, GError **error);
 
 /* Of the data file: 0 if there is none, and -1, with errno set, if it cannot be told. */
 int64_t data_size(const char *folder);

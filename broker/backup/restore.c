@@ -12,11 +12,11 @@
 #include "base/files.h"
 #include "base/keypair.h"
 #include "base/paths.h"
-#include "broker/care/backup_file.h"
-#include "broker/care/care.h"
+#include "broker/backup/backup.h"
+#include "broker/backup/backup_file.h"
 #include "broker/rules/apply.h"
 #include "broker/server/revocations.h"
-#include "broker/store/guard.h"
+#include "broker/store/isolate.h"
 #include "broker/store/snapshot.h"
 #include "schemas/codec/msgpack.h"
 
@@ -32,40 +32,40 @@ typedef struct {
     Loader *loader;
 } Restore;
 
-static const char *under(const Restore *restore, const char *folder, const char *entry)
+static const char *path_in(const Restore *restore, const char *folder, const char *entry)
 {
     return arena_take(restore->arena, g_build_filename(folder, entry, NULL));
 }
 
-static bool stage_chunk(const Restore *restore, const BackupPiece *piece, GError **error)
+static bool stage_chunk(const Restore *restore, const BackupItem *item, GError **error)
 {
     g_autofree char *blobs = g_build_filename(restore->stage, HOME_BLOBS, NULL);
-    g_autofree char *folder = g_strdup_printf("%s/%" PRId64, blobs, piece->team);
-    g_autofree char *path = g_build_filename(folder, piece->text, NULL);
+    g_autofree char *folder = g_strdup_printf("%s/%" PRId64, blobs, item->team);
+    g_autofree char *path = g_build_filename(folder, item->text, NULL);
     if (!folder_make(folder, error))
         return false;
-    bool is_whole = piece->data.size == 0;
+    bool is_whole = item->data.size == 0;
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    if (fd < 0 || !write_all(fd, piece->data.data, piece->data.size) || (is_whole && fsync(fd) != 0))
+    if (fd < 0 || !write_all(fd, item->data.data, item->data.size) || (is_whole && fsync(fd) != 0))
         return fail_errno(error, ERROR_STORAGE, "cannot write %s", path);
     return !is_whole || (folder_sync(folder, error) && folder_sync(blobs, error));
 }
 
-static bool stage_piece(void *data, const BackupPiece *piece, GError **error)
+static bool stage_item(void *data, const BackupItem *item, GError **error)
 {
     Restore *restore = data;
     KeyPair keys;
-    switch (piece->kind) {
-    case PIECE_HEAD:
-        restore->loader = loader_new(under(restore, restore->stage, HOME_STORE), error);
+    switch (item->kind) {
+    case BACKUP_HEAD:
+        restore->loader = loader_new(path_in(restore, restore->stage, HOME_STORE), error);
         return restore->loader != NULL;
-    case PIECE_BROKER_KEY:
-        keypair_from_secret(piece->text, &keys);
-        return keypair_save(under(restore, restore->stage, HOME_BROKER_KEY), &keys, error);
-    case PIECE_ROW:
-        return loader_add(restore->loader, (Row){piece->key, piece->data}, error);
-    case PIECE_BLOB:
-        return stage_chunk(restore, piece, error);
+    case BACKUP_BROKER_KEY:
+        keypair_from_secret(item->text, &keys);
+        return keypair_save(path_in(restore, restore->stage, HOME_BROKER_KEY), &keys, error);
+    case BACKUP_ROW:
+        return loader_add(restore->loader, (Row){item->key, item->data}, error);
+    case BACKUP_BLOB:
+        return stage_chunk(restore, item, error);
     default:
         return loader_finish(restore->loader, error);
     }
@@ -73,36 +73,36 @@ static bool stage_piece(void *data, const BackupPiece *piece, GError **error)
 
 static bool unpack(Restore *restore, const char *file, StoreReport *report, GError **error)
 {
-    Sink sink = {.take = stage_piece, .data = restore};
+    BackupSink sink = {.take = stage_item, .data = restore};
     bool done = tree_remove(restore->stage, error) && backup_file_read(file, &sink, error);
     g_clear_pointer(&restore->loader, loader_free);
-    *report = sink.tally;
+    *report = sink.totals;
     return done;
 }
 
 static bool save_revocations(void *state, GError **error)
 {
     const Restore *restore = state;
-    g_autoptr(Store) store = store_open(under(restore, restore->home, HOME_STORE), error);
+    g_autoptr(Store) store = store_open(path_in(restore, restore->home, HOME_STORE), error);
     return store && revocations_save(restore->home, store, error);
 }
 
 /* The home's file may lack the last ones after a crash, and all of them after a broker of release 0.2. */
-static void rescue_revocations(Restore *restore)
+static void recover_revocations(Restore *restore)
 {
-    const char *store = under(restore, restore->home, HOME_STORE);
-    if (home_check_stocked(restore->home, NULL) && snapshot_probe(store, NULL))
-        guard_run(store, save_revocations, restore, sizeof *restore, NULL);
+    const char *store = path_in(restore, restore->home, HOME_STORE);
+    if (home_check_has_store(restore->home, NULL) && snapshot_probe(store, NULL))
+        run_isolated(store, save_revocations, restore, sizeof *restore, NULL);
 }
 
 static bool begin_epoch(Restore *restore, StoreReport *report, GError **error)
 {
     EpochBegin request;
-    rescue_revocations(restore);
+    recover_revocations(restore);
     if (!revocations_load(restore->home, &request.revoked, restore->arena, error))
         return false;
     Bytes body = msgpack_encode_in(&EPOCH_BEGIN_TYPE, &request, restore->arena);
-    g_autoptr(Store) store = store_open(under(restore, restore->stage, HOME_STORE), error);
+    g_autoptr(Store) store = store_open(path_in(restore, restore->stage, HOME_STORE), error);
     if (!store)
         return false;
     Applied applied;
@@ -132,7 +132,7 @@ static bool exists(const char *path)
 static bool move_entry(const Restore *restore, const char *entry, const char *from, const char *to,
                        GError **error)
 {
-    const char *source = under(restore, from, entry), *target = under(restore, to, entry);
+    const char *source = path_in(restore, from, entry), *target = path_in(restore, to, entry);
     g_autofree char *left = g_path_get_dirname(source), *entered = g_path_get_dirname(target);
     return !exists(source) || (folder_make(entered, error) &&
                                (rename(source, target) == 0 ||
@@ -140,11 +140,11 @@ static bool move_entry(const Restore *restore, const char *entry, const char *fr
                                folder_sync(entered, error) && folder_sync(left, error));
 }
 
-static const char *name_aside(const Restore *restore)
+static const char *unused_aside_path(const Restore *restore)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *name = g_date_time_format(now, ASIDE_PREFIX "%Y%m%dT%H%M%SZ");
-    const char *first = under(restore, restore->home, name), *path = first;
+    const char *first = path_in(restore, restore->home, name), *path = first;
     for (int number = 2; exists(path); number++)
         path = arena_printf(restore->arena, "%s-%d", first, number);
     return path;
@@ -153,8 +153,8 @@ static const char *name_aside(const Restore *restore)
 /* Several renames are not one step, so a mark keeps brokers away until the last is done. */
 static bool swap(const Restore *restore, StoreReport *report, GError **error)
 {
-    const char *mark = under(restore, restore->home, HOME_STORE STORE_UNSETTLED_SUFFIX);
-    const char *aside = name_aside(restore);
+    const char *mark = path_in(restore, restore->home, HOME_STORE STORE_RESTORING_SUFFIX);
+    const char *aside = unused_aside_path(restore);
     if (!file_save(mark, "", error) || !folder_sync(restore->home, error))
         return false;
     crash_mark_clear(restore->home);
@@ -169,7 +169,7 @@ static bool swap(const Restore *restore, StoreReport *report, GError **error)
 static int take_lock(const Restore *restore, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    int fd = file_lock(under(restore, restore->home, HOME_BROKER_LOCK), &cause);
+    int fd = file_lock(path_in(restore, restore->home, HOME_BROKER_LOCK), &cause);
     if (fd >= 0)
         crash_mark_keep(restore->home);
     else if (error_code(cause) == ERROR_CONFLICT)
@@ -180,10 +180,10 @@ static int take_lock(const Restore *restore, GError **error)
     return fd;
 }
 
-bool care_restore(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
+bool backup_restore(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
 {
     Restore restore = {.arena = arena, .home = home};
-    restore.stage = under(&restore, home, STAGE);
+    restore.stage = path_in(&restore, home, STAGE);
     g_auto(Descriptor) lock = home_prepare(home, error) ? take_lock(&restore, error) : -1;
     if (lock < 0)
         return false;

@@ -1,4 +1,4 @@
-#include "broker/care/backup_file.h"
+#include "broker/backup/backup_file.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -21,20 +21,20 @@ typedef struct {
     gzFile stream;
     GByteArray *buffer;
     GChecksum *blob_hash;
-    PieceKind last;
+    BackupItemKind last;
 } Reader;
 
-bool backup_file_write(void *data, const BackupPiece *piece, GError **error)
+bool backup_file_write(void *data, const BackupItem *item, GError **error)
 {
     BackupWriter *writer = data;
-    bool done = piece->kind != PIECE_HEAD || ((writer->stream = gzdopen(writer->fd, WRITE_MODE)) &&
+    bool done = item->kind != BACKUP_HEAD || ((writer->stream = gzdopen(writer->fd, WRITE_MODE)) &&
                                               gzputs(writer->stream, FIRST_LINE) > 0);
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    msgpack_encode(&BACKUP_PIECE_TYPE, piece, bytes);
+    msgpack_encode(&BACKUP_ITEM_TYPE, item, bytes);
     uint32_t size = GUINT32_TO_BE(bytes->len);
     done = done && gzwrite(writer->stream, &size, sizeof size) &&
            gzwrite(writer->stream, bytes->data, bytes->len) &&
-           (piece->kind != PIECE_END || gzclose(writer->stream) == Z_OK);
+           (item->kind != BACKUP_END || gzclose(writer->stream) == Z_OK);
     return done || fail_errno(error, ERROR_STORAGE, "cannot write %s", writer->name);
 }
 
@@ -46,7 +46,7 @@ static bool read_first_line(gzFile stream)
     return !*expected;
 }
 
-bool backup_file_is_one(const char *path)
+bool file_is_backup(const char *path)
 {
     g_auto(gzFile) stream = gzopen(path, "rbe");
     return stream && read_first_line(stream);
@@ -61,12 +61,12 @@ static bool fail_to_read(const Reader *reader, const char *otherwise, GError **e
     return fail(error, ERROR_INVALID, "%s %s", reader->path, otherwise);
 }
 
-static bool fail_unsound(const Reader *reader, GError **error)
+static bool fail_as_damaged(const Reader *reader, GError **error)
 {
     return fail_to_read(reader, "is damaged or cut short; use another backup", error);
 }
 
-static bool read_piece(Reader *reader, BackupPiece *piece, Arena *arena)
+static bool read_item(Reader *reader, BackupItem *item, Arena *arena)
 {
     uint32_t size;
     if (gzread(reader->stream, &size, sizeof size) != sizeof size ||
@@ -74,23 +74,23 @@ static bool read_piece(Reader *reader, BackupPiece *piece, Arena *arena)
         return false;
     g_byte_array_set_size(reader->buffer, size);
     return gzread(reader->stream, reader->buffer->data, size) == (int)size &&
-           msgpack_decode(&BACKUP_PIECE_TYPE, (Bytes){reader->buffer->data, size}, piece, arena, NULL);
+           msgpack_decode(&BACKUP_ITEM_TYPE, (Bytes){reader->buffer->data, size}, item, arena, NULL);
 }
 
-static bool chunk_is_sound(Reader *reader, const BackupPiece *piece)
+static bool chunk_is_valid(Reader *reader, const BackupItem *item)
 {
-    if (piece->team < 1 || !blob_name_is_valid(piece->text))
+    if (item->team < 1 || !blob_name_is_valid(item->text))
         return false;
-    if (piece->data.size) {
-        g_checksum_update(reader->blob_hash, piece->data.data, (gssize)piece->data.size);
+    if (item->data.size) {
+        g_checksum_update(reader->blob_hash, item->data.data, (gssize)item->data.size);
         return true;
     }
-    bool sound = g_str_equal(g_checksum_get_string(reader->blob_hash), piece->text);
+    bool valid = g_str_equal(g_checksum_get_string(reader->blob_hash), item->text);
     g_checksum_reset(reader->blob_hash);
-    return sound;
+    return valid;
 }
 
-/* Reading past the last piece makes zlib verify the checksum of the whole. */
+/* HomeReader past the last item makes zlib verify the checksum of the whole. */
 static bool ends_here(const Reader *reader)
 {
     int cause = Z_DATA_ERROR;
@@ -99,50 +99,50 @@ static bool ends_here(const Reader *reader)
     return cause == Z_OK;
 }
 
-static bool piece_is_sound(Reader *reader, const BackupPiece *piece)
+static bool item_is_valid(Reader *reader, const BackupItem *item)
 {
-    if (piece->kind < reader->last || (piece->kind == PIECE_HEAD) != (reader->last == PIECE_UNSET))
+    if (item->kind < reader->last || (item->kind == BACKUP_HEAD) != (reader->last == BACKUP_UNSET))
         return false;
-    switch (piece->kind) {
-    case PIECE_HEAD:
-        return piece->format > 0;
-    case PIECE_BROKER_KEY:
-        return key_is_valid(piece->text);
-    case PIECE_ROW:
-        return row_is_sound((Row){piece->key, piece->data});
-    case PIECE_BLOB:
-        return chunk_is_sound(reader, piece);
+    switch (item->kind) {
+    case BACKUP_HEAD:
+        return item->format > 0;
+    case BACKUP_BROKER_KEY:
+        return key_is_valid(item->text);
+    case BACKUP_ROW:
+        return row_is_valid((Row){item->key, item->data});
+    case BACKUP_BLOB:
+        return chunk_is_valid(reader, item);
     default:
-        return piece->kind == PIECE_END && ends_here(reader);
+        return item->kind == BACKUP_END && ends_here(reader);
     }
 }
 
-static bool pass_piece(Reader *reader, Sink *sink, GError **error)
+static bool pass_item(Reader *reader, BackupSink *sink, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    BackupPiece piece;
-    if (!read_piece(reader, &piece, arena) || !piece_is_sound(reader, &piece))
-        return fail_unsound(reader, error);
-    if (piece.format > STORE_FORMAT)
+    BackupItem item;
+    if (!read_item(reader, &item, arena) || !item_is_valid(reader, &item))
+        return fail_as_damaged(reader, error);
+    if (item.format > STORE_FORMAT)
         return fail(error, ERROR_INVALID,
                     "%s has format %" PRId64 ", which is newer than this squadbus's %d; upgrade squadbus",
-                    reader->path, piece.format, STORE_FORMAT);
-    reader->last = piece.kind;
-    return sink_put(sink, &piece, error);
+                    reader->path, item.format, STORE_FORMAT);
+    reader->last = item.kind;
+    return backup_sink_put(sink, &item, error);
 }
 
-bool backup_file_read(const char *path, Sink *sink, GError **error)
+bool backup_file_read(const char *path, BackupSink *sink, GError **error)
 {
     g_auto(gzFile) stream = gzopen(path, "rbe");
     if (!stream)
         return fail_errno(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_INVALID, "cannot read %s", path);
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     g_autoptr(GChecksum) blob_hash = g_checksum_new(G_CHECKSUM_SHA256);
-    Reader reader = {path, stream, buffer, blob_hash, PIECE_UNSET};
+    Reader reader = {path, stream, buffer, blob_hash, BACKUP_UNSET};
     if (!read_first_line(stream))
         return fail_to_read(&reader, "is not a file that `lead broker backup` made", error);
-    while (reader.last != PIECE_END)
-        if (!pass_piece(&reader, sink, error))
+    while (reader.last != BACKUP_END)
+        if (!pass_item(&reader, sink, error))
             return false;
     return true;
 }

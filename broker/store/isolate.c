@@ -1,4 +1,4 @@
-#include "broker/store/guard.h"
+#include "broker/store/isolate.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/program.h"
-#include "broker/store/engine.h"
+#include "broker/store/internal.h"
 
 /* The child's exit status: one of these, or else the ErrorCode of its job. */
 enum {
@@ -27,7 +27,7 @@ static void on_crash(int number)
     _exit(number == SIGBUS ? EXIT_CUT_SHORT : EXIT_CRASHED);
 }
 
-static G_NORETURN void be_child(pid_t parent, int fd, GuardedJob job, void *state, size_t size)
+static G_NORETURN void run_child(pid_t parent, int fd, IsolatedJob job, void *state, size_t size)
 {
     static const int CRASHES[] = {SIGBUS, SIGSEGV, SIGABRT, SIGFPE};
     for (size_t i = 0; i < G_N_ELEMENTS(CRASHES); i++)
@@ -44,7 +44,7 @@ static G_NORETURN void be_child(pid_t parent, int fd, GuardedJob job, void *stat
     _exit(done ? EXIT_DONE : (int)error_code(error));
 }
 
-static bool judge(const char *folder, int status, const char *message, GError **error)
+static bool check_exit(const char *folder, int status, const char *message, GError **error)
 {
     int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     if (code == EXIT_DONE)
@@ -59,7 +59,7 @@ static bool judge(const char *folder, int status, const char *message, GError **
     return fail(error, ERROR_UNREACHABLE, "the process that read the store in %s %s", folder, end);
 }
 
-bool guard_run(const char *folder, GuardedJob job, void *state, size_t size, GError **error)
+bool run_isolated(const char *folder, IsolatedJob job, void *state, size_t size, GError **error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -68,7 +68,7 @@ bool guard_run(const char *folder, GuardedJob job, void *state, size_t size, GEr
     signal(SIGCHLD, SIG_DFL);
     pid_t parent = getpid(), child = fork();
     if (child == 0)
-        be_child(parent, ends[1], job, state, size);
+        run_child(parent, ends[1], job, state, size);
     descriptor_close(ends[1]);
     g_autoptr(FILE) answer = fdopen(ends[0], "r");
     if (child < 0 || !answer)
@@ -78,5 +78,5 @@ bool guard_run(const char *folder, GuardedJob job, void *state, size_t size, GEr
     bool spoke = fread(state, 1, size, answer) == size && getdelim(&message, &(size_t){0}, '\0', answer) > 0;
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-    return judge(folder, status, spoke ? message : NULL, error);
+    return check_exit(folder, status, spoke ? message : NULL, error);
 }

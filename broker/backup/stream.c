@@ -1,28 +1,50 @@
-/* Reading a home while its broker may be writing it. */
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "broker/backup/stream.h"
+
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/keypair.h"
 #include "base/paths.h"
-#include "broker/care/pieces.h"
-#include "broker/store/guard.h"
+#include "broker/rules/tables.h"
+#include "broker/store/isolate.h"
+#include "broker/store/key.h"
 #include "broker/store/snapshot.h"
 #include "schemas/protocol.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define PURGED "a team was purged while the store was being read; try again"
 
 typedef struct {
     const char *home;
-    Sink sink;
-} Reading;
+    BackupSink sink;
+} HomeReader;
 
-bool home_check_stocked(const char *home, GError **error)
+static bool is_in_table(Bytes key, Table table)
+{
+    Key prefix = KEY(NO_TEAM, table);
+    return key.size >= prefix.size && memcmp(key.data, prefix.bytes, prefix.size) == 0;
+}
+
+bool backup_sink_put(BackupSink *sink, const BackupItem *item, GError **error)
+{
+    StoreReport *totals = &sink->totals;
+    if (item->kind == BACKUP_HEAD)
+        *totals = (StoreReport){.format_version = item->format, .taken_at = item->taken_at};
+    totals->rows += item->kind == BACKUP_ROW;
+    totals->teams += is_in_table(item->key, TABLE_TEAMS);
+    totals->live_teams += is_in_table(item->key, TABLE_LIVE);
+    totals->blobs += item->kind == BACKUP_BLOB && !item->data.size;
+    totals->bytes += (int64_t)(item->key.size + item->data.size);
+    return !sink->take || sink->take(sink->data, item, error);
+}
+
+bool home_check_has_store(const char *home, GError **error)
 {
     g_autofree char *store = g_build_filename(home, HOME_STORE, NULL);
     if (access(store, F_OK) == 0)
@@ -32,19 +54,19 @@ bool home_check_stocked(const char *home, GError **error)
     return fail(error, ERROR_NOT_FOUND, "%s has no store; is SQUADBUS_HOME the broker's home?", home);
 }
 
-static bool read_key(Reading *reading, GError **error)
+static bool read_key(HomeReader *reader, GError **error)
 {
-    g_autofree char *path = g_build_filename(reading->home, HOME_BROKER_KEY, NULL);
+    g_autofree char *path = g_build_filename(reader->home, HOME_BROKER_KEY, NULL);
     KeyPair keys;
     /* Without one, the next broker makes its own. */
     return access(path, F_OK) != 0 ||
            (keypair_load(path, &keys, error) &&
-            sink_put(&reading->sink, &(BackupPiece){PIECE_BROKER_KEY, .text = keys.secret}, error));
+            backup_sink_put(&reader->sink, &(BackupItem){BACKUP_BROKER_KEY, .text = keys.secret}, error));
 }
 
 static bool take_row(void *sink, Row row, GError **error)
 {
-    return sink_put(sink, &(BackupPiece){PIECE_ROW, .key = row.key, .data = row.value}, error);
+    return backup_sink_put(sink, &(BackupItem){BACKUP_ROW, .key = row.key, .data = row.value}, error);
 }
 
 /* A folder that is not there has none. */
@@ -57,7 +79,7 @@ static bool list_folder(const char *path, TextList *names, Arena *arena, GError 
     return entries || cause->code == G_FILE_ERROR_NOENT || fail(error, ERROR_STORAGE, "%s", cause->message);
 }
 
-static bool read_blob(Sink *sink, const char *folder, int64_t team, const char *name, GError **error)
+static bool read_blob(BackupSink *sink, const char *folder, int64_t team, const char *name, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -70,8 +92,8 @@ static bool read_blob(Sink *sink, const char *folder, int64_t team, const char *
         if (size < 0)
             return fail_errno(error, ERROR_STORAGE, "cannot read %s", path);
         g_checksum_update(hash, chunk, size);
-        BackupPiece piece = {PIECE_BLOB, .team = team, .text = name, .data = {chunk, (size_t)size}};
-        if (!sink_put(sink, &piece, error))
+        BackupItem item = {BACKUP_BLOB, .team = team, .text = name, .data = {chunk, (size_t)size}};
+        if (!backup_sink_put(sink, &item, error))
             return false;
     }
     return g_str_equal(g_checksum_get_string(hash), name) ||
@@ -81,7 +103,7 @@ static bool read_blob(Sink *sink, const char *folder, int64_t team, const char *
                 path);
 }
 
-static bool read_team_blobs(Sink *sink, const char *blobs, const char *entry, GError **error)
+static bool read_team_blobs(BackupSink *sink, const char *blobs, const char *entry, GError **error)
 {
     gint64 team;
     if (!g_ascii_string_to_signed(entry, 10, 1, G_MAXINT64, &team, NULL))
@@ -101,16 +123,16 @@ static bool read_team_blobs(Sink *sink, const char *blobs, const char *entry, GE
 /* A blob is stored before any row names it, so those found after the rows are enough, but for a purge. */
 static bool read_all(void *state, GError **error)
 {
-    Reading *reading = state;
-    Sink *sink = &reading->sink;
+    HomeReader *reader = state;
+    BackupSink *sink = &reader->sink;
     g_autoptr(Arena) arena = arena_new();
-    const char *blobs = arena_printf(arena, "%s/" HOME_BLOBS, reading->home);
+    const char *blobs = arena_printf(arena, "%s/" HOME_BLOBS, reader->home);
     TextList before = {0}, after = {0};
     if (!list_folder(blobs, &before, arena, error) ||
-        !sink_put(sink, &(BackupPiece){PIECE_HEAD, .format = STORE_FORMAT, .taken_at = clock_wall()},
-                  error) ||
-        !read_key(reading, error) ||
-        !snapshot_read(arena_printf(arena, "%s/" HOME_STORE, reading->home), take_row, sink, error) ||
+        !backup_sink_put(sink, &(BackupItem){BACKUP_HEAD, .format = STORE_FORMAT, .taken_at = clock_wall()},
+                         error) ||
+        !read_key(reader, error) ||
+        !snapshot_read(arena_printf(arena, "%s/" HOME_STORE, reader->home), take_row, sink, error) ||
         !list_folder(blobs, &after, arena, error))
         return false;
     LIST_EACH (entry, after)
@@ -119,25 +141,25 @@ static bool read_all(void *state, GError **error)
     LIST_EACH (entry, before)
         if (access(arena_printf(arena, "%s/%s", blobs, *entry), F_OK) != 0)
             return fail(error, ERROR_CONFLICT, PURGED);
-    return sink_put(sink, &(BackupPiece){.kind = PIECE_END}, error);
+    return backup_sink_put(sink, &(BackupItem){.kind = BACKUP_END}, error);
 }
 
 /* 0 while a restore is swapping it. */
-static ino_t identify(const char *store)
+static ino_t store_inode(const char *store)
 {
-    g_autofree char *mark = g_strconcat(store, STORE_UNSETTLED_SUFFIX, NULL);
+    g_autofree char *mark = g_strconcat(store, STORE_RESTORING_SUFFIX, NULL);
     struct stat status;
     return stat(store, &status) == 0 && access(mark, F_OK) != 0 ? status.st_ino : 0;
 }
 
-bool home_read(const char *home, Sink *sink, GError **error)
+bool home_read(const char *home, BackupSink *sink, GError **error)
 {
     g_autofree char *store = g_build_filename(home, HOME_STORE, NULL);
-    Reading reading = {home, *sink};
-    ino_t before = identify(store);
-    bool done = guard_run(store, read_all, &reading, sizeof reading, error);
-    sink->tally = reading.sink.tally;
-    if (done && identify(store) != before)
+    HomeReader reader = {home, *sink};
+    ino_t before = store_inode(store);
+    bool done = run_isolated(store, read_all, &reader, sizeof reader, error);
+    sink->totals = reader.sink.totals;
+    if (done && store_inode(store) != before)
         return fail(error, ERROR_CONFLICT, "a restore replaced the store while it was being read; try again");
     return done;
 }

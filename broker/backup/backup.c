@@ -1,4 +1,6 @@
-/* Reading a home, to check it or into a backup that appears whole or not at all. */
+/* HomeReader a home, to check it or into a backup that appears whole or not at all. */
+#include "broker/backup/backup.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,11 +11,10 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
-#include "broker/care/backup_file.h"
-#include "broker/care/care.h"
+#include "broker/backup/backup_file.h"
 
 enum {
-    MOST_READINGS = 5,
+    MAX_READS = 5,
 };
 
 /* It has no name until it is whole, where the file system allows that, so even SIGKILL leaves nothing. */
@@ -21,44 +22,44 @@ typedef struct {
     int fd;
     char *folder, *path;
     bool named;
-} Draft;
+} TempFile;
 
-static void draft_clear(Draft *draft)
+static void temp_file_clear(TempFile *temp)
 {
-    if (draft->named)
-        unlink(draft->path);
-    if (draft->fd >= 0)
-        close(draft->fd);
-    g_free(draft->folder);
-    g_free(draft->path);
+    if (temp->named)
+        unlink(temp->path);
+    if (temp->fd >= 0)
+        close(temp->fd);
+    g_free(temp->folder);
+    g_free(temp->path);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TempFile, temp_file_clear)
 
-static bool draft_open(Draft *draft, const char *target, GError **error)
+static bool temp_file_open(TempFile *temp, const char *target, GError **error)
 {
-    draft->folder = g_path_get_dirname(target);
-    draft->path =
-        g_strdup_printf("%s/.squadbus-backup-%08x%08x", draft->folder, g_random_int(), g_random_int());
-    draft->fd = open(draft->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-    if (draft->fd < 0) {
-        draft->fd = open(draft->path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-        draft->named = draft->fd >= 0;
+    temp->folder = g_path_get_dirname(target);
+    temp->path =
+        g_strdup_printf("%s/.squadbus-backup-%08x%08x", temp->folder, g_random_int(), g_random_int());
+    temp->fd = open(temp->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (temp->fd < 0) {
+        temp->fd = open(temp->path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+        temp->named = temp->fd >= 0;
     }
-    return draft->fd >= 0 ||
+    return temp->fd >= 0 ||
            fail_errno(error, errno == ENOSPC ? ERROR_STORAGE : ERROR_INVALID, "cannot write %s", target);
 }
 
-static bool draft_publish(Draft *draft, const char *target, GError **error)
+static bool temp_file_publish(TempFile *temp, const char *target, GError **error)
 {
-    if (fsync(draft->fd) != 0)
+    if (fsync(temp->fd) != 0)
         return fail_errno(error, ERROR_STORAGE, "cannot write %s", target);
-    g_autofree char *nameless = g_strdup_printf("/proc/self/fd/%d", draft->fd);
-    draft->named = draft->named || linkat(AT_FDCWD, nameless, AT_FDCWD, draft->path, AT_SYMLINK_FOLLOW) == 0;
-    if (!draft->named || rename(draft->path, target) != 0)
+    g_autofree char *nameless = g_strdup_printf("/proc/self/fd/%d", temp->fd);
+    temp->named = temp->named || linkat(AT_FDCWD, nameless, AT_FDCWD, temp->path, AT_SYMLINK_FOLLOW) == 0;
+    if (!temp->named || rename(temp->path, target) != 0)
         return fail_errno(error, ERROR_STORAGE, "cannot write %s", target);
-    draft->named = false;
-    return folder_sync(draft->folder, error);
+    temp->named = false;
+    return folder_sync(temp->folder, error);
 }
 
 static bool check_replaceable(const char *file, GError **error)
@@ -69,38 +70,39 @@ static bool check_replaceable(const char *file, GError **error)
     if (!S_ISREG(status.st_mode))
         return fail(error, ERROR_INVALID, "%s is not a plain file; name the file that the backup should be",
                     file);
-    return status.st_size == 0 || backup_file_is_one(file) ||
+    return status.st_size == 0 || file_is_backup(file) ||
            fail(error, ERROR_CONFLICT, "%s exists and is not a backup; remove it, or choose another name",
                 file);
 }
 
 static bool read_once(const char *home, const char *target, StoreReport *report, GError **error)
 {
-    g_auto(Draft) draft = {.fd = -1};
-    if (target && !draft_open(&draft, target, error))
+    g_auto(TempFile) temp = {.fd = -1};
+    if (target && !temp_file_open(&temp, target, error))
         return false;
-    Sink sink = {.take = target ? backup_file_write : NULL, .data = &(BackupWriter){draft.fd, target, NULL}};
+    BackupSink sink = {.take = target ? backup_file_write : NULL,
+                       .data = &(BackupWriter){temp.fd, target, NULL}};
     if (!home_read(home, &sink, error))
         return false;
-    *report = sink.tally;
-    return !target || draft_publish(&draft, target, error);
+    *report = sink.totals;
+    return !target || temp_file_publish(&temp, target, error);
 }
 
 /* `target` may be NULL. */
 static bool read_home(const char *home, const char *target, StoreReport *report, GError **error)
 {
-    if (!home_check_stocked(home, error))
+    if (!home_check_has_store(home, error))
         return false;
-    for (int readings = 1;; readings++) {
+    for (int reads = 1;; reads++) {
         g_autoptr(GError) cause = NULL;
         if (read_once(home, target, report, &cause))
             return true;
-        if (error_code(cause) != ERROR_CONFLICT || readings == MOST_READINGS)
+        if (error_code(cause) != ERROR_CONFLICT || reads == MAX_READS)
             return fail(error, error_code(cause), "%s", cause->message);
     }
 }
 
-bool care_backup(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
+bool backup_create(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
 {
     /* A link stays, and leads to the new backup. */
     g_autofree char *real = realpath(file, NULL);
@@ -112,14 +114,14 @@ bool care_backup(const char *home, const char *file, StoreReport *report, Arena 
     return true;
 }
 
-bool care_check(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
+bool backup_check(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
 {
     if (!file)
         return read_home(home, NULL, report, error);
-    Sink sink = {0};
+    BackupSink sink = {0};
     if (!backup_file_read(file, &sink, error))
         return false;
-    *report = sink.tally;
+    *report = sink.totals;
     report->file = arena_text(arena, file);
     return true;
 }

@@ -2,13 +2,13 @@
  * A nested transaction copies each page that it touches, which costs more than a usual command does. So a
  * step notes what each row held, and only one that has changed much goes on in a nested transaction.
  */
-#include "broker/store/tree.h"
+#include "broker/store/btree.h"
 
 #include <string.h>
 #include <zlib.h>
 
 enum {
-    MOST_UNDO_BYTES = 256 << 10,
+    MAX_UNDO_BYTES = 256 << 10,
 };
 
 static MDB_val value_of(Bytes bytes)
@@ -22,7 +22,7 @@ static uint32_t checksum(const MDB_val *key, const void *data, size_t size)
     return GUINT32_TO_BE((uint32_t)(size ? crc32_z(sum, data, size) : sum));
 }
 
-bool row_unseal(const MDB_val *key, MDB_val *value)
+bool row_strip_checksum(const MDB_val *key, MDB_val *value)
 {
     uint32_t stored;
     if (value->mv_size < sizeof stored)
@@ -34,8 +34,8 @@ bool row_unseal(const MDB_val *key, MDB_val *value)
 
 static bool succeeds(Store *store, int result)
 {
-    if (result && result != MDB_NOTFOUND && !store->fault)
-        store->fault = result;
+    if (result && result != MDB_NOTFOUND && !store->failure)
+        store->failure = result;
     return !result;
 }
 
@@ -49,25 +49,25 @@ static MDB_cursor *cursor_for(Store *store, Bytes key)
 {
     uint8_t table = key.size > KEY_TABLE_OFFSET ? ((const uint8_t *)key.data)[KEY_TABLE_OFFSET] : 0;
     MDB_cursor **cursor = &store->cursors[table % G_N_ELEMENTS(store->cursors)];
-    if (!store->fault && !*cursor)
+    if (!store->failure && !*cursor)
         succeeds(store, mdb_cursor_open(store->current, store->rows, cursor));
-    return store->fault ? NULL : *cursor;
+    return store->failure ? NULL : *cursor;
 }
 
-void tree_close_cursors(Store *store)
+void btree_close_cursors(Store *store)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(store->cursors); i++)
         g_clear_pointer(&store->cursors[i], mdb_cursor_close);
 }
 
-static bool is_noting(const Store *store)
+static bool keeps_undo_log(const Store *store)
 {
-    return store->undo.arena && store->current == store->span;
+    return store->undo.arena && store->current == store->write_txn;
 }
 
-static void note(Store *store, Bytes key, const MDB_val *held)
+static void save_for_undo(Store *store, Bytes key, const MDB_val *held)
 {
-    if (!is_noting(store))
+    if (!keeps_undo_log(store))
         return;
     Arena *arena = store->undo.arena;
     Row *former = LIST_PUSH(arena, &store->undo.rows);
@@ -80,27 +80,27 @@ static void note(Store *store, Bytes key, const MDB_val *held)
 static void list_change(Store *store, Row change)
 {
     if (store->changes->len + change.value.size > JOURNAL_BYTES)
-        store->unlisted = true;
+        store->exceeds_journal = true;
     else
         changes_add(store->changes, change);
 }
 
 static MDB_cursor *cursor_for_writing(Store *store, Bytes key)
 {
-    if (!store->fault && is_noting(store) && arena_size(store->undo.arena) > MOST_UNDO_BYTES) {
-        tree_close_cursors(store);
-        succeeds(store, mdb_txn_begin(store->env, store->span, 0, &store->current));
+    if (!store->failure && keeps_undo_log(store) && arena_size(store->undo.arena) > MAX_UNDO_BYTES) {
+        btree_close_cursors(store);
+        succeeds(store, mdb_txn_begin(store->env, store->write_txn, 0, &store->current));
     }
-    store->changed = store->span_written = true;
+    store->changed = store->write_txn_dirty = true;
     return cursor_for(store, key);
 }
 
-bool tree_get(Store *store, Bytes key, Bytes *value)
+bool btree_get(Store *store, Bytes key, Bytes *value)
 {
     MDB_cursor *cursor = cursor_for(store, key);
     MDB_val name = value_of(key), held;
     if (!cursor || !succeeds(store, mdb_cursor_get(cursor, &name, &held, MDB_SET)) ||
-        !succeeds(store, row_unseal(&name, &held) ? 0 : MDB_CORRUPTED))
+        !succeeds(store, row_strip_checksum(&name, &held) ? 0 : MDB_CORRUPTED))
         return false;
     *value = (Bytes){held.mv_data, held.mv_size};
     return true;
@@ -112,12 +112,12 @@ static void put(Store *store, Bytes key, MDB_val value)
     if (!cursor)
         return;
     MDB_val name = value_of(key), held = value;
-    int result = mdb_cursor_put(cursor, &name, &held, is_noting(store) ? MDB_NOOVERWRITE : 0);
-    note(store, key, result == MDB_KEYEXIST ? &held : NULL);
+    int result = mdb_cursor_put(cursor, &name, &held, keeps_undo_log(store) ? MDB_NOOVERWRITE : 0);
+    save_for_undo(store, key, result == MDB_KEYEXIST ? &held : NULL);
     succeeds(store, result == MDB_KEYEXIST ? mdb_cursor_put(cursor, &name, &value, 0) : result);
 }
 
-void tree_put_buffer(Store *store, Bytes key)
+void btree_put_buffer(Store *store, Bytes key)
 {
     GByteArray *buffer = store->buffer;
     MDB_val name = value_of(key);
@@ -134,11 +134,11 @@ static bool delete_row(Store *store, Bytes key)
     MDB_val name = value_of(key), held;
     if (!cursor || !succeeds(store, mdb_cursor_get(cursor, &name, &held, MDB_SET)))
         return false;
-    note(store, key, &held);
+    save_for_undo(store, key, &held);
     return succeeds(store, mdb_cursor_del(cursor, 0));
 }
 
-bool tree_delete(Store *store, Bytes key)
+bool btree_delete(Store *store, Bytes key)
 {
     bool found = delete_row(store, key);
     if (found)
@@ -146,7 +146,7 @@ bool tree_delete(Store *store, Bytes key)
     return found;
 }
 
-void tree_redo(Store *store, Row change)
+void btree_redo(Store *store, Row change)
 {
     if (change.value.size)
         put(store, change.key, value_of(change.value));
@@ -154,7 +154,7 @@ void tree_redo(Store *store, Row change)
         delete_row(store, change.key);
 }
 
-bool tree_seek(Store *store, Bytes key, bool beyond, Bytes *found)
+bool btree_seek(Store *store, Bytes key, bool beyond, Bytes *found)
 {
     MDB_cursor *cursor = cursor_for(store, key);
     MDB_val name = value_of(key), held;
@@ -167,31 +167,31 @@ bool tree_seek(Store *store, Bytes key, bool beyond, Bytes *found)
     return true;
 }
 
-void tree_step_begin(Store *store)
+void btree_step_begin(Store *store)
 {
     store->undo = (Undo){.arena = arena_new(), .changes = store->changes->len};
 }
 
 static void end_nested(Store *store, bool keep)
 {
-    tree_close_cursors(store);
-    if (keep && !store->fault)
+    btree_close_cursors(store);
+    if (keep && !store->failure)
         succeeds(store, mdb_txn_commit(store->current));
     else
         mdb_txn_abort(store->current);
-    store->current = store->span;
+    store->current = store->write_txn;
 }
 
-void tree_step_end(Store *store, bool keep)
+void btree_step_end(Store *store, bool keep)
 {
     if (!store->undo.arena)
         return;
-    if (store->current != store->span)
+    if (store->current != store->write_txn)
         end_nested(store, keep);
     Undo undo = store->undo;
     store->undo = (Undo){0};
     for (size_t i = undo.rows.len; !keep && i > 0; i--)
-        tree_redo(store, undo.rows.items[i - 1]);
+        btree_redo(store, undo.rows.items[i - 1]);
     if (!keep)
         g_byte_array_set_size(store->changes, undo.changes);
     arena_free(undo.arena);
