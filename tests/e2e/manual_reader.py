@@ -47,6 +47,7 @@ class Reader:
         self.install("claude", f"exec {PYTHON} -I -S {self.copy('stand_in_claude.py')} \"$@\"")
         self.install("opencode", "[ $1 = acp ] || exec echo {}\n"
                                  f"exec {PYTHON} -I -S {self.copy('acp_agent.py')} []")
+        write(squad.user_home / ".local/share/opencode/auth.json", '{"anthropic": {"type": "api"}}')
         self.install("npm", "")
         # SQUADBUS_YES is the reader's answer to each proposal.
         squad.env.update(PATH=f"{self.programs}:{squad.bin}:{squad.env['PATH']}", SQUADBUS_YES="true")

@@ -54,6 +54,8 @@ ELSEWHERE = {
 # Each block that is not just a blueprint: how it begins, where it is saved, and what reads it at the end.
 SETTINGS = ("~/.config/squadbus/config.yaml", "lead run feature Goal --dry-run")
 FILES = {
+    ("agent-descriptors.md", "title: My Agent"): (
+        "~/.config/squadbus/agents/mine.yaml", "lead run solo Goal --agent mine --dry-run"),
     ("audit.md", "disk_warning"): ("~/servers.yaml", None),
     ("blueprints.md", "name: release-check"): ("release.yaml", None),
     ("blueprints.md", '{"key"'): (

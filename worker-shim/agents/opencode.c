@@ -139,8 +139,8 @@ static void on_surveyed(void *data, int status)
     launch_set(&launch, "OPENCODE_SERVER_PASSWORD", password);
     if (users && !json_array_size(providers))
         error_set(&error, ERROR_FAILED,
-                  "OpenCode has no provider; run `opencode auth login`, or name one of its free models, as "
-                  "in `--model opencode/MODEL`");
+                  "OpenCode has no provider; run `opencode auth login`, or name a model with `--model "
+                  "PROVIDER/MODEL`. Its free models are those of the provider opencode");
     else if (users && acp_launch(survey->agent, &launch, &error))
         return;
     g_autofree char *why =
