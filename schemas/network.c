@@ -5,6 +5,33 @@
 
 #include "base/error.h"
 
+const char *const PROXY_VARIABLES[] = {
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+    "ftp_proxy",
+    "no_proxy",
+    "npm_config_proxy",
+    "npm_config_https_proxy",
+    "pip_proxy",
+    NULL,
+};
+const char *const AUTHORITY_VARIABLES[] = {
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "PIP_CERT",
+    "CARGO_HTTP_CAINFO",
+    "AWS_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
+    "npm_config_cafile",
+    "NPM_CONFIG_CAFILE",
+    NULL,
+};
+
 #define LABEL_CHARS "abcdefghijklmnopqrstuvwxyz0123456789-_*"
 
 enum {

@@ -17,6 +17,9 @@ enum {
     HTTPS_PORT = 443,
 };
 
+/* The variables that name the user's proxy, each also in upper case, and their certificate authorities. */
+extern const char *const PROXY_VARIABLES[], *const AUTHORITY_VARIABLES[];
+
 typedef struct {
     /* In lower case, with no final dot and no brackets. 127.0.0.1 and ::1 are LOCALHOST. */
     const char *host;

@@ -7,6 +7,7 @@
 #include "client/user_input.h"
 #include "lead/flags.h"
 #include "lead/setup/edit.h"
+#include "lead/setup/variables.h"
 #include "schemas/codec/fields.h"
 #include "schemas/protocol.h"
 
@@ -15,12 +16,14 @@ enum {
     HOOK_PATIENCE = 86400,
 };
 
-/* Codex gives a server almost none of its environment, and local workers get only what the server has. */
-static const char *const FORWARDED[] = {
-    HOME_VARIABLE,       "XDG_CONFIG_HOME",    "XDG_STATE_HOME", "XDG_DATA_HOME",  "CLAUDE_CONFIG_DIR",
-    "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "CODEX_HOME",     "OPENAI_API_KEY", "OPENAI_BASE_URL",
-    "GEMINI_API_KEY",    "GOOGLE_API_KEY",     "HTTPS_PROXY",    "NO_PROXY",       NULL,
-};
+/* Gemini keeps from a server the variables with such names, and a proxy's URL with a password. */
+#define GEMINI_WITHHOLDS "(?i)token|secret|passw|key|auth|cred|private|cert|_proxy$"
+
+/* What an agent's settings must say about `lead mcp`. */
+typedef struct {
+    const char *program;
+    TextList variables;
+} Server;
 
 static bool has_own_home(const Invocation *lead)
 {
@@ -50,31 +53,34 @@ static void add_edit(const Invocation *lead, EditList *edits, EditKind kind, con
     *LIST_PUSH(lead->arena, edits) = (Edit){kind, path, .content = content};
 }
 
-static void plan_claude(const Invocation *lead, const char *program, EditList *edits)
+static void plan_claude(const Invocation *lead, const Server *ours, EditList *edits)
 {
-    json_t *server = server_entry(lead, program);
+    json_t *server = server_entry(lead, ours->program);
     /* Or the model would see the tools only after a search for them. */
     json_object_update_new(server, json_pack("{s:s,s:b}", "type", "stdio", "alwaysLoad", true));
     add_edit(lead, edits, EDIT_JSON_SERVER, settings_path(lead, "CLAUDE_CONFIG_DIR", "~", ".claude.json"),
              server);
 
     /* Claude Code takes a hook only as a line for the shell. */
-    g_autofree char *quoted = g_shell_quote(program), *home = g_shell_quote(lead->home);
+    g_autofree char *quoted = g_shell_quote(ours->program), *home = g_shell_quote(lead->home);
     const char *command = has_own_home(lead)
                               ? arena_printf(lead->arena, HOME_VARIABLE "=%s %s hook", home, quoted)
                               : arena_printf(lead->arena, "%s hook", quoted);
-    g_autoptr(json_t) plain = json_pack("{s:s,s:s}", "type", "command", "command", command);
-    json_t *hooks =
-        json_pack("{s:O,s:O,s:{s:s,s:s,s:b,s:i}}", "SessionStart", plain, "PostToolUse", plain, "Stop",
-                  "type", "command", "command", command, "asyncRewake", true, "timeout", HOOK_PATIENCE);
+    g_autoptr(json_t) plain = json_pack("[{s:s,s:s}]", "type", "command", "command", command);
+    json_t *waking = json_pack("[{s:s,s:s,s:b,s:i}]", "type", "command", "command", command, "asyncRewake",
+                               true, "timeout", HOOK_PATIENCE);
+    /* Without the matcher, it would delay the start of every Claude Code, the workers' too. */
+    json_t *hooks = json_pack("{s:{s:s,s:O},s:{s:O},s:{s:o}}", "SessionStart", "matcher", "compact|clear",
+                              "hooks", plain, "PostToolUse", "hooks", plain, "Stop", "hooks", waking);
     add_edit(lead, edits, EDIT_JSON_HOOKS,
              settings_path(lead, "CLAUDE_CONFIG_DIR", "~/.claude", "settings.json"), hooks);
 }
 
-static void plan_codex(const Invocation *lead, const char *program, EditList *edits)
+/* Codex gives a server almost none of its environment. */
+static void plan_codex(const Invocation *lead, const Server *ours, EditList *edits)
 {
-    json_t *server = server_entry(lead, program), *names = json_array();
-    for (const char *const *name = FORWARDED; *name; name++)
+    json_t *server = server_entry(lead, ours->program), *names = json_array();
+    LIST_EACH (name, ours->variables)
         json_array_append_new(names, json_string(*name));
     json_object_update_new(server,
                            json_pack("{s:o,s:[s]}", "env_vars", names, "omit_tools_from", "deferred"));
@@ -82,12 +88,12 @@ static void plan_codex(const Invocation *lead, const char *program, EditList *ed
              server);
 }
 
-/* Gemini keeps keys from a server unless its settings name them. It fills in their values itself. */
-static void plan_gemini(const Invocation *lead, const char *program, EditList *edits)
+/* Gemini fills in the values of the variables that are named. */
+static void plan_gemini(const Invocation *lead, const Server *ours, EditList *edits)
 {
-    json_t *server = server_entry(lead, program);
-    for (const char *const *name = FORWARDED; *name; name++)
-        if (g_str_has_suffix(*name, "_KEY") && !text_is_empty(g_getenv(*name))) {
+    json_t *server = server_entry(lead, ours->program);
+    LIST_EACH (name, ours->variables)
+        if (g_regex_match_simple(GEMINI_WITHHOLDS, *name, 0, 0) && !text_is_empty(g_getenv(*name))) {
             g_autoptr(json_t) more = json_pack("{s:{s:s+}}", "env", *name, "$", *name);
             json_object_update_recursive(server, more);
         }
@@ -96,10 +102,10 @@ static void plan_gemini(const Invocation *lead, const char *program, EditList *e
 }
 
 /* OpenCode passes on its whole environment. */
-static void plan_opencode(const Invocation *lead, const char *program, EditList *edits)
+static void plan_opencode(const Invocation *lead, const Server *ours, EditList *edits)
 {
-    g_autoptr(json_t) usual = server_entry(lead, program);
-    json_t *server = json_pack("{s:s,s:[s],s:O*}", "type", "local", "command", program, "environment",
+    g_autoptr(json_t) usual = server_entry(lead, ours->program);
+    json_t *server = json_pack("{s:s,s:[s],s:O*}", "type", "local", "command", ours->program, "environment",
                                json_object_get(usual, "env"));
     json_array_extend(json_object_get(server, "command"), json_object_get(usual, "args"));
     add_edit(lead, edits, EDIT_JSON_MCP,
@@ -110,7 +116,7 @@ static bool plan_edits(const Invocation *lead, EditList *edits, GError **error)
 {
     static const struct {
         const char *agent;
-        void (*plan)(const Invocation *, const char *, EditList *);
+        void (*plan)(const Invocation *, const Server *, EditList *);
     } PLANS[] = {
         {"claude", plan_claude}, {"codex", plan_codex}, {"gemini", plan_gemini}, {"opencode", plan_opencode}};
     size_t agent = 0;
@@ -123,7 +129,10 @@ static bool plan_edits(const Invocation *lead, EditList *edits, GError **error)
     const char *program = arena_take(lead->arena, program_path("lead"));
     if (!g_utf8_validate(program, -1, NULL) || !g_utf8_validate(lead->home, -1, NULL))
         return fail(error, ERROR_INVALID, "the path of lead or of its home is not UTF-8 text; rename it");
-    PLANS[agent].plan(lead, program, edits);
+    Server ours = {.program = program};
+    if (!variables_for_workers(&ours.variables, lead->arena, error))
+        return false;
+    PLANS[agent].plan(lead, &ours, edits);
     return true;
 }
 

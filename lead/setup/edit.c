@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "client/tools/mcp.h"
 #include "client/user_input.h"
+#include "lead/setup/variables.h"
 
 #define TOML_TABLE "mcp_servers." MCP_SERVER_NAME
 #define OUR_TABLE "^\\s*\\[\\s*[\"']?mcp_servers[\"']?\\s*\\.\\s*[\"']?" MCP_SERVER_NAME "[\"']?\\s*"
@@ -53,13 +54,13 @@ static bool merge_json(const Edit *edit, json_t *settings)
         return json_object_update_recursive(server, edit->content) == 0;
     }
     const char *event;
-    json_t *hook;
-    json_object_foreach(edit->content, event, hook)
+    json_t *group;
+    json_object_foreach(edit->content, event, group)
     {
         json_t *groups = child_of(section, event, JSON_ARRAY);
         json_t *earlier = find_our_hook(groups);
-        if (earlier ? json_object_update(earlier, hook)
-                    : json_array_append_new(groups, json_pack("{s:[O]}", "hooks", hook)))
+        if (earlier ? json_object_update(earlier, json_array_get(json_object_get(group, "hooks"), 0))
+                    : json_array_append(groups, group))
             return false;
     }
     return true;
@@ -127,6 +128,22 @@ static bool place_home(const json_t *home, const char *own_env, GString *text, g
     return true;
 }
 
+/* Our names follow the user's. False, and nothing is written, unless the line is a plain list of them. */
+static bool extend_variables(const char *line, const json_t *ours, GString *text, const char *line_end)
+{
+    g_autoptr(json_t) names =
+        matches("^\\s*env_vars\\s*=\\s*\\[", line) ? json_loads(strchr(line, '['), 0, NULL) : NULL;
+    if (!names)
+        return false;
+    for (size_t i = 0; i < json_array_size(ours); i++) {
+        g_autofree char *quoted = json_print(json_array_get(ours, i), false);
+        if (!strstr(line, quoted))
+            json_array_append(names, json_array_get(ours, i));
+    }
+    add_toml_key(text, "", "env_vars", names, line_end);
+    return true;
+}
+
 /*
  * A table that is there keeps all but its `command`, `args` and home, as the user may have changed the rest.
  * There is no TOML parser here, so any form but the plain one is refused.
@@ -147,6 +164,8 @@ static bool renew_toml(const Edit *edit, char **lines, GString *text, const char
         if (in_env_table || (inside && matches("^\\s*env\\s*=", *line)))
             g_string_append_printf(own_env, "%s\n", *line);
         if (inside && matches("^\\s*env\\." HOME_VARIABLE "\\s*=", *line))
+            continue;
+        if (inside && extend_variables(*line, json_object_get(edit->content, "env_vars"), text, line_end))
             continue;
         if (inside && g_regex_match(own_key, *line, 0, &match) && matches("[\"'\\]]\\s*(#.*)?$", *line) &&
             (!strchr(*line, '[') || strchr(*line, ']'))) {

@@ -3,12 +3,10 @@
 
 #include "schemas/codec/json.h"
 
-#define HOME_VARIABLE "SQUADBUS_HOME"
-
 typedef enum {
     EDIT_JSON_SERVER, /* the content is our entry of `mcpServers` */
     EDIT_JSON_MCP,    /* our entry of `mcp` */
-    EDIT_JSON_HOOKS,  /* our hook for each event */
+    EDIT_JSON_HOOKS,  /* for each event, a group with our hook */
     EDIT_TOML_SERVER, /* our table of `mcp_servers` */
 } EditKind;
 

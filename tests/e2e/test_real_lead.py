@@ -15,6 +15,12 @@ pytestmark = pytest.mark.full
 PLANNER = '''if [ "$SQUADBUS_TURN" = plan ]; then echo "I will write it"
              else echo written >"by-$SQUADBUS_WORKER"; fi'''
 SHUT_DOWN = {"type": "shutdown_request"}
+ONE_PROMPT = {
+    "codex": ["exec", "--skip-git-repo-check", "-c", "mcp_servers.squadbus.required=true",
+              "-c", 'mcp_servers.squadbus.default_tools_approval_mode="approve"'],
+    "gemini": ["--yolo", "-p"],
+    "opencode": ["run"],
+}
 
 
 def start_claude(squad):
@@ -107,18 +113,29 @@ def test_a_real_lead_agent_is_briefed_again_when_it_has_compacted_its_conversati
     assert "You lead this team on the user's behalf" in "".join(model.await_told("> Second")["user"])
 
 
-@pytest.mark.parametrize("agent, words", [
-    ("codex", ["exec", "--skip-git-repo-check", "-c", "mcp_servers.squadbus.required=true",
-               "-c", 'mcp_servers.squadbus.default_tools_approval_mode="approve"']),
-    ("gemini", ["--yolo", "-p"]),
-    ("opencode", ["run"]),
-])
+@pytest.mark.parametrize("agent, words", ONE_PROMPT.items())
 def test_other_agents_find_the_tools_where_setup_puts_them(squad, offline, agent, words):
     offline([call("TeamCreate", "Make a team", name="crew", lease="45s")], agent)
     squad.lead("setup", agent, "--install")
     said = squad.popen(agent, *words, "Make a team").communicate(timeout=3 * PATIENCE)
     # `lease` is one of the arguments that the tool does not list.
     assert [(team["name"], team["lease"]) for team in squad.json("team", "list")] == [("crew", "45s")], said
+
+
+@pytest.mark.parametrize("agent", ["codex", "gemini"])
+def test_the_workers_of_an_agent_that_withholds_variables_get_those_that_they_need(squad, offline, agent):
+    offline([call("TeamCreate", "Make a team", name="crew"),
+             call("Spawn", "outcome", name="sh", agent="shell")], agent)
+    needed = {"CLAUDE_CODE_OAUTH_TOKEN": "login", "ANTHROPIC_AUTH_TOKEN": "key",
+              "CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "north", "AWS_SECRET_ACCESS_KEY": "cloud",
+              "ftp_proxy": "http://ann:pw@127.0.0.1:9",
+              "NODE_EXTRA_CA_CERTS": "/etc/ssl/certs/ca-certificates.crt"}
+    env = {**needed, "OTHER_TOKEN": "hush"}
+    squad.lead("setup", agent, "--install", env=env)
+    said = squad.popen(agent, *ONE_PROMPT[agent], "Make a team", env=env).communicate(timeout=3 * PATIENCE)
+    assert [member["name"] for member in squad.json("peers")] == ["sh"], said
+    printed = squad.await_task(squad.add("Show", "--command", "env"), "completed")["result"].splitlines()
+    assert {name: value for name, value in env.items() if f"{name}={value}" in printed} == needed
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode"])

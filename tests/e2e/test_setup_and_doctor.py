@@ -81,6 +81,21 @@ def test_opencodes_other_settings_stay_and_its_server_names_the_home_in_use(squa
         assert after == own
 
 
+def test_another_install_adds_to_the_variables_that_codex_passes_on(squad):
+    table = '[mcp_servers.squadbus]\ncommand = "x"\nargs = []\nenv_vars = ["MY_TOKEN", "HTTPS_PROXY"]\n'
+    path = write(squad.user_home / ".codex/config.toml", table)
+    write(squad.user_home / ".config/squadbus/agents/own.yaml",
+          "command: [own]\nsecrets: [{variables: [OWN_TOKEN, OWN_*_KEY]}]")
+    env = {"OWN_EU_KEY": "hush", "AWS_REGION": "north", "OTHER_TOKEN": "hush",
+           "CLAUDE_CODE_ENTRYPOINT": "cli"}
+    assert [squad.json("setup", "codex", "--install", env=env)[0]["changed"] for _ in "12"] == [True, False]
+    names = tomllib.loads(path.read_text())["mcp_servers"]["squadbus"]["env_vars"]
+    assert names[:2] == ["MY_TOKEN", "HTTPS_PROXY"] and len(names) == len(set(names))
+    assert {"OWN_TOKEN", "OWN_EU_KEY", "AWS_REGION", "CLAUDE_CODE_OAUTH_TOKEN", "no_proxy"} <= set(names)
+    assert not {"OTHER_TOKEN", "CLAUDE_CODE_ENTRYPOINT", "OWN_*_KEY"} & set(names)
+    assert "hush" not in path.read_text()
+
+
 def test_a_key_is_named_in_geminis_file_and_never_copied(squad):
     squad.lead("setup", "gemini", "--install", env={"GEMINI_API_KEY": "hush"})
     text = (squad.user_home / ".gemini/settings.json").read_text()
