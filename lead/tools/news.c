@@ -33,6 +33,12 @@ bool news_begin(Invocation *lead, Bookmark *bookmark, GError **error)
     return true;
 }
 
+static bool can_wait(const Message *message)
+{
+    return message->type == MAIL_BROADCAST ||
+           (message->type == MAIL_SHUTDOWN_RESPONSE && message->approve.value);
+}
+
 static bool collect_messages(Invocation *lead, const Team *team, Bookmark *bookmark, size_t room, News *news,
                              Happenings *seen, GError **error)
 {
@@ -46,8 +52,7 @@ static bool collect_messages(Invocation *lead, const Team *team, Bookmark *bookm
                 message->state != RECEIPT_BOUNCED) {
                 seen->message_bytes += ENVELOPE_BYTES + (message->text ? strlen(message->text) : 0);
                 bool is_full = seen->message_bytes > room && news->messages.len;
-                bool is_consent = message->type == MAIL_SHUTDOWN_RESPONSE && message->approve.value;
-                seen->mail_is_urgent |= is_full || !is_consent;
+                seen->mail_is_urgent |= is_full || !can_wait(message);
                 if (is_full)
                     return true;
                 record_detach(&MESSAGE_TYPE,

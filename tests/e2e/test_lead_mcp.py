@@ -305,12 +305,15 @@ def test_only_the_newest_hook_at_a_stop_waits_and_it_wakes_the_model(squad, lead
 
 def test_the_model_is_woken_once_when_the_tasks_are_done_and_once_when_the_members_have_stopped(squad, lead):
     ann, bob = working(lead, "ann"), working(lead, "bob")
+    bob.call("SendMessage", to="*", message="I have begun")
     ann.end()
+    squad.puppets[0].turn("message").end()
     squad.await_task("1", "completed")
     hook = start_hook(squad, "Stop")
     lead.await_running_call()
     bob.end()
-    assert news_at_stop(hook)[0].startswith("2 of 2 tasks done.")
+    broadcast, digest = news_at_stop(hook)
+    assert broadcast == "I have begun" and digest.startswith("2 of 2 tasks done.")
 
     squad.lead("shutdown", "ann")
     hook = start_hook(squad, "Stop")

@@ -100,17 +100,16 @@ def test_claude_code_is_briefed_again_when_it_has_compacted_its_conversation(squ
     assert "lead a team of coding agents" in request
 
 
-def test_a_real_lead_agent_is_briefed_again_when_it_has_compacted_its_conversation(squad, offline):
-    model = offline([], "claude")
-    ann = squad.new_puppet()
-    members = {"ann": {"agent": "command", "argv": ann.argv}}
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_real_lead_agent_is_briefed_again_in_the_turn_in_which_it_compacts(squad, offline, agent):
+    model = offline([{**call("TaskList", "> Look"), "usage": {"input": 990_000}}], agent)
+    members = {"ann": {"agent": "command", "argv": squad.new_puppet().argv}}
     name = blueprint(squad, json.dumps({"members": members, "tasks": {"paint": {"prompt": "Paint."}}}))
-    squad.lead("run", name, "--yes", "--detach", "--lead", "claude")
-    squad.lead("send", "lead-agent", "First", "--wait")
-    squad.lead("compact", "lead-agent")
-    wait_for(lambda: squad.member("lead-agent")["compactions"], "the compaction")
-    squad.lead("send", "lead-agent", "Second")
-    assert "You lead this team on the user's behalf" in "".join(model.await_told("> Second")["user"])
+    squad.lead("run", name, "--yes", "--detach", "--lead", agent)
+    squad.lead("send", "lead-agent", "Look")
+    again = model.await_told("That is your briefing again")
+    assert "You lead this team on the user's behalf" in "".join(again["user"])
+    assert squad.await_member("lead-agent", "idle")["compactions"] == 1
 
 
 @pytest.mark.parametrize("agent, words", ONE_PROMPT.items())

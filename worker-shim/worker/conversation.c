@@ -158,6 +158,9 @@ static void on_usage(void *data, const Usage *usage)
     g_clear_pointer(&conversation->unanswered, g_hash_table_destroy);
     conversation->lost_briefing = true;
     conversation->known_fence = 0;
+    /* A lead agent decides plans in this very turn, and only its briefing says how. */
+    if (shim_member(shim)->spec.leads)
+        delivery_brief_again(shim);
 }
 
 /* Its user is the lead. */

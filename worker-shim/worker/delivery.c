@@ -112,6 +112,21 @@ void delivery_steer(Shim *shim)
     shim_adapter(shim)->steer(shim->agent, text, delivery.ticket);
 }
 
+void delivery_brief_again(Shim *shim)
+{
+    const Turn *turn = &shim->worker.turn;
+    if (!shim->worker.steers || !shim->turn.is_running || turn->cut || turn->purpose != PURPOSE_MESSAGE)
+        return;
+    PromptFacts facts = {shim->assignment, &shim->charter, shim_directory(shim, shim->turn.arena), turn,
+                         .has_own_network = shim_confinement(shim, false).proxy != NULL};
+    /* If this fails, so does the next prompt, which has the briefing too and reports it. */
+    const char *text = prompt_compose_briefing(&facts, shim->turn.arena, NULL);
+    if (!text)
+        return;
+    transcript_begin_turn(shim->transcript, 0, text);
+    shim_adapter(shim)->steer(shim->agent, text, 0);
+}
+
 void delivery_on_kept(void *data, int64_t ticket)
 {
     Shim *shim = data;

@@ -7,6 +7,8 @@
 /* The turn's first prompt, or one that follows it. Each takes along the messages that wait. */
 void delivery_prompt(Shim *shim, Nudge nudge);
 void delivery_steer(Shim *shim);
+/* Adds the briefing to the running turn, if the agent can take it there. */
+void delivery_brief_again(Shim *shim);
 /* For the AgentListener, whose data is the shim. */
 void delivery_on_kept(void *data, int64_t ticket);
 void delivery_on_answered(void *data);

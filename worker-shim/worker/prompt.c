@@ -286,6 +286,15 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     return finish(&draft, error);
 }
 
+const char *prompt_compose_briefing(const PromptFacts *facts, Arena *arena, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    Draft draft = {arena, text, NULL};
+    add_briefing(&draft, facts);
+    add_plain(&draft, "briefed-again");
+    return finish(&draft, error);
+}
+
 const char *prompt_compose_advice(const Recall *recall, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);

@@ -42,3 +42,5 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
 /* What an agent's own compaction should keep. */
 const char *prompt_compose_advice(const Recall *recall, Arena *arena, GError **error);
 const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error);
+/* The briefing alone, for a turn that is running. */
+const char *prompt_compose_briefing(const PromptFacts *facts, Arena *arena, GError **error);
