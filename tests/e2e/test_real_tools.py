@@ -1,16 +1,16 @@
-"""What the four real CLIs pass on to their models of large and slow results."""
+"""What the real CLIs pass on to their models of large and slow results."""
 
 import json
 import re
 
 import pytest
 from crew import Repository
-from real_agents import AGENTS, call
+from real_agents import AGENTS, ALL_AGENTS, call
 from squad import PATIENCE, wait_for
 
 pytestmark = pytest.mark.full
 # Codex allows a model that it does not know only 10,000 bytes of a result.
-MEMBERS = {agent: ["--agent", agent] for agent in AGENTS}
+MEMBERS = {agent: ["--agent", agent] for agent in ALL_AGENTS}
 MEMBERS["other"] = ["--agent", "codex", "--model", "other"]
 GOES_ON = [call("Continue", f"call Continue with id {number}.", id=number) | {"from": "tool"}
            for number in range(1, 40)]
@@ -22,8 +22,10 @@ def lines(kind):
     return "".join(f'{kind}-{number}. "\\" {chr(0x20000 + number) * 8} déjà\n' for number in range(LINES))
 
 
-def numbers_seen(request, kind):
-    return sorted({int(number) for number in re.findall(rf"{kind}-(\d+)\.", json.dumps(request["body"]))})
+def numbers_seen(model, kind):
+    """In any request's new input, as an agent may drop old results from a long conversation."""
+    told = "\n".join(part for request in model.requests() for part in request["user"] + request["results"])
+    return sorted({int(number) for number in re.findall(rf"{kind}-(\d+)\.", told)})
 
 
 def await_tool(squad, name):
@@ -49,16 +51,20 @@ def test_every_line_of_a_large_text_reaches_the_model(squad, offline, member):
     squad.add("listed-job", "--command", "true")
     squad.lead("spawn", "a", *MEMBERS[member])
     squad.lead("send", "a", "-", input=lines("prompt"))
-    await_tool(squad, "ReadInbox")
+    model.await_told("listed-job")
+    # Copilot CLI reports a call only when it has ended.
+    if member != "copilot":
+        await_tool(squad, "ReadInbox")
     squad.await_message(squad.json("send", "a", "-", input=lines("mail"))["id"], "read")
     steering = squad.json("send", "a", "-", input=lines("steer"))
     (squad.work / "go").touch()
     squad.await_message(steering["id"], "read")
     for kind in ("prompt", "note", "mail", "steer"):
-        assert numbers_seen(model.requests()[-1], kind) == list(range(LINES)), kind
+        assert numbers_seen(model, kind) == list(range(LINES)), kind
 
     squad.add("gated-job")
-    errors = numbers_seen(model.await_told("error-899."), "error")
+    model.await_told("error-899.")
+    errors = numbers_seen(model, "error")
     kept = squad.happened("task_vetoed")[0]["text"]
     assert errors == list(range(errors[0], LINES)) and f"error-{errors[0]}." in kept
 

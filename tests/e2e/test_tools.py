@@ -169,11 +169,14 @@ def wait_for_file(name):
 
 def test_a_message_whose_last_page_was_not_fetched_stays_unread_and_comes_with_the_next_prompt(squad):
     squad.team()
-    acp.spawn(squad, "ann", [["> fetch", ["say", "waiting"], ["tool", "ReadInbox", {"wait_seconds": 25}],
-                              ["tool", "ReadInbox", {}], ["sh", f"echo on >held; {wait_for_file('go')}"]],
+    fetch = ["tool", "ReadInbox", {}]
+    acp.spawn(squad, "ann", [["> fetch", ["sh", wait_for_file("sent")], fetch, fetch,
+                              ["sh", f"echo on >held; {wait_for_file('go')}"]],
                              ["the end", ["say", "got it all"]]])
     squad.await_message(squad.json("send", "ann", "fetch")["id"], "read")
     message = squad.json("send", "ann", "word " * 3000 + "the end")
+    squad.await_message(message["id"], "delivered")
+    (squad.work / "sent").touch()
     squad.await_file("held")
     acp.await_logs(squad, "ann", "call Continue with id 2")
     assert squad.message(message["id"])["state"] == "delivered"
