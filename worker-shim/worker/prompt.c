@@ -288,6 +288,15 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     return finish(&prompt, error);
 }
 
+const char *prompt_compose_briefing(const PromptFacts *facts, Arena *arena, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    PromptText prompt = {arena, text, NULL};
+    add_briefing(&prompt, facts);
+    add_plain(&prompt, "briefed-again");
+    return finish(&prompt, error);
+}
+
 const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
