@@ -10,7 +10,7 @@
 
 #define PIECE_BYTES LIMIT_OUTPUT_BYTES
 
-/* Of the file from `start` on, up to `most` bytes. */
+/* Hashes and counts up to `most` bytes of the file, beginning at `start`. */
 static bool measure(int fd, int64_t start, int64_t most, GChecksum *hash, int64_t *size)
 {
     g_autofree guchar *buffer = g_malloc(LIMIT_CHUNK_BYTES);

@@ -1,13 +1,13 @@
-/* Moving a team's blobs, chunk by chunk. These block. */
+/* Uploads and downloads a team's blobs in chunks. These functions block. */
 #pragma once
 
 #include "client/client.h"
 
-/* Returns the blob's hash, or NULL. An upload that was cut goes on where it stopped. */
+/* Returns the blob's hash, or NULL on failure. An interrupted upload resumes where it stopped. */
 char *blob_upload(Client *client, const char *path, GError **error);
 bool blob_download(Client *client, const char *hash, int fd, GError **error);
 
-/* A file of any size, as one blob for each piece. What the broker has already is not sent again. */
+/* Uploads a file of any size as several blobs. Blobs that the broker already has are not sent again. */
 bool pieces_upload(Client *client, const char *path, TextList *blobs, Arena *arena, GError **error);
-/* Goes on from what the file has. One that turns out damaged is removed. */
+/* Resumes after the bytes that the file already has. If those turn out to be damaged, the file is removed. */
 bool pieces_download(Client *client, TextList blobs, const char *path, GError **error);

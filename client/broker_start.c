@@ -9,10 +9,10 @@
 #include "base/paths.h"
 #include "base/program.h"
 
-#define START_PATIENCE (2 * MINUTE)
+#define START_TIMEOUT (2 * MINUTE)
 
 enum {
-    LOOK_AGAIN_US = 5000,
+    POLL_US = 5000,
 };
 
 bool broker_is_running(const char *home)
@@ -48,11 +48,11 @@ static bool start(const char *home, Daemon *daemon, GError **error)
 
 bool broker_ensure(const char *home, GError **error)
 {
-    for (int64_t deadline = clock_monotonic() + START_PATIENCE; clock_monotonic() < deadline;) {
+    for (int64_t deadline = clock_monotonic() + START_TIMEOUT; clock_monotonic() < deadline;) {
         if (broker_is_running(home)) {
             if (folder_has(home, HOME_BROKER_SOCKET))
                 return true;
-            g_usleep(LOOK_AGAIN_US);
+            g_usleep(POLL_US);
             continue;
         }
         Daemon daemon;

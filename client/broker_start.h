@@ -1,16 +1,16 @@
-/* The broker of a home, seen from outside. */
+/* Checks whether a home's broker is running, and starts it. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
 bool broker_is_running(const char *home);
-/* Whether it is gone without having been stopped. */
+/* Whether the broker has exited without having been stopped. */
 bool broker_has_crashed(const char *home);
-/* From now on it counts as stopped. */
+/* Makes a crashed broker count as stopped, so that clients do not restart it. */
 void broker_forget_crash(const char *home);
 
-/* Returns once one is ready, whoever started it. The error says why it refused to start. */
+/* Starts a broker if none runs, and waits until it is ready. The error says why it could not start. */
 bool broker_ensure(const char *home, GError **error);
-/* Starts one and does not wait. */
+/* Starts a broker without waiting for it. */
 void broker_start_detached(const char *home);

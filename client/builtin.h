@@ -1,4 +1,4 @@
-/* Reading the files that are installed from lead/data. `name` is a path in that folder. */
+/* Reads the files that are installed from lead/data. `name` is a path in that folder. */
 #pragma once
 
 #include "base/arena.h"
@@ -6,9 +6,12 @@
 
 /* NULL on failure. */
 const char *builtin_text(const char *name, Arena *arena, GError **error);
-/* A YAML file, as a record. */
+/* Decodes a YAML file into the record. */
 bool builtin_decode(const RecordType *type, const char *name, void *record, Arena *arena, GError **error);
 
-/* Renders FOLDER/NAME.md. `values` has names and values in turn, up to a NULL name. NULL on failure. */
+/*
+ * Renders the template FOLDER/NAME.md. `values` alternates names and values, and ends with a NULL name.
+ * Returns NULL on failure.
+ */
 const char *builtin_wording(const char *folder, const char *name, const char *const *values, Arena *arena,
                             GError **error);

@@ -3,8 +3,10 @@
 
 #include "client/client.h"
 
-/* `reply`, which may be NULL, lives in the arena. After `timeout`, unless that is 0, it fails with
- * ERROR_TIMEOUT. */
+/*
+ * Stores the reply, unless `reply` is NULL, in the arena. Fails with ERROR_TIMEOUT after `timeout`
+ * milliseconds, unless that is 0.
+ */
 bool client_call(Client *client, Op op, const void *request, void *reply, int64_t timeout, Arena *arena,
                  GError **error);
 

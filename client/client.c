@@ -10,15 +10,15 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
-#define IDLE_BEAT (2 * SECOND)
-#define LONGEST_BEAT (20 * SECOND)
+#define IDLE_HEARTBEAT (2 * SECOND)
+#define LONGEST_HEARTBEAT (20 * SECOND)
 #define SILENCE (10 * SECOND)
 
 enum {
     FIRST_RECONNECT_MS = 10,
     LAST_RECONNECT_MS = 250,
     RETRY_MS = 250,
-    /* A large request gets more time: a millisecond for each of these. */
+    /* A large request gets one more millisecond for each this many bytes. */
     BYTES_PER_MS = 1000,
     FRAME_SLACK_BYTES = 1 << 20,
     WRITE_WINDOW = LIMIT_UNACKNOWLEDGED / 2,
@@ -38,9 +38,9 @@ typedef struct {
     Request request;
     CallState state;
     int64_t created, sent; /* clock_boot */
-    int exposures;         /* connections on which it may have reached the broker and got no answer */
+    int unanswered_sends;  /* how often it may have reached the broker without an answer */
     bool insists;
-    GError *refusal; /* found before sending */
+    GError *refusal; /* set if the request was found invalid before it was sent */
     Answered answered;
     void *data;
 } Call;
@@ -48,7 +48,7 @@ typedef struct {
 struct Client {
     Arena *arena;
     ClientOptions options;
-    const char *no_answer, *wrong_broker; /* in words */
+    const char *no_answer, *wrong_broker; /* error messages */
     TeamChoice team;
     void *context;
     Link *link;
@@ -59,15 +59,15 @@ struct Client {
     GQueue calls;
     GHashTable *by_id;
     int64_t ping;
-    int64_t heard;  /* clock_monotonic, so that sleeping is not taken for the broker's silence */
-    int64_t linked; /* when the link was opened, likewise */
-    int64_t revived;
+    int64_t heard_at;  /* on clock_monotonic, so that a suspend does not count as silence */
+    int64_t linked_at; /* when the link was opened, on the same clock */
+    int64_t restarted_at;
     int64_t lease, contact;
     void (*renewed)(void *data);
     void *renewed_data;
     void (*connection_changed)(void *data);
     void *connection_data;
-    guint flush_source, retry_source, reconnect_source, beat_source;
+    guint flush_source, retry_source, reconnect_source, heartbeat_source;
 };
 
 static void schedule_flush(Client *client);
@@ -94,17 +94,18 @@ static void call_finish(Client *client, Call *call, const void *reply, const GEr
     call_free(call);
 }
 
-static void call_give_up(Client *client, Call *call, ErrorCode code, const char *cause)
+static void call_fail(Client *client, Call *call, ErrorCode code, const char *cause)
 {
-    const char *effect = call->exposures ? "; the request may have taken effect" : "; nothing was changed";
-    bool unsettled = OPS[call->op].writes && (code == ERROR_UNREACHABLE || code == ERROR_STORAGE);
+    const char *effect =
+        call->unanswered_sends ? "; the request may have taken effect" : "; nothing was changed";
+    bool is_in_doubt = OPS[call->op].writes && (code == ERROR_UNREACHABLE || code == ERROR_STORAGE);
     g_autoptr(GError) error = NULL;
-    error_set(&error, code, "%s%s", cause, unsettled ? effect : "");
+    error_set(&error, code, "%s%s", cause, is_in_doubt ? effect : "");
     call_finish(client, call, NULL, error);
 }
 
 /* Callbacks may add and remove calls, so the ids are noted first. */
-static void give_up_on(Client *client, bool (*picks)(const Client *, const Call *), ErrorCode code,
+static void fail_calls(Client *client, bool (*picks)(const Client *, const Call *), ErrorCode code,
                        const char *cause)
 {
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
@@ -114,7 +115,7 @@ static void give_up_on(Client *client, bool (*picks)(const Client *, const Call 
     for (guint i = 0; i < ids->len; i++) {
         Call *call = g_hash_table_lookup(client->by_id, &g_array_index(ids, int64_t, i));
         if (call)
-            call_give_up(client, call, code, cause);
+            call_fail(client, call, code, cause);
     }
 }
 
@@ -132,30 +133,30 @@ static gboolean on_retry(void *data)
 static void answer(Client *client, Call *call, const Reply *reply)
 {
     ErrorCode code = error_code_named(reply->code);
-    call->exposures--;
+    call->unanswered_sends--;
     if (reply->code && (code == ERROR_OUT_OF_ORDER || (code == ERROR_STORAGE && call->insists))) {
         call->state = CALL_DEFERRED;
         if (!client->retry_source)
             client->retry_source = g_timeout_add(RETRY_MS, on_retry, client);
     } else if (reply->code) {
-        call_give_up(client, call, code, reply->message ? reply->message : reply->code);
+        call_fail(client, call, code, reply->message ? reply->message : reply->code);
     } else {
         g_autoptr(GError) error = NULL;
         void *record = arena_alloc(call->arena, OPS[call->op].reply->size);
-        bool sound = msgpack_decode(OPS[call->op].reply, reply->body, record, call->arena, &error);
+        bool is_valid = msgpack_decode(OPS[call->op].reply, reply->body, record, call->arena, &error);
         g_prefix_error(&error, "the broker's reply makes no sense: ");
-        call_finish(client, call, sound ? record : NULL, error);
+        call_finish(client, call, is_valid ? record : NULL, error);
     }
 }
 
 static void on_received(void *data, const Reply *reply)
 {
     Client *client = data;
-    client->heard = clock_monotonic();
+    client->heard_at = clock_monotonic();
     client->reconnect_delay = 0;
     client->ever_answered = true;
     if (!reply->id && reply->code) {
-        give_up_on(client, NULL, error_code_named(reply->code),
+        fail_calls(client, NULL, error_code_named(reply->code),
                    reply->message ? reply->message : reply->code);
         return;
     }
@@ -189,27 +190,30 @@ static gboolean on_reconnect(void *data)
     return G_SOURCE_REMOVE;
 }
 
-static void revive_broker(Client *client)
+static void restart_crashed_broker(Client *client)
 {
     const char *home = client->options.credentials.home;
     int64_t wait = client->options.revive_after;
-    if (!wait || !home || clock_monotonic() < MAX(client->heard, client->revived) + wait)
+    if (!wait || !home || clock_monotonic() < MAX(client->heard_at, client->restarted_at) + wait)
         return;
-    /* A command that found a broker in its last moments is the next one that needs a broker. */
+    /* If a command found the broker just as that was exiting, the command must start the next broker. */
     bool just_missed = client->options.patience && !client->ever_answered && !broker_is_running(home);
     if (!just_missed && !broker_has_crashed(home))
         return;
-    client->revived = clock_monotonic() + SECOND;
+    client->restarted_at = clock_monotonic() + SECOND;
     broker_start_detached(home);
 }
 
-static bool can_give_up(G_GNUC_UNUSED const Client *client, const Call *call)
+static bool can_fail(G_GNUC_UNUSED const Client *client, const Call *call)
 {
     return !call->insists;
 }
 
-/* A tunnel whose far end is down fails the handshake too, and that is an outage like any other. */
-static bool may_be_misled(const Client *client)
+/*
+ * A handshake also fails through a tunnel whose far end is down. So a wrong broker is suspected only by a
+ * client that can time out and has never connected.
+ */
+static bool may_be_wrong_broker(const Client *client)
 {
     return client->options.patience && !client->ever_connected;
 }
@@ -220,22 +224,22 @@ static void on_lost(void *data, LinkLoss loss)
     g_clear_pointer(&client->link, link_free);
     for (GList *at = client->calls.head; at; at = at->next) {
         Call *call = at->data;
-        call->exposures -= call->state == CALL_SENT && !client->connected;
+        call->unanswered_sends -= call->state == CALL_SENT && !client->connected;
         call->state = CALL_UNSENT;
     }
     if (client->connected)
-        client->heard = MAX(client->heard, client->linked);
+        client->heard_at = MAX(client->heard_at, client->linked_at);
     client->connected = false;
     client->reconnect_delay = CLAMP(2 * client->reconnect_delay, FIRST_RECONNECT_MS, LAST_RECONNECT_MS);
     client->reconnect_source = g_timeout_add(client->reconnect_delay, on_reconnect, client);
 
     if (loss == LOSS_DENIED)
-        give_up_on(client, NULL, ERROR_REVOKED, UNKNOWN_KEY_MESSAGE);
+        fail_calls(client, NULL, ERROR_REVOKED, UNKNOWN_KEY_MESSAGE);
     else if (loss == LOSS_HANDSHAKE && ++client->handshake_failures >= HANDSHAKE_TRIES &&
-             may_be_misled(client))
-        give_up_on(client, can_give_up, ERROR_UNREACHABLE, client->wrong_broker);
+             may_be_wrong_broker(client))
+        fail_calls(client, can_fail, ERROR_UNREACHABLE, client->wrong_broker);
     else if (loss == LOSS_ABSENT)
-        revive_broker(client);
+        restart_crashed_broker(client);
     if (client->connection_changed)
         client->connection_changed(client->connection_data);
 }
@@ -248,7 +252,7 @@ static int64_t acknowledged(const Client *client)
     return client->last_seq;
 }
 
-/* Returns whether it sent one. */
+/* Sends the unsent requests that fit in one frame. Returns false if there were none. */
 static bool send_frame(Client *client)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -262,10 +266,10 @@ static bool send_frame(Client *client)
         size += call->request.body.size;
         if (frame.requests.len && size > FRAME_SLACK_BYTES)
             break;
-        call->request.age = call->insists || !call->exposures ? 0 : now - call->created;
+        call->request.age = call->insists || !call->unanswered_sends ? 0 : now - call->created;
         call->state = CALL_SENT;
         call->sent = now;
-        call->exposures++;
+        call->unanswered_sends++;
         *LIST_PUSH(arena, &frame.requests) = call->request;
     }
     if (frame.requests.len)
@@ -293,7 +297,7 @@ static gboolean on_flush(void *data)
     if (!client->link && !client->reconnect_source && client->calls.length) {
         LinkListener listener = {on_connected, on_received, on_lost, client};
         client->link = link_open(client->context, &client->options.credentials, &listener);
-        client->linked = clock_monotonic();
+        client->linked_at = clock_monotonic();
         if (!client->link)
             on_lost(client, LOSS_ABSENT);
     }
@@ -317,7 +321,7 @@ static int64_t extra_time(const Client *client)
     return (int64_t)(size / BYTES_PER_MS);
 }
 
-static bool runs_out_of_patience(const Client *client, const Call *call)
+static bool has_timed_out(const Client *client, const Call *call)
 {
     const char *home = client->options.credentials.home;
     bool may_be_answered = client->ever_connected && (!home || broker_is_running(home));
@@ -325,13 +329,14 @@ static bool runs_out_of_patience(const Client *client, const Call *call)
            clock_boot() - call->created >= client->options.patience;
 }
 
-static gboolean on_beat(void *data)
+static gboolean on_heartbeat(void *data)
 {
     Client *client = data;
     int64_t now = clock_monotonic() - extra_time(client);
-    if (client->options.patience && now - client->heard >= client->options.patience)
-        give_up_on(client, runs_out_of_patience, ERROR_UNREACHABLE, client->no_answer);
-    if (client->ping && client->link && now - MAX(client->heard, client->linked) >= SILENCE + LONGEST_BEAT)
+    if (client->options.patience && now - client->heard_at >= client->options.patience)
+        fail_calls(client, has_timed_out, ERROR_UNREACHABLE, client->no_answer);
+    if (client->ping && client->link &&
+        now - MAX(client->heard_at, client->linked_at) >= SILENCE + LONGEST_HEARTBEAT)
         on_lost(client, LOSS_DROPPED);
     if (!client->ping && (client->lease || client->calls.length))
         client->ping = client_insist(client, OP_PING, &(Ping){0}, NULL, NULL);
@@ -352,11 +357,11 @@ Client *client_new(const ClientOptions *options)
                      address ? address : options->credentials.home);
     client->context = zmq_ctx_new();
     client->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-    client->heard = clock_monotonic();
+    client->heard_at = clock_monotonic();
     if (getrandom(&client->identity, sizeof client->identity, 0) != sizeof client->identity)
         g_error("the kernel gives no random bytes");
     client->identity &= INT64_MAX;
-    client->beat_source = g_timeout_add(IDLE_BEAT, on_beat, client);
+    client->heartbeat_source = g_timeout_add(IDLE_HEARTBEAT, on_heartbeat, client);
     return client;
 }
 
@@ -375,7 +380,7 @@ void client_free(Client *client)
     g_clear_handle_id(&client->flush_source, g_source_remove);
     g_clear_handle_id(&client->retry_source, g_source_remove);
     g_clear_handle_id(&client->reconnect_source, g_source_remove);
-    g_clear_handle_id(&client->beat_source, g_source_remove);
+    g_clear_handle_id(&client->heartbeat_source, g_source_remove);
     for (GList *place; (place = g_queue_pop_head_link(&client->calls));)
         call_free(place->data);
     g_clear_pointer(&client->link, link_free);
@@ -414,9 +419,9 @@ void client_keep_lease(Client *client, int64_t lease, void (*renewed)(void *data
     client->lease = lease;
     client->renewed = renewed;
     client->renewed_data = data;
-    g_source_remove(client->beat_source);
-    client->beat_source = g_timeout_add((guint)MIN(lease / 3, LONGEST_BEAT), on_beat, client);
-    on_beat(client);
+    g_source_remove(client->heartbeat_source);
+    client->heartbeat_source = g_timeout_add((guint)MIN(lease / 3, LONGEST_HEARTBEAT), on_heartbeat, client);
+    on_heartbeat(client);
 }
 
 int64_t client_lease_end(const Client *client)
@@ -471,7 +476,10 @@ void client_forget(Client *client, int64_t id)
     if (!call)
         return;
     call->answered = NULL;
-    /* A write stays, because later ones wait for their turn after it. */
+    /*
+     * A write stays in the queue, because the broker applies writes in order and later ones would wait for
+     * it.
+     */
     if (!call->request.seq) {
         call_remove(client, call);
         call_free(call);

@@ -11,11 +11,12 @@ typedef struct Client Client;
 typedef struct {
     Credentials credentials;
     /*
-     * A request fails when the broker has been silent for this long; 0 for never. One that waits is exempt
-     * once the broker has been reached, unless that is the home's own and no longer runs.
+     * A request fails when the broker has been silent for this many milliseconds; 0 for never. A waiting
+     * request is exempt once the broker has been reached, unless the broker is the home's own and no longer
+     * runs.
      */
     int64_t patience;
-    /* Starts a broker that has crashed, when it has been away for this long; 0 for never. */
+    /* Restarts a crashed broker after it has been away for this many milliseconds; 0 for never. */
     int64_t revive_after;
     bool insists; /* on every request: see client_insist */
 } ClientOptions;
@@ -32,30 +33,35 @@ void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
 const Credentials *client_credentials(const Client *client);
-/* Why it has no connection now; NULL if it has one. */
+/* Explains why the client is not connected now. NULL if it is connected. */
 const char *client_trouble(const Client *client);
 /* Calls `changed`, which may be NULL, whenever a connection is made, is lost or cannot be made. */
 void client_watch_connection(Client *client, void (*changed)(void *data), void *data);
 /* Chooses the team that later requests refer to. */
 void client_choose_team(Client *client, const TeamChoice *choice);
 
-/* From now on, beats often enough to keep a lease of this length, and calls `renewed` on each answer. */
+/*
+ * From now on, sends heartbeats often enough to keep a lease of this length, and calls `renewed` after each
+ * answer from the broker.
+ */
 void client_keep_lease(Client *client, int64_t lease, void (*renewed)(void *data), void *data);
 /* When, on clock_boot, the lease runs out unless the broker answers again. */
 int64_t client_lease_end(const Client *client);
 
 /*
- * Called once, never from within the call that sent the request. Either `reply`, of the op's reply type,
- * or `error` is set; both end with the call. It may send, but not block.
+ * Called once for each request, and never from inside client_send. Either `reply`, which has the op's reply
+ * type, or `error` is set; neither outlives the call. The callback may send requests, but may not block.
  */
 typedef void (*Answered)(void *data, const void *reply, const GError *error);
 
 /* Returns an id for client_forget. `answered` may be NULL. */
 int64_t client_send(Client *client, Op op, const void *request, Answered answered, void *data);
-/* For a daemon's request that is safe to repeat: it is retried however long it takes, a full disk included.
+/*
+ * For a daemon's request that is safe to repeat. It is retried without a time limit, even while the broker's
+ * disk is full.
  */
 int64_t client_insist(Client *client, Op op, const void *request, Answered answered, void *data);
-/* Its callback will not be called. A write may still take effect. */
+/* Cancels the request's callback. A write may still take effect. */
 void client_forget(Client *client, int64_t id);
 /* Whether any write is unanswered. */
 bool client_is_writing(const Client *client);

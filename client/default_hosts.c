@@ -14,9 +14,9 @@
 typedef struct {
     const MemberSpec *member;
     SettingsPlaces places;
-    TextList signs; /* found in settings */
+    TextList signs; /* providers and switches that the settings name */
     Arena *scratch, *arena;
-} Survey;
+} HostSearch;
 
 static bool is_program_of(const AgentDescriptor *agent, const MemberSpec *member, Arena *arena)
 {
@@ -37,53 +37,53 @@ static Service service_of(const AgentDescriptor *agent)
                      .variables = agent->url_variables, .files = agent->url_files};
 }
 
-static bool is_on(const Survey *survey, const char *sign)
+static bool is_on(const HostSearch *search, const char *sign)
 {
-    return text_list_has(survey->signs, sign) ||
-           text_is_on(g_environ_getenv(survey->places.environment, sign));
+    return text_list_has(search->signs, sign) ||
+           text_is_on(g_environ_getenv(search->places.environment, sign));
 }
 
-static bool shows_a_sign(const Survey *survey, const Service *service)
+static bool is_in_use(const HostSearch *search, const Service *service)
 {
     LIST_EACH (sign, service->signs)
-        if (is_on(survey, *sign))
+        if (is_on(search, *sign))
             return true;
     return false;
 }
 
 /* `agents` are those that the member runs. */
-static bool applies(const Survey *survey, AgentDescriptorList agents, const Service *service)
+static bool applies(const HostSearch *search, AgentDescriptorList agents, const Service *service)
 {
-    bool may_choose = survey->member && agent_is(survey->member->agent, AGENT_COMMAND);
+    bool may_choose = search->member && agent_is(search->member->agent, AGENT_COMMAND);
     LIST_EACH (agent, agents) {
         if (text_list_has(agent->providers, service->name))
             return true;
         LIST_EACH (glob, agent->other_providers)
             may_choose |= g_pattern_match_simple(*glob, service->name);
     }
-    return !service->signs.len || (may_choose && shows_a_sign(survey, service));
+    return !service->signs.len || (may_choose && is_in_use(search, service));
 }
 
 /* A model's name begins with its provider's, as in anthropic/claude-sonnet-4-5. */
-static void add_sign(Survey *survey, const char *value)
+static void add_sign(HostSearch *search, const char *value)
 {
-    *LIST_PUSH(survey->scratch, &survey->signs) = arena_copy(survey->scratch, value, strcspn(value, "/"));
+    *LIST_PUSH(search->scratch, &search->signs) = arena_copy(search->scratch, value, strcspn(value, "/"));
 }
 
-static void add_urls(const Survey *survey, const char *value, TextList *hosts)
+static void add_urls(const HostSearch *search, const char *value, TextList *hosts)
 {
     g_autoptr(GRegex) url = g_regex_new(URL, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(url, value, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *scheme = g_match_info_fetch(match, 1), *authority = g_match_info_fetch(match, 2);
         HostPort place;
-        if (!host_port_parse(authority, false, &place, survey->scratch))
+        if (!host_port_parse(authority, false, &place, search->scratch))
             continue;
         if (!place.port)
             place.port = g_ascii_tolower(scheme[strlen(scheme) - 1]) == 's' ? HTTPS_PORT : HTTP_PORT;
-        const char *text = host_port_text(place, survey->arena);
+        const char *text = host_port_text(place, search->arena);
         if (!text_list_has(*hosts, text))
-            *LIST_PUSH(survey->arena, hosts) = text;
+            *LIST_PUSH(search->arena, hosts) = text;
     }
 }
 
@@ -98,16 +98,16 @@ static const char *url_of_host(const char *host, int64_t usual_port, Arena *aren
     return arena_printf(arena, "http://%s", host_port_text(place, arena));
 }
 
-static TextList configured_hosts(Survey *survey, const Service *service)
+static TextList configured_hosts(HostSearch *search, const Service *service)
 {
-    TextList hosts = {0}, values = host_settings_read(service, &survey->places, survey->scratch).values;
+    TextList hosts = {0}, values = host_settings_read(service, &search->places, search->scratch).values;
     LIST_EACH (value, values) {
         if (strstr(*value, "://"))
-            add_urls(survey, *value, &hosts);
+            add_urls(search, *value, &hosts);
         else if (service->port)
-            add_urls(survey, url_of_host(*value, service->port, survey->scratch), &hosts);
+            add_urls(search, url_of_host(*value, service->port, search->scratch), &hosts);
         else
-            add_sign(survey, *value);
+            add_sign(search, *value);
     }
     return hosts;
 }
@@ -120,26 +120,26 @@ static TextList copy_of(TextList texts, Arena *arena)
     return copy;
 }
 
-static void add_group(Survey *survey, Service service, HostGroupList *groups)
+static void add_group(HostSearch *search, Service service, HostGroupList *groups)
 {
-    Arena *arena = survey->arena;
+    Arena *arena = search->arena;
     *LIST_PUSH(arena, groups) =
         (HostGroup){arena_text(arena, service.name), copy_of(service.hosts, arena),
-                    configured_hosts(survey, &service), copy_of(service.unneeded, arena)};
+                    configured_hosts(search, &service), copy_of(service.unneeded, arena)};
 }
 
 bool default_hosts(const MemberSpec *member, const Confinement *confinement, char **environment,
                    HostGroupList *groups, Arena *arena, GError **error)
 {
-    /* Settings may be large and hold credentials, so nothing of them is kept but the hosts. */
+    /* Settings may be large and hold credentials, so only the hosts are copied out of the scratch arena. */
     g_autoptr(Arena) scratch = arena_new();
-    Survey survey = {member, {confinement, environment}, .scratch = scratch, .arena = arena};
+    HostSearch search = {member, {confinement, environment}, .scratch = scratch, .arena = arena};
     Services known = {0};
     *groups = (HostGroupList){0};
     if (!builtin_decode(&SERVICES_TYPE, SERVICES_FILE, &known, scratch, error))
         return false;
     if (member && member->model)
-        add_sign(&survey, member->model);
+        add_sign(&search, member->model);
     AgentDescriptorList all = member && !agent_is_shell(member->agent) ? agents_all()
                                                                        : (AgentDescriptorList){0},
                         running = {0};
@@ -148,18 +148,18 @@ bool default_hosts(const MemberSpec *member, const Confinement *confinement, cha
             *LIST_PUSH(scratch, &running) = *agent;
     LIST_EACH (agent, running)
         if (agent->command.len)
-            add_group(&survey, service_of(agent), groups);
+            add_group(&search, service_of(agent), groups);
     LIST_EACH (service, known.services)
-        if (applies(&survey, running, service))
-            add_group(&survey, *service, groups);
+        if (applies(&search, running, service))
+            add_group(&search, *service, groups);
     return true;
 }
 
-static bool is_needed(const Survey *survey, const AgentSecrets *secrets)
+static bool is_needed(const HostSearch *search, const AgentSecrets *secrets)
 {
-    const char *model = survey->member->model, *slash = model ? strchr(model, '/') : NULL;
+    const char *model = search->member->model, *slash = model ? strchr(model, '/') : NULL;
     g_autofree char *provider = slash ? g_strndup(model, (size_t)(slash - model)) : NULL;
-    return (!secrets->if_set || is_on(survey, secrets->if_set)) &&
+    return (!secrets->if_set || is_on(search, secrets->if_set)) &&
            (!secrets->provider || !provider || g_str_equal(secrets->provider, provider));
 }
 
@@ -172,12 +172,12 @@ AgentNeeds agent_needs(const MemberSpec *member, const Confinement *confinement,
         return (AgentNeeds){.config = ""};
     g_autoptr(Arena) scratch = arena_new();
     g_auto(GStrv) environment = g_get_environ();
-    Survey survey = {member, {confinement, environment}, .scratch = scratch, .arena = arena};
+    HostSearch search = {member, {confinement, environment}, .scratch = scratch, .arena = arena};
     Service service = service_of(agent);
-    HostSettings settings = host_settings_read(&service, &survey.places, scratch);
-    survey.signs = settings.values;
+    HostSettings settings = host_settings_read(&service, &search.places, scratch);
+    search.signs = settings.values;
     LIST_EACH (secrets, agent->secrets)
-        if (is_needed(&survey, secrets))
+        if (is_needed(&search, secrets))
             settings.variables = text_list_concat(scratch, settings.variables, secrets->variables);
     g_autoptr(GString) config = g_string_new(NULL);
     LIST_EACH (text, settings.servers)

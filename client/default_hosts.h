@@ -1,20 +1,23 @@
-/* What a sandbox gets with no grant: the services of data/network/hosts.yaml, as the user has set them up. */
+/*
+ * The hosts that a sandbox may reach without a grant: those of the services in data/network/hosts.yaml, and
+ * those that the user has configured for these services.
+ */
 #pragma once
 
 #include "schemas/types.h"
 
 typedef struct {
     const char *name;    /* of the service, such as Anthropic or npm */
-    TextList built_in;   /* hosts or patterns, for the web's two ports at public addresses */
+    TextList built_in;   /* hosts or patterns; only ports 80 and 443, at public addresses */
     TextList configured; /* each HOST:PORT that the user's own settings name, at any address */
     TextList unneeded;
 } HostGroup;
 typedef LIST_OF(HostGroup) HostGroupList;
 
 /*
- * `member` is NULL for setups, gates and hooks, which get only the registries. Of `confinement`, the
- * workspace must be set: no file that an agent could write is read. `environment` is that of the member's
- * host.
+ * `member` is NULL for setups, gates and hooks, which get only the package registries. `confinement` must
+ * have its workspace set, so that no file that an agent could write is read. `environment` is that of the
+ * member's host.
  */
 bool default_hosts(const MemberSpec *member, const Confinement *confinement, char **environment,
                    HostGroupList *groups, Arena *arena, GError **error);
@@ -24,5 +27,8 @@ typedef struct {
     const char *config; /* the text of the settings that name those servers */
 } AgentNeeds;
 
-/* From the same settings. Only an agent whose program is one of the CLIs needs anything. */
+/*
+ * Reads from the same settings which secrets a member's agent needs. Only an agent whose program is a known
+ * CLI needs any.
+ */
 AgentNeeds agent_needs(const MemberSpec *member, const Confinement *confinement, Arena *arena);

@@ -13,7 +13,7 @@
 #define NOT_JSON "\"(?:[^\"\\\\]++|\\\\.)*+\"(*SKIP)(*F)|//[^\n]*|(?s:/\\*.*?\\*/)|,(?=\\s*[]}])"
 /* ${NAME}, ${NAME:-default}, and OpenCode's {env:NAME}. */
 #define REFERENCE "(?:\\$\\{(?:env\\.)?|\\{env:)(\\w+)(?::-([^}]*))?\\}"
-/* Those, $NAME, and Qwen Code's "envKey": "NAME". */
+/* The same forms, and also $NAME and Qwen Code's "envKey": "NAME". */
 #define VARIABLE_USE "(?:\\$\\{?(?:env\\.)?|\\{env:|\"envKey\"\\s*:\\s*\")([A-Za-z_]\\w*)"
 /* Codex names variables in settings such as env_key and env_vars. */
 #define VARIABLE_SETTING "\\b(?:env_key|env_vars|\\w+_env_var|env_http_headers)\\s*=\\s*(\\[[^\\]]*\\]|.*)"
@@ -28,7 +28,7 @@ typedef struct {
     char **environment;
     HostSettings found;
     Arena *arena;
-} Reading;
+} Reader;
 
 static TextList captures(const char *pattern, const char *text, Arena *arena)
 {
@@ -50,23 +50,23 @@ static gboolean put_variable(const GMatchInfo *match, GString *result, void *env
     return FALSE;
 }
 
-static void add_value(Reading *reading, const char *value)
+static void add_value(Reader *reader, const char *value)
 {
     g_autoptr(GRegex) reference = g_regex_new(REFERENCE, G_REGEX_RAW, 0, NULL);
     char *expanded =
-        g_regex_replace_eval(reference, value, -1, 0, 0, put_variable, reading->environment, NULL);
+        g_regex_replace_eval(reference, value, -1, 0, 0, put_variable, reader->environment, NULL);
     if (expanded)
-        *LIST_PUSH(reading->arena, &reading->found.values) = arena_take(reading->arena, expanded);
+        *LIST_PUSH(reader->arena, &reader->found.values) = arena_take(reader->arena, expanded);
 }
 
-static void read_variables(Reading *reading, const char *glob)
+static void read_variables(Reader *reader, const char *glob)
 {
     g_autofree char *pattern = g_ascii_strdown(glob, -1);
-    for (char **entry = reading->environment; *entry; entry++) {
+    for (char **entry = reader->environment; *entry; entry++) {
         size_t size = strcspn(*entry, "=");
         g_autofree char *name = g_ascii_strdown(*entry, (gssize)size);
         if ((*entry)[size] && g_pattern_match_simple(pattern, name))
-            add_value(reading, *entry + size + 1);
+            add_value(reader, *entry + size + 1);
     }
 }
 
@@ -75,10 +75,10 @@ static const char *project_of(const Confinement *confinement)
     return confinement->shown_at ? confinement->shown_at : confinement->workspace;
 }
 
-static void add_servers(Reading *reading, const char *text)
+static void add_servers(Reader *reader, const char *text)
 {
-    Arena *arena = reading->arena;
-    HostSettings *found = &reading->found;
+    Arena *arena = reader->arena;
+    HostSettings *found = &reader->found;
     *LIST_PUSH(arena, &found->servers) = text;
     found->variables = text_list_concat(arena, found->variables, captures(VARIABLE_USE, text, arena));
     TextList settings = captures(VARIABLE_SETTING, text, arena);
@@ -86,42 +86,42 @@ static void add_servers(Reading *reading, const char *text)
         found->variables = text_list_concat(arena, found->variables, captures(QUOTED_NAME, *setting, arena));
 }
 
-static void take_servers(Reading *reading, G_GNUC_UNUSED const char *key, json_t *value)
+static void take_servers(Reader *reader, G_GNUC_UNUSED const char *key, json_t *value)
 {
     g_autoptr(json_t) list = json_pack("[O]", value);
-    add_servers(reading, arena_take(reading->arena, json_print(list, false)));
+    add_servers(reader, arena_take(reader->arena, json_print(list, false)));
 }
 
-static void take_value(Reading *reading, const char *key, json_t *value)
+static void take_value(Reader *reader, const char *key, json_t *value)
 {
     const char *text = json_string_value(value);
     if (!json_is_false(value) && !(json_is_integer(value) && !json_integer_value(value)))
-        add_value(reading, text && !g_str_equal(text, "1") && !g_str_equal(text, "true") ? text : key);
+        add_value(reader, text && !g_str_equal(text, "1") && !g_str_equal(text, "true") ? text : key);
 }
 
-typedef void Take(Reading *reading, const char *key, json_t *value);
+typedef void ValueHandler(Reader *reader, const char *key, json_t *value);
 
-static void read_key(Reading *reading, json_t *object, char **globs, Take *take)
+static void read_key(Reader *reader, json_t *object, char **globs, ValueHandler *take)
 {
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value)
     {
-        if (g_str_equal(*globs, PROJECT_KEY) ? !g_str_equal(key, project_of(reading->confinement))
+        if (g_str_equal(*globs, PROJECT_KEY) ? !g_str_equal(key, project_of(reader->confinement))
                                              : !g_pattern_match_simple(*globs, key))
             continue;
         if (globs[1])
-            read_key(reading, value, globs + 1, take);
+            read_key(reader, value, globs + 1, take);
         else
-            take(reading, key, value);
+            take(reader, key, value);
     }
 }
 
-static void read_keys(Reading *reading, json_t *json, TextList keys, Take *take)
+static void read_keys(Reader *reader, json_t *json, TextList keys, ValueHandler *take)
 {
     LIST_EACH (key, keys) {
         g_auto(GStrv) globs = g_strsplit(*key, "/", -1);
-        read_key(reading, json, globs, take);
+        read_key(reader, json, globs, take);
     }
 }
 
@@ -134,7 +134,7 @@ static void clear_disabled(json_t *object)
     json_object_foreach(object, key, value) clear_disabled(value);
 }
 
-/* A table that is turned off takes those below it along, as [mcp_servers.a] does [mcp_servers.a.env]. */
+/* Removes comments and disabled tables. Disabling [mcp_servers.a] also disables [mcp_servers.a.env]. */
 static const char *toml_in_effect(const char *text, Arena *arena)
 {
     text = without(TOML_COMMENT, text, arena);
@@ -146,36 +146,36 @@ static const char *toml_in_effect(const char *text, Arena *arena)
     return text;
 }
 
-static void read_text(Reading *reading, const HostSource *source, Bytes content)
+static void read_text(Reader *reader, const HostSource *source, Bytes content)
 {
-    Arena *arena = reading->arena;
+    Arena *arena = reader->arena;
     const char *text = arena_copy(arena, content.data, content.size);
     text += text_bom_size(text, SIZE_MAX);
     if (!source->pattern) {
         g_autoptr(json_t) json = json_loads(without(NOT_JSON, text, arena), 0, NULL);
         clear_disabled(json);
-        read_keys(reading, json, source->keys, take_value);
-        read_keys(reading, json, source->servers, take_servers);
+        read_keys(reader, json, source->keys, take_value);
+        read_keys(reader, json, source->servers, take_servers);
         return;
     }
     if (source->servers.len) {
         text = toml_in_effect(text, arena);
-        add_servers(reading, text);
+        add_servers(reader, text);
     }
     TextList values = captures(source->pattern, text, arena);
     LIST_EACH (value, values)
-        add_value(reading, *value);
+        add_value(reader, *value);
 }
 
-static void read_file(Reading *reading, const HostSource *source, const char *path)
+static void read_file(Reader *reader, const HostSource *source, const char *path)
 {
     Bytes content;
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
-        user_file_read(path, LIMIT_FILE_BYTES, &content, reading->arena, NULL))
-        read_text(reading, source, content);
+        user_file_read(path, LIMIT_FILE_BYTES, &content, reader->arena, NULL))
+        read_text(reader, source, content);
 }
 
-/* Each folder on the way counts, since an agent could put a link there. */
+/* Checks every parent of the path, because an agent could replace any of them with a link. */
 static bool leads_through(const char *path, const char *folder, Arena *arena)
 {
     const char *real_folder = folder ? path_resolve(arena, folder) : NULL;
@@ -197,27 +197,30 @@ static bool agents_may_write(const Confinement *confinement, const char *path, A
            leads_through(path, confinement->shown_at, arena);
 }
 
-static void read_users_file(Reading *reading, const HostSource *source, const char *given)
+static void read_users_file(Reader *reader, const HostSource *source, const char *given)
 {
-    Arena *arena = reading->arena;
+    Arena *arena = reader->arena;
     const char *path = given;
     if (*given == '$') {
         size_t size = strcspn(given, "/");
-        const char *value = g_environ_getenv(reading->environment, arena_copy(arena, given + 1, size - 1));
+        const char *value = g_environ_getenv(reader->environment, arena_copy(arena, given + 1, size - 1));
         if (!value || !g_path_is_absolute(value))
             return;
         path = arena_printf(arena, "%s%s", value, given + size);
     }
     path = user_path(path, "/", arena);
-    if (g_file_test(path, G_FILE_TEST_EXISTS) && !agents_may_write(reading->confinement, path, arena))
-        read_file(reading, source, path);
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !agents_may_write(reader->confinement, path, arena))
+        read_file(reader, source, path);
 }
 
-/* Without a worktree nothing keeps the settings as they were, so they count only as `lead trust` saw them. */
-static void read_trusted_file(Reading *reading, const HostSource *source, const char *name)
+/*
+ * Without a worktree there is no protected copy of the project's settings, so they are read only if they
+ * still match what `lead trust` recorded.
+ */
+static void read_trusted_file(Reader *reader, const HostSource *source, const char *name)
 {
-    Arena *arena = reading->arena;
-    const Confinement *confinement = reading->confinement;
+    Arena *arena = reader->arena;
+    const Confinement *confinement = reader->confinement;
     Repository *repository = confinement->trusted ? NULL : repository_find(confinement->workspace, arena);
     const char *top = repository ? repository_root(repository) : confinement->checkout;
     const char *below =
@@ -228,22 +231,22 @@ static void read_trusted_file(Reading *reading, const HostSource *source, const 
         if (!repository) {
             g_auto(Descriptor) file = file_open_below(confinement->trusted, *path);
             if (file >= 0)
-                read_file(reading, source, arena_printf(arena, "%s/%s", confinement->trusted, *path));
+                read_file(reader, source, arena_printf(arena, "%s/%s", confinement->trusted, *path));
         } else if (repository_has(repository, *path) &&
                    trust_require(&(Trust){repository, .home = arena_take(arena, home_path())}, NULL) &&
                    repository_read(repository, *path, &content, NULL)) {
-            read_text(reading, source, content);
+            read_text(reader, source, content);
         }
     }
 }
 
 HostSettings host_settings_read(const Service *service, const SettingsPlaces *places, Arena *arena)
 {
-    Reading reading = {places->confinement, places->environment, .arena = arena};
+    Reader reader = {places->confinement, places->environment, .arena = arena};
     LIST_EACH (glob, service->variables)
-        read_variables(&reading, *glob);
+        read_variables(&reader, *glob);
     LIST_EACH (source, service->files)
         LIST_EACH (path, source->paths)
-            (strchr("/~$", **path) ? read_users_file : read_trusted_file)(&reading, source, *path);
-    return reading.found;
+            (strchr("/~$", **path) ? read_users_file : read_trusted_file)(&reader, source, *path);
+    return reader.found;
 }

@@ -1,4 +1,4 @@
-/* Reading what the user has configured for a service, from places that no agent can write. */
+/* Reads what the user has configured for a service, and only from places that no agent can write. */
 #pragma once
 
 #include "schemas/types.h"
@@ -9,10 +9,13 @@ typedef struct {
 } SettingsPlaces;
 
 typedef struct {
-    TextList values;    /* of its variables and files. For a JSON value that is no text, or is "1", its key */
-    TextList servers;   /* the text of the settings of its MCP servers and providers */
-    TextList variables; /* that those name */
+    TextList values;    /* from the service's variables and files */
+    TextList servers;   /* the settings of MCP servers and providers, as text */
+    TextList variables; /* the variables that those settings name */
 } HostSettings;
 
-/* Comments and servers that are turned off do not count. */
+/*
+ * Ignores comments, and servers that are disabled. For a JSON value that is not a string, or is "1" or
+ * "true", `values` has its key.
+ */
 HostSettings host_settings_read(const Service *service, const SettingsPlaces *places, Arena *arena);

@@ -8,7 +8,7 @@
 #include "client/broker_start.h"
 #include "client/membership.h"
 
-#define LEAD_PATIENCE (15 * SECOND)
+#define LEAD_TIMEOUT (15 * SECOND)
 
 enum {
     LEAD_REVIVES_AFTER_MS = 300,
@@ -19,7 +19,7 @@ bool home_has_joined(const char *home)
     return folder_has(home, HOME_LEAD_MEMBERSHIP);
 }
 
-/* With the lead's secret if the home has joined, and otherwise with none. */
+/* The credentials include the lead's secret only if the home has joined another broker. */
 static bool find_broker(const char *home, Credentials *credentials, Arena *arena, GError **error)
 {
     Membership membership;
@@ -64,7 +64,7 @@ static bool reach_own_broker(const char *home, bool start_broker, GError **error
 Client *lead_connect(const char *home, bool start_broker, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    ClientOptions options = {.patience = LEAD_PATIENCE,
+    ClientOptions options = {.patience = LEAD_TIMEOUT,
                              .revive_after = start_broker ? LEAD_REVIVES_AFTER_MS : 0};
     bool found = home_has_joined(home)
                      ? find_broker(home, &options.credentials, arena, error)
@@ -76,7 +76,7 @@ Client *lead_connect(const char *home, bool start_broker, GError **error)
 
 Client *lead_connect_as(const Client *lead, const char *secret)
 {
-    ClientOptions options = {*client_credentials(lead), .patience = LEAD_PATIENCE,
+    ClientOptions options = {*client_credentials(lead), .patience = LEAD_TIMEOUT,
                              .revive_after = LEAD_REVIVES_AFTER_MS};
     options.credentials.secret = secret;
     return client_new(&options);

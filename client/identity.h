@@ -1,4 +1,4 @@
-/* Who a program is to the broker of its home: the home's own, or the one that it has joined. */
+/* Finds the credentials for a home's broker, which is either the home's own or one that it has joined. */
 #pragma once
 
 #include "client/client.h"
@@ -7,12 +7,12 @@
 bool identity_load(const char *home, const char *key_path, Credentials *credentials, Arena *arena,
                    GError **error);
 
-/* Whether `lead join` has given the home another's broker. */
+/* Whether `lead join` has connected the home to another home's broker. */
 bool home_has_joined(const char *home);
 
 /*
- * Connects as the home's lead. With `start_broker`, the home's own broker is started if none runs, and again
- * if it crashes; without, it is ERROR_UNREACHABLE if none runs.
+ * Connects as the home's lead. With `start_broker`, the home's own broker is started if none runs, and
+ * restarted if it crashes. Without it, the call fails with ERROR_UNREACHABLE if none runs.
  */
 Client *lead_connect(const char *home, bool start_broker, GError **error);
 /* Connects to the same broker as the lead, with another key. */

@@ -20,22 +20,22 @@ struct Link {
     bool has_sent;
 };
 
-/* False if the broker has forgotten us, or is not making sense. */
+/* Returns false if the broker has forgotten this connection, or has sent a frame that cannot be decoded. */
 static bool receive_waiting(Link *link)
 {
     zmq_msg_t message;
     zmq_msg_init(&message);
-    bool sound = true;
-    while (sound && zmq_msg_recv(&message, link->socket, ZMQ_DONTWAIT) >= 0) {
+    bool is_valid = true;
+    while (is_valid && zmq_msg_recv(&message, link->socket, ZMQ_DONTWAIT) >= 0) {
         g_autoptr(Arena) arena = arena_new();
         ReplyFrame frame;
         Bytes bytes = {zmq_msg_data(&message), zmq_msg_size(&message)};
-        sound = msgpack_decode(&REPLY_FRAME_TYPE, bytes, &frame, arena, NULL) && !frame.reset;
-        for (size_t i = 0; sound && i < frame.replies.len; i++)
+        is_valid = msgpack_decode(&REPLY_FRAME_TYPE, bytes, &frame, arena, NULL) && !frame.reset;
+        for (size_t i = 0; is_valid && i < frame.replies.len; i++)
             link->listener.received(link->listener.data, &frame.replies.items[i]);
     }
     zmq_msg_close(&message);
-    return sound;
+    return is_valid;
 }
 
 static gboolean on_frames(void *data)

@@ -1,4 +1,4 @@
-/* One attempt at a connection to the broker. Once it is lost, it is freed and another is opened. */
+/* One attempt to connect to the broker. When a link is lost, the client frees it and opens another. */
 #pragma once
 
 #include "schemas/types.h"
@@ -8,14 +8,14 @@ typedef struct Link Link;
 typedef enum {
     LOSS_ABSENT,    /* nobody listens */
     LOSS_DROPPED,   /* the broker went away, or forgot us */
-    LOSS_DENIED,    /* it does not know our key */
-    LOSS_HANDSHAKE, /* it does not have the key that we expect */
+    LOSS_DENIED,    /* the broker does not know our key */
+    LOSS_HANDSHAKE, /* the peer does not have the key that we expect */
 } LinkLoss;
 
 typedef struct {
     void (*connected)(void *data);
     void (*received)(void *data, const Reply *reply);
-    /* The last call. The link may be freed in it, and only in it or outside all of these. */
+    /* This is the last callback, and the only one that may free the link. */
     void (*lost)(void *data, LinkLoss loss);
     void *data;
 } LinkListener;
@@ -23,5 +23,5 @@ typedef struct {
 /* NULL if no socket could be made. */
 Link *link_open(void *context, const Credentials *credentials, const LinkListener *listener);
 void link_free(Link *link);
-/* Queues the frame, which may be lost. */
+/* Queues the frame. It is lost if the connection fails. */
 void link_send(Link *link, RequestFrame *frame);

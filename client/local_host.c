@@ -14,11 +14,11 @@
 #include "base/process_tree.h"
 
 #define LOCAL_FLAG "--local"
-#define EXIT_PATIENCE (5 * SECOND)
+#define EXIT_TIMEOUT (5 * SECOND)
 
 enum {
     FOLDER_NAME_CHARS = 16,
-    LOOK_AGAIN_US = 2000,
+    POLL_US = 2000,
 };
 
 char *local_host_folder(const char *home, const char *public_key)
@@ -86,7 +86,10 @@ bool local_host_is_dead(const char *home, const char *public_key)
 bool local_host_ensure(const char *home, const char *public_key, GError **error)
 {
     g_autofree char *folder = local_host_folder(home, public_key);
-    /* Commands take turns: until a new host has reported its dead shims, a task could be given to one. */
+    /*
+     * The lock makes other commands wait too. Until a new host has reported its dead shims, the broker could
+     * give a task to one of them.
+     */
     g_auto(Descriptor) turn = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (turn >= 0)
         flock(turn, LOCK_EX);
@@ -95,7 +98,7 @@ bool local_host_ensure(const char *home, const char *public_key, GError **error)
            (local_host_start(home, public_key, &daemon, error) && local_host_await(&daemon, error));
 }
 
-/* Whether its last argument is a path that ends in this name. */
+/* Whether the process is a local host whose last argument ends in this folder name. */
 static bool serves_folder(const Process *process, void *name)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", process->pid), *line = NULL;
@@ -105,7 +108,7 @@ static bool serves_folder(const Process *process, void *name)
            memcmp(line + size - wanted, name, wanted) == 0;
 }
 
-/* Its lock cannot tell: a host removes its folder, lock and all, before it exits. */
+/* The lock file cannot show this, because a host removes its folder, with the lock, before it exits. */
 static bool has_process(const char *home, const char *public_key)
 {
     g_autofree char *folder = local_host_folder(home, public_key);
@@ -118,10 +121,13 @@ void local_host_await_exit(const char *home, const char *public_key)
     if (!has_process(home, public_key)) {
         if (!local_host_is_here(home, public_key))
             return;
-        /* One that is not running is started, to end what it left behind and to remove its folder. */
+        /*
+         * A dead host is started once more, to end the processes that it left behind and to remove its
+         * folder.
+         */
         local_host_ensure(home, public_key, NULL);
     }
-    for (int64_t deadline = clock_monotonic() + EXIT_PATIENCE;
+    for (int64_t deadline = clock_monotonic() + EXIT_TIMEOUT;
          (file_is_locked(lock) || has_process(home, public_key)) && clock_monotonic() < deadline;)
-        g_usleep(LOOK_AGAIN_US);
+        g_usleep(POLL_US);
 }

@@ -10,7 +10,7 @@
 #include "client/call.h"
 #include "schemas/codec/json_file.h"
 
-#define JOIN_PATIENCE (6 * SECOND)
+#define JOIN_TIMEOUT (6 * SECOND)
 
 bool membership_load(const char *path, Membership *membership, Arena *arena, GError **error)
 {
@@ -51,7 +51,7 @@ static bool ask_to_join(const Token *token, const Join *request, Welcome *welcom
                         GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Client) client = client_new(&(ClientOptions){token->credentials, .patience = JOIN_PATIENCE});
+    g_autoptr(Client) client = client_new(&(ClientOptions){token->credentials, .patience = JOIN_TIMEOUT});
     if (call_join(client, request, welcome, arena, &cause))
         return true;
     if (g_str_equal(cause->message, UNKNOWN_KEY_MESSAGE))
@@ -65,8 +65,10 @@ static bool ask_to_join(const Token *token, const Join *request, Welcome *welcom
 bool membership_join(const Token *token, Join request, const char *path, Membership *membership, Arena *arena,
                      GError **error)
 {
-    /* The key is on the disk before the broker hears of it, so that a crash cannot spend the token for
-     * nothing. */
+    /*
+     * The key is saved before the broker hears of it, so that a crash cannot use up the token and lose the
+     * key.
+     */
     const char *pending = path ? arena_printf(arena, "%s.pending", path) : NULL;
     KeyPair keys;
     if (!pending || !membership_load(pending, membership, arena, NULL) ||
@@ -82,7 +84,10 @@ bool membership_join(const Token *token, Join request, const char *path, Members
     if (pending && !save(pending, membership, error))
         return false;
     if (!ask_to_join(token, &request, &welcome, arena, &refusal)) {
-        /* The broker may have accepted the key unheard, and have forgotten that host since. */
+        /*
+         * The broker may have accepted this key in an attempt whose answer was lost, and removed that host
+         * since. So the next attempt needs a new key.
+         */
         if (pending && error_code(refusal) == ERROR_CONFLICT)
             tree_remove(pending, NULL);
         g_propagate_error(error, g_steal_pointer(&refusal));

@@ -1,19 +1,19 @@
-/* Joining a broker with a token, and the file in which the key that was made for that is kept. */
+/* Joins a broker with a token, and keeps the resulting key in a file. */
 #pragma once
 
 #include "client/client.h"
 
 /* The error is ERROR_NOT_FOUND if there is no such file. */
 bool membership_load(const char *path, Membership *membership, Arena *arena, GError **error);
-/* Whether it came from this very token. */
+/* Whether the membership was made with this token. */
 bool membership_is_from(const Membership *membership, const Token *token);
-/* From now on it counts as having come from this token, which is not spent. */
+/* Records this token as the source of an existing membership, without using the token up. */
 bool membership_adopt(const Token *token, const char *path, Membership *membership, Arena *arena,
                       GError **error);
 
 /*
- * Makes a key, has the broker accept it, and keeps it in `path` unless that is NULL. It fills in the
- * request's key. An attempt that was cut short is taken up again with the same key.
+ * Makes a key, sends it to the broker in `request`, and saves it in `path` unless that is NULL. An
+ * interrupted attempt is resumed with the same key.
  */
 bool membership_join(const Token *token, Join request, const char *path, Membership *membership, Arena *arena,
                      GError **error);

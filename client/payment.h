@@ -1,4 +1,7 @@
-/* What pays for an agent on this machine. Only the names of variables and files are kept, never a secret. */
+/*
+ * Finds which account pays for an agent on this machine. It keeps the names of variables and files, and never
+ * a secret.
+ */
 #pragma once
 
 #include "client/agents.h"
@@ -11,7 +14,10 @@ typedef struct {
 } Account;
 typedef LIST_OF(Account) AccountList;
 
-/* Those that the agent may use here. */
+/* The accounts that the agent may use on this machine. */
 AccountList payment_accounts(const AgentDescriptor *agent, Arena *arena);
-/* Without a host. `whose` is the word before "login" in its detail: "your". */
+/*
+ * Sums up those accounts, leaving the Payer's host unset. `whose` is the word before "login" in the detail,
+ * such as "your".
+ */
 Payer payment_judge(const AgentDescriptor *agent, const char *whose, Arena *arena);

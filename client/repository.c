@@ -97,7 +97,7 @@ static TextList find_agent_settings(const Repository *repository)
     size_t root_size = strlen(repository->root);
     for (const char *folder = repository->directory; folder && strlen(folder) >= root_size;
          folder = parent_of(folder, arena)) {
-        /* There they are the user's own settings. */
+        /* In the home directory these files are the user's own settings, and not a project's. */
         if (g_str_equal(folder, g_get_home_dir()))
             continue;
         const char *below = folder + root_size + (folder[root_size] == '/');
@@ -169,7 +169,7 @@ static bool add_entry(Repository *repository, const char *path, const Ancestor *
         !add_folder(repository, path, &(Ancestor){status.st_dev, status.st_ino, parent}, hash, error))
         return false;
     if (S_ISREG(status.st_mode)) {
-        /* The kernel's files say that they are empty, and reading one may never end. */
+        /* Files such as those in /proc report a size of 0 and may never end, so empty files are not read. */
         file.content = (Bytes){"", 0};
         if (status.st_size && !user_file_read(full, MOST_BYTES, &file.content, repository->arena, error))
             return false;

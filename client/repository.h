@@ -11,8 +11,8 @@
 typedef struct Repository Repository;
 
 typedef struct {
-    const char *path;   /* from the root */
-    const char *digest; /* of its kind, where it links to, and its content or its entries' names */
+    const char *path;   /* relative to the repository's root */
+    const char *digest; /* covers its kind, its link target, and its content or its entries' names */
     bool is_folder;
     Bytes content; /* `data` is NULL unless it is a file, or links to one */
 } RepositoryFile;
@@ -20,24 +20,29 @@ typedef struct {
 typedef LIST_OF(RepositoryFile) RepositoryFileList;
 
 /*
- * Its root is the nearest folder, from `directory` up, that has `.squadbus` or `.git`; else `directory`.
- * It lives in the arena.
+ * The repository's root is the nearest folder, from `directory` upwards, that has `.squadbus` or `.git`, or
+ * else `directory` itself. The result lives in the arena.
  */
 Repository *repository_find(const char *directory, Arena *arena);
 const char *repository_root(const Repository *repository);
 const char *repository_path(const Repository *repository, const char *path);
 
-/* The top of the git checkout that has the folder, or of that one's main worktree; else the folder itself. */
+/*
+ * The top of the main worktree of the git repository that contains the folder. Outside git, the folder
+ * itself.
+ */
 const char *repository_main_worktree(const char *directory, Arena *arena);
 
-/* Each of the names, in the top folder and in each folder down to `prefix`, which is as in a Codebase. */
+/*
+ * The path of each name in the top folder and in each folder down to `prefix`, which is a Codebase's prefix.
+ */
 TextList repository_paths_down_to(const char *prefix, const char *const *names, Arena *arena);
 
-/* These two only look. A link counts even if it leads nowhere. */
+/* These two check for existence and read nothing. A dangling link counts as existing. */
 bool repository_has(const Repository *repository, const char *path);
 bool repository_has_agent_settings(const Repository *repository);
 
-/* Reads them all on the first call. */
+/* Reads all the files on the first call, and returns the same contents afterwards. */
 bool repository_files(Repository *repository, RepositoryFileList *files, GError **error);
-/* One file of that reading. */
+/* The content of one of those files. */
 bool repository_read(Repository *repository, const char *path, Bytes *content, GError **error);

@@ -76,7 +76,7 @@ static bool is_passed(TextList passed, const char *name)
     return false;
 }
 
-/* NULL to withhold it. */
+/* Returns the value that the sandbox gets, or NULL to withhold the variable. */
 static char *without_secret(const Secrets *secrets, const char *name, const char *value)
 {
     if (!matches(secrets->harmless_name, name) && *value && matches(secrets->name, name))

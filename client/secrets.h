@@ -1,11 +1,11 @@
-/* Telling secrets from other variables and settings, so that a sandbox can withhold them. */
+/* Tells secrets from other variables and settings, so that a sandbox can withhold them. */
 #pragma once
 
 #include "schemas/types.h"
 
 typedef struct Secrets Secrets;
 
-/* NULL on failure. The texts that it returns live in the arena. */
+/* Returns NULL on failure. Texts that the other functions return live in this arena. */
 Secrets *secrets_new(Arena *arena, GError **error);
 void secrets_free(Secrets *secrets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secrets, secrets_free)
@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secrets, secrets_free)
 char **secrets_withhold(const Secrets *secrets, char **environment, TextList passed, TextList *withheld);
 /* Whether a setting of this name holds a credential. */
 bool secrets_is_setting(const Secrets *secrets, const char *name);
-/* The text without the values that are secrets by their look. */
+/* Removes from the text any values that look like secrets. */
 const char *secrets_remove(const Secrets *secrets, const char *text);
 
 /* The paths that `/PATH`, `~/PATH` or `$VARIABLE/PATH` stands for; a variable may list several, or none. */

@@ -16,11 +16,11 @@
 #define CONFIG_FILE "config.yaml"
 #define REPOSITORY_CONFIG REPOSITORY_FOLDER "/" CONFIG_FILE
 
-/* One source of settings. What it gives may be false or empty, and still hides what is below it. */
+/* One source of settings. A value that it gives overrides the lower layers even if it is false or empty. */
 typedef struct {
     Settings values;
     GHashTable *given;     /* addresses in `values` */
-    const char *directory; /* where its relative paths start; NULL if it may have none */
+    const char *directory; /* the base of relative paths; NULL if they are not allowed */
 } Layer;
 
 enum {
@@ -117,13 +117,13 @@ static bool read_repository_file(Trust *trust, Layer *layer, Arena *arena, GErro
 static bool read_texts(const Field *field, const char *origin, TextList texts, Layer *layer, Arena *arena,
                        GError **error)
 {
-    bool is_sound = true;
+    bool is_valid = true;
     LIST_EACH (text, texts) {
-        is_sound =
-            is_sound && field_read(field, *text, field_slot(field, &layer->values, arena), arena, error);
+        is_valid =
+            is_valid && field_read(field, *text, field_slot(field, &layer->values, arena), arena, error);
         g_hash_table_add(layer->given, field_at(field, &layer->values));
     }
-    if (is_sound && sandbox_list_read(field, &layer->values, layer->directory, arena, error))
+    if (is_valid && sandbox_list_read(field, &layer->values, layer->directory, arena, error))
         return true;
     g_prefix_error(error, "%s: ", origin);
     return false;
@@ -190,7 +190,7 @@ static void merge(const Layer *layer, Settings *settings, Arena *arena)
         if (field->keyed)
             merge_keyed(field, &layer->values, settings, arena);
         else if (field->kind == KIND_DURATION)
-            /* To the broker, no time at all means its default. */
+            /* The broker reads 0 as its default, so a duration of 0 becomes 1 ms. */
             *(int64_t *)field_at(field, settings) = MAX(*(const int64_t *)value, 1);
         else
             memcpy(field_at(field, settings), value, field_size(field));

@@ -1,6 +1,7 @@
 /*
- * Settings, each from the first of these that gives it: a flag, a SQUADBUS_* variable, the repository's
- * config file, the user's. For a keyed list that holds key by key. schemas/settings.toml declares them.
+ * Each setting comes from the first of these that gives it: a flag, a SQUADBUS_* variable, the repository's
+ * config file, the user's config file. Keyed lists are merged key by key. schemas/settings.toml declares the
+ * settings.
  */
 #pragma once
 
@@ -12,7 +13,7 @@ typedef struct {
     Settings flags; /* the command line alone */
 } Preferences;
 
-/* An entry of the user's own folder of settings. */
+/* The path of a file or folder in the user's configuration folder. */
 const char *settings_user_path(const char *name, Arena *arena);
 
 /*
@@ -23,8 +24,9 @@ bool settings_load(const Arguments *arguments, Trust *trust, Preferences *prefer
                    GError **error);
 
 /*
- * If the field is one of the `sandbox_` lists, checks it and puts it as the broker takes it: hosts and
- * variables are split at commas, and paths are absolute. With no `directory`, a relative path is an error.
+ * If the field is one of the `sandbox_` lists, checks it and converts it to the form that the broker takes:
+ * hosts and variables are split at commas, and paths are made absolute. With no `directory`, a relative path
+ * is an error.
  */
 bool sandbox_list_read(const Field *field, void *record, const char *directory, Arena *arena, GError **error);
 /* The same for all the fields of a record. */
@@ -33,11 +35,14 @@ bool sandbox_lists_read(const RecordType *type, void *record, const char *direct
 
 /* Fills in what the request leaves unset, and adds the hooks, the gates and the sandbox's lists. */
 void settings_apply_to_team(const TeamSettings *settings, TeamCreate *request, Arena *arena);
-/* What `upper` sets, and the rest from `lower`. */
+/* Returns `upper`, with its unset fields taken from `lower`. */
 MemberSettings member_settings_over(MemberSettings upper, const MemberSettings *lower);
-/* Adds the defaults that suit its agent. A program with no agent named is a `command` agent. */
+/*
+ * Adds the defaults that suit the member's agent. A member with a program and no agent gets the `command`
+ * agent.
+ */
 MemberSettings member_settings_complete(MemberSettings own, const MemberSettings *defaults);
-/* Refuses what its agent cannot use, and a `command` agent with no program. */
+/* Refuses settings that the member's agent cannot use, and a `command` agent with no program. */
 bool member_settings_check(const MemberSettings *settings, GError **error);
 MemberSpec member_settings_spec(const char *name, const MemberSettings *settings, Arena *arena);
 /* Reads items like `codex` and `gemini=pro`. */

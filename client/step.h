@@ -1,4 +1,4 @@
-/* Jobs of several blocking steps run in a child, `worker-shim step NAME`, so that a daemon never waits. */
+/* Work that blocks runs in a child, `worker-shim step NAME`, so that a daemon never waits. */
 #pragma once
 
 #include "base/program.h"
@@ -10,20 +10,23 @@ enum {
     STEP_CONFLICTED = 3, /* `prepare`: the commits that a task starts from do not merge */
 };
 
-/* `worker-shim COMMAND [NAME]`, with the record on its standard input. It lives in the arena. */
+/* The program `worker-shim COMMAND [NAME]`, with the job on its standard input. It lives in the arena. */
 Program step_program(const char *command, const char *name, const RecordType *type, const void *job,
                      Arena *arena);
-/* One of the steps that move commits, which acts as this client. */
+/* The program for one of the steps that move commits. It connects with this client's credentials. */
 Program code_step_program(const char *name, const Client *client, CodeJob job, Arena *arena);
-/* In the child: reads that record. */
+/* Reads the job, in the child. */
 bool step_read_job(const RecordType *type, void *job, Arena *arena, GError **error);
 
-/* Sets them in a g_malloc'd environment, and returns that. */
+/* Sets the variables in a g_malloc'd environment, and returns the new environment. */
 char **environment_with(char **environment, PairList variables);
 
 /* The commands of the team's hooks for this event. */
 TextList hooks_for(const Charter *charter, HookEvent event, Arena *arena);
 /* How feedback names a check: "the gate `make test`". */
 const char *check_title(const char *kind, const char *command, Arena *arena);
-/* Runs the checks and waits. A veto is ERROR_VETOED, with the feedback. `notes` is what else they said. */
+/*
+ * Runs the checks and waits. A veto is ERROR_VETOED, whose message is the feedback. `notes` gets any other
+ * output.
+ */
 bool checks_run(const CheckJob *job, const char **notes, Arena *arena, GError **error);

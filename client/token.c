@@ -41,7 +41,7 @@ static char *check_of(const char *body, size_t size)
     return check;
 }
 
-/* In the alphabet of base64 that needs no quoting in a shell, a URL or YAML. */
+/* Uses the URL-safe alphabet of base64, which needs no quoting in a shell, a URL or YAML. */
 char *token_format(const Token *token)
 {
     g_autoptr(GByteArray) packed = g_byte_array_new();
@@ -67,7 +67,7 @@ static bool decode(const char *text, Token *token, Arena *arena)
            record_check(&TOKEN_TYPE, token, NULL) && (token->credentials.home || token->credentials.address);
 }
 
-/* A terminal or a mail may have wrapped it, and an editor put a mark before it. */
+/* A terminal or an email may have wrapped the token, and an editor may have added a byte order mark. */
 static const char *without_spaces(const char *text, Arena *arena)
 {
     g_auto(GStrv) pieces = g_strsplit_set(text + text_bom_size(text, SIZE_MAX), " \t\r\n", -1);

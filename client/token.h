@@ -8,7 +8,7 @@
 char *token_format(const Token *token);
 /* `given` is the token, a file that holds it, or `-`. Refuses one that is mangled, or for another `kind`. */
 bool token_read(const char *given, Guest kind, Token *token, Arena *arena, GError **error);
-/* Overwrites any token among a process's own arguments, which every user can read. */
+/* Overwrites any token in a process's own arguments, because every user can read those. */
 void token_conceal(char **argv);
-/* What to run with a token of this kind, up to the token. */
+/* The command that accepts a token of this kind, without the token. */
 const char *token_command(Guest kind);

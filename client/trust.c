@@ -19,7 +19,7 @@ static char *record_path(const Trust *trust, const char *suffix)
     return g_strconcat(trust->home, "/" HOME_TRUST "/", name, suffix, NULL);
 }
 
-/* A record has one for each file, so that a refusal can say which has changed. */
+/* A record has one line for each file, so that a refusal can say which file has changed. */
 static char *record_line(const RepositoryFile *file)
 {
     g_autofree char *path = g_strescape(file->path, NULL);
@@ -49,7 +49,10 @@ bool trust_record_base(const Trust *trust, RepositoryFileList files, GError **er
     return save_record(trust, BASE_SUFFIX, files, error);
 }
 
-/* Names what is not on record; a folder only if nothing else is. NULL if all is. */
+/*
+ * Lists the files that differ from the record, or returns NULL if none do. A folder is listed only if no file
+ * is.
+ */
 static char *describe_changes(RepositoryFileList files, const char *record)
 {
     g_auto(GStrv) lines = g_strsplit(record, "\n", -1);

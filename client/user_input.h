@@ -3,13 +3,12 @@
 
 #include "schemas/descriptors.h"
 
-/* The whole of a file or pipe, with a terminator after it. Past `limit` it stops reading, and refuses. */
+/* Reads a whole file or pipe, and adds a terminating NUL. Fails as soon as it has read more than `limit`. */
 bool user_file_read(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error);
 /* The same, where `-` is standard input. */
 bool user_file_or_input(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error);
 
-/* Converts UTF-16 that begins with a byte order mark, as PowerShell writes. Other text is returned as it is.
- */
+/* Converts UTF-16 with a byte order mark, which PowerShell writes. Other text is returned unchanged. */
 Bytes user_text_as_utf8(Bytes text, Arena *arena);
 
 /* Expands a leading `~`, and makes the path absolute from `directory`. */

@@ -11,7 +11,7 @@
 #include "base/text_list.h"
 
 enum {
-    COMPLAINT_BYTES = 4096,
+    ERROR_BYTES = 4096,
 };
 
 char **git_environment_clean(char **environment)
@@ -37,7 +37,7 @@ Git git_in(const char *directory, Arena *arena)
     char **environment = git_environment_clean(g_get_environ());
     environment = g_environ_setenv(environment, "GIT_TERMINAL_PROMPT", "0", TRUE);
     environment = g_environ_setenv(environment, "GIT_LFS_SKIP_SMUDGE", "1", TRUE);
-    /* Or `git status` would write the user's index. */
+    /* Without this, `git status` would write the user's index. */
     environment = g_environ_setenv(environment, "GIT_OPTIONAL_LOCKS", "0", TRUE);
     git.environment = text_vector_take(arena, g_environ_setenv(environment, "LC_ALL", "C", TRUE));
     return git;
@@ -56,24 +56,24 @@ static GitOutput read_back(int fd, Arena *arena)
 bool git_call_through(const Program *program, const GitCall *call, GitOutput *output, Arena *arena,
                       GError **error)
 {
-    g_auto(Descriptor) said = memfd_create("output", MFD_CLOEXEC),
-                       complaint = memfd_create("errors", MFD_CLOEXEC);
-    if (said < 0 || complaint < 0)
+    g_auto(Descriptor) output_fd = memfd_create("output", MFD_CLOEXEC),
+                       errors_fd = memfd_create("errors", MFD_CLOEXEC);
+    if (output_fd < 0 || errors_fd < 0)
         return fail_errno(error, ERROR_FAILED, "cannot run git");
     int status = 0;
-    pid_t pid = program_start(program, call->output_fd ? call->output_fd : said, complaint, error);
+    pid_t pid = program_start(program, call->output_fd ? call->output_fd : output_fd, errors_fd, error);
     if (pid < 0)
         return false;
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) != pid)
         return fail_errno(error, ERROR_FAILED, "lost track of git");
     bool said_no = call->may_say_no && WIFEXITED(status) && WEXITSTATUS(status) == 1;
     if (status && !said_no) {
-        g_autofree char *words = g_utf8_make_valid(read_back(complaint, arena).text, -1);
+        g_autofree char *words = g_utf8_make_valid(read_back(errors_fd, arena).text, -1);
         g_autofree char *end = exit_describe(status);
-        return fail(error, ERROR_FAILED, "%s", *words ? text_tail(words, COMPLAINT_BYTES) : end);
+        return fail(error, ERROR_FAILED, "%s", *words ? text_tail(words, ERROR_BYTES) : end);
     }
     if (output) {
-        *output = read_back(said, arena);
+        *output = read_back(output_fd, arena);
         output->said_no = said_no;
     }
     return true;
@@ -82,7 +82,9 @@ bool git_call_through(const Program *program, const GitCall *call, GitOutput *ou
 bool git_call(const Git *git, const GitCall *call, GitOutput *output, GError **error)
 {
     TextList argv = {0};
-    /* The user's hooks may be files of the repository, as Husky's are, and so an agent's work. */
+    /*
+     * The user's hooks may be files in the repository, as Husky's are, and so an agent may have written them.
+     */
     text_list_add_all(git->arena, &argv, GIT_WORDS("git", "-c", "core.hooksPath=/dev/null"));
     text_list_add_all(git->arena, &argv, call->words);
     text_list_append(git->arena, &argv, call->more);

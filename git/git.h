@@ -1,4 +1,4 @@
-/* Running the git program, and waiting for it. All results live in the arena. */
+/* Runs the git program and waits for it. All results live in the arena. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,14 +12,14 @@ typedef struct {
 
 typedef struct {
     const char *const *words; /* after `git` */
-    TextList more;            /* words after those */
+    TextList more;            /* further arguments, after `words` */
     const char *input;
     int input_fd, output_fd; /* if not 0, files in place of `input` and of the output's text */
-    bool may_say_no;         /* exit 1 is an answer, and no failure */
+    bool may_say_no;         /* exit status 1 is an answer, and not a failure */
 } GitCall;
 
 typedef struct {
-    char *text; /* without its last line end */
+    char *text; /* without its final newline */
     size_t size;
     bool said_no;
 } GitOutput;
@@ -27,22 +27,24 @@ typedef struct {
 #define ONE_TEXT(text) ((TextList){(const char *[]){text}, 1, 1})
 #define GIT_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* With the user's own settings, but none of their hooks. */
+/* Prepares to run git in this directory, with the user's settings but none of their hooks. */
 Git git_in(const char *directory, Arena *arena);
 void git_set_variable(Git *git, const char *name, const char *value);
-/* Takes a g_malloc'd environment, and returns it without what would point git at another repository. */
+/*
+ * Takes a g_malloc'd environment, and returns it without the variables that point git at another repository.
+ */
 char **git_environment_clean(char **environment);
 
-/* A failure has git's own words. `output` may be NULL. */
+/* On failure, the error has git's own message. `output` may be NULL. */
 bool git_call(const Git *git, const GitCall *call, GitOutput *output, GError **error);
 /* The same for a program that runs git, as in a sandbox. It ignores the call's words and input. */
 bool git_call_through(const Program *program, const GitCall *call, GitOutput *output, Arena *arena,
                       GError **error);
-/* Its output, or NULL if it fails. */
+/* Returns git's output, or NULL if git fails. */
 const char *git_text(const Git *git, const char *const *words, GError **error);
 #define GIT(git, error, ...) git_text(git, GIT_WORDS(__VA_ARGS__), error)
 
-/* The records of output that was asked for with -z. */
+/* Splits output that was requested with -z at its NULs. */
 TextList git_records(const GitOutput *output, Arena *arena);
 bool git_call_records(const Git *git, const GitCall *call, TextList *records, GError **error);
 bool git_list(const Git *git, const char *const *words, TextList *records, GError **error);
@@ -50,14 +52,14 @@ TextList git_lines(const char *text, Arena *arena);
 bool git_call_lines(const Git *git, const GitCall *call, TextList *lines, GError **error);
 /* The lines of the output as a set, or NULL on failure. */
 GHashTable *git_call_set(const Git *git, const GitCall *call, GError **error);
-/* Each text on a line, after the mark. */
+/* Joins the texts into lines for standard input, with `mark` before each. */
 const char *git_input(TextList texts, const char *mark, Arena *arena);
-/* A file in memory with each text and a NUL, for an option -z. -1 on failure. */
+/* Returns an in-memory file of the texts, each ended by a NUL, as input for a -z option. -1 on failure. */
 int git_input_file(TextList texts, GError **error);
 /* The line of a .gitignore that names just this path. */
 const char *git_ignore_pattern(const char *path, Arena *arena);
 
-/* The commits that `tips` lead to and `others` do not, as a set. It passes over names that git lacks. */
+/* The set of commits that are reachable from `tips` and not from `others`. Unknown names are ignored. */
 GHashTable *git_commits_between(const Git *git, TextList tips, TextList others, GError **error);
 /* Each submodule's path and commit. */
 typedef struct {
@@ -65,13 +67,16 @@ typedef struct {
 } Submodule;
 typedef LIST_OF(Submodule) SubmoduleList;
 bool git_submodules(const Git *git, const char *commit, SubmoduleList *submodules, GError **error);
-/* The repository that has the submodule's commit in the checkout where `git` runs. False if there is none. */
+/*
+ * Sets `inner` to the submodule's repository in this checkout. Returns false if that is missing or lacks the
+ * commit.
+ */
 bool git_enter_submodule(const Git *git, const Submodule *submodule, Git *inner);
 
-/* Whether its settings say to. */
+/* Whether the repository's settings turn on commit.gpgSign. */
 bool git_signs_commits(const Git *git);
 bool git_has_commit(const Git *git, const char *commit);
 /* Whether `commit` is `tip` or one of its ancestors. */
 bool git_contains(const Git *git, const char *tip, const char *commit);
-/* Whether it is a whole object name, and so cannot pass for an option or a range. */
+/* Whether the text is a full object name, which git cannot mistake for an option or a range. */
 bool git_is_object_name(const char *text);

@@ -101,7 +101,7 @@ static bool rewrite_one(const Rewrite *rewrite, const char *line, GError **error
     if (!has_moved && !rewrite->signs && g_str_equal(message, written))
         return true;
     set_person(&git, "AUTHOR", by.name, by.email, by.date);
-    /* A forge checks a signature against the committer, so that stays the user. */
+    /* A forge checks a signature against the committer, so the user stays the committer of a signed copy. */
     if (!rewrite->signs)
         set_person(&git, "COMMITTER", by.name, by.email, by.date);
     const char *copy = commit(&git, own, parents, message, rewrite->signs, error);

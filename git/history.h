@@ -1,4 +1,4 @@
-/* Making commits with no files checked out: new ones, and tidied or signed copies of an agent's. */
+/* Makes commits without a checkout: new ones, and tidied or signed copies of the commits of an agent. */
 #pragma once
 
 #include "git/git.h"
@@ -9,18 +9,24 @@ typedef struct {
     const char *date;    /* NULL for now */
 } Signature;
 
-/* Of these commits, in their order, those that no other contains. */
+/* Keeps, in their order, those commits that are not an ancestor of another one. */
 bool history_tips(const Git *git, TextList commits, TextList *tips, GError **error);
-/* A commit's author and message. */
+/* Reads a commit's author and message. */
 bool history_read(const Git *git, const char *name, Signature *by, const char **message, GError **error);
-/* Of a tree, or of another commit's. It moves no ref, so it suits any repository. NULL on failure. */
+/*
+ * Commits a tree, or another commit's tree. It moves no ref, so it is safe in any repository. NULL on
+ * failure.
+ */
 const char *history_commit(const Git *git, const Signature *by, const char *tree, TextList parents,
                            const char *message, GError **error);
-/* One commit with the files of `tip`, on top of these parents. NULL on failure. */
+/* Makes one commit with the files of `tip`, on top of these parents. NULL on failure. */
 const char *history_squash(const Git *mirror, const Signature *by, const char *tip, TextList parents,
                            const char *message, GError **error);
-/* A copy of the commits after `start` in which each ends with the trailer. Returns its tip, or NULL. */
+/* Copies the commits after `start`, adding the trailer to each message. Returns the copy's tip, or NULL. */
 const char *history_add_trailer(const Git *mirror, const Signature *by, const char *start, const char *tip,
                                 GError **error);
-/* A copy that the user's git has signed, of what `excluded` do not lead to. Returns its tip, or NULL. */
+/*
+ * Copies the commits that `excluded` do not contain, signed by the user's git. Returns the copy's tip, or
+ * NULL.
+ */
 const char *history_sign(const Git *user, const char *tip, TextList excluded, GError **error);

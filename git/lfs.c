@@ -27,7 +27,7 @@ bool lfs_list(const Git *git, const char *commit, TextList known, TextList *hash
 {
     Arena *arena = git->arena;
     GitOutput names, contents;
-    /* No pointer is larger, says its specification. */
+    /* The LFS specification limits a pointer file to 1024 bytes. */
     GitCall listing = {GIT_WORDS("rev-list", "--objects", "--no-object-names", "--filter-provided-objects",
                                  "--filter=combine:blob:limit=1024+object:type=blob", "--ignore-missing",
                                  "--stdin", known.len ? NULL : "--no-walk"),
@@ -49,7 +49,7 @@ const char *lfs_path(const char *hash, Arena *arena)
     return arena_printf(arena, "%.2s/%.2s/%s", hash, hash + 2, hash);
 }
 
-/* False with errno set. */
+/* Returns false with errno set on failure. */
 static bool copy_and_hash(int to, int from, off_t size, GChecksum *hash)
 {
     g_autofree guchar *chunk = g_malloc(CHUNK_BYTES);

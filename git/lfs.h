@@ -1,17 +1,26 @@
-/* The files of Git LFS, which lie beside a repository's objects, named by their SHA-256. */
+/* Git LFS files, which are stored beside a repository's objects and named by their SHA-256. */
 #pragma once
 
 #include "git/git.h"
 
-/* The folder of this repository's files. A worktree finds its mirror's by itself. NULL on failure. */
+/*
+ * The folder that holds this repository's LFS files. A worktree finds its mirror's folder by itself. NULL on
+ * failure.
+ */
 const char *lfs_store(const Git *git, GError **error);
-/* Adds the files that a commit's history names beyond `known`; with no `known`, those of its tree. */
+/*
+ * Appends the hashes of the LFS files in a commit's history after `known`. If `known` is empty, only the
+ * commit's own tree is searched.
+ */
 bool lfs_list(const Git *git, const char *commit, TextList known, TextList *hashes, GError **error);
 
-/* Where a store has the file, from the store's top. */
+/* The file's path, relative to the store. */
 const char *lfs_path(const char *hash, Arena *arena);
 /* Stores this many bytes of the open file, if they have that hash. */
 bool lfs_add(const char *store, const char *hash, int fd, off_t size, Arena *arena, GError **error);
-/* Copies those of the files that `to` lacks, and that are in the folder `below` of `from`. */
+/*
+ * Copies the files that the store `to` lacks from the folder `below` in `from`. Files that are missing there
+ * are skipped.
+ */
 bool lfs_copy(const char *from, const char *below, const char *to, TextList hashes, Arena *arena,
               GError **error);

@@ -28,7 +28,10 @@ static TextList commits_of(MergeSourceList sources, Arena *arena)
     return commits;
 }
 
-/* What the older sources that went into the latest result say of other commits is out of date. */
+/*
+ * Drops the sources that the latest result already contains, because their lists of replaced commits are out
+ * of date.
+ */
 static bool drop_merged(const Git *mirror, MergeSourceList *sources, GError **error)
 {
     const MergeSource *result = NULL;
@@ -48,14 +51,14 @@ static bool drop_merged(const Git *mirror, MergeSourceList *sources, GError **er
     return outside != NULL;
 }
 
-/* Adds to `lacking` those of the commits that the mirror has and `tip` does not contain. */
-static bool find_lacking(const Git *mirror, const char *tip, TextList commits, TextList *lacking,
+/* Adds to `missing` those of the commits that the mirror has and `tip` does not contain. */
+static bool find_missing(const Git *mirror, const char *tip, TextList commits, TextList *missing,
                          GError **error)
 {
     g_autoptr(GHashTable) outside = git_commits_between(mirror, commits, ONE_TEXT(tip), error);
     LIST_EACH (commit, commits)
         if (outside && g_hash_table_remove(outside, *commit))
-            *LIST_PUSH(mirror->arena, lacking) = *commit;
+            *LIST_PUSH(mirror->arena, missing) = *commit;
     return outside != NULL;
 }
 
@@ -73,41 +76,44 @@ static bool find_replaced(const Git *mirror, MergeSourceList sources, TextList *
     return replaced->len > 0;
 }
 
-/* The sources whose whole history stands: what replaces others, unless it has been replaced in turn. */
-static bool find_standing(const Git *mirror, MergeSourceList sources, TextList replaced, TextList *standing,
-                          GError **error)
+/*
+ * Finds the sources whose whole history is current: those that replace other commits and contain no replaced
+ * one, and the pinned ones.
+ */
+static bool find_current(const Git *mirror, MergeSourceList sources, TextList replaced, TextList *current,
+                         GError **error)
 {
     LIST_EACH (source, sources) {
-        TextList lacking = {0};
-        if (source->replaces.len && !find_lacking(mirror, source->commit, replaced, &lacking, error))
+        TextList missing = {0};
+        if (source->replaces.len && !find_missing(mirror, source->commit, replaced, &missing, error))
             return false;
-        if (source->is_pinned || lacking.len == replaced.len)
-            *LIST_PUSH(mirror->arena, standing) = source->commit;
+        if (source->is_pinned || missing.len == replaced.len)
+            *LIST_PUSH(mirror->arena, current) = source->commit;
     }
     return true;
 }
 
-static bool builds_on(const Git *mirror, const char *commit, TextList standing, GHashTable *removed,
+static bool builds_on(const Git *mirror, const char *commit, TextList current, GHashTable *removed,
                       bool *builds, GError **error)
 {
-    g_autoptr(GHashTable) own = git_commits_between(mirror, ONE_TEXT(commit), standing, error);
+    g_autoptr(GHashTable) own = git_commits_between(mirror, ONE_TEXT(commit), current, error);
     g_autoptr(GList) names = own ? g_hash_table_get_keys(own) : NULL;
     for (const GList *name = names; name; name = name->next)
         *builds |= g_hash_table_contains(removed, name->data);
     return own != NULL;
 }
 
-/* Takes out of `commits` those that were removed, and moves those that build on such to `to_replay`. */
+/* Removes the replaced commits from `commits`, and moves the tips that build on them to `to_replay`. */
 static bool sort_out(const Git *mirror, MergeSourceList sources, TextList replaced, TextList *commits,
                      TextList *to_replay, GError **error)
 {
-    TextList standing = {0}, others = {0};
-    if (!find_standing(mirror, sources, replaced, &standing, error))
+    TextList current = {0}, others = {0};
+    if (!find_current(mirror, sources, replaced, &current, error))
         return false;
-    if (!standing.len)
+    if (!current.len)
         return true;
     g_assert(commits->len);
-    g_autoptr(GHashTable) removed = git_commits_between(mirror, replaced, standing, error);
+    g_autoptr(GHashTable) removed = git_commits_between(mirror, replaced, current, error);
     if (!removed)
         return false;
     LIST_EACH (commit, *commits)
@@ -116,10 +122,10 @@ static bool sort_out(const Git *mirror, MergeSourceList sources, TextList replac
     if (!history_tips(mirror, others, &others, error))
         return false;
     *commits = text_list_concat(
-        mirror->arena, (TextList){commits->items, text_list_has(standing, commits->items[0]), 0}, standing);
+        mirror->arena, (TextList){commits->items, text_list_has(current, commits->items[0]), 0}, current);
     LIST_EACH (tip, others) {
         bool is_stale = false;
-        if (!builds_on(mirror, *tip, standing, removed, &is_stale, error))
+        if (!builds_on(mirror, *tip, current, removed, &is_stale, error))
             return false;
         TextList *list = is_stale ? to_replay : commits;
         *LIST_PUSH(mirror->arena, list) = *tip;
@@ -160,7 +166,7 @@ static const char *merge_trees(const Git *git, const char *ours, const char *the
     return records.items[0];
 }
 
-/* Its date is that of the newer of the two, so that it does not depend on when it is made. */
+/* The merge takes the date of the newer commit, so that its hash does not depend on when it is made. */
 static bool commit_merge(const Merging *merging, const char *tree, const char *next, bool is_parent,
                          GError **error)
 {
@@ -181,7 +187,9 @@ static bool merge_next(const Merging *merging, const char *next, GError **error)
     return tree && commit_merge(merging, tree, next, true, error);
 }
 
-/* The files of `onto`, with what `commit` has changed since it parted from `known`. NULL on failure. */
+/*
+ * Applies to `onto` the changes that `commit` has made since `known`. Returns the tree, or NULL on failure.
+ */
 static const char *apply_changes(const Merging *merging, const char *onto, const char *commit, TextList known,
                                  TextList *conflicted, GError **error)
 {
@@ -196,7 +204,7 @@ static bool has_tree(const Git *git, const char *commit, const char *tree)
     return g_strcmp0(GIT(git, NULL, "rev-parse", arena_printf(git->arena, "%s^{tree}", commit)), tree) == 0;
 }
 
-/* Copies its commits one by one. NULL if that meets a conflict. */
+/* Copies the tip's commits one by one. Returns NULL if one of them conflicts. */
 static const char *copy_commits(const Merging *merging, const char *tip, TextList known)
 {
     const Git *git = &merging->git;
@@ -219,7 +227,10 @@ static const char *copy_commits(const Merging *merging, const char *tip, TextLis
     return onto;
 }
 
-/* Copies that would give other files, as where a merge resolved a conflict, become one commit. */
+/*
+ * If the copied commits would end in a different tree, for example because a merge among them resolved a
+ * conflict, they are replaced by a single commit.
+ */
 static bool replay(const Merging *merging, const char *tip, TextList known, GError **error)
 {
     Merged *merged = merging->merged;
@@ -233,7 +244,9 @@ static bool replay(const Merging *merging, const char *tip, TextList known, GErr
     return true;
 }
 
-/* Git reads how a file is to be merged only from .gitattributes that are checked out. */
+/*
+ * Git reads merge attributes only from checked-out .gitattributes files, so those get a temporary checkout.
+ */
 static bool merge_all(Merging merging, TextList replaced, GError **error)
 {
     Git *git = &merging.git;
@@ -274,5 +287,5 @@ bool merge_sources(const Git *mirror, const Signature *by, MergeSourceList sourc
         return false;
     replaced = text_list_concat(mirror->arena, replaced, merged->replayed);
     return mirror_add_ref(mirror, merged->commit, error) &&
-           (!replaced.len || find_lacking(mirror, merged->commit, replaced, &merged->replaces, error));
+           (!replaced.len || find_missing(mirror, merged->commit, replaced, &merged->replaces, error));
 }

@@ -60,7 +60,7 @@ bool mirror_add_ref(const Git *mirror, const char *commit, GError **error)
 {
     if (!git_has_commit(mirror, commit))
         return fail(error, ERROR_FAILED, "the commit %.80s is not among those that came", commit);
-    /* Another worker may be keeping the same commit. */
+    /* The lock time-out is for another worker that adds the same ref at the same time. */
     return GIT(mirror, error, "rev-list", "--objects", "--quiet", commit, "--not", "--all") &&
            GIT(mirror, error, "-c", "core.filesRefLockTimeout=10000", "update-ref", ref_of(mirror, commit),
                commit);
@@ -98,7 +98,7 @@ bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *
 {
     g_auto(Descriptor) pack = mirror_scratch_file(mirror, error);
     TextList shared = {0};
-    /* The user may have amended one away, and pruned it. */
+    /* The user may have amended a known commit and pruned it. */
     LIST_EACH (other, known)
         if (git_has_commit(to == mirror ? from : to, *other))
             *LIST_PUSH(mirror->arena, &shared) = *other;
@@ -147,13 +147,15 @@ bool bundle_import(const Git *mirror, const char *path, const char *commit, bool
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail_errno(error, ERROR_FAILED, "cannot read %s", path);
-    /* Its header ends with an empty line. */
+    /* Skips the bundle's header, which ends with an empty line. */
     for (char byte = 0, last = 0; read(fd, &byte, 1) == 1 && (byte != '\n' || last != '\n');)
         last = byte;
     return mirror_import_pack(mirror, fd, commit, checked, error);
 }
 
-/* By hand, as `git clone --shared` copies a shallow repository, and takes all its refs along. */
+/*
+ * `git clone --shared` would copy a shallow repository instead of borrowing from it, and would copy all refs.
+ */
 bool mirror_clone(const Git *mirror, const char *path, const char *sample, GError **error)
 {
     Git clone = git_in(path, mirror->arena);

@@ -1,40 +1,46 @@
 /*
- * A host's bare copy of a repository. No agent can write it, so git is safe to run there. It has a commit
- * once that has a ref, which it gets only when all that it needs is there too.
+ * A mirror is a host's bare copy of a repository. No agent can write it, so git is safe to run there. A
+ * commit counts as present once it has a ref, and it gets one only when all its objects are there.
  */
 #pragma once
 
 #include "git/git.h"
 
-/* Makes it if need be. `sample` is any commit's name, which tells the hash. */
+/*
+ * Creates the mirror if it is missing. `sample` is any commit's name, whose length tells SHA-1 from SHA-256.
+ */
 bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mirror, Arena *arena,
                  GError **error);
 bool mirror_has(const Git *mirror, const char *commit);
-/* For a commit whose objects are there. */
+/* Gives the commit a ref. Fails if any of its objects are missing. */
 bool mirror_add_ref(const Git *mirror, const char *commit, GError **error);
 
-/* A file for git's input or output that has no name. -1 on failure. */
+/* Returns an unlinked temporary file for git's input or output, or -1 on failure. */
 int mirror_scratch_file(const Git *mirror, GError **error);
-/* Takes in a pack, from the file's offset on. `checked` refuses malformed objects, which old histories have.
+/*
+ * Imports a pack from the file's current offset. `checked` refuses malformed objects; it is optional because
+ * old histories contain some.
  */
 bool mirror_import_pack(const Git *mirror, int fd, const char *commit, bool checked, GError **error);
-/* Copies a commit from one repository to the mirror, or back. The mirror has those in `known`. */
+/* Copies a commit from a repository to the mirror, or back. The mirror already has the commits in `known`. */
 bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *commit, TextList known,
                  GError **error);
 
-/* Appends a pack of the objects that `tips` lead to and `known` do not, unless there are none. */
+/*
+ * Appends a pack of the objects that are reachable from `tips` and not from `known`, unless there are none.
+ */
 bool pack_write(const Git *mirror, const Git *from, TextList tips, TextList known, bool with_history, int fd,
                 GError **error);
-/* From the file's offset on. No ref names its objects. */
+/* Imports a pack from the file's current offset, without adding a ref. */
 bool pack_import(const Git *git, int fd, bool checked, GError **error);
 
-/* Whether the commit has anything that those in `known` lack. */
+/* Whether the commit is missing from the history of `known`. */
 bool bundle_is_needed(const Git *mirror, const char *commit, TextList known);
 bool bundle_write(const Git *mirror, const char *path, const char *commit, TextList known, GError **error);
 bool bundle_import(const Git *mirror, const char *path, const char *commit, bool checked, GError **error);
 
 /*
- * Makes a repository in an empty or missing folder that borrows the mirror's objects, with nothing checked
- * out.
+ * Creates a repository that borrows the mirror's objects, with nothing checked out. `path` must be empty or
+ * missing.
  */
 bool mirror_clone(const Git *mirror, const char *path, const char *sample, GError **error);
