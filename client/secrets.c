@@ -14,7 +14,6 @@
 
 struct Secrets {
     Arena *arena;
-    SecretRules rules;
     GRegex *name, *harmless_name, *value, *value_and_rest, *mirror_name, *setting, *url_login, *word_break;
 };
 
@@ -30,7 +29,6 @@ Secrets *secrets_new(Arena *arena, GError **error)
         return NULL;
     Secrets *secrets = g_new(Secrets, 1);
     *secrets = (Secrets){arena,
-                         rules,
                          compile(rules.name),
                          compile(rules.harmless_name),
                          compile(rules.value),
@@ -78,7 +76,7 @@ static bool is_passed(TextList passed, const char *name)
     return false;
 }
 
-/* NULL to withhold it. */
+/* Returns the value that the sandbox gets, or NULL to withhold the variable. */
 static char *without_secret(const Secrets *secrets, const char *name, const char *value)
 {
     if (!matches(secrets->harmless_name, name) && *value && matches(secrets->name, name))

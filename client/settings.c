@@ -111,13 +111,13 @@ static bool read_repository_file(Trust *trust, SettingsLayer *layer, Arena *aren
 static bool read_texts(const Field *field, const char *origin, TextList texts, SettingsLayer *layer,
                        Arena *arena, GError **error)
 {
-    bool is_sound = true;
+    bool is_valid = true;
     LIST_EACH (text, texts)
-        is_sound =
-            is_sound && field_read(field, *text, field_slot(field, &layer->values, arena), arena, error);
+        is_valid =
+            is_valid && field_read(field, *text, field_slot(field, &layer->values, arena), arena, error);
     if (texts.len)
         *LIST_PUSH(arena, &layer->given) = field;
-    if (is_sound && sandbox_list_read(field, &layer->values, layer->directory, arena, error))
+    if (is_valid && sandbox_list_read(field, &layer->values, layer->directory, arena, error))
         return true;
     g_prefix_error(error, "%s: ", origin);
     return false;
@@ -182,7 +182,7 @@ static void merge(const SettingsLayer *layer, Settings *settings, Arena *arena)
         if (field->keyed)
             merge_keyed(field, &layer->values, settings, arena);
         else if (field->kind == KIND_DURATION)
-            /* To the broker, no time at all means its default. */
+            /* The broker reads 0 as its default, so a duration of 0 becomes 1 ms. */
             *(int64_t *)field_at(field, settings) = MAX(*(const int64_t *)value, 1);
         else
             memcpy(field_at(field, settings), value, field_size(field));

@@ -4,13 +4,10 @@
 
 bool history_tips(const Git *git, TextList commits, TextList *tips, GError **error)
 {
-    GitOutput output;
-    if (!git_call(git, &(GitCall){GIT_WORDS("merge-base", "--independent"), .more = commits}, &output, error))
+    g_autoptr(GHashTable) independent =
+        git_call_set(git, &(GitCall){GIT_WORDS("merge-base", "--independent"), .more = commits}, error);
+    if (!independent)
         return false;
-    g_autoptr(GHashTable) independent = g_hash_table_new(g_str_hash, g_str_equal);
-    TextList lines = git_lines(output.text, git->arena);
-    LIST_EACH (line, lines)
-        g_hash_table_add(independent, (void *)*line);
     *tips = (TextList){0};
     LIST_EACH (commit, commits)
         if (g_hash_table_remove(independent, *commit))
@@ -60,7 +57,7 @@ const char *history_squash(const Git *mirror, const Signature *by, const char *t
                            const char *message, GError **error)
 {
     const char *made = history_commit(mirror, by, tip, parents, message, error);
-    return made && mirror_keep(mirror, made, error) ? made : NULL;
+    return made && mirror_add_ref(mirror, made, error) ? made : NULL;
 }
 
 bool history_read(const Git *git, const char *name, Signature *by, const char **message, GError **error)
@@ -104,7 +101,7 @@ static bool rewrite_one(const Rewrite *rewrite, const char *line, GError **error
     if (!has_moved && !rewrite->signs && g_str_equal(message, written))
         return true;
     set_person(&git, "AUTHOR", by.name, by.email, by.date);
-    /* A forge checks a signature against the committer, so that stays the user. */
+    /* A forge checks a signature against the committer, so the user stays the committer of a signed copy. */
     if (!rewrite->signs)
         set_person(&git, "COMMITTER", by.name, by.email, by.date);
     const char *copy = commit(&git, own, parents, message, rewrite->signs, error);
@@ -114,14 +111,13 @@ static bool rewrite_one(const Rewrite *rewrite, const char *line, GError **error
 
 static const char *rewrite_all(Rewrite rewrite, const char *tip, TextList excluded, GError **error)
 {
-    GitOutput listing;
+    TextList lines;
     GitCall call = {
         GIT_WORDS("rev-list", "--ignore-missing", "--reverse", "--topo-order", "--parents", tip, "--stdin"),
         .input = git_input(excluded, "^", rewrite.git->arena)};
-    if (!git_call(rewrite.git, &call, &listing, error))
+    if (!git_call_lines(rewrite.git, &call, &lines, error))
         return NULL;
     g_autoptr(GHashTable) copies = rewrite.copies = g_hash_table_new(g_str_hash, g_str_equal);
-    TextList lines = git_lines(listing.text, rewrite.git->arena);
     LIST_EACH (line, lines)
         if (!rewrite_one(&rewrite, *line, error))
             return NULL;
@@ -135,7 +131,7 @@ const char *history_add_trailer(const Git *mirror, const Signature *by, const ch
     const char *copy =
         by->trailer ? rewrite_all((Rewrite){mirror, .trailer = by->trailer}, tip, ONE_TEXT(start), error)
                     : tip;
-    return copy == tip || (copy && mirror_keep(mirror, copy, error)) ? copy : NULL;
+    return copy == tip || (copy && mirror_add_ref(mirror, copy, error)) ? copy : NULL;
 }
 
 const char *history_sign(const Git *user, const char *tip, TextList excluded, GError **error)

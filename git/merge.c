@@ -11,6 +11,139 @@ typedef struct {
     Merged *merged;
 } Merging;
 
+typedef struct {
+    TextList mergeable; /* the tips that can be merged as they are */
+    TextList to_replay; /* those that build on a replaced commit */
+    TextList replaced;  /* what the sources take the place of */
+} SortedSources;
+
+static TextList commits_of(MergeSourceList sources, Arena *arena)
+{
+    TextList commits = {0};
+    /* The user's branch is the first parent, as it would be in their own merge. */
+    for (int pinned = 1; pinned >= 0; pinned--)
+        LIST_EACH (source, sources)
+            if (source->is_pinned == pinned)
+                *LIST_PUSH(arena, &commits) = source->commit;
+    return commits;
+}
+
+/*
+ * Drops the sources that the latest result already contains, because their lists of replaced commits are out
+ * of date.
+ */
+static bool drop_merged(const Git *mirror, MergeSourceList *sources, GError **error)
+{
+    const MergeSource *result = NULL;
+    LIST_EACH (source, *sources)
+        result = source->is_result ? source : result;
+    if (!result)
+        return true;
+    TextList merged = text_list_concat(mirror->arena, ONE_TEXT(result->commit), result->replaces);
+    g_autoptr(GHashTable) outside =
+        git_commits_between(mirror, commits_of(*sources, mirror->arena), merged, error);
+    MergeSourceList kept = {0};
+    LIST_EACH (source, *sources)
+        if (outside &&
+            (source >= result || source->is_pinned || g_hash_table_contains(outside, source->commit)))
+            *LIST_PUSH(mirror->arena, &kept) = *source;
+    *sources = kept;
+    return outside != NULL;
+}
+
+/* Adds to `missing` those of the commits that the mirror has and `tip` does not contain. */
+static bool find_missing(const Git *mirror, const char *tip, TextList commits, TextList *missing,
+                         GError **error)
+{
+    g_autoptr(GHashTable) outside = git_commits_between(mirror, commits, ONE_TEXT(tip), error);
+    LIST_EACH (commit, commits)
+        if (outside && g_hash_table_remove(outside, *commit))
+            *LIST_PUSH(mirror->arena, missing) = *commit;
+    return outside != NULL;
+}
+
+static bool find_replaced(const Git *mirror, MergeSourceList sources, TextList *replaced)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = sources.len; i--;) {
+        const MergeSource *source = &sources.items[i];
+        LIST_EACH (commit, source->replaces)
+            if (g_hash_table_add(seen, (void *)*commit) && git_has_commit(mirror, *commit))
+                *LIST_PUSH(mirror->arena, replaced) = *commit;
+        /* The user may have put a branch back where it was. */
+        g_hash_table_add(seen, (void *)source->commit);
+    }
+    return replaced->len > 0;
+}
+
+/*
+ * Finds the sources whose whole history is current: those that replace other commits and contain no replaced
+ * one, and the pinned ones.
+ */
+static bool find_current(const Git *mirror, MergeSourceList sources, TextList replaced, TextList *current,
+                         GError **error)
+{
+    LIST_EACH (source, sources) {
+        TextList missing = {0};
+        if (source->replaces.len && !find_missing(mirror, source->commit, replaced, &missing, error))
+            return false;
+        if (source->is_pinned || missing.len == replaced.len)
+            *LIST_PUSH(mirror->arena, current) = source->commit;
+    }
+    return true;
+}
+
+static bool builds_on(const Git *mirror, const char *commit, TextList current, GHashTable *removed,
+                      bool *builds, GError **error)
+{
+    g_autoptr(GHashTable) own = git_commits_between(mirror, ONE_TEXT(commit), current, error);
+    g_autoptr(GList) names = own ? g_hash_table_get_keys(own) : NULL;
+    for (const GList *name = names; name; name = name->next)
+        *builds |= g_hash_table_contains(removed, name->data);
+    return own != NULL;
+}
+
+/* Removes the replaced commits from `commits`, and moves the tips that build on them to `to_replay`. */
+static bool sort_out(const Git *mirror, MergeSourceList sources, TextList replaced, TextList *commits,
+                     TextList *to_replay, GError **error)
+{
+    TextList current = {0}, others = {0};
+    if (!find_current(mirror, sources, replaced, &current, error))
+        return false;
+    if (!current.len)
+        return true;
+    g_assert(commits->len);
+    g_autoptr(GHashTable) removed = git_commits_between(mirror, replaced, current, error);
+    if (!removed)
+        return false;
+    LIST_EACH (commit, *commits)
+        if (!g_hash_table_contains(removed, *commit))
+            *LIST_PUSH(mirror->arena, &others) = *commit;
+    if (!history_tips(mirror, others, &others, error))
+        return false;
+    *commits = text_list_concat(
+        mirror->arena, (TextList){commits->items, text_list_has(current, commits->items[0]), 0}, current);
+    LIST_EACH (tip, others) {
+        bool is_stale = false;
+        if (!builds_on(mirror, *tip, current, removed, &is_stale, error))
+            return false;
+        TextList *list = is_stale ? to_replay : commits;
+        *LIST_PUSH(mirror->arena, list) = *tip;
+    }
+    return true;
+}
+
+static bool sort_sources(const Git *mirror, MergeSourceList sources, SortedSources *sorted, GError **error)
+{
+    *sorted = (SortedSources){0};
+    if (!drop_merged(mirror, &sources, error))
+        return false;
+    TextList commits = commits_of(sources, mirror->arena);
+    return (!find_replaced(mirror, sources, &sorted->replaced) ||
+            sort_out(mirror, sources, sorted->replaced, &commits, &sorted->to_replay, error)) &&
+           history_tips(mirror, commits, &sorted->mergeable, error);
+}
+
 /* Returns the tree, or NULL. */
 static const char *merge_trees(const Git *git, const char *ours, const char *theirs, TextList *conflicted,
                                GError **error)
@@ -33,7 +166,7 @@ static const char *merge_trees(const Git *git, const char *ours, const char *the
     return records.items[0];
 }
 
-/* Its date is that of the newer of the two, so that it does not depend on when it is made. */
+/* The merge takes the date of the newer commit, so that its hash does not depend on when it is made. */
 static bool commit_merge(const Merging *merging, const char *tree, const char *next, bool is_parent,
                          GError **error)
 {
@@ -54,7 +187,9 @@ static bool merge_next(const Merging *merging, const char *next, GError **error)
     return tree && commit_merge(merging, tree, next, true, error);
 }
 
-/* The files of `onto`, with what `commit` has changed since it parted from `known`. NULL on failure. */
+/*
+ * Applies to `onto` the changes that `commit` has made since `known`. Returns the tree, or NULL on failure.
+ */
 static const char *apply_changes(const Merging *merging, const char *onto, const char *commit, TextList known,
                                  TextList *conflicted, GError **error)
 {
@@ -69,17 +204,16 @@ static bool has_tree(const Git *git, const char *commit, const char *tree)
     return g_strcmp0(GIT(git, NULL, "rev-parse", arena_printf(git->arena, "%s^{tree}", commit)), tree) == 0;
 }
 
-/* Copies its commits one by one. NULL if that meets a conflict. */
+/* Copies the tip's commits one by one. Returns NULL if one of them conflicts. */
 static const char *copy_commits(const Merging *merging, const char *tip, TextList known)
 {
     const Git *git = &merging->git;
     const char *onto = merging->merged->commit;
-    GitOutput listing;
+    TextList commits, conflicted = {0};
     GitCall call = {GIT_WORDS("rev-list", "--reverse", "--topo-order", "--no-merges", tip, "--not"),
                     .more = known};
-    if (!git_call(git, &call, &listing, NULL))
+    if (!git_call_lines(git, &call, &commits, NULL))
         return NULL;
-    TextList commits = git_lines(listing.text, git->arena), conflicted = {0};
     LIST_EACH (commit, commits) {
         const char *parent = arena_printf(git->arena, "%s^", *commit), *message;
         const char *tree = apply_changes(merging, onto, *commit, ONE_TEXT(parent), &conflicted, NULL);
@@ -93,7 +227,10 @@ static const char *copy_commits(const Merging *merging, const char *tip, TextLis
     return onto;
 }
 
-/* Copies that would give other files, as where a merge resolved a conflict, become one commit. */
+/*
+ * If the copied commits would end in a different tree, for example because a merge among them resolved a
+ * conflict, they are replaced by a single commit.
+ */
 static bool replay(const Merging *merging, const char *tip, TextList known, GError **error)
 {
     Merged *merged = merging->merged;
@@ -107,7 +244,9 @@ static bool replay(const Merging *merging, const char *tip, TextList known, GErr
     return true;
 }
 
-/* Git reads how a file is to be merged only from .gitattributes that are checked out. */
+/*
+ * Git reads merge attributes only from checked-out .gitattributes files, so those get a temporary checkout.
+ */
 static bool merge_all(Merging merging, TextList replaced, GError **error)
 {
     Git *git = &merging.git;
@@ -123,7 +262,7 @@ static bool merge_all(Merging merging, TextList replaced, GError **error)
     bool done = folder_make(git->directory, error) && git_call(git, &restoring, NULL, error);
     for (size_t i = 1; done && i < merged->parents.len; i++)
         done = merge_next(&merging, merged->parents.items[i], error);
-    TextList known = text_list_both(git->arena, replaced, merged->parents);
+    TextList known = text_list_concat(git->arena, replaced, merged->parents);
     LIST_EACH (tip, merged->replayed) {
         done = done && replay(&merging, *tip, known, error);
         *LIST_PUSH(git->arena, &known) = *tip;
@@ -136,9 +275,9 @@ bool merge_sources(const Git *mirror, const Signature *by, MergeSourceList sourc
                    GError **error)
 {
     SortedSources sorted;
-    if (!sources_sort(mirror, sources, &sorted, error))
+    if (!sort_sources(mirror, sources, &sorted, error))
         return false;
-    *merged = (Merged){.parents = sorted.sound, .replayed = sorted.stale};
+    *merged = (Merged){.parents = sorted.mergeable, .replayed = sorted.to_replay};
     TextList replaced = sorted.replaced;
     if (!merged->parents.len)
         return fail(error, ERROR_FAILED, "git found no commit to merge");
@@ -146,8 +285,7 @@ bool merge_sources(const Git *mirror, const Signature *by, MergeSourceList sourc
     if ((merged->parents.len > 1 || merged->replayed.len) &&
         !merge_all((Merging){*mirror, by, merged}, replaced, error))
         return false;
-    replaced = text_list_both(mirror->arena, replaced, merged->replayed);
-    return mirror_keep(mirror, merged->commit, error) &&
-           (!replaced.len ||
-            sources_find_lacking(mirror, merged->commit, replaced, &merged->replaces, error));
+    replaced = text_list_concat(mirror->arena, replaced, merged->replayed);
+    return mirror_add_ref(mirror, merged->commit, error) &&
+           (!replaced.len || find_missing(mirror, merged->commit, replaced, &merged->replaces, error));
 }

@@ -10,7 +10,7 @@ typedef struct {
     char *home, *store_folder;
     int lock_fd;
     Store *store;
-    Door *door;
+    Router *router;
     Listener listener;
     Peers *peers;
     Leases *leases;
@@ -19,7 +19,7 @@ typedef struct {
     int64_t clock; /* see Command.clock */
     int64_t clock_saved, next_deadline, live_teams;
     int64_t started_at, last_request;
-    bool reserve_whole;
+    bool reserve_is_full;
     BrokerCounters counters;
 
     bool stopping;

@@ -33,7 +33,7 @@ typedef struct {
 struct ApprovalPrompt {
     Lead *lead;
     const Screen *screen;
-    Ticker *ticker;
+    StatusLines *status_lines;
     const char *team;
     ApprovalPromptEnded ended;
     void *data;
@@ -93,14 +93,14 @@ static void ask_next(ApprovalPrompt *prompt)
         g_clear_handle_id(&prompt->input_watch, g_source_remove);
     else if (!prompt->input_watch)
         prompt->input_watch = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, on_input, prompt);
-    ticker_set_hint(prompt->ticker, listens ? " (Enter asks again)" : NULL);
+    status_lines_set_hint(prompt->status_lines, listens ? " (Enter asks again)" : NULL);
     for (GList *link = prompt->items.head; link && listens && !prompt->current; link = link->next) {
         Item *item = link->data;
         if (item->put_off)
             continue;
         prompt->current = item;
         prompt->stage = STAGE_CHOICE;
-        ticker_hide(prompt->ticker);
+        status_lines_hide(prompt->status_lines);
         if (!item->has_rung)
             fputc('\a', stderr);
         item->has_rung = true;
@@ -118,7 +118,7 @@ static void end_question(ApprovalPrompt *prompt, bool is_settled)
     prompt->current = NULL;
     prompt->stage = STAGE_NONE;
     prompt->ended(prompt->data);
-    ticker_show(prompt->ticker);
+    status_lines_show(prompt->status_lines);
     ask_next(prompt);
 }
 
@@ -171,7 +171,7 @@ static void take_answer(ApprovalPrompt *prompt, const char *answer)
 
 static void ask_all_again(ApprovalPrompt *prompt)
 {
-    ticker_note_new_line(prompt->ticker);
+    status_lines_note_new_line(prompt->status_lines);
     for (GList *link = prompt->items.head; link; link = link->next)
         ((Item *)link->data)->put_off = false;
     ask_next(prompt);
@@ -225,10 +225,10 @@ static void on_approvals(void *data, const void *reply, G_GNUC_UNUSED const GErr
         prompt->last_listed = approval->id;
         if (can_ask(prompt))
             continue;
-        ticker_hide(prompt->ticker);
+        status_lines_hide(prompt->status_lines);
         APPROVAL_FORMAT.print_block(prompt->screen, approval);
         say_how_to_answer(prompt, approval);
-        ticker_show(prompt->ticker);
+        status_lines_show(prompt->status_lines);
     }
     ask_next(prompt);
     if (page->more)
@@ -299,13 +299,13 @@ void approval_prompt_resume(ApprovalPrompt *prompt)
         show_question(prompt);
 }
 
-ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, Ticker *ticker, const TeamView *team,
-                                    ApprovalPromptEnded ended, void *data)
+ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, StatusLines *status_lines,
+                                    const TeamView *team, ApprovalPromptEnded ended, void *data)
 {
     ApprovalPrompt *prompt = g_new(ApprovalPrompt, 1);
     *prompt = (ApprovalPrompt){.lead = lead,
                                .screen = screen,
-                               .ticker = ticker,
+                               .status_lines = status_lines,
                                .team = team->team.spec.name,
                                .ended = ended,
                                .data = data,

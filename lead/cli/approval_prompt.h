@@ -4,16 +4,16 @@
  */
 #pragma once
 
-#include "lead/cli/ticker.h"
+#include "lead/cli/status_lines.h"
 #include "lead/core/lead.h"
 
 typedef struct ApprovalPrompt ApprovalPrompt;
 /* Called when a question has left the screen, before the next one comes. */
 typedef void (*ApprovalPromptEnded)(void *data);
 
-/* `ticker` may be NULL. It, `screen` and `team` must outlive the result. */
-ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, Ticker *ticker, const TeamView *team,
-                                    ApprovalPromptEnded ended, void *data);
+/* `status_lines` may be NULL. It, `screen` and `team` must outlive the result. */
+ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, StatusLines *status_lines,
+                                    const TeamView *team, ApprovalPromptEnded ended, void *data);
 void approval_prompt_free(ApprovalPrompt *prompt);
 
 void approval_prompt_take_event(ApprovalPrompt *prompt, const Event *event);

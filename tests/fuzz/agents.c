@@ -97,7 +97,7 @@ static void on_turn_ended(void *data, const TurnReport *report)
     Shim *shim = data;
     g_assert(shim->in_turn && report->retry_after >= 0);
     assert_text(report->answer);
-    if (report->trouble)
+    if (report->provider_error)
         assert_text(report->end);
     shim->in_turn = false;
 }
@@ -112,11 +112,11 @@ static void act(Shim *shim, const char *verb, const AgentProfile *profile)
         adapter->answer(shim->agent, shim->question, *verb == 'd' ? "denied" : NULL);
     } else if (!shim->in_turn) {
         shim->in_turn = true;
-        if (*verb == 'c' && ((Resident *)shim->agent)->descriptor->compacts)
+        if (*verb == 'c' && ((PersistentAgent *)shim->agent)->descriptor->compacts)
             adapter->compact(shim->agent, "");
         else
             adapter->prompt(shim->agent, profile, "a task", ++shim->ticket, NULL);
-    } else if (*verb == 's' && ((Resident *)shim->agent)->descriptor->steers) {
+    } else if (*verb == 's' && ((PersistentAgent *)shim->agent)->descriptor->steers) {
         adapter->steer(shim->agent, "a message", ++shim->ticket);
     } else if (*verb == 'i') {
         adapter->interrupt(shim->agent);
@@ -168,8 +168,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Shim shim = {.adapter = adapter_for(spec.agent)};
     AgentListener listener = {on_ready,      on_output,    on_working,    on_progress, on_answered, on_usage,
                               on_permission, on_told_user, on_turn_ended, NULL,        NULL,        &shim};
-    /* No program is there to be asked for its settings. */
-    ((AgentDescriptor *)agent_find(spec.agent))->opencode_config = false;
+    /* No program is there to be asked for its settings, and no folder to write files in. */
+    AgentDescriptor *descriptor = (AgentDescriptor *)agent_find(spec.agent);
+    descriptor->opencode_config = false;
+    descriptor->files.len = 0;
     shim.agent = shim.adapter->start(NULL, &profile, &listener, NULL);
     g_assert(shim.agent);
     for (const char *next; line < end; line = next) {

@@ -12,8 +12,8 @@
 #include "client/secrets.h"
 #include "client/user_input.h"
 #include "worker-shim/agents/json_path.h"
-#include "worker-shim/agents/tree.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/sandbox/untrusted_files.h"
 
 struct AgentHome {
     int folder;
@@ -23,9 +23,9 @@ struct AgentHome {
 
 static bool open_folder(AgentHome *home, const char *below, const char *workers, GError **error)
 {
-    int fd =
-        tree_enter(tree_enter(open(workers, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE), AGENT_FOLDER);
-    home->folder = below ? tree_enter(fd, below) : fd;
+    int fd = untrusted_enter(untrusted_enter(open(workers, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE),
+                             AGENT_FOLDER);
+    home->folder = below ? untrusted_enter(fd, below) : fd;
     return home->folder >= 0 ||
            fail_errno(error, ERROR_STORAGE, "cannot make the agent's folder in %s", workers);
 }
@@ -72,7 +72,7 @@ const char *agent_home_of_user(const AgentDescriptor *agent, const Confinement *
 
 static TextList linked_entries(const AgentDescriptor *agent, const Confinement *confinement, Arena *arena)
 {
-    TextList names = text_list_both(arena, agent->state_settings, (TextList){0});
+    TextList names = text_list_concat(arena, agent->state_settings, (TextList){0});
     if (agent->state_config)
         *LIST_PUSH(arena, &names) = agent->state_config;
     LIST_EACH (name, names)
@@ -84,7 +84,7 @@ TextList agent_home_settings(const AgentDescriptor *agent, const Confinement *co
 {
     TextList paths = agent->state_folder ? linked_entries(agent, confinement, arena) : (TextList){0};
     LIST_EACH (place, agent->settings)
-        paths = text_list_both(arena, paths, place_paths(*place, g_get_home_dir(), arena));
+        text_list_append(arena, &paths, place_paths(*place, g_get_home_dir(), arena));
     return paths;
 }
 

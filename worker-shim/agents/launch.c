@@ -7,9 +7,10 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/template.h"
+#include "base/text_list.h"
 #include "schemas/codec/json.h"
-#include "worker-shim/agents/tree.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/sandbox/untrusted_files.h"
 
 #define FILES_FOLDER "files"
 
@@ -66,10 +67,8 @@ static bool add_filled(Launch *launch, TextList *list, const char *template, GHa
 
 static char *describe_server(const Launch *launch)
 {
-    ToolsAccess tools = tools_access(launch->profile, launch->arena);
     const char *options = launch->agent->mcp_options;
-    g_autoptr(json_t) server = json_pack("{s:s,s:[s],s:{s:s}}", "command", tools.command, "args", "mcp",
-                                         "env", TOOLS_VARIABLE, tools.socket);
+    g_autoptr(json_t) server = tools_server_json(launch->profile, launch->arena);
     json_object_update_new(server, options ? json_parse(options, strlen(options), NULL) : NULL);
     return arena_take(launch->arena, json_print(server, false));
 }
@@ -96,10 +95,10 @@ static bool disable_tools(Launch *launch, GHashTable *values, GError **error)
 /* The agent can write there, so no link is followed. */
 static bool write_file(const Launch *launch, const char *name, const char *text, GError **error)
 {
-    g_auto(Descriptor) folder =
-        tree_enter(tree_enter(open(launch->profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
-                              WORKER_STATE),
-                   FILES_FOLDER);
+    g_auto(Descriptor) folder = untrusted_enter(
+        untrusted_enter(open(launch->profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                        WORKER_STATE),
+        FILES_FOLDER);
     g_autofree char *path = short_path(folder, name);
     return tree_remove(path, error) && file_save(path, text, error);
 }
@@ -116,7 +115,7 @@ static bool follow_descriptor(Launch *launch, GError **error)
     LIST_EACH (word, agent->command)
         if (!add_filled(launch, &command, *word, values, error))
             return false;
-    launch->words = text_list_both(launch->arena, command, launch->words);
+    launch->words = text_list_concat(launch->arena, command, launch->words);
     if (agent->model_flag)
         launch_option(launch, agent->model_flag, launch->profile->model);
     if (!disable_tools(launch, values, error))
@@ -148,8 +147,7 @@ bool launch_finish(Launch *launch, Program *program, GError **error)
     const MemberSpec *spec = launch->profile->spec;
     if (!follow_descriptor(launch, error))
         return false;
-    LIST_EACH (word, spec->argv)
-        LAUNCH_ADD(launch, *word);
+    text_list_append(launch->arena, &launch->words, spec->argv);
     *LIST_PUSH(launch->arena, &launch->words) = NULL;
     *program = (Program){.argv = launch->words.items, .environment = launch->environment};
     return check_installed(launch, program->argv[0], error);
@@ -171,4 +169,11 @@ ToolsAccess tools_access(const AgentProfile *profile, Arena *arena)
         as_json_text(arena, sandbox_shim(&profile->confinement, arena)),
         as_json_text(arena, arena_printf(arena, "%s/" WORKER_SOCKET, sandbox_folder(&profile->confinement))),
     };
+}
+
+json_t *tools_server_json(const AgentProfile *profile, Arena *arena)
+{
+    ToolsAccess tools = tools_access(profile, arena);
+    return json_pack("{s:s,s:[s],s:{s:s}}", "command", tools.command, "args", "mcp", "env", TOOLS_VARIABLE,
+                     tools.socket);
 }

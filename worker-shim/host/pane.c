@@ -9,8 +9,8 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "base/text_list.h"
-#include "worker-shim/enclosure/enclosure.h"
-#include "worker-shim/host/strays.h"
+#include "worker-shim/exec/exec.h"
+#include "worker-shim/host/orphans.h"
 
 #define COLUMNS "160"
 #define ROWS "50"
@@ -23,7 +23,7 @@ enum {
 
 /* All that tmux gets of our environment, which anyone attached could read. */
 static const char *const TMUX_VARIABLES[] = {
-    "PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "TMUX_TMPDIR", MARK_VARIABLE,
+    "PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "TMUX_TMPDIR", HOST_MARK_VARIABLE,
 };
 
 static char **tmux_environment(char **ours)
@@ -45,18 +45,18 @@ static const char *socket_path(const char *server, Arena *arena)
 }
 
 /* Another home or host on this machine may have a member of the same name. */
-static const char *free_server_name(const char *session, Arena *arena)
+static const char *free_server_name(const char *tmux_session, Arena *arena)
 {
-    const char *server = session;
+    const char *server = tmux_session;
     for (int number = 2; access(socket_path(server, arena), F_OK) == 0; number++)
-        server = arena_printf(arena, "%s.%d", session, number);
+        server = arena_printf(arena, "%s.%d", tmux_session, number);
     return server;
 }
 
 /* Holds the name until tmux puts its socket there, as it does in place of a dead one. */
-static const char *reserve_server_name(const char *session, Arena *arena)
+static const char *reserve_server_name(const char *tmux_session, Arena *arena)
 {
-    const char *server = free_server_name(session, arena), *path = socket_path(server, arena);
+    const char *server = free_server_name(tmux_session, arena), *path = socket_path(server, arena);
     g_autofree char *folder = g_path_get_dirname(path);
     int placeholder = folder_make(folder, NULL) ? socket_open(path, true, NULL) : -1;
     if (placeholder >= 0)
@@ -73,35 +73,17 @@ bool pane_wrap(const char *name, const char *worker_folder, Program *program, Ar
             "--runtime tmux needs tmux, and there is none on the PATH; install it (apt install tmux), "
             "or leave the flag out");
     /* tmux reads formats and separators in a name. */
-    const char *session =
+    const char *tmux_session =
         g_strcanon(arena_printf(arena, "squadbus-%.*s", NAME_BYTES, name ? name : ""), NAME_CHARACTERS, '-');
-    const char *server = reserve_server_name(session, arena);
-    const char *record = enclosure_new_record(worker_folder, arena);
+    const char *server = reserve_server_name(tmux_session, arena);
+    const char *record = exec_new_record(worker_folder, arena);
     const char *shim = arena_take(arena, program_path("worker-shim"));
     const char *socket = arena_printf(arena, "%s/" RECORD_SOCKET, record);
-    const char *start[] = {tmux,
-                           "-u",
-                           "-L",
-                           server,
-                           "-f",
-                           "/dev/null",
-                           "new-session",
-                           "-d",
-                           "-s",
-                           session,
-                           "-n",
-                           "transcript",
-                           "-x",
-                           COLUMNS,
-                           "-y",
-                           ROWS,
-                           "--",
-                           shim,
-                           ENCLOSE_COMMAND,
-                           "pane",
-                           socket,
-                           NULL};
-    EnclosureJob job = {
+    const char *start[] = {tmux,          "-u",    "-L",   server,       "-f", "/dev/null",
+                           "new-session", "-d",    "-s",   tmux_session, "-n", "transcript",
+                           "-x",          COLUMNS, "-y",   ROWS,         "--", shim,
+                           EXEC_COMMAND,  "pane",  socket, NULL};
+    ExecJob job = {
         .folder = worker_folder,
         .record = record,
         .directory = "/",
@@ -111,7 +93,7 @@ bool pane_wrap(const char *name, const char *worker_folder, Program *program, Ar
     text_list_add_all(arena, &job.start, start);
     text_list_add_all(arena, &job.undo, (const char *[]){"rm", "-f", "--", socket_path(server, arena), NULL});
     g_auto(GStrv) environment = tmux_environment(program->environment);
-    enclosure_wrap(&job, environment, program, arena);
+    exec_wrap(&job, environment, program, arena);
     log_line("to watch %s: tmux -L %s attach", name, server);
     return true;
 }

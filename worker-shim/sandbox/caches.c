@@ -2,13 +2,14 @@
 
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/template.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/builtin.h"
 #include "schemas/codec/json.h"
-#include "worker-shim/sandbox/policy.h"
 
 #define TOOLS_FILE "caches/tools.yaml"
 
@@ -116,10 +117,10 @@ void caches_add(Command *command, const Confinement *confinement, Program *progr
     const char *worker = confinement->folder, *mark = shares ? "warm-shared" : "warm-alone";
     const char *own = worker ? arena_printf(arena, "%s/tools", worker) : NULL;
     const char *alone = worker ? arena_printf(arena, "%s/cache", worker) : NULL;
-    add_folder(command, shares ? policy_shared_cache(arena) : alone, INSIDE_CACHE);
+    add_folder(command, shares ? caches_shared_folder(arena) : alone, INSIDE_CACHE);
     add_folder(command, own, INSIDE_TOOLS);
 
-    const char *project = confinement->shown_at ? confinement->shown_at : policy_tree(confinement);
+    const char *project = confinement->shown_at ? confinement->shown_at : sandbox_tree(confinement);
     WarmJob job = {.project = worker ? project : NULL, .mark = arena_printf(arena, INSIDE_TOOLS "/%s", mark)};
     g_auto(GStrv) given = g_strdupv(program->environment);
     LIST_EACH (tool, known.tools) {
@@ -148,7 +149,7 @@ TextList caches_of_user(char **environment, Arena *arena)
             *LIST_PUSH(arena, &paths) = users;
         LIST_EACH (name, tool->shown)
             if (users)
-                *LIST_PUSH(arena, &paths) = arena_take(arena, g_build_filename(users, *name, NULL));
+                *LIST_PUSH(arena, &paths) = path_join(arena, users, *name);
     }
     return paths;
 }
@@ -163,9 +164,13 @@ void caches_forget(Program *program, Arena *arena)
                 *LIST_PUSH(arena, &names) = variable_of(*place, arena);
         LIST_EACH (pair, tool->set)
             *LIST_PUSH(arena, &names) = pair->name;
-        LIST_EACH (name, tool->unset)
-            *LIST_PUSH(arena, &names) = *name;
+        text_list_append(arena, &names, tool->unset);
     }
     LIST_EACH (name, names)
         program->environment = g_environ_unsetenv(program->environment, *name);
+}
+
+const char *caches_shared_folder(Arena *arena)
+{
+    return path_join(arena, g_get_user_cache_dir(), "squadbus");
 }

@@ -2,9 +2,9 @@
 
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
+#include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/conversation.h"
-#include "worker-shim/worker/recall.h"
-#include "worker-shim/worker/step.h"
+#include "worker-shim/worker/scratchpad.h"
 
 void delivery_report(Shim *shim, MessageList messages, bool begins_turn)
 {
@@ -75,9 +75,9 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                          turn,
                          news,
                          veto,
-                         .setup_trouble = shim->setup_trouble,
+                         .setup_failure = shim->worktree.setup_failure,
                          .has_own_network = shim_confinement(shim, false).proxy != NULL,
-                         .recall = recall_gather(shim, shim->turn.arena),
+                         .excerpt = scratchpad_excerpt(shim, shim->turn.arena),
                          .is_briefed = !delivery.briefs,
                          .knows_task = conversation->known_fence == turn->claim.fence,
                          .nudge = nudge,
@@ -110,6 +110,21 @@ void delivery_steer(Shim *shim)
     delivery_report(shim, news, false);
     transcript_begin_turn(shim->transcript, shim->worker.turn.claim.task, text);
     shim_adapter(shim)->steer(shim->agent, text, delivery.ticket);
+}
+
+void delivery_brief_again(Shim *shim)
+{
+    const Turn *turn = &shim->worker.turn;
+    if (!shim->worker.steers || !shim->turn.is_running || turn->cut || turn->purpose != PURPOSE_MESSAGE)
+        return;
+    PromptFacts facts = {shim->assignment, &shim->charter, shim_directory(shim, shim->turn.arena), turn,
+                         .has_own_network = shim_confinement(shim, false).proxy != NULL};
+    /* If this fails, so does the next prompt, which has the briefing too and reports it. */
+    const char *text = prompt_compose_briefing(&facts, shim->turn.arena, NULL);
+    if (!text)
+        return;
+    transcript_begin_turn(shim->transcript, 0, text);
+    shim_adapter(shim)->steer(shim->agent, text, 0);
 }
 
 void delivery_on_kept(void *data, int64_t ticket)

@@ -1,8 +1,8 @@
 /* The commands that take over the terminal. */
 #include "lead/console/console.h"
 #include "lead/cli/invocation.h"
+#include "lead/console/member_screen.h"
 #include "lead/console/terminal.h"
-#include "lead/console/viewer.h"
 
 static bool require_terminal(const Invocation *cli, const char *instead, GError **error)
 {
@@ -20,7 +20,7 @@ static bool run_view(Invocation *cli, GError **error)
 {
     const char *name = invocation_word(cli, 0);
     return require_terminal(cli, lead_hint(cli->lead, "logs %s --follow", name), error) &&
-           viewer_run(cli->lead, &cli->screen, name, error);
+           member_screen_run(cli->lead, &cli->screen, name, error);
 }
 
 const Command CONSOLE_COMMANDS[] = {

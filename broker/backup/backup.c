@@ -1,0 +1,127 @@
+/* HomeReader a home, to check it or into a backup that appears whole or not at all. */
+#include "broker/backup/backup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "broker/backup/backup_file.h"
+
+enum {
+    MAX_READS = 5,
+};
+
+/* It has no name until it is whole, where the file system allows that, so even SIGKILL leaves nothing. */
+typedef struct {
+    int fd;
+    char *folder, *path;
+    bool named;
+} TempFile;
+
+static void temp_file_clear(TempFile *temp)
+{
+    if (temp->named)
+        unlink(temp->path);
+    if (temp->fd >= 0)
+        close(temp->fd);
+    g_free(temp->folder);
+    g_free(temp->path);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TempFile, temp_file_clear)
+
+static bool temp_file_open(TempFile *temp, const char *target, GError **error)
+{
+    temp->folder = g_path_get_dirname(target);
+    temp->path =
+        g_strdup_printf("%s/.squadbus-backup-%08x%08x", temp->folder, g_random_int(), g_random_int());
+    temp->fd = open(temp->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (temp->fd < 0) {
+        temp->fd = open(temp->path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+        temp->named = temp->fd >= 0;
+    }
+    return temp->fd >= 0 ||
+           fail_errno(error, errno == ENOSPC ? ERROR_STORAGE : ERROR_INVALID, "cannot write %s", target);
+}
+
+static bool temp_file_publish(TempFile *temp, const char *target, GError **error)
+{
+    if (fsync(temp->fd) != 0)
+        return fail_errno(error, ERROR_STORAGE, "cannot write %s", target);
+    g_autofree char *nameless = g_strdup_printf("/proc/self/fd/%d", temp->fd);
+    temp->named = temp->named || linkat(AT_FDCWD, nameless, AT_FDCWD, temp->path, AT_SYMLINK_FOLLOW) == 0;
+    if (!temp->named || rename(temp->path, target) != 0)
+        return fail_errno(error, ERROR_STORAGE, "cannot write %s", target);
+    temp->named = false;
+    return folder_sync(temp->folder, error);
+}
+
+static bool check_replaceable(const char *file, GError **error)
+{
+    struct stat status;
+    if (stat(file, &status) != 0)
+        return true;
+    if (!S_ISREG(status.st_mode))
+        return fail(error, ERROR_INVALID, "%s is not a plain file; name the file that the backup should be",
+                    file);
+    return status.st_size == 0 || file_is_backup(file) ||
+           fail(error, ERROR_CONFLICT, "%s exists and is not a backup; remove it, or choose another name",
+                file);
+}
+
+static bool read_once(const char *home, const char *target, StoreReport *report, GError **error)
+{
+    g_auto(TempFile) temp = {.fd = -1};
+    if (target && !temp_file_open(&temp, target, error))
+        return false;
+    BackupSink sink = {.take = target ? backup_file_write : NULL,
+                       .data = &(BackupWriter){temp.fd, target, NULL}};
+    if (!home_read(home, &sink, error))
+        return false;
+    *report = sink.totals;
+    return !target || temp_file_publish(&temp, target, error);
+}
+
+/* `target` may be NULL. */
+static bool read_home(const char *home, const char *target, StoreReport *report, GError **error)
+{
+    if (!home_check_has_store(home, error))
+        return false;
+    for (int reads = 1;; reads++) {
+        g_autoptr(GError) cause = NULL;
+        if (read_once(home, target, report, &cause))
+            return true;
+        if (error_code(cause) != ERROR_CONFLICT || reads == MAX_READS)
+            return fail(error, error_code(cause), "%s", cause->message);
+    }
+}
+
+bool backup_create(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
+{
+    /* A link stays, and leads to the new backup. */
+    g_autofree char *real = realpath(file, NULL);
+    if (!check_replaceable(file, error) || !read_home(home, real ? real : file, report, error))
+        return false;
+    /* It holds the broker's key. */
+    home_register(file);
+    report->file = arena_text(arena, file);
+    return true;
+}
+
+bool backup_check(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
+{
+    if (!file)
+        return read_home(home, NULL, report, error);
+    BackupSink sink = {0};
+    if (!backup_file_read(file, &sink, error))
+        return false;
+    *report = sink.totals;
+    report->file = arena_text(arena, file);
+    return true;
+}

@@ -1,0 +1,43 @@
+#include "worker-shim/agents/provider_error.h"
+
+#include "base/clock.h"
+
+/* Google words an ordinary rate limit as OpenAI does a lack of credit, but for the link that follows. */
+#define NO_CREDIT                                                                                            \
+    "credit balance|insufficient[_ ](quota|credits|balance)|billing_error|out of credits|"                   \
+    "credits are depleted|spend(ing)? ?(cap|limit)|quota exceeded\\. check your plan|"                       \
+    "exceeded your current quota.*platform\\.openai\\.com|to use codex with your"
+#define BAD_LOGIN                                                                                            \
+    "\\b40[12]\\b|unauthori[sz]ed|unauthenticated|authenticat|not logged in|/login|(log|sign) ?in again|"    \
+    "(invalid|incorrect|missing)[_ ](x-)?api[-_ ]?key|"                                                      \
+    "api[-_ ]?key (is )?(not valid|invalid|missing|expired)|"                                                \
+    "token (has |has been |is |was )?(expired|revoked)"
+#define TOO_MUCH                                                                                             \
+    "\\b(429|503|529)\\b|rate[-_ ]?limit|too many requests|overloaded|usage[_ ]?limit|quota|exhausted"
+
+static bool says(const char *text, const char *pattern)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS, 0);
+}
+
+ProviderError provider_error_classify(int64_t http_status, const char *text)
+{
+    /* OpenAI reports that the credit is gone with a 429. */
+    if (says(text, NO_CREDIT) || http_status == HTTP_PAYMENT_REQUIRED)
+        return PROVIDER_ERROR_NO_CREDIT;
+    if (http_status == HTTP_UNAUTHORIZED)
+        return PROVIDER_ERROR_LOGIN;
+    if (http_status == HTTP_TOO_MANY_REQUESTS || http_status == HTTP_UNAVAILABLE ||
+        http_status == HTTP_OVERLOADED || says(text, TOO_MUCH))
+        return PROVIDER_ERROR_RATE_LIMIT;
+    return says(text, BAD_LOGIN) ? PROVIDER_ERROR_LOGIN : PROVIDER_ERROR_OTHER;
+}
+
+int64_t provider_error_wait(const char *text)
+{
+    g_auto(GStrv) parts =
+        g_regex_split_simple("(?:again|retry|retrying|resets?) (?:in|after) ((?:[\\d.]+(?:ms|[smh]))+)", text,
+                             G_REGEX_CASELESS, 0);
+    int64_t wait = 0;
+    return g_strv_length(parts) > 1 && duration_parse(parts[1], &wait, NULL) ? wait : 0;
+}
