@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "client/tools/mcp.h"
 #include "client/user_input.h"
-#include "lead/setup/variables.h"
+#include "lead/mcp/variables.h"
 
 #define TOML_TABLE "mcp_servers." MCP_SERVER_NAME
 #define OUR_TABLE "^\\s*\\[\\s*[\"']?mcp_servers[\"']?\\s*\\.\\s*[\"']?" MCP_SERVER_NAME "[\"']?\\s*"

@@ -11,12 +11,12 @@
 static void add_agents_globs(const AgentDescriptor *agent, TextList *globs, Arena *arena)
 {
     text_list_add_all(arena, globs, (const char *[]){agent->state_variable, NULL});
-    *globs = text_list_both(arena, *globs, agent->url_variables);
+    *globs = text_list_concat(arena, *globs, agent->url_variables);
     LIST_EACH (sign, agent->login_signs)
         text_list_add_all(arena, globs, (const char *[]){sign->variable, NULL});
     LIST_EACH (secrets, agent->secrets) {
         text_list_add_all(arena, globs, (const char *[]){secrets->if_set, NULL});
-        *globs = text_list_both(arena, *globs, secrets->variables);
+        *globs = text_list_concat(arena, *globs, secrets->variables);
     }
 }
 
