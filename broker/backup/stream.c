@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/keypair.h"
 #include "base/paths.h"
-#include "broker/rules/tables.h"
+#include "broker/rules/core/tables.h"
 #include "broker/store/isolate.h"
 #include "broker/store/key.h"
 #include "broker/store/snapshot.h"

@@ -1,10 +1,26 @@
 #include "broker/rules/apply.h"
 
-#include "broker/rules/access.h"
-#include "broker/rules/handlers.h"
-#include "broker/rules/model_lead.h"
-#include "broker/rules/session.h"
-#include "broker/rules/team.h"
+#include "broker/rules/access/access.h"
+#include "broker/rules/access/model_lead.h"
+#include "broker/rules/audit/audit.h"
+#include "broker/rules/code/merge.h"
+#include "broker/rules/code/parcel.h"
+#include "broker/rules/core/dedup.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/core/identity.h"
+#include "broker/rules/members/host.h"
+#include "broker/rules/members/invitation.h"
+#include "broker/rules/members/member.h"
+#include "broker/rules/members/rate_limit.h"
+#include "broker/rules/members/shutdown.h"
+#include "broker/rules/sessions/conversation.h"
+#include "broker/rules/sessions/notes.h"
+#include "broker/rules/tasks/claim.h"
+#include "broker/rules/tasks/lane.h"
+#include "broker/rules/tasks/lock.h"
+#include "broker/rules/tasks/task.h"
+#include "broker/rules/teams/stop.h"
+#include "broker/rules/workers/schedule.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
@@ -14,6 +30,109 @@ Op op_named(const char *name)
     while (op < OP_COUNT && (*OPS[op].name != *name || !g_str_equal(OPS[op].name, name)))
         op++;
     return op;
+}
+
+static void settle(Context *ctx)
+{
+    PendingWork *pending = &ctx->pending;
+    bool unsettled = pending->team_changed || pending->review_lanes;
+    while (unsettled && !store_has_failed(ctx->store)) {
+        lanes_review(ctx);
+        tasks_evaluate(ctx);
+        schedule(ctx);
+        session_notes_catch_up(ctx);
+        unsettled = (pending->review_lanes && ctx->team->state == TEAM_RUNNING) || idle_locks_review(ctx) ||
+                    stop_advance(ctx);
+    }
+}
+
+static const RuleHooks HOOKS = {
+    .settle = settle,
+    .usage_reported = conversation_on_usage,
+    .turn_ended = conversation_on_turn_end,
+    .shim_lost = conversation_on_shim_lost,
+    .task_ended_or_stuck = audit_note_result,
+    .load_cursor = audit_load_cursor,
+    .save_cursor = audit_save_cursor,
+    .claim_began = parcels_begin_claim,
+    .claim_continued = parcels_withdraw_work,
+    .task_ending = parcels_end_task,
+    .task_completed = merge_add_unplanned,
+    .sources_conflicted = merge_on_conflict,
+    .team_resumed = merge_extend,
+    .find_author = parcels_author,
+};
+
+/* Settles the current team and, if a joined host has changed, every team that uses joined hosts. */
+static void teams_settle(Context *ctx)
+{
+    if (ctx->team)
+        team_settle(ctx);
+    while (ctx->joined_hosts_changed) {
+        ctx->joined_hosts_changed = false;
+        SCAN_EACH (scan, ctx->store, teams_live()) {
+            if (!team_get(ctx, key_last_number(&scan.key))->remote)
+                continue;
+            team_enter(ctx, key_last_number(&scan.key));
+            ctx->pending.review_lanes = ctx->pending.reconsider = true;
+            team_settle(ctx);
+        }
+    }
+}
+
+static void fire_timer(Context *ctx, const Timer *timer)
+{
+    switch (timer->kind) {
+    case TIMER_SESSION:
+        dedup_expire(ctx, timer);
+        break;
+    case TIMER_FORGET_KEY:
+        identity_forget(ctx, timer->key);
+        break;
+    case TIMER_BACK_OFF:
+        member_end_back_off(ctx, member_get(ctx, timer->subject));
+        break;
+    case TIMER_SHUTDOWN:
+        shutdown_escalate(ctx, member_get(ctx, timer->subject));
+        break;
+    case TIMER_DRAIN:
+        stop_begin(ctx, STOP_NOW, false);
+        break;
+    case TIMER_RUN:
+        stop_time_out(ctx);
+        break;
+    case TIMER_RATE_LIMIT:
+        rate_limits_expire(ctx, timer->subject);
+        break;
+    case TIMER_REST:
+        claim_end_message_wait(ctx, member_get(ctx, timer->subject));
+        break;
+    case TIMER_INVITATION:
+        invitation_expire(ctx, timer->key);
+        break;
+    case TIMER_FORGET_HOST:
+        host_forget(ctx, host_get(ctx, timer->subject));
+        break;
+    case TIMER_UNSET:
+        break;
+    }
+}
+
+HANDLER(timer_fire, TimerFire, Nothing)
+{
+    Scan scan = scan_all(KEY(NO_TEAM, TABLE_TIMERS));
+    if (!scan_next(ctx->store, &scan) || key_number(&scan.key, 0) > ctx->command->clock)
+        return true;
+    Timer timer;
+    record_read(ctx, scan.key, &TIMER_TYPE, &timer);
+    store_delete(ctx->store, scan.key);
+    if (timer.team) {
+        team_enter(ctx, timer.team);
+        /* A wait may hang on the deadline itself, also when its end changes no member or task. */
+        team_touch(ctx);
+    }
+    fire_timer(ctx, &timer);
+    return true;
 }
 
 static bool dispatch(Context *ctx, Op op, const void *request, void *reply, GError **error)
@@ -64,13 +183,13 @@ static bool perform(Context *ctx, Op op, GError **error)
     ctx->applied->admitted = type->service;
     ctx->applied->team = ctx->team ? ctx->team->id : NO_TEAM;
     if (!ctx->applied->waits)
-        ctx->applied->reply.body = msgpack_encode_in(type->reply, reply, ctx->lasting);
+        ctx->applied->reply.body = msgpack_encode_in(type->reply, reply, ctx->result_arena);
     return true;
 }
 
-static bool perform_or_escape(Context *ctx, Op op, GError **error)
+static bool perform_unless_damaged(Context *ctx, Op op, GError **error)
 {
-    if (setjmp(ctx->escape))
+    if (setjmp(ctx->on_damage))
         return fail(error, ERROR_STORAGE, "the store has failed");
     return perform(ctx, op, error);
 }
@@ -86,9 +205,10 @@ static void execute(Store *store, const Command *command, Op op, Applied *applie
 {
     g_autoptr(GError) error = NULL;
     Context *ctx = context_new(store, command, applied, arena);
+    ctx->hooks = &HOOKS;
     if (OPS[op].writes)
         store_step_begin(store);
-    bool done = perform_or_escape(ctx, op, &error);
+    bool done = perform_unless_damaged(ctx, op, &error);
     store_step_end(store, done && op != OP_REHEARSE);
     context_free(ctx);
     if (!done)
@@ -108,23 +228,13 @@ void rules_apply(Store *store, const Command *command, Applied *applied, Arena *
                   command->request.op);
     } else if (!OPS[op].writes || !command->key) {
         execute(store, command, op, applied, arena);
-    } else if (session_admit(store, command, &applied->reply, arena, &error)) {
+    } else if (dedup_admit(store, command, &applied->reply, arena, &error)) {
         execute(store, command, op, applied, arena);
         if (applied->reply.code && error_code_named(applied->reply.code) == ERROR_REVOKED)
             applied->wrote = false;
         else
-            session_record(store, command, &applied->reply, arena);
+            dedup_record(store, command, &applied->reply, arena);
     }
     if (error)
         refuse(applied, error, arena);
-}
-
-int64_t rules_load_clock(Store *store)
-{
-    return store_get_number(store, KEY(NO_TEAM, TABLE_CLOCK));
-}
-
-void rules_save_clock(Store *store, int64_t clock)
-{
-    store_put_number(store, KEY(NO_TEAM, TABLE_CLOCK), clock);
 }

@@ -57,7 +57,7 @@ static void save_clock(TickState *tick)
         return;
     tick->save_considered = server->clock;
     store_begin(server->store);
-    bool matters = rules_keep_time(server->store);
+    bool matters = rules_have_deadlines(server->store);
     store_abort(server->store);
     if (matters)
         fire_timers(server, 1);

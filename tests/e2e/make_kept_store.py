@@ -75,7 +75,7 @@ def populate(squad):
 
 
 def check_tables(backup):
-    tables = re.findall(r"(TABLE_\w+) = (\d+)", (ROOT / "broker/rules/tables.h").read_text())
+    tables = re.findall(r"(TABLE_\w+) = (\d+)", (ROOT / "broker/rules/core/tables.h").read_text())
     used = {piece["key"][8] for piece in read_pieces(backup) if piece["kind"] == "row"}
     empty = [name for name, number in tables if int(number) not in used]
     assert tables and not empty, f"these tables have no rows: {empty}"

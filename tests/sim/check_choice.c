@@ -1,5 +1,5 @@
 /* A lead that names a team, or only its directory, gets the one that it means or a refusal that says why. */
-#include "broker/rules/tables.h"
+#include "broker/rules/core/tables.h"
 #include "schemas/codec/msgpack.h"
 #include "tests/sim/checks.h"
 

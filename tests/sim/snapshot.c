@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "broker/rules/tables.h"
+#include "broker/rules/core/tables.h"
 #include "schemas/duties.h"
 #include "schemas/grants.h"
 #include "tests/sim/model_grants.h"

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "broker/rules/tables.h"
+#include "broker/rules/core/tables.h"
 #include "schemas/codec/json.h"
 
 void trace_note(const World *world, const char *note)

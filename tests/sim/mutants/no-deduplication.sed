@@ -1,2 +1,2 @@
 # A write that was applied before is applied again.
-/^ *Reply earlier;/i if (seq <= session.applied) return true;
+/^ *Reply earlier;/i if (seq <= progress.applied) return true;

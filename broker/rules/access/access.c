@@ -1,0 +1,143 @@
+#include "broker/rules/access/access.h"
+
+#include "base/suggest.h"
+#include "broker/rules/access/model_lead.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/core/identity.h"
+
+enum {
+    MAX_CANDIDATES = 10,
+    MAX_COMPARED = 1000,
+};
+
+/* The names of the teams whose ids end these keys. */
+static const char *list_names(Context *ctx, Key prefix)
+{
+    const char *names = "";
+    int count = 0;
+    SCAN_EACH (scan, ctx->store, scan_all(prefix)) {
+        if (count++ == MAX_CANDIDATES)
+            return arena_printf(ctx->arena, "%s and more", names);
+        const Team *team = team_get(ctx, key_last_number(&scan.key));
+        names = arena_printf(ctx->arena, "%s%s%s", names, *names ? ", " : "", team->spec.name);
+    }
+    return names;
+}
+
+static bool find_by_name(Context *ctx, const char *name, int64_t *id, GError **error)
+{
+    *id = store_get_number(ctx->store, team_name_key(ctx, name));
+    if (*id)
+        return true;
+    Suggestion nearest = {.typed = name};
+    Key teams = KEY(NO_TEAM, TABLE_TEAMS);
+    int64_t older = MAX(root_get(ctx)->teams - MAX_COMPARED, 0);
+    SCAN_EACH (scan, ctx->store, scan_after(teams, key_with_number(teams, older)))
+        suggestion_consider(&nearest, team_get(ctx, key_last_number(&scan.key))->spec.name);
+    return fail(error, ERROR_NOT_FOUND, "there is no team named '%.80s'%s", name,
+                nearest.best ? arena_take(ctx->arena, suggestion_phrase(&nearest))
+                             : "; `lead team list` shows them");
+}
+
+static bool find_by_directory(Context *ctx, const char *directory, int64_t *id, GError **error)
+{
+    int64_t place = text_hash(directory);
+    SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_LIVE, place))) {
+        if (*id)
+            return fail(error, ERROR_CONFLICT,
+                        "several teams are live in this directory: %s; choose with --team",
+                        list_names(ctx, scan.prefix));
+        *id = key_last_number(&scan.key);
+    }
+    if (*id)
+        return true;
+    SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_PLACES, place)))
+        *id = key_last_number(&scan.key);
+    if (*id)
+        return true;
+    const char *live = list_names(ctx, KEY(NO_TEAM, TABLE_LIVE));
+    if (*live)
+        return fail(error, ERROR_NOT_FOUND, "no team was made in this directory; choose with --team: %s",
+                    live);
+    return fail(
+        error, ERROR_NOT_FOUND,
+        "no team was made in this directory; `lead run BLUEPRINT` or `lead team create NAME` makes one");
+}
+
+static bool team_choose(Context *ctx, const TeamChoice *choice, TeamScope scope, GError **error)
+{
+    int64_t id = choice->team_id;
+    if (id && !rules_know_team(ctx->store, id))
+        return fail(error, ERROR_NOT_FOUND, "the team has been purged");
+    if (!id &&
+        !(choice->team ? find_by_name(ctx, choice->team, &id, error)
+                       : find_by_directory(ctx, choice->directory ? choice->directory : "", &id, error)))
+        return false;
+    team_enter(ctx, id);
+    const char *name = ctx->team->spec.name;
+    return scope == SCOPE_ANY_TEAM || ctx->team->state != TEAM_ARCHIVED ||
+           fail(error, ERROR_CONFLICT, "team %s is archived; `lead resume --team %s` reopens it", name, name);
+}
+
+static bool identify(Context *ctx, GError **error)
+{
+    if (!ctx->command->key) {
+        ctx->caller.caller = CALLER_BROKER;
+        return true;
+    }
+    const Identity *identity = identity_find(ctx, ctx->command->key);
+    if (!identity || identity->revoked)
+        return fail(error, ERROR_REVOKED, "%s", identity ? identity->revoked : UNKNOWN_KEY_MESSAGE);
+    ctx->caller = *identity;
+    return true;
+}
+
+/* A host may upload for a team if it is the team's local host, or has had one of its worktrees. */
+static bool host_may_upload(Context *ctx, int64_t host)
+{
+    return ctx->team->has_code &&
+           (host == ctx->team->host || store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host)));
+}
+
+/* By id alone, so that no refusal names a team. */
+static bool enter_as_host(Context *ctx, GError **error)
+{
+    int64_t team = ctx->command->request.choice.team_id;
+    if (!team || !rules_know_team(ctx->store, team))
+        return fail(error, ERROR_NOT_FOUND, "the team has been purged");
+    team_enter(ctx, team);
+    return host_may_upload(ctx, ctx->caller.host) ||
+           fail(error, ERROR_FORBIDDEN, "this host has had no worktree of that team");
+}
+
+bool access_check(Context *ctx, const OpType *op, GError **error)
+{
+    if (!identify(ctx, error))
+        return false;
+    if (deputy_takes_over(ctx, (Op)(op - OPS)))
+        return true;
+    if (!caller_may(op->callers, ctx->caller.caller))
+        return fail(error, ERROR_FORBIDDEN, "a %s's key may not ask for %s",
+                    enum_name(&CALLER_TYPE, ctx->caller.caller), op->name);
+    if (op->scope == SCOPE_NO_TEAM)
+        return true;
+    if (ctx->caller.caller == CALLER_HOST)
+        return enter_as_host(ctx, error);
+    if (ctx->caller.caller != CALLER_WORKER)
+        return team_choose(ctx, &ctx->command->request.choice, op->scope, error);
+    team_enter(ctx, ctx->caller.team);
+    ctx->self = member_get(ctx, ctx->caller.member);
+    return true;
+}
+
+HANDLER(lead_admit, LeadAdmit, Nothing)
+{
+    Root *root = root_get(ctx);
+    if (g_strcmp0(root->lead_key, request->key) == 0)
+        return true;
+    if (root->lead_key)
+        identity_forget(ctx, root->lead_key);
+    root->lead_key = request->key;
+    record_changed(ctx, root);
+    return identity_add(ctx, &(Identity){.key = request->key, .caller = CALLER_LEAD}, error);
+}

@@ -1,0 +1,285 @@
+#include "broker/rules/code/merge.h"
+
+#include "broker/rules/code/parcel.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/mail/mail.h"
+#include "broker/rules/members/spawn.h"
+#include "broker/rules/tasks/claim.h"
+#include "broker/rules/tasks/graph.h"
+#include "broker/rules/tasks/review.h"
+#include "broker/rules/tasks/task.h"
+#include "broker/rules/tasks/task_add.h"
+#include "broker/rules/teams/archive.h"
+#include "schemas/duties.h"
+
+enum {
+    MAX_CONFLICTS = 3,
+};
+
+static Task *add_resolving(Context *ctx, const Task *task, const Member *resolver, const char *conflict)
+{
+    NewTask resolving = {
+        .spec = {
+            .subject = arena_printf(ctx->arena, "Resolve the merge conflict before task %" PRId64,
+                                    task->identity.id),
+            .description = conflict,
+            .assignee = resolver->spec.name,
+            .duty = DUTY_RESOLVE,
+            .escalates = ctx->team->spec.one_run,
+        }};
+    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id)) {
+        int64_t blocker = key_last_number(&scan.key);
+        *LIST_PUSH(ctx->arena, &resolving.blockers) = (Edge){EDGE_AFTER_END, .task = blocker};
+    }
+    if (!task_add_derived(ctx, resolving, NULL))
+        return NULL;
+    Task *added = task_get(ctx, ctx->team->counts.tasks);
+    added->target = task->target;
+    added->unplanned = true;
+    return added;
+}
+
+void merge_on_conflict(Context *ctx, Task *task, const char *conflict)
+{
+    const Member *resolver = ++task->conflicts <= MAX_CONFLICTS ? parcels_author(ctx, task->sources) : NULL;
+    event_add(ctx, (Event){.type = EVENT_TASK_CONFLICTED, .task = task->identity.id, .text = conflict});
+    const Task *resolving = resolver ? add_resolving(ctx, task, resolver, conflict) : NULL;
+    if (!resolving) {
+        task->end.error = conflict;
+        task_end(ctx, task, TASK_FAILED);
+        return;
+    }
+    task->attempts--;
+    task_requeue(ctx, task, conflict);
+    graph_link(ctx, task->identity.id, resolving, EDGE_AFTER);
+}
+
+static const Member *find_merger(Context *ctx)
+{
+    for (int64_t id = 1; id <= ctx->team->members; id++)
+        if (member_get(ctx, id)->spec.merges && !member_has_ended(member_get(ctx, id)))
+            return member_get(ctx, id);
+    return NULL;
+}
+
+/* No merge gets past a review or a question, unless the lead has cancelled that itself. */
+static bool holds_up_merge(const Context *ctx, const Task *task)
+{
+    if (task->status == TASK_CANCELLED && !task->swept)
+        return false;
+    return task->commit || task->spec.review || task_is_question(&task->spec) ||
+           (ctx->team->spec.one_run && (task->status == TASK_PENDING || task->status == TASK_IN_PROGRESS));
+}
+
+/* It is final, so without a decision about it the team could never merge. */
+static bool is_unasked_objection(const Task *task)
+{
+    return task->objects && !task->spec.review;
+}
+
+static Task *add_merge(Context *ctx, const Member *merger, GError **error)
+{
+    NewTask merge = {.spec = duty_task(DUTY_MERGE, merger->spec.name)};
+    for (int64_t id = 1; id <= ctx->team->counts.tasks; id++) {
+        Task *task = task_get(ctx, id);
+        if (task->spec.duty == DUTY_MERGE && task->status != TASK_COMPLETED) {
+            claim_revoke(ctx, task);
+            task->swept = false;
+            task->end.error = "a later merge has taken its place";
+            task_end(ctx, task, TASK_CANCELLED);
+        } else if (is_unasked_objection(task)) {
+            if (!review_refer_objection(ctx, task, error))
+                return NULL;
+            *LIST_PUSH(ctx->arena, &merge.blockers) = (Edge){EDGE_AFTER_END, .task = id};
+        } else if (holds_up_merge(ctx, task)) {
+            *LIST_PUSH(ctx->arena, &merge.blockers) = (Edge){.task = id};
+        }
+    }
+    return task_add_derived(ctx, merge, error) ? task_get(ctx, ctx->team->counts.tasks) : NULL;
+}
+
+static const Task *latest_merge(Context *ctx)
+{
+    for (int64_t id = ctx->team->counts.tasks; id; id--)
+        if (task_get(ctx, id)->spec.duty == DUTY_MERGE)
+            return task_get(ctx, id);
+    return NULL;
+}
+
+/* Makes the run's merge wait for this work too, or adds another merge after one that has begun. */
+static bool merge_take_in(Context *ctx, const Task *work, GError **error)
+{
+    const Task *last = latest_merge(ctx);
+    if (!last)
+        return true;
+    int64_t merge = last->identity.id, id = work->identity.id;
+    if (last->status != TASK_IN_PROGRESS && last->status != TASK_COMPLETED &&
+        graph_check_edges(ctx, (IntList){&merge, 1, 1}, (IntList){&id, 1, 1}, NULL)) {
+        graph_link(ctx, merge, work, EDGE_AFTER);
+        return true;
+    }
+    NewTask again = {.spec = duty_task(DUTY_MERGE, last->spec.assignee)};
+    *LIST_PUSH(ctx->arena, &again.blockers) = (Edge){.task = merge};
+    *LIST_PUSH(ctx->arena, &again.blockers) = (Edge){.task = id};
+    return task_add_derived(ctx, again, error);
+}
+
+/* Its objection is final, so no work that followed could be merged. */
+static bool check_not_halted(Context *ctx, GError **error)
+{
+    for (int64_t id = 1; id <= ctx->team->counts.tasks; id++)
+        if (task_get(ctx, id)->objects && !is_unasked_objection(task_get(ctx, id)))
+            return fail(error, ERROR_CONFLICT,
+                        "the review in task %" PRId64
+                        " has ended this run, so no more work can be merged; start "
+                        "another with --base and the saved branch that `lead result --team %s` names",
+                        id, ctx->team->spec.name);
+    return true;
+}
+
+bool merge_extend(Context *ctx, int64_t first, GError **error)
+{
+    const Member *merger = ctx->team->spec.one_run ? find_merger(ctx) : NULL;
+    if (!merger || first > ctx->team->counts.tasks)
+        return true;
+    if (!check_not_halted(ctx, error))
+        return false;
+    const Member *author = parcels_author(ctx, (IntList){0});
+    /* What failed only together with the user's branch can be mended only there. */
+    const Task *last = latest_merge(ctx);
+    int64_t target = last && last->status != TASK_COMPLETED ? last->target : 0;
+    for (int64_t id = first; id <= ctx->team->counts.tasks; id++) {
+        Task *task = task_get(ctx, id);
+        task->target = target;
+        record_changed(ctx, task);
+        if (author && !task->spec.command && !task->assignee_id && !task->spec.role)
+            task_assign(ctx, task, author->spec.name, NULL);
+        for (int64_t earlier = 1; earlier < first; earlier++)
+            if (task_get(ctx, earlier)->commit)
+                graph_link(ctx, id, task_get(ctx, earlier), EDGE_AFTER);
+    }
+    Task *merge = add_merge(ctx, merger, error);
+    if (merge)
+        merge->target = target;
+    return merge != NULL;
+}
+
+HANDLER(team_merge, TeamMerge, TeamView)
+{
+    Team *team = ctx->team;
+    Outcome ended = team->outcome;
+    if (!team->has_code)
+        return fail(error, ERROR_CONFLICT, "team %s has nothing to merge, as no member has had a worktree",
+                    team->spec.name);
+    if (request->target > team->parcels ||
+        (request->target && parcel_get(ctx, request->target)->kind != PARCEL_TARGET) ||
+        !request->merger->merges)
+        return fail(error, ERROR_INVALID, "a merge needs a member that merges, and no target but the lead's");
+    if (team->state == TEAM_ARCHIVED && request->host_key && request->host_name) {
+        if (!team_reopen(ctx, request->host_key, request->host_name, error))
+            return false;
+        team->merging_after = ended;
+    }
+    if (team->state != TEAM_RUNNING)
+        return fail(error, ERROR_CONFLICT, "team %s is stopping; merge once it has stopped", team->spec.name);
+    const Member *merger = find_merger(ctx);
+    if (!merger && !(merger = member_declare(ctx, request->merger, error)))
+        return false;
+    Task *merge = add_merge(ctx, merger, error);
+    if (!merge)
+        return false;
+    merge->target = request->target;
+    team_settle(ctx);
+    *reply = team_view(ctx, team);
+    return true;
+}
+
+typedef LIST_OF(ReviewOrder) Reviewers;
+
+static bool is_to_come(const Task *task)
+{
+    return task->status == TASK_PENDING || task->status == TASK_DEFERRED;
+}
+
+/* A worker may waive an optional review, and that of a task which has yet to be done. */
+static bool is_sure_review(Context *ctx, const Task *task)
+{
+    return task->spec.review && !task->spec.optional &&
+           (!task->parent || task_get(ctx, task->parent)->status == TASK_COMPLETED);
+}
+
+/* The nearest that will start from the work. */
+static IntList reviews_ahead(Context *ctx, const Task *work)
+{
+    GHashTable *seen = context_new_set(ctx);
+    IntList reached = {0}, reviews = {0};
+    *LIST_PUSH(ctx->arena, &reached) = work->identity.id;
+    for (size_t i = 0; i < reached.len; i++) {
+        SCAN_EACH (scan, ctx->store, graph_dependents(ctx, reached.items[i])) {
+            int64_t id = key_last_number(&scan.key);
+            const Task *next = task_get(ctx, id);
+            if (!is_to_come(next) || graph_edge(ctx, id, reached.items[i]) != EDGE_AFTER ||
+                !g_hash_table_add(seen, GINT_TO_POINTER(id)))
+                continue;
+            IntList *list = is_sure_review(ctx, next) ? &reviews : &reached;
+            *LIST_PUSH(ctx->arena, list) = id;
+        }
+    }
+    return reviews;
+}
+
+/* Of one reviewer's orders the last counts, as it is nearest to the merge. */
+static void add_reviewer(Context *ctx, Reviewers *reviewers, ReviewOrder order)
+{
+    LIST_EACH (known, *reviewers) {
+        if (g_strcmp0(known->assignee, order.assignee) == 0 && g_strcmp0(known->role, order.role) == 0) {
+            *known = order;
+            return;
+        }
+    }
+    *LIST_PUSH(ctx->arena, reviewers) = order;
+}
+
+/* The blueprint's own tasks are those before its merge. */
+static Reviewers reviewers_of_blueprint(Context *ctx)
+{
+    Reviewers reviewers = {0};
+    for (int64_t id = 1; id <= ctx->team->counts.tasks && task_get(ctx, id)->spec.duty != DUTY_MERGE; id++) {
+        const Task *task = task_get(ctx, id);
+        const TaskSpec *spec = &task->spec;
+        if (spec->review && (task->status != TASK_CANCELLED || task->swept))
+            add_reviewer(ctx, &reviewers,
+                         (ReviewOrder){spec->assignee, spec->role, spec->description, spec->review});
+        if (spec->follow_up && spec->follow_up->review)
+            add_reviewer(ctx, &reviewers, *spec->follow_up->review);
+    }
+    return reviewers;
+}
+
+static bool have_reviewed(Context *ctx, const Task *work, GError **error)
+{
+    IntList ahead = reviews_ahead(ctx, work);
+    /* A reviewer is told only of the tasks that it waits for directly. */
+    LIST_EACH (review, ahead)
+        graph_link(ctx, *review, work, EDGE_AFTER);
+    Reviewers reviewers = ahead.len ? (Reviewers){0} : reviewers_of_blueprint(ctx);
+    LIST_EACH (order, reviewers)
+        if (!review_order(ctx, work, order, error))
+            return false;
+    return true;
+}
+
+void merge_add_unplanned(Context *ctx, Task *task)
+{
+    if (!task->unplanned || !task->commit || !ctx->team->spec.one_run || task->spec.review)
+        return;
+    GError *error = NULL;
+    if (merge_take_in(ctx, task, &error) && have_reviewed(ctx, task, &error))
+        return;
+    const char *notice =
+        arena_printf(ctx->arena, "The work of task %" PRId64 " cannot be merged as reviewed: %s",
+                     task->identity.id, error->message);
+    g_error_free(error);
+    mail_notify_lead(ctx, notice);
+    review_object(ctx, task);
+}

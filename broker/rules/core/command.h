@@ -1,0 +1,54 @@
+/* What goes into the rules, and what comes out of them. */
+#pragma once
+
+#include "broker/store/store.h"
+#include "schemas/protocol.h"
+
+typedef struct {
+    const char *key; /* the caller's public key; NULL for the broker itself */
+    int64_t client, ack;
+    Request request;
+    int64_t now;   /* the time of day */
+    int64_t clock; /* how long the broker has run, over all its starts */
+} Command;
+
+typedef enum {
+    TOPIC_TEAM,
+    TOPIC_MEMBER,
+    TOPIC_INBOX,
+    TOPIC_TRANSCRIPT,
+    TOPIC_SCRATCHPAD,
+    TOPIC_HOST,
+    /* Never waited for: it stands for all the topics of its team. */
+    TOPIC_WHOLE_TEAM,
+} TopicKind;
+
+typedef struct {
+    TopicKind kind;
+    int64_t team, id;
+} Topic;
+
+typedef struct {
+    const char *key;
+    int64_t length; /* 0: it has ended, or the key is revoked, so what it waits for is looked at again */
+} LeaseChange;
+
+typedef LIST_OF(LeaseChange) LeaseChangeList;
+
+typedef struct {
+    LIST_OF(Topic) topics;
+    LeaseChangeList leases;
+    int64_t purged; /* a team whose blobs can go */
+} Effects;
+
+typedef struct {
+    Reply reply;
+    Effects effects;
+    /* There is no reply yet: apply the command again when an effect names the topic. */
+    bool waits;
+    Topic topic;
+    /* A `service` request of this team was admitted, and the server answers it. */
+    bool admitted;
+    int64_t team;
+    bool wrote;
+} Applied;

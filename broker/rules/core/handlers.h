@@ -1,0 +1,18 @@
+/*
+ * One handler for each request. It is called once the caller's rights, its team and the request's limits
+ * have been checked. If it fails, all that it changed is undone.
+ */
+#pragma once
+
+#include "broker/rules/core/records.h"
+
+#define DECLARE_HANDLER(op, name, RequestType, ReplyType)                                                    \
+    bool handle_##name(Context *ctx, const RequestType *request, __typeof__(ReplyType) *reply,               \
+                       GError **error);
+EACH_OP(DECLARE_HANDLER)
+#undef DECLARE_HANDLER
+
+/* Begins a handler's definition. Most have no use for one of the parameters. */
+#define HANDLER(name, RequestType, ReplyType)                                                                \
+    bool handle_##name(G_GNUC_UNUSED Context *ctx, G_GNUC_UNUSED const RequestType *request,                 \
+                       G_GNUC_UNUSED __typeof__(ReplyType) *reply, G_GNUC_UNUSED GError **error)

@@ -1,0 +1,78 @@
+#include "broker/rules/core/queries.h"
+#include "broker/rules/core/identity.h"
+
+bool rules_know_key(Store *store, const char *key)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return store_get(store, identity_key(key), &IDENTITY_TYPE, &(Identity){0}, arena);
+}
+
+LeaseChangeList rules_leases(Store *store, Arena *arena)
+{
+    LeaseChangeList leases = {0};
+    Identity identity;
+    SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_IDENTITIES)))
+        if (store_get(store, scan.key, &IDENTITY_TYPE, &identity, arena) && identity.lease &&
+            !identity.revoked)
+            *LIST_PUSH(arena, &leases) = (LeaseChange){identity.key, identity.lease};
+    return leases;
+}
+
+TextList rules_revoked_keys(Store *store, Arena *arena)
+{
+    TextList keys = {0};
+    Identity identity;
+    SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_IDENTITIES)))
+        if (store_get(store, scan.key, &IDENTITY_TYPE, &identity, arena) && identity.invited_by &&
+            identity.revoked && !g_str_equal(identity.revoked, FORGOTTEN_HOST_MESSAGE) &&
+            !g_str_equal(identity.revoked, WORK_OVER_MESSAGE))
+            *LIST_PUSH(arena, &keys) = identity.key;
+    return keys;
+}
+
+int64_t rules_next_deadline(Store *store)
+{
+    Scan scan = scan_all(KEY(NO_TEAM, TABLE_TIMERS));
+    return scan_next(store, &scan) ? key_number(&scan.key, 0) : INT64_MAX;
+}
+
+bool rules_have_deadlines(Store *store)
+{
+    SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TIMERS))) {
+        int64_t kind = key_number(&scan.key, 1);
+        if (kind != TIMER_SESSION && kind != TIMER_FORGET_KEY)
+            return true;
+    }
+    return false;
+}
+
+int64_t rules_live_teams(Store *store)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Root root;
+    store_get(store, KEY(NO_TEAM, TABLE_ROOT), &ROOT_TYPE, &root, arena);
+    return root.live_teams;
+}
+
+bool rules_know_team(Store *store, int64_t team)
+{
+    return store_has_any(store, KEY(NO_TEAM, TABLE_TEAMS, team));
+}
+
+bool rules_team_is_ending(Store *store, int64_t team)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Team found;
+    store_get(store, KEY(NO_TEAM, TABLE_TEAMS, team), &TEAM_TYPE, &found, arena);
+    return found.state == TEAM_DRAINING || found.state == TEAM_STOPPING;
+}
+
+int64_t rules_load_clock(Store *store)
+{
+    return store_get_number(store, KEY(NO_TEAM, TABLE_CLOCK));
+}
+
+void rules_save_clock(Store *store, int64_t clock)
+{
+    store_put_number(store, KEY(NO_TEAM, TABLE_CLOCK), clock);
+}

@@ -1,0 +1,74 @@
+#include "broker/rules/core/records.h"
+#include "base/suggest.h"
+
+void team_enter(Context *ctx, int64_t id)
+{
+    if (ctx->team && ctx->team->id == id)
+        return;
+    if (ctx->team)
+        team_settle(ctx);
+    ctx->team = team_get(ctx, id);
+    ctx->pending = (PendingWork){0};
+}
+
+Key team_name_key(Context *ctx, const char *name)
+{
+    return key_with_hash(KEY(NO_TEAM, TABLE_TEAM_NAMES), context_fold(ctx, name));
+}
+
+TeamView team_view(Context *ctx, const Team *team)
+{
+    const Mailbox *lead = record_ensure(ctx, KEY(team->id, TABLE_MAILBOXES, LEAD_ID), &MAILBOX_TYPE);
+    Charter charter = *(Charter *)record_need(ctx, KEY(team->id, TABLE_CHARTER), &CHARTER_TYPE);
+    /* It often holds a webhook's secret, which a worker's host has no use for. */
+    charter.notify = ctx->self ? NULL : charter.notify;
+    charter.reserves = ctx->self ? (MemberSpecList){0} : charter.reserves;
+    return (TeamView){
+        .team = *team,
+        .charter = charter,
+        .host_key = host_get(ctx, team->host)->key,
+        .host_is_near = host_is_near(ctx, host_get(ctx, team->host)),
+        .unread = lead->unread,
+    };
+}
+
+bool team_check_room(Context *ctx, int64_t more_members, GError **error)
+{
+    return root_get(ctx)->live_members + more_members <= LIMIT_BROKER_WORKERS ||
+           fail(error, ERROR_LIMIT, "a broker is limited to %d workers in all its live teams",
+                (int)LIMIT_BROKER_WORKERS);
+}
+
+Member *deputy_of_team(Context *ctx)
+{
+    Member *member = ctx->team->deputy ? member_get(ctx, ctx->team->deputy) : NULL;
+    return member && member->spec.leads && !member_has_ended(member) ? member : NULL;
+}
+
+bool host_is_near(Context *ctx, const Host *host)
+{
+    return host->state != HOST_REVOKED && g_strcmp0(host->lead_key, ctx->caller.key) == 0;
+}
+
+Key member_name_key(Context *ctx, const char *name)
+{
+    return key_with_hash(TEAM_KEY(ctx, TABLE_MEMBER_NAMES), context_fold(ctx, name));
+}
+
+Member *member_find(Context *ctx, const char *name, GError **error)
+{
+    int64_t found = store_get_number(ctx->store, member_name_key(ctx, name));
+    if (found)
+        return member_get(ctx, found);
+    Suggestion nearest = {.typed = name};
+    for (int64_t id = 1; id <= ctx->team->members; id++)
+        suggestion_consider(&nearest, member_get(ctx, id)->spec.name);
+    error_set(error, ERROR_NOT_FOUND, "team %s has no member named '%.80s'%s", ctx->team->spec.name, name,
+              arena_take(ctx->arena, suggestion_phrase(&nearest)));
+    return NULL;
+}
+
+void member_event(Context *ctx, const Member *member, EventKind kind, const char *text)
+{
+    event_add(ctx, (Event){.type = kind, .member = member->spec.name, .text = text});
+}

@@ -1,0 +1,109 @@
+/*
+ * Finding the records that all rules load_record. The rules act on the current team, `ctx->team`. A `_get`
+ * function takes an id that must exist, and treats a missing record as damage to the store.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "broker/rules/core/hooks.h"
+
+#define DEFAULT_LEASE (30 * SECOND)
+
+/* The senders and recipients of messages that are not members. */
+enum {
+    SYSTEM_ID = -1,
+    LEAD_ID = 0,
+};
+
+static inline Team *team_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, KEY(NO_TEAM, TABLE_TEAMS, id), &TEAM_TYPE);
+}
+
+static inline Charter *team_charter(Context *ctx)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
+}
+
+static inline Host *host_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, KEY(NO_TEAM, TABLE_HOSTS, id), &HOST_TYPE);
+}
+
+static inline Member *member_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_MEMBERS, id), &MEMBER_TYPE);
+}
+
+static inline Task *task_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_TASKS, id), &TASK_TYPE);
+}
+
+static inline Message *message_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_MESSAGES, id), &MESSAGE_TYPE);
+}
+
+static inline Mailbox *mailbox_get(Context *ctx, int64_t recipient)
+{
+    return record_ensure(ctx, TEAM_KEY(ctx, TABLE_MAILBOXES, recipient), &MAILBOX_TYPE);
+}
+
+static inline Approval *approval_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_APPROVALS, id), &APPROVAL_TYPE);
+}
+
+static inline Parcel *parcel_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_PARCELS, id), &PARCEL_TYPE);
+}
+
+/* The last number of each key is a live team. */
+static inline Scan teams_live(void)
+{
+    return scan_all(KEY(NO_TEAM, TABLE_LIVE));
+}
+
+static inline bool member_is_leaving(const Member *member)
+{
+    return member->lifecycle == LIFE_ENDING || member->lifecycle == LIFE_KILLING ||
+           member->shutdown == SHUTDOWN_ASKED || member->shutdown == SHUTDOWN_AGREED;
+}
+
+static inline bool claim_needs_turn(const Claim *claim)
+{
+    return claim->task && claim->phase != PHASE_WAIT && !claim->rest_end;
+}
+
+static inline bool team_is_full(const Team *team)
+{
+    return team->spec.max_workers && team->seated >= team->spec.max_workers;
+}
+
+/*
+ * Does the work that the changes so far have left pending: tasks become ready or stuck, members get tasks or
+ * are started, and a stop takes its next step. It runs after every write. A handler calls it earlier if its
+ * reply should show the outcome.
+ */
+static inline void team_settle(Context *ctx)
+{
+    ctx->hooks->settle(ctx);
+}
+
+/* Makes this team the current one, after settling the previous one. */
+void team_enter(Context *ctx, int64_t id);
+Key team_name_key(Context *ctx, const char *name);
+TeamView team_view(Context *ctx, const Team *team);
+/* Refuses if the broker cannot take this many more members. */
+bool team_check_room(Context *ctx, int64_t more_members, GError **error);
+/* The team's lead agent, or NULL if it has none that can still read mail. */
+Member *deputy_of_team(Context *ctx);
+/* Whether this local host belongs on the machine of the person who calls. */
+bool host_is_near(Context *ctx, const Host *host);
+
+/* Looks up a name that a caller gave. The error suggests the nearest name. */
+Member *member_find(Context *ctx, const char *name, GError **error);
+Key member_name_key(Context *ctx, const char *name);
+void member_event(Context *ctx, const Member *member, EventKind kind, const char *text);

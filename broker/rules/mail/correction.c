@@ -1,0 +1,87 @@
+#include "broker/rules/mail/correction.h"
+
+#include "base/text.h"
+#include "broker/rules/mail/mail.h"
+
+enum {
+    MAX_IGNORING_TURNS = 3,
+    MAX_REPEATED = 20,
+    REPEATED_BYTES = 16384,
+};
+
+static bool is_from_lead(const Context *ctx, const Message *message)
+{
+    return (message->type == MAIL_MESSAGE || message->type == MAIL_BROADCAST) &&
+           (message->sender == LEAD_ID || message->sender == ctx->team->deputy);
+}
+
+void correction_note(Context *ctx, const Message *message)
+{
+    Member *member = message->recipient == LEAD_ID ? NULL : member_get(ctx, message->recipient);
+    if (!member || !member->claim.task)
+        return;
+    if (message->state == RECEIPT_READ) {
+        member->claim.ignoring_turns = 0;
+        record_changed(ctx, member);
+    } else if (is_from_lead(ctx, message)) {
+        Task *task = task_get(ctx, member->claim.task);
+        IntList earlier = task->corrections;
+        task->corrections = (IntList){0};
+        for (size_t i = earlier.len >= MAX_REPEATED; i < earlier.len; i++)
+            *LIST_PUSH(ctx->arena, &task->corrections) = earlier.items[i];
+        *LIST_PUSH(ctx->arena, &task->corrections) = message->id;
+        record_changed(ctx, task);
+    }
+}
+
+/* The oldest, or NULL. What was sent after a request to exit starts no turn, and bounces at the exit. */
+static Message *first_unread(Context *ctx, const Member *member)
+{
+    if (!mailbox_get(ctx, member->id)->unread)
+        return NULL;
+    SCAN_EACH (scan, ctx->store, scan_all(TEAM_KEY(ctx, TABLE_INBOXES, member->id))) {
+        Message *message = message_get(ctx, key_last_number(&scan.key));
+        bool is_too_late = (member->shutdown == SHUTDOWN_ASKED || member->shutdown == SHUTDOWN_AGREED) &&
+                           message->id > member->shutdown_request;
+        if (is_from_lead(ctx, message) && !is_too_late)
+            return message;
+    }
+    return NULL;
+}
+
+bool correction_is_unread(Context *ctx, const Member *member)
+{
+    return first_unread(ctx, member) != NULL;
+}
+
+bool correction_claims_turn(Context *ctx, Member *member)
+{
+    if (!correction_is_unread(ctx, member))
+        return false;
+    if (member->claim.ignoring_turns++ < MAX_IGNORING_TURNS)
+        return true;
+    const char *reason = arena_printf(ctx->arena, "%s ended task %" PRId64 " without reading it",
+                                      member->spec.name, member->claim.task);
+    for (Message *message; (message = first_unread(ctx, member));)
+        mail_bounce(ctx, message, reason, true);
+    return false;
+}
+
+const Task *correction_apply(Context *ctx, const Task *task)
+{
+    if (!task->corrections.len)
+        return task;
+    g_autoptr(GString) text = g_string_new(task->spec.description);
+    LIST_EACH (id, task->corrections) {
+        const Message *message = message_get(ctx, *id);
+        g_autofree char *said = text_clip(message->text, REPEATED_BYTES);
+        /* Any other is still on its way as a message. */
+        if (message->state == RECEIPT_READ || message->state == RECEIPT_BOUNCED)
+            g_string_append_printf(
+                text, "%sWhile this task was under way, the lead wrote:\n\n%s", text->len ? "\n\n" : "",
+                message->sender == LEAD_ID ? said : arena_take(ctx->arena, text_quote(said, "> ")));
+    }
+    Task *told = (void *)arena_copy(ctx->arena, task, sizeof *task);
+    told->spec.description = text->len ? arena_text(ctx->arena, text->str) : NULL;
+    return told;
+}

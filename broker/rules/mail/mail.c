@@ -1,0 +1,274 @@
+#include "broker/rules/mail/mail.h"
+
+#include "base/text.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/mail/approval.h"
+#include "broker/rules/mail/correction.h"
+#include "broker/rules/mail/loop_guard.h"
+#include "broker/rules/members/member.h"
+#include "schemas/names.h"
+#include <string.h>
+
+enum {
+    QUOTED_BYTES = 200,
+};
+
+static const char *name_of(Context *ctx, int64_t party)
+{
+    if (party > LEAD_ID)
+        return member_get(ctx, party)->spec.name;
+    return party == LEAD_ID ? LEAD_NAME : SYSTEM_NAME;
+}
+
+static void set_state(Context *ctx, Message *message, Receipt state)
+{
+    static const EventKind EVENTS[] = {
+        [RECEIPT_STORED] = EVENT_MESSAGE_SENT,
+        [RECEIPT_DELIVERED] = EVENT_MESSAGE_DELIVERED,
+        [RECEIPT_READ] = EVENT_MESSAGE_READ,
+        [RECEIPT_BOUNCED] = EVENT_MESSAGE_BOUNCED,
+    };
+    message->state = state;
+    record_changed(ctx, message);
+    event_add(ctx, (Event){.type = EVENTS[state],
+                           .message = message->id,
+                           .member = state == RECEIPT_STORED ? message->from : message->to,
+                           .text = state == RECEIPT_STORED ? message->to : message->reason});
+}
+
+Message *mail_store(Context *ctx, Message draft)
+{
+    draft.id = ++ctx->team->messages;
+    draft.from = name_of(ctx, draft.sender);
+    draft.to = name_of(ctx, draft.recipient);
+    draft.sent_at = ctx->command->now;
+    Message *message = record_ensure(ctx, TEAM_KEY(ctx, TABLE_MESSAGES, draft.id), &MESSAGE_TYPE);
+    *message = draft;
+    set_state(ctx, message, RECEIPT_STORED);
+    return message;
+}
+
+static Key inbox_key(Context *ctx, const Message *message)
+{
+    return TEAM_KEY(ctx, TABLE_INBOXES, message->recipient, message->position, message->id);
+}
+
+static void count_unread(Context *ctx, const Message *message, int change)
+{
+    Mailbox *mailbox = mailbox_get(ctx, message->recipient);
+    mailbox->unread += change;
+    mailbox->direct += message->type == MAIL_MESSAGE ? change : 0;
+    record_changed(ctx, mailbox);
+    if (message->recipient != LEAD_ID)
+        member_relist(ctx, member_get(ctx, message->recipient));
+}
+
+void mail_enqueue(Context *ctx, Message *message)
+{
+    message->position = ++mailbox_get(ctx, message->recipient)->position;
+    record_changed(ctx, message);
+    store_put_number(ctx->store, inbox_key(ctx, message), 0);
+    count_unread(ctx, message, 1);
+    correction_note(ctx, message);
+    notify(ctx, TOPIC_INBOX, message->recipient);
+}
+
+static void dequeue(Context *ctx, const Message *message)
+{
+    if (store_delete(ctx->store, inbox_key(ctx, message)))
+        count_unread(ctx, message, -1);
+}
+
+Message *mail_post(Context *ctx, Message draft)
+{
+    Message *message = mail_store(ctx, draft);
+    mail_enqueue(ctx, message);
+    return message;
+}
+
+void mail_notify_lead(Context *ctx, const char *text)
+{
+    mail_post(ctx, (Message){.type = MAIL_NOTICE, .sender = SYSTEM_ID, .recipient = LEAD_ID, .text = text});
+}
+
+bool mail_calls_for(Context *ctx, const Member *member)
+{
+    return mailbox_get(ctx, member->id)->direct && !member->awaits_task;
+}
+
+const char *mail_why_undeliverable(Context *ctx, const Member *member)
+{
+    if (member_has_ended(member))
+        return arena_printf(ctx->arena, "%s has %s", member->spec.name,
+                            enum_name(&MEMBER_STATE_TYPE, member->state));
+    if (agent_is_shell(member->spec.agent))
+        return arena_printf(ctx->arena, "%s is a shell member, which reads no messages", member->spec.name);
+    return NULL;
+}
+
+void mail_bounce(Context *ctx, Message *message, const char *reason, bool tell)
+{
+    dequeue(ctx, message);
+    message->reason = reason;
+    set_state(ctx, message, RECEIPT_BOUNCED);
+    bool by_a_sender = message->type == MAIL_MESSAGE || message->type == MAIL_BROADCAST;
+    if (!tell || !by_a_sender ||
+        (message->sender != LEAD_ID && mail_why_undeliverable(ctx, member_get(ctx, message->sender))))
+        return;
+    const char *excerpt = arena_take(ctx->arena, text_clip(message->text, QUOTED_BYTES));
+    mail_post(ctx, (Message){.type = MAIL_BOUNCE,
+                             .sender = SYSTEM_ID,
+                             .recipient = message->sender,
+                             .request_id = message->id,
+                             .text = arena_printf(ctx->arena,
+                                                  "Your message %" PRId64 " to %s bounced: %s. It began: %s",
+                                                  message->id, message->to, reason, excerpt)});
+}
+
+void mail_bounce_all(Context *ctx, const Member *member)
+{
+    const char *reason = mail_why_undeliverable(ctx, member);
+    SCAN_EACH (scan, ctx->store, scan_all(TEAM_KEY(ctx, TABLE_INBOXES, member->id)))
+        mail_bounce(ctx, message_get(ctx, key_last_number(&scan.key)), reason, true);
+    loop_guard_release(ctx, member->id, reason);
+    approval_withdraw_for(ctx, member->id, QUESTION_EXCHANGE);
+}
+
+static bool is_settled(const Message *message)
+{
+    return message->state == RECEIPT_READ || message->state == RECEIPT_BOUNCED;
+}
+
+void mail_mark_read(Context *ctx, int64_t id)
+{
+    Message *message = message_get(ctx, id);
+    if (is_settled(message))
+        return;
+    dequeue(ctx, message);
+    set_state(ctx, message, RECEIPT_READ);
+    correction_note(ctx, message);
+}
+
+static Message *message_find(Context *ctx, int64_t id, GError **error)
+{
+    if (id >= 1 && id <= ctx->team->messages)
+        return message_get(ctx, id);
+    error_set(error, ERROR_NOT_FOUND, "team %s has no message %" PRId64, ctx->team->spec.name, id);
+    return NULL;
+}
+
+HANDLER(message_mark, MessageMark, Nothing)
+{
+    if (request->state != RECEIPT_DELIVERED && request->state != RECEIPT_READ)
+        return fail(error, ERROR_INVALID, "a receipt is `delivered` or `read`");
+    LIST_EACH (id, request->ids) {
+        Message *message = message_find(ctx, *id, error);
+        if (!message)
+            return false;
+        if (message->recipient != (ctx->self ? ctx->self->id : LEAD_ID) || !message->position)
+            return fail(error, ERROR_FORBIDDEN, "message %" PRId64 " is not in your inbox", *id);
+        if (request->state == RECEIPT_READ)
+            mail_mark_read(ctx, *id);
+        else if (message->state == RECEIPT_STORED)
+            set_state(ctx, message, RECEIPT_DELIVERED);
+    }
+    return true;
+}
+
+HANDLER(message_wait, MessageWait, Message)
+{
+    const Message *message = message_find(ctx, request->id, error);
+    if (!message)
+        return false;
+    *reply = *message;
+    return is_settled(message) || ctx->team->state == TEAM_ARCHIVED || wait_for(ctx, TOPIC_TEAM, 0);
+}
+
+HANDLER(list_messages, ListMessages, MessagePage)
+{
+    Page page = {0};
+    for (int64_t id = request->after; id < ctx->team->messages && !(reply->more = page_is_full(&page));
+         id++) {
+        *LIST_PUSH(ctx->arena, &reply->messages) = *message_get(ctx, id + 1);
+        page_add(&page, &MESSAGE_TYPE, message_get(ctx, id + 1));
+    }
+    return true;
+}
+
+static const char *why_full(Context *ctx, int64_t recipient)
+{
+    const Mailbox *mailbox = mailbox_get(ctx, recipient);
+    if (mailbox->unread + mailbox->held < LIMIT_UNREAD_MESSAGES)
+        return NULL;
+    return arena_printf(ctx->arena, "%s is at the limit of %d unread messages",
+                        recipient == LEAD_ID ? "the lead" : member_get(ctx, recipient)->spec.name,
+                        (int)LIMIT_UNREAD_MESSAGES);
+}
+
+static void route(Context *ctx, Message draft, MessagePage *reply)
+{
+    const char *refusal = why_full(ctx, draft.recipient);
+    Member *member = draft.recipient == LEAD_ID ? NULL : member_get(ctx, draft.recipient);
+    if (member && !refusal)
+        refusal = mail_why_undeliverable(ctx, member);
+    Message *message = mail_store(ctx, draft);
+    /* The reply tells the sender too, so a notice that would feed an endless exchange can be left out. */
+    if (refusal)
+        mail_bounce(ctx, message, refusal,
+                    !why_full(ctx, draft.sender) && !loop_guard_is_tripped(ctx, draft.sender));
+    else if (!member || loop_guard_admit(ctx, member, message))
+        mail_enqueue(ctx, message);
+    Message *sent = LIST_PUSH(ctx->arena, &reply->messages);
+    *sent = *message;
+    sent->text = NULL;
+    if (!refusal && member && member->awaits_task)
+        sent->reason = arena_printf(ctx->arena, "%s has not started, and reads this with its first task",
+                                    member->spec.name);
+}
+
+static bool broadcast(Context *ctx, Message draft, MessagePage *reply, GError **error)
+{
+    IntList recipients = {0};
+    for (int64_t id = LEAD_ID; id <= ctx->team->members; id++)
+        if (id != draft.sender && (id == LEAD_ID || !mail_why_undeliverable(ctx, member_get(ctx, id))))
+            *LIST_PUSH(ctx->arena, &recipients) = id;
+    if (!recipients.len)
+        return fail(error, ERROR_NOT_FOUND, "team %s has no member that reads messages",
+                    ctx->team->spec.name);
+    if (recipients.len * strlen(draft.text) > (size_t)LIMIT_FRAME_BYTES)
+        return fail(error, ERROR_LIMIT, "the copies of a broadcast are limited to %d MiB in all",
+                    (int)(LIMIT_FRAME_BYTES >> 20));
+    draft.type = MAIL_BROADCAST;
+    LIST_EACH (id, recipients) {
+        draft.recipient = *id;
+        route(ctx, draft, reply);
+    }
+    return true;
+}
+
+HANDLER(message_send, MessageSend, MessagePage)
+{
+    Message draft = {
+        .type = MAIL_MESSAGE,
+        .sender = ctx->self ? ctx->self->id : LEAD_ID,
+        .text = request->text,
+        .summary = request->summary,
+    };
+    if (g_str_equal(request->to, EVERYONE))
+        return broadcast(ctx, draft, reply, error);
+    if (!name_is_lead(request->to)) {
+        const Member *member = member_find(ctx, request->to, error);
+        if (!member)
+            return false;
+        draft.recipient = member->id;
+    } else if (ctx->self && !ctx->self->spec.leads && deputy_of_team(ctx)) {
+        draft.recipient = ctx->team->deputy;
+    }
+    if (draft.recipient == draft.sender)
+        return fail(error, ERROR_INVALID, "'%s' is you; send the message to someone else", request->to);
+    const char *full = why_full(ctx, draft.recipient);
+    if (full)
+        return fail(error, ERROR_LIMIT, "%s", full);
+    route(ctx, draft, reply);
+    return true;
+}

@@ -1,0 +1,274 @@
+#include "broker/rules/members/host.h"
+
+#include "base/clock.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/core/identity.h"
+#include "broker/rules/core/timer.h"
+#include "broker/rules/members/member.h"
+#include "broker/rules/members/placement.h"
+
+#define REVOKED_HOST_LISTED DAY
+
+static Key name_key(Context *ctx, const char *name)
+{
+    return key_with_hash(KEY(NO_TEAM, TABLE_HOST_NAMES), context_fold(ctx, name));
+}
+
+Host *host_named(Context *ctx, const char *name)
+{
+    int64_t id = store_get_number(ctx->store, name_key(ctx, name));
+    return id ? host_get(ctx, id) : NULL;
+}
+
+Scan hosts_joined(void)
+{
+    return scan_all(KEY(NO_TEAM, TABLE_JOINED));
+}
+
+Scan host_members(const Host *host)
+{
+    return scan_all(KEY(NO_TEAM, TABLE_PLACED, host->id));
+}
+
+void host_changed(Context *ctx, Host *host)
+{
+    host->revision++;
+    record_changed(ctx, host);
+    notify(ctx, TOPIC_HOST, host->id);
+}
+
+int64_t host_lease(Context *ctx, const Host *host)
+{
+    if (!host_is_joined(host))
+        return team_get(ctx, host->team)->spec.lease;
+    return root_get(ctx)->host_lease ? root_get(ctx)->host_lease : DEFAULT_LEASE;
+}
+
+void hosts_adjust_lease(Context *ctx)
+{
+    Root *root = root_get(ctx);
+    int64_t shortest = 0;
+    SCAN_EACH (scan, ctx->store, teams_live()) {
+        const Team *team = team_get(ctx, key_last_number(&scan.key));
+        if (team->remote && (!shortest || team->spec.lease < shortest))
+            shortest = team->spec.lease;
+    }
+    if (shortest == root->host_lease)
+        return;
+    root->host_lease = shortest;
+    record_changed(ctx, root);
+    SCAN_EACH (scan, ctx->store, hosts_joined()) {
+        Host *host = host_get(ctx, key_last_number(&scan.key));
+        if (host->state == HOST_REVOKED)
+            continue;
+        identity_set_lease(ctx, host->key, host_lease(ctx, host));
+        host_changed(ctx, host);
+    }
+}
+
+static bool admit(Context *ctx, const Host *host, const char *invited_by, GError **error)
+{
+    Identity identity = {.key = host->key,
+                         .caller = CALLER_HOST,
+                         .host = host->id,
+                         .lease = host_lease(ctx, host),
+                         .invited_by = invited_by};
+    return identity_add(ctx, &identity, error);
+}
+
+Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error)
+{
+    Root *root = root_get(ctx);
+    draft.id = ++root->hosts;
+    draft.since = ctx->command->now;
+    record_changed(ctx, root);
+    Host *host = record_ensure(ctx, KEY(NO_TEAM, TABLE_HOSTS, draft.id), &HOST_TYPE);
+    *host = draft;
+    host_changed(ctx, host);
+    if (host_is_joined(host)) {
+        root->joined_hosts++;
+        store_put_number(ctx->store, key_with_number(hosts_joined().prefix, host->id), 0);
+        store_put_number(ctx->store, name_key(ctx, host->name), host->id);
+    }
+    return admit(ctx, host, invited_by, error) ? host : NULL;
+}
+
+bool host_add_local(Context *ctx, const char *key, const char *name, GError **error)
+{
+    Team *team = ctx->team;
+    Host draft = {
+        .name = name,
+        .state = HOST_ONLINE,
+        .capacity = team->spec.max_workers ? team->spec.max_workers : LIMIT_HOST_WORKERS,
+        .team = team->id,
+        .key = key,
+        .lead_key = ctx->caller.patron ? ctx->caller.patron : ctx->caller.key,
+    };
+    const Host *host = host_add(ctx, draft, NULL, error);
+    team->host = host ? host->id : 0;
+    return host != NULL;
+}
+
+HANDLER(team_rekey, TeamRekey, TeamView)
+{
+    Host *host = host_get(ctx, ctx->team->host);
+    if (!host_is_near(ctx, host))
+        return fail(error, ERROR_FORBIDDEN, "team %s has its local host on %s; start it from there",
+                    ctx->team->spec.name, host->name);
+    if (ctx->team->state != TEAM_ARCHIVED && g_str_equal(host->key, request->lost_key)) {
+        identity_revoke(ctx, host->key, "the host has been given a new key");
+        host->key = request->host_key;
+        host_changed(ctx, host);
+        if (!admit(ctx, host, NULL, error))
+            return false;
+    }
+    *reply = team_view(ctx, ctx->team);
+    return true;
+}
+
+static void set_deadline(Context *ctx, Host *host, int64_t delay)
+{
+    timer_move_for(ctx, (Timer){.kind = TIMER_FORGET_HOST, .subject = host->id}, &host->deadline, delay);
+}
+
+static void set_state(Context *ctx, Host *host, HostState state)
+{
+    if (host->state == state)
+        return;
+    host->state = state;
+    host->since = ctx->command->now;
+    host_changed(ctx, host);
+    if (host_is_joined(host)) {
+        ctx->joined_hosts_changed = true;
+        return;
+    }
+    team_enter(ctx, host->team);
+    event_add(ctx, (Event){.type = state == HOST_ONLINE ? EVENT_HOST_ONLINE : EVENT_HOST_OFFLINE,
+                           .text = host->name});
+    ctx->pending.review_lanes = ctx->pending.reconsider = true;
+}
+
+void host_set_reachable(Context *ctx, Host *host, bool reachable)
+{
+    if (reachable)
+        set_deadline(ctx, host, 0);
+    set_state(ctx, host, !reachable ? HOST_OFFLINE : host->draining ? HOST_DRAINING : HOST_ONLINE);
+}
+
+static void end_manual_member(Context *ctx, const Host *host, const char *reason)
+{
+    team_enter(ctx, host->team);
+    Member *member = member_get(ctx, host->member);
+    if (member->host_id)
+        member_lose_shim(ctx, member, reason);
+    if (!member_has_ended(member))
+        member_finish(ctx, member, LIFE_STOPPED, reason);
+}
+
+/* Its own lease is the shortest of any team, and forgetting it ends the work of all. */
+static int64_t longest_lease(Context *ctx, const Host *host)
+{
+    int64_t longest = host_lease(ctx, host);
+    SCAN_EACH (scan, ctx->store, host_members(host))
+        longest = MAX(longest, team_get(ctx, key_number(&scan.key, 1))->spec.lease);
+    return longest;
+}
+
+void host_go_offline(Context *ctx, Host *host, bool for_good)
+{
+    if (host->member) {
+        end_manual_member(ctx, host, "the `worker-shim run` that it ran under is gone");
+        return;
+    }
+    if (host->ephemeral && for_good) {
+        host_forget(ctx, host);
+        return;
+    }
+    if (host->ephemeral && !host->deadline)
+        set_deadline(ctx, host, longest_lease(ctx, host));
+    record_changed(ctx, host);
+    host_set_reachable(ctx, host, false);
+    /* Shims that it did start have leases of their own. */
+    SCAN_EACH (scan, ctx->store, host_members(host)) {
+        team_enter(ctx, key_number(&scan.key, 1));
+        Member *member = member_get(ctx, key_last_number(&scan.key));
+        if (member->host_id == host->id && !member->key)
+            member_recall(ctx, member);
+    }
+}
+
+void host_lose_shims(Context *ctx, const Host *host, const char *reason, bool only_launched)
+{
+    SCAN_EACH (scan, ctx->store, host_members(host)) {
+        team_enter(ctx, key_number(&scan.key, 1));
+        Member *member = member_get(ctx, key_last_number(&scan.key));
+        if (member->host_id == host->id && (member->key || !only_launched))
+            member_lose_shim(ctx, member, reason);
+    }
+}
+
+void hosts_revoke_local(Context *ctx, const char *lead_key, const char *reason)
+{
+    SCAN_EACH (scan, ctx->store, teams_live()) {
+        Host *host = host_get(ctx, team_get(ctx, key_last_number(&scan.key))->host);
+        if (g_strcmp0(host->lead_key, lead_key) != 0)
+            continue;
+        identity_revoke(ctx, host->key, reason);
+        set_state(ctx, host, HOST_REVOKED);
+        host_lose_shims(ctx, host, reason, false);
+    }
+}
+
+void host_revoke(Context *ctx, Host *host, const char *reason)
+{
+    identity_revoke(ctx, host->key, reason);
+    store_delete(ctx->store, name_key(ctx, host->name));
+    root_get(ctx)->joined_hosts--;
+    record_changed(ctx, root_get(ctx));
+    set_deadline(ctx, host, REVOKED_HOST_LISTED);
+    set_state(ctx, host, HOST_REVOKED);
+    host_lose_shims(ctx, host, reason, false);
+}
+
+void host_forget(Context *ctx, Host *host)
+{
+    if (host->state != HOST_REVOKED)
+        host_revoke(ctx, host, FORGOTTEN_HOST_MESSAGE);
+    set_deadline(ctx, host, 0);
+    store_delete(ctx->store, key_with_number(hosts_joined().prefix, host->id));
+    record_remove(ctx, host);
+}
+
+void host_place(Context *ctx, Host *host, Member *member)
+{
+    member->host_id = host->id;
+    member->host = host->name;
+    host->workers++;
+    store_put_number(ctx->store, KEY(NO_TEAM, TABLE_PLACED, host->id, ctx->team->id, member->id), 0);
+    if (member->spec.worktree)
+        store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host->id, member->id), 0);
+    host_changed(ctx, host);
+    /* It can no longer take tasks that must run elsewhere. */
+    ctx->pending.review_lanes |= member->spec.manual || selector_leaves_a_choice(member->spec.hosts);
+}
+
+void host_unplace(Context *ctx, Member *member)
+{
+    Host *host = host_get(ctx, member->host_id);
+    host_seat(ctx, member, false);
+    host->workers--;
+    store_delete(ctx->store, KEY(NO_TEAM, TABLE_PLACED, host->id, ctx->team->id, member->id));
+    member->host_id = 0;
+    host_changed(ctx, host);
+}
+
+void host_seat(Context *ctx, Member *member, bool seated)
+{
+    Host *host = host_get(ctx, member->host_id);
+    int change = seated - member->seated;
+    ctx->joined_hosts_changed |= change < 0 && host_is_joined(host) && host_is_full(host);
+    host->seated += change;
+    ctx->team->seated += change;
+    member->seated = seated;
+    record_changed(ctx, host);
+}

@@ -1,0 +1,342 @@
+#include "broker/rules/members/member.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "broker/rules/core/identity.h"
+#include "broker/rules/core/timer.h"
+#include "broker/rules/mail/approval.h"
+#include "broker/rules/mail/mail.h"
+#include "broker/rules/members/budget.h"
+#include "broker/rules/members/fallback.h"
+#include "broker/rules/members/host.h"
+#include "broker/rules/members/invitation.h"
+#include "broker/rules/members/rate_limit.h"
+#include "broker/rules/tasks/claim.h"
+#include "broker/rules/tasks/lock.h"
+#include "broker/rules/tasks/task.h"
+#include "schemas/names.h"
+
+/* A member that lived this long was not crashing in a loop. */
+#define HEALTHY_LIFE MINUTE
+
+enum {
+    FIRST_BACK_OFF_MS = 100,
+    BACK_OFF_FACTOR = 3,
+    REASON_BYTES = 4096,
+};
+
+Scan roster_scan(Context *ctx, Roster roster)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_ROSTERS, roster));
+}
+
+static MemberState running_state(const Member *member)
+{
+    if (member->activity == ACTIVITY_STALLED)
+        return MEMBER_STALLED;
+    if (member->waiting_for && member->activity != ACTIVITY_BUSY)
+        return MEMBER_WAITING;
+    if (member->claim.task && member->claim.phase != PHASE_WORK)
+        return member->claim.phase == PHASE_PLAN ? MEMBER_PLANNING : MEMBER_WAITING;
+    return member->claim.task || member->activity == ACTIVITY_BUSY ? MEMBER_BUSY : MEMBER_IDLE;
+}
+
+static MemberState state_of(const Member *member)
+{
+    if (member_has_ended(member))
+        return member->lifecycle == LIFE_FAILED ? MEMBER_FAILED : MEMBER_STOPPED;
+    if (member_is_leaving(member))
+        return MEMBER_DRAINING;
+    if (member->lifecycle == LIFE_RUNNING)
+        return running_state(member);
+    if (member->lifecycle == LIFE_STARTING)
+        return MEMBER_STARTING;
+    return member->lifecycle == LIFE_COLD && member->failures ? MEMBER_LOST : MEMBER_COLD;
+}
+
+static Roster roster_of(Context *ctx, const Member *member)
+{
+    const Mailbox *mailbox = mailbox_get(ctx, member->id);
+    bool has_turn = claim_needs_turn(&member->claim);
+    if (member_has_ended(member))
+        return ROSTER_UNSET;
+    if (member_is_leaving(member))
+        return ROSTER_WORKING;
+    if (member->lifecycle == LIFE_STARTING)
+        return ROSTER_STARTING;
+    if (member->lifecycle == LIFE_RUNNING) {
+        if (member->hold && member->activity == ACTIVITY_IDLE)
+            return ROSTER_RESTING;
+        if (has_turn || (mailbox->unread && !member->awaits_task) || member->activity != ACTIVITY_IDLE)
+            return ROSTER_WORKING;
+        return member->claim.task ? ROSTER_RESTING : ROSTER_IDLE;
+    }
+    if (member->deadline)
+        return ROSTER_BACKING_OFF;
+    if (member->hold)
+        return ROSTER_UNSET;
+    if (has_turn || mail_calls_for(ctx, member) || member->spawned)
+        return ROSTER_CALLING;
+    return member->claim.task ? ROSTER_UNSET : ROSTER_DORMANT;
+}
+
+/* A seated member could now be parked, so those who may be waiting for its seat must look again. */
+static void seat_offer(Context *ctx, const Member *member)
+{
+    const Host *host = host_get(ctx, member->host_id);
+    ctx->pending.reconsider |= host_is_full(host) || team_is_full(ctx->team);
+    ctx->joined_hosts_changed |= host_is_full(host) && host_is_joined(host);
+}
+
+void member_relist(Context *ctx, Member *member)
+{
+    Roster roster = roster_of(ctx, member);
+    /* One that was only spawned may now have a reason to take another's seat. */
+    ctx->pending.reconsider |= roster == ROSTER_CALLING;
+    if (roster == member->roster)
+        return;
+    if (member->roster)
+        store_delete(ctx->store, TEAM_KEY(ctx, TABLE_ROSTERS, member->roster, member->listed, member->id));
+    bool has_started = member->roster == ROSTER_STARTING && roster == ROSTER_IDLE;
+    if (has_started)
+        *LIST_PUSH(ctx->arena, &ctx->pending.started) = member->id;
+    ctx->pending.reconsider |=
+        (member->roster == ROSTER_STARTING && !has_started) || roster == ROSTER_DORMANT;
+    member->roster = roster;
+    idle_locks_note_change(ctx, member);
+    member->listed = ctx->team->events;
+    if (roster)
+        store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_ROSTERS, roster, member->listed, member->id), 0);
+    if (roster == ROSTER_IDLE)
+        *LIST_PUSH(ctx->arena, &ctx->pending.newly_idle) = member->id;
+    if ((roster == ROSTER_IDLE || roster == ROSTER_RESTING) && member->seated)
+        seat_offer(ctx, member);
+    record_changed(ctx, member);
+    team_touch(ctx);
+}
+
+/* Sets the member's `hold` and `waiting_for`, or makes it fall back. Returns whether anything changed. */
+static bool hold_derive(Context *ctx, Member *member)
+{
+    if (!agent_converses(member->spec.agent) && !member->waiting_for)
+        return false;
+    bool may_wait = agent_converses(member->spec.agent) && !member_has_ended(member);
+    const Approval *question = may_wait ? budget_question_for(ctx, member) : NULL;
+    const RateLimit *limit = may_wait ? rate_limit_for(ctx, member) : NULL;
+    const char *before = member->waiting_for, *obstacle = NULL;
+    /* A turn that is under way may yet get through. */
+    bool fell_back = limit && limit->lasts && member->activity == ACTIVITY_IDLE &&
+                     fallback_take(ctx, member, limit->reason, &obstacle);
+    if (fell_back)
+        limit = rate_limit_for(ctx, member);
+    member->hold = HOLD_UNSET;
+    member->waiting_for = NULL;
+    if (question) {
+        member->hold = HOLD_BUDGET;
+        member->waiting_for = arena_printf(ctx->arena, "more budget (approval %" PRId64 ")", question->id);
+    } else if (limit) {
+        member->hold = HOLD_RATE_LIMIT;
+        member->waiting_for =
+            arena_printf(ctx->arena, "%s%s%s", rate_limit_describe(ctx, limit),
+                         obstacle ? "; it cannot fall back, as " : "", obstacle ? obstacle : "");
+    } else if (may_wait && member->activity == ACTIVITY_WAITING) {
+        member->waiting_for = "a permission (see `lead approvals`)";
+    } else if (may_wait && member->claim.rest_end) {
+        member->waiting_for = "a message";
+    }
+    return fell_back || g_strcmp0(before, member->waiting_for) != 0;
+}
+
+void holds_review(Context *ctx)
+{
+    for (int64_t id = 1; id <= ctx->team->members; id++)
+        if (hold_derive(ctx, member_get(ctx, id)))
+            member_changed(ctx, member_get(ctx, id));
+}
+
+void member_changed(Context *ctx, Member *member)
+{
+    if (member->winding_down && member->activity == ACTIVITY_IDLE) {
+        member->winding_down = false;
+        locks_release_all(ctx, member->id);
+    }
+    if (member->hoards)
+        idle_locks_note_change(ctx, member);
+    hold_derive(ctx, member);
+    member->state = state_of(member);
+    member->revision++;
+    member_relist(ctx, member);
+    record_changed(ctx, member);
+    notify(ctx, TOPIC_MEMBER, member->id);
+    team_touch(ctx);
+}
+
+void member_start(Context *ctx, Member *member, Host *host)
+{
+    if (!member->host_id) {
+        member->incarnation++;
+        host_place(ctx, host, member);
+    }
+    host_seat(ctx, member, !agent_is_shell(member->spec.agent));
+    member->lifecycle = LIFE_STARTING;
+    member->starts++;
+    member->reason = NULL;
+    member_event(ctx, member, EVENT_MEMBER_STARTING, member->host);
+    member_changed(ctx, member);
+}
+
+void member_park(Context *ctx, Member *member)
+{
+    host_seat(ctx, member, false);
+    member->lifecycle = LIFE_PARKED;
+    member->spawned = false;
+    member->reason = "parked, so that another member can run";
+    member_event(ctx, member, EVENT_MEMBER_PARKED, NULL);
+    member_changed(ctx, member);
+}
+
+static void unplace(Context *ctx, Member *member)
+{
+    host_unplace(ctx, member);
+    member->lifecycle = LIFE_COLD;
+    member->activity = ACTIVITY_IDLE;
+    member->key = NULL;
+    member->pid = (Maybe){0};
+    ctx->pending.review_lanes = true;
+}
+
+void member_recall(Context *ctx, Member *member)
+{
+    unplace(ctx, member);
+    member_changed(ctx, member);
+}
+
+bool member_leave_if_drained(Context *ctx, Member *member)
+{
+    bool at_rest = member->roster == ROSTER_IDLE || member->lifecycle == LIFE_STARTING ||
+                   member->lifecycle == LIFE_PARKED;
+    if (!member->host_id || !host_get(ctx, member->host_id)->draining || !at_rest || member->claim.task ||
+        member_is_leaving(member))
+        return false;
+    if (member->key)
+        identity_revoke(ctx, member->key, "its host is draining");
+    locks_release_all(ctx, member->id);
+    member_event(ctx, member, EVENT_MEMBER_PARKED, "its host is draining");
+    member_recall(ctx, member);
+    return true;
+}
+
+static void clear_deadline(Context *ctx, Member *member)
+{
+    timer_move(ctx, member->lifecycle == LIFE_COLD ? TIMER_BACK_OFF : TIMER_SHUTDOWN, member->id,
+               &member->deadline, 0);
+}
+
+static void give_up_claim(Context *ctx, const Member *member, bool meant_to, const char *reason)
+{
+    Task *task = task_get(ctx, member->claim.task);
+    /* A command that was begun must not run again unless its attempts allow. */
+    bool blameless = ctx->team->state == TEAM_STOPPING || member->claim.phase == PHASE_WAIT ||
+                     (meant_to && !task->spec.command);
+    if (!blameless) {
+        claim_lose(ctx, task, meant_to ? "it was shut down" : reason);
+        return;
+    }
+    task->attempts -= !task->spec.command;
+    task_requeue(ctx, task, arena_printf(ctx->arena, "%s is gone", member->spec.name));
+}
+
+static void back_off(Context *ctx, Member *member)
+{
+    int64_t delay = FIRST_BACK_OFF_MS;
+    for (int64_t i = 1; i < member->failures; i++)
+        delay *= BACK_OFF_FACTOR;
+    timer_move(ctx, TIMER_BACK_OFF, member->id, &member->deadline, delay);
+    member_changed(ctx, member);
+}
+
+void member_lose_shim(Context *ctx, Member *member, const char *reason)
+{
+    bool meant_to = member_is_leaving(member) || ctx->team->state == TEAM_STOPPING;
+    reason = arena_text(ctx->arena, text_tail(reason, REASON_BYTES));
+    if (member->key)
+        identity_revoke(ctx, member->key, meant_to ? "the worker has stopped" : reason);
+    clear_deadline(ctx, member);
+    unplace(ctx, member);
+    if (!meant_to)
+        member_event(ctx, member, EVENT_MEMBER_LOST, reason);
+    ctx->hooks->shim_lost(ctx, member, meant_to);
+    if (member->claim.task)
+        give_up_claim(ctx, member, meant_to, reason);
+    locks_release_all(ctx, member->id);
+    approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
+    approval_withdraw_for(ctx, member->id, QUESTION_PERMISSION);
+
+    /* Mail has no attempts, so one that hangs on a message would be replaced for ever. */
+    if (member->ready_at && ctx->command->clock - member->ready_at >= HEALTHY_LIFE &&
+        !mailbox_get(ctx, member->id)->unread)
+        member->failures = 0;
+    /* A crash costs a moment, but each start that hangs would cost the whole time-out again. */
+    bool is_hopeless = member->timed_out;
+    member->timed_out = false;
+    member->ready_at = 0;
+    member->shutdown = SHUTDOWN_UNSET;
+    member->reason = reason;
+    if (meant_to)
+        member_finish(ctx, member, LIFE_STOPPED, NULL);
+    else if (++member->failures >= LIMIT_START_FAILURES || is_hopeless)
+        member_finish(ctx, member, LIFE_FAILED, reason);
+    else
+        back_off(ctx, member);
+}
+
+void member_fence_out(Context *ctx, Member *member, const char *reason)
+{
+    Task *task = member->claim.task ? task_get(ctx, member->claim.task) : NULL;
+    member_lose_shim(ctx, member, reason);
+    if (task)
+        task->draft_fence = 0;
+}
+
+void member_end_back_off(Context *ctx, Member *member)
+{
+    member->deadline = 0;
+    member_changed(ctx, member);
+}
+
+void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reason)
+{
+    bool failed = end == LIFE_FAILED;
+    clear_deadline(ctx, member);
+    member->lifecycle = end;
+    member->reason = reason = reason ? reason : member->dismissal;
+    member->dismissal = NULL;
+    budget_withdraw(ctx, BUDGET_MEMBER, member->id);
+    ctx->team->staff--;
+    if (member->spec.manual)
+        invitation_end_for_member(ctx, member);
+    ctx->pending.review_lanes = true;
+    member_event(ctx, member, failed ? EVENT_MEMBER_FAILED : EVENT_MEMBER_STOPPED, reason);
+    member_changed(ctx, member);
+    mail_bounce_all(ctx, member);
+    if (!failed)
+        return;
+    const char *how =
+        member->failures < LIMIT_START_FAILURES
+            ? "did not start"
+            : arena_printf(ctx->arena, "has failed %d times in a row", (int)LIMIT_START_FAILURES);
+    mail_notify_lead(ctx,
+                     arena_printf(ctx->arena, "%s %s, and stays down: %s", member->spec.name, how, reason));
+}
+
+void member_revive(Context *ctx, Member *member)
+{
+    member->lifecycle = LIFE_COLD;
+    member->activity = ACTIVITY_IDLE;
+    member->reason = NULL;
+    member->spawned = member->forced = member->awaits_task = false;
+    member->failures = member->refusals = 0;
+    ctx->team->staff++;
+    ctx->pending.review_lanes = true;
+    member_changed(ctx, member);
+}

@@ -1,0 +1,286 @@
+#include "broker/rules/members/placement.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/suggest.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/members/host.h"
+#include "broker/rules/members/invitation.h"
+#include "schemas/levels.h"
+#include "schemas/names.h"
+#include "schemas/terms.h"
+
+#define ALL_HOSTS "all"
+
+static bool has_label(const Host *host, const char *term)
+{
+    const char *value = strchr(term, '=');
+    size_t size = (size_t)(value - term);
+    LIST_EACH (label, host->labels)
+        if (strlen(label->name) == size && g_ascii_strncasecmp(label->name, term, size) == 0 &&
+            name_equal(label->value ? label->value : "", value + 1))
+            return true;
+    return false;
+}
+
+static bool is_name(const char *term)
+{
+    return !strchr(term, '=') && !name_equal(term, ALL_HOSTS) && !name_equal(term, LOCAL_HOST);
+}
+
+/* A joined host's name means that host, also if the lead's machine has the same. */
+static bool term_matches(Context *ctx, const Host *host, const char *term)
+{
+    if (host->state == HOST_REVOKED)
+        return false;
+    if (!host_is_joined(host))
+        return name_equal(term, LOCAL_HOST) || (name_equal(term, host->name) && !host_named(ctx, term));
+    return strchr(term, '=') ? has_label(host, term)
+                             : name_equal(term, ALL_HOSTS) || name_equal(term, host->name);
+}
+
+/* An empty selector matches every host. */
+static bool host_matches(Context *ctx, const Host *host, TextList selector)
+{
+    LIST_EACH (term, selector)
+        if (term_matches(ctx, host, *term))
+            return true;
+    return !selector.len;
+}
+
+bool selector_leaves_a_choice(TextList selector)
+{
+    return selector.len > 1 ||
+           (selector.len && !is_name(*selector.items) && !name_equal(*selector.items, LOCAL_HOST));
+}
+
+static void add_once(Context *ctx, HostChoices *hosts, Host *host, TextList earlier_terms)
+{
+    if (!earlier_terms.len || !host_matches(ctx, host, earlier_terms))
+        *LIST_PUSH(ctx->arena, hosts) = host;
+}
+
+/* Without a current team, only joined hosts match. */
+static HostChoices select_hosts(Context *ctx, TextList selector)
+{
+    HostChoices hosts = {0};
+    Host *local = ctx->team ? host_get(ctx, ctx->team->host) : NULL;
+    if (local && host_matches(ctx, local, selector))
+        *LIST_PUSH(ctx->arena, &hosts) = local;
+    for (size_t i = 0; i < selector.len; i++) {
+        const char *term = selector.items[i];
+        TextList earlier = {selector.items, i, i};
+        if (is_name(term) && host_named(ctx, term))
+            add_once(ctx, &hosts, host_named(ctx, term), earlier);
+        if (is_name(term) || name_equal(term, LOCAL_HOST))
+            continue;
+        SCAN_EACH (scan, ctx->store, hosts_joined())
+            if (term_matches(ctx, host_get(ctx, key_last_number(&scan.key)), term))
+                add_once(ctx, &hosts, host_get(ctx, key_last_number(&scan.key)), earlier);
+    }
+    return hosts;
+}
+
+static bool refuse_term(Context *ctx, const char *term, GError **error)
+{
+    Suggestion nearest = {.typed = term};
+    SCAN_EACH (scan, ctx->store, hosts_joined()) {
+        const Host *host = host_get(ctx, key_last_number(&scan.key));
+        if (host->state == HOST_REVOKED && name_equal(host->name, term))
+            return fail(error, ERROR_NOT_FOUND, "the host %s was revoked", host->name);
+        suggestion_consider(&nearest, host->name);
+        LIST_EACH (label, host->labels)
+            suggestion_consider(&nearest, arena_printf(ctx->arena, "%s=%s", label->name, label->value));
+    }
+    if (!root_get(ctx)->joined_hosts)
+        return fail(error, ERROR_NOT_FOUND,
+                    "no host matches '%.80s': none has joined; `lead host invite NAME` adds one", term);
+    return fail(error, ERROR_NOT_FOUND, "no host matches '%.80s'%s", term,
+                nearest.best ? arena_take(ctx->arena, suggestion_phrase(&nearest))
+                             : "; `lead host list` shows them");
+}
+
+bool hosts_check(Context *ctx, TextList selector, GError **error)
+{
+    if (selector.len > LIMIT_PAGE_ITEMS)
+        return fail(error, ERROR_LIMIT, "hosts are limited to %d names; use a label", (int)LIMIT_PAGE_ITEMS);
+    LIST_EACH (term, selector)
+        if (!name_equal(*term, LOCAL_HOST) && !select_hosts(ctx, (TextList){term, 1, 1}).len)
+            return refuse_term(ctx, *term, error);
+    return true;
+}
+
+bool hosts_reach_beyond_local(Context *ctx, TextList selector)
+{
+    HostChoices hosts = select_hosts(ctx, selector);
+    return hosts.len && host_is_joined(hosts.items[hosts.len - 1]);
+}
+
+/* A team's own host gets its member before it has said a word, and says its level before any shim runs. */
+static int64_t level_of(const Host *host)
+{
+    return host->level || host_is_joined(host) ? level_reported(host->level, host->version) : HOST_LEVEL;
+}
+
+static const char *why_too_old(Context *ctx, const Host *host, Need need)
+{
+    if (level_of(host) >= need.level)
+        return NULL;
+    if (host->team && !host->member)
+        return arena_printf(ctx->arena,
+                            "the team's local host on %s runs a squadbus that is too old for %s; upgrade it "
+                            "there, then `lead stop` and `lead resume` start a new host",
+                            host->name, need.what);
+    return arena_printf(ctx->arena,
+                        "the host %s runs a squadbus that is too old for %s; upgrade %s and start it again",
+                        host->name, need.what, host->name);
+}
+
+const char *host_too_old_for(Context *ctx, const Host *host, const Member *member)
+{
+    const char *why = why_too_old(ctx, host, member_need(ctx->team, &member->spec));
+    /* A manual member that names no release is the user's own program, which has no sandbox of ours. */
+    if (why || (host->member && !host->version))
+        return why;
+    return why_too_old(ctx, host, sandbox_need(ctx->team, team_charter(ctx), &member->spec));
+}
+
+const char *host_refusal(Context *ctx, const Host *host, const Member *member)
+{
+    const char *refusal = host_is_joined(host)
+                              ? terms_refusal(&host->terms, team_charter(ctx), &member->spec, ctx->arena)
+                              : NULL;
+    return refusal ? arena_printf(ctx->arena, "the host %s %s", host->name, refusal) : NULL;
+}
+
+bool host_suits(Context *ctx, const Host *host, const Lane *lane)
+{
+    return host_matches(ctx, host, lane->hosts) && (lane->check || !host->terms.audit_only) &&
+           level_of(host) >= lane->level;
+}
+
+static const char *why_unsuited(Context *ctx, const Host *host, const Member *member, const Lane *lane)
+{
+    if (!lane || host_suits(ctx, host, lane))
+        return NULL;
+    if (!host_matches(ctx, host, lane->hosts))
+        return arena_printf(ctx->arena, "%s runs on %s, where the task may not", member->spec.name,
+                            host->name);
+    if (host->terms.audit_only)
+        return arena_printf(ctx->arena, "the host %s runs only audits (--audit-only)", host->name);
+    return why_too_old(ctx, host, (Need){lane->level, lane->need});
+}
+
+static const char *why_unavailable(Context *ctx, const Host *host, const Member *member)
+{
+    if (host->state == HOST_DRAINING)
+        return arena_printf(ctx->arena, "the host %s is draining", host->name);
+    if (host->state != HOST_ONLINE && host_is_joined(host))
+        return arena_printf(ctx->arena, "the host %s is offline", host->name);
+    if (host->state != HOST_ONLINE)
+        return arena_printf(
+            ctx->arena,
+            "the host %s has sent no beat for %s; `lead attach` restarts it, or `lead resume` "
+            "if the team has ended",
+            host->name, context_duration(ctx, ctx->team->spec.lease));
+    /* First, as a refusal may name a flag that an old host lacks. */
+    const char *too_old = host_too_old_for(ctx, host, member);
+    return too_old ? too_old : host_refusal(ctx, host, member);
+}
+
+/* One with room; then one that takes more than audits; then the least busy. */
+static int compare_hosts(const void *first, const void *second)
+{
+    const Host *a = *(Host *const *)first, *b = *(Host *const *)second;
+    int64_t ranks[] = {host_is_full(a) - host_is_full(b), a->terms.audit_only - b->terms.audit_only,
+                       a->workers - b->workers, a->id - b->id};
+    for (size_t i = 0; i < G_N_ELEMENTS(ranks); i++)
+        if (ranks[i])
+            return ranks[i] < 0 ? -1 : 1;
+    return 0;
+}
+
+static HostChoices candidates_for(Context *ctx, const Member *member)
+{
+    HostChoices hosts = {0};
+    int64_t fixed = member->host_id ? member->host_id : member->own_host;
+    if (fixed)
+        *LIST_PUSH(ctx->arena, &hosts) = host_get(ctx, fixed);
+    return fixed || member->spec.manual ? hosts : select_hosts(ctx, member->spec.hosts);
+}
+
+HostChoices hosts_for(Context *ctx, const Member *member, const Lane *lane, const char **reason)
+{
+    HostChoices candidates = candidates_for(ctx, member), hosts = {0};
+    const char *why = member->spec.manual
+                          ? "it starts when you run the command that `lead spawn --manual` printed"
+                          : "the hosts that it may run on have all been revoked, or have left";
+    bool suited_any = false;
+    LIST_EACH (host, candidates) {
+        const char *unsuited = why_unsuited(ctx, *host, member, lane);
+        const char *refusal = unsuited || member->key ? unsuited : why_unavailable(ctx, *host, member);
+        if (!refusal)
+            *LIST_PUSH(ctx->arena, &hosts) = *host;
+        else if (!suited_any)
+            why = refusal;
+        suited_any |= !unsuited;
+    }
+    if (hosts.len)
+        qsort(hosts.items, hosts.len, sizeof(void *), compare_hosts);
+    else if (reason)
+        *reason = candidates.len < 2
+                      ? why
+                      : arena_printf(ctx->arena, "none of its %zu hosts will do: %s", candidates.len, why);
+    return hosts;
+}
+
+Host *host_for(Context *ctx, const Member *member, const char **reason)
+{
+    HostChoices hosts = hosts_for(ctx, member, NULL, reason);
+    return hosts.len ? hosts.items[0] : NULL;
+}
+
+const char *host_name_for(Context *ctx, const Member *member)
+{
+    HostChoices hosts = candidates_for(ctx, member);
+    return hosts.len == 1 ? hosts.items[0]->name : NULL;
+}
+
+bool task_is_visible(Context *ctx, const Task *task)
+{
+    const Member *self = ctx->self;
+    const Host *host = self && self->host_id ? host_get(ctx, self->host_id) : NULL;
+    if (!host || !host_is_joined(host) || task->holder == self->id || task->creator == self->id)
+        return true;
+    if (task->spec.command)
+        return task->attempts ? name_equal(task->host, host->name) : task->assignee_id == self->id;
+    return !agent_is_shell(self->spec.agent) && (task->creator || host_matches(ctx, host, task->spec.hosts));
+}
+
+static HostList copy_hosts(Context *ctx, HostChoices hosts)
+{
+    HostList copies = {0};
+    LIST_EACH (host, hosts)
+        *LIST_PUSH(ctx->arena, &copies) = **host;
+    return copies;
+}
+
+HANDLER(list_hosts, ListHosts, HostPage)
+{
+    const char *terms[] = {LOCAL_HOST, ALL_HOSTS};
+    reply->hosts = copy_hosts(ctx, select_hosts(ctx, (TextList){terms, 2, 2}));
+    return true;
+}
+
+HANDLER(list_fleet, ListFleet, FleetPage)
+{
+    if (request->hosts.len) {
+        reply->hosts = copy_hosts(ctx, select_hosts(ctx, request->hosts));
+        return hosts_check(ctx, request->hosts, error);
+    }
+    SCAN_EACH (scan, ctx->store, hosts_joined())
+        *LIST_PUSH(ctx->arena, &reply->hosts) = *host_get(ctx, key_last_number(&scan.key));
+    reply->invitations = invitations_list(ctx);
+    return true;
+}

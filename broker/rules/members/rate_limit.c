@@ -1,0 +1,280 @@
+#include "broker/rules/members/rate_limit.h"
+
+#include "base/clock.h"
+#include "base/text_list.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/core/timer.h"
+#include "broker/rules/mail/mail.h"
+#include "broker/rules/members/fallback.h"
+#include "broker/rules/members/member.h"
+#include "broker/rules/members/placement.h"
+#include "schemas/tiers.h"
+
+#define FIRST_WAIT (2 * SECOND)
+/* A limit that takes longer than this lasts. It is then tried this often, as it may be lifted early. */
+#define LONGEST_WAIT (5 * MINUTE)
+
+enum {
+    /* Of an account's limits, and of a limit's models. Shims name those, so they need a bound. */
+    MAX_SCOPES = 32,
+};
+
+/* 0 if the member could yet be started on several hosts. */
+static int64_t account_of(Context *ctx, const Member *member)
+{
+    const char *host = member->host_id ? member->host : host_name_for(ctx, member);
+    bool names_program = agent_needs_argv(member->spec.agent);
+    return host ? text_hash(arena_printf(ctx->arena, "%s\n%s\n%s", context_fold(ctx, member->spec.agent),
+                                         host, names_program ? member->spec.argv.items[0] : ""))
+                : 0;
+}
+
+static Key account_key(Context *ctx, int64_t account)
+{
+    return TEAM_KEY(ctx, TABLE_BACK_OFFS, account);
+}
+
+static BackOff *back_off_find(Context *ctx, const Member *member)
+{
+    if (!ctx->team->met_limit || !agent_converses(member->spec.agent))
+        return NULL;
+    return record_find(ctx, account_key(ctx, account_of(ctx, member)), &BACK_OFF_TYPE);
+}
+
+static bool covers(const RateLimit *limit, const char *model)
+{
+    return !limit->models.len || text_list_has(limit->models, model ? model : "") ||
+           model_is_of(model, limit->family);
+}
+
+const RateLimit *rate_limit_for(Context *ctx, const Member *member)
+{
+    const BackOff *back_off = back_off_find(ctx, member);
+    if (!back_off || !back_off->deadline)
+        return NULL;
+    const char *model = member_next_model(ctx, member);
+    const RateLimit *found = NULL;
+    LIST_EACH (limit, back_off->limits)
+        if (limit->holds && limit->prober != member->id && covers(limit, model) && !(found && found->lasts))
+            found = limit;
+    return found;
+}
+
+static void account_changed(Context *ctx, int64_t account, BackOff *back_off)
+{
+    int64_t wait = 0;
+    LIST_EACH (limit, back_off->limits) {
+        int64_t left = MAX(limit->next_try - ctx->command->clock, 1);
+        if (limit->holds && (!wait || left < wait))
+            wait = left;
+    }
+    timer_move(ctx, TIMER_RATE_LIMIT, account, &back_off->deadline, wait);
+    record_changed(ctx, back_off);
+    team_touch(ctx);
+}
+
+static bool is_same_limit(const RateLimit *limit, const TurnEnd *end)
+{
+    if (!end->limits_model || !limit->models.len)
+        return !end->limits_model && !limit->models.len;
+    return end->model_family ? g_strcmp0(limit->family, end->model_family) == 0
+                             : !limit->family && covers(limit, end->model);
+}
+
+/* The new list may be changed in place, unlike one that the store's cache shares. */
+static void drop_old_limits(Context *ctx, BackOff *back_off)
+{
+    RateLimitList kept = {0};
+    LIST_EACH (limit, back_off->limits)
+        if (limit->holds || ctx->command->clock < MAX(limit->next_try, limit->reset) + LONGEST_WAIT)
+            *LIST_PUSH(ctx->arena, &kept) = *limit;
+    back_off->limits = kept;
+}
+
+static RateLimit *limit_ensure(Context *ctx, BackOff *back_off, const TurnEnd *end)
+{
+    drop_old_limits(ctx, back_off);
+    RateLimit *found = NULL;
+    LIST_EACH (limit, back_off->limits)
+        if (is_same_limit(limit, end))
+            found = limit;
+    if (!found && back_off->limits.len == MAX_SCOPES) {
+        found = back_off->limits.items;
+        *found = (RateLimit){.family = end->model_family};
+    } else if (!found) {
+        found = LIST_PUSH(ctx->arena, &back_off->limits);
+        found->family = end->model_family;
+    }
+    const char *model = end->model ? end->model : "";
+    if (found->models.len == MAX_SCOPES)
+        found->models = (TextList){0};
+    if (end->limits_model)
+        found->models = text_list_union(found->models, (TextList){&model, 1, 1}, ctx->arena);
+    return found;
+}
+
+static int64_t guess_wait(int64_t strikes)
+{
+    int64_t wait = FIRST_WAIT;
+    while (strikes-- > 0 && wait < LONGEST_WAIT)
+        wait *= 2;
+    return MIN(wait, LONGEST_WAIT);
+}
+
+static const char *describe(Context *ctx, const RateLimit *limit, const TurnEnd *end, int64_t wait)
+{
+    const char *scope = !limit->models.len ? ""
+                        : limit->family    ? limit->family
+                        : end->model       ? end->model
+                                           : "the default model";
+    const char *until = arena_take(ctx->arena, time_format(ctx->command->now + wait));
+    bool has_end = !limit->lasts || end->retry_after > LONGEST_WAIT;
+    return arena_printf(ctx->arena, "a rate limit%s%s%s%s: %s", *scope ? " on " : "", scope,
+                        has_end ? ", until " : "", has_end ? until : "", end->rate_limit);
+}
+
+const char *rate_limit_describe(Context *ctx, const RateLimit *limit)
+{
+    return limit->lasts ? arena_printf(ctx->arena, "%s (tried again every %s, or now with `lead lift`)",
+                                       limit->reason, context_duration(ctx, LONGEST_WAIT))
+                        : limit->reason;
+}
+
+static const char *names_held(Context *ctx, const RateLimit *limit)
+{
+    TextList names = {0};
+    for (int64_t id = 1; id <= ctx->team->members && names.len < MAX_SCOPES; id++) {
+        const Member *member = member_get(ctx, id);
+        if (member->hold == HOLD_RATE_LIMIT && rate_limit_for(ctx, member) == limit)
+            *LIST_PUSH(ctx->arena, &names) = member->spec.name;
+    }
+    return names.len ? text_list_join(ctx->arena, names) : NULL;
+}
+
+/* Returns whether the lead has yet to hear of it. */
+static bool prolong(Context *ctx, RateLimit *limit, const TurnEnd *end)
+{
+    int64_t clock = ctx->command->clock;
+    bool is_new_try = !limit->holds || limit->prober, lasted = limit->lasts, is_first = !limit->strikes;
+    /* Members that were in a turn when the wait began meet the same limit. */
+    if (!is_new_try && MAX(limit->next_try, limit->reset) + FIRST_WAIT >= clock + end->retry_after)
+        return false;
+    /* A reset time that has passed in vain is not believed again. */
+    int64_t least = is_new_try && limit->reset <= clock ? guess_wait(limit->strikes) : FIRST_WAIT;
+    int64_t wait = MAX(end->retry_after, least);
+    limit->waited = MIN(limit->waited + (is_new_try ? wait : 0), LONGEST_DURATION);
+    limit->lasts |= MAX(limit->waited, wait) > LONGEST_WAIT;
+    limit->strikes += is_new_try;
+    limit->holds = true;
+    limit->prober = 0;
+    limit->reset = end->retry_after ? clock + end->retry_after : 0;
+    limit->next_try = clock + MIN(limit->lasts && !end->retry_after ? LONGEST_WAIT : wait, LONGEST_WAIT);
+    limit->reason = describe(ctx, limit, end, wait);
+    if (!lasted)
+        member_event(ctx, ctx->self, EVENT_RATE_LIMITED, limit->reason);
+    return is_first || limit->lasts != lasted;
+}
+
+void rate_limit_meet(Context *ctx, const TurnEnd *end)
+{
+    const Member *self = ctx->self;
+    const char *agent = self->spec.agent;
+    int64_t account = account_of(ctx, self);
+    BackOff *back_off = record_ensure(ctx, account_key(ctx, account), &BACK_OFF_TYPE);
+    RateLimit *limit = limit_ensure(ctx, back_off, end);
+    bool is_news = prolong(ctx, limit, end);
+    ctx->team->met_limit = true;
+    account_changed(ctx, account, back_off);
+    holds_review(ctx);
+    const char *names = is_news ? names_held(ctx, limit) : NULL;
+    if (names)
+        mail_notify_lead(ctx, arena_printf(ctx->arena, "%s (%s on %s) must wait for %s", names, agent,
+                                           self->host, rate_limit_describe(ctx, limit)));
+}
+
+void rate_limit_pass(Context *ctx, bool whole_turn)
+{
+    const Member *self = ctx->self;
+    BackOff *back_off = back_off_find(ctx, self);
+    if (!back_off || !back_off->limits.len)
+        return;
+    drop_old_limits(ctx, back_off);
+    bool was_probing = false;
+    LIST_EACH (limit, back_off->limits) {
+        /* A request that began before the wait did proves nothing. */
+        if (limit->holds ? limit->prober != self->id : !covers(limit, member_next_model(ctx, self)))
+            continue;
+        was_probing |= limit->holds;
+        limit->strikes = whole_turn || limit->lasts ? 0 : limit->strikes;
+        limit->holds = limit->lasts = false;
+        limit->waited = limit->reset = limit->prober = 0;
+    }
+    account_changed(ctx, account_of(ctx, self), back_off);
+    if (was_probing)
+        holds_review(ctx);
+}
+
+/* One that waits for this limit, and has a turn to take. 0 if there is none. */
+static int64_t choose_prober(Context *ctx, const RateLimit *limit)
+{
+    for (int64_t id = 1; id <= ctx->team->members; id++) {
+        const Member *member = member_get(ctx, id);
+        if (member->hold == HOLD_RATE_LIMIT && !member_is_leaving(member) &&
+            (claim_needs_turn(&member->claim) || mailbox_get(ctx, id)->direct) &&
+            rate_limit_for(ctx, member) == limit)
+            return id;
+    }
+    return 0;
+}
+
+void rate_limits_expire(Context *ctx, int64_t account)
+{
+    BackOff *back_off = record_need(ctx, account_key(ctx, account), &BACK_OFF_TYPE);
+    drop_old_limits(ctx, back_off);
+    LIST_EACH (limit, back_off->limits) {
+        if (!limit->holds || limit->next_try > ctx->command->clock)
+            continue;
+        /* If the last prober has not been refused by now, the limit is over. */
+        limit->prober = limit->lasts && !limit->prober ? choose_prober(ctx, limit) : 0;
+        limit->holds = limit->prober != 0;
+        limit->next_try = ctx->command->clock + (limit->holds ? LONGEST_WAIT : 0);
+    }
+    account_changed(ctx, account, back_off);
+    holds_review(ctx);
+}
+
+static Scan accounts(Context *ctx)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_BACK_OFFS));
+}
+
+bool rate_limits_remain(Context *ctx)
+{
+    SCAN_EACH (scan, ctx->store, accounts(ctx))
+        if (((BackOff *)record_need(ctx, scan.key, &BACK_OFF_TYPE))->deadline)
+            return true;
+    return false;
+}
+
+void rate_limits_clear(Context *ctx)
+{
+    SCAN_EACH (scan, ctx->store, accounts(ctx)) {
+        BackOff *back_off = record_need(ctx, scan.key, &BACK_OFF_TYPE);
+        back_off->limits = (RateLimitList){0};
+        account_changed(ctx, key_last_number(&scan.key), back_off);
+    }
+}
+
+HANDLER(limits_lift, LimitsLift, MemberPage)
+{
+    for (int64_t id = 1; id <= ctx->team->members && reply->members.len < LIMIT_PAGE_ITEMS; id++) {
+        const Member *member = member_get(ctx, id);
+        if (member->hold != HOLD_RATE_LIMIT)
+            continue;
+        *LIST_PUSH(ctx->arena, &reply->members) = *member;
+        reply->members.items[reply->members.len - 1].spec.prompt = NULL;
+    }
+    rate_limits_clear(ctx);
+    holds_review(ctx);
+    return true;
+}

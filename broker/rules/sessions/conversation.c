@@ -1,0 +1,253 @@
+#include "broker/rules/sessions/conversation.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/core/scratchpad.h"
+#include "broker/rules/members/member.h"
+#include "broker/rules/sessions/notes.h"
+#include "schemas/names.h"
+#include "schemas/session_files.h"
+
+#define DEFAULT_RELAY_AFTER (2 * HOUR)
+
+enum {
+    DEFAULT_COMPACT_EVERY = 5,
+    DEFAULT_RELAY_ABOVE = 70,
+    /* The estimate, in tokens, for an agent that does not say how full its context is. */
+    WINDOW = 200000,
+    BASE = 20000,
+    PER_TASK = 20000,
+    PER_COMPACTION = 40000,
+    PERCENT = 100,
+    NOTE_BYTES = 32768,
+};
+
+static bool reports_context(const Member *member)
+{
+    return member->context_percent.set && !member->upkeep.context_estimated;
+}
+
+static void estimate(Context *ctx, Member *member)
+{
+    if (!ctx->team->spec.session || agent_is_shell(member->spec.agent) || reports_context(member))
+        return;
+    member->context_percent = some(MIN((BASE + member->upkeep.carried) * PERCENT / WINDOW, PERCENT));
+    member->upkeep.context_estimated = true;
+}
+
+static void note_work(Context *ctx, Member *member)
+{
+    if (!member->upkeep.working_since)
+        member->upkeep.working_since = MAX(ctx->command->clock, 1);
+}
+
+static void ask_for_relay(Context *ctx, Member *member, const char *why)
+{
+    if (member->upkeep.relay_due)
+        return;
+    member->upkeep.relay_due = why;
+    member->upkeep.relay_mark = ctx->team->scratchpad;
+}
+
+/* Only when it has work: an agent that sits idle all night costs nothing. */
+static void consider_relay(Context *ctx, Member *member)
+{
+    const SessionTerms *terms = &ctx->team->spec.terms;
+    int64_t since = member->upkeep.working_since, percent = member->context_percent.value;
+    int64_t longest = terms->relay_after ? terms->relay_after : DEFAULT_RELAY_AFTER;
+    if (!ctx->team->spec.session || ctx->team->state != TEAM_RUNNING || !since ||
+        agent_is_shell(member->spec.agent))
+        return;
+    if (percent > (terms->relay_above ? terms->relay_above : DEFAULT_RELAY_ABOVE))
+        ask_for_relay(ctx, member,
+                      arena_printf(ctx->arena, "its context is at %s%" PRId64 " %%",
+                                   member->upkeep.context_estimated ? "~" : "", percent));
+    else if (ctx->command->clock - since >= longest)
+        ask_for_relay(ctx, member,
+                      arena_printf(ctx->arena, "it has worked for %s", context_duration(ctx, longest)));
+}
+
+void conversation_on_claim(Context *ctx, Member *member)
+{
+    consider_relay(ctx, member);
+    note_work(ctx, member);
+    member_changed(ctx, member);
+}
+
+void conversation_on_task_end(Context *ctx, Member *member)
+{
+    int64_t every = ctx->team->spec.terms.compact_every;
+    member->upkeep.carried += PER_TASK;
+    member->compacts_asked += ++member->upkeep.served % (every ? every : DEFAULT_COMPACT_EVERY) == 0;
+    estimate(ctx, member);
+    consider_relay(ctx, member);
+    member_changed(ctx, member);
+}
+
+static void count_compaction(Context *ctx, Member *member)
+{
+    member->compactions++;
+    member->upkeep.carried = MAX(member->upkeep.carried - PER_COMPACTION, 0);
+    member_event(ctx, member, EVENT_MEMBER_COMPACTED, NULL);
+    estimate(ctx, member);
+}
+
+void conversation_on_usage(Context *ctx, Member *member, const UsageReport *usage)
+{
+    if (usage->context_percent.set) {
+        member->context_percent = usage->context_percent;
+        member->upkeep.context_estimated = false;
+    }
+    if (usage->compacted)
+        count_compaction(ctx, member);
+}
+
+static const char *clip_note(Context *ctx, const char *note)
+{
+    const char *text = arena_take(ctx->arena, text_clip(note ? note : "", NOTE_BYTES)), *end = text;
+    bool in_word = false;
+    for (int words = 0; *end; end = g_utf8_next_char(end)) {
+        bool is_blank = g_unichar_isspace(g_utf8_get_char(end));
+        if (!is_blank && !in_word && ++words > RELAY_NOTE_WORDS)
+            break;
+        in_word = !is_blank;
+    }
+    const char *kept = g_strstrip(arena_take(ctx->arena, g_strndup(text, (size_t)(end - text))));
+    return *kept ? arena_printf(ctx->arena, "%s\n", kept) : NULL;
+}
+
+static bool save_note(Context *ctx, const Member *member, const char *path, const char *note)
+{
+    const char *text = clip_note(ctx, note);
+    return text && scratchpad_write(ctx, path, text, member->spec.name, NULL);
+}
+
+static void renew(Member *member)
+{
+    member->renewals++;
+    if (reports_context(member))
+        member->context_percent = some(0);
+}
+
+static void summarise(Context *ctx, Member *member, const char *summary)
+{
+    const char *path = arena_printf(ctx->arena, SUMMARY_PATTERN, member->spec.name);
+    bool saved = save_note(ctx, member, path, summary);
+    /* A conversation is given up only for a summary of it. */
+    if (!saved && agent_converses(member->spec.agent))
+        return;
+    member->upkeep.summarised |= saved;
+    renew(member);
+    count_compaction(ctx, member);
+}
+
+/* It happens without a note too: a conversation may be too full to write one. */
+static void relay(Context *ctx, Member *member, const char *note)
+{
+    const char *name = member->spec.name, *path = arena_printf(ctx->arena, RELAY_NOTE_PATTERN, name);
+    StateFile own;
+    if (scratchpad_read(ctx, path, &own) && own.revision > member->upkeep.relay_mark &&
+        name_equal(own.by, name))
+        note = own.content;
+    if (save_note(ctx, member, path, note))
+        member->upkeep.summarised = false;
+    else
+        session_notes_error(ctx, name, 0,
+                            "it wrote no relay note, so its successor starts from what there was");
+    member->relays++;
+    member_event(ctx, member, EVENT_MEMBER_RELAYED, member->upkeep.relay_due);
+    member->upkeep.relay_due = NULL;
+    member->upkeep.carried = member->upkeep.working_since = 0;
+    renew(member);
+    estimate(ctx, member);
+}
+
+void conversation_on_turn_end(Context *ctx, Member *member, const TurnEnd *end)
+{
+    if (end->upkeep == UPKEEP_SUMMARISED) {
+        summarise(ctx, member, end->end.result);
+    } else if (end->upkeep == UPKEEP_DROPPED) {
+        member->upkeep.relay_due = NULL;
+    } else if (!end->upkeep) {
+        note_work(ctx, member);
+        estimate(ctx, member);
+        consider_relay(ctx, member);
+    } else if (member->upkeep.relay_due) {
+        relay(ctx, member, end->end.result);
+    }
+}
+
+/* An agent that crashes when it is asked for a note would else use up its task's attempts. */
+void conversation_on_shim_lost(Context *ctx, Member *member, bool meant_to)
+{
+    if (member->upkeep.relay_due && !meant_to)
+        relay(ctx, member, NULL);
+    member->upkeep.relay_due = NULL;
+}
+
+static const char *why_not_relayable(G_GNUC_UNUSED Context *ctx, const Member *member)
+{
+    if (agent_is_shell(member->spec.agent))
+        return "it has no agent";
+    if (member->lifecycle != LIFE_RUNNING || member_is_leaving(member))
+        return "its agent is not running";
+    return member->upkeep.working_since || member->claim.task ? NULL : "its agent has had no turn yet";
+}
+
+static const char *why_not_compactable(Context *ctx, const Member *member)
+{
+    if (!ctx->team->spec.session && (member->cannot_compact || !agent_converses(member->spec.agent)))
+        return "outside a session, its kind of agent cannot be asked to";
+    return why_not_relayable(ctx, member);
+}
+
+static void ask_to_relay(Context *ctx, Member *member)
+{
+    ask_for_relay(ctx, member, "the lead asked for it");
+}
+
+static void ask_to_compact(G_GNUC_UNUSED Context *ctx, Member *member)
+{
+    member->compacts_asked++;
+}
+
+typedef struct {
+    const char *verb;
+    const char *(*why_not)(Context *ctx, const Member *member);
+    void (*ask)(Context *ctx, Member *member);
+} MemberAction;
+
+static bool ask_members(Context *ctx, MemberAction action, const char *name, MemberPage *asked,
+                        GError **error)
+{
+    const Member *named = name ? member_find(ctx, name, error) : NULL;
+    if (name && !named)
+        return false;
+    if (named && action.why_not(ctx, named))
+        return fail(error, ERROR_CONFLICT, "%s cannot %s: %s", named->spec.name, action.verb,
+                    action.why_not(ctx, named));
+    for (int64_t id = named ? named->id : 1; id <= (named ? named->id : ctx->team->members); id++) {
+        Member *member = member_get(ctx, id);
+        if (action.why_not(ctx, member))
+            continue;
+        action.ask(ctx, member);
+        member_changed(ctx, member);
+        *LIST_PUSH(ctx->arena, &asked->members) = *member;
+        asked->members.items[asked->members.len - 1].spec.prompt = NULL;
+    }
+    return asked->members.len ||
+           fail(error, ERROR_CONFLICT, "no running member has a conversation that it could %s", action.verb);
+}
+
+HANDLER(member_compact, MemberCompact, MemberPage)
+{
+    return ask_members(ctx, (MemberAction){"compact", why_not_compactable, ask_to_compact}, request->name,
+                       reply, error);
+}
+
+HANDLER(member_relay, MemberRelay, MemberPage)
+{
+    return ask_members(ctx, (MemberAction){"relay", why_not_relayable, ask_to_relay}, request->name, reply,
+                       error);
+}

@@ -1,0 +1,102 @@
+#include "broker/rules/tasks/followup.h"
+
+#include "broker/rules/mail/mail.h"
+#include "broker/rules/tasks/graph.h"
+#include "broker/rules/tasks/review.h"
+#include "broker/rules/tasks/task_add.h"
+
+bool followup_check(Context *ctx, const FollowUp *template, GError **error)
+{
+    if (!template)
+        return true;
+    if (template->when == TRIGGER_REQUEST && template->command)
+        return fail(error, ERROR_INVALID, "a follow-up that a worker asks for carries no command");
+    if (template->command && !*template->command)
+        return fail(error, ERROR_INVALID, "the follow-up's command is empty");
+    return task_check_assignee(ctx, template->assignee, template->command, error);
+}
+
+static const FollowUp *next_round(Context *ctx, const FollowUp *template)
+{
+    if (template->rounds <= 1)
+        return NULL;
+    FollowUp *next = ARENA_NEW(ctx->arena, FollowUp);
+    *next = *template;
+    next->rounds--;
+    return next;
+}
+
+static IntList without_completed(Context *ctx, IntList tasks)
+{
+    IntList left = {0};
+    LIST_EACH (id, tasks)
+        if (task_get(ctx, *id)->status != TASK_COMPLETED)
+            *LIST_PUSH(ctx->arena, &left) = *id;
+    return left;
+}
+
+Task *followup_attach(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error)
+{
+    /* Its follow-ups do not wait for each other. */
+    IntList all_waiters = graph_waiters(ctx, parent);
+    if (!task_add_derived(ctx, task, error))
+        return NULL;
+    Task *added = task_get(ctx, ctx->team->counts.tasks);
+    added->parent = parent->identity.id;
+    IntList waiters = without_completed(ctx, all_waiters);
+    if (!graph_check_edges(ctx, waiters, (IntList){&added->identity.id, 1, 1}, error))
+        return NULL;
+    LIST_EACH (waiter, waiters)
+        graph_link(ctx, *waiter, added, graph_edge(ctx, *waiter, added->parent));
+    graph_link(ctx, added->identity.id, parent, kind);
+    if (parent->holder)
+        graph_note_waiters(ctx, added->parent, &all_waiters);
+    return added;
+}
+
+bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error)
+{
+    const FollowUp *template = parent->spec.follow_up;
+    if (template->assignee || template->role) {
+        task.spec.assignee = template->assignee;
+        task.spec.role = template->role;
+    }
+    task.spec.follow_up = next_round(ctx, template);
+    task.spec.escalates = parent->spec.escalates && !task.spec.command;
+    Task *added = followup_attach(ctx, parent, task, kind, error);
+    /* Of a problem's follow-up the lead wrote all, so the worker may not edit or cancel it. */
+    if (added && template->when == TRIGGER_REQUEST)
+        added->creator = ctx->self->id;
+    return added && (!template->review || review_order(ctx, added, template->review, error));
+}
+
+static bool has_problem(const Task *task)
+{
+    int64_t code = task->end.exit_code.value;
+    return task->status == TASK_FAILED ||
+           (task->status == TASK_COMPLETED && (task->end.verdict == VERDICT_REQUEST_CHANGES ||
+                                               (task->spec.check && code && code != CHECK_SKIPPED)));
+}
+
+void followup_on_end(Context *ctx, const Task *task)
+{
+    const FollowUp *template = task->spec.follow_up;
+    if (!template || template->when != TRIGGER_PROBLEM || !has_problem(task))
+        return;
+    NewTask next = {.spec = {
+                        .subject = template->subject ? template->subject : task->spec.subject,
+                        .description = template->description,
+                        .command = template->command,
+                        .env = task->spec.env,
+                        .hosts = task->spec.hosts,
+                        .plan = task->spec.plan && !template->command,
+                    }};
+    /* The parent's end stands even if the team is full, or the member has since become another kind. */
+    GError *error = NULL;
+    if (followup_add(ctx, task, next, EDGE_AFTER_END, &error))
+        return;
+    const char *notice =
+        arena_printf(ctx->arena, "Task %" PRId64 " got no follow-up: %s", task->identity.id, error->message);
+    g_error_free(error);
+    mail_notify_lead(ctx, notice);
+}

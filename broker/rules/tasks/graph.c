@@ -1,0 +1,203 @@
+#include "broker/rules/tasks/graph.h"
+
+#include <stdlib.h>
+
+#include "broker/rules/tasks/task.h"
+
+enum {
+    /* It keeps a task's record small. With more, their new edges cost a follow-up more than finding them
+     * does. */
+    MAX_NOTED_WAITERS = 500,
+};
+
+static BlockerState blocker_state(const Task *blocker, EdgeKind kind)
+{
+    if (!task_has_ended(blocker))
+        return BLOCKER_OPEN;
+    /* What it let start could be just what sets the idle member going, and so frees the blocker. */
+    if (blocker->held_up)
+        return BLOCKER_FAILED;
+    bool succeeded = blocker->status == TASK_COMPLETED && !blocker->objects;
+    return kind == EDGE_AFTER_END || succeeded ? BLOCKER_MET : BLOCKER_FAILED;
+}
+
+Scan graph_blockers(Context *ctx, int64_t task)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_BLOCKERS, task));
+}
+
+Scan graph_dependents(Context *ctx, int64_t blocker)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker));
+}
+
+static void index_edge(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind, bool indexed_before)
+{
+    for (BlockerState old = BLOCKER_FAILED; indexed_before && old <= BLOCKER_MET; old++)
+        store_delete(ctx->store, TEAM_KEY(ctx, TABLE_BLOCKERS, task, old, blocker->identity.id));
+    store_put_number(ctx->store,
+                     TEAM_KEY(ctx, TABLE_BLOCKERS, task, blocker_state(blocker, kind), blocker->identity.id),
+                     0);
+    task_reconsider(ctx, task);
+}
+
+EdgeKind graph_edge(Context *ctx, int64_t task, int64_t blocker)
+{
+    return (EdgeKind)store_get_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker, task));
+}
+
+IntList graph_waiters(Context *ctx, const Task *blocker)
+{
+    if (blocker->knows_waiters)
+        return blocker->waiters;
+    IntList waiters = {0};
+    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, blocker->identity.id))
+        if (task_get(ctx, key_last_number(&scan.key))->parent != blocker->identity.id)
+            *LIST_PUSH(ctx->arena, &waiters) = key_last_number(&scan.key);
+    return waiters;
+}
+
+void graph_note_waiters(Context *ctx, int64_t blocker, const IntList *waiters)
+{
+    Task *task = task_get(ctx, blocker);
+    task->knows_waiters = waiters && waiters->len <= MAX_NOTED_WAITERS;
+    task->waiters = task->knows_waiters ? *waiters : (IntList){0};
+    record_changed(ctx, task);
+}
+
+void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
+{
+    EdgeKind old = graph_edge(ctx, task, blocker->identity.id);
+    /* Of two edges between the same tasks, the stricter holds. */
+    kind = kind == EDGE_AFTER_END && old != EDGE_AFTER ? EDGE_AFTER_END : EDGE_AFTER;
+    store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker->identity.id, task), kind);
+    index_edge(ctx, task, blocker, kind, old != EDGE_UNSET);
+    if (blocker->knows_waiters)
+        graph_note_waiters(ctx, blocker->identity.id, NULL);
+}
+
+/* A search along the edges in one direction, which can be taken one edge at a time. */
+typedef struct {
+    Scan (*edges_of)(Context *ctx, int64_t task);
+    GHashTable *origins; /* for each task reached, the one from which the search set out */
+    IntList reached;
+    size_t at; /* the task whose edges `scan` follows */
+    Scan scan;
+} Search;
+
+static int64_t origin_of(const Search *search, int64_t task)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(search->origins, GINT_TO_POINTER(task)));
+}
+
+static void reach(Context *ctx, Search *search, int64_t task, int64_t origin)
+{
+    if (origin_of(search, task))
+        return;
+    g_hash_table_insert(search->origins, GINT_TO_POINTER(task), GINT_TO_POINTER(origin));
+    *LIST_PUSH(ctx->arena, &search->reached) = task;
+}
+
+static Search search_begin(Context *ctx, IntList tasks, Scan (*edges_of)(Context *ctx, int64_t task))
+{
+    Search search = {edges_of, context_new_set(ctx), .scan = edges_of(ctx, tasks.items[0])};
+    LIST_EACH (task, tasks)
+        reach(ctx, &search, *task, *task);
+    return search;
+}
+
+/* The task at the end of the next edge; 0 if there is none. */
+static int64_t search_next(Context *ctx, Search *search)
+{
+    while (!scan_next(ctx->store, &search->scan)) {
+        if (++search->at == search->reached.len)
+            return 0;
+        search->scan = search->edges_of(ctx, search->reached.items[search->at]);
+    }
+    int64_t task = key_last_number(&search->scan.key);
+    reach(ctx, search, task, origin_of(search, search->reached.items[search->at]));
+    return task;
+}
+
+/* The two take turns, so the smaller side of the graph decides how long it takes. 0 if they do not meet. */
+static int64_t find_meeting(Context *ctx, Search sides[2])
+{
+    LIST_EACH (task, sides[0].reached)
+        if (origin_of(&sides[1], *task))
+            return *task;
+    for (int turn = 0;; turn = !turn) {
+        int64_t task = search_next(ctx, &sides[turn]);
+        if (!task || origin_of(&sides[!turn], task))
+            return task;
+    }
+}
+
+bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **error)
+{
+    if (!tasks.len || !blockers.len)
+        return true;
+    Search sides[] = {search_begin(ctx, tasks, graph_dependents),
+                      search_begin(ctx, blockers, graph_blockers)};
+    int64_t met = find_meeting(ctx, sides);
+    return !met || fail(error, ERROR_CONFLICT,
+                        "task %" PRId64 " cannot wait for task %" PRId64 ": that would be a cycle",
+                        origin_of(&sides[0], met), origin_of(&sides[1], met));
+}
+
+/* Takes away, again and again, the tasks that nothing waits for. What is left is in a cycle or before one. */
+bool graph_check_batch(Context *ctx, NewTaskList tasks, GError **error)
+{
+    size_t *waiters = arena_alloc(ctx->arena, tasks.len * sizeof *waiters);
+    LIST_EACH (task, tasks) {
+        LIST_EACH (edge, task->blockers) {
+            if (!edge->task && (size_t)edge->index >= tasks.len)
+                return fail(error, ERROR_INVALID, "a task waits for one that is not in the request");
+            if (!edge->task)
+                waiters[edge->index]++;
+        }
+    }
+    IntList gone = {0};
+    for (size_t i = 0; i < tasks.len; i++)
+        if (!waiters[i])
+            *LIST_PUSH(ctx->arena, &gone) = (int64_t)i;
+    for (size_t i = 0; i < gone.len; i++)
+        LIST_EACH (edge, tasks.items[gone.items[i]].blockers)
+            if (!edge->task && !--waiters[edge->index])
+                *LIST_PUSH(ctx->arena, &gone) = edge->index;
+    return gone.len == tasks.len || fail(error, ERROR_INVALID, "the tasks wait for each other in a cycle");
+}
+
+void graph_propagate(Context *ctx, const Task *blocker)
+{
+    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, blocker->identity.id))
+        index_edge(ctx, key_last_number(&scan.key), blocker, (EdgeKind)store_get_number(ctx->store, scan.key),
+                   true);
+}
+
+BlockerState graph_worst_blocker(Context *ctx, int64_t task, int64_t *blocker)
+{
+    Scan scan = graph_blockers(ctx, task);
+    if (!scan_next(ctx->store, &scan))
+        return BLOCKER_MET;
+    *blocker = key_last_number(&scan.key);
+    return (BlockerState)key_number(&scan.key, 1);
+}
+
+static int compare_ids(const void *first, const void *second)
+{
+    int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
+    return (a > b) - (a < b);
+}
+
+IntList graph_unmet_blockers(Context *ctx, int64_t task)
+{
+    IntList ids = {0};
+    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task)) {
+        if (key_number(&scan.key, 1) == BLOCKER_MET)
+            break;
+        *LIST_PUSH(ctx->arena, &ids) = key_last_number(&scan.key);
+    }
+    if (ids.len)
+        qsort(ids.items, ids.len, sizeof *ids.items, compare_ids);
+    return ids;
+}

@@ -1,0 +1,190 @@
+#include "broker/rules/tasks/lane.h"
+
+#include "broker/rules/members/candidates.h"
+#include "broker/rules/members/placement.h"
+#include "broker/rules/tasks/queue.h"
+#include "broker/rules/tasks/task.h"
+#include "schemas/levels.h"
+
+enum {
+    MAX_OFFERS = 32,
+};
+
+static const char *join_lines(Context *ctx, TextList texts)
+{
+    g_autoptr(GString) joined = g_string_new(NULL);
+    LIST_EACH (text, texts)
+        g_string_append_printf(joined, "%s\n", *text);
+    return arena_text(ctx->arena, joined->str);
+}
+
+Lane lane_of(Context *ctx, const Task *task)
+{
+    Lane lane = {
+        .assignee = task->assignee_id,
+        .shell = task->spec.command != NULL,
+        .check = task->spec.check != NULL,
+        .role = task->assignee_id ? NULL : task->spec.role,
+        .hosts = task->spec.hosts,
+        .level = task->level,
+        .need = task_need(&task->spec).what,
+    };
+    lane.hash = lane.shell + 2 * lane.check + 4 * lane.level;
+    if (lane.role || lane.hosts.len)
+        lane.hash = text_hash(arena_printf(ctx->arena, "%" PRId64 " %s\n%s", lane.hash,
+                                           lane.role ? context_fold(ctx, lane.role) : "",
+                                           join_lines(ctx, lane.hosts)));
+    return lane;
+}
+
+static bool is_for(const Lane *lane, const Member *member)
+{
+    if (member->spec.leads || lane->shell != (agent_is_shell(member->spec.agent)))
+        return false;
+    if (lane->assignee)
+        return lane->assignee == member->id;
+    return !member->spec.on_call && member_has_role(member, lane->role);
+}
+
+bool lane_fits(Context *ctx, const Lane *lane, const Member *member)
+{
+    return is_for(lane, member) &&
+           (!member->host_id || host_suits(ctx, host_get(ctx, member->host_id), lane));
+}
+
+Scan lanes_of_assignee(Context *ctx, int64_t assignee)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_LANES, assignee));
+}
+
+Scan lanes_all(Context *ctx)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_LANES));
+}
+
+static Key lane_key(Context *ctx, const Lane *lane)
+{
+    return TEAM_KEY(ctx, TABLE_LANES, lane->assignee, lane->hash);
+}
+
+/* NULL if this member, which fits, can take tasks now or later. */
+static const char *why_unable(Context *ctx, const Member *member, const Lane *lane)
+{
+    const char *name = member->spec.name, *reason = NULL;
+    if (member->lifecycle == LIFE_FAILED)
+        return arena_printf(ctx->arena, "%s has failed, and stays down until it is spawned again: %s", name,
+                            member->reason);
+    if (member->lifecycle == LIFE_STOPPED && member->reason)
+        return arena_printf(ctx->arena, "%s has stopped: %s", name, member->reason);
+    if (member->lifecycle == LIFE_STOPPED)
+        return arena_printf(ctx->arena, "%s has stopped; spawn it again, or give the task to another", name);
+    /* Until its token expires, the user may yet start it. */
+    if (member->spec.manual && !member->host_id)
+        return NULL;
+    return hosts_for(ctx, member, lane, &reason).len ? NULL : reason;
+}
+
+static const char *why_stuck(Context *ctx, const Lane *lane)
+{
+    const char *kind = lane->shell ? "a shell member, as it has a command" : "an agent, as it has no command";
+    if (lane->assignee) {
+        const Member *owner = member_get(ctx, lane->assignee);
+        return is_for(lane, owner) ? why_unable(ctx, owner, lane)
+                                   : arena_printf(ctx->arena, "its owner, %s, cannot take it: it needs %s",
+                                                  owner->spec.name, kind);
+    }
+    const char *reason = NULL;
+    Candidates walk = candidates_begin(ctx, lane, ROSTER_UNSET);
+    for (const Member *member; (member = candidates_next(ctx, &walk));)
+        if (is_for(lane, member) && !(reason = why_unable(ctx, member, lane)))
+            return NULL;
+    if (reason)
+        return reason;
+    if (lane->role)
+        return arena_printf(ctx->arena, "no member fits: it needs the role %s, and %s", lane->role, kind);
+    return arena_printf(ctx->arena, "no member fits: it needs %s", kind);
+}
+
+static bool is_same(const Lane *first, const Lane *second)
+{
+    return first->assignee == second->assignee && first->hash == second->hash;
+}
+
+static void offer(Context *ctx, const Lane *lane)
+{
+    LaneList *offered = &ctx->pending.offered;
+    LIST_EACH (other, *offered)
+        if (is_same(other, lane))
+            return;
+    if (offered->len < MAX_OFFERS)
+        *LIST_PUSH(ctx->arena, offered) = *lane;
+    else
+        ctx->pending.reconsider = true;
+}
+
+void lanes_offer_unserved(Context *ctx, const Member *member)
+{
+    Lane served =
+        member->claim.task ? lane_of(ctx, task_get(ctx, member->claim.task)) : (Lane){.assignee = member->id};
+    SCAN_EACH (scan, ctx->store, lanes_of_assignee(ctx, ANYONE)) {
+        Lane lane;
+        record_read(ctx, scan.key, &LANE_TYPE, &lane);
+        if (!is_same(&lane, &served) && lane_fits(ctx, &lane, member))
+            offer(ctx, &lane);
+    }
+}
+
+const char *lane_join(Context *ctx, Task *task)
+{
+    Lane lane = lane_of(ctx, task), stored;
+    Key key = lane_key(ctx, &lane);
+    if (store_get(ctx->store, key, &LANE_TYPE, &stored, ctx->arena)) {
+        lane = stored;
+    } else {
+        lane.stuck = ctx->team->state == TEAM_RUNNING ? why_stuck(ctx, &lane) : NULL;
+        store_put(ctx->store, key, &LANE_TYPE, &lane);
+    }
+    if (!task->queued)
+        queue_add(ctx, &lane, task);
+    offer(ctx, &lane);
+    return lane.stuck;
+}
+
+void lane_leave(Context *ctx, Task *task)
+{
+    if (!task->queued)
+        return;
+    Lane lane = lane_of(ctx, task);
+    queue_remove(ctx, &lane, task);
+    if (!store_has_any(ctx->store, queue_scan(ctx, &lane, false).prefix))
+        store_delete(ctx->store, lane_key(ctx, &lane));
+}
+
+/* While a team stops, its members go; that does not make the tasks that are left stuck. */
+void lanes_review(Context *ctx)
+{
+    if (!ctx->pending.review_lanes || ctx->team->state != TEAM_RUNNING)
+        return;
+    ctx->pending.review_lanes = false;
+    ctx->pending.reconsider = true;
+    SCAN_EACH (scan, ctx->store, lanes_all(ctx)) {
+        Lane lane;
+        record_read(ctx, scan.key, &LANE_TYPE, &lane);
+        const char *stuck = why_stuck(ctx, &lane);
+        if (g_strcmp0(stuck, lane.stuck) == 0)
+            continue;
+        lane.stuck = stuck;
+        store_put(ctx->store, scan.key, &LANE_TYPE, &lane);
+        SCAN_EACH (queue, ctx->store, queue_scan(ctx, &lane, false))
+            task_reconsider(ctx, key_last_number(&queue.key));
+    }
+}
+
+void lanes_reconsider_locking_tasks(Context *ctx)
+{
+    SCAN_EACH (scan, ctx->store, lanes_all(ctx)) {
+        Lane lane = {.assignee = key_number(&scan.key, 0), .hash = key_number(&scan.key, 1)};
+        SCAN_EACH (queue, ctx->store, queue_scan(ctx, &lane, true))
+            task_reconsider(ctx, key_last_number(&queue.key));
+    }
+}

@@ -1,0 +1,172 @@
+#include "broker/rules/tasks/review.h"
+
+#include "base/text.h"
+#include "broker/rules/mail/approval.h"
+#include "broker/rules/tasks/followup.h"
+#include "broker/rules/tasks/graph.h"
+#include "broker/rules/tasks/plan.h"
+#include "broker/rules/tasks/task_add.h"
+#include "schemas/duties.h"
+#include "schemas/names.h"
+
+enum {
+    /* After so many of a task's plans, the lead decides. */
+    MAX_JUDGED_PLANS = 3,
+    WORDS_BYTES = 65536,
+};
+
+static const char *subject_line(Context *ctx, const char *lead_in, const char *subject)
+{
+    return arena_take(ctx->arena,
+                      text_clip(arena_printf(ctx->arena, "%s: %s", lead_in, subject), LIMIT_LINE_BYTES));
+}
+
+static const char *review_text(Context *ctx, const Task *review)
+{
+    g_autoptr(GString) words = g_string_new(review->end.result);
+    LIST_EACH (finding, review->end.findings)
+        g_string_append_printf(words, "\n- %s%s%s: %s", enum_name(&RANK_TYPE, finding->severity),
+                               finding->file ? ", " : "", finding->file ? finding->file : "", finding->text);
+    return g_strstrip(arena_take(ctx->arena, text_clip(words->str, WORDS_BYTES)));
+}
+
+/* The review that began its rounds. */
+static const Task *first_round(Context *ctx, const Task *review)
+{
+    while (review->parent && task_get(ctx, review->parent)->parent &&
+           task_get(ctx, task_get(ctx, review->parent)->parent)->spec.review)
+        review = task_get(ctx, task_get(ctx, review->parent)->parent);
+    return review;
+}
+
+static bool add_round(Context *ctx, const Task *review)
+{
+    ReviewTerms *terms = (void *)arena_copy(ctx->arena, review->spec.review, sizeof *terms);
+    const Task *first = first_round(ctx, review);
+    const Member *author =
+        terms->fixer || terms->fixer_role ? NULL : ctx->hooks->find_author(ctx, review->sources);
+    NewTask fix = {.spec = {
+                       .subject = subject_line(ctx, "Make the changes", first->spec.subject),
+                       .description = terms->fix,
+                       .assignee = author ? author->spec.name : terms->fixer,
+                       .role = terms->fixer_role,
+                       .paths = first->parent ? task_get(ctx, first->parent)->spec.paths : (TextList){0},
+                       .escalates = review->spec.escalates,
+                   }};
+    NewTask again = {.spec = review->spec};
+    terms->rounds--;
+    again.spec.key = NULL;
+    again.spec.optional = false;
+    again.spec.subject = subject_line(ctx, "Once more", first->spec.subject);
+    again.spec.review = terms;
+    *LIST_PUSH(ctx->arena, &again.blockers) = (Edge){.task = review->identity.id};
+    const Task *fixing =
+        fix.spec.assignee || fix.spec.role ? followup_attach(ctx, review, fix, EDGE_AFTER, NULL) : NULL;
+    return fixing && followup_attach(ctx, fixing, again, EDGE_AFTER, NULL);
+}
+
+static bool ask_lead(Context *ctx, const Task *review, GError **error)
+{
+    const char *verdict = review->end.verdict ? enum_name(&VERDICT_TYPE, review->end.verdict) : "no verdict";
+    const char *words = review_text(ctx, review);
+    NewTask decision = {.spec = {.subject = subject_line(ctx, "Decide after the review",
+                                                         first_round(ctx, review)->spec.subject),
+                                 .description = arena_printf(
+                                     ctx->arena, "The review in task %" PRId64 " did not approve (%s).%s%s",
+                                     review->identity.id, verdict, *words ? "\n\n" : "", words),
+                                 .duty = DUTY_DECISION}};
+    return followup_attach(ctx, review, decision, EDGE_AFTER_END, error) != NULL;
+}
+
+static void judge(Context *ctx, const Task *task)
+{
+    Approval *plan = approval_get(ctx, task->judged);
+    bool approves = task->end.verdict == VERDICT_APPROVE;
+    if (plan->state != APPROVAL_OPEN || (!approves && task->end.verdict != VERDICT_REQUEST_CHANGES))
+        return;
+    plan->feedback = arena_printf(ctx->arena, "%s decided: %s", task->owner ? task->owner : LEAD_NAME,
+                                  review_text(ctx, task));
+    approval_set_state(ctx, plan, approves ? APPROVAL_APPROVED : APPROVAL_REJECTED);
+    plan_decide(ctx, plan);
+}
+
+void review_object(Context *ctx, Task *task)
+{
+    ctx->team->alarms += !task->objects;
+    task->objects = true;
+    graph_propagate(ctx, task);
+}
+
+void review_conclude(Context *ctx, Task *task)
+{
+    static const ReviewTerms HALTS = {.halts = true};
+    const ReviewTerms *terms = task->spec.review;
+    if (task->judged)
+        judge(ctx, task);
+    /* Nothing is merged past an objection, even one that nobody asked for. */
+    if (!terms && task->end.verdict && ctx->team->has_code && !task->judged && !task->spec.follow_up)
+        terms = &HALTS;
+    if (!terms || task->end.verdict == VERDICT_APPROVE)
+        return;
+    bool has_round = task->end.verdict == VERDICT_REQUEST_CHANGES && terms->rounds;
+    if (!terms->halts && ((has_round && add_round(ctx, task)) || ask_lead(ctx, task, NULL)))
+        return;
+    review_object(ctx, task);
+}
+
+bool review_refer_objection(Context *ctx, const Task *task, GError **error)
+{
+    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, task->identity.id)) {
+        const Task *next = task_get(ctx, key_last_number(&scan.key));
+        if (next->parent == task->identity.id && next->spec.duty == DUTY_DECISION)
+            return true;
+    }
+    return ask_lead(ctx, task, error);
+}
+
+const Task *review_guard_of(Context *ctx, const Task *task)
+{
+    GHashTable *seen = context_new_set(ctx);
+    IntList reached = {0};
+    *LIST_PUSH(ctx->arena, &reached) = task->identity.id;
+    for (size_t i = 0; i < reached.len; i++) {
+        IntList unmet = graph_unmet_blockers(ctx, reached.items[i]);
+        LIST_EACH (id, unmet) {
+            const Task *obstacle = task_get(ctx, *id);
+            if (obstacle->spec.review || obstacle->objects || task_is_question(&obstacle->spec))
+                return obstacle;
+            if (g_hash_table_add(seen, GINT_TO_POINTER(*id)))
+                *LIST_PUSH(ctx->arena, &reached) = *id;
+        }
+    }
+    return NULL;
+}
+
+bool review_order(Context *ctx, const Task *work, const ReviewOrder *order, GError **error)
+{
+    NewTask review = {.spec = {.subject = subject_line(ctx, "Review", work->spec.subject),
+                               .description = order->description,
+                               .assignee = order->assignee,
+                               .role = order->role,
+                               .review = order->terms,
+                               .escalates = work->spec.escalates}};
+    return followup_attach(ctx, work, review, EDGE_AFTER, error) != NULL;
+}
+
+void review_plan(Context *ctx, const Approval *plan)
+{
+    const char *name = ctx->team->spec.plan_judge;
+    const Member *member = name ? member_find(ctx, name, NULL) : NULL;
+    if (!member || member->id == plan->member || member_has_ended(member) ||
+        plan->revision.value > MAX_JUDGED_PLANS)
+        return;
+    const Task *planned = task_get(ctx, plan->task);
+    const char *lead_in = arena_printf(ctx->arena, "Judge the plan for task %" PRId64, plan->task);
+    NewTask task = {.spec = {.subject = subject_line(ctx, lead_in, planned->spec.subject),
+                             .description = plan->text,
+                             .assignee = member->spec.name,
+                             .duty = DUTY_JUDGE,
+                             .discards = true}};
+    if (task_add_derived(ctx, task, NULL))
+        task_get(ctx, ctx->team->counts.tasks)->judged = plan->id;
+}

@@ -1,0 +1,249 @@
+#include "broker/rules/tasks/task.h"
+
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/core/scratchpad.h"
+#include "broker/rules/members/placement.h"
+#include "broker/rules/tasks/claim.h"
+#include "broker/rules/tasks/followup.h"
+#include "broker/rules/tasks/graph.h"
+#include "broker/rules/tasks/lane.h"
+#include "broker/rules/tasks/lock.h"
+#include "broker/rules/tasks/plan.h"
+#include "broker/rules/tasks/question.h"
+#include "broker/rules/tasks/review.h"
+#include "schemas/duties.h"
+#include "schemas/names.h"
+
+Task *task_find(Context *ctx, int64_t id, GError **error)
+{
+    Task *task = id >= 1 && id <= ctx->team->counts.tasks ? task_get(ctx, id) : NULL;
+    if (task && task_is_visible(ctx, task))
+        return task;
+    if (task)
+        error_set(error, ERROR_FORBIDDEN, "task %" PRId64 " is for another host", id);
+    else
+        error_set(error, ERROR_NOT_FOUND, "team %s has no task %" PRId64, ctx->team->spec.name, id);
+    return NULL;
+}
+
+Task task_view(Context *ctx, const Task *task)
+{
+    Task view = *task;
+    view.blocked_by = graph_unmet_blockers(ctx, task->identity.id);
+    return view;
+}
+
+Scan tasks_with_status(Context *ctx, TaskStatus status)
+{
+    return scan_all(TEAM_KEY(ctx, TABLE_STATUSES, status));
+}
+
+static int64_t *counter_of(TaskCounts *counts, TaskStatus status)
+{
+    int64_t *counters[] = {
+        [TASK_PENDING] = &counts->pending,     [TASK_IN_PROGRESS] = &counts->in_progress,
+        [TASK_COMPLETED] = &counts->completed, [TASK_FAILED] = &counts->failed,
+        [TASK_CANCELLED] = &counts->cancelled, [TASK_DEFERRED] = &counts->deferred,
+    };
+    return counters[status];
+}
+
+void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind event, const char *text)
+{
+    Team *team = ctx->team;
+    int64_t id = task->identity.id;
+    bool had_ended = task->status && task_has_ended(task);
+    lane_leave(ctx, task);
+    question_withdraw(ctx, task);
+    if (task->status) {
+        --*counter_of(&team->counts, task->status);
+        store_delete(ctx->store, TEAM_KEY(ctx, TABLE_STATUSES, task->status, id));
+        team->task_changes++;
+    }
+    team->counts.stuck -= task->stuck != NULL;
+    task->stuck = NULL;
+    task->held_up = false;
+    task->status = status;
+    ++*counter_of(&team->counts, status);
+    store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_STATUSES, status, id), 0);
+    record_changed(ctx, task);
+    event_add(ctx, (Event){.type = event, .task = id, .member = task->owner, .text = text});
+
+    if (had_ended || task_has_ended(task))
+        graph_propagate(ctx, task);
+    if (status == TASK_PENDING)
+        task_reconsider(ctx, id);
+}
+
+/* What its worker has written there itself stands. */
+static void save_result(Context *ctx, const Task *task)
+{
+    StateFile file;
+    const char *by = task->owner ? task->owner : LEAD_NAME;
+    if (!task->spec.saves || (scratchpad_read(ctx, task->spec.saves, &file) && name_equal(file.by, by) &&
+                              file.updated_at >= task->started_at))
+        return;
+    scratchpad_write(ctx, task->spec.saves, task->end.result, by, NULL);
+}
+
+void task_end(Context *ctx, Task *task, TaskStatus status)
+{
+    static const EventKind EVENTS[] = {
+        [TASK_COMPLETED] = EVENT_TASK_COMPLETED,
+        [TASK_FAILED] = EVENT_TASK_FAILED,
+        [TASK_CANCELLED] = EVENT_TASK_CANCELLED,
+        [TASK_DEFERRED] = EVENT_TASK_DEFERRED,
+    };
+    ctx->hooks->task_ending(ctx, task, status);
+    claim_release(ctx, task);
+    plan_withdraw(ctx, task);
+    task->ended_at = ctx->command->now;
+    bool explained = status == TASK_FAILED && task->end.error;
+    task_set_status(ctx, task, status, EVENTS[status], explained ? task->end.error : task->spec.subject);
+    ctx->hooks->task_ended_or_stuck(ctx, task);
+    followup_on_end(ctx, task);
+    if (status != TASK_COMPLETED)
+        return;
+    save_result(ctx, task);
+    ctx->hooks->task_completed(ctx, task);
+    review_conclude(ctx, task);
+}
+
+void task_requeue(Context *ctx, Task *task, const char *why)
+{
+    if (ctx->team->state == TEAM_STOPPING) {
+        task_end(ctx, task, TASK_DEFERRED);
+        return;
+    }
+    claim_release(ctx, task);
+    task->end = (TaskResult){0};
+    task->ended_at = task->vetoes = 0;
+    task_set_status(ctx, task, TASK_PENDING, EVENT_TASK_REQUEUED, why);
+    task->owner = task->spec.assignee;
+}
+
+void task_reopen(Context *ctx, Task *task)
+{
+    task->feedback = task->status == TASK_FAILED && task->end.error
+                         ? arena_printf(ctx->arena, "The last attempt failed: %s", task->end.error)
+                         : NULL;
+    task->losses = task->failures = task->conflicts = 0;
+    task->swept = false;
+    task_requeue(ctx, task, "the lead reopened it");
+}
+
+void task_reconsider(Context *ctx, int64_t id)
+{
+    *LIST_PUSH(ctx->arena, &ctx->pending.tasks) = id;
+}
+
+static void set_stuck(Context *ctx, Task *task, const char *reason, bool held_up)
+{
+    if (g_strcmp0(task->stuck, reason) == 0 && task->held_up == held_up)
+        return;
+    int change = (reason != NULL) - (task->stuck != NULL);
+    ctx->team->counts.stuck += change;
+    bool matters_to_others = change || task->held_up != held_up;
+    task->stuck = reason;
+    task->held_up = held_up;
+    ctx->hooks->task_ended_or_stuck(ctx, task);
+    record_changed(ctx, task);
+    event_add(ctx, (Event){.type = reason ? EVENT_TASK_STUCK : EVENT_TASK_UPDATED,
+                           .task = task->identity.id,
+                           .text = reason ? reason : "it is no longer stuck"});
+    if (matters_to_others)
+        graph_propagate(ctx, task);
+}
+
+static const char *describe_blocker(Context *ctx, int64_t blocker)
+{
+    static const char *const ENDINGS[] = {
+        [TASK_PENDING] = "is stuck",      [TASK_COMPLETED] = "is a review that did not approve",
+        [TASK_FAILED] = "failed",         [TASK_CANCELLED] = "was cancelled",
+        [TASK_DEFERRED] = "was deferred",
+    };
+    return arena_printf(ctx->arena, "it waits for task %" PRId64 ", which %s", blocker,
+                        ENDINGS[task_get(ctx, blocker)->status]);
+}
+
+static void evaluate(Context *ctx, Task *task)
+{
+    /* Else a blocker that the stop defers would make it stuck, and the run a failure. */
+    if (ctx->team->state == TEAM_STOPPING && !task->stuck) {
+        task_end(ctx, task, TASK_DEFERRED);
+        return;
+    }
+    int64_t blocker = 0;
+    BlockerState state = graph_worst_blocker(ctx, task->identity.id, &blocker);
+    if (state != BLOCKER_MET) {
+        lane_leave(ctx, task);
+        if (task_is_question(&task->spec))
+            question_withdraw(ctx, task);
+        bool barred = state == BLOCKER_FAILED;
+        set_stuck(ctx, task, barred ? describe_blocker(ctx, blocker) : NULL,
+                  barred && task_get(ctx, blocker)->held_up);
+        return;
+    }
+    if (question_holds(ctx, task)) {
+        set_stuck(ctx, task, NULL, false);
+        return;
+    }
+    bool unblocked = blocker && !task->queued;
+    const char *reason = lane_join(ctx, task);
+    const char *behind_idle_lock = reason ? NULL : idle_locks_why_stuck(ctx, task);
+    set_stuck(ctx, task, reason ? reason : behind_idle_lock, behind_idle_lock != NULL);
+    if (unblocked && !task->stuck)
+        event_add(ctx,
+                  (Event){.type = EVENT_TASK_READY, .task = task->identity.id, .text = task->spec.subject});
+}
+
+void tasks_evaluate(Context *ctx)
+{
+    /* It grows meanwhile. */
+    IntList *waiting = &ctx->pending.tasks;
+    for (size_t i = 0; i < waiting->len; i++) {
+        Task *task = task_get(ctx, waiting->items[i]);
+        if (task->status == TASK_PENDING)
+            evaluate(ctx, task);
+    }
+    waiting->len = 0;
+}
+
+HANDLER(task_get, TaskGet, Task)
+{
+    const Task *task = task_find(ctx, request->task, error);
+    if (task)
+        *reply = task_view(ctx, task);
+    return task != NULL;
+}
+
+HANDLER(list_tasks, ListTasks, TaskPage)
+{
+    Page page = {.credit = request->count};
+    Key prefix =
+        request->status ? tasks_with_status(ctx, request->status).prefix : TEAM_KEY(ctx, TABLE_TASKS);
+    int64_t last = 0;
+    SCAN_EACH (scan, ctx->store, scan_after(prefix, key_with_number(prefix, request->after))) {
+        if (page_is_full(&page)) {
+            reply->cursor = last;
+            break;
+        }
+        last = key_last_number(&scan.key);
+        if (!task_is_visible(ctx, task_get(ctx, last)))
+            continue;
+        Task *task = LIST_PUSH(ctx->arena, &reply->tasks);
+        *task = task_view(ctx, task_get(ctx, last));
+        if (request->edges)
+            SCAN_EACH (edge, ctx->store, graph_blockers(ctx, last))
+                *LIST_PUSH(ctx->arena, &task->blockers) = key_last_number(&edge.key);
+        /* What was read counts, not what is sent, so that a page is quick either way. */
+        page_add(&page, &TASK_TYPE, task);
+        task->spec.env = (PairList){0};
+        task->spec.follow_up = NULL;
+        task->barred = (PairList){0};
+        task->feedback = NULL;
+        if (request->brief)
+            task->spec.description = task->spec.command = task->spec.metadata = task->end.result = NULL;
+    }
+    return true;
+}

@@ -1,0 +1,218 @@
+#include "broker/rules/tasks/task_add.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/core/identity.h"
+#include "broker/rules/core/scratchpad.h"
+#include "broker/rules/members/placement.h"
+#include "broker/rules/tasks/followup.h"
+#include "broker/rules/tasks/graph.h"
+#include "broker/rules/tasks/lane.h"
+#include "broker/rules/tasks/lock.h"
+#include "broker/rules/tasks/task.h"
+#include "schemas/levels.h"
+
+enum {
+    AGENT_ATTEMPTS = 3,
+    /* Fencing cannot undo what a command did to the world. */
+    COMMAND_ATTEMPTS = 1,
+};
+
+bool task_check_assignee(Context *ctx, const char *name, const char *command, GError **error)
+{
+    if (text_is_empty(name))
+        return true;
+    const Member *member = member_find(ctx, name, error);
+    if (!member || (agent_is_shell(member->spec.agent)) == (command != NULL))
+        return member != NULL;
+    return fail(error, ERROR_INVALID,
+                command ? "%s is an agent; only a shell member takes a task with a command"
+                        : "%s is a shell member, which takes only tasks with a command",
+                member->spec.name);
+}
+
+bool task_assign(Context *ctx, Task *task, const char *name, GError **error)
+{
+    if (!task_check_assignee(ctx, name, task->spec.command, error))
+        return false;
+    const Member *member = text_is_empty(name) ? NULL : member_find(ctx, name, NULL);
+    lane_leave(ctx, task);
+    task->assignee_id = member ? member->id : ANYONE;
+    task->owner = task->spec.assignee = member ? member->spec.name : NULL;
+    /* So that a check that never runs is still reported under its host. */
+    if (member && task->spec.check)
+        task->host = host_name_for(ctx, member);
+    record_changed(ctx, task);
+    return true;
+}
+
+static bool check_spec(Context *ctx, const TaskSpec *spec, GError **error)
+{
+    TextList paths = spec->paths;
+    if (!spec->subject[strspn(spec->subject, " \t\r\n")])
+        return fail(error, ERROR_INVALID, "the subject is empty");
+    if (spec->command && !*spec->command)
+        return fail(error, ERROR_INVALID, "the command is empty");
+    if (spec->command && spec->plan)
+        return fail(error, ERROR_INVALID, "a task with a command has no plan to approve");
+    return globs_normalise(ctx, &paths, error) &&
+           (!spec->saves || scratchpad_check_path(spec->saves, error)) &&
+           task_check_assignee(ctx, spec->assignee, spec->command, error) &&
+           followup_check(ctx, spec->follow_up, error);
+}
+
+static bool check_all(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, GError **error)
+{
+    if (ctx->team->counts.tasks + (int64_t)tasks.len > LIMIT_TEAM_TASKS)
+        return fail(error, ERROR_LIMIT, "a team is limited to %d tasks", (int)LIMIT_TEAM_TASKS);
+    if (!graph_check_batch(ctx, tasks, error))
+        return false;
+    LIST_EACH (task, tasks) {
+        const TaskSpec *spec = &task->spec;
+        LIST_EACH (edge, task->blockers)
+            if (edge->task && !task_find(ctx, edge->task, error))
+                return false;
+        if (check_spec(ctx, spec, error) && (hosts_are_inherited || hosts_check(ctx, spec->hosts, error)))
+            continue;
+        if (tasks.len > 1)
+            g_prefix_error(error, "task '%.80s': ", spec->key ? spec->key : spec->subject);
+        return false;
+    }
+    return true;
+}
+
+static void add_one(Context *ctx, const TaskSpec *spec)
+{
+    int64_t id = ++ctx->team->counts.tasks;
+    Task *task = record_ensure(ctx, TEAM_KEY(ctx, TABLE_TASKS, id), &TASK_TYPE);
+    *task = (Task){
+        .identity.id = id,
+        .spec = *spec,
+        .level = task_need(spec).level,
+        .created_at = ctx->command->now,
+    };
+    if (!spec->max_attempts)
+        task->spec.max_attempts = spec->command ? COMMAND_ATTEMPTS : AGENT_ATTEMPTS;
+    globs_normalise(ctx, &task->spec.paths, NULL);
+    task_assign(ctx, task, spec->assignee, NULL);
+    task_set_status(ctx, task, TASK_PENDING, EVENT_TASK_CREATED, spec->subject);
+}
+
+static bool add_all(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, GError **error)
+{
+    int64_t first = ctx->team->counts.tasks + 1;
+    if (!check_all(ctx, tasks, hosts_are_inherited, error))
+        return false;
+    LIST_EACH (task, tasks)
+        add_one(ctx, &task->spec);
+    for (size_t i = 0; i < tasks.len; i++)
+        LIST_EACH (edge, tasks.items[i].blockers)
+            graph_link(ctx, first + (int64_t)i, task_get(ctx, edge->task ? edge->task : first + edge->index),
+                       edge->kind);
+    return true;
+}
+
+static bool ships_code(const Context *ctx)
+{
+    return ctx->team->spec.one_run && ctx->team->has_code;
+}
+
+/* The user has asked for the work so far, perhaps in a branch of their own. */
+static bool check_not_merging(const Context *ctx, GError **error)
+{
+    return !ships_code(ctx) || !ctx->team->merging_after ||
+           fail(error, ERROR_CONFLICT,
+                "team %s is open only for a merge; once that has ended, `lead resume TEXT` adds a task",
+                ctx->team->spec.name);
+}
+
+bool tasks_add(Context *ctx, NewTaskList tasks, GError **error)
+{
+    int64_t first = ctx->team->counts.tasks + 1;
+    if (!check_not_merging(ctx, error) || !add_all(ctx, tasks, false, error))
+        return false;
+    for (int64_t id = first; first > 1 && id <= ctx->team->counts.tasks; id++)
+        task_get(ctx, id)->unplanned = ships_code(ctx);
+    return true;
+}
+
+bool task_add_derived(Context *ctx, NewTask task, GError **error)
+{
+    return add_all(ctx, (NewTaskList){&task, 1, 1}, true, error);
+}
+
+/* Those who judge work do not order more: it would count neither in their verdict nor in its rounds. */
+static bool check_may_add(const Context *ctx, const Task *held, GError **error)
+{
+    if (!held || !ships_code(ctx))
+        return check_not_merging(ctx, error);
+    if (held->spec.review || held->judged)
+        return fail(error, ERROR_FORBIDDEN,
+                    "task %" PRId64 " is a review, which creates no tasks; to have something changed, call "
+                    "TaskUpdate with the verdict `request_changes` and your findings",
+                    held->identity.id);
+    return !held->spec.discards ||
+           fail(error, ERROR_FORBIDDEN,
+                "task %" PRId64
+                " only tries the work, and creates no tasks; if something must change, fail it "
+                "and say what you saw",
+                held->identity.id);
+}
+
+/* Only the fields that a worker may choose are taken over. */
+static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
+{
+    const Member *self = ctx->self;
+    const TaskSpec *spec = &given->spec;
+    if (spec->command || spec->env.len || spec->follow_up || spec->check)
+        return fail(error, ERROR_FORBIDDEN, "a worker's task carries no command, variables or template");
+    Task *held = self->claim.task ? task_get(ctx, self->claim.task) : NULL;
+    NewTask task = {
+        .blockers = given->blockers,
+        .spec = {.subject = spec->subject,
+                 .description = spec->description,
+                 .active_form = spec->active_form,
+                 .metadata = spec->metadata,
+                 .paths = spec->paths,
+                 .assignee = spec->assignee,
+                 .role = spec->role,
+                 .hosts = self->spec.hosts,
+                 .plan = self->spec.plan || (held && held->spec.plan)},
+    };
+    if (held && held->spec.follow_up && held->spec.follow_up->when == TRIGGER_REQUEST)
+        return followup_add(ctx, held, task, EDGE_AFTER, error);
+    if (!check_may_add(ctx, held, error))
+        return false;
+    bool hands_on_code = held && ships_code(ctx) && (!held->spec.duty || held->spec.duty == DUTY_RESOLVE);
+    /* Or an idle member that cannot write would take it. */
+    if (hands_on_code && !self->spec.read_only && !spec->assignee && !spec->role)
+        task.spec.assignee = self->spec.name;
+    if (hands_on_code ? !followup_attach(ctx, held, task, EDGE_AFTER, error)
+                      : !task_add_derived(ctx, task, error))
+        return false;
+    Task *added = task_get(ctx, ctx->team->counts.tasks);
+    added->creator = self->id;
+    added->unplanned = ships_code(ctx);
+    return true;
+}
+
+HANDLER(task_add, TaskAdd, TasksAdded)
+{
+    reply->first = ctx->team->counts.tasks + 1;
+    reply->count = (int64_t)request->tasks.len;
+    if (ctx->self && reply->count > 1)
+        return fail(error, ERROR_FORBIDDEN, "a worker adds one task at a time");
+    if (!fence_check(ctx, request->fence, error) ||
+        !(ctx->self ? add_for_worker(ctx, request->tasks.items, error)
+                    : tasks_add(ctx, request->tasks, error)))
+        return false;
+    team_settle(ctx);
+    if (reply->count == 1) {
+        Task *task = ARENA_NEW(ctx->arena, Task);
+        *task = task_view(ctx, task_get(ctx, reply->first));
+        reply->task = task;
+    }
+    return true;
+}

@@ -1,0 +1,143 @@
+#include "broker/rules/teams/archive.h"
+
+#include "base/text.h"
+#include "base/text_list.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/members/host.h"
+#include "broker/rules/members/invitation.h"
+#include "broker/rules/members/member.h"
+#include "broker/rules/tasks/task.h"
+#include "broker/rules/tasks/task_add.h"
+#include "broker/rules/teams/stop.h"
+#include "broker/rules/teams/team.h"
+#include "schemas/grants.h"
+
+static bool check_archived(const Context *ctx, const char *advice, GError **error)
+{
+    return ctx->team->state == TEAM_ARCHIVED ||
+           fail(error, ERROR_CONFLICT, "team %s is live; %s", ctx->team->spec.name, advice);
+}
+
+static void reopen_all(Context *ctx, TaskStatus status)
+{
+    SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, status)) {
+        Task *task = task_get(ctx, key_last_number(&scan.key));
+        if (status != TASK_CANCELLED || task->swept)
+            task_reopen(ctx, task);
+    }
+}
+
+bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GError **error)
+{
+    Team *team = ctx->team;
+    if (!check_archived(ctx, "`lead attach` follows it", error) ||
+        !team_check_room(ctx, team->members, error))
+        return false;
+    record_remove(ctx, host_get(ctx, team->host));
+    if (!host_add_local(ctx, host_key, host_name, error))
+        return false;
+    team->state = TEAM_RUNNING;
+    team->outcome = OUTCOME_RUNNING;
+    team->stop = STOP_UNSET;
+    team->timed_out = team->forced = false;
+    team->ended_at = 0;
+    team->merging_after = OUTCOME_UNSET;
+    /* So that an upload that failed is tried again. */
+    if (team->base_parcel && !parcel_get(ctx, team->base_parcel)->commit)
+        team->base_parcel = 0;
+    team_set_live(ctx, true);
+    event_add(ctx, (Event){.type = EVENT_TEAM_RESUMED});
+
+    /* A manual member needs a new token, which only a spawn gives. */
+    for (int64_t id = 1; id <= team->members; id++)
+        if (!member_get(ctx, id)->spec.manual)
+            member_revive(ctx, member_get(ctx, id));
+    ctx->pending.review_lanes = true;
+    return true;
+}
+
+/* The report would say that a result had passed gates that never ran on it. */
+static bool check_new_gates(Context *ctx, const TeamResume *request, GError **error)
+{
+    const Team *team = ctx->team;
+    return !request->gates.len || request->tasks.len || !team->spec.one_run ||
+           team->outcome != OUTCOME_COMPLETED ||
+           fail(error, ERROR_CONFLICT,
+                "run %s has completed, so other gates would not run; give it a task too", team->spec.name);
+}
+
+static void amend_charter(Context *ctx, const TeamResume *request)
+{
+    Charter *charter = team_charter(ctx);
+    if (request->gates.len)
+        charter->gates = (TextList){0};
+    LIST_EACH (gate, request->gates)
+        if (!text_is_empty(*gate))
+            *LIST_PUSH(ctx->arena, &charter->gates) = *gate;
+    if (request->setup)
+        charter->setup = *request->setup ? request->setup : NULL;
+    charter->writable = text_list_union(charter->writable, request->sandbox_writable, ctx->arena);
+    GRANTS_ADD(charter, request->grants, ctx->arena);
+    record_changed(ctx, charter);
+}
+
+HANDLER(team_resume, TeamResume, TeamView)
+{
+    Team *team = ctx->team;
+    int64_t first = team->counts.tasks + 1;
+    if (!check_new_gates(ctx, request, error) || !grants_check(request->grants, error) ||
+        !team_reopen(ctx, request->host_key, request->host_name, error))
+        return false;
+    amend_charter(ctx, request);
+    reopen_all(ctx, TASK_FAILED);
+    reopen_all(ctx, TASK_DEFERRED);
+    reopen_all(ctx, TASK_CANCELLED);
+    if (!tasks_add(ctx, request->tasks, error) || !ctx->hooks->team_resumed(ctx, first, error))
+        return false;
+    team_settle(ctx);
+    *reply = team_view(ctx, team);
+    return true;
+}
+
+HANDLER(team_purge, TeamPurge, TeamView)
+{
+    Team *team = ctx->team;
+    if (!check_archived(ctx, "only an archived team can be purged, so `lead stop` it first", error))
+        return false;
+    *reply = team_view(ctx, team);
+    /* A team is purged to make room. Under a quota, writes that waited in the journal might never fit. */
+    store_reuse_freed_pages(ctx->store);
+    store_delete_all(ctx->store, KEY(team->id));
+    store_delete(ctx->store, team_name_key(ctx, team->spec.name));
+    store_delete(ctx->store, KEY(NO_TEAM, TABLE_PLACES, team->place, team->id));
+    record_remove(ctx, host_get(ctx, team->host));
+    record_remove(ctx, team);
+    notify(ctx, TOPIC_WHOLE_TEAM, 0);
+    ctx->applied->effects.purged = team->id;
+    return true;
+}
+
+HANDLER(epoch_begin, EpochBegin, Admitted)
+{
+    Root *root = root_get(ctx);
+    root->epoch++;
+    record_changed(ctx, root);
+    *reply = guests_revoke_again(ctx, request->revoked);
+    invitations_void(ctx, "this token is void, as the store was restored from a backup");
+    /* A host may have seen later revisions than the backup has. */
+    SCAN_EACH (scan, ctx->store, hosts_joined()) {
+        Host *host = host_get(ctx, key_last_number(&scan.key));
+        host->revision += ctx->command->now;
+        host_changed(ctx, host);
+    }
+    SCAN_EACH (scan, ctx->store, teams_live()) {
+        team_enter(ctx, key_last_number(&scan.key));
+        stop_begin(ctx, STOP_NOW, true);
+        for (int64_t id = 1; id <= ctx->team->members; id++) {
+            Member *member = member_get(ctx, id);
+            if (member->host_id)
+                member_lose_shim(ctx, member, "the store was restored from a backup");
+        }
+    }
+    return true;
+}

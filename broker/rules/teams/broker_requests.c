@@ -1,0 +1,103 @@
+/* Requests that change nothing in the store. The rules only admit them; the server does what they ask. */
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/members/host.h"
+
+HANDLER(ping, Ping, Nothing)
+{
+    return true;
+}
+
+HANDLER(broker_status, BrokerStatus, BrokerReport)
+{
+    return true;
+}
+
+HANDLER(broker_listen, BrokerListen, BrokerReport)
+{
+    return true;
+}
+
+HANDLER(broker_stop, BrokerStop, Nothing)
+{
+    return true;
+}
+
+static bool check_hash(const char *hash, GError **error)
+{
+    return blob_name_is_valid(hash) ||
+           fail(error, ERROR_INVALID, "a blob is named by its SHA-256, in lower-case hex");
+}
+
+HANDLER(blob_put, BlobPut, BlobChunk)
+{
+    /* Output that was cut at the limit has a mark after it. */
+    if (request->size > LIMIT_OUTPUT_BYTES + LIMIT_LINE_BYTES)
+        return fail(error, ERROR_LIMIT, "a blob is limited to %d MiB", (int)(LIMIT_OUTPUT_BYTES >> 20));
+    return check_hash(request->hash, error);
+}
+
+HANDLER(blob_get, BlobGet, BlobChunk)
+{
+    if (ctx->self && !ctx->self->spec.worktree)
+        return fail(error, ERROR_FORBIDDEN, "only a member with a worktree downloads blobs");
+    return check_hash(request->hash, error);
+}
+
+/* A tally for each state, in the enum's order, so that none is missing while it is 0. */
+static TallyList tallies_for(const EnumType *states, Arena *arena)
+{
+    TallyList tallies = {0};
+    for (int state = 1; state < states->count; state++)
+        LIST_PUSH(arena, &tallies)->state = enum_name(states, state);
+    return tallies;
+}
+
+static void count(TallyList tallies, int state, int64_t number)
+{
+    if (state > 0 && (size_t)state <= tallies.len)
+        tallies.items[state - 1].count += number;
+}
+
+static void count_live_team(Context *ctx, const Team *team, Census *census)
+{
+    const TaskCounts *tasks = &team->counts;
+    count(census->teams, (int)team->state, 1);
+    count(census->tasks, TASK_PENDING, tasks->pending);
+    count(census->tasks, TASK_IN_PROGRESS, tasks->in_progress);
+    count(census->tasks, TASK_COMPLETED, tasks->completed);
+    count(census->tasks, TASK_FAILED, tasks->failed);
+    count(census->tasks, TASK_CANCELLED, tasks->cancelled);
+    count(census->tasks, TASK_DEFERRED, tasks->deferred);
+    census->stuck_tasks += tasks->stuck;
+    SCAN_EACH (scan, ctx->store, scan_all(KEY(team->id, TABLE_MEMBERS))) {
+        Member member;
+        record_read(ctx, scan.key, &MEMBER_TYPE, &member);
+        count(census->members, (int)member.state, 1);
+    }
+    SCAN_EACH (scan, ctx->store, scan_all(KEY(team->id, TABLE_APPROVALS))) {
+        Approval approval;
+        record_read(ctx, scan.key, &APPROVAL_TYPE, &approval);
+        count(census->approvals, (int)approval.state, 1);
+    }
+}
+
+HANDLER(broker_census, BrokerCensus, Census)
+{
+    *reply = (Census){
+        .teams = tallies_for(&TEAM_STATE_TYPE, ctx->arena),
+        .members = tallies_for(&MEMBER_STATE_TYPE, ctx->arena),
+        .tasks = tallies_for(&TASK_STATUS_TYPE, ctx->arena),
+        .approvals = tallies_for(&APPROVAL_STATE_TYPE, ctx->arena),
+        .hosts = tallies_for(&HOST_STATE_TYPE, ctx->arena),
+    };
+    /* Archived teams are counted by their keys alone. */
+    SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_TEAMS)))
+        count(reply->teams, TEAM_ARCHIVED, 1);
+    SCAN_EACH (scan, ctx->store, teams_live()) {
+        count(reply->teams, TEAM_ARCHIVED, -1);
+        count_live_team(ctx, team_get(ctx, key_last_number(&scan.key)), reply);
+    }
+    SCAN_EACH (scan, ctx->store, hosts_joined())
+        count(reply->hosts, (int)host_get(ctx, key_last_number(&scan.key))->state, 1);
+    return true;
+}

@@ -1,0 +1,256 @@
+#include "broker/rules/teams/stop.h"
+
+#include "base/clock.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/core/identity.h"
+#include "broker/rules/core/scratchpad.h"
+#include "broker/rules/core/timer.h"
+#include "broker/rules/mail/approval.h"
+#include "broker/rules/mail/mail.h"
+#include "broker/rules/members/member.h"
+#include "broker/rules/members/placement.h"
+#include "broker/rules/members/rate_limit.h"
+#include "broker/rules/members/shutdown.h"
+#include "broker/rules/tasks/claim.h"
+#include "broker/rules/tasks/lock.h"
+#include "broker/rules/tasks/task.h"
+#include "broker/rules/teams/team.h"
+
+#define CANCEL_NOTE_FILE "plan.md"
+
+static void enter_state(Context *ctx, TeamState state, EventKind event, const char *text)
+{
+    ctx->team->state = state;
+    timer_move(ctx, TIMER_DRAIN, 0, &ctx->team->drain_end,
+               state == TEAM_DRAINING ? ctx->team->spec.drain : 0);
+    event_add(ctx, (Event){.type = event, .text = text});
+}
+
+/* Stuck tasks stay as they are: they say why the work could not be done. */
+static void defer_pending(Context *ctx)
+{
+    SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, TASK_PENDING)) {
+        Task *task = task_get(ctx, key_last_number(&scan.key));
+        if (!task->stuck)
+            task_end(ctx, task, TASK_DEFERRED);
+    }
+}
+
+static void cancel_all(Context *ctx, TaskStatus status, const char *reason)
+{
+    SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, status)) {
+        Task *task = task_get(ctx, key_last_number(&scan.key));
+        claim_revoke(ctx, task);
+        task->swept = true;
+        task->end.error = reason;
+        task_end(ctx, task, TASK_CANCELLED);
+    }
+}
+
+static void kill_members(Context *ctx)
+{
+    for (int64_t id = ctx->team->members; id; id--)
+        shutdown_kill(ctx, member_get(ctx, id));
+}
+
+static void cancel(Context *ctx)
+{
+    const char *reason = ctx->team->timed_out ? arena_printf(ctx->arena, "the team timed out after %s",
+                                                             context_duration(ctx, ctx->team->spec.timeout))
+                                              : "the team was cancelled";
+    cancel_all(ctx, TASK_PENDING, reason);
+    cancel_all(ctx, TASK_IN_PROGRESS, reason);
+    kill_members(ctx);
+    const char *time = arena_take(ctx->arena, time_format(ctx->command->now));
+    scratchpad_note(ctx, CANCEL_NOTE_FILE,
+                    arena_printf(ctx->arena, "\nCancelled at %s: %s.\n", time, reason));
+}
+
+static void dismiss(Context *ctx)
+{
+    defer_pending(ctx);
+    for (int64_t id = ctx->team->members; id; id--)
+        shutdown_ask(ctx, member_get(ctx, id), "The team is stopping.", ctx->team->forced);
+}
+
+void stop_begin(Context *ctx, StopMode mode, bool force)
+{
+    Team *team = ctx->team;
+    bool newly_forced = force && !team->forced;
+    team->forced |= force;
+    team_touch(ctx);
+    if (team->stop == STOP_CANCEL)
+        return;
+    if (mode == STOP_DRAIN && team->state != TEAM_STOPPING) {
+        team->stop = mode;
+        if (team->state == TEAM_RUNNING)
+            enter_state(ctx, TEAM_DRAINING, EVENT_TEAM_DRAINING, NULL);
+        return;
+    }
+    bool begins = team->state != TEAM_STOPPING;
+    if (begins || mode == STOP_CANCEL)
+        team->stop = mode;
+    if (begins)
+        enter_state(ctx, TEAM_STOPPING, EVENT_TEAM_STOPPING, enum_name(&STOP_MODE_TYPE, mode));
+    if (mode == STOP_CANCEL)
+        cancel(ctx);
+    else if (begins || newly_forced)
+        dismiss(ctx);
+}
+
+void stop_time_out(Context *ctx)
+{
+    /* With no work left to cut short, the outcome is settled. */
+    if (ctx->team->state == TEAM_STOPPING && !ctx->team->counts.in_progress) {
+        kill_members(ctx);
+        return;
+    }
+    ctx->team->timed_out = true;
+    stop_begin(ctx, STOP_CANCEL, true);
+}
+
+static Outcome outcome_of(const Team *team)
+{
+    if (team->stop == STOP_CANCEL || team->merging_after == OUTCOME_CANCELLED)
+        return OUTCOME_CANCELLED;
+    if (team->counts.failed || team->counts.stuck || team->alarms)
+        return OUTCOME_FAILED;
+    return team->counts.deferred ? OUTCOME_CANCELLED : OUTCOME_COMPLETED;
+}
+
+static void archive(Context *ctx)
+{
+    Team *team = ctx->team;
+    defer_pending(ctx);
+    approvals_withdraw_all(ctx);
+    rate_limits_clear(ctx);
+    team->outcome = outcome_of(team);
+    team->ended_at = ctx->command->now;
+    team_set_live(ctx, false);
+    identity_revoke(ctx, host_get(ctx, team->host)->key, WORK_OVER_MESSAGE);
+    enter_state(ctx, TEAM_ARCHIVED, EVENT_TEAM_ARCHIVED, enum_name(&OUTCOME_TYPE, team->outcome));
+    notify(ctx, TOPIC_WHOLE_TEAM, 0);
+}
+
+/* Whether some member will do something without the lead's help. */
+static bool anyone_active(Context *ctx, bool only_claims)
+{
+    static const Roster ROSTERS[] = {ROSTER_WORKING, ROSTER_STARTING, ROSTER_CALLING, ROSTER_BACKING_OFF};
+    for (size_t i = 0; i < G_N_ELEMENTS(ROSTERS); i++) {
+        SCAN_EACH (scan, ctx->store, roster_scan(ctx, ROSTERS[i])) {
+            const Member *member = member_get(ctx, key_last_number(&scan.key));
+            if (member->activity == ACTIVITY_WAITING)
+                continue;
+            bool reachable = member->host_id || host_for(ctx, member, NULL);
+            if (reachable &&
+                (claim_needs_turn(&member->claim) ||
+                 (!only_claims && (member->roster == ROSTER_WORKING || mail_calls_for(ctx, member)))))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool anyone_starting(Context *ctx)
+{
+    return store_has_any(ctx->store, roster_scan(ctx, ROSTER_STARTING).prefix) ||
+           store_has_any(ctx->store, roster_scan(ctx, ROSTER_BACKING_OFF).prefix);
+}
+
+static bool has_open_tasks(const Team *team)
+{
+    return team->counts.in_progress || team->counts.pending > team->counts.stuck;
+}
+
+static bool advance_run(Context *ctx)
+{
+    const Team *team = ctx->team;
+    if (!has_open_tasks(team)) {
+        if (anyone_active(ctx, false))
+            return false;
+        stop_begin(ctx, STOP_NOW, false);
+        return true;
+    }
+    /* Nobody is left to release what an idle member locked, and tasks may be waiting for it. */
+    if (!team->locks || team->counts.in_progress || anyone_active(ctx, false) || anyone_starting(ctx))
+        return false;
+    for (int64_t id = 1; id <= team->members; id++)
+        locks_release_all(ctx, id);
+    return true;
+}
+
+bool stop_advance(Context *ctx)
+{
+    switch (ctx->team->state) {
+    case TEAM_RUNNING:
+        return (ctx->team->spec.one_run || ctx->team->merging_after) && advance_run(ctx);
+    case TEAM_DRAINING:
+        if (anyone_active(ctx, true))
+            return false;
+        stop_begin(ctx, STOP_NOW, false);
+        return true;
+    case TEAM_STOPPING:
+        if (ctx->team->staff)
+            return false;
+        archive(ctx);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool check_no_member_runs(Context *ctx, bool host_gone, GError **error)
+{
+    for (int64_t id = 1; id <= ctx->team->members; id++) {
+        const Member *member = member_get(ctx, id);
+        if (member->key && !(host_gone && member->host_id == ctx->team->host))
+            return fail(error, ERROR_CONFLICT,
+                        "%s is still running; `lead stop` shuts the members down first", member->spec.name);
+    }
+    return true;
+}
+
+HANDLER(team_stop, TeamStop, TeamView)
+{
+    if (request->mode == STOP_DELETE && !check_no_member_runs(ctx, request->host_gone, error))
+        return false;
+    stop_begin(ctx, request->mode, request->force);
+    team_settle(ctx);
+    *reply = team_view(ctx, ctx->team);
+    return true;
+}
+
+static bool has_reached(Context *ctx, const TeamWait *request, bool *reached, GError **error)
+{
+    *reached = !request->archived && (request->tasks.len || !has_open_tasks(ctx->team));
+    LIST_EACH (id, request->tasks) {
+        const Task *task = task_find(ctx, *id, error);
+        if (!task)
+            return false;
+        *reached = *reached && task_has_ended(task);
+    }
+    *reached = *reached || ctx->team->state == TEAM_ARCHIVED;
+    return true;
+}
+
+static bool is_blocked(Context *ctx)
+{
+    if (!ctx->team->open_approvals || anyone_starting(ctx) || rate_limits_remain(ctx))
+        return false;
+    if (ctx->team->state != TEAM_STOPPING)
+        return !anyone_active(ctx, false);
+    /* A stop waits only for those whose refusal is with the lead. */
+    return ctx->team->staff <= approvals_count(ctx, QUESTION_SHUTDOWN);
+}
+
+HANDLER(team_wait, TeamWait, Standstill)
+{
+    bool reached;
+    if (!has_reached(ctx, request, &reached, error))
+        return false;
+    reply->blocked = !reached && request->or_blocked && is_blocked(ctx);
+    if (!reached && !reply->blocked)
+        return wait_for(ctx, TOPIC_TEAM, 0);
+    reply->view = team_view(ctx, ctx->team);
+    return true;
+}

@@ -1,0 +1,10 @@
+/* The end of a team: draining, stopping its members in order, and archiving it. */
+#pragma once
+
+#include "broker/rules/core/records.h"
+
+/* A stop that has begun can only be hastened. */
+void stop_begin(Context *ctx, StopMode mode, bool force);
+void stop_time_out(Context *ctx);
+/* Takes the team's next step towards its end, if it can. Returns whether that left anything to settle. */
+bool stop_advance(Context *ctx);

@@ -1,0 +1,165 @@
+#include "broker/rules/teams/team.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "broker/rules/access/model_lead.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/core/scratchpad.h"
+#include "broker/rules/core/timer.h"
+#include "broker/rules/members/host.h"
+#include "broker/rules/members/spawn.h"
+#include "broker/rules/tasks/task_add.h"
+#include "schemas/budget.h"
+#include "schemas/grants.h"
+#include "schemas/names.h"
+
+#define DEFAULT_STALL (5 * MINUTE)
+#define DEFAULT_DRAIN (5 * MINUTE)
+#define DEFAULT_GRACE (15 * SECOND)
+
+void team_set_live(Context *ctx, bool live)
+{
+    Team *team = ctx->team;
+    Root *root = root_get(ctx);
+    root->live_teams += live ? 1 : -1;
+    root->live_members += live ? team->members : -team->members;
+    record_changed(ctx, root);
+    Key key = KEY(NO_TEAM, TABLE_LIVE, team->place, team->id);
+    if (live)
+        store_put_number(ctx->store, key, 0);
+    else
+        store_delete(ctx->store, key);
+    timer_move(ctx, TIMER_RUN, 0, &team->deadline, live ? team->spec.timeout : 0);
+    if (team->remote)
+        hosts_adjust_lease(ctx);
+}
+
+void team_move(Context *ctx, const char *directory)
+{
+    Team *team = ctx->team;
+    Charter *charter = team_charter(ctx);
+    int64_t place = text_hash(directory);
+    const Table tables[] = {TABLE_PLACES, TABLE_LIVE};
+    for (size_t i = 0; i < (team->state == TEAM_ARCHIVED ? 1 : G_N_ELEMENTS(tables)); i++) {
+        store_delete(ctx->store, KEY(NO_TEAM, tables[i], team->place, team->id));
+        store_put_number(ctx->store, KEY(NO_TEAM, tables[i], place, team->id), 0);
+    }
+    team->place = place;
+    charter->directory = directory;
+    record_changed(ctx, charter);
+    team_touch(ctx);
+}
+
+/* The first of name+suffix(first), name+suffix(first + 1), ... that no team has. */
+static const char *free_name(Context *ctx, const char *name, char separator, int64_t first)
+{
+    for (int64_t number = first;; number++) {
+        const char *suffix = arena_printf(ctx->arena, "%c%" PRId64, separator, number);
+        glong kept = MIN(g_utf8_strlen(name, -1), LIMIT_NAME_CHARS - g_utf8_strlen(suffix, -1));
+        char *stem = arena_take(ctx->arena, g_utf8_substring(name, 0, kept));
+        const char *candidate = arena_printf(ctx->arena, "%s%s", stem, suffix + g_str_has_suffix(stem, "."));
+        if (!store_get_number(ctx->store, team_name_key(ctx, candidate)))
+            return candidate;
+    }
+}
+
+static bool claim_name(Context *ctx, const char **name, bool numbered, GError **error)
+{
+    int64_t taken_by = store_get_number(ctx->store, team_name_key(ctx, *name));
+    if (!taken_by)
+        return true;
+    if (numbered) {
+        *name = free_name(ctx, *name, '-', 2);
+        return true;
+    }
+    Team *old = team_get(ctx, taken_by);
+    if (old->state != TEAM_ARCHIVED)
+        return fail(error, ERROR_CONFLICT, "a team named %s is live; stop it, or choose another name",
+                    old->spec.name);
+    old->spec.name = free_name(ctx, old->spec.name, '.', old->id);
+    record_changed(ctx, old);
+    store_put_number(ctx->store, team_name_key(ctx, old->spec.name), old->id);
+    return true;
+}
+
+static TeamSpec with_defaults(TeamSpec spec)
+{
+    spec.lease = spec.lease ? spec.lease : DEFAULT_LEASE;
+    spec.stall = spec.stall ? spec.stall : DEFAULT_STALL;
+    spec.drain = spec.drain ? spec.drain : DEFAULT_DRAIN;
+    spec.grace = spec.grace ? spec.grace : DEFAULT_GRACE;
+    return spec;
+}
+
+static void add_team(Context *ctx, const TeamSpec *spec, const Charter *given)
+{
+    Root *root = root_get(ctx);
+    int64_t id = ++root->teams;
+    ctx->team = record_ensure(ctx, KEY(NO_TEAM, TABLE_TEAMS, id), &TEAM_TYPE);
+    *ctx->team = (Team){
+        .spec = *spec,
+        .id = id,
+        .state = TEAM_RUNNING,
+        .outcome = OUTCOME_RUNNING,
+        .created_at = ctx->command->now,
+        .steward = caller_as_steward(ctx),
+        .place = text_hash(given->directory),
+        .has_code = given->code != NULL,
+    };
+    Charter *charter = record_ensure(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
+    *charter = *given;
+    record_changed(ctx, charter);
+    store_put_number(ctx->store, team_name_key(ctx, spec->name), id);
+    store_put_number(ctx->store, KEY(NO_TEAM, TABLE_PLACES, ctx->team->place, id), 0);
+    team_set_live(ctx, true);
+    event_add(ctx, (Event){.type = EVENT_TEAM_CREATED, .text = spec->name});
+}
+
+HANDLER(team_create, TeamCreate, TeamView)
+{
+    TeamSpec spec = with_defaults(request->spec);
+    if (!name_check_new(spec.name, error) || !budget_check_team(&spec, error) ||
+        !grants_check(GRANTS_OF(&request->charter), error) ||
+        !claim_name(ctx, &spec.name, request->numbered, error))
+        return false;
+    add_team(ctx, &spec, &request->charter);
+    if (!host_add_local(ctx, request->host_key, request->host_name, error))
+        return false;
+    LIST_EACH (member, request->members) {
+        if (member->manual)
+            return fail(error, ERROR_INVALID, "%s: only `lead spawn` adds a manual member", member->name);
+        if (!member_declare(ctx, member, error))
+            return false;
+    }
+    members_await_tasks(ctx, request->tasks);
+    LIST_EACH (file, request->scratchpad)
+        if (!scratchpad_write(ctx, file->name, file->value, LEAD_NAME, error))
+            return false;
+    if (!tasks_add(ctx, request->tasks, error))
+        return false;
+    team_settle(ctx);
+    *reply = team_view(ctx, ctx->team);
+    return true;
+}
+
+HANDLER(team_get, TeamGet, TeamView)
+{
+    *reply = team_view(ctx, ctx->team);
+    return true;
+}
+
+HANDLER(list_teams, ListTeams, TeamPage)
+{
+    Page page = {0};
+    Key teams = KEY(NO_TEAM, TABLE_TEAMS);
+    SCAN_EACH (scan, ctx->store, scan_after(teams, key_with_number(teams, request->after))) {
+        if ((reply->more = page_is_full(&page)))
+            break;
+        if (!caller_may_see(ctx, team_get(ctx, key_last_number(&scan.key))))
+            continue;
+        TeamView *view = LIST_PUSH(ctx->arena, &reply->teams);
+        *view = team_view(ctx, team_get(ctx, key_last_number(&scan.key)));
+        page_add(&page, &TEAM_VIEW_TYPE, view);
+    }
+    return true;
+}

@@ -1,0 +1,94 @@
+/* What a display needs in order to stay true without polling. */
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/tasks/graph.h"
+#include "broker/rules/tasks/task.h"
+
+enum {
+    MAX_NEIGHBOURS = 50,
+    STAMP_FACTOR = 1000003,
+};
+
+static int64_t mix(int64_t stamp, int64_t number)
+{
+    return (int64_t)(((uint64_t)stamp * STAMP_FACTOR + (uint64_t)number) & INT64_MAX);
+}
+
+/* A report of usage leaves the revision as it is. */
+static int64_t mix_member(int64_t stamp, const Member *member)
+{
+    const int64_t parts[] = {member->revision, member->tokens.value, member->micro_usd.value,
+                             member->context_percent.value, member->compactions};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        stamp = mix(stamp, parts[i]);
+    return stamp;
+}
+
+static int64_t team_stamp(Context *ctx)
+{
+    int64_t stamp = ctx->team->events;
+    for (int64_t id = 1; id <= ctx->team->members; id++)
+        stamp = mix_member(stamp, member_get(ctx, id));
+    return stamp;
+}
+
+HANDLER(team_watch, TeamWatch, Outlook)
+{
+    const Member *member = request->member ? member_find(ctx, request->member, error) : NULL;
+    if (request->member && !member)
+        return false;
+    reply->stamp = member ? mix_member(ctx->team->state, member) : team_stamp(ctx);
+    if (request->seen.set && request->seen.value == reply->stamp)
+        return wait_for(ctx, TOPIC_TEAM, 0);
+    reply->view = team_view(ctx, ctx->team);
+    if (member) {
+        Member *shown = ARENA_NEW(ctx->arena, Member);
+        *shown = *member;
+        shown->spec.prompt = NULL;
+        reply->member = shown;
+        reply->entries = store_get_number(ctx->store, TEAM_KEY(ctx, TABLE_TRANSCRIPT_ENDS, member->id));
+    }
+    return true;
+}
+
+HANDLER(team_await, TeamAwait, TeamsMade)
+{
+    reply->last = root_get(ctx)->teams;
+    /* Ids are given in order, so the next team's topic is known before it exists. */
+    ctx->applied->waits = reply->last <= request->after;
+    ctx->applied->topic = (Topic){TOPIC_TEAM, reply->last + 1, 0};
+    return true;
+}
+
+static Task *shown_task(Context *ctx, int64_t id)
+{
+    Task *task = ARENA_NEW(ctx->arena, Task);
+    *task = task_view(ctx, task_get(ctx, id));
+    task->spec.env = (PairList){0};
+    return task;
+}
+
+/* Returns whether there are more. */
+static bool list_neighbours(Context *ctx, int64_t id, bool earlier, NeighbourList *list)
+{
+    SCAN_EACH (scan, ctx->store, earlier ? graph_blockers(ctx, id) : graph_dependents(ctx, id)) {
+        if (list->len == MAX_NEIGHBOURS)
+            return true;
+        int64_t other = key_last_number(&scan.key);
+        Task *task = shown_task(ctx, other);
+        task->spec.description = task->spec.command = task->spec.metadata = task->end.result = NULL;
+        task->end.error = task->feedback = NULL;
+        *LIST_PUSH(ctx->arena, list) =
+            (Neighbour){task, earlier ? graph_edge(ctx, id, other) : graph_edge(ctx, other, id)};
+    }
+    return false;
+}
+
+HANDLER(task_neighbours, TaskNeighbours, TaskSurvey)
+{
+    if (!task_find(ctx, request->task, error))
+        return false;
+    reply->task = shown_task(ctx, request->task);
+    reply->more_blockers = list_neighbours(ctx, request->task, true, &reply->blockers);
+    reply->more_dependents = list_neighbours(ctx, request->task, false, &reply->dependents);
+    return true;
+}
