@@ -6,6 +6,7 @@ import pytest
 from blueprints import user_config, write
 from crew import Crew, Repository, fails, writes
 from mcp_client import McpClient
+from screens import Screen
 from squad import PATIENCE, wait_for
 from wire import Wire, public_of, secret_for, wired_team
 
@@ -183,6 +184,23 @@ def test_a_yes_to_a_merge_covers_only_the_work_that_was_shown(squad, lead):
     squad.lead("reject", second, "Not now")
     assert repository.files("main") == ["README.md"]
     assert any("Not now" in text for text in lead.texts())
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_a_yes_at_the_prompt_of_a_wait_makes_the_models_merge(squad, lead, has_moved):
+    repository, puppet = team_with_work(squad, lead)
+    merged(lead, into="main")
+    if has_moved:
+        repository.commit({"mine.txt": "mine\n"})
+    lead.call("TaskCreate", subject="Keep the wait going")
+    turn = puppet.turn("task")
+    screen = Screen(squad, 100, 40).lead("wait")
+    screen.expect("Approve? [y]es")
+    screen.enter("y")
+    screen.expect("Approved: ")
+    assert "a.txt" in repository.files("main") and squad.json("approvals") == []
+    turn.end()
+    screen.expect("status=0")
 
 
 @pytest.mark.parametrize("adds_work", [False, True])
