@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from posixpath import dirname
 
 # What each top folder may include besides itself. The tests may include anything.
 USES: dict[str, set[str]] = {
@@ -15,6 +16,16 @@ USES: dict[str, set[str]] = {
     "worker-shim": {"base", "schemas", "client", "git"},
     "lead": {"base", "schemas", "client", "git"},
 }
+# The layers inside a folder, from the top down. A layer may include only itself and the layers after it. Subfolders
+# that share one entry, as in "a b", are one layer.
+LAYERS: dict[str, list[str]] = {
+    "lead": ["cli", "mcp", "panes", "console", "render", "ops", "plans", "compose", "forge", "core"],
+}
+# The only folders that may include each other, directly or through others. Any other cycle is a fault.
+CYCLES: list[set[str]] = [
+    {"broker/rules/mail", "broker/rules/members", "broker/rules/tasks"},
+    {"schemas", "schemas/codec"},  # The codecs read the descriptors, and some helpers of the records use a codec.
+]
 OUTSIDE_WORLD = (r"broker/server/|base/(children|files|log|paths|process_tree|program|signals|zsocket)\.h|"
                  r"(c?zmq|time|unistd|signal|spawn|fcntl|poll|pthread|glib-unix)\.h|sys/(?!types\.h)")
 # The files that a rule is for, the headers that they may not see, and why.
@@ -27,6 +38,12 @@ BARRED = [
 IMPURE_CALL = re.compile(r"\b(clock_(wall|monotonic|boot)|g_get_\w+_time|g_date_time_new_now\w*|g_random_\w+|"
                          r"g_spawn_\w+|g_usleep|g_(timeout|idle)_add\w*|keypair_generate)\s*\(")
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+?)[>"]', re.MULTILINE)
+
+
+def layer_of(path: str, parent: str) -> int | None:
+    """The place in LAYERS[parent] of the layer that holds the file, if any does."""
+    return next((place for place, layer in enumerate(LAYERS[parent])
+                 for folder in layer.split() if path.startswith(f"{parent}/{folder}/")), None)
 
 
 class Tree:
@@ -47,6 +64,33 @@ class Tree:
                     queue.append(header)
         return found
 
+    def layer_faults(self, name: str) -> Iterator[str]:
+        for parent, layers in LAYERS.items():
+            own = layer_of(name, parent)
+            if own is None:
+                if dirname(name).startswith(f"{parent}/"):
+                    yield f"{name}: its folder is in no layer of {parent}/; add it to LAYERS in .ci/includes.py"
+                continue
+            for _, header in self.includes[name]:
+                if (other := layer_of(header, parent)) is not None and other < own:
+                    yield f"{name} -> {header}: in {parent}/, {layers[own]} is below {layers[other]} and may not use it"
+
+    def cycles(self) -> Iterator[str]:
+        """Names each set of folders that include each other, with one include for each step between them."""
+        steps = {(dirname(name), dirname(header)): f"{name} -> {header}"
+                 for name, includes in sorted(self.includes.items()) for _, header in includes
+                 if header in self.texts and dirname(header) != dirname(name)}
+        reached = {folder: {to for start, to in steps if start == folder} for folder, _ in steps}
+        for middle, beyond in reached.items():
+            for found in reached.values():
+                if middle in found:
+                    found |= beyond
+        groups = {frozenset(to for to in found if folder in reached.get(to, ())) for folder, found in reached.items()}
+        for group in sorted(filter(None, groups), key=sorted):
+            if not any(group <= allowed for allowed in CYCLES):
+                shown = "".join(f"\n  {example}" for step, example in steps.items() if set(step) <= group)
+                yield f"these folders include each other: {', '.join(sorted(group))}{shown}"
+
     def faults(self, name: str) -> Iterator[str]:
         folder = name.split("/")[0]
         if folder not in USES:
@@ -58,6 +102,7 @@ class Tree:
                 yield f"{name} -> {header}: name a header by its path from the project's root"
             elif other in USES and other != folder and other not in USES[folder]:
                 yield f"{name} -> {header}: {folder}/ may not use {other}/"
+        yield from self.layer_faults(name)
         for header, route in self.routes(name).items():
             for files, headers, reason in BARRED:
                 if re.match(files, name) and re.match(headers, header):
@@ -71,7 +116,7 @@ def main() -> None:
     tree = Tree(Path(sys.argv[1]))
     if not tree.texts:
         sys.exit(f"no C files under {sys.argv[1]}")
-    if faults := [fault for name in sorted(tree.texts) for fault in tree.faults(name)]:
+    if faults := [fault for name in sorted(tree.texts) for fault in tree.faults(name)] + list(tree.cycles()):
         sys.exit("\n".join(faults))
 
 

@@ -1,8 +1,8 @@
 /*
- * What a command is. Help comes from these descriptors.
+ * The descriptor of a command. Help, completion and the manual pages are made from these.
  *
- * To add commands: define `const Command X_COMMANDS[]`, ending with a zeroed one, in a file of commands/,
- * and add its line to commands/families.def.
+ * To add a command, add a descriptor to the array of a file in commands/. A new file's array, which ends with
+ * a zeroed descriptor, also needs a line in families.def.
  */
 #pragma once
 
@@ -11,7 +11,8 @@
 
 typedef struct Invocation Invocation;
 
-/* Of options with one name, a command has the first. */
+/* If several of a command's options have one name, the first counts. An option whose help is NULL is not
+ * shown; the command accepts it only to say what to use instead. */
 typedef struct {
     const char *title; /* its heading in help; NULL for "Options" */
     const Option *options;
@@ -39,6 +40,7 @@ typedef struct {
     const char *details; /* may be NULL */
     const char *example; /* one command line or more */
     const OptionGroup *groups[MOST_OPTION_GROUPS + 1];
+    const char *most_used; /* for a command with many flags: the names of those that help shows first */
     bool (*run)(Invocation *cli, GError **error);
 } Command;
 

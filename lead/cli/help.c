@@ -11,7 +11,36 @@ enum {
     LONGEST_LABEL = 26,
 };
 
-/* Goes on from column `indent`, and keeps to it. */
+#define MOST_USED_COMMANDS "launch", "run", "status", "approvals", "merge", "stop"
+
+/*
+ * The sections of the commands that have many flags, after each command's `most_used` ones. A flag is shown
+ * in the first section that names it. `flag=VALUE` also says what stands for its value.
+ */
+static const struct {
+    const char *title, *flags;
+} SECTIONS[] = {
+    {"The blueprint", "var member type paths=PATH,... lead=AGENT"},
+    {"Plans", "plan plan-criteria=TEXT plan-file=FILE sub-plan=ID,... aa-ma"},
+    {"Agents and models", "agent role model effort fallback=AGENT,... prompt=TEXT tier force-haiku"},
+    {"Following the run", "detach timeout on-blocked=exit|wait report=FILE quiet display notify=COMMAND"},
+    {"Code and checks", "worktree base=COMMIT setup=COMMAND gate=COMMAND hook=EVENT=COMMAND"},
+    {"Spending", "budget worker-budget=BUDGET price max-workers"},
+    {"What agents may do", "read-only permissions=auto|ask exclude-tools=GLOB sandbox sandbox-network=HOST "
+                           "sandbox-readable=PATH sandbox-writable=PATH sandbox-env=NAME trust"},
+    {"Where members run", "hosts=HOST,... runtime image memory=SIZE cpus=N manual address"},
+    {"Audits", "check=NAME=COMMAND config=FILE fail-on=SEVERITY"},
+    {"Time limits of workers", "lease stall start-timeout drain grace"},
+};
+
+typedef struct {
+    Option option;
+    const char *title;
+} Listed;
+
+typedef LIST_OF(Listed) ListedList;
+
+/* Continues a line that has reached column `indent`, and indents further lines as far. */
 static void print_wrapped(const Screen *screen, const char *text, size_t indent)
 {
     size_t edge = screen->width ? MIN(screen->width, PAGE_COLUMNS) : PAGE_COLUMNS, column = indent;
@@ -47,17 +76,63 @@ static const char *option_label(const Option *option, Arena *arena)
                         option->value ? " " : "", option->value ? option->value : "");
 }
 
-static void print_options(Invocation *cli, const OptionGroup *group)
+/* Adds the option unless it is hidden, or is in the list already. */
+static void list_option(ListedList *list, Option option, const char *title, Arena *arena)
 {
-    const Option *options = group_options(group, cli->arena);
+    LIST_EACH (listed, *list)
+        if (g_str_equal(listed->option.name, option.name))
+            return;
+    if (option.help)
+        *LIST_PUSH(arena, list) = (Listed){option, title};
+}
+
+static void list_section(ListedList *list, const Option *all, const char *title, const char *flags,
+                         Arena *arena)
+{
+    g_auto(GStrv) words = g_strsplit(flags, " ", -1);
+    for (char **word = words; *word; word++) {
+        char *value = *word;
+        const char *name = strsep(&value, "=");
+        for (const Option *option = all; option->name; option++)
+            if (g_str_equal(option->name, name))
+                list_option(list,
+                            (Option){option->name, value ? arena_text(arena, value) : option->value,
+                                     option->help, option->letter},
+                            title, arena);
+    }
+}
+
+/* The options that help shows, in its order. `command` is NULL for only those that every command has. */
+static ListedList list_options(const Command *command, Arena *arena)
+{
+    ListedList list = {0};
+    if (command && command->most_used) {
+        const Option *all = command_options(command, arena);
+        list_section(&list, all, "Most used", command->most_used, arena);
+        for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++)
+            list_section(&list, all, SECTIONS[i].title, SECTIONS[i].flags, arena);
+    }
+    for (size_t i = 0; command && command->groups[i]; i++)
+        for (const Option *option = group_options(command->groups[i], arena); option->name; option++)
+            list_option(&list, *option, command->groups[i]->title, arena);
+    for (const Option *option = COMMON_OPTIONS.options; option->name; option++)
+        list_option(&list, *option, COMMON_OPTIONS.title, arena);
+    return list;
+}
+
+static void print_options(Invocation *cli, const Command *command)
+{
+    ListedList list = list_options(command, cli->arena);
     size_t width = 0;
-    for (const Option *option = options; option->name; option++) {
-        size_t size = strlen(option_label(option, cli->arena));
+    LIST_EACH (listed, list) {
+        size_t size = strlen(option_label(&listed->option, cli->arena));
         width = size <= LONGEST_LABEL ? MAX(width, size) : width;
     }
-    screen_heading(&cli->screen, group->title ? group->title : "Options");
-    for (const Option *option = options; option->name; option++)
-        print_entry(&cli->screen, option_label(option, cli->arena), width, option->help);
+    LIST_EACH (listed, list) {
+        if (listed == list.items || g_strcmp0(listed->title, listed[-1].title) != 0)
+            screen_heading(&cli->screen, listed->title ? listed->title : "Options");
+        print_entry(&cli->screen, option_label(&listed->option, cli->arena), width, listed->option.help);
+    }
 }
 
 static void print_examples(const Screen *screen, const char *examples)
@@ -77,9 +152,7 @@ static void print_command(Invocation *cli, const Command *command)
     }
     if (command->alias)
         printf("\nAlso called `lead %s`.\n", command->alias);
-    for (const OptionGroup *const *group = command->groups; *group; group++)
-        print_options(cli, *group);
-    print_options(cli, &COMMON_OPTIONS);
+    print_options(cli, command);
     print_examples(&cli->screen, command->example);
 }
 
@@ -104,14 +177,19 @@ static void print_overview(Invocation *cli)
 {
     puts("Usage: lead COMMAND\n\nRuns squads of agents and commands. With no command, it opens the console "
          "on a terminal,\nand otherwise shows the status.");
+    screen_heading(&cli->screen, "Start here");
+    for (const char *const *name = (const char *[]){MOST_USED_COMMANDS, NULL}; *name; name++)
+        print_entry(&cli->screen, *name, NAME_COLUMNS, command_find(*name, NULL)->summary);
     for (const Family *family = FAMILIES; family->commands; family++) {
         if (family == FAMILIES || !g_str_equal(family->topic, family[-1].topic))
             screen_heading(&cli->screen, family->topic);
         for (const Command *command = family->commands; command->name; command++)
             print_entry(&cli->screen, command->name, NAME_COLUMNS, command->summary);
     }
-    print_options(cli, &COMMON_OPTIONS);
-    print_examples(&cli->screen, "lead run audit\nlead help task add\nlead --version");
+    print_options(cli, NULL);
+    print_examples(
+        &cli->screen,
+        "lead launch 'Fix the login time-out'\nlead run audit\nlead help task add\nlead --version");
 }
 
 static const char *topic_of(const Command *wanted)
@@ -123,23 +201,16 @@ static const char *topic_of(const Command *wanted)
     return NULL;
 }
 
-static const char *group_title_of(const Command *command, const Option *wanted, Arena *arena)
-{
-    for (const OptionGroup *const *group = command->groups; *group; group++)
-        for (const Option *option = group_options(*group, arena); option->name; option++)
-            if (g_str_equal(option->name, wanted->name))
-                return (*group)->title;
-    return COMMON_OPTIONS.title;
-}
-
 static json_t *describe(const Command *command, Arena *arena)
 {
     json_t *options = json_array();
-    for (const Option *option = command_options(command, arena); option->name; option++)
+    ListedList list = list_options(command, arena);
+    LIST_EACH (listed, list) {
+        const Option *option = &listed->option;
         json_array_append_new(options, json_pack("{s:s,s:s?,s:s,s:s,s:s?}", "name", option->name, "value",
                                                  option->value, "help", option->help, "label",
-                                                 option_label(option, arena), "group",
-                                                 group_title_of(command, option, arena)));
+                                                 option_label(option, arena), "group", listed->title));
+    }
     return json_pack("{s:s,s:s?,s:s,s:s?,s:s,s:s?,s:s,s:o}", "name", command->name, "alias", command->alias,
                      "topic", topic_of(command), "arguments", command->arguments, "summary", command->summary,
                      "details", command->details, "example", command->example, "options", options);
@@ -171,3 +242,21 @@ bool help_print(Invocation *cli, const char *name, GError **error)
         print_overview(cli);
     return true;
 }
+
+static bool run_help(Invocation *cli, GError **error)
+{
+    const char *first = invocation_word(cli, 0), *second = invocation_word(cli, 1);
+    return help_print(cli, second ? arena_printf(cli->arena, "%s %s", first, second) : first, error);
+}
+
+const Command HELP_COMMANDS[] = {
+    {
+        .name = "help",
+        .arguments = "[COMMAND]",
+        .max_words = 2,
+        .summary = "List the commands, or explain one",
+        .example = "lead help task add",
+        .run = run_help,
+    },
+    {0},
+};

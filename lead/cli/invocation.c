@@ -1,7 +1,7 @@
 #include "lead/cli/invocation.h"
 
 #include "lead/cli/question.h"
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 #include "lead/ops/wait.h"
 
 static void on_note(void *data, const char *text)
@@ -84,7 +84,7 @@ bool print_list(Invocation *cli, Op op, const void *request, const RecordFormat 
                 GError **error)
 {
     g_autoptr(Listing) listing = listing_new(&cli->screen, format);
-    if (!paging_visit(cli->lead, op, request, print, listing, error))
+    if (!lead_visit(cli->lead, op, request, print, listing, error))
         return false;
     listing_end(listing, if_empty);
     return true;

@@ -1,6 +1,7 @@
 #include "lead/core/lead.h"
 
 #include "client/identity.h"
+#include "client/model/pager.h"
 #include "lead/core/host_restarter.h"
 
 static Client *connect_once(Lead *lead, bool may_start, GError **error)
@@ -111,4 +112,34 @@ Person person_begin(const Lead *lead)
 void person_end(Person *person)
 {
     g_clear_pointer(&person->client, client_free);
+}
+
+bool lead_visit(Lead *lead, Op op, const void *request, Visit visit, void *data, GError **error)
+{
+    Client *client = lead_client(lead, error);
+    if (!client)
+        return false;
+    g_autoptr(Pager) pager = pager_new(client, op, request);
+    for (const void *item; (item = pager_next(pager));)
+        if (!visit(data, item, error))
+            return false;
+    return pager_check(pager, error);
+}
+
+bool lead_collect(Lead *lead, Op op, const void *request, void *list, GError **error)
+{
+    Client *client = lead_client(lead, error);
+    return client && pager_collect(client, op, request, list, lead->arena, error);
+}
+
+bool lead_visit_feed(Lead *lead, const FeedRead *from, Visit visit, void *data, GError **error)
+{
+    TeamView team;
+    if (!lead_get_team(lead, &team, error))
+        return false;
+    g_autoptr(Pager) pager = pager_new(lead->client, OP_FEED_READ, from);
+    for (const Feed *feed; (feed = pager_next_page(pager));)
+        if (!visit(data, feed, error))
+            return false;
+    return pager_check(pager, error);
 }

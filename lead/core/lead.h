@@ -77,3 +77,17 @@ typedef Lead Person;
 Person person_begin(const Lead *lead);
 void person_end(Person *person);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Person, person_end)
+
+/* The item ends with the call. */
+typedef bool (*Visit)(void *data, const void *item, GError **error);
+
+/* For any list_* request. */
+bool lead_visit(Lead *lead, Op op, const void *request, Visit visit, void *data, GError **error);
+/* Appends copies, in the lead's arena, to `list`: a LIST_OF the request's items. */
+bool lead_collect(Lead *lead, Op op, const void *request, void *list, GError **error);
+
+/*
+ * Visits each Feed of a stream. With `from->wait` it goes on until the
+ * team is archived. It pins the team.
+ */
+bool lead_visit_feed(Lead *lead, const FeedRead *from, Visit visit, void *data, GError **error);

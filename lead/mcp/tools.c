@@ -2,21 +2,117 @@
 
 #include "base/clock.h"
 #include "client/settings.h"
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 #include "lead/mcp/brief.h"
-#include "lead/mcp/merge_tool.h"
 #include "lead/mcp/model_key.h"
-#include "lead/mcp/petition.h"
 #include "lead/mcp/run_tool.h"
 #include "lead/ops/code/branches.h"
 #include "lead/ops/member.h"
+#include "lead/ops/merge.h"
 #include "lead/ops/message.h"
+#include "lead/ops/report.h"
 #include "lead/ops/task.h"
 #include "lead/ops/team.h"
 #include "lead/render/dashboard.h"
 #include "lead/render/report/formats.h"
 #include "schemas/codec/fields.h"
+#include "schemas/codec/json.h"
 #include "schemas/codec/json_schema.h"
+#include <jansson.h>
+
+/* Opens an approval for a person. The result has it as `approval`, and what the model should do as `next`. */
+static json_t *ask_person(Lead *lead, Petition petition, GError **error)
+{
+    TeamView team;
+    Approval approval;
+    if (!lead_petition(lead, petition, &team, &approval, error))
+        return NULL;
+    const char *next =
+        arena_printf(lead->arena,
+                     "Only the user can allow this. Ask them to see `lead approvals --team %s` in a "
+                     "terminal. Their answer reaches you as a message, and a yes takes effect by itself.",
+                     team.team.spec.name);
+    return json_pack("{s:o,s:s}", "approval", json_encode(&APPROVAL_TYPE, &approval), "next", next);
+}
+
+/* Clients time out, and the delivery of the branch must fit in too. */
+#define MODEL_MERGE_TIMEOUT (15 * SECOND)
+
+static bool note_open_merge(void *found, const void *item, G_GNUC_UNUSED GError **error)
+{
+    const Task *task = item;
+    if (task->spec.duty == DUTY_MERGE && !task_has_ended(task))
+        *(int64_t *)found = task->identity.id;
+    return true;
+}
+
+/* A new merge would cancel one that is under way, so a model that calls again waits for that one. */
+static bool merge_for_model(Lead *lead, TeamView *team, MergeEnd *end, GError **error)
+{
+    WaitOptions options = {
+        .until.or_blocked = !team->team.merging_after, .timeout = MODEL_MERGE_TIMEOUT, .quiet = true};
+    int64_t open = 0, deadline = clock_monotonic() + MODEL_MERGE_TIMEOUT;
+    if (!lead_visit(lead, OP_LIST_TASKS, &(ListTasks){.brief = true}, note_open_merge, &open, error) ||
+        (open &&
+         (!lead_revive_host(lead, team, error) || !merge_await(lead, team, open, options, end, error))))
+        return false;
+    if (open && !end->is_merged)
+        return true;
+    options.timeout = MAX(deadline - clock_monotonic(), 1);
+    return lead_merge(lead, team, NULL, options, end, error);
+}
+
+static bool ask_for_branch(Lead *lead, const TeamView *team, const char *into, json_t *result, GError **error)
+{
+    Branches branches;
+    bool has_result;
+    if (!branches_update(lead, team, &branches, error) ||
+        !merge_branch_has(lead, team, into, branches.result, &has_result, error))
+        return false;
+    if (has_result || !branches.result)
+        return true;
+    json_t *asked = ask_person(lead, (Petition){.into = &(MergeInto){into, branches.result->id}}, error);
+    return asked && json_object_update_new(result, asked) == 0;
+}
+
+static const char *state_of(const MergeEnd *end)
+{
+    if (end->is_merged)
+        return "done";
+    if (end->cause == WAIT_BLOCKED)
+        return "blocked";
+    return end->cause == WAIT_TIMED_OUT ? "running" : "failed";
+}
+
+static json_t *serve_merge(Lead *lead, const void *arguments, GError **error)
+{
+    const char *into = ((const MergeTool *)arguments)->into;
+    TeamView team;
+    MergeEnd end;
+    Report report;
+    if (!lead_get_team(lead, &team, error) ||
+        (into && team.charter.code && !merge_branch_has(lead, &team, into, NULL, &(bool){false}, error)) ||
+        !(lead->is_model
+              ? merge_for_model(lead, &team, &end, error)
+              : lead_merge(lead, &team, into, (WaitOptions){.until.or_blocked = true}, &end, error)) ||
+        !report_compute(lead, &team,
+                        &(ReportScope){.settled = end.cause == WAIT_REACHED,
+                                       .into = end.is_merged && !lead->is_model ? into : NULL,
+                                       .gained = end.gained},
+                        &report, error))
+        return NULL;
+    g_autoptr(json_t) result = json_encode(&REPORT_TYPE, &report);
+    json_object_set_new(result, "merge", json_string(state_of(&end)));
+    if (!end.is_merged && end.cause != WAIT_REACHED)
+        json_object_set_new(
+            result, "next",
+            json_string(end.cause == WAIT_BLOCKED
+                            ? "Call Merge again once the open approvals are answered."
+                            : "The merge goes on. Call Merge again, with the same arguments."));
+    if (into && end.is_merged && lead->is_model && !ask_for_branch(lead, &team, into, result, error))
+        return NULL;
+    return g_steal_pointer(&result);
+}
 
 static bool needs_person(GError *refusal, GError **error)
 {
@@ -95,19 +191,6 @@ static json_t *serve_run_command(Lead *lead, const void *arguments, GError **err
     return needs_person(refusal, error) ? ask_person(lead, (Petition){.task = &task.spec}, error) : NULL;
 }
 
-static json_t *serve_team_delete(Lead *lead, G_GNUC_UNUSED const void *arguments, GError **error)
-{
-    TeamView team;
-    return lead_delete_team(lead, NULL, &team, error) ? json_encode(&TEAM_VIEW_TYPE, &team) : NULL;
-}
-
-static json_t *serve_interrupt(Lead *lead, const void *arguments, GError **error)
-{
-    MemberInterrupt request = {.name = ((const InterruptTool *)arguments)->name};
-    Member member;
-    return ask_member_interrupt(lead, &request, &member, error) ? json_encode(&MEMBER_TYPE, &member) : NULL;
-}
-
 static json_t *serve_status(Lead *lead, const void *arguments, GError **error)
 {
     bool all = ((const StatusTool *)arguments)->all;
@@ -142,7 +225,7 @@ static json_t *serve_approvals(Lead *lead, const void *arguments, GError **error
 {
     ListApprovals request = {.all = ((const ApprovalsTool *)arguments)->all};
     ApprovalList approvals = {0};
-    if (!paging_collect(lead, OP_LIST_APPROVALS, &request, &approvals, error))
+    if (!lead_collect(lead, OP_LIST_APPROVALS, &request, &approvals, error))
         return NULL;
     return json_encode_list(&APPROVAL_TYPE, &approvals);
 }
@@ -176,15 +259,31 @@ static json_t *serve_result(Lead *lead, G_GNUC_UNUSED const void *arguments, GEr
     return report_json(lead, error);
 }
 
-static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Lead *lead, const void *arguments, GError **error) = {
-    [TOOL_TEAM_CREATE] = serve_team_create, [TOOL_SPAWN] = serve_spawn,
-    [TOOL_TEAM_DELETE] = serve_team_delete, [TOOL_INTERRUPT] = serve_interrupt,
-    [TOOL_STATUS] = serve_status,           [TOOL_LIST_HOSTS] = serve_list_hosts,
-    [TOOL_APPROVALS] = serve_approvals,     [TOOL_DECIDE] = serve_decide,
-    [TOOL_READ_LOGS] = serve_read_logs,     [TOOL_RESULT] = serve_result,
-    [TOOL_RUN_COMMAND] = serve_run_command, [TOOL_RUN_BLUEPRINT] = run_tool_serve,
-    [TOOL_MERGE] = merge_tool_serve,
-};
+/* A tool that names its `operation` in schemas/ needs no code of its own here. */
+#define DEFINE_SERVE(tool, operation, Request, Result, result_type)                                          \
+    bool operation(Lead *lead, const Request *request, __typeof__(Result) *result, GError **error);          \
+    static json_t *serve_##operation(Lead *lead, const void *arguments, GError **error)                      \
+    {                                                                                                        \
+        Result result;                                                                                       \
+        return operation(lead, arguments, &result, error) ? json_encode(&(result_type), &result) : NULL;     \
+    }
+EACH_OPERATION_TOOL(DEFINE_SERVE)
+#define LIST_SERVE(tool, operation, ...) [tool] = serve_##operation,
+
+static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Lead *lead, const void *arguments,
+                                              GError **error) = {[TOOL_TEAM_CREATE] = serve_team_create,
+                                                                 [TOOL_SPAWN] = serve_spawn,
+
+                                                                 [TOOL_STATUS] = serve_status,
+                                                                 [TOOL_LIST_HOSTS] = serve_list_hosts,
+                                                                 [TOOL_APPROVALS] = serve_approvals,
+                                                                 [TOOL_DECIDE] = serve_decide,
+                                                                 [TOOL_READ_LOGS] = serve_read_logs,
+                                                                 [TOOL_RESULT] = serve_result,
+                                                                 [TOOL_RUN_COMMAND] = serve_run_command,
+                                                                 [TOOL_RUN_BLUEPRINT] = run_tool_serve,
+                                                                 [TOOL_MERGE] = serve_merge,
+                                                                 EACH_OPERATION_TOOL(LIST_SERVE)};
 
 static json_t *serve_read_inbox(Lead *lead, const ReadInboxTool *given, MessageList *unread, GError **error)
 {

@@ -1,7 +1,7 @@
 #include "lead/ops/member.h"
 
 #include "base/clock.h"
-#include "lead/compose/project/filters.h"
+#include "lead/compose/project/project.h"
 #include "lead/compose/roles/installed.h"
 #include "lead/compose/roles/resolver.h"
 #include "lead/ops/code/branches.h"

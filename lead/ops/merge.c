@@ -5,9 +5,8 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "client/local_host.h"
-#include "lead/core/paging.h"
-#include "lead/ops/code/own_commits.h"
-#include "lead/ops/code/removed_commits.h"
+#include "lead/core/lead.h"
+#include "lead/ops/code/branches.h"
 #include "lead/ops/code/user_branch.h"
 #include "lead/ops/task.h"
 #include "lead/ops/team.h"
@@ -120,7 +119,7 @@ static bool choose_target(Lead *lead, const TeamView *team, const Branches *bran
 static bool describe_merger(Lead *lead, MemberSpec *merger, GError **error)
 {
     MemberList members = {0};
-    if (!paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &members, error))
+    if (!lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &members, error))
         return false;
     MemberSpecList specs = {0};
     LIST_EACH (member, members)

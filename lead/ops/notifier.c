@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "client/local_host.h"
 #include "lead/core/describe.h"
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 #include "lead/ops/notify_runner.h"
 #include "schemas/codec/fields.h"
 
@@ -95,7 +95,7 @@ static bool find_team(Notifier *notifier, GError **error)
         continue;
     for (int search = 0; search < SEARCHES && !notifier->team.team.id; search++) {
         g_usleep(search ? SEARCH_AGAIN_US : 0);
-        if (!paging_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, consider_team, notifier, error))
+        if (!lead_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, consider_team, notifier, error))
             return false;
         if (!local_host_is_here(lead->home, notifier->host_key))
             break;

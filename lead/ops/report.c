@@ -34,7 +34,7 @@ typedef struct {
 static bool visit_tasks(Lead *lead, IntList chosen, bool brief, Visit visit, void *data, GError **error)
 {
     if (!chosen.len)
-        return paging_visit(lead, OP_LIST_TASKS, &(ListTasks){.brief = brief}, visit, data, error);
+        return lead_visit(lead, OP_LIST_TASKS, &(ListTasks){.brief = brief}, visit, data, error);
     LIST_EACH (id, chosen) {
         g_autoptr(Arena) arena = arena_new();
         Task task;
@@ -321,9 +321,9 @@ bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, 
     LIST_EACH (gate, team->charter.gates)
         LIST_PUSH(lead->arena, &report->gates)->command = *gate;
     g_autoptr(CodeSection) section = survey.section = code_section_new(lead, report);
-    if (!paging_visit(lead, OP_LIST_MEMBERS, &(ListMembers){0}, survey_member, &survey, error) ||
+    if (!lead_visit(lead, OP_LIST_MEMBERS, &(ListMembers){0}, survey_member, &survey, error) ||
         !visit_tasks(lead, scope->tasks, true, survey_task, &survey, error) ||
-        !paging_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &report->approvals, error) ||
+        !lead_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &report->approvals, error) ||
         !code_section_conclude(section, team, error))
         return false;
 

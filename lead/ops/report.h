@@ -1,7 +1,7 @@
 /* The report of a team, computed from its records. It holds findings, but not the tasks themselves. */
 #pragma once
 
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 
 typedef struct {
     IntList tasks; /* only these; all if empty */

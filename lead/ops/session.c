@@ -6,7 +6,7 @@
 #include "base/text_list.h"
 #include "lead/compose/choose/keywords.h"
 #include "lead/compose/roles/installed.h"
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 #include "lead/ops/task.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
@@ -165,7 +165,7 @@ static bool route_choose(Lead *lead, const TeamView *team, const char *text, con
         !text      ? "the task needs a new member"
         : best.len ? arena_printf(arena, "the task points to %s alike", describe_matches(best, arena))
                    : "no word of the task points to a domain";
-    if (!paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &candidates.members, error) ||
+    if (!lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &candidates.members, error) ||
         !(to ? resolve(&candidates, to, route, error) : ask_user(lead, &candidates, doubt, route, error)))
         return false;
     /* A member that has a domain of its own keeps to that; the broker knows which. */
@@ -228,7 +228,7 @@ static bool choose_team(Lead *lead, TeamView *team, GError **error)
     if (lead_get_team(lead, team, &cause))
         return true;
     if (error_code(cause) != ERROR_CONFLICT ||
-        !paging_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, count_session, &search, NULL) ||
+        !lead_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, count_session, &search, NULL) ||
         search.count != 1) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;

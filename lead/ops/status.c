@@ -1,6 +1,6 @@
 #include "lead/ops/status.h"
 
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 
 #include "lead/ops/host.h"
 #include "schemas/budget.h"
@@ -48,7 +48,7 @@ static bool session_status_gather(Lead *lead, const Team *team, MemberList membe
     if (!ask_feed_read(lead, &(FeedRead){FEED_EVENTS, .after = team->events - 1, .credit = 1}, &last, error))
         return false;
     status->updated_at = last.events.len ? last.events.items[0].at : team->created_at;
-    return paging_visit(lead, OP_LIST_STATE, &(ListState){0}, count_file, &status->scratchpad_files, error);
+    return lead_visit(lead, OP_LIST_STATE, &(ListState){0}, count_file, &status->scratchpad_files, error);
 }
 
 /* Failed tasks or, of the pending ones, those that are stuck. */
@@ -75,13 +75,13 @@ static bool gather(Lead *lead, const TeamView *view, Dashboard *dashboard, GErro
     const Team *team = &view->team;
     *dashboard = (Dashboard){.team = *view, .lacks_host = lead_lacks_host(lead, view)};
     lead_pin_team(lead, team->id);
-    return paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &dashboard->members, error) &&
+    return lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &dashboard->members, error) &&
            (!team->spec.session ||
             session_status_gather(lead, team, dashboard->members, &dashboard->session, error)) &&
            find_troubled(lead, TASK_PENDING, team->counts.stuck, &dashboard->stuck, error) &&
            find_troubled(lead, TASK_FAILED, team->counts.failed, &dashboard->failed, error) &&
            (!team->open_approvals ||
-            paging_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &dashboard->approvals, error));
+            lead_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &dashboard->approvals, error));
 }
 
 bool lead_status(Lead *lead, Dashboard *dashboard, GError **error)
@@ -103,7 +103,7 @@ bool lead_status_of_all(Lead *lead, bool details_archived, DashboardList *dashbo
 {
     TeamChoice chosen = lead->team;
     TeamViewList teams = {0};
-    bool whole = paging_collect(lead, OP_LIST_TEAMS, &(ListTeams){0}, &teams, error);
+    bool whole = lead_collect(lead, OP_LIST_TEAMS, &(ListTeams){0}, &teams, error);
     LIST_EACH (view, teams) {
         Dashboard *dashboard = LIST_PUSH(lead->arena, dashboards);
         dashboard->team = *view;

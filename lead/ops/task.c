@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/step.h"
-#include "lead/ops/code/own_commits.h"
+#include "lead/ops/code/branches.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
 

@@ -5,9 +5,8 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/local_host.h"
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 #include "lead/ops/code/branches.h"
-#include "lead/ops/code/own_commits.h"
 #include "lead/ops/notifier.h"
 #include "lead/ops/task.h"
 #include "lead/ops/wait.h"
@@ -206,7 +205,7 @@ bool lead_find_purgeable(Lead *lead, int64_t age, TeamViewList *found, GError **
     TeamViewList teams = {0};
     bool named = lead->team.team != NULL;
     if (named ? !lead_get_team(lead, LIST_PUSH(lead->arena, &teams), error)
-              : !paging_collect(lead, OP_LIST_TEAMS, &(ListTeams){0}, &teams, error))
+              : !lead_collect(lead, OP_LIST_TEAMS, &(ListTeams){0}, &teams, error))
         return false;
     LIST_EACH (view, teams)
         if (view->team.state == TEAM_ARCHIVED ? !age || clock_wall() - view->team.ended_at >= age : named)

@@ -14,7 +14,7 @@
 #include "lead/panes/tmux.h"
 
 enum {
-    CLOSE_PATIENCE_MS = 5000,
+    CLOSE_TIMEOUT_MS = 5000,
 };
 
 bool display_check(Display display, GError **error)
@@ -108,7 +108,7 @@ void display_close(const Panes *panes)
     g_auto(Descriptor) manager = pidfd_open(panes->manager, 0);
     close(panes->tie);
     if (manager >= 0)
-        poll(&(struct pollfd){.fd = manager, .events = POLLIN}, 1, CLOSE_PATIENCE_MS);
+        poll(&(struct pollfd){.fd = manager, .events = POLLIN}, 1, CLOSE_TIMEOUT_MS);
     waitpid(panes->manager, NULL, WNOHANG);
 }
 

@@ -1,6 +1,6 @@
 # With libFuzzer each target searches for inputs. Without it, the same program replays those that are kept.
 set(targets frames tokens blueprints plans agents proxy)
-set(fuzzed stage client leading leading shim shim)
+set(fuzzed stage client lead_render lead_plans shim shim)
 foreach(target library IN ZIP_LISTS targets fuzzed)
     add_executable(fuzz_${target} ${target}.c)
     target_link_libraries(fuzz_${target} PRIVATE ${library})

@@ -2,6 +2,7 @@
 #include "lead/compose/blueprint/catalog.h"
 #include "lead/compose/blueprint/compile.h"
 #include "lead/compose/blueprint/preview.h"
+#include "lead/render/records.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -14,6 +14,8 @@ SOUND = {
     "broker/rules/task.c": '#include "broker/store/store.h"\n#include "base/clock.h"',
     "broker/server/batch.c": '#include "broker/rules/task.h"\n#include <zmq.h>\nint now = clock_wall();',
     "lead/main.c": '#include "client/call.h"',
+    "lead/ops/team.h": '#include "lead/core/lead.h"',
+    "lead/ops/code/branches.h": '#include "lead/ops/team.h"',
     "tests/unit/test_store.c": '#include "lead/main.h"\n#include <lmdb.h>',
 }
 
@@ -39,6 +41,9 @@ def test_an_empty_tree_fails(tmp_path):
     ("lead/main.c", "#  include <broker/rules/task.h>", "lead/ may not use broker/"),
     ("lead/main.c", '#include "lead/../broker/rules/task.h"', "from the project's root"),
     ("lead/main.c", '#include "view.h"', "from the project's root"),
+    ("lead/ops/team.c", '#include "lead/cli/flags.h"', "ops is below cli"),
+    ("lead/web/page.c", "", "in no layer of lead/"),
+    ("lead/ops/team.c", '#include "lead/ops/code/branches.h"', "include each other: lead/ops, lead/ops/code"),
     ("extra/thing.c", "", "no include rule covers extra/"),
     ("broker/server/batch.c", "#include <lmdb.h>", "only broker/store sees LMDB"),
     ("broker/store/store.h", "#include <lmdb.h>", "broker/rules/task.c -> broker/store/store.h -> lmdb.h"),

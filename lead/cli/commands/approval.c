@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "lead/cli/flags.h"
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 #include "lead/ops/message.h"
 #include "lead/ops/task.h"
 #include "lead/render/records.h"
@@ -28,8 +28,8 @@ static bool run_approvals(Invocation *cli, GError **error)
 {
     g_autoptr(Listing) listing = listing_new(&cli->screen, &APPROVAL_FORMAT);
     ListApprovals request = {.all = flag_is_set(cli, "all")};
-    if (!paging_visit(cli->lead, OP_LIST_APPROVALS, &request, print_with_answers, &(Queue){cli, listing},
-                      error))
+    if (!lead_visit(cli->lead, OP_LIST_APPROVALS, &request, print_with_answers, &(Queue){cli, listing},
+                    error))
         return false;
     listing_end(listing, "Nothing waits for your approval.");
     return true;

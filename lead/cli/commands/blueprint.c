@@ -1,7 +1,9 @@
-/* Looking at blueprints. Nothing is run, so nothing needs trust. */
+/* Looking at blueprints and roles. Nothing is run, so nothing needs trust. */
 #include "lead/cli/flags.h"
+#include "lead/cli/invocation.h"
 #include "lead/compose/blueprint/catalog.h"
 #include "lead/compose/blueprint/compile.h"
+#include "lead/compose/roles/roles.h"
 #include "lead/render/listing.h"
 
 static void add_row(Table *table, const void *record)
@@ -84,6 +86,63 @@ static bool run_check(Invocation *cli, GError **error)
     return true;
 }
 
+static void add_role_row(Table *table, const void *record)
+{
+    const Role *role = record;
+    table_cell(table, STYLE_STRONG, role->header.name);
+    table_cell(table, STYLE_PLAIN, enum_name(&ORIGIN_TYPE, role->source));
+    table_cell(table, STYLE_PLAIN, role->header.model);
+    table_cell(table, STYLE_PLAIN, enum_name(&EFFORT_TYPE, role->header.effort));
+    table_cell(table, STYLE_PLAIN, role->header.read_only.value ? "no" : "yes");
+    table_cell(table, role->error ? STYLE_BAD : STYLE_PLAIN,
+               role->error ? role->error : role->header.description);
+}
+
+static const RecordFormat ROLE_FORMAT = {
+    .type = &ROLE_TYPE,
+    .columns = (const Column[]){{.title = "NAME"},
+                                {.title = "SOURCE"},
+                                {.title = "MODEL"},
+                                {.title = "EFFORT"},
+                                {.title = "WRITES"},
+                                {"DESCRIPTION", .elastic = true},
+                                {0}},
+    .add_row = add_role_row,
+};
+
+static RoleList roles_here(const Invocation *cli)
+{
+    RoleList roles = roles_list(repository_find(cli->lead->directory, cli->arena), cli->arena);
+    LIST_EACH (role, roles)
+        role->header.read_only.set = true;
+    return roles;
+}
+
+static bool run_role_list(Invocation *cli, G_GNUC_UNUSED GError **error)
+{
+    RoleList roles = roles_here(cli);
+    screen_list(&cli->screen, &ROLE_FORMAT, &roles, "No roles.");
+    return true;
+}
+
+static bool run_role_show(Invocation *cli, GError **error)
+{
+    Role *role = roles_find(roles_here(cli), invocation_word(cli, 0), error);
+    if (!role)
+        return false;
+    if (role->error)
+        return fail(error, ERROR_INVALID, "%s", role->error);
+    screen_outcome(&cli->screen, &ROLE_TYPE, role, "From %s", role->path);
+    if (cli->screen.json)
+        return true;
+    screen_list(&cli->screen, &ROLE_FORMAT, &(RoleList){role, 1, 1}, NULL);
+    LIST_EACH (glob, role->header.exclude_tools)
+        screen_say(&cli->screen, "May not use: %s", *glob);
+    screen_heading(&cli->screen, "Prompt");
+    screen_quote(&cli->screen, role->prompt);
+    return true;
+}
+
 const Command BLUEPRINT_COMMANDS[] = {
     {
         .name = "blueprint list",
@@ -111,6 +170,21 @@ const Command BLUEPRINT_COMMANDS[] = {
             "It uses the defaults of the blueprint's vars, and no settings. `lead run --dry-run` uses both.",
         .example = "lead blueprint check release.yaml",
         .run = run_check,
+    },
+    {
+        .name = "role list",
+        .summary = "List the roles: the repository's, your own and the built-in ones",
+        .example = "lead role list",
+        .run = run_role_list,
+    },
+    {
+        .name = "role show",
+        .arguments = "NAME",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Show a role with its prompt, and which file it comes from",
+        .example = "lead role show reviewer",
+        .run = run_role_show,
     },
     {0},
 };

@@ -98,8 +98,9 @@ static void find_candidates(Candidates *candidates, const Line *line, const char
         find_values(candidates, line, attached, strchr(word, '=') + 1);
     } else if (word[0] == '-' && !line->after_dashes) {
         for (const Option *option = line->options; option->name; option++)
-            candidates_offer(candidates, arena_printf(candidates->cli->arena, "--%s", option->name),
-                             option->help);
+            if (option->help)
+                candidates_offer(candidates, arena_printf(candidates->cli->arena, "--%s", option->name),
+                                 option->help);
     } else if (line->command) {
         candidates_of_argument(candidates, line->command, line->arguments);
     } else if (!line->is_lost) {

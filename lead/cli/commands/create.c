@@ -89,6 +89,7 @@ const Command CREATE_COMMANDS[] = {
                         "Print the command that starts it, to run in a pane or container of your own", 0},
                        {"address", "ADDR:PORT", "With --manual: where the broker is reached from there", 0}),
                    &MEMBER_OPTIONS, &GRANT_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
+        .most_used = "agent role model prompt=TEXT plan worktree read-only timeout",
         .run = run_spawn,
     },
     {0},

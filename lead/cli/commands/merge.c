@@ -1,8 +1,13 @@
-/* Bringing a team's work together. */
+/* Merging a team's work, and opening its pull request. */
 #include "lead/ops/merge.h"
+#include "base/text.h"
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
 #include "lead/cli/question.h"
+#include "lead/forge/forge.h"
+#include "lead/ops/code/branches.h"
+#include "lead/render/listing.h"
+#include "lead/render/report/pull_request.h"
 #include "lead/render/report/write.h"
 
 static bool run_merge(Invocation *cli, GError **error)
@@ -31,6 +36,50 @@ static bool run_merge(Invocation *cli, GError **error)
     return true;
 }
 
+#define DEFAULT_REMOTE "origin"
+
+static void print_request(Invocation *cli, const PullRequest *request)
+{
+    if (cli->screen.json || request->url)
+        screen_outcome(&cli->screen, &PULL_REQUEST_TYPE, request, "%s", request->url ? request->url : "");
+    else
+        screen_content(&cli->screen, arena_printf(cli->arena, "%s\n\n%s", request->title, request->body));
+}
+
+static bool run_pr(Invocation *cli, GError **error)
+{
+    TeamView team;
+    if (!lead_get_team(cli->lead, &team, error))
+        return false;
+    const Codebase *code = team.charter.code;
+    if (!code)
+        return fail(error, ERROR_CONFLICT, "team %s has no branch, as none of its members has a worktree",
+                    team.team.spec.name);
+    const char *remote = flag_text(cli, "remote"), *base = flag_text(cli, "base");
+    bool creates = flag_is_set(cli, "create");
+    PullRequest request = {.base = text_is_empty(base) ? code->branch : base};
+    Project project;
+    Forge forge;
+    if (!branches_find_repository(cli->lead, code, &project, error))
+        return false;
+    /* The text alone needs no remote. */
+    if (!forge_find(project.git.directory, remote ? remote : DEFAULT_REMOTE, &forge, cli->arena,
+                    creates ? error : NULL) &&
+        creates)
+        return false;
+    Branches branches;
+    if ((creates && !branches_update_signed(cli->lead, &team, &branches, error)) ||
+        !pull_request_write(cli->lead, &team, &forge, &request, error))
+        return false;
+    if (creates && !request.base)
+        return fail(error, ERROR_INVALID,
+                    "the team did not start from a branch; name the one to merge into with --base");
+    if (creates && !forge_open(&forge, &request, error))
+        return false;
+    print_request(cli, &request);
+    return true;
+}
+
 const Command MERGE_COMMANDS[] = {
     {
         .name = "merge",
@@ -42,6 +91,20 @@ const Command MERGE_COMMANDS[] = {
         .groups = {OPTIONS({"into", "BRANCH", "Also bring this branch of yours up to the result", 0}),
                    &FOLLOW_OPTIONS},
         .run = run_merge,
+    },
+    {
+        .name = "pr",
+        .summary = "Write the pull request for the team's branch",
+        .details =
+            "It prints the title and then the body, and pushes nothing without --create. Forgejo needs "
+            "FORGEJO_URL and FORGEJO_TOKEN, and Gitea GITEA_URL and GITEA_TOKEN, unless git has a login "
+            "for the remote. GitHub needs gh.",
+        .example = "lead pr\nlead pr --create --base develop",
+        .groups = {OPTIONS(
+            {"create", NULL, "Push the branch, open the pull request, and print its address", 0},
+            {"remote", "NAME", "Where to push (origin)", 0},
+            {"base", "BRANCH", "What to merge into (the branch that the team started from)", 0})},
+        .run = run_pr,
     },
     {0},
 };

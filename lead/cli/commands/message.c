@@ -1,10 +1,11 @@
+/* Sending and reading messages. */
 #include "lead/ops/message.h"
 
 #include <inttypes.h>
 
 #include "client/tools/send_message.h"
 #include "lead/cli/flags.h"
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 #include "lead/ops/task.h"
 #include "lead/render/records.h"
 

@@ -1,4 +1,4 @@
-/* Running a blueprint from its proposal to its report. */
+/* Running a blueprint, which the user names or which is chosen for a goal. */
 #include "lead/cli/proposal.h"
 
 #include "client/user_input.h"
@@ -12,7 +12,7 @@ static const OptionGroup RUN_OPTIONS = {
     .options =
         (const Option[]){
             {"aa-ma", "[TASK]", "Work on the active milestone of this AA-MA task, or of the only one", 0},
-            {"manual", NULL, "Refused: it is for `lead spawn`", 0},
+            {"manual", NULL, NULL, 0},
             {0},
         },
     .record = &RUN_SETTINGS_TYPE,
@@ -85,6 +85,7 @@ const Command RUN_COMMANDS[] = {
                    "lead run implement --plan-file plan.md --sub-plan sp3\n"
                    "lead run release.yaml 'Version 2' --yes --agent command -- ./my-agent",
         .groups = {&RUN_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
+        .most_used = "agent model yes dry-run detach gate=COMMAND budget var hosts=HOST,...",
         .run = run_run,
     },
     {
@@ -101,6 +102,7 @@ const Command RUN_COMMANDS[] = {
                    "lead launch 'Compare the two caches' --dry-run\n"
                    "lead launch 'Add rate limiting' --type implementation --paths src/api",
         .groups = {&RUN_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
+        .most_used = "agent model yes dry-run detach type paths=PATH,... gate=COMMAND budget",
         .run = run_launch,
     },
     {0},

@@ -20,7 +20,7 @@ enum {
     FOCUS_BYTES = 32768,
 };
 
-/* These mean something else here than to a run. */
+/* These flags mean something else to a session than to a run, or nothing at all. */
 static const OptionGroup OPENING_OPTIONS = {
     .options =
         (const Option[]){
@@ -32,11 +32,11 @@ static const OptionGroup OPENING_OPTIONS = {
             {"sub-plan", "ID,...", "Also brief them with the rows of these sub-plans, as in sp3", 0},
             {"aa-ma", "[TASK]", "Brief them with the active milestone of this AA-MA task, or of the only one",
              0},
-            {"type", "TYPE", "Refused: it is for `lead launch`", 0},
-            {"manual", NULL, "Refused: it is for `lead spawn`", 0},
-            {"check", "NAME=COMMAND", "Refused: it is for `lead run audit`", 0},
-            {"config", "FILE", "Refused: it is for `lead run audit`", 0},
-            {"fail-on", "SEVERITY", "Refused: it is for `lead run audit`", 0},
+            {"type", "TYPE", NULL, 0},
+            {"manual", NULL, NULL, 0},
+            {"check", "NAME=COMMAND", NULL, 0},
+            {"config", "FILE", NULL, 0},
+            {"fail-on", "SEVERITY", NULL, 0},
             {0},
         },
     .record = &RUN_SETTINGS_TYPE,
@@ -254,6 +254,7 @@ const Command SESSION_COMMANDS[] = {
         .example = "lead session feature\nlead session debug 'The checkout times out' --agent codex --yes",
         .groups = {&OPENING_OPTIONS, &UPKEEP_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS,
                    &TRUST_OPTIONS},
+        .most_used = "agent model yes dry-run gate=COMMAND budget",
         .run = run_session,
     },
     {

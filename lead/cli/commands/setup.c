@@ -13,7 +13,7 @@
 
 enum {
     /* In seconds. A hook that has timed out wakes nobody. */
-    HOOK_PATIENCE = 86400,
+    HOOK_TIMEOUT = 86400,
 };
 
 /* Gemini keeps from a server the variables with such names, and a proxy's URL with a password. */
@@ -67,7 +67,7 @@ static void plan_claude(const Invocation *cli, const Server *ours, EditList *edi
                               : arena_printf(cli->arena, "%s hook", quoted);
     g_autoptr(json_t) plain = json_pack("[{s:s,s:s}]", "type", "command", "command", command);
     json_t *waking = json_pack("[{s:s,s:s,s:b,s:i}]", "type", "command", "command", command, "asyncRewake",
-                               true, "timeout", HOOK_PATIENCE);
+                               true, "timeout", HOOK_TIMEOUT);
     /* Without the matcher, it would delay the start of every Claude Code, the workers' too. */
     json_t *hooks = json_pack("{s:{s:s,s:O},s:{s:O},s:{s:o}}", "SessionStart", "matcher", "compact|clear",
                               "hooks", plain, "PostToolUse", "hooks", plain, "Stop", "hooks", waking);

@@ -1,9 +1,31 @@
-/* The team's scratchpad. */
+/* What a team's members share: locks on paths, and the scratchpad. */
+#include "lead/cli/flags.h"
+#include "lead/core/lead.h"
+#include "lead/render/records.h"
 #include <inttypes.h>
 
-#include "lead/cli/flags.h"
-#include "lead/core/paging.h"
-#include "lead/render/records.h"
+static bool run_list(Invocation *cli, GError **error)
+{
+    return print_list(cli, OP_LIST_LOCKS, &(ListLocks){0}, &LOCK_FORMAT, "No path is locked.", error);
+}
+
+static bool run_release(Invocation *cli, GError **error)
+{
+    LockRelease request = {.paths = cli->arguments.words};
+    LockPage released;
+    if (!flag_field(cli, "owner", &LOCK_RELEASE_TYPE, "owner", &request, error))
+        return false;
+    if (!request.paths.len && (!request.owner || !*request.owner))
+        return fail(error, ERROR_INVALID, "name the paths or an --owner; `%s` shows both",
+                    lead_hint(cli->lead, "lock list"));
+    if (!ask_lock_release(cli->lead, &request, &released, error))
+        return false;
+    if (cli->screen.json || !released.locks.len)
+        screen_list(&cli->screen, &LOCK_FORMAT, &released.locks, "There was no such lock.");
+    LIST_EACH (lock, released.locks)
+        screen_say(&cli->screen, "Released %s, which %s held.", lock->path, lock->owner);
+    return true;
+}
 
 typedef struct {
     const char *folder;
@@ -11,7 +33,7 @@ typedef struct {
     int64_t count;
 } Export;
 
-static bool run_list(Invocation *cli, GError **error)
+static bool run_state_list(Invocation *cli, GError **error)
 {
     return print_list(cli, OP_LIST_STATE, &(ListState){0}, &STATE_FILE_FORMAT, "The scratchpad is empty.",
                       error);
@@ -83,7 +105,7 @@ static bool run_export(Invocation *cli, GError **error)
 
     g_autoptr(Listing) listing = listing_new(&cli->screen, &STATE_FILE_FORMAT);
     Export export = {.folder = folder, .listing = cli->screen.json ? listing : NULL};
-    if (!paging_read_feed(cli->lead, &(FeedRead){.stream = FEED_SCRATCHPAD}, save_files, &export, error))
+    if (!lead_visit_feed(cli->lead, &(FeedRead){.stream = FEED_SCRATCHPAD}, save_files, &export, error))
         return false;
     listing_end(listing,
                 !export.count
@@ -101,10 +123,27 @@ static const OptionGroup WRITE_OPTIONS = {
 
 const Command STATE_COMMANDS[] = {
     {
+        .name = "lock list",
+        .alias = "locks",
+        .summary = "List the locked paths, and who holds each",
+        .example = "lead lock list",
+        .run = run_list,
+    },
+    {
+        .name = "lock release",
+        .arguments = "[PATH...]",
+        .max_words = ANY_NUMBER,
+        .summary = "Take locks away from their holders",
+        .details = "Write each PATH as `lead lock list` shows it.",
+        .example = "lead lock release 'src/api/**'\nlead lock release --owner alice",
+        .groups = {OPTIONS({"owner", "NAME", "Only this member's; with no PATH, all of them", 0})},
+        .run = run_release,
+    },
+    {
         .name = "state list",
         .summary = "List the files of the team's scratchpad",
         .example = "lead state list",
-        .run = run_list,
+        .run = run_state_list,
     },
     {
         .name = "state get",

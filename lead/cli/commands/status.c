@@ -1,7 +1,16 @@
+/* Watching a team: its status, its events and its members' transcripts. */
 #include <stdio.h>
 
+#include "base/text.h"
 #include "lead/cli/flags.h"
+#include "lead/core/lead.h"
 #include "lead/render/dashboard.h"
+#include "lead/render/records.h"
+#include <glib-unix.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
 
 static void welcome(void)
 {
@@ -57,6 +66,121 @@ static bool run_status(Invocation *cli, GError **error)
     return true;
 }
 
+typedef struct {
+    const Screen *screen;
+    bool in_line; /* output comes in pieces, and the last did not end its line */
+    bool begun;
+    int64_t task;
+} Transcript;
+
+static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition,
+                               G_GNUC_UNUSED void *data)
+{
+    raise(SIGPIPE);
+    return G_SOURCE_REMOVE;
+}
+
+static bool read_feed(Invocation *cli, const FeedRead *from, Visit print, void *data, GError **error)
+{
+    /* So that `--follow | grep -m1` ends with its reader, and not only at the next thing to write. */
+    if (from->wait)
+        g_unix_fd_add(STDOUT_FILENO, G_IO_ERR | G_IO_HUP, on_reader_gone, NULL);
+    return lead_visit_feed(cli->lead, from, print, data, error);
+}
+
+static bool print_events(void *data, const void *batch, GError **error)
+{
+    const Screen *screen = data;
+    LIST_EACH (event, ((const Feed *)batch)->events) {
+        if (screen->json)
+            screen_line(screen, json_encode(&EVENT_TYPE, event));
+        else
+            event_print(screen, event);
+    }
+    return screen_flush(screen, error);
+}
+
+static bool run_events(Invocation *cli, GError **error)
+{
+    FeedRead from = {.stream = FEED_EVENTS, .wait = flag_is_set(cli, "follow")};
+    return flag_field(cli, "since", &FEED_READ_TYPE, "after", &from, error) &&
+           read_feed(cli, &from, print_events, &cli->screen, error);
+}
+
+static void end_line(Transcript *transcript)
+{
+    if (transcript->in_line)
+        putchar('\n');
+    transcript->in_line = false;
+}
+
+/* Every line gets its speaker's mark, so that an agent cannot write a prompt or a note. */
+static void print_marked(Transcript *transcript, const char *mark, Style style, const char *text)
+{
+    g_autofree char *harmless = text_for_terminal(text ? text : "");
+    for (char *line = harmless; *line;) {
+        size_t size = strcspn(line, "\n");
+        bool ends = line[size] == '\n';
+        line[size] = '\0';
+        if (!transcript->in_line)
+            screen_put(transcript->screen, STYLE_FAINT, mark);
+        screen_put(transcript->screen, style, line);
+        transcript->in_line = true;
+        if (ends)
+            end_line(transcript);
+        line += size + ends;
+    }
+}
+
+static void print_entry(Transcript *transcript, const Entry *entry)
+{
+    if (!transcript->begun || entry->type == ENTRY_PROMPT ||
+        (entry->task && entry->task != transcript->task)) {
+        g_autofree char *moment = moment_describe(entry->at);
+        g_autofree char *title = entry->task ? g_strdup_printf("%s  task %" PRId64 "\n", moment, entry->task)
+                                             : g_strconcat(moment, "\n", NULL);
+        end_line(transcript);
+        screen_put(transcript->screen, STYLE_STRONG, title);
+        transcript->task = entry->task;
+        transcript->begun = true;
+    }
+    if (entry->type == ENTRY_OUTPUT) {
+        print_marked(transcript, "  | ", STYLE_PLAIN, entry->text);
+        return;
+    }
+    bool prompt = entry->type == ENTRY_PROMPT;
+    end_line(transcript);
+    print_marked(transcript, prompt ? "  > " : "  * ", prompt ? STYLE_FAINT : STYLE_WARNING, entry->text);
+    end_line(transcript);
+}
+
+static bool print_entries(void *data, const void *batch, GError **error)
+{
+    Transcript *transcript = data;
+    LIST_EACH (entry, ((const Feed *)batch)->entries) {
+        if (transcript->screen->json)
+            screen_line(transcript->screen, json_encode(&ENTRY_TYPE, entry));
+        else
+            print_entry(transcript, entry);
+    }
+    return screen_flush(transcript->screen, error);
+}
+
+static bool run_logs(Invocation *cli, GError **error)
+{
+    FeedRead from = {
+        .stream = FEED_TRANSCRIPT,
+        .member = invocation_word(cli, 0),
+        .wait = flag_is_set(cli, "follow"),
+    };
+    Transcript transcript = {.screen = &cli->screen};
+    bool whole = read_feed(cli, &from, print_entries, &transcript, error);
+    end_line(&transcript);
+    if (whole && !transcript.begun)
+        screen_say(&cli->screen, "%s has had no turn.", from.member);
+    return whole;
+}
+
 const Command STATUS_COMMANDS[] = {
     {
         .name = "status",
@@ -64,6 +188,28 @@ const Command STATUS_COMMANDS[] = {
         .example = "lead status\nlead status --all",
         .groups = {OPTIONS({"all", NULL, "Every team, wherever it was made", 0})},
         .run = run_status,
+    },
+    {
+        .name = "events",
+        .summary = "Show every change to the team, in order",
+        .details = "With --json, each event is one line.",
+        .example = "lead events --follow",
+        .groups = {OPTIONS({"follow", NULL, "Go on until the team is archived", 'f'},
+                           {"since", "SEQ", "Only the events after this one", 0})},
+        .run = run_events,
+    },
+    {
+        .name = "logs",
+        .arguments = "NAME",
+        .min_words = 1,
+        .max_words = 1,
+        .summary = "Show a member's transcript",
+        .details =
+            "`>` marks what the member was told, `|` what it wrote, and `*` a note from squadbus. With "
+            "--json, each entry is one line.",
+        .example = "lead logs alice --follow",
+        .groups = {OPTIONS({"follow", NULL, "Go on until the team is archived", 'f'})},
+        .run = run_logs,
     },
     {0},
 };

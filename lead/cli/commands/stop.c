@@ -2,7 +2,7 @@
 
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
-#include "lead/ops/code/own_commits.h"
+#include "lead/ops/code/branches.h"
 #include "lead/ops/task.h"
 #include "lead/ops/team.h"
 #include "lead/render/records.h"

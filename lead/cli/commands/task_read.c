@@ -7,7 +7,7 @@
 #include "client/blob.h"
 #include "client/identity.h"
 #include "lead/cli/flags.h"
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 #include "lead/render/records.h"
 #include "schemas/names.h"
 
@@ -44,7 +44,7 @@ static bool run_list(Invocation *cli, GError **error)
         return false;
     if (only.owner && !ask_member_get(cli->lead, &(MemberGet){.name = only.owner}, NULL, error))
         return false;
-    if (!paging_visit(cli->lead, OP_LIST_TASKS, &request, list_if_selected, &only, error))
+    if (!lead_visit(cli->lead, OP_LIST_TASKS, &request, list_if_selected, &only, error))
         return false;
     listing_end(listing, status || only.owner ? "No such tasks."
                                               : arena_printf(cli->arena, "No tasks. `%s` adds one.",

@@ -1,9 +1,10 @@
+/* Listing, archiving and erasing teams. */
 #include "lead/ops/team.h"
 
 #include "base/clock.h"
 
 #include "lead/cli/flags.h"
-#include "lead/core/paging.h"
+#include "lead/core/lead.h"
 #include "lead/render/records.h"
 #include "schemas/names.h"
 

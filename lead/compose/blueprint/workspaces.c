@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "lead/compose/blueprint/compiler.h"
 #include "lead/compose/project/changes.h"
-#include "lead/compose/project/filters.h"
+#include "lead/compose/project/project.h"
 #include "lead/core/describe.h"
 
 void compiler_explain(const Compiler *compiler, const char *reason)

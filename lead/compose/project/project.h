@@ -30,3 +30,6 @@ size_t project_count_uncommitted(const Project *project);
 bool project_base_settings(const Codebase *code, RepositoryFileList *files, Arena *arena, GError **error);
 /* As trust_require, for those. */
 bool project_require_trust(const Codebase *code, const Trust *trust, Arena *arena, GError **error);
+
+/* Refuses, as ERROR_NOT_FOUND, a repository in which a filter may make files differ from what git stores. */
+bool filters_check(const Project *project, GError **error);

@@ -29,3 +29,6 @@ bool branches_upload_target(Lead *lead, const TeamView *team, const Project *pro
 bool branches_find_earlier_base(Lead *lead, Codebase *code, GError **error);
 /* After a purge: removes this machine's mirror of the repository, unless a remaining team has it too. */
 bool branches_drop_mirror(Lead *lead, const Codebase *code, GError **error);
+
+/* Has the team go on from what the user has done on `squad/TEAM`, and from where its repository now is. */
+bool own_commits_take_in(Lead *lead, TeamView *team, GError **error);

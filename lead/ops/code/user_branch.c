@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/text_list.h"
+#include "git/history.h"
 
 static const char *ref_of(const Project *project, const char *branch)
 {
@@ -89,4 +90,137 @@ TextList user_branch_reflog(const Project *project, const char *branch)
     const char *entries =
         GIT(&project->git, NULL, "rev-list", "--walk-reflogs", ref_of(project, branch), "--");
     return git_lines(entries ? entries : "", project->git.arena);
+}
+
+#define DIFF "diff-tree", "-p", "-U0", "--full-index", "--no-commit-id", "--root"
+
+typedef struct {
+    const char *file;
+    TextList lines; /* those that change; for a binary or empty file, the name of its new content */
+} FileChange;
+typedef LIST_OF(FileChange) FileChangeList;
+
+static FileChangeList read_changes(const Git *git, const GitCall *diff)
+{
+    GitOutput output = {0};
+    FileChangeList changes = {0};
+    TextList lines = git_call(git, diff, &output, NULL) ? git_lines(output.text, git->arena) : (TextList){0};
+    FileChange *change = NULL;
+    bool has_hunks = false;
+    LIST_EACH (line, lines) {
+        if (g_str_has_prefix(*line, "diff --git ")) {
+            (change = LIST_PUSH(git->arena, &changes))->file = *line;
+            has_hunks = false;
+        } else if (change && !has_hunks && g_str_has_prefix(*line, "@@")) {
+            change->lines.len = 0;
+            has_hunks = true;
+        } else if (change && (has_hunks ? strchr("+-", **line) && (*line)[strspn(*line, "+- \t\r{}()[];,")]
+                                        : g_str_has_prefix(*line, "index "))) {
+            *LIST_PUSH(git->arena, &change->lines) = has_hunks ? *line : strstr(*line, "..");
+        }
+    }
+    return changes;
+}
+
+/* Whether the branch has, for some file, most of what these commits changed there. It forked at `base` or
+ * before. */
+static bool has_traces(const Git *git, TextList commits, const char *base, const char *tip)
+{
+    const char *fork = GIT(git, NULL, "merge-base", base, tip);
+    if (!fork)
+        return true;
+    FileChangeList kept = read_changes(git, &(GitCall){.words = GIT_WORDS(DIFF, fork, tip)});
+    FileChangeList made = read_changes(
+        git, &(GitCall){GIT_WORDS(DIFF, "--stdin"), .input = git_input(commits, "", git->arena)});
+    g_autoptr(GHashTable) lines = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (change, kept)
+        LIST_EACH (line, change->lines)
+            g_hash_table_add(lines, arena_printf(git->arena, "%s\n%s", change->file, *line));
+    LIST_EACH (change, made) {
+        size_t found = 0;
+        LIST_EACH (line, change->lines)
+            found += g_hash_table_contains(lines, arena_printf(git->arena, "%s\n%s", change->file, *line));
+        if (found && 2 * found >= change->lines.len)
+            return true;
+    }
+    return false;
+}
+
+/* Those that `tips` lead to and `others` do not; and with `among`, only those in that set. */
+static TextList list_commits(const Git *git, TextList tips, TextList others, GHashTable *among)
+{
+    TextList commits = {0};
+    g_autoptr(GHashTable) found = git_commits_between(git, tips, others, NULL);
+    g_autoptr(GList) names = found ? g_hash_table_get_keys(found) : NULL;
+    for (const GList *name = names; name; name = name->next)
+        if (!among || g_hash_table_contains(among, name->data))
+            *LIST_PUSH(git->arena, &commits) = name->data;
+    return commits;
+}
+
+/* Commits that were amended, rebased or partly dropped live on as the user left them. Others are wanted
+ * again. */
+static void spare_unless_rewritten(const Git *git, TextList commits, const char *base, const char *tip,
+                                   GHashTable *dropped)
+{
+    if (commits.len && !has_traces(git, commits, base, tip))
+        LIST_EACH (commit, commits)
+            g_hash_table_remove(dropped, *commit);
+}
+
+static void spare_undone_merges(const Project *project, const Branches *branches, const char *tip,
+                                GHashTable *dropped)
+{
+    const Git *git = &project->git;
+    TextList before = {0};
+    *LIST_PUSH(git->arena, &before) = project->code.base;
+    LIST_EACH (parcel, branches->parcels) {
+        bool is_result = parcel->kind == PARCEL_MERGED && parcel->accepted;
+        bool was_dropped = is_result && g_hash_table_contains(dropped, parcel->commit);
+        if (was_dropped)
+            spare_unless_rewritten(git, list_commits(git, ONE_TEXT(parcel->commit), before, NULL),
+                                   parcel->new_base ? parcel->new_base : project->code.base, tip, dropped);
+        if (was_dropped || parcel->into)
+            *LIST_PUSH(git->arena, &before) = parcel->commit;
+    }
+}
+
+/* Whether a branch of the user's has the base, besides those that squadbus has made. */
+static bool is_base_kept(const Project *project)
+{
+    const char *names = GIT(&project->git, NULL, "for-each-ref", "--format=%(refname:lstrip=2)", "--contains",
+                            project->code.base, "refs/heads");
+    return names && g_regex_match_simple("^(?!squad[/-]).", names, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+TextList removed_commits(const Project *project, const Branches *branches, const char *branch,
+                         const char *tip)
+{
+    const Git *git = &project->git;
+    const Codebase *code = &project->code;
+    TextList once = user_branch_reflog(project, branch), built_on = {0}, removed = {0};
+    *LIST_PUSH(git->arena, &built_on) = code->base;
+    LIST_EACH (parcel, branches->parcels) {
+        if (g_strcmp0(parcel->into, branch) == 0)
+            *LIST_PUSH(git->arena, &once) = parcel->commit;
+        if (parcel->kind == PARCEL_TARGET || parcel == branches->result)
+            *LIST_PUSH(git->arena, &built_on) = parcel->commit;
+    }
+    g_autoptr(GHashTable) dropped = git_commits_between(git, once, ONE_TEXT(tip), NULL);
+    bool lacks_base = !git_contains(git, tip, code->base), began_here = g_strcmp0(code->branch, branch) == 0;
+    bool began_elsewhere = lacks_base && !began_here && is_base_kept(project);
+    if (dropped && g_hash_table_size(dropped)) {
+        spare_undone_merges(project, branches, tip, dropped);
+        if (began_elsewhere)
+            spare_unless_rewritten(git, list_commits(git, ONE_TEXT(code->base), ONE_TEXT(tip), dropped),
+                                   code->base, tip, dropped);
+        TextList all = list_commits(git, built_on, ONE_TEXT(tip), dropped);
+        if (all.len && !history_tips(git, all, &removed, NULL))
+            removed = all;
+    }
+    /* The reflog may have expired, and the commit have been pruned. */
+    bool had_branch = code->branch && !g_str_has_prefix(code->branch, "squad");
+    if (lacks_base && (began_here || (had_branch && !began_elsewhere)))
+        *LIST_PUSH(git->arena, &removed) = code->base;
+    return removed;
 }

@@ -11,3 +11,10 @@ const char *user_branch_checkout(const Project *project, const char *branch);
 bool user_branch_check_idle(const Project *project, const char *branch, GError **error);
 /* The commits that it has been at. */
 TextList user_branch_reflog(const Project *project, const char *branch);
+
+/*
+ * The tips of those commits, which a merge must not bring back. A merge that the user has only undone is not
+ * among them, nor are commits that they have only moved to the branch that the team began on.
+ */
+TextList removed_commits(const Project *project, const Branches *branches, const char *branch,
+                         const char *tip);

@@ -8,7 +8,6 @@
 #include "lead/ops/finding.h"
 #include "lead/render/records.h"
 #include "lead/render/report/formats.h"
-#include "lead/render/report/gate.h"
 #include "lead/render/report/summary.h"
 #include "schemas/budget.h"
 
@@ -242,7 +241,7 @@ static bool put_messages(HtmlReport *html, GError **error)
         PAGE_PUT(html->page, "note", "text",
                  page_text(html->page, "The first %" PRId64 " are left out; lead messages has them all.",
                            latest.after));
-    if (!paging_visit(html->lead, OP_LIST_MESSAGES, &latest, put_unless_formality, html, error))
+    if (!lead_visit(html->lead, OP_LIST_MESSAGES, &latest, put_unless_formality, html, error))
         return false;
     if (!html->messages && !latest.after)
         PAGE_PUT(html->page, "note", "text", "None was sent.");
@@ -290,7 +289,7 @@ bool report_print_html(FILE *out, Lead *lead, const Report *report, GError **err
 {
     HtmlReport html = {.lead = lead, .report = report};
     if (!lead_get_team(lead, &html.team, error) ||
-        !paging_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &html.members, error) ||
+        !lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &html.members, error) ||
         !html_outline_tasks(&html, error))
         return false;
     html.page = page_open(out, lead->arena, error);

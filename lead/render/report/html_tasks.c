@@ -78,7 +78,7 @@ static bool add_outline(void *data, const void *item, G_GNUC_UNUSED GError **err
 bool html_outline_tasks(HtmlReport *html, GError **error)
 {
     ListTasks request = {.brief = true, .edges = true};
-    if (!paging_visit(html->lead, OP_LIST_TASKS, &request, add_outline, html, error))
+    if (!lead_visit(html->lead, OP_LIST_TASKS, &request, add_outline, html, error))
         return false;
     LIST_EACH (finding, html->report->findings) {
         Outline *outline = (Outline *)html_outline(html, finding->task);

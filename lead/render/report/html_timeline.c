@@ -165,7 +165,7 @@ bool html_timeline(HtmlReport *html, GError **error)
     /* For the questions that concern no member, such as a hard gate. */
     Track leads = {0};
     g_hash_table_insert(tracks, LEAD_NAME, &leads);
-    if (!paging_read_feed(html->lead, &(FeedRead){.stream = FEED_EVENTS}, take_feed, &timeline, error))
+    if (!lead_visit_feed(html->lead, &(FeedRead){.stream = FEED_EVENTS}, take_feed, &timeline, error))
         return false;
 
     PAGE_PUT(page, "timeline", "half", page_take(page, span_describe(timeline.length / 2)), "whole",

@@ -6,7 +6,6 @@
 #include "lead/ops/finding.h"
 #include "lead/render/records.h"
 #include "lead/render/report/formats.h"
-#include "lead/render/report/gate.h"
 #include "lead/render/report/overview.h"
 #include "lead/render/report/summary.h"
 #include "lead/render/width.h"

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "lead/ops/finding.h"
+#include "lead/render/listing.h"
 #include "lead/render/records.h"
 #include "lead/render/report/overview.h"
 #include "schemas/network.h"
@@ -374,4 +375,20 @@ Summary summarise(const Report *report, Arena *arena)
     shorten(&writer);
     write_warnings(&writer);
     return writer.lines;
+}
+
+GateStanding gate_standing(const GateResult *gate, Arena *arena)
+{
+    GateStanding standing = {STYLE_WARNING, "unconfirmed", "for lack of a writing task that passed it"};
+    if (gate->merged == GATE_STATUS_FAILED)
+        standing = (GateStanding){STYLE_BAD, "failed", "on the merged result"};
+    else if (gate->merged)
+        standing = (GateStanding){STYLE_GOOD, "passed", "on the merged result"};
+    else if (gate->passed)
+        standing = (GateStanding){
+            STYLE_GOOD, "passed",
+            arena_printf(arena, "in %s", arena_take(arena, count_describe(gate->passed, "writing task")))};
+    if (gate->fails_on_base)
+        standing.detail = arena_printf(arena, "%s; it fails on the base commit", standing.detail);
+    return standing;
 }

@@ -20,3 +20,11 @@ typedef LIST_OF(SummaryLine) Summary;
 Summary summarise(const Report *report, Arena *arena);
 /* "FILE:LINE: TEXT", with what it has of those. It is not made harmless. */
 const char *review_finding_describe(const ReviewFinding *finding, Arena *arena);
+
+typedef struct {
+    Style style; /* STYLE_GOOD only if it passed */
+    const char *word;
+    const char *detail;
+} GateStanding;
+
+GateStanding gate_standing(const GateResult *gate, Arena *arena);

@@ -1,9 +1,9 @@
 /* Seeing a team without asking: in panes, and through the `notify` command. */
+#include "lead/panes/panes.h"
 #include "base/clock.h"
 #include "lead/cli/flags.h"
 #include "lead/ops/notifier.h"
 #include "lead/panes/manager.h"
-#include "lead/panes/panes.h"
 #include "lead/render/listing.h"
 
 static bool run_panes(Invocation *cli, GError **error)
@@ -58,7 +58,7 @@ static const OptionGroup MANAGER_OPTIONS = {
         },
 };
 
-const Command DISPLAY_COMMANDS[] = {
+const Command PANES_COMMANDS[] = {
     {
         .name = "panes",
         .summary = "Give each running member a tmux pane, until the team ends",
