@@ -1,6 +1,7 @@
 #include "worker-shim/worker/reading_command.h"
 
 #include <glib.h>
+#include <string.h>
 
 #define SHELL "^(/usr)?(/bin/)?(ba|z|da)?sh$"
 #define QUOTED "'[^']*'|\"(?:[^\"$`\\\\]|\\\\[^$`\\n])*\""
@@ -11,7 +12,7 @@
 /* These match a command's words, each followed by a line end. */
 #define READER                                                                                               \
     "^(?:(?:cat|head|tail|nl|wc|ls|pwd|cd|grep)\\n"                                                          \
-    "|sed\\n-n\\n\\d+(?:,(?:\\d+|\\$))?p\\n(?:[^-].*\\n)*\\z"                                                \
+    "|sed\\n-n\\n\\d+(?:,(?:\\d+|\\$))?p\\n(?:[^-\\n].*\\n)*\\z"                                             \
     "|find\\n(?!(?:.*\\n)*-(?:exec|ok|delete|fprint|fls))"                                                   \
     "|rg\\n(?!(?:.*\\n)*--(?:pre|hostname-bin)))"
 
@@ -20,8 +21,11 @@ static bool is_reader(const char *part)
     g_auto(GStrv) words = NULL;
     if (!g_regex_match_simple(PLAIN_WORDS, part, 0, 0) || !g_shell_parse_argv(part, NULL, &words, NULL))
         return false;
+    for (char **word = words; *word; word++)
+        if (strchr(*word, '\n'))
+            return false;
     g_autofree char *joined = g_strjoinv("\n", words), *lines = g_strconcat(joined, "\n", NULL);
-    return g_regex_match_simple(READER, lines, 0, 0);
+    return g_regex_match_simple(READER, lines, G_REGEX_NEWLINE_LF, 0);
 }
 
 bool command_only_reads(const char *command)
