@@ -1,11 +1,13 @@
 """Whom a rate limit holds, and going on with another agent. Stand-ins take the place of the CLIs."""
 
 import json
+import os
 import shutil
+import signal
 
 import pytest
 from acp import SOURCE, await_logs, install_as, logs, notices, spawn
-from blueprints import by, plan, repository_config, user_config
+from blueprints import by, plan, repository_config, user_config, write
 from crew import Repository
 from machines import join, listen
 from mcp_client import McpClient
@@ -115,6 +117,22 @@ def test_the_next_agent_has_its_own_variables_and_stays_within_the_budget(squad)
     squad.add("job")
     assert "ann has used its budget of 1000tok" in squad.await_approval()["text"]
     assert [(squad.work / name).read_text() for name in ("first", "second")] == ["key=\n", "key=dummy\n"]
+
+
+def test_a_shim_that_starts_after_the_change_removes_the_last_agents_folder_too(squad):
+    install_as(squad, "gemini", [["job", FOR_DAYS], ["hello", ["say", "Hello"]]])
+    write(squad.user_home / ".config/squadbus/agents/other.yaml", "command: [gemini]\n")
+    squad.team()
+    squad.lead("spawn", "ann", "--agent", "gemini", "--fallback", "other")
+    [folder] = squad.home.glob("**/state/agent/.gemini")
+    shim = squad.member("ann")["pid"]
+    squad.lead("spawn", "bob", "--agent", "gemini")
+    os.kill(shim, signal.SIGSTOP)
+    squad.add("job", "--owner", "bob")
+    wait_for(lambda: squad.member("ann")["agent"] == "other")
+    os.kill(shim, signal.SIGKILL)
+    squad.lead("send", "ann", "hello", "--wait")
+    assert not folder.exists()
 
 
 def test_a_host_that_does_not_allow_the_agent_keeps_the_member_waiting(squad):

@@ -237,14 +237,16 @@ void conversation_start_agent(Shim *shim)
     }
     const AgentDescriptor *agent = agent_find(shim_agent(shim));
     shim->worker.steers = agent && agent->steers;
-    /* The next vendor must not get the last one's settings and conversations. */
+    if (shim->worker.converses && !shim->conversation.id)
+        load(shim);
+    /* The next vendor must not get the last one's settings and conversations, even from an earlier shim. */
+    bool takes_over =
+        shim->worker.agent_is_new || (shim_member(shim)->handover_due && !shim->conversation.id);
     g_autofree char *home = g_build_filename(shim->folder, WORKER_STATE, AGENT_FOLDER, NULL);
-    if (shim->worker.agent_is_new && !tree_remove(home, &error)) {
+    if (takes_over && !tree_remove(home, &error)) {
         shim_fail(shim, error->message);
         return;
     }
-    if (shim->worker.converses && !shim->conversation.id)
-        load(shim);
     AgentProfile profile = conversation_profile(shim, shim->worker.agent_writes, environment);
     AgentListener listener = {on_ready,
                               turn_on_output,
