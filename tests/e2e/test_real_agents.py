@@ -73,7 +73,10 @@ def test_what_codex_asks_its_user_reaches_the_lead(squad, offline, tool, argumen
     ("opencode", {"GEMINI_API_KEY": "another"},
      {".config/opencode/opencode.json": "{}",
       ".local/share/opencode/auth.json": json.dumps({"anthropic": {"type": "api", "key": KEY}})},
-     ["--sandbox-network", "open"], "api.anthropic.com", KEY)])
+     ["--sandbox-network", "open"], "api.anthropic.com", KEY),
+    ("opencode", {"ANTHROPIC_API_KEY": KEY},
+     {".config/opencode/opencode.json": '{"small_model": "opencode/big-pickle"}'},
+     [], "api.anthropic.com", KEY)])
 def test_work_goes_to_the_account_that_the_user_has(squad, offline, vendors, agent, variables, files, flags,
                                                     host, credential):
     offline([], agent)

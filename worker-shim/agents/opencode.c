@@ -71,12 +71,14 @@ static json_t *choose_providers(const json_t *users, const Launch *launch)
     json_t *providers = json_array(), *settings;
     const char *name;
     add_provider(providers, launch->profile->model ? launch->profile->model : text_at(users, "model"));
-    if (!json_array_size(providers))
+    /* With no main model named, it could choose one of the small model's provider. */
+    if (json_array_size(providers))
+        add_provider(providers, text_at(users, "small_model"));
+    else
         json_object_foreach(json_at(users, "provider"), name, settings) add_provider(providers, name);
     AccountList accounts = payment_accounts(launch->agent, launch->arena);
     if (!json_array_size(providers) && accounts.len)
         add_provider(providers, accounts.items[0].provider);
-    add_provider(providers, text_at(users, "small_model"));
     return providers;
 }
 
