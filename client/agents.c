@@ -185,7 +185,7 @@ const AgentDescriptor *agent_find_by_program(const char *path)
     g_autofree char *name = g_path_get_basename(path);
     AgentDescriptorList agents = agents_all();
     LIST_EACH (agent, agents)
-        if (agent->command.len && g_str_equal(agent->command.items[0], name))
+        if (agent->command.len && g_str_equal(agent->name, name))
             return agent;
     return NULL;
 }

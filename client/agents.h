@@ -10,7 +10,7 @@ const AgentDescriptor *agents_together(void);
 
 /* NULL for `shell`, `command`, and a name that is not known. */
 const AgentDescriptor *agent_find(const char *name);
-/* The one whose program has this file name, in any folder, or NULL. */
+/* The one that is named as this program's file is, or NULL. Its command may begin with any interpreter. */
 const AgentDescriptor *agent_find_by_program(const char *path);
 /* Refuses a name that is not known, and an agent whose file is faulty. */
 bool agent_check(const char *name, GError **error);

@@ -23,7 +23,7 @@ static bool is_program_of(const AgentDescriptor *agent, const MemberSpec *member
     if (agent_program(member->agent) || !agent->command.len)
         return agent_is(agent->name, member->agent);
     /* A `command` or `acp` agent that names a CLI, as in `sh -c 'claude -p'`, needs what that CLI does. */
-    g_autofree char *program = g_regex_escape_string(agent->command.items[0], -1);
+    g_autofree char *program = g_regex_escape_string(agent->name, -1);
     const char *as_word = arena_printf(arena, "(^|[\\s/;&|(])%s($|[\\s@-])", program);
     LIST_EACH (word, member->argv)
         if (g_regex_match_simple(as_word, *word, 0, 0))

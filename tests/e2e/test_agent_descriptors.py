@@ -46,6 +46,16 @@ def describe(squad, text=MINE, name="mine.yaml"):
     return write(squad.user_home / ".config/squadbus/agents" / name, text)
 
 
+@pytest.mark.parametrize("name, seen", [("mine.yaml", "\n"), ("sh.yaml", "dummy\n")])
+def test_a_command_gets_an_agents_secrets_by_its_name_and_not_by_its_interpreter(squad, name, seen):
+    describe(squad, "command: [sh, /opt/mine.sh]\nsecrets: [{variables: [MINE_API_KEY]}]\n", name)
+    squad.env["MINE_API_KEY"] = "dummy"
+    squad.team()
+    squad.lead("spawn", "a", "--agent", "command", "--", "sh", "-c", "echo $MINE_API_KEY >seen")
+    squad.await_task(squad.add("job"), "completed")
+    assert (squad.work / "seen").read_text() == seen
+
+
 def test_an_agent_is_added_with_one_file(squad):
     describe(squad)
     acp.install_as(squad, "mine", [["Show", ["sh", SHOW], ["complete", "1"]]])
