@@ -37,13 +37,23 @@ static bool check_pattern(const char *pattern, GError **error)
     return regex || !pattern;
 }
 
+static bool check_entry(const char *path, bool may_nest, GError **error)
+{
+    if (path && (g_regex_match_simple("(^|/)\\.{0,2}(/|$)", path, G_REGEX_RAW, 0) || *path == '~'))
+        return fail(error, ERROR_INVALID, "'%s' must be a path within the agent's folder", path);
+    return !path || may_nest || !strchr(path, '/') ||
+           fail(error, ERROR_INVALID,
+                "'%s' must lie in `state.folder` itself; name the folder that holds it, with `state.below`",
+                path);
+}
+
 static bool check_parts(const AgentDescriptor *agent, GError **error)
 {
     LIST_EACH (tier, agent->tiers)
         if (!enum_parse(&TIER_TYPE, tier->name, &(int){0}, error))
             return false;
     LIST_EACH (sign, agent->login_signs)
-        if (!check_pattern(sign->holding, error))
+        if (!check_pattern(sign->holding, error) || !check_pattern(sign->setting, error))
             return false;
     LIST_EACH (source, agent->url_files)
         if (!check_pattern(source->pattern, error))
@@ -54,6 +64,14 @@ static bool check_parts(const AgentDescriptor *agent, GError **error)
     if (!check_pattern(agent->notices, error) || !check_pattern(agent->retries, error) ||
         !check_pattern(agent->errors, error))
         return false;
+    LIST_EACH (entry, agent->state_settings)
+        if (!check_entry(*entry, true, error))
+            return false;
+    if (!check_entry(agent->state_below, true, error) || !check_entry(agent->state_config, true, error) ||
+        !check_entry(agent->state_copied, false, error) || !check_entry(agent->login_file, false, error))
+        return false;
+    if (agent->competing_tools.len && !agent_can_disable_tools(agent))
+        return fail(error, ERROR_INVALID, "`competing_tools` need a `disable_flag` or a `disable_rule`");
     if (!agent->command.len && !agent_is(agent->name, AGENT_ACP))
         return fail(error, ERROR_INVALID, "it needs a `command`, such as [my-agent, --acp]");
     if (!agent_converses(agent->name))
@@ -240,4 +258,9 @@ TextList agent_disabled_tools(const AgentDescriptor *agent, TextList excluded, A
         if (tool_is_excluded(excluded, tool->name) && !tool_is_excluded(agent->asks_about, tool->name))
             names = text_list_both(arena, names, tool->value);
     return names;
+}
+
+bool agent_can_disable_tools(const AgentDescriptor *agent)
+{
+    return agent->disable_flag || agent->disable_rule || agent->opencode_config;
 }

@@ -26,3 +26,4 @@ const char *agent_state_folder(const AgentDescriptor *agent, Arena *arena);
 bool tool_is_excluded(TextList globs, const char *tool);
 /* The agent's own names for its competing tools, and for the excluded ones that it does not ask about. */
 TextList agent_disabled_tools(const AgentDescriptor *agent, TextList excluded, Arena *arena);
+bool agent_can_disable_tools(const AgentDescriptor *agent);

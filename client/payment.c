@@ -14,13 +14,15 @@ static const char *payment_words(Payment by, const char *whose, Arena *arena)
     return by == PAYMENT_API_KEY ? "an API key" : "another account";
 }
 
-static void add_logins(const AgentDescriptor *agent, const PaymentSign *sign, AccountList *accounts,
-                       Arena *arena)
+static void add_from_file(const AgentDescriptor *agent, const PaymentSign *sign, AccountList *accounts,
+                          Arena *arena)
 {
-    const char *shown = arena_printf(arena, "%s/%s", agent_state_folder(agent, arena), agent->login_file);
+    const char *shown = arena_printf(arena, "%s/%s", agent_state_folder(agent, arena),
+                                     sign->holding ? agent->login_file : agent->state_config);
     const char *path = user_path(shown, "/", arena);
     g_autoptr(Arena) secrets = arena_new();
-    g_autoptr(GRegex) regex = g_regex_new(sign->holding, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex =
+        g_regex_new(sign->holding ? sign->holding : sign->setting, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     Bytes text;
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
@@ -43,8 +45,8 @@ AccountList payment_accounts(const AgentDescriptor *agent, Arena *arena)
         size_t before = accounts.len;
         if (sign->variable && text_is_on(g_getenv(sign->variable)))
             *LIST_PUSH(arena, &accounts) = (Account){sign->by, sign->variable, .method = sign->method};
-        else if (sign->holding && agent->logins.len)
-            add_logins(agent, sign, &accounts, arena);
+        else if (sign->holding ? agent->logins.len : sign->setting && agent->configs.len)
+            add_from_file(agent, sign, &accounts, arena);
         if (sign->wins && accounts.len > before)
             return accounts;
     }
@@ -71,8 +73,9 @@ Payer payment_judge(const AgentDescriptor *agent, const char *whose, Arena *aren
                                payment_words(account->by, whose, arena), account->provider ? " for " : "",
                                account->provider ? account->provider : "", account->where);
     }
-    if (accounts.len > 1 && accounts.items[0].provider)
-        g_string_append(found, ": the first, unless its model or settings name another");
+    if (accounts.len && agent->opencode_config)
+        g_string_append_printf(found, "%s, unless its model or settings name another",
+                               accounts.len > 1 ? ": the first" : "");
     else if (is_mixed)
         g_string_append(found, ", as its settings say");
     if (found->len)

@@ -375,6 +375,11 @@ void mcp_free(Mcp *mcp)
     g_free(mcp);
 }
 
+bool mcp_has_clients(const Mcp *mcp)
+{
+    return g_hash_table_size(mcp->connections);
+}
+
 bool mcp_call_is_awaited(const McpCall *call)
 {
     return call->connection->rpc && (call->request || call->number);

@@ -31,6 +31,7 @@ typedef struct {
 Mcp *mcp_serve_standard(const McpOffer *offer, ToolCalled called, void (*ended)(void *data), void *data);
 void mcp_free(Mcp *mcp);
 
+bool mcp_has_clients(const Mcp *mcp);
 /* Whether anyone is still there to hear the answer. */
 bool mcp_call_is_awaited(const McpCall *call);
 /* Whether the caller is a program, which gets the whole result however long that takes. */

@@ -50,6 +50,11 @@ static void add_member(Survey *survey, const MemberSpec *member)
     }
     if (is_local)
         survey->passed = text_list_union(survey->passed, member->sandbox_env, survey->arena);
+    LIST_EACH (next, member->fallback) {
+        MemberSpec successor = member_on_fallback(member, next);
+        successor.fallback.len = 0;
+        add_member(survey, &successor);
+    }
 }
 
 /* A survey reads files, and a pool may have thousands of members that differ only in their names. */

@@ -8,6 +8,7 @@
 #include "lead/roles/role_tools.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml_tree.h"
+#include "schemas/names.h"
 
 #define FENCE "---"
 /* A key at the margin begins an entry, which lasts until the next. */
@@ -75,6 +76,7 @@ static const Node *parse_value(const char *entry, const char *rest_of_line, Aren
 
 static bool read_entry(Reader *reader, const GMatchInfo *match, const char *entry, GError **error)
 {
+    static const Node NONE = {.kind = NODE_TEXT, .text = NO_TOOLS};
     g_autofree char *key = g_match_info_fetch(match, 1), *rest = g_match_info_fetch(match, 2);
     const Field *field = find_field(key, reader->foreign ? NULL : error);
     if (!field)
@@ -87,6 +89,16 @@ static bool read_entry(Reader *reader, const GMatchInfo *match, const char *entr
     if (is_garbled)
         return fail(error, ERROR_INVALID, "%s: this is not a YAML list; quote an item that begins with `*`",
                     key);
+    const void *at = field_at(field, &reader->role->header);
+    const RoleHeader *header = &reader->role->header;
+    /* Copilot's files give a title as the name, and as the model a list or a label that only its editor
+     * knows. */
+    if (reader->foreign && (at == &header->name || at == &header->model) &&
+        (value->kind != NODE_TEXT ||
+         (at == &header->name ? !name_check(value->text, NULL) : strchr(value->text, ' ') != NULL)))
+        return true;
+    if (at == &header->tools && value->kind == NODE_LIST && !value->children)
+        value = &NONE;
     if (read_value(reader, field, value, error))
         return true;
     g_prefix_error(error, "%s: ", key);

@@ -27,6 +27,11 @@ static void add_common(ToolNamesList tools, const char *name, TextList *common, 
 }
 
 /* Of Copilot's GROUP/TOOL, only the tool counts. */
+static const char *without_group(const char *name)
+{
+    return strchr(name, '/') ? strrchr(name, '/') + 1 : name;
+}
+
 static TextList common_names(const char *name, Arena *arena)
 {
     TextList common = {0};
@@ -34,7 +39,7 @@ static TextList common_names(const char *name, Arena *arena)
     name = without_arguments(name, arena);
     if (g_str_equal(name, "*"))
         text_list_add_all(arena, &common, COMMON_TOOLS);
-    name = strchr(name, '/') ? strrchr(name, '/') + 1 : name;
+    name = without_group(name);
     LIST_EACH (agent, agents) {
         add_common(agent->tools, name, &common, arena);
         add_common(agent->role_tools, name, &common, arena);
@@ -64,6 +69,9 @@ void role_tools_translate(RoleHeader *header, Arena *arena)
     }
     LIST_EACH (name, header->tools)
         allowed = text_list_union(allowed, common_names(*name, arena), arena);
+    /* No agent can change a file that it cannot read. */
+    if (text_list_has(allowed, "Edit"))
+        *LIST_PUSH(arena, &allowed) = "Read";
     Maybe implied = header->tools.len ? some(!text_list_has(allowed, "Edit")) : (Maybe){0};
     if (implied.value)
         text_list_add_all(arena, &header->exclude_tools, EDIT_TOOLS);
@@ -86,10 +94,19 @@ static bool has_tool(const AgentDescriptor *agent, const char *common)
     return !agent->tools.len;
 }
 
+static bool is_beyond_roles(const char *name)
+{
+    for (Tool tool = 0; tool < TOOL_COUNT; tool++)
+        if (g_strcmp0(TOOLS[tool].name, name) == 0)
+            return true;
+    return g_str_equal(name, NO_TOOLS) || g_regex_match_simple(MCP_TOOL, name, 0, 0) ||
+           tool_is_excluded(agents_together()->ignored_tools, without_group(name));
+}
+
 static bool can_be_refused(const AgentDescriptor *agent, const char *common)
 {
     return tool_is_excluded(agent->asks_about, common) ||
-           (agent->tools.len && (agent->disable_flag || agent->disable_rule || agent->opencode_config));
+           (agent->tools.len && agent_can_disable_tools(agent));
 }
 
 TextList role_tools_notes(const RoleHeader *header, const MemberSettings *member, Arena *arena)
@@ -100,8 +117,7 @@ TextList role_tools_notes(const RoleHeader *header, const MemberSettings *member
         return notes;
     LIST_EACH (name, header->tools) {
         TextList common = common_names(*name, arena);
-        bool is_there =
-            g_regex_match_simple(MCP_TOOL, *name, 0, 0) || tool_is_excluded(agent->other_tools, *name);
+        bool is_there = is_beyond_roles(*name) || tool_is_excluded(agent->other_tools, *name);
         LIST_EACH (tool, common)
             is_there |= has_tool(agent, *tool);
         if (!is_there)

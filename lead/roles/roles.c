@@ -13,6 +13,7 @@
 
 #define FOLDER "roles"
 #define EXTENSION ".md"
+#define COPILOT_EXTENSION ".agent.md"
 
 enum {
     DEEPEST_FOLDER = 4,
@@ -60,10 +61,12 @@ static void add_file(Search *search, const Shelf *shelf, const char *path)
         role.error = arena_text(arena, error->message);
     const char *file = strrchr(role.path, '/') + 1;
     /* To Claude Code, a file with no name is a note about the agents beside it. */
-    if (shelf->foreign && !role.header.name && !role.header.description && !role.error)
+    bool is_copilots = g_str_has_suffix(file, COPILOT_EXTENSION);
+    if (shelf->foreign && !is_copilots && !role.header.name && !role.header.description && !role.error)
         return;
     if (!role.header.name || !name_check(role.header.name, NULL))
-        role.header.name = arena_copy(arena, file, strlen(file) - strlen(EXTENSION));
+        role.header.name =
+            arena_copy(arena, file, strlen(file) - strlen(is_copilots ? COPILOT_EXTENSION : EXTENSION));
     Role *earlier = roles_find(search->roles, role.header.name, NULL);
     if (!earlier)
         *LIST_PUSH(arena, &search->roles) = role;

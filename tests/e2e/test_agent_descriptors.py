@@ -19,7 +19,7 @@ files: {rules: '{{disabled}}'}
 tiers: {opus: grand}
 model_flag: --brain
 costless: true
-state: {folder: ~/.mine, variable: MINE_HOME, config: settings.ini}
+state: {folder: ~/.mine, variable: MINE_HOME, config: etc/settings.ini}
 project_settings: [.mine]
 login:
   file: token.json
@@ -29,7 +29,8 @@ hosts: [api.mine.example]
 tools: {Read: peek, Grep: hunt, Bash: run}
 disable_rule: no {{tool}}
 """
-SHOW = 'grep -h . $MINE_RULES $MINE_HOME/*.* >seen; echo "$MINE_MODE $MINE_API_KEY$OTHER_API_KEY" >>seen'
+SHOW = 'grep -h . $MINE_RULES $MINE_HOME/etc/* $MINE_HOME/*.json >seen; ' \
+       'echo "$MINE_MODE $MINE_API_KEY$OTHER_API_KEY" >>seen'
 # Each request is answered from the list for its method, and logged.
 SCRIPTED = """
 import json, sys
@@ -59,7 +60,7 @@ def test_a_command_gets_an_agents_secrets_by_its_name_and_not_by_its_interpreter
 def test_an_agent_is_added_with_one_file(squad):
     describe(squad)
     acp.install_as(squad, "mine", [["Show", ["sh", SHOW], ["complete", "1"]]])
-    write(squad.user_home / ".mine/settings.ini", "own-settings")
+    write(squad.user_home / ".mine/etc/settings.ini", "own-settings")
     write(squad.user_home / ".mine/token.json", '{"token":"t"}')
     squad.env.update(MINE_API_KEY="its-key", OTHER_API_KEY="not-its-key")
     squad.team()
@@ -111,6 +112,9 @@ def test_a_file_of_a_built_in_name_changes_only_what_it_gives(squad):
     ("command: [mine]\nstate: {folder: ~/.mine}", "needs both"),
     ("command: [mine]\ntiers: {huge: x}", "'huge' is not one of"),
     ("command: [mine]\nerrors: '('", "regular expression"),
+    ("command: [mine]\nlogin: {file: data/auth.json}", "must lie in `state.folder` itself"),
+    ("command: [mine]\nstate: {config: ../x}", "within the agent's folder"),
+    ("command: [mine]\ncompeting_tools: [spawn]", "need a `disable_flag`"),
     ("command: [mine]\nfiles: {../x: y}", "cannot be a name"),
 ])
 def test_a_faulty_file_stops_only_those_who_use_it(squad, text, cause):
@@ -131,7 +135,7 @@ def test_an_unknown_agent_is_refused_with_the_known_ones(squad):
     ("['codebase', 'edit/editFiles', 'runCommands']", {"Read", "Glob", "Grep", "Edit", "Bash"}),
     ("[read, search, web]", {"Read", "Glob", "Grep", "WebFetch", "WebSearch"}),
     ("read_file, run_shell_command", {"Read", "Bash"}),
-    ("[peek]", {"Read"})])
+    ("[peek]", {"Read"}), ("[edit]", {"Read", "Edit"}), ("[]", set())])
 def test_a_role_may_name_its_tools_as_any_agent_does(squad, tools, allowed):
     describe(squad)
     write(squad.user_home / ".claude/agents/r.md", f"---\nname: r\ntools: {tools}\n---\nGo.")
@@ -141,14 +145,40 @@ def test_a_role_may_name_its_tools_as_any_agent_does(squad, tools, allowed):
     assert every - set(member["exclude_tools"]) == allowed and member["read_only"] == ("Edit" not in allowed)
 
 
+def test_a_custom_agent_of_copilot_is_a_role(squad):
+    write(squad.user_home / ".claude/agents/sharp.agent.md",
+          "---\nname: C# Expert\nmodel: Some Model 4.5 (copilot)\ntools: [search]\n---\nBe sharp.")
+    name = blueprint(squad, "members: {m: {agent: claude, role: sharp}}\ntasks: {t: {prompt: x}}")
+    team = plan(squad, name)
+    assert team["tasks"][0]["prompt"].startswith("Be sharp.")
+    assert team["members"][0]["read_only"] and team["members"][0]["model"] is None
+
+
+def test_the_proposal_says_where_a_fallback_sends_the_code(squad):
+    write(squad.user_home / ".codex/auth.json", '{"tokens": {}}')
+    write(squad.user_home / ".codex/config.toml", 'model_provider = "ours"\n[model_providers.ours]\n'
+          'base_url = "https://models.example.org"\nenv_key = "OUR_API_KEY"\n')
+    name = blueprint(squad, "members: {m: {agent: claude, fallback: codex}}\ntasks: {t: {prompt: x}}")
+    said = squad.lead("run", name, "--dry-run", env={"OUR_API_KEY": "k"}).stdout
+    assert "models.example.org:443" in said and "OUR_API_KEY" not in said
+    assert "another account for ours (~/.codex/config.toml)" in said and "your login" not in said
+
+
+def test_an_agent_that_does_not_start_the_teams_tools_is_named(squad):
+    ended = {"result": {"stopReason": "end_turn"}}
+    spawn_scripted(squad, {}, {"session/new": [SESSION], "session/prompt": [ended, ended]})
+    squad.add("Work", "--attempts", "1")
+    assert "has not connected to the MCP server" in squad.await_task(1, "failed")["error"]
+
+
 def test_a_tool_that_cannot_be_given_or_taken_away_is_reported(squad):
     describe(squad, MINE.replace("disable_rule", "#"))
     write(squad.user_home / ".claude/agents/r.md",
-          "---\nname: r\ntools: Read, WebFetch, problems, db/*\n---\nGo.")
+          "---\nname: r\ntools: Read, WebFetch, Task, read/problems, TaskList, db/*\n---\nGo.")
     name = blueprint(squad, "members: {m: {agent: mine, role: r}}\ntasks: {t: {prompt: x}}")
     done = squad.lead("run", name, "--dry-run")
     said = " ".join((done.stdout + done.stderr).split())
-    assert "that mine does not have in a squad: WebFetch, problems" in said and "db/*" not in said
+    assert "that mine does not have in a squad: WebFetch, Task " in said and "problems" not in said
     assert "only if it asks before it uses them: Bash, Grep" in said
 
 

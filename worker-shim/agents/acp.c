@@ -224,11 +224,11 @@ static void on_text(Agent *agent, const char *text, bool is_thought)
     const AgentDescriptor *descriptor = resident->descriptor;
     if (matches(descriptor->retries, text)) {
         on_retry(agent, text);
-    } else if (matches(descriptor->notices, text)) {
+    } else if (!resident->answer->len && matches(descriptor->notices, text)) {
         resident_remark(resident, text);
     } else if (matches(descriptor->errors, text)) {
         agent->has_failed = true;
-        resident_remark(resident, text);
+        resident_say(resident, text, false);
         resident_note_trouble(resident, trouble_classify(0, text), text, 0);
     } else {
         /* A turn of words alone may yet end as a refusal, which drops its prompt. */

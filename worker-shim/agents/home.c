@@ -21,24 +21,33 @@ struct AgentHome {
     Login *login;
 };
 
+/* It closes `parent`. */
+static int enter_all(int parent, const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path ? path : "", "/", -1);
+    for (char **name = names; *name; name++)
+        parent = tree_enter(parent, *name);
+    return parent;
+}
+
 static bool open_folder(AgentHome *home, const char *below, const char *workers, GError **error)
 {
-    int fd =
-        tree_enter(tree_enter(open(workers, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE), AGENT_FOLDER);
-    home->folder = below ? tree_enter(fd, below) : fd;
+    int state = enter_all(open(workers, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE "/" AGENT_FOLDER);
+    home->folder = enter_all(state, below);
     return home->folder >= 0 ||
            fail_errno(error, ERROR_STORAGE, "cannot make the agent's folder in %s", workers);
 }
 
-static bool link_settings(const AgentHome *home, TextList targets, GError **error)
+static bool link_settings(const AgentHome *home, const char *users, TextList targets, GError **error)
 {
-    LIST_EACH (each, targets) {
-        const char *target = *each;
-        g_autofree char *link = short_path(home->folder, strrchr(target, '/') + 1);
+    LIST_EACH (target, targets) {
+        g_autofree char *above = g_path_get_dirname(*target + strlen(users) + 1);
+        g_auto(Descriptor) folder = enter_all(fcntl(home->folder, F_DUPFD_CLOEXEC, 0), above);
+        g_autofree char *link = short_path(folder, strrchr(*target, '/') + 1);
         if (!tree_remove(link, error))
             return false;
-        if (access(target, F_OK) == 0 && symlink(target, link) != 0)
-            return fail_errno(error, ERROR_STORAGE, "cannot link to %s", target);
+        if (access(*target, F_OK) == 0 && symlink(*target, link) != 0)
+            return fail_errno(error, ERROR_STORAGE, "cannot link to %s", *target);
     }
     return true;
 }
@@ -100,7 +109,7 @@ AgentHome *agent_home_new(const AgentDescriptor *agent, const AgentProfile *prof
 
     AgentHome *home = g_new0(AgentHome, 1);
     if (open_folder(home, agent->state_below, confinement->folder, error) &&
-        link_settings(home, linked_entries(agent, confinement, arena), error) &&
+        link_settings(home, users, linked_entries(agent, confinement, arena), error) &&
         (!agent->state_copied || copy_settings(home, beside, agent->state_copied, profile, error)) &&
         (!agent->login_lasts || !agent->login_file ||
          copy_settings(home, users, agent->login_file, profile, error)) &&

@@ -338,3 +338,8 @@ void tool_server_free(ToolServer *server)
         call_free(server->calls.head->data, json_null(), NULL);
     g_free(server);
 }
+
+bool tool_server_has_clients(const ToolServer *server)
+{
+    return mcp_has_clients(server->mcp);
+}

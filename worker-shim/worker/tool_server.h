@@ -9,3 +9,4 @@ ToolServer *tool_server_new(Shim *shim, GError **error);
 void tool_server_free(ToolServer *server);
 /* Call it when mail has arrived, or the scratchpad's folder has changed: some calls wait for that. */
 void tool_server_poke(ToolServer *server);
+bool tool_server_has_clients(const ToolServer *server);

@@ -12,6 +12,7 @@
 #include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/recall.h"
 #include "worker-shim/worker/step.h"
+#include "worker-shim/worker/tool_server.h"
 
 /* A check's last line, which says where its next run should go on from. */
 #define CURSOR_PREFIX "squadbus-cursor: "
@@ -352,7 +353,10 @@ static const char *conclude_conversation(Shim *shim)
         return NULL;
     if (turn->purpose == PURPOSE_PLAN)
         return "the agent gave no plan, even after a reminder";
-    return arena_printf(record->arena, "the agent left it open, even after a reminder. Its last words: %s",
+    return arena_printf(record->arena, "the agent left it open, even after a reminder%s. Its last words: %s",
+                        tool_server_has_clients(shim->tools)
+                            ? ""
+                            : ", and has not connected to the MCP server of the team's tools",
                         arena_take(record->arena, text_clip(end->end.result, LIMIT_LINE_BYTES)));
 }
 

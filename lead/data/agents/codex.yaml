@@ -22,6 +22,9 @@ login:
   hosts: [auth.openai.com]
   advice: run `codex login`, or check the API key and its credit
   signs:
+    - by: unknown
+      setting: '\A(?!(?s:.*)\n\s*requires_openai_auth *= *true)(?: *+(?!\[).*\n)*? *model_provider *= *.(?!openai\b)([\w.-]+)'
+      wins: true
     - {by: login, holding: '"tokens"\s*:\s*\{', wins: true}
     - {by: api_key, holding: '"OPENAI_API_KEY"\s*:\s*"[^"]', wins: true}
     - {by: api_key, variable: CODEX_API_KEY, wins: true}

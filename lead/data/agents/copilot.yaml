@@ -28,7 +28,7 @@ login:
   lasts: true
   advice: run `copilot login`, or check COPILOT_GITHUB_TOKEN and the account's credit
   signs:
-    - {by: api_key, variable: COPILOT_PROVIDER_BASE_URL, wins: true}
+    - {by: unknown, variable: COPILOT_PROVIDER_BASE_URL, wins: true}
     - {by: login, variable: COPILOT_GITHUB_TOKEN, wins: true}
     - {by: login, holding: '(?i)"copilot_?tokens"'}
 # Not GH_TOKEN or GITHUB_TOKEN, which reach the user's repositories.
@@ -54,12 +54,15 @@ tools:
   WebSearch: web_search
 # Those of its custom agents and of its editors' chat modes.
 role_tools:
-  Read: [read, readFile, codebase, search]
+  Read: [read, readFile, codebase, search, searchResults, changes]
   Glob: [search, codebase, fileSearch, listDirectory, findTestFiles]
   Grep: [search, codebase, textSearch, usages]
   Edit: [editFiles, createFile, createDirectory, editNotebook]
-  Bash: [execute, shell, powershell, runCommands, runInTerminal, terminalCommand]
-  WebFetch: [web, fetch]
+  Bash: [execute, shell, powershell, runCommands, runInTerminal, terminalCommand, runTests, runTask, runTasks,
+         createAndRunTask]
+  WebFetch: [web, fetch, githubRepo]
   WebSearch: web
+ignored_tools: [problems, terminalLastCommand, terminalSelection, getTerminalOutput, testFailure, extensions, new, todo*,
+                openSimpleBrowser, vscode*]
 competing_tools: [task, read_agent, write_agent, list_agents, sql]
 disable_flag: --excluded-tools={{tool}}

@@ -32,15 +32,14 @@ instructions: [QWEN.md, AGENTS.md]
 login:
   advice: run `qwen` and choose a provider with /auth, or check that provider's API key and its credit
   signs:
-    - {by: api_key, variable: DASHSCOPE_API_KEY}
-    - {by: api_key, variable: BAILIAN_CODING_PLAN_API_KEY}
-    - {by: api_key, variable: OPENAI_API_KEY, method: openai}
+    - {by: api_key, setting: '"selectedType"\s*:\s*"([^"]+)"', wins: true}
+    - {by: unknown, variable: OPENAI_BASE_URL}
 secrets:
   - variables: [DASHSCOPE_API_KEY, BAILIAN_*_API_KEY]
-  - {if_set: OPENAI_MODEL, variables: [OPENAI_API_KEY, OPENAI_BASE_URL]}
+  - {if_set: OPENAI_BASE_URL, variables: [OPENAI_API_KEY, OPENAI_BASE_URL]}
 
-other_providers: [OpenAI]
-hosts: [dashscope.aliyuncs.com, dashscope-intl.aliyuncs.com, '*.dashscope.aliyuncs.com']
+providers: [Alibaba DashScope]
+url_variables: [OPENAI_BASE_URL]
 unneeded_hosts: ['*.rum.aliyuncs.com']
 url_files:
   - paths: [$QWEN_HOME/settings.json, ~/.qwen/settings.json, /etc/qwen-code/settings.json, .qwen/settings.json]

@@ -28,6 +28,9 @@ services:
     variables: [AZURE_OPENAI_ENDPOINT, AZURE_API_BASE]
   - {name: OpenCode Zen, signs: [opencode, OPENCODE_API_KEY], hosts: [opencode.ai]}
   - {name: GitHub Copilot, signs: [github-copilot], hosts: [api.githubcopilot.com, 'api.*.githubcopilot.com']}
+  - name: Alibaba DashScope
+    signs: [alibaba, DASHSCOPE_API_KEY]
+    hosts: [dashscope.aliyuncs.com, dashscope-intl.aliyuncs.com, '*.dashscope.aliyuncs.com']
   - {name: OpenRouter, signs: [openrouter, OPENROUTER_API_KEY], hosts: [openrouter.ai]}
   - {name: DeepSeek, signs: [deepseek, DEEPSEEK_API_KEY], hosts: [api.deepseek.com]}
   - {name: Groq, signs: [groq, GROQ_API_KEY], hosts: [api.groq.com]}
