@@ -224,11 +224,11 @@ static void on_text(Agent *agent, const char *text, bool is_thought)
     const AgentDescriptor *descriptor = base->descriptor;
     if (matches(descriptor->retries, text)) {
         on_retry(agent, text);
-    } else if (matches(descriptor->notices, text)) {
+    } else if (!base->answer->len && matches(descriptor->notices, text)) {
         persistent_notice(base, text);
     } else if (matches(descriptor->errors, text)) {
         agent->has_failed = true;
-        persistent_notice(base, text);
+        persistent_model_text(base, text, false);
         persistent_note_error(base, provider_error_classify(0, text), text, 0);
     } else {
         /* A turn of words alone may yet end as a refusal, which drops its prompt. */
