@@ -65,7 +65,7 @@ static bool copy_and_hash(int to, int from, off_t size, GChecksum *hash)
 bool lfs_add(const char *store, const char *hash, int fd, off_t size, Arena *arena, GError **error)
 {
     if (!git_is_object_name(hash))
-        return fail(error, ERROR_INVALID, "'%.80s' names no file of Git LFS", hash);
+        return fail(error, ERROR_INVALID, "'%.80s' is not the hash of a Git LFS file", hash);
     const char *path = arena_printf(arena, "%s/%s", store, lfs_path(hash, arena));
     char *draft = arena_printf(arena, "%s.XXXXXX", path);
     g_mkdir_with_parents(arena_take(arena, g_path_get_dirname(path)), 0777);

@@ -41,9 +41,9 @@ bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mi
     const char *made = entry(mirror, "made");
     if (access(made, F_OK) == 0)
         return true;
-    g_auto(Descriptor) turn = folder_make(path, error) ? file_lock_waiting(entry(mirror, "lock"), error) : -1;
+    g_auto(Descriptor) lock = folder_make(path, error) ? file_lock_waiting(entry(mirror, "lock"), error) : -1;
     /* Worktrees borrow objects that no ref here names, so nothing may ever be pruned. */
-    return turn >= 0 &&
+    return lock >= 0 &&
            GIT(mirror, error, "init", "--quiet", "--bare", "--template=", format_option(sample)) &&
            GIT(mirror, error, "config", "gc.auto", "0") &&
            (!shallow.len || file_save(entry(mirror, "shallow"), git_input(shallow, "", arena), error)) &&
@@ -59,7 +59,7 @@ bool mirror_has(const Git *mirror, const char *commit)
 bool mirror_add_ref(const Git *mirror, const char *commit, GError **error)
 {
     if (!git_has_commit(mirror, commit))
-        return fail(error, ERROR_FAILED, "the commit %.80s is not among those that came", commit);
+        return fail(error, ERROR_FAILED, "the mirror did not receive the commit %.80s", commit);
     /* The lock time-out is for another worker that adds the same ref at the same time. */
     return GIT(mirror, error, "rev-list", "--objects", "--quiet", commit, "--not", "--all") &&
            GIT(mirror, error, "-c", "core.filesRefLockTimeout=10000", "update-ref", ref_of(mirror, commit),

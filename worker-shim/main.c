@@ -21,7 +21,7 @@ typedef struct {
     const char *name, *arguments, *summary, *example;
     size_t min_words, max_words;
     const Option *options;
-    /* Returns the exit status. An error, if it sets one, decides that instead. */
+    /* Returns the exit status. If it sets an error, the error's code decides the status instead. */
     int (*run)(const Arguments *arguments, GError **error);
 } Subcommand;
 
@@ -92,11 +92,11 @@ static const Subcommand SUBCOMMANDS[] = {
      run_mcp},
     {"host", " [FLAGS]", "Run workers on this machine for a broker, in the foreground",
      "host --join TOKEN --audit-only", 0, 0, HOST_OPTIONS, run_host},
-    {"run", " --join TOKEN", "Be one member of a team, here and in this directory", "run --join TOKEN", 0, 1,
+    {"run", " --join TOKEN", "Run one member of a team in the current directory", "run --join TOKEN", 0, 1,
      RUN_OPTIONS, run_worker},
     {"step", " NAME", "Do a job that blocks; a worker or `lead` starts it", "step checks < job.json", 1, 1,
      NO_OPTIONS, run_step},
-    {EXEC_COMMAND, " PART ARGUMENT...", "Be one end of a container or pane; a host or worker starts it",
+    {EXEC_COMMAND, " PART ARGUMENT...", "Run a program in a container or pane; a host or worker starts it",
      EXEC_COMMAND " sweep FOLDER", 2, SIZE_MAX, NO_OPTIONS, run_enclose},
     {0},
 };
@@ -140,7 +140,7 @@ static int dispatch(char **argv, GError **error)
         puts("worker-shim " SQUADBUS_VERSION);
         return STATUS_DONE;
     }
-    /* The program's arguments are not ours to read, and need not be UTF-8. */
+    /* These two bypass option parsing: the rest is another program's argv, which need not be UTF-8. */
     if (g_str_equal(name, WARM_COMMAND))
         return caches_warm(argv + 2, error);
     if (g_str_equal(name, LAUNCH_COMMAND) && argv[2]) {

@@ -126,7 +126,7 @@ def test_a_plans_approval_ends_with_its_task_although_the_turn_goes_on(squad):
                         ["sh", "touch later"], ["say", "all tried"]]], "--plan")
     squad.add("job")
     squad.lead("approve", await_approval(squad)["id"])
-    assert "has ended with its task" in await_logs(squad, "a", "all tried")
+    assert "approved only until its task ended" in await_logs(squad, "a", "all tried")
     assert [path.name for path in squad.work.iterdir()] == ["covered"]
 
 

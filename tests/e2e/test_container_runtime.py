@@ -180,7 +180,7 @@ def test_no_container_is_left_however_the_worker_ends(squad, engine, end):
 def test_a_missing_image_or_program_fails_the_spawn_with_the_cause(squad, engine):
     squad.team()
     said = squad.lead("spawn", "a", "--agent", "shell", "--image", "localhost/absent", status=1).stderr
-    assert "localhost/absent" in said and "pull or build it" in said
+    assert "localhost/absent" in said and "pull or build this one" in said
     said = squad.lead("spawn", "b", *CONTAINED, "--", "python3", status=1).stderr
     assert "python3: not found" in said
     assert engine.containers() == []

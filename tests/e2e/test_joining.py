@@ -220,7 +220,7 @@ def test_a_newer_token_that_a_host_holds_does_not_undo_its_revocation(squad):
     machine = join(squad, "web")
     words = ("--join", invite(squad, "pods", "--uses", "9"), "--name", "web")
     restart(machine, *words)
-    assert "was not spent" in machine.said()
+    assert "was not used" in machine.said()
     squad.lead("host", "revoke", "web")
     assert "has been revoked" in machine.ends(3)
     assert "has been revoked" in machine.refused("host", *words)

@@ -33,5 +33,5 @@ def test_an_agent_changes_model_compacts_and_hands_over(squad, offline, agent):
     assert "The pool lives in db.py." in "".join(first_prompt["user"])
     assert "fresh agent is about to" not in json.dumps(first_prompt["body"])
     if agent == "claude":
-        assert any("Keep where files are" in text and "You are backend" not in text
+        assert any("Keep file locations" in text and "You are backend" not in text
                    for request in model.requests() for text in request["user"])

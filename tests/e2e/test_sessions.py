@@ -92,7 +92,7 @@ def test_a_command_agent_compacts_and_relays_by_an_estimate(squad):
         seen.append(squad.member("backend")["context_percent"])
     assert seen[:4] == [20, 30, 40, 50] and seen[5:] == [50, 60, 70]
     assert re.search(r"backend +sonnet +\S+ +idle +8 +~70% +1 +0 +-", squad.lead("status").stdout)
-    assert "Keep where files are" in prompt(squad, "backend-compact-1")
+    assert "Keep file locations" in prompt(squad, "backend-compact-1")
     assert "summary of backend" in prompt(squad, "backend-task-6")
     assert "summary of backend" not in prompt(squad, "backend-task-5")
 

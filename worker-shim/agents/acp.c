@@ -20,11 +20,11 @@ struct Agent {
     Rpc *rpc;
     AcpSession *session;
     GArray *prompts; /* OpenPrompt */
-    json_t *calls;   /* by id, all that has been said of each tool call */
+    json_t *calls;   /* by id, the merged updates of each tool call */
     int64_t counted, micro_usd;
-    const char *costed; /* the session whose total `micro_usd` is */
+    const char *costed; /* the ACP session whose total cost is `micro_usd` */
     Usage total;        /* the last figures of an agent that counts its whole session */
-    char *refusal;      /* to go on with, when the agent has stopped at it */
+    char *refusal;      /* to be sent as a prompt, for an agent that stops when it is refused */
     bool usage_counted, compacting, has_spoken, has_failed;
 };
 
@@ -64,7 +64,7 @@ static void reply_with_option(Agent *agent, const json_t *question, const char *
                         chosen));
 }
 
-/* A cancel has no effect while a question is open. */
+/* Open questions are cancelled too, because the agent ignores a cancel while it waits for an answer. */
 static void acp_interrupt(Agent *agent)
 {
     const char *key;
@@ -78,7 +78,10 @@ static void acp_interrupt(Agent *agent)
     json_object_clear(agent->base.questions);
 }
 
-/* A refusal takes no reason, so that goes before it as a message, if the agent takes one now. */
+/*
+ * ACP's refusal has no field for a reason, so the reason is sent first as a message, if the agent takes one
+ * now.
+ */
 static bool acp_answer(Agent *agent, int64_t id, const char *refusal)
 {
     g_autoptr(json_t) question = persistent_take_question(&agent->base, id);
@@ -202,7 +205,9 @@ static void on_usage(Agent *agent, const json_t *update)
     agent->base.listener.usage(agent->base.listener.data, &usage);
 }
 
-/* It would retry by itself for minutes, while the rest of the team ran into the same limit. */
+/*
+ * We interrupt at a rate limit, or the agent would retry for minutes while its teammates met the same limit.
+ */
 static void on_retry(Agent *agent, const char *text)
 {
     persistent_notice(&agent->base, text);
@@ -231,7 +236,10 @@ static void on_text(Agent *agent, const char *text, bool is_thought)
         persistent_notice(base, text);
         persistent_note_error(base, provider_error_classify(0, text), text, 0);
     } else {
-        /* A turn of words alone may yet end as a refusal, which drops its prompt. */
+        /*
+         * Text alone does not prove that the prompt is kept, as the turn may yet end in a refusal that drops
+         * it.
+         */
         note_model_spoke(agent, descriptor->steers);
         persistent_model_text(base, is_thought ? "" : text, false);
     }
@@ -264,7 +272,7 @@ static void on_called(void *data, json_t *id, const char *method, const json_t *
         on_update(agent, json_at(params, "update"));
 }
 
-/* Prompts that ended together all give the same figures. */
+/* Usage is counted once, because prompts that end together all report the same figures. */
 static void count_turn(Agent *agent, const json_t *counts)
 {
     Usage usage = {.cached = number_at(counts, "cachedReadTokens"),
@@ -313,7 +321,7 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
     } else if (agent->has_spoken && !agent->has_failed) {
         note_model_spoke(agent, true);
     }
-    /* Its last words must not pass for a whole plan or summary. */
+    /* The answer is discarded, so that a truncated one does not pass for a whole plan or summary. */
     if (is_at(result, "stopReason", "max_tokens") || is_at(result, "stopReason", "max_turn_requests")) {
         g_autofree char *remark = g_strconcat("The turn was cut off: ", text_at(result, "stopReason"), NULL);
         persistent_notice(&agent->base, remark);
@@ -323,7 +331,7 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
         persistent_kept(&agent->base, g_array_index(agent->prompts, OpenPrompt, index).ticket);
     if (finished) {
         persistent_answered(&agent->base);
-        /* Any cancel came too late. */
+        /* The turn has finished, so any cancel came too late to make the agent forget it. */
         agent->base.forgotten = false;
     }
     count_turn(agent, json_at(result, "usage"));

@@ -54,7 +54,10 @@ static void open_session(AcpSession *session)
     call(session, OPENING_SESSION, method, json_incref(session->params));
 }
 
-/* The method of the account that pays. Else the only one offered, unless a person must sit at it. */
+/*
+ * Chooses the login method of the account that pays, or else the only one offered, unless that is
+ * interactive.
+ */
 static const char *choose_method(const AcpSession *session, Arena *arena)
 {
     AccountList accounts = payment_accounts(session->base->descriptor, arena);
@@ -66,7 +69,7 @@ static const char *choose_method(const AcpSession *session, Arena *arena)
     return json_array_size(methods) == 1 && !needs_person ? text_at(only, "id") : NULL;
 }
 
-/* Only when the agent asks for it, as it may replace a login that works. */
+/* Logs in only when the agent demands it, because doing so may replace a login that works. */
 static bool authenticate(AcpSession *session, const json_t *error)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -113,7 +116,7 @@ static bool offers(const json_t *option, const char *value)
     return false;
 }
 
-/* Each model has its own levels, if any. This takes the nearest, and the lower of two. */
+/* Each model has its own levels, if any. This takes the nearest to the wanted one, and the lower in a tie. */
 static bool set_effort(AcpSession *session)
 {
     const json_t *option = find_option(session, "thought_level", "effort");

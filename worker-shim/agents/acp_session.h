@@ -10,10 +10,10 @@ enum {
 
 typedef struct AcpSession AcpSession;
 
-/* It ends with persistent_ready or persistent_give_up. */
+/* The opening ends with a call of persistent_ready or persistent_give_up. */
 AcpSession *acp_session_open(PersistentAgent *base, Rpc *rpc, const AgentProfile *profile);
 void acp_session_free(AcpSession *session);
 
-/* Give it every answer that is not a prompt's. */
+/* Pass it every response that does not belong to a prompt. */
 void acp_session_answered(AcpSession *session, int64_t id, const json_t *result, const json_t *error);
 const char *acp_session_id(const AcpSession *session);

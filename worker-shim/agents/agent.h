@@ -15,13 +15,13 @@ typedef enum {
 /* What a rate limit covers besides the model that met it. */
 typedef struct {
     bool whole_account;
-    const char *family; /* a static word in the names of other models */
+    const char *family; /* a static word that the other models have in their names */
 } LimitScope;
 
 typedef struct {
-    int status;      /* of an agent that does not converse, as from waitpid */
+    int status;      /* of a one-shot agent, as from waitpid */
     const char *end; /* how it went wrong, in words */
-    /* The rest is for one that converses. */
+    /* The rest is for a persistent agent. */
     const char *answer;           /* what it said after its last tool call */
     ProviderError provider_error; /* with the model's provider */
     int64_t retry_after;
@@ -37,7 +37,7 @@ typedef struct {
     bool compacted;
 } Usage;
 
-/* Agents name their tools differently. These are called so in all of them. */
+/* Agents name their tools differently, so every adapter translates to these names. */
 #define SHELL_TOOL "Bash"
 #define EDIT_TOOL "Edit"
 #define READ_TOOL "Read"
@@ -49,29 +49,31 @@ typedef struct {
     bool asks;           /* it needs permission; otherwise it only lets the shim object */
 } ToolUse;
 
-/* None of these is called from within a function of the adapter. */
+/* An adapter's callbacks. None is called from within a function of the adapter. */
 typedef struct {
     /* `conversation` is NULL for an agent that has none. */
     void (*ready)(void *data, const char *conversation);
-    /* All of it goes to the transcript, and what `is_answer` also makes the turn's result. */
+    /* All output goes to the transcript. Output that `is_answer` also becomes the turn's result. */
     void (*output)(void *data, const char *bytes, size_t size, bool is_answer);
-    /* A sign of life, with the number of its tools that are running. One that can write may have begun or
-     * ended. */
+    /*
+     * A sign of life, with the number of running tools. `may_have_written`: a tool that can write began or
+     * ended.
+     */
     void (*working)(void *data, int64_t tools, bool may_have_written);
     /* The text with this ticket is in the conversation, and stays there even if its request fails. */
     void (*kept)(void *data, int64_t ticket);
     /* The model has answered a request that holds all that is kept so far. */
     void (*answered)(void *data);
     void (*usage)(void *data, const Usage *usage);
-    /* It waits for `answer` with this id, unless the turn ends first. */
+    /* The agent waits for Adapter.answer with this id, unless the turn ends first. */
     void (*permission)(void *data, int64_t id, const ToolUse *use);
-    /* It has said this to its user, with a tool of its own, and goes on. */
+    /* The agent has said this to its user with a tool of its own, and goes on working. */
     void (*told_user)(void *data, const char *text, bool is_question);
-    /* It is idle, and has dropped any text that it has not kept by now. */
+    /* The agent is idle, and has dropped any text that was not reported as kept. */
     void (*turn_ended)(void *data, const TurnReport *report);
-    /* It has not become ready in time, and is being killed. `exited` follows. */
+    /* The agent has not become ready in time, and is being killed. `exited` follows. */
     void (*timed_out)(void *data);
-    /* It has crashed, could not start or was closed. The only call in which it may be stopped. */
+    /* The agent has crashed, failed to start or been closed. Only this callback may call Adapter.stop. */
     void (*exited)(void *data, const char *why);
     void *data;
 } AgentListener;
@@ -81,11 +83,11 @@ typedef struct {
     const MemberSpec *spec;
     const char *model; /* its task's or its member's; NULL for the agent's default */
     Confinement confinement;
-    /* Where the user would run it: the top of their checkout, or the workspace. NULL if that is elsewhere. */
+    /* Where the user would run the agent: their checkout's top, or the workspace. NULL on another machine. */
     const char *project;
     char **environment;
-    const char *conversation; /* to resume, or NULL */
-    int64_t micro_usd;        /* what that has cost so far */
+    const char *conversation; /* the conversation to resume, or NULL */
+    int64_t micro_usd;        /* what that conversation has cost so far */
     int64_t start_timeout;    /* 0 for the default */
 } AgentProfile;
 
@@ -95,7 +97,9 @@ typedef struct {
     /* NULL on failure. Starting runs no turn. */
     Agent *(*start)(Children *children, const AgentProfile *profile, const AgentListener *listener,
                     GError **error);
-    /* For a `shell` agent the text is a command. One that converses needs no profile: it keeps its first. */
+    /*
+     * For a `shell` agent the text is a command. A persistent agent ignores the profile, and keeps its first.
+     */
     bool (*prompt)(Agent *agent, const AgentProfile *profile, const char *text, int64_t ticket,
                    GError **error);
     /* `turn_ended` follows. */
@@ -103,16 +107,16 @@ typedef struct {
     /* Frees an agent that has no process. */
     void (*stop)(Agent *agent);
 
-    /* The rest is for one that converses. */
-    /* Adds to the running turn, if its descriptor has `steers`. */
+    /* The rest is for a persistent agent. */
+    /* Adds a text to the running turn, if the agent's descriptor has `steers`. */
     void (*steer)(Agent *agent, const char *text, int64_t ticket);
     /* Allows the tool if `refusal` is NULL. Returns false if the model could not be told the refusal. */
     bool (*answer)(Agent *agent, int64_t id, const char *refusal);
-    /* Between turns: lets it save its conversation and exit. `exited` follows. */
+    /* Between turns, lets the agent save its conversation and exit. `exited` follows. */
     void (*close)(Agent *agent);
     /*
-     * Between turns, if its descriptor has `compacts`. It runs as a turn, so `turn_ended` follows. `advice`
-     * says what to keep; it may be empty, and not every agent takes it.
+     * Compacts the conversation between turns, if the agent's descriptor has `compacts`. This runs as a turn,
+     * so `turn_ended` follows. `advice` says what to keep; it may be empty, and not every agent takes it.
      */
     void (*compact)(Agent *agent, const char *advice);
 } Adapter;

@@ -9,7 +9,10 @@
 #include "worker-shim/agents/provider_error.h"
 #include "worker-shim/sandbox/sandbox.h"
 
-/* Left out: those for messages, tasks, subagents and schedules, which would compete with the team's. */
+/*
+ * Claude Code's tools for messages, tasks, subagents and schedules are left out: they would compete with
+ * ours.
+ */
 #define OWN_TOOLS "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,WebFetch,WebSearch,Skill"
 /* The ids of our requests. */
 #define INITIALIZE "initialize"
@@ -22,7 +25,7 @@
 
 enum {
     GUARD_PATIENCE_SECONDS = 86400,
-    /* It renews an expired token before its first retry. */
+    /* Claude Code renews an expired token before its first retry, so only the second failure is final. */
     LOGIN_RETRIES = 2,
 };
 
@@ -33,9 +36,9 @@ struct Agent {
     bool resumed, idle;
     json_t *unfinished; /* by uuid, the tickets of texts that it has not finished with */
     char *last_message;
-    Usage counted; /* of this run of the model, before its result says it all */
+    Usage counted; /* the usage reported so far in this run of the model */
     int64_t micro_usd, context, window, reset_at;
-    LimitScope spent; /* what is used up until `reset_at` */
+    LimitScope spent; /* the models that are rate-limited until `reset_at` */
     bool asking_cost, subscribed;
 };
 
@@ -146,7 +149,7 @@ static void count_request(Agent *agent, const json_t *message)
 static void on_assistant(Agent *agent, const json_t *line)
 {
     g_autoptr(Arena) arena = arena_new();
-    /* It words an error of the API as if the model had. */
+    /* Claude Code presents an error of the API as if the model had said it. */
     if (json_is_string(json_at(line, "error")))
         return;
     if (!is_at(line, "message.model", "<synthetic>"))
@@ -171,14 +174,17 @@ static void on_user(Agent *agent, const json_t *line)
                               json_is_array(content) ? text_at(json_array_get(content, 0), "text")
                                                      : text_at(block, "content"));
     }
-    /* A budget cannot wait for the turn's end. Under a subscription, asking would also call its server. */
+    /*
+     * The cost is asked for mid-turn, to enforce budgets. Under a subscription that would call the vendor's
+     * server.
+     */
     if (agent->base.in_turn && !agent->asking_cost && !agent->subscribed) {
         agent->asking_cost = true;
         request(agent, COST, json_pack("{s:s}", "subtype", "get_usage"));
     }
 }
 
-/* Only a 429 can be the subscription's limit. An overload passes long before that resets. */
+/* Only a 429 can be the subscription's limit. An overload ends long before that limit resets. */
 static void note_provider_error(Agent *agent, int64_t status, const char *cause, int64_t retry_after)
 {
     int64_t to_reset = status == HTTP_TOO_MANY_REQUESTS ? MAX(agent->reset_at - clock_wall(), 0) : 0;
@@ -213,7 +219,10 @@ static void on_result(Agent *agent, const json_t *line)
         note_provider_error(agent, number_at(line, "api_error_status"), cause, 0);
 }
 
-/* It would retry by itself for minutes, while the rest of the team ran into the same limit. */
+/*
+ * We interrupt at a rate limit, or Claude Code would retry for minutes while its teammates met the same
+ * limit.
+ */
 static void on_retry(Agent *agent, const json_t *line)
 {
     int64_t status = number_at(line, "error_status");
@@ -278,12 +287,14 @@ static void on_stream(Agent *agent, const json_t *line)
     persistent_alive(&agent->base);
 }
 
-/* Our hook sees every tool call. What the user's settings neither allow nor deny is then asked about. */
+/*
+ * Our hook sees every tool call. Claude Code then asks about those that the user's settings leave undecided.
+ */
 static void on_request(Agent *agent, const json_t *line)
 {
     g_autoptr(Arena) arena = arena_new();
     bool asks = is_at(line, "request.subtype", "can_use_tool");
-    /* Unlike the other agents, it reads its settings again when they change. */
+    /* Unlike the other agents, Claude Code rereads its settings when they change, so that is blocked. */
     if (is_at(line, "request.callback_id", SETTINGS_GUARD)) {
         respond(agent, json_at(line, "request_id"), json_pack("{s:s}", "decision", "block"));
         return;
@@ -329,7 +340,10 @@ static void on_response(Agent *agent, const json_t *line)
         agent->subscribed = !cost.set || json_is_true(json_at(response, "response.rate_limits_available"));
         report(agent, (Usage){0}, cost);
     } else if (is_at(response, "request_id", COST_SO_FAR)) {
-        /* The total goes on after a clean exit, and starts again after a kill. */
+        /*
+         * Claude Code's total continues after a clean exit but restarts after a kill, so we take it from
+         * there.
+         */
         agent->micro_usd = cost.value;
         persistent_ready(&agent->base, agent->conversation);
     } else if (!is_at(response, "request_id", INITIALIZE)) {
@@ -365,7 +379,7 @@ static bool add_settings(Launch *launch, GError **error)
         return false;
     g_autoptr(json_t) settings = json_object();
     json_object_set_new(settings, "autoMemoryDirectory", json_string(memory));
-    /* Its own sandbox cannot start inside ours. */
+    /* Claude Code's own sandbox cannot start inside ours. */
     if (launch->profile->spec->sandbox != SANDBOX_NONE)
         json_object_set_new(settings, "sandbox", json_pack("{s:b}", "enabled", false));
     launch_option(launch, "--settings", arena_take(launch->arena, json_print(settings, false)));

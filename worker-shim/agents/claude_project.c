@@ -54,7 +54,7 @@ bool claude_copy_memory(const Launch *launch, const char **folder, GError **erro
         untrusted_enter(open(profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE);
     g_autofree char *copy = short_path(state, MEMORY);
     *folder = arena_printf(arena, "%s/" WORKER_STATE "/" MEMORY, sandbox_folder(&profile->confinement));
-    /* After a restart it keeps the copy that it has added to. */
+    /* After a restart, the worker keeps its existing copy, which the agent may have added to. */
     return untrusted_copy(users, copy) || errno == EEXIST ||
            fail_errno(error, ERROR_STORAGE, "cannot copy %s", users);
 }

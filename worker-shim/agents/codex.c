@@ -12,7 +12,7 @@
 
 enum {
     FULL_PERCENT = 100,
-    /* It renews an expired token before its first retry. */
+    /* Codex renews an expired token before its first retry, so only the second failure is final. */
     LOGIN_RETRIES = 2,
 };
 
@@ -22,10 +22,10 @@ struct Agent {
     Rpc *rpc;
     json_t *opening; /* the parameters with which the thread is started or resumed */
     const char *thread, *effort;
-    const char *key; /* to log in with */
+    const char *key; /* the API key to log in with */
     char *turn;
-    json_t *early;   /* what was steered before the turn had an id */
-    json_t *changes; /* by item, as the request to approve them does not name them */
+    json_t *early;   /* texts to steer with, once the turn has an id */
+    json_t *changes; /* file changes by item, as the request to approve them does not list them */
     int64_t initializing, logging_in, opening_call, starting_turn;
     int64_t total_tokens, reset_at, retries;
 };
@@ -96,7 +96,7 @@ static void end_turn(Agent *agent)
     g_clear_pointer(&agent->turn, g_free);
     json_array_clear(agent->early);
     json_object_clear(agent->changes);
-    /* An interrupt leaves its commands running. */
+    /* An interrupt leaves Codex's background commands running. */
     if (agent->base.interrupted)
         rpc_call(agent->rpc, "thread/backgroundTerminals/clean",
                  json_pack("{s:s}", "threadId", agent->thread));
@@ -114,7 +114,9 @@ static ProviderError classify(const json_t *error, char **cause)
         number_at(json_object_iter_value(json_object_iter(info)), "httpStatusCode"), words);
 }
 
-/* With credits it works on at 100 %, so the reset counts only if the server has named the usage limit. */
+/*
+ * With credits, Codex works on at 100 %. So the reset time counts only if the server names the usage limit.
+ */
 static void note_provider_error(Agent *agent, const json_t *error, ProviderError provider_error,
                                 const char *cause)
 {
@@ -137,7 +139,7 @@ static void on_turn_completed(Agent *agent, const json_t *params)
     end_turn(agent);
 }
 
-/* It would retry by itself, while the rest of the team ran into the same limit. */
+/* We interrupt at a rate limit, or Codex would retry while its teammates met the same limit. */
 static void on_error(Agent *agent, const json_t *params)
 {
     g_autofree char *cause = NULL;
@@ -164,7 +166,7 @@ static void on_quota(Agent *agent, const json_t *params)
             agent->reset_at = MAX(agent->reset_at, number_at(windows[i], "resetsAt") * SECOND);
 }
 
-/* It repeats its figures at times, as after a resume. */
+/* Codex sometimes repeats its figures, as after a resume, so only a new total is counted. */
 static void on_usage(Agent *agent, const json_t *params)
 {
     const json_t *last = json_at(params, "tokenUsage.last");
@@ -257,7 +259,7 @@ static void on_request(Agent *agent, json_t *id, const char *method, const json_
                    &use);
 }
 
-/* A refusal takes no reason, so that goes before it as a message. */
+/* Codex's refusal has no field for a reason, so the reason is sent first as a message. */
 static bool answer(Agent *agent, int64_t id, const char *refusal)
 {
     g_autoptr(json_t) question = persistent_take_question(&agent->base, id);
@@ -325,7 +327,7 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
     }
 }
 
-/* Its own sandbox cannot start inside ours. */
+/* Codex's own sandbox cannot start inside ours. */
 static const char *own_sandbox(const Confinement *confinement)
 {
     if (confinement->sandbox != SANDBOX_NONE)
@@ -342,7 +344,7 @@ static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
                                              "deferred"));
     json_t *config = json_pack("{s:{s:b},s:{s:o},s:{s:{s:s}}}", "agents", "enabled", false, "mcp_servers",
                                MCP_SERVER_NAME, server, "projects", workspace, "trust_level", "trusted");
-    /* Only under `untrusted` does it ask before each edit. */
+    /* Codex asks before each edit only under the policy `untrusted`. */
     json_t *params =
         json_pack("{s:s,s:s*,s:s,s:s,s:s,s:o,s:s*}", "cwd", workspace, "model", profile->model,
                   "approvalPolicy", "untrusted", "approvalsReviewer", "user", "sandbox",
@@ -352,7 +354,9 @@ static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
     return params;
 }
 
-/* Codex takes a key in the environment for no login, so it is logged in with it, in memory alone. */
+/*
+ * Codex does not treat a key in the environment as a login, so we log in with it, without saving it to disk.
+ */
 static const char *choose_key(Launch *launch)
 {
     AccountList accounts = payment_accounts(launch->agent, launch->arena);

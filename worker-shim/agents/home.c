@@ -43,7 +43,10 @@ static bool link_settings(const AgentHome *home, TextList targets, GError **erro
     return true;
 }
 
-/* A member's worktree is a main one, even in the place of a linked one, so it needs an entry of its own. */
+/*
+ * Claude Code keys a project's settings by its main worktree. A member's checkout is a main worktree even
+ * when it is shown at the path of a linked one, so it needs a copy of that entry.
+ */
 static char *with_project(const char *text, const AgentProfile *profile)
 {
     g_autoptr(Arena) arena = arena_new();

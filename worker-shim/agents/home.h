@@ -1,6 +1,6 @@
 /*
- * The folder in which a sandboxed CLI keeps its state. It is the worker's own, with links to the user's
- * settings, which are read-only there, and with the user's login.
+ * The folder in which a sandboxed CLI keeps its state. Each worker has its own, which holds the user's login
+ * and read-only links to the user's settings.
  */
 #pragma once
 
@@ -12,13 +12,13 @@
 
 typedef struct AgentHome AgentHome;
 
-/* The user's own folder. */
+/* The folder in which the user's own CLI keeps its state. */
 const char *agent_home_of_user(const AgentDescriptor *agent, const Confinement *confinement, Arena *arena);
 
 /* The user's entries that the folder links to, and the other places that hold the agent's settings. */
 TextList agent_home_settings(const AgentDescriptor *agent, const Confinement *confinement, Arena *arena);
 
-/* Sets the variable in the g_malloc'd environment. NULL on failure. */
+/* Creates the folder, and sets the agent's variable for it in the g_malloc'd environment. NULL on failure. */
 AgentHome *agent_home_new(const AgentDescriptor *agent, const AgentProfile *profile, char ***environment,
                           GError **error);
 /* NULL if the agent has no login file. */

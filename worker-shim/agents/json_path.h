@@ -1,4 +1,4 @@
-/* Looking into what an agent sent, by a path such as "item.changes". What is not there reads as empty. */
+/* Reads the JSON that an agent sent, by a path such as "item.changes". A missing value reads as empty. */
 #pragma once
 
 #include "schemas/codec/json.h"
@@ -6,9 +6,9 @@
 json_t *json_at(const json_t *json, const char *path);
 /* Never NULL. */
 const char *text_at(const json_t *json, const char *path);
-/* Within what any count of tokens or time can be. */
+/* The number is clamped to the range that a count of tokens or a time can have. */
 int64_t number_at(const json_t *json, const char *path);
-/* From a number of dollars. */
+/* Converts a number of dollars. */
 Maybe micro_usd_at(const json_t *json, const char *path);
 
 static inline bool is_at(const json_t *json, const char *path, const char *text)
@@ -16,7 +16,7 @@ static inline bool is_at(const json_t *json, const char *path, const char *text)
     return g_str_equal(text_at(json, path), text);
 }
 
-/* Over an array, or over nothing if it is none. */
+/* Iterates over an array. Any other value counts as empty. */
 #define JSON_EACH(item, array)                                                                               \
     for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++)                     \
         for (json_t * (item) = json_array_get(array, item##_index); (item); (item) = NULL)

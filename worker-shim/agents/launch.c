@@ -26,7 +26,7 @@ void launch_clear(Launch *launch)
     g_strfreev(launch->environment);
 }
 
-/* In one word, so that a value cannot pass for another option. */
+/* The option and its value form one word, so that the value cannot pass for another option. */
 void launch_option(Launch *launch, const char *option, const char *value)
 {
     if (value)
@@ -73,7 +73,7 @@ static char *describe_server(const Launch *launch)
     return arena_take(launch->arena, json_print(server, false));
 }
 
-/* Adds the arguments that turn tools off, and gives the value `disabled`. */
+/* Adds the arguments that turn tools off, and sets the template's value `disabled`. */
 static bool disable_tools(Launch *launch, GHashTable *values, GError **error)
 {
     const AgentDescriptor *agent = launch->agent;

@@ -1,4 +1,4 @@
-/* The command line and environment with which an agent that converses is started. */
+/* The command line and environment with which a persistent agent is started. */
 #pragma once
 
 #include "base/text_list.h"

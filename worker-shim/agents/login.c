@@ -30,15 +30,15 @@ enum {
 
 struct Login {
     char *users, *copy;
-    char *agreed; /* what both last held; NULL if the user is logged out */
+    char *agreed; /* what both files last held; NULL if the user is logged out */
     int changes;
     guint source;
 
     const AgentDescriptor *agent;
     char *lock;             /* a folder, as in Claude Code */
     guint hold_timer;       /* while we hold it */
-    int64_t held_until;     /* of the latest hold, at most */
-    int64_t replaced_until; /* the agent may still have the token that the user's side has replaced */
+    int64_t held_until;     /* the latest time at which the last hold ends */
+    int64_t replaced_until; /* until then, the agent may still have a token that was replaced */
 };
 
 /* NULL unless it is a plain file: the agent could have made its copy a link to a secret. */
@@ -67,7 +67,7 @@ static bool keeps_tokens(json_t *before, const json_t *after)
     return true;
 }
 
-/* Not half a file, and not a logout. */
+/* Whether the new text is a refreshed login, and neither a half-written file nor a logout. */
 static bool is_refresh(const char *before, const char *after)
 {
     g_autoptr(json_t) old = json_parse(before, strlen(before), NULL);
@@ -122,7 +122,7 @@ static gboolean on_changed(int fd, G_GNUC_UNUSED GIOCondition condition, void *l
     return G_SOURCE_CONTINUE;
 }
 
-/* Without a watch, as when the user's are used up, the files are still brought into step at the end. */
+/* If inotify fails, as when the user's watches are used up, the files are still synchronised at the end. */
 static void watch(Login *login, const char *users_folder, int private_folder)
 {
     g_autofree char *folder = short_path(private_folder, ".");
@@ -156,7 +156,9 @@ static bool is_locked_by_another(const Login *login)
     return false;
 }
 
-/* False if another process was quicker. A folder in which no lock can be made holds up nobody. */
+/*
+ * Returns false if another process was quicker. If no lock can be made in the folder, the agent goes ahead.
+ */
 static bool take_lock(Login *login)
 {
     if (login->hold_timer || (login->held_until && clock_monotonic() < login->held_until + BETWEEN_HOLDS))

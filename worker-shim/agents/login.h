@@ -1,7 +1,7 @@
 /*
- * The user's login, shared with a sandboxed agent. A refresh voids the old token, so each side must see the
- * other's. A mount cannot do that, as the CLIs replace the file; so the agent has a copy that is kept in
- * step.
+ * Shares the user's login with a sandboxed agent. A refresh voids the old token, so each side must see the
+ * other's refresh. A mount cannot do that, because the CLIs replace the file. So the agent has a copy, which
+ * is synchronised in both directions.
  */
 #pragma once
 
@@ -14,10 +14,10 @@ typedef struct Login Login;
 Login *login_share(const AgentDescriptor *agent, const char *users_folder, int private_folder,
                    GError **error);
 /*
- * Whether the agent may connect to this host now. Its own lock is in its private folder, where nobody else
- * sees it. So a connection to a host that refreshes logins takes the lock in the user's folder, until the
- * new login has reached the user. It is turned away if another process has just refreshed the login, and the
- * agent then finds that in its copy.
+ * Whether the agent may connect to this host now. The agent's own lock is in its private folder, where no
+ * other process sees it. So a connection to a host that refreshes logins takes the lock in the user's folder,
+ * until the new login has reached the user. The connection is refused if another process has just refreshed
+ * the login, and the agent then finds the new one in its copy.
  */
 Admission login_admit(Login *login, const char *host);
 /* Passes on a last refresh, and removes the copy. */

@@ -67,7 +67,7 @@ static void stop(Agent *agent)
     g_free(agent);
 }
 
-/* It is ready once the sandbox has been seen to work, and the program has been found in it. */
+/* The agent is ready once a trial run has shown that the sandbox works and has the program. */
 static Agent *start(Children *children, const AgentProfile *profile, const AgentListener *listener,
                     GError **error)
 {

@@ -62,8 +62,8 @@ static void add_provider(json_t *providers, const char *model)
 }
 
 /*
- * Left to itself, it prefers its makers' free models, and takes any token that it finds for a provider. So it
- * gets only the providers that the user has named, or else that of their first account.
+ * By default, OpenCode prefers its makers' free models, and takes any token that it finds for a provider. So
+ * it gets only the providers that the user has named, or else the provider of their first account.
  */
 static json_t *choose_providers(const json_t *users, const Launch *launch)
 {
@@ -136,7 +136,7 @@ static void on_query_ended(void *data, int status)
     KeyPair random = keypair_generate();
     g_autofree char *password = g_compute_checksum_for_string(G_CHECKSUM_SHA256, random.secret, -1);
     launch_set(&launch, SETTINGS_VARIABLE, settings);
-    /* It also serves HTTP, to any user of the machine unless there is a password. */
+    /* OpenCode also serves HTTP, to any user of the machine unless there is a password. */
     launch_set(&launch, "OPENCODE_SERVER_PASSWORD", password);
     if (users && !json_array_size(providers))
         error_set(&error, ERROR_FAILED,
@@ -163,7 +163,7 @@ static ConfigQuery *query_new(Agent *agent, const Launch *launch)
     return query;
 }
 
-/* On its first run it makes this file, and it will not start where it cannot, as in the sandbox. */
+/* OpenCode creates this file on its first run, and will not start if it cannot, as in the sandbox. */
 static void prepare_first_run(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, ".gitignore", NULL);

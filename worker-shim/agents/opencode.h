@@ -1,5 +1,4 @@
-/* OpenCode takes its permissions and providers from its settings, so it is asked for those before it starts.
- */
+/* Asks OpenCode for its settings before it starts, because our permissions and providers build on them. */
 #pragma once
 
 #include "worker-shim/agents/persistent.h"

@@ -46,7 +46,9 @@ static bool put_in_settings(PersistentAgent *base, GError **error)
     return trusted_settings_put_in(&base->confinement, error);
 }
 
-/* It gives up on failure, as the trusted settings would be committed over the team's work. */
+/*
+ * A failure ends the agent, because the trusted settings would otherwise be committed over the team's work.
+ */
 static bool take_out_settings(PersistentAgent *base)
 {
     g_autoptr(GError) error = NULL;
@@ -93,10 +95,10 @@ static void on_stderr(void *data, G_GNUC_UNUSED ChildStream stream, const char *
 static void give_up_late(PersistentAgent *base)
 {
     g_autofree char *said = agent_process_stderr(&base->process, true);
-    g_autofree char *patience = duration_format(base->start_timeout);
+    g_autofree char *timeout = duration_format(base->start_timeout);
     base->is_late = false;
     persistent_give_up(
-        base, "the agent did not become ready in %s (--start-timeout)%s%s", patience,
+        base, "the agent did not become ready in %s (--start-timeout)%s%s", timeout,
         *said ? ": " : ", and has said nothing; see whether it starts when you run it yourself", said);
     base->listener.timed_out(base->listener.data);
 }
@@ -116,7 +118,10 @@ static void on_exited(void *data, int raw_status)
     base->listener.exited(base->listener.data, why);
 }
 
-/* A question that it waits at has no line end, so the stream gives that up only when it is closed. */
+/*
+ * The agent may be waiting at a prompt with no line end. Closing the stream flushes that text for the
+ * message.
+ */
 static gboolean on_never_ready(void *data)
 {
     PersistentAgent *base = data;
@@ -213,7 +218,7 @@ void persistent_on_bad_line(void *agent, const char *line, const GError *error)
     persistent_notice(base, words);
 }
 
-/* Its exit is what counts, so this only sees to it that there is one. */
+/* Only the agent's exit is reported, so this just makes sure that it exits. */
 void persistent_on_closed(void *agent)
 {
     PersistentAgent *base = agent;
@@ -233,7 +238,7 @@ void persistent_begin_turn(PersistentAgent *base)
     base->retry_after = 0;
     base->scope = (LimitScope){0};
     g_string_truncate(base->answer, 0);
-    g_string_truncate(base->process.complaint, 0);
+    g_string_truncate(base->process.error_output, 0);
 }
 
 static void write_out(PersistentAgent *base, const char *text, bool as_line)
@@ -308,7 +313,10 @@ void persistent_model_text(PersistentAgent *base, const char *text, bool is_whol
         return;
     if (base->answer->len < LIMIT_OUTPUT_BYTES)
         g_string_append(g_string_append(base->answer, text), is_whole ? "\n\n" : "");
-    /* A transcript keeps only so much of a turn, and what follows this should be in it too. */
+    /*
+     * Long text is clipped, because a transcript keeps only so much of a turn and should show what follows
+     * too.
+     */
     g_autofree char *shown = text_clip(text, SAID_BYTES);
     write_out(base, shown, is_whole);
 }
@@ -330,7 +338,7 @@ void persistent_tool_began(PersistentAgent *base, const char *id, const char *to
 {
     if (!base->in_turn || g_hash_table_contains(base->running, id))
         return;
-    /* These two are how an agent waits for its gates. */
+    /* An agent waits for its gates with these two tools, so they do not count as writing. */
     bool may_write = !g_regex_match_simple("TaskUpdate|Continue", tool, 0, 0);
     g_hash_table_insert(base->running, g_strdup(id), GINT_TO_POINTER(may_write));
     g_autofree char *clipped = text_clip(detail, SHOWN_BYTES);

@@ -1,6 +1,6 @@
 /*
- * What the agents that converse have in common: a process that stays between turns and talks over a socket,
- * and the bookkeeping of a turn. Each adapter's Agent begins with one.
+ * What the adapters for Claude Code, Codex and ACP share: a process that stays between turns and talks over a
+ * socket, and the bookkeeping of a turn. Each adapter's Agent begins with a PersistentAgent.
  */
 #pragma once
 
@@ -17,8 +17,8 @@ typedef struct {
     AgentHome *home;
     bool has_waited_for_login;
     Confinement confinement;
-    bool reads_settings_late;  /* it has yet to read some of the project's, which it does in its first turn */
-    bool has_trusted_settings; /* they are in its worktree */
+    bool reads_settings_late;  /* it will read some project settings only in its first turn */
+    bool has_trusted_settings; /* the trusted settings are in the worktree now */
     int channel;               /* the adapter's stream owns it */
     guint timer;
     int64_t start_timeout;
@@ -42,25 +42,25 @@ void persistent_init(PersistentAgent *base, Children *children, const AgentProfi
 void persistent_clear(PersistentAgent *base);
 /* In a sandbox, gives the agent a folder of its own. */
 bool persistent_make_home(PersistentAgent *base, Launch *launch, GError **error);
-/* Runs a program on the trusted settings. Unless persistent_ready follows in time, it gives up. */
+/* Runs a program with the trusted settings in place. It is killed unless persistent_ready follows in time. */
 bool persistent_run(PersistentAgent *base, Program program, const ChildWatcher *watcher, GError **error);
-/* The same for the agent itself. Sets `channel`. */
+/* Runs the agent itself in the same way, and sets `channel`. */
 bool persistent_start(PersistentAgent *base, Launch *launch, GError **error);
 void persistent_ready(PersistentAgent *base, const char *conversation);
-/* Kills it. `exited` follows, with this cause. */
+/* Kills the agent. `exited` follows, with this cause. */
 void persistent_give_up(PersistentAgent *base, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* These suit an Adapter or a stream's listener as they are. */
+/* These can be used directly as callbacks of an Adapter or of a stream's listener. */
 void persistent_close(Agent *agent);
-/* For its sandbox's proxy: see login_admit. */
+/* The sandbox's proxy asks this before each connection; see login_admit. */
 Admission persistent_admit(Agent *agent, const char *host);
 void persistent_on_bad_line(void *agent, const char *line, const GError *error);
 void persistent_on_closed(void *agent);
 
 void persistent_begin_turn(PersistentAgent *base);
-/* The shim may begin another turn from within it. */
+/* The shim may begin another turn from within this call. */
 void persistent_end_turn(PersistentAgent *base);
-/* Keeps it for the turn's report. A wait of 0 is looked for in the cause. */
+/* Keeps the error for the turn's report. If `retry_after` is 0, the wait is read from the cause's text. */
 void persistent_note_error(PersistentAgent *base, ProviderError provider_error, const char *cause,
                            int64_t retry_after);
 
@@ -68,13 +68,16 @@ void persistent_note_error(PersistentAgent *base, ProviderError provider_error, 
 void persistent_alive(PersistentAgent *base);
 void persistent_kept(PersistentAgent *base, int64_t ticket);
 void persistent_answered(PersistentAgent *base);
-/* `is_whole`: a message, and not a piece of one. */
+/* `is_whole` says that the text is a complete message, and not a streamed piece. */
 void persistent_model_text(PersistentAgent *base, const char *text, bool is_whole);
 /* A line for the transcript that is not the model's. */
 void persistent_notice(PersistentAgent *base, const char *text);
 void persistent_tool_began(PersistentAgent *base, const char *id, const char *tool, const char *detail);
 void persistent_tool_ended(PersistentAgent *base, const char *id, const char *output);
 
-/* Takes over `handle`, and gives it back, or NULL if the question has lapsed. */
+/*
+ * persistent_ask takes over `handle`. persistent_take_question returns it, or NULL if the question has
+ * lapsed.
+ */
 void persistent_ask(PersistentAgent *base, json_t *handle, const ToolUse *use);
 json_t *persistent_take_question(PersistentAgent *base, int64_t id);

@@ -7,7 +7,7 @@
 #include "worker-shim/sandbox/sandbox.h"
 
 enum {
-    COMPLAINT_BYTES = 2048,
+    ERROR_OUTPUT_BYTES = 2048,
     SIGNAL_STATUS_BASE = 128,
 };
 
@@ -17,7 +17,7 @@ bool agent_process_start(AgentProcess *process, Children *children, const Confin
     g_autoptr(Arena) arena = arena_new();
     agent_process_clear(process);
     *process =
-        (AgentProcess){.sandboxed = confinement->sandbox != SANDBOX_NONE, .complaint = g_string_new(NULL)};
+        (AgentProcess){.sandboxed = confinement->sandbox != SANDBOX_NONE, .error_output = g_string_new(NULL)};
     if (!sandbox_wrap(confinement, &program, arena, error))
         return false;
     pid_t pid = children_start(children, &program, watcher, error);
@@ -29,13 +29,13 @@ bool agent_process_start(AgentProcess *process, Children *children, const Confin
 
 void agent_process_clear(AgentProcess *process)
 {
-    if (process->complaint)
-        g_string_free(g_steal_pointer(&process->complaint), TRUE);
+    if (process->error_output)
+        g_string_free(g_steal_pointer(&process->error_output), TRUE);
 }
 
 void agent_process_add_stderr(AgentProcess *process, const char *bytes, size_t size)
 {
-    text_keep_tail(process->complaint, bytes, size, COMPLAINT_BYTES);
+    text_keep_tail(process->error_output, bytes, size, ERROR_OUTPUT_BYTES);
 }
 
 void agent_process_terminate(AgentProcess *process)
@@ -48,7 +48,10 @@ void agent_process_kill(AgentProcess *process)
     process_trees_signal(SIGKILL, process_is_our_child, &process->process);
 }
 
-/* A sandbox shows a death by signal as a shell does. Only the signals of a crash or a kill are taken so. */
+/*
+ * A sandbox reports signal N as exit status 128 + N. Only the signals of a crash or a kill are translated
+ * back.
+ */
 int agent_process_status(const AgentProcess *process, int raw_status)
 {
     static const int FATAL[] = {SIGKILL, SIGTERM, SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE};
@@ -60,7 +63,7 @@ int agent_process_status(const AgentProcess *process, int raw_status)
 
 char *agent_process_stderr(const AgentProcess *process, bool with_advice)
 {
-    g_autofree char *said = g_utf8_make_valid(process->complaint->str, (gssize)process->complaint->len);
+    g_autofree char *said = g_utf8_make_valid(process->error_output->str, (gssize)process->error_output->len);
     const char *advice = with_advice ? sandbox_advice(said) : NULL;
     return g_strconcat(g_strstrip(said), advice ? "\n" : NULL, advice, NULL);
 }

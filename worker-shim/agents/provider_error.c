@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-/* Google words an ordinary rate limit as OpenAI does a lack of credit, but for the link that follows. */
+/* Google's rate limit has the same words as OpenAI's lack of credit. Only the link that follows differs. */
 #define NO_CREDIT                                                                                            \
     "credit balance|insufficient[_ ](quota|credits|balance)|billing_error|out of credits|"                   \
     "credits are depleted|spend(ing)? ?(cap|limit)|quota exceeded\\. check your plan|"                       \

@@ -18,7 +18,7 @@
 #include "worker-shim/code/worktree_record.h"
 #include "worker-shim/sandbox/sandbox.h"
 
-/* As in common.sh, which gives each submodule a copy. */
+/* common.sh uses the same name, and gives each submodule a copy of the file. */
 #define SETTINGS_FILE "squadbus.config"
 #define WORKTREE_LFS ".git/lfs/objects"
 
@@ -51,16 +51,16 @@ static bool configure(const Checkout *checkout, const Git *git, GError **error)
     const Pair settings[] = {
         {"user.name", code->author},
         {"user.email", code->email},
-        /* The sandbox hides the keys, and would end what git leaves running. */
+        /* The sandbox hides signing keys, and would kill a gc that git leaves running in the background. */
         {"commit.gpgSign", "false"},
         {"gc.auto", "0"},
-        /* Or git would overlook what the agent changes. */
+        /* If the user's settings turned this on, git would overlook the agent's changes. */
         {"core.ignoreStat", "false"},
         {"filter.lfs.process", "git-lfs filter-process"},
         {"filter.lfs.clean", "git-lfs clean -- %f"},
         {"filter.lfs.smudge", "git-lfs smudge -- %f"},
         {"filter.lfs.required", checkout->record.terms.holds_work ? "true" : "false"},
-        /* A file that the user has not fetched stays a pointer, as it is for them. */
+        /* An LFS file that the user has not fetched stays a pointer, as it is in their own checkout. */
         {"lfs.skipDownloadErrors", "true"},
         {"core.autocrlf", checkout->sync.is_local ? GIT(&user, NULL, "config", "core.autocrlf") : NULL},
     };
@@ -72,7 +72,9 @@ static bool configure(const Checkout *checkout, const Git *git, GError **error)
     return GIT(git, error, "config", "include.path", SETTINGS_FILE) != NULL;
 }
 
-/* Outside the sandbox, git-lfs would make hard links to the mirror's files, for the agent to write through.
+/*
+ * LFS is off here: outside the sandbox, git-lfs would make hard links to the mirror's files, and the agent
+ * could write to the mirror through them.
  */
 static bool check_out_base(const Git *git, const WorktreeTerms *terms, GError **error)
 {
@@ -92,7 +94,9 @@ static bool make_mount_points(const Confinement *confinement, Arena *arena, GErr
     return access(confinement->workspace, F_OK) == 0 || folder_make(confinement->workspace, error);
 }
 
-/* No agent has been there yet, so git needs no sandbox. Without a record, what is there is from a cut start.
+/*
+ * No agent has been in the folder yet, so git needs no sandbox. The worktree has no record, so any files
+ * there are from an interrupted start, and are removed.
  */
 static bool create(Checkout *checkout, GError **error)
 {
@@ -139,7 +143,7 @@ static const char *read_script(const char *name, Arena *arena, GError **error)
     return builtin_text(arena_printf(arena, "git/%s.sh", name), arena, error);
 }
 
-/* Only the project's commit hooks get a way out of the sandbox. */
+/* Runs a script of data/git in the sandbox. Only the project's commit hooks get the network. */
 static bool run_script(const Checkout *checkout, const char *name, bool runs_hooks, const GitCall *call,
                        GitOutput *output, GError **error)
 {
@@ -170,7 +174,7 @@ static bool run_script(const Checkout *checkout, const char *name, bool runs_hoo
     return false;
 }
 
-/* The records up to an empty one. */
+/* Takes the records up to the next empty one off the list. */
 static TextList take_group(TextList *records)
 {
     TextList group = {records->items, 0, 0};
@@ -193,7 +197,7 @@ static bool find_left_out(Checkout *checkout, GError **error)
     return left_out_find(checkout, &files, &checkout->left_out, error);
 }
 
-/* Leaves the file's offset after the empty record that ends them. */
+/* Reads records up to an empty one, and leaves the file's offset after it. */
 static TextList read_records(int fd, Arena *arena)
 {
     TextList records = {0};
@@ -247,7 +251,7 @@ const char *checkout_collect(Checkout *checkout, const char *message, bool runs_
                : NULL;
 }
 
-/* The agent's folder, from the top. */
+/* The agent's folder, relative to the top of the worktree. */
 static const char *folder_of(const Checkout *checkout)
 {
     const Confinement *confinement = checkout->record.terms.confinement;
@@ -270,7 +274,7 @@ bool checkout_clean(const Checkout *checkout, GError **error)
     return run_script(checkout, "sweep", false, &call, NULL, error);
 }
 
-/* `failure` is that of the command. */
+/* `failure` is set if the setup command fails, and `error` if anything else does. */
 static bool set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **failure,
                    GError **error)
 {

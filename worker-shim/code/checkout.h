@@ -8,25 +8,24 @@ typedef struct {
     Worktree record;
     MirrorSync sync;
     Arena *arena;
-    /* What the last collecting found. */
+    /* checkout_collect sets the rest. */
     TextList left_out;
     TextList changed_submodules;
-    const char *patched; /* the commit, with a file PATH.patch for each of those */
+    const char *patched; /* the collected commit plus a PATH.patch for each changed submodule */
 } Checkout;
 
-/* For a worktree that is recorded, or with `terms` one to make. The caller holds its lock. */
+/* Opens a recorded worktree, or creates one if `terms` is given. The caller holds the worktree's lock. */
 bool checkout_open(Checkout *checkout, const char *name, const WorktreeTerms *terms, Client *client,
                    Arena *arena, GError **error);
 const char *checkout_path(const Checkout *checkout);
 
-/* Commits what is left, and takes its commits into the mirror. Returns their tip, or NULL. */
+/* Commits the uncommitted changes, and copies all new commits to the mirror. Returns their tip, or NULL. */
 const char *checkout_collect(Checkout *checkout, const char *message, bool runs_hooks, GError **error);
-/* Discards what is there, but for ignored files. */
+/* Checks out the commit and discards all changes. Ignored files stay. */
 bool checkout_move(Checkout *checkout, const char *commit, GError **error);
-/* Moves, and runs the job's setup unless it has run on this commit. A failure of that is ERROR_VETOED. */
+/* Also runs the job's setup, unless that has run on this commit. A setup that fails is ERROR_VETOED. */
 bool checkout_move_and_set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **error);
-/* Removes the files that have been made since the last collecting, but for ignored ones and those left out.
- */
+/* Removes the files that were created after checkout_collect, except those that are ignored or left out. */
 bool checkout_clean(const Checkout *checkout, GError **error);
 
 /* Notes that the files of this commit need no saving, and stores the record. */

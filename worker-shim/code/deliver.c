@@ -1,4 +1,6 @@
-/* Branches in the user's repository. Nothing else there is touched, and no branch loses work. */
+/*
+ * Delivers a team's work as branches in the user's repository. It changes nothing else, and loses no commit.
+ */
 #include <string.h>
 #include <unistd.h>
 
@@ -20,9 +22,9 @@ typedef struct {
     ParcelList all;
     ParcelList parcels;   /* those that hold work */
     const Parcel *result; /* the last merge, if any */
-} Delivery;
+} BranchDelivery;
 
-static bool read_parcels(Delivery *delivery, GError **error)
+static bool read_parcels(BranchDelivery *delivery, GError **error)
 {
     const CodeStep *step = delivery->step;
     ListParcels request = {0};
@@ -46,20 +48,20 @@ static bool read_parcels(Delivery *delivery, GError **error)
     return true;
 }
 
-static const char *tip_of(const Delivery *delivery, const char *branch)
+static const char *tip_of(const BranchDelivery *delivery, const char *branch)
 {
     return GIT(&delivery->user, NULL, "rev-parse", "--verify", "--quiet",
                arena_printf(delivery->step->arena, "refs/heads/%s", branch));
 }
 
-static bool mark(const Delivery *delivery, IntList parcels, const char *branch, GError **error)
+static bool mark(const BranchDelivery *delivery, IntList parcels, const char *branch, GError **error)
 {
     return !parcels.len || call_parcel_mark(delivery->step->client, &(ParcelMark){parcels, .branch = branch},
                                             NULL, delivery->step->arena, error);
 }
 
-/* The user's branches of that name, in that folder, or with a suffix, that pass `filter`. NULL on failure. */
-static GHashTable *find_branches(const Delivery *delivery, const char *name, const char *filter,
+/* The user's branches NAME, NAME/... and NAME-... that pass `filter`, as a set. NULL on failure. */
+static GHashTable *find_branches(const BranchDelivery *delivery, const char *name, const char *filter,
                                  GError **error)
 {
     Arena *arena = delivery->step->arena;
@@ -70,8 +72,8 @@ static GHashTable *find_branches(const Delivery *delivery, const char *name, con
     return git_call_set(&delivery->user, &call, error);
 }
 
-/* A folder of branches takes its name too. */
-static GHashTable *find_taken_names(const Delivery *delivery, const char *name, GError **error)
+/* A branch NAME/X makes NAME unavailable too. */
+static GHashTable *find_taken_names(const BranchDelivery *delivery, const char *name, GError **error)
 {
     GHashTable *taken = find_branches(delivery, name, "--sort=refname", error);
     g_autofree const char **branches =
@@ -82,8 +84,8 @@ static GHashTable *find_taken_names(const Delivery *delivery, const char *name, 
     return taken;
 }
 
-/* Git can have no `squad/TEAM` beside a branch `squad`. */
-static const char *possible_name(const Delivery *delivery, const char *name)
+/* Git cannot have `squad/TEAM` beside a branch `squad`, so the slashes then become dashes. */
+static const char *possible_name(const BranchDelivery *delivery, const char *name)
 {
     Arena *arena = delivery->step->arena;
     for (const char *slash = name; (slash = strchr(slash + 1, '/'));)
@@ -93,7 +95,7 @@ static const char *possible_name(const Delivery *delivery, const char *name)
 }
 
 /* Whether the result has the commit, or a signed or replayed copy of it. */
-static bool is_in_result(const Delivery *delivery, const char *commit)
+static bool is_in_result(const BranchDelivery *delivery, const char *commit)
 {
     const Git *mirror = &delivery->sync.mirror;
     if (!delivery->result || !git_has_commit(mirror, commit))
@@ -104,8 +106,8 @@ static bool is_in_result(const Delivery *delivery, const char *commit)
     return outside && !g_hash_table_size(outside);
 }
 
-/* Only a branch that was made for this team and is not checked out. It loses nothing that `next` lacks. */
-static bool advance(const Delivery *delivery, const char *branch, const Parcel *next)
+/* Moves a branch to `next`, if it was made for this team, is not checked out, and would lose no work. */
+static bool advance(const BranchDelivery *delivery, const char *branch, const Parcel *next)
 {
     const char *tip = tip_of(delivery, branch);
     LIST_EACH (parcel, delivery->parcels) {
@@ -120,7 +122,7 @@ static bool advance(const Delivery *delivery, const char *branch, const Parcel *
     return false;
 }
 
-static bool copy_to_user(const Delivery *delivery, const char *commit, GError **error)
+static bool copy_to_user(const BranchDelivery *delivery, const char *commit, GError **error)
 {
     const Git *user = &delivery->user, *mirror = &delivery->sync.mirror;
     const Codebase *code = delivery->sync.code;
@@ -137,7 +139,8 @@ static bool copy_to_user(const Delivery *delivery, const char *commit, GError **
             (store = lfs_store(user, error)) && lfs_copy(own, ".", store, hashes, mirror->arena, error));
 }
 
-static bool make_branch(const Delivery *delivery, const Parcel *parcel, const char *wanted, GError **error)
+static bool make_branch(const BranchDelivery *delivery, const Parcel *parcel, const char *wanted,
+                        GError **error)
 {
     const Git *user = &delivery->user;
     const char *commit = parcel->commit, *name = possible_name(delivery, wanted), *branch = name;
@@ -154,40 +157,46 @@ static bool make_branch(const Delivery *delivery, const Parcel *parcel, const ch
            mark(delivery, (IntList){&(int64_t){parcel->id}, 1, 1}, branch, error);
 }
 
-static bool fetch(const Delivery *delivery, IntList ids, ParcelList *parcels, GError **error)
+static bool fetch(const BranchDelivery *delivery, IntList ids, ParcelList *parcels, GError **error)
 {
     return sync_fetch_base(&delivery->sync, error) && sync_fetch(&delivery->sync, ids, parcels, error);
 }
 
-static bool fetch_result(const Delivery *delivery, GError **error)
+static bool fetch_result(const BranchDelivery *delivery, GError **error)
 {
     return fetch(delivery, (IntList){&(int64_t){delivery->result->id}, 1, 1}, &(ParcelList){0}, error);
 }
 
-/* The commits that are the user's, or signed already. Refs that were made later may hold the team's. */
-static TextList list_settled(const MirrorSync *sync, ParcelList parcels)
+/*
+ * Lists the commits that need no signing: the user's own, and those that are signed already. Refs that were
+ * made after the team began are not used, because they may hold the team's commits.
+ */
+static TextList list_exempt(const MirrorSync *sync, ParcelList parcels)
 {
     const Codebase *code = sync->code;
     Arena *arena = sync->arena;
-    TextList settled = {0};
+    TextList exempt = {0};
     Extras extras;
     bool has_refs = sync_load_snapshot(sync, code->snapshot, &extras);
     LIST_EACH (ref, extras.refs)
         if (!g_regex_match_simple(" refs/(heads|remotes/[^/]+)/squad[/-]", *ref, 0, 0))
-            *LIST_PUSH(arena, &settled) = arena_copy(arena, *ref, strcspn(*ref, " "));
+            *LIST_PUSH(arena, &exempt) = arena_copy(arena, *ref, strcspn(*ref, " "));
     bool is_earlier_teams = has_refs && code->branch && g_str_has_prefix(code->branch, "squad");
     if (!is_earlier_teams)
-        *LIST_PUSH(arena, &settled) = code->base;
+        *LIST_PUSH(arena, &exempt) = code->base;
     if (!is_earlier_teams && code->branch)
-        *LIST_PUSH(arena, &settled) = arena_printf(arena, "refs/heads/%s", code->branch);
+        *LIST_PUSH(arena, &exempt) = arena_printf(arena, "refs/heads/%s", code->branch);
     bool any_signed = false;
     LIST_EACH (parcel, parcels) {
         any_signed |= parcel->copy_of != 0;
-        /* The user's commits on a result that was never signed are signed with it. */
+        /*
+         * If the user has committed on top of a result that was never signed, their commits are signed with
+         * it.
+         */
         if (parcel->copy_of || (parcel->kind == PARCEL_TARGET && (any_signed || !parcel->own_branch)))
-            *LIST_PUSH(arena, &settled) = parcel->commit;
+            *LIST_PUSH(arena, &exempt) = parcel->commit;
     }
-    return settled;
+    return exempt;
 }
 
 /* The signed copy becomes the team's result, so that later work builds on it. */
@@ -196,7 +205,7 @@ static bool replace_with_signed(const MirrorSync *sync, ParcelList parcels, cons
 {
     Git user = git_in(sync->code->root, sync->arena);
     Parcel copy = *result;
-    copy.commit = history_sign(&user, result->commit, list_settled(sync, parcels), error);
+    copy.commit = history_sign(&user, result->commit, list_exempt(sync, parcels), error);
     if (!copy.commit || g_str_equal(copy.commit, result->commit))
         return copy.commit != NULL;
     copy.copy_of = result->id;
@@ -208,7 +217,7 @@ static bool replace_with_signed(const MirrorSync *sync, ParcelList parcels, cons
            call_parcel_put(sync->client, &(ParcelPut){.parcel = copy}, NULL, sync->arena, error);
 }
 
-static bool needs_signing(const Delivery *delivery)
+static bool needs_signing(const BranchDelivery *delivery)
 {
     const Parcel *result = delivery->result;
     Signing signing = delivery->step->job.signing;
@@ -216,14 +225,17 @@ static bool needs_signing(const Delivery *delivery)
            git_signs_commits(&delivery->user);
 }
 
-static bool sign_result(Delivery *delivery, GError **error)
+static bool sign_result(BranchDelivery *delivery, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     if (!fetch_result(delivery, error) || !copy_to_user(delivery, delivery->result->commit, error))
         return false;
     if (replace_with_signed(&delivery->sync, delivery->all, delivery->result, &cause))
         return read_parcels(delivery, error);
-    /* A locked key must not keep the result from being read. It goes no further than the team's branch. */
+    /*
+     * A locked signing key must not keep the user from reading the result, so the team's branch is made
+     * unsigned.
+     */
     return delivery->step->job.signing == SIGNING_NEW ||
            fail(error, ERROR_FAILED,
                 "commit.gpgSign is set, and the team's commits could not be signed; check that `git commit` "
@@ -232,8 +244,8 @@ static bool sign_result(Delivery *delivery, GError **error)
                 cause->message);
 }
 
-/* Once the result has it, a branch of saved work that the user has left alone is only clutter. */
-static bool retire_branches(const Delivery *delivery, GError **error)
+/* Deletes the branches of saved work that the result contains, unless the user has moved them. */
+static bool retire_branches(const BranchDelivery *delivery, GError **error)
 {
     LIST_EACH (parcel, delivery->parcels) {
         if (parcel->kind != PARCEL_MERGED && parcel->branch && is_in_result(delivery, parcel->commit) &&
@@ -245,7 +257,7 @@ static bool retire_branches(const Delivery *delivery, GError **error)
     return true;
 }
 
-static bool deliver_result(const Delivery *delivery, GError **error)
+static bool deliver_result(const BranchDelivery *delivery, GError **error)
 {
     const Parcel *result = delivery->result;
     if (!result || result->delivered)
@@ -260,14 +272,16 @@ static bool deliver_result(const Delivery *delivery, GError **error)
            mark(delivery, earlier, NULL, error) && retire_branches(delivery, error);
 }
 
-static bool is_due(const Delivery *delivery, const Parcel *parcel)
+static bool is_due(const BranchDelivery *delivery, const Parcel *parcel)
 {
     return !parcel->delivered && parcel->kind != PARCEL_MERGED &&
            (delivery->step->job.everything || parcel->kind == PARCEL_SAVED);
 }
 
-/* Its newest work gets its name, and a branch is made only for what no other has. */
-static bool deliver_member(const Delivery *delivery, const char *member, GError **error)
+/*
+ * Makes branches for a member's work that no other branch contains. The newest gets the member's plain name.
+ */
+static bool deliver_member(const BranchDelivery *delivery, const char *member, GError **error)
 {
     Arena *arena = delivery->step->arena;
     IntList ids = {0}, contained = {0};
@@ -307,20 +321,20 @@ bool code_deliver(const CodeStep *step, GError **error)
     TeamView team;
     if (!call_team_get(step->client, &(TeamGet){0}, &team, step->arena, error))
         return false;
-    /* Its local host may have lost its key before it had saved all. */
+    /* The team's local host may have lost its key before it had saved all worktrees. */
     CodeStep unsaved = *step;
     unsaved.job.names = worktrees_recorded(step->job.team, step->arena);
     if (team.team.state == TEAM_ARCHIVED)
         code_tear_down(&unsaved, error);
     client_choose_team(step->client, &(TeamChoice){.team_id = step->job.team});
 
-    Delivery delivery = {step, .user = git_in(step->job.code->root, step->arena),
-                         .team = team.team.spec.name};
+    BranchDelivery delivery = {step, .user = git_in(step->job.code->root, step->arena),
+                               .team = team.team.spec.name};
     if (!sync_open(&delivery.sync, step->client, step->job.code, true, step->arena, error))
         return false;
-    g_auto(Descriptor) busy =
+    g_auto(Descriptor) held_lock =
         file_lock_waiting(arena_printf(step->arena, "%s/delivering", delivery.sync.mirror.directory), error);
-    if (busy < 0 || !read_parcels(&delivery, error) ||
+    if (held_lock < 0 || !read_parcels(&delivery, error) ||
         (needs_signing(&delivery) && !sign_result(&delivery, error)) || !deliver_result(&delivery, error))
         return false;
     LIST_EACH (parcel, delivery.parcels)

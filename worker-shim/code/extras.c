@@ -48,7 +48,7 @@ static bool import_lfs(const Git *mirror, const Git *user, const char *commit, E
     return true;
 }
 
-/* A submodule comes without its history, which may be far larger than the project's, or cut short. */
+/* A submodule is copied without its history, which may be far larger than the project's, or shallow. */
 bool extras_import(const Git *mirror, const Git *user, const char *commit, Extras *extras, GError **error)
 {
     SubmoduleList submodules;
@@ -103,7 +103,9 @@ static bool is_in_the_way(const char *name, const char *own)
 bool extras_make_refs(const Git *worktree, const Extras *extras, const char *branch, GError **error)
 {
     const char *own = arena_printf(worktree->arena, "refs/heads/%s", branch);
-    /* Thousands of tags would each be a file. A reftable has no packed-refs, and needs none. */
+    /*
+     * packed-refs avoids a file for each of thousands of tags. A reftable has no packed-refs, and needs none.
+     */
     bool packs = !folder_has(worktree->directory, ".git/reftable");
     g_autoptr(GString) lines = g_string_new(NULL);
     LIST_EACH (ref, extras->refs) {

@@ -4,12 +4,14 @@
 #include "git/git.h"
 #include "schemas/types.h"
 
-/* Copies what a commit of the user's needs into the mirror. What the user's clone lacks is passed over. */
+/*
+ * Copies the submodules and LFS files of a user's commit into the mirror, skipping any that the user lacks.
+ */
 bool extras_import(const Git *mirror, const Git *user, const char *commit, Extras *extras, GError **error);
-/* The same for the repository's refs. The mirror has the base, and what `earlier` lists. */
+/* Copies the objects of the user's refs too. The mirror must have the base, and what `earlier` lists. */
 bool extras_import_refs(const Git *mirror, const Git *user, const char *base, const Extras *earlier,
                         Extras *extras, GError **error);
-/* Gives a new worktree the refs, but for those that are in the way of its own branch. */
+/* Creates the refs in a new worktree, except those whose names would collide with its own branch. */
 bool extras_make_refs(const Git *worktree, const Extras *extras, const char *branch, GError **error);
 
 /* Where a mirror keeps the files of Git LFS. */
@@ -21,5 +23,5 @@ const char *extras_lfs_store(const Git *mirror);
  */
 bool extras_write(const Git *mirror, const char *path, const Extras *extras, const char *base,
                   const Extras *earlier, GError **error);
-/* An archive that an agent's work came with is `checked`, and may hold only files of Git LFS. */
+/* Imports such a file. One that came with an agent's work is `checked`: only its LFS files are imported. */
 bool extras_read(const Git *mirror, const char *path, bool checked, Extras *extras, GError **error);

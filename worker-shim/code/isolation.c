@@ -8,7 +8,7 @@
 #include "client/repository.h"
 #include "git/git.h"
 
-/* For the folder, but not for one whose name only begins or ends the same, nor for those in `kept`. */
+/* Matches the path `root`, but neither a longer name that contains it nor the folders in `kept`. */
 static GRegex *pattern_of(const char *root, PairList kept)
 {
     g_autoptr(GString) pattern = g_string_new("(?<![\\w.-])");
@@ -29,7 +29,7 @@ char **isolation_redirect(char **environment, const char *root, const char *chec
             continue;
         g_autofree char *old = *entry,
                         *redirected = g_regex_replace_literal(pattern, old, -1, 0, checkout, 0, NULL);
-        /* The agent's own program may lie in the user's checkout. */
+        /* PATH also keeps its old entries, because the agent's own program may lie in the user's checkout. */
         *entry = g_str_has_prefix(old, "PATH=") ? g_strconcat(redirected, ":", old + strlen("PATH="), NULL)
                                                 : g_steal_pointer(&redirected);
     }
@@ -60,8 +60,9 @@ bool isolation_check(const CheckJob *job, const Codebase *code, Arena *arena, GE
         return true;
     const char *first = repository_main_worktree(code->root, arena);
     const char *advice = confinement->sandbox == SANDBOX_NONE
-                             ? "leave out --sandbox none, or use an environment that does not lead there"
-                             : "as it holds a home, use an environment that does not lead there";
+                             ? "leave out --sandbox none, or use an environment that does not refer to it"
+                             : "the sandbox cannot hide a checkout that contains a home, so use an "
+                               "environment that does not refer to it";
     return (confinement->shown_at || check_against(job, code->root, advice, arena, error)) &&
            (g_str_equal(first, code->root) ||
             check_against(job, first,

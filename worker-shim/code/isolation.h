@@ -1,4 +1,4 @@
-/* Keeping a worktree's commands from using the user's own checkout, where no sandbox covers that. */
+/* Keeps a worktree's commands from using the user's own checkout, when no sandbox hides that. */
 #pragma once
 
 #include "schemas/types.h"

@@ -24,8 +24,8 @@ typedef struct {
     const Checkout *checkout;
     LeftoverRules rules;
     GRegex *secret_name, *secret_text;
-    GHashTable *moved;   /* the names of the tracked files and folders that are gone from their places */
-    GHashTable *folders; /* whether each that was seen holds dependencies */
+    GHashTable *moved;   /* the names of tracked files and folders that were deleted or moved */
+    GHashTable *folders; /* for each folder seen so far, whether it holds dependencies */
 } Search;
 
 static bool holds_dependencies(const Search *search, const char *folder)
@@ -41,7 +41,7 @@ static bool holds_dependencies(const Search *search, const char *folder)
                 arena_printf(checkout->arena, "%s:%s", checkout->record.start, folder));
 }
 
-/* Whether the file lies in a folder of dependencies, which is then added to `found` unless it is there. */
+/* Whether the file lies in a folder of dependencies. Each such folder is added to `found` once. */
 static bool is_dependency(const Search *search, const char *file, TextList *found)
 {
     Arena *arena = search->checkout->arena;

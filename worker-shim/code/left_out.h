@@ -1,18 +1,18 @@
-/* What an agent leaves behind that is no work: secrets, folders of dependencies and large binaries. */
+/* Finds the untracked files that stay out of commits: secrets, folders of dependencies and large binaries. */
 #pragma once
 
 #include "worker-shim/code/checkout.h"
 
-/* In a path, it follows the submodule that the file is in. */
+/* Separates the path of a submodule from the path of a file inside it. */
 #define IN_SUBMODULE "/./"
 
 typedef struct {
     TextList untracked;
-    TextList in_lfs;  /* more of those, which Git LFS would take */
-    TextList deleted; /* tracked ones that are gone, and may have been moved */
+    TextList in_lfs;  /* further untracked files, which Git LFS would store */
+    TextList deleted; /* tracked files that are gone, and may have been moved */
 } LooseFiles;
 
-/* A folder ends with a slash. */
+/* In `found`, the path of a folder ends with a slash. */
 bool left_out_find(const Checkout *checkout, const LooseFiles *files, TextList *found, GError **error);
-/* Keeps a copy of each file that the last collecting left out, and tells the lead. */
+/* Keeps a copy of each file that checkout_collect left out, and tells the lead. */
 bool left_out_report(const Checkout *checkout, GError **error);

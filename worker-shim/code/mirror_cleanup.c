@@ -15,9 +15,9 @@
 #include "git/git.h"
 #include "worker-shim/code/worktree_record.h"
 
-/* The base came from a repository here, and the broker may not have it. */
+/* This file marks the mirror of a repository on this machine, whose base the broker may not have. */
 #define MIRROR_LOCAL_MARK "local"
-/* Of one whose removal has begun. */
+/* A mirror is renamed with this suffix before it is removed. */
 #define MIRROR_DROPPED_SUFFIX ".dropped"
 #define BORROWERS "borrowers"
 #define LONGEST_IDLE (30 * DAY)
@@ -26,7 +26,9 @@ enum {
     MOST_PACKS = 8,
 };
 
-/* A mirror that was dropped while this waited for its lock has another name by now. */
+/*
+ * Whether the open folder still has this path. The mirror may have been removed while we waited for its lock.
+ */
 static bool is_at(int folder, const char *path)
 {
     struct stat opened, named;
@@ -41,7 +43,7 @@ bool mirror_hold(const char *mirror, bool is_local, Arena *arena, GError **error
             return fail_errno(error, ERROR_FAILED, "cannot lock %s", mirror);
         if (!is_at(folder, mirror))
             continue;
-        /* The descriptor stays open, and its time is that of the last use. */
+        /* The descriptor stays open to hold the lock. The folder's time records the last use. */
         futimens(g_steal_fd(&folder), NULL);
         return !is_local || folder_has(mirror, MIRROR_LOCAL_MARK) ||
                file_save(arena_printf(arena, "%s/" MIRROR_LOCAL_MARK, mirror), "", error);
@@ -86,7 +88,7 @@ void mirror_remove_if_unused(const char *mirror, Arena *arena)
     if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) != 0 || !is_at(folder, mirror) ||
         has_borrowers(mirror, arena))
         return;
-    /* Renamed first, so that a crash leaves no mirror that lacks objects. */
+    /* The mirror is renamed first, so that a crash leaves no mirror with missing objects. */
     const char *dropped = arena_printf(arena, "%s" MIRROR_DROPPED_SUFFIX, mirror);
     if (tree_remove(dropped, NULL) && rename(mirror, dropped) == 0)
         tree_remove(dropped, NULL);
@@ -109,8 +111,8 @@ static int count_packs(const char *mirror, Arena *arena)
 
 static void repack(const char *path, Arena *arena)
 {
-    g_auto(Descriptor) busy = file_lock(arena_printf(arena, "%s/consolidating", path), NULL);
-    if (busy < 0)
+    g_auto(Descriptor) held_lock = file_lock(arena_printf(arena, "%s/consolidating", path), NULL);
+    if (held_lock < 0)
         return;
     Git mirror = git_in(path, arena);
     git_set_variable(&mirror, "GIT_DIR", path);

@@ -1,4 +1,4 @@
-/* Who uses a mirror, so that it is never removed from under them. */
+/* Tracks the users of each mirror, and removes or repacks mirrors without disturbing them. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,13 +7,16 @@
 
 /* Makes the mirror's folder if need be, and keeps it from being removed until this process ends. */
 bool mirror_hold(const char *mirror, bool is_local, Arena *arena, GError **error);
-/* The checkout borrows its objects, so it stays while that is there or the worktree is recorded. */
+/*
+ * Notes that a checkout borrows the mirror's objects. The mirror stays while the checkout or its record
+ * exists.
+ */
 bool mirror_add_borrower(const char *mirror, const char *worktree, const char *checkout, Arena *arena,
                          GError **error);
 void mirror_remove_borrower(const char *mirror, const char *worktree, Arena *arena);
 
-/* Removes it, unless it is held or lent. */
+/* Does nothing while a process holds the mirror or a checkout borrows from it. */
 void mirror_remove_if_unused(const char *mirror, Arena *arena);
 
-/* Joins their small packs, and drops those of other machines' repositories that have long been idle. */
+/* Repacks this host's mirrors, and removes those of other machines' repositories after long disuse. */
 void mirrors_clean_up(Arena *arena);

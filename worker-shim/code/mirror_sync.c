@@ -26,7 +26,7 @@ bool sync_open(MirrorSync *sync, Client *client, const Codebase *code, bool is_l
     *sync = (MirrorSync){client, code, is_local,
                          .signature = {code->author, code->email, .trailer = code->trailer}, .arena = arena};
     if (!git_is_object_name(code->base) || !code->author || !code->email)
-        return fail(error, ERROR_INVALID, "the team's record of its repository is not sound");
+        return fail(error, ERROR_INVALID, "the team's record of its repository is invalid");
     const char *path = mirror_path_of(code, arena);
     return mirror_hold(path, is_local, arena, error) &&
            mirror_open(path, code->base, code->shallow, &sync->mirror, arena, error);
@@ -37,7 +37,7 @@ static const char *mirror_entry(const MirrorSync *sync, const char *name, const 
     return arena_printf(sync->arena, "%s/%s%s", sync->mirror.directory, name, suffix);
 }
 
-/* The workers of a host take turns, so that nothing is fetched twice. */
+/* The workers of a host fetch one at a time, so that nothing is fetched twice. */
 static int lock_mirror(const MirrorSync *sync, GError **error)
 {
     return file_lock_waiting(mirror_entry(sync, "lock", ""), error);
@@ -72,7 +72,7 @@ static bool download_bundle(const MirrorSync *sync, TextList blobs, const char *
     return taken;
 }
 
-/* The extras come first, as the mirror is taken to have them once it has the commit. */
+/* The extras are downloaded first, because a mirror that has the commit is assumed to have them too. */
 static bool download(const MirrorSync *sync, const Parcel *parcel, GError **error)
 {
     const char *commit = parcel->commit ? parcel->commit : "";
@@ -210,7 +210,9 @@ bool sync_fetch(const MirrorSync *sync, IntList parcels, ParcelList *fetched, GE
     return true;
 }
 
-/* The file outlasts a cut upload: git might not write the same bytes again, and the upload could not resume.
+/*
+ * The bundle's file stays after an interrupted upload. Git might not write the same bytes again, and the
+ * upload could then not resume.
  */
 bool sync_upload(const MirrorSync *sync, const char *commit, TextList known, TextList *blobs, GError **error)
 {
@@ -221,7 +223,7 @@ bool sync_upload(const MirrorSync *sync, const char *commit, TextList known, Tex
         g_string_append(range, *other);
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, range->str, -1);
     const char *path = mirror_entry(sync, name, ".outgoing"), *draft = mirror_entry(sync, name, ".draft");
-    /* Two teams may send the same base. */
+    /* The lock is needed because two teams may send the same base. */
     g_auto(Descriptor) lock =
         file_lock_waiting(mirror_entry(sync, known.len ? "sending" : "sharing", ""), error);
     if (lock < 0)

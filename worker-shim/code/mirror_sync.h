@@ -1,4 +1,6 @@
-/* A host's mirror of a team's repository, and the parcels that go between it and the broker. */
+/*
+ * Moves commits between a host's mirror of a team's repository and the broker, which stores them as parcels.
+ */
 #pragma once
 
 #include "client/client.h"
@@ -7,27 +9,27 @@
 typedef struct {
     Client *client;
     const Codebase *code;
-    bool is_local; /* so the base comes from the user's repository */
+    bool is_local; /* the base comes from the user's repository on this machine */
     Git mirror;
     Signature signature;
     Arena *arena;
 } MirrorSync;
 
 const char *mirror_path_of(const Codebase *code, Arena *arena);
-/* The client is bound to the team. */
+/* The client must have chosen the team. */
 bool sync_open(MirrorSync *sync, Client *client, const Codebase *code, bool is_local, Arena *arena,
                GError **error);
 
-/* With its extras. */
+/* Brings the team's base commit and its extras into the mirror. */
 bool sync_fetch_base(const MirrorSync *sync, GError **error);
-/* The extras of a team's base. False, with none, if the mirror lacks them. `snapshot` may be NULL. */
+/* Loads the extras of a base. If `snapshot` is NULL or unknown, it clears `extras` and returns false. */
 bool sync_load_snapshot(const MirrorSync *sync, const char *snapshot, Extras *extras);
-/* From the user's repository, and unless `extras` is NULL with those. */
+/* Copies a commit from the user's repository into the mirror, with its extras unless `extras` is NULL. */
 bool sync_import(const MirrorSync *sync, const char *commit, Extras *extras, GError **error);
 /* Fetches what the mirror lacks of these parcels, and lists them, oldest first. */
 bool sync_fetch(const MirrorSync *sync, IntList parcels, ParcelList *fetched, GError **error);
 
-/* Uploads what the commit has beyond those in `known`. With nothing, there are no blobs. */
+/* Uploads the commit's history since `known`. If that is empty, no blobs are added. */
 bool sync_upload(const MirrorSync *sync, const char *commit, TextList known, TextList *blobs, GError **error);
 /* Uploads those of the extras that `earlier` does not list. */
 bool sync_upload_extras(const MirrorSync *sync, const Extras *extras, const Extras *earlier, TextList *blobs,

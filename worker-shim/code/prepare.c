@@ -34,7 +34,7 @@ static bool refuse_conflict(TextList files, GError **error)
     return fail(error, ERROR_CONFLICT, "merge conflict in %s", names->str);
 }
 
-/* Saved work is of no use if the task has since come to start from more. */
+/* Chooses the task's saved draft, unless the task's start has since gained commits that the draft lacks. */
 static bool choose_commit(const Checkout *checkout, const Task *task, const char **commit, GError **error)
 {
     const Worktree *record = &checkout->record;
@@ -69,8 +69,8 @@ static bool merge_parcels(const MirrorSync *sync, const Task *task, Merged *merg
     return merge_sources(&sync->mirror, &sync->signature, sources, merged, error);
 }
 
-/* The user may have committed one since, and it would then be deleted by every task. */
-static bool release_tracked(Checkout *checkout, GError **error)
+/* Stops treating as private the files that the user has since committed, or every task would delete them. */
+static bool drop_tracked_private(Checkout *checkout, GError **error)
 {
     Worktree *record = &checkout->record;
     TextList tracked;
@@ -101,7 +101,7 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
         !merge_parcels(sync, &task, &merged, &new_base, error))
         return false;
     if (!whole)
-        return fail(error, ERROR_FAILED, "its worktree holds a repository of its own, which git cannot save");
+        return fail(error, ERROR_FAILED, "the worktree contains another repository, which git cannot save");
     if (merged.conflicted.len && task.spec.duty != DUTY_RESOLVE)
         return refuse_conflict(merged.conflicted, error);
     *record = (Worktree){
@@ -118,9 +118,12 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
         .set_up = record->set_up,
     };
     const char *commit;
-    if (!release_tracked(checkout, error) || !choose_commit(checkout, &task, &commit, error))
+    if (!drop_tracked_private(checkout, error) || !choose_commit(checkout, &task, &commit, error))
         return false;
-    /* The setup may stumble over the very conflict, or the very mistake, that the agent is there to mend. */
+    /*
+     * A failed setup need not stop the task: its cause may be the conflict or mistake that the agent is to
+     * fix.
+     */
     g_autoptr(GError) cause = NULL;
     bool is_base = g_str_equal(commit, sync->code->base);
     if (checkout_move_and_set_up(checkout, commit, step->job.checks, &cause))
@@ -140,7 +143,7 @@ bool code_prepare(const CodeStep *step, GError **error)
         return false;
     if (!trusted_settings_save(&checkout.sync, checkout.record.terms.confinement->trusted, error))
         return false;
-    /* Any other that an earlier shim left may hold work that is not saved yet. */
+    /* Only a worktree in flux is reset. Any other may hold work of an earlier shim that is not saved yet. */
     g_autoptr(GError) cause = NULL;
     if (checkout.record.in_flux &&
         !checkout_move_and_set_up(&checkout, checkout.record.start, step->job.task ? NULL : step->job.checks,

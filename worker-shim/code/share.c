@@ -43,7 +43,7 @@ bool code_share(const CodeStep *step, GError **error)
         !(target ? upload_target : upload_base)(&sync, &parcel, &cause)) {
         if (target)
             return fail(error, error_code(cause), "%s", cause->message);
-        /* Or the hosts would wait for it for ever. */
+        /* The failure is recorded, or other hosts would wait for the base for ever. */
         parcel = (Parcel){.kind = PARCEL_BASE, .error = cause->message};
     }
     return call_parcel_put(step->client, &(ParcelPut){.parcel = parcel}, &stored, step->arena, error) &&

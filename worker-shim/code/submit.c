@@ -1,4 +1,4 @@
-/* What must hold before a task in a worktree completes: its work is committed, checked and stored. */
+/* Commits, checks and uploads the work in a worktree, before its task may complete. */
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -27,7 +27,7 @@ static bool changed_files(const Checkout *checkout, const char *from, const char
                     files, error);
 }
 
-/* Locks go by the team's directory, and git by the top of the repository. */
+/* A lock's path is relative to the team's directory, but git's paths are relative to the repository's top. */
 static bool check_locks(const Checkout *checkout, const Task *task, const char *tip, GError **error)
 {
     const char *prefix = checkout->sync.code->prefix ? checkout->sync.code->prefix : "";
@@ -74,7 +74,10 @@ static bool check_resolved(const Checkout *checkout, const char *tip, GError **e
                 "rename or remove it",
                 *file);
     }
-    /* A file may have been renamed since, and its markers still name the commits that met. */
+    /*
+     * A conflicted file may have been renamed, so all files are searched for markers that name the merged
+     * commits.
+     */
     g_autoptr(GString) labels = g_string_new(NULL);
     LIST_EACH (parent, record->parents)
         g_string_append_printf(labels, ">>> %s\n", *parent);
@@ -121,7 +124,7 @@ static bool run_checks(const CodeStep *step, GError **error)
     return fputs(notes, stdout) >= 0;
 }
 
-/* A CLI that the user starts there runs what these say, unconfined. */
+/* Whether the file holds settings whose commands would run unconfined when the user starts an agent there. */
 static bool is_setting(const char *file)
 {
     g_autofree char *path = g_strconcat("/", file, "/", NULL);
@@ -170,13 +173,13 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
     g_autoptr(GError) cause = NULL;
     const char *message = task->spec.subject, *tip = checkout_collect(checkout, message, true, &cause);
     TextList files;
-    /* Mostly it is something that the agent has left there, and can mend. */
+    /* This is a veto, because the cause is usually a file that the agent has left there and can fix. */
     if (!tip)
         return fail(error, ERROR_VETOED, "the work cannot be committed: %s", cause->message);
     if (!check_work(checkout, task, tip, error) ||
         !changed_files(checkout, record->start, tip, &files, error))
         return false;
-    /* What the gates leave behind is no work, neither for the next try nor to save. */
+    /* Files that failed gates leave behind are removed, so that they are not committed or saved as work. */
     if (!run_checks(step, error)) {
         if (access(wrote_mark, F_OK) != 0)
             checkout_clean(checkout, NULL);
@@ -194,7 +197,7 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
                : checkout_mark_saved(checkout, tip, error);
 }
 
-/* The gates judge what it was given. */
+/* For a task whose work is discarded, the gates test the commit that the task was given. */
 static bool submit_nothing(const CodeStep *step, Checkout *checkout, GError **error)
 {
     const char *start = checkout->record.start;
@@ -202,7 +205,7 @@ static bool submit_nothing(const CodeStep *step, Checkout *checkout, GError **er
            checkout_move(checkout, start, error);
 }
 
-/* All of them, as the lead is told which fail. */
+/* Runs every gate, even after one has failed, because the lead is told of all that fail. */
 static bool try_gates_on_base(const CodeStep *step, GError **error)
 {
     g_autoptr(GString) failures = g_string_new(NULL);

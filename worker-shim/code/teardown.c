@@ -48,11 +48,13 @@ static bool set_aside(const Checkout *checkout, const char *why, GError **error)
                      error);
 }
 
-/* Even what it had uploaded has gone with the broker's records. */
+/*
+ * Keeps a worktree that the broker does not know. Even its uploaded work was lost with the broker's records.
+ */
 static bool keep_unrecorded(const Checkout *checkout, const WorktreeStanding *standing, GError **error)
 {
     const WorktreeTerms *terms = &checkout->record.terms;
-    /* The restore has told the user this path. It moves only if its team could use the name again. */
+    /* A restore has told the user this path, so the folder moves only if its team could reuse the name. */
     bool stays = terms->is_local && !standing->has_team;
     const char *kept = stays ? checkout_path(checkout) : marked_path(checkout, WORKTREE_KEPT_MARK);
     if (!keep_at(checkout, kept, error))
@@ -61,7 +63,7 @@ static bool keep_unrecorded(const Checkout *checkout, const WorktreeStanding *st
     return true;
 }
 
-/* It is renamed first, so that a later step can tell and finish a removal that was cut short. */
+/* The folder is renamed first, so that a later step can recognise and finish an interrupted removal. */
 static bool discard(const Checkout *checkout, GError **error)
 {
     const char *path = checkout_path(checkout);
@@ -74,8 +76,8 @@ static bool discard(const Checkout *checkout, GError **error)
     bool is_gone = true;
     LIST_EACH (each, removed) {
         /* Another step may be removing this one. */
-        g_auto(Descriptor) busy = open(*each, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        if (busy < 0 || flock(busy, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        g_auto(Descriptor) held_lock = open(*each, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (held_lock < 0 || flock(held_lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
             is_gone &= tree_remove(*each, is_gone ? error : NULL);
     }
     return is_gone;
@@ -107,7 +109,7 @@ static bool tear_down(const CodeStep *step, const char *name, GError **error)
     if (access(path, F_OK) != 0 || !checkout.record.terms.holds_work)
         return discard(&checkout, error);
     WorktreeStanding standing;
-    /* Its shim may have been killed while its agent started. */
+    /* The shim may have been killed while the trusted settings were in the worktree. */
     trusted_settings_take_out(path, NULL);
     if (!ask_standing(&checkout, &standing, error))
         return false;
@@ -115,7 +117,7 @@ static bool tear_down(const CodeStep *step, const char *name, GError **error)
         return keep_unrecorded(&checkout, &standing, error);
     g_autoptr(GError) cause = NULL;
     bool whole = true;
-    /* If only the upload has failed, the next tear_down tries again. */
+    /* If only the upload has failed, the worktree stays, and the next teardown tries again. */
     if (!work_save(&checkout, &whole, &cause) && whole)
         return fail(error, ERROR_FAILED, "the work in %s is not saved yet: %s", path, cause->message);
     return whole ? discard(&checkout, error)

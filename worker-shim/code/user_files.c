@@ -21,7 +21,10 @@ enum {
     MOST_FILES = 5000,
 };
 
-/* Git would take UTF-16, or lines that end with a CR alone, to name nothing. */
+/*
+ * The patterns are converted first, as git would match nothing with UTF-16 or with lines that end in a lone
+ * CR.
+ */
 static bool list_matching(const Git *git, const char *patterns, TextList *files, GError **error)
 {
     Bytes text;
@@ -29,7 +32,7 @@ static bool list_matching(const Git *git, const char *patterns, TextList *files,
         return false;
     text = user_text_as_utf8(text, git->arena);
     if (memchr(text.data, '\0', text.size))
-        return fail(error, ERROR_INVALID, PATTERNS " is not UTF-8 text; save it as that");
+        return fail(error, ERROR_INVALID, PATTERNS " is not UTF-8 text; save it as UTF-8");
     const char *lines = g_strdelimit(arena_copy(git->arena, text.data, text.size), "\r", '\n');
     GitCall call = {GIT_WORDS("ls-files", "-z", "--others", "--ignored", "--exclude-from=/proc/self/fd/0"),
                     .input = lines};
@@ -48,7 +51,7 @@ static bool list_files(const MirrorSync *sync, const char *checkout, const char 
                        GError **error)
 {
     Arena *arena = sync->arena;
-    /* A sparse checkout may lack the one that the base has. */
+    /* A sparse checkout may lack the base's .worktreeinclude, and the worktree's copy is then used. */
     bool has_own = sync->is_local && folder_has(from, PATTERNS);
     const char *patterns = arena_printf(arena, "%s/" PATTERNS, has_own ? from : checkout);
     if (!g_file_test(patterns, G_FILE_TEST_IS_REGULAR) || !g_file_test(from, G_FILE_TEST_IS_DIR))
@@ -69,7 +72,9 @@ static bool add_listed(const Git *git, const GitCall *call, TextList *files, GEr
     return true;
 }
 
-/* Such as .claude/settings.local.json, whose deny rules must hold in a worktree too. */
+/*
+ * Lists ignored settings, such as .claude/settings.local.json, whose deny rules must hold in a worktree too.
+ */
 static bool list_own_settings(const MirrorSync *sync, TextList *files, GError **error)
 {
     Git git = git_in(sync->code->root, sync->arena);
@@ -80,7 +85,7 @@ static bool list_own_settings(const MirrorSync *sync, TextList *files, GError **
     return add_listed(&git, &call, files, error);
 }
 
-/* With --directory git enters only folders that hold a tracked file, so those of dependencies stay out. */
+/* With --directory, git enters only folders that hold a tracked file, so dependencies are not searched. */
 static bool list_own_instructions(const MirrorSync *sync, TextList *files, GError **error)
 {
     Git git = git_in(sync->code->root, sync->arena);
@@ -109,7 +114,9 @@ static const char *own_patterns(const MirrorSync *sync)
                : NULL;
 }
 
-/* Those that the folder has already are passed over: the base may track what the user's index no longer does.
+/*
+ * Skips the files that `to` has already, because the base may track a file that the user's index no longer
+ * does.
  */
 static bool copy_files(const char *from, const char *to, TextList files, TextList *copied, Arena *arena,
                        GError **error)
@@ -124,7 +131,7 @@ static bool copy_files(const char *from, const char *to, TextList files, TextLis
         g_auto(Descriptor) source = open(path, O_RDONLY | O_CLOEXEC);
         if (source < 0)
             return fail_errno(error, ERROR_FAILED, "cannot read %s, which the worktree should get", path);
-        /* A link of the base's could lead the copy anywhere. */
+        /* A symbolic link in the base could redirect the copy to anywhere. */
         const char *copy = arena_printf(arena, "%s/%s", to, *file);
         if (path_links(arena, copy).len)
             continue;
@@ -135,7 +142,7 @@ static bool copy_files(const char *from, const char *to, TextList files, TextLis
     return true;
 }
 
-/* On another lead's machine, the team's repository need not be at its path. */
+/* On another lead's machine, the team's repository may not be at the recorded path. */
 static bool has_users_repository(const MirrorSync *sync)
 {
     return sync->is_local && folder_has(sync->code->root, ".git");

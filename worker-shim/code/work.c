@@ -1,4 +1,4 @@
-/* What submitting and saving share, and saving itself. */
+/* Saving unfinished work, and the parts of uploading that it shares with submitting. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -108,7 +108,10 @@ bool work_save_patches(Checkout *checkout, const char *tip, GError **error)
         !(parcel.commit = history_squash(&sync->mirror, &sync->signature, checkout->patched,
                                          (TextList){parents, 1 + (parents[1] != NULL), 2}, message, error)))
         return false;
-    /* Without a claim it is no draft, so the next attempt does not go on from the patches. */
+    /*
+     * A parcel without a claim does not become the task's draft, so the next attempt does not start from
+     * patches.
+     */
     Checkout unclaimed = *checkout;
     unclaimed.record.fence = 0;
     record->patches = parcel.commit;

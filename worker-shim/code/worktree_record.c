@@ -55,7 +55,7 @@ const char *worktree_path(const char *name, const HostPolicy *policy, Arena *are
                              ? policy->workdir
                              : arena_printf(arena, "%s/" HOME_WORK, arena_take(arena, home_path()));
     folder_make(folder, NULL);
-    /* The sandbox grants a place in the home only by its real name. */
+    /* The path is resolved, because the sandbox grants a folder in squadbus's home only by its real name. */
     const char *real = path_resolve(arena, folder);
     return arena_printf(arena, "%s/%s", real ? real : folder, name);
 }

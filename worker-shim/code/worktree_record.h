@@ -3,14 +3,17 @@
 
 #include "schemas/types.h"
 
-/* In a worker's folder: its agent has used tools of its own while a check ran, so what is new may be work. */
+/*
+ * This file in a worker's folder says that the agent used its own tools while a check ran, so new files may
+ * be work.
+ */
 #define WORKER_WROTE_DURING_CHECKS "went-on"
 
-/* What follows the name of a worktree that is kept for its user, and of one that is being removed. */
+/* These suffixes mark a worktree that is kept for the user, and one that is being removed. */
 #define WORKTREE_KEPT_MARK ".kept-"
 #define WORKTREE_REMOVED_MARK ".removed-"
 
-/* For g_free. It has the team's time, as a broker that is restored or starts anew uses its ids again. */
+/* The name includes the team's creation time, because a restored or new broker reuses ids. For g_free. */
 char *member_folder_name(const Placement *placement);
 /* Where a member works on a joined host if it names no folder. For g_free. */
 char *member_workspace_path(const HostPolicy *policy, const Placement *placement);
@@ -23,9 +26,9 @@ TextList worktrees_marked(const char *folder, const char *mark, Arena *arena);
 const char *worktree_path(const char *name, const HostPolicy *policy, Arena *arena);
 
 bool worktree_is_recorded(const char *name);
-/* Those of one team's local host; with 0, those of the joined host. */
+/* The names of the recorded worktrees of a team's local host, or of the joined host if `local_team` is 0. */
 TextList worktrees_recorded(int64_t local_team, Arena *arena);
-/* Held while a step works on it. -1 on failure. */
+/* A step holds this lock while it works on the worktree. Returns a descriptor, or -1. */
 int worktree_lock(const char *name, GError **error);
 
 bool worktree_load(const char *name, Worktree *worktree, Arena *arena, GError **error);

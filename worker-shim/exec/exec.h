@@ -1,13 +1,14 @@
 /*
- * Running a program in a place that another tool makes: a container, or a tmux pane.
+ * Runs a program in a container or a tmux pane, as if it were an ordinary child process.
  *
- *   caller - wrapper - the tool ... init - program
+ *    caller - wrapper - podman, docker or tmux ... init - program
  *
- * The wrapper stands in for the program: it has the program's descriptors, passes SIGTERM on, and ends as the
- * program did. The tool starts the init end, which calls the wrapper's socket and is handed the descriptors,
- * argv and environment. So the tool sees none of those, and need not make the program our descendant.
+ * The wrapper stands in for the program: it holds the program's descriptors, forwards SIGTERM, and exits as
+ * the program did. The tool (podman, docker or tmux) starts the init process, which connects to the wrapper's
+ * socket and receives the descriptors, argv and environment. So the tool sees none of those, and the program
+ * need not be our descendant.
  *
- * The init end ends the program if the wrapper dies. What the tool then leaves is in leftovers.h.
+ * If the wrapper dies, the init process ends the program. cleanup.h removes what the tool then leaves.
  */
 #pragma once
 
@@ -15,19 +16,21 @@
 #include "schemas/types.h"
 
 #define EXEC_COMMAND "enclose"
-/* Entries of a record: the folder that stands for one enclosure. */
+/* Entries of a record, which is the folder that belongs to one container or pane. */
 #define RECORD_SOCKET "socket"
-#define RECORD_SIGNALS "signals" /* a FIFO, of signal numbers for the init end to send */
+#define RECORD_SIGNALS "signals" /* a FIFO of signal numbers, for the init process to send */
 
-/* A path for a new record in a worker's folder. Its last part is fit to name a container. */
+/* A path for a new record in a worker's folder. Its last part is a valid name for a container. */
 const char *exec_new_record(const char *worker_folder, Arena *arena);
-/* Makes the program a wrapper of itself, in the arena. The tool gets `tool_environment`. */
+/* Rewrites the program, in the arena, to run under a wrapper. The tool gets `tool_environment`. */
 void exec_wrap(const ExecJob *job, char **tool_environment, Program *program, Arena *arena);
-/* Whether a wrapper stands between us and this descendant, and so will pass SIGTERM on to it. */
+/* Whether a wrapper stands between us and this descendant, and so will forward SIGTERM to it. */
 bool exec_is_wrapped(pid_t pid);
-/* Signals all processes in this worker's enclosures, be they our descendants or not. */
+/* Signals all processes in this worker's containers and panes, whether or not they are our descendants. */
 void exec_signal_all(const char *worker_folder, int number);
 
-/* `worker-shim enclose run_tool -- ARGV`, `... container SOCKET`, `... pane SOCKET` and `... sweep FOLDER`.
+/*
+ * `worker-shim enclose keep -- ARGV` is the wrapper. `... container SOCKET` and `... pane SOCKET` are the
+ * init process, and `... sweep FOLDER` cleans up.
  */
 int exec_run(TextList words, GError **error);

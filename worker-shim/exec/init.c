@@ -1,4 +1,4 @@
-/* The init end of an enclosure: the first process of a container or pane. */
+/* The first process of a container or pane. It starts the program that the wrapper sends it. */
 #include <glib-unix.h>
 #include <stdio.h>
 #include <string.h>
@@ -68,7 +68,7 @@ static void on_child_signal(void *data)
     }
 }
 
-/* What is typed in the pane neither shows, nor stops its output, nor signals anything. */
+/* Keys that are typed in the pane are not echoed, and can neither stop the output nor send a signal. */
 static void take_terminal(ExecRequest *request)
 {
     struct termios modes;
@@ -81,7 +81,7 @@ static void take_terminal(ExecRequest *request)
     request->environment = g_environ_setenv(request->environment, PANE_TERMINAL_VARIABLE, terminal, TRUE);
 }
 
-/* The image's variables hold where we were handed none, or a path that is not there in the container. */
+/* Uses the image's value of a variable if we were sent none, or a path that the container lacks. */
 static void add_images_variables(ExecRequest *request)
 {
     g_auto(GStrv) names = g_listenv();
@@ -147,7 +147,7 @@ int init_run(const char *socket, bool is_pane, GError **error)
     if (is_pane) {
         take_terminal(&request);
     } else {
-        /* So that the agent, which has our user, cannot take our descriptors. */
+        /* The agent runs as our user, and could otherwise take our descriptors through /proc. */
         prctl(PR_SET_DUMPABLE, 0);
         add_images_variables(&request);
         if (!handshake_join(&request.environment, &failure))

@@ -1,4 +1,4 @@
-/* Shows a worker's transcript on the terminal of its pane. A terminal that is slow holds nothing up. */
+/* Shows a worker's transcript in its tmux pane. A slow terminal never blocks the shim. */
 #pragma once
 
 #include "schemas/types.h"
@@ -7,7 +7,7 @@
 
 typedef struct PaneTerminal PaneTerminal;
 
-/* NULL if we are in no pane; the other functions then do nothing. The variable goes. */
+/* Unsets the variable. Returns NULL outside a pane, and the other functions then do nothing. */
 PaneTerminal *pane_terminal_open(void);
 void pane_terminal_close(PaneTerminal *terminal);
 void pane_terminal_show(PaneTerminal *terminal, EntryKind kind, const char *text);

@@ -17,13 +17,13 @@ bool exec_request_send(int socket, const Program *program, int signals, GError *
     int fds[PASSED_COUNT] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, signals, file};
     return (file >= 0 && write_all(file, g_variant_get_data(words), g_variant_get_size(words)) &&
             fds_send(socket, "", 1, fds, PASSED_COUNT)) ||
-           fail_errno(error, ERROR_FAILED, "cannot hand over %s", program->argv[0]);
+           fail_errno(error, ERROR_FAILED, "cannot send %s to its container or pane", program->argv[0]);
 }
 
 bool exec_request_receive(int socket, ExecRequest *request, GError **error)
 {
     if (!fds_receive(socket, &(char){0}, 1, request->fds, PASSED_COUNT))
-        return fail(error, ERROR_FAILED, "it was handed no program");
+        return fail(error, ERROR_FAILED, "the wrapper sent no program");
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(request->fds[PASSED_WORDS], FALSE, error);
     if (!file)
         return false;

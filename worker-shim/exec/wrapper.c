@@ -1,4 +1,4 @@
-/* The outer end of an enclosure. */
+/* The process that stands in for a program that runs in a container or pane; see exec.h. */
 #include <fcntl.h>
 #include <glib-unix.h>
 #include <stdio.h>
@@ -20,12 +20,12 @@
 #include "worker-shim/exec/cleanup.h"
 #include "worker-shim/exec/request.h"
 
-/* How long a tool has to take its place down. tmux stays while it has windows that a user opened. */
+/* How long the tool has to remove its container or server. tmux stays while a user has other windows open. */
 #define ENGINE_TIMEOUT MINUTE
 #define SERVER_TIMEOUT (SECOND / 2)
 
 enum {
-    COMPLAINT_BYTES = 1500,
+    ERROR_OUTPUT_BYTES = 1500,
 };
 
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
     int listener, connection, signals;
     guint listener_source, connection_source, orphan_source;
 
-    GString *complaint; /* what the tool has said */
+    GString *error_output; /* the end of the tool's output */
     bool tool_ended;
     int tool_status;
 
@@ -62,7 +62,7 @@ static void stop_listening(Wrapper *wrapper)
         close(g_steal_fd(&wrapper->listener));
 }
 
-/* Only the first call is taken: after it, the program could make one. */
+/* Only the first connection is accepted, because a later one could come from the program itself. */
 static gboolean on_connected(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Wrapper *wrapper = data;
@@ -99,7 +99,7 @@ static void on_orphaned(void *data)
         wrapper->over = true;
 }
 
-/* For a parent that died before the prctl. */
+/* This notices a parent that died before PR_SET_PDEATHSIG was set. */
 static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Wrapper *wrapper = data;
@@ -110,7 +110,7 @@ static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition 
 
 static void on_tool_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
 {
-    text_keep_tail(((Wrapper *)data)->complaint, bytes, size, COMPLAINT_BYTES);
+    text_keep_tail(((Wrapper *)data)->error_output, bytes, size, ERROR_OUTPUT_BYTES);
 }
 
 static void on_tool_exited(void *data, int status)
@@ -127,7 +127,7 @@ static bool tool_is_gone(const Wrapper *wrapper)
 
 static void note_failed_start(Wrapper *wrapper)
 {
-    g_autofree char *said = g_utf8_make_valid(wrapper->complaint->str, (gssize)wrapper->complaint->len);
+    g_autofree char *said = g_utf8_make_valid(wrapper->error_output->str, (gssize)wrapper->error_output->len);
     g_autofree char *end = exit_describe(wrapper->tool_status);
     error_set(&wrapper->failure, ERROR_FAILED, "%s: %s", wrapper->job.failure,
               *g_strstrip(said) ? said : end);
@@ -156,7 +156,7 @@ static bool start_tool(Wrapper *wrapper, Arena *arena, GError **error)
     return children_start(wrapper->children, &tool, &watcher, error) > 0;
 }
 
-/* With no wrapper to hear it, an init end exits. Returns whether the tool has removed all that it made. */
+/* Closes the connection, which makes init exit. Returns whether the tool has removed all that it made. */
 static bool await_tool(Wrapper *wrapper)
 {
     stop_listening(wrapper);
@@ -192,7 +192,7 @@ static void run_tool(Wrapper *wrapper, Arena *arena)
         cleanup_run(record);
 }
 
-/* Takes the job and the program's variables out of our environment, which leaves the tool's. */
+/* Takes the job and the program's variables out of our environment. The rest is the tool's environment. */
 static bool unpack(Wrapper *wrapper, Arena *arena, GError **error)
 {
     const char *text = g_getenv(JOB_VARIABLE);
@@ -229,13 +229,13 @@ static int end_like(int status)
 int wrapper_run(const char *const *argv, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GString) complaint = g_string_new(NULL);
-    /* An init end that dies without a word has been killed. */
+    g_autoptr(GString) error_output = g_string_new(NULL);
+    /* If init never sends a status, it has been killed. */
     Wrapper wrapper = {.program.argv = argv,
                        .listener = -1,
                        .connection = -1,
                        .signals = -1,
-                       .complaint = complaint,
+                       .error_output = error_output,
                        .status = W_EXITCODE(0, SIGKILL)};
     if (!unpack(&wrapper, arena, error))
         return STATUS_USAGE;
@@ -254,7 +254,7 @@ int wrapper_run(const char *const *argv, GError **error)
     g_clear_handle_id(&wrapper.orphan_source, g_source_remove);
     if (!wrapper.failure)
         return end_like(wrapper.status);
-    /* Where its caller looks for a shim's last words, or an agent's. */
+    /* The caller reads a shim's failure from standard output, and an agent's from standard error. */
     g_autoptr(GError) failure = wrapper.failure;
     dprintf(wrapper.job.detaches ? STDOUT_FILENO : STDERR_FILENO, "%s\n", failure->message);
     return STATUS_FAILED;

@@ -56,7 +56,7 @@ static void on_refused(HostDaemon *host, const GError *error)
         host->failure = g_error_copy(error);
 }
 
-/* Its `contained` agents are all that it allows and that have a provider. */
+/* Finds who pays for each agent in `contained`, which lists the allowed agents that have a provider. */
 static PayerList find_payers(const HostDaemon *host, Arena *arena)
 {
     PayerList payers = {0};
@@ -91,7 +91,7 @@ static void say_hello(HostDaemon *host)
     client_insist(host->client, OP_HOST_HELLO, &hello, NULL, NULL);
 }
 
-/* People often log an agent in after its host has started, and worktrees are kept or removed at any time. */
+/* Repeats the hello if it has changed: an agent may be logged in later, and kept worktrees come and go. */
 static void report_changes(HostDaemon *host)
 {
     if (!host->setup->policy || !host->last_hello || host->cut_off || host->told_to_stop)
@@ -103,7 +103,9 @@ static void report_changes(HostDaemon *host)
         say_hello(host);
 }
 
-/* As after an upgrade, or a restore, which brings back the terms of an earlier command line. */
+/*
+ * The broker's record differs from this host after an upgrade, or a restore that brings back earlier terms.
+ */
 static bool is_outdated(const Host *record, const HostSetup *setup)
 {
     if (record->level && record->level != HOST_LEVEL)
@@ -120,7 +122,7 @@ static void on_torn_down(void *host, G_GNUC_UNUSED int status)
     watch_orders(host);
 }
 
-/* What the shims of an earlier host left is saved before their tasks go to others. */
+/* Saves the worktrees that an earlier host left, before their tasks can go to other members. */
 static bool begin_teardown(HostDaemon *host, const Host *record)
 {
     if (host->has_torn_down || record->member)
@@ -134,7 +136,7 @@ static bool begin_teardown(HostDaemon *host, const Host *record)
 static void on_shared(void *data, int status)
 {
     HostDaemon *host = data;
-    /* Unless it was killed, it has recorded the base or why there is none. */
+    /* Unless the step was killed, it has told the broker the base commit, or why it could not upload it. */
     if (!WIFSIGNALED(status))
         return;
     if (!host->failure)
@@ -195,17 +197,19 @@ static void serve(HostDaemon *host)
         }
     }
     shims_stop_all(host->shims, host->failure ? 0 : EXIT_TIMEOUT);
-    /* Its team may have ended while a large worktree was being removed, and no later host would finish that.
+    /*
+     * The team may have ended while a large worktree was being removed, and no later host would finish the
+     * job.
      */
     if (host->failure && error_code(host->failure) == ERROR_REVOKED)
         shims_await_teardown(host->shims, &host->told_to_stop);
-    /* A local host is expected back: the next command that needs it starts it. */
+    /* Only a joined host takes its leave. A local host is started again by the next command that needs it. */
     g_autoptr(Arena) arena = arena_new();
     if (!host->failure && host->setup->policy && !host->cut_off)
         client_call(host->client, OP_HOST_LEAVE, &(HostLeave){0}, NULL, EXIT_TIMEOUT, arena, NULL);
 }
 
-/* As when the ssh session that it was pasted into ends. Under nohup it goes on. */
+/* The host stops on SIGHUP, as when its ssh session ends, unless it runs under nohup. */
 static guint watch_hangup(HostDaemon *host)
 {
     struct sigaction action;

@@ -1,29 +1,29 @@
-/* The host: it makes the shims that run match those that the broker has placed on it. */
+/* The host starts and stops shims to match the members that the broker has placed on it. */
 #pragma once
 
 #include "base/options.h"
 #include "client/client.h"
 
 typedef struct {
-    const char *folder; /* its own, whose lock the caller holds */
+    const char *folder; /* the host's folder; the caller holds its lock */
     ClientOptions client;
     const HostPolicy *policy; /* NULL for a team's local host */
     int64_t capacity;
-    /* How long the broker may not know its key yet. */
+    /* How long to keep trying while the broker does not know the host's key yet. */
     int64_t admission_timeout;
-    /* Called once, when the broker has it online and knows which shims died with the last host. */
+    /* Called once, when the broker has the host online and knows which shims died with the previous host. */
     void (*ready)(void *data);
     void *data;
 } HostSetup;
 
-/* Until it is signalled. If its key is revoked, it ends all its shims and fails with ERROR_REVOKED. */
+/* Runs until a signal stops it. If its key is revoked, it ends all its shims and fails with ERROR_REVOKED. */
 bool host_run(const HostSetup *setup, GError **error);
 
 extern const Option HOST_OPTIONS[];
 
-/* As a daemon of `lead`'s, for one team: see client/local_host.h. */
+/* Runs as a daemon that `lead` has started for one team; see client/local_host.h. */
 bool host_run_local(const char *folder, GError **error);
-/* In the foreground, for any team of the broker that it has joined or now joins. */
+/* Runs in the foreground, for all teams of the broker that this machine has joined or now joins. */
 bool host_run_joined(const Arguments *arguments, GError **error);
-/* In the foreground and in this directory, for the one member that the token is for. */
+/* Runs in the foreground and in the current directory, for the one member that the token names. */
 bool host_run_manual(const char *token, GError **error);

@@ -15,15 +15,16 @@
 const Option HOST_OPTIONS[] = {
     {"join", "TOKEN",
      "From `lead host invite`, or a file that holds it; needed only once. Also " TOKEN_VARIABLE, 0},
-    {"name", "NAME", "Its name, if the token is a fleet's (this machine's)", 0},
+    {"name", "NAME", "The host's name, with a fleet's token (this machine's name)", 0},
     {"ephemeral", NULL, "Have the broker forget this host when it is gone, as for a pod", 0},
     {"max-workers", "N", "Agents that run at once, not counting shell (4)", 0},
     {"allow-agent", "AGENT,...", "Run only these kinds of agent (all that are installed)", 0},
     {"allow-unsandboxed", NULL, "Let agents run with --sandbox none", 0},
     {"allow-network", "HOST,...", "Without `shell`: what a lead may name in --sandbox-network (nothing)", 0},
     {"allow-readable", "PATH",
-     "Without `shell`: a folder within which it may name --sandbox-readable paths (none)", 0},
-    {"allow-env", "NAME,...", "Without `shell`: the variables that it may name in --sandbox-env (none)", 0},
+     "Without `shell`: a folder within which a lead may name --sandbox-readable paths (none)", 0},
+    {"allow-env", "NAME,...", "Without `shell`: the variables that a lead may name in --sandbox-env (none)",
+     0},
     {"audit-only", NULL, "Run only the probes and checks that are installed here", 0},
     {"audit-node", NULL, "With --audit-only, in a container that shares its node's processes: probe the node",
      0},
@@ -44,11 +45,11 @@ typedef struct {
     Membership membership;
 } Enrolment;
 
-/* Its address is kept for a start without a token, and it cannot undo a later revocation. */
+/* Records the new token, so that a later start has its address and the token cannot undo a revocation. */
 static void adopt_token(Enrolment *enrolment)
 {
     g_autoptr(GError) error = NULL;
-    log_line("this home has joined already, so the token was not spent");
+    log_line("this home has joined already, so the token was not used");
     if (!membership_adopt(enrolment->token, enrolment->path, &enrolment->membership, enrolment->arena,
                           &error))
         log_line("%s", error->message);
@@ -65,7 +66,7 @@ static void on_ready(void *data)
              broker->address ? broker->address : broker->home);
 }
 
-/* The variable goes, so that no worker inherits it. */
+/* The token's variable is unset, so that no worker inherits it. */
 static bool take_token(const char *given, Guest kind, const Token **token, Arena *arena, GError **error)
 {
     given = arena_text(arena, given ? given : g_getenv(TOKEN_VARIABLE));
@@ -126,7 +127,7 @@ static bool serve(Enrolment *enrolment, HostSetup *setup, GError **error)
                                  : cause->message;
         if (!may_join_anew(enrolment, cause))
             return fail(error, error_code(cause), "%s%s", reason,
-                        error_code(cause) == ERROR_REVOKED ? "; it takes a new token to join again" : "");
+                        error_code(cause) == ERROR_REVOKED ? "; joining again needs a new token" : "");
         log_line("%s; joining again", reason);
         if (!join(enrolment, error))
             return false;
@@ -168,13 +169,16 @@ bool host_run_manual(const char *token, GError **error)
     const char *home = arena_take(arena, home_path());
     Enrolment enrolment = {.arena = arena, .request.name = arena_take(arena, machine_name())};
     HostPolicy policy;
-    /* In the home, which sandboxes hide, so that no other agent finds its socket. */
+    /*
+     * The folder is in squadbus's home, which sandboxes hide, so that no other agent finds the worker's
+     * socket.
+     */
     char *folder = arena_printf(arena, "%s/manual-XXXXXX", home);
     if (!take_token(token, GUEST_WORKER, &enrolment.token, arena, error))
         return false;
     if (!enrolment.token)
         return fail(error, ERROR_INVALID,
-                    "it needs a token; `lead spawn NAME --manual` prints the whole command");
+                    "a token is needed; `lead spawn NAME --manual` prints the whole command");
     HostLimits none = {.allow_unsandboxed = true, .workdir = arena_take(arena, g_get_current_dir())};
     if (!home_prepare(home, error) || !host_policy_build(&none, home, &policy, arena, error) ||
         !join(&enrolment, error))

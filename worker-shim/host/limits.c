@@ -29,7 +29,7 @@ static bool read_list(const Field *field, TextList given, HostLimits *limits, Ar
         *list = user_list(given, arena);
         return list->len || fail(error, ERROR_INVALID, "it names no agent");
     }
-    /* The others are written as the grants that they bound. */
+    /* The other lists have the syntax of the --sandbox-* flags that they limit. */
     Field grant = *field;
     grant.name = arena_printf(arena, "sandbox%s", strchr(field->name, '_'));
     *list = given;
@@ -43,7 +43,7 @@ static bool read_flag(const Field *field, TextList given, HostLimits *limits, Ar
     if (field->list)
         return read_list(field, given, limits, arena, error);
     const char *text = given.len ? given.items[given.len - 1] : "true";
-    /* The next start may be in another directory. */
+    /* Paths are made absolute, because the next start may be in another directory. */
     if (field_is_text(field))
         text = arena_take(arena, g_canonicalize_filename(text, NULL));
     return field_read(field, text, field_at(field, limits), arena, error);
@@ -104,7 +104,10 @@ bool limits_keep(const HostLimits *limits, const char *path, Arena *arena, GErro
     for (size_t i = 0; i < HOST_LIMITS_TYPE.count; i++)
         if (!field_is_absent(&HOST_LIMITS_TYPE.fields[i], limits))
             describe_limit(text, &HOST_LIMITS_TYPE.fields[i], limits, arena);
-    /* It writes only a change, so that a host can start on a full disk, which an audit should then find. */
+    /*
+     * The file is written only if it changes, so that a host can start on a full disk and an audit can report
+     * it.
+     */
     HostLimits kept = {0};
     bool is_known = access(path, F_OK) != 0 || json_file_load(&HOST_LIMITS_TYPE, path, &kept, arena, NULL);
     g_autoptr(json_t) before = json_encode(&HOST_LIMITS_TYPE, &kept),
@@ -169,7 +172,7 @@ static bool check_node(const HostPolicy *policy, GError **error)
     g_autofree char *first = g_file_read_link("/proc/1/ns/mnt", NULL);
     if (!first || g_strcmp0(ours, first) == 0)
         return fail(error, ERROR_INVALID,
-                    "--audit-node finds no node around it; it needs root in a privileged container that "
+                    "--audit-node cannot see a node; it needs root in a privileged container that "
                     "shares its node's processes (hostPID)");
     return program_is_installed("nsenter") ||
            fail(error, ERROR_FAILED, "--audit-node needs nsenter; install it (apt install util-linux)");

@@ -1,4 +1,4 @@
-/* A joined host's limits: those that it remembers, changed by the flags on its command line. */
+/* A joined host's limits, which it remembers between starts, and the policy that follows from them. */
 #pragma once
 
 #include "base/options.h"
@@ -6,10 +6,10 @@
 
 #define RESET_LIMITS "reset-limits"
 
-/* Each flag replaces the limit of its name. `path` is the file that remembers them, and need not exist. */
+/* Loads the remembered limits from `path`, which need not exist. Each flag replaces the limit of its name. */
 bool limits_read(const Arguments *arguments, const char *path, HostLimits *limits, Arena *arena,
                  GError **error);
-/* Remembers them for the next start, and logs them. */
+/* Saves the limits for the next start, and logs them. */
 bool limits_keep(const HostLimits *limits, const char *path, Arena *arena, GError **error);
 
 bool host_policy_build(const HostLimits *limits, const char *home, HostPolicy *policy, Arena *arena,

@@ -9,7 +9,7 @@
 #include "client/local_host.h"
 #include "worker-shim/host/host.h"
 
-/* It may be started before its team is submitted, and `lead` may be killed while that is on its way. */
+/* The host may start before its team is submitted, and `lead` may be killed before the team arrives. */
 #define ADMISSION_TIMEOUT (10 * SECOND)
 #define REVIVE_BROKER_AFTER (3 * SECOND)
 
@@ -38,7 +38,7 @@ static bool run(HostSetup *setup, GError **error)
     await_release();
     if (host_run(setup, &cause))
         return true;
-    /* That is how it learns that its team has ended. */
+    /* The broker revokes a local host's key when the team ends. */
     if (error_code(cause) == ERROR_REVOKED)
         return tree_remove(setup->folder, error);
     g_propagate_error(error, g_steal_pointer(&cause));

@@ -7,7 +7,7 @@
 
 #include "base/process_tree.h"
 
-/* With the inode: a host may see the processes of containers whose own hosts have the same path. */
+/* The mark includes the inode, because a host may see into containers whose hosts use the same path. */
 static char *mark_of(const char *host_folder)
 {
     struct stat status = {0};
@@ -42,7 +42,7 @@ void orphans_kill_marked(const char *host_folder)
     process_trees_signal(SIGKILL, is_marked, setting);
 }
 
-/* A broker that we revived is our child too. */
+/* A broker that this host has restarted is our child too, and must not be killed. */
 static bool is_adopted(const Process *process, void *children)
 {
     return process->parent == getpid() && !children_contain(children, process->pid) &&

@@ -5,9 +5,9 @@
 
 #define HOST_MARK_VARIABLE "SQUADBUS_UNDER_HOST"
 
-/* The environment for a host's shims. All that they start inherits its mark. For g_strfreev. */
+/* The environment for a host's shims, with a mark that all their descendants inherit. For g_strfreev. */
 char **orphans_marked_environment(const char *host_folder);
-/* Kills what an earlier host in this folder left behind. */
+/* Kills the processes that an earlier host in this folder left running. */
 void orphans_kill_marked(const char *host_folder);
-/* Kills what has fallen to us as its subreaper. */
+/* Kills the processes that the kernel has made our children because we are their subreaper. */
 void orphans_kill_adopted(const Children *children);

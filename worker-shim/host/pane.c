@@ -21,7 +21,7 @@ enum {
     NAME_BYTES = 56,
 };
 
-/* All that tmux gets of our environment, which anyone attached could read. */
+/* tmux gets only these variables, because anyone who attaches can read its environment. */
 static const char *const TMUX_VARIABLES[] = {
     "PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "TMUX_TMPDIR", HOST_MARK_VARIABLE,
 };
@@ -53,7 +53,7 @@ static const char *free_server_name(const char *tmux_session, Arena *arena)
     return server;
 }
 
-/* Holds the name until tmux puts its socket there, as it does in place of a dead one. */
+/* A dead socket reserves the name, and tmux replaces it with its own. */
 static const char *reserve_server_name(const char *tmux_session, Arena *arena)
 {
     const char *server = free_server_name(tmux_session, arena), *path = socket_path(server, arena);
@@ -72,7 +72,7 @@ bool pane_wrap(const char *name, const char *worker_folder, Program *program, Ar
             error, ERROR_FAILED,
             "--runtime tmux needs tmux, and there is none on the PATH; install it (apt install tmux), "
             "or leave the flag out");
-    /* tmux reads formats and separators in a name. */
+    /* Punctuation is replaced, because tmux would read it as formats and separators. */
     const char *tmux_session =
         g_strcanon(arena_printf(arena, "squadbus-%.*s", NAME_BYTES, name ? name : ""), NAME_CHARACTERS, '-');
     const char *server = reserve_server_name(tmux_session, arena);

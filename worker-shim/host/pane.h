@@ -1,6 +1,6 @@
 /*
- * The runtime `tmux`. Each shim has a tmux server of its own, `tmux -L squadbus-TEAM-MEMBER`, which reads no
- * configuration. So it ends with its shim, and has nothing to do with the user's sessions.
+ * The runtime `tmux`. Each shim has its own tmux server, `tmux -L squadbus-TEAM-MEMBER`, which reads no
+ * configuration. The server ends with its shim, and is separate from the user's own tmux sessions.
  */
 #pragma once
 

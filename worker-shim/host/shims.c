@@ -30,7 +30,7 @@ enum {
 
 typedef enum {
     SHIM_REGISTERING,
-    SHIM_QUEUED, /* behind its member's last shim, whose worktree it would share */
+    SHIM_QUEUED, /* it waits for its member's previous shim to release the worktree */
     SHIM_RUNNING,
     SHIM_CLEANING_UP, /* it has exited, and its container, pane or worktree is being removed */
     SHIM_GONE,
@@ -39,12 +39,12 @@ typedef enum {
 typedef struct {
     ShimTable *table;
     char *name;
-    char *title; /* the placement's name, which does not outlast its orders */
+    char *title; /* a copy of the placement's name, which is freed with the orders */
     Placement placement;
     ShimStage stage;
     KeyPair keys;
     pid_t pid;
-    int signal; /* the last that it was sent */
+    int signal; /* the last signal that it was sent */
     int status; /* as from waitpid */
     bool wanted;
     GString *last_words;
@@ -94,7 +94,7 @@ static void report_exit(HostedShim *shim, const char *reason)
                   on_exit_reported, shim);
 }
 
-/* A shim's standard output is its last words, and its standard error is for the log. */
+/* A shim prints why it failed on standard output. Its standard error goes to the host's log. */
 static void on_output(void *data, ChildStream stream, const char *bytes, size_t size)
 {
     HostedShim *shim = data;
@@ -125,7 +125,10 @@ static void remove_folders(const HostedShim *shim)
     g_autofree char *folder = folder_of(shim);
     g_autofree char *workspace = policy ? member_workspace_path(policy, &shim->placement) : NULL;
     tree_remove(folder, NULL);
-    /* Only an empty one goes, as each audit leaves: what a member wrote is work. */
+    /*
+     * rmdir removes only an empty workspace, such as an audit leaves. Files that a member wrote are work, and
+     * stay.
+     */
     if (workspace)
         rmdir(workspace);
 }
@@ -168,7 +171,7 @@ static void finish(HostedShim *shim)
 {
     int status = shim->status;
     shim->table->running--;
-    /* After a crash, its successor goes on from what is there. */
+    /* After a crash the folders stay, so that the member's next shim can go on from them. */
     if (shim->wanted && !needs_cleanup(shim) &&
         (is_ending(&shim->placement) || (status == 0 && !shim->last_words->len)))
         remove_folders(shim);
@@ -188,7 +191,7 @@ static void on_torn_down(void *data, G_GNUC_UNUSED int status)
     finish(shim);
 }
 
-/* Before the exit is reported, so that the task's next attempt finds the saved work. */
+/* The worktree is saved before the exit is reported, so that the task's next attempt finds the work. */
 static void on_cleaned_up(void *data, G_GNUC_UNUSED int cleanup_status)
 {
     HostedShim *shim = data;
@@ -214,7 +217,7 @@ static void on_exited(void *data, int status)
     HostedShim *shim = data;
     shim->status = status;
     shim->stage = SHIM_CLEANING_UP;
-    /* One that exits in order has ended all below it. */
+    /* A shim that exits with 0 has ended all its descendants itself. */
     if (status != 0)
         orphans_kill_adopted(shim->table->children);
     if (!needs_cleanup(shim) || !start_cleanup(shim))
@@ -288,7 +291,7 @@ static void add_shim(ShimTable *table, const char *name, const Placement *placem
                   on_registered, shim);
 }
 
-/* Those that an earlier host launched have all died with it. */
+/* Tells the broker that the shims that an earlier host launched have died with that host. */
 static void report_predecessors(ShimTable *table, PlacementList placements)
 {
     bool any = false;
@@ -339,7 +342,7 @@ static void signal_all_and_wait(ShimTable *table, int number, int64_t timeout, b
         continue;
 }
 
-/* It waits, so it is only for when no shim runs. */
+/* This blocks, so it may be called only when no shim runs. */
 static void clean_up_all(const char *host_folder)
 {
     g_autoptr(Arena) arena = arena_new();

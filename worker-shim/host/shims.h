@@ -5,15 +5,17 @@
 
 typedef struct ShimTable ShimTable;
 
-/* It first ends what an earlier host left running. Each worker gets a folder within `folder`. `policy` must
- * last. */
+/*
+ * First ends what an earlier host left running. Each worker gets a folder within `folder`. `policy` must
+ * outlive the table.
+ */
 ShimTable *shims_new(Client *client, const char *folder, const HostPolicy *policy);
 void shims_free(ShimTable *table);
 
 void shims_reconcile(ShimTable *table, PlacementList placements);
 /* Ends all shims, killing those that are left after `timeout`. It runs the main loop meanwhile. */
 void shims_stop_all(ShimTable *table, int64_t timeout);
-/* A step that moves commits, with the host's key. What it says goes to the log. False if it cannot start. */
+/* Starts a step of code/steps.h with the host's key. Its output goes to the log. False if it cannot start. */
 bool shims_start_step(ShimTable *table, const char *name, CodeJob job, void (*exited)(void *data, int status),
                       void *data);
 /* Waits until the worktrees of the shims that have exited are saved and removed, however long it takes. */

@@ -10,9 +10,12 @@ typedef struct in6_addr Address;
 typedef LIST_OF(Address) AddressList;
 
 bool address_parse(const char *text, Address *address);
-/* `range` is written as in 10.0.0.0/8. False if it is not. */
+/* `range` is written as in 10.0.0.0/8. A malformed range contains no address. */
 bool address_is_within(const Address *address, const char *range);
-/* Whether it belongs to the internet: not to this machine, a private network, or no single host. */
+/*
+ * Whether the address is a host on the internet, and not this machine, a private network or a multicast
+ * group.
+ */
 bool address_is_public(const Address *address);
 /* Begins to connect, without blocking. -1 with errno set on failure. */
 int address_dial(const Address *address, int port);

@@ -11,7 +11,7 @@ static void add_all(HostPortList *list, TextList texts, Arena *arena)
             *LIST_PUSH(arena, list) = parsed;
 }
 
-/* As curl does, it prefers the name in lower case. */
+/* Prefers the lower-case variable to the upper-case one, as curl does. */
 static const char *variable(char **environment, const char *name, Arena *arena)
 {
     g_autofree char *upper = g_ascii_strup(name, -1);
@@ -60,7 +60,7 @@ Permit allowlist_permit(const Allowlist *allowlist, HostPort place)
     return best_of(allowlist->unneeded, place, PERMIT_UNNEEDED) ? PERMIT_UNNEEDED : PERMIT_NONE;
 }
 
-/* An entry of NO_PROXY is `*`, a range of addresses, or a host that stands for those below it too. */
+/* An entry of NO_PROXY is `*`, a range of addresses, or a host name that also covers its subdomains. */
 static bool is_exempt(const char *entry, HostPort place, Arena *arena)
 {
     Address address, listed;

@@ -14,7 +14,7 @@
 #define DIAL_TIMEOUT (30 * SECOND)
 #define NEXT_ADDRESS_TIMEOUT (2 * SECOND)
 #define ADMISSION_INTERVAL (SECOND / 10)
-/* An open connection may be silent for any time. Once one side has finished, the other may not. */
+/* An open connection may be silent for any time. Once one side has closed, the other has only this long. */
 #define HALF_CLOSED_TIMEOUT (5 * MINUTE)
 
 enum {
@@ -26,7 +26,7 @@ enum {
     STATUS_BAD_GATEWAY = 502,
 };
 
-/* What a side's next bytes are taken for. */
+/* How a side's next bytes are interpreted. */
 typedef enum {
     READ_NOTHING,
     READ_REQUEST,
@@ -45,7 +45,7 @@ typedef struct {
     GIOCondition events;
     Expecting expecting;
     int64_t left; /* for READ_BYTES */
-    Flow flow;    /* from it to the other side */
+    Flow flow;    /* the bytes from this side to the other */
 } Side;
 
 struct Connection {
@@ -61,7 +61,7 @@ struct Connection {
     Upstream upstream;
     AddressList untried;
     int cause;      /* the errno of the last address */
-    bool is_direct; /* from a granted port of the loopback, so it does not speak HTTP to us */
+    bool is_direct; /* the client came by a granted loopback port, and speaks no HTTP to us */
 };
 
 static void set_timeout(Connection *connection, int64_t timeout)
@@ -70,7 +70,7 @@ static void set_timeout(Connection *connection, int64_t timeout)
                             timeout ? g_get_monotonic_time() + timeout * G_TIME_SPAN_MILLISECOND : -1);
 }
 
-/* A descriptor that is polled reports a hang-up whether asked or not, so one that we ignore is taken out. */
+/* poll reports a hang-up even if no event is asked for, so a descriptor that we ignore must be removed. */
 static void watch(Connection *connection, Side *side, GIOCondition events)
 {
     if (events == side->events)
@@ -102,7 +102,7 @@ static void hang_up(Connection *connection, Side *side)
     connection->is_dialling = false;
 }
 
-/* The client's bytes are still read: closing on them would reset the connection, and lose the answer. */
+/* The client's bytes are still read, because closing with unread bytes would reset it and lose the answer. */
 static void answer(Connection *connection, int status, const char *message)
 {
     hang_up(connection, &connection->server);
@@ -127,7 +127,9 @@ static void give_up(Connection *connection, const char *cause)
 static void refuse(Connection *connection, const char *why)
 {
     HostPort place = connection->request.target;
-    /* Alone, these two words would be no grant, and one for everything. */
+    /*
+     * These two hosts keep their port: alone, `localhost` is not a valid grant, and `open` grants everything.
+     */
     bool needs_port = g_str_equal(place.host, LOCALHOST) || g_str_equal(place.host, NETWORK_OPEN);
     if ((place.port == HTTP_PORT || place.port == HTTPS_PORT) && !needs_port)
         place.port = 0;
@@ -188,7 +190,8 @@ static void on_target_resolved(void *data, AddressList addresses)
     watch_both(connection);
 }
 
-/* The user's proxy resolves names itself. One that only a wildcard allows is checked here first all the same.
+/*
+ * The user's proxy resolves names itself, but a name that only a wildcard allows is still checked here first.
  */
 static void route(Connection *connection)
 {
@@ -230,7 +233,7 @@ static void open_tunnel(Connection *connection)
     set_timeout(connection, 0);
 }
 
-/* What is streamed must not wait for more, and a peer that has vanished must be noticed. */
+/* Streamed data must not wait to be batched, and a peer that has vanished must be noticed. */
 static void tune(int fd)
 {
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
@@ -295,7 +298,7 @@ static void on_response(Connection *connection, const char *head)
         relay_bytes(&connection->server, FLOW_UNLIMITED);
 }
 
-/* The empty line is the one that ends a chunk. Trailers are dropped. */
+/* An empty line is the end of the previous chunk. Trailers are dropped. */
 static void on_chunk_size(Connection *connection, const char *line)
 {
     if (g_str_equal(line, "\r\n"))
@@ -336,7 +339,7 @@ static void end_input(Connection *connection, Side *side, bool has_failed)
     if (side->expecting == READ_TUNNEL_REPLY || side->expecting == READ_RESPONSE)
         give_up(connection, "it gave no answer");
     else if (side->expecting == READ_REQUEST && has_failed)
-        answer(connection, STATUS_BAD_REQUEST, "squadbus's proxy takes no head over 64 KiB");
+        answer(connection, STATUS_BAD_REQUEST, "squadbus's proxy accepts at most 64 KiB of headers");
     else if (has_failed || side->expecting == READ_REQUEST)
         connection->is_broken = true;
     else
@@ -355,7 +358,7 @@ static bool write_out(Connection *connection, Side *from, const Side *to)
     return result != FLOW_BLOCKED;
 }
 
-/* Does what needs no more input, once all before it has been written. */
+/* Moves a side to its next state once all its pending bytes have been written. */
 static void conclude(Connection *connection, Side *from, const Side *to)
 {
     if (flow_has_output(&from->flow))

@@ -1,6 +1,6 @@
 /*
- * One connection from a sandbox. It is a tunnel, or carries one plain request: what follows that request is
- * dropped, so a second one can reach no host unchecked.
+ * One connection from a sandbox: a tunnel, or a single plain request. Whatever follows that request is
+ * dropped, so that a second request cannot reach a host unchecked.
  */
 #pragma once
 
@@ -14,13 +14,13 @@ typedef struct {
     Allowlist allowlist;
     Resolver *resolver;
     GQueue connections;
-    /* `grant` is what would allow it. */
+    /* `grant` is the grant that would allow the refused host. */
     void (*refused)(void *data, const char *grant);
     Admission (*admit)(void *data, const char *host);
     void (*closed)(void *data);
     void *data;
 } Relay;
 
-/* It takes the socket. With a `local_port`, that leads straight to this port of the machine's loopback. */
+/* Takes over the socket. With a `local_port`, the client is relayed straight to that port of the loopback. */
 void connection_start(Relay *relay, int client, int local_port);
 void connection_free(Connection *connection);

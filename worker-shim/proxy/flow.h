@@ -29,13 +29,16 @@ void flow_clear(Flow *flow);
 /* An idle connection should not hold a pipe. */
 void flow_release_pipe(Flow *flow);
 
-/* Only while nothing relayed waits. */
+/* Queues bytes of our own. No relayed bytes may be waiting. */
 void flow_put(Flow *flow, const char *text);
 bool flow_has_output(const Flow *flow);
 FlowResult flow_write(Flow *flow, int to);
 
-/* Takes at most `*left` bytes to relay, and counts them off. */
+/* Reads at most `*left` bytes to relay, and subtracts them from it. */
 FlowResult flow_take(Flow *flow, int from, int64_t *left);
-/* Reads a head, or one line, and not a byte more. `*whole`, the caller's, is set once it is complete. */
+/*
+ * Reads a head or one line, and not a byte more. Once that is complete it sets `*whole`, for the caller to
+ * free.
+ */
 FlowResult flow_gather(Flow *flow, int from, bool is_head, GString **whole);
 FlowResult flow_discard(int from);

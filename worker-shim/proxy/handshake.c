@@ -50,7 +50,7 @@ static bool send_fds(int proxy, const char *ticket, GError **error)
 {
     HandshakeFds fds = {.pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0)};
     if (fds.pidfd < 0)
-        return fail_errno(error, ERROR_FAILED, "the sandbox's network needs pidfd_open, of Linux 5.3");
+        return fail_errno(error, ERROR_FAILED, "the sandbox's network needs pidfd_open (Linux 5.3 or later)");
     for (size_t i = 0; i < HANDSHAKE_SOCKETS; i++)
         fds.sockets[i] = new_socket();
     bool sent = fds_send(proxy, ticket, strlen(ticket), &fds, HANDSHAKE_FDS) ||
@@ -101,7 +101,7 @@ void handshake_launch(char **argv, GError **error)
 bool handshake_receive(int caller, const char *proxy, HandshakeFds *fds)
 {
     g_autofree char *ticket = g_malloc0(TICKET_BYTES + 1);
-    /* Looking first takes no descriptor from a caller who has no ticket. */
+    /* The ticket is peeked at first, so that no descriptor is received from a caller that has no ticket. */
     if (recv(caller, ticket, TICKET_BYTES, MSG_PEEK) != TICKET_BYTES ||
         strspn(ticket, TICKET_CHARS) != TICKET_BYTES)
         return false;
@@ -121,5 +121,6 @@ bool handshake_admit(int caller, int port, GError **error)
     LIST_EACH (pair, variables.append)
         g_string_append_printf(lines, "+%s=%s\n", pair->name, pair->value);
     g_string_replace(lines, "{{port}}", arena_printf(arena, "%d", port), 0);
-    return write_all(caller, lines->str, lines->len) || fail_errno(error, ERROR_FAILED, "it has gone");
+    return write_all(caller, lines->str, lines->len) ||
+           fail_errno(error, ERROR_FAILED, "the sandbox has ended");
 }

@@ -1,12 +1,12 @@
 /*
- * How a sandbox is joined to its proxy, before its program starts.
+ * Connects a sandbox to its proxy, before the sandbox's program starts.
  *
- * A socket stays in the network in which it was made. So the sandbox's first process makes some, and sends
- * them over the proxy's Unix socket, with a descriptor that says when it has ended. The proxy binds them and
- * accepts on them itself, and answers with the variables to set. Nothing relays inside.
+ * A socket stays in the network namespace in which it was created. So the sandbox's first process creates
+ * some sockets, and sends them over the proxy's Unix socket together with its own pidfd. The proxy binds
+ * them, accepts on them, and answers with the variables to set. No relay runs inside the sandbox.
  *
- * The Unix socket stays within the program's reach, so the proxy takes sockets only with a ticket: the name
- * of a file beside the socket, which it then removes.
+ * The program can reach the Unix socket too, so the proxy takes sockets only with a ticket. A ticket is the
+ * name of a file beside the socket, and the proxy removes that file when the ticket is used.
  */
 #pragma once
 
@@ -19,7 +19,10 @@
 #define INSIDE_PROXY "/run/squadbus-worker/proxy.sock"
 
 enum {
-    /* One is for the proxy. The others are for the ports of `localhost` that are granted, now or later. */
+    /*
+     * One socket is for the proxy. The others are for the ports of `localhost` that are granted, now or
+     * later.
+     */
     HANDSHAKE_SOCKETS = 33,
 };
 
@@ -28,14 +31,14 @@ typedef struct {
     int sockets[HANDSHAKE_SOCKETS];
 } HandshakeFds;
 
-/* Outside, for each start. The caller frees it. NULL on failure. */
+/* Called outside the sandbox, for each start. The caller frees the ticket. NULL on failure. */
 char *handshake_new_ticket(const char *proxy, GError **error);
-/* Inside. Does nothing unless the g_malloc'd environment has a ticket. */
+/* Called inside the sandbox. Does nothing unless the g_malloc'd environment has a ticket. */
 bool handshake_join(char ***environment, GError **error);
 /* `worker-shim launch PROGRAM...`: joins, and becomes the program. It returns only on failure. */
 void handshake_launch(char **argv, GError **error);
 
-/* For the proxy, once the caller's socket is readable. The descriptors are the caller's only if it passes. */
+/* The proxy calls this when the caller's socket is readable. `fds` is filled only if the ticket is valid. */
 bool handshake_receive(int caller, const char *proxy, HandshakeFds *fds);
 /* Tells the sandbox the proxy's port, which lets its program start. */
 bool handshake_admit(int caller, int port, GError **error);

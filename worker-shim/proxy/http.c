@@ -15,7 +15,7 @@ enum {
     REQUEST_LINE_WORDS = 3,
 };
 
-/* They are about one connection, and end with it. */
+/* These fields concern a single connection, so a proxy must not pass them on. */
 static const char *const HOP_FIELDS[] = {
     "connection", "keep-alive", "proxy-connection", "upgrade", "te", "proxy-authorization", NULL};
 
@@ -28,7 +28,7 @@ size_t http_head_size(const char *bytes, size_t size)
     return strict ? (size_t)(strict - bytes) + strlen("\n\r\n") : 0;
 }
 
-/* Up to the empty one, without their ends. */
+/* The lines before the first empty one, without their line ends. */
 static TextList lines_of(const char *head, Arena *arena)
 {
     TextList lines = {0};
@@ -49,7 +49,7 @@ static bool has_control(const char *line)
     return false;
 }
 
-/* In lower case. NULL if the line is no field. */
+/* The field's name in lower case, or NULL if the line is not a field. */
 static const char *field_name(const char *line, Arena *arena)
 {
     size_t size = strspn(line, TOKEN_CHARS);

@@ -1,6 +1,6 @@
 /*
- * The little of HTTP/1 that a proxy must read. A head is never passed on as it came, but written anew, so
- * that the next server cannot read it in another way than we did. Results live in the arena.
+ * The part of HTTP/1 that a proxy must parse. A head is never passed on as it came, but written anew, so that
+ * the next server cannot interpret it differently. Results live in the arena.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ typedef struct {
     bool is_tunnel;
     HostPort target; /* with a port */
     const char *method, *authority, *path, *version;
-    const char *fields; /* those to pass on, each with its line end */
+    const char *fields; /* the fields to pass on, each with its line end */
     int64_t body_size;  /* or HTTP_CHUNKED */
 } HttpRequest;
 
@@ -22,15 +22,15 @@ typedef struct {
 size_t http_head_size(const char *bytes, size_t size);
 /* Takes CONNECT, and any method with an http:// URL. */
 bool http_request_parse(const char *head, size_t size, HttpRequest *request, Arena *arena);
-/* For the server itself if `proxy_fields` is NULL. Else for the next proxy, with those fields added. */
+/* Writes the head for the server if `proxy_fields` is NULL, or else for the next proxy, with those fields. */
 const char *http_request_write(const HttpRequest *request, const char *proxy_fields, Arena *arena);
 
 /* 0 if it is not the head of a response. */
 int http_response_status(const char *head);
-/* The same head, saying that the connection ends with this response. */
+/* Rewrites a response's head to say that the connection closes after it. */
 const char *http_response_closing(const char *head, Arena *arena);
 /* A whole response of our own. Its status line has the message too, as many tools show nothing else. */
 const char *http_response_new(int status, const char *message, Arena *arena);
 
-/* From the line that begins a chunk. -1 if it is no such line. */
+/* Parses the line that begins a chunk. Returns -1 if it is malformed. */
 int64_t http_chunk_size(const char *line);

@@ -14,7 +14,7 @@
 #include "worker-shim/proxy/handshake.h"
 
 enum {
-    /* More wait in the kernel's queue. Each may take six descriptors. */
+    /* Further connections wait in the kernel's queue. Each open one may take six descriptors. */
     MOST_CONNECTIONS = 256,
     WANTED_DESCRIPTORS = 4096,
     MOST_CALLERS = 16,
@@ -26,7 +26,7 @@ typedef struct {
     Sandbox *sandbox;
     int fd;
     int port;      /* 0 until it is bound */
-    bool is_proxy; /* else it stands for that port of the machine's loopback */
+    bool is_proxy; /* if false, it stands for the same port of the machine's loopback */
     guint source;
 } Listener;
 
@@ -38,7 +38,7 @@ struct Sandbox {
     Listener listeners[HANDSHAKE_SOCKETS];
 };
 
-/* One who has called the Unix socket, and is yet to show a ticket. */
+/* A connection to the Unix socket that has not shown its ticket yet. */
 typedef struct {
     Proxy *proxy;
     int fd;
@@ -65,7 +65,7 @@ static gboolean on_pause_over(void *data)
     return G_SOURCE_REMOVE;
 }
 
-/* Returns -1 with `*source` cleared if the caller should stop watching: a full table would make it spin. */
+/* If descriptors run out, this clears `*source` for a second, because the main loop would spin otherwise. */
 static int accept_or_pause(Proxy *proxy, int listener, guint *source)
 {
     int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -95,7 +95,7 @@ static gboolean on_client(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condi
     return G_SOURCE_CONTINUE;
 }
 
-/* The sandbox has only loopback, so any address is that. Port 0 picks a free one. */
+/* Binds to any address, as the sandbox has only loopback. Port 0 picks a free port. */
 static bool listen_on(Listener *listener, int port)
 {
     union {
@@ -118,7 +118,7 @@ static bool listen_on(Listener *listener, int port)
     return true;
 }
 
-/* A port that the sandbox has taken for itself stays its own. */
+/* Listens on the granted ports of localhost, except those that the sandbox's own programs have bound. */
 static void open_local_ports(Sandbox *sandbox)
 {
     LIST_EACH (grant, sandbox->proxy->relay.allowlist.named) {
@@ -145,7 +145,7 @@ static void sandbox_free(void *data)
     g_free(sandbox);
 }
 
-/* What it sent just before its end is still delivered. */
+/* Connections that the sandbox opened just before it ended are still served. */
 static gboolean on_sandbox_ended(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Sandbox *sandbox = data;
@@ -183,7 +183,7 @@ static bool admit(Proxy *proxy, int caller, const HandshakeFds *fds, GError **er
         return false;
     open_local_ports(sandbox);
     if (!listen_on(sandbox->listeners, 0))
-        return fail_errno(error, ERROR_FAILED, "cannot listen there");
+        return fail_errno(error, ERROR_FAILED, "cannot listen in the sandbox");
     resume(proxy);
     return handshake_admit(caller, sandbox->listeners->port, error);
 }
@@ -217,7 +217,7 @@ static gboolean on_ticket(int fd, G_GNUC_UNUSED GIOCondition condition, void *da
         g_warning("cannot give a sandbox its network: %s", error->message);
     g_queue_remove(&proxy->callers, caller);
     caller_free(caller);
-    /* The user's settings may have been megabytes. */
+    /* Building the allowlist may have read megabytes of the user's settings. */
     if (has_ticket)
         malloc_trim(0);
     return G_SOURCE_CONTINUE;
@@ -276,7 +276,7 @@ Proxy *proxy_new(const char *path, Children *children, const ProxyOwner *owner, 
     int unix_socket = socket_open(path, true, error);
     if (unix_socket < 0)
         return NULL;
-    /* splice has no flag against it. */
+    /* splice has no MSG_NOSIGNAL. */
     signal(SIGPIPE, SIG_IGN);
     Proxy *proxy = g_new(Proxy, 1);
     *proxy = (Proxy){*owner, g_strdup(path), unix_socket,

@@ -1,7 +1,7 @@
 /*
- * The only way out of a sandbox: HTTP and CONNECT to the hosts that it may reach, and any TCP to the granted
- * ports of this machine's loopback. It runs on the main loop, and opens no TLS. entry.h says how a sandbox
- * finds it.
+ * The only way out of a sandbox: HTTP and CONNECT to the allowed hosts, and any TCP to the granted ports of
+ * this machine's loopback. It runs on the main loop, and decrypts no TLS. handshake.h says how a sandbox is
+ * connected to it.
  */
 #pragma once
 
@@ -22,8 +22,8 @@ typedef struct {
 
 /* `path` is for its Unix socket, in a folder that no sandbox sees. NULL on failure. */
 Proxy *proxy_new(const char *path, Children *children, const ProxyOwner *owner, GError **error);
-/* The main loop must not run again with those children. */
+/* The main loop must not run again with the Children that proxy_new was given. */
 void proxy_free(Proxy *proxy);
 const char *proxy_path(const Proxy *proxy);
-/* For when the grants have changed. It holds for the sandboxes that run, too. */
+/* Call this when the grants have changed. Running sandboxes get the new grants too. */
 void proxy_refresh(Proxy *proxy);

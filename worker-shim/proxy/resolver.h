@@ -1,4 +1,6 @@
-/* Looking names up, in a child since that blocks. Those who ask for one name at a time share one answer. */
+/*
+ * Resolves host names in a child process, since that blocks. Concurrent queries for a name share one answer.
+ */
 #pragma once
 
 #include "base/children.h"
@@ -9,7 +11,7 @@ typedef struct Resolver Resolver;
 typedef void (*Resolved)(void *data, AddressList addresses);
 
 Resolver *resolver_new(Children *children);
-/* The main loop must not run again with those children. */
+/* The main loop must not run again with the Children that resolver_new was given. */
 void resolver_free(Resolver *resolver);
 
 /* Calls back once, and may do so before it returns. */

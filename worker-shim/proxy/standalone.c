@@ -5,7 +5,7 @@
 #include "base/text_list.h"
 #include "worker-shim/proxy/refusals.h"
 
-/* Not TMPDIR: it is /tmp that no sandbox sees. */
+/* TMPDIR is not used, because only /tmp is certain to be hidden from every sandbox. */
 #define FOLDER "/tmp/squadbus-proxy-XXXXXX"
 
 struct StandaloneProxy {

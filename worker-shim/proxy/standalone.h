@@ -10,5 +10,5 @@ StandaloneProxy *standalone_proxy_new(Confinement *confinement, Children *childr
 void standalone_proxy_free(StandaloneProxy *standalone);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StandaloneProxy, standalone_proxy_free)
 
-/* What it has refused, in a sentence. NULL if nothing. */
+/* A sentence that names the hosts that the proxy has refused, or NULL if there are none. */
 const char *standalone_proxy_explain(StandaloneProxy *standalone, const char *output);

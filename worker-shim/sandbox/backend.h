@@ -12,7 +12,7 @@ typedef struct {
     /* These may be NULL. */
     const char *(*advice)(const char *output);
     bool (*owns)(const Process *process);
-    const char *folder; /* where the program sees its worker's folder, if not where it is */
+    const char *folder; /* where the program sees its worker's folder; NULL for its real path */
 } SandboxBackend;
 
 extern const SandboxBackend BUBBLEWRAP_BACKEND, CONTAINER_BACKEND;
@@ -35,6 +35,9 @@ void program_set_variable(Program *program, const char *name, const char *value)
 /* Tells the program where it sees the entries of its worker's folder. */
 void program_set_folder(Program *program, const char *folder);
 
-/* The program's environment is g_malloc'd. Adds the names of the secrets among them to `withheld`. */
+/*
+ * Removes secrets and ways out from the program's g_malloc'd environment. Adds the secrets' names to
+ * `withheld`.
+ */
 bool variables_strip(const Confinement *confinement, Program *program, TextList *withheld, Arena *arena,
                      GError **error);

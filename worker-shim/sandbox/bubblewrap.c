@@ -61,7 +61,7 @@ static void add_mounts(Command *command, MountList mounts)
     TextList hidden_folders = {0};
     LIST_EACH (mount, mounts)
         add_mount(command, mount, &hidden_folders);
-    /* Last, since mount points may have to be made in them. */
+    /* Hidden folders become read-only last, since mount points may have to be made in them. */
     LIST_EACH (path, hidden_folders)
         ADD(command, "--remount-ro", *path);
 }
@@ -131,7 +131,7 @@ static const char *advice(const char *output)
     const char *line = g_str_has_prefix(output, BWRAP ": ") ? output : strstr(output, "\n" BWRAP ": ");
     if (!line)
         return NULL;
-    /* The sandbox stood, and the program is missing from it. */
+    /* The sandbox itself was set up, but the program is missing from it. */
     if (strstr(line, BWRAP ": execvp "))
         return NULL;
     if (g_regex_match_simple("namespace|[ug]id map|Operation not permitted|make / slave", line, 0, 0))

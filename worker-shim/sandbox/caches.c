@@ -13,7 +13,7 @@
 
 #define TOOLS_FILE "caches/tools.yaml"
 
-/* A program that uses no package manager can do without the file. */
+/* An unreadable file is only a warning, because a program that uses no package manager does not need it. */
 static ToolCaches read_tools(Arena *arena)
 {
     ToolCaches known;
@@ -35,7 +35,7 @@ static const char *variable_of(const char *place, Arena *arena)
     return *place == '$' ? arena_copy(arena, place + 1, strcspn(place + 1, "/")) : NULL;
 }
 
-/* NULL if the user has none. */
+/* The user's own folder for this tool, or NULL if they have none. */
 static const char *find_users(const ToolCache *tool, char **environment, Arena *arena)
 {
     LIST_EACH (place, tool->user) {
@@ -90,7 +90,7 @@ static void set_variables(const ToolCache *tool, const char *users, Program *pro
     }
 }
 
-/* Without a folder, or if that cannot be made, the program gets one that is thrown away. */
+/* If `folder` is NULL or cannot be created, the program gets a temporary folder. */
 static void add_folder(Command *command, const char *folder, const char *inside)
 {
     if (folder && folder_make(folder, NULL))
@@ -112,7 +112,7 @@ void caches_add(Command *command, const Confinement *confinement, Program *progr
 {
     Arena *arena = command->arena;
     ToolCaches known = read_tools(arena);
-    /* One that only reads gets a cache of its own, or it could plant code for those that write. */
+    /* A read-only member gets its own cache. Otherwise it could plant code for the members that write. */
     bool shares = confinement->may_write && !confinement->own_cache;
     const char *worker = confinement->folder, *mark = shares ? "warm-shared" : "warm-alone";
     const char *own = worker ? arena_printf(arena, "%s/tools", worker) : NULL;

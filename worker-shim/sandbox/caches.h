@@ -1,8 +1,8 @@
 /*
  * Where package managers keep their files in a sandbox, as data/caches/tools.yaml says.
  *
- * The user's own folders are read-only there. Members that write share one cache in their place, and each
- * member has a folder for what must not be shared. A worker's first program fills both from the user's.
+ * The user's own caches are read-only there. The members that write share one cache instead, and each member
+ * has a folder for what must not be shared. A worker's first program fills both from the user's caches.
  */
 #pragma once
 
@@ -14,9 +14,9 @@
 
 /* Adds the mounts to bubblewrap's command, and the variables to the program. It may change the argv. */
 void caches_add(Command *command, const Confinement *confinement, Program *program);
-/* The user's downloads, which those folders link to. */
+/* The user's own downloads, which the sandbox must show because its caches link to them. */
 TextList caches_of_user(char **environment, Arena *arena);
-/* For a container, whose tools use its own home: removes the variables that name the user's folders. */
+/* Removes the variables that name the user's caches. It is for a container, whose tools use its own home. */
 void caches_forget(Program *program, Arena *arena);
 
 /* The package cache of all agents that write. It is never the user's own, whose contents run unconfined. */

@@ -1,4 +1,6 @@
-/* Filling a sandbox's caches from the user's. What fails here is no error: the tool then downloads it. */
+/*
+ * Fills a sandbox's caches from the user's. Failures are ignored, as the tool then downloads what is missing.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -31,7 +33,7 @@ static GRegex *compile(const char *pattern)
     return g_regex_new(whole, G_REGEX_RAW, 0, NULL);
 }
 
-/* NULL at the end. Some file systems do not give the type by themselves. */
+/* Returns NULL at the end. It looks up the entry's type where the file system does not give it. */
 static struct dirent *next_entry(DIR *folder)
 {
     struct dirent *entry;
@@ -85,7 +87,7 @@ static void copy_if_newer(const char *from, const char *to)
         unlink(draft);
 }
 
-/* What is there already stays. */
+/* An existing entry is left alone. */
 static void make_link(const char *target, const char *path)
 {
     G_GNUC_UNUSED int ignored = symlink(target, path);
@@ -96,7 +98,7 @@ static bool is_linked(const Transfer *transfer, const char *name)
     return transfer->linked && g_regex_match(transfer->linked, name, 0, NULL);
 }
 
-/* Its path in the tool's folder, with a slash after a folder's name. NULL if it is not a download. */
+/* The entry's path in the tool's folder, with a slash after a folder's name. NULL if it is not a download. */
 static char *wanted_name(const Transfer *transfer, const char *path, const struct dirent *entry)
 {
     g_autofree char *name = g_strconcat(path, entry->d_name, NULL);
@@ -131,8 +133,8 @@ static void take(const Transfer *transfer, const char *path)
 }
 
 /*
- * The user may have cleaned their cache, and a tool would neither read such a link nor replace it. Returns
- * whether a download is gone.
+ * Removes links to files that the user has cleaned out of their cache, as a tool would neither read nor
+ * replace such a link. Returns whether a download was lost.
  */
 static bool drop_dead_links(const Transfer *transfer, const char *path)
 {
@@ -153,9 +155,9 @@ static bool drop_dead_links(const Transfer *transfer, const char *path)
 
 static void take_downloads(const ToolCache *tool, const char *users, const char *shared, Arena *arena)
 {
-    /* Members that start together must not use what another has half filled. */
-    g_auto(Descriptor) turn = file_lock_waiting(arena_printf(arena, "%s.lock", shared), NULL);
-    if (turn < 0)
+    /* The lock keeps members that start together from using a half-filled cache. */
+    g_auto(Descriptor) lock = file_lock_waiting(arena_printf(arena, "%s.lock", shared), NULL);
+    if (lock < 0)
         return;
     g_autoptr(GRegex) wanted = compile(tool->downloads);
     g_autoptr(GRegex) linked = tool->link ? compile(tool->link) : NULL;
@@ -167,7 +169,10 @@ static void take_downloads(const ToolCache *tool, const char *users, const char 
         take(&transfer, "");
 }
 
-/* Read twice, the lists in those settings would have every item twice. */
+/*
+ * Whether the tool finds the user's settings above the project by itself. A link would then double their
+ * lists.
+ */
 static bool finds_settings(const ToolCache *tool, const char *users, Arena *arena)
 {
     const char *above = path_parent(arena, users), *real = path_resolve(arena, above);

@@ -1,6 +1,6 @@
 /*
  * A Podman or Docker container as the sandbox. Of its host it sees only the workspace, the writable paths,
- * its worker's folder and worker-shim. See enclosure.h for how the program gets there.
+ * its worker's folder and worker-shim. exec/exec.h says how the program is started there.
  */
 #include <link.h>
 #include <string.h>
@@ -22,11 +22,11 @@
 
 #define ENGINE_VARIABLE "SQUADBUS_ENGINE"
 #define FAILURE "the container did not start"
-/* As in data/container/worker-shim. */
+/* data/container/worker-shim has the same path. */
 #define INSIDE_LIB INSIDE "/lib"
 #define INSIDE_SOCKET INSIDE "/keeper.sock"
 
-/* They describe the host, and would mislead the image's programs. */
+/* These variables describe the host, and would mislead the image's programs. */
 static const char *const HOST_VARIABLES[] = {
     "LD_*",    "XDG_*",  "SHELL",      "USER",       "LOGNAME",    "HOSTNAME",  "OLDPWD",      "MAIL",
     "LOCPATH", "*_CA_*", "SSL_CERT_*", "PYTHONHOME", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "CONTAINERS_*",
@@ -75,7 +75,7 @@ static bool is_within_any(const char *path, TextList folders)
     return false;
 }
 
-/* The table's rules, for the places that the container gets. worker-shim has a mount of its own. */
+/* Mounts the parts of the table that the container gets. add_shim mounts worker-shim separately. */
 static void add_mounts(Command *command, const Confinement *confinement, MountTable *table, const char *empty)
 {
     Arena *arena = command->arena;
@@ -120,7 +120,7 @@ static int add_library(struct dl_phdr_info *library, G_GNUC_UNUSED size_t size, 
     return 0;
 }
 
-/* Adapters name worker-shim by its path on the host, so it is found there too. */
+/* Adapters name worker-shim by its path on the host, so it is mounted at that path too. */
 static void add_shim(Command *command, const Confinement *confinement)
 {
     const char *shim = arena_take(command->arena, program_path("worker-shim"));
@@ -149,7 +149,7 @@ static void add_options(Command *command, const char *engine, const ContainerSpe
     ADD(command, "--rm", "--pull=never", "--label=squadbus", "--log-driver=none", "--no-healthcheck",
         "--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable", "--workdir=/",
         arena_printf(arena, "--user=%u:%u", getuid(), getgid()));
-    /* Or rootless Podman would map us to a user that owns none of our files. */
+    /* Without this, rootless Podman would map us to a user that owns none of our files. */
     if (getuid() != 0 && g_str_has_suffix(engine, "podman"))
         ADD(command, "--userns=keep-id");
     if (spec->memory)
@@ -159,21 +159,23 @@ static void add_options(Command *command, const char *engine, const ContainerSpe
         ADD(command, arena_printf(arena, "--cpus=%s", spec->cpus));
 }
 
-/* Returns the variables that name the user's certificate authorities there. */
+/* Returns the variables that name the user's certificate authorities inside the container. */
 static PairList add_network(Command *command, const Confinement *confinement, const MountTable *table,
                             const char *engine, char **environment)
 {
     Arena *arena = command->arena;
     if (network_is_closed(confinement))
         ADD(command, "--network=none");
-    /* Podman would copy the user's own proxy in, with its credentials. */
+    /* Podman would otherwise copy the user's proxy variables in, with their credentials. */
     if (network_is_closed(confinement) && g_str_has_suffix(engine, "podman"))
         ADD(command, "--http-proxy=false");
     if (confinement->proxy)
         add_bind(command, confinement->proxy, INSIDE_PROXY, false);
     PairList authorities = network_authorities(environment, arena), inside = {0};
     LIST_EACH (authority, authorities) {
-        /* A folder of them is mostly links, which would lead nowhere. */
+        /*
+         * A folder of certificates is skipped: it is mostly links, which would lead nowhere in the container.
+         */
         if (!g_file_test(authority->value, G_FILE_TEST_IS_REGULAR) ||
             mount_table_access(table, authority->value) == ACCESS_HIDDEN ||
             file_access_distrusts(confinement, table, authority->value, arena))
@@ -189,7 +191,7 @@ static void set_environment(Program *program, const char *workspace)
 {
     g_auto(GStrv) all = g_strdupv(program->environment);
     for (char **name = all; *name; name++) {
-        /* An adapter has chosen it. */
+        /* An adapter has set this variable for the container, so it stays. */
         if (strstr(*name, "=" INSIDE "/"))
             continue;
         (*name)[strcspn(*name, "=")] = '\0';
@@ -200,7 +202,7 @@ static void set_environment(Program *program, const char *workspace)
     program_set_folder(program, INSIDE);
     program_set_variable(program, "HOME", INSIDE "/" WORKER_STATE);
     program_set_variable(program, "PWD", workspace);
-    /* The image's own follows it. */
+    /* exec/init.c appends the image's own PATH. */
     program_set_variable(program, "PATH", INSIDE_BIN);
 }
 
@@ -263,7 +265,8 @@ static const char *advice(const char *output)
     if (!strstr(output, FAILURE ": "))
         return NULL;
     if (g_regex_match_simple("image not known|no such image", output, G_REGEX_CASELESS, 0))
-        return "squadbus pulls no image; pull or build it on that host, as the user that runs squadbus";
+        return "squadbus does not pull images; pull or build this one on that host, as the user that runs "
+               "squadbus";
     return "check that this user can run that image with podman or docker on that host";
 }
 

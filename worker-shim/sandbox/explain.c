@@ -46,7 +46,7 @@ static void find_variables(Search *search, TextList withheld, const char *text)
     }
 }
 
-/* Such a folder is there in the sandbox, if almost empty, and is far more than any command needs. */
+/* A folder above the workspace or the home exists in the sandbox, and is far too much to suggest granting. */
 static bool is_on_the_way(const Search *search, const char *folder)
 {
     return path_is_within(sandbox_workspace(search->confinement, search->arena), folder) ||

@@ -92,7 +92,7 @@ static const char *granted_path(const Builder *builder, const char *given)
     return arena_take(builder->arena, g_canonicalize_filename(given, builder->workspace));
 }
 
-/* Inside the workspace only may_write counts, and a link there may be an agent's. */
+/* Paths inside the workspace are skipped: only may_write counts there, and a link there may be an agent's. */
 static bool add_writable_rules(const Builder *builder, TextList *granted, GError **error)
 {
     LIST_EACH (given, builder->confinement->writable) {
@@ -117,7 +117,7 @@ static bool add_writable_rules(const Builder *builder, TextList *granted, GError
     return true;
 }
 
-/* A read-only mount does not block a socket. */
+/* These sockets must be hidden, because a read-only mount does not keep a program from connecting. */
 static void add_sockets(Arena *arena, TextList *paths)
 {
     const char *tmux_folder = arena_printf(arena, "tmux-%u", getuid());
@@ -137,7 +137,7 @@ static void add_sockets(Arena *arena, TextList *paths)
         add_path(arena, paths, docker + strlen("unix://"));
 }
 
-/* What squadbus would read later must exist to be mounted on, or an agent could make it. */
+/* Creates a folder that squadbus reads later, so that it can be mounted on before an agent creates it. */
 static bool reserve(const Builder *builder, const char *folder, GError **error)
 {
     return mount_table_access(builder->table, folder) != ACCESS_WRITE || folder_make(folder, error);
@@ -153,7 +153,7 @@ static bool is_granted(const Builder *builder, const char *path)
     return false;
 }
 
-/* One that this host lacks is passed over, as a team's hosts differ. */
+/* A path that this host lacks is skipped, as a team's hosts differ. */
 static bool add_readable_rules(const Builder *builder, TextList homes, GError **error)
 {
     LIST_EACH (given, builder->confinement->readable) {
@@ -187,7 +187,7 @@ static TextList list_our_homes(Arena *arena)
     return paths;
 }
 
-static bool add_secrets_rules(const Builder *builder, TextList homes, GError **error)
+static bool add_secret_rules(const Builder *builder, TextList homes, GError **error)
 {
     Arena *arena = builder->arena;
     TextList paths = {0}, secrets = user_home_secrets(&builder->home);
@@ -209,7 +209,10 @@ static bool add_secrets_rules(const Builder *builder, TextList homes, GError **e
     return true;
 }
 
-/* A place inside a hidden one is granted only by its real name: a link to it may be another agent's work. */
+/*
+ * A path inside a hidden folder is granted only by its real name, because an agent may have made a link to
+ * it.
+ */
 static bool check_grant(const Builder *builder, const char *path, GError **error)
 {
     const char *real = path_resolve(builder->arena, path);
@@ -247,7 +250,7 @@ static bool points_back(Arena *arena, const char *folder, const char *own, const
         return back && g_strcmp0(path_resolve(arena, path_parent(arena, back)), folder) == 0 &&
                g_strcmp0(path_resolve(arena, common), path_parent(arena, path_parent(arena, real))) == 0;
     }
-    /* A submodule's is in the repository above it. */
+    /* A submodule's git folder lies inside that of the repository above it. */
     const char *modules = strstr(real, "/.git/");
     return modules &&
            path_is_within(path_parent(arena, folder), arena_copy(arena, real, (size_t)(modules - real)));
@@ -264,16 +267,22 @@ static bool add_git_folder_rules(const Builder *builder, const char *path, bool 
 
 static void protect_project_settings(const Builder *builder, const char *folder)
 {
-    /* One that is made or replaced counts only after `lead trust`. */
+    /* A .squadbus that an agent creates is harmless, because it counts only after `lead trust`. */
     mount_table_protect(builder->table, path_join(builder->arena, folder, ".squadbus"));
-    /* The user's own agent runs what these say, unconfined. All of .claude, so that none is added. */
+    /*
+     * The user's own agent runs these settings unconfined. All of .claude is protected, so that no file is
+     * added.
+     */
     mount_table_protect(builder->table, path_join(builder->arena, folder, ".claude"));
     LIST_EACH (name, agents_together()->project_settings)
         mount_table_protect(builder->table, path_join(builder->arena, folder, *name));
 }
 
-/* A worktree's .git and settings are its own to write: only commits leave it. */
-static bool add_repositories_rules(const Builder *builder, GError **error)
+/*
+ * Protects the repositories around the workspace. A worktree's own .git stays writable: only commits leave
+ * it.
+ */
+static bool add_repository_rules(const Builder *builder, GError **error)
 {
     Arena *arena = builder->arena;
     const Confinement *confinement = builder->confinement;
@@ -287,7 +296,7 @@ static bool add_repositories_rules(const Builder *builder, GError **error)
         const char *git = path_join(arena, folder, ".git");
         const char *own = read_git_pointer(arena, git, "gitdir: ");
         const char *common = own ? read_git_pointer(arena, path_join(arena, own, "commondir"), "") : NULL;
-        /* The repository that the workspace is part of, unless that is one of dotfiles. */
+        /* The repository that contains the workspace is shown, unless it is the home, as with dotfiles. */
         bool shows = !confinement->checkout && !text_list_has(builder->home.homes, folder);
         if (shows && g_file_test(git, G_FILE_TEST_EXISTS))
             user_home_show(&builder->home, folder);
@@ -323,7 +332,7 @@ static bool add_settings_rules(const Builder *builder, GError **error)
            protect(builder, cache, error);
 }
 
-static bool add_our_programs_rules(const Builder *builder, GError **error)
+static bool add_squadbus_rules(const Builder *builder, GError **error)
 {
     const char *folder = arena_take(builder->arena, program_folder());
     if (!g_str_equal(folder, builder->workspace))
@@ -336,7 +345,7 @@ static bool add_our_programs_rules(const Builder *builder, GError **error)
 }
 
 /* What a program needs in order to start may lie in the home, or under /tmp or /run. */
-static bool add_needs_rules(const Builder *builder, const Program *program, GError **error)
+static bool add_toolchain_rules(const Builder *builder, const Program *program, GError **error)
 {
     const Confinement *confinement = builder->confinement;
     user_home_show_tools(&builder->home, program->environment);
@@ -375,7 +384,7 @@ MountTable *file_access_table(const Confinement *confinement, const Program *pro
     add_system_rules(&builder);
     TextList granted = {0}, homes = list_our_homes(arena);
     if (!user_home_begin(&builder.home, table, builder.workspace, arena, error) ||
-        !add_writable_rules(&builder, &granted, error) || !add_secrets_rules(&builder, homes, error))
+        !add_writable_rules(&builder, &granted, error) || !add_secret_rules(&builder, homes, error))
         return NULL;
     *LIST_PUSH(arena, &granted) = sandbox_tree(confinement);
     if (confinement->mirror)
@@ -385,8 +394,8 @@ MountTable *file_access_table(const Confinement *confinement, const Program *pro
     LIST_EACH (path, granted)
         if (!check_grant(&builder, *path, error))
             return NULL;
-    bool planned = add_needs_rules(&builder, program, error) && add_readable_rules(&builder, homes, error) &&
-                   add_repositories_rules(&builder, error) && add_settings_rules(&builder, error) &&
-                   add_our_programs_rules(&builder, error);
+    bool planned = add_toolchain_rules(&builder, program, error) &&
+                   add_readable_rules(&builder, homes, error) && add_repository_rules(&builder, error) &&
+                   add_settings_rules(&builder, error) && add_squadbus_rules(&builder, error);
     return planned ? g_steal_pointer(&table) : NULL;
 }

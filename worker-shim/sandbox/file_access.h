@@ -1,4 +1,4 @@
-/* What a confined program may see and write. */
+/* Decides which files a confined program may see and write. */
 #pragma once
 
 #include "base/program.h"
@@ -8,9 +8,11 @@
 /* NULL on failure. */
 MountTable *file_access_table(const Confinement *confinement, const Program *program, Arena *arena,
                               GError **error);
-/* Whether an agent, this one or another in the same workspace, may have chosen what the path leads to. */
+/* Whether this agent, or another in the same workspace, may have chosen what the path leads to. */
 bool file_access_distrusts(const Confinement *confinement, const MountTable *table, const char *path,
                            Arena *arena);
-/* On our PATH, but not where an agent could have put it. NULL if there is none. */
+/*
+ * Finds a program on our PATH, skipping the places where an agent could have put it. NULL if there is none.
+ */
 const char *file_access_find_program(const Confinement *confinement, const MountTable *table,
                                      const char *name, Arena *arena);

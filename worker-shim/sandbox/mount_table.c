@@ -122,7 +122,10 @@ bool mount_table_protect_links(MountTable *table, const char *path, GError **err
     return true;
 }
 
-/* A mount point cannot be renamed, but a folder above it can, and the next sandbox would miss what moved. */
+/*
+ * Makes each writable folder above a rule a mount point. An agent could otherwise rename that folder, and the
+ * next sandbox would not protect what had moved.
+ */
 static void pin_parents(MountTable *table)
 {
     g_autoptr(GList) rules = g_hash_table_get_values(table->rules);

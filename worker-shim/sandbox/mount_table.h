@@ -1,6 +1,6 @@
 /*
- * A plan of the file system as a confined program sees it: what holds for a path holds for all below it,
- * until a deeper rule says otherwise. Rules are kept by real path, and a later one replaces an earlier one.
+ * The file system as a confined program will see it. A rule for a path holds for everything below it, unless
+ * a deeper rule says otherwise. Rules are kept by real path, and a later rule replaces an earlier one.
  */
 #pragma once
 
@@ -13,10 +13,10 @@ typedef enum {
     ACCESS_WRITE,
     ACCESS_PRIVATE, /* empty, writable and thrown away */
     ACCESS_EMPTY,   /* empty and read-only, but for what is revealed there */
-    ACCESS_HIDDEN,  /* the same, and nothing there is revealed */
+    ACCESS_HIDDEN,  /* empty and read-only, and nothing there can be revealed */
     ACCESS_DEVICES, /* a /dev of its own */
     ACCESS_PROCESSES,
-    ACCESS_LINK, /* a symbolic link, made again in a place that is empty */
+    ACCESS_LINK, /* a symbolic link, recreated in a place that is empty */
 } Access;
 
 typedef struct {
@@ -35,15 +35,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountTable, mount_table_free)
 
 /* Paths are absolute and may lead through links. One that does not exist gets no rule. */
 void mount_table_set(MountTable *table, const char *path, Access access);
-/* For a path that does not exist, what holds where it would be made. */
+/* The access to a path. For a missing path, it is the access to the nearest folder above that exists. */
 Access mount_table_access(const MountTable *table, const char *path);
-/* Makes it read-only if it is writable. Never uncovers anything. */
+/* Makes the path read-only if it is writable. It never uncovers anything. */
 void mount_table_protect(MountTable *table, const char *path);
-/* Makes it readable by this name if it lies in a private or empty place. Never uncovers what is hidden. */
+/* Makes the path readable by this name if it lies in a private or empty place. Hidden paths stay hidden. */
 void mount_table_reveal(MountTable *table, const char *path);
-/* Shows another file in its place, read-only; with NULL, the file itself. */
+/* Shows `source` read-only at the path. If `source` is NULL, the original file is shown. */
 void mount_table_replace(MountTable *table, const char *path, const char *source);
-/* Whether a link on the way to it lies in the workspace, or in another place that an agent may write. */
+/*
+ * Whether a link on the way to the path lies in the workspace, or in another place that an agent may write.
+ */
 bool mount_table_has_agents_link(const MountTable *table, const char *workspace, const char *path);
 /* Whether an agent may have written `real`, or chosen that `path` leads there. */
 bool mount_table_agent_controls(const MountTable *table, const char *workspace, const char *path,
@@ -54,5 +56,5 @@ bool mount_table_agent_controls(const MountTable *table, const char *workspace, 
  */
 bool mount_table_protect_links(MountTable *table, const char *path, GError **error);
 
-/* The mounts that make the table, parents first. None of them can be moved aside from within. */
+/* The table's mounts, parents first. The confined program cannot move any of them aside. */
 MountList mount_table_mounts(MountTable *table);

@@ -3,7 +3,7 @@
 
 #include "worker-shim/sandbox/backend.h"
 
-/* Whether it is confined to a network of its own. */
+/* Whether the program gets a network namespace of its own. */
 bool network_is_closed(const Confinement *confinement);
 /* Takes the user's own proxy, and so its credentials, out of a g_malloc'd environment. */
 char **network_forget_proxy(char **environment);

@@ -15,7 +15,7 @@ static const struct {
     const char *path, *setting;
 } SYNTAXES[] = {
     {"(?i)\\.xml$|nuget\\.config$", "(?|" XML_ELEMENT "|" XML_ATTRIBUTE ")"},
-    /* A bare value is a number or code in these. */
+    /* In these formats, an unquoted value is a number or code. */
     {"\\.(?:toml|json|gradle|kts)$", QUOTED_SETTING},
     {"", "(?|" QUOTED_SETTING "|" BARE_SETTING ")"},
 };

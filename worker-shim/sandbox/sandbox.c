@@ -70,9 +70,9 @@ static void put_shim_on_path(Program *program, const char *shim)
     program_set_variable(program, "PATH", result);
 }
 
-/* Patterns for whole entries of the environment. No flag passes these. */
+/* Patterns for NAME=VALUE entries that a sandbox never gets, whatever the flags say. */
 static const char *const UNSET[] = {
-    /* Ways out */
+    /* These would offer a way out of the sandbox. */
     "TMUX=*",
     "TMUX_*",
     "SSH_AUTH_SOCK=*",
@@ -82,7 +82,7 @@ static const char *const UNSET[] = {
     "DBUS_*",
     "SQUADBUS_HOME=*",
     "SQUADBUS_JOIN_TOKEN*",
-    /* It would name a place that is read-only or gone */
+    /* This would name a folder that is read-only or hidden there. */
     "TMPDIR=*",
 };
 
@@ -91,7 +91,7 @@ static bool is_unset(const char *entry)
     for (size_t i = 0; i < G_N_ELEMENTS(UNSET); i++)
         if (g_pattern_match_simple(UNSET[i], entry))
             return true;
-    /* An agent that runs the lead tells its own children so. */
+    /* An agent that runs `lead` marks its children with such variables, and our agent is not its child. */
     g_autofree char *name = g_strndup(entry, strcspn(entry, "="));
     LIST_EACH (glob, agents_together()->unset)
         if (g_pattern_match_simple(*glob, name))
@@ -136,7 +136,9 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
     program_set_variable(&wrapped, "PWD", sandbox_workspace(&profile, arena));
     put_shim_on_path(&wrapped, sandbox_shim(&profile, arena));
 
-    /* Before the runtime's own program gets them: its environment can be read from inside. */
+    /*
+     * Secrets are removed before bwrap or podman gets them, because its environment can be read from inside.
+     */
     if (network_is_closed(&profile))
         wrapped.environment = network_forget_proxy(wrapped.environment);
 

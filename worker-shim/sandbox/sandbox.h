@@ -1,5 +1,5 @@
 /*
- * Confining a program. Each runtime turns a profile and a program into another program.
+ * Confining a program. Each backend turns a Confinement and a program into another program.
  *
  * Under bubblewrap:
  * - Everything inside is killed when the program's first process ends, or the thread that started it.
@@ -57,6 +57,8 @@ const char *sandbox_advice(const char *output);
  */
 void sandbox_terminate(ProcessFilter is_root, void *data);
 
-/* A sentence for each, with the flag that allows it. NULL if there is none. */
+/*
+ * A sentence for each file or variable that a failed command lacked, with the flag that allows it. Or NULL.
+ */
 const char *sandbox_explain(const Confinement *confinement, const char *command, const char *output,
                             Arena *arena);

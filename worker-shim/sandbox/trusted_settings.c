@@ -14,8 +14,8 @@
 #include "worker-shim/sandbox/untrusted_files.h"
 
 /*
- * In the worktree's .git. Each entry is named by the escaped path that it came from. A pipe, which git cannot
- * track, says that nothing was there.
+ * A folder in the worktree's .git for the files that are set aside, each named by its escaped path. A FIFO,
+ * which git cannot track, records that the worktree had no such file.
  */
 #define ASIDE "squadbus-aside"
 
@@ -81,7 +81,7 @@ bool trusted_settings_put_in(const Confinement *confinement, GError **error)
 static bool take_out(const char *checkout, int aside, const char *name, GError **error)
 {
     g_autofree char *given = g_uri_unescape_string(name, NULL), *kept = short_path(aside, name);
-    /* An agent can add entries too, so the path is taken as from the root, where no `..` leads out. */
+    /* An agent can add entries too, so the path is resolved against the root, where no `..` leads out. */
     g_autofree char *path = g_canonicalize_filename(given ? given : name, "/");
     g_auto(Descriptor) folder = descend(checkout, path);
     g_autofree char *place = short_path(folder, strrchr(path, '/') + 1);

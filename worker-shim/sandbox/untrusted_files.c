@@ -16,7 +16,9 @@ int untrusted_enter(int parent, const char *name)
     return openat(outer, name, FOLDER_FLAGS);
 }
 
-/* The number of entries in `ours`, or -1 if `visit` fails for one of them and its namesake in `theirs`. */
+/*
+ * Calls `visit` for each entry of `ours` and the same name in `theirs`. Returns the count, or -1 on failure.
+ */
 static int visit_entries(const char *ours, const char *theirs, bool (*visit)(const char *, const char *))
 {
     g_auto(Descriptor) folder = open(theirs, FOLDER_FLAGS);
@@ -30,7 +32,7 @@ static int visit_entries(const char *ours, const char *theirs, bool (*visit)(con
     return entries ? count : -1;
 }
 
-/* Of a file, or where a link leads. NULL for anything else. */
+/* A file's contents, or a link's target. NULL for anything else. */
 static GBytes *content_of(const char *path)
 {
     char *target = g_file_read_link(path, NULL);

@@ -23,7 +23,7 @@ bool user_home_begin(UserHome *home, MountTable *table, const char *workspace, A
 {
     *home = (UserHome){table, workspace, .arena = arena};
     *LIST_PUSH(arena, &home->homes) = g_get_home_dir();
-    /* ssh goes by the account, whatever $HOME says. */
+    /* ssh uses the account's home, whatever $HOME says. */
     const struct passwd *account = getpwuid(getuid());
     if (account && !g_str_equal(account->pw_dir, g_get_home_dir()))
         *LIST_PUSH(arena, &home->homes) = arena_text(arena, account->pw_dir);

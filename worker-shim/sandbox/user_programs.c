@@ -35,7 +35,9 @@ static void show_unless_shared(const UserHome *home, const char *path)
         user_home_show(home, path);
 }
 
-/* Any other folder above programs may be a project, or hold its tool's login, so only parts of it are shown.
+/*
+ * Shows a known toolchain whole. Any other folder above programs may be a project or hold a login, so only
+ * parts of it are shown.
  */
 static void show_installation(const UserHome *home, const char *programs)
 {
@@ -60,7 +62,7 @@ static void show_installation(const UserHome *home, const char *programs)
         show_unless_shared(home, path_join(home->arena, top, *name));
 }
 
-/* Empty if it is no short script, or one that an agent may have written. */
+/* The text of a short script. It is empty for any other file, and for one that an agent may have written. */
 static const char *read_script(const UserHome *home, const char *path)
 {
     const char *real = user_home_resolve(home, path);
@@ -86,7 +88,7 @@ static void show_program(const UserHome *home, const char *path, int depth)
     if (!is_new)
         return;
     show_installation(home, folder);
-    /* As a virtual environment links to its Python. */
+    /* The folder may link to other installations, as a virtual environment links to its Python. */
     if (!user_home_covers(home, folder))
         show_linked_programs(home, folder, depth + 1);
 }
@@ -102,7 +104,9 @@ void user_home_show_wrapper(const UserHome *home, const char *path)
     user_home_show_named_programs(home, path ? read_script(home, path) : "");
 }
 
-/* What the scripts in a folder name after `#!` or `exec`. A toolchain's scripts stay within it. */
+/*
+ * Shows the programs that a folder's scripts name after `#!` or `exec`. A toolchain that is shown is skipped.
+ */
 static void show_started_programs(const UserHome *home, const char *folder)
 {
     TextList scripts = user_home_covers(home, path_parent(home->arena, folder))
@@ -201,7 +205,9 @@ void user_home_show_agent_settings(const UserHome *home, const char *path)
     show_links_below(home, real, 0);
     if (!text || mount_table_access(home->table, real) != ACCESS_READ)
         return;
-    /* It gets its own credentials. */
+    /*
+     * The agent needs the credentials in its own settings, so it gets the original and not a redacted copy.
+     */
     mount_table_replace(home->table, real, NULL);
     user_home_show_named_programs(home, text);
 }

@@ -20,7 +20,7 @@ typedef struct {
     const UserHome *home;
     const Secrets *secrets;
     char **environment;
-} Showing;
+} SettingsWalk;
 
 /* The copy is named by its content, so that sandboxes share it and nothing is written twice. */
 static bool show_copy(const UserHome *home, const char *path, const char *text, GError **error)
@@ -35,17 +35,16 @@ static bool show_copy(const UserHome *home, const char *path, const char *text, 
     return true;
 }
 
-static bool show_settings(const Showing *showing, const char *path, int depth, GError **error)
+static bool show_settings(const SettingsWalk *walk, const char *path, int depth, GError **error)
 {
-    const UserHome *home = showing->home;
+    const UserHome *home = walk->home;
     if (depth > MOST_DEPTH || access(path, F_OK) != 0 ||
         mount_table_access(home->table, path) == ACCESS_HIDDEN)
         return true;
     const char *text = user_home_read(home, path);
     TextList more = depth ? (TextList){0} : folder_paths(home->arena, path);
     if (text) {
-        const char *redacted =
-            redact_credentials(showing->secrets, path, text, showing->environment, home->arena);
+        const char *redacted = redact_credentials(walk->secrets, path, text, walk->environment, home->arena);
         user_home_show(home, path);
         if (!g_str_equal(redacted, text) && !user_home_covers(home, path) &&
             !show_copy(home, path, redacted, error))
@@ -55,7 +54,7 @@ static bool show_settings(const Showing *showing, const char *path, int depth, G
                                         path_parent(home->arena, path));
     }
     LIST_EACH (other, more)
-        if (!show_settings(showing, *other, depth + 1, error))
+        if (!show_settings(walk, *other, depth + 1, error))
             return false;
     return true;
 }
@@ -67,7 +66,7 @@ bool user_home_show_settings(const UserHome *home, const Secrets *secrets, const
     TextList settings = user_home_places(
         home, text_list_concat(home->arena, home->rules.settings, known ? known->configs : (TextList){0}));
     LIST_EACH (path, settings)
-        if (!show_settings(&(Showing){home, secrets, environment}, *path, 0, error))
+        if (!show_settings(&(SettingsWalk){home, secrets, environment}, *path, 0, error))
             return false;
     return true;
 }
@@ -106,7 +105,7 @@ bool user_home_clean_folders(const UserHome *home, const Secrets *secrets, char 
             if (!show_copy(home, *path, "", error))
                 return false;
         LIST_EACH (path, settings)
-            if (!show_settings(&(Showing){home, secrets, environment}, *path, MOST_DEPTH, error))
+            if (!show_settings(&(SettingsWalk){home, secrets, environment}, *path, MOST_DEPTH, error))
                 return false;
     }
     return true;

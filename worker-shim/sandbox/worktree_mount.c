@@ -24,7 +24,10 @@ static bool holds_strictly(const char *folder, const char *path)
 const char *worktree_mount_point(const char *root, const char *checkout, Arena *arena)
 {
     const char *real = folder_has(root, ".git") ? path_resolve(arena, root) : NULL;
-    /* These must stay in sight, as in a repository of dotfiles. */
+    /*
+     * A worktree may not hide the user's home, squadbus's home or itself, as it would in a repository of
+     * dotfiles.
+     */
     if (!real || holds(real, g_get_home_dir(), arena) || holds(real, arena_take(arena, home_path()), arena) ||
         path_is_within(checkout, real))
         return NULL;
@@ -69,7 +72,7 @@ static const char *moved(const char *path, const char *from, const char *to, Are
     return arena_printf(arena, "%s%s", to, path + strlen(from));
 }
 
-/* An agent may have put a link there, to have something else covered or made. */
+/* An agent may have put a link there, to make us mount over another path or create one. */
 static bool is_fit_to_mount_on(const Confinement *confinement, const char *path, Arena *arena)
 {
     const char *top = confinement->shown_at ? confinement->shown_at : confinement->checkout;

@@ -1,4 +1,4 @@
-/* Showing a worktree at the path of the user's own checkout, which is then out of sight. */
+/* Mounts a worktree at the path of the user's own checkout, which hides that checkout. */
 #pragma once
 
 #include "base/program.h"
@@ -9,11 +9,11 @@
 const char *worktree_mount_point(const char *root, const char *checkout, Arena *arena);
 /* The active virtual environments inside that folder, as overlays that keep them usable. */
 PairList worktree_mount_overlays(const char *root, char **environment, Arena *arena);
-/* The files with instructions for agents in the folders above it. */
+/* The files with instructions for agents in the folders above `root`. */
 TextList parent_instructions(const char *root, Arena *arena);
 
 /* The table's mounts, with the worktree in its place and the overlays on top. */
 MountList worktree_mount_list(const Confinement *confinement, MountTable *table, Arena *arena);
-/* An agent's own program may lie in the user's checkout. It then gets that at another path. */
+/* If the agent's own program lies in the user's checkout, mounts that checkout elsewhere and changes argv. */
 void worktree_mount_keep_program(const Confinement *confinement, MountTable *table, Program *program,
                                  MountList *mounts, Arena *arena);

@@ -153,7 +153,7 @@ static bool judge(Checks *checks, const Kind *kind, const char *title, const Run
     return true;
 }
 
-/* A gate that no agent could mend is no veto, since that would send the work back. */
+/* A missing program that no agent could supply is a failure. A veto would send the work back in vain. */
 static bool check_programs(const Checks *checks, const Kind *kind, const char *command, const Run *run,
                            Arena *arena, GError **error)
 {
@@ -219,7 +219,7 @@ static bool check_while_wanted(Checks *checks, GError **error)
         signal_watch(SIGTERM, on_signal, &checks->abandoned),
         signal_watch(SIGINT, on_signal, &checks->abandoned),
         signal_watch(SIGHUP, on_signal, &checks->abandoned),
-        /* For a parent that died before the prctl. */
+        /* This notices a parent that died before PR_SET_PDEATHSIG was set. */
         g_unix_fd_add(STDOUT_FILENO, G_IO_ERR, on_reader_gone, &checks->abandoned),
     };
     prctl(PR_SET_PDEATHSIG, SIGTERM);

@@ -22,8 +22,8 @@ enum {
 
 typedef enum {
     FROM_SHELL,   /* a test may print this too, so the status must agree */
-    FROM_TOOL,    /* of a part that is installed on the machine */
-    FROM_PROJECT, /* of one that the project's dependencies bring */
+    FROM_TOOL,    /* a tool lacks a part that is installed on the machine */
+    FROM_PROJECT, /* a tool lacks a part that the project's dependencies bring */
 } Source;
 
 /* The first group is the program's name. */
@@ -42,7 +42,7 @@ static const struct {
     {FROM_TOOL, "^error: '(\\S+)' is not installed for the toolchain", ""},
     {FROM_TOOL, "^git: '(\\S+)' is not a git command", "git-"},
     {FROM_TOOL, "JAVA_HOME is not set and no '(java)' command", ""},
-    /* Any other module may be the one that the work is to write. */
+    /* Only well-known modules count, because any other may be the one that the task is to write. */
     {FROM_TOOL,
      "^\\S*python[\\d.]*: No module named "
      "(pytest|tox|nox|nose2?|coverage|mypy|pyright|flake8|pylint|ruff|black|isort|pip|build|poetry|uv|hatch)"
@@ -64,7 +64,7 @@ static bool names(const char *command, const char *word, const char *then, Arena
     return matches(arena_printf(arena, "(?<![\\w./-])%s(?![\\w./-])%s", escaped, then), command);
 }
 
-/* A pipeline has the status of its last program, so it may even pass without its first. */
+/* A pipeline has the status of its last program, so it may even succeed when its first program is missing. */
 static bool status_agrees(const char *command, const char *output, int status, const char *name, Arena *arena)
 {
     int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
@@ -79,8 +79,7 @@ static bool is_in_project(const char *name, const char *workspace)
     return g_path_is_absolute(name) ? path_is_within(name, workspace) : strchr(name, '/') != NULL;
 }
 
-/* A shell says of a script that it is not found when its interpreter is not. NULL if there is no such script.
- */
+/* A shell reports a script as not found when its interpreter is missing. NULL if the file is no script. */
 static const char *interpreter_of(const char *files, const char *script, Arena *arena)
 {
     char start[LINE_BYTES] = "";
@@ -118,7 +117,7 @@ MissingProgram missing_program_find(const char *command, const char *output, int
                                         names(command, name, "", arena)};
         }
     }
-    /* Its complaint may have gone to a file. */
+    /* The shell's message may have been redirected to a file. */
     const char *first = arena_copy(arena, command, strcspn(command, " \t\n;&|<>"));
     bool is_first = WIFEXITED(status) && WEXITSTATUS(status) == STATUS_NOT_FOUND && !*output &&
                     matches("^\\w[\\w.+-]*$", first) && !matches(SHELL_WORDS, first) &&

@@ -12,8 +12,8 @@ typedef struct {
 } MissingProgram;
 
 /*
- * `status` is as from waitpid. The command saw `files` at `workspace`. A script that the project lacks does
- * not count: the work may be to write it.
+ * `status` is as from waitpid. The command saw the folder `files` at the path `workspace`. A script that the
+ * project lacks does not count, because the task may be to write it.
  */
 MissingProgram missing_program_find(const char *command, const char *output, int status,
                                     const char *workspace, const char *files, Arena *arena);

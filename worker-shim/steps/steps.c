@@ -13,7 +13,7 @@
 static const struct {
     const char *name;
     bool (*run)(const CodeStep *step, GError **error);
-    bool waits_for_room; /* as a task would fail otherwise; the rest are tried again later */
+    bool waits_for_room; /* a task would fail otherwise; the other steps are retried later */
 } STEPS[] = {
     {"prepare", code_prepare, true}, {"submit", code_submit, true},    {"salvage", code_tear_down, false},
     {"share", code_share, true},     {"deliver", code_deliver, false}, {"prune", code_prune, false},
@@ -21,7 +21,7 @@ static const struct {
 
 static char *upload(Arena *arena, GError **error)
 {
-    /* It would wait for the broker for ever, with nobody to hear of it. */
+    /* The step dies with its parent. Otherwise it could wait for the broker for ever. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     ShimJob job;
     if (!step_read_job(&SHIM_JOB_TYPE, &job, arena, error))
@@ -45,7 +45,7 @@ int step_upload(void)
 
 static bool run(const char *name, Arena *arena, GError **error)
 {
-    /* It would wait for the broker for ever, with nobody to hear of it. */
+    /* The step dies with its parent. Otherwise it could wait for the broker for ever. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     size_t at = 0;
     while (at < G_N_ELEMENTS(STEPS) && !g_str_equal(STEPS[at].name, name))
@@ -61,7 +61,7 @@ static bool run(const char *name, Arena *arena, GError **error)
         &(ClientOptions){.credentials = step.job.credentials, .insists = STEPS[at].waits_for_room});
     client_choose_team(client, &(TeamChoice){.team_id = step.job.team});
     bool done = STEPS[at].run(&step, error);
-    /* As each member with a worktree ends. */
+    /* The mirrors are cleaned up whenever a member with a worktree ends. */
     if (STEPS[at].run == code_tear_down)
         mirrors_clean_up(arena);
     return done;

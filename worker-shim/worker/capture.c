@@ -21,7 +21,7 @@ struct Capture {
     int fd, failure;
     bool is_long;
     int64_t size;
-    GString *head; /* all of it, until it is long */
+    GString *head; /* the whole output, until `is_long` is set */
     GString *tail;
 };
 
@@ -84,7 +84,10 @@ static char *valid_text(const GString *bytes)
 
 const char *capture_finish(Capture *capture)
 {
-    /* Each byte that is not UTF-8 becomes three. */
+    /*
+     * The text may be longer than the output, as each invalid byte becomes a three-byte replacement
+     * character.
+     */
     g_autofree char *text = valid_text(capture->head);
     if (strlen(text) > LIMIT_TEXT_BYTES)
         become_long(capture);

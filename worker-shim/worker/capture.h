@@ -6,12 +6,12 @@
 
 typedef struct Capture Capture;
 
-/* The file is made only if it is needed, and goes with the capture. */
+/* The file is created only for long output, and is removed with the capture. */
 Capture *capture_new(const char *path);
 void capture_free(Capture *capture);
 
 void capture_add(Capture *capture, const char *bytes, size_t size);
-/* Ends it. Returns the file that holds the whole output, or NULL if the text does or it is lost. */
+/* Returns the file that holds the whole output, or NULL if the output is short or could not be written. */
 const char *capture_finish(Capture *capture);
-/* UTF-8, within the limit of a result. `lost` says why the whole output is not kept, if it is not. */
+/* The output as UTF-8, within the limit of a result. `lost` is NULL, or says why the whole was not kept. */
 char *capture_text(const Capture *capture, const char *lost);

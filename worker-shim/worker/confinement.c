@@ -52,7 +52,10 @@ void shim_add_agent_grants(const Shim *shim, AgentProfile *profile)
 {
     if (agent_is_shell(profile->spec->agent) || profile->confinement.sandbox == SANDBOX_NONE)
         return;
-    /* As in `python3 /home/me/agent.py`. A joined host shows the lead no file but the program. */
+    /*
+     * The sandbox shows the files that the command names, as in `python3 /home/me/agent.py`. A joined host
+     * shows only the program, so that a lead cannot read its other files.
+     */
     LIST_EACH (word, profile->spec->argv)
         if (!shim->host_policy || (word == profile->spec->argv.items && access(*word, X_OK) == 0))
             *LIST_PUSH(shim->assignment_arena, &profile->confinement.programs) = *word;
@@ -99,7 +102,9 @@ static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_wr
     const MemberSpec *spec = &shim_member(shim)->spec;
     bool is_raised = !only_if_asked && shim->assignment->team->agents_write && spec->sandbox == SANDBOX_NONE;
     SandboxKind sandbox = is_raised ? SANDBOX_BUBBLEWRAP : spec->sandbox;
-    /* Tests have to write, and nothing leaves the worktree of a member that only reads. */
+    /*
+     * A read-only member may write to its worktree, because tests need to and nothing there is ever uploaded.
+     */
     bool is_scratch = spec->read_only && shim_runs_code(shim);
     Confinement confinement = {
         .container = spec->container,
@@ -119,7 +124,7 @@ static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_wr
     return confinement;
 }
 
-/* The commands of a `shell` member with a worktree run among the agents' commits. */
+/* A `shell` member with a worktree runs what the agents have committed, so it is confined as checks are. */
 Confinement shim_confinement(const Shim *shim, bool may_write)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;

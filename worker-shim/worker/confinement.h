@@ -1,20 +1,24 @@
-/* The files and secret variables that a worker's sandboxes get. The lists last as long as its assignment. */
+/* The environment, files and network of a worker's commands. The lists last as long as its assignment. */
 #pragma once
 
 #include "worker-shim/worker/shim.h"
 
 /* What the agent and the checks find in their environment, for g_strfreev. */
 char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task);
-/* For its agent. */
+/* The confinement of the agent. */
 Confinement shim_confinement(const Shim *shim, bool may_write);
-/* For commands that may run what an agent wrote. */
+/* The confinement of setups, gates and hooks, which may run what an agent wrote. */
 Confinement shim_check_confinement(const Shim *shim);
-/* Whether it has a worktree in which the project is built or tested. A reviewer has, if the team has tests.
+/*
+ * Whether the project is built or tested in the member's worktree. For a reviewer, only if the team has
+ * tests.
  */
 bool shim_runs_code(const Shim *shim);
-/* Its workspace, as its agent sees it. */
+/* The path at which the agent sees its workspace. */
 const char *shim_directory(const Shim *shim, Arena *arena);
-/* What its agent needs besides, for its provider and MCP servers. */
+/* Adds the programs, variables and settings that the agent needs for its provider and MCP servers. */
 void shim_add_agent_grants(const Shim *shim, AgentProfile *profile);
-/* On a joined host, clears what the lead wrote and would otherwise count as the settings of its user. */
+/*
+ * On a joined host, clears what the lead wrote, which would otherwise count as settings of the host's user.
+ */
 void shim_drop_leads_settings(const Shim *shim, MemberSpec *member, Confinement *confinement);

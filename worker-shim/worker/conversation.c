@@ -29,7 +29,10 @@ static char *file_of(const Shim *shim)
     return g_build_filename(shim->folder, CONVERSATION_FILE, NULL);
 }
 
-/* A member that is spawned anew as something else needs a new briefing, as does one that was renewed. */
+/*
+ * A hash of what the briefing depends on. If it changes, or the member is renewed, the conversation is not
+ * resumed.
+ */
 static char *identity_of(const Shim *shim)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
@@ -108,7 +111,7 @@ static void on_working(void *data, int64_t tools, bool may_have_written)
     shim_feed(shim, (Input){.kind = INPUT_AGENT_WORKING, .number = tools});
 }
 
-/* A task's model that has no price of its own costs what its member's does, so that a budget still holds. */
+/* A task's model that has no price takes the price of the member's model, so that a budget still holds. */
 static bool find_price(const Shim *shim, Price *price)
 {
     const TeamSpec *team = &shim->assignment->team->spec;
@@ -136,7 +139,7 @@ static bool add_cost(Shim *shim, const Usage *usage)
     return priced || usage->micro_usd.set;
 }
 
-/* The broker's totals only rise, so a correction downwards is set against what comes next. */
+/* The broker's totals only rise, so a downward correction is subtracted from later reports. */
 static void on_usage(void *data, const Usage *usage)
 {
     Shim *shim = data;
@@ -153,7 +156,7 @@ static void on_usage(void *data, const Usage *usage)
     if (!usage->compacted)
         return;
     transcript_note(shim->transcript, "The agent has compacted its conversation.");
-    /* A summary may have lost who it is, what its task says and what it was sent. */
+    /* The summary may have lost the agent's briefing, its task and its messages, so they are sent again. */
     g_clear_pointer(&conversation->unanswered, g_hash_table_destroy);
     conversation->lost_briefing = true;
     conversation->known_fence = 0;
@@ -162,7 +165,7 @@ static void on_usage(void *data, const Usage *usage)
         delivery_brief_again(shim);
 }
 
-/* Its user is the lead. */
+/* What the agent says to its user goes to the lead. */
 static void on_told_user(void *data, const char *text, bool is_question)
 {
     Shim *shim = data;
@@ -180,8 +183,8 @@ static void on_gone(Shim *shim)
 }
 
 /*
- * Unless the user has set the time, this is a failed start like any other: an agent that downloads itself may
- * get further with each. One that was frozen meanwhile has not had its time.
+ * The time-out is reported only if the user has set it. Otherwise it is an ordinary failed start, because an
+ * agent that downloads itself may get further with each. A frozen agent has not had its full time.
  */
 static void on_timed_out(void *data)
 {
@@ -197,7 +200,7 @@ static void on_exited(void *data, const char *why)
         shim->worker.agent == PRESENCE_STARTING && shim->conversation.briefed && !shim->leaving;
     if (was_resuming) {
         g_autofree char *note =
-            g_strconcat("It starts afresh, as it could not resume its conversation: ", why, NULL);
+            g_strconcat("The agent starts afresh, as it could not resume its conversation: ", why, NULL);
         transcript_note(shim->transcript, note);
         conversation_forget(shim);
     }
@@ -236,7 +239,7 @@ void conversation_start_agent(Shim *shim)
     }
     const AgentDescriptor *agent = agent_find(shim_agent(shim));
     shim->worker.steers = agent && agent->steers;
-    /* The next vendor must not get the last one's settings and conversations. */
+    /* After a fallback, the new vendor's agent must not get the previous one's settings and conversations. */
     g_autofree char *home = g_build_filename(shim->folder, WORKER_STATE, AGENT_FOLDER, NULL);
     if (shim->worker.agent_is_new && !tree_remove(home, &error)) {
         shim_fail(shim, error->message);

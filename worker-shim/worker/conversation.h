@@ -1,6 +1,6 @@
 /*
- * Starting and stopping the agent. A change of its write access, parking and a crash all end in a start,
- * which resumes the conversation that the worker's folder names.
+ * Starts and stops the agent. It is started again after a change of its write access, after parking and after
+ * a crash, and then resumes the conversation that is recorded in the worker's folder.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ void conversation_start_agent(Shim *shim);
 void conversation_stop_agent(Shim *shim);
 AgentProfile conversation_profile(const Shim *shim, bool may_write, char **environment);
 
-/* The model has read its briefing, so the conversation is worth resuming. */
+/* Notes that the model has read its briefing, which makes the conversation worth resuming. */
 void conversation_note_briefed(Shim *shim);
 /* The next agent starts afresh. */
 void conversation_forget(Shim *shim);

@@ -12,7 +12,9 @@ void delivery_report(Shim *shim, MessageList messages, bool begins_turn)
                            .peer_turn = messages.len > 0};
     LIST_EACH (message, messages)
         report.peer_turn &= !name_is_lead(message->from);
-    /* Two agents can answer each other for ever without ending a turn. */
+    /*
+     * Mid-turn messages are reported too, because two agents can answer each other for ever within one turn.
+     */
     if (begins_turn || (report.peer_turn && shim->turn.has_sent))
         client_insist(shim->client, OP_WORKER_REPORT, &report, NULL, NULL);
     shim->turn.has_sent = false;
@@ -38,7 +40,7 @@ static Delivery take(Shim *shim, Taking which)
     return delivery;
 }
 
-/* Leaves out those that the conversation holds already, and sets `unanswered` to the last of them. */
+/* Leaves out the messages that the conversation holds already, and sets `unanswered` to the last of those. */
 static MessageList new_to_agent(Shim *shim, MessageList messages, int64_t *unanswered)
 {
     GHashTable *held = shim->conversation.unanswered;
@@ -64,7 +66,7 @@ void delivery_prompt(Shim *shim, Nudge nudge)
     g_autofree char *veto = g_steal_pointer(&shim->idle_veto),
                     *refusal = g_steal_pointer(&conversation->refusal),
                     *task_veto = g_steal_pointer(&conversation->veto);
-    /* A turn's first prompt has the veto as the task's feedback. */
+    /* Only a nudge needs the veto, since a turn's first prompt has it as the task's feedback. */
     if (task_veto && nudge) {
         g_autofree char *others = refusal;
         refusal = g_strjoin("\n", task_veto, others, NULL);
@@ -184,7 +186,9 @@ void delivery_on_sent(void *data, int64_t ticket)
         if (delivery->ticket != ticket)
             continue;
         delivery->is_sent = true;
-        /* Nothing tells us of a program's requests to its model. */
+        /*
+         * A one-shot agent does not tell us when its model has read something, so sending counts as reading.
+         */
         if (!shim->worker.converses)
             mark_read(shim, delivery);
     }
@@ -193,7 +197,9 @@ void delivery_on_sent(void *data, int64_t ticket)
 void delivery_on_working(Shim *shim, int64_t tools)
 {
     int64_t before = shim->worker.turn.agent_tools;
-    /* The next request holds a result once all tools have ended, and another tool is that request's answer.
+    /*
+     * When all tools have ended, the agent's next request to its model holds the fetched messages. When
+     * another tool begins, the model has answered that request.
      */
     LIST_EACH (delivery, shim->turn.deliveries) {
         if (delivery->is_sent && before && !tools)
@@ -206,7 +212,7 @@ void delivery_on_working(Shim *shim, int64_t tools)
 void delivery_on_completing(Shim *shim)
 {
     inbox_receipt(shim->inbox, shim->turn.messages, RECEIPT_READ);
-    /* What came in mid-turn may not have reached its model yet. */
+    /* Messages that were steered in mid-turn stay unread, as they may not have reached the model yet. */
     LIST_EACH (delivery, shim->turn.deliveries) {
         if (!(delivery->is_prompt || delivery->is_sent) || delivery->is_read)
             continue;

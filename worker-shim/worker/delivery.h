@@ -1,10 +1,10 @@
-/* What an agent that converses is told in a turn, and which of it its model has read. */
+/* Tracks what a persistent agent is told in a turn, and which of the messages its model has read. */
 #pragma once
 
 #include "worker-shim/worker/prompt.h"
 #include "worker-shim/worker/shim.h"
 
-/* The turn's first prompt, or one that follows it. Each takes along the messages that wait. */
+/* These give the agent a prompt, or add to its running turn. Both include the messages that are waiting. */
 void delivery_prompt(Shim *shim, Nudge nudge);
 void delivery_steer(Shim *shim);
 /* Adds the briefing to the running turn, if the agent can take it there. */
@@ -12,9 +12,11 @@ void delivery_brief_again(Shim *shim);
 /* For the AgentListener, whose data is the shim. */
 void delivery_on_kept(void *data, int64_t ticket);
 void delivery_on_answered(void *data);
-/* The agent has this many tools running. Call it before the machine is told. */
+/* Notes how many tools the agent has running. Call it before the state machine is told. */
 void delivery_on_working(Shim *shim, int64_t tools);
-/* For a model's ReadInbox in a running turn. The messages stay unread until a request has carried them. */
+/*
+ * Takes messages for a ReadInbox in a running turn. They stay unread until a request to the model holds them.
+ */
 Delivery delivery_fetch(Shim *shim);
 /* For the McpReceipt of that call, whose data is the shim. */
 void delivery_on_sent(void *data, int64_t ticket);
@@ -24,9 +26,10 @@ void delivery_on_completing(Shim *shim);
 /* Whether the agent holds messages that its model has yet to read. */
 bool delivery_is_under_way(const Shim *shim);
 /*
- * When the agent has gone idle: puts those back in the inbox, and returns whether its prompt itself had any.
- * Those that it has kept call for a turn like any other, whose prompt only points to them.
- * If it has forgotten the turn, its next prompt repeats what it had read.
+ * Call this when the agent has gone idle. It puts the unread messages back in the inbox, and returns whether
+ * the turn's prompt had any of them. They start another turn, whose prompt only refers to those that the
+ * agent has kept. If the agent has `forgotten` the turn, its next prompt repeats the messages that it had
+ * read.
  */
 bool delivery_take_back(Shim *shim, bool forgotten);
 

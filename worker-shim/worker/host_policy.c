@@ -20,7 +20,10 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
-/* Those that steer programs and the loader are in upper case, but for proxies and npm's settings. */
+/*
+ * Keeps lower-case variables. Those that affect programs and the loader are upper-case, but for proxies and
+ * npm.
+ */
 static PairList harmless_variables(PairList given, Arena *arena)
 {
     PairList kept = {0};
@@ -93,10 +96,10 @@ bool host_policy_admit_member(const HostPolicy *policy, const Assignment *assign
     const HostTerms *terms = &policy->terms;
     if (!check_terms(terms, charter, spec, arena, error))
         return false;
-    /* They are paths of the lead's machine. */
+    /* The charter's writable paths belong to the lead's machine. */
     if (!policy->shared)
         charter->writable = (TextList){0};
-    /* Variables reach the sandbox's own program before it has confined anything. */
+    /* The sandbox's own program gets these variables while it is still unconfined. */
     if (!terms_allow_anything(terms))
         charter->vars = harmless_variables(charter->vars, arena);
     if (terms->audit_only) {
@@ -106,7 +109,7 @@ bool host_policy_admit_member(const HostPolicy *policy, const Assignment *assign
     return spec->worktree || choose_workspace(policy, assignment, workspace, arena, error);
 }
 
-/* NULL unless the command is just the name of a program in the folder of checks. */
+/* The path of the installed check that the task's command names, or NULL if the command is anything else. */
 static const char *installed_check(const HostPolicy *policy, const TaskSpec *task, Arena *arena)
 {
     if (!task->check || !task->command || !matches(PLAIN_WORD, task->command))
@@ -115,7 +118,7 @@ static const char *installed_check(const HostPolicy *policy, const TaskSpec *tas
     return access(path, X_OK) == 0 ? path : NULL;
 }
 
-/* If the node cannot be entered the check is `unknown`: nsenter's own exit status would read as a warning. */
+/* If nsenter fails, the check exits 3 (`unknown`), because nsenter's own status would read as a warning. */
 static void enter_node(TaskSpec *task, Arena *arena)
 {
     *LIST_PUSH(arena, &task->env) = (Pair){"SQUADBUS_ON_NODE", task->command};
@@ -157,12 +160,12 @@ const char *host_policy_restrict(const HostPolicy *policy, Assignment *assignmen
     g_autoptr(GError) error = NULL;
     Task *task = assignment->task ? (void *)arena_copy(arena, assignment->task, sizeof *task) : NULL;
     assignment->task = task;
-    /* As a check, exit 3 is `unknown`. */
+    /* A check that exits 3 counts as `unknown`. */
     if (task && !admit_task(policy, &task->spec, arena, &error)) {
         task->spec.command = "printf '%s\\n' \"$SQUADBUS_REFUSAL\"; exit 3";
         *LIST_PUSH(arena, &task->spec.env) = (Pair){"SQUADBUS_REFUSAL", arena_text(arena, error->message)};
     }
-    /* What `lead allow` adds beyond the limits stays refused here, and the member goes on. */
+    /* Hosts that `lead allow` adds beyond this host's limits stay refused, but the member keeps running. */
     Team *team = (void *)arena_copy(arena, assignment->team, sizeof *team);
     team->allowed = terms_bound_hosts(&policy->terms, team->allowed, arena);
     assignment->team = team;

@@ -5,20 +5,20 @@
 #include "schemas/codec/fields.h"
 
 enum {
-    /* Of one prompt or tool result, unless a single message is longer. */
+    /* The most text in one prompt or tool result, unless a single message is longer. */
     TAKEN_BYTES = 256 << 10,
 };
 
 typedef struct {
     Arena *arena;
     Message message;
-} Letter;
+} QueuedMessage;
 
 struct Inbox {
     Client *client;
     void (*arrived)(void *data);
     void *data;
-    GQueue letters;
+    GQueue queue;
     size_t bytes;
     int64_t cursor, newest, call;
 };
@@ -42,25 +42,25 @@ static bool is_taken(const Message *message, Taking which)
     return which == TAKE_ALL || calls_for_turn(message) == (which == TAKE_FOR_TURN);
 }
 
-static Letter *letter_new(Inbox *inbox, const Message *message)
+static QueuedMessage *queued_new(Inbox *inbox, const Message *message)
 {
     Arena *arena = arena_new();
-    Letter *letter = ARENA_NEW(arena, Letter);
-    *letter = (Letter){arena, *message};
-    record_detach(&MESSAGE_TYPE, &letter->message, arena);
+    QueuedMessage *queued = ARENA_NEW(arena, QueuedMessage);
+    *queued = (QueuedMessage){arena, *message};
+    record_detach(&MESSAGE_TYPE, &queued->message, arena);
     inbox->bytes += size_of(message);
-    return letter;
+    return queued;
 }
 
 static void on_feed(void *data, const void *reply, const GError *error)
 {
     Inbox *inbox = data;
     const Feed *feed = reply;
-    /* Whatever ends the feed ends the shim's watch too, and is dealt with there. */
+    /* Whatever ends the feed also ends the shim's watch on its assignment, which handles the failure. */
     if (error || feed->ended)
         return;
     LIST_EACH (message, feed->messages) {
-        g_queue_push_tail(&inbox->letters, letter_new(inbox, message));
+        g_queue_push_tail(&inbox->queue, queued_new(inbox, message));
         inbox->newest = MAX(inbox->newest, message->id);
     }
     inbox_receipt(inbox, feed->messages, RECEIPT_DELIVERED);
@@ -70,10 +70,10 @@ static void on_feed(void *data, const void *reply, const GError *error)
     inbox->arrived(inbox->data);
 }
 
-/* The broker keeps what there is no room for. */
+/* Reading pauses while the inbox is full, and the broker keeps the further messages. */
 static void read_on(Inbox *inbox)
 {
-    if (!inbox->call && inbox->bytes < LIMIT_PAGE_BYTES && inbox->letters.length < LIMIT_PAGE_ITEMS)
+    if (!inbox->call && inbox->bytes < LIMIT_PAGE_BYTES && inbox->queue.length < LIMIT_PAGE_ITEMS)
         inbox->call = client_insist(inbox->client, OP_FEED_READ,
                                     &(FeedRead){.stream = FEED_INBOX, .after = inbox->cursor, .wait = true},
                                     on_feed, inbox);
@@ -90,16 +90,16 @@ Inbox *inbox_new(Client *client, void (*arrived)(void *data), void *data)
 void inbox_free(Inbox *inbox)
 {
     client_forget(inbox->client, inbox->call);
-    for (Letter *letter; (letter = g_queue_pop_head(&inbox->letters));)
-        arena_free(letter->arena);
+    for (QueuedMessage *queued; (queued = g_queue_pop_head(&inbox->queue));)
+        arena_free(queued->arena);
     g_free(inbox);
 }
 
 MailSummary inbox_summary(const Inbox *inbox)
 {
-    MailSummary summary = {.newest = inbox->newest, .any = inbox->letters.length > 0};
-    for (GList *at = inbox->letters.head; at && !summary.first; at = at->next) {
-        const Message *message = &((Letter *)at->data)->message;
+    MailSummary summary = {.newest = inbox->newest, .any = inbox->queue.length > 0};
+    for (GList *at = inbox->queue.head; at && !summary.first; at = at->next) {
+        const Message *message = &((QueuedMessage *)at->data)->message;
         summary.first = calls_for_turn(message) ? message->id : 0;
         summary.for_steering |= is_taken(message, TAKE_FOR_STEERING);
     }
@@ -110,19 +110,19 @@ MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena)
 {
     MessageList taken = {0};
     size_t bytes = 0;
-    for (GList *at = inbox->letters.head, *next; at && bytes < TAKEN_BYTES; at = next) {
-        Letter *letter = at->data;
+    for (GList *at = inbox->queue.head, *next; at && bytes < TAKEN_BYTES; at = next) {
+        QueuedMessage *queued = at->data;
         next = at->next;
-        if (which == TAKE_FOR_TURN && taken.len && letter->message.type == MAIL_SHUTDOWN_REQUEST)
+        if (which == TAKE_FOR_TURN && taken.len && queued->message.type == MAIL_SHUTDOWN_REQUEST)
             break;
-        if (!is_taken(&letter->message, which))
+        if (!is_taken(&queued->message, which))
             continue;
         Message *message = LIST_PUSH(arena, &taken);
-        *message = letter->message;
+        *message = queued->message;
         record_detach(&MESSAGE_TYPE, message, arena);
         bytes += size_of(message);
-        g_queue_delete_link(&inbox->letters, at);
-        arena_free(letter->arena);
+        g_queue_delete_link(&inbox->queue, at);
+        arena_free(queued->arena);
     }
     inbox->bytes -= bytes;
     read_on(inbox);
@@ -132,7 +132,7 @@ MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena)
 void inbox_put_back(Inbox *inbox, MessageList messages)
 {
     for (size_t i = messages.len; i > 0; i--)
-        g_queue_push_head(&inbox->letters, letter_new(inbox, &messages.items[i - 1]));
+        g_queue_push_head(&inbox->queue, queued_new(inbox, &messages.items[i - 1]));
 }
 
 void inbox_receipt(Inbox *inbox, MessageList messages, Receipt state)

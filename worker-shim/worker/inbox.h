@@ -13,14 +13,17 @@ MailSummary inbox_summary(const Inbox *inbox);
 
 typedef enum {
     TAKE_ALL,
-    /* Those before any shutdown request, less the answers to plans, which come with the task's next turn. */
+    /*
+     * The messages before any shutdown request. Answers to plans are left: they come with the task's next
+     * turn.
+     */
     TAKE_FOR_TURN,
     /* All but the answers to plans. */
     TAKE_FOR_STEERING,
     TAKE_THE_REST,
 } Taking;
 
-/* Removes about a page of them, oldest first. They stay unread until inbox_receipt. */
+/* Removes about a page of messages, oldest first. They stay unread until inbox_receipt. */
 MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena);
 /* For messages that were taken and never read. */
 void inbox_put_back(Inbox *inbox, MessageList messages);

@@ -22,7 +22,7 @@ static bool stands(const LeaseWatch *watch)
     return client_lease_end(watch->client) > clock_boot();
 }
 
-/* Not an absolute time, which libfaketime shifts by its offset whatever the clock. */
+/* The timer is relative, because libfaketime shifts an absolute time on every clock. */
 static void arm(const LeaseWatch *watch)
 {
     int64_t left = MAX(client_lease_end(watch->client) - clock_boot(), 1);

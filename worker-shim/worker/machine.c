@@ -24,7 +24,7 @@ static bool same_step(const Claim *a, const Claim *b)
     return a->fence == b->fence && a->step == b->step;
 }
 
-/* No clock runs while it is frozen. */
+/* The turn's deadlines are moved, because the time for which the worker was frozen does not count. */
 static unsigned thaw(Worker *worker, int64_t now)
 {
     if (!worker->frozen_at)
@@ -38,7 +38,9 @@ static unsigned thaw(Worker *worker, int64_t now)
     return ACTION_THAW;
 }
 
-/* Nor does one while the lead is asked. */
+/*
+ * The time for which the agent waits for the lead's permission does not count against its deadlines either.
+ */
 static unsigned note_asking(Worker *worker, bool asking, int64_t now)
 {
     Turn *turn = &worker->turn;
@@ -55,7 +57,7 @@ static bool shows_life(const Worker *worker, const Input *input)
 {
     bool is_sign = input->kind == INPUT_SIGN_OF_LIFE || input->kind == INPUT_AGENT_WORKING ||
                    input->kind == INPUT_TOOLS_RUNNING;
-    /* What an interrupt makes it say does not count. */
+    /* Output that our own interrupt provokes is not a sign of life. */
     return is_sign && !worker->turn.probing;
 }
 
@@ -107,7 +109,10 @@ static unsigned absorb(Worker *worker, const Input *input)
     case INPUT_ANSWERED:
         g_assert(worker->unanswered > 0);
         worker->unanswered--;
-        /* After a refusal any news will do: the broker knows something that we did not. */
+        /*
+         * After a refused report any newer revision will do, as it will show what the broker knew and we did
+         * not.
+         */
         worker->awaited_revision = input->number ? input->number : worker->awaited_revision;
         break;
     case INPUT_AGENT_READY:
@@ -128,7 +133,9 @@ static unsigned absorb(Worker *worker, const Input *input)
         turn->settled = true;
         break;
     case INPUT_CLAIM_VETOED:
-        /* It has tried to settle the task, so a turn that it ended meanwhile is no neglect. */
+        /*
+         * The agent has tried to settle the task, so it gets another reminder before it counts as neglectful.
+         */
         turn->reminded = false;
         break;
     case INPUT_CLAIM_TAKEN:
@@ -185,7 +192,9 @@ static Cut reason_to_cut(Worker *worker, int64_t now)
     return turn->deadline && !turn->asking_since && now >= turn->deadline ? CUT_TIMED_OUT : CUT_NONE;
 }
 
-/* When its silence next counts against it. A command or a tool has only its time-out. */
+/*
+ * When the agent's silence counts as a stall. 0 while a command, one of our tools or a question is pending.
+ */
 static int64_t stall_deadline(const Worker *worker)
 {
     const Turn *turn = &worker->turn;
@@ -195,7 +204,7 @@ static int64_t stall_deadline(const Worker *worker)
     return turn->last_sign + (turn->agent_tools && !turn->stalled ? MAX(stall, COMMAND_TIMEOUT) : stall);
 }
 
-/* The others are killed if they ignore an interrupt. */
+/* Only a persistent agent has this deadline. The adapter kills a one-shot agent that ignores an interrupt. */
 static int64_t interrupt_deadline(const Worker *worker)
 {
     return worker->converses && worker->stage == STAGE_TURN ? worker->turn.cut_at + INTERRUPT_TIMEOUT : 0;
@@ -235,7 +244,7 @@ static unsigned supervise(Worker *worker, const Input *input)
     if (!worker->steers || !worker->mail.for_steering || turn->probing || worker->stage != STAGE_TURN ||
         purpose_is_upkeep(turn->purpose))
         return actions;
-    /* The message may keep it from completing its task, which is no neglect. */
+    /* The message may keep the agent from completing its task, so the agent gets another reminder. */
     worker->mail.for_steering = turn->reminded = false;
     return actions | ACTION_STEER;
 }
@@ -245,7 +254,9 @@ static bool is_asked_to_exit(const Member *member)
     return member->shutdown == SHUTDOWN_ASKED || member->shutdown == SHUTDOWN_AGREED;
 }
 
-/* A second prompt within the turn. A message that waits does as well as a reminder, in the claim's next turn.
+/*
+ * Chooses a further prompt within the turn, if any. A waiting message replaces a reminder, as it starts a
+ * turn.
  */
 static unsigned follow_up(Worker *worker, bool stands, int64_t now)
 {
@@ -271,7 +282,9 @@ static unsigned wrap_up(Worker *worker, int64_t now)
     g_assert(worker->stage == STAGE_AFTER_TURN && !worker->turn.asking_since);
     Turn *turn = &worker->turn;
     bool stands = turn->claim.task && !turn->settled && same_step(&turn->claim, &member_of(worker)->claim);
-    /* An agent may stop waiting for a TaskUpdate whose gates take long. */
+    /*
+     * The turn waits for a running TaskUpdate, because the agent may have stopped waiting for its slow gates.
+     */
     if (stands && turn->ending == ENDING_OPEN && !turn->cut && worker->tools_running)
         return 0;
     unsigned prompt = follow_up(worker, stands, now);
@@ -321,7 +334,10 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
     }
     worker->turn = turn;
     worker->stage = STAGE_TURN;
-    /* Whatever else was due is still due afterwards, but for a compaction: a relay does as well. */
+    /*
+     * After an upkeep turn, all other work is still due. A pending compaction is not, as a relay does as
+     * well.
+     */
     if (purpose_is_upkeep(purpose)) {
         worker->compacts_seen = member->compacts_asked;
         return ACTION_BEGIN_TURN;
@@ -342,8 +358,8 @@ static bool choose_upkeep(const Worker *worker, Purpose *purpose)
 }
 
 /*
- * Messages go first, but cannot keep a task waiting for more than a turn. An agent that converses gets them
- * with its task, and one that waits for a message takes up its task again when one comes.
+ * Messages go first, but delay a task by one turn at most. A persistent agent gets them together with its
+ * task. An agent that is waiting for a message takes up its task again when one comes.
  */
 static bool choose_turn(const Worker *worker, Purpose *purpose)
 {
@@ -403,7 +419,7 @@ static unsigned stop_agent(Worker *worker)
     return ACTION_STOP_AGENT;
 }
 
-/* Upkeep is not worth a change of model, unless the one that runs has met a limit. */
+/* An upkeep turn keeps the running model, unless that model has met a limit. */
 static bool needs_other_profile(const Worker *worker, Purpose purpose)
 {
     GQuark model = g_quark_from_string(assignment_model(worker->assignment));
@@ -456,17 +472,23 @@ static unsigned find_work(Worker *worker, int64_t now)
     }
     if (running && choose_turn(worker, &purpose))
         return prepare_turn(worker, purpose, now);
-    /* Now, so that the next task finds it warm. */
+    /* The agent is renewed while it is idle, so that the next task need not wait for its start. */
     if (running && !member->shutdown && worker->agent == PRESENCE_READY && needs_renewal(worker))
         return stop_agent(worker);
     worker->interrupts_seen = member->interrupts;
-    /* What was sent before the request is read first, so the request itself must have arrived. */
+    /*
+     * The worker agrees to exit only once the request has arrived, so that all earlier messages have been
+     * read.
+     */
     if (member->shutdown == SHUTDOWN_ASKED)
         return !running || worker->mail.newest >= member->shutdown_request ? ACTION_AGREE_TO_EXIT : 0;
     if (!running)
         return follow_lifecycle(worker);
 
-    /* Mail that waits out a hold stays in the inbox, so dismissing would never end. */
+    /*
+     * Nothing is dismissed while a message waits for a hold to end: it stays in the inbox, so this would
+     * loop.
+     */
     unsigned actions = worker->mail.any && !worker->mail.first ? ACTION_DISMISS_MAIL : 0;
     worker->mail.any = false;
     bool lingering = worker->lingering;
@@ -493,7 +515,7 @@ static unsigned decide(Worker *worker, const Input *input)
     case STAGE_AFTER_TURN:
         return wrap_up(worker, input->now);
     case STAGE_IDLE:
-        /* What it knows is out of date until the broker has shown the effect of its last report. */
+        /* The assignment is out of date until the broker has shown the effect of the worker's last report. */
         if (worker->unanswered || member_of(worker)->revision < worker->awaited_revision)
             return 0;
         return find_work(worker, input->now);
@@ -531,7 +553,7 @@ int64_t worker_deadline(const Worker *worker)
         return 0;
     if (worker->turn.cut)
         return interrupt_deadline(worker);
-    /* An interrupt that came with the news of the turn is acted on at once. */
+    /* An interrupt that arrived in the same assignment as the turn is acted on at once. */
     if (member_of(worker)->interrupts > worker->interrupts_seen)
         return worker->turn.last_sign;
     int64_t stall = stall_deadline(worker), end = worker->turn.asking_since ? 0 : worker->turn.deadline;

@@ -1,6 +1,6 @@
 /*
- * What a worker does next, as a function of what it has heard. It does no I/O and reads no clock: the shim
- * gives it each input, and carries out the actions that it returns, in the order of their declaration.
+ * The worker's state machine. It does no I/O and reads no clock: the shim gives it each input, and carries
+ * out the actions that it returns, in the order of their declaration.
  */
 #pragma once
 
@@ -9,20 +9,20 @@
 typedef enum {
     INPUT_ASSIGNMENT,
     INPUT_MAIL,
-    INPUT_SCRATCHPAD_SYNCED, /* number: the revision of the scratchpad that its folder shows */
+    INPUT_SCRATCHPAD_SYNCED, /* number: the revision that the scratchpad's folder shows */
     INPUT_ANSWERED,          /* number: the revision that shows a report's effect, or 0 if that was refused */
     INPUT_AGENT_READY,
     INPUT_AGENT_GONE,    /* it was stopped, or could not resume */
-    INPUT_AGENT_WORKING, /* a sign of life; number: its own tools that are running */
+    INPUT_AGENT_WORKING, /* a sign of life; number: how many of its own tools are running */
     INPUT_ASKING_LEAD,   /* number: its requests for permission that wait for the lead */
     INPUT_SIGN_OF_LIFE,
-    INPUT_TOOLS_RUNNING, /* number: how many */
-    INPUT_CLAIM_SETTLED, /* by a tool */
-    INPUT_CLAIM_VETOED,  /* a check has refused its completion */
-    INPUT_CLAIM_TAKEN,   /* by a tool; number: its fence */
+    INPUT_TOOLS_RUNNING, /* number: how many calls of our tools are open */
+    INPUT_CLAIM_SETTLED, /* a tool has settled the claim */
+    INPUT_CLAIM_VETOED,  /* a check has refused to complete the task */
+    INPUT_CLAIM_TAKEN,   /* a tool has claimed a task; number: the claim's fence */
     INPUT_TURN_ENDED,
     INPUT_STEP_ENDED,
-    INPUT_PREPARED, /* `vetoed`: it could not be */
+    INPUT_PREPARED, /* the worktree is ready, or with `vetoed` could not be prepared */
     INPUT_LEASE_LAPSED,
     INPUT_LEASE_RENEWED,
     INPUT_DEADLINE,
@@ -33,10 +33,10 @@ typedef struct {
     int64_t first;  /* the first waiting message that calls for a turn, if any */
     int64_t newest; /* the highest id that has ever arrived */
     bool any;
-    bool for_steering; /* one waits that a running turn should hear of */
+    bool for_steering; /* a message waits that a running turn should get */
 } MailSummary;
 
-/* How an agent that converses has left a turn. */
+/* How a persistent agent has ended a turn. */
 typedef enum {
     ENDING_DONE,
     ENDING_OPEN,    /* with its task unsettled or its plan unmade, and no question asked */
@@ -90,11 +90,11 @@ typedef enum {
     PURPOSE_KEEP_WORKING, /* a TeammateIdle hook has vetoed */
     PURPOSE_GO_ON,        /* a limit cut short a turn that was for no claim */
     PURPOSE_COMPACT,      /* by the agent's own means */
-    PURPOSE_SUMMARISE,    /* for an agent that has none: a fresh one starts from its summary */
+    PURPOSE_SUMMARISE,    /* for an agent that cannot compact: a fresh one starts from its summary */
     PURPOSE_RELAY,
 } Purpose;
 
-/* Such a turn is for no claim, and takes no messages. */
+/* An upkeep turn maintains the agent's context. It belongs to no claim, and takes no messages. */
 static inline bool purpose_is_upkeep(Purpose purpose)
 {
     return purpose >= PURPOSE_COMPACT;
@@ -111,8 +111,8 @@ typedef enum {
 /* The current turn, or the last. */
 typedef struct {
     Purpose purpose;
-    Claim claim;   /* that it is for, if any */
-    int64_t fence; /* under which its tools act */
+    Claim claim;   /* the claim that the turn is for, if any */
+    int64_t fence; /* the fence under which its tools act */
     bool may_write;
     int64_t timeout;
     Cut cut;
@@ -123,12 +123,12 @@ typedef struct {
     bool stalled, settled, needs_upload, needs_checks;
     int64_t agent_tools, asking_since, cut_at;
     Ending ending;
-    bool reminded, probing; /* `probing`: it was interrupted to be asked for its status */
+    bool reminded, probing; /* `probing`: the agent was interrupted to be asked for its status */
 } Turn;
 
 typedef enum {
     STAGE_IDLE,
-    STAGE_PREPARING, /* its worktree */
+    STAGE_PREPARING, /* the worktree is being prepared */
     STAGE_TURN,
     STAGE_AFTER_TURN,
     STAGE_STEP,
@@ -143,11 +143,12 @@ typedef enum {
     PRESENCE_STOPPING,
 } Presence;
 
-/* Begins zeroed, but for the first four. */
+/* The shim sets the first four fields, and the rest begin zeroed. */
 typedef struct {
     bool has_idle_hooks, has_worktree;
-    bool converses; /* its agent stays between turns, and must be restarted to gain or lose write access */
-    bool steers;    /* its agent takes messages in mid-turn */
+    /* The agent is persistent: it stays between turns, and must restart to gain or lose write access. */
+    bool converses;
+    bool steers; /* its agent takes messages in mid-turn */
     const Assignment *assignment;
     MailSummary mail;
     int64_t scratchpad_revision, tools_running;
@@ -155,14 +156,13 @@ typedef struct {
     Stage stage;
     Presence agent;
     bool agent_writes;  /* the access that its agent was started with */
-    GQuark agent_model; /* and the model */
-    GQuark agent_name;  /* which differs from its member's once that has fallen back */
-    bool
-        agent_is_new; /* it is of another kind than the last, and the broker has yet to hear what it can do */
+    GQuark agent_model; /* the model that it was started with */
+    GQuark agent_name;  /* the agent that was started; the member may have fallen back since */
+    bool agent_is_new;  /* the agent has changed, and the broker has not been told */
     Turn turn;
     Claim last_claim_turn;
     bool has_checkout;
-    Claim prepared; /* that its worktree was, or is being, prepared for */
+    Claim prepared; /* the claim that the worktree was, or is being, prepared for */
     int64_t starts_answered, interrupts_seen, compacts_seen, renewals_seen;
     int64_t unanswered, awaited_revision;
     int64_t frozen_at;
@@ -174,5 +174,5 @@ typedef struct {
 const char *assignment_model(const Assignment *assignment);
 /* Returns a set of Actions. */
 unsigned worker_step(Worker *worker, const Input *input);
-/* When it wants INPUT_DEADLINE; 0 for never. */
+/* When the shim should send INPUT_DEADLINE, or 0 for never. */
 int64_t worker_deadline(const Worker *worker);

@@ -15,12 +15,14 @@ struct Network {
     Proxy *for_agent, *for_checks;
     Arena *arena;
     TextList grants;
-    TextList reported; /* since the grants last changed */
-    int64_t refusals;  /* of checks */
-    GQueue recent;     /* the grants that would have allowed the last of those, the newest first */
+    TextList reported; /* the grants reported as missing since the grants last changed */
+    int64_t refusals;  /* how many connections of checks were refused */
+    GQueue recent;     /* the grants that would have allowed the latest of those, newest first */
 };
 
-/* A team's vars come from the lead, and may not name hosts in the place of a joined host's user. */
+/*
+ * A joined host ignores the team's vars here, because the lead could use them to add hosts to the allowlist.
+ */
 static bool build_allowlist(const Shim *shim, MemberSpec *member, Allowlist *allowlist, Arena *arena,
                             GError **error)
 {
@@ -114,7 +116,7 @@ void network_free(Network *network)
     g_free(network);
 }
 
-/* Grants are only ever added. */
+/* Grants are never removed, so an unchanged count means that they are unchanged. */
 void network_update(Network *network)
 {
     const Shim *shim = network->shim;

@@ -1,4 +1,6 @@
-/* A shim's two proxies: one for its agent, and one for setups, gates and hooks, which get no provider. */
+/*
+ * A shim's two proxies: one for its agent, and one for setups, gates and hooks, which may reach no provider.
+ */
 #pragma once
 
 #include "worker-shim/worker/shim.h"
@@ -11,9 +13,9 @@ void network_free(Network *network);
 /* Call it with each new assignment, which may bring what `lead allow` has added. */
 void network_update(Network *network);
 
-/* Sets its grants and its proxy. */
+/* Sets the confinement's grants and proxy. */
 void network_confine(const Network *network, bool is_for_checks, Confinement *confinement);
-/* For a step: how many refusals checks have met so far. */
+/* The number of refusals that checks have met so far. A step notes it at its start, for network_explain. */
 int64_t network_mark(const Network *network);
-/* The output of a step that has failed, with what was refused since that mark. The caller frees it. */
+/* Returns a step's output plus a sentence on the hosts that were refused since `mark`. For g_free. */
 char *network_explain(Network *network, int64_t mark, const char *output);

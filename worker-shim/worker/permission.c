@@ -19,7 +19,7 @@ typedef struct {
     GList place;
     int64_t id, call;
     PermissionAsk question;
-    TextList edits; /* those within the workspace, relative to it */
+    TextList edits; /* the files to be edited within the workspace, relative to it */
     bool needs_lead, is_with_lead;
 } ToolQuery;
 
@@ -70,7 +70,7 @@ static void on_verdict(void *data, const void *reply, const GError *error)
     if (!approval)
         settle(query, error->message);
     else if (approval->state == APPROVAL_APPROVED)
-        check_locks(query); /* again: the lead may have taken its time */
+        check_locks(query); /* again, as locks may have been taken meanwhile */
     else
         settle(query, arena_printf(query->arena, "the lead said no. %s",
                                    approval->feedback ? approval->feedback : ""));
@@ -113,7 +113,7 @@ static void check_locks(ToolQuery *query)
         ask_or_allow(query);
 }
 
-/* Where a write would land. The file need not exist, nor its folders, nor what a link to it names. */
+/* Where a write would land. The file, its folders and the targets of links need not exist. */
 static const char *destination(Arena *arena, const Confinement *confinement, const char *path,
                                int *links_left)
 {
@@ -160,10 +160,13 @@ static const char *refusal_by_rule(const ToolQuery *query, const ToolUse *use)
     if (tool_is_excluded(spec->exclude_tools, use->tool) ||
         (use->edits.len && tool_is_excluded(spec->exclude_tools, EDIT_TOOL)))
         return "your role may not use this tool.";
-    /* The sandbox stays writable until the turn ends. */
+    /*
+     * The sandbox stays writable until the turn ends, so this rule must stop writes after the task is
+     * settled.
+     */
     if (spec->plan && turn->may_write && turn->settled &&
         (query->edits.len || g_str_equal(use->tool, SHELL_TOOL)))
-        return "the approval of your plan has ended with its task; end your turn.";
+        return "your plan was approved only until its task ended; end your turn.";
     if (query->edits.len && !turn->may_write)
         return spec->read_only ? "your role does not change files."
                                : "you may write only under an approved plan.";
@@ -188,7 +191,7 @@ void permission_on_asked(void *data, int64_t id, const ToolUse *use)
         .edits = edits_in_workspace(shim, use->edits, arena),
         .needs_lead = use->asks && (spec->sandbox == SANDBOX_NONE || spec->permissions == PERMISSIONS_ASK),
     };
-    /* A yes for good to edits within the workspace says nothing of those outside it. */
+    /* A standing approval of edits within the workspace must not cover edits outside it. */
     query->question.is_exact |= query->edits.len < use->edits.len;
     g_queue_push_tail_link(&shim->permissions, &query->place);
     const char *refusal = refusal_by_rule(query, use);

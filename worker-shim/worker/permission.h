@@ -1,7 +1,7 @@
 /*
- * Whether the agent may use a tool. The user's own deny rules have been applied by then. What is excluded,
- * and an edit that is not this worker's to make, is refused; the rest is allowed in a sandbox, or else put to
- * the lead.
+ * Decides whether the agent may use a tool, after the agent has applied the user's own deny rules. Excluded
+ * tools are refused, and so are edits that this worker may not make. The rest is allowed in a sandbox, and
+ * otherwise put to the lead.
  */
 #pragma once
 
@@ -9,5 +9,5 @@
 
 /* For the AgentListener, whose data is the shim. */
 void permission_on_asked(void *data, int64_t id, const ToolUse *use);
-/* At the end of a turn, when the agent no longer waits for any answer. */
+/* Drops the open questions. Call it at the end of a turn, when the agent no longer waits for answers. */
 void permissions_drop(Shim *shim);

@@ -161,7 +161,9 @@ static void add_blocker(PromptText *prompt, const Task *blocker, const Assignmen
         quoted(prompt, said->str));
     if (!assignment->member->spec.worktree || !blocker->commit || !blocker->since)
         return;
-    /* A resolution starts from a commit with conflict markers, which is in no history. */
+    /*
+     * A resolution has no useful diff: it starts from a commit with conflict markers, which is in no history.
+     */
     if (blocker->spec.duty == DUTY_RESOLVE)
         ADD(prompt, "blocker-resolution", "commit", blocker->commit);
     else
@@ -213,7 +215,10 @@ static void add_claim(PromptText *prompt, const PromptFacts *facts)
     const Task *task = facts->assignment->task;
     const char *id = number(prompt, task->identity.id);
     bool planning = facts->turn->purpose == PURPOSE_PLAN;
-    /* A long limit is tried hundreds of times, and each try stays in the conversation. */
+    /*
+     * A retry gets a short prompt, as a long limit causes hundreds of them and each stays in the
+     * conversation.
+     */
     if (facts->knows_task && facts->turn->is_retry && !facts->nudge) {
         add_plain(prompt, "go-on");
         return;

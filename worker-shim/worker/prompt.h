@@ -10,11 +10,11 @@ typedef enum {
     NUDGE_ASK_STATUS,
 } Nudge;
 
-/* What is repeated from the scratchpad. Any text may be NULL. */
+/* What a prompt quotes from the scratchpad. Any text may be NULL. */
 typedef struct {
     const char *focus, *domain_note; /* the second is a path */
     const char *relay_note, *summary;
-    bool takes_over; /* from an agent that left no relay note */
+    bool takes_over; /* the previous agent left no relay note */
     const char *own_note;
 } ScratchpadExcerpt;
 
@@ -29,7 +29,7 @@ typedef struct {
     bool has_own_network;
     ScratchpadExcerpt excerpt;
 
-    /* For an agent that converses, which is not told again what it knows. */
+    /* A persistent agent is not told again what it knows. */
     bool is_briefed, knows_task;
     Nudge nudge;
     const char *refusal;

@@ -4,7 +4,7 @@
 
 #define SHELL "^(/usr)?(/bin/)?(ba|z|da)?sh$"
 #define QUOTED "'[^']*'|\"(?:[^\"$`\\\\]|\\\\[^$`\\n])*\""
-/* Only a word that begins as a path may hold a glob, or a file's name could pass for an option. */
+/* Only a word that begins like a path may hold a glob. Otherwise a file's name could pass for an option. */
 #define WORD "(?>[\\w./][\\w./*?-]*[*?][\\w./*?-]*|(?:[\\w./:=,@+%-]|" QUOTED ")+)(?!\\S)"
 #define PLAIN_WORDS "^(?:\\s*+(?:2>/dev/null(?!\\S)|" WORD "))+\\s*$"
 #define SEPARATOR "(?:" QUOTED ")(*SKIP)(*F)|&&|\\|\\|?|[;\\n]"

@@ -1,4 +1,4 @@
-/* Tells the shell commands that can only read files, for an agent that has no other way to read. */
+/* Recognises shell commands that can only read files, for an agent that has no other way to read. */
 #pragma once
 
 #include <stdbool.h>

@@ -24,7 +24,9 @@
 #include "worker-shim/worker/turn.h"
 #include "worker-shim/worker/worktree.h"
 
-/* When the broker ends a member, it has the host kill it in time. */
+/*
+ * When the broker ends a member, the host kills the shim if it takes too long, so this wait can be generous.
+ */
 #define ORDERED_END_TIMEOUT (15 * SECOND)
 #define END_TIMEOUT SECOND
 #define KILL_TIMEOUT (5 * SECOND)
@@ -45,8 +47,8 @@ static void on_lease_changed(void *shim, bool stands)
 static void on_mail(void *data)
 {
     Shim *shim = data;
-    /* A ReadInbox that waits has the first call on it. */
-    tool_server_poke(shim->tools);
+    /* A waiting ReadInbox gets the mail before the state machine can start a turn for it. */
+    tool_server_wake(shim->tools);
     shim_feed_mail(shim);
 }
 
@@ -54,7 +56,7 @@ static void on_scratchpad_synced(void *data, int64_t revision)
 {
     Shim *shim = data;
     shim_feed(shim, (Input){.kind = INPUT_SCRATCHPAD_SYNCED, .number = revision});
-    tool_server_poke(shim->tools);
+    tool_server_wake(shim->tools);
 }
 
 static void on_first_assignment(Run *run, const Assignment *first)
@@ -132,7 +134,7 @@ static bool has_more_to_say(const Shim *shim)
     return client_is_writing(shim->client) && !shim->revoked;
 }
 
-/* An agent that has no lease, or may have none, does not run again even to clean up. */
+/* An agent whose lease has lapsed or whose key is revoked is killed at once, with no chance to clean up. */
 static void end_processes(const Shim *shim)
 {
     if (may_still_clean_up(shim) && !shim->worker.frozen_at) {
@@ -212,7 +214,7 @@ int worker_run(GError **error)
     if (cause || shim->last_words)
         puts(cause ? cause->message : shim->last_words);
     tear_down(&run);
-    /* Its host may have died, and so cannot. */
+    /* The host usually removes leftover containers, but it may have died. */
     cleanup_run_abandoned(job.path, false);
     g_source_remove(watch);
     return children_remain() ? STATUS_FAILED : STATUS_DONE;

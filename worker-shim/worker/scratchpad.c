@@ -25,7 +25,10 @@ struct Scratchpad {
     void *data;
 };
 
-/* By a rename, so that a reader never sees half a file. Not synced: a new shim starts from nothing. */
+/*
+ * The file is renamed into place, so that no reader sees half of it. It is not synced: a new shim starts
+ * afresh.
+ */
 static bool copy_file(const Scratchpad *scratchpad, const StateFile *file, GError **error)
 {
     g_autofree char *path = g_build_filename(scratchpad->folder, file->path, NULL);
@@ -38,14 +41,14 @@ static bool copy_file(const Scratchpad *scratchpad, const StateFile *file, GErro
     if (fd >= 0 && write_all(fd, content, strlen(content)) && rename(scratchpad->draft, path) == 0)
         return true;
     error_set_errno(error, ERROR_STORAGE, "cannot write %s", path);
-    /* No copy is better than one that is out of date. */
+    /* A missing file is better than an outdated one. */
     unlink(path);
     return false;
 }
 
 static void on_feed(void *data, const void *reply, const GError *error);
 
-/* It never gives up, as no turn begins until the scratchpad has caught up. */
+/* The read is retried for ever, because no turn begins until the folder has caught up. */
 static void read_on(Scratchpad *scratchpad, int64_t cursor)
 {
     FeedRead request = {.stream = FEED_SCRATCHPAD, .after = cursor, .wait = true};
@@ -113,7 +116,9 @@ ScratchpadExcerpt scratchpad_excerpt(const Shim *shim, Arena *arena)
     bool in_session = shim->assignment->team->spec.session;
     ScratchpadExcerpt excerpt = {.focus = in_session ? read_note(shim, FOCUS_FILE, arena) : NULL,
                                  .domain_note = domain_note(shim->assignment)};
-    /* A `command` agent is never briefed for good. After a crash, a resumed conversation may lack its end. */
+    /*
+     * A `command` agent is fresh in every turn. After a crash, a resumed conversation may lack its last part.
+     */
     bool is_fresh = !shim->conversation.briefed, has_crashed = member->failures > 0;
     if ((!is_fresh && !has_crashed) || (!in_session && !member->relays))
         return excerpt;

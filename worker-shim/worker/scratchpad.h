@@ -7,7 +7,10 @@
 
 typedef struct Scratchpad Scratchpad;
 
-/* It makes WORKER_SCRATCHPAD in the worker's folder anew. */
+/*
+ * Empties or creates WORKER_SCRATCHPAD in the worker's folder. `advanced` reports each revision that it
+ * shows.
+ */
 Scratchpad *scratchpad_new(Client *client, const char *worker_folder,
                            void (*advanced)(void *data, int64_t revision), void *data, GError **error);
 void scratchpad_free(Scratchpad *scratchpad);

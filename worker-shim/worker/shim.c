@@ -1,4 +1,4 @@
-/* Carrying out the machine's actions. */
+/* Feeds the state machine, and carries out its actions. */
 #include "worker-shim/worker/shim.h"
 
 #include <signal.h>
@@ -29,7 +29,10 @@ static void on_answered(void *data, const void *reply, G_GNUC_UNUSED const GErro
               (Input){.kind = INPUT_ANSWERED, .number = reply ? ((const Revision *)reply)->revision : 0});
 }
 
-/* Without its end the claim would stand for ever, so the shim goes, and the task is requeued. */
+/*
+ * If the end of a turn is refused, the claim would stand for ever. So the shim exits, and the task is
+ * requeued.
+ */
 static void on_end_answered(void *data, const void *reply, const GError *error)
 {
     if (error)
@@ -123,7 +126,7 @@ static void give_up_hung(Shim *shim)
     g_autofree char *why =
         g_strdup_printf("the agent stalled, with no output and no tool call for %s", silence);
     conversation_forget(shim);
-    shim_fail(shim, shim->worker.turn.cut ? "the agent did not heed an interrupt" : why);
+    shim_fail(shim, shim->worker.turn.cut ? "the agent ignored an interrupt" : why);
     shim->leaving = true;
 }
 
@@ -172,7 +175,7 @@ static gboolean on_deadline(void *data)
     return G_SOURCE_REMOVE;
 }
 
-/* A timer that is too early is left to run: output moves the deadline all the time. */
+/* A timer that will fire too early is left running, because output moves the deadline all the time. */
 static void arm_deadline(Shim *shim)
 {
     int64_t deadline = worker_deadline(&shim->worker);

@@ -8,16 +8,16 @@
 #include "worker-shim/worker/machine.h"
 #include "worker-shim/worker/transcript.h"
 
-/* A text that an agent that converses was given, or the messages that a model has fetched. */
+/* A text that was given to a persistent agent, or the messages that a model has fetched. */
 typedef struct {
     int64_t ticket;
     MessageList messages;
     bool is_prompt, briefs, is_kept, is_read;
-    bool is_fetched, is_sent; /* with ReadInbox; and all of its pages have gone to the agent */
+    bool is_fetched, is_sent; /* fetched with ReadInbox; all of its pages have gone to the agent */
 } Delivery;
 typedef LIST_OF(Delivery) DeliveryList;
 
-/* What there is to know of the current turn, besides what the machine keeps. */
+/* The data of the current turn that the state machine does not need. */
 typedef struct {
     Arena *arena;
     Capture *capture;
@@ -28,23 +28,24 @@ typedef struct {
 
     DeliveryList deliveries;
     bool is_running;
-    bool has_sent, has_asked; /* a message, and one with a question, since it last got one */
+    /* Whether the agent has sent a message, and one with a question, since it last got a message. */
+    bool has_sent, has_asked;
 } TurnRecord;
 
-/* What outlasts the agent's process. */
+/* The state of the agent's conversation, which outlasts the agent's process. */
 typedef struct {
     char *id;
     bool briefed;
-    bool lost_briefing;  /* to a compaction, or with a turn that it forgot */
+    bool lost_briefing;  /* a compaction or a forgotten turn has lost the briefing */
     int64_t known_fence; /* the claim whose task it has been told of */
-    char *refusal;       /* of a tool, if the model is yet to be told why */
-    char *veto;          /* of its task, likewise */
+    char *refusal;       /* why a tool was refused, until the model has been told */
+    char *veto;          /* why its task was vetoed, until the model has been told */
     int64_t micro_usd, unreported_tokens;
     double unreported_cost;
     MessageList forgotten; /* read in a turn that it forgot, and to be repeated in its next prompt */
     Arena *forgotten_arena;
     GHashTable *unanswered; /* the ids of messages that it holds, and that no model has answered */
-    int fruitless_turns;    /* in a row, that failed before a model answered their messages */
+    int fruitless_turns;    /* how many turns in a row failed before a model answered their messages */
 } Conversation;
 
 /* A member's worktree. Only worktree.c sets it, and it stays zeroed for a member that has none. */
@@ -93,10 +94,10 @@ typedef struct {
     GQueue permissions;        /* permission.c's */
 } Shim;
 
-/* Gives the machine an input and carries out its actions. Inputs that those cause take their turn. */
+/* Gives the state machine an input and carries out its actions. Inputs that the actions cause are queued. */
 void shim_feed(Shim *shim, Input input);
 void shim_feed_mail(Shim *shim);
-/* Leaves, and tells the host why. */
+/* Makes the shim exit, and tells the host why. */
 void shim_fail(Shim *shim, const char *why);
 /* Sends one of the reports that the machine waits to have answered. */
 void shim_report(Shim *shim, Op op, const void *request);
@@ -106,7 +107,7 @@ static inline const Member *shim_member(const Shim *shim)
     return shim->assignment->member;
 }
 
-/* The one that was started last. The member may have fallen back to another since. */
+/* The agent that was started last. The member may have fallen back to another since. */
 static inline const char *shim_agent(const Shim *shim)
 {
     return g_quark_to_string(shim->worker.agent_name);

@@ -13,7 +13,7 @@ struct Step {
     GString *output;
     StepEnded ended;
     void *data;
-    Network *network; /* if it runs checks */
+    Network *network; /* set if the step runs checks */
     int64_t mark;
 };
 
@@ -95,7 +95,7 @@ Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec 
                           data);
 }
 
-/* Whether it ends a task that may have changed the workspace. */
+/* Whether the event completes a task that may have changed the workspace. */
 static bool ends_writing(const Shim *shim, HookEvent event, const TaskSpec *task)
 {
     return event == HOOK_TASK_COMPLETED && !shim_member(shim)->spec.read_only && !task->check;

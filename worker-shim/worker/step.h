@@ -12,11 +12,11 @@ typedef enum {
     STEP_BROKE,
 } StepResult;
 
-/* Called once, and never from within the call that started the step, which ends with it. */
+/* Called once, and never from within the call that started the step. The Step is freed afterwards. */
 typedef void (*StepEnded)(void *data, StepResult result, const char *output);
 
 Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *data);
-/* On its own worktree. `task` may be NULL. */
+/* Starts a step of code/steps.h on the worker's own worktree. `task` may be NULL. */
 Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec *task, StepEnded ended,
                       void *data);
 /* `task` is NULL for TeammateIdle, and `id` 0 for a task that is yet to be created. */

@@ -31,8 +31,8 @@ typedef struct {
     McpCall *asked;
     ToolCall tool;
     guint timer;      /* while ReadInbox waits */
-    json_t *result;   /* while it waits for the scratchpad's folder */
-    int64_t revision; /* which that must show */
+    json_t *result;   /* held back until the scratchpad's folder has caught up */
+    int64_t revision; /* the revision that the folder must show by then */
     Task checked;     /* what the hooks and gates are about */
     const char *veto;
 } Call;
@@ -98,14 +98,16 @@ static void read_inbox(Call *call)
 {
     int64_t seconds = ((const ReadInboxTool *)call->tool.arguments)->wait_seconds;
     const Shim *shim = call->server->shim;
-    /* What is on its way to the model gets there only when this call has returned. */
+    /*
+     * The call does not wait if messages are under way, as they reach the model only after it has returned.
+     */
     if (seconds && !inbox_summary(shim->inbox).any && !delivery_is_under_way(shim))
         call->timer = g_timeout_add((guint)(seconds * SECOND), on_wait_over, call);
     else
         answer_with_mail(call);
 }
 
-/* The machine hears of it now, as the turn may end before the broker's next word on the member. */
+/* The state machine is told at once, because the turn may end before the broker's next assignment arrives. */
 static void note_claim_change(const Call *call, const void *reply)
 {
     Shim *shim = call->server->shim;
@@ -117,7 +119,10 @@ static void note_claim_change(const Call *call, const void *reply)
         shim_feed(shim, (Input){.kind = INPUT_CLAIM_SETTLED});
 }
 
-/* Only a question is taken to await an answer: agents also say that they are done, and forget the task. */
+/*
+ * Only a question counts as waiting for an answer. Agents also report that they are done, and forget the
+ * task.
+ */
 static void note_message(const Call *call)
 {
     TurnRecord *record = &call->server->shim->turn;
@@ -138,7 +143,7 @@ static void on_answered(void *data, const void *reply, const GError *error)
     note_claim_change(call, reply);
     note_message(call);
     call->result = tool_present(&call->tool, reply);
-    /* So that an agent finds in the folder what it has just written. */
+    /* The answer waits for this revision, so that the agent finds in the folder what it has just written. */
     call->revision = call->tool.op == OP_STATE_PUT ? ((const StateFile *)reply)->revision : 0;
     if (call->revision <= call->server->shim->worker.scratchpad_revision)
         finish(call, g_steal_pointer(&call->result), NULL);
@@ -164,7 +169,7 @@ static void on_veto_counted(void *data, G_GNUC_UNUSED const void *reply, const G
         finish(call, NULL, error);
         return;
     }
-    /* An agent that does not wait for all of the answer hears of it with its next prompt. */
+    /* If the agent stops waiting for this answer, its next prompt carries the veto. */
     g_free(shim->conversation.veto);
     shim->conversation.veto = g_strdup(call->veto);
     mcp_call_track(call->asked, (McpReceipt){on_veto_sent, shim, 0});
@@ -179,7 +184,10 @@ static void send_veto(Call *call, const char *feedback)
                 on_veto_counted, call);
 }
 
-/* The lead may have written while the gates ran. The veto is then free, and takes back the uploaded work. */
+/*
+ * A message from the lead during the gates blocks completion. That veto is not counted, and withdraws the
+ * upload.
+ */
 static void on_completion_answered(void *data, const void *reply, const GError *error)
 {
     if (error && error_code(error) == ERROR_CONFLICT)
@@ -237,7 +245,7 @@ static void on_task_known(void *data, const void *reply, const GError *error)
     Call *call = data;
     Shim *shim = call->server->shim;
     const Task *task = reply;
-    /* Checks can write, so an agent that may not must not set them off. */
+    /* Checks can write, so an agent that may not write must not be able to start them. */
     bool may_complete = shim->worker.turn.may_write || shim_member(shim)->spec.read_only;
     if (error)
         finish(call, NULL, error);
@@ -264,7 +272,7 @@ static void check_and_send(Call *call)
         delivery_on_completing(shim);
         g_clear_pointer(&shim->conversation.veto, g_free);
     }
-    /* Each wait costs a request to the model, and ending the turn costs nothing. */
+    /* Each further wait costs a request to the model, while ending the turn costs nothing. */
     if (event == HOOK_TASK_COMPLETED && shim->worker.converses)
         mcp_call_advise(call->asked,
                         " Better: change no file and end your turn. If a check fails, you will be told.");
@@ -310,7 +318,7 @@ static void on_called(void *data, McpCall *asked, const char *name, const json_t
         check_and_send(call);
 }
 
-void tool_server_poke(ToolServer *server)
+void tool_server_wake(ToolServer *server)
 {
     for (GList *at = server->calls.head, *next; at; at = next) {
         Call *call = at->data;

@@ -8,4 +8,4 @@ typedef struct ToolServer ToolServer;
 ToolServer *tool_server_new(Shim *shim, GError **error);
 void tool_server_free(ToolServer *server);
 /* Call it when mail has arrived, or the scratchpad's folder has changed: some calls wait for that. */
-void tool_server_poke(ToolServer *server);
+void tool_server_wake(ToolServer *server);

@@ -7,7 +7,7 @@
 
 enum {
     FLUSH_MS = 50,
-    /* Small enough to fit a text even if every byte has to be replaced. */
+    /* An entry this long is within LIMIT_TEXT_BYTES even if every byte has to be replaced. */
     ENTRY_BYTES = LIMIT_TEXT_BYTES / 4,
     LONGEST_CHARACTER = 4,
 };

@@ -8,7 +8,7 @@ typedef struct Transcript Transcript;
 Transcript *transcript_new(Client *client);
 void transcript_free(Transcript *transcript);
 
-/* `task` is 0 for a turn that is for none. */
+/* `task` is 0 if the turn is not for a task. */
 void transcript_begin_turn(Transcript *transcript, int64_t task, const char *prompt);
 /* A turn's output past the limit of a text is left out. */
 void transcript_output(Transcript *transcript, const char *bytes, size_t size);

@@ -14,7 +14,7 @@
 #include "worker-shim/worker/scratchpad.h"
 #include "worker-shim/worker/step.h"
 
-/* A check's last line, which says where its next run should go on from. */
+/* A check's last line may start with this, and then says where its next run should continue. */
 #define CURSOR_PREFIX "squadbus-cursor: "
 
 enum {
@@ -55,7 +55,7 @@ static void judge(Shim *shim, const TurnReport *report)
             ? sandbox_explain(&confinement, record->task.command,
                               arena_take(record->arena, capture_text(record->capture, NULL)), record->arena)
             : NULL;
-    /* It has no full stop, as a summary puts the command's last words after it. */
+    /* The error ends without a full stop, because a summary appends the command's last output. */
     end->end.error =
         withheld ? arena_printf(record->arena, "%s. %.*s", report->end, (int)strlen(withheld) - 1, withheld)
                  : arena_text(record->arena, report->end);
@@ -79,14 +79,15 @@ static Ending judge_provider_error(Shim *shim, const TurnReport *report)
     }
     end->no_credit = report->provider_error == PROVIDER_ERROR_NO_CREDIT ? cause : NULL;
     if (report->provider_error != PROVIDER_ERROR_OTHER)
-        end->locked_out = arena_printf(record->arena, "%s was refused: %s. There, %s; then spawn it again",
-                                       agent, cause, agent_find(agent)->login_advice);
+        end->locked_out =
+            arena_printf(record->arena, "%s was refused: %s. On its host, %s; then spawn it again", agent,
+                         cause, agent_find(agent)->login_advice);
     else if (!shim->worker.turn.claim.task)
         client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.notice = end->end.error}, NULL, NULL);
     return ENDING_FAILED;
 }
 
-/* An agent that converses settles its task with a tool. Its last words count only as a plan. */
+/* A persistent agent settles its task with a tool. Its final answer is used only as a plan. */
 static Ending judge_conversation(Shim *shim, const TurnReport *report)
 {
     TurnRecord *record = &shim->turn;
@@ -100,14 +101,13 @@ static Ending judge_conversation(Shim *shim, const TurnReport *report)
     return end->outcome == TURN_POSTPONED ? ENDING_OPEN : ENDING_DONE;
 }
 
-/* The same messages would start the same turn for ever. The member stops, so they bounce. */
+/* The same messages would start the same failing turn for ever. So the member stops, and they bounce. */
 static Ending give_up_on_mail(Shim *shim, const TurnReport *report)
 {
-    shim->turn.end.locked_out =
-        arena_printf(shim->turn.arena,
-                     "no model answered its messages in %d turns: %s. Put that right; then spawn it again",
-                     MOST_FRUITLESS_TURNS, report->provider_error ? report->end : "the agent gave no cause");
-    /* The conversation itself may be what is refused. */
+    shim->turn.end.locked_out = arena_printf(
+        shim->turn.arena, "no model answered its messages in %d turns: %s. Fix that; then spawn it again",
+        MOST_FRUITLESS_TURNS, report->provider_error ? report->end : "the agent gave no cause");
+    /* The provider may be refusing the conversation itself. */
     conversation_forget(shim);
     return ENDING_FAILED;
 }
@@ -118,7 +118,9 @@ static void end_conversation_turn(Shim *shim, const TurnReport *report)
     permissions_drop(shim);
     bool excused = turn->cut || turn->probing ||
                    (report->provider_error && report->provider_error != PROVIDER_ERROR_OTHER);
-    /* Gemini CLI forgets a turn that failed. An agent that has kept a refused prompt need not get it again.
+    /*
+     * The task is repeated after a failed turn, which Gemini CLI forgets, unless the agent is known to have
+     * kept the prompt.
      */
     const Delivery *prompt = shim->turn.deliveries.len ? shim->turn.deliveries.items : NULL;
     if (report->provider_error && !(prompt && prompt->is_kept && !prompt->is_read))
@@ -323,7 +325,7 @@ static const char *describe_cut(const Turn *turn, Arena *arena)
     return turn->cut == CUT_INTERRUPTED ? "the lead interrupted it" : "the task was taken from this worker";
 }
 
-/* NULL unless the attempt has failed. */
+/* Returns why the attempt has failed, or NULL. */
 static const char *conclude_program(const Turn *turn, TurnRecord *record)
 {
     TurnEnd *end = &record->end;
@@ -338,7 +340,7 @@ static const char *conclude_program(const Turn *turn, TurnRecord *record)
     return no_plan ? "the agent gave no plan" : NULL;
 }
 
-/* An interrupt leaves the task with it, as the lead's next words are likely to be about that. */
+/* An interrupted agent keeps its task, because the lead's next message is likely to be about that task. */
 static const char *conclude_conversation(Shim *shim)
 {
     const Turn *turn = &shim->worker.turn;
@@ -355,7 +357,8 @@ static const char *conclude_conversation(Shim *shim)
         return NULL;
     if (turn->purpose == PURPOSE_PLAN)
         return "the agent gave no plan, even after a reminder";
-    return arena_printf(record->arena, "the agent left it open, even after a reminder. Its last words: %s",
+    return arena_printf(record->arena,
+                        "the agent left the task open, even after a reminder. It last said: %s",
                         arena_take(record->arena, text_clip(end->end.result, LIMIT_LINE_BYTES)));
 }
 

@@ -27,7 +27,7 @@ void worktree_init(Shim *shim, const Assignment *first)
     if (shim->worktree.shown_at)
         shim->worktree.environments =
             worktree_mount_overlays(shim->worktree.shown_at, environment, shim->arena);
-    /* Taken as from the root first, so that no `..` leads out. */
+    /* The prefix is resolved against the root first, so that no `..` leads out of the worktree. */
     g_autofree char *inside = g_canonicalize_filename(prefix ? prefix : "", "/");
     shim->workspace = arena_printf(shim->arena, "%s%s", shim->worktree.checkout, inside[1] ? inside : "");
 }
@@ -37,7 +37,7 @@ static void on_prepared(void *data, StepResult result, const char *output)
     Shim *shim = data;
     const Claim *claim = &shim->worker.prepared;
     shim->step = NULL;
-    /* The host then saves the worktree and removes it, so that the next shim begins with a sound one. */
+    /* The shim exits. The host then saves and removes the worktree, and the next shim gets a fresh one. */
     if (result == STEP_BROKE || (result != STEP_PASSED && !claim->task)) {
         shim_fail(shim, output);
         return;
@@ -76,7 +76,10 @@ void worktree_prepare(Shim *shim)
         .runs_code = shim_runs_code(shim) && !shim->charter.code->foreign,
         .is_local = !shim->host_policy,
     };
-    /* One that was started for a task is about to move to that task's commit. */
+    /*
+     * A member that was started for a task skips the setup on the base, as it is about to move to the task's
+     * commit.
+     */
     CheckJob setup = {&confinement, .setup = claim->task || member->spawned ? shim->charter.setup : NULL};
     *LIST_PUSH(arena, &setup.inputs) =
         (HookInput){.team_name = team->spec.name, .teammate_name = terms.member};

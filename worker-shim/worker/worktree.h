@@ -3,8 +3,8 @@
 
 #include "worker-shim/worker/shim.h"
 
-/* Makes the worktree its workspace. */
+/* Chooses the worktree's paths, and makes it the shim's workspace. */
 void worktree_init(Shim *shim, const Assignment *first);
-/* For the claim that the machine has noted, or with none so that the agent can start. */
+/* Prepares the worktree for the claim in `worker.prepared`, or for the agent's start if that is empty. */
 void worktree_prepare(Shim *shim);
 void worktree_report_unprepared(Shim *shim);

@@ -34,7 +34,7 @@ add_work() {
     git add --update
 }
 
-# Its repository may be gone, or may never have been there, so its files are compared in an index of ours.
+# A submodule's repository may be missing, so its files are compared in an index of ours.
 find_changes() {
     staged=$(git ls-files --stage -- "$1" | sed -n 's/^160000 \([0-9a-f]*\) .*/\1/p')
     [ -n "$staged" ] || return 0
@@ -58,7 +58,7 @@ find_changes() {
     ! git diff-index --cached --quiet --ignore-cr-at-eol --ignore-submodules "$from" || [ "$staged" != "$2" ] || return 0
     printf '%s\0' "${PWD#"$top"/}" >>"$scratch/changed"
     patch=$(GIT_DIR=$top/.git git hash-object -w --no-filters "$index.patch")
-    # It goes to the top, as a commit can have no file inside a submodule.
+    # The patch goes to the top of the worktree, as a commit can have no file inside a submodule.
     printf '100644 %s\t%s.patch\0' "$patch" "$(printf %s "${PWD#"$top"/}" | tr / -)" >>"$scratch/patches"
 }
 
@@ -89,7 +89,7 @@ add_work
 stage "$@"
 tip=$(git rev-parse --verify --quiet HEAD) || tip=$start
 
-# It is shown all of the task's work, as some may be in commits that were saved without it.
+# The hook is shown all of the task's work, as some may be in commits that were saved without hooks.
 if has_hook pre-commit && [ "$tree" != "$(git rev-parse "$start^{tree}")" ]; then
     git update-ref HEAD "$start"
     passed=true

@@ -8,7 +8,7 @@ git() {
         -c submodule.recurse=false --literal-pathspecs "$@"
 }
 
-# Without its .git, a folder must not pass for part of some repository above it.
+# If the worktree's .git is gone, git must not use a repository in a folder above.
 enter() {
     cd -- "$1"
     export GIT_DIR="$PWD/.git" GIT_WORK_TREE="$PWD"
@@ -32,7 +32,7 @@ each_submodule() {
     done
 }
 
-# A git that was killed leaves these.
+# A git process that was killed leaves these lock files.
 remove_locks() {
     [ ! -d .git ] || find .git -path .git/objects -prune -o -name '*.lock' -type f -exec rm -f {} +
 }

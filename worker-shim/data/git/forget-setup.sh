@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# In a worktree after its setup: what that made is ignored from now on, and what it changed is put back.
+# Runs after a worktree's setup. It ignores the files that the setup made, and restores those that it changed.
 MOST_NAMED_FILES=200
 
 untracked() { git ls-files -z --others --exclude-standard "$@" | as_lines; }

@@ -1,8 +1,8 @@
 # shellcheck shell=sh
-# In a worktree whose work is safe: checks out a commit. Ignored files stay.
+# Checks out a commit in a worktree whose work has been saved. Ignored files stay.
 # Arguments: the branch, the commit, and the folder that the agent works in.
 rm -rf .git/rebase-merge .git/rebase-apply .git/sequencer
-# Python takes a file's bytecode to be current if its size and second are, and a gate would test the old code.
+# Python reuses bytecode if the source has the same size and time in seconds, so a gate could test the old code.
 git diff -z --name-only --no-renames --ignore-submodules "$2" -- | as_lines | sed -n 's|^|./|; s|\.py$||p' |
     while IFS= read -r module; do rm -f "${module%/*}/__pycache__/${module##*/}".*.pyc || true; done
 # Git leaves the files of a submodule that the commit no longer has.

@@ -1,10 +1,10 @@
 # What a sandbox shows of the user's home, which is otherwise empty. schemas/sandbox.toml describes the fields.
 # The package managers' downloads are in caches/tools.yaml. The agents' folders and logins are in agents/.
 
-# The variables move parts of a home elsewhere.
+# These variables move parts of a home elsewhere, so those places are emptied too.
 emptied: [/home, /root, $XDG_CONFIG_HOME, $XDG_DATA_HOME, $XDG_STATE_HOME]
 
-# A folder on the PATH is shown with these, from the folder above it.
+# With a folder on the PATH, these entries of its parent are shown too.
 beside_programs: [lib, lib32, lib64, libexec, include, share, man, sysroot, pyvenv.cfg]
 # ~/.local/share holds what all of the user's programs keep.
 never_shown: [~/.local/share, ~/share, ~/.local, ~/.config, ~/.cache, $XDG_CONFIG_HOME, $XDG_DATA_HOME]
@@ -47,14 +47,14 @@ shown: [~/.bun/install/global, ~/.local/share/pnpm/global, ~/.nix-profile, ~/.lo
         ~/.claude/skills, ~/.config/git/ignore, ~/.config/git/attributes, $XDG_CONFIG_HOME/git/ignore,
         $XDG_CONFIG_HOME/git/attributes, ~/.tool-versions, ~/.python-version, ~/.nvmrc, ~/.m2/toolchains.xml,
         ~/.asdfrc, ~/.cache/ms-playwright, ~/.local/share/uv/python, $XDG_DATA_HOME/uv/python]
-# These name toolchains, libraries and certificates. None is in lower case, as a lead may set those on any host.
+# Variables that name toolchains, libraries and certificates. None is lower-case: a lead may set those on any host.
 path_variables: ['*_CA_*', '*_CERT', '*_CERTS', '*_CAINFO', '*_CAFILE', '*SSL_CERT_*',
                  GRPC_DEFAULT_SSL_ROOTS_FILE_PATH, JAVA_HOME, GOROOT, DOTNET_ROOT, ANDROID_HOME, ANDROID_SDK_ROOT,
                  ANDROID_NDK_HOME, CUDA_HOME, VCPKG_ROOT, VIRTUAL_ENV, CONDA_PREFIX, GEM_HOME, GEM_PATH, PERL5LIB,
                  PYTHONPATH, NODE_PATH, CLASSPATH, LD_LIBRARY_PATH, LD_PRELOAD, LIBRARY_PATH, CPATH, PKG_CONFIG_PATH,
                  CMAKE_PREFIX_PATH, CC, CXX, RUSTC_WRAPPER, PIP_FIND_LINKS, PLAYWRIGHT_BROWSERS_PATH, LOCPATH]
 
-# Shown without the credentials in them.
+# Settings that are shown without their credentials.
 settings:
   - $GIT_CONFIG_GLOBAL
   - ~/.gitconfig

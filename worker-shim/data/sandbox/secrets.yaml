@@ -14,7 +14,8 @@ value: >-
   | (?i: \b authorization \s*:\s* \S | \b bearer \s+ [\w.~+/-]{8} ) | PRIVATE\x20KEY----- | \b eyJ[\w-]{10,}\.eyJ
   | \b (?: AKIA[0-9A-Z]{16} | gh[pousr]_\w{20} | github_pat_\w | glpat-[\w-]{10} | sk-[\w-]{20} | [rs]k_live_\w | xox[abp]-\w
   | npm_[A-Za-z0-9]{30} | pypi-Ag | hf_[A-Za-z]{30} | AIza[\w-]{30} ) | hooks\.slack\.com/ | discord\.com/api/webhooks/
-# Without one of these, a tool would fetch a private package's name from the public registry.
+# These variables keep their URL, less its login. Otherwise a tool would
+# fetch a private package's name from the public registry.
 mirror_name: (?i)index|registry$|^GOPROXY$|mirror|find_links
 # The last two are for Maven's headers and NuGet's keys.
 setting: (?xi) authorization | extra_?header | ^helper$ | ^value$ | ^https?___
