@@ -10,7 +10,7 @@ const AgentDescriptor *agents_together(void);
 
 /* NULL for `shell`, `command`, and a name that is not known. */
 const AgentDescriptor *agent_find(const char *name);
-/* The one whose program has this file name, in any folder, or NULL. */
+/* The one that is named as this program's file is, or NULL. Its command may begin with any interpreter. */
 const AgentDescriptor *agent_find_by_program(const char *path);
 /* Refuses a name that is not known, and an agent whose file is faulty. */
 bool agent_check(const char *name, GError **error);
@@ -26,3 +26,4 @@ const char *agent_state_folder(const AgentDescriptor *agent, Arena *arena);
 bool tool_is_excluded(TextList globs, const char *tool);
 /* The agent's own names for its competing tools, and for the excluded ones that it does not ask about. */
 TextList agent_disabled_tools(const AgentDescriptor *agent, TextList excluded, Arena *arena);
+bool agent_can_disable_tools(const AgentDescriptor *agent);

@@ -62,8 +62,8 @@ static void add_provider(json_t *providers, const char *model)
 }
 
 /*
- * Left to itself, it prefers its makers' free models, and takes any token that it finds for a provider. So it
- * gets only the providers that the user has named, or else that of their first account.
+ * By default, OpenCode prefers its makers' free models, and takes any token that it finds for a provider. So
+ * it gets only the providers that the user has named, or else the provider of their first account.
  */
 static json_t *choose_providers(const json_t *users, const Launch *launch)
 {
@@ -72,12 +72,14 @@ static json_t *choose_providers(const json_t *users, const Launch *launch)
     json_t *providers = json_array(), *settings;
     const char *name;
     add_provider(providers, launch->profile->model ? launch->profile->model : text_at(users, "model"));
-    if (!json_array_size(providers))
+    /* With no main model named, it could choose one of the small model's provider. */
+    if (json_array_size(providers))
+        add_provider(providers, text_at(users, "small_model"));
+    else
         json_object_foreach(json_at(users, "provider"), name, settings) add_provider(providers, name);
     AccountList accounts = payment_accounts(launch->agent, launch->arena);
     if (!json_array_size(providers) && accounts.len)
         add_provider(providers, accounts.items[0].provider);
-    add_provider(providers, text_at(users, "small_model"));
     return providers;
 }
 
@@ -136,7 +138,7 @@ static void on_query_ended(void *data, int status)
     KeyPair random = keypair_generate();
     g_autofree char *password = g_compute_checksum_for_string(G_CHECKSUM_SHA256, random.secret, -1);
     launch_set(&launch, SETTINGS_VARIABLE, settings);
-    /* It also serves HTTP, to any user of the machine unless there is a password. */
+    /* OpenCode also serves HTTP, to any user of the machine unless there is a password. */
     launch_set(&launch, "OPENCODE_SERVER_PASSWORD", password);
     if (users && !json_array_size(providers))
         error_set(&error, ERROR_FAILED,
@@ -163,7 +165,7 @@ static ConfigQuery *query_new(Agent *agent, const Launch *launch)
     return query;
 }
 
-/* On its first run it makes this file, and it will not start where it cannot, as in the sandbox. */
+/* OpenCode creates this file on its first run, and will not start if it cannot, as in the sandbox. */
 static void prepare_first_run(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, ".gitignore", NULL);
