@@ -16,15 +16,16 @@ USES: dict[str, set[str]] = {
     "worker-shim": {"base", "schemas", "client", "git"},
     "lead": {"base", "schemas", "client", "git"},
 }
-# The layers inside a folder, from the top down. A layer may include only itself and the layers after it. Subfolders
-# that share one entry, as in "a b", are one layer.
+# The layers inside a folder, from the top down. A layer may include only itself and the layers after it.
+# Subfolders that share one entry, as in "a b", are one layer.
 LAYERS: dict[str, list[str]] = {
     "lead": ["cli", "mcp", "panes", "console", "render", "ops", "plans", "compose", "forge", "core"],
 }
 # The only folders that may include each other, directly or through others. Any other cycle is a fault.
 CYCLES: list[set[str]] = [
     {"broker/rules/mail", "broker/rules/members", "broker/rules/tasks"},
-    {"schemas", "schemas/codec"},  # The codecs read the descriptors, and some helpers of the records use a codec.
+    # The codecs read the descriptors, and some helpers of the records use a codec.
+    {"schemas", "schemas/codec"},
 ]
 OUTSIDE_WORLD = (r"broker/server/|base/(children|files|log|paths|process_tree|program|signals|zsocket)\.h|"
                  r"(c?zmq|time|unistd|signal|spawn|fcntl|poll|pthread|glib-unix)\.h|sys/(?!types\.h)")
@@ -69,11 +70,11 @@ class Tree:
             own = layer_of(name, parent)
             if own is None:
                 if dirname(name).startswith(f"{parent}/"):
-                    yield f"{name}: its folder is in no layer of {parent}/; add it to LAYERS in .ci/includes.py"
+                    yield f"{name}: its folder is in no layer of {parent}/; add it in .ci/includes.py"
                 continue
             for _, header in self.includes[name]:
                 if (other := layer_of(header, parent)) is not None and other < own:
-                    yield f"{name} -> {header}: in {parent}/, {layers[own]} is below {layers[other]} and may not use it"
+                    yield f"{name} -> {header}: {layers[own]} is below {layers[other]} and may not use it"
 
     def cycles(self) -> Iterator[str]:
         """Names each set of folders that include each other, with one include for each step between them."""
@@ -85,7 +86,8 @@ class Tree:
             for found in reached.values():
                 if middle in found:
                     found |= beyond
-        groups = {frozenset(to for to in found if folder in reached.get(to, ())) for folder, found in reached.items()}
+        groups = {frozenset(to for to in found if folder in reached.get(to, ()))
+                  for folder, found in reached.items()}
         for group in sorted(filter(None, groups), key=sorted):
             if not any(group <= allowed for allowed in CYCLES):
                 shown = "".join(f"\n  {example}" for step, example in steps.items() if set(step) <= group)

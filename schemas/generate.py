@@ -7,8 +7,8 @@ Usage: generate.py OUTPUT_FOLDER FILE.toml...
 [record.Name]  doc, fields; include = {member = "Record"} embeds a record and shares its map
 [request.name] doc, fields, who, reply; team ("live" or "any"), writes, waits, essential, service
 [tool.Name]    doc, fields, who; read_only; for a lead's model, brief (in place of doc) and listed (the fields
-               that it is told of, if not all); operation and result, for a tool that only calls that function of
-               lead/ops and returns that record
+               that it is told of, if not all); operation and result, for a tool that only calls that function
+               of lead/ops and returns that record
 
 A field has a type and a doc, and may be required, hidden (left out of JSON), keyed (a list written as a
 mapping from its items' first field), or bounded by limit (bytes of a text, else a count), min and max.
