@@ -98,10 +98,18 @@ class Vendors:
     def requests(self):
         return list(map(json.loads, (self.folder / "vendors.jsonl").read_text().split("\n")[:-1]))
 
+    def limit(self, *rules):
+        write(self.folder / "limits.new", json.dumps(rules)).replace(self.folder / "limits.json")
+
+    def asked(self, **wanted):
+        """The requests to a model that have these values."""
+        return [request for request in self.requests()
+                if request["asks_model"] and wanted.items() <= request.items()]
+
     def accounts(self):
         """The hosts and credentials with which a model was asked."""
         return {(request["host"], request["credential"].removeprefix("Bearer "))
-                for request in self.requests() if request["asks_model"]}
+                for request in self.asked()}
 
 
 @pytest.fixture

@@ -1,15 +1,11 @@
 """The real CLIs under the limits of subscriptions and keys, as the vendors' own hosts report them."""
 
-import json
-import subprocess
-import sys
 import time
 
 import pytest
 from acp import notices
-from blueprints import write
 from crew import Repository
-from real_agents import KIT, call
+from real_agents import call
 from squad import LONG_PATIENCE, wait_for
 from test_real_network import ACCOUNTS
 
@@ -18,46 +14,17 @@ IN_FOUR_DAYS = int(time.time()) + 4 * 86400
 RESET_DAY = time.strftime("%Y-%m-%d", time.gmtime(IN_FOUR_DAYS))
 
 
-class Vendors:
-    """Gives the agents the accounts that `ways` names, and puts tests/agents/vendors.py in front of them."""
-
-    def __init__(self, squad, ways):
-        self.folder = squad.folder
-        squad.env = {name: value for name, value in squad.env.items()
-                     if not name.endswith(("_API_KEY", "_BASE_URL"))}
-        for account in ways.items():
-            variables, files, _, _ = ACCOUNTS[account]
-            squad.env.update(variables)
-            for name, content in files.items():
-                write(squad.user_home / name, content if isinstance(content, str) else json.dumps(content))
-        self.process = squad.popen(sys.executable, KIT / "vendors.py", self.folder, stdin=subprocess.PIPE,
-                                   stderr=None)
-        authority = str(self.folder / "authority.pem")
-        squad.env.update(HTTPS_PROXY=self.process.stdout.readline().strip(), NODE_EXTRA_CA_CERTS=authority,
-                         SSL_CERT_FILE=authority, TZ="UTC")
-
-    def limit(self, *rules):
-        write(self.folder / "limits.new", json.dumps(rules))
-        (self.folder / "limits.new").replace(self.folder / "limits.json")
-
-    def asked(self, **wanted):
-        lines = (self.folder / "vendors.jsonl").read_text().split("\n")[:-1]
-        return [request for request in map(json.loads, lines)
-                if request["asks_model"] and wanted.items() <= request.items()]
-
-
 @pytest.fixture
-def accounts(squad):
+def accounts(vendors):
     """`vendors = accounts(claude="login")`, after `offline` and before the squad's first command."""
-    started = []
-
     def start(**ways):
-        started.append(Vendors(squad, ways))
-        return started[-1]
+        variables, files = {"TZ": "UTC"}, {}
+        for account in ways.items():
+            variables |= ACCOUNTS[account][0]
+            files |= ACCOUNTS[account][1]
+        return vendors(variables, files)
 
-    yield start
-    for vendors in started:
-        vendors.process.communicate()
+    return start
 
 
 def claude_headers(kind, **more):

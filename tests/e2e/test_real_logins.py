@@ -2,12 +2,9 @@
 
 import json
 import os
-import subprocess
-import sys
 
 import pytest
 from blueprints import write
-from real_agents import KIT
 from squad import PATIENCE, wait_for
 from test_real_network import ACCOUNTS, OPENAI_LOGIN
 
@@ -21,25 +18,13 @@ WAITS = "Another process is refreshing the login."
 
 
 @pytest.fixture
-def log_in(squad, offline):
+def log_in(offline, vendors):
     """`log_in(agent)` gives the user a login that is due for a refresh."""
-    vendors = []
-
     def start(agent):
         offline([], agent)
-        squad.env = {name: value for name, value in squad.env.items()
-                     if not name.endswith(("_API_KEY", "_BASE_URL", "_DISABLE_DEFAULT_PLUGINS"))}
-        for name, content in EXPIRED[agent].items():
-            write(squad.user_home / name, content if isinstance(content, str) else json.dumps(content))
-        vendors.append(squad.popen(sys.executable, KIT / "vendors.py", squad.folder, stdin=subprocess.PIPE,
-                                   stderr=None))
-        authority = str(squad.folder / "authority.pem")
-        squad.env.update(HTTPS_PROXY=vendors[0].stdout.readline().strip(), NODE_EXTRA_CA_CERTS=authority,
-                         SSL_CERT_FILE=authority)
+        vendors({}, EXPIRED[agent])
 
-    yield start
-    for process in vendors:
-        process.communicate()
+    return start
 
 
 def refreshes(squad):
