@@ -18,34 +18,18 @@ Need sandbox_need(const Team *team, const Charter *charter, const MemberSpec *me
 }
 
 /* The highest need comes first. */
-Need member_need(const Team *team, const MemberSpec *member)
+Need member_need(const MemberSpec *member)
 {
     if (member->fallback.len)
         return (Need){LEVEL_FALLBACK, "a member with a fallback"};
     if (member->worktree)
         return (Need){LEVEL_WORKTREES, "a member with a worktree"};
-    if (team->spec.session && !agent_is_shell(member->agent))
-        return (Need){LEVEL_SESSIONS, "an agent of a session"};
-    return (Need){0};
-}
-
-Need task_need(const TaskSpec *task)
-{
-    if (task->review || task->duty == DUTY_JUDGE)
-        return (Need){LEVEL_SESSIONS, "a review"};
-    if (task->model)
-        return (Need){LEVEL_SESSIONS, "a task with a model of its own"};
-    if (task->escalates)
-        return (Need){LEVEL_SESSIONS, "a task that escalates to a fresh agent"};
-    return (Need){0};
+    return (Need){LEVEL_OLDEST, "this broker"};
 }
 
 int64_t level_reported(int64_t level, const char *version)
 {
     if (level)
         return level;
-    if (!version || g_str_has_prefix(version, "0.2."))
-        return LEVEL_SESSIONS;
-    /* A later host's level is missing only if an older broker took its hello. */
-    return g_str_has_prefix(version, "0.1.") ? 1 : LEVEL_WORKTREES;
+    return version && g_str_has_prefix(version, "0.1.") ? LEVEL_OLDEST - 1 : LEVEL_OLDEST;
 }

@@ -1,5 +1,5 @@
 /*
- * What a host's squadbus can do, as one rising number. A host reports its level, and members and tasks need
+ * What a host's squadbus can do, as one rising number. A host reports its level, and each member needs
  * one. When a feature would go wrong on an older host, raise HOST_LEVEL and name the need in levels.c.
  */
 #pragma once
@@ -7,7 +7,7 @@
 #include "schemas/protocol.h"
 
 enum {
-    LEVEL_SESSIONS = 2,       /* release 0.2 */
+    LEVEL_OLDEST = 2,         /* release 0.2; an older host is given no member */
     LEVEL_WORKTREES = 3,      /* with submodules, LFS and replayed history */
     LEVEL_CLOSED_SANDBOX = 4, /* with its own network, an empty home and no secret variables */
     LEVEL_FALLBACK = 5,       /* changes a running member's agent */
@@ -19,9 +19,8 @@ typedef struct {
     const char *what; /* as in "too old for ..." */
 } Need;
 
-Need member_need(const Team *team, const MemberSpec *member);
+Need member_need(const MemberSpec *member);
 /* For the member's own sandbox, or that of its gates and hooks. */
 Need sandbox_need(const Team *team, const Charter *charter, const MemberSpec *member);
-Need task_need(const TaskSpec *task);
 /* Hosts before 0.3 report no level, and the local ones among them no version either. */
 int64_t level_reported(int64_t level, const char *version);

@@ -1,4 +1,4 @@
-/* Which hosts are new enough for a member or a task. */
+/* Which hosts are new enough for a member. */
 #include "schemas/levels.h"
 #include "tests/rules/stage.h"
 #include "tests/unit/unit.h"
@@ -89,21 +89,12 @@ TEST(a_member_passes_over_a_host_that_is_too_old)
                         "south");
 }
 
-TEST(the_first_release_takes_plain_tasks_and_no_others)
+TEST(a_host_of_the_first_release_gets_no_member)
 {
     g_autoptr(Stage) stage = stage_with_host((TeamSpec){0}, "0.1.0");
-    assert_int_equal(spawn_ann(stage, (MemberSpec){.sandbox = SANDBOX_NONE, .hosts = ONLY("north")})->state,
-                     MEMBER_STARTING);
-    assert_says(add_task(stage, (TaskSpec){.model = "opus"})->stuck, "too old for a task with a model");
-    assert_null(add_task(stage, (TaskSpec){0})->stuck);
-    assert_says(add_task(stage, (TaskSpec){.review = &(ReviewTerms){.rounds = 1}})->stuck, "upgrade north");
-}
-
-TEST(a_session_needs_the_second_release)
-{
-    g_autoptr(Stage) stage = stage_with_host((TeamSpec){.session = true}, "0.1.0");
     assert_says(spawn_ann(stage, (MemberSpec){.sandbox = SANDBOX_NONE, .hosts = ONLY("north")})->reason,
-                "too old for an agent of a session");
+                "too old for this broker");
+    assert_says(add_task(stage, (TaskSpec){0})->stuck, "upgrade north");
     say_hello(stage, "north", "0.2.0", 0);
     assert_int_equal(stage_member(stage, "ann")->state, MEMBER_STARTING);
 }
@@ -141,8 +132,7 @@ int main(void)
         cmocka_unit_test(a_sandboxed_member_waits_for_a_host_that_closes_the_sandbox),
         cmocka_unit_test(so_does_a_member_whose_gates_or_hooks_are_sandboxed),
         cmocka_unit_test(a_member_passes_over_a_host_that_is_too_old),
-        cmocka_unit_test(the_first_release_takes_plain_tasks_and_no_others),
-        cmocka_unit_test(a_session_needs_the_second_release),
+        cmocka_unit_test(a_host_of_the_first_release_gets_no_member),
         cmocka_unit_test(an_old_local_host_is_found_out_before_its_shim_runs),
         cmocka_unit_test(a_manual_member_stops_if_it_is_started_with_too_old_a_release),
     };

@@ -257,7 +257,7 @@ static void check_launch(const Change *change, const TeamRecords *after)
     LIST_EACH (host, after->hosts)
         if (member && host->id == member->host_id)
             REQUIRE(change->world,
-                    is_new_enough(after, host, member, NULL) &&
+                    is_new_enough(after, host, member) &&
                         (launch->level || (!member->spec.worktree && member->spec.sandbox == SANDBOX_NONE) ||
                          host->id != after->host.id),
                     "%s was started on a host that is too old for it", member->spec.name);

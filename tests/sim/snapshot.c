@@ -273,20 +273,13 @@ static bool selects(const TeamRecords *team, TextList selector, const Host *host
     return false;
 }
 
-bool is_new_enough(const TeamRecords *team, const Host *host, const Member *member, const Task *task)
+bool is_new_enough(const TeamRecords *team, const Host *host, const Member *member)
 {
-    bool needs_second =
-        task ? task->spec.review || task->spec.duty == DUTY_JUDGE || task->spec.model || task->spec.escalates
-             : team->team.spec.session && !agent_is_shell(member->spec.agent);
     const MemberSpec *spec = &member->spec;
     bool has_checks =
         spec->worktree || team->charter.hooks.len || (team->charter.gates.len && !spec->read_only);
-    bool needs_fourth = !task && (spec->sandbox != SANDBOX_NONE || (has_checks && team->team.agents_write));
-    int64_t needed = !task && spec->fallback.len ? 5
-                     : needs_fourth              ? 4
-                     : !task && spec->worktree   ? 3
-                     : needs_second              ? 2
-                                                 : 1;
+    bool needs_fourth = spec->sandbox != SANDBOX_NONE || (has_checks && team->team.agents_write);
+    int64_t needed = spec->fallback.len ? 5 : needs_fourth ? 4 : spec->worktree ? 3 : 2;
     return !host->level || host->level >= needed;
 }
 
@@ -311,8 +304,7 @@ bool has_place(const TeamRecords *team, const Member *member, const Task *task, 
         bool is_full = host->seated >= host->capacity || team->team.seated >= team->team.spec.max_workers;
         if (allowed && (!member->host_id || member->host_id == host->id) &&
             (!task || !task->spec.hosts.len || selects(team, task->spec.hosts, host)) &&
-            (!task || is_new_enough(team, host, member, task)) &&
-            (member->key || (host->state == HOST_ONLINE && is_new_enough(team, host, member, NULL) &&
+            (member->key || (host->state == HOST_ONLINE && is_new_enough(team, host, member) &&
                              is_within_limits(team, host, member))) &&
             !(needs_seat && is_full))
             return true;

@@ -74,7 +74,7 @@ bool is_gone(const Member *member);
 bool blockers_allow(const TeamRecords *team, const Task *task);
 bool fits(const Task *task, const Member *member);
 /* As far as the host has said, its release can run the task, or without one the member. */
-bool is_new_enough(const TeamRecords *team, const Host *host, const Member *member, const Task *task);
+bool is_new_enough(const TeamRecords *team, const Host *host, const Member *member);
 bool is_within_limits(const TeamRecords *team, const Host *host, const Member *member);
 /* The member is on a host where the task, if any, may run, or could be started on one. */
 bool has_place(const TeamRecords *team, const Member *member, const Task *task, bool with_room);

@@ -139,7 +139,7 @@ static const char *why_too_old(Context *ctx, const Host *host, Need need)
 
 const char *host_too_old_for(Context *ctx, const Host *host, const Member *member)
 {
-    const char *why = why_too_old(ctx, host, member_need(ctx->team, &member->spec));
+    const char *why = why_too_old(ctx, host, member_need(&member->spec));
     /* A manual member that names no release is the user's own program, which has no sandbox of ours. */
     if (why || (host->member && !host->version))
         return why;
@@ -156,8 +156,7 @@ const char *host_refusal(Context *ctx, const Host *host, const Member *member)
 
 bool host_suits(Context *ctx, const Host *host, const Lane *lane)
 {
-    return host_matches(ctx, host, lane->hosts) && (lane->check || !host->terms.audit_only) &&
-           level_of(host) >= lane->level;
+    return host_matches(ctx, host, lane->hosts) && (lane->check || !host->terms.audit_only);
 }
 
 static const char *why_unsuited(Context *ctx, const Host *host, const Member *member, const Lane *lane)
@@ -167,9 +166,7 @@ static const char *why_unsuited(Context *ctx, const Host *host, const Member *me
     if (!host_matches(ctx, host, lane->hosts))
         return arena_printf(ctx->arena, "%s runs on %s, where the task may not", member->spec.name,
                             host->name);
-    if (host->terms.audit_only)
-        return arena_printf(ctx->arena, "the host %s runs only audits (--audit-only)", host->name);
-    return why_too_old(ctx, host, (Need){lane->level, lane->need});
+    return arena_printf(ctx->arena, "the host %s runs only audits (--audit-only)", host->name);
 }
 
 static const char *why_unavailable(Context *ctx, const Host *host, const Member *member)

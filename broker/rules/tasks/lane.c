@@ -4,7 +4,6 @@
 #include "broker/rules/members/placement.h"
 #include "broker/rules/tasks/queue.h"
 #include "broker/rules/tasks/task.h"
-#include "schemas/levels.h"
 
 enum {
     MAX_OFFERS = 32,
@@ -26,10 +25,8 @@ Lane lane_of(Context *ctx, const Task *task)
         .check = task->spec.check != NULL,
         .role = task->assignee_id ? NULL : task->spec.role,
         .hosts = task->spec.hosts,
-        .level = task->level,
-        .need = task_need(&task->spec).what,
     };
-    lane.hash = lane.shell + 2 * lane.check + 4 * lane.level;
+    lane.hash = lane.shell + 2 * lane.check + 4 * task->level;
     if (lane.role || lane.hosts.len)
         lane.hash = text_hash(arena_printf(ctx->arena, "%" PRId64 " %s\n%s", lane.hash,
                                            lane.role ? context_fold(ctx, lane.role) : "",

@@ -12,7 +12,6 @@
 #include "broker/rules/tasks/lane.h"
 #include "broker/rules/tasks/lock.h"
 #include "broker/rules/tasks/task.h"
-#include "schemas/levels.h"
 
 enum {
     AGENT_ATTEMPTS = 3,
@@ -90,7 +89,6 @@ static void add_one(Context *ctx, const TaskSpec *spec)
     *task = (Task){
         .identity.id = id,
         .spec = *spec,
-        .level = task_need(spec).level,
         .created_at = ctx->command->now,
     };
     if (!spec->max_attempts)
