@@ -179,6 +179,8 @@ static bool perform(Context *ctx, Op op, GError **error)
         return false;
     if (type->writes)
         teams_settle(ctx);
+    g_assert(type->writes || !ctx->changed.len);
+    g_assert(type->waits || !ctx->applied->waits);
     context_save(ctx);
     ctx->applied->admitted = type->service;
     ctx->applied->team = ctx->team ? ctx->team->id : NO_TEAM;

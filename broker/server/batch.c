@@ -58,6 +58,7 @@ static Job *add_job(Batch *batch, Peer *peer, Command command)
 
 void batch_add_own(Batch *batch, Op op, const void *request)
 {
+    g_assert(caller_may(OPS[op].callers, CALLER_BROKER));
     Bytes body = msgpack_encode_in(OPS[op].request, request, batch->arena);
     add_job(batch, NULL, (Command){.request = {.op = OPS[op].name, .body = body}});
 }
@@ -296,6 +297,7 @@ static void deliver(Batch *batch, Job *job)
 {
     Server *server = batch->server;
     Applied *applied = &job->applied;
+    g_assert(!server->failure);
     LIST_EACH (change, applied->effects.leases)
         leases_change(server->leases, *change, server->clock);
     if (applied->effects.purged) {

@@ -70,6 +70,7 @@ static gboolean topic_equal(const void *first, const void *second)
 static void peer_free(void *data)
 {
     Peer *peer = data;
+    g_assert(!peer->waiting.length);
     zframe_destroy(&peer->address);
     g_atomic_rc_box_release(peer->unsent_count);
     g_free(peer->key);
@@ -140,6 +141,7 @@ void peers_free(Peers *peers)
 static void outgoing_free(void *data)
 {
     Outgoing *frame = data;
+    g_assert(frame->unsent_count->bytes >= frame->bytes->len);
     frame->unsent_count->bytes -= frame->bytes->len;
     g_atomic_rc_box_release(frame->unsent_count);
     g_byte_array_unref(frame->bytes);
@@ -213,6 +215,7 @@ void peers_flush(Peers *peers)
 
 bool peers_park(Peers *peers, Peer *peer, const Command *command, Topic topic)
 {
+    g_assert(topic.kind != TOPIC_WHOLE_TEAM);
     if (peer->forgotten || peer->waiting.length >= LIMIT_WAITING_REQUESTS)
         return false;
     WaitQueue *queue = g_hash_table_lookup(peers->wait_queues, &topic);

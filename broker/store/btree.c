@@ -39,8 +39,9 @@ static bool succeeds(Store *store, int result)
     return !result;
 }
 
-void store_report_damage(Store *store)
+void store_report_damage(Store *store, const char *how)
 {
+    store->damage = store->failure ? store->damage : how;
     succeeds(store, MDB_CORRUPTED);
 }
 
@@ -119,6 +120,7 @@ static void put(Store *store, Bytes key, MDB_val value)
 
 void btree_put_buffer(Store *store, Bytes key)
 {
+    g_assert(key.size > 0 && key.size <= KEY_CAPACITY);
     GByteArray *buffer = store->buffer;
     MDB_val name = value_of(key);
     uint32_t sum = checksum(&name, buffer->data, buffer->len);
@@ -192,6 +194,7 @@ void btree_step_end(Store *store, bool keep)
     store->undo = (Undo){0};
     for (size_t i = undo.rows.len; !keep && i > 0; i--)
         btree_redo(store, undo.rows.items[i - 1]);
+    g_assert(undo.changes >= store->journalled && undo.changes <= store->changes->len);
     if (!keep)
         g_byte_array_set_size(store->changes, undo.changes);
     arena_free(undo.arena);

@@ -69,6 +69,8 @@ CachedRow *cache_add(Cache *cache, Bytes key)
 
 void cache_set(Cache *cache, CachedRow *row, CachedValue value)
 {
+    g_assert(value.type || !value.record);
+    g_assert(value.record || !value.unsaved);
     if (cache->in_step)
         *LIST_PUSH(cache->arena, &cache->changes) = (Change){row, row->value};
     if (value.unsaved && !row->value.unsaved)
@@ -83,6 +85,7 @@ void cache_set(Cache *cache, CachedRow *row, CachedValue value)
 
 const CachedRow *cache_take_unsaved(Cache *cache)
 {
+    g_assert(!cache->in_step);
     while (cache->unsaved->len) {
         CachedRow *row = g_ptr_array_steal_index(cache->unsaved, cache->unsaved->len - 1);
         if (row->value.unsaved) {
@@ -95,6 +98,7 @@ const CachedRow *cache_take_unsaved(Cache *cache)
 
 void cache_step_begin(Cache *cache)
 {
+    g_assert(!cache->in_step && !cache->changes.len);
     cache->in_step = true;
 }
 

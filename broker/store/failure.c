@@ -65,7 +65,7 @@ CommitResult write_txn_fail(Store *store, GError **error)
     if (failure == MDB_MAP_FULL)
         return grow(store, error);
     if (failure == MDB_CORRUPTED || failure == MDB_PAGE_NOTFOUND)
-        fail_damaged(error, store->folder, "a row is missing or altered");
+        fail_damaged(error, store->folder, store->damage ? store->damage : "a row is missing or altered");
     else if (is_out_of_space(failure))
         error_set(error, ERROR_STORAGE,
                   "cannot write to the store in %s: %s (make room there, or `lead team purge`)",

@@ -39,8 +39,9 @@ struct Store {
     bool is_recovered; /* the file that an earlier broker left has been read */
     Undo undo;
     Cache *cache;
-    bool changed; /* by this batch, perhaps only in the cache */
-    int failure;  /* what spoiled the batch: an errno or an LMDB code */
+    bool changed;       /* by this batch, perhaps only in the cache */
+    int failure;        /* what spoiled the batch: an errno or an LMDB code */
+    const char *damage; /* what store_report_damage was told, if that was the failure */
     GByteArray *buffer;
 };
 

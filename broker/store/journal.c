@@ -157,6 +157,7 @@ AppendResult journal_append(Journal *journal, uint64_t transaction, Bytes change
         return APPEND_DECLINED;
 
     Entry entry = entry_for(journal->salt ^ transaction, journal->end, changes);
+    g_assert(journal->end >= FIRST_LINE_BYTES && end <= journal->size);
     struct iovec parts[] = {{&entry, sizeof entry}, {(void *)changes.data, changes.size}};
     ssize_t written = pwritev(journal->fd, parts, G_N_ELEMENTS(parts), (off_t)journal->end);
     if (written < 0)

@@ -43,7 +43,7 @@ static bool read_record(Store *store, Bytes key, const RecordType *type, void *r
         value.data = arena_copy(arena, value.data, value.size);
     if (msgpack_decode(type, value, record, arena, NULL))
         return true;
-    store_report_damage(store);
+    store_report_damage(store, NULL);
     return false;
 }
 
@@ -133,7 +133,7 @@ bool scan_next(Store *store, Scan *scan)
     if (!seek(store, &scan->prefix, &scan->key, scan->beyond, &found))
         return false;
     if (found.size > KEY_CAPACITY) {
-        store_report_damage(store);
+        store_report_damage(store, NULL);
         return false;
     }
     memmove(scan->key.bytes, found.data, found.size);

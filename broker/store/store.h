@@ -47,7 +47,7 @@ void store_drop_cache(Store *store);
 void store_reuse_freed_pages(Store *store);
 bool store_has_failed(const Store *store);
 /* For a row that must be there and is not. */
-void store_report_damage(Store *store);
+void store_report_damage(Store *store, const char *how);
 
 void store_step_begin(Store *store);
 /* Does nothing if none was begun. */

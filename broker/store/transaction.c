@@ -19,6 +19,8 @@ void write_txn_abort(Store *store)
 
 static void write_txn_begin(Store *store)
 {
+    g_assert(!store->write_txn && store->changes->len == store->journalled);
+    store->damage = NULL;
     /* A backup or check that was killed would keep every page that is freed from now on. */
     mdb_reader_check(store->env, NULL);
     store->failure = mdb_txn_begin(store->env, NULL, 0, &store->write_txn);
@@ -31,6 +33,7 @@ static void write_txn_begin(Store *store)
 
 void store_begin(Store *store)
 {
+    g_assert(!store->undo.arena);
     cache_trim(store->cache);
     if (!store->write_txn)
         write_txn_begin(store);
@@ -38,6 +41,7 @@ void store_begin(Store *store)
 
 void store_drop_cache(Store *store)
 {
+    g_assert(!store->undo.arena);
     cache_clear(store->cache);
 }
 
@@ -69,6 +73,7 @@ bool store_has_failed(const Store *store)
 
 void store_step_begin(Store *store)
 {
+    g_assert(!store->undo.arena && store->current == store->write_txn);
     cache_step_begin(store->cache);
     btree_step_begin(store);
 }
@@ -81,6 +86,7 @@ void store_step_end(Store *store, bool keep)
 
 CommitResult write_txn_commit(Store *store, GError **error)
 {
+    g_assert(!store->undo.arena);
     btree_close_cursors(store);
     if (!store->failure) {
         store->failure = mdb_txn_commit(g_steal_pointer(&store->write_txn));
@@ -97,6 +103,7 @@ CommitResult write_txn_commit(Store *store, GError **error)
 
 static AppendResult append_batch(Store *store)
 {
+    g_assert(store->write_txn && store->journalled <= store->changes->len);
     if (store->exceeds_journal || store->checkpoints_owed)
         return APPEND_DECLINED;
     Bytes batch = {store->changes->data + store->journalled, store->changes->len - store->journalled};
@@ -114,6 +121,7 @@ static CommitResult resolve_uncertain_append(Store *store, int cause, GError **e
 
 CommitResult store_commit(Store *store, GError **error)
 {
+    g_assert(!store->undo.arena);
     rows_save(store);
     if (store->failure)
         return write_txn_fail(store, error);
@@ -129,6 +137,7 @@ CommitResult store_commit(Store *store, GError **error)
 
 CommitResult store_checkpoint(Store *store, GError **error)
 {
+    g_assert(!store->undo.arena);
     /* It may hold the pages of undone steps. An untouched one stays, as ending it writes to the lock file. */
     if (!store->journalled && store->write_txn_dirty)
         write_txn_abort(store);

@@ -56,6 +56,7 @@ void context_save(Context *ctx)
 static LoadedRecord *load_record(Context *ctx, const Key *key, const RecordType *type)
 {
     LoadedRecord *loaded = g_hash_table_lookup(ctx->records, &(Bytes){key->bytes, key->size});
+    g_assert(!loaded || loaded->type == type);
     if (loaded)
         return loaded;
     loaded = arena_alloc(ctx->arena, sizeof *loaded + type->size);
@@ -68,9 +69,9 @@ static LoadedRecord *load_record(Context *ctx, const Key *key, const RecordType 
     return loaded;
 }
 
-static G_NORETURN void abandon_command(Context *ctx)
+void abandon_command(Context *ctx, const char *damage)
 {
-    store_report_damage(ctx->store);
+    store_report_damage(ctx->store, damage);
     longjmp(ctx->on_damage, 1);
 }
 
@@ -84,7 +85,7 @@ void *record_need(Context *ctx, Key key, const RecordType *type)
 {
     void *record = record_find(ctx, key, type);
     if (!record)
-        abandon_command(ctx);
+        abandon_command(ctx, NULL);
     return record;
 }
 
@@ -96,7 +97,7 @@ void *record_ensure(Context *ctx, Key key, const RecordType *type)
 void record_read(Context *ctx, Key key, const RecordType *type, void *record)
 {
     if (!store_get(ctx->store, key, type, record, ctx->arena))
-        abandon_command(ctx);
+        abandon_command(ctx, NULL);
 }
 
 static void mark(Context *ctx, void *record, bool absent)
@@ -152,6 +153,7 @@ void notify(Context *ctx, TopicKind kind, int64_t id)
 
 bool wait_for(Context *ctx, TopicKind kind, int64_t id)
 {
+    g_assert(kind != TOPIC_WHOLE_TEAM);
     ctx->applied->waits = true;
     ctx->applied->topic = topic_of(ctx, kind, id);
     return true;
@@ -167,6 +169,7 @@ void team_touch(Context *ctx)
 
 void event_add(Context *ctx, Event event)
 {
+    g_assert(ctx->team && event.type);
     g_autofree char *text = event.text ? text_clip(event.text, EVENT_TEXT_BYTES) : NULL;
     event.seq = ++ctx->team->events;
     event.at = ctx->command->now;

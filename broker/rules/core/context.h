@@ -54,6 +54,24 @@ Context *context_new(Store *store, const Command *command, Applied *applied, Are
 void context_free(Context *ctx);
 void context_save(Context *ctx);
 
+/* Ends the command and fails its batch, because the store is damaged. See store_report_damage. */
+G_NORETURN void abandon_command(Context *ctx, const char *damage);
+
+/*
+ * Asserts an invariant of stored records. A damaged store could break it as well as a bug could, so the batch
+ * fails with an error that quotes the condition, and the broker goes on. What depends on no record uses
+ * g_assert.
+ */
+#define assert_consistent(ctx, condition)                                                                    \
+    (G_LIKELY(condition) ? (void)0 : abandon_command(ctx, "its records break the rule `" #condition "`"))
+
+/* Deletes a row of an index, where the record that it indexes says that there is one. */
+static inline void index_remove(Context *ctx, Key key)
+{
+    bool was_indexed = store_delete(ctx->store, key);
+    assert_consistent(ctx, was_indexed);
+}
+
 #define TEAM_KEY(ctx, ...) KEY((ctx)->team->id, __VA_ARGS__)
 
 /* NULL if there is none. */

@@ -32,6 +32,7 @@ void identity_set_lease(Context *ctx, const char *key, int64_t length)
 {
     Identity *identity = record_need(ctx, identity_key(key), &IDENTITY_TYPE);
     identity->lease = length;
+    assert_consistent(ctx, identity->caller == CALLER_HOST || identity->caller == CALLER_WORKER);
     record_changed(ctx, identity);
     announce_lease(ctx, key, length);
 }

@@ -10,6 +10,7 @@ static Key timer_key(const Timer *timer)
 
 void timer_set(Store *store, const Timer *timer)
 {
+    g_assert(timer->kind);
     store_put(store, timer_key(timer), &TIMER_TYPE, timer);
 }
 

@@ -20,6 +20,7 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
         [APPROVAL_WITHDRAWN] = EVENT_APPROVAL_WITHDRAWN,
     };
     Key listed = TEAM_KEY(ctx, TABLE_OPEN_APPROVALS, approval->id);
+    assert_consistent(ctx, approval->state == (state == APPROVAL_OPEN ? APPROVAL_UNSET : APPROVAL_OPEN));
     approval->state = state;
     record_changed(ctx, approval);
     event_add(ctx, (Event){.type = EVENTS[state],
@@ -33,7 +34,8 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
         return;
     }
     ctx->team->open_approvals--;
-    store_delete(ctx->store, listed);
+    assert_consistent(ctx, ctx->team->open_approvals >= 0);
+    index_remove(ctx, listed);
     approval->closed_at = ctx->command->now;
     mail_mark_read(ctx, approval->message);
     if (approval->question == QUESTION_PERMISSION)

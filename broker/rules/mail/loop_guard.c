@@ -72,6 +72,7 @@ void loop_guard_release(Context *ctx, int64_t recipient, const char *refusal)
         Message *message = message_get(ctx, key_last_number(&scan.key));
         store_delete(ctx->store, scan.key);
         mailbox->held--;
+        assert_consistent(ctx, mailbox->held >= 0);
         record_changed(ctx, mailbox);
         if (refusal)
             mail_bounce(ctx, message, refusal, true);

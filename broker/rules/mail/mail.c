@@ -28,6 +28,7 @@ static void set_state(Context *ctx, Message *message, Receipt state)
         [RECEIPT_READ] = EVENT_MESSAGE_READ,
         [RECEIPT_BOUNCED] = EVENT_MESSAGE_BOUNCED,
     };
+    assert_consistent(ctx, message->state != RECEIPT_READ && message->state != RECEIPT_BOUNCED);
     message->state = state;
     record_changed(ctx, message);
     event_add(ctx, (Event){.type = EVENTS[state],
@@ -58,6 +59,7 @@ static void count_unread(Context *ctx, const Message *message, int change)
     Mailbox *mailbox = mailbox_get(ctx, message->recipient);
     mailbox->unread += change;
     mailbox->direct += message->type == MAIL_MESSAGE ? change : 0;
+    assert_consistent(ctx, mailbox->direct >= 0 && mailbox->direct <= mailbox->unread);
     record_changed(ctx, mailbox);
     if (message->recipient != LEAD_ID)
         member_relist(ctx, member_get(ctx, message->recipient));
@@ -65,6 +67,7 @@ static void count_unread(Context *ctx, const Message *message, int change)
 
 void mail_enqueue(Context *ctx, Message *message)
 {
+    assert_consistent(ctx, message->state == RECEIPT_STORED && !message->position);
     message->position = ++mailbox_get(ctx, message->recipient)->position;
     record_changed(ctx, message);
     store_put_number(ctx->store, inbox_key(ctx, message), 0);

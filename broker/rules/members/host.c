@@ -221,6 +221,8 @@ void hosts_revoke_local(Context *ctx, const char *lead_key, const char *reason)
 
 void host_revoke(Context *ctx, Host *host, const char *reason)
 {
+    assert_consistent(ctx,
+                      host_is_joined(host) && host->state != HOST_REVOKED && root_get(ctx)->joined_hosts > 0);
     identity_revoke(ctx, host->key, reason);
     store_delete(ctx->store, name_key(ctx, host->name));
     root_get(ctx)->joined_hosts--;
@@ -241,6 +243,7 @@ void host_forget(Context *ctx, Host *host)
 
 void host_place(Context *ctx, Host *host, Member *member)
 {
+    assert_consistent(ctx, !member->host_id && !member->seated && host->state != HOST_REVOKED);
     member->host_id = host->id;
     member->host = host->name;
     host->workers++;
@@ -257,7 +260,8 @@ void host_unplace(Context *ctx, Member *member)
     Host *host = host_get(ctx, member->host_id);
     host_seat(ctx, member, false);
     host->workers--;
-    store_delete(ctx->store, KEY(NO_TEAM, TABLE_PLACED, host->id, ctx->team->id, member->id));
+    assert_consistent(ctx, host->workers >= host->seated);
+    index_remove(ctx, KEY(NO_TEAM, TABLE_PLACED, host->id, ctx->team->id, member->id));
     member->host_id = 0;
     host_changed(ctx, host);
 }
@@ -269,6 +273,7 @@ void host_seat(Context *ctx, Member *member, bool seated)
     ctx->joined_hosts_changed |= change < 0 && host_is_joined(host) && host_is_full(host);
     host->seated += change;
     ctx->team->seated += change;
+    assert_consistent(ctx, host->seated >= 0 && ctx->team->seated >= 0);
     member->seated = seated;
     record_changed(ctx, host);
 }

@@ -96,7 +96,7 @@ void member_relist(Context *ctx, Member *member)
     if (roster == member->roster)
         return;
     if (member->roster)
-        store_delete(ctx->store, TEAM_KEY(ctx, TABLE_ROSTERS, member->roster, member->listed, member->id));
+        index_remove(ctx, TEAM_KEY(ctx, TABLE_ROSTERS, member->roster, member->listed, member->id));
     bool has_started = member->roster == ROSTER_STARTING && roster == ROSTER_IDLE;
     if (has_started)
         *LIST_PUSH(ctx->arena, &ctx->pending.started) = member->id;
@@ -173,6 +173,8 @@ void member_changed(Context *ctx, Member *member)
 
 void member_start(Context *ctx, Member *member, Host *host)
 {
+    assert_consistent(ctx, member->lifecycle == LIFE_COLD || member->lifecycle == LIFE_PARKED);
+    assert_consistent(ctx, !member->host_id || member->host_id == host->id);
     if (!member->host_id) {
         member->incarnation++;
         host_place(ctx, host, member);
@@ -187,6 +189,7 @@ void member_start(Context *ctx, Member *member, Host *host)
 
 void member_park(Context *ctx, Member *member)
 {
+    assert_consistent(ctx, member->lifecycle == LIFE_RUNNING && member->seated);
     host_seat(ctx, member, false);
     member->lifecycle = LIFE_PARKED;
     member->spawned = false;
@@ -306,6 +309,9 @@ void member_end_back_off(Context *ctx, Member *member)
 
 void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reason)
 {
+    g_assert(end == LIFE_STOPPED || end == LIFE_FAILED);
+    assert_consistent(ctx, !member_has_ended(member) && ctx->team->staff > 0);
+    assert_consistent(ctx, !member->host_id && !member->key && !member->claim.task);
     bool failed = end == LIFE_FAILED;
     clear_deadline(ctx, member);
     member->lifecycle = end;
@@ -337,6 +343,7 @@ void member_revive(Context *ctx, Member *member)
     member->spawned = member->forced = member->awaits_task = false;
     member->failures = member->refusals = 0;
     ctx->team->staff++;
+    assert_consistent(ctx, ctx->team->staff <= ctx->team->members);
     ctx->pending.review_lanes = true;
     member_changed(ctx, member);
 }

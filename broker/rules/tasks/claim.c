@@ -17,6 +17,8 @@ enum {
 
 void claim_begin(Context *ctx, Member *member, Task *task)
 {
+    assert_consistent(ctx, task->queued && !task->holder && !member->claim.task);
+    assert_consistent(ctx, ctx->team->fence >= MAX(task->fence, member->revoked));
     task->holder = member->id;
     task->fence = ++ctx->team->fence;
     task->attempts++;
@@ -94,6 +96,7 @@ void claim_advance(Context *ctx, const Task *task, Phase phase)
 {
     Member *member = member_get(ctx, task->holder);
     claim_wait_for_message(ctx, member, 0);
+    assert_consistent(ctx, member->claim.task == task->identity.id);
     member->claim.step++;
     member->claim.phase = phase;
     member_changed(ctx, member);
@@ -104,6 +107,7 @@ void claim_release(Context *ctx, Task *task)
     if (!task->holder)
         return;
     Member *member = member_get(ctx, task->holder);
+    assert_consistent(ctx, member->claim.task == task->identity.id && member->claim.fence == task->fence);
     task->holder = 0;
     task->draft_fence = task->fence;
     task->draft_maker = member->id;
@@ -119,6 +123,7 @@ void claim_revoke(Context *ctx, Task *task)
     if (!task->holder)
         return;
     Member *member = member_get(ctx, task->holder);
+    assert_consistent(ctx, member->revoked <= task->fence);
     member->revoked = task->fence;
     member->winding_down = member->lifecycle == LIFE_RUNNING;
     if (member->winding_down)
@@ -141,6 +146,7 @@ void task_merge_result(Task *task, const TaskResult *given)
 
 void claim_complete(Context *ctx, Task *task)
 {
+    assert_consistent(ctx, task->status == TASK_IN_PROGRESS);
     member_get(ctx, task->holder)->tasks_done++;
     task->feedback = NULL;
     task_end(ctx, task, TASK_COMPLETED);
@@ -169,6 +175,7 @@ static void escalate(Context *ctx, Task *task)
 
 void claim_fail(Context *ctx, Task *task)
 {
+    assert_consistent(ctx, task->status == TASK_IN_PROGRESS);
     if (!task->end.error)
         task->end.error =
             text_is_empty(task->end.result) ? "its worker gave up" : clip(ctx, task->end.result);
@@ -184,6 +191,7 @@ void claim_fail(Context *ctx, Task *task)
 
 void claim_lose(Context *ctx, Task *task, const char *why)
 {
+    assert_consistent(ctx, task->status == TASK_IN_PROGRESS);
     const char *cause = arena_printf(ctx->arena, "%s did not finish: %s", task->owner, clip(ctx, why));
     if (++task->losses < task->spec.max_attempts) {
         task->feedback = arena_printf(ctx->arena, "An earlier attempt may have left work behind. %s", cause);

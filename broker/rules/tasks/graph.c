@@ -67,6 +67,7 @@ void graph_note_waiters(Context *ctx, int64_t blocker, const IntList *waiters)
 
 void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
 {
+    assert_consistent(ctx, task != blocker->identity.id);
     EdgeKind old = graph_edge(ctx, task, blocker->identity.id);
     /* Of two edges between the same tasks, the stricter holds. */
     kind = kind == EDGE_AFTER_END && old != EDGE_AFTER ? EDGE_AFTER_END : EDGE_AFTER;

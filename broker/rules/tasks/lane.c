@@ -154,7 +154,7 @@ void lane_leave(Context *ctx, Task *task)
     Lane lane = lane_of(ctx, task);
     queue_remove(ctx, &lane, task);
     if (!store_has_any(ctx->store, queue_scan(ctx, &lane, false).prefix))
-        store_delete(ctx->store, lane_key(ctx, &lane));
+        index_remove(ctx, lane_key(ctx, &lane));
 }
 
 /* While a team stops, its members go; that does not make the tasks that are left stuck. */

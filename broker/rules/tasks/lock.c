@@ -140,8 +140,9 @@ static Lock take(Context *ctx, const Member *member, const char *glob, bool decl
 static void release(Context *ctx, const Lock *lock)
 {
     ctx->team->locks -= !lock->declared;
-    store_delete(ctx->store, held_key(ctx, lock->member, lock->path));
-    store_delete(ctx->store, path_key(ctx, lock));
+    assert_consistent(ctx, ctx->team->locks >= 0);
+    index_remove(ctx, held_key(ctx, lock->member, lock->path));
+    index_remove(ctx, path_key(ctx, lock));
     lock_event(ctx, EVENT_LOCK_RELEASED, lock);
     if (lock->task)
         queues_unshelve(ctx, lock->path);

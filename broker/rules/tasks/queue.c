@@ -91,6 +91,7 @@ static void unlist(Context *ctx, const Lane *lane, Task *task)
 
 void queue_add(Context *ctx, const Lane *lane, Task *task)
 {
+    assert_consistent(ctx, task->status == TASK_PENDING && !task->queued && !task->shelf);
     store_put_number(ctx->store, queue_key(ctx, lane, task), 0);
     list_as_ready(ctx, lane, task);
     task->queued = true;
@@ -99,7 +100,8 @@ void queue_add(Context *ctx, const Lane *lane, Task *task)
 
 void queue_remove(Context *ctx, const Lane *lane, Task *task)
 {
-    store_delete(ctx->store, queue_key(ctx, lane, task));
+    g_assert(task->queued);
+    index_remove(ctx, queue_key(ctx, lane, task));
     unlist(ctx, lane, task);
     task->queued = false;
 }

@@ -48,8 +48,19 @@ static int64_t *counter_of(TaskCounts *counts, TaskStatus status)
     return counters[status];
 }
 
+static void assert_counts_add_up(Context *ctx, const TaskCounts *counts)
+{
+    assert_consistent(ctx,
+                      counts->stuck >= 0 && counts->stuck <= counts->pending && counts->in_progress >= 0);
+    assert_consistent(ctx, counts->tasks == counts->pending + counts->in_progress + counts->completed +
+                                                counts->failed + counts->cancelled + counts->deferred);
+}
+
 void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind event, const char *text)
 {
+    g_assert(status);
+    assert_consistent(ctx, task->status != TASK_COMPLETED);
+    assert_consistent(ctx, (status == TASK_IN_PROGRESS) == (task->holder != 0));
     Team *team = ctx->team;
     int64_t id = task->identity.id;
     bool had_ended = task->status && task_has_ended(task);
@@ -57,7 +68,7 @@ void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind even
     question_withdraw(ctx, task);
     if (task->status) {
         --*counter_of(&team->counts, task->status);
-        store_delete(ctx->store, TEAM_KEY(ctx, TABLE_STATUSES, task->status, id));
+        index_remove(ctx, TEAM_KEY(ctx, TABLE_STATUSES, task->status, id));
         team->task_changes++;
     }
     team->counts.stuck -= task->stuck != NULL;
@@ -65,6 +76,7 @@ void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind even
     task->held_up = false;
     task->status = status;
     ++*counter_of(&team->counts, status);
+    assert_counts_add_up(ctx, &team->counts);
     store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_STATUSES, status, id), 0);
     record_changed(ctx, task);
     event_add(ctx, (Event){.type = event, .task = id, .member = task->owner, .text = text});
@@ -88,6 +100,7 @@ static void save_result(Context *ctx, const Task *task)
 
 void task_end(Context *ctx, Task *task, TaskStatus status)
 {
+    g_assert(status != TASK_PENDING && status != TASK_IN_PROGRESS);
     static const EventKind EVENTS[] = {
         [TASK_COMPLETED] = EVENT_TASK_COMPLETED,
         [TASK_FAILED] = EVENT_TASK_FAILED,
@@ -139,10 +152,12 @@ void task_reconsider(Context *ctx, int64_t id)
 
 static void set_stuck(Context *ctx, Task *task, const char *reason, bool held_up)
 {
+    g_assert(task->status == TASK_PENDING && (reason || !held_up));
     if (g_strcmp0(task->stuck, reason) == 0 && task->held_up == held_up)
         return;
     int change = (reason != NULL) - (task->stuck != NULL);
     ctx->team->counts.stuck += change;
+    assert_counts_add_up(ctx, &ctx->team->counts);
     bool matters_to_others = change || task->held_up != held_up;
     task->stuck = reason;
     task->held_up = held_up;

@@ -20,6 +20,7 @@
 
 static void enter_state(Context *ctx, TeamState state, EventKind event, const char *text)
 {
+    assert_consistent(ctx, state > ctx->team->state);
     ctx->team->state = state;
     timer_move(ctx, TIMER_DRAIN, 0, &ctx->team->drain_end,
                state == TEAM_DRAINING ? ctx->team->spec.drain : 0);
@@ -121,6 +122,7 @@ static Outcome outcome_of(const Team *team)
 static void archive(Context *ctx)
 {
     Team *team = ctx->team;
+    assert_consistent(ctx, !team->counts.in_progress && !team->seated);
     defer_pending(ctx);
     approvals_withdraw_all(ctx);
     rate_limits_clear(ctx);

@@ -23,12 +23,13 @@ void team_set_live(Context *ctx, bool live)
     Root *root = root_get(ctx);
     root->live_teams += live ? 1 : -1;
     root->live_members += live ? team->members : -team->members;
+    assert_consistent(ctx, root->live_teams >= 0 && root->live_members >= 0);
     record_changed(ctx, root);
     Key key = KEY(NO_TEAM, TABLE_LIVE, team->place, team->id);
     if (live)
         store_put_number(ctx->store, key, 0);
     else
-        store_delete(ctx->store, key);
+        index_remove(ctx, key);
     timer_move(ctx, TIMER_RUN, 0, &team->deadline, live ? team->spec.timeout : 0);
     if (team->remote)
         hosts_adjust_lease(ctx);
