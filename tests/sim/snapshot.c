@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text_list.h"
 #include "broker/rules/core/tables.h"
 #include "schemas/duties.h"
 #include "schemas/grants.h"
@@ -289,7 +290,7 @@ bool is_within_limits(const TeamRecords *team, const Host *host, const Member *m
     const MemberSpec *spec = &member->spec;
     if (host->team || host->terms.unsandboxed)
         return true;
-    if (spec->sandbox == SANDBOX_NONE || (agent_is_shell(spec->agent) && !spec->merges))
+    if (spec->sandbox == SANDBOX_NONE || (!text_list_has(host->terms.agents, spec->agent) && !spec->merges))
         return false;
     return !has_private_grant(GRANTS_OF(spec)) && !has_private_grant(GRANTS_OF(&team->charter));
 }
