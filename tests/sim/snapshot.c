@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text_list.h"
 #include "broker/rules/core/tables.h"
 #include "schemas/duties.h"
 #include "schemas/grants.h"
@@ -273,20 +274,13 @@ static bool selects(const TeamRecords *team, TextList selector, const Host *host
     return false;
 }
 
-bool is_new_enough(const TeamRecords *team, const Host *host, const Member *member, const Task *task)
+bool is_new_enough(const TeamRecords *team, const Host *host, const Member *member)
 {
-    bool needs_second =
-        task ? task->spec.review || task->spec.duty == DUTY_JUDGE || task->spec.model || task->spec.escalates
-             : team->team.spec.session && !agent_is_shell(member->spec.agent);
     const MemberSpec *spec = &member->spec;
     bool has_checks =
         spec->worktree || team->charter.hooks.len || (team->charter.gates.len && !spec->read_only);
-    bool needs_fourth = !task && (spec->sandbox != SANDBOX_NONE || (has_checks && team->team.agents_write));
-    int64_t needed = !task && spec->fallback.len ? 5
-                     : needs_fourth              ? 4
-                     : !task && spec->worktree   ? 3
-                     : needs_second              ? 2
-                                                 : 1;
+    bool needs_fourth = spec->sandbox != SANDBOX_NONE || (has_checks && team->team.agents_write);
+    int64_t needed = spec->fallback.len ? 5 : needs_fourth ? 4 : spec->worktree ? 3 : 2;
     return !host->level || host->level >= needed;
 }
 
@@ -296,7 +290,7 @@ bool is_within_limits(const TeamRecords *team, const Host *host, const Member *m
     const MemberSpec *spec = &member->spec;
     if (host->team || host->terms.unsandboxed)
         return true;
-    if (spec->sandbox == SANDBOX_NONE || (agent_is_shell(spec->agent) && !spec->merges))
+    if (spec->sandbox == SANDBOX_NONE || (!text_list_has(host->terms.agents, spec->agent) && !spec->merges))
         return false;
     return !has_private_grant(GRANTS_OF(spec)) && !has_private_grant(GRANTS_OF(&team->charter));
 }
@@ -311,8 +305,7 @@ bool has_place(const TeamRecords *team, const Member *member, const Task *task, 
         bool is_full = host->seated >= host->capacity || team->team.seated >= team->team.spec.max_workers;
         if (allowed && (!member->host_id || member->host_id == host->id) &&
             (!task || !task->spec.hosts.len || selects(team, task->spec.hosts, host)) &&
-            (!task || is_new_enough(team, host, member, task)) &&
-            (member->key || (host->state == HOST_ONLINE && is_new_enough(team, host, member, NULL) &&
+            (member->key || (host->state == HOST_ONLINE && is_new_enough(team, host, member) &&
                              is_within_limits(team, host, member))) &&
             !(needs_seat && is_full))
             return true;
