@@ -50,7 +50,7 @@ static void item_free(void *item)
     arena_free(((Item *)item)->arena);
 }
 
-/* A job in the background that touched the terminal's input would be stopped. */
+/* The kernel stops a background job that touches the terminal's input. */
 static bool can_ask(const ApprovalPrompt *prompt)
 {
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
@@ -208,7 +208,7 @@ static void on_continued(void *data)
 
 static void list_approvals(ApprovalPrompt *prompt);
 
-/* Errors are left to the wait, which meets the same ones. */
+/* An error is ignored here, because the wait for the team gets the same error and reports it. */
 static void on_approvals(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
     ApprovalPrompt *prompt = data;
@@ -249,7 +249,7 @@ static void drop(ApprovalPrompt *prompt, int64_t id, ApprovalState state)
         link = link->next;
     Item *item = link ? link->data : NULL;
     if (!item) {
-        /* A list that is on its way may still have it. */
+        /* A reply that is on its way may still list the approval as open, so the list is asked for again. */
         if (prompt->list_call)
             list_approvals(prompt);
     } else if (item != prompt->current) {
@@ -283,7 +283,7 @@ bool approval_prompt_is_waiting(const ApprovalPrompt *prompt)
     return prompt && prompt->stage != STAGE_NONE && prompt->stage != STAGE_SENT;
 }
 
-/* Half an answer must reach neither the next question nor the shell. */
+/* A half-typed answer is discarded, so that it reaches neither the next question nor the shell. */
 void approval_prompt_interrupt(ApprovalPrompt *prompt)
 {
     if (!approval_prompt_is_waiting(prompt))

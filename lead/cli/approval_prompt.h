@@ -1,6 +1,6 @@
 /*
- * Shows the open approvals while a team is followed and, on a terminal, asks for each answer in turn. The
- * terminal stays in its line mode, and what was typed before a question appeared is no answer to it.
+ * Shows the open approvals while a team is followed. On a terminal it asks for each answer in turn. The
+ * terminal stays in line mode, and anything that was typed before a question appeared is discarded.
  */
 #pragma once
 
@@ -17,8 +17,11 @@ ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, StatusLine
 void approval_prompt_free(ApprovalPrompt *prompt);
 
 void approval_prompt_take_event(ApprovalPrompt *prompt, const Event *event);
-/* These take NULL too. Whether a question is on the screen, which other output would break into. */
+/*
+ * Whether a question is on the screen, which other output would break into. This and the next two accept
+ * NULL.
+ */
 bool approval_prompt_is_waiting(const ApprovalPrompt *prompt);
-/* Around output that cannot wait for the answer. */
+/* Call these before and after output that cannot wait for the answer. */
 void approval_prompt_interrupt(ApprovalPrompt *prompt);
 void approval_prompt_resume(ApprovalPrompt *prompt);

@@ -20,7 +20,7 @@ const OptionGroup COMMON_OPTIONS = {
     .title = "Common options",
     .options =
         (const Option[]){
-            {"team", "NAME", "The team; else $SQUADBUS_TEAM, else the one made in this directory", 0},
+            {"team", "NAME", "The team (by default $SQUADBUS_TEAM, or the team of this directory)", 0},
             {"json", NULL, "Print JSON, errors included", 0},
             {"help", NULL, "Show this help", 'h'},
             {0},

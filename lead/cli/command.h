@@ -49,16 +49,16 @@ typedef struct {
     const Command *commands;
 } Family;
 
-/* Ends with a zeroed one. */
+/* The last element is zeroed. */
 extern const Family FAMILIES[];
 /* --json, --team and --help, which every command has. */
 extern const OptionGroup COMMON_OPTIONS;
 
-/* By name or alias. NULL, with an error that suggests the nearest, if there is none. */
+/* Finds a command by its name or alias. If there is none, the error suggests the nearest name. */
 const Command *command_find(const char *name, GError **error);
 /* Whether the command's name is this word and another, as "task add" is for "task". */
 bool command_is_under(const Command *command, const char *word);
 /* Whether any command is under this word. */
 bool command_is_family(const char *word);
-/* "lead send TO TEXT". */
+/* Returns a line such as "lead send TO TEXT". */
 const char *command_usage(const Command *command, Arena *arena);

@@ -10,8 +10,8 @@
 #include "schemas/codec/fields.h"
 
 enum {
-    /* A key has been pressed, and the shell waits. */
-    PATIENCE_MS = 1500,
+    /* This is short, because the user has pressed Tab and the shell is waiting. */
+    TIMEOUT_MS = 1500,
     MOST_PAGES = 10,
     ABOUT_BYTES = 100,
 };
@@ -32,7 +32,7 @@ static bool ask(Candidates *candidates, Op op, const void *request, void *reply)
 {
     Invocation *cli = candidates->cli;
     return lead_client_if_running(cli->lead, NULL) &&
-           lead_ask(cli->lead, op, request, reply, PATIENCE_MS, NULL);
+           lead_ask(cli->lead, op, request, reply, TIMEOUT_MS, NULL);
 }
 
 static void offer_id(Candidates *candidates, int64_t id, const char *about)

@@ -13,7 +13,7 @@ typedef struct {
 
 /* `about` may be NULL. */
 void candidates_offer(Candidates *candidates, const char *word, const char *about);
-/* The commands under this word, or with NULL the first words. */
+/* Offers the subcommands of `family`, or all first words if `family` is NULL. */
 void candidates_of_commands(Candidates *candidates, const char *family);
 void candidates_of_flag(Candidates *candidates, const Command *command, const Option *option);
 /* `before` is the command's arguments so far. */

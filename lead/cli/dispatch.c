@@ -59,7 +59,7 @@ static bool run_command(Invocation *cli, char **argv, bool mentions_help, GError
     if (!options_parse(command_options(command, cli->arena), argv, cli->arena, &cli->arguments,
                        mentions_help ? NULL : error))
         return mentions_help && help_print(cli, command->name, error);
-    /* Only now is it known whether such a word was a flag, or the value of one. */
+    /* Only after parsing is it known whether `--json` was a flag, or the value of another flag. */
     cli->screen = screen_open(stdout, flag_is_set(cli, "json"));
     if (flag_is_set(cli, "help"))
         return help_print(cli, command->name, error);
@@ -101,7 +101,7 @@ static bool run_line(Invocation *cli, char **argv, GError **error)
             return help_print(cli, name, error);
         name = second ? arena_printf(cli->arena, "%s %s", name, second) : name;
     }
-    /* Flags other than --team are those of `status`. */
+    /* A bare `lead` opens the console. With any flag other than --team, it is `lead status`. */
     bool is_bare = line->len == 1 || (line->len == 3 && has_flag(argv, "--team")) ||
                    (line->len == 2 && g_str_has_prefix(line->pdata[1], "--team="));
     if (!name)

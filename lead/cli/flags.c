@@ -172,7 +172,7 @@ bool flag_field(const Invocation *cli, const char *name, const RecordType *type,
     LIST_EACH (value, values)
         if (!parse_value(&field, *value, record, cli->arena, error))
             return blame(name, error);
-    /* A zero looks like an absent field, which would escape the check of its range. */
+    /* A zero looks like an absent field, so field_check would not check its range. */
     if (field.min > 0 && field_is_absent(&field, record))
         return fail(error, ERROR_INVALID, "--%s: it must be at least %d%s", name, (int)field.min,
                     field.kind == KIND_DURATION ? "ms" : "");

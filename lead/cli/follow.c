@@ -14,7 +14,7 @@
 #include "lead/render/report/write.h"
 #include "schemas/codec/fields.h"
 
-/* As a shell reports a death by that signal. */
+/* The status that a shell reports for a process that this signal killed. */
 #define STATUS_SIGNALLED(number) ((ExitStatus)(128 + (number)))
 
 const OptionGroup FOLLOW_OPTIONS = {
@@ -25,8 +25,7 @@ const OptionGroup FOLLOW_OPTIONS = {
             ON_BLOCKED_OPTION,
             REPORT_OPTION,
             {"display", "DISPLAY",
-             "tmux, for a pane for each worker; in-process, for the console; progress, for neither; or auto",
-             0},
+             "tmux (a pane for each worker), in-process (the console), progress (status lines) or auto", 0},
             {0},
         },
 };
@@ -52,7 +51,7 @@ void follow_inherit_options(const Invocation *cli, const TeamView *team, FollowO
 
 void session_save_report(Invocation *cli, const TeamView *team)
 {
-    /* It is a path of the machine that opened the session. */
+    /* The report's path is valid only on the machine that opened the session. */
     if (!team->team.spec.session || !team->charter.report || !team->host_is_near)
         return;
     g_autoptr(GError) error = NULL;
@@ -79,7 +78,7 @@ static Display display_preferred(Invocation *cli)
 static bool await_team(Invocation *cli, const TeamView *team, const FollowOptions *options, bool archived,
                        WaitEnd *end, GError **error)
 {
-    WaitOptions terms = {
+    WaitOptions wait = {
         .until = {.tasks = options->tasks,
                   .archived = archived,
                   .or_blocked = !question_is_possible() && !options->wait_when_blocked},
@@ -90,7 +89,7 @@ static bool await_team(Invocation *cli, const TeamView *team, const FollowOption
     };
     lead_pin_team(cli->lead, team->team.id);
     WriteBack *back = write_back_begin(cli->lead, team);
-    bool kept = lead_wait(cli->lead, team, &terms, end, error);
+    bool kept = lead_wait(cli->lead, team, &wait, end, error);
     write_back_end(back, kept && end->cause != WAIT_LEFT);
     if (!kept)
         return false;
@@ -139,7 +138,7 @@ bool follow_team(Invocation *cli, const TeamView *team, const FollowOptions *opt
     if (options->quiet && chosen.display != DISPLAY_TMUX)
         chosen.display = DISPLAY_UNSET;
     Panes panes = display_open(cli->lead, team, chosen.display);
-    /* The session lasts as long as the team, and so must the wait. */
+    /* A run's tmux session lasts as long as the team, so the wait must last as long too. */
     bool to_its_end = team->team.spec.one_run && !options->tasks.len;
     display_visit(cli->lead, &panes, to_its_end && !options->timeout);
     TeamView now = *team;

@@ -1,4 +1,4 @@
-/* Following a team to its report. The run does not depend on it: `lead` may die at any moment. */
+/* Following a team to its report. The run does not depend on this: `lead` may be killed at any moment. */
 #pragma once
 
 #include "lead/cli/invocation.h"
@@ -10,7 +10,7 @@ typedef struct {
     int64_t timeout;         /* for the following, not for the team; 0 for none */
     IntList tasks;           /* only these; all if empty */
     bool only_watches;       /* signals end this process and leave the team alone */
-    Display display;         /* --display; if unset, as the settings say, unless a only_watches */
+    Display display;         /* --display; if unset, the settings decide, unless `only_watches` */
 } FollowOptions;
 
 #define REPORT_OPTION                                                                                        \
@@ -19,7 +19,7 @@ typedef struct {
     }
 #define ON_BLOCKED_OPTION                                                                                    \
     {                                                                                                        \
-        "on-blocked", "exit|wait", "With no terminal, when only an approval can help: exit 6, or wait", 0    \
+        "on-blocked", "exit|wait", "If an approval is needed and there is no terminal: exit 6, or wait", 0   \
     }
 
 /* --timeout, --on-blocked and --report. A command may offer only some of them. */
@@ -28,8 +28,8 @@ extern const OptionGroup FOLLOW_OPTIONS;
 bool follow_flags_read(const Invocation *cli, FollowOptions *options, GError **error);
 
 /*
- * Waits until the tasks can go no further and, if the team ends by itself, until its processes are gone.
- * Then prints the report, and sets `lead->status`.
+ * Waits until the tasks can go no further and, if the team ends by itself, until its processes are gone. Then
+ * it prints the report, and sets `cli->status`.
  */
 bool follow_team(Invocation *cli, const TeamView *team, const FollowOptions *options, GError **error);
 

@@ -16,7 +16,7 @@ struct Progress {
     Screen screen;
     Pager *feed;
     StatusLines *status_lines; /* NULL unless the terminal can redraw lines */
-    ApprovalPrompt *asking;    /* NULL unless approvals are shown */
+    ApprovalPrompt *prompt;    /* NULL unless approvals are shown */
     Arena *arena;
     EventList events; /* the notable ones, which are held back while an approval prompt is open */
     size_t events_shown;
@@ -43,7 +43,7 @@ static bool is_notable(EventKind kind)
 static void show_events(void *data)
 {
     Progress *progress = data;
-    if (progress->events_shown == progress->events.len || approval_prompt_is_waiting(progress->asking))
+    if (progress->events_shown == progress->events.len || approval_prompt_is_waiting(progress->prompt))
         return;
     status_lines_hide(progress->status_lines);
     for (; progress->events_shown < progress->events.len; progress->events_shown++) {
@@ -62,8 +62,8 @@ static void on_events(void *data, const void *page, G_GNUC_UNUSED const GError *
     if (!feed)
         return;
     LIST_EACH (event, feed->events) {
-        if (progress->asking)
-            approval_prompt_take_event(progress->asking, event);
+        if (progress->prompt)
+            approval_prompt_take_event(progress->prompt, event);
         if (progress->screen.width && is_notable(event->type) && progress->events.len <= EVENTS_SHOWN) {
             Event *kept = LIST_PUSH(progress->arena, &progress->events);
             *kept = *event;
@@ -82,7 +82,7 @@ Progress *progress_new(Lead *lead, const TeamView *team, bool shows_approvals)
     if (screen->width && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
         progress->status_lines = status_lines_new(lead->client, screen, team);
     if (shows_approvals)
-        progress->asking =
+        progress->prompt =
             approval_prompt_new(lead, screen, progress->status_lines, team, show_events, progress);
     FeedRead from = {.stream = FEED_EVENTS, .after = team->team.events, .wait = true};
     if (shows_approvals || screen->width)
@@ -93,7 +93,7 @@ Progress *progress_new(Lead *lead, const TeamView *team, bool shows_approvals)
 void progress_free(Progress *progress)
 {
     g_clear_pointer(&progress->feed, pager_free);
-    g_clear_pointer(&progress->asking, approval_prompt_free);
+    g_clear_pointer(&progress->prompt, approval_prompt_free);
     g_clear_pointer(&progress->status_lines, status_lines_free);
     fflush(stderr);
     arena_free(progress->arena);
@@ -102,9 +102,9 @@ void progress_free(Progress *progress)
 
 void progress_remark(Progress *progress, const char *text)
 {
-    approval_prompt_interrupt(progress->asking);
+    approval_prompt_interrupt(progress->prompt);
     status_lines_hide(progress->status_lines);
     screen_note("%s", text);
     status_lines_show(progress->status_lines);
-    approval_prompt_resume(progress->asking);
+    approval_prompt_resume(progress->prompt);
 }

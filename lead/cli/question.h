@@ -8,7 +8,7 @@ bool question_is_possible(void);
 /* Anything but a yes is a no. */
 bool question_confirm(const char *question);
 
-/* The line that is typed, without blanks around it, for g_free. NULL at the end of input. */
+/* Returns the typed line, stripped of blanks, or NULL at the end of input. The caller frees it. */
 char *question_ask(const char *question);
 
 /* Either the key or the word may be typed, in any case. A list ends with a zeroed one. */

@@ -40,7 +40,7 @@ static void write_in_changes(BlueprintMember *member, PairList changes, Arena *a
     }
 }
 
-/* Flags beat a blueprint, so they go into it, or the user could not change what they say. */
+/* Flags override a blueprint, so they are written into the file. Otherwise the user could not edit them. */
 static void write_in_flags(const RunDraft *draft, BlueprintMember *member, Arena *arena)
 {
     const Preferences *preferences = &draft->preferences;
@@ -124,7 +124,10 @@ static void restore_signals(void *data G_GNUC_UNUSED)
     signal(SIGQUIT, SIG_DFL);
 }
 
-/* It shares our terminal, where Ctrl-C is its own. Our standard output may be a pipe for JSON. */
+/*
+ * The editor shares our terminal, and handles Ctrl-C itself. It writes to standard error, because our
+ * standard output may be a pipe for JSON.
+ */
 static bool run_on_terminal(char **argv, int *status, GError **error)
 {
     struct sigaction ignore = {.sa_handler = SIG_IGN}, interrupt, quit;
@@ -173,7 +176,10 @@ bool edited_team_edit(Lead *lead, EditedTeam *edited, GError **error)
     return has_run && is_read;
 }
 
-/* What the edited has, and whatever would come back when the user removes it there. */
+/*
+ * Drops the flags and settings that are in the file, so that they do not return if the user removes them
+ * there.
+ */
 static void forget_flags(Preferences *preferences, Arena *arena)
 {
     Settings *all = &preferences->all, *flags = &preferences->flags;
@@ -181,7 +187,7 @@ static void forget_flags(Preferences *preferences, Arena *arena)
     all->member.plan = all->member.read_only = all->member.worktree = false;
     all->run.member = flags->run.member = all->run.var = flags->run.var = (PairList){0};
     all->team.setup = NULL;
-    /* As with --gate '', which declines the offer of one. */
+    /* This is the same as --gate '', which keeps a detected test command from becoming a gate. */
     all->team.gate = (TextList){0};
     *LIST_PUSH(arena, &all->team.gate) = "";
 }

@@ -1,20 +1,20 @@
-/* A proposed team as a blueprint in a file, with the user's flags written into it, for them to edit. */
+/* Lets the user edit a proposed team, as a blueprint file that has their flags written into it. */
 #pragma once
 
 #include "lead/compose/run_draft.h"
 
 typedef struct {
-    const char *path; /* NULL until it is begun */
+    const char *path; /* NULL before edited_team_begin */
     const char *original;
     Bytes text;      /* as it was last saved */
     bool is_changed; /* now or earlier */
 } EditedTeam;
 
-/* From a compiled draft, which stays as it is. */
+/* Writes the file from a compiled draft, which is not changed. */
 bool edited_team_begin(Lead *lead, const RunDraft *draft, EditedTeam *edited, GError **error);
 /* Runs $VISUAL, else $EDITOR, else vi, and reads the file, even if the editor fails. */
 bool edited_team_edit(Lead *lead, EditedTeam *edited, GError **error);
-/* Makes it the draft's blueprint, which the flags then no longer override. It is yet to be compiled. */
+/* Makes the file the draft's blueprint, which the flags no longer override. The caller then compiles it. */
 bool edited_team_take(Lead *lead, const EditedTeam *edited, RunDraft *draft, GError **error);
-/* Removes the file if it has none of the user's work, and else says where it is. */
+/* Removes the file if the user changed nothing in it, and otherwise says where it is. */
 void edited_team_end(EditedTeam *edited);

@@ -72,7 +72,7 @@ bool run_draft_compile(Lead *lead, RunDraft *draft, GError **error)
         *LIST_PUSH(lead->arena, &draft->reasons) = *reason;
     if (!lead->team.team)
         return true;
-    /* SQUADBUS_TEAM may be that of a team whose task started this run. */
+    /* A name from SQUADBUS_TEAM gets a number, because it may be the team whose task started this run. */
     request->spec.name = lead->team.team;
     request->numbered = !lead->typed_team;
     return name_check_new(request->spec.name, error);

@@ -1,4 +1,4 @@
-/* Small `lead` processes of one team, which go on beside the command that started them. */
+/* Small `lead` processes that serve one team, and outlive the command that started them. */
 #pragma once
 
 #include "base/program.h"
@@ -10,5 +10,5 @@
  */
 bool helper_process_start(const Lead *lead, const char *const *words, Daemon *daemon, GError **error);
 
-/* A companion starts no broker. Whether the error only says that it is away for a while. */
+/* Whether the error only says that the broker is away for a while. A helper process never starts a broker. */
 bool helper_process_may_retry(const Lead *lead, const GError *error);

@@ -18,7 +18,10 @@ struct HostRestarter {
 static gboolean on_look(void *data)
 {
     HostRestarter *restarter = data;
-    /* It takes two looks, since a host whose team has ended removes its lock just before its key. */
+    /*
+     * The host must look dead twice, because a host whose team has ended removes its lock just before its
+     * key.
+     */
     bool is_dead = local_host_is_dead(restarter->lead->home, restarter->host_key);
     restarter->dead_looks = is_dead ? restarter->dead_looks + 1 : 0;
     if (restarter->dead_looks < 2 + restarter->pause_looks)

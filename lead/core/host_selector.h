@@ -1,16 +1,19 @@
-/* How the compiler learns which hosts a selector means. */
+/* Finding the hosts that a selector, such as that of --hosts, means. */
 #pragma once
 
 #include "lead/core/lead.h"
 #include "schemas/types.h"
 
 typedef struct {
-    /* The names of the joined hosts that it matches. A term that matches none is ERROR_NOT_FOUND. */
+    /*
+     * Gives the names of the joined hosts that the selector matches. A term that matches none is
+     * ERROR_NOT_FOUND.
+     */
     bool (*find)(void *data, TextList selector, TextList *names, GError **error);
     void *data;
 } HostFinder;
 
-/* Whether it is empty, or says only `local`. */
+/* Whether the selector is empty, or says only `local`. */
 bool hosts_are_local(TextList selector);
 /*
  * LOCAL_HOST if the selector has it, and then the names of the joined hosts in natural order. Without a

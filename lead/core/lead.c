@@ -39,7 +39,7 @@ void lead_pin_team(Lead *lead, int64_t id)
 
 void lead_watch_host(Lead *lead, const TeamView *team)
 {
-    /* Interned, as the view may be in an arena that ends before the Lead does. */
+    /* The key is interned, because `team` may be in an arena that ends before the Lead does. */
     lead->host_key = team->team.members ? g_intern_string(team->host_key) : NULL;
 }
 

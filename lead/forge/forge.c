@@ -40,7 +40,7 @@ const char *forge_run(const Forge *forge, const char *const *argv, const char *c
     return NULL;
 }
 
-/* NULL for a path. */
+/* Returns NULL for a remote that is a path. */
 static GUri *parse_remote(const char *url)
 {
     size_t size = strcspn(url, ":/");
@@ -55,7 +55,7 @@ static bool is_http(GUri *uri)
     return g_str_equal(g_uri_get_scheme(uri), "https") || g_str_equal(g_uri_get_scheme(uri), "http");
 }
 
-/* With no user or password, no usual port, and no slash at the end. */
+/* The address has no user, password, default port or trailing slash. */
 static const char *address_of(GUri *uri, const char *path, Arena *arena)
 {
     const char *scheme = g_uri_get_scheme(uri);

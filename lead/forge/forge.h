@@ -21,14 +21,17 @@ typedef struct {
     Arena *arena;
 } Forge;
 
-/* From the URL that the remote is pushed to, and the environment. It contacts nothing. */
+/* Finds the forge from the remote's push URL and the environment. It makes no connection. */
 bool forge_find(const char *root, const char *remote, Forge *forge, Arena *arena, GError **error);
 /* The same for another URL of the remote. */
 bool forge_at(const char *root, const char *remote, const char *url, Forge *forge, Arena *arena,
               GError **error);
 /* What goes before a path of that branch to make its link. NULL if it is not known. */
 const char *forge_files_url(const Forge *forge, const char *branch);
-/* Pushes the request's branch, without force, opens it, and sets its URL. One that is open already counts. */
+/*
+ * Pushes the request's branch without force, opens the request and sets its URL. It succeeds if the request
+ * is open already.
+ */
 bool forge_open(const Forge *forge, PullRequest *request, GError **error);
 
 typedef struct {
@@ -36,10 +39,13 @@ typedef struct {
     const char *commit; /* one of that branch, from before the request was merged; may be NULL */
 } RequestBase;
 
-/* What a pull request is to be merged into, or was. */
+/* The branch that a pull request targets, or was merged into. */
 RequestBase forge_request_base(const Forge *forge, const char *number);
 
-/* For the forge's own files. The output, less its last line end; NULL if it fails. No child gets a token. */
+/*
+ * Runs a program for lead/forge, with no token in its environment. Returns its output without the last line
+ * end, or NULL on failure.
+ */
 const char *forge_run(const Forge *forge, const char *const *argv, const char *const *variables,
                       const char *input, GError **error);
 
@@ -49,13 +55,13 @@ typedef struct {
     const char *asked_by; /* a pattern for the id or label of a form's field that wants it */
     const char *markdown; /* empty if it is not known */
     bool is_placed;
-} Statement;
+} PullAnswer;
 
-typedef LIST_OF(Statement) StatementList;
+typedef LIST_OF(PullAnswer) PullAnswerList;
 
 /*
  * Adds a section for each field of the repository's form, if it has one, and marks the answers that it used.
  * `*title_start` is what the form's titles begin with.
  */
-bool form_fill(const char *root, StatementList answers, GString *body, const char **title_start, Arena *arena,
-               GError **error);
+bool pull_form_fill(const char *root, PullAnswerList answers, GString *body, const char **title_start,
+                    Arena *arena, GError **error);

@@ -74,7 +74,10 @@ static int ask_api(const Forge *forge, const char *header, const char *path, con
 {
     const char *url =
         arena_printf(forge->arena, "%s/api/v1/repos/%s/%s", forge->address, forge->project, path);
-    /* No settings file, which could follow redirects or keep a trace. The header comes on standard input. */
+    /*
+     * curl reads no settings file, which could make it follow redirects or keep a trace. The header comes on
+     * standard input.
+     */
     const char *output =
         forge_run(forge,
                   WORDS("curl", "--disable", "--silent", "--show-error", "--globoff", "--max-time",
@@ -125,7 +128,7 @@ static bool open_on_gitea(const Forge *forge, const char *header, PullRequest *r
 {
     g_autoptr(json_t) reply = NULL;
     int status = post_request(forge, header, request, &reply, error);
-    /* It takes in a push from a queue, and until then may not know the branch. */
+    /* Gitea processes a push from a queue, and until then may not know the branch. */
     for (int tries = 1; status == HTTP_NOT_FOUND && tries < MOST_TRIES; tries++) {
         g_usleep(G_USEC_PER_SEC);
         g_clear_pointer(&reply, json_decref);
@@ -167,7 +170,7 @@ static bool open_with_gh(const Forge *forge, PullRequest *request, GError **erro
     return request->url || fail(error, ERROR_FAILED, "%s", refusal->message);
 }
 
-/* One that is unknown may be a GitHub server, if gh is logged in to it. */
+/* An unknown forge may be a GitHub server, if gh is logged in to it. */
 static bool is_for_gh(const Forge *forge)
 {
     return forge->kind == FORGE_GITHUB ||

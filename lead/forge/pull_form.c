@@ -25,7 +25,7 @@ static const char *text_of(const Node *map, const char *key)
     return value && value->kind == NODE_TEXT ? value->text : "";
 }
 
-static Statement *answer_to(StatementList answers, const char *question)
+static PullAnswer *answer_to(PullAnswerList answers, const char *question)
 {
     LIST_EACH (answer, answers)
         if (answer->asked_by && g_regex_match_simple(answer->asked_by, question, G_REGEX_CASELESS, 0))
@@ -33,7 +33,7 @@ static Statement *answer_to(StatementList answers, const char *question)
     return NULL;
 }
 
-/* Boxes stay empty, as they are a person's word. */
+/* Check boxes stay empty, because only a person may tick them. */
 static void add_boxes(const Node *options, GString *body)
 {
     for (const Node *option = options ? options->children : NULL; option; option = option->next) {
@@ -44,7 +44,7 @@ static void add_boxes(const Node *options, GString *body)
     g_string_append_c(body, '\n');
 }
 
-static void add_field(const Node *field, StatementList answers, GString *body)
+static void add_field(const Node *field, PullAnswerList answers, GString *body)
 {
     const Node *attributes = member_of(field, "attributes");
     const char *type = text_of(field, "type"), *id = text_of(field, "id");
@@ -56,15 +56,15 @@ static void add_field(const Node *field, StatementList answers, GString *body)
         add_boxes(member_of(attributes, "options"), body);
         return;
     }
-    Statement *answer = answer_to(answers, label);
+    PullAnswer *answer = answer_to(answers, label);
     answer = answer ? answer : answer_to(answers, id);
     g_string_append_printf(body, "%s\n\n", answer && *answer->markdown ? answer->markdown : NO_ANSWER);
     if (answer)
         answer->is_placed = true;
 }
 
-bool form_fill(const char *root, StatementList answers, GString *body, const char **title_start, Arena *arena,
-               GError **error)
+bool pull_form_fill(const char *root, PullAnswerList answers, GString *body, const char **title_start,
+                    Arena *arena, GError **error)
 {
     const char *path = arena_printf(arena, "%s/" FORM_FILE, root);
     Bytes text;

@@ -163,7 +163,7 @@ static bool base_from_trial_merge(const PullRefs *pull, const char **base, GErro
     *base = before_merge(pull, parent_of(git, pull->merge, 1));
     if (!*base || g_strcmp0(parent_of(git, pull->merge, 2), pull->tip) == 0)
         return true;
-    /* The trial is of an earlier push, and the request may have taken in more of its base since. */
+    /* The trial merge is of an earlier push, and the request may have merged in more of its base since. */
     if (!fetch_ref(pull, "HEAD", &head, error))
         return false;
     head = before_merge(pull, head);

@@ -1,4 +1,7 @@
-/* Fetching a pull or merge request, and finding what it is a change to. No ref of the user's moves. */
+/*
+ * Fetching a pull or merge request, and finding the commit that it is based on. None of the user's refs
+ * moves.
+ */
 #pragma once
 
 #include "git/git.h"

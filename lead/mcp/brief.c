@@ -36,7 +36,7 @@ static json_t *brief_schema(Tool tool)
         json_object_del(property, "minimum");
         json_object_set(properties, *name, property);
     }
-    /* Nearly every tool takes it, and one is enough to turn to another team. */
+    /* Nearly every tool takes `team`, but listing it for one tool is enough to let the model switch teams. */
     if (tool == TOOL_STATUS)
         json_object_set_new(properties, "team", json_pack("{s:s}", "type", "string"));
     return json_pack("{s:s,s:o,s:O*}", "type", "object", "properties", properties, "required",
@@ -49,7 +49,10 @@ json_t *brief_description(Tool tool)
                      "inputSchema", brief_schema(tool), "annotations", "readOnlyHint", TOOLS[tool].read_only);
 }
 
-/* For a record or a list of them. Keys that are not the record's, such as `approval` and `next`, stay. */
+/*
+ * Trims a record, or each record of a list. Keys that are not the record's, such as `approval` and `next`,
+ * stay.
+ */
 static void keep(json_t *json, const Excerpt *excerpt)
 {
     for (size_t i = 0; i < json_array_size(json); i++)

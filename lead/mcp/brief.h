@@ -1,4 +1,7 @@
-/* What a lead's model is shown. Each of its requests repeats all of it, so `lead call` shows more. */
+/*
+ * Shortens the tools' descriptions and results for a lead's model, whose every request repeats all of them.
+ * `lead call` shows them whole.
+ */
 #pragma once
 
 #include "client/tools/tools.h"

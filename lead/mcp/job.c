@@ -21,7 +21,7 @@ enum {
     HOOK_BYTES = 8000,
 };
 
-/* Takes over the content, which fills the template's `content`. */
+/* Fills the template's `content` with the JSON, whose reference it takes. */
 static json_t *hook_text(Lead *lead, const char *template, const char *team, json_t *content, GError **error)
 {
     g_autofree char *printed = json_print(content, false);
@@ -63,7 +63,10 @@ static bool follow_binding(Lead *lead, Bookmark *bookmark, GError **error)
     return lead->team.team_id == bookmark->team || news_begin(lead, bookmark, error);
 }
 
-/* The directory does not choose, as it does for a person: another `lead mcp` may have a team in it. */
+/*
+ * Unlike for a person, the directory does not choose the team, because another `lead mcp` may have a team
+ * there.
+ */
 static bool bind_team(Lead *lead, ToolCall *call, Bookmark *bookmark, GError **error)
 {
     if (lead_tool_makes_team(TOOLS[call->tool].name))

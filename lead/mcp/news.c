@@ -36,7 +36,7 @@ static void add_list(GString *text, const char *title, TextList items)
     g_string_append(text, items.len > MOST_NAMED ? " and more." : ".");
 }
 
-/* A brief list does not show which tasks have commands, so those count for agents too. */
+/* A brief list does not show which tasks have commands, so those tasks count for agents too. */
 static bool could_take(const MemberSpec *member, const Task *task)
 {
     if (task->owner)
@@ -150,7 +150,9 @@ static bool collect_messages(Lead *lead, const Team *team, Bookmark *bookmark, s
     return true;
 }
 
-/* No further than the team's record, so that the digest covers all that the bookmark passes. */
+/*
+ * It reads no further than the team's record, so that the digest covers every event that the bookmark passes.
+ */
 static bool collect_events(Lead *lead, const Team *team, Bookmark *bookmark, Happenings *seen, GError **error)
 {
     while (bookmark->event < team->events) {

@@ -15,7 +15,7 @@ typedef struct {
     const char *digest;   /* if a task has ended since the bookmark */
 } News;
 
-/* For the team that is chosen: from its first unread message, and from now for its progress. */
+/* Starts a bookmark for the chosen team: at its first unread message, and at its latest event. */
 bool news_begin(Lead *lead, Bookmark *bookmark, GError **error);
 /*
  * Moves the bookmark past what it returns: one message, or as many as fit in `room` bytes. It waits until

@@ -15,7 +15,7 @@
 
 #define GOAL "goal"
 
-/* Before it is read: a name from the catalogue, and no file. */
+/* Before the blueprint is read: a model may give only a name from the catalogue, and no file. */
 static bool run_limits_check_name(const char *blueprint, const RunDraft *draft, Arena *arena, GError **error)
 {
     BlueprintEntry entry;
@@ -124,7 +124,7 @@ static bool has_programs(const Blueprint *blueprint)
     return false;
 }
 
-/* Once it is chosen: no argument may steer a command, a probe or a fetch. */
+/* Once the blueprint is chosen: no argument of a model's may steer a command, a probe or a fetch. */
 static bool run_limits_check(const RunBlueprintTool *given, const RunDraft *draft, Arena *arena,
                              GError **error)
 {
@@ -155,7 +155,7 @@ static void take_arguments(const RunBlueprintTool *given, RunDraft *draft)
     Settings *flags = &draft->preferences.flags, *all = &draft->preferences.all;
     draft->input.goal = given->goal;
     flags->run.var = given->vars;
-    /* Not in `all`, where it would get the arguments that the user gave to another agent. */
+    /* The agent is not set in `all`, where it would get the arguments that the user gave to another agent. */
     flags->member.agent = given->agent;
     if (given->model)
         all->member.model = flags->member.model = given->model;
@@ -168,7 +168,9 @@ static void take_arguments(const RunBlueprintTool *given, RunDraft *draft)
     all->run.dry_run = !given->confirm;
 }
 
-/* Each prompt repeats its member's briefing, and a probe's command is a whole script. */
+/*
+ * Prompts and probes are left out, because each prompt repeats a briefing and each probe is a whole script.
+ */
 static json_t *describe_proposal(Lead *person, RunDraft *draft)
 {
     DryRun preview = run_draft_preview(person, draft);

@@ -1,4 +1,4 @@
-/* The tool RunBlueprint. It pins the team that it starts. */
+/* The RunBlueprint tool. It pins the team that it starts. */
 #pragma once
 
 #include <jansson.h>

@@ -17,7 +17,7 @@ enum {
     MOST_BYTES = 256 << 20,
 };
 
-/* Makes it if it is not there. NULL if something of another kind is. */
+/* Returns the named child, and creates it if it is missing. Returns NULL if it has another type. */
 static json_t *child_of(json_t *parent, const char *key, json_type type)
 {
     if (!json_object_get(parent, key))
@@ -128,7 +128,10 @@ static bool place_home(const json_t *home, const char *own_env, GString *text, g
     return true;
 }
 
-/* Our names follow the user's. False, and nothing is written, unless the line is a plain list of them. */
+/*
+ * Appends our variables to the user's. If the line is not a plain list of names, it writes nothing and
+ * returns false.
+ */
 static bool extend_variables(const char *line, const json_t *ours, GString *text, const char *line_end)
 {
     g_autoptr(json_t) names =

@@ -19,9 +19,9 @@ typedef struct {
 
 typedef LIST_OF(Edit) EditList;
 
-/* What a file would hold that has nothing else. */
+/* The text that the file would have if it held nothing but this edit. */
 const char *edit_show(const Edit *edit, Arena *arena);
 /* The file's new text, or NULL if it needs no change. A file that it could damage is refused. */
 bool edit_prepare(const Edit *edit, const char **text, Arena *arena, GError **error);
-/* In one step, through any link, with the mode that the file had. */
+/* Replaces the file atomically. It follows links, and keeps the file's mode. */
 bool edit_save(const char *path, const char *text, GError **error);

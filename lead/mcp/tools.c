@@ -35,7 +35,7 @@ static json_t *ask_person(Lead *lead, Petition petition, GError **error)
     return json_pack("{s:o,s:s}", "approval", json_encode(&APPROVAL_TYPE, &approval), "next", next);
 }
 
-/* Clients time out, and the delivery of the branch must fit in too. */
+/* MCP clients time out, and delivering the branch must fit in their limit too. */
 #define MODEL_MERGE_TIMEOUT (15 * SECOND)
 
 static bool note_open_merge(void *found, const void *item, G_GNUC_UNUSED GError **error)

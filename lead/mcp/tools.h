@@ -4,7 +4,7 @@
 #include "client/tools/tools.h"
 #include "lead/core/lead.h"
 
-/* As MCP lists them, with every argument. */
+/* All the lead's tools as MCP lists them, with every argument. */
 json_t *lead_tools_describe(void);
 /* The short list that a model gets; with `delegate`, only the tools that coordinate. */
 json_t *lead_tools_offer(bool delegate);
@@ -16,8 +16,8 @@ bool lead_tool_makes_team(const char *name);
 bool lead_tool_read(Lead *lead, const char *name, const json_t *arguments, bool delegate, ToolCall *call,
                     GError **error);
 /*
- * Returns the tool's result, or NULL. Messages that are in the result are added to `handed_over`, for
- * lead_mark_read once the caller has passed the result on. What the broker leaves to a person is put to one,
- * and the result then has the `approval`.
+ * Returns the tool's result, or NULL. Messages in the result are added to `handed_over`; the caller gives
+ * them to lead_mark_read once it has passed the result on. If the broker says that only a person may allow
+ * the request, an approval is opened, and the result has it as `approval`.
  */
 json_t *lead_tool_serve(Lead *lead, ToolCall *call, MessageList *handed_over, GError **error);

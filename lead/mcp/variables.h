@@ -1,4 +1,7 @@
-/* The variables that a lead's agent must pass to `lead mcp`, as local workers get only what that has. */
+/*
+ * The variables that a lead's agent must pass to `lead mcp`, because local workers inherit only its
+ * environment.
+ */
 #pragma once
 
 #include <stdbool.h>

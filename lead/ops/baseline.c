@@ -24,7 +24,7 @@ struct Baseline {
 
 static void search_after(Baseline *baseline, int64_t task);
 
-/* Here and below, errors are left to the wait, which meets the same ones. */
+/* Here and below, errors are ignored, because the wait for the team gets the same ones and reports them. */
 static void on_task(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
     Baseline *baseline = data;

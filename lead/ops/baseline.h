@@ -8,5 +8,8 @@ typedef void (*BaselineFailed)(void *data, const char *notice);
 
 /* It asks nothing for a team without gates or without a repository. */
 Baseline *baseline_watch(Client *client, const TeamView *team, BaselineFailed failed, void *data);
-/* With the team at a standstill, it first looks once more: the run may have ended before the news came. */
+/*
+ * If the team is at a standstill, it first checks once more, because the run may have ended before the notice
+ * came.
+ */
 void baseline_end(Baseline *baseline, bool at_standstill);

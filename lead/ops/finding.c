@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "schemas/severity.h"
 
-/* NULL if the check answered for itself. */
+/* Why the check gave no answer, or NULL if it gave one. */
 static const char *why_unanswered(const Task *task, Arena *arena)
 {
     if (task->status == TASK_COMPLETED && task->end.exit_code.set)
@@ -28,7 +28,10 @@ static const char *take_message(const char **output, Arena *arena)
     return g_strchomp(arena_copy(arena, line, strcspn(line, "|\n")));
 }
 
-/* Hosts differ in their URLs and logs, and those names are long. */
+/*
+ * The column is named for the probe alone, because hosts differ in their URLs and logs, and those names are
+ * long.
+ */
 static const char *column_of(const TaskSpec *task)
 {
     bool has_item =

@@ -8,12 +8,12 @@ Finding finding_of(const Task *task, Arena *arena);
 /* The worst first, then in the order of their tasks. */
 void findings_sort(FindingList *findings);
 
-/* Whether it is worth a look, and whether it also fails the run. */
+/* A notable finding is worth a look. A fatal one also fails the run. */
 bool finding_is_notable(const Finding *finding);
 bool finding_is_fatal(const Finding *finding);
-/* Whether it is notable, or has just ceased to be. */
+/* Whether the finding is notable, or was notable in the previous audit. */
 bool finding_is_news(const Finding *finding);
-/* As " (was ok)", or empty. */
+/* Returns a text such as " (was ok)", or "" if the severity has not changed. */
 const char *finding_change(const Finding *finding, Arena *arena);
 
 const char *severity_name(Severity severity);

@@ -21,7 +21,7 @@ enum {
 
 typedef LIST_OF(const Parcel *) Work;
 
-/* The user's commits on the team's branch, unless some merge has taken them in. */
+/* Whether the parcel has the user's own commits on the team's branch, and no merge has taken them in. */
 static bool is_own_work(const Branches *branches, const Parcel *parcel)
 {
     if (!parcel->own_branch)
@@ -54,7 +54,7 @@ static bool merge_is_due(const Branches *branches)
     return work_outside(branches->result, branches, arena).len > 0;
 }
 
-/* A conflict with the user's branch has to be resolved after they have said yes. */
+/* Only a conflict with the user's branch may have been resolved since the work was shown for approval. */
 static bool check_nothing_new(Lead *lead, const Parcel *shown, const Branches *branches, GError **error)
 {
     Work work = work_outside(shown, branches, lead->arena);
@@ -87,7 +87,10 @@ static const char *find_branch(Lead *lead, const TeamView *team, const char *int
                : NULL;
 }
 
-/* A branch that has moved on is merged as the members' work is: with gates, and a conflict as a task. */
+/*
+ * If the user's branch has moved on, it is merged like a member's work: the gates run, and a conflict becomes
+ * a task.
+ */
 static bool choose_target(Lead *lead, const TeamView *team, const Branches *branches, const char *into,
                           int64_t *target, GError **error)
 {
@@ -125,12 +128,15 @@ static bool describe_merger(Lead *lead, MemberSpec *merger, GError **error)
     LIST_EACH (member, members)
         *LIST_PUSH(lead->arena, &specs) = member->spec;
     *merger = merger_of(specs, lead->arena);
-    /* The user is here now, and the hosts that did the work may not be. */
+    /* The merge runs on this machine, because the hosts that did the work may be gone. */
     merger->hosts = (TextList){0};
     return true;
 }
 
-/* `task` is 0 if there is nothing to do; else `team` is live, and the task is to be waited for. */
+/*
+ * Sets `task` to 0 if there is nothing to merge. Otherwise `team` is live, and the caller waits for that
+ * task.
+ */
 static bool merge_begin(Lead *lead, TeamView *team, const char *into, int64_t *task, GError **error)
 {
     Branches branches;
@@ -170,7 +176,9 @@ static bool fast_forward(const Project *project, const char *branch, const char 
     Git there = git_in(checkout, project->git.arena);
     const char *skips = g_getenv("GIT_LFS_SKIP_SMUDGE");
     git_set_variable(&there, "GIT_LFS_SKIP_SMUDGE", skips ? skips : "0");
-    /* Such as --squash, with which the branch would stay where it is. */
+    /*
+     * The branch's merge options are cleared, because with --squash, for example, the branch would not move.
+     */
     const char *options = arena_printf(there.arena, "branch.%s.mergeOptions=", branch);
     return GIT(&there, error, "-c", options, "merge", "--quiet", "--ff-only", "--no-autostash",
                "--no-overwrite-ignore", result) != NULL;
@@ -241,7 +249,7 @@ bool merge_await(Lead *lead, TeamView *team, int64_t id, WaitOptions options, Me
     *end = (MergeEnd){reached.cause, .is_merged = task.status == TASK_COMPLETED};
     if (team->team.state == TEAM_ARCHIVED)
         local_host_await_exit(lead->home, team->host_key);
-    /* As by a lead on another machine. The report would not show that this one has failed. */
+    /* A lead on another machine may have cancelled the merge. The report would not show that as a failure. */
     return task.status != TASK_CANCELLED || task.swept ||
            fail(error, ERROR_CONFLICT, "the merge was cancelled: %s",
                 task.end.error ? task.end.error : "a lead did that");
@@ -268,7 +276,7 @@ bool merge_branch_has(Lead *lead, const TeamView *team, const char *into, const 
     return tip != NULL;
 }
 
-bool merge_grant(Lead *lead, const MergeInto *into, GError **error)
+bool merge_approved(Lead *lead, const MergeInto *into, GError **error)
 {
     TeamView team;
     Branches branches;

@@ -11,16 +11,16 @@ typedef struct {
 } MergeEnd;
 
 /*
- * Has the team merge, if there is a need, and waits on these terms. `into` may be NULL; else that branch is
- * merged too, and then gets the result. `team` is kept up to date.
+ * Has the team merge its work if that is needed, and waits. If `into` is not NULL, that branch is merged too,
+ * and then gets the result. `team` is kept up to date.
  */
 bool lead_merge(Lead *lead, TeamView *team, const char *into, WaitOptions options, MergeEnd *end,
                 GError **error);
-/* Only the wait, for a merge task that is there already. */
+/* Only waits, for a merge task that exists already. */
 bool merge_await(Lead *lead, TeamView *team, int64_t id, WaitOptions options, MergeEnd *end, GError **error);
 
-/* It fails if the repository has no such branch. `result` may be NULL. */
+/* Says whether the branch has `result`, which may be NULL. It fails if the repository has no such branch. */
 bool merge_branch_has(Lead *lead, const TeamView *team, const char *into, const Parcel *result, bool *has,
                       GError **error);
-/* Makes the merge that a person has said yes to, of no more work than they were shown. */
-bool merge_grant(Lead *lead, const MergeInto *into, GError **error);
+/* Makes a merge that a person has approved. It refuses if there is more work than they were shown. */
+bool merge_approved(Lead *lead, const MergeInto *into, GError **error);

@@ -35,7 +35,9 @@ typedef struct {
     bool ended;
 } Notifier;
 
-/* A home can have had other brokers, which gave out the same ids. */
+/*
+ * The name includes the time of creation, because an earlier broker of this home may have used the same id.
+ */
 static const char *mark_path(const Lead *lead, const Team *team)
 {
     return arena_printf(lead->arena, "%s/" HOME_NOTIFY "/%" PRId64 "-%" PRId64, lead->home, team->id,
@@ -87,7 +89,7 @@ static bool consider_team(void *data, const void *item, G_GNUC_UNUSED GError **e
     return true;
 }
 
-/* Leaves the team's id 0 if it was refused. */
+/* Leaves the team's id 0 if the broker refused to create the team. */
 static bool find_team(Notifier *notifier, GError **error)
 {
     Lead *lead = notifier->lead;
@@ -104,7 +106,10 @@ static bool find_team(Notifier *notifier, GError **error)
     return !notifier->team.team.id || lead_get_team(lead, &notifier->team, error);
 }
 
-/* The number only grows, so it covers the last one. A full disk costs no notice. */
+/*
+ * The number only grows, so it overwrites all of the last one. A failed write is ignored, so a full disk
+ * loses no notice.
+ */
 static void write_mark(const Notifier *notifier, int64_t seq)
 {
     lseek(notifier->mark_fd, 0, SEEK_SET);
@@ -172,7 +177,7 @@ static bool take_event(Notifier *notifier, const Event *event, GError **error)
     notice.summary =
         arena_take(arena, text_for_line(arena_printf(arena, "%s: %s", notice.team, notice.summary)));
     notice.next = arena_printf(arena, "lead %s --team %s", notice.next, notice.team);
-    /* First, so that no crash has a command run twice. */
+    /* The mark is written first, so that a crash cannot make a command run twice. */
     write_mark(notifier, event->seq);
     notify_runner_announce(notifier->runner, &notice);
     return true;

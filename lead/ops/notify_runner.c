@@ -84,7 +84,7 @@ static gboolean on_overdue(void *data)
 static void start_call(Call *call)
 {
     NotifyRunner *runner = call->runner;
-    /* It has no sandbox, so it does not run where agents write. */
+    /* The command has no sandbox, so it does not run in a folder that agents can write. */
     const char *directory = g_get_home_dir();
     g_auto(GStrv) environment = environment_for(call);
     g_autofree char *json = json_print(call->facts, false), *input = g_strconcat(json, "\n", NULL);

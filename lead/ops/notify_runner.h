@@ -1,4 +1,6 @@
-/* Runs the `notify` command for notices, side by side, so that one that hangs holds up no other. */
+/*
+ * Runs the `notify` command for each notice. Commands run in parallel, so one that hangs holds up no other.
+ */
 #pragma once
 
 #include "schemas/types.h"

@@ -21,7 +21,7 @@ typedef struct {
     Report *report;
     CodeSection *section;
     TaskCounts *counts;
-    int64_t last_task;   /* any later one came after the moment that is reported */
+    int64_t last_task;   /* a later task was added after the moment that is reported */
     GHashTable *writers; /* the names of the agents that may write */
     GHashTable *members; /* from names to how they run */
     GHashTable *stays;   /* the members and hosts that the dispatch has counted */
@@ -146,7 +146,9 @@ static char *failure_cause(const Task *task)
     return strstr(cause, last) ? g_strdup(cause) : g_strconcat(cause, ": ", last, NULL);
 }
 
-/* Why a member is down ends with its agent's last words, which no other line of the report has. */
+/*
+ * The reason why a member is down ends with its agent's last output, which is kept, as no other line has it.
+ */
 static const char *root_cause_line(const char *cause, Arena *arena)
 {
     const char *line = arena_take(arena, text_for_line(cause));
@@ -169,7 +171,7 @@ static bool survey_problem(Survey *survey, const Task *task, GError **error)
     Report *report = survey->report;
     bool failed = !task->stuck;
     ProblemList *problems = failed ? &report->failed : &report->stuck;
-    /* The others are stuck only because of such a one. */
+    /* A stuck task with no blocker is the root cause. The other tasks are stuck only because of it. */
     bool goes_first = !failed && !task->blocked_by.len && !survey->has_root_cause;
     survey->has_root_cause |= goes_first;
     if (goes_first) {
@@ -216,7 +218,7 @@ static bool survey_task(void *data, const void *item, GError **error)
         add_to_share(survey->report, task, survey->lead->arena);
     if (!code_section_survey(survey->section, task, error))
         return false;
-    /* It has failed again and again, and the lead is asked. */
+    /* The task has failed repeatedly, and the lead has been asked what to do. */
     if (task->question && task->end.error)
         return survey_problem(survey, task, error);
     if (!task_has_ended(task))
@@ -256,7 +258,7 @@ static Outcome judge(const Report *report, const TeamView *view, const ReportSco
     if (counts->failed || counts->stuck || report->objected ||
         findings_fail(report->findings, view->charter.fail_on))
         return OUTCOME_FAILED;
-    /* A task that the lead struck from the list takes nothing from the rest, unless it was asked about. */
+    /* A cancelled task does not spoil the outcome, unless the report is about chosen tasks. */
     int64_t excused = whole ? counts->cancelled : 0;
     return counts->completed + excused == counts->tasks ? OUTCOME_COMPLETED : OUTCOME_CANCELLED;
 }

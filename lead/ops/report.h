@@ -5,7 +5,7 @@
 
 typedef struct {
     IntList tasks; /* only these; all if empty */
-    /* They can go no further, so they are judged although the team may be live. */
+    /* The tasks can go no further, so they get an outcome although the team may be live. */
     bool settled;
     const char *into; /* the branch of the user's that the result has just been merged into */
     TextList gained;  /* and the files that changed there */

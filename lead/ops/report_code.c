@@ -33,7 +33,7 @@ static bool names_gate(const Task *task, const GateResult *gate, Arena *arena)
     return task->end.error && strstr(task->end.error, check_title("gate", gate->command, arena));
 }
 
-/* Gates run in order, and the first that fails ends that. */
+/* Gates run in order, and stop at the first one that fails. */
 static void survey_merge(const CodeSection *section, const Task *task)
 {
     GateResultList gates = section->report->gates;
@@ -50,7 +50,10 @@ static void survey_merge(const CodeSection *section, const Task *task)
                                               : GATE_STATUS_UNSET;
 }
 
-/* A later round follows up the changes that followed up the round before. */
+/*
+ * A later round of review replaces the round before. It is the follow-up of the changes that that round asked
+ * for.
+ */
 static void survey_review(CodeSection *section, const Task *task)
 {
     Task *kept = LIST_PUSH(section->lead->arena, &section->reviews);

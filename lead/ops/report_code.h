@@ -5,12 +5,12 @@
 
 typedef struct CodeSection CodeSection;
 
-/* The report has its gates already. */
+/* The report's gates must be filled in already. */
 CodeSection *code_section_new(Lead *lead, Report *report);
 void code_section_free(CodeSection *section);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeSection, code_section_free)
 
-/* For each task, by id. It need not have its result. */
+/* Call this for each task, in the order of their ids. A task need not have its result. */
 bool code_section_survey(CodeSection *section, const Task *task, GError **error);
 /* Also brings the team's branches to the user's repository. */
 bool code_section_conclude(CodeSection *section, const TeamView *team, GError **error);

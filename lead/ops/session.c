@@ -110,7 +110,7 @@ static bool ask_user(const Lead *lead, const Candidates *candidates, const char 
     }
 }
 
-/* Of the domains that the session was opened with, those with the most words. */
+/* The session's domains that match the most words. */
 static KeywordMatches best_matches(const Candidates *candidates, KeywordMatches matches)
 {
     KeywordMatches best = {0};
@@ -168,7 +168,7 @@ static bool route_choose(Lead *lead, const TeamView *team, const char *text, con
     if (!lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &candidates.members, error) ||
         !(to ? resolve(&candidates, to, route, error) : ask_user(lead, &candidates, doubt, route, error)))
         return false;
-    /* A member that has a domain of its own keeps to that; the broker knows which. */
+    /* A member that has a domain of its own keeps it, and the broker fills that in. */
     bool has_domain = false;
     LIST_EACH (known, team->charter.routes)
         has_domain |= name_equal(known->value, route->member);

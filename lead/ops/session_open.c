@@ -29,7 +29,10 @@ static bool is_domain(KeywordGroupList domains, const char *name)
     return false;
 }
 
-/* One that the blueprint made read-only cannot do its role's work, and one named for a domain has its own. */
+/*
+ * A member that the blueprint made read-only cannot do its role's work, and a member that is named for
+ * another domain serves that one.
+ */
 static const BlueprintMember *member_for(const Blueprint *blueprint, KeywordGroupList domains,
                                          const KeywordGroup *domain)
 {
@@ -43,7 +46,7 @@ static const BlueprintMember *member_for(const Blueprint *blueprint, KeywordGrou
     return NULL;
 }
 
-/* It runs what the blueprint's first agent runs. */
+/* A member in reserve runs the same agent as the blueprint's first agent. */
 static BlueprintMember reserve_for(const Blueprint *blueprint, KeywordGroupList domains,
                                    const KeywordGroup *domain, Arena *arena)
 {
@@ -93,7 +96,10 @@ static void set_reserves_aside(TeamCreate *request, TextList reserves, Arena *ar
     request->members = members;
 }
 
-/* When the user modifies the team, the flags go into the file, which has no members in reserve. */
+/*
+ * When the user modifies the team, the flags move into the file, which has no members in reserve. So those
+ * members stay as they were first proposed.
+ */
 static void keep_as_proposed(MemberSpecList reserves, MemberSpecList proposed)
 {
     LIST_EACH (reserve, reserves)
@@ -128,7 +134,7 @@ static void add_file(TeamCreate *request, const char *path, const char *text, Ar
     *LIST_PUSH(arena, &request->scratchpad) = (Pair){path, text};
 }
 
-/* Those in reserve are briefed too, but stay out of the blueprint that the user may modify. */
+/* Members in reserve are briefed too, but stay out of the blueprint that the user may modify. */
 static bool brief(Lead *lead, RunDraft *draft, Blueprint *whole, GError **error)
 {
     BlueprintMemberList *members = &draft->file.blueprint.members;

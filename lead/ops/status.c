@@ -7,7 +7,7 @@
 
 enum {
     MOST_TASKS = 5,
-    /* A team may have a million tasks, and the dashboard must not cost as much. */
+    /* A team may have a million tasks, and the dashboard must not read them all. */
     MOST_PAGES = 4,
 };
 
@@ -51,7 +51,7 @@ static bool session_status_gather(Lead *lead, const Team *team, MemberList membe
     return lead_visit(lead, OP_LIST_STATE, &(ListState){0}, count_file, &status->scratchpad_files, error);
 }
 
-/* Failed tasks or, of the pending ones, those that are stuck. */
+/* Finds the first few failed tasks or, for TASK_PENDING, the first few stuck ones. */
 static bool find_troubled(Lead *lead, TaskStatus status, int64_t count, TaskList *found, GError **error)
 {
     size_t wanted = (size_t)MIN(count, MOST_TASKS);

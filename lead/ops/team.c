@@ -14,7 +14,10 @@
 #include "schemas/names.h"
 #include "schemas/network.h"
 
-/* For a rehearsal: the local host gets its folder and key only once the hooks have passed. */
+/*
+ * A throwaway key for a rehearsal. The local host gets its folder and real key only once the hooks have
+ * passed.
+ */
 static const char *stand_in_key(Arena *arena)
 {
     KeyPair keys = keypair_generate();
@@ -39,7 +42,7 @@ static bool submit(Lead *lead, Op op, const void *request, const char *host_key,
     g_autoptr(GError) refusal = NULL;
     if (lead_ask(lead, op, request, team, 0, &refusal))
         return true;
-    /* The team may exist although no answer came. Its host then finds out for itself. */
+    /* The team may exist although no answer came, so the host is kept. It finds out for itself. */
     if (error_code(refusal) != ERROR_UNREACHABLE && error_code(refusal) != ERROR_OUTCOME_UNKNOWN)
         local_host_discard(lead->home, host_key, host);
     g_propagate_error(error, g_steal_pointer(&refusal));

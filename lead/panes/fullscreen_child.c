@@ -25,7 +25,7 @@ bool fullscreen_is_possible(void)
     return terminal_is_present() && isatty(STDERR_FILENO) && (foreground < 0 || foreground == getpgrp());
 }
 
-/* If we are killed, it must not stay to fight the shell for the keys. */
+/* If we are killed, the child must end too, or it would compete with the shell for the keyboard. */
 static void prepare_child(G_GNUC_UNUSED void *data)
 {
     sigset_t none;
@@ -34,7 +34,7 @@ static void prepare_child(G_GNUC_UNUSED void *data)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-/* Unlike our other children it needs the terminal, and so our session. */
+/* Unlike our other children, this one needs the terminal, so it stays in our session. */
 static bool spawn(const char *const *argv, GPid *pid)
 {
     GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN;
@@ -97,7 +97,7 @@ void fullscreen_end(FullscreenChild *child)
     g_clear_handle_id(&child->watch, g_source_remove);
     end_child(child->pid);
     close(child->pidfd);
-    /* Keys that were meant for it must not reach the shell. */
+    /* Keys that were meant for the child must not reach the shell. */
     if (fullscreen_is_possible())
         tcflush(STDIN_FILENO, TCIFLUSH);
     g_free(child);

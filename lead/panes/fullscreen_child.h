@@ -5,12 +5,14 @@
 
 /* Whether all three streams are a terminal that can show a full screen, and we are its foreground job. */
 bool fullscreen_is_possible(void);
-/* Returns when the program has ended. A signal that asks us to end ends it, and is left pending. */
+/* Returns when the program has ended. SIGINT or SIGTERM ends the program, and is left pending for us. */
 void fullscreen_run(const char *const *argv);
 
 typedef struct FullscreenChild FullscreenChild;
 
-/* The team's console, beside the main loop. `left` is called if it ends by itself. NULL if it cannot start.
+/*
+ * Starts the team's console, while our main loop goes on. `left` is called if the console ends by itself.
+ * Returns NULL if it cannot start.
  */
 FullscreenChild *fullscreen_console(const Lead *lead, const char *team, void (*left)(void *data), void *data);
 /* Returns when the terminal is ours again. */

@@ -39,7 +39,7 @@ static bool take_survey(const Layout *layout, Survey *survey, Arena *arena, GErr
     return true;
 }
 
-/* Of the pane at this place, when the column has so many. */
+/* The share of the column that the pane at this index gets, when the column has so many panes. */
 static int share_of(const Survey *survey, size_t place, size_t panes)
 {
     int rows = survey->rows - ((int)panes - 1);

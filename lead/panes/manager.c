@@ -16,7 +16,7 @@ enum {
     SHELL_DELAY_MS = 3000,
 };
 
-/* It stays after the user has closed the pane, which so stays closed. */
+/* The entry stays after the user has closed its pane, so that the pane is not opened again. */
 typedef struct {
     char *pane;
     int64_t incarnation;
@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     Lead *lead;
-    const PaneManagerOptions *terms;
+    const PaneManagerOptions *options;
     TeamView team;
     TeamModel *model;
     Layout *layout;
@@ -36,7 +36,7 @@ typedef struct {
     guint shell_timer;
 } PaneManager;
 
-/* What makes a new pane run `lead WORD`. The server's environment is not ours. */
+/* The arguments that make a new pane run `lead WORD`. They set our variables, which the tmux server lacks. */
 static const char *const *pane_command(const PaneManager *manager, const char *word, const char *member,
                                        Arena *arena)
 {
@@ -156,9 +156,9 @@ static bool keep(PaneManager *manager, GError **error)
     TeamModelOptions options = {TEAM_PART_MEMBERS, on_team_changed, manager, .shares_client = true};
     G_GNUC_UNUSED g_autoptr(TeamModel) model = manager->model =
         team_model_new(manager->lead->client, &manager->team, &options);
-    if (manager->terms->tied)
+    if (manager->options->tied)
         g_unix_fd_add(STDIN_FILENO, G_IO_HUP | G_IO_ERR, on_untied, manager);
-    if (manager->terms->sparing && !is_audit(manager))
+    if (manager->options->sparing && !is_audit(manager))
         manager->shell_timer = g_timeout_add(SHELL_DELAY_MS, on_shells_due, manager);
     bool kept = true;
     while (kept && !manager->ended) {
@@ -177,10 +177,10 @@ static bool keep(PaneManager *manager, GError **error)
 static const char *open_session(const PaneManager *manager, GError **error)
 {
     Arena *arena = manager->lead->arena;
-    const PaneManagerOptions *terms = manager->terms;
-    return tmux_run(TMUX_WORDS("new-session", "-dP", "-F", "#{pane_id}", "-s", terms->session, "-n", "lead",
-                               "-x", terms->columns ? terms->columns : "160", "-y",
-                               terms->rows ? terms->rows : "48"),
+    const PaneManagerOptions *options = manager->options;
+    return tmux_run(TMUX_WORDS("new-session", "-dP", "-F", "#{pane_id}", "-s", options->session, "-n", "lead",
+                               "-x", options->columns ? options->columns : "160", "-y",
+                               options->rows ? options->rows : "48"),
                     pane_command(manager, "attach", NULL, arena), arena, error);
 }
 
@@ -188,17 +188,17 @@ static bool prepare(PaneManager *manager, GError **error)
 {
     if (!lead_client_if_running(manager->lead, error) || !lead_get_team(manager->lead, &manager->team, error))
         return false;
-    if (!manager->terms->session && !tmux_own_pane())
+    if (!manager->options->session && !tmux_own_pane())
         return fail(error, ERROR_INVALID, "this is not a tmux pane; give --session");
-    const char *lead_pane = manager->terms->session ? open_session(manager, error) : tmux_own_pane();
+    const char *lead_pane = manager->options->session ? open_session(manager, error) : tmux_own_pane();
     manager->layout = lead_pane ? layout_new(lead_pane, manager->team.team.spec.name) : NULL;
-    manager->own_pane = manager->terms->session ? lead_pane : NULL;
+    manager->own_pane = manager->options->session ? lead_pane : NULL;
     return lead_pane && layout_tidy(manager->layout, error);
 }
 
-bool pane_manager_run(Lead *lead, const PaneManagerOptions *terms, GError **error)
+bool pane_manager_run(Lead *lead, const PaneManagerOptions *options, GError **error)
 {
-    PaneManager manager = {.lead = lead, .terms = terms, .shows_shells = !terms->sparing};
+    PaneManager manager = {.lead = lead, .options = options, .shows_shells = !options->sparing};
     guint watches[] = {signal_watch(SIGTERM, on_signal, &manager), signal_watch(SIGINT, on_signal, &manager),
                        signal_watch(SIGHUP, on_signal, &manager)};
     bool prepared = prepare(&manager, error);

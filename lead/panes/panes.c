@@ -23,7 +23,10 @@ bool display_check(Display display, GError **error)
            fail(error, ERROR_NOT_FOUND, "tmux is not on the PATH; install it, or use --display in-process");
 }
 
-/* NULL inside tmux. A dot would name a pane. */
+/*
+ * The name of the team's tmux session, or NULL inside tmux. Dots are replaced, because tmux reads them as a
+ * pane.
+ */
 static const char *session_for(const TeamView *team, Arena *arena)
 {
     return tmux_own_pane() ? NULL

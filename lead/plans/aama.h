@@ -40,7 +40,7 @@ typedef struct Step {
     PieceList pieces;                  /* its heading first; a milestone's lack its steps' */
     PieceList criteria;                /* what stands under a heading or label for them */
     StepField fields[STEP_FIELD_COUNT];
-    const struct Step *milestone; /* NULL for one itself */
+    const struct Step *milestone; /* NULL for a milestone */
     LIST_OF(struct Step *) steps;
 } Step;
 
@@ -50,8 +50,8 @@ typedef struct {
 } TasksFile;
 
 /*
- * It lives in the arena, and points into the text. It judges no field, so that a slip in one step does not
- * stop the write-back of another. Errors begin with `FILE:LINE: `.
+ * The result lives in the arena, and points into the text. Fields are not validated here, so that a mistake
+ * in one step does not stop the write-back of another. Errors begin with `FILE:LINE: `.
  */
 bool aama_parse(const char *file, Bytes text, TasksFile *tasks, Arena *arena, GError **error);
 /* The one active milestone, or NULL with an error. */
@@ -66,5 +66,5 @@ int step_line(const Step *step);
 const char *step_number(const char *written, Arena *arena);
 /* All that a field says, with a line for each piece. */
 const char *step_field_text(const StepField *field, Arena *arena);
-/* Changes with its words, and not with line ends, blank lines or comments. */
+/* A digest that changes with the step's words, but not with line ends, blank lines or comments. */
 const char *step_digest(const TasksFile *tasks, const Step *step);

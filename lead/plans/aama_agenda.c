@@ -92,7 +92,7 @@ static bool begins(const char *text, const char *word)
     return !g_ascii_strncasecmp(text, word, strlen(word));
 }
 
-/* A slip here must not pass for a soft gate. */
+/* A misspelt value must not be taken for a soft gate. */
 static bool read_gate(const Planner *planner, const Step *step, bool *gated, GError **error)
 {
     const StepField *field = &step->fields[STEP_GATE];
@@ -126,7 +126,7 @@ static bool read_complexity(const Planner *planner, const Step *step, int *perce
     return true;
 }
 
-/* Else a step that is done would be done again, and a hard gate be missed. */
+/* Fields in a table are not read, so a finished step would be done again, and a hard gate would be missed. */
 static bool check_tables(const Planner *planner, const Step *step, GError **error)
 {
     static const char *const NAMES[] = {
@@ -193,7 +193,7 @@ static bool add_item(Planner *planner, const Step *step, int complexity, GError 
     return true;
 }
 
-/* What waits for a step that is left out is left out too. */
+/* A step that waits for an omitted step is omitted too. */
 static void spread_omissions(Agenda *agenda, Arena *arena)
 {
     g_autoptr(GHashTable) waiters =

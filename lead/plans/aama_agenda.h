@@ -17,5 +17,5 @@ typedef struct {
     LIST_OF(AgendaItem) items; /* its steps that are not done */
 } Agenda;
 
-/* Judges the fields of that milestone and its steps. Errors begin with `FILE:LINE: `. */
+/* Validates the fields of the active milestone and its steps. Errors begin with `FILE:LINE: `. */
 bool agenda_make(const TasksFile *tasks, Agenda *agenda, Arena *arena, GError **error);

@@ -117,7 +117,7 @@ Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, co
     Splice second = entry ? splice_log(markdown, step, entry, arena) : (Splice){markdown->text.size, 0, ""};
     const Splice *splices[] = {&first, &second};
     g_autoptr(GString) text = g_string_new_len(markdown->text.data, (gssize)markdown->text.size);
-    /* The later one first, so that the other's offset holds. */
+    /* The later edit is made first, so that the earlier one's offset stays valid. */
     for (size_t i = 0, later = first.offset <= second.offset; i < G_N_ELEMENTS(splices); i++) {
         const Splice *splice = splices[later ^ i];
         g_string_erase(text, (gssize)splice->offset, (gssize)splice->size);

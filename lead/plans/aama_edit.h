@@ -12,8 +12,10 @@ Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, co
 /* Whether aama_settle has been done. */
 bool aama_is_settled(const Step *step, StepStatus status, const char *entry);
 
-/* The text with `lines` at its end, in its own line ends, unless it has them. A block follows an empty line.
+/*
+ * Returns the text with `lines` appended in the text's own line ends, unless it has them already. A block is
+ * put after an empty line.
  */
 Span log_append(Span text, const char *lines, bool is_block, Arena *arena);
-/* An agent's words, as part of one line in which they open no comment. */
+/* Makes an agent's text fit into one line, in which it cannot open a comment. */
 const char *log_words(const char *text, Arena *arena);

@@ -48,7 +48,7 @@ static const char *background(const char *folder, const char *ending, Arena *are
     return g_strstrip(arena_text(arena, plain->str));
 }
 
-/* Code after the Result Log is a record, and no instruction. */
+/* Code after the Result Log is a record of what was done, and not an instruction. */
 static const char *excerpt(const Importer *importer, const Step *step)
 {
     PieceList pieces = step->pieces, log = step->fields[STEP_RESULT_LOG].pieces;

@@ -194,7 +194,10 @@ static bool change_step(void *data, Span text, Span *revised, Arena *arena, GErr
     *revised = settled;
     if (status == STEP_COMPLETE)
         return true;
-    /* A retry may settle it again. Saved first, so that no crash makes this write look like the user's. */
+    /*
+     * A retry may settle the step again. The cursor is saved first, so that after a crash this write is not
+     * taken for the user's.
+     */
     if (!find_step(change, *revised, &tasks, &step, arena, error))
         return false;
     if (step)

@@ -1,4 +1,4 @@
-/* What write-back says in an AA-MA task's files. Saying a thing twice changes nothing. */
+/* Writing results to an AA-MA task's files. Writing the same result twice changes nothing. */
 #pragma once
 
 #include "lead/plans/aama.h"
@@ -27,7 +27,7 @@ bool aama_log_save_cursor(const AamaLog *aama_log, GError **error);
 
 /* "Step 2.1", or "Milestone 2". */
 const char *aama_log_name(const AamaLog *aama_log, const PlanPart *part);
-/* The reference, the context log and the provenance log. */
+/* Appends to the task's reference, its context log and its provenance log. */
 bool aama_log_append(const AamaLog *aama_log, const Settlement *settlement, GError **error);
 bool aama_log_decision(const AamaLog *aama_log, const char *about, const char *decision, int64_t at,
                        GError **error);
@@ -38,8 +38,9 @@ enum {
 };
 
 /*
- * The tasks file. Unless `overrule`, it leaves a step that the user changed, or a milestone that has an open
- * step, and sets `*held_at` to its line. Or it sets one of the above, for a step that is always left.
+ * Sets the status in the tasks file. Unless `overrule`, it leaves alone a step that the user changed, or a
+ * milestone that has an open step, and sets `*held_at` to its line. For a step that can never be written,
+ * `*held_at` is HELD_GONE or HELD_UNFIT.
  */
 bool aama_log_settle(AamaLog *aama_log, const Settlement *settlement, bool overrule, int *held_at,
                      GError **error);

@@ -6,7 +6,7 @@
 #include "lead/core/describe.h"
 #include "schemas/names.h"
 
-/* As write-back ends an entry of a Result Log. */
+/* Matches the end that write-back gives to an entry of a Result Log. */
 #define SOURCE_PATTERN "\\(team\\s([^\\s,()]++),\\stask\\s[0-9]++,\\scommit\\s([0-9a-f]{12})\\)"
 
 enum {
@@ -102,7 +102,10 @@ void aama_explain_unmerged(PlanTeam *plan_team, const TasksFile *tasks, const St
     g_autoptr(GHashTable) by_team = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_OF(Lack *) lacks = {0};
     LIST_EACH (delivery, deliveries) {
-        /* A run that failed has brought no commit here. Those of an old milestone may have been pruned. */
+        /*
+         * A failed run has brought no commit to this repository, and an old milestone's commits may have been
+         * pruned.
+         */
         if (g_hash_table_contains(present, delivery->commit) ? !g_hash_table_contains(ahead, delivery->commit)
                                                              : delivery->step->milestone != active)
             continue;

@@ -4,7 +4,9 @@
 #include "lead/compose/run_draft.h"
 
 bool master_import(const char *path, RunDraft *draft, Arena *arena, GError **error);
-/* For a session: a briefing, as a template. It needs no engineer, and changes no blueprint. NULL on failure.
+/*
+ * For a session: returns a briefing, as a template, or NULL on failure. It needs no engineer, and changes no
+ * blueprint.
  */
 const char *master_context(const char *path, RunDraft *draft, Arena *arena, GError **error);
 
@@ -14,5 +16,5 @@ const char *master_context(const char *path, RunDraft *draft, Arena *arena, GErr
 bool aama_import(const char *folder, RunDraft *draft, Arena *arena, GError **error);
 /* As master_context. */
 const char *aama_context(const char *folder, RunDraft *draft, Arena *arena, GError **error);
-/* The task's file that ends so: "tasks.md". */
+/* The path of the task's file with this ending, such as "tasks.md". */
 const char *aama_file(const char *folder, const char *ending, Arena *arena);

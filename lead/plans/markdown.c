@@ -122,7 +122,7 @@ static void add_lines(Markdown *markdown, cmark_node *node, int first, int last,
             g_strchomp(arena_copy(markdown->arena, own.data, size_before_comment(own, &in_comment)));
         piece->opens_paragraph = number == first;
         piece->opens_item = opens_item && number == first;
-        /* Not the item's own flag, which any later `[x]` on the line sets. */
+        /* The item's own flag is not used, because any later `[x]` on the line sets it. */
         const char *box = memchr(line.data, '[', skip);
         if (piece->opens_item && box && g_str_equal(cmark_node_get_type_string(parent), "tasklist"))
             piece->box = box[1] == ' ' ? BOX_OPEN : BOX_TICKED;
@@ -176,7 +176,7 @@ static void add_table(Markdown *markdown, cmark_node *table, int depth)
     }
 }
 
-/* An open fence hides the rest of the file, which would then pass for done. */
+/* An unclosed fence hides the rest of the file, whose work would then seem to be done. */
 static bool check_fence(const Markdown *markdown, cmark_node *node, GError **error)
 {
     int length, offset, first = cmark_node_get_start_line(node), last = first;

@@ -34,7 +34,7 @@ static size_t count_of(Span line, const char *characters)
     return count;
 }
 
-/* No more than its real depth, unless it is code. */
+/* A lower bound for the line's depth of nesting, unless the line is code. */
 static int least_depth(Span line)
 {
     if (count_of(line, "- ") == line.size || count_of(line, "* ") == line.size)

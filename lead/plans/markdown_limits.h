@@ -1,4 +1,7 @@
-/* What markdown.c refuses. Most of it is checked before cmark sees the text, as that would be slow on it. */
+/*
+ * The limits on a Markdown file. Most are checked before cmark sees the text, because cmark would be slow on
+ * it.
+ */
 #pragma once
 
 #include "lead/plans/markdown.h"

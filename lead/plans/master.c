@@ -84,7 +84,7 @@ static void add_owner(Reader *reader, const char *number, Owners *owners)
     *LIST_PUSH(reader->arena, owners) = &draft->sub_plan;
 }
 
-/* The ids that the text begins with. It is left with what follows them. */
+/* Takes the ids that the text begins with, and leaves the text at what follows them. */
 static Owners take_label(Reader *reader, const char **text)
 {
     Owners owners = {0};
@@ -304,7 +304,10 @@ static int section_level(const Reader *reader)
     return best;
 }
 
-/* `lines` has the line of each letter's section. A missing one is blamed on where it would stand. */
+/*
+ * `lines` has the line of each letter's section. The error for a missing section gives the line where it
+ * belongs.
+ */
 static bool check_sections(const Markdown *markdown, const int *lines, GError **error)
 {
     static const char *const NEEDED[] = {"A. Vision", "B. Inventory", "F. Files", "N. Phases"};

@@ -172,7 +172,7 @@ static bool add_phases(Slicer *slicer, const SubPlan *sub_plan, BlueprintMember 
         after = (TextList){0};
         *LIST_PUSH(arena, &after) = task->links.key;
     }
-    /* So that its other turns need no change of model. */
+    /* The member gets this model, so that its other turns need no change of model. */
     if (!text_is_empty(shared_model))
         member->settings.model = shared_model;
     return true;

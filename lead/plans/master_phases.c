@@ -81,7 +81,7 @@ static void keep_first(const char **fact, const char *value)
     *fact = *fact ? *fact : value;
 }
 
-/* Of "sp1-sp3", all three. */
+/* A range such as "sp1-sp3" adds all three. */
 static void add_needs(const PhaseReader *reader, const char *item, int line, SubPlan *sub_plan)
 {
     Arena *arena = reader->arena;
@@ -144,7 +144,7 @@ static PlanPhase phase_of(const PhaseReader *reader, const Share *share)
                                                  : phrase_is_in(reader->done_mark, share->text)};
 }
 
-/* A box or the word "Phase" marks one. Only where there is neither does any item or row count. */
+/* A check box or the word "Phase" marks a phase. Only if there is neither does every item or row count. */
 static bool is_phase(const PhaseReader *reader, const Share *share, bool is_marked)
 {
     const Piece *piece = share->piece;
@@ -167,7 +167,7 @@ static bool belongs_to(const PhaseReader *reader, const Share *share, const Piec
     return !share->is_label && !phrase_is_in(reader->numbered, share->text);
 }
 
-/* One with no box of its own is done when all the boxes under it are ticked. */
+/* A phase with no check box of its own is done when all the boxes under it are ticked. */
 static void judge_boxes(PlanPhase *phase)
 {
     bool has_open = false, has_ticked = false;

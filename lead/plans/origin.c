@@ -32,7 +32,10 @@ bool origin_load(Lead *lead, const TeamView *team, PlanOrigin *origin, GError **
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
-    /* It says which of the user's files are written, and any member can write the scratchpad. */
+    /*
+     * This file says which of the user's files are written, and any member can write the scratchpad. So only
+     * its first version is trusted.
+     */
     if (file.version != 1 || file.updated_at != team->team.created_at)
         return fail(error, ERROR_FORBIDDEN,
                     "the team's plan is not known, as " ORIGIN_FILE " was written after the team was made");

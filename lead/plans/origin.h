@@ -3,7 +3,7 @@
 
 #include "lead/core/lead.h"
 
-/* The keys of tasks that come from plans. A phase's is its sub-plan's id, a dot and its number. */
+/* The keys of tasks that come from plans. The key of a phase is its sub-plan's id, a dot and its number. */
 #define KEY_STEP "step-"
 #define KEY_STEP_GATE "gate-"
 #define KEY_ACCEPTANCE "acceptance"

@@ -46,7 +46,7 @@ const char *phrase_bare(const char *text, Arena *arena)
 
 TextList phrase_items(const char *text, Arena *arena)
 {
-    /* Raw, or the whole text is checked for UTF-8 again at each match. */
+    /* The pattern is raw, because otherwise the whole text is checked for UTF-8 again at each match. */
     g_autoptr(GRegex) joint = g_regex_new("(?<=[0-9])(?: *+(?:/|→|->)| ++(?:or|then)\\b|"
                                           " ++(?=sp-?[0-9]|step [0-9]|[0-9]++\\.[0-9]))",
                                           G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
@@ -72,7 +72,7 @@ TextList phrase_items(const char *text, Arena *arena)
     }
 }
 
-/* Less a leading `./` and a trailing `:12-30`. */
+/* Adds the path without a leading `./` or a trailing `:12-30`. */
 static void add_path(const char *text, TextList *paths, Arena *arena)
 {
     text += g_str_has_prefix(text, "./") ? strlen("./") : 0;

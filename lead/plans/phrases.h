@@ -1,4 +1,4 @@
-/* Turns of phrase that both kinds of plan use. Results live in the arena. */
+/* Patterns of text that both kinds of plan use. Results live in the arena. */
 #pragma once
 
 #include "lead/plans/markdown.h"
@@ -11,7 +11,7 @@
     "^\\[x\\]|^~~|[✅✓✔☑]|[(\\[](?:done|completed?)(?:[)\\]]| [0-9])|\\s[—–-] "                   \
     "[*_]*+(?:done|completed?)[*_.]*+$"
 
-/* It ignores case. */
+/* Compiles a pattern that ignores case. */
 GRegex *phrase_new(const char *pattern);
 bool phrase_is_in(const GRegex *phrase, const char *text);
 /* That group of the first match, without blanks around it. NULL if there is no match. */

@@ -54,7 +54,7 @@ bool plan_team_begin(PlanTeam *plan_team, RunDraft *draft, const Markdown *markd
         .type = GOAL_IMPLEMENTATION,
         .vars = blueprint->vars,
         .patterns = blueprint->patterns,
-        /* That of a built-in blueprint describes its own tasks. */
+        /* A built-in blueprint's scratchpad describes its own tasks, which the plan replaces. */
         .scratchpad = draft->file.entry.source == ORIGIN_BUILTIN ? (PairList){0} : blueprint->scratchpad,
         .hooks = blueprint->hooks,
         .gates = blueprint->gates,
@@ -134,7 +134,7 @@ BlueprintTask *plan_team_add_task(PlanTeam *plan_team, const char *key, const ch
     return task;
 }
 
-/* As with --member sp1.model=opus. */
+/* Whether the user chose a model for this member, as with --member sp1.model=opus. */
 static bool has_chosen_model(const PlanTeam *plan_team, const char *member)
 {
     g_autofree char *field = g_strconcat(member, ".model", NULL);

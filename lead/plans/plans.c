@@ -11,7 +11,7 @@
 #include "lead/plans/plan_team.h"
 #include "schemas/names.h"
 
-/* The settings spell a flag that has no value so. */
+/* The value that the settings give to --aa-ma when it has no value. */
 #define ANY_TASK "true"
 
 static bool is_task(const char *folder, Arena *arena)
@@ -54,7 +54,7 @@ static const char *names_of(TextList folders, Arena *arena)
     return arena_take(arena, g_string_free(names, FALSE));
 }
 
-/* By its name or its folder; with neither, the only one. */
+/* Finds the AA-MA task that `aa_ma` names by its name or its folder, or else the only one. */
 static const char *find_task(const Lead *lead, const RunDraft *draft, GError **error)
 {
     Arena *arena = lead->arena;

@@ -11,5 +11,8 @@ bool plans_compile_run(Lead *lead, RunDraft *draft, GError **error);
 /* For a session: the plan as a briefing, which is a template. NULL if none is asked for. */
 bool plans_read_out(Lead *lead, RunDraft *draft, const char **briefing, GError **error);
 
-/* Of the AA-MA task that --aa-ma names, or of the only one. NULL if there is none, or it cannot be read. */
+/*
+ * The title of the active milestone of the AA-MA task that --aa-ma names, or of the only task. NULL if there
+ * is none, or it cannot be read.
+ */
 const char *plans_active_milestone(Lead *lead, const RunDraft *draft);

@@ -40,7 +40,7 @@ static bool write_copy(const char *copy, const char *path, Span text, GError **e
         return fail_errno(error, ERROR_FORBIDDEN, "cannot write %s", path);
     unlink(copy);
     g_auto(Descriptor) fd = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : NEW_MODE);
-    /* Only root can give a file away. */
+    /* Only root can change a file's owner. */
     if (fd >= 0 &&
         (!exists || ((fchown(fd, old.st_uid, old.st_gid) == 0 || errno == EPERM) &&
                      fchmod(fd, old.st_mode & MODE_BITS) == 0)) &&
@@ -51,7 +51,9 @@ static bool write_copy(const char *copy, const char *path, Span text, GError **e
     return false;
 }
 
-/* A repository's link must not lead agents' words into, say, a shell's start-up file. */
+/*
+ * A link in the repository must not redirect agents' text into another file, such as a shell's start-up file.
+ */
 static bool check_target(const char *path, const char *target, GError **error)
 {
     if (!target)
@@ -69,7 +71,7 @@ bool file_revise(const char *path, Reviser revise, void *data, GError **error)
         return false;
     path = target ? target : path;
     g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
-    /* A fixed name, so that what a crash leaves behind goes with the next write. */
+    /* The name is fixed, so that the next write replaces whatever a crash left behind. */
     g_autofree char *copy = g_strdup_printf("%s/.%s.squadbus", folder, name);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         g_autoptr(Arena) arena = arena_new();

@@ -78,7 +78,7 @@ static void set_held(AamaLog *aama_log, int64_t task, bool is_held)
     aama_log->cursor.held = held;
 }
 
-/* It writes the task as it is now, not as it was then, so that a replay ends in the same way. */
+/* It writes the task as it is now, and not as it was at the event, so that a replay has the same result. */
 static bool record_task(WriteBack *back, int64_t id, GError **error)
 {
     Settlement settlement;
@@ -143,7 +143,7 @@ static bool record_events(WriteBack *back, GError **error)
     return true;
 }
 
-/* Sets `*is_open` if it is still to be asked about. */
+/* Sets `*is_open` if the user must still be asked. */
 static bool settle_or_ask(WriteBack *back, const Settlement *settlement, bool *is_open, GError **error)
 {
     AamaLog *aama_log = &back->aama_log;
@@ -192,7 +192,7 @@ static bool ask_about_held(WriteBack *back, GError **error)
     return true;
 }
 
-/* Its steps, acceptance, gate and merge are all tasks, and none may have been cancelled or put off. */
+/* The milestone's steps, acceptance, gate and merge are all tasks, and every one must have completed. */
 static bool close_milestone(WriteBack *back, GError **error)
 {
     AamaLog *aama_log = &back->aama_log;
@@ -242,7 +242,7 @@ static gboolean on_idle(void *data)
     return back->has_news;
 }
 
-/* The client's callbacks may not wait for the broker, so the work is left to an idle one. */
+/* A client's callback may not wait for the broker, so the work is left to an idle callback. */
 static void on_events(void *data, const void *page, G_GNUC_UNUSED const GError *error)
 {
     WriteBack *back = data;

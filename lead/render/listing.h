@@ -19,11 +19,11 @@ Listing *listing_new(Screen *screen, const RecordFormat *view);
 void listing_add(Listing *listing, const void *record);
 /* `if_empty`, which may be NULL, is said to a person if nothing was added. */
 void listing_end(Listing *listing, const char *if_empty);
-/* An array that was not ended stays open, so that nobody takes it for the whole list. */
+/* A JSON array that was not ended stays unclosed, so that nobody takes it for the whole list. */
 void listing_free(Listing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 
-/* All of that, for a LIST_OF the view's records. */
+/* Prints a whole LIST_OF the format's records. */
 void screen_list(Screen *screen, const RecordFormat *view, const void *list, const char *if_empty);
 /* Prints what a command made or changed: the record under --json, else this line. */
 void screen_outcome(Screen *screen, const RecordType *type, const void *record, const char *format, ...)

@@ -1,4 +1,4 @@
-/* What is said in a team: messages, questions to the lead, and events. */
+/* Showing messages, approvals and events. */
 #include <inttypes.h>
 
 #include "base/text.h"

@@ -39,7 +39,7 @@ static size_t room_after(size_t width, size_t indent)
     return MAX(width, indent + NARROWEST_TEXT) - indent;
 }
 
-/* The text goes on below itself, after `indent` columns. */
+/* Wraps the text, and indents its further lines by `indent` columns. */
 static void print_hanging(const Page *page, const char *label, size_t indent, Style style, const char *text)
 {
     g_autofree char *flat = text_for_line(text);
@@ -71,7 +71,7 @@ static bool says_the_same(const Payer *a, const Payer *b)
     return agent_is(a->agent, b->agent) && g_str_equal(a->detail, b->detail);
 }
 
-/* Hosts of which the same is known share a line. */
+/* Hosts with the same payer share a line. */
 static void print_payers(const Page *page)
 {
     PayerList payers = page->preview->payers;
@@ -172,7 +172,7 @@ static void print_terms(const Page *page)
     print_payers(page);
 }
 
-/* Says it once for all the members of which `describe` says the same. */
+/* Prints one line for all the members for which `describe` gives the same text. */
 static void print_shared(const Page *page, const char *label, Style style,
                          const char *(*describe)(const Page *page, const MemberSpec *member))
 {

@@ -6,17 +6,17 @@
 
 extern const RecordFormat HOST_FORMAT, INVITATION_FORMAT;
 extern const RecordFormat TASK_FORMAT, MEMBER_FORMAT, TEAM_FORMAT, LOCK_FORMAT, STATE_FILE_FORMAT;
-/* A row for each message; and each with its whole text. */
+/* MESSAGE_FORMAT has a row for each message. FULL_MESSAGE_FORMAT shows each whole text. */
 extern const RecordFormat MESSAGE_FORMAT, FULL_MESSAGE_FORMAT;
 extern const RecordFormat APPROVAL_FORMAT;
 
-/* Its status, or "stuck" or "blocked" in place of "pending". */
+/* The task's status, with "stuck" or "blocked" in place of "pending" where that applies. */
 const char *task_standing(const Task *task, Style *style);
 /* All about one task. `output_file` may be NULL. */
 void task_print(const Screen *screen, const Task *task, const char *output_file);
 
 Style member_style(const Member *member);
-/* Its state, or its outcome once it is archived. */
+/* The team's state, or its outcome once it is archived. */
 const char *team_standing(const Team *team, Style *style);
 
 /* NULL for a plain message. */

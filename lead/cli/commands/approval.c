@@ -1,4 +1,4 @@
-/* The questions that wait for the lead. */
+/* Listing and answering approvals. */
 #include <inttypes.h>
 
 #include "lead/cli/flags.h"

@@ -14,7 +14,7 @@ static bool run_attach(Invocation *cli, GError **error)
     TeamView team;
     if (!follow_flags_read(cli, &options, error) || !lead_get_team(cli->lead, &team, error))
         return false;
-    /* A team that was put together by hand is not a run that Ctrl-C could end. */
+    /* Ctrl-C stops a run, but not a team that was put together by hand. */
     options.only_watches = !team.team.spec.one_run;
     if (!options.only_watches)
         wait_hold_signals();
@@ -92,7 +92,7 @@ const Command ATTACH_COMMANDS[] = {
     {
         .name = "result",
         .summary = "Show the team's report, also after it is archived",
-        .details = "It exits as the run did, and with 0 while the team is live.",
+        .details = "The exit status is that of the run, or 0 while the team is live.",
         .example = "lead result\nlead result --format markdown > report.md",
         .groups = {OPTIONS({"format", "FORMAT", "text, markdown, html or json", 0}, REPORT_OPTION)},
         .run = run_result,

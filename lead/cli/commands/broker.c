@@ -27,7 +27,7 @@ static bool is_absent(const Invocation *cli)
     return !home_has_joined(cli->lead->home) && !broker_is_running(cli->lead->home);
 }
 
-/* One that is dying holds its lock for a moment longer, and never answers. */
+/* A broker that is dying holds its lock for a moment longer, and never answers. */
 bool broker_look(Invocation *cli, BrokerReport *report, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -66,7 +66,7 @@ static void print_report(Invocation *cli, const BrokerReport *report)
         screen_say(screen, "It listens on %s", *endpoint);
 }
 
-/* From afar, either could leave the broker where nobody can reach it. */
+/* Starting or stopping another machine's broker could leave it where nobody can reach it. */
 static bool check_own(const Invocation *cli, GError **error)
 {
     return !home_has_joined(cli->lead->home) ||

@@ -1,7 +1,7 @@
-/* ApprovalPrompt after the broker without starting one. */
+/* Getting the broker's status without starting a broker. */
 #pragma once
 
 #include "lead/cli/invocation.h"
 
-/* If the report says that it is running, the invocation is connected to it. */
+/* If the report says that the broker runs, the command is then connected to it. */
 bool broker_look(Invocation *cli, BrokerReport *report, GError **error);

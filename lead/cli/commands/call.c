@@ -1,4 +1,4 @@
-/* The tools that a lead model has, from a script. */
+/* Calling the lead's MCP tools from a script. */
 #include <string.h>
 
 #include "client/tools/tools.h"
@@ -32,7 +32,7 @@ static bool run_call(Invocation *cli, GError **error)
         list_tools(&cli->screen);
         return true;
     }
-    /* Whoever reads the result as JSON reads an error that way too. */
+    /* A script that reads the result as JSON needs the errors as JSON too. */
     cli->screen.json = true;
     g_autoptr(json_t) arguments = NULL;
     if (text && (!text_or_input(cli, &text, LIMIT_FILE_BYTES, error) ||

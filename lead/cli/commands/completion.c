@@ -6,7 +6,7 @@
 #include "lead/cli/completion_words.h"
 #include "lead/cli/flags.h"
 
-/* It keeps the last word from being empty, and so from being dropped. */
+/* This is appended to the line, so that an empty last word is not dropped when the line is split. */
 #define CURSOR "@"
 
 /* What the words before the cursor have said. */

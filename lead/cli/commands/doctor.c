@@ -24,7 +24,7 @@ enum {
     SHOWN_BYTES = 300,
 };
 
-/* A program that is asked something harmless. */
+/* A program that is run with a harmless question, to see whether it works. */
 typedef struct {
     Diagnosis diagnosis;
     const char *argv[5];
@@ -129,7 +129,7 @@ static void examine_programs(Arena *arena, DiagnosisList *found)
     g_source_remove(timer);
 }
 
-/* The way that a gate runs, which is the way that an agent does. */
+/* Runs a trivial gate, because gates use the same sandbox as agents. */
 static Diagnosis examine_sandbox(const Invocation *cli)
 {
     if (!program_is_installed("bwrap"))

@@ -1,4 +1,4 @@
-/* Other machines: inviting them as hosts or leads, and ending that. */
+/* Inviting other machines as hosts or leads, and revoking them. */
 #include <inttypes.h>
 
 #include "base/files.h"
@@ -106,7 +106,7 @@ static const char *membership_path(const Invocation *cli)
     return arena_printf(cli->arena, "%s/" HOME_LEAD_MEMBERSHIP, cli->lead->home);
 }
 
-/* Its own live teams would be out of its reach. */
+/* After a join, this home's own live teams would be out of reach. */
 static bool check_own_broker_is_idle(Invocation *cli, GError **error)
 {
     BrokerReport report = {0};
@@ -119,7 +119,7 @@ static bool check_own_broker_is_idle(Invocation *cli, GError **error)
                  "another SQUADBUS_HOME, or stop those and `lead broker stop` first"));
 }
 
-/* The token that it has joined with is good for another `lead join`, as long as the key is. */
+/* A token that this home has joined with can be used for `lead join` again, as long as its key is valid. */
 static bool join_once(Invocation *cli, const Token *token, Membership *membership, GError **error)
 {
     bool joined = membership_load(membership_path(cli), membership, cli->arena, NULL);

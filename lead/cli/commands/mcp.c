@@ -60,7 +60,10 @@ static void on_closed(void *data)
     ((Inquiry *)data)->ended = true;
 }
 
-/* NULL if there is none. A fault is left for the model's next tool to report, as a hook runs after each. */
+/*
+ * Returns NULL if there is no news. A hook runs after every tool, so errors are left for the next tool to
+ * report.
+ */
 static const char *fetch_news(const Invocation *cli, bool wait, bool brief)
 {
     int fd = connect_to_server(cli);
@@ -84,11 +87,11 @@ static bool run_hook(Invocation *cli, GError **error)
     const char *event = json_string_value(json_object_get(input, "hook_event_name"));
     if (!event && isatty(STDIN_FILENO))
         return fail(error, ERROR_INVALID, "Claude Code runs this; `lead setup claude` tells it to");
-    /* A subagent's hooks run too, and the news is not for it. */
+    /* Hooks also run for subagents, but the news is only for the main agent. */
     if (!event || json_object_get(input, "agent_id") || mcp_is_under_worker())
         return true;
     bool is_idle = g_str_has_prefix(event, "Stop");
-    /* A session starts again when its conversation is compacted or cleared. */
+    /* Claude Code sends SessionStart when it has compacted or cleared its conversation. */
     const char *news = fetch_news(cli, is_idle, g_str_equal(event, "SessionStart"));
     if (news && is_idle) {
         fputs(news, stderr);

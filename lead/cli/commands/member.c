@@ -115,10 +115,10 @@ const Command MEMBER_COMMANDS[] = {
         .name = "compact",
         .arguments = "[NAME]",
         .max_words = 1,
-        .summary = "Have an agent, or all that can, compact its conversation",
-        .details =
-            "Any agent of a session; elsewhere those that have a command for it. One that is in a turn "
-            "finishes that first.",
+        .summary = "Compact the conversation of one agent, or of all",
+        .details = "In a session this works for every agent. In other teams it works for agents that have a "
+                   "command to compact. An agent that is in a turn "
+                   "finishes that first.",
         .example = "lead compact alice",
         .run = run_compact,
     },
@@ -138,8 +138,8 @@ const Command MEMBER_COMMANDS[] = {
         .summary = "Ask a member to exit, and wait for its answer",
         .details = "An idle member agrees at once. A busy one may refuse, which is exit 3 with its reason.",
         .example = "lead shutdown alice --reason 'The work is done'",
-        .groups = {OPTIONS({"force", NULL, "End it now, without asking", 0},
-                           {"reason", "TEXT", "What it is told", 0},
+        .groups = {OPTIONS({"force", NULL, "End the member now, without asking", 0},
+                           {"reason", "TEXT", "The reason that the member is given", 0},
                            {"timeout", "DURATION", "Wait no longer than this", 0})},
         .run = run_shutdown,
     },

@@ -17,11 +17,11 @@ static bool run_merge(Invocation *cli, GError **error)
     TeamView team;
     if (!follow_flags_read(cli, &options, error) || !lead_get_team(cli->lead, &team, error))
         return false;
-    WaitOptions terms = {.until.or_blocked = !question_is_possible() && !options.wait_when_blocked,
-                         .timeout = options.timeout};
+    WaitOptions wait = {.until.or_blocked = !question_is_possible() && !options.wait_when_blocked,
+                        .timeout = options.timeout};
     MergeEnd end;
     Report report;
-    if (!lead_merge(cli->lead, &team, into, terms, &end, error))
+    if (!lead_merge(cli->lead, &team, into, wait, &end, error))
         return false;
     ReportScope scope = {
         .settled = end.cause == WAIT_REACHED, .into = end.is_merged ? into : NULL, .gained = end.gained};
@@ -62,7 +62,7 @@ static bool run_pr(Invocation *cli, GError **error)
     Forge forge;
     if (!branches_find_repository(cli->lead, code, &project, error))
         return false;
-    /* The text alone needs no remote. */
+    /* Without --create only the text is printed, which needs no remote. */
     if (!forge_find(project.git.directory, remote ? remote : DEFAULT_REMOTE, &forge, cli->arena,
                     creates ? error : NULL) &&
         creates)

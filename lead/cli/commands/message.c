@@ -25,7 +25,7 @@ static bool print_sent(Invocation *cli, const MessageSend *request, const Messag
                             bounced->to, bounced->reason);
 }
 
-/* What a member changes outside a task is saved, but no merge takes it. */
+/* Changes that a member makes outside a task are saved, but they are never merged. */
 static bool warn_if_done(Invocation *cli, const char *name)
 {
     Member member;
@@ -92,7 +92,7 @@ const Command MESSAGE_COMMANDS[] = {
             "TO is a name, or '*' (quoted) for every member that can read. TEXT may be `-`, for standard "
             "input. A message that bounces is exit 1.",
         .example = "lead send alice 'Use the staging database'\ngit diff | lead send '*' - --wait",
-        .groups = {OPTIONS({"summary", "TEXT", "A few words about it", 0},
+        .groups = {OPTIONS({"summary", "TEXT", "A short summary of the message", 0},
                            {"wait", NULL, "Return when it has been read", 0},
                            {"timeout", "DURATION", "Wait, but no longer than this", 0})},
         .run = run_send,
@@ -108,7 +108,7 @@ const Command MESSAGE_COMMANDS[] = {
     },
     {
         .name = "messages",
-        .summary = "List all the team's messages, and how far each has come",
+        .summary = "List all the team's messages, and whether each was read",
         .example = "lead messages",
         .groups = {OPTIONS({"full", NULL, "Show each whole text, not a table", 0})},
         .run = run_messages,

@@ -1,4 +1,4 @@
-/* Seeing a team without asking: in panes, and through the `notify` command. */
+/* The commands behind tmux panes and the `notify` setting. */
 #include "lead/panes/panes.h"
 #include "base/clock.h"
 #include "lead/cli/flags.h"
@@ -8,14 +8,14 @@
 
 static bool run_panes(Invocation *cli, GError **error)
 {
-    PaneManagerOptions terms = {.session = flag_text(cli, "session"),
-                                .columns = flag_text(cli, "columns"),
-                                .rows = flag_text(cli, "rows"),
-                                .tied = flag_is_set(cli, "tied"),
-                                .sparing = g_strcmp0(flag_text(cli, "keep"), "auto") == 0};
+    PaneManagerOptions options = {.session = flag_text(cli, "session"),
+                                  .columns = flag_text(cli, "columns"),
+                                  .rows = flag_text(cli, "rows"),
+                                  .tied = flag_is_set(cli, "tied"),
+                                  .sparing = g_strcmp0(flag_text(cli, "keep"), "auto") == 0};
     if (flag_is_set(cli, "keep"))
-        return pane_manager_run(cli->lead, &terms, error);
-    if (terms.session || terms.columns || terms.rows || terms.tied)
+        return pane_manager_run(cli->lead, &options, error);
+    if (options.session || options.columns || options.rows || options.tied)
         return fail(error, ERROR_INVALID, "these flags need --keep; `lead panes` alone opens the panes");
     TeamView team;
     if (!lead_get_team(cli->lead, &team, error))
@@ -72,7 +72,7 @@ const Command PANES_COMMANDS[] = {
     },
     {
         .name = "notifier",
-        .summary = "Run the team's notify command for its events; lead starts this by itself",
+        .summary = "Run the team's notify command for its events (started by lead)",
         .details = "It ends with the team, or at once if the team has a notifier. One that was killed is "
                    "started again by `lead attach`, and goes on where it was.",
         .example = "lead notifier --team build",

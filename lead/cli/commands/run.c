@@ -75,10 +75,11 @@ const Command RUN_COMMANDS[] = {
         .min_words = 1,
         .max_words = 2,
         .takes_argv = true,
-        .summary = "Run a blueprint to its end, and report",
+        .summary = "Run a team from a blueprint, and report the result",
         .details =
             "BLUEPRINT is a name from `lead blueprint list`, or a YAML file. A team with agents is proposed "
-            "first. Ctrl-C stops the run in order, and a second cancels it; it goes on if lead is killed or "
+            "first. Ctrl-C lets current tasks finish, and a second Ctrl-C cancels them. The run goes on if "
+            "lead is killed or "
             "the terminal is lost. --team names the new team.",
         .example = "lead run audit --var urls=https://example.com/health\n"
                    "lead run audit --hosts all --config servers.yaml --quiet\n"

@@ -24,14 +24,15 @@ enum {
 static const OptionGroup OPENING_OPTIONS = {
     .options =
         (const Option[]){
-            {"on-blocked", "exit|wait", "The default of its `lead do`, `wait` and `stop`", 0},
-            {"report", "FILE", "Write the report there after each `lead do`, and when it is stopped", 0},
+            {"on-blocked", "exit|wait", "The default for the session's `lead do`, `wait` and `stop`", 0},
+            {"report", "FILE", "Write the report there after each `lead do`, and when the session is stopped",
+             0},
             {"paths", "PATH,...", "The files that the work involves, for each briefing and for plan approval",
              0},
             {"plan-file", "FILE", "A master plan to brief the members with", 0},
-            {"sub-plan", "ID,...", "Also brief them with the rows of these sub-plans, as in sp3", 0},
-            {"aa-ma", "[TASK]", "Brief them with the active milestone of this AA-MA task, or of the only one",
-             0},
+            {"sub-plan", "ID,...", "Also brief the members with the rows of these sub-plans, as in sp3", 0},
+            {"aa-ma", "[TASK]",
+             "Brief the members with the active milestone of this AA-MA task, or of the only one", 0},
             {"type", "TYPE", NULL, 0},
             {"manual", NULL, NULL, 0},
             {"check", "NAME=COMMAND", NULL, 0},
@@ -71,7 +72,7 @@ static bool read_session_flags(Invocation *cli, RunDraft *draft, GError **error)
     all->sub_plan = flags->sub_plan;
     all->aa_ma = flags->aa_ma;
     all->report = flags->report;
-    /* `lead stop` may run in another directory. */
+    /* The path is made absolute, because `lead stop` may run in another directory. */
     if (!text_is_empty(all->report) && !g_str_has_suffix(all->report, "/"))
         all->report = user_path(all->report, cli->lead->directory, cli->arena);
     return report_file_check(all->report, error);
@@ -183,13 +184,13 @@ static bool run_do(Invocation *cli, GError **error)
     }
     screen_note("task %s", news);
     follow_inherit_options(cli, &team, &options);
-    WaitOptions terms = {
+    WaitOptions wait = {
         .until = {.tasks = {&id, 1, 1}, .or_blocked = !question_is_possible() && !options.wait_when_blocked},
         .timeout = options.timeout,
         .quiet = true,
     };
     WaitEnd end;
-    if (!lead_wait(cli->lead, &team, &terms, &end, error) ||
+    if (!lead_wait(cli->lead, &team, &wait, &end, error) ||
         !ask_task_get(cli->lead, &(TaskGet){.task = id}, &task, error))
         return false;
     session_save_report(cli, &team);
@@ -222,7 +223,7 @@ static bool run_relay(Invocation *cli, GError **error)
     LIST_EACH (member, asked.members) {
         const char *name = member->spec.name;
         int64_t before = member->relays;
-        /* One that holds a task may be at it for hours. */
+        /* A member that holds a task may be busy for hours, so the command does not wait for it. */
         if (!member->claim.task && !flag_is_set(cli, "detach") &&
             !ask_member_get(cli->lead, &(MemberGet){name, MILESTONE_RELAYED}, member, error))
             return false;
@@ -247,10 +248,10 @@ const Command SESSION_COMMANDS[] = {
         .min_words = 1,
         .max_words = 2,
         .takes_argv = true,
-        .summary = "Open a team that stays warm, for `lead do`",
-        .details =
-            "It has the blueprint's members, all cold, and none of its tasks. They work in this directory "
-            "itself. It lives until `lead stop`.",
+        .summary = "Open a team that stays up, and takes tasks from `lead do`",
+        .details = "The session has the blueprint's members but none of its tasks. Each member starts when "
+                   "it is first needed, and works in this directory "
+                   "itself. The session lasts until `lead stop`.",
         .example = "lead session feature\nlead session debug 'The checkout times out' --agent codex --yes",
         .groups = {&OPENING_OPTIONS, &UPKEEP_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS,
                    &TRUST_OPTIONS},
@@ -261,18 +262,18 @@ const Command SESSION_COMMANDS[] = {
         .name = "do",
         .arguments = "TASK",
         .max_words = 1,
-        .summary = "Give a task to the session's member for it, and print the result",
-        .details =
-            "The domain with the most words in the task wins; a tie, or none, is asked about. Ctrl-C ends "
-            "only the wait: `lead task cancel ID` takes the task back.",
+        .summary = "Give a task to the right member of a session, and print the result",
+        .details = "The task's words choose a domain, such as frontend, and so a member. If they are "
+                   "unclear, you are asked. Ctrl-C ends "
+                   "only the wait: `lead task cancel ID` takes the task back.",
         .example = "lead do 'Add an endpoint for invoices'\nlead do 'Look over my changes' --to reviewer\n"
                    "lead do --reroute 7 --to frontend",
         .groups = {OPTIONS(
             {"to", "NAME", "The member, domain or role that takes it", 0},
             {"reroute", "ID", "Take this task back, and give it to another member", 0},
             {"model", "MODEL", "A tier or model for this task alone", 0},
-            {"paths", "GLOB,...", "Lock these while it runs", 0},
-            {"detach", NULL, "Return once it is routed", 0},
+            {"paths", "GLOB,...", "Lock these files while the task runs", 0},
+            {"detach", NULL, "Return once the task has a member", 0},
             {"timeout", "DURATION", "Wait no longer than this: exit 5, and the task goes on", 0},
             ON_BLOCKED_OPTION)},
         .run = run_do,
@@ -282,7 +283,7 @@ const Command SESSION_COMMANDS[] = {
         .arguments = "TEXT",
         .min_words = 1,
         .max_words = 1,
-        .summary = "Say what the session is about now, and have its agents compact",
+        .summary = "Change the session's topic, and compact its agents' conversations",
         .details = "TEXT replaces context.md in the scratchpad, and goes with every task.",
         .example = "lead focus 'Invoices: PDF export first'",
         .run = run_focus,
@@ -291,8 +292,9 @@ const Command SESSION_COMMANDS[] = {
         .name = "relay",
         .arguments = "[NAME]",
         .max_words = 1,
-        .summary = "Have an agent, or each warm one, hand over to a fresh agent",
-        .details = "It writes relay/NAME.md, which its successor starts from. One that is in a turn finishes "
+        .summary = "Replace an agent, or each running one, with a fresh agent",
+        .details = "The agent writes a note, relay/NAME.md, which its successor starts from. An agent that "
+                   "is in a turn finishes "
                    "that first.",
         .example = "lead relay backend",
         .groups = {OPTIONS({"detach", NULL, "Do not wait for the note", 0})},

@@ -16,7 +16,7 @@ enum {
     HOOK_TIMEOUT = 86400,
 };
 
-/* Gemini keeps from a server the variables with such names, and a proxy's URL with a password. */
+/* Gemini does not pass an MCP server the variables with these names, nor a proxy's URL with a password. */
 #define GEMINI_WITHHOLDS "(?i)token|secret|passw|key|auth|cred|private|cert|_proxy$"
 
 /* What an agent's settings must say about `lead mcp`. */
@@ -55,7 +55,7 @@ static void add_edit(const Invocation *cli, EditList *edits, EditKind kind, cons
 static void plan_claude(const Invocation *cli, const Server *ours, EditList *edits)
 {
     json_t *server = server_entry(cli, ours->program);
-    /* Or the model would see the tools only after a search for them. */
+    /* Without `alwaysLoad`, the model would see the tools only after searching for them. */
     json_object_update_new(server, json_pack("{s:s,s:b}", "type", "stdio", "alwaysLoad", true));
     add_edit(cli, edits, EDIT_JSON_SERVER, settings_path(cli, "CLAUDE_CONFIG_DIR", "~", ".claude.json"),
              server);
@@ -68,7 +68,7 @@ static void plan_claude(const Invocation *cli, const Server *ours, EditList *edi
     g_autoptr(json_t) plain = json_pack("[{s:s,s:s}]", "type", "command", "command", command);
     json_t *waking = json_pack("[{s:s,s:s,s:b,s:i}]", "type", "command", "command", command, "asyncRewake",
                                true, "timeout", HOOK_TIMEOUT);
-    /* Without the matcher, it would delay the start of every Claude Code, the workers' too. */
+    /* Without the matcher, the hook would delay every start of Claude Code, including those of workers. */
     json_t *hooks = json_pack("{s:{s:s,s:O},s:{s:O},s:{s:o}}", "SessionStart", "matcher", "compact|clear",
                               "hooks", plain, "PostToolUse", "hooks", plain, "Stop", "hooks", waking);
     add_edit(cli, edits, EDIT_JSON_HOOKS,

@@ -82,7 +82,7 @@ static gboolean on_reader_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition 
 
 static bool read_feed(Invocation *cli, const FeedRead *from, Visit print, void *data, GError **error)
 {
-    /* So that `--follow | grep -m1` ends with its reader, and not only at the next thing to write. */
+    /* This lets `--follow | grep -m1` end with its reader, and not only at the next write. */
     if (from->wait)
         g_unix_fd_add(STDOUT_FILENO, G_IO_ERR | G_IO_HUP, on_reader_gone, NULL);
     return lead_visit_feed(cli->lead, from, print, data, error);
@@ -114,7 +114,7 @@ static void end_line(Transcript *transcript)
     transcript->in_line = false;
 }
 
-/* Every line gets its speaker's mark, so that an agent cannot write a prompt or a note. */
+/* Every line gets its speaker's mark, so that an agent cannot forge a prompt or a note. */
 static void print_marked(Transcript *transcript, const char *mark, Style style, const char *text)
 {
     g_autofree char *harmless = text_for_terminal(text ? text : "");

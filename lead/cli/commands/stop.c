@@ -45,7 +45,7 @@ static bool read_new_task(Invocation *cli, NewTaskList *tasks, GError **error)
     return true;
 }
 
-/* Only flags count: the team has had the settings since it was made. */
+/* Only flags are read, because the team already got the settings when it was made. */
 static bool read_sandbox_flags(Invocation *cli, TeamResume *request, GError **error)
 {
     static const char *const FLAGS[] = {"sandbox-writable", "sandbox-network", "sandbox-readable",
@@ -80,7 +80,7 @@ static bool run_resume(Invocation *cli, GError **error)
     if (!lead_get_resumable(cli->lead, &team, error))
         return false;
 
-    /* A run that ships no branch has only its words to show. */
+    /* A run that makes no branch has only its tasks' results to report. */
     LIST_EACH (task, request.tasks)
         task->spec.reports = team.team.spec.one_run && !team.charter.code;
     if (team.team.spec.one_run && team.team.outcome == OUTCOME_COMPLETED && !request.tasks.len &&

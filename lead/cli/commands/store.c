@@ -10,7 +10,7 @@
 #include "lead/render/listing.h"
 #include "schemas/codec/json_file.h"
 
-/* Its answer is its last line. Anything before that is a library's complaint. */
+/* The broker's answer is its last line. Any earlier lines are warnings from libraries. */
 static bool read_answer(Invocation *cli, char *output, int status, StoreReport *report, GError **error)
 {
     const char *last_break = strrchr(g_strchomp(output), '\n'), *line = last_break ? last_break + 1 : output;
@@ -29,7 +29,7 @@ static bool run_care(Invocation *cli, const char *job, StoreReport *report, GErr
     const char *file = invocation_word(cli, 0);
     if (file && (!*file || g_str_equal(file, "-")))
         return fail(error, ERROR_INVALID, "name a file, as in `lead broker %s squadbus.backup`", job);
-    /* Any store here is not the one that other commands show. */
+    /* A home that has joined another broker shows that broker's teams, and not those of its own store. */
     if (home_has_joined(cli->lead->home) && !(file && g_str_equal(job, "check")))
         return fail(error, ERROR_FORBIDDEN,
                     "this home has joined another broker; run `lead broker %s` on that broker's machine, or "
@@ -63,7 +63,7 @@ static bool run_backup(Invocation *cli, GError **error)
     return true;
 }
 
-/* They may hold work that is newer than the backup, for teams that it does not have. */
+/* Worktrees may hold work that is newer than the backup, for teams that the backup lacks. */
 static void list_worktrees(Invocation *cli)
 {
     const char *folder = arena_printf(cli->arena, "%s/" HOME_WORKTREES, cli->lead->home);

@@ -52,7 +52,7 @@ static bool run_list(Invocation *cli, GError **error)
     return true;
 }
 
-/* A terminal gets it by way of a file, since a chunk may end in the middle of a character. */
+/* For a terminal the blob goes through a file, because a chunk may end in the middle of a character. */
 static bool print_blob(Invocation *cli, const char *hash, GError **error)
 {
     if (!cli->screen.width)

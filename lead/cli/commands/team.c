@@ -91,8 +91,9 @@ const Command TEAM_COMMANDS[] = {
         .details = "It erases the team that NAME, --team or SQUADBUS_TEAM names; with none of them, every "
                    "archived team. This machine's mirror of a repository goes with its last team.",
         .example = "lead team purge --older-than 30d",
-        .groups = {OPTIONS({"older-than", "DURATION", "Only those archived at least this long ago", 0},
-                           {"force", NULL, "Also work that cannot be brought to its repository first", 0})},
+        .groups = {OPTIONS(
+            {"older-than", "DURATION", "Only those archived at least this long ago", 0},
+            {"force", NULL, "Erase a team even if its work cannot be saved to its repository", 0})},
         .run = run_purge,
     },
     {0},

@@ -108,7 +108,7 @@ bool blueprint_read(BlueprintFile *file, Repository *repository, Arena *arena, G
 
 static bool decode(BlueprintFile *file, int depth, Arena *arena, GError **error);
 
-/* None comes from the repository, which would need trust. */
+/* A stage never comes from the repository, because that would need trust. */
 static bool read_stages(BlueprintFile *file, int depth, Arena *arena, GError **error)
 {
     Stages stages = {0};

@@ -16,12 +16,12 @@ typedef struct {
     const Source *source; /* it knows addresses in `blueprint`, so this struct may not move */
 } BlueprintFile;
 
-/* Every blueprint that has a name, without reading any. One that is shadowed says so in its `error`. */
+/* Lists every named blueprint without reading any. An entry that another shadows says so in its `error`. */
 CatalogList catalog_list(const Repository *repository, Arena *arena);
 /* `word` is a file if it has a slash or a YAML extension, or if no blueprint has that name. */
 bool catalog_find(const char *word, const Repository *repository, BlueprintEntry *entry, Arena *arena,
                   GError **error);
 
-/* These fill in `text`, and then the rest, from `file->entry`. */
+/* blueprint_read fills in `text` from `file->entry`, and blueprint_decode fills in the rest. */
 bool blueprint_read(BlueprintFile *file, Repository *repository, Arena *arena, GError **error);
 bool blueprint_decode(BlueprintFile *file, Arena *arena, GError **error);

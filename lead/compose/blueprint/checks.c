@@ -2,7 +2,7 @@
 #include "client/probes.h"
 #include "lead/compose/blueprint/compiler.h"
 
-/* One with the name of a check that is there takes its place. */
+/* An added check replaces an existing check of the same name. */
 static const TaskSpec *add_check(Compiler *compiler, const Pair *check, const TaskSpec *model,
                                  CopyList copies)
 {

@@ -27,7 +27,7 @@ bool growth_add_record(const Compiler *compiler, const RecordType *type, const v
     return growth_add(&compiler->growth->encoded, encoded->len, error);
 }
 
-/* Whole words, as many as fit. */
+/* Keeps as many whole words as fit. */
 static char *slug_of(const char *text)
 {
     g_autofree char *opening = text_clip(text, LIMIT_LINE_BYTES), *lower = g_utf8_strdown(opening, -1),
@@ -42,7 +42,7 @@ static char *slug_of(const char *text)
         size_t before = slug->len;
         g_autofree char *start = g_utf8_substring(*word, 0, MIN(g_utf8_strlen(*word, -1), SLUG_CHARS));
         g_string_append_printf(slug, "%s%s", before ? "-" : "", start);
-        /* A word in a second script, for one. */
+        /* The slug is no valid name if, for example, its words are in different scripts. */
         if (!name_check(slug->str, NULL))
             g_string_truncate(slug, before);
     }

@@ -1,4 +1,4 @@
-/* From a blueprint to the one request that creates its team. It changes nothing. */
+/* Compiles a blueprint into the one request that creates its team. Compiling creates nothing. */
 #pragma once
 
 #include "client/settings.h"
@@ -11,12 +11,15 @@ typedef struct {
     const Source *source; /* NULL if it came from no YAML file */
     const char *goal;     /* may be NULL */
     const char *directory;
-    /* A var, member or check that the blueprint lacks is refused from a flag, and ignored from a setting. */
+    /*
+     * A flag that names a var, member or check that the blueprint lacks is refused. Such a setting is
+     * ignored.
+     */
     const Preferences *preferences;
     RoleResolver *resolver; /* NULL leaves roles as labels, and tiers and missing agents as they are */
     HostFinder hosts;
     bool sees_repository; /* false when a blueprint is only checked */
-    bool is_session;      /* so it needs no tasks */
+    bool is_session;      /* a session needs no tasks */
     const char *trailer;  /* for every commit; may be NULL */
 } CompileInput;
 
@@ -26,8 +29,8 @@ typedef struct {
     TextList reasons;   /* for the proposal */
 } Compiled;
 
-/* A mistake in the file begins with `FILE:LINE: `, and one in a flag with the flag. */
+/* An error in the file begins with `FILE:LINE: `, and an error in a flag begins with the flag. */
 bool blueprint_compile(const CompileInput *input, Compiled *compiled, Arena *arena, GError **error);
 
-/* Whether any is not a `shell` member. */
+/* Whether any member is not a `shell` member. */
 bool members_have_agents(MemberSpecList members);

@@ -15,7 +15,7 @@
 
 #define ALL_HOSTS "all"
 
-/* A narrower entry beats a wider one, wherever it stands. */
+/* A narrower entry overrides a wider one, whatever their order in the file. */
 typedef enum {
     REACH_ALL,
     REACH_LABEL,
@@ -81,7 +81,7 @@ static bool decode(Config *config, const char *path, PairList vars, Arena *arena
         g_prefix_error(error, "--config: ");
         return false;
     }
-    /* As a failed export leaves it. Going on would drop its checks without a word. */
+    /* A failed export leaves an empty file. Accepting it would silently drop all its checks. */
     if (!text.size)
         return fail(error, ERROR_INVALID, "--config: %s is empty; write `{}` in it if that is meant", path);
     if (!(config->source = yaml_decode(type, path, text, top, arena, error)))
@@ -185,7 +185,7 @@ bool config_load(Compiler *compiler, GError **error)
     return true;
 }
 
-/* What joins the values of a var that collects them. NULL for one whose last value holds. */
+/* The separator that joins the values of a var that collects them. NULL for a var whose last value counts. */
 static const char *collector_of(const Blueprint *blueprint, const char *name)
 {
     LIST_EACH (pattern, blueprint->patterns)

@@ -1,4 +1,4 @@
-/* What may come of a blueprint's task: its follow-ups, its verdict and its retries. */
+/* Compiling a blueprint task's follow-ups, its verdict and its retries. */
 #include "base/text.h"
 #include "lead/compose/blueprint/compiler.h"
 

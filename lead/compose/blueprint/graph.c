@@ -137,7 +137,7 @@ static int compare_edges(const void *first, const void *second)
     return a->index != b->index ? (a->index > b->index) - (a->index < b->index) : (int)a->kind - (int)b->kind;
 }
 
-/* Of two edges to one task, `after` stays, since it asks for more. */
+/* If there are two edges to one task, the `after` edge is kept, because it is the stricter one. */
 static EdgeList distinct(EdgeList edges)
 {
     if (edges.len < 2)

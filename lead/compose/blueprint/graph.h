@@ -1,4 +1,4 @@
-/* From tasks that name each other by key to edges between a request's tasks. */
+/* Turns the keys by which tasks name each other into edges between the tasks of a request. */
 #pragma once
 
 #include "schemas/types.h"
@@ -18,8 +18,8 @@ typedef struct {
 } GraphFault;
 
 /*
- * Gives the tasks their blockers. What waits for a node with no task waits for that node's own blockers.
- * Refuses repeated and unknown keys, and cycles.
+ * Gives the tasks their blockers. A task that waits for a node with no tasks waits for that node's own
+ * blockers instead. Repeated keys, unknown keys and cycles are refused.
  */
 bool graph_link(GraphNodeList nodes, NewTaskList tasks, GraphFault *fault, Arena *arena, GError **error);
 /* Refuses more dependencies than a request may have. */

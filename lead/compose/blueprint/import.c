@@ -75,7 +75,7 @@ static bool read_line(Import *import, const char *start, size_t size, int64_t nu
     if (!g_utf8_validate_len(start, size, NULL))
         return fail(error, ERROR_INVALID, "this is not UTF-8 text; save the file as UTF-8");
     g_autofree char *copy = g_strndup(start, size);
-    /* Files that were joined with `cat` have one at each seam. */
+    /* Files that were joined with `cat` may have a byte order mark at the start of any line. */
     const char *line = g_strstrip(copy + text_bom_size(copy, SIZE_MAX));
     if (!*line)
         return true;

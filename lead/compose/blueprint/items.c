@@ -12,8 +12,8 @@ static char *replace(const char *text, const char *pattern, const char *replacem
 }
 
 /*
- * With *** for its credentials, and for query values named like a password, key or token. A password may hold
- * any character, also those that make the URL invalid, so no URL parser will do.
+ * Replaces a URL's credentials with ***, and also the query values that are named like a password, key or
+ * token. A password may hold characters that make the URL invalid, so a URL parser cannot be used.
  */
 static const char *url_mask(const char *url, Arena *arena)
 {

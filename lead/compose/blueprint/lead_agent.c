@@ -14,7 +14,7 @@ static bool describe(const Compiler *compiler, MemberSettings *lead, GError **er
     defaults.prompt = NULL;
     defaults.plan = false;
     defaults.hosts = (TextList){0};
-    /* It may name a model that only the workers' agent knows. */
+    /* The default model may be one that only the workers' agent knows. */
     if (!agent_is(defaults.agent, settings->run.lead))
         defaults.model = NULL;
     *lead = member_settings_complete(

@@ -1,5 +1,4 @@
-/* Where a blueprint's members work: each of the hosts of one with `each_host`, and one place for any other.
- */
+/* Where a blueprint's members work. A member with `each_host` is copied to each of its hosts. */
 #include "client/user_input.h"
 #include "lead/compose/blueprint/compiler.h"
 #include "schemas/names.h"
@@ -72,7 +71,7 @@ const char *member_name_on_host(const DeclaredMember *declared, const MemberHost
     if (!place->is_named)
         return name;
     const char *whole = arena_printf(arena, "%s.%s", name, place->host);
-    /* The two may be too long together, or of different scripts. */
+    /* The joined name may be too long, or may mix scripts. */
     return name_check(whole, NULL) ? whole
                                    : arena_printf(arena, "%s._%td", name, place - declared->places.items + 1);
 }

@@ -1,4 +1,7 @@
-/* A blueprint's members and pools. What --member says beats other flags, the blueprint and then settings. */
+/*
+ * A blueprint's members and pools. --member overrides other flags, which override the blueprint, which
+ * overrides the settings.
+ */
 #include <string.h>
 
 #include "base/suggest.h"
@@ -52,7 +55,7 @@ static void add_plan_judge(Compiler *compiler)
         (DeclaredMember){.written = judge, .member = *judge};
 }
 
-/* Criteria on the command line would come to nothing if nobody planned. */
+/* --plan-criteria would have no effect if no member had to plan. */
 static void require_plans(const Compiler *compiler)
 {
     bool anyone_plans = !compiler->job.preferences->flags.run.plan_criteria;
@@ -129,7 +132,10 @@ static bool configure_posts(Compiler *compiler, GError **error)
 {
     const Preferences *preferences = compiler->job.preferences;
     RoleResolver *resolver = compiler->job.resolver;
-    /* First so that the right defaults follow from a changed agent, and again so that none beats it. */
+    /*
+     * The changes are applied twice: first so that a changed agent gets the right defaults, and again so that
+     * no default overrides them.
+     */
     if (!apply_changes(compiler, preferences->flags.run.member, true, error) ||
         !apply_changes(compiler, preferences->all.run.member, false, error))
         return false;
@@ -142,7 +148,7 @@ static bool configure_posts(Compiler *compiler, GError **error)
         TextList own_hosts = settings->hosts;
         *settings = member_settings_complete(override_with_flags(settings, *flags, compiler->arena),
                                              &preferences->all.member);
-        /* --hosts says what the others look at. */
+        /* --hosts names the hosts that the other members examine, and not where this member runs. */
         if (declared->member.on_request)
             settings->hosts = own_hosts;
         if (resolver && !role_resolver_fill(resolver, settings, error))
@@ -160,8 +166,8 @@ static bool configure_posts(Compiler *compiler, GError **error)
     return true;
 }
 
-/* Its plain tasks share one worker; each item of a fan-out, and each added check, can use its own. */
-static bool size_site(Compiler *compiler, const DeclaredMember *declared, MemberHost *place, GError **error)
+/* A member's plain tasks share one worker. Each item of a fan-out, and each added check, can use its own. */
+static bool size_pool(Compiler *compiler, const DeclaredMember *declared, MemberHost *place, GError **error)
 {
     const Blueprint *blueprint = compiler->job.blueprint;
     size_t plain = 0, apart = 0;
@@ -188,7 +194,7 @@ static bool size_posts(Compiler *compiler, GError **error)
     LIST_EACH (declared, compiler->declared_members) {
         LIST_EACH (place, declared->places) {
             place->size = (size_t)MAX(declared->member.count, 1);
-            if (declared->member.max_count && !size_site(compiler, declared, place, error))
+            if (declared->member.max_count && !size_pool(compiler, declared, place, error))
                 return false;
         }
     }
@@ -202,7 +208,7 @@ static bool check_spec(MemberSpec spec, GError **error)
     return record_check(&MEMBER_SPEC_TYPE, &spec, error);
 }
 
-/* The first of a pool that grows has the same name however much work there is. */
+/* The first member of a pool that grows with its work has the same name, however large the pool is. */
 const char *members_name_in_pool(const DeclaredMember *declared, const MemberHost *place, size_t number,
                                  Arena *arena)
 {
@@ -245,7 +251,7 @@ static bool add_members(Compiler *compiler, const DeclaredMember *declared, cons
     return true;
 }
 
-/* Tasks ask for a pool as for a role, so an outsider with that role would take them. */
+/* Tasks ask for a pool as if it were a role, so a member outside the pool with that role would take them. */
 static bool check_role(const Compiler *compiler, const DeclaredMember *declared, GError **error)
 {
     const char *role = declared->member.settings.role;

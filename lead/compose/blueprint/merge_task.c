@@ -1,4 +1,7 @@
-/* The gates and setup that a run offers, and the tasks that try them on the base and on the merged result. */
+/*
+ * The gates and setup that are detected for a run, and the tasks that run them on the base and on the merged
+ * result.
+ */
 #include "lead/compose/blueprint/compiler.h"
 #include "lead/compose/project/project_kind.h"
 #include "schemas/duties.h"
@@ -8,7 +11,10 @@ static bool offer_gate(const Compiler *compiler, GError **error)
     Charter *charter = &compiler->request->charter;
     ProjectKind kind;
     bool is_given = compiler->job.preferences->all.team.gate.len > 0;
-    /* An empty --gate declines the offer, and a blueprint that has gates says itself what they need. */
+    /*
+     * An empty --gate declines the detected gate, and a blueprint that has its own gates also has its own
+     * setup.
+     */
     if (is_given != (charter->gates.len > 0) || !compiler->project)
         return true;
     if (!project_recognise(compiler->project, &kind, error))

@@ -1,10 +1,12 @@
-/* What flags and --member make of a blueprint's member: for the compiler, and for a draft, which must agree.
+/*
+ * How flags and --member change a blueprint's member. The compiler and the team editor share this, because
+ * they must agree.
  */
 #pragma once
 
 #include "client/settings.h"
 
-/* A member keeps its own role and briefing. A `shell` member has no use for what concerns agents. */
+/* A member keeps its own role and briefing. A `shell` member ignores the flags that concern agents. */
 MemberSettings override_with_flags(const MemberSettings *own, MemberSettings flags, Arena *arena);
 /* Whether the flags ask for the members that are `on_request`. */
 bool override_names_agent(const MemberSettings *flags);

@@ -21,7 +21,7 @@ typedef struct {
     Arena *arena;
 } Survey;
 
-/* With no member, those that every sandbox reaches. */
+/* With no member, it adds the services that every sandbox reaches. */
 static void add_services(const Survey *survey, const MemberSpec *member, bool is_local)
 {
     SandboxPreview *preview = survey->preview;
@@ -60,7 +60,10 @@ static void add_member(Survey *survey, const MemberSpec *member)
     }
 }
 
-/* A survey reads files, and a pool may have thousands of members that differ only in their names. */
+/*
+ * Members that differ only in their names are examined once, because that reads files and a pool may have
+ * thousands.
+ */
 static char *likeness_of(const MemberSpec *member)
 {
     MemberSpec alike = *member;

@@ -3,5 +3,5 @@
 
 #include "schemas/types.h"
 
-/* It points into the request. */
+/* The result points into the request. */
 DryRun preview_of(const TeamCreate *request, Arena *arena);

@@ -23,7 +23,7 @@ static TextList ends_of(BlueprintTaskList tasks, Arena *arena)
     return ends;
 }
 
-/* Those of one stage keep their names even if these clash, so that the compiler can say so. */
+/* Members of one stage keep their names even if those clash, so that the compiler can report the clash. */
 static void add_members(Blueprint *whole, BlueprintMemberList members, Arena *arena)
 {
     size_t earlier = whole->members.len;

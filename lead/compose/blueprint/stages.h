@@ -1,4 +1,4 @@
-/* One blueprint out of several that run one after the other. */
+/* Joining several blueprints into one, in which they run one after the other. */
 #pragma once
 
 #include "schemas/types.h"

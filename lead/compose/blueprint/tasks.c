@@ -93,7 +93,7 @@ static bool check_shape(const Compiler *compiler, const BlueprintTask *task, GEr
     return task->member || check_someone_fits(compiler, task, error);
 }
 
-/* Not an error: a command may be meant to fill in another tool's template. */
+/* This is only a note, because a command may be meant to fill in another tool's template. */
 static void note_placeholder(const Compiler *compiler, const BlueprintTask *task)
 {
     const char *const *command = &task->terms.command;
@@ -139,7 +139,7 @@ bool tasks_render_timeout(const Compiler *compiler, const char *const *template,
     return blame(compiler, template, NULL, error);
 }
 
-/* A path that an empty item spoils, as `{{item}}/src`, is left out. */
+/* A path such as `{{item}}/src` is left out if the item is empty. */
 static bool render_paths(const Compiler *compiler, const BlueprintTask *task, const Item *item,
                          TextList *paths, GError **error)
 {
@@ -195,7 +195,9 @@ void tasks_bind_to_host(const Compiler *compiler, TaskSpec *spec, bool follow_up
         *LIST_PUSH(arena, &spec->env) = *var;
     if (!place->host)
         return;
-    /* A follow-up inherits its task's hosts. The task's own member holds it to the place anyway. */
+    /*
+     * A follow-up would inherit the task's hosts. The task needs none, as its member runs only on this host.
+     */
     spec->hosts = (TextList){0};
     if (!place->is_named)
         return;
@@ -251,7 +253,7 @@ static bool add_fan_out(Compiler *compiler, const BlueprintTask *task, const cha
     if (!vars_items(compiler, task, &items, error))
         return false;
     const char *variable = item_variable(task), *hidden = g_hash_table_lookup(compiler->values, variable);
-    /* A trial, so that a mistake shows even while the list is empty. */
+    /* The task is compiled once on trial, so that a mistake shows even while its list of items is empty. */
     if (!add_task(compiler, task, &(Item){"", "", 0}, probe, error))
         return false;
     NewTaskList *tasks = &compiler->request->tasks;

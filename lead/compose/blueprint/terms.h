@@ -1,4 +1,4 @@
-/* What blueprints and import files say alike of a task. */
+/* The fields of a task that blueprints and import files share. */
 #pragma once
 
 #include "client/user_input.h"

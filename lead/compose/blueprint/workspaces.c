@@ -35,7 +35,7 @@ static Workspace workspace_of(const DeclaredMember *declared)
                                                                                : WORKSPACE_UNSET;
 }
 
-/* Members that say nothing go with the others: they must see each other's files. */
+/* Members that do not set a workspace follow the others, because they must see each other's files. */
 static bool wants_worktrees(const Compiler *compiler)
 {
     bool asked = false, has_writer = false, works_in_place = false;
@@ -52,7 +52,7 @@ static bool has_named_changes(const Compiler *compiler)
     return compiler->job.blueprint->reviews_changes && changes_are_named(compiler->request->charter.goal);
 }
 
-/* Returns whether any of them cannot do without. */
+/* Returns whether any member requires a worktree. */
 static bool hand_out_worktrees(Compiler *compiler)
 {
     bool by_default = wants_worktrees(compiler), is_spread = by_default || has_named_changes(compiler);

@@ -8,7 +8,7 @@
 #include "schemas/protocol.h"
 
 #define TYPE_CHOICES "research, implementation, review or hybrid"
-/* src/build.c and deploy/ say where, not what; review/fix is two words. */
+/* Paths such as src/build.c and deploy/ are not keywords. But review/fix is two words, and not a path. */
 #define PATH_PATTERN "(?<!\\S)(?=\\S*?(?:\\w\\.\\w|/\\S*?/|/(?!\\w)))\\S+"
 
 static const char *const BLUEPRINTS[] = {
@@ -97,7 +97,7 @@ static bool read_goal(Lead *lead, RunDraft *draft, const char *title, bool has_h
     const char *evidence =
         arena_printf(arena, "the goal has %s", own.len ? describe(own, arena) : "no keyword of a type");
     draft->type = type_of(own, has_hosts);
-    /* A milestone must not turn a request to look into one to write. */
+    /* A milestone's title must not turn a request for a review into one that changes code. */
     if (titled.len && draft->type != GOAL_REVIEW) {
         draft->type =
             type_of(match_prose(&keywords, arena_printf(arena, "%s\n%s", goal, title), arena), has_hosts);

@@ -75,7 +75,9 @@ void run_draft_brief(RunDraft *draft, const char *template, Arena *arena)
     }
 }
 
-/* The paths are no locks: members that share them must still run side by side. */
+/*
+ * The paths only go into the briefing. They are not locked, so members that share them still run in parallel.
+ */
 static bool brief(const TeamFit *team_fit, GError **error)
 {
     Arena *arena = team_fit->lead->arena;

@@ -3,11 +3,11 @@
 
 #include "lead/compose/run_draft.h"
 
-/* After plans_apply, and before run_draft_compile. Each choice adds its reason. */
+/* Call this after the plan is applied, and before run_draft_compile. Each choice adds its reason. */
 bool fit_team(Lead *lead, RunDraft *draft, GError **error);
 /* The same, but the team keeps its size. */
 bool fit_team_keeping_size(Lead *lead, RunDraft *draft, GError **error);
 /* Adds to the briefing of each agent. */
 void run_draft_brief(RunDraft *draft, const char *template, Arena *arena);
-/* Takes up `draft->offers_solo`. The draft is then to be compiled again. */
+/* Replaces the team with one agent, if `draft->offers_solo`. The caller then compiles the draft again. */
 bool fit_team_to_solo(Lead *lead, RunDraft *draft, GError **error);

@@ -204,7 +204,7 @@ static void count_in_language(const Tree *tree, const FileKinds *kinds, const La
     g_autoptr(GHashTable) by_key = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) by_ending = g_hash_table_new(g_str_hash, g_str_equal);
     Index index = {tree, kinds, language, by_key, by_ending, arena};
-    /* Those that are asked about come first, so that an import which may mean one of them does. */
+    /* The modules that are asked about come first, so that an ambiguous import is counted for one of them. */
     IntList asked = {0};
     for (size_t i = 0; i < files.len; i++)
         if (file_language(kinds, files.items[i]) == language && tree_has(tree, files.items[i])) {

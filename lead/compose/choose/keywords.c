@@ -58,7 +58,7 @@ bool keywords_load(Keywords *keywords, Arena *arena, GError **error)
     return true;
 }
 
-/* From each folded inflection to its line of the group. */
+/* Maps each case-folded inflection of a keyword to its line in the group. */
 static GHashTable *index_forms(const KeywordGroup *group)
 {
     GHashTable *forms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

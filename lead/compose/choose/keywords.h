@@ -20,5 +20,5 @@ bool keywords_load(Keywords *keywords, Arena *arena, GError **error);
 KeywordMatches keywords_match(KeywordGroupList table, const char *text, Arena *arena);
 /* NULL if the group of that name did not match. */
 const KeywordMatch *keywords_found(KeywordMatches matches, const char *group);
-/* For a reason: "'Fixing', 'tests'". */
+/* Quotes the matched words for a reason, as in "'Fixing', 'tests'". */
 const char *keywords_quote(const KeywordMatch *match, Arena *arena);

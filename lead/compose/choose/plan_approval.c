@@ -31,7 +31,7 @@ static bool writes_code(const TeamFit *team_fit, const BlueprintMember *member)
            role_resolver_fill(draft->input.resolver, &settings, NULL) && !settings.read_only;
 }
 
-/* From each member's folded name to the paths of its tasks, as a plan gives them. */
+/* Maps each member's folded name to the paths that a plan gives for its tasks. */
 static GHashTable *index_task_paths(const TeamFit *team_fit)
 {
     Arena *arena = team_fit->lead->arena;
@@ -94,7 +94,7 @@ static WriterList find_writers(const TeamFit *team_fit)
     return writers;
 }
 
-/* From each file that calls for a plan to why it does. */
+/* Maps each file that calls for an approved plan to the reason. */
 static GHashTable *assess(const TeamFit *team_fit, WriterList writers)
 {
     static const char *const RISKS[FILE_FRONTEND + 1] = {

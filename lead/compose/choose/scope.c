@@ -70,7 +70,7 @@ static const char *trim(char *word)
 
 TextList goal_file_words(const char *goal, Arena *arena)
 {
-    /* Raw, or the whole goal is checked for UTF-8 again at each word. */
+    /* The pattern is raw, because otherwise the whole goal is checked for UTF-8 again at each word. */
     g_autoptr(GRegex) words = g_regex_new(WORD_PATTERN, G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) quotes = g_regex_new("‘|’|“|”", G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) file = g_regex_new(FILE_PATTERN, 0, 0, NULL);

@@ -35,7 +35,7 @@ static bool has_member(const Blueprint *blueprint, const char *name)
     return false;
 }
 
-/* A member that --member changes, and that only the whole team has. */
+/* Finds a member that --member changes and that the smaller team lacks. */
 static const char *member_missed(const TeamFit *team_fit, const Blueprint *whole)
 {
     const RunDraft *draft = team_fit->draft;
@@ -63,7 +63,7 @@ static bool try_duo(const TeamFit *team_fit, const char *files, GError **error)
                 missed);
         return run_draft_choose(team_fit->lead, word, draft, error);
     }
-    /* Scripts find the run under the blueprint that they asked for. */
+    /* The team keeps the name of the blueprint that was asked for, because scripts look for the run by it. */
     draft->file.blueprint.name = whole.name;
     explain(team_fit,
             "%s team is cut down to an engineer and a tester, with no review: %s, on one side of the stack. "
@@ -116,7 +116,7 @@ bool sizing_apply(const TeamFit *team_fit, GError **error)
 
 bool sizing_take_solo(const TeamFit *team_fit, GError **error)
 {
-    /* They are for members and vars that it lacks. */
+    /* These flags may name members and vars that the one-agent blueprint lacks. */
     RunSettings *flags = &team_fit->draft->preferences.flags.run;
     flags->member = flags->var = (PairList){0};
     team_fit->draft->offers_solo = false;

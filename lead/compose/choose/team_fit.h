@@ -1,4 +1,4 @@
-/* What the steps of tailoring share. */
+/* What the steps of fit_team share. */
 #pragma once
 
 #include "lead/compose/choose/scope.h"
@@ -16,5 +16,5 @@ typedef struct {
 /* May put a smaller blueprint in the place of the chosen one. */
 bool sizing_apply(const TeamFit *team_fit, GError **error);
 bool sizing_take_solo(const TeamFit *team_fit, GError **error);
-/* Has those members plan first whose files others depend on. */
+/* Requires an approved plan from each member whose files other files depend on. */
 void plan_approval_apply(const TeamFit *team_fit);

@@ -24,7 +24,7 @@ void paths_sort(TextList *paths)
     paths->len = kept;
 }
 
-/* Nearer folders first, and none that is hidden or behind a link. */
+/* It visits nearer folders first, and skips hidden folders and links. */
 static void walk(Tree *tree)
 {
     TextList folders = {0};
@@ -73,7 +73,7 @@ const char *tree_place(const Tree *tree, const char *typed)
     return path + size + (path[size] == '/');
 }
 
-/* Where the path is, or would be. */
+/* The index at which the path is in the sorted files, or would be inserted. */
 static size_t rank_of(const Tree *tree, const char *path)
 {
     size_t low = 0, high = tree->files.len;

@@ -43,7 +43,7 @@ const char *changes_in_place(const Project *project)
     return "the code in your directory, which has no uncommitted changes; `git show` has the latest commit";
 }
 
-/* A commit on top of `parent`, with the files that `staging` makes of its own, in an index of ours. */
+/* Makes a commit on top of `parent`, from the files that `staging` puts into a temporary index. */
 static const char *snapshot(const Project *project, const char *parent, const GitCall *staging,
                             const char *message, GError **error)
 {
@@ -64,7 +64,9 @@ static const char *snapshot(const Project *project, const char *parent, const Gi
     return history_commit(&git, &by, tree, (TextList){&parent, 1, 1}, message, error);
 }
 
-/* They would have the reviewers run the author's hooks and tool servers, or follow the author's instructions.
+/*
+ * The author's agent settings would make the reviewers run the author's hooks and tool servers, or follow the
+ * author's instructions.
  */
 static const char *with_own_settings(const Project *project, const char *tip, GError **error)
 {

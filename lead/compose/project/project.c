@@ -24,7 +24,7 @@ const char *project_commit(const Project *project, const char *name)
                arena_printf(project->git.arena, "%s^{commit}", name));
 }
 
-/* A file system hands a freed inode out again, but with another time of birth. */
+/* A file system reuses a freed inode, so the time of birth is part of the identity. */
 const char *project_identity(const Git *git)
 {
     const char *common = GIT(git, NULL, "rev-parse", "--path-format=absolute", "--git-common-dir");
@@ -72,7 +72,10 @@ static bool find_base(Project *project, const char *base, GError **error)
     return true;
 }
 
-/* A mirror is as shallow as the repository was when it was made, so a deepened one gets another. */
+/*
+ * A mirror is as shallow as the repository was when the mirror was made, so a deepened repository gets a new
+ * one.
+ */
 static bool name_mirror(Project *project, GError **error)
 {
     Arena *arena = project->git.arena;
@@ -202,7 +205,7 @@ bool project_require_trust(const Codebase *code, const Trust *trust, Arena *aren
            trust_require_for_base(trust, code->base, files, error);
 }
 
-/* From the base, and from the clone's own list. */
+/* Reads the attributes of the base, and the clone's own attributes file. */
 static const char *read_attributes(const Project *project)
 {
     const Git *git = &project->git;
@@ -221,7 +224,10 @@ static const char *setting(const Git *git, const char *filter, const char *key)
     return GIT(git, NULL, "config", "--get", arena_printf(git->arena, "filter.%s.%s", filter, key));
 }
 
-/* Such as nbstripout. One that this clone does not define may be anything, a locked git-crypt too. */
+/*
+ * A filter such as nbstripout only cleans. A filter that this clone does not define may be anything, even a
+ * locked git-crypt.
+ */
 static bool only_cleans(const Git *git, const char *filter)
 {
     const char *smudge = setting(git, filter, "smudge");

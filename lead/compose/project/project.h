@@ -25,10 +25,12 @@ const char *project_identity(const Git *git);
 const char *project_commit(const Project *project, const char *name);
 size_t project_count_uncommitted(const Project *project);
 
-/* The agents' settings in the base that the user's folder lacks or has changed, so that its trust misses
- * them. */
+/*
+ * Lists the agent settings of the base that the user's folder lacks or has changed. Trust in the folder does
+ * not cover those.
+ */
 bool project_base_settings(const Codebase *code, RepositoryFileList *files, Arena *arena, GError **error);
-/* As trust_require, for those. */
+/* As trust_require, for the files that project_base_settings lists. */
 bool project_require_trust(const Codebase *code, const Trust *trust, Arena *arena, GError **error);
 
 /* Refuses, as ERROR_NOT_FOUND, a repository in which a filter may make files differ from what git stores. */

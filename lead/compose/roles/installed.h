@@ -3,7 +3,9 @@
 
 #include "schemas/protocol.h"
 
-/* The one with the lowest rank that is on the PATH, or NULL. */
+/* Of the agents on the PATH, the one with the lowest rank, or NULL. */
 const char *agent_first_installed(void);
-/* Refuses a member that has no agent, or that would run here with one that is missing. */
+/*
+ * Refuses a member that has no agent, or that would run on this machine with an agent that is not installed.
+ */
 bool agent_require(const MemberSpec *member, GError **error);

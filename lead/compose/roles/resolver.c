@@ -84,15 +84,15 @@ bool role_resolver_fill(RoleResolver *resolver, MemberSettings *member, GError *
     member->model = text_is_empty(member->model) ? role->header.model : member->model;
     member->effort = member->effort ? member->effort : role->header.effort;
     member->read_only |= role->header.read_only.value || (role->meant_to_read && !resolver->by_hand);
-    /* A new list, as members may share the one that they have. */
+    /* The list is copied, because members may share the original. */
     member->exclude_tools = user_list(member->exclude_tools, resolver->arena);
     LIST_EACH (glob, role->header.exclude_tools)
         *LIST_PUSH(resolver->arena, &member->exclude_tools) = *glob;
     return true;
 }
 
-/* Each gets the model that it names, or that of the member's tier. The member's own agent needs the first. */
-static void cast_fallbacks(RoleResolver *resolver, MemberSettings *member)
+/* Each fallback gets the model that it names, or else the model of the member's tier. */
+static void resolve_fallbacks(RoleResolver *resolver, MemberSettings *member)
 {
     Arena *arena = resolver->arena;
     FallbackList given = fallbacks_read(member->fallback, arena);
@@ -127,7 +127,7 @@ bool role_resolver_finish(RoleResolver *resolver, MemberSettings *member, GError
         member->prompt = text_is_empty(member->prompt)
                              ? role->prompt
                              : arena_printf(resolver->arena, "%s\n\n%s", role->prompt, member->prompt);
-    cast_fallbacks(resolver, member);
+    resolve_fallbacks(resolver, member);
     Tier tier = member->agent ? tier_named(member->model) : TIER_UNSET;
     const char *model =
         tier ? tier_model(resolver->models, member->agent, tier, resolver->arena) : member->model;

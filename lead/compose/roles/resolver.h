@@ -1,5 +1,5 @@
 /*
- * What a member's role, its tier and the installed agents make of its settings. A `shell` member is left
+ * Completes a member's settings from its role, its tier and the installed agents. A `shell` member is left
  * alone.
  */
 #pragma once
@@ -15,11 +15,16 @@ typedef struct {
     Arena *arena;
 } RoleResolver;
 
-/* It lives in the arena. It refuses a `tier` setting that makes no sense. */
+/* The resolver lives in the arena. An invalid `tier` setting is refused. */
 RoleResolver *role_resolver_new(Trust *trust, const Settings *settings, Arena *arena, GError **error);
 
-/* Gives it the agent, model and effort that it lacks, and its role's limits. A repository's role needs trust.
+/*
+ * Gives the member the agent, model and effort that it lacks, and its role's limits. A repository's role
+ * needs trust.
  */
 bool role_resolver_fill(RoleResolver *resolver, MemberSettings *member, GError **error);
-/* After the last change to it: puts its role's prompt before its own, and turns its tier into a model. */
+/*
+ * Call this after the member's last change. It puts the role's prompt before the member's, and turns the tier
+ * into a model.
+ */
 bool role_resolver_finish(RoleResolver *resolver, MemberSettings *member, GError **error);

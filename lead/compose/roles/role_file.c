@@ -139,7 +139,7 @@ static bool sets_field(const char *line)
     return key && find_field(key, NULL);
 }
 
-/* Front matter that is not where it is read would pass for the prompt, and its limits would be lost. */
+/* Misplaced front matter would be read as part of the prompt, and the limits in it would be lost. */
 static bool check_no_stray_header(Reader *reader, GError **error)
 {
     g_autoptr(GRegex) fence = g_regex_new(LOOSE_FENCE, 0, 0, NULL),

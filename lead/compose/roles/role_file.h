@@ -1,4 +1,6 @@
-/* A role's file: Markdown, whose front matter has the keys of RoleHeader. Claude Code's agent files are such.
+/*
+ * Reading a role's file: Markdown, with the keys of RoleHeader as front matter. Claude Code's agent files
+ * have this form.
  */
 #pragma once
 

@@ -9,7 +9,7 @@
 
 static const char *const COMMON_TOOLS[] = {"Edit", "Bash",     "Read",      "Glob",
                                            "Grep", "WebFetch", "WebSearch", NULL};
-/* Claude Code's, which can be excluded one by one. */
+/* Claude Code's editing tools, which can be excluded one by one. */
 static const char *const EDIT_TOOLS[] = {"Edit", "MultiEdit", "Write", "NotebookEdit", NULL};
 
 /* `Bash(git log:*)` names Bash, as the shim knows no rules for arguments. */
@@ -90,7 +90,7 @@ static bool has_tool(const AgentDescriptor *agent, const char *common)
     LIST_EACH (tool, agent->tools)
         if (!g_ascii_strcasecmp(tool->name, common))
             return true;
-    /* One that names no tools may have any. */
+    /* An agent that lists no tools may have any. */
     return !agent->tools.len;
 }
 

@@ -1,13 +1,14 @@
-/* A role's tools, which it may name as any agent does, in squadbus's common names. */
+/* Translates a role's tools, which it may name as any agent does, into squadbus's common names. */
 #pragma once
 
 #include "client/agents.h"
 
-/* What `tools: []` is read as, since an empty list is taken for none given. */
+/* `tools: []` is read as this, because an empty list would mean that no tools were given. */
 #define NO_TOOLS "none"
 
 /* Turns `tools`, `disallowed_tools` and `permission_mode` into `exclude_tools` and `read_only`. */
 void role_tools_translate(RoleHeader *header, Arena *arena);
-/* What the user should know of a member: the role's tools that its agent lacks, and excluded ones that it
- * keeps. */
+/*
+ * Notes for the user: the role's tools that the member's agent lacks, and the excluded tools that it keeps.
+ */
 TextList role_tools_notes(const RoleHeader *header, const MemberSettings *member, Arena *arena);

@@ -4,8 +4,9 @@
 #include "client/repository.h"
 
 /*
- * One for each name, from the first folder that has it. One that replaces a built-in role keeps what it does
- * not set. A file that cannot be used is listed with its error. Trust is left to the caller.
+ * Lists one role for each name, from the first folder that has it. A role that replaces a built-in one
+ * inherits what it does not set. A file that cannot be used is listed with its error. The caller checks
+ * trust.
  */
 RoleList roles_list(Repository *repository, Arena *arena);
 /* NULL, with an ERROR_NOT_FOUND that suggests the nearest, if there is none. */

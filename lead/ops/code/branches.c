@@ -5,7 +5,7 @@
 #include "lead/core/lead.h"
 #include "lead/ops/code/user_branch.h"
 
-/* The user may have amended the base away, and pruned it. */
+/* The user may have amended the base commit and pruned it, so the repository's identity counts too. */
 static bool is_repository_of(const Git *git, const Codebase *code)
 {
     return git_has_commit(git, code->base) ||
@@ -51,7 +51,9 @@ static bool run_step(Lead *lead, const char *name, CodeJob job, const char **sai
     return !status || fail(error, ERROR_FAILED, "%s", *said);
 }
 
-/* While a team works, what its members have finished is on its way to the merge. */
+/*
+ * While a team works, its members' finished commits still go to the merge, and get no branches of their own.
+ */
 static bool is_at_rest(const Team *team)
 {
     return team->state == TEAM_ARCHIVED || (team->spec.one_run && team->open_approvals);
@@ -124,7 +126,7 @@ static bool update(Lead *lead, const TeamView *team, Signing signing, Branches *
     return true;
 }
 
-/* A model does not get the use of the user's key. */
+/* A model may not use the user's signing key. */
 bool branches_update(Lead *lead, const TeamView *team, Branches *branches, GError **error)
 {
     return update(lead, team, lead->is_model ? SIGNING_UNSET : SIGNING_NEW, branches, error);
@@ -198,7 +200,7 @@ static const char *team_branch_of(const Parcel *parcel)
     return parcel->kind == PARCEL_MERGED ? parcel->branch : parcel->own_branch;
 }
 
-/* The user may have deleted the team's branch, and a later team have made one of that name. */
+/* The user may have deleted the team's branch, and a later team may have made one of the same name. */
 static bool is_still_the_teams(const Project *project, const Branches *branches, const char *branch)
 {
     TextList reflog = user_branch_reflog(project, branch);
@@ -208,7 +210,7 @@ static bool is_still_the_teams(const Project *project, const Branches *branches,
     return !reflog.len;
 }
 
-/* `last` is the latest that the team knows of its branch. */
+/* `last` is the latest commit of the branch that the team knows. */
 static bool take_in_branch(Lead *lead, const TeamView *team, const Project *project, const Branches *branches,
                            const Parcel *last, GError **error)
 {

@@ -28,7 +28,7 @@ const char *user_branch_checkout(const Project *project, const char *branch)
     return text_is_empty(place) ? NULL : place;
 }
 
-/* These leave the branch, and note it in a file of their worktree. */
+/* A rebase or a bisect detaches HEAD, and notes the branch in a file of its worktree. */
 static const char *find_detached_operation(const Project *project, const char *folder, const char *branch)
 {
     static const Pair NOTES[] = {
@@ -146,7 +146,7 @@ static bool has_traces(const Git *git, TextList commits, const char *base, const
     return false;
 }
 
-/* Those that `tips` lead to and `others` do not; and with `among`, only those in that set. */
+/* Lists the commits that `tips` reach and `others` do not. With `among`, it lists only those in that set. */
 static TextList list_commits(const Git *git, TextList tips, TextList others, GHashTable *among)
 {
     TextList commits = {0};
@@ -158,8 +158,10 @@ static TextList list_commits(const Git *git, TextList tips, TextList others, GHa
     return commits;
 }
 
-/* Commits that were amended, rebased or partly dropped live on as the user left them. Others are wanted
- * again. */
+/*
+ * Commits that the user amended, rebased or partly dropped stay as the user left them. Any others may be
+ * merged again.
+ */
 static void spare_unless_rewritten(const Git *git, TextList commits, const char *base, const char *tip,
                                    GHashTable *dropped)
 {
@@ -218,7 +220,7 @@ TextList removed_commits(const Project *project, const Branches *branches, const
         if (all.len && !history_tips(git, all, &removed, NULL))
             removed = all;
     }
-    /* The reflog may have expired, and the commit have been pruned. */
+    /* The reflog may have expired, and the commit may have been pruned. */
     bool had_branch = code->branch && !g_str_has_prefix(code->branch, "squad");
     if (lacks_base && (began_here || (had_branch && !began_elsewhere)))
         *LIST_PUSH(git->arena, &removed) = code->base;

@@ -1,4 +1,4 @@
-/* Where a branch of the user's is, and whether it can be moved. */
+/* Where a branch of the user's is, whether it can be moved, and what the user has removed from it. */
 #pragma once
 
 #include "lead/ops/code/branches.h"
@@ -9,12 +9,13 @@ const char *user_branch_tip(const Project *project, const char *branch, GError *
 const char *user_branch_checkout(const Project *project, const char *branch);
 /* Refuses a branch that is being rebased, bisected or merged, in any of the repository's worktrees. */
 bool user_branch_check_idle(const Project *project, const char *branch, GError **error);
-/* The commits that it has been at. */
+/* The commits that the branch has been at. */
 TextList user_branch_reflog(const Project *project, const char *branch);
 
 /*
- * The tips of those commits, which a merge must not bring back. A merge that the user has only undone is not
- * among them, nor are commits that they have only moved to the branch that the team began on.
+ * The tips of the commits that the user has removed from the branch, which a merge must not bring back. They
+ * do not include a merge that was only undone, nor commits that were only moved to the branch that the team
+ * began on.
  */
 TextList removed_commits(const Project *project, const Branches *branches, const char *branch,
                          const char *tip);

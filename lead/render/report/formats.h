@@ -4,8 +4,10 @@
 #include "lead/ops/report.h"
 #include "lead/render/report/summary.h"
 
-/* Whether the line belongs in a document for others. The next command does only while work is left. */
-static inline bool report_line_travels(const Report *report, const SummaryLine *line)
+/*
+ * Whether the line belongs in a document that others read. The next command belongs only while work is left.
+ */
+static inline bool report_line_is_shared(const Report *report, const SummaryLine *line)
 {
     return !g_str_equal(line->label, LABEL_KEPT) &&
            (line->command != report->next || report->state != TEAM_ARCHIVED ||
@@ -24,7 +26,10 @@ bool report_print_json(Lead *lead, const Screen *screen, const Report *report, G
  */
 json_t *report_json(Lead *lead, GError **error);
 
-/* Only for the inside of a line: what would start a block at its beginning is left as it is. */
+/*
+ * Escapes text for the inside of a line. It does not escape what would start a block at the beginning of a
+ * line.
+ */
 void markdown_put_text(FILE *out, const char *text);
-/* In a span that has more backticks than any run of them in the text. */
+/* Writes a code span, with more backticks than any run of them in the text. */
 void markdown_put_code(FILE *out, const char *text);

@@ -70,7 +70,7 @@ static void put_outcome(const HtmlReport *html)
 {
     const Report *report = html->report;
     Page *page = html->page;
-    Summary summary = summarise(report, html->lead->arena);
+    Summary summary = report_summarise(report, html->lead->arena);
     const SummaryLine *outcome = summary.items;
     PAGE_PUT(page, "page", "team", report->team, "outcome", outcome->label);
     page_put_style_sheet(page);
@@ -81,7 +81,7 @@ static void put_outcome(const HtmlReport *html)
     put_tiles(html);
     PAGE_PUT(page, "summary");
     LIST_EACH (line, summary)
-        if (report_line_travels(report, line))
+        if (report_line_is_shared(report, line))
             PAGE_PUT(page, "summary-line", "tone", page_tone(line->style), "label", line->label, "text",
                      line->text, "command", line->command);
 }
@@ -220,7 +220,7 @@ static bool put_message(void *data, const void *item, G_GNUC_UNUSED GError **err
     return true;
 }
 
-/* Each worker of a run is asked to exit, and agrees. That is no news. */
+/* Each worker of a run is asked to exit, and agrees. Those messages are not worth showing. */
 static bool is_formality(const Message *message)
 {
     return message->type == MAIL_SHUTDOWN_REQUEST ||

@@ -26,7 +26,7 @@ typedef struct {
 
 /* NULL for a task that is not in the report. */
 const Outline *html_outline(const HtmlReport *html, int64_t task);
-/* How many bytes each of so many texts may have, so that the page stays one that a browser opens. */
+/* How many bytes each of this many texts may have, so that a browser can still open the page. */
 size_t html_share(size_t texts);
 
 bool html_findings(HtmlReport *html, GError **error);

@@ -21,7 +21,7 @@ typedef struct {
     size_t blockers_seen;
 } Place;
 
-/* Without recursion, as a chain can be a million tasks long. Returns the number of stages. */
+/* It uses no recursion, as a chain can be a million tasks long. Returns the number of stages. */
 static size_t find_stages(const HtmlReport *html, Place *places)
 {
     size_t stages = 0, depth = 0;
@@ -87,7 +87,7 @@ static void add_bend(GString *path, const Flow *flow, Point from, int across)
     add_point(path, " ", flow, (Point){from.along + STAGE_GAP, across});
 }
 
-/* One that skips a stage runs between two rows, so that it does not seem to touch the tasks there. */
+/* An edge that skips a stage runs between two rows, so that it does not seem to touch the tasks there. */
 static void put_edge(Page *page, const Flow *flow, const Place *from, const Place *to)
 {
     Point start = corner_of(flow, from), end = corner_of(flow, to);

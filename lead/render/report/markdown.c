@@ -118,9 +118,9 @@ static void print_summary(FILE *out, const Report *report, Arena *arena)
         markdown_put_text(out, arena_take(arena, text_clip(report->goal, GOAL_BYTES)));
         fprintf(out, "\n\n");
     }
-    Summary summary = summarise(report, arena);
+    Summary summary = report_summarise(report, arena);
     LIST_EACH (line, summary) {
-        if (!report_line_travels(report, line))
+        if (!report_line_is_shared(report, line))
             continue;
         fprintf(out, "- **%s:**%s", line->label, *line->text ? " " : "");
         markdown_put_text(out, line->text);
@@ -192,7 +192,7 @@ static void print_gates(FILE *out, const Report *report, Arena *arena)
     }
 }
 
-/* As a code block, so that it stays text. Such a block does not wrap by itself. */
+/* The answer is a code block, so that it is not read as Markdown. Such a block does not wrap by itself. */
 static void print_answer(FILE *out, const Answer *answer)
 {
     fprintf(out, "\n## ");
@@ -208,7 +208,7 @@ static void print_answer(FILE *out, const Answer *answer)
     }
 }
 
-/* Tasks that did not complete have the first claim to a row. */
+/* When rows are short, tasks that did not complete get them first. */
 typedef struct {
     FILE *out;
     int64_t rows, room_for_completed, left_out;

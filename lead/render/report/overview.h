@@ -17,7 +17,10 @@ typedef struct {
 
 Grid findings_grid(FindingList findings, Arena *arena);
 
-/* A finding that is news, with its like: the same on other hosts, or a host's other unanswered checks. */
+/*
+ * A finding that is news, with similar ones: the same finding on other hosts, or a host's other unanswered
+ * checks.
+ */
 typedef struct {
     const Finding *first;
     TextList hosts;

@@ -193,17 +193,17 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
         {NULL, "summary|description|goal", print_goal},
     };
     Arena *arena = writer->lead->arena;
-    StatementList answers = {0};
+    PullAnswerList answers = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(TOPICS); i++) {
         const char *markdown = capture(writer, TOPICS[i].print, error);
         if (!markdown)
             return false;
-        *LIST_PUSH(arena, &answers) = (Statement){TOPICS[i].title, TOPICS[i].asked_by, markdown, false};
+        *LIST_PUSH(arena, &answers) = (PullAnswer){TOPICS[i].title, TOPICS[i].asked_by, markdown, false};
     }
     g_autoptr(GString) body = g_string_new(NULL);
     const char *title_start = "", *report = capture(writer, print_report, error);
     bool has_sub_plans = writer->origin.path && !writer->origin.milestone;
-    if (!report || (has_sub_plans && !form_fill(root, answers, body, &title_start, arena, error)))
+    if (!report || (has_sub_plans && !pull_form_fill(root, answers, body, &title_start, arena, error)))
         return false;
     LIST_EACH (answer, answers)
         if (answer->title && !answer->is_placed && *answer->markdown)

@@ -360,7 +360,7 @@ const char *review_finding_describe(const ReviewFinding *finding, Arena *arena)
                : arena_printf(arena, "%s: %s", finding->file, finding->text);
 }
 
-Summary summarise(const Report *report, Arena *arena)
+Summary report_summarise(const Report *report, Arena *arena)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     Writer writer = {.report = report, .arena = arena, .text = text};

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef LIST_OF(SummaryLine) Summary;
 
-Summary summarise(const Report *report, Arena *arena);
+Summary report_summarise(const Report *report, Arena *arena);
 /* "FILE:LINE: TEXT", with what it has of those. It is not made harmless. */
 const char *review_finding_describe(const ReviewFinding *finding, Arena *arena);
 

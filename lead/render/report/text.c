@@ -172,7 +172,7 @@ void report_print_text(const Screen *screen, const Report *report)
         print_answers(screen, report, arena);
     if (report->merged_into)
         print_gained(screen, report, arena);
-    Summary summary = summarise(report, arena);
+    Summary summary = report_summarise(report, arena);
     LIST_EACH (line, summary) {
         screen_put(screen, line->style, arena_printf(arena, "%s:", line->label));
         fprintf(screen->out, "%s%s%s%s\n", *line->text ? " " : "", line->text, line->command ? " " : "",
