@@ -28,7 +28,7 @@ bool keep_channel(AgentProcess *process, G_GNUC_UNUSED Children *children,
                   G_GNUC_UNUSED const Confinement *confinement, Program program,
                   G_GNUC_UNUSED const ChildWatcher *watcher, G_GNUC_UNUSED GError **error)
 {
-    process->complaint = g_string_new(NULL);
+    process->error_output = g_string_new(NULL);
     agents_end = dup(program.channel);
     return true;
 }

@@ -7,7 +7,6 @@
 #include "worker-shim/agents/claude_project.h"
 #include "worker-shim/agents/persistent.h"
 #include "worker-shim/agents/provider_error.h"
-#include "worker-shim/sandbox/sandbox.h"
 
 /*
  * Claude Code's tools for messages, tasks, subagents and schedules are left out: they would compete with

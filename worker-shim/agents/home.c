@@ -11,7 +11,7 @@
 #include "client/repository.h"
 #include "client/secrets.h"
 #include "client/user_input.h"
-#include "worker-shim/agents/json_path.h"
+#include "schemas/codec/json.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/sandbox/untrusted_files.h"
 

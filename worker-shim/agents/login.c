@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "base/text_list.h"
 #include "schemas/codec/json.h"

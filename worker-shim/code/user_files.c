@@ -13,7 +13,6 @@
 #include "client/repository.h"
 #include "client/settings.h"
 #include "client/user_input.h"
-#include "worker-shim/sandbox/worktree_mount.h"
 
 #define PATTERNS ".worktreeinclude"
 

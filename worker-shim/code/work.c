@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/files.h"
 #include "client/call.h"
 #include "git/lfs.h"

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/signals.h"
-#include "base/text_list.h"
 #include "client/call.h"
 #include "client/payment.h"
 #include "schemas/codec/json.h"

@@ -11,7 +11,6 @@
 #include "base/keypair.h"
 #include "base/paths.h"
 #include "base/process_tree.h"
-#include "base/text.h"
 #include "base/timeout.h"
 #include "client/step.h"
 #include "schemas/levels.h"

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/agents.h"
-#include "client/repository.h"
 #include "worker-shim/sandbox/caches.h"
 #include "worker-shim/sandbox/user_home.h"
 #include "worker-shim/sandbox/worktree_mount.h"

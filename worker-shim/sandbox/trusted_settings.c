@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "client/agents.h"
-#include "client/repository.h"
 #include "worker-shim/sandbox/untrusted_files.h"
 
 /*

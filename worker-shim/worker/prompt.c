@@ -249,8 +249,9 @@ static void add_messages(PromptText *prompt, MessageList messages)
 
 static const char *finish(PromptText *prompt, GError **error)
 {
+    g_autoptr(GString) text = prompt->text;
     if (!prompt->error)
-        return arena_take(prompt->arena, g_utf8_make_valid(prompt->text->str, -1));
+        return arena_take(prompt->arena, g_utf8_make_valid(text->str, -1));
     g_propagate_error(error, prompt->error);
     return NULL;
 }
@@ -263,8 +264,7 @@ static void add_unanswered(PromptText *prompt, int64_t last)
 
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    PromptText prompt = {arena, text, NULL};
+    PromptText prompt = {arena, g_string_new(NULL), NULL};
     Purpose purpose = facts->turn->purpose;
     if (!facts->is_briefed)
         add_briefing(&prompt, facts);
@@ -295,8 +295,7 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
 
 const char *prompt_compose_briefing(const PromptFacts *facts, Arena *arena, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    PromptText prompt = {arena, text, NULL};
+    PromptText prompt = {arena, g_string_new(NULL), NULL};
     add_briefing(&prompt, facts);
     add_plain(&prompt, "briefed-again");
     return finish(&prompt, error);
@@ -304,8 +303,7 @@ const char *prompt_compose_briefing(const PromptFacts *facts, Arena *arena, GErr
 
 const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    PromptText prompt = {arena, text, NULL};
+    PromptText prompt = {arena, g_string_new(NULL), NULL};
     add_plain(&prompt, "compact");
     add_focus(&prompt, excerpt);
     return finish(&prompt, error);
@@ -313,8 +311,7 @@ const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena
 
 const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    PromptText prompt = {arena, text, NULL};
+    PromptText prompt = {arena, g_string_new(NULL), NULL};
     add_unanswered(&prompt, unanswered);
     add_messages(&prompt, messages);
     if (messages.len && messages.items[messages.len - 1].type != MAIL_SHUTDOWN_REQUEST)

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/process_tree.h"
 #include "worker-shim/exec/exec.h"
 #include "worker-shim/worker/conversation.h"

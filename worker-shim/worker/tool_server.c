@@ -9,7 +9,6 @@
 #include "schemas/codec/fields.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/delivery.h"
-#include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/step.h"
 
 #define QUESTION_MARKS "\\?\\B|[\\x{ff1f}\\x{61f}]"

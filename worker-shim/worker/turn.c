@@ -358,7 +358,8 @@ static const char *conclude_conversation(Shim *shim)
         return NULL;
     if (turn->purpose == PURPOSE_PLAN)
         return "the agent gave no plan, even after a reminder";
-    return arena_printf(record->arena, "the agent left the task open, even after a reminder%s. It last said: %s",
+    return arena_printf(record->arena,
+                        "the agent left the task open, even after a reminder%s. It last said: %s",
                         tool_server_has_clients(shim->tools)
                             ? ""
                             : ", and has not connected to the MCP server of the team's tools",

@@ -1,7 +1,6 @@
 #include "worker-shim/worker/worktree.h"
 
 #include "base/arena_paths.h"
-#include "base/text.h"
 #include "client/step.h"
 #include "worker-shim/code/mirror_sync.h"
 #include "worker-shim/code/worktree_record.h"
