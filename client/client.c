@@ -18,7 +18,7 @@ enum {
     FIRST_RECONNECT_MS = 10,
     LAST_RECONNECT_MS = 250,
     RETRY_MS = 250,
-    /* A large request gets one more millisecond for each this many bytes. */
+    /* A large request may take longer: one more millisecond for this many bytes. */
     BYTES_PER_MS = 1000,
     FRAME_SLACK_BYTES = 1 << 20,
     WRITE_WINDOW = LIMIT_UNACKNOWLEDGED / 2,

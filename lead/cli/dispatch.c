@@ -60,7 +60,7 @@ static bool run_command(Invocation *cli, char **argv, bool mentions_help, GError
                        mentions_help ? NULL : error))
         return mentions_help && help_print(cli, command->name, error);
     /* Only now is it known whether such a word was a flag, or the value of one. */
-    cli->screen = screen_open(stdout, flag_is_set(cli, "json"));
+    cli->screen = screen_open(cli->screen.out, flag_is_set(cli, "json"));
     if (flag_is_set(cli, "help"))
         return help_print(cli, command->name, error);
 
@@ -70,7 +70,9 @@ static bool run_command(Invocation *cli, char **argv, bool mentions_help, GError
     if (!team && !text_is_empty(g_getenv("SQUADBUS_TEAM")))
         team = arena_take(cli->arena, g_utf8_make_valid(g_getenv("SQUADBUS_TEAM"), -1));
     cli->lead->typed_team = option_text(&cli->arguments, "team");
-    cli->lead->team = (TeamChoice){.team = team, .directory = cli->lead->directory};
+    /* The console has pinned its team before it runs a command. */
+    if (cli->lead->typed_team || !cli->lead->team.team_id)
+        cli->lead->team = (TeamChoice){.team = team, .directory = cli->lead->directory};
     return check_word_count(cli, error) && cli->command->run(cli, error);
 }
 
@@ -83,7 +85,7 @@ static bool print_version(Screen *screen)
     return true;
 }
 
-static bool run_line(Invocation *cli, char **argv, GError **error)
+bool dispatch_line(Invocation *cli, char **argv, GError **error)
 {
     g_autoptr(GPtrArray) line = g_ptr_array_new_null_terminated(0, NULL, TRUE);
     for (char **word = argv; *word; word++)
@@ -132,7 +134,7 @@ ExitStatus dispatch(char **argv)
     Invocation cli = {&lead, arena, .screen = screen_open(stdout, has_flag(argv, "--json"))};
     lead.frontend = invocation_frontend(&cli);
     g_autoptr(GError) error = NULL;
-    if (!run_line(&cli, argv, &error) || !screen_flush(&cli.screen, &error)) {
+    if (!dispatch_line(&cli, argv, &error) || !screen_flush(&cli.screen, &error)) {
         print_error(&cli.screen, error);
         cli.status = error_exit_status(error);
     }

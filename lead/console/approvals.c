@@ -126,32 +126,37 @@ static void ask(Console *console, Prompt prompt, const char *ending)
         return;
     }
     const Tab *tab = &console->tabs[TAB_APPROVALS];
-    g_autofree char *id = g_strdup_printf("%" PRId64, approval->id);
     bool was_read = tab->detail_id == approval->id && document_shows_end(tab->document);
     const char *warning = was_read ? "?" : ", unread to its end?";
-    g_autofree char *label = g_strdup_printf("%s %s%s ", prompt.label, id, ending ? ending : warning);
+    g_autofree char *label =
+        g_strdup_printf("%s %" PRId64 "%s ", prompt.label, approval->id, ending ? ending : warning);
     prompt.label = label;
-    prompt.target = id;
+    prompt.id = approval->id;
     /* Typing "okay" outside the input line presses `a` and `y`, which must not approve anything. */
     if (!ending && was_read && !keys_look_like_a_word(console))
-        prompt.answered(console, id, "");
+        prompt.answered(console, &prompt, "");
     else
         prompt_open(console, &prompt);
 }
 
-static void on_approve(Console *console, const char *id, G_GNUC_UNUSED const char *answer)
+/* The prompt's field says what the text is: a budget, feedback with a yes, or feedback with a no. */
+static void on_answered(Console *console, const Prompt *prompt, const char *text)
 {
-    console_do(console, (Errand){.words = (const char *[]){"approve", id, NULL}});
+    const char *typed = prompt->yes_or_no ? NULL : text;
+    ApprovalDecide request = {.id = prompt->id, .approve = prompt->field != INPUT_FEEDBACK};
+    *(prompt->field == INPUT_BUDGET ? &request.budget : &request.feedback) = typed;
+    console_act(console, (Action){.job.decide = &request, .typed = typed, .typed_in = prompt->field});
 }
 
 static void approve(Console *console)
 {
-    ask(console, (Prompt){"Approve", .yes_or_no = true, .answered = on_approve}, NULL);
+    ask(console, (Prompt){"Approve", .yes_or_no = true, .answered = on_answered}, NULL);
 }
 
-static void on_always(Console *console, const char *id, G_GNUC_UNUSED const char *answer)
+static void on_always(Console *console, const Prompt *prompt, G_GNUC_UNUSED const char *answer)
 {
-    console_do(console, (Errand){.words = (const char *[]){"approve", id, "--always", NULL}});
+    ApprovalDecide request = {.id = prompt->id, .approve = true, .always = true};
+    console_act(console, (Action){.job.decide = &request});
 }
 
 static void approve_always(Console *console)
@@ -160,39 +165,21 @@ static void approve_always(Console *console)
         " for the whole team from now on?");
 }
 
-static void on_budget(Console *console, const char *id, const char *budget)
-{
-    const char *words[] = {"approve", id, "--budget", budget, NULL};
-    console_do(console, (Errand){.words = words, .typed = budget, INPUT_BUDGET});
-}
-
 static void approve_with_budget(Console *console)
 {
-    ask(console, (Prompt){"Approve", "2Mtok or 5usd", .field = INPUT_BUDGET, .answered = on_budget},
+    ask(console, (Prompt){"Approve", "2Mtok or 5usd", .field = INPUT_BUDGET, .answered = on_answered},
         " with a budget of:");
-}
-
-static void on_advice(Console *console, const char *id, const char *feedback)
-{
-    const char *words[] = {"approve", id, "-", NULL};
-    console_do(console, (Errand){.words = words, .input = feedback, .typed = feedback, INPUT_ADVICE});
 }
 
 static void approve_with_feedback(Console *console)
 {
-    ask(console, (Prompt){"Approve", "what to bear in mind", .field = INPUT_ADVICE, .answered = on_advice},
+    ask(console, (Prompt){"Approve", "what to bear in mind", .field = INPUT_ADVICE, .answered = on_answered},
         ", with feedback:");
-}
-
-static void on_feedback(Console *console, const char *id, const char *feedback)
-{
-    const char *words[] = {"reject", id, "-", NULL};
-    console_do(console, (Errand){.words = words, .input = feedback, .typed = feedback, INPUT_FEEDBACK});
 }
 
 static void reject(Console *console)
 {
-    ask(console, (Prompt){"Reject", "what should change", .field = INPUT_FEEDBACK, .answered = on_feedback},
+    ask(console, (Prompt){"Reject", "what should change", .field = INPUT_FEEDBACK, .answered = on_answered},
         ", with feedback:");
 }
 

@@ -31,10 +31,10 @@ void prompt_close(Console *console)
 static void answer(Console *console)
 {
     Prompt prompt = console->prompt;
-    g_autofree char *target = g_strdup(prompt.target);
+    G_GNUC_UNUSED g_autoptr(Arena) arena = g_steal_pointer(&console->prompt_arena);
     g_autofree char *text = g_strstrip(input_take(console->answer));
     prompt_close(console);
-    prompt.answered(console, target, text);
+    prompt.answered(console, &prompt, text);
 }
 
 void prompt_press(Console *console, const KeyPress *press)
@@ -66,9 +66,17 @@ static void delegate(Console *console, const Member *member, const char *text)
 {
     g_autofree char *first_line = g_strndup(text, strcspn(text, "\n"));
     g_autofree char *subject = text_clip(first_line, SUBJECT_BYTES);
-    const char *body = agent_is_shell(member->spec.agent) ? "--command" : "--description";
-    const char *words[] = {"task", "add", "--owner", member->spec.name, body, "-", "--", subject, NULL};
-    console_do(console, (Errand){.words = words, .input = text, .in_order = true, .typed = text});
+    TaskSpec spec = {.subject = subject};
+    *(agent_is_shell(member->spec.agent) ? &spec.command : &spec.description) = text;
+    console_act(
+        console,
+        (Action){.job = {.add_task = &spec, .assignee = member->spec.name}, .in_order = true, .typed = text});
+}
+
+static void send_message(Console *console, const char *to, const char *text, InputField field)
+{
+    MessageSend message = {.to = to, .text = text};
+    console_act(console, (Action){.job.send = &message, .in_order = true, .typed = text, .typed_in = field});
 }
 
 void compose_submit(Console *console)
@@ -80,7 +88,7 @@ void compose_submit(Console *console)
     if (console->delegates)
         delegate(console, member, text);
     else
-        errands_send(console->errands, console->team->view.team.spec.name, member->spec.name, text);
+        send_message(console, member->spec.name, text, INPUT_LINE);
     if (console_document(console))
         document_scroll(console_document(console), PRESS_END);
 }
@@ -105,10 +113,9 @@ static void ask_for_team(Console *console, const Prompt *prompt)
         console_notify(console, STYLE_WARNING, "That needs a team: choose one, or press n to make one.");
 }
 
-static void on_broadcast(Console *console, G_GNUC_UNUSED const char *target, const char *text)
+static void on_broadcast(Console *console, G_GNUC_UNUSED const Prompt *prompt, const char *text)
 {
-    const char *words[] = {"send", "*", "-", NULL};
-    console_do(console, (Errand){NULL, words, text, .in_order = true, text, INPUT_BROADCAST});
+    send_message(console, "*", text, INPUT_BROADCAST);
 }
 
 void compose_broadcast(Console *console)
@@ -116,36 +123,38 @@ void compose_broadcast(Console *console)
     ask_for_team(console, &(Prompt){"To all: ", .field = INPUT_BROADCAST, .answered = on_broadcast});
 }
 
-/* Runs the errand's words followed by those that were typed, which are quoted as in a shell. */
-static void do_with_typed(Console *console, Errand errand)
+/*
+ * Runs a command for which the user has typed the flags, quoted as in a shell. Only the command line's own
+ * parser knows those flags, so the child gets words and not a request. `last_word` may be NULL.
+ */
+static void run_typed(Console *console, const char *command, const Prompt *prompt, const char *typed,
+                      const char *last_word)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) error = NULL;
-    TextList words = {0}, typed = {0};
-    if (*errand.typed && !user_words(errand.typed, &typed, arena, &error)) {
-        console_ended(console, &errand, false, error->message);
+    Action action = {
+        .in_order = prompt->field == INPUT_TASK_OPTIONS, .typed = typed, .typed_in = prompt->field};
+    user_words(arena_printf(arena, "lead %s %s", command, typed), &action.job.command, arena, &error);
+    if (last_word)
+        text_list_add_all(arena, &action.job.command, (const char *[]){"--", last_word, NULL});
+    if (error) {
+        console_action_ended(console, &action, error->message, error);
         return;
     }
-    text_list_add_all(arena, &words, errand.words);
-    LIST_EACH (word, typed)
-        *LIST_PUSH(arena, &words) = *word;
-    *LIST_PUSH(arena, &words) = NULL;
-    errand.words = words.items;
     console_notify(console, STYLE_FAINT, "Working on it...");
-    console_do(console, errand);
+    console_act(console, action);
 }
 
-static void on_task_options(Console *console, const char *subject, const char *options)
+static void on_task_options(Console *console, const Prompt *prompt, const char *options)
 {
-    const char *words[] = {"task", "add", "-", NULL};
-    do_with_typed(console, (Errand){NULL, words, subject, .in_order = true, options, INPUT_TASK_OPTIONS});
+    run_typed(console, "task add", prompt, options, prompt->target);
 }
 
-static void on_subject(Console *console, G_GNUC_UNUSED const char *target, const char *subject)
+static void on_subject(Console *console, G_GNUC_UNUSED const Prompt *prompt, const char *subject)
 {
     prompt_open(console,
                 &(Prompt){"Options, if any: ", "--owner NAME --after 1,2 --command 'make test'", subject,
-                          INPUT_TASK_OPTIONS, .may_be_blank = true, .answered = on_task_options});
+                          .field = INPUT_TASK_OPTIONS, .may_be_blank = true, .answered = on_task_options});
 }
 
 void compose_task(Console *console)
@@ -154,9 +163,9 @@ void compose_task(Console *console)
                  &(Prompt){"New task: ", "its subject", .field = INPUT_SUBJECT, .answered = on_subject});
 }
 
-static void on_member(Console *console, G_GNUC_UNUSED const char *target, const char *text)
+static void on_member(Console *console, const Prompt *prompt, const char *text)
 {
-    do_with_typed(console, (Errand){.words = (const char *[]){"spawn", NULL}, .typed = text, INPUT_MEMBER});
+    run_typed(console, "spawn", prompt, text, NULL);
 }
 
 void compose_member(Console *console)
@@ -165,10 +174,9 @@ void compose_member(Console *console)
                                     .field = INPUT_MEMBER, .answered = on_member});
 }
 
-static void on_team(Console *console, G_GNUC_UNUSED const char *target, const char *text)
+static void on_team(Console *console, const Prompt *prompt, const char *text)
 {
-    do_with_typed(console,
-                  (Errand){.words = (const char *[]){"team", "create", NULL}, .typed = text, INPUT_TEAM});
+    run_typed(console, "team create", prompt, text, NULL);
 }
 
 void compose_team(Console *console)

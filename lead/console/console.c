@@ -100,10 +100,9 @@ void console_notify(Console *console, Style style, const char *format, ...)
     terminal_redraw(console->terminal);
 }
 
-void console_do(Console *console, Errand errand)
+void console_act(Console *console, Action action)
 {
-    errand.team = console->team ? console->team->view.team.spec.name : NULL;
-    errands_add(console->errands, &errand);
+    action_queue_add(console->actions, console->team ? console->team->view.team.id : 0, action);
 }
 
 Document *console_document(Console *console)
@@ -119,18 +118,19 @@ static void keep_unsent(Console *console, InputField field, const char *text)
     console->unsent[field] = g_strdup(text);
 }
 
-void console_ended(void *data, const Errand *errand, bool succeeded, const char *said)
+void console_action_ended(void *data, const Action *action, const char *message, const GError *error)
 {
     Console *console = data;
-    console_notify(console, succeeded ? STYLE_GOOD : STYLE_BAD, "%s", said);
-    if (succeeded || !errand->typed)
+    console_notify(console, error ? STYLE_BAD : STYLE_GOOD, "%s", message);
+    if (!error || !action->typed)
         return;
-    if (errand->origin != INPUT_LINE)
-        keep_unsent(console, (InputField)errand->origin, errand->typed);
+    if (action->typed_in != INPUT_LINE)
+        keep_unsent(console, (InputField)action->typed_in, action->typed);
     else if (input_is_blank(console->line))
-        input_set(console->line, errand->typed);
-    if (errand->origin == INPUT_TASK_OPTIONS)
-        keep_unsent(console, INPUT_SUBJECT, errand->input);
+        input_set(console->line, action->typed);
+    /* The subject of a new task was typed at the prompt before its options. */
+    if (action->typed_in == INPUT_TASK_OPTIONS)
+        keep_unsent(console, INPUT_SUBJECT, action->job.command.items[action->job.command.len - 1]);
 }
 
 static void on_teams(void *data)
@@ -164,7 +164,7 @@ static void on_connection(void *data)
 
 static void run(Console *console, const TeamView *team)
 {
-    console->errands = errands_new(console_ended, console);
+    console->actions = action_queue_new(console_action_ended, console);
     console->teams = team_directory_new(console->client, on_teams, on_team_created, console);
     console->line = input_new();
     console->answer = input_new();
@@ -208,6 +208,6 @@ bool console_run(Lead *lead, GError **error)
     run(&console, has_team ? &team : NULL);
     client_free(console.client);
     terminal_close(console.terminal);
-    errands_finish(console.errands);
+    action_queue_finish(console.actions);
     return true;
 }

@@ -8,7 +8,7 @@
 
 #include "client/model/team_directory.h"
 #include "client/model/team_model.h"
-#include "lead/console/errands.h"
+#include "lead/console/actions.h"
 #include "lead/console/grid.h"
 #include "lead/console/input.h"
 #include "lead/console/labels.h"
@@ -82,12 +82,14 @@ typedef enum {
 } InputField;
 
 /* A question on the bottom line, which receives all keys until it is answered or cancelled. */
-typedef struct {
+typedef struct Prompt {
     const char *label, *placeholder;
-    const char *target; /* the id or name that the question is about; the selection may change meanwhile */
+    /* What the question is about. The prompt keeps this because the selection may change while it is open. */
+    const char *target;
+    int64_t id;
     InputField field;
     bool yes_or_no, may_be_blank;
-    void (*answered)(Console *console, const char *target, const char *answer);
+    void (*answered)(Console *console, const struct Prompt *prompt, const char *answer);
 } Prompt;
 
 /* Counts the letters that were pressed as keys in quick succession. */
@@ -111,7 +113,7 @@ struct Console {
     Lead *lead;
     Client *client; /* for requests that concern no particular team */
     Terminal *terminal;
-    Errands *errands;
+    ActionQueue *actions;
     TeamDirectory *teams;
     TeamModel *team; /* NULL while no team is selected */
     TeamDetails details;
@@ -134,8 +136,8 @@ void console_select_team(Console *console, const TeamView *team);
 void console_show(Console *console, TabId tab);
 void console_notify(Console *console, Style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Runs the action for the current team. */
-void console_do(Console *console, Errand errand);
-void console_ended(void *data, const Errand *errand, bool succeeded, const char *said);
+void console_act(Console *console, Action action);
+void console_action_ended(void *data, const Action *action, const char *message, const GError *error);
 /* The details of the selected row, or NULL. */
 Document *console_document(Console *console);
 

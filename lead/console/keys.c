@@ -22,7 +22,7 @@ static void search_list(Console *console, const char *text)
     tab->kind->filter(console);
 }
 
-static void on_search(Console *console, G_GNUC_UNUSED const char *target, const char *text)
+static void on_search(Console *console, G_GNUC_UNUSED const Prompt *prompt, const char *text)
 {
     Document *document = console_document(console);
     if (!console->zoomed || !document) {

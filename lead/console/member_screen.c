@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "client/model/team_model.h"
-#include "lead/console/errands.h"
+#include "lead/console/actions.h"
 #include "lead/console/input.h"
 #include "lead/console/labels.h"
 #include "lead/console/transcript.h"
@@ -19,7 +19,7 @@ typedef struct {
     Terminal *terminal;
     Transcript *transcript;
     Input *input;
-    Errands *errands;
+    ActionQueue *actions;
     char *notice;
     bool notice_is_bad;
 } MemberScreen;
@@ -37,21 +37,21 @@ static void on_changed(void *data, G_GNUC_UNUSED TeamPart part)
     terminal_redraw(self->terminal);
 }
 
-static void on_errand_ended(void *data, const Errand *errand, bool succeeded, const char *said)
+static void on_action_ended(void *data, const Action *action, const char *message, const GError *error)
 {
     MemberScreen *self = data;
     g_free(self->notice);
-    self->notice = g_strdup(said);
-    self->notice_is_bad = !succeeded;
-    if (!succeeded && errand->typed && input_is_blank(self->input))
-        input_set(self->input, errand->typed);
+    self->notice = g_strdup(message);
+    self->notice_is_bad = error != NULL;
+    if (error && action->typed && input_is_blank(self->input))
+        input_set(self->input, action->typed);
     terminal_redraw(self->terminal);
 }
 
 static void on_pressed(void *data, const KeyPress *press)
 {
     MemberScreen *self = data;
-    const char *team = self->team->view.team.spec.name, *name = self->name;
+    int64_t team = self->team->view.team.id;
     bool is_empty = !*input_text(self->input);
     bool scrolls = is_empty || (press->key != PRESS_HOME && press->key != PRESS_END);
     g_clear_pointer(&self->notice, g_free);
@@ -62,10 +62,12 @@ static void on_pressed(void *data, const KeyPress *press)
     } else if (press->key == CONTROL('o')) {
         transcript_toggle_prompts(self->transcript);
     } else if (press->key == PRESS_ESCAPE) {
-        errands_interrupt(self->errands, team, name);
+        action_queue_add(self->actions, team, (Action){.job.interrupt = self->name});
     } else if (press->key == PRESS_ENTER && !input_is_blank(self->input)) {
         g_autofree char *text = input_take(self->input);
-        errands_send(self->errands, team, name, text);
+        MessageSend message = {.to = self->name, .text = text};
+        action_queue_add(self->actions, team,
+                         (Action){.job.send = &message, .in_order = true, .typed = text});
         document_scroll(transcript_document(self->transcript), PRESS_END);
     } else if (!scrolls || !document_scroll(transcript_document(self->transcript), press->key)) {
         input_edit(self->input, press);
@@ -115,7 +117,7 @@ static bool show(MemberScreen *self, GError **error)
     if (!(self->terminal = terminal_open(&(TerminalCallbacks){on_pressed, on_draw, self}, error)))
         return false;
     self->input = input_new();
-    self->errands = errands_new(on_errand_ended, self);
+    self->actions = action_queue_new(on_action_ended, self);
     self->transcript =
         transcript_follow(self->team->client, self->team->view.team.id, self->name, self->terminal);
 
@@ -146,6 +148,6 @@ bool member_screen_run(Lead *lead, const Screen *screen, const char *name, GErro
                    member->state == MEMBER_FAILED ? "failed" : "stopped", member->reason ? ": " : "",
                    member->reason ? member->reason : "", lead_hint(lead, "logs %s", member->spec.name));
     team_model_free(self.team);
-    g_clear_pointer(&self.errands, errands_finish);
+    g_clear_pointer(&self.actions, action_queue_finish);
     return shown;
 }

@@ -138,7 +138,7 @@ static void interrupt(Console *console)
 {
     const Member *member = members_selected(console);
     if (member)
-        errands_interrupt(console->errands, console->team->view.team.spec.name, member->spec.name);
+        console_act(console, (Action){.job.interrupt = member->spec.name});
 }
 
 bool members_interrupt_if_working(Console *console)
@@ -156,10 +156,10 @@ static void toggle_prompts(Console *console)
         transcript_toggle_prompts(console->details.transcript);
 }
 
-static void on_shut_down(Console *console, const char *name, G_GNUC_UNUSED const char *answer)
+static void on_shut_down(Console *console, const Prompt *prompt, G_GNUC_UNUSED const char *answer)
 {
-    console_notify(console, STYLE_FAINT, "Asking %s to exit...", name);
-    console_do(console, (Errand){.words = (const char *[]){"shutdown", "--timeout", "1m", "--", name, NULL}});
+    console_notify(console, STYLE_FAINT, "Asking %s to exit...", prompt->target);
+    console_act(console, (Action){.job.shut_down = prompt->target});
 }
 
 static void shut_down(Console *console)

@@ -217,24 +217,28 @@ static void go_to_owner(Console *console)
         compose_begin(console);
 }
 
-static void retry(Console *console)
+static void set_status(Console *console, int64_t task, TaskStatus status)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, selected_id(console));
-    if (selected_id(console))
-        console_do(console, (Errand){.words = (const char *[]){"task", "retry", id, NULL}});
+    console_act(console, (Action){.job.update_task = &(TaskUpdate){.task = task, .status = status}});
 }
 
-static void on_cancel(Console *console, const char *id, G_GNUC_UNUSED const char *answer)
+static void retry(Console *console)
 {
-    console_do(console, (Errand){.words = (const char *[]){"task", "cancel", id, NULL}});
+    if (selected_id(console))
+        set_status(console, selected_id(console), TASK_PENDING);
+}
+
+static void on_cancel(Console *console, const Prompt *prompt, G_GNUC_UNUSED const char *answer)
+{
+    set_status(console, prompt->id, TASK_CANCELLED);
 }
 
 static void cancel(Console *console)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, selected_id(console));
-    g_autofree char *label = g_strdup_printf("Cancel task %s? ", id);
-    if (selected_id(console))
-        prompt_open(console, &(Prompt){label, .target = id, .yes_or_no = true, .answered = on_cancel});
+    int64_t id = selected_id(console);
+    g_autofree char *label = g_strdup_printf("Cancel task %" PRId64 "? ", id);
+    if (id)
+        prompt_open(console, &(Prompt){label, .id = id, .yes_or_no = true, .answered = on_cancel});
 }
 
 const TabKind TASKS_TAB = {

@@ -9,6 +9,7 @@
 #include "client/builtin.h"
 #include "client/step.h"
 #include "client/tools/page.h"
+#include "lead/core/child_call.h"
 #include "lead/mcp/brief.h"
 #include "lead/mcp/model_key.h"
 #include "lead/mcp/news.h"
@@ -117,7 +118,7 @@ bool job_serve(Lead *lead, const Screen *screen, GError **error)
     g_autoptr(GError) refusal = NULL;
     News news = {0};
     json_t *result = (job.tool ? serve_tool : serve_hook)(lead, &job, &news, &refusal);
-    json_t *answer = result ? json_pack("{s:o}", "result", result) : json_encode_error(refusal);
+    json_t *answer = child_call_answer(result, refusal);
     json_object_set_new(answer, "bookmark", json_encode(&BOOKMARK_TYPE, &job.bookmark));
     ToolJob receipt = {.bookmark = job.bookmark};
     LIST_EACH (message, news.messages)

@@ -6,12 +6,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/children.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/signals.h"
 #include "client/builtin.h"
 #include "client/tools/mcp.h"
+#include "lead/core/child_call.h"
 #include "lead/mcp/tools.h"
 #include "lead/render/screen.h"
 
@@ -38,7 +38,6 @@ typedef struct {
     ToolJob job;
     bool reads_news, dismissed;
     pid_t pid;
-    GString *streams[2];
 } Call;
 
 const char *server_socket_path(const char *home, pid_t agent, Arena *arena)
@@ -49,8 +48,6 @@ const char *server_socket_path(const char *home, pid_t agent, Arena *arena)
 static void finish(Call *call, json_t *result, const GError *error)
 {
     mcp_answer(call->asked, result, error);
-    for (size_t i = 0; i < G_N_ELEMENTS(call->streams); i++)
-        g_string_free(call->streams[i], TRUE);
     arena_free(call->arena);
 }
 
@@ -92,19 +89,8 @@ static bool move_bookmark(const Call *call, const Bookmark *moved, bool has_resu
     return true;
 }
 
-static pid_t start_job(const Server *server, const char *job, const ChildWatcher *watcher, GError **error)
-{
-    g_autofree char *self = program_path("lead");
-    Program program = {(const char *[]){self, "mcp", "--one-call", NULL}, .input = job};
-    return children_start(server->children, &program, watcher, error);
-}
-
-static void ignore_output(G_GNUC_UNUSED void *data, G_GNUC_UNUSED ChildStream stream,
-                          G_GNUC_UNUSED const char *bytes, G_GNUC_UNUSED size_t size)
-{
-}
-
-static void on_marked(void *server, G_GNUC_UNUSED int status)
+static void on_marked(void *server, G_GNUC_UNUSED const json_t *answer, G_GNUC_UNUSED const char *notes,
+                      G_GNUC_UNUSED const GError *error)
 {
     ((Server *)server)->marking--;
 }
@@ -114,8 +100,7 @@ static void on_news_sent(void *data, int64_t ticket)
 {
     Server *server = data;
     g_autofree char *job = g_steal_pointer(&server->receipts->pdata[ticket]);
-    server->marking +=
-        start_job(server, job, &(ChildWatcher){ignore_output, on_marked, .data = server}, NULL) > 0;
+    server->marking += child_call_start(server->children, "mcp", job, on_marked, server, NULL) > 0;
 }
 
 /* A hook hands over the first page, and the model fetches any others with a tool. */
@@ -131,14 +116,9 @@ static void pass_on(Call *call, json_t *result, const json_t *receipt_job)
     finish(call, is_hook ? mcp_first_page(server->tools, result, receipt) : json_incref(result), NULL);
 }
 
-static void take_answer(Call *call, int status)
+static void take_answer(Call *call, const json_t *answer, const char *notes, const GError *error)
 {
-    const GString *output = call->streams[STREAM_OUTPUT];
-    g_autofree char *notes = g_strstrip(g_utf8_make_valid(call->streams[STREAM_ERRORS]->str, -1));
-    g_autoptr(json_t) answer = json_parse(output->str, output->len, NULL);
     json_t *result = json_object_get(answer, "result");
-    const char *code = NULL, *message = NULL;
-    json_unpack(answer, "{s:{s:s,s:s}}", "error", "code", &code, "message", &message);
     Bookmark moved = {0};
     if (json_object_get(answer, "bookmark") &&
         json_decode(&BOOKMARK_TYPE, json_object_get(answer, "bookmark"), &moved, call->arena, NULL) &&
@@ -146,14 +126,7 @@ static void take_answer(Call *call, int status)
         g_queue_push_head(&call->server->queued, call);
         return;
     }
-    g_autoptr(GError) error = NULL;
-    if (message)
-        error_set(&error, error_code_named(code), "%s", message);
-    else if (!result)
-        error_set(&error, ERROR_OUTCOME_UNKNOWN,
-                  "the process that served this call %s, and it may have taken effect. %s",
-                  arena_take(call->arena, exit_describe(status)), notes);
-    else if (*notes && json_is_object(result))
+    if (*notes && json_is_object(result))
         json_object_set_new(result, "notes", json_string(notes));
     if (error)
         finish(call, NULL, error);
@@ -163,20 +136,15 @@ static void take_answer(Call *call, int status)
 
 static void start_queued(Server *server);
 
-static void on_output(void *data, ChildStream stream, const char *bytes, size_t size)
-{
-    g_string_append_len(((Call *)data)->streams[stream], bytes, (gssize)size);
-}
-
-static void on_exited(void *data, int status)
+static void on_child_ended(void *data, const json_t *answer, const char *notes, const GError *error)
 {
     Call *call = data;
     Server *server = call->server;
     g_queue_remove(&server->running, call);
-    if (call->dismissed && !g_str_has_suffix(call->streams[STREAM_OUTPUT]->str, "\n"))
+    if (call->dismissed && !answer)
         finish(call, no_news(call), NULL);
     else
-        take_answer(call, status);
+        take_answer(call, answer, notes, error);
     start_queued(server);
 }
 
@@ -189,12 +157,10 @@ static void start(Call *call)
         finish(call, no_news(call), NULL);
         return;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(call->streams); i++)
-        g_string_truncate(call->streams[i], 0);
     g_autoptr(json_t) job = json_encode(&TOOL_JOB_TYPE, &call->job);
     g_autofree char *input = json_print(job, false);
     g_autoptr(GError) error = NULL;
-    call->pid = start_job(server, input, &(ChildWatcher){on_output, on_exited, .data = call}, &error);
+    call->pid = child_call_start(server->children, "mcp", input, on_child_ended, call, &error);
     if (call->pid < 0)
         finish(call, NULL, error);
     else
@@ -228,7 +194,6 @@ static void enqueue(Server *server, McpCall *asked, ToolJob job, const json_t *a
                 .briefs = job.briefs,
                 .parent = getpid(),
                 .delegate = server->delegate},
-        .streams = {g_string_new(NULL), g_string_new(NULL)},
     };
     if (arguments)
         call->job.arguments = arena_take(arena, json_print(arguments, false));

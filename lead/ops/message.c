@@ -11,6 +11,17 @@ bool lead_send(Lead *lead, const MessageSend *request, MessagePage *sent, GError
     return lead_revive_chosen_host(lead, error) && ask_message_send(lead, request, sent, error);
 }
 
+bool lead_warn_if_task_done(Lead *lead, const char *name)
+{
+    Member member;
+    if (ask_member_get(lead, &(MemberGet){name, 0}, &member, NULL) && member.spec.worktree &&
+        !member.spec.read_only && member.tasks_done && !member.claim.task)
+        lead_note(lead,
+                  "%s has completed its task, so what it changes now is not merged. For a change, use `%s`",
+                  name, lead_hint(lead, "task add TEXT --owner %s", name));
+    return true;
+}
+
 bool lead_await_receipts(Lead *lead, MessageList sent, int64_t timeout, GError **error)
 {
     int64_t deadline = clock_monotonic() + timeout;

@@ -5,6 +5,11 @@
 
 /* It takes one round trip while the home has local hosts and they all run. */
 bool lead_send(Lead *lead, const MessageSend *request, MessagePage *sent, GError **error);
+/*
+ * Warns the user after a message to a member that has completed its task, because what a member changes
+ * outside a task is saved but not merged. It always returns true.
+ */
+bool lead_warn_if_task_done(Lead *lead, const char *name);
 /* Waits until each message is read or has bounced, and updates its state. `timeout` is 0 for none. */
 bool lead_await_receipts(Lead *lead, MessageList sent, int64_t timeout, GError **error);
 

@@ -1,6 +1,7 @@
 /* What is said in a team: messages, questions to the lead, and events. */
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "lead/render/records.h"
 
@@ -138,4 +139,26 @@ void event_print(const Screen *screen, const Event *event)
     screen_put(screen, STYLE_FAINT, stamp);
     screen_put(screen, event_style(event->type), kind);
     fprintf(screen->out, "%s\n", line);
+}
+
+bool receipts_print(const Screen *screen, MessageList sent, GError **error)
+{
+    const Message *bounced = NULL;
+    LIST_EACH (message, sent) {
+        screen_say(screen, "Message %" PRId64 " to %s: %s", message->id, message->to,
+                   enum_name(&RECEIPT_TYPE, message->state));
+        if (message->state == RECEIPT_STORED && message->reason)
+            screen_note("%s", message->reason);
+        bounced = message->state == RECEIPT_BOUNCED ? message : bounced;
+    }
+    return !bounced || fail(error, ERROR_FAILED, "message %" PRId64 " to %s bounced: %s", bounced->id,
+                            bounced->to, bounced->reason);
+}
+
+void approval_print_outcome(Screen *screen, const Approval *approval)
+{
+    bool approved = approval->state == APPROVAL_APPROVED;
+    screen_outcome(screen, &APPROVAL_TYPE, approval, "%s %s %" PRId64 " from %s: %s",
+                   approved ? "Approved" : "Rejected", enum_name(&APPROVAL_KIND_TYPE, approval->kind),
+                   approval->id, approval->from, approved ? approval->on_approve : approval->on_reject);
 }

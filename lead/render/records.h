@@ -14,6 +14,8 @@ extern const RecordFormat APPROVAL_FORMAT;
 const char *task_standing(const Task *task, Style *style);
 /* All about one task. `output_file` may be NULL. */
 void task_print(const Screen *screen, const Task *task, const char *output_file);
+/* For example "Added task 3: Fix the parser", or the task as JSON. */
+void task_print_outcome(Screen *screen, const char *verb, const Task *task);
 
 Style member_style(const Member *member);
 /* Its state, or its outcome once it is archived. */
@@ -21,6 +23,10 @@ const char *team_standing(const Team *team, Style *style);
 
 /* NULL for a plain message. */
 const char *message_kind(const Message *message);
+/* A line for each message that was just sent. Fails if one of them bounced. */
+bool receipts_print(const Screen *screen, MessageList sent, GError **error);
+/* Says what the answer to an approval leads to, or prints the approval as JSON. */
+void approval_print_outcome(Screen *screen, const Approval *approval);
 
 /* One line. */
 void event_print(const Screen *screen, const Event *event);

@@ -138,3 +138,11 @@ void task_print(const Screen *screen, const Task *task, const char *output_file)
     print_section(screen, "Result", task->end.result);
     print_findings(screen, task->end.findings);
 }
+
+void task_print_outcome(Screen *screen, const char *verb, const Task *task)
+{
+    screen_outcome(screen, &TASK_TYPE, task, "%s task %" PRId64 ": %s", verb, task->identity.id,
+                   task->spec.subject);
+    if (task->stuck)
+        screen_say(screen, "It cannot run as things are: %s", task->stuck);
+}

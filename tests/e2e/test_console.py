@@ -232,6 +232,32 @@ def test_in_delegate_mode_a_line_becomes_the_members_task(squad):
     assert squad.json("messages") == []
 
 
+def test_a_delegated_task_waits_for_its_member_while_another_is_idle(squad):
+    squad.team()
+    squad.busy("ann")
+    squad.puppet("bob")
+    screen = Screen(squad).lead()
+    screen.expect("ann: busy", "bob")
+    screen.press("m", "BTab")
+    screen.enter("Count the owls")
+    screen.expect("Added task 2: Count the owls")
+    task = squad.task("2")
+    assert (task["owner"], task["status"]) == ("ann", "pending")
+
+
+def test_actions_do_not_reach_a_newer_team_of_the_same_name(squad):
+    squad.team(name="docs")
+    screen = Screen(squad).lead()
+    screen.expect(" docs  running")
+    squad.lead("cancel")
+    squad.team(name="docs")
+    screen.expect(" docs  archived")
+    screen.enter("+Stray")
+    screen.press("Enter")
+    screen.expect("is archived")
+    assert squad.json("task", "list", "--team", "docs") == []
+
+
 def test_it_waits_for_a_first_team_switches_teams_and_outlives_one(squad):
     screen = Screen(squad).lead()
     screen.expect("There is no team yet.")

@@ -48,9 +48,7 @@ static bool decide(Invocation *cli, bool approve, GError **error)
         return fail(error, ERROR_INVALID, "the feedback is empty; say what should change");
     if (!lead_decide(cli->lead, &request, &approval, error))
         return false;
-    screen_outcome(&cli->screen, &APPROVAL_TYPE, &approval, "%s %s %" PRId64 " from %s: %s",
-                   approve ? "Approved" : "Rejected", enum_name(&APPROVAL_KIND_TYPE, approval.kind),
-                   approval.id, approval.from, approve ? approval.on_approve : approval.on_reject);
+    approval_print_outcome(&cli->screen, &approval);
     return true;
 }
 

@@ -1,8 +1,12 @@
 /* The commands that take over the terminal. */
 #include "lead/console/console.h"
-#include "lead/cli/invocation.h"
+#include "client/step.h"
+#include "lead/cli/dispatch.h"
+#include "lead/cli/flags.h"
+#include "lead/console/actions.h"
 #include "lead/console/member_screen.h"
 #include "lead/console/terminal.h"
+#include "lead/core/child_call.h"
 
 static bool require_terminal(const Invocation *cli, const char *instead, GError **error)
 {
@@ -11,8 +15,37 @@ static bool require_terminal(const Invocation *cli, const char *instead, GError 
                 cli->command->name, instead);
 }
 
+/* In the child of a console. The answer's result is the text that the action has written for the user. */
+static bool serve_action(Invocation *cli, GError **error)
+{
+    ActionJob job = {0};
+    g_autofree char *text = NULL;
+    size_t size;
+    if (!step_read_job(&ACTION_JOB_TYPE, &job, cli->arena, error))
+        return false;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return fail_errno(error, ERROR_FAILED, "cannot run the action");
+    Screen answers = cli->screen;
+    cli->screen = screen_open(out, false);
+    if (job.team)
+        lead_pin_team(cli->lead, job.team);
+    bool is_command = job.command.len > 0;
+    *LIST_PUSH(cli->arena, &job.command) = NULL;
+    g_autoptr(GError) refusal = NULL;
+    bool done = is_command ? dispatch_line(cli, (char **)job.command.items, &refusal)
+                           : action_perform(cli->lead, &job, &cli->screen, &refusal);
+    (void)fclose(out);
+    cli->screen = answers;
+    g_autofree char *outcome = g_utf8_make_valid(g_strchomp(text), -1);
+    screen_line(&answers, child_call_answer(done ? json_string(outcome) : NULL, refusal));
+    return true;
+}
+
 static bool run_console(Invocation *cli, GError **error)
 {
+    if (flag_is_set(cli, "one-call"))
+        return serve_action(cli, error);
     return require_terminal(cli, lead_hint(cli->lead, "status"), error) && console_run(cli->lead, error);
 }
 
@@ -30,6 +63,7 @@ const Command CONSOLE_COMMANDS[] = {
         .details = "It shows the members, tasks, messages and approvals as they change; `?` lists the keys. "
                    "Quitting leaves the team running. On a terminal, `lead` alone opens it.",
         .example = "lead\nlead console --team docs",
+        .groups = {OPTIONS({"one-call", NULL, "Carry out one action; the console itself uses this", 0})},
         .run = run_console,
     },
     {

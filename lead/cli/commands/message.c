@@ -1,40 +1,11 @@
 /* Sending and reading messages. */
 #include "lead/ops/message.h"
 
-#include <inttypes.h>
-
 #include "client/tools/send_message.h"
 #include "lead/cli/flags.h"
 #include "lead/core/lead.h"
 #include "lead/ops/task.h"
 #include "lead/render/records.h"
-
-static bool print_sent(Invocation *cli, const MessageSend *request, const MessagePage *sent, GError **error)
-{
-    const Message *bounced = NULL;
-    if (cli->screen.json)
-        screen_document(&cli->screen, present_sent(request, sent));
-    LIST_EACH (message, sent->messages) {
-        screen_say(&cli->screen, "Message %" PRId64 " to %s: %s", message->id, message->to,
-                   enum_name(&RECEIPT_TYPE, message->state));
-        if (message->state == RECEIPT_STORED && message->reason)
-            screen_note("%s", message->reason);
-        bounced = message->state == RECEIPT_BOUNCED ? message : bounced;
-    }
-    return !bounced || fail(error, ERROR_FAILED, "message %" PRId64 " to %s bounced: %s", bounced->id,
-                            bounced->to, bounced->reason);
-}
-
-/* What a member changes outside a task is saved, but no merge takes it. */
-static bool warn_if_done(Invocation *cli, const char *name)
-{
-    Member member;
-    if (ask_member_get(cli->lead, &(MemberGet){name, 0}, &member, NULL) && member.spec.worktree &&
-        !member.spec.read_only && member.tasks_done && !member.claim.task)
-        screen_note("%s has completed its task, so what it changes now is not merged. For a change, use `%s`",
-                    name, lead_hint(cli->lead, "task add TEXT --owner %s", name));
-    return true;
-}
 
 static bool run_send(Invocation *cli, GError **error)
 {
@@ -51,10 +22,13 @@ static bool run_send(Invocation *cli, GError **error)
     bool wait = timeout || flag_is_set(cli, "wait");
     TeamView team;
     MessagePage sent;
-    return (!wait || lead_get_team(cli->lead, &team, error)) &&
-           lead_send(cli->lead, &request, &sent, error) &&
-           (!wait || lead_await_receipts(cli->lead, sent.messages, timeout, error)) &&
-           print_sent(cli, &request, &sent, error) && warn_if_done(cli, request.to);
+    if ((wait && !lead_get_team(cli->lead, &team, error)) || !lead_send(cli->lead, &request, &sent, error) ||
+        (wait && !lead_await_receipts(cli->lead, sent.messages, timeout, error)))
+        return false;
+    if (cli->screen.json)
+        screen_document(&cli->screen, present_sent(&request, &sent));
+    return receipts_print(&cli->screen, sent.messages, error) &&
+           lead_warn_if_task_done(cli->lead, request.to);
 }
 
 static bool run_inbox(Invocation *cli, GError **error)

@@ -10,14 +10,6 @@
 #include "lead/render/records.h"
 #include "schemas/codec/fields.h"
 
-static void print_outcome(Invocation *cli, const char *verb, const Task *task)
-{
-    screen_outcome(&cli->screen, &TASK_TYPE, task, "%s task %" PRId64 ": %s", verb, task->identity.id,
-                   task->spec.subject);
-    if (task->stuck)
-        screen_say(&cli->screen, "It cannot run as things are: %s", task->stuck);
-}
-
 static bool read_blockers(Invocation *cli, const char *flag, EdgeKind kind, NewTask *task, GError **error)
 {
     IntList ids = {0};
@@ -68,7 +60,7 @@ static bool run_add(Invocation *cli, GError **error)
         !read_blockers(cli, "after-end", EDGE_AFTER_END, task, error) ||
         !lead_add_tasks(cli->lead, &request, &added, error))
         return false;
-    print_outcome(cli, "Added", added.task);
+    task_print_outcome(&cli->screen, "Added", added.task);
     return true;
 }
 
@@ -78,7 +70,7 @@ static bool change(Invocation *cli, TaskUpdate *request, const char *verb, GErro
     if (!id_parse(invocation_word(cli, 0), &request->task, error) ||
         !lead_update_task(cli->lead, request, &task, error))
         return false;
-    print_outcome(cli, verb, &task);
+    task_print_outcome(&cli->screen, verb, &task);
     return true;
 }
 
