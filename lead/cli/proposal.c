@@ -114,10 +114,9 @@ bool run_open(Invocation *cli, const char *goal, RunDraft *draft, GError **error
         if (!g_strcmp0(flag_text(cli, *name), ""))
             return fail(error, ERROR_INVALID, "--%s has an empty value", *name);
     if (flag_is_set(cli, "manual"))
-        return fail(
-            error, ERROR_INVALID,
-            "--manual prints the command of one member, and a blueprint's are started by their hosts; "
-            "`lead spawn NAME --manual` adds one to a running team, and --hosts runs them elsewhere");
+        return fail(error, ERROR_INVALID,
+                    "--manual does not apply to a blueprint, whose members are started by their hosts; "
+                    "`lead spawn NAME --manual` adds one to a running team, and --hosts runs them elsewhere");
     SettingsLayer flags;
     return flag_settings(cli, &flags, error) && text_or_input(cli, &goal, LIMIT_COMMAND_BYTES, error) &&
            run_draft_open(cli->lead, goal, &flags, draft, error);

@@ -88,7 +88,7 @@ static char *render(const RunDraft *draft, Arena *arena, GError **error)
     g_autofree char *checks_text = yaml_encode(&BLUEPRINT_TYPE, &checks);
     g_autofree char *work_text = yaml_encode(&BLUEPRINT_TYPE, &work);
     if (!team_text || !checks_text || !work_text) {
-        error_set(error, ERROR_INVALID, "the team cannot be written as YAML: a text of it is not UTF-8");
+        error_set(error, ERROR_INVALID, "the team cannot be written as YAML: one of its texts is not UTF-8");
         return NULL;
     }
     const char *const values[] = {
@@ -112,7 +112,8 @@ bool edited_team_begin(Lead *lead, const RunDraft *draft, EditedTeam *edited, GE
     g_autoptr(GError) cause = NULL;
     g_autofree char *folder = g_dir_make_tmp("squadbus-team-XXXXXX", &cause);
     if (!folder)
-        return fail(error, ERROR_FAILED, "there is nowhere to edit the team: %s; set TMPDIR", cause->message);
+        return fail(error, ERROR_FAILED, "cannot make a temporary folder to edit the team in: %s; set TMPDIR",
+                    cause->message);
     *edited = (EditedTeam){.path = arena_printf(lead->arena, "%s/" DRAFT_FILE, folder),
                            .original = arena_text(lead->arena, text)};
     return file_save(edited->path, text, error);
@@ -152,7 +153,8 @@ static bool run_editor(const char *path, Arena *arena, GError **error)
     if (g_file_test(editor, G_FILE_TEST_IS_REGULAR) && *editor == '/')
         *LIST_PUSH(arena, &argv) = editor;
     else if (!user_words(editor, &argv, arena, NULL) || !argv.len)
-        return fail(error, ERROR_INVALID, "the editor '%.200s' is no command; set VISUAL or EDITOR", editor);
+        return fail(error, ERROR_INVALID, "the editor '%.200s' is not a valid command; set VISUAL or EDITOR",
+                    editor);
     if (*argv.items[0] == '~')
         argv.items[0] = user_path(argv.items[0], "/", arena);
     *LIST_PUSH(arena, &argv) = path;

@@ -182,7 +182,8 @@ static bool is_for_gh(const Forge *forge)
 static bool refuse_unknown(const Forge *forge, GError **error)
 {
     if (!forge->host)
-        return fail(error, ERROR_INVALID, "the remote %s is on no forge; name another with --remote",
+        return fail(error, ERROR_INVALID,
+                    "the remote %s is a local path, so no forge hosts it; name another with --remote",
                     forge->remote);
     return fail(
         error, ERROR_FORBIDDEN,

@@ -65,8 +65,9 @@ static bool check_nothing_new(Lead *lead, const Parcel *shown, const Branches *b
         if (!ask_task_get(lead, &(TaskGet){(*parcel)->task}, &task, error))
             return false;
         if (task.spec.duty != DUTY_RESOLVE)
-            return fail(error, ERROR_CONFLICT,
-                        "the team has done more work than this shows; `lead merge --into` merges all of it");
+            return fail(
+                error, ERROR_CONFLICT,
+                "the team has done more work than this approval shows; `lead merge --into` merges all of it");
     }
     return true;
 }
@@ -109,10 +110,11 @@ static bool choose_target(Lead *lead, const TeamView *team, const Branches *bran
     if (is_behind && !has_any(&project, result, parcel.replaces) && !(is_due && parcel.replaces.len))
         return true;
     if (parcel.replaces.len) {
-        lead_note(lead,
-                  "%s no longer has commit %.12s, so that stays out, and the team's later commits are "
-                  "replayed on %s",
-                  into, parcel.replaces.items[0], into);
+        lead_note(
+            lead,
+            "%s no longer has commit %.12s, so that commit is left out, and the team's later commits are "
+            "replayed on %s",
+            into, parcel.replaces.items[0], into);
     } else if (git_has_commit(&project.git, project.code.base) &&
                !GIT(&project.git, NULL, "merge-base", tip, project.code.base))
         return fail(error, ERROR_CONFLICT, "--into: %s has no history in common with the team's work", into);

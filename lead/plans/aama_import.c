@@ -271,10 +271,11 @@ const char *aama_context(const char *folder, RunDraft *draft, Arena *arena, GErr
     g_autoptr(GString) text = g_string_new(excerpt(&importer, milestone));
     LIST_EACH (step, milestone->steps)
         g_string_append_printf(text, "\n\n%s", excerpt(&importer, *step));
-    plan_team_explain(plan_team,
-                      "Members are briefed with %s of the AA-MA task %s. Its steps are no tasks here, and "
-                      "nothing is written back: `lead run implement --aa-ma` does both",
-                      title_of(milestone, arena), plan_team->origin.task);
+    plan_team_explain(
+        plan_team,
+        "Members are briefed with %s of the AA-MA task %s. Its steps do not become tasks in a session, and "
+        "nothing is written back: `lead run implement --aa-ma` does both",
+        title_of(milestone, arena), plan_team->origin.task);
     aama_explain_unmerged(plan_team, &importer.tasks, milestone);
     return brief(plan_team, "session-milestone", milestone, text->str, error);
 }

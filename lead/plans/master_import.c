@@ -224,9 +224,10 @@ bool master_import(const char *path, RunDraft *draft, Arena *arena, GError **err
         !plan_team_begin(&slicer.plan_team, draft, &plan.markdown, arena, error) || !choose(&slicer, error))
         return false;
     if (plan.stray_line)
-        plan_team_explain(&slicer.plan_team,
-                          "%s:%d: this row names no sub-plan, so it is no task, nor is any other such row",
-                          path, plan.stray_line);
+        plan_team_explain(
+            &slicer.plan_team,
+            "%s:%d: this row names no sub-plan, so it does not become a task, nor does any other such row",
+            path, plan.stray_line);
     slicer.vision = excerpt(&slicer, plan.vision);
     LIST_EACH (sub_plan, plan.sub_plans)
         if (is_chosen(&slicer, *sub_plan) && !add_sub_plan(&slicer, *sub_plan, error))
@@ -274,13 +275,13 @@ const char *master_context(const char *path, RunDraft *draft, Arena *arena, GErr
     LIST_EACH (sub_plan, plan.sub_plans)
         if (is_chosen(&slicer, *sub_plan) && !add_to_context(&slicer, *sub_plan, parts, error))
             return NULL;
-    plan_team_explain(
-        plan_team,
-        "Members are briefed with the vision of %s, and %s. Its phases are no tasks here: `lead "
-        "run implement --plan-file` carries them out",
-        plan_team->origin.path,
-        g_hash_table_size(chosen) ? "the rows of what --sub-plan names"
-                                  : "the titles of its sub-plans; --sub-plan adds their rows");
+    plan_team_explain(plan_team,
+                      "Members are briefed with the vision of %s, and %s. Its phases do not become tasks in "
+                      "a session: `lead "
+                      "run implement --plan-file` carries them out",
+                      plan_team->origin.path,
+                      g_hash_table_size(chosen) ? "the rows of what --sub-plan names"
+                                                : "the titles of its sub-plans; --sub-plan adds their rows");
     return plan_team_wording(
         plan_team, "session-plan",
         VALUES("path", plan_team->origin.path, "vision", excerpt(&slicer, plan.vision), "parts", parts->str),

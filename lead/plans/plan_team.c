@@ -169,7 +169,7 @@ void plan_team_lock(PlanTeam *plan_team, const char *path, int line, TextList *p
     if (strlen(path) <= LIMIT_LINE_BYTES && *path != '~' && glob_check(path, NULL))
         *LIST_PUSH(plan_team->arena, paths) = escaped(plan_team, path);
     else
-        plan_team_explain(plan_team, "%s:%d: '%s' is not locked: it is no path within the repository",
+        plan_team_explain(plan_team, "%s:%d: '%s' is not locked: it is not a path within the repository",
                           plan_team->markdown->file, line,
                           arena_take(plan_team->arena, text_clip(path, SUBJECT_BYTES)));
 }

@@ -61,7 +61,7 @@ static bool check_target(const char *path, const char *target, GError **error)
                fail(error, ERROR_NOT_FOUND, "%s is a link that leads nowhere", path);
     const char *extension = strrchr(path, '.');
     return (g_file_test(target, G_FILE_TEST_IS_REGULAR) && g_str_has_suffix(target, extension)) ||
-           fail(error, ERROR_FORBIDDEN, "%s leads to %s, which is no %s file", path, target, extension);
+           fail(error, ERROR_FORBIDDEN, "%s leads to %s, which is not a %s file", path, target, extension);
 }
 
 bool file_revise(const char *path, Reviser revise, void *data, GError **error)

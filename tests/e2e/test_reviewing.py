@@ -63,7 +63,7 @@ def test_a_range_or_pull_request_is_checked_out_without_its_own_settings(squad, 
 
 
 @pytest.mark.parametrize("goal, cause",
-                         [("main..nowhere", "'nowhere' is no commit"), ("main..main", "nothing to review"),
+                         [("main..nowhere", "'nowhere' is not a commit"), ("main..main", "nothing to review"),
                           ("PR#7", "has no pull request 7")])
 def test_what_cannot_be_reviewed_is_named(squad, goal, cause):
     Repository.create(squad).git("remote", "add", "origin", ".")

@@ -59,7 +59,7 @@ def test_a_run_starts_from_its_base_also_in_a_linked_worktree(squad):
     run_writer(squad, "echo new >new.txt", "--base", "old", cwd=squad.work / "linked")
     assert main.files("squad/t") == ["README.md", "new.txt"]
     error = run_writer(squad, "true", "--base", "nowhere", cwd=main.path, status=2)["error"]
-    assert "'nowhere' is no commit" in error["message"]
+    assert "'nowhere' is not a commit" in error["message"]
 
 
 def test_what_a_worktree_cannot_carry_is_refused_by_name(squad):

@@ -209,7 +209,7 @@ def test_a_link_to_another_kind_of_file_is_not_written_through(squad):
     log.unlink()
     notes.touch()
     log.symlink_to(notes)
-    assert "which is no .log file" in squad.lead("run", "implement", "--aa-ma", *WITH_AGENT).stderr
+    assert "which is not a .log file" in squad.lead("run", "implement", "--aa-ma", *WITH_AGENT).stderr
     assert notes.read_text() == ""
     log.unlink()
     squad.lead("result")

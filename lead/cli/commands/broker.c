@@ -10,7 +10,7 @@
 #include "lead/cli/flags.h"
 #include "lead/render/listing.h"
 
-#define EXIT_PATIENCE MINUTE
+#define EXIT_TIMEOUT MINUTE
 #define FIRST_LOOK SECOND
 
 enum {
@@ -96,7 +96,7 @@ static bool run_status(Invocation *cli, GError **error)
 
 static bool await_exit(const Process *broker, GError **error)
 {
-    int64_t deadline = clock_monotonic() + EXIT_PATIENCE;
+    int64_t deadline = clock_monotonic() + EXIT_TIMEOUT;
     for (Process now; process_read(broker->pid, &now) && !now.dead && now.started == broker->started;) {
         if (clock_monotonic() >= deadline)
             return fail(error, ERROR_TIMEOUT, "the broker, pid %d, agreed to stop but is still running",

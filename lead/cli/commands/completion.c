@@ -129,7 +129,7 @@ static bool run_completion(Invocation *cli, GError **error)
     if (!g_strv_contains((const char *[]){"bash", "zsh", NULL}, shell))
         return fail(error, ERROR_INVALID, "there is completion for bash and zsh, but not for '%.80s'", shell);
     if (cli->screen.json)
-        return fail(error, ERROR_INVALID, "this is for a shell, which reads no JSON; see `lead help --json`");
+        return fail(error, ERROR_INVALID, "a completion script cannot be JSON; see `lead help --json`");
     if (line) {
         print_candidates(cli, line);
         return true;

@@ -17,7 +17,7 @@
 #include "lead/compose/roles/resolver.h"
 #include "lead/render/listing.h"
 
-#define PROBE_PATIENCE (20 * SECOND)
+#define PROBE_TIMEOUT (20 * SECOND)
 
 enum {
     KEPT_BYTES = 4096,
@@ -120,7 +120,7 @@ static void examine_programs(Arena *arena, DiagnosisList *found)
     g_autoptr(Children) children = children_new(NULL, NULL);
     LIST_EACH (probe, probes)
         start_probe(children, probe);
-    guint timer = g_timeout_add(PROBE_PATIENCE, on_too_late, &probes);
+    guint timer = g_timeout_add(PROBE_TIMEOUT, on_too_late, &probes);
     LIST_EACH (probe, probes) {
         while (probe->pid > 0)
             g_main_context_iteration(NULL, TRUE);
@@ -137,7 +137,7 @@ static Diagnosis examine_sandbox(const Invocation *cli)
                            "apt install bubblewrap; without it, agents run only with --sandbox none"};
     CheckJob job = {.confinement =
                         &(Confinement){.sandbox = SANDBOX_BUBBLEWRAP, .workspace = cli->lead->directory},
-                    .timeout = PROBE_PATIENCE};
+                    .timeout = PROBE_TIMEOUT};
     LIST_PUSH(cli->arena, &job.inputs)->hook_event_name = HOOK_TASK_COMPLETED;
     *LIST_PUSH(cli->arena, &job.gates) = "true";
     g_autoptr(GError) error = NULL;

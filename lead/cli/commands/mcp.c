@@ -21,7 +21,8 @@ static bool run_mcp(Invocation *cli, GError **error)
     if (flag_is_set(cli, "one-call"))
         return job_serve(cli->lead, &cli->screen, error);
     if (isatty(STDIN_FILENO))
-        screen_note("this speaks MCP to an agent; `lead setup AGENT` adds it to one. Ctrl-D ends it");
+        screen_note(
+            "this is an MCP server for an agent, and `lead setup AGENT` adds it to one; Ctrl-D ends it");
     Bookmark bookmark = {0};
     if (flag_is_set(cli, "team") && !mcp_is_under_worker() &&
         (!model_key_entrust(cli->lead, error) || !news_begin(cli->lead, &bookmark, error)))

@@ -101,7 +101,7 @@ static bool run_export(Invocation *cli, GError **error)
         return fail(error, ERROR_INVALID, "the folder's name is empty");
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     if (entries ? g_dir_read_name(entries) != NULL : g_file_test(folder, G_FILE_TEST_EXISTS))
-        return fail(error, ERROR_CONFLICT, "%s is in use; name a new or empty folder", folder);
+        return fail(error, ERROR_CONFLICT, "%s exists and is not an empty folder; name another", folder);
 
     g_autoptr(Listing) listing = listing_new(&cli->screen, &STATE_FILE_FORMAT);
     Export export = {.folder = folder, .listing = cli->screen.json ? listing : NULL};

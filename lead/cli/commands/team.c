@@ -61,7 +61,7 @@ static bool run_purge(Invocation *cli, GError **error)
     listing_end(listing, teams.len ? NULL : "No archived team to erase.");
     g_autoptr(GError) cause = NULL;
     if (!lead_drop_mirrors(cli->lead, teams, &cause))
-        screen_note("a repository's mirror stays: %s", cause->message);
+        screen_note("cannot remove a repository's mirror: %s", cause->message);
     return true;
 }
 

@@ -64,7 +64,7 @@ static bool choose_checks(Compiler *compiler, GError **error)
     const CompileInput *job = &compiler->job;
     if (!job->blueprint->added_checks)
         return !job->preferences->flags.run.check.len ||
-               fail(error, ERROR_INVALID, "--check: %s takes no added checks; the audit does",
+               fail(error, ERROR_INVALID, "--check: %s takes no added checks; use `lead run audit`",
                     job->blueprint->name);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     compiler->added_checks = job->preferences->all.run.check;

@@ -173,7 +173,7 @@ bool config_load(Compiler *compiler, GError **error)
         applies |= declared->member.each_host;
     if (!path || !applies)
         return !job->preferences->flags.run.config ||
-               fail(error, ERROR_INVALID, "--config: %s has no member with `each_host`; the audit has",
+               fail(error, ERROR_INVALID, "--config: %s has no member with `each_host`; use `lead run audit`",
                     job->blueprint->name);
     compiler->config = ARENA_NEW(compiler->arena, Config);
     if (!decode(compiler->config, *path == '~' ? user_path(path, job->directory, compiler->arena) : path,

@@ -37,9 +37,9 @@ static bool render_follow_up(const Compiler *compiler, const BlueprintFollowUp *
         return refuse_at(compiler, written, NULL, error,
                          "a follow-up on `problem` needs a `command` or a `prompt`");
     if (written->when == TRIGGER_REQUEST && (written->command || written->prompt || written->subject))
-        return refuse_at(
-            compiler, written, NULL, error,
-            "a follow-up on `request` has the worker's own words, so no `subject`, `prompt` or `command`");
+        return refuse_at(compiler, written, NULL, error,
+                         "a follow-up on `request` gets its text from the worker, so it takes no `subject`, "
+                         "`prompt` or `command`");
     FollowUp *follow_up = ARENA_NEW(compiler->arena, FollowUp);
     spec->follow_up = follow_up;
     *follow_up = (FollowUp){.when = written->when, .command = written->command, .rounds = written->rounds};

@@ -23,7 +23,7 @@ static bool offer_gate(const Compiler *compiler, GError **error)
         charter->setup = kind.setup;
         compiler_explain(compiler, arena_printf(compiler->arena,
                                                 "A checkout has no dependencies until `%s` has run there; "
-                                                "--setup names another command, or '' none.",
+                                                "--setup names another command, and --setup '' turns it off.",
                                                 kind.setup));
     }
     if (is_given)
@@ -34,9 +34,11 @@ static bool offer_gate(const Compiler *compiler, GError **error)
         return true;
     }
     *LIST_PUSH(compiler->arena, &charter->gates) = kind.gate;
-    compiler_explain(compiler, arena_printf(compiler->arena,
-                                            "The gate `%s` comes from %s; --gate names another, or '' none.",
-                                            kind.gate, kind.file));
+    compiler_explain(
+        compiler,
+        arena_printf(compiler->arena,
+                     "The gate `%s` comes from %s; --gate names another, and --gate '' turns it off.",
+                     kind.gate, kind.file));
     return true;
 }
 

@@ -126,7 +126,7 @@ static bool fit(TeamFit *team_fit, bool (*size)(const TeamFit *team_fit, GError 
     if (!has_agents(&draft->file.blueprint))
         return true;
     if (team_fit->scope.fresh.len)
-        run_draft_explain(lead, draft, "Taken as new, since nothing is there yet: %s.",
+        run_draft_explain(lead, draft, "These paths do not exist yet, so they count as new: %s.",
                           arena_take(lead->arena, list_paths(team_fit->scope.fresh, SHOWN_PATHS, ", ")));
     if (draft->preferences.all.member.plan)
         run_draft_explain(lead, draft, "Every member that writes needs an approved plan: %s says so.",

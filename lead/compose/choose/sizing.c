@@ -59,7 +59,7 @@ static bool try_duo(const TeamFit *team_fit, const char *files, GError **error)
         return false;
     const char *missed = member_missed(team_fit, &whole);
     if (missed) {
-        explain(team_fit, "The team is whole: an engineer and a tester would do, but --member changes %s.",
+        explain(team_fit, "Using the full team: an engineer and a tester would do, but --member changes %s.",
                 missed);
         return run_draft_choose(team_fit->lead, word, draft, error);
     }
@@ -67,7 +67,7 @@ static bool try_duo(const TeamFit *team_fit, const char *files, GError **error)
     draft->file.blueprint.name = whole.name;
     explain(team_fit,
             "%s team is cut down to an engineer and a tester, with no review: %s, on one side of the stack. "
-            "--paths '' keeps it whole.",
+            "--paths '' keeps the full team.",
             researches ? "After the research, the" : "The", files);
     return true;
 }
@@ -88,15 +88,17 @@ bool sizing_apply(const TeamFit *team_fit, GError **error)
     if (!is_sized(draft))
         return true;
     if (!count || team_fit->scope.is_open) {
-        explain(team_fit, count ? "The team is whole: it is not known how many files the new paths will have."
-                                : "The team is whole: no files are named, with --paths or in the goal.");
+        explain(
+            team_fit,
+            count ? "Using the full team: it is not known how many files the new paths will have."
+                  : "Using the full team: no files are named in the goal. For a small change, pass --paths.");
         return true;
     }
     const char *files =
         arena_printf(team_fit->lead->arena, "%s names %zu file%s",
                      team_fit->is_from_goal ? "the goal" : "--paths", count, count == 1 ? "" : "s");
     if (count > MOST_FOR_DUO) {
-        explain(team_fit, "The team is whole: %s.", files);
+        explain(team_fit, "Using the full team: %s.", files);
         return true;
     }
     if (draft->is_classified && draft->type == GOAL_IMPLEMENTATION) {
@@ -110,7 +112,7 @@ bool sizing_apply(const TeamFit *team_fit, GError **error)
     else if (is_on_one_side(team_fit))
         return try_duo(team_fit, files, error);
     else
-        explain(team_fit, "The team is whole: %s, on both sides of the stack.", files);
+        explain(team_fit, "Using the full team: %s, on both sides of the stack.", files);
     return true;
 }
 

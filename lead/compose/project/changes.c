@@ -125,7 +125,7 @@ bool changes_check_out(Project *project, const char *goal, bool is_dry_run, Text
         const char *from = project_commit(project, *range[1] ? range[1] : "HEAD");
         const char *tip = project_commit(project, range[3] && *range[3] ? range[3] : "HEAD");
         return from && tip ? use_range(project, from, tip, is_dry_run, description, error)
-                           : fail(error, ERROR_INVALID, "'%.80s' is no commit of this repository",
+                           : fail(error, ERROR_INVALID, "'%.80s' is not a commit of this repository",
                                   from ? range[3] : range[1]);
     }
     const char *head = project->code.base;

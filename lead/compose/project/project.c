@@ -59,7 +59,7 @@ static bool find_base(Project *project, const char *base, GError **error)
     Codebase *code = &project->code;
     code->base = project_commit(project, base ? base : "HEAD");
     if (!code->base && base)
-        return fail(error, ERROR_INVALID, "--base: '%.80s' is no commit of the repository %s", base,
+        return fail(error, ERROR_INVALID, "--base: '%.80s' is not a commit of the repository %s", base,
                     code->root);
     if (!code->base)
         return fail(error, ERROR_NOT_FOUND,

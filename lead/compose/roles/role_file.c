@@ -184,7 +184,7 @@ bool role_decode(Role *role, Bytes content, bool foreign, Arena *arena, GError *
 {
     content = user_text_as_utf8(content, arena);
     if (!g_utf8_validate_len(content.data, content.size, NULL))
-        return fail(error, ERROR_INVALID, "%s is not UTF-8 text; save it as that", role->path);
+        return fail(error, ERROR_INVALID, "%s is not UTF-8 text; save it as UTF-8", role->path);
     const char *text = arena_copy(arena, content.data, content.size);
     g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", text + text_bom_size(text, SIZE_MAX), 0, 0);
     for (char **line = lines; *line; line++)
