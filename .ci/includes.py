@@ -20,6 +20,7 @@ USES: dict[str, set[str]] = {
 # Subfolders that share one entry, as in "a b", are one layer.
 LAYERS: dict[str, list[str]] = {
     "lead": ["cli", "mcp", "panes", "console", "render", "ops", "plans", "compose", "forge", "core"],
+    "worker-shim": ["host", "worker", "steps", "agents", "code", "sandbox", "exec", "proxy"],
 }
 # The only folders that may include each other, directly or through others. Any other cycle is a fault.
 CYCLES: list[set[str]] = [
