@@ -118,3 +118,16 @@ const char *command_usage(const Command *command, Arena *arena)
     return arena_printf(arena, "lead %s%s%s", command->name, command->arguments ? " " : "",
                         command->arguments ? command->arguments : "");
 }
+
+WordCount command_word_count(const Command *command)
+{
+    const char *usage = command->accepts ? command->accepts : command->arguments;
+    g_auto(GStrv) words = g_strsplit(usage ? usage : "", " ", -1);
+    WordCount count = {0};
+    for (char **word = words; *word && !count.takes_argv; word++) {
+        count.takes_argv = g_str_equal(*word, "[--");
+        count.min += **word != '[';
+        count.max = strstr(*word, "...") ? SIZE_MAX : count.max + !count.takes_argv;
+    }
+    return count;
+}

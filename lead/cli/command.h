@@ -24,8 +24,6 @@ typedef struct {
 /* A group for one command: `.groups = {OPTIONS({"all", NULL, "Every team", 0})}`. */
 #define OPTIONS(...) (&(const OptionGroup){.options = (const Option[]){__VA_ARGS__, {0}}})
 
-#define ANY_NUMBER SIZE_MAX
-
 enum {
     MOST_OPTION_GROUPS = 6,
 };
@@ -33,9 +31,10 @@ enum {
 typedef struct {
     const char *name; /* "status", or "task add" */
     const char *alias;
-    const char *arguments; /* as help shows them: "TO TEXT" */
-    size_t min_words, max_words;
-    bool takes_argv;     /* what follows `--` stays in `rest`; otherwise it joins the words */
+    /* As help shows them, such as "ID [FEEDBACK]", "HOST..." or "NAME [-- ARGV...]". It also says how many
+     * may be given. */
+    const char *arguments;
+    const char *accepts; /* the same, if the command accepts more forms than help shows; may be NULL */
     const char *summary; /* one line, with no full stop */
     const char *details; /* may be NULL */
     const char *example; /* one command line or more */
@@ -62,3 +61,10 @@ bool command_is_under(const Command *command, const char *word);
 bool command_is_family(const char *word);
 /* Returns a line such as "lead send TO TEXT". */
 const char *command_usage(const Command *command, Arena *arena);
+
+typedef struct {
+    size_t min, max;
+    bool takes_argv; /* what follows `--` stays in `rest`; otherwise it joins the words */
+} WordCount;
+
+WordCount command_word_count(const Command *command);

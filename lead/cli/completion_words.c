@@ -255,7 +255,7 @@ void candidates_of_flag(Candidates *candidates, const Command *command, const Op
 
 void candidates_of_argument(Candidates *candidates, const Command *command, TextList before)
 {
-    if (before.len >= command->max_words)
+    if (before.len >= command_word_count(command).max)
         return;
     if (g_strcmp0(command->arguments, "[COMMAND]") == 0) {
         candidates_of_commands(candidates, before.len ? before.items[0] : NULL);

@@ -37,19 +37,20 @@ static bool check_word_count(Invocation *cli, GError **error)
 {
     const Command *command = cli->command;
     TextList *words = &cli->arguments.words;
-    if (!command->takes_argv)
+    WordCount count = command_word_count(command);
+    if (!count.takes_argv)
         LIST_EACH (word, cli->arguments.rest)
             *LIST_PUSH(cli->arena, words) = *word;
 
     const char *usage = command_usage(command, cli->arena);
-    if (words->len < command->min_words)
+    if (words->len < count.min)
         return fail(error, ERROR_INVALID, "an argument is missing; usage: %s", usage);
-    const char *advice = command->max_words           ? " (quote a text that has spaces)"
+    const char *advice = count.max                    ? " (quote a text that has spaces)"
                          : strchr(command->name, ' ') ? ""
                                                       : " (a team is named with --team)";
-    if (words->len > command->max_words)
+    if (words->len > count.max)
         return fail(error, ERROR_INVALID, "unexpected argument '%s'%s; usage: %s",
-                    arena_take(cli->arena, text_clip(words->items[command->max_words], 80)), advice, usage);
+                    arena_take(cli->arena, text_clip(words->items[count.max], 80)), advice, usage);
     return true;
 }
 

@@ -10,9 +10,7 @@
 #include "lead/panes/fullscreen_child.h"
 #include "lead/panes/panes.h"
 #include "lead/plans/write_back.h"
-#include "lead/render/records.h"
 #include "lead/render/report/write.h"
-#include "schemas/codec/fields.h"
 
 /* The status that a shell reports for a process that this signal killed. */
 #define STATUS_SIGNALLED(number) ((ExitStatus)(128 + (number)))

@@ -253,7 +253,7 @@ const Command HELP_COMMANDS[] = {
     {
         .name = "help",
         .arguments = "[COMMAND]",
-        .max_words = 2,
+        .accepts = "[COMMAND [SUBCOMMAND]]",
         .summary = "List the commands, or explain one",
         .example = "lead help task add",
         .run = run_help,

@@ -1,7 +1,6 @@
 #include "lead/cli/invocation.h"
 
 #include "lead/cli/question.h"
-#include "lead/core/lead.h"
 #include "lead/ops/wait.h"
 
 static void on_note(void *data, const char *text)
@@ -74,17 +73,14 @@ const char *invocation_word(const Invocation *cli, size_t index)
     return index < cli->arguments.words.len ? cli->arguments.words.items[index] : NULL;
 }
 
-static bool print(void *listing, const void *item, G_GNUC_UNUSED GError **error)
-{
-    listing_add(listing, item);
-    return true;
-}
-
 bool print_list(Invocation *cli, Op op, const void *request, const RecordFormat *format, const char *if_empty,
                 GError **error)
 {
     g_autoptr(Listing) listing = listing_new(&cli->screen, format);
-    if (!lead_visit(cli->lead, op, request, print, listing, error))
+    g_autoptr(Pager) pager = lead_pager(cli->lead, op, request, error);
+    for (const void *item; pager && (item = pager_next(pager));)
+        listing_add(listing, item);
+    if (!pager || !pager_check(pager, error))
         return false;
     listing_end(listing, if_empty);
     return true;

@@ -1,9 +1,10 @@
 #include "lead/cli/question.h"
 
-#include "base/text.h"
 #include <glib.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#include "base/text.h"
 
 char *question_ask(const char *question)
 {

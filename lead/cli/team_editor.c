@@ -14,7 +14,6 @@
 #include "client/user_input.h"
 #include "lead/compose/blueprint/overrides.h"
 #include "lead/render/screen.h"
-#include "schemas/codec/fields.h"
 #include "schemas/codec/yaml_write.h"
 #include "schemas/names.h"
 

@@ -4,11 +4,10 @@
 
 #include "base/paths.h"
 #include "base/text.h"
-
 #include "lead/compose/blueprint/preview.h"
 #include "lead/compose/project/project.h"
-#include "lead/compose/roles/installed.h"
 #include "lead/compose/roles/payers.h"
+#include "lead/compose/roles/resolver.h"
 #include "lead/core/host_selector.h"
 #include "schemas/budget.h"
 #include "schemas/names.h"

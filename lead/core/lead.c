@@ -1,7 +1,6 @@
 #include "lead/core/lead.h"
 
 #include "client/identity.h"
-#include "client/model/pager.h"
 #include "lead/core/host_restarter.h"
 
 static Client *connect_once(Lead *lead, bool may_start, GError **error)
@@ -114,12 +113,16 @@ void person_end(Person *person)
     g_clear_pointer(&person->client, client_free);
 }
 
+Pager *lead_pager(Lead *lead, Op op, const void *request, GError **error)
+{
+    return lead_client(lead, error) ? pager_new(lead->client, op, request) : NULL;
+}
+
 bool lead_visit(Lead *lead, Op op, const void *request, Visit visit, void *data, GError **error)
 {
-    Client *client = lead_client(lead, error);
-    if (!client)
+    g_autoptr(Pager) pager = lead_pager(lead, op, request, error);
+    if (!pager)
         return false;
-    g_autoptr(Pager) pager = pager_new(client, op, request);
     for (const void *item; (item = pager_next(pager));)
         if (!visit(data, item, error))
             return false;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "client/call.h"
+#include "client/model/pager.h"
 #include "client/trust.h"
 
 typedef struct WaitState WaitState; /* see lead/ops/wait.h */
@@ -77,6 +78,9 @@ typedef Lead Person;
 Person person_begin(const Lead *lead);
 void person_end(Person *person);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Person, person_end)
+
+/* Connects if that is needed, and starts reading a list_* request or a feed. NULL on failure. */
+Pager *lead_pager(Lead *lead, Op op, const void *request, GError **error);
 
 /* The item ends with the call. */
 typedef bool (*Visit)(void *data, const void *item, GError **error);

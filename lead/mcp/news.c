@@ -1,13 +1,12 @@
 #include "lead/mcp/news.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "lead/core/lead.h"
 #include "lead/mcp/brief.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
-#include <inttypes.h>
 
 /* How a team's work stands, in a few sentences for its lead. */
 typedef struct {

@@ -10,8 +10,6 @@
 #include "lead/ops/team.h"
 #include "lead/plans/plans.h"
 #include "schemas/codec/json.h"
-#include "schemas/names.h"
-#include <string.h>
 
 #define GOAL "goal"
 

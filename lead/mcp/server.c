@@ -1,8 +1,6 @@
 #include "lead/mcp/server.h"
 
 #include <signal.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 

@@ -1,10 +1,10 @@
 #include "lead/mcp/tools.h"
 
+#include <jansson.h>
+
 #include "base/clock.h"
 #include "client/settings.h"
-#include "lead/core/lead.h"
 #include "lead/mcp/brief.h"
-#include "lead/mcp/model_key.h"
 #include "lead/mcp/run_tool.h"
 #include "lead/ops/code/branches.h"
 #include "lead/ops/member.h"
@@ -18,7 +18,6 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/json.h"
 #include "schemas/codec/json_schema.h"
-#include <jansson.h>
 
 /* Opens an approval for a person. The result has it as `approval`, and what the model should do as `next`. */
 static json_t *ask_person(Lead *lead, Petition petition, GError **error)
@@ -38,23 +37,18 @@ static json_t *ask_person(Lead *lead, Petition petition, GError **error)
 /* MCP clients time out, and delivering the branch must fit in their limit too. */
 #define MODEL_MERGE_TIMEOUT (15 * SECOND)
 
-static bool note_open_merge(void *found, const void *item, G_GNUC_UNUSED GError **error)
-{
-    const Task *task = item;
-    if (task->spec.duty == DUTY_MERGE && !task_has_ended(task))
-        *(int64_t *)found = task->identity.id;
-    return true;
-}
-
 /* A new merge would cancel one that is under way, so a model that calls again waits for that one. */
 static bool merge_for_model(Lead *lead, TeamView *team, MergeEnd *end, GError **error)
 {
     WaitOptions options = {
         .until.or_blocked = !team->team.merging_after, .timeout = MODEL_MERGE_TIMEOUT, .quiet = true};
     int64_t open = 0, deadline = clock_monotonic() + MODEL_MERGE_TIMEOUT;
-    if (!lead_visit(lead, OP_LIST_TASKS, &(ListTasks){.brief = true}, note_open_merge, &open, error) ||
-        (open &&
-         (!lead_revive_host(lead, team, error) || !merge_await(lead, team, open, options, end, error))))
+    g_autoptr(Pager) tasks = pager_new(lead->client, OP_LIST_TASKS, &(ListTasks){.brief = true});
+    for (const Task *task; (task = pager_next(tasks));)
+        if (task->spec.duty == DUTY_MERGE && !task_has_ended(task))
+            open = task->identity.id;
+    if (!pager_check(tasks, error) || (open && (!lead_revive_host(lead, team, error) ||
+                                                !merge_await(lead, team, open, options, end, error))))
         return false;
     if (open && !end->is_merged)
         return true;

@@ -15,8 +15,7 @@ typedef enum {
 
 struct Baseline {
     Client *client;
-    BaselineFailed failed;
-    void *data;
+    const Lead *lead;
     Step step;
     bool ending;
     int64_t task, call;
@@ -31,8 +30,7 @@ static void on_task(void *data, const void *reply, G_GNUC_UNUSED const GError *e
     const Task *task = reply;
     if (task && task->status == TASK_COMPLETED && !text_is_empty(task->end.error)) {
         g_autofree char *cause = g_strchomp(text_clip(task->end.error, NOTICE_BYTES));
-        g_autofree char *notice = g_strconcat("before any work, ", cause, NULL);
-        baseline->failed(baseline->data, notice);
+        lead_note(baseline->lead, "before any work, %s", cause);
     }
     baseline->step = STEP_DONE;
 }
@@ -76,10 +74,10 @@ static void search_after(Baseline *baseline, int64_t task)
                                  on_page, baseline);
 }
 
-Baseline *baseline_watch(Client *client, const TeamView *team, BaselineFailed failed, void *data)
+Baseline *baseline_watch(const Lead *lead, const TeamView *team)
 {
     Baseline *baseline = g_new(Baseline, 1);
-    *baseline = (Baseline){.client = client, .failed = failed, .data = data, .step = STEP_DONE};
+    *baseline = (Baseline){.client = lead->client, .lead = lead, .step = STEP_DONE};
     if (team->charter.gates.len && team->team.has_code)
         search_after(baseline, 0);
     return baseline;

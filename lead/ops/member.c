@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "lead/compose/project/project.h"
-#include "lead/compose/roles/installed.h"
 #include "lead/compose/roles/resolver.h"
 #include "lead/ops/code/branches.h"
 #include "lead/ops/host.h"

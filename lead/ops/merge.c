@@ -5,13 +5,10 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "client/local_host.h"
-#include "lead/core/lead.h"
-#include "lead/ops/code/branches.h"
 #include "lead/ops/code/user_branch.h"
 #include "lead/ops/task.h"
 #include "lead/ops/team.h"
 #include "schemas/duties.h"
-#include "schemas/names.h"
 
 #define HOME_MERGES "merges"
 

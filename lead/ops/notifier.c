@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "client/local_host.h"
 #include "lead/core/describe.h"
-#include "lead/core/lead.h"
 #include "lead/ops/notify_runner.h"
 #include "schemas/codec/fields.h"
 
@@ -80,15 +79,6 @@ void notifier_ensure(Lead *lead, const TeamView *team)
     notifier_release(&notifier);
 }
 
-static bool consider_team(void *data, const void *item, G_GNUC_UNUSED GError **error)
-{
-    Notifier *notifier = data;
-    const TeamView *team = item;
-    if (g_strcmp0(team->host_key, notifier->host_key) == 0)
-        notifier->team.team.id = team->team.id;
-    return true;
-}
-
 /* Leaves the team's id 0 if the broker refused to create the team. */
 static bool find_team(Notifier *notifier, GError **error)
 {
@@ -97,7 +87,11 @@ static bool find_team(Notifier *notifier, GError **error)
         continue;
     for (int search = 0; search < SEARCHES && !notifier->team.team.id; search++) {
         g_usleep(search ? SEARCH_AGAIN_US : 0);
-        if (!lead_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, consider_team, notifier, error))
+        g_autoptr(Pager) teams = pager_new(lead->client, OP_LIST_TEAMS, &(ListTeams){0});
+        for (const TeamView *team; (team = pager_next(teams));)
+            if (g_strcmp0(team->host_key, notifier->host_key) == 0)
+                notifier->team.team.id = team->team.id;
+        if (!pager_check(teams, error))
             return false;
         if (!local_host_is_here(lead->home, notifier->host_key))
             break;

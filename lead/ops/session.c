@@ -5,8 +5,7 @@
 #include "base/suggest.h"
 #include "base/text_list.h"
 #include "lead/compose/choose/keywords.h"
-#include "lead/compose/roles/installed.h"
-#include "lead/core/lead.h"
+#include "lead/compose/roles/resolver.h"
 #include "lead/ops/task.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
@@ -205,35 +204,24 @@ static bool ensure_member(Lead *lead, TeamView *team, const Route *route, GError
     return false;
 }
 
-typedef struct {
-    const char *directory;
-    int64_t id, count;
-} SessionSearch;
-
-static bool count_session(void *data, const void *item, G_GNUC_UNUSED GError **error)
-{
-    SessionSearch *search = data;
-    const TeamView *view = item;
-    if (view->team.spec.session && view->team.state == TEAM_RUNNING &&
-        !g_strcmp0(view->charter.directory, search->directory))
-        *search = (SessionSearch){search->directory, view->team.id, search->count + 1};
-    return true;
-}
-
 /* As lead_get_team, but of several live teams in this directory it takes the only session. */
 static bool choose_team(Lead *lead, TeamView *team, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    SessionSearch search = {.directory = lead->directory};
     if (lead_get_team(lead, team, &cause))
         return true;
-    if (error_code(cause) != ERROR_CONFLICT ||
-        !lead_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, count_session, &search, NULL) ||
-        search.count != 1) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
-    lead_pin_team(lead, search.id);
+    int64_t id = 0, count = 0;
+    g_autoptr(Pager) teams =
+        error_code(cause) == ERROR_CONFLICT ? lead_pager(lead, OP_LIST_TEAMS, &(ListTeams){0}, NULL) : NULL;
+    for (const TeamView *view; teams && (view = pager_next(teams));)
+        if (view->team.spec.session && view->team.state == TEAM_RUNNING &&
+            !g_strcmp0(view->charter.directory, lead->directory)) {
+            id = view->team.id;
+            count++;
+        }
+    if (count != 1 || !pager_check(teams, NULL))
+        return fail(error, error_code(cause), "%s", cause->message);
+    lead_pin_team(lead, id);
     return lead_get_team(lead, team, error);
 }
 

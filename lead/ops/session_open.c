@@ -1,9 +1,8 @@
-#include "lead/ops/session.h"
-
 #include "base/text.h"
 #include "base/text_list.h"
 #include "lead/compose/choose/fit_team.h"
 #include "lead/compose/choose/keywords.h"
+#include "lead/ops/session.h"
 #include "lead/plans/plans.h"
 #include "schemas/names.h"
 #include "schemas/session_files.h"

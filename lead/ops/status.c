@@ -1,7 +1,5 @@
 #include "lead/ops/status.h"
 
-#include "lead/core/lead.h"
-
 #include "lead/ops/host.h"
 #include "schemas/budget.h"
 
@@ -20,12 +18,6 @@ static const char *phase_of(const Team *team, int64_t warm)
     if (team->counts.in_progress || team->counts.pending > team->counts.stuck)
         return "working";
     return warm ? "idle" : "cold";
-}
-
-static bool count_file(void *count, G_GNUC_UNUSED const void *file, G_GNUC_UNUSED GError **error)
-{
-    ++*(int64_t *)count;
-    return true;
 }
 
 static bool session_status_gather(Lead *lead, const Team *team, MemberList members, SessionStatus *status,
@@ -48,7 +40,10 @@ static bool session_status_gather(Lead *lead, const Team *team, MemberList membe
     if (!ask_feed_read(lead, &(FeedRead){FEED_EVENTS, .after = team->events - 1, .credit = 1}, &last, error))
         return false;
     status->updated_at = last.events.len ? last.events.items[0].at : team->created_at;
-    return lead_visit(lead, OP_LIST_STATE, &(ListState){0}, count_file, &status->scratchpad_files, error);
+    g_autoptr(Pager) files = pager_new(lead->client, OP_LIST_STATE, &(ListState){0});
+    while (pager_next(files))
+        status->scratchpad_files++;
+    return pager_check(files, error);
 }
 
 /* Finds the first few failed tasks or, for TASK_PENDING, the first few stuck ones. */

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/local_host.h"
-#include "lead/core/lead.h"
 #include "lead/ops/code/branches.h"
 #include "lead/ops/notifier.h"
 #include "lead/ops/task.h"

@@ -21,11 +21,6 @@ static bool is_over(const Wait *wait)
     return wait->end->cause != WAIT_UNENDED || wait->error;
 }
 
-static void on_baseline_failed(void *lead, const char *text)
-{
-    lead_note(lead, "%s", text);
-}
-
 static void on_standstill(void *data, const void *reply, const GError *error)
 {
     Wait *wait = data;
@@ -135,7 +130,7 @@ bool lead_wait(Lead *lead, const TeamView *team, const WaitOptions *options, Wai
     WaitState state = {team, options, end};
     if (frontend->wait_began)
         frontend->wait_began(frontend->data, &state);
-    Baseline *baseline = options->quiet ? NULL : baseline_watch(client, team, on_baseline_failed, lead);
+    Baseline *baseline = options->quiet ? NULL : baseline_watch(lead, team);
     HostRestarter *restarter = team->team.members ? host_restarter_new(lead, team->host_key) : NULL;
     wait.wait_call = client_send(client, OP_TEAM_WAIT, &options->until, on_standstill, &wait);
     if (options->timeout)

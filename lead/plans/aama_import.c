@@ -1,6 +1,4 @@
 /* From an AA-MA task's active milestone to a task for each open step, then its acceptance and its gate. */
-#include <string.h>
-
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/plans/aama_agenda.h"

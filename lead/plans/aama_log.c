@@ -1,11 +1,9 @@
 #include "lead/plans/aama_log.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "base/text_list.h"
 #include "lead/plans/aama_edit.h"
 #include "lead/plans/importers.h"

@@ -1,7 +1,5 @@
 #include "lead/plans/aama_unmerged.h"
 
-#include <string.h>
-
 #include "lead/compose/project/project.h"
 #include "lead/core/describe.h"
 #include "schemas/names.h"

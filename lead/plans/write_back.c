@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/model/pager.h"
-#include "lead/core/lead.h"
 #include "lead/plans/aama_log.h"
 #include "lead/plans/origin.h"
 

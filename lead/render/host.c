@@ -1,7 +1,6 @@
 /* Hosts and invitations. */
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "lead/render/records.h"
 
 static char *join_labels(PairList labels)

@@ -5,12 +5,10 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "lead/compose/blueprint/compile.h"
-#include "lead/render/listing.h"
 #include "lead/render/records.h"
 #include "lead/render/table.h"
 #include "lead/render/width.h"
 #include "schemas/grants.h"
-#include "schemas/names.h"
 #include "schemas/network.h"
 #include "schemas/protocol.h"
 

@@ -1,12 +1,10 @@
 /* Following a team, waiting for its tasks, and reading its report. */
-#include "lead/cli/follow.h"
-
 #include "lead/cli/flags.h"
+#include "lead/cli/follow.h"
 #include "lead/ops/task.h"
 #include "lead/ops/wait.h"
 #include "lead/plans/write_back.h"
 #include "lead/render/report/write.h"
-#include "schemas/codec/fields.h"
 
 static bool run_attach(Invocation *cli, GError **error)
 {
@@ -82,7 +80,6 @@ const Command ATTACH_COMMANDS[] = {
     {
         .name = "wait",
         .arguments = "[ID...]",
-        .max_words = ANY_NUMBER,
         .summary = "Wait until these tasks, or all, can go no further",
         .details = "It prints their report, and exits 1 unless they completed. Ctrl-C leaves the team alone.",
         .example = "lead wait --timeout 10m\nlead wait 3 4",

@@ -1,5 +1,4 @@
 /* Looking at blueprints and roles. Nothing is run, so nothing needs trust. */
-#include "lead/cli/flags.h"
 #include "lead/cli/invocation.h"
 #include "lead/compose/blueprint/catalog.h"
 #include "lead/compose/blueprint/compile.h"
@@ -154,8 +153,6 @@ const Command BLUEPRINT_COMMANDS[] = {
     {
         .name = "blueprint show",
         .arguments = "BLUEPRINT",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Print a blueprint, to read or to copy",
         .example = "lead blueprint show audit > my-audit.yaml",
         .run = run_show,
@@ -163,8 +160,6 @@ const Command BLUEPRINT_COMMANDS[] = {
     {
         .name = "blueprint check",
         .arguments = "BLUEPRINT",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Look for a mistake in a blueprint, without running it",
         .details =
             "It uses the defaults of the blueprint's vars, and no settings. `lead run --dry-run` uses both.",
@@ -180,8 +175,6 @@ const Command BLUEPRINT_COMMANDS[] = {
     {
         .name = "role show",
         .arguments = "NAME",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Show a role with its prompt, and which file it comes from",
         .example = "lead role show reviewer",
         .run = run_role_show,

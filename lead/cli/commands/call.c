@@ -53,7 +53,6 @@ const Command CALL_COMMANDS[] = {
     {
         .name = "call",
         .arguments = "[TOOL [JSON]]",
-        .max_words = 2,
         .summary = "Use one of the lead's tools, or list them",
         .details =
             "The result, or the error, is printed as JSON. The arguments may be `-`, for standard input.",

@@ -90,7 +90,7 @@ static void find_values(Candidates *candidates, const Line *line, const Option *
 static void find_candidates(Candidates *candidates, const Line *line, const char *word)
 {
     const Option *attached = strchr(word, '=') ? find_option(line, word) : NULL;
-    if (line->after_dashes && line->command && line->command->takes_argv) {
+    if (line->after_dashes && line->command && command_word_count(line->command).takes_argv) {
         candidates->files = true;
     } else if (line->awaited) {
         find_values(candidates, line, line->awaited, word);
@@ -146,8 +146,6 @@ const Command COMPLETION_COMMANDS[] = {
     {
         .name = "completion",
         .arguments = "SHELL [LINE]",
-        .min_words = 1,
-        .max_words = 2,
         .summary = "Print the script that completes lead's commands in bash or zsh",
         .details =
             "An installation puts it where the shell finds it. The script passes the LINE up to the cursor, "

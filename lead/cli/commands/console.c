@@ -69,8 +69,6 @@ const Command CONSOLE_COMMANDS[] = {
     {
         .name = "view",
         .arguments = "NAME",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Watch a member's transcript, and write to it",
         .details =
             "Enter sends the line, Escape interrupts the member's turn, the arrows and page keys scroll, "

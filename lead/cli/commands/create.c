@@ -1,7 +1,6 @@
 /* Building a team by hand. */
-#include "lead/ops/member.h"
-
 #include "lead/cli/flags.h"
+#include "lead/ops/member.h"
 #include "lead/ops/team.h"
 #include "lead/render/listing.h"
 
@@ -61,8 +60,6 @@ const Command CREATE_COMMANDS[] = {
     {
         .name = "team create",
         .arguments = "NAME",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Make an empty team that works in this directory",
         .details = "It lives until `lead stop`, `lead cancel` or `lead team delete`.",
         .example = "lead team create docs --gate 'make test'",
@@ -72,9 +69,6 @@ const Command CREATE_COMMANDS[] = {
     {
         .name = "spawn",
         .arguments = "NAME [-- ARGV...]",
-        .min_words = 1,
-        .max_words = 1,
-        .takes_argv = true,
         .summary = "Add a member and start it",
         .details = "It returns when the member is ready, or is cold because its host is full. A `shell` "
                    "member runs tasks' commands. A `command` member runs ARGV once for each turn, with the "

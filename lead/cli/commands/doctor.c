@@ -8,14 +8,11 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "client/agents.h"
-#include "client/broker_start.h"
 #include "client/identity.h"
 #include "client/step.h"
 #include "lead/cli/commands/broker.h"
 #include "lead/cli/flags.h"
-#include "lead/compose/roles/installed.h"
 #include "lead/compose/roles/resolver.h"
-#include "lead/render/listing.h"
 
 #define PROBE_TIMEOUT (20 * SECOND)
 

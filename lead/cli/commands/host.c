@@ -3,7 +3,6 @@
 
 #include "base/files.h"
 #include "base/paths.h"
-#include "client/broker_start.h"
 #include "client/identity.h"
 #include "client/membership.h"
 #include "client/token.h"
@@ -178,8 +177,6 @@ const Command HOST_COMMANDS[] = {
     {
         .name = "host invite",
         .arguments = "NAME",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Print the command with which a machine joins as a host",
         .details = "With --uses the token is a fleet's: each host names itself, and all get the labels.",
         .example = "lead host invite web1 --label role=web\nlead host invite pods --uses 1000 --expires 365d",
@@ -200,8 +197,6 @@ const Command HOST_COMMANDS[] = {
     {
         .name = "host drain",
         .arguments = "NAME",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Give a host no new work, and move its members as they become idle",
         .example = "lead host drain web1\nlead host drain web1 --undo",
         .groups = {OPTIONS({"undo", NULL, "Give it work again", 0})},
@@ -210,8 +205,6 @@ const Command HOST_COMMANDS[] = {
     {
         .name = "host revoke",
         .arguments = "NAME",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Take all rights from a host and its workers, a lead, or an invitation",
         .example = "lead host revoke web1",
         .run = run_revoke,
@@ -219,8 +212,6 @@ const Command HOST_COMMANDS[] = {
     {
         .name = "invite",
         .arguments = "NAME",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Print the command with which a lead on another machine joins",
         .details = "That lead may do all that this one may, until `lead host revoke NAME`.",
         .example = "lead invite laptop",
@@ -230,8 +221,6 @@ const Command HOST_COMMANDS[] = {
     {
         .name = "join",
         .arguments = "TOKEN",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Use another machine's broker from now on",
         .details = "TOKEN is from `lead invite`. It may be a file that holds it, or `-`.",
         .example = "lead join token.txt",

@@ -1,6 +1,5 @@
 /* A model as the lead: its tools, and the hook that brings Claude Code its team's news. */
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"

@@ -3,7 +3,6 @@
 #include "base/text_list.h"
 #include "client/user_input.h"
 #include "lead/cli/flags.h"
-#include "lead/core/lead.h"
 #include "lead/render/listing.h"
 #include "lead/render/records.h"
 #include "schemas/terms.h"
@@ -105,8 +104,6 @@ const Command MEMBER_COMMANDS[] = {
     {
         .name = "interrupt",
         .arguments = "NAME",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "End a member's current turn",
         .example = "lead interrupt alice",
         .run = run_interrupt,
@@ -114,7 +111,6 @@ const Command MEMBER_COMMANDS[] = {
     {
         .name = "compact",
         .arguments = "[NAME]",
-        .max_words = 1,
         .summary = "Compact the conversation of one agent, or of all",
         .details = "In a session this works for every agent. In other teams it works for agents that have a "
                    "command to compact. An agent that is in a turn "
@@ -133,8 +129,6 @@ const Command MEMBER_COMMANDS[] = {
     {
         .name = "shutdown",
         .arguments = "NAME",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Ask a member to exit, and wait for its answer",
         .details = "An idle member agrees at once. A busy one may refuse, which is exit 3 with its reason.",
         .example = "lead shutdown alice --reason 'The work is done'",
@@ -146,8 +140,6 @@ const Command MEMBER_COMMANDS[] = {
     {
         .name = "allow",
         .arguments = "HOST...",
-        .min_words = 1,
-        .max_words = ANY_NUMBER,
         .summary = "Let the team's sandboxes reach a host, with no restart",
         .details = "A HOST is a name, a wildcard, NAME:PORT or localhost:PORT. No agent is told, so send a "
                    "message to one that waits for it. A joined host may limit what it allows.",

@@ -1,9 +1,8 @@
 /* Running a blueprint, which the user names or which is chosen for a goal. */
-#include "lead/cli/proposal.h"
-
 #include "client/user_input.h"
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
+#include "lead/cli/proposal.h"
 #include "lead/compose/choose/classify.h"
 #include "lead/plans/plans.h"
 #include "lead/render/report/write.h"
@@ -72,9 +71,6 @@ const Command RUN_COMMANDS[] = {
     {
         .name = "run",
         .arguments = "BLUEPRINT [GOAL] [-- ARGV...]",
-        .min_words = 1,
-        .max_words = 2,
-        .takes_argv = true,
         .summary = "Run a team from a blueprint, and report the result",
         .details =
             "BLUEPRINT is a name from `lead blueprint list`, or a YAML file. A team with agents is proposed "
@@ -92,8 +88,7 @@ const Command RUN_COMMANDS[] = {
     {
         .name = "launch",
         .arguments = "GOAL [-- ARGV...]",
-        .max_words = 1,
-        .takes_argv = true,
+        .accepts = "[GOAL] [-- ARGV...]",
         .summary = "Choose a team for a goal, and run it",
         .details =
             "The goal's words choose the blueprint, unless --type does. The files that it names, or "

@@ -1,7 +1,6 @@
 /* A team that stays warm, and gets one task at a time. */
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/cli/flags.h"
@@ -13,7 +12,6 @@
 #include "lead/ops/wait.h"
 #include "lead/render/records.h"
 #include "lead/render/report/write.h"
-#include "schemas/codec/fields.h"
 #include "schemas/session_files.h"
 
 enum {
@@ -245,9 +243,6 @@ const Command SESSION_COMMANDS[] = {
     {
         .name = "session",
         .arguments = "BLUEPRINT [FOCUS] [-- ARGV...]",
-        .min_words = 1,
-        .max_words = 2,
-        .takes_argv = true,
         .summary = "Open a team that stays up, and takes tasks from `lead do`",
         .details = "The session has the blueprint's members but none of its tasks. Each member starts when "
                    "it is first needed, and works in this directory "
@@ -261,7 +256,7 @@ const Command SESSION_COMMANDS[] = {
     {
         .name = "do",
         .arguments = "TASK",
-        .max_words = 1,
+        .accepts = "[TASK]",
         .summary = "Give a task to the right member of a session, and print the result",
         .details = "The task's words choose a domain, such as frontend, and so a member. If they are "
                    "unclear, you are asked. Ctrl-C ends "
@@ -281,8 +276,6 @@ const Command SESSION_COMMANDS[] = {
     {
         .name = "focus",
         .arguments = "TEXT",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Change the session's topic, and compact its agents' conversations",
         .details = "TEXT replaces context.md in the scratchpad, and goes with every task.",
         .example = "lead focus 'Invoices: PDF export first'",
@@ -291,7 +284,6 @@ const Command SESSION_COMMANDS[] = {
     {
         .name = "relay",
         .arguments = "[NAME]",
-        .max_words = 1,
         .summary = "Replace an agent, or each running one, with a fresh agent",
         .details = "The agent writes a note, relay/NAME.md, which its successor starts from. An agent that "
                    "is in a turn finishes "

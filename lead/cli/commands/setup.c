@@ -8,7 +8,6 @@
 #include "lead/cli/flags.h"
 #include "lead/mcp/settings_edit.h"
 #include "lead/mcp/variables.h"
-#include "schemas/codec/fields.h"
 #include "schemas/protocol.h"
 
 enum {
@@ -185,8 +184,6 @@ const Command SETUP_COMMANDS[] = {
     {
         .name = "setup",
         .arguments = "AGENT",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Show or install what lets claude, codex, gemini or opencode lead teams",
         .details =
             "They add `lead mcp` as the server `" MCP_SERVER_NAME "`, and for claude the hooks that wake it.",

@@ -1,8 +1,8 @@
 /* What a team's members share: locks on paths, and the scratchpad. */
-#include "lead/cli/flags.h"
-#include "lead/core/lead.h"
-#include "lead/render/records.h"
 #include <inttypes.h>
+
+#include "lead/cli/flags.h"
+#include "lead/render/records.h"
 
 static bool run_list(Invocation *cli, GError **error)
 {
@@ -132,7 +132,6 @@ const Command STATE_COMMANDS[] = {
     {
         .name = "lock release",
         .arguments = "[PATH...]",
-        .max_words = ANY_NUMBER,
         .summary = "Take locks away from their holders",
         .details = "Write each PATH as `lead lock list` shows it.",
         .example = "lead lock release 'src/api/**'\nlead lock release --owner alice",
@@ -148,8 +147,6 @@ const Command STATE_COMMANDS[] = {
     {
         .name = "state get",
         .arguments = "PATH",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Print a scratchpad file",
         .example = "lead state get plan.md",
         .run = run_get,
@@ -157,8 +154,6 @@ const Command STATE_COMMANDS[] = {
     {
         .name = "state put",
         .arguments = "PATH TEXT",
-        .min_words = 2,
-        .max_words = 2,
         .summary = "Write a scratchpad file",
         .details = "TEXT may be `-`, for standard input.",
         .example = "lead state put plan.md - --if-version 2 < plan.md",
@@ -168,8 +163,6 @@ const Command STATE_COMMANDS[] = {
     {
         .name = "state append",
         .arguments = "PATH TEXT",
-        .min_words = 2,
-        .max_words = 2,
         .summary = "Add to the end of a scratchpad file, in one step",
         .details = "TEXT may be `-`, for standard input. No line break is added.",
         .example = "echo 'Use UTC everywhere' | lead state append decisions.md -",
@@ -179,8 +172,6 @@ const Command STATE_COMMANDS[] = {
     {
         .name = "state export",
         .arguments = "FOLDER",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Copy the scratchpad into a new or empty folder",
         .example = "lead state export notes",
         .run = run_export,

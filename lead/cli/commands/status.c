@@ -1,16 +1,15 @@
 /* Watching a team: its status, its events and its members' transcripts. */
-#include <stdio.h>
-
-#include "base/text.h"
-#include "lead/cli/flags.h"
-#include "lead/core/lead.h"
-#include "lead/render/dashboard.h"
-#include "lead/render/records.h"
 #include <glib-unix.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/text.h"
+#include "lead/cli/flags.h"
+#include "lead/render/dashboard.h"
+#include "lead/render/records.h"
 
 static void welcome(void)
 {
@@ -201,8 +200,6 @@ const Command STATUS_COMMANDS[] = {
     {
         .name = "logs",
         .arguments = "NAME",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Show a member's transcript",
         .details =
             "`>` marks what the member was told, `|` what it wrote, and `*` a note from squadbus. With "

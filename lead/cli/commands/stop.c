@@ -5,7 +5,6 @@
 #include "lead/ops/code/branches.h"
 #include "lead/ops/task.h"
 #include "lead/ops/team.h"
-#include "lead/render/records.h"
 #include "schemas/codec/fields.h"
 
 static bool end_team(Invocation *cli, const TeamStop *request, GError **error)
@@ -126,7 +125,6 @@ const Command STOP_COMMANDS[] = {
     {
         .name = "resume",
         .arguments = "[TEXT]",
-        .max_words = 1,
         .summary = "Reopen an archived team, and rerun what failed or was deferred",
         .details = "TEXT, which may be `-` for standard input, is added as a task for an agent. A run is "
                    "followed to its report, as in `lead run`. A team from `lead team create` stays up, and "

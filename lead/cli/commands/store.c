@@ -130,8 +130,6 @@ const Command STORE_COMMANDS[] = {
     {
         .name = "broker backup",
         .arguments = "FILE",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Write the store, its blobs and the broker's key to one file",
         .details = "The broker may run meanwhile, and is not held up. FILE appears whole or not at all, and "
                    "only you can read it. It replaces an earlier backup, but no other file.",
@@ -141,8 +139,6 @@ const Command STORE_COMMANDS[] = {
     {
         .name = "broker restore",
         .arguments = "FILE",
-        .min_words = 1,
-        .max_words = 1,
         .summary = "Replace the store with a backup",
         .details = "The broker must be stopped. The backup is verified first, and what it replaces is set "
                    "aside. Teams that were live are archived, and wait for `lead resume`.",
@@ -152,7 +148,6 @@ const Command STORE_COMMANDS[] = {
     {
         .name = "broker check",
         .arguments = "[FILE]",
-        .max_words = 1,
         .summary = "Verify every row and blob of the store, or of a backup",
         .details = "It changes nothing, and works whether or not the broker runs. A damaged store is exit 4, "
                    "and a damaged backup exit 2.",

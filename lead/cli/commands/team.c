@@ -1,10 +1,7 @@
 /* Listing, archiving and erasing teams. */
 #include "lead/ops/team.h"
-
 #include "base/clock.h"
-
 #include "lead/cli/flags.h"
-#include "lead/core/lead.h"
 #include "lead/render/records.h"
 #include "schemas/names.h"
 
@@ -76,7 +73,6 @@ const Command TEAM_COMMANDS[] = {
     {
         .name = "team delete",
         .arguments = "[NAME]",
-        .max_words = 1,
         .summary = "Archive a team that has no running member",
         .details =
             "Its tasks, messages and report can still be read. `lead stop` ends a team whose members run.",
@@ -86,7 +82,6 @@ const Command TEAM_COMMANDS[] = {
     {
         .name = "team purge",
         .arguments = "[NAME]",
-        .max_words = 1,
         .summary = "Erase archived teams for good",
         .details = "It erases the team that NAME, --team or SQUADBUS_TEAM names; with none of them, every "
                    "archived team. This machine's mirror of a repository goes with its last team.",

@@ -41,7 +41,6 @@ const Command TRUST_COMMANDS[] = {
     {
         .name = "trust",
         .arguments = "[COMMIT]",
-        .max_words = 1,
         .summary = "Trust this repository's settings and blueprints as they are now",
         .details =
             "Its .squadbus folder and its agents' project settings can run commands. Read them first. "

@@ -9,7 +9,6 @@
 #include "base/text_list.h"
 #include "client/user_input.h"
 #include "lead/compose/blueprint/compiler.h"
-#include "schemas/codec/fields.h"
 #include "schemas/names.h"
 #include "schemas/protocol.h"
 

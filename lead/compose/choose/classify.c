@@ -1,11 +1,7 @@
 #include "lead/compose/choose/classify.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "lead/compose/choose/keywords.h"
-#include "schemas/codec/fields.h"
-#include "schemas/protocol.h"
 
 #define TYPE_CHOICES "research, implementation, review or hybrid"
 /* Paths such as src/build.c and deploy/ are not keywords. But review/fix is two words, and not a path. */

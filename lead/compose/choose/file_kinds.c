@@ -7,7 +7,6 @@
 #include "client/settings.h"
 #include "client/user_input.h"
 #include "schemas/codec/yaml.h"
-#include "schemas/protocol.h"
 
 #define LORE_FILE "files.yaml"
 

@@ -1,7 +1,5 @@
 #include "lead/compose/choose/keywords.h"
 
-#include <string.h>
-
 #include "base/error.h"
 #include "base/paths.h"
 #include "client/settings.h"
@@ -9,7 +7,6 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml.h"
 #include "schemas/names.h"
-#include "schemas/protocol.h"
 
 #define KEYWORDS_FILE "keywords.yaml"
 

@@ -1,6 +1,5 @@
 #include "lead/compose/project/changes.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"

@@ -1,18 +1,16 @@
 #include "lead/compose/roles/resolver.h"
 
-#include <string.h>
-
 #include "base/error.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/agents.h"
 #include "client/settings.h"
 #include "client/user_input.h"
-#include "lead/compose/roles/installed.h"
 #include "lead/compose/roles/role_tools.h"
 #include "lead/compose/roles/roles.h"
+#include "lead/core/host_selector.h"
 #include "schemas/codec/fields.h"
-#include "schemas/protocol.h"
 #include "schemas/tiers.h"
 
 #define GENERAL_ROLE "general"
@@ -141,4 +139,47 @@ bool role_resolver_finish(RoleResolver *resolver, MemberSettings *member, GError
                           member->agent, member->model, tier_key(member->agent, tier, resolver->arena)));
     member->model = model;
     return true;
+}
+
+const char *agent_first_installed(void)
+{
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents)
+        if (agent->rank && agent->command.len && program_is_installed(agent->command.items[0]))
+            return agent->name;
+    return NULL;
+}
+
+/* A container, another host and the user's own pane each have a PATH of their own. */
+static bool uses_our_path(const MemberSpec *member)
+{
+    return hosts_are_local(member->hosts) && !member->manual && member->runtime != RUNTIME_CONTAINER;
+}
+
+bool agent_require(const MemberSpec *member, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    AgentDescriptorList agents = agents_all();
+    TextList ranked = {0};
+    LIST_EACH (agent, agents)
+        if (agent->rank)
+            *LIST_PUSH(arena, &ranked) = agent->name;
+    if (!member->agent)
+        return fail(
+            error, ERROR_INVALID,
+            "%s has no agent: no agent is named, and none of %s is on the PATH; install one (`%s`), or pass "
+            "`--agent command -- PROGRAM`",
+            member->name, text_list_join(arena, ranked), agents.items[0].install);
+    LIST_EACH (next, member->fallback) {
+        const char *needed = agent_program(next->agent);
+        if (needed && uses_our_path(member) && !program_is_installed(needed))
+            return fail(error, ERROR_NOT_FOUND, "the fallback of %s, '%s', is not on the PATH%s",
+                        member->name, needed, agent_install_advice(agent_find(next->agent), arena));
+    }
+    const char *program = agent_program(member->agent);
+    return agent_check(member->agent, error) &&
+           (!program || !uses_our_path(member) || program_is_installed(program) ||
+            fail(error, ERROR_NOT_FOUND,
+                 "the agent of %s, '%s', is not on the PATH%s, or choose another with --agent", member->name,
+                 program, agent_install_advice(agent_find(member->agent), arena)));
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "client/trust.h"
+#include "schemas/protocol.h"
 
 typedef struct {
     TextList notes; /* for the user, each once */
@@ -28,3 +29,10 @@ bool role_resolver_fill(RoleResolver *resolver, MemberSettings *member, GError *
  * into a model.
  */
 bool role_resolver_finish(RoleResolver *resolver, MemberSettings *member, GError **error);
+
+/* Of the agents on the PATH, the one with the lowest rank, or NULL. */
+const char *agent_first_installed(void);
+/*
+ * Refuses a member that has no agent, or that would run on this machine with an agent that is not installed.
+ */
+bool agent_require(const MemberSpec *member, GError **error);

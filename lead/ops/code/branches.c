@@ -2,7 +2,6 @@
 
 #include "base/text_list.h"
 #include "client/step.h"
-#include "lead/core/lead.h"
 #include "lead/ops/code/user_branch.h"
 
 /* The user may have amended the base commit and pruned it, so the repository's identity counts too. */
@@ -163,28 +162,18 @@ bool branches_upload_target(Lead *lead, const TeamView *team, const Project *pro
     return true;
 }
 
-typedef struct {
-    Codebase *code;
-    Arena *arena;
-} Search;
-
-static bool consider_team(void *data, const void *item, G_GNUC_UNUSED GError **error)
-{
-    const Search *search = data;
-    const TeamView *view = item;
-    const Codebase *other = view->charter.code;
-    if (other && g_str_equal(other->repository, search->code->repository) &&
-        (view->team.needs_base || !search->code->earlier_base)) {
-        search->code->earlier_base = arena_text(search->arena, other->base);
-        search->code->earlier_snapshot = arena_text(search->arena, other->snapshot);
-    }
-    return true;
-}
-
 bool branches_find_earlier_base(Lead *lead, Codebase *code, GError **error)
 {
-    return lead_visit(lead, OP_LIST_TEAMS, &(ListTeams){0}, consider_team, &(Search){code, lead->arena},
-                      error);
+    g_autoptr(Pager) teams = lead_pager(lead, OP_LIST_TEAMS, &(ListTeams){0}, error);
+    for (const TeamView *view; teams && (view = pager_next(teams));) {
+        const Codebase *other = view->charter.code;
+        if (other && g_str_equal(other->repository, code->repository) &&
+            (view->team.needs_base || !code->earlier_base)) {
+            code->earlier_base = arena_text(lead->arena, other->base);
+            code->earlier_snapshot = arena_text(lead->arena, other->snapshot);
+        }
+    }
+    return teams && pager_check(teams, error);
 }
 
 bool branches_drop_mirror(Lead *lead, const Codebase *code, GError **error)

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "lead/ops/finding.h"
 #include "lead/render/records.h"
 #include "lead/render/report/formats.h"

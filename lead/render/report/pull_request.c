@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-
 #include "lead/plans/origin.h"
 #include "lead/render/records.h"
 #include "lead/render/report/formats.h"

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "lead/ops/finding.h"
-#include "lead/render/listing.h"
 #include "lead/render/records.h"
 #include "lead/render/report/overview.h"
 #include "schemas/network.h"
