@@ -68,3 +68,6 @@ typedef struct {
 } WordCount;
 
 WordCount command_word_count(const Command *command);
+
+/* Prints help for a command, for a family such as "task", or with NULL for all. */
+bool help_print(Invocation *cli, const char *name, GError **error);

@@ -6,7 +6,6 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "lead/cli/flags.h"
-#include "lead/cli/help.h"
 #include "lead/console/terminal.h"
 
 static bool has_flag(char **argv, const char *flag)

@@ -1,5 +1,4 @@
-#include "lead/cli/help.h"
-
+/* Help, which is made from the commands' descriptors. */
 #include <stdio.h>
 #include <string.h>
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "lead/plans/markdown_limits.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cmark_node, cmark_node_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cmark_parser, cmark_parser_free)

@@ -73,3 +73,10 @@ const char *line_end_of(Span text);
 
 #define markdown_refuse(markdown, line, error, format, ...)                                                  \
     fail(error, ERROR_INVALID, "%s:%d: " format, (markdown)->file, line, ##__VA_ARGS__)
+
+/* For markdown.c: the limits on a file. Most are checked before cmark sees the text, as it would be slow on
+ * it. */
+bool markdown_check_size(const Markdown *markdown, GError **error);
+/* Needs the lines' starts. */
+bool markdown_check_lines(const Markdown *markdown, GError **error);
+bool markdown_check_depth(const Markdown *markdown, int line, int depth, GError **error);

@@ -1,7 +1,6 @@
-#include "lead/plans/markdown_limits.h"
-
 #include <string.h>
 
+#include "lead/plans/markdown.h"
 #include "schemas/protocol.h"
 
 enum {

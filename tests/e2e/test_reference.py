@@ -51,7 +51,7 @@ def test_a_page_has_the_flags_and_examples_that_can_be_pasted(squad, prefix):
     ("lead help team p", ["purge"]),
     ("lead stop --fo", ["--force"]),
     ("lead result --format ", ["text", "markdown", "json", "html"]),
-    ("lead spawn x --agent=co", ["command", "codex"]),
+    ("lead spawn x --agent=co", ["command", "codex", "copilot"]),
     ("lead run aud", ["audit", "<files>"]),
     ("lead run audit --hosts local,a", ["local,all"]),
     ("lead run audit 'a goal' --role 'synth", ["synthesizer"]),

@@ -137,12 +137,6 @@ bool tasks_render_timeout(const Compiler *compiler, const char *const *template,
 /* Puts the current host's own values into the task, because the team's vars are the same on every host. */
 void tasks_bind_to_host(const Compiler *compiler, TaskSpec *spec, bool follow_up_moves);
 
-/* Call this after the written tasks are compiled. `copies` has one entry for each of those. */
-bool checks_compile(Compiler *compiler, const AddedChecks *terms, CopyList copies, GError **error);
-
-/* Compiles a task's follow-ups, its verdict and its retries. */
-bool follow_ups_compile(const Compiler *compiler, const BlueprintTask *task, TaskSpec *spec, GError **error);
-
 /* Adds a sentence to the proposal. */
 void compiler_explain(const Compiler *compiler, const char *reason);
 /* Decides which members get a worktree, and of which commit. */

@@ -1,4 +1,4 @@
-/* A blueprint's tasks. */
+/* A blueprint's tasks with their follow-ups, and the checks that --check and --config add. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -12,6 +12,116 @@
 #include "schemas/codec/fields.h"
 #include "schemas/globs.h"
 #include "schemas/names.h"
+
+/* An added check replaces an existing check of the same name. */
+static const TaskSpec *add_check(Compiler *compiler, const Pair *check, const TaskSpec *model,
+                                 CopyList copies)
+{
+    const char *host = compiler->place->host;
+    TaskSpec *spec = NULL;
+    for (size_t i = 0; i < copies.len; i++)
+        if (g_strcmp0(compiler->request->tasks.items[i].spec.check, check->name) == 0 &&
+            (!host || g_strcmp0(copies.items[i].host, host) == 0))
+            spec = &compiler->request->tasks.items[i].spec;
+    const char *key = spec ? spec->key : NULL;
+    if (!spec)
+        spec = &LIST_PUSH(compiler->arena, &compiler->request->tasks)->spec;
+    *spec = *model;
+    spec->key = spec->subject = spec->check = check->name;
+    spec->command = check->value;
+    tasks_bind_to_host(compiler, spec, false);
+    spec->key = key ? key : spec->key;
+    /* Reports show commands, and this one has a password in a URL. */
+    if (g_regex_match_simple("://[^/\\s]*@", check->value, G_REGEX_RAW, 0))
+        probe_attach(spec, NULL, check->value, compiler->arena);
+    return spec;
+}
+
+/* Call this after the written tasks are compiled. `copies` has one entry for each of those. */
+static bool checks_compile(Compiler *compiler, const AddedChecks *terms, CopyList copies, GError **error)
+{
+    const DeclaredMember *declared = members_find(compiler, &terms->member, error);
+    if (!declared)
+        return false;
+    LIST_EACH (place, declared->places) {
+        TaskSpec model = {0};
+        member_host_enter(compiler, place);
+        if (!tasks_assign(compiler, &terms->member, true, &model.assignee, &model.role, error) ||
+            !tasks_render_timeout(compiler, &terms->timeout, &model.timeout, error))
+            return false;
+        LIST_EACH (check, place->checks)
+            if (!member_host_skips(place, check->name) &&
+                !growth_add_record(compiler, &TASK_SPEC_TYPE, add_check(compiler, check, &model, copies),
+                                   error))
+                return false;
+    }
+    member_host_enter(compiler, NULL);
+    return true;
+}
+
+enum {
+    DEFAULT_ROUNDS = 2,
+};
+
+/* NULL on failure. */
+static const ReviewTerms *render_verdict(const Compiler *compiler, const BlueprintVerdict *written,
+                                         GError **error)
+{
+    ReviewTerms *terms = ARENA_NEW(compiler->arena, ReviewTerms);
+    *terms = (ReviewTerms){.rounds = written->rounds.set ? written->rounds.value : DEFAULT_ROUNDS,
+                           .halts = written->halts};
+    if (written->fixer &&
+        !tasks_assign(compiler, &written->fixer, false, &terms->fixer, &terms->fixer_role, error))
+        return NULL;
+    return vars_render(compiler, &written->fix, &terms->fix, error) ? terms : NULL;
+}
+
+static bool render_order(const Compiler *compiler, const BlueprintReview *written, FollowUp *follow_up,
+                         GError **error)
+{
+    ReviewOrder *order = ARENA_NEW(compiler->arena, ReviewOrder);
+    follow_up->review = order;
+    return tasks_assign(compiler, &written->member, false, &order->assignee, &order->role, error) &&
+           vars_render(compiler, &written->prompt, &order->description, error) &&
+           (order->terms = render_verdict(compiler, &written->verdict, error));
+}
+
+static bool render_follow_up(const Compiler *compiler, const BlueprintFollowUp *written, TaskSpec *spec,
+                             GError **error)
+{
+    bool has_work = !text_is_empty(written->command) != !text_is_empty(written->prompt);
+    if (written->when == TRIGGER_PROBLEM && !has_work)
+        return refuse_at(compiler, written, NULL, error,
+                         "a follow-up on `problem` needs a `command` or a `prompt`");
+    if (written->when == TRIGGER_REQUEST && (written->command || written->prompt || written->subject))
+        return refuse_at(compiler, written, NULL, error,
+                         "a follow-up on `request` gets its text from the worker, so it takes no `subject`, "
+                         "`prompt` or `command`");
+    FollowUp *follow_up = ARENA_NEW(compiler->arena, FollowUp);
+    spec->follow_up = follow_up;
+    *follow_up = (FollowUp){.when = written->when, .command = written->command, .rounds = written->rounds};
+    if (!tasks_assign(compiler, &written->member, written->command != NULL, &follow_up->assignee,
+                      &follow_up->role, error) ||
+        !tasks_render_line(compiler, &written->subject, &follow_up->subject, error) ||
+        !vars_render(compiler, &written->prompt, &follow_up->description, error))
+        return false;
+    if (written->reviewed_by && !render_order(compiler, written->reviewed_by, follow_up, error))
+        return false;
+    if (!follow_up->subject && written->when == TRIGGER_PROBLEM)
+        follow_up->subject = arena_take(
+            compiler->arena,
+            text_clip(arena_printf(compiler->arena, "Follow up: %s", spec->subject), LIMIT_LINE_BYTES));
+    return true;
+}
+
+/* Compiles a task's follow-ups, its verdict and its retries. */
+static bool follow_ups_compile(const Compiler *compiler, const BlueprintTask *task, TaskSpec *spec,
+                               GError **error)
+{
+    spec->escalates = task->prompt && compiler->job.blueprint->on_failure == ON_FAILURE_ESCALATE;
+    return (!task->review || (spec->review = render_verdict(compiler, task->review, error))) &&
+           (!task->follow_up || render_follow_up(compiler, task->follow_up, spec, error));
+}
 
 #define DEFAULT_ITEM_VARIABLE "item"
 
