@@ -163,6 +163,6 @@ bool follow_stop(Invocation *cli, const TeamView *team, const FollowOptions *opt
     const Team *ended = &end.team.team;
     g_autofree char *tasks = task_counts_describe(&ended->counts);
     screen_outcome(&cli->screen, &TEAM_VIEW_TYPE, &end.team, "%s team %s; tasks: %s.",
-                   ended->stop == STOP_CANCEL ? "Cancelled" : "Stopped", ended->spec.name, tasks);
+                   ended->stopping.stop == STOP_CANCEL ? "Cancelled" : "Stopped", ended->spec.name, tasks);
     return true;
 }

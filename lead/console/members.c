@@ -144,7 +144,7 @@ static void interrupt(Console *console)
 bool members_interrupt_if_working(Console *console)
 {
     const Member *member = members_selected(console);
-    bool has_turn = member && member->roster == ROSTER_WORKING;
+    bool has_turn = member && member->scheduling.roster == ROSTER_WORKING;
     if (has_turn)
         interrupt(console);
     return has_turn;

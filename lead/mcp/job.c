@@ -38,7 +38,7 @@ static json_t *serve_briefing(Lead *lead, GError **error)
     TeamView team;
     if (!lead_get_team(lead, &team, error))
         return NULL;
-    if (team.team.stop == STOP_DELETE)
+    if (team.team.stopping.stop == STOP_DELETE)
         return json_object();
     g_autoptr(json_t) status = status_describe(lead, false, error);
     return status ? hook_text(lead, "briefing", team.team.spec.name,

@@ -166,7 +166,7 @@ static bool collect_events(Lead *lead, const Team *team, Bookmark *bookmark, Hap
             seen->task_completed |= event->type == EVENT_TASK_COMPLETED;
             seen->task_in_trouble |= event->type == EVENT_TASK_FAILED || event->type == EVENT_TASK_STUCK;
             seen->member_stopped |= event->type == EVENT_MEMBER_STOPPED;
-            seen->team_ended |= event->type == EVENT_TEAM_ARCHIVED && team->stop != STOP_DELETE;
+            seen->team_ended |= event->type == EVENT_TEAM_ARCHIVED && team->stopping.stop != STOP_DELETE;
         }
         bookmark->event = feed.more ? MIN(feed.cursor, team->events) : team->events;
     }

@@ -56,8 +56,8 @@ Finding finding_of(const Task *task, Arena *arena)
         .message = message,
         .evidence = g_strchomp(arena_text(arena, output + strspn(output, "\r\n"))),
         .task = task->identity.id,
-        .previous = task->previous,
-        .changed = task->previous && task->previous != task_severity(task),
+        .previous = task->audit.previous,
+        .changed = task->audit.previous && task->audit.previous != task_severity(task),
         .answered = answered,
         .column = arena_text(arena, column_of(&task->spec)),
     };

@@ -72,7 +72,7 @@ static void add_worker(Survey *survey, const char *name, const char *host)
 static void add_shares(Report *report, const Member *member, Arena *arena)
 {
     const char *name = arena_text(arena, member->spec.name);
-    LIST_EACH (change, member->switches)
+    LIST_EACH (change, member->switching.switches)
         *LIST_PUSH(arena, &report->shares) =
             (Share){name, arena_text(arena, change->from), .began = change->task, .until = change->at};
     *LIST_PUSH(arena, &report->shares) = (Share){name, .agent = arena_text(arena, member->spec.agent)};
@@ -100,7 +100,7 @@ static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **e
                          .sandbox = member->spec.sandbox,
                          .runtime = member->spec.runtime};
     g_hash_table_insert(survey->members, arena_text(survey->lead->arena, member->spec.name), kind);
-    if (member->switches.len)
+    if (member->switching.switches.len)
         add_shares(report, member, survey->lead->arena);
     if (member->host && member->ran)
         add_worker(survey, member->spec.name, member->host);

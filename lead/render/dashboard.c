@@ -48,7 +48,7 @@ static void add_member_row(Table *table, const void *record)
     table_id(table, member->claim.task);
     table_cellf(table, STYLE_PLAIN, "%" PRId64, member->tasks_done);
     if (member->context_percent.set)
-        table_cellf(table, STYLE_PLAIN, "%s%" PRId64 "%%", member->upkeep.context_estimated ? "~" : "",
+        table_cellf(table, STYLE_PLAIN, "%s%" PRId64 "%%", member->conversation.context_estimated ? "~" : "",
                     member->context_percent.value);
     else
         table_cell(table, STYLE_FAINT, "-");
@@ -61,7 +61,7 @@ static void add_member_row(Table *table, const void *record)
     if (member->waiting_for)
         table_cellf(table, STYLE_FAINT, "waits for %s", member->waiting_for);
     else
-        table_cell(table, STYLE_FAINT, member->upkeep.relay_due ? "a relay is due" : member->reason);
+        table_cell(table, STYLE_FAINT, member->conversation.relay_due ? "a relay is due" : member->reason);
 }
 
 static const RecordFormat SESSION_MEMBER_FORMAT = {

@@ -27,7 +27,7 @@ static bool save(Stage *stage, const char *member, int64_t fence)
 {
     ParcelPut put = {{.kind = PARCEL_SAVED, .member = member, .task = 1, .commit = "c1"}, fence};
     const Parcel *parcel = stage_ask(stage, "host", OP_PARCEL_PUT, &put);
-    return stage_task(stage, 1)->draft == parcel->id;
+    return stage_task(stage, 1)->code.draft == parcel->id;
 }
 
 TEST(a_lost_workers_save_counts_until_another_has_the_task)

@@ -96,7 +96,7 @@ TEST(a_task_whose_retry_was_never_answered_runs_after_a_resume)
     stage_ask(stage, "lead", OP_TEAM_RESUME,
               &(TeamResume){.host_key = stage_add_party(stage, "host"), .host_name = "here"});
     stage_ask(stage, "lead", OP_TASK_UPDATE, &(TaskUpdate){.task = 3, .status = TASK_COMPLETED});
-    assert_true(stage_task(stage, 1)->queued);
+    assert_true(stage_task(stage, 1)->scheduling.queued);
 }
 
 TEST(a_merge_past_an_objection_that_nobody_asked_for_needs_a_decision)
@@ -109,9 +109,9 @@ TEST(a_merge_past_an_objection_that_nobody_asked_for_needs_a_decision)
         stage_ask(stage, "lead", OP_TEAM_MERGE, &(TeamMerge){.merger = &merger});
     assert_int_equal(stage_team(stage)->open_approvals, 1);
     assert_int_equal(stage_task(stage, 4)->spec.duty, DUTY_MERGE);
-    assert_false(stage_task(stage, 4)->queued);
+    assert_false(stage_task(stage, 4)->scheduling.queued);
     approve(stage, 2);
-    assert_true(stage_task(stage, 4)->queued);
+    assert_true(stage_task(stage, 4)->scheduling.queued);
 }
 
 /* A run with this review and a merge. Ann holds task 3, which the lead has added, and has a commit for it. */

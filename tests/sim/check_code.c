@@ -49,8 +49,8 @@ static void check_acceptance(const Change *change, const TeamRecords *before, co
 
 static void check_draft(const Change *change, const TeamRecords *after, const Task *task)
 {
-    const Parcel *draft = parcel_in(after, task->draft);
-    int64_t fence = after->parcel_fences.items[task->draft - 1];
+    const Parcel *draft = parcel_in(after, task->code.draft);
+    int64_t fence = after->parcel_fences.items[task->code.draft - 1];
     const Member *maker = member_in(after, claimant_in(after, fence));
     REQUIRE(change->world, draft->kind == PARCEL_SAVED && draft->task == task->identity.id && draft->commit,
             "task %" PRId64 " has a draft that is not its saved work", task->identity.id);
@@ -63,18 +63,18 @@ static void check_draft(const Change *change, const TeamRecords *after, const Ta
 
 static void check_sources(const World *world, const TeamRecords *team, const Task *task)
 {
-    LIST_EACH (source, task->sources)
+    LIST_EACH (source, task->code.sources)
         REQUIRE(world, parcel_in(team, *source)->accepted || parcel_in(team, *source)->kind == PARCEL_TARGET,
                 "P4: task %" PRId64 " starts from work that was not accepted", task->identity.id);
     int64_t result = 0;
     LIST_EACH (parcel, team->parcels)
         result = parcel->kind == PARCEL_MERGED && parcel->accepted ? parcel->id : result;
-    REQUIRE(world, !result || is_among(task->sources, result),
+    REQUIRE(world, !result || is_among(task->code.sources, result),
             "task %" PRId64 " starts without the last merge", task->identity.id);
     LIST_EACH (edge, team->edges) {
         const Task *blocker = task_in(team, edge->blocker);
         if (edge->task == task->identity.id && blocker->commit)
-            REQUIRE(world, is_among(task->sources, blocker->parcel),
+            REQUIRE(world, is_among(task->code.sources, blocker->code.parcel),
                     "task %" PRId64 " starts without the work of task %" PRId64, edge->task, edge->blocker);
     }
 }
@@ -90,9 +90,9 @@ void check_code_changes(const Change *change, const TeamRecords *before, TeamRec
     }
     LIST_EACH (task, after->tasks) {
         const Task *old = task_in(before, task->identity.id);
-        REQUIRE(change->world, !task->commit || parcel_in(after, task->parcel)->accepted,
+        REQUIRE(change->world, !task->commit || parcel_in(after, task->code.parcel)->accepted,
                 "P4: task %" PRId64 " has a commit that was not accepted", task->identity.id);
-        if (task->draft != (old ? old->draft : 0))
+        if (task->code.draft != (old ? old->code.draft : 0))
             check_draft(change, after, task);
         if (task->holder && task->fence != (old ? old->fence : 0))
             check_sources(change->world, after, task);

@@ -91,14 +91,15 @@ static void check_corrections(const Change *change, const TeamRecords *before, c
     if (!old || old->holder != worker->id || change->applied->team != after->team.id)
         return;
     const Task *task = task_in(after, old->identity.id);
-    bool is_leaving = worker->shutdown == SHUTDOWN_ASKED || worker->shutdown == SHUTDOWN_AGREED;
+    bool is_leaving =
+        worker->stopping.shutdown == SHUTDOWN_ASKED || worker->stopping.shutdown == SHUTDOWN_AGREED;
     LIST_EACH (message, after->messages) {
         if (message->recipient != worker->id || !message->position || is_settled(message) ||
             message->id > before->team.messages || !is_from_a_sender(message) ||
             (message->sender && message->sender != after->team.deputy) ||
-            (is_leaving && message->id > worker->shutdown_request))
+            (is_leaving && message->id > worker->stopping.shutdown_request))
             continue;
-        REQUIRE(change->world, task->status != TASK_COMPLETED && task->vetoes <= old->vetoes,
+        REQUIRE(change->world, task->status != TASK_COMPLETED && task->tries.vetoes <= old->tries.vetoes,
                 "P3: task %" PRId64 " completed or was vetoed over the lead's unread message %" PRId64,
                 task->identity.id, message->id);
     }

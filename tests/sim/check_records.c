@@ -19,7 +19,7 @@ static void check_counters(const World *world, const TeamRecords *team)
     }
     LIST_EACH (member, team->members) {
         staff += !is_gone(member);
-        seated += member->seated;
+        seated += member->scheduling.seated;
     }
     LIST_EACH (approval, team->approvals)
         open += approval->state == APPROVAL_OPEN;
@@ -43,7 +43,7 @@ static void check_counters(const World *world, const TeamRecords *team)
     check_count(world, "locks", team->team.locks, locks);
     /* Another team may park a member on a host that they share, which is noted with the next event. */
     if (team->team.spec.session && team->team.state != TEAM_ARCHIVED && !team->team.remote)
-        check_count(world, "events in a session's notes", team->team.chronicled, team->team.events);
+        check_count(world, "events in a session's notes", team->team.notes.chronicled, team->team.events);
     check_count(world, "scratchpad bytes", team->team.scratchpad_bytes, bytes);
     REQUIRE(world, seated <= team->team.spec.max_workers, "a team runs more agents than its limit");
 }
@@ -116,9 +116,11 @@ static void check_employment(const World *world, const TeamRecords *team, const 
     const char *name = member->spec.name;
     bool could_start = (member->state == MEMBER_COLD || member->state == MEMBER_LOST) && !member->deadline &&
                        !member->hold && has_place(team, member, NULL, true);
-    REQUIRE(world, !member->awaits_task || (member->roster != ROSTER_CALLING && !member->claim.task),
+    REQUIRE(world,
+            !member->scheduling.awaits_task ||
+                (member->scheduling.roster != ROSTER_CALLING && !member->claim.task),
             "%s awaits its first task, and yet is called or has one", name);
-    bool is_called = mailbox->direct && !member->awaits_task;
+    bool is_called = mailbox->direct && !member->scheduling.awaits_task;
     REQUIRE(world,
             !could_start || (!is_called && (!member->claim.task || member->claim.phase == PHASE_WAIT ||
                                             member->claim.rest_end)),
@@ -165,7 +167,7 @@ static int64_t seats_on(const TeamRecords *team, const Host *host)
 {
     int64_t seats = 0;
     LIST_EACH (member, team->members)
-        seats += member->seated && member->host_id == host->id;
+        seats += member->scheduling.seated && member->host_id == host->id;
     return seats;
 }
 
@@ -211,7 +213,7 @@ static void check_host(const World *world, const Snapshot *snapshot, const Host 
     LIST_EACH (team, snapshot->teams) {
         LIST_EACH (member, team->members) {
             placed += member->host_id == host->id;
-            seated += member->host_id == host->id && member->seated;
+            seated += member->host_id == host->id && member->scheduling.seated;
         }
     }
     check_count(world, "a host's members", host->workers, placed);

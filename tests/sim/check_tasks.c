@@ -20,7 +20,7 @@ static bool is_barred(const TeamRecords *team, const Task *task)
 {
     LIST_EACH (edge, team->edges) {
         const Task *blocker = task_in(team, edge->blocker);
-        if (edge->task == task->identity.id && (edge->kind == EDGE_AFTER || blocker->held_up) &&
+        if (edge->task == task->identity.id && (edge->kind == EDGE_AFTER || blocker->scheduling.held_up) &&
             is_over(blocker) && !has_succeeded(blocker))
             return true;
     }
@@ -41,7 +41,7 @@ static bool is_behind_an_idle_lock(const TeamRecords *team, const Task *task)
     LIST_EACH (lock, team->locks) {
         const Member *holder = member_in(team, lock->member);
         LIST_EACH (path, task->spec.paths)
-            if ((holder->roster == ROSTER_IDLE || holder->roster == ROSTER_DORMANT) &&
+            if ((holder->scheduling.roster == ROSTER_IDLE || holder->scheduling.roster == ROSTER_DORMANT) &&
                 !(fits(task, holder) && has_place(team, holder, task, false)) &&
                 globs_conflict(lock->path, *path))
                 return !team->team.spec.one_run;
@@ -60,7 +60,7 @@ static void check_stuck(const World *world, const TeamRecords *team, const Task 
     bool cannot_run = ready ? !is_for_a_person(task) &&
                                   (!someone_can_take(team, task) || is_behind_an_idle_lock(team, task))
                             : is_barred(team, task);
-    REQUIRE(world, !task->held_up || !ready || is_behind_an_idle_lock(team, task),
+    REQUIRE(world, !task->scheduling.held_up || !ready || is_behind_an_idle_lock(team, task),
             "P5: no idle lock holds up task %" PRId64, task->identity.id);
     REQUIRE(world, cannot_run || !task->stuck, "P5: task %" PRId64 " is stuck without cause: %s",
             task->identity.id, task->stuck);
@@ -155,13 +155,13 @@ static void check_worker_change(const Change *change, const TeamRecords *after, 
 /* After three failures it is not tried again without a person, unless it asks for more retries. */
 static void check_ladder(const Change *change, const Task *old, const Task *task)
 {
-    if (!task->spec.escalates || task->failures <= old->failures)
+    if (!task->spec.escalates || task->tries.failures <= old->tries.failures)
         return;
-    bool is_spent = task->failures > MAX(task->spec.retries, 2);
+    bool is_spent = task->tries.failures > MAX(task->spec.retries, 2);
     bool goes_on = task->status == TASK_IN_PROGRESS || (task->status == TASK_PENDING && !task->question);
     REQUIRE(change->world, is_spent ? !goes_on : goes_on || task->status == TASK_DEFERRED,
             "task %" PRId64 " has left the retry ladder after %" PRId64 " failures", task->identity.id,
-            task->failures);
+            task->tries.failures);
 }
 
 static void check_saved_result(const Change *change, const TeamRecords *after, const Task *old,

@@ -32,7 +32,7 @@ static void claim(Actor *shim, const TeamRecords *team)
 {
     TaskUpdate request = {.task = any_task(shim->world, team)};
     LIST_EACH (task, team->tasks)
-        if (task->queued && percent(shim->world, 50))
+        if (task->scheduling.queued && percent(shim->world, 50))
             request.task = task->identity.id;
     if (percent(shim->world, 70))
         request.status = TASK_IN_PROGRESS;
@@ -169,9 +169,9 @@ void agent_use_any_tool(Actor *shim, const TeamRecords *team)
         {10, waive},    {2, code_record},   {2, be_refused},
     };
     const Member *self = shim_self(shim);
-    if (self->shutdown == SHUTDOWN_ASKED && percent(shim->world, 70))
+    if (self->stopping.shutdown == SHUTDOWN_ASKED && percent(shim->world, 70))
         shim_use_tool(shim, OP_SHUTDOWN_ANSWER,
-                      &(ShutdownAnswer){.request = self->shutdown_request,
+                      &(ShutdownAnswer){.request = self->stopping.shutdown_request,
                                         .approve = percent(shim->world, 20),
                                         .reason = "not yet"});
     else if (self->spec.leads && percent(shim->world, 60))

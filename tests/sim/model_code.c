@@ -11,7 +11,7 @@ enum {
 
 static int64_t any_parcel(World *world, const TeamRecords *team)
 {
-    return between(world, 1, team->team.parcels + percent(world, 5));
+    return between(world, 1, team->team.code.parcels + percent(world, 5));
 }
 
 static const char *new_commit(World *world)
@@ -34,7 +34,7 @@ ParcelPut any_parcel_put(World *world, const TeamRecords *team, ParcelKind kind)
     put.parcel.accepted = percent(world, 5);
     if (percent(world, 5))
         put.parcel.kind = (ParcelKind)between(world, PARCEL_BASE, PARCEL_TARGET);
-    if (team->team.parcels && percent(world, 20))
+    if (team->team.code.parcels && percent(world, 20))
         *LIST_PUSH(world->arena, &put.parcel.needs) = any_parcel(world, team);
     return put;
 }
@@ -49,7 +49,7 @@ static void merge(Actor *actor, const TeamRecords *team)
     merger.hosts = percent(world, 50) ? merger.hosts : (TextList){0};
     merger.merges = percent(world, 95);
     TeamMerge request = {.merger = &merger, .host_key = new_key(world), .host_name = "here"};
-    request.target = team->team.parcels && percent(world, 30) ? team->team.parcels : 0;
+    request.target = team->team.code.parcels && percent(world, 30) ? team->team.code.parcels : 0;
     if (team->tasks.len < MOST_TASKS)
         ask(actor, team->team.id, OP_TEAM_MERGE, &request, NULL);
 }
@@ -63,13 +63,13 @@ void code_record(Actor *actor, const TeamRecords *team)
     put.parcel.task = any_task(world, team);
     put.parcel.own_branch = percent(world, 30) ? "squad/red" : NULL;
     /* Mostly a signed copy of the last merge. */
-    if (team->team.starts.len && percent(world, 40)) {
+    if (team->team.code.starts.len && percent(world, 40)) {
         put.parcel.kind = PARCEL_MERGED;
-        put.parcel.copy_of = percent(world, 80) ? team->team.starts.items[0] : any_parcel(world, team);
+        put.parcel.copy_of = percent(world, 80) ? team->team.code.starts.items[0] : any_parcel(world, team);
     }
     const Task *task = task_in(team, put.parcel.task);
     put.fence = task ? between(world, MAX(task->fence - 1, 0), task->fence) : 0;
-    if (team->team.parcels < MOST_PARCELS)
+    if (team->team.code.parcels < MOST_PARCELS)
         ask(actor, team->team.id, OP_PARCEL_PUT, &put, NULL);
 }
 

@@ -165,7 +165,7 @@ static void shut_down(Actor *actor, const TeamRecords *team)
 {
     const char *name = any_member(actor->world, team);
     LIST_EACH (member, team->members)
-        if (member->shutdown == SHUTDOWN_REFUSED)
+        if (member->stopping.shutdown == SHUTDOWN_REFUSED)
             name = member->spec.name;
     tell(actor, team, OP_MEMBER_SHUTDOWN,
          &(MemberShutdown){.name = name, .force = percent(actor->world, 20)});

@@ -172,7 +172,7 @@ static void end_turn(ModelShim *shim)
         give_any_verdict(world, &end->end);
     if (task && task->spec.check)
         end->cursor = new_text(world);
-    if (!world->calm && percent(world, task && task->failures ? 50 : 15))
+    if (!world->calm && percent(world, task && task->tries.failures ? 50 : 15))
         end->outcome = ONE_OF(world, TurnOutcome, TURN_FAILED, TURN_FAILED, TURN_LOST);
     /* The default time that it would wait is longer than a run. */
     if (!world->calm && shim->worker.converses && shim->worker.assignment->team->spec.stall < MINUTE &&
@@ -218,8 +218,8 @@ static void prepare(ModelShim *shim)
     World *world = shim->actor.world;
     const Claim *claim = &shim->worker.prepared;
     const Task *task = shim->worker.assignment->task;
-    bool may_conflict = task && task->sources.len && task->spec.duty != DUTY_RESOLVE;
-    bool conflicts = may_conflict && !world->calm && percent(world, task->conflicts ? 60 : 15);
+    bool may_conflict = task && task->code.sources.len && task->spec.duty != DUTY_RESOLVE;
+    bool conflicts = may_conflict && !world->calm && percent(world, task->code.conflicts ? 60 : 15);
     bool fails = conflicts || (claim->task && !world->calm && percent(world, 3));
     if (percent(world, 20))
         shim_record_work(&shim->actor, PARCEL_SAVED);
@@ -259,7 +259,8 @@ static void feed(ModelShim *shim, Input input)
         send_request(shim, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_IDLE}, on_reported);
     if (actions & ACTION_AGREE_TO_EXIT)
         send_request(shim, OP_SHUTDOWN_ANSWER,
-                     &(ShutdownAnswer){.request = self->shutdown_request, .approve = true}, on_reported);
+                     &(ShutdownAnswer){.request = self->stopping.shutdown_request, .approve = true},
+                     on_reported);
     if (actions & (ACTION_EXIT | ACTION_GIVE_UP_HUNG))
         shim->actor.dead = true;
 }

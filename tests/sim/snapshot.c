@@ -123,7 +123,7 @@ void snapshot_free(Snapshot *snapshot)
 
 int64_t team_mark(const TeamRecords *team)
 {
-    int64_t mark = team->team.events + team->team.parcels + team->host.revision;
+    int64_t mark = team->team.events + team->team.code.parcels + team->host.revision;
     LIST_EACH (member, team->members)
         mark += member->revision + member->tokens.value;
     return mark;
@@ -230,7 +230,8 @@ bool blockers_allow(const TeamRecords *team, const Task *task)
         if (edge->task != task->identity.id)
             continue;
         const Task *blocker = task_in(team, edge->blocker);
-        if (edge->kind == EDGE_AFTER ? !has_succeeded(blocker) : !is_over(blocker) || blocker->held_up)
+        if (edge->kind == EDGE_AFTER ? !has_succeeded(blocker)
+                                     : !is_over(blocker) || blocker->scheduling.held_up)
             return false;
     }
     return true;

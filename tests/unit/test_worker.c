@@ -369,14 +369,14 @@ TEST(a_worker_goes_on_after_the_checkout_for_a_revoked_claim_has_failed)
 TEST(an_agent_that_is_asked_to_exit_is_not_reminded)
 {
     Rig *rig = rig_at_work(arena, "claude");
-    rig->member.shutdown = SHUTDOWN_ASKED;
-    rig->member.shutdown_request = 1;
+    rig->member.stopping.shutdown = SHUTDOWN_ASKED;
+    rig->member.stopping.shutdown_request = 1;
     publish(rig);
     FEED(rig, .kind = INPUT_MAIL, .mail = {.newest = 1, .any = true, .for_steering = true});
     FEED(rig, .kind = INPUT_TURN_ENDED, .ending = ENDING_OPEN, .mail.newest = 1);
     rig->member.claim.step++;
     answer(rig);
-    rig->member.shutdown = SHUTDOWN_AGREED;
+    rig->member.stopping.shutdown = SHUTDOWN_AGREED;
     answer(rig);
     assert_trace(rig, "steer end agree exit");
 }

@@ -40,9 +40,9 @@ static bool choose_commit(const Checkout *checkout, const Task *task, const char
     const Worktree *record = &checkout->record;
     ParcelList drafts;
     *commit = record->start;
-    if (!task->draft || !record->terms.holds_work)
+    if (!task->code.draft || !record->terms.holds_work)
         return true;
-    if (!sync_fetch(&checkout->sync, (IntList){&(int64_t){task->draft}, 1, 1}, &drafts, error))
+    if (!sync_fetch(&checkout->sync, (IntList){&(int64_t){task->code.draft}, 1, 1}, &drafts, error))
         return false;
     bool fits = !record->replaces.len || record->conflicted.len ||
                 git_contains(&checkout->sync.mirror, drafts.items[0].commit, record->start);
@@ -59,11 +59,11 @@ static bool merge_parcels(const MirrorSync *sync, const Task *task, Merged *merg
     ParcelList parcels;
     MergeSourceList sources = {0};
     LIST_PUSH(sync->arena, &sources)->commit = sync->code->base;
-    if (!sync_fetch(sync, task->sources, &parcels, error))
+    if (!sync_fetch(sync, task->code.sources, &parcels, error))
         return false;
     LIST_EACH (parcel, parcels) {
         *LIST_PUSH(sync->arena, &sources) = (MergeSource){
-            parcel->commit, parcel->replaces, parcel->kind == PARCEL_MERGED, parcel->id == task->target};
+            parcel->commit, parcel->replaces, parcel->kind == PARCEL_MERGED, parcel->id == task->code.target};
         *new_base = parcel->new_base ? parcel->new_base : *new_base;
     }
     return merge_sources(&sync->mirror, &sync->signature, sources, merged, error);
@@ -109,7 +109,7 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
         .private = record->private,
         .task = step->job.task,
         .fence = step->job.fence,
-        .sources = task.sources,
+        .sources = task.code.sources,
         .parents = merged.parents,
         .start = merged.commit,
         .replaces = task.spec.duty == DUTY_MERGE ? merged.replaces : merged.replayed,

@@ -32,10 +32,10 @@ static bool check_locks(const Checkout *checkout, const Task *task, const char *
 {
     const char *prefix = checkout->sync.code->prefix ? checkout->sync.code->prefix : "";
     TextList files = {0};
-    if (task->barred.len && !changed_files(checkout, checkout->record.start, tip, &files, error))
+    if (task->code.barred.len && !changed_files(checkout, checkout->record.start, tip, &files, error))
         return false;
     LIST_EACH (file, files) {
-        LIST_EACH (lock, task->barred) {
+        LIST_EACH (lock, task->code.barred) {
             if (!g_str_has_prefix(*file, prefix) || !glob_covers(lock->name, *file + strlen(prefix)))
                 continue;
             g_autofree char *shown = text_for_line(*file + strlen(prefix));

@@ -58,7 +58,7 @@ static void load(Shim *shim)
     g_autofree char *path = file_of(shim), *identity = identity_of(shim);
     SavedConversation saved;
     if (!json_file_load(&SAVED_CONVERSATION_TYPE, path, &saved, arena, NULL) ||
-        !g_str_equal(saved.identity, identity) || shim_member(shim)->failures >= SUSPECT_CRASHES)
+        !g_str_equal(saved.identity, identity) || shim_member(shim)->restarts.failures >= SUSPECT_CRASHES)
         return;
     conversation_clear(&shim->conversation);
     shim->conversation = (Conversation){g_strdup(saved.id), .briefed = true, .micro_usd = saved.micro_usd};
@@ -243,7 +243,7 @@ void conversation_start_agent(Shim *shim)
         load(shim);
     /* The next vendor must not get the last one's settings and conversations, even from an earlier shim. */
     bool takes_over =
-        shim->worker.agent_is_new || (shim_member(shim)->handover_due && !shim->conversation.id);
+        shim->worker.agent_is_new || (shim_member(shim)->switching.handover_due && !shim->conversation.id);
     g_autofree char *home = g_build_filename(shim->folder, WORKER_STATE, AGENT_FOLDER, NULL);
     if (takes_over && !tree_remove(home, &error)) {
         shim_fail(shim, error->message);

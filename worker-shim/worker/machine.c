@@ -251,7 +251,7 @@ static unsigned supervise(Worker *worker, const Input *input)
 
 static bool is_asked_to_exit(const Member *member)
 {
-    return member->shutdown == SHUTDOWN_ASKED || member->shutdown == SHUTDOWN_AGREED;
+    return member->stopping.shutdown == SHUTDOWN_ASKED || member->stopping.shutdown == SHUTDOWN_AGREED;
 }
 
 /*
@@ -351,10 +351,10 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
 static bool choose_upkeep(const Worker *worker, Purpose *purpose)
 {
     const Member *member = member_of(worker);
-    *purpose = member->upkeep.relay_due                       ? PURPOSE_RELAY
+    *purpose = member->conversation.relay_due                 ? PURPOSE_RELAY
                : !member->cannot_compact && worker->converses ? PURPOSE_COMPACT
                                                               : PURPOSE_SUMMARISE;
-    return member->upkeep.relay_due || member->compacts_asked > worker->compacts_seen;
+    return member->conversation.relay_due || member->compacts_asked > worker->compacts_seen;
 }
 
 /*
@@ -365,8 +365,9 @@ static bool choose_turn(const Worker *worker, Purpose *purpose)
 {
     const Member *member = member_of(worker);
     const Claim *claim = &member->claim;
-    bool asked_to_exit = member->shutdown == SHUTDOWN_ASKED;
-    bool mail_due = worker->mail.first && (!asked_to_exit || worker->mail.first < member->shutdown_request);
+    bool asked_to_exit = member->stopping.shutdown == SHUTDOWN_ASKED;
+    bool mail_due =
+        worker->mail.first && (!asked_to_exit || worker->mail.first < member->stopping.shutdown_request);
     bool claim_due = claim->task && claim->phase != PHASE_WAIT && !(worker->converses && asked_to_exit) &&
                      (claim->rest_end ? mail_due : !same_step(claim, &worker->last_claim_turn));
     if (!asked_to_exit && choose_upkeep(worker, purpose))
@@ -404,7 +405,7 @@ static unsigned start_agent(Worker *worker)
     GQuark name = g_quark_from_string(member_of(worker)->spec.agent);
     worker->agent_is_new |= worker->agent_name && worker->agent_name != name;
     worker->agent_name = name;
-    if (member_of(worker)->handover_due)
+    if (member_of(worker)->switching.handover_due)
         worker->compacts_seen = member_of(worker)->compacts_asked;
     worker->agent = PRESENCE_STARTING;
     worker->agent_writes = may_write(member_of(worker));
@@ -462,7 +463,7 @@ static unsigned find_work(Worker *worker, int64_t now)
     const Member *member = member_of(worker);
     bool running = member->lifecycle == LIFE_RUNNING;
     Purpose purpose;
-    if (member->shutdown == SHUTDOWN_AGREED)
+    if (member->stopping.shutdown == SHUTDOWN_AGREED)
         return leave(worker, ACTION_EXIT);
     if (running && worker->agent == PRESENCE_OFF)
         return start_agent(worker);
@@ -473,15 +474,16 @@ static unsigned find_work(Worker *worker, int64_t now)
     if (running && choose_turn(worker, &purpose))
         return prepare_turn(worker, purpose, now);
     /* The agent is renewed while it is idle, so that the next task need not wait for its start. */
-    if (running && !member->shutdown && worker->agent == PRESENCE_READY && needs_renewal(worker))
+    if (running && !member->stopping.shutdown && worker->agent == PRESENCE_READY && needs_renewal(worker))
         return stop_agent(worker);
     worker->interrupts_seen = member->interrupts;
     /*
      * The worker agrees to exit only once the request has arrived, so that all earlier messages have been
      * read.
      */
-    if (member->shutdown == SHUTDOWN_ASKED)
-        return !running || worker->mail.newest >= member->shutdown_request ? ACTION_AGREE_TO_EXIT : 0;
+    if (member->stopping.shutdown == SHUTDOWN_ASKED)
+        return !running || worker->mail.newest >= member->stopping.shutdown_request ? ACTION_AGREE_TO_EXIT
+                                                                                    : 0;
     if (!running)
         return follow_lifecycle(worker);
 

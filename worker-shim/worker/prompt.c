@@ -109,7 +109,7 @@ static void add_inheritance(PromptText *prompt, const PromptFacts *facts)
     if (excerpt->takes_over)
         add_plain(prompt, "take-over");
     if (excerpt->own_note)
-        ADD(prompt, "own-note", "path", facts->assignment->member->upkeep.last_note, "note",
+        ADD(prompt, "own-note", "path", facts->assignment->member->conversation.last_note, "note",
             quoted(prompt, excerpt->own_note));
     if (excerpt->summary)
         ADD(prompt, "summary", "summary", quoted(prompt, excerpt->summary));
@@ -168,7 +168,7 @@ static void add_blocker(PromptText *prompt, const Task *blocker, const Assignmen
         ADD(prompt, "blocker-resolution", "commit", blocker->commit);
     else
         ADD(prompt, "blocker-commits", "since", blocker->since, "commit", blocker->commit);
-    if (blocker->unplanned && assignment->task->spec.review)
+    if (blocker->code.unplanned && assignment->task->spec.review)
         add_plain(prompt, "blocker-unplanned");
 }
 

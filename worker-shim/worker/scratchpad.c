@@ -103,7 +103,7 @@ static const char *read_note(const Shim *shim, const char *name, Arena *arena)
 
 static const char *domain_note(const Assignment *assignment)
 {
-    LIST_EACH (note, assignment->team->last_notes)
+    LIST_EACH (note, assignment->team->notes.last_notes)
         if (assignment->task && name_equal(note->name, assignment->task->spec.domain))
             return note->value;
     return NULL;
@@ -112,22 +112,22 @@ static const char *domain_note(const Assignment *assignment)
 ScratchpadExcerpt scratchpad_excerpt(const Shim *shim, Arena *arena)
 {
     const Member *member = shim_member(shim);
-    const Upkeep *upkeep = &member->upkeep;
+    const ConversationState *conversation = &member->conversation;
     bool in_session = shim->assignment->team->spec.session;
     ScratchpadExcerpt excerpt = {.focus = in_session ? read_note(shim, FOCUS_FILE, arena) : NULL,
                                  .domain_note = domain_note(shim->assignment)};
     /*
      * A `command` agent is fresh in every turn. After a crash, a resumed conversation may lack its last part.
      */
-    bool is_fresh = !shim->conversation.briefed, has_crashed = member->failures > 0;
+    bool is_fresh = !shim->conversation.briefed, has_crashed = member->restarts.failures > 0;
     if ((!is_fresh && !has_crashed) || (!in_session && !member->relays))
         return excerpt;
     excerpt.relay_note = read_note(shim, arena_printf(arena, RELAY_NOTE_PATTERN, member->spec.name), arena);
-    if (upkeep->summarised)
+    if (conversation->summarised)
         excerpt.summary = read_note(shim, arena_printf(arena, SUMMARY_PATTERN, member->spec.name), arena);
-    bool lost_work = member->relays || (shim->worker.converses && upkeep->served && !excerpt.summary);
+    bool lost_work = member->relays || (shim->worker.converses && conversation->served && !excerpt.summary);
     excerpt.takes_over = in_session && !excerpt.relay_note && (has_crashed || lost_work);
-    if (excerpt.takes_over && upkeep->last_note)
-        excerpt.own_note = read_note(shim, upkeep->last_note, arena);
+    if (excerpt.takes_over && conversation->last_note)
+        excerpt.own_note = read_note(shim, conversation->last_note, arena);
     return excerpt;
 }

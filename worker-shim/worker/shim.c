@@ -116,7 +116,7 @@ static void report_idle(Shim *shim)
 static void agree_to_exit(Shim *shim)
 {
     shim_report(shim, OP_SHUTDOWN_ANSWER,
-                &(ShutdownAnswer){shim_member(shim)->shutdown_request, .approve = true});
+                &(ShutdownAnswer){shim_member(shim)->stopping.shutdown_request, .approve = true});
 }
 
 static void give_up_hung(Shim *shim)

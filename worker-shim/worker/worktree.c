@@ -79,7 +79,8 @@ void worktree_prepare(Shim *shim)
      * A member that was started for a task skips the setup on the base, as it is about to move to the task's
      * commit.
      */
-    CheckJob setup = {&confinement, .setup = claim->task || member->spawned ? shim->charter.setup : NULL};
+    CheckJob setup = {&confinement,
+                      .setup = claim->task || member->scheduling.spawned ? shim->charter.setup : NULL};
     *LIST_PUSH(arena, &setup.inputs) =
         (HookInput){.team_name = team->spec.name, .teammate_name = terms.member};
     CodeJob job = {.terms = &terms, .task = claim->task, .fence = claim->fence, .checks = &setup};

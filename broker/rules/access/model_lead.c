@@ -80,7 +80,8 @@ static bool check_decision(Context *ctx, const ApprovalDecide *request, GError *
 static bool is_given_up(const Task *task)
 {
     bool is_left_undone = task->status == TASK_FAILED || task->status == TASK_DEFERRED || task->swept;
-    return task->spec.escalates && (task->failures || task->losses) && (task->question || is_left_undone);
+    return task->spec.escalates && (task->tries.failures || task->tries.losses) &&
+           (task->question || is_left_undone);
 }
 
 static bool guards_work(const Task *task)

@@ -72,7 +72,7 @@ static bool describe_terms(Context *ctx, const TeamTerms *terms, Approval *draft
 /* A later request for a branch takes the place of an earlier one. */
 static bool describe_into(Context *ctx, const MergeInto *into, Approval *draft, GError **error)
 {
-    const Parcel *result = into->result <= ctx->team->parcels ? parcel_get(ctx, into->result) : NULL;
+    const Parcel *result = into->result <= ctx->team->code.parcels ? parcel_get(ctx, into->result) : NULL;
     if (!result || result->kind != PARCEL_MERGED || !result->accepted)
         return fail(error, ERROR_INVALID, "parcel %" PRId64 " is no merge that has passed", into->result);
     SCAN_EACH (scan, ctx->store, approvals_open(ctx)) {

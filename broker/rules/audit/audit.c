@@ -40,9 +40,9 @@ void audit_note_result(Context *ctx, Task *task)
     if (!task->host || task->status == TASK_CANCELLED || task->status == TASK_DEFERRED)
         return;
     Key key = last_audit_key(ctx, TABLE_SEVERITIES, task);
-    if (!task->compared)
-        task->previous = (Severity)store_get_number(ctx->store, key);
-    task->compared = true;
+    if (!task->audit.compared)
+        task->audit.previous = (Severity)store_get_number(ctx->store, key);
+    task->audit.compared = true;
     store_put_number(ctx->store, key, task_severity(task));
 }
 

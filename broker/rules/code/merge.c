@@ -34,14 +34,15 @@ static Task *add_resolving(Context *ctx, const Task *task, const Member *resolve
     if (!task_add_derived(ctx, resolving, NULL))
         return NULL;
     Task *added = task_get(ctx, ctx->team->counts.tasks);
-    added->target = task->target;
-    added->unplanned = true;
+    added->code.target = task->code.target;
+    added->code.unplanned = true;
     return added;
 }
 
 void merge_on_conflict(Context *ctx, Task *task, const char *conflict)
 {
-    const Member *resolver = ++task->conflicts <= MAX_CONFLICTS ? parcels_author(ctx, task->sources) : NULL;
+    const Member *resolver =
+        ++task->code.conflicts <= MAX_CONFLICTS ? parcels_author(ctx, task->code.sources) : NULL;
     event_add(ctx, (Event){.type = EVENT_TASK_CONFLICTED, .task = task->identity.id, .text = conflict});
     const Task *resolving = resolver ? add_resolving(ctx, task, resolver, conflict) : NULL;
     if (!resolving) {
@@ -147,10 +148,10 @@ bool merge_extend(Context *ctx, int64_t first, GError **error)
     const Member *author = parcels_author(ctx, (IntList){0});
     /* What failed only together with the user's branch can be mended only there. */
     const Task *last = latest_merge(ctx);
-    int64_t target = last && last->status != TASK_COMPLETED ? last->target : 0;
+    int64_t target = last && last->status != TASK_COMPLETED ? last->code.target : 0;
     for (int64_t id = first; id <= ctx->team->counts.tasks; id++) {
         Task *task = task_get(ctx, id);
-        task->target = target;
+        task->code.target = target;
         record_changed(ctx, task);
         if (author && !task->spec.command && !task->assignee_id && !task->spec.role)
             task_assign(ctx, task, author->spec.name, NULL);
@@ -160,7 +161,7 @@ bool merge_extend(Context *ctx, int64_t first, GError **error)
     }
     Task *merge = add_merge(ctx, merger, error);
     if (merge)
-        merge->target = target;
+        merge->code.target = target;
     return merge != NULL;
 }
 
@@ -171,7 +172,7 @@ HANDLER(team_merge, TeamMerge, TeamView)
     if (!team->has_code)
         return fail(error, ERROR_CONFLICT, "team %s has nothing to merge, as no member has had a worktree",
                     team->spec.name);
-    if (request->target > team->parcels ||
+    if (request->target > team->code.parcels ||
         (request->target && parcel_get(ctx, request->target)->kind != PARCEL_TARGET) ||
         !request->merger->merges)
         return fail(error, ERROR_INVALID, "a merge needs a member that merges, and no target but the lead's");
@@ -188,7 +189,7 @@ HANDLER(team_merge, TeamMerge, TeamView)
     Task *merge = add_merge(ctx, merger, error);
     if (!merge)
         return false;
-    merge->target = request->target;
+    merge->code.target = request->target;
     team_settle(ctx);
     *reply = team_view(ctx, team);
     return true;
@@ -271,7 +272,7 @@ static bool have_reviewed(Context *ctx, const Task *work, GError **error)
 
 void merge_add_unplanned(Context *ctx, Task *task)
 {
-    if (!task->unplanned || !task->commit || !ctx->team->spec.one_run || task->spec.review)
+    if (!task->code.unplanned || !task->commit || !ctx->team->spec.one_run || task->spec.review)
         return;
     GError *error = NULL;
     if (merge_take_in(ctx, task, &error) && have_reviewed(ctx, task, &error))

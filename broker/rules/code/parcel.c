@@ -16,23 +16,23 @@ static bool list_has_id(IntList ids, int64_t wanted)
 static void add_source(Context *ctx, Task *task, GHashTable *seen, int64_t parcel)
 {
     if (parcel && g_hash_table_add(seen, GINT_TO_POINTER(parcel)))
-        *LIST_PUSH(ctx->arena, &task->sources) = parcel;
+        *LIST_PUSH(ctx->arena, &task->code.sources) = parcel;
 }
 
 /* A blocker that added nothing hands on what it started from. */
 static void gather_sources(Context *ctx, Task *task)
 {
     GHashTable *seen = context_new_set(ctx);
-    task->sources = (IntList){0};
-    add_source(ctx, task, seen, task->target);
-    LIST_EACH (start, ctx->team->starts)
+    task->code.sources = (IntList){0};
+    add_source(ctx, task, seen, task->code.target);
+    LIST_EACH (start, ctx->team->code.starts)
         add_source(ctx, task, seen, *start);
     SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id)) {
         const Task *blocker = task_get(ctx, key_last_number(&scan.key));
         if (blocker->commit)
-            add_source(ctx, task, seen, blocker->parcel);
+            add_source(ctx, task, seen, blocker->code.parcel);
         else
-            LIST_EACH (source, blocker->sources)
+            LIST_EACH (source, blocker->code.sources)
                 add_source(ctx, task, seen, *source);
     }
 }
@@ -41,33 +41,33 @@ void parcels_begin_claim(Context *ctx, Task *task, const Member *member)
 {
     if (!ctx->team->has_code)
         return;
-    task->parcel = 0;
+    task->code.parcel = 0;
     gather_sources(ctx, task);
     if (member->spec.worktree && !member->spec.read_only)
-        task->barred = locks_of_others(ctx, member->id);
+        task->code.barred = locks_of_others(ctx, member->id);
 }
 
 /* Work that was offered must not become the result if the agent undoes it. A new attempt goes on from it. */
 void parcels_withdraw_work(Context *ctx, Task *task)
 {
-    if (!task->parcel)
+    if (!task->code.parcel)
         return;
-    Parcel *parcel = parcel_get(ctx, task->parcel);
+    Parcel *parcel = parcel_get(ctx, task->code.parcel);
     parcel->kind = PARCEL_SAVED;
     record_changed(ctx, parcel);
-    task->draft = task->parcel;
-    task->parcel = task->draft_fence = 0;
+    task->code.draft = task->code.parcel;
+    task->code.parcel = task->code.draft_fence = 0;
 }
 
 /* It takes the place of those among the starts that it builds on. */
 static void start_from(Context *ctx, const Parcel *parcel, IntList replaced)
 {
     IntList starts = {0};
-    LIST_EACH (start, ctx->team->starts)
+    LIST_EACH (start, ctx->team->code.starts)
         if (!list_has_id(replaced, *start))
             *LIST_PUSH(ctx->arena, &starts) = *start;
     *LIST_PUSH(ctx->arena, &starts) = parcel->id;
-    ctx->team->starts = starts;
+    ctx->team->code.starts = starts;
     team_touch(ctx);
 }
 
@@ -75,17 +75,17 @@ void parcels_end_task(Context *ctx, Task *task, TaskStatus status)
 {
     if (!ctx->team->has_code)
         return;
-    task->barred = (PairList){0};
+    task->code.barred = (PairList){0};
     if (!task->holder) {
         gather_sources(ctx, task);
-    } else if (status == TASK_COMPLETED && task->parcel) {
-        Parcel *parcel = parcel_get(ctx, task->parcel);
+    } else if (status == TASK_COMPLETED && task->code.parcel) {
+        Parcel *parcel = parcel_get(ctx, task->code.parcel);
         parcel->accepted = true;
         record_changed(ctx, parcel);
         task->commit = parcel->commit;
         task->since = parcel->since;
         if (parcel->kind == PARCEL_MERGED)
-            start_from(ctx, parcel, task->sources);
+            start_from(ctx, parcel, task->code.sources);
     }
 }
 
@@ -105,7 +105,7 @@ Member *parcels_author(Context *ctx, IntList parcels)
     LIST_EACH (id, parcels)
         if (*id > latest && author_of(ctx, *id))
             latest = *id;
-    for (int64_t id = ctx->team->parcels; id && !latest; id--)
+    for (int64_t id = ctx->team->code.parcels; id && !latest; id--)
         latest = author_of(ctx, id) ? id : 0;
     return latest ? author_of(ctx, latest) : NULL;
 }
@@ -145,7 +145,7 @@ HANDLER(codebase_set, CodebaseSet, TeamView)
 static bool check_known(Context *ctx, IntList ids, GError **error)
 {
     LIST_EACH (id, ids)
-        if (*id < 1 || *id > ctx->team->parcels)
+        if (*id < 1 || *id > ctx->team->code.parcels)
             return fail(error, ERROR_NOT_FOUND, "team %s has no parcel %" PRId64, ctx->team->spec.name, *id);
     return true;
 }
@@ -157,7 +157,7 @@ static bool may_put(Context *ctx, const ParcelPut *request, const Member *maker)
         return ctx->caller.caller == CALLER_LEAD && request->parcel.kind == PARCEL_MERGED;
     switch (request->parcel.kind) {
     case PARCEL_BASE:
-        return is_host && ctx->caller.host == ctx->team->host && !ctx->team->base_parcel;
+        return is_host && ctx->caller.host == ctx->team->host && !ctx->team->code.base_parcel;
     case PARCEL_TARGET:
         return ctx->caller.caller == CALLER_LEAD;
     case PARCEL_SAVED:
@@ -178,7 +178,7 @@ static bool offer(Context *ctx, Parcel *parcel, int64_t fence, GError **error)
         return fail(error, ERROR_INVALID, "a task's work needs a commit");
     Task *task = task_get(ctx, parcel->task = claim->task);
     parcel->kind = task->spec.duty == DUTY_MERGE ? PARCEL_MERGED : PARCEL_WORK;
-    task->parcel = parcel->id;
+    task->code.parcel = parcel->id;
     record_changed(ctx, task);
     return true;
 }
@@ -191,13 +191,13 @@ static void keep_as_draft(Context *ctx, const Parcel *parcel, const Member *make
     Task *task = task_get(ctx, parcel->task);
     bool holds = task->holder == maker->id;
     bool had_last_claim =
-        task->draft_fence == fence && task->draft_maker == maker->id && (holds || !task->holder);
+        task->code.draft_fence == fence && task->code.draft_maker == maker->id && (holds || !task->holder);
     if (!had_last_claim && !(holds && task->fence == fence))
         return;
-    task->draft = parcel->id;
+    task->code.draft = parcel->id;
     /* What the earlier claim left must not take the place of this. */
     if (!had_last_claim)
-        task->draft_fence = 0;
+        task->code.draft_fence = 0;
     record_changed(ctx, task);
 }
 
@@ -226,7 +226,7 @@ HANDLER(parcel_put, ParcelPut, Parcel)
         return fail(error, ERROR_FORBIDDEN, "this key may not record such commits for this team");
     if (!check_known(ctx, given->needs, error))
         return false;
-    int64_t id = ++ctx->team->parcels;
+    int64_t id = ++ctx->team->code.parcels;
     Parcel *parcel = record_ensure(ctx, TEAM_KEY(ctx, TABLE_PARCELS, id), &PARCEL_TYPE);
     *parcel = *given;
     parcel->id = id;
@@ -235,7 +235,7 @@ HANDLER(parcel_put, ParcelPut, Parcel)
     parcel->branch = NULL;
     parcel->into = given->kind == PARCEL_TARGET ? given->into : NULL;
     if (given->kind == PARCEL_BASE)
-        ctx->team->base_parcel = id;
+        ctx->team->code.base_parcel = id;
     else if (given->kind == PARCEL_SAVED)
         keep_as_draft(ctx, parcel, maker, request->fence);
     else if (given->kind == PARCEL_TARGET && given->own_branch)
@@ -256,10 +256,10 @@ HANDLER(parcel_put, ParcelPut, Parcel)
 
 HANDLER(parcel_get, ParcelGet, Parcel)
 {
-    int64_t id = request->id ? request->id : ctx->team->base_parcel;
+    int64_t id = request->id ? request->id : ctx->team->code.base_parcel;
     if (ctx->self && !ctx->self->spec.worktree)
         return fail(error, ERROR_FORBIDDEN, "only a member with a worktree gets the team's commits");
-    if (!id && ctx->team->needs_base && ctx->team->state != TEAM_ARCHIVED)
+    if (!id && ctx->team->code.needs_base && ctx->team->state != TEAM_ARCHIVED)
         return wait_for(ctx, TOPIC_TEAM, 0);
     if (!check_known(ctx, (IntList){&id, 1, 1}, error))
         return false;
@@ -270,7 +270,8 @@ HANDLER(parcel_get, ParcelGet, Parcel)
 HANDLER(list_parcels, ListParcels, ParcelPage)
 {
     Page page = {0};
-    for (int64_t id = request->after; id < ctx->team->parcels && !(reply->more = page_is_full(&page)); id++) {
+    for (int64_t id = request->after; id < ctx->team->code.parcels && !(reply->more = page_is_full(&page));
+         id++) {
         *LIST_PUSH(ctx->arena, &reply->parcels) = *parcel_get(ctx, id + 1);
         page_add(&page, &PARCEL_TYPE, parcel_get(ctx, id + 1));
     }

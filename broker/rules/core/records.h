@@ -69,7 +69,7 @@ static inline Scan teams_live(void)
 static inline bool member_is_leaving(const Member *member)
 {
     return member->lifecycle == LIFE_ENDING || member->lifecycle == LIFE_KILLING ||
-           member->shutdown == SHUTDOWN_ASKED || member->shutdown == SHUTDOWN_AGREED;
+           member->stopping.shutdown == SHUTDOWN_ASKED || member->stopping.shutdown == SHUTDOWN_AGREED;
 }
 
 static inline bool claim_needs_turn(const Claim *claim)

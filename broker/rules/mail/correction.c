@@ -41,8 +41,9 @@ static Message *first_unread(Context *ctx, const Member *member)
         return NULL;
     SCAN_EACH (scan, ctx->store, scan_all(TEAM_KEY(ctx, TABLE_INBOXES, member->id))) {
         Message *message = message_get(ctx, key_last_number(&scan.key));
-        bool is_too_late = (member->shutdown == SHUTDOWN_ASKED || member->shutdown == SHUTDOWN_AGREED) &&
-                           message->id > member->shutdown_request;
+        bool is_too_late =
+            (member->stopping.shutdown == SHUTDOWN_ASKED || member->stopping.shutdown == SHUTDOWN_AGREED) &&
+            message->id > member->stopping.shutdown_request;
         if (is_from_lead(ctx, message) && !is_too_late)
             return message;
     }

@@ -96,7 +96,7 @@ void mail_notify_lead(Context *ctx, const char *text)
 
 bool mail_calls_for(Context *ctx, const Member *member)
 {
-    return mailbox_get(ctx, member->id)->direct && !member->awaits_task;
+    return mailbox_get(ctx, member->id)->direct && !member->scheduling.awaits_task;
 }
 
 const char *mail_why_undeliverable(Context *ctx, const Member *member)
@@ -224,7 +224,7 @@ static void route(Context *ctx, Message draft, MessagePage *reply)
     Message *sent = LIST_PUSH(ctx->arena, &reply->messages);
     *sent = *message;
     sent->text = NULL;
-    if (!refusal && member && member->awaits_task)
+    if (!refusal && member && member->scheduling.awaits_task)
         sent->reason = arena_printf(ctx->arena, "%s has not started, and reads this with its first task",
                                     member->spec.name);
 }

@@ -42,7 +42,8 @@ static MemberChoices members_with(Context *ctx, const char *role)
 static int compare_as_listed(const void *first, const void *second)
 {
     const Member *a = *(Member *const *)first, *b = *(Member *const *)second;
-    int64_t order = a->listed != b->listed ? a->listed - b->listed : a->id - b->id;
+    int64_t order = a->scheduling.listed != b->scheduling.listed ? a->scheduling.listed - b->scheduling.listed
+                                                                 : a->id - b->id;
     return (order > 0) - (order < 0);
 }
 
@@ -58,7 +59,7 @@ Candidates candidates_begin(Context *ctx, const Lane *lane, Roster roster)
         return walk;
     }
     LIST_EACH (member, members)
-        if ((*member)->roster == roster)
+        if ((*member)->scheduling.roster == roster)
             *LIST_PUSH(ctx->arena, &walk.found) = *member;
     if (walk.found.len)
         qsort(walk.found.items, walk.found.len, sizeof(void *), compare_as_listed);
@@ -77,7 +78,7 @@ static Member *step(Context *ctx, Candidates *walk)
 Member *candidates_next(Context *ctx, Candidates *walk)
 {
     for (Member *member; (member = step(ctx, walk)); ctx->pending.passed_over++)
-        if ((!walk->roster || member->roster == walk->roster) &&
+        if ((!walk->roster || member->scheduling.roster == walk->roster) &&
             (walk->by_role || member_has_role(member, walk->role)))
             return member;
     return NULL;

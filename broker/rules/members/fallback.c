@@ -46,8 +46,9 @@ const char *member_task_model(Context *ctx, const Member *member, const TaskSpec
 {
     if (!task->model)
         return member->spec.model;
-    return member->first_agent ? model_after_switch(ctx, &member->spec, member->first_agent, task)
-                               : task_model(team_charter(ctx)->tiers, &member->spec, task, ctx->arena);
+    return member->switching.first_agent
+               ? model_after_switch(ctx, &member->spec, member->switching.first_agent, task)
+               : task_model(team_charter(ctx)->tiers, &member->spec, task, ctx->arena);
 }
 
 const char *member_next_model(Context *ctx, const Member *member)
@@ -60,7 +61,8 @@ static Member switched(Context *ctx, const Member *member, const Fallback *next)
 {
     Member after = *member;
     after.spec = member_on_fallback(&member->spec, next);
-    after.first_agent = member->first_agent ? member->first_agent : member->spec.agent;
+    after.switching.first_agent =
+        member->switching.first_agent ? member->switching.first_agent : member->spec.agent;
     LIST_EACH (other, member->spec.fallback)
         if (other != next)
             *LIST_PUSH(ctx->arena, &after.spec.fallback) = *other;
@@ -82,14 +84,14 @@ static const char *why_not(Context *ctx, const Member *after)
 
 static void record_switch(Context *ctx, Member *after, const Member *before, const char *cause)
 {
-    SwitchList earlier = before->switches;
-    after->switches = (SwitchList){0};
+    SwitchList earlier = before->switching.switches;
+    after->switching.switches = (SwitchList){0};
     for (size_t i = earlier.len >= MAX_SWITCHES_KEPT; i < earlier.len; i++)
-        *LIST_PUSH(ctx->arena, &after->switches) = earlier.items[i];
-    *LIST_PUSH(ctx->arena, &after->switches) = (Switch){.from = before->spec.agent,
-                                                        .to = after->spec.agent,
-                                                        .task = before->claim.task,
-                                                        .at = ctx->command->now};
+        *LIST_PUSH(ctx->arena, &after->switching.switches) = earlier.items[i];
+    *LIST_PUSH(ctx->arena, &after->switching.switches) = (Switch){.from = before->spec.agent,
+                                                                  .to = after->spec.agent,
+                                                                  .task = before->claim.task,
+                                                                  .at = ctx->command->now};
     const char *model = member_next_model(ctx, after);
     const char *text = arena_printf(ctx->arena, "from %s to %s%s%s, because of %s", before->spec.agent,
                                     after->spec.agent, model ? " with " : "", model ? model : "", cause);
@@ -109,12 +111,12 @@ bool fallback_take(Context *ctx, Member *member, const char *cause, const char *
         if ((*obstacle = why_not(ctx, &after)))
             continue;
         record_switch(ctx, &after, member, cause);
-        after.switch_renewal = ++after.renewals;
-        after.handover_due = true;
+        after.switching.switch_renewal = ++after.renewals;
+        after.switching.handover_due = true;
         /* The new conversation is empty, so it needs no relay. */
         after.context_percent = (Maybe){0};
-        after.upkeep.relay_due = NULL;
-        after.upkeep.carried = after.upkeep.working_since = 0;
+        after.conversation.relay_due = NULL;
+        after.conversation.carried = after.conversation.working_since = 0;
         *member = after;
         ctx->pending.review_lanes = true;
         return true;

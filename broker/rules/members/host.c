@@ -243,7 +243,7 @@ void host_forget(Context *ctx, Host *host)
 
 void host_place(Context *ctx, Host *host, Member *member)
 {
-    assert_consistent(ctx, !member->host_id && !member->seated && host->state != HOST_REVOKED);
+    assert_consistent(ctx, !member->host_id && !member->scheduling.seated && host->state != HOST_REVOKED);
     member->host_id = host->id;
     member->host = host->name;
     host->workers++;
@@ -269,11 +269,11 @@ void host_unplace(Context *ctx, Member *member)
 void host_seat(Context *ctx, Member *member, bool seated)
 {
     Host *host = host_get(ctx, member->host_id);
-    int change = seated - member->seated;
+    int change = seated - member->scheduling.seated;
     ctx->joined_hosts_changed |= change < 0 && host_is_joined(host) && host_is_full(host);
     host->seated += change;
     ctx->team->seated += change;
     assert_consistent(ctx, host->seated >= 0 && ctx->team->seated >= 0);
-    member->seated = seated;
+    member->scheduling.seated = seated;
     record_changed(ctx, host);
 }

@@ -51,7 +51,7 @@ static MemberState state_of(const Member *member)
         return running_state(member);
     if (member->lifecycle == LIFE_STARTING)
         return MEMBER_STARTING;
-    return member->lifecycle == LIFE_COLD && member->failures ? MEMBER_LOST : MEMBER_COLD;
+    return member->lifecycle == LIFE_COLD && member->restarts.failures ? MEMBER_LOST : MEMBER_COLD;
 }
 
 static Roster roster_of(Context *ctx, const Member *member)
@@ -67,7 +67,8 @@ static Roster roster_of(Context *ctx, const Member *member)
     if (member->lifecycle == LIFE_RUNNING) {
         if (member->hold && member->activity == ACTIVITY_IDLE)
             return ROSTER_RESTING;
-        if (has_turn || (mailbox->unread && !member->awaits_task) || member->activity != ACTIVITY_IDLE)
+        if (has_turn || (mailbox->unread && !member->scheduling.awaits_task) ||
+            member->activity != ACTIVITY_IDLE)
             return ROSTER_WORKING;
         return member->claim.task ? ROSTER_RESTING : ROSTER_IDLE;
     }
@@ -75,7 +76,7 @@ static Roster roster_of(Context *ctx, const Member *member)
         return ROSTER_BACKING_OFF;
     if (member->hold)
         return ROSTER_UNSET;
-    if (has_turn || mail_calls_for(ctx, member) || member->spawned)
+    if (has_turn || mail_calls_for(ctx, member) || member->scheduling.spawned)
         return ROSTER_CALLING;
     return member->claim.task ? ROSTER_UNSET : ROSTER_DORMANT;
 }
@@ -93,23 +94,25 @@ void member_relist(Context *ctx, Member *member)
     Roster roster = roster_of(ctx, member);
     /* One that was only spawned may now have a reason to take another's seat. */
     ctx->pending.reconsider |= roster == ROSTER_CALLING;
-    if (roster == member->roster)
+    if (roster == member->scheduling.roster)
         return;
-    if (member->roster)
-        index_remove(ctx, TEAM_KEY(ctx, TABLE_ROSTERS, member->roster, member->listed, member->id));
-    bool has_started = member->roster == ROSTER_STARTING && roster == ROSTER_IDLE;
+    if (member->scheduling.roster)
+        index_remove(ctx, TEAM_KEY(ctx, TABLE_ROSTERS, member->scheduling.roster, member->scheduling.listed,
+                                   member->id));
+    bool has_started = member->scheduling.roster == ROSTER_STARTING && roster == ROSTER_IDLE;
     if (has_started)
         *LIST_PUSH(ctx->arena, &ctx->pending.started) = member->id;
     ctx->pending.reconsider |=
-        (member->roster == ROSTER_STARTING && !has_started) || roster == ROSTER_DORMANT;
-    member->roster = roster;
+        (member->scheduling.roster == ROSTER_STARTING && !has_started) || roster == ROSTER_DORMANT;
+    member->scheduling.roster = roster;
     idle_locks_note_change(ctx, member);
-    member->listed = ctx->team->events;
+    member->scheduling.listed = ctx->team->events;
     if (roster)
-        store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_ROSTERS, roster, member->listed, member->id), 0);
+        store_put_number(ctx->store,
+                         TEAM_KEY(ctx, TABLE_ROSTERS, roster, member->scheduling.listed, member->id), 0);
     if (roster == ROSTER_IDLE)
         *LIST_PUSH(ctx->arena, &ctx->pending.newly_idle) = member->id;
-    if ((roster == ROSTER_IDLE || roster == ROSTER_RESTING) && member->seated)
+    if ((roster == ROSTER_IDLE || roster == ROSTER_RESTING) && member->scheduling.seated)
         seat_offer(ctx, member);
     record_changed(ctx, member);
     team_touch(ctx);
@@ -156,11 +159,11 @@ void holds_review(Context *ctx)
 
 void member_changed(Context *ctx, Member *member)
 {
-    if (member->winding_down && member->activity == ACTIVITY_IDLE) {
-        member->winding_down = false;
+    if (member->scheduling.winding_down && member->activity == ACTIVITY_IDLE) {
+        member->scheduling.winding_down = false;
         locks_release_all(ctx, member->id);
     }
-    if (member->hoards)
+    if (member->scheduling.hoards)
         idle_locks_note_change(ctx, member);
     hold_derive(ctx, member);
     member->state = state_of(member);
@@ -189,10 +192,10 @@ void member_start(Context *ctx, Member *member, Host *host)
 
 void member_park(Context *ctx, Member *member)
 {
-    assert_consistent(ctx, member->lifecycle == LIFE_RUNNING && member->seated);
+    assert_consistent(ctx, member->lifecycle == LIFE_RUNNING && member->scheduling.seated);
     host_seat(ctx, member, false);
     member->lifecycle = LIFE_PARKED;
-    member->spawned = false;
+    member->scheduling.spawned = false;
     member->reason = "parked, so that another member can run";
     member_event(ctx, member, EVENT_MEMBER_PARKED, NULL);
     member_changed(ctx, member);
@@ -216,7 +219,7 @@ void member_recall(Context *ctx, Member *member)
 
 bool member_leave_if_drained(Context *ctx, Member *member)
 {
-    bool at_rest = member->roster == ROSTER_IDLE || member->lifecycle == LIFE_STARTING ||
+    bool at_rest = member->scheduling.roster == ROSTER_IDLE || member->lifecycle == LIFE_STARTING ||
                    member->lifecycle == LIFE_PARKED;
     if (!member->host_id || !host_get(ctx, member->host_id)->draining || !at_rest || member->claim.task ||
         member_is_leaving(member))
@@ -252,7 +255,7 @@ static void give_up_claim(Context *ctx, const Member *member, bool meant_to, con
 static void back_off(Context *ctx, Member *member)
 {
     int64_t delay = FIRST_BACK_OFF_MS;
-    for (int64_t i = 1; i < member->failures; i++)
+    for (int64_t i = 1; i < member->restarts.failures; i++)
         delay *= BACK_OFF_FACTOR;
     timer_move(ctx, TIMER_BACK_OFF, member->id, &member->deadline, delay);
     member_changed(ctx, member);
@@ -276,18 +279,18 @@ void member_lose_shim(Context *ctx, Member *member, const char *reason)
     approval_withdraw_for(ctx, member->id, QUESTION_PERMISSION);
 
     /* Mail has no attempts, so one that hangs on a message would be replaced for ever. */
-    if (member->ready_at && ctx->command->clock - member->ready_at >= HEALTHY_LIFE &&
+    if (member->restarts.ready_at && ctx->command->clock - member->restarts.ready_at >= HEALTHY_LIFE &&
         !mailbox_get(ctx, member->id)->unread)
-        member->failures = 0;
+        member->restarts.failures = 0;
     /* A crash costs a moment, but each start that hangs would cost the whole time-out again. */
-    bool is_hopeless = member->timed_out;
-    member->timed_out = false;
-    member->ready_at = 0;
-    member->shutdown = SHUTDOWN_UNSET;
+    bool is_hopeless = member->restarts.timed_out;
+    member->restarts.timed_out = false;
+    member->restarts.ready_at = 0;
+    member->stopping.shutdown = SHUTDOWN_UNSET;
     member->reason = reason;
     if (meant_to)
         member_finish(ctx, member, LIFE_STOPPED, NULL);
-    else if (++member->failures >= LIMIT_START_FAILURES || is_hopeless)
+    else if (++member->restarts.failures >= LIMIT_START_FAILURES || is_hopeless)
         member_finish(ctx, member, LIFE_FAILED, reason);
     else
         back_off(ctx, member);
@@ -298,7 +301,7 @@ void member_fence_out(Context *ctx, Member *member, const char *reason)
     Task *task = member->claim.task ? task_get(ctx, member->claim.task) : NULL;
     member_lose_shim(ctx, member, reason);
     if (task)
-        task->draft_fence = 0;
+        task->code.draft_fence = 0;
 }
 
 void member_end_back_off(Context *ctx, Member *member)
@@ -315,8 +318,8 @@ void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reas
     bool failed = end == LIFE_FAILED;
     clear_deadline(ctx, member);
     member->lifecycle = end;
-    member->reason = reason = reason ? reason : member->dismissal;
-    member->dismissal = NULL;
+    member->reason = reason = reason ? reason : member->stopping.dismissal;
+    member->stopping.dismissal = NULL;
     budget_withdraw(ctx, BUDGET_MEMBER, member->id);
     ctx->team->staff--;
     if (member->spec.manual)
@@ -328,7 +331,7 @@ void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reas
     if (!failed)
         return;
     const char *how =
-        member->failures < LIMIT_START_FAILURES
+        member->restarts.failures < LIMIT_START_FAILURES
             ? "did not start"
             : arena_printf(ctx->arena, "has failed %d times in a row", (int)LIMIT_START_FAILURES);
     mail_notify_lead(ctx,
@@ -340,8 +343,8 @@ void member_revive(Context *ctx, Member *member)
     member->lifecycle = LIFE_COLD;
     member->activity = ACTIVITY_IDLE;
     member->reason = NULL;
-    member->spawned = member->forced = member->awaits_task = false;
-    member->failures = member->refusals = 0;
+    member->scheduling.spawned = member->stopping.forced = member->scheduling.awaits_task = false;
+    member->restarts.failures = member->stopping.refusals = 0;
     ctx->team->staff++;
     assert_consistent(ctx, ctx->team->staff <= ctx->team->members);
     ctx->pending.review_lanes = true;

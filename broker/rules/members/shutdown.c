@@ -50,7 +50,7 @@ void shutdown_kill(Context *ctx, Member *member)
 
 void member_dismiss(Context *ctx, Member *member, const char *reason)
 {
-    member->dismissal = reason;
+    member->stopping.dismissal = reason;
     record_changed(ctx, member);
     shutdown_terminate(ctx, member);
 }
@@ -59,21 +59,21 @@ void shutdown_ask(Context *ctx, Member *member, const char *reason, bool forced)
 {
     if (!has_shim_to_stop(ctx, member))
         return;
-    member->forced |= forced;
+    member->stopping.forced |= forced;
     record_changed(ctx, member);
     if (member_is_leaving(member))
         return;
-    member->shutdown = SHUTDOWN_ASKED;
-    member->shutdown_request = 0;
+    member->stopping.shutdown = SHUTDOWN_ASKED;
+    member->stopping.shutdown_request = 0;
     member->reason = NULL;
     member_event(ctx, member, EVENT_SHUTDOWN_REQUESTED, reason);
     approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
     if (!agent_is_shell(member->spec.agent)) {
-        member->shutdown_request = ctx->team->messages + 1;
+        member->stopping.shutdown_request = ctx->team->messages + 1;
         mail_post(ctx, (Message){.type = MAIL_SHUTDOWN_REQUEST,
                                  .sender = LEAD_ID,
                                  .recipient = member->id,
-                                 .request_id = member->shutdown_request,
+                                 .request_id = member->stopping.shutdown_request,
                                  .text = text_is_empty(reason) ? "Please shut down." : reason});
     }
     set_deadline(ctx, member, ctx->team->spec.grace);
@@ -85,7 +85,7 @@ void shutdown_escalate(Context *ctx, Member *member)
     member->deadline = 0;
     if (member->lifecycle == LIFE_ENDING)
         shutdown_kill(ctx, member);
-    else if (member->shutdown == SHUTDOWN_REFUSED)
+    else if (member->stopping.shutdown == SHUTDOWN_REFUSED)
         shutdown_ask(ctx, member, ASKING_AGAIN, false);
     else
         shutdown_terminate(ctx, member);
@@ -93,15 +93,15 @@ void shutdown_escalate(Context *ctx, Member *member)
 
 void shutdown_after_turn(Context *ctx, Member *member)
 {
-    if (member->shutdown != SHUTDOWN_REFUSED)
+    if (member->stopping.shutdown != SHUTDOWN_REFUSED)
         return;
     if (ctx->team->state == TEAM_STOPPING) {
         shutdown_ask(ctx, member, ASKING_AGAIN, false);
         return;
     }
     approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
-    member->shutdown = SHUTDOWN_UNSET;
-    member->refusals = 0;
+    member->stopping.shutdown = SHUTDOWN_UNSET;
+    member->stopping.refusals = 0;
     member->reason = NULL;
 }
 
@@ -122,10 +122,10 @@ HANDLER(member_shutdown, MemberShutdown, Member)
 static void refuse(Context *ctx, Member *member, const char *reason)
 {
     const char *name = member->spec.name;
-    member->shutdown = SHUTDOWN_REFUSED;
+    member->stopping.shutdown = SHUTDOWN_REFUSED;
     member->reason = reason;
     member_event(ctx, member, EVENT_SHUTDOWN_REFUSED, reason);
-    bool again = member->refusals++ > 0;
+    bool again = member->stopping.refusals++ > 0;
     set_deadline(ctx, member, !again && ctx->team->state == TEAM_STOPPING ? ctx->team->spec.drain : 0);
     if (again)
         approval_open(ctx, member,
@@ -140,18 +140,18 @@ static void refuse(Context *ctx, Member *member, const char *reason)
 HANDLER(shutdown_answer, ShutdownAnswer, Revision)
 {
     Member *self = ctx->self;
-    if (self->shutdown != SHUTDOWN_ASKED || request->request != self->shutdown_request)
+    if (self->stopping.shutdown != SHUTDOWN_ASKED || request->request != self->stopping.shutdown_request)
         return fail(error, ERROR_CONFLICT,
                     "no shutdown request with the id %" PRId64 " waits for your answer", request->request);
     if (!request->approve &&
-        (self->forced || self->lifecycle == LIFE_ENDING || self->lifecycle == LIFE_KILLING))
+        (self->stopping.forced || self->lifecycle == LIFE_ENDING || self->lifecycle == LIFE_KILLING))
         return fail(error, ERROR_FORBIDDEN, "this shutdown cannot be refused; save your work now");
     if (!request->approve && text_is_empty(request->reason))
         return fail(error, ERROR_INVALID, "a refusal needs a 'reason'");
     if (request->request)
         mail_mark_read(ctx, request->request);
     if (request->approve) {
-        self->shutdown = SHUTDOWN_AGREED;
+        self->stopping.shutdown = SHUTDOWN_AGREED;
         member_event(ctx, self, EVENT_SHUTDOWN_APPROVED, NULL);
     } else {
         refuse(ctx, self, request->reason);

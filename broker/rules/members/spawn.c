@@ -59,8 +59,8 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
         return NULL;
     }
     member->spec = *spec;
-    member->first_agent = NULL;
-    member->handover_due = false;
+    member->switching.first_agent = NULL;
+    member->switching.handover_due = false;
     ctx->pending.by_role = NULL;
     member->spec.sandbox = member_sandbox(spec);
     if (spec->leads)
@@ -76,7 +76,7 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
         hosts_adjust_lease(ctx);
     }
     if (spec->worktree && (spec->manual || hosts_reach_beyond_local(ctx, spec->hosts))) {
-        ctx->team->needs_base = true;
+        ctx->team->code.needs_base = true;
         host_changed(ctx, host_get(ctx, ctx->team->host));
     }
     member_event(ctx, member, EVENT_MEMBER_ADDED, spec->role);
@@ -104,8 +104,9 @@ void members_await_tasks(Context *ctx, NewTaskList tasks)
     for (int64_t id = 1; id <= ctx->team->members; id++) {
         Member *member = member_get(ctx, id);
         const MemberSpec *spec = &member->spec;
-        member->awaits_task = !spec->leads && (has_name(names, spec->name) || has_name(roles, spec->role) ||
-                                               has_name(roles, spec->pool));
+        member->scheduling.awaits_task =
+            !spec->leads &&
+            (has_name(names, spec->name) || has_name(roles, spec->role) || has_name(roles, spec->pool));
         record_changed(ctx, member);
     }
 }
@@ -132,7 +133,7 @@ HANDLER(member_spawn, MemberSpawn, Member)
     if (!member || (member->spec.manual && !invitation_add_for_member(ctx, member, request->key, error)))
         return false;
     share_grants_with_merger(ctx, &member->spec);
-    member->spawned = true;
+    member->scheduling.spawned = true;
     member_changed(ctx, member);
     team_settle(ctx);
     *reply = *member;
@@ -142,9 +143,9 @@ HANDLER(member_spawn, MemberSpawn, Member)
 static bool has_reached(const Member *member, Milestone milestone)
 {
     if (milestone == MILESTONE_STARTED)
-        return member->lifecycle != LIFE_STARTING && member->roster != ROSTER_BACKING_OFF;
+        return member->lifecycle != LIFE_STARTING && member->scheduling.roster != ROSTER_BACKING_OFF;
     if (milestone == MILESTONE_RELAYED)
-        return !member->upkeep.relay_due || member->lifecycle != LIFE_RUNNING || member->waiting_for;
+        return !member->conversation.relay_due || member->lifecycle != LIFE_RUNNING || member->waiting_for;
     return milestone != MILESTONE_ANSWERED || !member_is_leaving(member);
 }
 
@@ -174,7 +175,7 @@ HANDLER(member_interrupt, MemberInterrupt, Member)
     Member *member = member_find(ctx, request->name, error);
     if (!member)
         return false;
-    if (member->roster != ROSTER_WORKING)
+    if (member->scheduling.roster != ROSTER_WORKING)
         return fail(error, ERROR_CONFLICT, "%s is %s, so there is no turn to end", member->spec.name,
                     enum_name(&MEMBER_STATE_TYPE, member->state));
     member->interrupts++;

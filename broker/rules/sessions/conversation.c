@@ -25,36 +25,36 @@ enum {
 
 static bool reports_context(const Member *member)
 {
-    return member->context_percent.set && !member->upkeep.context_estimated;
+    return member->context_percent.set && !member->conversation.context_estimated;
 }
 
 static void estimate(Context *ctx, Member *member)
 {
     if (!ctx->team->spec.session || agent_is_shell(member->spec.agent) || reports_context(member))
         return;
-    member->context_percent = some(MIN((BASE + member->upkeep.carried) * PERCENT / WINDOW, PERCENT));
-    member->upkeep.context_estimated = true;
+    member->context_percent = some(MIN((BASE + member->conversation.carried) * PERCENT / WINDOW, PERCENT));
+    member->conversation.context_estimated = true;
 }
 
 static void note_work(Context *ctx, Member *member)
 {
-    if (!member->upkeep.working_since)
-        member->upkeep.working_since = MAX(ctx->command->clock, 1);
+    if (!member->conversation.working_since)
+        member->conversation.working_since = MAX(ctx->command->clock, 1);
 }
 
 static void ask_for_relay(Context *ctx, Member *member, const char *why)
 {
-    if (member->upkeep.relay_due)
+    if (member->conversation.relay_due)
         return;
-    member->upkeep.relay_due = why;
-    member->upkeep.relay_mark = ctx->team->scratchpad;
+    member->conversation.relay_due = why;
+    member->conversation.relay_mark = ctx->team->scratchpad;
 }
 
 /* Only when it has work: an agent that sits idle all night costs nothing. */
 static void consider_relay(Context *ctx, Member *member)
 {
     const SessionTerms *terms = &ctx->team->spec.terms;
-    int64_t since = member->upkeep.working_since, percent = member->context_percent.value;
+    int64_t since = member->conversation.working_since, percent = member->context_percent.value;
     int64_t longest = terms->relay_after ? terms->relay_after : DEFAULT_RELAY_AFTER;
     if (!ctx->team->spec.session || ctx->team->state != TEAM_RUNNING || !since ||
         agent_is_shell(member->spec.agent))
@@ -62,7 +62,7 @@ static void consider_relay(Context *ctx, Member *member)
     if (percent > (terms->relay_above ? terms->relay_above : DEFAULT_RELAY_ABOVE))
         ask_for_relay(ctx, member,
                       arena_printf(ctx->arena, "its context is at %s%" PRId64 " %%",
-                                   member->upkeep.context_estimated ? "~" : "", percent));
+                                   member->conversation.context_estimated ? "~" : "", percent));
     else if (ctx->command->clock - since >= longest)
         ask_for_relay(ctx, member,
                       arena_printf(ctx->arena, "it has worked for %s", context_duration(ctx, longest)));
@@ -78,8 +78,8 @@ void conversation_on_claim(Context *ctx, Member *member)
 void conversation_on_task_end(Context *ctx, Member *member)
 {
     int64_t every = ctx->team->spec.terms.compact_every;
-    member->upkeep.carried += PER_TASK;
-    member->compacts_asked += ++member->upkeep.served % (every ? every : DEFAULT_COMPACT_EVERY) == 0;
+    member->conversation.carried += PER_TASK;
+    member->compacts_asked += ++member->conversation.served % (every ? every : DEFAULT_COMPACT_EVERY) == 0;
     estimate(ctx, member);
     consider_relay(ctx, member);
     member_changed(ctx, member);
@@ -88,7 +88,7 @@ void conversation_on_task_end(Context *ctx, Member *member)
 static void count_compaction(Context *ctx, Member *member)
 {
     member->compactions++;
-    member->upkeep.carried = MAX(member->upkeep.carried - PER_COMPACTION, 0);
+    member->conversation.carried = MAX(member->conversation.carried - PER_COMPACTION, 0);
     member_event(ctx, member, EVENT_MEMBER_COMPACTED, NULL);
     estimate(ctx, member);
 }
@@ -97,7 +97,7 @@ void conversation_on_usage(Context *ctx, Member *member, const UsageReport *usag
 {
     if (usage->context_percent.set) {
         member->context_percent = usage->context_percent;
-        member->upkeep.context_estimated = false;
+        member->conversation.context_estimated = false;
     }
     if (usage->compacted)
         count_compaction(ctx, member);
@@ -137,7 +137,7 @@ static void summarise(Context *ctx, Member *member, const char *summary)
     /* A conversation is given up only for a summary of it. */
     if (!saved && agent_converses(member->spec.agent))
         return;
-    member->upkeep.summarised |= saved;
+    member->conversation.summarised |= saved;
     renew(member);
     count_compaction(ctx, member);
 }
@@ -147,18 +147,18 @@ static void relay(Context *ctx, Member *member, const char *note)
 {
     const char *name = member->spec.name, *path = arena_printf(ctx->arena, RELAY_NOTE_PATTERN, name);
     StateFile own;
-    if (scratchpad_read(ctx, path, &own) && own.revision > member->upkeep.relay_mark &&
+    if (scratchpad_read(ctx, path, &own) && own.revision > member->conversation.relay_mark &&
         name_equal(own.by, name))
         note = own.content;
     if (save_note(ctx, member, path, note))
-        member->upkeep.summarised = false;
+        member->conversation.summarised = false;
     else
         session_notes_error(ctx, name, 0,
                             "it wrote no relay note, so its successor starts from what there was");
     member->relays++;
-    member_event(ctx, member, EVENT_MEMBER_RELAYED, member->upkeep.relay_due);
-    member->upkeep.relay_due = NULL;
-    member->upkeep.carried = member->upkeep.working_since = 0;
+    member_event(ctx, member, EVENT_MEMBER_RELAYED, member->conversation.relay_due);
+    member->conversation.relay_due = NULL;
+    member->conversation.carried = member->conversation.working_since = 0;
     renew(member);
     estimate(ctx, member);
 }
@@ -168,12 +168,12 @@ void conversation_on_turn_end(Context *ctx, Member *member, const TurnEnd *end)
     if (end->upkeep == UPKEEP_SUMMARISED) {
         summarise(ctx, member, end->end.result);
     } else if (end->upkeep == UPKEEP_DROPPED) {
-        member->upkeep.relay_due = NULL;
+        member->conversation.relay_due = NULL;
     } else if (!end->upkeep) {
         note_work(ctx, member);
         estimate(ctx, member);
         consider_relay(ctx, member);
-    } else if (member->upkeep.relay_due) {
+    } else if (member->conversation.relay_due) {
         relay(ctx, member, end->end.result);
     }
 }
@@ -181,9 +181,9 @@ void conversation_on_turn_end(Context *ctx, Member *member, const TurnEnd *end)
 /* An agent that crashes when it is asked for a note would else use up its task's attempts. */
 void conversation_on_shim_lost(Context *ctx, Member *member, bool meant_to)
 {
-    if (member->upkeep.relay_due && !meant_to)
+    if (member->conversation.relay_due && !meant_to)
         relay(ctx, member, NULL);
-    member->upkeep.relay_due = NULL;
+    member->conversation.relay_due = NULL;
 }
 
 static const char *why_not_relayable(G_GNUC_UNUSED Context *ctx, const Member *member)
@@ -192,7 +192,7 @@ static const char *why_not_relayable(G_GNUC_UNUSED Context *ctx, const Member *m
         return "it has no agent";
     if (member->lifecycle != LIFE_RUNNING || member_is_leaving(member))
         return "its agent is not running";
-    return member->upkeep.working_since || member->claim.task ? NULL : "its agent has had no turn yet";
+    return member->conversation.working_since || member->claim.task ? NULL : "its agent has had no turn yet";
 }
 
 static const char *why_not_compactable(Context *ctx, const Member *member)

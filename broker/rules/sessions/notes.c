@@ -90,10 +90,10 @@ static void point_domain_to(Context *ctx, const char *domain, const char *path)
 {
     PairList notes = {0};
     *LIST_PUSH(ctx->arena, &notes) = (Pair){domain, path};
-    LIST_EACH (note, ctx->team->last_notes)
+    LIST_EACH (note, ctx->team->notes.last_notes)
         if (!name_equal(note->name, domain))
             *LIST_PUSH(ctx->arena, &notes) = *note;
-    ctx->team->last_notes = notes;
+    ctx->team->notes.last_notes = notes;
 }
 
 static const char *section(Context *ctx, const char *title, const char *text)
@@ -128,7 +128,7 @@ static void on_task_end(Context *ctx, const Task *task)
     if (decisions)
         log_decision(ctx, "task", member->spec.name, task->identity.id, decisions);
     point_domain_to(ctx, task->spec.domain, path);
-    member->upkeep.last_note = path;
+    member->conversation.last_note = path;
     conversation_on_task_end(ctx, member);
 }
 
@@ -199,9 +199,9 @@ void session_notes_catch_up(Context *ctx)
     Team *team = ctx->team;
     if (!team->spec.session || team->state == TEAM_ARCHIVED)
         return;
-    while (team->chronicled < team->events && !store_has_failed(ctx->store)) {
+    while (team->notes.chronicled < team->events && !store_has_failed(ctx->store)) {
         Event event;
-        record_read(ctx, TEAM_KEY(ctx, TABLE_EVENTS, ++team->chronicled), &EVENT_TYPE, &event);
+        record_read(ctx, TEAM_KEY(ctx, TABLE_EVENTS, ++team->notes.chronicled), &EVENT_TYPE, &event);
         take_event(ctx, &event);
         team_touch(ctx);
     }

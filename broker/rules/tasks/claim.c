@@ -17,7 +17,7 @@ enum {
 
 void claim_begin(Context *ctx, Member *member, Task *task)
 {
-    assert_consistent(ctx, task->queued && !task->holder && !member->claim.task);
+    assert_consistent(ctx, task->scheduling.queued && !task->holder && !member->claim.task);
     assert_consistent(ctx, ctx->team->fence >= MAX(task->fence, member->revoked));
     task->holder = member->id;
     task->fence = ++ctx->team->fence;
@@ -44,7 +44,7 @@ static bool check_claimable(Context *ctx, const Task *task, GError **error)
     if (!lane_fits(ctx, &lane, self))
         return fail(error, ERROR_FORBIDDEN, "it is for %s",
                     task->assignee_id ? task->owner : "another role, host or kind of member");
-    if (!task->queued)
+    if (!task->scheduling.queued)
         return fail(error, ERROR_CONFLICT, "it waits for other tasks");
     if (self->claim.task)
         return fail(error, ERROR_CONFLICT, "you hold task %" PRId64 "; settle that first", self->claim.task);
@@ -52,7 +52,7 @@ static bool check_claimable(Context *ctx, const Task *task, GError **error)
         return fail(
             error, ERROR_CONFLICT,
             "your worktree must be brought to its commits; end your turn, and it can be given to you");
-    if (self->winding_down)
+    if (self->scheduling.winding_down)
         return fail(error, ERROR_CONFLICT, "your last task was taken from you; end your turn first");
     if (ctx->team->state != TEAM_RUNNING || member_is_leaving(self))
         return fail(error, ERROR_CONFLICT, "you are about to be shut down");
@@ -109,11 +109,11 @@ void claim_release(Context *ctx, Task *task)
     Member *member = member_get(ctx, task->holder);
     assert_consistent(ctx, member->claim.task == task->identity.id && member->claim.fence == task->fence);
     task->holder = 0;
-    task->draft_fence = task->fence;
-    task->draft_maker = member->id;
+    task->code.draft_fence = task->fence;
+    task->code.draft_maker = member->id;
     claim_wait_for_message(ctx, member, 0);
     member->claim = (Claim){0};
-    if (!member->winding_down)
+    if (!member->scheduling.winding_down)
         locks_release_all(ctx, member->id);
     member_changed(ctx, member);
 }
@@ -125,12 +125,12 @@ void claim_revoke(Context *ctx, Task *task)
     Member *member = member_get(ctx, task->holder);
     assert_consistent(ctx, member->revoked <= task->fence);
     member->revoked = task->fence;
-    member->winding_down = member->lifecycle == LIFE_RUNNING;
-    if (member->winding_down)
+    member->scheduling.winding_down = member->lifecycle == LIFE_RUNNING;
+    if (member->scheduling.winding_down)
         member->activity = ACTIVITY_BUSY;
     claim_release(ctx, task);
     if (ctx->team->state != TEAM_STOPPING)
-        task->draft_fence = 0;
+        task->code.draft_fence = 0;
 }
 
 void task_merge_result(Task *task, const TaskResult *given)
@@ -170,7 +170,7 @@ static void escalate(Context *ctx, Task *task)
 {
     Member *member = member_get(ctx, task->holder);
     task_assign(ctx, task, member->spec.name, NULL);
-    member->renewals += task->failures > 1;
+    member->renewals += task->tries.failures > 1;
 }
 
 void claim_fail(Context *ctx, Task *task)
@@ -179,7 +179,7 @@ void claim_fail(Context *ctx, Task *task)
     if (!task->end.error)
         task->end.error =
             text_is_empty(task->end.result) ? "its worker gave up" : clip(ctx, task->end.result);
-    if (task->failures++ >= MAX(task->spec.retries, task->spec.escalates ? LADDER_RETRIES : 0)) {
+    if (task->tries.failures++ >= MAX(task->spec.retries, task->spec.escalates ? LADDER_RETRIES : 0)) {
         give_up(ctx, task);
         return;
     }
@@ -193,13 +193,13 @@ void claim_lose(Context *ctx, Task *task, const char *why)
 {
     assert_consistent(ctx, task->status == TASK_IN_PROGRESS);
     const char *cause = arena_printf(ctx->arena, "%s did not finish: %s", task->owner, clip(ctx, why));
-    if (++task->losses < task->spec.max_attempts) {
+    if (++task->tries.losses < task->spec.max_attempts) {
         task->feedback = arena_printf(ctx->arena, "An earlier attempt may have left work behind. %s", cause);
         task_requeue(ctx, task, cause);
         return;
     }
-    task->end.error = arena_printf(ctx->arena, "%s (attempt %" PRId64 " of %" PRId64 ")", cause, task->losses,
-                                   task->spec.max_attempts);
+    task->end.error = arena_printf(ctx->arena, "%s (attempt %" PRId64 " of %" PRId64 ")", cause,
+                                   task->tries.losses, task->spec.max_attempts);
     give_up(ctx, task);
 }
 
@@ -224,7 +224,7 @@ bool claim_veto(Context *ctx, Task *task, const char *feedback)
                            .member = task->owner,
                            .text = feedback});
     /* A command would only do the same again. */
-    if (!task->spec.command && ++task->vetoes < LIMIT_VETOES)
+    if (!task->spec.command && ++task->tries.vetoes < LIMIT_VETOES)
         return true;
     task->end.error = task->spec.command ? arena_printf(ctx->arena, "vetoed: %s", clip(ctx, feedback))
                                          : arena_printf(ctx->arena, "vetoed %d times in a row: %s",

@@ -15,7 +15,7 @@ static BlockerState blocker_state(const Task *blocker, EdgeKind kind)
     if (!task_has_ended(blocker))
         return BLOCKER_OPEN;
     /* What it let start could be just what sets the idle member going, and so frees the blocker. */
-    if (blocker->held_up)
+    if (blocker->scheduling.held_up)
         return BLOCKER_FAILED;
     bool succeeded = blocker->status == TASK_COMPLETED && !blocker->objects;
     return kind == EDGE_AFTER_END || succeeded ? BLOCKER_MET : BLOCKER_FAILED;
@@ -48,8 +48,8 @@ EdgeKind graph_edge(Context *ctx, int64_t task, int64_t blocker)
 
 IntList graph_waiters(Context *ctx, const Task *blocker)
 {
-    if (blocker->knows_waiters)
-        return blocker->waiters;
+    if (blocker->scheduling.knows_waiters)
+        return blocker->scheduling.waiters;
     IntList waiters = {0};
     SCAN_EACH (scan, ctx->store, graph_dependents(ctx, blocker->identity.id))
         if (task_get(ctx, key_last_number(&scan.key))->parent != blocker->identity.id)
@@ -60,8 +60,8 @@ IntList graph_waiters(Context *ctx, const Task *blocker)
 void graph_note_waiters(Context *ctx, int64_t blocker, const IntList *waiters)
 {
     Task *task = task_get(ctx, blocker);
-    task->knows_waiters = waiters && waiters->len <= MAX_NOTED_WAITERS;
-    task->waiters = task->knows_waiters ? *waiters : (IntList){0};
+    task->scheduling.knows_waiters = waiters && waiters->len <= MAX_NOTED_WAITERS;
+    task->scheduling.waiters = task->scheduling.knows_waiters ? *waiters : (IntList){0};
     record_changed(ctx, task);
 }
 
@@ -73,7 +73,7 @@ void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
     kind = kind == EDGE_AFTER_END && old != EDGE_AFTER ? EDGE_AFTER_END : EDGE_AFTER;
     store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker->identity.id, task), kind);
     index_edge(ctx, task, blocker, kind, old != EDGE_UNSET);
-    if (blocker->knows_waiters)
+    if (blocker->scheduling.knows_waiters)
         graph_note_waiters(ctx, blocker->identity.id, NULL);
 }
 

@@ -26,7 +26,7 @@ Lane lane_of(Context *ctx, const Task *task)
         .role = task->assignee_id ? NULL : task->spec.role,
         .hosts = task->spec.hosts,
     };
-    lane.hash = lane.shell + 2 * lane.check + 4 * task->level;
+    lane.hash = lane.shell + 2 * lane.check + 4 * task->scheduling.level;
     if (lane.role || lane.hosts.len)
         lane.hash = text_hash(arena_printf(ctx->arena, "%" PRId64 " %s\n%s", lane.hash,
                                            lane.role ? context_fold(ctx, lane.role) : "",
@@ -141,7 +141,7 @@ const char *lane_join(Context *ctx, Task *task)
         lane.stuck = ctx->team->state == TEAM_RUNNING ? why_stuck(ctx, &lane) : NULL;
         store_put(ctx->store, key, &LANE_TYPE, &lane);
     }
-    if (!task->queued)
+    if (!task->scheduling.queued)
         queue_add(ctx, &lane, task);
     offer(ctx, &lane);
     return lane.stuck;
@@ -149,7 +149,7 @@ const char *lane_join(Context *ctx, Task *task)
 
 void lane_leave(Context *ctx, Task *task)
 {
-    if (!task->queued)
+    if (!task->scheduling.queued)
         return;
     Lane lane = lane_of(ctx, task);
     queue_remove(ctx, &lane, task);

@@ -246,7 +246,7 @@ HANDLER(list_locks, ListLocks, LockPage)
 
 void idle_locks_note_change(Context *ctx, const Member *member)
 {
-    if (!ctx->team->spec.one_run && (ctx->team->locks || member->hoards))
+    if (!ctx->team->spec.one_run && (ctx->team->locks || member->scheduling.hoards))
         *LIST_PUSH(ctx->arena, &ctx->pending.holders_to_check) = member->id;
 }
 
@@ -257,10 +257,11 @@ bool idle_locks_review(Context *ctx)
         return false;
     LIST_EACH (id, ctx->pending.holders_to_check) {
         Member *member = member_get(ctx, *id);
-        bool hoards = (member->roster == ROSTER_IDLE || member->roster == ROSTER_DORMANT) &&
-                      store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_MEMBER_LOCKS, member->id));
-        changed |= hoards || member->hoards;
-        member->hoards = hoards;
+        bool hoards =
+            (member->scheduling.roster == ROSTER_IDLE || member->scheduling.roster == ROSTER_DORMANT) &&
+            store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_MEMBER_LOCKS, member->id));
+        changed |= hoards || member->scheduling.hoards;
+        member->scheduling.hoards = hoards;
         record_changed(ctx, member);
     }
     ctx->pending.holders_to_check.len = 0;
@@ -273,7 +274,7 @@ bool idle_locks_review(Context *ctx)
 static bool is_idle_lock(Context *ctx, const Lock *lock, const void *lane)
 {
     const Member *holder = member_get(ctx, lock->member);
-    return holder->hoards && !lane_fits(ctx, lane, holder);
+    return holder->scheduling.hoards && !lane_fits(ctx, lane, holder);
 }
 
 const char *idle_locks_why_stuck(Context *ctx, const Task *task)

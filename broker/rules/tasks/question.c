@@ -40,8 +40,8 @@ void question_ask_to_retry(Context *ctx, Task *task)
     ask(ctx, task, member,
         (Approval){.question = QUESTION_RETRY,
                    .text = arena_printf(ctx->arena, "Task %" PRId64 " (%s) has failed %" PRId64 " times: %s",
-                                        task->identity.id, task->spec.subject, task->failures + task->losses,
-                                        cause),
+                                        task->identity.id, task->spec.subject,
+                                        task->tries.failures + task->tries.losses, cause),
                    .on_approve = "it is tried again, with any feedback that you give",
                    .on_reject = "it stays failed, and what waits for it is not done"});
 }

@@ -69,7 +69,7 @@ static void bring_back_best(Context *ctx, Key shelf)
 {
     Scan scan = scan_all(shelf);
     const Task *best = scan_next(ctx->store, &scan) ? task_get(ctx, key_last_number(&scan.key)) : NULL;
-    if (!best || is_claimed(ctx, best->shelf))
+    if (!best || is_claimed(ctx, best->scheduling.shelf))
         return;
     Lane lane = lane_of(ctx, best);
     store_delete(ctx->store, scan.key);
@@ -80,30 +80,31 @@ static void bring_back_best(Context *ctx, Key shelf)
 static void unlist(Context *ctx, const Lane *lane, Task *task)
 {
     store_delete(ctx->store, with_rank(lane_key(ctx, TABLE_READY, lane), task));
-    if (task->shelf) {
-        Key shelf = shelf_key(ctx, lane, task->shelf);
+    if (task->scheduling.shelf) {
+        Key shelf = shelf_key(ctx, lane, task->scheduling.shelf);
         if (!store_delete(ctx->store, with_rank(shelf, task)))
             bring_back_best(ctx, shelf);
     }
-    task->shelf = NULL;
+    task->scheduling.shelf = NULL;
     record_changed(ctx, task);
 }
 
 void queue_add(Context *ctx, const Lane *lane, Task *task)
 {
-    assert_consistent(ctx, task->status == TASK_PENDING && !task->queued && !task->shelf);
+    assert_consistent(ctx,
+                      task->status == TASK_PENDING && !task->scheduling.queued && !task->scheduling.shelf);
     store_put_number(ctx->store, queue_key(ctx, lane, task), 0);
     list_as_ready(ctx, lane, task);
-    task->queued = true;
+    task->scheduling.queued = true;
     record_changed(ctx, task);
 }
 
 void queue_remove(Context *ctx, const Lane *lane, Task *task)
 {
-    g_assert(task->queued);
+    g_assert(task->scheduling.queued);
     index_remove(ctx, queue_key(ctx, lane, task));
     unlist(ctx, lane, task);
-    task->queued = false;
+    task->scheduling.queued = false;
 }
 
 static void shelve(Context *ctx, const Lane *lane, const Queued *queued)
@@ -113,13 +114,13 @@ static void shelve(Context *ctx, const Lane *lane, const Queued *queued)
             continue;
         Task *task = task_get(ctx, queued->task);
         unlist(ctx, lane, task);
-        task->shelf = *glob;
+        task->scheduling.shelf = *glob;
         store_put_number(ctx->store, with_rank(shelf_key(ctx, lane, *glob), task), 0);
         return;
     }
     /* It stays listed, so it must not keep back those behind it on the shelf that it came from. */
     Task *task = task_get(ctx, queued->task);
-    if (task->shelf) {
+    if (task->scheduling.shelf) {
         unlist(ctx, lane, task);
         list_as_ready(ctx, lane, task);
     }

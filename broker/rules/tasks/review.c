@@ -44,7 +44,7 @@ static bool add_round(Context *ctx, const Task *review)
     ReviewTerms *terms = (void *)arena_copy(ctx->arena, review->spec.review, sizeof *terms);
     const Task *first = first_round(ctx, review);
     const Member *author =
-        terms->fixer || terms->fixer_role ? NULL : ctx->hooks->find_author(ctx, review->sources);
+        terms->fixer || terms->fixer_role ? NULL : ctx->hooks->find_author(ctx, review->code.sources);
     NewTask fix = {.spec = {
                        .subject = subject_line(ctx, "Make the changes", first->spec.subject),
                        .description = terms->fix,

@@ -73,7 +73,7 @@ void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind even
     }
     team->counts.stuck -= task->stuck != NULL;
     task->stuck = NULL;
-    task->held_up = false;
+    task->scheduling.held_up = false;
     task->status = status;
     ++*counter_of(&team->counts, status);
     assert_counts_add_up(ctx, &team->counts);
@@ -130,7 +130,7 @@ void task_requeue(Context *ctx, Task *task, const char *why)
     }
     claim_release(ctx, task);
     task->end = (TaskResult){0};
-    task->ended_at = task->vetoes = 0;
+    task->ended_at = task->tries.vetoes = 0;
     task_set_status(ctx, task, TASK_PENDING, EVENT_TASK_REQUEUED, why);
     task->owner = task->spec.assignee;
 }
@@ -140,7 +140,7 @@ void task_reopen(Context *ctx, Task *task)
     task->feedback = task->status == TASK_FAILED && task->end.error
                          ? arena_printf(ctx->arena, "The last attempt failed: %s", task->end.error)
                          : NULL;
-    task->losses = task->failures = task->conflicts = 0;
+    task->tries.losses = task->tries.failures = task->code.conflicts = 0;
     task->swept = false;
     task_requeue(ctx, task, "the lead reopened it");
 }
@@ -153,14 +153,14 @@ void task_reconsider(Context *ctx, int64_t id)
 static void set_stuck(Context *ctx, Task *task, const char *reason, bool held_up)
 {
     g_assert(task->status == TASK_PENDING && (reason || !held_up));
-    if (g_strcmp0(task->stuck, reason) == 0 && task->held_up == held_up)
+    if (g_strcmp0(task->stuck, reason) == 0 && task->scheduling.held_up == held_up)
         return;
     int change = (reason != NULL) - (task->stuck != NULL);
     ctx->team->counts.stuck += change;
     assert_counts_add_up(ctx, &ctx->team->counts);
-    bool matters_to_others = change || task->held_up != held_up;
+    bool matters_to_others = change || task->scheduling.held_up != held_up;
     task->stuck = reason;
-    task->held_up = held_up;
+    task->scheduling.held_up = held_up;
     ctx->hooks->task_ended_or_stuck(ctx, task);
     record_changed(ctx, task);
     event_add(ctx, (Event){.type = reason ? EVENT_TASK_STUCK : EVENT_TASK_UPDATED,
@@ -196,14 +196,14 @@ static void evaluate(Context *ctx, Task *task)
             question_withdraw(ctx, task);
         bool barred = state == BLOCKER_FAILED;
         set_stuck(ctx, task, barred ? describe_blocker(ctx, blocker) : NULL,
-                  barred && task_get(ctx, blocker)->held_up);
+                  barred && task_get(ctx, blocker)->scheduling.held_up);
         return;
     }
     if (question_holds(ctx, task)) {
         set_stuck(ctx, task, NULL, false);
         return;
     }
-    bool unblocked = blocker && !task->queued;
+    bool unblocked = blocker && !task->scheduling.queued;
     const char *reason = lane_join(ctx, task);
     const char *behind_idle_lock = reason ? NULL : idle_locks_why_stuck(ctx, task);
     set_stuck(ctx, task, reason ? reason : behind_idle_lock, behind_idle_lock != NULL);
@@ -255,7 +255,7 @@ HANDLER(list_tasks, ListTasks, TaskPage)
         page_add(&page, &TASK_TYPE, task);
         task->spec.env = (PairList){0};
         task->spec.follow_up = NULL;
-        task->barred = (PairList){0};
+        task->code.barred = (PairList){0};
         task->feedback = NULL;
         if (request->brief)
             task->spec.description = task->spec.command = task->spec.metadata = task->end.result = NULL;

@@ -132,7 +132,7 @@ bool tasks_add(Context *ctx, NewTaskList tasks, GError **error)
     if (!check_not_merging(ctx, error) || !add_all(ctx, tasks, false, error))
         return false;
     for (int64_t id = first; first > 1 && id <= ctx->team->counts.tasks; id++)
-        task_get(ctx, id)->unplanned = ships_code(ctx);
+        task_get(ctx, id)->code.unplanned = ships_code(ctx);
     return true;
 }
 
@@ -192,7 +192,7 @@ static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
         return false;
     Task *added = task_get(ctx, ctx->team->counts.tasks);
     added->creator = self->id;
-    added->unplanned = ships_code(ctx);
+    added->code.unplanned = ships_code(ctx);
     return true;
 }
 

@@ -38,13 +38,13 @@ bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GErr
         return false;
     team->state = TEAM_RUNNING;
     team->outcome = OUTCOME_RUNNING;
-    team->stop = STOP_UNSET;
-    team->timed_out = team->forced = false;
+    team->stopping.stop = STOP_UNSET;
+    team->timed_out = team->stopping.forced = false;
     team->ended_at = 0;
     team->merging_after = OUTCOME_UNSET;
     /* So that an upload that failed is tried again. */
-    if (team->base_parcel && !parcel_get(ctx, team->base_parcel)->commit)
-        team->base_parcel = 0;
+    if (team->code.base_parcel && !parcel_get(ctx, team->code.base_parcel)->commit)
+        team->code.base_parcel = 0;
     team_set_live(ctx, true);
     event_add(ctx, (Event){.type = EVENT_TEAM_RESUMED});
 

@@ -22,7 +22,7 @@ static void enter_state(Context *ctx, TeamState state, EventKind event, const ch
 {
     assert_consistent(ctx, state > ctx->team->state);
     ctx->team->state = state;
-    timer_move(ctx, TIMER_DRAIN, 0, &ctx->team->drain_end,
+    timer_move(ctx, TIMER_DRAIN, 0, &ctx->team->stopping.drain_end,
                state == TEAM_DRAINING ? ctx->team->spec.drain : 0);
     event_add(ctx, (Event){.type = event, .text = text});
 }
@@ -71,26 +71,26 @@ static void dismiss(Context *ctx)
 {
     defer_pending(ctx);
     for (int64_t id = ctx->team->members; id; id--)
-        shutdown_ask(ctx, member_get(ctx, id), "The team is stopping.", ctx->team->forced);
+        shutdown_ask(ctx, member_get(ctx, id), "The team is stopping.", ctx->team->stopping.forced);
 }
 
 void stop_begin(Context *ctx, StopMode mode, bool force)
 {
     Team *team = ctx->team;
-    bool newly_forced = force && !team->forced;
-    team->forced |= force;
+    bool newly_forced = force && !team->stopping.forced;
+    team->stopping.forced |= force;
     team_touch(ctx);
-    if (team->stop == STOP_CANCEL)
+    if (team->stopping.stop == STOP_CANCEL)
         return;
     if (mode == STOP_DRAIN && team->state != TEAM_STOPPING) {
-        team->stop = mode;
+        team->stopping.stop = mode;
         if (team->state == TEAM_RUNNING)
             enter_state(ctx, TEAM_DRAINING, EVENT_TEAM_DRAINING, NULL);
         return;
     }
     bool begins = team->state != TEAM_STOPPING;
     if (begins || mode == STOP_CANCEL)
-        team->stop = mode;
+        team->stopping.stop = mode;
     if (begins)
         enter_state(ctx, TEAM_STOPPING, EVENT_TEAM_STOPPING, enum_name(&STOP_MODE_TYPE, mode));
     if (mode == STOP_CANCEL)
@@ -112,7 +112,7 @@ void stop_time_out(Context *ctx)
 
 static Outcome outcome_of(const Team *team)
 {
-    if (team->stop == STOP_CANCEL || team->merging_after == OUTCOME_CANCELLED)
+    if (team->stopping.stop == STOP_CANCEL || team->merging_after == OUTCOME_CANCELLED)
         return OUTCOME_CANCELLED;
     if (team->counts.failed || team->counts.stuck || team->alarms)
         return OUTCOME_FAILED;
@@ -144,9 +144,9 @@ static bool anyone_active(Context *ctx, bool only_claims)
             if (member->activity == ACTIVITY_WAITING)
                 continue;
             bool reachable = member->host_id || host_for(ctx, member, NULL);
-            if (reachable &&
-                (claim_needs_turn(&member->claim) ||
-                 (!only_claims && (member->roster == ROSTER_WORKING || mail_calls_for(ctx, member)))))
+            if (reachable && (claim_needs_turn(&member->claim) ||
+                              (!only_claims &&
+                               (member->scheduling.roster == ROSTER_WORKING || mail_calls_for(ctx, member)))))
                 return true;
         }
     }

@@ -30,7 +30,7 @@ void team_set_live(Context *ctx, bool live)
         store_put_number(ctx->store, key, 0);
     else
         index_remove(ctx, key);
-    timer_move(ctx, TIMER_RUN, 0, &team->deadline, live ? team->spec.timeout : 0);
+    timer_move(ctx, TIMER_RUN, 0, &team->stopping.deadline, live ? team->spec.timeout : 0);
     if (team->remote)
         hosts_adjust_lease(ctx);
 }

@@ -19,7 +19,7 @@ HANDLER(host_watch, HostWatch, HostOrders)
         return wait_for(ctx, TOPIC_HOST, host->id);
     *reply = (HostOrders){.host = host, .lease = ctx->caller.lease};
     const Team *own = host->team && !host->member ? team_get(ctx, host->team) : NULL;
-    if (own && own->needs_base && !own->base_parcel)
+    if (own && own->code.needs_base && !own->code.base_parcel)
         reply->share = team_view(ctx, own).charter.code;
     SCAN_EACH (scan, ctx->store, host_members(host)) {
         team_enter(ctx, key_number(&scan.key, 1));
@@ -45,7 +45,7 @@ static void recall_misplaced(Context *ctx, const Host *host)
     SCAN_EACH (scan, ctx->store, host_members(host)) {
         team_enter(ctx, key_number(&scan.key, 1));
         Member *member = member_get(ctx, key_last_number(&scan.key));
-        bool surplus = member->seated && host->seated > host->capacity;
+        bool surplus = member->scheduling.seated && host->seated > host->capacity;
         if (member->host_id == host->id && !member->key &&
             (surplus || host_refusal(ctx, host, member) || host_too_old_for(ctx, host, member)))
             member_recall(ctx, member);
@@ -183,7 +183,7 @@ HANDLER(worktree_check, WorktreeCheck, WorktreeStanding)
                       (!host || host->id == team->host ||
                        store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host->id, placement->member)));
     LIST_EACH (parcel, request->sources)
-        reply->can_save &= *parcel <= team->parcels;
+        reply->can_save &= *parcel <= team->code.parcels;
     return true;
 }
 

@@ -14,7 +14,7 @@ static Member *first_seated(Context *ctx, Roster roster, const Host *host)
 {
     SCAN_EACH (scan, ctx->store, roster_scan(ctx, roster)) {
         Member *member = member_get(ctx, key_last_number(&scan.key));
-        if (member->seated && (!host || member->host_id == host->id))
+        if (member->scheduling.seated && (!host || member->host_id == host->id))
             return member;
     }
     return NULL;
@@ -23,7 +23,8 @@ static Member *first_seated(Context *ctx, Roster roster, const Host *host)
 static bool park_longest_idle(Context *ctx, const Host *host)
 {
     Member *idle = first_seated(ctx, ROSTER_IDLE, host), *resting = first_seated(ctx, ROSTER_RESTING, host);
-    Member *longest = !idle || (resting && resting->listed < idle->listed) ? resting : idle;
+    Member *longest =
+        !idle || (resting && resting->scheduling.listed < idle->scheduling.listed) ? resting : idle;
     /* A seat on `host` is taken at once, so nobody else needs to hear of it. */
     bool joined_hosts_changed = ctx->joined_hosts_changed;
     if (longest)
@@ -118,7 +119,7 @@ static void find_best(Context *ctx, const Member *member, int64_t assignee, Queu
 
 static void assign_best_task(Context *ctx, Member *member)
 {
-    if (member->roster != ROSTER_IDLE || member_leave_if_drained(ctx, member) ||
+    if (member->scheduling.roster != ROSTER_IDLE || member_leave_if_drained(ctx, member) ||
         ctx->team->state != TEAM_RUNNING)
         return;
     Queued best = {0};
@@ -144,8 +145,8 @@ static void offer_to_idle(Context *ctx, const Lane *lane)
 
 static bool can_be_woken_for(Context *ctx, const Lane *lane, const Member *member)
 {
-    return (member->roster == ROSTER_DORMANT || member->roster == ROSTER_CALLING) && !member->claim.task &&
-           lane_fits(ctx, lane, member);
+    return (member->scheduling.roster == ROSTER_DORMANT || member->scheduling.roster == ROSTER_CALLING) &&
+           !member->claim.task && lane_fits(ctx, lane, member);
 }
 
 /* A parked member's own locks do not hold it back. */
@@ -211,7 +212,7 @@ static void assign_to_newly_idle(Context *ctx)
     pending->newly_idle.len = 0;
     Member *lingering = pending->lingering ? member_get(ctx, pending->lingering) : NULL;
     pending->lingering = 0;
-    if (lingering && lingering->roster == ROSTER_IDLE && ctx->team->state == TEAM_RUNNING) {
+    if (lingering && lingering->scheduling.roster == ROSTER_IDLE && ctx->team->state == TEAM_RUNNING) {
         lingering->activity = ACTIVITY_BUSY;
         member_changed(ctx, lingering);
     }

@@ -46,7 +46,7 @@ static Task as_blocker(const Task *task, Page *page)
                   .stuck = task->stuck,
                   .commit = task->commit,
                   .since = task->since,
-                  .unplanned = task->unplanned,
+                  .code.unplanned = task->code.unplanned,
                   .end = task->end};
     if (page_is_full(page))
         shown.end = (TaskResult){.result = "(left out for its length; TaskGet has it)",
@@ -101,7 +101,7 @@ HANDLER(worker_watch, WorkerWatch, Assignment)
     }
     if (!agent_is_shell(self->spec.agent))
         reply->teammates = teammates_of(ctx, self);
-    if (self->handover_due)
+    if (self->switching.handover_due)
         reply->handover = fallback_handover(ctx, self);
     if (self->claim.task)
         describe_claim(ctx, task_get(ctx, self->claim.task), reply);
@@ -121,18 +121,18 @@ HANDLER(worker_ready, WorkerReady, Revision)
     Member *self = ctx->self;
     self->pid = some(request->pid);
     self->ran = true;
-    self->timed_out = false;
+    self->restarts.timed_out = false;
     if (self->lifecycle == LIFE_STARTING && self->starts == request->starts) {
         self->lifecycle = LIFE_RUNNING;
         self->activity = ACTIVITY_IDLE;
-        self->ready_at = MAX(ctx->command->clock, 1);
+        self->restarts.ready_at = MAX(ctx->command->clock, 1);
         member_event(ctx, self, EVENT_MEMBER_READY, NULL);
         notify(ctx, TOPIC_INBOX, self->id);
         /* It claims its task before its mail counts, so that its first prompt has both. */
-        if (self->awaits_task) {
+        if (self->scheduling.awaits_task) {
             member_changed(ctx, self);
             team_settle(ctx);
-            self->awaits_task = false;
+            self->scheduling.awaits_task = false;
         }
     }
     /* The host's descriptor of the agent counts, whatever the lead took it to be. */
@@ -153,7 +153,7 @@ HANDLER(worker_report, WorkerReport, Revision)
         member_event(ctx, self, EVENT_MEMBER_STALLED, request->notice);
     if (request->notice)
         mail_notify_lead(ctx, arena_printf(ctx->arena, "%s: %s", self->spec.name, request->notice));
-    self->timed_out |= request->timed_out && !self->ready_at;
+    self->restarts.timed_out |= request->timed_out && !self->restarts.ready_at;
     self->activity = request->activity ? request->activity : self->activity;
     if (request->activity == ACTIVITY_BUSY)
         claim_wait_for_message(ctx, self, 0);
@@ -241,7 +241,7 @@ static void note_provider_errors(Context *ctx, const TurnEnd *request)
     Member *self = ctx->self;
     const char *obstacle = NULL;
     /* It fell back while this turn began, so the turn says nothing about its new agent. */
-    if (request->renewals.set && request->renewals.value < self->switch_renewal)
+    if (request->renewals.set && request->renewals.value < self->switching.switch_renewal)
         return;
     if (request->no_credit &&
         fallback_take(ctx, self, arena_printf(ctx->arena, "a lack of credit: %s", request->no_credit),
@@ -254,7 +254,7 @@ static void note_provider_errors(Context *ctx, const TurnEnd *request)
     } else if (request->rate_limit && agent_converses(self->spec.agent)) {
         rate_limit_meet(ctx, request);
     } else {
-        self->handover_due &= request->end.error != NULL;
+        self->switching.handover_due &= request->end.error != NULL;
         rate_limit_pass(ctx, true);
     }
 }
@@ -264,7 +264,7 @@ HANDLER(turn_end, TurnEnd, Revision)
     Member *self = ctx->self;
     const Claim *claim = &self->claim;
     self->activity = ACTIVITY_IDLE;
-    self->failures = 0;
+    self->restarts.failures = 0;
     if (ctx->team->open_approvals && agent_converses(self->spec.agent))
         approval_withdraw_for(ctx, self->id, QUESTION_PERMISSION);
     note_provider_errors(ctx, request);

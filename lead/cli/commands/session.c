@@ -232,8 +232,8 @@ static bool run_relay(Invocation *cli, GError **error)
                        lead_hint(cli->lead, "state get " RELAY_NOTE_PATTERN, name));
         else
             screen_say(&cli->screen,
-                       member->upkeep.relay_due ? "%s hands over before its next turn."
-                                                : "%s did not hand over.",
+                       member->conversation.relay_due ? "%s hands over before its next turn."
+                                                      : "%s did not hand over.",
                        name);
     }
     if (cli->screen.json)

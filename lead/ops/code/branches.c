@@ -174,7 +174,7 @@ static bool consider_team(void *data, const void *item, G_GNUC_UNUSED GError **e
     const TeamView *view = item;
     const Codebase *other = view->charter.code;
     if (other && g_str_equal(other->repository, search->code->repository) &&
-        (view->team.needs_base || !search->code->earlier_base)) {
+        (view->team.code.needs_base || !search->code->earlier_base)) {
         search->code->earlier_base = arena_text(search->arena, other->base);
         search->code->earlier_snapshot = arena_text(search->arena, other->snapshot);
     }
@@ -230,7 +230,7 @@ bool own_commits_take_in(Lead *lead, TeamView *team, GError **error)
     if (!branches_follow_move(lead, team, error))
         return false;
     if (!team->charter.code || lead->is_model ||
-        (!team->team.starts.len && team->team.state != TEAM_ARCHIVED) ||
+        (!team->team.code.starts.len && team->team.state != TEAM_ARCHIVED) ||
         !branches_find_repository(lead, team->charter.code, &project, NULL))
         return true;
     lead_pin_team(lead, team->team.id);
