@@ -22,8 +22,7 @@ struct LiveList {
 static void on_page(void *data, const void *page, const GError *error)
 {
     LiveList *live = data;
-    for (size_t i = 0; page_item(live->op, page, i); i++)
-        page_item_copy(live->op, page_item(live->op, page, i), &live->next, live->next_arena);
+    page_copy_items(live->op, page, &live->next, live->next_arena);
     if (!pager_is_done(live->pager))
         return;
     g_clear_pointer(&live->pager, pager_free);

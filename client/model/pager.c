@@ -23,7 +23,8 @@ struct Pager {
     void *data;
 };
 
-/* The first field of every page holds its items. A second field, if any, is `more` or a `cursor`. */
+/* The first field of a page holds its items. If the request has `after`, the second is `more` or a `cursor`.
+ */
 static const Field *items_field(Op op)
 {
     g_assert(OPS[op].reply->fields[0].list);
@@ -44,6 +45,12 @@ void *page_item_copy(Op op, const void *item, void *list, Arena *arena)
     return copy;
 }
 
+void page_copy_items(Op op, const void *page, void *list, Arena *arena)
+{
+    for (size_t i = 0; page_item(op, page, i); i++)
+        page_item_copy(op, page_item(op, page, i), list, arena);
+}
+
 /* Moves the request's `after` past this page, and returns whether another page follows. */
 static bool advance(Pager *pager, const void *page)
 {
@@ -54,9 +61,9 @@ static bool advance(Pager *pager, const void *page)
         return feed->more || (request->wait && !feed->ended);
     }
     const Field *items = items_field(pager->op), *more = items + 1;
-    if (OPS[pager->op].reply->count == 1 || field_is_absent(more, page))
-        return false;
     const Field *after = field_find(OPS[pager->op].request, "after", NULL);
+    if (!after || field_is_absent(more, page))
+        return false;
     const void *key = more->kind == KIND_ID
                           ? field_at(more, page)
                           : field_at(field_find(items->record, field_is_text(after) ? "path" : "id", NULL),
@@ -125,8 +132,8 @@ void pager_set_timeout(Pager *pager, int64_t timeout)
 bool pager_collect(Client *client, Op op, const void *request, void *list, Arena *arena, GError **error)
 {
     g_autoptr(Pager) pager = pager_new(client, op, request);
-    for (const void *item; (item = pager_next(pager));)
-        page_item_copy(op, item, list, arena);
+    for (const void *page; (page = pager_next_page(pager));)
+        page_copy_items(op, page, list, arena);
     return pager_check(pager, error);
 }
 

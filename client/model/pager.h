@@ -43,3 +43,5 @@ bool pager_is_done(const Pager *pager);
 void *page_item(Op op, const void *page, size_t index);
 /* Appends a copy of such an item to a LIST_OF its type, and returns the copy. */
 void *page_item_copy(Op op, const void *item, void *list, Arena *arena);
+/* The same for all the items of a page. */
+void page_copy_items(Op op, const void *page, void *list, Arena *arena);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "client/agents.h"
+#include "client/model/pager.h"
 #include "lead/compose/blueprint/catalog.h"
 #include "lead/compose/roles/roles.h"
 #include "schemas/codec/fields.h"
@@ -28,11 +29,17 @@ void candidates_offer(Candidates *candidates, const char *word, const char *abou
                                                        arena_take(arena, text_clip(line, ABOUT_BYTES))};
 }
 
-static bool ask(Candidates *candidates, Op op, const void *request, void *reply)
+/* Appends the items of the first pages to `list`. An error only makes the list shorter. */
+static void collect(Candidates *candidates, Op op, const void *request, void *list)
 {
-    Invocation *cli = candidates->cli;
-    return lead_client_if_running(cli->lead, NULL) &&
-           lead_ask(cli->lead, op, request, reply, TIMEOUT_MS, NULL);
+    Lead *lead = candidates->cli->lead;
+    if (!lead_client_if_running(lead, NULL))
+        return;
+    g_autoptr(Pager) pager = pager_new(lead->client, op, request);
+    pager_set_timeout(pager, TIMEOUT_MS);
+    const void *page;
+    for (int pages = 0; pages < MOST_PAGES && (page = pager_next_page(pager)); pages++)
+        page_copy_items(op, page, list, lead->arena);
 }
 
 static void offer_id(Candidates *candidates, int64_t id, const char *about)
@@ -42,64 +49,52 @@ static void offer_id(Candidates *candidates, int64_t id, const char *about)
 
 static void find_teams(Candidates *candidates)
 {
-    ListTeams request = {0};
-    TeamPage page = {.more = true};
-    for (int i = 0; i < MOST_PAGES && page.more && ask(candidates, OP_LIST_TEAMS, &request, &page); i++) {
-        LIST_EACH (view, page.teams) {
-            candidates_offer(candidates, view->team.spec.name, enum_name(&TEAM_STATE_TYPE, view->team.state));
-            request.after = view->team.id;
-        }
-    }
+    TeamViewList teams = {0};
+    collect(candidates, OP_LIST_TEAMS, &(ListTeams){0}, &teams);
+    LIST_EACH (view, teams)
+        candidates_offer(candidates, view->team.spec.name, enum_name(&TEAM_STATE_TYPE, view->team.state));
 }
 
 static void find_members(Candidates *candidates)
 {
-    ListMembers request = {0};
-    MemberPage page = {.more = true};
-    for (int i = 0; i < MOST_PAGES && page.more && ask(candidates, OP_LIST_MEMBERS, &request, &page); i++) {
-        LIST_EACH (member, page.members) {
-            candidates_offer(candidates, member->spec.name, enum_name(&MEMBER_STATE_TYPE, member->state));
-            request.after = member->id;
-        }
-    }
+    MemberList members = {0};
+    collect(candidates, OP_LIST_MEMBERS, &(ListMembers){0}, &members);
+    LIST_EACH (member, members)
+        candidates_offer(candidates, member->spec.name, enum_name(&MEMBER_STATE_TYPE, member->state));
 }
 
 static void find_tasks(Candidates *candidates)
 {
-    ListTasks request = {.brief = true};
-    TaskPage page;
-    for (int i = 0;
-         i < MOST_PAGES && (!i || request.after) && ask(candidates, OP_LIST_TASKS, &request, &page); i++) {
-        LIST_EACH (task, page.tasks)
-            offer_id(candidates, task->identity.id, task->spec.subject);
-        request.after = page.cursor;
-    }
+    TaskList tasks = {0};
+    collect(candidates, OP_LIST_TASKS, &(ListTasks){.brief = true}, &tasks);
+    LIST_EACH (task, tasks)
+        offer_id(candidates, task->identity.id, task->spec.subject);
 }
 
 static void find_approvals(Candidates *candidates)
 {
-    ApprovalPage page;
-    if (ask(candidates, OP_LIST_APPROVALS, &(ListApprovals){0}, &page))
-        LIST_EACH (approval, page.approvals)
-            offer_id(candidates, approval->id,
-                     arena_printf(candidates->cli->arena, "%s from %s",
-                                  enum_name(&APPROVAL_KIND_TYPE, approval->kind), approval->from));
+    ApprovalList approvals = {0};
+    collect(candidates, OP_LIST_APPROVALS, &(ListApprovals){0}, &approvals);
+    LIST_EACH (approval, approvals)
+        offer_id(candidates, approval->id,
+                 arena_printf(candidates->cli->arena, "%s from %s",
+                              enum_name(&APPROVAL_KIND_TYPE, approval->kind), approval->from));
 }
 
 static void find_state_files(Candidates *candidates)
 {
-    StatePage page;
-    if (ask(candidates, OP_LIST_STATE, &(ListState){0}, &page))
-        LIST_EACH (file, page.files)
-            candidates_offer(candidates, file->path, NULL);
+    StateFileList files = {0};
+    collect(candidates, OP_LIST_STATE, &(ListState){0}, &files);
+    LIST_EACH (file, files)
+        candidates_offer(candidates, file->path, NULL);
 }
 
 static void find_hosts(Candidates *candidates)
 {
-    FleetPage fleet;
-    if (ask(candidates, OP_LIST_FLEET, &(ListFleet){0}, &fleet))
-        LIST_EACH (host, fleet.hosts)
-            candidates_offer(candidates, host->name, enum_name(&HOST_STATE_TYPE, host->state));
+    HostList hosts = {0};
+    collect(candidates, OP_LIST_FLEET, &(ListFleet){0}, &hosts);
+    LIST_EACH (host, hosts)
+        candidates_offer(candidates, host->name, enum_name(&HOST_STATE_TYPE, host->state));
 }
 
 static void find_host_selectors(Candidates *candidates)

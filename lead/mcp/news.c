@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "client/model/pager.h"
 #include "lead/core/lead.h"
 #include "lead/mcp/brief.h"
 #include "schemas/codec/fields.h"
@@ -125,12 +126,9 @@ static bool can_wait(const Message *message)
 static bool collect_messages(Lead *lead, const Team *team, Bookmark *bookmark, size_t room, News *news,
                              Happenings *seen, GError **error)
 {
-    while (bookmark->message < team->messages) {
-        g_autoptr(Arena) arena = arena_new();
-        MessagePage page;
-        if (!call_list_messages(lead->client, &(ListMessages){bookmark->message}, &page, arena, error))
-            return false;
-        LIST_EACH (message, page.messages) {
+    g_autoptr(Pager) pager = pager_new(lead->client, OP_LIST_MESSAGES, &(ListMessages){bookmark->message});
+    for (const MessagePage *page; bookmark->message < team->messages && (page = pager_next_page(pager));) {
+        LIST_EACH (message, page->messages) {
             if (name_is_lead(message->to) && !name_is_lead(message->from) &&
                 message->state != RECEIPT_BOUNCED) {
                 seen->message_bytes += ENVELOPE_BYTES + (message->text ? strlen(message->text) : 0);
@@ -138,16 +136,12 @@ static bool collect_messages(Lead *lead, const Team *team, Bookmark *bookmark, s
                 seen->mail_is_urgent |= is_full || !can_wait(message);
                 if (is_full)
                     return true;
-                record_detach(&MESSAGE_TYPE,
-                              memcpy(LIST_PUSH(lead->arena, &news->messages), message, sizeof *message),
-                              lead->arena);
+                page_item_copy(OP_LIST_MESSAGES, message, &news->messages, lead->arena);
             }
             bookmark->message = message->id;
         }
-        if (!page.more)
-            break;
     }
-    return true;
+    return pager_check(pager, error);
 }
 
 /*
@@ -155,22 +149,20 @@ static bool collect_messages(Lead *lead, const Team *team, Bookmark *bookmark, s
  */
 static bool collect_events(Lead *lead, const Team *team, Bookmark *bookmark, Happenings *seen, GError **error)
 {
-    while (bookmark->event < team->events) {
-        g_autoptr(Arena) arena = arena_new();
-        FeedRead next = {
-            .stream = FEED_EVENTS, .after = bookmark->event, .credit = team->events - bookmark->event};
-        Feed feed;
-        if (!call_feed_read(lead->client, &next, &feed, arena, error))
-            return false;
-        LIST_EACH (event, feed.events) {
+    g_autoptr(Pager) pager =
+        pager_new(lead->client, OP_FEED_READ, &(FeedRead){FEED_EVENTS, .after = bookmark->event});
+    for (const Feed *feed; bookmark->event < team->events && (feed = pager_next_page(pager));) {
+        LIST_EACH (event, feed->events) {
+            if (event->seq > team->events)
+                break;
             seen->task_completed |= event->type == EVENT_TASK_COMPLETED;
             seen->task_in_trouble |= event->type == EVENT_TASK_FAILED || event->type == EVENT_TASK_STUCK;
             seen->member_stopped |= event->type == EVENT_MEMBER_STOPPED;
             seen->team_ended |= event->type == EVENT_TEAM_ARCHIVED && team->stopping.stop != STOP_DELETE;
         }
-        bookmark->event = feed.more ? MIN(feed.cursor, team->events) : team->events;
+        bookmark->event = feed->more ? MIN(feed->cursor, team->events) : team->events;
     }
-    return true;
+    return pager_check(pager, error);
 }
 
 /*

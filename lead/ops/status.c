@@ -1,5 +1,6 @@
 #include "lead/ops/status.h"
 
+#include "client/model/pager.h"
 #include "lead/core/lead.h"
 
 #include "lead/ops/host.h"
@@ -56,18 +57,13 @@ static bool find_troubled(Lead *lead, TaskStatus status, int64_t count, TaskList
 {
     size_t wanted = (size_t)MIN(count, MOST_TASKS);
     ListTasks request = {.status = status, .brief = true, .count = status == TASK_FAILED ? MOST_TASKS : 0};
-    for (int pages = 0; pages < MOST_PAGES && found->len < wanted; pages++) {
-        TaskPage page;
-        if (!ask_list_tasks(lead, &request, &page, error))
-            return false;
-        LIST_EACH (task, page.tasks)
+    g_autoptr(Pager) pager = pager_new(lead->client, OP_LIST_TASKS, &request);
+    const TaskPage *page;
+    for (int pages = 0; pages < MOST_PAGES && found->len < wanted && (page = pager_next_page(pager)); pages++)
+        LIST_EACH (task, page->tasks)
             if (found->len < wanted && task_has_ended(task))
-                *LIST_PUSH(lead->arena, found) = *task;
-        if (!page.cursor)
-            break;
-        request.after = page.cursor;
-    }
-    return true;
+                page_item_copy(OP_LIST_TASKS, task, found, lead->arena);
+    return pager_check(pager, error);
 }
 
 static bool gather(Lead *lead, const TeamView *view, Dashboard *dashboard, GError **error)

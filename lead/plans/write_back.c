@@ -127,11 +127,10 @@ static bool is_answer(const Event *event)
 static bool record_events(WriteBack *back, GError **error)
 {
     WriteBackCursor *cursor = &back->aama_log.cursor;
-    for (Feed feed = {.more = true}; feed.more;) {
-        if (!ask_feed_read(back->lead, &(FeedRead){.stream = FEED_EVENTS, .after = cursor->after}, &feed,
-                           error))
-            return false;
-        LIST_EACH (event, feed.events) {
+    g_autoptr(Pager) pager =
+        pager_new(back->lead->client, OP_FEED_READ, &(FeedRead){FEED_EVENTS, .after = cursor->after});
+    for (const Feed *feed; (feed = pager_next_page(pager));) {
+        LIST_EACH (event, feed->events) {
             if ((is_end(event) && !record_task(back, event->task, error)) ||
                 (is_answer(event) && !record_answer(back, event, error)))
                 return false;
@@ -140,7 +139,7 @@ static bool record_events(WriteBack *back, GError **error)
                 return false;
         }
     }
-    return true;
+    return pager_check(pager, error);
 }
 
 /* Sets `*is_open` if the user must still be asked. */

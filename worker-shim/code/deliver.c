@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text_list.h"
 #include "client/call.h"
+#include "client/model/pager.h"
 #include "git/lfs.h"
 #include "git/mirror.h"
 #include "worker-shim/code/extras.h"
@@ -27,20 +28,15 @@ typedef struct {
 static bool read_parcels(BranchDelivery *delivery, GError **error)
 {
     const CodeStep *step = delivery->step;
-    ListParcels request = {0};
     delivery->all = delivery->parcels = (ParcelList){0};
-    for (ParcelPage page = {.more = true}; page.more;) {
-        if (!call_list_parcels(step->client, &request, &page, step->arena, error))
-            return false;
-        LIST_EACH (parcel, page.parcels) {
-            request.after = parcel->id;
-            /* Work that was offered and then not accepted counts as saved once the team has ended. */
-            bool holds_work = parcel->kind == PARCEL_SAVED || parcel->kind == PARCEL_WORK ||
-                              (parcel->kind == PARCEL_MERGED && parcel->accepted);
-            if (holds_work && parcel->commit)
-                *LIST_PUSH(step->arena, &delivery->parcels) = *parcel;
-            *LIST_PUSH(step->arena, &delivery->all) = *parcel;
-        }
+    if (!pager_collect(step->client, OP_LIST_PARCELS, &(ListParcels){0}, &delivery->all, step->arena, error))
+        return false;
+    LIST_EACH (parcel, delivery->all) {
+        /* Work that was offered and then not accepted counts as saved once the team has ended. */
+        bool holds_work = parcel->kind == PARCEL_SAVED || parcel->kind == PARCEL_WORK ||
+                          (parcel->kind == PARCEL_MERGED && parcel->accepted);
+        if (holds_work && parcel->commit)
+            *LIST_PUSH(step->arena, &delivery->parcels) = *parcel;
     }
     LIST_EACH (parcel, delivery->parcels)
         if (parcel->kind == PARCEL_MERGED)

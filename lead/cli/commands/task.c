@@ -1,6 +1,7 @@
 /* Adding, importing and changing tasks. */
 #include <inttypes.h>
 
+#include "client/model/pager.h"
 #include "client/user_input.h"
 #include "lead/cli/flags.h"
 #include "lead/cli/invocation.h"
@@ -127,17 +128,13 @@ static bool run_defer(Invocation *cli, GError **error)
 static bool print_added(Invocation *cli, const TasksAdded *added, GError **error)
 {
     g_autoptr(Listing) listing = listing_new(&cli->screen, &TASK_FORMAT);
-    int64_t last = added->first + added->count - 1;
-    for (int64_t after = added->first - 1; after < last;) {
-        g_autoptr(Arena) arena = arena_new();
-        TaskPage page;
-        if (!call_list_tasks(cli->lead->client, &(ListTasks){.after = after}, &page, arena, error))
-            return false;
-        LIST_EACH (task, page.tasks)
-            if (task->identity.id <= last)
-                listing_add(listing, task);
-        after = page.cursor ? page.cursor : last;
-    }
+    g_autoptr(Pager) tasks =
+        pager_new(cli->lead->client, OP_LIST_TASKS, &(ListTasks){.after = added->first - 1});
+    const Task *task;
+    for (int64_t left = added->count; left && (task = pager_next(tasks)); left--)
+        listing_add(listing, task);
+    if (!pager_check(tasks, error))
+        return false;
     listing_end(listing, NULL);
     return true;
 }
