@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "client/call.h"
 
-#define PIECE_BYTES LIMIT_OUTPUT_BYTES
+#define PART_BYTES LIMIT_OUTPUT_BYTES
 
 /* Hashes and counts up to `most` bytes of the file, beginning at `start`. */
 static bool measure(int fd, int64_t start, int64_t most, GChecksum *hash, int64_t *size)
@@ -53,14 +53,14 @@ char *blob_upload(Client *client, const char *path, GError **error)
     return upload_part(client, path, 0, G_MAXINT64, error);
 }
 
-bool pieces_upload(Client *client, const char *path, TextList *blobs, Arena *arena, GError **error)
+bool blob_upload_parts(Client *client, const char *path, TextList *blobs, Arena *arena, GError **error)
 {
     struct stat status;
     if (stat(path, &status) != 0)
         return fail_errno(error, ERROR_FAILED, "cannot read %s", path);
-    for (int64_t start = 0; start < status.st_size; start += PIECE_BYTES)
+    for (int64_t start = 0; start < status.st_size; start += PART_BYTES)
         if (!(*LIST_PUSH(arena, blobs) =
-                  arena_take(arena, upload_part(client, path, start, PIECE_BYTES, error))))
+                  arena_take(arena, upload_part(client, path, start, PART_BYTES, error))))
             return false;
     return true;
 }
@@ -91,14 +91,14 @@ bool blob_download(Client *client, const char *hash, int fd, GError **error)
     return download_rest(client, hash, 0, received, fd, error);
 }
 
-bool pieces_download(Client *client, TextList blobs, const char *path, GError **error)
+bool blob_download_parts(Client *client, TextList blobs, const char *path, GError **error)
 {
     g_auto(Descriptor) fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     for (size_t i = 0; i < blobs.len; i++) {
         g_autoptr(GChecksum) received = g_checksum_new(G_CHECKSUM_SHA256);
         g_autoptr(GError) cause = NULL;
         int64_t had;
-        if (fd < 0 || !measure(fd, (int64_t)i * PIECE_BYTES, PIECE_BYTES, received, &had))
+        if (fd < 0 || !measure(fd, (int64_t)i * PART_BYTES, PART_BYTES, received, &had))
             return fail_errno(error, ERROR_FAILED, "cannot write %s", path);
         if (download_rest(client, blobs.items[i], had, received, fd, &cause))
             continue;

@@ -21,8 +21,8 @@ bool builtin_decode(const RecordType *type, const char *name, void *record, Aren
            yaml_decode(type, path, text, record, arena, error);
 }
 
-const char *builtin_wording(const char *folder, const char *name, const char *const *values, Arena *arena,
-                            GError **error)
+const char *builtin_render(const char *folder, const char *name, const char *const *values, Arena *arena,
+                           GError **error)
 {
     const char *template = builtin_text(arena_printf(arena, "%s/%s.md", folder, name), arena, error);
     if (!template)

@@ -13,5 +13,5 @@ bool builtin_decode(const RecordType *type, const char *name, void *record, Aren
  * Renders the template FOLDER/NAME.md. `values` alternates names and values, and ends with a NULL name.
  * Returns NULL on failure.
  */
-const char *builtin_wording(const char *folder, const char *name, const char *const *values, Arena *arena,
-                            GError **error);
+const char *builtin_render(const char *folder, const char *name, const char *const *values, Arena *arena,
+                           GError **error);

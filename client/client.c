@@ -39,7 +39,7 @@ typedef struct {
     CallState state;
     int64_t created, sent; /* clock_boot */
     int unanswered_sends;  /* how often it may have reached the broker without an answer */
-    bool insists;
+    bool retries_forever;
     GError *refusal; /* set if the request was found invalid before it was sent */
     Answered answered;
     void *data;
@@ -134,7 +134,7 @@ static void answer(Client *client, Call *call, const Reply *reply)
 {
     ErrorCode code = error_code_named(reply->code);
     call->unanswered_sends--;
-    if (reply->code && (code == ERROR_OUT_OF_ORDER || (code == ERROR_STORAGE && call->insists))) {
+    if (reply->code && (code == ERROR_OUT_OF_ORDER || (code == ERROR_STORAGE && call->retries_forever))) {
         call->state = CALL_DEFERRED;
         if (!client->retry_source)
             client->retry_source = g_timeout_add(RETRY_MS, on_retry, client);
@@ -193,11 +193,11 @@ static gboolean on_reconnect(void *data)
 static void restart_crashed_broker(Client *client)
 {
     const char *home = client->options.credentials.home;
-    int64_t wait = client->options.revive_after;
+    int64_t wait = client->options.restart_after;
     if (!wait || !home || clock_monotonic() < MAX(client->heard_at, client->restarted_at) + wait)
         return;
     /* If a command found the broker just as that was exiting, the command must start the next broker. */
-    bool just_missed = client->options.patience && !client->ever_answered && !broker_is_running(home);
+    bool just_missed = client->options.timeout && !client->ever_answered && !broker_is_running(home);
     if (!just_missed && !broker_has_crashed(home))
         return;
     client->restarted_at = clock_monotonic() + SECOND;
@@ -206,7 +206,7 @@ static void restart_crashed_broker(Client *client)
 
 static bool can_fail(G_GNUC_UNUSED const Client *client, const Call *call)
 {
-    return !call->insists;
+    return !call->retries_forever;
 }
 
 /*
@@ -215,7 +215,7 @@ static bool can_fail(G_GNUC_UNUSED const Client *client, const Call *call)
  */
 static bool may_be_wrong_broker(const Client *client)
 {
-    return client->options.patience && !client->ever_connected;
+    return client->options.timeout && !client->ever_connected;
 }
 
 static void on_lost(void *data, LinkLoss loss)
@@ -266,7 +266,7 @@ static bool send_frame(Client *client)
         size += call->request.body.size;
         if (frame.requests.len && size > FRAME_SLACK_BYTES)
             break;
-        call->request.age = call->insists || !call->unanswered_sends ? 0 : now - call->created;
+        call->request.age = call->retries_forever || !call->unanswered_sends ? 0 : now - call->created;
         call->state = CALL_SENT;
         call->sent = now;
         call->unanswered_sends++;
@@ -325,21 +325,22 @@ static bool has_timed_out(const Client *client, const Call *call)
 {
     const char *home = client->options.credentials.home;
     bool may_be_answered = client->ever_connected && (!home || broker_is_running(home));
-    return !call->insists && call->request.id != client->ping && !(OPS[call->op].waits && may_be_answered) &&
-           clock_boot() - call->created >= client->options.patience;
+    return !call->retries_forever && call->request.id != client->ping &&
+           !(OPS[call->op].waits && may_be_answered) &&
+           clock_boot() - call->created >= client->options.timeout;
 }
 
 static gboolean on_heartbeat(void *data)
 {
     Client *client = data;
     int64_t now = clock_monotonic() - extra_time(client);
-    if (client->options.patience && now - client->heard_at >= client->options.patience)
+    if (client->options.timeout && now - client->heard_at >= client->options.timeout)
         fail_calls(client, has_timed_out, ERROR_UNREACHABLE, client->no_answer);
     if (client->ping && client->link &&
         now - MAX(client->heard_at, client->linked_at) >= SILENCE + LONGEST_HEARTBEAT)
         on_lost(client, LOSS_DROPPED);
     if (!client->ping && (client->lease || client->calls.length))
-        client->ping = client_insist(client, OP_PING, &(Ping){0}, NULL, NULL);
+        client->ping = client_send_retrying(client, OP_PING, &(Ping){0}, NULL, NULL);
     return G_SOURCE_CONTINUE;
 }
 
@@ -367,7 +368,7 @@ Client *client_new(const ClientOptions *options)
 
 Client *client_open_lasting(const Client *like, int64_t team)
 {
-    Client *client = client_new(&(ClientOptions){like->options.credentials, .revive_after = SECOND});
+    Client *client = client_new(&(ClientOptions){like->options.credentials, .restart_after = SECOND});
     client_choose_team(client, &(TeamChoice){.team_id = team});
     /* A lead has no lease. Pretending to have a long one makes the keep-alive pings as rare as they can be.
      */
@@ -395,7 +396,7 @@ const Credentials *client_credentials(const Client *client)
     return &client->options.credentials;
 }
 
-const char *client_trouble(const Client *client)
+const char *client_connection_error(const Client *client)
 {
     if (client->connected)
         return NULL;
@@ -437,7 +438,7 @@ static Call *call_add(Client *client, Op op, const void *request, Answered answe
                    .arena = arena,
                    .op = op,
                    .created = clock_boot(),
-                   .insists = client->options.insists,
+                   .retries_forever = client->options.retries_forever,
                    .answered = answered,
                    .data = data};
     call->request = (Request){.id = ++client->last_id, .op = OPS[op].name};
@@ -463,10 +464,10 @@ int64_t client_send(Client *client, Op op, const void *request, Answered answere
     return call_add(client, op, request, answered, data)->request.id;
 }
 
-int64_t client_insist(Client *client, Op op, const void *request, Answered answered, void *data)
+int64_t client_send_retrying(Client *client, Op op, const void *request, Answered answered, void *data)
 {
     Call *call = call_add(client, op, request, answered, data);
-    call->insists = true;
+    call->retries_forever = true;
     return call->request.id;
 }
 

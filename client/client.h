@@ -15,10 +15,10 @@ typedef struct {
      * request is exempt once the broker has been reached, unless the broker is the home's own and no longer
      * runs.
      */
-    int64_t patience;
+    int64_t timeout;
     /* Restarts a crashed broker after it has been away for this many milliseconds; 0 for never. */
-    int64_t revive_after;
-    bool insists; /* on every request: see client_insist */
+    int64_t restart_after;
+    bool retries_forever; /* on every request: see client_send_retrying */
 } ClientOptions;
 
 Client *client_new(const ClientOptions *options);
@@ -34,7 +34,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
 const Credentials *client_credentials(const Client *client);
 /* Explains why the client is not connected now. NULL if it is connected. */
-const char *client_trouble(const Client *client);
+const char *client_connection_error(const Client *client);
 /* Calls `changed`, which may be NULL, whenever a connection is made, is lost or cannot be made. */
 void client_watch_connection(Client *client, void (*changed)(void *data), void *data);
 /* Chooses the team that later requests refer to. */
@@ -60,7 +60,7 @@ int64_t client_send(Client *client, Op op, const void *request, Answered answere
  * For a daemon's request that is safe to repeat. It is retried without a time limit, even while the broker's
  * disk is full.
  */
-int64_t client_insist(Client *client, Op op, const void *request, Answered answered, void *data);
+int64_t client_send_retrying(Client *client, Op op, const void *request, Answered answered, void *data);
 /* Cancels the request's callback. A write may still take effect. */
 void client_forget(Client *client, int64_t id);
 /* Whether any write is unanswered. */

@@ -4,7 +4,7 @@
 #include "base/text_list.h"
 #include "client/agents.h"
 #include "client/builtin.h"
-#include "client/host_settings.h"
+#include "client/service_settings.h"
 #include "schemas/network.h"
 #include "schemas/protocol.h"
 
@@ -100,7 +100,7 @@ static const char *url_of_host(const char *host, int64_t usual_port, Arena *aren
 
 static TextList configured_hosts(HostSearch *search, const Service *service)
 {
-    TextList hosts = {0}, values = host_settings_read(service, &search->places, search->scratch).values;
+    TextList hosts = {0}, values = service_settings_read(service, &search->places, search->scratch).values;
     LIST_EACH (value, values) {
         if (strstr(*value, "://"))
             add_urls(search, *value, &hosts);
@@ -174,7 +174,7 @@ AgentNeeds agent_needs(const MemberSpec *member, const Confinement *confinement,
     g_auto(GStrv) environment = g_get_environ();
     HostSearch search = {member, {confinement, environment}, .scratch = scratch, .arena = arena};
     Service service = service_of(agent);
-    HostSettings settings = host_settings_read(&service, &search.places, scratch);
+    ServiceSettings settings = service_settings_read(&service, &search.places, scratch);
     search.signs = settings.values;
     LIST_EACH (secrets, agent->secrets)
         if (is_needed(&search, secrets))

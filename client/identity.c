@@ -11,7 +11,7 @@
 #define LEAD_TIMEOUT (15 * SECOND)
 
 enum {
-    LEAD_REVIVES_AFTER_MS = 300,
+    RESTART_AFTER_MS = 300,
 };
 
 bool home_has_joined(const char *home)
@@ -64,8 +64,7 @@ static bool reach_own_broker(const char *home, bool start_broker, GError **error
 Client *lead_connect(const char *home, bool start_broker, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    ClientOptions options = {.patience = LEAD_TIMEOUT,
-                             .revive_after = start_broker ? LEAD_REVIVES_AFTER_MS : 0};
+    ClientOptions options = {.timeout = LEAD_TIMEOUT, .restart_after = start_broker ? RESTART_AFTER_MS : 0};
     bool found = home_has_joined(home)
                      ? find_broker(home, &options.credentials, arena, error)
                      : reach_own_broker(home, start_broker, error) &&
@@ -76,8 +75,8 @@ Client *lead_connect(const char *home, bool start_broker, GError **error)
 
 Client *lead_connect_as(const Client *lead, const char *secret)
 {
-    ClientOptions options = {*client_credentials(lead), .patience = LEAD_TIMEOUT,
-                             .revive_after = LEAD_REVIVES_AFTER_MS};
+    ClientOptions options = {*client_credentials(lead), .timeout = LEAD_TIMEOUT,
+                             .restart_after = RESTART_AFTER_MS};
     options.credentials.secret = secret;
     return client_new(&options);
 }

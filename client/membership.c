@@ -51,7 +51,7 @@ static bool ask_to_join(const Token *token, const Join *request, Welcome *welcom
                         GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Client) client = client_new(&(ClientOptions){token->credentials, .patience = JOIN_TIMEOUT});
+    g_autoptr(Client) client = client_new(&(ClientOptions){token->credentials, .timeout = JOIN_TIMEOUT});
     if (call_join(client, request, welcome, arena, &cause))
         return true;
     if (g_str_equal(cause->message, UNKNOWN_KEY_MESSAGE))

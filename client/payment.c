@@ -58,7 +58,7 @@ AccountList payment_accounts(const AgentDescriptor *agent, Arena *arena)
     return accounts;
 }
 
-Payer payment_judge(const AgentDescriptor *agent, const char *whose, Arena *arena)
+Payer payment_describe(const AgentDescriptor *agent, const char *whose, Arena *arena)
 {
     Payer payer = {.agent = agent->name,
                    .by = PAYMENT_UNKNOWN,

@@ -20,4 +20,4 @@ AccountList payment_accounts(const AgentDescriptor *agent, Arena *arena);
  * Sums up those accounts, leaving the Payer's host unset. `whose` is the word before "login" in the detail,
  * such as "your".
  */
-Payer payment_judge(const AgentDescriptor *agent, const char *whose, Arena *arena);
+Payer payment_describe(const AgentDescriptor *agent, const char *whose, Arena *arena);

@@ -50,7 +50,7 @@ void secrets_free(Secrets *secrets)
     g_free(secrets);
 }
 
-TextList place_paths(const char *place, const char *home, Arena *arena)
+TextList path_pattern_expand(const char *place, const char *home, Arena *arena)
 {
     const char *rest = place + strcspn(place, "/"), *start = *place == '~' ? home : "/";
     if (*place == '$')

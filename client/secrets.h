@@ -18,4 +18,4 @@ bool secrets_is_setting(const Secrets *secrets, const char *name);
 const char *secrets_remove(const Secrets *secrets, const char *text);
 
 /* The paths that `/PATH`, `~/PATH` or `$VARIABLE/PATH` stands for; a variable may list several, or none. */
-TextList place_paths(const char *place, const char *home, Arena *arena);
+TextList path_pattern_expand(const char *place, const char *home, Arena *arena);

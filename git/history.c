@@ -15,7 +15,7 @@ bool history_tips(const Git *git, TextList commits, TextList *tips, GError **err
     return true;
 }
 
-static const char *with_trailer(const Signature *by, const char *message, Arena *arena)
+static const char *with_trailer(const CommitAuthor *by, const char *message, Arena *arena)
 {
     char *text = g_strchomp(arena_text(arena, message));
     return by->trailer && !g_str_has_suffix(text, by->trailer)
@@ -44,7 +44,7 @@ static const char *commit(const Git *git, const char *tree, TextList parents, co
     return git_call(git, &call, &made, error) ? made.text : NULL;
 }
 
-const char *history_commit(const Git *git, const Signature *by, const char *tree, TextList parents,
+const char *history_commit(const Git *git, const CommitAuthor *by, const char *tree, TextList parents,
                            const char *message, GError **error)
 {
     Git own = *git;
@@ -53,14 +53,14 @@ const char *history_commit(const Git *git, const Signature *by, const char *tree
     return commit(&own, tree, parents, with_trailer(by, message, git->arena), false, error);
 }
 
-const char *history_squash(const Git *mirror, const Signature *by, const char *tip, TextList parents,
+const char *history_squash(const Git *mirror, const CommitAuthor *by, const char *tip, TextList parents,
                            const char *message, GError **error)
 {
     const char *made = history_commit(mirror, by, tip, parents, message, error);
     return made && mirror_add_ref(mirror, made, error) ? made : NULL;
 }
 
-bool history_read(const Git *git, const char *name, Signature *by, const char **message, GError **error)
+bool history_read(const Git *git, const char *name, CommitAuthor *by, const char **message, GError **error)
 {
     TextList facts;
     if (!git_list(git,
@@ -68,7 +68,7 @@ bool history_read(const Git *git, const char *name, Signature *by, const char **
                             "--format=%an%x00%ae%x00@%ad%x00%B%x00", name),
                   &facts, error))
         return false;
-    *by = (Signature){facts.items[0], facts.items[1], .date = facts.items[2]};
+    *by = (CommitAuthor){facts.items[0], facts.items[1], .date = facts.items[2]};
     *message = facts.items[3];
     return true;
 }
@@ -92,7 +92,7 @@ static bool rewrite_one(const Rewrite *rewrite, const char *line, GError **error
         has_moved |= copy != NULL;
         *LIST_PUSH(git.arena, &parents) = copy ? copy : names.items[i];
     }
-    Signature by;
+    CommitAuthor by;
     const char *own = names.items[0], *written;
     if (!history_read(&git, own, &by, &written, error))
         return false;
@@ -125,7 +125,7 @@ static const char *rewrite_all(Rewrite rewrite, const char *tip, TextList exclud
     return copy ? copy : tip;
 }
 
-const char *history_add_trailer(const Git *mirror, const Signature *by, const char *start, const char *tip,
+const char *history_add_trailer(const Git *mirror, const CommitAuthor *by, const char *start, const char *tip,
                                 GError **error)
 {
     const char *copy =

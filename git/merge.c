@@ -7,7 +7,7 @@
 
 typedef struct {
     Git git;
-    const Signature *by;
+    const CommitAuthor *by;
     Merged *merged;
 } Merging;
 
@@ -172,7 +172,7 @@ static bool commit_merge(const Merging *merging, const char *tree, const char *n
 {
     const Git *git = &merging->git;
     const char *both[] = {merging->merged->commit, next};
-    Signature by = *merging->by;
+    CommitAuthor by = *merging->by;
     by.date = GIT(git, error, "log", "-1", "--no-walk=sorted", "--format=@%ct +0000", both[0], both[1]);
     const char *subject = by.date ? GIT(git, error, "log", "-1", "--format=%s", next) : NULL;
     return subject && (merging->merged->commit = history_commit(
@@ -194,7 +194,7 @@ static const char *apply_changes(const Merging *merging, const char *onto, const
                                  TextList *conflicted, GError **error)
 {
     /* merge-tree takes no merge base before git 2.40, so one is given through this commit's parents. */
-    Signature by = {merging->by->name, merging->by->email, .date = "@0 +0000"};
+    CommitAuthor by = {merging->by->name, merging->by->email, .date = "@0 +0000"};
     const char *ours = history_commit(&merging->git, &by, onto, known, "Replay", error);
     return ours ? merge_trees(&merging->git, ours, commit, conflicted, error) : NULL;
 }
@@ -217,7 +217,7 @@ static const char *copy_commits(const Merging *merging, const char *tip, TextLis
     LIST_EACH (commit, commits) {
         const char *parent = arena_printf(git->arena, "%s^", *commit), *message;
         const char *tree = apply_changes(merging, onto, *commit, ONE_TEXT(parent), &conflicted, NULL);
-        Signature by;
+        CommitAuthor by;
         if (!tree || conflicted.len || !history_read(git, *commit, &by, &message, NULL))
             return NULL;
         if (!has_tree(git, onto, tree) &&
@@ -271,7 +271,7 @@ static bool merge_all(Merging merging, TextList replaced, GError **error)
     return done;
 }
 
-bool merge_sources(const Git *mirror, const Signature *by, MergeSourceList sources, Merged *merged,
+bool merge_sources(const Git *mirror, const CommitAuthor *by, MergeSourceList sources, Merged *merged,
                    GError **error)
 {
     SortedSources sorted;

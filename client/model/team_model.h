@@ -12,7 +12,7 @@ typedef enum {
     TEAM_PART_APPROVALS = 1 << 2,
     TEAM_PART_RUNNING = 1 << 3,
     TEAM_PART_ROWS = 1 << 4,       /* `tasks` and `messages`, which fetch only the rows that are asked for */
-    TEAM_PART_CONNECTION = 1 << 5, /* client_trouble(client) */
+    TEAM_PART_CONNECTION = 1 << 5, /* client_connection_error(client) */
 } TeamPart;
 
 /* Users only read these fields. A pointer into a part is valid until the next callback for that part. */

@@ -238,8 +238,9 @@ static void on_approvals(void *data, const void *reply, G_GNUC_UNUSED const GErr
 static void list_approvals(ApprovalPrompt *prompt)
 {
     client_forget(prompt->lead->client, prompt->list_call);
-    prompt->list_call = client_insist(prompt->lead->client, OP_LIST_APPROVALS,
-                                      &(ListApprovals){.after = prompt->last_listed}, on_approvals, prompt);
+    prompt->list_call =
+        client_send_retrying(prompt->lead->client, OP_LIST_APPROVALS,
+                             &(ListApprovals){.after = prompt->last_listed}, on_approvals, prompt);
 }
 
 static void drop(ApprovalPrompt *prompt, int64_t id, ApprovalState state)

@@ -101,7 +101,7 @@ static char *render(const RunDraft *draft, Arena *arena, GError **error)
         g_str_has_prefix(work_text, "{}") ? "" : work_text,
         NULL,
     };
-    return g_strdup(builtin_wording("launch", "draft", values, arena, error));
+    return g_strdup(builtin_render("launch", "draft", values, arena, error));
 }
 
 bool edited_team_begin(Lead *lead, const RunDraft *draft, EditedTeam *edited, GError **error)

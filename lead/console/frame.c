@@ -120,7 +120,7 @@ static void draw_banners(Console *console, Area *area, Arena *arena)
     const TeamModel *team = console->team;
     size_t open = team ? team->approvals.len : 0;
     bool is_local = client_credentials(console->client)->home != NULL;
-    if (console->has_tried_to_connect && client_trouble(console->client))
+    if (console->has_tried_to_connect && client_connection_error(console->client))
         draw_banner(area, STYLE_BAD, "The broker is away: reconnecting...", is_local ? "R starts it" : "");
     else if (team && console->details.lacks_host)
         draw_banner(area, STYLE_BAD, "The team's local host is not running.", "`lead attach` starts it");

@@ -83,7 +83,7 @@ static void draw_title(const MemberScreen *self, Pen pen)
     pen.inverse = true;
     pen_putf(&pen, STYLE_STRONG, " %s ", member->spec.name);
     pen.inverse = false;
-    if (client_trouble(self->team->client))
+    if (client_connection_error(self->team->client))
         pen_put(&pen, STYLE_BAD, " reconnecting");
     else
         pen_putf(&pen, member_style(member), " %s", enum_name(&MEMBER_STATE_TYPE, member->state));

@@ -27,7 +27,7 @@ static json_t *hook_text(Lead *lead, const char *template, const char *team, jso
 {
     g_autofree char *printed = json_print(content, false);
     json_decref(content);
-    const char *text = builtin_wording(
+    const char *text = builtin_render(
         "leading", template, (const char *[]){"team", team, "content", printed, NULL}, lead->arena, error);
     return text ? json_pack("{s:s}", "text", text) : NULL;
 }

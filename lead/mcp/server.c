@@ -267,9 +267,9 @@ static bool make_offer(const Lead *lead, bool delegate, McpOffer *offer, GError 
         offer->tools = json_array();
         return true;
     }
-    const char *usual = builtin_wording("leading", "instructions", NULL, lead->arena, error);
+    const char *usual = builtin_render("leading", "instructions", NULL, lead->arena, error);
     const char *more =
-        usual && delegate ? builtin_wording("leading", "delegate", NULL, lead->arena, error) : "";
+        usual && delegate ? builtin_render("leading", "delegate", NULL, lead->arena, error) : "";
     if (!usual || !more)
         return false;
     *offer = (McpOffer){lead_tools_offer(delegate), arena_printf(lead->arena, "%s\n%s", usual, more)};

@@ -247,7 +247,7 @@ static bool add_to_context(Slicer *slicer, const SubPlan *sub_plan, GString *par
                                sub_plan->phases.len && !last_open_phase(sub_plan) ? " (done)" : "");
         return true;
     }
-    const char *part = builtin_wording(
+    const char *part = builtin_render(
         "plans", "session-sub-plan",
         VALUES("id", sub_plan->id, "inventory", excerpt(slicer, sub_plan->inventory), "files",
                excerpt(slicer, sub_plan->files), "phases", excerpt(slicer, sub_plan->schedule)),

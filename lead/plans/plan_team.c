@@ -115,7 +115,7 @@ const char *plan_team_show_path(const PlanTeam *plan_team, const char *path)
 const char *plan_team_wording(const PlanTeam *plan_team, const char *name, const char *const *values,
                               int line, GError **error)
 {
-    const char *text = builtin_wording("plans", name, values, plan_team->arena, error);
+    const char *text = builtin_render("plans", name, values, plan_team->arena, error);
     if (text && strlen(text) > LIMIT_TEXT_BYTES) {
         error_set(error, ERROR_LIMIT, "%s:%d: this makes a prompt over the limit of %d MiB; split it",
                   plan_team->markdown->file, line, (int)(LIMIT_TEXT_BYTES >> 20));

@@ -96,7 +96,7 @@ TextList agent_home_settings(const AgentDescriptor *agent, const Confinement *co
 {
     TextList paths = agent->state_folder ? linked_entries(agent, confinement, arena) : (TextList){0};
     LIST_EACH (place, agent->settings)
-        text_list_append(arena, &paths, place_paths(*place, g_get_home_dir(), arena));
+        text_list_append(arena, &paths, path_pattern_expand(*place, g_get_home_dir(), arena));
     return paths;
 }
 

@@ -50,7 +50,7 @@ static bool download_extras(const MirrorSync *sync, TextList blobs, bool checked
     if (!blobs.len)
         return true;
     const char *path = mirror_entry(sync, blobs.items[0], ".incoming");
-    if (!pieces_download(sync->client, blobs, path, error))
+    if (!blob_download_parts(sync->client, blobs, path, error))
         return false;
     bool taken = extras_read(&sync->mirror, path, checked, extras, error);
     unlink(path);
@@ -65,7 +65,7 @@ static bool download_bundle(const MirrorSync *sync, TextList blobs, const char *
     if (!blobs.len)
         return mirror_add_ref(&sync->mirror, commit, error);
     const char *path = mirror_entry(sync, blobs.items[0], ".incoming");
-    if (!pieces_download(sync->client, blobs, path, error))
+    if (!blob_download_parts(sync->client, blobs, path, error))
         return false;
     bool taken = bundle_import(&sync->mirror, path, commit, checked, error);
     unlink(path);
@@ -232,7 +232,7 @@ bool sync_upload(const MirrorSync *sync, const char *commit, TextList known, Tex
         (!bundle_write(&sync->mirror, draft, commit, known, error) ||
          (rename(draft, path) != 0 && !fail_errno(error, ERROR_FAILED, "cannot write %s", path))))
         return false;
-    return pieces_upload(sync->client, path, blobs, sync->arena, error) && tree_remove(path, error);
+    return blob_upload_parts(sync->client, path, blobs, sync->arena, error) && tree_remove(path, error);
 }
 
 bool sync_upload_extras(const MirrorSync *sync, const Extras *extras, const Extras *earlier, TextList *blobs,
@@ -243,5 +243,5 @@ bool sync_upload_extras(const MirrorSync *sync, const Extras *extras, const Extr
     g_auto(Descriptor) archive = mirror_scratch_file(&sync->mirror, error);
     const char *path = arena_printf(sync->arena, "/proc/self/fd/%d", archive);
     return archive >= 0 && extras_write(&sync->mirror, path, extras, sync->code->base, earlier, error) &&
-           pieces_upload(sync->client, path, blobs, sync->arena, error);
+           blob_upload_parts(sync->client, path, blobs, sync->arena, error);
 }

@@ -11,7 +11,7 @@ typedef struct {
     const Codebase *code;
     bool is_local; /* the base comes from the user's repository on this machine */
     Git mirror;
-    Signature signature;
+    CommitAuthor signature;
     Arena *arena;
 } MirrorSync;
 

@@ -42,7 +42,7 @@ static gboolean watch_orders(void *data)
 {
     HostDaemon *host = data;
     host->retry_source = 0;
-    client_insist(host->client, OP_HOST_WATCH, &(HostWatch){.seen = host->seen}, on_orders, host);
+    client_send_retrying(host->client, OP_HOST_WATCH, &(HostWatch){.seen = host->seen}, on_orders, host);
     return G_SOURCE_REMOVE;
 }
 
@@ -62,7 +62,7 @@ static PayerList find_payers(const HostDaemon *host, Arena *arena)
     const HostPolicy *policy = host->setup->policy;
     for (size_t i = 0; policy && i < policy->terms.contained.len; i++)
         *LIST_PUSH(arena, &payers) =
-            payment_judge(agent_find(policy->terms.contained.items[i]), "the host's", arena);
+            payment_describe(agent_find(policy->terms.contained.items[i]), "the host's", arena);
     return payers;
 }
 
@@ -87,7 +87,7 @@ static void say_hello(HostDaemon *host)
     HostHello hello = compose_hello(host, arena);
     g_free(host->last_hello);
     host->last_hello = json_print_record(&HOST_HELLO_TYPE, &hello);
-    client_insist(host->client, OP_HOST_HELLO, &hello, NULL, NULL);
+    client_send_retrying(host->client, OP_HOST_HELLO, &hello, NULL, NULL);
 }
 
 /* Repeats the hello if it has changed: an agent may be logged in later, and kept worktrees come and go. */
@@ -175,7 +175,7 @@ static void on_stop_signal(void *data)
 static gboolean on_periodic_check(void *data)
 {
     HostDaemon *host = data;
-    const char *problem = client_trouble(host->client);
+    const char *problem = client_connection_error(host->client);
     if (host->setup->client.credentials.address && host->cut_off != (problem != NULL))
         log_line("%s%s", problem ? problem : "the broker is back", problem ? "; trying again" : "");
     host->cut_off = problem != NULL;

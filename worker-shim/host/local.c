@@ -50,7 +50,7 @@ bool host_run_local(const char *folder, GError **error)
     bool announced = false;
     HostSetup setup = {
         .folder = folder,
-        .client.revive_after = REVIVE_BROKER_AFTER,
+        .client.restart_after = REVIVE_BROKER_AFTER,
         .admission_timeout = ADMISSION_TIMEOUT,
         .ready = on_ready,
         .data = &announced,

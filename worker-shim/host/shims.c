@@ -89,8 +89,8 @@ static void on_exit_reported(void *data, G_GNUC_UNUSED const void *reply, G_GNUC
 static void report_exit(HostedShim *shim, const char *reason)
 {
     shim->stage = SHIM_GONE;
-    client_insist(shim->table->client, OP_SHIM_EXIT, &(ShimExit){shim->placement, .reason = reason},
-                  on_exit_reported, shim);
+    client_send_retrying(shim->table->client, OP_SHIM_EXIT, &(ShimExit){shim->placement, .reason = reason},
+                         on_exit_reported, shim);
 }
 
 /* A shim prints why it failed on standard output. Its standard error goes to the host's log. */
@@ -286,8 +286,8 @@ static void add_shim(ShimTable *table, const char *name, const Placement *placem
         return;
     }
     shim->keys = keypair_generate();
-    client_insist(table->client, OP_SHIM_LAUNCH, &(ShimLaunch){*placement, shim->keys.public, HOST_LEVEL},
-                  on_registered, shim);
+    client_send_retrying(table->client, OP_SHIM_LAUNCH,
+                         &(ShimLaunch){*placement, shim->keys.public, HOST_LEVEL}, on_registered, shim);
 }
 
 /* Tells the broker that the shims that an earlier host launched have died with that host. */
@@ -297,7 +297,8 @@ static void report_predecessors(ShimTable *table, PlacementList placements)
     LIST_EACH (placement, placements)
         any |= placement->launched;
     if (any)
-        client_insist(table->client, OP_SHIM_EXIT, &(ShimExit){.reason = RESTARTED, .all = true}, NULL, NULL);
+        client_send_retrying(table->client, OP_SHIM_EXIT, &(ShimExit){.reason = RESTARTED, .all = true}, NULL,
+                             NULL);
 }
 
 void shims_reconcile(ShimTable *table, PlacementList placements)

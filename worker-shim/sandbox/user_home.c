@@ -15,7 +15,7 @@ TextList user_home_places(const UserHome *home, TextList places)
 {
     TextList all = {0};
     LIST_EACH (place, places)
-        text_list_append(home->arena, &all, place_paths(*place, home->homes.items[0], home->arena));
+        text_list_append(home->arena, &all, path_pattern_expand(*place, home->homes.items[0], home->arena));
     return all;
 }
 
@@ -50,7 +50,7 @@ TextList user_home_secrets(const UserHome *home)
     TextList all = {0};
     LIST_EACH (folder, home->homes) {
         LIST_EACH (place, home->rules.hidden)
-            text_list_append(home->arena, &all, place_paths(*place, *folder, home->arena));
+            text_list_append(home->arena, &all, path_pattern_expand(*place, *folder, home->arena));
         LIST_EACH (name, home->rules.hidden_in_config) {
             *LIST_PUSH(home->arena, &all) =
                 path_join(home->arena, path_join(home->arena, *folder, ".config"), *name);

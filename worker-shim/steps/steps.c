@@ -58,7 +58,7 @@ static bool run(const char *name, Arena *arena, GError **error)
     if (step.job.parent != getppid())
         return fail(error, ERROR_FAILED, "the process that asked for this has ended");
     g_autoptr(Client) client = step.client = client_new(
-        &(ClientOptions){.credentials = step.job.credentials, .insists = STEPS[at].waits_for_room});
+        &(ClientOptions){.credentials = step.job.credentials, .retries_forever = STEPS[at].waits_for_room});
     client_choose_team(client, &(TeamChoice){.team_id = step.job.team});
     bool done = STEPS[at].run(&step, error);
     /* The mirrors are cleaned up whenever a member with a worktree ends. */

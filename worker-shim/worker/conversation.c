@@ -152,7 +152,7 @@ static void on_usage(void *data, const Usage *usage)
         report.context_percent = some(MIN(usage->context * PERCENT / usage->window, PERCENT));
     conversation->unreported_tokens -= report.tokens;
     conversation->unreported_cost -= (double)report.micro_usd.value;
-    client_insist(shim->client, OP_USAGE_REPORT, &report, NULL, NULL);
+    client_send_retrying(shim->client, OP_USAGE_REPORT, &report, NULL, NULL);
     if (!usage->compacted)
         return;
     transcript_note(shim->transcript, "The agent has compacted its conversation.");
@@ -172,8 +172,8 @@ static void on_told_user(void *data, const char *text, bool is_question)
     g_autofree char *clipped = text_clip(text, LIMIT_TEXT_BYTES);
     shim->turn.has_sent = true;
     shim->turn.has_asked |= is_question;
-    client_insist(shim->client, OP_MESSAGE_SEND, &(MessageSend){.to = LEAD_NAME, .text = clipped}, NULL,
-                  NULL);
+    client_send_retrying(shim->client, OP_MESSAGE_SEND, &(MessageSend){.to = LEAD_NAME, .text = clipped},
+                         NULL, NULL);
 }
 
 static void on_gone(Shim *shim)
@@ -190,7 +190,7 @@ static void on_timed_out(void *data)
 {
     const Shim *shim = data;
     if (shim->assignment->team->spec.start_timeout && !shim->worker.frozen_at)
-        client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.timed_out = true}, NULL, NULL);
+        client_send_retrying(shim->client, OP_WORKER_REPORT, &(WorkerReport){.timed_out = true}, NULL, NULL);
 }
 
 static void on_exited(void *data, const char *why)

@@ -16,7 +16,7 @@ void delivery_report(Shim *shim, MessageList messages, bool begins_turn)
      * Mid-turn messages are reported too, because two agents can answer each other for ever within one turn.
      */
     if (begins_turn || (report.peer_turn && shim->turn.has_sent))
-        client_insist(shim->client, OP_WORKER_REPORT, &report, NULL, NULL);
+        client_send_retrying(shim->client, OP_WORKER_REPORT, &report, NULL, NULL);
     shim->turn.has_sent = false;
 }
 

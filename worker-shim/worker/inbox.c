@@ -74,9 +74,9 @@ static void on_feed(void *data, const void *reply, const GError *error)
 static void read_on(Inbox *inbox)
 {
     if (!inbox->call && inbox->bytes < LIMIT_PAGE_BYTES && inbox->queue.length < LIMIT_PAGE_ITEMS)
-        inbox->call = client_insist(inbox->client, OP_FEED_READ,
-                                    &(FeedRead){.stream = FEED_INBOX, .after = inbox->cursor, .wait = true},
-                                    on_feed, inbox);
+        inbox->call = client_send_retrying(
+            inbox->client, OP_FEED_READ,
+            &(FeedRead){.stream = FEED_INBOX, .after = inbox->cursor, .wait = true}, on_feed, inbox);
 }
 
 Inbox *inbox_new(Client *client, void (*arrived)(void *data), void *data)
@@ -142,5 +142,5 @@ void inbox_receipt(Inbox *inbox, MessageList messages, Receipt state)
     LIST_EACH (message, messages)
         *LIST_PUSH(arena, &mark.ids) = message->id;
     if (mark.ids.len)
-        client_insist(inbox->client, OP_MESSAGE_MARK, &mark, NULL, NULL);
+        client_send_retrying(inbox->client, OP_MESSAGE_MARK, &mark, NULL, NULL);
 }

@@ -53,7 +53,7 @@ static bool report(Network *network, const char *grant)
         return false;
     g_autofree char *note = g_strdup_printf("The sandbox refused %s.", grant);
     transcript_note(network->shim->transcript, note);
-    client_insist(network->shim->client, OP_NETWORK_REFUSED, &(NetworkRefused){grant}, NULL, NULL);
+    client_send_retrying(network->shim->client, OP_NETWORK_REFUSED, &(NetworkRefused){grant}, NULL, NULL);
     return true;
 }
 

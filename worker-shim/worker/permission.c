@@ -60,8 +60,8 @@ static void on_verdict(void *data, const void *reply, const GError *error)
     ToolQuery *query = data;
     const Approval *approval = reply;
     if (approval && approval->state == APPROVAL_OPEN) {
-        query->call = client_insist(query->shim->client, OP_PERMISSION_WAIT, &(PermissionWait){approval->id},
-                                    on_verdict, query);
+        query->call = client_send_retrying(query->shim->client, OP_PERMISSION_WAIT,
+                                           &(PermissionWait){approval->id}, on_verdict, query);
         set_with_lead(query, true);
         return;
     }
@@ -108,7 +108,8 @@ static void on_locks(void *data, const void *reply, const GError *error)
 static void check_locks(ToolQuery *query)
 {
     if (query->edits.len)
-        query->call = client_insist(query->shim->client, OP_LIST_LOCKS, &(ListLocks){0}, on_locks, query);
+        query->call =
+            client_send_retrying(query->shim->client, OP_LIST_LOCKS, &(ListLocks){0}, on_locks, query);
     else
         ask_or_allow(query);
 }

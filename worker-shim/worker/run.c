@@ -96,8 +96,8 @@ static void on_assignment(void *data, const void *reply, const GError *error)
         shim_fail(shim, refusal);
     shim->assignment = assignment;
     network_update(shim->network);
-    client_insist(shim->client, OP_WORKER_WATCH, &(WorkerWatch){assignment->member->revision}, on_assignment,
-                  run);
+    client_send_retrying(shim->client, OP_WORKER_WATCH, &(WorkerWatch){assignment->member->revision},
+                         on_assignment, run);
     shim_feed(shim, (Input){.kind = INPUT_ASSIGNMENT, .assignment = assignment});
 }
 
@@ -161,7 +161,7 @@ static bool set_up(Run *run, GError **error)
 static void serve(Run *run)
 {
     Shim *shim = &run->shim;
-    client_insist(shim->client, OP_WORKER_WATCH, &(WorkerWatch){0}, on_assignment, run);
+    client_send_retrying(shim->client, OP_WORKER_WATCH, &(WorkerWatch){0}, on_assignment, run);
     while (!shim->leaving)
         g_main_context_iteration(NULL, TRUE);
     end_processes(shim);

@@ -52,7 +52,7 @@ static void on_feed(void *data, const void *reply, const GError *error);
 static void read_on(Scratchpad *scratchpad, int64_t cursor)
 {
     FeedRead request = {.stream = FEED_SCRATCHPAD, .after = cursor, .wait = true};
-    scratchpad->call = client_insist(scratchpad->client, OP_FEED_READ, &request, on_feed, scratchpad);
+    scratchpad->call = client_send_retrying(scratchpad->client, OP_FEED_READ, &request, on_feed, scratchpad);
 }
 
 static void on_feed(void *data, const void *reply, const GError *error)

@@ -41,7 +41,7 @@ static void on_end_answered(void *data, const void *reply, const GError *error)
 
 void shim_report(Shim *shim, Op op, const void *request)
 {
-    client_insist(shim->client, op, request, op == OP_TURN_END ? on_end_answered : on_answered, shim);
+    client_send_retrying(shim->client, op, request, op == OP_TURN_END ? on_end_answered : on_answered, shim);
 }
 
 static void freeze(Shim *shim)
@@ -90,18 +90,20 @@ static void report_stalled(Shim *shim)
     g_autofree char *notice = g_strdup_printf(
         "stalled, with no output and no tool call for %s; it is replaced after another %s", stall, stall);
     transcript_note(shim->transcript, notice);
-    client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){ACTIVITY_STALLED, .notice = notice}, NULL,
-                  NULL);
+    client_send_retrying(shim->client, OP_WORKER_REPORT, &(WorkerReport){ACTIVITY_STALLED, .notice = notice},
+                         NULL, NULL);
 }
 
 static void report_waiting(Shim *shim)
 {
-    client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_WAITING}, NULL, NULL);
+    client_send_retrying(shim->client, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_WAITING}, NULL,
+                         NULL);
 }
 
 static void report_busy(Shim *shim)
 {
-    client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_BUSY}, NULL, NULL);
+    client_send_retrying(shim->client, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_BUSY}, NULL,
+                         NULL);
 }
 
 static void report_idle(Shim *shim)

@@ -72,7 +72,7 @@ static void send_entries(Transcript *transcript)
     g_clear_handle_id(&transcript->timer, g_source_remove);
     if (!transcript->unsent.entries.len)
         return;
-    client_insist(transcript->client, OP_TRANSCRIPT_APPEND, &transcript->unsent, NULL, NULL);
+    client_send_retrying(transcript->client, OP_TRANSCRIPT_APPEND, &transcript->unsent, NULL, NULL);
     arena_free(transcript->arena);
     transcript->arena = arena_new();
     transcript->unsent = (TranscriptAppend){0};

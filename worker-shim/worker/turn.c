@@ -84,7 +84,8 @@ static Ending judge_provider_error(Shim *shim, const TurnReport *report)
             arena_printf(record->arena, "%s was refused: %s. On its host, %s; then spawn it again", agent,
                          cause, agent_find(agent)->login_advice);
     else if (!shim->worker.turn.claim.task)
-        client_insist(shim->client, OP_WORKER_REPORT, &(WorkerReport){.notice = end->end.error}, NULL, NULL);
+        client_send_retrying(shim->client, OP_WORKER_REPORT, &(WorkerReport){.notice = end->end.error}, NULL,
+                             NULL);
     return ENDING_FAILED;
 }
 

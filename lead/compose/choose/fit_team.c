@@ -84,9 +84,9 @@ static bool brief(const TeamFit *team_fit, GError **error)
     if (team_fit->is_from_goal || !team_fit->scope.paths.len)
         return true;
     g_autofree char *list = list_paths(team_fit->scope.paths, BRIEFED_PATHS, "\n- ");
-    const char *words = builtin_wording(
-        "launch", "scope", (const char *const[]){"paths", arena_printf(arena, "- %s", list), NULL}, arena,
-        error);
+    const char *words =
+        builtin_render("launch", "scope",
+                       (const char *const[]){"paths", arena_printf(arena, "- %s", list), NULL}, arena, error);
     if (!words)
         return false;
     g_autofree char *escaped = g_strchomp(template_escape(words));

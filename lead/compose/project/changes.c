@@ -60,7 +60,7 @@ static const char *snapshot(const Project *project, const char *parent, const Gi
     if (!tree ||
         g_strcmp0(tree, GIT(&git, NULL, "rev-parse", arena_printf(git.arena, "%s^{tree}", parent))) == 0)
         return tree ? parent : NULL;
-    Signature by = {project->code.author, .email = project->code.email};
+    CommitAuthor by = {project->code.author, .email = project->code.email};
     return history_commit(&git, &by, tree, (TextList){&parent, 1, 1}, message, error);
 }
 

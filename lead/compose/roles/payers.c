@@ -41,7 +41,7 @@ static Payer payer_on(Inquiry *inquiry, const char *host, const char *agent)
     Arena *arena = inquiry->lead->arena;
     if (!agent_program(agent))
         return (Payer){host, agent, PAYMENT_UNKNOWN, "not known; that is up to the program"};
-    Payer payer = name_equal(host, LOCAL_HOST) ? payment_judge(agent_find(agent), "your", arena)
+    Payer payer = name_equal(host, LOCAL_HOST) ? payment_describe(agent_find(agent), "your", arena)
                                                : as_reported(joined_host(inquiry, host), agent);
     payer.host = host;
     return payer;

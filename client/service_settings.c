@@ -1,4 +1,4 @@
-#include "client/host_settings.h"
+#include "client/service_settings.h"
 
 #include "base/arena_paths.h"
 #include "base/files.h"
@@ -26,7 +26,7 @@
 typedef struct {
     const Confinement *confinement;
     char **environment;
-    HostSettings found;
+    ServiceSettings found;
     Arena *arena;
 } Reader;
 
@@ -78,7 +78,7 @@ static const char *project_of(const Confinement *confinement)
 static void add_servers(Reader *reader, const char *text)
 {
     Arena *arena = reader->arena;
-    HostSettings *found = &reader->found;
+    ServiceSettings *found = &reader->found;
     *LIST_PUSH(arena, &found->servers) = text;
     found->variables = text_list_concat(arena, found->variables, captures(VARIABLE_USE, text, arena));
     TextList settings = captures(VARIABLE_SETTING, text, arena);
@@ -240,7 +240,7 @@ static void read_trusted_file(Reader *reader, const HostSource *source, const ch
     }
 }
 
-HostSettings host_settings_read(const Service *service, const SettingsPlaces *places, Arena *arena)
+ServiceSettings service_settings_read(const Service *service, const SettingsPlaces *places, Arena *arena)
 {
     Reader reader = {places->confinement, places->environment, .arena = arena};
     LIST_EACH (glob, service->variables)

@@ -12,10 +12,10 @@ typedef struct {
     TextList values;    /* from the service's variables and files */
     TextList servers;   /* the settings of MCP servers and providers, as text */
     TextList variables; /* the variables that those settings name */
-} HostSettings;
+} ServiceSettings;
 
 /*
  * Ignores comments, and servers that are disabled. For a JSON value that is not a string, or is "1" or
  * "true", `values` has its key.
  */
-HostSettings host_settings_read(const Service *service, const SettingsPlaces *places, Arena *arena);
+ServiceSettings service_settings_read(const Service *service, const SettingsPlaces *places, Arena *arena);
