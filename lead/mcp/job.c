@@ -27,7 +27,7 @@ static json_t *hook_text(Lead *lead, const char *template, const char *team, jso
 {
     g_autofree char *printed = json_print(content, false);
     json_decref(content);
-    const char *text = builtin_wording(
+    const char *text = builtin_render(
         "leading", template, (const char *[]){"team", team, "content", printed, NULL}, lead->arena, error);
     return text ? json_pack("{s:s}", "text", text) : NULL;
 }
@@ -38,7 +38,7 @@ static json_t *serve_briefing(Lead *lead, GError **error)
     TeamView team;
     if (!lead_get_team(lead, &team, error))
         return NULL;
-    if (team.team.stop == STOP_DELETE)
+    if (team.team.stopping.stop == STOP_DELETE)
         return json_object();
     g_autoptr(json_t) status = status_describe(lead, false, error);
     return status ? hook_text(lead, "briefing", team.team.spec.name,

@@ -168,7 +168,7 @@ bool branches_find_earlier_base(Lead *lead, Codebase *code, GError **error)
     for (const TeamView *view; teams && (view = pager_next(teams));) {
         const Codebase *other = view->charter.code;
         if (other && g_str_equal(other->repository, code->repository) &&
-            (view->team.needs_base || !code->earlier_base)) {
+            (view->team.code.needs_base || !code->earlier_base)) {
             code->earlier_base = arena_text(lead->arena, other->base);
             code->earlier_snapshot = arena_text(lead->arena, other->snapshot);
         }
@@ -219,7 +219,7 @@ bool own_commits_take_in(Lead *lead, TeamView *team, GError **error)
     if (!branches_follow_move(lead, team, error))
         return false;
     if (!team->charter.code || lead->is_model ||
-        (!team->team.starts.len && team->team.state != TEAM_ARCHIVED) ||
+        (!team->team.code.starts.len && team->team.state != TEAM_ARCHIVED) ||
         !branches_find_repository(lead, team->charter.code, &project, NULL))
         return true;
     lead_pin_team(lead, team->team.id);
