@@ -141,7 +141,7 @@ bool follow_team(Invocation *cli, const TeamView *team, const FollowOptions *opt
     display_visit(cli->lead, &panes, to_its_end && !options->timeout);
     TeamView now = *team;
     WaitEnd end;
-    bool awaited = (!panes.session || ask_team_get(cli->lead, &(TeamGet){0}, &now, error)) &&
+    bool awaited = (!panes.tmux_session || ask_team_get(cli->lead, &(TeamGet){0}, &now, error)) &&
                    await_team(cli, &now, &chosen, to_its_end, &end, error);
     display_close(&panes);
     return awaited && conclude(cli, &end, options, error);

@@ -48,7 +48,7 @@ static json_t *serve_briefing(Lead *lead, GError **error)
 
 static json_t *serve_hook(Lead *lead, ToolJob *job, News *news, GError **error)
 {
-    if (!model_key_assume(lead, error))
+    if (!model_key_switch_to(lead, error))
         return NULL;
     if (job->briefs)
         return serve_briefing(lead, error);
@@ -94,7 +94,7 @@ static json_t *serve_tool(Lead *lead, ToolJob *job, News *news, GError **error)
     bool makes_team = lead_tool_makes_team(job->tool);
     bool reads_settings = makes_team || call.tool == TOOL_SPAWN;
     if (((reads_settings || !job->bookmark.team) && !model_key_admit(lead, reads_settings, error)) ||
-        !model_key_assume(lead, error) || !bind_team(lead, &call, &job->bookmark, error))
+        !model_key_switch_to(lead, error) || !bind_team(lead, &call, &job->bookmark, error))
         return NULL;
     if (call.tool == TOOL_READ_INBOX) {
         int64_t deadline = clock_monotonic() + ((const ReadInboxTool *)call.arguments)->wait_seconds * SECOND;
@@ -116,7 +116,7 @@ bool job_serve(Lead *lead, const Screen *screen, GError **error)
         return fail(error, ERROR_FAILED, "the server that started this call has ended");
     lead_pin_team(lead, job.bookmark.team);
     if (job.read.len)
-        return model_key_assume(lead, error) &&
+        return model_key_switch_to(lead, error) &&
                ask_message_mark(lead, &(MessageMark){job.read, RECEIPT_READ}, NULL, error);
     g_autoptr(GError) refusal = NULL;
     News news = {0};

@@ -42,7 +42,7 @@ bool model_key_entrust(Lead *lead, GError **error)
     return ask_team_entrust(lead, &(TeamEntrust){pair.public}, NULL, error);
 }
 
-bool model_key_assume(Lead *lead, GError **error)
+bool model_key_switch_to(Lead *lead, GError **error)
 {
     g_autoptr(Client) person = lead_client(lead, error);
     if (!person)

@@ -13,4 +13,4 @@ bool model_key_admit(Lead *lead, bool renew_mandate, GError **error);
 bool model_key_entrust(Lead *lead, GError **error);
 
 /* From now on the lead has only the model's rights. */
-bool model_key_assume(Lead *lead, GError **error);
+bool model_key_switch_to(Lead *lead, GError **error);

@@ -7,16 +7,16 @@ enum {
 };
 
 typedef enum {
-    STEP_SEARCH,
-    STEP_WAIT,
-    STEP_READ,
-    STEP_DONE,
-} Step;
+    STAGE_SEARCH,
+    STAGE_WAIT,
+    STAGE_READ,
+    STAGE_DONE,
+} BaselineStage;
 
 struct Baseline {
     Client *client;
     const Lead *lead;
-    Step step;
+    BaselineStage stage;
     bool ending;
     int64_t task, call;
 };
@@ -32,12 +32,12 @@ static void on_task(void *data, const void *reply, G_GNUC_UNUSED const GError *e
         g_autofree char *cause = g_strchomp(text_clip(task->end.error, NOTICE_BYTES));
         lead_note(baseline->lead, "before any work, %s", cause);
     }
-    baseline->step = STEP_DONE;
+    baseline->stage = STAGE_DONE;
 }
 
 static void read_task(Baseline *baseline)
 {
-    baseline->step = STEP_READ;
+    baseline->stage = STAGE_READ;
     baseline->call =
         client_send(baseline->client, OP_TASK_GET, &(TaskGet){baseline->task}, on_task, baseline);
 }
@@ -57,19 +57,19 @@ static void on_page(void *data, const void *reply, G_GNUC_UNUSED const GError *e
     if (baseline->task && baseline->ending) {
         read_task(baseline);
     } else if (baseline->task) {
-        baseline->step = STEP_WAIT;
+        baseline->stage = STAGE_WAIT;
         baseline->call = client_send(baseline->client, OP_TEAM_WAIT,
                                      &(TeamWait){.tasks = {&baseline->task, 1, 1}}, on_ended, baseline);
     } else if (page && page->cursor) {
         search_after(baseline, page->cursor);
     } else {
-        baseline->step = STEP_DONE;
+        baseline->stage = STAGE_DONE;
     }
 }
 
 static void search_after(Baseline *baseline, int64_t task)
 {
-    baseline->step = STEP_SEARCH;
+    baseline->stage = STAGE_SEARCH;
     baseline->call = client_send(baseline->client, OP_LIST_TASKS, &(ListTasks){.after = task, .brief = true},
                                  on_page, baseline);
 }
@@ -77,7 +77,7 @@ static void search_after(Baseline *baseline, int64_t task)
 Baseline *baseline_watch(const Lead *lead, const TeamView *team)
 {
     Baseline *baseline = g_new(Baseline, 1);
-    *baseline = (Baseline){.client = lead->client, .lead = lead, .step = STEP_DONE};
+    *baseline = (Baseline){.client = lead->client, .lead = lead, .stage = STAGE_DONE};
     if (team->charter.gates.len && team->team.has_code)
         search_after(baseline, 0);
     return baseline;
@@ -86,11 +86,11 @@ Baseline *baseline_watch(const Lead *lead, const TeamView *team)
 void baseline_end(Baseline *baseline, bool at_standstill)
 {
     baseline->ending = true;
-    if (at_standstill && baseline->step == STEP_WAIT) {
+    if (at_standstill && baseline->stage == STAGE_WAIT) {
         client_forget(baseline->client, baseline->call);
         read_task(baseline);
     }
-    while (at_standstill && baseline->step != STEP_DONE)
+    while (at_standstill && baseline->stage != STAGE_DONE)
         g_main_context_iteration(NULL, TRUE);
     client_forget(baseline->client, baseline->call);
     g_free(baseline);

@@ -59,7 +59,7 @@ static bool set_codebase(Lead *lead, const SettingsLayer *flags, const TeamView 
     Project project;
     if (team->charter.code)
         return true;
-    if (!project_survey(team->charter.directory, team->charter.base, &project, lead->arena, error) ||
+    if (!project_examine(team->charter.directory, team->charter.base, &project, lead->arena, error) ||
         !project_check_portable(&project, error) || !filters_check(&project, error) ||
         !check_trust(lead, flags, team->charter.directory, &project.code, error) ||
         !branches_find_earlier_base(lead, &project.code, error))

@@ -29,7 +29,7 @@ typedef struct {
     int64_t writers_done; /* unlike `accepted`, without what the lead completed by hand, past the gates */
     int64_t micro_usd;
     bool has_root_cause;
-} Survey;
+} ReportBuilder;
 
 static bool visit_tasks(Lead *lead, IntList chosen, bool brief, Visit visit, void *data, GError **error)
 {
@@ -50,13 +50,13 @@ bool report_visit_tasks(Lead *lead, const Report *report, Visit visit, void *dat
 }
 
 /* A member that has moved counts once on each host. */
-static void add_worker(Survey *survey, const char *name, const char *host)
+static void add_worker(ReportBuilder *builder, const char *name, const char *host)
 {
-    const MemberSpec *spec = g_hash_table_lookup(survey->members, name);
-    if (!spec || !g_hash_table_add(survey->stays, g_strconcat(name, " ", host, NULL)))
+    const MemberSpec *spec = g_hash_table_lookup(builder->members, name);
+    if (!spec || !g_hash_table_add(builder->stays, g_strconcat(name, " ", host, NULL)))
         return;
-    Arena *arena = survey->lead->arena;
-    DispatchList *dispatch = &survey->report->dispatch;
+    Arena *arena = builder->lead->arena;
+    DispatchList *dispatch = &builder->report->dispatch;
     const char *runtime = enum_name(&RUNTIME_KIND_TYPE, spec->runtime ? (int)spec->runtime : RUNTIME_PROCESS);
     LIST_EACH (group, *dispatch) {
         if (agent_is(group->agent, spec->agent) && group->sandbox == spec->sandbox &&
@@ -88,31 +88,31 @@ static void add_to_share(Report *report, const Task *task, Arena *arena)
     }
 }
 
-static bool survey_member(void *data, const void *item, G_GNUC_UNUSED GError **error)
+static bool add_member_to_report(void *data, const void *item, G_GNUC_UNUSED GError **error)
 {
-    Survey *survey = data;
+    ReportBuilder *builder = data;
     const Member *member = item;
-    Report *report = survey->report;
+    Report *report = builder->report;
     if (member->spec.merges)
         return true;
-    MemberSpec *kind = ARENA_NEW(survey->lead->arena, MemberSpec);
-    *kind = (MemberSpec){.agent = arena_text(survey->lead->arena, member->spec.agent),
+    MemberSpec *kind = ARENA_NEW(builder->lead->arena, MemberSpec);
+    *kind = (MemberSpec){.agent = arena_text(builder->lead->arena, member->spec.agent),
                          .sandbox = member->spec.sandbox,
                          .runtime = member->spec.runtime};
-    g_hash_table_insert(survey->members, arena_text(survey->lead->arena, member->spec.name), kind);
+    g_hash_table_insert(builder->members, arena_text(builder->lead->arena, member->spec.name), kind);
     if (member->switching.switches.len)
-        add_shares(report, member, survey->lead->arena);
+        add_shares(report, member, builder->lead->arena);
     if (member->host && member->ran)
-        add_worker(survey, member->spec.name, member->host);
+        add_worker(builder, member->spec.name, member->host);
     if (member->tokens.set)
         report->tokens = some(report->tokens.value + member->tokens.value);
     if (member->micro_usd.set) {
-        survey->micro_usd += member->micro_usd.value;
-        report->cost = arena_take(survey->lead->arena, money_format(survey->micro_usd));
+        builder->micro_usd += member->micro_usd.value;
+        report->cost = arena_take(builder->lead->arena, money_format(builder->micro_usd));
     }
     if (!agent_is_shell(member->spec.agent) && !member->spec.read_only) {
-        g_hash_table_add(survey->writers, g_strdup(member->spec.name));
-        survey->writers_done += member->tasks_done;
+        g_hash_table_add(builder->writers, g_strdup(member->spec.name));
+        builder->writers_done += member->tasks_done;
     }
     return true;
 }
@@ -166,14 +166,14 @@ static void add_problem(ProblemList *problems, const Task *task, bool is_root_ca
                   is_root_cause ? root_cause_line(cause, arena) : brief_line(cause, CAUSE_BYTES, arena)};
 }
 
-static bool survey_problem(Survey *survey, const Task *task, GError **error)
+static bool add_problem_to_report(ReportBuilder *builder, const Task *task, GError **error)
 {
-    Report *report = survey->report;
+    Report *report = builder->report;
     bool failed = !task->stuck;
     ProblemList *problems = failed ? &report->failed : &report->stuck;
     /* A stuck task with no blocker is the root cause. The other tasks are stuck only because of it. */
-    bool goes_first = !failed && !task->blocked_by.len && !survey->has_root_cause;
-    survey->has_root_cause |= goes_first;
+    bool goes_first = !failed && !task->blocked_by.len && !builder->has_root_cause;
+    builder->has_root_cause |= goes_first;
     if (goes_first) {
         report->more_stuck += (int64_t)problems->len;
         problems->len = 0;
@@ -183,61 +183,61 @@ static bool survey_problem(Survey *survey, const Task *task, GError **error)
         return true;
     }
     Task whole, shown = *task;
-    if (!ask_task_get(survey->lead, &(TaskGet){task->identity.id}, &whole, error))
+    if (!ask_task_get(builder->lead, &(TaskGet){task->identity.id}, &whole, error))
         return false;
     shown.end.result = whole.end.result;
-    add_problem(problems, &shown, goes_first, survey->lead->arena);
+    add_problem(problems, &shown, goes_first, builder->lead->arena);
     return true;
 }
 
-static bool survey_check(Survey *survey, int64_t id, GError **error)
+static bool add_check_to_report(ReportBuilder *builder, int64_t id, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Task task;
-    if (!call_task_get(survey->lead->client, &(TaskGet){id}, &task, arena, error))
+    if (!call_task_get(builder->lead->client, &(TaskGet){id}, &task, arena, error))
         return false;
-    Report *report = survey->report;
-    Finding finding = finding_of(&task, survey->lead->arena);
+    Report *report = builder->report;
+    Finding finding = finding_of(&task, builder->lead->arena);
     if (!finding.host)
         finding.host = report->dispatch.len == 1 ? report->dispatch.items[0].host : LOCAL_HOST;
-    *LIST_PUSH(survey->lead->arena, &report->findings) = finding;
+    *LIST_PUSH(builder->lead->arena, &report->findings) = finding;
     return true;
 }
 
 /* The tasks come without their results, which are fetched only where they are shown. */
-static bool survey_task(void *data, const void *item, GError **error)
+static bool add_task_to_report(void *data, const void *item, GError **error)
 {
-    Survey *survey = data;
+    ReportBuilder *builder = data;
     const Task *task = item;
-    if (task->identity.id > survey->last_task)
+    if (task->identity.id > builder->last_task)
         return true;
-    count_task(survey->counts, task);
+    count_task(builder->counts, task);
     if (task->started_at && task->status != TASK_PENDING && task->owner && task->host)
-        add_worker(survey, task->owner, task->host);
+        add_worker(builder, task->owner, task->host);
     if (task->started_at && task->status == TASK_COMPLETED && task->owner)
-        add_to_share(survey->report, task, survey->lead->arena);
-    if (!code_section_survey(survey->section, task, error))
+        add_to_share(builder->report, task, builder->lead->arena);
+    if (!code_section_add_task(builder->section, task, error))
         return false;
     /* The task has failed repeatedly, and the lead has been asked what to do. */
     if (task->question && task->end.error)
-        return survey_problem(survey, task, error);
+        return add_problem_to_report(builder, task, error);
     if (!task_has_ended(task))
         return true;
-    if (task->started_at && task->owner && g_hash_table_contains(survey->writers, task->owner)) {
-        survey->written++;
-        survey->accepted += task->status == TASK_COMPLETED;
+    if (task->started_at && task->owner && g_hash_table_contains(builder->writers, task->owner)) {
+        builder->written++;
+        builder->accepted += task->status == TASK_COMPLETED;
     }
     if (task->spec.check)
-        return survey_check(survey, task->identity.id, error);
-    return (task->status != TASK_FAILED && !task->stuck) || survey_problem(survey, task, error);
+        return add_check_to_report(builder, task->identity.id, error);
+    return (task->status != TASK_FAILED && !task->stuck) || add_problem_to_report(builder, task, error);
 }
 
-static void count_passes(const Survey *survey)
+static void count_passes(const ReportBuilder *builder)
 {
-    int64_t passed = survey->report->gates.len ? MIN(survey->accepted, survey->writers_done) : 0;
-    LIST_EACH (gate, survey->report->gates)
+    int64_t passed = builder->report->gates.len ? MIN(builder->accepted, builder->writers_done) : 0;
+    LIST_EACH (gate, builder->report->gates)
         gate->passed = passed;
-    survey->report->untested = survey->written - passed;
+    builder->report->untested = builder->written - passed;
 }
 
 static bool findings_fail(FindingList findings, FailOn bar)
@@ -299,13 +299,13 @@ bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, 
     g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) members = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) stays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Survey survey = {.lead = lead,
-                     .report = report,
-                     .counts = ARENA_NEW(lead->arena, TaskCounts),
-                     .last_task = team->team.counts.tasks,
-                     .writers = writers,
-                     .members = members,
-                     .stays = stays};
+    ReportBuilder builder = {.lead = lead,
+                             .report = report,
+                             .counts = ARENA_NEW(lead->arena, TaskCounts),
+                             .last_task = team->team.counts.tasks,
+                             .writers = writers,
+                             .members = members,
+                             .stays = stays};
     *report = (Report){
         .team = team->team.spec.name,
         .blueprint = team->charter.blueprint,
@@ -314,7 +314,7 @@ bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, 
         .timed_out = team->team.timed_out,
         .created_at = team->team.created_at,
         .ended_at = team->team.ended_at,
-        .counts = survey.counts,
+        .counts = builder.counts,
         .chosen = scope->tasks,
         .merged_into = scope->into,
         .gained = scope->gained,
@@ -322,15 +322,15 @@ bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, 
     };
     LIST_EACH (gate, team->charter.gates)
         LIST_PUSH(lead->arena, &report->gates)->command = *gate;
-    g_autoptr(CodeSection) section = survey.section = code_section_new(lead, report);
-    if (!lead_visit(lead, OP_LIST_MEMBERS, &(ListMembers){0}, survey_member, &survey, error) ||
-        !visit_tasks(lead, scope->tasks, true, survey_task, &survey, error) ||
+    g_autoptr(CodeSection) section = builder.section = code_section_new(lead, report);
+    if (!lead_visit(lead, OP_LIST_MEMBERS, &(ListMembers){0}, add_member_to_report, &builder, error) ||
+        !visit_tasks(lead, scope->tasks, true, add_task_to_report, &builder, error) ||
         !lead_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &report->approvals, error) ||
-        !code_section_conclude(section, team, error))
+        !code_section_finish(section, team, error))
         return false;
 
     findings_sort(&report->findings);
-    count_passes(&survey);
+    count_passes(&builder);
     report->outcome = judge(report, team, scope);
     report->next = arena_printf(lead->arena, "lead %s --team %s",
                                 next_words(report, &team->team, scope, lead->arena), report->team);

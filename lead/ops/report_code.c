@@ -64,7 +64,7 @@ static void survey_review(CodeSection *section, const Task *task)
     section->report->objected |= task->objects;
 }
 
-bool code_section_survey(CodeSection *section, const Task *task, GError **error)
+bool code_section_add_task(CodeSection *section, const Task *task, GError **error)
 {
     Report *report = section->report;
     Arena *arena = section->lead->arena;
@@ -134,7 +134,7 @@ static void note_left_out(const CodeSection *section, const Branches *branches)
     }
 }
 
-bool code_section_conclude(CodeSection *section, const TeamView *team, GError **error)
+bool code_section_finish(CodeSection *section, const TeamView *team, GError **error)
 {
     Report *report = section->report;
     Branches branches;

@@ -11,6 +11,6 @@ void code_section_free(CodeSection *section);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeSection, code_section_free)
 
 /* Call this for each task, in the order of their ids. A task need not have its result. */
-bool code_section_survey(CodeSection *section, const Task *task, GError **error);
+bool code_section_add_task(CodeSection *section, const Task *task, GError **error);
 /* Also brings the team's branches to the user's repository. */
-bool code_section_conclude(CodeSection *section, const TeamView *team, GError **error);
+bool code_section_finish(CodeSection *section, const TeamView *team, GError **error);

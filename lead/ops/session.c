@@ -21,7 +21,7 @@ typedef struct {
     const Charter *charter;
     MemberList members;
     Arena *arena;
-} Candidates;
+} Router;
 
 static const MemberSpec *reserve_named(const Charter *charter, const char *name)
 {
@@ -36,65 +36,64 @@ static bool takes_prompts(const MemberSpec *spec)
     return !agent_is_shell(spec->agent) && !spec->leads;
 }
 
-static const char *member_named(const Candidates *candidates, const char *name)
+static const char *member_named(const Router *router, const char *name)
 {
-    LIST_EACH (member, candidates->members)
+    LIST_EACH (member, router->members)
         if (takes_prompts(&member->spec) && name_equal(member->spec.name, name))
             return member->spec.name;
     return NULL;
 }
 
-static const char *member_in_role(const Candidates *candidates, const char *role)
+static const char *member_in_role(const Router *router, const char *role)
 {
-    LIST_EACH (member, candidates->members)
+    LIST_EACH (member, router->members)
         if (takes_prompts(&member->spec) &&
             (name_equal(member->spec.role, role) || name_equal(member->spec.pool, role)))
             return member->spec.name;
     return NULL;
 }
 
-static const char *member_of_domain(const Candidates *candidates, const char *domain)
+static const char *member_of_domain(const Router *router, const char *domain)
 {
-    LIST_EACH (route, candidates->charter->routes)
+    LIST_EACH (route, router->charter->routes)
         if (name_equal(route->name, domain))
             return route->value;
     return NULL;
 }
 
-static const char *list_choices(const Candidates *candidates, Suggestion *nearest)
+static const char *list_choices(const Router *router, Suggestion *nearest)
 {
     TextList all = {0};
-    LIST_EACH (member, candidates->members)
+    LIST_EACH (member, router->members)
         if (takes_prompts(&member->spec))
-            *LIST_PUSH(candidates->arena, &all) = member->spec.name;
-    LIST_EACH (reserve, candidates->charter->reserves)
-        if (!member_named(candidates, reserve->name))
-            *LIST_PUSH(candidates->arena, &all) = reserve->name;
+            *LIST_PUSH(router->arena, &all) = member->spec.name;
+    LIST_EACH (reserve, router->charter->reserves)
+        if (!member_named(router, reserve->name))
+            *LIST_PUSH(router->arena, &all) = reserve->name;
     LIST_EACH (name, all)
         if (nearest)
             suggestion_consider(nearest, *name);
-    return text_list_join(candidates->arena, all);
+    return text_list_join(router->arena, all);
 }
 
-static bool resolve(const Candidates *candidates, const char *choice, Route *route, GError **error)
+static bool resolve(const Router *router, const char *choice, Route *route, GError **error)
 {
-    const MemberSpec *reserve = reserve_named(candidates->charter, choice);
-    const char *ways[] = {member_named(candidates, choice), member_of_domain(candidates, choice),
-                          member_in_role(candidates, choice), reserve ? reserve->name : NULL};
+    const MemberSpec *reserve = reserve_named(router->charter, choice);
+    const char *ways[] = {member_named(router, choice), member_of_domain(router, choice),
+                          member_in_role(router, choice), reserve ? reserve->name : NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(ways); i++)
         if ((route->member = ways[i]))
             return true;
     Suggestion nearest = {.typed = choice};
-    const char *choices = list_choices(candidates, &nearest);
+    const char *choices = list_choices(router, &nearest);
     return fail(error, ERROR_NOT_FOUND,
                 "the session has no agent, domain or role named '%.80s'%s (it has %s)", choice,
-                arena_take(candidates->arena, suggestion_phrase(&nearest)), choices);
+                arena_take(router->arena, suggestion_phrase(&nearest)), choices);
 }
 
-static bool ask_user(const Lead *lead, const Candidates *candidates, const char *doubt, Route *route,
-                     GError **error)
+static bool ask_user(const Lead *lead, const Router *router, const char *doubt, Route *route, GError **error)
 {
-    const char *choices = list_choices(candidates, NULL);
+    const char *choices = list_choices(router, NULL);
     if (!lead->frontend.ask)
         return fail(error, ERROR_INVALID, "%s; say who takes it with --to: %s", doubt, choices);
     lead_note(lead, "%s", doubt);
@@ -103,23 +102,23 @@ static bool ask_user(const Lead *lead, const Candidates *candidates, const char 
         g_autofree char *line = lead->frontend.ask(arena_printf(lead->arena, "Who takes it? (%s)", choices));
         if (!line || !*line)
             return fail(error, ERROR_FORBIDDEN, "nobody was chosen, and nothing has changed");
-        if (resolve(candidates, line, route, &mistake))
+        if (resolve(router, line, route, &mistake))
             return true;
         lead_note(lead, "%s", mistake->message);
     }
 }
 
 /* The session's domains that match the most words. */
-static KeywordMatches best_matches(const Candidates *candidates, KeywordMatches matches)
+static KeywordMatches best_matches(const Router *router, KeywordMatches matches)
 {
     KeywordMatches best = {0};
     LIST_EACH (match, matches) {
-        if (!member_of_domain(candidates, match->group->name))
+        if (!member_of_domain(router, match->group->name))
             continue;
         if (best.len && match->words.len > best.items[0].words.len)
             best.len = 0;
         if (!best.len || match->words.len == best.items[0].words.len)
-            *LIST_PUSH(candidates->arena, &best) = *match;
+            *LIST_PUSH(router->arena, &best) = *match;
     }
     return best;
 }
@@ -133,12 +132,12 @@ static const char *describe_matches(KeywordMatches matches, Arena *arena)
     return arena_text(arena, text->str);
 }
 
-static bool share_a_member(const Candidates *candidates, KeywordMatches matches)
+static bool share_a_member(const Router *router, KeywordMatches matches)
 {
     bool all = true;
     LIST_EACH (match, matches)
-        all &= name_equal(member_of_domain(candidates, match->group->name),
-                          member_of_domain(candidates, matches.items[0].group->name));
+        all &= name_equal(member_of_domain(router, match->group->name),
+                          member_of_domain(router, matches.items[0].group->name));
     return all;
 }
 
@@ -147,16 +146,15 @@ static bool route_choose(Lead *lead, const TeamView *team, const char *text, con
                          GError **error)
 {
     Arena *arena = lead->arena;
-    Candidates candidates = {.charter = &team->charter, .arena = arena};
+    Router router = {.charter = &team->charter, .arena = arena};
     Keywords keywords;
     *route = (Route){.reason = "you chose it"};
     if (!keywords_load(&keywords, arena, error))
         return false;
-    KeywordMatches best =
-        best_matches(&candidates, keywords_match(keywords.domains, text ? text : "", arena));
-    if (!to && best.len && share_a_member(&candidates, best)) {
+    KeywordMatches best = best_matches(&router, keywords_match(keywords.domains, text ? text : "", arena));
+    if (!to && best.len && share_a_member(&router, best)) {
         route->domain = best.items[0].group->name;
-        route->member = member_of_domain(&candidates, route->domain);
+        route->member = member_of_domain(&router, route->domain);
         route->reason = arena_printf(arena, "its words point to %s", describe_matches(best, arena));
         return true;
     }
@@ -164,8 +162,8 @@ static bool route_choose(Lead *lead, const TeamView *team, const char *text, con
         !text      ? "the task needs a new member"
         : best.len ? arena_printf(arena, "the task points to %s alike", describe_matches(best, arena))
                    : "no word of the task points to a domain";
-    if (!lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &candidates.members, error) ||
-        !(to ? resolve(&candidates, to, route, error) : ask_user(lead, &candidates, doubt, route, error)))
+    if (!lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &router.members, error) ||
+        !(to ? resolve(&router, to, route, error) : ask_user(lead, &router, doubt, route, error)))
         return false;
     /* A member that has a domain of its own keeps it, and the broker fills that in. */
     bool has_domain = false;

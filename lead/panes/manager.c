@@ -158,7 +158,7 @@ static bool keep(PaneManager *manager, GError **error)
         team_model_new(manager->lead->client, &manager->team, &options);
     if (manager->options->tied)
         g_unix_fd_add(STDIN_FILENO, G_IO_HUP | G_IO_ERR, on_untied, manager);
-    if (manager->options->sparing && !is_audit(manager))
+    if (manager->options->skips_commands && !is_audit(manager))
         manager->shell_timer = g_timeout_add(SHELL_DELAY_MS, on_shells_due, manager);
     bool kept = true;
     while (kept && !manager->ended) {
@@ -174,12 +174,12 @@ static bool keep(PaneManager *manager, GError **error)
 }
 
 /* Returns the lead's pane. */
-static const char *open_session(const PaneManager *manager, GError **error)
+static const char *open_tmux_session(const PaneManager *manager, GError **error)
 {
     Arena *arena = manager->lead->arena;
     const PaneManagerOptions *options = manager->options;
-    return tmux_run(TMUX_WORDS("new-session", "-dP", "-F", "#{pane_id}", "-s", options->session, "-n", "lead",
-                               "-x", options->columns ? options->columns : "160", "-y",
+    return tmux_run(TMUX_WORDS("new-session", "-dP", "-F", "#{pane_id}", "-s", options->tmux_session, "-n",
+                               "lead", "-x", options->columns ? options->columns : "160", "-y",
                                options->rows ? options->rows : "48"),
                     pane_command(manager, "attach", NULL, arena), arena, error);
 }
@@ -188,17 +188,18 @@ static bool prepare(PaneManager *manager, GError **error)
 {
     if (!lead_client_if_running(manager->lead, error) || !lead_get_team(manager->lead, &manager->team, error))
         return false;
-    if (!manager->options->session && !tmux_own_pane())
+    if (!manager->options->tmux_session && !tmux_own_pane())
         return fail(error, ERROR_INVALID, "this is not a tmux pane; give --session");
-    const char *lead_pane = manager->options->session ? open_session(manager, error) : tmux_own_pane();
+    const char *lead_pane =
+        manager->options->tmux_session ? open_tmux_session(manager, error) : tmux_own_pane();
     manager->layout = lead_pane ? layout_new(lead_pane, manager->team.team.spec.name) : NULL;
-    manager->own_pane = manager->options->session ? lead_pane : NULL;
+    manager->own_pane = manager->options->tmux_session ? lead_pane : NULL;
     return lead_pane && layout_tidy(manager->layout, error);
 }
 
 bool pane_manager_run(Lead *lead, const PaneManagerOptions *options, GError **error)
 {
-    PaneManager manager = {.lead = lead, .options = options, .shows_shells = !options->sparing};
+    PaneManager manager = {.lead = lead, .options = options, .shows_shells = !options->skips_commands};
     guint watches[] = {signal_watch(SIGTERM, on_signal, &manager), signal_watch(SIGINT, on_signal, &manager),
                        signal_watch(SIGHUP, on_signal, &manager)};
     bool prepared = prepare(&manager, error);

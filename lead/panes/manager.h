@@ -7,10 +7,11 @@
 #include "lead/core/lead.h"
 
 typedef struct {
-    const char *session; /* a tmux session to create, with `lead attach` in it; NULL for panes beside ours */
+    const char
+        *tmux_session; /* a tmux session to create, with `lead attach` in it; NULL for panes beside ours */
     const char *columns, *rows; /* of that; may be NULL */
     bool tied;                  /* it ends when standard input does, and not only with the team */
-    bool sparing; /* no pane for the checks of an audit, nor for other commands in the first seconds */
+    bool skips_commands; /* no pane for the checks of an audit, nor for other commands in the first seconds */
 } PaneManagerOptions;
 
 bool pane_manager_run(Lead *lead, const PaneManagerOptions *options, GError **error);

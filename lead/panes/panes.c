@@ -27,26 +27,26 @@ bool display_check(Display display, GError **error)
  * The name of the team's tmux session, or NULL inside tmux. Dots are replaced, because tmux reads them as a
  * pane.
  */
-static const char *session_for(const TeamView *team, Arena *arena)
+static const char *tmux_session_of(const TeamView *team, Arena *arena)
 {
     return tmux_own_pane() ? NULL
                            : g_strdelimit(arena_printf(arena, "squadbus-%s", team->team.spec.name), ".", '_');
 }
 
-static bool session_exists(const char *session, Arena *arena)
+static bool tmux_session_exists(const char *tmux_session, Arena *arena)
 {
-    return session &&
-           tmux_run(TMUX_WORDS("has-session", "-t", arena_printf(arena, "=%s", session)), NULL, arena, NULL);
+    return tmux_session && tmux_run(TMUX_WORDS("has-session", "-t", arena_printf(arena, "=%s", tmux_session)),
+                                    NULL, arena, NULL);
 }
 
 static bool start_manager(Lead *lead, const TeamView *team, Display display, bool tied, Panes *panes,
                           GError **error)
 {
     Arena *arena = lead->arena;
-    *panes = (Panes){.tie = -1, .session = session_for(team, arena)};
+    *panes = (Panes){.tie = -1, .tmux_session = tmux_session_of(team, arena)};
     if (!display_check(DISPLAY_TMUX, error))
         return false;
-    if (session_exists(panes->session, arena))
+    if (tmux_session_exists(panes->tmux_session, arena))
         return true;
     TextList words = {0};
     *LIST_PUSH(arena, &words) = "panes";
@@ -54,10 +54,11 @@ static bool start_manager(Lead *lead, const TeamView *team, Display display, boo
     *LIST_PUSH(arena, &words) = arena_printf(arena, "--keep=%s", display == DISPLAY_AUTO ? "auto" : "tmux");
     if (tied)
         *LIST_PUSH(arena, &words) = "--tied";
-    if (panes->session)
-        *LIST_PUSH(arena, &words) = arena_printf(arena, "--session=%s", panes->session);
+    if (panes->tmux_session)
+        *LIST_PUSH(arena, &words) = arena_printf(arena, "--session=%s", panes->tmux_session);
     struct winsize size;
-    if (panes->session && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col && size.ws_row > 1) {
+    if (panes->tmux_session && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col &&
+        size.ws_row > 1) {
         *LIST_PUSH(arena, &words) = arena_printf(arena, "--columns=%d", size.ws_col);
         *LIST_PUSH(arena, &words) = arena_printf(arena, "--rows=%d", size.ws_row - 1);
     }
@@ -87,21 +88,22 @@ Panes display_open(Lead *lead, const TeamView *team, Display display)
     return (Panes){0};
 }
 
-static void say_where(const Lead *lead, const char *session)
+static void say_where(const Lead *lead, const char *tmux_session)
 {
-    lead_note(lead, "the workers' panes are in a tmux session; to see them: tmux attach -t %s", session);
+    lead_note(lead, "the workers' panes are in a tmux session; to see them: tmux attach -t %s", tmux_session);
 }
 
 void display_visit(const Lead *lead, const Panes *panes, bool may_block)
 {
-    if (!panes->session)
+    if (!panes->tmux_session)
         return;
     g_autoptr(Arena) arena = arena_new();
-    const char *argv[] = {"tmux", "attach-session", "-t", arena_printf(arena, "=%s", panes->session), NULL};
+    const char *argv[] = {"tmux", "attach-session", "-t", arena_printf(arena, "=%s", panes->tmux_session),
+                          NULL};
     if (may_block && fullscreen_is_possible())
         fullscreen_run(argv);
-    if (session_exists(panes->session, arena))
-        say_where(lead, panes->session);
+    if (tmux_session_exists(panes->tmux_session, arena))
+        say_where(lead, panes->tmux_session);
 }
 
 void display_close(const Panes *panes)
@@ -120,8 +122,8 @@ bool display_leave_open(Lead *lead, const TeamView *team, GError **error)
     Panes panes;
     if (!start_manager(lead, team, DISPLAY_TMUX, false, &panes, error))
         return false;
-    if (panes.session)
-        say_where(lead, panes.session);
+    if (panes.tmux_session)
+        say_where(lead, panes.tmux_session);
     return true;
 }
 

@@ -7,9 +7,9 @@
 bool display_check(Display display, GError **error);
 
 typedef struct {
-    pid_t manager;       /* 0 if there are no panes */
-    int tie;             /* they go when this is closed, however we end */
-    const char *session; /* the tmux session that was made for the panes, if we are outside tmux */
+    pid_t manager;            /* 0 if there are no panes */
+    int tie;                  /* they go when this is closed, however we end */
+    const char *tmux_session; /* the tmux session that was made for the panes, if we are outside tmux */
 } Panes;
 
 Panes display_open(Lead *lead, const TeamView *team, Display display);

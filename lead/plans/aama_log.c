@@ -45,14 +45,14 @@ static const char *moment(int64_t at, Arena *arena)
     return arena_take(arena, g_date_time_format(time, "%F %R"));
 }
 
-static const char *source_of(const AamaLog *aama_log, const Settlement *settlement)
+static const char *source_of(const AamaLog *aama_log, const StepResult *result)
 {
     GString *source = g_string_new(NULL);
     g_string_printf(source, "(team %s", aama_log->team);
-    if (settlement->task)
-        g_string_append_printf(source, ", task %" PRId64, settlement->task);
-    if (settlement->commit)
-        g_string_append_printf(source, ", commit %.12s", settlement->commit);
+    if (result->task)
+        g_string_append_printf(source, ", task %" PRId64, result->task);
+    if (result->commit)
+        g_string_append_printf(source, ", commit %.12s", result->commit);
     return arena_take(aama_log->arena, g_string_free(g_string_append_c(source, ')'), FALSE));
 }
 
@@ -125,24 +125,23 @@ bool aama_log_decision(const AamaLog *aama_log, const char *about, const char *d
     return log_decisions(aama_log, about, (TextList){&decision, 1, 1}, at, error);
 }
 
-bool aama_log_append(const AamaLog *aama_log, const Settlement *settlement, GError **error)
+bool aama_log_append(const AamaLog *aama_log, const StepResult *result, GError **error)
 {
     Arena *arena = aama_log->arena;
-    const char *name = aama_log_name(aama_log, settlement->part);
-    Remarks remarks = remarks_of(settlement->status == STEP_COMPLETE ? settlement->report : NULL, arena);
+    const char *name = aama_log_name(aama_log, result->part);
+    Remarks remarks = remarks_of(result->status == STEP_COMPLETE ? result->report : NULL, arena);
     return (!remarks.facts.len ||
             append(aama_log, "reference.md", bullets(name, remarks.facts, arena), false, error)) &&
-           (!remarks.decisions.len ||
-            log_decisions(aama_log, name, remarks.decisions, settlement->at, error)) &&
+           (!remarks.decisions.len || log_decisions(aama_log, name, remarks.decisions, result->at, error)) &&
            append(aama_log, "provenance.log",
-                  arena_printf(arena, "[%s] %s %s %s", moment(settlement->at, arena), name,
-                               settlement->ending, source_of(aama_log, settlement)),
+                  arena_printf(arena, "[%s] %s %s %s", moment(result->at, arena), name, result->ending,
+                               source_of(aama_log, result)),
                   false, error);
 }
 
 typedef struct {
     AamaLog *aama_log;
-    const Settlement *settlement;
+    const StepResult *result;
     const char *path, *entry;
     bool overrule;
     int held_at;
@@ -155,13 +154,13 @@ static bool is_untouched(const Change *change, const TasksFile *tasks, const Ste
             return false;
     const char *digest = step_digest(tasks, step);
     return text_list_has(change->aama_log->cursor.written, digest) ||
-           !g_strcmp0(change->settlement->part->digest, digest);
+           !g_strcmp0(change->result->part->digest, digest);
 }
 
 static bool find_step(const Change *change, Span text, TasksFile *tasks, const Step **step, Arena *arena,
                       GError **error)
 {
-    const PlanPart *part = change->settlement->part;
+    const PlanPart *part = change->result->part;
     if (!aama_parse(change->path, (Bytes){text.data, text.size}, tasks, arena, error))
         return false;
     *step = aama_find(tasks, part->id, part == change->aama_log->origin->milestone);
@@ -172,7 +171,7 @@ static bool change_step(void *data, Span text, Span *revised, Arena *arena, GErr
 {
     Change *change = data;
     AamaLog *aama_log = change->aama_log;
-    StepStatus status = change->settlement->status;
+    StepStatus status = change->result->status;
     TasksFile tasks;
     const Step *step;
     if (!find_step(change, text, &tasks, &step, arena, error))
@@ -204,19 +203,17 @@ static bool change_step(void *data, Span text, Span *revised, Arena *arena, GErr
     return aama_log_save_cursor(aama_log, error);
 }
 
-bool aama_log_settle(AamaLog *aama_log, const Settlement *settlement, bool overrule, int *held_at,
-                     GError **error)
+bool aama_log_settle(AamaLog *aama_log, const StepResult *result, bool overrule, int *held_at, GError **error)
 {
     Arena *arena = aama_log->arena;
-    Change change = {aama_log, settlement, aama_file(aama_log->origin->folder, "tasks.md", arena),
+    Change change = {aama_log, result, aama_file(aama_log->origin->folder, "tasks.md", arena),
                      .overrule = overrule};
-    if (settlement->report) {
-        const char *summary = remarks_of(settlement->report, arena).summary;
+    if (result->report) {
+        const char *summary = remarks_of(result->report, arena).summary;
         change.entry =
-            arena_printf(arena, "%s %s", *summary ? summary : "Done.", source_of(aama_log, settlement));
+            arena_printf(arena, "%s %s", *summary ? summary : "Done.", source_of(aama_log, result));
     }
-    bool is_done =
-        settlement->status == STEP_UNKNOWN || file_revise(change.path, change_step, &change, error);
+    bool is_done = result->status == STEP_UNKNOWN || file_revise(change.path, change_step, &change, error);
     *held_at = change.held_at;
     return is_done;
 }

@@ -20,7 +20,7 @@ typedef struct {
     const char *report; /* the agent's own words; NULL for the milestone */
     const char *commit; /* may be NULL */
     int64_t task, at;
-} Settlement;
+} StepResult;
 
 bool aama_log_load_cursor(AamaLog *aama_log, GError **error);
 bool aama_log_save_cursor(const AamaLog *aama_log, GError **error);
@@ -28,7 +28,7 @@ bool aama_log_save_cursor(const AamaLog *aama_log, GError **error);
 /* "Step 2.1", or "Milestone 2". */
 const char *aama_log_name(const AamaLog *aama_log, const PlanPart *part);
 /* Appends to the task's reference, its context log and its provenance log. */
-bool aama_log_append(const AamaLog *aama_log, const Settlement *settlement, GError **error);
+bool aama_log_append(const AamaLog *aama_log, const StepResult *result, GError **error);
 bool aama_log_decision(const AamaLog *aama_log, const char *about, const char *decision, int64_t at,
                        GError **error);
 
@@ -42,5 +42,5 @@ enum {
  * milestone that has an open step, and sets `*held_at` to its line. For a step that can never be written,
  * `*held_at` is HELD_GONE or HELD_UNFIT.
  */
-bool aama_log_settle(AamaLog *aama_log, const Settlement *settlement, bool overrule, int *held_at,
+bool aama_log_settle(AamaLog *aama_log, const StepResult *result, bool overrule, int *held_at,
                      GError **error);

@@ -88,7 +88,7 @@ void aama_explain_unmerged(PlanTeam *plan_team, const TasksFile *tasks, const St
     DeliveryList deliveries = find_deliveries(tasks, arena);
     Project project;
     if (!deliveries.len ||
-        !project_survey(draft->input.directory, draft->preferences.all.team.base, &project, arena, NULL))
+        !project_examine(draft->input.directory, draft->preferences.all.team.base, &project, arena, NULL))
         return;
     g_autoptr(GHashTable) present =
         list_commits(&project, deliveries, GIT_WORDS("rev-list", "--ignore-missing", "--no-walk", "--stdin"));

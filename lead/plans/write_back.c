@@ -31,12 +31,12 @@ static const PlanPart *part_of(const WriteBack *back, const char *key, const cha
     return NULL;
 }
 
-/* Each step's gate is the task after its own. `settlement->part` stays NULL if there is nothing to say. */
-static bool judge_task(WriteBack *back, int64_t id, Settlement *settlement, GError **error)
+/* Each step's gate is the task after its own. `result->part` stays NULL if there is nothing to say. */
+static bool judge_task(WriteBack *back, int64_t id, StepResult *result, GError **error)
 {
     Lead *lead = back->lead;
     Task task, work;
-    *settlement = (Settlement){0};
+    *result = (StepResult){0};
     if (!ask_task_get(lead, &(TaskGet){.task = id}, &task, error))
         return false;
     const PlanPart *gated = part_of(back, task.spec.key, KEY_STEP_GATE);
@@ -47,7 +47,7 @@ static bool judge_task(WriteBack *back, int64_t id, Settlement *settlement, GErr
         return true;
     if (gated && !ask_task_get(lead, &(TaskGet){.task = id - 1}, &work, error))
         return false;
-    *settlement = (Settlement){
+    *result = (StepResult){
         .part = part,
         .status = STEP_UNKNOWN,
         .ending = arena_take(lead->arena, g_ascii_strup(enum_name(&TASK_STATUS_TYPE, task.status), -1)),
@@ -55,13 +55,13 @@ static bool judge_task(WriteBack *back, int64_t id, Settlement *settlement, GErr
         .at = task.ended_at ? task.ended_at : task.created_at,
     };
     if (task.status == TASK_COMPLETED) {
-        settlement->status = STEP_COMPLETE;
-        settlement->ending = step_status_name(STEP_COMPLETE);
-        settlement->report = work.end.result ? work.end.result : "";
-        settlement->commit = work.commit;
+        result->status = STEP_COMPLETE;
+        result->ending = step_status_name(STEP_COMPLETE);
+        result->report = work.end.result ? work.end.result : "";
+        result->commit = work.commit;
     } else if (task.status == TASK_FAILED) {
-        settlement->status = STEP_BLOCKED;
-        settlement->report = arena_printf(lead->arena, "Failed: %s", task.end.error ? task.end.error : "");
+        result->status = STEP_BLOCKED;
+        result->report = arena_printf(lead->arena, "Failed: %s", task.end.error ? task.end.error : "");
     }
     return true;
 }
@@ -80,16 +80,16 @@ static void set_held(AamaLog *aama_log, int64_t task, bool is_held)
 /* It writes the task as it is now, and not as it was at the event, so that a replay has the same result. */
 static bool record_task(WriteBack *back, int64_t id, GError **error)
 {
-    Settlement settlement;
+    StepResult result;
     int held_at;
-    if (!judge_task(back, id, &settlement, error))
+    if (!judge_task(back, id, &result, error))
         return false;
-    if (!settlement.part)
+    if (!result.part)
         return true;
-    if (!aama_log_settle(&back->aama_log, &settlement, false, &held_at, error))
+    if (!aama_log_settle(&back->aama_log, &result, false, &held_at, error))
         return false;
     set_held(&back->aama_log, id, held_at);
-    return aama_log_append(&back->aama_log, &settlement, error);
+    return aama_log_append(&back->aama_log, &result, error);
 }
 
 static bool record_answer(WriteBack *back, const Event *event, GError **error)
@@ -142,14 +142,13 @@ static bool record_events(WriteBack *back, GError **error)
 }
 
 /* Sets `*is_open` if the user must still be asked. */
-static bool settle_or_ask(WriteBack *back, const Settlement *settlement, bool *is_open, GError **error)
+static bool settle_or_ask(WriteBack *back, const StepResult *result, bool *is_open, GError **error)
 {
     AamaLog *aama_log = &back->aama_log;
-    const char *name = aama_log_name(aama_log, settlement->part),
-               *status = step_status_name(settlement->status);
+    const char *name = aama_log_name(aama_log, result->part), *status = step_status_name(result->status);
     int line;
     *is_open = false;
-    if (!aama_log_settle(aama_log, settlement, false, &line, error))
+    if (!aama_log_settle(aama_log, result, false, &line, error))
         return false;
     if (line == HELD_UNFIT)
         lead_note(back->lead,
@@ -162,12 +161,12 @@ static bool settle_or_ask(WriteBack *back, const Settlement *settlement, bool *i
     if (line <= 0)
         return true;
     const char *news = arena_printf(aama_log->arena, "%s:%d: %s %s", back->origin.path, line, name,
-                                    settlement->report ? "was changed during the run"
-                                                       : "was changed during the run, or has an open step");
+                                    result->report ? "was changed during the run"
+                                                   : "was changed during the run, or has an open step");
     if (back->lead->frontend.confirm)
         return !back->lead->frontend.confirm(
                    arena_printf(aama_log->arena, "%s. Mark it %s all the same?", news, status)) ||
-               aama_log_settle(aama_log, settlement, true, &line, error);
+               aama_log_settle(aama_log, result, true, &line, error);
     lead_note(back->lead, "%s, so it is not marked %s; `lead result --team %s` on a terminal asks you", news,
               status, back->team.team.spec.name);
     *is_open = true;
@@ -178,10 +177,10 @@ static bool ask_about_held(WriteBack *back, GError **error)
 {
     IntList held = back->aama_log.cursor.held;
     LIST_EACH (id, held) {
-        Settlement settlement;
+        StepResult result;
         bool is_open = false;
-        if (!judge_task(back, *id, &settlement, error) ||
-            (settlement.part && !settle_or_ask(back, &settlement, &is_open, error)))
+        if (!judge_task(back, *id, &result, error) ||
+            (result.part && !settle_or_ask(back, &result, &is_open, error)))
             return false;
         set_held(&back->aama_log, *id, is_open);
         if (!aama_log_save_cursor(&back->aama_log, error))
@@ -198,13 +197,13 @@ static bool close_milestone(WriteBack *back, GError **error)
     if (!back->origin.finishes || aama_log->cursor.closed || aama_log->cursor.held.len ||
         team->outcome != OUTCOME_COMPLETED || team->counts.completed != team->counts.tasks)
         return true;
-    Settlement settlement = {back->origin.milestone, STEP_COMPLETE, step_status_name(STEP_COMPLETE),
-                             .at = team->ended_at};
+    StepResult result = {back->origin.milestone, STEP_COMPLETE, step_status_name(STEP_COMPLETE),
+                         .at = team->ended_at};
     bool is_open;
     int line;
-    if (!settle_or_ask(back, &settlement, &is_open, error) ||
-        !aama_log_settle(aama_log, &settlement, false, &line, error) ||
-        (!line && !aama_log_append(aama_log, &settlement, error)))
+    if (!settle_or_ask(back, &result, &is_open, error) ||
+        !aama_log_settle(aama_log, &result, false, &line, error) ||
+        (!line && !aama_log_append(aama_log, &result, error)))
         return false;
     aama_log->cursor.closed = !is_open;
     return aama_log_save_cursor(aama_log, error);

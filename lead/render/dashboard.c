@@ -130,12 +130,12 @@ static void print_rest(const Screen *screen, int64_t left, const char *command, 
         screen_say(screen, "%" PRId64 " more: `lead %s%s`", left, command, team);
 }
 
-static void print_members(const Screen *screen, const RecordFormat *view, MemberList members,
+static void print_members(const Screen *screen, const RecordFormat *format, MemberList members,
                           const char *team)
 {
-    g_autoptr(Table) table = table_new(screen, view->columns);
+    g_autoptr(Table) table = table_new(screen, format->columns);
     for (size_t i = 0; i < MIN(members.len, MOST_MEMBERS); i++)
-        view->add_row(table, &members.items[i]);
+        format->add_row(table, &members.items[i]);
     if (members.len)
         fputc('\n', screen->out);
     table_print(table);

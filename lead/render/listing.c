@@ -4,31 +4,31 @@
 
 struct Listing {
     Screen *screen;
-    const RecordFormat *view;
+    const RecordFormat *format;
     Table *table;
     size_t count;
 };
 
-Listing *listing_new(Screen *screen, const RecordFormat *view)
+Listing *listing_new(Screen *screen, const RecordFormat *format)
 {
     Listing *listing = g_new(Listing, 1);
-    *listing = (Listing){screen, view, view->columns ? table_new(screen, view->columns) : NULL, 0};
+    *listing = (Listing){screen, format, format->columns ? table_new(screen, format->columns) : NULL, 0};
     return listing;
 }
 
 void listing_add(Listing *listing, const void *record)
 {
     if (listing->screen->json) {
-        g_autoptr(json_t) json = json_encode(listing->view->type, record);
+        g_autoptr(json_t) json = json_encode(listing->format->type, record);
         g_autofree char *text = json_print(json, listing->screen->width > 0);
         fprintf(listing->screen->out, "%s\n%s", listing->count ? "," : "[", text);
         listing->screen->has_document = true;
     } else if (listing->table) {
-        listing->view->add_row(listing->table, record);
+        listing->format->add_row(listing->table, record);
     } else {
         if (listing->count)
             fputc('\n', listing->screen->out);
-        listing->view->print_block(listing->screen, record);
+        listing->format->print_block(listing->screen, record);
     }
     listing->count++;
 }
@@ -51,13 +51,13 @@ void listing_free(Listing *listing)
     g_free(listing);
 }
 
-void screen_list(Screen *screen, const RecordFormat *view, const void *list, const char *if_empty)
+void screen_list(Screen *screen, const RecordFormat *format, const void *list, const char *if_empty)
 {
     AnyList records;
     memcpy(&records, list, sizeof records);
-    g_autoptr(Listing) listing = listing_new(screen, view);
+    g_autoptr(Listing) listing = listing_new(screen, format);
     for (size_t i = 0; i < records.len; i++)
-        listing_add(listing, (const char *)records.items + i * view->type->size);
+        listing_add(listing, (const char *)records.items + i * format->type->size);
     listing_end(listing, if_empty);
 }
 

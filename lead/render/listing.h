@@ -15,7 +15,7 @@ typedef struct {
 /* A table, or a JSON array, that is printed as it grows. */
 typedef struct Listing Listing;
 
-Listing *listing_new(Screen *screen, const RecordFormat *view);
+Listing *listing_new(Screen *screen, const RecordFormat *format);
 void listing_add(Listing *listing, const void *record);
 /* `if_empty`, which may be NULL, is said to a person if nothing was added. */
 void listing_end(Listing *listing, const char *if_empty);
@@ -24,7 +24,7 @@ void listing_free(Listing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 
 /* Prints a whole LIST_OF the format's records. */
-void screen_list(Screen *screen, const RecordFormat *view, const void *list, const char *if_empty);
+void screen_list(Screen *screen, const RecordFormat *format, const void *list, const char *if_empty);
 /* Prints what a command made or changed: the record under --json, else this line. */
 void screen_outcome(Screen *screen, const RecordType *type, const void *record, const char *format, ...)
     G_GNUC_PRINTF(4, 5);

@@ -47,17 +47,17 @@ static int connect_to_server(const Invocation *cli)
 typedef struct {
     bool ended;
     json_t *answer;
-} Inquiry;
+} NewsRequest;
 
 static void on_answered(void *data, G_GNUC_UNUSED int64_t id, const json_t *result,
                         G_GNUC_UNUSED const json_t *error)
 {
-    *(Inquiry *)data = (Inquiry){true, mcp_read_result(result, NULL)};
+    *(NewsRequest *)data = (NewsRequest){true, mcp_read_result(result, NULL)};
 }
 
 static void on_closed(void *data)
 {
-    ((Inquiry *)data)->ended = true;
+    ((NewsRequest *)data)->ended = true;
 }
 
 /*
@@ -69,13 +69,13 @@ static const char *fetch_news(const Invocation *cli, bool wait, bool brief)
     int fd = connect_to_server(cli);
     if (fd < 0)
         return NULL;
-    Inquiry inquiry = {0};
+    NewsRequest request = {0};
     g_autoptr(Rpc) rpc =
-        rpc_new(fd, &(RpcListener){.answered = on_answered, .closed = on_closed, .data = &inquiry});
+        rpc_new(fd, &(RpcListener){.answered = on_answered, .closed = on_closed, .data = &request});
     mcp_call_verbatim(rpc, NEWS_TOOL, json_pack("{s:b,s:b}", "wait", wait, "brief", brief));
-    while (!inquiry.ended)
+    while (!request.ended)
         g_main_context_iteration(NULL, TRUE);
-    g_autoptr(json_t) answer = inquiry.answer;
+    g_autoptr(json_t) answer = request.answer;
     const char *text = json_string_value(json_object_get(answer, "text"));
     const char *note = json_string_value(json_object_get(answer, MCP_CONTINUE_KEY));
     return note ? arena_printf(cli->arena, "%s\n%s", text, note) : arena_text(cli->arena, text);

@@ -10,7 +10,7 @@ static bool record(Invocation *cli, const Trust *trust, RepositoryFileList *file
         return repository_files(trust->repository, files, error) &&
                (!files->len || trust_record(trust, error));
     Project project;
-    return project_survey(cli->lead->directory, commit, &project, cli->arena, error) &&
+    return project_examine(cli->lead->directory, commit, &project, cli->arena, error) &&
            project_base_settings(&project.code, files, cli->arena, error) &&
            (!files->len || trust_record_base(trust, *files, error));
 }

@@ -134,7 +134,7 @@ bool workspaces_compile(Compiler *compiler, GError **error)
         return true;
     Project *project = ARENA_NEW(compiler->arena, Project);
     g_autoptr(GError) lack = NULL;
-    if (!project_survey(job->directory, job->preferences->all.team.base, project, compiler->arena, &lack) ||
+    if (!project_examine(job->directory, job->preferences->all.team.base, project, compiler->arena, &lack) ||
         (compiler->merges && (!project_check_portable(project, &lack) || !filters_check(project, &lack)))) {
         if (required || error_code(lack) != ERROR_NOT_FOUND)
             return fail(error, ERROR_INVALID, "%s", lack->message);

@@ -38,7 +38,7 @@ static bool survey(TeamFit *team_fit, GError **error)
     team_fit->kinds = file_kinds_load(lead->arena, error);
     if (!team_fit->kinds)
         return false;
-    team_fit->tree = tree_survey(lead->directory, lead->arena);
+    team_fit->tree = tree_read(lead->directory, lead->arena);
     if (team_fit->is_from_goal) {
         words.len = MIN(words.len, LIMIT_REQUEST_PATHS);
         team_fit->scope = scope_of_words(&team_fit->tree, team_fit->kinds, words);
@@ -137,8 +137,8 @@ static bool fit(TeamFit *team_fit, bool (*size)(const TeamFit *team_fit, GError 
     return brief(team_fit, error);
 }
 
-static bool tailor(Lead *lead, RunDraft *draft, bool (*size)(const TeamFit *team_fit, GError **error),
-                   GError **error)
+static bool fit_with(Lead *lead, RunDraft *draft, bool (*size)(const TeamFit *team_fit, GError **error),
+                     GError **error)
 {
     TeamFit team_fit = {.lead = lead, .draft = draft};
     bool fitted = fit(&team_fit, size, error);
@@ -149,16 +149,16 @@ static bool tailor(Lead *lead, RunDraft *draft, bool (*size)(const TeamFit *team
 bool fit_team(Lead *lead, RunDraft *draft, GError **error)
 {
     draft->reasons_before_fit = draft->reasons.len;
-    return tailor(lead, draft, sizing_apply, error);
+    return fit_with(lead, draft, sizing_apply, error);
 }
 
 bool fit_team_keeping_size(Lead *lead, RunDraft *draft, GError **error)
 {
-    return tailor(lead, draft, NULL, error);
+    return fit_with(lead, draft, NULL, error);
 }
 
 bool fit_team_to_solo(Lead *lead, RunDraft *draft, GError **error)
 {
     draft->reasons.len = draft->reasons_before_fit;
-    return tailor(lead, draft, sizing_take_solo, error);
+    return fit_with(lead, draft, sizing_take_solo, error);
 }

@@ -43,7 +43,7 @@ static void walk(Tree *tree)
     }
 }
 
-Tree tree_survey(const char *directory, Arena *arena)
+Tree tree_read(const char *directory, Arena *arena)
 {
     Git git = git_in(directory, arena);
     const char *top = GIT(&git, NULL, "rev-parse", "--show-toplevel");

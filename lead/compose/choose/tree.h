@@ -14,7 +14,7 @@ typedef struct {
     Arena *arena;
 } Tree;
 
-Tree tree_survey(const char *directory, Arena *arena);
+Tree tree_read(const char *directory, Arena *arena);
 
 /* A path as the user types it in the directory. The top itself is "". NULL if it leads out of the tree. */
 const char *tree_place(const Tree *tree, const char *typed);

@@ -103,7 +103,7 @@ static void find_author(Project *project)
     project->code.email = arena_text(arena, parts[1]);
 }
 
-bool project_survey(const char *directory, const char *base, Project *project, Arena *arena, GError **error)
+bool project_examine(const char *directory, const char *base, Project *project, Arena *arena, GError **error)
 {
     if (!find_root(directory, project, arena, error) || !find_base(project, base, error) ||
         !name_mirror(project, error))

@@ -14,7 +14,7 @@ typedef struct {
  * `base` is NULL for HEAD. No git, no repository and no commit are ERROR_NOT_FOUND; a base that is no commit
  * is ERROR_INVALID.
  */
-bool project_survey(const char *directory, const char *base, Project *project, Arena *arena, GError **error);
+bool project_examine(const char *directory, const char *base, Project *project, Arena *arena, GError **error);
 /* Refuses, as ERROR_NOT_FOUND, a folder in which no work could be committed. */
 bool project_check_portable(const Project *project, GError **error);
 /* A sentence on what the team will lack of the project, or NULL. */

@@ -9,21 +9,21 @@
 typedef struct {
     Lead *lead;
     GHashTable *fleet; /* the joined hosts by name; NULL until one is needed */
-} Inquiry;
+} PayerSearch;
 
-static const Host *joined_host(Inquiry *inquiry, const char *name)
+static const Host *joined_host(PayerSearch *search, const char *name)
 {
-    Lead *lead = inquiry->lead;
-    if (inquiry->fleet)
-        return g_hash_table_lookup(inquiry->fleet, name);
-    inquiry->fleet = g_hash_table_new(g_str_hash, g_str_equal);
+    Lead *lead = search->lead;
+    if (search->fleet)
+        return g_hash_table_lookup(search->fleet, name);
+    search->fleet = g_hash_table_new(g_str_hash, g_str_equal);
     FleetPage page;
     if ((home_has_joined(lead->home) || broker_is_running(lead->home)) &&
         ask_list_fleet(lead, &(ListFleet){0}, &page, NULL))
         LIST_EACH (host, page.hosts)
             if (host->state != HOST_REVOKED)
-                g_hash_table_insert(inquiry->fleet, (void *)host->name, host);
-    return g_hash_table_lookup(inquiry->fleet, name);
+                g_hash_table_insert(search->fleet, (void *)host->name, host);
+    return g_hash_table_lookup(search->fleet, name);
 }
 
 static Payer as_reported(const Host *host, const char *agent)
@@ -36,13 +36,13 @@ static Payer as_reported(const Host *host, const char *agent)
                    .detail = "not reported; a host uses its own login or key, and gets none of yours"};
 }
 
-static Payer payer_on(Inquiry *inquiry, const char *host, const char *agent)
+static Payer payer_on(PayerSearch *search, const char *host, const char *agent)
 {
-    Arena *arena = inquiry->lead->arena;
+    Arena *arena = search->lead->arena;
     if (!agent_program(agent))
         return (Payer){host, agent, PAYMENT_UNKNOWN, "not known; that is up to the program"};
     Payer payer = name_equal(host, LOCAL_HOST) ? payment_describe(agent_find(agent), "your", arena)
-                                               : as_reported(joined_host(inquiry, host), agent);
+                                               : as_reported(joined_host(search, host), agent);
     payer.host = host;
     return payer;
 }
@@ -58,7 +58,7 @@ PayerList payers_find(Lead *lead, MemberSpecList members)
 {
     g_autoptr(GHashTable) selectors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Inquiry inquiry = {.lead = lead};
+    PayerSearch search = {.lead = lead};
     PayerList payers = {0};
     MemberSpecList spenders = {0};
     LIST_EACH (member, members) {
@@ -77,8 +77,8 @@ PayerList payers_find(Lead *lead, MemberSpecList members)
         TextList hosts = hosts_of(lead, member);
         LIST_EACH (host, hosts)
             if (g_hash_table_add(places, g_strdup_printf("%s %s", member->agent, *host)))
-                *LIST_PUSH(lead->arena, &payers) = payer_on(&inquiry, *host, member->agent);
+                *LIST_PUSH(lead->arena, &payers) = payer_on(&search, *host, member->agent);
     }
-    g_clear_pointer(&inquiry.fleet, g_hash_table_destroy);
+    g_clear_pointer(&search.fleet, g_hash_table_destroy);
     return payers;
 }

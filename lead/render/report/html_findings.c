@@ -42,13 +42,13 @@ static void put_headlines(Page *page, FindingList findings, Arena *arena)
                  page_text(page, "%zu more are under their hosts.", headlines.len - shown));
 }
 
-static void put_grid(Page *page, const Grid *grid)
+static void put_grid(Page *page, const FindingGrid *grid)
 {
     PAGE_PUT(page, "table", "kind", "grid");
     PAGE_PUT(page, "table-title", "kind", "", "text", "Host");
     LIST_EACH (check, grid->columns)
         PAGE_PUT(page, "table-title", "kind", "", "text", page_take(page, text_fit(*check, TITLE_COLUMNS)));
-    const GridCell *cell = grid->cells;
+    const FindingCell *cell = grid->cells;
     bool any_changed = false;
     LIST_EACH (host, grid->hosts) {
         PAGE_PUT(page, "grid-host", "place", page_number(page, host - grid->hosts.items), "host", *host);
@@ -100,7 +100,7 @@ bool html_findings(HtmlReport *html, G_GNUC_UNUSED GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     FindingList findings = html->report->findings;
-    Grid grid = findings_grid(findings, arena);
+    FindingGrid grid = findings_grid(findings, arena);
     g_autoptr(GHashTable) by_host = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (host, grid.hosts)
         g_hash_table_insert(by_host, (void *)*host, ARENA_NEW(arena, Findings));

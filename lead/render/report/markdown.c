@@ -79,7 +79,7 @@ static void print_one_host(FILE *out, FindingList findings, Arena *arena)
     }
 }
 
-static void print_grid(FILE *out, const Grid *grid)
+static void print_grid(FILE *out, const FindingGrid *grid)
 {
     fprintf(out, "| Host |");
     LIST_EACH (check, grid->columns)
@@ -87,7 +87,7 @@ static void print_grid(FILE *out, const Grid *grid)
     fprintf(out, "\n|");
     for (size_t i = 0; i <= grid->columns.len; i++)
         fprintf(out, "---|");
-    const GridCell *cell = grid->cells;
+    const FindingCell *cell = grid->cells;
     LIST_EACH (host, grid->hosts) {
         fprintf(out, "\n|");
         put_cell(out, *host);
@@ -104,7 +104,7 @@ static void print_findings(FILE *out, FindingList findings, Arena *arena)
     LIST_EACH (finding, findings)
         if (finding_is_news(finding))
             print_finding(out, finding, arena);
-    Grid grid = findings_grid(findings, arena);
+    FindingGrid grid = findings_grid(findings, arena);
     if (grid.hosts.len == 1)
         print_one_host(out, findings, arena);
     else

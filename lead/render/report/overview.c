@@ -28,9 +28,9 @@ static int compare_tasks(const void *first, const void *second)
     return (a->task > b->task) - (a->task < b->task);
 }
 
-Grid findings_grid(FindingList findings, Arena *arena)
+FindingGrid findings_grid(FindingList findings, Arena *arena)
 {
-    Grid grid = {0};
+    FindingGrid grid = {0};
     g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) columns = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree Finding *by_task = g_memdup2(findings.items, findings.len * sizeof(Finding));
@@ -41,8 +41,8 @@ Grid findings_grid(FindingList findings, Arena *arena)
     }
     grid.cells = arena_alloc(arena, grid.hosts.len * grid.columns.len * sizeof *grid.cells);
     LIST_EACH (finding, findings) {
-        GridCell *cell = &grid.cells[place_of(finding->host, &grid.hosts, rows, arena) * grid.columns.len +
-                                     place_of(finding->column, &grid.columns, columns, arena)];
+        FindingCell *cell = &grid.cells[place_of(finding->host, &grid.hosts, rows, arena) * grid.columns.len +
+                                        place_of(finding->column, &grid.columns, columns, arena)];
         cell->severity = cell->severity ? cell->severity : finding->severity;
         cell->changed |= finding->changed;
     }

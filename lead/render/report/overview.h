@@ -7,15 +7,15 @@
 typedef struct {
     Severity severity; /* the worst there; SEVERITY_UNSET where a host lacks the check */
     bool changed;
-} GridCell;
+} FindingCell;
 
 /* Hosts with the worst findings come first. Columns are in the order of their tasks. */
 typedef struct {
     TextList hosts, columns;
-    GridCell *cells; /* row after row */
-} Grid;
+    FindingCell *cells; /* row after row */
+} FindingGrid;
 
-Grid findings_grid(FindingList findings, Arena *arena);
+FindingGrid findings_grid(FindingList findings, Arena *arena);
 
 /*
  * A finding that is news, with similar ones: the same finding on other hosts, or a host's other unanswered

@@ -78,7 +78,7 @@ static void print_one_host(const Screen *screen, FindingList findings, Arena *ar
 }
 
 /* Prints the columns from `first` on that fit side by side, and returns the next. */
-static size_t print_band(const Screen *screen, const Grid *grid, size_t first, Arena *arena)
+static size_t print_band(const Screen *screen, const FindingGrid *grid, size_t first, Arena *arena)
 {
     static const char *const SIGNS[] = {
         [SEVERITY_UNSET] = "",       [SEVERITY_CRITICAL] = "CRIT", [SEVERITY_UNKNOWN] = "?",
@@ -101,7 +101,7 @@ static size_t print_band(const Screen *screen, const Grid *grid, size_t first, A
     for (size_t row = 0; row < grid->hosts.len; row++) {
         table_cell(table, STYLE_PLAIN, grid->hosts.items[row]);
         for (size_t i = first; i < end; i++) {
-            const GridCell *cell = &grid->cells[row * grid->columns.len + i];
+            const FindingCell *cell = &grid->cells[row * grid->columns.len + i];
             table_cellf(table, severity_style(cell->severity), "%s%s", SIGNS[cell->severity],
                         cell->changed ? "*" : "");
         }
@@ -113,7 +113,7 @@ static size_t print_band(const Screen *screen, const Grid *grid, size_t first, A
 
 static void print_findings(const Screen *screen, const Report *report, Arena *arena)
 {
-    Grid grid = findings_grid(report->findings, arena);
+    FindingGrid grid = findings_grid(report->findings, arena);
     HeadlineList headlines = findings_headlines(report->findings, arena);
     LIST_EACH (headline, headlines) {
         print_headline(screen, report, headline, grid.hosts.len > 1, arena);
