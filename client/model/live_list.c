@@ -62,8 +62,3 @@ void live_list_refresh(LiveList *live)
     live->next = (AnyList){0};
     live->pager = pager_start(live->client, live->op, live->request, on_page, live);
 }
-
-bool live_list_is_loaded(const LiveList *live)
-{
-    return live->arena != NULL;
-}

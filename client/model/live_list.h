@@ -16,5 +16,3 @@ void live_list_free(LiveList *live);
 
 /* Reads the list again. If a read is under way, the next one starts when that one is complete. */
 void live_list_refresh(LiveList *live);
-/* Whether the first read is complete. */
-bool live_list_is_loaded(const LiveList *live);

@@ -7,15 +7,15 @@ enum {
     MOST_WATCHED = 32,
 };
 
-struct TeamDirectory {
+typedef struct {
+    TeamDirectory public;
     Client *client;
     void (*changed)(void *data), (*created)(void *data);
     void *data;
-    TeamViewList teams;
     LiveList *list;
     int64_t await_call;
     GHashTable *watched; /* a TeamModel for each team id; NULL unless the teams are watched */
-};
+} Directory;
 
 static GHashTable *model_table_new(void)
 {
@@ -27,12 +27,13 @@ static void on_team_changed(void *directory, G_GNUC_UNUSED TeamPart part)
     team_directory_refresh(directory);
 }
 
-static void watch_newest_teams(TeamDirectory *directory)
+static void watch_newest_teams(Directory *directory)
 {
     g_autoptr(GHashTable) old = directory->watched;
     directory->watched = model_table_new();
-    for (size_t i = directory->teams.len; i-- > 0 && g_hash_table_size(directory->watched) < MOST_WATCHED;) {
-        const TeamView *view = &directory->teams.items[i];
+    for (size_t i = directory->public.teams.len;
+         i-- > 0 && g_hash_table_size(directory->watched) < MOST_WATCHED;) {
+        const TeamView *view = &directory->public.teams.items[i];
         if (view->team.state == TEAM_ARCHIVED)
             continue;
         TeamModel *model;
@@ -45,7 +46,8 @@ static void watch_newest_teams(TeamDirectory *directory)
 
 static void on_listed(void *data)
 {
-    TeamDirectory *directory = data;
+    Directory *directory = data;
+    directory->public.is_loaded = true;
     if (directory->watched)
         watch_newest_teams(directory);
     directory->changed(directory->data);
@@ -53,10 +55,10 @@ static void on_listed(void *data)
 
 static void on_team_created(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
-    TeamDirectory *directory = data;
+    Directory *directory = data;
     if (!reply)
         return;
-    team_directory_refresh(directory);
+    live_list_refresh(directory->list);
     TeamAwait next = {((const TeamsMade *)reply)->last};
     directory->await_call = client_send(directory->client, OP_TEAM_AWAIT, &next, on_team_created, directory);
     directory->created(directory->data);
@@ -66,44 +68,33 @@ TeamDirectory *team_directory_new(Client *client, void (*changed)(void *data), v
                                   void *data)
 {
     static const ListTeams ALL_TEAMS = {0};
-    TeamDirectory *directory = g_new(TeamDirectory, 1);
-    *directory = (TeamDirectory){client, changed, created, .data = data};
+    Directory *directory = g_new(Directory, 1);
+    *directory = (Directory){.client = client, changed, created, .data = data};
     directory->list =
-        live_list_new(client, OP_LIST_TEAMS, &ALL_TEAMS, &directory->teams, on_listed, directory);
+        live_list_new(client, OP_LIST_TEAMS, &ALL_TEAMS, &directory->public.teams, on_listed, directory);
     directory->await_call = client_send(client, OP_TEAM_AWAIT, &(TeamAwait){0}, on_team_created, directory);
-    return directory;
+    return &directory->public;
 }
 
-void team_directory_free(TeamDirectory *directory)
+void team_directory_free(TeamDirectory *public)
 {
-    team_directory_watch_teams(directory, false);
+    Directory *directory = (Directory *)public;
+    g_clear_pointer(&directory->watched, g_hash_table_destroy);
     client_forget(directory->client, directory->await_call);
     live_list_free(directory->list);
     g_free(directory);
 }
 
-TeamViewList team_directory_teams(const TeamDirectory *directory)
-{
-    return directory->teams;
-}
-
-bool team_directory_is_loaded(const TeamDirectory *directory)
-{
-    return live_list_is_loaded(directory->list);
-}
-
 void team_directory_refresh(TeamDirectory *directory)
 {
-    live_list_refresh(directory->list);
+    live_list_refresh(((Directory *)directory)->list);
 }
 
-void team_directory_watch_teams(TeamDirectory *directory, bool on)
+void team_directory_watch_teams(TeamDirectory *public, bool on)
 {
-    if (!on) {
-        g_clear_pointer(&directory->watched, g_hash_table_destroy);
-        return;
-    }
-    if (!directory->watched)
-        directory->watched = model_table_new();
-    team_directory_refresh(directory);
+    Directory *directory = (Directory *)public;
+    g_clear_pointer(&directory->watched, g_hash_table_destroy);
+    directory->watched = on ? model_table_new() : NULL;
+    if (on)
+        live_list_refresh(directory->list);
 }

@@ -3,16 +3,17 @@
 
 #include "client/client.h"
 
-typedef struct TeamDirectory TeamDirectory;
+/* Users only read these fields. */
+typedef struct {
+    TeamViewList teams; /* by id; the items are valid until the next call of `changed` */
+    bool is_loaded;
+} TeamDirectory;
 
 /* `changed` is called after the list has been replaced, and `created` at once when a new team exists. */
 TeamDirectory *team_directory_new(Client *client, void (*changed)(void *data), void (*created)(void *data),
                                   void *data);
 void team_directory_free(TeamDirectory *directory);
 
-/* By id. The items are valid until the next call of `changed`. */
-TeamViewList team_directory_teams(const TeamDirectory *directory);
-bool team_directory_is_loaded(const TeamDirectory *directory);
 void team_directory_refresh(TeamDirectory *directory);
 
 /*

@@ -25,10 +25,9 @@ static void notify(const Model *model, TeamPart part)
     model->options.changed(model->options.data, part);
 }
 
-static void on_members(void *data)
+static void on_members(void *model)
 {
-    Model *model = data;
-    model->public.has_members = live_list_is_loaded(model->members);
+    ((Model *)model)->public.has_members = true;
     notify(model, TEAM_PART_MEMBERS);
 }
 

@@ -32,17 +32,6 @@ const Approval *approvals_of_task(const Console *console, int64_t task)
     return NULL;
 }
 
-static int64_t count_rows(const Console *console)
-{
-    return console->tabs[TAB_APPROVALS].shown->len;
-}
-
-static void moved(Console *console)
-{
-    const Approval *approval = selected(console);
-    console->tabs[TAB_APPROVALS].selected = approval ? approval->id : 0;
-}
-
 /*
  * When the selected approval disappears, nothing is selected. Otherwise a key that was meant for that
  * approval would answer the next one.
@@ -51,18 +40,13 @@ static void filter(Console *console)
 {
     Tab *tab = &console->tabs[TAB_APPROVALS];
     g_ptr_array_set_size(tab->shown, 0);
-    tab->cursor.row = -1;
-    LIST_EACH (approval, console->team->approvals) {
-        if (tab->query && !text_mentions(approval->text, tab->query) &&
-            !text_mentions(approval->from, tab->query))
-            continue;
-        if (approval->id == tab->selected)
-            tab->cursor.row = tab->shown->len;
-        g_ptr_array_add(tab->shown, approval);
-    }
-    bool has_gone = tab->selected && tab->cursor.row < 0;
-    moved(console);
-    if (has_gone && console->current == TAB_APPROVALS && !console->team->approvals.len)
+    LIST_EACH (approval, console->team->approvals)
+        if (!tab->query || text_mentions(approval->text, tab->query) ||
+            text_mentions(approval->from, tab->query))
+            g_ptr_array_add(tab->shown, approval);
+    bool had_selection = tab->selected != 0;
+    tab_select(console, TAB_APPROVALS, tab_find_selected(tab, -1));
+    if (had_selection && console->current == TAB_APPROVALS && !console->team->approvals.len)
         console_show(console, TAB_MEMBERS);
 }
 
@@ -76,8 +60,7 @@ void approvals_read_next(Console *console)
     bool is_reading = console->current == TAB_APPROVALS && console->zoomed;
     g_clear_pointer(&tab->query, g_free);
     filter(console);
-    tab->cursor.row = is_reading ? (tab->cursor.row + 1) % count_rows(console) : 0;
-    moved(console);
+    tab_select(console, TAB_APPROVALS, is_reading ? (tab->cursor.row + 1) % tab->shown->len : 0);
     console_show(console, TAB_APPROVALS);
     console->zoomed = true;
 }
@@ -187,7 +170,7 @@ static bool key_applies(const Console *console, int key)
 {
     const Approval *approval = selected(console);
     if (key == 'a')
-        return !approval || !console->zoomed || count_rows(console) > 1;
+        return !approval || !console->zoomed || tab_rows(console, TAB_APPROVALS) > 1;
     if (!approval)
         return false;
     if (key == '$')
@@ -209,10 +192,9 @@ const TabKind APPROVALS_TAB = {
             {{'Y'}, "Y", "always", "Allow a permission for the whole team from now on", approve_always},
             {.label = NULL},
         },
-    .rows = count_rows,
+    .id_offset = offsetof(Approval, id),
     .fill = fill,
     .update_detail = update_detail,
     .filter = filter,
-    .moved = moved,
     .key_applies = key_applies,
 };

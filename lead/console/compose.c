@@ -17,8 +17,8 @@ void prompt_open(Console *console, const Prompt *prompt)
     console->prompt = *prompt;
     console->prompt.label = arena_text(arena, prompt->label);
     console->prompt.target = arena_text(arena, prompt->target);
-    g_autofree char *field = g_steal_pointer(&console->unsent[prompt->field]);
-    input_set(console->answer, field ? field : "");
+    g_autofree char *unsent = g_steal_pointer(&console->unsent[prompt->field]);
+    input_set(console->answer, unsent ? unsent : "");
 }
 
 void prompt_close(Console *console)

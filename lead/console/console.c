@@ -1,7 +1,7 @@
 #include "lead/console/console.h"
 
 #include "lead/console/internal.h"
-#include "lead/ops/task.h"
+#include "lead/ops/host.h"
 
 static const TabKind *const KINDS[TAB_COUNT] = {&MEMBERS_TAB, &TASKS_TAB, &MESSAGES_TAB, &APPROVALS_TAB,
                                                 &TEAMS_TAB};
@@ -16,6 +16,36 @@ static void tab_close(Tab *tab)
     g_free(tab->query);
     g_ptr_array_unref(tab->shown);
     document_free(tab->document);
+}
+
+int64_t tab_rows(const Console *console, TabId id)
+{
+    return KINDS[id]->rows ? KINDS[id]->rows(console) : console->tabs[id].shown->len;
+}
+
+const void *tab_item(const Tab *tab)
+{
+    return tab->cursor.row >= 0 && tab->cursor.row < tab->shown->len ? tab->shown->pdata[tab->cursor.row]
+                                                                     : NULL;
+}
+
+void tab_select(Console *console, TabId id, int64_t row)
+{
+    Tab *tab = &console->tabs[id];
+    tab->cursor.row = row;
+    /* On the last message nothing is selected, so that the cursor follows new messages. */
+    if (id == TAB_MESSAGES)
+        tab->selected = row + 1 < tab_rows(console, id) ? row + 1 : 0;
+    else
+        tab->selected = tab_item(tab) ? G_STRUCT_MEMBER(int64_t, tab_item(tab), tab->kind->id_offset) : 0;
+}
+
+int64_t tab_find_selected(const Tab *tab, int64_t fallback)
+{
+    for (guint row = 0; row < tab->shown->len; row++)
+        if (G_STRUCT_MEMBER(int64_t, tab->shown->pdata[row], tab->kind->id_offset) == tab->selected)
+            return row;
+    return fallback;
 }
 
 static void on_view_changed(Console *console)
@@ -79,11 +109,9 @@ void console_show(Console *console, TabId tab)
         return;
     console->current = tab;
     console->zoomed = console->writing = false;
-    team_directory_watch_teams(console->teams, tab == TAB_TEAMS);
-    if (tab == TAB_APPROVALS && console->tabs[tab].cursor.row < 0) {
-        console->tabs[tab].cursor.row = 0;
-        APPROVALS_TAB.moved(console);
-    }
+    team_directory_watch_teams(console->directory, tab == TAB_TEAMS);
+    if (tab == TAB_APPROVALS && console->tabs[tab].cursor.row < 0)
+        tab_select(console, tab, 0);
     if (tab == TAB_TASKS && !console->tabs[tab].detail_id)
         console->tabs[tab].cursor.row = MAX(tasks_most_relevant(console) - 1, 0);
     terminal_redraw(console->terminal);
@@ -165,7 +193,7 @@ static void on_connection(void *data)
 static void run(Console *console, const TeamView *team)
 {
     console->actions = action_queue_new(console_action_ended, console);
-    console->teams = team_directory_new(console->client, on_teams, on_team_created, console);
+    console->directory = team_directory_new(console->client, on_teams, on_team_created, console);
     console->line = input_new();
     console->answer = input_new();
     console->notice = document_new(false);
@@ -186,7 +214,7 @@ static void run(Console *console, const TeamView *team)
     document_free(console->notice);
     input_free(console->answer);
     input_free(console->line);
-    team_directory_free(console->teams);
+    team_directory_free(console->directory);
 }
 
 bool console_run(Lead *lead, GError **error)

@@ -173,7 +173,7 @@ static void draw_hints(const Console *console, Pen pen)
         put_hint(&end, "?", "help");
         put_hint(&end, "q", console->zoomed ? "back" : "quit");
         const TabKind *kind = console->tabs[console->current].kind;
-        if (kind->rows(console))
+        if (tab_rows(console, console->current))
             put_bindings(&pen, console, kind->bindings);
         if (console->team)
             put_bindings(&pen, console, GLOBAL_BINDINGS);
@@ -203,7 +203,7 @@ static bool is_searching(const Console *console)
 static void draw_list(Console *console, Area area, Arena *arena)
 {
     Tab *tab = &console->tabs[console->current];
-    int64_t rows = tab->kind->rows(console);
+    int64_t rows = tab_rows(console, console->current);
     const char *title = tab->query ? arena_printf(arena, "%s with '%s'%s", tab->kind->title, tab->query,
                                                   is_searching(console) ? ", searching..." : "")
                                    : tab->kind->title;
@@ -245,8 +245,8 @@ static void draw_detail(Console *console, Area pane, const char *title)
 static void draw_panes(Console *console, Area area, Arena *arena)
 {
     Tab *tab = &console->tabs[console->current];
-    int64_t rows = tab->kind->rows(console);
-    const char *title = tab->kind->update_detail(console, arena);
+    int64_t rows = tab_rows(console, console->current);
+    const char *title = tab->kind->update_detail ? tab->kind->update_detail(console, arena) : NULL;
     if (!title || console->zoomed) {
         console->zoomed = title != NULL;
         if (title)
@@ -286,9 +286,9 @@ void frame_draw(void *data, Area screen)
     if (console->help) {
         document_draw(console->help, inside(screen));
         draw_document_rule(console->help, screen, "Keys");
-    } else if (console->team || team_directory_teams(console->teams).len) {
+    } else if (console->team || console->directory->teams.len) {
         draw_panes(console, screen, arena);
-    } else if (team_directory_is_loaded(console->teams)) {
+    } else if (console->directory->is_loaded) {
         teams_draw_welcome(screen);
     }
     if (console->team) {

@@ -41,15 +41,17 @@ typedef struct {
     const char *title;
     const char *if_empty;
     const Binding *bindings;
+    /* For tasks and messages, whose rows are in a cache. The other tabs have their rows in `shown`. */
     int64_t (*rows)(const Console *console);
+    /* For the tabs with `shown`: where an item has its id. */
+    size_t id_offset;
     /* Adds the rows that are on the screen, from `first` up to but not including `end`. */
     void (*fill)(Console *console, Grid *grid, int64_t first, int64_t end);
-    /* Updates the selected row's details, and returns their title. Returns NULL if there are no details. */
+    /* Updates the selected row's details, and returns their title, or NULL if it has none. May be NULL. */
     const char *(*update_detail)(Console *console, Arena *arena);
     /* Rebuilds the rows after the list or the query has changed. */
     void (*filter)(Console *console);
-    /* Called after the user has moved the cursor. May be NULL. */
-    void (*moved)(Console *console);
+
     /* Whether the key applies to the selected row, and so gets a hint. May be NULL if all keys apply. */
     bool (*key_applies)(const Console *console, int key);
 } TabKind;
@@ -114,7 +116,7 @@ struct Console {
     Client *client; /* for requests that concern no particular team */
     Terminal *terminal;
     ActionQueue *actions;
-    TeamDirectory *teams;
+    TeamDirectory *directory;
     TeamModel *team; /* NULL while no team is selected */
     TeamDetails details;
     bool has_tried_to_connect;
@@ -134,6 +136,13 @@ struct Console {
 /* console.c */
 void console_select_team(Console *console, const TeamView *team);
 void console_show(Console *console, TabId tab);
+int64_t tab_rows(const Console *console, TabId id);
+/* For a tab with `shown`: the item under the cursor, or NULL. */
+const void *tab_item(const Tab *tab);
+/* Moves the cursor to this row, and remembers its item in `selected`. */
+void tab_select(Console *console, TabId id, int64_t row);
+/* After `shown` has been rebuilt: the row of the selected item, or `fallback` if that item is gone. */
+int64_t tab_find_selected(const Tab *tab, int64_t fallback);
 void console_notify(Console *console, Style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Runs the action for the current team. */
 void console_act(Console *console, Action action);
@@ -186,10 +195,3 @@ const Approval *approvals_of_task(const Console *console, int64_t task);
 
 /* teams.c */
 void teams_draw_welcome(Area area);
-
-/* For a tab with `shown`: the item under the cursor, or NULL. */
-static inline const void *tab_item(const Tab *tab)
-{
-    return tab->cursor.row >= 0 && tab->cursor.row < tab->shown->len ? tab->shown->pdata[tab->cursor.row]
-                                                                     : NULL;
-}

@@ -104,7 +104,7 @@ static void start_broker(Console *console)
     const char *home = client_credentials(console->client)->home;
     if (home && !broker_is_running(home))
         broker_start_detached(home);
-    team_directory_refresh(console->teams);
+    team_directory_refresh(console->directory);
 }
 
 static const Binding MOVEMENT_HELP[] = {
@@ -191,10 +191,9 @@ static int translate_letter(int key)
 static bool move_cursor(Console *console, int key)
 {
     Tab *tab = current(console);
-    if (!cursor_move(&tab->cursor, key, tab->kind->rows(console)))
+    if (!cursor_move(&tab->cursor, key, tab_rows(console, console->current)))
         return false;
-    if (tab->kind->moved)
-        tab->kind->moved(console);
+    tab_select(console, console->current, tab->cursor.row);
     return true;
 }
 

@@ -26,25 +26,13 @@ const Member *members_recipient(const Console *console)
     return member && !member->spec.merges ? member : NULL;
 }
 
-static int64_t count_rows(const Console *console)
-{
-    return console->tabs[TAB_MEMBERS].shown->len;
-}
-
-static void moved(Console *console)
-{
-    const Member *member = members_selected(console);
-    console->tabs[TAB_MEMBERS].selected = member ? member->id : 0;
-}
-
 bool members_select(Console *console, const char *name)
 {
     Tab *tab = &console->tabs[TAB_MEMBERS];
     for (guint row = 0; name && row < tab->shown->len; row++)
         if (g_str_equal(((const Member *)tab->shown->pdata[row])->spec.name, name)) {
             console_show(console, TAB_MEMBERS);
-            tab->cursor.row = row;
-            moved(console);
+            tab_select(console, TAB_MEMBERS, row);
             return true;
         }
     return false;
@@ -77,11 +65,7 @@ static void filter(Console *console)
             g_ptr_array_add(tab->shown, member);
     }
     g_ptr_array_sort(tab->shown, compare_by_host);
-    tab->cursor.row = 0;
-    for (guint row = 0; row < tab->shown->len; row++)
-        if (((const Member *)tab->shown->pdata[row])->id == tab->selected)
-            tab->cursor.row = row;
-    moved(console);
+    tab_select(console, TAB_MEMBERS, tab_find_selected(tab, 0));
 }
 
 static const char *task_of(Console *console, const Member *member, Arena *arena)
@@ -189,10 +173,9 @@ const TabKind MEMBERS_TAB = {
             {{'x'}, "x", NULL, "Ask it to shut down", shut_down},
             {.label = NULL},
         },
-    .rows = count_rows,
+    .id_offset = offsetof(Member, id),
     .fill = fill,
     .update_detail = update_detail,
     .filter = filter,
-    .moved = moved,
     .key_applies = key_applies,
 };

@@ -35,13 +35,6 @@ static const Message *selected(const Console *console)
     return row_cache_get(messages, row_cache_id(messages, console->tabs[TAB_MESSAGES].cursor.row));
 }
 
-/* A cursor on the last row selects nothing, so that it follows new messages. */
-static void moved(Console *console)
-{
-    Tab *tab = &console->tabs[TAB_MESSAGES];
-    tab->selected = tab->cursor.row + 1 < count_rows(console) ? tab->cursor.row + 1 : 0;
-}
-
 static void filter(Console *console)
 {
     row_cache_search(console->team->messages, console->tabs[TAB_MESSAGES].query, matches);
@@ -148,5 +141,4 @@ const TabKind MESSAGES_TAB = {
     .fill = fill,
     .update_detail = update_detail,
     .filter = filter,
-    .moved = moved,
 };

@@ -11,17 +11,6 @@ static const GridColumn COLUMNS[] = {
     {0},
 };
 
-static int64_t count_rows(const Console *console)
-{
-    return console->tabs[TAB_TEAMS].shown->len;
-}
-
-static void moved(Console *console)
-{
-    const TeamView *view = tab_item(&console->tabs[TAB_TEAMS]);
-    console->tabs[TAB_TEAMS].selected = view ? view->team.id : 0;
-}
-
 /* Live teams come before archived ones, and newer teams before older ones. */
 static int compare_teams(const void *first, const void *second)
 {
@@ -35,17 +24,13 @@ static void filter(Console *console)
 {
     Tab *tab = &console->tabs[TAB_TEAMS];
     g_ptr_array_set_size(tab->shown, 0);
-    TeamViewList teams = team_directory_teams(console->teams);
-    LIST_EACH (view, teams)
+    LIST_EACH (view, console->directory->teams)
         if (!tab->query || text_mentions(view->team.spec.name, tab->query) ||
             text_mentions(view->charter.directory, tab->query) ||
             text_mentions(view->charter.goal, tab->query))
             g_ptr_array_add(tab->shown, view);
     g_ptr_array_sort(tab->shown, compare_teams);
-    tab->cursor.row = 0;
-    for (guint row = 0; row < tab->shown->len; row++)
-        if (((const TeamView *)tab->shown->pdata[row])->team.id == tab->selected)
-            tab->cursor.row = row;
+    tab->cursor.row = tab_find_selected(tab, 0);
 }
 
 static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
@@ -66,11 +51,6 @@ static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
         grid_add(grid, STYLE_WARNING, label_number(team->open_approvals, grid->arena));
         grid_end_row(grid, STYLE_PLAIN, view->charter.directory, view->charter.goal);
     }
-}
-
-static const char *update_detail(G_GNUC_UNUSED Console *console, G_GNUC_UNUSED Arena *arena)
-{
-    return NULL;
 }
 
 static void switch_team(Console *console)
@@ -110,9 +90,7 @@ const TabKind TEAMS_TAB = {
             {{'n'}, "n", "new team", "Make an empty team in this directory", compose_team},
             {.label = NULL},
         },
-    .rows = count_rows,
+    .id_offset = offsetof(TeamView, team.id),
     .fill = fill,
-    .update_detail = update_detail,
     .filter = filter,
-    .moved = moved,
 };
