@@ -40,5 +40,5 @@ typedef struct {
 
 /* The model starts with a copy of `view`. Changes that come close together are reported as one. */
 TeamModel *team_model_new(Client *client, const TeamView *view, const TeamModelOptions *options);
-void team_model_free(TeamModel *model);
+void team_model_free(TeamModel *team);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TeamModel, team_model_free)

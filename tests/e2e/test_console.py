@@ -216,6 +216,20 @@ def test_members_and_tasks_are_added_and_a_refused_text_is_kept(squad):
     assert squad.task("1")["subject"] == "Greet the"
 
 
+def test_the_screen_takes_keys_while_a_hook_runs(squad):
+    began, release = squad.work / "began", squad.work / "release"
+    squad.team("--hook", f"TaskCreated=touch {began}; until [ -e {release} ]; do sleep 0.05; done")
+    screen = Screen(squad).lead()
+    screen.expect("No members.")
+    screen.enter("+Slow")
+    screen.press("Enter")
+    wait_for(began.exists, "the hook to begin")
+    screen.press("3")
+    screen.expect("No messages yet.")
+    release.touch()
+    screen.expect("Added task 1: Slow")
+
+
 def test_in_delegate_mode_a_line_becomes_the_members_task(squad):
     squad.team()
     ann = squad.puppet("ann")
