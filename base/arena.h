@@ -9,16 +9,16 @@ typedef struct Arena Arena;
 Arena *arena_new(void);
 void arena_free(Arena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arena, arena_free)
-/* How much memory it has taken. */
+/* The number of bytes that the arena has taken from the heap. */
 size_t arena_size(const Arena *arena);
 
-/* Zeroed, and aligned for pointers and 64-bit integers. */
+/* Returns zeroed memory that is aligned for pointers and 64-bit integers. */
 void *arena_alloc(Arena *arena, size_t size) G_GNUC_MALLOC __attribute__((returns_nonnull));
 #define ARENA_NEW(arena, Type) ((Type *)arena_alloc(arena, sizeof(Type)))
 
-/* A copy with a terminator after it. */
+/* Copies the bytes, and puts a NUL after them. */
 char *arena_copy(Arena *arena, const void *data, size_t size);
-/* NULL stays NULL. */
+/* Copies a text. Returns NULL if `text` is NULL. */
 char *arena_text(Arena *arena, const char *text);
 /* Moves a g_malloc'd text into the arena. */
 char *arena_take(Arena *arena, char *text);

@@ -11,9 +11,12 @@ typedef enum {
 } ChildStream;
 
 typedef struct {
-    /* NULL: the child writes to our standard error. */
+    /* Receives the child's output. If this is NULL, the child writes to our standard error. */
     void (*output)(void *data, ChildStream stream, const char *bytes, size_t size);
-    /* After all that the child wrote. What it left running may write on, unheard. */
+    /*
+     * Called once all of the child's output has been passed on. The output of processes that it left running
+     * is dropped.
+     */
     void (*exited)(void *data, int status);
     void *data;
     bool merge_streams;

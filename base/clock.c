@@ -69,7 +69,7 @@ bool duration_parse(const char *text, int64_t *duration, GError **error)
     }
     if (total > (double)LONGEST_DURATION)
         return fail(error, ERROR_INVALID, "'%s' is longer than the limit of ten years", text);
-    /* Zero often means "no limit", which is the opposite of a very short one. */
+    /* Zero often means "no limit", so a very short duration must not be rounded down to it. */
     *duration = MAX((int64_t)(2 * total + 1) / 2, total > 0);
     return true;
 }

@@ -12,12 +12,12 @@
 #define LONGEST_DURATION (3650 * DAY)
 
 int64_t clock_wall(void);
-/* Stands still while the machine sleeps. */
+/* This clock stands still while the machine sleeps. */
 int64_t clock_monotonic(void);
-/* Runs on while the machine sleeps. */
+/* This clock runs on while the machine sleeps. */
 int64_t clock_boot(void);
 
-/* RFC 3339, in UTC. */
+/* Formats a time as in RFC 3339, in UTC. */
 char *time_format(int64_t time);
 
 /* Reads 500ms, 30s, 1.5m, 2h, 7d or 1h30m. */

@@ -1,14 +1,17 @@
 /*
- * How a home tells a broker that crashed, which hosts start again, from one that was stopped. While the
- * broker's lock is held, its socket says that it is ready; afterwards, that it crashed.
+ * Tells a broker that crashed, which hosts start again, from one that was stopped. A socket file in the home
+ * means that the broker is ready while its lock is held, and that it crashed once the lock is free.
  */
 #pragma once
 
 #include <stdbool.h>
 
-/* It means something only while nobody holds the broker's lock. */
+/* The answer is meaningful only while nobody holds the broker's lock. */
 bool crash_is_marked(const char *home);
-/* For a new holder of that lock: a stale socket goes, but the crash stays known should the holder die. */
+/*
+ * Call this after taking the broker's lock. It replaces a stale socket with a marker file, so that the crash
+ * is still known if the caller dies too.
+ */
 void crash_mark_keep(const char *home);
-/* For the holder of that lock, after crash_mark_keep. */
+/* Removes the marker file. The caller holds the broker's lock, and has called crash_mark_keep. */
 void crash_mark_clear(const char *home);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /*
- * Reads tcp://ADDR:PORT, with or without the scheme, and returns it as ZeroMQ wants it, for g_free. Only to
- * listen may the address be `*` or all zeros, and the port 0 or `*`.
+ * Reads tcp://ADDR:PORT, with or without the scheme, and returns it in ZeroMQ's form. The caller frees the
+ * result. The address may be `*` or all zeros, and the port 0 or `*`, only if `to_listen` is set.
  */
 char *endpoint_parse(const char *text, bool to_listen, GError **error);

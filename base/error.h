@@ -41,7 +41,7 @@ void error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_P
 /* As error_set, with ": " and the text of errno appended. */
 void error_set_errno(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* For `return fail(...)`. Macros, so that static analysis sees the false. */
+/* Use these as `return fail(...)`. They are macros so that static analysis can see that they return false. */
 #define fail(...) (error_set(__VA_ARGS__), false)
 #define fail_errno(...) (error_set_errno(__VA_ARGS__), false)
 

@@ -41,7 +41,7 @@ bool folder_sync(const char *path, GError **error)
     return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, ERROR_STORAGE, "cannot sync %s", path);
 }
 
-/* Not nftw, which cannot enter or empty a folder that an agent's tools have made read-only. */
+/* nftw is not used, because it cannot enter or empty a folder that an agent's tools have made read-only. */
 static bool remove_at(int parent, const char *name)
 {
     if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)

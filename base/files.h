@@ -10,7 +10,7 @@ typedef int Descriptor;
 void descriptor_close(Descriptor fd);
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Descriptor, descriptor_close, -1)
 
-/* A link counts, wherever it leads. */
+/* Whether the folder has an entry with this name. A broken symbolic link counts. */
 bool folder_has(const char *folder, const char *name);
 bool folder_make(const char *path, GError **error);
 /* Makes the creation, renaming or removal of its entries durable. */
@@ -24,17 +24,20 @@ bool file_save(const char *path, const char *text, GError **error);
 bool file_copy(int source, const char *path, GError **error);
 /* Opens a regular file below a folder that an agent can write, following no link. -1 if there is none. */
 int file_open_below(const char *folder, const char *path);
-/* Appends this many bytes from the source's offset on. False with errno set, or 0 if it has too few. */
+/*
+ * Appends `size` bytes from the source's current offset. On failure errno is set, or is 0 if the source was
+ * too short.
+ */
 bool copy_all(int to, int from, off_t size);
-/* False with errno set. */
+/* Returns false, with errno set, on failure. */
 bool write_all(int fd, const void *data, size_t size);
-/* A file in memory that holds this, to be read from its start. -1, with errno set, on failure. */
+/* Returns a file in memory that holds the data, positioned at its start, or -1 with errno set. */
 int memory_file(const void *data, size_t size);
 
 /* Returns the descriptor that holds the lock, or -1. The error is ERROR_CONFLICT if another holds it. */
 int file_lock(const char *path, GError **error);
 bool file_is_locked(const char *path);
-/* The same, but it waits for its turn. */
+/* Like file_lock, but waits until the lock is free. */
 int file_lock_waiting(const char *path, GError **error);
 
 /* A short name for a file in an open folder: the path of a socket may have only 107 bytes. */

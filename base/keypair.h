@@ -15,7 +15,10 @@ typedef struct {
 } KeyPair;
 
 KeyPair keypair_generate(void);
-/* The same pair each time. It tells nothing of the secret that it comes from. */
+/*
+ * Derives a key pair from a secret, always the same one for a purpose. The pair reveals nothing about the
+ * secret.
+ */
 KeyPair keypair_derive(const char *secret, const char *purpose);
 bool key_is_valid(const char *key);
 bool keypair_from_secret(const char *secret, KeyPair *pair);

@@ -11,7 +11,7 @@ struct Given {
     TextList values;
 };
 
-/* Not GOption, which takes "- fix it" for the flags -f, -i and -x, and --yes=no for --yes. */
+/* GOption is not used, because it takes "- fix it" for the flags -f, -i and -x, and --yes=no for --yes. */
 typedef struct {
     const Option *options;
     struct Given *given;

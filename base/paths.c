@@ -50,7 +50,7 @@ void home_register(const char *home)
     g_autofree char *registry = home_registry_path();
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, real, -1);
     g_autofree char *link = g_build_filename(registry, name, NULL);
-    /* Reading the registry drops the homes that are gone. */
+    /* Reading the registry also removes the links to homes that no longer exist. */
     if (folder_make(registry, NULL) && symlink(real, link) == 0)
         g_strfreev(homes_registered());
 }

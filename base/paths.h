@@ -10,7 +10,7 @@
 #define HOME_KEYS "keys"
 #define HOME_BROKER_KEY HOME_KEYS "/broker"
 #define HOME_LEAD_KEY HOME_KEYS "/lead"
-/* Of a home that has joined another's broker, as a lead or as a host. */
+/* These exist in a home that has joined another home's broker, as a lead or as a host. */
 #define HOME_LEAD_MEMBERSHIP HOME_KEYS "/joined-lead"
 #define HOME_HOST_MEMBERSHIP HOME_KEYS "/joined-host"
 #define HOME_JOINED_HOST "host"
@@ -33,9 +33,9 @@ char *home_default_path(void);
 bool home_prepare(const char *home, GError **error);
 /* A folder of links to the user's other homes and to backups, so that a sandbox can hide them all. */
 char *home_registry_path(void);
-/* Adds one that exists, if it can. */
+/* Adds an existing home or backup to the registry. A failure is ignored. */
 void home_register(const char *home);
-/* Their real paths, for g_strfreev. */
+/* The real paths of all registered homes and backups. Free the result with g_strfreev. */
 char **homes_registered(void);
 
 /* The folder of the running program. */

@@ -24,7 +24,10 @@ typedef bool (*ProcessFilter)(const Process *process, void *data);
  * until no new one has been forked. Returns how many were alive; signal 0 only counts them.
  */
 size_t process_trees_signal(int number, ProcessFilter is_root, void *data);
-/* The same, but one that `is_spared` picks is only counted. Those below it are still signalled. */
+/*
+ * Like process_trees_signal, but a process that `is_spared` picks is only counted. Its descendants are still
+ * signalled.
+ */
 size_t process_trees_signal_except(int number, ProcessFilter is_root, void *data,
                                    bool (*is_spared)(const Process *process));
 

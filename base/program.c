@@ -30,7 +30,7 @@ static void redirect(posix_spawn_file_actions_t *actions, int fd, int target)
         posix_spawn_file_actions_addopen(actions, target, "/dev/null", O_RDWR, 0);
 }
 
-/* posix_spawnp searches our PATH, and not the program's own. */
+/* Searches the PATH of the program's own environment, because posix_spawnp would search ours. */
 static char *locate(const Program *program)
 {
     const char *name = program->argv[0];
@@ -94,7 +94,7 @@ pid_t program_start(const Program *program, int out_fd, int err_fd, GError **err
     return start_with(program, (int[]){input, out_fd, err_fd}, error);
 }
 
-/* NULL if nothing came for `timeout_ms` milliseconds. */
+/* Returns NULL if nothing arrives for `timeout_ms` milliseconds. */
 static char *read_to_end(int fd, int timeout_ms)
 {
     g_autoptr(GString) text = g_string_new(NULL);

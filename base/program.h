@@ -7,17 +7,22 @@
 
 typedef struct {
     const char *const *argv;
-    char **environment;    /* NULL: ours */
-    const char *directory; /* NULL: ours */
+    char **environment;    /* NULL to inherit our environment */
+    const char *directory; /* NULL to inherit our working directory */
     const char *input;     /* the whole of standard input; NULL: empty */
     int channel;           /* if not 0, a socket that is both its standard input and its output */
     int input_fd;          /* if not 0, a file that is its standard input */
 } Program;
 
-/* For daemons, which cannot wait: see children.h. An output of -1 is discarded. Returns -1 on failure. */
+/*
+ * Starts the program without waiting; see children.h. Output to a descriptor of -1 is discarded. Returns -1
+ * on failure.
+ */
 pid_t program_start(const Program *program, int out_fd, int err_fd, GError **error);
 
-/* Runs it to its end. `output` is standard output and error together; `status` is as from waitpid. */
+/*
+ * Runs the program until it exits. `output` is standard output and error together, and `status` is waitpid's.
+ */
 bool program_run(const Program *program, char **output, int *status, GError **error);
 
 /*
@@ -27,7 +32,7 @@ bool program_run(const Program *program, char **output, int *status, GError **er
 typedef struct {
     pid_t pid;
     int report_fd;
-    int hold_fd; /* the daemon's standard input: it sees the end when we await it, or die */
+    int hold_fd; /* the daemon's standard input, which closes when we await the daemon or die */
 } Daemon;
 
 bool daemon_start(const Program *program, const char *log_path, Daemon *daemon, GError **error);
@@ -35,5 +40,5 @@ bool daemon_await(Daemon *daemon, GError **error);
 void daemon_ready(void);
 void daemon_failed(const GError *error);
 
-/* "exited with status 3", or "was killed by SIGSEGV". */
+/* Returns a phrase such as "exited with status 3" or "was killed by SIGSEGV". */
 char *exit_describe(int status);

@@ -7,7 +7,7 @@ enum {
     LONGEST_COMPARED = 256,
 };
 
-/* Edits between two texts, where swapping two neighbours is one edit. */
+/* Counts the edits that turn one text into the other. Swapping two adjacent characters is one edit. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t width = strlen(b) + 1, height = strlen(a) + 1;

@@ -11,5 +11,5 @@ typedef struct {
 
 /* Start from `(Suggestion){.typed = ...}`. The candidate must outlive the suggestion. */
 void suggestion_consider(Suggestion *suggestion, const char *candidate);
-/* "; did you mean 'x'?", or "". The caller frees it. */
+/* Returns "; did you mean 'x'?", or "" if nothing was near enough. The caller frees the result. */
 char *suggestion_phrase(const Suggestion *suggestion);

@@ -7,5 +7,5 @@
 char *template_render(const char *template, GHashTable *values, GError **error);
 /* For a user's template. It stops with ERROR_LIMIT as soon as the text has more than `limit` bytes. */
 char *template_render_within(const char *template, GHashTable *values, size_t limit, GError **error);
-/* The template that renders as this very text: `{{{{` stands for `{{`. */
+/* Returns a template that renders as exactly this text. In a template, `{{{{` stands for `{{`. */
 char *template_escape(const char *text);

@@ -1,4 +1,4 @@
-/* Keeping foreign text harmless. Every result is the caller's to g_free. */
+/* Making untrusted text safe to show. The caller frees every result with g_free. */
 #pragma once
 
 #include <glib.h>
@@ -9,7 +9,10 @@
 /* What some editors put at the start of a UTF-8 file. */
 #define BOM "\xef\xbb\xbf"
 
-/* How many of a text's first `size` bytes are a BOM. A text that ends with a NUL may give SIZE_MAX. */
+/*
+ * Returns the size of the BOM at the start of the text, or 0. For a NUL-terminated text, `size` may be
+ * SIZE_MAX.
+ */
 static inline size_t text_bom_size(const char *text, size_t size)
 {
     return size >= strlen(BOM) && !strncmp(text, BOM, strlen(BOM)) ? strlen(BOM) : 0;
@@ -28,7 +31,7 @@ static inline int text_compare(const void *first, const void *second)
 
 /* Shows control characters and bidirectional overrides as \x1b or \u202e. Keeps tabs and line ends. */
 char *text_for_terminal(const char *text);
-/* The same, on one line: each run of white space becomes one space. */
+/* Like text_for_terminal, but on one line: each run of white space becomes one space. */
 char *text_for_line(const char *text);
 /* Puts `mark` before every line, so that the text cannot pass for what surrounds it. */
 char *text_quote(const char *text, const char *mark);

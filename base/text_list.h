@@ -5,15 +5,15 @@
 
 #include "base/arena.h"
 
-/* Up to a NULL. The texts themselves are not copied. */
+/* Appends the texts of a NULL-terminated array. The texts themselves are not copied. */
 void text_list_add_all(Arena *arena, TextList *list, const char *const *texts);
 void text_list_append(Arena *arena, TextList *list, TextList more);
-/* A new list. */
+/* Returns a new list with the items of both. */
 TextList text_list_concat(Arena *arena, TextList first, TextList second);
 bool text_list_has(TextList list, const char *text);
-/* A new list: the first, and then what only the second has. */
+/* Returns a new list with the items of the first, and then the items that only the second has. */
 TextList text_list_union(TextList first, TextList second, Arena *arena);
-/* With commas, as in "a, b". */
+/* Joins the texts with commas, as in "a, b". */
 char *text_list_join(Arena *arena, TextList list);
 
 /* The first group of each match of a regular expression. The text need not be UTF-8. */

@@ -1,4 +1,4 @@
-/* A limit on how long the main loop is run for something: `while (!done && timeout_wait(&timeout))`. */
+/* Limits how long the main loop is run while waiting: `while (!done && timeout_wait(&timeout))`. */
 #pragma once
 
 #include <glib.h>

@@ -31,7 +31,10 @@ static gboolean prepare(GSource *source, int *timeout)
     return has_message(source);
 }
 
-/* Asking takes two system calls, and since `prepare` found nothing, only a signal can have brought news. */
+/*
+ * Reading ZMQ_EVENTS takes two system calls. `prepare` found no message, so only a readable ZMQ_FD can mean a
+ * new one.
+ */
 static gboolean check(GSource *source)
 {
     return g_source_query_unix_fd(source, ((SocketSource *)source)->signal) != 0;
@@ -52,7 +55,10 @@ guint zsocket_watch(void *socket, GSourceFunc readable, void *data)
     g_autoptr(GSource) source = g_source_new((GSourceFuncs *)&FUNCTIONS, sizeof(SocketSource));
     ((SocketSource *)source)->socket = socket;
     ((SocketSource *)source)->signal = g_source_add_unix_fd(source, fd, G_IO_IN);
-    /* No callback runs the loop. Guarding against that would cost GLib a wake-up for each dispatch. */
+    /*
+     * No callback runs the main loop, so GLib need not guard against recursion, which would cost a wake-up
+     * for each dispatch.
+     */
     g_source_set_can_recurse(source, TRUE);
     g_source_set_callback(source, readable, data, NULL);
     return g_source_attach(source, NULL);

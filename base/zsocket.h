@@ -7,5 +7,8 @@
 /* Calls back while a message waits. Remove the returned source before closing the socket. */
 guint zsocket_watch(void *socket, GSourceFunc readable, void *data);
 bool zsocket_set(void *socket, int option, int value);
-/* Before a bind or connect: makes TCP give up on a peer that has vanished, and allows IPv6 if it is named. */
+/*
+ * Call this before a bind or connect. It makes TCP give up on a vanished peer, and allows IPv6 if the
+ * endpoint uses it.
+ */
 bool zsocket_tune_tcp(void *socket, const char *endpoint);

@@ -53,7 +53,7 @@ static void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-/* The store is mapped, so this is how a file that is cut short under a running broker shows. */
+/* The store is mapped into memory, so SIGBUS is what a running broker gets if the file is truncated. */
 static void on_bus_error(G_GNUC_UNUSED int number)
 {
     static const char MESSAGE[] = "squadbus-broker: the store is cut short, or the disk cannot read it; "

@@ -1,4 +1,4 @@
-/* HomeReader a home, to check it or into a backup that appears whole or not at all. */
+/* Checks a home, or writes it to a backup file that appears whole or not at all. */
 #include "broker/backup/backup.h"
 
 #include <errno.h>
@@ -17,7 +17,10 @@ enum {
     MAX_READS = 5,
 };
 
-/* It has no name until it is whole, where the file system allows that, so even SIGKILL leaves nothing. */
+/*
+ * Where the file system allows it, the file has no name until it is complete, so even SIGKILL leaves nothing
+ * behind.
+ */
 typedef struct {
     int fd;
     char *folder, *path;
@@ -88,7 +91,7 @@ static bool read_once(const char *home, const char *target, StoreReport *report,
     return !target || temp_file_publish(&temp, target, error);
 }
 
-/* `target` may be NULL. */
+/* Writes a backup to `target`, or only checks the home if `target` is NULL. */
 static bool read_home(const char *home, const char *target, StoreReport *report, GError **error)
 {
     if (!home_check_has_store(home, error))
@@ -104,11 +107,11 @@ static bool read_home(const char *home, const char *target, StoreReport *report,
 
 bool backup_create(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
 {
-    /* A link stays, and leads to the new backup. */
+    /* If the file is a symbolic link, the link is kept and its target is replaced. */
     g_autofree char *real = realpath(file, NULL);
     if (!check_replaceable(file, error) || !read_home(home, real ? real : file, report, error))
         return false;
-    /* It holds the broker's key. */
+    /* A backup holds the broker's secret key, so sandboxes must hide it. */
     home_register(file);
     report->file = arena_text(arena, file);
     return true;

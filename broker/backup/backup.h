@@ -1,11 +1,17 @@
-/* Backing up, restoring and checking a home's store. Each blocks, in a process that has no threads. */
+/*
+ * Backing up, restoring and checking a home's store. These functions block, and the process must have no
+ * threads.
+ */
 #pragma once
 
 #include "schemas/types.h"
 
-/* Whether or not a broker runs. It replaces an earlier backup, but no other file. */
+/*
+ * Works whether or not a broker is running. It replaces an earlier backup, but refuses to replace any other
+ * file.
+ */
 bool backup_create(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error);
-/* Needs a stopped broker. Nothing is replaced until all of the backup has proved valid. */
+/* The broker must be stopped. Nothing is replaced until the whole backup has been verified. */
 bool backup_restore(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error);
-/* Reads all of the home's store and blobs or, unless `file` is NULL, all of that backup. */
+/* Verifies the backup `file` or, if that is NULL, the home's store and blobs. */
 bool backup_check(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error);

@@ -11,7 +11,7 @@
 #include "schemas/protocol.h"
 
 #define FIRST_LINE "squadbus backup\n"
-/* The fastest, because the store cannot reuse its free pages while it is being read. */
+/* This is the fastest compression, because the store cannot reuse its free pages while it is being read. */
 #define WRITE_MODE "wb1"
 
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gzFile, gzclose, NULL)
@@ -90,7 +90,7 @@ static bool chunk_is_valid(Reader *reader, const BackupItem *item)
     return valid;
 }
 
-/* HomeReader past the last item makes zlib verify the checksum of the whole. */
+/* Reading past the last item makes zlib verify the checksum of the whole file. */
 static bool ends_here(const Reader *reader)
 {
     int cause = Z_DATA_ERROR;

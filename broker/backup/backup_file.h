@@ -1,4 +1,4 @@
-/* The file of a backup: see BackupItem. */
+/* Reading and writing a backup file. BackupItem describes its format. */
 #pragma once
 
 #include <zlib.h>
@@ -11,9 +11,12 @@ typedef struct {
     gzFile stream;
 } BackupWriter;
 
-/* A sink's `take`, with a BackupWriter. The last item closes the descriptor, and does not sync it. */
+/*
+ * A BackupSink's `take`, whose data is a BackupWriter. The last item closes the descriptor, but does not sync
+ * it.
+ */
 bool backup_file_write(void *writer, const BackupItem *item, GError **error);
 
-/* Only its success says that the pieces were valid. */
+/* Passes the file's items to the sink. They can be trusted only if the function returns true. */
 bool backup_file_read(const char *path, BackupSink *sink, GError **error);
 bool file_is_backup(const char *path);

@@ -1,4 +1,7 @@
-/* A backup is unpacked beside what it replaces, begins a new epoch there, and only then takes its place. */
+/*
+ * A restore unpacks the backup into a staging folder, begins a new epoch there, and only then moves it into
+ * place.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -23,7 +26,10 @@
 #define STAGE "restore.new"
 #define ASIDE_PREFIX "before-restore-"
 
-/* The stage is laid out like a home. The lead's key is not among these: any home's own is admitted. */
+/*
+ * The entries of a home that a restore replaces. The lead's key is kept, because a broker admits its home's
+ * own lead.
+ */
 static const char *const ENTRIES[] = {HOME_STORE, HOME_BLOBS, HOME_BROKER_KEY};
 
 typedef struct {
@@ -87,7 +93,10 @@ static bool save_revocations(void *state, GError **error)
     return store && revocations_save(restore->home, store, error);
 }
 
-/* The home's file may lack the last ones after a crash, and all of them after a broker of release 0.2. */
+/*
+ * After a crash, the home's file of revoked keys may lack the latest ones, so they are read from the old
+ * store if it opens.
+ */
 static void recover_revocations(Restore *restore)
 {
     const char *store = path_in(restore, restore->home, HOME_STORE);
@@ -150,7 +159,10 @@ static const char *unused_aside_path(const Restore *restore)
     return path;
 }
 
-/* Several renames are not one step, so a mark keeps brokers away until the last is done. */
+/*
+ * The renames are not atomic together, so a marker file keeps brokers from starting until the last one is
+ * done.
+ */
 static bool swap(const Restore *restore, StoreReport *report, GError **error)
 {
     const char *mark = path_in(restore, restore->home, HOME_STORE STORE_RESTORING_SUFFIX);

@@ -58,7 +58,7 @@ static bool read_key(HomeReader *reader, GError **error)
 {
     g_autofree char *path = g_build_filename(reader->home, HOME_BROKER_KEY, NULL);
     KeyPair keys;
-    /* Without one, the next broker makes its own. */
+    /* A home need not have a key. The next broker then generates one. */
     return access(path, F_OK) != 0 ||
            (keypair_load(path, &keys, error) &&
             backup_sink_put(&reader->sink, &(BackupItem){BACKUP_BROKER_KEY, .text = keys.secret}, error));
@@ -69,7 +69,7 @@ static bool take_row(void *sink, Row row, GError **error)
     return backup_sink_put(sink, &(BackupItem){BACKUP_ROW, .key = row.key, .data = row.value}, error);
 }
 
-/* A folder that is not there has none. */
+/* A folder that does not exist counts as empty. */
 static bool list_folder(const char *path, TextList *names, Arena *arena, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -113,14 +113,17 @@ static bool read_team_blobs(BackupSink *sink, const char *blobs, const char *ent
     TextList names = {0};
     if (!list_folder(folder, &names, arena, error))
         return false;
-    /* Other names are those of unfinished uploads. */
+    /* A file with any other name is an unfinished upload. */
     LIST_EACH (name, names)
         if (blob_name_is_valid(*name) && !read_blob(sink, folder, team, *name, error))
             return false;
     return true;
 }
 
-/* A blob is stored before any row names it, so those found after the rows are enough, but for a purge. */
+/*
+ * A blob is stored before any row refers to it, so listing the blobs after the rows finds all that are
+ * needed, unless a team is purged meanwhile.
+ */
 static bool read_all(void *state, GError **error)
 {
     HomeReader *reader = state;
@@ -144,7 +147,7 @@ static bool read_all(void *state, GError **error)
     return backup_sink_put(sink, &(BackupItem){.kind = BACKUP_END}, error);
 }
 
-/* 0 while a restore is swapping it. */
+/* Returns 0 while a restore is replacing the store. */
 static ino_t store_inode(const char *store)
 {
     g_autofree char *mark = g_strconcat(store, STORE_RESTORING_SUFFIX, NULL);

@@ -1,13 +1,15 @@
 /*
- * A home's contents as a stream of pieces: the head, the broker's key, rows, blobs, the end. A home or a
- * backup is read into a sink, and the reader verifies all that it passes on.
+ * A home's contents as a stream of items: the head, the broker's key, rows, blobs and the end. A home or a
+ * backup file is read into a sink, and the reader verifies each item that it passes on.
  */
 #pragma once
 
 #include "schemas/types.h"
 
 typedef struct {
-    /* NULL to count only. The item ends with the call. */
+    /*
+     * Receives each item, which is valid only during the call. If this is NULL, the items are only counted.
+     */
     bool (*take)(void *data, const BackupItem *item, GError **error);
     void *data;
     StoreReport totals;
@@ -18,7 +20,7 @@ bool backup_sink_put(BackupSink *sink, const BackupItem *item, GError **error);
 /* Refuses a home that has no store. */
 bool home_check_has_store(const char *home, GError **error);
 /*
- * Reads in a child, so of what the sink does only its totals and its files last. The error is ERROR_CONFLICT
- * if a purge came between, and reader again will help.
+ * Reads the home in a child process, so only the sink's totals and the files that it writes survive. The
+ * error is ERROR_CONFLICT if a purge or a restore interfered, in which case the caller should try again.
  */
 bool home_read(const char *home, BackupSink *sink, GError **error);

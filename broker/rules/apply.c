@@ -128,7 +128,7 @@ HANDLER(timer_fire, TimerFire, Nothing)
     store_delete(ctx->store, scan.key);
     if (timer.team) {
         team_enter(ctx, timer.team);
-        /* A wait may hang on the deadline itself, also when its end changes no member or task. */
+        /* A request may be waiting for the deadline itself, even if firing it changes no member or task. */
         team_touch(ctx);
     }
     fire_timer(ctx, &timer);
@@ -158,7 +158,10 @@ static bool check_and_handle(Context *ctx, Op op, void *reply, GError **error)
            dispatch(ctx, op, request, reply, error);
 }
 
-/* The write is really made, so that no refusal is foreseen by a rule of its own; `execute` then undoes it. */
+/*
+ * The write is really performed, so that no second set of rules has to predict its refusals. `execute` then
+ * undoes it.
+ */
 HANDLER(rehearse, Rehearse, Nothing)
 {
     Op op = op_named(request->op);

@@ -1,6 +1,6 @@
 /*
- * The broker's rules: one deterministic function of the store and a command. All of this is called within
- * a batch of the store, and nothing may be sent or acted on until that is committed.
+ * The broker's rules: one deterministic function of the store and a command. The caller must have begun a
+ * batch of the store, and must neither send a reply nor act on an effect until the batch is committed.
  */
 #pragma once
 
@@ -9,5 +9,5 @@
 /* The result lives in the arena. */
 void rules_apply(Store *store, const Command *command, Applied *applied, Arena *arena);
 
-/* OP_COUNT if there is none. */
+/* Returns OP_COUNT if no request has this name. */
 Op op_named(const char *name);

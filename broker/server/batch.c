@@ -11,12 +11,14 @@
 enum {
     BATCH_COMMANDS = 1024,
     BATCH_BYTES = 8 << 20,
-    /* What one peer may be answered in a batch. It is asked to send the rest again. */
+    /*
+     * The most reply bytes that one peer gets in a batch. The peer is asked to send its other requests again.
+     */
     PEER_REPLY_BYTES = 8 << 20,
 };
 
 typedef struct {
-    Peer *peer; /* NULL for the broker's own */
+    Peer *peer; /* NULL for a command of the broker's own */
     Command command;
     Applied applied;
 } Job;
@@ -26,9 +28,9 @@ typedef LIST_OF(Job) JobList;
 struct Batch {
     Server *server;
     Arena *arena;
-    GPtrArray *frames; /* which the commands point into */
+    GPtrArray *frames; /* the received frames, which the commands point into */
     JobList jobs;
-    bool gathers; /* it takes in what arrives, until it first commits */
+    bool gathers; /* the batch takes in new frames until its first commit */
     size_t frame_bytes;
 };
 
@@ -131,7 +133,7 @@ static void apply_job(Batch *batch, Job *job)
         job->peer->answered_bytes += job->applied.admitted ? LIMIT_CHUNK_BYTES : job->applied.reply.body.size;
 }
 
-/* Returns whether any of them wrote. */
+/* Returns whether any of the jobs wrote to the store. */
 static bool apply_jobs(Batch *batch, JobList *jobs)
 {
     bool wrote = false;
@@ -141,7 +143,10 @@ static bool apply_jobs(Batch *batch, JobList *jobs)
     for (size_t i = 0; i < jobs->len && !store_has_failed(batch->server->store); i++) {
         apply_job(batch, &jobs->items[i]);
         wrote |= jobs->items[i].applied.wrote;
-        /* What has come meanwhile shares this sync, instead of waiting for it and then for its own. */
+        /*
+         * Frames that have arrived meanwhile share this sync, instead of waiting for it and then for their
+         * own.
+         */
         if (wrote && batch->gathers && i + 1 == jobs->len)
             batch_gather(batch);
     }
@@ -165,7 +170,10 @@ static CommitResult try_commit(Batch *batch, JobList *jobs, GError **error)
     if (!wrote)
         return store_commit(server->store, error);
 
-    /* It moves only once in a tick. The broker's own jobs count on a write. */
+    /*
+     * The clock changes only once a tick, so it is rarely saved. The broker's own jobs rely on a real write,
+     * and always save it.
+     */
     if (has_own_job(*jobs) || server->clock != server->clock_saved)
         rules_save_clock(server->store, server->clock);
     int64_t deadline = rules_next_deadline(server->store), live_teams = rules_live_teams(server->store);
@@ -198,8 +206,9 @@ static bool commit(Batch *batch, JobList *jobs, GError **error)
 }
 
 /*
- * Workers must not use up what a stop and a purge will need. But a client's writes are applied in order, so a
- * stop can only proceed if whatever its workers were refused before it is now let through.
+ * How much of the disk's reserve a job may use. Workers must not use up what a stop and a purge will need.
+ * But a client's writes are applied in order, so a stop can proceed only if its workers' refused writes are
+ * now let through.
  */
 static ReserveShare share_of_reserve(Store *store, const Job *job)
 {
@@ -302,7 +311,10 @@ static void deliver(Batch *batch, Job *job)
         leases_change(server->leases, *change, server->clock);
     if (applied->effects.purged) {
         blobs_purge(server->blobs, applied->effects.purged);
-        /* LMDB reuses freed pages only after one more commit, which a full disk would refuse to others. */
+        /*
+         * LMDB reuses freed pages only after one more commit. On a full disk only the broker's own job could
+         * make that commit.
+         */
         batch_add_own(batch, OP_TIMER_FIRE, &(TimerFire){0});
     }
     if (!applied->reply.code && g_strcmp0(job->command.request.op, OPS[OP_REVOKE].name) == 0)
@@ -326,12 +338,15 @@ bool batch_run(Batch *batch, GError **error)
     const Reply *own_refusal = NULL;
     if (!server->reserve_is_full)
         server->reserve_is_full = reserve_fill(server->store_folder);
-    /* Each round's effects wake the requests of the next. */
+    /* The effects of each round wake the waiting requests that form the next round. */
     while (batch->jobs.len && !server->failure) {
         bool stored = commit(batch, &batch->jobs, NULL);
         JobList jobs = batch->jobs;
         batch->jobs = (JobList){0};
-        /* One command that cannot be stored must not take the others with it. */
+        /*
+         * If the batch could not be stored, each command is tried alone, so that one command cannot fail the
+         * others.
+         */
         if (!stored)
             for (size_t i = 0; i < jobs.len && !server->failure; i++)
                 commit_alone(batch, &jobs.items[i]);

@@ -11,7 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 
 /* Takes frames from the router until none waits or the batch is full. */
 void batch_gather(Batch *batch);
-/* A command of the broker's own. */
+/* Adds a command from the broker itself. */
 void batch_add_own(Batch *batch, Op op, const void *request);
 /* Returns whether all of the broker's own commands succeeded. */
 bool batch_run(Batch *batch, GError **error);

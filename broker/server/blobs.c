@@ -11,7 +11,7 @@
 
 #define PART_SUFFIX ".part"
 
-/* The hash is computed as the chunks come, so that the last one takes no longer than the others. */
+/* The hash is computed as the chunks arrive, so that the last chunk takes no longer than the others. */
 typedef struct {
     GChecksum *hash;
     int64_t size;
@@ -47,7 +47,7 @@ static char *team_folder(const Blobs *blobs, int64_t team)
     return g_strdup_printf("%s/%" PRId64, blobs->folder, team);
 }
 
-/* What an earlier broker had received counts. */
+/* The upload goes on from whatever an earlier broker had written to the partial file. */
 static Upload *upload_for(Blobs *blobs, const char *part, int fd)
 {
     Upload *upload = g_hash_table_lookup(blobs->uploads, part);
@@ -89,7 +89,9 @@ bool blobs_put(Blobs *blobs, int64_t team, const BlobPut *request, BlobChunk *re
     g_autofree char *path = g_build_filename(folder, request->hash, NULL);
     g_autofree char *part = g_strconcat(path, PART_SUFFIX, NULL);
     *reply = (BlobChunk){.size = request->size};
-    /* A crash or a failed sync may have come after its renaming. */
+    /*
+     * The blob is complete, but a crash or a failed sync may have kept its new name from reaching the disk.
+     */
     if (access(path, F_OK) == 0)
         return sync_name(blobs, path, error);
     if (!folder_make(folder, error))
@@ -99,7 +101,10 @@ bool blobs_put(Blobs *blobs, int64_t team, const BlobPut *request, BlobChunk *re
         return fail_errno(error, ERROR_STORAGE, "cannot write %s", part);
     Upload *upload = upload_for(blobs, part, fd);
     Bytes chunk = request->offset == upload->size ? request->data : (Bytes){"", 0};
-    /* Also with nothing to add: an earlier broker may have died between a write and its sync. */
+    /*
+     * Sync even if there is nothing to add, because an earlier broker may have died between a write and its
+     * sync.
+     */
     if (!write_all(fd, chunk.data, chunk.size) || fdatasync(fd) != 0) {
         error_set_errno(error, ERROR_STORAGE, "cannot write %s", part);
         g_hash_table_remove(blobs->uploads, part);

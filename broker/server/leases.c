@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 #define MIN_FIRST_LEASE (10 * SECOND)
-/* For its holder to hear that it has become shorter. */
+/* A holder gets at least this long to learn that its lease has become shorter. */
 #define MIN_SHORTENED_LEASE (2 * SECOND)
 
 typedef struct {

@@ -38,7 +38,10 @@ static void stop(Listener *listener)
     g_clear_pointer(&listener->bound, g_free);
 }
 
-/* The old endpoint may hold the port, and libzmq's own thread closes it a moment after it is told to. */
+/*
+ * The old endpoint may hold the same port, and libzmq's thread closes it only a moment after the unbind, so
+ * the bind is retried.
+ */
 static char *bind_in_place(Listener *listener, const char *endpoint, GError **error)
 {
     bool same_port = listener->bound && g_str_equal(strrchr(endpoint, ':'), strrchr(listener->bound, ':'));
@@ -68,7 +71,7 @@ bool listener_change(Listener *listener, const char *endpoint, GError **error)
     stop(listener);
     listener->bound = bound;
     g_free(listener->wanted);
-    /* With the port that it got, so that hosts find it again. */
+    /* Remember the port that was really bound, so that hosts find the broker again after a restart. */
     listener->wanted =
         g_strdup_printf("%.*s%s", (int)(strrchr(clean, ':') - clean), clean, strrchr(bound, ':'));
     return file_save(listener->file, listener->wanted, error);
@@ -89,7 +92,9 @@ bool listener_open(Listener *listener, Router *router, const char *home, const c
     return true;
 }
 
-/* The first that is neither loopback nor down, else the machine's name. */
+/*
+ * Returns the first IPv4 address of an interface that is up and is not loopback, or else the machine's name.
+ */
 static char *own_address(void)
 {
     struct ifaddrs *all = NULL;

@@ -28,7 +28,10 @@ static void remove_socket(const Server *server)
     unlink(path);
 }
 
-/* Only a person can mend such a home, and no broker is to start by itself while they move its files. */
+/*
+ * Only a person can repair such a home. The crash mark is cleared so that hosts do not restart the broker
+ * while the person moves its files.
+ */
 static bool refuse_home(const Server *server)
 {
     crash_mark_clear(server->home);
@@ -89,7 +92,7 @@ static bool load_state(Server *server, GError **error)
     return store_commit(store, error) == COMMIT_DONE;
 }
 
-/* It writes only for a new key, so that a broker can start on a full disk. */
+/* This writes to the store only for a new key, so that a broker can start on a full disk. */
 static bool admit_lead(Server *server, const KeyPair *lead, GError **error)
 {
     if (knows_key(server, lead->public))
@@ -148,7 +151,7 @@ Server *server_open(const char *home, const char *listen, GError **error)
 
 void server_close(Server *server)
 {
-    /* After a failure the socket stays, so that those who wait for the broker start another. */
+    /* After a failure the socket file stays, so that clients see a crash and start another broker. */
     if (server->lock_fd >= 0 && !server->failure && server_owns_home(server))
         remove_socket(server);
     g_clear_pointer(&server->peers, peers_free);

@@ -13,7 +13,7 @@ enum {
     HASH_FACTOR = 8191,
 };
 
-/* Bytes that ZeroMQ still holds for a peer. Its own thread counts them down. */
+/* The bytes that ZeroMQ has queued for a peer. ZeroMQ's thread counts them down as it sends them. */
 struct UnsentBytes {
     atomic_size_t bytes;
 };
@@ -39,7 +39,7 @@ typedef struct {
 struct Peers {
     Router *router;
     GHashTable *by_address;
-    /* By address. They outlive their peers, or being forgotten would give one a new allowance. */
+    /* The counts by address. They outlive their peers, or a forgotten peer would get a new allowance. */
     GHashTable *unsent_bytes;
     GHashTable *wait_queues;
     GPtrArray *unsent, *forgotten;
@@ -174,7 +174,10 @@ static struct UnsentBytes *unsent_bytes_of(Peers *peers, zframe_t *address)
 Peer *peers_find_or_add(Peers *peers, const Incoming *incoming, bool continued, int64_t clock)
 {
     Peer *peer = g_hash_table_lookup(peers->by_address, incoming->address);
-    /* Any client may take the address of one that has left, and must not get what was meant for it. */
+    /*
+     * A client may take the address of one that has left, and must not get the replies that were meant for
+     * that one.
+     */
     if (peer && !g_str_equal(peer->key, incoming->key))
         forget(peers, g_steal_pointer(&peer));
     if (!peer) {
@@ -228,7 +231,10 @@ bool peers_park(Peers *peers, Peer *peer, const Command *command, Topic topic)
     Waiter *waiter = ARENA_NEW(arena, Waiter);
     *waiter = (Waiter){arena, peer, *command, queue, {.data = waiter}, {.data = waiter}};
     record_detach(&REQUEST_TYPE, &waiter->command.request, arena);
-    /* A name or directory could come to mean another team, or none, while it waits. */
+    /*
+     * The team is fixed by id, because a name or a directory could come to mean another team while the
+     * request waits.
+     */
     waiter->command.request.choice.team_id = topic.team;
     g_queue_push_tail_link(&peer->waiting, &waiter->in_peer);
     g_queue_push_tail_link(&queue->waiters, &waiter->in_queue);
@@ -241,7 +247,10 @@ static void wake(Peers *peers, Waiter *waiter, WakeCallback woken, void *data)
     waiter_remove(peers, waiter);
 }
 
-/* For the rare effects that no one topic covers: those of a whole team, or of a revoked key. */
+/*
+ * Wakes the waiting requests of a whole team or of a revoked key. This visits every peer, but such effects
+ * are rare.
+ */
 static void wake_matching(Peers *peers, int64_t team, const char *key, WakeCallback woken, void *data)
 {
     GHashTableIter all;

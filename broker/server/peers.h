@@ -1,6 +1,7 @@
 /*
- * Connections, with their unsent replies and their requests that wait. ZeroMQ does not say when one closes,
- * so a peer is forgotten when it is silent, or does not take its replies. If it speaks again it is told so.
+ * The clients' connections, with their unsent replies and their waiting requests. ZeroMQ does not report a
+ * closed connection, so a peer is forgotten when it is silent for long or does not read its replies. If it
+ * then sends a frame, it is told to reconnect.
  */
 #pragma once
 
@@ -24,8 +25,9 @@ Peers *peers_new(Router *router);
 void peers_free(Peers *peers);
 
 /*
- * NULL if the connection is forgotten, and the frame continues it or it has yet to take its replies. A peer
- * stays valid until peers_flush.
+ * Returns the sender's peer, which stays valid until peers_flush. Returns NULL, and tells the client to
+ * reconnect, if the peer was forgotten and either this frame continues its connection or its replies are
+ * still unread.
  */
 Peer *peers_find_or_add(Peers *peers, const Incoming *incoming, bool continued, int64_t clock);
 void peers_forget_silent(Peers *peers, int64_t clock);
@@ -34,9 +36,12 @@ void peers_forget_silent(Peers *peers, int64_t clock);
 void peers_queue(Peers *peers, Peer *peer, const Reply *reply, Arena *arena);
 void peers_flush(Peers *peers);
 
-/* Keeps a copy of the command until the topic is named. False if too many wait already. */
+/*
+ * Keeps a copy of the command until its topic is notified. Returns false if the peer has too many waiting
+ * requests.
+ */
 bool peers_park(Peers *peers, Peer *peer, const Command *command, Topic topic);
 
-/* The command ends with the call. */
+/* The command is valid only during the call. */
 typedef void (*WakeCallback)(void *data, Peer *peer, const Command *command);
 void peers_wake(Peers *peers, const Effects *effects, WakeCallback woken, void *data);

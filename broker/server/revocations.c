@@ -15,7 +15,7 @@ bool revocations_load(const char *home, TextList *keys, Arena *arena, GError **e
     *keys = (TextList){0};
     if (!g_file_get_contents(arena_printf(arena, "%s/" HOME_REVOKED, home), &text, &size, &cause))
         return cause->code == G_FILE_ERROR_NOENT || fail(error, ERROR_STORAGE, "%s", cause->message);
-    /* Damage costs only the lines that it has hit. */
+    /* Each line is checked alone, so damage to the file loses only the damaged lines. */
     for (size_t start = 0, end = 0; end <= size; end++) {
         if (text[end] && text[end] != '\n')
             continue;

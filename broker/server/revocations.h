@@ -1,6 +1,6 @@
 /*
- * The keys of the hosts and leads that have been revoked, in a file of the home. It is beside the store so
- * that it outlasts one that is damaged or replaced, and no key ever leaves it.
+ * A file in the home that lists the keys of revoked hosts and leads. It is outside the store so that it
+ * survives a damaged or restored store. No key is ever removed from it.
  */
 #pragma once
 

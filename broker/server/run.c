@@ -15,7 +15,10 @@
 
 enum {
     TICK_MS = 100,
-    /* A longer gap was a stop, a sleep or a slow commit, and nobody could be last_heard in it. */
+    /*
+     * A longer gap between ticks means that the broker was stopped, asleep or in a slow commit. It could hear
+     * no client then, so the time does not count.
+     */
     LONGEST_TICK_MS = 2 * TICK_MS,
     TIMERS_PER_TICK = 256,
 };
@@ -48,7 +51,7 @@ static void fire_timers(Server *server, int count)
     batch_run(batch, NULL);
 }
 
-/* With no deadline at stake it writes nothing, so that an idle machine's disk can rest. */
+/* If no deadline depends on the clock, nothing is written, so that an idle machine's disk can rest. */
 static void save_clock(TickState *tick)
 {
     Server *server = tick->server;
@@ -63,7 +66,7 @@ static void save_clock(TickState *tick)
         fire_timers(server, 1);
 }
 
-/* One that is refused loses nothing, and is tried again. */
+/* A checkpoint that is refused loses nothing, and is tried again later. */
 static void checkpoint(Server *server)
 {
     g_autoptr(GError) error = NULL;
@@ -71,7 +74,7 @@ static void checkpoint(Server *server)
         server->failure = g_steal_pointer(&error);
 }
 
-/* Or a broker at rest would hold the records of purged teams, and the heap of its busiest moment. */
+/* Without this, an idle broker would keep the records of purged teams, and the heap of its busiest moment. */
 static void trim_memory(TickState *tick)
 {
     if (tick->server->clock < tick->next_trim)

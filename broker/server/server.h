@@ -1,4 +1,4 @@
-/* The shell around the rules: it gives them commands, and acts on what they have committed. */
+/* The server turns frames into commands for the rules, commits them, and then acts on their effects. */
 #pragma once
 
 #include "broker/server/blobs.h"
@@ -23,16 +23,19 @@ typedef struct {
     BrokerCounters counters;
 
     bool stopping;
-    GError *failure; /* why it cannot go on */
+    GError *failure; /* why the server must exit, or NULL */
 } Server;
 
 /* The error is ERROR_CONFLICT if the home has a broker already. For `listen`, see listener_open. */
 Server *server_open(const char *home, const char *listen, GError **error);
-/* Until it is told to stop or, if `on_demand`, has long had nothing to do. */
+/* Runs until the broker is told to stop or, if `on_demand` is set, has been idle for long. */
 bool server_run(Server *server, bool on_demand, GError **error);
-/* A failure is only logged: the store has them too, and the next start or a restore tries again. */
+/*
+ * A failure is only logged, because the store has the revocations too, and the next start or a restore tries
+ * again.
+ */
 void server_save_revocations(const Server *server);
-/* False once its home has been removed. */
+/* Returns false once the server's home has been removed. */
 bool server_owns_home(const Server *server);
 void server_close(Server *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_close)

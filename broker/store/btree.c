@@ -1,6 +1,7 @@
 /*
- * A nested transaction copies each page that it touches, which costs more than a usual command does. So a
- * step notes what each row held, and only one that has changed much goes on in a nested transaction.
+ * A nested LMDB transaction copies each page that it touches, which costs more than a typical command. So a
+ * step keeps an undo log of the rows' old values, and switches to a nested transaction only once that log is
+ * large.
  */
 #include "broker/store/btree.h"
 
@@ -45,7 +46,10 @@ void store_report_damage(Store *store, const char *how)
     succeeds(store, MDB_CORRUPTED);
 }
 
-/* One for each table: LMDB does not search from the root for a key in the page that a cursor is on. */
+/*
+ * Each table has its own cursor, because LMDB skips the search from the root if the key is on the cursor's
+ * current page.
+ */
 static MDB_cursor *cursor_for(Store *store, Bytes key)
 {
     uint8_t table = key.size > KEY_TABLE_OFFSET ? ((const uint8_t *)key.data)[KEY_TABLE_OFFSET] : 0;
@@ -77,7 +81,9 @@ static void save_for_undo(Store *store, Bytes key, const MDB_val *held)
         former->value = (Bytes){arena_copy(arena, held->mv_data, held->mv_size), held->mv_size};
 }
 
-/* Past the journal's size the list is of no use, as the batch will be stored by a checkpoint. */
+/*
+ * Changes that would overflow the journal are not listed, because a checkpoint will store that batch instead.
+ */
 static void list_change(Store *store, Row change)
 {
     if (store->changes->len + change.value.size > JOURNAL_BYTES)

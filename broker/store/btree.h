@@ -1,21 +1,26 @@
-/* The sealed rows in LMDB, within a batch. A failure is kept in `store->failure`, and then nothing is done.
+/*
+ * The checksummed rows in LMDB's B-tree, within a batch. After a failure, which is kept in `store->failure`,
+ * these functions do nothing.
  */
 #pragma once
 
 #include "broker/store/internal.h"
 
-/* `value`, without its seal, is good until the next write. */
+/* `value` has no checksum, and is valid until the next write. */
 bool btree_get(Store *store, Bytes key, Bytes *value);
-/* Seals what is in `store->buffer`, writes it, and empties the buffer. */
+/* Writes the contents of `store->buffer` with their checksum, and empties the buffer. */
 void btree_put_buffer(Store *store, Bytes key);
-/* Returns whether it was there. */
+/* Returns whether the row existed. */
 bool btree_delete(Store *store, Bytes key);
-/* Makes a change that was made before, and does not list it. */
+/* Applies a change from the journal or an undo log, without listing it for the journal. */
 void btree_redo(Store *store, Row change);
-/* The first key from this one on, or else after it. It is good until the next write. */
+/*
+ * Finds the first key at `key` or after it, or strictly after it if `beyond` is set. The result is valid
+ * until the next write.
+ */
 bool btree_seek(Store *store, Bytes key, bool beyond, Bytes *found);
 
 void btree_step_begin(Store *store);
 void btree_step_end(Store *store, bool keep);
-/* Before the transaction that is current ends. */
+/* Call this before the current transaction ends. */
 void btree_close_cursors(Store *store);

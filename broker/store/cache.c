@@ -11,11 +11,11 @@ typedef struct {
     CachedValue before;
 } Change;
 
-/* A record in the arena is never changed, so going back to an earlier one is all that an undo takes. */
+/* A record in the arena is never modified, so undoing a change only has to restore the earlier pointer. */
 struct Cache {
     Arena *arena;
     GHashTable *rows;
-    GPtrArray *unsaved; /* may hold a row twice, or one that no longer is */
+    GPtrArray *unsaved; /* may list a row twice, or list a row that has since been saved */
     LIST_OF(Change) changes;
     bool in_step;
 };

@@ -1,6 +1,6 @@
 /*
- * Records as they were last read or written, so that one which many commands use is decoded once, and is
- * encoded once in a batch however often it changes. It is of a bounded size, and is emptied when it fills.
+ * A cache of decoded records. A record that many commands use is decoded once, and is encoded once in a batch
+ * however often it changes. The cache has a bounded size, and is emptied when it fills.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 typedef struct Cache Cache;
 
 typedef struct {
-    const RecordType *type; /* NULL if nothing is value of the row */
+    const RecordType *type; /* NULL if the cache knows nothing about the row */
     const void *record;     /* NULL if there is no such row */
     bool unsaved;           /* LMDB has the row, with an older value */
 } CachedValue;
@@ -21,19 +21,21 @@ typedef struct {
 
 Cache *cache_new(void);
 void cache_free(Cache *cache);
-/* Forgets all, unsaved records too. */
+/* Forgets all records, including unsaved ones. */
 void cache_clear(Cache *cache);
-/* When nothing is unsaved: makes room for a batch. */
+/* Makes room for a batch. No record may be unsaved. */
 void cache_trim(Cache *cache);
-/* If so, nothing more should be added until it is trimmed. */
+/* A full cache should be given no more records until it is trimmed. */
 bool cache_is_full(const Cache *cache);
 
-/* NULL if it has none. */
+/* Returns NULL if the row is not cached. */
 CachedRow *cache_find(Cache *cache, Bytes key);
 CachedRow *cache_add(Cache *cache, Bytes key);
 /* Keeps a copy of the record. */
 void cache_set(Cache *cache, CachedRow *row, CachedValue value);
-/* Returns each unsaved row once, as saved, and then NULL. Not within a step. */
+/*
+ * Returns the next unsaved row and marks it as saved, or returns NULL. It must not be called within a step.
+ */
 const CachedRow *cache_take_unsaved(Cache *cache);
 
 void cache_step_begin(Cache *cache);

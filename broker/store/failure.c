@@ -27,7 +27,9 @@ static bool is_out_of_space(int failure)
     return failure == ENOSPC || failure == EDQUOT || failure == EFBIG;
 }
 
-/* LMDB reports a short write as EIO, whatever cut it short. Asking for more room finds the cause. */
+/*
+ * LMDB reports every short write as EIO. Trying to allocate more space tells whether the disk is really full.
+ */
 static int cause_of_io_error(const Store *store)
 {
     int fd = -1;
@@ -36,7 +38,10 @@ static int cause_of_io_error(const Store *store)
     return is_out_of_space(cause) ? cause : EIO;
 }
 
-/* After a failed write of the page that makes a commit count, LMDB says so only to the next transaction. */
+/*
+ * If the write of a commit's meta page failed, the outcome is unknown. LMDB reports that only to the next
+ * transaction.
+ */
 static bool is_in_doubt(Store *store)
 {
     int result = mdb_txn_begin(store->env, NULL, 0, &store->write_txn);
@@ -44,7 +49,10 @@ static bool is_in_doubt(Store *store)
     return result == MDB_PANIC;
 }
 
-/* A commit that ran out of room took all there was, perhaps the reserve too, for pages that nothing uses. */
+/*
+ * A commit that ran out of space has taken all there was, perhaps even the reserve, for pages that are now
+ * unused.
+ */
 static void truncate_unused_pages(const Store *store)
 {
     MDB_envinfo info;

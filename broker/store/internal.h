@@ -1,4 +1,4 @@
-/* What the files of the store share, and nobody else sees. */
+/* Declarations that only the store's own files use. */
 #pragma once
 
 #include <lmdb.h>
@@ -16,47 +16,50 @@ enum {
     STORE_CURSORS = 32,
 };
 
-/* The changes that would take a step back, in the order of its writes. */
+/* A step's undo log: the old values of the rows that it has written, in order. */
 typedef struct {
     Arena *arena; /* NULL outside a step */
     LIST_OF(Row) rows;
-    guint changes; /* the length of the store's when it began */
+    guint changes; /* the length of `store->changes` when the step began */
 } Undo;
 
 struct Store {
     char *folder;
     MDB_env *env;
     MDB_dbi rows;
-    MDB_txn *write_txn; /* from one checkpoint to the next */
-    MDB_txn *current;   /* the write_txn, or a large step in it */
+    MDB_txn *write_txn; /* stays open from one checkpoint to the next */
+    MDB_txn *current;   /* `write_txn`, or the nested transaction of a large step */
     bool write_txn_dirty;
     Journal *journal;
-    GByteArray *changes;  /* since the checkpoint: those that the journal has, and then the batch's */
-    guint journalled;     /* the length of the former */
-    bool exceeds_journal; /* the batch has changes that are not among them */
-    int checkpoints_owed; /* before the journal takes more */
+    GByteArray *changes;  /* all changes since the checkpoint: the journal's, and then the batch's */
+    guint journalled;     /* how many of those bytes the journal has */
+    bool exceeds_journal; /* the batch has changes that are too large to list */
+    int checkpoints_owed; /* how many commits must go straight to LMDB before the journal is used again */
     MDB_cursor *cursors[STORE_CURSORS];
-    bool is_recovered; /* the file that an earlier broker left has been read */
+    bool is_recovered; /* any journal that an earlier broker left has been read */
     Undo undo;
     Cache *cache;
-    bool changed;       /* by this batch, perhaps only in the cache */
-    int failure;        /* what spoiled the batch: an errno or an LMDB code */
+    bool changed;       /* the batch has changed something, perhaps only in the cache */
+    int failure;        /* why the batch has failed: an errno or an LMDB code, or 0 */
     const char *damage; /* what store_report_damage was told, if that was the failure */
     GByteArray *buffer;
 };
 
-/* LMDB has no checksums, so each value ends with one, of its key and itself. This takes it off. */
+/*
+ * LMDB has no checksums, so each stored value ends with a checksum of its key and itself. This verifies and
+ * removes it.
+ */
 bool row_strip_checksum(const MDB_val *key, MDB_val *value);
 
 /* Writes the changes that wait in the cache. */
 void rows_save(Store *store);
-/* A checkpoint that has the batch too. */
+/* Commits the write transaction, which makes a checkpoint that includes the current batch. */
 CommitResult write_txn_commit(Store *store, GError **error);
 void write_txn_abort(Store *store);
-/* Ends a spoiled batch. Never COMMIT_DONE. */
+/* Ends a batch that has failed. It never returns COMMIT_DONE. */
 CommitResult write_txn_fail(Store *store, GError **error);
 
-/* Of the data file: 0 if there is none, and -1, with errno set, if it cannot be told. */
+/* The size of the data file. Returns 0 if there is no such file, and -1 with errno set on any other error. */
 int64_t data_size(const char *folder);
 /* Refuses a store that is emptied, or half restored. */
 bool folder_check(const char *folder, GError **error);
@@ -64,7 +67,7 @@ bool format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error
 
 /* Returns an errno or an LMDB code. The caller closes `env` whenever it is set. */
 int environment_open(const char *folder, unsigned flags, MDB_env **env);
-/* Makes no checks, and returns it with a batch begun. */
+/* Opens the store without checking it, and begins a batch. */
 Store *store_attach(const char *folder, GError **error);
 
 /* Both return false. */

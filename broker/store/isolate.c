@@ -32,7 +32,7 @@ static G_NORETURN void run_child(pid_t parent, int fd, IsolatedJob job, void *st
     static const int CRASHES[] = {SIGBUS, SIGSEGV, SIGABRT, SIGFPE};
     for (size_t i = 0; i < G_N_ELEMENTS(CRASHES); i++)
         signal(CRASHES[i], on_crash);
-    /* It shares its parent's locks, and must not hold them any longer. */
+    /* The child shares its parent's locks, so it must not outlive the parent. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(ERROR_FAILED);
@@ -64,7 +64,7 @@ bool run_isolated(const char *folder, IsolatedJob job, void *state, size_t size,
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_errno(error, ERROR_UNREACHABLE, "cannot read the store in %s", folder);
-    /* Whoever started us may have ignored it, and then no exit status would be kept. */
+    /* If our parent left SIGCHLD ignored, the child's exit status would be lost. */
     signal(SIGCHLD, SIG_DFL);
     pid_t parent = getpid(), child = fork();
     if (child == 0)

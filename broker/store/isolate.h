@@ -1,4 +1,7 @@
-/* LMDB trusts its file, so a damaged one can crash its reader. A first read is therefore made in a child. */
+/*
+ * LMDB trusts its file, so a damaged file can crash the process that reads it. The first read is therefore
+ * made in a child process.
+ */
 #pragma once
 
 #include <glib.h>
@@ -7,8 +10,8 @@
 typedef bool (*IsolatedJob)(void *state, GError **error);
 
 /*
- * Forks, so the caller must have no threads. The `size` bytes at `state` come back as the job left them, but
- * nothing that it allocated does. A crash is reported as damage to the store in `folder`, and a child
- * that could not be started or was killed as ERROR_UNREACHABLE.
+ * Runs the job in a forked child, so the caller must have no threads. The `size` bytes at `state` are copied
+ * back, but memory that the job allocated is not. A crash is reported as damage to the store in `folder`. A
+ * child that could not start or was killed gives ERROR_UNREACHABLE.
  */
 bool run_isolated(const char *folder, IsolatedJob job, void *state, size_t size, GError **error);

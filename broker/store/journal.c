@@ -22,30 +22,37 @@ enum {
     FIRST_LINE_BYTES = 51,
     SALT_OFFSET = 17,
     GROWTH_BYTES = 128 << 10,
-    /* With less, a write could be confirmed that a checkpoint then has no room for. */
+    /*
+     * With less free space than this, the journal could confirm a write that a checkpoint then has no room
+     * for.
+     */
     MIN_FREE_BYTES = 128 << 20,
 };
 
-/* Its changes follow it. */
+/* The header of an entry. The entry's changes follow it. */
 typedef struct {
-    /* The salt and the transaction. No text in an old, overwritten entry may pass for a new one. */
+    /*
+     * The salt XOR the transaction's number. The salt keeps a client's text in an old entry from passing for
+     * a new entry.
+     */
     uint64_t mark;
     uint32_t size, checksum;
 } Entry;
 
 struct Journal {
     int folder_fd, fd;
-    char *folder, *path; /* by way of the descriptor: a removed home's name may be another broker's */
+    /* These go through the descriptor, because a removed home's path may be reused by another broker. */
+    char *folder, *path;
     uint64_t salt, transaction;
-    size_t end, size; /* of the transaction's entries, and of the file */
+    size_t end, size; /* where this transaction's entries end, and the size of the file */
 };
 
 struct JournalCopy {
     char *folder;
-    GBytes *earlier, *later; /* two readings, or NULL if there is no file */
+    GBytes *earlier, *later; /* the file as read twice in a row, or NULL if there is no file */
 };
 
-/* The key and the value follow it. */
+/* The header of a change. The key and the value follow it. */
 typedef struct {
     uint32_t key, value;
 } Sizes;
@@ -126,7 +133,10 @@ static bool create(Journal *journal)
     return journal->fd >= 0;
 }
 
-/* A sync is quickest for blocks that were written before, so the file grows by zeroes, many at a time. */
+/*
+ * Syncing is fastest for blocks that were written before, so the file is extended with many zeroed blocks at
+ * a time.
+ */
 static bool grow(Journal *journal, size_t least)
 {
     size_t size = (least + GROWTH_BYTES - 1) / GROWTH_BYTES * GROWTH_BYTES, more = size - journal->size;
@@ -137,7 +147,10 @@ static bool grow(Journal *journal, size_t least)
     return true;
 }
 
-/* The checksum covers the mark, or a write that is torn after that would revive the old entry beneath it. */
+/*
+ * The checksum covers the mark. Otherwise a write that is torn just after the mark would revive the old entry
+ * beneath it.
+ */
 static Entry entry_for(uint64_t mark, size_t offset, Bytes changes)
 {
     uLong sum = crc32_z(offset, (const Bytef *)&mark, sizeof mark);
@@ -162,7 +175,7 @@ AppendResult journal_append(Journal *journal, uint64_t transaction, Bytes change
     ssize_t written = pwritev(journal->fd, parts, G_N_ELEMENTS(parts), (off_t)journal->end);
     if (written < 0)
         return APPEND_DECLINED;
-    errno = ENOSPC; /* for a short write, which sets none */
+    errno = ENOSPC; /* a short write sets no errno */
     if ((size_t)written < size || fdatasync(journal->fd) != 0)
         return APPEND_IN_DOUBT;
     journal->end = end;
@@ -205,7 +218,7 @@ static bool read_salt(Bytes file, uint64_t *salt)
     return memcmp(file.data, line, FIRST_LINE_BYTES) == 0;
 }
 
-/* False unless a whole entry with that mark begins there. */
+/* Returns false unless a complete entry with this mark begins at offset `at`. */
 static bool read_entry(Bytes file, size_t at, uint64_t mark, Bytes *changes)
 {
     Entry entry;
@@ -217,7 +230,7 @@ static bool read_entry(Bytes file, size_t at, uint64_t mark, Bytes *changes)
            entry.checksum == entry_for(mark, at, *changes).checksum;
 }
 
-/* Returns where the whole entries end. */
+/* Appends the changes of all complete entries, and returns the offset at which those entries end. */
 static size_t read_entries(Bytes file, uint64_t mark, GByteArray *changes)
 {
     size_t at = FIRST_LINE_BYTES;
@@ -226,7 +239,10 @@ static size_t read_entries(Bytes file, uint64_t mark, GByteArray *changes)
     return at;
 }
 
-/* The mark alone proves nothing: an old one whose first byte was overwritten may look the same. */
+/*
+ * The whole entry is verified, because an old mark whose first byte was overwritten may look like the current
+ * mark.
+ */
 static bool has_entry_after(Bytes file, size_t at, uint64_t mark)
 {
     const char *start = file.data;
@@ -255,7 +271,10 @@ bool journal_recover(const JournalCopy *copy, uint64_t transaction, GByteArray *
         return fail_damaged(error, copy->folder, "its journal does not begin as one does");
     uint64_t mark = salt ^ transaction;
     size_t end = read_entries(contents(copy->later), mark, changes);
-    /* An entry is begun once those before it are synced. If the first reading has it, the second has them. */
+    /*
+     * An entry is written only after all earlier ones are synced. So if the first read has a later entry, the
+     * one that failed in the second read was complete once, and is damaged.
+     */
     return !has_entry_after(contents(copy->earlier), end, mark) ||
            fail_damaged(error, copy->folder, "an entry in its journal does not match its checksum");
 }

@@ -19,7 +19,7 @@ typedef struct {
 
 /* KEY(team, table, numbers...). No number may be negative. */
 #define KEY(...) key_of((int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
-/* With the team alone, the prefix of all its rows. */
+/* A key with only the team is the prefix of all the team's rows. */
 static inline Key key_of(const int64_t *parts, size_t count)
 {
     Key key;
@@ -36,16 +36,16 @@ static inline Key key_of(const int64_t *parts, size_t count)
 
 Key key_with_number(Key key, int64_t number);
 Key key_with_text(Key key, const char *text, size_t size);
-/* For a text of any length: 128 bits of its SHA-256, which take the room of two numbers. */
+/* Appends 128 bits of the SHA-256 of a text of any length. They take the room of two numbers. */
 Key key_with_hash(Key key, const char *text);
-/* 63 bits of the same. */
+/* Returns 63 bits of the text's SHA-256. */
 int64_t text_hash(const char *text);
 
-/* The numbers after the table, counted from 0. */
+/* Reads a number of the key. Index 0 is the first number after the table. */
 int64_t key_number(const Key *key, size_t index);
 int64_t key_last_number(const Key *key);
 
-/* A set of structs that begin with the Bytes of a key. */
+/* Returns a hash set of structs whose first field is the Bytes of a key. */
 GHashTable *key_table_new(void);
 
 /* A GHashFunc for `Bytes`. */

@@ -1,4 +1,4 @@
-/* Creating and opening a store, and refusing one that is not sound. */
+/* Creating and opening a store, and refusing one that is damaged. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -109,7 +109,10 @@ static bool fill_new(const char *folder, GError **error)
     return write_txn_commit(store, error) == COMMIT_DONE;
 }
 
-/* It appears whole or not at all, so a store without a format can only be a damaged one. */
+/*
+ * The store is built in another folder and then renamed, so a store without a format row can only be a
+ * damaged one.
+ */
 static bool create(const char *folder, GError **error)
 {
     g_autofree char *temp_folder = g_strconcat(folder, ".new", NULL);
@@ -153,14 +156,17 @@ bool folder_check(const char *folder, GError **error)
     int64_t size = data_size(folder);
     if (size < 0)
         return fail_errno(error, ERROR_STORAGE, "cannot open the store in %s", folder);
-    /* LMDB would take it for a new one. */
+    /* LMDB would take an empty file for a new store. */
     return size > 0 ||
            fail(error, ERROR_STORAGE,
                 "the store in %s has been emptied; " DAMAGE_ADVICE ", or remove that folder to start anew",
                 folder);
 }
 
-/* On a full disk the journal has to do until there is room. Its last entry may never have been synced. */
+/*
+ * Moves an earlier broker's journal into LMDB. If the disk is full, the journal is kept instead, and is
+ * synced because its last entry may not have been.
+ */
 static bool recover(Store *store, GError **error)
 {
     g_autoptr(JournalCopy) copy = journal_copy(store->folder, error);

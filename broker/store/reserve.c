@@ -22,7 +22,7 @@ static int open_reserve(const char *folder)
 static off_t whole_size(const char *folder)
 {
     int64_t units = MIN_UNITS + data_size(folder) / UNIT_BYTES;
-    /* What the journal holds takes more room in pages, and a stop's checkpoint has to write that too. */
+    /* The journal's changes take more room as LMDB pages, and a stop's checkpoint has to write them too. */
     return MIN(units, MAX_UNITS) * UNIT_BYTES + 2 * journal_size(folder) / STEP_BYTES * STEP_BYTES;
 }
 

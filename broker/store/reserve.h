@@ -1,6 +1,6 @@
 /*
- * Room on the store's disk that is kept back, so that a team can be stopped and purged when it is full. It
- * grows with the store, because a stop rewrites each task that has not ended.
+ * Disk space that is held back, so that a team can be stopped and purged when the disk is full. The reserve
+ * grows with the store, because a stop rewrites every task that has not ended.
  */
 #pragma once
 
@@ -8,12 +8,12 @@
 
 typedef enum {
     RESERVE_NONE,
-    /* However often it is released, the other half stays. */
+    /* Half of the reserve always stays, however often this share is released. */
     RESERVE_HALF,
     RESERVE_ALL,
 } ReserveShare;
 
-/* Takes as much of the reserve as there is room for. Returns whether it is whole. */
+/* Grows the reserve as far as the disk allows. Returns whether it has its full size. */
 bool reserve_fill(const char *folder);
 /* Returns whether that made any room. */
 bool reserve_release(const char *folder, ReserveShare share);

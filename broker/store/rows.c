@@ -1,6 +1,6 @@
 /*
- * Reading and writing rows. A row comes into LMDB or leaves it at once, so a scan needs nothing else. A
- * change to a record that is in the cache waits there for the commit.
+ * Reading and writing rows. Adding or deleting a row goes to LMDB at once, so a scan can ignore the cache. A
+ * change to a cached record stays in the cache until the commit.
  */
 #include <string.h>
 
@@ -67,7 +67,9 @@ bool store_get(Store *store, Key key, const RecordType *type, void *record, Aren
     return found;
 }
 
-/* What nobody has looked for, such as an event, is not cached. */
+/*
+ * A record is cached only if it has been looked up, so write-only rows such as events do not fill the cache.
+ */
 void store_put(Store *store, Key key, const RecordType *type, const void *record)
 {
     CachedRow *row = cache_find(store->cache, bytes_of(&key));
@@ -126,7 +128,7 @@ static bool seek(Store *store, const Key *prefix, const Key *from, bool beyond, 
            memcmp(found->data, prefix->bytes, prefix->size) == 0;
 }
 
-/* It seeks anew each time, so that it does not matter what was written in between. */
+/* Each step seeks again from the last key, so rows may be written and deleted between steps. */
 bool scan_next(Store *store, Scan *scan)
 {
     Bytes found;

@@ -21,7 +21,7 @@ typedef struct {
     MDB_txn *txn;
     MDB_dbi rows;
     size_t last_page, page_bytes;
-    GByteArray *changes; /* the journal's */
+    GByteArray *changes; /* the changes that are only in the journal */
 } Snapshot;
 
 static void snapshot_clear(Snapshot *snapshot)
@@ -66,7 +66,7 @@ static bool snapshot_open(Snapshot *snapshot, GError **error)
            journal_recover(journal, mdb_txn_id(snapshot->txn) + 1, snapshot->changes, error);
 }
 
-/* A writer would put new rows on whatever pages this names. */
+/* A writer would put new rows on whatever pages the list names, so a wrong list would destroy data. */
 static bool page_list_is_valid(const Snapshot *snapshot, const MDB_val *list)
 {
     size_t count, page;
@@ -100,7 +100,7 @@ bool row_is_valid(Row row)
                               &(MDB_val){row.value.size, (void *)row.value.data});
 }
 
-/* Stops, content, once it has read `enough` bytes. */
+/* Stops early, and succeeds, once it has read `enough` bytes. */
 static bool read_rows(const Snapshot *snapshot, size_t enough, RowVisitor visit, void *data, GError **error)
 {
     g_autoptr(MDB_cursor) cursor = NULL;
@@ -190,7 +190,10 @@ static bool probe(void *folder, GError **error)
     g_auto(Snapshot) snapshot = {.folder = folder};
     if (!snapshot_open(&snapshot, error))
         return false;
-    /* Now and then a healthy file is short too, when its last pages are free. Only reading it tells. */
+    /*
+     * A healthy file can be short too, if its last pages are free. Only reading all its rows tells the two
+     * cases apart.
+     */
     bool is_short = (size_t)data_size(folder) / snapshot.page_bytes <= snapshot.last_page;
     return read_free_pages(&snapshot, error) &&
            read_rows(&snapshot, is_short ? SIZE_MAX : PROBE_BYTES, NULL, NULL, error);

@@ -6,20 +6,23 @@
 
 bool row_is_valid(Row row);
 
-/* Verifies and visits each row, in the order of the keys. It holds no writer up. Call it in run_isolated. */
+/*
+ * Verifies and visits each row, in the order of the keys, without blocking a writer. Call it through
+ * run_isolated.
+ */
 bool snapshot_read(const char *folder, RowVisitor visit, void *data, GError **error);
 
 /*
- * Whether the store, if there is one, is fit to open. It reads a small store whole, and of a large one only
- * the start, unless the file looks cut short. The caller must have no threads.
+ * Checks that the store, if there is one, is safe to open. A small store is read whole. Of a large store only
+ * the start is read, unless its file looks truncated. The caller must have no threads.
  */
 bool snapshot_probe(const char *folder, GError **error);
 
 typedef struct Loader Loader;
 
-/* Makes the folder. It is a store only once loader_finish has succeeded. */
+/* Creates the folder, which is a valid store only after loader_finish has succeeded. */
 Loader *loader_new(const char *folder, GError **error);
 void loader_free(Loader *loader);
-/* In the order of the keys. */
+/* Rows must be added in the order of their keys. */
 bool loader_add(Loader *loader, Row row, GError **error);
 bool loader_finish(Loader *loader, GError **error);

@@ -1,10 +1,10 @@
 /*
- * The broker's rows, in LMDB, each of which holds a number or one type of record. A batch is stored whole or
- * not at all, with one sync; each command in it is a step that can be undone alone. Whatever is read is
- * copied.
+ * The broker's rows, in LMDB. Each row holds a number or one type of record. A batch is stored whole or not
+ * at all, with one sync, and each command in it is a step that can be undone alone. Every read returns a
+ * copy.
  *
- * A read or write that fails spoils the batch: from then on reads find nothing and writes do nothing, and
- * store_commit gives the cause. So callers need not check each one.
+ * If a read or write fails, the whole batch has failed: later reads find nothing, later writes do nothing,
+ * and store_commit gives the cause. So callers need not check each call.
  */
 #pragma once
 
@@ -15,12 +15,17 @@ enum {
     STORE_FORMAT = 1,
 };
 
-/* While a file is named like the store's folder with this added, the store is refused as half restored. */
+/*
+ * While a file exists with the name of the store's folder plus this suffix, the store is refused as half
+ * restored.
+ */
 #define STORE_RESTORING_SUFFIX ".restoring"
 
 typedef struct Store Store;
 
-/* Creates the folder, with a new store in it, only if there is no such folder. See snapshot_probe. */
+/*
+ * Creates a new store only if the folder does not exist. Check an existing store with snapshot_probe first.
+ */
 Store *store_open(const char *folder, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
@@ -39,27 +44,33 @@ typedef enum {
 void store_begin(Store *store);
 CommitResult store_commit(Store *store, GError **error);
 void store_abort(Store *store);
-/* Between batches: moves what the journal has into LMDB. Never COMMIT_AGAIN. See journal.h. */
+/*
+ * Moves the journal's changes into LMDB; see journal.h. Call it between batches. It never returns
+ * COMMIT_AGAIN.
+ */
 CommitResult store_checkpoint(Store *store, GError **error);
-/* Between batches: frees the records that were kept for speed. */
+/* Frees the cached records. Call it between batches. */
 void store_drop_cache(Store *store);
-/* Has the next batches go straight to LMDB, until the room that this one frees can be used again. */
+/* Makes the next batches go straight to LMDB, until the pages that this batch frees can be reused. */
 void store_reuse_freed_pages(Store *store);
 bool store_has_failed(const Store *store);
-/* For a row that must be there and is not. */
+/*
+ * Fails the batch because the store is damaged. `how` is a string literal for the error, or NULL for a
+ * missing or altered row.
+ */
 void store_report_damage(Store *store, const char *how);
 
 void store_step_begin(Store *store);
-/* Does nothing if none was begun. */
+/* Keeps or undoes the step. It does nothing if no step was begun. */
 void store_step_end(Store *store, bool keep);
 
-/* Zeroes `record` if there is no such row. */
+/* Returns false, and zeroes `record`, if there is no such row. */
 bool store_get(Store *store, Key key, const RecordType *type, void *record, Arena *arena);
 void store_put(Store *store, Key key, const RecordType *type, const void *record);
-/* 0 if there is no such row. */
+/* Returns 0 if there is no such row. */
 int64_t store_get_number(Store *store, Key key);
 void store_put_number(Store *store, Key key, int64_t number);
-/* Returns whether it was there. */
+/* Returns whether the row existed. */
 bool store_delete(Store *store, Key key);
 void store_delete_all(Store *store, Key prefix);
 

@@ -1,4 +1,4 @@
-/* Batches and their steps, and which of the journal and LMDB stores each. */
+/* Batches and their steps, and the choice between the journal and LMDB for storing each batch. */
 #include <errno.h>
 
 #include "base/error.h"
@@ -21,7 +21,10 @@ static void write_txn_begin(Store *store)
 {
     g_assert(!store->write_txn && store->changes->len == store->journalled);
     store->damage = NULL;
-    /* A backup or check that was killed would keep every page that is freed from now on. */
+    /*
+     * A backup or check that was killed leaves a stale reader, which would keep LMDB from reusing any freed
+     * page.
+     */
     mdb_reader_check(store->env, NULL);
     store->failure = mdb_txn_begin(store->env, NULL, 0, &store->write_txn);
     store->current = store->write_txn;
@@ -55,7 +58,7 @@ static bool has_changed_btree(const Store *store)
     return store->changes->len > store->journalled || store->exceeds_journal;
 }
 
-/* LMDB can only drop the whole write_txn. The next batch makes the journal's changes again. */
+/* LMDB can abort only the whole write transaction, so the next batch applies the journal's changes again. */
 void store_abort(Store *store)
 {
     if (store->failure || has_changed_btree(store))
@@ -110,7 +113,10 @@ static AppendResult append_batch(Store *store)
     return journal_append(store->journal, mdb_txn_id(store->write_txn), batch);
 }
 
-/* An entry that may count cannot be refused. Only a checkpoint that has the batch too settles it. */
+/*
+ * The journal's entry may have reached the disk, so the batch cannot be refused. Only a checkpoint that
+ * includes it settles the outcome.
+ */
 static CommitResult resolve_uncertain_append(Store *store, int cause, GError **error)
 {
     if (cause != EIO && write_txn_commit(store, NULL) == COMMIT_DONE)
@@ -138,7 +144,10 @@ CommitResult store_commit(Store *store, GError **error)
 CommitResult store_checkpoint(Store *store, GError **error)
 {
     g_assert(!store->undo.arena);
-    /* It may hold the pages of undone steps. An untouched one stays, as ending it writes to the lock file. */
+    /*
+     * A transaction that holds the pages of undone steps is dropped. An unused one stays open, because ending
+     * it writes to the lock file.
+     */
     if (!store->journalled && store->write_txn_dirty)
         write_txn_abort(store);
     CommitResult result = store->journalled ? COMMIT_AGAIN : COMMIT_DONE;

@@ -10,7 +10,7 @@ enum {
     MAX_COMPARED = 1000,
 };
 
-/* The names of the teams whose ids end these keys. */
+/* Lists the names of the teams whose ids are the last numbers of the keys with this prefix. */
 static const char *list_names(Context *ctx, Key prefix)
 {
     const char *names = "";
@@ -99,7 +99,7 @@ static bool host_may_upload(Context *ctx, int64_t host)
            (host == ctx->team->host || store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host)));
 }
 
-/* By id alone, so that no refusal names a team. */
+/* A host chooses a team only by id, so that no refusal reveals a team's name to it. */
 static bool enter_as_host(Context *ctx, GError **error)
 {
     int64_t team = ctx->command->request.choice.team_id;

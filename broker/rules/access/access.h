@@ -1,7 +1,7 @@
-/* Keys, who holds them, and what they may ask. */
+/* Who may send which request, and which team a request is for. */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
-/* Finds the caller and, where the request names one, the team. */
+/* Identifies the caller, checks its rights, and enters the team if the request is for one. */
 bool access_check(Context *ctx, const OpType *op, GError **error);

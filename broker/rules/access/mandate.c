@@ -7,7 +7,10 @@
 #include "schemas/protocol.h"
 #include "schemas/runtime.h"
 
-/* A field that is not listed needs a person unless the settings give it, so a new one is safe. */
+/*
+ * The fields that a model may choose freely. Any other field needs a person's approval unless the user's
+ * settings give the same value, so a newly added field is safe by default.
+ */
 static const char *const FREE_FIELDS[] = {"name",     "role",     "pool", "agent",     "model",
                                           "effort",   "prompt",   "plan", "read_only", "hosts",
                                           "worktree", "costless", NULL};
@@ -20,10 +23,10 @@ static bool require_mandate(const Context *ctx, GError **error)
 
 bool mandate_check_charter(Context *ctx, const Charter *charter, GError **error)
 {
-    /* A person's `lead do` would spawn them unseen. */
+    /* A person's `lead do` would later spawn these members without showing them. */
     if (charter->reserves.len)
         return fail(error, ERROR_FORBIDDEN, "only a person may keep members in reserve");
-    /* And a person's `lead stop` would write it. */
+    /* A person's `lead stop` would later overwrite this file. */
     if (charter->report)
         return fail(error, ERROR_FORBIDDEN, "only a person may name a file for the report");
     return require_mandate(ctx, error) &&
@@ -51,7 +54,7 @@ bool mandate_check_task(const TaskSpec *spec, GError **error)
            fail(error, ERROR_FORBIDDEN, "a model's task carries no variables, template or check");
 }
 
-/* As JSON, so that no value can pose as another line. */
+/* The value is printed as JSON, so that it cannot pass for another line of the request. */
 static const char *add_line(Context *ctx, const char *lines, const char *name, const json_t *value)
 {
     g_autofree char *text = json_print(value, false);
@@ -101,7 +104,7 @@ static bool includes_all(TextList list, TextList wanted)
     return true;
 }
 
-/* The models are free, as a member's own is. */
+/* Only the agents are compared. A model may choose any model for a fallback, as it may for a member. */
 static bool includes_agents(FallbackList list, FallbackList wanted)
 {
     LIST_EACH (next, wanted) {

@@ -1,16 +1,22 @@
-/* Comparing what a model's lead asks for with what the person's own settings say. */
+/* Compares what a model's lead asks for with its mandate, which is what the user's own settings allow. */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
-/* These refuse what not even an approval allows, as it could not be shown whole. */
+/*
+ * These refuse requests that even an approval cannot allow, because a person could not be shown all of their
+ * effect.
+ */
 bool mandate_check_charter(Context *ctx, const Charter *charter, GError **error);
 bool mandate_check_member(Context *ctx, const MemberSpec *spec, GError **error);
 bool mandate_check_task(const TaskSpec *spec, GError **error);
 
-/* What goes beyond the caller's mandate, a line for each, after a line end. Empty if nothing does. */
+/*
+ * These list what goes beyond the caller's mandate. Each item starts a new line. The text is empty if nothing
+ * does.
+ */
 const char *terms_beyond_mandate(Context *ctx, const TeamTerms *terms);
 const char *member_beyond_mandate(Context *ctx, const MemberSpec *spec);
 const char *task_beyond_mandate(Context *ctx, const TaskSpec *spec);
-/* All of the terms, in that form. */
+/* Lists all of the terms in the same form. */
 const char *terms_describe(Context *ctx, const TeamTerms *terms);

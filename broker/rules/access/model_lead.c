@@ -76,7 +76,10 @@ static bool check_decision(Context *ctx, const ApprovalDecide *request, GError *
                 request->id, ctx->team->spec.name);
 }
 
-/* Its retry is with a person, or they said no, or the team was stopped before they could answer. */
+/*
+ * Whether the task used up its tries, and a person is still being asked, refused a retry, or could not answer
+ * before the team stopped.
+ */
 static bool is_given_up(const Task *task)
 {
     bool is_left_undone = task->status == TASK_FAILED || task->status == TASK_DEFERRED || task->swept;
@@ -90,7 +93,10 @@ static bool guards_work(const Task *task)
            task->spec.duty == DUTY_MERGE || is_given_up(task);
 }
 
-/* A task starts from its blockers' commits, so a new one would put work into a merge that is under way. */
+/*
+ * A task starts from its blockers' commits, so adding a blocker could slip work into a merge or past a
+ * person's decision.
+ */
 static bool check_waiters(Context *ctx, IntList waiters, GError **error)
 {
     LIST_EACH (id, waiters) {
@@ -104,7 +110,7 @@ static bool check_waiters(Context *ctx, IntList waiters, GError **error)
     return true;
 }
 
-/* A person's yes covers one run of a command, by the member that they were shown. */
+/* A person's approval covers one run of a command, by the member that the person was shown. */
 static bool check_update(Context *ctx, const TaskUpdate *request, GError **error)
 {
     const Task *task = task_find(ctx, request->task, error);
@@ -250,7 +256,7 @@ HANDLER(team_entrust, TeamEntrust, TeamView)
     if (!model || !model->patron)
         return fail(error, ERROR_NOT_FOUND, "that is not the key of a model's lead");
     ctx->team->steward = request->key;
-    /* The model that had it must hear that it waits in vain. */
+    /* Wake the previous model's waiting requests, so that they are refused. */
     notify(ctx, TOPIC_WHOLE_TEAM, 0);
     team_touch(ctx);
     *reply = team_view(ctx, ctx->team);

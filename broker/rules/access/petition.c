@@ -69,7 +69,7 @@ static bool describe_terms(Context *ctx, const TeamTerms *terms, Approval *draft
            budget_check_team(&(TeamSpec){.budget = terms->budget, .prices = terms->prices}, error);
 }
 
-/* A later request for a branch takes the place of an earlier one. */
+/* A new request to merge into a branch withdraws any earlier request for that branch. */
 static bool describe_into(Context *ctx, const MergeInto *into, Approval *draft, GError **error)
 {
     const Parcel *result = into->result <= ctx->team->code.parcels ? parcel_get(ctx, into->result) : NULL;

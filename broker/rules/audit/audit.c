@@ -8,7 +8,9 @@ static Key last_audit_key(Context *ctx, Table table, const Task *task)
     return key_with_hash(key_with_hash(KEY(NO_TEAM, table), context_fold(ctx, task->host)), task->spec.check);
 }
 
-/* For a pool's task that nobody has claimed. NULL unless the pool can run on just one host. */
+/*
+ * The host of a pool's task that was never claimed. Returns NULL unless the pool can run on exactly one host.
+ */
 static const char *host_of_pool(Context *ctx, const char *pool)
 {
     for (int64_t id = 1; pool && id <= ctx->team->members; id++) {

@@ -1,11 +1,15 @@
-/* What each check last found on each host. It is kept by the host's name, and so outlives every team. */
+/*
+ * What each check of an audit last found on each host. It is stored under the host's name, so it outlives the
+ * team.
+ */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
 /*
- * For any task that may just have ended or become stuck. A check's severity becomes its host's last, and the
- * one before goes into the task, once, so that a report computed later marks the same changes.
+ * Call this when any task may have ended or become stuck. For a check, it stores the severity as the host's
+ * latest. It also copies the previous severity into the task, once, so that a report made later shows the
+ * same changes.
  */
 void audit_note_result(Context *ctx, Task *task);
 

@@ -63,7 +63,7 @@ static const Member *find_merger(Context *ctx)
     return NULL;
 }
 
-/* No merge gets past a review or a question, unless the lead has cancelled that itself. */
+/* A merge waits for every review and question, except one that the lead has explicitly cancelled. */
 static bool holds_up_merge(const Context *ctx, const Task *task)
 {
     if (task->status == TASK_CANCELLED && !task->swept)
@@ -72,7 +72,10 @@ static bool holds_up_merge(const Context *ctx, const Task *task)
            (ctx->team->spec.one_run && (task->status == TASK_PENDING || task->status == TASK_IN_PROGRESS));
 }
 
-/* It is final, so without a decision about it the team could never merge. */
+/*
+ * A task that was no review may still object. It has completed, so the team could never merge unless the lead
+ * is asked to decide.
+ */
 static bool is_unasked_objection(const Task *task)
 {
     return task->objects && !task->spec.review;
@@ -125,7 +128,7 @@ static bool merge_take_in(Context *ctx, const Task *work, GError **error)
     return task_add_derived(ctx, again, error);
 }
 
-/* Its objection is final, so no work that followed could be merged. */
+/* A review's objection is final, so any work added after it could never be merged. */
 static bool check_not_halted(Context *ctx, GError **error)
 {
     for (int64_t id = 1; id <= ctx->team->counts.tasks; id++)
@@ -146,7 +149,9 @@ bool merge_extend(Context *ctx, int64_t first, GError **error)
     if (!check_not_halted(ctx, error))
         return false;
     const Member *author = parcels_author(ctx, (IntList){0});
-    /* What failed only together with the user's branch can be mended only there. */
+    /*
+     * If the last merge failed together with the user's branch, the new work must start from that branch too.
+     */
     const Task *last = latest_merge(ctx);
     int64_t target = last && last->status != TASK_COMPLETED ? last->code.target : 0;
     for (int64_t id = first; id <= ctx->team->counts.tasks; id++) {
@@ -202,14 +207,17 @@ static bool is_to_come(const Task *task)
     return task->status == TASK_PENDING || task->status == TASK_DEFERRED;
 }
 
-/* A worker may waive an optional review, and that of a task which has yet to be done. */
+/*
+ * Whether the review is certain to run. A worker may waive an optional review, and the review of a task that
+ * is not done yet.
+ */
 static bool is_sure_review(Context *ctx, const Task *task)
 {
     return task->spec.review && !task->spec.optional &&
            (!task->parent || task_get(ctx, task->parent)->status == TASK_COMPLETED);
 }
 
-/* The nearest that will start from the work. */
+/* The nearest reviews that depend on the work, and so will see its commits. */
 static IntList reviews_ahead(Context *ctx, const Task *work)
 {
     GHashTable *seen = context_new_set(ctx);
@@ -229,7 +237,10 @@ static IntList reviews_ahead(Context *ctx, const Task *work)
     return reviews;
 }
 
-/* Of one reviewer's orders the last counts, as it is nearest to the merge. */
+/*
+ * If the blueprint uses a reviewer several times, its last review is the one to repeat, as that is nearest to
+ * the merge.
+ */
 static void add_reviewer(Context *ctx, Reviewers *reviewers, ReviewOrder order)
 {
     LIST_EACH (known, *reviewers) {
@@ -241,7 +252,7 @@ static void add_reviewer(Context *ctx, Reviewers *reviewers, ReviewOrder order)
     *LIST_PUSH(ctx->arena, reviewers) = order;
 }
 
-/* The blueprint's own tasks are those before its merge. */
+/* The blueprint's own tasks are those with a lower id than its merge. */
 static Reviewers reviewers_of_blueprint(Context *ctx)
 {
     Reviewers reviewers = {0};

@@ -3,9 +3,12 @@
 
 #include "broker/rules/core/records.h"
 
-/* Its sources do not merge, so it is given back, to wait for a new task that resolves that. */
+/* Requeues a task whose starting commits conflict, to wait for a new task that resolves the conflict. */
 void merge_on_conflict(Context *ctx, Task *task, const char *conflict);
-/* For a resumed run: the tasks from `first` on go on from all the work so far, and are merged with it. */
+/*
+ * When a run is resumed, makes the new tasks (ids from `first`) start from all the work so far, and adds a
+ * merge for them.
+ */
 bool merge_extend(Context *ctx, int64_t first, GError **error);
 
 /* For a completed task: work that the blueprint did not foresee must not miss the merge or its reviews. */

@@ -19,7 +19,9 @@ static void add_source(Context *ctx, Task *task, GHashTable *seen, int64_t parce
         *LIST_PUSH(ctx->arena, &task->code.sources) = parcel;
 }
 
-/* A blocker that added nothing hands on what it started from. */
+/*
+ * Collects the commits that a task starts from. A blocker that committed nothing passes on its own sources.
+ */
 static void gather_sources(Context *ctx, Task *task)
 {
     GHashTable *seen = context_new_set(ctx);
@@ -47,7 +49,10 @@ void parcels_begin_claim(Context *ctx, Task *task, const Member *member)
         task->code.barred = locks_of_others(ctx, member->id);
 }
 
-/* Work that was offered must not become the result if the agent undoes it. A new attempt goes on from it. */
+/*
+ * The offered work must not become the result, because the agent may undo it. It is kept as a draft for the
+ * next attempt.
+ */
 void parcels_withdraw_work(Context *ctx, Task *task)
 {
     if (!task->code.parcel)
@@ -59,7 +64,7 @@ void parcels_withdraw_work(Context *ctx, Task *task)
     task->code.parcel = task->code.draft_fence = 0;
 }
 
-/* It takes the place of those among the starts that it builds on. */
+/* Makes every later task start from this parcel, in place of the starting parcels that it builds on. */
 static void start_from(Context *ctx, const Parcel *parcel, IntList replaced)
 {
     IntList starts = {0};
@@ -92,7 +97,7 @@ void parcels_end_task(Context *ctx, Task *task, TaskStatus status)
 static Member *author_of(Context *ctx, int64_t id)
 {
     const Parcel *parcel = parcel_get(ctx, id);
-    /* A copy that the lead has made of a merge names no member. */
+    /* A parcel has no member if it is the lead's signed copy of a merge. */
     Member *member = parcel->accepted && parcel->member ? member_find(ctx, parcel->member, NULL) : NULL;
     bool can_go_on = member && !agent_is_shell(member->spec.agent) && member->spec.worktree &&
                      !member->spec.read_only && !member_has_ended(member);
@@ -168,7 +173,7 @@ static bool may_put(Context *ctx, const ParcelPut *request, const Member *maker)
     }
 }
 
-/* Work counts only under the claim that stands, once its plan is approved. */
+/* Work is accepted only under the current claim, and only after any plan has been approved. */
 static bool offer(Context *ctx, Parcel *parcel, int64_t fence, GError **error)
 {
     const Claim *claim = &ctx->self->claim;
@@ -183,7 +188,10 @@ static bool offer(Context *ctx, Parcel *parcel, int64_t fence, GError **error)
     return true;
 }
 
-/* What a worker saved after it was fenced out is kept, but nobody goes on from it. */
+/*
+ * Makes saved work the task's draft, which its next attempt starts from. Work from a worker that was fenced
+ * out stays stored, but is not used.
+ */
 static void keep_as_draft(Context *ctx, const Parcel *parcel, const Member *maker, int64_t fence)
 {
     if (!parcel->commit || !fence || !parcel->task || parcel->task > ctx->team->counts.tasks)
@@ -195,13 +203,16 @@ static void keep_as_draft(Context *ctx, const Parcel *parcel, const Member *make
     if (!had_last_claim && !(holds && task->fence == fence))
         return;
     task->code.draft = parcel->id;
-    /* What the earlier claim left must not take the place of this. */
+    /* Work that the earlier claim saves later must not replace this newer draft. */
     if (!had_last_claim)
         task->code.draft_fence = 0;
     record_changed(ctx, task);
 }
 
-/* The gates that a merge passed hold for its signed copy, which becomes the result. */
+/*
+ * A signed copy of a merge becomes the result without running the gates again, because the merge has passed
+ * them.
+ */
 static bool accept_copy(Context *ctx, Parcel *copy, GError **error)
 {
     const Parcel *latest = NULL;

@@ -1,12 +1,15 @@
-/* The records of a team's commits, and which of them each task starts from. */
+/* A parcel is the record of a bundle of commits. These rules decide which parcels each task starts from. */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
 void parcels_begin_claim(Context *ctx, Task *task, const Member *member);
-/* Before its claim is released. */
+/* Call this when a task ends, before its claim is released. */
 void parcels_end_task(Context *ctx, Task *task, TaskStatus status);
-/* The agent that made the latest of these, or with none the team's latest work. NULL if none can go on. */
+/*
+ * The agent that made the latest of these parcels, or else the team's latest work. Returns NULL if no such
+ * agent can work.
+ */
 Member *parcels_author(Context *ctx, IntList parcels);
 
 /* For a claim that goes on after its worker had offered its work. */

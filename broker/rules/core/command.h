@@ -19,7 +19,7 @@ typedef enum {
     TOPIC_TRANSCRIPT,
     TOPIC_SCRATCHPAD,
     TOPIC_HOST,
-    /* Never waited for: it stands for all the topics of its team. */
+    /* No request waits for this. Naming it wakes the requests for all topics of the team. */
     TOPIC_WHOLE_TEAM,
 } TopicKind;
 
@@ -30,7 +30,8 @@ typedef struct {
 
 typedef struct {
     const char *key;
-    int64_t length; /* 0: it has ended, or the key is revoked, so what it waits for is looked at again */
+    /* 0 if the lease has ended or the key is revoked, which also wakes the key's waiting requests. */
+    int64_t length;
 } LeaseChange;
 
 typedef LIST_OF(LeaseChange) LeaseChangeList;
@@ -38,7 +39,7 @@ typedef LIST_OF(LeaseChange) LeaseChangeList;
 typedef struct {
     LIST_OF(Topic) topics;
     LeaseChangeList leases;
-    int64_t purged; /* a team whose blobs can go */
+    int64_t purged; /* a purged team, whose blobs can be deleted */
 } Effects;
 
 typedef struct {

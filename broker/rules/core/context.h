@@ -1,6 +1,6 @@
 /*
- * What the rules have while they apply one command. Records are loaded once and then loaded, so all rules
- * see each other's changes; those marked as changed are saved at the end.
+ * The state of the rules while they apply one command. A record is loaded once and then shared, so every rule
+ * sees the others' changes. The records that were marked as changed are saved at the end.
  */
 #pragma once
 
@@ -11,19 +11,19 @@
 #include "broker/rules/core/queries.h"
 #include "broker/rules/core/tables.h"
 
-/* What changes have left to be followed up: see team_settle. */
+/* The work that a command's changes have left for team_settle. */
 typedef struct {
-    IntList tasks;            /* whose blockers or lane have changed */
+    IntList tasks;            /* tasks whose blockers or lane have changed */
     IntList newly_idle;       /* members that have become idle */
     IntList started;          /* members that were starting, and now run */
-    IntList holders_to_check; /* members that may have begun or ceased to hoard locks */
+    IntList holders_to_check; /* members that may now hold locks while idle, or no longer do */
     LaneList offered;         /* lanes that have a new task */
-    bool review_lanes;        /* who could ever take a task may have changed */
-    bool reconsider;          /* who can take or be started for one now may have changed */
+    bool review_lanes;        /* which members could ever take a task may have changed */
+    bool reconsider;          /* which members can take a task now, or be started for one, may have changed */
     int64_t lingering;        /* a member that stays busy unless it gets a task */
     bool team_changed;
 
-    GHashTable *by_role; /* see candidates.h; NULL until it is needed, and after a member is declared */
+    GHashTable *by_role; /* see candidates.h; built on demand, and reset when a member is added */
     int64_t passed_over;
 } PendingWork;
 
@@ -41,12 +41,15 @@ typedef struct {
     Team *team;
     Member *self; /* the caller, if it is a worker */
     PendingWork pending;
-    bool joined_hosts_changed; /* so every live team must look at its members and lanes again */
+    bool joined_hosts_changed; /* every team that uses joined hosts must be settled again */
 
     GHashTable *records;
     LIST_OF(void *) changed;
     GPtrArray *sets;
-    /* Taken when a record that must be there cannot be read. So the rules allocate only in the arena. */
+    /*
+     * The rules jump here if the store has failed. The jump skips clean-up, so they allocate only in the
+     * arena.
+     */
     jmp_buf on_damage;
 } Context;
 
@@ -58,14 +61,14 @@ void context_save(Context *ctx);
 G_NORETURN void abandon_command(Context *ctx, const char *damage);
 
 /*
- * Asserts an invariant of stored records. A damaged store could break it as well as a bug could, so the batch
- * fails with an error that quotes the condition, and the broker goes on. What depends on no record uses
- * g_assert.
+ * Asserts an invariant of stored records. A damaged store could break it just as a bug could, so the batch
+ * fails with an error that quotes the condition, and the broker keeps running. Use g_assert for a condition
+ * that no record can affect.
  */
 #define assert_consistent(ctx, condition)                                                                    \
     (G_LIKELY(condition) ? (void)0 : abandon_command(ctx, "its records break the rule `" #condition "`"))
 
-/* Deletes a row of an index, where the record that it indexes says that there is one. */
+/* Deletes a row of an index. The indexed record says that the row exists, so a missing row is damage. */
 static inline void index_remove(Context *ctx, Key key)
 {
     bool was_indexed = store_delete(ctx->store, key);
@@ -74,28 +77,31 @@ static inline void index_remove(Context *ctx, Key key)
 
 #define TEAM_KEY(ctx, ...) KEY((ctx)->team->id, __VA_ARGS__)
 
-/* NULL if there is none. */
+/* If the record does not exist, record_find returns NULL, and record_need abandons the command. */
 void *record_find(Context *ctx, Key key, const RecordType *type);
 void *record_need(Context *ctx, Key key, const RecordType *type);
-/* Zeroed if there is none. */
+/* Returns a zeroed record if none exists. It is stored only if it is marked as changed. */
 void *record_ensure(Context *ctx, Key key, const RecordType *type);
-/* Only for what those three return. */
+/* These two take only a pointer that one of the three functions above returned. */
 void record_changed(Context *ctx, void *record);
 void record_remove(Context *ctx, void *record);
-/* A copy that is not loaded, of a record that no rule has changed in this command. */
+/*
+ * Reads a private copy of a record. It misses any change that a rule has made to the shared record in this
+ * command.
+ */
 void record_read(Context *ctx, Key key, const RecordType *type, void *record);
 
 Root *root_get(Context *ctx);
-/* An empty set of pointers or small numbers, which ends with the command. */
+/* Returns an empty set of pointers or small numbers, which is freed when the command ends. */
 GHashTable *context_new_set(Context *ctx);
 const char *context_fold(Context *ctx, const char *name);
 const char *context_duration(Context *ctx, int64_t duration);
 
-/* Tells those who wait for something of the current team to look again. */
+/* Wakes the requests that wait for this topic of the current team, once the batch is committed. */
 void notify(Context *ctx, TopicKind kind, int64_t id);
-/* For `return wait_for(...)` in a handler. */
+/* Parks the request until the topic is notified. A handler uses it as `return wait_for(...)`. */
 bool wait_for(Context *ctx, TopicKind kind, int64_t id);
-/* The current team's record has changed. */
+/* Marks the current team's record as changed, and wakes the requests that wait for the team. */
 void team_touch(Context *ctx);
 /* Stamps the event and appends it to the current team's log. */
 void event_add(Context *ctx, Event event);
@@ -103,7 +109,7 @@ void event_add(Context *ctx, Event event);
 /* How much of a page is used. */
 typedef struct {
     int64_t items, bytes;
-    int64_t credit; /* a lower limit on items, if not 0 */
+    int64_t credit; /* if not 0, the caller's own limit on the number of items */
 } Page;
 
 bool page_is_full(const Page *page);

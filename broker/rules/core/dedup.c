@@ -5,7 +5,10 @@
 #include "broker/rules/core/identity.h"
 #include "broker/rules/core/timer.h"
 
-/* Longer than a request may be retried, so that a retry whose reply is gone is known by its age. */
+/*
+ * This is longer than a request may be retried, so a retry whose stored reply is gone can be recognised by
+ * its age.
+ */
 #define PROGRESS_LIFE (2 * LIMIT_RETRY_AGE)
 
 static Key client_key(Table table, int64_t client, const char *key)
@@ -36,7 +39,10 @@ bool dedup_admit(Store *store, const Command *command, Reply *reply, Arena *aren
     if (seq <= last || command->request.age > LIMIT_RETRY_AGE)
         return fail(error, ERROR_OUTCOME_UNKNOWN,
                     "the request was retried too late, and may or may not have taken effect");
-    /* A revoked key's writes are not recorded, so each must be told, whatever its turn. */
+    /*
+     * A revoked key's writes are not recorded, so they always seem out of order. Each must get `revoked`
+     * instead.
+     */
     if (seq - 1 > last && !identity_is_revoked(store, command->key, arena))
         return fail(error, ERROR_OUT_OF_ORDER, "an earlier write has not arrived");
     if (seq - MAX(progress.acknowledged, command->ack) > LIMIT_UNACKNOWLEDGED)

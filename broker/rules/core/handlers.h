@@ -1,6 +1,6 @@
 /*
- * One handler for each request. It is called once the caller's rights, its team and the request's limits
- * have been checked. If it fails, all that it changed is undone.
+ * Each request has one handler. It is called after the caller's rights, the team and the request's limits
+ * have been checked. If the handler fails, all its changes are undone.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 EACH_OP(DECLARE_HANDLER)
 #undef DECLARE_HANDLER
 
-/* Begins a handler's definition. Most have no use for one of the parameters. */
+/* Begins a handler's definition. The parameters are marked as unused because few handlers need all four. */
 #define HANDLER(name, RequestType, ReplyType)                                                                \
     bool handle_##name(G_GNUC_UNUSED Context *ctx, G_GNUC_UNUSED const RequestType *request,                 \
                        G_GNUC_UNUSED __typeof__(ReplyType) *reply, G_GNUC_UNUSED GError **error)

@@ -2,7 +2,10 @@
 #include "base/keypair.h"
 #include "broker/rules/core/timer.h"
 
-/* How long a key that has lost its rights is still told why. Workers are many, and do not come back. */
+/*
+ * How long a revoked key stays known, so that its holder can be told why. Workers' keys are many, and are not
+ * used again.
+ */
 #define REVOKED_KEY_LIFE (7 * DAY)
 #define REVOKED_WORKER_KEY_LIFE HOUR
 

@@ -3,18 +3,21 @@
 
 #include "broker/rules/core/command.h"
 
-/* Revoked keys are known too, so that they can be told why. */
+/* A revoked key is still known for a while, so that its holder can connect and be told why. */
 bool rules_know_key(Store *store, const char *key);
 LeaseChangeList rules_leases(Store *store, Arena *arena);
-/* Of hosts and leads that had joined, and that a lead has revoked in the last week. */
+/* The keys of the joined hosts and leads that a lead has revoked in the last week. */
 TextList rules_revoked_keys(Store *store, Arena *arena);
-/* When timer_fire is next due; INT64_MAX for never. */
+/* When the next timer is due, or INT64_MAX if there is none. */
 int64_t rules_next_deadline(Store *store);
-/* Whether anyone would notice if a crash set the clock back: a timer runs that does more than tidy up. */
+/*
+ * Whether a timer is running that does more than clean up, so that it would matter if a crash set the clock
+ * back.
+ */
 bool rules_have_deadlines(Store *store);
 int64_t rules_live_teams(Store *store);
 bool rules_know_team(Store *store, int64_t team);
-/* Whether it is draining or stopping. */
+/* Whether the team is draining or stopping. */
 bool rules_team_is_ending(Store *store, int64_t team);
 
 /* The server keeps `Command.clock` here between starts. */

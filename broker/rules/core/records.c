@@ -20,7 +20,7 @@ TeamView team_view(Context *ctx, const Team *team)
 {
     const Mailbox *lead = record_ensure(ctx, KEY(team->id, TABLE_MAILBOXES, LEAD_ID), &MAILBOX_TYPE);
     Charter charter = *(Charter *)record_need(ctx, KEY(team->id, TABLE_CHARTER), &CHARTER_TYPE);
-    /* It often holds a webhook's secret, which a worker's host has no use for. */
+    /* The notify command often holds a webhook's secret, which a worker's host does not need. */
     charter.notify = ctx->self ? NULL : charter.notify;
     charter.reserves = ctx->self ? (MemberSpecList){0} : charter.reserves;
     return (TeamView){

@@ -1,6 +1,6 @@
 /*
- * Finding the records that all rules load_record. The rules act on the current team, `ctx->team`. A `_get`
- * function takes an id that must exist, and treats a missing record as damage to the store.
+ * Finding the records that all rules share. The rules act on the current team, `ctx->team`. A `_get` function
+ * takes an id that must exist, and treats a missing record as damage to the store.
  */
 #pragma once
 

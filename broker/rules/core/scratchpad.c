@@ -29,7 +29,9 @@ bool scratchpad_read(Context *ctx, const char *path, StateFile *file)
     return true;
 }
 
-/* Shims and `state export` make real files of these. */
+/*
+ * Shims and `lead state export` create real files at these paths, so a path must not lead out of its folder.
+ */
 bool scratchpad_check_path(const char *path, GError **error)
 {
     g_auto(GStrv) segments = g_strsplit(path, "/", -1);

@@ -3,9 +3,9 @@
 
 #include "broker/rules/core/records.h"
 
-/* With its content. False if there is none. */
+/* Reads the file with its content. Returns false if it does not exist. */
 bool scratchpad_read(Context *ctx, const char *path, StateFile *file);
-/* Appends a line of the broker's own, if it fits. */
+/* Appends the broker's own text to a file. The text is dropped if it does not fit. */
 void scratchpad_note(Context *ctx, const char *path, const char *text);
 bool scratchpad_check_path(const char *path, GError **error);
 /* Replaces the file. */

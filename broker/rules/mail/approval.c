@@ -42,7 +42,10 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
         notify(ctx, TOPIC_MEMBER, approval->member);
 }
 
-/* As a message, which starts its turn. It does not overtake those that are held. */
+/*
+ * Sends a plan to the team's lead agent as a message, which starts its turn. The message must not overtake
+ * held ones.
+ */
 static void tell_deputy(Context *ctx, const Approval *approval)
 {
     const Member *deputy = deputy_of_team(ctx);
@@ -141,7 +144,7 @@ static Key permit_key(Context *ctx, const char *permit)
     return key_with_hash(TEAM_KEY(ctx, TABLE_PERMITS), permit);
 }
 
-/* The key is only a hash, and an agent chooses the text. */
+/* The row's key is only a hash of a text that an agent chooses, so the text itself is compared too. */
 static bool is_always_allowed(Context *ctx, const char *permit)
 {
     int64_t id = store_get_number(ctx->store, permit_key(ctx, permit));

@@ -1,20 +1,28 @@
-/* The one queue of questions to the lead. */
+/* Approvals: the one queue of questions to the lead, including agents' requests to use a tool. */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
-/* Also tells the lead in its inbox. `member` is NULL for a question from the lead model, or a gate. */
+/*
+ * Opens the approval, and tells the lead in its inbox. `member` is NULL for a gate, or a question from the
+ * lead's model.
+ */
 Approval *approval_open(Context *ctx, const Member *member, Approval draft);
-/* Keeps the queue and the log in step. What an answer sets off is left to the caller. */
+/*
+ * Updates the list of open approvals and the event log too. The caller carries out what the answer decides.
+ */
 void approval_set_state(Context *ctx, Approval *approval, ApprovalState state);
-/* The last number of each key is an approval. */
+/* The last number of each key is an open approval. */
 Scan approvals_open(Context *ctx);
 int64_t approvals_count(Context *ctx, Question question);
 
-/* These do nothing to what is not open. */
+/* These two ignore an approval that is not open. */
 void approval_withdraw(Context *ctx, Approval *approval);
 void approval_withdraw_for(Context *ctx, int64_t member, Question question);
-/* But not those for a merge into a branch, which need no live team. */
+/*
+ * Withdraws all open approvals except requests to merge into a branch, which can be answered after the team
+ * has ended.
+ */
 void approvals_withdraw_all(Context *ctx);
 
 /* After a yes with `always`: allows the same use of a tool for the whole team, also where it was already

@@ -34,7 +34,10 @@ void correction_note(Context *ctx, const Message *message)
     }
 }
 
-/* The oldest, or NULL. What was sent after a request to exit starts no turn, and bounces at the exit. */
+/*
+ * The member's oldest unread correction, or NULL. A message sent after a shutdown request does not count: it
+ * starts no turn, and bounces when the member exits.
+ */
 static Message *first_unread(Context *ctx, const Member *member)
 {
     if (!mailbox_get(ctx, member->id)->unread)
@@ -76,7 +79,7 @@ const Task *correction_apply(Context *ctx, const Task *task)
     LIST_EACH (id, task->corrections) {
         const Message *message = message_get(ctx, *id);
         g_autofree char *said = text_clip(message->text, REPEATED_BYTES);
-        /* Any other is still on its way as a message. */
+        /* A correction in any other state will still reach the agent as a message. */
         if (message->state == RECEIPT_READ || message->state == RECEIPT_BOUNCED)
             g_string_append_printf(
                 text, "%sWhile this task was under way, the lead wrote:\n\n%s", text->len ? "\n\n" : "",

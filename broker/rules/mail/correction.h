@@ -1,15 +1,21 @@
-/* What the lead writes to a member that holds a task. The task does not end while any of it is unread. */
+/*
+ * A correction is a message from the lead to a member that holds a task. The task cannot end while one is
+ * unread.
+ */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
-/* Call it when a message has entered an inbox, and when one has been read. */
+/* Call this when a message has entered an inbox, and again when it has been read. */
 void correction_note(Context *ctx, const Message *message);
 bool correction_is_unread(Context *ctx, const Member *member);
 /*
- * At the end of a turn that would settle the member's task: whether it takes another turn first. Messages
- * that it leaves unread turn after turn bounce, so that the task ends.
+ * Call this when a turn would end the member's task. Returns whether the member must take another turn first.
+ * Corrections that stay unread for several turns bounce, so that the task can end.
  */
 bool correction_claims_turn(Context *ctx, Member *member);
-/* The task as its holder is told it. An agent that remembers nothing needs the corrections each time. */
+/*
+ * Returns the task with its corrections added to the description, because an agent may remember nothing
+ * between turns.
+ */
 const Task *correction_apply(Context *ctx, const Task *task);

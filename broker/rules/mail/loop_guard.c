@@ -55,7 +55,7 @@ bool loop_guard_admit(Context *ctx, const Member *recipient, Message *message)
         reset_count(ctx, mailbox);
         return true;
     }
-    /* Once one is held all are, to keep their order. */
+    /* Once one message is held, all later ones are held too, so that they stay in order. */
     if (!mailbox->held && !loop_guard_is_tripped(ctx, recipient->id))
         return true;
     if (mailbox->closed)

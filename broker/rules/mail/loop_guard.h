@@ -1,14 +1,19 @@
-/* The guard against agents that answer each other for ever. */
+/* Stops agents from answering each other for ever. The protocol calls such a loop an exchange. */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
-/* A turn begins that only peers' messages started. */
+/* Counts a turn that was started only by messages from other members. */
 void loop_guard_count_turn(Context *ctx, const Member *member);
-/* Whether it has had all such turns that it may since a task changed, or the lead wrote to it. */
+/*
+ * Whether the member has used up those turns. The count restarts when a task changes or the lead writes to
+ * the member.
+ */
 bool loop_guard_is_tripped(Context *ctx, int64_t recipient);
-/* Whether the message may go into the inbox. If not, it is now held for the lead, or has bounced. */
+/*
+ * Whether the message may enter the inbox. If not, it has been held for the lead's decision, or has bounced.
+ */
 bool loop_guard_admit(Context *ctx, const Member *recipient, Message *message);
-/* Delivers what is held or, given a reason, bounces it. */
+/* Delivers the held messages, or bounces them if `refusal` is given. */
 void loop_guard_release(Context *ctx, int64_t recipient, const char *refusal);
 void loop_guard_decide(Context *ctx, int64_t recipient, bool go_on);

@@ -215,7 +215,10 @@ static void route(Context *ctx, Message draft, MessagePage *reply)
     if (member && !refusal)
         refusal = mail_why_undeliverable(ctx, member);
     Message *message = mail_store(ctx, draft);
-    /* The reply tells the sender too, so a notice that would feed an endless exchange can be left out. */
+    /*
+     * The reply already tells the sender of the bounce, so the notice is left out if it would prolong a loop
+     * of messages.
+     */
     if (refusal)
         mail_bounce(ctx, message, refusal,
                     !why_full(ctx, draft.sender) && !loop_guard_is_tripped(ctx, draft.sender));

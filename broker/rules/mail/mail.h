@@ -5,17 +5,17 @@
 
 /* Numbers, stamps and stores the draft, and puts it in its recipient's inbox. */
 Message *mail_post(Context *ctx, Message draft);
-/* Only stores it: one of the next two follows. */
+/* Only stores the draft. The caller then passes it to mail_enqueue or mail_bounce. */
 Message *mail_store(Context *ctx, Message draft);
 void mail_enqueue(Context *ctx, Message *message);
-/* Its sender is told with a message too, if `tell`. */
+/* If `tell` is set, the sender also gets a message about the bounce. */
 void mail_bounce(Context *ctx, Message *message, const char *reason, bool tell);
 
 void mail_notify_lead(Context *ctx, const char *text);
 void mail_mark_read(Context *ctx, int64_t id);
-/* Why nothing can be sent to this member; NULL if something can. */
+/* Returns why this member cannot receive messages, or NULL if it can. */
 const char *mail_why_undeliverable(Context *ctx, const Member *member);
-/* Whether it has mail that is worth starting its agent for. */
+/* Whether the member has mail that is worth starting its agent for. */
 bool mail_calls_for(Context *ctx, const Member *member);
-/* For a member that has ended. */
+/* Bounces the unread and held messages of a member that has ended. */
 void mail_bounce_all(Context *ctx, const Member *member);

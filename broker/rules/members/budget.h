@@ -3,12 +3,15 @@
 
 #include "broker/rules/core/records.h"
 
-/* For the budget that the lead gives with an answer. */
+/* Checks the budget that the lead gives with its answer to an approval. */
 bool budget_check_answer(Context *ctx, const Approval *approval, const char *budget, GError **error);
 
 /* The open question about a spent budget that holds this member back, or NULL. */
 const Approval *budget_question_for(Context *ctx, const Member *member);
-/* After the lead's answer to such a question. */
+/*
+ * Carries out the lead's answer to that question. If the team's budget was refused, the caller stops the
+ * team.
+ */
 void budget_decide(Context *ctx, const Approval *approval);
-/* Takes back the question about a member or a task that has ended. */
+/* Withdraws the question about the budget of a member or task that has ended. */
 void budget_withdraw(Context *ctx, BudgetScope scope, int64_t subject);

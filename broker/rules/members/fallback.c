@@ -36,7 +36,7 @@ static const char *model_after_switch(Context *ctx, const MemberSpec *spec, cons
 {
     PairList tiers = team_charter(ctx)->tiers;
     Tier tier = tier_of_model(tiers, first_agent, task->model, ctx->arena);
-    /* A fallback to the same agent is there for its model. */
+    /* A fallback to the same agent exists only to change the model, so the fallback's model is used. */
     const char *model =
         tier && !agent_is(spec->agent, first_agent) ? tier_model(tiers, spec->agent, tier, ctx->arena) : NULL;
     return model ? model : spec->model;
@@ -124,7 +124,10 @@ bool fallback_take(Context *ctx, Member *member, const char *cause, const char *
     return false;
 }
 
-/* Its prompts are left out, as the task and the messages are told anew. */
+/*
+ * The end of the member's output. Prompts are left out, because the new agent is told the task and the
+ * messages again.
+ */
 static const char *transcript_tail(Context *ctx, const Member *member)
 {
     int64_t last = store_get_number(ctx->store, TEAM_KEY(ctx, TABLE_TRANSCRIPT_ENDS, member->id));
@@ -144,7 +147,10 @@ static const char *transcript_tail(Context *ctx, const Member *member)
     return size ? text_tail(text, TRANSCRIPT_BYTES) : NULL;
 }
 
-/* Those that it has not read are still in its inbox. */
+/*
+ * The latest messages that the member sent or read. Unread ones are left out, because they are still in its
+ * inbox.
+ */
 static MessageList recent_messages(Context *ctx, const Member *member)
 {
     MessageList newest_first = {0}, messages = {0};

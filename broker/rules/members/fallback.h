@@ -4,11 +4,14 @@
 #include "broker/rules/core/records.h"
 
 bool fallback_check_spec(const MemberSpec *spec, GError **error);
-/* False if it has none that can run now. `obstacle` then says why not, unless it has none at all. */
+/*
+ * Switches the member to its next usable fallback. If it returns false, `obstacle` says why, unless there are
+ * no fallbacks.
+ */
 bool fallback_take(Context *ctx, Member *member, const char *cause, const char **obstacle);
-/* What its new agent is told of the last one's work. NULL if there was none. */
+/* What the member's new agent is told about the previous agent's work, or NULL if there was none. */
 const EarlierWork *fallback_handover(Context *ctx, const Member *member);
 
-/* The model for its turns on this task. NULL is its agent's default. */
+/* The model for the member's turns on this task. NULL means the agent's default model. */
 const char *member_task_model(Context *ctx, const Member *member, const TaskSpec *task);
 const char *member_next_model(Context *ctx, const Member *member);

@@ -165,7 +165,10 @@ static void end_manual_member(Context *ctx, const Host *host, const char *reason
         member_finish(ctx, member, LIFE_STOPPED, reason);
 }
 
-/* Its own lease is the shortest of any team, and forgetting it ends the work of all. */
+/*
+ * The host's own lease is the shortest of all teams. Forgetting the host ends every team's work there, so it
+ * waits for the longest.
+ */
 static int64_t longest_lease(Context *ctx, const Host *host)
 {
     int64_t longest = host_lease(ctx, host);
@@ -188,7 +191,7 @@ void host_go_offline(Context *ctx, Host *host, bool for_good)
         set_deadline(ctx, host, longest_lease(ctx, host));
     record_changed(ctx, host);
     host_set_reachable(ctx, host, false);
-    /* Shims that it did start have leases of their own. */
+    /* Take back only the members that the host has not launched. A shim that is running has its own lease. */
     SCAN_EACH (scan, ctx->store, host_members(host)) {
         team_enter(ctx, key_number(&scan.key, 1));
         Member *member = member_get(ctx, key_last_number(&scan.key));
@@ -251,7 +254,7 @@ void host_place(Context *ctx, Host *host, Member *member)
     if (member->spec.worktree)
         store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host->id, member->id), 0);
     host_changed(ctx, host);
-    /* It can no longer take tasks that must run elsewhere. */
+    /* Now that the member has a host, it can no longer take tasks that must run on another. */
     ctx->pending.review_lanes |= member->spec.manual || selector_leaves_a_choice(member->spec.hosts);
 }
 

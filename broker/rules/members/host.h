@@ -3,7 +3,7 @@
 
 #include "broker/rules/core/records.h"
 
-/* Otherwise it belongs to one team: as its local host, or for one manual member. */
+/* A host that has not joined belongs to one team, as its local host or as the host of one manual member. */
 static inline bool host_is_joined(const Host *host)
 {
     return !host->team;
@@ -21,28 +21,32 @@ Scan hosts_joined(void);
 /* The second number of each key is a team, and the last a member. */
 Scan host_members(const Host *host);
 
-/* Registers the draft's key too. NULL on failure. */
+/* Adds the host and registers its key. Returns NULL on failure. */
 Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error);
 bool host_add_local(Context *ctx, const char *key, const char *name, GError **error);
-/* Call it when what the host should run has changed. */
+/* Call this when the shims that the host should run have changed. */
 void host_changed(Context *ctx, Host *host);
 int64_t host_lease(Context *ctx, const Host *host);
-/* Call it when a team that uses joined hosts begins or ends. */
+/* Call this when a team that uses joined hosts begins or ends. */
 void hosts_adjust_lease(Context *ctx);
 
 void host_set_reachable(Context *ctx, Host *host, bool reachable);
-/* It has left, or its lease has run out. */
+/* Call this when the host has left (`for_good`), or its lease has run out. */
 void host_go_offline(Context *ctx, Host *host, bool for_good);
-/* All at once, so that the scheduler gives none of them what another has left. */
+/*
+ * Loses all of the host's shims in one step, so that the scheduler does not give one of them another's task.
+ */
 void host_lose_shims(Context *ctx, const Host *host, const char *reason, bool only_launched);
-/* Its workers lose their keys with it. */
+/* Revokes a joined host's key, and the keys of its workers. */
 void host_revoke(Context *ctx, Host *host, const char *reason);
-/* The same for the local hosts on the machine of a lead that is revoked. Its teams go on without them. */
+/* Revokes the local hosts on the machine of a revoked lead. That lead's teams go on without them. */
 void hosts_revoke_local(Context *ctx, const char *lead_key, const char *reason);
-/* Its deadline has come: an ephemeral host has stayed away, or a revoked one has been listed long enough. */
+/* Removes an ephemeral host that has stayed away, or a revoked host that has been listed for long enough. */
 void host_forget(Context *ctx, Host *host);
 
 void host_place(Context *ctx, Host *host, Member *member);
 void host_unplace(Context *ctx, Member *member);
-/* Whether a placed member counts towards its host's and its team's limit. */
+/*
+ * Sets whether a placed member is seated, which means that it counts towards its host's and its team's limit.
+ */
 void host_seat(Context *ctx, Member *member, bool seated);

@@ -91,7 +91,7 @@ HANDLER(invite, Invite, Invitation)
     return added != NULL;
 }
 
-/* It cannot be anyone else's, as a name has no slash. */
+/* This name cannot clash with a user's invitation, because a user's names have no slash. */
 static const char *member_invitation_name(Context *ctx, const Member *member)
 {
     return arena_printf(ctx->arena, "%" PRId64 "/%" PRId64, ctx->team->id, member->id);
@@ -170,7 +170,7 @@ InvitationList invitations_list(Context *ctx)
     return list;
 }
 
-/* A fleet's host names itself, but gets no name that another has, or has been invited under. */
+/* A host of a fleet chooses its own name, but may not take one that another host has or was invited under. */
 static bool check_fleet_name(Context *ctx, const char *name, GError **error)
 {
     if (!name_check_new(name ? name : "", error))
@@ -254,13 +254,16 @@ static Host *find_host(Context *ctx, const char *name, GError **error)
     return host;
 }
 
-/* What its machine holds or has handed out goes with it. Those who have joined by its tokens stay. */
+/*
+ * Also revokes the lead's local hosts and its unused tokens. Hosts and leads that already joined with its
+ * tokens stay.
+ */
 static void revoke_lead(Context *ctx, const Invitation *lead)
 {
     const char *reason = arena_printf(ctx->arena, "the lead %s has been revoked", lead->name);
     identity_revoke(ctx, lead->guest_key, reason);
     hosts_revoke_local(ctx, lead->guest_key, reason);
-    /* The models that it admitted must hear that they wait in vain. */
+    /* Wake the waiting requests of the models that this lead admitted, so that they are refused. */
     SCAN_EACH (scan, ctx->store, teams_live()) {
         if (!team_get(ctx, key_last_number(&scan.key))->steward)
             continue;

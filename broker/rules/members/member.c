@@ -92,7 +92,10 @@ static void seat_offer(Context *ctx, const Member *member)
 void member_relist(Context *ctx, Member *member)
 {
     Roster roster = roster_of(ctx, member);
-    /* One that was only spawned may now have a reason to take another's seat. */
+    /*
+     * A member that was waiting only because it was spawned may now have work, and so may take another
+     * member's seat.
+     */
     ctx->pending.reconsider |= roster == ROSTER_CALLING;
     if (roster == member->scheduling.roster)
         return;
@@ -127,7 +130,7 @@ static bool hold_derive(Context *ctx, Member *member)
     const Approval *question = may_wait ? budget_question_for(ctx, member) : NULL;
     const RateLimit *limit = may_wait ? rate_limit_for(ctx, member) : NULL;
     const char *before = member->waiting_for, *obstacle = NULL;
-    /* A turn that is under way may yet get through. */
+    /* A member falls back only between turns, because a turn that is under way may still succeed. */
     bool fell_back = limit && limit->lasts && member->activity == ACTIVITY_IDLE &&
                      fallback_take(ctx, member, limit->reason, &obstacle);
     if (fell_back)
@@ -241,7 +244,7 @@ static void clear_deadline(Context *ctx, Member *member)
 static void give_up_claim(Context *ctx, const Member *member, bool meant_to, const char *reason)
 {
     Task *task = task_get(ctx, member->claim.task);
-    /* A command that was begun must not run again unless its attempts allow. */
+    /* A command that has started may have had effects, so running it again always uses an attempt. */
     bool blameless = ctx->team->state == TEAM_STOPPING || member->claim.phase == PHASE_WAIT ||
                      (meant_to && !task->spec.command);
     if (!blameless) {
@@ -278,11 +281,17 @@ void member_lose_shim(Context *ctx, Member *member, const char *reason)
     approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
     approval_withdraw_for(ctx, member->id, QUESTION_PERMISSION);
 
-    /* Mail has no attempts, so one that hangs on a message would be replaced for ever. */
+    /*
+     * A message has no limit on attempts, so failures are not forgiven while mail is unread. Otherwise a
+     * member that hangs on a message would be restarted for ever.
+     */
     if (member->restarts.ready_at && ctx->command->clock - member->restarts.ready_at >= HEALTHY_LIFE &&
         !mailbox_get(ctx, member->id)->unread)
         member->restarts.failures = 0;
-    /* A crash costs a moment, but each start that hangs would cost the whole time-out again. */
+    /*
+     * A member is not restarted after a start that timed out, because each further try would take the whole
+     * time-out again.
+     */
     bool is_hopeless = member->restarts.timed_out;
     member->restarts.timed_out = false;
     member->restarts.ready_at = 0;

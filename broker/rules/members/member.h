@@ -3,27 +3,34 @@
 
 #include "broker/rules/core/records.h"
 
-/* The last number of each key is a member, and those listed longest come first. */
+/* The last number of each key is a member. The member that has been on the roster longest comes first. */
 Scan roster_scan(Context *ctx, Roster roster);
 
-/* Call it after any change: it derives the state and the roster, and tells the shim. */
+/* Call this after any change to a member. It derives the member's state and roster, and wakes its shim. */
 void member_changed(Context *ctx, Member *member);
-/* After a change to its mailbox. */
+/* Moves the member to the right roster. Call this after a change to its mailbox. */
 void member_relist(Context *ctx, Member *member);
 
-/* Of a cold or parked member, on a host that has room. */
+/* Starts a cold or parked member. The host must have room. */
 void member_start(Context *ctx, Member *member, Host *host);
 void member_park(Context *ctx, Member *member);
-/* Takes back a start that its host never acted on. */
+/* Takes the member off its host and makes it cold, without counting a failure. */
 void member_recall(Context *ctx, Member *member);
-/* Makes it cold, to be started elsewhere, if its host is draining and it has nothing in hand. */
+/*
+ * If the member's host is draining and the member has no work, makes it cold so that it can start elsewhere.
+ */
 bool member_leave_if_drained(Context *ctx, Member *member);
-/* Its shim is gone. It stops if it was meant to, and otherwise backs off or fails. */
+/*
+ * Call this when the member's shim is gone. The member stops if it was meant to, and otherwise backs off or
+ * fails.
+ */
 void member_lose_shim(Context *ctx, Member *member, const char *reason);
-/* The same for a shim that may still run. Nobody goes on from what it saves. */
+/*
+ * Like member_lose_shim, for a shim that may still be running. No later attempt uses the work that it saves.
+ */
 void member_fence_out(Context *ctx, Member *member, const char *reason);
 void member_end_back_off(Context *ctx, Member *member);
-/* Of a member that has no shim. `end` is LIFE_STOPPED or LIFE_FAILED. */
+/* Ends a member that has no shim. `end` is LIFE_STOPPED or LIFE_FAILED. */
 void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reason);
 /* Makes a new member, or one that has ended, cold. */
 void member_revive(Context *ctx, Member *member);

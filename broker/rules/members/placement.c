@@ -29,7 +29,7 @@ static bool is_name(const char *term)
     return !strchr(term, '=') && !name_equal(term, ALL_HOSTS) && !name_equal(term, LOCAL_HOST);
 }
 
-/* A joined host's name means that host, also if the lead's machine has the same. */
+/* If a joined host has the same name as the lead's machine, the name means the joined host. */
 static bool term_matches(Context *ctx, const Host *host, const char *term)
 {
     if (host->state == HOST_REVOKED)
@@ -117,7 +117,10 @@ bool hosts_reach_beyond_local(Context *ctx, TextList selector)
     return hosts.len && host_is_joined(hosts.items[hosts.len - 1]);
 }
 
-/* A team's own host gets its member before it has said a word, and says its level before any shim runs. */
+/*
+ * A team's own host is given members before it has reported its level. It is assumed to be current, and is
+ * checked when it launches a shim.
+ */
 static int64_t level_of(const Host *host)
 {
     return host->level || host_is_joined(host) ? level_reported(host->level, host->version) : HOST_LEVEL;
@@ -140,7 +143,10 @@ static const char *why_too_old(Context *ctx, const Host *host, Need need)
 const char *host_too_old_for(Context *ctx, const Host *host, const Member *member)
 {
     const char *why = why_too_old(ctx, host, member_need(&member->spec));
-    /* A manual member that names no release is the user's own program, which has no sandbox of ours. */
+    /*
+     * A manual member that reports no release is the user's own program, so squadbus's sandbox does not apply
+     * to it.
+     */
     if (why || (host->member && !host->version))
         return why;
     return why_too_old(ctx, host, sandbox_need(ctx->team, team_charter(ctx), &member->spec));
@@ -181,12 +187,12 @@ static const char *why_unavailable(Context *ctx, const Host *host, const Member 
             "the host %s has sent no beat for %s; `lead attach` restarts it, or `lead resume` "
             "if the team has ended",
             host->name, context_duration(ctx, ctx->team->spec.lease));
-    /* First, as a refusal may name a flag that an old host lacks. */
+    /* The release is checked first, because a refusal could name a flag that an old host does not have. */
     const char *too_old = host_too_old_for(ctx, host, member);
     return too_old ? too_old : host_refusal(ctx, host, member);
 }
 
-/* One with room; then one that takes more than audits; then the least busy. */
+/* Prefers a host with room, then a host that runs more than audits, and then the least busy host. */
 static int compare_hosts(const void *first, const void *second)
 {
     const Host *a = *(Host *const *)first, *b = *(Host *const *)second;

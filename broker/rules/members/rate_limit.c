@@ -11,15 +11,21 @@
 #include "schemas/tiers.h"
 
 #define FIRST_WAIT (2 * SECOND)
-/* A limit that takes longer than this lasts. It is then tried this often, as it may be lifted early. */
+/*
+ * A limit that takes longer than this is a lasting one. It is then retried at this interval, because it may
+ * be lifted early.
+ */
 #define LONGEST_WAIT (5 * MINUTE)
 
 enum {
-    /* Of an account's limits, and of a limit's models. Shims name those, so they need a bound. */
+    /*
+     * The most limits of one account, and the most models of one limit. Shims supply these, so they need a
+     * bound.
+     */
     MAX_SCOPES = 32,
 };
 
-/* 0 if the member could yet be started on several hosts. */
+/* Returns 0 if the member has not been placed and could start on several hosts. */
 static int64_t account_of(Context *ctx, const Member *member)
 {
     const char *host = member->host_id ? member->host : host_name_for(ctx, member);
@@ -81,7 +87,7 @@ static bool is_same_limit(const RateLimit *limit, const TurnEnd *end)
                              : !limit->family && covers(limit, end->model);
 }
 
-/* The new list may be changed in place, unlike one that the store's cache shares. */
+/* This also copies the list, so the caller may change it in place without changing the store's cache. */
 static void drop_old_limits(Context *ctx, BackOff *back_off)
 {
     RateLimitList kept = {0};
@@ -151,15 +157,20 @@ static const char *names_held(Context *ctx, const RateLimit *limit)
     return names.len ? text_list_join(ctx->arena, names) : NULL;
 }
 
-/* Returns whether the lead has yet to hear of it. */
+/* Extends the wait for a limit that has ended a turn. Returns whether the lead should be told. */
 static bool prolong(Context *ctx, RateLimit *limit, const TurnEnd *end)
 {
     int64_t clock = ctx->command->clock;
     bool is_new_try = !limit->holds || limit->prober, lasted = limit->lasts, is_first = !limit->strikes;
-    /* Members that were in a turn when the wait began meet the same limit. */
+    /*
+     * Members whose turns were under way when the wait began report the same limit, which must not extend the
+     * wait.
+     */
     if (!is_new_try && MAX(limit->next_try, limit->reset) + FIRST_WAIT >= clock + end->retry_after)
         return false;
-    /* A reset time that has passed in vain is not believed again. */
+    /*
+     * If the vendor's reset time has passed and the limit still holds, back off as if no time had been given.
+     */
     int64_t least = is_new_try && limit->reset <= clock ? guess_wait(limit->strikes) : FIRST_WAIT;
     int64_t wait = MAX(end->retry_after, least);
     limit->waited = MIN(limit->waited + (is_new_try ? wait : 0), LONGEST_DURATION);
@@ -201,7 +212,10 @@ void rate_limit_pass(Context *ctx, bool whole_turn)
     drop_old_limits(ctx, back_off);
     bool was_probing = false;
     LIST_EACH (limit, back_off->limits) {
-        /* A request that began before the wait did proves nothing. */
+        /*
+         * Only the prober's success ends a wait, because another member's request may have begun before the
+         * wait did.
+         */
         if (limit->holds ? limit->prober != self->id : !covers(limit, member_next_model(ctx, self)))
             continue;
         was_probing |= limit->holds;
@@ -214,7 +228,10 @@ void rate_limit_pass(Context *ctx, bool whole_turn)
         holds_review(ctx);
 }
 
-/* One that waits for this limit, and has a turn to take. 0 if there is none. */
+/*
+ * Chooses the member that tries first: one that waits for this limit and has a turn to take. Returns 0 if
+ * there is none.
+ */
 static int64_t choose_prober(Context *ctx, const RateLimit *limit)
 {
     for (int64_t id = 1; id <= ctx->team->members; id++) {

@@ -1,22 +1,25 @@
 /*
- * The rate limits that a team's members have met. One covers an account, which is one agent's login on one
- * host, or some of that account's models.
+ * The rate limits that a team's members have met. A limit covers an account, which is one agent's login on
+ * one host, or only some models of that account.
  */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
-/* The limit that holds up the member's next turn, if any. Of two, it is one that lasts. */
+/* The limit that delays the member's next turn, or NULL. If several do, a lasting limit is preferred. */
 const RateLimit *rate_limit_for(Context *ctx, const Member *member);
-/* What it is, and what can be done about one that lasts. */
+/* Describes the limit and, if it is a lasting one, what the user can do about it. */
 const char *rate_limit_describe(Context *ctx, const RateLimit *limit);
 
-/* A limit has ended the caller's turn. */
+/* Call this when a limit has ended the calling worker's turn. */
 void rate_limit_meet(Context *ctx, const TurnEnd *end);
-/* A model has answered the caller. After a whole turn, the next wait is also a short one again. */
+/*
+ * Call this when a model has answered the calling worker. After a `whole_turn`, the next wait starts short
+ * again.
+ */
 void rate_limit_pass(Context *ctx, bool whole_turn);
-/* The timer of this account has fired. */
+/* Call this when the account's timer fires. */
 void rate_limits_expire(Context *ctx, int64_t account);
 bool rate_limits_remain(Context *ctx);
-/* Leaves the members to the caller. */
+/* Forgets all limits. The caller must then update the members, as with holds_review. */
 void rate_limits_clear(Context *ctx);

@@ -17,7 +17,7 @@ static void set_deadline(Context *ctx, Member *member, int64_t delay)
     timer_move(ctx, TIMER_SHUTDOWN, member->id, &member->deadline, delay);
 }
 
-/* Stops it on the spot if it has no shim to tell. */
+/* Returns whether the member has a shim. A member that has none is stopped at once. */
 static bool has_shim_to_stop(Context *ctx, Member *member)
 {
     if (member->key || member_has_ended(member))
@@ -156,7 +156,7 @@ HANDLER(shutdown_answer, ShutdownAnswer, Revision)
     } else {
         refuse(ctx, self, request->reason);
     }
-    /* When a whole team stops, the lead needs to hear only from those who will not. */
+    /* When the whole team stops, the lead is told only of refusals. */
     if (request->request && (!request->approve || ctx->team->state != TEAM_STOPPING))
         mail_post(ctx, (Message){.type = MAIL_SHUTDOWN_RESPONSE,
                                  .sender = self->id,

@@ -68,7 +68,7 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
     if (!ctx->team->agents_write && !agent_is_shell(spec->agent) && member->spec.sandbox != SANDBOX_NONE &&
         !spec->read_only) {
         ctx->team->agents_write = true;
-        /* The others' gates and hooks are now sandboxed, which an old host may not do. */
+        /* The other members' gates and hooks now run in a sandbox, which an old host may not support. */
         ctx->pending.review_lanes = ctx->pending.reconsider = true;
     }
     if (!ctx->team->remote && hosts_reach_beyond_local(ctx, spec->hosts)) {
@@ -90,7 +90,7 @@ static bool has_name(GHashTable *names, const char *name)
     return folded && g_hash_table_contains(names, folded);
 }
 
-/* Started by a message, such a member would know only the team's goal, and might begin on that. */
+/* If a message started such a member, it would know only the team's goal, and might begin to work on that. */
 void members_await_tasks(Context *ctx, NewTaskList tasks)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

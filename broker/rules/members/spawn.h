@@ -1,11 +1,13 @@
-/* Adding members, and what the lead asks about them. */
+/* Adding members, and the lead's requests to list, inspect and interrupt them. */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
-/* Adds it cold, or replaces one of that name that has ended. NULL on failure. */
+/* Adds a cold member, or replaces an ended member of the same name. Returns NULL on failure. */
 Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error);
-/* For a new team: a message does not start the members that these tasks are meant for. */
+/*
+ * For a new team: keeps messages from starting the members that these tasks are meant for, until a task does.
+ */
 void members_await_tasks(Context *ctx, NewTaskList tasks);
-/* What can be seen to be wrong with it before it is declared. */
+/* Makes the checks that are possible before the member is added. */
 bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error);

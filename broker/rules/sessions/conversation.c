@@ -14,7 +14,7 @@
 enum {
     DEFAULT_COMPACT_EVERY = 5,
     DEFAULT_RELAY_ABOVE = 70,
-    /* The estimate, in tokens, for an agent that does not say how full its context is. */
+    /* These numbers, in tokens, estimate how full the context is for an agent that does not report it. */
     WINDOW = 200000,
     BASE = 20000,
     PER_TASK = 20000,
@@ -50,7 +50,10 @@ static void ask_for_relay(Context *ctx, Member *member, const char *why)
     member->conversation.relay_mark = ctx->team->scratchpad;
 }
 
-/* Only when it has work: an agent that sits idle all night costs nothing. */
+/*
+ * This is called only when the member has work, because an idle agent costs nothing however old its
+ * conversation is.
+ */
 static void consider_relay(Context *ctx, Member *member)
 {
     const SessionTerms *terms = &ctx->team->spec.terms;
@@ -134,7 +137,7 @@ static void summarise(Context *ctx, Member *member, const char *summary)
 {
     const char *path = arena_printf(ctx->arena, SUMMARY_PATTERN, member->spec.name);
     bool saved = save_note(ctx, member, path, summary);
-    /* A conversation is given up only for a summary of it. */
+    /* If no summary could be saved, the agent keeps its conversation. */
     if (!saved && agent_converses(member->spec.agent))
         return;
     member->conversation.summarised |= saved;
@@ -142,7 +145,7 @@ static void summarise(Context *ctx, Member *member, const char *summary)
     count_compaction(ctx, member);
 }
 
-/* It happens without a note too: a conversation may be too full to write one. */
+/* The relay happens even without a note, because the conversation may be too full to write one. */
 static void relay(Context *ctx, Member *member, const char *note)
 {
     const char *name = member->spec.name, *path = arena_printf(ctx->arena, RELAY_NOTE_PATTERN, name);
@@ -178,7 +181,10 @@ void conversation_on_turn_end(Context *ctx, Member *member, const TurnEnd *end)
     }
 }
 
-/* An agent that crashes when it is asked for a note would else use up its task's attempts. */
+/*
+ * A relay that was due happens now. Otherwise an agent that crashes when asked for its note would use up its
+ * task's attempts.
+ */
 void conversation_on_shim_lost(Context *ctx, Member *member, bool meant_to)
 {
     if (member->conversation.relay_due && !meant_to)

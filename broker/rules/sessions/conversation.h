@@ -1,9 +1,12 @@
-/* When a member's agent compacts its conversation or hands over to a fresh one. Its shim does the rest. */
+/*
+ * Decides when a member's agent compacts its conversation, or hands over to a fresh agent (a relay). The shim
+ * does the rest.
+ */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
-/* These two are for a session. */
+/* These two are called only in a session. */
 void conversation_on_claim(Context *ctx, Member *member);
 void conversation_on_task_end(Context *ctx, Member *member);
 

@@ -10,7 +10,10 @@
 #include "schemas/names.h"
 #include "schemas/session_files.h"
 
-/* The part of a result from its heading or label "Decisions" to the next one that agents are asked for. */
+/*
+ * Matches the "Decisions" part of a result, from its heading or label up to the next part that agents are
+ * asked to write.
+ */
 #define DECISIONS_PART                                                                                       \
     "^[#* ]{0,8}decisions(?:\\*{0,2}:\\*{0,2}|\\*{0,2} ?\\r?$)(.*?)"                                         \
     "(?=^#|^\\*{0,2}(?:changes|notes[a-z ]{0,30}|tests[a-z ]{0,30})\\*{0,2}(?::|\\r?$)|\\z)"
@@ -48,7 +51,7 @@ static void log_decision(Context *ctx, const char *type, const char *member, int
     scratchpad_note(ctx, DECISIONS_FILE, arena_printf(ctx->arena, "%s\n", line));
 }
 
-/* NULL if the result has none. */
+/* Returns NULL if the result records no decisions. */
 static const char *decisions_in(const char *result, Arena *arena)
 {
     g_autoptr(GRegex) part =
@@ -68,7 +71,9 @@ static const char *domain_of(Context *ctx, const char *member)
     return member;
 }
 
-/* A task that is moved was misjudged, so it takes the domain of its new member. */
+/*
+ * A task that was moved to another member had been routed wrongly, so it takes the domain of its new member.
+ */
 static void follow_route(Context *ctx, Task *task)
 {
     int64_t member = task->assignee_id ? task->assignee_id : task->holder;

@@ -165,7 +165,10 @@ static void give_up(Context *ctx, Task *task)
         task_end(ctx, task, TASK_FAILED);
 }
 
-/* The agent that failed it knows most about it. If it fails again, what it knows may be the trouble. */
+/*
+ * The same agent retries first, as it knows most about the task. After a second failure its context may be
+ * the problem, so a fresh agent takes over.
+ */
 static void escalate(Context *ctx, Task *task)
 {
     Member *member = member_get(ctx, task->holder);
@@ -223,7 +226,7 @@ bool claim_veto(Context *ctx, Task *task, const char *feedback)
                            .task = task->identity.id,
                            .member = task->owner,
                            .text = feedback});
-    /* A command would only do the same again. */
+    /* A vetoed command is not run again, because it would do the same thing. */
     if (!task->spec.command && ++task->tries.vetoes < LIMIT_VETOES)
         return true;
     task->end.error = task->spec.command ? arena_printf(ctx->arena, "vetoed: %s", clip(ctx, feedback))

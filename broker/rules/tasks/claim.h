@@ -4,27 +4,32 @@
 #include "broker/rules/core/records.h"
 
 void claim_begin(Context *ctx, Member *member, Task *task);
-/* For the caller, in the middle of a turn. */
+/* Claims the task for the calling worker, in the middle of its turn. */
 bool claim_by_request(Context *ctx, Task *task, int64_t fence, GError **error);
-/* Its holder needs no turn until a message comes, or this long has passed. 0 ends that. */
+/* The member needs no turn until a message arrives or `timeout` has passed. A timeout of 0 ends the wait. */
 void claim_wait_for_message(Context *ctx, Member *member, int64_t timeout);
 void claim_end_message_wait(Context *ctx, Member *member);
-/* Has its holder take another turn, or wait. */
+/* Moves the claim to its next step, in which the holder takes another turn or, in PHASE_WAIT, waits. */
 void claim_advance(Context *ctx, const Task *task, Phase phase);
 
-/* These two do nothing if nobody holds the task, and leave its status to the caller. */
+/* Ends the claim, if the task has one. The caller then sets the task's status. */
 void claim_release(Context *ctx, Task *task);
-/* The holder did not end it itself, so its turn is ended and what it still sends is fenced. */
+/*
+ * Like claim_release, for a claim that its holder did not end. The holder's turn is stopped, and its later
+ * writes are refused.
+ */
 void claim_revoke(Context *ctx, Task *task);
 
-/* Takes over what `given` has, and keeps the rest. */
+/* Copies the fields that `given` has into the task's result, and keeps the other fields. */
 void task_merge_result(Task *task, const TaskResult *given);
 void claim_complete(Context *ctx, Task *task);
-/* Final, unless the task has retries left. */
+/* Fails the task, or requeues it if it has retries left. */
 void claim_fail(Context *ctx, Task *task);
-/* Uses an attempt. */
+/* Requeues a task that its worker did not finish, or fails it if that was its last attempt. */
 void claim_lose(Context *ctx, Task *task, const char *why);
-/* The task stays open for the lead's message, at no cost. `trouble`, if any, is what else stood in its way.
+/*
+ * Keeps the claim open, without using an attempt, so that the holder can act on the lead's message. `trouble`
+ * is the error that the turn ended with, or NULL.
  */
 void claim_continue(Context *ctx, Task *task, const char *trouble);
 /* Counts a veto. Returns whether the claim still stands. */

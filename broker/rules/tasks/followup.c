@@ -37,7 +37,7 @@ static IntList without_completed(Context *ctx, IntList tasks)
 
 Task *followup_attach(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error)
 {
-    /* Its follow-ups do not wait for each other. */
+    /* The parent's other follow-ups are not among these, so follow-ups do not wait for each other. */
     IntList all_waiters = graph_waiters(ctx, parent);
     if (!task_add_derived(ctx, task, error))
         return NULL;
@@ -64,7 +64,10 @@ bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind,
     task.spec.follow_up = next_round(ctx, template);
     task.spec.escalates = parent->spec.escalates && !task.spec.command;
     Task *added = followup_attach(ctx, parent, task, kind, error);
-    /* Of a problem's follow-up the lead wrote all, so the worker may not edit or cancel it. */
+    /*
+     * A worker may edit or cancel only a follow-up that it asked for. The lead wrote all of a follow-up for a
+     * problem.
+     */
     if (added && template->when == TRIGGER_REQUEST)
         added->creator = ctx->self->id;
     return added && (!template->review || review_order(ctx, added, template->review, error));
@@ -91,7 +94,10 @@ void followup_on_end(Context *ctx, const Task *task)
                         .hosts = task->spec.hosts,
                         .plan = task->spec.plan && !template->command,
                     }};
-    /* The parent's end stands even if the team is full, or the member has since become another kind. */
+    /*
+     * The parent has ended even if no follow-up can be added, as when the team is full or the assignee has
+     * been replaced.
+     */
     GError *error = NULL;
     if (followup_add(ctx, task, next, EDGE_AFTER_END, &error))
         return;

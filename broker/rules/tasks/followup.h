@@ -1,4 +1,6 @@
-/* Follow-ups: tasks stamped from their parent's template, which whatever waits for the parent waits for too.
+/*
+ * A follow-up is a task made from its parent's template. Every task that waits for the parent also waits for
+ * its follow-ups.
  */
 #pragma once
 
@@ -6,9 +8,9 @@
 
 /* `template` may be NULL. */
 bool followup_check(Context *ctx, const FollowUp *template, GError **error);
-/* It waits for its parent by an edge of this kind. */
+/* Adds a follow-up, which waits for its parent by an edge of this kind. */
 bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error);
-/* Adds one if the task's template is for problems, and it has ended with one. */
+/* Adds a follow-up if the task has ended with a problem, and its template is for problems. */
 void followup_on_end(Context *ctx, const Task *task);
-/* Adds a task after the parent, which all that waits for the parent waits for too. NULL on failure. */
+/* Adds a task after the parent, and makes the parent's waiters wait for it too. Returns NULL on failure. */
 Task *followup_attach(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error);

@@ -5,8 +5,10 @@
 #include "broker/rules/tasks/task.h"
 
 enum {
-    /* It keeps a task's record small. With more, their new edges cost a follow-up more than finding them
-     * does. */
+    /*
+     * This keeps a task's record small. With more waiters, adding their edges costs a follow-up more than
+     * finding them does.
+     */
     MAX_NOTED_WAITERS = 500,
 };
 
@@ -14,7 +16,10 @@ static BlockerState blocker_state(const Task *blocker, EdgeKind kind)
 {
     if (!task_has_ended(blocker))
         return BLOCKER_OPEN;
-    /* What it let start could be just what sets the idle member going, and so frees the blocker. */
+    /*
+     * A blocker that is stuck behind an idle member's lock may still run, because any new task could wake
+     * that member. So it must not release the tasks that wait for its end.
+     */
     if (blocker->scheduling.held_up)
         return BLOCKER_FAILED;
     bool succeeded = blocker->status == TASK_COMPLETED && !blocker->objects;
@@ -107,7 +112,7 @@ static Search search_begin(Context *ctx, IntList tasks, Scan (*edges_of)(Context
     return search;
 }
 
-/* The task at the end of the next edge; 0 if there is none. */
+/* Follows the next edge, and returns the task at its other end, or 0 if no edge is left. */
 static int64_t search_next(Context *ctx, Search *search)
 {
     while (!scan_next(ctx->store, &search->scan)) {
@@ -120,7 +125,10 @@ static int64_t search_next(Context *ctx, Search *search)
     return task;
 }
 
-/* The two take turns, so the smaller side of the graph decides how long it takes. 0 if they do not meet. */
+/*
+ * The two searches take turns, so the smaller side of the graph bounds the cost. Returns 0 if they do not
+ * meet.
+ */
 static int64_t find_meeting(Context *ctx, Search sides[2])
 {
     LIST_EACH (task, sides[0].reached)
@@ -145,7 +153,10 @@ bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **e
                         origin_of(&sides[0], met), origin_of(&sides[1], met));
 }
 
-/* Takes away, again and again, the tasks that nothing waits for. What is left is in a cycle or before one. */
+/*
+ * Repeatedly removes the tasks that nothing waits for. Any task that is left is in a cycle, or is a blocker
+ * of one.
+ */
 bool graph_check_batch(Context *ctx, NewTaskList tasks, GError **error)
 {
     size_t *waiters = arena_alloc(ctx->arena, tasks.len * sizeof *waiters);

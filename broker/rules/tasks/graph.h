@@ -1,34 +1,43 @@
-/* The edges between tasks. Each is filed under what its blocker allows now, so readiness is one lookup. */
+/*
+ * The edges between tasks. Each edge is indexed by its blocker's state, so one lookup tells whether a task is
+ * ready.
+ */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
-/* Worst first. The numbers are stored. */
+/* The worst state comes first. These numbers are stored. */
 typedef enum {
     BLOCKER_FAILED = 0, /* the blocker had to succeed, and has ended otherwise */
     BLOCKER_OPEN = 1,
     BLOCKER_MET = 2,
 } BlockerState;
 
-/* EDGE_UNSET if there is none. */
+/* Returns EDGE_UNSET if the task does not wait for the blocker. */
 EdgeKind graph_edge(Context *ctx, int64_t task, int64_t blocker);
-/* For an edge that is known to close no cycle. */
+/* Adds an edge. The caller must know that it closes no cycle. */
 void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind);
 /* Whether each of the tasks could wait for each of the blockers without closing a cycle. */
 bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **error);
 /* Whether the edges that new tasks have among themselves are valid and close no cycle. */
 bool graph_check_batch(Context *ctx, NewTaskList tasks, GError **error);
 
-/* Its dependents, but for its follow-ups. */
+/* The tasks that wait for the blocker, except its own follow-ups. */
 IntList graph_waiters(Context *ctx, const Task *blocker);
-/* Saves graph_waiters the walk past all follow-ups, until the next edge to the blocker. NULL forgets them. */
+/* Caches the result of graph_waiters in the blocker, until it gets another edge. NULL clears the cache. */
 void graph_note_waiters(Context *ctx, int64_t blocker, const IntList *waiters);
 
-/* After a task has ended, or has ceased to have: refiles its edges, and has its dependents reconsidered. */
+/*
+ * Call this when a task has ended or been reopened. It updates the index of its edges, and has its dependents
+ * evaluated again.
+ */
 void graph_propagate(Context *ctx, const Task *blocker);
-/* The worst state of the task's edges, and its blocker if it has any. */
+/*
+ * Returns the worst state among the task's blockers. If the task has any, `blocker` is set to one in that
+ * state.
+ */
 BlockerState graph_worst_blocker(Context *ctx, int64_t task, int64_t *blocker);
-/* Its blockers that do not allow it, by id. */
+/* The ids of the blockers that still keep the task from running, in ascending order. */
 IntList graph_unmet_blockers(Context *ctx, int64_t task);
 /* The last number of each key is a blocker. */
 Scan graph_blockers(Context *ctx, int64_t task);

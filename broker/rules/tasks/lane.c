@@ -64,7 +64,7 @@ static Key lane_key(Context *ctx, const Lane *lane)
     return TEAM_KEY(ctx, TABLE_LANES, lane->assignee, lane->hash);
 }
 
-/* NULL if this member, which fits, can take tasks now or later. */
+/* Returns why a member that fits the lane cannot take its tasks, or NULL if it can, now or later. */
 static const char *why_unable(Context *ctx, const Member *member, const Lane *lane)
 {
     const char *name = member->spec.name, *reason = NULL;
@@ -75,7 +75,7 @@ static const char *why_unable(Context *ctx, const Member *member, const Lane *la
         return arena_printf(ctx->arena, "%s has stopped: %s", name, member->reason);
     if (member->lifecycle == LIFE_STOPPED)
         return arena_printf(ctx->arena, "%s has stopped; spawn it again, or give the task to another", name);
-    /* Until its token expires, the user may yet start it. */
+    /* A manual member may still be started by the user until its token expires. */
     if (member->spec.manual && !member->host_id)
         return NULL;
     return hosts_for(ctx, member, lane, &reason).len ? NULL : reason;
@@ -157,7 +157,10 @@ void lane_leave(Context *ctx, Task *task)
         index_remove(ctx, lane_key(ctx, &lane));
 }
 
-/* While a team stops, its members go; that does not make the tasks that are left stuck. */
+/*
+ * Lanes are not reviewed while a team stops, because the members' leaving must not make the remaining tasks
+ * stuck.
+ */
 void lanes_review(Context *ctx)
 {
     if (!ctx->pending.review_lanes || ctx->team->state != TEAM_RUNNING)

@@ -1,6 +1,7 @@
 /*
- * Tasks whose blockers allow them wait in lanes, one for each set of demands on a member, best task first.
- * So neither finding a member's next task nor finding that none fits depends on how many tasks there are.
+ * Ready tasks wait in lanes, with one lane for each set of demands on a member, and the best task first. So
+ * the cost of finding a member's next task, or finding that there is none, does not depend on the number of
+ * tasks.
  */
 #pragma once
 
@@ -11,19 +12,27 @@ enum {
 };
 
 Lane lane_of(Context *ctx, const Task *task);
-/* A member that is not placed yet fits whatever the lane's hosts are. */
+/*
+ * Whether the member may take the lane's tasks. The lane's hosts are ignored for a member that has no host
+ * yet.
+ */
 bool lane_fits(Context *ctx, const Lane *lane, const Member *member);
 /* Each row is a Lane. */
 Scan lanes_of_assignee(Context *ctx, int64_t assignee);
 Scan lanes_all(Context *ctx);
 
-/* Both may be repeated. Joining returns why nobody can take the lane's tasks, if nobody can. */
+/* Puts the task in its lane, unless it is there. Returns why no member can take the lane's tasks, or NULL. */
 const char *lane_join(Context *ctx, Task *task);
-/* Call it before changing the task's assignee or priority. */
+/*
+ * Takes the task out of its lane, if it is there. Call this before changing the task's assignee or priority.
+ */
 void lane_leave(Context *ctx, Task *task);
-/* After a member has started and been fed: the other lanes that counted on it may need someone else. */
+/*
+ * Call this when a member has started and been given a task. The other lanes that counted on it may now need
+ * another member.
+ */
 void lanes_offer_unserved(Context *ctx, const Member *member);
-/* Decides anew which lanes are stuck, if the pending asks for that. */
+/* Decides again which lanes are stuck, if `pending.review_lanes` is set. */
 void lanes_review(Context *ctx);
-/* Has every task that waits in a lane, and has paths, evaluated anew. */
+/* Has every task evaluated again that waits in a lane and has paths to lock. */
 void lanes_reconsider_locking_tasks(Context *ctx);

@@ -49,7 +49,10 @@ const char *glob_stem(Context *ctx, const char *glob)
     return stem;
 }
 
-/* A long stem is cut to fit, so what is found under it must still be compared. */
+/*
+ * A long stem is truncated to fit the key, so the caller must still compare the stems of the locks that it
+ * finds.
+ */
 static Key stem_key(Context *ctx, const char *stem, size_t size, bool whole)
 {
     Key key = key_with_text(TEAM_KEY(ctx, TABLE_LOCKS), stem, MIN(size, KEY_TEXT_BYTES));
@@ -270,7 +273,7 @@ bool idle_locks_review(Context *ctx)
     return changed;
 }
 
-/* If the task fits the holder, that will take it. */
+/* The lock is no obstacle if the task fits its holder, because the holder will then take the task. */
 static bool is_idle_lock(Context *ctx, const Lock *lock, const void *lane)
 {
     const Member *holder = member_get(ctx, lock->member);

@@ -3,11 +3,11 @@
 
 #include "broker/rules/core/records.h"
 
-/* What a claim of this member on this task would need first. */
+/* The phase in which this member's claim on the task would begin. */
 Phase plan_phase(Context *ctx, const Member *member, const Task *task);
-/* From the task's holder, in place of any earlier plan. */
+/* Submits a plan from the task's holder, in place of any earlier plan. */
 Approval *plan_submit(Context *ctx, Task *task, const char *text);
-/* After the lead's answer. */
+/* Carries out the lead's answer to a plan. */
 void plan_decide(Context *ctx, const Approval *approval);
 /* Takes back a plan that the lead has not answered. */
 void plan_withdraw(Context *ctx, const Task *task);

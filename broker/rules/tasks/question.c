@@ -14,7 +14,7 @@ static void ask(Context *ctx, Task *task, const Member *member, Approval draft)
 
 bool question_holds(Context *ctx, Task *task)
 {
-    /* The team's end withdraws even the question of a task that stays pending. */
+    /* Archiving a team withdraws all questions, even that of a task which stays pending. */
     if (task->question && approval_get(ctx, task->question)->state != APPROVAL_OPEN) {
         task->question = 0;
         record_changed(ctx, task);

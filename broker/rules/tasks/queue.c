@@ -35,7 +35,10 @@ Scan queue_scan(Context *ctx, const Lane *lane, bool only_with_paths)
     return scan_all(only_with_paths ? key_with_number(all, true) : all);
 }
 
-/* With `whole`, for just that stem, and otherwise for all that begin with it. */
+/*
+ * With `whole`, this is the key of exactly this stem. Otherwise it is the prefix of all stems that begin with
+ * it.
+ */
 static Key stem_key(Context *ctx, const char *stem, size_t size, bool whole)
 {
     return key_with_text(key_with_text(TEAM_KEY(ctx, TABLE_SHELVES), stem, size), "", whole);
@@ -53,7 +56,7 @@ static void list_as_ready(Context *ctx, const Lane *lane, const Task *task)
               &(Queued){task->identity.id, task->spec.priority, task->spec.paths});
 }
 
-/* A lock without a claim is left out: its holder may take the task itself. */
+/* A lock that belongs to no claim shelves nothing, because its holder may take the task itself. */
 static bool belongs_to_claim(G_GNUC_UNUSED Context *ctx, const Lock *lock, G_GNUC_UNUSED const void *data)
 {
     return lock->task != 0;
@@ -64,7 +67,10 @@ static bool is_claimed(Context *ctx, const char *glob)
     return locks_find(ctx, (TextList){&glob, 1, 1}, belongs_to_claim, NULL, &(Lock){0});
 }
 
-/* The task keeps its `shelf`, so that the next one follows when it goes. */
+/*
+ * Moves the shelf's best task back to its lane. The task keeps its `shelf`, so that the next task follows
+ * when it leaves.
+ */
 static void bring_back_best(Context *ctx, Key shelf)
 {
     Scan scan = scan_all(shelf);
@@ -118,7 +124,10 @@ static void shelve(Context *ctx, const Lane *lane, const Queued *queued)
         store_put_number(ctx->store, with_rank(shelf_key(ctx, lane, *glob), task), 0);
         return;
     }
-    /* It stays listed, so it must not keep back those behind it on the shelf that it came from. */
+    /*
+     * The task stays in the ready list, so it must no longer hold back the tasks behind it on its former
+     * shelf.
+     */
     Task *task = task_get(ctx, queued->task);
     if (task->scheduling.shelf) {
         unlist(ctx, lane, task);

@@ -10,7 +10,7 @@
 #include "schemas/names.h"
 
 enum {
-    /* After so many of a task's plans, the lead decides. */
+    /* The judge decides this many of a task's plans. The lead decides any later ones. */
     MAX_JUDGED_PLANS = 3,
     WORDS_BYTES = 65536,
 };
@@ -30,7 +30,7 @@ static const char *review_text(Context *ctx, const Task *review)
     return g_strstrip(arena_take(ctx->arena, text_clip(words->str, WORDS_BYTES)));
 }
 
-/* The review that began its rounds. */
+/* Returns the first review of the series of rounds that this review belongs to. */
 static const Task *first_round(Context *ctx, const Task *review)
 {
     while (review->parent && task_get(ctx, review->parent)->parent &&
@@ -103,7 +103,7 @@ void review_conclude(Context *ctx, Task *task)
     const ReviewTerms *terms = task->spec.review;
     if (task->judged)
         judge(ctx, task);
-    /* Nothing is merged past an objection, even one that nobody asked for. */
+    /* A verdict that does not approve blocks the merge, even if the task was not meant to be a review. */
     if (!terms && task->end.verdict && ctx->team->has_code && !task->judged && !task->spec.follow_up)
         terms = &HALTS;
     if (!terms || task->end.verdict == VERDICT_APPROVE)

@@ -87,7 +87,9 @@ void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind even
         task_reconsider(ctx, id);
 }
 
-/* What its worker has written there itself stands. */
+/*
+ * Writes the result to the task's scratchpad file, unless its worker has written that file during the task.
+ */
 static void save_result(Context *ctx, const Task *task)
 {
     StateFile file;
@@ -183,7 +185,10 @@ static const char *describe_blocker(Context *ctx, int64_t blocker)
 
 static void evaluate(Context *ctx, Task *task)
 {
-    /* Else a blocker that the stop defers would make it stuck, and the run a failure. */
+    /*
+     * The task is deferred too. Otherwise a blocker that the stop has deferred would make it stuck, and the
+     * run a failure.
+     */
     if (ctx->team->state == TEAM_STOPPING && !task->stuck) {
         task_end(ctx, task, TASK_DEFERRED);
         return;
@@ -214,7 +219,7 @@ static void evaluate(Context *ctx, Task *task)
 
 void tasks_evaluate(Context *ctx)
 {
-    /* It grows meanwhile. */
+    /* Evaluating one task can add others to this list. */
     IntList *waiting = &ctx->pending.tasks;
     for (size_t i = 0; i < waiting->len; i++) {
         Task *task = task_get(ctx, waiting->items[i]);
@@ -251,7 +256,10 @@ HANDLER(list_tasks, ListTasks, TaskPage)
         if (request->edges)
             SCAN_EACH (edge, ctx->store, graph_blockers(ctx, last))
                 *LIST_PUSH(ctx->arena, &task->blockers) = key_last_number(&edge.key);
-        /* What was read counts, not what is sent, so that a page is quick either way. */
+        /*
+         * The page counts the bytes that were read, not those that are sent, so that a brief page takes no
+         * longer than a full one.
+         */
         page_add(&page, &TASK_TYPE, task);
         task->spec.env = (PairList){0};
         task->spec.follow_up = NULL;

@@ -15,7 +15,7 @@
 
 enum {
     AGENT_ATTEMPTS = 3,
-    /* Fencing cannot undo what a command did to the world. */
+    /* A command is not retried by default, because fencing cannot undo its effects. */
     COMMAND_ATTEMPTS = 1,
 };
 
@@ -40,7 +40,7 @@ bool task_assign(Context *ctx, Task *task, const char *name, GError **error)
     lane_leave(ctx, task);
     task->assignee_id = member ? member->id : ANYONE;
     task->owner = task->spec.assignee = member ? member->spec.name : NULL;
-    /* So that a check that never runs is still reported under its host. */
+    /* The host is set now, so that a check that never runs is still reported under its host. */
     if (member && task->spec.check)
         task->host = host_name_for(ctx, member);
     record_changed(ctx, task);
@@ -117,7 +117,10 @@ static bool ships_code(const Context *ctx)
     return ctx->team->spec.one_run && ctx->team->has_code;
 }
 
-/* The user has asked for the work so far, perhaps in a branch of their own. */
+/*
+ * The user has asked to merge exactly the work so far, perhaps into a branch of their own, so no task may be
+ * added.
+ */
 static bool check_not_merging(const Context *ctx, GError **error)
 {
     return !ships_code(ctx) || !ctx->team->merging_after ||
@@ -141,7 +144,10 @@ bool task_add_derived(Context *ctx, NewTask task, GError **error)
     return add_all(ctx, (NewTaskList){&task, 1, 1}, true, error);
 }
 
-/* Those who judge work do not order more: it would count neither in their verdict nor in its rounds. */
+/*
+ * A worker that reviews or tries out work may not add tasks, because their work would escape its verdict and
+ * its rounds.
+ */
 static bool check_may_add(const Context *ctx, const Task *held, GError **error)
 {
     if (!held || !ships_code(ctx))
@@ -184,7 +190,9 @@ static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
     if (!check_may_add(ctx, held, error))
         return false;
     bool hands_on_code = held && ships_code(ctx) && (!held->spec.duty || held->spec.duty == DUTY_RESOLVE);
-    /* Or an idle member that cannot write would take it. */
+    /*
+     * The task is assigned to its creator, because an idle member that cannot write might otherwise take it.
+     */
     if (hands_on_code && !self->spec.read_only && !spec->assignee && !spec->role)
         task.spec.assignee = self->spec.name;
     if (hands_on_code ? !followup_attach(ctx, held, task, EDGE_AFTER, error)

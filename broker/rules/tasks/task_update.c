@@ -96,7 +96,10 @@ static bool has_result(const TaskResult *end)
     return end->result || end->error || end->verdict || end->findings.len;
 }
 
-/* Or what waits for the task would get round that guard. */
+/*
+ * Only a person may complete a task that waits for a review or a gate, because its dependents would then skip
+ * that guard.
+ */
 static bool check_may_skip(Context *ctx, const Task *task, GError **error)
 {
     bool is_person = ctx->caller.caller == CALLER_LEAD && !ctx->caller.patron;
@@ -110,7 +113,10 @@ static bool check_may_skip(Context *ctx, const Task *task, GError **error)
 static bool change_status_as_lead(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
 {
     TaskStatus status = request->status;
-    /* The lead holds no claim, so this can only mean that the owner should get to it. */
+    /*
+     * The lead cannot hold a claim, so `in_progress` from the lead means that the task's owner should take
+     * it.
+     */
     if (status == TASK_IN_PROGRESS && task->status != status && !task->assignee_id)
         return fail(error, ERROR_INVALID, "only a worker claims a task; give it an owner instead");
     if (status == TASK_IN_PROGRESS)
@@ -152,7 +158,7 @@ static bool settle_held(Context *ctx, Task *task, const TaskUpdate *request, GEr
                     task->identity.id);
     if (!request->status || request->status == TASK_IN_PROGRESS)
         return true;
-    /* Its turn goes on, and it gets no other task until that ends. */
+    /* The worker's turn goes on, and it gets no other task until the turn ends. */
     ctx->self->activity = ACTIVITY_BUSY;
     if (request->status == TASK_COMPLETED)
         claim_complete(ctx, task);
@@ -160,13 +166,15 @@ static bool settle_held(Context *ctx, Task *task, const TaskUpdate *request, GEr
         claim_fail(ctx, task);
     else
         claim_lose(ctx, task, "it gave the task back");
-    /* Another may take it now, so the rest of this turn must not go on with it. */
+    /* Another member may take the task now, so the rest of this turn is fenced. */
     if (task->status == TASK_PENDING)
         ctx->self->revoked = task->fence;
     return true;
 }
 
-/* What waits for the task goes on waiting for all that the task did, such as a gate or a review. */
+/*
+ * Makes the task's dependents wait for the task's unmet blockers, so that waiving it skips no gate or review.
+ */
 static void pass_on_blockers(Context *ctx, int64_t task)
 {
     IntList unmet = graph_unmet_blockers(ctx, task);
@@ -182,7 +190,10 @@ static void pass_on_blockers(Context *ctx, int64_t task)
     }
 }
 
-/* It completes, so that what waits for it goes on. So does the review that was to follow it. */
+/*
+ * Completes a task that is not needed, so that its dependents can run. Its pending follow-ups, such as a
+ * review, are waived too.
+ */
 static void waive(Context *ctx, Task *task, const char *why)
 {
     task->end.result = arena_printf(ctx->arena, "%s found that this is not needed.%s%s", ctx->self->spec.name,

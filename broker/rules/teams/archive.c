@@ -42,7 +42,7 @@ bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GErr
     team->timed_out = team->stopping.forced = false;
     team->ended_at = 0;
     team->merging_after = OUTCOME_UNSET;
-    /* So that an upload that failed is tried again. */
+    /* Forget a failed upload of the base, so that it is tried again. */
     if (team->code.base_parcel && !parcel_get(ctx, team->code.base_parcel)->commit)
         team->code.base_parcel = 0;
     team_set_live(ctx, true);
@@ -56,7 +56,10 @@ bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GErr
     return true;
 }
 
-/* The report would say that a result had passed gates that never ran on it. */
+/*
+ * New gates need a new task. Otherwise the report would say that the result had passed gates that never ran
+ * on it.
+ */
 static bool check_new_gates(Context *ctx, const TeamResume *request, GError **error)
 {
     const Team *team = ctx->team;
@@ -105,7 +108,10 @@ HANDLER(team_purge, TeamPurge, TeamView)
     if (!check_archived(ctx, "only an archived team can be purged, so `lead stop` it first", error))
         return false;
     *reply = team_view(ctx, team);
-    /* A team is purged to make room. Under a quota, writes that waited in the journal might never fit. */
+    /*
+     * A team is purged to make room, so its pages must be reusable at once. Under a quota, writes that wait
+     * in the journal might otherwise never fit.
+     */
     store_reuse_freed_pages(ctx->store);
     store_delete_all(ctx->store, KEY(team->id));
     store_delete(ctx->store, team_name_key(ctx, team->spec.name));
@@ -124,7 +130,7 @@ HANDLER(epoch_begin, EpochBegin, Admitted)
     record_changed(ctx, root);
     *reply = guests_revoke_again(ctx, request->revoked);
     invitations_void(ctx, "this token is void, as the store was restored from a backup");
-    /* A host may have seen later revisions than the backup has. */
+    /* A host may have seen later revisions than the backup has, so each revision jumps far ahead. */
     SCAN_EACH (scan, ctx->store, hosts_joined()) {
         Host *host = host_get(ctx, key_last_number(&scan.key));
         host->revision += ctx->command->now;

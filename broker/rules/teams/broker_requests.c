@@ -1,4 +1,7 @@
-/* Requests that change nothing in the store. The rules only admit them; the server does what they ask. */
+/*
+ * Requests about the broker itself and its blobs. The rules count the records; for the others, they only
+ * check the request, and the server answers it.
+ */
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/members/host.h"
 
@@ -30,7 +33,7 @@ static bool check_hash(const char *hash, GError **error)
 
 HANDLER(blob_put, BlobPut, BlobChunk)
 {
-    /* Output that was cut at the limit has a mark after it. */
+    /* Output that was cut at the limit is followed by a line that says so. */
     if (request->size > LIMIT_OUTPUT_BYTES + LIMIT_LINE_BYTES)
         return fail(error, ERROR_LIMIT, "a blob is limited to %d MiB", (int)(LIMIT_OUTPUT_BYTES >> 20));
     return check_hash(request->hash, error);
@@ -43,7 +46,9 @@ HANDLER(blob_get, BlobGet, BlobChunk)
     return check_hash(request->hash, error);
 }
 
-/* A tally for each state, in the enum's order, so that none is missing while it is 0. */
+/*
+ * Makes a tally for each state, in the enumeration's order, so that a state is listed even if its count is 0.
+ */
 static TallyList tallies_for(const EnumType *states, Arena *arena)
 {
     TallyList tallies = {0};
@@ -90,7 +95,10 @@ HANDLER(broker_census, BrokerCensus, Census)
         .approvals = tallies_for(&APPROVAL_STATE_TYPE, ctx->arena),
         .hosts = tallies_for(&HOST_STATE_TYPE, ctx->arena),
     };
-    /* Archived teams are counted by their keys alone. */
+    /*
+     * Every team is first counted as archived, by its key alone, so that only the live teams' records are
+     * read.
+     */
     SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_TEAMS)))
         count(reply->teams, TEAM_ARCHIVED, 1);
     SCAN_EACH (scan, ctx->store, teams_live()) {

@@ -2,7 +2,7 @@
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/core/scratchpad.h"
 
-/* Its rows are keyed by the prefix, then the cursor. */
+/* The key of each of a stream's rows is the prefix followed by the cursor. */
 typedef struct {
     Key prefix;
     size_t cursor_index;

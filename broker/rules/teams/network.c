@@ -7,7 +7,7 @@
 #include "broker/rules/members/member.h"
 #include "schemas/protocol.h"
 
-/* A refusal names no port if it was for one of the web's. */
+/* A refused host is recorded without a port if the port was HTTP's or HTTPS's. */
 static bool covers(Context *ctx, const char *grant, const char *refused)
 {
     HostPort granted, place;
@@ -57,7 +57,7 @@ HANDLER(network_refused, NetworkRefused, Nothing)
 {
     Team *team = ctx->team;
     HostPort place;
-    /* The lead is shown it within a command, so it must be one host and no more. */
+    /* The name is shown to the lead inside a command to run, so it must be exactly one host. */
     if (!host_port_parse(request->host, false, &place, ctx->arena) ||
         g_str_equal(request->host, NETWORK_OPEN) ||
         !g_str_equal(request->host, host_port_text(place, ctx->arena)))

@@ -27,7 +27,7 @@ static void enter_state(Context *ctx, TeamState state, EventKind event, const ch
     event_add(ctx, (Event){.type = event, .text = text});
 }
 
-/* Stuck tasks stay as they are: they say why the work could not be done. */
+/* Stuck tasks stay pending, because they record why the work could not be done. */
 static void defer_pending(Context *ctx)
 {
     SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, TASK_PENDING)) {
@@ -101,7 +101,7 @@ void stop_begin(Context *ctx, StopMode mode, bool force)
 
 void stop_time_out(Context *ctx)
 {
-    /* With no work left to cut short, the outcome is settled. */
+    /* No task is running, so the time-out does not change the outcome, and only ends the members. */
     if (ctx->team->state == TEAM_STOPPING && !ctx->team->counts.in_progress) {
         kill_members(ctx);
         return;
@@ -173,7 +173,9 @@ static bool advance_run(Context *ctx)
         stop_begin(ctx, STOP_NOW, false);
         return true;
     }
-    /* Nobody is left to release what an idle member locked, and tasks may be waiting for it. */
+    /*
+     * No member is working, so nothing would release the idle members' locks, which tasks may be waiting for.
+     */
     if (!team->locks || team->counts.in_progress || anyone_active(ctx, false) || anyone_starting(ctx))
         return false;
     for (int64_t id = 1; id <= team->members; id++)
@@ -241,7 +243,10 @@ static bool is_blocked(Context *ctx)
         return false;
     if (ctx->team->state != TEAM_STOPPING)
         return !anyone_active(ctx, false);
-    /* A stop waits only for those whose refusal is with the lead. */
+    /*
+     * A stopping team is blocked only if each remaining member has refused, and the lead is being asked about
+     * it.
+     */
     return ctx->team->staff <= approvals_count(ctx, QUESTION_SHUTDOWN);
 }
 

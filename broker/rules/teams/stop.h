@@ -3,7 +3,7 @@
 
 #include "broker/rules/core/records.h"
 
-/* A stop that has begun can only be hastened. */
+/* Begins to stop the team. If it is already stopping, this can only make the stop faster. */
 void stop_begin(Context *ctx, StopMode mode, bool force);
 void stop_time_out(Context *ctx);
 /* Takes the team's next step towards its end, if it can. Returns whether that left anything to settle. */

@@ -3,7 +3,7 @@
 
 #include "broker/rules/core/records.h"
 
-/* Counts it among the live teams and starts its time-out, or undoes both. */
+/* Adds the team to the live teams and starts its time-out, or undoes both. */
 void team_set_live(Context *ctx, bool live);
-/* Its directory has another path now. */
+/* Records that the team's directory has a new path. */
 void team_move(Context *ctx, const char *directory);

@@ -1,4 +1,4 @@
-/* What a display needs in order to stay true without polling. */
+/* Requests that let a display stay up to date without polling. */
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/task.h"
@@ -13,7 +13,7 @@ static int64_t mix(int64_t stamp, int64_t number)
     return (int64_t)(((uint64_t)stamp * STAMP_FACTOR + (uint64_t)number) & INT64_MAX);
 }
 
-/* A report of usage leaves the revision as it is. */
+/* Reporting usage does not change a member's revision, so the usage is mixed in too. */
 static int64_t mix_member(int64_t stamp, const Member *member)
 {
     const int64_t parts[] = {member->revision, member->tokens.value, member->micro_usd.value,
@@ -67,7 +67,7 @@ static Task *shown_task(Context *ctx, int64_t id)
     return task;
 }
 
-/* Returns whether there are more. */
+/* Returns whether the task has more neighbours than were listed. */
 static bool list_neighbours(Context *ctx, int64_t id, bool earlier, NeighbourList *list)
 {
     SCAN_EACH (scan, ctx->store, earlier ? graph_blockers(ctx, id) : graph_dependents(ctx, id)) {

@@ -39,7 +39,10 @@ HANDLER(host_watch, HostWatch, HostOrders)
     return true;
 }
 
-/* They were placed by the terms of an earlier command line, or the level of another release. */
+/*
+ * Takes back the unlaunched members that the host may no longer run, because its limits or its release have
+ * changed.
+ */
 static void recall_misplaced(Context *ctx, const Host *host)
 {
     SCAN_EACH (scan, ctx->store, host_members(host)) {
@@ -67,7 +70,10 @@ static void set_level(Context *ctx, Host *host, int64_t level)
     team_touch(ctx);
 }
 
-/* No other host can run it, and its token is spent. */
+/*
+ * A manual member whose host is too old is stopped, because no other host can run it and its token is used
+ * up.
+ */
 static void dismiss_if_too_old(Context *ctx, const Host *host)
 {
     team_enter(ctx, host->team);
@@ -120,7 +126,7 @@ HANDLER(host_leave, HostLeave, Nothing)
     return true;
 }
 
-/* NULL unless that very shim is placed on the caller. */
+/* Returns NULL unless exactly this incarnation of the member is placed on the calling host. */
 static Member *placed_member(Context *ctx, const Placement *placement)
 {
     if (!store_has_any(ctx->store,
@@ -143,7 +149,10 @@ HANDLER(shim_launch, ShimLaunch, Nothing)
                          .lease = ctx->team->spec.lease};
     if (!identity_add(ctx, &identity, error))
         return false;
-    /* A refusal would undo the record of the level, and the member would be placed here again. */
+    /*
+     * A host that is too old is not refused, because that would undo the record of its level, and the member
+     * would be placed on it again. The shim's key is revoked instead.
+     */
     Host *host = host_get(ctx, ctx->caller.host);
     if (host->team && !host->member)
         set_level(ctx, host, level_reported(request->level, NULL));

@@ -9,7 +9,7 @@
 #include "broker/rules/tasks/lane.h"
 #include "broker/rules/tasks/queue.h"
 
-/* With `host` NULL, on any host. */
+/* Returns the roster's first seated member on `host`, or on any host if that is NULL. */
 static Member *first_seated(Context *ctx, Roster roster, const Host *host)
 {
     SCAN_EACH (scan, ctx->store, roster_scan(ctx, roster)) {
@@ -25,7 +25,7 @@ static bool park_longest_idle(Context *ctx, const Host *host)
     Member *idle = first_seated(ctx, ROSTER_IDLE, host), *resting = first_seated(ctx, ROSTER_RESTING, host);
     Member *longest =
         !idle || (resting && resting->scheduling.listed < idle->scheduling.listed) ? resting : idle;
-    /* A seat on `host` is taken at once, so nobody else needs to hear of it. */
+    /* The caller takes the freed seat on `host` at once, so other teams need not be told of it. */
     bool joined_hosts_changed = ctx->joined_hosts_changed;
     if (longest)
         member_park(ctx, longest);
@@ -33,7 +33,7 @@ static bool park_longest_idle(Context *ctx, const Host *host)
     return longest != NULL;
 }
 
-/* Parking an idle member leaves its team nothing to settle, so that team is only visited. */
+/* Parking an idle member leaves its team nothing to settle, so this switches teams without team_enter. */
 static bool park_in_another_team(Context *ctx, const Host *host)
 {
     Team *own = ctx->team;
@@ -85,7 +85,9 @@ static bool member_wake(Context *ctx, Member *member, const Lane *lane, bool has
         }
     }
     reason = hosts.len ? why_no_seat(ctx, hosts.items[0]) : reason;
-    /* That one lane's hosts will not do says nothing about the member. */
+    /*
+     * The reason is recorded only if it applies to the member as a whole, and not just to this lane's hosts.
+     */
     if ((hosts.len || !lane || !host_for(ctx, member, &reason)) && g_strcmp0(reason, member->reason) != 0) {
         member->reason = reason;
         member_changed(ctx, member);
@@ -136,7 +138,10 @@ static void offer_to_idle(Context *ctx, const Lane *lane)
         return;
     }
     Candidates walk = candidates_begin(ctx, lane, ROSTER_IDLE);
-    /* A member's own locks do not hold it back, so with any of those each must look for itself. */
+    /*
+     * A member's own locks do not hold it back. So if members hold any locks, each idle member must search
+     * for itself.
+     */
     for (Member *member; (ctx->team->locks || lane_claimable(ctx, lane, ANYONE, 1, NULL)) &&
                          (member = candidates_next(ctx, &walk));)
         if (lane_fits(ctx, lane, member))
@@ -149,7 +154,7 @@ static bool can_be_woken_for(Context *ctx, const Lane *lane, const Member *membe
            !member->claim.task && lane_fits(ctx, lane, member);
 }
 
-/* A parked member's own locks do not hold it back. */
+/* Wakes the parked members that could claim a task which their own locks keep from everyone else. */
 static void wake_lock_holders(Context *ctx, const Lane *lane)
 {
     Candidates walk = candidates_begin(ctx, lane, ROSTER_UNSET);
@@ -160,7 +165,7 @@ static void wake_lock_holders(Context *ctx, const Lane *lane)
             member_wake(ctx, member, lane, true);
 }
 
-/* Starts one member for each task that those who are starting already will not take. */
+/* Starts one member for each of the lane's tasks that the members already starting will not take. */
 static void wake_for(Context *ctx, const Lane *lane)
 {
     if (lane->assignee) {

@@ -1,6 +1,6 @@
 /*
- * Who works on what. After it, no idle member has a task that it could claim, and no member that is needed
- * stays cold while its host has room or can make some.
+ * The scheduler. After it has run, no idle member has a task that it could claim, and no member that is
+ * needed stays cold while its host has room or could make room by parking another.
  */
 #pragma once
 

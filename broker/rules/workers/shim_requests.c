@@ -36,7 +36,7 @@ static PairList teammates_of(Context *ctx, const Member *self)
     return teammates;
 }
 
-/* One that does not fit in the page comes without its result, which the agent can ask for. */
+/* A blocker that does not fit in the page is sent without its result, which the agent can ask for. */
 static Task as_blocker(const Task *task, Page *page)
 {
     Task shown = {.identity = task->identity,
@@ -55,7 +55,7 @@ static Task as_blocker(const Task *task, Page *page)
     return shown;
 }
 
-/* Checks that found nothing come last, so that they crowd out no other. */
+/* Checks that found nothing come last, so that they do not crowd out the other blockers. */
 static TaskList blockers_of(Context *ctx, int64_t task)
 {
     TaskList blockers = {0};
@@ -128,14 +128,14 @@ HANDLER(worker_ready, WorkerReady, Revision)
         self->restarts.ready_at = MAX(ctx->command->clock, 1);
         member_event(ctx, self, EVENT_MEMBER_READY, NULL);
         notify(ctx, TOPIC_INBOX, self->id);
-        /* It claims its task before its mail counts, so that its first prompt has both. */
+        /* The member claims its task before its mail can start a turn, so that its first prompt has both. */
         if (self->scheduling.awaits_task) {
             member_changed(ctx, self);
             team_settle(ctx);
             self->scheduling.awaits_task = false;
         }
     }
-    /* The host's descriptor of the agent counts, whatever the lead took it to be. */
+    /* The host's descriptor of the agent overrides what the lead assumed about it. */
     g_autoptr(GError) uncountable = NULL;
     self->cannot_compact = request->cannot_compact;
     self->spec.costless = request->costless;
@@ -171,7 +171,9 @@ static void wait_for_message(Context *ctx, Task *task)
     claim_fail(ctx, task);
 }
 
-/* The agent's own end, or a check's verdict on it. A time-out or an interrupt has no exit code. */
+/*
+ * Whether the agent ended the turn itself, or a check vetoed it. A time-out or an interrupt has no exit code.
+ */
 static bool is_conclusion(const TurnEnd *request)
 {
     return request->outcome == TURN_COMPLETED || request->outcome == TURN_VETOED ||
@@ -203,7 +205,10 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
         ctx->hooks->sources_conflicted(ctx, task, cause);
         return true;
     }
-    /* The work may be meant to make that gate pass. */
+    /*
+     * A gate that fails on the base does not fail the run, because the work may be meant to make that gate
+     * pass.
+     */
     if (request->outcome == TURN_VETOED && task->spec.duty == DUTY_BASELINE) {
         task->end.error = cause;
         mail_notify_lead(ctx, arena_printf(ctx->arena, "Before any work, %s", cause));
@@ -215,7 +220,7 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
         claim_advance(ctx, task, ctx->self->claim.phase);
         return true;
     }
-    /* What the agent set with a tool stands, unless its answer says something too. */
+    /* A result that the agent set with a tool is kept, unless its final answer has text too. */
     if (task->end.result && text_is_empty(end.result))
         end.result = NULL;
     if (request->outcome == TURN_VETOED)
@@ -235,12 +240,12 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
     return true;
 }
 
-/* Before the claim is settled, so that the member is not given another task. */
+/* This runs before the claim is settled, so that a member that cannot go on is not given another task. */
 static void note_provider_errors(Context *ctx, const TurnEnd *request)
 {
     Member *self = ctx->self;
     const char *obstacle = NULL;
-    /* It fell back while this turn began, so the turn says nothing about its new agent. */
+    /* The member fell back after this turn began, so the turn says nothing about its new agent. */
     if (request->renewals.set && request->renewals.value < self->switching.switch_renewal)
         return;
     if (request->no_credit &&
