@@ -21,6 +21,8 @@ USES: dict[str, set[str]] = {
 LAYERS: dict[str, list[str]] = {
     "lead": ["cli", "mcp", "panes", "console", "render", "ops", "plans", "compose", "forge", "core"],
     "worker-shim": ["host", "worker", "steps", "agents", "code", "sandbox", "exec", "proxy"],
+    "broker": ["backup", "server", "rules", "store"],
+    "broker/rules": ["code", "sessions", "audit", "workers", "teams", "access", "tasks members mail", "core"],
 }
 # The only folders that may include each other, directly or through others. Any other cycle is a fault.
 CYCLES: list[set[str]] = [
@@ -28,17 +30,27 @@ CYCLES: list[set[str]] = [
     # The codecs read the descriptors, and some helpers of the records use a codec.
     {"schemas", "schemas/codec"},
 ]
+# The only functions by which the three subjects of that first cycle may call each other.
+SUBJECT_CALLS = {
+    "tasks": "claim_lose claim_revoke idle_locks_note_change locks_release_all task_end task_requeue",
+    "members": "budget_withdraw candidates_begin candidates_next host_name_for host_suits hosts_check "
+               "hosts_for member_changed member_has_role member_relist task_is_visible",
+    "mail": "approval_open approval_set_state approval_withdraw approval_withdraw_for correction_is_unread "
+            "mail_bounce_all mail_calls_for mail_mark_read mail_notify_lead mail_post",
+}
 OUTSIDE_WORLD = (r"broker/server/|base/(children|files|log|paths|process_tree|program|signals|zsocket)\.h|"
                  r"(c?zmq|time|unistd|signal|spawn|fcntl|poll|pthread|glib-unix)\.h|sys/(?!types\.h)")
 # The files that a rule is for, the headers that they may not see, and why.
 BARRED = [
     (r"(?!broker/store/)", r"lmdb\.h", "only broker/store sees LMDB"),
+    (r"(?!broker/(server/|main))", r"czmq\.h", "only the broker's server uses CZMQ, which is slow to load"),
     (r"broker/store/", r"broker/(rules|server)/", "the store knows neither the rules nor the server"),
     (r"broker/rules/", OUTSIDE_WORLD, "the rules touch no socket, clock, file or process"),
 ]
 # These come in headers that the rules need for other things: glib.h and base/clock.h.
 IMPURE_CALL = re.compile(r"\b(clock_(wall|monotonic|boot)|g_get_\w+_time|g_date_time_new_now\w*|g_random_\w+|"
                          r"g_spawn_\w+|g_usleep|g_(timeout|idle)_add\w*|keypair_generate)\s*\(")
+DECLARED = re.compile(r"^\w[^\n(]*[ *](\w+)\(", re.MULTILINE)
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+?)[>"]', re.MULTILINE)
 
 
@@ -77,6 +89,14 @@ class Tree:
                 if (other := layer_of(header, parent)) is not None and other < own:
                     yield f"{name} -> {header}: {layers[own]} is below {layers[other]} and may not use it"
 
+    def subject_faults(self, name: str) -> Iterator[str]:
+        subjects = {f"broker/rules/{subject}": calls.split() for subject, calls in SUBJECT_CALLS.items()}
+        for _, header in self.includes[name]:
+            if dirname(name) in subjects and dirname(header) in subjects.keys() - {dirname(name)}:
+                for call in DECLARED.findall(self.texts.get(header, "")):
+                    if call not in subjects[dirname(header)] and re.search(rf"\b{call}\(", self.texts[name]):
+                        yield f"{name}: calls {call}, which is not among the calls between subjects"
+
     def cycles(self) -> Iterator[str]:
         """Names each set of folders that include each other, with one include for each step between them."""
         steps = {(dirname(name), dirname(header)): f"{name} -> {header}"
@@ -106,6 +126,7 @@ class Tree:
             elif other in USES and other != folder and other not in USES[folder]:
                 yield f"{name} -> {header}: {folder}/ may not use {other}/"
         yield from self.layer_faults(name)
+        yield from self.subject_faults(name)
         for header, route in self.routes(name).items():
             for files, headers, reason in BARRED:
                 if re.match(files, name) and re.match(headers, header):
