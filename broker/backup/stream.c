@@ -28,7 +28,7 @@ typedef struct {
 static bool is_in_table(Bytes key, Table table)
 {
     Key prefix = KEY(NO_TEAM, table);
-    return key.size >= prefix.size && memcmp(key.data, prefix.bytes, prefix.size) == 0;
+    return key.data && key.size >= prefix.size && memcmp(key.data, prefix.bytes, prefix.size) == 0;
 }
 
 bool backup_sink_put(BackupSink *sink, const BackupItem *item, GError **error)

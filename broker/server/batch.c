@@ -109,11 +109,11 @@ void batch_gather(Batch *batch)
         Incoming incoming;
         if (!router_receive(batch->server->router, &incoming))
             return;
-        g_autoptr(zframe_t) address = incoming.address;
         g_ptr_array_add(batch->frames, incoming.body);
         batch->frame_bytes += incoming.body ? zframe_size(incoming.body) : 0;
         if (incoming.key)
             take_frame(batch, &incoming);
+        zframe_destroy(&incoming.address);
     }
 }
 

@@ -1,5 +1,6 @@
 /* What a worker may still do once its claim has ended, and what the task keeps of it. */
 #include "base/clock.h"
+#include "broker/rules/core/tables.h"
 #include "tests/rules/stage.h"
 #include "tests/unit/unit.h"
 
@@ -110,6 +111,25 @@ TEST(a_worker_that_never_reads_its_mail_still_ends_its_task_and_the_lead_is_told
     assert_non_null(strstr(all->messages.items[1].text, "ann ended task 1 without reading it"));
 }
 
+TEST(records_that_contradict_each_other_fail_the_request_and_not_the_broker)
+{
+    g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));
+    int64_t fence = put_ann_to_work(stage, 0);
+    Store *store = stage_store(stage);
+    Task damaged = *stage_task(stage, 1);
+    damaged.fence++;
+    store_begin(store);
+    store_put(store, KEY(1, TABLE_TASKS, 1), &TASK_TYPE, &damaged);
+    assert_int_equal(store_commit(store, NULL), COMMIT_DONE);
+
+    GError *error = NULL;
+    TaskUpdate update = {.task = 1, .fence = fence, .status = TASK_COMPLETED};
+    assert_null(stage_try(stage, "ann", OP_TASK_UPDATE, &update, &error));
+    assert_error(&error, ERROR_STORAGE, "member->claim.fence == task->fence");
+    assert_int_equal(stage_task(stage, 1)->status, TASK_IN_PROGRESS);
+    assert_true(may_write(stage, fence));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +141,7 @@ int main(void)
         cmocka_unit_test(a_lock_may_be_named_twice_in_one_release),
         cmocka_unit_test(a_member_that_hangs_on_a_message_for_long_each_time_fails_in_the_end),
         cmocka_unit_test(the_end_of_a_hosts_lease_is_an_effect_of_its_lapse),
+        cmocka_unit_test(records_that_contradict_each_other_fail_the_request_and_not_the_broker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,7 +27,7 @@ bool dedup_admit(Store *store, const Command *command, Reply *reply, Arena *aren
     if (!seq)
         return fail(error, ERROR_INVALID, "a request that writes needs a 'seq'");
     ClientProgress progress;
-    store_get(store, client_key(TABLE_SESSIONS, command->client, command->key), &CLIENT_PROGRESS_TYPE,
+    store_get(store, client_key(TABLE_CLIENTS, command->client, command->key), &CLIENT_PROGRESS_TYPE,
               &progress, arena);
     Reply earlier;
     if (seq <= progress.applied && store_get(store, reply_key(command, seq), &REPLY_TYPE, &earlier, arena)) {
@@ -59,7 +59,7 @@ static void expire_at(Store *store, int64_t seen, int64_t client, const char *ke
 
 void dedup_record(Store *store, const Command *command, const Reply *reply, Arena *arena)
 {
-    Key key = client_key(TABLE_SESSIONS, command->client, command->key);
+    Key key = client_key(TABLE_CLIENTS, command->client, command->key);
     ClientProgress progress;
     if (!store_get(store, key, &CLIENT_PROGRESS_TYPE, &progress, arena))
         expire_at(store, command->clock, command->client, command->key);
@@ -75,7 +75,7 @@ void dedup_record(Store *store, const Command *command, const Reply *reply, Aren
 void dedup_expire(Context *ctx, const Timer *timer)
 {
     ClientProgress *progress =
-        record_need(ctx, client_key(TABLE_SESSIONS, timer->subject, timer->key), &CLIENT_PROGRESS_TYPE);
+        record_need(ctx, client_key(TABLE_CLIENTS, timer->subject, timer->key), &CLIENT_PROGRESS_TYPE);
     if (progress->seen + PROGRESS_LIFE > ctx->command->clock) {
         expire_at(ctx->store, progress->seen, timer->subject, timer->key);
         return;

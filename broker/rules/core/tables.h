@@ -1,6 +1,6 @@
 /*
- * The store's tables: the parts of each key, and what its rows hold. The numbers are part of the store's
- * format. #x is a hash of x.
+ * The store's tables. Each comment lists the parts of a row's key and, after the arrow, what the row holds.
+ * #x is a hash of x. The numbers are part of the store's format.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ typedef enum {
     TABLE_ROOT = 1,         /* -> Root */
     TABLE_CLOCK = 2,        /* -> the broker's running time */
     TABLE_IDENTITIES = 3,   /* public key -> Identity */
-    TABLE_SESSIONS = 4,     /* client, public key -> ClientProgress */
+    TABLE_CLIENTS = 4,      /* client, public key -> ClientProgress */
     TABLE_REPLIES = 5,      /* client, public key, seq -> Reply */
     TABLE_TIMERS = 6,       /* due, kind, team, subject, public key -> Timer */
     TABLE_TEAMS = 7,        /* team -> Team */
