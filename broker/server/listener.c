@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/endpoint.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/paths.h"

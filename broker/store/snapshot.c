@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "broker/store/internal.h"
 #include "broker/store/isolate.h"
 

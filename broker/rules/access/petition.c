@@ -9,7 +9,6 @@
 #include "broker/rules/tasks/task_add.h"
 #include "schemas/budget.h"
 #include "schemas/grants.h"
-#include "schemas/names.h"
 
 enum {
     MAX_OPEN = 64,

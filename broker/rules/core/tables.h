@@ -33,7 +33,7 @@ typedef enum {
     TABLE_EVENTS = 33,          /* seq -> Event */
     TABLE_TASKS = 34,           /* task -> Task */
     TABLE_STATUSES = 35,        /* status, task */
-    TABLE_BLOCKERS = 36,        /* task, state, blocker */
+    TABLE_BLOCKERS = 36,        /* task, BlockerState, blocker */
     TABLE_DEPENDENTS = 37,      /* blocker, task -> EdgeKind */
     TABLE_LANES = 38,           /* assignee, #demands -> Lane */
     TABLE_QUEUE = 39,           /* assignee, #demands, whether it has paths, rank, task */

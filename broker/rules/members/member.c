@@ -14,7 +14,6 @@
 #include "broker/rules/tasks/claim.h"
 #include "broker/rules/tasks/lock.h"
 #include "broker/rules/tasks/task.h"
-#include "schemas/names.h"
 
 /* A member that lived this long was not crashing in a loop. */
 #define HEALTHY_LIFE MINUTE

@@ -1,7 +1,6 @@
 #include "broker/rules/teams/team.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "broker/rules/access/model_lead.h"
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/core/scratchpad.h"
