@@ -1,6 +1,6 @@
 /*
- * Agents' streams, through the real adapters. The first line names the agent, and a line that begins with `!`
- * is something that the shim does. The agent says all the others.
+ * Fuzzes the real adapters with agents' output. The first line names the agent. A line that begins with `!`
+ * is an action of the shim, and every other line is the agent's output.
  */
 #include <sys/socket.h>
 #include <unistd.h>
@@ -18,7 +18,7 @@ typedef struct {
 
 static Descriptor agents_end = -1;
 
-/* The linker puts these in the place of the agent's process, and of ids that no input could guess. */
+/* The linker substitutes these for the agent's process, and for random ids that no input could guess. */
 bool keep_channel(AgentProcess *process, Children *children, const Confinement *confinement, Program program,
                   const ChildWatcher *watcher, GError **error) __asm__("__wrap_agent_process_start");
 void kill_nothing(AgentProcess *process) __asm__("__wrap_agent_process_kill");
@@ -102,7 +102,7 @@ static void on_turn_ended(void *data, const TurnReport *report)
     shim->in_turn = false;
 }
 
-/* Only what the shim may do in this state. */
+/* Performs an action only if the shim could do so in the current state. */
 static void act(Shim *shim, const char *verb, const AgentProfile *profile)
 {
     const Adapter *adapter = shim->adapter;

@@ -1,4 +1,4 @@
-/* Changes of bytes seldom leave a request whole, so most changes to a frame are made to one of its fields. */
+/* Mutating bytes seldom leaves a valid request, so most mutations change one field of the decoded frame. */
 #include "base/clock.h"
 #include "broker/rules/apply.h"
 #include "tests/fuzz/fuzz.h"
@@ -105,7 +105,7 @@ static void mutate_field(Mutator *mutator, const Field *field, void *record)
     mutate_value(mutator, field, value);
 }
 
-/* One of its fields, and all the required ones that it lacks. */
+/* Mutates one field of the record, and fills in any required fields that it lacks. */
 static void mutate_record(Mutator *mutator, const RecordType *type, void *record)
 {
     size_t chosen = type->count ? below(mutator, type->count) : 0;

@@ -35,7 +35,7 @@ static void set_stage(void)
     stage_join_host(stage, "far");
 }
 
-/* Whatever is asked, the store stays sound and the answer can be read. */
+/* No request may damage the store or break an invariant, and every reply must be readable. */
 static void apply(Store *store, const Command *command, Arena *arena)
 {
     Applied applied;

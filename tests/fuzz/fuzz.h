@@ -13,7 +13,7 @@ __attribute__((constructor)) static void make_criticals_fatal(void)
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
 }
 
-/* Input is either taken, or refused with a reason that can be shown. */
+/* Input must be either accepted, or refused with a message that can be shown. */
 static inline bool is_taken(bool taken, GError **error)
 {
     g_assert(taken == !*error);
@@ -26,7 +26,7 @@ static inline bool is_taken(bool taken, GError **error)
     return taken;
 }
 
-/* It can be shown as JSON, and is the same after it has crossed the wire. */
+/* The record must print as JSON, and be unchanged after it is encoded and decoded. */
 static inline void assert_travels(const RecordType *type, const void *record, Arena *arena)
 {
     Bytes sent = msgpack_encode_in(type, record, arena);

@@ -47,7 +47,7 @@ static void assert_others_stay(const TasksFile *before, const TasksFile *after, 
     }
 }
 
-/* Were it not seen as settled afterwards, each write-back would add to it again. */
+/* The step must read as settled afterwards, or each write-back would add to it again. */
 static void settle(const TasksFile *tasks, const Step *step, Arena *arena)
 {
     bool is_milestone = !step->milestone;

@@ -11,7 +11,7 @@ int main(int argc, char **argv)
         g_file_get_contents(argv[i], &content, &size, &error);
         g_assert_no_error(error);
         g_printerr("%s\n", argv[i]);
-        /* With no terminator, so that reading past the end is seen. */
+        /* The copy has no terminator, so that ASan sees any read past its end. */
         g_autofree uint8_t *exact = g_memdup2(content, size);
         LLVMFuzzerTestOneInput(exact ? exact : (const uint8_t *)"", size);
     }

@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *text = arena_copy(arena, data, size);
-    /* Without the prefix it would be the name of a file. */
+    /* Without the prefix, the text would be taken for the name of a file. */
     read_token(arena_printf(arena, PREFIX "%s", text), arena);
     read_sealed(text, arena);
     g_autofree char *body = g_strdelimit(g_strdelimit(g_base64_encode(data, size), "+", '-'), "/", '_');

@@ -46,7 +46,7 @@ static Party *party_named(Stage *stage, const char *name)
     return latest;
 }
 
-/* Without a name, it is the broker that asks. */
+/* A request with no party is the broker's own. */
 const void *stage_try(Stage *stage, const char *who, Op op, const void *request, GError **error)
 {
     const OpType *type = &OPS[op];

@@ -6,7 +6,7 @@
 
 typedef struct Stage Stage;
 
-/* With one team, whose agents have these names. */
+/* Creates a stage with one team, whose agents have these names. */
 Stage *stage_new(TeamSpec spec, const char *const *agents);
 void stage_free(Stage *stage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stage, stage_free)
@@ -23,12 +23,12 @@ void stage_entrust(Stage *stage, const char *model);
 void stage_give_code(Stage *stage);
 /* Returns a new key, which this name stands for from now on. */
 const char *stage_add_party(Stage *stage, const char *name);
-/* It joins, and stays offline. */
+/* Joins a host, which stays offline. */
 void stage_join_host(Stage *stage, const char *name);
 /* Launches the shim of a member that is starting, and reports it ready. */
 void stage_start(Stage *stage, const char *member);
 void stage_exit(Stage *stage, const char *member);
-/* Fires all that falls due meanwhile. */
+/* Advances the clock, and fires the timers that fall due. */
 void stage_pass_time(Stage *stage, int64_t span);
 
 /* Whether the last request had an effect on a topic of this kind. */

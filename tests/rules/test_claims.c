@@ -86,7 +86,7 @@ TEST(a_member_that_hangs_on_a_message_for_long_each_time_fails_in_the_end)
     assert_int_equal(stage_member(stage, "ann")->state, MEMBER_FAILED);
 }
 
-/* So the server takes it in order with a renewal in the same batch. */
+/* As an effect, the end of the lease reaches the server in order with a renewal in the same batch. */
 TEST(the_end_of_a_hosts_lease_is_an_effect_of_its_lapse)
 {
     g_autoptr(Stage) stage = stage_new((TeamSpec){0}, NAMES("ann"));

@@ -1,4 +1,4 @@
-/* Whose saved work a task's next attempt goes on from. */
+/* Which saved work a task's next attempt continues from. */
 #include "schemas/duties.h"
 #include "tests/rules/stage.h"
 #include "tests/unit/unit.h"

@@ -3,7 +3,7 @@
 #include "tests/rules/stage.h"
 #include "tests/unit/unit.h"
 
-/* Each waits for the one before. Ann is started, and holds the first. */
+/* Each task waits for the one before it. Ann is started, and holds the first. */
 static Stage *stage_chain(const TaskSpec *specs, size_t count)
 {
     Stage *stage = stage_new((TeamSpec){0}, NAMES("ann"));
@@ -159,7 +159,7 @@ TEST(unplanned_work_whose_review_cannot_be_ordered_bars_the_merge)
     assert_non_null(strstr(feed->messages.items[0].text, "task 3 cannot be merged as reviewed"));
 }
 
-/* Else a reviewer that plans and a judge that writes would make each other work for ever. */
+/* Otherwise a reviewer that plans and a judge that writes would create work for each other for ever. */
 TEST(judging_a_plan_is_no_work_to_review)
 {
     g_autoptr(Stage) stage =

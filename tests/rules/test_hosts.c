@@ -22,7 +22,7 @@ static Stage *stage_with_host(TeamSpec team, const char *version)
     return stage;
 }
 
-/* A manual one gets the token "token". */
+/* A manual member gets the token named "token". */
 static const Member *spawn_ann(Stage *stage, MemberSpec spec)
 {
     spec.name = "ann";

@@ -90,7 +90,7 @@ TEST(a_try_that_is_not_refused_in_time_ends_the_wait)
     assert_false(is_held(stage, "bob"));
 }
 
-/* Returns the time until it has fallen back, or an hour. */
+/* Returns how long it takes the member to fall back, or an hour if it does not. */
 static int64_t meet_short_limits(bool makes_progress)
 {
     g_autoptr(Stage) stage = stage_without_members();
@@ -125,7 +125,7 @@ TEST(a_member_in_a_turn_falls_back_after_it_and_its_old_agent_holds_nobody)
     stage_ask(stage, "bob", OP_TURN_END, &(TurnEnd){.renewals = some(0)});
     assert_string_equal(stage_member(stage, "bob")->spec.agent, "codex");
 
-    /* Its shim had begun a turn when the news came. */
+    /* The member's shim had already begun a turn when the limit was reported. */
     meet(stage, "bob", (TurnEnd){.retry_after = DAY, .renewals = some(0)});
     assert_false(is_held(stage, "ann"));
     meet(stage, "bob", (TurnEnd){.retry_after = DAY, .renewals = some(1)});

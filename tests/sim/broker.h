@@ -19,15 +19,15 @@ typedef struct {
 } Uncommitted;
 
 struct Broker {
-    Server *server; /* NULL while it starts */
-    bool down;      /* it has crashed, so nothing that it still does has any effect */
+    Server *server; /* NULL while the server starts */
+    bool down;      /* the broker has crashed, so nothing that it still does has any effect */
     bool begins_epoch;
 
     GSourceFunc tick;
     void *ticker;
     int64_t tick_interval, last_tick;
-    int64_t running;  /* the time in which it ran */
-    bool has_refused; /* a commit, in this step */
+    int64_t running;  /* how long the broker has run */
+    bool has_refused; /* the disk has refused a commit in this step */
     LIST_OF(Lease) leases;
 
     RouterCallbacks callbacks;
@@ -42,18 +42,20 @@ struct Broker {
 /* The world whose broker is running. The functions that stand in for the machine are given no context. */
 World *broker_world(void);
 
-/* Starts it again after each crash or stop, until the world is over. Each turn of its loop is a world_step.
+/*
+ * Runs the broker, and restarts it after each crash or stop, until the run is over. Each turn of its loop is
+ * a world_step.
  */
 void broker_run(World *world, const char *home);
-/* Lets it do what is due, and answer these requests. */
+/* Lets the broker do what is due, and answer these requests. */
 void broker_serve(World *world, PacketList requests, Arena *arena);
-/* Its clock passes in one go what would take a tick for each tenth of a second. */
+/* Advances the broker's clock in one step, instead of one tick for each tenth of a second. */
 void broker_run_for(World *world, int64_t span);
-/* With a small chance it crashes now. Returns whether it is down. */
+/* Crashes the broker with a small probability. Returns whether it is down. */
 bool broker_may_crash(World *world, int64_t one_in);
 
-/* Hands it these, and a beat from everyone who is awake. */
+/* Hands the broker these requests, and a heartbeat from every actor that is awake. */
 void router_deliver(World *world, PacketList requests, Arena *arena);
 
-/* No request that it keeps waiting has an answer. */
+/* Checks that no request which the broker keeps waiting could be answered now. */
 void check_waiters(World *world, Arena *arena);

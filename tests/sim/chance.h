@@ -20,7 +20,7 @@ void make_a_move(Actor *actor, const TeamRecords *team, const Move *moves, size_
 const char *new_key(World *world);
 const char *new_text(World *world);
 const char *any_name(World *world);
-/* Now and then these name what is not there. */
+/* These sometimes return the name of something that does not exist. */
 const char *any_member(World *world, const TeamRecords *team);
 int64_t any_task(World *world, const TeamRecords *team);
 const char *any_role(World *world);

@@ -82,7 +82,7 @@ static void check_turn(const Change *change)
                 "P2: a %s overtook an earlier write", OPS[call->op].name);
 }
 
-/* The rights of design.md, where they hang on the kind of request alone. */
+/* The rights that depend only on the kind of request. */
 static bool is_denied(Caller caller, Op op)
 {
     if (caller == CALLER_GUEST || op == OP_JOIN)
@@ -178,7 +178,10 @@ static int64_t fence_of(const Call *call)
     return 0;
 }
 
-/* The end of a turn is always heard and saved work is always kept; other checks see that neither counts. */
+/*
+ * `turn_end` and saved work are accepted even under an old claim. Other checks make sure that they then have
+ * no effect on the task.
+ */
 static void check_fence(const Change *change)
 {
     const Call *call = change->packet->call;

@@ -1,6 +1,6 @@
 /*
- * Reviews, hard gates and decisions guard what waits for them. Only an approval or a person's own hand lifts
- * a guard, and nothing gets out from behind one that stands; so no merge passes one.
+ * Reviews, hard gates and decisions guard the tasks that wait for them. Only an approval or a person's own
+ * request lifts a guard, and no task escapes a guard that stands, so no merge passes one.
  */
 #include "schemas/duties.h"
 #include "tests/sim/checks.h"
@@ -23,7 +23,7 @@ static bool waits_through(const TeamRecords *team, int64_t task, int64_t guard, 
     return false;
 }
 
-/* It needs the guard's success, directly or through tasks that have not completed. */
+/* Whether the task needs the guard to succeed, directly or through tasks that have not completed. */
 static bool is_behind(const TeamRecords *team, int64_t task, int64_t guard)
 {
     g_autofree bool *seen = g_new0(bool, team->tasks.len + 1);
@@ -42,8 +42,7 @@ static bool is_approved_by_person(const Change *change, const TeamRecords *team,
     return decision && decision->approve && decision->id == old->question && change_is_by_person(change);
 }
 
-/* Its author said that it may not be needed, or it is the review of a part that was not. No later round is.
- */
+/* A review may be waived if it is optional, or reviews a part that was waived. A later round never may. */
 static bool may_be_waived(const TeamRecords *before, const TeamRecords *after, const Task *review)
 {
     if (!review->parent)

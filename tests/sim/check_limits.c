@@ -1,4 +1,6 @@
-/* A rate limit holds only what it covers and never for good, and a fallback costs a member nothing. */
+/*
+ * A rate limit holds only the members that it covers, and never for ever. A fallback costs a member nothing.
+ */
 #include "base/text_list.h"
 #include "tests/sim/checks.h"
 

@@ -83,7 +83,7 @@ static int64_t count_readers(const TeamRecords *team)
     return readers;
 }
 
-/* One that was sent after the member was asked to exit is never read, and bounces. */
+/* A message that was sent after the member was asked to exit is never read, and bounces. */
 static void check_corrections(const Change *change, const TeamRecords *before, const TeamRecords *after)
 {
     const Member *worker = change_worker(change, NULL);

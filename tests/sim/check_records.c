@@ -171,7 +171,10 @@ static int64_t seats_on(const TeamRecords *team, const Host *host)
     return seats;
 }
 
-/* A later request of the lead could hide that it had come to a standstill. */
+/*
+ * This is checked after every command, because a later request from the lead could hide that a run had
+ * stalled.
+ */
 static void check_run_goes_on(const World *world, const TeamRecords *team)
 {
     bool moves = !ends_by_itself(team) || team->team.state != TEAM_RUNNING;

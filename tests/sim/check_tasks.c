@@ -54,7 +54,7 @@ static void check_stuck(const World *world, const TeamRecords *team, const Task 
     bool ready = blockers_allow(team, task);
     REQUIRE(world, task->stuck || team->team.state != TEAM_ARCHIVED,
             "P5: task %" PRId64 " is left pending in an archived team, with no cause", task->identity.id);
-    /* That members go while a team stops says nothing about its tasks. */
+    /* Members leave while a team stops, which says nothing about whether its tasks are stuck. */
     if (ready && team->team.state != TEAM_RUNNING)
         return;
     bool cannot_run = ready ? !is_for_a_person(task) &&
@@ -152,7 +152,7 @@ static void check_worker_change(const Change *change, const TeamRecords *after, 
             "P9: task %" PRId64 " completed before its plan was approved", task->identity.id);
 }
 
-/* After three failures it is not tried again without a person, unless it asks for more retries. */
+/* After three failures a task is not tried again without a person's answer, unless it has more retries. */
 static void check_ladder(const Change *change, const Task *old, const Task *task)
 {
     if (!task->spec.escalates || task->tries.failures <= old->tries.failures)

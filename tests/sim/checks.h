@@ -16,8 +16,10 @@ typedef struct {
 /* Runs all the checks below. Returns whether this was the one time that a client's write is decided. */
 bool check_command(const Change *change);
 
-/* The member whose live key sent it, if any, unless that acts as the lead. `team`, unless NULL, gets its team
- * as it was. */
+/*
+ * The member whose live key sent the request, unless it acts as the lead. `team`, unless NULL, is set to its
+ * team before the command.
+ */
 const Member *change_worker(const Change *change, const TeamRecords **team);
 /* The lead agent of a team asks for some things with the rights of a model's lead. */
 bool change_is_by_deputy(const Change *change);

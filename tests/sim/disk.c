@@ -190,7 +190,7 @@ static void check_waiter(World *world, const Call *call, Arena *arena)
     REQUIRE(world, applied.waits, "a waiting %s has its answer, and no effect woke it", command.request.op);
 }
 
-/* Whoever was not heard in this step may have been forgotten, and is yet to be told. */
+/* An actor that was not heard in this step may have been forgotten by the server, and not told yet. */
 void check_waiters(World *world, Arena *arena)
 {
     store_begin(world->broker->server->store);

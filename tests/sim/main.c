@@ -23,7 +23,7 @@ static const Option OPTIONS[] = {
 typedef struct {
     guint64 first, count, steps, failures;
     bool traces;
-    bool is_default; /* so it must reach every request */
+    bool is_default; /* a default run must reach every request */
 } Campaign;
 
 static bool read_number(const Arguments *arguments, const char *name, guint64 *number, GError **error)

@@ -52,7 +52,7 @@ static void edit(Actor *shim, const TeamRecords *team)
     update(shim, request);
 }
 
-/* Whatever waits for its task, needed or not. */
+/* Tries to waive a task that waits for the agent's own, whether or not it is needed. */
 static void waive(Actor *shim, const TeamRecords *team)
 {
     LIST_EACH (edge, team->edges)
@@ -79,7 +79,7 @@ static void send_message(Actor *shim, const TeamRecords *team)
     shim_use_tool(shim, OP_MESSAGE_SEND, &(MessageSend){.to = to, .text = new_text(world)});
 }
 
-/* Stands for a long exchange, which chance alone would hardly ever keep up. */
+/* Imitates a long exchange of messages, which random moves would hardly ever produce. */
 static void chatter(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 {
     for (int i = 0; !shim_self(shim)->claim.task && i < LIMIT_PEER_TURNS; i++)

@@ -5,6 +5,9 @@
 
 /* Mostly none. */
 Grants any_grants(World *world);
-/* Makes them the terms of a host with no `shell`, which allows the shared grants and not the private ones. */
+/*
+ * Turns the terms into those of a host with no `shell`, which allows the shared grants and not the private
+ * ones.
+ */
 void confine(HostTerms *terms);
 bool has_private_grant(Grants grants);

@@ -16,7 +16,7 @@ static void tell(Actor *actor, const TeamRecords *team, Op op, const void *reque
     ask(actor, team->team.id, op, request, NULL);
 }
 
-/* Now and then it asks first, as a client does that has hooks to run. */
+/* Sometimes rehearses the write first, as a client with hooks does. */
 static void rehearse_and_tell(Actor *actor, int64_t team, Op op, const void *request)
 {
     if (percent(actor->world, 10))
@@ -105,7 +105,7 @@ static void take_task_away(Actor *actor, const TeamRecords *team)
     tell(actor, team, OP_TASK_UPDATE, &update);
 }
 
-/* Completes a task that is not yet due, as one would who is tired of waiting. */
+/* Completes a task that is not ready yet, as an impatient person would. */
 static void skip_task(Actor *actor, const TeamRecords *team)
 {
     const Task *task = task_in(team, any_task(actor->world, team));
@@ -326,7 +326,7 @@ static void find_team(Actor *actor, const TeamRecords *team)
     ask(actor, 0, OP_TEAM_GET, NULL, NULL)->choice = choice;
 }
 
-/* Any request, with no fields, but for writes that the caller may make: its own model makes those. */
+/* Sends any request with no fields. Writes that the caller may make are left to its own model. */
 static void ask_blindly(Actor *actor, const TeamRecords *team)
 {
     Op op = (Op)between(actor->world, 0, OP_COUNT - 1);
@@ -372,7 +372,7 @@ static void see_to_the_end(Actor *actor, const TeamRecords *team)
     LIST_EACH (member, team->members) {
         if (is_expected(member))
             tell(actor, team, OP_MEMBER_SHUTDOWN, &(MemberShutdown){.name = member->spec.name});
-        /* The wait for its next try is longer than a run. */
+        /* The wait for the limit's next try is longer than a run. */
         else if (member->waiting_for && strstr(member->waiting_for, "lead lift"))
             lift(actor, team);
     }

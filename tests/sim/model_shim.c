@@ -212,7 +212,7 @@ static void report_end(ModelShim *shim)
     send_request(shim, OP_TURN_END, &shim->end, on_reported);
 }
 
-/* It first saves what an earlier claim has left there. */
+/* The shim first saves what an earlier claim has left in its worktree. */
 static void prepare(ModelShim *shim)
 {
     World *world = shim->actor.world;

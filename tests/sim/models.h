@@ -38,7 +38,7 @@ int64_t shim_fence(const Actor *shim);
 void shim_record_work(Actor *shim, ParcelKind kind);
 /* What its host would save from its worktree. False if it has none. */
 bool shim_leftovers(const Actor *shim, ParcelPut *put);
-/* Its member as it last heard. */
+/* The shim's member, as the shim last heard of it. */
 const Member *shim_self(const Actor *shim);
 
 void agent_use_any_tool(Actor *shim, const TeamRecords *team);

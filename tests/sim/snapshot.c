@@ -74,7 +74,7 @@ static void read_team(World *world, Store *store, TeamRecords *team, const TeamR
     }
 }
 
-/* Only what its mark is made of. */
+/* Reads only the records that the snapshot's mark is made of. */
 static Snapshot *take_outline(World *world, Store *store)
 {
     Arena *arena = arena_new();
@@ -285,7 +285,10 @@ bool is_new_enough(const TeamRecords *team, const Host *host, const Member *memb
     return !host->level || host->level >= needed;
 }
 
-/* A host that runs `shell` has nothing to protect. The others allow all grants but the private ones. */
+/*
+ * A host that runs `shell` has nothing to protect. The others allow only their own agents, and all grants but
+ * the private ones.
+ */
 bool is_within_limits(const TeamRecords *team, const Host *host, const Member *member)
 {
     const MemberSpec *spec = &member->spec;

@@ -63,21 +63,21 @@ bool is_among(IntList numbers, int64_t number);
 
 bool is_settled(const Message *message);
 bool is_over(const Task *task);
-/* No member takes it until a person has answered. */
+/* Whether no member may take the task until a person has answered. */
 bool is_for_a_person(const Task *task);
 bool has_succeeded(const Task *task);
-/* It is one run, or was reopened for a merge. */
+/* Whether the team is one run, or was reopened for a merge. */
 bool ends_by_itself(const TeamRecords *team);
-/* It is manual, and the user may yet start it. */
+/* Whether the member is manual, and the user may still start it. */
 bool is_expected(const Member *member);
 bool is_gone(const Member *member);
 bool blockers_allow(const TeamRecords *team, const Task *task);
 bool fits(const Task *task, const Member *member);
-/* As far as the host has said, its release can run the task, or without one the member. */
+/* Whether the host's release can run the member, as far as the host has reported. */
 bool is_new_enough(const TeamRecords *team, const Host *host, const Member *member);
 bool is_within_limits(const TeamRecords *team, const Host *host, const Member *member);
 /* The member is on a host where the task, if any, may run, or could be started on one. */
 bool has_place(const TeamRecords *team, const Member *member, const Task *task, bool with_room);
 bool globs_conflict(const char *first, const char *second);
-/* It is ready, it fits the member and its host, and nobody else has locked its paths. */
+/* Whether the task is ready, fits the member and its host, and has no path that another member has locked. */
 bool could_claim(const TeamRecords *team, const Member *member, const Task *task);

@@ -30,7 +30,7 @@ struct Call {
     Answered answered;
     int64_t first_sent, last_sent;
     bool parked, finished;
-    bool confirmed;       /* the broker has sent that it took effect */
+    bool confirmed;       /* the broker has replied that the request took effect */
     const Reply *verdict; /* of a write that the rules have carried out or refused */
 };
 
@@ -75,8 +75,8 @@ struct World {
     GRand *random;
 
     int64_t step, steps_with_faults;
-    int64_t now;  /* of the clients, which never goes back */
-    int64_t skew; /* of the time of day against that */
+    int64_t now;  /* the clients' time, which never goes back */
+    int64_t skew; /* how far the time of day differs from `now` */
     bool calm;    /* faults have stopped, and everyone works towards the end */
     bool over;
     /* Percentages, which each seed chooses. */
