@@ -181,10 +181,10 @@ def source(schema: Schema) -> Iterator[str]:
                f"{c_flags(request, 'writes', 'waits', 'essential', 'service')}}},")
     yield "};\nconst ToolType TOOLS[] = {"
     for name, tool in schema.tools.items():
-        fields = [field for field, _, _ in schema.flat_fields(name + "Tool")]
-        if unknown := set(tool.get("listed", [])) - set(fields):
+        declared = [field for field, _, _ in schema.flat_fields(name + "Tool")]
+        if unknown := set(tool.get("listed", [])) - set(declared):
             sys.exit(f"{name} lists what it does not declare: {', '.join(unknown)}")
-        listed = "".join(f"{c_text(field)}, " for field in tool.get("listed", fields))
+        listed = "".join(f"{c_text(field)}, " for field in tool.get("listed", declared))
         yield (f"    {{.name = {c_text(name)}, .doc = {c_text(tool['doc'])}, .callers = {callers(tool)}, "
                f".brief = {c_text(tool.get('brief', tool['doc']))}, "
                f".listed = (const char *const[]){{{listed}NULL}}, "
