@@ -1,4 +1,4 @@
-/* Keeping a team's local host running, and making the tokens with which other machines join. */
+/* Keeping a team's local host running. */
 #pragma once
 
 #include "lead/core/lead.h"
@@ -14,9 +14,3 @@ bool lead_ensure_host(Lead *lead, TeamView *team, GError **error);
 bool lead_revive_host(Lead *lead, TeamView *team, GError **error);
 /* The same for the chosen team. It costs no request while all the local hosts of this home run. */
 bool lead_revive_chosen_host(Lead *lead, GError **error);
-
-/*
- * Makes a token for a new key; the caller registers the key's public half. The token has `address` if that is
- * given, and otherwise the broker's own. Only a worker on the broker's machine can do without an address.
- */
-bool lead_issue_token(Lead *lead, Guest kind, const char *address, IssuedInvitation *issued, GError **error);

@@ -3,11 +3,13 @@
 #include "base/clock.h"
 #include "lead/compose/project/project.h"
 #include "lead/compose/roles/resolver.h"
+#include "lead/ops/broker.h"
 #include "lead/ops/code/branches.h"
 #include "lead/ops/host.h"
 #include "schemas/codec/fields.h"
 #include "schemas/grants.h"
 #include "schemas/names.h"
+#include "schemas/terms.h"
 
 /* Long enough for four starts of three minutes, and the pauses between them. */
 #define SPAWN_TIMEOUT (13 * MINUTE)
@@ -150,4 +152,21 @@ bool lead_await_shutdown(Lead *lead, Member *member, int64_t timeout, GError **e
 bool lead_interrupt(Lead *lead, const InterruptTool *request, Member *member, GError **error)
 {
     return ask_member_interrupt(lead, &(MemberInterrupt){.name = request->name}, member, error);
+}
+
+bool lead_allow_network(Lead *lead, const NetworkAllow *request, TeamView *team, GError **error)
+{
+    HostPage page;
+    if (!ask_network_allow(lead, request, team, error))
+        return false;
+    /* A team that has ended has no hosts to ask about. */
+    if (!ask_list_hosts(lead, &(ListHosts){0}, &page, NULL))
+        return true;
+    LIST_EACH (host, page.hosts)
+        LIST_EACH (grant, request->hosts)
+            if (!host->team && host->workers &&
+                !terms_bound_hosts(&host->terms, (TextList){grant, 1, 1}, lead->arena).len)
+                lead_note(lead, "%s stays refused on the host %s, which needs --allow-network for it", *grant,
+                          host->name);
+    return true;
 }

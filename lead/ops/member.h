@@ -31,3 +31,5 @@ bool lead_interrupt(Lead *lead, const InterruptTool *request, Member *member, GE
 bool lead_shut_down(Lead *lead, const MemberShutdown *request, Member *member, GError **error);
 /* Waits for that answer, and updates `member`. A refusal is ERROR_CONFLICT. `timeout` is 0 for none. */
 bool lead_await_shutdown(Lead *lead, Member *member, int64_t timeout, GError **error);
+/* Lets the members' sandboxes reach more, and warns of each joined host that will still refuse that. */
+bool lead_allow_network(Lead *lead, const NetworkAllow *request, TeamView *team, GError **error);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "client/local_host.h"
 #include "lead/ops/code/user_branch.h"
 #include "lead/ops/task.h"
@@ -296,4 +297,31 @@ bool merge_approved(Lead *lead, const MergeInto *into, GError **error)
                     "%s has moved on, and the merge with it has not passed; see `lead result --team %s`",
                     into->branch, team.team.spec.name);
     return merge_into(lead, &team, into->branch, &shown, &end.gained, error);
+}
+
+bool lead_pull_request(Lead *lead, const PullRequestOptions *options, PullRequest *request, GError **error)
+{
+    TeamView team;
+    Project project;
+    Forge forge;
+    Branches branches;
+    if (!lead_get_team(lead, &team, error))
+        return false;
+    const Codebase *code = team.charter.code;
+    if (!code)
+        return fail(error, ERROR_CONFLICT, "team %s has no branch, as none of its members has a worktree",
+                    team.team.spec.name);
+    *request = (PullRequest){.base = text_is_empty(options->base) ? code->branch : options->base};
+    if (!branches_find_repository(lead, code, &project, error))
+        return false;
+    /* The text alone needs no remote. */
+    bool has_remote = forge_find(project.git.directory, options->remote ? options->remote : "origin", &forge,
+                                 lead->arena, options->creates ? error : NULL);
+    if ((options->creates && (!has_remote || !branches_update_signed(lead, &team, &branches, error))) ||
+        !options->write(lead, &team, &forge, request, error))
+        return false;
+    if (options->creates && !request->base)
+        return fail(error, ERROR_INVALID,
+                    "the team did not start from a branch; name the one to merge into with --base");
+    return !options->creates || forge_open(&forge, request, error);
 }

@@ -1,6 +1,7 @@
-/* Merging a team's accepted work, and bringing a branch of the user's up to the result. */
+/* Merging a team's accepted work, bringing a user's branch up to the result, and opening a pull request. */
 #pragma once
 
+#include "lead/forge/forge.h"
 #include "lead/ops/code/branches.h"
 #include "lead/ops/wait.h"
 
@@ -24,3 +25,14 @@ bool merge_branch_has(Lead *lead, const TeamView *team, const char *into, const 
                       GError **error);
 /* Makes a merge that a person has approved. It refuses if there is more work than they were shown. */
 bool merge_approved(Lead *lead, const MergeInto *into, GError **error);
+
+typedef struct {
+    const char *remote; /* NULL for origin */
+    const char *base;   /* NULL or empty for the branch that the team started from */
+    bool creates;       /* without this, the text is only written, and nothing is pushed */
+    /* Writes the text. The caller passes pull_request_write, as operations may not use lead/render. */
+    bool (*write)(Lead *lead, const TeamView *team, const Forge *forge, PullRequest *request, GError **error);
+} PullRequestOptions;
+
+/* Writes the pull request for the chosen team's branch. With `creates`, it also pushes and opens it. */
+bool lead_pull_request(Lead *lead, const PullRequestOptions *options, PullRequest *request, GError **error);

@@ -286,3 +286,15 @@ bool lead_focus(Lead *lead, const char *text, StateFile *file, MemberPage *compa
            error_code(refusal) == ERROR_CONFLICT ||
            fail(error, error_code(refusal), "the focus is set, but no agent compacts: %s", refusal->message);
 }
+
+bool lead_relay(Lead *lead, const char *name, MemberPage *asked, GError **error)
+{
+    return lead_get_team(lead, &(TeamView){0}, error) &&
+           ask_member_relay(lead, &(MemberRelay){name}, asked, error);
+}
+
+bool lead_await_relay(Lead *lead, Member *member, GError **error)
+{
+    return member->claim.task ||
+           ask_member_get(lead, &(MemberGet){member->spec.name, MILESTONE_RELAYED}, member, error);
+}

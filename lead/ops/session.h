@@ -18,3 +18,8 @@ bool lead_route_task(Lead *lead, TaskSpec spec, const char *to, Task *task, Team
 bool lead_reroute_task(Lead *lead, int64_t id, const char *to, Task *task, TeamView *team, GError **error);
 /* Replaces the session's focus, and asks its warm agents to compact their conversations. */
 bool lead_focus(Lead *lead, const char *text, StateFile *file, MemberPage *compacting, GError **error);
+
+/* Asks one agent, or with NULL every agent, to hand its work over to a fresh one. It pins the team. */
+bool lead_relay(Lead *lead, const char *name, MemberPage *asked, GError **error);
+/* Waits for that, and updates `member`. It does not wait for a member with a task, which may take hours. */
+bool lead_await_relay(Lead *lead, Member *member, GError **error);

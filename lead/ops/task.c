@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/step.h"
+#include "lead/compose/blueprint/import.h"
 #include "lead/ops/code/branches.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
@@ -94,6 +95,16 @@ bool lead_add_tasks(Lead *lead, const TaskAdd *request, TasksAdded *added, GErro
            lead_check_new_tasks(lead, &team, request->tasks, OP_TASK_ADD, request, error) &&
            (!team.team.code.starts.len || own_commits_take_in(lead, &team, error)) &&
            lead_revive_host(lead, &team, error) && ask_task_add(lead, request, added, error);
+}
+
+bool lead_import_tasks(Lead *lead, const char *source, Bytes lines, TasksAdded *added, GError **error)
+{
+    MemberList members = {0};
+    TaskAdd request = {0};
+    return lead_get_team(lead, &(TeamView){0}, error) &&
+           lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &members, error) &&
+           import_read(source, lines, members, &request.tasks, lead->arena, error) &&
+           lead_add_tasks(lead, &request, added, error);
 }
 
 bool lead_update_task(Lead *lead, const TaskUpdate *request, Task *task, GError **error)

@@ -6,6 +6,8 @@
 
 /* Runs the TaskCreated hooks for each task, then adds them, all or none. It pins the team. */
 bool lead_add_tasks(Lead *lead, const TaskAdd *request, TasksAdded *added, GError **error);
+/* The same for tasks in JSON Lines. `source` is what error messages call the text, such as its path. */
+bool lead_import_tasks(Lead *lead, const char *source, Bytes lines, TasksAdded *added, GError **error);
 /* Also retries, cancels and defers. It runs the TaskCompleted hooks if it completes the task, and pins the
  * team. */
 bool lead_update_task(Lead *lead, const TaskUpdate *request, Task *task, GError **error);

@@ -123,6 +123,12 @@ bool lead_open_team(Lead *lead, TeamCreate *request, bool followed, TeamView *te
 
 bool lead_resume_team(Lead *lead, TeamResume request, bool followed, TeamView *team, GError **error)
 {
+    /* A run that makes no branch has only its tasks' results to report. */
+    LIST_EACH (task, request.tasks)
+        task->spec.reports = team->team.spec.one_run && !team->charter.code;
+    if (team->team.spec.one_run && team->team.outcome == OUTCOME_COMPLETED && !request.tasks.len &&
+        !request.gates.len)
+        lead_note(lead, "no task failed or was deferred, so nothing runs again; `lead run` starts afresh");
     if (team->host_key)
         local_host_await_exit(lead->home, team->host_key);
     request.host_key = stand_in_key(lead->arena);

@@ -10,9 +10,9 @@
 #include "client/agents.h"
 #include "client/identity.h"
 #include "client/step.h"
-#include "lead/cli/commands/broker.h"
 #include "lead/cli/flags.h"
 #include "lead/compose/roles/resolver.h"
+#include "lead/ops/broker.h"
 
 #define PROBE_TIMEOUT (20 * SECOND)
 
@@ -183,7 +183,7 @@ static Diagnosis examine_broker(Invocation *cli)
     bool has_joined = home_has_joined(cli->lead->home);
     g_autoptr(GError) error = NULL;
     BrokerReport report;
-    if (!broker_look(cli, &report, &error))
+    if (!lead_find_broker(cli->lead, &report, &error))
         return (Diagnosis){"broker", HEALTH_BROKEN, arena_text(cli->arena, error->message),
                            has_joined ? "check the machine that this home has joined"
                                       : arena_printf(cli->arena, "see the logs in %s", cli->lead->home)};

@@ -1,14 +1,8 @@
 /* Inviting other machines as hosts or leads, and revoking them. */
 #include <inttypes.h>
 
-#include "base/files.h"
-#include "base/paths.h"
-#include "client/identity.h"
-#include "client/membership.h"
-#include "client/token.h"
-#include "lead/cli/commands/broker.h"
 #include "lead/cli/flags.h"
-#include "lead/ops/host.h"
+#include "lead/ops/broker.h"
 #include "lead/render/records.h"
 
 static bool invite(Invocation *cli, Invite *request, GError **error)
@@ -16,10 +10,7 @@ static bool invite(Invocation *cli, Invite *request, GError **error)
     IssuedInvitation issued;
     request->name = invocation_word(cli, 0);
     if (!flag_duration(cli, "expires", &request->expires, error) ||
-        !lead_issue_token(cli->lead, request->kind, flag_text(cli, "address"), &issued, error))
-        return false;
-    request->key = issued.invitation.key;
-    if (!ask_invite(cli->lead, request, &issued.invitation, error))
+        !lead_invite(cli->lead, *request, flag_text(cli, "address"), &issued, error))
         return false;
     const Invitation *invitation = &issued.invitation;
     g_autofree char *end = moment_describe(invitation->expires_at);
@@ -100,46 +91,12 @@ static bool run_revoke(Invocation *cli, GError **error)
     return true;
 }
 
-static const char *membership_path(const Invocation *cli)
-{
-    return arena_printf(cli->arena, "%s/" HOME_LEAD_MEMBERSHIP, cli->lead->home);
-}
-
-/* After a join, this home's own live teams would be out of reach. */
-static bool check_own_broker_is_idle(Invocation *cli, GError **error)
-{
-    BrokerReport report = {0};
-    if (home_has_joined(cli->lead->home))
-        return true;
-    return broker_look(cli, &report, error) &&
-           (!(report.live_teams || report.address) ||
-            fail(error, ERROR_CONFLICT,
-                 "this home's own broker has live teams, or listens for other machines; use "
-                 "another SQUADBUS_HOME, or stop those and `lead broker stop` first"));
-}
-
-/* A token that this home has joined with can be used for `lead join` again, as long as its key is valid. */
-static bool join_once(Invocation *cli, const Token *token, Membership *membership, GError **error)
-{
-    bool joined = membership_load(membership_path(cli), membership, cli->arena, NULL);
-    if (joined && g_strcmp0(membership->credentials.broker_key, token->credentials.broker_key) != 0)
-        return fail(
-            error, ERROR_CONFLICT,
-            "this home has joined another broker, at %s; `lead leave` it, or use another SQUADBUS_HOME",
-            membership->credentials.address);
-    if (joined && membership_is_from(membership, token))
-        return ask_broker_status(cli->lead, &(BrokerStatus){0}, &(BrokerReport){0}, error);
-    return membership_join(token, (Join){0}, membership_path(cli), membership, cli->arena, error);
-}
-
 static bool run_join(Invocation *cli, GError **error)
 {
-    Token token;
     Membership membership;
     const char *given = invocation_word(cli, 0);
     if (!text_or_input(cli, &given, LIMIT_LINE_BYTES, error) ||
-        !token_read(given, GUEST_LEAD, &token, cli->arena, error) || !home_prepare(cli->lead->home, error) ||
-        !check_own_broker_is_idle(cli, error) || !join_once(cli, &token, &membership, error))
+        !lead_join(cli->lead, given, &membership, error))
         return false;
     const char *address = membership.credentials.address;
     if (cli->screen.json)
@@ -151,11 +108,8 @@ static bool run_join(Invocation *cli, GError **error)
 
 static bool run_leave(Invocation *cli, GError **error)
 {
-    Membership membership = {0};
-    if (!home_has_joined(cli->lead->home))
-        return fail(error, ERROR_NOT_FOUND, "this home has joined no broker");
-    membership_load(membership_path(cli), &membership, cli->arena, NULL);
-    if (!tree_remove(membership_path(cli), error))
+    Membership membership;
+    if (!lead_leave(cli->lead, &membership, error))
         return false;
     if (cli->screen.json)
         screen_document(&cli->screen, json_pack("{s:s?,s:s?}", "name", membership.name, "address",

@@ -5,7 +5,6 @@
 #include "lead/cli/flags.h"
 #include "lead/render/listing.h"
 #include "lead/render/records.h"
-#include "schemas/terms.h"
 
 static bool run_peers(Invocation *cli, GError **error)
 {
@@ -67,29 +66,14 @@ static bool run_shutdown(Invocation *cli, GError **error)
     return true;
 }
 
-/* A team that has ended has no hosts to ask about. */
-static void note_limits(Invocation *cli, TextList grants)
-{
-    HostPage page;
-    if (!ask_list_hosts(cli->lead, &(ListHosts){0}, &page, NULL))
-        return;
-    LIST_EACH (host, page.hosts)
-        LIST_EACH (grant, grants)
-            if (!host->team && host->workers &&
-                !terms_bound_hosts(&host->terms, (TextList){grant, 1, 1}, cli->arena).len)
-                screen_note("%s stays refused on the host %s, which needs --allow-network for it", *grant,
-                            host->name);
-}
-
 static bool run_allow(Invocation *cli, GError **error)
 {
     NetworkAllow request = {user_list(cli->arguments.words, cli->arena)};
     TeamView team;
-    if (!ask_network_allow(cli->lead, &request, &team, error))
+    if (!lead_allow_network(cli->lead, &request, &team, error))
         return false;
     screen_outcome(&cli->screen, &TEAM_VIEW_TYPE, &team, "The sandboxes of team %s may now reach %s.",
                    team.team.spec.name, text_list_join(cli->arena, request.hosts));
-    note_limits(cli, request.hosts);
     return true;
 }
 

@@ -1,11 +1,8 @@
 /* Merging a team's work, and opening its pull request. */
 #include "lead/ops/merge.h"
-#include "base/text.h"
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
 #include "lead/cli/question.h"
-#include "lead/forge/forge.h"
-#include "lead/ops/code/branches.h"
 #include "lead/render/listing.h"
 #include "lead/render/report/pull_request.h"
 #include "lead/render/report/write.h"
@@ -36,47 +33,17 @@ static bool run_merge(Invocation *cli, GError **error)
     return true;
 }
 
-#define DEFAULT_REMOTE "origin"
-
-static void print_request(Invocation *cli, const PullRequest *request)
-{
-    if (cli->screen.json || request->url)
-        screen_outcome(&cli->screen, &PULL_REQUEST_TYPE, request, "%s", request->url ? request->url : "");
-    else
-        screen_content(&cli->screen, arena_printf(cli->arena, "%s\n\n%s", request->title, request->body));
-}
-
 static bool run_pr(Invocation *cli, GError **error)
 {
-    TeamView team;
-    if (!lead_get_team(cli->lead, &team, error))
+    PullRequestOptions options = {flag_text(cli, "remote"), flag_text(cli, "base"),
+                                  flag_is_set(cli, "create"), pull_request_write};
+    PullRequest request;
+    if (!lead_pull_request(cli->lead, &options, &request, error))
         return false;
-    const Codebase *code = team.charter.code;
-    if (!code)
-        return fail(error, ERROR_CONFLICT, "team %s has no branch, as none of its members has a worktree",
-                    team.team.spec.name);
-    const char *remote = flag_text(cli, "remote"), *base = flag_text(cli, "base");
-    bool creates = flag_is_set(cli, "create");
-    PullRequest request = {.base = text_is_empty(base) ? code->branch : base};
-    Project project;
-    Forge forge;
-    if (!branches_find_repository(cli->lead, code, &project, error))
-        return false;
-    /* Without --create only the text is printed, which needs no remote. */
-    if (!forge_find(project.git.directory, remote ? remote : DEFAULT_REMOTE, &forge, cli->arena,
-                    creates ? error : NULL) &&
-        creates)
-        return false;
-    Branches branches;
-    if ((creates && !branches_update_signed(cli->lead, &team, &branches, error)) ||
-        !pull_request_write(cli->lead, &team, &forge, &request, error))
-        return false;
-    if (creates && !request.base)
-        return fail(error, ERROR_INVALID,
-                    "the team did not start from a branch; name the one to merge into with --base");
-    if (creates && !forge_open(&forge, &request, error))
-        return false;
-    print_request(cli, &request);
+    if (cli->screen.json || request.url)
+        screen_outcome(&cli->screen, &PULL_REQUEST_TYPE, &request, "%s", request.url ? request.url : "");
+    else
+        screen_content(&cli->screen, arena_printf(cli->arena, "%s\n\n%s", request.title, request.body));
     return true;
 }
 

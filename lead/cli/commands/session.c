@@ -214,16 +214,12 @@ static bool run_focus(Invocation *cli, GError **error)
 static bool run_relay(Invocation *cli, GError **error)
 {
     MemberPage asked;
-    TeamView team;
-    if (!lead_get_team(cli->lead, &team, error) ||
-        !ask_member_relay(cli->lead, &(MemberRelay){invocation_word(cli, 0)}, &asked, error))
+    if (!lead_relay(cli->lead, invocation_word(cli, 0), &asked, error))
         return false;
     LIST_EACH (member, asked.members) {
         const char *name = member->spec.name;
         int64_t before = member->relays;
-        /* A member that holds a task may be busy for hours, so the command does not wait for it. */
-        if (!member->claim.task && !flag_is_set(cli, "detach") &&
-            !ask_member_get(cli->lead, &(MemberGet){name, MILESTONE_RELAYED}, member, error))
+        if (!flag_is_set(cli, "detach") && !lead_await_relay(cli->lead, member, error))
             return false;
         if (member->relays > before)
             screen_say(&cli->screen, "A fresh agent has taken over as %s. Its note: `%s`", name,

@@ -79,12 +79,6 @@ static bool run_resume(Invocation *cli, GError **error)
     if (!lead_get_resumable(cli->lead, &team, error))
         return false;
 
-    /* A run that makes no branch has only its tasks' results to report. */
-    LIST_EACH (task, request.tasks)
-        task->spec.reports = team.team.spec.one_run && !team.charter.code;
-    if (team.team.spec.one_run && team.team.outcome == OUTCOME_COMPLETED && !request.tasks.len &&
-        !request.gates.len)
-        screen_note("no task failed or was deferred, so nothing runs again; `lead run` starts afresh");
     bool follows = !detach && (team.team.spec.one_run || wants_end);
     options.only_watches = !team.team.spec.one_run;
     if (!lead_resume_team(cli->lead, request, follows && !options.only_watches, &team, error))

@@ -8,7 +8,6 @@
 #include "client/identity.h"
 #include "client/user_input.h"
 #include "lead/cli/flags.h"
-#include "lead/compose/blueprint/import.h"
 #include "lead/ops/task.h"
 #include "lead/render/records.h"
 #include "schemas/codec/fields.h"
@@ -234,16 +233,9 @@ static bool run_import(Invocation *cli, GError **error)
 {
     const char *path = invocation_word(cli, 0);
     Bytes text;
-    TeamView team;
-    MemberList members = {0};
-    TaskAdd request = {0};
     TasksAdded added;
     if (!user_file_or_input(path, LIMIT_FRAME_BYTES, &text, cli->arena, error) ||
-        !lead_get_team(cli->lead, &team, error) ||
-        !lead_collect(cli->lead, OP_LIST_MEMBERS, &(ListMembers){0}, &members, error) ||
-        !import_read(g_str_equal(path, "-") ? "standard input" : path, text, members, &request.tasks,
-                     cli->arena, error) ||
-        !lead_add_tasks(cli->lead, &request, &added, error))
+        !lead_import_tasks(cli->lead, g_str_equal(path, "-") ? "standard input" : path, text, &added, error))
         return false;
     if (added.count == 1)
         screen_say(&cli->screen, "Added task %" PRId64 ".", added.first);

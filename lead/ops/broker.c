@@ -1,0 +1,170 @@
+#include "lead/ops/broker.h"
+
+#include "base/clock.h"
+#include "base/endpoint.h"
+#include "base/files.h"
+#include "base/keypair.h"
+#include "base/paths.h"
+#include "base/process_tree.h"
+#include "client/broker_start.h"
+#include "client/identity.h"
+#include "client/membership.h"
+#include "client/token.h"
+
+#define EXIT_TIMEOUT MINUTE
+#define FIRST_LOOK SECOND
+
+enum {
+    LOOK_AGAIN_US = 2000,
+};
+
+static bool is_absent(const Lead *lead)
+{
+    return !home_has_joined(lead->home) && !broker_is_running(lead->home);
+}
+
+/* A broker that is dying holds its lock for a moment longer, and never answers. */
+bool lead_find_broker(Lead *lead, BrokerReport *report, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (!is_absent(lead))
+        lead->client = lead_connect(lead->home, false, &cause);
+    if (lead->client && lead_ask(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, FIRST_LOOK, NULL))
+        return true;
+    if (lead->client && !is_absent(lead) && ask_broker_status(lead, &(BrokerStatus){0}, report, &cause))
+        return true;
+    *report = (BrokerReport){.home = lead->home};
+    if (!cause || is_absent(lead))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+/* Starting or stopping another machine's broker could leave it where nobody can reach it. */
+static bool check_own(const Lead *lead, GError **error)
+{
+    return !home_has_joined(lead->home) ||
+           fail(error, ERROR_FORBIDDEN, "this home uses another machine's broker; do that on that machine");
+}
+
+bool lead_start_broker(Lead *lead, const char *listen, BrokerReport *report, GError **error)
+{
+    return listen ? check_own(lead, error) && ask_broker_listen(lead, &(BrokerListen){listen}, report, error)
+                  : ask_broker_status(lead, &(BrokerStatus){0}, report, error);
+}
+
+static bool await_exit(const Process *broker, GError **error)
+{
+    int64_t deadline = clock_monotonic() + EXIT_TIMEOUT;
+    for (Process now; process_read(broker->pid, &now) && !now.dead && now.started == broker->started;) {
+        if (clock_monotonic() >= deadline)
+            return fail(error, ERROR_TIMEOUT, "the broker, pid %d, agreed to stop but is still running",
+                        broker->pid);
+        g_usleep(LOOK_AGAIN_US);
+    }
+    return true;
+}
+
+bool lead_stop_broker(Lead *lead, BrokerReport *before, GError **error)
+{
+    if (!check_own(lead, error) || !lead_find_broker(lead, before, error))
+        return false;
+    Process broker = {0};
+    bool is_visible = before->running && process_read((pid_t)before->pid.value, &broker);
+    if ((before->running && !ask_broker_stop(lead, &(BrokerStop){0}, NULL, error)) ||
+        (is_visible && !await_exit(&broker, error)))
+        return false;
+    broker_forget_crash(lead->home);
+    return true;
+}
+
+static bool find_address(Lead *lead, Guest kind, const char *given, Credentials *broker, GError **error)
+{
+    BrokerReport report;
+    if (given && !(given = arena_take(lead->arena, endpoint_parse(given, false, error)))) {
+        g_prefix_error(error, "--address: ");
+        return false;
+    }
+    if (!ask_broker_status(lead, &(BrokerStatus){0}, &report, error))
+        return false;
+    if (!report.address && (kind != GUEST_WORKER || given))
+        return fail(
+            error, ERROR_CONFLICT,
+            "the broker does not listen for other machines; `lead broker start --listen tcp://0.0.0.0:7411` "
+            "makes it");
+    /* A lead that has joined knows an address that works from outside. */
+    *broker = *client_credentials(lead->client);
+    broker->address = given ? given : broker->address ? broker->address : report.address;
+    if (broker->address)
+        broker->home = NULL;
+    return true;
+}
+
+bool lead_issue_token(Lead *lead, Guest kind, const char *address, IssuedInvitation *issued, GError **error)
+{
+    KeyPair keys = keypair_generate();
+    Token token = {.kind = kind};
+    if (!find_address(lead, kind, address, &token.credentials, error))
+        return false;
+    token.credentials.secret = keys.secret;
+    issued->invitation.key = arena_text(lead->arena, keys.public);
+    issued->token = arena_take(lead->arena, token_format(&token));
+    issued->command = arena_printf(lead->arena, "%s %s", token_command(kind), issued->token);
+    return true;
+}
+
+bool lead_invite(Lead *lead, Invite request, const char *address, IssuedInvitation *issued, GError **error)
+{
+    if (!lead_issue_token(lead, request.kind, address, issued, error))
+        return false;
+    request.key = issued->invitation.key;
+    return ask_invite(lead, &request, &issued->invitation, error);
+}
+
+static const char *membership_path(const Lead *lead)
+{
+    return arena_printf(lead->arena, "%s/" HOME_LEAD_MEMBERSHIP, lead->home);
+}
+
+/* After a join, this home's own live teams would be out of reach. */
+static bool check_own_broker_is_idle(Lead *lead, GError **error)
+{
+    BrokerReport report = {0};
+    if (home_has_joined(lead->home))
+        return true;
+    return lead_find_broker(lead, &report, error) &&
+           (!(report.live_teams || report.address) ||
+            fail(error, ERROR_CONFLICT,
+                 "this home's own broker has live teams, or listens for other machines; use "
+                 "another SQUADBUS_HOME, or stop those and `lead broker stop` first"));
+}
+
+/* A token that this home has joined with can be used for `lead join` again, as long as its key is valid. */
+static bool join_once(Lead *lead, const Token *token, Membership *membership, GError **error)
+{
+    bool joined = membership_load(membership_path(lead), membership, lead->arena, NULL);
+    if (joined && g_strcmp0(membership->credentials.broker_key, token->credentials.broker_key) != 0)
+        return fail(
+            error, ERROR_CONFLICT,
+            "this home has joined another broker, at %s; `lead leave` it, or use another SQUADBUS_HOME",
+            membership->credentials.address);
+    if (joined && membership_is_from(membership, token))
+        return ask_broker_status(lead, &(BrokerStatus){0}, &(BrokerReport){0}, error);
+    return membership_join(token, (Join){0}, membership_path(lead), membership, lead->arena, error);
+}
+
+bool lead_join(Lead *lead, const char *given, Membership *membership, GError **error)
+{
+    Token token;
+    return token_read(given, GUEST_LEAD, &token, lead->arena, error) && home_prepare(lead->home, error) &&
+           check_own_broker_is_idle(lead, error) && join_once(lead, &token, membership, error);
+}
+
+bool lead_leave(Lead *lead, Membership *left, GError **error)
+{
+    *left = (Membership){0};
+    if (!home_has_joined(lead->home))
+        return fail(error, ERROR_NOT_FOUND, "this home has joined no broker");
+    membership_load(membership_path(lead), left, lead->arena, NULL);
+    return tree_remove(membership_path(lead), error);
+}
