@@ -46,25 +46,25 @@ static void print_wrapped(const Screen *screen, const char *text, size_t indent)
     while (*text) {
         size_t size = strcspn(text, " \n");
         if (column > indent && column + 1 + size > edge)
-            column = (size_t)printf("\n%*s", (int)indent, "") - 1;
-        column += (size_t)printf("%s%.*s", column > indent ? " " : "", (int)size, text);
+            column = (size_t)fprintf(screen->out, "\n%*s", (int)indent, "") - 1;
+        column += (size_t)fprintf(screen->out, "%s%.*s", column > indent ? " " : "", (int)size, text);
         text += size;
         if (*text == '\n')
-            column = (size_t)printf("\n%*s", (int)indent, "") - 1;
+            column = (size_t)fprintf(screen->out, "\n%*s", (int)indent, "") - 1;
         text += *text != '\0';
     }
-    putchar('\n');
+    fputc('\n', screen->out);
 }
 
 static void print_entry(const Screen *screen, const char *label, size_t width, const char *text)
 {
     size_t size = strlen(label);
-    printf("  ");
+    fprintf(screen->out, "  ");
     screen_put(screen, STYLE_ACTIVE, label);
     if (size > width)
-        printf("\n%*s", (int)width + 4, "");
+        fprintf(screen->out, "\n%*s", (int)width + 4, "");
     else
-        printf("%*s", (int)(width - size) + 2, "");
+        fprintf(screen->out, "%*s", (int)(width - size) + 2, "");
     print_wrapped(screen, text, width + 4);
 }
 
@@ -139,18 +139,18 @@ static void print_examples(const Screen *screen, const char *examples)
     g_auto(GStrv) lines = g_strsplit(examples, "\n", 0);
     screen_heading(screen, g_strv_length(lines) > 1 ? "Examples" : "Example");
     for (char **line = lines; *line; line++)
-        printf("  %s\n", *line);
+        fprintf(screen->out, "  %s\n", *line);
 }
 
 static void print_command(Invocation *cli, const Command *command)
 {
-    printf("Usage: %s\n\n%s.\n", command_usage(command, cli->arena), command->summary);
+    fprintf(cli->screen.out, "Usage: %s\n\n%s.\n", command_usage(command, cli->arena), command->summary);
     if (command->details) {
-        putchar('\n');
+        fputc('\n', cli->screen.out);
         print_wrapped(&cli->screen, command->details, 0);
     }
     if (command->alias)
-        printf("\nAlso called `lead %s`.\n", command->alias);
+        fprintf(cli->screen.out, "\nAlso called `lead %s`.\n", command->alias);
     print_options(cli, command);
     print_examples(&cli->screen, command->example);
 }
@@ -158,7 +158,7 @@ static void print_command(Invocation *cli, const Command *command)
 static void print_family(Invocation *cli, const char *word)
 {
     const char *example = NULL;
-    printf("Usage: lead %s COMMAND\n", word);
+    fprintf(cli->screen.out, "Usage: lead %s COMMAND\n", word);
     screen_heading(&cli->screen, "Commands");
     for (const Family *family = FAMILIES; family->commands; family++) {
         for (const Command *command = family->commands; command->name; command++) {
@@ -169,13 +169,14 @@ static void print_family(Invocation *cli, const char *word)
         }
     }
     print_examples(&cli->screen, example);
-    printf("\n`lead help %s COMMAND` shows a command's options.\n", word);
+    fprintf(cli->screen.out, "\n`lead help %s COMMAND` shows a command's options.\n", word);
 }
 
 static void print_overview(Invocation *cli)
 {
-    puts("Usage: lead COMMAND\n\nRuns squads of agents and commands. With no command, it opens the console "
-         "on a terminal,\nand otherwise shows the status.");
+    fputs("Usage: lead COMMAND\n\nRuns squads of agents and commands. With no command, it opens the console "
+          "on a terminal,\nand otherwise shows the status.\n",
+          cli->screen.out);
     screen_heading(&cli->screen, "Start here");
     for (const char *const *name = (const char *[]){MOST_USED_COMMANDS, NULL}; *name; name++)
         print_entry(&cli->screen, *name, NAME_COLUMNS, command_find(*name, NULL)->summary);

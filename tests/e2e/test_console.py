@@ -259,6 +259,14 @@ def test_a_delegated_task_waits_for_its_member_while_another_is_idle(squad):
     assert (task["owner"], task["status"]) == ("ann", "pending")
 
 
+def test_help_that_is_asked_for_at_a_prompt_is_shown(squad):
+    squad.team()
+    screen = Screen(squad).lead()
+    screen.expect("No members. s adds one.")
+    screen.enter("s--help")
+    screen.expect("Usage: lead spawn NAME")
+
+
 def test_actions_do_not_reach_a_newer_team_of_the_same_name(squad):
     squad.team(name="docs")
     screen = Screen(squad).lead()
