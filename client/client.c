@@ -13,6 +13,7 @@
 #define IDLE_HEARTBEAT (2 * SECOND)
 #define LONGEST_HEARTBEAT (20 * SECOND)
 #define SILENCE (10 * SECOND)
+#define UPGRADE_ADVICE ". After upgrading squadbus, run `lead broker stop` on the broker's machine"
 
 enum {
     FIRST_RECONNECT_MS = 10,
@@ -100,7 +101,9 @@ static void call_fail(Client *client, Call *call, ErrorCode code, const char *ca
         call->unanswered_sends ? "; the request may have taken effect" : "; nothing was changed";
     bool is_in_doubt = OPS[call->op].writes && (code == ERROR_UNREACHABLE || code == ERROR_STORAGE);
     g_autoptr(GError) error = NULL;
-    error_set(&error, code, "%s%s", cause, is_in_doubt ? effect : "");
+    /* The advice is added here, because an old broker's own message gives none. */
+    const char *advice = code == ERROR_VERSION ? UPGRADE_ADVICE : "";
+    error_set(&error, code, "%s%s", cause, is_in_doubt ? effect : advice);
     call_finish(client, call, NULL, error);
 }
 

@@ -1,11 +1,14 @@
 """The broker that `lead` starts by itself, and `lead broker`."""
 
+import fcntl
 import json
 import os
 import signal
 import stat
 
-from squad import is_alive, wait_for
+import msgpack
+import zmq
+from squad import PATIENCE, is_alive, wait_for
 
 
 def brokers(squad):
@@ -91,3 +94,21 @@ def test_a_broker_that_dies_while_it_is_asked_is_not_running(squad):
         os.kill(pid, signal.SIGKILL)
         assert json.load(asking.stdout)["running"] is False
     assert asking.returncode == 0
+
+
+def test_a_broker_that_is_too_old_for_a_request_is_reported_with_what_to_do(squad):
+    squad.lead("broker", "start")
+    squad.lead("broker", "stop")
+    # This stand-in answers as release 0.2 does to a request that was added later.
+    refusal = {"code": "version", "message": "this broker knows no request 'limits_lift'; it may be too old"}
+    with open(squad.home / "broker.lock", "w") as lock, zmq.Context.instance().socket(zmq.ROUTER) as old:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        old.linger, old.rcvtimeo, old.curve_server = 0, int(PATIENCE * 1000), True
+        old.curve_secretkey = (squad.home / "keys/broker").read_text().strip().encode()
+        old.bind(f"ipc://{squad.home}/broker.sock")
+        command = squad.start("lift")
+        sender, frame = old.recv_multipart()
+        replies = [{"id": request["id"], **refusal} for request in msgpack.unpackb(frame)["requests"]]
+        old.send_multipart([sender, msgpack.packb({"replies": replies})])
+        said = command.communicate(timeout=PATIENCE)[1]
+    assert command.returncode == 4 and "too old" in said and "`lead broker stop`" in said
