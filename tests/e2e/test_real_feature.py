@@ -14,7 +14,7 @@ CASTS = [
     {"architect": "gemini", "backend": "codex", "frontend": "opencode", "tester": "claude",
      "reviewer": "opencode"},
 ]
-CUES = {"architect": "Plan how this repository gets", "backend": "You are `backend`.",
+CUES = {"architect": "Plan how to add this feature", "backend": "You are `backend`.",
         "frontend": "You are `frontend`.", "tester": "It has never run together",
         "reviewer": "Review all of the team's work"}
 APIS = {"claude": "anthropic", "codex": "responses", "gemini": "gemini"}

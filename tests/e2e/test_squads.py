@@ -78,7 +78,7 @@ def test_feature_plans_builds_tests_reviews_and_merges(squad):
     order = crew.order()
     assert ((order[0], sorted(order[1:3]), order[3:])
             == ("architect", ["backend", "frontend"], ["tester", "reviewer"]))
-    assert "Plan how this repository gets: Add rate limiting" in crew.prompts("architect")[0]
+    assert "Plan how to add this feature: Add rate limiting" in crew.prompts("architect")[0]
     assert all("> THE PLAN" in turn.prompt for turn in crew.told[1:])
     assert ("> Result 2 of backend" in crew.prompts("tester")[0]
             and "> Result 3 of frontend" in crew.prompts("tester")[0])

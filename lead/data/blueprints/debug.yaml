@@ -18,10 +18,10 @@ tasks:
     prompt: |
       The bug: {{goal}}
 
-      Read the code on its path, and name up to three causes that would explain all of the symptoms, the most
+      Read the code involved, and name up to three causes that would explain all of the symptoms, the most
       likely first. Create no tasks, and propose no fix yet.
 
-      Hand over each with the observation that would confirm it and the one that would rule it out. You are
+      Hand over each cause, with what would confirm it and what would rule it out. You are
       done when the researcher knows exactly where to look.
   investigate:
     member: researcher
@@ -30,8 +30,8 @@ tasks:
     prompt: |
       The bug: {{goal}}
 
-      Test the architect's hypotheses below against evidence: reproduce it, read the logs, and find the change
-      that brought it with `git log -S` and `git blame`. Your checkout is read-only, so to run `git bisect` or
+      Test the architect's hypotheses below against evidence: reproduce the bug, read the logs, and find the
+      commit behind it with `git log -S` and `git blame`. Your checkout is read-only, so to run `git bisect` or
       to try something, clone it into /tmp first.
 
       Hand over, for each hypothesis, whether it is confirmed, ruled out or open, with the evidence; the

@@ -17,7 +17,7 @@ tasks:
     subject: Plan the feature
     saves: plan.md
     prompt: |
-      Plan how this repository gets: {{goal}}
+      Plan how to add this feature: {{goal}}
 
       Two engineers will build it side by side, each in a checkout that does not see the other's work.
       `backend` takes the core: logic, data, and whatever other code calls. `frontend` takes what people
@@ -41,7 +41,7 @@ tasks:
       the plan fixes them. If one must change, tell `frontend` at once. If the plan gives you nothing, change
       nothing and say so.
 
-      Hand over what you built, how to call it, and where you left the plan. You are done when your part works
+      Hand over what you built, how to call it, and any change from the plan. You are done when your part works
       and the existing tests pass.
   frontend:
     member: frontend
@@ -55,7 +55,7 @@ tasks:
       interfaces as the plan fixes them, and keep to your files. If the plan gives you nothing, change nothing
       and say so.
 
-      Hand over what you built, what you could not try without the other part, and where you left the plan.
+      Hand over what you built, what you could not try without the other part, and any change from the plan.
       You are done when your part is complete and the existing tests pass.
   test:
     member: tester

@@ -29,7 +29,7 @@ tasks:
       most often, and any uncommitted work. If the team has a goal, keep to what bears on it.
 
       Hand over, in under 400 words: how it is laid out, what is fragile, duplicated or marked as unfinished,
-      and the three repairs that would pay most, each with its file and line. You are done when you have read
+      and the three most valuable repairs, each with its file and line. You are done when you have read
       the code behind each claim.
   metrics:
     member: analyst

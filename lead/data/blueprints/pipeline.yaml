@@ -57,7 +57,7 @@ tasks:
       Review the coder's change for: {{goal}}
 
       Your inputs are context.md and output.md, both below, and the diff. Any verdict but `approve` ends the run
-      with nothing merged, so withhold it for faults, not for taste.
+      with nothing merged, so object to faults, not to taste.
 
       Hand over your findings, your verdict, and a result, which becomes review.md. You are done when you have
       read the whole diff.
