@@ -14,7 +14,7 @@
 #include "lead/ops/task.h"
 #include "lead/ops/team.h"
 #include "lead/render/dashboard.h"
-#include "lead/render/report/formats.h"
+#include "lead/render/report/write.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/json.h"
 #include "schemas/codec/json_schema.h"

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "client/local_host.h"
 #include "lead/ops/code/user_branch.h"
-#include "lead/ops/task.h"
+#include "lead/ops/host.h"
 #include "lead/ops/team.h"
 #include "schemas/duties.h"
 

@@ -1,7 +1,7 @@
 /* Following a team, waiting for its tasks, and reading its report. */
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
-#include "lead/ops/task.h"
+#include "lead/ops/host.h"
 #include "lead/ops/wait.h"
 #include "lead/plans/write_back.h"
 #include "lead/render/report/write.h"

@@ -125,17 +125,6 @@ typedef LIST_OF(Copy) CopyList;
 void copies_keep_to_hosts(CopyList copies, NewTaskList tasks, Arena *arena);
 
 bool tasks_compile(Compiler *compiler, GError **error);
-/* `name` points into the blueprint. A task asks for a pool in the same way as for a role. */
-bool tasks_assign(const Compiler *compiler, const char *const *name, bool has_command, const char **assignee,
-                  const char **role, GError **error);
-/* A line that renders as empty becomes NULL. */
-bool tasks_render_line(const Compiler *compiler, const char *const *template, const char **line,
-                       GError **error);
-/* A template that renders as empty leaves `*timeout` as it is. */
-bool tasks_render_timeout(const Compiler *compiler, const char *const *template, int64_t *timeout,
-                          GError **error);
-/* Puts the current host's own values into the task, because the team's vars are the same on every host. */
-void tasks_bind_to_host(const Compiler *compiler, TaskSpec *spec, bool follow_up_moves);
 
 /* Adds a sentence to the proposal. */
 void compiler_explain(const Compiler *compiler, const char *reason);

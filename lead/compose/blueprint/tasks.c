@@ -13,6 +13,78 @@
 #include "schemas/globs.h"
 #include "schemas/names.h"
 
+/* `name` points into the blueprint. A task asks for a pool in the same way as for a role. */
+static bool tasks_assign(const Compiler *compiler, const char *const *name, bool has_command,
+                         const char **assignee, const char **role, GError **error)
+{
+    const DeclaredMember *declared = members_find(compiler, name, error);
+    if (!declared)
+        return false;
+    if (has_command && !declared_is_shell(declared))
+        return refuse_at(compiler, name, NULL, error,
+                         "%s cannot run a command; give it `agent: shell`, or give the task a `prompt`",
+                         *name);
+    if (!has_command && declared_is_shell(declared))
+        return refuse_at(compiler, name, NULL, error,
+                         "%s is a `shell` member, which takes only tasks with a `command`", *name);
+    const MemberHost *place = member_host_beside(declared, compiler->place);
+    if (!place)
+        return refuse_at(compiler, name, NULL, error,
+                         "%s has `each_host`, so it follows up only tasks of such members on its own hosts",
+                         *name);
+    *(place->size > 1 ? role : assignee) =
+        member_name_on_host(declared, place, declared->member.identity.name, compiler->arena);
+    return true;
+}
+
+/* A line that renders as empty becomes NULL. */
+static bool tasks_render_line(const Compiler *compiler, const char *const *template, const char **line,
+                              GError **error)
+{
+    if (!vars_render(compiler, template, line, error))
+        return false;
+    g_autofree char *flat = *line ? g_strstrip(text_for_line(*line)) : NULL;
+    *line = text_is_empty(flat) ? NULL : arena_take(compiler->arena, text_clip(flat, LIMIT_LINE_BYTES));
+    return true;
+}
+
+/* A template that renders as empty leaves `*timeout` as it is. */
+static bool tasks_render_timeout(const Compiler *compiler, const char *const *template, int64_t *timeout,
+                                 GError **error)
+{
+    const char *text;
+    if (!tasks_render_line(compiler, template, &text, error))
+        return false;
+    if (!text || (duration_parse(text, timeout, error) &&
+                  (*timeout > 0 || fail(error, ERROR_INVALID, "it must be at least 1ms"))))
+        return true;
+    g_prefix_error(error, "timeout: %s%s", g_str_equal(text, *template) ? "" : *template,
+                   g_str_equal(text, *template) ? "" : ": ");
+    return blame(compiler, template, NULL, error);
+}
+
+/* Puts the current host's own values into the task, because the team's vars are the same on every host. */
+static void tasks_bind_to_host(const Compiler *compiler, TaskSpec *spec, bool follow_up_moves)
+{
+    const MemberHost *place = compiler->place;
+    Arena *arena = compiler->arena;
+    LIST_EACH (var, place->vars)
+        *LIST_PUSH(arena, &spec->env) = *var;
+    if (!place->host)
+        return;
+    /*
+     * A follow-up would inherit the task's hosts. The task needs none, as its member runs only on this host.
+     */
+    spec->hosts = (TextList){0};
+    if (!place->is_named)
+        return;
+    if (!follow_up_moves)
+        *LIST_PUSH(arena, &spec->hosts) = place->host;
+    spec->key = arena_printf(arena, "%s@%s", spec->key, place->host);
+    spec->subject = arena_take(
+        arena, text_clip(arena_printf(arena, "%s on %s", spec->subject, place->host), LIMIT_LINE_BYTES));
+}
+
 /* An added check replaces an existing check of the same name. */
 static const TaskSpec *add_check(Compiler *compiler, const Pair *check, const TaskSpec *model,
                                  CopyList copies)
@@ -130,29 +202,6 @@ static const char *item_variable(const BlueprintTask *task)
     return task->as ? task->as : DEFAULT_ITEM_VARIABLE;
 }
 
-bool tasks_assign(const Compiler *compiler, const char *const *name, bool has_command, const char **assignee,
-                  const char **role, GError **error)
-{
-    const DeclaredMember *declared = members_find(compiler, name, error);
-    if (!declared)
-        return false;
-    if (has_command && !declared_is_shell(declared))
-        return refuse_at(compiler, name, NULL, error,
-                         "%s cannot run a command; give it `agent: shell`, or give the task a `prompt`",
-                         *name);
-    if (!has_command && declared_is_shell(declared))
-        return refuse_at(compiler, name, NULL, error,
-                         "%s is a `shell` member, which takes only tasks with a `command`", *name);
-    const MemberHost *place = member_host_beside(declared, compiler->place);
-    if (!place)
-        return refuse_at(compiler, name, NULL, error,
-                         "%s has `each_host`, so it follows up only tasks of such members on its own hosts",
-                         *name);
-    *(place->size > 1 ? role : assignee) =
-        member_name_on_host(declared, place, declared->member.identity.name, compiler->arena);
-    return true;
-}
-
 static bool check_someone_fits(const Compiler *compiler, const BlueprintTask *task, GError **error)
 {
     const char *role = task->terms.role;
@@ -225,30 +274,6 @@ static void note_placeholder(const Compiler *compiler, const BlueprintTask *task
     }
 }
 
-bool tasks_render_line(const Compiler *compiler, const char *const *template, const char **line,
-                       GError **error)
-{
-    if (!vars_render(compiler, template, line, error))
-        return false;
-    g_autofree char *flat = *line ? g_strstrip(text_for_line(*line)) : NULL;
-    *line = text_is_empty(flat) ? NULL : arena_take(compiler->arena, text_clip(flat, LIMIT_LINE_BYTES));
-    return true;
-}
-
-bool tasks_render_timeout(const Compiler *compiler, const char *const *template, int64_t *timeout,
-                          GError **error)
-{
-    const char *text;
-    if (!tasks_render_line(compiler, template, &text, error))
-        return false;
-    if (!text || (duration_parse(text, timeout, error) &&
-                  (*timeout > 0 || fail(error, ERROR_INVALID, "it must be at least 1ms"))))
-        return true;
-    g_prefix_error(error, "timeout: %s%s", g_str_equal(text, *template) ? "" : *template,
-                   g_str_equal(text, *template) ? "" : ": ");
-    return blame(compiler, template, NULL, error);
-}
-
 /* A path such as `{{item}}/src` is left out if the item is empty. */
 static bool render_paths(const Compiler *compiler, const BlueprintTask *task, const Item *item,
                          TextList *paths, GError **error)
@@ -295,27 +320,6 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
     spec->discards = task->discards;
     spec->duty = task->gate ? DUTY_GATE : DUTY_UNSET;
     return follow_ups_compile(compiler, task, spec, error);
-}
-
-void tasks_bind_to_host(const Compiler *compiler, TaskSpec *spec, bool follow_up_moves)
-{
-    const MemberHost *place = compiler->place;
-    Arena *arena = compiler->arena;
-    LIST_EACH (var, place->vars)
-        *LIST_PUSH(arena, &spec->env) = *var;
-    if (!place->host)
-        return;
-    /*
-     * A follow-up would inherit the task's hosts. The task needs none, as its member runs only on this host.
-     */
-    spec->hosts = (TextList){0};
-    if (!place->is_named)
-        return;
-    if (!follow_up_moves)
-        *LIST_PUSH(arena, &spec->hosts) = place->host;
-    spec->key = arena_printf(arena, "%s@%s", spec->key, place->host);
-    spec->subject = arena_take(
-        arena, text_clip(arena_printf(arena, "%s on %s", spec->subject, place->host), LIMIT_LINE_BYTES));
 }
 
 static void pin_to_member(const Compiler *compiler, const BlueprintTask *task, size_t number, TaskSpec *spec)

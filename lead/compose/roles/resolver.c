@@ -71,6 +71,16 @@ static const Role *role_of(RoleResolver *resolver, const MemberSettings *member,
     return role->error ? NULL : role;
 }
 
+/* Of the agents on the PATH, the one with the lowest rank, or NULL. */
+static const char *agent_first_installed(void)
+{
+    AgentDescriptorList agents = agents_all();
+    LIST_EACH (agent, agents)
+        if (agent->rank && agent->command.len && program_is_installed(agent->command.items[0]))
+            return agent->name;
+    return NULL;
+}
+
 bool role_resolver_fill(RoleResolver *resolver, MemberSettings *member, GError **error)
 {
     if (agent_is_shell(member->agent))
@@ -139,15 +149,6 @@ bool role_resolver_finish(RoleResolver *resolver, MemberSettings *member, GError
                           member->agent, member->model, tier_key(member->agent, tier, resolver->arena)));
     member->model = model;
     return true;
-}
-
-const char *agent_first_installed(void)
-{
-    AgentDescriptorList agents = agents_all();
-    LIST_EACH (agent, agents)
-        if (agent->rank && agent->command.len && program_is_installed(agent->command.items[0]))
-            return agent->name;
-    return NULL;
 }
 
 /* A container, another host and the user's own pane each have a PATH of their own. */

@@ -30,8 +30,6 @@ bool role_resolver_fill(RoleResolver *resolver, MemberSettings *member, GError *
  */
 bool role_resolver_finish(RoleResolver *resolver, MemberSettings *member, GError **error);
 
-/* Of the agents on the PATH, the one with the lowest rank, or NULL. */
-const char *agent_first_installed(void);
 /*
  * Refuses a member that has no agent, or that would run on this machine with an agent that is not installed.
  */

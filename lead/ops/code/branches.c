@@ -25,7 +25,8 @@ bool branches_find_repository(const Lead *lead, const Codebase *code, Project *p
                code->root, code->base);
 }
 
-bool branches_follow_move(Lead *lead, TeamView *team, GError **error)
+/* If the team's repository has moved to this directory, tells the broker. */
+static bool branches_follow_move(Lead *lead, TeamView *team, GError **error)
 {
     const Codebase *code = team->charter.code;
     Project project;

@@ -16,8 +16,6 @@ typedef struct {
  * or a clone that has the base.
  */
 bool branches_find_repository(const Lead *lead, const Codebase *code, Project *project, GError **error);
-/* If the team's repository has moved to this directory, tells the broker. */
-bool branches_follow_move(Lead *lead, TeamView *team, GError **error);
 /*
  * Brings the team's new commits to the user's repository, and lists the branches. The lead must be pinned to
  * the team.

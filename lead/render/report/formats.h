@@ -1,4 +1,4 @@
-/* Writing a report in each of its formats. */
+/* Writing a report as text, Markdown or HTML. */
 #pragma once
 
 #include "lead/ops/report.h"
@@ -17,14 +17,6 @@ static inline bool report_line_is_shared(const Report *report, const SummaryLine
 void report_print_text(const Screen *screen, const Report *report);
 bool report_print_markdown(FILE *out, Lead *lead, const Report *report, GError **error);
 bool report_print_html(FILE *out, Lead *lead, const Report *report, GError **error);
-/* With `tasks`, which are printed as they are read. */
-bool report_print_json(Lead *lead, const Screen *screen, const Report *report, GError **error);
-
-/*
- * The report of the lead's team as one value, for a tool. Its `tasks` end after a page, and
- * `counts` says how many there are.
- */
-json_t *report_json(Lead *lead, GError **error);
 
 /*
  * Escapes text for the inside of a line. It does not escape what would start a block at the beginning of a

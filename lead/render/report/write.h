@@ -12,3 +12,9 @@ bool report_save(Lead *lead, const Report *report, const char *path, GError **er
 /* `path` may be NULL; its extension gives its format. If that file fails, the report is still printed. */
 bool report_write(Lead *lead, Screen *screen, const Report *report, ReportFormat format, const char *path,
                   GError **error);
+
+/*
+ * The report of the lead's team as one value, for a tool. Its `tasks` end after a page, and
+ * `counts` says how many there are.
+ */
+json_t *report_json(Lead *lead, GError **error);
