@@ -44,6 +44,8 @@ void error_set_errno(GError **error, ErrorCode code, const char *format, ...) G_
 /* Use these as `return fail(...)`. They are macros so that static analysis can see that they return false. */
 #define fail(...) (error_set(__VA_ARGS__), false)
 #define fail_errno(...) (error_set_errno(__VA_ARGS__), false)
+/* Moves `*cause`, an error that the caller has looked at, into `error`. */
+#define fail_with(error, cause) (g_propagate_error(error, g_steal_pointer(cause)), false)
 
 /* An error from another library counts as ERROR_FAILED. */
 ErrorCode error_code(const GError *error);

@@ -223,10 +223,8 @@ bool console_run(Lead *lead, GError **error)
     g_autoptr(GError) cause = NULL;
     bool has_team = ask_team_get(lead, &(TeamGet){0}, &team, &cause);
     /* If this directory has no team or several, the user chooses one on the screen. */
-    if (!has_team && (lead->team.team || !ask_list_teams(lead, &(ListTeams){0}, NULL, NULL))) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
+    if (!has_team && (lead->team.team || !ask_list_teams(lead, &(ListTeams){0}, NULL, NULL)))
+        return fail_with(error, &cause);
     Console console = {.lead = lead};
     if (!(console.terminal = terminal_open(&(TerminalCallbacks){keys_press, frame_draw, &console}, error)))
         return false;

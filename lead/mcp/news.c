@@ -190,10 +190,8 @@ static bool await_event(Lead *lead, const Bookmark *bookmark, int64_t deadline, 
     g_autoptr(GError) cause = NULL;
     FeedRead next = {.stream = FEED_EVENTS, .after = bookmark->event, .credit = 1, .wait = true};
     int64_t timeout = deadline == NEWS_NO_DEADLINE ? 0 : MAX(deadline - clock_monotonic(), 1);
-    if (lead_ask(lead, OP_FEED_READ, &next, NULL, timeout, &cause) || error_code(cause) == ERROR_TIMEOUT)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+    return lead_ask(lead, OP_FEED_READ, &next, NULL, timeout, &cause) || error_code(cause) == ERROR_TIMEOUT ||
+           fail_with(error, &cause);
 }
 
 bool news_fetch(Lead *lead, Bookmark *bookmark, size_t room, int64_t deadline, News *news, GError **error)

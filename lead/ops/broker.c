@@ -34,10 +34,7 @@ bool lead_find_broker(Lead *lead, BrokerReport *report, GError **error)
     if (lead->client && !is_absent(lead) && ask_broker_status(lead, &(BrokerStatus){0}, report, &cause))
         return true;
     *report = (BrokerReport){.home = lead->home};
-    if (!cause || is_absent(lead))
-        return true;
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+    return !cause || is_absent(lead) || fail_with(error, &cause);
 }
 
 /* Starting or stopping another machine's broker could leave it where nobody can reach it. */

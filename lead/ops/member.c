@@ -93,8 +93,7 @@ static bool await_start(Lead *lead, const char *name, int64_t timeout, Member *m
             "%s is not ready after %s, and goes on starting. `%s` shows what it has said; `%s` ends it", name,
             arena_take(lead->arena, duration_format(timeout)), lead_hint(lead, "logs %s", name),
             lead_hint(lead, "shutdown %s --force", name));
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+    return fail_with(error, &cause);
 }
 
 bool lead_spawn(Lead *lead, const SpawnRequest *request, Spawned *spawned, GError **error)

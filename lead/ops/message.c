@@ -99,8 +99,7 @@ bool lead_decide(Lead *lead, const ApprovalDecide *request, Approval *approval, 
         return true;
     if (error_code(refusal) == ERROR_BLOCKED)
         return approve_merge(lead, *request, approval, error);
-    g_propagate_error(error, g_steal_pointer(&refusal));
-    return false;
+    return fail_with(error, &refusal);
 }
 
 bool lead_petition(Lead *lead, Petition petition, TeamView *team, Approval *approval, GError **error)

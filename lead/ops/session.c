@@ -182,10 +182,8 @@ static bool ensure_member(Lead *lead, TeamView *team, const Route *route, GError
     if (exists && !member_has_ended(&member))
         return true;
     const MemberSpec *spec = exists ? &member.spec : reserve_named(&team->charter, route->member);
-    if (!exists && (!spec || error_code(absence) != ERROR_NOT_FOUND)) {
-        g_propagate_error(error, g_steal_pointer(&absence));
-        return false;
-    }
+    if (!exists && (!spec || error_code(absence) != ERROR_NOT_FOUND))
+        return fail_with(error, &absence);
     MemberSpawn request = {.spec = *spec};
     if (!agent_require(spec, error) || !lead_ensure_host(lead, team, error))
         return false;
@@ -198,8 +196,7 @@ static bool ensure_member(Lead *lead, TeamView *team, const Route *route, GError
     if (ask_member_get(lead, &(MemberGet){.name = route->member}, &member, NULL) &&
         !member_has_ended(&member))
         return true;
-    g_propagate_error(error, g_steal_pointer(&refusal));
-    return false;
+    return fail_with(error, &refusal);
 }
 
 /* As lead_get_team, but of several live teams in this directory it takes the only session. */

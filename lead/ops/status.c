@@ -85,8 +85,7 @@ bool lead_status(Lead *lead, Dashboard *dashboard, GError **error)
     if (error_code(cause) == ERROR_NOT_FOUND && !lead->team.team &&
         ask_list_teams(lead, &(ListTeams){0}, &teams, NULL) && !teams.teams.len)
         return true;
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+    return fail_with(error, &cause);
 }
 
 bool lead_status_of_all(Lead *lead, bool details_archived, DashboardList *dashboards, GError **error)

@@ -44,8 +44,7 @@ static bool submit(Lead *lead, Op op, const void *request, const char *host_key,
     /* The team may exist although no answer came, so the host is kept. It finds out for itself. */
     if (error_code(refusal) != ERROR_UNREACHABLE && error_code(refusal) != ERROR_OUTCOME_UNKNOWN)
         local_host_discard(lead->home, host_key, host);
-    g_propagate_error(error, g_steal_pointer(&refusal));
-    return false;
+    return fail_with(error, &refusal);
 }
 
 static bool await_host(Daemon *host, const TeamView *team, GError **error)

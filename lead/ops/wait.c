@@ -150,10 +150,8 @@ bool lead_wait(Lead *lead, const TeamView *team, const WaitOptions *options, Wai
     release_signal(SIGINT, wait.interrupt_watch);
     release_signal(SIGTERM, wait.terminate_watch);
     release_signal(SIGHUP, wait.hangup_watch);
-    if (wait.error) {
-        g_propagate_error(error, wait.error);
-        return false;
-    }
+    if (wait.error)
+        return fail_with(error, &wait.error);
     return end->cause != WAIT_TIMED_OUT || ask_team_get(lead, &(TeamGet){0}, &end->team, error);
 }
 

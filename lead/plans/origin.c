@@ -29,8 +29,7 @@ bool origin_load(Lead *lead, const TeamView *team, PlanOrigin *origin, GError **
     if (!ask_state_get(lead, &(StateGet){.path = ORIGIN_FILE}, &file, &cause)) {
         if (error_code(cause) == ERROR_NOT_FOUND)
             return true;
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
+        return fail_with(error, &cause);
     }
     /*
      * This file says which of the user's files are written, and any member can write the scratchpad. So only

@@ -40,8 +40,7 @@ static bool run_inbox(Invocation *cli, GError **error)
     if (!lead_read_inbox(cli->lead, timeout || flag_is_set(cli, "wait"), timeout, &unread, &cause)) {
         if (error_code(cause) == ERROR_TIMEOUT)
             return fail(error, ERROR_TIMEOUT, "no message came within %s", flag_text(cli, "timeout"));
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
+        return fail_with(error, &cause);
     }
     screen_list(&cli->screen, &FULL_MESSAGE_FORMAT, &unread, "No unread messages.");
     return screen_flush(&cli->screen, error) && lead_mark_read(cli->lead, unread, error);

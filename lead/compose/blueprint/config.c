@@ -103,10 +103,8 @@ static bool match_term(Compiler *compiler, ConfigEntry *entry, const char *term,
         return true;
     }
     if (!hosts_resolve(&compiler->job.hosts, (TextList){&term, 1, 1}, &found, compiler->arena, &cause) &&
-        error_code(cause) != ERROR_NOT_FOUND) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
+        error_code(cause) != ERROR_NOT_FOUND)
+        return fail_with(error, &cause);
     if (is_this_machine)
         *LIST_PUSH(compiler->arena, &found) = LOCAL_HOST;
     LIST_EACH (name, found)

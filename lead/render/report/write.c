@@ -121,7 +121,5 @@ bool report_write(Lead *lead, Screen *screen, const Report *report, ReportFormat
     screen->has_document = screen->json;
     if (!print_as(lead, screen, report, screen->json ? FORMAT_JSON : format, error))
         return false;
-    if (!saved)
-        g_propagate_error(error, g_steal_pointer(&unsaved));
-    return saved;
+    return saved || fail_with(error, &unsaved);
 }
