@@ -133,6 +133,12 @@ Children *children_new(void (*reaped)(void *data), void *data)
 
 void children_free(Children *children)
 {
+    GHashTableIter running;
+    Child *child;
+    g_hash_table_iter_init(&running, children->by_pid);
+    while (g_hash_table_iter_next(&running, NULL, (void **)&child))
+        if (child->watcher.abandoned)
+            child->watcher.abandoned(child->watcher.data);
     g_source_remove(children->signal_source);
     g_hash_table_destroy(children->by_pid);
     g_hash_table_destroy(children->pipes);

@@ -20,6 +20,8 @@ typedef struct {
     void (*exited)(void *data, int status);
     void *data;
     bool merge_streams;
+    /* Called in place of `exited` if children_free comes first. It may be NULL. */
+    void (*abandoned)(void *data);
 } ChildWatcher;
 
 /* `reaped`, which may be NULL, is called after each round of exits, those of orphans included. */

@@ -9,8 +9,9 @@ typedef struct {
     GString *streams[2]; /* by ChildStream */
 } ChildCall;
 
-static void child_call_free(ChildCall *call)
+static void child_call_free(void *data)
 {
+    ChildCall *call = data;
     g_string_free(call->streams[STREAM_OUTPUT], TRUE);
     g_string_free(call->streams[STREAM_ERRORS], TRUE);
     g_free(call);
@@ -46,8 +47,8 @@ pid_t child_call_start(Children *children, const char *command, const char *job,
     *call = (ChildCall){ended, data, {g_string_new(NULL), g_string_new(NULL)}};
     g_autofree char *self = program_path("lead");
     Program program = {(const char *[]){self, command, "--one-call", NULL}, .input = job};
-    pid_t pid =
-        children_start(children, &program, &(ChildWatcher){on_output, on_exited, .data = call}, error);
+    pid_t pid = children_start(
+        children, &program, &(ChildWatcher){on_output, on_exited, call, .abandoned = child_call_free}, error);
     if (pid < 0)
         child_call_free(call);
     return pid;

@@ -39,7 +39,7 @@ static pid_t watch(Watched *watched, const Program *program, GError **error)
 {
     alarm(PATIENCE_SECONDS);
     *watched = (Watched){children_new(NULL, NULL), {g_string_new(NULL), g_string_new(NULL)}, false, 0};
-    return children_start(watched->children, program, &(ChildWatcher){on_output, on_exited, watched, false},
+    return children_start(watched->children, program, &(ChildWatcher){on_output, on_exited, .data = watched},
                           error);
 }
 

@@ -182,6 +182,6 @@ bool opencode_query_config(Agent *agent, Launch *launch, GError **error)
         return false;
     prepare_first_run(arena_printf(base->arena, "%s/opencode", g_get_user_config_dir()));
     program.argv = (const char *[]){program.argv[0], "debug", "config", NULL};
-    ChildWatcher watcher = {on_query_output, on_query_ended, query_new(agent, launch), false};
+    ChildWatcher watcher = {on_query_output, on_query_ended, .data = query_new(agent, launch)};
     return persistent_run(base, program, &watcher, error);
 }

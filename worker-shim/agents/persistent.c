@@ -151,7 +151,7 @@ bool persistent_start(PersistentAgent *base, Launch *launch, GError **error)
         return fail_errno(error, ERROR_FAILED, "cannot run %s", program.argv[0]);
     g_auto(Descriptor) ours = ends[0], theirs = ends[1];
     program.channel = theirs;
-    if (!persistent_run(base, program, &(ChildWatcher){on_stderr, on_exited, base, false}, error))
+    if (!persistent_run(base, program, &(ChildWatcher){on_stderr, on_exited, .data = base}, error))
         return false;
     base->channel = g_steal_fd(&ours);
     return true;

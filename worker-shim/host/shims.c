@@ -240,7 +240,7 @@ static void start(HostedShim *shim)
     program.environment = table->environment;
     if (!in_pane || pane_wrap(shim->title, job.path, &program, arena, &error))
         shim->pid = children_start(table->children, &program,
-                                   &(ChildWatcher){on_output, on_exited, shim, false}, &error);
+                                   &(ChildWatcher){on_output, on_exited, .data = shim}, &error);
     if (error) {
         report_exit(shim, error->message);
         return;

@@ -103,7 +103,7 @@ static Lookup *start_lookup(Resolver *resolver, const char *host)
     g_hash_table_insert(resolver->lookups, g_strdup(host), lookup);
     Program program =
         step_program("step", "resolve", &PAIR_TYPE, &(Pair){.name = "host", .value = host}, arena);
-    if (children_start(resolver->children, &program, &(ChildWatcher){on_output, on_exited, lookup, false},
+    if (children_start(resolver->children, &program, &(ChildWatcher){on_output, on_exited, .data = lookup},
                        NULL) < 0)
         lookup->expires = clock_monotonic();
     return lookup;

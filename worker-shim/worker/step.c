@@ -51,8 +51,8 @@ static Step *start(Shim *shim, const Program *program, StepEnded ended, void *da
     g_autoptr(GError) error = NULL;
     Step *step = g_new(Step, 1);
     *step = (Step){.output = g_string_new(NULL), .ended = ended, .data = data};
-    step->pid =
-        children_start(shim->children, program, &(ChildWatcher){on_output, on_exited, step, true}, &error);
+    step->pid = children_start(shim->children, program,
+                               &(ChildWatcher){on_output, on_exited, step, .merge_streams = true}, &error);
     if (step->pid < 0) {
         g_string_append(step->output, error->message);
         g_idle_add(on_not_started, step);

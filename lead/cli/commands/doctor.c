@@ -73,8 +73,9 @@ static void start_probe(Children *children, Probe *probe)
     probe->output = g_string_new(NULL);
     probe->diagnosis.state = path ? HEALTH_OK : HEALTH_MISSING;
     if (path)
-        probe->pid = children_start(children, &(Program){probe->argv, .directory = "/"},
-                                    &(ChildWatcher){on_output, on_exited, probe, true}, &error);
+        probe->pid =
+            children_start(children, &(Program){probe->argv, .directory = "/"},
+                           &(ChildWatcher){on_output, on_exited, probe, .merge_streams = true}, &error);
     if (error)
         g_string_assign(probe->output, error->message);
 }
