@@ -197,7 +197,7 @@ static bool agents_may_write(const Confinement *confinement, const char *path, A
            leads_through(path, confinement->shown_at, arena);
 }
 
-static void read_users_file(Reader *reader, const HostSource *source, const char *given)
+static void read_user_file(Reader *reader, const HostSource *source, const char *given)
 {
     Arena *arena = reader->arena;
     const char *path = given;
@@ -247,6 +247,6 @@ ServiceSettings service_settings_read(const Service *service, const SettingsPlac
         read_variables(&reader, *glob);
     LIST_EACH (source, service->files)
         LIST_EACH (path, source->paths)
-            (strchr("/~$", **path) ? read_users_file : read_trusted_file)(&reader, source, *path);
+            (strchr("/~$", **path) ? read_user_file : read_trusted_file)(&reader, source, *path);
     return reader.found;
 }

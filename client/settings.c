@@ -153,7 +153,7 @@ static bool read_flag(const Field *field, const Arguments *arguments, SettingsLa
     return read_texts(field, flag, texts, layer, arena, error);
 }
 
-static const char *key_of(const Field *field, const AnyList *list, size_t index)
+static const char *entry_key(const Field *field, const AnyList *list, size_t index)
 {
     const Field *key = field->record->fields;
     const void *at = field_at(key, field_item(field, list, index));
@@ -165,10 +165,10 @@ static void merge_keyed(const Field *field, const Settings *upper, Settings *set
     AnyList below = field_list(field, settings), above = field_list(field, upper);
     g_autoptr(GHashTable) hidden = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < above.len; i++)
-        g_hash_table_add(hidden, (void *)key_of(field, &above, i));
+        g_hash_table_add(hidden, (void *)entry_key(field, &above, i));
     memset(field_at(field, settings), 0, sizeof below);
     for (size_t i = 0; i < below.len; i++)
-        if (!g_hash_table_contains(hidden, key_of(field, &below, i)))
+        if (!g_hash_table_contains(hidden, entry_key(field, &below, i)))
             memcpy(field_slot(field, settings, arena), field_item(field, &below, i), field->record->size);
     for (size_t i = 0; i < above.len; i++)
         memcpy(field_slot(field, settings, arena), field_item(field, &above, i), field->record->size);

@@ -52,7 +52,7 @@ static const char *authorization(const Forge *forge)
     return arena_printf(arena, "Authorization: Basic %s", encoded);
 }
 
-/* The header is set for the forge's address alone, and so is the ban on redirects. */
+/* Git sends the header only to the forge's address, and follows no redirect while it has the header. */
 static bool push(const Forge *forge, const char *branch, const char *header, GError **error)
 {
     Arena *arena = forge->arena;
@@ -60,15 +60,15 @@ static bool push(const Forge *forge, const char *branch, const char *header, GEr
         WORDS("GIT_CONFIG_COUNT", "2", "GIT_CONFIG_KEY_0",
               arena_printf(arena, "http.%s/.extraHeader", header ? forge->address : ""), "GIT_CONFIG_VALUE_0",
               header, "GIT_CONFIG_KEY_1", "http.followRedirects", "GIT_CONFIG_VALUE_1", "false");
-    const char *reference = arena_printf(arena, "refs/heads/%s:refs/heads/%s", branch, branch);
-    if (forge_run(forge, WORDS("git", "push", "--quiet", "--", forge->remote, reference),
+    const char *refspec = arena_printf(arena, "refs/heads/%s:refs/heads/%s", branch, branch);
+    if (forge_run(forge, WORDS("git", "push", "--quiet", "--", forge->remote, refspec),
                   forge->token && forge->is_http ? variables : NULL, NULL, error))
         return true;
     g_prefix_error(error, "cannot push %s to %s: ", branch, forge->remote);
     return false;
 }
 
-/* `data` is curl's word for the body, or NULL for a GET. Returns the status, or 0 on failure. */
+/* `data` is the value of curl's --data-binary, or NULL for a GET. Returns the status, or 0 on failure. */
 static int ask_api(const Forge *forge, const char *header, const char *path, const char *data, json_t **reply,
                    GError **error)
 {
@@ -92,8 +92,8 @@ static int ask_api(const Forge *forge, const char *header, const char *path, con
     return status;
 }
 
-static int post_request(const Forge *forge, const char *header, const PullRequest *request, json_t **reply,
-                        GError **error)
+static int post_pull_request(const Forge *forge, const char *header, const PullRequest *request,
+                             json_t **reply, GError **error)
 {
     g_autoptr(json_t) fields = json_pack("{ssssssss}", "title", request->title, "body", request->body, "head",
                                          request->branch, "base", request->base);
@@ -127,12 +127,12 @@ static const char *find_open(const Forge *forge, const char *header, const PullR
 static bool open_on_gitea(const Forge *forge, const char *header, PullRequest *request, GError **error)
 {
     g_autoptr(json_t) reply = NULL;
-    int status = post_request(forge, header, request, &reply, error);
+    int status = post_pull_request(forge, header, request, &reply, error);
     /* Gitea processes a push from a queue, and until then may not know the branch. */
     for (int tries = 1; status == HTTP_NOT_FOUND && tries < MOST_TRIES; tries++) {
         g_usleep(G_USEC_PER_SEC);
         g_clear_pointer(&reply, json_decref);
-        status = post_request(forge, header, request, &reply, error);
+        status = post_pull_request(forge, header, request, &reply, error);
     }
     if (!status)
         return false;
@@ -209,7 +209,7 @@ bool forge_open(const Forge *forge, PullRequest *request, GError **error)
 }
 
 /* NULL without a login. */
-static json_t *get_request(const Forge *forge, const char *number)
+static json_t *get_pull_request(const Forge *forge, const char *number)
 {
     const char *path = arena_printf(forge->arena, "pulls/%s", number);
     if (is_for_gh(forge)) {
@@ -227,7 +227,7 @@ static json_t *get_request(const Forge *forge, const char *number)
 
 RequestBase forge_request_base(const Forge *forge, const char *number)
 {
-    g_autoptr(json_t) reply = forge->host ? get_request(forge, number) : NULL;
+    g_autoptr(json_t) reply = forge->host ? get_pull_request(forge, number) : NULL;
     const json_t *base = json_object_get(reply, "base");
     /* Gitea's `sha` goes on following the branch, while GitHub's stays where it was. */
     const char *fork = text_in(reply, "merge_base", forge->arena);

@@ -1,5 +1,7 @@
-/* The RunBlueprint tool. A blueprint has commands, so a model's run is made with the person's key. The
- * run_limits functions therefore check first what the model may choose. */
+/*
+ * The RunBlueprint tool. A model's own key may not add commands, and a blueprint can have them, so the run is
+ * created with the user's key. The run_limits functions therefore check the model's arguments first.
+ */
 #include "lead/mcp/run_tool.h"
 
 #include "base/text.h"
@@ -36,7 +38,7 @@ static void add_all(TextList *list, TextList texts, Arena *arena)
 }
 
 /* The texts of a blueprint that say what is run, and where. */
-static TextList own_commands(const Blueprint *blueprint, Arena *arena)
+static TextList blueprint_commands(const Blueprint *blueprint, Arena *arena)
 {
     TextList texts = {0};
     LIST_EACH (task, blueprint->tasks) {
@@ -57,7 +59,7 @@ static TextList own_commands(const Blueprint *blueprint, Arena *arena)
     return texts;
 }
 
-static void add_users_commands(TextList *texts, const Settings *settings, Arena *arena)
+static void add_user_commands(TextList *texts, const Settings *settings, Arena *arena)
 {
     LIST_EACH (hooks, settings->team.hook)
         add_all(texts, hooks->value, arena);
@@ -127,8 +129,11 @@ static bool run_limits_check(const RunBlueprintTool *given, const RunDraft *draf
                              GError **error)
 {
     const Blueprint *blueprint = draft->input.blueprint;
-    TextList commands = own_commands(blueprint, arena);
-    /* A command can read any var, and call a script that does. */
+    TextList commands = blueprint_commands(blueprint, arena);
+    /*
+     * All vars are refused, even those that no command names, because a command may call a script that reads
+     * them.
+     */
     const char *steering = given->vars.len    ? "vars"
                            : given->hosts.len ? "hosts"
                            : given->base      ? "base"
@@ -137,7 +142,7 @@ static bool run_limits_check(const RunBlueprintTool *given, const RunDraft *draf
         return refuse(given, steering, "that would steer its commands", error);
     if (given->agent && (!agent_program(given->agent) || has_programs(blueprint)))
         return refuse(given, "agent", "that would change which program runs", error);
-    add_users_commands(&commands, &draft->preferences.all, arena);
+    add_user_commands(&commands, &draft->preferences.all, arena);
     LIST_EACH (var, given->vars) {
         if (g_str_equal(var->name, GOAL))
             return fail(error, ERROR_INVALID, "pass the goal as `goal`, and not in `vars`");

@@ -8,7 +8,7 @@
 #include "client/secrets.h"
 #include "schemas/network.h"
 
-static void add_agents_globs(const AgentDescriptor *agent, TextList *globs, Arena *arena)
+static void add_agent_globs(const AgentDescriptor *agent, TextList *globs, Arena *arena)
 {
     text_list_add_all(arena, globs, (const char *[]){agent->state_variable, NULL});
     *globs = text_list_concat(arena, *globs, agent->url_variables);
@@ -26,7 +26,7 @@ static TextList needed_globs(Arena *arena)
     text_list_add_all(arena, &globs,
                       (const char *[]){HOME_VARIABLE, "XDG_CONFIG_HOME", "XDG_STATE_HOME", NULL});
     LIST_EACH (agent, agents_all())
-        add_agents_globs(agent, &globs, arena);
+        add_agent_globs(agent, &globs, arena);
     for (const char *const *name = PROXY_VARIABLES; *name; name++)
         text_list_add_all(arena, &globs,
                           (const char *[]){*name, arena_take(arena, g_ascii_strup(*name, -1)), NULL});

@@ -20,7 +20,7 @@ enum {
 typedef LIST_OF(const Parcel *) Work;
 
 /* Whether the parcel has the user's own commits on the team's branch, and no merge has taken them in. */
-static bool is_own_work(const Branches *branches, const Parcel *parcel)
+static bool is_unmerged_user_work(const Branches *branches, const Parcel *parcel)
 {
     if (!parcel->own_branch)
         return false;
@@ -31,7 +31,7 @@ static bool is_own_work(const Branches *branches, const Parcel *parcel)
     return true;
 }
 
-static Work work_outside(const Parcel *result, const Branches *branches, Arena *arena)
+static Work work_missing_from(const Parcel *result, const Branches *branches, Arena *arena)
 {
     g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
     Work work = {0};
@@ -39,7 +39,7 @@ static Work work_outside(const Parcel *result, const Branches *branches, Arena *
         LIST_EACH (id, result->needs)
             g_hash_table_add(merged, GINT_TO_POINTER(*id));
     LIST_EACH (parcel, branches->parcels)
-        if (((parcel->kind == PARCEL_WORK && parcel->accepted) || is_own_work(branches, parcel)) &&
+        if (((parcel->kind == PARCEL_WORK && parcel->accepted) || is_unmerged_user_work(branches, parcel)) &&
             !g_hash_table_contains(merged, GINT_TO_POINTER(parcel->id)))
             *LIST_PUSH(arena, &work) = parcel;
     return work;
@@ -49,13 +49,13 @@ static Work work_outside(const Parcel *result, const Branches *branches, Arena *
 static bool merge_is_due(const Branches *branches)
 {
     g_autoptr(Arena) arena = arena_new();
-    return work_outside(branches->result, branches, arena).len > 0;
+    return work_missing_from(branches->result, branches, arena).len > 0;
 }
 
 /* Only a conflict with the user's branch may have been resolved since the work was shown for approval. */
 static bool check_nothing_new(Lead *lead, const Parcel *shown, const Branches *branches, GError **error)
 {
-    Work work = work_outside(shown, branches, lead->arena);
+    Work work = work_missing_from(shown, branches, lead->arena);
     LIST_EACH (parcel, work) {
         Task task;
         if ((*parcel)->own_branch)
@@ -147,7 +147,7 @@ static bool merge_begin(Lead *lead, TeamView *team, const char *into, int64_t *t
         return fail(error, ERROR_CONFLICT,
                     "team %s has nothing to merge: no member had a worktree, so all work is in %s",
                     team->team.spec.name, team->charter.directory);
-    if (!own_commits_take_in(lead, team, error) || !branches_update(lead, team, &branches, error))
+    if (!adopt_user_commits(lead, team, error) || !branches_update(lead, team, &branches, error))
         return false;
     if (!branches.result && !merge_is_due(&branches))
         return fail(error, ERROR_CONFLICT,
@@ -218,7 +218,7 @@ static bool merge_into(Lead *lead, const TeamView *team, const char *into, const
 
 /* A new merge would cancel one that is under way, so the commands of one machine take turns. -1 on failure.
  */
-static int await_turn(const Lead *lead, const TeamView *team, int64_t timeout, GError **error)
+static int lock_merges(const Lead *lead, const TeamView *team, int64_t timeout, GError **error)
 {
     const char *folder = arena_printf(lead->arena, "%s/" HOME_MERGES, lead->home);
     const char *path = arena_printf(lead->arena, "%s/%" PRId64, folder, team->team.id);
@@ -260,8 +260,8 @@ bool lead_merge(Lead *lead, TeamView *team, const char *into, WaitOptions option
 {
     int64_t task;
     *end = (MergeEnd){WAIT_REACHED, .is_merged = true};
-    g_auto(Descriptor) turn = await_turn(lead, team, options.timeout, error);
-    return turn >= 0 && ask_team_get(lead, &(TeamGet){0}, team, error) &&
+    g_auto(Descriptor) lock = lock_merges(lead, team, options.timeout, error);
+    return lock >= 0 && ask_team_get(lead, &(TeamGet){0}, team, error) &&
            merge_begin(lead, team, into, &task, error) &&
            (!task || merge_await(lead, team, task, options, end, error)) &&
            (!end->is_merged || !into || merge_into(lead, team, into, NULL, &end->gained, error));
@@ -284,8 +284,8 @@ bool merge_approved(Lead *lead, const MergeInto *into, GError **error)
     int64_t task;
     MergeEnd end = {WAIT_REACHED, .is_merged = true};
     WaitOptions options = {.quiet = true, .until.or_blocked = true};
-    g_auto(Descriptor) turn = lead_get_team(lead, &team, error) ? await_turn(lead, &team, 0, error) : -1;
-    if (turn < 0 || !ask_team_get(lead, &(TeamGet){0}, &team, error) ||
+    g_auto(Descriptor) lock = lead_get_team(lead, &team, error) ? lock_merges(lead, &team, 0, error) : -1;
+    if (lock < 0 || !ask_team_get(lead, &(TeamGet){0}, &team, error) ||
         !branches_update(lead, &team, &branches, error) ||
         !ask_parcel_get(lead, &(ParcelGet){into->result}, &shown, error) ||
         !check_nothing_new(lead, &shown, &branches, error) ||

@@ -93,7 +93,7 @@ bool lead_add_tasks(Lead *lead, const TaskAdd *request, TasksAdded *added, GErro
     TeamView team;
     return record_check(&TASK_ADD_TYPE, request, error) && lead_get_team(lead, &team, error) &&
            lead_check_new_tasks(lead, &team, request->tasks, OP_TASK_ADD, request, error) &&
-           (!team.team.code.starts.len || own_commits_take_in(lead, &team, error)) &&
+           (!team.team.code.starts.len || adopt_user_commits(lead, &team, error)) &&
            lead_revive_host(lead, &team, error) && ask_task_add(lead, request, added, error);
 }
 

@@ -164,7 +164,7 @@ bool lead_create_team(Lead *lead, const SettingsLayer *flags, TeamCreate *reques
 
 bool lead_get_resumable(Lead *lead, TeamView *team, GError **error)
 {
-    if (!lead_get_team(lead, team, error) || !own_commits_take_in(lead, team, error))
+    if (!lead_get_team(lead, team, error) || !adopt_user_commits(lead, team, error))
         return false;
     const char *name = team->team.spec.name;
     if (team->team.state != TEAM_ARCHIVED)

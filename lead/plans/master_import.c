@@ -9,7 +9,7 @@
 #include "lead/plans/plan_team.h"
 
 enum {
-    TOKEN_BYTES = 4,
+    BYTES_PER_TOKEN = 4,
     MOST_SUB_PLANS = 1000, /* in one run */
     /* Each briefing repeats the vision, and each task its sub-plan's files. */
     MOST_REPEATED_BYTES = 8 * LIMIT_FILE_BYTES,
@@ -22,16 +22,16 @@ typedef struct {
     GHashTable *by_id;
     GHashTable *chosen; /* ids; all if empty */
     size_t repeated;
-} Slicer;
+} Importer;
 
-static const char *key_of(const SubPlan *sub_plan, const PlanPhase *phase, Arena *arena)
+static const char *phase_key(const SubPlan *sub_plan, const PlanPhase *phase, Arena *arena)
 {
     return arena_printf(arena, "%s.%td", sub_plan->id, phase - sub_plan->phases.items + 1);
 }
 
-static bool is_chosen(const Slicer *slicer, const SubPlan *sub_plan)
+static bool is_chosen(const Importer *importer, const SubPlan *sub_plan)
 {
-    return !g_hash_table_size(slicer->chosen) || g_hash_table_contains(slicer->chosen, sub_plan->id);
+    return !g_hash_table_size(importer->chosen) || g_hash_table_contains(importer->chosen, sub_plan->id);
 }
 
 static const PlanPhase *last_open_phase(const SubPlan *sub_plan)
@@ -50,91 +50,91 @@ static int line_of(const SubPlan *sub_plan)
     return pieces.items[0]->line;
 }
 
-static bool choose(Slicer *slicer, GError **error)
+static bool choose_sub_plans(Importer *importer, GError **error)
 {
-    Arena *arena = slicer->plan_team.arena;
-    LIST_EACH (sub_plan, slicer->plan->sub_plans)
-        g_hash_table_insert(slicer->by_id, (void *)(*sub_plan)->id, *sub_plan);
-    const Preferences *preferences = &slicer->plan_team.draft->preferences;
+    Arena *arena = importer->plan_team.arena;
+    LIST_EACH (sub_plan, importer->plan->sub_plans)
+        g_hash_table_insert(importer->by_id, (void *)(*sub_plan)->id, *sub_plan);
+    const Preferences *preferences = &importer->plan_team.draft->preferences;
     TextList wanted = user_list(preferences->all.run.sub_plan, arena);
     if (preferences->flags.run.sub_plan.len && !wanted.len)
         return fail(error, ERROR_INVALID, "--sub-plan names no sub-plan; leave it out for all of them");
     LIST_EACH (word, wanted) {
         const char *id = sub_plan_id(*word, arena);
-        if (id && g_hash_table_contains(slicer->by_id, id)) {
-            g_hash_table_add(slicer->chosen, (void *)id);
+        if (id && g_hash_table_contains(importer->by_id, id)) {
+            g_hash_table_add(importer->chosen, (void *)id);
             continue;
         }
         g_autoptr(GString) known = g_string_new(NULL);
-        LIST_EACH (sub_plan, slicer->plan->sub_plans)
+        LIST_EACH (sub_plan, importer->plan->sub_plans)
             g_string_append_printf(known, "%s%s", known->len ? ", " : "", (*sub_plan)->id);
         return fail(error, ERROR_INVALID, "--sub-plan: %s has no sub-plan '%s'; it has %.400s",
-                    slicer->plan->markdown.file, *word, known->str);
+                    importer->plan->markdown.file, *word, known->str);
     }
     return true;
 }
 
-static const char *excerpt(const Slicer *slicer, PieceList pieces)
+static const char *excerpt(const Importer *importer, PieceList pieces)
 {
-    return pieces.len ? markdown_excerpt(&slicer->plan->markdown, pieces) : "(The plan lists none.)";
+    return pieces.len ? markdown_excerpt(&importer->plan->markdown, pieces) : "(The plan lists none.)";
 }
 
-static bool count_repeated(Slicer *slicer, const SubPlan *sub_plan, size_t size, GError **error)
+static bool count_repeated(Importer *importer, const SubPlan *sub_plan, size_t size, GError **error)
 {
-    slicer->repeated += size;
-    return slicer->repeated <= MOST_REPEATED_BYTES ||
+    importer->repeated += size;
+    return importer->repeated <= MOST_REPEATED_BYTES ||
            fail(error, ERROR_LIMIT,
                 "%s:%d: the briefings are over the limit of %d MiB; pick some with --sub-plan",
-                slicer->plan->markdown.file, line_of(sub_plan), MOST_REPEATED_BYTES >> 20);
+                importer->plan->markdown.file, line_of(sub_plan), MOST_REPEATED_BYTES >> 20);
 }
 
-static const char *brief(Slicer *slicer, const SubPlan *sub_plan, GError **error)
+static const char *compose_briefing(Importer *importer, const SubPlan *sub_plan, GError **error)
 {
-    PlanTeam *plan_team = &slicer->plan_team;
-    const char *inventory = excerpt(slicer, sub_plan->inventory), *files = excerpt(slicer, sub_plan->files),
-               *phases = excerpt(slicer, sub_plan->schedule);
-    size_t size = strlen(slicer->vision) + strlen(inventory) + strlen(files) + strlen(phases);
-    const char *tokens = arena_printf(plan_team->arena, "%zu", size / TOKEN_BYTES + 1),
-               *whole =
-                   arena_printf(plan_team->arena, "%zu", slicer->plan->markdown.text.size / TOKEN_BYTES + 1);
-    if (!count_repeated(slicer, sub_plan, size, error))
+    PlanTeam *plan_team = &importer->plan_team;
+    const char *inventory = excerpt(importer, sub_plan->inventory),
+               *files = excerpt(importer, sub_plan->files), *phases = excerpt(importer, sub_plan->schedule);
+    size_t size = strlen(importer->vision) + strlen(inventory) + strlen(files) + strlen(phases);
+    const char *tokens = arena_printf(plan_team->arena, "%zu", size / BYTES_PER_TOKEN + 1),
+               *whole = arena_printf(plan_team->arena, "%zu",
+                                     importer->plan->markdown.text.size / BYTES_PER_TOKEN + 1);
+    if (!count_repeated(importer, sub_plan, size, error))
         return NULL;
     plan_team_explain(plan_team, "%s has a member, briefed with about %s of the %s tokens of %s",
                       sub_plan->id, tokens, whole, plan_team->origin.path);
     return plan_team_wording(plan_team, "sub-plan",
                              VALUES("id", sub_plan->id, "size", tokens, "whole", whole, "path",
-                                    plan_team->origin.path, "vision", slicer->vision, "inventory", inventory,
-                                    "files", files, "phases", phases),
+                                    plan_team->origin.path, "vision", importer->vision, "inventory",
+                                    inventory, "files", files, "phases", phases),
                              line_of(sub_plan), error);
 }
 
-static bool read_locks(Slicer *slicer, const SubPlan *sub_plan, TextList *locks, GError **error)
+static bool read_locks(Importer *importer, const SubPlan *sub_plan, TextList *locks, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (path, sub_plan->paths) {
         if (!g_hash_table_add(seen, (void *)path->text))
             continue;
-        plan_team_lock(&slicer->plan_team, path->text, path->line, locks);
+        plan_team_lock(&importer->plan_team, path->text, path->line, locks);
         if (locks->len > LIMIT_REQUEST_PATHS)
             return fail(error, ERROR_LIMIT, "%s:%d: the files of %s are over the limit of %d; list folders",
-                        slicer->plan->markdown.file, path->line, sub_plan->id, (int)LIMIT_REQUEST_PATHS);
-        if (!count_repeated(slicer, sub_plan, strlen(path->text) * sub_plan->phases.len, error))
+                        importer->plan->markdown.file, path->line, sub_plan->id, (int)LIMIT_REQUEST_PATHS);
+        if (!count_repeated(importer, sub_plan, strlen(path->text) * sub_plan->phases.len, error))
             return false;
     }
     return true;
 }
 
-static TextList first_blockers(Slicer *slicer, const SubPlan *sub_plan)
+static TextList first_blockers(Importer *importer, const SubPlan *sub_plan)
 {
-    PlanTeam *plan_team = &slicer->plan_team;
+    PlanTeam *plan_team = &importer->plan_team;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     TextList keys = {0};
     LIST_EACH (need, sub_plan->needs) {
-        const SubPlan *other = g_hash_table_lookup(slicer->by_id, need->text);
+        const SubPlan *other = g_hash_table_lookup(importer->by_id, need->text);
         const PlanPhase *last =
             other != sub_plan && g_hash_table_add(seen, (void *)other->id) ? last_open_phase(other) : NULL;
-        if (last && is_chosen(slicer, other))
-            *LIST_PUSH(plan_team->arena, &keys) = key_of(other, last, plan_team->arena);
+        if (last && is_chosen(importer, other))
+            *LIST_PUSH(plan_team->arena, &keys) = phase_key(other, last, plan_team->arena);
         else if (last)
             plan_team_explain(plan_team, "%s depends on %s, which has open phases and is not in this run",
                               sub_plan->id, other->id);
@@ -142,27 +142,27 @@ static TextList first_blockers(Slicer *slicer, const SubPlan *sub_plan)
     return keys;
 }
 
-static bool add_phases(Slicer *slicer, const SubPlan *sub_plan, BlueprintMember *member, GError **error)
+static bool add_phases(Importer *importer, const SubPlan *sub_plan, BlueprintMember *member, GError **error)
 {
-    PlanTeam *plan_team = &slicer->plan_team;
+    PlanTeam *plan_team = &importer->plan_team;
     Arena *arena = plan_team->arena;
-    TextList locks = {0}, after = first_blockers(slicer, sub_plan);
+    TextList locks = {0}, after = first_blockers(importer, sub_plan);
     const char *shared_model = NULL;
-    if (!read_locks(slicer, sub_plan, &locks, error))
+    if (!read_locks(importer, sub_plan, &locks, error))
         return false;
     LIST_EACH (phase, sub_plan->phases) {
         int line = phase->pieces.items[0]->line;
         if (phase->done)
             continue;
         BlueprintTask *task =
-            plan_team_add_task(plan_team, key_of(sub_plan, phase, arena),
+            plan_team_add_task(plan_team, phase_key(sub_plan, phase, arena),
                                arena_printf(arena, "%s: %s", sub_plan->id, phase->title), line);
         task->member = sub_plan->id;
         task->terms.paths = locks;
         task->links.after = after;
-        task->prompt = plan_team_wording(plan_team, "phase",
-                                         VALUES("id", sub_plan->id, "phase", excerpt(slicer, phase->pieces)),
-                                         line, error);
+        task->prompt = plan_team_wording(
+            plan_team, "phase", VALUES("id", sub_plan->id, "phase", excerpt(importer, phase->pieces)), line,
+            error);
         if (!task->prompt)
             return false;
         plan_team_route(plan_team, task, phase->title, phase->model ? phase->model : sub_plan->model);
@@ -178,9 +178,9 @@ static bool add_phases(Slicer *slicer, const SubPlan *sub_plan, BlueprintMember 
     return true;
 }
 
-static bool add_sub_plan(Slicer *slicer, const SubPlan *sub_plan, GError **error)
+static bool add_sub_plan(Importer *importer, const SubPlan *sub_plan, GError **error)
 {
-    PlanTeam *plan_team = &slicer->plan_team;
+    PlanTeam *plan_team = &importer->plan_team;
     if (!last_open_phase(sub_plan)) {
         plan_team_explain(plan_team, "%s has no member: %s", sub_plan->id,
                           sub_plan->phases.len ? "all its phases are ticked" : "section N gives it no phase");
@@ -188,11 +188,11 @@ static bool add_sub_plan(Slicer *slicer, const SubPlan *sub_plan, GError **error
     }
     if (plan_team->blueprint->members.len == MOST_SUB_PLANS)
         return fail(error, ERROR_LIMIT, "%s:%d: a run is limited to %d sub-plans; pick some with --sub-plan",
-                    slicer->plan->markdown.file, line_of(sub_plan), MOST_SUB_PLANS);
+                    importer->plan->markdown.file, line_of(sub_plan), MOST_SUB_PLANS);
     BlueprintMember *member = LIST_PUSH(plan_team->arena, &plan_team->blueprint->members);
     *member = plan_team->engineer;
     member->identity.name = sub_plan->id;
-    const char *briefing = brief(slicer, sub_plan, error);
+    const char *briefing = compose_briefing(importer, sub_plan, error);
     if (!briefing)
         return false;
     plan_team_brief(plan_team, member, briefing);
@@ -200,16 +200,16 @@ static bool add_sub_plan(Slicer *slicer, const SubPlan *sub_plan, GError **error
                                                                         .title = sub_plan->title,
                                                                         .gate_score = sub_plan->gate_score,
                                                                         .wave = sub_plan->wave};
-    return add_phases(slicer, sub_plan, member, error);
+    return add_phases(importer, sub_plan, member, error);
 }
 
-static const char *goal_of(const Slicer *slicer)
+static const char *goal_of(const Importer *importer)
 {
-    const PlanOrigin *origin = &slicer->plan_team.origin;
+    const PlanOrigin *origin = &importer->plan_team.origin;
     const PlanPart *only = origin->parts.len == 1 ? origin->parts.items : NULL;
     if (only && only->title)
-        return arena_printf(slicer->plan_team.arena, "%s: %s", only->id, only->title);
-    return only ? only->id : text_is_empty(slicer->plan->title) ? origin->path : slicer->plan->title;
+        return arena_printf(importer->plan_team.arena, "%s: %s", only->id, only->title);
+    return only ? only->id : text_is_empty(importer->plan->title) ? origin->path : importer->plan->title;
 }
 
 bool master_import(const char *path, RunDraft *draft, Arena *arena, GError **error)
@@ -218,43 +218,44 @@ bool master_import(const char *path, RunDraft *draft, Arena *arena, GError **err
     MasterPlan plan;
     g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
-    Slicer slicer = {.plan = &plan, .by_id = by_id, .chosen = chosen};
+    Importer importer = {.plan = &plan, .by_id = by_id, .chosen = chosen};
     if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
         !master_parse(path, text, &plan, arena, error) ||
-        !plan_team_begin(&slicer.plan_team, draft, &plan.markdown, arena, error) || !choose(&slicer, error))
+        !plan_team_begin(&importer.plan_team, draft, &plan.markdown, arena, error) ||
+        !choose_sub_plans(&importer, error))
         return false;
     if (plan.stray_line)
         plan_team_explain(
-            &slicer.plan_team,
+            &importer.plan_team,
             "%s:%d: this row names no sub-plan, so it does not become a task, nor does any other such row",
             path, plan.stray_line);
-    slicer.vision = excerpt(&slicer, plan.vision);
+    importer.vision = excerpt(&importer, plan.vision);
     LIST_EACH (sub_plan, plan.sub_plans)
-        if (is_chosen(&slicer, *sub_plan) && !add_sub_plan(&slicer, *sub_plan, error))
+        if (is_chosen(&importer, *sub_plan) && !add_sub_plan(&importer, *sub_plan, error))
             return false;
-    if (!slicer.plan_team.origin.parts.len)
+    if (!importer.plan_team.origin.parts.len)
         return fail(error, ERROR_INVALID, "%s: there is nothing to do: section N has no open phase%s", path,
                     g_hash_table_size(chosen) ? " for those sub-plans" : "");
-    return plan_team_end(&slicer.plan_team, goal_of(&slicer), error);
+    return plan_team_end(&importer.plan_team, goal_of(&importer), error);
 }
 
 /* All of a chosen sub-plan's rows; with none chosen, a line for each. */
-static bool add_to_context(Slicer *slicer, const SubPlan *sub_plan, GString *parts, GError **error)
+static bool add_to_context(Importer *importer, const SubPlan *sub_plan, GString *parts, GError **error)
 {
     const char *title = sub_plan->title ? sub_plan->title : "";
-    if (!g_hash_table_size(slicer->chosen)) {
+    if (!g_hash_table_size(importer->chosen)) {
         g_string_append_printf(parts, "- %s%s%s%s\n", sub_plan->id, *title ? ": " : "", title,
                                sub_plan->phases.len && !last_open_phase(sub_plan) ? " (done)" : "");
         return true;
     }
     const char *part = builtin_render(
         "plans", "session-sub-plan",
-        VALUES("id", sub_plan->id, "inventory", excerpt(slicer, sub_plan->inventory), "files",
-               excerpt(slicer, sub_plan->files), "phases", excerpt(slicer, sub_plan->schedule)),
-        slicer->plan_team.arena, error);
+        VALUES("id", sub_plan->id, "inventory", excerpt(importer, sub_plan->inventory), "files",
+               excerpt(importer, sub_plan->files), "phases", excerpt(importer, sub_plan->schedule)),
+        importer->plan_team.arena, error);
     if (part)
         g_string_append_printf(parts, "%s\n", part);
-    return part && count_repeated(slicer, sub_plan, strlen(part), error);
+    return part && count_repeated(importer, sub_plan, strlen(part), error);
 }
 
 const char *master_context(const char *path, RunDraft *draft, Arena *arena, GError **error)
@@ -264,16 +265,16 @@ const char *master_context(const char *path, RunDraft *draft, Arena *arena, GErr
     g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) parts = g_string_new(NULL);
-    Slicer slicer = {.plan = &plan, .by_id = by_id, .chosen = chosen};
-    PlanTeam *plan_team = &slicer.plan_team;
+    Importer importer = {.plan = &plan, .by_id = by_id, .chosen = chosen};
+    PlanTeam *plan_team = &importer.plan_team;
     if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
         !master_parse(path, text, &plan, arena, error))
         return NULL;
     plan_team_open(plan_team, draft, &plan.markdown, arena);
-    if (!choose(&slicer, error))
+    if (!choose_sub_plans(&importer, error))
         return NULL;
     LIST_EACH (sub_plan, plan.sub_plans)
-        if (is_chosen(&slicer, *sub_plan) && !add_to_context(&slicer, *sub_plan, parts, error))
+        if (is_chosen(&importer, *sub_plan) && !add_to_context(&importer, *sub_plan, parts, error))
             return NULL;
     plan_team_explain(plan_team,
                       "Members are briefed with the vision of %s, and %s. Its phases do not become tasks in "
@@ -282,8 +283,8 @@ const char *master_context(const char *path, RunDraft *draft, Arena *arena, GErr
                       plan_team->origin.path,
                       g_hash_table_size(chosen) ? "the rows of what --sub-plan names"
                                                 : "the titles of its sub-plans; --sub-plan adds their rows");
-    return plan_team_wording(
-        plan_team, "session-plan",
-        VALUES("path", plan_team->origin.path, "vision", excerpt(&slicer, plan.vision), "parts", parts->str),
-        1, error);
+    return plan_team_wording(plan_team, "session-plan",
+                             VALUES("path", plan_team->origin.path, "vision", excerpt(&importer, plan.vision),
+                                    "parts", parts->str),
+                             1, error);
 }

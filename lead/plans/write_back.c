@@ -31,8 +31,11 @@ static const PlanPart *part_of(const WriteBack *back, const char *key, const cha
     return NULL;
 }
 
-/* Each step's gate is the task after its own. `result->part` stays NULL if there is nothing to say. */
-static bool judge_task(WriteBack *back, int64_t id, StepResult *result, GError **error)
+/*
+ * If a step has a gate, the gate's task has the next id after the step's task. `result->part` stays NULL if
+ * there is nothing to write back.
+ */
+static bool read_step_result(WriteBack *back, int64_t id, StepResult *result, GError **error)
 {
     Lead *lead = back->lead;
     Task task, work;
@@ -82,7 +85,7 @@ static bool record_task(WriteBack *back, int64_t id, GError **error)
 {
     StepResult result;
     int held_at;
-    if (!judge_task(back, id, &result, error))
+    if (!read_step_result(back, id, &result, error))
         return false;
     if (!result.part)
         return true;
@@ -141,13 +144,13 @@ static bool record_events(WriteBack *back, GError **error)
     return pager_check(pager, error);
 }
 
-/* Sets `*is_open` if the user must still be asked. */
-static bool settle_or_ask(WriteBack *back, const StepResult *result, bool *is_open, GError **error)
+/* Sets `*must_ask` if the user must still be asked. */
+static bool settle_or_ask(WriteBack *back, const StepResult *result, bool *must_ask, GError **error)
 {
     AamaLog *aama_log = &back->aama_log;
     const char *name = aama_log_name(aama_log, result->part), *status = step_status_name(result->status);
     int line;
-    *is_open = false;
+    *must_ask = false;
     if (!aama_log_settle(aama_log, result, false, &line, error))
         return false;
     if (line == HELD_UNFIT)
@@ -169,7 +172,7 @@ static bool settle_or_ask(WriteBack *back, const StepResult *result, bool *is_op
                aama_log_settle(aama_log, result, true, &line, error);
     lead_note(back->lead, "%s, so it is not marked %s; `lead result --team %s` on a terminal asks you", news,
               status, back->team.team.spec.name);
-    *is_open = true;
+    *must_ask = true;
     return true;
 }
 
@@ -178,11 +181,11 @@ static bool ask_about_held(WriteBack *back, GError **error)
     IntList held = back->aama_log.cursor.held;
     LIST_EACH (id, held) {
         StepResult result;
-        bool is_open = false;
-        if (!judge_task(back, *id, &result, error) ||
-            (result.part && !settle_or_ask(back, &result, &is_open, error)))
+        bool must_ask = false;
+        if (!read_step_result(back, *id, &result, error) ||
+            (result.part && !settle_or_ask(back, &result, &must_ask, error)))
             return false;
-        set_held(&back->aama_log, *id, is_open);
+        set_held(&back->aama_log, *id, must_ask);
         if (!aama_log_save_cursor(&back->aama_log, error))
             return false;
     }
@@ -199,17 +202,20 @@ static bool close_milestone(WriteBack *back, GError **error)
         return true;
     StepResult result = {back->origin.milestone, STEP_COMPLETE, step_status_name(STEP_COMPLETE),
                          .at = team->ended_at};
-    bool is_open;
+    bool must_ask;
     int line;
-    if (!settle_or_ask(back, &result, &is_open, error) ||
+    if (!settle_or_ask(back, &result, &must_ask, error) ||
         !aama_log_settle(aama_log, &result, false, &line, error) ||
         (!line && !aama_log_append(aama_log, &result, error)))
         return false;
-    aama_log->cursor.closed = !is_open;
+    aama_log->cursor.closed = !must_ask;
     return aama_log_save_cursor(aama_log, error);
 }
 
-/* The folder is locked, as several leads may follow one team, or teams of one task. */
+/*
+ * The folder is locked, because several leads may follow one team, and several teams may work on one AA-MA
+ * task.
+ */
 static bool catch_up_now(WriteBack *back, bool is_last, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -217,7 +223,7 @@ static bool catch_up_now(WriteBack *back, bool is_last, GError **error)
     g_auto(Descriptor) folder = open(back->origin.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (!aama_log_load_cursor(&back->aama_log, error))
         return false;
-    /* A finished task is often moved away. */
+    /* The folder of a finished AA-MA task is often moved away, so it need not exist. */
     if (back->aama_log.cursor.closed)
         return true;
     if (folder < 0 || flock(folder, is_last ? LOCK_EX : LOCK_EX | LOCK_NB) != 0)

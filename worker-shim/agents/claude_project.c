@@ -18,8 +18,11 @@ enum {
     HASH_BASE = 36,
 };
 
-/* The name of a project's folder in `projects`. A long one is cut, and ends with a hash of the path. */
-static char *key_of(const char *path)
+/*
+ * The name that Claude Code gives a project's folder in `projects`. A long one is cut, and ends with a hash
+ * of the path.
+ */
+static char *project_folder_name(const char *path)
 {
     g_autofree char *text = g_utf8_make_valid(path, -1);
     g_autofree gunichar2 *units = g_utf8_to_utf16(text, -1, NULL, NULL, NULL);
@@ -31,6 +34,7 @@ static char *key_of(const char *path)
     }
     if (key->len > KEY_LENGTH) {
         g_string_append_c(g_string_truncate(key, KEY_LENGTH), '-');
+        /* MIN gives the absolute value of the hash, read as a signed number. */
         for (uint32_t rest = MIN(hash, -hash); rest; rest /= HASH_BASE)
             g_string_insert_c(key, KEY_LENGTH + 1, "0123456789abcdefghijklmnopqrstuvwxyz"[rest % HASH_BASE]);
     }
@@ -46,17 +50,17 @@ bool claude_copy_memory(const Launch *launch, const char **folder, GError **erro
         return true;
     const char *home =
         launch->agent->state_folder ? agent_home_of_user(launch->agent, &profile->confinement, arena) : "";
-    g_autofree char *key = key_of(repository_main_worktree(profile->project, arena));
-    const char *users = path_resolve(arena, arena_printf(arena, "%s/projects/%s/" MEMORY, home, key));
-    if (!users)
+    g_autofree char *key = project_folder_name(repository_main_worktree(profile->project, arena));
+    const char *user_memory = path_resolve(arena, arena_printf(arena, "%s/projects/%s/" MEMORY, home, key));
+    if (!user_memory)
         return true;
     g_auto(Descriptor) state =
         untrusted_enter(open(profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE);
     g_autofree char *copy = short_path(state, MEMORY);
     *folder = arena_printf(arena, "%s/" WORKER_STATE "/" MEMORY, sandbox_folder(&profile->confinement));
     /* After a restart, the worker keeps its existing copy, which the agent may have added to. */
-    return untrusted_copy(users, copy) || errno == EEXIST ||
-           fail_errno(error, ERROR_STORAGE, "cannot copy %s", users);
+    return untrusted_copy(user_memory, copy) || errno == EEXIST ||
+           fail_errno(error, ERROR_STORAGE, "cannot copy %s", user_memory);
 }
 
 const char *claude_outer_instructions(const Launch *launch)

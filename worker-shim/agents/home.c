@@ -38,10 +38,10 @@ static bool open_folder(AgentHome *home, const char *below, const char *workers,
            fail_errno(error, ERROR_STORAGE, "cannot make the agent's folder in %s", workers);
 }
 
-static bool link_settings(const AgentHome *home, const char *users, TextList targets, GError **error)
+static bool link_settings(const AgentHome *home, const char *user_folder, TextList targets, GError **error)
 {
     LIST_EACH (target, targets) {
-        g_autofree char *above = g_path_get_dirname(*target + strlen(users) + 1);
+        g_autofree char *above = g_path_get_dirname(*target + strlen(user_folder) + 1);
         g_auto(Descriptor) folder = enter_all(fcntl(home->folder, F_DUPFD_CLOEXEC, 0), above);
         g_autofree char *link = short_path(folder, strrchr(*target, '/') + 1);
         if (!tree_remove(link, error))
@@ -60,17 +60,19 @@ static char *with_project(const char *text, const AgentProfile *profile)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *top = profile->confinement.shown_at;
-    const char *users = top && profile->project ? repository_main_worktree(profile->project, arena) : top;
-    g_autoptr(json_t) settings = g_strcmp0(users, top) != 0 ? json_parse(text, strlen(text), NULL) : NULL;
+    const char *main_worktree =
+        top && profile->project ? repository_main_worktree(profile->project, arena) : top;
+    g_autoptr(json_t) settings =
+        g_strcmp0(main_worktree, top) != 0 ? json_parse(text, strlen(text), NULL) : NULL;
     json_t *projects = json_object_get(settings, "projects");
-    bool added = json_object_set(projects, top, json_object_get(projects, users)) == 0;
+    bool added = json_object_set(projects, top, json_object_get(projects, main_worktree)) == 0;
     return added ? json_print(settings, false) : g_strdup(text);
 }
 
-static bool copy_settings(AgentHome *home, const char *users, const char *name, const AgentProfile *profile,
-                          GError **error)
+static bool copy_settings(AgentHome *home, const char *user_folder, const char *name,
+                          const AgentProfile *profile, GError **error)
 {
-    g_autofree char *source = g_build_filename(users, name, NULL), *text = NULL;
+    g_autofree char *source = g_build_filename(user_folder, name, NULL), *text = NULL;
     g_autofree char *copy =
         g_file_get_contents(source, &text, NULL, NULL) ? with_project(text, profile) : NULL;
     home->copy = short_path(home->folder, name);
@@ -105,19 +107,19 @@ AgentHome *agent_home_new(const AgentDescriptor *agent, const AgentProfile *prof
 {
     g_autoptr(Arena) arena = arena_new();
     const Confinement *confinement = &profile->confinement;
-    const char *users = agent_home_of_user(agent, confinement, arena);
-    const char *beside = text_is_empty(g_getenv(agent->state_variable)) ? g_get_home_dir() : users;
+    const char *user_folder = agent_home_of_user(agent, confinement, arena);
+    const char *beside = text_is_empty(g_getenv(agent->state_variable)) ? g_get_home_dir() : user_folder;
     g_autofree char *inside = g_build_filename(sandbox_folder(confinement), WORKER_STATE, AGENT_FOLDER, NULL);
     *environment = g_environ_setenv(*environment, agent->state_variable, inside, TRUE);
 
     AgentHome *home = g_new0(AgentHome, 1);
     if (open_folder(home, agent->state_below, confinement->folder, error) &&
-        link_settings(home, users, linked_entries(agent, confinement, arena), error) &&
+        link_settings(home, user_folder, linked_entries(agent, confinement, arena), error) &&
         (!agent->state_copied || copy_settings(home, beside, agent->state_copied, profile, error)) &&
         (!agent->login_lasts || !agent->login_file ||
-         copy_settings(home, users, agent->login_file, profile, error)) &&
+         copy_settings(home, user_folder, agent->login_file, profile, error)) &&
         (!agent->login_file || agent->login_lasts ||
-         (home->login = login_share(agent, users, home->folder, error))))
+         (home->login = login_share(agent, user_folder, home->folder, error))))
         return home;
     agent_home_free(home);
     return NULL;

@@ -28,7 +28,7 @@ enum {
 };
 
 struct Login {
-    char *users, *copy;
+    char *original, *copy;
     char *agreed; /* what both files last held; NULL if the user is logged out */
     int changes;
     guint source;
@@ -92,14 +92,14 @@ static void release_lock(Login *login)
 
 static bool reconcile(Login *login, GError **error)
 {
-    g_autofree char *real = realpath(login->users, NULL);
-    g_autofree char *users = real ? read_file(real) : NULL, *copy = read_file(login->copy);
-    if (g_strcmp0(users, login->agreed) != 0) {
+    g_autofree char *real = realpath(login->original, NULL);
+    g_autofree char *original = real ? read_file(real) : NULL, *copy = read_file(login->copy);
+    if (g_strcmp0(original, login->agreed) != 0) {
         if (login->agreed)
             login->replaced_until = clock_monotonic() + READ_TO_CONNECT;
-        return agree_on(login, &users, login->copy, error);
+        return agree_on(login, &original, login->copy, error);
     }
-    if (!users || !copy || g_str_equal(users, copy) || !is_refresh(users, copy))
+    if (!original || !copy || g_str_equal(original, copy) || !is_refresh(original, copy))
         return true;
     bool saved = agree_on(login, &copy, real, error);
     release_lock(login);
@@ -110,7 +110,7 @@ static void reconcile_or_warn(Login *login)
 {
     g_autoptr(GError) error = NULL;
     if (!reconcile(login, &error))
-        g_warning("cannot share the login in %s: %s", login->users, error->message);
+        g_warning("cannot share the login in %s: %s", login->original, error->message);
 }
 
 static gboolean on_changed(int fd, G_GNUC_UNUSED GIOCondition condition, void *login)
@@ -122,13 +122,13 @@ static gboolean on_changed(int fd, G_GNUC_UNUSED GIOCondition condition, void *l
 }
 
 /* If inotify fails, as when the user's watches are used up, the files are still synchronised at the end. */
-static void watch(Login *login, const char *users_folder, int private_folder)
+static void watch(Login *login, const char *user_folder, int private_folder)
 {
     g_autofree char *folder = short_path(private_folder, ".");
     login->changes = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (inotify_add_watch(login->changes, folder, CHANGES) < 0 ||
-        inotify_add_watch(login->changes, users_folder, CHANGES) < 0)
-        g_warning("cannot watch the login in %s: %s", users_folder, g_strerror(errno));
+        inotify_add_watch(login->changes, user_folder, CHANGES) < 0)
+        g_warning("cannot watch the login in %s: %s", user_folder, g_strerror(errno));
     if (login->changes >= 0)
         login->source = g_unix_fd_add(login->changes, G_IO_IN, on_changed, login);
 }
@@ -185,14 +185,14 @@ Admission login_admit(Login *login, const char *host)
     return ADMIT_NEVER;
 }
 
-Login *login_share(const AgentDescriptor *agent, const char *users_folder, int private_folder, GError **error)
+Login *login_share(const AgentDescriptor *agent, const char *user_folder, int private_folder, GError **error)
 {
     const char *name = agent->login_file, *lock = agent->login_lock ? agent->login_lock : DEFAULT_LOCK;
     Login *login = g_new(Login, 1);
-    *login = (Login){g_build_filename(users_folder, name, NULL), short_path(private_folder, name),
-                     .changes = -1, .agent = agent, .lock = g_build_filename(users_folder, lock, NULL)};
-    if (g_file_test(login->users, G_FILE_TEST_EXISTS))
-        watch(login, users_folder, private_folder);
+    *login = (Login){g_build_filename(user_folder, name, NULL), short_path(private_folder, name),
+                     .changes = -1, .agent = agent, .lock = g_build_filename(user_folder, lock, NULL)};
+    if (g_file_test(login->original, G_FILE_TEST_EXISTS))
+        watch(login, user_folder, private_folder);
     if (tree_remove(login->copy, error) && reconcile(login, error))
         return login;
     login_free(login);
@@ -206,7 +206,7 @@ void login_free(Login *login)
     tree_remove(login->copy, NULL);
     g_clear_handle_id(&login->source, g_source_remove);
     descriptor_close(login->changes);
-    g_free(login->users);
+    g_free(login->original);
     g_free(login->copy);
     g_free(login->lock);
     g_free(login->agreed);

@@ -41,9 +41,10 @@ static void repeat_rule(json_t *rules, json_t *rule)
     }
 }
 
-static json_t *rules_for(const json_t *users, const char *tool)
+static json_t *rules_for(const json_t *user_config, const char *tool)
 {
-    const json_t *layers[] = {json_at(users, "permission"), json_at(users, "agent.build.permission")};
+    const json_t *layers[] = {json_at(user_config, "permission"),
+                              json_at(user_config, "agent.build.permission")};
     g_autoptr(json_t) rules = json_pack("{s:s}", "*", "ask");
     for (size_t i = 0; i < G_N_ELEMENTS(layers); i++) {
         const char *tools;
@@ -65,33 +66,33 @@ static void add_provider(json_t *providers, const char *model)
  * By default, OpenCode prefers its makers' free models, and takes any token that it finds for a provider. So
  * it gets only the providers that the user has named, or else the provider of their first account.
  */
-static json_t *choose_providers(const json_t *users, const Launch *launch)
+static json_t *choose_providers(const json_t *user_config, const Launch *launch)
 {
-    if (json_at(users, "enabled_providers"))
-        return json_incref(json_at(users, "enabled_providers"));
+    if (json_at(user_config, "enabled_providers"))
+        return json_incref(json_at(user_config, "enabled_providers"));
     json_t *providers = json_array(), *settings;
     const char *name;
-    add_provider(providers, launch->profile->model ? launch->profile->model : text_at(users, "model"));
+    add_provider(providers, launch->profile->model ? launch->profile->model : text_at(user_config, "model"));
     /* With no main model named, it could choose one of the small model's provider. */
     if (json_array_size(providers))
-        add_provider(providers, text_at(users, "small_model"));
+        add_provider(providers, text_at(user_config, "small_model"));
     else
-        json_object_foreach(json_at(users, "provider"), name, settings) add_provider(providers, name);
+        json_object_foreach(json_at(user_config, "provider"), name, settings) add_provider(providers, name);
     AccountList accounts = payment_accounts(launch->agent, launch->arena);
     if (!json_array_size(providers) && accounts.len)
         add_provider(providers, accounts.items[0].provider);
     return providers;
 }
 
-static char *compose_settings(const json_t *users, json_t *providers, const Launch *launch)
+static char *compose_settings(const json_t *user_config, json_t *providers, const Launch *launch)
 {
     const char *given = g_environ_getenv(launch->environment, SETTINGS_VARIABLE);
     g_autoptr(json_t) settings = given ? json_parse(given, strlen(given), NULL) : NULL;
     g_autoptr(json_t) permission = json_object();
-    json_object_update(permission, json_at(users, "agent.build.permission"));
+    json_object_update(permission, json_at(user_config, "agent.build.permission"));
     for (const char *const *tool = (const char *[]){"edit", "bash", "webfetch", NULL}; *tool; tool++) {
         json_object_del(permission, *tool);
-        json_object_set_new(permission, *tool, rules_for(users, *tool));
+        json_object_set_new(permission, *tool, rules_for(user_config, *tool));
     }
     TextList disabled =
         agent_disabled_tools(launch->agent, launch->profile->spec->exclude_tools, launch->arena);
@@ -129,25 +130,25 @@ static void on_query_ended(void *data, int status)
 {
     ConfigQuery *query = data;
     PersistentAgent *base = (PersistentAgent *)query->agent;
-    g_autoptr(json_t) users = status == 0 ? parse_config(query) : NULL;
+    g_autoptr(json_t) user_config = status == 0 ? parse_config(query) : NULL;
     g_autofree char *said = agent_process_stderr(&base->process, true);
     g_autoptr(GError) error = NULL;
     g_auto(Launch) launch = launch_begin(&query->profile);
-    g_autoptr(json_t) providers = choose_providers(users, &launch);
-    g_autofree char *settings = compose_settings(users, providers, &launch);
+    g_autoptr(json_t) providers = choose_providers(user_config, &launch);
+    g_autofree char *settings = compose_settings(user_config, providers, &launch);
     KeyPair random = keypair_generate();
     g_autofree char *password = g_compute_checksum_for_string(G_CHECKSUM_SHA256, random.secret, -1);
     launch_set(&launch, SETTINGS_VARIABLE, settings);
     /* OpenCode also serves HTTP, to any user of the machine unless there is a password. */
     launch_set(&launch, "OPENCODE_SERVER_PASSWORD", password);
-    if (users && !json_array_size(providers))
+    if (user_config && !json_array_size(providers))
         error_set(&error, ERROR_FAILED,
                   "OpenCode has no provider; run `opencode auth login`, or name a model with `--model "
                   "PROVIDER/MODEL`. Its free models are those of the provider opencode");
-    else if (users && acp_launch(query->agent, &launch, &error))
+    else if (user_config && acp_launch(query->agent, &launch, &error))
         return;
-    g_autofree char *why =
-        users ? g_strdup(error->message) : g_strconcat("OpenCode cannot read its settings: ", said, NULL);
+    g_autofree char *why = user_config ? g_strdup(error->message)
+                                       : g_strconcat("OpenCode cannot read its settings: ", said, NULL);
     base->listener.exited(base->listener.data, base->failure ? arena_text(launch.arena, base->failure) : why);
 }
 

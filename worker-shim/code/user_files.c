@@ -142,7 +142,7 @@ static bool copy_files(const char *from, const char *to, TextList files, TextLis
 }
 
 /* On another lead's machine, the team's repository may not be at the recorded path. */
-static bool has_users_repository(const MirrorSync *sync)
+static bool has_user_repository(const MirrorSync *sync)
 {
     return sync->is_local && folder_has(sync->code->root, ".git");
 }
@@ -162,11 +162,11 @@ bool user_files_copy(const MirrorSync *sync, const WorktreeTerms *terms, TextLis
         return fail(error, ERROR_LIMIT,
                     PATTERNS " names %zu files, and is limited to %d; have --setup make the others",
                     files.len, MOST_FILES);
-    if ((has_users_repository(sync) &&
+    if ((has_user_repository(sync) &&
          (!list_own_settings(sync, &files, error) || !list_own_instructions(sync, &files, error))) ||
         !copy_files(from, checkout, files, copied, arena, error))
         return false;
-    g_autoptr(GString) excluded = g_string_new(has_users_repository(sync) ? own_patterns(sync) : NULL);
+    g_autoptr(GString) excluded = g_string_new(has_user_repository(sync) ? own_patterns(sync) : NULL);
     LIST_EACH (file, *copied)
         g_string_append_printf(excluded, "%s\n", git_ignore_pattern(*file, arena));
     LIST_EACH (overlay, confinement->overlays)
@@ -198,7 +198,7 @@ bool trusted_settings_save(const MirrorSync *sync, const char *folder, GError **
            add_listed(&git, &listing, &restoring.more, error) &&
            add_listed(&git, &tops, &restoring.more, error) &&
            (!restoring.more.len || git_call(&git, &restoring, NULL, error)) &&
-           (!has_users_repository(sync) || list_own_settings(sync, &own, error)) &&
+           (!has_user_repository(sync) || list_own_settings(sync, &own, error)) &&
            copy_files(sync->code->root, draft, own, &(TextList){0}, arena, error) &&
            (rename(draft, folder) == 0 || fail_errno(error, ERROR_FAILED, "cannot write %s", folder));
 }

@@ -82,16 +82,17 @@ static void take_terminal(ExecRequest *request)
 }
 
 /* Uses the image's value of a variable if we were sent none, or a path that the container lacks. */
-static void add_images_variables(ExecRequest *request)
+static void add_image_variables(ExecRequest *request)
 {
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++) {
-        const char *handed = g_environ_getenv(request->environment, *name), *own = g_getenv(*name);
+        const char *received = g_environ_getenv(request->environment, *name), *in_image = g_getenv(*name);
         g_autofree char *joined =
-            handed && g_str_equal(*name, "PATH") ? g_strjoin(":", handed, own, NULL) : NULL;
-        bool keeps_own = !handed || (g_path_is_absolute(handed) && access(handed, F_OK) != 0);
-        if (joined || keeps_own)
-            request->environment = g_environ_setenv(request->environment, *name, joined ? joined : own, TRUE);
+            received && g_str_equal(*name, "PATH") ? g_strjoin(":", received, in_image, NULL) : NULL;
+        bool keeps_image_value = !received || (g_path_is_absolute(received) && access(received, F_OK) != 0);
+        if (joined || keeps_image_value)
+            request->environment =
+                g_environ_setenv(request->environment, *name, joined ? joined : in_image, TRUE);
     }
 }
 
@@ -149,7 +150,7 @@ int init_run(const char *socket, bool is_pane, GError **error)
     } else {
         /* The agent runs as our user, and could otherwise take our descriptors through /proc. */
         prctl(PR_SET_DUMPABLE, 0);
-        add_images_variables(&request);
+        add_image_variables(&request);
         if (!handshake_join(&request.environment, &failure))
             dprintf(request.fds[PASSED_ERRORS], "%s\n", failure->message);
     }

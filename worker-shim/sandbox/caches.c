@@ -36,7 +36,7 @@ static const char *variable_of(const char *place, Arena *arena)
 }
 
 /* The user's own folder for this tool, or NULL if they have none. */
-static const char *find_users(const ToolCache *tool, char **environment, Arena *arena)
+static const char *find_user_cache(const ToolCache *tool, char **environment, Arena *arena)
 {
     LIST_EACH (place, tool->user) {
         const char *variable = variable_of(*place, arena);
@@ -55,25 +55,25 @@ static const char *find_users(const ToolCache *tool, char **environment, Arena *
     return NULL;
 }
 
-static bool applies(const ToolCache *tool, const char *users, char **environment)
+static bool applies(const ToolCache *tool, const char *user_cache, char **environment)
 {
     LIST_EACH (variable, tool->if_set)
         if (!text_is_empty(g_environ_getenv(environment, *variable)))
             return true;
     g_autofree char *text = NULL;
-    if (tool->if_holding && users && g_file_get_contents(users, &text, NULL, NULL))
+    if (tool->if_holding && user_cache && g_file_get_contents(user_cache, &text, NULL, NULL))
         return g_regex_match_simple(tool->if_holding, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
     return tool->if_installed ? program_is_installed(tool->if_installed)
                               : !tool->if_set.len && !tool->if_holding;
 }
 
 /* A value that needs a folder which the user lacks is left out. */
-static void set_variables(const ToolCache *tool, const char *users, Program *program, Arena *arena)
+static void set_variables(const ToolCache *tool, const char *user_cache, Program *program, Arena *arena)
 {
     g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
     g_hash_table_insert(values, "folder", (void *)caches_folder(tool, arena));
-    if (users)
-        g_hash_table_insert(values, "user", (void *)users);
+    if (user_cache)
+        g_hash_table_insert(values, "user", (void *)user_cache);
     LIST_EACH (variable, tool->unset)
         program->environment = g_environ_unsetenv(program->environment, *variable);
     LIST_EACH (pair, tool->set) {
@@ -124,13 +124,13 @@ void caches_add(Command *command, const Confinement *confinement, Program *progr
     WarmJob job = {.project = worker ? project : NULL, .mark = arena_printf(arena, INSIDE_TOOLS "/%s", mark)};
     g_auto(GStrv) given = g_strdupv(program->environment);
     LIST_EACH (tool, known.tools) {
-        const char *users = find_users(tool, given, arena);
-        if (!applies(tool, users, given))
+        const char *user_cache = find_user_cache(tool, given, arena);
+        if (!applies(tool, user_cache, given))
             continue;
-        set_variables(tool, users, program, arena);
+        set_variables(tool, user_cache, program, arena);
         tool->user = (TextList){0};
-        if (users)
-            *LIST_PUSH(arena, &tool->user) = users;
+        if (user_cache)
+            *LIST_PUSH(arena, &tool->user) = user_cache;
         if (tool->share.len || tool->downloads)
             *LIST_PUSH(arena, &job.tools) = *tool;
     }
@@ -144,12 +144,12 @@ TextList caches_of_user(char **environment, Arena *arena)
     ToolCaches known = read_tools(arena);
     TextList paths = {0};
     LIST_EACH (tool, known.tools) {
-        const char *users = find_users(tool, environment, arena);
-        if (users && tool->downloads && !tool->shown.len)
-            *LIST_PUSH(arena, &paths) = users;
+        const char *user_cache = find_user_cache(tool, environment, arena);
+        if (user_cache && tool->downloads && !tool->shown.len)
+            *LIST_PUSH(arena, &paths) = user_cache;
         LIST_EACH (name, tool->shown)
-            if (users)
-                *LIST_PUSH(arena, &paths) = path_join(arena, users, *name);
+            if (user_cache)
+                *LIST_PUSH(arena, &paths) = path_join(arena, user_cache, *name);
     }
     return paths;
 }

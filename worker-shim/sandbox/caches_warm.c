@@ -22,11 +22,11 @@ enum {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 typedef struct {
-    const char *users, *ours;
+    const char *user_folder, *ours;
     GRegex *wanted, *linked;
 } Transfer;
 
-/* It matches whole texts only. */
+/* The pattern must match a whole text, and not just a part of it. */
 static GRegex *compile(const char *pattern)
 {
     g_autofree char *whole = g_strdup_printf("^(?:%s)$", pattern);
@@ -63,9 +63,9 @@ static bool is_used(const ToolCache *tool, TextList names)
 {
     if (!tool->projects)
         return true;
-    g_autoptr(GRegex) sign = compile(tool->projects);
+    g_autoptr(GRegex) project_file = compile(tool->projects);
     LIST_EACH (name, names)
-        if (g_regex_match(sign, *name, 0, NULL))
+        if (g_regex_match(project_file, *name, 0, NULL))
             return true;
     return false;
 }
@@ -108,9 +108,9 @@ static char *wanted_name(const Transfer *transfer, const char *path, const struc
 }
 
 /* `path` is empty or ends with a slash. */
-static void take(const Transfer *transfer, const char *path)
+static void transfer_folder(const Transfer *transfer, const char *path)
 {
-    g_autofree char *source = g_strconcat(transfer->users, "/", path, NULL);
+    g_autofree char *source = g_strconcat(transfer->user_folder, "/", path, NULL);
     g_autoptr(DIR) folder = opendir(source);
     for (struct dirent *entry; (entry = next_entry(folder));) {
         g_autofree char *name = wanted_name(transfer, path, entry);
@@ -127,7 +127,7 @@ static void take(const Transfer *transfer, const char *path)
             copy_if_newer(from, to);
         } else if (entry->d_type == DT_DIR) {
             mkdir(to, 0700);
-            take(transfer, name);
+            transfer_folder(transfer, name);
         }
     }
 }
@@ -153,7 +153,7 @@ static bool drop_dead_links(const Transfer *transfer, const char *path)
     return lost;
 }
 
-static void take_downloads(const ToolCache *tool, const char *users, const char *shared, Arena *arena)
+static void take_downloads(const ToolCache *tool, const char *user_folder, const char *shared, Arena *arena)
 {
     /* The lock keeps members that start together from using a half-filled cache. */
     g_auto(Descriptor) lock = file_lock_waiting(arena_printf(arena, "%s.lock", shared), NULL);
@@ -161,28 +161,28 @@ static void take_downloads(const ToolCache *tool, const char *users, const char 
         return;
     g_autoptr(GRegex) wanted = compile(tool->downloads);
     g_autoptr(GRegex) linked = tool->link ? compile(tool->link) : NULL;
-    Transfer transfer = {users, shared, wanted, linked};
+    Transfer transfer = {user_folder, shared, wanted, linked};
     if (drop_dead_links(&transfer, "") && tool->all_or_nothing)
         tree_remove(shared, NULL);
     transfer.ours = caches_folder(tool, arena);
-    if (users && folder_make(transfer.ours, NULL))
-        take(&transfer, "");
+    if (user_folder && folder_make(transfer.ours, NULL))
+        transfer_folder(&transfer, "");
 }
 
 /*
- * Whether the tool finds the user's settings above the project by itself. A link would then double their
- * lists.
+ * Whether the tool finds the user's settings above the project by itself. With a link as well, the tool would
+ * read the settings twice, and repeat every item of their lists.
  */
-static bool finds_settings(const ToolCache *tool, const char *users, Arena *arena)
+static bool finds_settings(const ToolCache *tool, const char *user_folder, Arena *arena)
 {
-    const char *above = path_parent(arena, users), *real = path_resolve(arena, above);
+    const char *above = path_parent(arena, user_folder), *real = path_resolve(arena, above);
     return tool->found_above && real && path_is_within(arena_take(arena, g_get_current_dir()), real) &&
-           g_str_equal(arena_take(arena, g_path_get_basename(users)), tool->found_above);
+           g_str_equal(arena_take(arena, g_path_get_basename(user_folder)), tool->found_above);
 }
 
 static void warm(const ToolCache *tool, TextList names, Arena *arena)
 {
-    const char *users = tool->user.len ? tool->user.items[0] : NULL, *ours = caches_folder(tool, arena);
+    const char *user_folder = tool->user.len ? tool->user.items[0] : NULL, *ours = caches_folder(tool, arena);
     const char *shared = arena_printf(arena, INSIDE_CACHE "/%s", tool->name);
     LIST_EACH (entry, tool->share) {
         const char *name = arena_copy(arena, *entry, strcspn(*entry, "/"));
@@ -191,10 +191,11 @@ static void warm(const ToolCache *tool, TextList names, Arena *arena)
             make_link(target, arena_printf(arena, "%s/%s", ours, name));
     }
     LIST_EACH (name, tool->settings)
-        if (users && folder_has(users, *name) && !finds_settings(tool, users, arena))
-            make_link(arena_printf(arena, "%s/%s", users, *name), arena_printf(arena, "%s/%s", ours, *name));
+        if (user_folder && folder_has(user_folder, *name) && !finds_settings(tool, user_folder, arena))
+            make_link(arena_printf(arena, "%s/%s", user_folder, *name),
+                      arena_printf(arena, "%s/%s", ours, *name));
     if (tool->downloads && is_used(tool, names))
-        take_downloads(tool, users, shared, arena);
+        take_downloads(tool, user_folder, shared, arena);
 }
 
 static bool warm_all(const char *text, GError **error)

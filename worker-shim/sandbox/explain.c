@@ -25,7 +25,7 @@ typedef struct {
 } Search;
 
 /* A summary shows only the start of a cause, so the sentence is short. */
-static void say(Search *search, const char *what, const char *flag, const char *value)
+static void suggest_flag(Search *search, const char *what, const char *flag, const char *value)
 {
     const char *home = g_get_home_dir();
     bool is_in_home = home[1] && path_is_within(value, home);
@@ -42,31 +42,31 @@ static void find_variables(Search *search, TextList withheld, const char *text)
     LIST_EACH (name, withheld) {
         g_autofree char *escaped = g_regex_escape_string(*name, -1);
         if (g_regex_match_simple(arena_printf(search->arena, "\\b%s\\b", escaped), text, G_REGEX_RAW, 0))
-            say(search, "withholds a variable", "env", *name);
+            suggest_flag(search, "withholds a variable", "env", *name);
     }
 }
 
 /* A folder above the workspace or the home exists in the sandbox, and is far too much to suggest granting. */
-static bool is_on_the_way(const Search *search, const char *folder)
+static bool holds_workspace_or_home(const Search *search, const char *folder)
 {
     return path_is_within(sandbox_workspace(search->confinement, search->arena), folder) ||
            path_is_within(g_get_home_dir(), folder);
 }
 
-static void judge_path(Search *search, const char *path, bool is_write)
+static void explain_path(Search *search, const char *path, bool is_write)
 {
     const Confinement *confinement = search->confinement;
-    while (access(path, F_OK) != 0 && !is_on_the_way(search, path_parent(search->arena, path)))
+    while (access(path, F_OK) != 0 && !holds_workspace_or_home(search, path_parent(search->arena, path)))
         path = path_parent(search->arena, path);
-    if (is_on_the_way(search, path) || path_is_within(path, sandbox_tree(confinement)) ||
+    if (holds_workspace_or_home(search, path) || path_is_within(path, sandbox_tree(confinement)) ||
         (confinement->shown_at && path_is_within(path, confinement->shown_at)) ||
         path_is_within(path, arena_take(search->arena, home_path())))
         return;
     Access seen = mount_table_access(search->table, path);
     if (is_write && seen != ACCESS_WRITE && seen != ACCESS_PRIVATE)
-        say(search, "refused a write", "writable", path);
+        suggest_flag(search, "refused a write", "writable", path);
     else if (access(path, F_OK) == 0 && (seen == ACCESS_EMPTY || seen == ACCESS_HIDDEN))
-        say(search, "hides a path", "readable", path);
+        suggest_flag(search, "hides a path", "readable", path);
 }
 
 static void find_paths(Search *search, const char *text)
@@ -80,8 +80,8 @@ static void find_paths(Search *search, const char *text)
         for (g_regex_match(pattern, *line, 0, &match); g_match_info_matches(match);
              g_match_info_next(match, NULL)) {
             g_autofree char *named = g_match_info_fetch(match, 0);
-            judge_path(search, user_path(named, directory, search->arena),
-                       g_regex_match(read_only, *line, 0, NULL));
+            explain_path(search, user_path(named, directory, search->arena),
+                         g_regex_match(read_only, *line, 0, NULL));
         }
     }
 }
@@ -92,7 +92,7 @@ static void find_logins(Search *search, const char *output)
     LIST_EACH (mount, mounts)
         if (mount->source && !g_str_equal(mount->source, mount->path) &&
             g_regex_match_simple(NOT_LOGGED_IN, output, G_REGEX_RAW, 0))
-            say(search, "withholds a login", "readable", mount->path);
+            suggest_flag(search, "withholds a login", "readable", mount->path);
 }
 
 const char *sandbox_explain(const Confinement *confinement, const char *command, const char *output,

@@ -106,7 +106,7 @@ static bool add_writable_rules(const Builder *builder, TextList *granted, GError
         *LIST_PUSH(builder->arena, granted) = path;
     }
     LIST_EACH (path, *granted)
-        if (mount_table_has_agents_link(builder->table, builder->workspace, *path))
+        if (mount_table_has_writable_link(builder->table, builder->workspace, *path))
             return fail(error, ERROR_FAILED,
                         "the writable path %s leads through a link that an agent could change; "
                         "give its real path",
@@ -159,7 +159,7 @@ static bool add_readable_rules(const Builder *builder, TextList homes, GError **
         const char *path = granted_path(builder, *given), *real = path_resolve(builder->arena, path);
         if (!real || mount_table_access(builder->table, real) == ACCESS_WRITE)
             continue;
-        if (mount_table_has_agents_link(builder->table, builder->workspace, path))
+        if (mount_table_has_writable_link(builder->table, builder->workspace, path))
             return fail(
                 error, ERROR_FAILED,
                 "the readable path %s leads through a link that an agent could change; give its real path",

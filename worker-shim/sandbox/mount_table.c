@@ -18,7 +18,7 @@ static Mount *add_rule(MountTable *table, const char *real, Access access)
     return rule;
 }
 
-static const Mount *rule_over(const MountTable *table, const char *real)
+static const Mount *rule_in_force(const MountTable *table, const char *real)
 {
     const Mount *rule;
     while (!(rule = g_hash_table_lookup(table->rules, real)))
@@ -26,9 +26,9 @@ static const Mount *rule_over(const MountTable *table, const char *real)
     return rule;
 }
 
-static const Mount *rule_above(const MountTable *table, const char *real)
+static const Mount *parent_rule(const MountTable *table, const char *real)
 {
-    return rule_over(table, path_parent(table->arena, real));
+    return rule_in_force(table, path_parent(table->arena, real));
 }
 
 MountTable *mount_table_new(Arena *arena)
@@ -57,13 +57,13 @@ Access mount_table_access(const MountTable *table, const char *path)
     const char *real;
     while (!(real = path_resolve(table->arena, path)))
         path = path_parent(table->arena, path);
-    return rule_over(table, real)->access;
+    return rule_in_force(table, real)->access;
 }
 
 void mount_table_protect(MountTable *table, const char *path)
 {
     const char *real = path_resolve(table->arena, path);
-    if (real && rule_over(table, real)->access == ACCESS_WRITE)
+    if (real && rule_in_force(table, real)->access == ACCESS_WRITE)
         add_rule(table, real, ACCESS_READ);
 }
 
@@ -72,7 +72,7 @@ void mount_table_reveal(MountTable *table, const char *path)
     const char *real = path_resolve(table->arena, path);
     if (!real)
         return;
-    const Mount *rule = rule_over(table, real);
+    const Mount *rule = rule_in_force(table, real);
     if ((rule->access == ACCESS_PRIVATE || rule->access == ACCESS_EMPTY) && !g_str_equal(rule->path, real))
         add_rule(table, real, ACCESS_READ);
     TextList links = path_links(table->arena, path);
@@ -87,7 +87,7 @@ void mount_table_replace(MountTable *table, const char *path, const char *source
         add_rule(table, real, ACCESS_READ)->source = source;
 }
 
-bool mount_table_has_agents_link(const MountTable *table, const char *workspace, const char *path)
+bool mount_table_has_writable_link(const MountTable *table, const char *workspace, const char *path)
 {
     TextList links = path_links(table->arena, path);
     LIST_EACH (link, links)
@@ -101,7 +101,7 @@ bool mount_table_agent_controls(const MountTable *table, const char *workspace, 
                                 const char *real)
 {
     return path_is_within(real, workspace) || mount_table_access(table, real) == ACCESS_WRITE ||
-           mount_table_has_agents_link(table, workspace, path);
+           mount_table_has_writable_link(table, workspace, path);
 }
 
 bool mount_table_protect_links(MountTable *table, const char *path, GError **error)
@@ -109,7 +109,7 @@ bool mount_table_protect_links(MountTable *table, const char *path, GError **err
     TextList links = path_links(table->arena, path);
     LIST_EACH (link, links) {
         const char *folder = path_parent(table->arena, *link);
-        const Mount *rule = rule_over(table, folder);
+        const Mount *rule = rule_in_force(table, folder);
         if (rule->access != ACCESS_WRITE)
             continue;
         if (g_str_equal(rule->path, folder))
@@ -133,7 +133,7 @@ static void pin_parents(MountTable *table)
         const Mount *rule = each->data;
         for (const char *path = rule->path; rule->access != ACCESS_LINK && path[1];) {
             path = path_parent(table->arena, path);
-            if (rule_over(table, path)->access == ACCESS_WRITE)
+            if (rule_in_force(table, path)->access == ACCESS_WRITE)
                 add_rule(table, path, ACCESS_WRITE);
         }
     }
@@ -141,13 +141,13 @@ static void pin_parents(MountTable *table)
 
 static bool changes_anything(const MountTable *table, const Mount *rule)
 {
-    Access above = rule_above(table, rule->path)->access;
-    bool is_there = above == ACCESS_READ || above == ACCESS_WRITE;
+    Access above = parent_rule(table, rule->path)->access;
+    bool is_visible = above == ACCESS_READ || above == ACCESS_WRITE;
     switch (rule->access) {
     case ACCESS_READ:
         return above != ACCESS_READ || !rule->path[1] || rule->source;
     case ACCESS_HIDDEN:
-        return is_there;
+        return is_visible;
     case ACCESS_LINK:
         return above == ACCESS_PRIVATE || above == ACCESS_EMPTY || above == ACCESS_HIDDEN;
     default:

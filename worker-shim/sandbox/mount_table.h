@@ -46,7 +46,7 @@ void mount_table_replace(MountTable *table, const char *path, const char *source
 /*
  * Whether a link on the way to the path lies in the workspace, or in another place that an agent may write.
  */
-bool mount_table_has_agents_link(const MountTable *table, const char *workspace, const char *path);
+bool mount_table_has_writable_link(const MountTable *table, const char *workspace, const char *path);
 /* Whether an agent may have written `real`, or chosen that `path` leads there. */
 bool mount_table_agent_controls(const MountTable *table, const char *workspace, const char *path,
                                 const char *real);

@@ -62,7 +62,7 @@ TextList user_home_secrets(const UserHome *home)
 
 void user_home_show(const UserHome *home, const char *path)
 {
-    if (access(path, F_OK) == 0 && !mount_table_has_agents_link(home->table, home->workspace, path))
+    if (access(path, F_OK) == 0 && !mount_table_has_writable_link(home->table, home->workspace, path))
         mount_table_reveal(home->table, path);
 }
 

@@ -40,7 +40,7 @@ static void add_grants(const Shim *shim, Confinement *confinement)
  * A lead must not get a joined host's keys or ports by calling its own program `claude`, nor by naming them
  * in the repository's settings.
  */
-void shim_drop_leads_settings(const Shim *shim, MemberSpec *member, Confinement *confinement)
+void shim_drop_lead_settings(const Shim *shim, MemberSpec *member, Confinement *confinement)
 {
     if (!shim->host_policy)
         return;
@@ -62,7 +62,7 @@ void shim_add_agent_grants(const Shim *shim, AgentProfile *profile)
     MemberSpec running = *profile->spec;
     running.model = profile->model;
     Confinement places = profile->confinement;
-    shim_drop_leads_settings(shim, &running, &places);
+    shim_drop_lead_settings(shim, &running, &places);
     AgentNeeds needs = agent_needs(&running, &places, shim->assignment_arena);
     add_all(&profile->confinement.passed, needs.variables, shim->assignment_arena);
     profile->confinement.agent_config = needs.config;

@@ -21,4 +21,4 @@ void shim_add_agent_grants(const Shim *shim, AgentProfile *profile);
 /*
  * On a joined host, clears what the lead wrote, which would otherwise count as settings of the host's user.
  */
-void shim_drop_leads_settings(const Shim *shim, MemberSpec *member, Confinement *confinement);
+void shim_drop_lead_settings(const Shim *shim, MemberSpec *member, Confinement *confinement);

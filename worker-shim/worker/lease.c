@@ -10,14 +10,14 @@
 
 struct LeaseWatch {
     Client *client;
-    void (*changed)(void *data, bool stands);
+    void (*changed)(void *data, bool is_valid);
     void *data;
     int fd;
     guint source;
     bool lapsed;
 };
 
-static bool stands(const LeaseWatch *watch)
+static bool is_valid(const LeaseWatch *watch)
 {
     return client_lease_end(watch->client) > clock_boot();
 }
@@ -36,7 +36,7 @@ static gboolean on_timer(int fd, G_GNUC_UNUSED GIOCondition condition, void *dat
     uint64_t expirations;
     if (read(fd, &expirations, sizeof expirations) < 0)
         return G_SOURCE_CONTINUE;
-    watch->lapsed = !stands(watch);
+    watch->lapsed = !is_valid(watch);
     if (watch->lapsed)
         watch->changed(watch->data, false);
     else
@@ -47,14 +47,14 @@ static gboolean on_timer(int fd, G_GNUC_UNUSED GIOCondition condition, void *dat
 static void on_renewed(void *data)
 {
     LeaseWatch *watch = data;
-    if (!watch->lapsed || !stands(watch))
+    if (!watch->lapsed || !is_valid(watch))
         return;
     watch->lapsed = false;
     arm(watch);
     watch->changed(watch->data, true);
 }
 
-LeaseWatch *lease_watch_new(Client *client, int64_t length, void (*changed)(void *data, bool stands),
+LeaseWatch *lease_watch_new(Client *client, int64_t length, void (*changed)(void *data, bool is_valid),
                             void *data)
 {
     LeaseWatch *watch = g_new(LeaseWatch, 1);

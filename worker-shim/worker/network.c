@@ -30,7 +30,7 @@ static bool build_allowlist(const Shim *shim, MemberSpec *member, Allowlist *all
         environment_with(g_get_environ(), shim->host_policy ? (PairList){0} : shim->charter.vars);
     Confinement confinement = shim_check_confinement(shim);
     if (member)
-        shim_drop_leads_settings(shim, member, &confinement);
+        shim_drop_lead_settings(shim, member, &confinement);
     return allowlist_build(member, &confinement, environment, allowlist, arena, error);
 }
 

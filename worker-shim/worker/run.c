@@ -39,9 +39,9 @@ typedef struct {
     LeaseWatch *lease;
 } Run;
 
-static void on_lease_changed(void *shim, bool stands)
+static void on_lease_changed(void *shim, bool is_valid)
 {
-    shim_feed(shim, (Input){.kind = stands ? INPUT_LEASE_RENEWED : INPUT_LEASE_LAPSED});
+    shim_feed(shim, (Input){.kind = is_valid ? INPUT_LEASE_RENEWED : INPUT_LEASE_LAPSED});
 }
 
 static void on_mail(void *data)
@@ -85,6 +85,7 @@ static void on_assignment(void *data, const void *reply, const GError *error)
         shim_fail(shim, error->message);
         return;
     }
+    /* The previous assignment is still in use, so its arena is freed only when this function returns. */
     G_GNUC_UNUSED g_autoptr(Arena) outdated = shim->assignment_arena;
     shim->assignment_arena = arena_new();
     Assignment *assignment = (void *)arena_copy(shim->assignment_arena, reply, sizeof *assignment);
@@ -107,9 +108,9 @@ static void on_terminate(void *data)
     shim_fail(&run->shim, getppid() == run->host ? "its shim was told to stop" : "its host has died");
 }
 
-static void wait_while(bool (*condition)(const Shim *shim), const Shim *shim, int64_t patience)
+static void wait_while(bool (*condition)(const Shim *shim), const Shim *shim, int64_t limit)
 {
-    g_auto(Timeout) waiting = {.limit = patience};
+    g_auto(Timeout) waiting = {.limit = limit};
     while (condition(shim) && timeout_wait(&waiting))
         continue;
 }
@@ -129,7 +130,7 @@ static bool is_ordered_to_end(const Shim *shim)
     return may_still_clean_up(shim) && shim->assignment && shim_member(shim)->lifecycle == LIFE_ENDING;
 }
 
-static bool has_more_to_say(const Shim *shim)
+static bool has_unsent_requests(const Shim *shim)
 {
     return client_is_writing(shim->client) && !shim->revoked;
 }
@@ -166,7 +167,7 @@ static void serve(Run *run)
         g_main_context_iteration(NULL, TRUE);
     end_processes(shim);
     transcript_flush(shim->transcript);
-    wait_while(has_more_to_say, shim, FLUSH_TIMEOUT);
+    wait_while(has_unsent_requests, shim, FLUSH_TIMEOUT);
 }
 
 static void tear_down(Run *run)

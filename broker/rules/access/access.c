@@ -96,7 +96,7 @@ static bool identify(Context *ctx, GError **error)
 static bool host_may_upload(Context *ctx, int64_t host)
 {
     return ctx->team->has_code &&
-           (host == ctx->team->host || store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host)));
+           (host == ctx->team->host || store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_WORKTREE_HOSTS, host)));
 }
 
 /* A host chooses a team only by id, so that no refusal reveals a team's name to it. */

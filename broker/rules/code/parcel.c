@@ -166,8 +166,8 @@ static bool may_put(Context *ctx, const ParcelPut *request, const Member *maker)
     case PARCEL_TARGET:
         return ctx->caller.caller == CALLER_LEAD;
     case PARCEL_SAVED:
-        return maker && (!is_host ||
-                         store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, ctx->caller.host, maker->id)));
+        return maker && (!is_host || store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_WORKTREE_HOSTS,
+                                                                        ctx->caller.host, maker->id)));
     default:
         return ctx->self && ctx->self->spec.worktree && !ctx->self->spec.read_only;
     }

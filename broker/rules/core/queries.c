@@ -40,6 +40,10 @@ bool rules_have_deadlines(Store *store)
 {
     SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TIMERS))) {
         int64_t kind = key_number(&scan.key, 1);
+        /*
+         * These two only clean up. TIMER_SESSION forgets a client's stored replies, and is unrelated to
+         * session teams.
+         */
         if (kind != TIMER_SESSION && kind != TIMER_FORGET_KEY)
             return true;
     }

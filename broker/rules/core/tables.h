@@ -59,5 +59,5 @@ typedef enum {
     TABLE_BACK_OFFS = 65,       /* #account -> BackOff */
     TABLE_PERMITS = 66,         /* #permit -> approval */
     TABLE_PARCELS = 67,         /* parcel -> Parcel */
-    TABLE_GUESTS = 68,          /* host, member that has had a worktree there */
+    TABLE_WORKTREE_HOSTS = 68,  /* host, member that has had a worktree there */
 } Table;

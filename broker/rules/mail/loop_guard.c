@@ -40,12 +40,12 @@ static void hold(Context *ctx, const Member *recipient, const Message *message)
                      "Messages from teammates have started %d turns of %s in a row, with no task "
                      "changing. The next, from %s, is held back. Should they go on?",
                      (int)LIMIT_PEER_TURNS, recipient->spec.name, message->from);
-    approval_open(
-        ctx, recipient,
-        (Approval){.question = QUESTION_EXCHANGE,
-                   .text = text,
-                   .on_approve = "the held messages are delivered, and the count starts again",
-                   .on_reject = "they bounce, as do others until a task changes or you write to it"});
+    approval_open(ctx, recipient,
+                  (Approval){.question = QUESTION_EXCHANGE,
+                             .text = text,
+                             .on_approve = "the held messages are delivered, and the count starts again",
+                             .on_reject = "the held messages bounce, and so do later ones, until a task "
+                                          "changes or you write to the member"});
 }
 
 bool loop_guard_admit(Context *ctx, const Member *recipient, Message *message)

@@ -105,7 +105,7 @@ static void charge(Context *ctx, BudgetScope scope, const UsageReport *usage)
         ctx->team->state == TEAM_STOPPING || member_is_leaving(ctx->self))
         return;
     allowance->approval = ask(ctx, scope, allowance, budget.is_money);
-    holds_review(ctx);
+    member_holds_update(ctx);
 }
 
 HANDLER(usage_report, UsageReport, Nothing)
@@ -120,7 +120,7 @@ HANDLER(usage_report, UsageReport, Nothing)
     record_changed(ctx, self);
     team_touch(ctx);
     if (request->tokens)
-        rate_limit_pass(ctx, false);
+        rate_limit_note_success(ctx, false);
     for (BudgetScope scope = BUDGET_TEAM; scope <= BUDGET_PLAN; scope++)
         if (request->tokens || request->micro_usd.value)
             charge(ctx, scope, request);
@@ -150,5 +150,5 @@ void budget_decide(Context *ctx, const Approval *approval)
     } else if (scope == BUDGET_PLAN) {
         fail_task(ctx, task_get(ctx, approval->task), allowance->granted);
     }
-    holds_review(ctx);
+    member_holds_update(ctx);
 }

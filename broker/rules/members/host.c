@@ -252,7 +252,7 @@ void host_place(Context *ctx, Host *host, Member *member)
     host->workers++;
     store_put_number(ctx->store, KEY(NO_TEAM, TABLE_PLACED, host->id, ctx->team->id, member->id), 0);
     if (member->spec.worktree)
-        store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host->id, member->id), 0);
+        store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_WORKTREE_HOSTS, host->id, member->id), 0);
     host_changed(ctx, host);
     /* Now that the member has a host, it can no longer take tasks that must run on another. */
     ctx->pending.review_lanes |= member->spec.manual || selector_leaves_a_choice(member->spec.hosts);

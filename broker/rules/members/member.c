@@ -152,7 +152,7 @@ static bool hold_derive(Context *ctx, Member *member)
     return fell_back || g_strcmp0(before, member->waiting_for) != 0;
 }
 
-void holds_review(Context *ctx)
+void member_holds_update(Context *ctx)
 {
     for (int64_t id = 1; id <= ctx->team->members; id++)
         if (hold_derive(ctx, member_get(ctx, id)))

@@ -36,4 +36,4 @@ void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reas
 void member_revive(Context *ctx, Member *member);
 
 /* Decides again, for every member, whether a spent budget or a rate limit keeps it from beginning a turn. */
-void holds_review(Context *ctx);
+void member_holds_update(Context *ctx);

@@ -170,7 +170,7 @@ static const char *why_unsuited(Context *ctx, const Host *host, const Member *me
     if (!lane || host_suits(ctx, host, lane))
         return NULL;
     if (!host_matches(ctx, host, lane->hosts))
-        return arena_printf(ctx->arena, "%s runs on %s, where the task may not", member->spec.name,
+        return arena_printf(ctx->arena, "%s runs on %s, where the task may not run", member->spec.name,
                             host->name);
     return arena_printf(ctx->arena, "the host %s runs only audits (--audit-only)", host->name);
 }

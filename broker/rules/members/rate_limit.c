@@ -146,7 +146,7 @@ const char *rate_limit_describe(Context *ctx, const RateLimit *limit)
                         : limit->reason;
 }
 
-static const char *names_held(Context *ctx, const RateLimit *limit)
+static const char *waiting_member_names(Context *ctx, const RateLimit *limit)
 {
     TextList names = {0};
     for (int64_t id = 1; id <= ctx->team->members && names.len < MAX_SCOPES; id++) {
@@ -161,7 +161,7 @@ static const char *names_held(Context *ctx, const RateLimit *limit)
 static bool prolong(Context *ctx, RateLimit *limit, const TurnEnd *end)
 {
     int64_t clock = ctx->command->clock;
-    bool is_new_try = !limit->holds || limit->prober, lasted = limit->lasts, is_first = !limit->strikes;
+    bool is_new_try = !limit->holds || limit->prober, was_lasting = limit->lasts, is_first = !limit->strikes;
     /*
      * Members whose turns were under way when the wait began report the same limit, which must not extend the
      * wait.
@@ -181,12 +181,12 @@ static bool prolong(Context *ctx, RateLimit *limit, const TurnEnd *end)
     limit->reset = end->retry_after ? clock + end->retry_after : 0;
     limit->next_try = clock + MIN(limit->lasts && !end->retry_after ? LONGEST_WAIT : wait, LONGEST_WAIT);
     limit->reason = describe(ctx, limit, end, wait);
-    if (!lasted)
+    if (!was_lasting)
         member_event(ctx, ctx->self, EVENT_RATE_LIMITED, limit->reason);
-    return is_first || limit->lasts != lasted;
+    return is_first || limit->lasts != was_lasting;
 }
 
-void rate_limit_meet(Context *ctx, const TurnEnd *end)
+void rate_limit_hit(Context *ctx, const TurnEnd *end)
 {
     const Member *self = ctx->self;
     const char *agent = self->spec.agent;
@@ -196,14 +196,14 @@ void rate_limit_meet(Context *ctx, const TurnEnd *end)
     bool is_news = prolong(ctx, limit, end);
     ctx->team->met_limit = true;
     account_changed(ctx, account, back_off);
-    holds_review(ctx);
-    const char *names = is_news ? names_held(ctx, limit) : NULL;
+    member_holds_update(ctx);
+    const char *names = is_news ? waiting_member_names(ctx, limit) : NULL;
     if (names)
         mail_notify_lead(ctx, arena_printf(ctx->arena, "%s (%s on %s) must wait for %s", names, agent,
                                            self->host, rate_limit_describe(ctx, limit)));
 }
 
-void rate_limit_pass(Context *ctx, bool whole_turn)
+void rate_limit_note_success(Context *ctx, bool whole_turn)
 {
     const Member *self = ctx->self;
     BackOff *back_off = back_off_find(ctx, self);
@@ -225,7 +225,7 @@ void rate_limit_pass(Context *ctx, bool whole_turn)
     }
     account_changed(ctx, account_of(ctx, self), back_off);
     if (was_probing)
-        holds_review(ctx);
+        member_holds_update(ctx);
 }
 
 /*
@@ -257,7 +257,7 @@ void rate_limits_expire(Context *ctx, int64_t account)
         limit->next_try = ctx->command->clock + (limit->holds ? LONGEST_WAIT : 0);
     }
     account_changed(ctx, account, back_off);
-    holds_review(ctx);
+    member_holds_update(ctx);
 }
 
 static Scan accounts(Context *ctx)
@@ -292,6 +292,6 @@ HANDLER(limits_lift, LimitsLift, MemberPage)
         reply->members.items[reply->members.len - 1].spec.prompt = NULL;
     }
     rate_limits_clear(ctx);
-    holds_review(ctx);
+    member_holds_update(ctx);
     return true;
 }

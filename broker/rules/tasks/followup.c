@@ -65,8 +65,8 @@ bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind,
     task.spec.escalates = parent->spec.escalates && !task.spec.command;
     Task *added = followup_attach(ctx, parent, task, kind, error);
     /*
-     * A worker may edit or cancel only a follow-up that it asked for. The lead wrote all of a follow-up for a
-     * problem.
+     * A worker may edit or cancel only a follow-up that it asked for. A follow-up that a problem triggers was
+     * written entirely by the lead, so it has no creator.
      */
     if (added && template->when == TRIGGER_REQUEST)
         added->creator = ctx->self->id;

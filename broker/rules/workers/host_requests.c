@@ -188,9 +188,10 @@ HANDLER(worktree_check, WorktreeCheck, WorktreeStanding)
     if (!reply->has_team || placement->member < 1 || placement->member > team->members)
         return true;
     team_enter(ctx, team->id);
-    reply->can_save = name_equal(member_get(ctx, placement->member)->spec.name, request->member_name) &&
-                      (!host || host->id == team->host ||
-                       store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_GUESTS, host->id, placement->member)));
+    reply->can_save =
+        name_equal(member_get(ctx, placement->member)->spec.name, request->member_name) &&
+        (!host || host->id == team->host ||
+         store_has_any(ctx->store, TEAM_KEY(ctx, TABLE_WORKTREE_HOSTS, host->id, placement->member)));
     LIST_EACH (parcel, request->sources)
         reply->can_save &= *parcel <= team->code.parcels;
     return true;

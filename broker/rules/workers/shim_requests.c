@@ -257,10 +257,10 @@ static void note_provider_errors(Context *ctx, const TurnEnd *request)
         mail_notify_lead(ctx, arena_printf(ctx->arena, "%s stops: %s", self->spec.name, reason));
         member_dismiss(ctx, self, reason);
     } else if (request->rate_limit && agent_converses(self->spec.agent)) {
-        rate_limit_meet(ctx, request);
+        rate_limit_hit(ctx, request);
     } else {
         self->switching.handover_due &= request->end.error != NULL;
-        rate_limit_pass(ctx, true);
+        rate_limit_note_success(ctx, true);
     }
 }
 

@@ -213,7 +213,7 @@ static bool take_in_branch(Lead *lead, const TeamView *team, const Project *proj
     return branches_upload_target(lead, team, project, target, &(int64_t){0}, error);
 }
 
-bool own_commits_take_in(Lead *lead, TeamView *team, GError **error)
+bool adopt_user_commits(Lead *lead, TeamView *team, GError **error)
 {
     Branches branches;
     Project project;

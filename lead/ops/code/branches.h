@@ -39,4 +39,4 @@ bool branches_drop_mirror(Lead *lead, const Codebase *code, GError **error);
 /*
  * Makes the team continue from the user's own commits on `squad/TEAM`, and from where its repository now is.
  */
-bool own_commits_take_in(Lead *lead, TeamView *team, GError **error);
+bool adopt_user_commits(Lead *lead, TeamView *team, GError **error);

@@ -100,6 +100,7 @@ typedef struct {
 } FileChange;
 typedef LIST_OF(FileChange) FileChangeList;
 
+/* Lines that hold only punctuation and white space are left out, because they would match by chance. */
 static FileChangeList read_changes(const Git *git, const GitCall *diff)
 {
     GitOutput output = {0};
@@ -122,8 +123,10 @@ static FileChangeList read_changes(const Git *git, const GitCall *diff)
     return changes;
 }
 
-/* Whether the branch has, for some file, most of what these commits changed there. It forked at `base` or
- * before. */
+/*
+ * Whether the branch at `tip` has at least half of the lines that `commits` changed in some file. The branch
+ * forked at `base` or before.
+ */
 static bool has_traces(const Git *git, TextList commits, const char *base, const char *tip)
 {
     const char *fork = GIT(git, NULL, "merge-base", base, tip);
@@ -159,19 +162,19 @@ static TextList list_commits(const Git *git, TextList tips, TextList others, GHa
 }
 
 /*
- * Commits that the user amended, rebased or partly dropped stay as the user left them. Any others may be
- * merged again.
+ * Takes `commits` out of `dropped` if the branch has no trace of them, so that they may be merged again.
+ * Commits that the user amended, rebased or partly dropped stay as the user left them.
  */
-static void spare_unless_rewritten(const Git *git, TextList commits, const char *base, const char *tip,
-                                   GHashTable *dropped)
+static void undrop_unless_rewritten(const Git *git, TextList commits, const char *base, const char *tip,
+                                    GHashTable *dropped)
 {
     if (commits.len && !has_traces(git, commits, base, tip))
         LIST_EACH (commit, commits)
             g_hash_table_remove(dropped, *commit);
 }
 
-static void spare_undone_merges(const Project *project, const Branches *branches, const char *tip,
-                                GHashTable *dropped)
+static void undrop_undone_merges(const Project *project, const Branches *branches, const char *tip,
+                                 GHashTable *dropped)
 {
     const Git *git = &project->git;
     TextList before = {0};
@@ -180,8 +183,8 @@ static void spare_undone_merges(const Project *project, const Branches *branches
         bool is_result = parcel->kind == PARCEL_MERGED && parcel->accepted;
         bool was_dropped = is_result && g_hash_table_contains(dropped, parcel->commit);
         if (was_dropped)
-            spare_unless_rewritten(git, list_commits(git, ONE_TEXT(parcel->commit), before, NULL),
-                                   parcel->new_base ? parcel->new_base : project->code.base, tip, dropped);
+            undrop_unless_rewritten(git, list_commits(git, ONE_TEXT(parcel->commit), before, NULL),
+                                    parcel->new_base ? parcel->new_base : project->code.base, tip, dropped);
         if (was_dropped || parcel->into)
             *LIST_PUSH(git->arena, &before) = parcel->commit;
     }
@@ -200,22 +203,22 @@ TextList removed_commits(const Project *project, const Branches *branches, const
 {
     const Git *git = &project->git;
     const Codebase *code = &project->code;
-    TextList once = user_branch_reflog(project, branch), built_on = {0}, removed = {0};
+    TextList former_tips = user_branch_reflog(project, branch), built_on = {0}, removed = {0};
     *LIST_PUSH(git->arena, &built_on) = code->base;
     LIST_EACH (parcel, branches->parcels) {
         if (g_strcmp0(parcel->into, branch) == 0)
-            *LIST_PUSH(git->arena, &once) = parcel->commit;
+            *LIST_PUSH(git->arena, &former_tips) = parcel->commit;
         if (parcel->kind == PARCEL_TARGET || parcel == branches->result)
             *LIST_PUSH(git->arena, &built_on) = parcel->commit;
     }
-    g_autoptr(GHashTable) dropped = git_commits_between(git, once, ONE_TEXT(tip), NULL);
+    g_autoptr(GHashTable) dropped = git_commits_between(git, former_tips, ONE_TEXT(tip), NULL);
     bool lacks_base = !git_contains(git, tip, code->base), began_here = g_strcmp0(code->branch, branch) == 0;
     bool began_elsewhere = lacks_base && !began_here && is_base_kept(project);
     if (dropped && g_hash_table_size(dropped)) {
-        spare_undone_merges(project, branches, tip, dropped);
+        undrop_undone_merges(project, branches, tip, dropped);
         if (began_elsewhere)
-            spare_unless_rewritten(git, list_commits(git, ONE_TEXT(code->base), ONE_TEXT(tip), dropped),
-                                   code->base, tip, dropped);
+            undrop_unless_rewritten(git, list_commits(git, ONE_TEXT(code->base), ONE_TEXT(tip), dropped),
+                                    code->base, tip, dropped);
         TextList all = list_commits(git, built_on, ONE_TEXT(tip), dropped);
         if (all.len && !history_tips(git, all, &removed, NULL))
             removed = all;
