@@ -196,8 +196,9 @@ static void draw_footer(Console *console, Area *area)
 
 static bool is_searching(const Console *console)
 {
-    return (console->current == TAB_TASKS && row_cache_is_searching(console->team->tasks)) ||
-           (console->current == TAB_MESSAGES && row_cache_is_searching(console->team->messages));
+    return console->team &&
+           ((console->current == TAB_TASKS && row_cache_is_searching(console->team->tasks)) ||
+            (console->current == TAB_MESSAGES && row_cache_is_searching(console->team->messages)));
 }
 
 static void draw_list(Console *console, Area area, Arena *arena)
