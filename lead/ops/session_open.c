@@ -140,7 +140,7 @@ static bool brief(Lead *lead, RunDraft *draft, Blueprint *whole, GError **error)
     size_t written = members->len;
     const char *plan;
     *members = whole->members;
-    if (!plans_read_out(lead, draft, &plan, error) ||
+    if (!plans_compose_briefing(lead, draft, &plan, error) ||
         (draft->preferences.all.run.paths.len && !fit_team_keeping_size(lead, draft, error)))
         return false;
     if (plan)

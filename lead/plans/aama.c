@@ -12,7 +12,7 @@ enum {
 static const char *const STATUS_NAMES[] = {"PENDING", "ACTIVE",  "IN_PROGRESS", "COMPLETE",
                                            "BLOCKED", "SKIPPED", "DEFERRED",    "UNKNOWN"};
 
-/* In both patterns a group's number, less one, is a value of the enumeration. */
+/* In STATUS_PATTERN and FIELD_NAME, a group's number minus one is its StepStatus or StepFieldKind. */
 #define STATUS_PATTERN                                                                                       \
     "^" ORNAMENT "(?:(pending|todo|not started)|(active)|(in[_ -]?progress)|(completed?|done)|(blocked)|"    \
     "(skipped)|(deferred))(?![\\p{L}\\p{N}])"
@@ -22,7 +22,7 @@ static const char *const STATUS_NAMES[] = {"PENDING", "ACTIVE",  "IN_PROGRESS", 
     "[*_]*+\\s*+:"
 #define FIELD_PATTERN                                                                                        \
     "^[*_\\s\\p{So}\\x{fe0f}]*+" FIELD_NAME "(?:[*_]{1,2}(?=\\s|$)|(?<=:)\\*\\*(?![^*]*+\\*\\*))?\\s*+"
-/* What ends a short field's value. */
+/* Matches the end of a field's value when several fields share a line. */
 #define FIELD_END "[|·•]|(?:[,;] ?|\\s(?=\\*\\*))(?=[*_]{0,2}" FIELD_NAME ")"
 #define CRITERIA_LABEL "^" ORNAMENT "acceptance[ _-]criteri(?:a|on)(?: \\([^)]*+\\))?[*_:\\s]*+$"
 
@@ -31,7 +31,7 @@ typedef struct {
     Arena *arena;
     GRegex *heading, *field, *field_end, *any_field, *status, *criteria, *done;
     Step *milestone, *step; /* `step` gets the pieces, and may be the milestone */
-    StepField *field_at;    /* which the next piece may continue */
+    StepField *open_field;  /* the field that the next piece may continue */
     bool in_criteria;       /* after a heading or label that only says "Acceptance Criteria" */
 } Reader;
 
@@ -60,12 +60,12 @@ const char *step_number(const char *written, Arena *arena)
     return number;
 }
 
-static int level_of(const Step *step)
+static int heading_level(const Step *step)
 {
     return step->pieces.items[0]->level;
 }
 
-/* NULL if the heading names neither a milestone nor a step. */
+/* Returns NULL if the heading names neither a milestone nor a step. */
 static Step *begin_step(Reader *reader, const Piece *heading)
 {
     Arena *arena = reader->arena;
@@ -74,9 +74,10 @@ static Step *begin_step(Reader *reader, const Piece *heading)
         return NULL;
     const char *number = step_number(phrase_find(reader->heading, heading->text, 2, arena), arena);
     bool is_dotted = strchr(number, '.'),
-         is_under = reader->milestone && heading->level > level_of(reader->milestone);
-    bool is_milestone = g_ascii_tolower(*word) == 'm' ? word[1] || !is_dotted : !is_dotted && !is_under;
-    if (!*word && !(is_dotted && is_under))
+         is_under_milestone = reader->milestone && heading->level > heading_level(reader->milestone);
+    bool is_milestone =
+        g_ascii_tolower(*word) == 'm' ? word[1] || !is_dotted : !is_dotted && !is_under_milestone;
+    if (!*word && !(is_dotted && is_under_milestone))
         return NULL;
     Step *step = ARENA_NEW(arena, Step);
     step->title =
@@ -85,8 +86,8 @@ static Step *begin_step(Reader *reader, const Piece *heading)
         is_milestone || is_dotted ? number : arena_printf(arena, "%s.%s", reader->milestone->number, number);
     for (size_t i = 0; i < STEP_FIELD_COUNT; i++)
         step->fields[i].value = "";
-    /* Until a field says otherwise. */
-    step->status = phrase_is_in(reader->done, heading->text) ? STEP_COMPLETE : STEP_PENDING;
+    /* The heading decides the status, unless a Status field follows. */
+    step->status = phrase_matches(reader->done, heading->text) ? STEP_COMPLETE : STEP_PENDING;
     if (is_milestone)
         reader->milestone = *LIST_PUSH(arena, &reader->tasks->milestones) = step;
     else if ((step->milestone = reader->milestone))
@@ -109,7 +110,7 @@ static void read_status(const Reader *reader, Step *step)
     step->status_size = (size_t)(end - start);
 }
 
-/* Where a value ends, or NULL if with its line. `*rest` is what follows. */
+/* Returns where the value ends, or NULL if it fills the line. `*rest` is set to the text that follows. */
 static const char *end_of_value(const Reader *reader, const char *value, const char **rest)
 {
     g_autoptr(GMatchInfo) match = NULL;
@@ -122,7 +123,7 @@ static const char *end_of_value(const Reader *reader, const char *value, const c
     return value + start;
 }
 
-/* Short fields may share a line. Of a field that is given twice, the first counts. */
+/* Short fields may share a line. If a field is given twice, the first one counts. */
 static bool read_fields(Reader *reader, const Piece *line)
 {
     bool found = false;
@@ -132,7 +133,7 @@ static bool read_fields(Reader *reader, const Piece *line)
         if (!g_regex_match(reader->field, text, 0, &match)) {
             /* After a field of another name, a comma may be part of a sentence. */
             const char *stop = end_of_value(reader, text, &text);
-            if (!found && stop && (strchr(",;", *stop) || !phrase_is_in(reader->any_field, line->text)))
+            if (!found && stop && (strchr(",;", *stop) || !phrase_matches(reader->any_field, line->text)))
                 break;
             continue;
         }
@@ -144,8 +145,8 @@ static bool read_fields(Reader *reader, const Piece *line)
             kind == STEP_CRITERIA || kind == STEP_RESULT_LOG ? NULL : end_of_value(reader, value, &text);
         StepField *field = &reader->step->fields[kind];
         found = true;
-        reader->field_at = field->pieces.len ? NULL : field;
-        if (!reader->field_at)
+        reader->open_field = field->pieces.len ? NULL : field;
+        if (!reader->open_field)
             continue;
         *LIST_PUSH(reader->arena, &field->pieces) = line;
         field->value = stop ? g_strchomp(arena_copy(reader->arena, value, (size_t)(stop - value))) : value;
@@ -158,30 +159,33 @@ static bool read_fields(Reader *reader, const Piece *line)
 
 static bool continues_field(const Reader *reader, const Piece *piece)
 {
-    const Piece *first = reader->field_at->pieces.items[0];
+    const Piece *first = reader->open_field->pieces.items[0];
     if (piece->depth > first->depth)
-        return first->depth || (!*reader->field_at->value && !phrase_is_in(reader->field, piece->text));
+        return first->depth || (!*reader->open_field->value && !phrase_matches(reader->field, piece->text));
     return piece->depth == first->depth && piece->kind == BLOCK_LINE && !piece->opens_paragraph &&
-           !phrase_is_in(reader->any_field, piece->text);
+           !phrase_matches(reader->any_field, piece->text);
 }
 
 static bool read_piece(Reader *reader, const Piece *piece, GError **error)
 {
-    Step *begun = piece->kind == BLOCK_HEADING ? begin_step(reader, piece) : NULL;
-    if (begun && !reader->milestone)
+    Step *new_step = piece->kind == BLOCK_HEADING ? begin_step(reader, piece) : NULL;
+    if (new_step && !reader->milestone)
         return markdown_refuse(&reader->tasks->markdown, piece->line, error,
                                "this step is in no milestone; put `## Milestone 1: Title` above it");
-    if (begun || (reader->step && piece->kind == BLOCK_HEADING && piece->level <= level_of(reader->step)))
-        reader->step = begun ? begun : piece->level > level_of(reader->milestone) ? reader->milestone : NULL;
+    if (new_step ||
+        (reader->step && piece->kind == BLOCK_HEADING && piece->level <= heading_level(reader->step)))
+        reader->step = new_step                                          ? new_step
+                       : piece->level > heading_level(reader->milestone) ? reader->milestone
+                                                                         : NULL;
     if (!reader->step)
         return true;
     *LIST_PUSH(reader->arena, &reader->step->pieces) = piece;
     bool is_field = false;
-    if (reader->field_at && piece->kind != BLOCK_HEADING && continues_field(reader, piece))
-        *LIST_PUSH(reader->arena, &reader->field_at->pieces) = piece;
+    if (reader->open_field && piece->kind != BLOCK_HEADING && continues_field(reader, piece))
+        *LIST_PUSH(reader->arena, &reader->open_field->pieces) = piece;
     else if (piece->kind != BLOCK_LINE || !(is_field = read_fields(reader, piece)))
-        reader->field_at = NULL;
-    if (phrase_is_in(reader->criteria, piece->text))
+        reader->open_field = NULL;
+    if (phrase_matches(reader->criteria, piece->text))
         reader->in_criteria = true;
     else if (is_field || piece->kind == BLOCK_HEADING)
         reader->in_criteria = false;
@@ -215,7 +219,7 @@ bool aama_parse(const char *file, Bytes text, TasksFile *tasks, Arena *arena, GE
 
 const Step *aama_active(const TasksFile *tasks, GError **error)
 {
-    const Step *active = NULL, *open = NULL;
+    const Step *active = NULL, *first_open = NULL;
     LIST_EACH (each, tasks->milestones) {
         const Step *milestone = *each;
         if (active && milestone->status == STEP_ACTIVE && active->status == STEP_ACTIVE) {
@@ -226,12 +230,12 @@ const Step *aama_active(const TasksFile *tasks, GError **error)
         }
         if (milestone->status == STEP_ACTIVE || (!active && milestone->status == STEP_IN_PROGRESS))
             active = milestone;
-        open = open || step_is_done(milestone) ? open : milestone;
+        first_open = first_open || step_is_done(milestone) ? first_open : milestone;
     }
-    if (!active && open)
-        (void)markdown_refuse(&tasks->markdown, step_line(open), error,
+    if (!active && first_open)
+        (void)markdown_refuse(&tasks->markdown, step_line(first_open), error,
                               "no milestone is ACTIVE; to begin milestone %s, give it `Status: ACTIVE`",
-                              open->number);
+                              first_open->number);
     else if (!active)
         (void)markdown_refuse(&tasks->markdown, tasks->markdown.lines, error,
                               "no milestone is ACTIVE, as all are complete; add one");

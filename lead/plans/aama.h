@@ -37,8 +37,8 @@ typedef struct Step {
     const char *number, *title; /* "2", or "2.1" */
     StepStatus status;
     size_t status_offset, status_size; /* of that word in the file */
-    PieceList pieces;                  /* its heading first; a milestone's lack its steps' */
-    PieceList criteria;                /* what stands under a heading or label for them */
+    PieceList pieces;                  /* its heading first; without a milestone's steps */
+    PieceList criteria;                /* the pieces under "Acceptance Criteria" */
     StepField fields[STEP_FIELD_COUNT];
     const struct Step *milestone; /* NULL for a milestone */
     LIST_OF(struct Step *) steps;
@@ -54,17 +54,17 @@ typedef struct {
  * in one step does not stop the write-back of another. Errors begin with `FILE:LINE: `.
  */
 bool aama_parse(const char *file, Bytes text, TasksFile *tasks, Arena *arena, GError **error);
-/* The one active milestone, or NULL with an error. */
+/* Returns the one active milestone, or NULL with an error. */
 const Step *aama_active(const TasksFile *tasks, GError **error);
-/* The first milestone, or else step, of that number. */
+/* Returns the first milestone (with `is_milestone`) or step that has this number, or NULL. */
 const Step *aama_find(const TasksFile *tasks, const char *number, bool is_milestone);
 
 const char *step_status_name(StepStatus status);
 bool step_is_done(const Step *step);
 int step_line(const Step *step);
-/* Without leading zeros, and in lower case. */
+/* Returns the number without leading zeros, and in lower case. */
 const char *step_number(const char *written, Arena *arena);
-/* All that a field says, with a line for each piece. */
+/* Returns the field's whole text, with a line for each piece. */
 const char *step_field_text(const StepField *field, Arena *arena);
 /* A digest that changes with the step's words, but not with line ends, blank lines or comments. */
 const char *step_digest(const TasksFile *tasks, const Step *step);

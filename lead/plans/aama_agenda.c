@@ -33,8 +33,9 @@ static bool refuse_field(const Planner *planner, const StepField *field, const c
                            complaint);
 }
 
-/* "Step 2" is one of the same milestone, and a plain "2" is a milestone. */
-static Step *const *resolve(const Planner *planner, const Step *from, const char *kind, const char *written)
+/* "Step 2" means a step of the same milestone, and a plain "2" means a milestone. */
+static Step *const *resolve_reference(const Planner *planner, const Step *from, const char *kind,
+                                      const char *written)
 {
     const char *number = step_number(written, planner->arena);
     bool says_milestone = g_ascii_tolower(*kind) == 'm';
@@ -49,45 +50,47 @@ static Step *const *resolve(const Planner *planner, const Step *from, const char
                : g_hash_table_lookup(planner->milestones, number);
 }
 
-/* False if the item names nothing that the file has. */
-static bool add_named(const Planner *planner, const Step *from, const char *item, StepList *named)
+/* Returns false if the item names no step, milestone or range that the file has. */
+static bool add_referenced_steps(const Planner *planner, const Step *from, const char *item,
+                                 StepList *referenced)
 {
     Arena *arena = planner->arena;
     const char *kind = phrase_find(planner->reference, item, 1, arena);
     if (!kind)
         return false;
-    const char *until = phrase_find(planner->range, item, 1, arena);
-    Step *const *first = resolve(planner, from, kind, phrase_find(planner->reference, item, 2, arena));
-    Step *const *last = until ? resolve(planner, from, kind, until) : first;
+    const char *range_end = phrase_find(planner->range, item, 1, arena);
+    Step *const *first =
+        resolve_reference(planner, from, kind, phrase_find(planner->reference, item, 2, arena));
+    Step *const *last = range_end ? resolve_reference(planner, from, kind, range_end) : first;
     if (!first || !last || (*first)->milestone != (*last)->milestone || last < first ||
         last - first > LONGEST_RANGE)
         return false;
     for (; first <= last; first++)
-        *LIST_PUSH(arena, named) = *first;
+        *LIST_PUSH(arena, referenced) = *first;
     return true;
 }
 
-static bool read_dependencies(const Planner *planner, const Step *step, StepList *open, GError **error)
+static bool read_dependencies(const Planner *planner, const Step *step, StepList *unfinished, GError **error)
 {
     const StepField *field = &step->fields[STEP_DEPENDENCIES];
     TextList items = phrase_items(step_field_text(field, planner->arena), planner->arena);
-    StepList named = {0};
+    StepList referenced = {0};
     bool in_remark = false;
     LIST_EACH (item, items) {
         bool is_prose =
-            in_remark ? !phrase_is_in(planner->reference, *item) : phrase_is_in(planner->none, *item);
-        if (!is_prose && !add_named(planner, step, *item, &named))
+            in_remark ? !phrase_matches(planner->reference, *item) : phrase_matches(planner->none, *item);
+        if (!is_prose && !add_referenced_steps(planner, step, *item, &referenced))
             return refuse_field(planner, field, *item,
                                 "is an unknown dependency; name a step or milestone of this file", error);
-        in_remark = (in_remark && is_prose) || phrase_is_in(planner->remark, *item);
+        in_remark = (in_remark && is_prose) || phrase_matches(planner->remark, *item);
     }
-    LIST_EACH (other, named)
+    LIST_EACH (other, referenced)
         if (!step_is_done(*other) && *other != step->milestone)
-            *LIST_PUSH(planner->arena, open) = *other;
+            *LIST_PUSH(planner->arena, unfinished) = *other;
     return true;
 }
 
-static bool begins(const char *text, const char *word)
+static bool begins_with(const char *text, const char *word)
 {
     return !g_ascii_strncasecmp(text, word, strlen(word));
 }
@@ -96,20 +99,21 @@ static bool begins(const char *text, const char *word)
 static bool read_gate(const Planner *planner, const Step *step, bool *gated, GError **error)
 {
     const StepField *field = &step->fields[STEP_GATE];
-    const char *value = phrase_bare(field->value, planner->arena);
+    const char *value = phrase_strip_marks(field->value, planner->arena);
     while (*value && !g_unichar_isalnum(g_utf8_get_char(value)))
         value = g_utf8_next_char(value);
-    *gated = begins(value, "hard");
+    *gated = begins_with(value, "hard");
     LIST_EACH (piece, step->pieces)
-        *gated |= !field->pieces.len && phrase_is_in(planner->hard_gate, (*piece)->text);
-    return *gated || begins(value, "soft") || phrase_is_nothing(value) ||
+        *gated |= !field->pieces.len && phrase_matches(planner->hard_gate, (*piece)->text);
+    return *gated || begins_with(value, "soft") || phrase_is_nothing(value) ||
            refuse_field(planner, field, value, "is not a gate; write HARD or SOFT", error);
 }
 
 static bool read_complexity(const Planner *planner, const Step *step, int *percent, GError **error)
 {
     const StepField *field = &step->fields[STEP_COMPLEXITY];
-    const char *value = phrase_bare(field->value, planner->arena), *digits = strpbrk(value, G_CSET_DIGITS);
+    const char *value = phrase_strip_marks(field->value, planner->arena),
+               *digits = strpbrk(value, G_CSET_DIGITS);
     char *end = NULL;
     double number = digits ? g_ascii_strtod(digits, &end) : 0;
     if (digits && *end == '/')
@@ -118,8 +122,8 @@ static bool read_complexity(const Planner *planner, const Step *step, int *perce
         number *= 100;
     if (digits)
         *percent = (int)MIN(number, 100);
-    else if (begins(value, "high") || begins(value, "low") || begins(value, "medium"))
-        *percent = begins(value, "high") ? HIGH_COMPLEXITY : 0;
+    else if (begins_with(value, "high") || begins_with(value, "low") || begins_with(value, "medium"))
+        *percent = begins_with(value, "high") ? HIGH_COMPLEXITY : 0;
     else if (!phrase_is_nothing(value))
         return refuse_field(planner, field, value, "is not a complexity; write a percentage, as in 60%",
                             error);
@@ -160,7 +164,7 @@ static bool index_steps(Planner *planner, GError **error)
     return true;
 }
 
-static const char *name_of(const Step *step, Arena *arena)
+static const char *step_name(const Step *step, Arena *arena)
 {
     return arena_printf(arena, "%s %s", step->milestone ? "step" : "milestone", step->number);
 }
@@ -176,25 +180,25 @@ static bool add_item(Planner *planner, const Step *step, int complexity, GError 
                             error);
     AgendaItem *item = LIST_PUSH(arena, &planner->agenda->items);
     *item = (AgendaItem){.step = step, .complexity = complexity};
-    StepList open = {0};
-    if (!check_tables(planner, step, error) || !read_dependencies(planner, step, &open, error) ||
+    StepList unfinished = {0};
+    if (!check_tables(planner, step, error) || !read_dependencies(planner, step, &unfinished, error) ||
         !read_gate(planner, step, &item->gated, error) ||
         !read_complexity(planner, step, &item->complexity, error))
         return false;
     if (step->status == STEP_BLOCKED || step->status == STEP_DEFERRED)
         item->left_out = arena_printf(arena, "it is %s", step_status_name(step->status));
-    LIST_EACH (other, open) {
+    LIST_EACH (other, unfinished) {
         if ((*other)->milestone == step->milestone)
             *LIST_PUSH(arena, &item->after) = *other;
         else if (!item->left_out)
-            item->left_out = arena_printf(arena, "it depends on %s, which is %s", name_of(*other, arena),
+            item->left_out = arena_printf(arena, "it depends on %s, which is %s", step_name(*other, arena),
                                           step_status_name((*other)->status));
     }
     return true;
 }
 
 /* A step that waits for an omitted step is omitted too. */
-static void spread_omissions(Agenda *agenda, Arena *arena)
+static void propagate_omissions(Agenda *agenda, Arena *arena)
 {
     g_autoptr(GHashTable) waiters =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
@@ -236,20 +240,20 @@ bool agenda_make(const TasksFile *tasks, Agenda *agenda, Arena *arena, GError **
     g_autoptr(GRegex) remark = phrase_new("(?:[—–.:]|\\s-)\\s++\\p{L}");
     g_autoptr(GRegex) hard_gate = phrase_new("\\bgate[*_]*+ ?:[^\\p{L}]{0,9}hard\\b");
     Planner planner = {tasks, agenda, reference, range, none, remark, hard_gate, milestones, steps, arena};
-    StepList open = {0};
+    StepList unfinished = {0};
     int complexity = 0;
-    if (!index_steps(&planner, error) || !read_dependencies(&planner, milestone, &open, error) ||
+    if (!index_steps(&planner, error) || !read_dependencies(&planner, milestone, &unfinished, error) ||
         !read_gate(&planner, milestone, &agenda->gated, error) ||
         !read_complexity(&planner, milestone, &complexity, error))
         return false;
-    if (open.len)
+    if (unfinished.len)
         return markdown_refuse(&tasks->markdown, milestone->fields[STEP_DEPENDENCIES].pieces.items[0]->line,
                                error, "milestone %s depends on %s, which is %s; finish that first",
-                               milestone->number, name_of(open.items[0], arena),
-                               step_status_name(open.items[0]->status));
+                               milestone->number, step_name(unfinished.items[0], arena),
+                               step_status_name(unfinished.items[0]->status));
     LIST_EACH (step, milestone->steps)
         if (!step_is_done(*step) && !add_item(&planner, *step, complexity, error))
             return false;
-    spread_omissions(agenda, arena);
+    propagate_omissions(agenda, arena);
     return true;
 }

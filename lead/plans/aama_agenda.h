@@ -1,4 +1,4 @@
-/* What is to be done of an AA-MA task's active milestone. */
+/* The work that remains in an AA-MA task's active milestone. */
 #pragma once
 
 #include "lead/plans/aama.h"

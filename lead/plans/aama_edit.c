@@ -6,7 +6,7 @@
 #include "lead/plans/phrases.h"
 
 enum {
-    WORDS_BYTES = 1000,
+    MAX_ENTRY_BYTES = 1000,
 };
 
 typedef struct {
@@ -20,23 +20,25 @@ static size_t end_of_line(const Markdown *markdown, int number)
     return (size_t)(line.data - markdown->text.data) + line.size;
 }
 
-/* A line for a field that the step lacks, after the line `after`, written as its last field is. */
+/* Adds a missing field after the line `after`, in the style of the step's last field. */
 static Splice add_field(const Markdown *markdown, const Step *step, int after, const char *name,
                         const char *value, Arena *arena)
 {
-    const Piece *model = NULL;
+    const Piece *last_field = NULL;
     for (size_t i = 0; i < STEP_FIELD_COUNT; i++)
-        if (step->fields[i].pieces.len && (!model || step->fields[i].pieces.items[0]->line > model->line))
-            model = step->fields[i].pieces.items[0];
-    Span line = model ? markdown_line(markdown, model->line) : (Span){"- ", strlen("- ")};
-    size_t marks = model ? (size_t)(markdown->text.data + model->offset - line.data) : line.size;
-    const char *bold = model && g_str_has_prefix(model->text, "**") ? "**" : "";
+        if (step->fields[i].pieces.len &&
+            (!last_field || step->fields[i].pieces.items[0]->line > last_field->line))
+            last_field = step->fields[i].pieces.items[0];
+    Span line = last_field ? markdown_line(markdown, last_field->line) : (Span){"- ", strlen("- ")};
+    size_t prefix_size =
+        last_field ? (size_t)(markdown->text.data + last_field->offset - line.data) : line.size;
+    const char *bold = last_field && g_str_has_prefix(last_field->text, "**") ? "**" : "";
     return (Splice){end_of_line(markdown, after), 0,
-                    arena_printf(arena, "%s%.*s%s%s:%s %s", line_end_of(markdown->text), (int)marks,
+                    arena_printf(arena, "%s%.*s%s%s:%s %s", line_end_of(markdown->text), (int)prefix_size,
                                  line.data, bold, name, bold, value)};
 }
 
-/* The line before its fields, or their last one. */
+/* Returns the line before the step's fields (with `is_before`), or else their last line. */
 static int edge_of_fields(const Step *step, bool is_before)
 {
     int line = 0;
@@ -86,18 +88,19 @@ static Splice splice_log(const Markdown *markdown, const Step *step, const char 
     return (Splice){last->offset + strlen(last->text), 0, arena_printf(arena, " Then: %s", entry)};
 }
 
-static bool reads_as_meant(const Step *was, const Step *is, const Step *settled, StepStatus status)
+static bool has_only_intended_change(const Step *before, const Step *after, const Step *settled,
+                                     StepStatus status)
 {
-    bool is_same = g_str_equal(was->number, is->number) && was->steps.len == is->steps.len &&
-                   is->status == (was == settled ? status : was->status);
-    for (size_t i = 0; is_same && i < was->steps.len; i++)
-        is_same = reads_as_meant(was->steps.items[i], is->steps.items[i], settled, status);
+    bool is_same = g_str_equal(before->number, after->number) && before->steps.len == after->steps.len &&
+                   after->status == (before == settled ? status : before->status);
+    for (size_t i = 0; is_same && i < before->steps.len; i++)
+        is_same = has_only_intended_change(before->steps.items[i], after->steps.items[i], settled, status);
     return is_same;
 }
 
-/* In Markdown a new line can give its neighbours another meaning. */
-static bool is_sound(const TasksFile *tasks, Span revised, const Step *step, StepStatus status,
-                     const char *entry)
+/* Parses the revised text again, because in Markdown a new line can change the meaning of its neighbours. */
+static bool revision_is_valid(const TasksFile *tasks, Span revised, const Step *step, StepStatus status,
+                              const char *entry)
 {
     g_autoptr(Arena) arena = arena_new();
     TasksFile after;
@@ -105,7 +108,8 @@ static bool is_sound(const TasksFile *tasks, Span revised, const Step *step, Ste
         aama_parse(tasks->markdown.file, (Bytes){revised.data, revised.size}, &after, arena, NULL) &&
         after.milestones.len == tasks->milestones.len;
     for (size_t i = 0; is_same && i < after.milestones.len; i++)
-        is_same = reads_as_meant(tasks->milestones.items[i], after.milestones.items[i], step, status);
+        is_same =
+            has_only_intended_change(tasks->milestones.items[i], after.milestones.items[i], step, status);
     /* A comment that was left open would hide the entry, and each write-back would add it again. */
     return is_same && aama_is_settled(aama_find(&after, step->number, !step->milestone), status, entry);
 }
@@ -124,7 +128,7 @@ Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, co
         g_string_insert(text, (gssize)splice->offset, splice->text);
     }
     Span revised = {arena_copy(arena, text->str, text->len), text->len};
-    return is_sound(tasks, revised, step, status, entry) ? revised : (Span){0};
+    return revision_is_valid(tasks, revised, step, status, entry) ? revised : (Span){0};
 }
 
 bool aama_is_settled(const Step *step, StepStatus status, const char *entry)
@@ -144,10 +148,10 @@ Span log_append(Span text, const char *lines, bool is_block, Arena *arena)
         return text;
     g_autoptr(GString) whole = g_string_new_len(text.data, (gssize)text.size);
     size_t size = text.size;
-    int ends = 0;
+    int trailing_line_ends = 0;
     for (; size && (text.data[size - 1] == '\n' || text.data[size - 1] == '\r'); size--)
-        ends += text.data[size - 1] == *end;
-    for (; size && ends < 1 + is_block; ends++)
+        trailing_line_ends += text.data[size - 1] == *end;
+    for (; size && trailing_line_ends < 1 + is_block; trailing_line_ends++)
         g_string_append(whole, end);
     g_string_append_printf(whole, "%s%s", added->str, end);
     return (Span){arena_copy(arena, whole->str, whole->len), whole->len};
@@ -156,11 +160,11 @@ Span log_append(Span text, const char *lines, bool is_block, Arena *arena)
 const char *log_words(const char *text, Arena *arena)
 {
     g_autofree char *line = g_strstrip(text_for_line(text ? text : "")),
-                    *start = text_clip(line, WORDS_BYTES);
+                    *clipped = text_clip(line, MAX_ENTRY_BYTES);
     /* A tag such as <details> would hide the rest of the file from whoever views it. */
     g_autoptr(GRegex) tag = phrase_new("(`++)[^`]++\\1(?!`)(*SKIP)(*FAIL)|<(?=[a-z/?!])");
-    g_autofree char *plain = g_regex_replace_literal(tag, start, -1, 0, "&lt;", 0, NULL);
-    g_autoptr(GString) words = g_string_new(plain ? plain : start);
+    g_autofree char *plain = g_regex_replace_literal(tag, clipped, -1, 0, "&lt;", 0, NULL);
+    g_autoptr(GString) words = g_string_new(plain ? plain : clipped);
     g_string_replace(words, "<!--", "&lt;!--", 0);
     return arena_text(arena, words->str);
 }

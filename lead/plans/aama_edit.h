@@ -4,12 +4,12 @@
 #include "lead/plans/aama.h"
 
 /*
- * The file with that status for the step, and with `entry`, unless NULL, added to its Result Log. Its `data`
- * is NULL if the file would then have other steps, or other statuses than that.
+ * Returns the file's text with the step's status set, and with `entry`, unless NULL, added to the step's
+ * Result Log. The result's `data` is NULL if the edit would also change the list of steps or another status.
  */
 Span aama_settle(const TasksFile *tasks, const Step *step, StepStatus status, const char *entry,
                  Arena *arena);
-/* Whether aama_settle has been done. */
+/* Whether the step already has this status and this entry. */
 bool aama_is_settled(const Step *step, StepStatus status, const char *entry);
 
 /*
@@ -17,5 +17,5 @@ bool aama_is_settled(const Step *step, StepStatus status, const char *entry);
  * put after an empty line.
  */
 Span log_append(Span text, const char *lines, bool is_block, Arena *arena);
-/* Makes an agent's text fit into one line, in which it cannot open a comment. */
+/* Makes an agent's text fit on one line, and escapes whatever would open an HTML tag or comment. */
 const char *log_words(const char *text, Arena *arena);

@@ -12,7 +12,7 @@
 #include "schemas/codec/json_file.h"
 
 enum {
-    MOST_REMARKS = 50, /* facts, or decisions, of one step */
+    MAX_REMARKS = 50, /* the limit on one step's facts, and on its decisions */
 };
 
 bool aama_log_load_cursor(AamaLog *aama_log, GError **error)
@@ -39,13 +39,13 @@ const char *aama_log_name(const AamaLog *aama_log, const PlanPart *part)
                         part->id);
 }
 
-static const char *moment(int64_t at, Arena *arena)
+static const char *format_time(int64_t at, Arena *arena)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(at / SECOND);
     return arena_take(arena, g_date_time_format(time, "%F %R"));
 }
 
-static const char *source_of(const AamaLog *aama_log, const StepResult *result)
+static const char *describe_source(const AamaLog *aama_log, const StepResult *result)
 {
     GString *source = g_string_new(NULL);
     g_string_printf(source, "(team %s", aama_log->team);
@@ -61,7 +61,7 @@ typedef struct {
     TextList facts, decisions;
 } Remarks;
 
-static Remarks remarks_of(const char *report, Arena *arena)
+static Remarks parse_remarks(const char *report, Arena *arena)
 {
     g_autoptr(GRegex) labelled =
         phrase_new("^(?:[0-9]{1,3}[.)])?[-+*_`\\s]*+(fact|decision)[*_`]*+:(?:[*_]++|`(?= ))?(.*)");
@@ -74,7 +74,7 @@ static Remarks remarks_of(const char *report, Arena *arena)
         TextList *list = label && g_ascii_tolower(*label) == 'f' ? &remarks.facts : &remarks.decisions;
         if (!label)
             g_string_append_printf(summary, "%s\n", *line);
-        else if (list->len < MOST_REMARKS && !phrase_is_nothing(remark))
+        else if (list->len < MAX_REMARKS && !phrase_is_nothing(remark))
             *LIST_PUSH(arena, list) = log_words(remark, arena);
     }
     remarks.summary = log_words(summary->str, arena);
@@ -86,22 +86,22 @@ typedef struct {
     bool is_block;
 } Addition;
 
-static bool add_to_end(void *data, Span text, Span *revised, Arena *arena, G_GNUC_UNUSED GError **error)
+static bool apply_addition(void *data, Span text, Span *revised, Arena *arena, G_GNUC_UNUSED GError **error)
 {
     const Addition *addition = data;
     *revised = log_append(text, addition->lines, addition->is_block, arena);
     return true;
 }
 
-static bool append(const AamaLog *aama_log, const char *ending, const char *lines, bool is_block,
-                   GError **error)
+static bool append_to_file(const AamaLog *aama_log, const char *ending, const char *lines, bool is_block,
+                           GError **error)
 {
     Addition addition = {lines, is_block};
-    return file_revise(aama_file(aama_log->origin->folder, ending, aama_log->arena), add_to_end, &addition,
-                       error);
+    return file_revise(aama_file(aama_log->origin->folder, ending, aama_log->arena), apply_addition,
+                       &addition, error);
 }
 
-static const char *bullets(const char *name, TextList texts, Arena *arena)
+static const char *format_bullets(const char *name, TextList texts, Arena *arena)
 {
     GString *list = g_string_new(NULL);
     LIST_EACH (text, texts)
@@ -113,9 +113,10 @@ static bool log_decisions(const AamaLog *aama_log, const char *about, TextList d
                           GError **error)
 {
     Arena *arena = aama_log->arena;
-    return append(aama_log, "context-log.md",
-                  arena_printf(arena, "## %s\n%s", moment(at, arena), bullets(about, decisions, arena)), true,
-                  error);
+    return append_to_file(
+        aama_log, "context-log.md",
+        arena_printf(arena, "## %s\n%s", format_time(at, arena), format_bullets(about, decisions, arena)),
+        true, error);
 }
 
 bool aama_log_decision(const AamaLog *aama_log, const char *about, const char *decision, int64_t at,
@@ -129,14 +130,14 @@ bool aama_log_append(const AamaLog *aama_log, const StepResult *result, GError *
 {
     Arena *arena = aama_log->arena;
     const char *name = aama_log_name(aama_log, result->part);
-    Remarks remarks = remarks_of(result->status == STEP_COMPLETE ? result->report : NULL, arena);
-    return (!remarks.facts.len ||
-            append(aama_log, "reference.md", bullets(name, remarks.facts, arena), false, error)) &&
+    Remarks remarks = parse_remarks(result->status == STEP_COMPLETE ? result->report : NULL, arena);
+    return (!remarks.facts.len || append_to_file(aama_log, "reference.md",
+                                                 format_bullets(name, remarks.facts, arena), false, error)) &&
            (!remarks.decisions.len || log_decisions(aama_log, name, remarks.decisions, result->at, error)) &&
-           append(aama_log, "provenance.log",
-                  arena_printf(arena, "[%s] %s %s %s", moment(result->at, arena), name, result->ending,
-                               source_of(aama_log, result)),
-                  false, error);
+           append_to_file(aama_log, "provenance.log",
+                          arena_printf(arena, "[%s] %s %s %s", format_time(result->at, arena), name,
+                                       result->ending, describe_source(aama_log, result)),
+                          false, error);
 }
 
 typedef struct {
@@ -149,8 +150,8 @@ typedef struct {
 
 static bool is_untouched(const Change *change, const TasksFile *tasks, const Step *step)
 {
-    LIST_EACH (own, step->steps)
-        if (!step_is_done(*own))
+    LIST_EACH (child, step->steps)
+        if (!step_is_done(*child))
             return false;
     const char *digest = step_digest(tasks, step);
     return text_list_has(change->aama_log->cursor.written, digest) ||
@@ -209,9 +210,9 @@ bool aama_log_settle(AamaLog *aama_log, const StepResult *result, bool overrule,
     Change change = {aama_log, result, aama_file(aama_log->origin->folder, "tasks.md", arena),
                      .overrule = overrule};
     if (result->report) {
-        const char *summary = remarks_of(result->report, arena).summary;
+        const char *summary = parse_remarks(result->report, arena).summary;
         change.entry =
-            arena_printf(arena, "%s %s", *summary ? summary : "Done.", source_of(aama_log, result));
+            arena_printf(arena, "%s %s", *summary ? summary : "Done.", describe_source(aama_log, result));
     }
     bool is_done = result->status == STEP_UNKNOWN || file_revise(change.path, change_step, &change, error);
     *held_at = change.held_at;

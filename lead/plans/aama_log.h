@@ -12,7 +12,7 @@ typedef struct {
     Arena *arena;
 } AamaLog;
 
-/* What came of a step, or of the milestone. */
+/* The result of a step, or of the milestone. */
 typedef struct {
     const PlanPart *part;
     StepStatus status;  /* STEP_UNKNOWN leaves the tasks file alone */
@@ -25,7 +25,7 @@ typedef struct {
 bool aama_log_load_cursor(AamaLog *aama_log, GError **error);
 bool aama_log_save_cursor(const AamaLog *aama_log, GError **error);
 
-/* "Step 2.1", or "Milestone 2". */
+/* Returns a name such as "Step 2.1" or "Milestone 2". */
 const char *aama_log_name(const AamaLog *aama_log, const PlanPart *part);
 /* Appends to the task's reference, its context log and its provenance log. */
 bool aama_log_append(const AamaLog *aama_log, const StepResult *result, GError **error);

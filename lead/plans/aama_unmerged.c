@@ -15,49 +15,49 @@ enum {
 typedef struct {
     const Step *step;
     const char *team, *commit;
-} Delivery;
+} StepCommit;
 
-typedef LIST_OF(Delivery) DeliveryList;
+typedef LIST_OF(StepCommit) StepCommitList;
 
 typedef struct {
     const char *team;
     TextList steps;
-} Lack;
+} UnmergedSteps;
 
 /* A step that ran again has several entries, of which the last counts. */
-static Delivery last_delivery(const Step *step, GRegex *source, Arena *arena)
+static StepCommit last_step_commit(const Step *step, GRegex *source, Arena *arena)
 {
-    Delivery delivery = {.step = step};
+    StepCommit step_commit = {.step = step};
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(source, step_field_text(&step->fields[STEP_RESULT_LOG], arena), 0, &match);
          g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        delivery.team = arena_take(arena, g_match_info_fetch(match, 1));
-        delivery.commit = arena_take(arena, g_match_info_fetch(match, 2));
+        step_commit.team = arena_take(arena, g_match_info_fetch(match, 1));
+        step_commit.commit = arena_take(arena, g_match_info_fetch(match, 2));
     }
-    return delivery;
+    return step_commit;
 }
 
-static DeliveryList find_deliveries(const TasksFile *tasks, Arena *arena)
+static StepCommitList find_step_commits(const TasksFile *tasks, Arena *arena)
 {
     g_autoptr(GRegex) source = g_regex_new(SOURCE_PATTERN, G_REGEX_RAW, 0, NULL);
-    DeliveryList deliveries = {0};
+    StepCommitList step_commits = {0};
     LIST_EACH (milestone, tasks->milestones)
         LIST_EACH (step, (*milestone)->steps) {
-            Delivery delivery =
-                (*step)->status == STEP_COMPLETE ? last_delivery(*step, source, arena) : (Delivery){0};
-            if (delivery.commit && name_check(delivery.team, NULL))
-                *LIST_PUSH(arena, &deliveries) = delivery;
+            StepCommit step_commit =
+                (*step)->status == STEP_COMPLETE ? last_step_commit(*step, source, arena) : (StepCommit){0};
+            if (step_commit.commit && name_check(step_commit.team, NULL))
+                *LIST_PUSH(arena, &step_commits) = step_commit;
         }
-    return deliveries;
+    return step_commits;
 }
 
-/* The short names of the commits that `git rev-list` gives for those that the repository has. */
-static GHashTable *list_commits(const Project *project, DeliveryList deliveries, const char *const *words)
+/* Runs `git rev-list` on the steps' commits, and returns the set of short ids that it prints. */
+static GHashTable *list_commits(const Project *project, StepCommitList step_commits, const char *const *words)
 {
     Arena *arena = project->git.arena;
     g_autoptr(GString) input = g_string_new(NULL);
-    LIST_EACH (delivery, deliveries)
-        g_string_append_printf(input, "%s\n", delivery->commit);
+    LIST_EACH (step_commit, step_commits)
+        g_string_append_printf(input, "%s\n", step_commit->commit);
     GitOutput output;
     if (!git_call(&project->git, &(GitCall){words, .input = input->str}, &output, NULL))
         return NULL;
@@ -68,53 +68,54 @@ static GHashTable *list_commits(const Project *project, DeliveryList deliveries,
     return names;
 }
 
-static void explain(PlanTeam *plan_team, const Codebase *code, const Lack *lack)
+static void explain_unmerged_steps(PlanTeam *plan_team, const Codebase *code, const UnmergedSteps *unmerged)
 {
     Arena *arena = plan_team->arena;
-    bool is_one = lack->steps.len == 1;
+    bool is_one = unmerged->steps.len == 1;
     plan_team_explain(
         plan_team,
         "%s %s %s COMPLETE, but %s lacks %s commit%s, so this team would start without that work. "
         "Unless you squashed or rebased it, first run `lead merge --team %s --into %s`",
-        is_one ? "Step" : "Steps", arena_take(arena, texts_describe(lack->steps, ", ", SHOWN_STEPS)),
+        is_one ? "Step" : "Steps", arena_take(arena, texts_describe(unmerged->steps, ", ", SHOWN_STEPS)),
         is_one ? "is" : "are", code->branch ? code->branch : "the base", is_one ? "its" : "their",
-        is_one ? "" : "s", lack->team, code->branch ? code->branch : "BRANCH");
+        is_one ? "" : "s", unmerged->team, code->branch ? code->branch : "BRANCH");
 }
 
 void aama_explain_unmerged(PlanTeam *plan_team, const TasksFile *tasks, const Step *active)
 {
     const RunDraft *draft = plan_team->draft;
     g_autoptr(Arena) arena = arena_new();
-    DeliveryList deliveries = find_deliveries(tasks, arena);
+    StepCommitList step_commits = find_step_commits(tasks, arena);
     Project project;
-    if (!deliveries.len ||
+    if (!step_commits.len ||
         !project_examine(draft->input.directory, draft->preferences.all.team.base, &project, arena, NULL))
         return;
-    g_autoptr(GHashTable) present =
-        list_commits(&project, deliveries, GIT_WORDS("rev-list", "--ignore-missing", "--no-walk", "--stdin"));
-    g_autoptr(GHashTable) ahead = list_commits(
-        &project, deliveries,
+    g_autoptr(GHashTable) present = list_commits(
+        &project, step_commits, GIT_WORDS("rev-list", "--ignore-missing", "--no-walk", "--stdin"));
+    g_autoptr(GHashTable) not_in_base = list_commits(
+        &project, step_commits,
         GIT_WORDS("rev-list", "--ignore-missing", "--stdin", arena_printf(arena, "^%s", project.code.base)));
-    if (!present || !ahead)
+    if (!present || !not_in_base)
         return;
     g_autoptr(GHashTable) by_team = g_hash_table_new(g_str_hash, g_str_equal);
-    LIST_OF(Lack *) lacks = {0};
-    LIST_EACH (delivery, deliveries) {
+    LIST_OF(UnmergedSteps *) unmerged_by_team = {0};
+    LIST_EACH (step_commit, step_commits) {
         /*
-         * A failed run has brought no commit to this repository, and an old milestone's commits may have been
-         * pruned.
+         * A missing commit is reported only for the active milestone, where it means that a run failed before
+         * it brought the commit here. An old milestone's commits may simply have been pruned.
          */
-        if (g_hash_table_contains(present, delivery->commit) ? !g_hash_table_contains(ahead, delivery->commit)
-                                                             : delivery->step->milestone != active)
+        if (g_hash_table_contains(present, step_commit->commit)
+                ? !g_hash_table_contains(not_in_base, step_commit->commit)
+                : step_commit->step->milestone != active)
             continue;
-        Lack *lack = g_hash_table_lookup(by_team, delivery->team);
-        if (!lack) {
-            lack = *LIST_PUSH(arena, &lacks) = ARENA_NEW(arena, Lack);
-            lack->team = delivery->team;
-            g_hash_table_insert(by_team, (void *)lack->team, lack);
+        UnmergedSteps *unmerged = g_hash_table_lookup(by_team, step_commit->team);
+        if (!unmerged) {
+            unmerged = *LIST_PUSH(arena, &unmerged_by_team) = ARENA_NEW(arena, UnmergedSteps);
+            unmerged->team = step_commit->team;
+            g_hash_table_insert(by_team, (void *)unmerged->team, unmerged);
         }
-        *LIST_PUSH(arena, &lack->steps) = delivery->step->number;
+        *LIST_PUSH(arena, &unmerged->steps) = step_commit->step->number;
     }
-    LIST_EACH (lack, lacks)
-        explain(plan_team, &project.code, *lack);
+    LIST_EACH (unmerged, unmerged_by_team)
+        explain_unmerged_steps(plan_team, &project.code, *unmerged);
 }

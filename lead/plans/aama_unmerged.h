@@ -1,4 +1,7 @@
-/* A step is COMPLETE when its task ends, which is before the user takes in its branch. */
+/*
+ * Warns about unmerged work. A step is COMPLETE when its task ends, which is before the user merges its
+ * branch.
+ */
 #pragma once
 
 #include "lead/plans/aama.h"

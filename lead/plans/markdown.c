@@ -76,8 +76,8 @@ static Cell read_inlines(cmark_node *parent, Arena *arena)
     return cell;
 }
 
-/* Gives each code span to its line. */
-static void share_codes(Markdown *markdown, cmark_node *paragraph, size_t first)
+/* Adds each code span of the paragraph to the piece of the line that it is on. */
+static void assign_code_spans(Markdown *markdown, cmark_node *paragraph, size_t first)
 {
     PieceList pieces = markdown->pieces;
     g_autoptr(cmark_iter) walk = cmark_iter_new(paragraph);
@@ -91,14 +91,17 @@ static void share_codes(Markdown *markdown, cmark_node *paragraph, size_t first)
     }
 }
 
-/* Comments that stand within a paragraph. `*open` carries one over to the next line. */
-static size_t size_before_comment(Span line, bool *open)
+/*
+ * Returns the size of the line up to any HTML comment. `*in_open_comment` carries a comment over to the next
+ * line.
+ */
+static size_t size_before_comment(Span line, bool *in_open_comment)
 {
-    const char *start = *open ? line.data : memmem(line.data, line.size, "<!--", strlen("<!--"));
-    if (!start || (!*open && memchr(line.data, '`', (size_t)(start - line.data))))
+    const char *start = *in_open_comment ? line.data : memmem(line.data, line.size, "<!--", strlen("<!--"));
+    if (!start || (!*in_open_comment && memchr(line.data, '`', (size_t)(start - line.data))))
         return line.size;
     size_t size = (size_t)(start - line.data);
-    *open = !memmem(start, line.size - size, "-->", strlen("-->"));
+    *in_open_comment = !memmem(start, line.size - size, "-->", strlen("-->"));
     return size;
 }
 
@@ -114,11 +117,11 @@ static void add_lines(Markdown *markdown, cmark_node *node, int first, int last,
         skip = MIN(skip, line.size);
         while (skip < line.size && (strchr(" \t>", line.data[skip]) || (line.data[skip] & 0xc0) == 0x80))
             skip++;
-        Span own = {line.data + skip, line.size - skip};
+        Span content = {line.data + skip, line.size - skip};
         Piece *piece = add_piece(markdown, BLOCK_LINE, number, number, depth);
-        piece->offset = (size_t)(own.data - markdown->text.data);
+        piece->offset = (size_t)(content.data - markdown->text.data);
         piece->text =
-            g_strchomp(arena_copy(markdown->arena, own.data, size_before_comment(own, &in_comment)));
+            g_strchomp(arena_copy(markdown->arena, content.data, size_before_comment(content, &in_comment)));
         piece->opens_paragraph = number == first;
         piece->opens_item = opens_item && number == first;
         /* The item's own flag is not used, because any later `[x]` on the line sets it. */
@@ -126,7 +129,7 @@ static void add_lines(Markdown *markdown, cmark_node *node, int first, int last,
         if (piece->opens_item && box && g_str_equal(cmark_node_get_type_string(parent), "tasklist"))
             piece->box = box[1] == ' ' ? BOX_OPEN : BOX_TICKED;
     }
-    share_codes(markdown, node, before);
+    assign_code_spans(markdown, node, before);
 }
 
 static void add_heading(Markdown *markdown, cmark_node *node, int depth)
@@ -163,7 +166,7 @@ static void add_table(Markdown *markdown, cmark_node *table, int depth)
         return;
     TableHead *head = ARENA_NEW(markdown->arena, TableHead);
     *head = (TableHead){cmark_node_get_start_line(row) - 2, read_cells(titles, markdown->arena)};
-    /* A paragraph that runs into a table has no position, and the table has that paragraph's. */
+    /* When a paragraph runs into a table, cmark gives the paragraph's position to the table instead. */
     if (cmark_node_previous(table) && cmark_node_get_start_line(table) < head->line)
         add_lines(markdown, cmark_node_previous(table), cmark_node_get_start_line(table), head->line - 1,
                   depth);
@@ -212,7 +215,7 @@ static int lines_before_heading(const char *text)
     return -1;
 }
 
-/* HTML runs on to the next empty line, or to the end of a `<pre>`, and takes any heading with it. */
+/* An HTML block lasts until the next empty line, or the end of a `<pre>`, and hides any heading inside it. */
 static bool check_html(const Markdown *markdown, cmark_node *node, GError **error)
 {
     const char *text = cmark_node_get_literal(node);

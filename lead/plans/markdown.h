@@ -38,7 +38,7 @@ typedef struct {
     BlockKind kind;
     int line, last; /* counted from 1 */
     int level;      /* of a heading */
-    int depth;      /* the list items that it is in */
+    int depth;      /* how many list items it is nested in */
     Box box;
     bool opens_item, opens_paragraph;
     const char *text; /* a line as written, less its indentation and marks; else without markup */
@@ -52,31 +52,35 @@ typedef LIST_OF(const Piece *) PieceList;
 
 typedef struct {
     const char *file; /* for messages */
-    Span text;        /* the caller's */
+    Span text;        /* owned by the caller */
     PieceList pieces;
     int lines;
-    uint32_t *starts; /* see markdown_line */
+    uint32_t *starts; /* the offset of each line, then the file's size */
     Arena *arena;
 } Markdown;
 
-/* Refuses what is not UTF-8, or is over the limits on size and depth. Errors begin with `FILE:LINE: `. */
+/*
+ * Refuses text that is not UTF-8, or is over the limits on size and depth. Errors begin with `FILE:LINE: `.
+ */
 bool markdown_read(const char *file, Bytes text, Markdown *markdown, Arena *arena, GError **error);
 
 /* A line of the file, without its end. */
 Span markdown_line(const Markdown *markdown, int line);
-/* Those pieces as they were written, with LF for line ends, and with their tables' heads. */
+/* Returns the pieces as they were written, with LF for line ends, and with their tables' header rows. */
 const char *markdown_excerpt(const Markdown *markdown, PieceList pieces);
 /* Whether a later piece is part of the list item that `item` opens. */
 bool piece_is_within(const Piece *piece, const Piece *item);
-/* The file's first line end, else "\n". */
+/* Returns the line end that the text uses first, or "\n" if it has none. */
 const char *line_end_of(Span text);
 
 #define markdown_refuse(markdown, line, error, format, ...)                                                  \
     fail(error, ERROR_INVALID, "%s:%d: " format, (markdown)->file, line, ##__VA_ARGS__)
 
-/* For markdown.c: the limits on a file. Most are checked before cmark sees the text, as it would be slow on
- * it. */
+/*
+ * These check the limits on a file, for markdown.c. Most run before cmark sees the text, because cmark would
+ * be slow on a file that breaks them.
+ */
 bool markdown_check_size(const Markdown *markdown, GError **error);
-/* Needs the lines' starts. */
+/* `markdown->starts` must be filled in first. */
 bool markdown_check_lines(const Markdown *markdown, GError **error);
 bool markdown_check_depth(const Markdown *markdown, int line, int depth, GError **error);

@@ -4,11 +4,11 @@
 #include "schemas/protocol.h"
 
 enum {
-    WIDEST_LEVEL = 8, /* columns of indentation */
+    MAX_LEVEL_COLUMNS = 8, /* columns of indentation */
     TAB_COLUMNS = 4,
-    MOST_COLUMNS = 200,
-    MOST_CELLS = 2000000,
-    MOST_REREAD_BYTES = 4 * LIMIT_FILE_BYTES,
+    MAX_COLUMNS = 200,
+    MAX_CELLS = 2000000,
+    MAX_REREAD_BYTES = 4 * LIMIT_FILE_BYTES,
 };
 
 bool markdown_check_size(const Markdown *markdown, GError **error)
@@ -25,7 +25,7 @@ bool markdown_check_depth(const Markdown *markdown, int line, int depth, GError 
                 markdown->file, line, (int)LIMIT_FILE_DEPTH);
 }
 
-static size_t count_of(Span line, const char *characters)
+static size_t count_characters(Span line, const char *characters)
 {
     size_t count = 0;
     for (size_t at = 0; at < line.size; at++)
@@ -36,7 +36,7 @@ static size_t count_of(Span line, const char *characters)
 /* A lower bound for the line's depth of nesting, unless the line is code. */
 static int least_depth(Span line)
 {
-    if (count_of(line, "- ") == line.size || count_of(line, "* ") == line.size)
+    if (count_characters(line, "- ") == line.size || count_characters(line, "* ") == line.size)
         return 0;
     int marks = 0, columns = 0, deepest = 0;
     for (size_t at = 0; at < line.size && strchr(" \t>-+*.)0123456789", line.data[at]); at++) {
@@ -45,67 +45,74 @@ static int least_depth(Span line)
         if (line.data[at] != '>' && !(is_spaced && strchr("-+*.)", line.data[at])))
             continue;
         marks++;
-        deepest = MAX(marks, columns / WIDEST_LEVEL);
+        deepest = MAX(marks, columns / MAX_LEVEL_COLUMNS);
     }
     return deepest;
 }
 
-/* Short rows are filled up to the width of their table. */
+/*
+ * Returns the column count of a table's delimiter row, or 0 for another line. cmark pads short rows to this
+ * width.
+ */
 static size_t table_width(Span line)
 {
-    return count_of(line, "|:- \t>") == line.size && count_of(line, "-") ? count_of(line, "|") : 0;
+    return count_characters(line, "|:- \t>") == line.size && count_characters(line, "-")
+               ? count_characters(line, "|")
+               : 0;
 }
 
-static bool has_at(Span line, size_t at, const char *text)
+static bool has_text_at(Span line, size_t at, const char *text)
 {
     return line.size - at >= strlen(text) && !memcmp(line.data + at, text, strlen(text));
 }
 
-/* For each of these cmark may read its whole paragraph again. */
+/* Estimates cmark's work. At each costly mark, such as `<?`, cmark may read the whole paragraph again. */
 typedef struct {
     size_t marks, bytes; /* of this paragraph */
-    size_t earlier;      /* their products, for those before */
+    size_t earlier_cost; /* marks * bytes, summed over earlier paragraphs */
     bool in_image;
-} Rereading;
+} RereadCost;
 
-static bool count_rereading(Rereading *count, Span line)
+static bool add_reread_cost(RereadCost *count, Span line)
 {
-    if (count_of(line, " \t") == line.size || has_at(line, 0, "# ") ||
-        (has_at(line, 0, "- ") && !table_width(line) && count_of(line, "- \t") < line.size))
-        *count = (Rereading){.earlier = count->earlier + count->marks * count->bytes};
+    if (count_characters(line, " \t") == line.size || has_text_at(line, 0, "# ") ||
+        (has_text_at(line, 0, "- ") && !table_width(line) && count_characters(line, "- \t") < line.size))
+        *count = (RereadCost){.earlier_cost = count->earlier_cost + count->marks * count->bytes};
     count->bytes += line.size + 1;
-    count->marks += table_width(line) || (count_of(line, ":- \t>") == line.size && count_of(line, ":"));
+    count->marks +=
+        table_width(line) || (count_characters(line, ":- \t>") == line.size && count_characters(line, ":"));
     for (size_t at = 0; at < line.size; at++) {
         if (line.data[at] == '<')
-            count->marks += has_at(line, at, "<?") || (has_at(line, at, "<!") && !has_at(line, at, "<!--"));
+            count->marks += has_text_at(line, at, "<?") ||
+                            (has_text_at(line, at, "<!") && !has_text_at(line, at, "<!--"));
         if (line.data[at] != '[' && line.data[at] != ']')
             continue;
         count->marks += count->in_image && line.data[at] == '[';
-        count->in_image = at && has_at(line, at - 1, "![");
+        count->in_image = at && has_text_at(line, at - 1, "![");
     }
-    return count->earlier + count->marks * count->bytes <= MOST_REREAD_BYTES;
+    return count->earlier_cost + count->marks * count->bytes <= MAX_REREAD_BYTES;
 }
 
 bool markdown_check_lines(const Markdown *markdown, GError **error)
 {
     size_t width = 0, cells = 0;
-    Rereading rereading = {0};
+    RereadCost reread_cost = {0};
     for (int number = 1; number <= markdown->lines; number++) {
         Span line = markdown_line(markdown, number);
         if (!g_utf8_validate_len(line.data, line.size, NULL))
             return markdown_refuse(markdown, number, error, "this is not UTF-8 text; save it as UTF-8");
         if (!markdown_check_depth(markdown, number, least_depth(line), error))
             return false;
-        if (!count_rereading(&rereading, line))
+        if (!add_reread_cost(&reread_cost, line))
             return fail(
                 error, ERROR_LIMIT,
                 "%s:%d: this paragraph has too many of `<?`, `<!`, `![[` or `|-|`; split it with empty lines",
                 markdown->file, number);
-        width = count_of(line, " \t") == line.size ? 0 : MAX(width, table_width(line));
+        width = count_characters(line, " \t") == line.size ? 0 : MAX(width, table_width(line));
         cells += width;
-        if (width > MOST_COLUMNS || cells > MOST_CELLS)
+        if (width > MAX_COLUMNS || cells > MAX_CELLS)
             return fail(error, ERROR_LIMIT, "%s:%d: tables are limited to %d columns, and %d cells in all",
-                        markdown->file, number, MOST_COLUMNS, MOST_CELLS);
+                        markdown->file, number, MAX_COLUMNS, MAX_CELLS);
     }
     return true;
 }

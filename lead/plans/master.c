@@ -7,21 +7,21 @@
 #define ID "(?:sp|sub-?plan)[-_ ]?([0-9]{1,9}[a-z]?)(?![\\p{L}\\p{N}])"
 
 enum {
-    MOST_OWNERS = 32, /* of one piece */
+    MAX_OWNERS = 32, /* of one piece */
     DEEPEST_HEADING = 6,
     TITLE_BYTES = 200,
 };
 
 typedef struct {
     SubPlan sub_plan;
-    ShareList schedule;
+    OwnedPieceList schedule;
     bool is_listed; /* in B, F or N */
 } SubPlanInProgress;
 
-/* What a heading says of all that is under it. */
+/* What a heading implies for all the pieces under it. */
 typedef struct {
     Owners owners;
-    bool is_firm; /* it is one sub-plan's, so that other ids under it are only mentions */
+    bool has_fixed_owner; /* so other ids under the heading are only mentions */
     bool is_done;
     const char *wave;
 } Heading;
@@ -33,9 +33,9 @@ typedef struct {
     PhaseReader *phases;
     GHashTable *drafts; /* by id */
     char section;       /* its letter; 0 outside any */
-    /* What holds for the pieces that follow. */
+    /* This state applies to the pieces that follow. */
     Heading headings[DEEPEST_HEADING + 1]; /* by level; one that is left out repeats the one above */
-    Owners of_label, of_item;
+    Owners label_owners, item_owners;
     const Piece *item;
 } Reader;
 
@@ -84,11 +84,11 @@ static void add_owner(Reader *reader, const char *number, Owners *owners)
     *LIST_PUSH(reader->arena, owners) = &draft->sub_plan;
 }
 
-/* Takes the ids that the text begins with, and leaves the text at what follows them. */
-static Owners take_label(Reader *reader, const char **text)
+/* Reads the ids that the text begins with, and advances `*text` past them. */
+static Owners consume_leading_ids(Reader *reader, const char **text)
 {
     Owners owners = {0};
-    for (int count = 0; count < MOST_OWNERS; count++) {
+    for (int count = 0; count < MAX_OWNERS; count++) {
         g_autoptr(GMatchInfo) match = NULL;
         int end;
         if (!g_regex_match(count ? reader->next_id : reader->leading_id, *text, 0, &match))
@@ -103,7 +103,7 @@ static Owners take_label(Reader *reader, const char **text)
     return owners;
 }
 
-/* The ids from where the pattern's first group begins. */
+/* Reads the ids that start at the pattern's first group. */
 static Owners find_ids(Reader *reader, const GRegex *pattern, const char *text)
 {
     g_autoptr(GMatchInfo) match = NULL;
@@ -111,10 +111,10 @@ static Owners find_ids(Reader *reader, const GRegex *pattern, const char *text)
     if (!g_regex_match(pattern, text, 0, &match) || !g_match_info_fetch_pos(match, 1, &start, NULL))
         return (Owners){0};
     text += start;
-    return take_label(reader, &text);
+    return consume_leading_ids(reader, &text);
 }
 
-/* As in "Orders API (sp1, sp2)", or else "Files of sp1". */
+/* Finds ids in brackets, as in "Orders API (sp1, sp2)", or else anywhere, as in "Files of sp1". */
 static Owners find_tag(Reader *reader, const char *text)
 {
     Owners tagged = find_ids(reader, reader->tag, text);
@@ -126,39 +126,40 @@ static const Heading *heading_above(const Reader *reader)
     return &reader->headings[DEEPEST_HEADING];
 }
 
-static void name_owners(Reader *reader, Owners owners, const char *title)
+static void set_owner_title(Reader *reader, Owners owners, const char *title)
 {
-    title = phrase_bare(title, reader->arena);
+    title = phrase_strip_marks(title, reader->arena);
     if (owners.len == 1 && *title && !owners.items[0]->title)
         owners.items[0]->title = arena_take(reader->arena, text_clip(title, TITLE_BYTES));
 }
 
-static bool names_phase(const Share *share)
+static bool names_phase(const OwnedPiece *owned)
 {
-    return !g_ascii_strncasecmp(share->text, "phase ", strlen("phase "));
+    return !g_ascii_strncasecmp(owned->text, "phase ", strlen("phase "));
 }
 
-static Owners owners_of_heading(Reader *reader, Share *share)
+static Owners owners_of_heading(Reader *reader, OwnedPiece *owned)
 {
-    const Piece *piece = share->piece;
+    const Piece *piece = owned->piece;
     Heading heading = reader->headings[piece->level - 1];
     const char *wave = phrase_find(reader->wave, piece->text, 1, reader->arena);
-    share->is_done = heading.is_done;
+    owned->is_done = heading.is_done;
     heading.wave = wave ? wave : heading.wave;
     heading.is_done |= is_marked_done(reader->phases, piece->text);
-    if (!heading.is_firm) {
-        Owners own = take_label(reader, &share->text);
-        bool is_led = own.len;
-        own = is_led ? own : find_tag(reader, piece->text);
-        heading.is_firm = own.len == 1 && (is_led || (!wave && !names_phase(share)));
-        heading.owners = own.len ? own : heading.owners;
-        share->is_label = own.len && !names_phase(share);
-        if (share->is_label && !wave && strchr("BFN", reader->section))
-            name_owners(reader, own, share->text);
+    if (!heading.has_fixed_owner) {
+        Owners heading_owners = consume_leading_ids(reader, &owned->text);
+        bool begins_with_id = heading_owners.len;
+        heading_owners = begins_with_id ? heading_owners : find_tag(reader, piece->text);
+        heading.has_fixed_owner =
+            heading_owners.len == 1 && (begins_with_id || (!wave && !names_phase(owned)));
+        heading.owners = heading_owners.len ? heading_owners : heading.owners;
+        owned->is_label = heading_owners.len && !names_phase(owned);
+        if (owned->is_label && !wave && strchr("BFN", reader->section))
+            set_owner_title(reader, heading_owners, owned->text);
     }
     for (int level = piece->level; level <= DEEPEST_HEADING; level++)
         reader->headings[level] = heading;
-    reader->of_label = (Owners){0};
+    reader->label_owners = (Owners){0};
     return heading.owners;
 }
 
@@ -167,9 +168,9 @@ static const Cell *owner_cell(const Piece *row)
     return ROW_CELL(row, "sub-plan", "sub-plans", "subplan", "subplans", "sub plan", "sp");
 }
 
-static Owners owners_around(const Reader *reader)
+static Owners inherited_owners(const Reader *reader)
 {
-    return reader->of_label.len ? reader->of_label : heading_above(reader)->owners;
+    return reader->label_owners.len ? reader->label_owners : heading_above(reader)->owners;
 }
 
 static Owners owners_of_row(Reader *reader, const Piece *row)
@@ -183,55 +184,55 @@ static Owners owners_of_row(Reader *reader, const Piece *row)
         const char *text = cell->text;
         if (owners.len || (named ? cell != named : cell == needs))
             continue;
-        Owners found = take_label(reader, &text);
-        /* Elsewhere a text that goes on may be a path or a sentence. */
-        if (named || !*text || (cell == row->cells.items && !heading_above(reader)->is_firm))
+        Owners found = consume_leading_ids(reader, &text);
+        /* In any other cell, an id with more text after it may be part of a path or a sentence. */
+        if (named || !*text || (cell == row->cells.items && !heading_above(reader)->has_fixed_owner))
             owners = found;
     }
-    return owners.len ? owners : owners_around(reader);
+    return owners.len ? owners : inherited_owners(reader);
 }
 
-static Owners owners_of_line(Reader *reader, Share *share, const Piece *next)
+static Owners owners_of_line(Reader *reader, OwnedPiece *owned, const Piece *next)
 {
-    const Piece *line = share->piece;
-    if (heading_above(reader)->is_firm)
+    const Piece *line = owned->piece;
+    if (heading_above(reader)->has_fixed_owner)
         return heading_above(reader)->owners;
     if (reader->item)
-        return reader->of_item;
-    Owners owners = take_label(reader, &share->text);
-    bool is_led = owners.len;
-    if (!is_led && !line->depth && phrase_is_in(reader->shared, line->text))
-        reader->of_label = (Owners){0};
-    if (!is_led)
-        owners = owners_around(reader).len ? find_ids(reader, reader->tag, line->text)
-                                           : find_tag(reader, line->text);
+        return reader->item_owners;
+    Owners owners = consume_leading_ids(reader, &owned->text);
+    bool begins_with_id = owners.len;
+    if (!begins_with_id && !line->depth && phrase_matches(reader->shared, line->text))
+        reader->label_owners = (Owners){0};
+    if (!begins_with_id)
+        owners = inherited_owners(reader).len ? find_ids(reader, reader->tag, line->text)
+                                              : find_tag(reader, line->text);
     if (!owners.len)
-        return owners_around(reader);
+        return inherited_owners(reader);
     if (line->opens_item) {
         reader->item = line;
-        reader->of_item = owners;
-        share->is_label = is_led && next && next->opens_item && next->depth > line->depth && !line->box &&
-                          !names_phase(share);
-    } else if (is_led) {
-        reader->of_label = owners;
-        share->is_label = true;
+        reader->item_owners = owners;
+        owned->is_label = begins_with_id && next && next->opens_item && next->depth > line->depth &&
+                          !line->box && !names_phase(owned);
+    } else if (begins_with_id) {
+        reader->label_owners = owners;
+        owned->is_label = true;
     }
-    if (share->is_label && !line->codes.len && reader->section == 'N')
-        name_owners(reader, owners, share->text);
+    if (owned->is_label && !line->codes.len && reader->section == 'N')
+        set_owner_title(reader, owners, owned->text);
     return owners;
 }
 
-static void add_paths(Reader *reader, const Share *share, SubPlan *sub_plan)
+static void add_paths(Reader *reader, const OwnedPiece *owned, SubPlan *sub_plan)
 {
-    const Piece *piece = share->piece;
+    const Piece *piece = owned->piece;
     const Cell *column = piece->head ? ROW_CELL(piece, "path", "paths", "file", "files") : NULL;
     TextList paths = {0};
     LIST_EACH (cell, piece->cells)
         if (column ? cell == column : cell->codes.len || strpbrk(cell->text, "/."))
             phrase_add_paths(cell->text, cell->codes, &paths, reader->arena);
-    if (piece->kind == BLOCK_LINE && (piece->codes.len || !share->is_label || strchr(share->text, '/')) &&
-        !is_fact(reader->phases, share->text))
-        phrase_add_paths(share->text, piece->codes, &paths, reader->arena);
+    if (piece->kind == BLOCK_LINE && (piece->codes.len || !owned->is_label || strchr(owned->text, '/')) &&
+        !is_fact(reader->phases, owned->text))
+        phrase_add_paths(owned->text, piece->codes, &paths, reader->arena);
     for (int line = piece->line; piece->kind == BLOCK_VERBATIM && line <= piece->last; line++) {
         Span text = markdown_line(&reader->plan->markdown, line);
         char *listed = g_strstrip(arena_copy(reader->arena, text.data, text.size));
@@ -242,12 +243,12 @@ static void add_paths(Reader *reader, const Share *share, SubPlan *sub_plan)
         *LIST_PUSH(reader->arena, &sub_plan->paths) = (Mention){*path, piece->line};
 }
 
-static void give(Reader *reader, const Share *share, SubPlan *sub_plan)
+static void add_to_sub_plan(Reader *reader, const OwnedPiece *owned, SubPlan *sub_plan)
 {
     SubPlanInProgress *draft = (SubPlanInProgress *)sub_plan;
     char section = reader->section;
     sub_plan->wave = sub_plan->wave ? sub_plan->wave : heading_above(reader)->wave;
-    facts_read(reader->phases, share, sub_plan);
+    facts_read(reader->phases, owned, sub_plan);
     if (!strchr("BFN", section))
         return;
     if (!draft->is_listed)
@@ -256,21 +257,21 @@ static void give(Reader *reader, const Share *share, SubPlan *sub_plan)
     PieceList *pieces = section == 'B'   ? &sub_plan->inventory
                         : section == 'F' ? &sub_plan->files
                                          : &sub_plan->schedule;
-    *LIST_PUSH(reader->arena, pieces) = share->piece;
+    *LIST_PUSH(reader->arena, pieces) = owned->piece;
     if (section == 'F')
-        add_paths(reader, share, sub_plan);
+        add_paths(reader, owned, sub_plan);
     if (section == 'N')
-        *LIST_PUSH(reader->arena, &draft->schedule) = *share;
+        *LIST_PUSH(reader->arena, &draft->schedule) = *owned;
 }
 
 static bool read_piece(Reader *reader, const Piece *piece, const Piece *next, GError **error)
 {
-    Share share = {piece, piece->text, .is_done = heading_above(reader)->is_done};
+    OwnedPiece owned = {piece, piece->text, .is_done = heading_above(reader)->is_done};
     if (reader->item && !piece_is_within(piece, reader->item))
         reader->item = NULL;
-    Owners owners = piece->kind == BLOCK_HEADING ? owners_of_heading(reader, &share)
+    Owners owners = piece->kind == BLOCK_HEADING ? owners_of_heading(reader, &owned)
                     : piece->kind == BLOCK_ROW   ? owners_of_row(reader, piece)
-                                                 : owners_of_line(reader, &share, next);
+                                                 : owners_of_line(reader, &owned, next);
     if (!owners.len && reader->section == 'N' && piece->box == BOX_OPEN)
         return markdown_refuse(&reader->plan->markdown, piece->line, error,
                                "this phase belongs to no sub-plan; put it under a heading such as `### sp1`");
@@ -278,23 +279,26 @@ static bool read_piece(Reader *reader, const Piece *piece, const Piece *next, GE
         !reader->plan->stray_line)
         reader->plan->stray_line = piece->line;
     LIST_EACH (owner, owners)
-        give(reader, &share, *owner);
+        add_to_sub_plan(reader, &owned, *owner);
     return true;
 }
 
-static char letter_of(const Reader *reader, const Piece *piece)
+static char section_letter(const Reader *reader, const Piece *piece)
 {
     const char *letter =
         piece->kind == BLOCK_HEADING ? phrase_find(reader->lettered, piece->text, 1, reader->arena) : NULL;
     return g_ascii_toupper(*(letter ? letter : ""));
 }
 
-/* The level that has most letters. Deeper headings may be lettered too, and so may the title. */
+/*
+ * Returns the heading level with the most section letters, since deeper headings and the title may be
+ * lettered too.
+ */
 static int section_level(const Reader *reader)
 {
     unsigned letters[DEEPEST_HEADING + 1] = {0};
     LIST_EACH (piece, reader->plan->markdown.pieces) {
-        char letter = letter_of(reader, *piece);
+        char letter = section_letter(reader, *piece);
         if (letter && strchr("ABFN", letter))
             letters[(*piece)->level] |= 1U << (letter - 'A');
     }
@@ -329,12 +333,12 @@ static bool read_sections(Reader *reader, GError **error)
     int level = section_level(reader), lines['Z' - 'A' + 1] = {0};
     for (size_t i = 0; i < pieces.len; i++) {
         const Piece *piece = pieces.items[i];
-        /* A sub-plan's heading may be no deeper than its section's. */
+        /* A sub-plan's heading can be at the level of the sections, and does not then begin a section. */
         if (piece->kind == BLOCK_HEADING && piece->level <= level &&
-            !(reader->section && reader->section != 'A' && phrase_is_in(reader->leading_id, piece->text))) {
-            reader->section = letter_of(reader, piece);
+            !(reader->section && reader->section != 'A' && phrase_matches(reader->leading_id, piece->text))) {
+            reader->section = section_letter(reader, piece);
             memset(reader->headings, 0, sizeof reader->headings);
-            reader->of_label = (Owners){0};
+            reader->label_owners = (Owners){0};
             reader->item = NULL;
             if (g_ascii_isupper(reader->section))
                 lines[reader->section - 'A'] = piece->line;
@@ -353,13 +357,13 @@ static bool read_sections(Reader *reader, GError **error)
                             "the plan has no sub-plan; give each a heading such as `### sp1 - Title`"));
 }
 
-static bool finish(Reader *reader, SubPlan *sub_plan, GError **error)
+static bool finish_sub_plan(Reader *reader, SubPlan *sub_plan, GError **error)
 {
     phases_read(reader->phases, ((SubPlanInProgress *)sub_plan)->schedule, sub_plan);
     const Piece *row = sub_plan->inventory.len ? sub_plan->inventory.items[0] : NULL;
     const Cell *title = row && row->head ? ROW_CELL(row, "title", "name", "artifact") : NULL;
     if (title)
-        name_owners(reader, (Owners){&sub_plan, 1, 1}, title->text);
+        set_owner_title(reader, (Owners){&sub_plan, 1, 1}, title->text);
     LIST_EACH (need, sub_plan->needs) {
         const char *id = sub_plan_id(need->text, reader->arena);
         const SubPlanInProgress *needed = id ? g_hash_table_lookup(reader->drafts, id) : NULL;
@@ -398,7 +402,7 @@ bool master_parse(const char *file, Bytes text, MasterPlan *plan, Arena *arena, 
     if (!read_sections(&reader, error))
         return false;
     LIST_EACH (sub_plan, plan->sub_plans)
-        if (!finish(&reader, *sub_plan, error))
+        if (!finish_sub_plan(&reader, *sub_plan, error))
             return false;
     return true;
 }

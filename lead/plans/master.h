@@ -20,7 +20,7 @@ typedef struct {
 typedef struct SubPlan {
     const char *id;                                /* "sp3", however it was written */
     const char *title, *gate_score, *wave, *model; /* each may be NULL */
-    PieceList inventory, files, schedule;          /* its share of B, F and N */
+    PieceList inventory, files, schedule;          /* its pieces of sections B, F and N */
     MentionList paths, needs;                      /* `needs` are the ids of sub-plans */
     LIST_OF(PlanPhase) phases;
 } SubPlan;
@@ -33,7 +33,7 @@ typedef struct {
     int stray_line; /* of the first row of section N that names no sub-plan where it should; else 0 */
 } MasterPlan;
 
-/* It lives in the arena, and points into the text. Errors begin with `FILE:LINE: `. */
+/* The plan lives in the arena, and points into the text. Errors begin with `FILE:LINE: `. */
 bool master_parse(const char *file, Bytes text, MasterPlan *plan, Arena *arena, GError **error);
-/* "sp3" for `SP-03`, `sub-plan 3` or `3`. NULL if the text does not begin with an id. */
+/* Returns "sp3" for `SP-03`, `sub-plan 3` or `3`, and NULL if the text does not begin with an id. */
 const char *sub_plan_id(const char *text, Arena *arena);

@@ -1,4 +1,4 @@
-/* From a master plan to a member for each sub-plan, and a task for each of its open phases. */
+/* Turns a master plan into a member for each sub-plan, and a task for each open phase. */
 #include <string.h>
 
 #include "base/text.h"
@@ -10,9 +10,9 @@
 
 enum {
     BYTES_PER_TOKEN = 4,
-    MOST_SUB_PLANS = 1000, /* in one run */
+    MAX_SUB_PLANS = 1000, /* in one run */
     /* Each briefing repeats the vision, and each task its sub-plan's files. */
-    MOST_REPEATED_BYTES = 8 * LIMIT_FILE_BYTES,
+    MAX_REPEATED_BYTES = 8 * LIMIT_FILE_BYTES,
 };
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     const char *vision;
     GHashTable *by_id;
     GHashTable *chosen; /* ids; all if empty */
-    size_t repeated;
+    size_t repeated_bytes;
 } Importer;
 
 static const char *phase_key(const SubPlan *sub_plan, const PlanPhase *phase, Arena *arena)
@@ -42,7 +42,7 @@ static const PlanPhase *last_open_phase(const SubPlan *sub_plan)
     return NULL;
 }
 
-static int line_of(const SubPlan *sub_plan)
+static int sub_plan_line(const SubPlan *sub_plan)
 {
     PieceList pieces = sub_plan->schedule.len ? sub_plan->schedule
                        : sub_plan->files.len  ? sub_plan->files
@@ -81,11 +81,11 @@ static const char *excerpt(const Importer *importer, PieceList pieces)
 
 static bool count_repeated(Importer *importer, const SubPlan *sub_plan, size_t size, GError **error)
 {
-    importer->repeated += size;
-    return importer->repeated <= MOST_REPEATED_BYTES ||
+    importer->repeated_bytes += size;
+    return importer->repeated_bytes <= MAX_REPEATED_BYTES ||
            fail(error, ERROR_LIMIT,
                 "%s:%d: the briefings are over the limit of %d MiB; pick some with --sub-plan",
-                importer->plan->markdown.file, line_of(sub_plan), MOST_REPEATED_BYTES >> 20);
+                importer->plan->markdown.file, sub_plan_line(sub_plan), MAX_REPEATED_BYTES >> 20);
 }
 
 static const char *compose_briefing(Importer *importer, const SubPlan *sub_plan, GError **error)
@@ -95,17 +95,17 @@ static const char *compose_briefing(Importer *importer, const SubPlan *sub_plan,
                *files = excerpt(importer, sub_plan->files), *phases = excerpt(importer, sub_plan->schedule);
     size_t size = strlen(importer->vision) + strlen(inventory) + strlen(files) + strlen(phases);
     const char *tokens = arena_printf(plan_team->arena, "%zu", size / BYTES_PER_TOKEN + 1),
-               *whole = arena_printf(plan_team->arena, "%zu",
-                                     importer->plan->markdown.text.size / BYTES_PER_TOKEN + 1);
+               *plan_tokens = arena_printf(plan_team->arena, "%zu",
+                                           importer->plan->markdown.text.size / BYTES_PER_TOKEN + 1);
     if (!count_repeated(importer, sub_plan, size, error))
         return NULL;
     plan_team_explain(plan_team, "%s has a member, briefed with about %s of the %s tokens of %s",
-                      sub_plan->id, tokens, whole, plan_team->origin.path);
-    return plan_team_wording(plan_team, "sub-plan",
-                             VALUES("id", sub_plan->id, "size", tokens, "whole", whole, "path",
-                                    plan_team->origin.path, "vision", importer->vision, "inventory",
-                                    inventory, "files", files, "phases", phases),
-                             line_of(sub_plan), error);
+                      sub_plan->id, tokens, plan_tokens, plan_team->origin.path);
+    return plan_team_render_text(plan_team, "sub-plan",
+                                 VALUES("id", sub_plan->id, "size", tokens, "whole", plan_tokens, "path",
+                                        plan_team->origin.path, "vision", importer->vision, "inventory",
+                                        inventory, "files", files, "phases", phases),
+                                 sub_plan_line(sub_plan), error);
 }
 
 static bool read_locks(Importer *importer, const SubPlan *sub_plan, TextList *locks, GError **error)
@@ -160,19 +160,21 @@ static bool add_phases(Importer *importer, const SubPlan *sub_plan, BlueprintMem
         task->member = sub_plan->id;
         task->terms.paths = locks;
         task->links.after = after;
-        task->prompt = plan_team_wording(
+        task->prompt = plan_team_render_text(
             plan_team, "phase", VALUES("id", sub_plan->id, "phase", excerpt(importer, phase->pieces)), line,
             error);
         if (!task->prompt)
             return false;
-        plan_team_route(plan_team, task, phase->title, phase->model ? phase->model : sub_plan->model);
-        bool is_routed = task->model && !phase->model;
+        plan_team_choose_model(plan_team, task, phase->title, phase->model ? phase->model : sub_plan->model);
+        bool uses_shared_model = task->model && !phase->model;
         shared_model =
-            is_routed && (!shared_model || g_str_equal(shared_model, task->model)) ? task->model : "";
+            uses_shared_model && (!shared_model || g_str_equal(shared_model, task->model)) ? task->model : "";
         after = (TextList){0};
         *LIST_PUSH(arena, &after) = task->links.key;
     }
-    /* The member gets this model, so that its other turns need no change of model. */
+    /*
+     * If all phases share a model, the member gets it too, so that its other turns need no change of model.
+     */
     if (!text_is_empty(shared_model))
         member->settings.model = shared_model;
     return true;
@@ -186,9 +188,9 @@ static bool add_sub_plan(Importer *importer, const SubPlan *sub_plan, GError **e
                           sub_plan->phases.len ? "all its phases are ticked" : "section N gives it no phase");
         return true;
     }
-    if (plan_team->blueprint->members.len == MOST_SUB_PLANS)
+    if (plan_team->blueprint->members.len == MAX_SUB_PLANS)
         return fail(error, ERROR_LIMIT, "%s:%d: a run is limited to %d sub-plans; pick some with --sub-plan",
-                    importer->plan->markdown.file, line_of(sub_plan), MOST_SUB_PLANS);
+                    importer->plan->markdown.file, sub_plan_line(sub_plan), MAX_SUB_PLANS);
     BlueprintMember *member = LIST_PUSH(plan_team->arena, &plan_team->blueprint->members);
     *member = plan_team->engineer;
     member->identity.name = sub_plan->id;
@@ -239,7 +241,7 @@ bool master_import(const char *path, RunDraft *draft, Arena *arena, GError **err
     return plan_team_end(&importer.plan_team, goal_of(&importer), error);
 }
 
-/* All of a chosen sub-plan's rows; with none chosen, a line for each. */
+/* Adds all the rows of a chosen sub-plan. If no sub-plan was chosen, each gets just one line. */
 static bool add_to_context(Importer *importer, const SubPlan *sub_plan, GString *parts, GError **error)
 {
     const char *title = sub_plan->title ? sub_plan->title : "";
@@ -283,8 +285,8 @@ const char *master_context(const char *path, RunDraft *draft, Arena *arena, GErr
                       plan_team->origin.path,
                       g_hash_table_size(chosen) ? "the rows of what --sub-plan names"
                                                 : "the titles of its sub-plans; --sub-plan adds their rows");
-    return plan_team_wording(plan_team, "session-plan",
-                             VALUES("path", plan_team->origin.path, "vision", excerpt(&importer, plan.vision),
-                                    "parts", parts->str),
-                             1, error);
+    return plan_team_render_text(plan_team, "session-plan",
+                                 VALUES("path", plan_team->origin.path, "vision",
+                                        excerpt(&importer, plan.vision), "parts", parts->str),
+                                 1, error);
 }

@@ -5,7 +5,7 @@
 #include "lead/plans/master_reader.h"
 
 #define FACT_START "(?:^" ORNAMENT "|[(\\[,;|·] ?[*_]{0,2})"
-#define FACT_IS "[*_]{0,2} ?[:=][*_`\\s]*+"
+#define FACT_SEPARATOR "[*_]{0,2} ?[:=][*_`\\s]*+"
 #define NEEDS "(?:depends(?: on)?|dependencies|blocked by)"
 
 enum {
@@ -22,18 +22,19 @@ PhaseReader *phase_reader_new(Arena *arena)
     PhaseReader *reader = ARENA_NEW(arena, PhaseReader);
     *reader = (PhaseReader){
         .arena = arena,
-        .fact = phrase_new("^" ORNAMENT "(?:gate[ -]score|wave|model|status|" NEEDS ")" FACT_IS),
+        .fact = phrase_new("^" ORNAMENT "(?:gate[ -]score|wave|model|status|" NEEDS ")" FACT_SEPARATOR),
         .gate_score = phrase_new("\\bgate[ -]score[*_:=\\s]{1,6}([0-9][0-9.]{0,8}(?: ?/ ?[0-9]{1,9}| ?%)?)"),
         .wave = phrase_new(FACT_START "wave[*_:=\\s]{1,6}([0-9]{1,9}|[a-z]\\b)"),
-        .needs = phrase_new(FACT_START "(?:" NEEDS FACT_IS "|depends on (?=sp[- ]?[0-9]))"
+        .needs = phrase_new(FACT_START "(?:" NEEDS FACT_SEPARATOR "|depends on (?=sp[- ]?[0-9]))"
                                        "((?:(?![,;] ?[\\w *]{1,20}:)[^()|·\\]])*+)"),
-        .model = phrase_new(FACT_START "model" FACT_IS "([\\w./:-]{0,100}\\w)[*`\\s]*+(?:[)\\],;|]|$)"),
+        .model =
+            phrase_new(FACT_START "model" FACT_SEPARATOR "([\\w./:-]{0,100}\\w)[*`\\s]*+(?:[)\\],;|]|$)"),
         .id = phrase_new("^(?:(?:sp|sub-?plan)[-_ ]?[0-9]|[0-9]++$)"),
         .range = phrase_new(
             "^\\D*+([0-9]{1,9})(?:\\s*+(?:[–-]|\\.\\.)\\s*+| to | through )(?:sp-?)?([0-9]{1,9})\\W*+$"),
         .numbered = phrase_new("^" ORNAMENT "phase\\s++(?:[0-9]|[a-z]\\b|[ivx]++\\b)"),
         .done = phrase_new("^\\s*+(?:\\[x\\]|x$|yes$|[✅✓✔☑]|done|complete|merged|shipped|skipped)"),
-        .done_mark = phrase_new(DONE_MARK "|^" ORNAMENT "status" FACT_IS "(?:done|complete)"),
+        .done_mark = phrase_new(DONE_MARK "|^" ORNAMENT "status" FACT_SEPARATOR "(?:done|complete)"),
     };
     return reader;
 }
@@ -63,26 +64,26 @@ const Cell *row_cell(const Piece *row, const char *const *words)
 
 bool is_fact(const PhaseReader *reader, const char *text)
 {
-    return phrase_is_in(reader->fact, text);
+    return phrase_matches(reader->fact, text);
 }
 
 bool is_marked_done(const PhaseReader *reader, const char *text)
 {
-    return phrase_is_in(reader->done_mark, text);
+    return phrase_matches(reader->done_mark, text);
 }
 
-static const char *text_of(const Cell *cell)
+static const char *cell_value(const Cell *cell)
 {
     return cell && !phrase_is_nothing(cell->text) ? cell->text : NULL;
 }
 
-static void keep_first(const char **fact, const char *value)
+static void set_if_unset(const char **fact, const char *value)
 {
     *fact = *fact ? *fact : value;
 }
 
 /* A range such as "sp1-sp3" adds all three. */
-static void add_needs(const PhaseReader *reader, const char *item, int line, SubPlan *sub_plan)
+static void add_dependencies(const PhaseReader *reader, const char *item, int line, SubPlan *sub_plan)
 {
     Arena *arena = reader->arena;
     const char *from = phrase_find(reader->range, item, 1, arena);
@@ -94,34 +95,37 @@ static void add_needs(const PhaseReader *reader, const char *item, int line, Sub
         *LIST_PUSH(arena, &sub_plan->needs) = (Mention){arena_printf(arena, "sp%ld", number), line};
 }
 
-void facts_read(const PhaseReader *reader, const Share *share, SubPlan *sub_plan)
+void facts_read(const PhaseReader *reader, const OwnedPiece *owned, SubPlan *sub_plan)
 {
     Arena *arena = reader->arena;
-    const Piece *row = share->piece->head ? share->piece : NULL;
-    const char *text = share->text;
-    keep_first(&sub_plan->gate_score, row ? text_of(ROW_CELL(row, "gate score", "gate-score", "score"))
-                                          : phrase_find(reader->gate_score, text, 1, arena));
-    keep_first(&sub_plan->wave,
-               row ? text_of(ROW_CELL(row, "wave")) : phrase_find(reader->wave, text, 1, arena));
-    const char *needs = row ? text_of(ROW_CELL(row, "depends", "dependencies", "blocked by"))
+    const Piece *row = owned->piece->head ? owned->piece : NULL;
+    const char *text = owned->text;
+    set_if_unset(&sub_plan->gate_score, row ? cell_value(ROW_CELL(row, "gate score", "gate-score", "score"))
+                                            : phrase_find(reader->gate_score, text, 1, arena));
+    set_if_unset(&sub_plan->wave,
+                 row ? cell_value(ROW_CELL(row, "wave")) : phrase_find(reader->wave, text, 1, arena));
+    const char *needs = row ? cell_value(ROW_CELL(row, "depends", "dependencies", "blocked by"))
                             : phrase_find(reader->needs, text, 1, arena);
     TextList items = needs ? phrase_items(needs, arena) : (TextList){0};
-    /* Its own phases are in order anyway, and the rest may be libraries or services. */
+    /*
+     * Only sub-plans count. A sub-plan's phases run in order anyway, and other items may be libraries or
+     * services.
+     */
     LIST_EACH (item, items)
-        if (phrase_is_in(reader->id, *item))
-            add_needs(reader, *item, share->piece->line, sub_plan);
+        if (phrase_matches(reader->id, *item))
+            add_dependencies(reader, *item, owned->piece->line, sub_plan);
 }
 
 static PlanPhase phase_of_row(const PhaseReader *reader, const Piece *row)
 {
     const Cell *number = ROW_CELL(row, "phase"), *status = ROW_CELL(row, "status", "done", "state");
     const Cell *work = ROW_CELL(row, "title", "task", "description", "work", "name", "goal", "deliverable");
-    PlanPhase phase = {.model = text_of(ROW_CELL(row, "model")),
-                       .done = status && phrase_is_in(reader->done, status->text)};
+    PlanPhase phase = {.model = cell_value(ROW_CELL(row, "model")),
+                       .done = status && phrase_matches(reader->done, status->text)};
     const Cell *longest = &(const Cell){.text = ""};
     LIST_EACH (cell, row->cells) {
         /* A tick under "Reviewed" does not overrule the status. */
-        phase.done |= (!status || cell == status) && phrase_is_in(reader->done_mark, cell->text);
+        phase.done |= (!status || cell == status) && phrase_matches(reader->done_mark, cell->text);
         longest = strlen(cell->text) > strlen(longest->text) ? cell : longest;
     }
     bool is_number = number && g_ascii_isdigit(*number->text) && !strchr(number->text, ' ');
@@ -133,42 +137,42 @@ static PlanPhase phase_of_row(const PhaseReader *reader, const Piece *row)
     return phase;
 }
 
-static PlanPhase phase_of(const PhaseReader *reader, const Share *share)
+static PlanPhase phase_of(const PhaseReader *reader, const OwnedPiece *owned)
 {
-    if (share->piece->cells.len)
-        return phase_of_row(reader, share->piece);
-    GString *title = g_string_new(share->text);
+    if (owned->piece->cells.len)
+        return phase_of_row(reader, owned->piece);
+    GString *title = g_string_new(owned->text);
     g_string_replace(title, "**", "", 0);
     return (PlanPhase){.title = arena_take(reader->arena, g_string_free(title, FALSE)),
-                       .done = share->piece->box ? share->piece->box == BOX_TICKED
-                                                 : phrase_is_in(reader->done_mark, share->text)};
+                       .done = owned->piece->box ? owned->piece->box == BOX_TICKED
+                                                 : phrase_matches(reader->done_mark, owned->text)};
 }
 
 /* A check box or the word "Phase" marks a phase. Only if there is neither does every item or row count. */
-static bool is_phase(const PhaseReader *reader, const Share *share, bool is_marked)
+static bool is_phase(const PhaseReader *reader, const OwnedPiece *owned, bool has_marked_phases)
 {
-    const Piece *piece = share->piece;
-    if (share->is_label || piece->kind == BLOCK_VERBATIM)
+    const Piece *piece = owned->piece;
+    if (owned->is_label || piece->kind == BLOCK_VERBATIM)
         return false;
     if (piece->kind == BLOCK_ROW)
-        return !is_marked || ROW_CELL(piece, "phase");
+        return !has_marked_phases || ROW_CELL(piece, "phase");
     return piece->box ||
-           (phrase_is_in(reader->numbered, share->text) && (piece->opens_item || !piece->depth)) ||
-           (!is_marked && piece->opens_item && !is_fact(reader, share->text));
+           (phrase_matches(reader->numbered, owned->text) && (piece->opens_item || !piece->depth)) ||
+           (!has_marked_phases && piece->opens_item && !is_fact(reader, owned->text));
 }
 
-static bool belongs_to(const PhaseReader *reader, const Share *share, const Piece *first)
+static bool continues_phase(const PhaseReader *reader, const OwnedPiece *owned, const Piece *first)
 {
-    const Piece *piece = share->piece;
+    const Piece *piece = owned->piece;
     if (first->depth || first->kind == BLOCK_ROW)
         return piece_is_within(piece, first);
     if (piece->kind == BLOCK_HEADING)
         return first->kind == BLOCK_HEADING && piece->level > first->level;
-    return !share->is_label && !phrase_is_in(reader->numbered, share->text);
+    return !owned->is_label && !phrase_matches(reader->numbered, owned->text);
 }
 
 /* A phase with no check box of its own is done when all the boxes under it are ticked. */
-static void judge_boxes(PlanPhase *phase)
+static void mark_done_if_all_ticked(PlanPhase *phase)
 {
     bool has_open = false, has_ticked = false;
     LIST_EACH (piece, phase->pieces) {
@@ -178,28 +182,28 @@ static void judge_boxes(PlanPhase *phase)
     phase->done |= has_ticked && !has_open;
 }
 
-void phases_read(const PhaseReader *reader, ShareList shares, SubPlan *sub_plan)
+void phases_read(const PhaseReader *reader, OwnedPieceList owned_pieces, SubPlan *sub_plan)
 {
     Arena *arena = reader->arena;
-    bool is_marked = false;
-    LIST_EACH (share, shares)
-        is_marked = is_marked || is_phase(reader, share, true);
+    bool has_marked_phases = false;
+    LIST_EACH (owned, owned_pieces)
+        has_marked_phases = has_marked_phases || is_phase(reader, owned, true);
     PlanPhase *phase = NULL;
-    LIST_EACH (share, shares) {
-        if (phase && !belongs_to(reader, share, phase->pieces.items[0]))
+    LIST_EACH (owned, owned_pieces) {
+        if (phase && !continues_phase(reader, owned, phase->pieces.items[0]))
             phase = NULL;
-        if (phase && !phase->pieces.items[0]->box && is_fact(reader, share->text))
-            phase->done |= phrase_is_in(reader->done_mark, share->text);
-        if (!phase && is_phase(reader, share, is_marked)) {
+        if (phase && !phase->pieces.items[0]->box && is_fact(reader, owned->text))
+            phase->done |= phrase_matches(reader->done_mark, owned->text);
+        if (!phase && is_phase(reader, owned, has_marked_phases)) {
             phase = LIST_PUSH(arena, &sub_plan->phases);
-            *phase = phase_of(reader, share);
-            phase->done |= share->is_done && share->piece->box != BOX_OPEN;
+            *phase = phase_of(reader, owned);
+            phase->done |= owned->is_done && owned->piece->box != BOX_OPEN;
         }
-        keep_first(phase ? &phase->model : &sub_plan->model,
-                   phrase_find(reader->model, share->text, 1, arena));
+        set_if_unset(phase ? &phase->model : &sub_plan->model,
+                     phrase_find(reader->model, owned->text, 1, arena));
         if (phase)
-            *LIST_PUSH(arena, &phase->pieces) = share->piece;
+            *LIST_PUSH(arena, &phase->pieces) = owned->piece;
     }
     LIST_EACH (each, sub_plan->phases)
-        judge_boxes(each);
+        mark_done_if_all_ticked(each);
 }

@@ -11,11 +11,11 @@ typedef LIST_OF(SubPlan *) Owners;
 typedef struct {
     const Piece *piece;
     const char *text;
-    bool is_label; /* it only says whose the pieces after it are */
+    bool is_label; /* it only names the owners of the pieces after it */
     bool is_done;  /* a heading above it says so */
-} Share;
+} OwnedPiece;
 
-typedef LIST_OF(Share) ShareList;
+typedef LIST_OF(OwnedPiece) OwnedPieceList;
 
 /* The cell under the first column whose title begins with one of these words, or NULL. */
 const Cell *row_cell(const Piece *row, const char *const *words);
@@ -30,7 +30,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PhaseReader, phase_reader_free)
 /* Whether the text is a fact such as `Wave: 2`, and no more. */
 bool is_fact(const PhaseReader *reader, const char *text);
 bool is_marked_done(const PhaseReader *reader, const char *text);
-/* Takes the gate score, wave and dependencies that the piece gives. */
-void facts_read(const PhaseReader *reader, const Share *share, SubPlan *sub_plan);
-/* From all of a sub-plan's share of section N. */
-void phases_read(const PhaseReader *reader, ShareList shares, SubPlan *sub_plan);
+/* Copies the gate score, wave and dependencies that the piece gives into the sub-plan. */
+void facts_read(const PhaseReader *reader, const OwnedPiece *owned, SubPlan *sub_plan);
+/* Reads a sub-plan's phases from all its pieces of section N. */
+void phases_read(const PhaseReader *reader, OwnedPieceList owned_pieces, SubPlan *sub_plan);

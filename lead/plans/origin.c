@@ -10,7 +10,7 @@
 void origin_store(const PlanOrigin *origin, Blueprint *blueprint, Arena *arena)
 {
     g_autofree char *text = json_print_record(&PLAN_ORIGIN_TYPE, origin);
-    /* A modified team that was saved has the origin of its first run. */
+    /* A blueprint that was saved from an earlier run still has that run's origin, which is dropped here. */
     PairList files = {0};
     LIST_EACH (file, blueprint->scratchpad)
         if (!g_str_equal(file->name, ORIGIN_FILE))

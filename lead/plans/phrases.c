@@ -9,7 +9,7 @@ GRegex *phrase_new(const char *pattern)
     return g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
 }
 
-bool phrase_is_in(const GRegex *phrase, const char *text)
+bool phrase_matches(const GRegex *phrase, const char *text)
 {
     return g_regex_match(phrase, text, 0, NULL);
 }
@@ -35,7 +35,7 @@ bool phrase_is_nothing(const char *text)
     return !*text;
 }
 
-const char *phrase_bare(const char *text, Arena *arena)
+const char *phrase_strip_marks(const char *text, Arena *arena)
 {
     text += strspn(text, MARKS);
     size_t size = strlen(text);
@@ -47,10 +47,10 @@ const char *phrase_bare(const char *text, Arena *arena)
 TextList phrase_items(const char *text, Arena *arena)
 {
     /* The pattern is raw, because otherwise the whole text is checked for UTF-8 again at each match. */
-    g_autoptr(GRegex) joint = g_regex_new("(?<=[0-9])(?: *+(?:/|→|->)| ++(?:or|then)\\b|"
-                                          " ++(?=sp-?[0-9]|step [0-9]|[0-9]++\\.[0-9]))",
-                                          G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autofree char *listed = g_regex_replace_literal(joint, text, -1, 0, ",", 0, NULL);
+    g_autoptr(GRegex) separator = g_regex_new("(?<=[0-9])(?: *+(?:/|→|->)| ++(?:or|then)\\b|"
+                                              " ++(?=sp-?[0-9]|step [0-9]|[0-9]++\\.[0-9]))",
+                                              G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autofree char *listed = g_regex_replace_literal(separator, text, -1, 0, ",", 0, NULL);
     text = listed ? listed : text;
     TextList items = {0};
     g_autoptr(GString) item = g_string_new(NULL);
@@ -60,7 +60,7 @@ TextList phrase_items(const char *text, Arena *arena)
         brackets += *at == '(';
         if (!*at || (!brackets && (is_and || strchr(",;&+\n", *at)))) {
             if (!phrase_is_nothing(item->str))
-                *LIST_PUSH(arena, &items) = phrase_bare(item->str, arena);
+                *LIST_PUSH(arena, &items) = phrase_strip_marks(item->str, arena);
             g_string_truncate(item, 0);
             at += is_and ? strlen(" an") : 0;
         } else if (!brackets) {
@@ -101,8 +101,8 @@ static const char *first_word(const char *text, Arena *arena)
     return is_bold ? arena_copy(arena, text + bold, size - 2 * bold) : arena_copy(arena, text, size);
 }
 
-/* As in "NEW: api/a.py", or "Modify api/a.py". */
-static const char *past_verb(const char *text)
+/* Skips the verb in a text such as "NEW: api/a.py" or "Modify api/a.py". */
+static const char *skip_leading_verb(const char *text)
 {
     static const char *const VERBS[] = {"new",  "create", "add",    "modify", "modified",
                                         "edit", "update", "change", "delete", "remove"};
@@ -117,17 +117,17 @@ static const char *past_verb(const char *text)
 
 void phrase_add_paths(const char *text, TextList codes, TextList *paths, Arena *arena)
 {
-    /* As "Makefile" is, and "**New:**" is not. */
-    bool is_alone = !text[strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-")];
+    /* A single plain word such as "Makefile" counts as a path, but a label such as "**New:**" does not. */
+    bool is_single_word = !text[strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-")];
     LIST_EACH (code, codes)
-        if (looks_like_path(*code) || (code == codes.items && (*text == '`' || is_alone)))
+        if (looks_like_path(*code) || (code == codes.items && (*text == '`' || is_single_word)))
             add_path(*code, paths, arena);
     if (codes.len || phrase_is_nothing(text))
         return;
     g_auto(GStrv) items = g_strsplit(text, ", ", -1);
     for (char **item = items; *item; item++) {
-        const char *word = first_word(past_verb(*item), arena);
-        if (is_alone || looks_like_path(word))
+        const char *word = first_word(skip_leading_verb(*item), arena);
+        if (is_single_word || looks_like_path(word))
             add_path(word, paths, arena);
     }
 }

@@ -16,12 +16,12 @@ enum {
     SUBJECT_BYTES = 300,
 };
 
-static const char *escaped(const PlanTeam *plan_team, const char *text)
+static const char *escape_template(const PlanTeam *plan_team, const char *text)
 {
     return arena_take(plan_team->arena, template_escape(text));
 }
 
-const BlueprintMember *plan_team_member_as(const Blueprint *blueprint, const char *role)
+const BlueprintMember *plan_team_find_role(const Blueprint *blueprint, const char *role)
 {
     LIST_EACH (member, blueprint->members)
         if (member->settings.role && name_equal(member->settings.role, role))
@@ -46,7 +46,7 @@ bool plan_team_begin(PlanTeam *plan_team, RunDraft *draft, const Markdown *markd
 {
     plan_team_open(plan_team, draft, markdown, arena);
     Blueprint *blueprint = plan_team->blueprint;
-    plan_team->engineer = *plan_team_member_as(blueprint, "engineer");
+    plan_team->engineer = *plan_team_find_role(blueprint, "engineer");
     plan_team->engineer.count = plan_team->engineer.max_count = 0;
     *blueprint = (Blueprint){
         .name = blueprint->name,
@@ -67,8 +67,9 @@ bool plan_team_begin(PlanTeam *plan_team, RunDraft *draft, const Markdown *markd
 
 void plan_team_brief(const PlanTeam *plan_team, BlueprintMember *member, const char *briefing)
 {
-    const char *own = member->settings.prompt;
-    member->settings.prompt = own ? arena_printf(plan_team->arena, "%s\n\n%s", own, briefing) : briefing;
+    const char *member_prompt = member->settings.prompt;
+    member->settings.prompt =
+        member_prompt ? arena_printf(plan_team->arena, "%s\n\n%s", member_prompt, briefing) : briefing;
 }
 
 static bool check_graph(const PlanTeam *plan_team, GError **error)
@@ -112,8 +113,8 @@ const char *plan_team_show_path(const PlanTeam *plan_team, const char *path)
     return g_str_has_prefix(path, root) && path[strlen(root)] == '/' ? path + strlen(root) + 1 : path;
 }
 
-const char *plan_team_wording(const PlanTeam *plan_team, const char *name, const char *const *values,
-                              int line, GError **error)
+const char *plan_team_render_text(const PlanTeam *plan_team, const char *name, const char *const *values,
+                                  int line, GError **error)
 {
     const char *text = builtin_render("plans", name, values, plan_team->arena, error);
     if (text && strlen(text) > LIMIT_TEXT_BYTES) {
@@ -129,7 +130,7 @@ BlueprintTask *plan_team_add_task(PlanTeam *plan_team, const char *key, const ch
     g_autofree char *clipped = text_clip(subject, SUBJECT_BYTES);
     BlueprintTask *task = LIST_PUSH(plan_team->arena, &plan_team->blueprint->tasks);
     task->links.key = key;
-    task->subject = escaped(plan_team, clipped);
+    task->subject = escape_template(plan_team, clipped);
     *LIST_PUSH(plan_team->arena, &plan_team->lines) = line;
     return task;
 }
@@ -144,12 +145,13 @@ static bool has_chosen_model(const PlanTeam *plan_team, const char *member)
     return !text_is_empty(plan_team->pinned);
 }
 
-void plan_team_route(PlanTeam *plan_team, BlueprintTask *task, const char *title, const char *own_model)
+void plan_team_choose_model(PlanTeam *plan_team, BlueprintTask *task, const char *title,
+                            const char *plan_model)
 {
     const char *key = task->links.key;
-    if (!text_is_empty(own_model)) {
-        task->model = escaped(plan_team, own_model);
-        plan_team_explain(plan_team, "%s uses %s: the plan says so", key, own_model);
+    if (!text_is_empty(plan_model)) {
+        task->model = escape_template(plan_team, plan_model);
+        plan_team_explain(plan_team, "%s uses %s: the plan says so", key, plan_model);
         return;
     }
     if (has_chosen_model(plan_team, task->member)) {
@@ -167,7 +169,7 @@ void plan_team_route(PlanTeam *plan_team, BlueprintTask *task, const char *title
 void plan_team_lock(PlanTeam *plan_team, const char *path, int line, TextList *paths)
 {
     if (strlen(path) <= LIMIT_LINE_BYTES && *path != '~' && glob_check(path, NULL))
-        *LIST_PUSH(plan_team->arena, paths) = escaped(plan_team, path);
+        *LIST_PUSH(plan_team->arena, paths) = escape_template(plan_team, path);
     else
         plan_team_explain(plan_team, "%s:%d: '%s' is not locked: it is not a path within the repository",
                           plan_team->markdown->file, line,

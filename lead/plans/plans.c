@@ -14,7 +14,7 @@
 /* The value that the settings give to --aa-ma when it has no value. */
 #define ANY_TASK "true"
 
-static bool is_task(const char *folder, Arena *arena)
+static bool is_task_folder(const char *folder, Arena *arena)
 {
     return g_utf8_validate(folder, -1, NULL) &&
            g_file_test(aama_file(folder, "tasks.md", arena), G_FILE_TEST_IS_REGULAR);
@@ -27,7 +27,7 @@ static TextList tasks_under(const char *top, Arena *arena)
     TextList folders = {0};
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         const char *folder = arena_printf(arena, "%s/%s", active, name);
-        if (is_task(folder, arena))
+        if (is_task_folder(folder, arena))
             *LIST_PUSH(arena, &folders) = folder;
     }
     if (folders.len)
@@ -37,20 +37,21 @@ static TextList tasks_under(const char *top, Arena *arena)
 
 static TextList task_folders(const Lead *lead, const RunDraft *draft)
 {
-    TextList here = tasks_under(lead->directory, lead->arena);
-    return here.len ? here : tasks_under(repository_root(draft->trust.repository), lead->arena);
+    TextList in_directory = tasks_under(lead->directory, lead->arena);
+    return in_directory.len ? in_directory
+                            : tasks_under(repository_root(draft->trust.repository), lead->arena);
 }
 
-static const char *name_of(const char *folder)
+static const char *task_name(const char *folder)
 {
     return strrchr(folder, '/') + 1;
 }
 
-static const char *names_of(TextList folders, Arena *arena)
+static const char *join_task_names(TextList folders, Arena *arena)
 {
     GString *names = g_string_new(NULL);
     LIST_EACH (folder, folders)
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", name_of(*folder));
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", task_name(*folder));
     return arena_take(arena, g_string_free(names, FALSE));
 }
 
@@ -64,9 +65,10 @@ static const char *find_task(const Lead *lead, const RunDraft *draft, GError **e
     if (is_any && folders.len == 1)
         return folders.items[0];
     LIST_EACH (folder, folders)
-        if (!is_any && (found ? g_str_equal(name_of(*folder), wanted) : name_equal(name_of(*folder), wanted)))
+        if (!is_any &&
+            (found ? g_str_equal(task_name(*folder), wanted) : name_equal(task_name(*folder), wanted)))
             found = *folder;
-    if (!found && !is_any && is_task(user_path(wanted, lead->directory, arena), arena))
+    if (!found && !is_any && is_task_folder(user_path(wanted, lead->directory, arena), arena))
         found = user_path(wanted, lead->directory, arena);
     if (found)
         return found;
@@ -75,10 +77,10 @@ static const char *find_task(const Lead *lead, const RunDraft *draft, GError **e
                   "--aa-ma: there is no AA-MA task here; one has a file " AAMA_FOLDER "/TASK/TASK-tasks.md");
     else if (is_any)
         error_set(error, ERROR_INVALID, "--aa-ma: there are several tasks; name one of %s",
-                  names_of(folders, arena));
+                  join_task_names(folders, arena));
     else
         error_set(error, ERROR_NOT_FOUND, "--aa-ma: there is no task '%s'; " AAMA_FOLDER " has %s", wanted,
-                  names_of(folders, arena));
+                  join_task_names(folders, arena));
     return NULL;
 }
 
@@ -96,7 +98,7 @@ const char *plans_active_milestone(Lead *lead, const RunDraft *draft)
     return milestone ? arena_text(lead->arena, milestone->title) : NULL;
 }
 
-static void mention_tasks(Lead *lead, RunDraft *draft)
+static void mention_unused_tasks(Lead *lead, RunDraft *draft)
 {
     TextList folders = task_folders(lead, draft);
     if (folders.len)
@@ -104,8 +106,8 @@ static void mention_tasks(Lead *lead, RunDraft *draft)
             lead->arena,
             "This run does not use the AA-MA %s %s; `lead run implement --aa-ma %s` works on the "
             "active milestone.",
-            folders.len == 1 ? "task" : "tasks", names_of(folders, lead->arena),
-            folders.len == 1 ? name_of(folders.items[0]) : "TASK");
+            folders.len == 1 ? "task" : "tasks", join_task_names(folders, lead->arena),
+            folders.len == 1 ? task_name(folders.items[0]) : "TASK");
 }
 
 static bool check_flags(const RunDraft *draft, GError **error)
@@ -129,23 +131,23 @@ static bool plans_apply(Lead *lead, RunDraft *draft, GError **error)
     if (!check_flags(draft, error))
         return false;
     const RunSettings *flags = &draft->preferences.flags.run;
-    bool has_engineer = plan_team_member_as(&draft->file.blueprint, "engineer") != NULL;
+    bool has_engineer = plan_team_find_role(&draft->file.blueprint, "engineer") != NULL;
     if (!has_engineer && (flags->plan_file || flags->aa_ma))
         return fail(error, ERROR_INVALID, "%s has no engineer to carry out a plan; use `lead run implement`",
                     draft->file.blueprint.name);
     if (!run_draft_has_plan(draft) || !has_engineer) {
-        mention_tasks(lead, draft);
+        mention_unused_tasks(lead, draft);
         return true;
     }
     if (text_is_empty(run->plan_file) || draft->preferences.flags.run.aa_ma) {
         const char *folder = find_task(lead, draft, error);
         return folder && aama_import(folder, draft, lead->arena, error);
     }
-    mention_tasks(lead, draft);
+    mention_unused_tasks(lead, draft);
     return master_import(plan_path(lead, run), draft, lead->arena, error);
 }
 
-bool plans_read_out(Lead *lead, RunDraft *draft, const char **briefing, GError **error)
+bool plans_compose_briefing(Lead *lead, RunDraft *draft, const char **briefing, GError **error)
 {
     const RunSettings *run = &draft->preferences.all.run;
     *briefing = NULL;

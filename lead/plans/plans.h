@@ -8,8 +8,8 @@
  * fits the team to the work. A draft with no goal gets the goal of the plan.
  */
 bool plans_compile_run(Lead *lead, RunDraft *draft, GError **error);
-/* For a session: the plan as a briefing, which is a template. NULL if none is asked for. */
-bool plans_read_out(Lead *lead, RunDraft *draft, const char **briefing, GError **error);
+/* Renders the plan as a briefing template for a session. `*briefing` is NULL if no plan was asked for. */
+bool plans_compose_briefing(Lead *lead, RunDraft *draft, const char **briefing, GError **error);
 
 /*
  * The title of the active milestone of the AA-MA task that --aa-ma names, or of the only task. NULL if there

@@ -13,7 +13,7 @@
 #include "schemas/protocol.h"
 
 enum {
-    MOST_TRIES = 5,
+    MAX_TRIES = 5,
     NEW_MODE = 0666,
     MODE_BITS = 0777,
 };
@@ -73,9 +73,9 @@ bool file_revise(const char *path, Reviser revise, void *data, GError **error)
     g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
     /* The name is fixed, so that the next write replaces whatever a crash left behind. */
     g_autofree char *copy = g_strdup_printf("%s/.%s.squadbus", folder, name);
-    for (int tries = 0; tries < MOST_TRIES; tries++) {
+    for (int tries = 0; tries < MAX_TRIES; tries++) {
         g_autoptr(Arena) arena = arena_new();
-        Span text, revised, now;
+        Span text, revised, current_text;
         if (!read_text(path, &text, arena, error))
             return false;
         revised = text;
@@ -85,7 +85,7 @@ bool file_revise(const char *path, Reviser revise, void *data, GError **error)
             return true;
         if (!write_copy(copy, path, revised, error))
             return false;
-        if (!read_text(path, &now, arena, NULL) || !is_same(text, now)) {
+        if (!read_text(path, &current_text, arena, NULL) || !is_same(text, current_text)) {
             unlink(copy);
             continue;
         }

@@ -3,11 +3,11 @@
 
 #include "lead/plans/markdown.h"
 
-/* Sets `revised`, or leaves it as the text. It is called again if the file changes meanwhile. */
+/* Sets `*revised`, which starts as `text`. It is called again if the file changes meanwhile. */
 typedef bool (*Reviser)(void *data, Span text, Span *revised, Arena *arena, GError **error);
 
 /*
- * Replaces the file in one step, through any link, and keeps its mode. One that is missing reads as empty.
- * The caller keeps other leads out.
+ * Replaces the file atomically, following any link, and keeps its mode. A missing file reads as empty. The
+ * caller must hold a lock against other leads.
  */
 bool file_revise(const char *path, Reviser revise, void *data, GError **error);

@@ -14,4 +14,4 @@ WriteBack *write_back_begin(Lead *lead, const TeamView *team);
  * Frees the write-back, which may be NULL. With `catch_up` it first writes all that is left, asks about steps
  * that the user changed, and notes what it could not write.
  */
-void write_back_end(WriteBack *back, bool catch_up);
+void write_back_end(WriteBack *write_back, bool catch_up);

@@ -6,8 +6,8 @@
 #include "base/text.h"
 
 enum {
-    MOST_MEMBERS = 24,
-    MOST_APPROVALS = 5,
+    MAX_MEMBERS_SHOWN = 24,
+    MAX_APPROVALS_SHOWN = 5,
     EXCERPT_BYTES = 200,
 };
 
@@ -124,27 +124,27 @@ static void print_title(const Screen *screen, const TeamView *view)
     screen_say(screen, "Tasks: %s", counts);
 }
 
-static void print_rest(const Screen *screen, int64_t left, const char *command, const char *team)
+static void print_more_hint(const Screen *screen, int64_t omitted, const char *command, const char *team)
 {
-    if (left > 0)
-        screen_say(screen, "%" PRId64 " more: `lead %s%s`", left, command, team);
+    if (omitted > 0)
+        screen_say(screen, "%" PRId64 " more: `lead %s%s`", omitted, command, team);
 }
 
 static void print_members(const Screen *screen, const RecordFormat *format, MemberList members,
                           const char *team)
 {
     g_autoptr(Table) table = table_new(screen, format->columns);
-    for (size_t i = 0; i < MIN(members.len, MOST_MEMBERS); i++)
+    for (size_t i = 0; i < MIN(members.len, MAX_MEMBERS_SHOWN); i++)
         format->add_row(table, &members.items[i]);
     if (members.len)
         fputc('\n', screen->out);
     table_print(table);
-    print_rest(screen, (int64_t)members.len - MOST_MEMBERS, "peers", team);
+    print_more_hint(screen, (int64_t)members.len - MAX_MEMBERS_SHOWN, "peers", team);
 }
 
 /* The cause has a line of its own: it is what the reader came for, and a column would cut it. */
-static void print_troubles(const Screen *screen, const char *title, TaskList tasks, int64_t count,
-                           const char *team)
+static void print_problem_tasks(const Screen *screen, const char *title, TaskList tasks, int64_t count,
+                                const char *team)
 {
     if (!count)
         return;
@@ -159,7 +159,7 @@ static void print_troubles(const Screen *screen, const char *title, TaskList tas
     }
     g_autofree char *status = g_ascii_strdown(title, -1);
     g_autofree char *command = g_strconcat("task list --status ", status, NULL);
-    print_rest(screen, count - (int64_t)tasks.len, command, team);
+    print_more_hint(screen, count - (int64_t)tasks.len, command, team);
 }
 
 static void print_approvals(const Screen *screen, ApprovalList approvals, const char *team)
@@ -167,7 +167,7 @@ static void print_approvals(const Screen *screen, ApprovalList approvals, const 
     if (!approvals.len)
         return;
     screen_heading(screen, "Waiting for you");
-    for (size_t i = 0; i < MIN(approvals.len, MOST_APPROVALS); i++) {
+    for (size_t i = 0; i < MIN(approvals.len, MAX_APPROVALS_SHOWN); i++) {
         const Approval *approval = &approvals.items[i];
         g_autofree char *excerpt = text_clip(approval->text, EXCERPT_BYTES);
         screen_say(screen, "Approval %" PRId64 ", a %s from %s: %s", approval->id,
@@ -200,17 +200,17 @@ static void print_next_steps(const Screen *screen, const Dashboard *dashboard, c
 void dashboard_print(const Screen *screen, const Dashboard *dashboard, bool name_team)
 {
     const Team *team = &dashboard->team.team;
-    g_autofree char *flag = name_team ? g_strconcat(" --team ", team->spec.name, NULL) : g_strdup("");
+    g_autofree char *team_flag = name_team ? g_strconcat(" --team ", team->spec.name, NULL) : g_strdup("");
     print_title(screen, &dashboard->team);
     print_members(screen, team->spec.session ? &SESSION_MEMBER_FORMAT : &MEMBER_FORMAT, dashboard->members,
-                  flag);
+                  team_flag);
     if (team->spec.session)
         print_session(screen, team, &dashboard->session);
-    print_troubles(screen, "Failed", dashboard->failed, team->counts.failed, flag);
+    print_problem_tasks(screen, "Failed", dashboard->failed, team->counts.failed, team_flag);
     if (dashboard->failed.len)
         screen_say(screen, "`lead task get %" PRId64 "%s` shows what a task wrote.",
-                   dashboard->failed.items[0].identity.id, flag);
-    print_troubles(screen, "Stuck", dashboard->stuck, team->counts.stuck, flag);
-    print_approvals(screen, dashboard->approvals, flag);
-    print_next_steps(screen, dashboard, flag);
+                   dashboard->failed.items[0].identity.id, team_flag);
+    print_problem_tasks(screen, "Stuck", dashboard->stuck, team->counts.stuck, team_flag);
+    print_approvals(screen, dashboard->approvals, team_flag);
+    print_next_steps(screen, dashboard, team_flag);
 }

@@ -11,7 +11,7 @@ static char *join_labels(PairList labels)
     return g_string_free(text, FALSE);
 }
 
-static char *describe_offer(const HostTerms *terms)
+static char *describe_accepted_work(const HostTerms *terms)
 {
     return terms->audit_only ? g_strdup("audits only") : texts_describe(terms->agents, ",", SIZE_MAX);
 }
@@ -29,7 +29,7 @@ static void add_host_row(Table *table, const void *record)
     table_cellf(table, STYLE_PLAIN, "%" PRId64, host->workers);
     table_cellf(table, STYLE_PLAIN, "%" PRId64 "/%" PRId64, host->seated, host->capacity);
     table_take(table, STYLE_PLAIN, join_labels(host->labels));
-    table_take(table, STYLE_FAINT, describe_offer(&host->terms));
+    table_take(table, STYLE_FAINT, describe_accepted_work(&host->terms));
 }
 
 const RecordFormat HOST_FORMAT = {

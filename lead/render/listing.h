@@ -1,4 +1,4 @@
-/* Records for a person or, under --json, for a script. */
+/* Printing records for a person or, under --json, for a script. */
 #pragma once
 
 #include "lead/core/describe.h"
@@ -17,7 +17,7 @@ typedef struct Listing Listing;
 
 Listing *listing_new(Screen *screen, const RecordFormat *format);
 void listing_add(Listing *listing, const void *record);
-/* `if_empty`, which may be NULL, is said to a person if nothing was added. */
+/* If nothing was added, `if_empty` is printed, except under --json. It may be NULL. */
 void listing_end(Listing *listing, const char *if_empty);
 /* A JSON array that was not ended stays unclosed, so that nobody takes it for the whole list. */
 void listing_free(Listing *listing);

@@ -48,7 +48,7 @@ static void print_heading(const Screen *screen, const char *title, int64_t time)
     fputc('\n', screen->out);
 }
 
-static void print_letter(const Screen *screen, const void *record)
+static void print_full_message(const Screen *screen, const void *record)
 {
     const Message *message = record;
     g_autoptr(GString) title = g_string_new(NULL);
@@ -64,7 +64,7 @@ static void print_letter(const Screen *screen, const void *record)
         screen_quote(screen, message->text);
 }
 
-const RecordFormat FULL_MESSAGE_FORMAT = {.type = &MESSAGE_TYPE, .print_block = print_letter};
+const RecordFormat FULL_MESSAGE_FORMAT = {.type = &MESSAGE_TYPE, .print_block = print_full_message};
 
 static void print_approval(const Screen *screen, const void *record)
 {

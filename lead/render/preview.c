@@ -1,4 +1,4 @@
-/* The proposal, as a person reads it. What will run is shown whole; a prompt is cut to its gist. */
+/* Prints the proposal for a person. Commands are shown whole, and each prompt is cut to one line. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -14,11 +14,11 @@
 
 enum {
     LABEL_COLUMNS = 10,
-    NARROWEST_TEXT = 20,
-    PIPED_COLUMNS = 100, /* of what is cut where there is no terminal */
-    GIST_BYTES = 600,
+    MIN_TEXT_COLUMNS = 20,
+    PIPED_COLUMNS = 100, /* the width of a prompt's excerpt when there is no terminal */
+    EXCERPT_BYTES = 600,
     SHOWN_ITEMS = 8,
-    WIDEST_OWNER = 24,
+    MAX_OWNER_COLUMNS = 24,
 };
 
 typedef struct {
@@ -27,21 +27,21 @@ typedef struct {
     Arena *arena;
 } Page;
 
-static const char *join(const Page *page, TextList texts, const char *separator, size_t most)
+static const char *join_texts(const Page *page, TextList texts, const char *separator, size_t max_items)
 {
-    return arena_take(page->arena, texts_describe(texts, separator, most));
+    return arena_take(page->arena, texts_describe(texts, separator, max_items));
 }
 
-static size_t room_after(size_t width, size_t indent)
+static size_t width_after_indent(size_t width, size_t indent)
 {
-    return MAX(width, indent + NARROWEST_TEXT) - indent;
+    return MAX(width, indent + MIN_TEXT_COLUMNS) - indent;
 }
 
 /* Wraps the text, and indents its further lines by `indent` columns. */
 static void print_hanging(const Page *page, const char *label, size_t indent, Style style, const char *text)
 {
     g_autofree char *flat = text_for_line(text);
-    size_t room = page->screen->width ? room_after(page->screen->width, indent) : SIZE_MAX;
+    size_t room = page->screen->width ? width_after_indent(page->screen->width, indent) : SIZE_MAX;
     for (const char *rest = flat; *rest; label = "") {
         size_t size = text_first_line(rest, room);
         g_autofree char *line = g_strndup(rest, size);
@@ -64,7 +64,7 @@ static const char *agent_name(const char *agent)
     return agent ? agent : "(--agent)";
 }
 
-static bool says_the_same(const Payer *a, const Payer *b)
+static bool is_same_payer(const Payer *a, const Payer *b)
 {
     return agent_is(a->agent, b->agent) && g_str_equal(a->detail, b->detail);
 }
@@ -76,11 +76,11 @@ static void print_payers(const Page *page)
     for (size_t first = 0, next = 0; first < payers.len; first = next) {
         const Payer *payer = &payers.items[first];
         TextList hosts = {0};
-        for (; next < payers.len && says_the_same(payer, &payers.items[next]); next++)
+        for (; next < payers.len && is_same_payer(payer, &payers.items[next]); next++)
             *LIST_PUSH(page->arena, &hosts) = payers.items[next].host;
         print_fact(page, first ? "" : "Pays",
                    arena_printf(page->arena, "%s on %s: %s", agent_name(payer->agent),
-                                join(page, hosts, ", ", SHOWN_ITEMS), payer->detail));
+                                join_texts(page, hosts, ", ", SHOWN_ITEMS), payer->detail));
     }
 }
 
@@ -90,16 +90,16 @@ static void print_heading(const Page *page)
     const Charter *charter = &preview->charter;
     print_hanging(page, "Team", LABEL_COLUMNS, STYLE_STRONG, preview->team);
     if (charter->goal)
-        print_fact(page, "Goal", arena_take(page->arena, text_clip(charter->goal, GIST_BYTES)));
+        print_fact(page, "Goal", arena_take(page->arena, text_clip(charter->goal, EXCERPT_BYTES)));
     print_fact(page, "Type",
                arena_printf(page->arena, "%s%sfrom the blueprint %s",
                             preview->type ? enum_name(&GOAL_TYPE_TYPE, preview->type) : "",
                             preview->type ? ", " : "", charter->blueprint));
     print_fact(page, "Scope",
-               preview->scope.len
-                   ? arena_printf(page->arena, "%s, in %s", join(page, preview->scope, ", ", SHOWN_ITEMS),
-                                  charter->code ? charter->code->root : charter->directory)
-                   : charter->directory);
+               preview->scope.len ? arena_printf(page->arena, "%s, in %s",
+                                                 join_texts(page, preview->scope, ", ", SHOWN_ITEMS),
+                                                 charter->code ? charter->code->root : charter->directory)
+                                  : charter->directory);
 }
 
 /* Adds "; VERB a, b" unless there is nothing to say. */
@@ -107,7 +107,7 @@ static void add_clause(const Page *page, GString *text, const char *verb, TextLi
 {
     if (items.len)
         g_string_append_printf(text, "%s%s %s", text->len ? "; " : "", verb,
-                               join(page, items, ", ", SIZE_MAX));
+                               join_texts(page, items, ", ", SIZE_MAX));
 }
 
 static const char *describe_grants(const Page *page, Grants grants)
@@ -131,7 +131,7 @@ static void print_sandbox(const Page *page)
         *LIST_PUSH(page->arena, &reached) = "package registries";
         g_string_append_printf(text,
                                "Reaches %s. Of your home, reads only the project, tools and their settings. ",
-                               join(page, reached, ", ", SIZE_MAX));
+                               join_texts(page, reached, ", ", SIZE_MAX));
     }
     if (sandbox && !grants_are_empty(GRANTS_OF(charter)))
         g_string_append_printf(text, "Also %s. ", describe_grants(page, GRANTS_OF(charter)));
@@ -139,12 +139,12 @@ static void print_sandbox(const Page *page)
         g_string_append(text, "Other hosts go by their own settings and variables. ");
     if (charter->writable.len)
         g_string_append_printf(text, "Agents may also write: %s",
-                               join(page, charter->writable, ", ", SIZE_MAX));
+                               join_texts(page, charter->writable, ", ", SIZE_MAX));
     print_fact(page, "Sandbox", g_strchomp(text->str));
     if (sandbox && sandbox->withheld.len)
         print_fact(page, "Withheld",
                    arena_printf(page->arena, "%s; --sandbox-env NAME passes one",
-                                join(page, sandbox->withheld, ", ", SHOWN_ITEMS)));
+                                join_texts(page, sandbox->withheld, ", ", SHOWN_ITEMS)));
 }
 
 static void print_terms(const Page *page)
@@ -171,8 +171,8 @@ static void print_terms(const Page *page)
 }
 
 /* Prints one line for all the members for which `describe` gives the same text. */
-static void print_shared(const Page *page, const char *label, Style style,
-                         const char *(*describe)(const Page *page, const MemberSpec *member))
+static void print_grouped_by_text(const Page *page, const char *label, Style style,
+                                  const char *(*describe)(const Page *page, const MemberSpec *member))
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     TextList texts = {0};
@@ -191,46 +191,46 @@ static void print_shared(const Page *page, const char *label, Style style,
         *LIST_PUSH(page->arena, (TextList *)g_hash_table_lookup(names, text)) = member->name;
     }
     LIST_EACH (text, texts) {
-        const TextList *who = g_hash_table_lookup(names, *text);
+        const TextList *member_names = g_hash_table_lookup(names, *text);
         print_hanging(page, text == texts.items ? label : "", LABEL_COLUMNS, style,
                       arena_printf(page->arena, "%s: %s",
-                                   who->len == agents && agents > 1 && !has_shell
+                                   member_names->len == agents && agents > 1 && !has_shell
                                        ? "every agent"
-                                       : join(page, *who, ", ", SHOWN_ITEMS),
+                                       : join_texts(page, *member_names, ", ", SHOWN_ITEMS),
                                    *text));
     }
 }
 
-static const char *program_of(const Page *page, const MemberSpec *member)
+static const char *describe_program(const Page *page, const MemberSpec *member)
 {
-    return join(page, member->argv, " ", SIZE_MAX);
+    return join_texts(page, member->argv, " ", SIZE_MAX);
 }
 
-static const char *folder_of(const Page *page G_GNUC_UNUSED, const MemberSpec *member)
+static const char *describe_folder(const Page *page G_GNUC_UNUSED, const MemberSpec *member)
 {
     return member->dir;
 }
 
-static const char *budget_of(const Page *page G_GNUC_UNUSED, const MemberSpec *member)
+static const char *describe_budget(const Page *page G_GNUC_UNUSED, const MemberSpec *member)
 {
     return member->budget;
 }
 
-static const char *fallback_of(const Page *page, const MemberSpec *member)
+static const char *describe_fallback(const Page *page, const MemberSpec *member)
 {
     TextList agents = {0};
     LIST_EACH (next, member->fallback)
         *LIST_PUSH(page->arena, &agents) =
             next->model ? arena_printf(page->arena, "%s (%s)", next->agent, next->model) : next->agent;
-    return join(page, agents, ", then ", SIZE_MAX);
+    return join_texts(page, agents, ", then ", SIZE_MAX);
 }
 
-static const char *grants_of(const Page *page, const MemberSpec *member)
+static const char *describe_member_grants(const Page *page, const MemberSpec *member)
 {
     return describe_grants(page, GRANTS_OF(member));
 }
 
-static const char *warning_of(const Page *page G_GNUC_UNUSED, const MemberSpec *member)
+static const char *describe_warning(const Page *page G_GNUC_UNUSED, const MemberSpec *member)
 {
     return !agent_is_shell(member->agent) && member->sandbox == SANDBOX_NONE
                ? "no sandbox, so it can write anywhere, in any mode"
@@ -250,18 +250,18 @@ static void print_members(const Page *page)
     };
     g_autoptr(Table) table = table_new(page->screen, COLUMNS);
     LIST_EACH (member, page->preview->members) {
-        bool is_free = agent_is_shell(member->agent) && member->sandbox == SANDBOX_NONE;
+        bool is_unconfined_shell = agent_is_shell(member->agent) && member->sandbox == SANDBOX_NONE;
         table_cell(table, STYLE_STRONG, member->name);
         table_cell(table, STYLE_PLAIN, member->role);
         table_cell(table, STYLE_PLAIN, agent_name(member->agent));
         table_cell(table, STYLE_PLAIN, member->model);
-        table_cell(table, STYLE_PLAIN, join(page, member->hosts, ",", SIZE_MAX));
+        table_cell(table, STYLE_PLAIN, join_texts(page, member->hosts, ",", SIZE_MAX));
         table_cell(table, member->plan ? STYLE_ACTIVE : STYLE_PLAIN,
-                   member->merges      ? "merges"
-                   : is_free           ? NULL
-                   : member->read_only ? "read-only"
-                   : member->plan      ? "plans first"
-                                       : "writes");
+                   member->merges        ? "merges"
+                   : is_unconfined_shell ? NULL
+                   : member->read_only   ? "read-only"
+                   : member->plan        ? "plans first"
+                                         : "writes");
     }
     fputc('\n', page->screen->out);
     table_print(table);
@@ -275,10 +275,10 @@ static void add_ids(GString *text, const char *words, IntList ids)
         g_string_append_printf(text, " and %zu more", ids.len - SHOWN_ITEMS);
 }
 
-/* Its first paragraph, as far as one line holds it. */
-static char *gist_of(const char *prompt, size_t width)
+/* Returns as much of the prompt's first paragraph as fits on one line. */
+static char *prompt_excerpt(const char *prompt, size_t width)
 {
-    g_autofree char *start = g_strchug(text_clip(prompt, GIST_BYTES));
+    g_autofree char *start = g_strchug(text_clip(prompt, EXCERPT_BYTES));
     char *end = strstr(start, "\n\n");
     if (end)
         *end = '\0';
@@ -290,21 +290,24 @@ static char *gist_of(const char *prompt, size_t width)
 
 static void print_work(const Page *page, const TaskSpec *task, size_t indent)
 {
-    /* A probe is an environment variable that its command only names. */
+    /*
+     * A probe's script is in an environment variable, so its command (`eval ...`) tells the reader nothing.
+     */
     bool is_probe = task->check && task->env.len && task->command && g_str_has_prefix(task->command, "eval ");
     if (task->command && !task->duty && !is_probe) {
         print_hanging(page, "", indent, STYLE_FAINT, arena_printf(page->arena, "$ %s", task->command));
     } else if (!task->command && task->description) {
         size_t width = page->screen->width ? page->screen->width : PIPED_COLUMNS;
-        g_autofree char *gist = gist_of(task->description, room_after(width, indent));
-        print_hanging(page, "", indent, STYLE_FAINT, gist);
+        g_autofree char *excerpt = prompt_excerpt(task->description, width_after_indent(width, indent));
+        print_hanging(page, "", indent, STYLE_FAINT, excerpt);
     }
     if (task->paths.len)
-        print_hanging(page, "", indent, STYLE_FAINT,
-                      arena_printf(page->arena, "Locks %s", join(page, task->paths, ", ", SHOWN_ITEMS)));
+        print_hanging(
+            page, "", indent, STYLE_FAINT,
+            arena_printf(page->arena, "Locks %s", join_texts(page, task->paths, ", ", SHOWN_ITEMS)));
 }
 
-static const char *owner_of(const PlannedTask *task)
+static const char *owner_name(const PlannedTask *task)
 {
     return task->owner ? task->owner : task->spec.duty == DUTY_GATE ? "you" : "anyone";
 }
@@ -317,14 +320,14 @@ static void print_tasks(const Page *page)
     int id_width = (int)MAX(strlen(arena_printf(page->arena, "%zu", tasks.len)), strlen("ID"));
     size_t owner_width = strlen("OWNER");
     LIST_EACH (task, tasks)
-        owner_width = CLAMP(text_width(owner_of(task)), owner_width, WIDEST_OWNER);
+        owner_width = CLAMP(text_width(owner_name(task)), owner_width, MAX_OWNER_COLUMNS);
     size_t indent = (size_t)id_width + 2 + owner_width + 2;
     fputc('\n', page->screen->out);
     screen_put(page->screen, STYLE_FAINT,
                arena_printf(page->arena, "%*s  %-*s  TASK", id_width, "ID", (int)owner_width, "OWNER"));
     fputc('\n', page->screen->out);
     LIST_EACH (task, tasks) {
-        g_autofree char *owner = text_fit(owner_of(task), owner_width);
+        g_autofree char *owner = text_fit(owner_name(task), owner_width);
         g_autofree char *label = g_strdup_printf("%*" PRId64 "  %s", id_width, task->identity.id, owner);
         g_autoptr(GString) terms = g_string_new(NULL);
         add_ids(terms, "; after ", task->after);
@@ -349,12 +352,12 @@ void preview_print(const Screen *screen, const DryRun *preview, Arena *arena)
     print_members(page);
     print_tasks(page);
     print_terms(page);
-    print_shared(page, "Granted", STYLE_PLAIN, grants_of);
-    print_shared(page, "Fallback", STYLE_WARNING, fallback_of);
-    print_shared(page, "Spends", STYLE_PLAIN, budget_of);
-    print_shared(page, "Program", STYLE_PLAIN, program_of);
-    print_shared(page, "Folder", STYLE_PLAIN, folder_of);
-    print_shared(page, "Warning", STYLE_WARNING, warning_of);
+    print_grouped_by_text(page, "Granted", STYLE_PLAIN, describe_member_grants);
+    print_grouped_by_text(page, "Fallback", STYLE_WARNING, describe_fallback);
+    print_grouped_by_text(page, "Spends", STYLE_PLAIN, describe_budget);
+    print_grouped_by_text(page, "Program", STYLE_PLAIN, describe_program);
+    print_grouped_by_text(page, "Folder", STYLE_PLAIN, describe_folder);
+    print_grouped_by_text(page, "Warning", STYLE_WARNING, describe_warning);
     if (preview->reasons.len || preview->notice)
         fputc('\n', screen->out);
     LIST_EACH (reason, preview->reasons)

@@ -12,24 +12,24 @@ extern const RecordFormat APPROVAL_FORMAT;
 
 /* The task's status, with "stuck" or "blocked" in place of "pending" where that applies. */
 const char *task_standing(const Task *task, Style *style);
-/* All about one task. `output_file` may be NULL. */
+/* Prints all that is known about one task. `output_file` may be NULL. */
 void task_print(const Screen *screen, const Task *task, const char *output_file);
-/* For example "Added task 3: Fix the parser", or the task as JSON. */
+/* Prints a line such as "Added task 3: Fix the parser", or the task as JSON. */
 void task_print_outcome(Screen *screen, const char *verb, const Task *task);
 
 Style member_style(const Member *member);
 /* The team's state, or its outcome once it is archived. */
 const char *team_standing(const Team *team, Style *style);
 
-/* NULL for a plain message. */
+/* Returns the name of the message's type, or NULL for a plain message. */
 const char *message_kind(const Message *message);
-/* A line for each message that was just sent. Fails if one of them bounced. */
+/* Prints a line for each message that was just sent. Fails if one of them bounced. */
 bool receipts_print(const Screen *screen, MessageList sent, GError **error);
 /* Says what the answer to an approval leads to, or prints the approval as JSON. */
 void approval_print_outcome(Screen *screen, const Approval *approval);
 
-/* One line. */
+/* Prints the event on one line. */
 void event_print(const Screen *screen, const Event *event);
 
-/* A team that is proposed, or that a dry run would create. */
+/* Prints a team that is proposed, or that a dry run would create. */
 void preview_print(const Screen *screen, const DryRun *preview, Arena *arena);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 enum {
-    USUAL_COLUMNS = 80,
+    DEFAULT_COLUMNS = 80,
 };
 
 static const char *const STYLE_CODES[] = {
@@ -23,7 +23,7 @@ Screen screen_open(FILE *out, bool json)
         .out = out,
         .json = json,
         .colour = !json && text_is_empty(g_getenv("NO_COLOR")) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
-        .width = size.ws_col ? size.ws_col : USUAL_COLUMNS,
+        .width = size.ws_col ? size.ws_col : DEFAULT_COLUMNS,
     };
 }
 
@@ -55,9 +55,9 @@ void screen_say(const Screen *screen, const char *format, ...)
         return;
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    g_autofree char *formatted = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *line = text_for_line(words);
+    g_autofree char *line = text_for_line(formatted);
     fprintf(screen->out, "%s\n", line);
 }
 
@@ -69,9 +69,9 @@ void screen_quote(const Screen *screen, const char *text)
 
 void screen_content(const Screen *screen, const char *text)
 {
-    g_autofree char *harmless = screen->width ? text_for_terminal(text) : NULL;
-    fputs(harmless ? harmless : text, screen->out);
-    if (harmless && *text && !g_str_has_suffix(text, "\n"))
+    g_autofree char *escaped = screen->width ? text_for_terminal(text) : NULL;
+    fputs(escaped ? escaped : text, screen->out);
+    if (escaped && *text && !g_str_has_suffix(text, "\n"))
         fputc('\n', screen->out);
 }
 
@@ -79,12 +79,12 @@ void screen_note(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    g_autofree char *formatted = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *harmless = text_for_terminal(words);
+    g_autofree char *escaped = text_for_terminal(formatted);
     /* What was printed earlier must come before the note. */
     fflush(NULL);
-    fprintf(stderr, "lead: %s\n", harmless);
+    fprintf(stderr, "lead: %s\n", escaped);
 }
 
 static void print_json(const Screen *screen, json_t *json, bool indented)

@@ -27,19 +27,19 @@ Screen screen_open(FILE *out, bool json);
 /* Flushes the output of a command. It fails if any write so far has failed. */
 bool screen_flush(const Screen *screen, GError **error);
 
-/* Writes the text as it is: foreign text must go through base/text.h first. */
+/* Writes the text as it is, so untrusted text must be escaped with base/text.h first. */
 void screen_put(const Screen *screen, Style style, const char *text);
-/* After an empty line. */
+/* Prints an empty line, and then the title. */
 void screen_heading(const Screen *screen, const char *title);
-/* A line for a person, made harmless. Under --json it prints nothing. */
+/* Prints one line, escaped for a terminal. Under --json it prints nothing. */
 void screen_say(const Screen *screen, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Foreign text of many lines, made harmless, with a mark before each. */
+/* Prints untrusted text, escaped for a terminal, with a mark before each line. */
 void screen_quote(const Screen *screen, const char *text);
-/* A file's or a program's content: exact for a pipe or a file, harmless for a terminal. */
+/* Prints a file's content or a program's output: escaped for a terminal, and otherwise unchanged. */
 void screen_content(const Screen *screen, const char *text);
-/* A remark on standard error, made harmless. */
+/* Prints a remark on standard error, escaped for a terminal. */
 void screen_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* The command's one JSON document, or one line of a stream. Both take the reference. */
+/* These print the command's one JSON document, or one line of a stream. Both take over the reference. */
 void screen_document(Screen *screen, json_t *json);
 void screen_line(const Screen *screen, json_t *json);

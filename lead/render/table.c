@@ -8,8 +8,8 @@
 enum {
     GAP = 2,
     BATCH_ROWS = 2000,
-    NARROWEST_ELASTIC = 12,
-    LONGEST_CELL_BYTES = 4096,
+    MIN_ELASTIC_COLUMNS = 12,
+    MAX_CELL_BYTES = 4096,
 };
 
 typedef struct {
@@ -20,10 +20,10 @@ typedef struct {
 struct Table {
     const Screen *screen;
     const Column *columns;
-    size_t count;
+    size_t column_count;
     size_t *widths; /* 0 for a column that is left out */
     GArray *cells;
-    bool begun;
+    bool has_printed;
 };
 
 static void cell_clear(void *cell)
@@ -35,9 +35,9 @@ Table *table_new(const Screen *screen, const Column *columns)
 {
     Table *table = g_new(Table, 1);
     *table = (Table){.screen = screen, .columns = columns, .cells = g_array_new(FALSE, FALSE, sizeof(Cell))};
-    while (columns[table->count].title)
-        table->count++;
-    table->widths = g_new0(size_t, table->count);
+    while (columns[table->column_count].title)
+        table->column_count++;
+    table->widths = g_new0(size_t, table->column_count);
     g_array_set_clear_func(table->cells, cell_clear);
     return table;
 }
@@ -51,12 +51,12 @@ void table_free(Table *table)
 
 void table_cell(Table *table, Style style, const char *text)
 {
-    g_autofree char *clipped = text_clip(text ? text : "", LONGEST_CELL_BYTES);
+    g_autofree char *clipped = text_clip(text ? text : "", MAX_CELL_BYTES);
     Cell cell = {text_for_line(clipped), style};
-    size_t column = table->cells->len % table->count;
+    size_t column = table->cells->len % table->column_count;
     table->widths[column] = MAX(table->widths[column], text_width(cell.text));
     g_array_append_val(table->cells, cell);
-    if (table->cells->len == BATCH_ROWS * table->count)
+    if (table->cells->len == BATCH_ROWS * table->column_count)
         table_print(table);
 }
 
@@ -79,20 +79,20 @@ void table_id(Table *table, int64_t id)
     table_take(table, STYLE_PLAIN, id ? g_strdup_printf("%" PRId64, id) : NULL);
 }
 
-/* Takes from the widest elastic column until the table fits the terminal, or none can give more. */
-static void narrow(const Table *table, size_t *widths)
+/* Narrows the widest elastic column until the table fits the terminal, or no column can shrink further. */
+static void shrink_to_terminal(const Table *table, size_t *widths)
 {
     size_t total = 0;
-    for (size_t i = 0; i < table->count; i++)
+    for (size_t i = 0; i < table->column_count; i++)
         total += widths[i] ? widths[i] + GAP : 0;
     for (; table->screen->width && total > table->screen->width + GAP; total--) {
-        size_t *widest = NULL, most = NARROWEST_ELASTIC;
-        for (size_t i = 0; i < table->count; i++) {
+        size_t *widest = NULL, widest_share = MIN_ELASTIC_COLUMNS;
+        for (size_t i = 0; i < table->column_count; i++) {
             /* A column that wraps holds what the reader came for, and gets a double share. */
             size_t share = table->columns[i].wraps ? widths[i] / 2 : widths[i];
-            if (table->columns[i].elastic && share > most) {
+            if (table->columns[i].elastic && share > widest_share) {
                 widest = &widths[i];
-                most = share;
+                widest_share = share;
             }
         }
         if (!widest)
@@ -116,7 +116,7 @@ static void print_wrapped(const Screen *screen, const Cell *cell, size_t padding
 static void print_row(const Table *table, const size_t *widths, const Cell *cells)
 {
     size_t padding = 0, indent = 0;
-    for (size_t i = 0; i < table->count; i++) {
+    for (size_t i = 0; i < table->column_count; i++) {
         if (!widths[i])
             continue;
         if (table->columns[i].wraps) {
@@ -141,20 +141,20 @@ void table_print(Table *table)
 {
     if (!table->cells->len)
         return;
-    g_autofree size_t *widths = g_new0(size_t, table->count);
-    g_autofree Cell *heading = g_new0(Cell, table->count);
-    for (size_t i = 0; i < table->count; i++) {
+    g_autofree size_t *widths = g_new0(size_t, table->column_count);
+    g_autofree Cell *heading = g_new0(Cell, table->column_count);
+    for (size_t i = 0; i < table->column_count; i++) {
         const Column *column = &table->columns[i];
         heading[i] = (Cell){(char *)column->title, STYLE_FAINT};
         /* The heading is printed once, so a table that may go on needs all its columns from the start. */
-        if (table->widths[i] || !column->optional || table->cells->len == BATCH_ROWS * table->count)
+        if (table->widths[i] || !column->optional || table->cells->len == BATCH_ROWS * table->column_count)
             widths[i] = table->widths[i] = MAX(table->widths[i], text_width(column->title));
     }
-    narrow(table, widths);
-    if (!table->begun && *table->columns[0].title)
+    shrink_to_terminal(table, widths);
+    if (!table->has_printed && *table->columns[0].title)
         print_row(table, widths, heading);
-    table->begun = true;
-    for (guint i = 0; i < table->cells->len; i += table->count)
+    table->has_printed = true;
+    for (guint i = 0; i < table->cells->len; i += table->column_count)
         print_row(table, widths, &g_array_index(table->cells, Cell, i));
     g_array_set_size(table->cells, 0);
 }

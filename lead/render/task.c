@@ -37,13 +37,13 @@ static void add_task_row(Table *table, const void *record)
     const Task *task = record;
     Style style;
     const char *standing = task_standing(task, &style);
-    const char *trouble = task->status == TASK_FAILED ? task->end.error : task->stuck;
+    const char *problem = task->status == TASK_FAILED ? task->end.error : task->stuck;
     table_id(table, task->identity.id);
     table_cell(table, style, standing);
     table_cell(table, STYLE_PLAIN, task->owner);
     table_take(table, STYLE_PLAIN, running_time(task));
     table_cell(table, STYLE_PLAIN, task->spec.subject);
-    table_take(table, STYLE_FAINT, trouble ? g_strdup(trouble) : join_ids("waits for ", task->blocked_by));
+    table_take(table, STYLE_FAINT, problem ? g_strdup(problem) : join_ids("waits for ", task->blocked_by));
 }
 
 const RecordFormat TASK_FORMAT = {
@@ -69,7 +69,7 @@ static void print_fact(const Screen *screen, const char *label, Style style, con
     fputc('\n', screen->out);
 }
 
-static void print_taken(const Screen *screen, const char *label, char *text)
+static void print_fact_and_free(const Screen *screen, const char *label, char *text)
 {
     print_fact(screen, label, STYLE_PLAIN, text);
     g_free(text);
@@ -115,20 +115,20 @@ void task_print(const Screen *screen, const Task *task, const char *output_file)
     const char *standing = task_standing(task, &style);
     print_fact(screen, "Status", style, standing);
     print_fact(screen, "Because", STYLE_PLAIN, task->stuck);
-    print_taken(screen, "Waits for", join_ids("", task->blocked_by));
-    print_taken(screen, "Follows", number_if(task->parent, task->parent));
+    print_fact_and_free(screen, "Waits for", join_ids("", task->blocked_by));
+    print_fact_and_free(screen, "Follows", number_if(task->parent, task->parent));
     print_fact(screen, "Key", STYLE_PLAIN, task->spec.key);
     print_fact(screen, "Owner", STYLE_PLAIN, task->owner);
     print_fact(screen, "Role", STYLE_PLAIN, task->spec.role);
-    print_taken(screen, "Host",
-                task->host ? g_strdup(task->host) : texts_describe(task->spec.hosts, ", ", SIZE_MAX));
-    print_taken(screen, "Paths", texts_describe(task->spec.paths, ", ", SIZE_MAX));
-    print_taken(screen, "Priority", number_if(task->spec.priority, task->spec.priority));
-    print_taken(screen, "Attempts", number_if(task->attempts, task->attempts));
-    print_taken(screen, "Added", moment_describe(task->created_at));
-    print_taken(screen, "Started", task->started_at ? moment_describe(task->started_at) : NULL);
-    print_taken(screen, "Time", running_time(task));
-    print_taken(screen, "Exit code", number_if(task->end.exit_code.set, task->end.exit_code.value));
+    print_fact_and_free(screen, "Host",
+                        task->host ? g_strdup(task->host) : texts_describe(task->spec.hosts, ", ", SIZE_MAX));
+    print_fact_and_free(screen, "Paths", texts_describe(task->spec.paths, ", ", SIZE_MAX));
+    print_fact_and_free(screen, "Priority", number_if(task->spec.priority, task->spec.priority));
+    print_fact_and_free(screen, "Attempts", number_if(task->attempts, task->attempts));
+    print_fact_and_free(screen, "Added", moment_describe(task->created_at));
+    print_fact_and_free(screen, "Started", task->started_at ? moment_describe(task->started_at) : NULL);
+    print_fact_and_free(screen, "Time", running_time(task));
+    print_fact_and_free(screen, "Exit code", number_if(task->end.exit_code.set, task->end.exit_code.value));
     print_fact(screen, "Verdict", STYLE_PLAIN, enum_name(&VERDICT_TYPE, task->end.verdict));
     print_fact(screen, "Output", STYLE_PLAIN, output_file);
 

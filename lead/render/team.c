@@ -1,4 +1,4 @@
-/* Teams, their members and what those share. */
+/* Showing teams, members, locks and scratchpad files. */
 #include <inttypes.h>
 
 #include "lead/render/records.h"

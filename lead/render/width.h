@@ -5,7 +5,9 @@
 
 /* The columns that a text takes on a terminal. */
 size_t text_width(const char *text);
-/* At most this many columns, with "..." at the end if anything was cut. The caller frees it. */
+/*
+ * Cuts the text to `width` columns, with "..." at the end if anything was cut. The caller frees the result.
+ */
 char *text_fit(const char *text, size_t width);
-/* The bytes of the first line when it is wrapped to this many columns, at a space if there is one. */
+/* Returns the size in bytes of the first line when the text is wrapped to `width`, at a space if possible. */
 size_t text_first_line(const char *text, size_t width);

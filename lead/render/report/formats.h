@@ -5,7 +5,8 @@
 #include "lead/render/report/summary.h"
 
 /*
- * Whether the line belongs in a document that others read. The next command belongs only while work is left.
+ * Whether the line belongs in a document that others read. Local folders never do, and the suggested next
+ * command does only while work is left.
  */
 static inline bool report_line_is_shared(const Report *report, const SummaryLine *line)
 {

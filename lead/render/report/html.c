@@ -15,19 +15,19 @@ enum {
     FILES_OPENED = 20,
 };
 
-static const char *date_of(Page *page, int64_t time)
+static const char *format_date(Page *page, int64_t time)
 {
     g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(time / SECOND);
     return page_take(page, g_date_time_format(date, "%F %T %Z"));
 }
 
-static const char *spoken(Page *page, const char *name)
+static const char *underscores_to_spaces(Page *page, const char *name)
 {
     return page_take(page, g_strdelimit(g_strdup(name), "_", ' '));
 }
 
-/* In cents, unless that would show nothing. */
-static const char *dollars(const HtmlReport *html, Maybe micro_usd)
+/* Shows two decimal places, or four for an amount under one cent. */
+static const char *format_dollars(const HtmlReport *html, Maybe micro_usd)
 {
     int places = micro_usd.value && (double)micro_usd.value < MICRO_USD / 100 ? 4 : 2;
     return micro_usd.set
@@ -62,7 +62,7 @@ static void put_tiles(const HtmlReport *html)
     if (report->tokens.set)
         PAGE_PUT(page, "tile", "label", "tokens", "figure", page_number(page, report->tokens.value));
     if (report->cost)
-        PAGE_PUT(page, "tile", "label", "spent", "figure", dollars(html, some(spent)));
+        PAGE_PUT(page, "tile", "label", "spent", "figure", format_dollars(html, some(spent)));
 }
 
 static void put_outcome(const HtmlReport *html)
@@ -75,7 +75,7 @@ static void put_outcome(const HtmlReport *html)
     page_put_style_sheet(page);
     PAGE_PUT(page, "header", "blueprint",
              report->blueprint ? page_text(page, "Blueprint %s", report->blueprint) : "Team", "started",
-             date_of(page, report->created_at), "team", report->team, "tone", page_tone(outcome->style),
+             format_date(page, report->created_at), "team", report->team, "tone", page_tone(outcome->style),
              "outcome", outcome->label, "goal", report->goal);
     put_tiles(html);
     PAGE_PUT(page, "summary");
@@ -93,7 +93,7 @@ static bool put_approvals(HtmlReport *html, G_GNUC_UNUSED GError **error)
             page, "letter", "tone", page_tone(STYLE_WARNING), "title",
             page_text(page, "Approval %" PRId64, approval->id), "remark",
             page_text(page, "%s from %s", enum_name(&APPROVAL_KIND_TYPE, approval->kind), approval->from),
-            "text", page_excerpt(page, approval->text, html_share(html->report->approvals.len)));
+            "text", page_excerpt(page, approval->text, html_bytes_per_text(html->report->approvals.len)));
     return true;
 }
 
@@ -108,7 +108,7 @@ static bool put_review(HtmlReport *html, G_GNUC_UNUSED GError **error)
     if (report->verdict)
         PAGE_PUT(page, "verdict", "tone",
                  page_tone(report->verdict == VERDICT_APPROVE ? STYLE_GOOD : STYLE_BAD), "verdict",
-                 spoken(page, enum_name(&VERDICT_TYPE, report->verdict)));
+                 underscores_to_spaces(page, enum_name(&VERDICT_TYPE, report->verdict)));
     LIST_EACH (finding, report->review_findings)
         PAGE_PUT(page, "finding", "tone", page_tone(STYLES[finding->severity]), "severity",
                  enum_name(&RANK_TYPE, finding->severity), "title", finding->file, "remark",
@@ -166,7 +166,7 @@ static bool put_workers(HtmlReport *html, G_GNUC_UNUSED GError **error)
 {
     static const char *const TITLES[] = {"Worker", "Host",  "Agent",  "Model",
                                          "Role",   "Tasks", "Tokens", "Cost"};
-    static const size_t FIRST_FIGURE = 5;
+    static const size_t FIRST_NUMERIC_COLUMN = 5;
     const Report *report = html->report;
     Page *page = html->page;
     bool shown[G_N_ELEMENTS(TITLES)] = {true,        true, true, false, false, true, report->tokens.set,
@@ -178,7 +178,8 @@ static bool put_workers(HtmlReport *html, G_GNUC_UNUSED GError **error)
     PAGE_PUT(page, "table", "kind", "");
     for (size_t i = 0; i < G_N_ELEMENTS(TITLES); i++)
         if (shown[i])
-            PAGE_PUT(page, "table-title", "kind", i < FIRST_FIGURE ? "" : "figure", "text", TITLES[i]);
+            PAGE_PUT(page, "table-title", "kind", i < FIRST_NUMERIC_COLUMN ? "" : "figure", "text",
+                     TITLES[i]);
     LIST_EACH (member, html->members) {
         const MemberSpec *spec = &member->spec;
         g_autofree char *tasks = g_strdup_printf("%" PRId64, member->tasks_done);
@@ -187,11 +188,12 @@ static bool put_workers(HtmlReport *html, G_GNUC_UNUSED GError **error)
         const char *cells[] = {spec->name,  member->ran ? member->host : "not started",
                                spec->agent, spec->model,
                                spec->role,  tasks,
-                               tokens,      dollars(html, member->micro_usd)};
+                               tokens,      format_dollars(html, member->micro_usd)};
         PAGE_PUT(page, "table-row");
         for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
             if (shown[i])
-                PAGE_PUT(page, "table-cell", "kind", i < FIRST_FIGURE ? "" : "figure", "text", cells[i]);
+                PAGE_PUT(page, "table-cell", "kind", i < FIRST_NUMERIC_COLUMN ? "" : "figure", "text",
+                         cells[i]);
     }
     PAGE_PUT(page, "table-end");
     if (!report->tokens.set && !report->cost)
@@ -204,9 +206,10 @@ static bool put_message(void *data, const void *item, G_GNUC_UNUSED GError **err
     const HtmlReport *html = data;
     const Message *message = item;
     Page *page = html->page;
-    g_autoptr(GString) remark = g_string_new(date_of(page, message->sent_at));
+    g_autoptr(GString) remark = g_string_new(format_date(page, message->sent_at));
     if (message->type != MAIL_MESSAGE)
-        g_string_append_printf(remark, ", %s", spoken(page, enum_name(&MESSAGE_KIND_TYPE, message->type)));
+        g_string_append_printf(remark, ", %s",
+                               underscores_to_spaces(page, enum_name(&MESSAGE_KIND_TYPE, message->type)));
     if (message->approve.set)
         g_string_append(remark, message->approve.value ? ": yes" : ": no");
     g_string_append_printf(remark, ", %s", enum_name(&RECEIPT_TYPE, message->state));
@@ -215,22 +218,22 @@ static bool put_message(void *data, const void *item, G_GNUC_UNUSED GError **err
     PAGE_PUT(page, "letter", "tone", page_tone(message->state == RECEIPT_BOUNCED ? STYLE_BAD : STYLE_PLAIN),
              "title", page_text(page, "%s to %s", message->from, message->to), "remark", remark->str, "text",
              page_excerpt(page, message->text,
-                          html_share((size_t)MIN(html->team.team.messages, MESSAGES_LISTED))));
+                          html_bytes_per_text((size_t)MIN(html->team.team.messages, MESSAGES_LISTED))));
     return true;
 }
 
 /* Each worker of a run is asked to exit, and agrees. Those messages are not worth showing. */
-static bool is_formality(const Message *message)
+static bool is_routine_shutdown(const Message *message)
 {
     return message->type == MAIL_SHUTDOWN_REQUEST ||
            (message->type == MAIL_SHUTDOWN_RESPONSE && message->approve.value);
 }
 
-static bool put_unless_formality(void *data, const void *message, GError **error)
+static bool put_unless_routine(void *data, const void *message, GError **error)
 {
     HtmlReport *html = data;
-    html->messages += !is_formality(message);
-    return is_formality(message) || put_message(data, message, error);
+    html->messages += !is_routine_shutdown(message);
+    return is_routine_shutdown(message) || put_message(data, message, error);
 }
 
 static bool put_messages(HtmlReport *html, GError **error)
@@ -240,7 +243,7 @@ static bool put_messages(HtmlReport *html, GError **error)
         PAGE_PUT(html->page, "note", "text",
                  page_text(html->page, "The first %" PRId64 " are left out; lead messages has them all.",
                            latest.after));
-    if (!lead_visit(html->lead, OP_LIST_MESSAGES, &latest, put_unless_formality, html, error))
+    if (!lead_visit(html->lead, OP_LIST_MESSAGES, &latest, put_unless_routine, html, error))
         return false;
     if (!html->messages && !latest.after)
         PAGE_PUT(html->page, "note", "text", "None was sent.");
@@ -280,7 +283,8 @@ static bool put_sections(HtmlReport *html, GError **error)
             return false;
         PAGE_PUT(html->page, "section-end");
     }
-    PAGE_PUT(html->page, "page-end", "version", SQUADBUS_VERSION, "now", date_of(html->page, clock_wall()));
+    PAGE_PUT(html->page, "page-end", "version", SQUADBUS_VERSION, "now",
+             format_date(html->page, clock_wall()));
     return true;
 }
 

@@ -21,13 +21,13 @@ typedef struct {
     MemberList members;
     LIST_OF(Outline) outlines; /* by id */
     size_t edges;
-    size_t messages; /* that are on the page so far */
+    size_t messages; /* how many are on the page so far */
 } HtmlReport;
 
-/* NULL for a task that is not in the report. */
+/* Returns NULL for a task that is not in the report. */
 const Outline *html_outline(const HtmlReport *html, int64_t task);
-/* How many bytes each of this many texts may have, so that a browser can still open the page. */
-size_t html_share(size_t texts);
+/* Returns how many bytes each of this many texts may have, so that a browser can still open the page. */
+size_t html_bytes_per_text(size_t texts);
 
 bool html_findings(HtmlReport *html, GError **error);
 bool html_timeline(HtmlReport *html, GError **error);

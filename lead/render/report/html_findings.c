@@ -1,13 +1,13 @@
-/* The HTML report's findings: the news, a table of hosts and checks, and all that each host found. */
+/* The HTML report's findings: the headlines, a table of hosts and checks, and all that each host found. */
 #include "lead/ops/finding.h"
 #include "lead/render/report/html.h"
 #include "lead/render/report/overview.h"
 #include "lead/render/width.h"
 
 enum {
-    HEADLINES = 20,
-    HEADLINES_ALIKE = 3,
-    GRID_CELLS = 20000,
+    MAX_HEADLINES = 20,
+    MAX_SIMILAR_HEADLINES = 3,
+    MAX_GRID_CELLS = 20000,
     HEADLINE_EVIDENCE_BYTES = 2000,
     TITLE_COLUMNS = 24,
 };
@@ -25,7 +25,7 @@ static void put_headlines(Page *page, FindingList findings, Arena *arena)
         char *kind = arena_printf(arena, "%d %s", first->severity, first->check);
         size_t alike = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, kind)) + 1;
         g_hash_table_insert(counts, kind, GSIZE_TO_POINTER(alike));
-        if (alike > HEADLINES_ALIKE || shown == HEADLINES)
+        if (alike > MAX_SIMILAR_HEADLINES || shown == MAX_HEADLINES)
             continue;
         shown++;
         PAGE_PUT(page, "finding", "tone", page_tone(severity_style(first->severity)), "severity",
@@ -77,21 +77,23 @@ static char *count_severities(Findings findings)
     return g_string_free(text, FALSE);
 }
 
-static void put_host(const HtmlReport *html, int64_t place, Findings findings, bool opens, Arena *arena)
+static void put_host(const HtmlReport *html, int64_t host_index, Findings findings, bool is_expanded,
+                     Arena *arena)
 {
     Page *page = html->page;
     const Finding *worst = findings.items[0];
-    size_t share = html_share(html->report->findings.len);
-    PAGE_PUT(page, "host", "open", opens ? "open" : "", "tone", page_tone(severity_style(worst->severity)),
-             "severity", severity_name(worst->severity), "host", worst->host, "counts",
-             page_take(page, count_severities(findings)), "place", page_number(page, place));
+    size_t max_bytes = html_bytes_per_text(html->report->findings.len);
+    PAGE_PUT(page, "host", "open", is_expanded ? "open" : "", "tone",
+             page_tone(severity_style(worst->severity)), "severity", severity_name(worst->severity), "host",
+             worst->host, "counts", page_take(page, count_severities(findings)), "place",
+             page_number(page, host_index));
     LIST_EACH (item, findings) {
         const Finding *finding = *item;
         PAGE_PUT(page, "host-check", "tone", page_tone(severity_style(finding->severity)), "severity",
                  severity_name(finding->severity), "check", finding->check, "message",
-                 page_text(page, "%s%s", page_excerpt(page, finding->message, share),
+                 page_text(page, "%s%s", page_excerpt(page, finding->message, max_bytes),
                            finding_change(finding, arena)),
-                 "evidence", page_excerpt(page, finding->evidence, share));
+                 "evidence", page_excerpt(page, finding->evidence, max_bytes));
     }
     PAGE_PUT(page, "host-end");
 }
@@ -105,14 +107,14 @@ bool html_findings(HtmlReport *html, G_GNUC_UNUSED GError **error)
     LIST_EACH (host, grid.hosts)
         g_hash_table_insert(by_host, (void *)*host, ARENA_NEW(arena, Findings));
     LIST_EACH (finding, findings) {
-        Findings *own = g_hash_table_lookup(by_host, finding->host);
-        *LIST_PUSH(arena, own) = finding;
+        Findings *host_findings = g_hash_table_lookup(by_host, finding->host);
+        *LIST_PUSH(arena, host_findings) = finding;
     }
 
     if (grid.hosts.len > 1) {
         put_headlines(html->page, findings, arena);
         PAGE_PUT(html->page, "heading", "text", "By host");
-        if (grid.hosts.len * grid.columns.len <= GRID_CELLS)
+        if (grid.hosts.len * grid.columns.len <= MAX_GRID_CELLS)
             put_grid(html->page, &grid);
     }
     LIST_EACH (host, grid.hosts)

@@ -10,7 +10,7 @@ enum {
     NODE_HEIGHT = 61,
     STAGE_GAP = 32,
     ROW_GAP = 16,
-    STAGES_ABREAST = 6,
+    MAX_HORIZONTAL_STAGES = 6,
     MARGIN = 2,
     LABEL_COLUMNS = 20,
 };
@@ -21,7 +21,10 @@ typedef struct {
     size_t blockers_seen;
 } Place;
 
-/* It uses no recursion, as a chain can be a million tasks long. Returns the number of stages. */
+/*
+ * Sets each task's stage, and returns the number of stages. It does not recurse, as a chain can be a million
+ * tasks long.
+ */
 static size_t find_stages(const HtmlReport *html, Place *places)
 {
     size_t stages = 0, depth = 0;
@@ -52,55 +55,55 @@ static size_t find_stages(const HtmlReport *html, Place *places)
 typedef struct {
     bool downwards;
     int length, breadth; /* of a node, along the stages and across them */
-} Flow;
+} Orientation;
 
 typedef struct {
     int along, across;
 } Point;
 
-static Point corner_of(const Flow *flow, const Place *place)
+static Point corner_of(const Orientation *orientation, const Place *place)
 {
-    return (Point){MARGIN + (int)place->stage * (flow->length + STAGE_GAP),
-                   MARGIN + (int)place->row * (flow->breadth + ROW_GAP)};
+    return (Point){MARGIN + (int)place->stage * (orientation->length + STAGE_GAP),
+                   MARGIN + (int)place->row * (orientation->breadth + ROW_GAP)};
 }
 
-static int x_of(const Flow *flow, Point point)
+static int x_of(const Orientation *orientation, Point point)
 {
-    return flow->downwards ? point.across : point.along;
+    return orientation->downwards ? point.across : point.along;
 }
 
-static int y_of(const Flow *flow, Point point)
+static int y_of(const Orientation *orientation, Point point)
 {
-    return flow->downwards ? point.along : point.across;
+    return orientation->downwards ? point.along : point.across;
 }
 
-static void add_point(GString *path, const char *command, const Flow *flow, Point point)
+static void add_point(GString *path, const char *command, const Orientation *orientation, Point point)
 {
-    g_string_append_printf(path, "%s%d %d", command, x_of(flow, point), y_of(flow, point));
+    g_string_append_printf(path, "%s%d %d", command, x_of(orientation, point), y_of(orientation, point));
 }
 
-/* Over the gap to the next stage. */
-static void add_bend(GString *path, const Flow *flow, Point from, int across)
+/* Adds a curve across the gap to the next stage. */
+static void add_bend(GString *path, const Orientation *orientation, Point from, int across)
 {
-    add_point(path, "C", flow, (Point){from.along + STAGE_GAP / 2, from.across});
-    add_point(path, " ", flow, (Point){from.along + STAGE_GAP / 2, across});
-    add_point(path, " ", flow, (Point){from.along + STAGE_GAP, across});
+    add_point(path, "C", orientation, (Point){from.along + STAGE_GAP / 2, from.across});
+    add_point(path, " ", orientation, (Point){from.along + STAGE_GAP / 2, across});
+    add_point(path, " ", orientation, (Point){from.along + STAGE_GAP, across});
 }
 
 /* An edge that skips a stage runs between two rows, so that it does not seem to touch the tasks there. */
-static void put_edge(Page *page, const Flow *flow, const Place *from, const Place *to)
+static void put_edge(Page *page, const Orientation *orientation, const Place *from, const Place *to)
 {
-    Point start = corner_of(flow, from), end = corner_of(flow, to);
-    Point at = {start.along + flow->length, start.across + flow->breadth / 2};
+    Point start = corner_of(orientation, from), end = corner_of(orientation, to);
+    Point at = {start.along + orientation->length, start.across + orientation->breadth / 2};
     g_autoptr(GString) path = g_string_new(NULL);
-    add_point(path, "M", flow, at);
+    add_point(path, "M", orientation, at);
     if (to->stage > from->stage + 1) {
-        int gutter = start.across + flow->breadth + ROW_GAP / 2;
-        add_bend(path, flow, at, gutter);
+        int gutter = start.across + orientation->breadth + ROW_GAP / 2;
+        add_bend(path, orientation, at, gutter);
         at = (Point){end.along - STAGE_GAP, gutter};
-        add_point(path, "L", flow, at);
+        add_point(path, "L", orientation, at);
     }
-    add_bend(path, flow, at, end.across + flow->breadth / 2);
+    add_bend(path, orientation, at, end.across + orientation->breadth / 2);
     PAGE_PUT(page, "edge", "path", path->str);
 }
 
@@ -112,9 +115,9 @@ static bool waits_for(const Outline *task, int64_t blocker)
     return false;
 }
 
-/* `earlier[a][b]` becomes whether a waits for b by way of some other task. Such an edge needs no line. */
-static void find_detours(const HtmlReport *html, const Place *places, size_t stages,
-                         bool (*earlier)[TASKS_DRAWN])
+/* Sets `is_indirect[a][b]` if task a waits for task b through some other task. Such an edge is not drawn. */
+static void find_indirect_blockers(const HtmlReport *html, const Place *places, size_t stages,
+                                   bool (*is_indirect)[TASKS_DRAWN])
 {
     const Outline *tasks = html->outlines.items;
     for (size_t stage = 0; stage < stages; stage++) {
@@ -122,40 +125,41 @@ static void find_detours(const HtmlReport *html, const Place *places, size_t sta
             for (size_t i = 0; places[a].stage == stage && i < tasks[a].blockers.len; i++) {
                 const Outline *between = html_outline(html, tasks[a].blockers.items[i]);
                 for (size_t b = 0; between && b < html->outlines.len; b++)
-                    earlier[a][b] |= earlier[between - tasks][b] || waits_for(between, tasks[b].id);
+                    is_indirect[a][b] |= is_indirect[between - tasks][b] || waits_for(between, tasks[b].id);
             }
         }
     }
 }
 
-static void draw(const HtmlReport *html, Place *places, size_t stages)
+static void put_drawing(const HtmlReport *html, Place *places, size_t stages)
 {
     Page *page = html->page;
     g_autofree size_t *heights = g_new0(size_t, stages);
-    bool earlier[TASKS_DRAWN][TASKS_DRAWN] = {0};
-    find_detours(html, places, stages, earlier);
+    bool is_indirect[TASKS_DRAWN][TASKS_DRAWN] = {0};
+    find_indirect_blockers(html, places, stages, is_indirect);
     Place corner = {.stage = stages};
     for (size_t i = 0; i < html->outlines.len; i++) {
         places[i].row = heights[places[i].stage]++;
         corner.row = MAX(corner.row, places[i].row + 1);
     }
-    Flow flow = stages > STAGES_ABREAST && stages > corner.row ? (Flow){true, NODE_HEIGHT, NODE_WIDTH}
-                                                               : (Flow){false, NODE_WIDTH, NODE_HEIGHT};
-    Point size = corner_of(&flow, &corner);
+    Orientation orientation = stages > MAX_HORIZONTAL_STAGES && stages > corner.row
+                                  ? (Orientation){true, NODE_HEIGHT, NODE_WIDTH}
+                                  : (Orientation){false, NODE_WIDTH, NODE_HEIGHT};
+    Point size = corner_of(&orientation, &corner);
     size.along += MARGIN - STAGE_GAP;
-    PAGE_PUT(page, "graph", "width", page_number(page, x_of(&flow, size)), "height",
-             page_number(page, y_of(&flow, size)));
+    PAGE_PUT(page, "graph", "width", page_number(page, x_of(&orientation, size)), "height",
+             page_number(page, y_of(&orientation, size)));
     LIST_EACH (task, html->outlines) {
         const Place *place = &places[task - html->outlines.items];
         LIST_EACH (id, task->blockers) {
             const Outline *blocker = html_outline(html, *id);
-            if (blocker && !earlier[task - html->outlines.items][blocker - html->outlines.items])
-                put_edge(page, &flow, &places[blocker - html->outlines.items], place);
+            if (blocker && !is_indirect[task - html->outlines.items][blocker - html->outlines.items])
+                put_edge(page, &orientation, &places[blocker - html->outlines.items], place);
         }
         size_t first_line = text_first_line(task->subject, LABEL_COLUMNS);
         PAGE_PUT(page, "node", "task", page_number(page, task->id), "tone", page_tone(task->style), "x",
-                 page_number(page, x_of(&flow, corner_of(&flow, place))), "y",
-                 page_number(page, y_of(&flow, corner_of(&flow, place))), "width",
+                 page_number(page, x_of(&orientation, corner_of(&orientation, place))), "y",
+                 page_number(page, y_of(&orientation, corner_of(&orientation, place))), "width",
                  page_number(page, NODE_WIDTH), "height", page_number(page, NODE_HEIGHT), "subject",
                  task->subject, "label", page_take(page, g_strndup(task->subject, first_line)), "more",
                  page_take(page, text_fit(task->subject + first_line, LABEL_COLUMNS)), "standing",
@@ -164,7 +168,7 @@ static void draw(const HtmlReport *html, Place *places, size_t stages)
     PAGE_PUT(page, "graph-end");
 }
 
-static void tabulate(const HtmlReport *html, const Place *places, size_t stages)
+static void put_stage_table(const HtmlReport *html, const Place *places, size_t stages)
 {
     static const struct {
         const char *title;
@@ -174,10 +178,10 @@ static void tabulate(const HtmlReport *html, const Place *places, size_t stages)
         {"Running", STYLE_ACTIVE}, {"Not run", STYLE_FAINT},
     };
     Page *page = html->page;
-    size_t band = MAX((stages + STAGE_ROWS - 1) / STAGE_ROWS, 1);
+    size_t stages_per_row = MAX((stages + STAGE_ROWS - 1) / STAGE_ROWS, 1);
     int64_t counts[STAGE_ROWS][STYLE_BAD + 1] = {0};
     for (size_t i = 0; i < html->outlines.len; i++)
-        counts[places[i].stage / band][html->outlines.items[i].style]++;
+        counts[places[i].stage / stages_per_row][html->outlines.items[i].style]++;
 
     PAGE_PUT(page, "note", "text",
              "The graph is too large to draw. Each task of a stage waits for one of the stage before, and "
@@ -186,14 +190,14 @@ static void tabulate(const HtmlReport *html, const Place *places, size_t stages)
     PAGE_PUT(page, "table-title", "kind", "", "text", "Stage");
     for (size_t i = 0; i < G_N_ELEMENTS(COLUMNS); i++)
         PAGE_PUT(page, "table-title", "kind", "figure", "text", COLUMNS[i].title);
-    for (size_t first = 0; first < stages; first += band) {
-        size_t last = MIN(first + band, stages);
+    for (size_t first = 0; first < stages; first += stages_per_row) {
+        size_t last = MIN(first + stages_per_row, stages);
         PAGE_PUT(page, "table-row");
         PAGE_PUT(page, "table-cell", "kind", "", "text",
                  last > first + 1 ? page_text(page, "%zu to %zu", first + 1, last)
                                   : page_text(page, "%zu", last));
         for (size_t i = 0; i < G_N_ELEMENTS(COLUMNS); i++) {
-            int64_t count = counts[first / band][COLUMNS[i].style];
+            int64_t count = counts[first / stages_per_row][COLUMNS[i].style];
             PAGE_PUT(page, "table-cell", "kind", page_text(page, "figure %s", page_tone(COLUMNS[i].style)),
                      "text", count ? page_number(page, count) : "");
         }
@@ -206,8 +210,8 @@ bool html_graph(HtmlReport *html, G_GNUC_UNUSED GError **error)
     g_autofree Place *places = g_new0(Place, html->outlines.len);
     size_t stages = find_stages(html, places);
     if (html->outlines.len <= TASKS_DRAWN && html->edges <= EDGES_DRAWN)
-        draw(html, places, stages);
+        put_drawing(html, places, stages);
     else
-        tabulate(html, places, stages);
+        put_stage_table(html, places, stages);
     return true;
 }

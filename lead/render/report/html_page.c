@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "client/builtin.h"
 
-#define PART_OPENS "<!-- part: "
-#define PART_NAME_ENDS " -->\n"
+#define PART_MARKER_START "<!-- part: "
+#define PART_MARKER_END " -->\n"
 
 struct Page {
     FILE *out;
@@ -29,12 +29,12 @@ Page *page_open(FILE *out, Arena *arena, GError **error)
                    .style_sheet = style_sheet,
                    .parts = g_hash_table_new(g_str_hash, g_str_equal),
                    .texts = g_ptr_array_new_with_free_func(g_free)};
-    g_auto(GStrv) pieces = g_strsplit(parts, PART_OPENS, -1);
+    g_auto(GStrv) pieces = g_strsplit(parts, PART_MARKER_START, -1);
     for (char **piece = pieces; *piece; piece++) {
-        const char *end = strstr(*piece, PART_NAME_ENDS);
+        const char *end = strstr(*piece, PART_MARKER_END);
         if (end)
             g_hash_table_insert(page->parts, arena_copy(arena, *piece, (size_t)(end - *piece)),
-                                arena_text(arena, end + strlen(PART_NAME_ENDS)));
+                                arena_text(arena, end + strlen(PART_MARKER_END)));
     }
     return page;
 }

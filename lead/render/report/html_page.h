@@ -1,4 +1,4 @@
-/* Writing a page  from the parts in data/report/parts.html. Every value is escaped. */
+/* Writing a page from the parts in data/report/parts.html. Every value is escaped. */
 #pragma once
 
 #include "lead/ops/report.h"
@@ -6,22 +6,22 @@
 
 typedef struct Page Page;
 
-/* It lives in the arena until page_close. */
+/* The page lives in the arena, and must be closed with page_close. */
 Page *page_open(FILE *out, Arena *arena, GError **error);
 /* Fails if any part could not be written. */
 bool page_close(Page *page, GError **error);
 
-/* Names and values in turn. A value that is NULL is empty. */
+/* Takes a part's name, then pairs of a variable's name and its value. A NULL value is written as empty. */
 #define PAGE_PUT(page, ...) page_put(page, (const char *const[]){__VA_ARGS__, NULL})
 void page_put(Page *page, const char *const *part_and_values);
 void page_put_style_sheet(Page *page);
 
-/* Texts that last until the next part is written. */
+/* These return texts that are valid until the next part is written. */
 const char *page_text(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 const char *page_take(Page *page, char *text);
 const char *page_number(Page *page, int64_t number);
-/* The head and the tail of a text that has more bytes than this. */
+/* Returns the text, or just its head and tail if it is longer than `max_bytes`. */
 const char *page_excerpt(Page *page, const char *text, size_t max_bytes);
 
-/* The class that gives a style's colour. */
+/* Returns the CSS class that gives a style's colour. */
 const char *page_tone(Style style);

@@ -15,16 +15,16 @@ enum {
     TASKS_OPENED = 10,
     BLOCKERS_LINKED = 30,
     SECTION_BYTES = 8 << 20,
-    LEAST_SHARE = 400,
-    GREATEST_SHARE = 256 << 10,
+    MIN_TEXT_BYTES = 400,
+    MAX_TEXT_BYTES = 256 << 10,
 };
 
-size_t html_share(size_t texts)
+size_t html_bytes_per_text(size_t texts)
 {
-    return CLAMP(SECTION_BYTES / MAX(texts, 1), LEAST_SHARE, GREATEST_SHARE);
+    return CLAMP(SECTION_BYTES / MAX(texts, 1), MIN_TEXT_BYTES, MAX_TEXT_BYTES);
 }
 
-/* An outline begins with its id. */
+/* An Outline's first field is its id, so it can be compared with a bare id. */
 static int compare_ids(const void *first, const void *second)
 {
     int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
@@ -93,19 +93,19 @@ bool html_outline_tasks(HtmlReport *html, GError **error)
 /* A long list has the tasks with a problem first, and then the rest in folds. */
 typedef enum {
     PASS_ALL,
-    PASS_TROUBLED,
+    PASS_PROBLEMS,
     PASS_REST,
 } Pass;
 
 typedef struct {
     HtmlReport *html;
     Pass pass;
-    size_t troubled;
+    size_t problem_count;
     size_t listed, opened;
     int64_t fold_end; /* the last id of the fold that is open; 0 if none is */
-} Roll;
+} TaskListWriter;
 
-static bool is_troubled(const Outline *outline)
+static bool has_problem(const Outline *outline)
 {
     return outline->style == STYLE_BAD || outline->style == STYLE_WARNING;
 }
@@ -135,66 +135,67 @@ static void put_blockers(Page *page, IntList blockers)
              linked < blockers.len ? page_text(page, "and %zu more", blockers.len - linked) : "");
 }
 
-static void end_fold(Roll *roll)
+static void end_fold(TaskListWriter *writer)
 {
-    if (roll->fold_end)
-        PAGE_PUT(roll->html->page, "fold-end");
-    roll->fold_end = 0;
+    if (writer->fold_end)
+        PAGE_PUT(writer->html->page, "fold-end");
+    writer->fold_end = 0;
 }
 
-static void fold(Roll *roll, int64_t task)
+static void ensure_fold_open(TaskListWriter *writer, int64_t task)
 {
-    if (task <= roll->fold_end)
+    if (task <= writer->fold_end)
         return;
-    end_fold(roll);
-    const HtmlReport *html = roll->html;
-    roll->fold_end = MIN((task + FOLD_TASKS - 1) / FOLD_TASKS * FOLD_TASKS,
-                         html->outlines.items[html->outlines.len - 1].id);
+    end_fold(writer);
+    const HtmlReport *html = writer->html;
+    writer->fold_end = MIN((task + FOLD_TASKS - 1) / FOLD_TASKS * FOLD_TASKS,
+                           html->outlines.items[html->outlines.len - 1].id);
     PAGE_PUT(html->page, "fold", "first", page_number(html->page, task), "last",
-             page_number(html->page, roll->fold_end));
+             page_number(html->page, writer->fold_end));
 }
 
 static bool put_task(void *data, const void *item, G_GNUC_UNUSED GError **error)
 {
-    Roll *roll = data;
+    TaskListWriter *writer = data;
     const Task *task = item;
-    Page *page = roll->html->page;
-    const Outline *outline = html_outline(roll->html, task->identity.id);
-    if (!outline || roll->listed == TASKS_LISTED ||
-        (roll->pass != PASS_ALL && is_troubled(outline) != (roll->pass == PASS_TROUBLED)))
+    Page *page = writer->html->page;
+    const Outline *outline = html_outline(writer->html, task->identity.id);
+    if (!outline || writer->listed == TASKS_LISTED ||
+        (writer->pass != PASS_ALL && has_problem(outline) != (writer->pass == PASS_PROBLEMS)))
         return true;
-    if (roll->pass == PASS_REST || roll->listed >= TASKS_UNFOLDED)
-        fold(roll, outline->id);
-    roll->listed++;
-    bool opens = task->status == TASK_FAILED && !task->spec.check && roll->opened++ < TASKS_OPENED;
-    size_t share = html_share(is_troubled(outline) ? roll->troubled : roll->html->outlines.len);
+    if (writer->pass == PASS_REST || writer->listed >= TASKS_UNFOLDED)
+        ensure_fold_open(writer, outline->id);
+    writer->listed++;
+    bool is_expanded = task->status == TASK_FAILED && !task->spec.check && writer->opened++ < TASKS_OPENED;
+    size_t max_bytes =
+        html_bytes_per_text(has_problem(outline) ? writer->problem_count : writer->html->outlines.len);
     const char *result = text_is_empty(task->end.result) && task->ended_at ? "(no output)" : task->end.result;
 
-    PAGE_PUT(page, "task", "open", opens ? "open" : "", "task", page_number(page, outline->id), "tone",
+    PAGE_PUT(page, "task", "open", is_expanded ? "open" : "", "task", page_number(page, outline->id), "tone",
              page_tone(outline->style), "standing", outline->standing, "subject", outline->subject, "remark",
              describe_run(page, task));
     put_blockers(page, outline->blockers);
     PAGE_PUT(page, "task-end", "trouble",
-             page_excerpt(page, task->stuck ? task->stuck : task->end.error, share), "result",
-             page_excerpt(page, result, share));
+             page_excerpt(page, task->stuck ? task->stuck : task->end.error, max_bytes), "result",
+             page_excerpt(page, result, max_bytes));
     return true;
 }
 
-static bool put_pass(Roll *roll, Pass pass, const char *title, GError **error)
+static bool put_pass(TaskListWriter *writer, Pass pass, const char *title, GError **error)
 {
-    roll->pass = pass;
+    writer->pass = pass;
     if (title)
-        PAGE_PUT(roll->html->page, "heading", "text", title);
-    bool listed = report_visit_tasks(roll->html->lead, roll->html->report, put_task, roll, error);
-    end_fold(roll);
+        PAGE_PUT(writer->html->page, "heading", "text", title);
+    bool listed = report_visit_tasks(writer->html->lead, writer->html->report, put_task, writer, error);
+    end_fold(writer);
     return listed;
 }
 
 bool html_tasks(HtmlReport *html, GError **error)
 {
-    Roll roll = {.html = html};
+    TaskListWriter writer = {.html = html};
     LIST_EACH (outline, html->outlines)
-        roll.troubled += is_troubled(outline);
+        writer.problem_count += has_problem(outline);
     if (html->outlines.len > TASKS_LISTED)
         PAGE_PUT(html->page, "note", "text",
                  page_text(html->page,
@@ -202,8 +203,8 @@ bool html_tasks(HtmlReport *html, GError **error)
                            "lead result --json has them all.",
                            TASKS_LISTED, html->outlines.len));
     if (html->outlines.len <= TASKS_UNFOLDED)
-        return put_pass(&roll, PASS_ALL, NULL, error);
-    return (!roll.troubled || put_pass(&roll, PASS_TROUBLED, "With a problem", error)) &&
-           (roll.troubled == html->outlines.len ||
-            put_pass(&roll, PASS_REST, roll.troubled ? "The rest" : NULL, error));
+        return put_pass(&writer, PASS_ALL, NULL, error);
+    return (!writer.problem_count || put_pass(&writer, PASS_PROBLEMS, "With a problem", error)) &&
+           (writer.problem_count == html->outlines.len ||
+            put_pass(&writer, PASS_REST, writer.problem_count ? "The rest" : NULL, error));
 }

@@ -1,4 +1,4 @@
-/* The HTML report's timeline. It comes from the events, which unlike the tasks know every attempt. */
+/* The HTML report's timeline. It is built from events, because a task records only its last attempt. */
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -8,17 +8,17 @@
 
 enum {
     /* A lane is measured in hundredths of a per cent. */
-    WHOLE = 10000,
+    LANE_WIDTH = 10000,
     /* Bars that are thinner than this, and as near to each other, are drawn as one. */
-    GRAIN = 100,
-    THINNEST = 30,
+    MERGE_WIDTH = 100,
+    MIN_BAR_WIDTH = 30,
     LABELLED_WIDTH = 500,
 };
 
 typedef struct {
-    int64_t from, to; /* `to` is 0 while it lasts */
-    int64_t task;     /* the first */
-    int64_t approval; /* if the bar is the wait for that */
+    int64_t from, to; /* `to` is 0 until the bar ends */
+    int64_t task;     /* the first task, if bars were merged */
+    int64_t approval; /* set if the bar is a wait for this approval */
     int64_t attempts;
     Style style;
 } Bar;
@@ -35,9 +35,9 @@ typedef struct {
     int64_t start, length;
 } Timeline;
 
-static int64_t position(const Timeline *timeline, int64_t time)
+static int64_t lane_position(const Timeline *timeline, int64_t time)
 {
-    return CLAMP((time - timeline->start) * WHOLE / timeline->length, 0, WHOLE);
+    return CLAMP((time - timeline->start) * LANE_WIDTH / timeline->length, 0, LANE_WIDTH);
 }
 
 static void end_attempt(Timeline *timeline, const Event *event)
@@ -56,9 +56,10 @@ static void end_attempt(Timeline *timeline, const Event *event)
     Bar *before = track->work.len > 1 ? bar - 1 : NULL;
     if (!before || before->style != bar->style)
         return;
-    bool joins =
-        before->attempts > 1 || position(timeline, before->to) - position(timeline, before->from) < GRAIN;
-    if (joins && position(timeline, bar->to) - position(timeline, before->to) < GRAIN) {
+    bool can_merge =
+        before->attempts > 1 ||
+        lane_position(timeline, before->to) - lane_position(timeline, before->from) < MERGE_WIDTH;
+    if (can_merge && lane_position(timeline, bar->to) - lane_position(timeline, before->to) < MERGE_WIDTH) {
         before->to = bar->to;
         before->attempts++;
         track->work.len--;
@@ -75,7 +76,7 @@ static void end_wait(Track *track, const Event *event)
     }
 }
 
-static void take_event(Timeline *timeline, const Event *event)
+static void add_event(Timeline *timeline, const Event *event)
 {
     Arena *arena = timeline->html->lead->arena;
     Track *track = event->member ? g_hash_table_lookup(timeline->tracks, event->member) : NULL;
@@ -113,14 +114,14 @@ static void take_event(Timeline *timeline, const Event *event)
     }
 }
 
-static bool take_feed(void *timeline, const void *feed, G_GNUC_UNUSED GError **error)
+static bool add_feed_page(void *timeline, const void *feed, G_GNUC_UNUSED GError **error)
 {
     LIST_EACH (event, ((const Feed *)feed)->events)
-        take_event(timeline, event);
+        add_event(timeline, event);
     return true;
 }
 
-static const char *per_cent(Page *page, int64_t hundredths)
+static const char *format_percent(Page *page, int64_t hundredths)
 {
     return page_text(page, "%d.%02d", (int)(hundredths / 100), (int)(hundredths % 100));
 }
@@ -130,13 +131,14 @@ static void put_bar(const Timeline *timeline, const Bar *bar)
     Page *page = timeline->html->page;
     const Outline *task = html_outline(timeline->html, bar->task);
     int64_t to = bar->to ? bar->to : timeline->start + timeline->length;
-    int64_t left = position(timeline, bar->from), width = MAX(position(timeline, to) - left, 0);
+    int64_t left = lane_position(timeline, bar->from), width = MAX(lane_position(timeline, to) - left, 0);
     const char *label = bar->approval || !task ? page_text(page, "Approval %" PRId64, bar->approval)
                         : bar->attempts > 1    ? page_text(page, "%" PRId64 " tasks", bar->attempts)
                                                : task->subject;
     PAGE_PUT(page, "bar", "tone", bar->approval ? "asking" : page_tone(bar->style), "task",
-             page_number(page, bar->task), "left", per_cent(page, MIN(left, WHOLE - THINNEST)), "width",
-             per_cent(page, width), "title",
+             page_number(page, bar->task), "left",
+             format_percent(page, MIN(left, LANE_WIDTH - MIN_BAR_WIDTH)), "width",
+             format_percent(page, width), "title",
              page_text(page, "%s: %s", label, page_take(page, span_describe(to - bar->from))), "label",
              width >= LABELLED_WIDTH && !bar->approval ? label : "");
 }
@@ -162,10 +164,10 @@ bool html_timeline(HtmlReport *html, GError **error)
     Timeline timeline = {html, tracks, claimants, report->created_at, MAX(end - report->created_at, 1)};
     LIST_EACH (member, html->members)
         g_hash_table_insert(tracks, (void *)member->spec.name, ARENA_NEW(html->lead->arena, Track));
-    /* For the questions that concern no member, such as a hard gate. */
-    Track leads = {0};
-    g_hash_table_insert(tracks, LEAD_NAME, &leads);
-    if (!lead_visit_feed(html->lead, &(FeedRead){.stream = FEED_EVENTS}, take_feed, &timeline, error))
+    /* The lead's track shows the approvals that concern no member, such as a hard gate. */
+    Track lead_track = {0};
+    g_hash_table_insert(tracks, LEAD_NAME, &lead_track);
+    if (!lead_visit_feed(html->lead, &(FeedRead){.stream = FEED_EVENTS}, add_feed_page, &timeline, error))
         return false;
 
     PAGE_PUT(page, "timeline", "half", page_take(page, span_describe(timeline.length / 2)), "whole",
@@ -174,11 +176,11 @@ bool html_timeline(HtmlReport *html, GError **error)
         const Track *track = g_hash_table_lookup(tracks, member->spec.name);
         if (!member->ran && !track->work.len)
             continue;
-        bool names_host =
+        bool name_includes_host =
             member->host && g_str_has_suffix(member->spec.name, page_text(page, ".%s", member->host));
-        put_lane(&timeline, member->spec.name, names_host ? "" : member->host);
+        put_lane(&timeline, member->spec.name, name_includes_host ? "" : member->host);
     }
-    if (leads.waits.len)
+    if (lead_track.waits.len)
         put_lane(&timeline, LEAD_NAME, "");
     PAGE_PUT(page, "timeline-end");
     return true;

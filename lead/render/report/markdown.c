@@ -13,7 +13,7 @@
 #define WORD_JOINER "&#8288;"
 
 enum {
-    ROWS = 50,
+    MAX_ROWS = 50,
     CELL_BYTES = 160,
     GOAL_BYTES = 2000,
     ANSWER_COLUMNS = 100,
@@ -27,7 +27,7 @@ void markdown_put_text(FILE *out, const char *text)
         if (strchr("\\`*_[]<>|&~#$", *at) && !inside_word)
             fputc('\\', out);
         fputc(*at, out);
-        /* GitHub would notify whoever has that name, and heeds no backslash there. */
+        /* GitHub would notify the user with that name, and a backslash does not prevent it. */
         if (*at == '@' && g_ascii_isalnum(at[1]) && (at == line || !g_ascii_isalnum(at[-1])))
             fprintf(out, WORD_JOINER);
     }
@@ -58,7 +58,7 @@ static void print_finding(FILE *out, const Finding *finding, Arena *arena)
     markdown_put_text(out, title);
     fprintf(out, "\n\n");
     if (*finding->evidence) {
-        /* Unlike a fence, indentation cannot be closed by what it holds. */
+        /* The block is indented, because evidence could contain text that closes a fence. */
         g_autofree char *block = text_quote(finding->evidence, "    ");
         fprintf(out, "%s\n\n", block);
     }
@@ -157,12 +157,12 @@ static void print_review(FILE *out, const Report *report, Arena *arena)
 
 static void print_names(FILE *out, TextList names, int64_t more)
 {
-    for (size_t i = 0; i < MIN(names.len, ROWS); i++) {
+    for (size_t i = 0; i < MIN(names.len, MAX_ROWS); i++) {
         fprintf(out, "%s- ", i ? "" : "\n");
         markdown_put_code(out, names.items[i]);
         fputc('\n', out);
     }
-    more += (int64_t)(names.len - MIN(names.len, ROWS));
+    more += (int64_t)(names.len - MIN(names.len, MAX_ROWS));
     if (more)
         fprintf(out, "- and %" PRId64 " more\n", more);
 }
@@ -208,7 +208,7 @@ static void print_answer(FILE *out, const Answer *answer)
     }
 }
 
-/* When rows are short, tasks that did not complete get them first. */
+/* If there are too many tasks for the table, those that did not complete get rows first. */
 typedef struct {
     FILE *out;
     int64_t rows, room_for_completed, left_out;
@@ -222,7 +222,7 @@ static bool print_task(void *data, const void *item, G_GNUC_UNUSED GError **erro
     bool completed = task->status == TASK_COMPLETED;
     if (task->spec.check)
         return true;
-    if (table->rows == ROWS || (completed && table->room_for_completed-- <= 0)) {
+    if (table->rows == MAX_ROWS || (completed && table->room_for_completed-- <= 0)) {
         table->left_out++;
         return true;
     }
@@ -231,19 +231,20 @@ static bool print_task(void *data, const void *item, G_GNUC_UNUSED GError **erro
     Style style;
     const char *result = task->stuck ? task->stuck : task->end.error ? task->end.error : task->end.result;
     g_autofree char *subject = text_clip(task->spec.subject, CELL_BYTES);
-    g_autofree char *gist = text_clip(result ? result : "", CELL_BYTES);
+    g_autofree char *excerpt = text_clip(result ? result : "", CELL_BYTES);
     fprintf(out, "| %" PRId64 " |", task->identity.id);
     put_cell(out, subject);
     put_cell(out, task_standing(task, &style));
     put_cell(out, task->owner);
-    put_cell(out, gist);
+    put_cell(out, excerpt);
     fputc('\n', out);
     return true;
 }
 
 static bool print_tasks(FILE *out, Lead *lead, const Report *report, GError **error)
 {
-    TaskTable table = {out, .room_for_completed = ROWS - (report->counts->tasks - report->counts->completed)};
+    TaskTable table = {out,
+                       .room_for_completed = MAX_ROWS - (report->counts->tasks - report->counts->completed)};
     if (!report_visit_tasks(lead, report, print_task, &table, error))
         return false;
     if (table.left_out)

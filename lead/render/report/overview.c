@@ -9,17 +9,17 @@ enum {
     EVIDENCE_HOSTS = 3,
 };
 
-/* Where the name is in the list. A new one is appended. */
-static size_t place_of(const char *name, TextList *list, GHashTable *places, Arena *arena)
+/* Returns the name's index in the list, and appends the name if it is new. */
+static size_t find_or_append(const char *name, TextList *list, GHashTable *indexes, Arena *arena)
 {
-    size_t *place = g_hash_table_lookup(places, name);
-    if (!place) {
-        place = ARENA_NEW(arena, size_t);
-        *place = list->len;
+    size_t *position = g_hash_table_lookup(indexes, name);
+    if (!position) {
+        position = ARENA_NEW(arena, size_t);
+        *position = list->len;
         *LIST_PUSH(arena, list) = name;
-        g_hash_table_insert(places, (char *)name, place);
+        g_hash_table_insert(indexes, (char *)name, position);
     }
-    return *place;
+    return *position;
 }
 
 static int compare_tasks(const void *first, const void *second)
@@ -36,13 +36,14 @@ FindingGrid findings_grid(FindingList findings, Arena *arena)
     g_autofree Finding *by_task = g_memdup2(findings.items, findings.len * sizeof(Finding));
     qsort(by_task, findings.len, sizeof(Finding), compare_tasks);
     for (size_t i = 0; i < findings.len; i++) {
-        place_of(findings.items[i].host, &grid.hosts, rows, arena);
-        place_of(by_task[i].column, &grid.columns, columns, arena);
+        find_or_append(findings.items[i].host, &grid.hosts, rows, arena);
+        find_or_append(by_task[i].column, &grid.columns, columns, arena);
     }
     grid.cells = arena_alloc(arena, grid.hosts.len * grid.columns.len * sizeof *grid.cells);
     LIST_EACH (finding, findings) {
-        FindingCell *cell = &grid.cells[place_of(finding->host, &grid.hosts, rows, arena) * grid.columns.len +
-                                        place_of(finding->column, &grid.columns, columns, arena)];
+        FindingCell *cell =
+            &grid.cells[find_or_append(finding->host, &grid.hosts, rows, arena) * grid.columns.len +
+                        find_or_append(finding->column, &grid.columns, columns, arena)];
         cell->severity = cell->severity ? cell->severity : finding->severity;
         cell->changed |= finding->changed;
     }
@@ -50,7 +51,7 @@ FindingGrid findings_grid(FindingList findings, Arena *arena)
 }
 
 /* Findings with the same key share a headline. */
-static const char *likeness(const Finding *finding, Arena *arena)
+static const char *headline_key(const Finding *finding, Arena *arena)
 {
     if (!finding->answered)
         return arena_printf(arena, "%s\n%s", finding->host, finding->message);
@@ -58,7 +59,7 @@ static const char *likeness(const Finding *finding, Arena *arena)
                         finding->message, finding->evidence);
 }
 
-/* Counts the finding among those of its check and severity. */
+/* Counts the finding, and returns whether it is one of the first few of its check and severity. */
 static bool shows_evidence(const Finding *finding, GHashTable *counts, Arena *arena)
 {
     if (!*finding->evidence || !finding_is_notable(finding))
@@ -71,19 +72,19 @@ static bool shows_evidence(const Finding *finding, GHashTable *counts, Arena *ar
 
 HeadlineList findings_headlines(FindingList findings, Arena *arena)
 {
-    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) indexes = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     HeadlineList headlines = {0};
     TextList keys = {0};
     LIST_EACH (finding, findings) {
         if (!finding_is_news(finding))
             continue;
-        size_t place = place_of(likeness(finding, arena), &keys, places, arena);
-        bool is_new = place >= headlines.len;
+        size_t position = find_or_append(headline_key(finding, arena), &keys, indexes, arena);
+        bool is_new = position >= headlines.len;
         if (is_new)
             *LIST_PUSH(arena, &headlines) =
                 (Headline){finding, .with_evidence = shows_evidence(finding, counts, arena)};
-        Headline *headline = &headlines.items[place];
+        Headline *headline = &headlines.items[position];
         if (is_new || finding->answered)
             *LIST_PUSH(arena, &headline->hosts) = finding->host;
         headline->checks += is_new || !finding->answered;

@@ -25,17 +25,17 @@ typedef struct {
     const Finding *first;
     TextList hosts;
     size_t checks;
-    size_t changed;     /* how many of them have */
+    size_t changed;     /* how many of the findings have changed */
     bool with_evidence; /* only the first few of one check and severity show theirs */
 } Headline;
 
 typedef LIST_OF(Headline) HeadlineList;
 
 HeadlineList findings_headlines(FindingList findings, Arena *arena);
-/* As finding_change. */
+/* Does for a headline what finding_change does for a finding. */
 const char *headline_change(const Headline *headline, Arena *arena);
 
-/* "a", "a, b and c", or "a, b, c, d and 46 more hosts". */
+/* Returns "a", "a, b and c", or "a, b, c, d and 46 more hosts". */
 const char *hosts_describe(TextList hosts, Arena *arena);
 
 Style severity_style(Severity severity);

@@ -10,7 +10,7 @@
 
 enum {
     TITLE_BYTES = 200,
-    MOST_ITEMS = 100,   /* of a list; forges limit the size of a body */
+    MAX_ITEMS = 100,    /* of a list; forges limit the size of a body */
     BODY_BYTES = 65000, /* GitHub refuses one of over 65,536 characters */
     COMMAND_BYTES = 500,
 };
@@ -92,7 +92,7 @@ static bool print_phase(void *data, const void *item, G_GNUC_UNUSED GError **err
     const Task *task = item;
     const char *key = task->spec.key;
     if (!key || task->parent || !g_str_has_prefix(key, writer->origin.milestone ? KEY_STEP : "sp") ||
-        writer->items++ >= MOST_ITEMS)
+        writer->items++ >= MAX_ITEMS)
         return true;
     print_part(writer->out, task->status == TASK_COMPLETED ? "- [x] " : "- [ ] ", "", task->spec.subject);
     return true;
@@ -117,7 +117,7 @@ static bool print_command(void *data, const void *item, G_GNUC_UNUSED GError **e
     Writer *writer = data;
     const Task *task = item;
     if (!task->spec.command || task->spec.duty || task->spec.check || !task->end.exit_code.set ||
-        writer->items >= MOST_ITEMS)
+        writer->items >= MAX_ITEMS)
         return true;
     begin_command(writer, task->spec.command);
     fprintf(writer->out, ": %s (exit %" PRId64 ")\n", task->end.exit_code.value ? "FAILED" : "passed",
@@ -125,7 +125,7 @@ static bool print_command(void *data, const void *item, G_GNUC_UNUSED GError **e
     return true;
 }
 
-/* Only what squadbus itself ran: an agent's word that it ran a test is not evidence. */
+/* Lists only what squadbus itself ran, because an agent's word that it ran a test is not evidence. */
 static bool print_verification(Writer *writer, GError **error)
 {
     LIST_EACH (gate, writer->report.gates) {
@@ -161,7 +161,7 @@ static bool print_report(Writer *writer, GError **error)
 }
 
 /* Returns what `print` writes, or NULL on failure. */
-static const char *capture(Writer *writer, Print print, GError **error)
+static const char *print_to_string(Writer *writer, Print print, GError **error)
 {
     g_autofree char *text = NULL;
     size_t size;
@@ -179,7 +179,7 @@ static const char *capture(Writer *writer, Print print, GError **error)
 static bool write_body(Writer *writer, const char *root, PullRequest *request, GError **error)
 {
     static const struct {
-        const char *title, *asked_by;
+        const char *title, *heading_pattern;
         Print print;
     } TOPICS[] = {
         {"Plan", "^(?!.*sub.?plan)(?!.*test).*plan", print_plan},
@@ -194,13 +194,14 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
     Arena *arena = writer->lead->arena;
     PullAnswerList answers = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(TOPICS); i++) {
-        const char *markdown = capture(writer, TOPICS[i].print, error);
+        const char *markdown = print_to_string(writer, TOPICS[i].print, error);
         if (!markdown)
             return false;
-        *LIST_PUSH(arena, &answers) = (PullAnswer){TOPICS[i].title, TOPICS[i].asked_by, markdown, false};
+        *LIST_PUSH(arena, &answers) =
+            (PullAnswer){TOPICS[i].title, TOPICS[i].heading_pattern, markdown, false};
     }
     g_autoptr(GString) body = g_string_new(NULL);
-    const char *title_start = "", *report = capture(writer, print_report, error);
+    const char *title_start = "", *report = print_to_string(writer, print_report, error);
     bool has_sub_plans = writer->origin.path && !writer->origin.milestone;
     if (!report || (has_sub_plans && !pull_form_fill(root, answers, body, &title_start, arena, error)))
         return false;
@@ -224,9 +225,9 @@ bool pull_request_write(Lead *lead, const TeamView *team, const Forge *forge, Pu
                         GError **error)
 {
     Writer writer = {.lead = lead, .files_url = forge_files_url(forge, request->base)};
-    g_autoptr(GError) unknown = NULL;
-    if (!origin_load(lead, team, &writer.origin, &unknown))
-        lead_note(lead, "%s", unknown->message);
+    g_autoptr(GError) origin_error = NULL;
+    if (!origin_load(lead, team, &writer.origin, &origin_error))
+        lead_note(lead, "%s", origin_error->message);
     if (!report_compute(lead, team, &(ReportScope){0}, &writer.report, error))
         return false;
     request->team = team->team.spec.name;

@@ -15,7 +15,7 @@ enum {
     CONCERN_BYTES = 120,
     NAMED_FILES = 4,
     NAMED_WARNINGS = 20,
-    MOST_LINES = 6,
+    MAX_LINES = 6,
 };
 
 typedef struct {
@@ -175,11 +175,11 @@ static void write_tests(Writer *writer)
     end_line(writer, "Tests", report->untested ? STYLE_WARNING : STYLE_GOOD, NULL);
 }
 
-static void add_names(Writer *writer, TextList names, size_t most, int64_t more)
+static void add_names(Writer *writer, TextList names, size_t max_names, int64_t more)
 {
-    for (size_t i = 0; i < MIN(names.len, most); i++)
+    for (size_t i = 0; i < MIN(names.len, max_names); i++)
         g_string_append_printf(writer->text, "%s%s", i ? ", " : "", names.items[i]);
-    more += (int64_t)(names.len - MIN(names.len, most));
+    more += (int64_t)(names.len - MIN(names.len, max_names));
     if (more)
         g_string_append_printf(writer->text, " and %" PRId64 " more", more);
 }
@@ -211,7 +211,7 @@ static void write_branch(Writer *writer)
     end_line(writer, "Branch", report->branch && !report->undelivered ? STYLE_GOOD : STYLE_WARNING, NULL);
 }
 
-static void write_refused(Writer *writer)
+static void write_refused_hosts(Writer *writer)
 {
     const Report *report = writer->report;
     if (!report->refused_hosts.len)
@@ -240,7 +240,7 @@ static void add_share(Writer *writer, const Share *share)
         g_string_append(writer->text, " completed no task");
 }
 
-/* A member's last share is the one with no end. */
+/* A share is what one agent did for a member that used a fallback. The member's last share has no `until`. */
 static void write_shares(Writer *writer)
 {
     LIST_EACH (share, writer->report->shares) {
@@ -254,7 +254,7 @@ static void write_shares(Writer *writer)
     }
 }
 
-/* These come on top of the six lines, and before the last. */
+/* Warnings do not count towards MAX_LINES, and go before the last line. */
 static void write_warnings(Writer *writer)
 {
     const Report *report = writer->report;
@@ -274,22 +274,25 @@ static void write_warnings(Writer *writer)
         add_names(writer, report->left_out_in, NAMED_FILES, 0);
         end_line(writer, LABEL_KEPT, STYLE_STRONG, NULL);
     }
-    write_refused(writer);
+    write_refused_hosts(writer);
     *LIST_PUSH(writer->arena, &writer->lines) = next;
 }
 
-static bool ran_alike(const Dispatch *a, const Dispatch *b)
+static bool has_same_setup(const Dispatch *a, const Dispatch *b)
 {
     return agent_is(a->agent, b->agent) && a->sandbox == b->sandbox && g_str_equal(a->runtime, b->runtime);
 }
 
-/* Writes how many ran as `first` did, and where. False if an earlier group has been written with it. */
+/*
+ * Writes how many workers have the same setup as `first`, and on which hosts. Returns false if an earlier
+ * group already covered them.
+ */
 static bool add_workers(Writer *writer, const Dispatch *first)
 {
     TextList hosts = {0};
     int64_t workers = 0;
     LIST_EACH (group, writer->report->dispatch) {
-        if (!ran_alike(group, first))
+        if (!has_same_setup(group, first))
             continue;
         if (group < first)
             return false;
@@ -336,17 +339,20 @@ static void write_next(Writer *writer)
     end_line(writer, "Next", report->approvals.len ? STYLE_WARNING : STYLE_STRONG, report->next);
 }
 
-/* What is stuck follows from the cause or the review, and goes first. Then the cause joins the first line. */
-static void shorten(Writer *writer)
+/*
+ * The "Stuck" line is dropped first, as it follows from the cause or the review. Then the cause is merged
+ * into the first line.
+ */
+static void shorten_to_max_lines(Writer *writer)
 {
     Summary *summary = &writer->lines;
-    while (summary->len > MOST_LINES) {
-        SummaryLine *first = summary->items, *gone = first + 1;
-        if (writer->report->failed.len && g_str_equal(gone[1].label, "Stuck"))
-            gone++;
+    while (summary->len > MAX_LINES) {
+        SummaryLine *first = summary->items, *dropped = first + 1;
+        if (writer->report->failed.len && g_str_equal(dropped[1].label, "Stuck"))
+            dropped++;
         else if (writer->report->failed.len || !writer->report->objected)
-            first->text = arena_printf(writer->arena, "%s; %s", first->text, gone->text);
-        memmove(gone, gone + 1, (size_t)(first + --summary->len - gone) * sizeof *gone);
+            first->text = arena_printf(writer->arena, "%s; %s", first->text, dropped->text);
+        memmove(dropped, dropped + 1, (size_t)(first + --summary->len - dropped) * sizeof *dropped);
     }
 }
 
@@ -371,7 +377,7 @@ Summary report_summarise(const Report *report, Arena *arena)
     write_branch(&writer);
     write_dispatch(&writer);
     write_next(&writer);
-    shorten(&writer);
+    shorten_to_max_lines(&writer);
     write_warnings(&writer);
     return writer.lines;
 }

@@ -1,11 +1,11 @@
-/* The six lines, at most, that end a report. */
+/* The summary that ends a report: at most six lines, plus any warnings. */
 #pragma once
 
 #include "lead/render/screen.h"
 #include "schemas/types.h"
 
 /* The texts are harmless to a terminal, and each is on one line. */
-/* Of the line that names folders of this machine. */
+/* The label of the line that names folders on this machine. */
 #define LABEL_KEPT "Kept in"
 
 typedef struct {
@@ -18,7 +18,10 @@ typedef struct {
 typedef LIST_OF(SummaryLine) Summary;
 
 Summary report_summarise(const Report *report, Arena *arena);
-/* "FILE:LINE: TEXT", with what it has of those. It is not made harmless. */
+/*
+ * Returns "FILE:LINE: TEXT", without the parts that the finding lacks. The result is not escaped for a
+ * terminal.
+ */
 const char *review_finding_describe(const ReviewFinding *finding, Arena *arena);
 
 typedef struct {

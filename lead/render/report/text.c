@@ -15,9 +15,9 @@ enum {
     EVIDENCE_LINE_BYTES = 400,
     MESSAGE_BYTES = 1000,
     COLUMN_GAP = 2,
-    WIDEST_TITLE = 20,
-    WIDEST_CELL = 5,
-    WIDTH_OF_MAIL = 120,
+    MAX_TITLE_COLUMNS = 20,
+    MAX_CELL_COLUMNS = 5,
+    PIPED_COLUMNS = 120,
 };
 
 static void print_evidence(const Screen *screen, const Report *report, const Finding *finding)
@@ -35,7 +35,7 @@ static void print_evidence(const Screen *screen, const Report *report, const Fin
                 report->team);
 }
 
-/* "log /var/log/x" is just "log" before a message that names the file. */
+/* Shortens a check such as "log /var/log/x" to "log" if the message already names the file. */
 static char *check_title(const Finding *finding)
 {
     const char *item = strchr(finding->check, ' ');
@@ -60,7 +60,7 @@ static void print_headline(const Screen *screen, const Report *report, const Hea
         print_evidence(screen, report, finding);
 }
 
-/* One host leaves room for the messages. */
+/* With only one host, the table has room for the messages. */
 static void print_one_host(const Screen *screen, FindingList findings, Arena *arena)
 {
     g_autofree char *host = text_for_line(findings.items[0].host);
@@ -77,8 +77,8 @@ static void print_one_host(const Screen *screen, FindingList findings, Arena *ar
     table_print(table);
 }
 
-/* Prints the columns from `first` on that fit side by side, and returns the next. */
-static size_t print_band(const Screen *screen, const FindingGrid *grid, size_t first, Arena *arena)
+/* Prints as many columns from `first` on as fit side by side, and returns the index of the next. */
+static size_t print_grid_columns(const Screen *screen, const FindingGrid *grid, size_t first, Arena *arena)
 {
     static const char *const SIGNS[] = {
         [SEVERITY_UNSET] = "",       [SEVERITY_CRITICAL] = "CRIT", [SEVERITY_UNKNOWN] = "?",
@@ -91,9 +91,9 @@ static size_t print_band(const Screen *screen, const FindingGrid *grid, size_t f
         width = MAX(width, text_width(*host));
     for (; end < grid->columns.len; end++) {
         g_autofree char *line = text_for_line(grid->columns.items[end]);
-        const char *title = arena_take(arena, text_fit(line, WIDEST_TITLE));
-        width += COLUMN_GAP + MAX(text_width(title), WIDEST_CELL);
-        if (end > first && width > (screen->width ? screen->width : WIDTH_OF_MAIL))
+        const char *title = arena_take(arena, text_fit(line, MAX_TITLE_COLUMNS));
+        width += COLUMN_GAP + MAX(text_width(title), MAX_CELL_COLUMNS);
+        if (end > first && width > (screen->width ? screen->width : PIPED_COLUMNS))
             break;
         columns[end - first + 1].title = title;
     }
@@ -125,7 +125,7 @@ static void print_findings(const Screen *screen, const Report *report, Arena *ar
         print_one_host(screen, report->findings, arena);
     } else {
         for (size_t column = 0; column < grid.columns.len;)
-            column = print_band(screen, &grid, column, arena);
+            column = print_grid_columns(screen, &grid, column, arena);
         screen_put(screen, STYLE_FAINT, "? unknown   - skipped   * changed since the last audit");
         fputc('\n', screen->out);
     }
@@ -150,7 +150,7 @@ static void print_answers(const Screen *screen, const Report *report, Arena *are
         fputc('\n', screen->out);
 }
 
-static void print_gained(const Screen *screen, const Report *report, Arena *arena)
+static void print_merged_files(const Screen *screen, const Report *report, Arena *arena)
 {
     if (!report->gained.len) {
         screen_say(screen, "%s already has the work of team %s.", report->merged_into, report->team);
@@ -171,7 +171,7 @@ void report_print_text(const Screen *screen, const Report *report)
     if (report->answers.len)
         print_answers(screen, report, arena);
     if (report->merged_into)
-        print_gained(screen, report, arena);
+        print_merged_files(screen, report, arena);
     Summary summary = report_summarise(report, arena);
     LIST_EACH (line, summary) {
         screen_put(screen, line->style, arena_printf(arena, "%s:", line->label));

@@ -5,7 +5,9 @@
 
 #include "lead/render/report/formats.h"
 
-/* A command can be a whole script, as each probe of an audit is. `lead task get` has it. */
+/*
+ * The command is left out, as it can be a whole script, such as an audit's probe. `lead task get` shows it.
+ */
 static json_t *encode_task(const Task *task)
 {
     json_t *json = json_encode(&TASK_TYPE, task);
@@ -15,7 +17,7 @@ static json_t *encode_task(const Task *task)
 
 typedef struct {
     FILE *out;
-    bool begun;
+    bool has_items;
 } TaskArray;
 
 static bool print_task(void *data, const void *task, G_GNUC_UNUSED GError **error)
@@ -23,8 +25,8 @@ static bool print_task(void *data, const void *task, G_GNUC_UNUSED GError **erro
     TaskArray *array = data;
     g_autoptr(json_t) json = encode_task(task);
     g_autofree char *text = json_print(json, false);
-    fprintf(array->out, "%s\n%s", array->begun ? "," : "", text);
-    array->begun = true;
+    fprintf(array->out, "%s\n%s", array->has_items ? "," : "", text);
+    array->has_items = true;
     return true;
 }
 
@@ -59,7 +61,7 @@ json_t *report_json(Lead *lead, GError **error)
     return json;
 }
 
-static ReportFormat format_of(const char *path)
+static ReportFormat format_for_path(const char *path)
 {
     static const struct {
         const char *extension;
@@ -106,7 +108,7 @@ bool report_save(Lead *lead, const Report *report, const char *path, GError **er
     if (!out)
         return fail_errno(error, ERROR_FAILED, "cannot write the report to %s", path);
     Screen file = screen_open(out, false);
-    bool printed = print_as(lead, &file, report, format_of(path), error);
+    bool printed = print_as(lead, &file, report, format_for_path(path), error);
     bool written = !ferror(out);
     written &= fclose(out) == 0;
     return printed && (written || fail_errno(error, ERROR_FAILED, "cannot write the report to %s", path));
@@ -116,10 +118,10 @@ bool report_write(Lead *lead, Screen *screen, const Report *report, ReportFormat
                   GError **error)
 {
     /* The file comes first, since `| head` can end us while we print. */
-    g_autoptr(GError) unsaved = NULL;
-    bool saved = !path || report_save(lead, report, path, &unsaved);
+    g_autoptr(GError) save_error = NULL;
+    bool saved = !path || report_save(lead, report, path, &save_error);
     screen->has_document = screen->json;
     if (!print_as(lead, screen, report, screen->json ? FORMAT_JSON : format, error))
         return false;
-    return saved || fail_with(error, &unsaved);
+    return saved || fail_with(error, &save_error);
 }

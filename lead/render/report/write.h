@@ -7,7 +7,7 @@
 /* Refuses, before any work is done, a file that the report could not be written to. NULL passes. */
 bool report_file_check(const char *path, GError **error);
 
-/* Only writes the file. */
+/* Writes the report to the file, and prints nothing. */
 bool report_save(Lead *lead, const Report *report, const char *path, GError **error);
 /* `path` may be NULL; its extension gives its format. If that file fails, the report is still printed. */
 bool report_write(Lead *lead, Screen *screen, const Report *report, ReportFormat format, const char *path,
