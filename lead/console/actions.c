@@ -24,7 +24,7 @@ typedef struct {
     bool has_started;
 } QueuedAction;
 
-static void start_ready(ActionQueue *queue);
+static void start_next_in_order(ActionQueue *queue);
 
 static void on_ended(void *data, const json_t *answer, const char *notes, const GError *error)
 {
@@ -39,10 +39,10 @@ static void on_ended(void *data, const json_t *answer, const char *notes, const 
     else if (error)
         screen_note("%s", message);
     arena_free(entry->arena);
-    start_ready(queue);
+    start_next_in_order(queue);
 }
 
-static void start(QueuedAction *entry)
+static void start_action(QueuedAction *entry)
 {
     g_autofree char *job = json_print_record(&ACTION_JOB_TYPE, &entry->action.job);
     g_autoptr(GError) error = NULL;
@@ -52,13 +52,13 @@ static void start(QueuedAction *entry)
 }
 
 /* Starts the oldest action that is `in_order`, unless it is running already. */
-static void start_ready(ActionQueue *queue)
+static void start_next_in_order(ActionQueue *queue)
 {
     GList *at = queue->entries.head;
     while (at && !((QueuedAction *)at->data)->action.in_order)
         at = at->next;
     if (at && !((QueuedAction *)at->data)->has_started)
-        start(at->data);
+        start_action(at->data);
 }
 
 ActionQueue *action_queue_new(ActionEnded ended, void *data)
@@ -92,9 +92,9 @@ void action_queue_add(ActionQueue *queue, int64_t team, Action action)
     *entry = (QueuedAction){queue, arena, .action = action};
     g_queue_push_tail(&queue->entries, entry);
     if (action.in_order)
-        start_ready(queue);
+        start_next_in_order(queue);
     else
-        start(entry);
+        start_action(entry);
 }
 
 static bool act_on_member(Lead *lead, const ActionJob *job, Screen *screen, GError **error)

@@ -12,7 +12,7 @@ typedef struct {
     bool in_order; /* it starts only when the earlier actions that are `in_order` have ended */
     /* These are only passed to the callback, which offers the text again if the action fails. */
     const char *typed;
-    int typed_in;
+    int typed_field;
 } Action;
 
 typedef struct ActionQueue ActionQueue;
@@ -27,6 +27,8 @@ void action_queue_finish(ActionQueue *queue);
 /* Copies the action. */
 void action_queue_add(ActionQueue *queue, int64_t team, Action action);
 
-/* In the child: calls the job's operation, and writes its outcome. The caller runs a job's `command` itself.
+/*
+ * Runs in the child process. It calls the job's operation, and writes the outcome. A job's `command` is left
+ * to the caller.
  */
 bool action_perform(Lead *lead, const ActionJob *job, Screen *screen, GError **error);

@@ -3,7 +3,7 @@
 #include "schemas/names.h"
 
 static const GridColumn COLUMNS[] = {
-    {"ID", .right = true},   {.title = "KIND"}, {"FROM", .most = 24},
+    {"ID", .right = true},   {.title = "KIND"}, {"FROM", .max_width = 24},
     {"TASK", .right = true}, {.title = "TEXT"}, {0},
 };
 
@@ -19,7 +19,7 @@ const char *approval_caption(const Approval *approval, Arena *arena)
     return arena_take(arena, g_string_free(caption, FALSE));
 }
 
-static const Approval *selected(const Console *console)
+static const Approval *selected_approval(const Console *console)
 {
     return tab_item(&console->tabs[TAB_APPROVALS]);
 }
@@ -36,7 +36,7 @@ const Approval *approvals_of_task(const Console *console, int64_t task)
  * When the selected approval disappears, nothing is selected. Otherwise a key that was meant for that
  * approval would answer the next one.
  */
-static void filter(Console *console)
+static void filter_rows(Console *console)
 {
     Tab *tab = &console->tabs[TAB_APPROVALS];
     g_ptr_array_set_size(tab->shown, 0);
@@ -57,15 +57,15 @@ void approvals_read_next(Console *console)
         console_notify(console, STYLE_GOOD, "Nothing waits for your approval.");
         return;
     }
-    bool is_reading = console->current == TAB_APPROVALS && console->zoomed;
+    bool is_reading = console->current == TAB_APPROVALS && console->is_zoomed;
     g_clear_pointer(&tab->query, g_free);
-    filter(console);
+    filter_rows(console);
     tab_select(console, TAB_APPROVALS, is_reading ? (tab->cursor.row + 1) % tab->shown->len : 0);
     console_show(console, TAB_APPROVALS);
-    console->zoomed = true;
+    console->is_zoomed = true;
 }
 
-static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
+static void fill_rows(Console *console, Grid *grid, int64_t first, int64_t end)
 {
     grid->columns = COLUMNS;
     for (int64_t row = first; row < end; row++) {
@@ -81,7 +81,7 @@ static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
 static const char *update_detail(Console *console, Arena *arena)
 {
     Tab *tab = &console->tabs[TAB_APPROVALS];
-    const Approval *approval = selected(console);
+    const Approval *approval = selected_approval(console);
     if (!approval)
         return NULL;
     if (approval->id != tab->detail_id) {
@@ -98,12 +98,13 @@ static const char *update_detail(Console *console, Arena *arena)
 }
 
 /*
- * Opens a prompt about the selected approval; its label is followed by the approval's id and `ending`. With
- * no `ending`, the prompt is only a confirmation, which is skipped if the user has seen the whole text.
+ * Opens a prompt about the selected approval; its label is followed by the approval's id and `label_suffix`.
+ * With no `label_suffix`, the prompt is only a confirmation, which is skipped if the user has seen the whole
+ * text.
  */
-static void ask(Console *console, Prompt prompt, const char *ending)
+static void prompt_about_selected(Console *console, Prompt prompt, const char *label_suffix)
 {
-    const Approval *approval = selected(console);
+    const Approval *approval = selected_approval(console);
     if (!approval) {
         console_notify(console, STYLE_WARNING, "No approval is selected. Press a to open the next one.");
         return;
@@ -111,12 +112,12 @@ static void ask(Console *console, Prompt prompt, const char *ending)
     const Tab *tab = &console->tabs[TAB_APPROVALS];
     bool was_read = tab->detail_id == approval->id && document_shows_end(tab->document);
     const char *warning = was_read ? "?" : ", unread to its end?";
-    g_autofree char *label =
-        g_strdup_printf("%s %" PRId64 "%s ", prompt.label, approval->id, ending ? ending : warning);
+    g_autofree char *label = g_strdup_printf("%s %" PRId64 "%s ", prompt.label, approval->id,
+                                             label_suffix ? label_suffix : warning);
     prompt.label = label;
     prompt.id = approval->id;
     /* Typing "okay" outside the input line presses `a` and `y`, which must not approve anything. */
-    if (!ending && was_read && !keys_look_like_a_word(console))
+    if (!label_suffix && was_read && !keys_look_like_a_word(console))
         prompt.answered(console, &prompt, "");
     else
         prompt_open(console, &prompt);
@@ -126,14 +127,14 @@ static void ask(Console *console, Prompt prompt, const char *ending)
 static void on_answered(Console *console, const Prompt *prompt, const char *text)
 {
     const char *typed = prompt->yes_or_no ? NULL : text;
-    ApprovalDecide request = {.id = prompt->id, .approve = prompt->field != INPUT_FEEDBACK};
+    ApprovalDecide request = {.id = prompt->id, .approve = prompt->field != INPUT_REJECT_FEEDBACK};
     *(prompt->field == INPUT_BUDGET ? &request.budget : &request.feedback) = typed;
-    console_act(console, (Action){.job.decide = &request, .typed = typed, .typed_in = prompt->field});
+    console_act(console, (Action){.job.decide = &request, .typed = typed, .typed_field = prompt->field});
 }
 
 static void approve(Console *console)
 {
-    ask(console, (Prompt){"Approve", .yes_or_no = true, .answered = on_answered}, NULL);
+    prompt_about_selected(console, (Prompt){"Approve", .yes_or_no = true, .answered = on_answered}, NULL);
 }
 
 static void on_always(Console *console, const Prompt *prompt, G_GNUC_UNUSED const char *answer)
@@ -144,33 +145,38 @@ static void on_always(Console *console, const Prompt *prompt, G_GNUC_UNUSED cons
 
 static void approve_always(Console *console)
 {
-    ask(console, (Prompt){"Allow permission", .yes_or_no = true, .answered = on_always},
-        " for the whole team from now on?");
+    prompt_about_selected(console, (Prompt){"Allow permission", .yes_or_no = true, .answered = on_always},
+                          " for the whole team from now on?");
 }
 
 static void approve_with_budget(Console *console)
 {
-    ask(console, (Prompt){"Approve", "2Mtok or 5usd", .field = INPUT_BUDGET, .answered = on_answered},
+    prompt_about_selected(
+        console, (Prompt){"Approve", "2Mtok or 5usd", .field = INPUT_BUDGET, .answered = on_answered},
         " with a budget of:");
 }
 
 static void approve_with_feedback(Console *console)
 {
-    ask(console, (Prompt){"Approve", "what to bear in mind", .field = INPUT_ADVICE, .answered = on_answered},
+    prompt_about_selected(
+        console,
+        (Prompt){"Approve", "what to bear in mind", .field = INPUT_APPROVE_FEEDBACK, .answered = on_answered},
         ", with feedback:");
 }
 
 static void reject(Console *console)
 {
-    ask(console, (Prompt){"Reject", "what should change", .field = INPUT_FEEDBACK, .answered = on_answered},
+    prompt_about_selected(
+        console,
+        (Prompt){"Reject", "what should change", .field = INPUT_REJECT_FEEDBACK, .answered = on_answered},
         ", with feedback:");
 }
 
 static bool key_applies(const Console *console, int key)
 {
-    const Approval *approval = selected(console);
+    const Approval *approval = selected_approval(console);
     if (key == 'a')
-        return !approval || !console->zoomed || tab_rows(console, TAB_APPROVALS) > 1;
+        return !approval || !console->is_zoomed || tab_rows(console, TAB_APPROVALS) > 1;
     if (!approval)
         return false;
     if (key == '$')
@@ -193,8 +199,8 @@ const TabKind APPROVALS_TAB = {
             {.label = NULL},
         },
     .id_offset = offsetof(Approval, id),
-    .fill = fill,
+    .fill_rows = fill_rows,
     .update_detail = update_detail,
-    .filter = filter,
+    .filter_rows = filter_rows,
     .key_applies = key_applies,
 };

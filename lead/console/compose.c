@@ -58,11 +58,11 @@ void prompt_draw(Console *console, Pen pen)
 
 void compose_begin(Console *console)
 {
-    console->writing = console->current == TAB_MEMBERS && members_recipient(console);
+    console->is_writing = console->current == TAB_MEMBERS && members_recipient(console);
 }
 
 /* The start of the text becomes the task's subject, and the whole text its description or command. */
-static void delegate(Console *console, const Member *member, const char *text)
+static void add_member_task(Console *console, const Member *member, const char *text)
 {
     g_autofree char *first_line = g_strndup(text, strcspn(text, "\n"));
     g_autofree char *subject = text_clip(first_line, SUBJECT_BYTES);
@@ -76,7 +76,8 @@ static void delegate(Console *console, const Member *member, const char *text)
 static void send_message(Console *console, const char *to, const char *text, InputField field)
 {
     MessageSend message = {.to = to, .text = text};
-    console_act(console, (Action){.job.send = &message, .in_order = true, .typed = text, .typed_in = field});
+    console_act(console,
+                (Action){.job.send = &message, .in_order = true, .typed = text, .typed_field = field});
 }
 
 void compose_submit(Console *console)
@@ -85,8 +86,8 @@ void compose_submit(Console *console)
     if (!member)
         return;
     g_autofree char *text = g_strstrip(input_take(console->line));
-    if (console->delegates)
-        delegate(console, member, text);
+    if (console->in_delegate_mode)
+        add_member_task(console, member, text);
     else
         send_message(console, member->spec.name, text, INPUT_LINE);
     if (console_document(console))
@@ -97,15 +98,18 @@ void compose_draw(Console *console, Pen pen)
 {
     const Member *member = members_selected(console);
     bool is_shell = agent_is_shell(member->spec.agent);
-    const char *kind = !console->delegates ? "" : is_shell ? "command for " : "task for ";
-    const char *advice =
-        is_shell && !console->delegates ? "a shell reads no message; Shift+Tab gives it commands" : NULL;
-    Style style = !console->writing ? STYLE_FAINT : console->delegates ? STYLE_WARNING : STYLE_ACTIVE;
+    const char *kind = !console->in_delegate_mode ? "" : is_shell ? "command for " : "task for ";
+    const char *advice = is_shell && !console->in_delegate_mode
+                             ? "a shell reads no message; Shift+Tab gives it commands"
+                             : NULL;
+    Style style = !console->is_writing        ? STYLE_FAINT
+                  : console->in_delegate_mode ? STYLE_WARNING
+                                              : STYLE_ACTIVE;
     pen_putf(&pen, style, " %s%s> ", kind, member->spec.name);
-    input_draw(console->line, pen, console->writing ? advice : "m writes here", console->writing);
+    input_draw(console->line, pen, console->is_writing ? advice : "m writes here", console->is_writing);
 }
 
-static void ask_for_team(Console *console, const Prompt *prompt)
+static void prompt_if_team_selected(Console *console, const Prompt *prompt)
 {
     if (console->team)
         prompt_open(console, prompt);
@@ -120,20 +124,21 @@ static void on_broadcast(Console *console, G_GNUC_UNUSED const Prompt *prompt, c
 
 void compose_broadcast(Console *console)
 {
-    ask_for_team(console, &(Prompt){"To all: ", .field = INPUT_BROADCAST, .answered = on_broadcast});
+    prompt_if_team_selected(console,
+                            &(Prompt){"To all: ", .field = INPUT_BROADCAST, .answered = on_broadcast});
 }
 
 /*
  * Runs a command for which the user has typed the flags, quoted as in a shell. Only the command line's own
  * parser knows those flags, so the child gets words and not a request. `last_word` may be NULL.
  */
-static void run_typed(Console *console, const char *command, const Prompt *prompt, const char *typed,
-                      const char *last_word)
+static void run_typed_command(Console *console, const char *command, const Prompt *prompt, const char *typed,
+                              const char *last_word)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) error = NULL;
     Action action = {
-        .in_order = prompt->field == INPUT_TASK_OPTIONS, .typed = typed, .typed_in = prompt->field};
+        .in_order = prompt->field == INPUT_TASK_OPTIONS, .typed = typed, .typed_field = prompt->field};
     user_words(arena_printf(arena, "lead %s %s", command, typed), &action.job.command, arena, &error);
     if (last_word)
         text_list_add_all(arena, &action.job.command, (const char *[]){"--", last_word, NULL});
@@ -147,7 +152,7 @@ static void run_typed(Console *console, const char *command, const Prompt *promp
 
 static void on_task_options(Console *console, const Prompt *prompt, const char *options)
 {
-    run_typed(console, "task add", prompt, options, prompt->target);
+    run_typed_command(console, "task add", prompt, options, prompt->target);
 }
 
 static void on_subject(Console *console, G_GNUC_UNUSED const Prompt *prompt, const char *subject)
@@ -159,24 +164,24 @@ static void on_subject(Console *console, G_GNUC_UNUSED const Prompt *prompt, con
 
 void compose_task(Console *console)
 {
-    ask_for_team(console,
-                 &(Prompt){"New task: ", "its subject", .field = INPUT_SUBJECT, .answered = on_subject});
+    prompt_if_team_selected(
+        console, &(Prompt){"New task: ", "its subject", .field = INPUT_SUBJECT, .answered = on_subject});
 }
 
 static void on_member(Console *console, const Prompt *prompt, const char *text)
 {
-    run_typed(console, "spawn", prompt, text, NULL);
+    run_typed_command(console, "spawn", prompt, text, NULL);
 }
 
 void compose_member(Console *console)
 {
-    ask_for_team(console, &(Prompt){"New member: ", "NAME --agent claude --role reviewer",
-                                    .field = INPUT_MEMBER, .answered = on_member});
+    prompt_if_team_selected(console, &(Prompt){"New member: ", "NAME --agent claude --role reviewer",
+                                               .field = INPUT_MEMBER, .answered = on_member});
 }
 
 static void on_team(Console *console, const Prompt *prompt, const char *text)
 {
-    run_typed(console, "team create", prompt, text, NULL);
+    run_typed_command(console, "team create", prompt, text, NULL);
 }
 
 void compose_team(Console *console)

@@ -72,9 +72,9 @@ static void on_team_changed(void *data, TeamPart part)
     if (part == TEAM_PART_VIEW)
         on_view_changed(console);
     else if (part == TEAM_PART_MEMBERS)
-        MEMBERS_TAB.filter(console);
+        MEMBERS_TAB.filter_rows(console);
     else if (part == TEAM_PART_APPROVALS)
-        APPROVALS_TAB.filter(console);
+        APPROVALS_TAB.filter_rows(console);
     terminal_redraw(console->terminal);
 }
 
@@ -108,7 +108,7 @@ void console_show(Console *console, TabId tab)
     if (!console->team && tab != TAB_TEAMS)
         return;
     console->current = tab;
-    console->zoomed = console->writing = false;
+    console->is_zoomed = console->is_writing = false;
     team_directory_watch_teams(console->directory, tab == TAB_TEAMS);
     if (tab == TAB_APPROVALS && console->tabs[tab].cursor.row < 0)
         tab_select(console, tab, 0);
@@ -152,19 +152,19 @@ void console_action_ended(void *data, const Action *action, const char *message,
     console_notify(console, error ? STYLE_BAD : STYLE_GOOD, "%s", message);
     if (!error || !action->typed)
         return;
-    if (action->typed_in != INPUT_LINE)
-        keep_unsent(console, (InputField)action->typed_in, action->typed);
+    if (action->typed_field != INPUT_LINE)
+        keep_unsent(console, (InputField)action->typed_field, action->typed);
     else if (input_is_blank(console->line))
         input_set(console->line, action->typed);
     /* The subject of a new task was typed at the prompt before its options. */
-    if (action->typed_in == INPUT_TASK_OPTIONS)
+    if (action->typed_field == INPUT_TASK_OPTIONS)
         keep_unsent(console, INPUT_SUBJECT, action->job.command.items[action->job.command.len - 1]);
 }
 
 static void on_teams(void *data)
 {
     Console *console = data;
-    TEAMS_TAB.filter(console);
+    TEAMS_TAB.filter_rows(console);
     terminal_redraw(console->terminal);
 }
 
@@ -190,7 +190,7 @@ static void on_connection(void *data)
     terminal_redraw(console->terminal);
 }
 
-static void run(Console *console, const TeamView *team)
+static void run_main_loop(Console *console, const TeamView *team)
 {
     console->actions = action_queue_new(console_action_ended, console);
     console->directory = team_directory_new(console->client, on_teams, on_team_created, console);
@@ -231,7 +231,7 @@ bool console_run(Lead *lead, GError **error)
     console.client = client_open_lasting(lead->client, 0);
     client_choose_team(console.client, &lead->team);
     g_clear_pointer(&lead->client, client_free);
-    run(&console, has_team ? &team : NULL);
+    run_main_loop(&console, has_team ? &team : NULL);
     client_free(console.client);
     terminal_close(console.terminal);
     action_queue_finish(console.actions);

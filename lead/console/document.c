@@ -7,9 +7,9 @@
 enum {
     LABEL_COLUMNS = 13,
     TAB_COLUMNS = 4,
-    MOST_FOLLOWED_BYTES = 2 << 20,
+    MAX_FOLLOWED_BYTES = 2 << 20,
     /* Each line counts for this much besides its text, so that the number of empty lines is bounded too. */
-    LINE_BYTES = 64,
+    LINE_OVERHEAD_BYTES = 64,
 };
 
 typedef struct {
@@ -28,8 +28,8 @@ struct Document {
     guint wrapped; /* the number of lines that have been split into rows */
     size_t bytes;
     int width, height;
-    int top, found; /* rows */
-    bool follows, at_end, in_line;
+    int top, found; /* row indexes: the first visible row, and the last search hit */
+    bool follows, at_end, line_is_open;
     char *query;
 };
 
@@ -70,7 +70,7 @@ void document_clear(Document *document, bool keep_place)
     g_array_set_size(document->rows, 0);
     document->wrapped = 0;
     document->bytes = 0;
-    document->in_line = false;
+    document->line_is_open = false;
 }
 
 static Line *line_at(const Document *document, guint index)
@@ -86,8 +86,8 @@ static Row *row_at(const Document *document, guint index)
 static void forget_oldest(Document *document)
 {
     guint lines = 0, rows = 0;
-    for (; document->bytes > MOST_FOLLOWED_BYTES / 2 && lines + 1 < document->lines->len; lines++)
-        document->bytes -= line_at(document, lines)->text->len + LINE_BYTES;
+    for (; document->bytes > MAX_FOLLOWED_BYTES / 2 && lines + 1 < document->lines->len; lines++)
+        document->bytes -= line_at(document, lines)->text->len + LINE_OVERHEAD_BYTES;
     while (rows < document->rows->len && row_at(document, rows)->line < lines)
         rows++;
     g_array_remove_range(document->lines, 0, lines);
@@ -114,27 +114,27 @@ static void extend_line(Document *document, const char *text, size_t size)
 
 void document_stream(Document *document, const char *mark, Style style, const char *text)
 {
-    g_autofree char *harmless = text_for_terminal(text ? text : "");
-    for (const char *at = harmless; *at;) {
-        if (!document->in_line) {
+    g_autofree char *escaped = text_for_terminal(text ? text : "");
+    for (const char *at = escaped; *at;) {
+        if (!document->line_is_open) {
             Line line = {g_strdup(mark), false, style, g_string_new(NULL)};
             g_array_append_val(document->lines, line);
-            document->bytes += LINE_BYTES;
+            document->bytes += LINE_OVERHEAD_BYTES;
         }
         size_t size = strcspn(at, "\n");
         extend_line(document, at, size);
-        document->in_line = !at[size];
-        at += size + !document->in_line;
+        document->line_is_open = !at[size];
+        at += size + !document->line_is_open;
     }
-    if (document->follows && document->bytes > MOST_FOLLOWED_BYTES)
+    if (document->follows && document->bytes > MAX_FOLLOWED_BYTES)
         forget_oldest(document);
 }
 
 void document_add(Document *document, const char *mark, Style style, const char *text)
 {
-    document->in_line = false;
+    document->line_is_open = false;
     document_stream(document, mark, style, text);
-    document->in_line = false;
+    document->line_is_open = false;
 }
 
 void document_field(Document *document, const char *label, Style style, const char *text)
@@ -174,17 +174,17 @@ bool document_is_empty(const Document *document)
 /* The number of bytes that fit in a row. The row ends after a space if it contains one. */
 static guint row_size(const char *text, int width)
 {
-    const char *at = text, *gap = NULL;
+    const char *at = text, *break_at = NULL;
     for (int used = 0; *at; at = g_utf8_next_char(at)) {
         used += paint_letter_width(g_utf8_get_char(at));
-        gap = *at == ' ' && used > width / 2 ? at + 1 : gap;
+        break_at = *at == ' ' && used > width / 2 ? at + 1 : break_at;
         if (used > width && at > text)
-            return (guint)((gap ? gap : at) - text);
+            return (guint)((break_at ? break_at : at) - text);
     }
     return (guint)(at - text);
 }
 
-static void wrap(Document *document, int width)
+static void wrap_lines(Document *document, int width)
 {
     GArray *rows = document->rows;
     bool keeps_line = width != document->width && (guint)document->top < rows->len;
@@ -209,11 +209,11 @@ static void wrap(Document *document, int width)
 
 int document_height(Document *document, int width)
 {
-    wrap(document, width);
+    wrap_lines(document, width);
     return (int)document->rows->len;
 }
 
-static int last_top(const Document *document)
+static int max_top_row(const Document *document)
 {
     return MAX((int)document->rows->len - document->height, 0);
 }
@@ -225,9 +225,9 @@ static char *row_text(const Document *document, const Row *row)
 
 void document_draw(Document *document, Area area)
 {
-    wrap(document, area.width);
+    wrap_lines(document, area.width);
     document->height = area.height;
-    document->top = document->at_end ? last_top(document) : MIN(document->top, last_top(document));
+    document->top = document->at_end ? max_top_row(document) : MIN(document->top, max_top_row(document));
     for (int i = 0; i < area.height && document->top + i < (int)document->rows->len; i++) {
         const Row *row = row_at(document, (guint)(document->top + i));
         const Line *line = line_at(document, row->line);
@@ -242,19 +242,19 @@ void document_draw(Document *document, Area area)
 
 bool document_shows_end(const Document *document)
 {
-    return document->height && document->top >= last_top(document);
+    return document->height && document->top >= max_top_row(document);
 }
 
 char *document_scroll_hint(const Document *document)
 {
-    int below = last_top(document) - document->top;
+    int below = max_top_row(document) - document->top;
     return below > 0 ? g_strdup_printf("%s%d more below", paint_symbol("↓ ", ""), below) : NULL;
 }
 
 static void scroll_to(Document *document, int top)
 {
-    document->top = CLAMP(top, 0, last_top(document));
-    document->at_end = document->follows && document->top == last_top(document);
+    document->top = CLAMP(top, 0, max_top_row(document));
+    document->at_end = document->follows && document->top == max_top_row(document);
 }
 
 bool document_scroll(Document *document, int key)

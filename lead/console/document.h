@@ -29,7 +29,7 @@ int document_height(Document *document, int width);
 void document_draw(Document *document, Area area);
 /* Whether the last row was visible when the document was last drawn. */
 bool document_shows_end(const Document *document);
-/* "12 more below", or NULL. The caller frees it. */
+/* Returns a text such as "12 more below", or NULL. The caller frees it. */
 char *document_scroll_hint(const Document *document);
 
 /* Handles the arrows, page keys, Home and End. Returns false for any other key. */

@@ -89,7 +89,7 @@ static void draw_tabs(const Console *console, Pen pen)
     const TeamView *view = console->team ? &console->team->view : NULL;
     const int64_t badges[TAB_COUNT] = {
         [TAB_MESSAGES] = view ? view->unread : 0, [TAB_APPROVALS] = view ? view->team.open_approvals : 0};
-    if (console->delegates) {
+    if (console->in_delegate_mode) {
         Pen mode = pen_take_end(&pen, paint_width(" delegate "));
         mode.inverse = true;
         pen_put(&mode, STYLE_WARNING, " delegate ");
@@ -108,8 +108,8 @@ static void draw_banner(Area *area, Style style, const char *text, const char *a
 {
     Pen pen = pen_at(area_take_top(area, 1), 0);
     pen.inverse = true;
-    Pen ground = pen, end = pen_take_end(&pen, paint_width(action) + 2);
-    pen_fill(&ground, style, " ");
+    Pen background = pen, end = pen_take_end(&pen, paint_width(action) + 2);
+    pen_fill(&background, style, " ");
     pen_put(&pen, style, " ");
     pen_line(&pen, style, text);
     pen_putf(&end, style, " %s", action);
@@ -118,21 +118,21 @@ static void draw_banner(Area *area, Style style, const char *text, const char *a
 static void draw_banners(Console *console, Area *area, Arena *arena)
 {
     const TeamModel *team = console->team;
-    size_t open = team ? team->approvals.len : 0;
+    size_t open_approvals = team ? team->approvals.len : 0;
     bool is_local = client_credentials(console->client)->home != NULL;
     if (console->has_tried_to_connect && client_connection_error(console->client))
         draw_banner(area, STYLE_BAD, "The broker is away: reconnecting...", is_local ? "R starts it" : "");
     else if (team && console->details.lacks_host)
         draw_banner(area, STYLE_BAD, "The team's local host is not running.", "`lead attach` starts it");
-    if (!open || (console->current == TAB_APPROVALS && !console->help))
+    if (!open_approvals || (console->current == TAB_APPROVALS && !console->help))
         return;
     const Approval *first = team->approvals.items;
     g_autofree char *summary = text_clip(first->text, SUMMARY_BYTES);
-    const char *more = open > 1 ? arena_printf(arena, ", and %zu more", open - 1) : "";
+    const char *more = open_approvals > 1 ? arena_printf(arena, ", and %zu more", open_approvals - 1) : "";
     draw_banner(
         area, STYLE_WARNING,
         arena_printf(arena, "Waiting for you: %s%s: %s", approval_caption(first, arena), more, summary),
-        console->writing ? "Tab, then a, reads it" : "a reads it");
+        console->is_writing ? "Tab, then a, reads it" : "a reads it");
 }
 
 static void put_hint(Pen *pen, const char *label, const char *hint)
@@ -157,21 +157,21 @@ static void draw_hints(const Console *console, Pen pen)
     if (console->prompt.answered) {
         put_hint(&pen, console->prompt.yes_or_no ? "y" : "Enter", "confirm");
         put_hint(&pen, "Esc", "cancel");
-    } else if (console->writing) {
+    } else if (console->is_writing) {
         put_hint(&pen, "Enter",
                  !input_is_blank(console->line) ? "send"
-                 : console->zoomed              ? "back"
+                 : console->is_zoomed           ? "back"
                                                 : "transcript");
         put_hint(&pen, "Tab", "leave the line");
         put_hint(&pen, "Esc", "interrupt");
-        put_hint(&pen, "Shift+Tab", console->delegates ? "messages" : "delegate");
+        put_hint(&pen, "Shift+Tab", console->in_delegate_mode ? "messages" : "delegate");
     } else if (console->help) {
         put_hint(&pen, "j k", "scroll");
         put_hint(&pen, "q", "back");
     } else {
         Pen end = pen_take_end(&pen, paint_width(" ? help  q quit "));
         put_hint(&end, "?", "help");
-        put_hint(&end, "q", console->zoomed ? "back" : "quit");
+        put_hint(&end, "q", console->is_zoomed ? "back" : "quit");
         const TabKind *kind = console->tabs[console->current].kind;
         if (tab_rows(console, console->current))
             put_bindings(&pen, console, kind->bindings);
@@ -208,11 +208,11 @@ static void draw_list(Console *console, Area area, Arena *arena)
     const char *title = tab->query ? arena_printf(arena, "%s with '%s'%s", tab->kind->title, tab->query,
                                                   is_searching(console) ? ", searching..." : "")
                                    : tab->kind->title;
-    const char *place = arena_printf(arena, "%" PRId64 " of %" PRId64, tab->cursor.row + 1, rows);
-    paint_rule(area_take_top(&area, 1), title, rows && tab->cursor.row >= 0 ? place : NULL);
+    const char *position_label = arena_printf(arena, "%" PRId64 " of %" PRId64, tab->cursor.row + 1, rows);
+    paint_rule(area_take_top(&area, 1), title, rows && tab->cursor.row >= 0 ? position_label : NULL);
     Grid grid = {.arena = arena};
     int64_t end = cursor_scroll(&tab->cursor, area, rows);
-    tab->kind->fill(console, &grid, tab->cursor.top, end);
+    tab->kind->fill_rows(console, &grid, tab->cursor.top, end);
     Pen pen = pen_at(area, 1);
     pen_take(&pen, 2);
     if (rows)
@@ -223,7 +223,7 @@ static void draw_list(Console *console, Area area, Arena *arena)
         pen_line(&pen, STYLE_FAINT, tab->kind->if_empty);
 }
 
-static Area inside(Area pane)
+static Area pane_interior(Area pane)
 {
     return (Area){pane.x + 1, pane.y + 1, pane.width - 2, MAX(pane.height - 1, 0)};
 }
@@ -237,9 +237,9 @@ static void draw_document_rule(const Document *document, Area pane, const char *
 static void draw_detail(Console *console, Area pane, const char *title)
 {
     if (console->current == TAB_MEMBERS)
-        transcript_draw(console->details.transcript, inside(pane));
+        transcript_draw(console->details.transcript, pane_interior(pane));
     else
-        document_draw(console_document(console), inside(pane));
+        document_draw(console_document(console), pane_interior(pane));
     draw_document_rule(console_document(console), pane, title);
 }
 
@@ -248,8 +248,8 @@ static void draw_panes(Console *console, Area area, Arena *arena)
     Tab *tab = &console->tabs[console->current];
     int64_t rows = tab_rows(console, console->current);
     const char *title = tab->kind->update_detail ? tab->kind->update_detail(console, arena) : NULL;
-    if (!title || console->zoomed) {
-        console->zoomed = title != NULL;
+    if (!title || console->is_zoomed) {
+        console->is_zoomed = title != NULL;
         if (title)
             draw_detail(console, area, title);
         else
@@ -263,11 +263,11 @@ static void draw_panes(Console *console, Area area, Arena *arena)
     if (is_wide)
         paint_vertical_rule(area_take_left(&area, 1));
     int64_t tasks = console->current == TAB_MEMBERS ? console->team->view.team.counts.tasks : 0;
-    int spare = is_wide ? MAX(list.height - needed - 1, list.height / 3) : area.height * 2 / 5;
-    if (tasks && spare >= OVERVIEW_ROWS)
+    int overview_rows = is_wide ? MAX(list.height - needed - 1, list.height / 3) : area.height * 2 / 5;
+    if (tasks && overview_rows >= OVERVIEW_ROWS)
         tasks_draw_overview(console,
-                            is_wide ? area_take_bottom(&list, spare)
-                                    : area_take_top(&area, (int)MIN(spare, tasks + 2)),
+                            is_wide ? area_take_bottom(&list, overview_rows)
+                                    : area_take_top(&area, (int)MIN(overview_rows, tasks + 2)),
                             arena);
     draw_list(console, list, arena);
     draw_detail(console, area, title);
@@ -285,7 +285,7 @@ void frame_draw(void *data, Area screen)
     draw_banners(console, &screen, arena);
     draw_footer(console, &screen);
     if (console->help) {
-        document_draw(console->help, inside(screen));
+        document_draw(console->help, pane_interior(screen));
         draw_document_rule(console->help, screen, "Keys");
     } else if (console->team || console->directory->teams.len) {
         draw_panes(console, screen, arena);

@@ -9,7 +9,7 @@ enum {
     GAP = 2,
     MARGIN = 2,
     /* The share of the last column that a cell's text keeps, however long its note is. */
-    LEAST_TEXT_PERCENT = 60,
+    MIN_TEXT_PERCENT = 60,
 };
 
 bool cursor_move(Cursor *cursor, int key, int64_t rows)
@@ -50,25 +50,25 @@ void grid_end_row(Grid *grid, Style style, const char *text, const char *note)
     *LIST_PUSH(grid->arena, &grid->cells) = (Cell){style, text, note};
 }
 
-static int measure(const Grid *grid, size_t column, int room)
+static int column_width(const Grid *grid, size_t column, int available_width)
 {
     const GridColumn *heading = &grid->columns[column];
     int width = 0;
     for (size_t i = column, step = count_columns(grid); i < grid->cells.len; i += step)
         if (grid->cells.items[i].text)
             width = MAX(width, paint_width(grid->cells.items[i].text));
-    if (!width || room < heading->needs)
+    if (!width || available_width < heading->min_area_width)
         return 0;
     width = MAX(width, paint_width(heading->title));
-    return heading->most ? MIN(width, MIN(heading->most, room / 5)) : width;
+    return heading->max_width ? MIN(width, MIN(heading->max_width, available_width / 5)) : width;
 }
 
-static void draw_last(Pen *pen, const Cell *cell)
+static void draw_last_cell(Pen *pen, const Cell *cell)
 {
-    int room = pen->end - pen->x;
-    int wanted = text_is_empty(cell->note) ? 0 : (int)strnlen(cell->note, (size_t)room) + GAP;
+    int available_width = pen->end - pen->x;
+    int wanted = text_is_empty(cell->note) ? 0 : (int)strnlen(cell->note, (size_t)available_width) + GAP;
     Pen text = *pen;
-    text.end = pen->x + MAX(room - wanted, room * LEAST_TEXT_PERCENT / 100);
+    text.end = pen->x + MAX(available_width - wanted, available_width * MIN_TEXT_PERCENT / 100);
     pen_line(&text, cell->style, cell->text);
     pen_take(pen, text.x - pen->x + (cell->text ? GAP : 0));
     pen_line(pen, pen->inverse ? STYLE_PLAIN : STYLE_FAINT, cell->note);
@@ -77,17 +77,17 @@ static void draw_last(Pen *pen, const Cell *cell)
 static void draw_row(const Grid *grid, Pen pen, const int *widths, const Cell *cells)
 {
     size_t last = count_columns(grid) - 1;
-    Pen ground = pen;
+    Pen background = pen;
     if (pen.inverse) {
-        pen_put(&ground, STYLE_PLAIN, paint_symbol("›", ">"));
-        pen_fill(&ground, STYLE_PLAIN, " ");
+        pen_put(&background, STYLE_PLAIN, paint_symbol("›", ">"));
+        pen_fill(&background, STYLE_PLAIN, " ");
     }
     pen_take(&pen, MARGIN);
     for (size_t column = 0; column <= last; column++) {
         Cell cell = cells ? cells[column] : (Cell){STYLE_FAINT, grid->columns[column].title, NULL};
         cell.style = pen.inverse ? STYLE_PLAIN : cell.style;
         if (column == last) {
-            draw_last(&pen, &cell);
+            draw_last_cell(&pen, &cell);
         } else if (widths[column]) {
             Pen part = pen_take(&pen, widths[column]);
             if (grid->columns[column].right && cell.text)
@@ -103,7 +103,7 @@ void grid_draw(const Grid *grid, Area area, const Cursor *cursor)
     size_t columns = count_columns(grid);
     int *widths = arena_alloc(grid->arena, columns * sizeof(int));
     for (size_t column = 0; column + 1 < columns; column++)
-        widths[column] = measure(grid, column, area.width);
+        widths[column] = column_width(grid, column, area.width);
     if (area.height > 1)
         draw_row(grid, pen_at(area_take_top(&area, 1), 0), widths, NULL);
     for (size_t row = 0; row < grid->cells.len / columns; row++) {

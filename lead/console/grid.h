@@ -21,8 +21,8 @@ int64_t cursor_scroll(Cursor *cursor, Area area, int64_t rows);
 typedef struct {
     const char *title;
     bool right;
-    int most;  /* the greatest width, or 0 for no limit */
-    int needs; /* the column is hidden in an area that is narrower than this */
+    int max_width;      /* the greatest width, or 0 for no limit */
+    int min_area_width; /* the column is hidden in an area that is narrower than this */
 } GridColumn;
 
 typedef struct {

@@ -7,7 +7,7 @@
 struct Input {
     GString *text;
     size_t cursor; /* in bytes */
-    bool has_refused;
+    bool was_too_long;
 };
 
 Input *input_new(void)
@@ -36,7 +36,7 @@ bool input_is_blank(const Input *input)
 void input_set(Input *input, const char *text)
 {
     g_string_assign(input->text, text);
-    input->has_refused = false;
+    input->was_too_long = false;
     input->cursor = input->text->len;
 }
 
@@ -47,12 +47,12 @@ char *input_take(Input *input)
     return text;
 }
 
-static size_t before(const Input *input, size_t at)
+static size_t previous_offset(const Input *input, size_t at)
 {
     return at ? (size_t)(g_utf8_prev_char(input->text->str + at) - input->text->str) : 0;
 }
 
-static size_t after(const Input *input, size_t at)
+static size_t next_offset(const Input *input, size_t at)
 {
     return at < input->text->len ? (size_t)(g_utf8_next_char(input->text->str + at) - input->text->str) : at;
 }
@@ -67,58 +67,58 @@ static size_t word_start(const Input *input)
     return at;
 }
 
-static bool cut(Input *input, size_t from, size_t to)
+static bool erase_range(Input *input, size_t from, size_t to)
 {
     g_string_erase(input->text, (gssize)from, (gssize)(to - from));
     input->cursor = from;
     return true;
 }
 
-static bool go(Input *input, size_t to)
+static bool move_cursor(Input *input, size_t to)
 {
     input->cursor = to;
     return true;
 }
 
-static bool insert(Input *input, const char *text)
+static bool insert_text(Input *input, const char *text)
 {
-    input->has_refused = input->text->len + strlen(text) > LIMIT_TEXT_BYTES;
-    if (input->has_refused)
+    input->was_too_long = input->text->len + strlen(text) > LIMIT_TEXT_BYTES;
+    if (input->was_too_long)
         return true;
     g_string_insert(input->text, (gssize)input->cursor, text);
-    return go(input, input->cursor + strlen(text));
+    return move_cursor(input, input->cursor + strlen(text));
 }
 
 bool input_edit(Input *input, const KeyPress *press)
 {
     size_t at = input->cursor;
-    input->has_refused = false;
+    input->was_too_long = false;
     switch (press->key) {
     case PRESS_LEFT:
     case CONTROL('b'):
-        return go(input, before(input, at));
+        return move_cursor(input, previous_offset(input, at));
     case PRESS_RIGHT:
     case CONTROL('f'):
-        return go(input, after(input, at));
+        return move_cursor(input, next_offset(input, at));
     case PRESS_HOME:
     case CONTROL('a'):
-        return go(input, 0);
+        return move_cursor(input, 0);
     case PRESS_END:
     case CONTROL('e'):
-        return go(input, input->text->len);
+        return move_cursor(input, input->text->len);
     case PRESS_BACKSPACE:
-        return cut(input, before(input, at), at);
+        return erase_range(input, previous_offset(input, at), at);
     case PRESS_DELETE:
     case CONTROL('d'):
-        return cut(input, at, after(input, at));
+        return erase_range(input, at, next_offset(input, at));
     case CONTROL('u'):
-        return cut(input, 0, at);
+        return erase_range(input, 0, at);
     case CONTROL('k'):
-        return cut(input, at, input->text->len);
+        return erase_range(input, at, input->text->len);
     case CONTROL('w'):
-        return cut(input, word_start(input), at);
+        return erase_range(input, word_start(input), at);
     default:
-        return press->text && insert(input, press->text);
+        return press->text && insert_text(input, press->text);
     }
 }
 
@@ -131,16 +131,16 @@ static void put_part(Pen *pen, const char *text, size_t size)
 
 void input_draw(const Input *input, Pen pen, const char *placeholder, bool has_focus)
 {
-    if (input->has_refused)
+    if (input->was_too_long)
         pen_putf(&pen, STYLE_BAD, "That is too long: the limit is %d MiB. ", (int)(LIMIT_TEXT_BYTES >> 20));
     const char *text = input->text->str;
     size_t start = input->cursor, end = input->cursor;
     int room = pen.end - pen.x;
     /* Two columns stay free: for the cursor, and in case the first letter is wide. */
     for (int used = 2; start && used < room; used += paint_letter_width(g_utf8_get_char(text + start)))
-        start = before(input, start);
+        start = previous_offset(input, start);
     for (int letters = 0; letters < room; letters++)
-        end = after(input, end);
+        end = next_offset(input, end);
     put_part(&pen, text + start, input->cursor - start);
     if (has_focus)
         pen_show_cursor(&pen);

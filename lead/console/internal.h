@@ -41,16 +41,16 @@ typedef struct {
     const char *title;
     const char *if_empty;
     const Binding *bindings;
-    /* For tasks and messages, whose rows are in a cache. The other tabs have their rows in `shown`. */
+    /* Counts the rows of the tasks or messages tab, which are in a cache. Other tabs use `shown`. */
     int64_t (*rows)(const Console *console);
-    /* For the tabs with `shown`: where an item has its id. */
+    /* For a tab that uses `shown`, this is the offset of the id within an item. */
     size_t id_offset;
     /* Adds the rows that are on the screen, from `first` up to but not including `end`. */
-    void (*fill)(Console *console, Grid *grid, int64_t first, int64_t end);
+    void (*fill_rows)(Console *console, Grid *grid, int64_t first, int64_t end);
     /* Updates the selected row's details, and returns their title, or NULL if it has none. May be NULL. */
     const char *(*update_detail)(Console *console, Arena *arena);
     /* Rebuilds the rows after the list or the query has changed. */
-    void (*filter)(Console *console);
+    void (*filter_rows)(Console *console);
 
     /* Whether the key applies to the selected row, and so gets a hint. May be NULL if all keys apply. */
     bool (*key_applies)(const Console *console, int key);
@@ -77,8 +77,8 @@ typedef enum {
     INPUT_TASK_OPTIONS,
     INPUT_MEMBER,
     INPUT_TEAM,
-    INPUT_FEEDBACK,
-    INPUT_ADVICE,
+    INPUT_REJECT_FEEDBACK,
+    INPUT_APPROVE_FEEDBACK,
     INPUT_BUDGET,
     INPUT_COUNT,
 } InputField;
@@ -123,7 +123,7 @@ struct Console {
 
     Tab tabs[TAB_COUNT];
     TabId current;
-    bool zoomed, writing, delegates;
+    bool is_zoomed, is_writing, in_delegate_mode;
     TypedKeys typed_keys;
     Input *line, *answer;
     Prompt prompt; /* open if it has `answered` */

@@ -13,10 +13,10 @@ enum {
 
 struct Keyboard {
     GString *text; /* a character or a paste, which may come in pieces */
-    bool in_paste, text_is_used;
+    bool in_paste, text_was_emitted;
 };
 
-/* What terminals send, whatever their terminfo entry says. */
+/* Terminals send these sequences whatever their terminfo entry says. */
 static const struct {
     const char *sequence;
     int code;
@@ -29,7 +29,7 @@ static const struct {
 
 static const struct {
     int code, key;
-} NAMED[] = {
+} NAMED_KEYS[] = {
     {KEY_UP, PRESS_UP},
     {KEY_DOWN, PRESS_DOWN},
     {KEY_LEFT, PRESS_LEFT},
@@ -72,7 +72,7 @@ void keyboard_free(Keyboard *keyboard)
 }
 
 /* Alt+B and unknown function keys also begin with Escape, and must not interrupt an agent as Escape does. */
-static bool escape_stands_alone(void)
+static bool is_lone_escape(void)
 {
     int next = getch();
     if (next == PRESS_ESCAPE || next > UCHAR_MAX)
@@ -83,14 +83,14 @@ static bool escape_stands_alone(void)
     return next == ERR || next == PRESS_ESCAPE;
 }
 
-static bool give_text(Keyboard *keyboard, int key, KeyPress *press)
+static bool emit_text(Keyboard *keyboard, int key, KeyPress *press)
 {
-    keyboard->text_is_used = true;
+    keyboard->text_was_emitted = true;
     *press = (KeyPress){key, keyboard->text->str};
     return true;
 }
 
-static bool take_pasted(Keyboard *keyboard, int code, KeyPress *press)
+static bool handle_pasted_code(Keyboard *keyboard, int code, KeyPress *press)
 {
     if (code == PASTE_ENDS) {
         keyboard->in_paste = false;
@@ -98,47 +98,47 @@ static bool take_pasted(Keyboard *keyboard, int code, KeyPress *press)
         g_string_assign(keyboard->text, valid);
         g_string_replace(keyboard->text, "\r\n", "\n", 0);
         g_strdelimit(keyboard->text->str, "\r", '\n');
-        return give_text(keyboard, PRESS_PASTE, press);
+        return emit_text(keyboard, PRESS_PASTE, press);
     }
-    /* One byte past the limit is enough for the line to refuse it. */
+    /* One byte past the limit is enough for the input line to refuse the paste. */
     if (code > 0 && code <= UCHAR_MAX && keyboard->text->len <= LIMIT_TEXT_BYTES)
         g_string_append_c(keyboard->text, (char)code);
     return false;
 }
 
 /* Input is read as UTF-8 in any locale, as that is what a message must be. */
-static bool take_byte(Keyboard *keyboard, int byte, KeyPress *press)
+static bool handle_byte(Keyboard *keyboard, int byte, KeyPress *press)
 {
     if ((byte & 0xc0) != 0x80)
         g_string_truncate(keyboard->text, 0);
     g_string_append_c(keyboard->text, (char)byte);
     gunichar letter = g_utf8_get_char_validated(keyboard->text->str, (gssize)keyboard->text->len);
-    return g_unichar_validate(letter) && give_text(keyboard, (int)letter, press);
+    return g_unichar_validate(letter) && emit_text(keyboard, (int)letter, press);
 }
 
-static bool take_code(Keyboard *keyboard, int code, KeyPress *press)
+static bool handle_code(Keyboard *keyboard, int code, KeyPress *press)
 {
     if (keyboard->in_paste)
-        return take_pasted(keyboard, code, press);
+        return handle_pasted_code(keyboard, code, press);
     keyboard->in_paste = code == PASTE_BEGINS;
     *press = (KeyPress){.key = code};
-    for (size_t i = 0; i < G_N_ELEMENTS(NAMED); i++)
-        if (NAMED[i].code == code) {
-            press->key = NAMED[i].key;
+    for (size_t i = 0; i < G_N_ELEMENTS(NAMED_KEYS); i++)
+        if (NAMED_KEYS[i].code == code) {
+            press->key = NAMED_KEYS[i].key;
             return true;
         }
     if (code == PRESS_ESCAPE)
-        return escape_stands_alone();
-    return code < ' ' ? code > 0 : code <= UCHAR_MAX && take_byte(keyboard, code, press);
+        return is_lone_escape();
+    return code < ' ' ? code > 0 : code <= UCHAR_MAX && handle_byte(keyboard, code, press);
 }
 
 bool keyboard_read(Keyboard *keyboard, KeyPress *press)
 {
-    if (keyboard->text_is_used)
+    if (keyboard->text_was_emitted)
         g_string_truncate(keyboard->text, 0);
-    keyboard->text_is_used = false;
+    keyboard->text_was_emitted = false;
     for (int code; (code = getch()) != ERR;)
-        if (take_code(keyboard, code, press))
+        if (handle_code(keyboard, code, press))
             return true;
     return false;
 }

@@ -1,4 +1,4 @@
-/* What the user presses or pastes. */
+/* Reading the keys that the user presses, and pasted text. */
 #pragma once
 
 #include <glib.h>
@@ -41,5 +41,7 @@ void keyboard_free(Keyboard *keyboard);
 /* Returns false when no more input is waiting. */
 bool keyboard_read(Keyboard *keyboard, KeyPress *press);
 
-/* How far an arrow, a page key, Home or End moves in this many rows; 0 for any other key. */
+/*
+ * Returns how far an arrow, a page key, Home or End moves in a list of `rows` rows, or 0 for any other key.
+ */
 int64_t key_distance(int key, int page, int64_t rows);

@@ -8,24 +8,24 @@ enum {
     WORD_PAUSE_MS = 1000,
 };
 
-static Tab *current(Console *console)
+static Tab *current_tab(Console *console)
 {
     return &console->tabs[console->current];
 }
 
 static void search_list(Console *console, const char *text)
 {
-    Tab *tab = current(console);
+    Tab *tab = current_tab(console);
     g_free(tab->query);
     tab->query = *text ? g_strdup(text) : NULL;
     tab->cursor.row = 0;
-    tab->kind->filter(console);
+    tab->kind->filter_rows(console);
 }
 
 static void on_search(Console *console, G_GNUC_UNUSED const Prompt *prompt, const char *text)
 {
     Document *document = console_document(console);
-    if (!console->zoomed || !document) {
+    if (!console->is_zoomed || !document) {
         search_list(console, text);
         return;
     }
@@ -37,43 +37,43 @@ static void on_search(Console *console, G_GNUC_UNUSED const Prompt *prompt, cons
     console->unsent[INPUT_SEARCH] = kept;
 }
 
-static void search(Console *console)
+static void open_search(Console *console)
 {
     prompt_open(console, &(Prompt){.label = "Search: ",
-                                   .placeholder = console->zoomed ? "leave it empty to find the next match"
-                                                                  : "a name, a state or some words",
+                                   .placeholder = console->is_zoomed ? "leave it empty to find the next match"
+                                                                     : "a name, a state or some words",
                                    .may_be_blank = true,
                                    .answered = on_search});
 }
 
 static void go_back(Console *console)
 {
-    if (console->zoomed)
-        console->zoomed = false;
-    else if (current(console)->query)
+    if (console->is_zoomed)
+        console->is_zoomed = false;
+    else if (current_tab(console)->query)
         search_list(console, "");
     else
         console_show(console, TAB_MEMBERS);
 }
 
-static void escape(Console *console)
+static void interrupt_or_go_back(Console *console)
 {
-    bool ends_search = current(console)->query && !console->zoomed;
+    bool ends_search = current_tab(console)->query && !console->is_zoomed;
     if (console->current != TAB_MEMBERS || ends_search || !members_interrupt_if_working(console))
         go_back(console);
 }
 
 static void quit(Console *console)
 {
-    if (console->zoomed)
-        console->zoomed = false;
+    if (console->is_zoomed)
+        console->is_zoomed = false;
     else
         terminal_quit(console->terminal);
 }
 
-static void zoom(Console *console)
+static void toggle_zoom(Console *console)
 {
-    console->zoomed = !console->zoomed;
+    console->is_zoomed = !console->is_zoomed;
 }
 
 static void next_tab(Console *console)
@@ -93,10 +93,10 @@ static void show_teams(Console *console)
 
 static void toggle_delegate(Console *console)
 {
-    console->delegates = !console->delegates;
+    console->in_delegate_mode = !console->in_delegate_mode;
     console_notify(console, STYLE_WARNING, "%s",
-                   console->delegates ? "Delegate mode: what you write to a member becomes its task."
-                                      : "What you write to a member is a message again.");
+                   console->in_delegate_mode ? "Delegate mode: what you write to a member becomes its task."
+                                             : "What you write to a member is a message again.");
 }
 
 static void start_broker(Console *console)
@@ -145,14 +145,22 @@ static void open_help(Console *console)
 }
 
 const Binding GLOBAL_BINDINGS[] = {
-    {{PRESS_ENTER, 'o'}, "Enter o", NULL, "Open the row on the whole screen, and close it again", zoom},
+    {{PRESS_ENTER, 'o'},
+     "Enter o",
+     NULL,
+     "Open the row on the whole screen, and close it again",
+     toggle_zoom},
     {{PRESS_LEFT, 'h'}, "Left h", NULL, "Go back, or end a search", go_back},
-    {{PRESS_ESCAPE}, "Esc", NULL, "Interrupt the member that is shown, if it works; else go back", escape},
+    {{PRESS_ESCAPE},
+     "Esc",
+     NULL,
+     "Interrupt the member that is shown, if it works; else go back",
+     interrupt_or_go_back},
     {{PRESS_TAB}, "Tab 1-5", NULL, "Go to the next tab, or to that one", next_tab},
     {{CONTROL('t'), 't'}, "Ctrl+T t", NULL, "Show the tasks, and go back", toggle_tasks},
     {{'a'}, "a", NULL, "Read the next approval", approvals_read_next},
     {{'T'}, "T", NULL, "Switch teams", show_teams},
-    {{'/'}, "/", "search", "Search the list, or the text that is open", search},
+    {{'/'}, "/", "search", "Search the list, or the text that is open", open_search},
     {{'+'}, "+", "task", "Add a task", compose_task},
     {{'s'}, "s", "spawn", "Add a member", compose_member},
     {{'*'}, "*", NULL, "Write to all members", compose_broadcast},
@@ -190,7 +198,7 @@ static int translate_letter(int key)
 
 static bool move_cursor(Console *console, int key)
 {
-    Tab *tab = current(console);
+    Tab *tab = current_tab(console);
     if (!cursor_move(&tab->cursor, key, tab_rows(console, console->current)))
         return false;
     tab_select(console, console->current, tab->cursor.row);
@@ -208,7 +216,7 @@ static bool navigate(Console *console, int key)
     if (key == '[' || key == ']')
         return scroll_document(console, key == '[' ? PRESS_PAGE_UP : PRESS_PAGE_DOWN);
     if (key != PRESS_SHIFT_UP && key != PRESS_SHIFT_DOWN)
-        return console->zoomed ? scroll_document(console, key) : move_cursor(console, key);
+        return console->is_zoomed ? scroll_document(console, key) : move_cursor(console, key);
     if (console->current != TAB_MEMBERS)
         console_show(console, TAB_MEMBERS);
     move_cursor(console, key == PRESS_SHIFT_UP ? PRESS_UP : PRESS_DOWN);
@@ -216,15 +224,15 @@ static bool navigate(Console *console, int key)
     return true;
 }
 
-static void press_in_line(Console *console, const KeyPress *press)
+static void handle_input_line_key(Console *console, const KeyPress *press)
 {
     int key = press->key;
     if (key == PRESS_TAB || (key == CONTROL('c') && !*input_text(console->line)))
-        console->writing = false;
+        console->is_writing = false;
     else if (key == CONTROL('c'))
         input_set(console->line, "");
     else if (key == PRESS_ESCAPE)
-        console->writing = members_interrupt_if_working(console);
+        console->is_writing = members_interrupt_if_working(console);
     else if (key == PRESS_ENTER && !input_is_blank(console->line))
         compose_submit(console);
     else if (key == PRESS_PAGE_UP || key == PRESS_PAGE_DOWN)
@@ -240,9 +248,9 @@ static void count_typed_key(Console *console, int key)
     TypedKeys *typed_keys = &console->typed_keys;
     int64_t now = clock_monotonic();
     bool is_text = key >= ' ' && key <= '~' && !g_ascii_isdigit(key) && key != 'G';
-    bool is_letter = is_text && !console->writing && !console->prompt.answered;
-    int before = now - typed_keys->at < WORD_PAUSE_MS ? typed_keys->letters : 0;
-    *typed_keys = (TypedKeys){is_letter ? before + (key != typed_keys->last) : 0, key, now};
+    bool is_letter = is_text && !console->is_writing && !console->prompt.answered;
+    int earlier_letters = now - typed_keys->at < WORD_PAUSE_MS ? typed_keys->letters : 0;
+    *typed_keys = (TypedKeys){is_letter ? earlier_letters + (key != typed_keys->last) : 0, key, now};
 }
 
 bool keys_look_like_a_word(const Console *console)
@@ -258,8 +266,8 @@ void keys_press(void *data, const KeyPress *press)
     document_clear(console->notice, false);
     if (console->prompt.answered) {
         prompt_press(console, press);
-    } else if (console->writing) {
-        press_in_line(console, press);
+    } else if (console->is_writing) {
+        handle_input_line_key(console, press);
     } else if (key == CONTROL('c')) {
         terminal_quit(console->terminal);
     } else if (console->help) {
@@ -269,9 +277,9 @@ void keys_press(void *data, const KeyPress *press)
         console_show(console, (TabId)(key - '1'));
     } else if (key == PRESS_PASTE) {
         compose_begin(console);
-        if (console->writing)
+        if (console->is_writing)
             input_edit(console->line, press);
-    } else if (!run_binding(console, current(console)->kind->bindings, key) && !navigate(console, key)) {
+    } else if (!run_binding(console, current_tab(console)->kind->bindings, key) && !navigate(console, key)) {
         run_binding(console, GLOBAL_BINDINGS, key);
     }
 }

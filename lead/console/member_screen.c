@@ -10,7 +10,7 @@
 #include "lead/render/records.h"
 
 enum {
-    ROWS_FOR_A_RULE = 6,
+    MIN_ROWS_FOR_RULE = 6,
 };
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     bool notice_is_bad;
 } MemberScreen;
 
-static bool is_over(const TeamView *view, const Member *member)
+static bool member_or_team_ended(const TeamView *view, const Member *member)
 {
     return member_has_ended(member) || view->team.state == TEAM_ARCHIVED;
 }
@@ -32,7 +32,7 @@ static bool is_over(const TeamView *view, const Member *member)
 static void on_changed(void *data, G_GNUC_UNUSED TeamPart part)
 {
     MemberScreen *self = data;
-    if (self->team->error || is_over(&self->team->view, self->team->member))
+    if (self->team->error || member_or_team_ended(&self->team->view, self->team->member))
         terminal_quit(self->terminal);
     terminal_redraw(self->terminal);
 }
@@ -100,7 +100,7 @@ static void on_draw(void *data, Area screen)
     MemberScreen *self = data;
     draw_title(self, pen_at(area_take_top(&screen, 1), 0));
     Pen line = pen_at(area_take_bottom(&screen, 1), 0);
-    Area rule = area_take_bottom(&screen, self->notice || screen.height >= ROWS_FOR_A_RULE);
+    Area rule = area_take_bottom(&screen, self->notice || screen.height >= MIN_ROWS_FOR_RULE);
     transcript_draw(self->transcript, screen);
     g_autofree char *remark = document_scroll_hint(transcript_document(self->transcript));
     Pen notice = pen_at(rule, 0);
@@ -112,7 +112,7 @@ static void on_draw(void *data, Area screen)
     input_draw(self->input, line, "Enter sends, Esc interrupts, Ctrl+C leaves", true);
 }
 
-static bool show(MemberScreen *self, GError **error)
+static bool run_screen(MemberScreen *self, GError **error)
 {
     if (!(self->terminal = terminal_open(&(TerminalCallbacks){on_pressed, on_draw, self}, error)))
         return false;
@@ -141,9 +141,9 @@ bool member_screen_run(Lead *lead, const Screen *screen, const char *name, GErro
     TeamModelOptions options = {TEAM_PART_CONNECTION, on_changed, &self, .member = first.member};
     self.team = team_model_new(lead->client, &first.view, &options);
     g_clear_pointer(&lead->client, client_free);
-    bool shown = is_over(&first.view, first.member) || show(&self, error);
+    bool shown = member_or_team_ended(&first.view, first.member) || run_screen(&self, error);
     const Member *member = self.team->member;
-    if (shown && is_over(&self.team->view, member))
+    if (shown && member_or_team_ended(&self.team->view, member))
         screen_say(screen, "%s has %s%s%s. `%s` shows its transcript.", member->spec.name,
                    member->state == MEMBER_FAILED ? "failed" : "stopped", member->reason ? ": " : "",
                    member->reason ? member->reason : "", lead_hint(lead, "logs %s", member->spec.name));

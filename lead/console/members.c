@@ -4,13 +4,13 @@
 #include "lead/console/internal.h"
 
 static const GridColumn COLUMNS[] = {
-    {"HOST", .most = 20},
-    {"MEMBER", .most = 24},
+    {"HOST", .max_width = 20},
+    {"MEMBER", .max_width = 24},
     {.title = "STATE"},
-    {"AGENT", .most = 18, .needs = 100},
-    {"DONE", .right = true, .needs = 100},
-    {"CTX", .right = true, .needs = 60},
-    {"SPEND", .right = true, .needs = 60},
+    {"AGENT", .max_width = 18, .min_area_width = 100},
+    {"DONE", .right = true, .min_area_width = 100},
+    {"CTX", .right = true, .min_area_width = 60},
+    {"SPEND", .right = true, .min_area_width = 60},
     {.title = "TASK"},
     {0},
 };
@@ -48,34 +48,35 @@ static int compare_by_host(const void *first, const void *second)
     return order ? order : (int)(one->id - other->id);
 }
 
-static bool matches(const Member *member, const char *query)
+static bool member_matches(const Member *member, const char *query)
 {
     return text_mentions(member->spec.name, query) || text_mentions(member->host, query) ||
            text_mentions(member->spec.role, query) || text_mentions(member->spec.model, query) ||
            text_mentions(enum_name(&MEMBER_STATE_TYPE, member->state), query);
 }
 
-static void filter(Console *console)
+static void filter_rows(Console *console)
 {
     Tab *tab = &console->tabs[TAB_MEMBERS];
     g_ptr_array_set_size(tab->shown, 0);
     LIST_EACH (member, console->team->members) {
         /* The member that is being written to stays listed, so that the text cannot go to another one. */
-        if (!tab->query || matches(member, tab->query) || (console->writing && member->id == tab->selected))
+        if (!tab->query || member_matches(member, tab->query) ||
+            (console->is_writing && member->id == tab->selected))
             g_ptr_array_add(tab->shown, member);
     }
     g_ptr_array_sort(tab->shown, compare_by_host);
     tab_select(console, TAB_MEMBERS, tab_find_selected(tab, 0));
 }
 
-static const char *task_of(Console *console, const Member *member, Arena *arena)
+static const char *describe_current_task(Console *console, const Member *member, Arena *arena)
 {
     const Task *task = row_cache_get(console->team->tasks, member->claim.task);
     const char *doing = !task ? "" : task->spec.active_form ? task->spec.active_form : task->spec.subject;
     return member->claim.task ? arena_printf(arena, "#%" PRId64 " %s", member->claim.task, doing) : NULL;
 }
 
-static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
+static void fill_rows(Console *console, Grid *grid, int64_t first, int64_t end)
 {
     const Member *above = NULL;
     grid->columns = COLUMNS;
@@ -92,7 +93,7 @@ static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
         grid_add(grid, STYLE_PLAIN, label_number(member->tasks_done, grid->arena));
         grid_add(grid, style, context);
         grid_add(grid, STYLE_PLAIN, label_spend(member->micro_usd, member->tokens, grid->arena));
-        grid_end_row(grid, STYLE_PLAIN, task_of(console, member, grid->arena),
+        grid_end_row(grid, STYLE_PLAIN, describe_current_task(console, member, grid->arena),
                      label_note(member, grid->arena));
         above = member;
     }
@@ -174,8 +175,8 @@ const TabKind MEMBERS_TAB = {
             {.label = NULL},
         },
     .id_offset = offsetof(Member, id),
-    .fill = fill,
+    .fill_rows = fill_rows,
     .update_detail = update_detail,
-    .filter = filter,
+    .filter_rows = filter_rows,
     .key_applies = key_applies,
 };

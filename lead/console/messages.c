@@ -5,8 +5,8 @@
 #include "schemas/names.h"
 
 static const GridColumn COLUMNS[] = {
-    {"SENT", .needs = 60}, {"FROM", .most = 24}, {"TO", .most = 24},
-    {.title = "RECEIPT"},  {.title = "TEXT"},    {0},
+    {"SENT", .min_area_width = 60}, {"FROM", .max_width = 24}, {"TO", .max_width = 24},
+    {.title = "RECEIPT"},           {.title = "TEXT"},         {0},
 };
 
 static const Style RECEIPT_STYLES[] = {
@@ -16,7 +16,7 @@ static const Style RECEIPT_STYLES[] = {
     [RECEIPT_BOUNCED] = STYLE_BAD,
 };
 
-static bool matches(const void *item, const char *query)
+static bool message_matches(const void *item, const char *query)
 {
     const Message *message = item;
     return text_mentions(message->text, query) || text_mentions(message->summary, query) ||
@@ -29,15 +29,15 @@ static int64_t count_rows(const Console *console)
     return row_cache_count(console->team->messages);
 }
 
-static const Message *selected(const Console *console)
+static const Message *selected_message(const Console *console)
 {
     RowCache *messages = console->team->messages;
     return row_cache_get(messages, row_cache_id(messages, console->tabs[TAB_MESSAGES].cursor.row));
 }
 
-static void filter(Console *console)
+static void filter_rows(Console *console)
 {
-    row_cache_search(console->team->messages, console->tabs[TAB_MESSAGES].query, matches);
+    row_cache_search(console->team->messages, console->tabs[TAB_MESSAGES].query, message_matches);
     console->tabs[TAB_MESSAGES].selected = 0;
 }
 
@@ -46,7 +46,7 @@ static bool is_unread(const Message *message)
     return g_strcmp0(message->to, LEAD_NAME) == 0 && message->state < RECEIPT_READ;
 }
 
-static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
+static void fill_rows(Console *console, Grid *grid, int64_t first, int64_t end)
 {
     RowCache *messages = console->team->messages;
     grid->columns = COLUMNS;
@@ -86,9 +86,9 @@ static void add_message(Document *document, const Message *message)
 static const char *update_detail(Console *console, Arena *arena)
 {
     Tab *tab = &console->tabs[TAB_MESSAGES];
-    if (!tab->selected && !console->zoomed)
+    if (!tab->selected && !console->is_zoomed)
         tab->cursor.row = MAX(count_rows(console) - 1, 0);
-    const Message *message = selected(console);
+    const Message *message = selected_message(console);
     if (message ? message->id != tab->detail_id || message->state != console->details.receipt
                 : tab->detail_id) {
         document_clear(tab->document, message && message->id == tab->detail_id);
@@ -112,13 +112,13 @@ static void mark_read(Console *console, const Message *message)
 
 static void open_message(Console *console)
 {
-    mark_read(console, selected(console));
-    console->zoomed = !console->zoomed;
+    mark_read(console, selected_message(console));
+    console->is_zoomed = !console->is_zoomed;
 }
 
 static void reply(Console *console)
 {
-    const Message *message = selected(console);
+    const Message *message = selected_message(console);
     mark_read(console, message);
     if (message && (members_select(console, message->from) || members_select(console, message->to)))
         compose_begin(console);
@@ -138,7 +138,7 @@ const TabKind MESSAGES_TAB = {
             {.label = NULL},
         },
     .rows = count_rows,
-    .fill = fill,
+    .fill_rows = fill_rows,
     .update_detail = update_detail,
-    .filter = filter,
+    .filter_rows = filter_rows,
 };

@@ -13,7 +13,7 @@ enum {
 static const struct {
     short colour;
     attr_t attributes, without_colour;
-} LOOKS[] = {
+} STYLE_ATTRIBUTES[] = {
     [STYLE_STRONG] = {0, A_BOLD, A_BOLD},
     [STYLE_FAINT] = {0, A_DIM, A_DIM},
     [STYLE_GOOD] = {COLOR_GREEN, A_NORMAL, A_NORMAL},
@@ -64,19 +64,19 @@ Pen pen_take_end(Pen *pen, int columns)
     return part;
 }
 
-/* Joiners, variation selectors and skin tones: terminals disagree on their width, which would shift a row. */
-static bool is_skipped(gunichar letter)
+/* Terminals disagree on the width of joiners, variation selectors and skin tones, which would shift a row. */
+static bool has_unreliable_width(gunichar letter)
 {
     return g_unichar_type(letter) == G_UNICODE_FORMAT || (letter >= 0xfe00 && letter <= 0xfe0f) ||
            (letter >= 0x1f3fb && letter <= 0x1f3ff);
 }
 
 /* The character to draw for this one, or 0 to draw nothing. */
-static wchar_t shown_as(gunichar letter)
+static wchar_t display_character(gunichar letter)
 {
     if (letter >= ' ' && letter <= '~')
         return (wchar_t)letter;
-    if (is_skipped(letter))
+    if (has_unreliable_width(letter))
         return 0;
     if (!g_unichar_iscntrl(letter) && wcwidth((wchar_t)letter) >= 0)
         return (wchar_t)letter;
@@ -91,7 +91,7 @@ static wchar_t shown_as(gunichar letter)
 
 int paint_letter_width(gunichar letter)
 {
-    return wcwidth(shown_as(letter));
+    return wcwidth(display_character(letter));
 }
 
 int paint_width(const char *text)
@@ -102,28 +102,29 @@ int paint_width(const char *text)
     return width;
 }
 
-const char *paint_symbol(const char *fine, const char *plain)
+const char *paint_symbol(const char *preferred, const char *plain)
 {
-    for (const char *at = fine; *at; at = g_utf8_next_char(at))
+    for (const char *at = preferred; *at; at = g_utf8_next_char(at))
         if (wcwidth((wchar_t)g_utf8_get_char(at)) < 0)
             return plain;
-    return fine;
+    return preferred;
 }
 
 void pen_put(Pen *pen, Style style, const char *text)
 {
     bool coloured = COLORS > 0;
-    attr_t attributes = coloured ? LOOKS[style].attributes : LOOKS[style].without_colour;
-    short pair = (short)(coloured && LOOKS[style].colour ? style : 0);
+    attr_t attributes =
+        coloured ? STYLE_ATTRIBUTES[style].attributes : STYLE_ATTRIBUTES[style].without_colour;
+    short pair = (short)(coloured && STYLE_ATTRIBUTES[style].colour ? style : 0);
     if (pen->inverse)
         attributes = (attributes & ~A_DIM) | A_REVERSE;
     while (*text && pen->x < pen->end) {
         /* A cell holds one letter, and the marks that combine with it. */
-        wchar_t letters[CCHARW_MAX + 1] = {shown_as(g_utf8_get_char(text))};
+        wchar_t letters[CCHARW_MAX + 1] = {display_character(g_utf8_get_char(text))};
         int width = wcwidth(letters[0]), count = 1;
         for (text = g_utf8_next_char(text); *text && !paint_letter_width(g_utf8_get_char(text));
              text = g_utf8_next_char(text))
-            if (count < CCHARW_MAX && (letters[count] = shown_as(g_utf8_get_char(text))))
+            if (count < CCHARW_MAX && (letters[count] = display_character(g_utf8_get_char(text))))
                 count++;
         if (pen->x + width > pen->end) {
             letters[0] = ' ';
@@ -202,9 +203,9 @@ void paint_prepare(bool colour)
         return;
     start_color();
     short background = use_default_colors() == OK ? -1 : COLOR_BLACK;
-    for (size_t style = 0; style < G_N_ELEMENTS(LOOKS); style++)
-        if (LOOKS[style].colour)
-            init_pair((short)style, LOOKS[style].colour, background);
+    for (size_t style = 0; style < G_N_ELEMENTS(STYLE_ATTRIBUTES); style++)
+        if (STYLE_ATTRIBUTES[style].colour)
+            init_pair((short)style, STYLE_ATTRIBUTES[style].colour, background);
 }
 
 void paint_begin(void)

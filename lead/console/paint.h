@@ -37,8 +37,8 @@ void pen_show_cursor(const Pen *pen);
 /* A line across the area's first row, with a title and, at its right, a remark. Either may be NULL. */
 void paint_rule(Area area, const char *title, const char *remark);
 void paint_vertical_rule(Area area);
-/* Returns `fine` if the locale can show it, or else `plain`. */
-const char *paint_symbol(const char *fine, const char *plain);
+/* Returns `preferred` if the locale can show it, or else `plain`. */
+const char *paint_symbol(const char *preferred, const char *plain);
 /* Widths in columns, as curses counts them. */
 int paint_letter_width(gunichar letter);
 int paint_width(const char *text);

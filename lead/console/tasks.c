@@ -5,17 +5,17 @@
 enum {
     NAMED_BLOCKERS = 6,
     /* Rows that are fetched beyond the screen, so that scrolling shows no gap. */
-    SPARE_ROWS = 30,
+    PREFETCH_ROWS = 30,
     ROWS_ABOVE_RUNNING = 2,
 };
 
 static const GridColumn COLUMNS[] = {
-    {"ID", .right = true}, {.title = "STATUS"},
-    {"OWNER", .most = 24}, {"TOOK", .right = true, .needs = 90},
-    {.title = "SUBJECT"},  {0},
+    {"ID", .right = true},      {.title = "STATUS"},
+    {"OWNER", .max_width = 24}, {"TOOK", .right = true, .min_area_width = 90},
+    {.title = "SUBJECT"},       {0},
 };
 
-static bool matches(const void *item, const char *query)
+static bool task_matches(const void *item, const char *query)
 {
     const Task *task = item;
     Style style;
@@ -37,9 +37,9 @@ static int64_t selected_id(const Console *console)
     return row_cache_id(console->team->tasks, console->tabs[TAB_TASKS].cursor.row);
 }
 
-static void filter(Console *console)
+static void filter_rows(Console *console)
 {
-    row_cache_search(console->team->tasks, console->tabs[TAB_TASKS].query, matches);
+    row_cache_search(console->team->tasks, console->tabs[TAB_TASKS].query, task_matches);
 }
 
 int64_t tasks_most_relevant(const Console *console)
@@ -85,19 +85,19 @@ static void add_row(Console *console, Grid *grid, int64_t id)
     }
     Style style;
     const char *standing = task_standing(task, &style);
-    bool asks = approvals_of_task(console, id);
-    grid_add(grid, asks ? STYLE_WARNING : style, standing);
+    bool needs_approval = approvals_of_task(console, id);
+    grid_add(grid, needs_approval ? STYLE_WARNING : style, standing);
     grid_add(grid, STYLE_PLAIN, task->owner);
     grid_add(grid, STYLE_FAINT, time_taken(task, grid->arena));
     grid_end_row(grid, STYLE_PLAIN, task->spec.subject,
-                 asks ? "waits for you" : waiting_reason(task, grid->arena));
+                 needs_approval ? "waits for you" : waiting_reason(task, grid->arena));
 }
 
-static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
+static void fill_rows(Console *console, Grid *grid, int64_t first, int64_t end)
 {
     RowCache *tasks = console->team->tasks;
     grid->columns = COLUMNS;
-    for (int64_t row = first - SPARE_ROWS; row < end + SPARE_ROWS; row++) {
+    for (int64_t row = first - PREFETCH_ROWS; row < end + PREFETCH_ROWS; row++) {
         if (row >= first && row < end)
             add_row(console, grid, row_cache_id(tasks, row));
         else
@@ -206,7 +206,7 @@ static void go_to_blocker(Console *console)
     if (!console->details.blocker)
         return;
     g_clear_pointer(&tab->query, g_free);
-    filter(console);
+    filter_rows(console);
     tab->cursor.row = console->details.blocker - 1;
 }
 
@@ -253,7 +253,7 @@ const TabKind TASKS_TAB = {
             {.label = NULL},
         },
     .rows = count_rows,
-    .fill = fill,
+    .fill_rows = fill_rows,
     .update_detail = update_detail,
-    .filter = filter,
+    .filter_rows = filter_rows,
 };

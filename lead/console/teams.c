@@ -2,9 +2,9 @@
 #include "lead/console/internal.h"
 
 static const GridColumn COLUMNS[] = {
-    {"TEAM", .most = 48},
+    {"TEAM", .max_width = 48},
     {.title = "STATE"},
-    {"MEMBERS", .right = true, .needs = 70},
+    {"MEMBERS", .right = true, .min_area_width = 70},
     {"DONE", .right = true},
     {"APPROVALS", .right = true},
     {.title = "DIRECTORY"},
@@ -20,7 +20,7 @@ static int compare_teams(const void *first, const void *second)
     return order ? order : (other->id > one->id) - (other->id < one->id);
 }
 
-static void filter(Console *console)
+static void filter_rows(Console *console)
 {
     Tab *tab = &console->tabs[TAB_TEAMS];
     g_ptr_array_set_size(tab->shown, 0);
@@ -33,7 +33,7 @@ static void filter(Console *console)
     tab->cursor.row = tab_find_selected(tab, 0);
 }
 
-static void fill(Console *console, Grid *grid, int64_t first, int64_t end)
+static void fill_rows(Console *console, Grid *grid, int64_t first, int64_t end)
 {
     grid->columns = COLUMNS;
     for (int64_t row = first; row < end; row++) {
@@ -91,6 +91,6 @@ const TabKind TEAMS_TAB = {
             {.label = NULL},
         },
     .id_offset = offsetof(TeamView, team.id),
-    .fill = fill,
-    .filter = filter,
+    .fill_rows = fill_rows,
+    .filter_rows = filter_rows,
 };

@@ -20,7 +20,7 @@
 
 enum {
     FRAME_MS = 25,
-    LEAST_COLUMNS = 12,
+    MIN_COLUMNS = 12,
 };
 
 static const int FATAL_SIGNALS[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,
@@ -32,8 +32,8 @@ struct Terminal {
     Keyboard *keyboard;
     struct termios modes;   /* as they were before curses started */
     GString *exit_sequence; /* the escape sequences that leave the full screen */
-    struct sigaction earlier[G_N_ELEMENTS(FATAL_SIGNALS)];
-    guint input, frame, resizes, stops, resumptions;
+    struct sigaction previous_actions[G_N_ELEMENTS(FATAL_SIGNALS)];
+    guint input_watch, frame_timer, resize_watch, stop_watch, resume_watch;
     int64_t drawn_at;
     bool is_quitting;
 };
@@ -51,7 +51,7 @@ static void on_fatal_signal(int number)
         tcsetattr(STDIN_FILENO, TCSANOW, &active_terminal->modes);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
-        sigaction(FATAL_SIGNALS[i], &active_terminal->earlier[i], NULL);
+        sigaction(FATAL_SIGNALS[i], &active_terminal->previous_actions[i], NULL);
     (void)raise(number);
 }
 
@@ -67,7 +67,7 @@ static void prepare_exit(Terminal *terminal)
     }
     active_terminal = terminal;
     for (size_t i = 0; i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
-        if (terminal->earlier[i].sa_handler != SIG_IGN)
+        if (terminal->previous_actions[i].sa_handler != SIG_IGN)
             sigaction(FATAL_SIGNALS[i], &(struct sigaction){.sa_handler = on_fatal_signal}, NULL);
 }
 
@@ -78,10 +78,10 @@ static void send_sequence(const char *sequence)
 
 static void draw(Terminal *terminal)
 {
-    g_clear_handle_id(&terminal->frame, g_source_remove);
+    g_clear_handle_id(&terminal->frame_timer, g_source_remove);
     Area screen = {0, 0, COLS, LINES};
     paint_begin();
-    if (COLS < LEAST_COLUMNS)
+    if (COLS < MIN_COLUMNS)
         pen_put(&(Pen){.end = COLS}, STYLE_FAINT, "Too small");
     else
         terminal->callbacks.draw(terminal->callbacks.data, screen);
@@ -92,7 +92,7 @@ static void draw(Terminal *terminal)
 static gboolean on_frame(void *data)
 {
     Terminal *terminal = data;
-    terminal->frame = 0;
+    terminal->frame_timer = 0;
     draw(terminal);
     return G_SOURCE_REMOVE;
 }
@@ -100,8 +100,8 @@ static gboolean on_frame(void *data)
 void terminal_redraw(Terminal *terminal)
 {
     int64_t wait = CLAMP(terminal->drawn_at + FRAME_MS - clock_monotonic(), 0, FRAME_MS);
-    if (!terminal->frame)
-        terminal->frame = g_timeout_add((guint)wait, on_frame, terminal);
+    if (!terminal->frame_timer)
+        terminal->frame_timer = g_timeout_add((guint)wait, on_frame, terminal);
 }
 
 static void on_resized(void *data)
@@ -120,8 +120,8 @@ static void on_resumed(void *data)
     send_sequence(PASTE_ON);
 }
 
-/* `whom` is a target for kill(). If no shell could resume the process, the kernel ignores the signal. */
-static void suspend(Terminal *terminal, pid_t whom)
+/* `target` is passed to kill(). If no shell could resume the process, the kernel ignores the signal. */
+static void suspend(Terminal *terminal, pid_t target)
 {
     sigset_t stop;
     sigemptyset(&stop);
@@ -129,7 +129,7 @@ static void suspend(Terminal *terminal, pid_t whom)
     send_sequence(PASTE_OFF);
     endwin();
     sigprocmask(SIG_UNBLOCK, &stop, NULL);
-    kill(whom, SIGTSTP);
+    kill(target, SIGTSTP);
     sigprocmask(SIG_BLOCK, &stop, NULL);
     on_resumed(terminal);
 }
@@ -192,7 +192,7 @@ Terminal *terminal_open(const TerminalCallbacks *callbacks, GError **error)
     terminal->callbacks = *callbacks;
     tcgetattr(STDIN_FILENO, &terminal->modes);
     for (size_t i = 0; i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
-        sigaction(FATAL_SIGNALS[i], NULL, &terminal->earlier[i]);
+        sigaction(FATAL_SIGNALS[i], NULL, &terminal->previous_actions[i]);
     choose_locale();
     if (!(terminal->screen = start_curses(error)))
         return NULL;
@@ -204,24 +204,24 @@ Terminal *terminal_open(const TerminalCallbacks *callbacks, GError **error)
     paint_prepare(text_is_empty(g_getenv("NO_COLOR")));
     terminal->keyboard = keyboard_new();
     send_sequence(PASTE_ON);
-    terminal->resizes = signal_watch(SIGWINCH, on_resized, terminal);
-    terminal->stops = signal_watch(SIGTSTP, on_stop, terminal);
-    terminal->resumptions = signal_watch(SIGCONT, on_resumed, terminal);
-    terminal->input = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, on_input, terminal);
+    terminal->resize_watch = signal_watch(SIGWINCH, on_resized, terminal);
+    terminal->stop_watch = signal_watch(SIGTSTP, on_stop, terminal);
+    terminal->resume_watch = signal_watch(SIGCONT, on_resumed, terminal);
+    terminal->input_watch = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, on_input, terminal);
     return g_steal_pointer(&terminal);
 }
 
 void terminal_close(Terminal *terminal)
 {
-    g_clear_handle_id(&terminal->frame, g_source_remove);
-    g_source_remove(terminal->input);
-    g_source_remove(terminal->resizes);
-    g_source_remove(terminal->stops);
-    g_source_remove(terminal->resumptions);
+    g_clear_handle_id(&terminal->frame_timer, g_source_remove);
+    g_source_remove(terminal->input_watch);
+    g_source_remove(terminal->resize_watch);
+    g_source_remove(terminal->stop_watch);
+    g_source_remove(terminal->resume_watch);
     send_sequence(PASTE_OFF);
     endwin();
     for (size_t i = 0; i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
-        sigaction(FATAL_SIGNALS[i], &terminal->earlier[i], NULL);
+        sigaction(FATAL_SIGNALS[i], &terminal->previous_actions[i], NULL);
     active_terminal = NULL;
     delscreen(terminal->screen);
     keyboard_free(terminal->keyboard);

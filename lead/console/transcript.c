@@ -19,32 +19,34 @@ struct Transcript {
     Pager *feed;
     int64_t task;
     int64_t team, call;
-    bool begun, has_none, whole_prompts;
+    bool has_heading, had_no_entries, whole_prompts;
 };
 
 /* Most of a prompt is standing instructions, so the summary keeps only its headings and quotations. */
-static char *summarize(const char *prompt)
+static char *summarize_prompt(const char *prompt)
 {
     g_auto(GStrv) lines = g_strsplit(prompt ? prompt : "", "\n", -1);
     g_autoptr(GString) summary = g_string_new(NULL);
-    size_t closing = 0; /* the start of a last heading without quotations, which is standing advice */
+    size_t trailing_heading =
+        0; /* the start of a last heading without quotations, which is standing advice */
     int quoted = 0;
     for (char **line = lines; *line; line++) {
         if (g_str_has_prefix(*line, "## ")) {
-            closing = summary->len;
+            trailing_heading = summary->len;
             quoted = 0;
             g_string_append_printf(summary, "%s\n", *line + strlen("## "));
         } else if (**line == '>' && quoted++ <= LINES_PER_SECTION) {
-            closing = 0;
+            trailing_heading = 0;
             g_string_append_printf(summary, " %s\n", quoted > LINES_PER_SECTION ? " ..." : *line + 1);
         }
     }
-    return summary->len ? g_strndup(summary->str, closing ? closing : summary->len) : g_strdup(prompt);
+    return summary->len ? g_strndup(summary->str, trailing_heading ? trailing_heading : summary->len)
+                        : g_strdup(prompt);
 }
 
 static void add_prompt(Transcript *transcript, const char *prompt)
 {
-    g_autofree char *summary = transcript->whole_prompts ? NULL : summarize(prompt);
+    g_autofree char *summary = transcript->whole_prompts ? NULL : summarize_prompt(prompt);
     document_add(transcript->document, "> ", STYLE_FAINT, summary ? summary : prompt);
 }
 
@@ -52,7 +54,7 @@ static void add_prompt(Transcript *transcript, const char *prompt)
 static void add_entry(Transcript *transcript, const Entry *entry)
 {
     Document *document = transcript->document;
-    if (!transcript->begun || entry->type == ENTRY_PROMPT ||
+    if (!transcript->has_heading || entry->type == ENTRY_PROMPT ||
         (entry->task && entry->task != transcript->task)) {
         g_autofree char *moment = moment_describe(entry->at);
         g_autofree char *title =
@@ -60,7 +62,7 @@ static void add_entry(Transcript *transcript, const Entry *entry)
         document_gap(document);
         document_add(document, "", STYLE_STRONG, title);
         transcript->task = entry->task;
-        transcript->begun = true;
+        transcript->has_heading = true;
     }
     if (entry->type == ENTRY_OUTPUT)
         document_stream(document, document_quote_mark(), STYLE_PLAIN, entry->text);
@@ -91,12 +93,12 @@ static void on_length_known(void *data, const void *reply, G_GNUC_UNUSED const G
     g_autofree char *note = g_strdup_printf("`lead logs %s` has what came before.", transcript->member);
     if (from.after)
         document_add(transcript->document, "* ", STYLE_FAINT, note);
-    transcript->has_none = !entries;
+    transcript->had_no_entries = !entries;
     transcript->feed = pager_start(transcript->client, OP_FEED_READ, &from, on_entries, transcript);
     terminal_redraw(transcript->terminal);
 }
 
-static void start(Transcript *transcript)
+static void request_length(Transcript *transcript)
 {
     TeamWatch request = {.member = transcript->member};
     transcript->call = client_send(transcript->client, OP_TEAM_WATCH, &request, on_length_known, transcript);
@@ -112,21 +114,21 @@ void transcript_toggle_prompts(Transcript *transcript)
     client_free(old);
     document_clear(transcript->document, false);
     transcript->whole_prompts = !transcript->whole_prompts;
-    transcript->begun = false;
-    start(transcript);
+    transcript->has_heading = false;
+    request_length(transcript);
 }
 
-Transcript *transcript_follow(const Client *like, int64_t team, const char *member, Terminal *terminal)
+Transcript *transcript_follow(const Client *base_client, int64_t team, const char *member, Terminal *terminal)
 {
     Transcript *transcript = g_new(Transcript, 1);
     *transcript = (Transcript){
-        .client = client_open_lasting(like, team),
+        .client = client_open_lasting(base_client, team),
         .terminal = terminal,
         .team = team,
         .document = document_new(true),
         .member = g_strdup(member),
     };
-    start(transcript);
+    request_length(transcript);
     return transcript;
 }
 
@@ -148,6 +150,6 @@ void transcript_draw(Transcript *transcript, Area area)
 {
     document_draw(transcript->document, area);
     Pen pen = pen_at(area, 0);
-    if (transcript->has_none && document_is_empty(transcript->document))
+    if (transcript->had_no_entries && document_is_empty(transcript->document))
         pen_putf(&pen, STYLE_FAINT, "%s has had no turn yet.", transcript->member);
 }

@@ -7,8 +7,9 @@
 
 typedef struct Transcript Transcript;
 
-/* Opens a connection of its own, with the credentials of `like`. */
-Transcript *transcript_follow(const Client *like, int64_t team, const char *member, Terminal *terminal);
+/* Opens a connection of its own, with the credentials of `base_client`. */
+Transcript *transcript_follow(const Client *base_client, int64_t team, const char *member,
+                              Terminal *terminal);
 void transcript_free(Transcript *transcript);
 
 Document *transcript_document(const Transcript *transcript);
