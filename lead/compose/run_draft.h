@@ -20,8 +20,8 @@ typedef struct RunDraft {
     TextList scope;            /* the paths that the work involves */
     bool is_classified;        /* `launch` chose the blueprint */
     bool offers_solo;          /* the proposal offers one agent instead */
-    size_t reasons_before_fit; /* how many there were before fit_team */
-    /* Makes the request anew when the user has changed the blueprint. NULL stands for run_draft_compile. */
+    size_t reasons_before_fit; /* the length of `reasons` before fit_team ran */
+    /* Rebuilds the request after the user has changed the blueprint. If NULL, run_draft_compile is used. */
     bool (*recompile)(Lead *lead, struct RunDraft *draft, GError **error);
 } RunDraft;
 

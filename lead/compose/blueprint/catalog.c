@@ -18,7 +18,8 @@ typedef LIST_OF(Blueprint) Stages;
     LIST_EACH (item, from)                                                                                   \
     *LIST_PUSH(arena, &(to)) = *item
 
-static TextList ends_of(BlueprintTaskList tasks, Arena *arena)
+/* Returns the keys of the tasks that no other task waits for. */
+static TextList final_task_keys(BlueprintTaskList tasks, Arena *arena)
 {
     g_autoptr(GHashTable) awaited = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (task, tasks) {
@@ -27,65 +28,66 @@ static TextList ends_of(BlueprintTaskList tasks, Arena *arena)
         LIST_EACH (key, task->links.after_end)
             g_hash_table_add(awaited, (void *)*key);
     }
-    TextList ends = {0};
+    TextList final_keys = {0};
     LIST_EACH (task, tasks)
         if (!g_hash_table_contains(awaited, task->links.key))
-            *LIST_PUSH(arena, &ends) = task->links.key;
-    return ends;
+            *LIST_PUSH(arena, &final_keys) = task->links.key;
+    return final_keys;
 }
 
 /* Members of one stage keep their names even if those clash, so that the compiler can report the clash. */
-static void add_members(Blueprint *whole, BlueprintMemberList members, Arena *arena)
+static void add_members(Blueprint *joined, BlueprintMemberList members, Arena *arena)
 {
-    size_t earlier = whole->members.len;
+    size_t earlier_count = joined->members.len;
     LIST_EACH (member, members) {
         size_t at = 0;
-        while (at < earlier && !name_equal(whole->members.items[at].identity.name, member->identity.name))
+        while (at < earlier_count &&
+               !name_equal(joined->members.items[at].identity.name, member->identity.name))
             at++;
-        *(at < earlier ? &whole->members.items[at] : LIST_PUSH(arena, &whole->members)) = *member;
+        *(at < earlier_count ? &joined->members.items[at] : LIST_PUSH(arena, &joined->members)) = *member;
     }
 }
 
-static void add_stage(Blueprint *whole, const Blueprint *stage, Arena *arena)
+static void add_stage(Blueprint *joined, const Blueprint *stage, Arena *arena)
 {
-    TextList ends = ends_of(whole->tasks, arena);
-    add_members(whole, stage->members, arena);
+    TextList final_keys = final_task_keys(joined->tasks, arena);
+    add_members(joined, stage->members, arena);
     LIST_EACH (task, stage->tasks) {
-        BlueprintTask *added = LIST_PUSH(arena, &whole->tasks);
+        BlueprintTask *added = LIST_PUSH(arena, &joined->tasks);
         *added = *task;
         if (!task->links.after.len && !task->links.after_end.len)
-            added->links.after = ends;
+            added->links.after = final_keys;
     }
     LIST_EACH (var, stage->vars)
-        pairs_set(&whole->vars, var->name, var->value, arena);
+        pairs_set(&joined->vars, var->name, var->value, arena);
     LIST_EACH (file, stage->scratchpad)
-        pairs_set(&whole->scratchpad, file->name, file->value, arena);
-    APPEND(arena, whole->patterns, stage->patterns);
-    APPEND(arena, whole->hooks, stage->hooks);
-    APPEND(arena, whole->gates, stage->gates);
-    whole->added_checks = stage->added_checks ? stage->added_checks : whole->added_checks;
-    whole->type = stage->type ? stage->type : whole->type;
-    whole->setup = stage->setup ? stage->setup : whole->setup;
-    whole->on_failure = stage->on_failure ? stage->on_failure : whole->on_failure;
-    whole->needs_goal |= stage->needs_goal;
-    whole->reviews_changes |= stage->reviews_changes;
+        pairs_set(&joined->scratchpad, file->name, file->value, arena);
+    APPEND(arena, joined->patterns, stage->patterns);
+    APPEND(arena, joined->hooks, stage->hooks);
+    APPEND(arena, joined->gates, stage->gates);
+    joined->added_checks = stage->added_checks ? stage->added_checks : joined->added_checks;
+    joined->type = stage->type ? stage->type : joined->type;
+    joined->setup = stage->setup ? stage->setup : joined->setup;
+    joined->on_failure = stage->on_failure ? stage->on_failure : joined->on_failure;
+    joined->needs_goal |= stage->needs_goal;
+    joined->reviews_changes |= stage->reviews_changes;
 }
 
-/* Puts the stages before the blueprint's own work. Of members and vars with one name, the last counts. */
+/* Puts the stages before the blueprint's own work. If members or vars share a name, the last one wins. */
 static void stages_join(Stages stages, Blueprint *blueprint, Arena *arena)
 {
-    Blueprint whole = {.name = blueprint->name, .description = blueprint->description};
+    Blueprint joined = {.name = blueprint->name, .description = blueprint->description};
     LIST_EACH (stage, stages)
-        add_stage(&whole, stage, arena);
-    add_stage(&whole, blueprint, arena);
-    *blueprint = whole;
+        add_stage(&joined, stage, arena);
+    add_stage(&joined, blueprint, arena);
+    *blueprint = joined;
 }
 
 #define FOLDER "blueprints"
 #define REPOSITORY_BLUEPRINTS REPOSITORY_FOLDER "/" FOLDER
 
 enum {
-    DEEPEST_STAGE = 4,
+    MAX_STAGE_DEPTH = 4,
 };
 
 static bool is_yaml(const char *path)
@@ -94,7 +96,7 @@ static bool is_yaml(const char *path)
     return extension && (!g_ascii_strcasecmp(extension, ".yaml") || !g_ascii_strcasecmp(extension, ".yml"));
 }
 
-static BlueprintEntry entry_of(const char *path, Origin origin, Arena *arena)
+static BlueprintEntry entry_for_path(const char *path, Origin origin, Arena *arena)
 {
     char *name = arena_take(arena, g_filename_display_basename(path));
     if (is_yaml(name))
@@ -120,7 +122,7 @@ static void add_folder(CatalogList *list, const char *folder, Origin origin, Are
     g_ptr_array_sort(names, text_compare);
     for (guint i = 0; i < names->len; i++) {
         BlueprintEntry entry =
-            entry_of(arena_printf(arena, "%s/%s", folder, (char *)names->pdata[i]), origin, arena);
+            entry_for_path(arena_printf(arena, "%s/%s", folder, (char *)names->pdata[i]), origin, arena);
         const BlueprintEntry *first = find_named(*list, entry.name);
         if (first)
             entry.error =
@@ -146,7 +148,7 @@ bool catalog_find(const char *word, const Repository *repository, BlueprintEntry
     CatalogList list = is_path ? (CatalogList){0} : catalog_list(repository, arena);
     const BlueprintEntry *named = find_named(list, word);
     if (named || is_path || g_file_test(word, G_FILE_TEST_IS_REGULAR)) {
-        *entry = named ? *named : entry_of(word, ORIGIN_FILE, arena);
+        *entry = named ? *named : entry_for_path(word, ORIGIN_FILE, arena);
         return true;
     }
     Suggestion nearest = {.typed = word};
@@ -176,7 +178,7 @@ bool blueprint_read(BlueprintFile *file, Repository *repository, Arena *arena, G
     return true;
 }
 
-static bool decode(BlueprintFile *file, int depth, Arena *arena, GError **error);
+static bool decode_at_depth(BlueprintFile *file, int depth, Arena *arena, GError **error);
 
 /* A stage never comes from the repository, because that would need trust. */
 static bool read_stages(BlueprintFile *file, int depth, Arena *arena, GError **error)
@@ -185,7 +187,7 @@ static bool read_stages(BlueprintFile *file, int depth, Arena *arena, GError **e
     LIST_EACH (name, file->blueprint.stages) {
         const BlueprintEntry *entry = find_named(catalog_list(NULL, arena), *name);
         BlueprintFile *stage = ARENA_NEW(arena, BlueprintFile);
-        if (!entry || depth == DEEPEST_STAGE) {
+        if (!entry || depth == MAX_STAGE_DEPTH) {
             error_set(error, ERROR_INVALID,
                       entry ? "the stage %s leads back to itself"
                             : "the stage %s is no built-in blueprint, nor one of your own",
@@ -194,7 +196,7 @@ static bool read_stages(BlueprintFile *file, int depth, Arena *arena, GError **e
             return false;
         }
         stage->entry = *entry;
-        if (!blueprint_read(stage, NULL, arena, error) || !decode(stage, depth + 1, arena, error))
+        if (!blueprint_read(stage, NULL, arena, error) || !decode_at_depth(stage, depth + 1, arena, error))
             return false;
         *LIST_PUSH(arena, &stages) = stage->blueprint;
     }
@@ -205,10 +207,10 @@ static bool read_stages(BlueprintFile *file, int depth, Arena *arena, GError **e
 
 bool blueprint_decode(BlueprintFile *file, Arena *arena, GError **error)
 {
-    return decode(file, 0, arena, error);
+    return decode_at_depth(file, 0, arena, error);
 }
 
-static bool decode(BlueprintFile *file, int depth, Arena *arena, GError **error)
+static bool decode_at_depth(BlueprintFile *file, int depth, Arena *arena, GError **error)
 {
     file->source = yaml_decode(&BLUEPRINT_TYPE, file->entry.path, file->text, &file->blueprint, arena, error);
     if (!file->source)

@@ -13,7 +13,7 @@ typedef struct {
     BlueprintEntry entry;
     Bytes text;
     Blueprint blueprint;
-    const Source *source; /* it knows addresses in `blueprint`, so this struct may not move */
+    const Source *source; /* holds addresses within `blueprint`, so this struct must not move */
 } BlueprintFile;
 
 /* Lists every named blueprint without reading any. An entry that another shadows says so in its `error`. */

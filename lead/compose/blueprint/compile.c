@@ -27,8 +27,8 @@ bool growth_add_record(const Compiler *compiler, const RecordType *type, const v
     return growth_add(&compiler->growth->encoded, encoded->len, error);
 }
 
-/* Keeps as many whole words as fit. */
-static char *slug_of(const char *text)
+/* Joins as many whole words as fit in SLUG_CHARS. Returns NULL if no word is usable. */
+static char *make_slug(const char *text)
 {
     g_autofree char *opening = text_clip(text, LIMIT_LINE_BYTES), *lower = g_utf8_strdown(opening, -1),
                     *composed = g_utf8_normalize(lower, -1, G_NORMALIZE_NFKC);
@@ -42,7 +42,7 @@ static char *slug_of(const char *text)
         size_t before = slug->len;
         g_autofree char *start = g_utf8_substring(*word, 0, MIN(g_utf8_strlen(*word, -1), SLUG_CHARS));
         g_string_append_printf(slug, "%s%s", before ? "-" : "", start);
-        /* The slug is no valid name if, for example, its words are in different scripts. */
+        /* The word is dropped if it makes the name invalid, for example by mixing scripts. */
         if (!name_check(slug->str, NULL))
             g_string_truncate(slug, before);
     }
@@ -51,9 +51,9 @@ static char *slug_of(const char *text)
 
 static const char *team_name(const Charter *charter, Arena *arena)
 {
-    g_autofree char *slug = charter->goal ? slug_of(charter->goal) : NULL;
+    g_autofree char *slug = charter->goal ? make_slug(charter->goal) : NULL;
     if (!slug)
-        slug = slug_of(charter->blueprint);
+        slug = make_slug(charter->blueprint);
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *date = g_date_time_format(now, "%F");
     return arena_printf(arena, "%s-%s", date, slug ? slug : "run");
@@ -61,13 +61,13 @@ static const char *team_name(const Charter *charter, Arena *arena)
 
 static bool choose_checks(Compiler *compiler, GError **error)
 {
-    const CompileInput *job = &compiler->job;
-    if (!job->blueprint->added_checks)
-        return !job->preferences->flags.run.check.len ||
+    const CompileInput *input = &compiler->input;
+    if (!input->blueprint->added_checks)
+        return !input->preferences->flags.run.check.len ||
                fail(error, ERROR_INVALID, "--check: %s takes no added checks; use `lead run audit`",
-                    job->blueprint->name);
+                    input->blueprint->name);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    compiler->added_checks = job->preferences->all.run.check;
+    compiler->added_checks = input->preferences->all.run.check;
     LIST_EACH (check, compiler->added_checks) {
         if (text_is_empty(check->value))
             return fail(error, ERROR_INVALID, "--check: '%.80s' has no command", check->name);
@@ -77,27 +77,27 @@ static bool choose_checks(Compiler *compiler, GError **error)
     return true;
 }
 
-static void compile_team(const CompileInput *job, TeamCreate *request, Arena *arena)
+static void compile_team(const CompileInput *input, TeamCreate *request, Arena *arena)
 {
-    const Settings *settings = &job->preferences->all;
-    request->charter.directory = job->directory;
-    request->charter.blueprint = job->blueprint->name;
+    const Settings *settings = &input->preferences->all;
+    request->charter.directory = input->directory;
+    request->charter.blueprint = input->blueprint->name;
     request->charter.fail_on = settings->run.fail_on;
-    if (job->resolver)
-        request->charter.tiers = job->resolver->models;
+    if (input->resolver)
+        request->charter.tiers = input->resolver->models;
     request->spec.name = team_name(&request->charter, arena);
     request->spec.timeout = settings->run.timeout;
     request->spec.one_run = request->numbered = true;
-    settings_apply_to_team(&(TeamSettings){.hook = job->blueprint->hooks,
-                                           .gate = job->blueprint->gates,
-                                           .setup = job->blueprint->setup},
+    settings_apply_to_team(&(TeamSettings){.hook = input->blueprint->hooks,
+                                           .gate = input->blueprint->gates,
+                                           .setup = input->blueprint->setup},
                            request, arena);
     settings_apply_to_team(&settings->team, request, arena);
 }
 
 static bool compile_scratchpad(const Compiler *compiler, GError **error)
 {
-    LIST_EACH (file, compiler->job.blueprint->scratchpad) {
+    LIST_EACH (file, compiler->input.blueprint->scratchpad) {
         Pair *rendered = LIST_PUSH(compiler->arena, &compiler->request->scratchpad);
         rendered->name = file->name;
         if (!vars_render(compiler, &file->value, &rendered->value, error))
@@ -112,7 +112,7 @@ bool blueprint_compile(const CompileInput *input, Compiled *compiled, Arena *are
     g_autoptr(GHashTable) declared_members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     *compiled = (Compiled){0};
     Compiler compiler = {
-        .job = *input,
+        .input = *input,
         .request = &compiled->request,
         .notes = &compiled->notes,
         .reasons = &compiled->reasons,

@@ -8,25 +8,25 @@
 
 typedef struct {
     const Blueprint *blueprint;
-    const Source *source; /* NULL if it came from no YAML file */
+    const Source *source; /* NULL if the blueprint was not read from a YAML file */
     const char *goal;     /* may be NULL */
     const char *directory;
     /*
-     * A flag that names a var, member or check that the blueprint lacks is refused. Such a setting is
-     * ignored.
+     * Naming a var, member or check that the blueprint lacks is an error in a flag, but is ignored in a
+     * settings file.
      */
     const Preferences *preferences;
-    RoleResolver *resolver; /* NULL leaves roles as labels, and tiers and missing agents as they are */
+    RoleResolver *resolver; /* if NULL, roles, tiers and missing agents are not resolved */
     HostFinder hosts;
     bool sees_repository; /* false when a blueprint is only checked */
     bool is_session;      /* a session needs no tasks */
-    const char *trailer;  /* for every commit; may be NULL */
+    const char *trailer;  /* the git trailer for every commit; may be NULL */
 } CompileInput;
 
 typedef struct {
     TeamCreate request; /* without its host; a member's agent is unset if nothing names one */
-    TextList notes;     /* what is allowed, but probably not meant */
-    TextList reasons;   /* for the proposal */
+    TextList notes;     /* warnings about likely mistakes */
+    TextList reasons;   /* the explanations that the proposal shows */
 } Compiled;
 
 /* An error in the file begins with `FILE:LINE: `, and an error in a flag begins with the flag. */

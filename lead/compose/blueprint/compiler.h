@@ -11,13 +11,13 @@
  * Where a member runs. A member with `each_host` has one of these for each host, and any other has just one.
  */
 typedef struct {
-    const char *host; /* NULL without `each_host` */
-    bool is_local;    /* so the lead's paths hold there */
-    bool is_named;    /* its members and tasks have the host in their names */
-    PairList vars;    /* those that differ here */
-    PairList checks;  /* the added ones */
-    TextList skip;    /* tasks that are left out */
-    size_t size;      /* how many copies of the member run there; more than one is a pool */
+    const char *host;     /* NULL without `each_host` */
+    bool is_local;        /* if so, the lead's paths are valid there */
+    bool has_host_suffix; /* member and task names end with the host's name */
+    PairList vars;        /* the vars that have other values on this host */
+    PairList checks;      /* the checks that --check and --config add */
+    TextList skip;        /* tasks that are left out */
+    size_t size;          /* how many copies of the member run there; more than one is a pool */
 } MemberHost;
 
 typedef struct Config Config;
@@ -26,7 +26,7 @@ typedef struct Config Config;
 typedef struct {
     const BlueprintMember *written;
     BlueprintMember member;
-    LIST_OF(MemberHost) places;
+    LIST_OF(MemberHost) member_hosts;
     bool is_absent; /* it is `on_request`, and was not asked for */
 } DeclaredMember;
 
@@ -44,18 +44,18 @@ typedef struct {
 } Growth;
 
 typedef struct {
-    CompileInput job;
+    CompileInput input;
     TeamCreate *request;
     TextList *notes, *reasons;
-    GHashTable *values; /* of the vars and the goal, for templates */
+    GHashTable *values; /* the values of the vars and the goal, for templates */
     LIST_OF(DeclaredMember) declared_members;
-    GHashTable *declared_by_name; /* folded */
+    GHashTable *declared_by_name; /* keyed by case-folded name */
     PairList added_checks;
-    IntList last_tasks; /* by their index */
+    IntList last_tasks; /* the indexes of the tasks that have `last` */
     Project *project;   /* NULL if no member has a worktree */
     bool merges;
-    Config *config;          /* NULL without --config */
-    const MemberHost *place; /* see member_host_enter */
+    Config *config;                /* NULL without --config */
+    const MemberHost *member_host; /* see member_host_enter */
     Growth *growth;
     Arena *arena;
 } Compiler;
@@ -66,8 +66,8 @@ typedef struct {
 /* Prefixes the error with the line of `value`, or else with the line of `owner`. Returns false. */
 static inline bool blame(const Compiler *compiler, const void *value, const void *owner, GError **error)
 {
-    if (compiler->job.source)
-        source_blame(compiler->job.source, value, owner, error);
+    if (compiler->input.source)
+        source_blame(compiler->input.source, value, owner, error);
     return false;
 }
 
@@ -76,11 +76,11 @@ static inline bool blame(const Compiler *compiler, const void *value, const void
 
 /* Adds to a count of Growth, and fails once the request would be too large to submit. */
 bool growth_add(size_t *count, size_t bytes, GError **error);
-/* The same for a record that joins the request. */
+/* As growth_add, for the encoded size of a record that is added to the request. */
 bool growth_add_record(const Compiler *compiler, const RecordType *type, const void *record, GError **error);
 
 bool vars_compile(Compiler *compiler, GError **error);
-/* Refuses a name that a command could not read as a variable of its own. */
+/* Refuses a name that is reserved, or is not valid for an environment variable. */
 bool var_name_check(const char *name, GError **error);
 /* `template` points into the blueprint, so that an error can give its line. A NULL template gives NULL. */
 bool vars_render(const Compiler *compiler, const char *const *template, const char **text, GError **error);
@@ -93,36 +93,39 @@ bool members_add_lead(Compiler *compiler, GError **error);
 /* `name` points into the blueprint, so that an error can give its line. */
 DeclaredMember *members_find(const Compiler *compiler, const char *const *name, GError **error);
 /* `number` counts from 1. */
-const char *members_name_in_pool(const DeclaredMember *declared, const MemberHost *place, size_t number,
+const char *members_name_in_pool(const DeclaredMember *declared, const MemberHost *member_host, size_t number,
                                  Arena *arena);
 
 Pair *pairs_find(PairList pairs, const char *name);
 void pairs_set(PairList *pairs, const char *name, const char *value, Arena *arena);
 
 bool member_hosts_compile(Compiler *compiler, GError **error);
-/* Where this member does work that belongs to `other`. NULL if it has `each_host` and is not on that host. */
-const MemberHost *member_host_beside(const DeclaredMember *declared, const MemberHost *other);
-bool member_host_skips(const MemberHost *place, const char *task);
+/*
+ * Returns the member's entry for the same host as `other`, or its only entry if it lacks `each_host`. Returns
+ * NULL if the member has `each_host` and does not run on that host.
+ */
+const MemberHost *member_host_matching(const DeclaredMember *declared, const MemberHost *other);
+bool member_host_skips(const MemberHost *member_host, const char *task);
 /* The name that the member or pool `name` has on this host. */
-const char *member_name_on_host(const DeclaredMember *declared, const MemberHost *place, const char *name,
-                                Arena *arena);
+const char *member_name_on_host(const DeclaredMember *declared, const MemberHost *member_host,
+                                const char *name, Arena *arena);
 /* From now on, templates and fan-outs see this host's vars. With NULL they see the team's vars. */
-void member_host_enter(Compiler *compiler, const MemberHost *place);
+void member_host_enter(Compiler *compiler, const MemberHost *member_host);
 
 bool config_load(Compiler *compiler, GError **error);
 /* Adds what the --config file says about this host. */
-void config_apply(const Compiler *compiler, MemberHost *place);
+void config_apply(const Compiler *compiler, MemberHost *member_host);
 
 /* A task of the request: where it was written, and its host if it is one of several copies. */
 typedef struct {
     const BlueprintTask *written;
     const char *host;
-} Copy;
+} TaskCopy;
 
-typedef LIST_OF(Copy) CopyList;
+typedef LIST_OF(TaskCopy) TaskCopyList;
 
 /* A task that waits for a copied task keeps only the copies on its own host, if there are any. */
-void copies_keep_to_hosts(CopyList copies, NewTaskList tasks, Arena *arena);
+void copies_drop_cross_host_blockers(TaskCopyList copies, NewTaskList tasks, Arena *arena);
 
 bool tasks_compile(Compiler *compiler, GError **error);
 

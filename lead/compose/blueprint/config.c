@@ -1,6 +1,6 @@
 /*
- * The file of --config: values of the blueprint's vars, and checks, for all hosts and then by label and name.
- * Its keys are those vars, so the record that it is read into is described here and not in a schema.
+ * Reads the --config file, which gives vars and checks for all hosts, and for hosts by label or name. The
+ * file's keys are the blueprint's vars, so its record type is built at run time and not declared in a schema.
  */
 #include <string.h>
 
@@ -16,11 +16,11 @@
 
 /* A narrower entry overrides a wider one, whatever their order in the file. */
 typedef enum {
-    REACH_ALL,
-    REACH_LABEL,
-    REACH_NAME,
-    REACH_COUNT,
-} Reach;
+    MATCH_ALL,
+    MATCH_LABEL,
+    MATCH_NAME,
+    MATCH_KIND_COUNT,
+} MatchKind;
 
 /* An entry of `hosts`, or the top of the file. */
 typedef struct ConfigEntry {
@@ -28,15 +28,15 @@ typedef struct ConfigEntry {
     struct ConfigEntry *next;
     PairList checks;
     TextList skip;
-    AnyList entries;             /* only at the top */
-    TextList hosts[REACH_COUNT]; /* those that its labels and its names match */
+    AnyList entries;                  /* only at the top */
+    TextList hosts[MATCH_KIND_COUNT]; /* the hosts that the selector matches, by label and by name */
     bool for_all;
-    TextList values[]; /* of each var */
+    TextList values[]; /* one list for each var of the blueprint */
 } ConfigEntry;
 
 struct Config {
     const Source *source;
-    ConfigEntry *top; /* the others follow it */
+    ConfigEntry *top; /* the head of the linked list of entries */
 };
 
 static Field list_field(const char *name, size_t offset, const RecordType *keyed)
@@ -52,7 +52,7 @@ static Field list_field(const char *name, size_t offset, const RecordType *keyed
 }
 
 /* An entry has `selector` as its first field, where the top has `hosts`. */
-static const RecordType *describe(PairList vars, Field first, Arena *arena)
+static const RecordType *make_entry_type(PairList vars, Field first, Arena *arena)
 {
     LIST_OF(Field) fields = {0};
     *LIST_PUSH(arena, &fields) = first;
@@ -67,13 +67,13 @@ static const RecordType *describe(PairList vars, Field first, Arena *arena)
     return type;
 }
 
-static bool decode(Config *config, const char *path, PairList vars, Arena *arena, GError **error)
+static bool read_config_file(Config *config, const char *path, PairList vars, Arena *arena, GError **error)
 {
     Field selector = {
         .name = "selector", .offset = offsetof(ConfigEntry, selector), .limit = LIMIT_LINE_BYTES};
-    const RecordType *entry_type = describe(vars, selector, arena);
+    const RecordType *entry_type = make_entry_type(vars, selector, arena);
     const RecordType *type =
-        describe(vars, list_field("hosts", offsetof(ConfigEntry, entries), entry_type), arena);
+        make_entry_type(vars, list_field("hosts", offsetof(ConfigEntry, entries), entry_type), arena);
     ConfigEntry *top = arena_alloc(arena, type->size);
     Bytes text;
     if (!user_file_or_input(path, LIMIT_FILE_BYTES, &text, arena, error)) {
@@ -102,13 +102,13 @@ static bool match_term(Compiler *compiler, ConfigEntry *entry, const char *term,
         entry->for_all = true;
         return true;
     }
-    if (!hosts_resolve(&compiler->job.hosts, (TextList){&term, 1, 1}, &found, compiler->arena, &cause) &&
+    if (!hosts_resolve(&compiler->input.hosts, (TextList){&term, 1, 1}, &found, compiler->arena, &cause) &&
         error_code(cause) != ERROR_NOT_FOUND)
         return fail_with(error, &cause);
     if (is_this_machine)
         *LIST_PUSH(compiler->arena, &found) = LOCAL_HOST;
     LIST_EACH (name, found)
-        *LIST_PUSH(compiler->arena, &entry->hosts[strchr(term, '=') ? REACH_LABEL : REACH_NAME]) = *name;
+        *LIST_PUSH(compiler->arena, &entry->hosts[strchr(term, '=') ? MATCH_LABEL : MATCH_NAME]) = *name;
     if (!found.len) {
         source_blame(compiler->config->source, entry, NULL, &cause);
         *LIST_PUSH(compiler->arena, compiler->notes) = arena_text(compiler->arena, cause->message);
@@ -116,11 +116,11 @@ static bool match_term(Compiler *compiler, ConfigEntry *entry, const char *term,
     return true;
 }
 
-/* The name is a task's, or that of a check that a flag or any entry adds. */
-static bool check_skipped(const Compiler *compiler, const char *name, GError **error)
+/* A name in `skip` must be that of a task, or of a check that a flag or any entry adds. */
+static bool check_skip_name(const Compiler *compiler, const char *name, GError **error)
 {
     TextList known = {0};
-    LIST_EACH (task, compiler->job.blueprint->tasks)
+    LIST_EACH (task, compiler->input.blueprint->tasks)
         *LIST_PUSH(compiler->arena, &known) = task->links.key;
     LIST_EACH (check, compiler->added_checks)
         *LIST_PUSH(compiler->arena, &known) = check->name;
@@ -141,9 +141,9 @@ static bool check_entry(Compiler *compiler, ConfigEntry *entry, GError **error)
 {
     const Source *source = compiler->config->source;
     LIST_EACH (check, entry->checks) {
-        if (!compiler->job.blueprint->added_checks)
+        if (!compiler->input.blueprint->added_checks)
             error_set(error, ERROR_INVALID, "checks: %s takes no added checks",
-                      compiler->job.blueprint->name);
+                      compiler->input.blueprint->name);
         else if (text_is_empty(check->value))
             error_set(error, ERROR_INVALID, "checks: '%.80s' has no command", check->name);
         else
@@ -152,7 +152,7 @@ static bool check_entry(Compiler *compiler, ConfigEntry *entry, GError **error)
     }
     entry->skip = user_list(entry->skip, compiler->arena);
     LIST_EACH (name, entry->skip)
-        if (!check_skipped(compiler, *name, error))
+        if (!check_skip_name(compiler, *name, error))
             return source_blame(source, &entry->skip, entry, error);
     TextList terms = user_list((TextList){&entry->selector, entry->selector != NULL, 1}, compiler->arena);
     LIST_EACH (term, terms)
@@ -163,18 +163,19 @@ static bool check_entry(Compiler *compiler, ConfigEntry *entry, GError **error)
 
 bool config_load(Compiler *compiler, GError **error)
 {
-    const CompileInput *job = &compiler->job;
-    const char *path = job->preferences->all.run.config;
-    bool applies = false;
+    const CompileInput *input = &compiler->input;
+    const char *path = input->preferences->all.run.config;
+    bool has_each_host = false;
     LIST_EACH (declared, compiler->declared_members)
-        applies |= declared->member.each_host;
-    if (!path || !applies)
-        return !job->preferences->flags.run.config ||
+        has_each_host |= declared->member.each_host;
+    if (!path || !has_each_host)
+        return !input->preferences->flags.run.config ||
                fail(error, ERROR_INVALID, "--config: %s has no member with `each_host`; use `lead run audit`",
-                    job->blueprint->name);
+                    input->blueprint->name);
     compiler->config = ARENA_NEW(compiler->arena, Config);
-    if (!decode(compiler->config, *path == '~' ? user_path(path, job->directory, compiler->arena) : path,
-                job->blueprint->vars, compiler->arena, error))
+    if (!read_config_file(compiler->config,
+                          *path == '~' ? user_path(path, input->directory, compiler->arena) : path,
+                          input->blueprint->vars, compiler->arena, error))
         return false;
     for (ConfigEntry *entry = compiler->config->top; entry; entry = entry->next)
         if (!check_entry(compiler, entry, error))
@@ -182,8 +183,10 @@ bool config_load(Compiler *compiler, GError **error)
     return true;
 }
 
-/* The separator that joins the values of a var that collects them. NULL for a var whose last value counts. */
-static const char *collector_of(const Blueprint *blueprint, const char *name)
+/*
+ * Returns the separator for a var whose values accumulate, or NULL if a later value replaces an earlier one.
+ */
+static const char *list_separator(const Blueprint *blueprint, const char *name)
 {
     LIST_EACH (pattern, blueprint->patterns)
         if (g_str_equal(*pattern, name))
@@ -194,43 +197,43 @@ static const char *collector_of(const Blueprint *blueprint, const char *name)
     return NULL;
 }
 
-static void apply_var(const Compiler *compiler, const char *name, TextList given, MemberHost *place)
+static void apply_var(const Compiler *compiler, const char *name, TextList given, MemberHost *member_host)
 {
-    const char *collector = collector_of(compiler->job.blueprint, name);
-    bool flagged = pairs_find(compiler->job.preferences->flags.run.var, name);
-    if (!given.len || (flagged && !collector))
+    const char *separator = list_separator(compiler->input.blueprint, name);
+    bool is_set_by_flag = pairs_find(compiler->input.preferences->flags.run.var, name);
+    if (!given.len || (is_set_by_flag && !separator))
         return;
     g_autoptr(GString) joined = g_string_new(NULL);
-    const Pair *earlier = pairs_find(place->vars, name);
-    if (collector && (earlier || flagged))
+    const Pair *earlier = pairs_find(member_host->vars, name);
+    if (separator && (earlier || is_set_by_flag))
         g_string_assign(joined, earlier ? earlier->value : g_hash_table_lookup(compiler->values, name));
     LIST_EACH (value, given)
         if (**value)
-            g_string_append_printf(joined, "%s%s", !joined->len ? "" : collector ? collector : ",", *value);
-    pairs_set(&place->vars, name, arena_text(compiler->arena, joined->str), compiler->arena);
+            g_string_append_printf(joined, "%s%s", !joined->len ? "" : separator ? separator : ",", *value);
+    pairs_set(&member_host->vars, name, arena_text(compiler->arena, joined->str), compiler->arena);
 }
 
-static void apply_entry(const Compiler *compiler, const ConfigEntry *entry, MemberHost *place)
+static void apply_entry(const Compiler *compiler, const ConfigEntry *entry, MemberHost *member_host)
 {
-    PairList vars = compiler->job.blueprint->vars;
+    PairList vars = compiler->input.blueprint->vars;
     for (size_t i = 0; i < vars.len; i++)
-        apply_var(compiler, vars.items[i].name, entry->values[i], place);
+        apply_var(compiler, vars.items[i].name, entry->values[i], member_host);
     LIST_EACH (check, entry->checks)
-        if (!pairs_find(compiler->job.preferences->flags.run.check, check->name))
-            pairs_set(&place->checks, check->name, check->value, compiler->arena);
+        if (!pairs_find(compiler->input.preferences->flags.run.check, check->name))
+            pairs_set(&member_host->checks, check->name, check->value, compiler->arena);
     LIST_EACH (name, entry->skip)
-        *LIST_PUSH(compiler->arena, &place->skip) = *name;
+        *LIST_PUSH(compiler->arena, &member_host->skip) = *name;
 }
 
-static bool reaches(const ConfigEntry *entry, Reach reach, const char *host)
+static bool entry_matches_host(const ConfigEntry *entry, MatchKind match_kind, const char *host)
 {
-    return reach == REACH_ALL ? entry->for_all : text_list_has(entry->hosts[reach], host);
+    return match_kind == MATCH_ALL ? entry->for_all : text_list_has(entry->hosts[match_kind], host);
 }
 
-void config_apply(const Compiler *compiler, MemberHost *place)
+void config_apply(const Compiler *compiler, MemberHost *member_host)
 {
-    for (Reach reach = REACH_ALL; compiler->config && reach < REACH_COUNT; reach++)
+    for (MatchKind match_kind = MATCH_ALL; compiler->config && match_kind < MATCH_KIND_COUNT; match_kind++)
         for (ConfigEntry *entry = compiler->config->top; entry; entry = entry->next)
-            if (reaches(entry, reach, place->host))
-                apply_entry(compiler, entry, place);
+            if (entry_matches_host(entry, match_kind, member_host->host))
+                apply_entry(compiler, entry, member_host);
 }

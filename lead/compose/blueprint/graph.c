@@ -4,7 +4,7 @@
 #include "base/suggest.h"
 
 enum {
-    MOST_EDGES = 4000000,
+    MAX_EDGES = 4000000,
     CYCLE_KEYS_SHOWN = 12,
 };
 
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     GraphNodeList nodes;
-    GHashTable *by_key; /* to nodes */
+    GHashTable *by_key; /* maps each task key to its node */
     Visit *visits;
     IntList path; /* the open nodes, each waiting for the next */
     size_t edges;
@@ -30,7 +30,7 @@ typedef struct {
     Arena *arena;
 } Graph;
 
-/* Counts through `after`, then `after_end`. NULL past the end. */
+/* Indexes `after` and then `after_end` as one list. Returns NULL past the end. */
 static const char *const *link_at(const TaskLinks *links, size_t index)
 {
     if (index < links->after.len)
@@ -78,8 +78,8 @@ static bool refuse_cycle(const Graph *graph, size_t start, GError **error)
 
 bool graph_check_size(size_t edges, GError **error)
 {
-    return edges <= MOST_EDGES ||
-           fail(error, ERROR_LIMIT, "the tasks have more dependencies than the limit of %d", MOST_EDGES);
+    return edges <= MAX_EDGES ||
+           fail(error, ERROR_LIMIT, "the tasks have more dependencies than the limit of %d", MAX_EDGES);
 }
 
 static bool add_edges(Graph *graph, size_t waiter, size_t blocker, EdgeKind kind, GError **error)
@@ -104,8 +104,8 @@ static void open_node(Graph *graph, size_t index)
     *LIST_PUSH(graph->arena, &graph->path) = (int64_t)index;
 }
 
-/* One step of a depth-first walk, without recursion: a chain may be a million tasks long. */
-static bool advance(Graph *graph, GError **error)
+/* Takes one step of a depth-first walk. Recursion is avoided because a chain may be a million tasks long. */
+static bool visit_next_link(Graph *graph, GError **error)
 {
     size_t index = (size_t)graph->path.items[graph->path.len - 1];
     Visit *visit = &graph->visits[index];
@@ -138,7 +138,7 @@ static int compare_edges(const void *first, const void *second)
 }
 
 /* If there are two edges to one task, the `after` edge is kept, because it is the stricter one. */
-static EdgeList distinct(EdgeList edges)
+static EdgeList remove_duplicate_edges(EdgeList edges)
 {
     if (edges.len < 2)
         return edges;
@@ -162,11 +162,11 @@ bool graph_link(GraphNodeList nodes, NewTaskList tasks, GraphFault *fault, Arena
         if (visits[i].mark == MARK_UNSEEN)
             open_node(&graph, i);
         while (graph.path.len)
-            if (!advance(&graph, error))
+            if (!visit_next_link(&graph, error))
                 return false;
     }
     for (size_t i = 0; i < nodes.len; i++) {
-        EdgeList blockers = distinct(visits[i].blockers);
+        EdgeList blockers = remove_duplicate_edges(visits[i].blockers);
         for (size_t copy = 0; copy < nodes.items[i].count; copy++)
             tasks.items[nodes.items[i].first + copy].blockers = blockers;
     }

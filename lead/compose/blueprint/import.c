@@ -19,7 +19,7 @@ typedef struct {
     GHashTable *names; /* from folded names to members */
     NewTaskList tasks;
     GraphNodeList nodes;
-    IntList lines; /* of each node */
+    IntList lines; /* the line number of each node */
     Arena *arena;
 } Import;
 
@@ -83,7 +83,7 @@ static bool read_line(Import *import, const char *start, size_t size, int64_t nu
     return read_task(import, line, error);
 }
 
-static bool blame(const char *file, int64_t line, GError **error)
+static bool prefix_error_with_line(const char *file, int64_t line, GError **error)
 {
     g_prefix_error(error, "%s:%" PRId64 ": ", file, line);
     return false;
@@ -97,14 +97,15 @@ bool import_read(const char *file, Bytes text, MemberList members, NewTaskList *
         g_hash_table_insert(names, name_fold(member->spec.name), member);
     Import import = {.members = members, .names = names, .arena = arena};
     text = user_text_as_utf8(text, arena);
-    const char *all = text.data;
-    char line_end = memchr(all, '\n', text.size) ? '\n' : '\r';
+    const char *content = text.data;
+    /* A file with no line feed may use the old Mac line ending. */
+    char line_end = memchr(content, '\n', text.size) ? '\n' : '\r';
     int64_t number = 1;
     for (size_t at = 0; at < text.size; number++) {
-        const char *end = memchr(all + at, line_end, text.size - at);
-        size_t size = end ? (size_t)(end - all) - at : text.size - at;
-        if (!read_line(&import, all + at, size, number, error))
-            return blame(file, number, error);
+        const char *end = memchr(content + at, line_end, text.size - at);
+        size_t size = end ? (size_t)(end - content) - at : text.size - at;
+        if (!read_line(&import, content + at, size, number, error))
+            return prefix_error_with_line(file, number, error);
         at += size + 1;
     }
     if (!import.lines.len)
@@ -112,5 +113,5 @@ bool import_read(const char *file, Bytes text, MemberList members, NewTaskList *
     GraphFault fault;
     *tasks = import.tasks;
     return graph_link(import.nodes, import.tasks, &fault, arena, error) ||
-           blame(file, import.lines.items[fault.node], error);
+           prefix_error_with_line(file, import.lines.items[fault.node], error);
 }

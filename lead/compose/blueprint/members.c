@@ -16,7 +16,7 @@
 #include "schemas/names.h"
 #include "schemas/protocol.h"
 
-static DeclaredMember *find_post(const Compiler *compiler, const char *name, GError **error)
+static DeclaredMember *find_declared(const Compiler *compiler, const char *name, GError **error)
 {
     g_autofree char *folded = name_fold(name);
     DeclaredMember *declared = g_hash_table_lookup(compiler->declared_by_name, folded);
@@ -32,7 +32,7 @@ static DeclaredMember *find_post(const Compiler *compiler, const char *name, GEr
 
 DeclaredMember *members_find(const Compiler *compiler, const char *const *name, GError **error)
 {
-    DeclaredMember *declared = find_post(compiler, *name, error);
+    DeclaredMember *declared = find_declared(compiler, *name, error);
     if (!declared)
         blame(compiler, name, NULL, error);
     return declared;
@@ -40,7 +40,7 @@ DeclaredMember *members_find(const Compiler *compiler, const char *const *name, 
 
 static void add_plan_judge(Compiler *compiler)
 {
-    const char *criteria = compiler->job.preferences->all.run.plan_criteria;
+    const char *criteria = compiler->input.preferences->all.run.plan_criteria;
     bool has_agents = false;
     LIST_EACH (declared, compiler->declared_members)
         has_agents |= !agent_is_shell(declared->written->settings.agent) && !declared->written->on_request;
@@ -60,19 +60,19 @@ static void add_plan_judge(Compiler *compiler)
 /* --plan-criteria would have no effect if no member had to plan. */
 static void require_plans(const Compiler *compiler)
 {
-    bool anyone_plans = !compiler->job.preferences->flags.run.plan_criteria;
+    bool anyone_plans = !compiler->input.preferences->flags.run.plan_criteria;
     LIST_EACH (declared, compiler->declared_members)
         anyone_plans |= declared->member.settings.plan;
-    LIST_EACH (task, compiler->job.blueprint->tasks)
+    LIST_EACH (task, compiler->input.blueprint->tasks)
         anyone_plans |= task->plan;
     LIST_EACH (declared, compiler->declared_members)
         if (!anyone_plans && !agent_is_shell(declared->member.settings.agent))
             declared->member.settings.plan = !declared->member.settings.read_only;
 }
 
-static bool index_posts(Compiler *compiler, GError **error)
+static bool declare_members(Compiler *compiler, GError **error)
 {
-    LIST_EACH (member, compiler->job.blueprint->members)
+    LIST_EACH (member, compiler->input.blueprint->members)
         *LIST_PUSH(compiler->arena, &compiler->declared_members) =
             (DeclaredMember){.written = member, .member = *member};
     add_plan_judge(compiler);
@@ -93,7 +93,7 @@ static bool index_posts(Compiler *compiler, GError **error)
     return true;
 }
 
-static bool apply_change(Compiler *compiler, const Pair *change, bool must_match, GError **error)
+static bool apply_member_override(Compiler *compiler, const Pair *change, bool must_match, GError **error)
 {
     const char *dot = strrchr(change->name, '.');
     if (!dot)
@@ -101,11 +101,11 @@ static bool apply_change(Compiler *compiler, const Pair *change, bool must_match
     char *name = arena_copy(compiler->arena, change->name, (size_t)(dot - change->name));
     const char *key = dot + 1;
     /* The key may be written as in a file, `sandbox.env`, but a member's name may have dots too. */
-    if (g_str_has_suffix(name, ".sandbox") && !find_post(compiler, name, NULL)) {
+    if (g_str_has_suffix(name, ".sandbox") && !find_declared(compiler, name, NULL)) {
         *strrchr(name, '.') = '\0';
         key = arena_printf(compiler->arena, "sandbox_%s", key);
     }
-    DeclaredMember *declared = find_post(compiler, name, must_match ? error : NULL);
+    DeclaredMember *declared = find_declared(compiler, name, must_match ? error : NULL);
     if (!declared)
         return !must_match;
     const Field *field = override_find_field(key, error);
@@ -113,10 +113,10 @@ static bool apply_change(Compiler *compiler, const Pair *change, bool must_match
                                    compiler->arena, error);
 }
 
-static bool apply_changes(Compiler *compiler, PairList changes, bool must_match, GError **error)
+static bool apply_member_overrides(Compiler *compiler, PairList changes, bool must_match, GError **error)
 {
     LIST_EACH (change, changes) {
-        if (!apply_change(compiler, change, must_match, error)) {
+        if (!apply_member_override(compiler, change, must_match, error)) {
             g_prefix_error(error, "--member %.80s: ", change->name);
             return false;
         }
@@ -124,22 +124,22 @@ static bool apply_changes(Compiler *compiler, PairList changes, bool must_match,
     return true;
 }
 
-static bool refuse_post(const Compiler *compiler, const DeclaredMember *declared, GError **error)
+static bool blame_member(const Compiler *compiler, const DeclaredMember *declared, GError **error)
 {
     g_prefix_error(error, "%s: ", declared->written->identity.name);
     return blame(compiler, declared->written, NULL, error);
 }
 
-static bool configure_posts(Compiler *compiler, GError **error)
+static bool configure_members(Compiler *compiler, GError **error)
 {
-    const Preferences *preferences = compiler->job.preferences;
-    RoleResolver *resolver = compiler->job.resolver;
+    const Preferences *preferences = compiler->input.preferences;
+    RoleResolver *resolver = compiler->input.resolver;
     /*
      * The changes are applied twice: first so that a changed agent gets the right defaults, and again so that
      * no default overrides them.
      */
-    if (!apply_changes(compiler, preferences->flags.run.member, true, error) ||
-        !apply_changes(compiler, preferences->all.run.member, false, error))
+    if (!apply_member_overrides(compiler, preferences->flags.run.member, true, error) ||
+        !apply_member_overrides(compiler, preferences->all.run.member, false, error))
         return false;
     LIST_EACH (declared, compiler->declared_members) {
         MemberSettings *settings = &declared->member.settings;
@@ -147,63 +147,64 @@ static bool configure_posts(Compiler *compiler, GError **error)
         declared->is_absent = declared->member.on_request && !override_names_agent(flags);
         if (declared->is_absent)
             continue;
-        TextList own_hosts = settings->hosts;
+        TextList blueprint_hosts = settings->hosts;
         *settings = member_settings_complete(override_with_flags(settings, *flags, compiler->arena),
                                              &preferences->all.member);
         /* --hosts names the hosts that the other members examine, and not where this member runs. */
         if (declared->member.on_request)
-            settings->hosts = own_hosts;
+            settings->hosts = blueprint_hosts;
         if (resolver && !role_resolver_fill(resolver, settings, error))
-            return refuse_post(compiler, declared, error);
+            return blame_member(compiler, declared, error);
         settings->plan &= !settings->read_only;
     }
-    if (!apply_changes(compiler, preferences->all.run.member, false, error))
+    if (!apply_member_overrides(compiler, preferences->all.run.member, false, error))
         return false;
     LIST_EACH (declared, compiler->declared_members)
         if (!declared->is_absent &&
             (!member_settings_check(&declared->member.settings, error) ||
              (resolver && !role_resolver_finish(resolver, &declared->member.settings, error))))
-            return refuse_post(compiler, declared, error);
+            return blame_member(compiler, declared, error);
     require_plans(compiler);
     return true;
 }
 
 /* A member's plain tasks share one worker. Each item of a fan-out, and each added check, can use its own. */
-static bool size_pool(Compiler *compiler, const DeclaredMember *declared, MemberHost *place, GError **error)
+static bool size_pool(Compiler *compiler, const DeclaredMember *declared, MemberHost *member_host,
+                      GError **error)
 {
-    const Blueprint *blueprint = compiler->job.blueprint;
-    size_t plain = 0, apart = 0;
-    member_host_enter(compiler, place);
+    const Blueprint *blueprint = compiler->input.blueprint;
+    size_t plain_workers = 0, parallel_tasks = 0;
+    member_host_enter(compiler, member_host);
     LIST_EACH (task, blueprint->tasks) {
         ItemList items = {0};
-        if (!task->member || find_post(compiler, task->member, NULL) != declared)
+        if (!task->member || find_declared(compiler, task->member, NULL) != declared)
             continue;
         if (task->for_each && !vars_items(compiler, task, &items, error))
             return false;
-        plain |= !task->for_each;
-        apart = task->one_each ? MAX(apart, items.len) : apart + items.len;
+        plain_workers |= !task->for_each;
+        parallel_tasks = task->one_each ? MAX(parallel_tasks, items.len) : parallel_tasks + items.len;
     }
     member_host_enter(compiler, NULL);
-    if (blueprint->added_checks && find_post(compiler, blueprint->added_checks->member, NULL) == declared)
-        apart += place->checks.len;
-    place->size =
-        MAX(MIN(plain + apart, (size_t)declared->member.max_count), (size_t)MAX(declared->member.count, 1));
+    if (blueprint->added_checks && find_declared(compiler, blueprint->added_checks->member, NULL) == declared)
+        parallel_tasks += member_host->checks.len;
+    member_host->size = MAX(MIN(plain_workers + parallel_tasks, (size_t)declared->member.max_count),
+                            (size_t)MAX(declared->member.count, 1));
     return true;
 }
 
-static bool size_posts(Compiler *compiler, GError **error)
+static bool size_pools(Compiler *compiler, GError **error)
 {
     LIST_EACH (declared, compiler->declared_members) {
-        LIST_EACH (place, declared->places) {
-            place->size = (size_t)MAX(declared->member.count, 1);
-            if (declared->member.max_count && !size_pool(compiler, declared, place, error))
+        LIST_EACH (member_host, declared->member_hosts) {
+            member_host->size = (size_t)MAX(declared->member.count, 1);
+            if (declared->member.max_count && !size_pool(compiler, declared, member_host, error))
                 return false;
         }
     }
     return true;
 }
 
-/* Only a real run needs the agent. */
+/* The agent is replaced by a placeholder, because a blueprint can be checked with no agent installed. */
 static bool check_spec(MemberSpec spec, GError **error)
 {
     spec.agent = AGENT_COMMAND;
@@ -211,41 +212,42 @@ static bool check_spec(MemberSpec spec, GError **error)
 }
 
 /* The first member of a pool that grows with its work has the same name, however large the pool is. */
-const char *members_name_in_pool(const DeclaredMember *declared, const MemberHost *place, size_t number,
+const char *members_name_in_pool(const DeclaredMember *declared, const MemberHost *member_host, size_t number,
                                  Arena *arena)
 {
     const char *name = declared->member.identity.name;
     bool is_numbered = number > 1 || declared->member.count > 1;
-    return member_name_on_host(declared, place,
+    return member_name_on_host(declared, member_host,
                                is_numbered ? arena_printf(arena, "%s-%zu", name, number) : name, arena);
 }
 
-static bool add_members(Compiler *compiler, const DeclaredMember *declared, const MemberHost *place,
-                        GHashTable *taken, GError **error)
+static bool add_members(Compiler *compiler, const DeclaredMember *declared, const MemberHost *member_host,
+                        GHashTable *used_names, GError **error)
 {
     Arena *arena = compiler->arena;
     const BlueprintMember *member = &declared->member;
     const char *name = member->identity.name;
-    MemberSpec spec =
-        member_settings_spec(member_name_on_host(declared, place, name, arena), &member->settings, arena);
+    MemberSpec spec = member_settings_spec(member_name_on_host(declared, member_host, name, arena),
+                                           &member->settings, arena);
     Grants grants = member->grants;
-    if (!sandbox_lists_read(&GRANTS_TYPE, &grants, compiler->job.directory, arena, error))
+    if (!sandbox_lists_read(&GRANTS_TYPE, &grants, compiler->input.directory, arena, error))
         return false;
     GRANTS_ADD(&spec, grants, arena);
     spec.model = text_is_empty(spec.model) ? NULL : spec.model;
-    spec.pool = place->size > 1 ? spec.name : NULL;
+    spec.pool = member_host->size > 1 ? spec.name : NULL;
     spec.on_call = name_equal(name, compiler->request->spec.plan_judge);
-    if (place->is_named)
-        spec.hosts = user_list((TextList){(const char **)&place->host, 1, 1}, arena);
+    if (member_host->has_host_suffix)
+        spec.hosts = user_list((TextList){(const char **)&member_host->host, 1, 1}, arena);
     if (!text_is_empty(member->dir))
-        spec.dir = place->is_local ? user_path(member->dir, compiler->job.directory, arena) : member->dir;
-    if (compiler->request->members.len + place->size > LIMIT_BROKER_WORKERS)
+        spec.dir =
+            member_host->is_local ? user_path(member->dir, compiler->input.directory, arena) : member->dir;
+    if (compiler->request->members.len + member_host->size > LIMIT_BROKER_WORKERS)
         return fail(error, ERROR_LIMIT, "the members are over the limit of %d", (int)LIMIT_BROKER_WORKERS);
-    for (size_t number = 1; number <= place->size; number++) {
-        spec.name = members_name_in_pool(declared, place, number, arena);
+    for (size_t number = 1; number <= member_host->size; number++) {
+        spec.name = members_name_in_pool(declared, member_host, number, arena);
         if (!check_spec(spec, error) || !growth_add_record(compiler, &MEMBER_SPEC_TYPE, &spec, error))
             return false;
-        if (!g_hash_table_add(taken, name_fold(spec.name)))
+        if (!g_hash_table_add(used_names, name_fold(spec.name)))
             return fail(error, ERROR_INVALID, "'%s' names both a member and one of a pool; rename one",
                         spec.name);
         *LIST_PUSH(compiler->arena, &compiler->request->members) = spec;
@@ -257,14 +259,14 @@ static bool add_members(Compiler *compiler, const DeclaredMember *declared, cons
 static bool check_role(const Compiler *compiler, const DeclaredMember *declared, GError **error)
 {
     const char *role = declared->member.settings.role;
-    const DeclaredMember *pool = role ? find_post(compiler, role, NULL) : NULL;
-    return !pool || pool == declared || pool->places.items[0].size == 1 ||
+    const DeclaredMember *pool = role ? find_declared(compiler, role, NULL) : NULL;
+    return !pool || pool == declared || pool->member_hosts.items[0].size == 1 ||
            fail(error, ERROR_INVALID, "its role '%s' is also the name of a pool; rename the pool", role);
 }
 
 static void note_unused_agent(const Compiler *compiler)
 {
-    const MemberSettings *flags = &compiler->job.preferences->flags.member;
+    const MemberSettings *flags = &compiler->input.preferences->flags.member;
     LIST_EACH (declared, compiler->declared_members)
         if (!declared->is_absent && !agent_is_shell(declared->member.settings.agent))
             return;
@@ -275,18 +277,18 @@ static void note_unused_agent(const Compiler *compiler)
 
 bool members_compile(Compiler *compiler, GError **error)
 {
-    if (!index_posts(compiler, error) || !configure_posts(compiler, error) ||
-        !member_hosts_compile(compiler, error) || !size_posts(compiler, error) ||
+    if (!declare_members(compiler, error) || !configure_members(compiler, error) ||
+        !member_hosts_compile(compiler, error) || !size_pools(compiler, error) ||
         !workspaces_compile(compiler, error))
         return false;
     note_unused_agent(compiler);
-    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) used_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     LIST_EACH (declared, compiler->declared_members) {
         if (!check_role(compiler, declared, error))
-            return refuse_post(compiler, declared, error);
-        LIST_EACH (place, declared->places)
-            if (!declared->is_absent && !add_members(compiler, declared, place, taken, error))
-                return refuse_post(compiler, declared, error);
+            return blame_member(compiler, declared, error);
+        LIST_EACH (member_host, declared->member_hosts)
+            if (!declared->is_absent && !add_members(compiler, declared, member_host, used_names, error))
+                return blame_member(compiler, declared, error);
     }
     return true;
 }
@@ -294,9 +296,9 @@ bool members_compile(Compiler *compiler, GError **error)
 #define LEAD_AGENT_NAME "lead-agent"
 #define LEAD_ROLE "lead"
 
-static bool describe(const Compiler *compiler, MemberSettings *lead, GError **error)
+static bool make_lead_settings(const Compiler *compiler, MemberSettings *lead, GError **error)
 {
-    const Settings *settings = &compiler->job.preferences->all;
+    const Settings *settings = &compiler->input.preferences->all;
     MemberSettings defaults = settings->member;
     defaults.prompt = NULL;
     defaults.plan = false;
@@ -312,7 +314,7 @@ static bool describe(const Compiler *compiler, MemberSettings *lead, GError **er
         if (name_equal(member->name, LEAD_AGENT_NAME))
             return fail(error, ERROR_INVALID,
                         "the blueprint has a member named " LEAD_AGENT_NAME "; rename it");
-    RoleResolver *resolver = compiler->job.resolver;
+    RoleResolver *resolver = compiler->input.resolver;
     return member_settings_check(lead, error) && (!resolver || (role_resolver_fill(resolver, lead, error) &&
                                                                 role_resolver_finish(resolver, lead, error)));
 }
@@ -321,15 +323,15 @@ static bool describe(const Compiler *compiler, MemberSettings *lead, GError **er
 bool members_add_lead(Compiler *compiler, GError **error)
 {
     MemberSettings settings;
-    if (!compiler->job.preferences->all.run.lead)
+    if (!compiler->input.preferences->all.run.lead)
         return true;
     if (!members_have_agents(compiler->request->members)) {
-        if (compiler->job.preferences->flags.run.lead)
+        if (compiler->input.preferences->flags.run.lead)
             *LIST_PUSH(compiler->arena, compiler->notes) =
                 "no lead agent is started: `shell` members ask nothing";
         return true;
     }
-    if (!describe(compiler, &settings, error)) {
+    if (!make_lead_settings(compiler, &settings, error)) {
         g_prefix_error(error, "--lead: ");
         return false;
     }

@@ -6,15 +6,15 @@
 #include "schemas/codec/fields.h"
 #include "schemas/protocol.h"
 
-MemberSettings override_with_flags(const MemberSettings *own, MemberSettings flags, Arena *arena)
+MemberSettings override_with_flags(const MemberSettings *written, MemberSettings flags, Arena *arena)
 {
-    if (agent_is_shell(own->agent))
-        return member_settings_over((MemberSettings){.hosts = flags.hosts}, own);
-    if (own->role)
+    if (agent_is_shell(written->agent))
+        return member_settings_over((MemberSettings){.hosts = flags.hosts}, written);
+    if (written->role)
         flags.role = NULL;
-    if (own->prompt && flags.prompt)
-        flags.prompt = arena_printf(arena, "%s\n\n%s", own->prompt, flags.prompt);
-    return member_settings_over(flags, own);
+    if (written->prompt && flags.prompt)
+        flags.prompt = arena_printf(arena, "%s\n\n%s", written->prompt, flags.prompt);
+    return member_settings_over(flags, written);
 }
 
 bool override_names_agent(const MemberSettings *flags)
@@ -24,8 +24,9 @@ bool override_names_agent(const MemberSettings *flags)
 
 const Field *override_find_field(const char *key, GError **error)
 {
-    const RecordType *whole = &BLUEPRINT_MEMBER_TYPE;
-    RecordType without_name = {whole->name, whole->size, whole->count - 1, whole->fields + 1};
+    const RecordType *member_type = &BLUEPRINT_MEMBER_TYPE;
+    RecordType without_name = {member_type->name, member_type->size, member_type->count - 1,
+                               member_type->fields + 1};
     g_autofree char *name = g_strdelimit(g_ascii_strdown(key, -1), "-", '_');
     return field_find(&without_name, name, error);
 }

@@ -16,13 +16,13 @@ typedef struct {
     Confinement confinement;
     char **environment;
     SandboxPreview *preview;
-    TextList passed; /* to any sandbox of this machine */
+    TextList passed_variables; /* the variables that any sandbox on this machine receives */
     bool has_local;
     Arena *arena;
-} Survey;
+} SandboxSurvey;
 
-/* With no member, it adds the services that every sandbox reaches. */
-static void add_services(const Survey *survey, const MemberSpec *member, bool is_local)
+/* If `member` is NULL, adds the services that every sandbox reaches. */
+static void add_services(const SandboxSurvey *survey, const MemberSpec *member, bool is_local)
 {
     SandboxPreview *preview = survey->preview;
     HostGroupList groups;
@@ -39,7 +39,7 @@ static void add_services(const Survey *survey, const MemberSpec *member, bool is
     }
 }
 
-static void add_member(Survey *survey, const MemberSpec *member)
+static void add_member(SandboxSurvey *survey, const MemberSpec *member)
 {
     bool is_local = hosts_are_local(member->hosts);
     if (!survey->preview->registries.len)
@@ -49,10 +49,11 @@ static void add_member(Survey *survey, const MemberSpec *member)
     survey->has_local |= is_local;
     if (is_local && !agent_is_shell(member->agent)) {
         AgentNeeds needs = agent_needs(member, &survey->confinement, survey->arena);
-        survey->passed = text_list_union(survey->passed, needs.variables, survey->arena);
+        survey->passed_variables = text_list_union(survey->passed_variables, needs.variables, survey->arena);
     }
     if (is_local)
-        survey->passed = text_list_union(survey->passed, member->sandbox_env, survey->arena);
+        survey->passed_variables =
+            text_list_union(survey->passed_variables, member->sandbox_env, survey->arena);
     LIST_EACH (next, member->fallback) {
         MemberSpec successor = member_on_fallback(member, next);
         successor.fallback.len = 0;
@@ -64,11 +65,11 @@ static void add_member(Survey *survey, const MemberSpec *member)
  * Members that differ only in their names are examined once, because that reads files and a pool may have
  * thousands.
  */
-static char *likeness_of(const MemberSpec *member)
+static char *deduplication_key(const MemberSpec *member)
 {
-    MemberSpec alike = *member;
-    alike.name = alike.prompt = NULL;
-    g_autoptr(json_t) json = json_encode(&MEMBER_SPEC_TYPE, &alike);
+    MemberSpec anonymous = *member;
+    anonymous.name = anonymous.prompt = NULL;
+    g_autoptr(json_t) json = json_encode(&MEMBER_SPEC_TYPE, &anonymous);
     return json_print(json, false);
 }
 
@@ -80,23 +81,25 @@ static const SandboxPreview *preview_sandbox(const TeamCreate *request, Arena *a
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     /* The team starts only once the repository's settings are trusted, so they count here. */
     const char *root = repository_root(repository_find(request->charter.directory, arena));
-    Survey survey = {{.workspace = request->charter.directory,
-                      .writable = request->charter.writable,
-                      .checkout = root,
-                      .trusted = root},
-                     environment,
-                     ARENA_NEW(arena, SandboxPreview),
-                     request->charter.sandbox_env,
-                     .arena = arena};
+    SandboxSurvey survey = {{.workspace = request->charter.directory,
+                             .writable = request->charter.writable,
+                             .checkout = root,
+                             .trusted = root},
+                            environment,
+                            ARENA_NEW(arena, SandboxPreview),
+                            request->charter.sandbox_env,
+                            .arena = arena};
     LIST_EACH (member, request->members)
-        if (secrets && member_sandbox(member) != SANDBOX_NONE && g_hash_table_add(seen, likeness_of(member)))
+        if (secrets && member_sandbox(member) != SANDBOX_NONE &&
+            g_hash_table_add(seen, deduplication_key(member)))
             add_member(&survey, member);
     if (survey.has_local)
-        g_strfreev(secrets_withhold(secrets, g_get_environ(), survey.passed, &survey.preview->withheld));
+        g_strfreev(
+            secrets_withhold(secrets, g_get_environ(), survey.passed_variables, &survey.preview->withheld));
     return g_hash_table_size(seen) ? survey.preview : NULL;
 }
 
-static void file_under(GHashTable *index, const char *name, const MemberSpec *member)
+static void index_if_first(GHashTable *index, const char *name, const MemberSpec *member)
 {
     char *folded = name ? name_fold(name) : NULL;
     if (folded && !g_hash_table_contains(index, folded))
@@ -105,8 +108,8 @@ static void file_under(GHashTable *index, const char *name, const MemberSpec *me
         g_free(folded);
 }
 
-/* `agents` has the first agent that each name, or each role and pool, stands for. Under "" is any. */
-static const char *prompt_of(const TaskSpec *task, const char *owner, GHashTable *agents, Arena *arena)
+/* `agents` maps each name, or each role and pool, to its first agent. The key "" gives the first of all. */
+static const char *planned_prompt(const TaskSpec *task, const char *owner, GHashTable *agents, Arena *arena)
 {
     if (task->command || task->duty)
         return NULL;
@@ -116,7 +119,7 @@ static const char *prompt_of(const TaskSpec *task, const char *owner, GHashTable
                                     : task->description;
 }
 
-static const char *notice_for(MemberSpecList members)
+static const char *remote_hosts_notice(MemberSpecList members)
 {
     bool is_local = true;
     LIST_EACH (member, members)
@@ -134,15 +137,15 @@ DryRun preview_of(const TeamCreate *request, Arena *arena)
                       .team = request->spec.name,
                       .budget = request->spec.budget,
                       .sandbox = preview_sandbox(request, arena),
-                      .notice = notice_for(request->members)};
+                      .notice = remote_hosts_notice(request->members)};
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_role = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     LIST_EACH (member, request->members) {
         if (!agent_is_shell(member->agent)) {
-            file_under(by_name, member->name, member);
-            file_under(by_role, member->role, member);
-            file_under(by_role, member->pool, member);
-            file_under(by_role, "", member);
+            index_if_first(by_name, member->name, member);
+            index_if_first(by_role, member->role, member);
+            index_if_first(by_role, member->pool, member);
+            index_if_first(by_role, "", member);
         }
         MemberSpec *shown = LIST_PUSH(arena, &preview.members);
         *shown = *member;
@@ -153,7 +156,8 @@ DryRun preview_of(const TeamCreate *request, Arena *arena)
         shown->identity.id = (int64_t)preview.tasks.len;
         shown->spec = task->spec;
         shown->owner = task->spec.assignee ? task->spec.assignee : task->spec.role;
-        shown->prompt = prompt_of(&task->spec, shown->owner, task->spec.assignee ? by_name : by_role, arena);
+        shown->prompt =
+            planned_prompt(&task->spec, shown->owner, task->spec.assignee ? by_name : by_role, arena);
         LIST_EACH (edge, task->blockers)
             *LIST_PUSH(arena, edge->kind == EDGE_AFTER_END ? &shown->after_end : &shown->after) =
                 edge->index + 1;

@@ -27,13 +27,13 @@ static bool tasks_assign(const Compiler *compiler, const char *const *name, bool
     if (!has_command && declared_is_shell(declared))
         return refuse_at(compiler, name, NULL, error,
                          "%s is a `shell` member, which takes only tasks with a `command`", *name);
-    const MemberHost *place = member_host_beside(declared, compiler->place);
-    if (!place)
+    const MemberHost *member_host = member_host_matching(declared, compiler->member_host);
+    if (!member_host)
         return refuse_at(compiler, name, NULL, error,
                          "%s has `each_host`, so it follows up only tasks of such members on its own hosts",
                          *name);
-    *(place->size > 1 ? role : assignee) =
-        member_name_on_host(declared, place, declared->member.identity.name, compiler->arena);
+    *(member_host->size > 1 ? role : assignee) =
+        member_name_on_host(declared, member_host, declared->member.identity.name, compiler->arena);
     return true;
 }
 
@@ -64,32 +64,34 @@ static bool tasks_render_timeout(const Compiler *compiler, const char *const *te
 }
 
 /* Puts the current host's own values into the task, because the team's vars are the same on every host. */
-static void tasks_bind_to_host(const Compiler *compiler, TaskSpec *spec, bool follow_up_moves)
+static void tasks_bind_to_host(const Compiler *compiler, TaskSpec *spec, bool follow_up_runs_elsewhere)
 {
-    const MemberHost *place = compiler->place;
+    const MemberHost *member_host = compiler->member_host;
     Arena *arena = compiler->arena;
-    LIST_EACH (var, place->vars)
+    LIST_EACH (var, member_host->vars)
         *LIST_PUSH(arena, &spec->env) = *var;
-    if (!place->host)
+    if (!member_host->host)
         return;
     /*
-     * A follow-up would inherit the task's hosts. The task needs none, as its member runs only on this host.
+     * The hosts are cleared because a follow-up would inherit them. The task's member runs only on this host
+     * anyway.
      */
     spec->hosts = (TextList){0};
-    if (!place->is_named)
+    if (!member_host->has_host_suffix)
         return;
-    if (!follow_up_moves)
-        *LIST_PUSH(arena, &spec->hosts) = place->host;
-    spec->key = arena_printf(arena, "%s@%s", spec->key, place->host);
-    spec->subject = arena_take(
-        arena, text_clip(arena_printf(arena, "%s on %s", spec->subject, place->host), LIMIT_LINE_BYTES));
+    if (!follow_up_runs_elsewhere)
+        *LIST_PUSH(arena, &spec->hosts) = member_host->host;
+    spec->key = arena_printf(arena, "%s@%s", spec->key, member_host->host);
+    spec->subject =
+        arena_take(arena, text_clip(arena_printf(arena, "%s on %s", spec->subject, member_host->host),
+                                    LIMIT_LINE_BYTES));
 }
 
 /* An added check replaces an existing check of the same name. */
-static const TaskSpec *add_check(Compiler *compiler, const Pair *check, const TaskSpec *model,
-                                 CopyList copies)
+static const TaskSpec *add_check(Compiler *compiler, const Pair *check, const TaskSpec *prototype,
+                                 TaskCopyList copies)
 {
-    const char *host = compiler->place->host;
+    const char *host = compiler->member_host->host;
     TaskSpec *spec = NULL;
     for (size_t i = 0; i < copies.len; i++)
         if (g_strcmp0(compiler->request->tasks.items[i].spec.check, check->name) == 0 &&
@@ -98,32 +100,32 @@ static const TaskSpec *add_check(Compiler *compiler, const Pair *check, const Ta
     const char *key = spec ? spec->key : NULL;
     if (!spec)
         spec = &LIST_PUSH(compiler->arena, &compiler->request->tasks)->spec;
-    *spec = *model;
+    *spec = *prototype;
     spec->key = spec->subject = spec->check = check->name;
     spec->command = check->value;
     tasks_bind_to_host(compiler, spec, false);
     spec->key = key ? key : spec->key;
-    /* Reports show commands, and this one has a password in a URL. */
+    /* Reports show commands, so one with a password in a URL is attached as a probe instead. */
     if (g_regex_match_simple("://[^/\\s]*@", check->value, G_REGEX_RAW, 0))
         probe_attach(spec, NULL, check->value, compiler->arena);
     return spec;
 }
 
 /* Call this after the written tasks are compiled. `copies` has one entry for each of those. */
-static bool checks_compile(Compiler *compiler, const AddedChecks *terms, CopyList copies, GError **error)
+static bool checks_compile(Compiler *compiler, const AddedChecks *terms, TaskCopyList copies, GError **error)
 {
     const DeclaredMember *declared = members_find(compiler, &terms->member, error);
     if (!declared)
         return false;
-    LIST_EACH (place, declared->places) {
-        TaskSpec model = {0};
-        member_host_enter(compiler, place);
-        if (!tasks_assign(compiler, &terms->member, true, &model.assignee, &model.role, error) ||
-            !tasks_render_timeout(compiler, &terms->timeout, &model.timeout, error))
+    LIST_EACH (member_host, declared->member_hosts) {
+        TaskSpec prototype = {0};
+        member_host_enter(compiler, member_host);
+        if (!tasks_assign(compiler, &terms->member, true, &prototype.assignee, &prototype.role, error) ||
+            !tasks_render_timeout(compiler, &terms->timeout, &prototype.timeout, error))
             return false;
-        LIST_EACH (check, place->checks)
-            if (!member_host_skips(place, check->name) &&
-                !growth_add_record(compiler, &TASK_SPEC_TYPE, add_check(compiler, check, &model, copies),
+        LIST_EACH (check, member_host->checks)
+            if (!member_host_skips(member_host, check->name) &&
+                !growth_add_record(compiler, &TASK_SPEC_TYPE, add_check(compiler, check, &prototype, copies),
                                    error))
                 return false;
     }
@@ -148,8 +150,8 @@ static const ReviewTerms *render_verdict(const Compiler *compiler, const Bluepri
     return vars_render(compiler, &written->fix, &terms->fix, error) ? terms : NULL;
 }
 
-static bool render_order(const Compiler *compiler, const BlueprintReview *written, FollowUp *follow_up,
-                         GError **error)
+static bool render_review_order(const Compiler *compiler, const BlueprintReview *written, FollowUp *follow_up,
+                                GError **error)
 {
     ReviewOrder *order = ARENA_NEW(compiler->arena, ReviewOrder);
     follow_up->review = order;
@@ -161,8 +163,8 @@ static bool render_order(const Compiler *compiler, const BlueprintReview *writte
 static bool render_follow_up(const Compiler *compiler, const BlueprintFollowUp *written, TaskSpec *spec,
                              GError **error)
 {
-    bool has_work = !text_is_empty(written->command) != !text_is_empty(written->prompt);
-    if (written->when == TRIGGER_PROBLEM && !has_work)
+    bool has_command_or_prompt = !text_is_empty(written->command) != !text_is_empty(written->prompt);
+    if (written->when == TRIGGER_PROBLEM && !has_command_or_prompt)
         return refuse_at(compiler, written, NULL, error,
                          "a follow-up on `problem` needs a `command` or a `prompt`");
     if (written->when == TRIGGER_REQUEST && (written->command || written->prompt || written->subject))
@@ -177,7 +179,7 @@ static bool render_follow_up(const Compiler *compiler, const BlueprintFollowUp *
         !tasks_render_line(compiler, &written->subject, &follow_up->subject, error) ||
         !vars_render(compiler, &written->prompt, &follow_up->description, error))
         return false;
-    if (written->reviewed_by && !render_order(compiler, written->reviewed_by, follow_up, error))
+    if (written->reviewed_by && !render_review_order(compiler, written->reviewed_by, follow_up, error))
         return false;
     if (!follow_up->subject && written->when == TRIGGER_PROBLEM)
         follow_up->subject = arena_take(
@@ -190,7 +192,7 @@ static bool render_follow_up(const Compiler *compiler, const BlueprintFollowUp *
 static bool follow_ups_compile(const Compiler *compiler, const BlueprintTask *task, TaskSpec *spec,
                                GError **error)
 {
-    spec->escalates = task->prompt && compiler->job.blueprint->on_failure == ON_FAILURE_ESCALATE;
+    spec->escalates = task->prompt && compiler->input.blueprint->on_failure == ON_FAILURE_ESCALATE;
     return (!task->review || (spec->review = render_verdict(compiler, task->review, error))) &&
            (!task->follow_up || render_follow_up(compiler, task->follow_up, spec, error));
 }
@@ -202,20 +204,20 @@ static const char *item_variable(const BlueprintTask *task)
     return task->as ? task->as : DEFAULT_ITEM_VARIABLE;
 }
 
-static bool check_someone_fits(const Compiler *compiler, const BlueprintTask *task, GError **error)
+static bool check_some_member_can_run(const Compiler *compiler, const BlueprintTask *task, GError **error)
 {
     const char *role = task->terms.role;
     Suggestion nearest = {.typed = role};
     LIST_EACH (declared, compiler->declared_members) {
-        const char *own = declared->member.settings.role;
+        const char *member_role = declared->member.settings.role;
         if (declared->is_absent || declared_is_shell(declared) == (task->prompt != NULL))
             continue;
-        if (!role || name_equal(role, own) ||
-            (!declared->member.each_host && declared->places.items[0].size > 1 &&
+        if (!role || name_equal(role, member_role) ||
+            (!declared->member.each_host && declared->member_hosts.items[0].size > 1 &&
              name_equal(role, declared->member.identity.name)))
             return true;
-        if (own)
-            suggestion_consider(&nearest, own);
+        if (member_role)
+            suggestion_consider(&nearest, member_role);
     }
     const char *kind = task->prompt ? "agent" : "`shell` member";
     if (!role)
@@ -225,7 +227,7 @@ static bool check_someone_fits(const Compiler *compiler, const BlueprintTask *ta
     return refuse_at(compiler, &task->terms.role, task, error, "no %s has the role '%s'%s", kind, role, hint);
 }
 
-static bool check_shape(const Compiler *compiler, const BlueprintTask *task, GError **error)
+static bool check_field_combination(const Compiler *compiler, const BlueprintTask *task, GError **error)
 {
     if (task->gate)
         return (*task->gate && !task->prompt && !task->probe && !task->terms.command && !task->member &&
@@ -249,7 +251,7 @@ static bool check_shape(const Compiler *compiler, const BlueprintTask *task, GEr
         return refuse_at(compiler, task, NULL, error, "`as`, `items` and `run_if_empty` need `for_each`");
     if (task->as && !var_name_check(task->as, error))
         return blame(compiler, &task->as, task, error);
-    return task->member || check_someone_fits(compiler, task, error);
+    return task->member || check_some_member_can_run(compiler, task, error);
 }
 
 /* This is only a note, because a command may be meant to fill in another tool's template. */
@@ -325,12 +327,13 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
 static void pin_to_member(const Compiler *compiler, const BlueprintTask *task, size_t number, TaskSpec *spec)
 {
     const DeclaredMember *declared = members_find(compiler, &task->member, NULL);
-    const MemberHost *place = member_host_beside(declared, compiler->place);
-    spec->assignee = members_name_in_pool(declared, place, (number - 1) % place->size + 1, compiler->arena);
+    const MemberHost *member_host = member_host_matching(declared, compiler->member_host);
+    spec->assignee =
+        members_name_in_pool(declared, member_host, (number - 1) % member_host->size + 1, compiler->arena);
     spec->role = NULL;
 }
 
-/* `item` is NULL for a task that is no fan-out. */
+/* `item` is NULL for a task without `for_each`. */
 static bool add_task(Compiler *compiler, const BlueprintTask *task, const Item *item, const char *probe,
                      GError **error)
 {
@@ -366,7 +369,8 @@ static bool add_fan_out(Compiler *compiler, const BlueprintTask *task, const cha
     ItemList items;
     if (!vars_items(compiler, task, &items, error))
         return false;
-    const char *variable = item_variable(task), *hidden = g_hash_table_lookup(compiler->values, variable);
+    const char *variable = item_variable(task),
+               *shadowed_value = g_hash_table_lookup(compiler->values, variable);
     /* The task is compiled once on trial, so that a mistake shows even while its list of items is empty. */
     if (!add_task(compiler, task, &(Item){"", "", 0}, probe, error))
         return false;
@@ -375,28 +379,29 @@ static bool add_fan_out(Compiler *compiler, const BlueprintTask *task, const cha
     LIST_EACH (item, items)
         if (!add_task(compiler, task, item, probe, error))
             return false;
-    if (hidden)
-        g_hash_table_insert(compiler->values, (void *)variable, (void *)hidden);
+    if (shadowed_value)
+        g_hash_table_insert(compiler->values, (void *)variable, (void *)shadowed_value);
     else
         g_hash_table_remove(compiler->values, variable);
     return true;
 }
 
-static bool add_at_site(Compiler *compiler, const BlueprintTask *task, const MemberHost *place,
-                        const char *probe, CopyList *copies, GError **error)
+static bool add_on_host(Compiler *compiler, const BlueprintTask *task, const MemberHost *member_host,
+                        const char *probe, TaskCopyList *copies, GError **error)
 {
-    member_host_enter(compiler, place);
+    member_host_enter(compiler, member_host);
     bool added = task->for_each ? add_fan_out(compiler, task, probe, error)
                                 : add_task(compiler, task, NULL, probe, error);
     member_host_enter(compiler, NULL);
     while (copies->len < compiler->request->tasks.len)
-        *LIST_PUSH(compiler->arena, copies) = (Copy){task, place->host};
+        *LIST_PUSH(compiler->arena, copies) = (TaskCopy){task, member_host->host};
     return added;
 }
 
-static bool add_written(Compiler *compiler, const BlueprintTask *task, CopyList *copies, GError **error)
+static bool add_blueprint_task(Compiler *compiler, const BlueprintTask *task, TaskCopyList *copies,
+                               GError **error)
 {
-    if (!check_shape(compiler, task, error))
+    if (!check_field_combination(compiler, task, error))
         return false;
     const char *probe = task->probe ? probe_load(task->probe, compiler->arena, error) : NULL;
     if (task->probe && !probe)
@@ -405,9 +410,9 @@ static bool add_written(Compiler *compiler, const BlueprintTask *task, CopyList 
     if (!task->member) {
         bool is_local = true;
         LIST_EACH (declared, compiler->declared_members)
-            LIST_EACH (place, declared->places)
-                is_local &= place->is_local;
-        return add_at_site(compiler, task, &(MemberHost){.is_local = is_local}, probe, copies, error);
+            LIST_EACH (member_host, declared->member_hosts)
+                is_local &= member_host->is_local;
+        return add_on_host(compiler, task, &(MemberHost){.is_local = is_local}, probe, copies, error);
     }
     const DeclaredMember *declared = members_find(compiler, &task->member, error);
     TextList hosts = {0};
@@ -415,11 +420,12 @@ static bool add_written(Compiler *compiler, const BlueprintTask *task, CopyList 
         return true;
     if (!declared ||
         (declared->member.each_host && task->terms.hosts.len &&
-         !hosts_resolve(&compiler->job.hosts, task->terms.hosts, &hosts, compiler->arena, error)))
+         !hosts_resolve(&compiler->input.hosts, task->terms.hosts, &hosts, compiler->arena, error)))
         return false;
-    LIST_EACH (place, declared->places)
-        if (!member_host_skips(place, task->links.key) && (!hosts.len || text_list_has(hosts, place->host)) &&
-            !add_at_site(compiler, task, place, probe, copies, error))
+    LIST_EACH (member_host, declared->member_hosts)
+        if (!member_host_skips(member_host, task->links.key) &&
+            (!hosts.len || text_list_has(hosts, member_host->host)) &&
+            !add_on_host(compiler, task, member_host, probe, copies, error))
             return false;
     return true;
 }
@@ -433,10 +439,10 @@ static bool link_last_tasks(const Compiler *compiler, GError **error)
     LIST_EACH (index, compiler->last_tasks)
         is_last[*index] = true;
     LIST_EACH (index, compiler->last_tasks) {
-        /* The copies of a task share their list. */
-        EdgeList own = tasks.items[*index].blockers, *all = &tasks.items[*index].blockers;
+        /* The copies of a task share one list of blockers, so the list is copied before it is extended. */
+        EdgeList shared = tasks.items[*index].blockers, *all = &tasks.items[*index].blockers;
         *all = (EdgeList){0};
-        LIST_EACH (edge, own)
+        LIST_EACH (edge, shared)
             *LIST_PUSH(compiler->arena, all) = *edge;
         for (size_t i = 0; i < tasks.len; i++)
             if (!is_last[i])
@@ -447,14 +453,14 @@ static bool link_last_tasks(const Compiler *compiler, GError **error)
 
 bool tasks_compile(Compiler *compiler, GError **error)
 {
-    const Blueprint *blueprint = compiler->job.blueprint;
+    const Blueprint *blueprint = compiler->input.blueprint;
     GraphNodeList nodes = {0};
-    CopyList copies = {0};
+    TaskCopyList copies = {0};
     LIST_EACH (task, blueprint->tasks) {
         size_t first = compiler->request->tasks.len;
         if (text_is_empty(task->links.key))
             return refuse_at(compiler, task, NULL, error, "a task's name is empty");
-        if (!add_written(compiler, task, &copies, error))
+        if (!add_blueprint_task(compiler, task, &copies, error))
             return false;
         *LIST_PUSH(compiler->arena, &nodes) =
             (GraphNode){&task->links, first, compiler->request->tasks.len - first};
@@ -462,7 +468,7 @@ bool tasks_compile(Compiler *compiler, GError **error)
     GraphFault fault;
     if (!graph_link(nodes, compiler->request->tasks, &fault, compiler->arena, error))
         return blame(compiler, fault.value, &blueprint->tasks.items[fault.node], error);
-    copies_keep_to_hosts(copies, compiler->request->tasks, compiler->arena);
+    copies_drop_cross_host_blockers(copies, compiler->request->tasks, compiler->arena);
     if (blueprint->added_checks && !checks_compile(compiler, blueprint->added_checks, copies, error))
         return false;
     return link_last_tasks(compiler, error);

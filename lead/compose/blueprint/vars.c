@@ -22,14 +22,14 @@ bool var_name_check(const char *name, GError **error)
 static bool refuse_unknown(const Compiler *compiler, const char *name, GError **error)
 {
     Suggestion nearest = {.typed = name};
-    LIST_EACH (var, compiler->job.blueprint->vars)
+    LIST_EACH (var, compiler->input.blueprint->vars)
         suggestion_consider(&nearest, var->name);
     g_autofree char *hint = suggestion_phrase(&nearest);
     return fail(error, ERROR_INVALID, "the blueprint has no var '%.80s'%s", name,
                 nearest.best ? hint : "; its vars are declared under `vars`");
 }
 
-static const BlueprintTask *fan_out_of(const Blueprint *blueprint, const char *name)
+static const BlueprintTask *find_fan_out_over(const Blueprint *blueprint, const char *name)
 {
     LIST_EACH (task, blueprint->tasks)
         if (g_strcmp0(task->for_each, name) == 0)
@@ -37,31 +37,31 @@ static const BlueprintTask *fan_out_of(const Blueprint *blueprint, const char *n
     return NULL;
 }
 
-static void set(Compiler *compiler, const char *name, const char *value)
+static void set_value(Compiler *compiler, const char *name, const char *value)
 {
     g_hash_table_insert(compiler->values, (void *)name, (void *)(value ? value : ""));
 }
 
-/* A list that is given twice has the items of both. */
-static bool take_flags(Compiler *compiler, GError **error)
+/* If --var gives a `for_each` var twice, the var gets the items of both. */
+static bool apply_var_flags(Compiler *compiler, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    LIST_EACH (var, compiler->job.preferences->flags.run.var) {
-        const char *before = g_hash_table_lookup(compiler->values, var->name);
-        if (!before) {
+    LIST_EACH (var, compiler->input.preferences->flags.run.var) {
+        const char *previous = g_hash_table_lookup(compiler->values, var->name);
+        if (!previous) {
             refuse_unknown(compiler, var->name, error);
             g_prefix_error(error, "--var: ");
             return false;
         }
-        bool adds =
-            !g_hash_table_add(seen, (void *)var->name) && fan_out_of(compiler->job.blueprint, var->name);
-        set(compiler, var->name,
-            adds ? arena_printf(compiler->arena, "%s,%s", before, var->value) : var->value);
+        bool appends = !g_hash_table_add(seen, (void *)var->name) &&
+                       find_fan_out_over(compiler->input.blueprint, var->name);
+        set_value(compiler, var->name,
+                  appends ? arena_printf(compiler->arena, "%s,%s", previous, var->value) : var->value);
     }
     return true;
 }
 
-static void export(Compiler *compiler, const char *name)
+static void export_to_commands(Compiler *compiler, const char *name)
 {
     *LIST_PUSH(compiler->arena, &compiler->request->charter.vars) =
         (Pair){name, g_hash_table_lookup(compiler->values, name)};
@@ -69,35 +69,35 @@ static void export(Compiler *compiler, const char *name)
 
 bool vars_compile(Compiler *compiler, GError **error)
 {
-    const CompileInput *job = &compiler->job;
-    set(compiler, GOAL, "");
-    if (job->blueprint->reviews_changes)
-        set(compiler, CHANGES_VAR, "");
-    LIST_EACH (var, job->blueprint->vars) {
+    const CompileInput *input = &compiler->input;
+    set_value(compiler, GOAL, "");
+    if (input->blueprint->reviews_changes)
+        set_value(compiler, CHANGES_VAR, "");
+    LIST_EACH (var, input->blueprint->vars) {
         if (!var_name_check(var->name, error))
             return blame(compiler, var, NULL, error);
-        set(compiler, var->name, var->value);
+        set_value(compiler, var->name, var->value);
     }
-    LIST_EACH (name, job->blueprint->patterns)
+    LIST_EACH (name, input->blueprint->patterns)
         if (!g_hash_table_contains(compiler->values, *name))
             return refuse_unknown(compiler, *name, error) || blame(compiler, name, NULL, error);
-    LIST_EACH (var, job->preferences->all.run.var)
+    LIST_EACH (var, input->preferences->all.run.var)
         if (g_hash_table_contains(compiler->values, var->name))
-            set(compiler, var->name, var->value);
-    if (!take_flags(compiler, error))
+            set_value(compiler, var->name, var->value);
+    if (!apply_var_flags(compiler, error))
         return false;
-    if (!text_is_empty(job->goal))
-        set(compiler, GOAL, job->goal);
+    if (!text_is_empty(input->goal))
+        set_value(compiler, GOAL, input->goal);
 
     const char *goal = g_hash_table_lookup(compiler->values, GOAL);
-    if (!*goal && job->blueprint->needs_goal && job->sees_repository)
+    if (!*goal && input->blueprint->needs_goal && input->sees_repository)
         return fail(error, ERROR_INVALID, "%s needs a goal; say what it is for, as in: lead run %s 'TEXT'",
-                    job->blueprint->name, job->blueprint->name);
+                    input->blueprint->name, input->blueprint->name);
     compiler->request->charter.goal = *goal ? goal : NULL;
-    export(compiler, GOAL);
-    LIST_EACH (var, job->blueprint->vars)
+    export_to_commands(compiler, GOAL);
+    LIST_EACH (var, input->blueprint->vars)
         if (!g_str_equal(var->name, GOAL))
-            export(compiler, var->name);
+            export_to_commands(compiler, var->name);
     return true;
 }
 
@@ -121,7 +121,7 @@ bool vars_items(const Compiler *compiler, const BlueprintTask *task, ItemList *i
         refuse_unknown(compiler, task->for_each, error);
         return blame(compiler, &task->for_each, task, error);
     }
-    const char *directory = compiler->place->is_local ? compiler->job.directory : NULL;
+    const char *directory = compiler->member_host->is_local ? compiler->input.directory : NULL;
     *items = items_split(list, task->items, directory, compiler->arena);
     if (!items->len && task->run_if_empty)
         *LIST_PUSH(compiler->arena, items) = (Item){"", "", 1};

@@ -1,5 +1,4 @@
-/* Which of a blueprint's members get a worktree, and the gates, setup and merge tasks that follow from that.
- */
+/* Decides which members get a worktree, and adds the gates, setup and merge tasks that worktrees need. */
 #include "base/text.h"
 #include "lead/compose/blueprint/compiler.h"
 #include "lead/compose/project/changes.h"
@@ -13,16 +12,16 @@ void compiler_explain(const Compiler *compiler, const char *reason)
     *LIST_PUSH(compiler->arena, compiler->reasons) = reason;
 }
 
-static bool writes(const DeclaredMember *declared)
+static bool is_writer(const DeclaredMember *declared)
 {
     return !declared->is_absent && !declared->member.settings.read_only;
 }
 
-static bool is_local(const DeclaredMember *declared)
+static bool runs_only_locally(const DeclaredMember *declared)
 {
     bool all = true;
-    LIST_EACH (place, declared->places)
-        all &= place->is_local;
+    LIST_EACH (member_host, declared->member_hosts)
+        all &= member_host->is_local;
     return all;
 }
 
@@ -41,33 +40,36 @@ static Workspace workspace_of(const DeclaredMember *declared)
 /* Members that do not set a workspace follow the others, because they must see each other's files. */
 static bool wants_worktrees(const Compiler *compiler)
 {
-    bool asked = false, has_writer = false, works_in_place = false;
+    bool is_requested = false, has_writer = false, works_in_place = false;
     LIST_EACH (declared, compiler->declared_members) {
-        asked |= workspace_of(declared) == WORKSPACE_REPO;
-        has_writer |= writes(declared) && !workspace_of(declared);
-        works_in_place |= writes(declared) && workspace_of(declared) == WORKSPACE_DIRECTORY;
+        is_requested |= workspace_of(declared) == WORKSPACE_REPO;
+        has_writer |= is_writer(declared) && !workspace_of(declared);
+        works_in_place |= is_writer(declared) && workspace_of(declared) == WORKSPACE_DIRECTORY;
     }
-    return asked || (has_writer && !works_in_place);
+    return is_requested || (has_writer && !works_in_place);
 }
 
 static bool has_named_changes(const Compiler *compiler)
 {
-    return compiler->job.blueprint->reviews_changes && changes_are_named(compiler->request->charter.goal);
+    return compiler->input.blueprint->reviews_changes && changes_are_named(compiler->request->charter.goal);
 }
 
 /* Returns whether any member requires a worktree. */
-static bool hand_out_worktrees(Compiler *compiler)
+static bool assign_worktrees(Compiler *compiler)
 {
-    bool by_default = wants_worktrees(compiler), is_spread = by_default || has_named_changes(compiler);
+    bool by_default = wants_worktrees(compiler),
+         project_needs_worktrees = by_default || has_named_changes(compiler);
     bool required = false;
     LIST_EACH (declared, compiler->declared_members)
-        is_spread |= workspace_of(declared) == WORKSPACE_PROJECT && !is_local(declared);
+        project_needs_worktrees |=
+            workspace_of(declared) == WORKSPACE_PROJECT && !runs_only_locally(declared);
     LIST_EACH (declared, compiler->declared_members) {
         Workspace workspace = workspace_of(declared);
-        bool needs = workspace == WORKSPACE_REPO || (workspace == WORKSPACE_PROJECT && is_spread);
-        declared->member.settings.worktree = needs || (!workspace && by_default);
-        compiler->merges |= declared->member.settings.worktree && writes(declared);
-        required |= needs;
+        bool needs_worktree =
+            workspace == WORKSPACE_REPO || (workspace == WORKSPACE_PROJECT && project_needs_worktrees);
+        declared->member.settings.worktree = needs_worktree || (!workspace && by_default);
+        compiler->merges |= declared->member.settings.worktree && is_writer(declared);
+        required |= needs_worktree;
     }
     return required;
 }
@@ -107,7 +109,7 @@ static bool describe_changes(Compiler *compiler, Project *project, GError **erro
     const char *changes = changes_in_place(project);
     if (compiler->project &&
         !changes_check_out(project, compiler->request->charter.goal,
-                           compiler->job.preferences->all.run.dry_run, compiler->notes, &changes, error))
+                           compiler->input.preferences->all.run.dry_run, compiler->notes, &changes, error))
         return false;
     g_hash_table_insert(compiler->values, CHANGES_VAR, (void *)changes);
     if (has_named_changes(compiler))
@@ -124,23 +126,24 @@ static bool describe_changes(Compiler *compiler, Project *project, GError **erro
 
 bool workspaces_compile(Compiler *compiler, GError **error)
 {
-    const CompileInput *job = &compiler->job;
-    bool required = hand_out_worktrees(compiler), wanted = has_worktrees(compiler);
+    const CompileInput *input = &compiler->input;
+    bool required = assign_worktrees(compiler), wanted = has_worktrees(compiler);
     LIST_EACH (declared, compiler->declared_members)
         if (declared->member.settings.worktree && !text_is_empty(declared->member.dir))
             return refuse_at(compiler, declared->written, NULL, error,
                              "%s works in a worktree, so it takes no `dir`", declared->member.identity.name);
-    if (!job->sees_repository || (!wanted && !job->blueprint->reviews_changes))
+    if (!input->sees_repository || (!wanted && !input->blueprint->reviews_changes))
         return true;
     Project *project = ARENA_NEW(compiler->arena, Project);
-    g_autoptr(GError) lack = NULL;
-    if (!project_examine(job->directory, job->preferences->all.team.base, project, compiler->arena, &lack) ||
-        (compiler->merges && (!project_check_portable(project, &lack) || !filters_check(project, &lack)))) {
-        if (required || error_code(lack) != ERROR_NOT_FOUND)
-            return fail(error, ERROR_INVALID, "%s", lack->message);
+    g_autoptr(GError) cause = NULL;
+    if (!project_examine(input->directory, input->preferences->all.team.base, project, compiler->arena,
+                         &cause) ||
+        (compiler->merges && (!project_check_portable(project, &cause) || !filters_check(project, &cause)))) {
+        if (required || error_code(cause) != ERROR_NOT_FOUND)
+            return fail(error, ERROR_INVALID, "%s", cause->message);
         if (wanted)
             compiler_explain(compiler, arena_printf(compiler->arena, "Agents edit this directory itself: %s.",
-                                                    lack->message));
+                                                    cause->message));
         LIST_EACH (declared, compiler->declared_members)
             declared->member.settings.worktree = false;
         compiler->merges = wanted = false;
@@ -148,41 +151,41 @@ bool workspaces_compile(Compiler *compiler, GError **error)
     }
     if (wanted) {
         compiler->project = project;
-        project->code.trailer = job->trailer;
+        project->code.trailer = input->trailer;
         compiler->request->charter.code = &project->code;
-        if (!compiler->merges && !filters_check(project, &lack))
+        if (!compiler->merges && !filters_check(project, &cause))
             compiler_explain(compiler,
                              arena_printf(compiler->arena, "Some files may be unreadable to the team: %s.",
-                                          lack->message));
+                                          cause->message));
     }
-    if (job->blueprint->reviews_changes)
+    if (input->blueprint->reviews_changes)
         return describe_changes(compiler, project, error);
     if (wanted)
         explain_base(compiler, project);
     return true;
 }
 
-static bool offer_gate(const Compiler *compiler, GError **error)
+static bool detect_gate_and_setup(const Compiler *compiler, GError **error)
 {
     Charter *charter = &compiler->request->charter;
     ProjectKind kind;
-    bool is_given = compiler->job.preferences->all.team.gate.len > 0;
+    bool has_gate_setting = compiler->input.preferences->all.team.gate.len > 0;
     /*
      * An empty --gate declines the detected gate, and a blueprint that has its own gates also has its own
      * setup.
      */
-    if (is_given != (charter->gates.len > 0) || !compiler->project)
+    if (has_gate_setting != (charter->gates.len > 0) || !compiler->project)
         return true;
     if (!project_recognise(compiler->project, &kind, error))
         return false;
-    if (kind.setup && !charter->setup && !compiler->job.preferences->all.team.setup) {
+    if (kind.setup && !charter->setup && !compiler->input.preferences->all.team.setup) {
         charter->setup = kind.setup;
         compiler_explain(compiler, arena_printf(compiler->arena,
                                                 "A checkout has no dependencies until `%s` has run there; "
                                                 "--setup names another command, and --setup '' turns it off.",
                                                 kind.setup));
     }
-    if (is_given)
+    if (has_gate_setting)
         return true;
     if (!kind.gate) {
         compiler_explain(compiler,
@@ -204,7 +207,7 @@ bool workspaces_add_merge(Compiler *compiler, GError **error)
     Arena *arena = compiler->arena;
     if (!compiler->merges)
         return true;
-    if (!offer_gate(compiler, error))
+    if (!detect_gate_and_setup(compiler, error))
         return false;
     MemberSpec merger = merger_of(request->members, arena);
     *LIST_PUSH(arena, &request->members) = merger;
@@ -216,6 +219,7 @@ bool workspaces_add_merge(Compiler *compiler, GError **error)
     if (!request->charter.gates.len && !request->charter.setup)
         return true;
     for (size_t i = 0; i < count; i++)
+        /* Tasks that could start at once wait for the baseline task, which gets the index count + 1. */
         if (!request->tasks.items[i].blockers.len)
             *LIST_PUSH(arena, &request->tasks.items[i].blockers) = (Edge){.index = (int64_t)count + 1};
     LIST_PUSH(arena, &request->tasks)->spec = duty_task(DUTY_BASELINE, merger.name);

@@ -32,7 +32,7 @@ static KeywordMatches match_prose(const Keywords *keywords, const char *text, Ar
     return keywords_match(keywords->types, prose ? prose : text, arena);
 }
 
-static GoalType type_of(KeywordMatches matches, bool has_hosts)
+static GoalType type_from_matches(KeywordMatches matches, bool has_hosts)
 {
     size_t research = count_words(matches, GOAL_RESEARCH), review = count_words(matches, GOAL_REVIEW);
     size_t implementation = count_words(matches, GOAL_IMPLEMENTATION);
@@ -45,8 +45,8 @@ static GoalType type_of(KeywordMatches matches, bool has_hosts)
     return research > review ? GOAL_RESEARCH : GOAL_UNSET;
 }
 
-/* "'Fixing' (implementation) and 'check' (review)" */
-static const char *describe(KeywordMatches matches, Arena *arena)
+/* Returns text such as "'Fixing' (implementation) and 'check' (review)". */
+static const char *describe_matches(KeywordMatches matches, Arena *arena)
 {
     GString *text = g_string_new(NULL);
     LIST_EACH (match, matches)
@@ -81,24 +81,25 @@ static bool ask_type(Lead *lead, RunDraft *draft, const char *evidence, GError *
     return true;
 }
 
-static bool read_goal(Lead *lead, RunDraft *draft, const char *title, bool has_hosts, GError **error)
+static bool infer_type(Lead *lead, RunDraft *draft, const char *title, bool has_hosts, GError **error)
 {
     Arena *arena = lead->arena;
     Keywords keywords;
     if (!keywords_load(&keywords, arena, error))
         return false;
     const char *goal = draft->input.goal;
-    KeywordMatches own = match_prose(&keywords, goal, arena);
-    KeywordMatches titled = match_prose(&keywords, title ? title : "", arena);
+    KeywordMatches goal_matches = match_prose(&keywords, goal, arena);
+    KeywordMatches title_matches = match_prose(&keywords, title ? title : "", arena);
     const char *evidence =
-        arena_printf(arena, "the goal has %s", own.len ? describe(own, arena) : "no keyword of a type");
-    draft->type = type_of(own, has_hosts);
+        arena_printf(arena, "the goal has %s",
+                     goal_matches.len ? describe_matches(goal_matches, arena) : "no keyword of a type");
+    draft->type = type_from_matches(goal_matches, has_hosts);
     /* A milestone's title must not turn a request for a review into one that changes code. */
-    if (titled.len && draft->type != GOAL_REVIEW) {
-        draft->type =
-            type_of(match_prose(&keywords, arena_printf(arena, "%s\n%s", goal, title), arena), has_hosts);
+    if (title_matches.len && draft->type != GOAL_REVIEW) {
+        draft->type = type_from_matches(
+            match_prose(&keywords, arena_printf(arena, "%s\n%s", goal, title), arena), has_hosts);
         evidence = arena_printf(arena, "%s, and the title of the active AA-MA milestone has %s", evidence,
-                                describe(titled, arena));
+                                describe_matches(title_matches, arena));
     }
     if (!draft->type)
         return ask_type(lead, draft, evidence, error);
@@ -118,7 +119,7 @@ bool classify_goal(Lead *lead, RunDraft *draft, const char *milestone, GError **
     } else if (has_plan) {
         draft->type = GOAL_IMPLEMENTATION;
         run_draft_explain(lead, draft, "The type is implementation: there is a plan to carry out.");
-    } else if (!read_goal(lead, draft, milestone, has_hosts, error)) {
+    } else if (!infer_type(lead, draft, milestone, has_hosts, error)) {
         return false;
     }
     draft->is_classified = true;

@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileKinds, file_kinds_free)
 FileKind file_kind_of(const FileKinds *kinds, const char *path);
 /* This holds whatever the file's kind is: frontend/vite.config.ts is configuration, and also frontend. */
 bool file_is_frontend(const FileKinds *kinds, const char *path);
-/* NULL if its extension is no language's. */
+/* NULL if no known language uses the path's extension. */
 const Language *file_language(const FileKinds *kinds, const char *path);
 /* One of a language's `imports`, compiled. */
 const GRegex *file_kinds_regex(const FileKinds *kinds, const char *const *pattern);

@@ -7,8 +7,8 @@
 #include "lead/compose/choose/team_fit.h"
 
 enum {
-    BRIEFED_PATHS = 200,
-    SHOWN_PATHS = 3,
+    MAX_BRIEFED_PATHS = 200,
+    MAX_SHOWN_PATHS = 3,
 };
 
 static TextList typed_paths(const Lead *lead, const RunDraft *draft)
@@ -20,7 +20,7 @@ static TextList typed_paths(const Lead *lead, const RunDraft *draft)
 }
 
 /* A user's own blueprint is changed only by --paths, and a plan's members only by `launch`. */
-static bool survey(TeamFit *team_fit, GError **error)
+static bool find_scope(TeamFit *team_fit, GError **error)
 {
     Lead *lead = team_fit->lead;
     const RunDraft *draft = team_fit->draft;
@@ -49,41 +49,41 @@ static bool survey(TeamFit *team_fit, GError **error)
     return true;
 }
 
-static char *list_paths(TextList paths, size_t most, const char *separator)
+static char *list_paths(TextList paths, size_t limit, const char *separator)
 {
     GString *list = g_string_new(NULL);
-    for (size_t i = 0; i < MIN(paths.len, most); i++) {
+    for (size_t i = 0; i < MIN(paths.len, limit); i++) {
         g_autofree char *path = text_for_line(paths.items[i]);
         g_string_append_printf(list, "%s%s", i ? separator : "", path);
     }
-    if (paths.len > most)
-        g_string_append_printf(list, "%sand %zu more", separator, paths.len - most);
+    if (paths.len > limit)
+        g_string_append_printf(list, "%sand %zu more", separator, paths.len - limit);
     return g_string_free(list, FALSE);
 }
 
 void run_draft_brief(RunDraft *draft, const char *template, Arena *arena)
 {
     const Preferences *preferences = &draft->preferences;
-    /* A member with a briefing of its own no longer gets that of the settings. */
-    const char *usual = preferences->flags.member.prompt ? NULL : preferences->all.member.prompt;
-    g_autofree char *usual_escaped = usual ? template_escape(usual) : NULL;
+    /* A member that has a prompt does not get the settings' prompt, so that prompt is copied in here. */
+    const char *default_prompt = preferences->flags.member.prompt ? NULL : preferences->all.member.prompt;
+    g_autofree char *default_escaped = default_prompt ? template_escape(default_prompt) : NULL;
     LIST_EACH (member, draft->file.blueprint.members) {
-        const char *own = member->settings.prompt ? member->settings.prompt : usual_escaped;
+        const char *prompt = member->settings.prompt ? member->settings.prompt : default_escaped;
         if (!agent_is_shell(member->settings.agent))
             member->settings.prompt =
-                arena_printf(arena, "%s%s%s", own ? own : "", own ? "\n\n" : "", template);
+                arena_printf(arena, "%s%s%s", prompt ? prompt : "", prompt ? "\n\n" : "", template);
     }
 }
 
 /*
  * The paths only go into the briefing. They are not locked, so members that share them still run in parallel.
  */
-static bool brief(const TeamFit *team_fit, GError **error)
+static bool add_scope_to_briefing(const TeamFit *team_fit, GError **error)
 {
     Arena *arena = team_fit->lead->arena;
     if (team_fit->is_from_goal || !team_fit->scope.paths.len)
         return true;
-    g_autofree char *list = list_paths(team_fit->scope.paths, BRIEFED_PATHS, "\n- ");
+    g_autofree char *list = list_paths(team_fit->scope.paths, MAX_BRIEFED_PATHS, "\n- ");
     const char *words =
         builtin_render("launch", "scope",
                        (const char *const[]){"paths", arena_printf(arena, "- %s", list), NULL}, arena, error);
@@ -116,32 +116,34 @@ static void explain_models(Lead *lead, RunDraft *draft)
         run_draft_explain(lead, draft, "Each member's model is its role's tier; --model sets one for all.");
 }
 
-static bool fit(TeamFit *team_fit, bool (*size)(const TeamFit *team_fit, GError **error), GError **error)
+static bool run_fit_steps(TeamFit *team_fit, bool (*apply_sizing)(const TeamFit *team_fit, GError **error),
+                          GError **error)
 {
     Lead *lead = team_fit->lead;
     RunDraft *draft = team_fit->draft;
-    if (!survey(team_fit, error) || (size && !size(team_fit, error)))
+    if (!find_scope(team_fit, error) || (apply_sizing && !apply_sizing(team_fit, error)))
         return false;
     draft->scope = team_fit->scope.paths;
     if (!has_agents(&draft->file.blueprint))
         return true;
-    if (team_fit->scope.fresh.len)
-        run_draft_explain(lead, draft, "These paths do not exist yet, so they count as new: %s.",
-                          arena_take(lead->arena, list_paths(team_fit->scope.fresh, SHOWN_PATHS, ", ")));
+    if (team_fit->scope.new_paths.len)
+        run_draft_explain(
+            lead, draft, "These paths do not exist yet, so they count as new: %s.",
+            arena_take(lead->arena, list_paths(team_fit->scope.new_paths, MAX_SHOWN_PATHS, ", ")));
     if (draft->preferences.all.member.plan)
         run_draft_explain(lead, draft, "Every member that writes needs an approved plan: %s says so.",
                           draft->preferences.flags.member.plan ? "--plan" : "the setting `plan`");
     else if (team_fit->kinds)
         plan_approval_apply(team_fit);
     explain_models(lead, draft);
-    return brief(team_fit, error);
+    return add_scope_to_briefing(team_fit, error);
 }
 
-static bool fit_with(Lead *lead, RunDraft *draft, bool (*size)(const TeamFit *team_fit, GError **error),
-                     GError **error)
+static bool fit_with_sizing(Lead *lead, RunDraft *draft,
+                            bool (*apply_sizing)(const TeamFit *team_fit, GError **error), GError **error)
 {
     TeamFit team_fit = {.lead = lead, .draft = draft};
-    bool fitted = fit(&team_fit, size, error);
+    bool fitted = run_fit_steps(&team_fit, apply_sizing, error);
     g_clear_pointer(&team_fit.kinds, file_kinds_free);
     return fitted;
 }
@@ -149,16 +151,16 @@ static bool fit_with(Lead *lead, RunDraft *draft, bool (*size)(const TeamFit *te
 bool fit_team(Lead *lead, RunDraft *draft, GError **error)
 {
     draft->reasons_before_fit = draft->reasons.len;
-    return fit_with(lead, draft, sizing_apply, error);
+    return fit_with_sizing(lead, draft, sizing_apply, error);
 }
 
 bool fit_team_keeping_size(Lead *lead, RunDraft *draft, GError **error)
 {
-    return fit_with(lead, draft, NULL, error);
+    return fit_with_sizing(lead, draft, NULL, error);
 }
 
 bool fit_team_to_solo(Lead *lead, RunDraft *draft, GError **error)
 {
     draft->reasons.len = draft->reasons_before_fit;
-    return fit_with(lead, draft, sizing_take_solo, error);
+    return fit_with_sizing(lead, draft, sizing_use_solo, error);
 }

@@ -11,11 +11,12 @@
 #define NAME_CHARS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.:\\"
 
 enum {
-    READ_BYTES = 256 * 1024, /* of each file: imports come first, and a bundle may be huge */
-    LONGEST_NAME = 300,
+    READ_BYTES =
+        256 * 1024, /* only the start of a file is read: imports come first, and a bundle may be huge */
+    MAX_NAME_BYTES = 300,
 };
 
-/* What one name imports: a.c with a.h, or a Go package. */
+/* The unit that one import names, such as a.c together with a.h, or a Go package. */
 typedef struct {
     int64_t importers;
     const char *last_importer;
@@ -27,23 +28,23 @@ typedef struct {
     const FileKinds *kinds;
     const Language *language;
     GHashTable *by_key;
-    GHashTable *by_ending; /* of a key, as imports start from a source folder that only the build knows */
+    GHashTable *by_ending; /* by each suffix of a key, because only the build knows the source root */
     Arena *arena;
 } Index;
 
 typedef struct {
     const char *path;
-    const char *folder; /* as in a key */
-    const Module *own;
+    const char *folder; /* in lower case, like a key */
+    const Module *module;
 } Importer;
 
-static void cut_last(char *key)
+static void remove_last_component(char *key)
 {
     char *slash = strrchr(key, '/');
     *(slash ? slash : key) = '\0';
 }
 
-static char *key_of(const Language *language, const char *path)
+static char *module_key(const Language *language, const char *path)
 {
     char *key = g_ascii_strdown(path, -1);
     *strrchr(key, '.') = '\0';
@@ -54,26 +55,26 @@ static char *key_of(const Language *language, const char *path)
     LIST_EACH (index, language->index)
         is_folder |= g_str_equal(name, *index);
     if (is_folder)
-        cut_last(key);
+        remove_last_component(key);
     return key;
 }
 
-static Module *module_of(const Index *index, const char *path)
+static Module *find_or_add_module(const Index *index, const char *path)
 {
-    g_autofree char *key = key_of(index->language, path);
+    g_autofree char *key = module_key(index->language, path);
     Module *module = g_hash_table_lookup(index->by_key, key);
     if (module)
         return module;
     module = ARENA_NEW(index->arena, Module);
-    char *kept = arena_text(index->arena, key);
-    g_hash_table_insert(index->by_key, kept, module);
-    for (char *slash = strchr(kept, '/'); slash; slash = strchr(slash + 1, '/'))
+    char *stored_key = arena_text(index->arena, key);
+    g_hash_table_insert(index->by_key, stored_key, module);
+    for (char *slash = strchr(stored_key, '/'); slash; slash = strchr(slash + 1, '/'))
         if (!g_hash_table_contains(index->by_ending, slash + 1))
             g_hash_table_insert(index->by_ending, slash + 1, module);
     return module;
 }
 
-static Module *find_from(const Index *index, const char *folder, const char *name)
+static Module *find_relative_to(const Index *index, const char *folder, const char *name)
 {
     g_autofree char *joined = g_strconcat("/", folder, "/", name, NULL);
     g_autofree char *key = g_canonicalize_filename(joined + (*folder ? 0 : 1), NULL);
@@ -84,12 +85,12 @@ static Module *find_from(const Index *index, const char *folder, const char *nam
 static Module *find_named(const Index *index, const Importer *importer, const char *name)
 {
     if (*name == '.')
-        return find_from(index, importer->folder, name);
+        return find_relative_to(index, importer->folder, name);
     Module *any = g_hash_table_lookup(index->by_key, name);
     any = any ? any : g_hash_table_lookup(index->by_ending, name);
     g_autofree char *folder = g_strdup(importer->folder);
-    for (; any && *folder; cut_last(folder)) {
-        Module *near = find_from(index, folder, name);
+    for (; any && *folder; remove_last_component(folder)) {
+        Module *near = find_relative_to(index, folder, name);
         if (near)
             return near;
     }
@@ -97,7 +98,7 @@ static Module *find_named(const Index *index, const Importer *importer, const ch
 }
 
 /* `a.b` becomes `a/b`, and Python's `..a` becomes `./../a`. */
-static char *as_path(const Index *index, const char *name)
+static char *import_name_to_path(const Index *index, const char *name)
 {
     const Language *language = index->language;
     LIST_EACH (root, language->roots)
@@ -120,17 +121,17 @@ static char *as_path(const Index *index, const char *name)
     return g_string_free(g_string_append(path, rest->str), FALSE);
 }
 
-static Module *resolve(const Index *index, const Importer *importer, const char *name)
+static Module *resolve_import(const Index *index, const Importer *importer, const char *name)
 {
-    if (strlen(name) > LONGEST_NAME)
+    if (strlen(name) > MAX_NAME_BYTES)
         return NULL;
-    g_autofree char *path = as_path(index, name);
+    g_autofree char *path = import_name_to_path(index, name);
     for (char *start = path; *start;) {
         Module *module = find_named(index, importer, start);
         if (module)
             return module;
         if (index->language->items)
-            cut_last(start);
+            remove_last_component(start);
         else if (index->language->prefixed && *start != '.' && strchr(start, '/'))
             start = strchr(start, '/') + 1;
         else
@@ -139,10 +140,10 @@ static Module *resolve(const Index *index, const Importer *importer, const char 
     return NULL;
 }
 
-static bool count(const Index *index, const Importer *importer, const char *name)
+static bool count_import(const Index *index, const Importer *importer, const char *name)
 {
-    Module *module = resolve(index, importer, name);
-    if (module && module != importer->own && module->last_importer != importer->path)
+    Module *module = resolve_import(index, importer, name);
+    if (module && module != importer->module && module->last_importer != importer->path)
         *module = (Module){module->importers + 1, importer->path};
     return module != NULL;
 }
@@ -151,18 +152,19 @@ static bool count(const Index *index, const Importer *importer, const char *name
 static void count_names(const Index *index, const Importer *importer, const char *module, const char *names)
 {
     const char *separator = index->language->separator ? index->language->separator : "/";
-    bool needs_module = text_is_empty(names), is_open = !*module || g_str_has_suffix(module, separator);
+    bool needs_module = text_is_empty(names),
+         ends_at_separator = !*module || g_str_has_suffix(module, separator);
     g_auto(GStrv) items = g_strsplit_set(names ? names : "", ",{", -1);
     for (char **item = items; *item; item++) {
         char *name = *item + strcspn(*item, NAME_CHARS "*");
         if (!*name)
             continue;
         name[strspn(name, NAME_CHARS)] = '\0';
-        g_autofree char *inner = g_strconcat(module, is_open ? "" : separator, name, NULL);
-        needs_module |= !*name || !count(index, importer, inner);
+        g_autofree char *inner = g_strconcat(module, ends_at_separator ? "" : separator, name, NULL);
+        needs_module |= !*name || !count_import(index, importer, inner);
     }
     if (needs_module)
-        count(index, importer, module);
+        count_import(index, importer, module);
 }
 
 static void count_matches(const Index *index, const Importer *importer, const GRegex *regex, const char *text,
@@ -173,15 +175,15 @@ static void count_matches(const Index *index, const Importer *importer, const GR
          g_match_info_next(match, NULL)) {
         g_autofree char *module = g_match_info_fetch_named(match, "module");
         g_autofree char *names = g_match_info_fetch_named(match, "names");
-        if (module && strlen(module) <= LONGEST_NAME)
+        if (module && strlen(module) <= MAX_NAME_BYTES)
             count_names(index, importer, module, names);
     }
 }
 
 static void read_importer(const Index *index, const char *path, char *buffer)
 {
-    g_autofree char *whole = g_build_filename(index->tree->top, path, NULL);
-    g_auto(Descriptor) fd = open(whole, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    g_autofree char *absolute_path = g_build_filename(index->tree->top, path, NULL);
+    g_auto(Descriptor) fd = open(absolute_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
     ssize_t size =
         fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? read(fd, buffer, READ_BYTES) : 0;
@@ -190,8 +192,8 @@ static void read_importer(const Index *index, const char *path, char *buffer)
     buffer[size] = '\0';
     size_t skipped = text_bom_size(buffer, (size_t)size);
     g_autofree char *folder = g_ascii_strdown(path, -1);
-    cut_last(folder);
-    Importer importer = {path, folder, module_of(index, path)};
+    remove_last_component(folder);
+    Importer importer = {path, folder, find_or_add_module(index, path)};
     LIST_EACH (pattern, index->language->imports)
         count_matches(index, &importer, file_kinds_regex(index->kinds, pattern), buffer + skipped,
                       (size_t)size - skipped);
@@ -205,23 +207,23 @@ static void count_in_language(const Tree *tree, const FileKinds *kinds, const La
     g_autoptr(GHashTable) by_ending = g_hash_table_new(g_str_hash, g_str_equal);
     Index index = {tree, kinds, language, by_key, by_ending, arena};
     /* The modules that are asked about come first, so that an ambiguous import is counted for one of them. */
-    IntList asked = {0};
+    IntList wanted_indexes = {0};
     for (size_t i = 0; i < files.len; i++)
         if (file_language(kinds, files.items[i]) == language && tree_has(tree, files.items[i])) {
-            module_of(&index, files.items[i]);
-            *LIST_PUSH(arena, &asked) = (int64_t)i;
+            find_or_add_module(&index, files.items[i]);
+            *LIST_PUSH(arena, &wanted_indexes) = (int64_t)i;
         }
     TextList sources = {0};
     LIST_EACH (file, tree->files)
         if (file_language(kinds, *file) == language) {
-            module_of(&index, *file);
+            find_or_add_module(&index, *file);
             *LIST_PUSH(arena, &sources) = *file;
         }
     g_autofree char *buffer = g_malloc(READ_BYTES + 1);
     LIST_EACH (source, sources)
         read_importer(&index, *source, buffer);
-    LIST_EACH (i, asked)
-        counts.items[*i] = module_of(&index, files.items[*i])->importers;
+    LIST_EACH (i, wanted_indexes)
+        counts.items[*i] = find_or_add_module(&index, files.items[*i])->importers;
 }
 
 IntList imports_count(const Tree *tree, const FileKinds *kinds, TextList files)

@@ -11,7 +11,7 @@
 #define KEYWORDS_FILE "keywords.yaml"
 
 enum {
-    MOST_PARTS = 4, /* of a keyword with hyphens */
+    MAX_HYPHENATED_PARTS = 4, /* in one keyword */
 };
 
 static bool check_names(KeywordGroupList table, const EnumType *type, const Source *source, GError **error)
@@ -45,13 +45,13 @@ static bool read_tables(const char *path, Keywords *keywords, Arena *arena, GErr
 bool keywords_load(Keywords *keywords, Arena *arena, GError **error)
 {
     const char *path = settings_user_path(KEYWORDS_FILE, arena);
-    Keywords own = {0};
+    Keywords user_keywords = {0};
     if (!read_tables(arena_take(arena, data_path("keywords/" KEYWORDS_FILE)), keywords, arena, error) ||
-        (g_file_test(path, G_FILE_TEST_EXISTS) && !read_tables(path, &own, arena, error)))
+        (g_file_test(path, G_FILE_TEST_EXISTS) && !read_tables(path, &user_keywords, arena, error)))
         return false;
-    keywords->types = own.types.len ? own.types : keywords->types;
-    keywords->tiers = own.tiers.len ? own.tiers : keywords->tiers;
-    keywords->domains = own.domains.len ? own.domains : keywords->domains;
+    keywords->types = user_keywords.types.len ? user_keywords.types : keywords->types;
+    keywords->tiers = user_keywords.tiers.len ? user_keywords.tiers : keywords->tiers;
+    keywords->domains = user_keywords.domains.len ? user_keywords.domains : keywords->domains;
     return true;
 }
 
@@ -80,7 +80,7 @@ static const char *word_end(const char *at)
     return at;
 }
 
-static TextList words_of(const KeywordGroup *group, const char *text, Arena *arena)
+static TextList find_group_words(const KeywordGroup *group, const char *text, Arena *arena)
 {
     g_autoptr(GHashTable) forms = index_forms(group);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -91,7 +91,7 @@ static TextList words_of(const KeywordGroup *group, const char *text, Arena *are
             continue;
         }
         const char *end = word_end(start);
-        for (int parts = 0; parts < MOST_PARTS; parts++, end = word_end(end + 1)) {
+        for (int parts = 0; parts < MAX_HYPHENATED_PARTS; parts++, end = word_end(end + 1)) {
             g_autofree char *folded = g_utf8_casefold(start, end - start);
             void *line = g_hash_table_lookup(forms, folded);
             if (line && g_hash_table_add(seen, line))
@@ -109,7 +109,7 @@ KeywordMatches keywords_match(KeywordGroupList table, const char *text, Arena *a
     g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
     KeywordMatches matches = {0};
     LIST_EACH (group, table) {
-        TextList words = words_of(group, valid, arena);
+        TextList words = find_group_words(group, valid, arena);
         if (words.len)
             *LIST_PUSH(arena, &matches) = (KeywordMatch){group, words};
     }

@@ -1,6 +1,6 @@
 /*
- * The keyword tables, and which of their words a text has. Words match whole and in any case. A keyword may
- * have hyphens; anywhere else a hyphen parts two words.
+ * Finds the keywords in a text. Only whole words match, in any case. A hyphen separates two words, unless it
+ * is part of a keyword.
  */
 #pragma once
 
@@ -13,10 +13,12 @@ typedef struct {
 
 typedef LIST_OF(KeywordMatch) KeywordMatches;
 
-/* Each table is from keywords.yaml in the user's folder of settings, if that has it, else built in. */
+/*
+ * Each table comes from the user's keywords.yaml if that file has it, and otherwise from the built-in file.
+ */
 bool keywords_load(Keywords *keywords, Arena *arena, GError **error);
 
-/* `table` is `types`, `tiers` or `domains`. The groups that match, in the table's order. */
+/* Returns the groups that match, in the table's order. `table` is `types`, `tiers` or `domains`. */
 KeywordMatches keywords_match(KeywordGroupList table, const char *text, Arena *arena);
 /* NULL if the group of that name did not match. */
 const KeywordMatch *keywords_found(KeywordMatches matches, const char *group);

@@ -10,8 +10,8 @@
 #define TESTER_ROLE "tester"
 
 enum {
-    SHARED_IMPORTERS = 3,
-    SHOWN_RISKS = 3,
+    MIN_IMPORTERS_FOR_PLAN = 3,
+    MAX_SHOWN_RISKS = 3,
 };
 
 typedef struct {
@@ -51,7 +51,7 @@ static GHashTable *index_task_paths(const TeamFit *team_fit)
     return paths;
 }
 
-static bool has_sides(const Blueprint *blueprint)
+static bool has_frontend_and_backend(const Blueprint *blueprint)
 {
     bool front = false, back = false;
     LIST_EACH (member, blueprint->members) {
@@ -74,28 +74,28 @@ static WriterList find_writers(const TeamFit *team_fit)
 {
     Blueprint *blueprint = &team_fit->draft->file.blueprint;
     g_autoptr(GHashTable) task_paths = index_task_paths(team_fit);
-    bool is_split = has_sides(blueprint);
+    bool is_split = has_frontend_and_backend(blueprint);
     WriterList writers = {0};
     LIST_EACH (member, blueprint->members) {
         const char *name = member->identity.name, *role = member->settings.role;
         if ((role && name_equal(role, TESTER_ROLE)) || !writes_code(team_fit, member))
             continue;
         g_autofree char *folded = name_fold(name);
-        const TextList *own = g_hash_table_lookup(task_paths, folded);
+        const TextList *planned_paths = g_hash_table_lookup(task_paths, folded);
         bool is_front = name_equal(name, FRONTEND_MEMBER);
         bool has_side = is_split && (is_front || name_equal(name, BACKEND_MEMBER));
         *LIST_PUSH(team_fit->lead->arena, &writers) = (Writer){
             member,
-            own        ? scope_of(&team_fit->tree, *own).files
-            : has_side ? files_of_side(team_fit, is_front)
-                       : team_fit->scope.files,
+            planned_paths ? scope_of(&team_fit->tree, *planned_paths).files
+            : has_side    ? files_of_side(team_fit, is_front)
+                          : team_fit->scope.files,
         };
     }
     return writers;
 }
 
 /* Maps each file that calls for an approved plan to the reason. */
-static GHashTable *assess(const TeamFit *team_fit, WriterList writers)
+static GHashTable *find_risky_files(const TeamFit *team_fit, WriterList writers)
 {
     static const char *const RISKS[FILE_FRONTEND + 1] = {
         [FILE_CONTRACT] = "an API contract",
@@ -108,6 +108,7 @@ static GHashTable *assess(const TeamFit *team_fit, WriterList writers)
     TextList modules = {0};
     LIST_EACH (writer, writers)
         LIST_EACH (file, writer->files) {
+            /* A file that was already seen is treated as a test, so that it is skipped. */
             FileKind kind =
                 g_hash_table_add(seen, (void *)*file) ? file_kind_of(team_fit->kinds, *file) : FILE_TEST;
             if (RISKS[kind])
@@ -118,7 +119,7 @@ static GHashTable *assess(const TeamFit *team_fit, WriterList writers)
         }
     IntList importers = imports_count(&team_fit->tree, team_fit->kinds, modules);
     for (size_t i = 0; i < modules.len; i++)
-        if (importers.items[i] >= SHARED_IMPORTERS)
+        if (importers.items[i] >= MIN_IMPORTERS_FOR_PLAN)
             g_hash_table_insert(
                 risks, (void *)modules.items[i],
                 arena_printf(arena, "%" PRId64 " files import %s", importers.items[i], modules.items[i]));
@@ -131,13 +132,13 @@ static bool require_plan(const TeamFit *team_fit, const Writer *writer, GHashTab
     size_t count = 0;
     LIST_EACH (file, writer->files) {
         const char *risk = g_hash_table_lookup(risks, *file);
-        if (risk && ++count <= SHOWN_RISKS)
+        if (risk && ++count <= MAX_SHOWN_RISKS)
             g_string_append_printf(why, "%s%s", why->len ? "; " : "", risk);
     }
     if (!count)
         return false;
-    if (count > SHOWN_RISKS)
-        g_string_append_printf(why, "; and %zu more", count - SHOWN_RISKS);
+    if (count > MAX_SHOWN_RISKS)
+        g_string_append_printf(why, "; and %zu more", count - MAX_SHOWN_RISKS);
     writer->member->settings.plan = true;
     run_draft_explain(team_fit->lead, team_fit->draft, "%s needs an approved plan: %s.",
                       writer->member->identity.name, why->str);
@@ -147,15 +148,15 @@ static bool require_plan(const TeamFit *team_fit, const Writer *writer, GHashTab
 void plan_approval_apply(const TeamFit *team_fit)
 {
     WriterList writers = find_writers(team_fit);
-    g_autoptr(GHashTable) risks = assess(team_fit, writers);
-    bool anyone = false, has_files = false;
+    g_autoptr(GHashTable) risks = find_risky_files(team_fit, writers);
+    bool anyone_plans = false, has_files = false;
     LIST_EACH (writer, writers) {
-        anyone |= require_plan(team_fit, writer, risks) || writer->member->settings.plan;
+        anyone_plans |= require_plan(team_fit, writer, risks) || writer->member->settings.plan;
         has_files |= writer->files.len > 0;
     }
-    if (has_files && !anyone && !team_fit->draft->preferences.flags.run.plan_criteria)
+    if (has_files && !anyone_plans && !team_fit->draft->preferences.flags.run.plan_criteria)
         run_draft_explain(team_fit->lead, team_fit->draft,
                           "The files call for no plan approval: none is an API contract, a database schema, "
                           "configuration, or a module that %d or more files import.",
-                          SHARED_IMPORTERS);
+                          MIN_IMPORTERS_FOR_PLAN);
 }

@@ -4,14 +4,16 @@
 
 #include "base/error.h"
 
-/* What may surround a file's name in a sentence, and what may follow it: `a.py:12`, `a.py::test`, `a.py's`.
- * A call such as `res.json()` keeps its bracket, and so is no file. */
+/*
+ * These patterns find a file's name in a sentence, as in `a.py:12`, `a.py::test` or `a.py's`. A call such as
+ * `res.json()` keeps its bracket, and so is not taken for a file.
+ */
 #define WORD_PATTERN "[`\"]([^`\"\\n]{1,300}\\.\\w{1,9})[`\"]|([^\\s`\"',;()<>]++(?:\\((?![0-9]))?)"
 #define WORD_ENDS ":#"
 #define FILE_PATTERN "\\.[\\w*{]|/|^[A-Z]\\w*file$"
 
 enum {
-    MOST_GOAL_GLOBS = 10, /* each is tried on every file, and a pasted text may be full of stars */
+    MAX_GOAL_GLOBS = 10, /* each is tried on every file, and a pasted text may be full of stars */
 };
 
 static void add_path(Scope *scope, const Tree *tree, const char *path)
@@ -20,11 +22,11 @@ static void add_path(Scope *scope, const Tree *tree, const char *path)
     if (tree_expand(tree, path, &scope->files))
         return;
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    g_autofree char *whole = g_build_filename(tree->top, path, NULL);
-    if (!g_file_test(whole, G_FILE_TEST_EXISTS))
-        *LIST_PUSH(tree->arena, &scope->fresh) = path;
-    scope->is_open |= strpbrk(path, "*?{") || !strchr(name, '.');
-    /* A folder's name says what its files will be. */
+    g_autofree char *absolute_path = g_build_filename(tree->top, path, NULL);
+    if (!g_file_test(absolute_path, G_FILE_TEST_EXISTS))
+        *LIST_PUSH(tree->arena, &scope->new_paths) = path;
+    scope->is_count_unknown |= strpbrk(path, "*?{") || !strchr(name, '.');
+    /* A new folder gets a trailing slash, so that the patterns for its files match it. */
     *LIST_PUSH(tree->arena, &scope->files) = strchr(name, '.') || !*name || g_str_has_suffix(name, "file")
                                                  ? path
                                                  : arena_printf(tree->arena, "%s/", path);
@@ -45,17 +47,17 @@ bool scope_of_typed(const Tree *tree, TextList typed, Scope *scope, GError **err
 {
     TextList paths = {0};
     LIST_EACH (path, typed) {
-        const char *placed = tree_place(tree, *path);
-        if (!placed)
+        const char *relative = tree_relative_path(tree, *path);
+        if (!relative)
             return fail(error, ERROR_INVALID, "'%.200s' is outside %s, where the team works", *path,
                         tree->top);
-        *LIST_PUSH(tree->arena, &paths) = placed;
+        *LIST_PUSH(tree->arena, &paths) = relative;
     }
     *scope = scope_of(tree, paths);
     return true;
 }
 
-static const char *trim(char *word)
+static const char *strip_punctuation(char *word)
 {
     word[strcspn(word, WORD_ENDS)] = '\0';
     for (size_t size = strlen(word); size && strchr(".!?", word[size - 1]);)
@@ -83,14 +85,14 @@ TextList goal_file_words(const char *goal, Arena *arena)
         g_autofree char *word = g_match_info_fetch(match, g_match_info_get_match_count(match) - 1);
         if (strstr(word, "://"))
             continue;
-        const char *name = trim(word);
+        const char *name = strip_punctuation(word);
         if (g_regex_match(file, name, 0, NULL))
             *LIST_PUSH(arena, &found) = arena_text(arena, name + (*name == '@'));
     }
     return found;
 }
 
-static bool means_files(const Tree *tree, const char *path)
+static bool matches_files(const Tree *tree, const char *path)
 {
     TextList files = {0};
     return path && *path && tree_expand(tree, path, &files);
@@ -113,24 +115,26 @@ static void add_by_ending(const Tree *tree, GHashTable *words, TextList *paths)
 Scope scope_of_words(const Tree *tree, const FileKinds *kinds, TextList words)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) unplaced = g_hash_table_new(g_str_hash, g_str_equal);
-    TextList paths = {0}, sought = {0};
+    g_autoptr(GHashTable) unmatched = g_hash_table_new(g_str_hash, g_str_equal);
+    TextList paths = {0}, unmatched_in_order = {0};
     size_t globs = 0;
     LIST_EACH (word, words) {
         if (!g_hash_table_add(seen, (void *)*word) ||
-            (strpbrk(*word, TREE_WILDCARDS) && ++globs > MOST_GOAL_GLOBS))
+            (strpbrk(*word, TREE_WILDCARDS) && ++globs > MAX_GOAL_GLOBS))
             continue;
-        const char *here = tree_place(tree, *word);
-        const char *path = means_files(tree, here) ? here : means_files(tree, *word) ? *word : NULL;
+        const char *relative = tree_relative_path(tree, *word);
+        const char *path = matches_files(tree, relative) ? relative
+                           : matches_files(tree, *word)  ? *word
+                                                         : NULL;
         if (path)
             *LIST_PUSH(tree->arena, &paths) = path;
-        else if (here && g_hash_table_add(unplaced, (void *)*word))
-            *LIST_PUSH(tree->arena, &sought) = *word;
+        else if (relative && g_hash_table_add(unmatched, (void *)*word))
+            *LIST_PUSH(tree->arena, &unmatched_in_order) = *word;
     }
-    add_by_ending(tree, unplaced, &paths);
-    LIST_EACH (word, sought)
-        if (g_hash_table_contains(unplaced, *word) && !g_strrstr(*word, " ") &&
+    add_by_ending(tree, unmatched, &paths);
+    LIST_EACH (word, unmatched_in_order)
+        if (g_hash_table_contains(unmatched, *word) && !g_strrstr(*word, " ") &&
             word_names_new_file(kinds, *word))
-            *LIST_PUSH(tree->arena, &paths) = tree_place(tree, *word);
+            *LIST_PUSH(tree->arena, &paths) = tree_relative_path(tree, *word);
     return scope_of(tree, paths);
 }

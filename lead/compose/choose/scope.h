@@ -5,20 +5,21 @@
 #include "lead/compose/choose/tree.h"
 
 typedef struct {
-    TextList paths; /* files, folders and globs, from the tree's top */
-    TextList files; /* every file that the paths mean, sorted, including new ones */
-    TextList fresh; /* of the paths, those that mean nothing that is there */
-    bool is_open;   /* a new folder or an unmatched glob leaves the number of files unknown */
+    TextList paths;        /* files, folders and globs, from the tree's top */
+    TextList files;        /* every file that the paths mean, sorted, including new ones */
+    TextList new_paths;    /* the paths that do not exist yet */
+    bool is_count_unknown; /* a new folder or an unmatched glob leaves the number of files unknown */
 } Scope;
 
-/* From paths that start at the tree's top. */
+/* Builds a scope from paths that are relative to the tree's top. */
 Scope scope_of(const Tree *tree, TextList paths);
-/* From paths as the user types them. One that leads out of the tree is refused. */
+/* Builds a scope from paths as the user typed them. A path outside the tree is refused. */
 bool scope_of_typed(const Tree *tree, TextList typed, Scope *scope, GError **error);
 
 /* The words of a goal that look like paths: `auth.py`, `src/auth/`, `Makefile`. */
 TextList goal_file_words(const char *goal, Arena *arena);
 /*
- * The scope of such words. A bare name means every file of that name, unless the working directory has one.
+ * Builds a scope from the result of goal_file_words. A bare name matches every file of that name, unless the
+ * working directory has such a file.
  */
 Scope scope_of_words(const Tree *tree, const FileKinds *kinds, TextList words);

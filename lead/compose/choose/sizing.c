@@ -10,7 +10,7 @@
 #define SMALL_IMPLEMENTATION "pipeline"
 
 enum {
-    MOST_FOR_DUO = 5,
+    MAX_FILES_FOR_DUO = 5,
 };
 
 #define explain(team_fit, ...) run_draft_explain((team_fit)->lead, (team_fit)->draft, __VA_ARGS__)
@@ -36,14 +36,14 @@ static bool has_member(const Blueprint *blueprint, const char *name)
 }
 
 /* Finds a member that --member changes and that the smaller team lacks. */
-static const char *member_missed(const TeamFit *team_fit, const Blueprint *whole)
+static const char *find_dropped_member(const TeamFit *team_fit, const Blueprint *full_team)
 {
     const RunDraft *draft = team_fit->draft;
     LIST_EACH (change, draft->preferences.flags.run.member) {
         const char *dot = strrchr(change->name, '.');
         const char *name =
             arena_copy(team_fit->lead->arena, change->name, dot ? (size_t)(dot - change->name) : 0);
-        if (has_member(whole, name) && !has_member(&draft->file.blueprint, name))
+        if (has_member(full_team, name) && !has_member(&draft->file.blueprint, name))
             return name;
     }
     return NULL;
@@ -52,19 +52,19 @@ static const char *member_missed(const TeamFit *team_fit, const Blueprint *whole
 static bool try_duo(const TeamFit *team_fit, const char *files, GError **error)
 {
     RunDraft *draft = team_fit->draft;
-    Blueprint whole = draft->file.blueprint;
-    const char *word = draft->file.entry.name;
+    Blueprint full_team = draft->file.blueprint;
+    const char *full_team_name = draft->file.entry.name;
     bool researches = draft->is_classified && draft->type == GOAL_HYBRID;
     if (!run_draft_choose(team_fit->lead, researches ? HYBRID_DUO : DUO, draft, error))
         return false;
-    const char *missed = member_missed(team_fit, &whole);
-    if (missed) {
+    const char *dropped = find_dropped_member(team_fit, &full_team);
+    if (dropped) {
         explain(team_fit, "Using the full team: an engineer and a tester would do, but --member changes %s.",
-                missed);
-        return run_draft_choose(team_fit->lead, word, draft, error);
+                dropped);
+        return run_draft_choose(team_fit->lead, full_team_name, draft, error);
     }
     /* The team keeps the name of the blueprint that was asked for, because scripts look for the run by it. */
-    draft->file.blueprint.name = whole.name;
+    draft->file.blueprint.name = full_team.name;
     explain(team_fit,
             "%s team is cut down to an engineer and a tester, with no review: %s, on one side of the stack. "
             "--paths '' keeps the full team.",
@@ -72,7 +72,7 @@ static bool try_duo(const TeamFit *team_fit, const char *files, GError **error)
     return true;
 }
 
-static bool is_sized(const RunDraft *draft)
+static bool can_be_resized(const RunDraft *draft)
 {
     if (run_draft_has_plan(draft))
         return false;
@@ -85,9 +85,9 @@ bool sizing_apply(const TeamFit *team_fit, GError **error)
 {
     RunDraft *draft = team_fit->draft;
     size_t count = team_fit->scope.files.len;
-    if (!is_sized(draft))
+    if (!can_be_resized(draft))
         return true;
-    if (!count || team_fit->scope.is_open) {
+    if (!count || team_fit->scope.is_count_unknown) {
         explain(
             team_fit,
             count ? "Using the full team: it is not known how many files the new paths will have."
@@ -97,7 +97,7 @@ bool sizing_apply(const TeamFit *team_fit, GError **error)
     const char *files =
         arena_printf(team_fit->lead->arena, "%s names %zu file%s",
                      team_fit->is_from_goal ? "the goal" : "--paths", count, count == 1 ? "" : "s");
-    if (count > MOST_FOR_DUO) {
+    if (count > MAX_FILES_FOR_DUO) {
         explain(team_fit, "Using the full team: %s.", files);
         return true;
     }
@@ -116,7 +116,7 @@ bool sizing_apply(const TeamFit *team_fit, GError **error)
     return true;
 }
 
-bool sizing_take_solo(const TeamFit *team_fit, GError **error)
+bool sizing_use_solo(const TeamFit *team_fit, GError **error)
 {
     /* These flags may name members and vars that the one-agent blueprint lacks. */
     RunSettings *flags = &team_fit->draft->preferences.flags.run;

@@ -9,7 +9,7 @@
 #include "schemas/globs.h"
 
 enum {
-    MOST_WALKED = 200000, /* entries outside a repository, where the directory may be a whole home */
+    MAX_WALKED_ENTRIES = 200000, /* outside a repository, the directory may be a whole home folder */
 };
 
 void paths_sort(TextList *paths)
@@ -24,21 +24,21 @@ void paths_sort(TextList *paths)
     paths->len = kept;
 }
 
-/* It visits nearer folders first, and skips hidden folders and links. */
-static void walk(Tree *tree)
+/* Visits shallower folders first, and does not enter hidden folders, links or node_modules. */
+static void list_without_git(Tree *tree)
 {
     TextList folders = {0};
     *LIST_PUSH(tree->arena, &folders) = "";
-    for (size_t i = 0; i < folders.len && folders.len + tree->files.len < MOST_WALKED; i++) {
+    for (size_t i = 0; i < folders.len && folders.len + tree->files.len < MAX_WALKED_ENTRIES; i++) {
         g_autofree char *folder = g_build_filename(tree->top, folders.items[i], NULL);
         g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
         for (const char *name; entries && (name = g_dir_read_name(entries));) {
             g_autofree char *path = g_build_filename(folder, name, NULL);
-            const char *within = arena_take(tree->arena, g_build_filename(folders.items[i], name, NULL));
+            const char *relative = arena_take(tree->arena, g_build_filename(folders.items[i], name, NULL));
             if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) || !g_file_test(path, G_FILE_TEST_IS_DIR))
-                *LIST_PUSH(tree->arena, &tree->files) = within;
+                *LIST_PUSH(tree->arena, &tree->files) = relative;
             else if (*name != '.' && !g_str_equal(name, "node_modules"))
-                *LIST_PUSH(tree->arena, &folders) = within;
+                *LIST_PUSH(tree->arena, &folders) = relative;
         }
     }
 }
@@ -52,7 +52,7 @@ Tree tree_read(const char *directory, Arena *arena)
     if (text_is_empty(top) ||
         !git_list(&git, GIT_WORDS("ls-files", "-z", "--cached", "--others", "--exclude-standard"),
                   &tree.files, NULL))
-        walk(&tree);
+        list_without_git(&tree);
     /* A name that is not UTF-8 could be neither shown nor put in a prompt. */
     TextList all = tree.files;
     tree.files.len = 0;
@@ -63,7 +63,7 @@ Tree tree_read(const char *directory, Arena *arena)
     return tree;
 }
 
-const char *tree_place(const Tree *tree, const char *typed)
+const char *tree_relative_path(const Tree *tree, const char *typed)
 {
     const char *path =
         arena_take(tree->arena, g_canonicalize_filename(user_path(typed, tree->here, tree->arena), NULL));
@@ -74,7 +74,7 @@ const char *tree_place(const Tree *tree, const char *typed)
 }
 
 /* The index at which the path is in the sorted files, or would be inserted. */
-static size_t rank_of(const Tree *tree, const char *path)
+static size_t lower_bound(const Tree *tree, const char *path)
 {
     size_t low = 0, high = tree->files.len;
     while (low < high) {
@@ -89,20 +89,20 @@ static size_t rank_of(const Tree *tree, const char *path)
 
 bool tree_has(const Tree *tree, const char *path)
 {
-    size_t rank = rank_of(tree, path);
-    return rank < tree->files.len && g_str_equal(tree->files.items[rank], path);
+    size_t position = lower_bound(tree, path);
+    return position < tree->files.len && g_str_equal(tree->files.items[position], path);
 }
 
 /* `glob` may be NULL. What follows its last wildcard rules most files out cheaply. */
-static size_t add_from(const Tree *tree, const char *start, const char *glob, TextList *files)
+static size_t add_with_prefix(const Tree *tree, const char *prefix, const char *glob, TextList *files)
 {
     const char *tail = glob ? glob + strlen(glob) : NULL;
     while (glob && tail > glob && !strchr(TREE_WILDCARDS "]}\\/", tail[-1]))
         tail--;
     size_t before = files->len;
-    for (size_t i = rank_of(tree, start); i < tree->files.len; i++) {
+    for (size_t i = lower_bound(tree, prefix); i < tree->files.len; i++) {
         const char *file = tree->files.items[i];
-        if (!g_str_has_prefix(file, start))
+        if (!g_str_has_prefix(file, prefix))
             break;
         if (!glob || (strstr(file, tail) && glob_covers(glob, file)))
             *LIST_PUSH(tree->arena, files) = file;
@@ -117,9 +117,9 @@ size_t tree_expand(const Tree *tree, const char *path, TextList *files)
         return 1;
     }
     g_autofree char *folder = g_strconcat(path, *path && !g_str_has_suffix(path, "/") ? "/" : "", NULL);
-    size_t count = add_from(tree, folder, NULL, files);
+    size_t count = add_with_prefix(tree, folder, NULL, files);
     if (count || !strpbrk(path, TREE_WILDCARDS))
         return count;
-    g_autofree char *start = g_strndup(path, strcspn(path, TREE_WILDCARDS "\\"));
-    return add_from(tree, start, path, files);
+    g_autofree char *prefix = g_strndup(path, strcspn(path, TREE_WILDCARDS "\\"));
+    return add_with_prefix(tree, prefix, path, files);
 }

@@ -8,18 +8,18 @@
 #define TREE_WILDCARDS "*?[{"
 
 typedef struct {
-    const char *top;  /* of the git repository, or else the directory */
-    const char *here; /* the directory */
+    const char *top;  /* the root of the git repository, or else the working directory */
+    const char *here; /* the working directory */
     TextList files;   /* sorted; none that git ignores */
     Arena *arena;
 } Tree;
 
 Tree tree_read(const char *directory, Arena *arena);
 
-/* A path as the user types it in the directory. The top itself is "". NULL if it leads out of the tree. */
-const char *tree_place(const Tree *tree, const char *typed);
+/* Makes a typed path relative to the top, which itself is "". Returns NULL for a path outside the tree. */
+const char *tree_relative_path(const Tree *tree, const char *typed);
 bool tree_has(const Tree *tree, const char *path);
-/* Adds the file, the folder's files or the glob's matches. Returns how many they are. */
+/* Adds the file, the folder's files or the glob's matches. Returns how many were added. */
 size_t tree_expand(const Tree *tree, const char *path, TextList *files);
-/* Sorts them, and drops what is repeated. */
+/* Sorts the paths, and removes duplicates. */
 void paths_sort(TextList *paths);

@@ -13,7 +13,7 @@
     "(?:\\b(?:PR|MR|pull request)\\s*[#!]?\\s*|^#)([0-9]{1,9})\\b(?:\\s+on\\s+([\\w.-]*\\w))?"
 #define RANGE "^(?!\\.*$)((?:[^\\s.]|\\.(?!\\.))*)(\\.{2,3})(?!/)((?:[^\\s.]|\\.(?!\\.))*)$"
 
-static GStrv match(const char *pattern, const char *goal)
+static GStrv match_groups(const char *pattern, const char *goal)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
     g_autoptr(GMatchInfo) found = NULL;
@@ -22,13 +22,13 @@ static GStrv match(const char *pattern, const char *goal)
 
 bool changes_are_named(const char *goal)
 {
-    g_auto(GStrv) request = match(PULL_REQUEST, goal), range = match(RANGE, goal);
+    g_auto(GStrv) request = match_groups(PULL_REQUEST, goal), range = match_groups(RANGE, goal);
     return request || range;
 }
 
 bool changes_need_fetch(const char *goal)
 {
-    g_auto(GStrv) request = match(PULL_REQUEST, goal);
+    g_auto(GStrv) request = match_groups(PULL_REQUEST, goal);
     return request != NULL;
 }
 
@@ -43,8 +43,8 @@ const char *changes_in_place(const Project *project)
 }
 
 /* Makes a commit on top of `parent`, from the files that `staging` puts into a temporary index. */
-static const char *snapshot(const Project *project, const char *parent, const GitCall *staging,
-                            const char *message, GError **error)
+static const char *commit_staged(const Project *project, const char *parent, const GitCall *staging,
+                                 const char *message, GError **error)
 {
     Git git = project->git;
     g_autofree char *folder = g_dir_make_tmp("squadbus-index-XXXXXX", error);
@@ -59,15 +59,15 @@ static const char *snapshot(const Project *project, const char *parent, const Gi
     if (!tree ||
         g_strcmp0(tree, GIT(&git, NULL, "rev-parse", arena_printf(git.arena, "%s^{tree}", parent))) == 0)
         return tree ? parent : NULL;
-    CommitAuthor by = {project->code.author, .email = project->code.email};
-    return history_commit(&git, &by, tree, (TextList){&parent, 1, 1}, message, error);
+    CommitAuthor committer = {project->code.author, .email = project->code.email};
+    return history_commit(&git, &committer, tree, (TextList){&parent, 1, 1}, message, error);
 }
 
 /*
  * The author's agent settings would make the reviewers run the author's hooks and tool servers, or follow the
  * author's instructions.
  */
-static const char *with_own_settings(const Project *project, const char *tip, GError **error)
+static const char *restore_user_agent_settings(const Project *project, const char *tip, GError **error)
 {
     Arena *arena = project->git.arena;
     GitCall restoring = {.words = GIT_WORDS("reset", "--quiet", "--no-refresh", project->code.base, "--")};
@@ -80,28 +80,28 @@ static const char *with_own_settings(const Project *project, const char *tip, GE
             *LIST_PUSH(arena, &restoring.more) = arena_printf(arena, ":(glob)**/%s/**", *name);
         }
     }
-    return snapshot(project, tip, &restoring, "Use the reviewer's own agent settings", error);
+    return commit_staged(project, tip, &restoring, "Use the reviewer's own agent settings", error);
 }
 
 static bool use_range(Project *project, const char *from, const char *tip, bool is_dry_run,
                       const char **description, GError **error)
 {
-    const char *fork = GIT(&project->git, NULL, "merge-base", from, tip);
-    if (!fork)
+    const char *merge_base = GIT(&project->git, NULL, "merge-base", from, tip);
+    if (!merge_base)
         return fail(error, ERROR_INVALID, "%.12s and %.12s have no history in common here", from, tip);
-    if (g_str_equal(fork, tip))
+    if (g_str_equal(merge_base, tip))
         return fail(error, ERROR_INVALID, "there is nothing to review: %.12s has all that %.12s has", from,
                     tip);
     *description = arena_printf(
         project->git.arena, "the changes that `git diff %s %s` shows, which your directory has checked out",
-        fork, tip);
+        merge_base, tip);
     project->code.foreign = true;
     project->code.branch = NULL;
-    return (project->code.base = is_dry_run ? tip : with_own_settings(project, tip, error)) != NULL;
+    return (project->code.base = is_dry_run ? tip : restore_user_agent_settings(project, tip, error)) != NULL;
 }
 
-static bool use_request(Project *project, const char *number, const char *remote, bool is_dry_run,
-                        TextList *notes, const char **description, GError **error)
+static bool use_pull_request(Project *project, const char *number, const char *remote, bool is_dry_run,
+                             TextList *notes, const char **description, GError **error)
 {
     *description = arena_printf(project->git.arena, "pull request %s", number);
     if (is_dry_run)
@@ -117,9 +117,9 @@ static bool use_request(Project *project, const char *number, const char *remote
 bool changes_check_out(Project *project, const char *goal, bool is_dry_run, TextList *notes,
                        const char **description, GError **error)
 {
-    g_auto(GStrv) request = match(PULL_REQUEST, goal), range = match(RANGE, goal);
+    g_auto(GStrv) request = match_groups(PULL_REQUEST, goal), range = match_groups(RANGE, goal);
     if (request)
-        return use_request(project, request[1], request[2], is_dry_run, notes, description, error);
+        return use_pull_request(project, request[1], request[2], is_dry_run, notes, description, error);
     if (range) {
         const char *from = project_commit(project, *range[1] ? range[1] : "HEAD");
         const char *tip = project_commit(project, range[3] && *range[3] ? range[3] : "HEAD");
@@ -131,8 +131,8 @@ bool changes_check_out(Project *project, const char *goal, bool is_dry_run, Text
     *description = changes_in_place(project);
     if (is_dry_run || !project_count_uncommitted(project))
         return true;
-    project->code.base =
-        snapshot(project, head, &(GitCall){.words = GIT_WORDS("add", "--all")}, "Uncommitted changes", error);
+    project->code.base = commit_staged(project, head, &(GitCall){.words = GIT_WORDS("add", "--all")},
+                                       "Uncommitted changes", error);
     *description = arena_printf(project->git.arena,
                                 "the user's uncommitted changes, which `git diff %s HEAD` shows", head);
     return project->code.base != NULL;

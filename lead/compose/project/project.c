@@ -15,7 +15,7 @@
 
 enum {
     MIRROR_NAME_CHARS = 24,
-    NAMED_SUBMODULES = 5,
+    MAX_NAMED_SUBMODULES = 5,
 };
 
 const char *project_commit(const Project *project, const char *name)
@@ -133,7 +133,7 @@ bool project_check_portable(const Project *project, GError **error)
     return true;
 }
 
-static void find_empty(const Git *git, const char *commit, const char *prefix, TextList *paths)
+static void find_missing_submodules(const Git *git, const char *commit, const char *prefix, TextList *paths)
 {
     SubmoduleList submodules;
     git_submodules(git, commit, &submodules, NULL);
@@ -141,7 +141,7 @@ static void find_empty(const Git *git, const char *commit, const char *prefix, T
         Git inner;
         const char *path = arena_printf(git->arena, "%s%s", prefix, submodule->path);
         if (git_enter_submodule(git, submodule, &inner))
-            find_empty(&inner, submodule->commit, arena_printf(git->arena, "%s/", path), paths);
+            find_missing_submodules(&inner, submodule->commit, arena_printf(git->arena, "%s/", path), paths);
         else
             *LIST_PUSH(git->arena, paths) = arena_take(git->arena, g_utf8_make_valid(path, -1));
     }
@@ -151,13 +151,13 @@ const char *project_describe_gaps(const Project *project)
 {
     Arena *arena = project->git.arena;
     TextList paths = {0};
-    find_empty(&project->git, project->code.base, "", &paths);
+    find_missing_submodules(&project->git, project->code.base, "", &paths);
     if (!paths.len)
         return NULL;
     return arena_printf(arena,
                         "The team gets an empty folder for each submodule whose commit your clone lacks: %s. "
                         "If it needs them, first run `git submodule update --init --recursive`.",
-                        arena_take(arena, texts_describe(paths, ", ", NAMED_SUBMODULES)));
+                        arena_take(arena, texts_describe(paths, ", ", MAX_NAMED_SUBMODULES)));
 }
 
 size_t project_count_uncommitted(const Project *project)
@@ -169,8 +169,8 @@ size_t project_count_uncommitted(const Project *project)
     return entries.len;
 }
 
-static bool add_differing(const Codebase *code, const char *const *names, bool only_links,
-                          RepositoryFileList *files, Arena *arena, GError **error)
+static bool add_differing_files(const Codebase *code, const char *const *names, bool only_links,
+                                RepositoryFileList *files, Arena *arena, GError **error)
 {
     Git git = git_in(code->root, arena);
     GitCall call = {GIT_WORDS("--literal-pathspecs", "diff", "--raw", "-z", "--no-abbrev", "--no-renames",
@@ -190,12 +190,12 @@ static bool add_differing(const Codebase *code, const char *const *names, bool o
     return true;
 }
 
-/* Where a folder of settings is a link, git lists nothing below it. */
+/* Folders are compared too, because git lists nothing below a settings folder that is a link. */
 bool project_base_settings(const Codebase *code, RepositoryFileList *files, Arena *arena, GError **error)
 {
     *files = (RepositoryFileList){0};
-    return add_differing(code, agents_together()->project_settings.items, false, files, arena, error) &&
-           add_differing(code, agents_together()->project_folders.items, true, files, arena, error);
+    return add_differing_files(code, agents_together()->project_settings.items, false, files, arena, error) &&
+           add_differing_files(code, agents_together()->project_folders.items, true, files, arena, error);
 }
 
 bool project_require_trust(const Codebase *code, const Trust *trust, Arena *arena, GError **error)
@@ -212,14 +212,14 @@ static const char *read_attributes(const Project *project)
     const char *tracked = GIT(git, NULL, "grep", "--no-color", "--no-line-number", "--no-column", "-h", "-a",
                               "-F", "filter=", project->code.base, "--", ":(glob)**/.gitattributes");
     const char *path = GIT(git, NULL, "rev-parse", "--path-format=absolute", "--git-path", "info/attributes");
-    g_autofree char *own = NULL;
+    g_autofree char *untracked = NULL;
     if (path)
-        g_file_get_contents(path, &own, NULL, NULL);
-    const char *all = arena_printf(git->arena, "%s\n%s", tracked ? tracked : "", own ? own : "");
+        g_file_get_contents(path, &untracked, NULL, NULL);
+    const char *all = arena_printf(git->arena, "%s\n%s", tracked ? tracked : "", untracked ? untracked : "");
     return arena_take(git->arena, g_utf8_make_valid(all, -1));
 }
 
-static const char *setting(const Git *git, const char *filter, const char *key)
+static const char *filter_setting(const Git *git, const char *filter, const char *key)
 {
     return GIT(git, NULL, "config", "--get", arena_printf(git->arena, "filter.%s.%s", filter, key));
 }
@@ -230,17 +230,18 @@ static const char *setting(const Git *git, const char *filter, const char *key)
  */
 static bool only_cleans(const Git *git, const char *filter)
 {
-    const char *smudge = setting(git, filter, "smudge");
-    return !setting(git, filter, "process") &&
-           (smudge ? g_str_equal(smudge, "cat") : setting(git, filter, "clean") != NULL);
+    const char *smudge = filter_setting(git, filter, "smudge");
+    return !filter_setting(git, filter, "process") &&
+           (smudge ? g_str_equal(smudge, "cat") : filter_setting(git, filter, "clean") != NULL);
 }
 
 bool filters_check(const Project *project, GError **error)
 {
-    g_autoptr(GRegex) use = g_regex_new("^[ \\t]*+[^#\\n].*[ \\t]filter=(\\S+)", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) filter_pattern =
+        g_regex_new("^[ \\t]*+[^#\\n].*[ \\t]filter=(\\S+)", G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GMatchInfo) found = NULL;
-    for (g_regex_match(use, read_attributes(project), 0, &found); g_match_info_matches(found);
+    for (g_regex_match(filter_pattern, read_attributes(project), 0, &found); g_match_info_matches(found);
          g_match_info_next(found, NULL)) {
         char *filter = arena_take(project->git.arena, g_match_info_fetch(found, 1));
         bool is_lfs = g_str_equal(filter, "lfs");

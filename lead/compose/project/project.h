@@ -6,20 +6,20 @@
 #include "schemas/types.h"
 
 typedef struct {
-    Git git; /* at its top */
+    Git git; /* runs in the repository's root */
     Codebase code;
 } Project;
 
 /*
- * `base` is NULL for HEAD. No git, no repository and no commit are ERROR_NOT_FOUND; a base that is no commit
- * is ERROR_INVALID.
+ * `base` is NULL for HEAD. The error is ERROR_NOT_FOUND if git, the repository or a first commit is missing,
+ * and ERROR_INVALID if `base` is not a commit.
  */
 bool project_examine(const char *directory, const char *base, Project *project, Arena *arena, GError **error);
 /* Refuses, as ERROR_NOT_FOUND, a folder in which no work could be committed. */
 bool project_check_portable(const Project *project, GError **error);
-/* A sentence on what the team will lack of the project, or NULL. */
+/* Returns a sentence that lists the submodules that the team will lack, or NULL if there are none. */
 const char *project_describe_gaps(const Project *project);
-/* As Codebase.identity. NULL outside a repository. */
+/* Returns the value for Codebase.identity, or NULL outside a repository. */
 const char *project_identity(const Git *git);
 /* The commit that a name means, or NULL. */
 const char *project_commit(const Project *project, const char *name);

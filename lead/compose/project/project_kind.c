@@ -8,7 +8,7 @@
 
 /* A folder of the base: the team's directory, or one above it. */
 typedef struct {
-    const char *tree; /* git's name for it, which a file's name can follow */
+    const char *tree; /* `COMMIT:PATH/`, to which a file's name can be appended */
     TextList names;   /* its entries, and all that is in its folder of tests */
 } Folder;
 
@@ -16,17 +16,17 @@ typedef struct {
     const Git *git;
     ProjectKinds known;
     LIST_OF(Folder) folders; /* the nearest first */
-} Survey;
+} KindSearch;
 
-static void list_folders(Survey *survey, const Codebase *code)
+static void list_folders(KindSearch *search, const Codebase *code)
 {
-    Arena *arena = survey->git->arena;
+    Arena *arena = search->git->arena;
     for (char *path = arena_text(arena, code->prefix ? code->prefix : "");;) {
-        Folder *folder = LIST_PUSH(arena, &survey->folders);
+        Folder *folder = LIST_PUSH(arena, &search->folders);
         folder->tree = arena_printf(arena, "%s:%s", code->base, path);
         TextList tests = {0};
-        git_list(survey->git, GIT_WORDS("ls-tree", "-z", "--name-only", folder->tree), &folder->names, NULL);
-        git_list(survey->git, GIT_WORDS("ls-tree", "-rz", "--name-only", folder->tree, "test/", "tests/"),
+        git_list(search->git, GIT_WORDS("ls-tree", "-z", "--name-only", folder->tree), &folder->names, NULL);
+        git_list(search->git, GIT_WORDS("ls-tree", "-rz", "--name-only", folder->tree, "test/", "tests/"),
                  &tests, NULL);
         LIST_EACH (name, tests)
             *LIST_PUSH(arena, &folder->names) = *name;
@@ -39,13 +39,13 @@ static void list_folders(Survey *survey, const Codebase *code)
     }
 }
 
-/* The name of a file that the pattern matches whole, and that holds `holding`; or NULL. */
+/* Finds a file whose whole name matches `pattern`, and whose text matches `holding` if that is given. */
 static const char *find_file(const Git *git, const Folder *folder, const char *pattern, const char *holding)
 {
-    g_autoptr(GRegex) whole =
+    g_autoptr(GRegex) anchored =
         g_regex_new(arena_printf(git->arena, "^(?:%s)$", pattern), G_REGEX_RAW, 0, NULL);
     LIST_EACH (name, folder->names) {
-        if (!g_regex_match(whole, *name, 0, NULL))
+        if (!g_regex_match(anchored, *name, 0, NULL))
             continue;
         if (!holding)
             return *name;
@@ -58,69 +58,71 @@ static const char *find_file(const Git *git, const Folder *folder, const char *p
     return NULL;
 }
 
-static const char *fitting_file(const Survey *survey, size_t level, const ProjectKind *kind)
+static const char *find_marker_file(const KindSearch *search, size_t level, const ProjectKind *kind)
 {
-    const Folder *folder = &survey->folders.items[level];
-    const char *active = kind->environment ? g_getenv("VIRTUAL_ENV") : NULL;
+    const Folder *folder = &search->folders.items[level];
+    const char *virtual_env = kind->environment ? g_getenv("VIRTUAL_ENV") : NULL;
     g_autofree char *settings = NULL;
     if (kind->environment &&
-        (!active ||
-         !g_file_get_contents(arena_printf(survey->git->arena, "%s/pyvenv.cfg", active), &settings, NULL,
+        (!virtual_env ||
+         !g_file_get_contents(arena_printf(search->git->arena, "%s/pyvenv.cfg", virtual_env), &settings, NULL,
                               NULL) ||
          !g_regex_match_simple(kind->environment, settings, G_REGEX_MULTILINE | G_REGEX_RAW, 0)))
         return NULL;
-    if (kind->beside && !find_file(survey->git, folder, kind->beside, NULL))
+    if (kind->beside && !find_file(search->git, folder, kind->beside, NULL))
         return NULL;
-    return find_file(survey->git, folder, kind->file, kind->holding);
+    return find_file(search->git, folder, kind->file, kind->holding);
 }
 
-static const char *way_up(size_t levels, Arena *arena)
+static const char *ancestor_path(size_t levels, Arena *arena)
 {
-    const char *way = levels ? ".." : ".";
+    const char *path = levels ? ".." : ".";
     for (size_t i = 1; i < levels; i++)
-        way = arena_printf(arena, "%s/..", way);
-    return way;
+        path = arena_printf(arena, "%s/..", path);
+    return path;
 }
 
-static const char *run_above(const char *command, size_t levels, Arena *arena)
+static const char *command_in_ancestor(const char *command, size_t levels, Arena *arena)
 {
-    return command && levels ? arena_printf(arena, "cd %s && %s", way_up(levels, arena), command) : command;
+    return command && levels ? arena_printf(arena, "cd %s && %s", ancestor_path(levels, arena), command)
+                             : command;
 }
 
-/* Gives the kind its manager's commands. The setup is then one for the team's directory. */
-static bool choose_manager(const Survey *survey, size_t level, bool last, ProjectKind *kind)
+/* Gives the kind its package manager's commands. The setup is adjusted to run from the team's directory. */
+static bool choose_manager(const KindSearch *search, size_t level, bool last, ProjectKind *kind)
 {
-    Arena *arena = survey->git->arena;
-    for (size_t at = level; at < survey->folders.len; at++) {
-        LIST_EACH (manager, survey->known.managers) {
+    Arena *arena = search->git->arena;
+    for (size_t at = level; at < search->folders.len; at++) {
+        LIST_EACH (manager, search->known.managers) {
             if (g_strcmp0(manager->family, kind->family) != 0 || manager->last != last ||
-                !fitting_file(survey, at, manager))
+                !find_marker_file(search, at, manager))
                 continue;
             g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
-            g_hash_table_insert(values, "folder", (void *)way_up(at - level, arena));
+            g_hash_table_insert(values, "folder", (void *)ancestor_path(at - level, arena));
             kind->gate = arena_take(arena, template_render(manager->gate, values, NULL));
-            kind->setup = run_above(manager->setup, at, arena);
+            kind->setup = command_in_ancestor(manager->setup, at, arena);
             return true;
         }
     }
     return false;
 }
 
-static ProjectKind recognise_at(const Survey *survey, size_t level)
+static ProjectKind recognise_at(const KindSearch *search, size_t level)
 {
-    Arena *arena = survey->git->arena;
+    Arena *arena = search->git->arena;
     ProjectKind found = {0};
-    LIST_EACH (candidate, survey->known.kinds) {
+    LIST_EACH (candidate, search->known.kinds) {
         ProjectKind kind = *candidate;
-        if (found.setup || !(kind.file = fitting_file(survey, level, candidate)))
+        if (found.setup || !(kind.file = find_marker_file(search, level, candidate)))
             continue;
-        if (!choose_manager(survey, level, false, &kind))
-            choose_manager(survey, level, true, &kind);
-        /* A Makefile may be in front of a package manager. */
+        if (!choose_manager(search, level, false, &kind))
+            choose_manager(search, level, true, &kind);
+        /* The first kind gives the gate. A later one may give the setup, as when a Makefile wraps npm. */
         if (!found.gate) {
-            found.gate = run_above(kind.gate, level, arena);
+            found.gate = command_in_ancestor(kind.gate, level, arena);
             found.file = arena_take(arena, g_utf8_make_valid(kind.file, -1));
-            found.file = level ? arena_printf(arena, "%s/%s", way_up(level, arena), found.file) : found.file;
+            found.file =
+                level ? arena_printf(arena, "%s/%s", ancestor_path(level, arena), found.file) : found.file;
         }
         found.setup = kind.setup;
     }
@@ -129,12 +131,12 @@ static ProjectKind recognise_at(const Survey *survey, size_t level)
 
 bool project_recognise(const Project *project, ProjectKind *kind, GError **error)
 {
-    Survey survey = {.git = &project->git};
-    if (!builtin_decode(&PROJECT_KINDS_TYPE, KINDS_FILE, &survey.known, project->git.arena, error))
+    KindSearch search = {.git = &project->git};
+    if (!builtin_decode(&PROJECT_KINDS_TYPE, KINDS_FILE, &search.known, project->git.arena, error))
         return false;
-    list_folders(&survey, &project->code);
+    list_folders(&search, &project->code);
     *kind = (ProjectKind){0};
-    for (size_t level = 0; level < survey.folders.len && !kind->gate; level++)
-        *kind = recognise_at(&survey, level);
+    for (size_t level = 0; level < search.folders.len && !kind->gate; level++)
+        *kind = recognise_at(&search, level);
     return true;
 }

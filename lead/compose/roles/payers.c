@@ -26,7 +26,7 @@ static const Host *joined_host(PayerSearch *search, const char *name)
     return g_hash_table_lookup(search->fleet, name);
 }
 
-static Payer as_reported(const Host *host, const char *agent)
+static Payer reported_payer(const Host *host, const char *agent)
 {
     for (size_t i = 0; host && i < host->payers.len; i++)
         if (agent_is(host->payers.items[i].agent, agent))
@@ -42,12 +42,12 @@ static Payer payer_on(PayerSearch *search, const char *host, const char *agent)
     if (!agent_program(agent))
         return (Payer){host, agent, PAYMENT_UNKNOWN, "not known; that is up to the program"};
     Payer payer = name_equal(host, LOCAL_HOST) ? payment_describe(agent_find(agent), "your", arena)
-                                               : as_reported(joined_host(search, host), agent);
+                                               : reported_payer(joined_host(search, host), agent);
     payer.host = host;
     return payer;
 }
 
-static TextList hosts_of(Lead *lead, const MemberSpec *member)
+static TextList resolve_member_hosts(Lead *lead, const MemberSpec *member)
 {
     HostFinder finder = host_finder(lead, true);
     TextList hosts = {0};
@@ -56,27 +56,27 @@ static TextList hosts_of(Lead *lead, const MemberSpec *member)
 
 PayerList payers_find(Lead *lead, MemberSpecList members)
 {
-    g_autoptr(GHashTable) selectors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen_selectors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen_pairs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     PayerSearch search = {.lead = lead};
     PayerList payers = {0};
-    MemberSpecList spenders = {0};
+    MemberSpecList with_fallbacks = {0};
     LIST_EACH (member, members) {
-        *LIST_PUSH(lead->arena, &spenders) = *member;
+        *LIST_PUSH(lead->arena, &with_fallbacks) = *member;
         LIST_EACH (next, member->fallback)
-            *LIST_PUSH(lead->arena, &spenders) = member_on_fallback(member, next);
+            *LIST_PUSH(lead->arena, &with_fallbacks) = member_on_fallback(member, next);
     }
-    LIST_EACH (member, spenders) {
+    LIST_EACH (member, with_fallbacks) {
         if (!member->agent || agent_is_shell(member->agent))
             continue;
         GString *selector = g_string_new(member->agent);
         LIST_EACH (term, member->hosts)
             g_string_append_printf(selector, ",%s", *term);
-        if (!g_hash_table_add(selectors, g_string_free(selector, FALSE)))
+        if (!g_hash_table_add(seen_selectors, g_string_free(selector, FALSE)))
             continue;
-        TextList hosts = hosts_of(lead, member);
+        TextList hosts = resolve_member_hosts(lead, member);
         LIST_EACH (host, hosts)
-            if (g_hash_table_add(places, g_strdup_printf("%s %s", member->agent, *host)))
+            if (g_hash_table_add(seen_pairs, g_strdup_printf("%s %s", member->agent, *host)))
                 *LIST_PUSH(lead->arena, &payers) = payer_on(&search, *host, member->agent);
     }
     g_clear_pointer(&search.fleet, g_hash_table_destroy);

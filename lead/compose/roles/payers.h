@@ -3,5 +3,5 @@
 
 #include "lead/core/lead.h"
 
-/* One for each agent on each host where a member may run it. It starts no broker. */
+/* Returns one payer for each agent on each host where a member may run that agent. No broker is started. */
 PayerList payers_find(Lead *lead, MemberSpecList members);

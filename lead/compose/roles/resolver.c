@@ -45,13 +45,13 @@ RoleResolver *role_resolver_new(Trust *trust, const Settings *settings, Arena *a
     return add_models(resolver, settings->models.tier, error) ? resolver : NULL;
 }
 
-static void note(RoleResolver *resolver, const char *text)
+static void add_note_once(RoleResolver *resolver, const char *text)
 {
     if (!text_list_has(resolver->notes, text))
         *LIST_PUSH(resolver->arena, &resolver->notes) = text;
 }
 
-static const Role *role_of(RoleResolver *resolver, const MemberSettings *member, GError **error)
+static const Role *find_member_role(RoleResolver *resolver, const MemberSettings *member, GError **error)
 {
     static const Role NONE;
     if (!member->role)
@@ -61,7 +61,8 @@ static const Role *role_of(RoleResolver *resolver, const MemberSettings *member,
     g_autoptr(GError) unknown = NULL;
     const Role *role = roles_find(resolver->roles, member->role, &unknown);
     if (!role) {
-        note(resolver, arena_printf(resolver->arena, "using the general prompt, as %s", unknown->message));
+        add_note_once(resolver,
+                      arena_printf(resolver->arena, "using the general prompt, as %s", unknown->message));
         role = roles_find(resolver->roles, GENERAL_ROLE, error);
     }
     if (!role || (role->source == ORIGIN_REPOSITORY && !trust_require(resolver->trust, error)))
@@ -85,7 +86,7 @@ bool role_resolver_fill(RoleResolver *resolver, MemberSettings *member, GError *
 {
     if (agent_is_shell(member->agent))
         return true;
-    const Role *role = role_of(resolver, member, error);
+    const Role *role = find_member_role(resolver, member, error);
     if (!role)
         return false;
     member->agent = member->agent ? member->agent : agent_first_installed();
@@ -104,11 +105,11 @@ static void resolve_fallbacks(RoleResolver *resolver, MemberSettings *member)
 {
     Arena *arena = resolver->arena;
     FallbackList given = fallbacks_read(member->fallback, arena);
-    Tier own =
+    Tier member_tier =
         member->agent ? tier_of_model(resolver->models, member->agent, member->model, arena) : TIER_UNSET;
     member->fallback = (TextList){0};
     LIST_EACH (next, given) {
-        Tier tier = next->model ? tier_named(next->model) : own;
+        Tier tier = next->model ? tier_named(next->model) : member_tier;
         const char *model = tier ? tier_model(resolver->models, next->agent, tier, arena) : next->model;
         if (next->model || !agent_is(next->agent, member->agent))
             *LIST_PUSH(arena, &member->fallback) =
@@ -120,17 +121,18 @@ bool role_resolver_finish(RoleResolver *resolver, MemberSettings *member, GError
 {
     if (agent_is_shell(member->agent))
         return true;
-    const Role *role = role_of(resolver, member, error);
+    const Role *role = find_member_role(resolver, member, error);
     if (!role)
         return false;
     if (member->read_only && role->meant_to_read && !role->header.read_only.value && !resolver->by_hand)
-        note(resolver, arena_printf(resolver->arena,
-                                    "the role %s stays read-only in a blueprint, although %s allows changes; "
-                                    "`--member NAME.read_only=false` lifts that",
-                                    role->header.name, role->path));
-    TextList about_tools = role_tools_notes(&role->header, member, resolver->arena);
-    LIST_EACH (text, about_tools)
-        note(resolver, *text);
+        add_note_once(resolver,
+                      arena_printf(resolver->arena,
+                                   "the role %s stays read-only in a blueprint, although %s allows changes; "
+                                   "`--member NAME.read_only=false` lifts that",
+                                   role->header.name, role->path));
+    TextList tool_notes = role_tools_notes(&role->header, member, resolver->arena);
+    LIST_EACH (text, tool_notes)
+        add_note_once(resolver, *text);
     if (!text_is_empty(role->prompt))
         member->prompt = text_is_empty(member->prompt)
                              ? role->prompt
@@ -143,16 +145,17 @@ bool role_resolver_finish(RoleResolver *resolver, MemberSettings *member, GError
     if (!model && agent_is(member->agent, AGENT_COMMAND))
         return true;
     if (tier && !model && member->model != role->header.model)
-        note(resolver,
-             arena_printf(resolver->arena,
-                          "%s uses its default model for the tier %s; `--tier %s=MODEL` names one",
-                          member->agent, member->model, tier_key(member->agent, tier, resolver->arena)));
+        add_note_once(resolver,
+                      arena_printf(resolver->arena,
+                                   "%s uses its default model for the tier %s; `--tier %s=MODEL` names one",
+                                   member->agent, member->model,
+                                   tier_key(member->agent, tier, resolver->arena)));
     member->model = model;
     return true;
 }
 
 /* A container, another host and the user's own pane each have a PATH of their own. */
-static bool uses_our_path(const MemberSpec *member)
+static bool uses_local_path_variable(const MemberSpec *member)
 {
     return hosts_are_local(member->hosts) && !member->manual && member->runtime != RUNTIME_CONTAINER;
 }
@@ -173,13 +176,13 @@ bool agent_require(const MemberSpec *member, GError **error)
             member->name, text_list_join(arena, ranked), agents.items[0].install);
     LIST_EACH (next, member->fallback) {
         const char *needed = agent_program(next->agent);
-        if (needed && uses_our_path(member) && !program_is_installed(needed))
+        if (needed && uses_local_path_variable(member) && !program_is_installed(needed))
             return fail(error, ERROR_NOT_FOUND, "the fallback of %s, '%s', is not on the PATH%s",
                         member->name, needed, agent_install_advice(agent_find(next->agent), arena));
     }
     const char *program = agent_program(member->agent);
     return agent_check(member->agent, error) &&
-           (!program || !uses_our_path(member) || program_is_installed(program) ||
+           (!program || !uses_local_path_variable(member) || program_is_installed(program) ||
             fail(error, ERROR_NOT_FOUND,
                  "the agent of %s, '%s', is not on the PATH%s, or choose another with --agent", member->name,
                  program, agent_install_advice(agent_find(member->agent), arena)));

@@ -8,11 +8,11 @@
 #include "schemas/protocol.h"
 
 typedef struct {
-    TextList notes; /* for the user, each once */
-    bool by_hand;   /* no blueprint counts on a built-in role's access, so a role's own file decides it */
+    TextList notes; /* notes for the user, without duplicates */
+    bool by_hand;   /* the member is not from a blueprint, so a role's file may lift read-only */
     Trust *trust;
     RoleList roles;  /* read when the first is needed */
-    PairList models; /* by AGENT.TIER, in its plainest spelling; the last counts */
+    PairList models; /* keyed by tier_key; a later entry overrides an earlier one */
     Arena *arena;
 } RoleResolver;
 

@@ -42,8 +42,8 @@ static bool is_blank(const char *line)
 /* `disallowedTools`, `Read-Only` and `read_only` are all spellings of a field's name. */
 static const Field *find_field(const char *key, GError **error)
 {
-    g_autoptr(GRegex) joints = g_regex_new("(?<=[a-z])(?=[A-Z])|-", 0, 0, NULL);
-    g_autofree char *joined = g_regex_replace_literal(joints, key, -1, 0, "_", 0, NULL);
+    g_autoptr(GRegex) word_breaks = g_regex_new("(?<=[a-z])(?=[A-Z])|-", 0, 0, NULL);
+    g_autofree char *joined = g_regex_replace_literal(word_breaks, key, -1, 0, "_", 0, NULL);
     g_autofree char *name = g_ascii_strdown(joined, -1);
     return field_find(&ROLE_HEADER_TYPE, name, error);
 }
@@ -76,36 +76,38 @@ static const Node *parse_value(const char *entry, const char *rest_of_line, Aren
 
 static bool read_entry(Reader *reader, const GMatchInfo *match, const char *entry, GError **error)
 {
-    static const Node NONE = {.kind = NODE_TEXT, .text = NO_TOOLS};
+    static const Node NO_TOOLS_NODE = {.kind = NODE_TEXT, .text = NO_TOOLS};
     g_autofree char *key = g_match_info_fetch(match, 1), *rest = g_match_info_fetch(match, 2);
     const Field *field = find_field(key, reader->foreign ? NULL : error);
     if (!field)
         return reader->foreign;
     reader->has_entry = true;
     const Node *value = parse_value(entry, rest, reader->arena);
-    bool is_garbled = value->text == rest && (!*rest || *rest == '[') && field->list;
+    bool is_invalid_list = value->text == rest && (!*rest || *rest == '[') && field->list;
     if (!field_is_absent(field, &reader->role->header))
         return fail(error, ERROR_INVALID, "'%s' is given twice", key);
-    if (is_garbled)
+    if (is_invalid_list)
         return fail(error, ERROR_INVALID, "%s: this is not a YAML list; quote an item that begins with `*`",
                     key);
     const void *at = field_at(field, &reader->role->header);
     const RoleHeader *header = &reader->role->header;
-    /* Copilot's files give a title as the name, and as the model a list or a label that only its editor
-     * knows. */
+    /*
+     * Copilot's files may give a title as the name, and a list or an editor's label as the model. Such values
+     * are ignored.
+     */
     if (reader->foreign && (at == &header->name || at == &header->model) &&
         (value->kind != NODE_TEXT ||
          (at == &header->name ? !name_check(value->text, NULL) : strchr(value->text, ' ') != NULL)))
         return true;
     if (at == &header->tools && value->kind == NODE_LIST && !value->children)
-        value = &NONE;
+        value = &NO_TOOLS_NODE;
     if (read_value(reader, field, value, error))
         return true;
     g_prefix_error(error, "%s: ", key);
     return false;
 }
 
-/* From the line after the first fence to the one after the second. */
+/* Reads the front matter, starting at its opening fence and stopping after its closing fence. */
 static bool read_header(Reader *reader, GError **error)
 {
     g_autoptr(GRegex) start = g_regex_new(ENTRY, 0, 0, NULL);

@@ -7,7 +7,8 @@
 #include "schemas/types.h"
 
 /*
- * Fills in the header and the prompt of a role that has its path. A `foreign` file may have keys that mean
- * nothing to us. Errors begin with `FILE:LINE: `, and leave the name set if it was read.
+ * Fills in the header and the prompt; `role->path` must be set. A `foreign` file was written for another
+ * tool, so its unknown keys are ignored. Errors begin with `FILE:LINE: `, and leave the name set if it was
+ * read.
  */
 bool role_decode(Role *role, Bytes content, bool foreign, Arena *arena, GError **error);

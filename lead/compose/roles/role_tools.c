@@ -12,7 +12,7 @@ static const char *const COMMON_TOOLS[] = {"Edit", "Bash",     "Read",      "Glo
 /* Claude Code's editing tools, which can be excluded one by one. */
 static const char *const EDIT_TOOLS[] = {"Edit", "MultiEdit", "Write", "NotebookEdit", NULL};
 
-/* `Bash(git log:*)` names Bash, as the shim knows no rules for arguments. */
+/* `Bash(git log:*)` counts as Bash, because the shim cannot limit a tool's arguments. */
 static const char *without_arguments(const char *name, Arena *arena)
 {
     return g_strchomp(arena_copy(arena, name, strcspn(name, "(")));
@@ -21,8 +21,8 @@ static const char *without_arguments(const char *name, Arena *arena)
 static void add_common(ToolNamesList tools, const char *name, TextList *common, Arena *arena)
 {
     LIST_EACH (tool, tools)
-        LIST_EACH (own, tool->value)
-            if (!g_ascii_strcasecmp(*own, name) && !text_list_has(*common, tool->name))
+        LIST_EACH (alias, tool->value)
+            if (!g_ascii_strcasecmp(*alias, name) && !text_list_has(*common, tool->name))
                 *LIST_PUSH(arena, common) = tool->name;
 }
 
@@ -60,29 +60,30 @@ static void exclude_named(RoleHeader *header, const char *name, Arena *arena)
 
 void role_tools_translate(RoleHeader *header, Arena *arena)
 {
-    TextList disallowed = user_list(header->disallowed_tools, arena), allowed = {0}, named = {0};
+    TextList disallowed = user_list(header->disallowed_tools, arena), allowed = {0}, disallowed_names = {0};
     header->tools = user_list(header->tools, arena);
     header->exclude_tools = user_list(header->exclude_tools, arena);
     LIST_EACH (name, disallowed) {
         exclude_named(header, *name, arena);
-        *LIST_PUSH(arena, &named) = without_arguments(*name, arena);
+        *LIST_PUSH(arena, &disallowed_names) = without_arguments(*name, arena);
     }
     LIST_EACH (name, header->tools)
         allowed = text_list_union(allowed, common_names(*name, arena), arena);
     /* No agent can change a file that it cannot read. */
     if (text_list_has(allowed, "Edit"))
         *LIST_PUSH(arena, &allowed) = "Read";
-    Maybe implied = header->tools.len ? some(!text_list_has(allowed, "Edit")) : (Maybe){0};
-    if (implied.value)
+    Maybe implied_read_only = header->tools.len ? some(!text_list_has(allowed, "Edit")) : (Maybe){0};
+    if (implied_read_only.value)
         text_list_add_all(arena, &header->exclude_tools, EDIT_TOOLS);
+    /* The loop skips the first common tool, Edit, which was handled above. */
     for (const char *const *tool = COMMON_TOOLS + 1; header->tools.len && *tool; tool++)
         if (!text_list_has(allowed, *tool))
             *LIST_PUSH(arena, &header->exclude_tools) = *tool;
     if (g_strcmp0(header->permission_mode, "plan") == 0 ||
-        (tool_is_excluded(named, "Edit") && tool_is_excluded(named, "Write")))
-        implied = some(true);
+        (tool_is_excluded(disallowed_names, "Edit") && tool_is_excluded(disallowed_names, "Write")))
+        implied_read_only = some(true);
     if (!header->read_only.set)
-        header->read_only = implied;
+        header->read_only = implied_read_only;
 }
 
 static bool has_tool(const AgentDescriptor *agent, const char *common)
@@ -94,7 +95,7 @@ static bool has_tool(const AgentDescriptor *agent, const char *common)
     return !agent->tools.len;
 }
 
-static bool is_beyond_roles(const char *name)
+static bool is_not_limited_by_roles(const char *name)
 {
     for (Tool tool = 0; tool < TOOL_COUNT; tool++)
         if (g_strcmp0(TOOLS[tool].name, name) == 0)
@@ -112,28 +113,28 @@ static bool can_be_refused(const AgentDescriptor *agent, const char *common)
 TextList role_tools_notes(const RoleHeader *header, const MemberSettings *member, Arena *arena)
 {
     const AgentDescriptor *agent = agent_find(member->agent);
-    TextList notes = {0}, missing = {0}, kept = {0};
+    TextList notes = {0}, missing = {0}, unenforced = {0};
     if (!agent)
         return notes;
     LIST_EACH (name, header->tools) {
         TextList common = common_names(*name, arena);
-        bool is_there = is_beyond_roles(*name) || tool_is_excluded(agent->other_tools, *name);
+        bool is_available = is_not_limited_by_roles(*name) || tool_is_excluded(agent->other_tools, *name);
         LIST_EACH (tool, common)
-            is_there |= has_tool(agent, *tool);
-        if (!is_there)
+            is_available |= has_tool(agent, *tool);
+        if (!is_available)
             *LIST_PUSH(arena, &missing) = *name;
     }
     for (const char *const *tool = COMMON_TOOLS; *tool; tool++)
         if (tool_is_excluded(member->exclude_tools, *tool) && has_tool(agent, *tool) &&
             !can_be_refused(agent, *tool))
-            *LIST_PUSH(arena, &kept) = *tool;
+            *LIST_PUSH(arena, &unenforced) = *tool;
     if (missing.len)
         *LIST_PUSH(arena, &notes) =
             arena_printf(arena, "the role %s names tools that %s does not have in a squad: %s", header->name,
                          agent->name, text_list_join(arena, missing));
-    if (kept.len)
+    if (unenforced.len)
         *LIST_PUSH(arena, &notes) =
             arena_printf(arena, "%s is refused these excluded tools only if it asks before it uses them: %s",
-                         agent->name, text_list_join(arena, kept));
+                         agent->name, text_list_join(arena, unenforced));
     return notes;
 }
