@@ -13,22 +13,22 @@
 #include "schemas/codec/fields.h"
 
 enum {
-    LINE_BYTES = 4096, /* a terminal holds no more */
+    LINE_BYTES = 4096, /* the longest line that a terminal buffers */
 };
 
 typedef enum {
     STAGE_NONE,
     STAGE_CHOICE,
-    STAGE_FEEDBACK,
-    STAGE_ADVICE, /* feedback that goes with a yes */
+    STAGE_REJECT_FEEDBACK,
+    STAGE_APPROVE_FEEDBACK, /* asking for feedback that goes with a yes */
     STAGE_SENT,
 } Stage;
 
 typedef struct {
     Arena *arena;
     Approval approval;
-    bool put_off, has_rung;
-} Item;
+    bool is_postponed, has_rung_bell;
+} QueuedApproval;
 
 struct ApprovalPrompt {
     Lead *lead;
@@ -39,15 +39,15 @@ struct ApprovalPrompt {
     void *data;
     bool has_keyboard;
     GQueue items;
-    Item *current;
+    QueuedApproval *current;
     Stage stage;
-    int64_t list_call, last_listed;
-    guint input_watch, continue_watch;
+    int64_t list_call, last_listed_id;
+    guint input_watch, sigcont_watch;
 };
 
-static void item_free(void *item)
+static void queued_approval_free(void *item)
 {
-    arena_free(((Item *)item)->arena);
+    arena_free(((QueuedApproval *)item)->arena);
 }
 
 /* The kernel stops a background job that touches the terminal's input. */
@@ -63,8 +63,8 @@ static void show_question(const ApprovalPrompt *prompt)
         tcflush(STDIN_FILENO, TCIFLUSH);
     if (prompt->stage != STAGE_CHOICE) {
         screen_put(prompt->screen, STYLE_WARNING,
-                   prompt->stage == STAGE_FEEDBACK ? "What should change?"
-                                                   : "What feedback goes with your yes?");
+                   prompt->stage == STAGE_REJECT_FEEDBACK ? "What should change?"
+                                                          : "What feedback goes with your yes?");
         fprintf(stderr, " (nothing goes back) ");
     } else {
         screen_put(prompt->screen, STYLE_WARNING, "Waiting for you. Approve?");
@@ -75,7 +75,7 @@ static void show_question(const ApprovalPrompt *prompt)
     fflush(stderr);
 }
 
-static void say_how_to_answer(const ApprovalPrompt *prompt, const Approval *approval)
+static void print_answer_commands(const ApprovalPrompt *prompt, const Approval *approval)
 {
     fprintf(stderr,
             "To answer, in another shell:\n"
@@ -88,22 +88,22 @@ static gboolean on_input(int fd, GIOCondition condition, void *data);
 
 static void ask_next(ApprovalPrompt *prompt)
 {
-    bool listens = prompt->items.length && can_ask(prompt);
-    if (!listens)
+    bool wants_input = prompt->items.length && can_ask(prompt);
+    if (!wants_input)
         g_clear_handle_id(&prompt->input_watch, g_source_remove);
     else if (!prompt->input_watch)
         prompt->input_watch = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, on_input, prompt);
-    status_lines_set_hint(prompt->status_lines, listens ? " (Enter asks again)" : NULL);
-    for (GList *link = prompt->items.head; link && listens && !prompt->current; link = link->next) {
-        Item *item = link->data;
-        if (item->put_off)
+    status_lines_set_hint(prompt->status_lines, wants_input ? " (Enter asks again)" : NULL);
+    for (GList *link = prompt->items.head; link && wants_input && !prompt->current; link = link->next) {
+        QueuedApproval *item = link->data;
+        if (item->is_postponed)
             continue;
         prompt->current = item;
         prompt->stage = STAGE_CHOICE;
         status_lines_hide(prompt->status_lines);
-        if (!item->has_rung)
+        if (!item->has_rung_bell)
             fputc('\a', stderr);
-        item->has_rung = true;
+        item->has_rung_bell = true;
         APPROVAL_FORMAT.print_block(prompt->screen, &item->approval);
         show_question(prompt);
     }
@@ -113,7 +113,7 @@ static void end_question(ApprovalPrompt *prompt, bool is_settled)
 {
     if (is_settled) {
         g_queue_remove(&prompt->items, prompt->current);
-        item_free(prompt->current);
+        queued_approval_free(prompt->current);
     }
     prompt->current = NULL;
     prompt->stage = STAGE_NONE;
@@ -123,48 +123,52 @@ static void end_question(ApprovalPrompt *prompt, bool is_settled)
 }
 
 /* The main loop keeps running during lead_decide, so events may arrive meanwhile. */
-static void decide(ApprovalPrompt *prompt, ApprovalDecide request)
+static void send_decision(ApprovalPrompt *prompt, ApprovalDecide request)
 {
-    Item *item = prompt->current;
+    QueuedApproval *item = prompt->current;
     g_autoptr(GError) error = NULL;
     Approval approval;
     request.id = item->approval.id;
     prompt->stage = STAGE_SENT;
-    bool is_taken = lead_decide(prompt->lead, &request, &approval, &error);
-    if (is_taken)
+    bool is_accepted = lead_decide(prompt->lead, &request, &approval, &error);
+    if (is_accepted)
         screen_say(prompt->screen, "%s: %s", request.approve ? "Approved" : "Rejected",
                    request.approve ? approval.on_approve : approval.on_reject);
     else
         screen_say(prompt->screen, "Your answer was not taken: %s", error->message);
-    item->put_off = true;
-    end_question(prompt, is_taken || item->approval.state != APPROVAL_OPEN);
+    item->is_postponed = true;
+    end_question(prompt, is_accepted || item->approval.state != APPROVAL_OPEN);
 }
 
-static void put_off(ApprovalPrompt *prompt)
+static void postpone_current(ApprovalPrompt *prompt)
 {
-    say_how_to_answer(prompt, &prompt->current->approval);
-    prompt->current->put_off = true;
+    print_answer_commands(prompt, &prompt->current->approval);
+    prompt->current->is_postponed = true;
     end_question(prompt, false);
 }
 
-static bool means(const char *answer, const char *word)
+/* The user may type the whole word, or only its first letter. */
+static bool answer_matches(const char *answer, const char *word)
 {
     return g_ascii_strcasecmp(answer, word) == 0 || (g_ascii_tolower(*answer) == *word && !answer[1]);
 }
 
-static void take_answer(ApprovalPrompt *prompt, const char *answer)
+static void handle_answer(ApprovalPrompt *prompt, const char *answer)
 {
     bool is_permission = prompt->current->approval.kind == APPROVAL_KIND_PERMISSION;
-    bool always = is_permission && means(answer, "always");
+    bool always = is_permission && answer_matches(answer, "always");
     if (prompt->stage != STAGE_CHOICE && *answer) {
-        decide(prompt, (ApprovalDecide){.approve = prompt->stage == STAGE_ADVICE, .feedback = answer});
-    } else if (always || means(answer, "yes")) {
-        decide(prompt, (ApprovalDecide){.approve = true, .always = always});
-    } else if (means(answer, "later")) {
-        put_off(prompt);
+        send_decision(
+            prompt, (ApprovalDecide){.approve = prompt->stage == STAGE_APPROVE_FEEDBACK, .feedback = answer});
+    } else if (always || answer_matches(answer, "yes")) {
+        send_decision(prompt, (ApprovalDecide){.approve = true, .always = always});
+    } else if (answer_matches(answer, "later")) {
+        postpone_current(prompt);
     } else {
-        bool advises = !is_permission && means(answer, "feedback");
-        prompt->stage = means(answer, "no") ? STAGE_FEEDBACK : advises ? STAGE_ADVICE : STAGE_CHOICE;
+        bool wants_feedback = !is_permission && answer_matches(answer, "feedback");
+        prompt->stage = answer_matches(answer, "no") ? STAGE_REJECT_FEEDBACK
+                        : wants_feedback             ? STAGE_APPROVE_FEEDBACK
+                                                     : STAGE_CHOICE;
         show_question(prompt);
     }
 }
@@ -173,7 +177,7 @@ static void ask_all_again(ApprovalPrompt *prompt)
 {
     status_lines_note_new_line(prompt->status_lines);
     for (GList *link = prompt->items.head; link; link = link->next)
-        ((Item *)link->data)->put_off = false;
+        ((QueuedApproval *)link->data)->is_postponed = false;
     ask_next(prompt);
 }
 
@@ -190,15 +194,15 @@ static gboolean on_input(int fd, GIOCondition condition, void *data)
     if (prompt->stage == STAGE_NONE && size) {
         ask_all_again(prompt);
     } else if (approval_prompt_is_waiting(prompt) && size) {
-        take_answer(prompt, g_strstrip(line));
+        handle_answer(prompt, g_strstrip(line));
     } else if (approval_prompt_is_waiting(prompt)) {
         fputc('\n', stderr);
-        put_off(prompt);
+        postpone_current(prompt);
     }
     return G_SOURCE_CONTINUE;
 }
 
-static void on_continued(void *data)
+static void on_sigcont(void *data)
 {
     ApprovalPrompt *prompt = data;
     if (approval_prompt_is_waiting(prompt) && can_ask(prompt))
@@ -218,16 +222,16 @@ static void on_approvals(void *data, const void *reply, G_GNUC_UNUSED const GErr
         return;
     LIST_EACH (approval, page->approvals) {
         Arena *arena = arena_new();
-        Item *item = ARENA_NEW(arena, Item);
-        *item = (Item){.arena = arena, .approval = *approval};
+        QueuedApproval *item = ARENA_NEW(arena, QueuedApproval);
+        *item = (QueuedApproval){.arena = arena, .approval = *approval};
         record_detach(&APPROVAL_TYPE, &item->approval, arena);
         g_queue_push_tail(&prompt->items, item);
-        prompt->last_listed = approval->id;
+        prompt->last_listed_id = approval->id;
         if (can_ask(prompt))
             continue;
         status_lines_hide(prompt->status_lines);
         APPROVAL_FORMAT.print_block(prompt->screen, approval);
-        say_how_to_answer(prompt, approval);
+        print_answer_commands(prompt, approval);
         status_lines_show(prompt->status_lines);
     }
     ask_next(prompt);
@@ -240,22 +244,22 @@ static void list_approvals(ApprovalPrompt *prompt)
     client_forget(prompt->lead->client, prompt->list_call);
     prompt->list_call =
         client_send_retrying(prompt->lead->client, OP_LIST_APPROVALS,
-                             &(ListApprovals){.after = prompt->last_listed}, on_approvals, prompt);
+                             &(ListApprovals){.after = prompt->last_listed_id}, on_approvals, prompt);
 }
 
-static void drop(ApprovalPrompt *prompt, int64_t id, ApprovalState state)
+static void on_approval_closed(ApprovalPrompt *prompt, int64_t id, ApprovalState state)
 {
     GList *link = prompt->items.head;
-    while (link && ((Item *)link->data)->approval.id != id)
+    while (link && ((QueuedApproval *)link->data)->approval.id != id)
         link = link->next;
-    Item *item = link ? link->data : NULL;
+    QueuedApproval *item = link ? link->data : NULL;
     if (!item) {
-        /* A reply that is on its way may still list the approval as open, so the list is asked for again. */
+        /* A pending reply may still list the approval as open, so the list is requested again. */
         if (prompt->list_call)
             list_approvals(prompt);
     } else if (item != prompt->current) {
         g_queue_delete_link(&prompt->items, link);
-        item_free(item);
+        queued_approval_free(item);
         ask_next(prompt);
     } else if (prompt->stage == STAGE_SENT) {
         item->approval.state = state;
@@ -272,11 +276,11 @@ void approval_prompt_take_event(ApprovalPrompt *prompt, const Event *event)
     if (event->type == EVENT_APPROVAL_OPENED)
         list_approvals(prompt);
     else if (event->type == EVENT_APPROVAL_APPROVED)
-        drop(prompt, event->approval, APPROVAL_APPROVED);
+        on_approval_closed(prompt, event->approval, APPROVAL_APPROVED);
     else if (event->type == EVENT_APPROVAL_REJECTED)
-        drop(prompt, event->approval, APPROVAL_REJECTED);
+        on_approval_closed(prompt, event->approval, APPROVAL_REJECTED);
     else if (event->type == EVENT_APPROVAL_WITHDRAWN)
-        drop(prompt, event->approval, APPROVAL_WITHDRAWN);
+        on_approval_closed(prompt, event->approval, APPROVAL_WITHDRAWN);
 }
 
 bool approval_prompt_is_waiting(const ApprovalPrompt *prompt)
@@ -312,7 +316,7 @@ ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, StatusLine
                                .data = data,
                                .has_keyboard = screen->width && isatty(STDIN_FILENO)};
     if (prompt->has_keyboard)
-        prompt->continue_watch = signal_watch(SIGCONT, on_continued, prompt);
+        prompt->sigcont_watch = signal_watch(SIGCONT, on_sigcont, prompt);
     if (team->team.open_approvals)
         list_approvals(prompt);
     return prompt;
@@ -324,7 +328,7 @@ void approval_prompt_free(ApprovalPrompt *prompt)
     client_forget(prompt->lead->client, prompt->list_call);
 
     g_clear_handle_id(&prompt->input_watch, g_source_remove);
-    g_clear_handle_id(&prompt->continue_watch, g_source_remove);
-    g_queue_clear_full(&prompt->items, item_free);
+    g_clear_handle_id(&prompt->sigcont_watch, g_source_remove);
+    g_queue_clear_full(&prompt->items, queued_approval_free);
     g_free(prompt);
 }

@@ -11,15 +11,15 @@ typedef struct ApprovalPrompt ApprovalPrompt;
 /* Called when a question has left the screen, before the next one comes. */
 typedef void (*ApprovalPromptEnded)(void *data);
 
-/* `status_lines` may be NULL. It, `screen` and `team` must outlive the result. */
+/* `status_lines` may be NULL. `status_lines`, `screen` and `team` must outlive the result. */
 ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, StatusLines *status_lines,
                                     const TeamView *team, ApprovalPromptEnded ended, void *data);
 void approval_prompt_free(ApprovalPrompt *prompt);
 
 void approval_prompt_take_event(ApprovalPrompt *prompt, const Event *event);
 /*
- * Whether a question is on the screen, which other output would break into. This and the next two accept
- * NULL.
+ * Whether a question is on the screen, which other output would break into. This function and the next two
+ * accept a NULL prompt.
  */
 bool approval_prompt_is_waiting(const ApprovalPrompt *prompt);
 /* Call these before and after output that cannot wait for the answer. */

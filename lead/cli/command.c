@@ -56,42 +56,44 @@ bool command_is_family(const char *word)
     return false;
 }
 
-static void refuse_in_family(const GPtrArray *all, const char *family, const char *typed, GError **error)
+static void refuse_unknown_subcommand(const GPtrArray *all, const char *family, const char *typed,
+                                      GError **error)
 {
     Suggestion nearest = {.typed = typed};
-    g_autoptr(GString) known = g_string_new(NULL);
+    g_autoptr(GString) subcommands = g_string_new(NULL);
     for (guint i = 0; i < all->len; i++) {
         const Command *command = all->pdata[i];
         if (command_is_under(command, family)) {
             suggestion_consider(&nearest, last_word(command->name));
-            g_string_append_printf(known, "%s%s", known->len ? ", " : "", last_word(command->name));
+            g_string_append_printf(subcommands, "%s%s", subcommands->len ? ", " : "",
+                                   last_word(command->name));
         }
     }
     if (!*typed)
-        error_set(error, ERROR_INVALID, "`lead %s` needs one of: %s", family, known->str);
+        error_set(error, ERROR_INVALID, "`lead %s` needs one of: %s", family, subcommands->str);
     else if (nearest.best)
         error_set(error, ERROR_INVALID, "unknown command '%s %.80s'; did you mean '%s %s'?", family, typed,
                   family, nearest.best);
     else
         error_set(error, ERROR_INVALID, "unknown command '%s %.80s'; `lead %s` has: %s", family, typed,
-                  family, known->str);
+                  family, subcommands->str);
 }
 
-static void refuse_word(const GPtrArray *all, const char *typed, GError **error)
+static void refuse_unknown_command(const GPtrArray *all, const char *typed, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Suggestion nearest = {.typed = typed};
-    g_autoptr(GString) whole = g_string_new(NULL);
+    g_autoptr(GString) full_names = g_string_new(NULL);
     for (guint i = 0; i < all->len; i++) {
         const Command *command = all->pdata[i];
         suggestion_consider(&nearest, arena_copy(arena, command->name, strcspn(command->name, " ")));
         if (command->alias)
             suggestion_consider(&nearest, command->alias);
         if (g_str_equal(last_word(command->name), typed))
-            g_string_append_printf(whole, "%s'%s'", whole->len ? " or " : "", command->name);
+            g_string_append_printf(full_names, "%s'%s'", full_names->len ? " or " : "", command->name);
     }
-    if (whole->len)
-        error_set(error, ERROR_INVALID, "unknown command '%s'; did you mean %s?", typed, whole->str);
+    if (full_names->len)
+        error_set(error, ERROR_INVALID, "unknown command '%s'; did you mean %s?", typed, full_names->str);
     else
         error_set(error, ERROR_INVALID, "unknown command '%.80s'%s", typed,
                   nearest.best ? arena_take(arena, suggestion_phrase(&nearest)) : "; see `lead --help`");
@@ -107,9 +109,9 @@ const Command *command_find(const char *name, GError **error)
     }
     g_auto(GStrv) words = g_strsplit(name, " ", 2);
     if (words[0] && command_is_family(words[0]))
-        refuse_in_family(all, words[0], words[1] ? words[1] : "", error);
+        refuse_unknown_subcommand(all, words[0], words[1] ? words[1] : "", error);
     else
-        refuse_word(all, name, error);
+        refuse_unknown_command(all, name, error);
     return NULL;
 }
 

@@ -1,5 +1,5 @@
 /*
- * The descriptor of a command. Help, completion and the manual pages are made from these.
+ * The descriptor of a command. Help, completion and the manual pages are made from the descriptors.
  *
  * To add a command, add a descriptor to the array of a file in commands/. A new file's array, which ends with
  * a zeroed descriptor, also needs a line in families.def.
@@ -16,9 +16,9 @@ typedef struct Invocation Invocation;
 typedef struct {
     const char *title; /* its heading in help; NULL for "Options" */
     const Option *options;
-    /* Each field is an option too: `max_workers` is --max-workers. settings_load reads them. */
+    /* Each field of this record is an option too: `max_workers` is --max-workers. */
     const RecordType *record;
-    const char *const *omitted; /* fields that are not; ends with NULL */
+    const char *const *omitted; /* fields of `record` that get no option; ends with NULL */
 } OptionGroup;
 
 /* A group for one command: `.groups = {OPTIONS({"all", NULL, "Every team", 0})}`. */
@@ -31,13 +31,15 @@ enum {
 typedef struct {
     const char *name; /* "status", or "task add" */
     const char *alias;
-    /* As help shows them, such as "ID [FEEDBACK]", "HOST..." or "NAME [-- ARGV...]". It also says how many
-     * may be given. */
+    /*
+     * The arguments as help shows them, such as "ID [FEEDBACK]", "HOST..." or "NAME [-- ARGV...]". This text
+     * also decides how many arguments may be given.
+     */
     const char *arguments;
-    const char *accepts; /* the same, if the command accepts more forms than help shows; may be NULL */
+    const char *accepts; /* overrides `arguments` for parsing, but not in help; may be NULL */
     const char *summary; /* one line, with no full stop */
     const char *details; /* may be NULL */
-    const char *example; /* one command line or more */
+    const char *example; /* one or more command lines */
     const OptionGroup *groups[MOST_OPTION_GROUPS + 1];
     const char *most_used; /* for a command with many flags: the names of those that help shows first */
     bool (*run)(Invocation *cli, GError **error);
@@ -57,7 +59,7 @@ extern const OptionGroup COMMON_OPTIONS;
 const Command *command_find(const char *name, GError **error);
 /* Whether the command's name is this word and another, as "task add" is for "task". */
 bool command_is_under(const Command *command, const char *word);
-/* Whether any command is under this word. */
+/* Whether the word, such as "task", has subcommands. */
 bool command_is_family(const char *word);
 /* Returns a line such as "lead send TO TEXT". */
 const char *command_usage(const Command *command, Arena *arena);
@@ -69,5 +71,5 @@ typedef struct {
 
 WordCount command_word_count(const Command *command);
 
-/* Prints help for a command, for a family such as "task", or with NULL for all. */
+/* Prints help for a command or for a family such as "task". If `name` is NULL, it lists all commands. */
 bool help_print(Invocation *cli, const char *name, GError **error);

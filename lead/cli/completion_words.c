@@ -13,24 +13,25 @@
 enum {
     /* This is short, because the user has pressed Tab and the shell is waiting. */
     TIMEOUT_MS = 1500,
-    MOST_PAGES = 10,
-    ABOUT_BYTES = 100,
+    MAX_PAGES = 10,
+    MAX_DESCRIPTION_BYTES = 100,
 };
 
 typedef void (*Finder)(Candidates *candidates);
 
-void candidates_offer(Candidates *candidates, const char *word, const char *about)
+void candidates_offer(Candidates *candidates, const char *word, const char *description)
 {
     Arena *arena = candidates->cli->arena;
     g_autofree char *folded = g_utf8_casefold(word, -1), *typed = g_utf8_casefold(candidates->typed, -1);
-    g_autofree char *harmless = text_for_line(word), *line = text_for_line(about ? about : "");
-    if (g_str_has_prefix(folded, typed) && g_str_equal(harmless, word))
-        *LIST_PUSH(arena, &candidates->found) = (Pair){arena_printf(arena, "%s%s", candidates->kept, word),
-                                                       arena_take(arena, text_clip(line, ABOUT_BYTES))};
+    g_autofree char *sanitized = text_for_line(word), *line = text_for_line(description ? description : "");
+    if (g_str_has_prefix(folded, typed) && g_str_equal(sanitized, word))
+        *LIST_PUSH(arena, &candidates->found) =
+            (Pair){arena_printf(arena, "%s%s", candidates->kept, word),
+                   arena_take(arena, text_clip(line, MAX_DESCRIPTION_BYTES))};
 }
 
 /* Appends the items of the first pages to `list`. An error only makes the list shorter. */
-static void collect(Candidates *candidates, Op op, const void *request, void *list)
+static void fetch_list(Candidates *candidates, Op op, const void *request, void *list)
 {
     Lead *lead = candidates->cli->lead;
     if (!lead_client_if_running(lead, NULL))
@@ -38,19 +39,19 @@ static void collect(Candidates *candidates, Op op, const void *request, void *li
     g_autoptr(Pager) pager = pager_new(lead->client, op, request);
     pager_set_timeout(pager, TIMEOUT_MS);
     const void *page;
-    for (int pages = 0; pages < MOST_PAGES && (page = pager_next_page(pager)); pages++)
+    for (int pages = 0; pages < MAX_PAGES && (page = pager_next_page(pager)); pages++)
         page_copy_items(op, page, list, lead->arena);
 }
 
-static void offer_id(Candidates *candidates, int64_t id, const char *about)
+static void offer_id(Candidates *candidates, int64_t id, const char *description)
 {
-    candidates_offer(candidates, arena_printf(candidates->cli->arena, "%" PRId64, id), about);
+    candidates_offer(candidates, arena_printf(candidates->cli->arena, "%" PRId64, id), description);
 }
 
 static void find_teams(Candidates *candidates)
 {
     TeamViewList teams = {0};
-    collect(candidates, OP_LIST_TEAMS, &(ListTeams){0}, &teams);
+    fetch_list(candidates, OP_LIST_TEAMS, &(ListTeams){0}, &teams);
     LIST_EACH (view, teams)
         candidates_offer(candidates, view->team.spec.name, enum_name(&TEAM_STATE_TYPE, view->team.state));
 }
@@ -58,7 +59,7 @@ static void find_teams(Candidates *candidates)
 static void find_members(Candidates *candidates)
 {
     MemberList members = {0};
-    collect(candidates, OP_LIST_MEMBERS, &(ListMembers){0}, &members);
+    fetch_list(candidates, OP_LIST_MEMBERS, &(ListMembers){0}, &members);
     LIST_EACH (member, members)
         candidates_offer(candidates, member->spec.name, enum_name(&MEMBER_STATE_TYPE, member->state));
 }
@@ -66,7 +67,7 @@ static void find_members(Candidates *candidates)
 static void find_tasks(Candidates *candidates)
 {
     TaskList tasks = {0};
-    collect(candidates, OP_LIST_TASKS, &(ListTasks){.brief = true}, &tasks);
+    fetch_list(candidates, OP_LIST_TASKS, &(ListTasks){.brief = true}, &tasks);
     LIST_EACH (task, tasks)
         offer_id(candidates, task->identity.id, task->spec.subject);
 }
@@ -74,7 +75,7 @@ static void find_tasks(Candidates *candidates)
 static void find_approvals(Candidates *candidates)
 {
     ApprovalList approvals = {0};
-    collect(candidates, OP_LIST_APPROVALS, &(ListApprovals){0}, &approvals);
+    fetch_list(candidates, OP_LIST_APPROVALS, &(ListApprovals){0}, &approvals);
     LIST_EACH (approval, approvals)
         offer_id(candidates, approval->id,
                  arena_printf(candidates->cli->arena, "%s from %s",
@@ -84,7 +85,7 @@ static void find_approvals(Candidates *candidates)
 static void find_state_files(Candidates *candidates)
 {
     StateFileList files = {0};
-    collect(candidates, OP_LIST_STATE, &(ListState){0}, &files);
+    fetch_list(candidates, OP_LIST_STATE, &(ListState){0}, &files);
     LIST_EACH (file, files)
         candidates_offer(candidates, file->path, NULL);
 }
@@ -92,7 +93,7 @@ static void find_state_files(Candidates *candidates)
 static void find_hosts(Candidates *candidates)
 {
     HostList hosts = {0};
-    collect(candidates, OP_LIST_FLEET, &(ListFleet){0}, &hosts);
+    fetch_list(candidates, OP_LIST_FLEET, &(ListFleet){0}, &hosts);
     LIST_EACH (host, hosts)
         candidates_offer(candidates, host->name, enum_name(&HOST_STATE_TYPE, host->state));
 }
@@ -138,15 +139,15 @@ static void find_files(Candidates *candidates)
 }
 
 /*
- * What a placeholder of the descriptors stands for. `where` is a flag, or how a command's name begins; the
- * first row that fits decides.
+ * What to offer for each placeholder in the commands' descriptors. `where` is a flag, or the start of a
+ * command's name. NULL matches anything, and the first matching row is used.
  */
 static const struct {
     const char *placeholder, *where;
     Finder find;
     const EnumType *choices;
     const char *words;
-} MEANINGS[] = {
+} COMPLETION_RULES[] = {
     {NULL, "--team", .find = find_teams},
     {NULL, "--owner", .find = find_members},
     {NULL, "--to", .find = find_members},
@@ -196,24 +197,24 @@ static void offer_choices(Candidates *candidates, const EnumType *choices)
         candidates_offer(candidates, enum_name(choices, value), NULL);
 }
 
-static bool is_place(const char *place, const char *where)
+static bool context_matches(const char *context, const char *where)
 {
-    return g_str_has_prefix(place, where) && (!place[strlen(where)] || place[strlen(where)] == ' ');
+    return g_str_has_prefix(context, where) && (!context[strlen(where)] || context[strlen(where)] == ' ');
 }
 
-static void offer_meaning(Candidates *candidates, const char *placeholder, const char *place)
+static void offer_for_placeholder(Candidates *candidates, const char *placeholder, const char *context)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(MEANINGS); i++) {
-        if ((MEANINGS[i].placeholder && !g_str_equal(MEANINGS[i].placeholder, placeholder)) ||
-            (MEANINGS[i].where && !is_place(place, MEANINGS[i].where)))
+    for (size_t i = 0; i < G_N_ELEMENTS(COMPLETION_RULES); i++) {
+        if ((COMPLETION_RULES[i].placeholder && !g_str_equal(COMPLETION_RULES[i].placeholder, placeholder)) ||
+            (COMPLETION_RULES[i].where && !context_matches(context, COMPLETION_RULES[i].where)))
             continue;
-        g_auto(GStrv) words = g_strsplit(MEANINGS[i].words ? MEANINGS[i].words : "", " ", -1);
+        g_auto(GStrv) words = g_strsplit(COMPLETION_RULES[i].words ? COMPLETION_RULES[i].words : "", " ", -1);
         for (char **word = words; *word; word++)
             candidates_offer(candidates, *word, NULL);
-        if (MEANINGS[i].choices)
-            offer_choices(candidates, MEANINGS[i].choices);
-        if (MEANINGS[i].find)
-            MEANINGS[i].find(candidates);
+        if (COMPLETION_RULES[i].choices)
+            offer_choices(candidates, COMPLETION_RULES[i].choices);
+        if (COMPLETION_RULES[i].find)
+            COMPLETION_RULES[i].find(candidates);
         return;
     }
 }
@@ -245,7 +246,7 @@ void candidates_of_flag(Candidates *candidates, const Command *command, const Op
             return;
         }
     }
-    offer_meaning(candidates, option->value, arena_printf(arena, "--%s", option->name));
+    offer_for_placeholder(candidates, option->value, arena_printf(arena, "--%s", option->name));
 }
 
 void candidates_of_argument(Candidates *candidates, const Command *command, TextList before)
@@ -258,5 +259,5 @@ void candidates_of_argument(Candidates *candidates, const Command *command, Text
     }
     g_auto(GStrv) placeholders = g_strsplit(command->arguments, " ", -1);
     char *placeholder = placeholders[MIN(before.len, g_strv_length(placeholders) - 1)];
-    offer_meaning(candidates, g_strstrip(g_strdelimit(placeholder, "[].", ' ')), command->name);
+    offer_for_placeholder(candidates, g_strstrip(g_strdelimit(placeholder, "[].", ' ')), command->name);
 }

@@ -16,8 +16,8 @@ static bool has_flag(char **argv, const char *flag)
     return false;
 }
 
-/* Takes the first word out of the command line. Only the common flags may stand before it. */
-static const char *take_word(GPtrArray *line)
+/* Removes and returns the first word that is not a flag. Only the common flags may come before it. */
+static const char *remove_command_word(GPtrArray *line)
 {
     for (guint i = 1; i < line->len; i++) {
         const char *word = line->pdata[i];
@@ -91,14 +91,14 @@ bool dispatch_line(Invocation *cli, char **argv, GError **error)
     for (char **word = argv; *word; word++)
         g_ptr_array_add(line, *word);
 
-    const char *name = take_word(line);
+    const char *name = remove_command_word(line);
     bool wants_help = has_flag(argv, "--help") || has_flag(argv, "-h");
     if (!name && has_flag(argv, "--version"))
         return print_version(&cli->screen);
     if (!name && wants_help)
         return help_print(cli, NULL, error);
     if (name && command_is_family(name)) {
-        const char *second = take_word(line);
+        const char *second = remove_command_word(line);
         if (!second && (wants_help || line->len == 1))
             return help_print(cli, name, error);
         name = second ? arena_printf(cli->arena, "%s %s", name, second) : name;
@@ -127,10 +127,11 @@ static void print_error(Screen *screen, const GError *error)
 ExitStatus dispatch(char **argv)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autofree char *here = g_get_current_dir();
-    g_autofree char *physical = realpath(here, NULL);
-    Lead lead = {
-        .arena = arena, .home = arena_take(arena, home_path()), .directory = physical ? physical : here};
+    g_autofree char *directory = g_get_current_dir();
+    g_autofree char *real_directory = realpath(directory, NULL);
+    Lead lead = {.arena = arena,
+                 .home = arena_take(arena, home_path()),
+                 .directory = real_directory ? real_directory : directory};
     Invocation cli = {&lead, arena, .screen = screen_open(stdout, has_flag(argv, "--json"))};
     lead.frontend = invocation_frontend(&cli);
     g_autoptr(GError) error = NULL;

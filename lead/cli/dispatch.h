@@ -1,4 +1,4 @@
-/* From a command line to an exit status. Every error is printed here. */
+/* Runs a command line, and returns its exit status. Every error is printed here. */
 #pragma once
 
 #include "base/error.h"

@@ -30,7 +30,7 @@ static bool is_flag(const OptionGroup *group, const Field *field)
     return !group->omitted || !g_strv_contains(group->omitted, field->name);
 }
 
-static const char *placeholder(const Field *field, Arena *arena)
+static const char *value_placeholder(const Field *field, Arena *arena)
 {
     switch (field->kind) {
     case KIND_BOOL:
@@ -55,7 +55,7 @@ static const char *placeholder(const Field *field, Arena *arena)
     }
 }
 
-static void add_once(OptionList *list, Option option, Arena *arena)
+static void add_unless_listed(OptionList *list, Option option, Arena *arena)
 {
     LIST_EACH (known, *list)
         if (g_str_equal(known->name, option.name))
@@ -66,12 +66,13 @@ static void add_once(OptionList *list, Option option, Arena *arena)
 static void add_group(OptionList *list, const OptionGroup *group, Arena *arena)
 {
     for (const Option *option = group->options; option && option->name; option++)
-        add_once(list, *option, arena);
+        add_unless_listed(list, *option, arena);
     for (size_t i = 0; group->record && i < group->record->count; i++) {
         const Field *field = &group->record->fields[i];
         if (is_flag(group, field))
-            add_once(list, (Option){flag_name(field, arena), placeholder(field, arena), field->doc, 0},
-                     arena);
+            add_unless_listed(
+                list, (Option){flag_name(field, arena), value_placeholder(field, arena), field->doc, 0},
+                arena);
     }
 }
 
@@ -111,7 +112,7 @@ TextList flag_list(const Invocation *cli, const char *name)
     return items;
 }
 
-static bool blame(const char *name, GError **error)
+static bool fail_naming_flag(const char *name, GError **error)
 {
     g_prefix_error(error, "--%s: ", name);
     return false;
@@ -127,7 +128,7 @@ bool flag_ids(const Invocation *cli, const char *name, IntList *ids, GError **er
     TextList items = flag_list(cli, name);
     LIST_EACH (item, items)
         if (!id_parse(*item, LIST_PUSH(cli->arena, ids), error))
-            return blame(name, error);
+            return fail_naming_flag(name, error);
     return true;
 }
 
@@ -137,14 +138,14 @@ bool flag_duration(const Invocation *cli, const char *name, int64_t *duration, G
     if (!text)
         return true;
     if (!duration_parse(text, duration, error))
-        return blame(name, error);
+        return fail_naming_flag(name, error);
     return *duration > 0 || fail(error, ERROR_INVALID, "--%s: it must be at least 1ms", name);
 }
 
 bool flag_choice(const Invocation *cli, const char *name, const EnumType *type, int *choice, GError **error)
 {
     const char *text = flag_text(cli, name);
-    return !text || enum_parse(type, text, choice, error) || blame(name, error);
+    return !text || enum_parse(type, text, choice, error) || fail_naming_flag(name, error);
 }
 
 static bool parse_value(const Field *field, const char *text, void *record, Arena *arena, GError **error)
@@ -155,7 +156,7 @@ static bool parse_value(const Field *field, const char *text, void *record, Aren
     const Field *parts = field->record->fields;
     g_auto(GStrv) halves = g_strsplit(text, "=", 2);
     if (g_strv_length(halves) != 2)
-        return fail(error, ERROR_INVALID, "'%.80s' is not %s", text, placeholder(field, arena));
+        return fail(error, ERROR_INVALID, "'%.80s' is not %s", text, value_placeholder(field, arena));
     return field_parse(&parts[0], halves[0], field_at(&parts[0], slot), arena, error) &&
            field_parse(&parts[1], halves[1], field_at(&parts[1], slot), arena, error);
 }
@@ -171,7 +172,7 @@ bool flag_field(const Invocation *cli, const char *name, const RecordType *type,
         *LIST_PUSH(cli->arena, &values) = "true";
     LIST_EACH (value, values)
         if (!parse_value(&field, *value, record, cli->arena, error))
-            return blame(name, error);
+            return fail_naming_flag(name, error);
     /* A zero looks like an absent field, so field_check would not check its range. */
     if (field.min > 0 && field_is_absent(&field, record))
         return fail(error, ERROR_INVALID, "--%s: it must be at least %d%s", name, (int)field.min,
@@ -194,23 +195,23 @@ bool text_or_input(Invocation *cli, const char **text, size_t limit, GError **er
         return fail(error, ERROR_INVALID, "only one text can be `-`, since there is one standard input");
     cli->has_read_input = true;
 
-    size_t room = strlen(BOM) + limit + 1;
-    g_autofree char *input = g_malloc(room + 1);
-    size_t size = fread(input, 1, room, stdin);
+    size_t capacity = strlen(BOM) + limit + 1;
+    g_autofree char *input = g_malloc(capacity + 1);
+    size_t size = fread(input, 1, capacity, stdin);
     if (ferror(stdin))
         return fail_errno(error, ERROR_INVALID, "cannot read standard input");
     input[size] = '\0';
-    size_t skip = text_bom_size(input, size);
-    if (size - skip > limit) {
-        g_autofree char *readable = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
+    size_t bom_size = text_bom_size(input, size);
+    if (size - bom_size > limit) {
+        g_autofree char *limit_text = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
         return fail(error, ERROR_LIMIT, "standard input is over the limit of %zu bytes (%s)", limit,
-                    readable);
+                    limit_text);
     }
     const char *end;
     if (!g_utf8_validate_len(input, size, &end))
         return fail(error, ERROR_INVALID,
                     "standard input is not UTF-8 text (see byte %td); convert it with iconv",
                     end - input + 1);
-    *text = arena_text(cli->arena, input + skip);
+    *text = arena_text(cli->arena, input + bom_size);
     return true;
 }

@@ -10,7 +10,10 @@
 /* The fields of TeamSettings, Grants, MemberSettings, ModelSettings and TrustSettings, as flags. */
 extern const OptionGroup TEAM_OPTIONS, GRANT_OPTIONS, MEMBER_OPTIONS, MODEL_OPTIONS, TRUST_OPTIONS;
 
-/* All of a group's or a command's options, those from records included, ending with a zeroed one. */
+/*
+ * These return all options of a group or a command, including those made from records. The last element is
+ * zeroed.
+ */
 const Option *group_options(const OptionGroup *group, Arena *arena);
 const Option *command_options(const Command *command, Arena *arena);
 

@@ -53,17 +53,20 @@ void session_save_report(Invocation *cli, const TeamView *team)
     if (!team->team.spec.session || !team->charter.report || !team->host_is_near)
         return;
     g_autoptr(GError) error = NULL;
-    TeamView now;
+    TeamView current_team;
     Report report;
     lead_pin_team(cli->lead, team->team.id);
-    if (!ask_team_get(cli->lead, &(TeamGet){0}, &now, &error) ||
-        !report_compute(cli->lead, &now, &(ReportScope){0}, &report, &error) ||
+    if (!ask_team_get(cli->lead, &(TeamGet){0}, &current_team, &error) ||
+        !report_compute(cli->lead, &current_team, &(ReportScope){0}, &report, &error) ||
         !report_save(cli->lead, &report, team->charter.report, &error))
         screen_note("%s; `%s` writes it", error->message, lead_hint(cli->lead, "result --report FILE"));
 }
 
-/* What the settings say, without asking for trust. It is unset if they cannot be read. */
-static Display display_preferred(Invocation *cli)
+/*
+ * Returns the display that the settings name, without asking for trust, or DISPLAY_UNSET if they cannot be
+ * read.
+ */
+static Display display_from_settings(Invocation *cli)
 {
     Trust trust = lead_trust(cli->lead);
     Preferences preferences;
@@ -86,10 +89,10 @@ static bool await_team(Invocation *cli, const TeamView *team, const FollowOption
         .quiet = options->quiet,
     };
     lead_pin_team(cli->lead, team->team.id);
-    WriteBack *back = write_back_begin(cli->lead, team);
-    bool kept = lead_wait(cli->lead, team, &wait, end, error);
-    write_back_end(back, kept && end->cause != WAIT_LEFT);
-    if (!kept)
+    WriteBack *write_back = write_back_begin(cli->lead, team);
+    bool waited = lead_wait(cli->lead, team, &wait, end, error);
+    write_back_end(write_back, waited && end->cause != WAIT_LEFT);
+    if (!waited)
         return false;
     if (end->cause != WAIT_LEFT)
         session_save_report(cli, team);
@@ -98,7 +101,7 @@ static bool await_team(Invocation *cli, const TeamView *team, const FollowOption
     return true;
 }
 
-static bool conclude(Invocation *cli, const WaitEnd *end, const FollowOptions *options, GError **error)
+static bool report_wait_end(Invocation *cli, const WaitEnd *end, const FollowOptions *options, GError **error)
 {
     const char *name = end->team.team.spec.name;
     if (end->cause == WAIT_LEFT) {
@@ -129,35 +132,35 @@ static bool conclude(Invocation *cli, const WaitEnd *end, const FollowOptions *o
 
 bool follow_team(Invocation *cli, const TeamView *team, const FollowOptions *options, GError **error)
 {
-    FollowOptions chosen = *options;
-    follow_inherit_options(cli, team, &chosen);
+    FollowOptions effective = *options;
+    follow_inherit_options(cli, team, &effective);
     if (!options->display && !options->only_watches)
-        chosen.display = display_preferred(cli);
-    if (options->quiet && chosen.display != DISPLAY_TMUX)
-        chosen.display = DISPLAY_UNSET;
-    Panes panes = display_open(cli->lead, team, chosen.display);
+        effective.display = display_from_settings(cli);
+    if (options->quiet && effective.display != DISPLAY_TMUX)
+        effective.display = DISPLAY_UNSET;
+    Panes panes = display_open(cli->lead, team, effective.display);
     /* A run's tmux session lasts as long as the team, so the wait must last as long too. */
-    bool to_its_end = team->team.spec.one_run && !options->tasks.len;
-    display_visit(cli->lead, &panes, to_its_end && !options->timeout);
-    TeamView now = *team;
+    bool until_archived = team->team.spec.one_run && !options->tasks.len;
+    display_visit(cli->lead, &panes, until_archived && !options->timeout);
+    TeamView current_team = *team;
     WaitEnd end;
-    bool awaited = (!panes.tmux_session || ask_team_get(cli->lead, &(TeamGet){0}, &now, error)) &&
-                   await_team(cli, &now, &chosen, to_its_end, &end, error);
+    bool waited_ok = (!panes.tmux_session || ask_team_get(cli->lead, &(TeamGet){0}, &current_team, error)) &&
+                     await_team(cli, &current_team, &effective, until_archived, &end, error);
     display_close(&panes);
-    return awaited && conclude(cli, &end, options, error);
+    return waited_ok && report_wait_end(cli, &end, options, error);
 }
 
 bool follow_stop(Invocation *cli, const TeamView *team, const FollowOptions *options, GError **error)
 {
     WaitEnd end;
-    FollowOptions hushed = *options;
-    follow_inherit_options(cli, team, &hushed);
-    hushed.quiet = true;
-    hushed.display = DISPLAY_UNSET;
-    if (!await_team(cli, team, &hushed, true, &end, error))
+    FollowOptions quiet_options = *options;
+    follow_inherit_options(cli, team, &quiet_options);
+    quiet_options.quiet = true;
+    quiet_options.display = DISPLAY_UNSET;
+    if (!await_team(cli, team, &quiet_options, true, &end, error))
         return false;
     if (end.cause != WAIT_REACHED)
-        return conclude(cli, &end, options, error);
+        return report_wait_end(cli, &end, options, error);
     const Team *ended = &end.team.team;
     g_autofree char *tasks = task_counts_describe(&ended->counts);
     screen_outcome(&cli->screen, &TEAM_VIEW_TYPE, &end.team, "%s team %s; tasks: %s.",

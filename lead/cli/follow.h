@@ -1,4 +1,7 @@
-/* Following a team to its report. The run does not depend on this: `lead` may be killed at any moment. */
+/*
+ * Following a team until its report is printed. The run does not depend on the follower, so `lead` may be
+ * killed at any moment.
+ */
 #pragma once
 
 #include "lead/cli/invocation.h"
@@ -7,8 +10,8 @@ typedef struct {
     const char *report_path; /* --report, or NULL */
     bool wait_when_blocked;  /* --on-blocked wait */
     bool quiet;              /* --quiet: the report is not printed if all is well */
-    int64_t timeout;         /* for the following, not for the team; 0 for none */
-    IntList tasks;           /* only these; all if empty */
+    int64_t timeout;         /* limits the wait, and not the team; 0 for none */
+    IntList tasks;           /* the tasks to wait for; all if empty */
     bool only_watches;       /* signals end this process and leave the team alone */
     Display display;         /* --display; if unset, the settings decide, unless `only_watches` */
 } FollowOptions;
@@ -22,7 +25,7 @@ typedef struct {
         "on-blocked", "exit|wait", "If an approval is needed and there is no terminal: exit 6, or wait", 0   \
     }
 
-/* --timeout, --on-blocked and --report. A command may offer only some of them. */
+/* --timeout, --on-blocked, --report and --display. A command may offer only some of them. */
 extern const OptionGroup FOLLOW_OPTIONS;
 
 bool follow_flags_read(const Invocation *cli, FollowOptions *options, GError **error);
@@ -33,10 +36,16 @@ bool follow_flags_read(const Invocation *cli, FollowOptions *options, GError **e
  */
 bool follow_team(Invocation *cli, const TeamView *team, const FollowOptions *options, GError **error);
 
-/* For a team that was told to stop. Prints the team once it is archived, or the report if it is blocked. */
+/*
+ * Waits for a team that was told to stop. Prints the team once it is archived, or the report if the wait ends
+ * earlier.
+ */
 bool follow_stop(Invocation *cli, const TeamView *team, const FollowOptions *options, GError **error);
 
-/* If the team is a session, the flags that it was opened with stand in for those that this command lacks. */
+/*
+ * If the team is a session and this command has no --on-blocked, uses the value that the session was opened
+ * with.
+ */
 void follow_inherit_options(const Invocation *cli, const TeamView *team, FollowOptions *options);
 /* Brings a session's --report up to date. A failure is only noted, as the work itself is done. */
 void session_save_report(Invocation *cli, const TeamView *team);

@@ -7,14 +7,14 @@
 enum {
     PAGE_COLUMNS = 100,
     NAME_COLUMNS = 16,
-    LONGEST_LABEL = 26,
+    MAX_LABEL_COLUMNS = 26,
 };
 
 #define MOST_USED_COMMANDS "launch", "run", "status", "approvals", "merge", "stop"
 
 /*
- * The sections of the commands that have many flags, after each command's `most_used` ones. A flag is shown
- * in the first section that names it. `flag=VALUE` also says what stands for its value.
+ * The help sections for commands that have many flags. They follow the command's `most_used` flags. A flag is
+ * shown in the first section that names it, and `flag=VALUE` also sets the placeholder for its value.
  */
 static const struct {
     const char *title, *flags;
@@ -35,17 +35,17 @@ static const struct {
 typedef struct {
     Option option;
     const char *title;
-} Listed;
+} HelpOption;
 
-typedef LIST_OF(Listed) ListedList;
+typedef LIST_OF(HelpOption) HelpOptionList;
 
 /* Continues a line that has reached column `indent`, and indents further lines as far. */
 static void print_wrapped(const Screen *screen, const char *text, size_t indent)
 {
-    size_t edge = screen->width ? MIN(screen->width, PAGE_COLUMNS) : PAGE_COLUMNS, column = indent;
+    size_t max_column = screen->width ? MIN(screen->width, PAGE_COLUMNS) : PAGE_COLUMNS, column = indent;
     while (*text) {
         size_t size = strcspn(text, " \n");
-        if (column > indent && column + 1 + size > edge)
+        if (column > indent && column + 1 + size > max_column)
             column = (size_t)fprintf(screen->out, "\n%*s", (int)indent, "") - 1;
         column += (size_t)fprintf(screen->out, "%s%.*s", column > indent ? " " : "", (int)size, text);
         text += size;
@@ -76,17 +76,17 @@ static const char *option_label(const Option *option, Arena *arena)
 }
 
 /* Adds the option unless it is hidden, or is in the list already. */
-static void list_option(ListedList *list, Option option, const char *title, Arena *arena)
+static void add_option(HelpOptionList *list, Option option, const char *title, Arena *arena)
 {
     LIST_EACH (listed, *list)
         if (g_str_equal(listed->option.name, option.name))
             return;
     if (option.help)
-        *LIST_PUSH(arena, list) = (Listed){option, title};
+        *LIST_PUSH(arena, list) = (HelpOption){option, title};
 }
 
-static void list_section(ListedList *list, const Option *all, const char *title, const char *flags,
-                         Arena *arena)
+static void add_section(HelpOptionList *list, const Option *all, const char *title, const char *flags,
+                        Arena *arena)
 {
     g_auto(GStrv) words = g_strsplit(flags, " ", -1);
     for (char **word = words; *word; word++) {
@@ -94,38 +94,38 @@ static void list_section(ListedList *list, const Option *all, const char *title,
         const char *name = strsep(&value, "=");
         for (const Option *option = all; option->name; option++)
             if (g_str_equal(option->name, name))
-                list_option(list,
-                            (Option){option->name, value ? arena_text(arena, value) : option->value,
-                                     option->help, option->letter},
-                            title, arena);
+                add_option(list,
+                           (Option){option->name, value ? arena_text(arena, value) : option->value,
+                                    option->help, option->letter},
+                           title, arena);
     }
 }
 
 /* The options that help shows, in its order. `command` is NULL for only those that every command has. */
-static ListedList list_options(const Command *command, Arena *arena)
+static HelpOptionList list_options(const Command *command, Arena *arena)
 {
-    ListedList list = {0};
+    HelpOptionList list = {0};
     if (command && command->most_used) {
         const Option *all = command_options(command, arena);
-        list_section(&list, all, "Most used", command->most_used, arena);
+        add_section(&list, all, "Most used", command->most_used, arena);
         for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++)
-            list_section(&list, all, SECTIONS[i].title, SECTIONS[i].flags, arena);
+            add_section(&list, all, SECTIONS[i].title, SECTIONS[i].flags, arena);
     }
     for (size_t i = 0; command && command->groups[i]; i++)
         for (const Option *option = group_options(command->groups[i], arena); option->name; option++)
-            list_option(&list, *option, command->groups[i]->title, arena);
+            add_option(&list, *option, command->groups[i]->title, arena);
     for (const Option *option = COMMON_OPTIONS.options; option->name; option++)
-        list_option(&list, *option, COMMON_OPTIONS.title, arena);
+        add_option(&list, *option, COMMON_OPTIONS.title, arena);
     return list;
 }
 
 static void print_options(Invocation *cli, const Command *command)
 {
-    ListedList list = list_options(command, cli->arena);
+    HelpOptionList list = list_options(command, cli->arena);
     size_t width = 0;
     LIST_EACH (listed, list) {
         size_t size = strlen(option_label(&listed->option, cli->arena));
-        width = size <= LONGEST_LABEL ? MAX(width, size) : width;
+        width = size <= MAX_LABEL_COLUMNS ? MAX(width, size) : width;
     }
     LIST_EACH (listed, list) {
         if (listed == list.items || g_strcmp0(listed->title, listed[-1].title) != 0)
@@ -201,10 +201,10 @@ static const char *topic_of(const Command *wanted)
     return NULL;
 }
 
-static json_t *describe(const Command *command, Arena *arena)
+static json_t *command_json(const Command *command, Arena *arena)
 {
     json_t *options = json_array();
-    ListedList list = list_options(command, arena);
+    HelpOptionList list = list_options(command, arena);
     LIST_EACH (listed, list) {
         const Option *option = &listed->option;
         json_array_append_new(options, json_pack("{s:s,s:s?,s:s,s:s,s:s?}", "name", option->name, "value",
@@ -216,13 +216,13 @@ static json_t *describe(const Command *command, Arena *arena)
                      "details", command->details, "example", command->example, "options", options);
 }
 
-static json_t *describe_all(const char *word, Arena *arena)
+static json_t *commands_json(const char *word, Arena *arena)
 {
     json_t *list = json_array();
     for (const Family *family = FAMILIES; family->commands; family++)
         for (const Command *command = family->commands; command->name; command++)
             if (!word || command_is_under(command, word))
-                json_array_append_new(list, describe(command, arena));
+                json_array_append_new(list, command_json(command, arena));
     return list;
 }
 
@@ -233,7 +233,7 @@ bool help_print(Invocation *cli, const char *name, GError **error)
         return false;
     if (cli->screen.json)
         screen_document(&cli->screen,
-                        command ? describe(command, cli->arena) : describe_all(name, cli->arena));
+                        command ? command_json(command, cli->arena) : commands_json(name, cli->arena));
     else if (command)
         print_command(cli, command);
     else if (name)

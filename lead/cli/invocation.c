@@ -62,10 +62,13 @@ static void on_wait_ended(void *data, const WaitState *wait)
 
 Frontend invocation_frontend(Invocation *cli)
 {
-    bool asks = question_is_possible();
-    return (Frontend){
-        on_note, asks ? question_confirm : NULL, asks ? question_ask : NULL, on_wait_began, on_wait_ended,
-        cli};
+    bool can_ask = question_is_possible();
+    return (Frontend){on_note,
+                      can_ask ? question_confirm : NULL,
+                      can_ask ? question_ask : NULL,
+                      on_wait_began,
+                      on_wait_ended,
+                      cli};
 }
 
 const char *invocation_word(const Invocation *cli, size_t index)

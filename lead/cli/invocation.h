@@ -1,4 +1,4 @@
-/* One run of a command: a Lead, with the command's arguments and a screen. Only lead/cli knows it. */
+/* One run of a command: a Lead, with the command's arguments and a screen. Only lead/cli uses this type. */
 #pragma once
 
 #include "lead/cli/command.h"
@@ -9,7 +9,7 @@
 
 struct Invocation {
     Lead *lead;
-    Arena *arena; /* the lead's; it lives until the command ends */
+    Arena *arena; /* the same as `lead->arena`; it lives until the command ends */
     const Command *command;
     Arguments arguments;
     Screen screen;     /* `screen.json` is --json */
@@ -24,9 +24,11 @@ struct Invocation {
 
 /* The callbacks through which operations reach the terminal. */
 Frontend invocation_frontend(Invocation *cli);
-/* The command's argument at this place, counted from 0, or NULL. */
+/* Returns the command's argument at this index, counted from 0, or NULL. */
 const char *invocation_word(const Invocation *cli, size_t index);
-/* Prints all that a list_* request gives, as a table or a JSON array. A person sees `if_empty` if there is
- * nothing. */
+/*
+ * Prints every item of a list_* request, as a table or a JSON array. An empty table is replaced by
+ * `if_empty`.
+ */
 bool print_list(Invocation *cli, Op op, const void *request, const RecordFormat *format, const char *if_empty,
                 GError **error);

@@ -8,7 +8,7 @@
 #include "schemas/codec/fields.h"
 
 enum {
-    EVENTS_SHOWN = 100,
+    MAX_EVENTS_SHOWN = 100,
 };
 
 struct Progress {
@@ -47,7 +47,7 @@ static void show_events(void *data)
         return;
     status_lines_hide(progress->status_lines);
     for (; progress->events_shown < progress->events.len; progress->events_shown++) {
-        if (progress->events_shown < EVENTS_SHOWN)
+        if (progress->events_shown < MAX_EVENTS_SHOWN)
             event_print(&progress->screen, &progress->events.items[progress->events_shown]);
         else
             fprintf(stderr, "For later events: lead events --follow --team %s\n", progress->name);
@@ -64,10 +64,11 @@ static void on_events(void *data, const void *page, G_GNUC_UNUSED const GError *
     LIST_EACH (event, feed->events) {
         if (progress->prompt)
             approval_prompt_take_event(progress->prompt, event);
-        if (progress->screen.width && is_notable(event->type) && progress->events.len <= EVENTS_SHOWN) {
-            Event *kept = LIST_PUSH(progress->arena, &progress->events);
-            *kept = *event;
-            record_detach(&EVENT_TYPE, kept, progress->arena);
+        /* One event beyond the limit is kept, and show_events prints a hint in its place. */
+        if (progress->screen.width && is_notable(event->type) && progress->events.len <= MAX_EVENTS_SHOWN) {
+            Event *copy = LIST_PUSH(progress->arena, &progress->events);
+            *copy = *event;
+            record_detach(&EVENT_TYPE, copy, progress->arena);
         }
     }
     show_events(progress);

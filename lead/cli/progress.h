@@ -8,7 +8,7 @@
 
 typedef struct Progress Progress;
 
-/*  `team` must outlive it. */
+/* `team` must outlive the result. */
 Progress *progress_new(Lead *lead, const TeamView *team, bool shows_approvals);
 /* Erases the status lines. */
 void progress_free(Progress *progress);

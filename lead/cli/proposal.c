@@ -11,14 +11,14 @@
 #include "lead/panes/panes.h"
 #include "lead/render/records.h"
 
-static void show(Invocation *cli, const RunDraft *draft)
+static void print_proposal(Invocation *cli, const RunDraft *draft)
 {
     DryRun preview = run_draft_preview(cli->lead, draft);
-    Screen errors = screen_open(stderr, false);
-    preview_print(&errors, &preview, cli->arena);
+    Screen error_screen = screen_open(stderr, false);
+    preview_print(&error_screen, &preview, cli->arena);
 }
 
-static char ask(const RunDraft *draft)
+static char ask_to_start(const RunDraft *draft)
 {
     static const Choice CHOICES[] = {
         {"o", "one"}, {"y", "yes"}, {"y", "approve"}, {"m", "modify"}, {"c", "cancel"}, {"n", "no"}, {0},
@@ -29,7 +29,7 @@ static char ask(const RunDraft *draft)
     return *question_choose(question, draft->offers_solo ? CHOICES : CHOICES + 1)->key;
 }
 
-static bool wants_to_mend(void)
+static bool wants_to_edit_again(void)
 {
     static const Choice CHOICES[] = {{"c", "cancel"}, {"n", "no"}, {"y", "yes"}, {"m", "modify"}, {0}};
     const char *key = question_choose("Your changes are kept. [M]odify again, or [c]ancel?", CHOICES)->key;
@@ -42,34 +42,34 @@ static bool recompile(Invocation *cli, RunDraft *draft, GError **error)
            run_draft_check_agents(draft, error);
 }
 
-static bool cancel(GError **error)
+static bool fail_as_cancelled(GError **error)
 {
     return fail(error, ERROR_FORBIDDEN, "the team was not accepted, and nothing was created");
 }
 
-static bool modify(Invocation *cli, RunDraft *draft, EditedTeam *edited, GError **error)
+static bool let_user_edit(Invocation *cli, RunDraft *draft, EditedTeam *edited, GError **error)
 {
     if (!edited->path && !edited_team_begin(cli->lead, draft, edited, error))
         return false;
     for (;;) {
-        g_autoptr(GError) mistake = NULL;
-        if (edited_team_edit(cli->lead, edited, &mistake) &&
+        g_autoptr(GError) cause = NULL;
+        if (edited_team_edit(cli->lead, edited, &cause) &&
             (!edited->is_changed ||
-             (edited_team_take(cli->lead, edited, draft, &mistake) && recompile(cli, draft, &mistake))))
+             (edited_team_take(cli->lead, edited, draft, &cause) && recompile(cli, draft, &cause))))
             return true;
-        screen_note("%s", mistake->message);
+        screen_note("%s", cause->message);
         /* The team is still as it was proposed. */
         if (!edited->is_changed)
             return true;
-        if (!wants_to_mend())
-            return cancel(error);
+        if (!wants_to_edit_again())
+            return fail_as_cancelled(error);
     }
 }
 
-static bool negotiate(Invocation *cli, RunDraft *draft, EditedTeam *edited, GError **error)
+static bool ask_until_decided(Invocation *cli, RunDraft *draft, EditedTeam *edited, GError **error)
 {
-    for (show(cli, draft);;) {
-        switch (ask(draft)) {
+    for (print_proposal(cli, draft);;) {
+        switch (ask_to_start(draft)) {
         case 'y':
             return true;
         case 'o':
@@ -78,21 +78,21 @@ static bool negotiate(Invocation *cli, RunDraft *draft, EditedTeam *edited, GErr
                 return false;
             break;
         case 'm':
-            if (!modify(cli, draft, edited, error))
+            if (!let_user_edit(cli, draft, edited, error))
                 return false;
             if (!edited->is_changed)
                 continue;
             break;
         default:
-            return cancel(error);
+            return fail_as_cancelled(error);
         }
         fputc('\n', stderr);
-        show(cli, draft);
+        print_proposal(cli, draft);
     }
 }
 
-/* True once the user approves; `draft->request` is then what they last saw. */
-static bool propose(Invocation *cli, RunDraft *draft, GError **error)
+/* Returns true if the user approves. `draft->request` is then the team that the user last saw. */
+static bool propose_team(Invocation *cli, RunDraft *draft, GError **error)
 {
     if (!question_is_possible())
         return fail(
@@ -100,14 +100,17 @@ static bool propose(Invocation *cli, RunDraft *draft, GError **error)
             "this team has agents, and there is no terminal to propose it on; see it with --dry-run, and "
             "accept it with --yes");
     EditedTeam edited = {0};
-    bool accepted = negotiate(cli, draft, &edited, error);
+    bool accepted = ask_until_decided(cli, draft, &edited, error);
     edited_team_end(&edited);
     return accepted;
 }
 
 bool run_open(Invocation *cli, const char *goal, RunDraft *draft, GError **error)
 {
-    /* An unset shell variable must not make this machine stand in for the servers, or change the plan. */
+    /*
+     * Empty values are refused, because an unset shell variable would otherwise silently select this machine
+     * or another plan.
+     */
     if (flag_is_set(cli, "hosts") && !flag_list(cli, "hosts").len)
         return fail(error, ERROR_INVALID, "--hosts names no host; write `local` for this machine");
     for (const char *const *name = (const char *[]){"plan-file", "aa-ma", NULL}; *name; name++)
@@ -137,7 +140,7 @@ bool run_start(Invocation *cli, RunDraft *draft, bool followed, TeamView *team, 
     const RunSettings *run = &draft->preferences.all.run;
     bool has_agents = members_have_agents(draft->request.members);
     if (!display_check(run->display, error) || !run_draft_check(cli->lead, draft, error) ||
-        (has_agents && !run->yes && !propose(cli, draft, error)))
+        (has_agents && !run->yes && !propose_team(cli, draft, error)))
         return false;
     /* A session gives its reasons once it is open. */
     if (has_agents && run->yes && !run->quiet && !draft->request.spec.session)

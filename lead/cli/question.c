@@ -40,7 +40,7 @@ bool question_is_possible(void)
 
 bool question_confirm(const char *question)
 {
-    g_autofree char *shown = text_for_terminal(question), *asked = g_strconcat(shown, " [y/N]", NULL);
-    g_autofree char *answer = question_ask(asked);
+    g_autofree char *shown = text_for_terminal(question), *prompt = g_strconcat(shown, " [y/N]", NULL);
+    g_autofree char *answer = question_ask(prompt);
     return answer && (!g_ascii_strcasecmp(answer, "y") || !g_ascii_strcasecmp(answer, "yes"));
 }

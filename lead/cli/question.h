@@ -5,13 +5,16 @@
 
 /* Whether standard input and standard error are both a terminal. */
 bool question_is_possible(void);
-/* Anything but a yes is a no. */
+/* Returns true only if the user types "y" or "yes". */
 bool question_confirm(const char *question);
 
 /* Returns the typed line, stripped of blanks, or NULL at the end of input. The caller frees it. */
 char *question_ask(const char *question);
 
-/* Either the key or the word may be typed, in any case. A list ends with a zeroed one. */
+/*
+ * Either the key or the word may be typed, in upper or lower case. A list of choices ends with a zeroed
+ * element.
+ */
 typedef struct {
     const char *key, *word;
 } Choice;

@@ -12,10 +12,11 @@
 #include "lead/render/width.h"
 
 enum {
-    MOST_MEMBERS = 12,
+    MAX_MEMBERS = 12,
     NAME_COLUMNS = 24,
     STATE_COLUMNS = 8,
-    GAPS = 6,
+    /* A row has two spaces before each of its three columns. */
+    GAP_COLUMNS = 6,
 };
 
 typedef struct {
@@ -27,26 +28,26 @@ struct StatusLines {
     TeamModel *model;
     const Screen *screen;
     const char *hint;
-    int hidden;
-    GArray *drawn; /* the width of each line on the screen */
+    int hide_depth;
+    GArray *drawn_widths; /* the width of each line on the screen */
     guint draw_source;
 };
 
-static void note_line(StatusLines *lines, size_t width)
+static void record_line_width(StatusLines *lines, size_t width)
 {
-    g_array_append_val(lines->drawn, width);
+    g_array_append_val(lines->drawn_widths, width);
 }
 
 /* If the terminal has become narrower, as when a pane opens beside it, the lines have wrapped. */
 static void erase(StatusLines *lines)
 {
     size_t width = MAX(screen_open(stderr, false).width, 1), rows = 0;
-    for (guint i = 0; i < lines->drawn->len; i++)
-        rows += MAX((g_array_index(lines->drawn, size_t, i) + width - 1) / width, 1);
+    for (guint i = 0; i < lines->drawn_widths->len; i++)
+        rows += MAX((g_array_index(lines->drawn_widths, size_t, i) + width - 1) / width, 1);
     for (; rows > 1; rows--)
         fprintf(stderr, "\r\033[K\033[A");
     fprintf(stderr, "\r\033[K");
-    g_array_set_size(lines->drawn, 0);
+    g_array_set_size(lines->drawn_widths, 0);
 }
 
 /* For example "12s  (for a lock) task 3: Fix the parser". */
@@ -54,9 +55,9 @@ static char *describe_activity(const Member *member, TaskList running)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     const Task *task = NULL;
-    LIST_EACH (each, running)
-        if (each->identity.id == member->claim.task)
-            task = each;
+    LIST_EACH (candidate, running)
+        if (candidate->identity.id == member->claim.task)
+            task = candidate;
     if (task && task->started_at) {
         g_autofree char *age = span_describe(MAX((clock_wall() - task->started_at) / SECOND, 1) * SECOND);
         g_string_append_printf(text, "%s  ", age);
@@ -69,8 +70,8 @@ static char *describe_activity(const Member *member, TaskList running)
     if (task)
         g_string_append_printf(text, ": %s",
                                task->spec.active_form ? task->spec.active_form : task->spec.subject);
-    g_autofree char *harmless = text_for_line(text->str + age_size);
-    return g_strdup_printf("%.*s%s", (int)age_size, text->str, harmless);
+    g_autofree char *sanitized = text_for_line(text->str + age_size);
+    return g_strdup_printf("%.*s%s", (int)age_size, text->str, sanitized);
 }
 
 static void draw_row(StatusLines *lines, const Row *row, size_t name_width, size_t width)
@@ -78,14 +79,14 @@ static void draw_row(StatusLines *lines, const Row *row, size_t name_width, size
     const char *state = enum_name(&MEMBER_STATE_TYPE, row->member->state);
     g_autofree char *name = text_fit(row->name, name_width);
     g_autofree char *activity = describe_activity(row->member, lines->model->running);
-    g_autofree char *fitted = text_fit(activity, width - name_width - STATE_COLUMNS - GAPS);
+    g_autofree char *fitted = text_fit(activity, width - name_width - STATE_COLUMNS - GAP_COLUMNS);
     fprintf(stderr, "\n  %s%*s  ", name, (int)(name_width - text_width(name)), "");
     screen_put(lines->screen, member_style(row->member), state);
     fprintf(stderr, "%*s%s", (int)(STATE_COLUMNS + 2 - text_width(state)), "", fitted);
-    note_line(lines, name_width + GAPS + STATE_COLUMNS + text_width(fitted));
+    record_line_width(lines, name_width + GAP_COLUMNS + STATE_COLUMNS + text_width(fitted));
 }
 
-static Row row_of(const Team *team, const Member *member, Arena *arena)
+static Row make_row(const Team *team, const Member *member, Arena *arena)
 {
     const char *name = member->spec.name;
     bool adds_host = team->remote && member->host && !g_str_has_suffix(name, member->host);
@@ -93,32 +94,32 @@ static Row row_of(const Team *team, const Member *member, Arena *arena)
 }
 
 /* Members with a task come first, and then the others that are running. */
-static void draw_rows(StatusLines *lines, size_t width, size_t room)
+static void draw_rows(StatusLines *lines, size_t width, size_t max_rows)
 {
     const TeamModel *model = lines->model;
     g_autoptr(Arena) arena = arena_new();
     LIST_OF(Row) rows = {0};
     LIST_EACH (member, model->members)
         if (member->claim.task)
-            *LIST_PUSH(arena, &rows) = row_of(&model->view.team, member, arena);
+            *LIST_PUSH(arena, &rows) = make_row(&model->view.team, member, arena);
     LIST_EACH (member, model->members)
         if (!member->claim.task && !member->spec.merges && member->state != MEMBER_COLD &&
             !member_has_ended(member))
-            *LIST_PUSH(arena, &rows) = row_of(&model->view.team, member, arena);
-    size_t all = rows.len, count = all > room ? MAX(room, 1) - 1 : all, name_width = 0;
+            *LIST_PUSH(arena, &rows) = make_row(&model->view.team, member, arena);
+    size_t total = rows.len, count = total > max_rows ? MAX(max_rows, 1) - 1 : total, name_width = 0;
     for (size_t i = 0; i < count; i++)
         name_width = MAX(name_width, MIN(text_width(rows.items[i].name), NAME_COLUMNS));
-    if (!room || width < name_width + 2 * (size_t)STATE_COLUMNS)
+    if (!max_rows || width < name_width + 2 * (size_t)STATE_COLUMNS)
         return;
     for (size_t i = 0; i < count; i++)
         draw_row(lines, &rows.items[i], name_width, width);
-    if (count < all)
-        note_line(lines, (size_t)fprintf(stderr, "\n  and %zu more", all - count) - 1);
+    if (count < total)
+        record_line_width(lines, (size_t)fprintf(stderr, "\n  and %zu more", total - count) - 1);
 }
 
 static void draw(StatusLines *lines)
 {
-    if (lines->hidden)
+    if (lines->hide_depth)
         return;
     const Team *team = &lines->model->view.team;
     struct winsize size = {0};
@@ -136,9 +137,9 @@ static void draw(StatusLines *lines)
     }
     g_autofree char *line = text_fit(status, width);
     erase(lines);
-    note_line(lines, text_width(line));
+    record_line_width(lines, text_width(line));
     screen_put(lines->screen, team->open_approvals ? STYLE_WARNING : STYLE_ACTIVE, line);
-    draw_rows(lines, width, MIN(size.ws_row / 2, MOST_MEMBERS));
+    draw_rows(lines, width, MIN(size.ws_row / 2, MAX_MEMBERS));
     fflush(stderr);
 }
 
@@ -151,7 +152,10 @@ static gboolean on_draw_due(void *data)
     return G_SOURCE_REMOVE;
 }
 
-/* New members and tasks follow each new view and arrive together, so one drawing serves all three. */
+/*
+ * A changed view is always followed by its members and tasks, which arrive together, so one redraw covers all
+ * three.
+ */
 static void on_team_changed(void *data, TeamPart part)
 {
     StatusLines *lines = data;
@@ -167,7 +171,7 @@ StatusLines *status_lines_new(Client *client, const Screen *screen, const TeamVi
     TeamModelOptions options = {TEAM_PART_MEMBERS | TEAM_PART_RUNNING, on_team_changed, lines,
                                 .shares_client = true};
     *lines = (StatusLines){team_model_new(client, team, &options), screen,
-                           .drawn = g_array_new(FALSE, FALSE, sizeof(size_t))};
+                           .drawn_widths = g_array_new(FALSE, FALSE, sizeof(size_t))};
     draw(lines);
     return lines;
 }
@@ -177,19 +181,19 @@ void status_lines_free(StatusLines *lines)
     status_lines_hide(lines);
     g_clear_handle_id(&lines->draw_source, g_source_remove);
     team_model_free(lines->model);
-    g_array_unref(lines->drawn);
+    g_array_unref(lines->drawn_widths);
     g_free(lines);
 }
 
 void status_lines_hide(StatusLines *lines)
 {
-    if (lines && !lines->hidden++)
+    if (lines && !lines->hide_depth++)
         erase(lines);
 }
 
 void status_lines_show(StatusLines *lines)
 {
-    if (lines && !--lines->hidden)
+    if (lines && !--lines->hide_depth)
         draw(lines);
     fflush(stderr);
 }
@@ -202,6 +206,6 @@ void status_lines_set_hint(StatusLines *lines, const char *hint)
 
 void status_lines_note_new_line(StatusLines *lines)
 {
-    if (lines && !lines->hidden)
-        note_line(lines, 0);
+    if (lines && !lines->hide_depth)
+        record_line_width(lines, 0);
 }

@@ -18,15 +18,15 @@
 #include "schemas/names.h"
 
 #define DRAFT_FILE "team.yaml"
-#define USUAL_EDITOR "vi"
+#define DEFAULT_EDITOR "vi"
 
-static const char *literal(const char *text, Arena *arena)
+static const char *escape_for_template(const char *text, Arena *arena)
 {
     return text ? arena_take(arena, template_escape(text)) : NULL;
 }
 
-/* The compiler has accepted these changes, so none fails. */
-static void write_in_changes(BlueprintMember *member, PairList changes, Arena *arena)
+/* Errors are ignored, because the compiler has already accepted these overrides. */
+static void apply_member_overrides(BlueprintMember *member, PairList changes, Arena *arena)
 {
     LIST_EACH (change, changes) {
         const char *dot = strrchr(change->name, '.'), *value = change->value ? change->value : "";
@@ -34,41 +34,42 @@ static void write_in_changes(BlueprintMember *member, PairList changes, Arena *a
         const Field *field = override_find_field(dot + 1, NULL);
         if (field && name_equal(name, member->identity.name))
             override_field(member, field,
-                           field->kind == KIND_TEXT && !field->list ? literal(value, arena) : value, arena,
-                           NULL);
+                           field->kind == KIND_TEXT && !field->list ? escape_for_template(value, arena)
+                                                                    : value,
+                           arena, NULL);
     }
 }
 
 /* Flags override a blueprint, so they are written into the file. Otherwise the user could not edit them. */
-static void write_in_flags(const RunDraft *draft, BlueprintMember *member, Arena *arena)
+static void apply_flags(const RunDraft *draft, BlueprintMember *member, Arena *arena)
 {
     const Preferences *preferences = &draft->preferences;
-    MemberSettings *own = &member->settings, flags = preferences->flags.member,
-                   usual = preferences->all.member;
-    write_in_changes(member, preferences->all.run.member, arena);
+    MemberSettings *settings = &member->settings, flags = preferences->flags.member,
+                   defaults = preferences->all.member;
+    apply_member_overrides(member, preferences->all.run.member, arena);
     if (member->on_request) {
         if (!override_names_agent(&flags))
             return;
         member->on_request = false;
-        flags.hosts = own->hosts;
-        if (!flags.hosts.len && usual.hosts.len)
+        flags.hosts = settings->hosts;
+        if (!flags.hosts.len && defaults.hosts.len)
             *LIST_PUSH(arena, &flags.hosts) = LOCAL_HOST;
     }
-    flags.model = literal(flags.model, arena);
-    flags.prompt = literal(flags.prompt, arena);
-    usual.model = literal(usual.model, arena);
-    usual.prompt = literal(usual.prompt, arena);
-    *own = member_settings_complete(override_with_flags(own, flags, arena), &usual);
-    MemberSettings cast = *own;
-    if (role_resolver_fill(draft->input.resolver, &cast, NULL)) {
-        own->agent = cast.agent;
-        own->model = cast.model;
-        own->plan &= !cast.read_only;
+    flags.model = escape_for_template(flags.model, arena);
+    flags.prompt = escape_for_template(flags.prompt, arena);
+    defaults.model = escape_for_template(defaults.model, arena);
+    defaults.prompt = escape_for_template(defaults.prompt, arena);
+    *settings = member_settings_complete(override_with_flags(settings, flags, arena), &defaults);
+    MemberSettings resolved = *settings;
+    if (role_resolver_fill(draft->input.resolver, &resolved, NULL)) {
+        settings->agent = resolved.agent;
+        settings->model = resolved.model;
+        settings->plan &= !resolved.read_only;
     }
-    write_in_changes(member, preferences->all.run.member, arena);
+    apply_member_overrides(member, preferences->all.run.member, arena);
 }
 
-static char *render(const RunDraft *draft, Arena *arena, GError **error)
+static char *render_draft_yaml(const RunDraft *draft, Arena *arena, GError **error)
 {
     const Charter *charter = &draft->request.charter;
     Blueprint work = draft->file.blueprint;
@@ -76,7 +77,7 @@ static char *render(const RunDraft *draft, Arena *arena, GError **error)
     LIST_EACH (member, work.members) {
         BlueprintMember *written = LIST_PUSH(arena, &team.members);
         *written = *member;
-        write_in_flags(draft, written, arena);
+        apply_flags(draft, written, arena);
     }
     Blueprint checks = {.gates = charter->gates, .setup = charter->setup};
     work.name = work.description = work.setup = NULL;
@@ -105,7 +106,7 @@ static char *render(const RunDraft *draft, Arena *arena, GError **error)
 
 bool edited_team_begin(Lead *lead, const RunDraft *draft, EditedTeam *edited, GError **error)
 {
-    g_autofree char *text = render(draft, lead->arena, error);
+    g_autofree char *text = render_draft_yaml(draft, lead->arena, error);
     if (!text)
         return false;
     g_autoptr(GError) cause = NULL;
@@ -147,7 +148,7 @@ static bool run_on_terminal(char **argv, int *status, GError **error)
 static bool run_editor(const char *path, Arena *arena, GError **error)
 {
     const char *editor = text_is_empty(g_getenv("VISUAL")) ? g_getenv("EDITOR") : g_getenv("VISUAL");
-    editor = text_is_empty(editor) ? USUAL_EDITOR : editor;
+    editor = text_is_empty(editor) ? DEFAULT_EDITOR : editor;
     TextList argv = {0};
     if (g_file_test(editor, G_FILE_TEST_IS_REGULAR) && *editor == '/')
         *LIST_PUSH(arena, &argv) = editor;
@@ -178,8 +179,8 @@ bool edited_team_edit(Lead *lead, EditedTeam *edited, GError **error)
 }
 
 /*
- * Drops the flags and settings that are in the file, so that they do not return if the user removes them
- * there.
+ * Drops the flags and settings that were written into the file. Otherwise they would still apply after the
+ * user has removed them from the file.
  */
 static void forget_flags(Preferences *preferences, Arena *arena)
 {

@@ -7,7 +7,7 @@ typedef struct {
     const char *path; /* NULL before edited_team_begin */
     const char *original;
     Bytes text;      /* as it was last saved */
-    bool is_changed; /* now or earlier */
+    bool is_changed; /* true once any edit has changed the file */
 } EditedTeam;
 
 /* Writes the file from a compiled draft, which is not changed. */

@@ -6,7 +6,7 @@
 typedef struct {
     ChildCallEnded ended;
     void *data;
-    GString *streams[2]; /* by ChildStream */
+    GString *streams[2]; /* indexed by ChildStream */
 } ChildCall;
 
 static void child_call_free(void *data)
@@ -28,14 +28,14 @@ static void on_exited(void *data, int status)
     const GString *output = call->streams[STREAM_OUTPUT];
     g_autoptr(json_t) answer = json_parse(output->str, output->len, NULL);
     g_autofree char *notes = g_strstrip(g_utf8_make_valid(call->streams[STREAM_ERRORS]->str, -1));
-    g_autofree char *end = exit_describe(status);
+    g_autofree char *exit_text = exit_describe(status);
     g_autoptr(GError) error = NULL;
     const char *code, *message;
     if (json_unpack(answer, "{s:{s:s,s:s}}", "error", "code", &code, "message", &message) == 0)
         error_set(&error, error_code_named(code), "%s", message);
     else if (!json_object_get(answer, "result"))
         error_set(&error, ERROR_OUTCOME_UNKNOWN,
-                  "the process that served this call %s, and it may have taken effect. %s", end, notes);
+                  "the process that served this call %s, and it may have taken effect. %s", exit_text, notes);
     call->ended(call->data, answer, notes, error);
     child_call_free(call);
 }

@@ -19,6 +19,8 @@ typedef void (*ChildCallEnded)(void *data, const json_t *answer, const char *not
 /* `job` is a record as JSON text. Returns the child's pid, or -1 without calling back. */
 pid_t child_call_start(Children *children, const char *command, const char *job, ChildCallEnded ended,
                        void *data, GError **error);
-/* Makes the answer that the child prints. It takes the reference to `result`, or uses `error` if that is
- * NULL. */
+/*
+ * Makes the answer that the child prints. It takes the reference to `result`, and uses `error` if `result` is
+ * NULL.
+ */
 json_t *child_call_answer(json_t *result, const GError *error);

@@ -4,7 +4,8 @@
 
 #include "base/clock.h"
 
-static char *in_two_units(int64_t duration, int64_t large, char large_name, int64_t small, char small_name)
+static char *format_two_units(int64_t duration, int64_t large, char large_name, int64_t small,
+                              char small_name)
 {
     int whole = (int)(duration / large), rest = (int)(duration % large / small);
     return rest ? g_strdup_printf("%d%c %d%c", whole, large_name, rest, small_name)
@@ -20,9 +21,9 @@ char *span_describe(int64_t duration)
     if (duration < MINUTE)
         return g_strdup_printf("%ds", (int)(duration / SECOND));
     if (duration < HOUR)
-        return in_two_units(duration, MINUTE, 'm', SECOND, 's');
-    return duration < DAY ? in_two_units(duration, HOUR, 'h', MINUTE, 'm')
-                          : in_two_units(duration, DAY, 'd', HOUR, 'h');
+        return format_two_units(duration, MINUTE, 'm', SECOND, 's');
+    return duration < DAY ? format_two_units(duration, HOUR, 'h', MINUTE, 'm')
+                          : format_two_units(duration, DAY, 'd', HOUR, 'h');
 }
 
 char *age_describe(int64_t time)
@@ -49,13 +50,13 @@ char *count_describe(int64_t count, const char *noun)
     return g_strdup_printf("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-char *texts_describe(TextList texts, const char *separator, size_t most)
+char *texts_describe(TextList texts, const char *separator, size_t max_shown)
 {
     GString *joined = g_string_new(NULL);
-    for (size_t i = 0; i < MIN(texts.len, most); i++)
+    for (size_t i = 0; i < MIN(texts.len, max_shown); i++)
         g_string_append_printf(joined, "%s%s", i ? separator : "", texts.items[i]);
-    if (texts.len > most)
-        g_string_append_printf(joined, " and %zu more", texts.len - most);
+    if (texts.len > max_shown)
+        g_string_append_printf(joined, " and %zu more", texts.len - max_shown);
     return g_string_free(joined, FALSE);
 }
 

@@ -5,10 +5,10 @@
 #include "lead/core/lead.h"
 
 /*
- * Starts `lead WORDS` in our environment, logging to `logs/display.log`. It is held as
- * any daemon is: see base/program.h.
+ * Starts `lead WORDS` as a daemon (see base/program.h). It gets our environment, and logs to
+ * `logs/display.log`.
  */
 bool helper_process_start(const Lead *lead, const char *const *words, Daemon *daemon, GError **error);
 
-/* Whether the error only says that the broker is away for a while. A helper process never starts a broker. */
+/* Whether the error means that the broker is down but may return. A helper process never starts a broker. */
 bool helper_process_may_retry(const Lead *lead, const GError *error);

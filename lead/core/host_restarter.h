@@ -5,7 +5,7 @@
 
 typedef struct HostRestarter HostRestarter;
 
-/* It works from the main loop. `lead` and `host_key` must outlive it. */
+/* The restarter polls from the main loop. `lead` and `host_key` must outlive it. */
 HostRestarter *host_restarter_new(const Lead *lead, const char *host_key);
 void host_restarter_free(HostRestarter *restarter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostRestarter, host_restarter_free)

@@ -48,7 +48,7 @@ bool hosts_resolve(const HostFinder *finder, TextList selector, TextList *names,
     return true;
 }
 
-static bool find(void *data, TextList selector, TextList *names, GError **error)
+static bool query_broker(void *data, TextList selector, TextList *names, GError **error)
 {
     Lead *lead = data;
     FleetPage fleet;
@@ -60,11 +60,11 @@ static bool find(void *data, TextList selector, TextList *names, GError **error)
     return true;
 }
 
-static bool find_if_running(void *data, TextList selector, TextList *names, GError **error)
+static bool query_running_broker(void *data, TextList selector, TextList *names, GError **error)
 {
     const Lead *lead = data;
     if (home_has_joined(lead->home) || broker_is_running(lead->home))
-        return find(data, selector, names, error);
+        return query_broker(data, selector, names, error);
     if (!g_file_test(arena_printf(lead->arena, "%s/" HOME_STORE, lead->home), G_FILE_TEST_EXISTS))
         return fail(error, ERROR_NOT_FOUND,
                     "no host matches '%.80s': none has joined; `lead host invite NAME` adds one",
@@ -75,5 +75,5 @@ static bool find_if_running(void *data, TextList selector, TextList *names, GErr
 
 HostFinder host_finder(Lead *lead, bool dry_run)
 {
-    return (HostFinder){dry_run ? find_if_running : find, lead};
+    return (HostFinder){dry_run ? query_running_broker : query_broker, lead};
 }

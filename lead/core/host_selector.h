@@ -1,4 +1,4 @@
-/* Finding the hosts that a selector, such as that of --hosts, means. */
+/* Resolves a selector, such as the value of --hosts, to the names of hosts. */
 #pragma once
 
 #include "lead/core/lead.h"
@@ -16,8 +16,8 @@ typedef struct {
 /* Whether the selector is empty, or says only `local`. */
 bool hosts_are_local(TextList selector);
 /*
- * LOCAL_HOST if the selector has it, and then the names of the joined hosts in natural order. Without a
- * `find` function, as when a blueprint is only checked, each term stands for one host.
+ * Sets `names` to LOCAL_HOST if the selector includes it, followed by the joined hosts in natural order.
+ * Without a `find` function, as when a blueprint is only checked, each term stands for one host.
  */
 bool hosts_resolve(const HostFinder *finder, TextList selector, TextList *names, Arena *arena,
                    GError **error);

@@ -3,7 +3,7 @@
 #include "client/identity.h"
 #include "lead/core/host_restarter.h"
 
-static Client *connect_once(Lead *lead, bool may_start, GError **error)
+static Client *ensure_connected(Lead *lead, bool may_start, GError **error)
 {
     if (lead->client)
         return lead->client;
@@ -14,12 +14,12 @@ static Client *connect_once(Lead *lead, bool may_start, GError **error)
 
 Client *lead_client(Lead *lead, GError **error)
 {
-    return connect_once(lead, true, error);
+    return ensure_connected(lead, true, error);
 }
 
 Client *lead_client_if_running(Lead *lead, GError **error)
 {
-    return connect_once(lead, false, error);
+    return ensure_connected(lead, false, error);
 }
 
 void lead_choose_team(Lead *lead, const TeamChoice *choice)

@@ -30,7 +30,7 @@ typedef struct {
     const char *directory;  /* the working directory, without links */
     TeamChoice team;        /* the broker resolves it */
     const char *typed_team; /* the team's name if the user gave one, which hints then repeat */
-    bool is_model;          /* `client` has the key of a model's lead */
+    bool is_model;          /* `client` uses a model lead's key */
     Client *client;         /* use lead_client; whoever made the Lead frees it */
     const char *host_key;   /* see lead_watch_host */
     Frontend frontend;
@@ -38,7 +38,7 @@ typedef struct {
 
 /* Connects on first use, and starts a broker if none runs. */
 Client *lead_client(Lead *lead, GError **error);
-/* The same, but it starts no broker. */
+/* Like lead_client, but it starts no broker. */
 Client *lead_client_if_running(Lead *lead, GError **error);
 
 void lead_choose_team(Lead *lead, const TeamChoice *choice);
@@ -49,10 +49,10 @@ void lead_watch_host(Lead *lead, const TeamView *team);
 /* Fetches the chosen team, pins it, and watches its host. */
 bool lead_get_team(Lead *lead, TeamView *team, GError **error);
 
-/* As client_call. */
+/* Like client_call, but it connects first, and restarts a watched host during a request that waits. */
 bool lead_call(Lead *lead, Op op, const void *request, void *reply, int64_t timeout, Arena *arena,
                GError **error);
-/* The same, with the reply in the lead's arena. */
+/* Like lead_call, with the reply in the lead's arena. */
 bool lead_ask(Lead *lead, Op op, const void *request, void *reply, int64_t timeout, GError **error);
 
 /* A typed wrapper for each request: ask_task_get(lead, &(TaskGet){...}, &task, error). */
@@ -79,19 +79,21 @@ Person person_begin(const Lead *lead);
 void person_end(Person *person);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Person, person_end)
 
-/* Connects if that is needed, and starts reading a list_* request or a feed. NULL on failure. */
+/* Connects if needed, and starts reading a list_* request or a feed. Returns NULL on failure. */
 Pager *lead_pager(Lead *lead, Op op, const void *request, GError **error);
 
-/* The item ends with the call. */
+/* `item` is valid only during the call. */
 typedef bool (*Visit)(void *data, const void *item, GError **error);
 
-/* For any list_* request. */
+/* Calls `visit` for each item of a list_* request. */
 bool lead_visit(Lead *lead, Op op, const void *request, Visit visit, void *data, GError **error);
-/* Appends copies, in the lead's arena, to `list`: a LIST_OF the request's items. */
+/*
+ * Appends a copy of each item to `list`, which is a LIST_OF that item type. The copies are in the lead's
+ * arena.
+ */
 bool lead_collect(Lead *lead, Op op, const void *request, void *list, GError **error);
 
 /*
- * Visits each Feed of a stream. With `from->wait` it goes on until the
- * team is archived. It pins the team.
+ * Pins the team, and visits each Feed of a stream. With `from->wait` it goes on until the team is archived.
  */
 bool lead_visit_feed(Lead *lead, const FeedRead *from, Visit visit, void *data, GError **error);

@@ -1,4 +1,4 @@
-/* Telling which forge a remote is on, and so whether the user's token is for it. */
+/* Finds out which forge hosts a remote, and therefore whether the user's token may be sent there. */
 #include "lead/forge/forge.h"
 
 #include <string.h>
@@ -9,22 +9,22 @@
 #include "git/git.h"
 
 enum {
-    OUTPUT_BYTES = 1000,
+    MAX_ERROR_OUTPUT_BYTES = 1000,
     HTTP_PORT = 80,
     HTTPS_PORT = 443,
 };
 
 static const struct {
     const char *address, *token;
-} ACCOUNTS[] = {{"FORGEJO_URL", "FORGEJO_TOKEN"}, {"GITEA_URL", "GITEA_TOKEN"}};
+} ACCOUNT_VARIABLES[] = {{"FORGEJO_URL", "FORGEJO_TOKEN"}, {"GITEA_URL", "GITEA_TOKEN"}};
 
 const char *forge_run(const Forge *forge, const char *const *argv, const char *const *variables,
                       const char *input, GError **error)
 {
     g_auto(GStrv) environment =
         g_environ_setenv(git_environment_clean(g_get_environ()), "GIT_TERMINAL_PROMPT", "0", TRUE);
-    for (size_t i = 0; i < G_N_ELEMENTS(ACCOUNTS); i++)
-        environment = g_environ_unsetenv(environment, ACCOUNTS[i].token);
+    for (size_t i = 0; i < G_N_ELEMENTS(ACCOUNT_VARIABLES); i++)
+        environment = g_environ_unsetenv(environment, ACCOUNT_VARIABLES[i].token);
     for (; variables && *variables; variables += 2)
         environment = g_environ_setenv(environment, variables[0], variables[1], TRUE);
     g_autofree char *output = NULL;
@@ -35,8 +35,8 @@ const char *forge_run(const Forge *forge, const char *const *argv, const char *c
     const char *text = arena_take(forge->arena, g_utf8_make_valid(g_strchomp(output), -1));
     if (!status)
         return text;
-    g_autofree char *ending = exit_describe(status);
-    error_set(error, ERROR_FAILED, "%s %s: %s", argv[0], ending, text_tail(text, OUTPUT_BYTES));
+    g_autofree char *exit_text = exit_describe(status);
+    error_set(error, ERROR_FAILED, "%s %s: %s", argv[0], exit_text, text_tail(text, MAX_ERROR_OUTPUT_BYTES));
     return NULL;
 }
 
@@ -56,13 +56,13 @@ static bool is_http(GUri *uri)
 }
 
 /* The address has no user, password, default port or trailing slash. */
-static const char *address_of(GUri *uri, const char *path, Arena *arena)
+static const char *normalize_address(GUri *uri, const char *path, Arena *arena)
 {
     const char *scheme = g_uri_get_scheme(uri);
-    int port = g_uri_get_port(uri), usual = g_str_equal(scheme, "http") ? HTTP_PORT : HTTPS_PORT;
+    int port = g_uri_get_port(uri), default_port = g_str_equal(scheme, "http") ? HTTP_PORT : HTTPS_PORT;
     g_autofree char *host = g_ascii_strdown(g_uri_get_host(uri), -1);
     char *address = arena_take(arena, g_uri_join(G_URI_FLAGS_ENCODED, scheme, NULL, host,
-                                                 port == usual ? -1 : port, path, NULL, NULL));
+                                                 port == default_port ? -1 : port, path, NULL, NULL));
     while (g_str_has_suffix(address, "/"))
         address[strlen(address) - 1] = '\0';
     return address;
@@ -79,24 +79,24 @@ static void read_remote(Forge *forge, GUri *uri)
     forge->project = arena_take(arena, g_match_info_fetch(match, 2));
     forge->is_http = is_http(uri);
     if (forge->is_http)
-        forge->address = address_of(uri, arena_take(arena, g_match_info_fetch(match, 1)), arena);
+        forge->address = normalize_address(uri, arena_take(arena, g_match_info_fetch(match, 1)), arena);
     if (g_str_equal(forge->host, "github.com") || !g_strcmp0(forge->host, g_getenv("GH_HOST"))) {
         forge->kind = FORGE_GITHUB;
         forge->address = arena_printf(arena, "https://%s", forge->host);
     }
 }
 
-static bool try_account(Forge *forge, const char *address_variable, const char *token_variable,
-                        GError **error)
+static bool use_account_if_matching(Forge *forge, const char *address_variable, const char *token_variable,
+                                    GError **error)
 {
-    const char *written = g_getenv(address_variable), *token = g_getenv(token_variable);
-    if (text_is_empty(written))
+    const char *configured_url = g_getenv(address_variable), *token = g_getenv(token_variable);
+    if (text_is_empty(configured_url))
         return true;
-    g_autoptr(GUri) uri = g_uri_parse(written, G_URI_FLAGS_ENCODED, NULL);
+    g_autoptr(GUri) uri = g_uri_parse(configured_url, G_URI_FLAGS_ENCODED, NULL);
     if (!uri || !is_http(uri) || text_is_empty(g_uri_get_host(uri)))
         return fail(error, ERROR_INVALID, "%s is not an address such as https://git.example.com",
                     address_variable);
-    const char *address = address_of(uri, g_uri_get_path(uri), forge->arena);
+    const char *address = normalize_address(uri, g_uri_get_path(uri), forge->arena);
     if (forge->is_http ? !g_str_equal(address, forge->address)
                        : g_ascii_strcasecmp(g_uri_get_host(uri), forge->host) != 0)
         return true;
@@ -114,9 +114,9 @@ bool forge_at(const char *root, const char *remote, const char *url, Forge *forg
     g_autoptr(GUri) uri = parse_remote(url);
     if (uri)
         read_remote(forge, uri);
-    for (size_t i = 0; i < G_N_ELEMENTS(ACCOUNTS); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(ACCOUNT_VARIABLES); i++)
         if (forge->host && !forge->token && forge->kind != FORGE_GITHUB &&
-            !try_account(forge, ACCOUNTS[i].address, ACCOUNTS[i].token, error))
+            !use_account_if_matching(forge, ACCOUNT_VARIABLES[i].address, ACCOUNT_VARIABLES[i].token, error))
             return false;
     return true;
 }

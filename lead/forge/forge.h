@@ -12,21 +12,21 @@ typedef enum {
 typedef struct {
     ForgeKind kind;
     const char *root, *remote; /* the repository, and the remote's name in it */
-    const char *url;           /* the remote's */
+    const char *url;           /* the remote's URL */
     const char *host;          /* NULL for a remote that is a path */
-    const char *address;       /* of the forge's pages, with no slash at the end; NULL if it is not known */
+    const char *address;       /* the forge's web address, with no trailing slash; NULL if unknown */
     const char *project;       /* "owner/name" */
-    const char *token;         /* only if the user said that it is for `address` */
-    bool is_http;              /* the remote is */
+    const char *token;         /* NULL unless the user configured a token for `address` */
+    bool is_http;              /* whether the remote's URL is http or https */
     Arena *arena;
 } Forge;
 
 /* Finds the forge from the remote's push URL and the environment. It makes no connection. */
 bool forge_find(const char *root, const char *remote, Forge *forge, Arena *arena, GError **error);
-/* The same for another URL of the remote. */
+/* Like forge_find, but for the given URL of the remote. */
 bool forge_at(const char *root, const char *remote, const char *url, Forge *forge, Arena *arena,
               GError **error);
-/* What goes before a path of that branch to make its link. NULL if it is not known. */
+/* Returns the URL prefix for links to the branch's files, or NULL if it is not known. */
 const char *forge_files_url(const Forge *forge, const char *branch);
 /*
  * Pushes the request's branch without force, opens the request and sets its URL. It succeeds if the request
@@ -36,7 +36,7 @@ bool forge_open(const Forge *forge, PullRequest *request, GError **error);
 
 typedef struct {
     const char *branch; /* NULL if there is no login, or the forge does not say */
-    const char *commit; /* one of that branch, from before the request was merged; may be NULL */
+    const char *commit; /* a commit of that branch from before the merge; may be NULL */
 } RequestBase;
 
 /* The branch that a pull request targets, or was merged into. */
@@ -49,7 +49,7 @@ RequestBase forge_request_base(const Forge *forge, const char *number);
 const char *forge_run(const Forge *forge, const char *const *argv, const char *const *variables,
                       const char *input, GError **error);
 
-/* One thing that a pull request says. */
+/* One section of a pull request's body, which may answer a field of the repository's form. */
 typedef struct {
     const char *title;
     const char *asked_by; /* a pattern for the id or label of a form's field that wants it */

@@ -12,7 +12,7 @@
 #include "schemas/codec/json.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define API_SECONDS "60"
+#define API_TIMEOUT_SECONDS "60"
 
 enum {
     HTTP_CREATED = 201,
@@ -20,8 +20,8 @@ enum {
     HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
     HTTP_CONFLICT = 409,
-    MOST_TRIES = 10,
-    MESSAGE_BYTES = 300,
+    MAX_TRIES = 10,
+    MAX_MESSAGE_BYTES = 300,
 };
 
 static const char *credential_field(const char *answer, const char *name, Arena *arena)
@@ -33,8 +33,11 @@ static const char *credential_field(const char *answer, const char *name, Arena 
     return NULL;
 }
 
-/* The user's token, else the login that git itself would use at that address. NULL if there is neither. */
-static const char *authorization(const Forge *forge)
+/*
+ * Returns a header with the user's token, or else with the login that git would use at that address. Returns
+ * NULL if there is neither.
+ */
+static const char *authorization_header(const Forge *forge)
 {
     Arena *arena = forge->arena;
     if (forge->token)
@@ -53,7 +56,7 @@ static const char *authorization(const Forge *forge)
 }
 
 /* Git sends the header only to the forge's address, and follows no redirect while it has the header. */
-static bool push(const Forge *forge, const char *branch, const char *header, GError **error)
+static bool push_branch(const Forge *forge, const char *branch, const char *header, GError **error)
 {
     Arena *arena = forge->arena;
     const char *const *variables =
@@ -69,8 +72,8 @@ static bool push(const Forge *forge, const char *branch, const char *header, GEr
 }
 
 /* `data` is the value of curl's --data-binary, or NULL for a GET. Returns the status, or 0 on failure. */
-static int ask_api(const Forge *forge, const char *header, const char *path, const char *data, json_t **reply,
-                   GError **error)
+static int call_gitea_api(const Forge *forge, const char *header, const char *path, const char *data,
+                          json_t **reply, GError **error)
 {
     const char *url =
         arena_printf(forge->arena, "%s/api/v1/repos/%s/%s", forge->address, forge->project, path);
@@ -81,14 +84,14 @@ static int ask_api(const Forge *forge, const char *header, const char *path, con
     const char *output =
         forge_run(forge,
                   WORDS("curl", "--disable", "--silent", "--show-error", "--globoff", "--max-time",
-                        API_SECONDS, "--header", "@-", "--header", "Content-Type: application/json",
+                        API_TIMEOUT_SECONDS, "--header", "@-", "--header", "Content-Type: application/json",
                         "--write-out", "\n%{http_code}", "--url", url, data ? "--data-binary" : NULL, data),
                   NULL, header, error);
-    const char *last = output ? strrchr(output, '\n') : NULL;
-    int status = last ? (int)strtol(last + 1, NULL, 10) : 0;
+    const char *last_break = output ? strrchr(output, '\n') : NULL;
+    int status = last_break ? (int)strtol(last_break + 1, NULL, 10) : 0;
     if (output && !status)
         error_set(error, ERROR_FAILED, "%s gave no answer", forge->address);
-    *reply = status ? json_parse(output, (size_t)(last - output), NULL) : NULL;
+    *reply = status ? json_parse(output, (size_t)(last_break - output), NULL) : NULL;
     return status;
 }
 
@@ -101,27 +104,28 @@ static int post_pull_request(const Forge *forge, const char *header, const PullR
     g_auto(Descriptor) fd = g_file_open_tmp("squadbus-pr-XXXXXX", &path, error);
     if (fd < 0)
         return 0;
-    int status = write_all(fd, text, strlen(text)) || fail_errno(error, ERROR_FAILED, "cannot write %s", path)
-                     ? ask_api(forge, header, "pulls", arena_printf(forge->arena, "@%s", path), reply, error)
-                     : 0;
+    int status =
+        write_all(fd, text, strlen(text)) || fail_errno(error, ERROR_FAILED, "cannot write %s", path)
+            ? call_gitea_api(forge, header, "pulls", arena_printf(forge->arena, "@%s", path), reply, error)
+            : 0;
     unlink(path);
     return status;
 }
 
-static const char *text_in(const json_t *reply, const char *key, Arena *arena)
+static const char *json_text_field(const json_t *reply, const char *key, Arena *arena)
 {
     return arena_text(arena, json_string_value(json_object_get(reply, key)));
 }
 
-static const char *find_open(const Forge *forge, const char *header, const PullRequest *request)
+static const char *find_open_request_url(const Forge *forge, const char *header, const PullRequest *request)
 {
     g_autofree char *base = g_uri_escape_string(request->base, NULL, FALSE),
                     *head = g_uri_escape_string(request->branch, "/", FALSE);
     g_autoptr(json_t) reply = NULL;
-    ask_api(forge, header, arena_printf(forge->arena, "pulls/%s/%s", base, head), NULL, &reply, NULL);
-    return g_strcmp0(text_in(reply, "state", forge->arena), "open")
+    call_gitea_api(forge, header, arena_printf(forge->arena, "pulls/%s/%s", base, head), NULL, &reply, NULL);
+    return g_strcmp0(json_text_field(reply, "state", forge->arena), "open")
                ? NULL
-               : text_in(reply, "html_url", forge->arena);
+               : json_text_field(reply, "html_url", forge->arena);
 }
 
 static bool open_on_gitea(const Forge *forge, const char *header, PullRequest *request, GError **error)
@@ -129,22 +133,22 @@ static bool open_on_gitea(const Forge *forge, const char *header, PullRequest *r
     g_autoptr(json_t) reply = NULL;
     int status = post_pull_request(forge, header, request, &reply, error);
     /* Gitea processes a push from a queue, and until then may not know the branch. */
-    for (int tries = 1; status == HTTP_NOT_FOUND && tries < MOST_TRIES; tries++) {
+    for (int tries = 1; status == HTTP_NOT_FOUND && tries < MAX_TRIES; tries++) {
         g_usleep(G_USEC_PER_SEC);
         g_clear_pointer(&reply, json_decref);
         status = post_pull_request(forge, header, request, &reply, error);
     }
     if (!status)
         return false;
-    request->url = status == HTTP_CREATED    ? text_in(reply, "html_url", forge->arena)
-                   : status == HTTP_CONFLICT ? find_open(forge, header, request)
+    request->url = status == HTTP_CREATED    ? json_text_field(reply, "html_url", forge->arena)
+                   : status == HTTP_CONFLICT ? find_open_request_url(forge, header, request)
                                              : NULL;
-    const char *message = text_in(reply, "message", forge->arena);
+    const char *message = json_text_field(reply, "message", forge->arena);
     bool is_denied = status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN;
     return request->url ||
            fail(error, is_denied ? ERROR_FORBIDDEN : ERROR_FAILED, "%s answered %d: %s; %s", forge->address,
                 status,
-                arena_take(forge->arena, text_clip(message ? message : "no reason given", MESSAGE_BYTES)),
+                arena_take(forge->arena, text_clip(message ? message : "no reason given", MAX_MESSAGE_BYTES)),
                 is_denied ? "the token needs the scope write:repository"
                           : "check that it is Forgejo or Gitea, and has the base branch (--base)");
 }
@@ -160,18 +164,18 @@ static bool open_with_gh(const Forge *forge, PullRequest *request, GError **erro
     Arena *arena = forge->arena;
     const char *project =
         forge->host ? arena_printf(arena, "--repo=%s/%s", forge->host, forge->project) : NULL;
-    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GError) cause = NULL;
     const char *output =
         forge_run(forge,
                   WORDS("gh", "pr", "create", "--head", request->branch, "--base", request->base, "--title",
                         request->title, "--body-file", "-", project),
-                  NULL, request->body, &refusal);
-    request->url = last_url(output ? output : strstr(refusal->message, "already exists"), arena);
-    return request->url || fail(error, ERROR_FAILED, "%s", refusal->message);
+                  NULL, request->body, &cause);
+    request->url = last_url(output ? output : strstr(cause->message, "already exists"), arena);
+    return request->url || fail(error, ERROR_FAILED, "%s", cause->message);
 }
 
 /* An unknown forge may be a GitHub server, if gh is logged in to it. */
-static bool is_for_gh(const Forge *forge)
+static bool should_use_gh(const Forge *forge)
 {
     return forge->kind == FORGE_GITHUB ||
            (!forge->kind && program_is_installed("gh") &&
@@ -179,7 +183,7 @@ static bool is_for_gh(const Forge *forge)
              forge_run(forge, WORDS("gh", "auth", "status", "--hostname", forge->host), NULL, NULL, NULL)));
 }
 
-static bool refuse_unknown(const Forge *forge, GError **error)
+static bool refuse_unknown_forge(const Forge *forge, GError **error)
 {
     if (!forge->host)
         return fail(error, ERROR_INVALID,
@@ -194,13 +198,13 @@ static bool refuse_unknown(const Forge *forge, GError **error)
 
 bool forge_open(const Forge *forge, PullRequest *request, GError **error)
 {
-    bool uses_gh = is_for_gh(forge);
-    const char *header = uses_gh ? NULL : authorization(forge), *program = uses_gh ? "gh" : "curl";
+    bool uses_gh = should_use_gh(forge);
+    const char *header = uses_gh ? NULL : authorization_header(forge), *program = uses_gh ? "gh" : "curl";
     if (!uses_gh && !header)
-        return refuse_unknown(forge, error);
+        return refuse_unknown_forge(forge, error);
     if (!program_is_installed(program))
         return fail(error, ERROR_NOT_FOUND, "--create needs %s for this remote; install it", program);
-    if (!push(forge, request->branch, header, error))
+    if (!push_branch(forge, request->branch, header, error))
         return false;
     if (uses_gh ? open_with_gh(forge, request, error) : open_on_gitea(forge, header, request, error))
         return true;
@@ -208,20 +212,20 @@ bool forge_open(const Forge *forge, PullRequest *request, GError **error)
     return false;
 }
 
-/* NULL without a login. */
+/* Returns NULL if there is no login for the forge. */
 static json_t *get_pull_request(const Forge *forge, const char *number)
 {
     const char *path = arena_printf(forge->arena, "pulls/%s", number);
-    if (is_for_gh(forge)) {
-        const char *whole = arena_printf(forge->arena, "repos/%s/%s", forge->project, path);
+    if (should_use_gh(forge)) {
+        const char *api_path = arena_printf(forge->arena, "repos/%s/%s", forge->project, path);
         const char *output =
-            forge_run(forge, WORDS("gh", "api", whole, "--hostname", forge->host), NULL, NULL, NULL);
+            forge_run(forge, WORDS("gh", "api", api_path, "--hostname", forge->host), NULL, NULL, NULL);
         return output ? json_parse(output, strlen(output), NULL) : NULL;
     }
-    const char *header = forge->kind == FORGE_GITEA ? authorization(forge) : NULL;
+    const char *header = forge->kind == FORGE_GITEA ? authorization_header(forge) : NULL;
     json_t *reply = NULL;
     if (header)
-        ask_api(forge, header, path, NULL, &reply, NULL);
+        call_gitea_api(forge, header, path, NULL, &reply, NULL);
     return reply;
 }
 
@@ -229,8 +233,10 @@ RequestBase forge_request_base(const Forge *forge, const char *number)
 {
     g_autoptr(json_t) reply = forge->host ? get_pull_request(forge, number) : NULL;
     const json_t *base = json_object_get(reply, "base");
-    /* Gitea's `sha` goes on following the branch, while GitHub's stays where it was. */
-    const char *fork = text_in(reply, "merge_base", forge->arena);
-    return (RequestBase){text_in(base, "ref", forge->arena),
-                         text_is_empty(fork) ? text_in(base, "sha", forge->arena) : fork};
+    /*
+     * Gitea's `merge_base` is preferred, because its `sha` moves with the branch. GitHub's `sha` stays fixed.
+     */
+    const char *merge_base = json_text_field(reply, "merge_base", forge->arena);
+    return (RequestBase){json_text_field(base, "ref", forge->arena),
+                         text_is_empty(merge_base) ? json_text_field(base, "sha", forge->arena) : merge_base};
 }

@@ -1,4 +1,4 @@
-/* Following a repository's issue form for the pull requests of sub-plans. */
+/* Fills in the issue form that a repository provides for the pull requests of sub-plans. */
 #include <string.h>
 
 #include "base/error.h"
@@ -10,7 +10,7 @@
 #define FORM_FILE ".forgejo/ISSUE_TEMPLATE/sub-plan-pr.yml"
 #define NO_ANSWER "_No response_"
 
-static const Node *member_of(const Node *map, const char *key)
+static const Node *map_get(const Node *map, const char *key)
 {
     for (const Node *name = map && map->kind == NODE_MAP ? map->children : NULL; name && name->next;
          name = name->next->next)
@@ -19,13 +19,13 @@ static const Node *member_of(const Node *map, const char *key)
     return NULL;
 }
 
-static const char *text_of(const Node *map, const char *key)
+static const char *map_get_text(const Node *map, const char *key)
 {
-    const Node *value = member_of(map, key);
+    const Node *value = map_get(map, key);
     return value && value->kind == NODE_TEXT ? value->text : "";
 }
 
-static PullAnswer *answer_to(PullAnswerList answers, const char *question)
+static PullAnswer *find_answer(PullAnswerList answers, const char *question)
 {
     LIST_EACH (answer, answers)
         if (answer->asked_by && g_regex_match_simple(answer->asked_by, question, G_REGEX_CASELESS, 0))
@@ -34,11 +34,11 @@ static PullAnswer *answer_to(PullAnswerList answers, const char *question)
 }
 
 /* Check boxes stay empty, because only a person may tick them. */
-static void add_boxes(const Node *options, GString *body)
+static void add_check_boxes(const Node *options, GString *body)
 {
     for (const Node *option = options ? options->children : NULL; option; option = option->next) {
         g_autofree char *label =
-            text_for_line(option->kind == NODE_TEXT ? option->text : text_of(option, "label"));
+            text_for_line(option->kind == NODE_TEXT ? option->text : map_get_text(option, "label"));
         g_string_append_printf(body, "- [ ] %s\n", label);
     }
     g_string_append_c(body, '\n');
@@ -46,18 +46,19 @@ static void add_boxes(const Node *options, GString *body)
 
 static void add_field(const Node *field, PullAnswerList answers, GString *body)
 {
-    const Node *attributes = member_of(field, "attributes");
-    const char *type = text_of(field, "type"), *id = text_of(field, "id");
-    g_autofree char *label = text_for_line(*text_of(attributes, "label") ? text_of(attributes, "label") : id);
+    const Node *attributes = map_get(field, "attributes");
+    const char *type = map_get_text(field, "type"), *id = map_get_text(field, "id");
+    g_autofree char *label =
+        text_for_line(*map_get_text(attributes, "label") ? map_get_text(attributes, "label") : id);
     if (!g_ascii_strcasecmp(type, "markdown") || !*label)
         return;
     g_string_append_printf(body, "### %s\n\n", label);
     if (!g_ascii_strcasecmp(type, "checkboxes")) {
-        add_boxes(member_of(attributes, "options"), body);
+        add_check_boxes(map_get(attributes, "options"), body);
         return;
     }
-    PullAnswer *answer = answer_to(answers, label);
-    answer = answer ? answer : answer_to(answers, id);
+    PullAnswer *answer = find_answer(answers, label);
+    answer = answer ? answer : find_answer(answers, id);
     g_string_append_printf(body, "%s\n\n", answer && *answer->markdown ? answer->markdown : NO_ANSWER);
     if (answer)
         answer->is_placed = true;
@@ -76,14 +77,14 @@ bool pull_form_fill(const char *root, PullAnswerList answers, GString *body, con
     const Node *form = yaml_tree_read(path, text.data, text.size, arena, error);
     if (!form)
         return false;
-    const Node *fields = member_of(form, "body");
+    const Node *fields = map_get(form, "body");
     if (!fields || fields->kind != NODE_LIST)
         return fail(error, ERROR_INVALID, "%s:%d: a form needs `body`, with a list of its fields", path,
                     MAX(fields ? fields->line : form->line, 1));
     for (const Node *field = fields->children; field; field = field->next)
         add_field(field, answers, body);
     /* What follows a tag such as "[sub-plan]" is a pattern for people to fill in. */
-    const char *title = text_of(form, "title");
+    const char *title = map_get_text(form, "title");
     if (*title == '[' && strchr(title, ']'))
         *title_start = arena_printf(arena, "%.*s ", (int)(strchr(title, ']') + 1 - title), title);
     return true;

@@ -13,8 +13,8 @@ typedef struct {
     const char *merge; /* the forge's trial merge of the request into its base, if it keeps one */
 } PullRefs;
 
-/* The commit that the first of these refs has in the output of ls-remote, or NULL. */
-static const char *listed(const Git *git, const char *listing, const char *const *refs)
+/* Returns the commit of the first of these refs that is in the output of ls-remote, or NULL. */
+static const char *find_listed_commit(const Git *git, const char *listing, const char *const *refs)
 {
     TextList lines = git_lines(listing ? listing : "", git->arena);
     for (; *refs; refs++) {
@@ -28,7 +28,7 @@ static const char *listed(const Git *git, const char *listing, const char *const
 }
 
 /* `tip` stays NULL if the remote has no such request. */
-static bool look_up(PullRefs *pull, GError **error)
+static bool look_up_pull_refs(PullRefs *pull, GError **error)
 {
     const Git *git = pull->git;
     const char *heads[] = {arena_printf(git->arena, "refs/pull/%s/head", pull->number),
@@ -37,12 +37,12 @@ static bool look_up(PullRefs *pull, GError **error)
                             arena_printf(git->arena, "refs/merge-requests/%s/merge", pull->number), NULL};
     const char *listing =
         GIT(git, error, "ls-remote", "--", pull->remote, heads[0], heads[1], merges[0], merges[1]);
-    pull->tip = listed(git, listing, heads);
-    pull->merge = listed(git, listing, merges);
+    pull->tip = find_listed_commit(git, listing, heads);
+    pull->merge = find_listed_commit(git, listing, merges);
     return listing != NULL;
 }
 
-static bool fetch(const PullRefs *pull, const char *commit, GError **error)
+static bool fetch_commit(const PullRefs *pull, const char *commit, GError **error)
 {
     if (!git_is_object_name(commit))
         return fail(error, ERROR_FAILED, "the remote `%s` named no commit", pull->remote);
@@ -51,38 +51,39 @@ static bool fetch(const PullRefs *pull, const char *commit, GError **error)
                "--no-recurse-submodules", "--", pull->remote, commit);
 }
 
-/* Sets `commit` to what the ref has on the remote now, or to NULL if it is not there. */
+/* Sets `commit` to the ref's current commit on the remote, or to NULL if the remote lacks the ref. */
 static bool fetch_ref(const PullRefs *pull, const char *ref, const char **commit, GError **error)
 {
     const char *listing = GIT(pull->git, error, "ls-remote", "--", pull->remote, ref);
-    *commit = listed(pull->git, listing, GIT_WORDS(ref));
-    return listing && (!*commit || fetch(pull, *commit, error));
+    *commit = find_listed_commit(pull->git, listing, GIT_WORDS(ref));
+    return listing && (!*commit || fetch_commit(pull, *commit, error));
 }
 
-static TextList remotes_to_ask(const Git *git, const char *named)
+static TextList remotes_to_ask(const Git *git, const char *named_remote)
 {
     const char *listing = GIT(git, NULL, "remote");
     TextList all = git_lines(listing ? listing : "", git->arena), chosen = {0};
     /* A fork's requests are on the repository that it was forked from. */
-    const char *const *wanted =
-        named && text_list_has(all, named) ? GIT_WORDS(named) : GIT_WORDS("upstream", "origin");
+    const char *const *wanted = named_remote && text_list_has(all, named_remote)
+                                    ? GIT_WORDS(named_remote)
+                                    : GIT_WORDS("upstream", "origin");
     for (; *wanted; wanted++)
         if (text_list_has(all, *wanted))
             *LIST_PUSH(git->arena, &chosen) = *wanted;
     return chosen.len ? chosen : all;
 }
 
-static bool find_request(PullRefs *found, const char *named, TextList *notes, GError **error)
+static bool find_request(PullRefs *found, const char *named_remote, TextList *notes, GError **error)
 {
     Arena *arena = found->git->arena;
-    TextList remotes = remotes_to_ask(found->git, named);
-    const char *trouble = NULL;
+    TextList remotes = remotes_to_ask(found->git, named_remote);
+    const char *lookup_error = NULL;
     LIST_EACH (remote, remotes) {
         g_autoptr(GError) cause = NULL;
         PullRefs pull = {found->git, found->number, .remote = *remote};
-        if (!look_up(&pull, &cause) && !found->tip)
-            trouble = arena_printf(arena, "cannot look up pull request %s on `%s`: %s", pull.number, *remote,
-                                   cause->message);
+        if (!look_up_pull_refs(&pull, &cause) && !found->tip)
+            lookup_error = arena_printf(arena, "cannot look up pull request %s on `%s`: %s", pull.number,
+                                        *remote, cause->message);
         if (pull.tip && !found->tip)
             *found = pull;
         else if (pull.tip && !g_str_equal(pull.tip, found->tip))
@@ -90,12 +91,12 @@ static bool find_request(PullRefs *found, const char *named, TextList *notes, GE
                 arena, "this is the pull request %s of `%s`; write 'PR#%s on %s' for that remote's",
                 pull.number, found->remote, pull.number, *remote);
     }
-    if (found->tip && trouble)
-        *LIST_PUSH(arena, notes) = trouble;
+    if (found->tip && lookup_error)
+        *LIST_PUSH(arena, notes) = lookup_error;
     if (found->tip)
         return true;
-    if (trouble)
-        return fail(error, ERROR_FAILED, "%s", trouble);
+    if (lookup_error)
+        return fail(error, ERROR_FAILED, "%s", lookup_error);
     if (!remotes.len)
         return fail(error, ERROR_NOT_FOUND, "this repository has no remote to fetch pull request %s from",
                     found->number);
@@ -104,14 +105,17 @@ static bool find_request(PullRefs *found, const char *named, TextList *notes, GE
                 remotes.len > 1 ? "have" : "has", found->number);
 }
 
-static const char *parent_of(const Git *git, const char *commit, int which)
+static const char *parent_of(const Git *git, const char *commit, int parent_number)
 {
     return GIT(git, NULL, "rev-parse", "--verify", "--quiet",
-               arena_printf(git->arena, "%s^%d", commit, which));
+               arena_printf(git->arena, "%s^%d", commit, parent_number));
 }
 
-/* The branch as it is, or as it was before it took in the request. NULL if that was by a fast-forward. */
-static const char *before_merge(const PullRefs *pull, const char *branch)
+/*
+ * Returns the branch's commit or, if the branch contains the request, its commit just before that merge.
+ * Returns NULL if the request was merged by a fast-forward.
+ */
+static const char *commit_before_merge(const PullRefs *pull, const char *branch)
 {
     const Git *git = pull->git;
     if (!branch || !git_contains(git, branch, pull->tip))
@@ -119,20 +123,23 @@ static const char *before_merge(const PullRefs *pull, const char *branch)
     const char *listing =
         GIT(git, NULL, "rev-list", "--first-parent", "--merges", branch, "--not", pull->tip);
     TextList merges = git_lines(listing ? listing : "", git->arena);
-    /* The newest come first, and those that have the request come before those that do not. */
-    size_t having = 0;
-    for (size_t end = merges.len; having < end;) {
-        size_t middle = (having + end) / 2;
+    /*
+     * A binary search works, because the newest merges come first, so those that contain the request precede
+     * those that do not.
+     */
+    size_t containing = 0;
+    for (size_t end = merges.len; containing < end;) {
+        size_t middle = (containing + end) / 2;
         if (git_contains(git, merges.items[middle], pull->tip))
-            having = middle + 1;
+            containing = middle + 1;
         else
             end = middle;
     }
-    const char *before = having ? parent_of(git, merges.items[having - 1], 1) : NULL;
+    const char *before = containing ? parent_of(git, merges.items[containing - 1], 1) : NULL;
     return before && !git_contains(git, before, pull->tip) ? before : NULL;
 }
 
-/* These three leave `base` NULL if they cannot tell. */
+/* The three base_from functions leave `base` NULL if they cannot find the base. */
 
 static bool base_from_forge(const PullRefs *pull, const char **base, GError **error)
 {
@@ -141,14 +148,14 @@ static bool base_from_forge(const PullRefs *pull, const char **base, GError **er
     Forge forge;
     if (!url || !forge_at(git->directory, pull->remote, url, &forge, git->arena, error))
         return false;
-    RequestBase said = forge_request_base(&forge, pull->number);
-    if (!said.branch)
+    RequestBase reported = forge_request_base(&forge, pull->number);
+    if (!reported.branch)
         return true;
-    if (!fetch_ref(pull, arena_printf(git->arena, "refs/heads/%s", said.branch), &branch, error))
+    if (!fetch_ref(pull, arena_printf(git->arena, "refs/heads/%s", reported.branch), &branch, error))
         return false;
-    *base = before_merge(pull, branch);
-    if (!*base && said.commit && fetch(pull, said.commit, NULL))
-        *base = before_merge(pull, said.commit);
+    *base = commit_before_merge(pull, branch);
+    if (!*base && reported.commit && fetch_commit(pull, reported.commit, NULL))
+        *base = commit_before_merge(pull, reported.commit);
     return true;
 }
 
@@ -158,15 +165,15 @@ static bool base_from_trial_merge(const PullRefs *pull, const char **base, GErro
     const char *head;
     if (!pull->merge)
         return true;
-    if (!fetch(pull, pull->merge, error))
+    if (!fetch_commit(pull, pull->merge, error))
         return false;
-    *base = before_merge(pull, parent_of(git, pull->merge, 1));
+    *base = commit_before_merge(pull, parent_of(git, pull->merge, 1));
     if (!*base || g_strcmp0(parent_of(git, pull->merge, 2), pull->tip) == 0)
         return true;
     /* The trial merge is of an earlier push, and the request may have merged in more of its base since. */
     if (!fetch_ref(pull, "HEAD", &head, error))
         return false;
-    head = before_merge(pull, head);
+    head = commit_before_merge(pull, head);
     *base = head && git_contains(git, head, *base) ? head : *base;
     return true;
 }
@@ -178,11 +185,12 @@ static bool base_from_default_branch(const PullRefs *pull, const char **base, GE
     if (!fetch_ref(pull, "HEAD", &head, error))
         return false;
     /* A remote with a working tree may have the request itself checked out. */
-    const char *cloned = GIT(git, NULL, "symbolic-ref", arena_printf(git->arena, "%sHEAD", prefix));
-    if ((!head || g_str_equal(head, pull->tip)) && cloned && g_str_has_prefix(cloned, prefix) &&
-        !fetch_ref(pull, arena_printf(git->arena, "refs/heads/%s", cloned + strlen(prefix)), &head, error))
+    const char *cloned_head = GIT(git, NULL, "symbolic-ref", arena_printf(git->arena, "%sHEAD", prefix));
+    if ((!head || g_str_equal(head, pull->tip)) && cloned_head && g_str_has_prefix(cloned_head, prefix) &&
+        !fetch_ref(pull, arena_printf(git->arena, "refs/heads/%s", cloned_head + strlen(prefix)), &head,
+                   error))
         return false;
-    *base = before_merge(pull, head);
+    *base = commit_before_merge(pull, head);
     return true;
 }
 
@@ -191,7 +199,7 @@ bool request_range_fetch(const Git *git, const char *number, const char *remote,
 {
     PullRefs pull = {git, .number = number};
     *range = (RequestRange){0};
-    if (!find_request(&pull, remote, &range->notes, error) || !fetch(&pull, pull.tip, error) ||
+    if (!find_request(&pull, remote, &range->notes, error) || !fetch_commit(&pull, pull.tip, error) ||
         !base_from_forge(&pull, &range->base, error) ||
         (!range->base && !base_from_trial_merge(&pull, &range->base, error)))
         return false;

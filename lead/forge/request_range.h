@@ -1,6 +1,5 @@
 /*
- * Fetching a pull or merge request, and finding the commit that it is based on. None of the user's refs
- * moves.
+ * Fetches a pull or merge request, and finds the commit that it is based on. The user's refs are not changed.
  */
 #pragma once
 
@@ -11,6 +10,6 @@ typedef struct {
     TextList notes;         /* for the user: what had to be assumed */
 } RequestRange;
 
-/* It looks on `remote` if that is the name of one, else on `upstream` and `origin`, else on any. */
+/* Looks on `remote` if such a remote exists, else on `upstream` and `origin`, else on all remotes. */
 bool request_range_fetch(const Git *git, const char *number, const char *remote, RequestRange *range,
                          GError **error);

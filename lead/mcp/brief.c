@@ -7,7 +7,7 @@
 /* The fields of a record that are kept. */
 typedef struct {
     const RecordType *type;
-    const char *const *kept;
+    const char *const *kept_fields;
 } Excerpt;
 
 static const Excerpt TEAM = {&TEAM_VIEW_TYPE,
@@ -28,10 +28,10 @@ static const Excerpt SENT = {&MESSAGE_TYPE, NAMES("id", "to", "state", "reason")
 
 static json_t *brief_schema(Tool tool)
 {
-    g_autoptr(json_t) whole = json_schema_of(TOOLS[tool].arguments);
-    json_t *properties = json_object(), *required = json_object_get(whole, "required");
+    g_autoptr(json_t) full_schema = json_schema_of(TOOLS[tool].arguments);
+    json_t *properties = json_object(), *required = json_object_get(full_schema, "required");
     for (const char *const *name = TOOLS[tool].listed; *name; name++) {
-        json_t *property = json_object_get(json_object_get(whole, "properties"), *name);
+        json_t *property = json_object_get(json_object_get(full_schema, "properties"), *name);
         json_object_del(property, "description");
         json_object_del(property, "minimum");
         json_object_set(properties, *name, property);
@@ -53,16 +53,16 @@ json_t *brief_description(Tool tool)
  * Trims a record, or each record of a list. Keys that are not the record's, such as `approval` and `next`,
  * stay.
  */
-static void keep(json_t *json, const Excerpt *excerpt)
+static void trim_to_excerpt(json_t *json, const Excerpt *excerpt)
 {
     for (size_t i = 0; i < json_array_size(json); i++)
-        keep(json_array_get(json, i), excerpt);
+        trim_to_excerpt(json_array_get(json, i), excerpt);
     for (size_t i = 0; i < excerpt->type->count; i++) {
         const Field *field = &excerpt->type->fields[i];
         const json_t *value = json_object_get(json, field->name);
         bool is_unset = (field->kind == KIND_BOOL && json_is_false(value)) || json_is_null(value) ||
                         (field->kind == KIND_INT && !json_integer_value(value));
-        if (!field->hidden && (is_unset || !g_strv_contains(excerpt->kept, field->name)))
+        if (!field->hidden && (is_unset || !g_strv_contains(excerpt->kept_fields, field->name)))
             json_object_del(json, field->name);
     }
 }
@@ -71,11 +71,11 @@ static void shorten_status(json_t *status)
 {
     for (size_t i = 0; i < json_array_size(status); i++)
         shorten_status(json_array_get(status, i));
-    keep(json_object_get(status, "team"), &TEAM);
-    keep(json_object_get(status, "members"), &MEMBER);
-    keep(json_object_get(status, "stuck"), &TASK);
-    keep(json_object_get(status, "failed"), &TASK);
-    keep(json_object_get(status, "approvals"), &APPROVAL);
+    trim_to_excerpt(json_object_get(status, "team"), &TEAM);
+    trim_to_excerpt(json_object_get(status, "members"), &MEMBER);
+    trim_to_excerpt(json_object_get(status, "stuck"), &TASK);
+    trim_to_excerpt(json_object_get(status, "failed"), &TASK);
+    trim_to_excerpt(json_object_get(status, "approvals"), &APPROVAL);
 }
 
 /* SendMessage also asks for a shutdown and answers a plan, and its result is then that request's. */
@@ -98,9 +98,9 @@ json_t *brief_result(const ToolCall *call, json_t *result)
     if (call->tool == TOOL_STATUS)
         shorten_status(result);
     else if (call->tool == TOOL_SEND_MESSAGE)
-        keep(result, excerpt_of_request(call->op));
+        trim_to_excerpt(result, excerpt_of_request(call->op));
     else if (EXCERPTS[call->tool] && !is_proposal)
-        keep(result, EXCERPTS[call->tool]);
-    keep(json_object_get(result, "approval"), &APPROVAL);
+        trim_to_excerpt(result, EXCERPTS[call->tool]);
+    trim_to_excerpt(json_object_get(result, "approval"), &APPROVAL);
     return result;
 }

@@ -1,6 +1,6 @@
 /*
- * Shortens the tools' descriptions and results for a lead's model, whose every request repeats all of them.
- * `lead call` shows them whole.
+ * Shortens the tools' descriptions and results for a model lead, because every request to the model repeats
+ * all of them. `lead call` shows them in full.
  */
 #pragma once
 

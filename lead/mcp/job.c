@@ -17,13 +17,17 @@
 #include "lead/render/dashboard.h"
 
 enum {
-    /* How much news is handed over at once, unless one message is longer. It is sent in pages. */
+    /*
+     * These limit how much news one call returns, unless a single message is longer. The news is sent in
+     * pages.
+     */
     INBOX_BYTES = 60000,
     HOOK_BYTES = 8000,
 };
 
 /* Fills the template's `content` with the JSON, whose reference it takes. */
-static json_t *hook_text(Lead *lead, const char *template, const char *team, json_t *content, GError **error)
+static json_t *render_hook_result(Lead *lead, const char *template, const char *team, json_t *content,
+                                  GError **error)
 {
     g_autofree char *printed = json_print(content, false);
     json_decref(content);
@@ -32,7 +36,7 @@ static json_t *hook_text(Lead *lead, const char *template, const char *team, jso
     return text ? json_pack("{s:s}", "text", text) : NULL;
 }
 
-/* A summary of the conversation may have lost the team's name, its members and what waits for an answer. */
+/* After a compaction, the model may have forgotten the team's name, its members and its open approvals. */
 static json_t *serve_briefing(Lead *lead, GError **error)
 {
     TeamView team;
@@ -41,8 +45,9 @@ static json_t *serve_briefing(Lead *lead, GError **error)
     if (team.team.stopping.stop == STOP_DELETE)
         return json_object();
     g_autoptr(json_t) status = status_describe(lead, false, error);
-    return status ? hook_text(lead, "briefing", team.team.spec.name,
-                              page_condense(brief_result(&(ToolCall){.tool = TOOL_STATUS}, status)), error)
+    return status ? render_hook_result(lead, "briefing", team.team.spec.name,
+                                       page_condense(brief_result(&(ToolCall){.tool = TOOL_STATUS}, status)),
+                                       error)
                   : NULL;
 }
 
@@ -56,25 +61,22 @@ static json_t *serve_hook(Lead *lead, ToolJob *job, News *news, GError **error)
         return NULL;
     if (!news->messages.len && !news->digest)
         return json_object();
-    return hook_text(lead, "news", news->team, news_encode(news), error);
+    return render_hook_result(lead, "news", news->team, news_encode(news), error);
 }
 
-static bool follow_binding(Lead *lead, Bookmark *bookmark, GError **error)
+static bool sync_bookmark_to_team(Lead *lead, Bookmark *bookmark, GError **error)
 {
     return lead->team.team_id == bookmark->team || news_begin(lead, bookmark, error);
 }
 
-/*
- * Unlike for a person, the directory does not choose the team, because another `lead mcp` may have a team
- * there.
- */
-static bool bind_team(Lead *lead, ToolCall *call, Bookmark *bookmark, GError **error)
+/* A model's team is never chosen by the directory, because another `lead mcp` may have a team there. */
+static bool choose_team_for_call(Lead *lead, ToolCall *call, Bookmark *bookmark, GError **error)
 {
     if (lead_tool_makes_team(TOOLS[call->tool].name))
         return true;
     if (lead->team.team) {
         TeamView team;
-        return lead_get_team(lead, &team, error) && follow_binding(lead, bookmark, error);
+        return lead_get_team(lead, &team, error) && sync_bookmark_to_team(lead, bookmark, error);
     }
     if (!bookmark->team && call->tool == TOOL_STATUS)
         ((StatusTool *)call->arguments)->all = true;
@@ -94,7 +96,7 @@ static json_t *serve_tool(Lead *lead, ToolJob *job, News *news, GError **error)
     bool makes_team = lead_tool_makes_team(job->tool);
     bool reads_settings = makes_team || call.tool == TOOL_SPAWN;
     if (((reads_settings || !job->bookmark.team) && !model_key_admit(lead, reads_settings, error)) ||
-        !model_key_switch_to(lead, error) || !bind_team(lead, &call, &job->bookmark, error))
+        !model_key_switch_to(lead, error) || !choose_team_for_call(lead, &call, &job->bookmark, error))
         return NULL;
     if (call.tool == TOOL_READ_INBOX) {
         int64_t deadline = clock_monotonic() + ((const ReadInboxTool *)call.arguments)->wait_seconds * SECOND;
@@ -118,10 +120,10 @@ bool job_serve(Lead *lead, const Screen *screen, GError **error)
     if (job.read.len)
         return model_key_switch_to(lead, error) &&
                ask_message_mark(lead, &(MessageMark){job.read, RECEIPT_READ}, NULL, error);
-    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GError) cause = NULL;
     News news = {0};
-    json_t *result = (job.tool ? serve_tool : serve_hook)(lead, &job, &news, &refusal);
-    json_t *answer = child_call_answer(result, refusal);
+    json_t *result = (job.tool ? serve_tool : serve_hook)(lead, &job, &news, &cause);
+    json_t *answer = child_call_answer(result, cause);
     json_object_set_new(answer, "bookmark", json_encode(&BOOKMARK_TYPE, &job.bookmark));
     ToolJob receipt = {.bookmark = job.bookmark};
     LIST_EACH (message, news.messages)

@@ -1,4 +1,4 @@
-/* One call to `lead mcp`, served in a child of its own so that it may block. */
+/* Serves one call to `lead mcp`. Each call runs in its own child process, so that it may block. */
 #pragma once
 
 #include "lead/core/lead.h"

@@ -44,11 +44,11 @@ bool model_key_entrust(Lead *lead, GError **error)
 
 bool model_key_switch_to(Lead *lead, GError **error)
 {
-    g_autoptr(Client) person = lead_client(lead, error);
-    if (!person)
+    g_autoptr(Client) user_client = lead_client(lead, error);
+    if (!user_client)
         return false;
     KeyPair pair = model_key(lead);
-    lead->client = lead_connect_as(person, pair.secret);
+    lead->client = lead_connect_as(user_client, pair.secret);
     lead->is_model = true;
     lead_choose_team(lead, &lead->team);
     return true;

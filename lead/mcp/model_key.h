@@ -6,10 +6,12 @@
 
 #include "lead/core/lead.h"
 
-/* These two act as the person. With `renew_mandate`, the broker is told what their trusted settings say now.
+/*
+ * Registers the model's key with the broker, using the person's key. With `renew_mandate`, it also tells the
+ * broker what the person's trusted settings allow now.
  */
 bool model_key_admit(Lead *lead, bool renew_mandate, GError **error);
-/* Makes the chosen team one of the model's own. */
+/* Lets the model control the chosen team. This also uses the person's key. */
 bool model_key_entrust(Lead *lead, GError **error);
 
 /* From now on the lead has only the model's rights. */

@@ -1,6 +1,6 @@
 /*
  * The RunBlueprint tool. A model's own key may not add commands, and a blueprint can have them, so the run is
- * created with the user's key. The run_limits functions therefore check the model's arguments first.
+ * created with the user's key. The model's arguments are therefore checked first.
  */
 #include "lead/mcp/run_tool.h"
 
@@ -15,8 +15,11 @@
 
 #define GOAL "goal"
 
-/* Before the blueprint is read: a model may give only a name from the catalogue, and no file. */
-static bool run_limits_check_name(const char *blueprint, const RunDraft *draft, Arena *arena, GError **error)
+/*
+ * A model may name only a blueprint from the catalogue, and no file. This is checked before the blueprint is
+ * read.
+ */
+static bool check_blueprint_name(const char *blueprint, const RunDraft *draft, Arena *arena, GError **error)
 {
     BlueprintEntry entry;
     return catalog_find(blueprint, draft->trust.repository, &entry, arena, error) &&
@@ -25,16 +28,16 @@ static bool run_limits_check_name(const char *blueprint, const RunDraft *draft, 
                                                 "run`; name a built-in one, or one of theirs"));
 }
 
-static void add(TextList *list, const char *text, Arena *arena)
+static void add_text(TextList *list, const char *text, Arena *arena)
 {
     if (!text_is_empty(text))
         *LIST_PUSH(arena, list) = text;
 }
 
-static void add_all(TextList *list, TextList texts, Arena *arena)
+static void add_texts(TextList *list, TextList texts, Arena *arena)
 {
     LIST_EACH (text, texts)
-        add(list, *text, arena);
+        add_text(list, *text, arena);
 }
 
 /* The texts of a blueprint that say what is run, and where. */
@@ -42,40 +45,40 @@ static TextList blueprint_commands(const Blueprint *blueprint, Arena *arena)
 {
     TextList texts = {0};
     LIST_EACH (task, blueprint->tasks) {
-        add(&texts, task->terms.command, arena);
-        add(&texts, task->probe, arena);
-        add(&texts, task->follow_up ? task->follow_up->command : NULL, arena);
+        add_text(&texts, task->terms.command, arena);
+        add_text(&texts, task->probe, arena);
+        add_text(&texts, task->follow_up ? task->follow_up->command : NULL, arena);
         if (task->for_each && (task->terms.command || task->probe || task->follow_up))
-            add(&texts, arena_printf(arena, "$%s", task->for_each), arena);
+            add_text(&texts, arena_printf(arena, "$%s", task->for_each), arena);
     }
     LIST_EACH (member, blueprint->members) {
-        add(&texts, member->dir, arena);
-        add_all(&texts, member->settings.argv, arena);
+        add_text(&texts, member->dir, arena);
+        add_texts(&texts, member->settings.argv, arena);
     }
     LIST_EACH (hooks, blueprint->hooks)
-        add_all(&texts, hooks->value, arena);
-    add_all(&texts, blueprint->gates, arena);
-    add(&texts, blueprint->setup, arena);
+        add_texts(&texts, hooks->value, arena);
+    add_texts(&texts, blueprint->gates, arena);
+    add_text(&texts, blueprint->setup, arena);
     return texts;
 }
 
 static void add_user_commands(TextList *texts, const Settings *settings, Arena *arena)
 {
     LIST_EACH (hooks, settings->team.hook)
-        add_all(texts, hooks->value, arena);
+        add_texts(texts, hooks->value, arena);
     LIST_EACH (check, settings->run.check)
-        add(texts, check->value, arena);
+        add_text(texts, check->value, arena);
     LIST_EACH (change, settings->run.member)
-        add(texts, change->value, arena);
-    add_all(texts, settings->team.gate, arena);
-    add(texts, settings->team.setup, arena);
+        add_text(texts, change->value, arena);
+    add_texts(texts, settings->team.gate, arena);
+    add_text(texts, settings->team.setup, arena);
 }
 
-/* As $name, ${name} or {{name}}. */
-static bool any_reads(TextList texts, const char *name)
+/* A text can use a var as $name, ${name} or {{name}}. */
+static bool any_text_uses_var(TextList texts, const char *name)
 {
-    g_autofree char *literal = g_regex_escape_string(name, -1),
-                    *pattern = g_strdup_printf("(\\$\\{?|\\{\\{\\s*)%s\\b", literal);
+    g_autofree char *escaped = g_regex_escape_string(name, -1),
+                    *pattern = g_strdup_printf("(\\$\\{?|\\{\\{\\s*)%s\\b", escaped);
     LIST_EACH (text, texts)
         if (g_regex_match_simple(pattern, *text, 0, 0))
             return true;
@@ -83,20 +86,20 @@ static bool any_reads(TextList texts, const char *name)
 }
 
 /* Every var is also in the agents' environment, so one that no prompt uses is meant for a program. */
-static bool is_for_prompts(const Blueprint *blueprint, const char *name, Arena *arena)
+static bool is_used_by_prompts(const Blueprint *blueprint, const char *name, Arena *arena)
 {
     TextList prompts = {0};
     LIST_EACH (task, blueprint->tasks) {
         if (g_strcmp0(task->for_each, name) == 0)
             return true;
-        add(&prompts, task->prompt, arena);
+        add_text(&prompts, task->prompt, arena);
     }
     LIST_EACH (member, blueprint->members)
-        add(&prompts, member->settings.prompt, arena);
-    return any_reads(prompts, name);
+        add_text(&prompts, member->settings.prompt, arena);
+    return any_text_uses_var(prompts, name);
 }
 
-static bool refuse(const RunBlueprintTool *given, const char *what, const char *why, GError **error)
+static bool refuse_argument(const RunBlueprintTool *given, const char *what, const char *why, GError **error)
 {
     return fail(error, ERROR_FORBIDDEN,
                 "only the user may set `%.80s` for %s, as %s; they can run it with `lead run`, or put that "
@@ -113,10 +116,10 @@ static bool check_goal(const RunBlueprintTool *given, const Blueprint *blueprint
         return fail(error, ERROR_FORBIDDEN,
                     "only the user may have a pull request fetched, with `lead run`; name a range of commits "
                     "that are here");
-    return !any_reads(commands, GOAL) || refuse(given, GOAL, "a command reads it", error);
+    return !any_text_uses_var(commands, GOAL) || refuse_argument(given, GOAL, "a command reads it", error);
 }
 
-static bool has_programs(const Blueprint *blueprint)
+static bool has_member_with_argv(const Blueprint *blueprint)
 {
     LIST_EACH (member, blueprint->members)
         if (member->settings.argv.len)
@@ -124,9 +127,12 @@ static bool has_programs(const Blueprint *blueprint)
     return false;
 }
 
-/* Once the blueprint is chosen: no argument of a model's may steer a command, a probe or a fetch. */
-static bool run_limits_check(const RunBlueprintTool *given, const RunDraft *draft, Arena *arena,
-                             GError **error)
+/*
+ * Refuses any argument by which a model could influence a command, a probe or a fetch of the chosen
+ * blueprint.
+ */
+static bool check_model_arguments(const RunBlueprintTool *given, const RunDraft *draft, Arena *arena,
+                                  GError **error)
 {
     const Blueprint *blueprint = draft->input.blueprint;
     TextList commands = blueprint_commands(blueprint, arena);
@@ -134,26 +140,26 @@ static bool run_limits_check(const RunBlueprintTool *given, const RunDraft *draf
      * All vars are refused, even those that no command names, because a command may call a script that reads
      * them.
      */
-    const char *steering = given->vars.len    ? "vars"
-                           : given->hosts.len ? "hosts"
-                           : given->base      ? "base"
-                                              : NULL;
-    if (commands.len && steering)
-        return refuse(given, steering, "that would steer its commands", error);
-    if (given->agent && (!agent_program(given->agent) || has_programs(blueprint)))
-        return refuse(given, "agent", "that would change which program runs", error);
+    const char *steering_argument = given->vars.len    ? "vars"
+                                    : given->hosts.len ? "hosts"
+                                    : given->base      ? "base"
+                                                       : NULL;
+    if (commands.len && steering_argument)
+        return refuse_argument(given, steering_argument, "that would steer its commands", error);
+    if (given->agent && (!agent_program(given->agent) || has_member_with_argv(blueprint)))
+        return refuse_argument(given, "agent", "that would change which program runs", error);
     add_user_commands(&commands, &draft->preferences.all, arena);
     LIST_EACH (var, given->vars) {
         if (g_str_equal(var->name, GOAL))
             return fail(error, ERROR_INVALID, "pass the goal as `goal`, and not in `vars`");
-        if (!is_for_prompts(blueprint, var->name, arena) || any_reads(commands, var->name))
-            return refuse(given, var->name, "it is not a var that only prompts use", error);
+        if (!is_used_by_prompts(blueprint, var->name, arena) || any_text_uses_var(commands, var->name))
+            return refuse_argument(given, var->name, "it is not a var that only prompts use", error);
     }
     return check_goal(given, blueprint, commands, error);
 }
 
 /* The tool's arguments win over the settings and the blueprint, as flags do. */
-static void take_arguments(const RunBlueprintTool *given, RunDraft *draft)
+static void apply_arguments(const RunBlueprintTool *given, RunDraft *draft)
 {
     Settings *flags = &draft->preferences.flags, *all = &draft->preferences.all;
     draft->input.goal = given->goal;
@@ -195,11 +201,11 @@ json_t *run_tool_serve(Lead *lead, const void *arguments, GError **error)
     lead_choose_team(&person, &(TeamChoice){.team = given->name ? given->name : lead->team.team});
     RunDraft draft;
     if (!run_draft_open(&person, NULL, NULL, &draft, error) ||
-        (lead->is_model && !run_limits_check_name(given->blueprint, &draft, lead->arena, error)) ||
+        (lead->is_model && !check_blueprint_name(given->blueprint, &draft, lead->arena, error)) ||
         !run_draft_choose(&person, given->blueprint, &draft, error) ||
-        (lead->is_model && !run_limits_check(given, &draft, lead->arena, error)))
+        (lead->is_model && !check_model_arguments(given, &draft, lead->arena, error)))
         return NULL;
-    take_arguments(given, &draft);
+    apply_arguments(given, &draft);
     if (!plans_compile_run(&person, &draft, error))
         return NULL;
     if (!given->confirm)

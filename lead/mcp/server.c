@@ -16,7 +16,7 @@
 #define HOME_LEADS "leads"
 
 enum {
-    MOST_RUNNING = 32,
+    MAX_RUNNING = 32,
 };
 
 typedef struct {
@@ -24,17 +24,17 @@ typedef struct {
     Bookmark bookmark;
     Mcp *tools;
     GQueue queued, running;
-    GPtrArray *receipts; /* jobs that mark messages as read; each runs once its messages have been sent */
-    int marking;         /* how many of those run now */
+    GPtrArray *receipts;  /* jobs that mark messages as read; each runs once its messages have been sent */
+    int running_receipts; /* how many of those jobs are running */
     bool delegate, input_ended, told_to_stop;
 } Server;
 
 typedef struct {
     Server *server;
     Arena *arena;
-    McpCall *asked;
+    McpCall *mcp_call;
     ToolJob job;
-    bool reads_news, dismissed;
+    bool reads_news, is_cancelled;
     pid_t pid;
 } Call;
 
@@ -43,78 +43,79 @@ const char *server_socket_path(const char *home, pid_t agent, Arena *arena)
     return arena_printf(arena, "%s/" HOME_LEADS "/%d", home, agent);
 }
 
-static void finish(Call *call, json_t *result, const GError *error)
+static void finish_call(Call *call, json_t *result, const GError *error)
 {
-    mcp_answer(call->asked, result, error);
+    mcp_answer(call->mcp_call, result, error);
     arena_free(call->arena);
 }
 
-static json_t *no_news(const Call *call)
+static json_t *empty_news_result(const Call *call)
 {
     return call->job.tool ? json_array() : json_object();
 }
 
-static bool is_same(const Bookmark *a, const Bookmark *b)
+static bool bookmarks_equal(const Bookmark *a, const Bookmark *b)
 {
     return a->team == b->team && a->message == b->message && a->event == b->event;
 }
 
-static void dismiss_waiters(Server *server, bool only_hooks)
+static void cancel_waiting_calls(Server *server, bool only_hooks)
 {
-    for (GList *at = server->running.head; at; at = at->next) {
-        Call *call = at->data;
+    for (GList *link = server->running.head; link; link = link->next) {
+        Call *call = link->data;
         if (call->job.waits && (!only_hooks || !call->job.tool)) {
-            call->dismissed = true;
+            call->is_cancelled = true;
             kill(call->pid, SIGTERM);
         }
     }
 }
 
-/* False if another call has passed on the same news meanwhile, so that this one must look again. */
+/* Returns false if another call has delivered the same news meanwhile, so that this call must run again. */
 static bool move_bookmark(const Call *call, const Bookmark *moved, bool has_result)
 {
     Bookmark *current = &call->server->bookmark;
-    bool read_on = call->reads_news && has_result && !is_same(moved, &call->job.bookmark);
-    if (read_on && !is_same(current, &call->job.bookmark))
+    bool has_read_news = call->reads_news && has_result && !bookmarks_equal(moved, &call->job.bookmark);
+    if (has_read_news && !bookmarks_equal(current, &call->job.bookmark))
         return false;
     bool changes_team = moved->team != call->job.bookmark.team && moved->team != current->team;
-    if (read_on ? !mcp_call_is_awaited(call->asked) : !changes_team)
+    if (has_read_news ? !mcp_call_is_awaited(call->mcp_call) : !changes_team)
         return true;
     /* A hook that waits on the old team would mark its next message as read, and nobody would get it. */
     if (changes_team)
-        dismiss_waiters(call->server, true);
+        cancel_waiting_calls(call->server, true);
     *current = *moved;
     return true;
 }
 
-static void on_marked(void *server, G_GNUC_UNUSED const json_t *answer, G_GNUC_UNUSED const char *notes,
-                      G_GNUC_UNUSED const GError *error)
+static void on_receipt_ended(void *server, G_GNUC_UNUSED const json_t *answer,
+                             G_GNUC_UNUSED const char *notes, G_GNUC_UNUSED const GError *error)
 {
-    ((Server *)server)->marking--;
+    ((Server *)server)->running_receipts--;
 }
 
 /* If this fails, the messages only stay in `lead inbox`. */
-static void on_news_sent(void *data, int64_t ticket)
+static void on_news_sent(void *data, int64_t receipt_index)
 {
     Server *server = data;
-    g_autofree char *job = g_steal_pointer(&server->receipts->pdata[ticket]);
-    server->marking += child_call_start(server->children, "mcp", job, on_marked, server, NULL) > 0;
+    g_autofree char *job = g_steal_pointer(&server->receipts->pdata[receipt_index]);
+    server->running_receipts +=
+        child_call_start(server->children, "mcp", job, on_receipt_ended, server, NULL) > 0;
 }
 
 /* A hook hands over the first page, and the model fetches any others with a tool. */
-static void pass_on(Call *call, json_t *result, const json_t *receipt_job)
+static void deliver_result(Call *call, json_t *result, const json_t *receipt_job)
 {
     Server *server = call->server;
     McpReceipt receipt = {receipt_job ? on_news_sent : NULL, server, server->receipts->len};
     if (receipt_job)
         g_ptr_array_add(server->receipts, json_print(receipt_job, false));
     if (call->job.tool)
-        mcp_call_track(call->asked, receipt);
-    bool is_hook = !call->job.tool && mcp_call_is_awaited(call->asked);
-    finish(call, is_hook ? mcp_first_page(server->tools, result, receipt) : json_incref(result), NULL);
+        mcp_call_track(call->mcp_call, receipt);
+    bool is_hook = !call->job.tool && mcp_call_is_awaited(call->mcp_call);
+    finish_call(call, is_hook ? mcp_first_page(server->tools, result, receipt) : json_incref(result), NULL);
 }
 
-static void take_answer(Call *call, const json_t *answer, const char *notes, const GError *error)
+static void handle_child_answer(Call *call, const json_t *answer, const char *notes, const GError *error)
 {
     json_t *result = json_object_get(answer, "result");
     Bookmark moved = {0};
@@ -127,9 +128,9 @@ static void take_answer(Call *call, const json_t *answer, const char *notes, con
     if (*notes && json_is_object(result))
         json_object_set_new(result, "notes", json_string(notes));
     if (error)
-        finish(call, NULL, error);
+        finish_call(call, NULL, error);
     else
-        pass_on(call, result, json_object_get(answer, "receipt"));
+        deliver_result(call, result, json_object_get(answer, "receipt"));
 }
 
 static void start_queued(Server *server);
@@ -139,20 +140,20 @@ static void on_child_ended(void *data, const json_t *answer, const char *notes, 
     Call *call = data;
     Server *server = call->server;
     g_queue_remove(&server->running, call);
-    if (call->dismissed && !answer)
-        finish(call, no_news(call), NULL);
+    if (call->is_cancelled && !answer)
+        finish_call(call, empty_news_result(call), NULL);
     else
-        take_answer(call, answer, notes, error);
+        handle_child_answer(call, answer, notes, error);
     start_queued(server);
 }
 
-static void start(Call *call)
+static void start_call(Call *call)
 {
     Server *server = call->server;
     call->job.bookmark = server->bookmark;
-    bool is_wanted = !call->reads_news || (mcp_call_is_awaited(call->asked) && !call->dismissed);
-    if (!is_wanted || (!call->job.tool && !server->bookmark.team)) {
-        finish(call, no_news(call), NULL);
+    bool is_still_wanted = !call->reads_news || (mcp_call_is_awaited(call->mcp_call) && !call->is_cancelled);
+    if (!is_still_wanted || (!call->job.tool && !server->bookmark.team)) {
+        finish_call(call, empty_news_result(call), NULL);
         return;
     }
     g_autoptr(json_t) job = json_encode(&TOOL_JOB_TYPE, &call->job);
@@ -160,7 +161,7 @@ static void start(Call *call)
     g_autoptr(GError) error = NULL;
     call->pid = child_call_start(server->children, "mcp", input, on_child_ended, call, &error);
     if (call->pid < 0)
-        finish(call, NULL, error);
+        finish_call(call, NULL, error);
     else
         g_queue_push_tail(&server->running, call);
 }
@@ -170,23 +171,23 @@ static bool is_tool(const Call *call, Tool tool)
     return g_strcmp0(call->job.tool, TOOLS[tool].name) == 0;
 }
 
-/* A call that was sent after TeamCreate or RunBlueprint means the new team. */
+/* No call starts while TeamCreate or RunBlueprint is running, because later calls refer to the new team. */
 static void start_queued(Server *server)
 {
-    while (server->queued.length && server->running.length < MOST_RUNNING &&
+    while (server->queued.length && server->running.length < MAX_RUNNING &&
            !(server->running.length &&
              lead_tool_makes_team(((Call *)g_queue_peek_tail(&server->running))->job.tool)))
-        start(g_queue_pop_head(&server->queued));
+        start_call(g_queue_pop_head(&server->queued));
 }
 
-static void enqueue(Server *server, McpCall *asked, ToolJob job, const json_t *arguments)
+static void enqueue(Server *server, McpCall *mcp_call, ToolJob job, const json_t *arguments)
 {
     Arena *arena = arena_new();
     Call *call = ARENA_NEW(arena, Call);
     *call = (Call){
         .server = server,
         .arena = arena,
-        .asked = asked,
+        .mcp_call = mcp_call,
         .job = {.tool = arena_text(arena, job.tool),
                 .waits = job.waits,
                 .briefs = job.briefs,
@@ -200,33 +201,33 @@ static void enqueue(Server *server, McpCall *asked, ToolJob job, const json_t *a
     start_queued(server);
 }
 
-static void on_tool_called(void *server, McpCall *asked, const char *name, const json_t *arguments)
+static void on_tool_called(void *server, McpCall *mcp_call, const char *name, const json_t *arguments)
 {
     bool waits = g_str_equal(name, TOOLS[TOOL_READ_INBOX].name) && json_object_get(arguments, "wait_seconds");
     g_autoptr(GError) error = NULL;
     if (!mcp_is_under_worker()) {
-        enqueue(server, asked, (ToolJob){.tool = name, .waits = waits}, arguments);
+        enqueue(server, mcp_call, (ToolJob){.tool = name, .waits = waits}, arguments);
         return;
     }
     error_set(&error, ERROR_FORBIDDEN, "a worker's agent does not get the lead's tools");
-    mcp_answer(asked, NULL, error);
+    mcp_answer(mcp_call, NULL, error);
 }
 
 /* Each end of a turn starts another waiting hook, and only the newest should stay. */
-static void on_hook_called(void *server, McpCall *asked, G_GNUC_UNUSED const char *name,
+static void on_hook_called(void *server, McpCall *mcp_call, G_GNUC_UNUSED const char *name,
                            const json_t *arguments)
 {
     ToolJob job = {.waits = json_is_true(json_object_get(arguments, "wait")),
                    .briefs = json_is_true(json_object_get(arguments, "brief"))};
     if (job.waits)
-        dismiss_waiters(server, true);
-    enqueue(server, asked, job, NULL);
+        cancel_waiting_calls(server, true);
+    enqueue(server, mcp_call, job, NULL);
 }
 
 static void on_input_ended(void *server)
 {
     ((Server *)server)->input_ended = true;
-    dismiss_waiters(server, false);
+    cancel_waiting_calls(server, false);
 }
 
 static void on_signal(void *server)
@@ -234,7 +235,7 @@ static void on_signal(void *server)
     ((Server *)server)->told_to_stop = true;
 }
 
-/* A server that was killed has left its socket. */
+/* A server that was killed leaves its socket behind. Each socket is named after its agent's pid. */
 static void remove_stale_sockets(const char *folder)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
@@ -265,19 +266,20 @@ static bool make_offer(const Lead *lead, bool delegate, McpOffer *offer, GError 
         offer->tools = json_array();
         return true;
     }
-    const char *usual = builtin_render("leading", "instructions", NULL, lead->arena, error);
-    const char *more =
-        usual && delegate ? builtin_render("leading", "delegate", NULL, lead->arena, error) : "";
-    if (!usual || !more)
+    const char *instructions = builtin_render("leading", "instructions", NULL, lead->arena, error);
+    const char *delegate_instructions =
+        instructions && delegate ? builtin_render("leading", "delegate", NULL, lead->arena, error) : "";
+    if (!instructions || !delegate_instructions)
         return false;
-    *offer = (McpOffer){lead_tools_offer(delegate), arena_printf(lead->arena, "%s\n%s", usual, more)};
+    *offer = (McpOffer){lead_tools_offer(delegate),
+                        arena_printf(lead->arena, "%s\n%s", instructions, delegate_instructions)};
     return true;
 }
 
-static void abandon(GQueue *calls)
+static void abandon_calls(GQueue *calls)
 {
     for (Call *call; (call = g_queue_pop_head(calls));)
-        finish(call, json_null(), NULL);
+        finish_call(call, json_null(), NULL);
 }
 
 bool server_run(Lead *lead, const Bookmark *bookmark, bool delegate, GError **error)
@@ -294,7 +296,7 @@ bool server_run(Lead *lead, const Bookmark *bookmark, bool delegate, GError **er
     const char *path = server_socket_path(lead->home, getppid(), lead->arena);
     Mcp *hooks = mcp_is_under_worker() ? NULL : listen_for_hooks(&server, lead->home, path);
     server.tools = mcp_serve_standard(&offer, on_tool_called, on_input_ended, &server);
-    while (!server.told_to_stop && (!server.input_ended || server.running.length || server.marking))
+    while (!server.told_to_stop && (!server.input_ended || server.running.length || server.running_receipts))
         g_main_context_iteration(NULL, TRUE);
 
     mcp_free(server.tools);
@@ -302,8 +304,8 @@ bool server_run(Lead *lead, const Bookmark *bookmark, bool delegate, GError **er
         mcp_free(hooks);
         unlink(path);
     }
-    abandon(&server.running);
-    abandon(&server.queued);
+    abandon_calls(&server.running);
+    abandon_calls(&server.queued);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         g_source_remove(signals[i]);
     return true;

@@ -3,10 +3,10 @@
 
 #include "lead/core/lead.h"
 
-/* What a hook calls on the socket, with `wait` or `brief`. The result has a `text` if there is news. */
+/* A hook calls this tool on the socket, with `wait` or `brief`. The result has a `text` if there is news. */
 #define NEWS_TOOL "news"
 
-/* The socket of the `lead mcp` that this process started. */
+/* Returns the path of the socket of the `lead mcp` that the process `agent` started. */
 const char *server_socket_path(const char *home, pid_t agent, Arena *arena);
 
 /* Returns when standard input has ended and every call has its answer. */

@@ -14,14 +14,17 @@ typedef struct {
     EditKind kind;
     const char *path;
     json_t *content;
-    const char *text; /* for the caller to keep what edit_prepare gives */
+    const char *text; /* where the caller keeps the result of edit_prepare */
 } Edit;
 
 typedef LIST_OF(Edit) EditList;
 
 /* The text that the file would have if it held nothing but this edit. */
 const char *edit_show(const Edit *edit, Arena *arena);
-/* The file's new text, or NULL if it needs no change. A file that it could damage is refused. */
+/*
+ * Sets `text` to the file's new text, or to NULL if the file needs no change. It fails if the edit could
+ * damage the file.
+ */
 bool edit_prepare(const Edit *edit, const char **text, Arena *arena, GError **error);
 /* Replaces the file atomically. It follows links, and keeps the file's mode. */
 bool edit_save(const char *path, const char *text, GError **error);

@@ -34,7 +34,10 @@ static json_t *ask_person(Lead *lead, Petition petition, GError **error)
     return json_pack("{s:o,s:s}", "approval", json_encode(&APPROVAL_TYPE, &approval), "next", next);
 }
 
-/* MCP clients time out, and delivering the branch must fit in their limit too. */
+/*
+ * This is short, because the merge and the delivery of its branch must both end before the MCP client times
+ * out.
+ */
 #define MODEL_MERGE_TIMEOUT (15 * SECOND)
 
 /* A new merge would cancel one that is under way, so a model that calls again waits for that one. */
@@ -42,21 +45,23 @@ static bool merge_for_model(Lead *lead, TeamView *team, MergeEnd *end, GError **
 {
     WaitOptions options = {
         .until.or_blocked = !team->team.merging_after, .timeout = MODEL_MERGE_TIMEOUT, .quiet = true};
-    int64_t open = 0, deadline = clock_monotonic() + MODEL_MERGE_TIMEOUT;
+    int64_t open_merge_id = 0, deadline = clock_monotonic() + MODEL_MERGE_TIMEOUT;
     g_autoptr(Pager) tasks = pager_new(lead->client, OP_LIST_TASKS, &(ListTasks){.brief = true});
     for (const Task *task; (task = pager_next(tasks));)
         if (task->spec.duty == DUTY_MERGE && !task_has_ended(task))
-            open = task->identity.id;
-    if (!pager_check(tasks, error) || (open && (!lead_revive_host(lead, team, error) ||
-                                                !merge_await(lead, team, open, options, end, error))))
+            open_merge_id = task->identity.id;
+    if (!pager_check(tasks, error) ||
+        (open_merge_id && (!lead_revive_host(lead, team, error) ||
+                           !merge_await(lead, team, open_merge_id, options, end, error))))
         return false;
-    if (open && !end->is_merged)
+    if (open_merge_id && !end->is_merged)
         return true;
     options.timeout = MAX(deadline - clock_monotonic(), 1);
     return lead_merge(lead, team, NULL, options, end, error);
 }
 
-static bool ask_for_branch(Lead *lead, const TeamView *team, const char *into, json_t *result, GError **error)
+static bool petition_to_update_branch(Lead *lead, const TeamView *team, const char *into, json_t *result,
+                                      GError **error)
 {
     Branches branches;
     bool has_result;
@@ -65,11 +70,11 @@ static bool ask_for_branch(Lead *lead, const TeamView *team, const char *into, j
         return false;
     if (has_result || !branches.result)
         return true;
-    json_t *asked = ask_person(lead, (Petition){.into = &(MergeInto){into, branches.result->id}}, error);
-    return asked && json_object_update_new(result, asked) == 0;
+    json_t *petition = ask_person(lead, (Petition){.into = &(MergeInto){into, branches.result->id}}, error);
+    return petition && json_object_update_new(result, petition) == 0;
 }
 
-static const char *state_of(const MergeEnd *end)
+static const char *merge_state_name(const MergeEnd *end)
 {
     if (end->is_merged)
         return "done";
@@ -96,19 +101,24 @@ static json_t *serve_merge(Lead *lead, const void *arguments, GError **error)
                         &report, error))
         return NULL;
     g_autoptr(json_t) result = json_encode(&REPORT_TYPE, &report);
-    json_object_set_new(result, "merge", json_string(state_of(&end)));
+    json_object_set_new(result, "merge", json_string(merge_state_name(&end)));
     if (!end.is_merged && end.cause != WAIT_REACHED)
         json_object_set_new(
             result, "next",
             json_string(end.cause == WAIT_BLOCKED
                             ? "Call Merge again once the open approvals are answered."
                             : "The merge goes on. Call Merge again, with the same arguments."));
-    if (into && end.is_merged && lead->is_model && !ask_for_branch(lead, &team, into, result, error))
+    if (into && end.is_merged && lead->is_model &&
+        !petition_to_update_branch(lead, &team, into, result, error))
         return NULL;
     return g_steal_pointer(&result);
 }
 
-static bool needs_person(GError *refusal, GError **error)
+/*
+ * Takes ownership of `refusal`. Returns true if only a person may allow the request, and otherwise moves
+ * `refusal` to `error`.
+ */
+static bool consume_if_needs_person(GError *refusal, GError **error)
 {
     bool is_blocked = error_code(refusal) == ERROR_BLOCKED;
     if (is_blocked)
@@ -119,15 +129,16 @@ static bool needs_person(GError *refusal, GError **error)
 }
 
 /* An approval belongs to a team, so the team is made first, with the user's own terms. */
-static json_t *create_and_ask(Lead *lead, TeamCreate *asked, GError **error)
+static json_t *create_team_and_petition(Lead *lead, TeamCreate *requested, GError **error)
 {
-    TeamCreate plain = {.spec = asked->spec,
-                        .charter = {.goal = asked->charter.goal, .base = asked->charter.base}};
-    plain.spec.budget = NULL;
-    plain.spec.prices = (PairList){0};
-    TeamTerms terms = team_terms(asked);
+    TeamCreate default_request = {
+        .spec = requested->spec,
+        .charter = {.goal = requested->charter.goal, .base = requested->charter.base}};
+    default_request.spec.budget = NULL;
+    default_request.spec.prices = (PairList){0};
+    TeamTerms terms = team_terms(requested);
     TeamView team;
-    if (!lead_create_team(lead, NULL, &plain, &team, error))
+    if (!lead_create_team(lead, NULL, &default_request, &team, error))
         return NULL;
     json_t *result = ask_person(lead, (Petition){.terms = &terms}, error);
     if (result)
@@ -140,23 +151,23 @@ static json_t *create_and_ask(Lead *lead, TeamCreate *asked, GError **error)
 static json_t *serve_team_create(Lead *lead, const void *arguments, GError **error)
 {
     const TeamCreateTool *given = arguments;
-    TeamCreate asked = {.spec.name = given->name ? given->name : given->team_name,
-                        .charter.goal = given->description};
-    if (!asked.spec.name) {
+    TeamCreate requested = {.spec.name = given->name ? given->name : given->team_name,
+                            .charter.goal = given->description};
+    if (!requested.spec.name) {
         error_set(error, ERROR_INVALID, "TeamCreate: 'name' is missing");
         return NULL;
     }
     TeamSettings settings = given->settings;
     if (!sandbox_lists_read(&TEAM_SETTINGS_TYPE, &settings, lead->directory, lead->arena, error))
         return NULL;
-    settings_apply_to_team(&settings, &asked, lead->arena);
-    TeamCreate request = asked;
+    settings_apply_to_team(&settings, &requested, lead->arena);
+    TeamCreate request = requested;
     record_detach(&TEAM_CREATE_TYPE, &request, lead->arena);
     TeamView team;
     GError *refusal = NULL;
     if (lead_create_team(lead, NULL, &request, &team, &refusal))
         return json_encode(&TEAM_VIEW_TYPE, &team);
-    return needs_person(refusal, error) ? create_and_ask(lead, &asked, error) : NULL;
+    return consume_if_needs_person(refusal, error) ? create_team_and_petition(lead, &requested, error) : NULL;
 }
 
 static json_t *serve_spawn(Lead *lead, const void *arguments, GError **error)
@@ -171,7 +182,9 @@ static json_t *serve_spawn(Lead *lead, const void *arguments, GError **error)
     GError *refusal = NULL;
     if (lead_spawn(lead, &request, &spawned, &refusal))
         return json_encode(&MEMBER_TYPE, &spawned.member);
-    return needs_person(refusal, error) ? ask_person(lead, (Petition){.member = &spawned.spec}, error) : NULL;
+    return consume_if_needs_person(refusal, error)
+               ? ask_person(lead, (Petition){.member = &spawned.spec}, error)
+               : NULL;
 }
 
 static json_t *serve_run_command(Lead *lead, const void *arguments, GError **error)
@@ -182,7 +195,8 @@ static json_t *serve_run_command(Lead *lead, const void *arguments, GError **err
     GError *refusal = NULL;
     if (lead_add_tasks(lead, &(TaskAdd){.tasks = {&task, 1, 1}}, &added, &refusal))
         return json_encode(&TASK_TYPE, added.task);
-    return needs_person(refusal, error) ? ask_person(lead, (Petition){.task = &task.spec}, error) : NULL;
+    return consume_if_needs_person(refusal, error) ? ask_person(lead, (Petition){.task = &task.spec}, error)
+                                                   : NULL;
 }
 
 static json_t *serve_status(Lead *lead, const void *arguments, GError **error)
@@ -264,20 +278,20 @@ static json_t *serve_result(Lead *lead, G_GNUC_UNUSED const void *arguments, GEr
 EACH_OPERATION_TOOL(DEFINE_SERVE)
 #define LIST_SERVE(tool, operation, ...) [tool] = serve_##operation,
 
-static json_t *(*const OWN_TOOLS[TOOL_COUNT])(Lead *lead, const void *arguments,
-                                              GError **error) = {[TOOL_TEAM_CREATE] = serve_team_create,
-                                                                 [TOOL_SPAWN] = serve_spawn,
+static json_t *(*const TOOL_HANDLERS[TOOL_COUNT])(Lead *lead, const void *arguments,
+                                                  GError **error) = {[TOOL_TEAM_CREATE] = serve_team_create,
+                                                                     [TOOL_SPAWN] = serve_spawn,
 
-                                                                 [TOOL_STATUS] = serve_status,
-                                                                 [TOOL_LIST_HOSTS] = serve_list_hosts,
-                                                                 [TOOL_APPROVALS] = serve_approvals,
-                                                                 [TOOL_DECIDE] = serve_decide,
-                                                                 [TOOL_READ_LOGS] = serve_read_logs,
-                                                                 [TOOL_RESULT] = serve_result,
-                                                                 [TOOL_RUN_COMMAND] = serve_run_command,
-                                                                 [TOOL_RUN_BLUEPRINT] = run_tool_serve,
-                                                                 [TOOL_MERGE] = serve_merge,
-                                                                 EACH_OPERATION_TOOL(LIST_SERVE)};
+                                                                     [TOOL_STATUS] = serve_status,
+                                                                     [TOOL_LIST_HOSTS] = serve_list_hosts,
+                                                                     [TOOL_APPROVALS] = serve_approvals,
+                                                                     [TOOL_DECIDE] = serve_decide,
+                                                                     [TOOL_READ_LOGS] = serve_read_logs,
+                                                                     [TOOL_RESULT] = serve_result,
+                                                                     [TOOL_RUN_COMMAND] = serve_run_command,
+                                                                     [TOOL_RUN_BLUEPRINT] = run_tool_serve,
+                                                                     [TOOL_MERGE] = serve_merge,
+                                                                     EACH_OPERATION_TOOL(LIST_SERVE)};
 
 static json_t *serve_read_inbox(Lead *lead, const ReadInboxTool *given, MessageList *unread, GError **error)
 {
@@ -307,7 +321,7 @@ static bool send_request(Lead *lead, const ToolCall *call, void *reply, GError *
     }
 }
 
-static json_t *serve_shared(Lead *lead, ToolCall *call, GError **error)
+static json_t *serve_as_request(Lead *lead, ToolCall *call, GError **error)
 {
     if (!tool_translate(call, lead->arena, error))
         return NULL;
@@ -315,15 +329,15 @@ static json_t *serve_shared(Lead *lead, ToolCall *call, GError **error)
     return send_request(lead, call, reply, error) ? tool_present(call, reply) : NULL;
 }
 
-json_t *lead_tool_serve(Lead *lead, ToolCall *call, MessageList *handed_over, GError **error)
+json_t *lead_tool_serve(Lead *lead, ToolCall *call, MessageList *delivered, GError **error)
 {
     if (call->tool == TOOL_READ_INBOX)
-        return serve_read_inbox(lead, call->arguments, handed_over, error);
-    return tool_is_request(call->tool) ? serve_shared(lead, call, error)
-                                       : OWN_TOOLS[call->tool](lead, call->arguments, error);
+        return serve_read_inbox(lead, call->arguments, delivered, error);
+    return tool_is_request(call->tool) ? serve_as_request(lead, call, error)
+                                       : TOOL_HANDLERS[call->tool](lead, call->arguments, error);
 }
 
-static bool coordinates(Tool tool)
+static bool is_allowed_in_delegate_mode(Tool tool)
 {
     static const bool COORDINATES[TOOL_COUNT] = {
         [TOOL_TEAM_CREATE] = true,   [TOOL_TEAM_DELETE] = true,  [TOOL_SPAWN] = true,
@@ -340,7 +354,10 @@ bool lead_tool_makes_team(const char *name)
            g_strcmp0(name, TOOLS[TOOL_RUN_BLUEPRINT].name) == 0;
 }
 
-/* A worker has one team, so the tools that a lead shares with workers do not declare `team`. */
+/*
+ * The tools that a lead shares with workers do not declare `team`, because a worker has only one team. The
+ * argument is therefore added and read in this file.
+ */
 static bool takes_team(const char *name)
 {
     return !lead_tool_makes_team(name);
@@ -348,13 +365,13 @@ static bool takes_team(const char *name)
 
 json_t *lead_tools_describe(void)
 {
-    g_autoptr(json_t) naming = json_schema_of(&TEAM_ARGUMENT_TYPE);
+    g_autoptr(json_t) team_argument = json_schema_of(&TEAM_ARGUMENT_TYPE);
     json_t *all = tools_describe(CALLER_LEAD);
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_t *tool = json_array_get(all, i);
         if (takes_team(json_string_value(json_object_get(tool, "name"))))
             json_object_update(json_object_get(json_object_get(tool, "inputSchema"), "properties"),
-                               json_object_get(naming, "properties"));
+                               json_object_get(team_argument, "properties"));
     }
     return all;
 }
@@ -363,7 +380,7 @@ json_t *lead_tools_offer(bool delegate)
 {
     json_t *offered = json_array();
     for (Tool tool = 0; tool < TOOL_COUNT; tool++)
-        if (caller_may(TOOLS[tool].callers, CALLER_LEAD) && (!delegate || coordinates(tool)))
+        if (caller_may(TOOLS[tool].callers, CALLER_LEAD) && (!delegate || is_allowed_in_delegate_mode(tool)))
             json_array_append_new(offered, brief_description(tool));
     return offered;
 }
@@ -371,18 +388,18 @@ json_t *lead_tools_offer(bool delegate)
 bool lead_tool_read(Lead *lead, const char *name, const json_t *arguments, bool delegate, ToolCall *call,
                     GError **error)
 {
-    g_autoptr(json_t) rest = json_deep_copy(arguments);
-    g_autoptr(json_t) naming =
-        json_pack("{s:O*}", "team", takes_team(name) ? json_object_get(rest, "team") : NULL);
-    if (json_object_size(naming))
-        json_object_del(rest, "team");
-    TeamArgument which = {0};
-    if (!tool_read(name, rest, CALLER_LEAD, call, lead->arena, error) ||
-        !json_decode(&TEAM_ARGUMENT_TYPE, naming, &which, lead->arena, error))
+    g_autoptr(json_t) other_arguments = json_deep_copy(arguments);
+    g_autoptr(json_t) team_argument =
+        json_pack("{s:O*}", "team", takes_team(name) ? json_object_get(other_arguments, "team") : NULL);
+    if (json_object_size(team_argument))
+        json_object_del(other_arguments, "team");
+    TeamArgument decoded = {0};
+    if (!tool_read(name, other_arguments, CALLER_LEAD, call, lead->arena, error) ||
+        !json_decode(&TEAM_ARGUMENT_TYPE, team_argument, &decoded, lead->arena, error))
         return false;
-    if (which.team)
-        lead_choose_team(lead, &(TeamChoice){.team = which.team});
-    return !delegate || coordinates(call->tool) ||
+    if (decoded.team)
+        lead_choose_team(lead, &(TeamChoice){.team = decoded.team});
+    return !delegate || is_allowed_in_delegate_mode(call->tool) ||
            fail(error, ERROR_FORBIDDEN, "%s is not offered in delegate mode; give the work to a member",
                 name);
 }

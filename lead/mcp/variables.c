@@ -34,7 +34,10 @@ static TextList needed_globs(Arena *arena)
     return globs;
 }
 
-/* It leaves out globs, a shell's functions, and what an agent sets only for its own children. */
+/*
+ * Adds the name unless it is a glob, a shell function, or a variable that an agent sets only for its own
+ * children.
+ */
 static void add_name(TextList *names, const char *name, Arena *arena)
 {
     LIST_EACH (glob, agents_together()->unset)
@@ -44,7 +47,7 @@ static void add_name(TextList *names, const char *name, Arena *arena)
         *LIST_PUSH(arena, names) = name;
 }
 
-static int by_name(const void *one, const void *other)
+static int compare_names(const void *one, const void *other)
 {
     return strcmp(*(const char *const *)one, *(const char *const *)other);
 }
@@ -61,6 +64,6 @@ bool variables_for_workers(TextList *names, Arena *arena, GError **error)
     g_auto(GStrv) passed = secrets_withhold(secrets, g_get_environ(), globs, &(TextList){0});
     for (char **entry = passed; *entry; entry++)
         add_name(names, arena_copy(arena, *entry, strcspn(*entry, "=")), arena);
-    qsort(names->items, names->len, sizeof *names->items, by_name);
+    qsort(names->items, names->len, sizeof *names->items, compare_names);
     return true;
 }

@@ -1,6 +1,6 @@
 /*
- * The variables that a lead's agent must pass to `lead mcp`, because local workers inherit only its
- * environment.
+ * The variables that a lead's agent must pass to `lead mcp`, because local workers inherit only the
+ * environment of `lead mcp`.
  */
 #pragma once
 
@@ -11,7 +11,8 @@
 #define HOME_VARIABLE "SQUADBUS_HOME"
 
 /*
- * Their names, sorted: those of the agents, of proxies and of certificates, whether they are set or not; and
- * each other one that is set now and that a sandbox would let through, such as a region or a mirror.
+ * Sets `names` to the sorted names. The variables of agents, proxies and certificates are included even if
+ * they are unset. Any other variable, such as a region or a mirror, is included if it is set now and a
+ * sandbox would let it through.
  */
 bool variables_for_workers(TextList *names, Arena *arena, GError **error);

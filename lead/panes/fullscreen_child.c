@@ -15,7 +15,7 @@ struct FullscreenChild {
     GPid pid;
     int pidfd;
     guint watch;
-    void (*left)(void *data);
+    void (*on_exit_callback)(void *data);
     void *data;
 };
 
@@ -50,46 +50,47 @@ static void end_child(GPid pid)
 
 void fullscreen_run(const char *const *argv)
 {
-    sigset_t awaited, before;
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SIGCHLD);
-    sigaddset(&awaited, SIGINT);
-    sigaddset(&awaited, SIGTERM);
-    sigprocmask(SIG_BLOCK, &awaited, &before);
+    sigset_t signals, old_mask;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigprocmask(SIG_BLOCK, &signals, &old_mask);
     GPid pid;
-    for (bool runs = spawn(argv, &pid); runs && waitpid(pid, NULL, WNOHANG) == 0;) {
-        int number = sigwaitinfo(&awaited, NULL);
-        runs = number != SIGINT && number != SIGTERM;
-        if (!runs) {
+    for (bool is_running = spawn(argv, &pid); is_running && waitpid(pid, NULL, WNOHANG) == 0;) {
+        int signal_number = sigwaitinfo(&signals, NULL);
+        is_running = signal_number != SIGINT && signal_number != SIGTERM;
+        if (!is_running) {
             end_child(pid);
-            raise(number);
+            raise(signal_number);
         }
     }
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    sigprocmask(SIG_SETMASK, &old_mask, NULL);
 }
 
 static gboolean on_exited(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     FullscreenChild *child = data;
     child->watch = 0;
-    child->left(child->data);
+    child->on_exit_callback(child->data);
     return G_SOURCE_REMOVE;
 }
 
-FullscreenChild *fullscreen_console(const Lead *lead, const char *team, void (*left)(void *data), void *data)
+FullscreenChild *fullscreen_console(const Lead *lead, const char *team, void (*on_exit_callback)(void *data),
+                                    void *data)
 {
     const char *argv[] = {arena_take(lead->arena, program_path("lead")), "console",
                           arena_printf(lead->arena, "--team=%s", team), NULL};
-    FullscreenChild child = {.left = left, .data = data};
+    FullscreenChild child = {.on_exit_callback = on_exit_callback, .data = data};
     if (!spawn(argv, &child.pid))
         return NULL;
     if ((child.pidfd = pidfd_open(child.pid, 0)) < 0) {
         end_child(child.pid);
         return NULL;
     }
-    FullscreenChild *kept = g_memdup2(&child, sizeof child);
-    kept->watch = g_unix_fd_add(kept->pidfd, G_IO_IN, on_exited, kept);
-    return kept;
+    FullscreenChild *copy = g_memdup2(&child, sizeof child);
+    copy->watch = g_unix_fd_add(copy->pidfd, G_IO_IN, on_exited, copy);
+    return copy;
 }
 
 void fullscreen_end(FullscreenChild *child)

@@ -2,79 +2,79 @@
 
 enum {
     COLUMN_PERCENT = 42,
-    NARROWEST_TO_SPLIT = 60,
-    LEAST_ROWS = 4,
+    MIN_WIDTH_TO_SPLIT = 60,
+    MIN_ROWS = 4,
     PANES_PER_WINDOW = 4,
 };
 
 struct Layout {
     char *lead_pane, *window_name;
-    GPtrArray *panes; /* ids, the oldest first, which in the column is from the top */
+    GPtrArray *panes; /* pane ids, oldest first, which is top to bottom in the column */
 };
 
 /* What is on the screen now. The user may have closed, moved or resized any pane. */
 typedef struct {
     const TmuxPane *lead;
     TmuxPaneList column, others;
-    int rows; /* of the column, with the borders between its panes */
-} Survey;
+    int rows; /* the column's height, including the borders between its panes */
+} Snapshot;
 
-static bool take_survey(const Layout *layout, Survey *survey, Arena *arena, GError **error)
+static bool take_snapshot(const Layout *layout, Snapshot *snapshot, Arena *arena, GError **error)
 {
     TmuxPaneList all;
     if (!tmux_list_panes(&all, arena, error))
         return false;
-    *survey = (Survey){.lead = tmux_find_pane(all, layout->lead_pane), .rows = -1};
-    if (!survey->lead)
+    *snapshot = (Snapshot){.lead = tmux_find_pane(all, layout->lead_pane), .rows = -1};
+    if (!snapshot->lead)
         return fail(error, ERROR_NOT_FOUND, "tmux has no pane %s", layout->lead_pane);
     for (guint i = 0; i < layout->panes->len; i++) {
         const TmuxPane *pane = tmux_find_pane(all, layout->panes->pdata[i]);
-        if (pane && g_str_equal(pane->window, survey->lead->window)) {
-            *LIST_PUSH(arena, &survey->column) = *pane;
-            survey->rows += pane->height + 1;
+        if (pane && g_str_equal(pane->window, snapshot->lead->window)) {
+            *LIST_PUSH(arena, &snapshot->column) = *pane;
+            snapshot->rows += pane->height + 1;
         } else if (pane) {
-            *LIST_PUSH(arena, &survey->others) = *pane;
+            *LIST_PUSH(arena, &snapshot->others) = *pane;
         }
     }
     return true;
 }
 
-/* The share of the column that the pane at this index gets, when the column has so many panes. */
-static int share_of(const Survey *survey, size_t place, size_t panes)
+/* Returns the height of the pane at `index`, when the column is divided among `panes` panes. */
+static int rows_for_pane(const Snapshot *snapshot, size_t index, size_t panes)
 {
-    int rows = survey->rows - ((int)panes - 1);
-    return rows / (int)panes + ((int)place < rows % (int)panes);
+    int rows = snapshot->rows - ((int)panes - 1);
+    return rows / (int)panes + ((int)index < rows % (int)panes);
 }
 
-/* The last pane gets what is left. */
-static void spread(const Survey *survey, size_t panes, Arena *arena)
+/* The last pane is not resized, because it gets the rows that are left. */
+static void even_out_column(const Snapshot *snapshot, size_t panes, Arena *arena)
 {
     bool uneven = false;
-    for (size_t i = 0; i + 1 < survey->column.len; i++) {
-        const TmuxPane *pane = &survey->column.items[i];
-        uneven |= pane->height != share_of(survey, i, panes);
+    for (size_t i = 0; i + 1 < snapshot->column.len; i++) {
+        const TmuxPane *pane = &snapshot->column.items[i];
+        uneven |= pane->height != rows_for_pane(snapshot, i, panes);
         if (uneven)
             tmux_run(TMUX_WORDS("resize-pane", "-t", pane->id, "-y",
-                                arena_printf(arena, "%d", share_of(survey, i, panes))),
+                                arena_printf(arena, "%d", rows_for_pane(snapshot, i, panes))),
                      NULL, arena, NULL);
     }
 }
 
-static const char *split(const TmuxPane *pane, const char *direction, int size, const char *const *command,
-                         Arena *arena, GError **error)
+static const char *split_pane(const TmuxPane *pane, const char *direction, int size,
+                              const char *const *command, Arena *arena, GError **error)
 {
     return tmux_run(TMUX_WORDS("split-window", "-dP", "-F", "#{pane_id}", "-t", pane->id, direction, "-l",
                                arena_printf(arena, "%d", size)),
                     command, arena, error);
 }
 
-static const TmuxPane *find_room_elsewhere(const Survey *survey)
+static const TmuxPane *find_pane_with_room(const Snapshot *snapshot)
 {
-    LIST_EACH (pane, survey->others) {
+    LIST_EACH (pane, snapshot->others) {
         size_t neighbours = 0;
-        LIST_EACH (other, survey->others)
+        LIST_EACH (other, snapshot->others)
             neighbours += g_str_equal(other->window, pane->window);
-        if (neighbours < PANES_PER_WINDOW && pane->height > 2 * LEAST_ROWS)
+        if (neighbours < PANES_PER_WINDOW && pane->height > 2 * MIN_ROWS)
             return pane;
     }
     return NULL;
@@ -82,24 +82,25 @@ static const TmuxPane *find_room_elsewhere(const Survey *survey)
 
 static const char *open_pane(const Layout *layout, const char *const *command, Arena *arena, GError **error)
 {
-    Survey survey;
-    if (!take_survey(layout, &survey, arena, error))
+    Snapshot snapshot;
+    if (!take_snapshot(layout, &snapshot, arena, error))
         return NULL;
-    size_t stacked = survey.column.len;
-    if (!stacked && survey.lead->width >= NARROWEST_TO_SPLIT)
-        return split(survey.lead, "-h", survey.lead->width * COLUMN_PERCENT / 100, command, arena, error);
-    if (stacked && share_of(&survey, stacked, stacked + 1) >= LEAST_ROWS) {
-        spread(&survey, stacked + 1, arena);
-        return split(&survey.column.items[stacked - 1], "-v", share_of(&survey, stacked, stacked + 1),
-                     command, arena, error);
+    size_t column_panes = snapshot.column.len;
+    if (!column_panes && snapshot.lead->width >= MIN_WIDTH_TO_SPLIT)
+        return split_pane(snapshot.lead, "-h", snapshot.lead->width * COLUMN_PERCENT / 100, command, arena,
+                          error);
+    if (column_panes && rows_for_pane(&snapshot, column_panes, column_panes + 1) >= MIN_ROWS) {
+        even_out_column(&snapshot, column_panes + 1, arena);
+        return split_pane(&snapshot.column.items[column_panes - 1], "-v",
+                          rows_for_pane(&snapshot, column_panes, column_panes + 1), command, arena, error);
     }
-    const TmuxPane *roomy = find_room_elsewhere(&survey);
-    if (!roomy)
+    const TmuxPane *pane_with_room = find_pane_with_room(&snapshot);
+    if (!pane_with_room)
         return tmux_run(TMUX_WORDS("new-window", "-dP", "-F", "#{pane_id}", "-n", layout->window_name, "-t",
-                                   arena_printf(arena, "%s:", survey.lead->session)),
+                                   arena_printf(arena, "%s:", snapshot.lead->session)),
                         command, arena, error);
-    const char *id = split(roomy, "-v", LEAST_ROWS, command, arena, error);
-    tmux_run(TMUX_WORDS("select-layout", "-t", roomy->window, "tiled"), NULL, arena, NULL);
+    const char *id = split_pane(pane_with_room, "-v", MIN_ROWS, command, arena, error);
+    tmux_run(TMUX_WORDS("select-layout", "-t", pane_with_room->window, "tiled"), NULL, arena, NULL);
     return id;
 }
 
@@ -123,7 +124,7 @@ void layout_free(Layout *layout)
 char *layout_add(Layout *layout, const char *title, const char *const *command, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    /* The pane that was to be split may have closed since the survey. */
+    /* This tries twice, because the pane that was to be split may have closed since the snapshot. */
     const char *id = open_pane(layout, command, arena, NULL);
     id = id ? id : open_pane(layout, command, arena, error);
     if (!id)
@@ -136,18 +137,18 @@ char *layout_add(Layout *layout, const char *title, const char *const *command, 
 void layout_remove(Layout *layout, const char *pane)
 {
     g_autoptr(Arena) arena = arena_new();
-    guint place;
+    guint index;
     tmux_run(TMUX_WORDS("kill-pane", "-t", pane), NULL, arena, NULL);
-    if (g_ptr_array_find_with_equal_func(layout->panes, pane, g_str_equal, &place))
-        g_ptr_array_remove_index(layout->panes, place);
+    if (g_ptr_array_find_with_equal_func(layout->panes, pane, g_str_equal, &index))
+        g_ptr_array_remove_index(layout->panes, index);
 }
 
 bool layout_tidy(Layout *layout, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    Survey survey;
-    if (!take_survey(layout, &survey, arena, error))
+    Snapshot snapshot;
+    if (!take_snapshot(layout, &snapshot, arena, error))
         return false;
-    spread(&survey, survey.column.len, arena);
+    even_out_column(&snapshot, snapshot.column.len, arena);
     return true;
 }

@@ -12,7 +12,8 @@
 #include "lead/panes/layout.h"
 
 enum {
-    MOST_PANES = 24,
+    MAX_PANES = 24,
+    /* Shell members get panes only after this delay, so that a short run opens none. */
     SHELL_DELAY_MS = 3000,
 };
 
@@ -21,7 +22,7 @@ typedef struct {
     char *pane;
     int64_t incarnation;
     bool wanted, parked;
-} Seat;
+} MemberPane;
 
 typedef struct {
     Lead *lead;
@@ -29,15 +30,18 @@ typedef struct {
     TeamView team;
     TeamModel *model;
     Layout *layout;
-    const char *own_pane; /* the lead's, in a session that we made */
-    GHashTable *seats;    /* by member */
-    GPtrArray *unseated;
-    bool shows_shells, stale, ended;
+    const char *created_lead_pane; /* NULL unless we made the tmux session */
+    GHashTable *member_panes;      /* maps a member's name to its MemberPane */
+    GPtrArray *without_pane;
+    bool shows_shells, members_changed, ended;
     guint shell_timer;
 } PaneManager;
 
-/* The arguments that make a new pane run `lead WORD`. They set our variables, which the tmux server lacks. */
-static const char *const *pane_command(const PaneManager *manager, const char *word, const char *member,
+/*
+ * Returns the arguments that make a new pane run `lead SUBCOMMAND`. They also set our variables, which the
+ * tmux server lacks.
+ */
+static const char *const *pane_command(const PaneManager *manager, const char *subcommand, const char *member,
                                        Arena *arena)
 {
     const char *command[] = {"-e",
@@ -45,7 +49,7 @@ static const char *const *pane_command(const PaneManager *manager, const char *w
                              "-e",
                              "SQUADBUS_DISPLAY=progress",
                              arena_take(arena, program_path("lead")),
-                             word,
+                             subcommand,
                              "--team",
                              manager->team.team.spec.name,
                              "--",
@@ -54,62 +58,62 @@ static const char *const *pane_command(const PaneManager *manager, const char *w
     return (const char *const *)arena_copy(arena, command, sizeof command);
 }
 
-static void seat_free(void *data)
+static void member_pane_free(void *data)
 {
-    Seat *seat = data;
-    g_free(seat->pane);
-    g_free(seat);
+    MemberPane *entry = data;
+    g_free(entry->pane);
+    g_free(entry);
 }
 
-static void note_member(PaneManager *manager, const Member *member)
+static void mark_pane_wanted(PaneManager *manager, const Member *member)
 {
     if (member_has_ended(member) || member->spec.merges || member->lifecycle == LIFE_COLD ||
         (agent_is_shell(member->spec.agent) && !manager->shows_shells))
         return;
-    Seat *seat = g_hash_table_lookup(manager->seats, member->spec.name);
+    MemberPane *entry = g_hash_table_lookup(manager->member_panes, member->spec.name);
     bool parked = member->lifecycle == LIFE_PARKED;
-    if (seat && (seat->incarnation == member->incarnation || !seat->incarnation))
-        *seat =
-            (Seat){seat->pane, member->lifecycle == LIFE_STARTING ? 0 : member->incarnation, true, parked};
+    if (entry && (entry->incarnation == member->incarnation || !entry->incarnation))
+        *entry = (MemberPane){entry->pane, member->lifecycle == LIFE_STARTING ? 0 : member->incarnation, true,
+                              parked};
     else if (!parked && member->lifecycle != LIFE_ENDING && member->lifecycle != LIFE_KILLING)
-        g_ptr_array_add(manager->unseated, g_strdup(member->spec.name));
+        g_ptr_array_add(manager->without_pane, g_strdup(member->spec.name));
 }
 
 /* A parked member keeps its pane, unless one that runs needs the place. */
-static bool free_seats(PaneManager *manager)
+static bool close_unwanted_panes(PaneManager *manager)
 {
-    GHashTableIter each;
-    Seat *seat;
-    bool any = false;
-    g_hash_table_iter_init(&each, manager->seats);
-    while (g_hash_table_iter_next(&each, NULL, (void **)&seat)) {
-        bool crowded = g_hash_table_size(manager->seats) + manager->unseated->len > MOST_PANES;
-        if (seat->wanted && !(seat->parked && crowded)) {
-            seat->wanted = false;
+    GHashTableIter iter;
+    MemberPane *entry;
+    bool closed_any = false;
+    g_hash_table_iter_init(&iter, manager->member_panes);
+    while (g_hash_table_iter_next(&iter, NULL, (void **)&entry)) {
+        bool crowded = g_hash_table_size(manager->member_panes) + manager->without_pane->len > MAX_PANES;
+        if (entry->wanted && !(entry->parked && crowded)) {
+            entry->wanted = false;
             continue;
         }
-        layout_remove(manager->layout, seat->pane);
-        g_hash_table_iter_remove(&each);
-        any = true;
+        layout_remove(manager->layout, entry->pane);
+        g_hash_table_iter_remove(&iter);
+        closed_any = true;
     }
-    return any;
+    return closed_any;
 }
 
-static bool match_members(PaneManager *manager, GError **error)
+static bool sync_panes(PaneManager *manager, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GPtrArray) unseated = manager->unseated = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) without_pane = manager->without_pane = g_ptr_array_new_with_free_func(g_free);
     LIST_EACH (member, manager->model->members)
-        note_member(manager, member);
-    if (free_seats(manager) && !layout_tidy(manager->layout, error))
+        mark_pane_wanted(manager, member);
+    if (close_unwanted_panes(manager) && !layout_tidy(manager->layout, error))
         return false;
-    for (guint i = 0; i < unseated->len && g_hash_table_size(manager->seats) < MOST_PANES; i++) {
-        const char *name = unseated->pdata[i];
-        Seat seat = {
+    for (guint i = 0; i < without_pane->len && g_hash_table_size(manager->member_panes) < MAX_PANES; i++) {
+        const char *name = without_pane->pdata[i];
+        MemberPane entry = {
             .pane = layout_add(manager->layout, name, pane_command(manager, "view", name, arena), error)};
-        if (!seat.pane)
+        if (!entry.pane)
             return false;
-        g_hash_table_insert(manager->seats, g_strdup(name), g_memdup2(&seat, sizeof seat));
+        g_hash_table_insert(manager->member_panes, g_strdup(name), g_memdup2(&entry, sizeof entry));
     }
     return true;
 }
@@ -118,7 +122,7 @@ static void on_team_changed(void *data, TeamPart part)
 {
     PaneManager *manager = data;
     const TeamModel *model = manager->model;
-    manager->stale |= part == TEAM_PART_MEMBERS;
+    manager->members_changed |= part == TEAM_PART_MEMBERS;
     manager->ended |= model->error || model->view.team.state == TEAM_ARCHIVED;
     if (model->error && part == TEAM_PART_VIEW)
         log_line("the panes of team %s are closed: %s", manager->team.team.spec.name, model->error->message);
@@ -128,7 +132,7 @@ static gboolean on_shells_due(void *data)
 {
     PaneManager *manager = data;
     manager->shell_timer = 0;
-    manager->shows_shells = manager->stale = true;
+    manager->shows_shells = manager->members_changed = true;
     return G_SOURCE_REMOVE;
 }
 
@@ -137,7 +141,7 @@ static void on_signal(void *manager)
     ((PaneManager *)manager)->ended = true;
 }
 
-static gboolean on_untied(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *manager)
+static gboolean on_input_closed(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *manager)
 {
     on_signal(manager);
     return G_SOURCE_REMOVE;
@@ -149,28 +153,28 @@ static bool is_audit(PaneManager *manager)
     return ask_task_get(manager->lead, &(TaskGet){1}, &first, NULL) && first.spec.check;
 }
 
-static bool keep(PaneManager *manager, GError **error)
+static bool manage_panes(PaneManager *manager, GError **error)
 {
-    G_GNUC_UNUSED g_autoptr(GHashTable) seats = manager->seats =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, seat_free);
+    G_GNUC_UNUSED g_autoptr(GHashTable) member_panes = manager->member_panes =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, member_pane_free);
     TeamModelOptions options = {TEAM_PART_MEMBERS, on_team_changed, manager, .shares_client = true};
     G_GNUC_UNUSED g_autoptr(TeamModel) model = manager->model =
         team_model_new(manager->lead->client, &manager->team, &options);
     if (manager->options->tied)
-        g_unix_fd_add(STDIN_FILENO, G_IO_HUP | G_IO_ERR, on_untied, manager);
+        g_unix_fd_add(STDIN_FILENO, G_IO_HUP | G_IO_ERR, on_input_closed, manager);
     if (manager->options->skips_commands && !is_audit(manager))
         manager->shell_timer = g_timeout_add(SHELL_DELAY_MS, on_shells_due, manager);
-    bool kept = true;
-    while (kept && !manager->ended) {
-        bool due = manager->stale;
-        manager->stale = false;
-        if (due)
-            kept = match_members(manager, error);
+    bool succeeded = true;
+    while (succeeded && !manager->ended) {
+        bool needs_sync = manager->members_changed;
+        manager->members_changed = false;
+        if (needs_sync)
+            succeeded = sync_panes(manager, error);
         else
             g_main_context_iteration(NULL, TRUE);
     }
     g_clear_handle_id(&manager->shell_timer, g_source_remove);
-    return kept;
+    return succeeded;
 }
 
 /* Returns the lead's pane. */
@@ -184,7 +188,7 @@ static const char *open_tmux_session(const PaneManager *manager, GError **error)
                     pane_command(manager, "attach", NULL, arena), arena, error);
 }
 
-static bool prepare(PaneManager *manager, GError **error)
+static bool set_up_layout(PaneManager *manager, GError **error)
 {
     if (!lead_client_if_running(manager->lead, error) || !lead_get_team(manager->lead, &manager->team, error))
         return false;
@@ -193,7 +197,7 @@ static bool prepare(PaneManager *manager, GError **error)
     const char *lead_pane =
         manager->options->tmux_session ? open_tmux_session(manager, error) : tmux_own_pane();
     manager->layout = lead_pane ? layout_new(lead_pane, manager->team.team.spec.name) : NULL;
-    manager->own_pane = manager->options->tmux_session ? lead_pane : NULL;
+    manager->created_lead_pane = manager->options->tmux_session ? lead_pane : NULL;
     return lead_pane && layout_tidy(manager->layout, error);
 }
 
@@ -202,17 +206,17 @@ bool pane_manager_run(Lead *lead, const PaneManagerOptions *options, GError **er
     PaneManager manager = {.lead = lead, .options = options, .shows_shells = !options->skips_commands};
     guint watches[] = {signal_watch(SIGTERM, on_signal, &manager), signal_watch(SIGINT, on_signal, &manager),
                        signal_watch(SIGHUP, on_signal, &manager)};
-    bool prepared = prepare(&manager, error);
+    bool prepared = set_up_layout(&manager, error);
     if (prepared)
         daemon_ready();
     else
         daemon_failed(*error);
-    bool kept = prepared && keep(&manager, error);
+    bool succeeded = prepared && manage_panes(&manager, error);
     if (manager.layout)
         layout_free(manager.layout);
-    if (manager.own_pane)
-        tmux_run(TMUX_WORDS("kill-pane", "-t", manager.own_pane), NULL, lead->arena, NULL);
+    if (manager.created_lead_pane)
+        tmux_run(TMUX_WORDS("kill-pane", "-t", manager.created_lead_pane), NULL, lead->arena, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(watches); i++)
         g_source_remove(watches[i]);
-    return kept;
+    return succeeded;
 }

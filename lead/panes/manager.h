@@ -9,8 +9,8 @@
 typedef struct {
     const char
         *tmux_session; /* a tmux session to create, with `lead attach` in it; NULL for panes beside ours */
-    const char *columns, *rows; /* of that; may be NULL */
-    bool tied;                  /* it ends when standard input does, and not only with the team */
+    const char *columns, *rows; /* the size of that session; may be NULL */
+    bool tied;                  /* the manager also ends when standard input does */
     bool skips_commands; /* no pane for the checks of an audit, nor for other commands in the first seconds */
 } PaneManagerOptions;
 

@@ -24,8 +24,8 @@ bool display_check(Display display, GError **error)
 }
 
 /*
- * The name of the team's tmux session, or NULL inside tmux. Dots are replaced, because tmux reads them as a
- * pane.
+ * Returns the name of the team's tmux session, or NULL inside tmux. Dots are replaced, because tmux reads a
+ * dot as the start of a pane's index.
  */
 static const char *tmux_session_of(const TeamView *team, Arena *arena)
 {
@@ -60,6 +60,7 @@ static bool start_manager(Lead *lead, const TeamView *team, Display display, boo
     if (panes->tmux_session && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col &&
         size.ws_row > 1) {
         *LIST_PUSH(arena, &words) = arena_printf(arena, "--columns=%d", size.ws_col);
+        /* One row is left for tmux's status line. */
         *LIST_PUSH(arena, &words) = arena_printf(arena, "--rows=%d", size.ws_row - 1);
     }
     *LIST_PUSH(arena, &words) = NULL;
@@ -88,7 +89,7 @@ Panes display_open(Lead *lead, const TeamView *team, Display display)
     return (Panes){0};
 }
 
-static void say_where(const Lead *lead, const char *tmux_session)
+static void note_how_to_attach(const Lead *lead, const char *tmux_session)
 {
     lead_note(lead, "the workers' panes are in a tmux session; to see them: tmux attach -t %s", tmux_session);
 }
@@ -103,7 +104,7 @@ void display_visit(const Lead *lead, const Panes *panes, bool may_block)
     if (may_block && fullscreen_is_possible())
         fullscreen_run(argv);
     if (tmux_session_exists(panes->tmux_session, arena))
-        say_where(lead, panes->tmux_session);
+        note_how_to_attach(lead, panes->tmux_session);
 }
 
 void display_close(const Panes *panes)
@@ -123,7 +124,7 @@ bool display_leave_open(Lead *lead, const TeamView *team, GError **error)
     if (!start_manager(lead, team, DISPLAY_TMUX, false, &panes, error))
         return false;
     if (panes.tmux_session)
-        say_where(lead, panes.tmux_session);
+        note_how_to_attach(lead, panes.tmux_session);
     return true;
 }
 

@@ -16,7 +16,7 @@ const char *tmux_run(const char *const *words, const char *const *more, Arena *a
 #define TMUX_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 bool tmux_list_panes(TmuxPaneList *panes, Arena *arena, GError **error);
-/* NULL if there is none, or `id` is NULL. */
+/* Returns NULL if there is no such pane, or if `id` is NULL. */
 const TmuxPane *tmux_find_pane(TmuxPaneList panes, const char *id);
 
 /* The pane that we run in; NULL outside tmux. */

@@ -19,7 +19,7 @@ static bool run_attach(Invocation *cli, GError **error)
     return lead_revive_host(cli->lead, &team, error) && follow_team(cli, &team, &options, error);
 }
 
-static bool read_ids(Invocation *cli, IntList *ids, GError **error)
+static bool read_task_ids(Invocation *cli, IntList *ids, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
     LIST_EACH (word, cli->arguments.words) {
@@ -36,7 +36,7 @@ static bool run_wait(Invocation *cli, GError **error)
 {
     FollowOptions options;
     TeamView team;
-    if (!follow_flags_read(cli, &options, error) || !read_ids(cli, &options.tasks, error) ||
+    if (!follow_flags_read(cli, &options, error) || !read_task_ids(cli, &options.tasks, error) ||
         !lead_get_team(cli->lead, &team, error))
         return false;
     if (lead_lacks_host(cli->lead, &team))

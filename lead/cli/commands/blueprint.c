@@ -21,13 +21,14 @@ static const RecordFormat ENTRY_FORMAT = {
     .add_row = add_row,
 };
 
-static bool examine(const Invocation *cli, BlueprintFile *file, Compiled *compiled, GError **error)
+static bool compile_with_defaults(const Invocation *cli, BlueprintFile *file, Compiled *compiled,
+                                  GError **error)
 {
     if (!blueprint_decode(file, cli->arena, error))
         return false;
-    static const Preferences NONE;
-    CompileInput input = {&file->blueprint,     file->source, NULL,
-                          cli->lead->directory, &NONE,        .resolver = NULL};
+    static const Preferences NO_PREFERENCES;
+    CompileInput input = {&file->blueprint,     file->source,    NULL,
+                          cli->lead->directory, &NO_PREFERENCES, .resolver = NULL};
     return blueprint_compile(&input, compiled, cli->arena, error);
 }
 
@@ -36,18 +37,19 @@ static bool run_list(Invocation *cli, G_GNUC_UNUSED GError **error)
     Repository *repository = repository_find(cli->lead->directory, cli->arena);
     CatalogList list = catalog_list(repository, cli->arena);
     LIST_EACH (entry, list) {
-        g_autoptr(GError) flaw = NULL;
+        g_autoptr(GError) cause = NULL;
         BlueprintFile file = {.entry = *entry};
         Compiled compiled;
-        if (!blueprint_read(&file, repository, cli->arena, &flaw) || !examine(cli, &file, &compiled, &flaw))
-            file.entry.error = arena_take(cli->arena, g_utf8_make_valid(flaw->message, -1));
+        if (!blueprint_read(&file, repository, cli->arena, &cause) ||
+            !compile_with_defaults(cli, &file, &compiled, &cause))
+            file.entry.error = arena_take(cli->arena, g_utf8_make_valid(cause->message, -1));
         *entry = file.entry;
     }
     screen_list(&cli->screen, &ENTRY_FORMAT, &list, "No blueprints.");
     return true;
 }
 
-static bool read_named(Invocation *cli, BlueprintFile *file, GError **error)
+static bool read_named_blueprint(Invocation *cli, BlueprintFile *file, GError **error)
 {
     Repository *repository = repository_find(cli->lead->directory, cli->arena);
     return catalog_find(invocation_word(cli, 0), repository, &file->entry, cli->arena, error) &&
@@ -57,7 +59,7 @@ static bool read_named(Invocation *cli, BlueprintFile *file, GError **error)
 static bool run_show(Invocation *cli, GError **error)
 {
     BlueprintFile file = {0};
-    if (!read_named(cli, &file, error))
+    if (!read_named_blueprint(cli, &file, error))
         return false;
     if (!cli->screen.json) {
         screen_content(&cli->screen,
@@ -74,7 +76,7 @@ static bool run_check(Invocation *cli, GError **error)
 {
     BlueprintFile file = {0};
     Compiled compiled;
-    if (!read_named(cli, &file, error) || !examine(cli, &file, &compiled, error))
+    if (!read_named_blueprint(cli, &file, error) || !compile_with_defaults(cli, &file, &compiled, error))
         return false;
     LIST_EACH (note, compiled.notes)
         screen_note("%s", *note);
@@ -109,7 +111,7 @@ static const RecordFormat ROLE_FORMAT = {
     .add_row = add_role_row,
 };
 
-static RoleList roles_here(const Invocation *cli)
+static RoleList list_roles(const Invocation *cli)
 {
     RoleList roles = roles_list(repository_find(cli->lead->directory, cli->arena), cli->arena);
     LIST_EACH (role, roles)
@@ -119,14 +121,14 @@ static RoleList roles_here(const Invocation *cli)
 
 static bool run_role_list(Invocation *cli, G_GNUC_UNUSED GError **error)
 {
-    RoleList roles = roles_here(cli);
+    RoleList roles = list_roles(cli);
     screen_list(&cli->screen, &ROLE_FORMAT, &roles, "No roles.");
     return true;
 }
 
 static bool run_role_show(Invocation *cli, GError **error)
 {
-    Role *role = roles_find(roles_here(cli), invocation_word(cli, 0), error);
+    Role *role = roles_find(list_roles(cli), invocation_word(cli, 0), error);
     if (!role)
         return false;
     if (role->error)

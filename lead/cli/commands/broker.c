@@ -58,54 +58,54 @@ static bool run_stop(Invocation *cli, GError **error)
     return true;
 }
 
-#define PREFIX "squadbus_"
+#define METRIC_PREFIX "squadbus_"
 
 static void describe_metric(const char *name, const char *type, const char *help)
 {
-    printf("# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", name, help, name, type);
+    printf("# HELP " METRIC_PREFIX "%s %s\n# TYPE " METRIC_PREFIX "%s %s\n", name, help, name, type);
 }
 
-static void print_number(const char *name, const char *type, const char *help, int64_t value)
+static void print_metric(const char *name, const char *type, const char *help, int64_t value)
 {
     describe_metric(name, type, help);
-    printf(PREFIX "%s %" PRId64 "\n", name, value);
+    printf(METRIC_PREFIX "%s %" PRId64 "\n", name, value);
 }
 
 static void print_tallies(const char *name, const char *help, TallyList tallies)
 {
     describe_metric(name, "gauge", help);
     LIST_EACH (tally, tallies)
-        printf(PREFIX "%s{state=\"%s\"} %" PRId64 "\n", name, tally->state, tally->count);
+        printf(METRIC_PREFIX "%s{state=\"%s\"} %" PRId64 "\n", name, tally->state, tally->count);
 }
 
-static void print_census(const Census *census)
+static void print_census_metrics(const Census *census)
 {
     print_tallies("teams", "Teams.", census->teams);
     print_tallies("members", "Members of live teams.", census->members);
     print_tallies("tasks", "Tasks of live teams.", census->tasks);
-    print_number("stuck_tasks", "gauge", "Pending tasks of live teams that cannot run.", census->stuck_tasks);
+    print_metric("stuck_tasks", "gauge", "Pending tasks of live teams that cannot run.", census->stuck_tasks);
     print_tallies("approvals", "Approvals of live teams.", census->approvals);
     print_tallies("hosts", "Hosts that have joined.", census->hosts);
 }
 
-static void print_server(const BrokerReport *report)
+static void print_server_metrics(const BrokerReport *report)
 {
     const BrokerCounters *counters = &report->counters;
-    print_number("store_bytes", "gauge", "The size of the store.", report->store_bytes);
-    print_number("start_time_seconds", "gauge", "When the broker started.", report->started_at / SECOND);
-    print_number("requests_total", "counter", "Requests received.", counters->requests);
-    print_number("refusals_total", "counter", "Requests answered with an error.", counters->refusals);
-    print_number("failed_commits_total", "counter", "Writes that the store refused.",
+    print_metric("store_bytes", "gauge", "The size of the store.", report->store_bytes);
+    print_metric("start_time_seconds", "gauge", "When the broker started.", report->started_at / SECOND);
+    print_metric("requests_total", "counter", "Requests received.", counters->requests);
+    print_metric("refusals_total", "counter", "Requests answered with an error.", counters->refusals);
+    print_metric("failed_commits_total", "counter", "Writes that the store refused.",
                  counters->failed_commits);
     describe_metric("commit_seconds", "summary",
                     "Commits that wrote, and the time that they took to reach the disk.");
-    printf(PREFIX "commit_seconds_sum %" PRId64 ".%06" PRId64 "\n" PREFIX "commit_seconds_count %" PRId64
-                  "\n",
+    printf(METRIC_PREFIX "commit_seconds_sum %" PRId64 ".%06" PRId64 "\n" METRIC_PREFIX
+                         "commit_seconds_count %" PRId64 "\n",
            counters->commit_micros / G_USEC_PER_SEC, counters->commit_micros % G_USEC_PER_SEC,
            counters->commits);
 }
 
-static void print_document(Screen *screen, const BrokerReport *report, const Census *census)
+static void print_metrics_json(Screen *screen, const BrokerReport *report, const Census *census)
 {
     json_t *document = json_encode(&CENSUS_TYPE, census);
     json_object_update_new(document, json_encode(&BROKER_COUNTERS_TYPE, &report->counters));
@@ -122,13 +122,13 @@ static bool run_metrics(Invocation *cli, GError **error)
         (report.running && !ask_broker_census(cli->lead, &(BrokerCensus){0}, &census, error)))
         return false;
     if (cli->screen.json) {
-        print_document(&cli->screen, &report, &census);
+        print_metrics_json(&cli->screen, &report, &census);
         return true;
     }
-    print_number("up", "gauge", "Whether the broker runs.", report.running);
+    print_metric("up", "gauge", "Whether the broker runs.", report.running);
     if (report.running) {
-        print_census(&census);
-        print_server(&report);
+        print_census_metrics(&census);
+        print_server_metrics(&report);
     }
     return true;
 }

@@ -38,15 +38,15 @@ static bool run_call(Invocation *cli, GError **error)
     if (text && (!text_or_input(cli, &text, LIMIT_FILE_BYTES, error) ||
                  !(arguments = json_parse(text, strlen(text), error))))
         return false;
-    MessageList handed_over = {0};
+    MessageList delivered = {0};
     ToolCall call;
     if (!lead_tool_read(cli->lead, name, arguments, false, &call, error))
         return false;
-    json_t *result = lead_tool_serve(cli->lead, &call, &handed_over, error);
+    json_t *result = lead_tool_serve(cli->lead, &call, &delivered, error);
     if (!result)
         return false;
     screen_document(&cli->screen, result);
-    return screen_flush(&cli->screen, error) && lead_mark_read(cli->lead, handed_over, error);
+    return screen_flush(&cli->screen, error) && lead_mark_read(cli->lead, delivered, error);
 }
 
 const Command CALL_COMMANDS[] = {

@@ -1,4 +1,4 @@
-/* `lead completion`: the script for a shell, and the answers to what that script asks. */
+/* `lead completion` prints the script for a shell, and prints candidates when that script calls it. */
 #include <stdio.h>
 #include <string.h>
 
@@ -9,31 +9,31 @@
 /* This is appended to the line, so that an empty last word is not dropped when the line is split. */
 #define CURSOR "@"
 
-/* What the words before the cursor have said. */
+/* The result of parsing the words before the cursor. */
 typedef struct {
     const char *family;
     const Command *command;
     const Option *options;
-    const Option *awaited; /* the flag whose value comes next */
+    const Option *pending_option; /* the flag whose value comes next */
     TextList arguments;
-    bool is_lost, after_dashes;
-} Line;
+    bool has_unknown_command, after_dashes;
+} ParsedLine;
 
 /* The last word is the one at the cursor, and may be inside quotes. */
 static TextList split_line(const char *line, Arena *arena)
 {
-    static const char *const CLOSERS[] = {"", "'", "\""};
+    static const char *const CLOSING_QUOTES[] = {"", "'", "\""};
     TextList words = {0};
     g_auto(GStrv) argv = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(CLOSERS) && !argv; i++)
-        g_shell_parse_argv(arena_printf(arena, "%s" CURSOR "%s", line, CLOSERS[i]), NULL, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(CLOSING_QUOTES) && !argv; i++)
+        g_shell_parse_argv(arena_printf(arena, "%s" CURSOR "%s", line, CLOSING_QUOTES[i]), NULL, &argv, NULL);
     for (char **word = argv; word && *word; word++)
         *LIST_PUSH(arena, &words) =
             arena_copy(arena, *word, strlen(*word) - (!word[1] && g_str_has_suffix(*word, CURSOR)));
     return words;
 }
 
-static const Option *find_option(const Line *line, const char *word)
+static const Option *find_option(const ParsedLine *line, const char *word)
 {
     size_t size = strcspn(word, "=");
     for (const Option *option = line->options; option->name && g_str_has_prefix(word, "--"); option++)
@@ -42,13 +42,14 @@ static const Option *find_option(const Line *line, const char *word)
     return NULL;
 }
 
-static void take_value(Invocation *cli, const Option *option, const char *value)
+/* Only --team matters, because it decides whose members and tasks are offered. */
+static void apply_option_value(Invocation *cli, const Option *option, const char *value)
 {
     if (g_str_equal(option->name, "team"))
         cli->lead->team.team = value;
 }
 
-static void take_name(Invocation *cli, Line *line, const char *word)
+static void parse_command_word(Invocation *cli, ParsedLine *line, const char *word)
 {
     if (!line->family && command_is_family(word)) {
         line->family = word;
@@ -56,30 +57,31 @@ static void take_name(Invocation *cli, Line *line, const char *word)
     }
     line->command =
         command_find(line->family ? arena_printf(cli->arena, "%s %s", line->family, word) : word, NULL);
-    line->is_lost = !line->command;
+    line->has_unknown_command = !line->command;
     if (line->command)
         line->options = command_options(line->command, cli->arena);
 }
 
-static void take_word(Invocation *cli, Line *line, const char *word)
+static void parse_word(Invocation *cli, ParsedLine *line, const char *word)
 {
     const Option *option = line->after_dashes ? NULL : find_option(line, word);
-    const Option *awaited = g_steal_pointer(&line->awaited);
-    if (awaited)
-        take_value(cli, awaited, word);
+    const Option *pending_option = g_steal_pointer(&line->pending_option);
+    if (pending_option)
+        apply_option_value(cli, pending_option, word);
     else if (option && strchr(word, '='))
-        take_value(cli, option, strchr(word, '=') + 1);
+        apply_option_value(cli, option, strchr(word, '=') + 1);
     else if (option)
-        line->awaited = option->value ? option : NULL;
+        line->pending_option = option->value ? option : NULL;
     else if (!line->after_dashes && word[0] == '-' && word[1])
         line->after_dashes = g_str_equal(word, "--");
     else if (line->command)
         *LIST_PUSH(cli->arena, &line->arguments) = word;
-    else if (!line->is_lost)
-        take_name(cli, line, word);
+    else if (!line->has_unknown_command)
+        parse_command_word(cli, line, word);
 }
 
-static void find_values(Candidates *candidates, const Line *line, const Option *option, const char *value)
+static void find_option_values(Candidates *candidates, const ParsedLine *line, const Option *option,
+                               const char *value)
 {
     const char *comma = strrchr(value, ',');
     candidates->typed = comma ? comma + 1 : value;
@@ -87,15 +89,15 @@ static void find_values(Candidates *candidates, const Line *line, const Option *
     candidates_of_flag(candidates, line->command, option);
 }
 
-static void find_candidates(Candidates *candidates, const Line *line, const char *word)
+static void find_candidates(Candidates *candidates, const ParsedLine *line, const char *word)
 {
-    const Option *attached = strchr(word, '=') ? find_option(line, word) : NULL;
+    const Option *inline_option = strchr(word, '=') ? find_option(line, word) : NULL;
     if (line->after_dashes && line->command && command_word_count(line->command).takes_argv) {
         candidates->files = true;
-    } else if (line->awaited) {
-        find_values(candidates, line, line->awaited, word);
-    } else if (attached && attached->value) {
-        find_values(candidates, line, attached, strchr(word, '=') + 1);
+    } else if (line->pending_option) {
+        find_option_values(candidates, line, line->pending_option, word);
+    } else if (inline_option && inline_option->value) {
+        find_option_values(candidates, line, inline_option, strchr(word, '=') + 1);
     } else if (word[0] == '-' && !line->after_dashes) {
         for (const Option *option = line->options; option->name; option++)
             if (option->help)
@@ -103,7 +105,7 @@ static void find_candidates(Candidates *candidates, const Line *line, const char
                                  option->help);
     } else if (line->command) {
         candidates_of_argument(candidates, line->command, line->arguments);
-    } else if (!line->is_lost) {
+    } else if (!line->has_unknown_command) {
         candidates_of_commands(candidates, line->family);
     }
 }
@@ -113,9 +115,9 @@ static void print_candidates(Invocation *cli, const char *text)
     TextList words = split_line(text, cli->arena);
     if (words.len < 2)
         return;
-    Line line = {.options = COMMON_OPTIONS.options};
+    ParsedLine line = {.options = COMMON_OPTIONS.options};
     for (size_t i = 1; i + 1 < words.len; i++)
-        take_word(cli, &line, words.items[i]);
+        parse_word(cli, &line, words.items[i]);
     Candidates candidates = {.cli = cli, .kept = "", .typed = words.items[words.len - 1]};
     find_candidates(&candidates, &line, candidates.typed);
     puts(candidates.files ? "files" : "words");

@@ -8,14 +8,17 @@
 #include "lead/console/terminal.h"
 #include "lead/core/child_call.h"
 
-static bool require_terminal(const Invocation *cli, const char *instead, GError **error)
+static bool require_terminal(const Invocation *cli, const char *alternative, GError **error)
 {
     return (terminal_is_present() && !cli->screen.json) ||
            fail(error, ERROR_INVALID, "`lead %s` needs a terminal, and prints no JSON; use `%s`",
-                cli->command->name, instead);
+                cli->command->name, alternative);
 }
 
-/* In the child of a console. The answer's result is the text that the action has written for the user. */
+/*
+ * Runs one action in the console's child process. The answer's result is the text that the action wrote for
+ * the user.
+ */
 static bool serve_action(Invocation *cli, GError **error)
 {
     ActionJob job = {0};
@@ -26,19 +29,19 @@ static bool serve_action(Invocation *cli, GError **error)
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return fail_errno(error, ERROR_FAILED, "cannot run the action");
-    Screen answers = cli->screen;
+    Screen answer_screen = cli->screen;
     cli->screen = screen_open(out, false);
     if (job.team)
         lead_pin_team(cli->lead, job.team);
     bool is_command = job.command.len > 0;
     *LIST_PUSH(cli->arena, &job.command) = NULL;
-    g_autoptr(GError) refusal = NULL;
-    bool done = is_command ? dispatch_line(cli, (char **)job.command.items, &refusal)
-                           : action_perform(cli->lead, &job, &cli->screen, &refusal);
+    g_autoptr(GError) cause = NULL;
+    bool succeeded = is_command ? dispatch_line(cli, (char **)job.command.items, &cause)
+                                : action_perform(cli->lead, &job, &cli->screen, &cause);
     (void)fclose(out);
-    cli->screen = answers;
+    cli->screen = answer_screen;
     g_autofree char *outcome = g_utf8_make_valid(g_strchomp(text), -1);
-    screen_line(&answers, child_call_answer(done ? json_string(outcome) : NULL, refusal));
+    screen_line(&answer_screen, child_call_answer(succeeded ? json_string(outcome) : NULL, cause));
     return true;
 }
 

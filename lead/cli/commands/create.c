@@ -18,7 +18,7 @@ static bool run_create(Invocation *cli, GError **error)
     return true;
 }
 
-static void print_manual(Invocation *cli, const Spawned *spawned)
+static void print_manual_spawn(Invocation *cli, const Spawned *spawned)
 {
     const IssuedInvitation *issued = &spawned->issued;
     if (cli->screen.json) {
@@ -47,7 +47,7 @@ static bool run_spawn(Invocation *cli, GError **error)
         return false;
     const Member *member = &spawned.member;
     if (request.manual)
-        print_manual(cli, &spawned);
+        print_manual_spawn(cli, &spawned);
     else if (member->state == MEMBER_COLD)
         screen_outcome(&cli->screen, &MEMBER_TYPE, member, "Added %s, which is cold: %s", member->spec.name,
                        member->reason ? member->reason : "it starts when there is work for it");

@@ -1,4 +1,4 @@
-/* What works on this machine. It starts no broker and no model turn. */
+/* `lead doctor` reports what works on this machine. It starts no broker and no model turn. */
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,17 +17,17 @@
 #define PROBE_TIMEOUT (20 * SECOND)
 
 enum {
-    KEPT_BYTES = 4096,
-    SHOWN_BYTES = 300,
+    MAX_OUTPUT_BYTES = 4096,
+    MAX_DETAIL_BYTES = 300,
 };
 
-/* A program that is run with a harmless question, to see whether it works. */
+/* A program that is run with harmless arguments, such as --version, to see whether it works. */
 typedef struct {
     Diagnosis diagnosis;
     const char *argv[5];
-    const char *if_broken;
+    const char *fix_if_broken;
     GString *output;
-    pid_t pid; /* while it runs */
+    pid_t pid; /* 0 once it has exited, and negative if it could not start */
     int status;
     bool timed_out;
 } Probe;
@@ -39,16 +39,16 @@ static const Probe TOOL_PROBES[] = {
     {{"tmux", .fix = "apt install tmux; only panes and the tmux runtime need it"}, .argv = {"tmux", "-V"}},
     {{"docker", .fix = "apt install docker.io; only containers need it or podman"},
      {"docker", "version", "--format", "{{.Server.Version}}"},
-     .if_broken = "start its daemon, and join the group `docker`"},
+     .fix_if_broken = "start its daemon, and join the group `docker`"},
     {{"podman", .fix = "apt install podman; only containers need it or docker"},
      {"podman", "info", "--format", "{{.Version.Version}}"},
-     .if_broken = "see what `podman info` says"},
+     .fix_if_broken = "see what `podman info` says"},
 };
 
 static void on_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
 {
     Probe *probe = data;
-    if (probe->output->len < KEPT_BYTES)
+    if (probe->output->len < MAX_OUTPUT_BYTES)
         g_string_append_len(probe->output, bytes, (gssize)size);
 }
 
@@ -58,7 +58,7 @@ static void on_exited(void *data, int status)
     ((Probe *)data)->status = status;
 }
 
-static gboolean on_too_late(void *data)
+static gboolean on_probes_timed_out(void *data)
 {
     LIST_EACH (probe, *(ProbeList *)data)
         if ((probe->timed_out = probe->pid > 0))
@@ -80,33 +80,34 @@ static void start_probe(Children *children, Probe *probe)
         g_string_assign(probe->output, error->message);
 }
 
-static Diagnosis judge(const Probe *probe, Arena *arena)
+static Diagnosis diagnose_probe(const Probe *probe, Arena *arena)
 {
     Diagnosis diagnosis = probe->diagnosis;
     g_autofree char *raw = g_string_free(probe->output, FALSE), *valid = g_utf8_make_valid(raw, -1),
                     *line = g_strstrip(text_for_line(valid));
-    diagnosis.detail = diagnosis.state == HEALTH_MISSING ? "not on the PATH"
-                                                         : arena_take(arena, text_clip(line, SHOWN_BYTES));
+    diagnosis.detail = diagnosis.state == HEALTH_MISSING
+                           ? "not on the PATH"
+                           : arena_take(arena, text_clip(line, MAX_DETAIL_BYTES));
     if (probe->timed_out)
         diagnosis.detail = "it does not answer";
     else if (probe->status && !*line)
         diagnosis.detail = arena_printf(arena, "it %s", arena_take(arena, exit_describe(probe->status)));
     if (probe->pid < 0 || probe->status) {
         diagnosis.state = HEALTH_BROKEN;
-        diagnosis.fix = probe->if_broken ? probe->if_broken : diagnosis.fix;
+        diagnosis.fix = probe->fix_if_broken ? probe->fix_if_broken : diagnosis.fix;
     }
     diagnosis.fix = diagnosis.state == HEALTH_OK ? NULL : diagnosis.fix;
     return diagnosis;
 }
 
-static void examine_programs(Arena *arena, DiagnosisList *found)
+static void examine_programs(Arena *arena, DiagnosisList *diagnoses)
 {
     ProbeList probes = {0};
     AgentDescriptorList agents = agents_all();
     LIST_EACH (agent, agents) {
         const char *program = agent_program(agent->name);
         if (agent->error)
-            *LIST_PUSH(arena, found) =
+            *LIST_PUSH(arena, diagnoses) =
                 (Diagnosis){agent->name, .state = HEALTH_BROKEN, .detail = agent->error,
                             .fix = "mend that file, or remove it"};
         else if (program)
@@ -118,11 +119,11 @@ static void examine_programs(Arena *arena, DiagnosisList *found)
     g_autoptr(Children) children = children_new(NULL, NULL);
     LIST_EACH (probe, probes)
         start_probe(children, probe);
-    guint timer = g_timeout_add(PROBE_TIMEOUT, on_too_late, &probes);
+    guint timer = g_timeout_add(PROBE_TIMEOUT, on_probes_timed_out, &probes);
     LIST_EACH (probe, probes) {
         while (probe->pid > 0)
             g_main_context_iteration(NULL, TRUE);
-        *LIST_PUSH(arena, found) = judge(probe, arena);
+        *LIST_PUSH(arena, diagnoses) = diagnose_probe(probe, arena);
     }
     g_source_remove(timer);
 }
@@ -142,11 +143,11 @@ static Diagnosis examine_sandbox(const Invocation *cli)
     const char *notes;
     if (checks_run(&job, &notes, cli->arena, &error))
         return (Diagnosis){"sandbox", HEALTH_OK, "bubblewrap can confine a program here", NULL};
-    char *said = arena_text(cli->arena, error->message), *advice = strrchr(said, '\n');
+    char *message = arena_text(cli->arena, error->message), *advice = strrchr(message, '\n');
     if (advice)
         *advice++ = '\0';
-    const char *cause = strstr(said, ": ");
-    return (Diagnosis){"sandbox", HEALTH_BROKEN, cause ? cause + 2 : said,
+    const char *cause = strstr(message, ": ");
+    return (Diagnosis){"sandbox", HEALTH_BROKEN, cause ? cause + 2 : message,
                        advice ? advice : "correct that, or pass --sandbox none"};
 }
 
@@ -167,12 +168,12 @@ static Diagnosis examine_settings(const Invocation *cli)
 
 static Diagnosis examine_home(const Invocation *cli)
 {
-    const char *nearest = cli->lead->home;
-    while (!g_file_test(nearest, G_FILE_TEST_EXISTS) && !g_str_equal(nearest, "/"))
-        nearest = arena_take(cli->arena, g_path_get_dirname(nearest));
-    if (!g_file_test(nearest, G_FILE_TEST_IS_DIR) || access(nearest, W_OK | X_OK) != 0)
+    const char *existing_path = cli->lead->home;
+    while (!g_file_test(existing_path, G_FILE_TEST_EXISTS) && !g_str_equal(existing_path, "/"))
+        existing_path = arena_take(cli->arena, g_path_get_dirname(existing_path));
+    if (!g_file_test(existing_path, G_FILE_TEST_IS_DIR) || access(existing_path, W_OK | X_OK) != 0)
         return (Diagnosis){"broker", HEALTH_BROKEN,
-                           arena_printf(cli->arena, "%s is no folder that you can write", nearest),
+                           arena_printf(cli->arena, "%s is no folder that you can write", existing_path),
                            "set SQUADBUS_HOME to one"};
     return (Diagnosis){
         "broker", HEALTH_OK,
@@ -196,14 +197,14 @@ static Diagnosis examine_broker(Invocation *cli)
                        NULL};
 }
 
-static void print_diagnoses(Screen *screen, DiagnosisList found)
+static void print_diagnoses(Screen *screen, DiagnosisList diagnoses)
 {
     static const Column COLUMNS[] = {
         {.title = "PART"}, {.title = "STATE"}, {"DETAIL", .elastic = true, .wraps = true}, {0}};
     static const Style STYLES[] = {
         [HEALTH_OK] = STYLE_GOOD, [HEALTH_MISSING] = STYLE_WARNING, [HEALTH_BROKEN] = STYLE_BAD};
     g_autoptr(Table) table = table_new(screen, COLUMNS);
-    LIST_EACH (part, found) {
+    LIST_EACH (part, diagnoses) {
         table_cell(table, STYLE_STRONG, part->name);
         table_cell(table, STYLES[part->state], enum_name(&HEALTH_TYPE, part->state));
         table_cellf(table, STYLE_PLAIN, "%s%s%s", part->detail, part->fix ? ". Fix: " : "",
@@ -214,17 +215,17 @@ static void print_diagnoses(Screen *screen, DiagnosisList found)
 
 static bool run_doctor(Invocation *cli, G_GNUC_UNUSED GError **error)
 {
-    DiagnosisList found = {0};
-    *LIST_PUSH(cli->arena, &found) = examine_broker(cli);
-    *LIST_PUSH(cli->arena, &found) = examine_settings(cli);
-    if (found.items[0].state != HEALTH_OK || found.items[1].state != HEALTH_OK)
+    DiagnosisList diagnoses = {0};
+    *LIST_PUSH(cli->arena, &diagnoses) = examine_broker(cli);
+    *LIST_PUSH(cli->arena, &diagnoses) = examine_settings(cli);
+    if (diagnoses.items[0].state != HEALTH_OK || diagnoses.items[1].state != HEALTH_OK)
         cli->status = STATUS_FAILED;
-    *LIST_PUSH(cli->arena, &found) = examine_sandbox(cli);
-    examine_programs(cli->arena, &found);
+    *LIST_PUSH(cli->arena, &diagnoses) = examine_sandbox(cli);
+    examine_programs(cli->arena, &diagnoses);
     if (cli->screen.json)
-        screen_document(&cli->screen, json_encode_list(&DIAGNOSIS_TYPE, &found));
+        screen_document(&cli->screen, json_encode_list(&DIAGNOSIS_TYPE, &diagnoses));
     else
-        print_diagnoses(&cli->screen, found);
+        print_diagnoses(&cli->screen, diagnoses);
     return true;
 }
 

@@ -5,7 +5,7 @@
 #include "lead/ops/broker.h"
 #include "lead/render/records.h"
 
-static bool invite(Invocation *cli, Invite *request, GError **error)
+static bool issue_invitation(Invocation *cli, Invite *request, GError **error)
 {
     IssuedInvitation issued;
     request->name = invocation_word(cli, 0);
@@ -13,14 +13,14 @@ static bool invite(Invocation *cli, Invite *request, GError **error)
         !lead_invite(cli->lead, *request, flag_text(cli, "address"), &issued, error))
         return false;
     const Invitation *invitation = &issued.invitation;
-    g_autofree char *end = moment_describe(invitation->expires_at);
+    g_autofree char *expiry = moment_describe(invitation->expires_at);
     /* Standard output is the command alone, so that it can be piped to ssh. */
     if (!cli->screen.json && invitation->uses > 1)
         screen_note("Run this on up to %" PRId64 " machines, before %s. Keep it secret.", invitation->uses,
-                    end);
+                    expiry);
     else if (!cli->screen.json)
         screen_note("Run this on %s, before %s. It works once; keep it secret until then.", invitation->name,
-                    end);
+                    expiry);
     screen_outcome(&cli->screen, &ISSUED_INVITATION_TYPE, &issued, "%s", issued.command);
     return true;
 }
@@ -29,12 +29,13 @@ static bool run_invite_host(Invocation *cli, GError **error)
 {
     Invite request = {.kind = GUEST_HOST};
     return flag_field(cli, "label", &INVITE_TYPE, "labels", &request, error) &&
-           flag_field(cli, "uses", &INVITE_TYPE, "uses", &request, error) && invite(cli, &request, error);
+           flag_field(cli, "uses", &INVITE_TYPE, "uses", &request, error) &&
+           issue_invitation(cli, &request, error);
 }
 
 static bool run_invite_lead(Invocation *cli, GError **error)
 {
-    return invite(cli, &(Invite){.kind = GUEST_LEAD}, error);
+    return issue_invitation(cli, &(Invite){.kind = GUEST_LEAD}, error);
 }
 
 static bool run_list(Invocation *cli, GError **error)
@@ -94,9 +95,9 @@ static bool run_revoke(Invocation *cli, GError **error)
 static bool run_join(Invocation *cli, GError **error)
 {
     Membership membership;
-    const char *given = invocation_word(cli, 0);
-    if (!text_or_input(cli, &given, LIMIT_LINE_BYTES, error) ||
-        !lead_join(cli->lead, given, &membership, error))
+    const char *token = invocation_word(cli, 0);
+    if (!text_or_input(cli, &token, LIMIT_LINE_BYTES, error) ||
+        !lead_join(cli->lead, token, &membership, error))
         return false;
     const char *address = membership.credentials.address;
     if (cli->screen.json)

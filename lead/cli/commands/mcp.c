@@ -1,4 +1,4 @@
-/* A model as the lead: its tools, and the hook that brings Claude Code its team's news. */
+/* The commands for a model lead: the MCP server, and the hook that brings Claude Code its team's news. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,7 +12,7 @@
 #include "lead/mcp/news.h"
 #include "lead/mcp/server.h"
 
-/* Claude Code wakes its model when a hook in the background exits with this. */
+/* Claude Code wakes its model when a background hook exits with this status, which is 2. */
 #define STATUS_WAKE STATUS_USAGE
 
 static bool run_mcp(Invocation *cli, GError **error)
@@ -30,18 +30,22 @@ static bool run_mcp(Invocation *cli, GError **error)
     return server_run(cli->lead, &bookmark, flag_is_set(cli, "delegate"), error);
 }
 
-static pid_t grandparent(void)
+static pid_t grandparent_pid(void)
 {
     Process parent;
     return process_read(getppid(), &parent) ? parent.parent : 0;
 }
 
-/* The agent that started `lead mcp` also runs its hooks, through a shell that may still be there. */
+/*
+ * The socket is named after the agent's pid. The agent is this hook's parent, or its grandparent if the shell
+ * that started the hook is still running.
+ */
 static int connect_to_server(const Invocation *cli)
 {
     int fd = socket_open(server_socket_path(cli->lead->home, getppid(), cli->arena), false, NULL);
-    return fd >= 0 ? fd
-                   : socket_open(server_socket_path(cli->lead->home, grandparent(), cli->arena), false, NULL);
+    return fd >= 0
+               ? fd
+               : socket_open(server_socket_path(cli->lead->home, grandparent_pid(), cli->arena), false, NULL);
 }
 
 typedef struct {

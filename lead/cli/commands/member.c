@@ -24,26 +24,26 @@ static bool run_interrupt(Invocation *cli, GError **error)
 
 static bool run_compact(Invocation *cli, GError **error)
 {
-    MemberPage asked;
-    if (!ask_member_compact(cli->lead, &(MemberCompact){invocation_word(cli, 0)}, &asked, error))
+    MemberPage compacting;
+    if (!ask_member_compact(cli->lead, &(MemberCompact){invocation_word(cli, 0)}, &compacting, error))
         return false;
     if (cli->screen.json)
-        screen_list(&cli->screen, &MEMBER_FORMAT, &asked.members, NULL);
-    LIST_EACH (member, asked.members)
+        screen_list(&cli->screen, &MEMBER_FORMAT, &compacting.members, NULL);
+    LIST_EACH (member, compacting.members)
         screen_say(&cli->screen, "%s compacts its conversation before its next turn.", member->spec.name);
     return true;
 }
 
 static bool run_lift(Invocation *cli, GError **error)
 {
-    MemberPage held;
-    if (!ask_limits_lift(cli->lead, &(LimitsLift){0}, &held, error))
+    MemberPage released;
+    if (!ask_limits_lift(cli->lead, &(LimitsLift){0}, &released, error))
         return false;
     if (cli->screen.json)
-        screen_list(&cli->screen, &MEMBER_FORMAT, &held.members, NULL);
-    LIST_EACH (member, held.members)
+        screen_list(&cli->screen, &MEMBER_FORMAT, &released.members, NULL);
+    LIST_EACH (member, released.members)
         screen_say(&cli->screen, "%s no longer waits for a rate limit.", member->spec.name);
-    if (!held.members.len)
+    if (!released.members.len)
         screen_say(&cli->screen, "No member waits for a rate limit.");
     return true;
 }

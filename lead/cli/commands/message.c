@@ -71,7 +71,7 @@ static bool run_approvals(Invocation *cli, GError **error)
     return true;
 }
 
-static bool decide(Invocation *cli, bool approve, GError **error)
+static bool answer_approval(Invocation *cli, bool approve, GError **error)
 {
     ApprovalDecide request = {.approve = approve, .feedback = invocation_word(cli, 1)};
     request.budget = approve ? flag_text(cli, "budget") : NULL;
@@ -90,12 +90,12 @@ static bool decide(Invocation *cli, bool approve, GError **error)
 
 static bool run_approve(Invocation *cli, GError **error)
 {
-    return decide(cli, true, error);
+    return answer_approval(cli, true, error);
 }
 
 static bool run_reject(Invocation *cli, GError **error)
 {
-    return decide(cli, false, error);
+    return answer_approval(cli, false, error);
 }
 
 const Command MESSAGE_COMMANDS[] = {

@@ -45,7 +45,7 @@ static const OptionGroup NOTIFIER_OPTIONS = {
                                 {0}},
 };
 
-static const OptionGroup MANAGER_OPTIONS = {
+static const OptionGroup PANE_MANAGER_OPTIONS = {
     .title = "For the process that lead starts to keep the panes",
     .options =
         (const Option[]){
@@ -67,7 +67,7 @@ const Command PANES_COMMANDS[] = {
             "pane runs `lead view`, and closing one stops nothing. Outside tmux it makes a session, and says "
             "how to attach.",
         .example = "lead panes",
-        .groups = {&MANAGER_OPTIONS},
+        .groups = {&PANE_MANAGER_OPTIONS},
         .run = run_panes,
     },
     {

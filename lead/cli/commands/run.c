@@ -26,7 +26,7 @@ static bool print_detached(Invocation *cli, const TeamView *team, GError **error
                                  report_write(cli->lead, &cli->screen, &report, FORMAT_JSON, NULL, error));
 }
 
-static bool run_chosen(Invocation *cli, RunDraft *draft, GError **error)
+static bool run_chosen_blueprint(Invocation *cli, RunDraft *draft, GError **error)
 {
     const RunSettings *run = &draft->preferences.all.run;
     if (!plans_compile_run(cli->lead, draft, error))
@@ -56,7 +56,7 @@ static bool run_run(Invocation *cli, GError **error)
     RunDraft draft;
     return run_open(cli, invocation_word(cli, 1), &draft, error) &&
            run_draft_choose(cli->lead, invocation_word(cli, 0), &draft, error) &&
-           run_chosen(cli, &draft, error);
+           run_chosen_blueprint(cli, &draft, error);
 }
 
 static bool run_launch(Invocation *cli, GError **error)
@@ -64,7 +64,7 @@ static bool run_launch(Invocation *cli, GError **error)
     RunDraft draft;
     return run_open(cli, invocation_word(cli, 0), &draft, error) &&
            classify_goal(cli->lead, &draft, plans_active_milestone(cli->lead, &draft), error) &&
-           run_chosen(cli, &draft, error);
+           run_chosen_blueprint(cli, &draft, error);
 }
 
 const Command RUN_COMMANDS[] = {

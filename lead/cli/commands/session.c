@@ -1,4 +1,4 @@
-/* A team that stays warm, and gets one task at a time. */
+/* The commands for a session, which is a team that keeps running and gets one task at a time. */
 #include <string.h>
 
 #include "base/text.h"
@@ -15,7 +15,7 @@
 #include "schemas/session_files.h"
 
 enum {
-    FOCUS_BYTES = 32768,
+    MAX_FOCUS_BYTES = 32768,
 };
 
 /* These flags mean something else to a session than to a run, or nothing at all. */
@@ -40,13 +40,13 @@ static const OptionGroup OPENING_OPTIONS = {
         },
     .record = &RUN_SETTINGS_TYPE,
 };
-static const OptionGroup UPKEEP_OPTIONS = {.title = "Conversations", .record = &SESSION_TERMS_TYPE};
+static const OptionGroup CONVERSATION_OPTIONS = {.title = "Conversations", .record = &SESSION_TERMS_TYPE};
 
 #define NO_AUDIT "and a session runs none of its blueprint's tasks or checks; use `lead run audit`"
 
 static const struct {
     const char *flag, *why;
-} POINTLESS[] = {
+} REFUSED_FLAGS[] = {
     {"type",
      "chooses a blueprint for a goal, and a session has named its own; use `lead launch GOAL --type`, or "
      "`lead do TASK --to NAME` to say who takes a task"},
@@ -59,9 +59,9 @@ static const struct {
 /* The settings that describe one run, such as its plan, count for a session only if they are flags. */
 static bool read_session_flags(Invocation *cli, RunDraft *draft, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(POINTLESS); i++)
-        if (flag_is_set(cli, POINTLESS[i].flag))
-            return fail(error, ERROR_INVALID, "--%s %s", POINTLESS[i].flag, POINTLESS[i].why);
+    for (size_t i = 0; i < G_N_ELEMENTS(REFUSED_FLAGS); i++)
+        if (flag_is_set(cli, REFUSED_FLAGS[i].flag))
+            return fail(error, ERROR_INVALID, "--%s %s", REFUSED_FLAGS[i].flag, REFUSED_FLAGS[i].why);
     RunSettings *all = &draft->preferences.all.run, *flags = &draft->preferences.flags.run;
     all->config = NULL;
     all->fail_on = flags->fail_on;
@@ -101,7 +101,8 @@ static bool run_session(Invocation *cli, GError **error)
     return true;
 }
 
-static bool read_text(Invocation *cli, const char *noun, size_t limit, const char **text, GError **error)
+static bool read_text_argument(Invocation *cli, const char *noun, size_t limit, const char **text,
+                               GError **error)
 {
     *text = invocation_word(cli, 0);
     if (!text_or_input(cli, text, limit, error))
@@ -117,7 +118,7 @@ static bool read_text(Invocation *cli, const char *noun, size_t limit, const cha
 static bool add_task(Invocation *cli, Task *task, TeamView *team, GError **error)
 {
     const char *text;
-    if (!read_text(cli, "task", LIMIT_TEXT_BYTES, &text, error))
+    if (!read_text_argument(cli, "task", LIMIT_TEXT_BYTES, &text, error))
         return false;
     TaskSpec spec = task_spec_of_text(text, cli->arena);
     spec.paths = flag_list(cli, "paths");
@@ -135,7 +136,7 @@ static bool reroute_task(Invocation *cli, Task *task, TeamView *team, GError **e
            lead_reroute_task(cli->lead, id, flag_text(cli, "to"), task, team, error);
 }
 
-static void print_end(Invocation *cli, const Task *task, WaitCause cause)
+static void print_task_result(Invocation *cli, const Task *task, WaitCause cause)
 {
     int64_t id = task->identity.id;
     if (cli->screen.json) {
@@ -173,14 +174,14 @@ static bool run_do(Invocation *cli, GError **error)
         !(flag_is_set(cli, "reroute") ? reroute_task : add_task)(cli, &task, &team, error))
         return false;
     int64_t id = task.identity.id;
-    const char *news = arena_printf(cli->arena, "%" PRId64 " goes to %s: %s", id, task.spec.assignee,
-                                    task.spec.routing ? task.spec.routing : "you chose it");
+    const char *assignment = arena_printf(cli->arena, "%" PRId64 " goes to %s: %s", id, task.spec.assignee,
+                                          task.spec.routing ? task.spec.routing : "you chose it");
     if (flag_is_set(cli, "detach")) {
-        screen_outcome(&cli->screen, &TASK_TYPE, &task, "Task %s. `%s` waits for it.", news,
+        screen_outcome(&cli->screen, &TASK_TYPE, &task, "Task %s. `%s` waits for it.", assignment,
                        lead_hint(cli->lead, "wait %" PRId64, id));
         return true;
     }
-    screen_note("task %s", news);
+    screen_note("task %s", assignment);
     follow_inherit_options(cli, &team, &options);
     WaitOptions wait = {
         .until = {.tasks = {&id, 1, 1}, .or_blocked = !question_is_possible() && !options.wait_when_blocked},
@@ -192,7 +193,7 @@ static bool run_do(Invocation *cli, GError **error)
         !ask_task_get(cli->lead, &(TaskGet){.task = id}, &task, error))
         return false;
     session_save_report(cli, &team);
-    print_end(cli, &task, end.cause);
+    print_task_result(cli, &task, end.cause);
     return true;
 }
 
@@ -200,28 +201,28 @@ static bool run_focus(Invocation *cli, GError **error)
 {
     const char *text;
     StateFile file;
-    MemberPage asked;
-    if (!read_text(cli, "focus", FOCUS_BYTES, &text, error) ||
-        !lead_focus(cli->lead, text, &file, &asked, error))
+    MemberPage page;
+    if (!read_text_argument(cli, "focus", MAX_FOCUS_BYTES, &text, error) ||
+        !lead_focus(cli->lead, text, &file, &page, error))
         return false;
     screen_outcome(&cli->screen, &STATE_FILE_TYPE, &file,
                    "The focus is in %s, and goes with every task from now on.", FOCUS_FILE);
-    LIST_EACH (member, asked.members)
+    LIST_EACH (member, page.members)
         screen_say(&cli->screen, "%s compacts its conversation before its next turn.", member->spec.name);
     return true;
 }
 
 static bool run_relay(Invocation *cli, GError **error)
 {
-    MemberPage asked;
-    if (!lead_relay(cli->lead, invocation_word(cli, 0), &asked, error))
+    MemberPage page;
+    if (!lead_relay(cli->lead, invocation_word(cli, 0), &page, error))
         return false;
-    LIST_EACH (member, asked.members) {
+    LIST_EACH (member, page.members) {
         const char *name = member->spec.name;
-        int64_t before = member->relays;
+        int64_t relays_before = member->relays;
         if (!flag_is_set(cli, "detach") && !lead_await_relay(cli->lead, member, error))
             return false;
-        if (member->relays > before)
+        if (member->relays > relays_before)
             screen_say(&cli->screen, "A fresh agent has taken over as %s. Its note: `%s`", name,
                        lead_hint(cli->lead, "state get " RELAY_NOTE_PATTERN, name));
         else
@@ -231,7 +232,7 @@ static bool run_relay(Invocation *cli, GError **error)
                        name);
     }
     if (cli->screen.json)
-        screen_list(&cli->screen, &MEMBER_FORMAT, &asked.members, NULL);
+        screen_list(&cli->screen, &MEMBER_FORMAT, &page.members, NULL);
     return true;
 }
 
@@ -244,7 +245,7 @@ const Command SESSION_COMMANDS[] = {
                    "it is first needed, and works in this directory "
                    "itself. The session lasts until `lead stop`.",
         .example = "lead session feature\nlead session debug 'The checkout times out' --agent codex --yes",
-        .groups = {&OPENING_OPTIONS, &UPKEEP_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS,
+        .groups = {&OPENING_OPTIONS, &CONVERSATION_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS,
                    &TRUST_OPTIONS},
         .most_used = "agent model yes dry-run gate=COMMAND budget",
         .run = run_session,

@@ -11,20 +11,20 @@
 #include "schemas/protocol.h"
 
 enum {
-    /* In seconds. A hook that has timed out wakes nobody. */
-    HOOK_TIMEOUT = 86400,
+    /* This is a whole day, because a hook that has timed out can no longer wake the model. */
+    HOOK_TIMEOUT_SECONDS = 86400,
 };
 
 /* Gemini does not pass an MCP server the variables with these names, nor a proxy's URL with a password. */
-#define GEMINI_WITHHOLDS "(?i)token|secret|passw|key|auth|cred|private|cert|_proxy$"
+#define GEMINI_WITHHELD_PATTERN "(?i)token|secret|passw|key|auth|cred|private|cert|_proxy$"
 
 /* What an agent's settings must say about `lead mcp`. */
 typedef struct {
     const char *program;
     TextList variables;
-} Server;
+} ServerConfig;
 
-static bool has_own_home(const Invocation *cli)
+static bool has_custom_home(const Invocation *cli)
 {
     g_autofree char *usual = home_default_path();
     return !g_str_equal(cli->lead->home, usual);
@@ -34,15 +34,15 @@ static json_t *server_entry(const Invocation *cli, const char *program)
 {
     json_t *entry = json_pack("{s:s,s:[s,s*]}", "command", program, "args", "mcp",
                               flag_is_set(cli, "delegate") ? "--delegate" : NULL);
-    if (has_own_home(cli))
+    if (has_custom_home(cli))
         json_object_set_new(entry, "env", json_pack("{s:s}", HOME_VARIABLE, cli->lead->home));
     return entry;
 }
 
-static const char *settings_path(const Invocation *cli, const char *variable, const char *usual_folder,
+static const char *settings_path(const Invocation *cli, const char *variable, const char *default_folder,
                                  const char *file)
 {
-    const char *folder = text_is_empty(g_getenv(variable)) ? usual_folder : g_getenv(variable);
+    const char *folder = text_is_empty(g_getenv(variable)) ? default_folder : g_getenv(variable);
     return arena_printf(cli->arena, "%s/%s", user_path(folder, cli->lead->directory, cli->arena), file);
 }
 
@@ -51,34 +51,35 @@ static void add_edit(const Invocation *cli, EditList *edits, EditKind kind, cons
     *LIST_PUSH(cli->arena, edits) = (Edit){kind, path, .content = content};
 }
 
-static void plan_claude(const Invocation *cli, const Server *ours, EditList *edits)
+static void add_claude_edits(const Invocation *cli, const ServerConfig *config, EditList *edits)
 {
-    json_t *server = server_entry(cli, ours->program);
+    json_t *server = server_entry(cli, config->program);
     /* Without `alwaysLoad`, the model would see the tools only after searching for them. */
     json_object_update_new(server, json_pack("{s:s,s:b}", "type", "stdio", "alwaysLoad", true));
     add_edit(cli, edits, EDIT_JSON_SERVER, settings_path(cli, "CLAUDE_CONFIG_DIR", "~", ".claude.json"),
              server);
 
     /* Claude Code takes a hook only as a line for the shell. */
-    g_autofree char *quoted = g_shell_quote(ours->program), *home = g_shell_quote(cli->lead->home);
-    const char *command = has_own_home(cli)
+    g_autofree char *quoted = g_shell_quote(config->program), *home = g_shell_quote(cli->lead->home);
+    const char *command = has_custom_home(cli)
                               ? arena_printf(cli->arena, HOME_VARIABLE "=%s %s hook", home, quoted)
                               : arena_printf(cli->arena, "%s hook", quoted);
-    g_autoptr(json_t) plain = json_pack("[{s:s,s:s}]", "type", "command", "command", command);
-    json_t *waking = json_pack("[{s:s,s:s,s:b,s:i}]", "type", "command", "command", command, "asyncRewake",
-                               true, "timeout", HOOK_TIMEOUT);
+    g_autoptr(json_t) plain_hook = json_pack("[{s:s,s:s}]", "type", "command", "command", command);
+    json_t *waking_hook = json_pack("[{s:s,s:s,s:b,s:i}]", "type", "command", "command", command,
+                                    "asyncRewake", true, "timeout", HOOK_TIMEOUT_SECONDS);
     /* Without the matcher, the hook would delay every start of Claude Code, including those of workers. */
-    json_t *hooks = json_pack("{s:{s:s,s:O},s:{s:O},s:{s:o}}", "SessionStart", "matcher", "compact|clear",
-                              "hooks", plain, "PostToolUse", "hooks", plain, "Stop", "hooks", waking);
+    json_t *hooks =
+        json_pack("{s:{s:s,s:O},s:{s:O},s:{s:o}}", "SessionStart", "matcher", "compact|clear", "hooks",
+                  plain_hook, "PostToolUse", "hooks", plain_hook, "Stop", "hooks", waking_hook);
     add_edit(cli, edits, EDIT_JSON_HOOKS,
              settings_path(cli, "CLAUDE_CONFIG_DIR", "~/.claude", "settings.json"), hooks);
 }
 
 /* Codex gives a server almost none of its environment. */
-static void plan_codex(const Invocation *cli, const Server *ours, EditList *edits)
+static void add_codex_edits(const Invocation *cli, const ServerConfig *config, EditList *edits)
 {
-    json_t *server = server_entry(cli, ours->program), *names = json_array();
-    LIST_EACH (name, ours->variables)
+    json_t *server = server_entry(cli, config->program), *names = json_array();
+    LIST_EACH (name, config->variables)
         json_array_append_new(names, json_string(*name));
     json_object_update_new(server,
                            json_pack("{s:o,s:[s]}", "env_vars", names, "omit_tools_from", "deferred"));
@@ -86,56 +87,58 @@ static void plan_codex(const Invocation *cli, const Server *ours, EditList *edit
              server);
 }
 
-/* Gemini fills in the values of the variables that are named. */
-static void plan_gemini(const Invocation *cli, const Server *ours, EditList *edits)
+/* Gemini replaces `$NAME` with the variable's value, so no secret is written to the file. */
+static void add_gemini_edits(const Invocation *cli, const ServerConfig *config, EditList *edits)
 {
-    json_t *server = server_entry(cli, ours->program);
-    LIST_EACH (name, ours->variables)
-        if (g_regex_match_simple(GEMINI_WITHHOLDS, *name, 0, 0) && !text_is_empty(g_getenv(*name))) {
-            g_autoptr(json_t) more = json_pack("{s:{s:s+}}", "env", *name, "$", *name);
-            json_object_update_recursive(server, more);
+    json_t *server = server_entry(cli, config->program);
+    LIST_EACH (name, config->variables)
+        if (g_regex_match_simple(GEMINI_WITHHELD_PATTERN, *name, 0, 0) && !text_is_empty(g_getenv(*name))) {
+            g_autoptr(json_t) variable_entry = json_pack("{s:{s:s+}}", "env", *name, "$", *name);
+            json_object_update_recursive(server, variable_entry);
         }
     add_edit(cli, edits, EDIT_JSON_SERVER,
              settings_path(cli, "GEMINI_CLI_HOME", "~", ".gemini/settings.json"), server);
 }
 
 /* OpenCode passes on its whole environment. */
-static void plan_opencode(const Invocation *cli, const Server *ours, EditList *edits)
+static void add_opencode_edits(const Invocation *cli, const ServerConfig *config, EditList *edits)
 {
-    g_autoptr(json_t) usual = server_entry(cli, ours->program);
-    json_t *server = json_pack("{s:s,s:[s],s:O*}", "type", "local", "command", ours->program, "environment",
+    g_autoptr(json_t) usual = server_entry(cli, config->program);
+    json_t *server = json_pack("{s:s,s:[s],s:O*}", "type", "local", "command", config->program, "environment",
                                json_object_get(usual, "env"));
     json_array_extend(json_object_get(server, "command"), json_object_get(usual, "args"));
     add_edit(cli, edits, EDIT_JSON_MCP,
              settings_path(cli, "XDG_CONFIG_HOME", "~/.config", "opencode/opencode.json"), server);
 }
 
-static bool plan_edits(const Invocation *cli, EditList *edits, GError **error)
+static bool collect_edits(const Invocation *cli, EditList *edits, GError **error)
 {
     static const struct {
         const char *agent;
-        void (*plan)(const Invocation *, const Server *, EditList *);
-    } PLANS[] = {
-        {"claude", plan_claude}, {"codex", plan_codex}, {"gemini", plan_gemini}, {"opencode", plan_opencode}};
+        void (*add_edits)(const Invocation *, const ServerConfig *, EditList *);
+    } AGENTS[] = {{"claude", add_claude_edits},
+                  {"codex", add_codex_edits},
+                  {"gemini", add_gemini_edits},
+                  {"opencode", add_opencode_edits}};
     size_t agent = 0;
-    while (agent < G_N_ELEMENTS(PLANS) && !agent_is(PLANS[agent].agent, invocation_word(cli, 0)))
+    while (agent < G_N_ELEMENTS(AGENTS) && !agent_is(AGENTS[agent].agent, invocation_word(cli, 0)))
         agent++;
-    if (agent == G_N_ELEMENTS(PLANS))
+    if (agent == G_N_ELEMENTS(AGENTS))
         return fail(
             error, ERROR_INVALID,
             "name claude, codex, gemini or opencode; in another agent, add `lead mcp` as an MCP server");
     const char *program = arena_take(cli->arena, program_path("lead"));
     if (!g_utf8_validate(program, -1, NULL) || !g_utf8_validate(cli->lead->home, -1, NULL))
         return fail(error, ERROR_INVALID, "the path of lead or of its home is not UTF-8 text; rename it");
-    Server ours = {.program = program};
-    if (!variables_for_workers(&ours.variables, cli->arena, error))
+    ServerConfig config = {.program = program};
+    if (!variables_for_workers(&config.variables, cli->arena, error))
         return false;
-    PLANS[agent].plan(cli, &ours, edits);
+    AGENTS[agent].add_edits(cli, &config, edits);
     return true;
 }
 
 /* Every file is read before any is written, so a refusal changes nothing. */
-static bool install(Invocation *cli, EditList edits, GError **error)
+static bool install_edits(Invocation *cli, EditList edits, GError **error)
 {
     LIST_EACH (edit, edits)
         if (!edit_prepare(edit, &edit->text, cli->arena, error))
@@ -149,7 +152,7 @@ static bool install(Invocation *cli, EditList edits, GError **error)
     return true;
 }
 
-static void show(Invocation *cli, SetupFileList files)
+static void print_edits(Invocation *cli, SetupFileList files)
 {
     if (cli->screen.json)
         return;
@@ -164,20 +167,20 @@ static void show(Invocation *cli, SetupFileList files)
 static bool run_setup(Invocation *cli, GError **error)
 {
     EditList edits = {0};
-    if (!plan_edits(cli, &edits, error))
+    if (!collect_edits(cli, &edits, error))
         return false;
-    bool installs = flag_is_set(cli, "install"), done = !installs || install(cli, edits, error);
+    bool installs = flag_is_set(cli, "install"), succeeded = !installs || install_edits(cli, edits, error);
     SetupFileList files = {0};
     LIST_EACH (edit, edits)
         *LIST_PUSH(cli->arena, &files) =
             (SetupFile){edit->path, edit_show(edit, cli->arena), edit->text != NULL};
     if (!installs)
-        show(cli, files);
-    if (done && cli->screen.json)
+        print_edits(cli, files);
+    if (succeeded && cli->screen.json)
         screen_document(&cli->screen, json_encode_list(&SETUP_FILE_TYPE, &files));
     LIST_EACH (edit, edits)
         json_decref(edit->content);
-    return done;
+    return succeeded;
 }
 
 const Command SETUP_COMMANDS[] = {

@@ -4,12 +4,12 @@
 #include "lead/cli/flags.h"
 #include "lead/render/records.h"
 
-static bool run_list(Invocation *cli, GError **error)
+static bool run_lock_list(Invocation *cli, GError **error)
 {
     return print_list(cli, OP_LIST_LOCKS, &(ListLocks){0}, &LOCK_FORMAT, "No path is locked.", error);
 }
 
-static bool run_release(Invocation *cli, GError **error)
+static bool run_lock_release(Invocation *cli, GError **error)
 {
     LockRelease request = {.paths = cli->arguments.words};
     LockPage released;
@@ -29,7 +29,7 @@ static bool run_release(Invocation *cli, GError **error)
 
 typedef struct {
     const char *folder;
-    Listing *listing; /* under --json */
+    Listing *listing; /* NULL unless --json is given */
     int64_t count;
 } Export;
 
@@ -39,7 +39,7 @@ static bool run_state_list(Invocation *cli, GError **error)
                       error);
 }
 
-static bool run_get(Invocation *cli, GError **error)
+static bool run_state_get(Invocation *cli, GError **error)
 {
     StateFile file;
     if (!ask_state_get(cli->lead, &(StateGet){.path = invocation_word(cli, 0)}, &file, error))
@@ -51,7 +51,7 @@ static bool run_get(Invocation *cli, GError **error)
     return true;
 }
 
-static bool write_file(Invocation *cli, bool append, GError **error)
+static bool write_scratchpad_file(Invocation *cli, bool append, GError **error)
 {
     StatePut request = {
         .path = invocation_word(cli, 0), .content = invocation_word(cli, 1), .append = append};
@@ -65,14 +65,14 @@ static bool write_file(Invocation *cli, bool append, GError **error)
     return true;
 }
 
-static bool run_put(Invocation *cli, GError **error)
+static bool run_state_put(Invocation *cli, GError **error)
 {
-    return write_file(cli, false, error);
+    return write_scratchpad_file(cli, false, error);
 }
 
-static bool run_append(Invocation *cli, GError **error)
+static bool run_state_append(Invocation *cli, GError **error)
 {
-    return write_file(cli, true, error);
+    return write_scratchpad_file(cli, true, error);
 }
 
 static bool save_files(void *data, const void *batch, GError **error)
@@ -94,7 +94,7 @@ static bool save_files(void *data, const void *batch, GError **error)
     return true;
 }
 
-static bool run_export(Invocation *cli, GError **error)
+static bool run_state_export(Invocation *cli, GError **error)
 {
     const char *folder = invocation_word(cli, 0);
     if (!*folder)
@@ -127,7 +127,7 @@ const Command STATE_COMMANDS[] = {
         .alias = "locks",
         .summary = "List the locked paths, and who holds each",
         .example = "lead lock list",
-        .run = run_list,
+        .run = run_lock_list,
     },
     {
         .name = "lock release",
@@ -136,7 +136,7 @@ const Command STATE_COMMANDS[] = {
         .details = "Write each PATH as `lead lock list` shows it.",
         .example = "lead lock release 'src/api/**'\nlead lock release --owner alice",
         .groups = {OPTIONS({"owner", "NAME", "Only this member's; with no PATH, all of them", 0})},
-        .run = run_release,
+        .run = run_lock_release,
     },
     {
         .name = "state list",
@@ -149,7 +149,7 @@ const Command STATE_COMMANDS[] = {
         .arguments = "PATH",
         .summary = "Print a scratchpad file",
         .example = "lead state get plan.md",
-        .run = run_get,
+        .run = run_state_get,
     },
     {
         .name = "state put",
@@ -158,7 +158,7 @@ const Command STATE_COMMANDS[] = {
         .details = "TEXT may be `-`, for standard input.",
         .example = "lead state put plan.md - --if-version 2 < plan.md",
         .groups = {&WRITE_OPTIONS},
-        .run = run_put,
+        .run = run_state_put,
     },
     {
         .name = "state append",
@@ -167,14 +167,14 @@ const Command STATE_COMMANDS[] = {
         .details = "TEXT may be `-`, for standard input. No line break is added.",
         .example = "echo 'Use UTC everywhere' | lead state append decisions.md -",
         .groups = {&WRITE_OPTIONS},
-        .run = run_append,
+        .run = run_state_append,
     },
     {
         .name = "state export",
         .arguments = "FOLDER",
         .summary = "Copy the scratchpad into a new or empty folder",
         .example = "lead state export notes",
-        .run = run_export,
+        .run = run_state_export,
     },
     {0},
 };

@@ -11,7 +11,7 @@
 #include "lead/render/dashboard.h"
 #include "lead/render/records.h"
 
-static void welcome(void)
+static void print_welcome(void)
 {
     puts("There is no team yet. To begin:\n\n"
          "  lead run audit          Check this machine's health with a squad of workers\n"
@@ -20,7 +20,7 @@ static void welcome(void)
          "  lead --help             See every command");
 }
 
-static bool print_all(Invocation *cli, GError **error)
+static bool print_all_teams(Invocation *cli, GError **error)
 {
     DashboardList teams = {0};
     TeamViewList archived = {0};
@@ -40,7 +40,7 @@ static bool print_all(Invocation *cli, GError **error)
         fputs(gap, stdout);
     screen_list(&cli->screen, &TEAM_FORMAT, &archived, NULL);
     if (!teams.len)
-        welcome();
+        print_welcome();
     return true;
 }
 
@@ -54,21 +54,21 @@ static bool run_status(Invocation *cli, GError **error)
         return status != NULL;
     }
     if (all)
-        return print_all(cli, error);
+        return print_all_teams(cli, error);
     Dashboard dashboard;
     if (!lead_status(cli->lead, &dashboard, error))
         return false;
     if (dashboard.team.team.id)
         dashboard_print(&cli->screen, &dashboard, flag_is_set(cli, "team"));
     else
-        welcome();
+        print_welcome();
     return true;
 }
 
 typedef struct {
     const Screen *screen;
-    bool in_line; /* output comes in pieces, and the last did not end its line */
-    bool begun;
+    bool is_mid_line; /* the last piece of output did not end its line */
+    bool has_begun;
     int64_t task;
 } Transcript;
 
@@ -108,32 +108,32 @@ static bool run_events(Invocation *cli, GError **error)
 
 static void end_line(Transcript *transcript)
 {
-    if (transcript->in_line)
+    if (transcript->is_mid_line)
         putchar('\n');
-    transcript->in_line = false;
+    transcript->is_mid_line = false;
 }
 
 /* Every line gets its speaker's mark, so that an agent cannot forge a prompt or a note. */
 static void print_marked(Transcript *transcript, const char *mark, Style style, const char *text)
 {
-    g_autofree char *harmless = text_for_terminal(text ? text : "");
-    for (char *line = harmless; *line;) {
+    g_autofree char *sanitized = text_for_terminal(text ? text : "");
+    for (char *line = sanitized; *line;) {
         size_t size = strcspn(line, "\n");
-        bool ends = line[size] == '\n';
+        bool ends_line = line[size] == '\n';
         line[size] = '\0';
-        if (!transcript->in_line)
+        if (!transcript->is_mid_line)
             screen_put(transcript->screen, STYLE_FAINT, mark);
         screen_put(transcript->screen, style, line);
-        transcript->in_line = true;
-        if (ends)
+        transcript->is_mid_line = true;
+        if (ends_line)
             end_line(transcript);
-        line += size + ends;
+        line += size + ends_line;
     }
 }
 
 static void print_entry(Transcript *transcript, const Entry *entry)
 {
-    if (!transcript->begun || entry->type == ENTRY_PROMPT ||
+    if (!transcript->has_begun || entry->type == ENTRY_PROMPT ||
         (entry->task && entry->task != transcript->task)) {
         g_autofree char *moment = moment_describe(entry->at);
         g_autofree char *title = entry->task ? g_strdup_printf("%s  task %" PRId64 "\n", moment, entry->task)
@@ -141,7 +141,7 @@ static void print_entry(Transcript *transcript, const Entry *entry)
         end_line(transcript);
         screen_put(transcript->screen, STYLE_STRONG, title);
         transcript->task = entry->task;
-        transcript->begun = true;
+        transcript->has_begun = true;
     }
     if (entry->type == ENTRY_OUTPUT) {
         print_marked(transcript, "  | ", STYLE_PLAIN, entry->text);
@@ -173,11 +173,11 @@ static bool run_logs(Invocation *cli, GError **error)
         .wait = flag_is_set(cli, "follow"),
     };
     Transcript transcript = {.screen = &cli->screen};
-    bool whole = read_feed(cli, &from, print_entries, &transcript, error);
+    bool succeeded = read_feed(cli, &from, print_entries, &transcript, error);
     end_line(&transcript);
-    if (whole && !transcript.begun)
+    if (succeeded && !transcript.has_begun)
         screen_say(&cli->screen, "%s has had no turn.", from.member);
-    return whole;
+    return succeeded;
 }
 
 const Command STATUS_COMMANDS[] = {

@@ -72,14 +72,14 @@ static bool run_resume(Invocation *cli, GError **error)
         !flag_field(cli, "setup", &TEAM_RESUME_TYPE, "setup", &request, error) ||
         !read_sandbox_flags(cli, &request, error))
         return false;
-    bool detach = flag_is_set(cli, "detach"), wants_end = options.timeout || options.report_path;
-    if (detach && wants_end)
+    bool detach = flag_is_set(cli, "detach"), must_wait = options.timeout || options.report_path;
+    if (detach && must_wait)
         return fail(error, ERROR_INVALID, "--detach does not wait; give --timeout and --report to `%s`",
                     lead_hint(cli->lead, "attach"));
     if (!lead_get_resumable(cli->lead, &team, error))
         return false;
 
-    bool follows = !detach && (team.team.spec.one_run || wants_end);
+    bool follows = !detach && (team.team.spec.one_run || must_wait);
     options.only_watches = !team.team.spec.one_run;
     if (!lead_resume_team(cli->lead, request, follows && !options.only_watches, &team, error))
         return false;

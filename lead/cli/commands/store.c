@@ -1,4 +1,7 @@
-/* Backing up, restoring and checking the store. Only squadbus-broker can read one, so it does the work. */
+/*
+ * Backing up, restoring and checking the store. Only squadbus-broker can read a store, so these commands run
+ * that program.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -20,11 +23,11 @@ static bool read_answer(Invocation *cli, char *output, int status, StoreReport *
         return json_decode(&STORE_REPORT_TYPE, answer, report, cli->arena, error);
     if (answer && json_unpack(answer, "{s:{s:s,s:s}}", "error", "code", &code, "message", &message) == 0)
         return fail(error, error_code_named(code), "%s", message);
-    g_autofree char *end = exit_describe(status);
-    return fail(error, ERROR_STORAGE, "squadbus-broker %s%s%s", end, *output ? ": " : "", output);
+    g_autofree char *exit_text = exit_describe(status);
+    return fail(error, ERROR_STORAGE, "squadbus-broker %s%s%s", exit_text, *output ? ": " : "", output);
 }
 
-static bool run_care(Invocation *cli, const char *job, StoreReport *report, GError **error)
+static bool run_store_job(Invocation *cli, const char *job, StoreReport *report, GError **error)
 {
     const char *file = invocation_word(cli, 0);
     if (file && (!*file || g_str_equal(file, "-")))
@@ -54,7 +57,7 @@ static const char *describe_contents(Invocation *cli, const StoreReport *report)
 static bool run_backup(Invocation *cli, GError **error)
 {
     StoreReport report;
-    if (!run_care(cli, "backup", &report, error))
+    if (!run_store_job(cli, "backup", &report, error))
         return false;
     screen_outcome(&cli->screen, &STORE_REPORT_TYPE, &report, "Backed up %s to %s.",
                    describe_contents(cli, &report), report.file);
@@ -64,7 +67,7 @@ static bool run_backup(Invocation *cli, GError **error)
 }
 
 /* Worktrees may hold work that is newer than the backup, for teams that the backup lacks. */
-static void list_worktrees(Invocation *cli)
+static void note_worktrees_with_work(Invocation *cli)
 {
     const char *folder = arena_printf(cli->arena, "%s/" HOME_WORKTREES, cli->lead->home);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
@@ -79,7 +82,7 @@ static void list_worktrees(Invocation *cli)
     }
 }
 
-static void list_admitted(Invocation *cli, const Admitted *admitted)
+static void print_admitted(Invocation *cli, const Admitted *admitted)
 {
     if (admitted->revoked.len)
         screen_say(&cli->screen, "Revoked since the backup, and still revoked: %s.",
@@ -99,7 +102,7 @@ static void list_admitted(Invocation *cli, const Admitted *admitted)
 static bool run_restore(Invocation *cli, GError **error)
 {
     StoreReport report;
-    if (!run_care(cli, "restore", &report, error))
+    if (!run_store_job(cli, "restore", &report, error))
         return false;
     screen_outcome(&cli->screen, &STORE_REPORT_TYPE, &report, "Restored %s, backed up %s.",
                    describe_contents(cli, &report), arena_take(cli->arena, age_describe(report.taken_at)));
@@ -109,15 +112,15 @@ static bool run_restore(Invocation *cli, GError **error)
     if (report.set_aside)
         screen_say(&cli->screen, "What it replaced is in %s; remove that when you no longer need it.",
                    report.set_aside);
-    list_admitted(cli, report.admitted);
-    list_worktrees(cli);
+    print_admitted(cli, report.admitted);
+    note_worktrees_with_work(cli);
     return true;
 }
 
 static bool run_check(Invocation *cli, GError **error)
 {
     StoreReport report;
-    if (!run_care(cli, "check", &report, error))
+    if (!run_store_job(cli, "check", &report, error))
         return false;
     screen_outcome(&cli->screen, &STORE_REPORT_TYPE, &report,
                    "The %s %s is sound: %s, in format %" PRId64 ".", report.file ? "backup" : "store of",

@@ -48,16 +48,16 @@ static bool print_blob(Invocation *cli, const char *hash, GError **error)
     FILE *copy = tmpfile();
     if (!copy)
         return fail_errno(error, ERROR_FAILED, "cannot make a temporary file");
-    bool whole = blob_download(cli->lead->client, hash, fileno(copy), error);
+    bool downloaded = blob_download(cli->lead->client, hash, fileno(copy), error);
     rewind(copy);
     g_autofree char *line = NULL;
     size_t capacity = 0;
-    for (ssize_t size; whole && (size = getline(&line, &capacity, copy)) > 0;) {
+    for (ssize_t size; downloaded && (size = getline(&line, &capacity, copy)) > 0;) {
         g_autofree char *valid = g_utf8_make_valid(line, size);
         screen_content(&cli->screen, valid);
     }
     fclose(copy);
-    return whole;
+    return downloaded;
 }
 
 static bool print_output(Invocation *cli, const Task *task, GError **error)
@@ -111,7 +111,7 @@ static bool read_blockers(Invocation *cli, const char *flag, EdgeKind kind, NewT
     return true;
 }
 
-/* A subject that is piped in ends with a line break that nobody meant. */
+/* A subject that is piped in usually ends with a line break, which is removed. */
 static bool read_subject(Invocation *cli, const char **subject, GError **error)
 {
     if (!text_or_input(cli, subject, LIMIT_LINE_BYTES, error))
@@ -155,7 +155,7 @@ static bool run_add(Invocation *cli, GError **error)
     return true;
 }
 
-static bool change(Invocation *cli, TaskUpdate *request, const char *verb, GError **error)
+static bool update_task(Invocation *cli, TaskUpdate *request, const char *verb, GError **error)
 {
     Task task;
     if (!id_parse(invocation_word(cli, 0), &request->task, error) ||
@@ -179,10 +179,10 @@ static const Option UPDATE_OPTIONS[] = {
 
 static bool run_update(Invocation *cli, GError **error)
 {
-    const Option *given = UPDATE_OPTIONS;
-    while (given->name && !flag_is_set(cli, given->name))
-        given++;
-    if (!given->name)
+    const Option *option = UPDATE_OPTIONS;
+    while (option->name && !flag_is_set(cli, option->name))
+        option++;
+    if (!option->name)
         return fail(error, ERROR_INVALID, "nothing to change; `lead help task update` lists what can be");
     TaskUpdate request = {
         .owner = flag_text(cli, "owner"),
@@ -197,22 +197,22 @@ static bool run_update(Invocation *cli, GError **error)
            read_subject(cli, &request.subject, error) &&
            text_or_input(cli, &request.description, LIMIT_TEXT_BYTES, error) &&
            text_or_input(cli, &request.end.result, LIMIT_TEXT_BYTES, error) &&
-           change(cli, &request, "Updated", error);
+           update_task(cli, &request, "Updated", error);
 }
 
 static bool run_retry(Invocation *cli, GError **error)
 {
-    return change(cli, &(TaskUpdate){.status = TASK_PENDING}, "Requeued", error);
+    return update_task(cli, &(TaskUpdate){.status = TASK_PENDING}, "Requeued", error);
 }
 
 static bool run_cancel(Invocation *cli, GError **error)
 {
-    return change(cli, &(TaskUpdate){.status = TASK_CANCELLED}, "Cancelled", error);
+    return update_task(cli, &(TaskUpdate){.status = TASK_CANCELLED}, "Cancelled", error);
 }
 
 static bool run_defer(Invocation *cli, GError **error)
 {
-    return change(cli, &(TaskUpdate){.status = TASK_DEFERRED}, "Deferred", error);
+    return update_task(cli, &(TaskUpdate){.status = TASK_DEFERRED}, "Deferred", error);
 }
 
 static bool print_added(Invocation *cli, const TasksAdded *added, GError **error)

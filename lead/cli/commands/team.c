@@ -37,9 +37,9 @@ static bool run_delete(Invocation *cli, GError **error)
 
 static bool run_purge(Invocation *cli, GError **error)
 {
-    const char *older = flag_text(cli, "older-than");
+    const char *older_than = flag_text(cli, "older-than");
     int64_t age = 0;
-    if (older && !duration_parse(older, &age, error)) {
+    if (older_than && !duration_parse(older_than, &age, error)) {
         g_prefix_error(error, "--older-than: ");
         return false;
     }

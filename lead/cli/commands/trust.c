@@ -3,7 +3,7 @@
 #include "lead/compose/project/project.h"
 #include "lead/render/listing.h"
 
-static bool record(Invocation *cli, const Trust *trust, RepositoryFileList *files, GError **error)
+static bool record_trust(Invocation *cli, const Trust *trust, RepositoryFileList *files, GError **error)
 {
     const char *commit = invocation_word(cli, 0);
     if (!commit)
@@ -19,7 +19,7 @@ static bool run_trust(Invocation *cli, GError **error)
 {
     Trust trust = lead_trust(cli->lead);
     RepositoryFileList files;
-    if (!record(cli, &trust, &files, error))
+    if (!record_trust(cli, &trust, &files, error))
         return false;
     TrustedFiles trusted = {
         .repository = arena_take(cli->arena, g_utf8_make_valid(repository_root(trust.repository), -1)),
