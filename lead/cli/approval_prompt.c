@@ -271,7 +271,7 @@ static void on_approval_closed(ApprovalPrompt *prompt, int64_t id, ApprovalState
     }
 }
 
-void approval_prompt_take_event(ApprovalPrompt *prompt, const Event *event)
+void approval_prompt_handle_event(ApprovalPrompt *prompt, const Event *event)
 {
     if (event->type == EVENT_APPROVAL_OPENED)
         list_approvals(prompt);

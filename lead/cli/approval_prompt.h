@@ -16,7 +16,7 @@ ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, StatusLine
                                     const TeamView *team, ApprovalPromptEnded ended, void *data);
 void approval_prompt_free(ApprovalPrompt *prompt);
 
-void approval_prompt_take_event(ApprovalPrompt *prompt, const Event *event);
+void approval_prompt_handle_event(ApprovalPrompt *prompt, const Event *event);
 /*
  * Whether a question is on the screen, which other output would break into. This function and the next two
  * accept a NULL prompt.

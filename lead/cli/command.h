@@ -25,7 +25,7 @@ typedef struct {
 #define OPTIONS(...) (&(const OptionGroup){.options = (const Option[]){__VA_ARGS__, {0}}})
 
 enum {
-    MOST_OPTION_GROUPS = 6,
+    MAX_OPTION_GROUPS = 6,
 };
 
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
     const char *summary; /* one line, with no full stop */
     const char *details; /* may be NULL */
     const char *example; /* one or more command lines */
-    const OptionGroup *groups[MOST_OPTION_GROUPS + 1];
+    const OptionGroup *groups[MAX_OPTION_GROUPS + 1];
     const char *most_used; /* for a command with many flags: the names of those that help shows first */
     bool (*run)(Invocation *cli, GError **error);
 } Command;

@@ -26,7 +26,7 @@ void candidates_offer(Candidates *candidates, const char *word, const char *desc
     g_autofree char *sanitized = text_for_line(word), *line = text_for_line(description ? description : "");
     if (g_str_has_prefix(folded, typed) && g_str_equal(sanitized, word))
         *LIST_PUSH(arena, &candidates->found) =
-            (Pair){arena_printf(arena, "%s%s", candidates->kept, word),
+            (Pair){arena_printf(arena, "%s%s", candidates->list_prefix, word),
                    arena_take(arena, text_clip(line, MAX_DESCRIPTION_BYTES))};
 }
 

@@ -5,10 +5,10 @@
 
 typedef struct {
     Invocation *cli;
-    const char *kept;  /* the earlier items of a list, which each candidate repeats */
-    const char *typed; /* the prefix that a candidate must have, ignoring case */
-    PairList found;    /* each candidate with its short description */
-    bool files;        /* the shell should offer files too */
+    const char *list_prefix; /* the earlier items of a list, which each candidate repeats */
+    const char *typed;       /* the prefix that a candidate must have, ignoring case */
+    PairList found;          /* each candidate with its short description */
+    bool files;              /* the shell should offer files too */
 } Candidates;
 
 /* `description` may be NULL. */

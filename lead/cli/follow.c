@@ -84,7 +84,7 @@ static bool await_team(Invocation *cli, const TeamView *team, const FollowOption
                   .archived = archived,
                   .or_blocked = !question_is_possible() && !options->wait_when_blocked},
         .timeout = options->timeout,
-        .signals_stop_team = !options->only_watches,
+        .signals_stop_team = !options->leaves_team_on_signal,
         .in_console = options->display == DISPLAY_IN_PROCESS && fullscreen_is_possible(),
         .quiet = options->quiet,
     };
@@ -134,14 +134,14 @@ bool follow_team(Invocation *cli, const TeamView *team, const FollowOptions *opt
 {
     FollowOptions effective = *options;
     follow_inherit_options(cli, team, &effective);
-    if (!options->display && !options->only_watches)
+    if (!options->display && !options->leaves_team_on_signal)
         effective.display = display_from_settings(cli);
     if (options->quiet && effective.display != DISPLAY_TMUX)
         effective.display = DISPLAY_UNSET;
     Panes panes = display_open(cli->lead, team, effective.display);
     /* A run's tmux session lasts as long as the team, so the wait must last as long too. */
     bool until_archived = team->team.spec.one_run && !options->tasks.len;
-    display_visit(cli->lead, &panes, until_archived && !options->timeout);
+    display_attach(cli->lead, &panes, until_archived && !options->timeout);
     TeamView current_team = *team;
     WaitEnd end;
     bool waited_ok = (!panes.tmux_session || ask_team_get(cli->lead, &(TeamGet){0}, &current_team, error)) &&

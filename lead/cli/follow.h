@@ -7,13 +7,13 @@
 #include "lead/cli/invocation.h"
 
 typedef struct {
-    const char *report_path; /* --report, or NULL */
-    bool wait_when_blocked;  /* --on-blocked wait */
-    bool quiet;              /* --quiet: the report is not printed if all is well */
-    int64_t timeout;         /* limits the wait, and not the team; 0 for none */
-    IntList tasks;           /* the tasks to wait for; all if empty */
-    bool only_watches;       /* signals end this process and leave the team alone */
-    Display display;         /* --display; if unset, the settings decide, unless `only_watches` */
+    const char *report_path;    /* --report, or NULL */
+    bool wait_when_blocked;     /* --on-blocked wait */
+    bool quiet;                 /* --quiet: the report is not printed if all is well */
+    int64_t timeout;            /* limits the wait, and not the team; 0 for none */
+    IntList tasks;              /* the tasks to wait for; all if empty */
+    bool leaves_team_on_signal; /* signals end this process and leave the team alone */
+    Display display;            /* --display; if unset, the settings decide, unless `leaves_team_on_signal` */
 } FollowOptions;
 
 #define REPORT_OPTION                                                                                        \

@@ -7,7 +7,7 @@ static void on_note(void *data, const char *text)
 {
     Invocation *cli = data;
     if (cli->progress)
-        progress_remark(cli->progress, text);
+        progress_note(cli->progress, text);
     else if (cli->console)
         *LIST_PUSH(cli->arena, &cli->held_notes) = arena_text(cli->arena, text);
     else

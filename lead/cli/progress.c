@@ -63,7 +63,7 @@ static void on_events(void *data, const void *page, G_GNUC_UNUSED const GError *
         return;
     LIST_EACH (event, feed->events) {
         if (progress->prompt)
-            approval_prompt_take_event(progress->prompt, event);
+            approval_prompt_handle_event(progress->prompt, event);
         /* One event beyond the limit is kept, and show_events prints a hint in its place. */
         if (progress->screen.width && is_notable(event->type) && progress->events.len <= MAX_EVENTS_SHOWN) {
             Event *copy = LIST_PUSH(progress->arena, &progress->events);
@@ -101,7 +101,7 @@ void progress_free(Progress *progress)
     g_free(progress);
 }
 
-void progress_remark(Progress *progress, const char *text)
+void progress_note(Progress *progress, const char *text)
 {
     approval_prompt_interrupt(progress->prompt);
     status_lines_hide(progress->status_lines);

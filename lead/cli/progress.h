@@ -13,4 +13,4 @@ Progress *progress_new(Lead *lead, const TeamView *team, bool shows_approvals);
 /* Erases the status lines. */
 void progress_free(Progress *progress);
 
-void progress_remark(Progress *progress, const char *text);
+void progress_note(Progress *progress, const char *text);

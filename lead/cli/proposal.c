@@ -55,7 +55,7 @@ static bool let_user_edit(Invocation *cli, RunDraft *draft, EditedTeam *edited, 
         g_autoptr(GError) cause = NULL;
         if (edited_team_edit(cli->lead, edited, &cause) &&
             (!edited->is_changed ||
-             (edited_team_take(cli->lead, edited, draft, &cause) && recompile(cli, draft, &cause))))
+             (edited_team_apply(cli->lead, edited, draft, &cause) && recompile(cli, draft, &cause))))
             return true;
         screen_note("%s", cause->message);
         /* The team is still as it was proposed. */
@@ -105,7 +105,7 @@ static bool propose_team(Invocation *cli, RunDraft *draft, GError **error)
     return accepted;
 }
 
-bool run_open(Invocation *cli, const char *goal, RunDraft *draft, GError **error)
+bool run_draft_from_flags(Invocation *cli, const char *goal, RunDraft *draft, GError **error)
 {
     /*
      * Empty values are refused, because an unset shell variable would otherwise silently select this machine

@@ -5,7 +5,7 @@
 #include "lead/compose/run_draft.h"
 
 /* As run_draft_open, with the command's flags. `goal` may be NULL, or "-" for standard input. */
-bool run_open(Invocation *cli, const char *goal, RunDraft *draft, GError **error);
+bool run_draft_from_flags(Invocation *cli, const char *goal, RunDraft *draft, GError **error);
 /* Prints a compiled draft, for --dry-run. It always returns true. */
 bool run_print_preview(Invocation *cli, const RunDraft *draft);
 /* Opens the team. If it has agents and there is no --yes, the user first approves, modifies or cancels it. */

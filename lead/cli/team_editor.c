@@ -194,7 +194,7 @@ static void forget_flags(Preferences *preferences, Arena *arena)
     *LIST_PUSH(arena, &all->team.gate) = "";
 }
 
-bool edited_team_take(Lead *lead, const EditedTeam *edited, RunDraft *draft, GError **error)
+bool edited_team_apply(Lead *lead, const EditedTeam *edited, RunDraft *draft, GError **error)
 {
     BlueprintFile *file = &draft->file;
     *file = (BlueprintFile){

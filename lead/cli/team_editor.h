@@ -15,6 +15,6 @@ bool edited_team_begin(Lead *lead, const RunDraft *draft, EditedTeam *edited, GE
 /* Runs $VISUAL, else $EDITOR, else vi, and reads the file, even if the editor fails. */
 bool edited_team_edit(Lead *lead, EditedTeam *edited, GError **error);
 /* Makes the file the draft's blueprint, which the flags no longer override. The caller then compiles it. */
-bool edited_team_take(Lead *lead, const EditedTeam *edited, RunDraft *draft, GError **error);
+bool edited_team_apply(Lead *lead, const EditedTeam *edited, RunDraft *draft, GError **error);
 /* Removes the file if the user changed nothing in it, and otherwise says where it is. */
 void edited_team_end(EditedTeam *edited);

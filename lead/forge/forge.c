@@ -107,8 +107,8 @@ static bool use_account_if_matching(Forge *forge, const char *address_variable, 
     return !strpbrk(token, "\r\n") || fail(error, ERROR_INVALID, "%s has several lines", token_variable);
 }
 
-bool forge_at(const char *root, const char *remote, const char *url, Forge *forge, Arena *arena,
-              GError **error)
+bool forge_from_url(const char *root, const char *remote, const char *url, Forge *forge, Arena *arena,
+                    GError **error)
 {
     *forge = (Forge){.root = root, .remote = remote, .url = url, .arena = arena};
     g_autoptr(GUri) uri = parse_remote(url);
@@ -129,7 +129,7 @@ bool forge_find(const char *root, const char *remote, Forge *forge, Arena *arena
     if (!url)
         return fail(error, ERROR_NOT_FOUND, "%s has no remote '%s'; add it, or name another with --remote",
                     root, remote);
-    return forge_at(root, remote, url, forge, arena, error);
+    return forge_from_url(root, remote, url, forge, arena, error);
 }
 
 const char *forge_files_url(const Forge *forge, const char *branch)

@@ -24,8 +24,8 @@ typedef struct {
 /* Finds the forge from the remote's push URL and the environment. It makes no connection. */
 bool forge_find(const char *root, const char *remote, Forge *forge, Arena *arena, GError **error);
 /* Like forge_find, but for the given URL of the remote. */
-bool forge_at(const char *root, const char *remote, const char *url, Forge *forge, Arena *arena,
-              GError **error);
+bool forge_from_url(const char *root, const char *remote, const char *url, Forge *forge, Arena *arena,
+                    GError **error);
 /* Returns the URL prefix for links to the branch's files, or NULL if it is not known. */
 const char *forge_files_url(const Forge *forge, const char *branch);
 /*
@@ -52,8 +52,8 @@ const char *forge_run(const Forge *forge, const char *const *argv, const char *c
 /* One section of a pull request's body, which may answer a field of the repository's form. */
 typedef struct {
     const char *title;
-    const char *asked_by; /* a pattern for the id or label of a form's field that wants it */
-    const char *markdown; /* empty if it is not known */
+    const char *field_pattern; /* a pattern for the id or label of a form's field that wants it */
+    const char *markdown;      /* empty if it is not known */
     bool is_placed;
 } PullAnswer;
 

@@ -28,7 +28,8 @@ static const char *map_get_text(const Node *map, const char *key)
 static PullAnswer *find_answer(PullAnswerList answers, const char *question)
 {
     LIST_EACH (answer, answers)
-        if (answer->asked_by && g_regex_match_simple(answer->asked_by, question, G_REGEX_CASELESS, 0))
+        if (answer->field_pattern &&
+            g_regex_match_simple(answer->field_pattern, question, G_REGEX_CASELESS, 0))
             return answer;
     return NULL;
 }

@@ -146,7 +146,7 @@ static bool base_from_forge(const PullRefs *pull, const char **base, GError **er
     const Git *git = pull->git;
     const char *url = GIT(git, error, "remote", "get-url", "--", pull->remote), *branch;
     Forge forge;
-    if (!url || !forge_at(git->directory, pull->remote, url, &forge, git->arena, error))
+    if (!url || !forge_from_url(git->directory, pull->remote, url, &forge, git->arena, error))
         return false;
     RequestBase reported = forge_request_base(&forge, pull->number);
     if (!reported.branch)

@@ -15,7 +15,7 @@ struct FullscreenChild {
     GPid pid;
     int pidfd;
     guint watch;
-    void (*on_exit_callback)(void *data);
+    void (*on_closed)(void *data);
     void *data;
 };
 
@@ -72,16 +72,16 @@ static gboolean on_exited(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condi
 {
     FullscreenChild *child = data;
     child->watch = 0;
-    child->on_exit_callback(child->data);
+    child->on_closed(child->data);
     return G_SOURCE_REMOVE;
 }
 
-FullscreenChild *fullscreen_console(const Lead *lead, const char *team, void (*on_exit_callback)(void *data),
+FullscreenChild *fullscreen_console(const Lead *lead, const char *team, void (*on_closed)(void *data),
                                     void *data)
 {
     const char *argv[] = {arena_take(lead->arena, program_path("lead")), "console",
                           arena_printf(lead->arena, "--team=%s", team), NULL};
-    FullscreenChild child = {.on_exit_callback = on_exit_callback, .data = data};
+    FullscreenChild child = {.on_closed = on_closed, .data = data};
     if (!spawn(argv, &child.pid))
         return NULL;
     if ((child.pidfd = pidfd_open(child.pid, 0)) < 0) {

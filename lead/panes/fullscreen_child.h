@@ -11,10 +11,10 @@ void fullscreen_run(const char *const *argv);
 typedef struct FullscreenChild FullscreenChild;
 
 /*
- * Starts the team's console, while our main loop goes on. `on_exit_callback` is called if the console ends by
+ * Starts the team's console, while our main loop goes on. `on_closed` is called if the console ends by
  * itself. Returns NULL if it cannot start.
  */
-FullscreenChild *fullscreen_console(const Lead *lead, const char *team, void (*on_exit_callback)(void *data),
+FullscreenChild *fullscreen_console(const Lead *lead, const char *team, void (*on_closed)(void *data),
                                     void *data);
 /* Returns when the terminal is ours again. */
 void fullscreen_end(FullscreenChild *child);

@@ -143,7 +143,7 @@ void layout_remove(Layout *layout, const char *pane)
         g_ptr_array_remove_index(layout->panes, index);
 }
 
-bool layout_tidy(Layout *layout, GError **error)
+bool layout_even_out(Layout *layout, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Snapshot snapshot;

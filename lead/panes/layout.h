@@ -20,4 +20,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Layout, layout_free)
 char *layout_add(Layout *layout, const char *title, const char *const *command, GError **error);
 void layout_remove(Layout *layout, const char *pane);
 /* Evens out the column. It fails with ERROR_NOT_FOUND if the lead's pane is gone. */
-bool layout_tidy(Layout *layout, GError **error);
+bool layout_even_out(Layout *layout, GError **error);

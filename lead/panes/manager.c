@@ -105,7 +105,7 @@ static bool sync_panes(PaneManager *manager, GError **error)
     g_autoptr(GPtrArray) without_pane = manager->without_pane = g_ptr_array_new_with_free_func(g_free);
     LIST_EACH (member, manager->model->members)
         mark_pane_wanted(manager, member);
-    if (close_unwanted_panes(manager) && !layout_tidy(manager->layout, error))
+    if (close_unwanted_panes(manager) && !layout_even_out(manager->layout, error))
         return false;
     for (guint i = 0; i < without_pane->len && g_hash_table_size(manager->member_panes) < MAX_PANES; i++) {
         const char *name = without_pane->pdata[i];
@@ -198,7 +198,7 @@ static bool set_up_layout(PaneManager *manager, GError **error)
         manager->options->tmux_session ? open_tmux_session(manager, error) : tmux_own_pane();
     manager->layout = lead_pane ? layout_new(lead_pane, manager->team.team.spec.name) : NULL;
     manager->created_lead_pane = manager->options->tmux_session ? lead_pane : NULL;
-    return lead_pane && layout_tidy(manager->layout, error);
+    return lead_pane && layout_even_out(manager->layout, error);
 }
 
 bool pane_manager_run(Lead *lead, const PaneManagerOptions *options, GError **error)

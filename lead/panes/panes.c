@@ -94,7 +94,7 @@ static void note_how_to_attach(const Lead *lead, const char *tmux_session)
     lead_note(lead, "the workers' panes are in a tmux session; to see them: tmux attach -t %s", tmux_session);
 }
 
-void display_visit(const Lead *lead, const Panes *panes, bool may_block)
+void display_attach(const Lead *lead, const Panes *panes, bool may_block)
 {
     if (!panes->tmux_session)
         return;

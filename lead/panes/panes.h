@@ -17,7 +17,7 @@ Panes display_open(Lead *lead, const TeamView *team, Display display);
  * Outside tmux, this attaches to the panes' session until the session ends or the user detaches. If the
  * session remains, it says how to attach.
  */
-void display_visit(const Lead *lead, const Panes *panes, bool may_block);
+void display_attach(const Lead *lead, const Panes *panes, bool may_block);
 /* Closes the panes, and returns when they are gone. */
 void display_close(const Panes *panes);
 

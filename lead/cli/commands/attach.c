@@ -13,8 +13,8 @@ static bool run_attach(Invocation *cli, GError **error)
     if (!follow_flags_read(cli, &options, error) || !lead_get_team(cli->lead, &team, error))
         return false;
     /* Ctrl-C stops a run, but not a team that was put together by hand. */
-    options.only_watches = !team.team.spec.one_run;
-    if (!options.only_watches)
+    options.leaves_team_on_signal = !team.team.spec.one_run;
+    if (!options.leaves_team_on_signal)
         wait_hold_signals();
     return lead_revive_host(cli->lead, &team, error) && follow_team(cli, &team, &options, error);
 }
@@ -42,7 +42,7 @@ static bool run_wait(Invocation *cli, GError **error)
     if (lead_lacks_host(cli->lead, &team))
         screen_note("the team's local host is not running; `%s` starts it at once",
                     lead_hint(cli->lead, "attach"));
-    options.only_watches = true;
+    options.leaves_team_on_signal = true;
     return follow_team(cli, &team, &options, error);
 }
 

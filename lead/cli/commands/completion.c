@@ -85,7 +85,7 @@ static void find_option_values(Candidates *candidates, const ParsedLine *line, c
 {
     const char *comma = strrchr(value, ',');
     candidates->typed = comma ? comma + 1 : value;
-    candidates->kept = arena_copy(candidates->cli->arena, value, (size_t)(candidates->typed - value));
+    candidates->list_prefix = arena_copy(candidates->cli->arena, value, (size_t)(candidates->typed - value));
     candidates_of_flag(candidates, line->command, option);
 }
 
@@ -118,7 +118,7 @@ static void print_candidates(Invocation *cli, const char *text)
     ParsedLine line = {.options = COMMON_OPTIONS.options};
     for (size_t i = 1; i + 1 < words.len; i++)
         parse_word(cli, &line, words.items[i]);
-    Candidates candidates = {.cli = cli, .kept = "", .typed = words.items[words.len - 1]};
+    Candidates candidates = {.cli = cli, .list_prefix = "", .typed = words.items[words.len - 1]};
     find_candidates(&candidates, &line, candidates.typed);
     puts(candidates.files ? "files" : "words");
     LIST_EACH (candidate, candidates.found)

@@ -54,7 +54,7 @@ static bool run_chosen_blueprint(Invocation *cli, RunDraft *draft, GError **erro
 static bool run_run(Invocation *cli, GError **error)
 {
     RunDraft draft;
-    return run_open(cli, invocation_word(cli, 1), &draft, error) &&
+    return run_draft_from_flags(cli, invocation_word(cli, 1), &draft, error) &&
            run_draft_choose(cli->lead, invocation_word(cli, 0), &draft, error) &&
            run_chosen_blueprint(cli, &draft, error);
 }
@@ -62,7 +62,7 @@ static bool run_run(Invocation *cli, GError **error)
 static bool run_launch(Invocation *cli, GError **error)
 {
     RunDraft draft;
-    return run_open(cli, invocation_word(cli, 0), &draft, error) &&
+    return run_draft_from_flags(cli, invocation_word(cli, 0), &draft, error) &&
            classify_goal(cli->lead, &draft, plans_active_milestone(cli->lead, &draft), error) &&
            run_chosen_blueprint(cli, &draft, error);
 }

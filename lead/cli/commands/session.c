@@ -79,7 +79,8 @@ static bool read_session_flags(Invocation *cli, RunDraft *draft, GError **error)
 static bool run_session(Invocation *cli, GError **error)
 {
     RunDraft draft;
-    if (!run_open(cli, invocation_word(cli, 1), &draft, error) || !read_session_flags(cli, &draft, error) ||
+    if (!run_draft_from_flags(cli, invocation_word(cli, 1), &draft, error) ||
+        !read_session_flags(cli, &draft, error) ||
         !run_draft_choose(cli->lead, invocation_word(cli, 0), &draft, error) ||
         !session_compile(cli->lead, &draft, error))
         return false;

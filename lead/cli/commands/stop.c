@@ -13,7 +13,7 @@ static bool end_team(Invocation *cli, const TeamStop *request, GError **error)
     TeamView team;
     if (!follow_flags_read(cli, &options, error) || !lead_stop_team(cli->lead, request, &team, error))
         return false;
-    options.only_watches = true;
+    options.leaves_team_on_signal = true;
     return follow_stop(cli, &team, &options, error) &&
            (!team.charter.code || branches_announce(cli->lead, error));
 }
@@ -80,8 +80,8 @@ static bool run_resume(Invocation *cli, GError **error)
         return false;
 
     bool follows = !detach && (team.team.spec.one_run || must_wait);
-    options.only_watches = !team.team.spec.one_run;
-    if (!lead_resume_team(cli->lead, request, follows && !options.only_watches, &team, error))
+    options.leaves_team_on_signal = !team.team.spec.one_run;
+    if (!lead_resume_team(cli->lead, request, follows && !options.leaves_team_on_signal, &team, error))
         return false;
     if (follows)
         return follow_team(cli, &team, &options, error);
