@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 enum {
-    NOTICE_BYTES = 2000,
+    MAX_NOTICE_BYTES = 2000,
 };
 
 typedef enum {
@@ -17,11 +17,11 @@ struct Baseline {
     Client *client;
     const Lead *lead;
     BaselineStage stage;
-    bool ending;
+    bool is_ending;
     int64_t task, call;
 };
 
-static void search_after(Baseline *baseline, int64_t task);
+static void search_tasks_after(Baseline *baseline, int64_t task);
 
 /* Here and below, errors are ignored, because the wait for the team gets the same ones and reports them. */
 static void on_task(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
@@ -29,7 +29,7 @@ static void on_task(void *data, const void *reply, G_GNUC_UNUSED const GError *e
     Baseline *baseline = data;
     const Task *task = reply;
     if (task && task->status == TASK_COMPLETED && !text_is_empty(task->end.error)) {
-        g_autofree char *cause = g_strchomp(text_clip(task->end.error, NOTICE_BYTES));
+        g_autofree char *cause = g_strchomp(text_clip(task->end.error, MAX_NOTICE_BYTES));
         lead_note(baseline->lead, "before any work, %s", cause);
     }
     baseline->stage = STAGE_DONE;
@@ -42,7 +42,7 @@ static void read_task(Baseline *baseline)
         client_send(baseline->client, OP_TASK_GET, &(TaskGet){baseline->task}, on_task, baseline);
 }
 
-static void on_ended(void *baseline, G_GNUC_UNUSED const void *reply, G_GNUC_UNUSED const GError *error)
+static void on_task_ended(void *baseline, G_GNUC_UNUSED const void *reply, G_GNUC_UNUSED const GError *error)
 {
     read_task(baseline);
 }
@@ -54,20 +54,20 @@ static void on_page(void *data, const void *reply, G_GNUC_UNUSED const GError *e
     for (size_t i = 0; page && i < page->tasks.len && !baseline->task; i++)
         if (page->tasks.items[i].spec.duty == DUTY_BASELINE)
             baseline->task = page->tasks.items[i].identity.id;
-    if (baseline->task && baseline->ending) {
+    if (baseline->task && baseline->is_ending) {
         read_task(baseline);
     } else if (baseline->task) {
         baseline->stage = STAGE_WAIT;
         baseline->call = client_send(baseline->client, OP_TEAM_WAIT,
-                                     &(TeamWait){.tasks = {&baseline->task, 1, 1}}, on_ended, baseline);
+                                     &(TeamWait){.tasks = {&baseline->task, 1, 1}}, on_task_ended, baseline);
     } else if (page && page->cursor) {
-        search_after(baseline, page->cursor);
+        search_tasks_after(baseline, page->cursor);
     } else {
         baseline->stage = STAGE_DONE;
     }
 }
 
-static void search_after(Baseline *baseline, int64_t task)
+static void search_tasks_after(Baseline *baseline, int64_t task)
 {
     baseline->stage = STAGE_SEARCH;
     baseline->call = client_send(baseline->client, OP_LIST_TASKS, &(ListTasks){.after = task, .brief = true},
@@ -79,13 +79,13 @@ Baseline *baseline_watch(const Lead *lead, const TeamView *team)
     Baseline *baseline = g_new(Baseline, 1);
     *baseline = (Baseline){.client = lead->client, .lead = lead, .stage = STAGE_DONE};
     if (team->charter.gates.len && team->team.has_code)
-        search_after(baseline, 0);
+        search_tasks_after(baseline, 0);
     return baseline;
 }
 
 void baseline_end(Baseline *baseline, bool at_standstill)
 {
-    baseline->ending = true;
+    baseline->is_ending = true;
     if (at_standstill && baseline->stage == STAGE_WAIT) {
         client_forget(baseline->client, baseline->call);
         read_task(baseline);

@@ -5,10 +5,10 @@
 
 typedef struct Baseline Baseline;
 
-/* It asks nothing for a team without gates or without a repository. */
+/* Starts watching the baseline task. No request is sent for a team without gates or without a repository. */
 Baseline *baseline_watch(const Lead *lead, const TeamView *team);
 /*
- * If the team is at a standstill, it first checks once more, because the run may have ended before the notice
- * came.
+ * Frees the watch. If the team is at a standstill, the baseline task is first read once more, because the run
+ * may have ended before the note was shown.
  */
 void baseline_end(Baseline *baseline, bool at_standstill);

@@ -12,33 +12,34 @@
 #include "client/token.h"
 
 #define EXIT_TIMEOUT MINUTE
-#define FIRST_LOOK SECOND
+#define FIRST_STATUS_TIMEOUT SECOND
 
 enum {
-    LOOK_AGAIN_US = 2000,
+    POLL_INTERVAL_US = 2000,
 };
 
-static bool is_absent(const Lead *lead)
+static bool has_no_broker(const Lead *lead)
 {
     return !home_has_joined(lead->home) && !broker_is_running(lead->home);
 }
 
-/* A broker that is dying holds its lock for a moment longer, and never answers. */
+/* A dying broker holds its lock for a moment and never answers, so the first request has a short time-out. */
 bool lead_find_broker(Lead *lead, BrokerReport *report, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (!is_absent(lead))
+    if (!has_no_broker(lead))
         lead->client = lead_connect(lead->home, false, &cause);
-    if (lead->client && lead_ask(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, FIRST_LOOK, NULL))
+    if (lead->client &&
+        lead_ask(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, FIRST_STATUS_TIMEOUT, NULL))
         return true;
-    if (lead->client && !is_absent(lead) && ask_broker_status(lead, &(BrokerStatus){0}, report, &cause))
+    if (lead->client && !has_no_broker(lead) && ask_broker_status(lead, &(BrokerStatus){0}, report, &cause))
         return true;
     *report = (BrokerReport){.home = lead->home};
-    return !cause || is_absent(lead) || fail_with(error, &cause);
+    return !cause || has_no_broker(lead) || fail_with(error, &cause);
 }
 
 /* Starting or stopping another machine's broker could leave it where nobody can reach it. */
-static bool check_own(const Lead *lead, GError **error)
+static bool check_broker_is_local(const Lead *lead, GError **error)
 {
     return !home_has_joined(lead->home) ||
            fail(error, ERROR_FORBIDDEN, "this home uses another machine's broker; do that on that machine");
@@ -46,7 +47,8 @@ static bool check_own(const Lead *lead, GError **error)
 
 bool lead_start_broker(Lead *lead, const char *listen, BrokerReport *report, GError **error)
 {
-    return listen ? check_own(lead, error) && ask_broker_listen(lead, &(BrokerListen){listen}, report, error)
+    return listen ? check_broker_is_local(lead, error) &&
+                        ask_broker_listen(lead, &(BrokerListen){listen}, report, error)
                   : ask_broker_status(lead, &(BrokerStatus){0}, report, error);
 }
 
@@ -57,19 +59,19 @@ static bool await_exit(const Process *broker, GError **error)
         if (clock_monotonic() >= deadline)
             return fail(error, ERROR_TIMEOUT, "the broker, pid %d, agreed to stop but is still running",
                         broker->pid);
-        g_usleep(LOOK_AGAIN_US);
+        g_usleep(POLL_INTERVAL_US);
     }
     return true;
 }
 
 bool lead_stop_broker(Lead *lead, BrokerReport *before, GError **error)
 {
-    if (!check_own(lead, error) || !lead_find_broker(lead, before, error))
+    if (!check_broker_is_local(lead, error) || !lead_find_broker(lead, before, error))
         return false;
     Process broker = {0};
-    bool is_visible = before->running && process_read((pid_t)before->pid.value, &broker);
+    bool can_watch_process = before->running && process_read((pid_t)before->pid.value, &broker);
     if ((before->running && !ask_broker_stop(lead, &(BrokerStop){0}, NULL, error)) ||
-        (is_visible && !await_exit(&broker, error)))
+        (can_watch_process && !await_exit(&broker, error)))
         return false;
     broker_forget_crash(lead->home);
     return true;
@@ -137,7 +139,7 @@ static bool check_own_broker_is_idle(Lead *lead, GError **error)
 }
 
 /* A token that this home has joined with can be used for `lead join` again, as long as its key is valid. */
-static bool join_once(Lead *lead, const Token *token, Membership *membership, GError **error)
+static bool join_unless_joined(Lead *lead, const Token *token, Membership *membership, GError **error)
 {
     bool joined = membership_load(membership_path(lead), membership, lead->arena, NULL);
     if (joined && g_strcmp0(membership->credentials.broker_key, token->credentials.broker_key) != 0)
@@ -154,7 +156,7 @@ bool lead_join(Lead *lead, const char *given, Membership *membership, GError **e
 {
     Token token;
     return token_read(given, GUEST_LEAD, &token, lead->arena, error) && home_prepare(lead->home, error) &&
-           check_own_broker_is_idle(lead, error) && join_once(lead, &token, membership, error);
+           check_own_broker_is_idle(lead, error) && join_unless_joined(lead, &token, membership, error);
 }
 
 bool lead_leave(Lead *lead, Membership *left, GError **error)

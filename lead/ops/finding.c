@@ -20,8 +20,11 @@ static const char *why_unanswered(const Task *task, Arena *arena)
     return arena_printf(arena, "no answer: the task was %s", enum_name(&TASK_STATUS_TYPE, task->status));
 }
 
-/* The first line with anything on it, less a plugin's performance data. Moves `*output` past it. */
-static const char *take_message(const char **output, Arena *arena)
+/*
+ * Returns the first non-blank line, without the performance data that a Nagios plugin puts after '|'. Moves
+ * `*output` past that line.
+ */
+static const char *consume_first_line(const char **output, Arena *arena)
 {
     const char *line = *output + strspn(*output, " \t\r\n");
     *output = line + strcspn(line, "\n");
@@ -32,7 +35,7 @@ static const char *take_message(const char **output, Arena *arena)
  * The column is named for the probe alone, because hosts differ in their URLs and logs, and those names are
  * long.
  */
-static const char *column_of(const TaskSpec *task)
+static const char *column_name(const TaskSpec *task)
 {
     bool has_item =
         task->probe && g_str_has_prefix(task->check, task->probe) && task->check[strlen(task->probe)] == ' ';
@@ -45,7 +48,7 @@ Finding finding_of(const Task *task, Arena *arena)
     const char *message = arena_text(arena, why_unanswered(task, arena));
     bool answered = !message;
     if (answered)
-        message = take_message(&output, arena);
+        message = consume_first_line(&output, arena);
     if (!*message)
         message =
             arena_printf(arena, "exited with status %" PRId64 " and no message", task->end.exit_code.value);
@@ -59,7 +62,7 @@ Finding finding_of(const Task *task, Arena *arena)
         .previous = task->audit.previous,
         .changed = task->audit.previous && task->audit.previous != task_severity(task),
         .answered = answered,
-        .column = arena_text(arena, column_of(&task->spec)),
+        .column = arena_text(arena, column_name(&task->spec)),
     };
 }
 

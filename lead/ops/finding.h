@@ -3,12 +3,12 @@
 
 #include "schemas/types.h"
 
-/* For a check that has ended. Its host is NULL if it never ran. The texts are copied into the arena. */
+/* Builds the finding of a check that has ended, in the arena. The host is NULL if the check never ran. */
 Finding finding_of(const Task *task, Arena *arena);
-/* The worst first, then in the order of their tasks. */
+/* Sorts the worst findings first, and equal ones by task id. */
 void findings_sort(FindingList *findings);
 
-/* A notable finding is worth a look. A fatal one also fails the run. */
+/* A notable finding is a warning or worse. A fatal one is critical or unknown, and fails the run. */
 bool finding_is_notable(const Finding *finding);
 bool finding_is_fatal(const Finding *finding);
 /* Whether the finding is notable, or was notable in the previous audit. */

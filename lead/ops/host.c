@@ -5,7 +5,7 @@
 #include "client/local_host.h"
 #include "lead/ops/notifier.h"
 
-static bool host_is_away(const char *folder)
+static bool host_is_stopped(const char *folder)
 {
     g_autofree char *lock = g_build_filename(folder, HOST_LOCK_FILE, NULL);
     return !file_is_locked(lock);
@@ -16,10 +16,13 @@ bool lead_lacks_host(const Lead *lead, const TeamView *team)
     if (team->team.state == TEAM_ARCHIVED || !team->team.members)
         return false;
     g_autofree char *folder = local_host_folder(lead->home, team->host_key);
-    return local_host_is_here(lead->home, team->host_key) ? host_is_away(folder) : team->host_is_near;
+    return local_host_is_here(lead->home, team->host_key) ? host_is_stopped(folder) : team->host_is_near;
 }
 
-/* The key was lost with the host's folder. If several commands do this at once, the broker takes one key. */
+/*
+ * Replaces a key that was lost with the host's folder. If several commands race, the broker accepts only one
+ * key.
+ */
 static bool replace_host_key(Lead *lead, TeamView *team, GError **error)
 {
     KeyPair keys;
@@ -48,22 +51,22 @@ bool lead_revive_host(Lead *lead, TeamView *team, GError **error)
     return !team->team.members || lead_ensure_host(lead, team, error);
 }
 
-static bool any_host_is_away(const char *home)
+static bool any_host_may_be_stopped(const char *home)
 {
     g_autofree char *hosts = g_build_filename(home, HOME_HOSTS, NULL);
     g_autoptr(GDir) entries = g_dir_open(hosts, 0, NULL);
-    bool has_none = true;
-    for (const char *name; entries && (name = g_dir_read_name(entries)); has_none = false) {
+    bool has_no_hosts = true;
+    for (const char *name; entries && (name = g_dir_read_name(entries)); has_no_hosts = false) {
         g_autofree char *folder = g_build_filename(hosts, name, NULL);
-        if (host_is_away(folder))
+        if (host_is_stopped(folder))
             return true;
     }
-    return has_none;
+    return has_no_hosts;
 }
 
 bool lead_revive_chosen_host(Lead *lead, GError **error)
 {
     TeamView team;
-    return !any_host_is_away(lead->home) ||
+    return !any_host_may_be_stopped(lead->home) ||
            (lead_get_team(lead, &team, error) && lead_revive_host(lead, &team, error));
 }

@@ -10,7 +10,7 @@ bool lead_lacks_host(const Lead *lead, const TeamView *team);
  * folder is gone, `team` gets a new host key.
  */
 bool lead_ensure_host(Lead *lead, TeamView *team, GError **error);
-/* The same, but it does nothing for a team that has no member. */
+/* As lead_ensure_host, but does nothing for a team that has no member. */
 bool lead_revive_host(Lead *lead, TeamView *team, GError **error);
-/* The same for the chosen team. It costs no request while all the local hosts of this home run. */
+/* As lead_revive_host, for the chosen team. No request is sent while all of this home's local hosts run. */
 bool lead_revive_chosen_host(Lead *lead, GError **error);

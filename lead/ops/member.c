@@ -14,7 +14,7 @@
 /* Long enough for four starts of three minutes, and the pauses between them. */
 #define SPAWN_TIMEOUT (13 * MINUTE)
 
-static bool describe_member(Lead *lead, const SpawnRequest *request, MemberSpec *spec, GError **error)
+static bool build_member_spec(Lead *lead, const SpawnRequest *request, MemberSpec *spec, GError **error)
 {
     Trust trust = lead_trust(lead);
     Preferences preferences;
@@ -49,7 +49,7 @@ static bool check_trust(Lead *lead, const SettingsLayer *flags, const char *dire
     Preferences preferences;
     if (!settings_load(flags, &trust, &preferences, lead->arena, error))
         return false;
-    /* describe_member has checked only the folder where this command runs. */
+    /* build_member_spec has checked only the folder where this command runs. */
     trust.repository = repository_find(directory, lead->arena);
     return (g_str_equal(directory, lead->directory) || trust_require_for_agents(&trust, error)) &&
            project_require_trust(code, &trust, lead->arena, error);
@@ -102,7 +102,7 @@ bool lead_spawn(Lead *lead, const SpawnRequest *request, Spawned *spawned, GErro
     MemberSpec *spec = &spawned->spec;
     Member *member = &spawned->member;
     *spawned = (Spawned){0};
-    if (!describe_member(lead, request, spec, error) ||
+    if (!build_member_spec(lead, request, spec, error) ||
         (request->manual &&
          !lead_issue_token(lead, GUEST_WORKER, request->address, &spawned->issued, error)) ||
         !name_check_new_member(spec->name, error) || !record_check(&MEMBER_SPEC_TYPE, spec, error) ||
@@ -113,7 +113,10 @@ bool lead_spawn(Lead *lead, const SpawnRequest *request, Spawned *spawned, GErro
         return false;
     if (request->returns_at_once)
         return true;
-    /* The team is fetched again so that its host is watched, which it is not while the team has no member. */
+    /*
+     * A team's host is watched only if the team has members, so the team is fetched again now that it has
+     * one.
+     */
     if (!lead_get_team(lead, &team, error) ||
         !await_start(lead, spec->name,
                      request->timeout ? request->timeout : SPAWN_TIMEOUT + team.team.spec.start_timeout,

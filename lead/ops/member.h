@@ -12,7 +12,7 @@ typedef struct {
     bool manual;                /* the user starts the worker, with the command in Spawned.issued */
     const char *address;        /* where a manual worker reaches the broker; may be NULL */
     bool returns_at_once;       /* without waiting for the member to start */
-    int64_t timeout;            /* 0 allows a little more than starting may take */
+    int64_t timeout;            /* 0 for a default that covers every attempt to start */
 } SpawnRequest;
 
 typedef struct {
@@ -29,7 +29,12 @@ bool lead_spawn(Lead *lead, const SpawnRequest *request, Spawned *spawned, GErro
 bool lead_interrupt(Lead *lead, const InterruptTool *request, Member *member, GError **error);
 /* Asks the member to exit, and does not wait for its answer. It pins the team. */
 bool lead_shut_down(Lead *lead, const MemberShutdown *request, Member *member, GError **error);
-/* Waits for that answer, and updates `member`. A refusal is ERROR_CONFLICT. `timeout` is 0 for none. */
+/*
+ * Waits for the answer to lead_shut_down, and updates `member`. A refusal is ERROR_CONFLICT. `timeout` is 0
+ * for none.
+ */
 bool lead_await_shutdown(Lead *lead, Member *member, int64_t timeout, GError **error);
-/* Lets the members' sandboxes reach more, and warns of each joined host that will still refuse that. */
+/*
+ * Lets the members' sandboxes reach more network hosts, and warns of each joined host that still forbids one.
+ */
 bool lead_allow_network(Lead *lead, const NetworkAllow *request, TeamView *team, GError **error);

@@ -17,7 +17,7 @@ enum {
     POLL_MICROSECONDS = 50000,
 };
 
-typedef LIST_OF(const Parcel *) Work;
+typedef LIST_OF(const Parcel *) ParcelRefs;
 
 /* Whether the parcel has the user's own commits on the team's branch, and no merge has taken them in. */
 static bool is_unmerged_user_work(const Branches *branches, const Parcel *parcel)
@@ -31,10 +31,10 @@ static bool is_unmerged_user_work(const Branches *branches, const Parcel *parcel
     return true;
 }
 
-static Work work_missing_from(const Parcel *result, const Branches *branches, Arena *arena)
+static ParcelRefs work_missing_from(const Parcel *result, const Branches *branches, Arena *arena)
 {
     g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
-    Work work = {0};
+    ParcelRefs work = {0};
     if (result)
         LIST_EACH (id, result->needs)
             g_hash_table_add(merged, GINT_TO_POINTER(*id));
@@ -55,7 +55,7 @@ static bool merge_is_due(const Branches *branches)
 /* Only a conflict with the user's branch may have been resolved since the work was shown for approval. */
 static bool check_nothing_new(Lead *lead, const Parcel *shown, const Branches *branches, GError **error)
 {
-    Work work = work_missing_from(shown, branches, lead->arena);
+    ParcelRefs work = work_missing_from(shown, branches, lead->arena);
     LIST_EACH (parcel, work) {
         Task task;
         if ((*parcel)->own_branch)
@@ -70,7 +70,7 @@ static bool check_nothing_new(Lead *lead, const Parcel *shown, const Branches *b
     return true;
 }
 
-static bool has_any(const Project *project, const char *tip, TextList commits)
+static bool contains_any_commit(const Project *project, const char *tip, TextList commits)
 {
     LIST_EACH (commit, commits)
         if (git_contains(&project->git, tip, *commit))
@@ -78,8 +78,8 @@ static bool has_any(const Project *project, const char *tip, TextList commits)
     return false;
 }
 
-static const char *find_branch(Lead *lead, const TeamView *team, const char *into, Project *project,
-                               GError **error)
+static const char *find_branch_tip(Lead *lead, const TeamView *team, const char *into, Project *project,
+                                   GError **error)
 {
     return branches_find_repository(lead, team->charter.code, project, error)
                ? user_branch_tip(project, into, error)
@@ -94,18 +94,19 @@ static bool choose_target(Lead *lead, const TeamView *team, const Branches *bran
                           int64_t *target, GError **error)
 {
     Project project;
-    const char *tip = find_branch(lead, team, into, &project, error);
+    const char *tip = find_branch_tip(lead, team, into, &project, error);
     if (!tip || !user_branch_check_idle(&project, into, error))
         return false;
     const char *result = branches->result ? branches->result->commit : project.code.base;
-    bool is_due = merge_is_due(branches), is_behind = git_contains(&project.git, result, tip);
-    if (!is_due && git_contains(&project.git, tip, result))
+    bool has_unmerged_work = merge_is_due(branches), is_behind = git_contains(&project.git, result, tip);
+    if (!has_unmerged_work && git_contains(&project.git, tip, result))
         return true;
     Parcel parcel = {.commit = tip,
                      .new_base = tip,
                      .into = into,
                      .replaces = removed_commits(&project, branches, into, tip)};
-    if (is_behind && !has_any(&project, result, parcel.replaces) && !(is_due && parcel.replaces.len))
+    if (is_behind && !contains_any_commit(&project, result, parcel.replaces) &&
+        !(has_unmerged_work && parcel.replaces.len))
         return true;
     if (parcel.replaces.len) {
         lead_note(
@@ -119,7 +120,7 @@ static bool choose_target(Lead *lead, const TeamView *team, const Branches *bran
     return branches_upload_target(lead, team, &project, parcel, target, error);
 }
 
-static bool describe_merger(Lead *lead, MemberSpec *merger, GError **error)
+static bool build_merger_spec(Lead *lead, MemberSpec *merger, GError **error)
 {
     MemberList members = {0};
     if (!lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &members, error))
@@ -157,11 +158,12 @@ static bool merge_begin(Lead *lead, TeamView *team, const char *into, int64_t *t
         return false;
     if (!request.target && !merge_is_due(&branches))
         return true;
-    if (!describe_merger(lead, &merger, error) ||
+    if (!build_merger_spec(lead, &merger, error) ||
         !(team->team.state == TEAM_ARCHIVED
               ? lead_reopen_for_merge(lead, &request, team, error)
               : lead_ensure_host(lead, team, error) && ask_team_merge(lead, &request, team, error)))
         return false;
+    /* The merge task was just added, so its id equals the number of tasks. */
     *task = team->team.counts.tasks;
     return true;
 }
@@ -173,18 +175,18 @@ static bool fast_forward(const Project *project, const char *branch, const char 
     if (!checkout)
         return GIT(&project->git, error, "update-ref", "-m", "lead merge",
                    arena_printf(project->git.arena, "refs/heads/%s", branch), result, tip) != NULL;
-    Git there = git_in(checkout, project->git.arena);
-    const char *skips = g_getenv("GIT_LFS_SKIP_SMUDGE");
-    git_set_variable(&there, "GIT_LFS_SKIP_SMUDGE", skips ? skips : "0");
+    Git checkout_git = git_in(checkout, project->git.arena);
+    const char *skip_smudge = g_getenv("GIT_LFS_SKIP_SMUDGE");
+    git_set_variable(&checkout_git, "GIT_LFS_SKIP_SMUDGE", skip_smudge ? skip_smudge : "0");
     /*
      * The branch's merge options are cleared, because with --squash, for example, the branch would not move.
      */
-    const char *options = arena_printf(there.arena, "branch.%s.mergeOptions=", branch);
-    return GIT(&there, error, "-c", options, "merge", "--quiet", "--ff-only", "--no-autostash",
+    const char *options = arena_printf(checkout_git.arena, "branch.%s.mergeOptions=", branch);
+    return GIT(&checkout_git, error, "-c", options, "merge", "--quiet", "--ff-only", "--no-autostash",
                "--no-overwrite-ignore", result) != NULL;
 }
 
-/* Only ever a fast-forward, so the branch gets exactly what passed the gates. */
+/* The merge is always a fast-forward, so the branch gets exactly what passed the gates. */
 static bool merge_into(Lead *lead, const TeamView *team, const char *into, const Parcel *shown,
                        TextList *gained, GError **error)
 {
@@ -197,11 +199,11 @@ static bool merge_into(Lead *lead, const TeamView *team, const char *into, const
     if (!result || !result->delivered)
         return fail(error, ERROR_FAILED, "the result is not in your repository: %s",
                     branches.trouble ? branches.trouble : "nothing was merged");
-    const char *tip = find_branch(lead, team, into, &project, error);
+    const char *tip = find_branch_tip(lead, team, into, &project, error);
     if (!tip || git_contains(&project.git, tip, result->commit))
         return tip != NULL;
     if (!git_contains(&project.git, result->commit, tip) ||
-        has_any(&project, result->commit, removed_commits(&project, &branches, into, tip)))
+        contains_any_commit(&project, result->commit, removed_commits(&project, &branches, into, tip)))
         return fail(error, ERROR_CONFLICT, "%s has moved meanwhile; run this again", into);
     if (!user_branch_check_idle(&project, into, error) ||
         !git_list(&project.git, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", tip, result->commit),
@@ -216,7 +218,9 @@ static bool merge_into(Lead *lead, const TeamView *team, const char *into, const
     return ask_parcel_mark(lead, &(ParcelMark){{&(int64_t){result->id}, 1, 1}, .into = into}, NULL, error);
 }
 
-/* A new merge would cancel one that is under way, so the commands of one machine take turns. -1 on failure.
+/*
+ * A new merge would cancel one that is under way, so the commands of one machine take turns. Returns the
+ * lock's descriptor, or -1 on failure.
  */
 static int lock_merges(const Lead *lead, const TeamView *team, int64_t timeout, GError **error)
 {
@@ -225,8 +229,8 @@ static int lock_merges(const Lead *lead, const TeamView *team, int64_t timeout, 
     if (!folder_make(folder, error))
         return -1;
     int64_t deadline = timeout ? clock_monotonic() + timeout : G_MAXINT64;
-    for (bool told = false; file_is_locked(path) && clock_monotonic() < deadline; told = true) {
-        if (!told)
+    for (bool has_noted = false; file_is_locked(path) && clock_monotonic() < deadline; has_noted = true) {
+        if (!has_noted)
             lead_note(lead, "waiting for another merge of team %s", team->team.spec.name);
         g_usleep(POLL_MICROSECONDS);
     }
@@ -271,7 +275,7 @@ bool merge_branch_has(Lead *lead, const TeamView *team, const char *into, const 
                       GError **error)
 {
     Project project;
-    const char *tip = find_branch(lead, team, into, &project, error);
+    const char *tip = find_branch_tip(lead, team, into, &project, error);
     *has = tip && result && git_contains(&project.git, tip, result->commit);
     return tip != NULL;
 }

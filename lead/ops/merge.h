@@ -17,7 +17,7 @@ typedef struct {
  */
 bool lead_merge(Lead *lead, TeamView *team, const char *into, WaitOptions options, MergeEnd *end,
                 GError **error);
-/* Only waits, for a merge task that exists already. */
+/* Waits for a merge task that already exists. */
 bool merge_await(Lead *lead, TeamView *team, int64_t id, WaitOptions options, MergeEnd *end, GError **error);
 
 /* Says whether the branch has `result`, which may be NULL. It fails if the repository has no such branch. */

@@ -30,8 +30,8 @@ bool lead_await_receipts(Lead *lead, MessageList sent, int64_t timeout, GError *
         g_autoptr(Arena) arena = arena_new();
         g_autoptr(GError) cause = NULL;
         Message settled;
-        int64_t left = timeout ? MAX(deadline - clock_monotonic(), 1) : 0;
-        if (lead_call(lead, OP_MESSAGE_WAIT, &(MessageWait){.id = message->id}, &settled, left, arena,
+        int64_t remaining = timeout ? MAX(deadline - clock_monotonic(), 1) : 0;
+        if (lead_call(lead, OP_MESSAGE_WAIT, &(MessageWait){.id = message->id}, &settled, remaining, arena,
                       &cause)) {
             message->state = settled.state;
             message->reason = arena_text(lead->arena, settled.reason);
@@ -77,7 +77,7 @@ bool lead_mark_read(Lead *lead, MessageList shown, GError **error)
     return true;
 }
 
-/* The broker knows no git, so the lead that approves a merge into a branch makes that merge. */
+/* The broker does not run git, so the lead that approves a merge into a branch performs that merge. */
 static bool approve_merge(Lead *lead, ApprovalDecide request, Approval *approval, GError **error)
 {
     ApprovalPage page;
@@ -106,7 +106,7 @@ bool lead_petition(Lead *lead, Petition petition, TeamView *team, Approval *appr
 {
     PetitionOpen request = {petition};
     NewTaskList tasks = {0};
-    /* A yes adds the task with no further step, so the hooks must run now. */
+    /* Approval adds the task with no further step, so the hooks must run now. */
     if (petition.task)
         LIST_PUSH(lead->arena, &tasks)->spec = *petition.task;
     return lead_get_team(lead, team, error) &&

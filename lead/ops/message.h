@@ -3,7 +3,7 @@
 
 #include "lead/core/lead.h"
 
-/* It takes one round trip while the home has local hosts and they all run. */
+/* Sends a message. This takes one round trip if the home has local hosts and they all run. */
 bool lead_send(Lead *lead, const MessageSend *request, MessagePage *sent, GError **error);
 /*
  * Warns the user after a message to a member that has completed its task, because what a member changes
@@ -21,8 +21,9 @@ bool lead_read_inbox(Lead *lead, bool wait, int64_t timeout, MessageList *unread
 /* Call this only once the reader has the messages, so that a crash loses none. */
 bool lead_mark_read(Lead *lead, MessageList shown, GError **error);
 
-/* Answers an approval. A yes to a merge into a branch also makes the merge, which may take as long as the
- * gates. */
+/*
+ * Answers an approval. Approving a merge into a branch also performs it, which may take as long as the gates.
+ */
 bool lead_decide(Lead *lead, const ApprovalDecide *request, Approval *approval, GError **error);
 /* Opens an approval for something that a model wants and only a person may allow. It pins the team. */
 bool lead_petition(Lead *lead, Petition petition, TeamView *team, Approval *approval, GError **error);

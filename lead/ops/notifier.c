@@ -16,11 +16,11 @@
 #define HANDOVER_TIMEOUT (2 * SECOND)
 
 enum {
-    LOOK_AGAIN_US = 10000,
+    POLL_INTERVAL_US = 10000,
     /* A request that a killed `lead` had sent may reach the broker after ours. */
-    SEARCHES = 5,
-    SEARCH_AGAIN_US = 200000,
-    GIST_BYTES = 120,
+    MAX_TEAM_SEARCHES = 5,
+    SEARCH_INTERVAL_US = 200000,
+    EXCERPT_BYTES = 120,
 };
 
 typedef struct {
@@ -28,8 +28,8 @@ typedef struct {
     TeamView team;
     const char *host_key;
     NotifyRunner *runner;
-    const char *mark_path;
-    int mark_fd;
+    const char *cursor_path;
+    int cursor_fd;
     int64_t since, cursor;
     bool ended;
 } Notifier;
@@ -37,7 +37,7 @@ typedef struct {
 /*
  * The name includes the time of creation, because an earlier broker of this home may have used the same id.
  */
-static const char *mark_path(const Lead *lead, const Team *team)
+static const char *cursor_path(const Lead *lead, const Team *team)
 {
     return arena_printf(lead->arena, "%s/" HOME_NOTIFY "/%" PRId64 "-%" PRId64, lead->home, team->id,
                         team->created_at);
@@ -49,10 +49,10 @@ void notifier_start(Lead *lead, const Charter *charter, const TeamView *known, c
     *notifier = (Daemon){0};
     if (text_is_empty(charter->notify))
         return;
-    const char *earlier = known ? mark_path(lead, &known->team) : NULL;
+    const char *earlier_cursor_path = known ? cursor_path(lead, &known->team) : NULL;
     for (int64_t end = clock_monotonic() + HANDOVER_TIMEOUT;
-         earlier && file_is_locked(earlier) && clock_monotonic() < end;)
-        g_usleep(LOOK_AGAIN_US);
+         earlier_cursor_path && file_is_locked(earlier_cursor_path) && clock_monotonic() < end;)
+        g_usleep(POLL_INTERVAL_US);
     const char *words[] = {"notifier", arena_printf(lead->arena, "--host=%s", host_key),
                            arena_printf(lead->arena, "--since=%" PRId64, known ? known->team.events : 0),
                            NULL};
@@ -72,7 +72,7 @@ void notifier_release(Daemon *notifier)
 void notifier_ensure(Lead *lead, const TeamView *team)
 {
     if (text_is_empty(team->charter.notify) || team->team.state == TEAM_ARCHIVED ||
-        !local_host_is_here(lead->home, team->host_key) || file_is_locked(mark_path(lead, &team->team)))
+        !local_host_is_here(lead->home, team->host_key) || file_is_locked(cursor_path(lead, &team->team)))
         return;
     Daemon notifier;
     notifier_start(lead, &team->charter, team, team->host_key, &notifier);
@@ -83,10 +83,11 @@ void notifier_ensure(Lead *lead, const TeamView *team)
 static bool find_team(Notifier *notifier, GError **error)
 {
     Lead *lead = notifier->lead;
+    /* Standard input ends once the parent has sent the request that opens the team, or has died. */
     while (getchar() != EOF)
         continue;
-    for (int search = 0; search < SEARCHES && !notifier->team.team.id; search++) {
-        g_usleep(search ? SEARCH_AGAIN_US : 0);
+    for (int search = 0; search < MAX_TEAM_SEARCHES && !notifier->team.team.id; search++) {
+        g_usleep(search ? SEARCH_INTERVAL_US : 0);
         g_autoptr(Pager) teams = pager_new(lead->client, OP_LIST_TEAMS, &(ListTeams){0});
         for (const TeamView *team; (team = pager_next(teams));)
             if (g_strcmp0(team->host_key, notifier->host_key) == 0)
@@ -101,13 +102,13 @@ static bool find_team(Notifier *notifier, GError **error)
 }
 
 /*
- * The number only grows, so it overwrites all of the last one. A failed write is ignored, so a full disk
- * loses no notice.
+ * The cursor only grows, so each write covers all of the previous one. A failed write is ignored, so that a
+ * full disk does not stop the notices.
  */
-static void write_mark(const Notifier *notifier, int64_t seq)
+static void save_cursor(const Notifier *notifier, int64_t seq)
 {
-    lseek(notifier->mark_fd, 0, SEEK_SET);
-    dprintf(notifier->mark_fd, "%" PRId64 "\n", seq);
+    lseek(notifier->cursor_fd, 0, SEEK_SET);
+    dprintf(notifier->cursor_fd, "%" PRId64 "\n", seq);
 }
 
 static bool describe_approval(Notifier *notifier, Notice *notice, Arena *arena, GError **error)
@@ -118,13 +119,13 @@ static bool describe_approval(Notifier *notifier, Notice *notice, Arena *arena, 
         return false;
     Approval approval =
         page.approvals.len ? page.approvals.items[0] : (Approval){.kind = APPROVAL_KIND_DECISION};
-    g_autofree char *gist = text_clip(approval.text ? approval.text : "", GIST_BYTES);
+    g_autofree char *excerpt = text_clip(approval.text ? approval.text : "", EXCERPT_BYTES);
     notice->event = NOTICE_APPROVAL_OPENED;
     notice->kind = approval.kind;
     notice->member = approval.from;
     notice->text = approval.text;
     notice->summary = arena_printf(arena, "approval %" PRId64 " (%s) waits for you: %s", notice->approval,
-                                   enum_name(&APPROVAL_KIND_TYPE, approval.kind), gist);
+                                   enum_name(&APPROVAL_KIND_TYPE, approval.kind), excerpt);
     notice->next = "approvals";
     return true;
 }
@@ -144,7 +145,7 @@ static void describe_end(Notifier *notifier, const Event *event, Notice *notice,
     notice->next = "result";
 }
 
-static bool take_event(Notifier *notifier, const Event *event, GError **error)
+static bool announce_event(Notifier *notifier, const Event *event, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Notice notice = {.team = notifier->team.team.spec.name,
@@ -163,7 +164,9 @@ static bool take_event(Notifier *notifier, const Event *event, GError **error)
         notice.next = arena_printf(arena, "logs %s", event->member);
     } else if (event->type == EVENT_TEAM_ARCHIVED) {
         describe_end(notifier, event, &notice, arena);
-        /* An earlier end is one that a killed notifier missed, before the team was resumed. */
+        /*
+         * An end at or before `since` was missed by a killed notifier, and the team has been resumed since.
+         */
         notifier->ended = event->seq > notifier->since;
     } else {
         return true;
@@ -171,13 +174,13 @@ static bool take_event(Notifier *notifier, const Event *event, GError **error)
     notice.summary =
         arena_take(arena, text_for_line(arena_printf(arena, "%s: %s", notice.team, notice.summary)));
     notice.next = arena_printf(arena, "lead %s --team %s", notice.next, notice.team);
-    /* The mark is written first, so that a crash cannot make a command run twice. */
-    write_mark(notifier, event->seq);
+    /* The cursor is saved first, so that a crash cannot make a command run twice. */
+    save_cursor(notifier, event->seq);
     notify_runner_announce(notifier->runner, &notice);
     return true;
 }
 
-static bool take_next_events(Notifier *notifier, GError **error)
+static bool announce_next_events(Notifier *notifier, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Feed feed;
@@ -185,7 +188,7 @@ static bool take_next_events(Notifier *notifier, GError **error)
     if (!call_feed_read(notifier->lead->client, &request, &feed, arena, error))
         return false;
     LIST_EACH (event, feed.events) {
-        if (!notifier->ended && !take_event(notifier, event, error))
+        if (!notifier->ended && !announce_event(notifier, event, error))
             return false;
         notifier->cursor = event->seq;
     }
@@ -195,20 +198,20 @@ static bool take_next_events(Notifier *notifier, GError **error)
 
 static bool follow_events(Notifier *notifier, GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(notifier->mark_path), *mark = NULL;
-    g_autoptr(GError) trouble = NULL;
-    g_auto(Descriptor) lock = folder_make(folder, &trouble) ? file_lock(notifier->mark_path, &trouble) : -1;
+    g_autofree char *folder = g_path_get_dirname(notifier->cursor_path), *saved_cursor = NULL;
+    g_autoptr(GError) cause = NULL;
+    g_auto(Descriptor) lock = folder_make(folder, &cause) ? file_lock(notifier->cursor_path, &cause) : -1;
     if (lock < 0)
-        return error_code(trouble) == ERROR_CONFLICT || fail(error, ERROR_FAILED, "%s", trouble->message);
-    notifier->mark_fd = lock;
-    if (g_file_get_contents(notifier->mark_path, &mark, NULL, NULL) && *mark)
-        notifier->cursor = g_ascii_strtoll(mark, NULL, 10);
-    write_mark(notifier, notifier->cursor);
+        return error_code(cause) == ERROR_CONFLICT || fail(error, ERROR_FAILED, "%s", cause->message);
+    notifier->cursor_fd = lock;
+    if (g_file_get_contents(notifier->cursor_path, &saved_cursor, NULL, NULL) && *saved_cursor)
+        notifier->cursor = g_ascii_strtoll(saved_cursor, NULL, 10);
+    save_cursor(notifier, notifier->cursor);
     while (!notifier->ended &&
-           (take_next_events(notifier, &trouble) || helper_process_may_retry(notifier->lead, trouble)))
-        g_clear_error(&trouble);
-    unlink(notifier->mark_path);
-    return !trouble || fail(error, error_code(trouble), "%s", trouble->message);
+           (announce_next_events(notifier, &cause) || helper_process_may_retry(notifier->lead, cause)))
+        g_clear_error(&cause);
+    unlink(notifier->cursor_path);
+    return !cause || fail(error, error_code(cause), "%s", cause->message);
 }
 
 bool notifier_run(Lead *lead, const char *host_key, const char *since, int64_t timeout, GError **error)
@@ -227,7 +230,7 @@ bool notifier_run(Lead *lead, const char *host_key, const char *since, int64_t t
 
     g_autoptr(NotifyRunner) runner = notify_runner_new(&notifier.team.charter, timeout);
     notifier.runner = runner;
-    notifier.mark_path = mark_path(lead, &notifier.team.team);
+    notifier.cursor_path = cursor_path(lead, &notifier.team.team);
     notifier.cursor = notifier.since = since ? g_ascii_strtoll(since, NULL, 10) : notifier.team.team.events;
     return follow_events(&notifier, error);
 }

@@ -12,13 +12,13 @@
  */
 void notifier_start(Lead *lead, const Charter *charter, const TeamView *known, const char *host_key,
                     Daemon *notifier);
-/* Call this after that request, whatever its answer. */
+/* Call this after the request that opens the team, whether or not it succeeded. */
 void notifier_release(Daemon *notifier);
 /* Starts a notifier for a live team that should have one on this machine, and has none. */
 void notifier_ensure(Lead *lead, const TeamView *team);
 
 /*
- * The notifier's own work. With `host_key` it waits for standard input to end, and then follows the team that
- * has that local host, after the event `since`. Both may be NULL. `timeout` limits each notify command.
+ * Runs the notifier. With `host_key`, it waits for standard input to end, and then follows the team that has
+ * that local host, after the event `since`. Both may be NULL. `timeout` limits each notify command.
  */
 bool notifier_run(Lead *lead, const char *host_key, const char *since, int64_t timeout, GError **error);

@@ -10,9 +10,9 @@
 #define VARIABLE_PREFIX "SQUADBUS_NOTIFY_"
 
 enum {
-    AT_ONCE = 32,
+    MAX_RUNNING_COMMANDS = 32,
     /* The kernel refuses a long variable. Standard input has the whole text. */
-    VARIABLE_BYTES = 4096,
+    MAX_VARIABLE_BYTES = 4096,
 };
 
 struct NotifyRunner {
@@ -25,40 +25,40 @@ struct NotifyRunner {
 
 typedef struct {
     NotifyRunner *runner;
-    json_t *facts;
+    json_t *notice_json;
     pid_t pid;
     guint timer;
 } Call;
 
-static const char *fact(const Call *call, const char *name)
+static const char *notice_field(const Call *call, const char *name)
 {
-    return json_string_value(json_object_get(call->facts, name));
+    return json_string_value(json_object_get(call->notice_json, name));
 }
 
 static char **environment_for(const Call *call)
 {
-    char **environment = g_environ_setenv(g_get_environ(), "SQUADBUS_TEAM", fact(call, "team"), TRUE);
+    char **environment = g_environ_setenv(g_get_environ(), "SQUADBUS_TEAM", notice_field(call, "team"), TRUE);
     for (const Field *field = NOTICE_TYPE.fields; field < NOTICE_TYPE.fields + NOTICE_TYPE.count; field++) {
-        const json_t *value = json_object_get(call->facts, field->name);
+        const json_t *value = json_object_get(call->notice_json, field->name);
         g_autofree char *upper = g_ascii_strup(field->name, -1),
                         *name = g_strconcat(VARIABLE_PREFIX, upper, NULL);
         g_autofree char *text =
             json_is_integer(value)
                 ? json_print(value, false)
-                : text_clip(json_is_string(value) ? json_string_value(value) : "", VARIABLE_BYTES);
+                : text_clip(json_is_string(value) ? json_string_value(value) : "", MAX_VARIABLE_BYTES);
         environment = g_environ_setenv(environment, name, text, TRUE);
     }
     return environment;
 }
 
-static void end_call(Call *call, const char *trouble)
+static void end_call(Call *call, const char *failure)
 {
-    if (trouble)
-        log_line("the notify command of team %s, for %s: %s", fact(call, "team"), fact(call, "event"),
-                 trouble);
+    if (failure)
+        log_line("the notify command of team %s, for %s: %s", notice_field(call, "team"),
+                 notice_field(call, "event"), failure);
     g_clear_handle_id(&call->timer, g_source_remove);
     call->runner->running--;
-    json_decref(call->facts);
+    json_decref(call->notice_json);
     g_free(call);
 }
 
@@ -68,12 +68,12 @@ static void on_exited(void *data, int status)
 {
     Call *call = data;
     NotifyRunner *runner = call->runner;
-    g_autofree char *end = exit_describe(status);
-    end_call(call, !call->timer ? "ran out of time" : status ? end : NULL);
+    g_autofree char *exit_text = exit_describe(status);
+    end_call(call, !call->timer ? "ran out of time" : status ? exit_text : NULL);
     start_waiting_calls(runner);
 }
 
-static gboolean on_overdue(void *data)
+static gboolean on_timeout(void *data)
 {
     Call *call = data;
     call->timer = 0;
@@ -87,7 +87,7 @@ static void start_call(Call *call)
     /* The command has no sandbox, so it does not run in a folder that agents can write. */
     const char *directory = g_get_home_dir();
     g_auto(GStrv) environment = environment_for(call);
-    g_autofree char *json = json_print(call->facts, false), *input = g_strconcat(json, "\n", NULL);
+    g_autofree char *json = json_print(call->notice_json, false), *input = g_strconcat(json, "\n", NULL);
     Program program = {
         .argv = (const char *const[]){"/bin/sh", "-c", runner->charter->notify, NULL},
         .environment = environment,
@@ -101,12 +101,12 @@ static void start_call(Call *call)
     if (call->pid < 0)
         end_call(call, error->message);
     else
-        call->timer = g_timeout_add((guint)MIN(runner->timeout, G_MAXINT), on_overdue, call);
+        call->timer = g_timeout_add((guint)MIN(runner->timeout, G_MAXINT), on_timeout, call);
 }
 
 static void start_waiting_calls(NotifyRunner *runner)
 {
-    while (runner->running < AT_ONCE && runner->waiting.length)
+    while (runner->running < MAX_RUNNING_COMMANDS && runner->waiting.length)
         start_call(g_queue_pop_head(&runner->waiting));
 }
 
@@ -128,7 +128,7 @@ void notify_runner_free(NotifyRunner *runner)
 void notify_runner_announce(NotifyRunner *runner, const Notice *notice)
 {
     Call *call = g_new(Call, 1);
-    *call = (Call){.runner = runner, .facts = json_encode(&NOTICE_TYPE, notice)};
+    *call = (Call){.runner = runner, .notice_json = json_encode(&NOTICE_TYPE, notice)};
     g_queue_push_tail(&runner->waiting, call);
     start_waiting_calls(runner);
 }

@@ -10,10 +10,10 @@
 #include "schemas/names.h"
 
 enum {
-    PROBLEMS_NAMED = 3,
+    MAX_NAMED_PROBLEMS = 3,
     SUBJECT_BYTES = 60,
     CAUSE_BYTES = 160,
-    LAST_WORDS_BYTES = 400,
+    OUTPUT_TAIL_BYTES = 400,
 };
 
 typedef struct {
@@ -21,12 +21,12 @@ typedef struct {
     Report *report;
     CodeSection *section;
     TaskCounts *counts;
-    int64_t last_task;   /* a later task was added after the moment that is reported */
-    GHashTable *writers; /* the names of the agents that may write */
-    GHashTable *members; /* from names to how they run */
-    GHashTable *stays;   /* the members and hosts that the dispatch has counted */
-    int64_t written, accepted;
-    int64_t writers_done; /* unlike `accepted`, without what the lead completed by hand, past the gates */
+    int64_t last_task;           /* a later task was added after the moment that is reported */
+    GHashTable *writers;         /* the names of the agents that may write */
+    GHashTable *members;         /* maps each name to the member's agent, sandbox and runtime */
+    GHashTable *counted_workers; /* the "MEMBER HOST" pairs that `dispatch` already counts */
+    int64_t writer_tasks_ended, writer_tasks_completed;
+    int64_t completed_by_writers; /* excludes tasks that the lead completed by hand, skipping the gates */
     int64_t micro_usd;
     bool has_root_cause;
 } ReportBuilder;
@@ -53,7 +53,7 @@ bool report_visit_tasks(Lead *lead, const Report *report, Visit visit, void *dat
 static void add_worker(ReportBuilder *builder, const char *name, const char *host)
 {
     const MemberSpec *spec = g_hash_table_lookup(builder->members, name);
-    if (!spec || !g_hash_table_add(builder->stays, g_strconcat(name, " ", host, NULL)))
+    if (!spec || !g_hash_table_add(builder->counted_workers, g_strconcat(name, " ", host, NULL)))
         return;
     Arena *arena = builder->lead->arena;
     DispatchList *dispatch = &builder->report->dispatch;
@@ -95,11 +95,11 @@ static bool add_member_to_report(void *data, const void *item, G_GNUC_UNUSED GEr
     Report *report = builder->report;
     if (member->spec.merges)
         return true;
-    MemberSpec *kind = ARENA_NEW(builder->lead->arena, MemberSpec);
-    *kind = (MemberSpec){.agent = arena_text(builder->lead->arena, member->spec.agent),
-                         .sandbox = member->spec.sandbox,
-                         .runtime = member->spec.runtime};
-    g_hash_table_insert(builder->members, arena_text(builder->lead->arena, member->spec.name), kind);
+    MemberSpec *how_it_runs = ARENA_NEW(builder->lead->arena, MemberSpec);
+    *how_it_runs = (MemberSpec){.agent = arena_text(builder->lead->arena, member->spec.agent),
+                                .sandbox = member->spec.sandbox,
+                                .runtime = member->spec.runtime};
+    g_hash_table_insert(builder->members, arena_text(builder->lead->arena, member->spec.name), how_it_runs);
     if (member->switching.switches.len)
         add_shares(report, member, builder->lead->arena);
     if (member->host && member->ran)
@@ -112,7 +112,7 @@ static bool add_member_to_report(void *data, const void *item, G_GNUC_UNUSED GEr
     }
     if (!agent_is_shell(member->spec.agent) && !member->spec.read_only) {
         g_hash_table_add(builder->writers, g_strdup(member->spec.name));
-        builder->writers_done += member->tasks_done;
+        builder->completed_by_writers += member->tasks_done;
     }
     return true;
 }
@@ -129,7 +129,7 @@ static void count_task(TaskCounts *counts, const Task *task)
     counts->deferred += task->status == TASK_DEFERRED;
 }
 
-static const char *brief_line(const char *text, size_t max_bytes, Arena *arena)
+static const char *clipped_line(const char *text, size_t max_bytes, Arena *arena)
 {
     g_autofree char *line = text_for_line(text);
     return arena_take(arena, text_clip(line, max_bytes));
@@ -147,23 +147,24 @@ static char *failure_cause(const Task *task)
 }
 
 /*
- * The reason why a member is down ends with its agent's last output, which is kept, as no other line has it.
+ * The reason why a member is down ends with its agent's last output. That tail is kept, because the report
+ * shows it nowhere else.
  */
 static const char *root_cause_line(const char *cause, Arena *arena)
 {
     const char *line = arena_take(arena, text_for_line(cause));
-    if (strlen(line) <= CAUSE_BYTES + LAST_WORDS_BYTES)
+    if (strlen(line) <= CAUSE_BYTES + OUTPUT_TAIL_BYTES)
         return line;
-    return arena_printf(arena, "%s%s", brief_line(line, CAUSE_BYTES, arena),
-                        text_tail(line, LAST_WORDS_BYTES));
+    return arena_printf(arena, "%s%s", clipped_line(line, CAUSE_BYTES, arena),
+                        text_tail(line, OUTPUT_TAIL_BYTES));
 }
 
 static void add_problem(ProblemList *problems, const Task *task, bool is_root_cause, Arena *arena)
 {
     g_autofree char *cause = !task->stuck ? failure_cause(task) : g_strdup(task->stuck);
     *LIST_PUSH(arena, problems) =
-        (Problem){task->identity.id, brief_line(task->spec.subject, SUBJECT_BYTES, arena),
-                  is_root_cause ? root_cause_line(cause, arena) : brief_line(cause, CAUSE_BYTES, arena)};
+        (Problem){task->identity.id, clipped_line(task->spec.subject, SUBJECT_BYTES, arena),
+                  is_root_cause ? root_cause_line(cause, arena) : clipped_line(cause, CAUSE_BYTES, arena)};
 }
 
 static bool add_problem_to_report(ReportBuilder *builder, const Task *task, GError **error)
@@ -172,21 +173,21 @@ static bool add_problem_to_report(ReportBuilder *builder, const Task *task, GErr
     bool failed = !task->stuck;
     ProblemList *problems = failed ? &report->failed : &report->stuck;
     /* A stuck task with no blocker is the root cause. The other tasks are stuck only because of it. */
-    bool goes_first = !failed && !task->blocked_by.len && !builder->has_root_cause;
-    builder->has_root_cause |= goes_first;
-    if (goes_first) {
+    bool is_root_cause = !failed && !task->blocked_by.len && !builder->has_root_cause;
+    builder->has_root_cause |= is_root_cause;
+    if (is_root_cause) {
         report->more_stuck += (int64_t)problems->len;
         problems->len = 0;
     }
-    if (problems->len == PROBLEMS_NAMED) {
+    if (problems->len == MAX_NAMED_PROBLEMS) {
         ++*(failed ? &report->more_failed : &report->more_stuck);
         return true;
     }
-    Task whole, shown = *task;
-    if (!ask_task_get(builder->lead, &(TaskGet){task->identity.id}, &whole, error))
+    Task full, shown = *task;
+    if (!ask_task_get(builder->lead, &(TaskGet){task->identity.id}, &full, error))
         return false;
-    shown.end.result = whole.end.result;
-    add_problem(problems, &shown, goes_first, builder->lead->arena);
+    shown.end.result = full.end.result;
+    add_problem(problems, &shown, is_root_cause, builder->lead->arena);
     return true;
 }
 
@@ -224,51 +225,54 @@ static bool add_task_to_report(void *data, const void *item, GError **error)
     if (!task_has_ended(task))
         return true;
     if (task->started_at && task->owner && g_hash_table_contains(builder->writers, task->owner)) {
-        builder->written++;
-        builder->accepted += task->status == TASK_COMPLETED;
+        builder->writer_tasks_ended++;
+        builder->writer_tasks_completed += task->status == TASK_COMPLETED;
     }
     if (task->spec.check)
         return add_check_to_report(builder, task->identity.id, error);
     return (task->status != TASK_FAILED && !task->stuck) || add_problem_to_report(builder, task, error);
 }
 
-static void count_passes(const ReportBuilder *builder)
+static void count_gate_passes(const ReportBuilder *builder)
 {
-    int64_t passed = builder->report->gates.len ? MIN(builder->accepted, builder->writers_done) : 0;
+    int64_t passed =
+        builder->report->gates.len ? MIN(builder->writer_tasks_completed, builder->completed_by_writers) : 0;
     LIST_EACH (gate, builder->report->gates)
         gate->passed = passed;
-    builder->report->untested = builder->written - passed;
+    builder->report->untested = builder->writer_tasks_ended - passed;
 }
 
-static bool findings_fail(FindingList findings, FailOn bar)
+static bool findings_fail(FindingList findings, FailOn threshold)
 {
     const Finding *worst = findings.items;
-    return findings.len && (bar == FAIL_ON_WARNING ? finding_is_notable(worst) : finding_is_fatal(worst));
+    return findings.len &&
+           (threshold == FAIL_ON_WARNING ? finding_is_notable(worst) : finding_is_fatal(worst));
 }
 
-static Outcome judge(const Report *report, const TeamView *view, const ReportScope *scope)
+static Outcome decide_outcome(const Report *report, const TeamView *view, const ReportScope *scope)
 {
     const Team *team = &view->team;
     const TaskCounts *counts = report->counts;
-    bool whole = !scope->tasks.len;
+    bool covers_all_tasks = !scope->tasks.len;
     if (team->state != TEAM_ARCHIVED && !scope->settled)
         return OUTCOME_RUNNING;
-    if (whole && team->outcome == OUTCOME_CANCELLED)
+    if (covers_all_tasks && team->outcome == OUTCOME_CANCELLED)
         return OUTCOME_CANCELLED;
     if (counts->failed || counts->stuck || report->objected ||
         findings_fail(report->findings, view->charter.fail_on))
         return OUTCOME_FAILED;
     /* A cancelled task does not spoil the outcome, unless the report is about chosen tasks. */
-    int64_t excused = whole ? counts->cancelled : 0;
+    int64_t excused = covers_all_tasks ? counts->cancelled : 0;
     return counts->completed + excused == counts->tasks ? OUTCOME_COMPLETED : OUTCOME_CANCELLED;
 }
 
-static const char *shell_word(const char *text, Arena *arena)
+static const char *quote_for_shell(const char *text, Arena *arena)
 {
     return g_regex_match_simple("^[\\w./-]+$", text, 0, 0) ? text : arena_take(arena, g_shell_quote(text));
 }
 
-static const char *next_words(const Report *report, const Team *team, const ReportScope *scope, Arena *arena)
+static const char *suggest_next_command(const Report *report, const Team *team, const ReportScope *scope,
+                                        Arena *arena)
 {
     bool live = team->state != TEAM_ARCHIVED;
     const ProblemList *problems = report->failed.len ? &report->failed : &report->stuck;
@@ -282,7 +286,7 @@ static const char *next_words(const Report *report, const Team *team, const Repo
         return arena_printf(arena, "task get %" PRId64, problems->items[0].task);
     if (report->branch && report->outcome == OUTCOME_COMPLETED)
         return arena_printf(arena, "merge --into %s",
-                            report->into ? shell_word(report->into, arena) : "BRANCH");
+                            report->into ? quote_for_shell(report->into, arena) : "BRANCH");
     bool cut_short = team->outcome == OUTCOME_CANCELLED && report->counts->cancelled;
     if (!live && (cut_short || report->counts->deferred || report->counts->failed))
         return "resume";
@@ -298,14 +302,14 @@ bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, 
 {
     g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) members = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) stays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) counted_workers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     ReportBuilder builder = {.lead = lead,
                              .report = report,
                              .counts = ARENA_NEW(lead->arena, TaskCounts),
                              .last_task = team->team.counts.tasks,
                              .writers = writers,
                              .members = members,
-                             .stays = stays};
+                             .counted_workers = counted_workers};
     *report = (Report){
         .team = team->team.spec.name,
         .blueprint = team->charter.blueprint,
@@ -330,10 +334,10 @@ bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, 
         return false;
 
     findings_sort(&report->findings);
-    count_passes(&builder);
-    report->outcome = judge(report, team, scope);
+    count_gate_passes(&builder);
+    report->outcome = decide_outcome(report, team, scope);
     report->next = arena_printf(lead->arena, "lead %s --team %s",
-                                next_words(report, &team->team, scope, lead->arena), report->team);
+                                suggest_next_command(report, &team->team, scope, lead->arena), report->team);
     return true;
 }
 

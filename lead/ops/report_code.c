@@ -28,17 +28,17 @@ void code_section_free(CodeSection *section)
     g_free(section);
 }
 
-static bool names_gate(const Task *task, const GateResult *gate, Arena *arena)
+static bool error_names_gate(const Task *task, const GateResult *gate, Arena *arena)
 {
     return task->end.error && strstr(task->end.error, check_title("gate", gate->command, arena));
 }
 
 /* Gates run in order, and stop at the first one that fails. */
-static void survey_merge(const CodeSection *section, const Task *task)
+static void record_merge(const CodeSection *section, const Task *task)
 {
     GateResultList gates = section->report->gates;
     size_t failed = 0;
-    while (failed < gates.len && !names_gate(task, &gates.items[failed], section->lead->arena))
+    while (failed < gates.len && !error_names_gate(task, &gates.items[failed], section->lead->arena))
         failed++;
     if (!task->commit && (task->status != TASK_FAILED || failed == gates.len)) {
         section->report->changed_nothing |= task->status == TASK_COMPLETED;
@@ -51,10 +51,10 @@ static void survey_merge(const CodeSection *section, const Task *task)
 }
 
 /*
- * A later round of review replaces the round before. It is the follow-up of the changes that that round asked
- * for.
+ * A later round of review replaces the earlier one, which is its grandparent: the earlier review led to a
+ * fix, and the fix led to this review.
  */
-static void survey_review(CodeSection *section, const Task *task)
+static void record_review(CodeSection *section, const Task *task)
 {
     Task *kept = LIST_PUSH(section->lead->arena, &section->reviews);
     *kept = (Task){.identity = task->identity,
@@ -72,39 +72,39 @@ bool code_section_add_task(CodeSection *section, const Task *task, GError **erro
     if (task->parent)
         g_hash_table_insert(section->parents, GINT_TO_POINTER(id), GINT_TO_POINTER(task->parent));
     if (task->spec.duty == DUTY_MERGE)
-        survey_merge(section, task);
+        record_merge(section, task);
     if (task->status != TASK_COMPLETED) {
         bool is_refused = false;
         LIST_EACH (gate, report->gates)
-            is_refused |= !task->spec.duty && names_gate(task, gate, arena);
+            is_refused |= !task->spec.duty && error_names_gate(task, gate, arena);
         report->refused += is_refused;
         return true;
     }
     if (task->spec.duty == DUTY_BASELINE)
         LIST_EACH (gate, report->gates)
-            gate->fails_on_base = names_gate(task, gate, arena);
+            gate->fails_on_base = error_names_gate(task, gate, arena);
     report->conflicts += task->spec.duty == DUTY_RESOLVE;
     if (!task->judged && (task->spec.review || task->end.verdict))
-        survey_review(section, task);
-    Task whole;
+        record_review(section, task);
+    Task full;
     if (!task->spec.reports)
         return true;
-    if (!ask_task_get(section->lead, &(TaskGet){id}, &whole, error))
+    if (!ask_task_get(section->lead, &(TaskGet){id}, &full, error))
         return false;
-    *LIST_PUSH(arena, &report->answers) = (Answer){id, whole.spec.subject, whole.end.result};
+    *LIST_PUSH(arena, &report->answers) = (Answer){id, full.spec.subject, full.end.result};
     return true;
 }
 
 static void conclude_reviews(const CodeSection *section)
 {
-    static const int GRAVITY[] = {
+    static const int VERDICT_WEIGHT[] = {
         [VERDICT_APPROVE] = 1, [VERDICT_NEEDS_DISCUSSION] = 2, [VERDICT_REQUEST_CHANGES] = 3};
     Report *report = section->report;
     for (Rank rank = RANK_CRITICAL; rank <= RANK_INFO; rank++) {
         LIST_EACH (review, section->reviews) {
             if (g_hash_table_contains(section->replaced, GINT_TO_POINTER(review->identity.id)))
                 continue;
-            if (GRAVITY[review->end.verdict] > GRAVITY[report->verdict])
+            if (VERDICT_WEIGHT[review->end.verdict] > VERDICT_WEIGHT[report->verdict])
                 report->verdict = review->end.verdict;
             report->unreviewed += rank == RANK_CRITICAL && !review->end.verdict;
             LIST_EACH (finding, review->end.findings)
@@ -116,7 +116,7 @@ static void conclude_reviews(const CodeSection *section)
         report->verdict = VERDICT_UNSET;
 }
 
-/* A later task may have added such a file on purpose. */
+/* Lists the files that were left out of commits, except those that a later task added to the result. */
 static void note_left_out(const CodeSection *section, const Branches *branches)
 {
     Report *report = section->report;

@@ -76,13 +76,13 @@ static const char *list_choices(const Router *router, Suggestion *nearest)
     return text_list_join(router->arena, all);
 }
 
-static bool resolve(const Router *router, const char *choice, Route *route, GError **error)
+static bool resolve_recipient(const Router *router, const char *choice, Route *route, GError **error)
 {
     const MemberSpec *reserve = reserve_named(router->charter, choice);
-    const char *ways[] = {member_named(router, choice), member_of_domain(router, choice),
-                          member_in_role(router, choice), reserve ? reserve->name : NULL};
-    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++)
-        if ((route->member = ways[i]))
+    const char *candidates[] = {member_named(router, choice), member_of_domain(router, choice),
+                                member_in_role(router, choice), reserve ? reserve->name : NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
+        if ((route->member = candidates[i]))
             return true;
     Suggestion nearest = {.typed = choice};
     const char *choices = list_choices(router, &nearest);
@@ -91,20 +91,21 @@ static bool resolve(const Router *router, const char *choice, Route *route, GErr
                 arena_take(router->arena, suggestion_phrase(&nearest)), choices);
 }
 
-static bool ask_user(const Lead *lead, const Router *router, const char *doubt, Route *route, GError **error)
+static bool ask_user(const Lead *lead, const Router *router, const char *why_unclear, Route *route,
+                     GError **error)
 {
     const char *choices = list_choices(router, NULL);
     if (!lead->frontend.ask)
-        return fail(error, ERROR_INVALID, "%s; say who takes it with --to: %s", doubt, choices);
-    lead_note(lead, "%s", doubt);
+        return fail(error, ERROR_INVALID, "%s; say who takes it with --to: %s", why_unclear, choices);
+    lead_note(lead, "%s", why_unclear);
     for (;;) {
-        g_autoptr(GError) mistake = NULL;
+        g_autoptr(GError) cause = NULL;
         g_autofree char *line = lead->frontend.ask(arena_printf(lead->arena, "Who takes it? (%s)", choices));
         if (!line || !*line)
             return fail(error, ERROR_FORBIDDEN, "nobody was chosen, and nothing has changed");
-        if (resolve(router, line, route, &mistake))
+        if (resolve_recipient(router, line, route, &cause))
             return true;
-        lead_note(lead, "%s", mistake->message);
+        lead_note(lead, "%s", cause->message);
     }
 }
 
@@ -158,12 +159,13 @@ static bool route_choose(Lead *lead, const TeamView *team, const char *text, con
         route->reason = arena_printf(arena, "its words point to %s", describe_matches(best, arena));
         return true;
     }
-    const char *doubt =
+    const char *why_unclear =
         !text      ? "the task needs a new member"
         : best.len ? arena_printf(arena, "the task points to %s alike", describe_matches(best, arena))
                    : "no word of the task points to a domain";
     if (!lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &router.members, error) ||
-        !(to ? resolve(&router, to, route, error) : ask_user(lead, &router, doubt, route, error)))
+        !(to ? resolve_recipient(&router, to, route, error)
+             : ask_user(lead, &router, why_unclear, route, error)))
         return false;
     /* A member that has a domain of its own keeps it, and the broker fills that in. */
     bool has_domain = false;
@@ -177,13 +179,13 @@ static bool route_choose(Lead *lead, const TeamView *team, const char *text, con
 static bool ensure_member(Lead *lead, TeamView *team, const Route *route, GError **error)
 {
     Member member;
-    g_autoptr(GError) absence = NULL, refusal = NULL;
-    bool exists = ask_member_get(lead, &(MemberGet){.name = route->member}, &member, &absence);
+    g_autoptr(GError) lookup_error = NULL, refusal = NULL;
+    bool exists = ask_member_get(lead, &(MemberGet){.name = route->member}, &member, &lookup_error);
     if (exists && !member_has_ended(&member))
         return true;
     const MemberSpec *spec = exists ? &member.spec : reserve_named(&team->charter, route->member);
-    if (!exists && (!spec || error_code(absence) != ERROR_NOT_FOUND))
-        return fail_with(error, &absence);
+    if (!exists && (!spec || error_code(lookup_error) != ERROR_NOT_FOUND))
+        return fail_with(error, &lookup_error);
     MemberSpawn request = {.spec = *spec};
     if (!agent_require(spec, error) || !lead_ensure_host(lead, team, error))
         return false;
@@ -192,7 +194,7 @@ static bool ensure_member(Lead *lead, TeamView *team, const Route *route, GError
                   route->member);
         return true;
     }
-    /* Another `lead do` may have been first. */
+    /* Another `lead do` may have spawned the member first. */
     if (ask_member_get(lead, &(MemberGet){.name = route->member}, &member, NULL) &&
         !member_has_ended(&member))
         return true;
@@ -276,7 +278,7 @@ bool lead_focus(Lead *lead, const char *text, StateFile *file, MemberPage *compa
     StatePut request = {.path = FOCUS_FILE, .content = arena_printf(lead->arena, "%s\n", text)};
     if (!find_session(lead, &team, error) || !ask_state_put(lead, &request, file, error))
         return false;
-    /* A conflict only says that no agent is warm. */
+    /* ERROR_CONFLICT only means that no agent is warm, so there is nothing to compact. */
     g_autoptr(GError) refusal = NULL;
     *compacting = (MemberPage){0};
     return ask_member_compact(lead, &(MemberCompact){0}, compacting, &refusal) ||

@@ -21,5 +21,7 @@ bool lead_focus(Lead *lead, const char *text, StateFile *file, MemberPage *compa
 
 /* Asks one agent, or with NULL every agent, to hand its work over to a fresh one. It pins the team. */
 bool lead_relay(Lead *lead, const char *name, MemberPage *asked, GError **error);
-/* Waits for that, and updates `member`. It does not wait for a member with a task, which may take hours. */
+/*
+ * Waits for the relay, and updates `member`. It does not wait for a member with a task, which may take hours.
+ */
 bool lead_await_relay(Lead *lead, Member *member, GError **error);

@@ -32,8 +32,8 @@ static bool is_domain(KeywordGroupList domains, const char *name)
  * A member that the blueprint made read-only cannot do its role's work, and a member that is named for
  * another domain serves that one.
  */
-static const BlueprintMember *member_for(const Blueprint *blueprint, KeywordGroupList domains,
-                                         const KeywordGroup *domain)
+static const BlueprintMember *member_for_domain(const Blueprint *blueprint, KeywordGroupList domains,
+                                                const KeywordGroup *domain)
 {
     const BlueprintMember *named = member_named(blueprint, domain->name);
     if (named && is_agent(named))
@@ -46,8 +46,8 @@ static const BlueprintMember *member_for(const Blueprint *blueprint, KeywordGrou
 }
 
 /* A member in reserve runs the same agent as the blueprint's first agent. */
-static BlueprintMember reserve_for(const Blueprint *blueprint, KeywordGroupList domains,
-                                   const KeywordGroup *domain, Arena *arena)
+static BlueprintMember make_reserve_member(const Blueprint *blueprint, KeywordGroupList domains,
+                                           const KeywordGroup *domain, Arena *arena)
 {
     bool shares_role = !domain->role;
     LIST_EACH (other, domains)
@@ -66,14 +66,14 @@ static BlueprintMember reserve_for(const Blueprint *blueprint, KeywordGroupList 
     return reserve;
 }
 
-/* `reserves` gets the names of the members that it adds. */
+/* Gives each domain a member, adding one if none fits. The names of the added members go into `reserves`. */
 static PairList plan_routes(Blueprint *blueprint, KeywordGroupList domains, TextList *reserves, Arena *arena)
 {
     const Blueprint written = *blueprint;
     PairList routes = {0};
     LIST_EACH (domain, domains) {
-        const BlueprintMember *member = member_for(&written, domains, domain);
-        BlueprintMember chosen = member ? *member : reserve_for(blueprint, domains, domain, arena);
+        const BlueprintMember *member = member_for_domain(&written, domains, domain);
+        BlueprintMember chosen = member ? *member : make_reserve_member(blueprint, domains, domain, arena);
         if (!member) {
             *LIST_PUSH(arena, &blueprint->members) = chosen;
             *LIST_PUSH(arena, reserves) = chosen.identity.name;
@@ -107,7 +107,7 @@ static void keep_as_proposed(MemberSpecList reserves, MemberSpecList proposed)
                 *reserve = *earlier;
 }
 
-static void explain(RunDraft *draft, TextList reserves, Arena *arena)
+static void explain_session(RunDraft *draft, TextList reserves, Arena *arena)
 {
     g_autoptr(GString) routes = g_string_new(NULL);
     LIST_EACH (route, draft->request.charter.routes)
@@ -125,7 +125,7 @@ static void explain(RunDraft *draft, TextList reserves, Arena *arena)
         *LIST_PUSH(arena, &draft->reasons) = arena_printf(arena, "`lead do` routes %s.", routes->str);
 }
 
-static void add_file(TeamCreate *request, const char *path, const char *text, Arena *arena)
+static void add_scratchpad_file(TeamCreate *request, const char *path, const char *text, Arena *arena)
 {
     LIST_EACH (file, request->scratchpad)
         if (g_str_equal(file->name, path))
@@ -134,12 +134,12 @@ static void add_file(TeamCreate *request, const char *path, const char *text, Ar
 }
 
 /* Members in reserve are briefed too, but stay out of the blueprint that the user may modify. */
-static bool brief(Lead *lead, RunDraft *draft, Blueprint *whole, GError **error)
+static bool brief_members(Lead *lead, RunDraft *draft, Blueprint *with_reserves, GError **error)
 {
     BlueprintMemberList *members = &draft->file.blueprint.members;
     size_t written = members->len;
     const char *plan;
-    *members = whole->members;
+    *members = with_reserves->members;
     if (!plans_compose_briefing(lead, draft, &plan, error) ||
         (draft->preferences.all.run.paths.len && !fit_team_keeping_size(lead, draft, error)))
         return false;
@@ -150,7 +150,7 @@ static bool brief(Lead *lead, RunDraft *draft, Blueprint *whole, GError **error)
 }
 
 /* Keeps the settings `on_blocked` and `report` for the session's later commands. */
-static void keep_follow_settings(const Lead *lead, RunDraft *draft)
+static void save_run_settings(const Lead *lead, RunDraft *draft)
 {
     const RunSettings *run = &draft->preferences.all.run;
     Charter *charter = &draft->request.charter;
@@ -162,7 +162,7 @@ static void keep_follow_settings(const Lead *lead, RunDraft *draft)
             run->report);
 }
 
-static bool compile(Lead *lead, RunDraft *draft, bool is_briefed, GError **error)
+static bool compile_session(Lead *lead, RunDraft *draft, bool is_briefed, GError **error)
 {
     Arena *arena = lead->arena;
     Keywords keywords;
@@ -185,7 +185,8 @@ static bool compile(Lead *lead, RunDraft *draft, bool is_briefed, GError **error
         member->workspace = WORKSPACE_DIRECTORY;
     draft->input.blueprint = blueprint;
     draft->input.is_session = true;
-    if ((!is_briefed && !brief(lead, draft, blueprint, error)) || !run_draft_compile(lead, draft, error))
+    if ((!is_briefed && !brief_members(lead, draft, blueprint, error)) ||
+        !run_draft_compile(lead, draft, error))
         return false;
 
     TeamCreate *request = &draft->request;
@@ -196,21 +197,22 @@ static bool compile(Lead *lead, RunDraft *draft, bool is_briefed, GError **error
     request->charter.routes = routes;
     set_reserves_aside(request, reserves, arena);
     keep_as_proposed(request->charter.reserves, proposed);
-    add_file(request, FOCUS_FILE, text_is_empty(goal) ? "" : arena_printf(arena, "%s\n", goal), arena);
-    add_file(request, DECISIONS_FILE, "", arena);
-    add_file(request, ERRORS_FILE, "", arena);
-    explain(draft, reserves, arena);
-    keep_follow_settings(lead, draft);
+    add_scratchpad_file(request, FOCUS_FILE, text_is_empty(goal) ? "" : arena_printf(arena, "%s\n", goal),
+                        arena);
+    add_scratchpad_file(request, DECISIONS_FILE, "", arena);
+    add_scratchpad_file(request, ERRORS_FILE, "", arena);
+    explain_session(draft, reserves, arena);
+    save_run_settings(lead, draft);
     return true;
 }
 
 static bool recompile(Lead *lead, RunDraft *draft, GError **error)
 {
-    return compile(lead, draft, true, error);
+    return compile_session(lead, draft, true, error);
 }
 
 bool session_compile(Lead *lead, RunDraft *draft, GError **error)
 {
     draft->recompile = recompile;
-    return compile(lead, draft, false, error);
+    return compile_session(lead, draft, false, error);
 }

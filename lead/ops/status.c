@@ -4,9 +4,9 @@
 #include "schemas/budget.h"
 
 enum {
-    MOST_TASKS = 5,
+    MAX_SHOWN_TASKS = 5,
     /* A team may have a million tasks, and the dashboard must not read them all. */
-    MOST_PAGES = 4,
+    MAX_PAGES = 4,
 };
 
 static const char *phase_of(const Team *team, int64_t warm)
@@ -47,20 +47,21 @@ static bool session_status_gather(Lead *lead, const Team *team, MemberList membe
 }
 
 /* Finds the first few failed tasks or, for TASK_PENDING, the first few stuck ones. */
-static bool find_troubled(Lead *lead, TaskStatus status, int64_t count, TaskList *found, GError **error)
+static bool find_problem_tasks(Lead *lead, TaskStatus status, int64_t count, TaskList *found, GError **error)
 {
-    size_t wanted = (size_t)MIN(count, MOST_TASKS);
-    ListTasks request = {.status = status, .brief = true, .count = status == TASK_FAILED ? MOST_TASKS : 0};
+    size_t wanted = (size_t)MIN(count, MAX_SHOWN_TASKS);
+    ListTasks request = {
+        .status = status, .brief = true, .count = status == TASK_FAILED ? MAX_SHOWN_TASKS : 0};
     g_autoptr(Pager) pager = pager_new(lead->client, OP_LIST_TASKS, &request);
     const TaskPage *page;
-    for (int pages = 0; pages < MOST_PAGES && found->len < wanted && (page = pager_next_page(pager)); pages++)
+    for (int pages = 0; pages < MAX_PAGES && found->len < wanted && (page = pager_next_page(pager)); pages++)
         LIST_EACH (task, page->tasks)
             if (found->len < wanted && task_has_ended(task))
                 page_item_copy(OP_LIST_TASKS, task, found, lead->arena);
     return pager_check(pager, error);
 }
 
-static bool gather(Lead *lead, const TeamView *view, Dashboard *dashboard, GError **error)
+static bool gather_dashboard(Lead *lead, const TeamView *view, Dashboard *dashboard, GError **error)
 {
     const Team *team = &view->team;
     *dashboard = (Dashboard){.team = *view, .lacks_host = lead_lacks_host(lead, view)};
@@ -68,8 +69,8 @@ static bool gather(Lead *lead, const TeamView *view, Dashboard *dashboard, GErro
     return lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &dashboard->members, error) &&
            (!team->spec.session ||
             session_status_gather(lead, team, dashboard->members, &dashboard->session, error)) &&
-           find_troubled(lead, TASK_PENDING, team->counts.stuck, &dashboard->stuck, error) &&
-           find_troubled(lead, TASK_FAILED, team->counts.failed, &dashboard->failed, error) &&
+           find_problem_tasks(lead, TASK_PENDING, team->counts.stuck, &dashboard->stuck, error) &&
+           find_problem_tasks(lead, TASK_FAILED, team->counts.failed, &dashboard->failed, error) &&
            (!team->open_approvals ||
             lead_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &dashboard->approvals, error));
 }
@@ -81,7 +82,7 @@ bool lead_status(Lead *lead, Dashboard *dashboard, GError **error)
     g_autoptr(GError) cause = NULL;
     *dashboard = (Dashboard){0};
     if (lead_get_team(lead, &view, &cause))
-        return gather(lead, &view, dashboard, error);
+        return gather_dashboard(lead, &view, dashboard, error);
     if (error_code(cause) == ERROR_NOT_FOUND && !lead->team.team &&
         ask_list_teams(lead, &(ListTeams){0}, &teams, NULL) && !teams.teams.len)
         return true;
@@ -92,13 +93,13 @@ bool lead_status_of_all(Lead *lead, bool details_archived, DashboardList *dashbo
 {
     TeamChoice chosen = lead->team;
     TeamViewList teams = {0};
-    bool whole = lead_collect(lead, OP_LIST_TEAMS, &(ListTeams){0}, &teams, error);
+    bool ok = lead_collect(lead, OP_LIST_TEAMS, &(ListTeams){0}, &teams, error);
     LIST_EACH (view, teams) {
         Dashboard *dashboard = LIST_PUSH(lead->arena, dashboards);
         dashboard->team = *view;
         if (details_archived || view->team.state != TEAM_ARCHIVED)
-            whole = whole && gather(lead, view, dashboard, error);
+            ok = ok && gather_dashboard(lead, view, dashboard, error);
     }
     lead_choose_team(lead, &chosen);
-    return whole;
+    return ok;
 }

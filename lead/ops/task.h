@@ -1,5 +1,4 @@
-/* Adding and changing tasks. The team's hooks may veto that, and its local host is started if it is needed.
- */
+/* Adding and changing tasks. The team's hooks may veto a change, and its local host is started if needed. */
 #pragma once
 
 #include "lead/ops/host.h"
@@ -8,8 +7,10 @@
 bool lead_add_tasks(Lead *lead, const TaskAdd *request, TasksAdded *added, GError **error);
 /* The same for tasks in JSON Lines. `source` is what error messages call the text, such as its path. */
 bool lead_import_tasks(Lead *lead, const char *source, Bytes lines, TasksAdded *added, GError **error);
-/* Also retries, cancels and defers. It runs the TaskCompleted hooks if it completes the task, and pins the
- * team. */
+/*
+ * Changes, retries, cancels or defers a task, and pins the team. Completing a task runs the TaskCompleted
+ * hooks.
+ */
 bool lead_update_task(Lead *lead, const TaskUpdate *request, Task *task, GError **error);
 
 /* The text's first line is the subject. If there is more to the text, all of it is the description. */

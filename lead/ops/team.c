@@ -17,22 +17,22 @@
  * A throwaway key for a rehearsal. The local host gets its folder and real key only once the hooks have
  * passed.
  */
-static const char *stand_in_key(Arena *arena)
+static const char *make_throwaway_key(Arena *arena)
 {
     KeyPair keys = keypair_generate();
     return arena_text(arena, keys.public);
 }
 
-static bool check_tasks(Lead *lead, const TeamCreate *request, GError **error)
+static bool run_task_created_hooks(Lead *lead, const TeamCreate *request, GError **error)
 {
-    TeamView future = {.team.spec = request->spec, .charter = request->charter};
+    TeamView planned = {.team.spec = request->spec, .charter = request->charter};
     LIST_EACH (member, request->members)
-        future.team.agents_write |=
+        planned.team.agents_write |=
             !agent_is_shell(member->agent) && member->sandbox != SANDBOX_NONE && !member->read_only;
     TeamCreate rehearsed = *request;
-    rehearsed.host_key = stand_in_key(lead->arena);
+    rehearsed.host_key = make_throwaway_key(lead->arena);
     rehearsed.host_name = arena_take(lead->arena, machine_name());
-    return lead_check_new_tasks(lead, &future, request->tasks, OP_TEAM_CREATE, &rehearsed, error);
+    return lead_check_new_tasks(lead, &planned, request->tasks, OP_TEAM_CREATE, &rehearsed, error);
 }
 
 static bool submit(Lead *lead, Op op, const void *request, const char *host_key, Daemon *host, TeamView *team,
@@ -41,7 +41,7 @@ static bool submit(Lead *lead, Op op, const void *request, const char *host_key,
     g_autoptr(GError) refusal = NULL;
     if (lead_ask(lead, op, request, team, 0, &refusal))
         return true;
-    /* The team may exist although no answer came, so the host is kept. It finds out for itself. */
+    /* The team may exist although no answer came, so the host is kept, and learns that from the broker. */
     if (error_code(refusal) != ERROR_UNREACHABLE && error_code(refusal) != ERROR_OUTCOME_UNKNOWN)
         local_host_discard(lead->home, host_key, host);
     return fail_with(error, &refusal);
@@ -65,7 +65,7 @@ static bool prepare_host(Lead *lead, const char **key, const char **name, GError
     return true;
 }
 
-/* `host` is NULL for a team with no member, which needs none yet. */
+/* `host` is NULL for a team with no member, which needs no host yet. */
 static bool open_team(Lead *lead, Op op, const void *request, const char *host_key, Daemon *host,
                       bool followed, TeamView *team, GError **error)
 {
@@ -115,7 +115,7 @@ bool lead_open_team(Lead *lead, TeamCreate *request, bool followed, TeamView *te
     }
     note_unusable_proxy(lead, &request->charter);
     Daemon daemon, *host = request->members.len ? &daemon : NULL;
-    return name_check_new(request->spec.name, error) && check_tasks(lead, request, error) &&
+    return name_check_new(request->spec.name, error) && run_task_created_hooks(lead, request, error) &&
            prepare_host(lead, &request->host_key, &request->host_name, error) &&
            open_team(lead, OP_TEAM_CREATE, request, request->host_key, host, followed, team, error);
 }
@@ -130,7 +130,7 @@ bool lead_resume_team(Lead *lead, TeamResume request, bool followed, TeamView *t
         lead_note(lead, "no task failed or was deferred, so nothing runs again; `lead run` starts afresh");
     if (team->host_key)
         local_host_await_exit(lead->home, team->host_key);
-    request.host_key = stand_in_key(lead->arena);
+    request.host_key = make_throwaway_key(lead->arena);
     request.host_name = arena_take(lead->arena, machine_name());
     Daemon daemon, *host = team->team.members ? &daemon : NULL;
     return lead_check_new_tasks(lead, team, request.tasks, OP_TEAM_RESUME, &request, error) &&
@@ -206,7 +206,7 @@ bool lead_delete_team(Lead *lead, G_GNUC_UNUSED const TeamDeleteTool *request, T
     return !team.charter.code || branches_announce(lead, error);
 }
 
-/* A live team that is named stays in the list, so that the broker says why it cannot go. */
+/* A live team that is named stays in the list, so that the broker explains why it cannot be purged. */
 bool lead_find_purgeable(Lead *lead, int64_t age, TeamViewList *found, GError **error)
 {
     TeamViewList teams = {0};

@@ -10,8 +10,10 @@
  * lead_wait.
  */
 bool lead_open_team(Lead *lead, TeamCreate *request, bool followed, TeamView *team, GError **error);
-/* The same for a team without a blueprint. The settings fill in what the request leaves unset. `flags` may be
- * NULL. */
+/*
+ * As lead_open_team, for a team without a blueprint. The settings fill in what the request leaves unset.
+ * `flags` may be NULL.
+ */
 bool lead_create_team(Lead *lead, const SettingsLayer *flags, TeamCreate *request, TeamView *team,
                       GError **error);
 

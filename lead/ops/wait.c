@@ -11,7 +11,7 @@ typedef struct {
     Lead *lead;
     WaitEnd *end;
     GError *error;
-    StopMode asked;
+    StopMode requested_stop;
     int64_t wait_call, stop_call;
     guint timer, interrupt_watch, terminate_watch, hangup_watch;
 } Wait;
@@ -47,54 +47,54 @@ static gboolean on_timeout(void *data)
 static void on_stop_answered(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
 {
     Wait *wait = data;
-    /* Any other refusal means that the team has just ended by itself, which the wait is about to say. */
+    /* Any other refusal means that the team has just ended by itself, which the wait will report. */
     if (error && error_exit_status(error) == STATUS_BROKER && !is_over(wait)) {
         wait->error = g_error_copy(error);
         g_prefix_error(&wait->error, "cannot stop the team: ");
     }
 }
 
-static void ask_to_stop(Wait *wait, StopMode mode, const char *what)
+static void ask_to_stop(Wait *wait, StopMode mode, const char *note)
 {
     Client *client = wait->lead->client;
-    lead_note(wait->lead, "%s", what);
-    wait->asked = mode;
+    lead_note(wait->lead, "%s", note);
+    wait->requested_stop = mode;
     client_forget(client, wait->stop_call);
     wait->stop_call = client_send(client, OP_TEAM_STOP, &(TeamStop){.mode = mode}, on_stop_answered, wait);
 }
 
-static void leave(Wait *wait, int number)
+static void abandon_wait(Wait *wait, int signal_number)
 {
     if (is_over(wait))
         return;
     wait->end->cause = WAIT_LEFT;
-    wait->end->signal = number;
+    wait->end->signal = signal_number;
 }
 
 static void on_terminate(void *data)
 {
     Wait *wait = data;
-    if (wait->asked != STOP_CANCEL)
+    if (wait->requested_stop != STOP_CANCEL)
         ask_to_stop(wait, STOP_CANCEL, "cancelling");
 }
 
 static void on_interrupt(void *data)
 {
     Wait *wait = data;
-    if (wait->asked == STOP_UNSET)
+    if (wait->requested_stop == STOP_UNSET)
         ask_to_stop(wait, STOP_DRAIN, "stopping once the current tasks end; Ctrl-C again cancels them");
-    else if (wait->asked == STOP_DRAIN)
+    else if (wait->requested_stop == STOP_DRAIN)
         on_terminate(wait);
     else
-        leave(wait, SIGINT);
+        abandon_wait(wait, SIGINT);
 }
 
 static void on_hangup(void *data)
 {
-    leave(data, SIGHUP);
+    abandon_wait(data, SIGHUP);
 }
 
-static void take_signals(Wait *wait)
+static void watch_signals(Wait *wait)
 {
     wait->interrupt_watch = signal_watch(SIGINT, on_interrupt, wait);
     wait->terminate_watch = signal_watch(SIGTERM, on_terminate, wait);
@@ -105,16 +105,16 @@ static void take_signals(Wait *wait)
 }
 
 /* A signal that came too late to be handled is dropped, so that it does not end us before the report. */
-static void release_signal(int number, guint watch)
+static void release_signal(int signal_number, guint watch)
 {
     if (!watch)
         return;
     g_source_remove(watch);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    sigtimedwait(&only, NULL, &(struct timespec){0});
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, signal_number);
+    sigtimedwait(&signals, NULL, &(struct timespec){0});
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
 }
 
 bool lead_wait(Lead *lead, const TeamView *team, const WaitOptions *options, WaitEnd *end, GError **error)
@@ -125,7 +125,7 @@ bool lead_wait(Lead *lead, const TeamView *team, const WaitOptions *options, Wai
     *end = (WaitEnd){.team = *team};
     Wait wait = {.lead = lead, .end = end};
     if (options->signals_stop_team)
-        take_signals(&wait);
+        watch_signals(&wait);
     const Frontend *frontend = &lead->frontend;
     WaitState state = {team, options, end};
     if (frontend->wait_began)

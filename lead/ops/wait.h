@@ -6,8 +6,10 @@
 typedef struct {
     TeamWait until;
     int64_t timeout; /* 0 for none */
-    /* Ctrl-C stops the team. A second one, or SIGTERM, cancels it. A third one, or SIGHUP, ends only the
-     * wait. */
+    /*
+     * Ctrl-C stops the team. A second Ctrl-C, or SIGTERM, cancels the team. A third, or SIGHUP, ends only the
+     * wait.
+     */
     bool signals_stop_team;
     bool in_console; /* the front end is asked to show the console, and not progress lines */
     bool quiet;      /* gives no note about a gate that already fails on the base commit */
@@ -18,7 +20,7 @@ typedef enum {
     WAIT_REACHED,
     WAIT_BLOCKED,
     WAIT_TIMED_OUT,
-    WAIT_LEFT,
+    WAIT_LEFT, /* a signal ended the wait, and the team may still be running */
 } WaitCause;
 
 typedef struct {

@@ -38,7 +38,7 @@ static bool branches_follow_move(Lead *lead, TeamView *team, GError **error)
     return ask_codebase_set(lead, &(CodebaseSet){&project.code}, team, error);
 }
 
-static bool run_step(Lead *lead, const char *name, CodeJob job, const char **said, GError **error)
+static bool run_step(Lead *lead, const char *name, CodeJob job, const char **step_output, GError **error)
 {
     Program program = code_step_program(name, lead->client, job, lead->arena);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", lead->home, TRUE);
@@ -47,38 +47,39 @@ static bool run_step(Lead *lead, const char *name, CodeJob job, const char **sai
     int status = 0;
     if (!program_run(&program, &output, &status, error))
         return false;
-    *said = g_strchomp(arena_take(lead->arena, output));
-    return !status || fail(error, ERROR_FAILED, "%s", *said);
+    *step_output = g_strchomp(arena_take(lead->arena, output));
+    return !status || fail(error, ERROR_FAILED, "%s", *step_output);
 }
 
 /*
  * While a team works, its members' finished commits still go to the merge, and get no branches of their own.
  */
-static bool is_at_rest(const Team *team)
+static bool is_team_at_rest(const Team *team)
 {
     return team->state == TEAM_ARCHIVED || (team->spec.one_run && team->open_approvals);
 }
 
-static bool is_due(const Parcel *parcel, const Team *team)
+static bool needs_delivery(const Parcel *parcel, const Team *team)
 {
     if (parcel->delivered || !parcel->commit)
         return false;
     return parcel->kind == PARCEL_SAVED || (parcel->kind == PARCEL_MERGED && parcel->accepted) ||
-           (parcel->kind == PARCEL_WORK && is_at_rest(team));
+           (parcel->kind == PARCEL_WORK && is_team_at_rest(team));
 }
 
-static bool read_branches(Lead *lead, const Team *team, Branches *branches, bool *any_due, GError **error)
+static bool read_branches(Lead *lead, const Team *team, Branches *branches, bool *any_undelivered,
+                          GError **error)
 {
     *branches = (Branches){0};
-    *any_due = false;
+    *any_undelivered = false;
     if (!lead_collect(lead, OP_LIST_PARCELS, &(ListParcels){0}, &branches->parcels, error))
         return false;
-    g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen_branches = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (parcel, branches->parcels) {
-        *any_due |= is_due(parcel, team);
+        *any_undelivered |= needs_delivery(parcel, team);
         if (parcel->kind == PARCEL_MERGED && parcel->accepted)
             branches->result = parcel;
-        else if (parcel->branch && g_hash_table_add(named, (void *)parcel->branch))
+        else if (parcel->branch && g_hash_table_add(seen_branches, (void *)parcel->branch))
             *LIST_PUSH(lead->arena, &branches->saved) = parcel->branch;
         else if (parcel->kind == PARCEL_SAVED && parcel->error)
             *LIST_PUSH(lead->arena, &branches->saved) =
@@ -87,54 +88,56 @@ static bool read_branches(Lead *lead, const Team *team, Branches *branches, bool
     return true;
 }
 
-static bool update(Lead *lead, const TeamView *team, Signing signing, Branches *branches, GError **error)
+static bool update_branches(Lead *lead, const TeamView *team, Signing signing, Branches *branches,
+                            GError **error)
 {
-    bool any_due;
+    bool any_undelivered;
     *branches = (Branches){0};
     if (!team->charter.code)
         return true;
-    if (!read_branches(lead, &team->team, branches, &any_due, error))
+    if (!read_branches(lead, &team->team, branches, &any_undelivered, error))
         return false;
     g_autoptr(GError) cause = NULL;
     Project project;
-    bool signs = signing == SIGNING_ANY && branches->result && !branches->result->copy_of &&
-                 branches_find_repository(lead, team->charter.code, &project, NULL) &&
-                 git_signs_commits(&project.git);
+    bool must_sign = signing == SIGNING_ANY && branches->result && !branches->result->copy_of &&
+                     branches_find_repository(lead, team->charter.code, &project, NULL) &&
+                     git_signs_commits(&project.git);
     /* An archived team may have left a worktree here. */
-    if (!any_due && !signs && (team->team.state != TEAM_ARCHIVED || !team->host_is_near))
+    if (!any_undelivered && !must_sign && (team->team.state != TEAM_ARCHIVED || !team->host_is_near))
         return true;
-    const char *said = "";
+    const char *step_output = "";
     CodeJob job = {.team = team->team.id,
                    .code = &project.code,
                    .signing = signing,
-                   .everything = is_at_rest(&team->team)};
-    bool is_new = branches->result && !branches->result->delivered;
+                   .everything = is_team_at_rest(&team->team)};
+    bool is_result_new = branches->result && !branches->result->delivered;
     if (branches_find_repository(lead, team->charter.code, &project, &cause))
-        run_step(lead, "deliver", job, &said, &cause);
-    if (!read_branches(lead, &team->team, branches, &any_due, error))
+        run_step(lead, "deliver", job, &step_output, &cause);
+    if (!read_branches(lead, &team->team, branches, &any_undelivered, error))
         return false;
-    if (signs && cause)
+    if (must_sign && cause)
         return fail(error, ERROR_FAILED, "%s", cause->message);
-    if (is_new && !cause && !signs && !branches->result->copy_of && git_signs_commits(&project.git))
+    if (is_result_new && !cause && !must_sign && !branches->result->copy_of &&
+        git_signs_commits(&project.git))
         lead_note(
             lead,
             "the team's commits are not signed yet; `lead merge --into` and `lead pr --create` sign them");
-    if (any_due && cause)
+    if (any_undelivered && cause)
         branches->trouble = arena_take(lead->arena, g_utf8_make_valid(cause->message, -1));
-    else if (!cause && *said)
-        branches->trouble = said;
+    else if (!cause && *step_output)
+        branches->trouble = step_output;
     return true;
 }
 
 /* A model may not use the user's signing key. */
 bool branches_update(Lead *lead, const TeamView *team, Branches *branches, GError **error)
 {
-    return update(lead, team, lead->is_model ? SIGNING_UNSET : SIGNING_NEW, branches, error);
+    return update_branches(lead, team, lead->is_model ? SIGNING_UNSET : SIGNING_NEW, branches, error);
 }
 
 bool branches_update_signed(Lead *lead, const TeamView *team, Branches *branches, GError **error)
 {
-    return update(lead, team, SIGNING_ANY, branches, error);
+    return update_branches(lead, team, SIGNING_ANY, branches, error);
 }
 
 bool branches_announce(Lead *lead, GError **error)
@@ -154,12 +157,12 @@ bool branches_announce(Lead *lead, GError **error)
 bool branches_upload_target(Lead *lead, const TeamView *team, const Project *project, Parcel target,
                             int64_t *parcel, GError **error)
 {
-    const char *said;
+    const char *step_output;
     target.kind = PARCEL_TARGET;
     if (!run_step(lead, "share", (CodeJob){.team = team->team.id, .code = &project->code, .target = &target},
-                  &said, error))
+                  &step_output, error))
         return false;
-    *parcel = g_ascii_strtoll(said, NULL, 10);
+    *parcel = g_ascii_strtoll(step_output, NULL, 10);
     return true;
 }
 
@@ -180,9 +183,9 @@ bool branches_find_earlier_base(Lead *lead, Codebase *code, GError **error)
 bool branches_drop_mirror(Lead *lead, const Codebase *code, GError **error)
 {
     Codebase other = {.repository = code->repository};
-    const char *said;
+    const char *step_output;
     return branches_find_earlier_base(lead, &other, error) &&
-           (other.earlier_base || run_step(lead, "prune", (CodeJob){.code = code}, &said, error));
+           (other.earlier_base || run_step(lead, "prune", (CodeJob){.code = code}, &step_output, error));
 }
 
 static const char *team_branch_of(const Parcel *parcel)
@@ -191,7 +194,7 @@ static const char *team_branch_of(const Parcel *parcel)
 }
 
 /* The user may have deleted the team's branch, and a later team may have made one of the same name. */
-static bool is_still_the_teams(const Project *project, const Branches *branches, const char *branch)
+static bool branch_belongs_to_team(const Project *project, const Branches *branches, const char *branch)
 {
     TextList reflog = user_branch_reflog(project, branch);
     LIST_EACH (parcel, branches->parcels)
@@ -201,11 +204,11 @@ static bool is_still_the_teams(const Project *project, const Branches *branches,
 }
 
 /* `last` is the latest commit of the branch that the team knows. */
-static bool take_in_branch(Lead *lead, const TeamView *team, const Project *project, const Branches *branches,
-                           const Parcel *last, GError **error)
+static bool adopt_branch_commits(Lead *lead, const TeamView *team, const Project *project,
+                                 const Branches *branches, const Parcel *last, GError **error)
 {
     const char *branch = team_branch_of(last), *tip = user_branch_tip(project, branch, NULL);
-    if (!tip || g_str_equal(tip, last->commit) || !is_still_the_teams(project, branches, branch))
+    if (!tip || g_str_equal(tip, last->commit) || !branch_belongs_to_team(project, branches, branch))
         return true;
     Parcel target = {.commit = tip, .own_branch = branch};
     if (!git_contains(&project->git, tip, last->commit))
@@ -230,7 +233,7 @@ bool adopt_user_commits(Lead *lead, TeamView *team, GError **error)
     for (size_t i = branches.parcels.len; i--;) {
         const Parcel *parcel = &branches.parcels.items[i];
         if (team_branch_of(parcel) && g_hash_table_add(seen, (void *)team_branch_of(parcel)) &&
-            !take_in_branch(lead, team, &project, &branches, parcel, error))
+            !adopt_branch_commits(lead, team, &project, &branches, parcel, error))
             return false;
     }
     return true;

@@ -22,18 +22,19 @@ bool branches_find_repository(const Lead *lead, const Codebase *code, Project *p
  */
 bool branches_update(Lead *lead, const TeamView *team, Branches *branches, GError **error);
 /*
- * The same, before the result is merged or pushed. If the user signs commits, an unsigned result is signed.
+ * As branches_update, but also signs an unsigned result if the user signs commits. Use it before a merge or
+ * push.
  */
 bool branches_update_signed(Lead *lead, const TeamView *team, Branches *branches, GError **error);
-/* The same, for a command that ends members. It notes each branch of saved work. */
+/* As branches_update, for a command that ends members. Each branch of saved work is noted to the user. */
 bool branches_announce(Lead *lead, GError **error);
 
 /* Uploads one of the user's commits, for the team to merge its work with. */
 bool branches_upload_target(Lead *lead, const TeamView *team, const Project *project, Parcel target,
                             int64_t *parcel, GError **error);
-/* Looks up the base of the last team in this repository, which spares hosts a whole download. */
+/* Looks up the base of the last team in this repository, so that hosts need not download everything again. */
 bool branches_find_earlier_base(Lead *lead, Codebase *code, GError **error);
-/* After a purge: removes this machine's mirror of the repository, unless a remaining team has it too. */
+/* Removes this machine's mirror of the repository after a purge, unless a remaining team uses it. */
 bool branches_drop_mirror(Lead *lead, const Codebase *code, GError **error);
 
 /*

@@ -7,14 +7,14 @@
 #include "base/text_list.h"
 #include "git/history.h"
 
-static const char *ref_of(const Project *project, const char *branch)
+static const char *branch_ref(const Project *project, const char *branch)
 {
     return arena_printf(project->git.arena, "refs/heads/%s", branch);
 }
 
 const char *user_branch_tip(const Project *project, const char *branch, GError **error)
 {
-    const char *tip = GIT(&project->git, NULL, "show-ref", "--verify", "--hash", ref_of(project, branch));
+    const char *tip = GIT(&project->git, NULL, "show-ref", "--verify", "--hash", branch_ref(project, branch));
     if (!tip)
         error_set(error, ERROR_NOT_FOUND, "--into: the repository %s has no branch '%.80s'",
                   project->code.root, branch);
@@ -23,45 +23,46 @@ const char *user_branch_tip(const Project *project, const char *branch, GError *
 
 const char *user_branch_checkout(const Project *project, const char *branch)
 {
-    const char *place = GIT(&project->git, NULL, "for-each-ref", "--count=1", "--format=%(worktreepath)",
-                            ref_of(project, branch));
-    return text_is_empty(place) ? NULL : place;
+    const char *folder = GIT(&project->git, NULL, "for-each-ref", "--count=1", "--format=%(worktreepath)",
+                             branch_ref(project, branch));
+    return text_is_empty(folder) ? NULL : folder;
 }
 
 /* A rebase or a bisect detaches HEAD, and notes the branch in a file of its worktree. */
 static const char *find_detached_operation(const Project *project, const char *folder, const char *branch)
 {
-    static const Pair NOTES[] = {
+    static const Pair STATE_FILES[] = {
         {"rebase-merge/head-name", "rebase"},
         {"rebase-merge/update-refs", "rebase"},
         {"rebase-apply/head-name", "rebase"},
         {"BISECT_START", "bisect"},
     };
     Arena *arena = project->git.arena;
-    for (size_t i = 0; i < G_N_ELEMENTS(NOTES); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(STATE_FILES); i++) {
         g_autofree char *text = NULL;
-        if (!g_file_get_contents(arena_printf(arena, "%s/%s", folder, NOTES[i].name), &text, NULL, NULL))
+        if (!g_file_get_contents(arena_printf(arena, "%s/%s", folder, STATE_FILES[i].name), &text, NULL,
+                                 NULL))
             continue;
         TextList lines = git_lines(text, arena);
-        if (text_list_has(lines, branch) || text_list_has(lines, ref_of(project, branch)))
-            return NOTES[i].value;
+        if (text_list_has(lines, branch) || text_list_has(lines, branch_ref(project, branch)))
+            return STATE_FILES[i].value;
     }
     return NULL;
 }
 
 static const char *find_operation_in(const char *checkout, Arena *arena)
 {
-    static const Pair MARKS[] = {
+    static const Pair MARKER_FILES[] = {
         {"MERGE_HEAD", "merge"},      {"CHERRY_PICK_HEAD", "cherry-pick"},    {"REVERT_HEAD", "revert"},
         {"rebase-apply", "`git am`"}, {"sequencer", "cherry-pick or revert"},
     };
     Git git = git_in(checkout, arena);
     const char *folder = GIT(&git, NULL, "rev-parse", "--absolute-git-dir");
     bool has_reftable = folder && folder_has(folder, "reftable");
-    for (size_t i = 0; folder && i < G_N_ELEMENTS(MARKS); i++)
-        if (folder_has(folder, MARKS[i].name) ||
-            (has_reftable && GIT(&git, NULL, "show-ref", "--verify", MARKS[i].name)))
-            return MARKS[i].value;
+    for (size_t i = 0; folder && i < G_N_ELEMENTS(MARKER_FILES); i++)
+        if (folder_has(folder, MARKER_FILES[i].name) ||
+            (has_reftable && GIT(&git, NULL, "show-ref", "--verify", MARKER_FILES[i].name)))
+            return MARKER_FILES[i].value;
     return NULL;
 }
 
@@ -88,7 +89,7 @@ bool user_branch_check_idle(const Project *project, const char *branch, GError *
 TextList user_branch_reflog(const Project *project, const char *branch)
 {
     const char *entries =
-        GIT(&project->git, NULL, "rev-list", "--walk-reflogs", ref_of(project, branch), "--");
+        GIT(&project->git, NULL, "rev-list", "--walk-reflogs", branch_ref(project, branch), "--");
     return git_lines(entries ? entries : "", project->git.arena);
 }
 
@@ -96,7 +97,7 @@ TextList user_branch_reflog(const Project *project, const char *branch)
 
 typedef struct {
     const char *file;
-    TextList lines; /* those that change; for a binary or empty file, the name of its new content */
+    TextList lines; /* the changed lines; for a binary or empty file, its new blob id */
 } FileChange;
 typedef LIST_OF(FileChange) FileChangeList;
 
@@ -127,19 +128,19 @@ static FileChangeList read_changes(const Git *git, const GitCall *diff)
  * Whether the branch at `tip` has at least half of the lines that `commits` changed in some file. The branch
  * forked at `base` or before.
  */
-static bool has_traces(const Git *git, TextList commits, const char *base, const char *tip)
+static bool branch_retains_changes(const Git *git, TextList commits, const char *base, const char *tip)
 {
     const char *fork = GIT(git, NULL, "merge-base", base, tip);
     if (!fork)
         return true;
-    FileChangeList kept = read_changes(git, &(GitCall){.words = GIT_WORDS(DIFF, fork, tip)});
-    FileChangeList made = read_changes(
+    FileChangeList branch_changes = read_changes(git, &(GitCall){.words = GIT_WORDS(DIFF, fork, tip)});
+    FileChangeList commit_changes = read_changes(
         git, &(GitCall){GIT_WORDS(DIFF, "--stdin"), .input = git_input(commits, "", git->arena)});
     g_autoptr(GHashTable) lines = g_hash_table_new(g_str_hash, g_str_equal);
-    LIST_EACH (change, kept)
+    LIST_EACH (change, branch_changes)
         LIST_EACH (line, change->lines)
             g_hash_table_add(lines, arena_printf(git->arena, "%s\n%s", change->file, *line));
-    LIST_EACH (change, made) {
+    LIST_EACH (change, commit_changes) {
         size_t found = 0;
         LIST_EACH (line, change->lines)
             found += g_hash_table_contains(lines, arena_printf(git->arena, "%s\n%s", change->file, *line));
@@ -149,14 +150,14 @@ static bool has_traces(const Git *git, TextList commits, const char *base, const
     return false;
 }
 
-/* Lists the commits that `tips` reach and `others` do not. With `among`, it lists only those in that set. */
-static TextList list_commits(const Git *git, TextList tips, TextList others, GHashTable *among)
+/* Lists the commits that `tips` reach and `others` do not. With `filter`, it lists only those in that set. */
+static TextList list_commits(const Git *git, TextList tips, TextList others, GHashTable *filter)
 {
     TextList commits = {0};
     g_autoptr(GHashTable) found = git_commits_between(git, tips, others, NULL);
     g_autoptr(GList) names = found ? g_hash_table_get_keys(found) : NULL;
     for (const GList *name = names; name; name = name->next)
-        if (!among || g_hash_table_contains(among, name->data))
+        if (!filter || g_hash_table_contains(filter, name->data))
             *LIST_PUSH(git->arena, &commits) = name->data;
     return commits;
 }
@@ -165,16 +166,16 @@ static TextList list_commits(const Git *git, TextList tips, TextList others, GHa
  * Takes `commits` out of `dropped` if the branch has no trace of them, so that they may be merged again.
  * Commits that the user amended, rebased or partly dropped stay as the user left them.
  */
-static void undrop_unless_rewritten(const Git *git, TextList commits, const char *base, const char *tip,
-                                    GHashTable *dropped)
+static void allow_again_unless_rewritten(const Git *git, TextList commits, const char *base, const char *tip,
+                                         GHashTable *dropped)
 {
-    if (commits.len && !has_traces(git, commits, base, tip))
+    if (commits.len && !branch_retains_changes(git, commits, base, tip))
         LIST_EACH (commit, commits)
             g_hash_table_remove(dropped, *commit);
 }
 
-static void undrop_undone_merges(const Project *project, const Branches *branches, const char *tip,
-                                 GHashTable *dropped)
+static void allow_undone_merges_again(const Project *project, const Branches *branches, const char *tip,
+                                      GHashTable *dropped)
 {
     const Git *git = &project->git;
     TextList before = {0};
@@ -183,15 +184,16 @@ static void undrop_undone_merges(const Project *project, const Branches *branche
         bool is_result = parcel->kind == PARCEL_MERGED && parcel->accepted;
         bool was_dropped = is_result && g_hash_table_contains(dropped, parcel->commit);
         if (was_dropped)
-            undrop_unless_rewritten(git, list_commits(git, ONE_TEXT(parcel->commit), before, NULL),
-                                    parcel->new_base ? parcel->new_base : project->code.base, tip, dropped);
+            allow_again_unless_rewritten(git, list_commits(git, ONE_TEXT(parcel->commit), before, NULL),
+                                         parcel->new_base ? parcel->new_base : project->code.base, tip,
+                                         dropped);
         if (was_dropped || parcel->into)
             *LIST_PUSH(git->arena, &before) = parcel->commit;
     }
 }
 
-/* Whether a branch of the user's has the base, besides those that squadbus has made. */
-static bool is_base_kept(const Project *project)
+/* Whether any branch contains the base, not counting the branches that squadbus made. */
+static bool is_base_on_user_branch(const Project *project)
 {
     const char *names = GIT(&project->git, NULL, "for-each-ref", "--format=%(refname:lstrip=2)", "--contains",
                             project->code.base, "refs/heads");
@@ -212,20 +214,21 @@ TextList removed_commits(const Project *project, const Branches *branches, const
             *LIST_PUSH(git->arena, &built_on) = parcel->commit;
     }
     g_autoptr(GHashTable) dropped = git_commits_between(git, former_tips, ONE_TEXT(tip), NULL);
-    bool lacks_base = !git_contains(git, tip, code->base), began_here = g_strcmp0(code->branch, branch) == 0;
-    bool began_elsewhere = lacks_base && !began_here && is_base_kept(project);
+    bool lacks_base = !git_contains(git, tip, code->base),
+         began_on_this_branch = g_strcmp0(code->branch, branch) == 0;
+    bool began_elsewhere = lacks_base && !began_on_this_branch && is_base_on_user_branch(project);
     if (dropped && g_hash_table_size(dropped)) {
-        undrop_undone_merges(project, branches, tip, dropped);
+        allow_undone_merges_again(project, branches, tip, dropped);
         if (began_elsewhere)
-            undrop_unless_rewritten(git, list_commits(git, ONE_TEXT(code->base), ONE_TEXT(tip), dropped),
-                                    code->base, tip, dropped);
+            allow_again_unless_rewritten(git, list_commits(git, ONE_TEXT(code->base), ONE_TEXT(tip), dropped),
+                                         code->base, tip, dropped);
         TextList all = list_commits(git, built_on, ONE_TEXT(tip), dropped);
         if (all.len && !history_tips(git, all, &removed, NULL))
             removed = all;
     }
     /* The reflog may have expired, and the commit may have been pruned. */
     bool had_branch = code->branch && !g_str_has_prefix(code->branch, "squad");
-    if (lacks_base && (began_here || (had_branch && !began_elsewhere)))
+    if (lacks_base && (began_on_this_branch || (had_branch && !began_elsewhere)))
         *LIST_PUSH(git->arena, &removed) = code->base;
     return removed;
 }

@@ -1,11 +1,11 @@
-/* Where a branch of the user's is, whether it can be moved, and what the user has removed from it. */
+/* Inspects one of the user's branches: its tip, whether it can be moved, and what was removed from it. */
 #pragma once
 
 #include "lead/ops/code/branches.h"
 
 /* NULL, with ERROR_NOT_FOUND, if the repository has no such branch. */
 const char *user_branch_tip(const Project *project, const char *branch, GError **error);
-/* The folder in which it is checked out, or NULL. */
+/* The folder in which the branch is checked out, or NULL. */
 const char *user_branch_checkout(const Project *project, const char *branch);
 /* Refuses a branch that is being rebased, bisected or merged, in any of the repository's worktrees. */
 bool user_branch_check_idle(const Project *project, const char *branch, GError **error);
