@@ -91,12 +91,12 @@ static bool await_team(Invocation *cli, const TeamView *team, const FollowOption
     lead_pin_team(cli->lead, team->team.id);
     WriteBack *write_back = write_back_begin(cli->lead, team);
     bool waited = lead_wait(cli->lead, team, &wait, end, error);
-    write_back_end(write_back, waited && end->cause != WAIT_LEFT);
+    write_back_end(write_back, waited && end->cause != WAIT_ABANDONED);
     if (!waited)
         return false;
-    if (end->cause != WAIT_LEFT)
+    if (end->cause != WAIT_ABANDONED)
         session_save_report(cli, team);
-    if (end->cause != WAIT_LEFT && end->team.team.state == TEAM_ARCHIVED)
+    if (end->cause != WAIT_ABANDONED && end->team.team.state == TEAM_ARCHIVED)
         local_host_await_exit(cli->lead->home, team->host_key);
     return true;
 }
@@ -104,7 +104,7 @@ static bool await_team(Invocation *cli, const TeamView *team, const FollowOption
 static bool report_wait_end(Invocation *cli, const WaitEnd *end, const FollowOptions *options, GError **error)
 {
     const char *name = end->team.team.spec.name;
-    if (end->cause == WAIT_LEFT) {
+    if (end->cause == WAIT_ABANDONED) {
         screen_note("detached; the team goes on. To follow it again: lead attach --team %s", name);
         cli->status = STATUS_SIGNALLED(end->signal);
         return true;

@@ -30,7 +30,7 @@ static void on_console_left(void *data)
 {
     Invocation *cli = data;
     close_console(cli);
-    if (cli->wait->end->cause != WAIT_UNENDED)
+    if (cli->wait->end->cause != WAIT_IN_PROGRESS)
         return;
     screen_note("the team goes on, and is still followed here; Ctrl-C %s",
                 cli->wait->options->signals_stop_team ? "stops it" : "leaves it alone");

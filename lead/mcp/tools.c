@@ -209,8 +209,8 @@ static json_t *serve_status(Lead *lead, const void *arguments, GError **error)
     Branches branches;
     if (!lead_get_team(lead, &team, error) || !branches_update(lead, &team, &branches, error))
         return NULL;
-    if (branches.trouble)
-        lead_note(lead, "some work is not in the repository yet: %s", branches.trouble);
+    if (branches.delivery_error)
+        lead_note(lead, "some work is not in the repository yet: %s", branches.delivery_error);
     json_t *saved = json_array();
     LIST_EACH (branch, branches.saved)
         json_array_append_new(saved, json_string(*branch));

@@ -89,7 +89,7 @@ bool finding_is_fatal(const Finding *finding)
     return finding->severity == SEVERITY_CRITICAL || finding->severity == SEVERITY_UNKNOWN;
 }
 
-bool finding_is_news(const Finding *finding)
+bool finding_is_or_was_notable(const Finding *finding)
 {
     return finding_is_notable(finding) || finding_is_notable(&(Finding){.severity = finding->previous});
 }

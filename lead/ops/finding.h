@@ -12,7 +12,7 @@ void findings_sort(FindingList *findings);
 bool finding_is_notable(const Finding *finding);
 bool finding_is_fatal(const Finding *finding);
 /* Whether the finding is notable, or was notable in the previous audit. */
-bool finding_is_news(const Finding *finding);
+bool finding_is_or_was_notable(const Finding *finding);
 /* Returns a text such as " (was ok)", or "" if the severity has not changed. */
 const char *finding_change(const Finding *finding, Arena *arena);
 

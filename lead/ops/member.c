@@ -21,7 +21,7 @@ static bool build_member_spec(Lead *lead, const SpawnRequest *request, MemberSpe
     if (!settings_load(request->flags, &trust, &preferences, lead->arena, error))
         return false;
     MemberSettings settings = member_settings_complete(
-        member_settings_over(request->own, &preferences.flags.member), &preferences.all.member);
+        member_settings_over(request->overrides, &preferences.flags.member), &preferences.all.member);
     RoleResolver *resolver = role_resolver_new(&trust, &preferences.all, lead->arena, error);
     if (!resolver)
         return false;

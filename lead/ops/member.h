@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *name;
-    MemberSettings own;         /* these win over the flags, the settings and the role */
+    MemberSettings overrides;   /* these win over the flags, the settings and the role */
     const SettingsLayer *flags; /* may be NULL */
     Grants grants;              /* besides those of the flags */
     bool manual;                /* the user starts the worker, with the command in Spawned.issued */

@@ -198,7 +198,7 @@ static bool merge_into(Lead *lead, const TeamView *team, const char *into, const
     const Parcel *result = branches.result;
     if (!result || !result->delivered)
         return fail(error, ERROR_FAILED, "the result is not in your repository: %s",
-                    branches.trouble ? branches.trouble : "nothing was merged");
+                    branches.delivery_error ? branches.delivery_error : "nothing was merged");
     const char *tip = find_branch_tip(lead, team, into, &project, error);
     if (!tip || git_contains(&project.git, tip, result->commit))
         return tip != NULL;

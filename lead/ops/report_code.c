@@ -142,7 +142,7 @@ bool code_section_finish(CodeSection *section, const TeamView *team, GError **er
     if (!branches_update(section->lead, team, &branches, error))
         return false;
     report->saved = branches.saved;
-    report->undelivered = branches.trouble;
+    report->undelivered = branches.delivery_error;
     note_left_out(section, &branches);
     if (!branches.result)
         return true;

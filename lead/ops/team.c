@@ -228,10 +228,10 @@ bool lead_purge_team(Lead *lead, const TeamView *team, bool force, GError **erro
     Branches branches;
     if (!branches_update(lead, team, &branches, error))
         return false;
-    if (branches.trouble && !force)
+    if (branches.delivery_error && !force)
         return fail(error, ERROR_CONFLICT,
                     "team %s has work that is not in your repository yet: %s. --force erases it anyway",
-                    team->team.spec.name, branches.trouble);
+                    team->team.spec.name, branches.delivery_error);
     return ask_team_purge(lead, &(TeamPurge){0}, NULL, error);
 }
 

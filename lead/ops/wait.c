@@ -18,7 +18,7 @@ typedef struct {
 
 static bool is_over(const Wait *wait)
 {
-    return wait->end->cause != WAIT_UNENDED || wait->error;
+    return wait->end->cause != WAIT_IN_PROGRESS || wait->error;
 }
 
 static void on_standstill(void *data, const void *reply, const GError *error)
@@ -67,7 +67,7 @@ static void abandon_wait(Wait *wait, int signal_number)
 {
     if (is_over(wait))
         return;
-    wait->end->cause = WAIT_LEFT;
+    wait->end->cause = WAIT_ABANDONED;
     wait->end->signal = signal_number;
 }
 

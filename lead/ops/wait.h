@@ -16,17 +16,17 @@ typedef struct {
 } WaitOptions;
 
 typedef enum {
-    WAIT_UNENDED,
+    WAIT_IN_PROGRESS,
     WAIT_REACHED,
     WAIT_BLOCKED,
     WAIT_TIMED_OUT,
-    WAIT_LEFT, /* a signal ended the wait, and the team may still be running */
+    WAIT_ABANDONED, /* a signal ended the wait, and the team may still be running */
 } WaitCause;
 
 typedef struct {
     WaitCause cause;
-    int signal;    /* the cause of WAIT_LEFT */
-    TeamView team; /* as it was when the wait ended, except after WAIT_LEFT; in the lead's arena */
+    int signal;    /* the cause of WAIT_ABANDONED */
+    TeamView team; /* as it was when the wait ended, except after WAIT_ABANDONED; in the lead's arena */
 } WaitEnd;
 
 /* What a front end sees of a wait that is under way. */

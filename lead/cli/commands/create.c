@@ -37,7 +37,7 @@ static bool run_spawn(Invocation *cli, GError **error)
 {
     SettingsLayer flags;
     SpawnRequest request = {.name = invocation_word(cli, 0),
-                            .own.worker_budget = flag_text(cli, "budget"),
+                            .overrides.worker_budget = flag_text(cli, "budget"),
                             .flags = &flags,
                             .manual = flag_is_set(cli, "manual"),
                             .address = flag_text(cli, "address")};

@@ -123,9 +123,9 @@ static bool update_branches(Lead *lead, const TeamView *team, Signing signing, B
             lead,
             "the team's commits are not signed yet; `lead merge --into` and `lead pr --create` sign them");
     if (any_undelivered && cause)
-        branches->trouble = arena_take(lead->arena, g_utf8_make_valid(cause->message, -1));
+        branches->delivery_error = arena_take(lead->arena, g_utf8_make_valid(cause->message, -1));
     else if (!cause && *step_output)
-        branches->trouble = step_output;
+        branches->delivery_error = step_output;
     return true;
 }
 
@@ -148,9 +148,9 @@ bool branches_announce(Lead *lead, GError **error)
         return false;
     LIST_EACH (branch, branches.saved)
         lead_note(lead, "saved work: %s", *branch);
-    if (branches.trouble)
+    if (branches.delivery_error)
         lead_note(lead, "some work is not in your repository yet, and `lead result` tries again: %s",
-                  branches.trouble);
+                  branches.delivery_error);
     return true;
 }
 

@@ -8,7 +8,7 @@ typedef struct {
     ParcelList parcels;
     const Parcel *result; /* the last merge that passed its gates, if any */
     TextList saved;       /* the branches of work that the result lacks, or why such work has no branch */
-    const char *trouble;  /* why some work is not in the user's repository yet */
+    const char *delivery_error; /* why some work is not in the user's repository yet */
 } Branches;
 
 /*

@@ -102,7 +102,7 @@ static void print_findings(FILE *out, FindingList findings, Arena *arena)
 {
     fprintf(out, "\n## Findings\n\n");
     LIST_EACH (finding, findings)
-        if (finding_is_news(finding))
+        if (finding_is_or_was_notable(finding))
             print_finding(out, finding, arena);
     FindingGrid grid = findings_grid(findings, arena);
     if (grid.hosts.len == 1)

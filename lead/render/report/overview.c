@@ -77,7 +77,7 @@ HeadlineList findings_headlines(FindingList findings, Arena *arena)
     HeadlineList headlines = {0};
     TextList keys = {0};
     LIST_EACH (finding, findings) {
-        if (!finding_is_news(finding))
+        if (!finding_is_or_was_notable(finding))
             continue;
         size_t position = find_or_append(headline_key(finding, arena), &keys, indexes, arena);
         bool is_new = position >= headlines.len;
