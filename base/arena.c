@@ -14,7 +14,7 @@ typedef struct Block {
 
 struct Arena {
     Block *blocks;
-    char *free_at;
+    char *next_free;
     size_t free_bytes, size;
 };
 
@@ -48,33 +48,34 @@ static char *add_block(Arena *arena, size_t size)
     return block->bytes;
 }
 
-static void *reserve(Arena *arena, size_t size)
+static void *allocate_uninitialized(Arena *arena, size_t size)
 {
 #ifdef SQUADBUS_FUZZ
     /* ASan sees an overrun only at the end of a block. */
     return add_block(arena, size);
 #endif
     size = (MAX(size, 1) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    /* A large piece gets its own block, so that the rest of the current block is not wasted. */
     if (size > BLOCK_BYTES / 4)
         return add_block(arena, size);
     if (size > arena->free_bytes) {
-        arena->free_at = add_block(arena, BLOCK_BYTES);
+        arena->next_free = add_block(arena, BLOCK_BYTES);
         arena->free_bytes = BLOCK_BYTES;
     }
-    void *piece = arena->free_at;
-    arena->free_at += size;
+    void *piece = arena->next_free;
+    arena->next_free += size;
     arena->free_bytes -= size;
     return piece;
 }
 
 void *arena_alloc(Arena *arena, size_t size)
 {
-    return memset(reserve(arena, size), 0, size);
+    return memset(allocate_uninitialized(arena, size), 0, size);
 }
 
 char *arena_copy(Arena *arena, const void *data, size_t size)
 {
-    char *copy = reserve(arena, size + 1);
+    char *copy = allocate_uninitialized(arena, size + 1);
     if (size)
         memcpy(copy, data, size);
     copy[size] = '\0';
@@ -108,7 +109,7 @@ void *arena_push(Arena *arena, void *list, size_t item_size)
     memcpy(&any, list, sizeof any);
     if (any.len >= any.capacity) {
         any.capacity = MAX(2 * any.len, 2);
-        void *items = reserve(arena, any.capacity * item_size);
+        void *items = allocate_uninitialized(arena, any.capacity * item_size);
         any.items = any.len ? memcpy(items, any.items, any.len * item_size) : items;
     }
     void *item = (char *)any.items + any.len++ * item_size;

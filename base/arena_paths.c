@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    MOST_LINKS = 40, /* as in the kernel */
+    MAX_LINKS = 40, /* the kernel's limit for one path */
 };
 
 const char *path_resolve(Arena *arena, const char *path)
@@ -24,6 +24,7 @@ const char *path_join(Arena *arena, const char *folder, const char *name)
 
 bool path_is_within(const char *path, const char *folder)
 {
+    /* The root folder counts as an empty prefix, so that every absolute path is within it. */
     size_t size = folder[strspn(folder, "/")] ? strlen(folder) : 0;
     return strncmp(path, folder, size) == 0 && (path[size] == '/' || path[size] == '\0');
 }
@@ -31,20 +32,21 @@ bool path_is_within(const char *path, const char *folder)
 TextList path_links(Arena *arena, const char *path)
 {
     TextList links = {0};
-    const char *reached = "/";
-    for (const char *rest = path; *(rest += strspn(rest, "/")) && links.len < MOST_LINKS;) {
+    const char *resolved = "/";
+    for (const char *rest = path; *(rest += strspn(rest, "/")) && links.len < MAX_LINKS;) {
         size_t size = strcspn(rest, "/");
-        const char *next = arena_take(arena, g_canonicalize_filename(arena_copy(arena, rest, size), reached));
+        const char *next =
+            arena_take(arena, g_canonicalize_filename(arena_copy(arena, rest, size), resolved));
         g_autofree char *target = g_file_read_link(next, NULL);
         rest += size;
         if (!target) {
-            reached = next;
+            resolved = next;
             continue;
         }
         *LIST_PUSH(arena, &links) = next;
         rest = arena_printf(arena, "%s%s", target, rest);
         if (g_path_is_absolute(target))
-            reached = "/";
+            resolved = "/";
     }
     return links;
 }

@@ -17,7 +17,7 @@ typedef struct Child Child;
 
 typedef struct {
     Children *children;
-    Child *child; /* NULL once it has exited */
+    Child *child; /* NULL once the child has exited */
     ChildStream stream;
     int fd;
     guint source;
@@ -82,9 +82,9 @@ static int pipe_open(Children *children, Child *child, ChildStream stream)
 /* Reads only what is there now: a process left in the background could keep the pipe full for ever. */
 static void pipe_drain(Pipe *pipe)
 {
-    int waiting = 0;
-    ioctl(pipe->fd, FIONREAD, &waiting);
-    for (ssize_t size = 1; waiting > 0 && size > 0; waiting -= (int)size)
+    int unread_bytes = 0;
+    ioctl(pipe->fd, FIONREAD, &unread_bytes);
+    for (ssize_t size = 1; unread_bytes > 0 && size > 0; unread_bytes -= (int)size)
         size = pipe_read(pipe);
 }
 

@@ -1,4 +1,7 @@
-/* A daemon's children, on the main loop. The daemon becomes a subreaper, so orphans come to it too. */
+/*
+ * A daemon's child processes, watched on the main loop. The daemon becomes a subreaper, so it also inherits
+ * their orphans.
+ */
 #pragma once
 
 #include "base/program.h"
@@ -33,5 +36,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Children, children_free)
 pid_t children_start(Children *children, const Program *program, const ChildWatcher *watcher, GError **error);
 /* Whether we started this process, and have not yet seen it exit. */
 bool children_contain(const Children *children, pid_t pid);
-/* Whether any process is left below us. */
+/* Whether this process still has any child, including inherited orphans. */
 bool children_remain(void);

@@ -54,6 +54,7 @@ bool duration_parse(const char *text, int64_t *duration, GError **error)
 {
     double total = 0;
     const char *at = text;
+    /* A bare "0" needs no unit. For any other text, the loop ends at the `break`. */
     while (!g_str_equal(text, "0")) {
         char *unit;
         double count = g_ascii_strtod(at, &unit);

@@ -46,9 +46,9 @@ void error_set_errno(GError **error, ErrorCode code, const char *format, ...)
     int cause = errno;
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *what = g_strdup_vprintf(format, arguments);
+    g_autofree char *context = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    error_set(error, code, "%s: %s", what, g_strerror(cause));
+    error_set(error, code, "%s: %s", context, g_strerror(cause));
 }
 
 ErrorCode error_code(const GError *error)

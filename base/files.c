@@ -89,12 +89,12 @@ int memory_file(const void *data, size_t size)
     return is_ready ? g_steal_fd(&file) : -1;
 }
 
-/* These are open-file-description locks: unlike flock, one can be tested without being taken. */
+/* This takes an open-file-description lock, which unlike flock can be tested without being taken. */
 int file_lock(const char *path, GError **error)
 {
     g_auto(Descriptor) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    struct flock whole = {.l_type = F_WRLCK};
-    if (fd >= 0 && fcntl(fd, F_OFD_SETLK, &whole) == 0)
+    struct flock whole_file = {.l_type = F_WRLCK};
+    if (fd >= 0 && fcntl(fd, F_OFD_SETLK, &whole_file) == 0)
         return g_steal_fd(&fd);
     error_set_errno(error, errno == EAGAIN ? ERROR_CONFLICT : ERROR_STORAGE, "cannot lock %s", path);
     return -1;
@@ -103,8 +103,8 @@ int file_lock(const char *path, GError **error)
 bool file_is_locked(const char *path)
 {
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct flock whole = {.l_type = F_WRLCK};
-    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+    struct flock whole_file = {.l_type = F_WRLCK};
+    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &whole_file) == 0 && whole_file.l_type != F_UNLCK;
 }
 
 char *short_path(int folder_fd, const char *name)
@@ -117,9 +117,9 @@ int socket_open(const char *path, bool listening, GError **error)
     g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
     g_auto(Descriptor) folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_auto(Descriptor) fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (listening ? SOCK_NONBLOCK : 0), 0);
-    g_autofree char *nearer = short_path(folder_fd, name);
+    g_autofree char *reachable_path = short_path(folder_fd, name);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_strlcpy(address.sun_path, nearer, sizeof address.sun_path);
+    g_strlcpy(address.sun_path, reachable_path, sizeof address.sun_path);
     if (listening ? bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
                   : connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
         return g_steal_fd(&fd);

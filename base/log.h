@@ -1,4 +1,4 @@
-/* A daemon's log: one stamped line on standard error. */
+/* A daemon's log. Each call writes one line, with the time, to standard error. */
 #pragma once
 
 #include <glib.h>

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/suggest.h"
 
+/* What the command line gave for one option. */
 struct Given {
     const char *name;
     bool set;
@@ -41,18 +42,18 @@ static bool refuse_unknown(const Option *options, const char *word, GError **err
     return fail(error, ERROR_INVALID, "unknown option --%s; see --help", name);
 }
 
-static bool has_word(const Parser *parser)
+static bool has_next_word(const Parser *parser)
 {
     return *parser->next && !g_str_equal(*parser->next, "--");
 }
 
 static bool lacks_optional_value(const Parser *parser, const Option *option)
 {
-    return *option->value == '[' && (!has_word(parser) || **parser->next == '-');
+    return *option->value == '[' && (!has_next_word(parser) || **parser->next == '-');
 }
 
 /* `attached` is what follows an equals sign, or NULL. */
-static bool take(Parser *parser, const Option *option, const char *attached, GError **error)
+static bool parse_option(Parser *parser, const Option *option, const char *attached, GError **error)
 {
     struct Given *given = &parser->given[option - parser->options];
     given->set = true;
@@ -61,7 +62,7 @@ static bool take(Parser *parser, const Option *option, const char *attached, GEr
                fail(error, ERROR_INVALID, "--%s takes no value; give it or leave it out", option->name);
     if (!attached && lacks_optional_value(parser, option))
         return true;
-    if (!attached && !has_word(parser))
+    if (!attached && !has_next_word(parser))
         return fail(error, ERROR_INVALID, "--%s needs a value: --%s %s", option->name, option->name,
                     option->value);
     *LIST_PUSH(parser->arena, &given->values) =
@@ -69,17 +70,17 @@ static bool take(Parser *parser, const Option *option, const char *attached, GEr
     return true;
 }
 
-static bool take_name(Parser *parser, const char *word, GError **error)
+static bool parse_long_option(Parser *parser, const char *word, GError **error)
 {
     const char *name = word + strlen("--");
     size_t size = strcspn(name, "=");
     for (const Option *option = parser->options; option->name; option++)
         if (strlen(option->name) == size && strncmp(option->name, name, size) == 0)
-            return take(parser, option, name[size] ? name + size + 1 : NULL, error);
+            return parse_option(parser, option, name[size] ? name + size + 1 : NULL, error);
     return refuse_unknown(parser->options, word, error);
 }
 
-static bool take_letters(Parser *parser, const char *word, GError **error)
+static bool parse_short_options(Parser *parser, const char *word, GError **error)
 {
     for (const char *letter = word + 1; *letter; letter++) {
         const Option *option = parser->options;
@@ -87,13 +88,13 @@ static bool take_letters(Parser *parser, const char *word, GError **error)
             option++;
         if (!option->name)
             return refuse_unknown(parser->options, word, error);
-        if (!take(parser, option, NULL, error))
+        if (!parse_option(parser, option, NULL, error))
             return false;
     }
     return true;
 }
 
-static struct Given *make_slots(const Option *options, Arena *arena)
+static struct Given *make_given_array(const Option *options, Arena *arena)
 {
     LIST_OF(struct Given) slots = {0};
     do
@@ -104,17 +105,18 @@ static struct Given *make_slots(const Option *options, Arena *arena)
 
 bool options_parse(const Option *options, char **argv, Arena *arena, Arguments *arguments, GError **error)
 {
-    *arguments = (Arguments){.given = make_slots(options, arena)};
+    *arguments = (Arguments){.given = make_given_array(options, arena)};
     for (char **word = argv + 1; *word; word++)
         if (!g_utf8_validate(*word, -1, NULL))
             return fail(error, ERROR_INVALID, "an argument is not UTF-8 text: '%s'", *word);
 
     Parser parser = {options, arguments->given, argv + 1, arena};
-    while (has_word(&parser)) {
+    while (has_next_word(&parser)) {
         const char *word = *parser.next++;
+        /* A lone dash, or text such as "- fix it", is an argument and not a flag. */
         if (word[0] != '-' || !word[1] || word[1] == ' ')
             *LIST_PUSH(arena, &arguments->words) = arena_text(arena, word);
-        else if (!(word[1] == '-' ? take_name : take_letters)(&parser, word, error))
+        else if (!(word[1] == '-' ? parse_long_option : parse_short_options)(&parser, word, error))
             return false;
     }
     arguments->rest = copy_texts(arena, *parser.next ? parser.next + 1 : NULL);
@@ -147,7 +149,7 @@ char *options_describe(const Option *options)
     return g_string_free(out, FALSE);
 }
 
-static const struct Given *find(const Arguments *arguments, const char *name)
+static const struct Given *find_given(const Arguments *arguments, const char *name)
 {
     const struct Given *given = arguments->given;
     while (given->name && !g_str_equal(given->name, name))
@@ -157,12 +159,12 @@ static const struct Given *find(const Arguments *arguments, const char *name)
 
 bool option_is_set(const Arguments *arguments, const char *name)
 {
-    return find(arguments, name)->set;
+    return find_given(arguments, name)->set;
 }
 
 TextList option_texts(const Arguments *arguments, const char *name)
 {
-    return find(arguments, name)->values;
+    return find_given(arguments, name)->values;
 }
 
 const char *option_text(const Arguments *arguments, const char *name)

@@ -6,10 +6,10 @@
 
 #include "base/arena.h"
 
-/* A list of options ends with a zeroed one. */
+/* A list of options ends with a zeroed Option. */
 typedef struct {
     const char *name;
-    const char *value; /* what stands for its value in help; NULL for a switch; "[X]" if it is optional */
+    const char *value; /* the value's name in help: NULL for a switch, or "[X]" if it is optional */
     const char *help;
     char letter;
 } Option;
@@ -22,7 +22,7 @@ typedef struct {
 
 /* argv[0] is skipped. The result lives in the arena, and all its texts are UTF-8. */
 bool options_parse(const Option *options, char **argv, Arena *arena, Arguments *arguments, GError **error);
-/* Two aligned columns, a line for each option. */
+/* Returns help text in two aligned columns, with a line for each option. */
 char *options_describe(const Option *options);
 
 bool option_is_set(const Arguments *arguments, const char *name);

@@ -16,8 +16,8 @@ char *home_default_path(void)
 
 char *home_path(void)
 {
-    const char *chosen = g_getenv("SQUADBUS_HOME");
-    return text_is_empty(chosen) ? home_default_path() : g_canonicalize_filename(chosen, NULL);
+    const char *configured = g_getenv("SQUADBUS_HOME");
+    return text_is_empty(configured) ? home_default_path() : g_canonicalize_filename(configured, NULL);
 }
 
 char *home_registry_path(void)
@@ -43,9 +43,9 @@ char **homes_registered(void)
 
 void home_register(const char *home)
 {
-    g_autofree char *usual = home_default_path();
+    g_autofree char *default_home = home_default_path();
     g_autofree char *real = realpath(home, NULL);
-    if (!real || g_str_equal(home, usual))
+    if (!real || g_str_equal(home, default_home))
         return;
     g_autofree char *registry = home_registry_path();
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, real, -1);
@@ -62,6 +62,7 @@ bool home_prepare(const char *home, GError **error)
         return false;
     if (stat(home, &status) != 0)
         return fail_errno(error, ERROR_STORAGE, "cannot open %s", home);
+    /* The sticky bit marks a shared folder such as /tmp, which must not be made private. */
     if (status.st_uid != geteuid() || (status.st_mode & S_ISVTX))
         return fail(error, ERROR_STORAGE,
                     "%s is shared or another user's; set SQUADBUS_HOME to a folder of your own", home);

@@ -1,4 +1,4 @@
-/* Where squadbus keeps things, and where its programs are. Every result is the caller's to g_free. */
+/* Where squadbus keeps its files, and where its programs are. The caller frees every result with g_free. */
 #pragma once
 
 #include <glib.h>
@@ -29,7 +29,7 @@
 char *home_path(void);
 /* $XDG_STATE_HOME/squadbus. */
 char *home_default_path(void);
-/* Creates the home if need be, makes it private, and registers it if it can. */
+/* Creates the home if it is missing, makes it private, and tries to register it. */
 bool home_prepare(const char *home, GError **error);
 /* A folder of links to the user's other homes and to backups, so that a sandbox can hide them all. */
 char *home_registry_path(void);
@@ -40,7 +40,7 @@ char **homes_registered(void);
 
 /* The folder of the running program. */
 char *program_folder(void);
-/* Another of squadbus's programs, beside this one. */
+/* The path of another squadbus program, which is in the same folder as this one. */
 char *program_path(const char *name);
 /* Whether the PATH has this program. */
 bool program_is_installed(const char *name);

@@ -14,7 +14,7 @@ enum {
 };
 
 enum {
-    MOST_ROUNDS = 100,
+    MAX_ROUNDS = 100,
 };
 
 char *process_file(pid_t pid, const char *name, size_t *size)
@@ -58,37 +58,38 @@ static GArray *list_processes(void)
 typedef struct {
     int number;
     bool (*is_spared)(const Process *process);
-} Signal;
+} SignalRequest;
 
-static void send_signal(const Signal *sent, const Process *process)
+static void send_signal(const SignalRequest *request, const Process *process)
 {
-    if (!sent->is_spared || !sent->is_spared(process))
-        kill(process->pid, sent->number);
+    if (!request->is_spared || !request->is_spared(process))
+        kill(process->pid, request->number);
 }
 
 /* Returns whether it found a process that was not in `signalled` yet. */
-static bool signal_round(const Signal *sent, ProcessFilter is_root, void *data, GHashTable *signalled)
+static bool signal_round(const SignalRequest *request, ProcessFilter is_root, void *data,
+                         GHashTable *signalled)
 {
     g_autoptr(GArray) all = list_processes();
-    guint before = g_hash_table_size(signalled);
+    guint count_before = g_hash_table_size(signalled);
     for (guint i = 0; i < all->len; i++) {
         const Process *process = &g_array_index(all, Process, i);
         if (is_root(process, data) && g_hash_table_add(signalled, GINT_TO_POINTER(process->pid)))
-            send_signal(sent, process);
+            send_signal(request, process);
     }
-    /* Ids wrap round, so a child can be listed before its parent. */
-    for (bool grew = true; grew;) {
-        grew = false;
+    /* Process ids wrap around, so a child can be listed before its parent. */
+    for (bool found_more = true; found_more;) {
+        found_more = false;
         for (guint i = 0; i < all->len; i++) {
             const Process *process = &g_array_index(all, Process, i);
             if (g_hash_table_contains(signalled, GINT_TO_POINTER(process->parent)) &&
                 g_hash_table_add(signalled, GINT_TO_POINTER(process->pid))) {
-                send_signal(sent, process);
-                grew = true;
+                send_signal(request, process);
+                found_more = true;
             }
         }
     }
-    return g_hash_table_size(signalled) > before;
+    return g_hash_table_size(signalled) > count_before;
 }
 
 size_t process_trees_signal(int number, ProcessFilter is_root, void *data)
@@ -100,8 +101,9 @@ size_t process_trees_signal_except(int number, ProcessFilter is_root, void *data
                                    bool (*is_spared)(const Process *process))
 {
     g_autoptr(GHashTable) signalled = g_hash_table_new(NULL, NULL);
-    int rounds = number == SIGKILL || number == SIGSTOP ? MOST_ROUNDS : 1;
-    while (rounds-- && signal_round(&(Signal){number, is_spared}, is_root, data, signalled))
+    /* Only these two signals keep a process from forking, so only with them can further rounds catch up. */
+    int rounds = number == SIGKILL || number == SIGSTOP ? MAX_ROUNDS : 1;
+    while (rounds-- && signal_round(&(SignalRequest){number, is_spared}, is_root, data, signalled))
         continue;
     return g_hash_table_size(signalled);
 }
@@ -111,6 +113,7 @@ bool process_is_our_child(const Process *process, void *since)
     const Process *first = since;
     if (process->parent != getpid())
         return false;
+    /* Start times are coarse, so the process id breaks a tie. */
     return !first || process->started > first->started ||
            (process->started == first->started && process->pid >= first->pid);
 }

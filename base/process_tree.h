@@ -1,4 +1,4 @@
-/* Signalling whole trees of processes. A process group is not enough: setsid leaves it. */
+/* Signalling whole trees of processes. A process group is not enough, because setsid leaves the group. */
 #pragma once
 
 #include <glib.h>
@@ -14,14 +14,14 @@ typedef struct {
 } Process;
 
 bool process_read(pid_t pid, Process *process);
-/* A file of /proc/PID, for g_free, or NULL. `size` may be NULL. */
+/* Returns the contents of /proc/PID/NAME, which the caller frees, or NULL. `size` may be NULL. */
 char *process_file(pid_t pid, const char *name, size_t *size);
 
 typedef bool (*ProcessFilter)(const Process *process, void *data);
 
 /*
- * Signals each process that the filter picks, and all below it. With SIGKILL and SIGSTOP it looks again
- * until no new one has been forked. Returns how many were alive; signal 0 only counts them.
+ * Signals each process that the filter picks, and all its descendants. With SIGKILL and SIGSTOP it repeats
+ * until it finds no new process. Returns how many were alive, so signal 0 only counts them.
  */
 size_t process_trees_signal(int number, ProcessFilter is_root, void *data);
 /*
@@ -31,5 +31,8 @@ size_t process_trees_signal(int number, ProcessFilter is_root, void *data);
 size_t process_trees_signal_except(int number, ProcessFilter is_root, void *data,
                                    bool (*is_spared)(const Process *process));
 
-/* Picks our own children. With a `Process` as data, only that one and those that started after it. */
+/*
+ * A ProcessFilter that picks our own children. If `since` is a Process, it picks only that child and those
+ * that started later.
+ */
 bool process_is_our_child(const Process *process, void *since);

@@ -18,7 +18,7 @@
 
 enum {
     READ_BYTES = 65536,
-    LOG_BYTES = 4 << 20,
+    LOG_ROTATE_BYTES = 4 << 20,
     START_TIMEOUT_MS = 120000,
 };
 
@@ -31,7 +31,7 @@ static void redirect(posix_spawn_file_actions_t *actions, int fd, int target)
 }
 
 /* Searches the PATH of the program's own environment, because posix_spawnp would search ours. */
-static char *locate(const Program *program)
+static char *find_executable(const Program *program)
 {
     const char *name = program->argv[0];
     const char *search_path = strchr(name, '/') ? NULL : g_environ_getenv(program->environment, "PATH");
@@ -44,7 +44,7 @@ static char *locate(const Program *program)
     return g_strdup(name);
 }
 
-static pid_t start_with(const Program *program, const int fds[3], GError **error)
+static pid_t start_with_fds(const Program *program, const int fds[3], GError **error)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -65,7 +65,7 @@ static pid_t start_with(const Program *program, const int fds[3], GError **error
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
     pid_t pid;
-    g_autofree char *path = locate(program);
+    g_autofree char *path = find_executable(program);
     int cause = posix_spawnp(&pid, path, &actions, &attributes, (char *const *)program->argv,
                              program->environment ? program->environment : environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -82,16 +82,16 @@ static pid_t start_with(const Program *program, const int fds[3], GError **error
 pid_t program_start(const Program *program, int out_fd, int err_fd, GError **error)
 {
     if (program->channel)
-        return start_with(program, (int[]){program->channel, program->channel, err_fd}, error);
+        return start_with_fds(program, (int[]){program->channel, program->channel, err_fd}, error);
     if (program->input_fd)
-        return start_with(program, (int[]){program->input_fd, out_fd, err_fd}, error);
+        return start_with_fds(program, (int[]){program->input_fd, out_fd, err_fd}, error);
     /* A file in memory, unlike a pipe, takes input of any size without anyone waiting. */
     g_auto(Descriptor) input = program->input ? memory_file(program->input, strlen(program->input)) : -1;
     if (program->input && input < 0) {
         error_set_errno(error, ERROR_FAILED, "cannot pass input to %s", program->argv[0]);
         return -1;
     }
-    return start_with(program, (int[]){input, out_fd, err_fd}, error);
+    return start_with_fds(program, (int[]){input, out_fd, err_fd}, error);
 }
 
 /* Returns NULL if nothing arrives for `timeout_ms` milliseconds. */
@@ -130,7 +130,7 @@ static int open_log(const char *path)
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *previous = g_strconcat(path, ".1", NULL);
     folder_make(folder, NULL);
-    if (stat(path, &status) == 0 && status.st_size > LOG_BYTES)
+    if (stat(path, &status) == 0 && status.st_size > LOG_ROTATE_BYTES)
         (void)rename(path, previous);
     return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 }
@@ -147,7 +147,7 @@ bool daemon_start(const Program *program, const char *log_path, Daemon *daemon, 
 
     /* A log that cannot be opened, as on a full disk, must not keep the daemon from starting. */
     g_auto(Descriptor) log = open_log(log_path);
-    pid_t pid = start_with(program, (int[]){hold_reader, report_writer, log}, error);
+    pid_t pid = start_with_fds(program, (int[]){hold_reader, report_writer, log}, error);
     if (pid < 0)
         return false;
     *daemon = (Daemon){pid, g_steal_fd(&report_reader), g_steal_fd(&hold_writer)};
@@ -168,8 +168,8 @@ bool daemon_await(Daemon *daemon, GError **error)
     TEMP_FAILURE_RETRY(waitpid(daemon->pid, &status, 0));
     char *message = strchr(report, ' ');
     if (!message) {
-        g_autofree char *end = exit_describe(status);
-        return fail(error, ERROR_UNREACHABLE, "it %s before it was ready", end);
+        g_autofree char *exit_text = exit_describe(status);
+        return fail(error, ERROR_UNREACHABLE, "it %s before it was ready", exit_text);
     }
     *message++ = '\0';
     return fail(error, error_code_named(report), "%s", message);
@@ -179,9 +179,9 @@ static void report_and_close(const char *line)
 {
     signal(SIGPIPE, SIG_IGN);
     dprintf(STDOUT_FILENO, "%s\n", line);
-    g_auto(Descriptor) nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (nowhere >= 0)
-        dup2(nowhere, STDOUT_FILENO);
+    g_auto(Descriptor) dev_null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (dev_null >= 0)
+        dup2(dev_null, STDOUT_FILENO);
 }
 
 void daemon_ready(void)

@@ -1,4 +1,7 @@
-/* Starting programs. Each gets a session of its own, default signals and only three descriptors. */
+/*
+ * Starting programs. Each runs in a new process session, with default signal handling and only the three
+ * standard descriptors.
+ */
 #pragma once
 
 #include <glib.h>
@@ -9,7 +12,7 @@ typedef struct {
     const char *const *argv;
     char **environment;    /* NULL to inherit our environment */
     const char *directory; /* NULL to inherit our working directory */
-    const char *input;     /* the whole of standard input; NULL: empty */
+    const char *input;     /* the whole of standard input, or NULL for none */
     int channel;           /* if not 0, a socket that is both its standard input and its output */
     int input_fd;          /* if not 0, a file that is its standard input */
 } Program;
@@ -26,8 +29,8 @@ pid_t program_start(const Program *program, int out_fd, int err_fd, GError **err
 bool program_run(const Program *program, char **output, int *status, GError **error);
 
 /*
- * Starts a daemon that outlives us, with its standard error appended to `log_path`. It says that it is
- * ready with daemon_ready, or why it is not with daemon_failed; `daemon_await` waits for either.
+ * A daemon that outlives us. daemon_start appends its standard error to `log_path`. The daemon calls
+ * daemon_ready or daemon_failed, and daemon_await waits for either.
  */
 typedef struct {
     pid_t pid;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    LONGEST_COMPARED = 256,
+    MAX_COMPARED_BYTES = 256,
 };
 
 /* Counts the edits that turn one text into the other. Swapping two adjacent characters is one edit. */
@@ -31,13 +31,15 @@ static size_t edit_distance(const char *a, const char *b)
 void suggestion_consider(Suggestion *suggestion, const char *candidate)
 {
     size_t length = strlen(suggestion->typed);
-    if (length > LONGEST_COMPARED || strlen(candidate) > LONGEST_COMPARED)
+    if (length > MAX_COMPARED_BYTES || strlen(candidate) > MAX_COMPARED_BYTES)
         return;
     g_autofree char *typed = g_ascii_strdown(suggestion->typed, -1);
     g_autofree char *known = g_ascii_strdown(candidate, -1);
     size_t distance = edit_distance(typed, known);
-    gboolean near = distance <= MAX(1, (length + 1) / 3) || (length >= 3 && g_str_has_prefix(known, typed));
-    if (near && (!suggestion->best || distance < suggestion->distance)) {
+    /* About one edit in three characters is allowed. Three or more characters may also be an abbreviation. */
+    gboolean is_near =
+        distance <= MAX(1, (length + 1) / 3) || (length >= 3 && g_str_has_prefix(known, typed));
+    if (is_near && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = candidate;
         suggestion->distance = distance;
     }

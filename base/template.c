@@ -16,6 +16,7 @@ static gboolean substitute(const GMatchInfo *match, GString *out, void *data)
 {
     Rendering *rendering = data;
     g_autofree char *name = g_match_info_fetch(match, 1);
+    /* A match with no name is the escape `{{{{`. */
     const char *value = name && *name ? g_hash_table_lookup(rendering->values, name) : "{{";
     if (value)
         g_string_append(out, value);

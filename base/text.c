@@ -2,24 +2,25 @@
 
 #include <string.h>
 
-static bool is_bidi_control(gunichar letter)
+static bool is_bidi_control(gunichar character)
 {
-    return (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
+    return (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
 }
 
-static bool is_continuation(char byte)
+static bool is_utf8_continuation(char byte)
 {
     return (byte & 0xc0) == 0x80;
 }
 
-static void append_visible(GString *out, gunichar letter)
+/* U+2028 and U+2029 are Unicode's line and paragraph separators. */
+static void append_visible(GString *out, gunichar character)
 {
-    if (g_unichar_iscntrl(letter))
-        g_string_append_printf(out, "\\x%02x", letter);
-    else if (is_bidi_control(letter) || letter == 0x2028 || letter == 0x2029)
-        g_string_append_printf(out, "\\u%04x", letter);
+    if (g_unichar_iscntrl(character))
+        g_string_append_printf(out, "\\x%02x", character);
+    else if (is_bidi_control(character) || character == 0x2028 || character == 0x2029)
+        g_string_append_printf(out, "\\u%04x", character);
     else
-        g_string_append_unichar(out, letter);
+        g_string_append_unichar(out, character);
 }
 
 char *text_for_terminal(const char *text)
@@ -68,7 +69,7 @@ char *text_clip(const char *text, size_t max_bytes)
     if (strnlen(text, max_bytes + 1) <= max_bytes)
         return g_strdup(text);
     size_t dots = MIN(max_bytes, strlen("...")), kept = max_bytes - dots;
-    while (kept && is_continuation(text[kept]))
+    while (kept && is_utf8_continuation(text[kept]))
         kept--;
     return g_strdup_printf("%.*s%.*s", (int)kept, text, (int)dots, "...");
 }
@@ -77,7 +78,7 @@ const char *text_tail(const char *text, size_t max_bytes)
 {
     size_t size = strlen(text);
     const char *tail = text + size - MIN(size, max_bytes);
-    while (is_continuation(*tail))
+    while (is_utf8_continuation(*tail))
         tail++;
     return tail;
 }

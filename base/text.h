@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* What some editors put at the start of a UTF-8 file. */
+/* The byte order mark, which some editors put at the start of a UTF-8 file. */
 #define BOM "\xef\xbb\xbf"
 
 /*
@@ -23,7 +23,7 @@ static inline bool text_is_empty(const char *text)
     return !text || !*text;
 }
 
-/* For sorting an array of texts. */
+/* A qsort comparison for an array of texts. */
 static inline int text_compare(const void *first, const void *second)
 {
     return strcmp(*(char *const *)first, *(char *const *)second);
@@ -36,12 +36,12 @@ char *text_for_line(const char *text);
 /* Puts `mark` before every line, so that the text cannot pass for what surrounds it. */
 char *text_quote(const char *text, const char *mark);
 
-/* At most `max_bytes` bytes, cut between characters, with "..." at the end if anything was cut. */
+/* Returns at most `max_bytes` bytes, cut between characters, with "..." at the end if anything was cut. */
 char *text_clip(const char *text, size_t max_bytes);
-/* The last `max_bytes` bytes or fewer, from the start of a character. Points into `text`. */
+/* Returns a pointer to the last `max_bytes` bytes or fewer of `text`, at the start of a character. */
 const char *text_tail(const char *text, size_t max_bytes);
-/* Appends, and drops from the front what is then over `max_bytes`. Returns whether it dropped anything. */
+/* Appends the bytes, and keeps only the last `max_bytes` of `tail`. Returns whether it dropped anything. */
 bool text_keep_tail(GString *tail, const char *bytes, size_t size, size_t max_bytes);
 
-/* Whether a variable with this value, which may be NULL, counts as set. */
+/* Whether an environment variable's value means "on". NULL, "", 0, false, no and off do not. */
 bool text_is_on(const char *value);

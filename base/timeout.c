@@ -1,6 +1,6 @@
 #include "base/timeout.h"
 
-static gboolean on_over(void *data)
+static gboolean on_expired(void *data)
 {
     Timeout *timeout = data;
     timeout->is_over = true;
@@ -13,7 +13,7 @@ bool timeout_wait(Timeout *timeout)
     if (timeout->is_over)
         return false;
     if (!timeout->timer)
-        timeout->timer = g_timeout_add((guint)MIN(timeout->limit, G_MAXINT), on_over, timeout);
+        timeout->timer = g_timeout_add((guint)MIN(timeout->limit, G_MAXINT), on_expired, timeout);
     g_main_context_iteration(NULL, TRUE);
     return true;
 }

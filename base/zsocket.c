@@ -6,17 +6,17 @@
 enum {
     KEEPALIVE_IDLE_SECONDS = 60,
     KEEPALIVE_INTERVAL_SECONDS = 10,
-    UNACKNOWLEDGED_MS = 20000,
-    CONNECT_MS = 3000,
+    RETRANSMIT_TIMEOUT_MS = 20000,
+    CONNECT_TIMEOUT_MS = 3000,
 };
 
 typedef struct {
     GSource source;
     void *socket;
-    void *signal; /* the tag of ZMQ_FD */
+    void *fd_tag; /* GLib's handle for polling ZMQ_FD */
 } SocketSource;
 
-/* ZMQ_FD is edge-triggered and a send can clear it, so only ZMQ_EVENTS tells the truth. */
+/* ZMQ_FD is edge-triggered and a send can clear it, so only ZMQ_EVENTS reliably shows a message. */
 static gboolean has_message(GSource *source)
 {
     int events = 0;
@@ -37,7 +37,7 @@ static gboolean prepare(GSource *source, int *timeout)
  */
 static gboolean check(GSource *source)
 {
-    return g_source_query_unix_fd(source, ((SocketSource *)source)->signal) != 0;
+    return g_source_query_unix_fd(source, ((SocketSource *)source)->fd_tag) != 0;
 }
 
 static gboolean dispatch(GSource *source, GSourceFunc callback, void *data)
@@ -54,7 +54,7 @@ guint zsocket_watch(void *socket, GSourceFunc readable, void *data)
 
     g_autoptr(GSource) source = g_source_new((GSourceFuncs *)&FUNCTIONS, sizeof(SocketSource));
     ((SocketSource *)source)->socket = socket;
-    ((SocketSource *)source)->signal = g_source_add_unix_fd(source, fd, G_IO_IN);
+    ((SocketSource *)source)->fd_tag = g_source_add_unix_fd(source, fd, G_IO_IN);
     /*
      * No callback runs the main loop, so GLib need not guard against recursion, which would cost a wake-up
      * for each dispatch.
@@ -75,6 +75,6 @@ bool zsocket_tune_tcp(void *socket, const char *endpoint)
            zsocket_set(socket, ZMQ_TCP_KEEPALIVE, 1) &&
            zsocket_set(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_IDLE_SECONDS) &&
            zsocket_set(socket, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_INTERVAL_SECONDS) &&
-           zsocket_set(socket, ZMQ_TCP_MAXRT, UNACKNOWLEDGED_MS) &&
-           zsocket_set(socket, ZMQ_CONNECT_TIMEOUT, CONNECT_MS);
+           zsocket_set(socket, ZMQ_TCP_MAXRT, RETRANSMIT_TIMEOUT_MS) &&
+           zsocket_set(socket, ZMQ_CONNECT_TIMEOUT, CONNECT_TIMEOUT_MS);
 }

@@ -53,7 +53,7 @@ static void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-/* The store is mapped into memory, so SIGBUS is what a running broker gets if the file is truncated. */
+/* The store is mapped into memory, so a running broker gets SIGBUS if the file is truncated. */
 static void on_bus_error(G_GNUC_UNUSED int number)
 {
     static const char MESSAGE[] = "squadbus-broker: the store is cut short, or the disk cannot read it; "
@@ -124,6 +124,7 @@ static bool run(char **argv, ExitStatus *status, GError **error)
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
     umask(S_IRWXG | S_IRWXO);
+    /* A closed pipe or a file size limit should fail the write, and not kill the broker. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     g_autoptr(GError) error = NULL;

@@ -16,12 +16,12 @@ enum {
 
 char **git_environment_clean(char **environment)
 {
-    static const char *const NAMES[] = {
+    static const char *const REPOSITORY_VARIABLES[] = {
         "GIT_DIR",       "GIT_WORK_TREE",        "GIT_INDEX_FILE", "GIT_COMMON_DIR",
         "GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(NAMES); i++)
-        environment = g_environ_unsetenv(environment, NAMES[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(REPOSITORY_VARIABLES); i++)
+        environment = g_environ_unsetenv(environment, REPOSITORY_VARIABLES[i]);
     return environment;
 }
 
@@ -43,7 +43,7 @@ Git git_in(const char *directory, Arena *arena)
     return git;
 }
 
-static GitOutput read_back(int fd, Arena *arena)
+static GitOutput read_captured(int fd, Arena *arena)
 {
     off_t size = MAX(lseek(fd, 0, SEEK_END), 0);
     GitOutput output = {.text = arena_alloc(arena, (size_t)size + 1)};
@@ -68,12 +68,12 @@ bool git_call_through(const Program *program, const GitCall *call, GitOutput *ou
         return fail_errno(error, ERROR_FAILED, "lost track of git");
     bool said_no = call->may_say_no && WIFEXITED(status) && WEXITSTATUS(status) == 1;
     if (status && !said_no) {
-        g_autofree char *words = g_utf8_make_valid(read_back(errors_fd, arena).text, -1);
-        g_autofree char *end = exit_describe(status);
-        return fail(error, ERROR_FAILED, "%s", *words ? text_tail(words, ERROR_BYTES) : end);
+        g_autofree char *words = g_utf8_make_valid(read_captured(errors_fd, arena).text, -1);
+        g_autofree char *exit_text = exit_describe(status);
+        return fail(error, ERROR_FAILED, "%s", *words ? text_tail(words, ERROR_BYTES) : exit_text);
     }
     if (output) {
-        *output = read_back(output_fd, arena);
+        *output = read_captured(output_fd, arena);
         output->said_no = said_no;
     }
     return true;
@@ -92,6 +92,7 @@ bool git_call(const Git *git, const GitCall *call, GitOutput *output, GError **e
     Program program = {argv.items, git->environment, git->directory, call->input, .input_fd = call->input_fd};
     if (git_call_through(&program, call, output, git->arena, error))
         return true;
+    /* The error names the subcommand, which follows any `-c NAME=VALUE` pairs. */
     const char *const *command = call->words;
     while (g_str_equal(*command, "-c"))
         command += 2;
@@ -153,11 +154,11 @@ GHashTable *git_call_set(const Git *git, const GitCall *call, GError **error)
     return set;
 }
 
-const char *git_input(TextList texts, const char *mark, Arena *arena)
+const char *git_input(TextList texts, const char *prefix, Arena *arena)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
     LIST_EACH (text, texts)
-        g_string_append_printf(lines, "%s%s\n", mark, *text);
+        g_string_append_printf(lines, "%s%s\n", prefix, *text);
     return arena_text(arena, lines->str);
 }
 
@@ -192,15 +193,16 @@ GHashTable *git_commits_between(const Git *git, TextList tips, TextList others, 
 
 bool git_submodules(const Git *git, const char *commit, SubmoduleList *submodules, GError **error)
 {
-    static const char START[] = "160000 commit ";
+    /* Git lists a submodule as a tree entry with the mode 160000. */
+    static const char SUBMODULE_PREFIX[] = "160000 commit ";
     TextList entries;
     *submodules = (SubmoduleList){0};
     if (!git_list(git, GIT_WORDS("ls-tree", "-r", "-z", "-d", "--full-tree", commit), &entries, error))
         return false;
     LIST_EACH (entry, entries) {
-        if (!g_str_has_prefix(*entry, START))
+        if (!g_str_has_prefix(*entry, SUBMODULE_PREFIX))
             continue;
-        const char *name = *entry + strlen(START);
+        const char *name = *entry + strlen(SUBMODULE_PREFIX);
         *LIST_PUSH(git->arena, submodules) =
             (Submodule){strchr(name, '\t') + 1, arena_copy(git->arena, name, strcspn(name, "\t"))};
     }

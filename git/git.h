@@ -37,7 +37,7 @@ char **git_environment_clean(char **environment);
 
 /* On failure, the error has git's own message. `output` may be NULL. */
 bool git_call(const Git *git, const GitCall *call, GitOutput *output, GError **error);
-/* The same for a program that runs git, as in a sandbox. It ignores the call's words and input. */
+/* Like git_call, for a program that runs git, as in a sandbox. It ignores the call's words and input. */
 bool git_call_through(const Program *program, const GitCall *call, GitOutput *output, Arena *arena,
                       GError **error);
 /* Returns git's output, or NULL if git fails. */
@@ -52,9 +52,9 @@ TextList git_lines(const char *text, Arena *arena);
 bool git_call_lines(const Git *git, const GitCall *call, TextList *lines, GError **error);
 /* The lines of the output as a set, or NULL on failure. */
 GHashTable *git_call_set(const Git *git, const GitCall *call, GError **error);
-/* Joins the texts into lines for standard input, with `mark` before each. */
-const char *git_input(TextList texts, const char *mark, Arena *arena);
-/* Returns an in-memory file of the texts, each ended by a NUL, as input for a -z option. -1 on failure. */
+/* Joins the texts into lines for standard input, with `prefix` before each. */
+const char *git_input(TextList texts, const char *prefix, Arena *arena);
+/* Returns an in-memory file of the texts, each ended by a NUL, as input for a -z option, or -1 on failure. */
 int git_input_file(TextList texts, GError **error);
 /* The line of a .gitignore that names just this path. */
 const char *git_ignore_pattern(const char *path, Arena *arena);

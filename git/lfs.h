@@ -4,8 +4,8 @@
 #include "git/git.h"
 
 /*
- * The folder that holds this repository's LFS files. A worktree finds its mirror's folder by itself. NULL on
- * failure.
+ * Returns the folder that holds this repository's LFS files, or NULL on failure. A worktree finds its
+ * mirror's folder by itself.
  */
 const char *lfs_store(const Git *git, GError **error);
 /*
@@ -19,8 +19,8 @@ const char *lfs_path(const char *hash, Arena *arena);
 /* Stores this many bytes of the open file, if they have that hash. */
 bool lfs_add(const char *store, const char *hash, int fd, off_t size, Arena *arena, GError **error);
 /*
- * Copies the files that the store `to` lacks from the folder `below` in `from`. Files that are missing there
- * are skipped.
+ * Copies the files that the store `to` lacks from `subfolder` of the folder `from`. Files that are missing
+ * there are skipped.
  */
-bool lfs_copy(const char *from, const char *below, const char *to, TextList hashes, Arena *arena,
+bool lfs_copy(const char *from, const char *subfolder, const char *to, TextList hashes, Arena *arena,
               GError **error);

@@ -7,17 +7,17 @@
 
 typedef struct {
     Git git;
-    const CommitAuthor *by;
+    const CommitAuthor *author;
     Merged *merged;
-} Merging;
+} MergeContext;
 
 typedef struct {
     TextList mergeable; /* the tips that can be merged as they are */
-    TextList to_replay; /* those that build on a replaced commit */
-    TextList replaced;  /* what the sources take the place of */
+    TextList to_replay; /* the tips that build on a replaced commit */
+    TextList replaced;  /* the commits that the sources replace */
 } SortedSources;
 
-static TextList commits_of(MergeSourceList sources, Arena *arena)
+static TextList source_commits(MergeSourceList sources, Arena *arena)
 {
     TextList commits = {0};
     /* The user's branch is the first parent, as it would be in their own merge. */
@@ -34,32 +34,33 @@ static TextList commits_of(MergeSourceList sources, Arena *arena)
  */
 static bool drop_merged(const Git *mirror, MergeSourceList *sources, GError **error)
 {
-    const MergeSource *result = NULL;
+    const MergeSource *latest_result = NULL;
     LIST_EACH (source, *sources)
-        result = source->is_result ? source : result;
-    if (!result)
+        latest_result = source->is_result ? source : latest_result;
+    if (!latest_result)
         return true;
-    TextList merged = text_list_concat(mirror->arena, ONE_TEXT(result->commit), result->replaces);
-    g_autoptr(GHashTable) outside =
-        git_commits_between(mirror, commits_of(*sources, mirror->arena), merged, error);
+    TextList merged =
+        text_list_concat(mirror->arena, ONE_TEXT(latest_result->commit), latest_result->replaces);
+    g_autoptr(GHashTable) not_contained =
+        git_commits_between(mirror, source_commits(*sources, mirror->arena), merged, error);
     MergeSourceList kept = {0};
     LIST_EACH (source, *sources)
-        if (outside &&
-            (source >= result || source->is_pinned || g_hash_table_contains(outside, source->commit)))
+        if (not_contained && (source >= latest_result || source->is_pinned ||
+                              g_hash_table_contains(not_contained, source->commit)))
             *LIST_PUSH(mirror->arena, &kept) = *source;
     *sources = kept;
-    return outside != NULL;
+    return not_contained != NULL;
 }
 
 /* Adds to `missing` those of the commits that the mirror has and `tip` does not contain. */
 static bool find_missing(const Git *mirror, const char *tip, TextList commits, TextList *missing,
                          GError **error)
 {
-    g_autoptr(GHashTable) outside = git_commits_between(mirror, commits, ONE_TEXT(tip), error);
+    g_autoptr(GHashTable) not_contained = git_commits_between(mirror, commits, ONE_TEXT(tip), error);
     LIST_EACH (commit, commits)
-        if (outside && g_hash_table_remove(outside, *commit))
+        if (not_contained && g_hash_table_remove(not_contained, *commit))
             *LIST_PUSH(mirror->arena, missing) = *commit;
-    return outside != NULL;
+    return not_contained != NULL;
 }
 
 static bool find_replaced(const Git *mirror, MergeSourceList sources, TextList *replaced)
@@ -70,7 +71,7 @@ static bool find_replaced(const Git *mirror, MergeSourceList sources, TextList *
         LIST_EACH (commit, source->replaces)
             if (g_hash_table_add(seen, (void *)*commit) && git_has_commit(mirror, *commit))
                 *LIST_PUSH(mirror->arena, replaced) = *commit;
-        /* The user may have put a branch back where it was. */
+        /* The user may have reset a branch to this commit, so older sources do not count as replacing it. */
         g_hash_table_add(seen, (void *)source->commit);
     }
     return replaced->len > 0;
@@ -93,19 +94,19 @@ static bool find_current(const Git *mirror, MergeSourceList sources, TextList re
     return true;
 }
 
-static bool builds_on(const Git *mirror, const char *commit, TextList current, GHashTable *removed,
-                      bool *builds, GError **error)
+static bool check_builds_on_removed(const Git *mirror, const char *commit, TextList current,
+                                    GHashTable *removed, bool *builds, GError **error)
 {
-    g_autoptr(GHashTable) own = git_commits_between(mirror, ONE_TEXT(commit), current, error);
-    g_autoptr(GList) names = own ? g_hash_table_get_keys(own) : NULL;
+    g_autoptr(GHashTable) own_commits = git_commits_between(mirror, ONE_TEXT(commit), current, error);
+    g_autoptr(GList) names = own_commits ? g_hash_table_get_keys(own_commits) : NULL;
     for (const GList *name = names; name; name = name->next)
         *builds |= g_hash_table_contains(removed, name->data);
-    return own != NULL;
+    return own_commits != NULL;
 }
 
 /* Removes the replaced commits from `commits`, and moves the tips that build on them to `to_replay`. */
-static bool sort_out(const Git *mirror, MergeSourceList sources, TextList replaced, TextList *commits,
-                     TextList *to_replay, GError **error)
+static bool separate_stale_tips(const Git *mirror, MergeSourceList sources, TextList replaced,
+                                TextList *commits, TextList *to_replay, GError **error)
 {
     TextList current = {0}, others = {0};
     if (!find_current(mirror, sources, replaced, &current, error))
@@ -121,11 +122,12 @@ static bool sort_out(const Git *mirror, MergeSourceList sources, TextList replac
             *LIST_PUSH(mirror->arena, &others) = *commit;
     if (!history_tips(mirror, others, &others, error))
         return false;
+    /* The first commit stays first if it is current, because it becomes the merge's first parent. */
     *commits = text_list_concat(
         mirror->arena, (TextList){commits->items, text_list_has(current, commits->items[0]), 0}, current);
     LIST_EACH (tip, others) {
         bool is_stale = false;
-        if (!builds_on(mirror, *tip, current, removed, &is_stale, error))
+        if (!check_builds_on_removed(mirror, *tip, current, removed, &is_stale, error))
             return false;
         TextList *list = is_stale ? to_replay : commits;
         *LIST_PUSH(mirror->arena, list) = *tip;
@@ -138,9 +140,9 @@ static bool sort_sources(const Git *mirror, MergeSourceList sources, SortedSourc
     *sorted = (SortedSources){0};
     if (!drop_merged(mirror, &sources, error))
         return false;
-    TextList commits = commits_of(sources, mirror->arena);
+    TextList commits = source_commits(sources, mirror->arena);
     return (!find_replaced(mirror, sources, &sorted->replaced) ||
-            sort_out(mirror, sources, sorted->replaced, &commits, &sorted->to_replay, error)) &&
+            separate_stale_tips(mirror, sources, sorted->replaced, &commits, &sorted->to_replay, error)) &&
            history_tips(mirror, commits, &sorted->mergeable, error);
 }
 
@@ -148,11 +150,11 @@ static bool sort_sources(const Git *mirror, MergeSourceList sources, SortedSourc
 static const char *merge_trees(const Git *git, const char *ours, const char *theirs, TextList *conflicted,
                                GError **error)
 {
-    GitCall merging = {
+    GitCall call = {
         GIT_WORDS("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs),
         .may_say_no = true};
     GitOutput output;
-    if (!git_call(git, &merging, &output, error))
+    if (!git_call(git, &call, &output, error))
         return NULL;
     TextList records = git_records(&output, git->arena);
     if (!records.len) {
@@ -161,42 +163,43 @@ static const char *merge_trees(const Git *git, const char *ours, const char *the
     }
     for (size_t i = 1; i < records.len && *records.items[i]; i++)
         *LIST_PUSH(git->arena, conflicted) = records.items[i];
+    /* Git can report a conflict without naming a file, so the whole tree is listed instead. */
     if (output.said_no && records.len == 1)
         *LIST_PUSH(git->arena, conflicted) = ".";
     return records.items[0];
 }
 
 /* The merge takes the date of the newer commit, so that its hash does not depend on when it is made. */
-static bool commit_merge(const Merging *merging, const char *tree, const char *next, bool is_parent,
+static bool commit_merge(const MergeContext *merge, const char *tree, const char *next, bool is_parent,
                          GError **error)
 {
-    const Git *git = &merging->git;
-    const char *both[] = {merging->merged->commit, next};
-    CommitAuthor by = *merging->by;
-    by.date = GIT(git, error, "log", "-1", "--no-walk=sorted", "--format=@%ct +0000", both[0], both[1]);
-    const char *subject = by.date ? GIT(git, error, "log", "-1", "--format=%s", next) : NULL;
-    return subject && (merging->merged->commit = history_commit(
-                           git, &by, tree, (TextList){both, 1 + is_parent, 2},
+    const Git *git = &merge->git;
+    const char *both[] = {merge->merged->commit, next};
+    CommitAuthor author = *merge->author;
+    author.date = GIT(git, error, "log", "-1", "--no-walk=sorted", "--format=@%ct +0000", both[0], both[1]);
+    const char *subject = author.date ? GIT(git, error, "log", "-1", "--format=%s", next) : NULL;
+    return subject && (merge->merged->commit = history_commit(
+                           git, &author, tree, (TextList){both, 1 + is_parent, 2},
                            is_parent ? arena_printf(git->arena, "Merge \"%s\"", subject) : subject, error));
 }
 
-static bool merge_next(const Merging *merging, const char *next, GError **error)
+static bool merge_next(const MergeContext *merge, const char *next, GError **error)
 {
-    Merged *merged = merging->merged;
-    const char *tree = merge_trees(&merging->git, merged->commit, next, &merged->conflicted, error);
-    return tree && commit_merge(merging, tree, next, true, error);
+    Merged *merged = merge->merged;
+    const char *tree = merge_trees(&merge->git, merged->commit, next, &merged->conflicted, error);
+    return tree && commit_merge(merge, tree, next, true, error);
 }
 
 /*
  * Applies to `onto` the changes that `commit` has made since `known`. Returns the tree, or NULL on failure.
  */
-static const char *apply_changes(const Merging *merging, const char *onto, const char *commit, TextList known,
-                                 TextList *conflicted, GError **error)
+static const char *apply_changes(const MergeContext *merge, const char *onto, const char *commit,
+                                 TextList known, TextList *conflicted, GError **error)
 {
     /* merge-tree takes no merge base before git 2.40, so one is given through this commit's parents. */
-    CommitAuthor by = {merging->by->name, merging->by->email, .date = "@0 +0000"};
-    const char *ours = history_commit(&merging->git, &by, onto, known, "Replay", error);
-    return ours ? merge_trees(&merging->git, ours, commit, conflicted, error) : NULL;
+    CommitAuthor author = {merge->author->name, merge->author->email, .date = "@0 +0000"};
+    const char *ours = history_commit(&merge->git, &author, onto, known, "Replay", error);
+    return ours ? merge_trees(&merge->git, ours, commit, conflicted, error) : NULL;
 }
 
 static bool has_tree(const Git *git, const char *commit, const char *tree)
@@ -205,10 +208,10 @@ static bool has_tree(const Git *git, const char *commit, const char *tree)
 }
 
 /* Copies the tip's commits one by one. Returns NULL if one of them conflicts. */
-static const char *copy_commits(const Merging *merging, const char *tip, TextList known)
+static const char *copy_commits(const MergeContext *merge, const char *tip, TextList known)
 {
-    const Git *git = &merging->git;
-    const char *onto = merging->merged->commit;
+    const Git *git = &merge->git;
+    const char *onto = merge->merged->commit;
     TextList commits, conflicted = {0};
     GitCall call = {GIT_WORDS("rev-list", "--reverse", "--topo-order", "--no-merges", tip, "--not"),
                     .more = known};
@@ -216,12 +219,12 @@ static const char *copy_commits(const Merging *merging, const char *tip, TextLis
         return NULL;
     LIST_EACH (commit, commits) {
         const char *parent = arena_printf(git->arena, "%s^", *commit), *message;
-        const char *tree = apply_changes(merging, onto, *commit, ONE_TEXT(parent), &conflicted, NULL);
-        CommitAuthor by;
-        if (!tree || conflicted.len || !history_read(git, *commit, &by, &message, NULL))
+        const char *tree = apply_changes(merge, onto, *commit, ONE_TEXT(parent), &conflicted, NULL);
+        CommitAuthor author;
+        if (!tree || conflicted.len || !history_read(git, *commit, &author, &message, NULL))
             return NULL;
         if (!has_tree(git, onto, tree) &&
-            !(onto = history_commit(git, &by, tree, ONE_TEXT(onto), message, NULL)))
+            !(onto = history_commit(git, &author, tree, ONE_TEXT(onto), message, NULL)))
             return NULL;
     }
     return onto;
@@ -231,15 +234,15 @@ static const char *copy_commits(const Merging *merging, const char *tip, TextLis
  * If the copied commits would end in a different tree, for example because a merge among them resolved a
  * conflict, they are replaced by a single commit.
  */
-static bool replay(const Merging *merging, const char *tip, TextList known, GError **error)
+static bool replay(const MergeContext *merge, const char *tip, TextList known, GError **error)
 {
-    Merged *merged = merging->merged;
-    const char *tree = apply_changes(merging, merged->commit, tip, known, &merged->conflicted, error);
+    Merged *merged = merge->merged;
+    const char *tree = apply_changes(merge, merged->commit, tip, known, &merged->conflicted, error);
     if (!tree)
         return false;
-    const char *copy = merged->conflicted.len ? NULL : copy_commits(merging, tip, known);
-    if (!copy || !has_tree(&merging->git, copy, tree))
-        return commit_merge(merging, tree, tip, false, error);
+    const char *copy = merged->conflicted.len ? NULL : copy_commits(merge, tip, known);
+    if (!copy || !has_tree(&merge->git, copy, tree))
+        return commit_merge(merge, tree, tip, false, error);
     merged->commit = copy;
     return true;
 }
@@ -247,31 +250,32 @@ static bool replay(const Merging *merging, const char *tip, TextList known, GErr
 /*
  * Git reads merge attributes only from checked-out .gitattributes files, so those get a temporary checkout.
  */
-static bool merge_all(Merging merging, TextList replaced, GError **error)
+static bool merge_all(MergeContext merge, TextList replaced, GError **error)
 {
-    Git *git = &merging.git;
-    const Merged *merged = merging.merged;
+    Git *git = &merge.git;
+    const Merged *merged = merge.merged;
     const char *folder = arena_take(git->arena, g_dir_make_tmp("squadbus-merge-XXXXXX", error));
     if (!folder)
         return false;
     git->directory = arena_printf(git->arena, "%s/files", folder);
     git_set_variable(git, "GIT_WORK_TREE", git->directory);
     git_set_variable(git, "GIT_INDEX_FILE", arena_printf(git->arena, "%s/index", folder));
-    GitCall restoring = {GIT_WORDS("restore", "--source", merged->commit, "--", ":(glob)**/.gitattributes"),
-                         .may_say_no = true};
-    bool done = folder_make(git->directory, error) && git_call(git, &restoring, NULL, error);
+    GitCall restore_call = {
+        GIT_WORDS("restore", "--source", merged->commit, "--", ":(glob)**/.gitattributes"),
+        .may_say_no = true};
+    bool done = folder_make(git->directory, error) && git_call(git, &restore_call, NULL, error);
     for (size_t i = 1; done && i < merged->parents.len; i++)
-        done = merge_next(&merging, merged->parents.items[i], error);
+        done = merge_next(&merge, merged->parents.items[i], error);
     TextList known = text_list_concat(git->arena, replaced, merged->parents);
     LIST_EACH (tip, merged->replayed) {
-        done = done && replay(&merging, *tip, known, error);
+        done = done && replay(&merge, *tip, known, error);
         *LIST_PUSH(git->arena, &known) = *tip;
     }
     tree_remove(folder, NULL);
     return done;
 }
 
-bool merge_sources(const Git *mirror, const CommitAuthor *by, MergeSourceList sources, Merged *merged,
+bool merge_sources(const Git *mirror, const CommitAuthor *author, MergeSourceList sources, Merged *merged,
                    GError **error)
 {
     SortedSources sorted;
@@ -283,7 +287,7 @@ bool merge_sources(const Git *mirror, const CommitAuthor *by, MergeSourceList so
         return fail(error, ERROR_FAILED, "git found no commit to merge");
     merged->commit = merged->parents.items[0];
     if ((merged->parents.len > 1 || merged->replayed.len) &&
-        !merge_all((Merging){*mirror, by, merged}, replaced, error))
+        !merge_all((MergeContext){*mirror, author, merged}, replaced, error))
         return false;
     replaced = text_list_concat(mirror->arena, replaced, merged->replayed);
     return mirror_add_ref(mirror, merged->commit, error) &&

@@ -24,5 +24,5 @@ typedef struct {
  * that would bring the replaced commit back. Its own commits are replayed on top of the other sources
  * instead.
  */
-bool merge_sources(const Git *mirror, const CommitAuthor *by, MergeSourceList sources, Merged *merged,
+bool merge_sources(const Git *mirror, const CommitAuthor *author, MergeSourceList sources, Merged *merged,
                    GError **error);

@@ -12,7 +12,7 @@ enum {
     SHA1_CHARS = 40,
 };
 
-static const char *entry(const Git *git, const char *name)
+static const char *path_in(const Git *git, const char *name)
 {
     return arena_printf(git->arena, "%s/%s", git->directory, name);
 }
@@ -22,12 +22,12 @@ static const char *ref_of(const Git *mirror, const char *commit)
     return arena_printf(mirror->arena, "refs/squadbus/%s", commit);
 }
 
-static const char *format_option(const char *sample)
+static const char *object_format_option(const char *sample_commit)
 {
-    return strlen(sample) == SHA1_CHARS ? "--object-format=sha1" : "--object-format=sha256";
+    return strlen(sample_commit) == SHA1_CHARS ? "--object-format=sha1" : "--object-format=sha256";
 }
 
-bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mirror, Arena *arena,
+bool mirror_open(const char *path, const char *sample_commit, TextList shallow, Git *mirror, Arena *arena,
                  GError **error)
 {
     *mirror = git_in(path, arena);
@@ -38,16 +38,18 @@ bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mi
     git_set_variable(mirror, "XDG_CONFIG_HOME", "/dev/null");
     git_set_variable(mirror, "GIT_DEFAULT_REF_FORMAT", "files");
     git_set_variable(mirror, "GIT_DIR", path);
-    const char *made = entry(mirror, "made");
-    if (access(made, F_OK) == 0)
+    const char *ready_marker = path_in(mirror, "made");
+    if (access(ready_marker, F_OK) == 0)
         return true;
-    g_auto(Descriptor) lock = folder_make(path, error) ? file_lock_waiting(entry(mirror, "lock"), error) : -1;
+    g_auto(Descriptor) lock =
+        folder_make(path, error) ? file_lock_waiting(path_in(mirror, "lock"), error) : -1;
     /* Worktrees borrow objects that no ref here names, so nothing may ever be pruned. */
     return lock >= 0 &&
-           GIT(mirror, error, "init", "--quiet", "--bare", "--template=", format_option(sample)) &&
+           GIT(mirror, error, "init", "--quiet", "--bare",
+               "--template=", object_format_option(sample_commit)) &&
            GIT(mirror, error, "config", "gc.auto", "0") &&
-           (!shallow.len || file_save(entry(mirror, "shallow"), git_input(shallow, "", arena), error)) &&
-           file_save(made, "", error);
+           (!shallow.len || file_save(path_in(mirror, "shallow"), git_input(shallow, "", arena), error)) &&
+           file_save(ready_marker, "", error);
 }
 
 bool mirror_has(const Git *mirror, const char *commit)
@@ -68,7 +70,7 @@ bool mirror_add_ref(const Git *mirror, const char *commit, GError **error)
 
 int mirror_scratch_file(const Git *mirror, GError **error)
 {
-    char *path = arena_text(mirror->arena, entry(mirror, "scratch-XXXXXX"));
+    char *path = arena_text(mirror->arena, path_in(mirror, "scratch-XXXXXX"));
     int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
     if (fd < 0)
         error_set_errno(error, ERROR_FAILED, "cannot write in %s", mirror->directory);
@@ -76,19 +78,19 @@ int mirror_scratch_file(const Git *mirror, GError **error)
     return fd;
 }
 
-bool pack_import(const Git *git, int fd, bool checked, GError **error)
+bool pack_import(const Git *git, int fd, bool strict, GError **error)
 {
-    GitCall call = {GIT_WORDS("index-pack", "--stdin", "--fix-thin", checked ? "--strict" : NULL),
+    GitCall call = {GIT_WORDS("index-pack", "--stdin", "--fix-thin", strict ? "--strict" : NULL),
                     .input_fd = fd};
     return git_call(git, &call, NULL, error);
 }
 
-bool mirror_import_pack(const Git *mirror, int fd, const char *commit, bool checked, GError **error)
+bool mirror_import_pack(const Git *mirror, int fd, const char *commit, bool strict, GError **error)
 {
-    return pack_import(mirror, fd, checked, error) && mirror_add_ref(mirror, commit, error);
+    return pack_import(mirror, fd, strict, error) && mirror_add_ref(mirror, commit, error);
 }
 
-static const char *range_of(const char *tip, TextList known, Arena *arena)
+static const char *revision_range_input(const char *tip, TextList known, Arena *arena)
 {
     return arena_printf(arena, "%s\n%s", tip, git_input(known, "^", arena));
 }
@@ -102,9 +104,9 @@ bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *
     LIST_EACH (other, known)
         if (git_has_commit(to == mirror ? from : to, *other))
             *LIST_PUSH(mirror->arena, &shared) = *other;
-    GitCall packing = {GIT_WORDS("pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"),
-                       .input = range_of(commit, shared, mirror->arena), .output_fd = pack};
-    return pack >= 0 && git_call(from, &packing, NULL, error) && lseek(pack, 0, SEEK_SET) == 0 &&
+    GitCall pack_call = {GIT_WORDS("pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"),
+                         .input = revision_range_input(commit, shared, mirror->arena), .output_fd = pack};
+    return pack >= 0 && git_call(from, &pack_call, NULL, error) && lseek(pack, 0, SEEK_SET) == 0 &&
            pack_import(to, pack, false, error) && (to != mirror || mirror_add_ref(mirror, commit, error));
 }
 
@@ -113,22 +115,23 @@ bool pack_write(const Git *mirror, const Git *from, TextList tips, TextList know
 {
     Arena *arena = mirror->arena;
     g_auto(Descriptor) objects = mirror_scratch_file(mirror, error);
-    GitCall listing = {
+    GitCall list_call = {
         GIT_WORDS("rev-list", "--objects", "--ignore-missing", "--stdin", with_history ? NULL : "--no-walk"),
         .input = arena_printf(arena, "%s%s", git_input(tips, "", arena), git_input(known, "^", arena)),
         .output_fd = objects};
-    GitCall packing = {GIT_WORDS("pack-objects", "--stdout", "--quiet", "--delta-base-offset"),
-                       .input_fd = objects, .output_fd = fd};
-    if (objects < 0 || !git_call(from, &listing, NULL, error))
+    GitCall pack_call = {GIT_WORDS("pack-objects", "--stdout", "--quiet", "--delta-base-offset"),
+                         .input_fd = objects, .output_fd = fd};
+    if (objects < 0 || !git_call(from, &list_call, NULL, error))
         return false;
     return lseek(objects, 0, SEEK_END) == 0 ||
-           (lseek(objects, 0, SEEK_SET) == 0 && git_call(from, &packing, NULL, error));
+           (lseek(objects, 0, SEEK_SET) == 0 && git_call(from, &pack_call, NULL, error));
 }
 
 bool bundle_is_needed(const Git *mirror, const char *commit, TextList known)
 {
     GitOutput first;
-    GitCall call = {GIT_WORDS("rev-list", "-1", "--stdin"), .input = range_of(commit, known, mirror->arena)};
+    GitCall call = {GIT_WORDS("rev-list", "-1", "--stdin"),
+                    .input = revision_range_input(commit, known, mirror->arena)};
     return !git_call(mirror, &call, &first, NULL) || first.size;
 }
 
@@ -136,13 +139,16 @@ bool bundle_write(const Git *mirror, const char *path, const char *commit, TextL
 {
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     GitCall call = {GIT_WORDS("bundle", "create", "--quiet", "-", "--stdin"),
-                    .input = range_of(ref_of(mirror, commit), known, mirror->arena), .output_fd = fd};
+                    .input = revision_range_input(ref_of(mirror, commit), known, mirror->arena),
+                    .output_fd = fd};
     return fd >= 0 ? git_call(mirror, &call, NULL, error)
                    : fail_errno(error, ERROR_FAILED, "cannot write %s", path);
 }
 
-/* `git fetch` checks no object of a bundle before git 2.46, so its pack is read here. */
-bool bundle_import(const Git *mirror, const char *path, const char *commit, bool checked, GError **error)
+/*
+ * Before git 2.46, `git fetch` does not check a bundle's objects, so the bundle's pack is imported directly.
+ */
+bool bundle_import(const Git *mirror, const char *path, const char *commit, bool strict, GError **error)
 {
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -150,21 +156,21 @@ bool bundle_import(const Git *mirror, const char *path, const char *commit, bool
     /* Skips the bundle's header, which ends with an empty line. */
     for (char byte = 0, last = 0; read(fd, &byte, 1) == 1 && (byte != '\n' || last != '\n');)
         last = byte;
-    return mirror_import_pack(mirror, fd, commit, checked, error);
+    return mirror_import_pack(mirror, fd, commit, strict, error);
 }
 
 /*
  * `git clone --shared` would copy a shallow repository instead of borrowing from it, and would copy all refs.
  */
-bool mirror_clone(const Git *mirror, const char *path, const char *sample, GError **error)
+bool mirror_clone(const Git *mirror, const char *path, const char *sample_commit, GError **error)
 {
     Git clone = git_in(path, mirror->arena);
     g_autofree char *shallow = NULL;
-    g_file_get_contents(entry(mirror, "shallow"), &shallow, NULL, NULL);
+    g_file_get_contents(path_in(mirror, "shallow"), &shallow, NULL, NULL);
     return folder_make(path, error) &&
-           GIT(&clone, error, "init", "--quiet", "--template=", format_option(sample)) &&
-           folder_make(entry(&clone, ".git/hooks"), error) &&
-           folder_make(entry(&clone, ".git/info"), error) &&
-           file_save(entry(&clone, ".git/objects/info/alternates"), entry(mirror, "objects\n"), error) &&
-           (!shallow || file_save(entry(&clone, ".git/shallow"), shallow, error));
+           GIT(&clone, error, "init", "--quiet", "--template=", object_format_option(sample_commit)) &&
+           folder_make(path_in(&clone, ".git/hooks"), error) &&
+           folder_make(path_in(&clone, ".git/info"), error) &&
+           file_save(path_in(&clone, ".git/objects/info/alternates"), path_in(mirror, "objects\n"), error) &&
+           (!shallow || file_save(path_in(&clone, ".git/shallow"), shallow, error));
 }

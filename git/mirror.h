@@ -7,9 +7,10 @@
 #include "git/git.h"
 
 /*
- * Creates the mirror if it is missing. `sample` is any commit's name, whose length tells SHA-1 from SHA-256.
+ * Creates the mirror if it is missing. `sample_commit` is any commit's name, whose length tells SHA-1 from
+ * SHA-256.
  */
-bool mirror_open(const char *path, const char *sample, TextList shallow, Git *mirror, Arena *arena,
+bool mirror_open(const char *path, const char *sample_commit, TextList shallow, Git *mirror, Arena *arena,
                  GError **error);
 bool mirror_has(const Git *mirror, const char *commit);
 /* Gives the commit a ref. Fails if any of its objects are missing. */
@@ -18,10 +19,10 @@ bool mirror_add_ref(const Git *mirror, const char *commit, GError **error);
 /* Returns an unlinked temporary file for git's input or output, or -1 on failure. */
 int mirror_scratch_file(const Git *mirror, GError **error);
 /*
- * Imports a pack from the file's current offset. `checked` refuses malformed objects; it is optional because
+ * Imports a pack from the file's current offset. `strict` refuses malformed objects; it is optional because
  * old histories contain some.
  */
-bool mirror_import_pack(const Git *mirror, int fd, const char *commit, bool checked, GError **error);
+bool mirror_import_pack(const Git *mirror, int fd, const char *commit, bool strict, GError **error);
 /* Copies a commit from a repository to the mirror, or back. The mirror already has the commits in `known`. */
 bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *commit, TextList known,
                  GError **error);
@@ -32,15 +33,15 @@ bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *
 bool pack_write(const Git *mirror, const Git *from, TextList tips, TextList known, bool with_history, int fd,
                 GError **error);
 /* Imports a pack from the file's current offset, without adding a ref. */
-bool pack_import(const Git *git, int fd, bool checked, GError **error);
+bool pack_import(const Git *git, int fd, bool strict, GError **error);
 
 /* Whether the commit is missing from the history of `known`. */
 bool bundle_is_needed(const Git *mirror, const char *commit, TextList known);
 bool bundle_write(const Git *mirror, const char *path, const char *commit, TextList known, GError **error);
-bool bundle_import(const Git *mirror, const char *path, const char *commit, bool checked, GError **error);
+bool bundle_import(const Git *mirror, const char *path, const char *commit, bool strict, GError **error);
 
 /*
  * Creates a repository that borrows the mirror's objects, with nothing checked out. `path` must be empty or
  * missing.
  */
-bool mirror_clone(const Git *mirror, const char *path, const char *sample, GError **error);
+bool mirror_clone(const Git *mirror, const char *path, const char *sample_commit, GError **error);

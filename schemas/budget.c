@@ -4,11 +4,11 @@
 
 #include "base/error.h"
 
-#define LARGEST_AMOUNT 1e15
+#define MAX_AMOUNT 1e15
 #define NUMBER "(\\d+(?:\\.\\d+)?|\\.\\d+)"
 
-/* The groups of the pattern, from 1, or NULL. One that took no part is empty. */
-static GStrv match(const char *pattern, const char *text)
+/* Returns the pattern's groups, from index 1, or NULL if it does not match. An unmatched group is empty. */
+static GStrv match_groups(const char *pattern, const char *text)
 {
     GStrv parts = g_regex_split_simple(pattern, text, G_REGEX_CASELESS, 0);
     if (g_strv_length(parts) > 1)
@@ -23,10 +23,10 @@ bool budget_parse(const char *text, Budget *budget, GError **error)
         const char *name;
         double size;
     } UNITS[] = {{"tok", 1}, {"ktok", 1e3}, {"mtok", 1e6}, {"gtok", 1e9}, {"usd", MICRO_USD}};
-    g_auto(GStrv) parts = match("^\\s*" NUMBER "\\s*(usd|[kmg]?tok)(?:ens?)?\\s*$", text);
+    g_auto(GStrv) parts = match_groups("^\\s*" NUMBER "\\s*(usd|[kmg]?tok)(?:ens?)?\\s*$", text);
     for (size_t i = 0; parts && i < G_N_ELEMENTS(UNITS); i++) {
         double amount = g_ascii_strtod(parts[1], NULL) * UNITS[i].size + 0.5;
-        if (g_ascii_strcasecmp(parts[2], UNITS[i].name) != 0 || amount < 1 || amount > LARGEST_AMOUNT)
+        if (g_ascii_strcasecmp(parts[2], UNITS[i].name) != 0 || amount < 1 || amount > MAX_AMOUNT)
             continue;
         *budget = (Budget){g_str_equal(UNITS[i].name, "usd"), (int64_t)amount};
         return true;
@@ -44,7 +44,7 @@ char *money_format(int64_t micro_usd)
 
 bool price_parse(const char *text, Price *price, GError **error)
 {
-    g_auto(GStrv) parts = text ? match("^" NUMBER "/" NUMBER "(?:/" NUMBER ")?$", text) : NULL;
+    g_auto(GStrv) parts = text ? match_groups("^" NUMBER "/" NUMBER "(?:/" NUMBER ")?$", text) : NULL;
     if (!parts)
         return fail(error, ERROR_INVALID,
                     "'%.80s' is not a price; give the dollars for a million tokens as INPUT/OUTPUT or "
@@ -55,7 +55,7 @@ bool price_parse(const char *text, Price *price, GError **error)
     return true;
 }
 
-static bool find_named(const TeamSpec *team, const char *name, Price *price)
+static bool find_named_price(const TeamSpec *team, const char *name, Price *price)
 {
     LIST_EACH (pair, team->prices)
         if (name && g_ascii_strcasecmp(pair->name, name) == 0)
@@ -65,7 +65,7 @@ static bool find_named(const TeamSpec *team, const char *name, Price *price)
 
 bool price_find(const TeamSpec *team, const MemberSpec *member, Price *price)
 {
-    return find_named(team, member->model, price) || find_named(team, member->agent, price);
+    return find_named_price(team, member->model, price) || find_named_price(team, member->agent, price);
 }
 
 bool budget_check_team(const TeamSpec *team, GError **error)
@@ -81,9 +81,9 @@ bool budget_check_countable(const TeamSpec *team, const char *text, const Member
     Budget budget = {0};
     if (text && !budget_parse(text, &budget, error))
         return false;
-    LIST_EACH (next, member->fallback) {
-        MemberSpec after = member_on_fallback(member, next);
-        if (!budget_check_countable(team, text, &after, error))
+    LIST_EACH (fallback, member->fallback) {
+        MemberSpec on_fallback = member_on_fallback(member, fallback);
+        if (!budget_check_countable(team, text, &on_fallback, error))
             return false;
     }
     const char *agent = member->agent;

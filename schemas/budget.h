@@ -11,7 +11,7 @@ typedef struct {
 } Budget;
 
 bool budget_parse(const char *text, Budget *budget, GError **error);
-/* As in `0.0123usd`. The caller frees it with g_free. */
+/* Returns a text such as `0.0123usd`. The caller frees it with g_free. */
 char *money_format(int64_t micro_usd);
 
 /* Dollars for a million tokens, which is also millionths of a dollar for one. */
@@ -21,15 +21,20 @@ typedef struct {
 
 /* Reads INPUT/OUTPUT or INPUT/OUTPUT/CACHED. */
 bool price_parse(const char *text, Price *price, GError **error);
-/* The team's price for the member's model, or else for its agent. False if there is none. */
+/* Finds the team's price for the member's model, or else for its agent. Returns false if there is none. */
 bool price_find(const TeamSpec *team, const MemberSpec *member, Price *price);
 
-/* What the broker refuses. The lead asks too, so that a mistake shows before the proposal. */
+/*
+ * The broker makes the following checks. The lead makes them too, so that a mistake shows before the
+ * proposal.
+ */
 bool budget_check_team(const TeamSpec *team, GError **error);
-/* That a budget, which may be NULL, is well formed, and that the member's cost can be known if it is money.
+/*
+ * Checks that a budget, which may be NULL, is well formed. If it is in money, the member's cost must be
+ * known.
  */
 bool budget_check_countable(const TeamSpec *team, const char *text, const MemberSpec *member, GError **error);
-/* The same for one that is the member's alone. */
+/* Like budget_check_countable, for a budget of this member alone. The agent must also report its usage. */
 bool budget_check_own(const TeamSpec *team, const char *text, const MemberSpec *member, GError **error);
-/* Both its own and the team's. */
+/* Checks the member against both its own budget and the team's. */
 bool budget_check_member(const TeamSpec *team, const MemberSpec *member, GError **error);

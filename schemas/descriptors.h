@@ -1,4 +1,4 @@
-/* What the generator says about each declared type. The codecs walk these tables. */
+/* The generated tables that describe each declared type. The codecs walk these tables. */
 #pragma once
 
 #include <stdbool.h>
@@ -55,7 +55,7 @@ typedef struct {
     FieldKind kind;
     const EnumType *choices;
     const RecordType *record;
-    int64_t limit; /* bytes of each text, else items of the list; 0 for none */
+    int64_t limit; /* the most bytes in each text, or else the most items in the list; 0 for no limit */
     int64_t min, max;
     bool list, required, hidden, keyed;
 } Field;
@@ -81,14 +81,14 @@ typedef struct {
     bool writes;
     bool waits;
     bool essential; /* may use the reserve when the disk is full */
-    bool service;   /* the rules only admit it; the server answers */
+    bool service;   /* the rules only admit the request, and the server answers it */
 } OpType;
 
 typedef struct {
     const char *name;
     const char *doc;
-    const char *brief;         /* what a lead's model is told in place of `doc` */
-    const char *const *listed; /* the arguments that it is told of; ends with NULL */
+    const char *brief;         /* what a model lead is told in place of `doc` */
+    const char *const *listed; /* the arguments that a model lead is shown; ends with NULL */
     const RecordType *arguments;
     unsigned callers;
     bool read_only;

@@ -4,7 +4,7 @@
 #include "schemas/names.h"
 #include "schemas/runtime.h"
 
-static bool is_taken(MemberSpecList members, const char *name)
+static bool is_name_taken(MemberSpecList members, const char *name)
 {
     LIST_EACH (member, members)
         if (name_equal(member->name, name) && !member->merges)
@@ -21,12 +21,13 @@ MemberSpec merger_of(MemberSpecList members, Arena *arena)
     LIST_EACH (member, members) {
         if (!member_writes_code(member))
             continue;
+        /* The first writing agent is preferred to any shell member. */
         if (!writer || (agent_is_shell(writer->agent) && !agent_is_shell(member->agent)))
             writer = member;
         GRANTS_ADD(&merger, GRANTS_OF(member), arena);
         any_local |= !member->hosts.len;
     }
-    for (int number = 2; is_taken(members, merger.name); number++)
+    for (int number = 2; is_name_taken(members, merger.name); number++)
         merger.name = arena_printf(arena, "merge-%d", number);
     if (!writer)
         return merger;

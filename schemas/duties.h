@@ -3,13 +3,16 @@
 
 #include "schemas/protocol.h"
 
-/* A person answers it, and no member claims it. */
+/* Whether a person answers the task, so that no member claims it. */
 static inline bool task_is_question(const TaskSpec *task)
 {
     return task->duty == DUTY_GATE || task->duty == DUTY_DECISION;
 }
 
-/* A baseline or a merge. All its work is what comes before and after any task in a worktree. */
+/*
+ * Returns a baseline or merge task. Its command does nothing, because the work is done by the steps that come
+ * before and after every task in a worktree.
+ */
 static inline TaskSpec duty_task(Duty duty, const char *merger)
 {
     return (TaskSpec){
@@ -28,7 +31,8 @@ static inline bool member_writes_code(const MemberSpec *member)
 }
 
 /*
- * For a team with these members. It runs what they wrote, so it runs where and as the first writer does, with
- * the grants of all the writers.
+ * Returns the member that merges these members' work. It runs their code, so it has the first writer's
+ * sandbox and container, and the grants of all writers. It runs on this machine if any writer does, and
+ * otherwise on the first writer's hosts.
  */
 MemberSpec merger_of(MemberSpecList members, Arena *arena);

@@ -13,8 +13,8 @@ bool glob_check(const char *glob, GError **error)
     return true;
 }
 
-/* One wildcard or character of a glob, as a regular expression. Returns what follows it. */
-static const char *translate_one(const char *at, GString *pattern, int *braces)
+/* Appends one wildcard or character of a glob as a regular expression. Returns the rest of the glob. */
+static const char *translate_token(const char *at, GString *pattern, int *brace_depth)
 {
     const char *class_end = *at == '[' && at[1] ? strchr(at + 2, ']') : NULL;
     if (g_str_has_prefix(at, "**")) {
@@ -29,8 +29,8 @@ static const char *translate_one(const char *at, GString *pattern, int *braces)
     }
     if (*at == '*' || *at == '?') {
         g_string_append(pattern, *at == '*' ? "[^/]*" : "[^/]");
-    } else if (*at == '{' || (*braces && (*at == ',' || *at == '}'))) {
-        *braces += (*at == '{') - (*at == '}');
+    } else if (*at == '{' || (*brace_depth && (*at == ',' || *at == '}'))) {
+        *brace_depth += (*at == '{') - (*at == '}');
         g_string_append(pattern, *at == '{' ? "(?:" : *at == ',' ? "|" : ")");
     } else {
         at += *at == '\\' && at[1];
@@ -43,13 +43,15 @@ static const char *translate_one(const char *at, GString *pattern, int *braces)
 
 bool glob_covers(const char *glob, const char *path)
 {
-    /* A name such as `[id].tsx` is locked as it is written. */
+    /*
+     * The glob is first compared literally, because a file name such as `[id].tsx` can look like a pattern.
+     */
     if (g_str_has_prefix(path, glob) && (path[strlen(glob)] == '/' || !path[strlen(glob)]))
         return true;
     g_autoptr(GString) pattern = g_string_new("^(?:");
-    int braces = 0;
+    int brace_depth = 0;
     for (const char *at = glob; *at;)
-        at = translate_one(at, pattern, &braces);
+        at = translate_token(at, pattern, &brace_depth);
     g_string_append(pattern, ")(?:/|$)");
     g_autofree char *valid = g_utf8_make_valid(path, -1);
     g_autoptr(GRegex) regex = g_regex_new(pattern->str, G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY, 0, NULL);

@@ -1,10 +1,13 @@
-/* The paths of tasks and locks. */
+/* The globs that name the paths of tasks and locks. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-/* Refuses one that is empty, or could lead out of the workspace. */
+/* Refuses a glob that is empty, or could lead out of the workspace. */
 bool glob_check(const char *glob, GError **error);
-/* Whether it matches the path or one of its folders. It may hold `*`, `**`, `?`, `[a-z]` and `{a,b}`. */
+/*
+ * Whether the glob matches the path or a folder above it. A glob may hold `*`, `**`, `?`, `[a-z]` and
+ * `{a,b}`.
+ */
 bool glob_covers(const char *glob, const char *path);

@@ -13,17 +13,17 @@ void grants_add(TextList *network, TextList *readable, TextList *variables, Gran
     *variables = text_list_union(*variables, more.sandbox_env, arena);
 }
 
-/* A host compares it with its limits as text, so `..` has no place in it. */
-static bool is_plain_path(const char *path)
+/* A host compares a path with its limits as text, so the path must not contain `..`. */
+static bool is_canonical_path(const char *path)
 {
-    g_autofree char *plain = g_canonicalize_filename(path, "/");
-    return g_str_equal(plain, path);
+    g_autofree char *canonical = g_canonicalize_filename(path, "/");
+    return g_str_equal(canonical, path);
 }
 
 bool grants_check(Grants grants, GError **error)
 {
     LIST_EACH (path, grants.sandbox_readable)
-        if (!is_plain_path(*path))
+        if (!is_canonical_path(*path))
             return fail(error, ERROR_INVALID, "the readable path '%.200s' must be absolute, with no . or ..",
                         *path);
     LIST_EACH (name, grants.sandbox_env)

@@ -3,7 +3,9 @@
 
 #include "schemas/protocol.h"
 
-/* A Charter, a MemberSpec and TeamTerms name the three lists alike. */
+/*
+ * These macros work on a Charter, a MemberSpec or TeamTerms, which all give the three lists the same names.
+ */
 #define GRANTS_OF(holder)                                                                                    \
     ((Grants){.sandbox_network = (holder)->network,                                                          \
               .sandbox_readable = (holder)->readable,                                                        \
@@ -11,7 +13,7 @@
 #define GRANTS_ADD(holder, more, arena)                                                                      \
     grants_add(&(holder)->network, &(holder)->readable, &(holder)->sandbox_env, more, arena)
 
-/* Adds what the lists lack. It makes new ones, so a copy of their holder stays as it was. */
+/* Adds the grants that the lists lack. It makes new lists, so any copy of the old ones is unchanged. */
 void grants_add(TextList *network, TextList *readable, TextList *variables, Grants more, Arena *arena);
 static inline bool grants_are_empty(Grants grants)
 {

@@ -2,8 +2,8 @@
 
 #include "schemas/runtime.h"
 
-/* Once a sandboxed agent may write, these run in a sandbox for every member. */
-static bool runs_checks(const Charter *charter, const MemberSpec *member)
+/* Once a sandboxed agent may write, every member's gates and hooks run in a sandbox. */
+static bool runs_gates_or_hooks(const Charter *charter, const MemberSpec *member)
 {
     return member->worktree || charter->hooks.len || (charter->gates.len && !member->read_only);
 }
@@ -12,12 +12,12 @@ Need sandbox_need(const Team *team, const Charter *charter, const MemberSpec *me
 {
     if (member_sandbox(member) != SANDBOX_NONE)
         return (Need){LEVEL_CLOSED_SANDBOX, "a sandboxed member, whose sandbox it would leave open"};
-    if (team->agents_write && runs_checks(charter, member))
+    if (team->agents_write && runs_gates_or_hooks(charter, member))
         return (Need){LEVEL_CLOSED_SANDBOX, "gates and hooks in a sandbox, which it would leave open"};
     return (Need){0};
 }
 
-/* The highest need comes first. */
+/* The features are tested from the highest level down. */
 Need member_need(const MemberSpec *member)
 {
     if (member->fallback.len)

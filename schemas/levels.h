@@ -1,6 +1,7 @@
 /*
- * What a host's squadbus can do, as one rising number. A host reports its level, and each member needs
- * one. When a feature would go wrong on an older host, raise HOST_LEVEL and name the need in levels.c.
+ * A level is a number that says which features a host's squadbus has. A host reports its level, and each
+ * member needs a minimum level. When a feature would go wrong on an older host, raise HOST_LEVEL and add the
+ * need to levels.c.
  */
 #pragma once
 
@@ -20,7 +21,7 @@ typedef struct {
 } Need;
 
 Need member_need(const MemberSpec *member);
-/* For the member's own sandbox, or that of its gates and hooks. */
+/* The level that is needed for the member's own sandbox, or for the sandbox of its gates and hooks. */
 Need sandbox_need(const Team *team, const Charter *charter, const MemberSpec *member);
 /* Hosts before 0.3 report no level, and the local ones among them no version either. */
 int64_t level_reported(int64_t level, const char *version);

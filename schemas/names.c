@@ -6,13 +6,13 @@
 #include "schemas/types.h"
 
 enum {
-    MOST_CHAR_BYTES = 4,
+    MAX_UTF8_CHAR_BYTES = 4,
 };
 
 /* Japanese and Korean are each written in several scripts at once. */
-static GUnicodeScript writing_system(gunichar letter)
+static GUnicodeScript writing_system(gunichar character)
 {
-    GUnicodeScript script = g_unichar_get_script(letter);
+    GUnicodeScript script = g_unichar_get_script(character);
     bool east_asian = script == G_UNICODE_SCRIPT_HIRAGANA || script == G_UNICODE_SCRIPT_KATAKANA ||
                       script == G_UNICODE_SCRIPT_HANGUL || script == G_UNICODE_SCRIPT_BOPOMOFO;
     return east_asian ? G_UNICODE_SCRIPT_HAN : script;
@@ -20,20 +20,20 @@ static GUnicodeScript writing_system(gunichar letter)
 
 static const char *find_flaw(const char *name, GNormalizeMode form)
 {
-    GUnicodeScript system = G_UNICODE_SCRIPT_COMMON;
+    GUnicodeScript name_script = G_UNICODE_SCRIPT_COMMON;
     g_autofree char *composed = g_utf8_normalize(name, -1, form);
     for (const char *at = composed; *at; at = g_utf8_next_char(at)) {
-        gunichar letter = g_utf8_get_char(at);
-        GUnicodeScript script = writing_system(letter);
+        gunichar character = g_utf8_get_char(at);
+        GUnicodeScript script = writing_system(character);
         bool spelling_mark =
-            g_unichar_ismark(letter) && script != G_UNICODE_SCRIPT_INHERITED && at != composed;
-        if (!g_unichar_isalnum(letter) && !spelling_mark && !strchr("-_.", *at))
+            g_unichar_ismark(character) && script != G_UNICODE_SCRIPT_INHERITED && at != composed;
+        if (!g_unichar_isalnum(character) && !spelling_mark && !strchr("-_.", *at))
             return "it may hold only letters, digits, '-', '_' and '.'";
         if (script == G_UNICODE_SCRIPT_COMMON)
             continue;
-        if (system != G_UNICODE_SCRIPT_COMMON && system != script)
+        if (name_script != G_UNICODE_SCRIPT_COMMON && name_script != script)
             return "it mixes the letters of two scripts";
-        system = script;
+        name_script = script;
     }
     if (strchr("-.", name[0]))
         return "it may not be empty, or begin with '-' or '.'";
@@ -47,8 +47,8 @@ static bool is_too_long(const char *name)
 {
     if (g_utf8_strlen(name, -1) > LIMIT_NAME_CHARS)
         return true;
-    g_autofree char *spelt_out = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
-    return g_utf8_strlen(spelt_out, -1) > LIMIT_NAME_CHARS;
+    g_autofree char *expanded = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
+    return g_utf8_strlen(expanded, -1) > LIMIT_NAME_CHARS;
 }
 
 bool name_check(const char *name, GError **error)
@@ -57,7 +57,7 @@ bool name_check(const char *name, GError **error)
         return fail(error, ERROR_INVALID, "a name must be UTF-8 text");
     if (is_too_long(name))
         return fail(error, ERROR_INVALID, "a name is limited to %d characters", (int)LIMIT_NAME_CHARS);
-    /* As it is shown, and as it is compared. */
+    /* The name must be valid both as it is shown (NFC) and as it is compared (NFKC). */
     const char *flaw = find_flaw(name, G_NORMALIZE_NFC);
     if (!flaw)
         flaw = find_flaw(name, G_NORMALIZE_NFKC);
@@ -83,8 +83,11 @@ bool name_check_new_member(const char *name, GError **error)
 
 char *name_fold(const char *name)
 {
-    /* What cannot be a name is not normalised: that fails on bad bytes, and can take quadratic time. */
-    if (g_str_is_ascii(name) || strlen(name) > MOST_CHAR_BYTES * LIMIT_NAME_CHARS ||
+    /*
+     * Text that cannot be a name is not normalised, because that fails on bad bytes and can take quadratic
+     * time.
+     */
+    if (g_str_is_ascii(name) || strlen(name) > MAX_UTF8_CHAR_BYTES * LIMIT_NAME_CHARS ||
         !g_utf8_validate(name, -1, NULL))
         return g_ascii_strdown(name, -1);
     g_autofree char *composed = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);

@@ -35,11 +35,11 @@ const char *const AUTHORITY_VARIABLES[] = {
 #define LABEL_CHARS "abcdefghijklmnopqrstuvwxyz0123456789-_*"
 
 enum {
-    HOST_CHARS = 253,
+    MAX_HOST_CHARS = 253,
     DECIMAL = 10,
 };
 
-static bool is_name(const char *host)
+static bool is_host_name(const char *host)
 {
     for (const char *label = host;; label++) {
         size_t size = strspn(label, LABEL_CHARS);
@@ -47,12 +47,15 @@ static bool is_name(const char *host)
             return false;
         label += size;
         if (*label != '.')
-            return !*label && label - host <= HOST_CHARS;
+            return !*label && label - host <= MAX_HOST_CHARS;
     }
 }
 
-/* NULL unless it is an IPv6 address. One address has many spellings, and grants are compared as text. */
-static const char *usual_spelling(const char *host, Arena *arena)
+/*
+ * Returns NULL unless the host is an IPv6 address. An address has many spellings, and grants are compared as
+ * text.
+ */
+static const char *canonical_ipv6(const char *host, Arena *arena)
 {
     struct in6_addr address;
     if (inet_pton(AF_INET6, host, &address) != 1)
@@ -74,23 +77,23 @@ bool host_port_parse(const char *text, bool is_pattern, HostPort *parsed, Arena 
         return false;
     if (!in_brackets && g_str_has_suffix(host, "."))
         host[size - 1] = '\0';
-    const char *plain = in_brackets ? usual_spelling(host, arena) : is_name(host) ? host : NULL;
-    if (!plain || (!is_pattern && strchr(plain, '*')))
+    const char *canonical = in_brackets ? canonical_ipv6(host, arena) : is_host_name(host) ? host : NULL;
+    if (!canonical || (!is_pattern && strchr(canonical, '*')))
         return false;
-    bool is_local = g_str_equal(plain, "127.0.0.1") || g_str_equal(plain, "::1");
-    *parsed = (HostPort){is_local ? LOCALHOST : plain, (int)port};
+    bool is_local = g_str_equal(canonical, "127.0.0.1") || g_str_equal(canonical, "::1");
+    *parsed = (HostPort){is_local ? LOCALHOST : canonical, (int)port};
     return true;
 }
 
-const char *host_port_text(HostPort place, Arena *arena)
+const char *host_port_text(HostPort target, Arena *arena)
 {
-    const char *host = arena_printf(arena, strchr(place.host, ':') ? "[%s]" : "%s", place.host);
-    return place.port ? arena_printf(arena, "%s:%d", host, place.port) : host;
+    const char *host = arena_printf(arena, strchr(target.host, ':') ? "[%s]" : "%s", target.host);
+    return target.port ? arena_printf(arena, "%s:%d", host, target.port) : host;
 }
 
-bool host_port_covers(HostPort grant, HostPort place)
+bool host_port_covers(HostPort grant, HostPort target)
 {
-    return (!grant.port || grant.port == place.port) && g_pattern_match_simple(grant.host, place.host);
+    return (!grant.port || grant.port == target.port) && g_pattern_match_simple(grant.host, target.host);
 }
 
 bool network_grant_check(const char *grant, GError **error)
@@ -101,7 +104,7 @@ bool network_grant_check(const char *grant, GError **error)
         return fail(error, ERROR_INVALID,
                     "'%s' is not a host; give one such as example.org, '*.example.org', example.org:8443 or "
                     "localhost:5432",
-                    arena_take(arena, g_utf8_make_valid(grant, (gssize)strnlen(grant, HOST_CHARS))));
+                    arena_take(arena, g_utf8_make_valid(grant, (gssize)strnlen(grant, MAX_HOST_CHARS))));
     return parsed.port || !g_str_equal(parsed.host, LOCALHOST) ||
            fail(error, ERROR_INVALID, "'%s' needs a port, as in localhost:5432", grant);
 }

@@ -1,6 +1,6 @@
 /*
- * Grants: what a sandbox may reach. One is `open`, or a host with or without a port: `example.org`,
- * `*.example.org`, `example.org:8443`, `192.0.2.7`, `[2001:db8::7]:443` or `localhost:5432`.
+ * Network grants say what a sandbox may reach. A grant is `open`, or a host with or without a port:
+ * `example.org`, `*.example.org`, `example.org:8443`, `192.0.2.7`, `[2001:db8::7]:443` or `localhost:5432`.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include "base/arena.h"
 
-/* The machine's own network, with no proxy. */
+/* This grant gives the machine's own network, with no proxy. */
 #define NETWORK_OPEN "open"
 #define LOCALHOST "localhost"
 
@@ -17,21 +17,24 @@ enum {
     HTTPS_PORT = 443,
 };
 
-/* The variables that name the user's proxy, each also in upper case, and their certificate authorities. */
+/*
+ * The environment variables that name the user's proxy (each is also used in upper case), and those that name
+ * the user's certificate authorities.
+ */
 extern const char *const PROXY_VARIABLES[], *const AUTHORITY_VARIABLES[];
 
 typedef struct {
-    /* In lower case, with no final dot and no brackets. 127.0.0.1 and ::1 are LOCALHOST. */
+    /* The host is in lower case, with no final dot and no brackets. 127.0.0.1 and ::1 become LOCALHOST. */
     const char *host;
-    int port; /* 0: none was given, so a grant is for all */
+    int port; /* 0 if none was given, in which case a grant covers all ports */
 } HostPort;
 
 /* Reads HOST or HOST:PORT. `*` may stand for any part of the host only if `is_pattern`. */
 bool host_port_parse(const char *text, bool is_pattern, HostPort *parsed, Arena *arena);
-const char *host_port_text(HostPort place, Arena *arena);
-bool host_port_covers(HostPort grant, HostPort place);
+const char *host_port_text(HostPort target, Arena *arena);
+bool host_port_covers(HostPort grant, HostPort target);
 
 bool network_grant_check(const char *grant, GError **error);
 bool network_grants_check(TextList grants, GError **error);
-/* As one word for a shell, with commas between them. */
+/* Joins the grants with commas, and quotes the result as one word for a shell. */
 const char *network_grants_join(TextList grants, Arena *arena);

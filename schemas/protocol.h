@@ -11,7 +11,7 @@ enum {
     /* A check's exit code when what it checks is not there. */
     CHECK_SKIPPED = 77,
     SHA256_CHARS = 64,
-    /* The items of each list in a host's hello. */
+    /* The most items that each list in a host's hello may have. */
     HOST_MOST_TERMS = 64,
 };
 
@@ -20,7 +20,7 @@ enum {
 #define EVERYONE "*"
 /* The refusal of a key that was never admitted, or was revoked long ago. */
 #define UNKNOWN_KEY_MESSAGE "the broker does not know this key"
-/* Revocations that a host takes as a matter of course. */
+/* The messages of routine revocations, which a host does not treat as errors. */
 #define FORGOTTEN_HOST_MESSAGE "its host has left"
 #define WORK_OVER_MESSAGE "its work is over"
 
@@ -34,7 +34,7 @@ static inline bool blob_name_is_valid(const char *name)
     return name && strlen(name) == SHA256_CHARS && strspn(name, "0123456789abcdef") == SHA256_CHARS;
 }
 
-/* An agent's name is free, but for these three. */
+/* Only these three agent names have a built-in meaning. */
 #define AGENT_SHELL "shell"
 #define AGENT_COMMAND "command"
 #define AGENT_ACP "acp"
@@ -55,20 +55,22 @@ static inline bool agent_needs_argv(const char *agent)
     return agent_is(agent, AGENT_COMMAND) || agent_is(agent, AGENT_ACP);
 }
 
-/* Whether it keeps one conversation over its turns, and reports what it uses. */
+/* Whether the agent keeps one conversation over its turns, and reports its usage. */
 static inline bool agent_converses(const char *agent)
 {
     return !agent_is_shell(agent) && !agent_is(agent, AGENT_COMMAND);
 }
 
-/* What it is once it has fallen back to `next`, less its fallbacks. Its arguments were for another program.
+/*
+ * Returns the member as it is after switching to `fallback`, with no further fallbacks. Its arguments are
+ * dropped, because they were meant for another program.
  */
-static inline MemberSpec member_on_fallback(const MemberSpec *member, const Fallback *next)
+static inline MemberSpec member_on_fallback(const MemberSpec *member, const Fallback *fallback)
 {
     MemberSpec after = *member;
-    after.agent = next->agent;
-    after.model = next->model;
-    after.costless = next->costless;
+    after.agent = fallback->agent;
+    after.model = fallback->model;
+    after.costless = fallback->costless;
     after.argv = (TextList){0};
     after.fallback = (FallbackList){0};
     return after;
@@ -90,19 +92,19 @@ static inline TeamTerms team_terms(const TeamCreate *team)
     };
 }
 
-/* NULL unless it asks for a merge into a branch of the user's. */
+/* Returns NULL unless the approval asks for a merge into one of the user's branches. */
 static inline const MergeInto *approval_into(const Approval *approval)
 {
     return approval->petition ? approval->petition->into : NULL;
 }
 
-/* Whether it will not run, or not again, unless someone steps in. */
+/* Whether the task has finished or is stuck, and so will not run unless someone steps in. */
 static inline bool task_has_ended(const Task *task)
 {
     return task->status != TASK_IN_PROGRESS && (task->status != TASK_PENDING || task->stuck);
 }
 
-/* Whether it will never run again, unless it is spawned anew or its team is resumed. */
+/* Whether the member will never run again, unless it is spawned anew or its team is resumed. */
 static inline bool member_has_ended(const Member *member)
 {
     return member->lifecycle == LIFE_STOPPED || member->lifecycle == LIFE_FAILED;

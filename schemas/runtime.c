@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "schemas/protocol.h"
 
-#define IMAGE "^[a-z0-9][a-z0-9_.:/@-]*$"
-#define MEMORY "^[1-9][0-9]{0,8}[mg]b?$"
-#define CPUS "^(?=.*[1-9])[0-9]{1,4}(\\.[0-9]{1,2})?$"
+#define IMAGE_PATTERN "^[a-z0-9][a-z0-9_.:/@-]*$"
+#define MEMORY_PATTERN "^[1-9][0-9]{0,8}[mg]b?$"
+#define CPUS_PATTERN "^(?=.*[1-9])[0-9]{1,4}(\\.[0-9]{1,2})?$"
 
 SandboxKind member_sandbox(const MemberSpec *member)
 {
@@ -29,13 +29,13 @@ bool runtime_check(RuntimeKind runtime, SandboxKind sandbox, const ContainerSpec
                     "--image, --memory, --cpus and --sandbox container go with --runtime container");
     if (!container->image)
         return fail(error, ERROR_INVALID, "--runtime container needs --image, the name of an image");
-    if (is_malformed(container->image, IMAGE))
+    if (is_malformed(container->image, IMAGE_PATTERN))
         return fail(error, ERROR_INVALID, "--image takes a name such as debian:12, not '%.80s'",
                     container->image);
-    if (is_malformed(container->memory, MEMORY))
+    if (is_malformed(container->memory, MEMORY_PATTERN))
         return fail(error, ERROR_INVALID, "--memory takes a size such as 512m or 4g, not '%.80s'",
                     container->memory);
-    return !is_malformed(container->cpus, CPUS) ||
+    return !is_malformed(container->cpus, CPUS_PATTERN) ||
            fail(error, ERROR_INVALID, "--cpus takes a number above 0, such as 2 or 0.5, not '%.80s'",
                 container->cpus);
 }

@@ -1,7 +1,7 @@
-/* What the check of an audit found, by the monitoring plugins' convention for exit codes. */
+/* The severity of an audit's check, which follows the Monitoring Plugins convention for exit codes. */
 #pragma once
 
 #include "schemas/types.h"
 
-/* SEVERITY_UNKNOWN unless the task completed with an exit code. */
+/* Returns SEVERITY_UNKNOWN unless the task completed with an exit code. */
 Severity task_severity(const Task *task);

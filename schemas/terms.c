@@ -19,57 +19,60 @@ bool terms_allow_anything(const HostTerms *terms)
 }
 
 /*
- * A wildcard leads only to public addresses, but an exact name to any. So a wildcard covers exact names only
- * within a domain that it names: under `*`, a lead could pick a name for this machine's own address.
+ * A wildcard grant reaches only public addresses, but an exact name can reach any address. So a wildcard
+ * covers exact names only within a domain that it names. Otherwise, under `*`, a lead could pick a name that
+ * resolves to this machine.
  */
-static bool covers_host(const char *allowed, const char *asked)
+static bool covers_host(const char *allowed, const char *requested)
 {
     g_autoptr(Arena) arena = arena_new();
-    HostPort wide, narrow;
+    HostPort allowed_host, requested_host;
     if (g_str_equal(allowed, NETWORK_OPEN))
         return true;
-    return !g_str_equal(asked, NETWORK_OPEN) && host_port_parse(allowed, true, &wide, arena) &&
-           host_port_parse(asked, true, &narrow, arena) && host_port_covers(wide, narrow) &&
-           (!strchr(wide.host, '*') || strchr(narrow.host, '*') ||
-            g_regex_match_simple(ENDS_IN_DOMAIN, wide.host, 0, 0));
+    return !g_str_equal(requested, NETWORK_OPEN) && host_port_parse(allowed, true, &allowed_host, arena) &&
+           host_port_parse(requested, true, &requested_host, arena) &&
+           host_port_covers(allowed_host, requested_host) &&
+           (!strchr(allowed_host.host, '*') || strchr(requested_host.host, '*') ||
+            g_regex_match_simple(ENDS_IN_DOMAIN, allowed_host.host, 0, 0));
 }
 
-static bool covers_path(const char *allowed, const char *asked)
+static bool covers_path(const char *allowed, const char *requested)
 {
     size_t size = strlen(allowed);
-    return g_str_has_prefix(asked, allowed) && (size == 1 || !asked[size] || asked[size] == '/');
+    /* An allowed path of one character is the root folder, which covers every path. */
+    return g_str_has_prefix(requested, allowed) && (size == 1 || !requested[size] || requested[size] == '/');
 }
 
 /* Only a `*` matches a `*`, so a glob is covered only by one that is as wide. */
-static bool covers_variable(const char *allowed, const char *asked)
+static bool covers_variable(const char *allowed, const char *requested)
 {
-    return g_pattern_match_simple(allowed, asked);
+    return g_pattern_match_simple(allowed, requested);
 }
 
-typedef bool (*Covers)(const char *allowed, const char *asked);
+typedef bool (*Covers)(const char *allowed, const char *requested);
 
-static bool is_allowed(const HostTerms *terms, TextList limits, Covers covers, const char *asked)
+static bool is_allowed(const HostTerms *terms, TextList limits, Covers covers, const char *requested)
 {
     LIST_EACH (allowed, limits)
-        if (covers(*allowed, asked))
+        if (covers(*allowed, requested))
             return true;
     return terms_allow_anything(terms);
 }
 
-TextList terms_bound_hosts(const HostTerms *terms, TextList asked, Arena *arena)
+TextList terms_bound_hosts(const HostTerms *terms, TextList requested, Arena *arena)
 {
-    TextList bound = {0};
-    LIST_EACH (grant, asked)
+    TextList permitted = {0};
+    LIST_EACH (grant, requested)
         if (is_allowed(terms, terms->grants.sandbox_network, covers_host, *grant))
-            *LIST_PUSH(arena, &bound) = *grant;
-    return bound;
+            *LIST_PUSH(arena, &permitted) = *grant;
+    return permitted;
 }
 
-static const char *refuse_grants(const HostTerms *terms, Grants grants, Arena *arena)
+static const char *grants_refusal(const HostTerms *terms, Grants grants, Arena *arena)
 {
     const struct {
         const char *name;
-        TextList asked, limits;
+        TextList requested, limits;
         Covers covers;
     } kinds[] = {
         {"network", grants.sandbox_network, terms->grants.sandbox_network, covers_host},
@@ -77,7 +80,7 @@ static const char *refuse_grants(const HostTerms *terms, Grants grants, Arena *a
         {"env", grants.sandbox_env, terms->grants.sandbox_env, covers_variable},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        LIST_EACH (grant, kinds[i].asked)
+        LIST_EACH (grant, kinds[i].requested)
             if (!is_allowed(terms, kinds[i].limits, kinds[i].covers, *grant))
                 return arena_printf(arena, "does not allow --sandbox-%s %s (--allow-%s)", kinds[i].name,
                                     *grant, kinds[i].name);
@@ -92,20 +95,23 @@ const char *terms_refusal(const HostTerms *terms, const Charter *charter, const 
         enum_name(&RUNTIME_KIND_TYPE, member->runtime ? (int)member->runtime : RUNTIME_PROCESS);
     if (terms->audit_only && (!agent_is_shell(member->agent) || member->worktree))
         return "runs only audits (--audit-only)";
-    bool in_image = member->runtime == RUNTIME_CONTAINER && text_list_has(terms->contained, agent);
-    /* It runs only gates, confined as the agents are. */
-    if (!in_image && !member->merges && !terms_allow_agent(terms, member->agent))
+    bool agent_is_in_image = member->runtime == RUNTIME_CONTAINER && text_list_has(terms->contained, agent);
+    /*
+     * The merging member needs no allowed agent, because it runs only gates, in the same sandbox as the
+     * agents.
+     */
+    if (!agent_is_in_image && !member->merges && !terms_allow_agent(terms, member->agent))
         return arena_printf(arena, "does not have the agent %s, or does not allow it (--allow-agent)", agent);
     if (!text_list_has(terms->runtimes, runtime))
         return arena_printf(arena, "does not have the runtime %s, or does not allow it", runtime);
     bool unconfined = member->sandbox == SANDBOX_NONE && member->runtime != RUNTIME_CONTAINER;
     if (unconfined && (!agent_is_shell(member->agent) || member->merges) && !terms->unsandboxed)
         return "does not allow an agent without a sandbox (--allow-unsandboxed)";
-    /* Such as an audit's member, to which the team's grants mean nothing. */
+    /* Grants mean nothing to a member with no sandbox, such as an audit's member. */
     if (member_sandbox(member) == SANDBOX_NONE)
         return NULL;
-    const char *refusal = refuse_grants(terms, GRANTS_OF(member), arena);
-    return refusal ? refusal : refuse_grants(terms, GRANTS_OF(charter), arena);
+    const char *refusal = grants_refusal(terms, GRANTS_OF(member), arena);
+    return refusal ? refusal : grants_refusal(terms, GRANTS_OF(charter), arena);
 }
 
 bool terms_equal(const HostTerms *first, const HostTerms *second)

@@ -12,9 +12,10 @@ Tier tier_named(const char *model)
 
 const char *tier_key(const char *agent, Tier tier, Arena *arena)
 {
-    Tier plain = tier >= TIER_SMALL ? tier - TIER_SMALL + TIER_HAIKU : tier;
+    /* The tiers from TIER_SMALL on are other names for those from TIER_HAIKU on. */
+    Tier canonical = tier >= TIER_SMALL ? tier - TIER_SMALL + TIER_HAIKU : tier;
     return arena_printf(arena, "%s.%s", arena_take(arena, g_ascii_strdown(agent, -1)),
-                        enum_name(&TIER_TYPE, plain));
+                        enum_name(&TIER_TYPE, canonical));
 }
 
 const char *tier_model(PairList table, const char *agent, Tier tier, Arena *arena)
@@ -56,6 +57,6 @@ const char *task_model(PairList table, const MemberSpec *member, const TaskSpec 
         return member->model;
     Tier tier = tier_named(task->model);
     const char *model = tier ? tier_model(table, member->agent, tier, arena) : task->model;
-    /* The user's own program may know what a tier is. */
+    /* A `command` agent is the user's own program, which may understand a tier's name. */
     return model ? model : agent_is(member->agent, AGENT_COMMAND) ? task->model : member->model;
 }

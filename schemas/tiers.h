@@ -1,20 +1,27 @@
-/* Which model a tier stands for. A table has pairs like `claude.opus`; of two with one name the last counts.
+/*
+ * Which model a tier stands for. A table maps keys such as `claude.opus` to models. If a key is repeated, the
+ * last one counts.
  */
 #pragma once
 
 #include "schemas/types.h"
 
-/* TIER_UNSET for the name of a model, and for NULL. */
+/* Returns TIER_UNSET if `model` is NULL or is not the name of a tier. */
 Tier tier_named(const char *model);
-/* In its plainest spelling. */
+/* Returns the table's key for this agent and tier, such as `claude.opus`. */
 const char *tier_key(const char *agent, Tier tier, Arena *arena);
-/* NULL if the table does not say. */
+/* Returns NULL if the table has no model for this agent and tier. */
 const char *tier_model(PairList table, const char *agent, Tier tier, Arena *arena);
-/* Whether the name has the word, as `claude-opus-4-6` has `opus` and `opusplan` has not. Either may be NULL.
+/*
+ * Whether the model's name has `family` as a whole word: `claude-opus-4-6` has `opus`, but `opusplan` does
+ * not. Either may be NULL.
  */
 bool model_is_of(const char *model, const char *family);
-/* The tier that is named, or else the one whose model, for this agent, is the longest word of the name. */
+/*
+ * Returns the tier that `model` names, or else the tier whose model for this agent is the longest whole-word
+ * match in `model`.
+ */
 Tier tier_of_model(PairList table, const char *agent, const char *model, Arena *arena);
 
-/* The model for this member's turns on this task. NULL is its agent's default. */
+/* Returns the model for this member's turns on this task, or NULL for the agent's default. */
 const char *task_model(PairList table, const MemberSpec *member, const TaskSpec *task, Arena *arena);

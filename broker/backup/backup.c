@@ -14,7 +14,7 @@
 #include "broker/backup/backup_file.h"
 
 enum {
-    MAX_READS = 5,
+    MAX_ATTEMPTS = 5,
 };
 
 /*
@@ -57,8 +57,8 @@ static bool temp_file_publish(TempFile *temp, const char *target, GError **error
 {
     if (fsync(temp->fd) != 0)
         return fail_errno(error, ERROR_STORAGE, "cannot write %s", target);
-    g_autofree char *nameless = g_strdup_printf("/proc/self/fd/%d", temp->fd);
-    temp->named = temp->named || linkat(AT_FDCWD, nameless, AT_FDCWD, temp->path, AT_SYMLINK_FOLLOW) == 0;
+    g_autofree char *fd_path = g_strdup_printf("/proc/self/fd/%d", temp->fd);
+    temp->named = temp->named || linkat(AT_FDCWD, fd_path, AT_FDCWD, temp->path, AT_SYMLINK_FOLLOW) == 0;
     if (!temp->named || rename(temp->path, target) != 0)
         return fail_errno(error, ERROR_STORAGE, "cannot write %s", target);
     temp->named = false;
@@ -78,7 +78,7 @@ static bool check_replaceable(const char *file, GError **error)
                 file);
 }
 
-static bool read_once(const char *home, const char *target, StoreReport *report, GError **error)
+static bool try_read_home(const char *home, const char *target, StoreReport *report, GError **error)
 {
     g_auto(TempFile) temp = {.fd = -1};
     if (target && !temp_file_open(&temp, target, error))
@@ -96,11 +96,11 @@ static bool read_home(const char *home, const char *target, StoreReport *report,
 {
     if (!home_check_has_store(home, error))
         return false;
-    for (int reads = 1;; reads++) {
+    for (int attempt = 1;; attempt++) {
         g_autoptr(GError) cause = NULL;
-        if (read_once(home, target, report, &cause))
+        if (try_read_home(home, target, report, &cause))
             return true;
-        if (error_code(cause) != ERROR_CONFLICT || reads == MAX_READS)
+        if (error_code(cause) != ERROR_CONFLICT || attempt == MAX_ATTEMPTS)
             return fail(error, error_code(cause), "%s", cause->message);
     }
 }

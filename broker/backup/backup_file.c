@@ -21,7 +21,7 @@ typedef struct {
     gzFile stream;
     GByteArray *buffer;
     GChecksum *blob_hash;
-    BackupItemKind last;
+    BackupItemKind last_kind;
 } Reader;
 
 bool backup_file_write(void *data, const BackupItem *item, GError **error)
@@ -52,13 +52,13 @@ bool file_is_backup(const char *path)
     return stream && read_first_line(stream);
 }
 
-static bool fail_to_read(const Reader *reader, const char *otherwise, GError **error)
+static bool fail_to_read(const Reader *reader, const char *problem, GError **error)
 {
     int cause;
     const char *message = gzerror(reader->stream, &cause);
     if (cause == Z_ERRNO)
         return fail(error, ERROR_INVALID, "cannot read %s", message);
-    return fail(error, ERROR_INVALID, "%s %s", reader->path, otherwise);
+    return fail(error, ERROR_INVALID, "%s %s", reader->path, problem);
 }
 
 static bool fail_as_damaged(const Reader *reader, GError **error)
@@ -81,6 +81,7 @@ static bool chunk_is_valid(Reader *reader, const BackupItem *item)
 {
     if (item->team < 1 || !blob_name_is_valid(item->text))
         return false;
+    /* An empty chunk ends a blob, whose name must then match its hash. */
     if (item->data.size) {
         g_checksum_update(reader->blob_hash, item->data.data, (gssize)item->data.size);
         return true;
@@ -91,7 +92,7 @@ static bool chunk_is_valid(Reader *reader, const BackupItem *item)
 }
 
 /* Reading past the last item makes zlib verify the checksum of the whole file. */
-static bool ends_here(const Reader *reader)
+static bool is_at_valid_end(const Reader *reader)
 {
     int cause = Z_DATA_ERROR;
     if (gzgetc(reader->stream) == -1)
@@ -101,7 +102,8 @@ static bool ends_here(const Reader *reader)
 
 static bool item_is_valid(Reader *reader, const BackupItem *item)
 {
-    if (item->kind < reader->last || (item->kind == BACKUP_HEAD) != (reader->last == BACKUP_UNSET))
+    /* Items must come in the order of their kinds, with exactly one head at the start. */
+    if (item->kind < reader->last_kind || (item->kind == BACKUP_HEAD) != (reader->last_kind == BACKUP_UNSET))
         return false;
     switch (item->kind) {
     case BACKUP_HEAD:
@@ -113,11 +115,11 @@ static bool item_is_valid(Reader *reader, const BackupItem *item)
     case BACKUP_BLOB:
         return chunk_is_valid(reader, item);
     default:
-        return item->kind == BACKUP_END && ends_here(reader);
+        return item->kind == BACKUP_END && is_at_valid_end(reader);
     }
 }
 
-static bool pass_item(Reader *reader, BackupSink *sink, GError **error)
+static bool forward_next_item(Reader *reader, BackupSink *sink, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     BackupItem item;
@@ -127,7 +129,7 @@ static bool pass_item(Reader *reader, BackupSink *sink, GError **error)
         return fail(error, ERROR_INVALID,
                     "%s has format %" PRId64 ", which is newer than this squadbus's %d; upgrade squadbus",
                     reader->path, item.format, STORE_FORMAT);
-    reader->last = item.kind;
+    reader->last_kind = item.kind;
     return backup_sink_put(sink, &item, error);
 }
 
@@ -141,8 +143,8 @@ bool backup_file_read(const char *path, BackupSink *sink, GError **error)
     Reader reader = {path, stream, buffer, blob_hash, BACKUP_UNSET};
     if (!read_first_line(stream))
         return fail_to_read(&reader, "is not a file that `lead broker backup` made", error);
-    while (reader.last != BACKUP_END)
-        if (!pass_item(&reader, sink, error))
+    while (reader.last_kind != BACKUP_END)
+        if (!forward_next_item(&reader, sink, error))
             return false;
     return true;
 }

@@ -23,14 +23,14 @@
 #include "broker/store/snapshot.h"
 #include "schemas/codec/msgpack.h"
 
-#define STAGE "restore.new"
+#define STAGING_FOLDER "restore.new"
 #define ASIDE_PREFIX "before-restore-"
 
 /*
  * The entries of a home that a restore replaces. The lead's key is kept, because a broker admits its home's
  * own lead.
  */
-static const char *const ENTRIES[] = {HOME_STORE, HOME_BLOBS, HOME_BROKER_KEY};
+static const char *const REPLACED_ENTRIES[] = {HOME_STORE, HOME_BLOBS, HOME_BROKER_KEY};
 
 typedef struct {
     Arena *arena;
@@ -50,11 +50,11 @@ static bool stage_chunk(const Restore *restore, const BackupItem *item, GError *
     g_autofree char *path = g_build_filename(folder, item->text, NULL);
     if (!folder_make(folder, error))
         return false;
-    bool is_whole = item->data.size == 0;
+    bool is_last_chunk = item->data.size == 0;
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    if (fd < 0 || !write_all(fd, item->data.data, item->data.size) || (is_whole && fsync(fd) != 0))
+    if (fd < 0 || !write_all(fd, item->data.data, item->data.size) || (is_last_chunk && fsync(fd) != 0))
         return fail_errno(error, ERROR_STORAGE, "cannot write %s", path);
-    return !is_whole || (folder_sync(folder, error) && folder_sync(blobs, error));
+    return !is_last_chunk || (folder_sync(folder, error) && folder_sync(blobs, error));
 }
 
 static bool stage_item(void *data, const BackupItem *item, GError **error)
@@ -133,7 +133,7 @@ static bool begin_epoch(Restore *restore, StoreReport *report, GError **error)
            revocations_save(restore->home, store, error);
 }
 
-static bool exists(const char *path)
+static bool path_exists(const char *path)
 {
     return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
@@ -142,11 +142,12 @@ static bool move_entry(const Restore *restore, const char *entry, const char *fr
                        GError **error)
 {
     const char *source = path_in(restore, from, entry), *target = path_in(restore, to, entry);
-    g_autofree char *left = g_path_get_dirname(source), *entered = g_path_get_dirname(target);
-    return !exists(source) || (folder_make(entered, error) &&
-                               (rename(source, target) == 0 ||
-                                fail_errno(error, ERROR_STORAGE, "cannot move %s to %s", source, target)) &&
-                               folder_sync(entered, error) && folder_sync(left, error));
+    g_autofree char *source_folder = g_path_get_dirname(source), *target_folder = g_path_get_dirname(target);
+    return !path_exists(source) ||
+           (folder_make(target_folder, error) &&
+            (rename(source, target) == 0 ||
+             fail_errno(error, ERROR_STORAGE, "cannot move %s to %s", source, target)) &&
+            folder_sync(target_folder, error) && folder_sync(source_folder, error));
 }
 
 static const char *unused_aside_path(const Restore *restore)
@@ -154,7 +155,7 @@ static const char *unused_aside_path(const Restore *restore)
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *name = g_date_time_format(now, ASIDE_PREFIX "%Y%m%dT%H%M%SZ");
     const char *first = path_in(restore, restore->home, name), *path = first;
-    for (int number = 2; exists(path); number++)
+    for (int number = 2; path_exists(path); number++)
         path = arena_printf(restore->arena, "%s-%d", first, number);
     return path;
 }
@@ -163,19 +164,19 @@ static const char *unused_aside_path(const Restore *restore)
  * The renames are not atomic together, so a marker file keeps brokers from starting until the last one is
  * done.
  */
-static bool swap(const Restore *restore, StoreReport *report, GError **error)
+static bool swap_into_place(const Restore *restore, StoreReport *report, GError **error)
 {
-    const char *mark = path_in(restore, restore->home, HOME_STORE STORE_RESTORING_SUFFIX);
+    const char *marker = path_in(restore, restore->home, HOME_STORE STORE_RESTORING_SUFFIX);
     const char *aside = unused_aside_path(restore);
-    if (!file_save(mark, "", error) || !folder_sync(restore->home, error))
+    if (!file_save(marker, "", error) || !folder_sync(restore->home, error))
         return false;
     crash_mark_clear(restore->home);
-    for (size_t i = 0; i < G_N_ELEMENTS(ENTRIES); i++)
-        if (!move_entry(restore, ENTRIES[i], restore->home, aside, error) ||
-            !move_entry(restore, ENTRIES[i], restore->stage, restore->home, error))
+    for (size_t i = 0; i < G_N_ELEMENTS(REPLACED_ENTRIES); i++)
+        if (!move_entry(restore, REPLACED_ENTRIES[i], restore->home, aside, error) ||
+            !move_entry(restore, REPLACED_ENTRIES[i], restore->stage, restore->home, error))
             return false;
-    report->set_aside = exists(aside) ? aside : NULL;
-    return tree_remove(mark, error) && folder_sync(restore->home, error);
+    report->set_aside = path_exists(aside) ? aside : NULL;
+    return tree_remove(marker, error) && folder_sync(restore->home, error);
 }
 
 static int take_lock(const Restore *restore, GError **error)
@@ -195,12 +196,12 @@ static int take_lock(const Restore *restore, GError **error)
 bool backup_restore(const char *home, const char *file, StoreReport *report, Arena *arena, GError **error)
 {
     Restore restore = {.arena = arena, .home = home};
-    restore.stage = path_in(&restore, home, STAGE);
+    restore.stage = path_in(&restore, home, STAGING_FOLDER);
     g_auto(Descriptor) lock = home_prepare(home, error) ? take_lock(&restore, error) : -1;
     if (lock < 0)
         return false;
     bool done = unpack(&restore, file, report, error) && begin_epoch(&restore, report, error) &&
-                swap(&restore, report, error);
+                swap_into_place(&restore, report, error);
     tree_remove(restore.stage, NULL);
     if (done)
         home_register(file);

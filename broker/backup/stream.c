@@ -18,7 +18,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PURGED "a team was purged while the store was being read; try again"
+#define PURGED_MESSAGE "a team was purged while the store was being read; try again"
 
 typedef struct {
     const char *home;
@@ -54,7 +54,7 @@ bool home_check_has_store(const char *home, GError **error)
     return fail(error, ERROR_NOT_FOUND, "%s has no store; is SQUADBUS_HOME the broker's home?", home);
 }
 
-static bool read_key(HomeReader *reader, GError **error)
+static bool read_broker_key(HomeReader *reader, GError **error)
 {
     g_autofree char *path = g_build_filename(reader->home, HOME_BROKER_KEY, NULL);
     KeyPair keys;
@@ -64,7 +64,7 @@ static bool read_key(HomeReader *reader, GError **error)
             backup_sink_put(&reader->sink, &(BackupItem){BACKUP_BROKER_KEY, .text = keys.secret}, error));
 }
 
-static bool take_row(void *sink, Row row, GError **error)
+static bool put_row(void *sink, Row row, GError **error)
 {
     return backup_sink_put(sink, &(BackupItem){BACKUP_ROW, .key = row.key, .data = row.value}, error);
 }
@@ -84,7 +84,7 @@ static bool read_blob(BackupSink *sink, const char *folder, int64_t team, const 
     g_autofree char *path = g_build_filename(folder, name, NULL);
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT)
-        return fail(error, ERROR_CONFLICT, PURGED);
+        return fail(error, ERROR_CONFLICT, PURGED_MESSAGE);
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     g_autofree guchar *chunk = g_malloc(LIMIT_CHUNK_BYTES);
     for (ssize_t size = 1; size > 0;) {
@@ -130,39 +130,39 @@ static bool read_all(void *state, GError **error)
     BackupSink *sink = &reader->sink;
     g_autoptr(Arena) arena = arena_new();
     const char *blobs = arena_printf(arena, "%s/" HOME_BLOBS, reader->home);
-    TextList before = {0}, after = {0};
-    if (!list_folder(blobs, &before, arena, error) ||
+    TextList teams_before = {0}, teams_after = {0};
+    if (!list_folder(blobs, &teams_before, arena, error) ||
         !backup_sink_put(sink, &(BackupItem){BACKUP_HEAD, .format = STORE_FORMAT, .taken_at = clock_wall()},
                          error) ||
-        !read_key(reader, error) ||
-        !snapshot_read(arena_printf(arena, "%s/" HOME_STORE, reader->home), take_row, sink, error) ||
-        !list_folder(blobs, &after, arena, error))
+        !read_broker_key(reader, error) ||
+        !snapshot_read(arena_printf(arena, "%s/" HOME_STORE, reader->home), put_row, sink, error) ||
+        !list_folder(blobs, &teams_after, arena, error))
         return false;
-    LIST_EACH (entry, after)
+    LIST_EACH (entry, teams_after)
         if (!read_team_blobs(sink, blobs, *entry, error))
             return false;
-    LIST_EACH (entry, before)
+    LIST_EACH (entry, teams_before)
         if (access(arena_printf(arena, "%s/%s", blobs, *entry), F_OK) != 0)
-            return fail(error, ERROR_CONFLICT, PURGED);
+            return fail(error, ERROR_CONFLICT, PURGED_MESSAGE);
     return backup_sink_put(sink, &(BackupItem){.kind = BACKUP_END}, error);
 }
 
 /* Returns 0 while a restore is replacing the store. */
 static ino_t store_inode(const char *store)
 {
-    g_autofree char *mark = g_strconcat(store, STORE_RESTORING_SUFFIX, NULL);
+    g_autofree char *marker = g_strconcat(store, STORE_RESTORING_SUFFIX, NULL);
     struct stat status;
-    return stat(store, &status) == 0 && access(mark, F_OK) != 0 ? status.st_ino : 0;
+    return stat(store, &status) == 0 && access(marker, F_OK) != 0 ? status.st_ino : 0;
 }
 
 bool home_read(const char *home, BackupSink *sink, GError **error)
 {
     g_autofree char *store = g_build_filename(home, HOME_STORE, NULL);
     HomeReader reader = {home, *sink};
-    ino_t before = store_inode(store);
+    ino_t inode_before = store_inode(store);
     bool done = run_isolated(store, read_all, &reader, sizeof reader, error);
     sink->totals = reader.sink.totals;
-    if (done && store_inode(store) != before)
+    if (done && store_inode(store) != inode_before)
         return fail(error, ERROR_CONFLICT, "a restore replaced the store while it was being read; try again");
     return done;
 }

@@ -9,16 +9,16 @@
 #include <unistd.h>
 
 enum {
-    BATCH_COMMANDS = 1024,
-    BATCH_BYTES = 8 << 20,
+    MAX_BATCH_COMMANDS = 1024,
+    MAX_BATCH_BYTES = 8 << 20,
     /*
      * The most reply bytes that one peer gets in a batch. The peer is asked to send its other requests again.
      */
-    PEER_REPLY_BYTES = 8 << 20,
+    MAX_PEER_REPLY_BYTES = 8 << 20,
 };
 
 typedef struct {
-    Peer *peer; /* NULL for a command of the broker's own */
+    Peer *peer; /* NULL for a command from the broker itself */
     Command command;
     Applied applied;
 } Job;
@@ -30,7 +30,7 @@ struct Batch {
     Arena *arena;
     GPtrArray *frames; /* the received frames, which the commands point into */
     JobList jobs;
-    bool gathers; /* the batch takes in new frames until its first commit */
+    bool is_gathering; /* the batch takes in new frames until its first commit */
     size_t frame_bytes;
 };
 
@@ -65,7 +65,7 @@ void batch_add_own(Batch *batch, Op op, const void *request)
     add_job(batch, NULL, (Command){.request = {.op = OPS[op].name, .body = body}});
 }
 
-static Reply refusal(Batch *batch, int64_t id, ErrorCode code, const char *message)
+static Reply make_refusal(Batch *batch, int64_t id, ErrorCode code, const char *message)
 {
     return (Reply){.id = id, .code = error_code_name(code), .message = arena_text(batch->arena, message)};
 }
@@ -83,7 +83,7 @@ static bool read_frame(Batch *batch, const Incoming *incoming, RequestFrame *fra
     return record_check(&REQUEST_FRAME_TYPE, frame, error);
 }
 
-static void take_frame(Batch *batch, const Incoming *incoming)
+static void add_frame_jobs(Batch *batch, const Incoming *incoming)
 {
     Server *server = batch->server;
     g_autoptr(GError) error = NULL;
@@ -93,7 +93,7 @@ static void take_frame(Batch *batch, const Incoming *incoming)
     server->last_request = server->clock;
     Peer *peer = peers_find_or_add(server->peers, incoming, valid && frame.continued, server->clock);
     if (peer && !valid) {
-        Reply reply = refusal(batch, 0, error_code(error), error->message);
+        Reply reply = make_refusal(batch, 0, error_code(error), error->message);
         peers_queue(server->peers, peer, &reply, batch->arena);
     } else if (peer) {
         server->counters.requests += (int64_t)frame.requests.len;
@@ -104,32 +104,34 @@ static void take_frame(Batch *batch, const Incoming *incoming)
 
 void batch_gather(Batch *batch)
 {
-    batch->gathers = true;
-    while (MAX(batch->frames->len, batch->jobs.len) < BATCH_COMMANDS && batch->frame_bytes < BATCH_BYTES) {
+    batch->is_gathering = true;
+    while (MAX(batch->frames->len, batch->jobs.len) < MAX_BATCH_COMMANDS &&
+           batch->frame_bytes < MAX_BATCH_BYTES) {
         Incoming incoming;
         if (!router_receive(batch->server->router, &incoming))
             return;
         g_ptr_array_add(batch->frames, incoming.body);
         batch->frame_bytes += incoming.body ? zframe_size(incoming.body) : 0;
         if (incoming.key)
-            take_frame(batch, &incoming);
+            add_frame_jobs(batch, &incoming);
         zframe_destroy(&incoming.address);
     }
 }
 
 static void refuse_job(Batch *batch, Job *job, ErrorCode code, const char *message)
 {
-    job->applied = (Applied){.reply = refusal(batch, job->command.request.id, code, message)};
+    job->applied = (Applied){.reply = make_refusal(batch, job->command.request.id, code, message)};
 }
 
 static void apply_job(Batch *batch, Job *job)
 {
-    if (job->peer && job->peer->answered_bytes > PEER_REPLY_BYTES) {
+    if (job->peer && job->peer->answered_bytes > MAX_PEER_REPLY_BYTES) {
         refuse_job(batch, job, ERROR_OUT_OF_ORDER, "too much was asked at once; send it again");
         return;
     }
     rules_apply(batch->server->store, &job->command, &job->applied, batch->arena);
     if (job->peer)
+        /* A request that the server will answer has no reply yet, so it counts as the largest chunk. */
         job->peer->answered_bytes += job->applied.admitted ? LIMIT_CHUNK_BYTES : job->applied.reply.body.size;
 }
 
@@ -143,18 +145,15 @@ static bool apply_jobs(Batch *batch, JobList *jobs)
     for (size_t i = 0; i < jobs->len && !store_has_failed(batch->server->store); i++) {
         apply_job(batch, &jobs->items[i]);
         wrote |= jobs->items[i].applied.wrote;
-        /*
-         * Frames that have arrived meanwhile share this sync, instead of waiting for it and then for their
-         * own.
-         */
-        if (wrote && batch->gathers && i + 1 == jobs->len)
+        /* Frames that have arrived meanwhile join this batch, so that they wait for one sync and not two. */
+        if (wrote && batch->is_gathering && i + 1 == jobs->len)
             batch_gather(batch);
     }
-    batch->gathers = false;
+    batch->is_gathering = false;
     return wrote;
 }
 
-static bool has_own_job(JobList jobs)
+static bool has_broker_job(JobList jobs)
 {
     LIST_EACH (job, jobs)
         if (!job->peer)
@@ -174,15 +173,15 @@ static CommitResult try_commit(Batch *batch, JobList *jobs, GError **error)
      * The clock changes only once a tick, so it is rarely saved. The broker's own jobs rely on a real write,
      * and always save it.
      */
-    if (has_own_job(*jobs) || server->clock != server->clock_saved)
+    if (has_broker_job(*jobs) || server->clock != server->clock_saved)
         rules_save_clock(server->store, server->clock);
     int64_t deadline = rules_next_deadline(server->store), live_teams = rules_live_teams(server->store);
-    int64_t began = g_get_monotonic_time();
+    int64_t started_at = g_get_monotonic_time();
     CommitResult result = store_commit(server->store, error);
     server->counters.failed_commits += result == COMMIT_REFUSED;
     if (result == COMMIT_DONE) {
         server->counters.commits++;
-        server->counters.commit_micros += g_get_monotonic_time() - began;
+        server->counters.commit_micros += g_get_monotonic_time() - started_at;
         server->clock_saved = server->clock;
         server->next_deadline = deadline;
         server->live_teams = live_teams;
@@ -191,7 +190,7 @@ static CommitResult try_commit(Batch *batch, JobList *jobs, GError **error)
     return result;
 }
 
-static bool commit(Batch *batch, JobList *jobs, GError **error)
+static bool commit_jobs(Batch *batch, JobList *jobs, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     CommitResult result = COMMIT_AGAIN;
@@ -206,9 +205,9 @@ static bool commit(Batch *batch, JobList *jobs, GError **error)
 }
 
 /*
- * How much of the disk's reserve a job may use. Workers must not use up what a stop and a purge will need.
- * But a client's writes are applied in order, so a stop can proceed only if its workers' refused writes are
- * now let through.
+ * Decides how much of the disk's reserve a job may use. Workers must not use up what a stop and a purge will
+ * need. But a client's writes are applied in order, so a team can stop only if its workers' refused writes
+ * are let through.
  */
 static ReserveShare share_of_reserve(Store *store, const Job *job)
 {
@@ -217,9 +216,11 @@ static ReserveShare share_of_reserve(Store *store, const Job *job)
     if (essential && !caller_may(OPS[op].callers, CALLER_WORKER))
         return RESERVE_ALL;
     store_begin(store);
-    bool ending = rules_team_is_ending(store, job->applied.team);
+    bool team_is_ending = rules_team_is_ending(store, job->applied.team);
     store_abort(store);
-    return essential && ending ? RESERVE_ALL : essential || ending ? RESERVE_HALF : RESERVE_NONE;
+    return essential && team_is_ending   ? RESERVE_ALL
+           : essential || team_is_ending ? RESERVE_HALF
+                                         : RESERVE_NONE;
 }
 
 static void commit_alone(Batch *batch, Job *job)
@@ -227,10 +228,10 @@ static void commit_alone(Batch *batch, Job *job)
     Server *server = batch->server;
     JobList alone = {job, 1, 1};
     g_autoptr(GError) error = NULL;
-    if (commit(batch, &alone, &error))
+    if (commit_jobs(batch, &alone, &error))
         return;
     if (!server->failure && reserve_release(server->store_folder, share_of_reserve(server->store, job))) {
-        if (commit(batch, &alone, NULL))
+        if (commit_jobs(batch, &alone, NULL))
             return;
         server->reserve_is_full = reserve_fill(server->store_folder);
     }
@@ -258,8 +259,8 @@ static BrokerReport broker_report(const Server *server, Arena *arena)
     return report;
 }
 
-static bool serve(Server *server, Op op, int64_t team, const void *request, void *reply, Arena *arena,
-                  GError **error)
+static bool run_service(Server *server, Op op, int64_t team, const void *request, void *reply, Arena *arena,
+                        GError **error)
 {
     switch (op) {
     case OP_BROKER_STATUS:
@@ -283,14 +284,14 @@ static bool serve(Server *server, Op op, int64_t team, const void *request, void
 }
 
 /* Fills in the reply to a request that the rules have only admitted, as its answer is not in the store. */
-static bool service_answer(Server *server, const Request *request, Applied *applied, Arena *arena,
-                           GError **error)
+static bool answer_service_request(Server *server, const Request *request, Applied *applied, Arena *arena,
+                                   GError **error)
 {
     Op op = op_named(request->op);
     void *fields = arena_alloc(arena, OPS[op].request->size),
          *reply = arena_alloc(arena, OPS[op].reply->size);
     if (!msgpack_decode(OPS[op].request, request->body, fields, arena, error) ||
-        !serve(server, op, applied->team, fields, reply, arena, error))
+        !run_service(server, op, applied->team, fields, reply, arena, error))
         return false;
     applied->reply.body = msgpack_encode_in(OPS[op].reply, reply, arena);
     return true;
@@ -302,7 +303,7 @@ static void on_woken(void *data, Peer *peer, const Command *command)
     record_detach(&REQUEST_TYPE, &add_job(batch, peer, *command)->command.request, batch->arena);
 }
 
-static void deliver(Batch *batch, Job *job)
+static void finish_job(Batch *batch, Job *job)
 {
     Server *server = batch->server;
     Applied *applied = &job->applied;
@@ -326,7 +327,7 @@ static void deliver(Batch *batch, Job *job)
     if (applied->waits)
         refuse_job(batch, job, ERROR_LIMIT, "too many requests wait on this connection");
     else if (applied->admitted &&
-             !service_answer(server, &job->command.request, applied, batch->arena, &error))
+             !answer_service_request(server, &job->command.request, applied, batch->arena, &error))
         refuse_job(batch, job, error_code(error), error->message);
     server->counters.refusals += applied->reply.code != NULL;
     peers_queue(server->peers, job->peer, &applied->reply, batch->arena);
@@ -335,12 +336,12 @@ static void deliver(Batch *batch, Job *job)
 bool batch_run(Batch *batch, GError **error)
 {
     Server *server = batch->server;
-    const Reply *own_refusal = NULL;
+    const Reply *broker_job_refusal = NULL;
     if (!server->reserve_is_full)
         server->reserve_is_full = reserve_fill(server->store_folder);
     /* The effects of each round wake the waiting requests that form the next round. */
     while (batch->jobs.len && !server->failure) {
-        bool stored = commit(batch, &batch->jobs, NULL);
+        bool stored = commit_jobs(batch, &batch->jobs, NULL);
         JobList jobs = batch->jobs;
         batch->jobs = (JobList){0};
         /*
@@ -351,13 +352,14 @@ bool batch_run(Batch *batch, GError **error)
             for (size_t i = 0; i < jobs.len && !server->failure; i++)
                 commit_alone(batch, &jobs.items[i]);
         for (size_t i = 0; i < jobs.len && !server->failure; i++) {
-            deliver(batch, &jobs.items[i]);
+            finish_job(batch, &jobs.items[i]);
             if (!jobs.items[i].peer && jobs.items[i].applied.reply.code)
-                own_refusal = &jobs.items[i].applied.reply;
+                broker_job_refusal = &jobs.items[i].applied.reply;
         }
     }
     peers_flush(server->peers);
     if (server->failure)
         return fail(error, ERROR_STORAGE, "%s", server->failure->message);
-    return !own_refusal || fail(error, error_code_named(own_refusal->code), "%s", own_refusal->message);
+    return !broker_job_refusal ||
+           fail(error, error_code_named(broker_job_refusal->code), "%s", broker_job_refusal->message);
 }

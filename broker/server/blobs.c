@@ -48,9 +48,9 @@ static char *team_folder(const Blobs *blobs, int64_t team)
 }
 
 /* The upload goes on from whatever an earlier broker had written to the partial file. */
-static Upload *upload_for(Blobs *blobs, const char *part, int fd)
+static Upload *find_or_resume_upload(Blobs *blobs, const char *part_path, int fd)
 {
-    Upload *upload = g_hash_table_lookup(blobs->uploads, part);
+    Upload *upload = g_hash_table_lookup(blobs->uploads, part_path);
     if (upload)
         return upload;
     upload = g_new(Upload, 1);
@@ -58,63 +58,65 @@ static Upload *upload_for(Blobs *blobs, const char *part, int fd)
     g_autofree guchar *chunk = g_malloc(LIMIT_CHUNK_BYTES);
     for (ssize_t size; (size = read(fd, chunk, LIMIT_CHUNK_BYTES)) > 0; upload->size += size)
         g_checksum_update(upload->hash, chunk, size);
-    g_hash_table_insert(blobs->uploads, g_strdup(part), upload);
+    g_hash_table_insert(blobs->uploads, g_strdup(part_path), upload);
     return upload;
 }
 
-static bool sync_name(const Blobs *blobs, const char *path, GError **error)
+static bool sync_parent_folders(const Blobs *blobs, const char *path, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *home = g_path_get_dirname(blobs->folder);
     return folder_sync(folder, error) && folder_sync(blobs->folder, error) && folder_sync(home, error);
 }
 
-static bool finish(Blobs *blobs, const char *part, const char *path, const BlobPut *request, GError **error)
+static bool finish_upload(Blobs *blobs, const char *part_path, const char *path, const BlobPut *request,
+                          GError **error)
 {
-    const Upload *upload = g_hash_table_lookup(blobs->uploads, part);
+    const Upload *upload = g_hash_table_lookup(blobs->uploads, part_path);
     bool valid =
         upload->size == request->size && g_str_equal(g_checksum_get_string(upload->hash), request->hash);
-    g_hash_table_remove(blobs->uploads, part);
+    g_hash_table_remove(blobs->uploads, part_path);
     if (!valid) {
-        unlink(part);
+        unlink(part_path);
         return fail(error, ERROR_INVALID, "the blob does not have the hash that names it");
     }
-    return (rename(part, path) == 0 || fail_errno(error, ERROR_STORAGE, "cannot write %s", path)) &&
-           sync_name(blobs, path, error);
+    return (rename(part_path, path) == 0 || fail_errno(error, ERROR_STORAGE, "cannot write %s", path)) &&
+           sync_parent_folders(blobs, path, error);
 }
 
 bool blobs_put(Blobs *blobs, int64_t team, const BlobPut *request, BlobChunk *reply, GError **error)
 {
     g_autofree char *folder = team_folder(blobs, team);
     g_autofree char *path = g_build_filename(folder, request->hash, NULL);
-    g_autofree char *part = g_strconcat(path, PART_SUFFIX, NULL);
+    g_autofree char *part_path = g_strconcat(path, PART_SUFFIX, NULL);
     *reply = (BlobChunk){.size = request->size};
     /*
      * The blob is complete, but a crash or a failed sync may have kept its new name from reaching the disk.
      */
     if (access(path, F_OK) == 0)
-        return sync_name(blobs, path, error);
+        return sync_parent_folders(blobs, path, error);
     if (!folder_make(folder, error))
         return false;
-    g_auto(Descriptor) fd = open(part, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    g_auto(Descriptor) fd = open(part_path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (fd < 0)
-        return fail_errno(error, ERROR_STORAGE, "cannot write %s", part);
-    Upload *upload = upload_for(blobs, part, fd);
+        return fail_errno(error, ERROR_STORAGE, "cannot write %s", part_path);
+    Upload *upload = find_or_resume_upload(blobs, part_path, fd);
+    /* A chunk at any other offset is ignored, and the reply tells the client where to continue. */
     Bytes chunk = request->offset == upload->size ? request->data : (Bytes){"", 0};
     /*
      * Sync even if there is nothing to add, because an earlier broker may have died between a write and its
      * sync.
      */
     if (!write_all(fd, chunk.data, chunk.size) || fdatasync(fd) != 0) {
-        error_set_errno(error, ERROR_STORAGE, "cannot write %s", part);
-        g_hash_table_remove(blobs->uploads, part);
-        unlink(part);
+        error_set_errno(error, ERROR_STORAGE, "cannot write %s", part_path);
+        g_hash_table_remove(blobs->uploads, part_path);
+        unlink(part_path);
         return false;
     }
     g_checksum_update(upload->hash, chunk.data, (gssize)chunk.size);
     upload->size += (int64_t)chunk.size;
     reply->size = upload->size;
-    return upload->size < request->size || finish(blobs, part, path, request, error);
+    return upload->size < request->size || finish_upload(blobs, part_path, path, request, error);
 }
 
 bool blobs_get(Blobs *blobs, int64_t team, const BlobGet *request, BlobChunk *reply, Arena *arena,
@@ -132,9 +134,9 @@ bool blobs_get(Blobs *blobs, int64_t team, const BlobGet *request, BlobChunk *re
     return size >= 0 || fail_errno(error, ERROR_STORAGE, "cannot read %s", path);
 }
 
-static gboolean is_in_folder(void *part, G_GNUC_UNUSED void *upload, void *folder)
+static gboolean is_in_folder(void *part_path, G_GNUC_UNUSED void *upload, void *folder)
 {
-    g_autofree char *parent = g_path_get_dirname(part);
+    g_autofree char *parent = g_path_get_dirname(part_path);
     return g_str_equal(parent, folder);
 }
 

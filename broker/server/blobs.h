@@ -1,4 +1,4 @@
-/* Blobs: files named by their SHA-256, in a folder for each team. They move in chunks. */
+/* Blobs are files named by their SHA-256, in a folder for each team. They are sent in chunks. */
 #pragma once
 
 #include "schemas/types.h"

@@ -34,9 +34,9 @@ void leases_change(Leases *leases, LeaseChange change, int64_t clock)
         return;
     }
     Lease lease = {change.length, clock + MAX(change.length, MIN_FIRST_LEASE)};
-    const Lease *running = g_hash_table_lookup(leases->by_key, change.key);
-    if (running)
-        lease.end = MIN(running->end, clock + MAX(change.length, MIN_SHORTENED_LEASE));
+    const Lease *existing = g_hash_table_lookup(leases->by_key, change.key);
+    if (existing)
+        lease.end = MIN(existing->end, clock + MAX(change.length, MIN_SHORTENED_LEASE));
     g_hash_table_insert(leases->by_key, g_strdup(change.key), g_memdup2(&lease, sizeof lease));
 }
 
@@ -50,9 +50,9 @@ void leases_renew(Leases *leases, const char *key, int64_t clock)
 TextList leases_lapsed(Leases *leases, int64_t clock, Arena *arena)
 {
     TextList keys = {0};
-    GHashTableIter all;
-    g_hash_table_iter_init(&all, leases->by_key);
-    for (void *key, *lease; g_hash_table_iter_next(&all, &key, &lease);)
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, leases->by_key);
+    for (void *key, *lease; g_hash_table_iter_next(&iter, &key, &lease);)
         if (((Lease *)lease)->end < clock)
             *LIST_PUSH(arena, &keys) = arena_text(arena, key);
     return keys;

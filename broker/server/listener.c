@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 
-#define NOWHERE "none"
+#define NO_ENDPOINT "none"
 
 enum {
     REBIND_TRIES = 20,
@@ -30,7 +30,7 @@ void listener_retry(Listener *listener)
         listener->bound = router_listen(listener->router, listener->wanted, NULL);
 }
 
-static void stop(Listener *listener)
+static void stop_listening(Listener *listener)
 {
     if (listener->bound)
         router_stop_listening(listener->router, listener->bound);
@@ -41,12 +41,12 @@ static void stop(Listener *listener)
  * The old endpoint may hold the same port, and libzmq's thread closes it only a moment after the unbind, so
  * the bind is retried.
  */
-static char *bind_in_place(Listener *listener, const char *endpoint, GError **error)
+static char *bind_replacement(Listener *listener, const char *endpoint, GError **error)
 {
     bool same_port = listener->bound && g_str_equal(strrchr(endpoint, ':'), strrchr(listener->bound, ':'));
     char *bound = NULL;
     if (same_port)
-        stop(listener);
+        stop_listening(listener);
     for (int tries = 0;
          same_port && tries < REBIND_TRIES && !(bound = router_listen(listener->router, endpoint, NULL));
          tries++)
@@ -56,23 +56,23 @@ static char *bind_in_place(Listener *listener, const char *endpoint, GError **er
 
 bool listener_change(Listener *listener, const char *endpoint, GError **error)
 {
-    if (g_ascii_strcasecmp(endpoint, NOWHERE) == 0) {
-        stop(listener);
+    if (g_ascii_strcasecmp(endpoint, NO_ENDPOINT) == 0) {
+        stop_listening(listener);
         g_clear_pointer(&listener->wanted, g_free);
         return tree_remove(listener->file, error);
     }
-    g_autofree char *clean = endpoint_parse(endpoint, true, error);
-    if (!clean || (listener->bound && g_str_equal(clean, listener->wanted)))
-        return clean != NULL;
-    char *bound = bind_in_place(listener, clean, error);
+    g_autofree char *normalized = endpoint_parse(endpoint, true, error);
+    if (!normalized || (listener->bound && g_str_equal(normalized, listener->wanted)))
+        return normalized != NULL;
+    char *bound = bind_replacement(listener, normalized, error);
     if (!bound)
         return false;
-    stop(listener);
+    stop_listening(listener);
     listener->bound = bound;
     g_free(listener->wanted);
     /* Remember the port that was really bound, so that hosts find the broker again after a restart. */
-    listener->wanted =
-        g_strdup_printf("%.*s%s", (int)(strrchr(clean, ':') - clean), clean, strrchr(bound, ':'));
+    listener->wanted = g_strdup_printf("%.*s%s", (int)(strrchr(normalized, ':') - normalized), normalized,
+                                       strrchr(bound, ':'));
     return file_save(listener->file, listener->wanted, error);
 }
 
@@ -94,16 +94,16 @@ bool listener_open(Listener *listener, Router *router, const char *home, const c
 /*
  * Returns the first IPv4 address of an interface that is up and is not loopback, or else the machine's name.
  */
-static char *own_address(void)
+static char *machine_address(void)
 {
-    struct ifaddrs *all = NULL;
+    struct ifaddrs *interfaces = NULL;
     char text[INET_ADDRSTRLEN] = "";
-    if (getifaddrs(&all) == 0) {
-        for (const struct ifaddrs *at = all; at && !*text; at = at->ifa_next)
+    if (getifaddrs(&interfaces) == 0) {
+        for (const struct ifaddrs *at = interfaces; at && !*text; at = at->ifa_next)
             if (at->ifa_addr && at->ifa_addr->sa_family == AF_INET && at->ifa_flags & IFF_RUNNING &&
                 !(at->ifa_flags & IFF_LOOPBACK))
                 inet_ntop(AF_INET, &((const struct sockaddr_in *)at->ifa_addr)->sin_addr, text, sizeof text);
-        freeifaddrs(all);
+        freeifaddrs(interfaces);
     }
     return g_strdup(*text ? text : g_get_host_name());
 }
@@ -113,6 +113,6 @@ char *listener_address(const Listener *listener)
     if (!g_str_has_prefix(listener->bound, "tcp://0.0.0.0:") &&
         !g_str_has_prefix(listener->bound, "tcp://[::]:"))
         return g_strdup(listener->bound);
-    g_autofree char *own = own_address();
-    return g_strconcat("tcp://", own, strrchr(listener->bound, ':'), NULL);
+    g_autofree char *address = machine_address();
+    return g_strconcat("tcp://", address, strrchr(listener->bound, ':'), NULL);
 }

@@ -29,10 +29,10 @@ static void remove_socket(const Server *server)
 }
 
 /*
- * Only a person can repair such a home. The crash mark is cleared so that hosts do not restart the broker
- * while the person moves its files.
+ * Only a person can repair a damaged home. The crash mark is cleared so that hosts do not restart the broker
+ * while the person moves its files. Returns false.
  */
-static bool refuse_home(const Server *server)
+static bool refuse_damaged_home(const Server *server)
 {
     crash_mark_clear(server->home);
     return false;
@@ -43,8 +43,9 @@ static bool probe_store(const Server *server, GError **error)
     g_autoptr(GError) cause = NULL;
     if (snapshot_probe(server->store_folder, &cause))
         return true;
+    /* ERROR_UNREACHABLE means that the probe could not run, which says nothing about the store. */
     if (error_code(cause) != ERROR_UNREACHABLE)
-        refuse_home(server);
+        refuse_damaged_home(server);
     return fail(error, error_code(cause), "%s", cause->message);
 }
 
@@ -93,12 +94,12 @@ static bool load_state(Server *server, GError **error)
 }
 
 /* This writes to the store only for a new key, so that a broker can start on a full disk. */
-static bool admit_lead(Server *server, const KeyPair *lead, GError **error)
+static bool admit_lead(Server *server, const KeyPair *lead_keys, GError **error)
 {
-    if (knows_key(server, lead->public))
+    if (knows_key(server, lead_keys->public))
         return true;
     g_autoptr(Batch) batch = batch_new(server);
-    batch_add_own(batch, OP_LEAD_ADMIT, &(LeadAdmit){.key = lead->public});
+    batch_add_own(batch, OP_LEAD_ADMIT, &(LeadAdmit){.key = lead_keys->public});
     return batch_run(batch, error);
 }
 
@@ -109,7 +110,7 @@ void server_save_revocations(const Server *server)
         log_line("cannot note who is revoked: %s", error->message);
 }
 
-static bool start(Server *server, const char *listen, GError **error)
+static bool start_server(Server *server, const char *listen, GError **error)
 {
     if (!home_prepare(server->home, error) || !take_lock(server, error))
         return false;
@@ -118,16 +119,16 @@ static bool start(Server *server, const char *listen, GError **error)
         return false;
     if (!(server->store = store_open(server->store_folder, error)))
         return false;
-    KeyPair own, lead;
-    if (!load_state(server, error) || !load_or_make_keys(server, HOME_BROKER_KEY, &own, error) ||
-        !load_or_make_keys(server, HOME_LEAD_KEY, &lead, error))
-        return refuse_home(server);
+    KeyPair broker_keys, lead_keys;
+    if (!load_state(server, error) || !load_or_make_keys(server, HOME_BROKER_KEY, &broker_keys, error) ||
+        !load_or_make_keys(server, HOME_LEAD_KEY, &lead_keys, error))
+        return refuse_damaged_home(server);
     server_save_revocations(server);
-    if (!(server->router =
-              router_open(server->home, &own, &(RouterCallbacks){knows_key, on_readable, server}, error)))
+    if (!(server->router = router_open(server->home, &broker_keys,
+                                       &(RouterCallbacks){knows_key, on_readable, server}, error)))
         return false;
     server->peers = peers_new(server->router);
-    if (!admit_lead(server, &lead, error) ||
+    if (!admit_lead(server, &lead_keys, error) ||
         !listener_open(&server->listener, server->router, server->home, listen, error))
         return false;
     crash_mark_clear(server->home);
@@ -146,7 +147,7 @@ Server *server_open(const char *home, const char *listen, GError **error)
         .blobs = blobs_new(blobs),
         .started_at = clock_wall(),
     };
-    return start(server, listen, error) ? g_steal_pointer(&server) : NULL;
+    return start_server(server, listen, error) ? g_steal_pointer(&server) : NULL;
 }
 
 void server_close(Server *server)

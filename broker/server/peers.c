@@ -21,7 +21,7 @@ struct UnsentBytes {
 typedef struct {
     GByteArray *bytes;
     struct UnsentBytes *unsent_count;
-} Outgoing;
+} OutgoingFrame;
 
 typedef struct {
     Topic topic;
@@ -33,16 +33,19 @@ typedef struct {
     Peer *peer;
     Command command;
     WaitQueue *queue;
-    GList in_peer, in_queue;
+    GList peer_link, queue_link;
 } Waiter;
 
 struct Peers {
     Router *router;
     GHashTable *by_address;
-    /* The counts by address. They outlive their peers, or a forgotten peer would get a new allowance. */
+    /*
+     * Maps each address to its UnsentBytes. A count outlives its peer, or else a forgotten peer would get a
+     * new allowance.
+     */
     GHashTable *unsent_bytes;
     GHashTable *wait_queues;
-    GPtrArray *unsent, *forgotten;
+    GPtrArray *to_flush, *forgotten;
 };
 
 static guint address_hash(const void *address)
@@ -86,7 +89,7 @@ Peers *peers_new(Router *router)
         .unsent_bytes =
             g_hash_table_new_full(address_hash, address_equal, frame_free, g_atomic_rc_box_release),
         .wait_queues = g_hash_table_new_full(topic_hash, topic_equal, g_free, NULL),
-        .unsent = g_ptr_array_new(),
+        .to_flush = g_ptr_array_new(),
         .forgotten = g_ptr_array_new_with_free_func(peer_free),
     };
     return peers;
@@ -94,14 +97,14 @@ Peers *peers_new(Router *router)
 
 static void waiter_remove(Peers *peers, Waiter *waiter)
 {
-    g_queue_unlink(&waiter->peer->waiting, &waiter->in_peer);
-    g_queue_unlink(&waiter->queue->waiters, &waiter->in_queue);
+    g_queue_unlink(&waiter->peer->waiting, &waiter->peer_link);
+    g_queue_unlink(&waiter->queue->waiters, &waiter->queue_link);
     if (!waiter->queue->waiters.length)
         g_hash_table_remove(peers->wait_queues, waiter->queue);
     arena_free(waiter->arena);
 }
 
-static void forget(Peers *peers, Peer *peer)
+static void forget_peer(Peers *peers, Peer *peer)
 {
     if (peer->forgotten)
         return;
@@ -112,7 +115,7 @@ static void forget(Peers *peers, Peer *peer)
     g_ptr_array_add(peers->forgotten, peer);
 }
 
-static gboolean is_unused(void *address, void *unsent_count, void *peers)
+static gboolean is_count_unused(void *address, void *unsent_count, void *peers)
 {
     return !((struct UnsentBytes *)unsent_count)->bytes &&
            !g_hash_table_contains(((Peers *)peers)->by_address, address);
@@ -123,8 +126,8 @@ void peers_forget_silent(Peers *peers, int64_t clock)
     g_autoptr(GList) all = g_hash_table_get_values(peers->by_address);
     for (GList *at = all; at; at = at->next)
         if (((Peer *)at->data)->last_heard < clock - MAX_SILENCE)
-            forget(peers, at->data);
-    g_hash_table_foreach_remove(peers->unsent_bytes, is_unused, peers);
+            forget_peer(peers, at->data);
+    g_hash_table_foreach_remove(peers->unsent_bytes, is_count_unused, peers);
 }
 
 void peers_free(Peers *peers)
@@ -133,14 +136,14 @@ void peers_free(Peers *peers)
     g_hash_table_destroy(peers->by_address);
     g_hash_table_destroy(peers->unsent_bytes);
     g_hash_table_destroy(peers->wait_queues);
-    g_ptr_array_unref(peers->unsent);
+    g_ptr_array_unref(peers->to_flush);
     g_ptr_array_unref(peers->forgotten);
     g_free(peers);
 }
 
 static void outgoing_free(void *data)
 {
-    Outgoing *frame = data;
+    OutgoingFrame *frame = data;
     g_assert(frame->unsent_count->bytes >= frame->bytes->len);
     frame->unsent_count->bytes -= frame->bytes->len;
     g_atomic_rc_box_release(frame->unsent_count);
@@ -152,8 +155,8 @@ static bool send_frame(Peers *peers, Peer *peer, const ReplyFrame *replies)
 {
     if (peer->unsent_count->bytes > MAX_UNSENT_BYTES && !replies->reset)
         return false;
-    Outgoing *frame = g_new(Outgoing, 1);
-    *frame = (Outgoing){g_byte_array_new(), g_atomic_rc_box_acquire(peer->unsent_count)};
+    OutgoingFrame *frame = g_new(OutgoingFrame, 1);
+    *frame = (OutgoingFrame){g_byte_array_new(), g_atomic_rc_box_acquire(peer->unsent_count)};
     msgpack_encode(&REPLY_FRAME_TYPE, replies, frame->bytes);
     peer->unsent_count->bytes += frame->bytes->len;
     g_autoptr(GBytes) body =
@@ -161,7 +164,7 @@ static bool send_frame(Peers *peers, Peer *peer, const ReplyFrame *replies)
     return router_send(peers->router, peer->address, body);
 }
 
-static struct UnsentBytes *unsent_bytes_of(Peers *peers, zframe_t *address)
+static struct UnsentBytes *acquire_unsent_count(Peers *peers, zframe_t *address)
 {
     struct UnsentBytes *unsent_count = g_hash_table_lookup(peers->unsent_bytes, address);
     if (!unsent_count) {
@@ -179,12 +182,12 @@ Peer *peers_find_or_add(Peers *peers, const Incoming *incoming, bool continued, 
      * that one.
      */
     if (peer && !g_str_equal(peer->key, incoming->key))
-        forget(peers, g_steal_pointer(&peer));
+        forget_peer(peers, g_steal_pointer(&peer));
     if (!peer) {
         peer = g_new0(Peer, 1);
         peer->address = zframe_dup(incoming->address);
         peer->key = g_strdup(incoming->key);
-        peer->unsent_count = unsent_bytes_of(peers, incoming->address);
+        peer->unsent_count = acquire_unsent_count(peers, incoming->address);
         if (continued || peer->unsent_count->bytes > MAX_UNSENT_BYTES) {
             send_frame(peers, peer, &(ReplyFrame){.reset = true});
             peer_free(peer);
@@ -199,20 +202,20 @@ Peer *peers_find_or_add(Peers *peers, const Incoming *incoming, bool continued, 
 void peers_queue(Peers *peers, Peer *peer, const Reply *reply, Arena *arena)
 {
     if (!peer->outgoing.len)
-        g_ptr_array_add(peers->unsent, peer);
+        g_ptr_array_add(peers->to_flush, peer);
     *LIST_PUSH(arena, &peer->outgoing) = *reply;
 }
 
 void peers_flush(Peers *peers)
 {
-    for (guint i = 0; i < peers->unsent->len; i++) {
-        Peer *peer = peers->unsent->pdata[i];
+    for (guint i = 0; i < peers->to_flush->len; i++) {
+        Peer *peer = peers->to_flush->pdata[i];
         if (!peer->forgotten && !send_frame(peers, peer, &(ReplyFrame){.replies = peer->outgoing}))
-            forget(peers, peer);
+            forget_peer(peers, peer);
         peer->outgoing = (ReplyList){0};
         peer->answered_bytes = 0;
     }
-    g_ptr_array_set_size(peers->unsent, 0);
+    g_ptr_array_set_size(peers->to_flush, 0);
     g_ptr_array_set_size(peers->forgotten, 0);
 }
 
@@ -236,12 +239,12 @@ bool peers_park(Peers *peers, Peer *peer, const Command *command, Topic topic)
      * request waits.
      */
     waiter->command.request.choice.team_id = topic.team;
-    g_queue_push_tail_link(&peer->waiting, &waiter->in_peer);
-    g_queue_push_tail_link(&queue->waiters, &waiter->in_queue);
+    g_queue_push_tail_link(&peer->waiting, &waiter->peer_link);
+    g_queue_push_tail_link(&queue->waiters, &waiter->queue_link);
     return true;
 }
 
-static void wake(Peers *peers, Waiter *waiter, WakeCallback woken, void *data)
+static void wake_waiter(Peers *peers, Waiter *waiter, WakeCallback woken, void *data)
 {
     woken(data, waiter->peer, &waiter->command);
     waiter_remove(peers, waiter);
@@ -260,7 +263,7 @@ static void wake_matching(Peers *peers, int64_t team, const char *key, WakeCallb
             Waiter *waiter = at->data;
             next = at->next;
             if (key ? g_str_equal(peer->key, key) : waiter->queue->topic.team == team)
-                wake(peers, waiter, woken, data);
+                wake_waiter(peers, waiter, woken, data);
         }
     }
 }
@@ -271,7 +274,7 @@ void peers_wake(Peers *peers, const Effects *effects, WakeCallback woken, void *
         if (topic->kind == TOPIC_WHOLE_TEAM)
             wake_matching(peers, topic->team, NULL, woken, data);
         for (WaitQueue *queue; (queue = g_hash_table_lookup(peers->wait_queues, topic));)
-            wake(peers, g_queue_peek_head(&queue->waiters), woken, data);
+            wake_waiter(peers, g_queue_peek_head(&queue->waiters), woken, data);
     }
     LIST_EACH (change, effects->leases)
         if (!change->length)

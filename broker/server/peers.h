@@ -32,7 +32,7 @@ void peers_free(Peers *peers);
 Peer *peers_find_or_add(Peers *peers, const Incoming *incoming, bool continued, int64_t clock);
 void peers_forget_silent(Peers *peers, int64_t clock);
 
-/* What the reply points to, and the arena, must last until peers_flush. */
+/* The arena, and all that the reply points to, must stay valid until peers_flush. */
 void peers_queue(Peers *peers, Peer *peer, const Reply *reply, Arena *arena);
 void peers_flush(Peers *peers);
 

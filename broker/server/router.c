@@ -15,9 +15,9 @@ enum {
      */
     OPTION_ZAP_ENFORCE_DOMAIN = 93,
     CURVE_OVERHEAD_BYTES = 64,
-    HANDSHAKE_MS = 10000,
+    HANDSHAKE_TIMEOUT_MS = 10000,
     LINGER_MS = 300,
-    QUEUED_FRAMES_IN = 16,
+    MAX_QUEUED_INCOMING = 16,
     LISTEN_BACKLOG = 4096,
 };
 
@@ -28,7 +28,7 @@ struct Router {
     int home_fd;
 };
 
-/* CZMQ's zauth is of no use here: it runs a thread of its own, and the keys that count are in the store. */
+/* CZMQ's zauth is not used, because it runs its own thread, and the admitted keys are in the store. */
 static gboolean on_handshake(void *data)
 {
     Router *router = data;
@@ -37,11 +37,12 @@ static gboolean on_handshake(void *data)
     /* The frames that are skipped are ZAP's version, the peer's address and its routing id. */
     if (zsock_recv(router->zap, "ffsffsf", NULL, &id, &domain, NULL, NULL, &mechanism, &key) != 0 || !id)
         return G_SOURCE_CONTINUE;
-    char user[KEY_CHARS + 1];
+    char client_key[KEY_CHARS + 1];
     bool admitted = g_strcmp0(domain, ZAP_DOMAIN) == 0 && g_strcmp0(mechanism, "CURVE") == 0 && key &&
-                    zframe_size(key) == KEY_BYTES && zmq_z85_encode(user, zframe_data(key), KEY_BYTES) &&
-                    router->callbacks.knows_key(router->callbacks.data, user);
-    zsock_send(router->zap, "sfszsz", "1.0", id, admitted ? "200" : "400", admitted ? user : "");
+                    zframe_size(key) == KEY_BYTES &&
+                    zmq_z85_encode(client_key, zframe_data(key), KEY_BYTES) &&
+                    router->callbacks.knows_key(router->callbacks.data, client_key);
+    zsock_send(router->zap, "sfszsz", "1.0", id, admitted ? "200" : "400", admitted ? client_key : "");
     return G_SOURCE_CONTINUE;
 }
 
@@ -98,8 +99,8 @@ static bool bind_sockets(Router *router, const KeyPair *keys)
     zsock_t *socket = router->socket = socket_new(ZMQ_ROUTER);
     zsock_set_router_mandatory(socket, 1);
     zsock_set_linger(socket, LINGER_MS);
-    zsock_set_handshake_ivl(socket, HANDSHAKE_MS);
-    zsock_set_rcvhwm(socket, QUEUED_FRAMES_IN);
+    zsock_set_handshake_ivl(socket, HANDSHAKE_TIMEOUT_MS);
+    zsock_set_rcvhwm(socket, MAX_QUEUED_INCOMING);
     zsock_set_backlog(socket, LISTEN_BACKLOG);
     zsock_set_maxmsgsize(socket, LIMIT_FRAME_BYTES + CURVE_OVERHEAD_BYTES);
     zsock_set_zap_domain(socket, ZAP_DOMAIN);
@@ -153,7 +154,7 @@ void router_stop_listening(Router *router, const char *endpoint)
     zsock_unbind(router->socket, "%s", endpoint);
 }
 
-static zframe_t *frame_after(Router *router, zframe_t *frame)
+static zframe_t *receive_next_frame(Router *router, zframe_t *frame)
 {
     return frame && zframe_more(frame) ? zframe_recv(router->socket) : NULL;
 }
@@ -161,12 +162,12 @@ static zframe_t *frame_after(Router *router, zframe_t *frame)
 bool router_receive(Router *router, Incoming *incoming)
 {
     *incoming = (Incoming){.address = zframe_recv(router->socket)};
-    incoming->body = frame_after(router, incoming->address);
+    incoming->body = receive_next_frame(router, incoming->address);
     /* The routing id's frame may have no properties, so the key is read from the body. */
     incoming->key = incoming->body ? zframe_meta(incoming->body, "User-Id") : NULL;
-    for (zframe_t *next = frame_after(router, incoming->body); next;) {
+    for (zframe_t *next = receive_next_frame(router, incoming->body); next;) {
         g_autoptr(zframe_t) extra = next;
-        next = frame_after(router, extra);
+        next = receive_next_frame(router, extra);
         incoming->is_multipart = true;
     }
     return incoming->address != NULL;

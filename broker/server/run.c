@@ -1,4 +1,6 @@
-/* The broker's running clock, and all that falls due on it. */
+/*
+ * The broker's main loop: its running clock, and the leases, timers and housekeeping that the clock drives.
+ */
 #include <malloc.h>
 #include <signal.h>
 
@@ -8,7 +10,7 @@
 #include "base/signals.h"
 #include "broker/server/batch.h"
 
-#define IDLE_EXIT (10 * MINUTE)
+#define IDLE_EXIT_DELAY (10 * MINUTE)
 #define HOUSEKEEPING_INTERVAL (2 * SECOND)
 #define SAVE_INTERVAL MINUTE
 #define TRIM_INTERVAL MINUTE
@@ -19,15 +21,15 @@ enum {
      * A longer gap between ticks means that the broker was stopped, asleep or in a slow commit. It could hear
      * no client then, so the time does not count.
      */
-    LONGEST_TICK_MS = 2 * TICK_MS,
+    MAX_TICK_MS = 2 * TICK_MS,
     TIMERS_PER_TICK = 256,
 };
 
 typedef struct {
     Server *server;
     bool on_demand;
-    int64_t last_tick; /* clock_monotonic */
-    int64_t next_housekeeping, next_trim, save_considered;
+    int64_t last_tick; /* by clock_monotonic */
+    int64_t next_housekeeping, next_trim, last_save_check;
 } TickState;
 
 static void end_lapsed_leases(Server *server)
@@ -56,13 +58,13 @@ static void save_clock(TickState *tick)
 {
     Server *server = tick->server;
     if (!server->live_teams || !server->reserve_is_full ||
-        server->clock - MAX(server->clock_saved, tick->save_considered) < SAVE_INTERVAL)
+        server->clock - MAX(server->clock_saved, tick->last_save_check) < SAVE_INTERVAL)
         return;
-    tick->save_considered = server->clock;
+    tick->last_save_check = server->clock;
     store_begin(server->store);
-    bool matters = rules_have_deadlines(server->store);
+    bool has_deadlines = rules_have_deadlines(server->store);
     store_abort(server->store);
-    if (matters)
+    if (has_deadlines)
         fire_timers(server, 1);
 }
 
@@ -90,12 +92,14 @@ static void do_housekeeping(TickState *tick)
     peers_forget_silent(server->peers, server->clock);
     peers_flush(server->peers);
     listener_retry(&server->listener);
+    /* A broker with running teams or a TCP endpoint never counts as idle. */
     if (server->live_teams || server->listener.wanted)
         server->last_request = server->clock;
     save_clock(tick);
     checkpoint(server);
     trim_memory(tick);
-    if (!server_owns_home(server) || (tick->on_demand && server->clock - server->last_request >= IDLE_EXIT))
+    if (!server_owns_home(server) ||
+        (tick->on_demand && server->clock - server->last_request >= IDLE_EXIT_DELAY))
         server->stopping = true;
 }
 
@@ -104,7 +108,7 @@ static gboolean on_tick(void *data)
     TickState *tick = data;
     Server *server = tick->server;
     int64_t now = clock_monotonic();
-    server->clock += MIN(now - tick->last_tick, LONGEST_TICK_MS);
+    server->clock += MIN(now - tick->last_tick, MAX_TICK_MS);
     tick->last_tick = now;
     end_lapsed_leases(server);
     if (server->next_deadline <= server->clock)
@@ -134,6 +138,7 @@ bool server_run(Server *server, bool on_demand, GError **error)
         g_main_context_iteration(NULL, TRUE);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         g_source_remove(sources[i]);
+    /* This last write saves the clock. */
     if (server->reserve_is_full && !server->failure)
         fire_timers(server, 1);
     checkpoint(server);

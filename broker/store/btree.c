@@ -12,7 +12,7 @@ enum {
     MAX_UNDO_BYTES = 256 << 10,
 };
 
-static MDB_val value_of(Bytes bytes)
+static MDB_val to_mdb_val(Bytes bytes)
 {
     return (MDB_val){bytes.size, (void *)bytes.data};
 }
@@ -33,7 +33,8 @@ bool row_strip_checksum(const MDB_val *key, MDB_val *value)
     return stored == checksum(key, value->mv_data, value->mv_size);
 }
 
-static bool succeeds(Store *store, int result)
+/* Returns whether an LMDB call succeeded, and records the batch's first failure. A missing row is not one. */
+static bool check_result(Store *store, int result)
 {
     if (result && result != MDB_NOTFOUND && !store->failure)
         store->failure = result;
@@ -43,7 +44,7 @@ static bool succeeds(Store *store, int result)
 void store_report_damage(Store *store, const char *how)
 {
     store->damage = store->failure ? store->damage : how;
-    succeeds(store, MDB_CORRUPTED);
+    check_result(store, MDB_CORRUPTED);
 }
 
 /*
@@ -55,7 +56,7 @@ static MDB_cursor *cursor_for(Store *store, Bytes key)
     uint8_t table = key.size > KEY_TABLE_OFFSET ? ((const uint8_t *)key.data)[KEY_TABLE_OFFSET] : 0;
     MDB_cursor **cursor = &store->cursors[table % G_N_ELEMENTS(store->cursors)];
     if (!store->failure && !*cursor)
-        succeeds(store, mdb_cursor_open(store->current, store->rows, cursor));
+        check_result(store, mdb_cursor_open(store->current, store->rows, cursor));
     return store->failure ? NULL : *cursor;
 }
 
@@ -70,21 +71,22 @@ static bool keeps_undo_log(const Store *store)
     return store->undo.arena && store->current == store->write_txn;
 }
 
-static void save_for_undo(Store *store, Bytes key, const MDB_val *held)
+static void save_for_undo(Store *store, Bytes key, const MDB_val *stored_value)
 {
     if (!keeps_undo_log(store))
         return;
     Arena *arena = store->undo.arena;
-    Row *former = LIST_PUSH(arena, &store->undo.rows);
-    former->key = (Bytes){arena_copy(arena, key.data, key.size), key.size};
-    if (held)
-        former->value = (Bytes){arena_copy(arena, held->mv_data, held->mv_size), held->mv_size};
+    Row *old_row = LIST_PUSH(arena, &store->undo.rows);
+    old_row->key = (Bytes){arena_copy(arena, key.data, key.size), key.size};
+    if (stored_value)
+        old_row->value =
+            (Bytes){arena_copy(arena, stored_value->mv_data, stored_value->mv_size), stored_value->mv_size};
 }
 
 /*
  * Changes that would overflow the journal are not listed, because a checkpoint will store that batch instead.
  */
-static void list_change(Store *store, Row change)
+static void list_for_journal(Store *store, Row change)
 {
     if (store->changes->len + change.value.size > JOURNAL_BYTES)
         store->exceeds_journal = true;
@@ -96,7 +98,7 @@ static MDB_cursor *cursor_for_writing(Store *store, Bytes key)
 {
     if (!store->failure && keeps_undo_log(store) && arena_size(store->undo.arena) > MAX_UNDO_BYTES) {
         btree_close_cursors(store);
-        succeeds(store, mdb_txn_begin(store->env, store->write_txn, 0, &store->current));
+        check_result(store, mdb_txn_begin(store->env, store->write_txn, 0, &store->current));
     }
     store->changed = store->write_txn_dirty = true;
     return cursor_for(store, key);
@@ -105,59 +107,59 @@ static MDB_cursor *cursor_for_writing(Store *store, Bytes key)
 bool btree_get(Store *store, Bytes key, Bytes *value)
 {
     MDB_cursor *cursor = cursor_for(store, key);
-    MDB_val name = value_of(key), held;
-    if (!cursor || !succeeds(store, mdb_cursor_get(cursor, &name, &held, MDB_SET)) ||
-        !succeeds(store, row_strip_checksum(&name, &held) ? 0 : MDB_CORRUPTED))
+    MDB_val mdb_key = to_mdb_val(key), stored_value;
+    if (!cursor || !check_result(store, mdb_cursor_get(cursor, &mdb_key, &stored_value, MDB_SET)) ||
+        !check_result(store, row_strip_checksum(&mdb_key, &stored_value) ? 0 : MDB_CORRUPTED))
         return false;
-    *value = (Bytes){held.mv_data, held.mv_size};
+    *value = (Bytes){stored_value.mv_data, stored_value.mv_size};
     return true;
 }
 
-static void put(Store *store, Bytes key, MDB_val value)
+static void put_row(Store *store, Bytes key, MDB_val value)
 {
     MDB_cursor *cursor = cursor_for_writing(store, key);
     if (!cursor)
         return;
-    MDB_val name = value_of(key), held = value;
-    int result = mdb_cursor_put(cursor, &name, &held, keeps_undo_log(store) ? MDB_NOOVERWRITE : 0);
-    save_for_undo(store, key, result == MDB_KEYEXIST ? &held : NULL);
-    succeeds(store, result == MDB_KEYEXIST ? mdb_cursor_put(cursor, &name, &value, 0) : result);
+    MDB_val mdb_key = to_mdb_val(key), stored_value = value;
+    int result = mdb_cursor_put(cursor, &mdb_key, &stored_value, keeps_undo_log(store) ? MDB_NOOVERWRITE : 0);
+    save_for_undo(store, key, result == MDB_KEYEXIST ? &stored_value : NULL);
+    check_result(store, result == MDB_KEYEXIST ? mdb_cursor_put(cursor, &mdb_key, &value, 0) : result);
 }
 
 void btree_put_buffer(Store *store, Bytes key)
 {
     g_assert(key.size > 0 && key.size <= KEY_CAPACITY);
     GByteArray *buffer = store->buffer;
-    MDB_val name = value_of(key);
-    uint32_t sum = checksum(&name, buffer->data, buffer->len);
+    MDB_val mdb_key = to_mdb_val(key);
+    uint32_t sum = checksum(&mdb_key, buffer->data, buffer->len);
     g_byte_array_append(buffer, (const guint8 *)&sum, sizeof sum);
-    put(store, key, (MDB_val){buffer->len, buffer->data});
-    list_change(store, (Row){key, {buffer->data, buffer->len}});
+    put_row(store, key, (MDB_val){buffer->len, buffer->data});
+    list_for_journal(store, (Row){key, {buffer->data, buffer->len}});
     g_byte_array_set_size(buffer, 0);
 }
 
 static bool delete_row(Store *store, Bytes key)
 {
     MDB_cursor *cursor = cursor_for_writing(store, key);
-    MDB_val name = value_of(key), held;
-    if (!cursor || !succeeds(store, mdb_cursor_get(cursor, &name, &held, MDB_SET)))
+    MDB_val mdb_key = to_mdb_val(key), stored_value;
+    if (!cursor || !check_result(store, mdb_cursor_get(cursor, &mdb_key, &stored_value, MDB_SET)))
         return false;
-    save_for_undo(store, key, &held);
-    return succeeds(store, mdb_cursor_del(cursor, 0));
+    save_for_undo(store, key, &stored_value);
+    return check_result(store, mdb_cursor_del(cursor, 0));
 }
 
 bool btree_delete(Store *store, Bytes key)
 {
     bool found = delete_row(store, key);
     if (found)
-        list_change(store, (Row){.key = key});
+        list_for_journal(store, (Row){.key = key});
     return found;
 }
 
 void btree_redo(Store *store, Row change)
 {
     if (change.value.size)
-        put(store, change.key, value_of(change.value));
+        put_row(store, change.key, to_mdb_val(change.value));
     else
         delete_row(store, change.key);
 }
@@ -165,13 +167,13 @@ void btree_redo(Store *store, Row change)
 bool btree_seek(Store *store, Bytes key, bool beyond, Bytes *found)
 {
     MDB_cursor *cursor = cursor_for(store, key);
-    MDB_val name = value_of(key), held;
-    if (!cursor || !succeeds(store, mdb_cursor_get(cursor, &name, &held, MDB_SET_RANGE)))
+    MDB_val mdb_key = to_mdb_val(key), stored_value;
+    if (!cursor || !check_result(store, mdb_cursor_get(cursor, &mdb_key, &stored_value, MDB_SET_RANGE)))
         return false;
-    if (beyond && name.mv_size == key.size && memcmp(name.mv_data, key.data, key.size) == 0 &&
-        !succeeds(store, mdb_cursor_get(cursor, &name, &held, MDB_NEXT)))
+    if (beyond && mdb_key.mv_size == key.size && memcmp(mdb_key.mv_data, key.data, key.size) == 0 &&
+        !check_result(store, mdb_cursor_get(cursor, &mdb_key, &stored_value, MDB_NEXT)))
         return false;
-    *found = (Bytes){name.mv_data, name.mv_size};
+    *found = (Bytes){mdb_key.mv_data, mdb_key.mv_size};
     return true;
 }
 
@@ -184,7 +186,7 @@ static void end_nested(Store *store, bool keep)
 {
     btree_close_cursors(store);
     if (keep && !store->failure)
-        succeeds(store, mdb_txn_commit(store->current));
+        check_result(store, mdb_txn_commit(store->current));
     else
         mdb_txn_abort(store->current);
     store->current = store->write_txn;

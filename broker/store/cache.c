@@ -3,7 +3,7 @@
 #include "schemas/codec/fields.h"
 
 enum {
-    MAX_BYTES = 8 << 20,
+    MAX_CACHE_BYTES = 8 << 20,
 };
 
 typedef struct {
@@ -45,13 +45,13 @@ void cache_clear(Cache *cache)
 
 void cache_trim(Cache *cache)
 {
-    if (arena_size(cache->arena) > MAX_BYTES / 2)
+    if (arena_size(cache->arena) > MAX_CACHE_BYTES / 2)
         cache_clear(cache);
 }
 
 bool cache_is_full(const Cache *cache)
 {
-    return arena_size(cache->arena) > MAX_BYTES;
+    return arena_size(cache->arena) > MAX_CACHE_BYTES;
 }
 
 CachedRow *cache_find(Cache *cache, Bytes key)

@@ -8,10 +8,10 @@
 
 enum {
     MAP_GROWTH = 4,
-    PROBE_BYTES = 1 << 20,
+    TRIAL_ALLOCATION_BYTES = 1 << 20,
 };
 
-static CommitResult grow(Store *store, GError **error)
+static CommitResult grow_map(Store *store, GError **error)
 {
     MDB_envinfo info;
     mdb_env_info(store->env, &info);
@@ -34,7 +34,7 @@ static int cause_of_io_error(const Store *store)
 {
     int fd = -1;
     mdb_env_get_fd(store->env, &fd);
-    int cause = posix_fallocate(fd, store_size(store), PROBE_BYTES);
+    int cause = posix_fallocate(fd, store_size(store), TRIAL_ALLOCATION_BYTES);
     return is_out_of_space(cause) ? cause : EIO;
 }
 
@@ -42,7 +42,7 @@ static int cause_of_io_error(const Store *store)
  * If the write of a commit's meta page failed, the outcome is unknown. LMDB reports that only to the next
  * transaction.
  */
-static bool is_in_doubt(Store *store)
+static bool is_commit_in_doubt(Store *store)
 {
     int result = mdb_txn_begin(store->env, NULL, 0, &store->write_txn);
     write_txn_abort(store);
@@ -50,8 +50,8 @@ static bool is_in_doubt(Store *store)
 }
 
 /*
- * A commit that ran out of space has taken all there was, perhaps even the reserve, for pages that are now
- * unused.
+ * A commit that ran out of space has filled the disk, perhaps even the reserve's space, with pages that are
+ * now unused.
  */
 static void truncate_unused_pages(const Store *store)
 {
@@ -71,7 +71,7 @@ CommitResult write_txn_fail(Store *store, GError **error)
     store_abort(store);
     int failure = store->failure == EIO ? cause_of_io_error(store) : store->failure;
     if (failure == MDB_MAP_FULL)
-        return grow(store, error);
+        return grow_map(store, error);
     if (failure == MDB_CORRUPTED || failure == MDB_PAGE_NOTFOUND)
         fail_damaged(error, store->folder, store->damage ? store->damage : "a row is missing or altered");
     else if (is_out_of_space(failure))
@@ -81,7 +81,7 @@ CommitResult write_txn_fail(Store *store, GError **error)
     else
         error_set(error, ERROR_STORAGE, "cannot write to the store in %s: %s", store->folder,
                   mdb_strerror(failure));
-    if (failure == EIO || is_in_doubt(store))
+    if (failure == EIO || is_commit_in_doubt(store))
         return COMMIT_BROKEN;
     if (is_out_of_space(failure))
         truncate_unused_pages(store);

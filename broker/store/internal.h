@@ -8,7 +8,7 @@
 #include "broker/store/store.h"
 
 #define STORE_DATA_FILE "data.mdb"
-/* Table 0 of no team is the store's own. */
+/* The key of the row that holds the store's format. Table 0 of team 0 is reserved for the store itself. */
 #define FORMAT_KEY KEY(0, 0)
 #define DAMAGE_ADVICE "`lead broker restore FILE` brings back a backup"
 
@@ -61,7 +61,7 @@ CommitResult write_txn_fail(Store *store, GError **error);
 
 /* The size of the data file. Returns 0 if there is no such file, and -1 with errno set on any other error. */
 int64_t data_size(const char *folder);
-/* Refuses a store that is emptied, or half restored. */
+/* Refuses a store whose data file is empty, or whose restore did not finish. */
 bool folder_check(const char *folder, GError **error);
 bool format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error);
 
@@ -70,6 +70,6 @@ int environment_open(const char *folder, unsigned flags, MDB_env **env);
 /* Opens the store without checking it, and begins a batch. */
 Store *store_attach(const char *folder, GError **error);
 
-/* Both return false. */
+/* These set the error and return false. */
 bool fail_damaged(GError **error, const char *folder, const char *how);
 bool fail_to_open(GError **error, const char *folder, int result);

@@ -29,9 +29,9 @@ static void on_crash(int number)
 
 static G_NORETURN void run_child(pid_t parent, int fd, IsolatedJob job, void *state, size_t size)
 {
-    static const int CRASHES[] = {SIGBUS, SIGSEGV, SIGABRT, SIGFPE};
-    for (size_t i = 0; i < G_N_ELEMENTS(CRASHES); i++)
-        signal(CRASHES[i], on_crash);
+    static const int CRASH_SIGNALS[] = {SIGBUS, SIGSEGV, SIGABRT, SIGFPE};
+    for (size_t i = 0; i < G_N_ELEMENTS(CRASH_SIGNALS); i++)
+        signal(CRASH_SIGNALS[i], on_crash);
     /* The child shares its parent's locks, so it must not outlive the parent. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
@@ -55,8 +55,8 @@ static bool check_exit(const char *folder, int status, const char *message, GErr
         return fail_damaged(error, folder, "its pages make no sense");
     if (code >= 0 && message)
         return fail(error, (ErrorCode)code, "%s", message);
-    g_autofree char *end = exit_describe(status);
-    return fail(error, ERROR_UNREACHABLE, "the process that read the store in %s %s", folder, end);
+    g_autofree char *exit_text = exit_describe(status);
+    return fail(error, ERROR_UNREACHABLE, "the process that read the store in %s %s", folder, exit_text);
 }
 
 bool run_isolated(const char *folder, IsolatedJob job, void *state, size_t size, GError **error)
@@ -70,13 +70,14 @@ bool run_isolated(const char *folder, IsolatedJob job, void *state, size_t size,
     if (child == 0)
         run_child(parent, ends[1], job, state, size);
     descriptor_close(ends[1]);
-    g_autoptr(FILE) answer = fdopen(ends[0], "r");
-    if (child < 0 || !answer)
+    g_autoptr(FILE) from_child = fdopen(ends[0], "r");
+    if (child < 0 || !from_child)
         return fail_errno(error, ERROR_UNREACHABLE, "cannot read the store in %s", folder);
 
     g_autofree char *message = NULL;
-    bool spoke = fread(state, 1, size, answer) == size && getdelim(&message, &(size_t){0}, '\0', answer) > 0;
+    bool has_message =
+        fread(state, 1, size, from_child) == size && getdelim(&message, &(size_t){0}, '\0', from_child) > 0;
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-    return check_exit(folder, status, spoke ? message : NULL, error);
+    return check_exit(folder, status, has_message ? message : NULL, error);
 }

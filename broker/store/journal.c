@@ -15,7 +15,7 @@
 #include "broker/store/internal.h"
 
 #define JOURNAL_FILE "journal"
-/* The file's first line has its salt, twice. */
+/* The file's first line holds a random salt. The salt is written twice, so that damage to it is noticed. */
 #define FIRST_LINE "squadbus journal %016" PRIx64 " %016" PRIx64 "\n"
 
 enum {
@@ -37,11 +37,11 @@ typedef struct {
      */
     uint64_t mark;
     uint32_t size, checksum;
-} Entry;
+} EntryHeader;
 
 struct Journal {
     int folder_fd, fd;
-    /* These go through the descriptor, because a removed home's path may be reused by another broker. */
+    /* These paths go through `folder_fd`, because a removed home's path may be reused by another broker. */
     char *folder, *path;
     uint64_t salt, transaction;
     size_t end, size; /* where this transaction's entries end, and the size of the file */
@@ -49,34 +49,34 @@ struct Journal {
 
 struct JournalCopy {
     char *folder;
-    GBytes *earlier, *later; /* the file as read twice in a row, or NULL if there is no file */
+    GBytes *first_read, *second_read; /* the file as read twice in a row, or NULL if there is no file */
 };
 
 /* The header of a change. The key and the value follow it. */
 typedef struct {
     uint32_t key, value;
-} Sizes;
+} ChangeHeader;
 
 void changes_add(GByteArray *changes, Row change)
 {
-    Sizes sizes = {(uint32_t)change.key.size, (uint32_t)change.value.size};
-    g_byte_array_append(changes, (const guint8 *)&sizes, sizeof sizes);
-    g_byte_array_append(changes, change.key.data, sizes.key);
-    g_byte_array_append(changes, change.value.data, sizes.value);
+    ChangeHeader header = {(uint32_t)change.key.size, (uint32_t)change.value.size};
+    g_byte_array_append(changes, (const guint8 *)&header, sizeof header);
+    g_byte_array_append(changes, change.key.data, header.key);
+    g_byte_array_append(changes, change.value.data, header.value);
 }
 
 bool changes_take(Bytes *changes, Row *change)
 {
-    Sizes sizes;
-    if (changes->size < sizeof sizes)
+    ChangeHeader header;
+    if (changes->size < sizeof header)
         return false;
-    memcpy(&sizes, changes->data, sizeof sizes);
-    size_t whole = sizeof sizes + sizes.key + sizes.value;
-    if (changes->size < whole)
+    memcpy(&header, changes->data, sizeof header);
+    size_t total_size = sizeof header + header.key + header.value;
+    if (changes->size < total_size)
         return false;
-    const uint8_t *key = (const uint8_t *)changes->data + sizeof sizes;
-    *change = (Row){{key, sizes.key}, {key + sizes.key, sizes.value}};
-    *changes = (Bytes){(const uint8_t *)changes->data + whole, changes->size - whole};
+    const uint8_t *key = (const uint8_t *)changes->data + sizeof header;
+    *change = (Row){{key, header.key}, {key + header.key, header.value}};
+    *changes = (Bytes){(const uint8_t *)changes->data + total_size, changes->size - total_size};
     return true;
 }
 
@@ -123,7 +123,7 @@ static bool disk_has_room(const Journal *journal)
     return statvfs(journal->folder, &disk) == 0 && disk.f_bavail * disk.f_frsize >= MIN_FREE_BYTES;
 }
 
-static bool create(Journal *journal)
+static bool create_file(Journal *journal)
 {
     journal->salt = (uint64_t)g_random_int() << 32 | g_random_int();
     journal->size = FIRST_LINE_BYTES;
@@ -137,11 +137,11 @@ static bool create(Journal *journal)
  * Syncing is fastest for blocks that were written before, so the file is extended with many zeroed blocks at
  * a time.
  */
-static bool grow(Journal *journal, size_t least)
+static bool grow_file(Journal *journal, size_t min_size)
 {
-    size_t size = (least + GROWTH_BYTES - 1) / GROWTH_BYTES * GROWTH_BYTES, more = size - journal->size;
-    g_autofree void *zeroes = g_malloc0(more);
-    if (pwrite(journal->fd, zeroes, more, (off_t)journal->size) != (ssize_t)more)
+    size_t size = (min_size + GROWTH_BYTES - 1) / GROWTH_BYTES * GROWTH_BYTES, added = size - journal->size;
+    g_autofree void *zeroes = g_malloc0(added);
+    if (pwrite(journal->fd, zeroes, added, (off_t)journal->size) != (ssize_t)added)
         return false;
     journal->size = size;
     return true;
@@ -151,25 +151,25 @@ static bool grow(Journal *journal, size_t least)
  * The checksum covers the mark. Otherwise a write that is torn just after the mark would revive the old entry
  * beneath it.
  */
-static Entry entry_for(uint64_t mark, size_t offset, Bytes changes)
+static EntryHeader make_entry_header(uint64_t mark, size_t offset, Bytes changes)
 {
     uLong sum = crc32_z(offset, (const Bytef *)&mark, sizeof mark);
-    return (Entry){mark, (uint32_t)changes.size, (uint32_t)crc32_z(sum, changes.data, changes.size)};
+    return (EntryHeader){mark, (uint32_t)changes.size, (uint32_t)crc32_z(sum, changes.data, changes.size)};
 }
 
 AppendResult journal_append(Journal *journal, uint64_t transaction, Bytes changes)
 {
     if (transaction != journal->transaction) {
-        if (!disk_has_room(journal) || (journal->fd < 0 && !create(journal)))
+        if (!disk_has_room(journal) || (journal->fd < 0 && !create_file(journal)))
             return APPEND_DECLINED;
         journal->transaction = transaction;
         journal->end = FIRST_LINE_BYTES;
     }
-    size_t size = sizeof(Entry) + changes.size, end = journal->end + size;
-    if (end > JOURNAL_BYTES || (end > journal->size && !grow(journal, end)))
+    size_t size = sizeof(EntryHeader) + changes.size, end = journal->end + size;
+    if (end > JOURNAL_BYTES || (end > journal->size && !grow_file(journal, end)))
         return APPEND_DECLINED;
 
-    Entry entry = entry_for(journal->salt ^ transaction, journal->end, changes);
+    EntryHeader entry = make_entry_header(journal->salt ^ transaction, journal->end, changes);
     g_assert(journal->end >= FIRST_LINE_BYTES && end <= journal->size);
     struct iovec parts[] = {{&entry, sizeof entry}, {(void *)changes.data, changes.size}};
     ssize_t written = pwritev(journal->fd, parts, G_N_ELEMENTS(parts), (off_t)journal->end);
@@ -197,14 +197,14 @@ JournalCopy *journal_copy(const char *folder, GError **error)
     g_autofree char *path = g_build_filename(folder, JOURNAL_FILE, NULL);
     g_autoptr(JournalCopy) copy = g_new0(JournalCopy, 1);
     copy->folder = g_strdup(folder);
-    bool done = read_file(path, &copy->earlier, error) && read_file(path, &copy->later, error);
+    bool done = read_file(path, &copy->first_read, error) && read_file(path, &copy->second_read, error);
     return done ? g_steal_pointer(&copy) : NULL;
 }
 
 void journal_copy_free(JournalCopy *copy)
 {
-    g_bytes_unref(copy->earlier);
-    g_bytes_unref(copy->later);
+    g_bytes_unref(copy->first_read);
+    g_bytes_unref(copy->second_read);
     g_free(copy->folder);
     g_free(copy);
 }
@@ -221,21 +221,22 @@ static bool read_salt(Bytes file, uint64_t *salt)
 /* Returns false unless a complete entry with this mark begins at offset `at`. */
 static bool read_entry(Bytes file, size_t at, uint64_t mark, Bytes *changes)
 {
-    Entry entry;
+    EntryHeader entry;
     if (file.size - at < sizeof entry)
         return false;
     memcpy(&entry, (const char *)file.data + at, sizeof entry);
     *changes = (Bytes){(const char *)file.data + at + sizeof entry, entry.size};
     return entry.mark == mark && entry.size <= file.size - at - sizeof entry &&
-           entry.checksum == entry_for(mark, at, *changes).checksum;
+           entry.checksum == make_entry_header(mark, at, *changes).checksum;
 }
 
 /* Appends the changes of all complete entries, and returns the offset at which those entries end. */
 static size_t read_entries(Bytes file, uint64_t mark, GByteArray *changes)
 {
     size_t at = FIRST_LINE_BYTES;
-    for (Bytes held; read_entry(file, at, mark, &held); at += sizeof(Entry) + held.size)
-        g_byte_array_append(changes, held.data, (guint)held.size);
+    for (Bytes entry_changes; read_entry(file, at, mark, &entry_changes);
+         at += sizeof(EntryHeader) + entry_changes.size)
+        g_byte_array_append(changes, entry_changes.data, (guint)entry_changes.size);
     return at;
 }
 
@@ -257,7 +258,7 @@ static bool has_entry_after(Bytes file, size_t at, uint64_t mark)
     return false;
 }
 
-static Bytes contents(GBytes *bytes)
+static Bytes to_bytes(GBytes *bytes)
 {
     return bytes ? (Bytes){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)} : (Bytes){0};
 }
@@ -265,16 +266,16 @@ static Bytes contents(GBytes *bytes)
 bool journal_recover(const JournalCopy *copy, uint64_t transaction, GByteArray *changes, GError **error)
 {
     uint64_t salt;
-    if (!copy->later)
+    if (!copy->second_read)
         return true;
-    if (!read_salt(contents(copy->later), &salt))
+    if (!read_salt(to_bytes(copy->second_read), &salt))
         return fail_damaged(error, copy->folder, "its journal does not begin as one does");
     uint64_t mark = salt ^ transaction;
-    size_t end = read_entries(contents(copy->later), mark, changes);
+    size_t end = read_entries(to_bytes(copy->second_read), mark, changes);
     /*
      * An entry is written only after all earlier ones are synced. So if the first read has a later entry, the
      * one that failed in the second read was complete once, and is damaged.
      */
-    return !has_entry_after(contents(copy->earlier), end, mark) ||
+    return !has_entry_after(to_bytes(copy->first_read), end, mark) ||
            fail_damaged(error, copy->folder, "an entry in its journal does not match its checksum");
 }

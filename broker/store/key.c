@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-/* 2^64 over the golden ratio, which spreads numbers that are near each other. */
+/* This is 2^64 divided by the golden ratio, which spreads out numbers that are near each other. */
 #define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
 enum {
-    HEAD_BYTES = KEY_TABLE_OFFSET + 1,
+    TEAM_AND_TABLE_BYTES = KEY_TABLE_OFFSET + 1,
     DIGEST_BYTES = 32,
-    HASH_BYTES = 16,
+    KEY_HASH_BYTES = 16,
 };
 
 static void append(Key *key, const void *data, size_t size)
@@ -54,7 +54,7 @@ Key key_with_hash(Key key, const char *text)
 {
     uint8_t digest[DIGEST_BYTES];
     digest_text(text, digest);
-    append(&key, digest, HASH_BYTES);
+    append(&key, digest, KEY_HASH_BYTES);
     return key;
 }
 
@@ -67,7 +67,7 @@ int64_t text_hash(const char *text)
 
 int64_t key_number(const Key *key, size_t index)
 {
-    return read_number(key->bytes + HEAD_BYTES + index * sizeof(int64_t));
+    return read_number(key->bytes + TEAM_AND_TABLE_BYTES + index * sizeof(int64_t));
 }
 
 int64_t key_last_number(const Key *key)

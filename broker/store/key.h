@@ -1,4 +1,7 @@
-/* A row's key: its team (0 for none), its table, then parts that sort as they compare. */
+/*
+ * A row's key is its team (0 for none), its table, and then further parts. Numbers are big-endian, so keys
+ * sort in numeric order.
+ */
 #pragma once
 
 #include <string.h>
@@ -8,7 +11,7 @@
 enum {
     KEY_CAPACITY = 440,
     KEY_TABLE_OFFSET = sizeof(int64_t),
-    /* The most that key_with_text takes. */
+    /* The longest text that key_with_text accepts. */
     KEY_TEXT_BYTES = 380,
 };
 
@@ -27,6 +30,7 @@ static inline Key key_of(const int64_t *parts, size_t count)
     g_assert(count * sizeof *parts <= KEY_CAPACITY);
     for (size_t i = 0; i < count; i++) {
         uint64_t big_endian = GUINT64_TO_BE((uint64_t)parts[i]);
+        /* The second part is the table, which takes one byte. */
         size_t size = i == 1 ? 1 : sizeof big_endian;
         memcpy(key.bytes + key.size, (uint8_t *)&big_endian + sizeof big_endian - size, size);
         key.size += size;

@@ -50,7 +50,7 @@ static bool flush(Loader *loader, GError **error)
     return result == COMMIT_DONE;
 }
 
-static Bytes keep(Loader *loader, Bytes bytes)
+static Bytes copy_into_batch(Loader *loader, Bytes bytes)
 {
     loader->bytes += bytes.size;
     return (Bytes){arena_copy(loader->arena, bytes.data, bytes.size), bytes.size};
@@ -58,8 +58,8 @@ static Bytes keep(Loader *loader, Bytes bytes)
 
 bool loader_add(Loader *loader, Row row, GError **error)
 {
-    Row kept = {keep(loader, row.key), keep(loader, row.value)};
-    *LIST_PUSH(loader->arena, &loader->rows) = kept;
+    Row copy = {copy_into_batch(loader, row.key), copy_into_batch(loader, row.value)};
+    *LIST_PUSH(loader->arena, &loader->rows) = copy;
     return loader->bytes < BATCH_BYTES || flush(loader, error);
 }
 

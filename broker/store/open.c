@@ -11,7 +11,7 @@
 #include "base/files.h"
 #include "broker/store/internal.h"
 
-#define FIRST_MAP_BYTES ((size_t)64 << 20)
+#define INITIAL_MAP_BYTES ((size_t)64 << 20)
 #define LOCK_FILE "lock.mdb"
 
 enum {
@@ -56,7 +56,7 @@ bool fail_to_open(GError **error, const char *folder, int result)
     return fail(error, ERROR_STORAGE, "cannot open the store in %s: %s", folder, mdb_strerror(result));
 }
 
-/* LMDB maps this file without giving it blocks, and a full disk would then show as SIGBUS. */
+/* LMDB maps its lock file without allocating blocks, so a full disk would otherwise show as SIGBUS. */
 static int make_lock_file(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, LOCK_FILE, NULL);
@@ -74,7 +74,7 @@ int environment_open(const char *folder, unsigned flags, MDB_env **env)
     if (!result)
         result = mdb_env_create(env);
     if (!result)
-        result = mdb_env_set_mapsize(*env, FIRST_MAP_BYTES);
+        result = mdb_env_set_mapsize(*env, INITIAL_MAP_BYTES);
     if (!result)
         result = mdb_env_open(*env, folder, flags, 0600);
     if (!result)
@@ -100,7 +100,7 @@ Store *store_attach(const char *folder, GError **error)
     return !result || fail_to_open(error, folder, result) ? g_steal_pointer(&store) : NULL;
 }
 
-static bool fill_new(const char *folder, GError **error)
+static bool write_format_row(const char *folder, GError **error)
 {
     g_autoptr(Store) store = store_attach(folder, error);
     if (!store)
@@ -113,12 +113,12 @@ static bool fill_new(const char *folder, GError **error)
  * The store is built in another folder and then renamed, so a store without a format row can only be a
  * damaged one.
  */
-static bool create(const char *folder, GError **error)
+static bool create_store(const char *folder, GError **error)
 {
     g_autofree char *temp_folder = g_strconcat(folder, ".new", NULL);
     g_autofree char *parent = g_path_get_dirname(folder);
     return tree_remove(temp_folder, error) && folder_make(temp_folder, error) &&
-           fill_new(temp_folder, error) && folder_sync(temp_folder, error) &&
+           write_format_row(temp_folder, error) && folder_sync(temp_folder, error) &&
            (rename(temp_folder, folder) == 0 ||
             fail_errno(error, ERROR_STORAGE, "cannot create %s", folder)) &&
            folder_sync(parent, error);
@@ -127,9 +127,9 @@ static bool create(const char *folder, GError **error)
 bool format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error)
 {
     Key key = FORMAT_KEY;
-    MDB_val name = {key.size, key.bytes}, value;
+    MDB_val mdb_key = {key.size, key.bytes}, value;
     uint64_t big_endian = 0;
-    if (mdb_get(txn, rows, &name, &value) == 0 && row_strip_checksum(&name, &value) &&
+    if (mdb_get(txn, rows, &mdb_key, &value) == 0 && row_strip_checksum(&mdb_key, &value) &&
         value.mv_size == sizeof big_endian)
         memcpy(&big_endian, value.mv_data, sizeof big_endian);
     uint64_t format = GUINT64_FROM_BE(big_endian);
@@ -143,8 +143,8 @@ bool format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error
 
 static bool check_not_restoring(const char *folder, GError **error)
 {
-    g_autofree char *mark = g_strconcat(folder, STORE_RESTORING_SUFFIX, NULL);
-    return access(mark, F_OK) != 0 ||
+    g_autofree char *marker = g_strconcat(folder, STORE_RESTORING_SUFFIX, NULL);
+    return access(marker, F_OK) != 0 ||
            fail(error, ERROR_STORAGE, "a restore of %s did not finish; run `lead broker restore FILE` again",
                 folder);
 }
@@ -167,7 +167,7 @@ bool folder_check(const char *folder, GError **error)
  * Moves an earlier broker's journal into LMDB. If the disk is full, the journal is kept instead, and is
  * synced because its last entry may not have been.
  */
-static bool recover(Store *store, GError **error)
+static bool recover_journal(Store *store, GError **error)
 {
     g_autoptr(JournalCopy) copy = journal_copy(store->folder, error);
     if (!copy || !journal_recover(copy, mdb_txn_id(store->write_txn), store->changes, error))
@@ -187,10 +187,11 @@ static bool recover(Store *store, GError **error)
 
 Store *store_open(const char *folder, GError **error)
 {
-    if (access(folder, F_OK) != 0 && !(check_not_restoring(folder, error) && create(folder, error)))
+    if (access(folder, F_OK) != 0 && !(check_not_restoring(folder, error) && create_store(folder, error)))
         return NULL;
     g_autoptr(Store) store = folder_check(folder, error) ? store_attach(folder, error) : NULL;
-    if (!store || !format_check(folder, store->write_txn, store->rows, error) || !recover(store, error))
+    if (!store || !format_check(folder, store->write_txn, store->rows, error) ||
+        !recover_journal(store, error))
         return NULL;
     return g_steal_pointer(&store);
 }

@@ -19,7 +19,7 @@ static int open_reserve(const char *folder)
     return open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 }
 
-static off_t whole_size(const char *folder)
+static off_t target_size(const char *folder)
 {
     int64_t units = MIN_UNITS + data_size(folder) / UNIT_BYTES;
     /* The journal's changes take more room as LMDB pages, and a stop's checkpoint has to write them too. */
@@ -29,10 +29,10 @@ static off_t whole_size(const char *folder)
 bool reserve_fill(const char *folder)
 {
     g_auto(Descriptor) fd = open_reserve(folder);
-    off_t size = lseek(fd, 0, SEEK_END), whole = whole_size(folder);
-    while (size >= 0 && size < whole && posix_fallocate(fd, size, STEP_BYTES) == 0)
+    off_t size = lseek(fd, 0, SEEK_END), target = target_size(folder);
+    while (size >= 0 && size < target && posix_fallocate(fd, size, STEP_BYTES) == 0)
         size += STEP_BYTES;
-    return size >= whole;
+    return size >= target;
 }
 
 bool reserve_release(const char *folder, ReserveShare share)
@@ -40,10 +40,10 @@ bool reserve_release(const char *folder, ReserveShare share)
     if (share == RESERVE_NONE)
         return false;
     g_auto(Descriptor) fd = open_reserve(folder);
-    off_t kept = share == RESERVE_HALF ? whole_size(folder) / 2 : 0;
+    off_t kept = share == RESERVE_HALF ? target_size(folder) / 2 : 0;
     if (lseek(fd, 0, SEEK_END) <= kept || ftruncate(fd, kept) != 0)
         return false;
-    /* A journalling file system reuses the blocks only after this. */
+    /* A journalling file system reuses the freed blocks only after a sync. */
     fsync(fd);
     return true;
 }

@@ -15,5 +15,5 @@ typedef enum {
 
 /* Grows the reserve as far as the disk allows. Returns whether it has its full size. */
 bool reserve_fill(const char *folder);
-/* Returns whether that made any room. */
+/* Gives this share of the reserve back to the disk. Returns whether that freed any space. */
 bool reserve_release(const char *folder, ReserveShare share);

@@ -8,7 +8,7 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
-static Bytes bytes_of(const Key *key)
+static Bytes key_bytes(const Key *key)
 {
     return (Bytes){key->bytes, key->size};
 }
@@ -25,7 +25,7 @@ void rows_save(Store *store)
         write_record(store, row->key, row->value.type, row->value.record);
 }
 
-static bool has_bytes(const RecordType *type)
+static bool has_bytes_field(const RecordType *type)
 {
     for (size_t i = 0; i < type->count; i++)
         if (type->fields[i].kind == KIND_BYTES)
@@ -39,7 +39,7 @@ static bool read_record(Store *store, Bytes key, const RecordType *type, void *r
     if (!btree_get(store, key, &value))
         return false;
     /* A decoded `bytes` field points into its input. */
-    if (has_bytes(type))
+    if (has_bytes_field(type))
         value.data = arena_copy(arena, value.data, value.size);
     if (msgpack_decode(type, value, record, arena, NULL))
         return true;
@@ -49,7 +49,7 @@ static bool read_record(Store *store, Bytes key, const RecordType *type, void *r
 
 bool store_get(Store *store, Key key, const RecordType *type, void *record, Arena *arena)
 {
-    CachedRow *row = cache_find(store->cache, bytes_of(&key));
+    CachedRow *row = cache_find(store->cache, key_bytes(&key));
     bool found;
     if (row && row->value.type) {
         g_assert(row->value.type == type);
@@ -57,9 +57,9 @@ bool store_get(Store *store, Key key, const RecordType *type, void *record, Aren
         if (found)
             record_detach(type, memcpy(record, row->value.record, type->size), arena);
     } else {
-        found = read_record(store, bytes_of(&key), type, record, arena);
+        found = read_record(store, key_bytes(&key), type, record, arena);
         if (!store->failure && !cache_is_full(store->cache))
-            cache_set(store->cache, row ? row : cache_add(store->cache, bytes_of(&key)),
+            cache_set(store->cache, row ? row : cache_add(store->cache, key_bytes(&key)),
                       (CachedValue){type, found ? record : NULL, false});
     }
     if (!found)
@@ -72,20 +72,20 @@ bool store_get(Store *store, Key key, const RecordType *type, void *record, Aren
  */
 void store_put(Store *store, Key key, const RecordType *type, const void *record)
 {
-    CachedRow *row = cache_find(store->cache, bytes_of(&key));
-    bool keeps = row && !cache_is_full(store->cache), waits = keeps && row->value.record;
+    CachedRow *row = cache_find(store->cache, key_bytes(&key));
+    bool is_cached = row && !cache_is_full(store->cache), is_deferred = is_cached && row->value.record;
     store->changed = true;
-    if (!waits)
-        write_record(store, bytes_of(&key), type, record);
+    if (!is_deferred)
+        write_record(store, key_bytes(&key), type, record);
     if (row)
-        cache_set(store->cache, row, keeps ? (CachedValue){type, record, waits} : (CachedValue){0});
+        cache_set(store->cache, row, is_cached ? (CachedValue){type, record, is_deferred} : (CachedValue){0});
 }
 
 int64_t store_get_number(Store *store, Key key)
 {
     Bytes value;
     uint64_t big_endian = 0;
-    if (btree_get(store, bytes_of(&key), &value) && value.size == sizeof big_endian)
+    if (btree_get(store, key_bytes(&key), &value) && value.size == sizeof big_endian)
         memcpy(&big_endian, value.data, sizeof big_endian);
     return (int64_t)GUINT64_FROM_BE(big_endian);
 }
@@ -93,17 +93,18 @@ int64_t store_get_number(Store *store, Key key)
 void store_put_number(Store *store, Key key, int64_t number)
 {
     uint64_t big_endian = GUINT64_TO_BE((uint64_t)number);
+    /* Zero is stored as an empty value, which keeps the rows of indexes small. */
     if (number)
         g_byte_array_append(store->buffer, (const guint8 *)&big_endian, sizeof big_endian);
-    btree_put_buffer(store, bytes_of(&key));
+    btree_put_buffer(store, key_bytes(&key));
 }
 
 bool store_delete(Store *store, Key key)
 {
-    CachedRow *row = cache_find(store->cache, bytes_of(&key));
+    CachedRow *row = cache_find(store->cache, key_bytes(&key));
     if (row)
         cache_set(store->cache, row, (CachedValue){.type = row->value.type});
-    return btree_delete(store, bytes_of(&key));
+    return btree_delete(store, key_bytes(&key));
 }
 
 void store_delete_all(Store *store, Key prefix)
@@ -122,9 +123,9 @@ Scan scan_after(Key prefix, Key last)
     return (Scan){prefix, last, true};
 }
 
-static bool seek(Store *store, const Key *prefix, const Key *from, bool beyond, Bytes *found)
+static bool seek_within_prefix(Store *store, const Key *prefix, const Key *from, bool beyond, Bytes *found)
 {
-    return btree_seek(store, bytes_of(from), beyond, found) && found->size >= prefix->size &&
+    return btree_seek(store, key_bytes(from), beyond, found) && found->size >= prefix->size &&
            memcmp(found->data, prefix->bytes, prefix->size) == 0;
 }
 
@@ -132,7 +133,7 @@ static bool seek(Store *store, const Key *prefix, const Key *from, bool beyond, 
 bool scan_next(Store *store, Scan *scan)
 {
     Bytes found;
-    if (!seek(store, &scan->prefix, &scan->key, scan->beyond, &found))
+    if (!seek_within_prefix(store, &scan->prefix, &scan->key, scan->beyond, &found))
         return false;
     if (found.size > KEY_CAPACITY) {
         store_report_damage(store, NULL);
@@ -146,5 +147,5 @@ bool scan_next(Store *store, Scan *scan)
 
 bool store_has_any(Store *store, Key prefix)
 {
-    return seek(store, &prefix, &prefix, false, &(Bytes){0});
+    return seek_within_prefix(store, &prefix, &prefix, false, &(Bytes){0});
 }

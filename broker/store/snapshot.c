@@ -7,10 +7,13 @@
 #include "broker/store/isolate.h"
 
 enum {
-    /* The rows of no team come first, and those are all that a starting broker reads. */
+    /*
+     * A probe reads this much. The rows that belong to no team come first, and a starting broker reads only
+     * those.
+     */
     PROBE_BYTES = 8 << 20,
     /* LMDB keeps its list of free pages as database 0. */
-    FREE_PAGES = 0,
+    FREE_PAGES_DBI = 0,
     META_PAGES = 2,
 };
 
@@ -33,7 +36,7 @@ static void snapshot_clear(Snapshot *snapshot)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_cursor, mdb_cursor_close)
 
-static int begin(Snapshot *snapshot)
+static int begin_read(Snapshot *snapshot)
 {
     int result = environment_open(snapshot->folder, MDB_RDONLY, &snapshot->env);
     /* The broker may grow the map at any time. Size 0 adopts the new one. */
@@ -57,7 +60,7 @@ static bool snapshot_open(Snapshot *snapshot, GError **error)
     g_autoptr(JournalCopy) journal = folder_check(folder, error) ? journal_copy(folder, error) : NULL;
     if (!journal)
         return false;
-    int result = begin(snapshot);
+    int result = begin_read(snapshot);
     if (result)
         return fail_to_open(error, folder, result);
     snapshot->changes = g_byte_array_new();
@@ -82,11 +85,11 @@ static bool page_list_is_valid(const Snapshot *snapshot, const MDB_val *list)
     return true;
 }
 
-static bool read_free_pages(const Snapshot *snapshot, GError **error)
+static bool check_free_pages(const Snapshot *snapshot, GError **error)
 {
     g_autoptr(MDB_cursor) cursor = NULL;
     MDB_val key, list;
-    int result = mdb_cursor_open(snapshot->txn, FREE_PAGES, &cursor);
+    int result = mdb_cursor_open(snapshot->txn, FREE_PAGES_DBI, &cursor);
     while (!result && !(result = mdb_cursor_get(cursor, &key, &list, MDB_NEXT)))
         result = page_list_is_valid(snapshot, &list) ? 0 : MDB_CORRUPTED;
     return result == MDB_NOTFOUND || fail_damaged(error, snapshot->folder, "its list of free pages is wrong");
@@ -99,8 +102,9 @@ bool row_is_valid(Row row)
                               &(MDB_val){row.value.size, (void *)row.value.data});
 }
 
-/* Stops early, and succeeds, once it has read `enough` bytes. */
-static bool read_rows(const Snapshot *snapshot, size_t enough, RowVisitor visit, void *data, GError **error)
+/* Stops early, and succeeds, once it has read `max_bytes` bytes. */
+static bool read_rows(const Snapshot *snapshot, size_t max_bytes, RowVisitor visit, void *data,
+                      GError **error)
 {
     g_autoptr(MDB_cursor) cursor = NULL;
     MDB_val key, value, previous = {0};
@@ -116,7 +120,7 @@ static bool read_rows(const Snapshot *snapshot, size_t enough, RowVisitor visit,
             return false;
         previous = key;
         bytes += key.mv_size + value.mv_size;
-        if (bytes >= enough)
+        if (bytes >= max_bytes)
             return true;
     }
     MDB_stat status;
@@ -125,7 +129,7 @@ static bool read_rows(const Snapshot *snapshot, size_t enough, RowVisitor visit,
            fail_damaged(error, snapshot->folder, "rows are missing");
 }
 
-/* Lays the journal's changes over LMDB's rows, which pass by in the order of their keys. */
+/* Merges the journal's changes with LMDB's rows, which are visited in the order of their keys. */
 typedef struct {
     GTreeNode *next; /* the first change that has not been visited, in a sorted set of Row */
     RowVisitor visit;
@@ -140,7 +144,7 @@ static int compare_keys(const void *first, const void *second, G_GNUC_UNUSED voi
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-static bool visit_next(Overlay *overlay, GError **error)
+static bool visit_next_change(Overlay *overlay, GError **error)
 {
     const Row *change = g_tree_node_key(overlay->next);
     overlay->next = g_tree_node_next(overlay->next);
@@ -148,12 +152,12 @@ static bool visit_next(Overlay *overlay, GError **error)
 }
 
 /* A RowVisitor that visits the changes up to this row, and then the row unless a change has replaced it. */
-static bool overlay_pass(void *data, Row row, GError **error)
+static bool overlay_visit_row(void *data, Row row, GError **error)
 {
     Overlay *overlay = data;
     for (int order;
          overlay->next && (order = compare_keys(g_tree_node_key(overlay->next), &row, NULL)) <= 0;) {
-        if (!visit_next(overlay, error))
+        if (!visit_next_change(overlay, error))
             return false;
         if (order == 0)
             return true;
@@ -165,7 +169,7 @@ static bool overlay_pass(void *data, Row row, GError **error)
 static bool overlay_finish(Overlay *overlay, GError **error)
 {
     while (overlay->next)
-        if (!visit_next(overlay, error))
+        if (!visit_next_change(overlay, error))
             return false;
     return true;
 }
@@ -180,11 +184,12 @@ bool snapshot_read(const char *folder, RowVisitor visit, void *data, GError **er
     for (Row change; changes_take(&changes, &change);)
         g_tree_replace(latest, g_memdup2(&change, sizeof change), NULL);
     Overlay overlay = {g_tree_node_first(latest), visit, data};
-    return read_free_pages(&snapshot, error) &&
-           read_rows(&snapshot, SIZE_MAX, overlay_pass, &overlay, error) && overlay_finish(&overlay, error);
+    return check_free_pages(&snapshot, error) &&
+           read_rows(&snapshot, SIZE_MAX, overlay_visit_row, &overlay, error) &&
+           overlay_finish(&overlay, error);
 }
 
-static bool probe(void *folder, GError **error)
+static bool probe_job(void *folder, GError **error)
 {
     g_auto(Snapshot) snapshot = {.folder = folder};
     if (!snapshot_open(&snapshot, error))
@@ -194,11 +199,11 @@ static bool probe(void *folder, GError **error)
      * cases apart.
      */
     bool is_short = (size_t)data_size(folder) / snapshot.page_bytes <= snapshot.last_page;
-    return read_free_pages(&snapshot, error) &&
+    return check_free_pages(&snapshot, error) &&
            read_rows(&snapshot, is_short ? SIZE_MAX : PROBE_BYTES, NULL, NULL, error);
 }
 
 bool snapshot_probe(const char *folder, GError **error)
 {
-    return access(folder, F_OK) != 0 || run_isolated(folder, probe, (void *)folder, 0, error);
+    return access(folder, F_OK) != 0 || run_isolated(folder, probe_job, (void *)folder, 0, error);
 }

@@ -28,8 +28,8 @@ static void write_txn_begin(Store *store)
     mdb_reader_check(store->env, NULL);
     store->failure = mdb_txn_begin(store->env, NULL, 0, &store->write_txn);
     store->current = store->write_txn;
-    Bytes left = {store->changes->data, store->journalled};
-    for (Row change; changes_take(&left, &change);)
+    Bytes remaining = {store->changes->data, store->journalled};
+    for (Row change; changes_take(&remaining, &change);)
         btree_redo(store, change);
     store->changed = false;
 }

@@ -47,13 +47,13 @@ const Field *field_find(const RecordType *type, const char *name, GError **error
             return &type->fields[i];
 
     Suggestion nearest = {.typed = name};
-    g_autoptr(GString) known = g_string_new(NULL);
+    g_autoptr(GString) key_list = g_string_new(NULL);
     for (size_t i = 0; i < type->count; i++) {
         suggestion_consider(&nearest, type->fields[i].name);
-        g_string_append_printf(known, "%s%s", i ? ", " : "; the keys are ", type->fields[i].name);
+        g_string_append_printf(key_list, "%s%s", i ? ", " : "; the keys are ", type->fields[i].name);
     }
     g_autofree char *hint = suggestion_phrase(&nearest);
-    error_set(error, ERROR_INVALID, "unknown key '%.80s'%s", name, nearest.best ? hint : known->str);
+    error_set(error, ERROR_INVALID, "unknown key '%.80s'%s", name, nearest.best ? hint : key_list->str);
     return NULL;
 }
 
@@ -73,6 +73,7 @@ bool enum_parse(const EnumType *type, const char *text, int *value, GError **err
 
 static bool parse_bool(const char *text, bool *value, GError **error)
 {
+    /* The words at odd indexes mean true. */
     static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     for (size_t i = 0; i < G_N_ELEMENTS(WORDS); i++) {
         if (g_ascii_strcasecmp(WORDS[i], text) == 0) {
@@ -142,11 +143,11 @@ static bool check_size(const Field *field, size_t size, const char *unit, GError
 {
     if (!field->limit || size <= (size_t)field->limit)
         return true;
-    bool large = g_str_equal(unit, "bytes") && field->limit % (1 << 20) == 0;
-    g_autofree char *readable =
-        large ? g_strdup_printf(" (%d MiB)", (int)(field->limit >> 20)) : g_strdup("");
+    bool is_whole_mib = g_str_equal(unit, "bytes") && field->limit % (1 << 20) == 0;
+    g_autofree char *in_mib =
+        is_whole_mib ? g_strdup_printf(" (%d MiB)", (int)(field->limit >> 20)) : g_strdup("");
     return fail(error, ERROR_LIMIT, "%zu %s is over the limit of %" PRId64 "%s", size, unit, field->limit,
-                readable);
+                in_mib);
 }
 
 static bool check_range(const Field *field, int64_t value, GError **error)
@@ -232,7 +233,7 @@ bool record_check(const RecordType *type, const void *record, GError **error)
     return true;
 }
 
-static bool is_pointer(const Field *field)
+static bool holds_pointer(const Field *field)
 {
     return field_is_text(field) || field->kind == KIND_BYTES || field->kind == KIND_RECORD;
 }
@@ -260,7 +261,7 @@ void record_detach(const RecordType *type, void *record, Arena *arena)
             memcpy(field_at(field, record), &list, sizeof list);
             for (size_t item = 0; item < list.len; item++)
                 detach_value(field, field_item(field, &list, item), arena);
-        } else if (is_pointer(field) && !field_is_absent(field, record)) {
+        } else if (holds_pointer(field) && !field_is_absent(field, record)) {
             detach_value(field, field_at(field, record), arena);
         }
     }

@@ -1,4 +1,7 @@
-/* What all codecs share: finding fields, reading their values from text, checking and copying records. */
+/*
+ * The code that all codecs share: finding fields, reading their values from text, and checking and copying
+ * records.
+ */
 #pragma once
 
 #include <string.h>
@@ -43,7 +46,7 @@ static inline bool field_is_absent(const Field *field, const void *record)
     }
 }
 
-/* The room that it takes in its record. */
+/* The number of bytes that the field takes in its record. */
 size_t field_size(const Field *field);
 /* The size of one value, which for a list is one item. */
 size_t field_item_size(const Field *field);
@@ -51,22 +54,22 @@ void *field_item(const Field *field, const AnyList *list, size_t index);
 /* Where a decoder puts the field's next value: a new item, a new record, or the field itself. */
 void *field_slot(const Field *field, void *record, Arena *arena);
 bool field_is_text(const Field *field);
-/* A keyed record of just a name and a value is written as that value. */
+/* Whether the record is just a name and a value. In a keyed list, such a record is written as its value. */
 bool record_is_pair(const RecordType *type);
 
-/* NULL, with an error that suggests the nearest name, if there is none. */
+/* Returns NULL, with an error that suggests the nearest name, if there is no such field. */
 const Field *field_find(const RecordType *type, const char *name, GError **error);
-/* Without regard to case. The error lists the choices. */
+/* Matches the name without regard to case. The error lists the choices. */
 bool enum_parse(const EnumType *type, const char *text, int *value, GError **error);
 /* Reads one value that is not a record, as a person would write it, into `slot`. */
 bool field_parse(const Field *field, const char *text, void *slot, Arena *arena, GError **error);
 /*
- * The same, and checks it at once, so that a zero which was written can be out of range. `A=B` fills the
- * first two fields of a record.
+ * Like field_parse, but checks the value at once, because a zero would later look absent and escape the range
+ * check. `A=B` fills the first two fields of a record.
  */
 bool field_read(const Field *field, const char *text, void *slot, Arena *arena, GError **error);
 
-/* Required fields, limits, ranges and names. The error begins with the field's name. */
+/* Checks required fields, limits, ranges and names. The error begins with the field's name. */
 bool field_check(const Field *field, const void *record, GError **error);
 bool record_check(const RecordType *type, const void *record, GError **error);
 

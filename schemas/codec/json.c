@@ -12,7 +12,7 @@
 static bool decode_record(const RecordType *type, const json_t *json, void *record, Arena *arena,
                           GError **error);
 
-static json_t *take_text(char *text)
+static json_t *encode_and_free_text(char *text)
 {
     json_t *json = json_string(text);
     g_free(text);
@@ -22,7 +22,7 @@ static json_t *take_text(char *text)
 static json_t *encode_text(const char *text)
 {
     json_t *json = json_string(text);
-    return json ? json : take_text(g_utf8_make_valid(text, -1));
+    return json ? json : encode_and_free_text(g_utf8_make_valid(text, -1));
 }
 
 static json_t *encode_value(const Field *field, const void *value)
@@ -38,7 +38,8 @@ static json_t *encode_value(const Field *field, const void *value)
         parsed = json_parse(*text, strlen(*text), NULL);
         return parsed ? parsed : encode_text(*text);
     case KIND_BYTES:
-        return take_text(g_base64_encode(((const Bytes *)value)->data, ((const Bytes *)value)->size));
+        return encode_and_free_text(
+            g_base64_encode(((const Bytes *)value)->data, ((const Bytes *)value)->size));
     case KIND_BOOL:
         return json_boolean(*(const bool *)value);
     case KIND_MAYBE_BOOL:
@@ -48,9 +49,9 @@ static json_t *encode_value(const Field *field, const void *value)
     case KIND_ID:
         return json_sprintf("%" PRId64, *number);
     case KIND_TIME:
-        return take_text(time_format(*number));
+        return encode_and_free_text(time_format(*number));
     case KIND_DURATION:
-        return take_text(duration_format(*number));
+        return encode_and_free_text(duration_format(*number));
     case KIND_ENUM:
         return json_string(enum_name(field->choices, *(const int *)value));
     case KIND_RECORD:
@@ -116,6 +117,7 @@ static bool decode_value(const Field *field, const json_t *json, void *slot, Are
     g_autofree char *text = json_is_real(json)
                                 ? json_dumps(json, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG))
                                 : json_print(json, false);
+    /* A whole number that was written as 3.0 is accepted as 3. */
     if (json_is_real(json) && !field_is_text(field) && g_str_has_suffix(text, ".0"))
         text[strlen(text) - 2] = '\0';
     return field_parse(field, text, slot, arena, error);
@@ -182,14 +184,15 @@ bool json_decode(const RecordType *type, const json_t *json, void *record, Arena
 
 json_t *json_parse(const char *text, size_t size, GError **error)
 {
-    size_t skip = text_bom_size(text, size);
+    size_t bom_size = text_bom_size(text, size);
     json_error_t cause;
-    json_t *json = json_loadb(text + skip, size - skip, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &cause);
+    json_t *json =
+        json_loadb(text + bom_size, size - bom_size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &cause);
     if (!json && json_error_code(&cause) == json_error_null_character) {
         error_set(error, ERROR_INVALID, "a text may not hold \\u0000; remove it");
     } else if (!json) {
-        g_autofree char *words = g_utf8_make_valid(cause.text, -1);
-        error_set(error, ERROR_INVALID, "not valid JSON: %s", words);
+        g_autofree char *reason = g_utf8_make_valid(cause.text, -1);
+        error_set(error, ERROR_INVALID, "not valid JSON: %s", reason);
     }
     return json;
 }
@@ -200,9 +203,9 @@ char *json_print(const json_t *json, bool indented)
     GString *out = g_string_sized_new(strlen(dumped));
     /* jansson escapes the C0 controls, but leaves DEL and the C1 controls as they are. */
     for (const unsigned char *at = (unsigned char *)dumped; *at; at++) {
-        bool c1 = at[0] == 0xc2 && at[1] < 0xa0;
-        at += c1;
-        if (c1 || *at == 0x7f)
+        bool is_c1_control = at[0] == 0xc2 && at[1] < 0xa0;
+        at += is_c1_control;
+        if (is_c1_control || *at == 0x7f)
             g_string_append_printf(out, "\\u%04x", *at);
         else
             g_string_append_c(out, (char)*at);

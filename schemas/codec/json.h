@@ -7,9 +7,9 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-/* Has every field that is not hidden; an absent one is null, false, 0 or empty. */
+/* The result has every field that is not hidden. An absent field is null, false, 0 or empty. */
 json_t *json_encode(const RecordType *type, const void *record);
-/* An array of records, from any LIST_OF them. */
+/* Encodes any LIST_OF records as an array. */
 json_t *json_encode_list(const RecordType *type, const void *list);
 json_t *json_encode_error(const GError *error);
 
@@ -19,13 +19,13 @@ json_t *json_encode_error(const GError *error);
  */
 bool json_decode(const RecordType *type, const json_t *json, void *record, Arena *arena, GError **error);
 
-/* One document, with or without a BOM. */
+/* Parses one document, with or without a BOM. */
 json_t *json_parse(const char *text, size_t size, GError **error);
-/* The caller frees it with g_free. Characters that could steer a terminal are escaped. */
+/* Escapes characters that could control a terminal. The caller frees the result with g_free. */
 char *json_print(const json_t *json, bool indented);
 
-/* json_encode and json_print, on one line. The caller frees it with g_free. */
+/* Encodes the record, and prints it on one line. The caller frees the result with g_free. */
 char *json_print_record(const RecordType *type, const void *record);
-/* json_parse and json_decode. */
+/* Parses the text, and decodes it as json_decode does. */
 bool json_parse_record(const RecordType *type, const char *text, size_t size, void *record, Arena *arena,
                        GError **error);

@@ -8,11 +8,14 @@
 #include "schemas/codec/msgpack_scan.h"
 
 enum {
-    MOST_FIELDS = 128,
-    /* An empty map is one byte on the wire and a whole struct in memory. */
-    MOST_BYTES_PER_INPUT_BYTE = 32,
-    FREE_BYTES = 1 << 20,
-    STRIDE_BYTES = 500,
+    MAX_FIELDS = 128,
+    /*
+     * The memory for decoded lists is limited, because an empty map is one byte on the wire but a whole
+     * struct in memory.
+     */
+    ALLOWANCE_PER_INPUT_BYTE = 32,
+    BASE_ALLOWANCE_BYTES = 1 << 20,
+    GROWTH_BYTES = 500,
 };
 
 typedef struct {
@@ -29,14 +32,17 @@ static void pack_record(msgpack_packer *packer, const RecordType *type, const vo
 static bool unpack_record(Decoder *decoder, const RecordType *type, const msgpack_object *object,
                           void *record, GError **error);
 
-/* GLib looks at one byte at a time, and nearly all text is ASCII. A NUL is not valid. */
+/*
+ * GLib checks one byte at a time, so leading ASCII is first skipped eight bytes at a time. A NUL is not
+ * valid.
+ */
 static bool is_valid_text(const char *text, size_t size)
 {
     const uint64_t ones = UINT64_MAX / UINT8_MAX, high_bits = ones << 7;
     size_t at = 0;
-    for (uint64_t eight; at + sizeof eight <= size; at += sizeof eight) {
-        memcpy(&eight, text + at, sizeof eight);
-        if ((eight | (eight - ones)) & high_bits)
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        if ((word | (word - ones)) & high_bits)
             break;
     }
     return g_utf8_validate_len(text + at, size - at, NULL);
@@ -45,9 +51,9 @@ static bool is_valid_text(const char *text, size_t size)
 static void pack_text(msgpack_packer *packer, const char *text)
 {
     size_t size = strlen(text);
-    /* The decoder would refuse the whole frame, or the stored record. */
-    g_autofree char *mended = is_valid_text(text, size) ? NULL : g_utf8_make_valid(text, -1);
-    msgpack_pack_str_with_body(packer, mended ? mended : text, mended ? strlen(mended) : size);
+    /* Invalid text is repaired, because the decoder would refuse the whole frame or stored record. */
+    g_autofree char *repaired = is_valid_text(text, size) ? NULL : g_utf8_make_valid(text, -1);
+    msgpack_pack_str_with_body(packer, repaired ? repaired : text, repaired ? strlen(repaired) : size);
 }
 
 static void pack_bool(msgpack_packer *packer, bool value)
@@ -88,9 +94,9 @@ static void pack_value(msgpack_packer *packer, const Field *field, const void *v
 
 static void pack_record(msgpack_packer *packer, const RecordType *type, const void *record)
 {
-    const Field *present[MOST_FIELDS];
+    const Field *present[MAX_FIELDS];
     size_t count = 0;
-    g_assert(type->count <= MOST_FIELDS);
+    g_assert(type->count <= MAX_FIELDS);
     for (size_t i = 0; i < type->count; i++)
         if (!field_is_absent(&type->fields[i], record))
             present[count++] = &type->fields[i];
@@ -110,12 +116,12 @@ static void pack_record(msgpack_packer *packer, const RecordType *type, const vo
     }
 }
 
-/* The pieces are a few bytes each, so the array is lengthened in larger strides and cut back at the end. */
+/* The packer writes a few bytes at a time, so the array is grown in larger steps and cut back at the end. */
 static int append(void *data, const char *bytes, size_t size)
 {
     Output *output = data;
     if (output->used + size > output->array->len)
-        g_byte_array_set_size(output->array, (guint)(output->used + size + STRIDE_BYTES));
+        g_byte_array_set_size(output->array, (guint)(output->used + size + GROWTH_BYTES));
     if (size)
         memcpy(output->array->data + output->used, bytes, size);
     output->used += size;
@@ -230,7 +236,7 @@ static bool unpack_record(Decoder *decoder, const RecordType *type, const msgpac
 {
     if (object->type != MSGPACK_OBJECT_MAP)
         return fail(error, ERROR_INVALID, "it must be a map");
-    bool seen[MOST_FIELDS] = {0};
+    bool seen[MAX_FIELDS] = {0};
     size_t next = 0;
     for (size_t i = 0; i < object->via.map.size; i++) {
         const msgpack_object_kv *entry = &object->via.map.ptr[i];
@@ -261,7 +267,7 @@ bool msgpack_decode(const RecordType *type, Bytes input, void *record, Arena *ar
     msgpack_unpacked unpacked;
     msgpack_unpacked_init(&unpacked);
     size_t offset = 0;
-    Decoder decoder = {arena, FREE_BYTES + input.size * MOST_BYTES_PER_INPUT_BYTE};
+    Decoder decoder = {arena, BASE_ALLOWANCE_BYTES + input.size * ALLOWANCE_PER_INPUT_BYTE};
     bool done = msgpack_unpack_next(&unpacked, input.data, input.size, &offset) == MSGPACK_UNPACK_SUCCESS
                     ? unpack_record(&decoder, type, &unpacked.data, record, error)
                     : fail(error, ERROR_INVALID, "it is nested too deeply");

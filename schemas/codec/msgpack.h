@@ -9,6 +9,6 @@ Bytes msgpack_encode_in(const RecordType *type, const void *record, Arena *arena
 
 /*
  * Fills `record` with copies in the arena, except that `bytes` fields point into the input. Unknown fields
- * are ignored, and no input is fatal. It does not check limits: see record_check.
+ * are ignored, and no input can crash it. It does not check limits: see record_check.
  */
 bool msgpack_decode(const RecordType *type, Bytes input, void *record, Arena *arena, GError **error);

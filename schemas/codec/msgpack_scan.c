@@ -1,14 +1,14 @@
 #include "schemas/codec/msgpack_scan.h"
 
 enum {
-    MOST_ELEMENTS = 40000000,
-    FIRST_TAG = 0xc0,
-    NEVER_USED = 0xc1,
+    MAX_ELEMENTS = 40000000,
+    FIRST_FORMAT_TAG = 0xc0,
+    UNUSED_TAG = 0xc1,
 };
 
 typedef struct {
-    uint8_t count_bytes; /* the width of the count that follows the tag */
-    uint8_t elements;    /* for each counted; with 0, bytes are counted */
+    uint8_t count_bytes;        /* the width of the count that follows the tag */
+    uint8_t elements_per_count; /* 0 if the count is of bytes */
     uint8_t fixed_bytes;
 } Format;
 
@@ -27,28 +27,29 @@ static const Format FORMATS[] = {
 bool msgpack_scan(Bytes input)
 {
     const uint8_t *bytes = input.data;
-    uint64_t at = 0, announced = 1;
-    for (uint64_t scanned = 0; scanned < announced; scanned++) {
-        if (at >= input.size || announced > MOST_ELEMENTS || bytes[at] == NEVER_USED)
+    uint64_t at = 0, expected = 1;
+    for (uint64_t scanned = 0; scanned < expected; scanned++) {
+        if (at >= input.size || expected > MAX_ELEMENTS || bytes[at] == UNUSED_TAG)
             return false;
         uint8_t tag = bytes[at++];
+        /* The tags outside FORMATS hold a small integer, or the size of a small map, array or string. */
         if (tag < 0x80 || tag >= 0xe0)
             continue;
         if (tag < 0x90) {
-            announced += 2 * (uint64_t)(tag & 0x0f);
+            expected += 2 * (uint64_t)(tag & 0x0f);
         } else if (tag < 0xa0) {
-            announced += tag & 0x0f;
-        } else if (tag < FIRST_TAG) {
+            expected += tag & 0x0f;
+        } else if (tag < FIRST_FORMAT_TAG) {
             at += tag & 0x1f;
         } else {
-            Format format = FORMATS[tag - FIRST_TAG];
+            Format format = FORMATS[tag - FIRST_FORMAT_TAG];
             uint64_t count = 0;
             if (at + format.count_bytes > input.size)
                 return false;
             for (int i = 0; i < format.count_bytes; i++)
                 count = count << 8 | bytes[at++];
-            announced += count * format.elements;
-            at += format.fixed_bytes + (format.elements ? 0 : count);
+            expected += count * format.elements_per_count;
+            at += format.fixed_bytes + (format.elements_per_count ? 0 : count);
         }
     }
     return at == input.size;

@@ -3,5 +3,5 @@
 
 #include "schemas/descriptors.h"
 
-/* Whether the input is exactly one value, of a bounded number of elements. */
+/* Whether the input is exactly one value, with a bounded number of elements. */
 bool msgpack_scan(Bytes input);

@@ -10,18 +10,18 @@
 typedef struct {
     const void *value;
     int line;
-} Place;
+} ValueLine;
 
 struct Source {
     const char *file;
-    Place *places; /* by address */
+    ValueLine *places; /* sorted by address */
     size_t count;
 };
 
 typedef struct {
     Arena *arena;
-    GHashTable *lines; /* from addresses */
-    int line;          /* of what is being read, and so of an error */
+    GHashTable *lines; /* maps each decoded value's address to its line */
+    int line;          /* the line being read, which an error names */
 } Decoder;
 
 static bool decode_record(Decoder *decoder, const RecordType *type, const Node *node, void *record,
@@ -51,7 +51,7 @@ static bool decode_value(Decoder *decoder, const Field *field, const Node *node,
         node, field_is_text(field) ? "text (in quotes, if it begins with '[' or '{')" : "one value", error);
 }
 
-/* Room for all items at once, so that their addresses last. */
+/* Allocates all the items at once, so that the addresses in `decoder->lines` stay valid. */
 static void reserve_items(Decoder *decoder, const Field *field, const Node *node, void *record)
 {
     AnyList list = {0};
@@ -62,7 +62,7 @@ static void reserve_items(Decoder *decoder, const Field *field, const Node *node
     memcpy(field_at(field, record), &list, sizeof list);
 }
 
-static bool take_key(Decoder *decoder, const Node *key, GError **error)
+static bool check_key(Decoder *decoder, const Node *key, GError **error)
 {
     decoder->line = key->line;
     return key->text ||
@@ -99,7 +99,7 @@ static bool decode_keyed(Decoder *decoder, const Field *field, const Node *node,
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     reserve_items(decoder, field, node, record);
     for (const Node *key = node->children; key; key = key->next->next) {
-        if (!take_key(decoder, key, error))
+        if (!check_key(decoder, key, error))
             return false;
         const Node *first = g_hash_table_lookup(seen, key->text);
         if (first)
@@ -135,15 +135,15 @@ static bool has_field_under(const RecordType *type, const char *prefix)
     return false;
 }
 
-/* `lines` has, for each field, where its key has been seen. */
+/* For each field, `lines` holds the line on which its key was seen, or 0. */
 static bool decode_keys(Decoder *decoder, const RecordType *type, const char *prefix, const Node *node,
                         void *record, int *lines, GError **error)
 {
     for (const Node *key = node->children; key; key = key->next->next) {
-        if (!take_key(decoder, key, error))
+        if (!check_key(decoder, key, error))
             return false;
-        g_autofree char *plain = g_strdelimit(g_ascii_strdown(key->text, -1), "-.", '_');
-        g_autofree char *name = g_strconcat(prefix, plain, NULL), *group = g_strconcat(name, "_", NULL);
+        g_autofree char *normalized = g_strdelimit(g_ascii_strdown(key->text, -1), "-.", '_');
+        g_autofree char *name = g_strconcat(prefix, normalized, NULL), *group = g_strconcat(name, "_", NULL);
         if (key->next->kind == NODE_MAP && has_field_under(type, group)) {
             if (!decode_keys(decoder, type, group, key->next, record, lines, error))
                 return false;
@@ -182,7 +182,8 @@ static bool decode_record(Decoder *decoder, const RecordType *type, const Node *
 
 static int compare_places(const void *a, const void *b)
 {
-    uintptr_t first = (uintptr_t)((const Place *)a)->value, second = (uintptr_t)((const Place *)b)->value;
+    uintptr_t first = (uintptr_t)((const ValueLine *)a)->value,
+              second = (uintptr_t)((const ValueLine *)b)->value;
     return (first > second) - (first < second);
 }
 
@@ -190,12 +191,12 @@ static const Source *make_source(const char *file, GHashTable *lines, Arena *are
 {
     Source *source = ARENA_NEW(arena, Source);
     source->file = arena_text(arena, file);
-    source->places = arena_alloc(arena, g_hash_table_size(lines) * sizeof(Place));
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, lines);
-    for (void *value, *line; g_hash_table_iter_next(&each, &value, &line);)
-        source->places[source->count++] = (Place){value, GPOINTER_TO_INT(line)};
-    qsort(source->places, source->count, sizeof(Place), compare_places);
+    source->places = arena_alloc(arena, g_hash_table_size(lines) * sizeof(ValueLine));
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, lines);
+    for (void *value, *line; g_hash_table_iter_next(&iter, &value, &line);)
+        source->places[source->count++] = (ValueLine){value, GPOINTER_TO_INT(line)};
+    qsort(source->places, source->count, sizeof(ValueLine), compare_places);
     return source;
 }
 
@@ -216,8 +217,8 @@ const Source *yaml_decode(const RecordType *type, const char *file, Bytes text, 
 
 int source_line(const Source *source, const void *value)
 {
-    const Place *place =
-        bsearch(&(Place){.value = value}, source->places, source->count, sizeof(Place), compare_places);
+    const ValueLine *place = bsearch(&(ValueLine){.value = value}, source->places, source->count,
+                                     sizeof(ValueLine), compare_places);
     return place ? place->line : 0;
 }
 

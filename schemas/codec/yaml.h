@@ -6,14 +6,14 @@
 
 #include "schemas/descriptors.h"
 
-/* Where each value of a decoded record stood. It lives in the arena. */
+/* The file and line of each value of a decoded record. It lives in the arena. */
 typedef struct Source Source;
 
 /* Refuses unknown and repeated keys, and checks the record. Errors begin with `FILE:LINE: `. */
 const Source *yaml_decode(const RecordType *type, const char *file, Bytes text, void *record, Arena *arena,
                           GError **error);
 
-/* `value` is the address of a field, list item or record as decoded. 0 if the file did not give it. */
+/* `value` is the address of a decoded field, list item or record. Returns 0 if the file did not give it. */
 int source_line(const Source *source, const void *value);
 /* Puts `FILE:LINE: ` before the error, with the line of `value`, else that of `owner`. Returns false. */
 bool source_blame(const Source *source, const void *value, const void *owner, GError **error);

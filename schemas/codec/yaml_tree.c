@@ -23,8 +23,8 @@ static int line_of(yaml_mark_t mark)
     return (int)mark.line + 1;
 }
 
-/* The first two come with text that is copied from a web page or a chat. */
-static const char *advice(const Builder *builder)
+/* No-break spaces and code fences come with text that is copied from a web page or a chat. */
+static const char *syntax_advice(const Builder *builder)
 {
     if (g_strstr_len(builder->text, (gssize)builder->size, "\u00a0"))
         return "the file has no-break spaces (U+00A0), which YAML does not take for spaces";
@@ -47,7 +47,7 @@ static bool refuse_syntax(const Builder *builder, const yaml_parser_t *parser, G
                                                          line_of(parser->context_mark))
                                           : "";
     return fail(error, ERROR_INVALID, "%s:%d: not valid YAML: %s%s; %s", builder->file, line, parser->problem,
-                context, advice(builder));
+                context, syntax_advice(builder));
 }
 
 static Node *add_node(Builder *builder, NodeKind kind, const yaml_event_t *event)
@@ -60,8 +60,8 @@ static Node *add_node(Builder *builder, NodeKind kind, const yaml_event_t *event
     return node;
 }
 
-/* Dropping these would change the text: `! test -e x` would lose its negation. */
-static bool refuse_properties(const void *anchor, const void *tag, GError **error)
+/* Ignoring an anchor or tag would change the text. For example, `! test -e x` would lose its negation. */
+static bool refuse_anchor_or_tag(const void *anchor, const void *tag, GError **error)
 {
     return (!anchor && !tag) ||
            fail(error, ERROR_INVALID,
@@ -76,7 +76,7 @@ static bool add_scalar(Builder *builder, const yaml_event_t *event, GError **err
         return fail(error, ERROR_INVALID, "text cannot hold a NUL character");
     bool is_null = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && g_strv_contains(NULLS, text);
     add_node(builder, is_null ? NODE_NULL : NODE_TEXT, event)->text = arena_text(builder->arena, text);
-    return refuse_properties(event->data.scalar.anchor, event->data.scalar.tag, error);
+    return refuse_anchor_or_tag(event->data.scalar.anchor, event->data.scalar.tag, error);
 }
 
 static bool open_node(Builder *builder, NodeKind kind, const yaml_event_t *event, GError **error)
@@ -88,21 +88,22 @@ static bool open_node(Builder *builder, NodeKind kind, const yaml_event_t *event
     return true;
 }
 
-static bool take_event(Builder *builder, const yaml_event_t *event, GError **error)
+static bool handle_event(Builder *builder, const yaml_event_t *event, GError **error)
 {
     switch (event->type) {
     case YAML_DOCUMENT_START_EVENT:
         return !builder->root ||
                fail(error, ERROR_INVALID, "a second document begins; a file holds only one");
     case YAML_ALIAS_EVENT:
-        return refuse_properties(event->data.alias.anchor, NULL, error);
+        return refuse_anchor_or_tag(event->data.alias.anchor, NULL, error);
     case YAML_SCALAR_EVENT:
         return add_scalar(builder, event, error);
     case YAML_SEQUENCE_START_EVENT:
-        return refuse_properties(event->data.sequence_start.anchor, event->data.sequence_start.tag, error) &&
+        return refuse_anchor_or_tag(event->data.sequence_start.anchor, event->data.sequence_start.tag,
+                                    error) &&
                open_node(builder, NODE_LIST, event, error);
     case YAML_MAPPING_START_EVENT:
-        return refuse_properties(event->data.mapping_start.anchor, event->data.mapping_start.tag, error) &&
+        return refuse_anchor_or_tag(event->data.mapping_start.anchor, event->data.mapping_start.tag, error) &&
                open_node(builder, NODE_MAP, event, error);
     case YAML_SEQUENCE_END_EVENT:
     case YAML_MAPPING_END_EVENT:
@@ -113,7 +114,7 @@ static bool take_event(Builder *builder, const yaml_event_t *event, GError **err
     }
 }
 
-static bool build(Builder *builder, yaml_parser_t *parser, GError **error)
+static bool build_tree(Builder *builder, yaml_parser_t *parser, GError **error)
 {
     for (;;) {
         g_auto(yaml_event_t) event = {0};
@@ -121,7 +122,7 @@ static bool build(Builder *builder, yaml_parser_t *parser, GError **error)
             return refuse_syntax(builder, parser, error);
         if (event.type == YAML_STREAM_END_EVENT)
             return true;
-        if (!take_event(builder, &event, error)) {
+        if (!handle_event(builder, &event, error)) {
             g_prefix_error(error, "%s:%d: ", builder->file, line_of(event.start_mark));
             return false;
         }
@@ -139,7 +140,7 @@ const Node *yaml_tree_read(const char *file, const char *text, size_t size, Aren
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
     Builder builder = {.file = file, .text = text, .size = size, .arena = arena, .tails = {&builder.root}};
-    if (!build(&builder, &parser, error))
+    if (!build_tree(&builder, &parser, error))
         return NULL;
     return builder.root ? builder.root : &EMPTY;
 }

@@ -14,7 +14,7 @@ typedef enum {
 typedef struct Node {
     NodeKind kind;
     int line;
-    const char *text; /* of a scalar, as written */
+    const char *text; /* a scalar's text, as written */
     struct Node *children, *next;
 } Node;
 

@@ -21,12 +21,12 @@ static int append(void *text, unsigned char *bytes, size_t size)
     return 1;
 }
 
-/* `is_made` is what the event's initializer returned. */
-static void emit(Writer *writer, yaml_event_t *event, int is_made)
+/* `is_initialized` is what the event's initializer returned. */
+static void emit(Writer *writer, yaml_event_t *event, int is_initialized)
 {
-    if (is_made && writer->failed)
+    if (is_initialized && writer->failed)
         yaml_event_delete(event);
-    else if (!is_made || !yaml_emitter_emit(&writer->emitter, event))
+    else if (!is_initialized || !yaml_emitter_emit(&writer->emitter, event))
         writer->failed = true;
 }
 
@@ -54,7 +54,7 @@ static void end_map(Writer *writer)
     emit(writer, &event, yaml_mapping_end_event_initialize(&event));
 }
 
-static char *text_of(const Field *field, const void *value)
+static char *format_scalar(const Field *field, const void *value)
 {
     switch (field->kind) {
     case KIND_TEXT:
@@ -78,10 +78,10 @@ static char *text_of(const Field *field, const void *value)
 
 static void write_field(Writer *writer, const Field *field, const void *record);
 
-static void write_record(Writer *writer, const RecordType *type, size_t first, const void *record)
+static void write_record(Writer *writer, const RecordType *type, size_t first_field, const void *record)
 {
     begin_map(writer);
-    for (const Field *field = type->fields + first; field < type->fields + type->count; field++) {
+    for (const Field *field = type->fields + first_field; field < type->fields + type->count; field++) {
         if (field_is_absent(field, record))
             continue;
         write_text(writer, field->name);
@@ -96,7 +96,7 @@ static void write_value(Writer *writer, const Field *field, const void *value)
         write_record(writer, field->record, 0, value);
         return;
     }
-    g_autofree char *text = text_of(field, value);
+    g_autofree char *text = format_scalar(field, value);
     write_text(writer, text ? text : "");
 }
 

@@ -3,5 +3,5 @@
 
 #include "schemas/descriptors.h"
 
-/* Absent fields are left out. NULL if a text is not UTF-8. The caller frees it. */
+/* Absent fields are left out. Returns NULL if a text is not UTF-8. The caller frees the result. */
 char *yaml_encode(const RecordType *type, const void *record);
